@@ -1,0 +1,80 @@
+//! Checks that what is stored about a record is what the rules make of its claims and its history.
+
+use std::collections::BTreeMap;
+
+use crate::claim::Said;
+use crate::field::{Field, Known};
+use crate::id::{Kind, RecordRef, SourceCode};
+use crate::record::Published;
+use crate::resolve::Resolution;
+use crate::settings::Settings;
+use crate::sheet::Sheet;
+use crate::state::{Read, State};
+use crate::tag::Tag;
+use crate::{change, decide, derive, list};
+
+/// What is wrong with the record, in sentences. Nothing, if all is well.
+pub fn record(state: &mut dyn State, settings: &Settings, record: &RecordRef, sheet: &Sheet) -> Read<Vec<String>> {
+    let mut faults = history(state, record, sheet)?;
+    for (source, said) in sheet.sources.iter().filter(|(source, _)| !source.is_derived()) {
+        let mut refolded = Said::default();
+        refolded.refold(state.claims_by(record, source)?, 0);
+        if !says_the_same(said, &refolded) {
+            faults.push(format!("the claims of {source} do not fold to what it is held to say"));
+        }
+    }
+    let resolution = Resolution::of(settings, record.kind, sheet);
+    let stored = sheet.published.as_deref().map(|published| Published { revision: 0, ..published.clone() });
+    if decide::publish(settings, record.kind, sheet, &resolution) != stored {
+        faults.push("its claims do not resolve to what is published".to_owned());
+    }
+    faults.extend(derived(state, record, sheet)?);
+    Ok(faults.into_iter().map(|fault| format!("{record}: {fault}")).collect())
+}
+
+fn says_the_same(a: &Said, b: &Said) -> bool {
+    let same = |field: &Field| a.get(field).zip(b.get(field)).is_some_and(|(a, b)| list::same(field, a, b));
+    a.official == b.official && a.fields.len() == b.fields.len() && a.fields.keys().all(same)
+}
+
+fn history(state: &mut dyn State, record: &RecordRef, sheet: &Sheet) -> Read<Vec<String>> {
+    let (mut flat, mut faults, mut last) = (BTreeMap::new(), Vec::new(), 0);
+    for revision in state.revisions_after(record, 0)? {
+        for change in &revision.changes {
+            last = revision.seq;
+            if !change::replay(&mut flat, change) {
+                faults.push(format!(
+                    "the change to {} at log number {last} does not follow from those before",
+                    change.path
+                ));
+            }
+        }
+    }
+    if flat != change::flatten(&record.id, sheet.published.as_deref()) {
+        faults.push("its changes do not add up to what is published".to_owned());
+    }
+    if sheet.published.as_ref().is_some_and(|published| published.revision != last) {
+        faults.push(format!("its revision is not that of its last change, {last}"));
+    }
+    Ok(faults)
+}
+
+fn derived(state: &mut dyn State, record: &RecordRef, sheet: &Sheet) -> Read<Option<String>> {
+    let (field, expected) = match record.kind {
+        Kind::Event => (Known::Medals, derive::medals_of(state, std::slice::from_ref(record))?.pop().flatten()),
+        Kind::Org => {
+            let own = state.with_any_tag(Kind::Participant, &[Tag::naming(record)])?;
+            let events = state.with_any_tag(Kind::Event, &own.iter().map(Tag::naming).collect::<Vec<_>>())?;
+            let mut won = BTreeMap::new();
+            for (event, published) in state.those_published(events)? {
+                let medals =
+                    derive::medals_won(Some(&published)).into_iter().filter(|(who, _)| own.binary_search(who).is_ok());
+                won.extend(medals.map(|(who, medal)| (derive::won_key(&event, &who), medal)));
+            }
+            (Known::Tally, derive::tally(&won))
+        }
+        Kind::Participant | Kind::Fixture => return Ok(None),
+    };
+    let held = sheet.sources.get(&SourceCode::derived()).and_then(|said| said.get(&field.into()));
+    Ok((held != expected.as_ref()).then(|| format!("its derived {field} is not what a fresh count gives")))
+}

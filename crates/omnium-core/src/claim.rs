@@ -1,0 +1,130 @@
+//! What one source said about one record, and how its claims fold into its current values.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::Seq;
+use crate::digest::Digest;
+use crate::field::{Field, Known};
+use crate::id::{RecordRef, SourceCode};
+use crate::list;
+
+/// The body of a claim. A field that it does not hold is unsaid; `Null` says that the field is empty.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Statement {
+    pub fields: BTreeMap<Field, Value>,
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub partial: BTreeSet<Field>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub official: Option<bool>,
+}
+
+/// A claim's place among those of its source. Orders are never compared across sources.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Order {
+    /// Rises when the source is given a new way to be ordered, so that old numbers cannot outrank new ones.
+    pub epoch: Seq,
+    pub own: Option<i64>,
+    pub run: i64,
+    pub row: i64,
+}
+
+pub type ClaimKey = (RecordRef, Digest);
+
+/// A repeat is the same claim with a later order, so it outranks what is older and takes no more room.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Claim {
+    pub id: Digest,
+    pub source: SourceCode,
+    pub input: String,
+    pub statement: Statement,
+    pub order: Order,
+}
+
+impl Claim {
+    pub fn new(source: SourceCode, input: &str, statement: Statement, order: Order) -> Self {
+        // Partial claims set the order of rows, so the same body at another place in the order is another claim.
+        let place = (!statement.partial.is_empty())
+            .then(|| (order.epoch, order.own.map_or((order.run, order.row), |own| (own, -1))));
+        let id = Digest::of(&(&source, input, &statement, place));
+        Self { id, source, input: input.to_owned(), statement, order }
+    }
+
+    /// Whether this says just what `earlier` said, with nothing between them in the source's own order.
+    pub fn directly_repeats(&self, earlier: &Self) -> bool {
+        (&self.input, &self.statement, self.order.epoch, self.order.own)
+            == (&earlier.input, &earlier.statement, earlier.order.epoch, earlier.order.own)
+    }
+}
+
+/// A source's value for a field, and the log entry since which it has been that.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Stated(pub Value, pub Seq);
+
+/// One source's claims on one record, folded.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Said {
+    pub fields: BTreeMap<Field, Stated>,
+    /// Whether the source calls its present result (or medals) official.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub official: bool,
+    /// Each input's newest claim. Their orders live with the claims, so that a repeat does not rewrite the sheet.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub newest: BTreeMap<String, Digest>,
+}
+
+impl Said {
+    pub fn get(&self, field: &Field) -> Option<&Value> {
+        self.fields.get(field).map(|stated| &stated.0)
+    }
+
+    /// Folds in a statement that is newer than all before it. Returns the fields that it altered.
+    pub fn add(&mut self, statement: &Statement, seq: Seq) -> Vec<Field> {
+        let mut altered = Vec::new();
+        for (field, value) in &statement.fields {
+            let changed = match self.get(field).filter(|_| statement.partial.contains(field)) {
+                Some(earlier) => self.state(field, list::merge(field, earlier, value), seq),
+                None => self.state(field, value.clone(), seq),
+            };
+            if field.is(Known::Result) || field.is(Known::Medals) {
+                self.official = !value.is_null() && statement.official.unwrap_or(self.official && !changed);
+            }
+            altered.extend(changed.then(|| field.clone()));
+        }
+        altered
+    }
+
+    /// Returns whether the value is a new one. The same rows in another order are not.
+    pub fn state(&mut self, field: &Field, value: Value, seq: Seq) -> bool {
+        let is_new = !self.get(field).is_some_and(|earlier| list::same(field, earlier, &value));
+        if is_new {
+            self.fields.insert(field.clone(), Stated(value, seq));
+        }
+        is_new
+    }
+
+    /// Folds all of the source's claims again, as a late one requires. Returns the fields that this altered.
+    pub fn refold(&mut self, mut claims: Vec<Claim>, seq: Seq) -> Vec<Field> {
+        claims.sort_by_key(|claim| claim.order);
+        let mut fresh = Self { newest: std::mem::take(&mut self.newest), ..Self::default() };
+        for claim in &claims {
+            fresh.add(&claim.statement, seq);
+        }
+        let earlier = std::mem::replace(self, fresh);
+        self.keep_what_came_back(&earlier);
+        self.fields.keys().filter(|field| self.get(field) != earlier.get(field)).cloned().collect()
+    }
+
+    /// A value that is the same as in `earlier`, whatever came between, has been so since then.
+    pub fn keep_what_came_back(&mut self, earlier: &Self) {
+        for (field, stated) in &mut self.fields {
+            if let Some(earlier) = earlier.fields.get(field).filter(|earlier| list::same(field, &earlier.0, &stated.0))
+            {
+                stated.clone_from(earlier);
+            }
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! What people can ask for.
+
+mod spec;
+
+use serde_json::{Map, Value};
+
+pub use self::spec::{CommandType, Form, Member, REASON, Spec};
+use crate::Seq;
+use crate::fault::Fault;
+use crate::id::RecordRef;
+use crate::refusal::Refusal;
+use crate::sender::Sender;
+use crate::text::{quote_value, trim};
+
+pub const MOST_COMMAND_BYTES: usize = 1024 * 1024;
+const MOST_TEXT_CHARS: usize = 2_000;
+const MOST_ITEMS: usize = 1_000;
+
+/// A command whose members are those of its [`Spec`], each in the right form.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Command {
+    pub kind: CommandType,
+    members: Map<String, Value>,
+}
+
+impl Command {
+    /// The sender's role is checked first, so that a command that is not theirs to send tells them nothing else.
+    pub fn read(body: Value, sender: &Sender) -> Result<Self, Refusal> {
+        let example = "send an object, such as {\"type\":\"protest\",\"record\":\"fixture/M1\"}";
+        let Value::Object(mut members) = body else {
+            return Err(Fault::new("the body is not a command", example).into());
+        };
+        let name = members.get("type").and_then(Value::as_str);
+        let name = name.ok_or_else(|| Fault::new("the command has no type", example))?;
+        let kind = CommandType::parse(name).ok_or_else(|| Fault::unknown("command", name, CommandType::NAMES))?;
+        let spec = kind.spec();
+        sender.require(spec.least_role, &format!("send {kind}"))?;
+        members.shift_remove("type");
+        let known: Vec<&str> = spec.all_members().map(|member| member.name).collect();
+        if let Some(name) = members.keys().find(|name| !known.contains(&name.as_str())) {
+            return Err(Fault::unknown(&format!("{kind} member"), name, &known).into());
+        }
+        for member in spec.all_members() {
+            match members.get(member.name) {
+                Some(Value::Null) if member.form.takes_null() => {}
+                None | Some(Value::Null) if member.required => {
+                    let cause = format!("{kind} needs {}", member.name);
+                    return Err(Fault::new(cause, format!("add {}: {}", member.name, member.help)).into());
+                }
+                None | Some(Value::Null) => {}
+                Some(value) => check_form(member.form, value).map_err(|fault| fault.about(member.name))?,
+            }
+        }
+        Ok(Self { kind, members })
+    }
+
+    /// The members beside `type`, as sent.
+    pub fn members(&self) -> &Map<String, Value> {
+        &self.members
+    }
+
+    pub(crate) fn value(&self, member: &str) -> &Value {
+        self.members.get(member).unwrap_or(&Value::Null)
+    }
+
+    pub(crate) fn text(&self, member: &str) -> Option<&str> {
+        self.value(member).as_str()
+    }
+
+    pub(crate) fn texts(&self, member: &str) -> Option<Vec<String>> {
+        Some(self.value(member).as_array()?.iter().filter_map(Value::as_str).map(str::to_owned).collect())
+    }
+
+    pub fn record(&self) -> Option<RecordRef> {
+        RecordRef::parse(self.text("record")?).ok()
+    }
+
+    pub(crate) fn seen(&self) -> Option<Seq> {
+        self.value("seen").as_i64()
+    }
+
+    pub fn reason(&self) -> Option<String> {
+        self.text("reason").map(trim).filter(|reason| !reason.is_empty()).map(str::to_owned)
+    }
+}
+
+fn check_form(form: Form, value: &Value) -> Result<(), Fault> {
+    let wrong = |what: &str, hint: &str| Err(Fault::new(format!("{} is not {what}", quote_value(value)), hint));
+    match (form, value) {
+        (Form::Record, Value::String(text)) => RecordRef::parse(text).map(drop),
+        (Form::Record, _) => wrong("a record", "write KIND/ID, such as \"fixture/M1\""),
+        (Form::Seq, _) if value.as_i64().is_some_and(|seq| seq >= 0) => Ok(()),
+        (Form::Seq, _) => wrong("a log number", "send the competition's seq, or the record's revision, as you saw it"),
+        (Form::Text, Value::String(text)) if text.chars().count() <= MOST_TEXT_CHARS => Ok(()),
+        (Form::Text, _) => wrong("text of up to 2,000 characters", "write it in double quotes"),
+        (Form::Texts | Form::TextsOrNull, Value::Array(items)) if items.len() <= MOST_ITEMS => {
+            items.iter().try_for_each(|item| check_form(Form::Text, item))
+        }
+        (Form::Texts | Form::TextsOrNull, _) => wrong("a list of up to 1,000 names", "write it like [\"a\",\"b\"]"),
+        (Form::Values, Value::Object(values)) if values.len() <= MOST_ITEMS => Ok(()),
+        (Form::Values, _) => wrong("an object of up to 1,000 values", "write it like {\"venue\":\"Pitch 2\"}"),
+        (Form::Any, _) => Ok(()),
+    }
+}

@@ -1,0 +1,133 @@
+//! Every command's members and least role. The parser, the command line and the OpenAPI document are made from this.
+
+use crate::named_enum;
+use crate::sender::Role;
+
+named_enum! {
+    pub enum CommandType {
+        Edit = "edit",
+        Release = "release",
+        Hide = "hide",
+        Unhide = "unhide",
+        SetPriority = "set_priority",
+        SetSetting = "set_setting",
+        TakeOver = "take_over",
+        SwitchBack = "switch_back",
+        Dismiss = "dismiss",
+        MakeOfficial = "make_official",
+        Protest = "protest",
+        CloseProtest = "close_protest",
+        Accept = "accept",
+        Reopen = "reopen",
+        ApproveResult = "approve_result",
+        RejectResult = "reject_result",
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Form {
+    Record,
+    Seq,
+    Text,
+    Texts,
+    TextsOrNull,
+    /// An object of paths and their values.
+    Values,
+    Any,
+}
+
+impl Form {
+    /// Whether `null` is a value, and not the same as leaving the member out.
+    pub fn takes_null(self) -> bool {
+        matches!(self, Self::TextsOrNull | Self::Any)
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Member {
+    pub name: &'static str,
+    pub form: Form,
+    pub required: bool,
+    pub help: &'static str,
+}
+
+const fn required(name: &'static str, form: Form, help: &'static str) -> Member {
+    Member { name, form, required: true, help }
+}
+
+const fn optional(name: &'static str, form: Form, help: &'static str) -> Member {
+    Member { name, form, required: false, help }
+}
+
+pub const REASON: Member = optional("reason", Form::Text, "why, for the log; clients read it on a correction");
+const RECORD: Member = required("record", Form::Record, "the record, such as fixture/M1");
+const SEEN: Member = required("seen", Form::Seq, "the log number that you saw; a later change refuses the command");
+const MAYBE_SEEN: Member = Member { required: false, ..SEEN };
+
+const EDIT: &[Member] = &[
+    RECORD,
+    SEEN,
+    optional("set", Form::Values, "new values by path, such as start or result/ind-w/score"),
+    optional("clear", Form::Texts, "paths that are to be empty"),
+];
+const RELEASE: &[Member] =
+    &[RECORD, optional("paths", Form::Texts, "the overrides to release; all if left out"), MAYBE_SEEN];
+const SET_PRIORITY: &[Member] = &[
+    required("group", Form::Text, "schedule, lineup, play, result, profile, medals, table, or an extra field"),
+    required("sources", Form::TextsOrNull, "the sources, highest first; null unsets the list"),
+    optional("sport", Form::Text, "set it for this sport only"),
+    optional("record", Form::Record, "set it for this record only"),
+];
+const SET_SETTING: &[Member] = &[
+    required("key", Form::Text, "the key with dots, such as competition.auto_switch or source.results.quiet_after"),
+    required("value", Form::Any, "the new value; null unsets the key"),
+];
+const TAKE_OVER: &[Member] = &[
+    RECORD,
+    required("source", Form::Text, "the source that takes over"),
+    optional("groups", Form::Texts, "the groups that it takes; play and result if left out"),
+];
+const SWITCH_BACK: &[Member] = &[RECORD, optional("groups", Form::Texts, "the groups to give back; all if left out")];
+const DISMISS: &[Member] = &[
+    RECORD,
+    optional("cause", Form::Text, "the alert's cause; all of the record's disagreements if left out"),
+    MAYBE_SEEN,
+];
+
+#[derive(Clone, Copy, Debug)]
+pub struct Spec {
+    pub summary: &'static str,
+    pub least_role: Role,
+    pub members: &'static [Member],
+}
+
+impl Spec {
+    pub fn all_members(&self) -> impl Iterator<Item = &'static Member> + use<> {
+        self.members.iter().chain([&REASON])
+    }
+}
+
+impl CommandType {
+    pub fn spec(self) -> Spec {
+        use Role::{Operator, Supervisor};
+        let (least_role, members, summary): (_, &[Member], _) = match self {
+            Self::Edit => (Operator, EDIT, "Set or clear values by hand, or make a record"),
+            Self::Release => (Operator, RELEASE, "End overrides, and let the sources decide again"),
+            Self::Hide => (Operator, &[RECORD, MAYBE_SEEN], "Stop publishing a record"),
+            Self::Unhide => (Operator, &[RECORD, MAYBE_SEEN], "Publish a hidden record again"),
+            Self::SetPriority => (Operator, SET_PRIORITY, "Set or unset a priority list"),
+            Self::SetSetting => (Operator, SET_SETTING, "Change one setting while the competition runs"),
+            Self::TakeOver => (Operator, TAKE_OVER, "Lift a source to just under hand for one record"),
+            Self::SwitchBack => (Operator, SWITCH_BACK, "End a take-over"),
+            Self::Dismiss => (Operator, DISMISS, "End a disagreement or challenge until its values change"),
+            Self::MakeOfficial => (Supervisor, &[RECORD, SEEN], "Make a result official, and lock it"),
+            Self::Protest => (Supervisor, &[RECORD, MAYBE_SEEN], "Mark an official result as under protest"),
+            Self::CloseProtest => (Supervisor, &[RECORD, MAYBE_SEEN], "End a protest, with the result unchanged"),
+            Self::Accept => (Supervisor, &[RECORD, SEEN], "Correct an official result to what the sources now say"),
+            Self::Reopen => (Supervisor, &[RECORD, MAYBE_SEEN], "Unlock an official result"),
+            Self::ApproveResult => (Supervisor, &[RECORD, SEEN], "Approve what waits for a second person"),
+            Self::RejectResult => (Supervisor, &[RECORD, MAYBE_SEEN], "Drop what waits for a second person"),
+        };
+        Spec { summary, least_role, members }
+    }
+}

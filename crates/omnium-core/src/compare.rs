@@ -1,0 +1,96 @@
+//! Whether two values mean the same, looking only at the parts that both state.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use crate::field::{Field, Known, Medal, Shape};
+use crate::list;
+
+/// Free text, play and extra fields differ between sources all day long, so they are compared only on request.
+pub(crate) fn is_compared_by_default(field: &Field) -> bool {
+    !matches!(field.shape(), Shape::Text | Shape::Any) && !field.is(Known::Actions)
+}
+
+pub(crate) fn agree(field: &Field, a: &Value, b: &Value) -> bool {
+    match field {
+        _ if a == b => true,
+        _ if a.is_null() || b.is_null() => false,
+        Field::Known(Known::Result) => results_agree(field, a, b),
+        Field::Known(Known::Medals) => medals_agree(a, b),
+        Field::Known(Known::Sides | Known::Entries) => lineups_agree(a, b),
+        Field::Known(Known::Members) => texts(list::rows(a).iter()) == texts(list::rows(b).iter()),
+        Field::Known(Known::Actions) => shared_rows(field, a, b).iter().all(|(a, b)| a == b),
+        _ => plain_values_agree(a, b),
+    }
+}
+
+fn texts<'a>(values: impl Iterator<Item = &'a Value>) -> BTreeSet<&'a str> {
+    values.filter_map(Value::as_str).collect()
+}
+
+pub(crate) fn competitors(rows: &Value) -> BTreeSet<&str> {
+    competitors_where(rows, |_| true)
+}
+
+fn competitors_where(rows: &Value, wanted: impl Fn(&Value) -> bool) -> BTreeSet<&str> {
+    texts(list::rows(rows).iter().filter(|row| wanted(row)).map(|row| &row["competitor"]))
+}
+
+/// Whether every side is known.
+pub(crate) fn is_complete_lineup(sides: &Value) -> bool {
+    sides.is_array() && competitors(sides).len() == list::rows(sides).len()
+}
+
+fn shared_rows<'a>(field: &Field, a: &'a Value, b: &'a Value) -> Vec<(&'a Value, &'a Value)> {
+    let in_b = list::by_key(field, b);
+    list::keyed(field, a).into_iter().filter_map(|(key, row)| Some((row, *in_b.get(&key)?))).collect()
+}
+
+/// A side that is still a label agrees with anybody.
+fn lineups_agree(a: &Value, b: &Value) -> bool {
+    let fits_in =
+        |some: &Value, all: &Value| !is_complete_lineup(all) || competitors(some).is_subset(&competitors(all));
+    fits_in(a, b) && fits_in(b, a)
+}
+
+fn medals_agree(a: &Value, b: &Value) -> bool {
+    let same_holders = Medal::NAMES.iter().all(|medal| {
+        let [a, b] = [a, b].map(|rows| competitors_where(rows, |row| row["medal"] == *medal));
+        a.is_empty() || b.is_empty() || a == b
+    });
+    same_holders && shared_rows(&Known::Medals.into(), a, b).iter().all(|(a, b)| a["medal"] == b["medal"])
+}
+
+fn results_agree(field: &Field, a: &Value, b: &Value) -> bool {
+    let shared = shared_rows(field, a, b);
+    let [a_winners, b_winners] = [a, b].map(|rows| competitors_where(rows, |row| row["winner"] == true));
+    let rows_agree = |(a, b): &(&Value, &Value)| {
+        ["score", "rank", "winner", "irm", "tiebreak", "medal"]
+            .iter()
+            .all(|member| a[member].is_null() || b[member].is_null() || plain_values_agree(&a[member], &b[member]))
+    };
+    !shared.is_empty()
+        && shared.iter().all(rows_agree)
+        && (a_winners.is_empty() || b_winners.is_empty() || a_winners == b_winners)
+}
+
+pub(crate) fn plain_values_agree(a: &Value, b: &Value) -> bool {
+    let (Some(a), Some(b)) = (a.as_str(), b.as_str()) else { return a == b };
+    match (nanos(a), nanos(b)) {
+        (Some(a), Some(b)) => a == b,
+        _ => a.to_lowercase().split_whitespace().eq(b.to_lowercase().split_whitespace()),
+    }
+}
+
+/// A number or a time as an exact count of billionths: `2` and `2.0`, or `1:46.10` and `106.1`, are equal.
+fn nanos(mark: &str) -> Option<i128> {
+    let (sign, mark) = mark.strip_prefix('-').map_or((1, mark.trim_start_matches('+')), |rest| (-1, rest));
+    let (whole, fraction) = mark.split_once(['.', ',']).unwrap_or((mark, ""));
+    if fraction.len() > 9 || whole.len() > 18 {
+        return None;
+    }
+    let seconds =
+        whole.split(':').try_fold(0, |sum: i128, part| Some(sum * 60 + i128::from(part.parse::<u64>().ok()?)))?;
+    Some(sign * (seconds * 1_000_000_000 + i128::from(format!("{fraction:0<9}").parse::<u32>().ok()?)))
+}

@@ -1,0 +1,93 @@
+//! Changing settings, from a file or one key at a time.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::work::Work;
+use crate::command::Command;
+use crate::fault::Fault;
+use crate::id::Kind;
+use crate::refusal::{Code, Refusal};
+use crate::sender::Role;
+use crate::settings::{self, MOST_SETTINGS_BYTES, SavedSettings, Settings, SettingsFile, Tenure};
+use crate::state::State;
+
+/// Who is believed, who must agree, who may read, and where data goes.
+const ADMIN_KEYS: &[&str] =
+    &["competition.trusted", "competition.second_approval", "competition.public", "destination", "channel"];
+
+pub(super) fn apply(work: &mut Work<'_>, file: &SettingsFile) -> Result<(), Refusal> {
+    work.sender.require(Role::Admin, "apply a settings file")?;
+    let (saved, file) = (&work.settings.saved, &file.settings.saved.document);
+    let document = settings::merge(&saved.last_file, file, &saved.document);
+    work.kept = settings::differences(file, &document);
+    let saved = SavedSettings { document, last_file: file.clone(), tenures: saved.tenures.clone() };
+    adopt(work, saved).map_err(|refusal| match refusal.code {
+        Code::Invalid => Refusal::new(
+            Code::WrongState,
+            format!("the file does not fit with a setting that was changed live: {}", refusal.cause),
+            "change or unset that setting first, or give it a new value in the file",
+        ),
+        _ => refusal,
+    })
+}
+
+fn is_within(key: &str, outer: &str) -> bool {
+    key.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+}
+
+pub(super) fn set_setting(work: &mut Work<'_>, command: &Command) -> Result<(), Refusal> {
+    let key = command.text("key").unwrap_or_default();
+    require_role_for(work, key)?;
+    change(work, &key.split('.').collect::<Vec<_>>(), command.value("value"))
+}
+
+fn require_role_for(work: &Work<'_>, key: &str) -> Result<(), Refusal> {
+    match ADMIN_KEYS.iter().find(|outer| is_within(key, outer)) {
+        Some(outer) => work.sender.require(Role::Admin, &format!("change {outer}")),
+        None => Ok(()),
+    }
+}
+
+pub(super) fn change(work: &mut Work<'_>, steps: &[&str], value: &Value) -> Result<(), Refusal> {
+    let mut saved = work.settings.saved.clone();
+    settings::set(&mut saved.document, steps, value)?;
+    for changed in settings::differences(&work.settings.saved.document, &saved.document) {
+        require_role_for(work, &changed.key)?;
+    }
+    if saved.document.to_string().len() > MOST_SETTINGS_BYTES {
+        return Err(Refusal::new(
+            Code::TooLarge,
+            "the settings would be larger than 1 MiB",
+            "unset what is not in use",
+        ));
+    }
+    adopt(work, saved)
+}
+
+fn adopt(work: &mut Work<'_>, saved: SavedSettings) -> Result<(), Refusal> {
+    let mut settings = Settings::read(saved).and_then(|settings| settings.checked(work.check)).map_err(Fault::from)?;
+    if settings.code != work.settings.code {
+        return Err(
+            Fault::new("a competition's code cannot change", "apply a file with the new code to make another").into()
+        );
+    }
+    for source in &settings.sources {
+        let fresh = Tenure { order: source.order, epoch: work.signed.seq, declared: work.signed.time };
+        let tenure = settings.saved.tenures.entry(source.code.clone()).or_insert(fresh);
+        if tenure.order != source.order {
+            *tenure = fresh;
+        } else if !work.settings.knows(&source.code) {
+            tenure.declared = fresh.declared;
+        }
+    }
+    if !settings.resolves_like(&work.settings) {
+        for kind in Kind::ALL {
+            let records = work.state.records(*kind)?;
+            work.draft_all(&records)?;
+        }
+    }
+    work.settings = Arc::new(settings);
+    Ok(())
+}

@@ -1,0 +1,214 @@
+//! What people do to a record by hand: edit, release, hide, dismiss.
+
+use serde_json::Value;
+
+use super::seen;
+use super::work::{Intent, Work, wrong_state};
+use crate::command::{Command, CommandType};
+use crate::concern::CHALLENGED;
+use crate::fault::Fault;
+use crate::field::{Field, Known};
+use crate::id::{Kind, RecordRef};
+use crate::official::{self, Deed, Edits};
+use crate::path::Path;
+use crate::refusal::{Code, Refusal};
+use crate::resolve::Resolution;
+use crate::sender::Role;
+use crate::sheet::{Override, Sheet, Signature};
+use crate::state::{Read, State};
+use crate::value::Reading;
+
+pub(super) fn edit(work: &mut Work<'_>, record: &RecordRef, command: &Command) -> Result<(), Refusal> {
+    let edits = read_edits(work, record.kind, command)?;
+    let sheet = work.state.sheet(record)?;
+    let paths: Vec<Path> = edits.values.keys().cloned().collect();
+    let touches_result = paths.iter().any(|path| official::is_lockable(record.kind, &path.field));
+    let lock = sheet.standing.lock.as_ref().filter(|_| touches_result);
+    if lock.is_some() {
+        require_supervisor(work, record, "edit its result")?;
+    }
+    if !sheet.exists() && edits.values.values().all(Value::is_null) {
+        return Err(Refusal::no_record(record));
+    }
+    seen::check(work, record, command.seen(), &paths, lock.is_some())?;
+    check_places(work, record, &sheet, &edits)?;
+    if lock.is_some_and(|lock| lock.with_edits(record.kind, &edits) != *lock) {
+        return Ok(super::result::ask(work, record, Deed::Edit(edits))?);
+    }
+    let signed = work.signed.clone();
+    Ok(override_values(work, record, &edits, &signed)?)
+}
+
+fn require_supervisor(work: &Work<'_>, record: &RecordRef, deed: &str) -> Result<(), Refusal> {
+    work.sender.require(Role::Supervisor, deed).map_err(|refusal| {
+        let cause = format!("{record} is official and locked: {}", refusal.cause);
+        Refusal::new(Code::Locked, cause, "ask a supervisor, whose change is published as a correction")
+    })
+}
+
+fn read_edits(work: &Work<'_>, kind: Kind, command: &Command) -> Result<Edits, Fault> {
+    let reading = Reading::in_zone(work.settings.timezone.clone());
+    let (mut edits, mut mentions) = (Edits::default(), Vec::new());
+    for (name, value) in command.value("set").as_object().into_iter().flatten() {
+        let extras = value.as_object().filter(|_| name == "extra");
+        let named = extras.map(|extras| extras.iter().map(|(name, value)| (format!("extra/{name}"), value)).collect());
+        for (name, value) in named.unwrap_or_else(|| vec![(name.clone(), value)]) {
+            let path = Path::parse_of(kind, &name)?;
+            let says_nothing =
+                || Fault::new(format!("the value for {path} says nothing"), "to empty it, name it in clear");
+            let value = reading.at(&path, value, &mut mentions)?.ok_or_else(says_nothing)?;
+            edits.values.insert(path, value);
+        }
+    }
+    for name in command.texts("clear").unwrap_or_default() {
+        let path = Path::parse_of(kind, &name)?;
+        if edits.values.insert(path.clone(), Value::Null).is_some_and(|set| !set.is_null()) {
+            return Err(Fault::new(format!("the edit both sets and clears {path}"), "do one or the other"));
+        }
+    }
+    if edits.values.is_empty() {
+        return Err(Fault::new("the edit changes nothing", "give values in set, or paths in clear"));
+    }
+    edits.values.iter().try_for_each(|(path, value)| check_member(path, value))?;
+    for mention in mentions {
+        edits
+            .mentions
+            .extend(mention.fields.into_iter().map(|(known, value)| (mention.participant.clone(), known, value)));
+    }
+    Ok(edits)
+}
+
+/// A part must leave its row or tally whole.
+fn check_member(path: &Path, value: &Value) -> Result<(), Fault> {
+    let Some(member) = path.member.as_deref() else { return Ok(()) };
+    let is_label = path.row.as_ref().is_some_and(|row| row.starts_with('?'));
+    let is_key = path.field.rows().is_some_and(|shape| shape.key == member);
+    let is_needed = is_key
+        || path.field.is(Known::Tally)
+        || (is_label && member == "label")
+        || (path.field.is(Known::Medals) && member == "medal")
+        || (path.field.is(Known::Actions) && member == "type");
+    if (is_needed && value.is_null()) || (is_key && !is_label) {
+        return Err(Fault::new(format!("{path} cannot be changed alone"), format!("set {} as a whole", path.field)));
+    }
+    Ok(())
+}
+
+/// A part can only be laid over a row that is there.
+fn check_places(work: &Work<'_>, record: &RecordRef, sheet: &Sheet, edits: &Edits) -> Result<(), Refusal> {
+    let resolution = Resolution::of(&work.settings, record.kind, sheet);
+    for (path, new) in edits.values.iter().filter(|(path, _)| path.is_part()) {
+        let whole = edits.values.get(&path.field.clone().into());
+        let mut value =
+            whole.unwrap_or(official::value_of(record.kind, &sheet.standing, &resolution, &path.field)).clone();
+        if !sheet.overrides.contains_key(path) && !path.set(&mut value, new) {
+            let cause = format!("{record} has no place for {path}");
+            let hint = format!("a part changes a row that is there; to add a row, set {} as a whole", path.field);
+            return Err(Fault::new(cause, hint).into());
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn override_values(work: &mut Work<'_>, record: &RecordRef, edits: &Edits, signed: &Signature) -> Read<()> {
+    let signed = Signature { seq: work.signed.seq, time: work.signed.time, ..signed.clone() };
+    let overrides = &mut work.draft(record)?.sheet.overrides;
+    for (path, value) in &edits.values {
+        overrides.retain(|earlier, _| !path.covers(earlier));
+        overrides.insert(path.clone(), Override { value: value.clone(), signed: signed.clone() });
+    }
+    for (participant, known, value) in &edits.mentions {
+        let sheet = &mut work.draft(participant)?.sheet;
+        if sheet.published.as_ref().is_none_or(|published| published.get(*known) != value) {
+            sheet
+                .overrides
+                .insert(Field::from(*known).into(), Override { value: value.clone(), signed: signed.clone() });
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn release(work: &mut Work<'_>, record: &RecordRef, command: &Command) -> Result<(), Refusal> {
+    let sheet = work.existing(record)?;
+    let open: Vec<Path> = sheet.overrides.keys().cloned().collect();
+    let paths = match command.texts("paths") {
+        Some(names) => names.iter().map(|name| Path::parse_of(record.kind, name)).collect::<Result<_, _>>()?,
+        None => open.clone(),
+    };
+    if open.is_empty() {
+        return Err(wrong_state(
+            format!("{record} has no open override"),
+            "the list of overrides shows those that are open",
+        ));
+    }
+    if paths.is_empty() {
+        return Err(Fault::new("paths is empty", "name an override, or leave paths out to release them all").into());
+    }
+    if let Some(path) = paths.iter().find(|path| !open.iter().any(|open| path.covers(open))) {
+        let open = open.iter().map(Path::to_string).collect::<Vec<_>>().join(", ");
+        return Err(wrong_state(
+            format!("{record} has no open override at {path}"),
+            &format!("those open are: {open}"),
+        ));
+    }
+    seen::check(work, record, command.seen(), &paths, false)?;
+    work.draft(record)?.sheet.overrides.retain(|open, _| !paths.iter().any(|path| path.covers(open)));
+    Ok(())
+}
+
+pub(super) fn hide(work: &mut Work<'_>, record: &RecordRef, command: &Command) -> Result<(), Refusal> {
+    let sheet = work.existing(record)?;
+    let hides = command.kind == CommandType::Hide;
+    let deed = if hides { Deed::Hide } else { Deed::Unhide };
+    if sheet.standing.lock.is_some() {
+        require_supervisor(work, record, &format!("{} it", deed.name()))?;
+    }
+    if hides == sheet.hidden.is_some() {
+        let state = if hides { "is hidden already" } else { "is not hidden" };
+        return Err(wrong_state(format!("{record} {state}"), "there is nothing to do"));
+    }
+    let fields = Known::of(record.kind).iter().map(|known| Field::from(*known).into());
+    seen::check(work, record, command.seen(), &fields.collect::<Vec<Path>>(), true)?;
+    if sheet.standing.lock.is_some() {
+        return Ok(super::result::ask(work, record, deed)?);
+    }
+    let signed = work.signed.clone();
+    Ok(perform(work, record, deed, signed)?)
+}
+
+/// Puts into the sheet what a deed changes there, and leaves the rest to the table of result states.
+pub(super) fn perform(work: &mut Work<'_>, record: &RecordRef, deed: Deed, signed: Signature) -> Read<()> {
+    if let Deed::Edit(edits) = &deed {
+        override_values(work, record, edits, &signed)?;
+    }
+    let draft = work.draft(record)?;
+    match deed {
+        Deed::Hide => draft.sheet.hidden = Some(signed.clone()),
+        Deed::Unhide => draft.sheet.hidden = None,
+        _ => {}
+    }
+    draft.intent = Some(Intent::Do(deed, signed));
+    Ok(())
+}
+
+pub(super) fn dismiss(work: &mut Work<'_>, record: &RecordRef, command: &Command) -> Result<(), Refusal> {
+    let sheet = work.existing(record)?;
+    let cause = command.text("cause");
+    if cause == Some(CHALLENGED) {
+        work.sender.require(Role::Supervisor, "dismiss a challenge to an official result")?;
+    }
+    let is_meant = |open: &str| cause.map_or(open != CHALLENGED, |cause| cause == open);
+    let meant: Vec<_> = sheet.concerns.iter().filter(|(open, _)| is_meant(open)).collect();
+    if meant.is_empty() {
+        let open: Vec<&str> = sheet.concerns.keys().map(String::as_str).collect();
+        let hint =
+            if open.is_empty() { "it has no alert".to_owned() } else { format!("give a cause: {}", open.join(", ")) };
+        return Err(wrong_state(format!("{record} has no such alert to dismiss"), &hint));
+    }
+    let fields =
+        meant.iter().filter_map(|(_, concern)| Path::parse(concern.alert.details.get("field")?.as_str()?).ok());
+    seen::check(work, record, command.seen(), &fields.collect::<Vec<_>>(), false)?;
+    let dismissed = meant.into_iter().map(|(cause, concern)| (cause.clone(), concern.about.clone()));
+    work.draft(record)?.sheet.dismissed.extend(dismissed);
+    Ok(())
+}

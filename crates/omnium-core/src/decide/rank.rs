@@ -1,0 +1,92 @@
+//! Changing who wins: priority lists, take-over and switch back.
+
+use serde_json::Value;
+
+use super::configure;
+use super::work::{Work, wrong_state};
+use crate::command::Command;
+use crate::fault::Fault;
+use crate::field::{Group, KnownGroup};
+use crate::id::{Kind, RecordRef, SourceCode};
+use crate::refusal::Refusal;
+use crate::sheet::TakeOver;
+use crate::{priority, value};
+
+fn group_of(kind: Kind, name: &str) -> Result<Group, Fault> {
+    let group = Group::read(name)?;
+    if group.applies_to(kind) {
+        return Ok(group);
+    }
+    let own: Vec<&str> = KnownGroup::ALL
+        .iter()
+        .filter(|group| Group::from(**group).applies_to(kind))
+        .map(|group| group.name())
+        .collect();
+    Err(Fault::new(format!("a {kind} has no group {group}"), format!("use one of: {}", own.join(", "))))
+}
+
+fn groups_named(command: &Command, kind: Kind) -> Result<Option<Vec<Group>>, Fault> {
+    match command.texts("groups") {
+        Some(names) if names.is_empty() => Err(Fault::new("groups is empty", "name a group, such as result")),
+        names => names.map(|names| names.iter().map(|name| group_of(kind, name)).collect()).transpose(),
+    }
+}
+
+pub(super) fn set_priority(work: &mut Work<'_>, command: &Command) -> Result<(), Refusal> {
+    let name = command.text("group").unwrap_or_default();
+    let declared = work.settings.source_codes();
+    let list = command.texts("sources").map(|names| priority::read_list(&names, &declared)).transpose();
+    let list = list.map_err(|fault| fault.about("sources"))?;
+    match (command.record(), command.text("sport")) {
+        (Some(_), Some(_)) => {
+            Err(Fault::new("the command names both a sport and a record", "give one, or neither").into())
+        }
+        (Some(record), None) => {
+            let group = group_of(record.kind, name)?;
+            work.existing(&record)?;
+            let lists = &mut work.draft(&record)?.sheet.lists;
+            match list {
+                Some(list) => lists.insert(group, list),
+                None => lists.remove(&group),
+            };
+            Ok(())
+        }
+        (None, sport) => {
+            let group = Group::read(name)?.to_string();
+            let key = if Group::read(&group).is_ok() { &group } else { name };
+            let sport = sport.map(value::sport).transpose().map_err(|fault| fault.about("sport"))?;
+            let steps: Vec<&str> = ["priority"].into_iter().chain(sport.as_deref()).chain([key]).collect();
+            let list = list.map_or(Value::Null, |list| list.iter().map(SourceCode::as_str).collect());
+            configure::change(work, &steps, &list)
+        }
+    }
+}
+
+pub(super) fn take_over(work: &mut Work<'_>, record: &RecordRef, command: &Command) -> Result<(), Refusal> {
+    let source = match command.text("source").unwrap_or_default() {
+        SourceCode::DERIVED => SourceCode::derived(),
+        name => work.settings.source(name)?.code.clone(),
+    };
+    let live_groups = || ["play", "result"].iter().map(|name| group_of(record.kind, name)).collect();
+    let groups: Vec<Group> = groups_named(command, record.kind)?.map_or_else(live_groups, Ok)?;
+    work.existing(record)?;
+    let taken = TakeOver { source, signed: work.signed.clone() };
+    work.draft(record)?.sheet.taken_over.extend(groups.into_iter().map(|group| (group, taken.clone())));
+    Ok(())
+}
+
+pub(super) fn switch_back(work: &mut Work<'_>, record: &RecordRef, command: &Command) -> Result<(), Refusal> {
+    let groups = groups_named(command, record.kind)?;
+    let is_meant = |group: &Group| groups.as_ref().is_none_or(|groups| groups.contains(group));
+    if !work.existing(record)?.taken_over.keys().any(is_meant) {
+        return Err(wrong_state(
+            format!("no source has taken over those groups of {record}"),
+            "why shows who holds each field",
+        ));
+    }
+    let now = work.signed.time;
+    let sheet = &mut work.draft(record)?.sheet;
+    sheet.taken_over.retain(|group, _| !is_meant(group));
+    sheet.switched_back = Some(now);
+    Ok(())
+}

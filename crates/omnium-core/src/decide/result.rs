@@ -1,0 +1,125 @@
+//! A supervisor's commands on a result, and second approval.
+
+use serde_json::{Map, Value};
+
+use super::edit::perform;
+use super::seen::{self, Newer};
+use super::work::{Intent, Work, wrong_state};
+use crate::command::{Command, CommandType};
+use crate::fault::Fault;
+use crate::id::RecordRef;
+use crate::official::{self, Deed, Step};
+use crate::path::Path;
+use crate::record::ResultStatus;
+use crate::refusal::{Code, Refusal};
+use crate::resolve::Resolution;
+use crate::sheet::{Sheet, Signature};
+use crate::state::{Read, State};
+
+pub(super) fn step(work: &mut Work<'_>, record: &RecordRef, command: &Command) -> Result<(), Refusal> {
+    use CommandType::*;
+    use ResultStatus::{Official, Protested, Unofficial};
+    if official::versioned(record.kind).is_empty() {
+        let cause = format!("{record} has no result");
+        return Err(
+            Fault::new(cause, format!("{} is for a fixture's result or an event's medals", command.kind)).into()
+        );
+    }
+    let sheet = work.existing(record)?;
+    let paths: Vec<Path> = official::lockable(record.kind).map(Path::from).collect();
+    if matches!(command.kind, ApproveResult | RejectResult) {
+        return answer(work, record, &sheet, command, &paths);
+    }
+    let Some(published) = &sheet.published else {
+        return Err(wrong_state(format!("{record} is not published"), "if it is hidden, send unhide first"));
+    };
+    let (from, hint): (&[ResultStatus], _) = match command.kind {
+        MakeOfficial => {
+            (&[Unofficial], "only a finished or abandoned fixture, or an event with medals, can be made official")
+        }
+        Protest => (&[Official], "only an official result can be protested"),
+        CloseProtest => (&[Protested], "there is no protest to close"),
+        _ => (&[Official, Protested], "it is not locked, so the sources and edits decide it already"),
+    };
+    if !from.contains(&published.result_status()) {
+        let status = published.result_status();
+        let refusal =
+            wrong_state(format!("{record} has the result status {status}, and cannot take {}", command.kind), hint);
+        return Err(refusal.with("result_status", status.name()));
+    }
+    seen::check(work, record, command.seen(), &paths, false)?;
+    match command.kind {
+        MakeOfficial => ask(work, record, Deed::MakeOfficial)?,
+        Reopen => ask(work, record, Deed::Reopen)?,
+        Accept => {
+            check_challenge(work, record, &sheet, command)?;
+            ask(work, record, Deed::Accept)?;
+        }
+        kind => work.draft(record)?.sheet.standing.lock.iter_mut().for_each(|lock| lock.protested = kind == Protest),
+    }
+    Ok(())
+}
+
+/// `accept` publishes what the winners say, which must be what its sender saw them say.
+fn check_challenge(work: &mut Work<'_>, record: &RecordRef, sheet: &Sheet, command: &Command) -> Result<(), Refusal> {
+    let Some(challenge) = &sheet.standing.challenge else {
+        return Err(wrong_state(
+            format!("the sources agree with the official result of {record}"),
+            "there is nothing to accept",
+        ));
+    };
+    let Some(seen) = command.seen().filter(|seen| *seen < challenge.seq) else { return Ok(()) };
+    let resolution = Resolution::of(&work.settings, record.kind, sheet);
+    let fields = official::challenged_fields(record.kind, sheet, &resolution);
+    let values: Map<String, Value> =
+        fields.iter().map(|field| (field.to_string(), resolution.value(field).clone())).collect();
+    let revisions = work.state.revisions_after(record, challenge.seq - 1)?;
+    let (by, time) = revisions.first().map_or(("somebody", work.signed.time), |revision| (&revision.by, revision.time));
+    Err(Newer { path: "challenge".to_owned(), value: &values.into(), by, seq: challenge.seq, time }
+        .refuse(record, seen))
+}
+
+/// Does the deed, or with second approval leaves it waiting.
+pub(super) fn ask(work: &mut Work<'_>, record: &RecordRef, deed: Deed) -> Read<()> {
+    if !work.settings.second_approval {
+        let signed = work.signed.clone();
+        return perform(work, record, deed, signed);
+    }
+    work.waits = true;
+    let draft = work.draft(record)?;
+    if draft.sheet.standing.waiting.as_ref().is_none_or(|waiting| waiting.deed != deed) {
+        draft.intent = Some(Intent::Await(deed));
+    }
+    Ok(())
+}
+
+fn answer(
+    work: &mut Work<'_>,
+    record: &RecordRef,
+    sheet: &Sheet,
+    command: &Command,
+    paths: &[Path],
+) -> Result<(), Refusal> {
+    let Some(waiting) = &sheet.standing.waiting else {
+        let hint = "what waited may have lapsed because the result changed; ask for it again";
+        return Err(wrong_state(format!("nothing on {record} waits for a second person"), hint));
+    };
+    let approves = command.kind == CommandType::ApproveResult;
+    if approves && waiting.signed.by == work.signed.by {
+        let cause = format!("{} asked for this, and cannot also approve it", work.signed.by);
+        return Err(Refusal::new(Code::SamePerson, cause, "another supervisor must send approve_result"));
+    }
+    if let Some(seen) = command.seen().filter(|seen| *seen < waiting.signed.seq) {
+        return Err(Newer::signed("waiting", &waiting.deed.name().into(), &waiting.signed).refuse(record, seen));
+    }
+    seen::check(work, record, command.seen(), paths, false)?;
+    let sheet = &mut work.draft(record)?.sheet;
+    sheet.standing.waiting = None;
+    if !approves {
+        Step::bar(record.kind, sheet, waiting.source.as_slice());
+        return Ok(());
+    }
+    let reason = waiting.signed.reason.clone().or_else(|| work.signed.reason.clone());
+    let signed = Signature { by: waiting.signed.by.clone(), reason, ..work.signed.clone() };
+    Ok(perform(work, record, waiting.deed.clone(), signed)?)
+}

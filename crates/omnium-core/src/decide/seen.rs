@@ -1,0 +1,76 @@
+//! The guard against lost edits: a command is refused when what it touches has changed since its sender looked.
+
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::work::Work;
+use crate::Seq;
+use crate::id::RecordRef;
+use crate::path::Path;
+use crate::record::ResultStatus;
+use crate::refusal::{Code, Refusal};
+use crate::sheet::Signature;
+use crate::state::State;
+use crate::text::{describe, shorten};
+
+/// A change that the sender has not seen.
+pub(super) struct Newer<'a> {
+    pub path: String,
+    pub value: &'a Value,
+    pub by: &'a str,
+    pub seq: Seq,
+    pub time: Timestamp,
+}
+
+impl<'a> Newer<'a> {
+    pub fn signed(path: impl ToString, value: &'a Value, signed: &'a Signature) -> Self {
+        Self { path: path.to_string(), value, by: &signed.by, seq: signed.seq, time: signed.time }
+    }
+
+    pub fn refuse(&self, record: &RecordRef, seen: Seq) -> Refusal {
+        let Self { path, value, by, seq, time } = self;
+        let shown = shorten(&describe(value), 300);
+        let cause =
+            format!("{by} changed {record} {path} to {shown} at log number {seq}, after the {seen} that you saw");
+        let hint = format!("look at the newer value; if the command is still right, send it with seen {seq} or later");
+        let newer = json!({"record": record, "path": path, "value": value, "by": by, "seq": seq, "time": time});
+        Refusal::new(Code::Conflict, cause, hint).with("newer", newer)
+    }
+}
+
+fn overlaps(paths: &[Path], other: &Path) -> bool {
+    paths.iter().any(|path| path.covers(other) || other.covers(path))
+}
+
+/// Refuses if a published value or an override at any of `paths` is newer than `seen`. With `minds_lock`, a result
+/// that has become official, protested or open again counts too, since the command now means something else.
+pub(super) fn check(
+    work: &mut Work<'_>,
+    record: &RecordRef,
+    seen: Option<Seq>,
+    paths: &[Path],
+    minds_lock: bool,
+) -> Result<(), Refusal> {
+    let Some(seen) = seen else { return Ok(()) };
+    let is_locked = |status: &Value| {
+        [ResultStatus::Official, ResultStatus::Protested].iter().any(|locked| *status == locked.name())
+    };
+    let revisions = work.state.revisions_after(record, seen)?;
+    let sheet = work.state.sheet(record)?;
+    let mut newer = Vec::new();
+    for revision in &revisions {
+        let counts = revision.changes.iter().rev().filter(|change| match change.value_path() {
+            Some(path) => overlaps(paths, &path),
+            None => minds_lock && change.path == "result_status" && (is_locked(&change.old) || is_locked(&change.new)),
+        });
+        let (by, seq, time) = (revision.by.as_str(), revision.seq, revision.time);
+        newer.extend(counts.map(|change| Newer { path: change.path.clone(), value: &change.new, by, seq, time }));
+    }
+    let overrides = sheet.overrides.iter().filter(|(path, edit)| edit.signed.seq > seen && overlaps(paths, path));
+    newer.extend(overrides.map(|(path, edit)| Newer::signed(path, &edit.value, &edit.signed)));
+    let is_value = |newer: &Newer<'_>| newer.path != "result_status";
+    newer
+        .iter()
+        .max_by_key(|newer| (is_value(newer), newer.seq))
+        .map_or(Ok(()), |newest| Err(newest.refuse(record, seen)))
+}

@@ -1,0 +1,208 @@
+//! From changed sheets to published records, in the order in which each kind derives from the last.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::work::{Draft, Intent, Work};
+use super::{ChangedRecord, Decision};
+use crate::alert::AlertChange;
+use crate::change::{self, Ground};
+use crate::field::{Known, Medal};
+use crate::id::{Kind, RecordRef, SourceCode};
+use crate::official::{self, Step, Waiting};
+use crate::path::Path;
+use crate::record::Published;
+use crate::resolve::Resolution;
+use crate::settings::{self, Settings};
+use crate::sheet::Sheet;
+use crate::state::{Read, State};
+use crate::tag::Tag;
+use crate::{concern, derive};
+
+/// A medal that moves: the org that loses it or gains it, its key, and the medal if gained.
+type MedalMove = (RecordRef, String, Option<Medal>);
+
+impl Work<'_> {
+    pub fn settle(mut self) -> Read<Decision> {
+        let is_reconfigured = self.settings.saved != self.old_settings.saved;
+        let mut decision = Decision {
+            signed: self.signed.clone(),
+            records: Vec::new(),
+            claims: Vec::new(),
+            tags: Vec::new(),
+            alerts: Vec::new(),
+            settings: is_reconfigured.then(|| self.settings.clone()),
+            setting_changes: settings::differences(&self.old_settings.saved.document, &self.settings.saved.document),
+            kept: std::mem::take(&mut self.kept),
+            outcomes: BTreeMap::new(),
+            waits: self.waits,
+        };
+        for kind in Kind::ALL {
+            match kind {
+                Kind::Event => self.derive_medals()?,
+                Kind::Org => self.derive_tallies(&decision.records)?,
+                Kind::Participant | Kind::Fixture => {}
+            }
+            let drafts: Vec<_> = self.drafts.extract_if(.., |record, _| record.kind == *kind).collect();
+            for (record, draft) in drafts {
+                self.settle_one(record, draft, &mut decision);
+            }
+        }
+        Ok(decision)
+    }
+
+    fn settle_one(&mut self, record: RecordRef, draft: Draft, decision: &mut Decision) {
+        let Draft { before, mut sheet, intent } = draft;
+        let (settings, kind, signed) = (self.settings.as_ref(), record.kind, &self.signed);
+        let resolution = Resolution::of(settings, kind, &sheet);
+        let is_published = is_published(settings, &sheet);
+        let step = Step { settings, kind, before: &before, resolution: &resolution, signed, is_published };
+        match intent {
+            Some(Intent::Do(deed, signed)) => step.take(&mut sheet, Some((deed, signed))),
+            Some(Intent::Await(deed)) => {
+                let basis = step.basis(&sheet, &deed);
+                sheet.standing.waiting = Some(Waiting { deed, signed: signed.clone(), source: None, basis });
+            }
+            None => step.take(&mut sheet, None),
+        }
+        let published = publish(settings, kind, &sheet, &resolution);
+        let explain = |path: &Path| explain(kind, &sheet, &resolution, path);
+        let changes = change::between(&record.id, before.published.as_deref(), published.as_ref(), explain);
+        if !changes.is_empty() {
+            sheet.published = published.map(|published| Arc::new(Published { revision: signed.seq, ..published }));
+        }
+        concern::review(settings, &record, &mut sheet, &resolution, signed.time);
+        let is_rezoned = settings.timezone != self.old_settings.timezone;
+        if sheet == *before && !is_rezoned {
+            return;
+        }
+        let (old_tags, new_tags) =
+            (Tag::all_of(&before, &self.old_settings.timezone), Tag::all_of(&sheet, &settings.timezone));
+        for tag in old_tags.symmetric_difference(&new_tags) {
+            self.state.retag(tag, &record, new_tags.contains(tag));
+            decision.tags.push((tag.clone(), record.clone(), new_tags.contains(tag)));
+        }
+        if sheet == *before {
+            return;
+        }
+        decision.alerts.extend(alert_changes(&record, &before, &sheet));
+        let [was, is] = [&*before, &sheet].map(|sheet| sheet.published.as_deref().and_then(derive::award));
+        if was != is {
+            self.to_derive.extend([was, is].into_iter().flatten().map(|(event, _)| event));
+        }
+        let after = Arc::new(sheet);
+        self.state.put_sheet(&record, after.clone());
+        decision.records.push(ChangedRecord { record, before, after, changes });
+    }
+
+    fn derive_medals(&mut self) -> Read<()> {
+        let events: Vec<RecordRef> = std::mem::take(&mut self.to_derive).into_iter().collect();
+        let medals = derive::medals_of(&mut self.state, &events)?;
+        self.draft_all(&events)?;
+        let seq = self.signed.seq;
+        for (event, medals) in events.iter().zip(medals) {
+            derive::state(&mut self.draft(event)?.sheet, Known::Medals, medals, seq);
+        }
+        Ok(())
+    }
+
+    fn derive_tallies(&mut self, settled: &[ChangedRecord]) -> Read<()> {
+        let moves = self.medal_moves(settled)?;
+        let orgs: Vec<RecordRef> =
+            moves.iter().map(|(org, ..)| org.clone()).collect::<BTreeSet<_>>().into_iter().collect();
+        self.draft_all(&orgs)?;
+        for (org, key, medal) in moves {
+            let won = &mut self.draft(&org)?.sheet.won;
+            match medal {
+                Some(medal) => won.insert(key, medal),
+                None => won.remove(&key),
+            };
+        }
+        let seq = self.signed.seq;
+        for org in &orgs {
+            let sheet = &mut self.draft(org)?.sheet;
+            derive::state(sheet, Known::Tally, derive::tally(&sheet.won), seq);
+        }
+        Ok(())
+    }
+
+    /// For each event whose medals changed, or one of whose competitors changed org: every old medal leaves its old
+    /// org, then every new medal goes to its new one.
+    fn medal_moves(&mut self, settled: &[ChangedRecord]) -> Read<Vec<MedalMove>> {
+        let org_of = |sheet: &Sheet| sheet.published.as_ref().and_then(|published| published.org());
+        let moved = settled.iter().filter(|changed| org_of(&changed.before) != org_of(&changed.after));
+        let old_orgs: BTreeMap<_, _> = moved.map(|changed| (&changed.record, org_of(&changed.before))).collect();
+        let tags: Vec<Tag> = old_orgs.keys().map(|participant| Tag::naming(participant)).collect();
+        let naming = self.state.with_any_tag(Kind::Event, &tags)?;
+        let mut events = BTreeMap::new();
+        for (event, published) in self.state.those_published(naming)? {
+            let medals = derive::medals_won(Some(&published));
+            events.insert(event, [medals.clone(), medals]);
+        }
+        for changed in settled.iter().filter(|changed| changed.record.kind == Kind::Event) {
+            let [was, is] =
+                [&changed.before, &changed.after].map(|sheet| derive::medals_won(sheet.published.as_deref()));
+            if was != is {
+                events.insert(changed.record.clone(), [was, is]);
+            }
+        }
+        let medallists: Vec<RecordRef> = events.values().flatten().flatten().map(|(who, _)| who.clone()).collect();
+        let published = self.state.those_published(medallists)?;
+        let orgs: BTreeMap<_, _> =
+            published.into_iter().filter_map(|(who, values)| Some((who, values.org()?))).collect();
+        let mut moves = Vec::new();
+        for (event, [was, is]) in &events {
+            let old_org = |who| old_orgs.get(who).map_or(orgs.get(who), Option::as_ref).cloned();
+            moves.extend(was.iter().filter_map(|(who, _)| Some((old_org(who)?, derive::won_key(event, who), None))));
+            let gained = |(who, medal): &(RecordRef, Medal)| {
+                Some((orgs.get(who)?.clone(), derive::won_key(event, who), Some(*medal)))
+            };
+            moves.extend(is.iter().filter_map(gained));
+        }
+        Ok(moves)
+    }
+}
+
+fn is_published(settings: &Settings, sheet: &Sheet) -> bool {
+    let is_spoken_for =
+        sheet.sources.keys().any(|source| settings.knows(source)) || sheet.overrides.keys().any(|path| !path.is_part());
+    sheet.hidden.is_none() && (is_spoken_for || sheet.standing.lock.is_some())
+}
+
+/// The record that a sheet makes, without its revision.
+pub(crate) fn publish(settings: &Settings, kind: Kind, sheet: &Sheet, resolution: &Resolution) -> Option<Published> {
+    is_published(settings, sheet).then(|| {
+        let values =
+            resolution.fields.iter().map(|field| (field, official::value_of(kind, &sheet.standing, resolution, field)));
+        let fields =
+            values.filter(|(_, value)| **value != Value::Null).map(|(field, value)| (field.clone(), value.clone()));
+        Published { revision: 0, fields: fields.collect(), marks: official::marks(kind, &sheet.standing, resolution) }
+    })
+}
+
+/// Who gave the value at `path`, and why it won.
+fn explain(kind: Kind, sheet: &Sheet, resolution: &Resolution, path: &Path) -> (Option<SourceCode>, Ground) {
+    let lock = sheet.standing.lock.as_ref().filter(|_| official::is_lockable(kind, &path.field));
+    match (lock, resolution.winners.get(&path.field)) {
+        _ if sheet.hidden.is_some() => (None, Ground::Hidden),
+        (Some(lock), _) => (lock.fields.get(&path.field).map(|frozen| frozen.source.clone()), Ground::Official),
+        (None, None) => (None, Ground::Unsaid),
+        (None, Some(winner)) if winner.parts.iter().any(|part| part.covers(path)) => {
+            (Some(SourceCode::hand()), Ground::Override)
+        }
+        (None, Some(winner)) => (Some(winner.source.clone()), winner.ground),
+    }
+}
+
+fn alert_changes(record: &RecordRef, before: &Sheet, after: &Sheet) -> Vec<AlertChange> {
+    let causes: BTreeSet<&String> = before.concerns.keys().chain(after.concerns.keys()).collect();
+    let changed = causes.into_iter().filter(|cause| before.concerns.get(*cause) != after.concerns.get(*cause));
+    let change = |cause: &String| AlertChange {
+        subject: record.to_string(),
+        cause: cause.clone(),
+        alert: after.concerns.get(cause).map(|concern| concern.alert.clone()),
+    };
+    changed.map(change).collect()
+}

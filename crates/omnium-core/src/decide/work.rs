@@ -1,0 +1,79 @@
+//! A decision in the making: working copies of the sheets that a request touches.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use super::Occasion;
+use crate::id::RecordRef;
+use crate::official::Deed;
+use crate::overlay::Overlay;
+use crate::refusal::{Code, Refusal};
+use crate::sender::Sender;
+use crate::settings::{InputCheck, SettingChange, Settings};
+use crate::sheet::{Sheet, Signature};
+use crate::state::{Read, State};
+
+pub(super) struct Work<'a> {
+    pub state: Overlay<'a>,
+    pub sender: &'a Sender,
+    pub check: InputCheck,
+    pub old_settings: &'a Arc<Settings>,
+    pub settings: Arc<Settings>,
+    pub kept: Vec<SettingChange>,
+    pub signed: Signature,
+    pub drafts: BTreeMap<RecordRef, Draft>,
+    /// Events whose medals are to be worked out again.
+    pub to_derive: BTreeSet<RecordRef>,
+    pub waits: bool,
+}
+
+pub(super) struct Draft {
+    pub before: Arc<Sheet>,
+    pub sheet: Sheet,
+    pub intent: Option<Intent>,
+}
+
+pub(super) enum Intent {
+    Do(Deed, Signature),
+    Await(Deed),
+}
+
+impl<'a> Work<'a> {
+    pub fn new(state: &'a mut dyn State, occasion: &Occasion<'a>, reason: Option<String>) -> Self {
+        Self {
+            state: Overlay::new(state),
+            sender: occasion.sender,
+            check: occasion.check,
+            old_settings: occasion.settings,
+            settings: occasion.settings.clone(),
+            kept: Vec::new(),
+            signed: Signature { by: occasion.sender.to_string(), seq: occasion.seq + 1, time: occasion.now, reason },
+            drafts: BTreeMap::new(),
+            to_derive: BTreeSet::new(),
+            waits: false,
+        }
+    }
+
+    /// The record's working copy. It is settled at the end, changed or not.
+    pub fn draft(&mut self, record: &RecordRef) -> Read<&mut Draft> {
+        let before = self.state.sheet(record)?;
+        let fresh = || Draft { sheet: Sheet::clone(&before), before: before.clone(), intent: None };
+        Ok(self.drafts.entry(record.clone()).or_insert_with(fresh))
+    }
+
+    /// Makes working copies with one question to the store.
+    pub fn draft_all(&mut self, records: &[RecordRef]) -> Read<()> {
+        self.state.sheets(records)?;
+        records.iter().try_for_each(|record| self.draft(record).map(drop))
+    }
+
+    /// The sheet of a record that a command cannot create.
+    pub fn existing(&mut self, record: &RecordRef) -> Result<Arc<Sheet>, Refusal> {
+        let sheet = self.state.sheet(record)?;
+        if sheet.exists() { Ok(sheet) } else { Err(Refusal::no_record(record)) }
+    }
+}
+
+pub(super) fn wrong_state(cause: String, hint: &str) -> Refusal {
+    Refusal::new(Code::WrongState, cause, hint)
+}

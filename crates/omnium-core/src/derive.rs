@@ -1,0 +1,106 @@
+//! What the source `derived` works out: an event's medals from its fixtures, an org's tally from the medals.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+
+use crate::field::{Known, Medal, Status};
+use crate::id::{Id, RecordRef, SourceCode};
+use crate::record::{self, Published};
+use crate::sheet::Sheet;
+use crate::state::{Read, State};
+use crate::tag::Tag;
+use crate::{Seq, list};
+
+const DISQUALIFIED: [&str; 3] = ["DSQ", "DQ", "DQB"];
+
+fn medal_in(value: &Value) -> Option<Medal> {
+    value.as_str().and_then(Medal::parse)
+}
+
+/// The medals that a fixture gives: those on its rows, and once it is finished those that `awards` gives to places.
+fn medals_given(fixture: &Published) -> Vec<(Id, Medal)> {
+    let is_finished = fixture.status() == Some(Status::Finished);
+    if !is_finished && fixture.status().is_some() {
+        return Vec::new();
+    }
+    let rows = fixture.rows(Known::Result);
+    let awards = if is_finished { fixture.rows(Known::Awards) } else { &[] };
+    let is_decided_duel = rows.len() == 2 && rows.iter().filter(|row| row["winner"] == true).count() == 1;
+    let by_place = |row: &Value| {
+        if row["irm"].as_str().is_some_and(|irm| DISQUALIFIED.contains(&irm)) {
+            return None;
+        }
+        // The winner of a match for bronze may be ranked third, and is still first in that match.
+        let place = match row["winner"] == true {
+            true if is_decided_duel => 1,
+            false if is_decided_duel => 2,
+            won => row["rank"].as_u64().or(won.then_some(1))?,
+        };
+        medal_in(awards.get(usize::try_from(place).ok()?.checked_sub(1)?)?)
+    };
+    let given = |row: &Value| {
+        let medal = medal_in(&row["medal"]).or_else(|| by_place(row))?;
+        Some((record::competitor(row)?.id, medal))
+    };
+    rows.iter().filter_map(given).collect()
+}
+
+/// The event in which a fixture gives medals, and those medals.
+pub(crate) fn award(fixture: &Published) -> Option<(RecordRef, Vec<(Id, Medal)>)> {
+    Some((fixture.event()?, medals_given(fixture))).filter(|(_, medals)| !medals.is_empty())
+}
+
+/// Each event's medals, from its fixtures.
+pub(crate) fn medals_of(state: &mut dyn State, events: &[RecordRef]) -> Read<Vec<Option<Value>>> {
+    let awarding = state.tagged(&events.iter().map(Tag::awarding).collect::<Vec<_>>())?;
+    let fixtures: BTreeMap<_, _> = state.those_published(awarding.concat())?.into_iter().collect();
+    Ok(awarding
+        .iter()
+        .map(|own| event_medals(own.iter().filter_map(|record| fixtures.get(record).map(AsRef::as_ref))))
+        .collect())
+}
+
+/// A competitor who is given two medals keeps the better.
+fn event_medals<'a>(fixtures: impl Iterator<Item = &'a Published>) -> Option<Value> {
+    let mut best: BTreeMap<Id, Medal> = BTreeMap::new();
+    for (competitor, medal) in fixtures.flat_map(medals_given) {
+        best.entry(competitor).and_modify(|held| *held = medal.min(*held)).or_insert(medal);
+    }
+    let mut medals: Vec<_> = best.into_iter().collect();
+    medals.sort_by_key(|(_, medal)| *medal);
+    let rows = medals.iter().map(|(competitor, medal)| json!({"competitor": competitor, "medal": medal}));
+    (!medals.is_empty()).then(|| rows.collect())
+}
+
+/// The published medals of an event.
+pub(crate) fn medals_won(event: Option<&Published>) -> Vec<(RecordRef, Medal)> {
+    event.map(|event| medals_in(event.get(Known::Medals))).unwrap_or_default()
+}
+
+pub(crate) fn medals_in(medals: &Value) -> Vec<(RecordRef, Medal)> {
+    list::rows(medals).iter().filter_map(|row| Some((record::competitor(row)?, medal_in(&row["medal"])?))).collect()
+}
+
+/// The key of a medal in [`Sheet::won`].
+pub(crate) fn won_key(event: &RecordRef, competitor: &RecordRef) -> String {
+    format!("{}/{}", event.id, competitor.id)
+}
+
+/// With no medal to count, `derived` says nothing, so that a desk with only a source's table can publish that.
+pub(crate) fn tally(won: &BTreeMap<String, Medal>) -> Option<Value> {
+    let count = |medal: &Medal| (medal.name(), won.values().filter(|held| *held == medal).count());
+    (!won.is_empty()).then(|| Medal::ALL.iter().map(count).collect())
+}
+
+/// Makes `value` what `derived` says about a field; `None` is silence.
+pub(crate) fn state(sheet: &mut Sheet, field: Known, value: Option<Value>, seq: Seq) {
+    let said = sheet.sources.entry(SourceCode::derived()).or_default();
+    match value {
+        Some(value) => drop(said.state(&field.into(), value, seq)),
+        None => drop(said.fields.remove(&field.into())),
+    }
+    if said.fields.is_empty() {
+        sheet.sources.remove(&SourceCode::derived());
+    }
+}

@@ -1,0 +1,77 @@
+//! Joins names into feed items. Records hold only each other's ids, so a rename shows everywhere at once.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+use serde_json::{Map, Value, json};
+
+use crate::field::Known;
+use crate::id::RecordRef;
+use crate::list;
+use crate::record::{self, Published};
+use crate::state::{Read, State};
+
+#[derive(Default)]
+pub(super) struct Names(HashMap<RecordRef, Arc<Published>>);
+
+impl Names {
+    pub fn load(&mut self, state: &mut dyn State, records: impl IntoIterator<Item = RecordRef>) -> Read<()> {
+        let missing: BTreeSet<RecordRef> = records.into_iter().filter(|record| !self.0.contains_key(record)).collect();
+        self.0.extend(state.those_published(missing.into_iter().collect())?);
+        Ok(())
+    }
+
+    /// Loads the competitors and members of rows, and their orgs.
+    pub fn load_rows<'a>(&mut self, state: &mut dyn State, rows: impl Iterator<Item = &'a Value>) -> Read<()> {
+        self.load(
+            state,
+            rows.flat_map(|row| record::competitor(row).into_iter().chain(record::members(&row["members"]))),
+        )?;
+        let orgs: Vec<RecordRef> = self.0.values().filter_map(|published| published.org()).collect();
+        self.load(state, orgs)
+    }
+
+    pub fn get(&self, record: &RecordRef, field: Known) -> &Value {
+        self.0.get(record).map_or(&Value::Null, |published| published.get(field))
+    }
+
+    pub fn org_of(&self, row: &Value) -> Option<RecordRef> {
+        self.0.get(&record::competitor(row)?)?.org()
+    }
+
+    /// The row with `name`, `org` and `org_name` after its competitor, and its members by name.
+    pub fn row(&self, row: &Value) -> Map<String, Value> {
+        let mut joined = Map::new();
+        for (member, value) in row.as_object().into_iter().flatten() {
+            joined.insert(member.clone(), if member == "members" { self.members(value) } else { value.clone() });
+            if let Some(competitor) = record::competitor(row).filter(|_| member == "competitor") {
+                put(&mut joined, "name", self.get(&competitor, Known::Name));
+                put(&mut joined, "org", self.get(&competitor, Known::Org));
+                put(&mut joined, "org_name", self.org_of(row).map_or(&Value::Null, |org| self.get(&org, Known::Name)));
+            }
+        }
+        joined
+    }
+
+    pub fn rows<'a>(&self, rows: impl IntoIterator<Item = &'a Value>) -> Value {
+        rows.into_iter().map(|row| Value::Object(self.row(row))).collect()
+    }
+
+    pub fn members(&self, ids: &Value) -> Value {
+        if !ids.is_array() || !list::rows(ids).iter().all(Value::is_string) {
+            return ids.clone();
+        }
+        let member = |member: RecordRef| match self.get(&member, Known::Name) {
+            Value::Null => json!({"id": member.id}),
+            name => json!({"id": member.id, "name": name}),
+        };
+        record::members(ids).map(member).collect()
+    }
+}
+
+/// Adds a member, unless it is empty.
+pub(super) fn put(item: &mut Map<String, Value>, name: &str, value: &Value) {
+    if !value.is_null() {
+        item.insert(name.to_owned(), value.clone());
+    }
+}

@@ -1,0 +1,368 @@
+//! Which fields each kind of record has, the shape of each, and the groups that priority lists are set for.
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::fault::Fault;
+use crate::id::Kind;
+use crate::named::serde_as_text;
+use crate::named_enum;
+use crate::text::quote;
+
+named_enum! {
+    /// In the order in which a record lists them.
+    pub enum Known {
+        Sport = "sport",
+        Event = "event",
+        Parent = "parent",
+        Stage = "stage",
+        Name = "name",
+        Type = "type",
+        Org = "org",
+        Gender = "gender",
+        Born = "born",
+        Ranked = "ranked",
+        Awards = "awards",
+        Day = "day",
+        Start = "start",
+        StartText = "start_text",
+        End = "end",
+        Venue = "venue",
+        Location = "location",
+        Sides = "sides",
+        Entries = "entries",
+        Members = "members",
+        Actions = "actions",
+        Status = "status",
+        Result = "result",
+        Outcome = "outcome",
+        Medals = "medals",
+        Tally = "tally",
+    }
+}
+
+named_enum! {
+    pub enum Status {
+        Scheduled = "scheduled",
+        Delayed = "delayed",
+        Postponed = "postponed",
+        Live = "live",
+        Interrupted = "interrupted",
+        Finished = "finished",
+        Abandoned = "abandoned",
+        Cancelled = "cancelled",
+    }
+}
+
+named_enum! {
+    pub enum Medal {
+        Gold = "gold",
+        Silver = "silver",
+        Bronze = "bronze",
+    }
+}
+
+named_enum! {
+    pub enum ParticipantType {
+        Person = "person",
+        Team = "team",
+    }
+}
+
+/// What a value must look like. Readers, comparisons and the OpenAPI document all follow this.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Shape {
+    Text,
+    Texts,
+    /// A mark or score: text, kept as written.
+    Mark,
+    Irm,
+    Sport,
+    Bool,
+    Rank,
+    Date,
+    Instant,
+    Status,
+    Medal,
+    ParticipantType,
+    Awards,
+    Tally,
+    Ref(Kind),
+    Members,
+    /// JSON that omnium carries and does not interpret.
+    Any,
+    Rows(&'static RowShape),
+}
+
+#[derive(Debug, PartialEq)]
+pub struct RowShape {
+    /// The member that tells rows apart.
+    pub key: &'static str,
+    pub members: &'static [(&'static str, Shape)],
+    /// Whether a row may have further members of any name.
+    pub open: bool,
+}
+
+impl RowShape {
+    pub fn member(&self, name: &str) -> Option<Shape> {
+        self.members.iter().find(|(member, _)| *member == name).map(|(_, shape)| *shape)
+    }
+
+    pub fn member_names(&self) -> Vec<&'static str> {
+        self.members.iter().map(|(name, _)| *name).collect()
+    }
+}
+
+const COMPETITOR: (&str, Shape) = ("competitor", Shape::Ref(Kind::Participant));
+const MEMBERS: (&str, Shape) = ("members", Shape::Members);
+
+pub const SIDE: RowShape = RowShape {
+    key: "competitor",
+    members: &[COMPETITOR, ("label", Shape::Text), ("slot", Shape::Text), ("bib", Shape::Text), MEMBERS],
+    open: false,
+};
+
+pub const RESULT_ROW: RowShape = RowShape {
+    key: "competitor",
+    members: &[
+        COMPETITOR,
+        ("score", Shape::Mark),
+        ("unit", Shape::Text),
+        ("rank", Shape::Rank),
+        ("winner", Shape::Bool),
+        ("irm", Shape::Irm),
+        ("tiebreak", Shape::Mark),
+        ("behind", Shape::Mark),
+        ("periods", Shape::Any),
+        ("qualified", Shape::Text),
+        ("record_marks", Shape::Texts),
+        ("medal", Shape::Medal),
+        ("stats", Shape::Any),
+    ],
+    open: false,
+};
+
+pub const MEDAL_ROW: RowShape =
+    RowShape { key: "competitor", members: &[COMPETITOR, ("medal", Shape::Medal), MEMBERS], open: false };
+
+pub const ACTION: RowShape = RowShape {
+    key: "id",
+    members: &[("id", Shape::Text), ("type", Shape::Text), COMPETITOR, ("void", Shape::Bool)],
+    open: true,
+};
+
+impl Known {
+    pub fn of(kind: Kind) -> &'static [Self] {
+        use Known::*;
+        match kind {
+            Kind::Fixture => &[
+                Sport, Event, Parent, Stage, Name, Awards, Day, Start, StartText, End, Venue, Location, Sides, Actions,
+                Status, Result, Outcome,
+            ],
+            Kind::Event => &[Sport, Name, Gender, Entries, Medals],
+            Kind::Participant => &[Name, Type, Org, Gender, Born, Members],
+            Kind::Org => &[Name, Ranked, Tally],
+        }
+    }
+
+    pub fn names_of(kind: Kind) -> Vec<&'static str> {
+        Self::of(kind).iter().map(|field| field.name()).collect()
+    }
+
+    pub fn parse_of(kind: Kind, name: &str) -> Option<Self> {
+        Self::parse(name).filter(|field| Self::of(kind).contains(field))
+    }
+
+    pub fn shape(self) -> Shape {
+        match self {
+            Self::Stage
+            | Self::Name
+            | Self::Gender
+            | Self::StartText
+            | Self::Venue
+            | Self::Location
+            | Self::Outcome => Shape::Text,
+            Self::Sport => Shape::Sport,
+            Self::Event => Shape::Ref(Kind::Event),
+            Self::Parent => Shape::Ref(Kind::Fixture),
+            Self::Org => Shape::Ref(Kind::Org),
+            Self::Type => Shape::ParticipantType,
+            Self::Born | Self::Day => Shape::Date,
+            Self::Ranked => Shape::Bool,
+            Self::Awards => Shape::Awards,
+            Self::Start | Self::End => Shape::Instant,
+            Self::Sides | Self::Entries => Shape::Rows(&SIDE),
+            Self::Members => Shape::Members,
+            Self::Actions => Shape::Rows(&ACTION),
+            Self::Status => Shape::Status,
+            Self::Result => Shape::Rows(&RESULT_ROW),
+            Self::Medals => Shape::Rows(&MEDAL_ROW),
+            Self::Tally => Shape::Tally,
+        }
+    }
+
+    pub fn group(self, kind: Kind) -> KnownGroup {
+        match self {
+            Self::Sides | Self::Entries | Self::Members => KnownGroup::Lineup,
+            Self::Actions => KnownGroup::Play,
+            Self::Status | Self::Result | Self::Outcome => KnownGroup::Result,
+            Self::Medals => KnownGroup::Medals,
+            Self::Tally => KnownGroup::Table,
+            _ if kind == Kind::Fixture => KnownGroup::Schedule,
+            _ => KnownGroup::Profile,
+        }
+    }
+}
+
+const MOST_EXTRA_NAME_CHARS: usize = 64;
+
+/// A field of a record. An extra one is written `extra/NAME`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Field {
+    Known(Known),
+    Extra(Arc<str>),
+}
+
+impl From<Known> for Field {
+    fn from(known: Known) -> Self {
+        Self::Known(known)
+    }
+}
+
+impl Field {
+    pub fn extra(name: &str) -> Result<Self, Fault> {
+        extra_name(name).map(Self::Extra)
+    }
+
+    pub fn parse(text: &str) -> Result<Self, Fault> {
+        match text.strip_prefix("extra/").or_else(|| text.strip_prefix("extra.")) {
+            Some(name) => Self::extra(name),
+            None => Known::parse(text).map(Self::Known).ok_or_else(|| Fault::unknown("field", text, Known::NAMES)),
+        }
+    }
+
+    /// A field that records of `kind` have.
+    pub fn parse_of(kind: Kind, text: &str) -> Result<Self, Fault> {
+        if text.starts_with("extra/") || text.starts_with("extra.") {
+            return Self::parse(text);
+        }
+        let unknown = || Fault::unknown(&format!("{kind} field"), text, &Known::names_of(kind));
+        Known::parse_of(kind, text).map(Self::Known).ok_or_else(unknown)
+    }
+
+    pub fn shape(&self) -> Shape {
+        match self {
+            Self::Known(known) => known.shape(),
+            Self::Extra(_) => Shape::Any,
+        }
+    }
+
+    pub fn rows(&self) -> Option<&'static RowShape> {
+        match self.shape() {
+            Shape::Rows(rows) => Some(rows),
+            _ => None,
+        }
+    }
+
+    pub fn group(&self, kind: Kind) -> Group {
+        match self {
+            Self::Known(known) => Group::Known(known.group(kind)),
+            Self::Extra(name) => KnownGroup::parse(name).map_or_else(|| Group::Extra(name.clone()), Group::Known),
+        }
+    }
+
+    pub fn is(&self, known: Known) -> bool {
+        *self == Self::Known(known)
+    }
+}
+
+fn extra_name(name: &str) -> Result<Arc<str>, Fault> {
+    let fits = (1..=MOST_EXTRA_NAME_CHARS).contains(&name.chars().count())
+        && !name.contains(|c: char| c == '/' || c.is_control());
+    if fits {
+        return Ok(name.into());
+    }
+    Err(Fault::new(format!("{} cannot name an extra field", quote(name)), "use 1 to 64 characters, and no '/'"))
+}
+
+impl fmt::Display for Field {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Known(known) => known.fmt(formatter),
+            Self::Extra(name) => write!(formatter, "extra/{name}"),
+        }
+    }
+}
+serde_as_text!(Field);
+
+named_enum! {
+    pub enum KnownGroup {
+        Schedule = "schedule",
+        Lineup = "lineup",
+        Play = "play",
+        Result = "result",
+        Profile = "profile",
+        Medals = "medals",
+        Table = "table",
+    }
+}
+
+/// The fields that share a priority list. Each extra field is a group under its own name.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Group {
+    Known(KnownGroup),
+    Extra(Arc<str>),
+}
+
+impl Group {
+    pub fn parse(name: &str) -> Result<Self, Fault> {
+        KnownGroup::parse(name).map_or_else(|| extra_name(name).map(Self::Extra), |known| Ok(Self::Known(known)))
+    }
+
+    /// A group as a person names it. Any name could be an extra field's, so one that is a field's or nearly a built-in
+    /// group's is taken for a slip; `extra/NAME` insists.
+    pub fn read(name: &str) -> Result<Self, Fault> {
+        if let Some(extra) = name.strip_prefix("extra/") {
+            return Self::parse(extra);
+        }
+        let group = Self::parse(name)?;
+        if matches!(group, Self::Known(_)) {
+            return Ok(group);
+        }
+        let of_field = Known::parse(name).and_then(|field| {
+            Kind::ALL.iter().find(|kind| Known::of(**kind).contains(&field)).map(|kind| field.group(*kind).name())
+        });
+        let lower = name.to_lowercase();
+        let slip_for = |known: &&str| strsim::damerau_levenshtein(&lower, known) <= if known.len() > 5 { 2 } else { 1 };
+        match of_field.or_else(|| KnownGroup::NAMES.iter().copied().find(slip_for)) {
+            Some(meant) => Err(Fault::new(
+                format!("unknown group {}", quote(name)),
+                format!("did you mean \"{meant}\"? For an extra field of that name, write \"extra/{name}\""),
+            )),
+            None => Ok(group),
+        }
+    }
+
+    pub fn applies_to(&self, kind: Kind) -> bool {
+        match self {
+            Self::Known(group) => Known::of(kind).iter().any(|field| field.group(kind) == *group),
+            Self::Extra(_) => true,
+        }
+    }
+}
+
+impl From<KnownGroup> for Group {
+    fn from(known: KnownGroup) -> Self {
+        Self::Known(known)
+    }
+}
+
+impl fmt::Display for Group {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Known(known) => known.fmt(formatter),
+            Self::Extra(name) => formatter.write_str(name),
+        }
+    }
+}
+serde_as_text!(Group);

@@ -1,0 +1,156 @@
+//! The names of records and sources.
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest as _, Sha256};
+
+use crate::fault::Fault;
+use crate::named::serde_as_text;
+use crate::named_enum;
+use crate::text::{quote, slug};
+
+named_enum! {
+    /// In the order in which a command settles them: each kind derives from those before it.
+    pub enum Kind {
+        Participant = "participant",
+        Fixture = "fixture",
+        Event = "event",
+        Org = "org",
+    }
+}
+
+impl Kind {
+    /// Takes the plural too, as routes spell it.
+    pub fn read_either(text: &str) -> Result<Self, Fault> {
+        Self::read("kind", text).or_else(|fault| Self::read("kind", text.trim_end_matches('s')).or(Err(fault)))
+    }
+}
+
+const MOST_ID_BYTES: usize = 128;
+const MOST_STEM_BYTES: usize = 80;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Id(Arc<str>);
+
+impl Id {
+    pub fn parse(text: &str) -> Result<Self, Fault> {
+        let fits = text.len() <= MOST_ID_BYTES
+            && text.starts_with(|c: char| c.is_ascii_alphanumeric())
+            && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'_' | b'-'));
+        if fits {
+            return Ok(Self(text.into()));
+        }
+        Err(Fault::new(
+            format!("{} is not an id", quote(text)),
+            "an id has up to 128 letters, digits, '.', '_' and '-', and starts with a letter or digit",
+        ))
+    }
+
+    /// The id for a source's key: the key itself if it is fit to be one and the source shares keys, else a readable
+    /// stem with 60 bits of the key's hash, so that `+100 kg` and `-100 kg` stay apart.
+    pub fn of_key(key: &str, own_keys_of: Option<&SourceCode>) -> Self {
+        if own_keys_of.is_none()
+            && let Ok(id) = Self::parse(key)
+        {
+            return id;
+        }
+        let owner = own_keys_of.map_or("", SourceCode::as_str);
+        let hash = Sha256::digest(format!("{owner}\0{key}"));
+        let mut id = slug(key);
+        id.truncate(MOST_STEM_BYTES);
+        if !id.is_empty() && !id.ends_with('-') {
+            id.push('-');
+        }
+        const ALPHABET: &[u8; 32] = b"0123456789abcdefghjkmnpqrstvwxyz";
+        id.extend(hash[..12].iter().map(|byte| char::from(ALPHABET[usize::from(byte % 32)])));
+        Self(id.into())
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Display for Id {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}
+
+/// `fixture/M1`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct RecordRef {
+    pub kind: Kind,
+    pub id: Id,
+}
+
+impl RecordRef {
+    pub fn new(kind: Kind, id: Id) -> Self {
+        Self { kind, id }
+    }
+
+    pub fn parse(text: &str) -> Result<Self, Fault> {
+        let (kind, id) = text.split_once('/').ok_or_else(|| {
+            Fault::new(format!("{} does not name a record", quote(text)), "write KIND/ID, such as fixture/M1")
+        })?;
+        Ok(Self::new(Kind::read_either(kind)?, Id::parse(id)?))
+    }
+
+    /// The record of `kind` that a stored value refers to.
+    pub fn in_value(kind: Kind, value: &serde_json::Value) -> Option<Self> {
+        value.as_str().map(|id| Self::new(kind, Id(id.into())))
+    }
+}
+
+impl fmt::Display for RecordRef {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}/{}", self.kind, self.id)
+    }
+}
+serde_as_text!(RecordRef);
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct SourceCode(Arc<str>);
+
+impl SourceCode {
+    pub const HAND: &str = "hand";
+    pub const DERIVED: &str = "derived";
+
+    pub fn new(code: &str) -> Self {
+        Self(code.into())
+    }
+
+    pub fn hand() -> Self {
+        Self::new(Self::HAND)
+    }
+
+    pub fn derived() -> Self {
+        Self::new(Self::DERIVED)
+    }
+
+    pub fn is_hand(&self) -> bool {
+        self.as_str() == Self::HAND
+    }
+
+    pub fn is_derived(&self) -> bool {
+        self.as_str() == Self::DERIVED
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl AsRef<str> for SourceCode {
+    fn as_ref(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Display for SourceCode {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}

@@ -1,0 +1,43 @@
+//! The rules of omnium. Nothing here does I/O, awaits or reads a clock: the store is the [`state::State`] trait, and
+//! the time is an argument.
+
+mod named;
+
+pub mod alert;
+pub mod audit;
+pub mod change;
+pub mod claim;
+pub mod command;
+mod compare;
+mod concern;
+pub mod decide;
+mod derive;
+pub mod digest;
+pub mod fault;
+pub mod feed;
+pub mod field;
+pub mod filter;
+pub mod id;
+mod list;
+pub mod official;
+pub mod overlay;
+pub mod overrides;
+pub mod path;
+pub mod priority;
+pub mod quiet;
+pub mod record;
+pub mod refusal;
+mod resolve;
+pub mod row;
+pub mod sender;
+pub mod settings;
+pub mod sheet;
+pub mod state;
+pub mod tag;
+pub mod text;
+pub mod undo;
+pub mod value;
+pub mod why;
+
+/// A number in a competition's log.
+pub type Seq = i64;

@@ -1,0 +1,76 @@
+//! Lists whose rows are told apart by a key, never by position.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+
+use serde_json::{Map, Value};
+
+use crate::field::{ACTION, Field, RowShape};
+
+pub(crate) fn rows(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// Each row with its key. A side that has only a label is `?LABEL`, and a second one with that label `?LABEL#2`.
+/// The items of `members` are their own keys.
+pub(crate) fn keyed<'a>(field: &Field, value: &'a Value) -> Vec<(Cow<'a, str>, &'a Value)> {
+    let key_member = field.rows().map(|shape| shape.key);
+    let mut labels: HashMap<&str, usize> = HashMap::new();
+    let mut key_of = |row: &'a Value| {
+        if let Some(key) = key_member.map_or(row, |member| &row[member]).as_str() {
+            return Cow::Borrowed(key);
+        }
+        let label = row["label"].as_str().unwrap_or_default();
+        let count = labels.entry(label).and_modify(|count| *count += 1).or_insert(1);
+        Cow::Owned(if *count == 1 { format!("?{label}") } else { format!("?{label}#{count}") })
+    };
+    rows(value).iter().map(|row| (key_of(row), row)).collect()
+}
+
+pub(crate) fn by_key<'a>(field: &Field, value: &'a Value) -> HashMap<Cow<'a, str>, &'a Value> {
+    keyed(field, value).into_iter().collect()
+}
+
+pub(crate) fn position(field: &Field, value: &Value, key: &str) -> Option<usize> {
+    keyed(field, value).iter().position(|(row_key, _)| row_key == key)
+}
+
+/// Each row of `update` replaces the one with its key, or else goes last.
+pub(crate) fn merge(field: &Field, base: &Value, update: &Value) -> Value {
+    let mut updates = by_key(field, update);
+    let mut merged: Vec<Value> =
+        keyed(field, base).into_iter().map(|(key, row)| updates.remove(&key).unwrap_or(row).clone()).collect();
+    merged.extend(keyed(field, update).into_iter().filter_map(|(key, _)| updates.remove(&key).cloned()));
+    Value::Array(merged)
+}
+
+/// Whether the order of a field's rows means nothing. Actions happen in order; competitors have none.
+fn is_unordered(field: &Field) -> bool {
+    field.rows().is_some_and(|shape| shape.key != ACTION.key)
+}
+
+/// Equal, but for the order of rows that are keyed by competitor.
+pub(crate) fn same(field: &Field, a: &Value, b: &Value) -> bool {
+    a == b || (is_unordered(field) && rows(a).len() == rows(b).len() && by_key(field, a) == by_key(field, b))
+}
+
+/// One spelling for all the values that are [`same`], to take a fingerprint of.
+pub(crate) fn canonical(field: &Field, value: &Value) -> Value {
+    if !is_unordered(field) || !value.is_array() {
+        return value.clone();
+    }
+    let mut rows = keyed(field, value);
+    rows.sort_by(|a, b| a.0.cmp(&b.0));
+    rows.into_iter().map(|(_, row)| row.clone()).collect()
+}
+
+/// Puts a row's members in their fixed order, so that equal rows are equal bytes.
+pub(crate) fn order_members(shape: &RowShape, row: &mut Map<String, Value>) {
+    let place = |name: &str| shape.members.iter().position(|(member, _)| *member == name).unwrap_or(usize::MAX);
+    if row.keys().is_sorted_by_key(|name| (place(name), name)) {
+        return;
+    }
+    let mut members: Vec<_> = std::mem::take(row).into_iter().collect();
+    members.sort_by(|(a, _), (b, _)| (place(a), a).cmp(&(place(b), b)));
+    row.extend(members);
+}

@@ -1,0 +1,207 @@
+//! Where a result stands: its version, the lock, protests, corrections, and what waits for a second person.
+
+mod step;
+mod word;
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+pub(crate) use self::step::Step;
+use crate::digest::Digest;
+use crate::field::{Field, Known, Status};
+use crate::id::{Kind, SourceCode};
+use crate::path::Path;
+use crate::record::{ResultMarks, ResultStatus};
+use crate::resolve::Resolution;
+use crate::sheet::{Sheet, Signature, is_default};
+use crate::{Seq, list, named_enum};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Standing {
+    pub version: u64,
+    #[serde(skip_serializing_if = "is_default")]
+    pub correction: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub lock: Option<Lock>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub challenge: Option<Challenge>,
+    /// By source, the result for which its word no longer counts.
+    #[serde(skip_serializing_if = "is_default")]
+    pub barred: BTreeMap<SourceCode, Digest>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub waiting: Option<Waiting>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub corrections: Vec<Correction>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Lock {
+    /// A lockable field that is not here is frozen empty.
+    pub fields: BTreeMap<Field, Frozen>,
+    /// Who made it official, or last corrected it.
+    pub signed: Signature,
+    pub protested: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Frozen {
+    pub value: Value,
+    pub source: SourceCode,
+}
+
+/// The winners differ from the locked values.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Challenge {
+    /// What `accept` would publish.
+    pub values: Digest,
+    /// Since when it would publish just that.
+    pub seq: Seq,
+}
+
+/// What is done to a result under the rule of second approval.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Deed {
+    MakeOfficial,
+    Accept,
+    Edit(Edits),
+    Reopen,
+    Hide,
+    Unhide,
+    /// A trusted source's new official result.
+    Correct(SourceCode),
+}
+
+/// A person's values by path, and by participant the names and orgs that came beside them. `Null` clears.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Edits {
+    pub values: BTreeMap<Path, Value>,
+    pub mentions: Vec<(crate::id::RecordRef, Known, Value)>,
+}
+
+impl Deed {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::MakeOfficial => "make_official",
+            Self::Accept => "accept",
+            Self::Edit(_) => "edit",
+            Self::Reopen => "reopen",
+            Self::Hide => "hide",
+            Self::Unhide => "unhide",
+            Self::Correct(_) => "correct",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Waiting {
+    pub deed: Deed,
+    /// The first person, or the trusted source.
+    pub signed: Signature,
+    /// The source on whose word it waits.
+    pub source: Option<SourceCode>,
+    /// The values that it was asked for. It lapses when they change.
+    pub basis: Digest,
+}
+
+named_enum! {
+    pub enum CorrectionType {
+        Correction = "correction",
+        Reopened = "reopened",
+        MedalTakenBack = "medal_taken_back",
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Correction {
+    pub kind: CorrectionType,
+    pub version: u64,
+    /// The fields that changed, before and after.
+    pub old: Map<String, Value>,
+    pub new: Map<String, Value>,
+    pub signed: Signature,
+}
+
+/// The fields whose changes `version` counts.
+pub(crate) fn versioned(kind: Kind) -> &'static [Known] {
+    match kind {
+        Kind::Fixture => &[Known::Status, Known::Result, Known::Outcome],
+        Kind::Event => &[Known::Medals],
+        Kind::Participant | Kind::Org => &[],
+    }
+}
+
+/// The fields that an official result freezes.
+pub(crate) fn lockable(kind: Kind) -> impl Iterator<Item = Field> {
+    versioned(kind).iter().copied().chain((kind == Kind::Fixture).then_some(Known::Actions)).map(Field::from)
+}
+
+pub(crate) fn is_lockable(kind: Kind, field: &Field) -> bool {
+    lockable(kind).any(|lockable| lockable == *field)
+}
+
+impl Lock {
+    pub(crate) fn value(&self, field: &Field) -> &Value {
+        self.fields.get(field).map_or(&Value::Null, |frozen| &frozen.value)
+    }
+
+    /// Freezes the field at its winner's value.
+    fn freeze(&mut self, field: &Field, resolution: &Resolution) {
+        match resolution.winners.get(field) {
+            Some(winner) => {
+                self.fields.insert(field.clone(), Frozen { value: winner.value.clone(), source: winner.source.clone() })
+            }
+            None => self.fields.remove(field),
+        };
+    }
+
+    /// Lays a person's edits over the frozen values, so that nothing else slips in with them.
+    pub(crate) fn with_edits(&self, kind: Kind, edits: &Edits) -> Self {
+        let mut edited = self.clone();
+        for (path, new) in edits.values.iter().filter(|(path, _)| is_lockable(kind, &path.field)) {
+            let mut value = edited.value(&path.field).clone();
+            if path.set(&mut value, new) && !list::same(&path.field, &value, edited.value(&path.field)) {
+                edited.fields.insert(path.field.clone(), Frozen { value, source: SourceCode::hand() });
+            }
+        }
+        edited
+    }
+}
+
+/// The value that is published for a field, if the record is.
+pub(crate) fn value_of<'a>(kind: Kind, standing: &'a Standing, resolution: &'a Resolution, field: &Field) -> &'a Value {
+    match &standing.lock {
+        Some(lock) if is_lockable(kind, field) => lock.value(field),
+        _ => resolution.value(field),
+    }
+}
+
+/// The locked fields whose winner is now another value.
+pub(crate) fn challenged_fields(kind: Kind, sheet: &Sheet, resolution: &Resolution) -> Vec<Field> {
+    let Some(lock) = &sheet.standing.lock else { return Vec::new() };
+    lockable(kind).filter(|field| !list::same(field, lock.value(field), resolution.value(field))).collect()
+}
+
+fn result_status(kind: Kind, standing: &Standing, resolution: &Resolution) -> ResultStatus {
+    let status = resolution.value(&Known::Status.into()).as_str().and_then(Status::parse);
+    match (&standing.lock, status) {
+        (Some(lock), _) if lock.protested => ResultStatus::Protested,
+        (Some(_), _) => ResultStatus::Official,
+        (None, Some(Status::Live | Status::Interrupted)) => ResultStatus::Live,
+        (None, Some(Status::Finished | Status::Abandoned)) => ResultStatus::Unofficial,
+        _ if kind == Kind::Event && resolution.value(&Known::Medals.into()).is_array() => ResultStatus::Unofficial,
+        _ => ResultStatus::None,
+    }
+}
+
+/// What a fixture or an event publishes about its result.
+pub(crate) fn marks(kind: Kind, standing: &Standing, resolution: &Resolution) -> Option<ResultMarks> {
+    (!versioned(kind).is_empty()).then(|| ResultMarks {
+        result_status: result_status(kind, standing, resolution),
+        version: standing.version,
+        correction: standing.correction,
+    })
+}

@@ -1,0 +1,135 @@
+//! Changes held in memory over another state, which is read once and never written. A command is decided in one, and
+//! a dry run is a decision that stays in one.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::hash::Hash;
+use std::sync::Arc;
+
+use crate::Seq;
+use crate::claim::{Claim, ClaimKey};
+use crate::decide::Decision;
+use crate::digest::Digest;
+use crate::id::{Kind, RecordRef, SourceCode};
+use crate::record::Published;
+use crate::sheet::Sheet;
+use crate::state::{Read, Revision, State};
+use crate::tag::Tag;
+
+pub struct Overlay<'a> {
+    base: &'a mut dyn State,
+    sheets: HashMap<RecordRef, Arc<Sheet>>,
+    published: HashMap<RecordRef, Option<Arc<Published>>>,
+    claims: HashMap<ClaimKey, Option<Claim>>,
+    written_claims: HashMap<RecordRef, BTreeSet<Digest>>,
+    /// For each tag, the records that gained it (true) or lost it.
+    retagged: HashMap<Tag, BTreeMap<RecordRef, bool>>,
+    revisions: HashMap<RecordRef, Vec<Revision>>,
+}
+
+/// Answers from `cache`, after filling its gaps with one call of `fetch`.
+fn cached<K: Clone + Eq + Hash, V: Clone>(
+    cache: &mut HashMap<K, V>,
+    keys: &[K],
+    fetch: impl FnOnce(&[K]) -> Read<Vec<V>>,
+) -> Read<Vec<V>> {
+    let mut asked = HashSet::new();
+    let missing: Vec<K> = keys.iter().filter(|key| !cache.contains_key(key) && asked.insert(*key)).cloned().collect();
+    if !missing.is_empty() {
+        let fetched = fetch(&missing)?;
+        cache.extend(missing.into_iter().zip(fetched));
+    }
+    Ok(keys.iter().filter_map(|key| cache.get(key).cloned()).collect())
+}
+
+impl<'a> Overlay<'a> {
+    pub fn new(base: &'a mut dyn State) -> Self {
+        Self {
+            base,
+            sheets: HashMap::new(),
+            published: HashMap::new(),
+            claims: HashMap::new(),
+            written_claims: HashMap::new(),
+            retagged: HashMap::new(),
+            revisions: HashMap::new(),
+        }
+    }
+
+    pub(crate) fn put_sheet(&mut self, record: &RecordRef, sheet: Arc<Sheet>) {
+        self.published.insert(record.clone(), sheet.published.clone());
+        self.sheets.insert(record.clone(), sheet);
+    }
+
+    pub(crate) fn put_claim(&mut self, record: &RecordRef, claim: Claim) {
+        self.written_claims.entry(record.clone()).or_default().insert(claim.id.clone());
+        self.claims.insert((record.clone(), claim.id.clone()), Some(claim));
+    }
+
+    pub(crate) fn retag(&mut self, tag: &Tag, record: &RecordRef, has_it: bool) {
+        self.retagged.entry(tag.clone()).or_default().insert(record.clone(), has_it);
+    }
+
+    /// Makes the state what it would be with the decision saved.
+    pub fn absorb(&mut self, decision: &Decision) {
+        for changed in &decision.records {
+            self.put_sheet(&changed.record, changed.after.clone());
+            let signed = &decision.signed;
+            let changes = changed.changes.clone();
+            let revision = Revision { seq: signed.seq, time: signed.time, by: signed.by.clone(), changes };
+            self.revisions.entry(changed.record.clone()).or_default().push(revision);
+        }
+        for saved in &decision.claims {
+            self.put_claim(&saved.record, saved.claim.clone());
+        }
+        for (tag, record, has_it) in &decision.tags {
+            self.retag(tag, record, *has_it);
+        }
+    }
+}
+
+impl State for Overlay<'_> {
+    fn sheets(&mut self, records: &[RecordRef]) -> Read<Vec<Arc<Sheet>>> {
+        cached(&mut self.sheets, records, |missing| self.base.sheets(missing))
+    }
+
+    fn published(&mut self, records: &[RecordRef]) -> Read<Vec<Option<Arc<Published>>>> {
+        cached(&mut self.published, records, |missing| self.base.published(missing))
+    }
+
+    fn claims(&mut self, keys: &[ClaimKey]) -> Read<Vec<Option<Claim>>> {
+        cached(&mut self.claims, keys, |missing| self.base.claims(missing))
+    }
+
+    fn claims_by(&mut self, record: &RecordRef, source: &SourceCode) -> Read<Vec<Claim>> {
+        let mut claims = self.base.claims_by(record, source)?;
+        if let Some(written) = self.written_claims.get(record) {
+            claims.retain(|claim| !written.contains(&claim.id));
+            let newer = written.iter().filter_map(|id| self.claims.get(&(record.clone(), id.clone()))?.as_ref());
+            claims.extend(newer.filter(|claim| claim.source == *source).cloned());
+        }
+        Ok(claims)
+    }
+
+    fn tagged(&mut self, tags: &[Tag]) -> Read<Vec<Vec<RecordRef>>> {
+        let mut lists = self.base.tagged(tags)?;
+        for (tag, records) in tags.iter().zip(&mut lists) {
+            if let Some(retagged) = self.retagged.get(tag) {
+                records.retain(|record| !retagged.contains_key(record));
+                records.extend(retagged.iter().filter(|(_, has_it)| **has_it).map(|(record, _)| record.clone()));
+            }
+        }
+        Ok(lists)
+    }
+
+    fn records(&mut self, kind: Kind) -> Read<Vec<RecordRef>> {
+        let mut records: BTreeSet<_> = self.base.records(kind)?.into_iter().collect();
+        let held = self.sheets.iter().filter(|(record, sheet)| record.kind == kind && sheet.exists());
+        records.extend(held.map(|(record, _)| record.clone()));
+        Ok(records.into_iter().collect())
+    }
+
+    fn revisions_after(&mut self, record: &RecordRef, seq: Seq) -> Read<Vec<Revision>> {
+        let mut revisions = self.base.revisions_after(record, seq)?;
+        revisions.extend(self.revisions.get(record).into_iter().flatten().filter(|later| later.seq > seq).cloned());
+        Ok(revisions)
+    }
+}

@@ -1,0 +1,91 @@
+//! What people have left open on records: overrides, and deeds that wait for a second person.
+
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use crate::id::{RecordRef, SourceCode};
+use crate::official::{self, Deed};
+use crate::path::Path;
+use crate::resolve::Resolution;
+use crate::settings::Settings;
+use crate::sheet::{Sheet, Signature};
+use crate::why::{self, ClaimOutcome};
+use crate::{compare, list};
+
+#[derive(Clone, Debug, Serialize)]
+pub struct OpenOverride {
+    pub record: RecordRef,
+    pub path: Path,
+    pub value: Value,
+    #[serde(flatten)]
+    pub signed: Signature,
+    /// The source that a release would bring back, and its value.
+    pub feed_source: Option<SourceCode>,
+    pub feed_value: Value,
+    /// Whether that value means the same, so that the override is no longer needed.
+    pub agrees: bool,
+    pub orphaned: bool,
+}
+
+impl OpenOverride {
+    pub fn all_of(settings: &Settings, record: &RecordRef, sheet: &Sheet) -> Vec<Self> {
+        let resolution = Resolution::of(settings, record.kind, sheet);
+        let released = Sheet { overrides: Default::default(), ..sheet.clone() };
+        let released = Resolution::of(settings, record.kind, &released);
+        let open = sheet.overrides.iter().map(|(path, edit)| {
+            let field = &path.field;
+            let feed = released.winners.get(field);
+            let feed_value = path.get(released.value(field));
+            let lock = sheet.standing.lock.as_ref().filter(|_| official::is_lockable(record.kind, field));
+            let outcome = why::part_outcome(lock, resolution.winners.get(field), path, &edit.value);
+            let orphaned = path.is_part() && outcome == ClaimOutcome::Orphaned;
+            let means_the_same = match &path.member {
+                Some(_) => compare::plain_values_agree(feed_value, &edit.value),
+                None if path.is_part() => *feed_value == edit.value,
+                None => {
+                    list::rows(feed_value).len() == list::rows(&edit.value).len()
+                        && compare::agree(field, feed_value, &edit.value)
+                }
+            };
+            Self {
+                record: record.clone(),
+                path: path.clone(),
+                value: edit.value.clone(),
+                signed: edit.signed.clone(),
+                feed_source: feed.map(|winner| winner.source.clone()),
+                feed_value: feed_value.clone(),
+                agrees: means_the_same && feed.is_some() && !orphaned,
+                orphaned,
+            }
+        });
+        open.collect()
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Approval {
+    pub record: RecordRef,
+    #[serde(rename = "type")]
+    pub deed: &'static str,
+    #[serde(flatten)]
+    pub signed: Signature,
+    /// What would be published, by path.
+    pub values: Map<String, Value>,
+}
+
+impl Approval {
+    pub fn of(settings: &Settings, record: &RecordRef, sheet: &Sheet) -> Option<Self> {
+        let waiting = sheet.standing.waiting.as_ref()?;
+        let resolution = Resolution::of(settings, record.kind, sheet);
+        let values = match &waiting.deed {
+            Deed::Edit(edits) => edits.values.iter().map(|(path, value)| (path.to_string(), value.clone())).collect(),
+            Deed::Hide | Deed::Unhide => Map::new(),
+            _ => {
+                let winners =
+                    official::lockable(record.kind).map(|field| (field.to_string(), resolution.value(&field).clone()));
+                winners.filter(|(_, value)| !value.is_null()).collect()
+            }
+        };
+        Some(Self { record: record.clone(), deed: waiting.deed.name(), signed: waiting.signed.clone(), values })
+    }
+}

@@ -1,0 +1,193 @@
+//! Sources that have gone quiet or report failures, and who could take over from them.
+
+use std::collections::BTreeSet;
+
+use jiff::{SignedDuration, Timestamp};
+use serde_json::{Value, json};
+
+use crate::alert::{Alert, AlertChange, AlertKind};
+use crate::field::{Field, Group, Status};
+use crate::id::{Kind, RecordRef, SourceCode};
+use crate::official;
+use crate::resolve::Resolution;
+use crate::settings::{Input, Settings, Source};
+use crate::sheet::Sheet;
+use crate::state::{Read, State};
+use crate::tag::Tag;
+
+const FAILURES_FOR_ALERT: i64 = 2;
+
+/// The last sign of life of an input, or of a screen on one fixture.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Pulse {
+    pub source: SourceCode,
+    /// Empty for a heartbeat that names no input: it speaks for them all.
+    pub input: String,
+    pub record: Option<RecordRef>,
+    pub heard: Option<Timestamp>,
+    /// Failed checks reported in a row, with the last one's error and the first one's time.
+    pub failures: i64,
+    pub error: String,
+    pub failing_since: Option<Timestamp>,
+}
+
+/// Every alert of [`KINDS`] that should be open, and the commands that `auto_switch` sends.
+#[derive(Debug, Default)]
+pub struct Watch {
+    pub alerts: Vec<AlertChange>,
+    pub take_overs: Vec<Value>,
+}
+
+pub const KINDS: [AlertKind; 2] = [AlertKind::SourceQuiet, AlertKind::UpstreamFailing];
+
+struct Watcher<'a> {
+    settings: &'a Settings,
+    pulses: &'a [Pulse],
+    now: Timestamp,
+}
+
+#[derive(Clone, Copy)]
+struct Silence {
+    since: Timestamp,
+    allowed: SignedDuration,
+}
+
+pub fn watch(state: &mut dyn State, settings: &Settings, pulses: &[Pulse], now: Timestamp) -> Read<Watch> {
+    let watcher = Watcher { settings, pulses, now };
+    let mut watch = Watch { alerts: watcher.source_alerts(), take_overs: Vec::new() };
+    if settings.sources.iter().flat_map(|source| &source.inputs).all(|input| input.quiet_after.is_none()) {
+        return Ok(watch);
+    }
+    let live = state.with_any_tag(Kind::Fixture, &[Tag::status(Status::Live), Tag::status(Status::Interrupted)])?;
+    for (record, sheet) in live.iter().zip(state.sheets(&live)?) {
+        watcher.watch_fixture(record, &sheet, &mut watch);
+    }
+    Ok(watch)
+}
+
+impl Watcher<'_> {
+    fn silence(&self, source: &Source, input: &Input, record: Option<&RecordRef>) -> Option<Silence> {
+        let allowed = input.quiet_after?;
+        let own = self
+            .pulses
+            .iter()
+            .filter(|pulse| pulse.source == source.code && (pulse.input.is_empty() || pulse.input == input.code));
+        let heard = |about: Option<&RecordRef>| {
+            own.clone().filter(|pulse| pulse.record.as_ref() == about).filter_map(|pulse| pulse.heard).max()
+        };
+        let declared = self.settings.saved.tenures.get(&source.code).map(|tenure| tenure.declared);
+        let since = record.and_then(|record| heard(Some(record))).or(heard(None)).max(declared)?;
+        (self.now.duration_since(since) > allowed).then_some(Silence { since, allowed })
+    }
+
+    /// A source is quiet on a fixture when all of its inputs that have spoken of it are.
+    fn silence_on(&self, source: &Source, record: &RecordRef, sheet: &Sheet) -> Option<Silence> {
+        let has_spoken =
+            |input: &&Input| sheet.sources.get(&source.code).is_some_and(|said| said.newest.contains_key(&input.code));
+        let spoken: Vec<&Input> = source.inputs.iter().filter(has_spoken).collect();
+        let inputs = if spoken.is_empty() { source.inputs.iter().collect() } else { spoken };
+        let silences: Option<Vec<Silence>> =
+            inputs.into_iter().map(|input| self.silence(source, input, Some(record))).collect();
+        silences?.into_iter().max_by_key(|silence| silence.since)
+    }
+
+    fn source_alerts(&self) -> Vec<AlertChange> {
+        let mut alerts = Vec::new();
+        for source in &self.settings.sources {
+            let mut open = |input: &str, cause: &str, alert: Alert| {
+                let (subject, alert) =
+                    (format!("source/{}", source.name_with(input)), alert.with("source", source.code.as_str()));
+                alerts.push(AlertChange { subject, cause: cause.to_owned(), alert: Some(alert) });
+            };
+            for input in &source.inputs {
+                if let Some(silence) = self.silence(source, input, None) {
+                    open(
+                        &input.code,
+                        "quiet",
+                        silence.alert(format!("{} {}", source.name_with(&input.code), silence.words())),
+                    );
+                }
+            }
+            let failing =
+                self.pulses.iter().filter(|pulse| pulse.source == source.code && pulse.failures >= FAILURES_FOR_ALERT);
+            for pulse in failing {
+                let text = format!(
+                    "{} has failed {} checks in a row: {}",
+                    source.name_with(&pulse.input),
+                    pulse.failures,
+                    pulse.error
+                );
+                open(
+                    &pulse.input,
+                    "upstream",
+                    Alert::new(AlertKind::UpstreamFailing, text, pulse.failing_since.unwrap_or(self.now)),
+                );
+            }
+        }
+        alerts
+    }
+
+    fn watch_fixture(&self, record: &RecordRef, sheet: &Sheet, watch: &mut Watch) {
+        let resolution = Resolution::of(self.settings, Kind::Fixture, sheet);
+        for source in self.settings.sources.iter().filter(|_| sheet.standing.lock.is_none()) {
+            let holds =
+                |field: &Field| resolution.winners.get(field).is_some_and(|winner| winner.source == source.code);
+            let held: Vec<Field> = official::lockable(Kind::Fixture).filter(holds).collect();
+            let Some(silence) = self.silence_on(source, record, sheet).filter(|_| !held.is_empty()) else { continue };
+            let groups: BTreeSet<Group> = held.iter().map(|field| field.group(Kind::Fixture)).collect();
+            let names = groups.iter().map(Group::to_string).collect::<Vec<_>>().join(" and ");
+            let mut text = format!(
+                "{} holds the {names} of {record}, which is live, and {}. Its last values stay",
+                source.code,
+                silence.words()
+            );
+            let next = self.next_active(record, sheet, &resolution, &held);
+            text += &next.map_or("; no other source is active".to_owned(), |next| format!("; {next} can take over"));
+            let mut alert = silence.alert(text).with("source", source.code.as_str());
+            if let Some(next) = next {
+                let mut offer = json!({"type": "take_over", "record": record, "source": next, "groups": groups});
+                alert = alert.with("offer", offer.clone());
+                if self.settings.auto_switch && sheet.switched_back.is_none_or(|switched| switched < silence.since) {
+                    offer["reason"] = format!("{} {}", source.code, silence.words()).into();
+                    watch.take_overs.push(offer);
+                }
+            }
+            watch.alerts.push(AlertChange {
+                subject: record.to_string(),
+                cause: format!("quiet/{}", source.code),
+                alert: Some(alert),
+            });
+        }
+    }
+
+    /// The highest source on the list that is not quiet and has a value for one of the fields.
+    fn next_active<'a>(
+        &self,
+        record: &RecordRef,
+        sheet: &Sheet,
+        resolution: &'a Resolution,
+        fields: &[Field],
+    ) -> Option<&'a SourceCode> {
+        let mut listed =
+            fields.iter().flat_map(|field| resolution.ranking(field).sources.iter().map(move |code| (field, code)));
+        let is_active = |(field, code): &(&Field, &SourceCode)| {
+            let has_value = sheet.sources.get(*code).is_some_and(|said| said.get(field).is_some());
+            has_value
+                && self
+                    .settings
+                    .source(code.as_str())
+                    .is_ok_and(|source| self.silence_on(source, record, sheet).is_none())
+        };
+        listed.find(is_active).map(|(_, code)| code)
+    }
+}
+
+impl Silence {
+    fn words(self) -> String {
+        format!("has been quiet since {:.0}, more than the {:#} allowed", self.since, self.allowed)
+    }
+
+    fn alert(self, text: String) -> Alert {
+        Alert::new(AlertKind::SourceQuiet, text, self.since)
+    }
+}

@@ -1,0 +1,207 @@
+//! The native row: what every file, mapping and push becomes before the rules see it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::claim::Statement;
+use crate::fault::Fault;
+use crate::field::{Field, Known, Shape};
+use crate::id::{Kind, RecordRef};
+use crate::list;
+use crate::settings::SourceOrder;
+use crate::text::{quote, quote_value};
+use crate::value::{self, ItemFault, Mention, Reading, is_silent};
+
+/// The members that any row may have beside its kind's fields.
+pub const ROW_MEMBERS: &[&str] =
+    &["kind", "key", "source_number", "source_time", "official", "extra", "clear", "partial"];
+
+const MOST_EXTRA_FIELDS: usize = 200;
+const MOST_AHEAD: SignedDuration = SignedDuration::from_hours(24);
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Row {
+    pub record: RecordRef,
+    pub statement: Statement,
+    /// The source's own number, or its own time in microseconds, if that is what orders it.
+    pub own_order: Option<i64>,
+    pub mentions: Vec<Mention>,
+}
+
+/// What one reading of an input gave.
+#[derive(Clone, Debug, Default)]
+pub struct Rows {
+    /// Each with its place in the run.
+    pub accepted: Vec<(i64, Row)>,
+    pub rejected: Vec<Rejected>,
+    /// By code table, the codes that it lacks.
+    pub unknown_codes: BTreeMap<String, BTreeSet<String>>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Rejected {
+    pub line: u64,
+    pub cause: String,
+    pub hint: String,
+    /// The row as it came.
+    pub raw: Value,
+}
+
+/// Why a row is rejected, with the member and list item at fault, from which a table finds the line.
+#[derive(Clone, Debug, PartialEq)]
+pub struct RowFault {
+    pub member: Option<String>,
+    pub index: Option<usize>,
+    pub fault: Fault,
+}
+
+impl From<Fault> for RowFault {
+    fn from(fault: Fault) -> Self {
+        Self { member: None, index: None, fault }
+    }
+}
+
+fn in_member<F: Into<ItemFault>>(member: &str) -> impl Fn(F) -> RowFault {
+    move |fault| {
+        let ItemFault { index, fault } = fault.into();
+        RowFault { member: Some(member.to_owned()), index, fault }
+    }
+}
+
+/// Reads the rows of one run.
+#[derive(Clone, Debug)]
+pub struct RowReader {
+    pub reading: Reading,
+    pub order: SourceOrder,
+    pub now: Timestamp,
+}
+
+impl RowReader {
+    pub fn read(&self, given: &Value) -> Result<Row, RowFault> {
+        let members = given.as_object().ok_or_else(|| {
+            let hint = "write an object, such as {\"kind\":\"fixture\",\"key\":\"M1\"}";
+            Fault::new(format!("{} is not a row", quote_value(given)), hint)
+        })?;
+        let record = self.record(members)?;
+        let kind = record.kind;
+        let mut row = Row { record, statement: Statement::default(), own_order: None, mentions: Vec::new() };
+        for (name, value) in members {
+            if let Some(known) = Known::parse_of(kind, name) {
+                self.add(&mut row, known.into(), value).map_err(in_member(name))?;
+            } else if name == "extra" {
+                self.add_extra(&mut row, value).map_err(in_member(name))?;
+            } else if !ROW_MEMBERS.contains(&name.as_str()) {
+                let known = [Known::names_of(kind).as_slice(), ROW_MEMBERS].concat();
+                return Err(in_member(name)(Fault::unknown(&format!("{kind} member"), name, &known)));
+            }
+        }
+        mark_partial(&mut row, &given["partial"]).map_err(in_member("partial"))?;
+        mark_cleared(&mut row, &given["clear"]).map_err(in_member("clear"))?;
+        if !is_silent(&given["official"]) {
+            let official = value::flag(&given["official"]).map_err(|fault| fault.about("official"));
+            row.statement.official = Some(official.map_err(in_member("official"))?);
+        }
+        row.own_order = self.own_order(given)?;
+        Ok(row)
+    }
+
+    fn record(&self, members: &Map<String, Value>) -> Result<RecordRef, Fault> {
+        let required = |name: &str, hint: &str| {
+            let given = members.get(name).filter(|value| !is_silent(value));
+            given.ok_or_else(|| Fault::new(format!("the row has no {name}"), hint))
+        };
+        let kind = required("kind", "add \"kind\": fixture, event, participant or org")?;
+        let kind = Kind::read("kind", &value::key_text(kind).map_err(|fault| fault.about("kind"))?)?;
+        let key = required("key", "give the source's own name for the record, such as M1")?;
+        Ok(RecordRef::new(kind, self.reading.id(key).map_err(|fault| fault.about("key"))?))
+    }
+
+    fn add(&self, row: &mut Row, field: Field, value: &Value) -> Result<(), ItemFault> {
+        if let Some(read) = self.reading.field(&field, value, &mut row.mentions)? {
+            row.statement.fields.insert(field, read);
+        }
+        Ok(())
+    }
+
+    fn add_extra(&self, row: &mut Row, extra: &Value) -> Result<(), ItemFault> {
+        match extra {
+            Value::Object(fields) if fields.len() > MOST_EXTRA_FIELDS => {
+                let cause = format!("extra has {} fields, and the limit is {MOST_EXTRA_FIELDS}", fields.len());
+                Err(Fault::new(cause, "nest some of them under one name").into())
+            }
+            Value::Object(fields) => {
+                fields.iter().try_for_each(|(name, value)| self.add(row, Field::extra(name)?, value))
+            }
+            _ if is_silent(extra) => Ok(()),
+            _ => Err(Fault::new("extra is not an object", "write it like {\"attendance\":5200}").into()),
+        }
+    }
+
+    fn own_order(&self, given: &Value) -> Result<Option<i64>, RowFault> {
+        let read = |member: &str, read: &dyn Fn(&Value) -> Result<i64, Fault>| match &given[member] {
+            value if is_silent(value) => Ok(None),
+            value => read(value).map(Some).map_err(|fault| in_member(member)(fault.about(member))),
+        };
+        let number = read("source_number", &value::whole_number)?;
+        let time = read("source_time", &|value| self.own_time(value))?;
+        let (own, member) = match self.order {
+            SourceOrder::Arrival => return Ok(None),
+            SourceOrder::Number => (number, "source_number"),
+            SourceOrder::Time => (time, "source_time"),
+        };
+        let missing = || {
+            let cause = format!("the row has no {member}, and its source is ordered by {}", self.order);
+            Fault::new(cause, format!("add {member}, or set order = \"arrival\" on the source")).into()
+        };
+        own.map(Some).ok_or_else(missing)
+    }
+
+    /// A time far ahead would outrank everything that the source says until then.
+    fn own_time(&self, value: &Value) -> Result<i64, Fault> {
+        let time = self.reading.instant(value)?;
+        if time.duration_since(self.now) > MOST_AHEAD {
+            let cause = format!("{} is more than a day ahead of our clock", quote_value(value));
+            return Err(Fault::new(cause, "check the source's clock and time zone"));
+        }
+        Ok(time.as_microsecond())
+    }
+}
+
+fn field_names(kind: Kind, member: &str, given: &Value) -> Result<Vec<Field>, Fault> {
+    if is_silent(given) {
+        return Ok(Vec::new());
+    }
+    let names = given.as_array().and_then(|names| names.iter().map(Value::as_str).collect::<Option<Vec<_>>>());
+    let names = names
+        .ok_or_else(|| Fault::new(format!("{member} is not a list of field names"), "write it like [\"venue\"]"))?;
+    names.into_iter().map(|name| Field::parse_of(kind, name).map_err(|fault| fault.about(member))).collect()
+}
+
+fn mark_partial(row: &mut Row, given: &Value) -> Result<(), Fault> {
+    let statement = &mut row.statement;
+    for field in field_names(row.record.kind, "partial", given)? {
+        if !matches!(field.shape(), Shape::Rows(_) | Shape::Members) {
+            let hint = "only sides, result, actions, entries, medals and members can be partial";
+            return Err(Fault::new(format!("partial names {}, which has no rows", quote(&field.to_string())), hint));
+        }
+        let Some(rows) = statement.fields.get_mut(&field) else { continue };
+        if field.is(Known::Result) {
+            *rows = list::rows(rows).iter().filter(|row| !value::only_names_a_competitor(row)).cloned().collect();
+        }
+        statement.partial.insert(field);
+    }
+    Ok(())
+}
+
+fn mark_cleared(row: &mut Row, given: &Value) -> Result<(), Fault> {
+    for field in field_names(row.record.kind, "clear", given)? {
+        if row.statement.fields.insert(field.clone(), Value::Null).is_some_and(|stated| !stated.is_null()) {
+            return Err(Fault::new(format!("the row both gives and clears {field}"), "do one or the other"));
+        }
+    }
+    Ok(())
+}

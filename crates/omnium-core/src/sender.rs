@@ -1,0 +1,62 @@
+//! Who sends a command.
+
+use std::fmt;
+
+use crate::id::SourceCode;
+use crate::named_enum;
+use crate::refusal::{Code, Refusal};
+
+named_enum! {
+    /// Each role can do all that those before it can.
+    pub enum Role {
+        Viewer = "viewer",
+        Scorer = "scorer",
+        Operator = "operator",
+        Supervisor = "supervisor",
+        Admin = "admin",
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Sender {
+    Person {
+        name: String,
+        role: Role,
+    },
+    Source(SourceCode),
+    /// Whoever can open the database, applying a settings file without naming themselves.
+    Shell,
+    /// omnium itself, as with `auto_switch`.
+    Omnium,
+}
+
+impl Sender {
+    /// Refuses anyone below `least`. `deed` completes "cannot …".
+    pub fn require(&self, least: Role, deed: &str) -> Result<(), Refusal> {
+        match self {
+            Self::Person { name, role } if *role < least => Err(Refusal::new(
+                Code::Forbidden,
+                format!("{name} has the role {role}, and cannot {deed}"),
+                format!("it takes the role {least} or above"),
+            )),
+            Self::Source(source) => Err(Refusal::new(
+                Code::Forbidden,
+                format!("{source} is a source, and cannot {deed}"),
+                "sources send imports and heartbeats only; use a person's token",
+            )),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// The name in the log. A person's has no `/`, so nobody can pass for a source or for omnium.
+impl fmt::Display for Sender {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Person { name, .. } => formatter.write_str(name),
+            Self::Source(source) => write!(formatter, "source/{source}"),
+            Self::Shell => formatter.write_str("omnium/shell"),
+            Self::Omnium => formatter.write_str("omnium/auto"),
+        }
+    }
+}

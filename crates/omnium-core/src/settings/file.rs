@@ -1,0 +1,96 @@
+//! Between a TOML file and the settings document.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Map, Number, Value};
+use toml::de::{DeTable, DeValue};
+
+use super::{Flaw, InputCheck, Place, SavedSettings, Settings};
+use crate::fault::Fault;
+
+pub const MOST_SETTINGS_BYTES: usize = 1024 * 1024;
+
+/// A file whose settings are valid.
+#[derive(Clone, Debug)]
+pub struct SettingsFile {
+    pub settings: Settings,
+}
+
+impl SettingsFile {
+    /// A fault comes with its line, if it has one.
+    pub fn read(text: &str, check: InputCheck) -> Result<Self, (Option<usize>, Fault)> {
+        let line_ends: Vec<usize> = text.match_indices('\n').map(|(offset, _)| offset).collect();
+        let line_at = |offset: usize| line_ends.partition_point(|end| *end < offset) + 1;
+        let table = DeTable::parse(text).map_err(|error| {
+            let hint = "check the quotes and brackets on this line: settings are TOML";
+            (error.span().map(|span| line_at(span.start)), Fault::new(error.message(), hint))
+        })?;
+        let mut offsets = BTreeMap::new();
+        let read = from_table(table.get_ref(), &Place::default(), &mut offsets)
+            .and_then(|document| Settings::read(SavedSettings { document, ..SavedSettings::default() }))
+            .and_then(|settings| settings.checked(check));
+        read.map(|settings| Self { settings }).map_err(|flaw| {
+            let holders = (1..=flaw.place.0.len()).rev().map(|length| Place(flaw.place.0[..length].to_vec()));
+            let line = holders.filter_map(|place| offsets.get(&place)).next().map(|offset| line_at(*offset));
+            (line, flaw.into())
+        })
+    }
+}
+
+fn from_table(table: &DeTable<'_>, place: &Place, offsets: &mut BTreeMap<Place, usize>) -> Result<Value, Flaw> {
+    let mut entries: Vec<_> = table.iter().collect();
+    entries.sort_by_key(|(key, _)| key.span().start);
+    let mut members = Map::new();
+    for (key, value) in entries {
+        let place = place.join(key.get_ref());
+        offsets.insert(place.clone(), key.span().start);
+        members.insert(key.get_ref().to_string(), from_value(value.get_ref(), &place, offsets)?);
+    }
+    Ok(Value::Object(members))
+}
+
+fn from_value(value: &DeValue<'_>, place: &Place, offsets: &mut BTreeMap<Place, usize>) -> Result<Value, Flaw> {
+    let out_of_range =
+        || Flaw { place: place.clone(), fault: Fault::new("the number is out of range", "write it as text") };
+    Ok(match value {
+        DeValue::String(text) => text.as_ref().into(),
+        DeValue::Boolean(flag) => (*flag).into(),
+        DeValue::Datetime(time) => time.to_string().into(),
+        DeValue::Integer(number) => {
+            i64::from_str_radix(number.as_str(), number.radix()).map_err(|_| out_of_range())?.into()
+        }
+        DeValue::Float(number) => {
+            number.as_str().parse().ok().and_then(Number::from_f64).ok_or_else(out_of_range)?.into()
+        }
+        DeValue::Table(table) => from_table(table, place, offsets)?,
+        DeValue::Array(items) => {
+            let mut values = Vec::new();
+            for (index, item) in items.iter().enumerate() {
+                let code = item.get_ref().get("code").and_then(|code| code.get_ref().as_str());
+                let place = place.of_item(index, code);
+                offsets.insert(place.clone(), item.span().start);
+                values.push(from_value(item.get_ref(), &place, offsets)?);
+            }
+            Value::Array(values)
+        }
+    })
+}
+
+/// `None` for what TOML cannot hold.
+pub(super) fn to_toml_value(value: &Value) -> Option<toml::Value> {
+    Some(match value {
+        Value::Null => return None,
+        Value::Bool(flag) => (*flag).into(),
+        Value::Number(number) => number.as_i64().map(Into::into).or_else(|| number.as_f64().map(Into::into))?,
+        Value::String(text) => text.as_str().into(),
+        Value::Array(items) => toml::Value::Array(items.iter().map(to_toml_value).collect::<Option<_>>()?),
+        Value::Object(members) => {
+            let entries = members.iter().map(|(key, value)| Some((key.clone(), to_toml_value(value)?)));
+            toml::Value::Table(entries.collect::<Option<_>>()?)
+        }
+    })
+}
+
+pub(super) fn to_toml(document: &Value) -> String {
+    to_toml_value(document).as_ref().and_then(toml::Value::as_table).map(toml::Table::to_string).unwrap_or_default()
+}

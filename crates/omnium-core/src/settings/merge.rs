@@ -1,0 +1,175 @@
+//! Changing a settings document key by key, so that a file and people at the desk can each change their own keys.
+
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use super::{Place, file};
+use crate::fault::Fault;
+use crate::text::quote;
+
+/// Lists whose tables are told apart by `code`. Any other list is one value.
+const CODED_LISTS: &[&str] = &["source", "input", "sport", "destination", "channel"];
+const MOST_DEPTH: usize = 16;
+
+/// `Null` is a key that is not set.
+#[derive(Clone, Debug, PartialEq, Serialize, serde::Deserialize)]
+pub struct SettingChange {
+    pub key: String,
+    pub old: Value,
+    pub new: Value,
+}
+
+fn is_coded_list(place: &Place) -> bool {
+    match place.0.as_slice() {
+        [list] => CODED_LISTS.contains(&list.as_str()),
+        [source, _, input] => source == "source" && input == "input",
+        _ => false,
+    }
+}
+
+/// What a table or a coded list holds, by key or code. An unset one holds nothing. `None` for any other value.
+fn children<'a>(place: &Place, value: &'a Value) -> Option<Vec<(&'a str, &'a Value)>> {
+    match value {
+        Value::Null => Some(Vec::new()),
+        Value::Object(members) => Some(members.iter().map(|(key, value)| (key.as_str(), value)).collect()),
+        Value::Array(items) if is_coded_list(place) => {
+            items.iter().map(|item| Some((item["code"].as_str()?, item))).collect()
+        }
+        _ => None,
+    }
+}
+
+fn child<'a>(children: &[(&str, &'a Value)], key: &str) -> &'a Value {
+    children.iter().find(|(name, _)| *name == key).map_or(&Value::Null, |(_, value)| value)
+}
+
+fn keys<'a>(children: &[(&'a str, &Value)]) -> Vec<&'a str> {
+    children.iter().map(|(key, _)| *key).collect()
+}
+
+fn keys_of_both<'a>(first: &[(&'a str, &Value)], second: &[(&'a str, &Value)]) -> Vec<&'a str> {
+    let mut all = keys(first);
+    all.extend(keys(second).into_iter().filter(|key| !keys(first).contains(key)));
+    all
+}
+
+/// A source, a destination or the like, which comes and goes whole.
+fn is_item(place: &Place) -> bool {
+    place.0.split_last().is_some_and(|(_, list)| is_coded_list(&Place(list.to_vec())))
+}
+
+/// The keys in which two documents differ.
+pub(crate) fn differences(old: &Value, new: &Value) -> Vec<SettingChange> {
+    let mut found = Vec::new();
+    collect_differences(&Place::default(), old, new, &mut found);
+    found
+}
+
+fn collect_differences(place: &Place, old: &Value, new: &Value, found: &mut Vec<SettingChange>) {
+    let comes_or_goes = is_item(place) && (old.is_null() || new.is_null());
+    match (children(place, old), children(place, new)) {
+        _ if old == new => {}
+        (Some(old), Some(new)) if !comes_or_goes => {
+            for key in keys_of_both(&new, &old) {
+                collect_differences(&place.join(key), child(&old, key), child(&new, key), found);
+            }
+            let shared = |these: &[(&str, &Value)], those: &[(&str, &Value)]| -> Value {
+                keys(these).into_iter().filter(|key| keys(those).contains(key)).collect()
+            };
+            let (was, is) = (shared(&old, &new), shared(&new, &old));
+            if is_coded_list(place) && was != is {
+                found.push(SettingChange { key: place.to_string(), old: was, new: is });
+            }
+        }
+        _ => found.push(SettingChange { key: place.to_string(), old: old.clone(), new: new.clone() }),
+    }
+}
+
+/// `live`, with each key in which `file` differs from `last_file` set as `file` has it.
+pub(crate) fn merge(last_file: &Value, file: &Value, live: &Value) -> Value {
+    merge_at(&Place::default(), last_file, file, live)
+}
+
+fn merge_at(place: &Place, last_file: &Value, file: &Value, live: &Value) -> Value {
+    if last_file == file {
+        return live.clone();
+    }
+    let comes_or_goes = is_item(place) && (file.is_null() || live.is_null());
+    let (Some(in_file), Some(in_live)) = (children(place, file), children(place, live)) else { return file.clone() };
+    if comes_or_goes || last_file == live {
+        return file.clone();
+    }
+    let in_last = children(place, last_file).unwrap_or_default();
+    let order = if keys(&in_last) == keys(&in_file) {
+        keys_of_both(&in_live, &in_file)
+    } else {
+        keys_of_both(&in_file, &in_live)
+    };
+    let merged = order.into_iter().map(|key| {
+        (key.to_owned(), merge_at(&place.join(key), child(&in_last, key), child(&in_file, key), child(&in_live, key)))
+    });
+    let merged: Map<String, Value> = merged.filter(|(_, value)| !value.is_null()).collect();
+    match merged {
+        merged if merged.is_empty() => Value::Null,
+        merged if is_coded_list(place) => merged.into_values().collect(),
+        merged => Value::Object(merged),
+    }
+}
+
+fn depth(value: &Value) -> usize {
+    match value {
+        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
+        Value::Object(members) => 1 + members.values().map(depth).max().unwrap_or(0),
+        _ => 0,
+    }
+}
+
+/// Sets the key that `steps` lead to; `Null` unsets it.
+pub(crate) fn set(document: &mut Value, steps: &[&str], value: &Value) -> Result<(), Fault> {
+    if steps.iter().any(|step| step.is_empty()) || steps.len() + depth(value) > MOST_DEPTH {
+        let cause = format!("{} is not a setting", quote(&steps.join(".")));
+        return Err(Fault::new(cause, "write the key with dots, such as competition.auto_switch"));
+    }
+    if !value.is_null() && file::to_toml_value(value).is_none() {
+        return Err(Fault::new(
+            "the value holds a null or a number out of range",
+            "leave out the keys that are not set",
+        ));
+    }
+    set_at(&Place::default(), document, steps, value)
+}
+
+fn set_at(place: &Place, holder: &mut Value, steps: &[&str], value: &Value) -> Result<(), Fault> {
+    let Some((step, rest)) = steps.split_first() else {
+        *holder = value.clone();
+        return Ok(());
+    };
+    let not_a_table = || Fault::new(format!("{place} has no keys inside it"), format!("set {place} as a whole"));
+    let mut members: Map<String, Value> = children(place, holder)
+        .ok_or_else(not_a_table)?
+        .into_iter()
+        .map(|(key, value)| (key.to_owned(), value.clone()))
+        .collect();
+    if is_coded_list(place) && !members.contains_key(*step) && (!rest.is_empty() || value.is_null()) {
+        let list = place.0.last().map_or("", String::as_str);
+        return Err(Fault::unknown(list, step, &members.keys().collect::<Vec<_>>()));
+    }
+    let inner = members.entry(*step).or_insert(Value::Null);
+    set_at(&place.join(step), inner, rest, value)?;
+    if let Some(item) = inner.as_object_mut().filter(|_| is_coded_list(place)) {
+        if item.get("code").is_some_and(|code| code != step) {
+            return Err(Fault::new(
+                format!("the code of {place}.{step} cannot change"),
+                "add a new one, and unset this one",
+            ));
+        }
+        item.shift_insert(0, "code".to_owned(), (*step).into());
+    }
+    members.retain(|_, value| !value.is_null());
+    *holder = match members {
+        members if members.is_empty() => Value::Null,
+        members if is_coded_list(place) => members.into_values().collect(),
+        members => Value::Object(members),
+    };
+    Ok(())
+}

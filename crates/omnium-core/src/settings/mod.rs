@@ -1,0 +1,118 @@
+//! A competition's settings. They are stored as the document that people wrote, and read into these types.
+
+mod destination;
+mod file;
+mod merge;
+mod node;
+mod read;
+mod source;
+
+use std::collections::BTreeMap;
+
+use jiff::tz::TimeZone;
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+pub use self::destination::{Destination, Transport};
+pub use self::file::{MOST_SETTINGS_BYTES, SettingsFile};
+pub use self::merge::SettingChange;
+pub(crate) use self::merge::{differences, merge, set};
+pub use self::node::{Flaw, Node, Place};
+pub use self::source::{Format, Input, Source, SourceOrder, Spelling};
+use crate::Seq;
+use crate::fault::Fault;
+use crate::field::Field;
+use crate::id::SourceCode;
+use crate::priority::Lists;
+use crate::value::Reading;
+
+/// Checks what the rules cannot: mappings and encodings, which belong to whoever reads files.
+pub type InputCheck = fn(&Input) -> Result<(), Flaw>;
+
+/// What is stored.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct SavedSettings {
+    /// The settings in force.
+    pub document: Value,
+    /// The last file applied, which tells what the next one changes.
+    pub last_file: Value,
+    /// Kept for a source that is no longer declared too, since its claims are.
+    pub tenures: BTreeMap<SourceCode, Tenure>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Tenure {
+    pub order: SourceOrder,
+    /// The log entry that gave the source this order.
+    pub epoch: Seq,
+    /// A source that has never been heard counts as silent from here.
+    pub declared: Timestamp,
+}
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    pub saved: SavedSettings,
+    pub code: String,
+    pub name: String,
+    pub timezone: TimeZone,
+    pub public: bool,
+    pub trusted: Vec<SourceCode>,
+    pub second_approval: bool,
+    pub auto_switch: bool,
+    pub disagree_after: SignedDuration,
+    /// Fields that are compared between sources although they are free text.
+    pub compare: Vec<Field>,
+    pub sources: Vec<Source>,
+    pub priority: Lists,
+    pub priority_by_sport: BTreeMap<String, Lists>,
+    pub sport_defaults: BTreeMap<String, Lists>,
+    pub destinations: Vec<Destination>,
+    /// Settings that are valid, and that this version does not act on.
+    pub warnings: Vec<String>,
+}
+
+impl Settings {
+    /// Whether the source is declared or built in.
+    pub fn knows(&self, source: &SourceCode) -> bool {
+        source.is_hand() || source.is_derived() || self.sources.iter().any(|declared| declared.code == *source)
+    }
+
+    pub fn source_codes(&self) -> Vec<SourceCode> {
+        self.sources.iter().map(|source| source.code.clone()).collect()
+    }
+
+    pub fn source(&self, code: &str) -> Result<&Source, Fault> {
+        let found = self.sources.iter().find(|source| source.code.as_str() == code);
+        found.ok_or_else(|| Fault::unknown("source", code, &self.source_codes()))
+    }
+
+    pub(crate) fn epoch(&self, source: &SourceCode) -> Seq {
+        self.saved.tenures.get(source).map_or(0, |tenure| tenure.epoch)
+    }
+
+    /// How the values of an input are to be read.
+    pub fn reading(&self, source: &Source, input: &Input) -> Reading {
+        Reading {
+            zone: input.spelling.timezone.clone().unwrap_or_else(|| self.timezone.clone()),
+            date_order: input.spelling.date_order,
+            own_keys_of: source.own_keys.then(|| source.code.clone()),
+            settings_place: Some(input.title.clone()),
+        }
+    }
+
+    /// Whether records come out the same under both.
+    pub(crate) fn resolves_like(&self, other: &Self) -> bool {
+        let lists = |settings: &Self| {
+            let Self { priority, priority_by_sport, sport_defaults, trusted, compare, .. } = settings;
+            (priority.clone(), priority_by_sport.clone(), sport_defaults.clone(), trusted.clone(), compare.clone())
+        };
+        let rules = |settings: &Self| (settings.source_codes(), settings.second_approval, settings.disagree_after);
+        lists(self) == lists(other) && rules(self) == rules(other) && self.timezone == other.timezone
+    }
+
+    /// The settings in force, as a file that `apply` takes.
+    pub fn to_toml(&self) -> String {
+        file::to_toml(&self.saved.document)
+    }
+}

@@ -1,0 +1,184 @@
+//! A value in a settings document that knows where it stands, so that every complaint can point at a line.
+
+use std::fmt;
+
+use jiff::SignedDuration;
+use serde_json::{Map, Value};
+
+use crate::fault::Fault;
+use crate::text::quote;
+
+const MOST_CODE_BYTES: usize = 64;
+const MOST_LIST_ITEMS: usize = 1_000;
+const MOST_DURATION: SignedDuration = SignedDuration::from_hours(24 * 366);
+
+/// The keys that lead to a value. An item of a list goes by its `code`, or else by its number from 1.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Place(pub Vec<String>);
+
+impl Place {
+    pub fn join(&self, step: impl ToString) -> Self {
+        Self(self.0.iter().cloned().chain([step.to_string()]).collect())
+    }
+
+    pub(super) fn of_item(&self, index: usize, code: Option<&str>) -> Self {
+        code.map_or_else(|| self.join(index + 1), |code| self.join(code))
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.0.join("."))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Flaw {
+    pub place: Place,
+    pub fault: Fault,
+}
+
+impl From<Flaw> for Fault {
+    fn from(Flaw { place, fault }: Flaw) -> Self {
+        if place.0.is_empty() { fault } else { Self::new(format!("{place}: {}", fault.cause), fault.hint) }
+    }
+}
+
+/// Its complaints about a value's type never repeat the value, which may be a secret in the wrong place.
+#[derive(Clone, Debug)]
+pub struct Node<'a> {
+    pub value: &'a Value,
+    pub place: Place,
+}
+
+impl<'a> Node<'a> {
+    pub fn flaw(&self, fault: Fault) -> Flaw {
+        Flaw { place: self.place.clone(), fault }
+    }
+
+    pub fn wrong(&self, cause: impl Into<String>, hint: impl Into<String>) -> Flaw {
+        self.flaw(Fault::new(cause, hint))
+    }
+
+    fn table(&self) -> Result<&'a Map<String, Value>, Flaw> {
+        let hint = "start a table with its name in single square brackets, or write { key = value }";
+        self.value.as_object().ok_or_else(|| self.wrong("this must be a table", hint))
+    }
+
+    /// The keys and values of a table.
+    pub fn entries(&self) -> Result<Vec<(&'a str, Self)>, Flaw> {
+        Ok(self
+            .table()?
+            .iter()
+            .map(|(key, value)| (key.as_str(), Self { value, place: self.place.join(key) }))
+            .collect())
+    }
+
+    /// Refuses a table that has any key but these.
+    pub fn allow(&self, keys: &[&str]) -> Result<(), Flaw> {
+        match self.entries()?.into_iter().find(|(key, _)| !keys.contains(key)) {
+            Some((key, node)) => Err(node.flaw(Fault::unknown("key", key, keys))),
+            None => Ok(()),
+        }
+    }
+
+    pub fn get(&self, key: &str) -> Option<Self> {
+        self.value.get(key).map(|value| Self { value, place: self.place.join(key) })
+    }
+
+    pub fn need(&self, key: &str, example: &str) -> Result<Self, Flaw> {
+        self.get(key).ok_or_else(|| self.wrong(format!("{key} is missing"), format!("add {example}")))
+    }
+
+    /// Reads the key if it is there.
+    pub fn maybe<T>(&self, key: &str, read: impl FnOnce(&Self) -> Result<T, Flaw>) -> Result<Option<T>, Flaw> {
+        self.get(key).map(|node| read(&node)).transpose()
+    }
+
+    pub fn items(&self) -> Result<Vec<Self>, Flaw> {
+        let hint = "write [\"a\", \"b\"], or for a list of tables give each its name in double square brackets";
+        let items = self.value.as_array().ok_or_else(|| self.wrong("this must be a list", hint))?;
+        if items.len() > MOST_LIST_ITEMS {
+            return Err(self.wrong(format!("the list has more than {MOST_LIST_ITEMS} items"), "shorten it"));
+        }
+        let node = |(index, value): (usize, &'a Value)| Self {
+            value,
+            place: self.place.of_item(index, value["code"].as_str()),
+        };
+        Ok(items.iter().enumerate().map(node).collect())
+    }
+
+    /// The tables under `key`, each with its own code.
+    pub(super) fn coded(&self, key: &str) -> Result<Vec<(&'a str, Self)>, Flaw> {
+        let mut coded: Vec<(&str, Self)> = Vec::new();
+        for item in self.maybe(key, Self::items)?.unwrap_or_default() {
+            item.table()?;
+            let code = item.need("code", "code = \"a-short-name\"")?.code()?;
+            if coded.iter().any(|(earlier, _)| earlier.eq_ignore_ascii_case(code)) {
+                return Err(item.wrong(format!("a second {key} has this code"), format!("give each {key} its own")));
+            }
+            coded.push((code, item));
+        }
+        Ok(coded)
+    }
+
+    pub fn text(&self) -> Result<&'a str, Flaw> {
+        self.value.as_str().ok_or_else(|| self.wrong("this must be text", "write it in double quotes"))
+    }
+
+    pub fn texts(&self) -> Result<Vec<String>, Flaw> {
+        self.items()?.iter().map(|item| item.text().map(str::to_owned)).collect()
+    }
+
+    /// Text that `read` makes something of.
+    pub fn parsed<T>(&self, read: impl FnOnce(&str) -> Result<T, Fault>) -> Result<T, Flaw> {
+        read(self.text()?).map_err(|fault| self.flaw(fault))
+    }
+
+    pub fn flag(&self) -> Result<bool, Flaw> {
+        self.value.as_bool().ok_or_else(|| self.wrong("this must be true or false", "write it without quotes"))
+    }
+
+    pub(super) fn is_on(&self, key: &str) -> Result<bool, Flaw> {
+        Ok(self.maybe(key, Self::flag)?.unwrap_or(false))
+    }
+
+    pub(super) fn code(&self) -> Result<&'a str, Flaw> {
+        let code = self.text()?;
+        let fits = code.len() <= MOST_CODE_BYTES
+            && code.starts_with(|c: char| c.is_ascii_alphanumeric())
+            && code.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_'));
+        if fits {
+            return Ok(code);
+        }
+        let hint = "use up to 64 letters, digits, '-' and '_', starting with a letter or digit";
+        Err(self.wrong(format!("{} is not a code", quote(code)), hint))
+    }
+
+    pub(super) fn duration(&self) -> Result<SignedDuration, Flaw> {
+        let read = self.value.as_str().and_then(|text| text.parse::<SignedDuration>().ok());
+        read.filter(|duration| !duration.is_negative() && *duration <= MOST_DURATION).ok_or_else(|| {
+            self.wrong(
+                "this is not a length of time",
+                "write it like \"500ms\", \"60s\", \"5m\" or \"72h\", up to a year",
+            )
+        })
+    }
+
+    /// Where a secret is to be found. The secret itself is never accepted, so it is never stored.
+    pub(super) fn secret(&self) -> Result<&'a str, Flaw> {
+        let text = self.text()?;
+        if names_a_secret(text) {
+            return Ok(text);
+        }
+        Err(self
+            .wrong("a secret cannot stand in the settings", "write \"env:NAME\" or \"file:PATH\" to say where it is"))
+    }
+}
+
+pub(super) fn names_a_secret(text: &str) -> bool {
+    let is_name =
+        |name: &str| !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+    text.strip_prefix("env:").is_some_and(is_name)
+        || text.strip_prefix("file:").is_some_and(|path| !path.is_empty() && !path.starts_with("//"))
+}

@@ -1,0 +1,148 @@
+//! Reads a settings document, and refuses what is not valid.
+
+use std::collections::BTreeMap;
+
+use jiff::SignedDuration;
+use jiff::tz::TimeZone;
+
+use super::{Destination, Flaw, InputCheck, Node, Place, SavedSettings, Settings, Source};
+use crate::fault::{Fault, nearest};
+use crate::field::{Field, Group};
+use crate::id::SourceCode;
+use crate::priority::{self, Lists};
+use crate::text::quote;
+use crate::{named_enum, value};
+
+const FORMAT: i64 = 1;
+const DISAGREE_AFTER: SignedDuration = SignedDuration::from_secs(60);
+const TOP_KEYS: &[&str] = &["format", "competition", "source", "priority", "sport", "destination", "channel"];
+const COMPETITION_KEYS: &[&str] =
+    &["code", "name", "timezone", "public", "trusted", "second_approval", "auto_switch", "disagree_after", "compare"];
+
+named_enum! {
+    enum ChannelType {
+        Slack = "slack",
+        Email = "email",
+        PagerDuty = "pagerduty",
+        Webhook = "webhook",
+    }
+}
+
+impl Settings {
+    pub fn read(saved: SavedSettings) -> Result<Self, Flaw> {
+        let top = Node { value: &saved.document, place: Place::default() };
+        top.allow(TOP_KEYS)?;
+        let format = top.need("format", "format = 1 as the first line")?;
+        if format.value.as_i64() != Some(FORMAT) {
+            return Err(format.wrong("this omnium reads format 1 only", "write format = 1, or use a newer omnium"));
+        }
+        let competition = top.need("competition", "[competition] with a code")?;
+        competition.allow(COMPETITION_KEYS)?;
+        let code = competition.need("code", "code = \"games\"")?.code()?;
+        let mut warnings = Vec::new();
+        let sources = top.coded("source")?;
+        let sources = sources.iter().map(|(code, node)| Source::read(code, node, &mut warnings));
+        let sources: Vec<Source> = sources.collect::<Result<_, _>>()?;
+        let declared: Vec<SourceCode> = sources.iter().map(|source| source.code.clone()).collect();
+        let (priority, priority_by_sport) =
+            top.maybe("priority", |node| priority(node, &declared))?.unwrap_or_default();
+        let destinations = top.coded("destination")?;
+        let destinations = destinations.iter().map(|(code, node)| Destination::read(code, node, &mut warnings));
+        let destinations = destinations.collect::<Result<_, _>>()?;
+        for (code, channel) in top.coded("channel")? {
+            check_channel(&channel)?;
+            warnings.push(format!("channel {code}: this version lists alerts, and does not send them"));
+        }
+        let compare = |node: &Node<'_>| node.items()?.iter().map(|field| field.parsed(Field::parse)).collect();
+        Ok(Self {
+            code: code.to_owned(),
+            name: competition.maybe("name", Node::text)?.unwrap_or(code).to_owned(),
+            timezone: competition.maybe("timezone", timezone)?.unwrap_or(TimeZone::UTC),
+            public: competition.is_on("public")?,
+            trusted: competition.maybe("trusted", |node| trusted(node, &declared))?.unwrap_or_default(),
+            second_approval: competition.is_on("second_approval")?,
+            auto_switch: competition.is_on("auto_switch")?,
+            disagree_after: competition.maybe("disagree_after", Node::duration)?.unwrap_or(DISAGREE_AFTER),
+            compare: competition.maybe("compare", compare)?.unwrap_or_default(),
+            sport_defaults: sport_defaults(&top, &declared)?,
+            sources,
+            priority,
+            priority_by_sport,
+            destinations,
+            warnings,
+            saved,
+        })
+    }
+
+    pub(crate) fn checked(self, check: InputCheck) -> Result<Self, Flaw> {
+        self.sources.iter().flat_map(|source| &source.inputs).try_for_each(check)?;
+        Ok(self)
+    }
+}
+
+pub(super) fn timezone(node: &Node<'_>) -> Result<TimeZone, Flaw> {
+    node.parsed(|name| {
+        TimeZone::get(name).ok().filter(|zone| !zone.is_unknown()).ok_or_else(|| {
+            let known: Vec<String> = jiff::tz::db().available().map(|name| name.to_string()).collect();
+            let city = format!("/{}", name.replace(' ', "_").to_lowercase());
+            let by_city = known.iter().map(String::as_str).find(|known| known.to_lowercase().ends_with(&city));
+            let example = by_city.or_else(|| nearest(name, &known)).unwrap_or("Asia/Tokyo");
+            Fault::new(format!("unknown time zone {}", quote(name)), format!("use an IANA name, such as \"{example}\""))
+        })
+    })
+}
+
+fn trusted(node: &Node<'_>, declared: &[SourceCode]) -> Result<Vec<SourceCode>, Flaw> {
+    let find = |name: &str| {
+        let found = declared.iter().find(|code| code.as_str() == name);
+        found.cloned().ok_or_else(|| Fault::unknown("source", name, declared))
+    };
+    node.items()?.iter().map(|item| item.parsed(find)).collect()
+}
+
+fn add_list(lists: &mut Lists, group: &str, node: &Node<'_>, declared: &[SourceCode]) -> Result<(), Flaw> {
+    let group = Group::read(group).map_err(|fault| node.flaw(fault))?;
+    let list = priority::read_list(&node.texts()?, declared).map_err(|fault| node.flaw(fault.about("the list")))?;
+    lists.insert(group, list);
+    Ok(())
+}
+
+fn lists(node: &Node<'_>, declared: &[SourceCode]) -> Result<Lists, Flaw> {
+    let mut lists = Lists::new();
+    node.entries()?.iter().try_for_each(|(group, list)| add_list(&mut lists, group, list, declared))?;
+    Ok(lists)
+}
+
+/// `[priority]` holds a list for each group, and a table of such lists for each sport.
+fn priority(node: &Node<'_>, declared: &[SourceCode]) -> Result<(Lists, BTreeMap<String, Lists>), Flaw> {
+    let (mut own, mut by_sport) = (Lists::new(), BTreeMap::new());
+    for (key, entry) in node.entries()? {
+        if entry.value.is_object() {
+            by_sport.insert(sport_code(key, &entry)?, lists(&entry, declared)?);
+        } else {
+            add_list(&mut own, key, &entry, declared)?;
+        }
+    }
+    Ok((own, by_sport))
+}
+
+fn sport_code(name: &str, node: &Node<'_>) -> Result<String, Flaw> {
+    match value::sport(name).map_err(|fault| node.flaw(fault))? {
+        code if code == name => Ok(code),
+        code => Err(node.wrong(format!("{} is not a sport's code", quote(name)), format!("write it as {code}"))),
+    }
+}
+
+fn sport_defaults(top: &Node<'_>, declared: &[SourceCode]) -> Result<BTreeMap<String, Lists>, Flaw> {
+    let read = |(code, sport): &(&str, Node<'_>)| {
+        sport.allow(&["code", "priority"])?;
+        Ok((sport_code(code, sport)?, sport.maybe("priority", |node| lists(node, declared))?.unwrap_or_default()))
+    };
+    top.coded("sport")?.iter().map(read).collect()
+}
+
+fn check_channel(channel: &Node<'_>) -> Result<(), Flaw> {
+    channel.allow(&["code", "type", "url"])?;
+    channel.need("type", "type = \"slack\"")?.parsed(|name| ChannelType::read("type", name))?;
+    channel.maybe("url", Node::secret).map(drop)
+}

@@ -1,0 +1,155 @@
+//! `[[source]]` and its `[[source.input]]`s.
+
+use jiff::SignedDuration;
+use jiff::tz::TimeZone;
+use serde_json::{Map, Value};
+
+use super::{Flaw, Node, Place, read};
+use crate::fault::Fault;
+use crate::id::{Kind, SourceCode};
+use crate::named_enum;
+use crate::value::DateOrder;
+
+const SOURCE_KEYS: &[&str] = &["code", "order", "complete", "own_keys", "scorers", "input"];
+/// An input takes these from its source unless it sets them.
+const SHARED_KEYS: &[&str] = &["quiet_after", "format", "encoding", "separator", "timezone", "date_order", "codes"];
+const MAPPING_KEYS: &[&str] = &["rows", "where", "let", "optional"];
+
+named_enum! {
+    /// What puts a source's claims in order.
+    pub enum SourceOrder {
+        Arrival = "arrival",
+        Number = "number",
+        Time = "time",
+    }
+}
+
+named_enum! {
+    pub enum Format {
+        Csv = "csv",
+        Json = "json",
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Source {
+    pub code: SourceCode,
+    pub order: SourceOrder,
+    pub own_keys: bool,
+    /// Whether people with the scorer role speak for it.
+    pub scorers: bool,
+    /// The declared inputs, or else one without a code that takes native rows and plain tables.
+    pub inputs: Vec<Input>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Input {
+    pub code: String,
+    /// `input site/schedule` or `source site`, for messages.
+    pub title: String,
+    pub quiet_after: Option<SignedDuration>,
+    pub spelling: Spelling,
+    /// The input's own table, in which a mapping is written.
+    pub table: Value,
+    pub place: Place,
+    /// The code tables of the source, then those of the input, each with its place.
+    pub codes: Vec<(Value, Place)>,
+}
+
+/// How an input's files are written.
+#[derive(Clone, Debug, Default)]
+pub struct Spelling {
+    pub format: Option<Format>,
+    pub encoding: Option<(String, Place)>,
+    pub separator: Option<u8>,
+    pub timezone: Option<TimeZone>,
+    pub date_order: Option<DateOrder>,
+}
+
+impl Source {
+    pub(super) fn read(code: &str, node: &Node<'_>, warnings: &mut Vec<String>) -> Result<Self, Flaw> {
+        node.allow(&[SOURCE_KEYS, SHARED_KEYS].concat())?;
+        let code = SourceCode::new(code);
+        if code.is_hand() || code.is_derived() {
+            return Err(node.wrong(format!("{code} is built in"), "give this source another code"));
+        }
+        if node.is_on("complete")? {
+            warnings.push(format!("source {code}: this version leaves a record that a complete run omits as it is"));
+        }
+        let own_keys = node.is_on("own_keys")?;
+        if own_keys {
+            warnings.push(format!("source {code}: this version keeps its records apart, and does not link them"));
+        }
+        let base = Input {
+            code: String::new(),
+            title: format!("source {code}"),
+            quiet_after: None,
+            spelling: Spelling::default(),
+            table: Value::Object(Map::new()),
+            place: node.place.clone(),
+            codes: Vec::new(),
+        };
+        let base = base.with_shared_keys(node)?;
+        let read_input = |(input, node): &(&str, Node<'_>)| {
+            node.allow(&[&["code"], SHARED_KEYS, MAPPING_KEYS, Kind::NAMES].concat())?;
+            let (title, table, place) = (format!("input {code}/{input}"), node.value.clone(), node.place.clone());
+            Input { code: (*input).to_owned(), title, table, place, ..base.clone() }.with_shared_keys(node)
+        };
+        let inputs: Vec<Input> = node.coded("input")?.iter().map(read_input).collect::<Result<_, _>>()?;
+        let order = node.maybe("order", |node| node.parsed(|name| SourceOrder::read("order", name)))?;
+        Ok(Self {
+            order: order.unwrap_or(SourceOrder::Arrival),
+            own_keys,
+            scorers: node.is_on("scorers")?,
+            inputs: if inputs.is_empty() { vec![base] } else { inputs },
+            code,
+        })
+    }
+
+    /// The named input, or the only one.
+    pub fn input(&self, code: Option<&str>) -> Result<&Input, Fault> {
+        let codes: Vec<&str> =
+            self.inputs.iter().map(|input| input.code.as_str()).filter(|code| !code.is_empty()).collect();
+        match (code, self.inputs.as_slice()) {
+            (None, [only]) => Ok(only),
+            (None, _) => {
+                let cause = format!("source {} has {} inputs", self.code, codes.len());
+                Err(Fault::new(cause, format!("name one of: {}", codes.join(", "))))
+            }
+            (Some(code), inputs) => {
+                let found = inputs.iter().find(|input| input.code == code);
+                found.ok_or_else(|| Fault::unknown(&format!("input of {}", self.code), code, &codes))
+            }
+        }
+    }
+
+    /// `site/schedule`, or `site` for a source without declared inputs.
+    pub fn name_with(&self, input: &str) -> String {
+        if input.is_empty() { self.code.to_string() } else { format!("{}/{input}", self.code) }
+    }
+}
+
+impl Input {
+    fn with_shared_keys(mut self, node: &Node<'_>) -> Result<Self, Flaw> {
+        let Spelling { format, encoding, separator, timezone, date_order } = self.spelling;
+        let placed = |node: &Node<'_>| Ok((node.text()?.to_owned(), node.place.clone()));
+        let order = |node: &Node<'_>| node.parsed(|name| DateOrder::read("date order", name));
+        self.spelling = Spelling {
+            format: node.maybe("format", |node| node.parsed(|name| Format::read("format", name)))?.or(format),
+            encoding: node.maybe("encoding", placed)?.or(encoding),
+            separator: node.maybe("separator", read_separator)?.or(separator),
+            timezone: node.maybe("timezone", read::timezone)?.or(timezone),
+            date_order: node.maybe("date_order", order)?.or(date_order),
+        };
+        self.quiet_after = node.maybe("quiet_after", Node::duration)?.or(self.quiet_after);
+        self.codes.extend(node.get("codes").map(|codes| (codes.value.clone(), codes.place)));
+        Ok(self)
+    }
+}
+
+fn read_separator(node: &Node<'_>) -> Result<u8, Flaw> {
+    match node.text()?.as_bytes() {
+        &[byte] if !matches!(byte, b'"' | b'\n' | b'\r') => Ok(byte),
+        _ => Err(node.wrong("a separator is one ASCII character", "write it like \";\", or \"\\t\" for a tab")),
+    }
+}

@@ -1,0 +1,88 @@
+//! Everything that the rules need to know about one record, so that a command never reads its history.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::Seq;
+use crate::alert::Concern;
+use crate::claim::Said;
+use crate::digest::Digest;
+use crate::field::{Group, Medal};
+use crate::id::SourceCode;
+use crate::official::Standing;
+use crate::path::Path;
+use crate::priority::Lists;
+use crate::record::Published;
+
+/// Who did something, when and why.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Signature {
+    pub by: String,
+    pub seq: Seq,
+    pub time: Timestamp,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+}
+
+/// A person's claim on a field or a part. `Null` says that it is empty.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Override {
+    pub value: Value,
+    pub signed: Signature,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TakeOver {
+    pub source: SourceCode,
+    pub signed: Signature,
+}
+
+pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Sheet {
+    /// What each source says, `derived` included.
+    #[serde(skip_serializing_if = "is_default")]
+    pub sources: BTreeMap<SourceCode, Said>,
+    /// What `hand` says.
+    #[serde(skip_serializing_if = "is_default")]
+    pub overrides: BTreeMap<Path, Override>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub hidden: Option<Signature>,
+    /// The record's own priority lists.
+    #[serde(skip_serializing_if = "is_default")]
+    pub lists: Lists,
+    #[serde(skip_serializing_if = "is_default")]
+    pub taken_over: BTreeMap<Group, TakeOver>,
+    /// When a person last switched back, which `auto_switch` must not undo for the same silence.
+    #[serde(skip_serializing_if = "is_default")]
+    pub switched_back: Option<Timestamp>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub standing: Standing,
+    /// An org's medals by `EVENT/COMPETITOR`, from which its tally is counted.
+    #[serde(skip_serializing_if = "is_default")]
+    pub won: BTreeMap<String, Medal>,
+    /// What is amiss with the record, by cause.
+    #[serde(skip_serializing_if = "is_default")]
+    pub concerns: BTreeMap<String, Concern>,
+    /// By cause, the pair of values that a person has dismissed.
+    #[serde(skip_serializing_if = "is_default")]
+    pub dismissed: BTreeMap<String, Digest>,
+    /// Stored beside the rest, so that readers need not parse the claims.
+    #[serde(skip)]
+    pub published: Option<Arc<Published>>,
+}
+
+impl Sheet {
+    /// Whether anybody has ever said anything about the record that still stands.
+    pub fn exists(&self) -> bool {
+        !is_default(self)
+    }
+}

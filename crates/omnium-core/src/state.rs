@@ -1,0 +1,99 @@
+//! What the rules may ask of the store. Questions come in batches, so that a remote database is asked once.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use crate::Seq;
+use crate::change::Change;
+use crate::claim::{Claim, ClaimKey};
+use crate::id::{Kind, RecordRef, SourceCode};
+use crate::record::Published;
+use crate::sheet::Sheet;
+use crate::tag::Tag;
+
+/// The store could not answer.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("{0}")]
+pub struct Unavailable(pub String);
+
+pub type Read<T> = Result<T, Unavailable>;
+
+/// What one log entry changed in one record.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Revision {
+    pub seq: Seq,
+    pub time: Timestamp,
+    pub by: String,
+    pub changes: Vec<Change>,
+}
+
+/// One competition at one moment. Each batch is answered in the order asked.
+pub trait State {
+    /// An empty sheet for a record that nobody has mentioned.
+    fn sheets(&mut self, records: &[RecordRef]) -> Read<Vec<Arc<Sheet>>>;
+    fn published(&mut self, records: &[RecordRef]) -> Read<Vec<Option<Arc<Published>>>>;
+    fn claims(&mut self, keys: &[ClaimKey]) -> Read<Vec<Option<Claim>>>;
+    fn claims_by(&mut self, record: &RecordRef, source: &SourceCode) -> Read<Vec<Claim>>;
+    fn tagged(&mut self, tags: &[Tag]) -> Read<Vec<Vec<RecordRef>>>;
+    /// Every record of the kind that has a sheet, published or not, by id.
+    fn records(&mut self, kind: Kind) -> Read<Vec<RecordRef>>;
+    /// Oldest first.
+    fn revisions_after(&mut self, record: &RecordRef, seq: Seq) -> Read<Vec<Revision>>;
+
+    fn sheet(&mut self, record: &RecordRef) -> Read<Arc<Sheet>> {
+        Ok(self.sheets(std::slice::from_ref(record))?.pop().unwrap_or_default())
+    }
+
+    fn one_published(&mut self, record: &RecordRef) -> Read<Option<Arc<Published>>> {
+        Ok(self.published(std::slice::from_ref(record))?.pop().flatten())
+    }
+
+    /// The records of one kind that have any of the tags, by id.
+    fn with_any_tag(&mut self, kind: Kind, tags: &[Tag]) -> Read<Vec<RecordRef>> {
+        let mut records: Vec<_> =
+            self.tagged(tags)?.into_iter().flatten().filter(|record| record.kind == kind).collect();
+        records.sort();
+        records.dedup();
+        Ok(records)
+    }
+
+    /// Those of `records` that are published, each with its values.
+    fn those_published(&mut self, records: Vec<RecordRef>) -> Read<Vec<(RecordRef, Arc<Published>)>> {
+        let published = self.published(&records)?;
+        Ok(records.into_iter().zip(published).filter_map(|(record, values)| Some((record, values?))).collect())
+    }
+}
+
+/// A competition in which nothing has happened.
+pub struct Empty;
+
+impl State for Empty {
+    fn sheets(&mut self, records: &[RecordRef]) -> Read<Vec<Arc<Sheet>>> {
+        Ok(vec![Arc::default(); records.len()])
+    }
+
+    fn published(&mut self, records: &[RecordRef]) -> Read<Vec<Option<Arc<Published>>>> {
+        Ok(vec![None; records.len()])
+    }
+
+    fn claims(&mut self, keys: &[ClaimKey]) -> Read<Vec<Option<Claim>>> {
+        Ok(vec![None; keys.len()])
+    }
+
+    fn claims_by(&mut self, _: &RecordRef, _: &SourceCode) -> Read<Vec<Claim>> {
+        Ok(Vec::new())
+    }
+
+    fn tagged(&mut self, tags: &[Tag]) -> Read<Vec<Vec<RecordRef>>> {
+        Ok(vec![Vec::new(); tags.len()])
+    }
+
+    fn records(&mut self, _: Kind) -> Read<Vec<RecordRef>> {
+        Ok(Vec::new())
+    }
+
+    fn revisions_after(&mut self, _: &RecordRef, _: Seq) -> Read<Vec<Revision>> {
+        Ok(Vec::new())
+    }
+}

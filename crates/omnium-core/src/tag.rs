@@ -1,0 +1,98 @@
+//! The index over records. A record's tags follow from its sheet, and every query is "the records with this tag".
+
+use std::collections::BTreeSet;
+
+use jiff::civil::Date;
+use jiff::tz::TimeZone;
+
+use crate::derive;
+use crate::field::{Known, Status};
+use crate::id::{Kind, RecordRef};
+use crate::record::{self, Published};
+use crate::sheet::Sheet;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Tag(String);
+
+impl Tag {
+    pub fn day(day: Date) -> Self {
+        Self(format!("day/{day}"))
+    }
+
+    pub fn sport(sport: &str) -> Self {
+        Self(format!("sport/{sport}"))
+    }
+
+    pub fn status(status: Status) -> Self {
+        Self(format!("status/{status}"))
+    }
+
+    /// Records that hold this one's id.
+    pub fn naming(record: &RecordRef) -> Self {
+        Self(record.to_string())
+    }
+
+    /// Fixtures that give medals in this event.
+    pub fn awarding(event: &RecordRef) -> Self {
+        Self(format!("awards/{}", event.id))
+    }
+
+    pub fn with_medals() -> Self {
+        Self("medals".to_owned())
+    }
+
+    pub fn with_tally() -> Self {
+        Self("tally".to_owned())
+    }
+
+    pub fn overridden() -> Self {
+        Self("overridden".to_owned())
+    }
+
+    pub fn corrected() -> Self {
+        Self("corrected".to_owned())
+    }
+
+    pub fn awaiting_approval() -> Self {
+        Self("awaiting-approval".to_owned())
+    }
+
+    pub fn from_stored(text: String) -> Self {
+        Self(text)
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    pub fn all_of(sheet: &Sheet, zone: &TimeZone) -> BTreeSet<Self> {
+        let mut tags = sheet.published.as_deref().map(|published| of_published(published, zone)).unwrap_or_default();
+        tags.extend((!sheet.overrides.is_empty()).then(Self::overridden));
+        tags.extend((!sheet.standing.corrections.is_empty()).then(Self::corrected));
+        tags.extend(sheet.standing.waiting.is_some().then(Self::awaiting_approval));
+        tags
+    }
+}
+
+fn of_published(published: &Published, zone: &TimeZone) -> BTreeSet<Tag> {
+    let member_lists = published
+        .competitor_rows()
+        .chain(published.rows(Known::Actions))
+        .map(|row| &row["members"])
+        .chain([published.get(Known::Members)]);
+    let named = published
+        .competitors()
+        .chain(member_lists.flat_map(record::members))
+        .chain(published.rows(Known::Actions).iter().filter_map(record::competitor))
+        .chain(published.event())
+        .chain(published.org())
+        .chain(RecordRef::in_value(Kind::Fixture, published.get(Known::Parent)));
+    let mut tags: BTreeSet<Tag> = named.map(|record| Tag::naming(&record)).collect();
+    tags.extend(published.day(zone).map(Tag::day));
+    tags.extend(published.text(Known::Sport).map(Tag::sport));
+    tags.extend(published.status().map(Tag::status));
+    tags.extend(derive::award(published).map(|(event, _)| Tag::awarding(&event)));
+    tags.extend(published.get(Known::Medals).is_array().then(Tag::with_medals));
+    tags.extend(published.get(Known::Tally).is_object().then(Tag::with_tally));
+    tags
+}

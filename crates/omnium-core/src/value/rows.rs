@@ -1,0 +1,149 @@
+//! Sides, entries, result rows, medals and actions.
+
+use std::collections::HashSet;
+
+use serde_json::{Map, Value};
+
+use super::{ItemFault, Reading, is_silent, items};
+use crate::fault::Fault;
+use crate::field::{Field, Known, RowShape, Shape};
+use crate::id::{Kind, RecordRef};
+use crate::list;
+use crate::text::{quote, quote_value};
+
+/// The `name` and `org` that a row gave beside its competitor: a claim on that participant.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Mention {
+    pub participant: RecordRef,
+    pub fields: Vec<(Known, Value)>,
+}
+
+impl Reading {
+    pub(super) fn rows(
+        &self,
+        field: &Field,
+        shape: &RowShape,
+        value: &Value,
+        mentions: &mut Vec<Mention>,
+    ) -> Result<Option<Value>, ItemFault> {
+        let mut rows = Vec::new();
+        let mut keys = HashSet::new();
+        for (index, given) in items(value).map_err(|fault| fault.about(field))?.iter().enumerate() {
+            let at = |fault: Fault| ItemFault {
+                index: Some(index),
+                fault: fault.about(format!("{field} row {}", index + 1)),
+            };
+            let Some(row) = self.row(field, shape, given, mentions).map_err(at)? else { continue };
+            if let Some(key) = row[shape.key].as_str()
+                && !keys.insert(key.to_owned())
+            {
+                let cause = format!("repeats the {} {}", shape.key, quote(key));
+                return Err(at(Fault::new(cause, format!("give each {} one row", shape.key))));
+            }
+            rows.push(row);
+        }
+        if field.is(Known::Medals) {
+            rows.sort_by_key(|row| row["medal"].as_str().and_then(crate::field::Medal::parse));
+        }
+        let says_nothing = rows.is_empty() || (field.is(Known::Result) && rows.iter().all(only_names_a_competitor));
+        Ok((!says_nothing).then_some(Value::Array(rows)))
+    }
+
+    /// A row that is to stand under `key`, which it need not repeat.
+    pub(super) fn row_at(
+        &self,
+        field: &Field,
+        shape: &RowShape,
+        key: &str,
+        value: &Value,
+        mentions: &mut Vec<Mention>,
+    ) -> Result<Option<Value>, Fault> {
+        let mut value = value.clone();
+        let is_label = key.starts_with('?');
+        if let Some(members) = value.as_object_mut().filter(|members| !members.is_empty() && !is_label) {
+            members.entry(shape.key).or_insert_with(|| key.into());
+        }
+        match self.row(field, shape, &value, mentions)? {
+            Some(row) if !is_label && row[shape.key] != key => {
+                Err(Fault::new(format!("names another {}", shape.key), format!("to change who is listed, set {field}")))
+            }
+            row => Ok(row),
+        }
+    }
+
+    fn row(
+        &self,
+        field: &Field,
+        shape: &RowShape,
+        given: &Value,
+        mentions: &mut Vec<Mention>,
+    ) -> Result<Option<Value>, Fault> {
+        let bare;
+        let given = match given {
+            Value::Object(members) => members,
+            _ if is_silent(given) => return Ok(None),
+            Value::String(_) | Value::Number(_) if shape.member("label").is_some() => {
+                bare = Map::from_iter([(shape.key.to_owned(), given.clone())]);
+                &bare
+            }
+            other => {
+                let hint = format!("write an object, such as {{\"{}\":\"…\"}}", shape.key);
+                return Err(Fault::new(format!("is {}, which is not a row", quote_value(other)), hint));
+            }
+        };
+        let names_competitor = given.get("competitor").is_some_and(|competitor| !is_silent(competitor));
+        let (mut row, mut mentioned) = (Map::new(), Vec::new());
+        for (name, value) in given {
+            let about_participant = Known::parse(name).filter(|known| matches!(known, Known::Name | Known::Org));
+            let about_participant = about_participant.filter(|_| names_competitor || !shape.open);
+            let member_shape = match (about_participant, shape.member(name)) {
+                (Some(known), _) => known.shape(),
+                (None, Some(member_shape)) => member_shape,
+                (None, None) if shape.open => Shape::Any,
+                (None, None) => {
+                    let known = [shape.member_names(), vec!["name", "org"]].concat();
+                    return Err(Fault::unknown("member", name, &known));
+                }
+            };
+            match (about_participant, self.plain(member_shape, value).map_err(|fault| fault.about(name))?) {
+                (_, None) => {}
+                (Some(known), Some(read)) => mentioned.push((known, read)),
+                (None, Some(read)) => drop(row.insert(name.clone(), read)),
+            }
+        }
+        if row.is_empty() && mentioned.is_empty() {
+            return Ok(None);
+        }
+        check_complete(field, shape, &row)?;
+        list::order_members(shape, &mut row);
+        let participant = row.get("competitor").and_then(|id| RecordRef::in_value(Kind::Participant, id));
+        if let Some(participant) = participant.filter(|_| !mentioned.is_empty()) {
+            mentions.push(Mention { participant, fields: mentioned });
+        }
+        Ok(Some(Value::Object(row)))
+    }
+}
+
+fn check_complete(field: &Field, shape: &RowShape, row: &Map<String, Value>) -> Result<(), Fault> {
+    let has = |member: &str| row.contains_key(member);
+    let (missing, hint) = if !has(shape.key) && shape.member("label").is_some() {
+        (Some("competitor").filter(|_| !has("label")), "name one, or while it is unknown give a label")
+    } else if !has(shape.key) {
+        (Some(shape.key), "every row needs one")
+    } else if field.is(Known::Medals) {
+        (Some("medal").filter(|medal| !has(medal)), "give gold, silver or bronze")
+    } else if field.is(Known::Actions) {
+        (Some("type").filter(|kind| !has(kind) && !has("void")), "every action has an id and a type")
+    } else {
+        (None, "")
+    };
+    missing.map_or(Ok(()), |member| Err(Fault::new(format!("has no {member}"), hint)))
+}
+
+/// A start list in the shape of a result. It must not replace one.
+pub(crate) fn only_names_a_competitor(row: &Value) -> bool {
+    let says_nothing = |(name, value): (&String, &Value)| {
+        matches!(name.as_str(), "competitor" | "unit") || (name == "winner" && *value == Value::Bool(false))
+    };
+    row.as_object().is_some_and(|members| members.iter().all(says_nothing))
+}

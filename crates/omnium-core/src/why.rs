@@ -1,0 +1,226 @@
+//! Why each field of a record has its value. The winners come from the resolver that publishes them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::Timestamp;
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::change::Ground;
+use crate::field::Field;
+use crate::id::{RecordRef, SourceCode};
+use crate::official::{self, Lock};
+use crate::path::Path;
+use crate::priority::{Level, Ranking};
+use crate::record::ResultMarks;
+use crate::resolve::{Resolution, Winner};
+use crate::settings::Settings;
+use crate::sheet::{Sheet, Signature};
+use crate::{Seq, list, named_enum};
+
+named_enum! {
+    pub enum ClaimOutcome {
+        Won = "won",
+        /// A higher source says something.
+        Outranked = "outranked",
+        /// The source is not on the list.
+        Unlisted = "unlisted",
+        /// It would win, but the result is official.
+        Locked = "locked",
+        /// A part set by hand whose row is gone.
+        Orphaned = "orphaned",
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Why {
+    pub record: RecordRef,
+    pub published: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub revision: Option<Seq>,
+    #[serde(flatten)]
+    pub marks: Option<ResultMarks>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hidden: Option<Signature>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub locked: Option<Signature>,
+    pub fields: BTreeMap<Field, FieldWhy>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct FieldWhy {
+    pub value: Value,
+    pub source: Option<SourceCode>,
+    pub reason: String,
+    pub ground: Ground,
+    pub group: String,
+    pub list: Vec<SourceCode>,
+    pub list_level: Level,
+    pub claims: Vec<ClaimWhy>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct ClaimWhy {
+    pub source: SourceCode,
+    /// For a part set by hand.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub path: Option<Path>,
+    pub value: Value,
+    pub outcome: ClaimOutcome,
+    /// The log entry since which the source has said this.
+    pub seq: Seq,
+    pub time: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub by: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub official: bool,
+}
+
+impl Why {
+    pub fn of(settings: &Settings, record: &RecordRef, sheet: &Sheet) -> Self {
+        let resolution = Resolution::of(settings, record.kind, sheet);
+        let explain = |field: &Field| {
+            let lock = sheet.standing.lock.as_ref().filter(|_| official::is_lockable(record.kind, field));
+            let case =
+                Case { sheet, field, lock, winner: resolution.winners.get(field), ranking: resolution.ranking(field) };
+            (field.clone(), case.explain(record))
+        };
+        Self {
+            record: record.clone(),
+            published: sheet.published.is_some(),
+            revision: sheet.published.as_ref().map(|published| published.revision),
+            marks: sheet.published.as_ref().and_then(|published| published.marks),
+            hidden: sheet.hidden.clone(),
+            locked: sheet.standing.lock.as_ref().map(|lock| lock.signed.clone()),
+            fields: resolution.fields.iter().map(explain).collect(),
+        }
+    }
+
+    /// The log entries whose times [`Self::with_times`] needs.
+    pub fn seqs(&self) -> Vec<Seq> {
+        let seqs: BTreeSet<Seq> = self.fields.values().flat_map(|field| &field.claims).map(|claim| claim.seq).collect();
+        seqs.into_iter().collect()
+    }
+
+    pub fn with_times(mut self, times: &BTreeMap<Seq, Timestamp>) -> Self {
+        for claim in self.fields.values_mut().flat_map(|field| &mut field.claims) {
+            claim.time = times.get(&claim.seq).copied();
+        }
+        self
+    }
+}
+
+struct Case<'a> {
+    sheet: &'a Sheet,
+    field: &'a Field,
+    lock: Option<&'a Lock>,
+    winner: Option<&'a Winner>,
+    ranking: &'a Ranking,
+}
+
+impl Case<'_> {
+    fn explain(&self, record: &RecordRef) -> FieldWhy {
+        let (value, source, ground) = match (self.lock, self.winner) {
+            (Some(lock), _) => {
+                (lock.value(self.field), lock.fields.get(self.field).map(|frozen| &frozen.source), Ground::Official)
+            }
+            (None, Some(winner)) => (&winner.value, Some(&winner.source), winner.ground),
+            (None, None) => (&Value::Null, None, Ground::Unsaid),
+        };
+        let group = self.field.group(record.kind);
+        let mut reason = ground.sentence(source);
+        let signed = match ground {
+            Ground::Official => self.lock.map(|lock| &lock.signed),
+            Ground::Override => self.sheet.overrides.get(&self.field.clone().into()).map(|edit| &edit.signed),
+            Ground::TakeOver => self.sheet.taken_over.get(&group).map(|taken| &taken.signed),
+            _ => None,
+        };
+        if let Some(signed) = signed {
+            let why = signed.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
+            reason += &format!(" ({}{why})", signed.by);
+        }
+        if let Some(winner) = self.winner.filter(|winner| self.lock.is_none() && !winner.parts.is_empty()) {
+            let parts: Vec<String> = winner.parts.iter().map(Path::to_string).collect();
+            reason += &format!(", with {} set by hand", parts.join(" and "));
+        }
+        FieldWhy {
+            value: value.clone(),
+            source: source.cloned(),
+            reason,
+            ground,
+            group: group.to_string(),
+            list: self.ranking.sources.clone(),
+            list_level: self.ranking.level,
+            claims: self.claims(),
+        }
+    }
+
+    fn claims(&self) -> Vec<ClaimWhy> {
+        let edits = self.sheet.overrides.iter().filter(|(path, _)| path.field == *self.field);
+        let by_hand = edits.map(|(path, edit)| ClaimWhy {
+            path: path.is_part().then(|| path.clone()),
+            by: Some(edit.signed.by.clone()),
+            reason: edit.signed.reason.clone(),
+            outcome: if path.is_part() {
+                self.part_outcome(path, &edit.value)
+            } else {
+                self.outcome(&SourceCode::hand())
+            },
+            ..self.claim(&SourceCode::hand(), &edit.value, edit.signed.seq)
+        });
+        let is_vouched_for = matches!(self.field.to_string().as_str(), "result" | "medals");
+        let by_sources = self.sheet.sources.iter().filter_map(|(source, said)| {
+            let stated = said.fields.get(self.field)?;
+            Some(ClaimWhy { official: said.official && is_vouched_for, ..self.claim(source, &stated.0, stated.1) })
+        });
+        let mut claims: Vec<ClaimWhy> = by_hand.chain(by_sources).collect();
+        claims.sort_by_key(|claim| {
+            self.ranking.sources.iter().position(|listed| *listed == claim.source).unwrap_or(usize::MAX)
+        });
+        claims
+    }
+
+    fn claim(&self, source: &SourceCode, value: &Value, seq: Seq) -> ClaimWhy {
+        let outcome = self.outcome(source);
+        ClaimWhy {
+            source: source.clone(),
+            path: None,
+            value: value.clone(),
+            outcome,
+            seq,
+            time: None,
+            by: None,
+            reason: None,
+            official: false,
+        }
+    }
+
+    fn outcome(&self, source: &SourceCode) -> ClaimOutcome {
+        match self.winner.filter(|winner| winner.source == *source) {
+            Some(winner)
+                if self.lock.is_some_and(|lock| !list::same(self.field, lock.value(self.field), &winner.value)) =>
+            {
+                ClaimOutcome::Locked
+            }
+            Some(_) => ClaimOutcome::Won,
+            None if self.ranking.sources.contains(source) => ClaimOutcome::Outranked,
+            None => ClaimOutcome::Unlisted,
+        }
+    }
+
+    fn part_outcome(&self, path: &Path, value: &Value) -> ClaimOutcome {
+        part_outcome(self.lock, self.winner, path, value)
+    }
+}
+
+pub(crate) fn part_outcome(lock: Option<&Lock>, winner: Option<&Winner>, path: &Path, value: &Value) -> ClaimOutcome {
+    match (lock, winner) {
+        (Some(lock), _) if path.get(lock.value(&path.field)) == value => ClaimOutcome::Won,
+        (Some(_), _) => ClaimOutcome::Locked,
+        (None, Some(winner)) if winner.parts.contains(path) => ClaimOutcome::Won,
+        (None, Some(winner)) if path.has_place_in(&winner.value) => ClaimOutcome::Outranked,
+        (None, _) => ClaimOutcome::Orphaned,
+    }
+}

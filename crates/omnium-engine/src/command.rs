@@ -1,0 +1,247 @@
+//! People's commands and settings files, for real or as a dry run, and idempotency keys.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use omnium_core::Seq;
+use omnium_core::command::Command;
+use omnium_core::decide::{Decision, Request};
+use omnium_core::digest::{Digest, to_json};
+use omnium_core::id::RecordRef;
+use omnium_core::refusal::{Code, Refusal};
+use omnium_core::sender::{Role, Sender};
+use omnium_core::settings::{SavedSettings, SettingChange, Settings, SettingsFile};
+use omnium_core::state::Read;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::store::{Db, cells};
+use crate::view::{View, whole_micros};
+use crate::{Engine, Shared, save};
+
+const MOST_KEY_BYTES: usize = 255;
+
+#[derive(Clone, Debug, Default)]
+pub struct Sending {
+    pub dry_run: bool,
+    pub idempotency: Option<Idempotency>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Idempotency {
+    key: String,
+    request: Digest,
+}
+
+impl Idempotency {
+    /// `route` and `body` are what must be the same when the key comes again.
+    pub fn new(key: &str, route: &str, body: &[u8]) -> Result<Self, Refusal> {
+        if key.is_empty() || key.len() > MOST_KEY_BYTES {
+            return Err(Refusal::new(
+                Code::Invalid,
+                "an idempotency key has 1 to 255 bytes",
+                "use a UUID, or a counter of your own",
+            ));
+        }
+        Ok(Self { key: key.to_owned(), request: Digest::of(&(route, Digest::of_bytes(body))) })
+    }
+}
+
+/// What an idempotency key has been used for.
+pub(crate) enum Earlier<T> {
+    Nothing,
+    Answered(T),
+    /// A run that began and did not end.
+    Unfinished(i64),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RecordChange {
+    pub record: RecordRef,
+    pub path: String,
+    pub old: Value,
+    pub new: Value,
+}
+
+impl RecordChange {
+    pub(crate) fn all_of(decision: &Decision) -> impl Iterator<Item = Self> {
+        decision.records.iter().flat_map(|changed| {
+            changed.changes.iter().map(|change| Self {
+                record: changed.record.clone(),
+                path: change.path.clone(),
+                old: change.old.clone(),
+                new: change.new.clone(),
+            })
+        })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Reply {
+    /// The log's number after the command.
+    pub seq: Seq,
+    pub changes: Vec<RecordChange>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub settings: Vec<SettingChange>,
+    /// Whether it waits for a second person.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub waiting: bool,
+    /// For a dry run, the feed files that would change.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub files: Option<Vec<String>>,
+}
+
+impl Reply {
+    fn of(request: &Request, decision: &Decision, files: Option<Vec<String>>) -> Self {
+        Self {
+            seq: decision.signed.seq - i64::from(!save::is_logged(request, decision)),
+            changes: RecordChange::all_of(decision).collect(),
+            settings: decision.setting_changes.clone(),
+            waiting: decision.waits,
+            files,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Applied {
+    pub competition: String,
+    pub created: bool,
+    #[serde(flatten)]
+    pub reply: Reply,
+    pub kept: Vec<Kept>,
+    pub warnings: Vec<String>,
+}
+
+/// A setting that was changed live, and stays so.
+#[derive(Clone, Debug, Serialize)]
+pub struct Kept {
+    pub key: String,
+    pub value: Value,
+    pub in_file: Value,
+}
+
+impl View<'_> {
+    pub(crate) fn earlier<T: DeserializeOwned>(
+        &mut self,
+        sender: &Sender,
+        sending: &Sending,
+    ) -> Result<Earlier<T>, Refusal> {
+        let Some(Idempotency { key, request }) = &sending.idempotency else { return Ok(Earlier::Nothing) };
+        let sql = "SELECT request, run, reply FROM idempotency WHERE competition = ?1 AND sender = ?2 AND key = ?3";
+        match self.db.one(sql, cells![self.id, sender.to_string(), key])? {
+            None => Ok(Earlier::Nothing),
+            Some(row) if row.text(0) != request.as_str() => Err(Refusal::new(
+                Code::KeyReused,
+                "this idempotency key came before with another body",
+                "give each request its own key",
+            )),
+            Some(row) => Ok(row.json::<Option<T>>(2)?.map_or(Earlier::Unfinished(row.int(1)), Earlier::Answered)),
+        }
+    }
+
+    pub(crate) fn remember(
+        &mut self,
+        sender: &Sender,
+        sending: &Sending,
+        run: Option<i64>,
+        reply: Option<&impl Serialize>,
+    ) -> Read<()> {
+        let row = |keyed: &Idempotency| {
+            cells![self.id, sender.to_string(), &keyed.key, keyed.request.as_str(), self.now, run, reply.map(to_json)]
+        };
+        self.db.write_each(
+            "INSERT INTO idempotency (competition, sender, key, request, time, run, reply) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
+             ON CONFLICT (competition, sender, key) DO UPDATE SET reply = excluded.reply",
+            sending.idempotency.as_ref().map(row),
+        )
+    }
+
+    fn answer(&mut self, sender: &Sender, request: &Request, dry_run: bool) -> Result<(Reply, Decision), Refusal> {
+        let (decision, files) = if dry_run {
+            let (mut decisions, files) = self.rehearse(sender, std::slice::from_ref(request))?;
+            (decisions.swap_remove(0), Some(files))
+        } else {
+            let decision = self.carry_out(sender, request)?;
+            self.review_open_silences()?;
+            (decision, None)
+        };
+        Ok((Reply::of(request, &decision, files), decision))
+    }
+
+    fn apply(&mut self, sender: &Sender, file: &SettingsFile, dry_run: bool) -> Result<Applied, Refusal> {
+        let created = self.seq == 0;
+        let (reply, decision) = self.answer(sender, &Request::Apply(Box::new(file.clone())), dry_run)?;
+        let kept =
+            decision.kept.into_iter().map(|SettingChange { key, old, new }| Kept { key, value: new, in_file: old });
+        let warnings = decision.settings.as_ref().unwrap_or(&self.settings).warnings.clone();
+        Ok(Applied { competition: file.settings.code.clone(), created, reply, kept: kept.collect(), warnings })
+    }
+}
+
+/// A competition that is not there yet, with the id that it would get.
+fn unborn<'a>(db: &'a mut Db, shared: &'a Shared, file: &SettingsFile) -> Read<Option<View<'a>>> {
+    if db.one("SELECT id FROM competition WHERE code = ?1", cells![&file.settings.code])?.is_some() {
+        return Ok(None);
+    }
+    let id = db.number("SELECT max(id) FROM competition", Vec::new())? + 1;
+    let settings = Arc::new(Settings {
+        saved: SavedSettings::default(),
+        sources: Vec::new(),
+        destinations: Vec::new(),
+        ..file.settings.clone()
+    });
+    Ok(Some(View {
+        db,
+        shared,
+        id,
+        seq: 0,
+        logged: Timestamp::UNIX_EPOCH,
+        now: whole_micros((shared.clock)()),
+        settings,
+    }))
+}
+
+impl Engine {
+    pub fn command(
+        &self,
+        competition: &str,
+        sender: &Sender,
+        command: Command,
+        sending: Sending,
+    ) -> Result<Reply, Refusal> {
+        let (sender, request) = (sender.clone(), Request::Command(command));
+        if sending.dry_run {
+            return self.read(competition, |view| Ok(view.answer(&sender, &request, true)?.0));
+        }
+        self.write(competition, move |view| {
+            if let Earlier::Answered(reply) = view.earlier(&sender, &sending)? {
+                return Ok(reply);
+            }
+            let (reply, _) = view.answer(&sender, &request, false)?;
+            view.remember(&sender, &sending, None, Some(&reply))?;
+            Ok(reply)
+        })
+    }
+
+    /// Creates the file's competition, or changes the keys in which the file differs from the last one applied.
+    pub fn apply(&self, sender: &Sender, file: SettingsFile, dry_run: bool) -> Result<Applied, Refusal> {
+        sender.require(Role::Admin, "apply a settings file")?;
+        let (sender, code) = (sender.clone(), file.settings.code.clone());
+        if dry_run {
+            return self.read_global(|db| match unborn(db, &self.shared, &file)? {
+                Some(mut view) => view.apply(&sender, &file, true),
+                None => View::open(db, &self.shared, &code)?.apply(&sender, &file, true),
+            });
+        }
+        self.write_global(move |db, shared| match unborn(db, shared, &file)? {
+            Some(mut view) => {
+                let sql = "INSERT INTO competition (id, code, seq, time, settings_digest) VALUES (?1, ?2, 0, 0, '')";
+                view.db.write(sql, cells![view.id, &code])?;
+                view.apply(&sender, &file, false)
+            }
+            None => View::locked(db, shared, &code)?.apply(&sender, &file, false),
+        })
+    }
+}

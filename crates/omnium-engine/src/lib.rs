@@ -1,0 +1,100 @@
+//! Keeps what the rules decide. This is the only writer, and all SQL is private to it.
+//!
+//! Every call blocks. A write returns once its commit is durable.
+
+mod account;
+mod alert;
+mod command;
+mod file;
+mod outbox;
+mod pulse;
+mod read;
+mod run;
+mod save;
+mod store;
+mod token;
+mod verify;
+mod view;
+mod write;
+
+use std::sync::{Arc, Mutex};
+
+use jiff::Timestamp;
+use omnium_core::refusal::Refusal;
+use omnium_core::settings::InputCheck;
+use tokio::sync::watch;
+
+pub use self::account::{Account, AccountChange, MOST_PASSWORD_BYTES};
+pub use self::alert::OpenAlert;
+pub use self::command::{Applied, Idempotency, RecordChange, Reply, Sending};
+pub use self::outbox::{DestinationState, Due};
+pub use self::pulse::Heartbeat;
+pub use self::read::{ChangeEntry, LogEntry, Page, Paging, RecordJson};
+pub use self::run::{Counts, Origin, Run, RunStatus};
+pub use self::store::Location;
+pub use self::token::{Bearer, Session, TokenInfo};
+pub use self::verify::Verified;
+use self::view::SettingsCache;
+pub use self::view::View;
+
+pub type Clock = Arc<dyn Fn() -> Timestamp + Send + Sync>;
+
+pub struct Options {
+    /// Whether a missing database is created, and an older one migrated.
+    pub create: bool,
+    pub clock: Clock,
+    pub check: InputCheck,
+}
+
+/// What readers and writers both need.
+struct Shared {
+    location: Location,
+    clock: Clock,
+    check: InputCheck,
+    settings: SettingsCache,
+    /// Why the last commit failed, until one succeeds.
+    trouble: Mutex<Option<String>>,
+    commits: watch::Sender<()>,
+}
+
+pub struct Engine {
+    shared: Arc<Shared>,
+    readers: store::Pool,
+    writers: write::Writers,
+    /// Held through a long run with an idempotency key, so that its twin waits for its answer.
+    long_keyed_run: Mutex<()>,
+}
+
+impl Engine {
+    pub fn open(location: Location, options: Options) -> Result<Self, Refusal> {
+        let first = store::open(&location, options.create)?;
+        let shared = Arc::new(Shared {
+            location,
+            clock: options.clock,
+            check: options.check,
+            settings: SettingsCache::default(),
+            trouble: Mutex::default(),
+            commits: watch::Sender::new(()),
+        });
+        Ok(Self {
+            readers: store::Pool::starting_with(first),
+            writers: write::Writers::default(),
+            long_keyed_run: Mutex::default(),
+            shared,
+        })
+    }
+
+    pub fn now(&self) -> Timestamp {
+        (self.shared.clock)()
+    }
+
+    /// Changes after each commit of this process. Those of another process show only in the database.
+    pub fn commits(&self) -> watch::Receiver<()> {
+        self.shared.commits.subscribe()
+    }
+}
+
+/// A lock whose holder panicked still guards a usable value here: each is a cache or a queue.
+fn lock<T>(mutex: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

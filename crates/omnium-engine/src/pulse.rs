@@ -1,0 +1,134 @@
+//! Signs of life from sources, and the watch for those that stop.
+
+use std::collections::BTreeSet;
+
+use omnium_core::alert::AlertChange;
+use omnium_core::command::Command;
+use omnium_core::decide::{Batch, Request};
+use omnium_core::id::{Kind, RecordRef, SourceCode};
+use omnium_core::quiet::{self, Pulse};
+use omnium_core::refusal::Refusal;
+use omnium_core::sender::Sender;
+use omnium_core::state::{Read, State};
+use serde_json::Value;
+
+use crate::Engine;
+use crate::store::{Row, cells};
+use crate::view::View;
+
+#[derive(Clone, Debug)]
+pub struct Heartbeat {
+    pub source: SourceCode,
+    /// Empty for all of the source's inputs.
+    pub input: String,
+    pub record: Option<RecordRef>,
+    /// The source's own report of a failed check.
+    pub error: Option<String>,
+}
+
+impl Engine {
+    pub fn heartbeat(&self, competition: &str, beat: Heartbeat) -> Result<(), Refusal> {
+        self.write(competition, move |view| {
+            let source = view.settings.source(beat.source.as_str())?;
+            // With one input there is one pulse, whether or not the input is named.
+            let input = source.input(None).map_or(&beat.input, |only| &only.code).clone();
+            match &beat.error {
+                Some(error) => view.db.write(
+                    "INSERT INTO pulse (competition, source, input, record, failures, error, failing_since)
+                     VALUES (?1, ?2, ?3, '', 1, ?4, ?5)
+                     ON CONFLICT (competition, source, input, record) DO UPDATE
+                     SET failures = pulse.failures + 1, error = ?4, failing_since = coalesce(pulse.failing_since, ?5)",
+                    cells![view.id, &beat.source, input, error, view.now],
+                )?,
+                None => {
+                    // A screen may beat before its fixture is known. Only known ones get a pulse, which bounds the table.
+                    let known = view.those_published(
+                        beat.record.iter().filter(|record| record.kind == Kind::Fixture).cloned().collect(),
+                    )?;
+                    view.hear(&beat.source, &input, known.iter().map(|(record, _)| record.to_string()))?;
+                }
+            }
+            let changes = view.silences()?.0;
+            Ok(view.change_alerts(&changes)?)
+        })
+    }
+
+    /// Opens and resolves the alerts of quiet sources, and with `auto_switch` takes over from them.
+    pub fn watch(&self, competition: &str) -> Result<(), Refusal> {
+        let (changes, take_overs) = self.read(competition, |view| Ok(view.silences()?))?;
+        if changes.is_empty() && take_overs.is_empty() {
+            return Ok(());
+        }
+        self.write(competition, |view| {
+            for take_over in view.silences()?.1 {
+                view.carry_out(&Sender::Omnium, &Request::Command(Command::read(take_over, &Sender::Omnium)?))?;
+            }
+            let changes = view.silences()?.0;
+            Ok(view.change_alerts(&changes)?)
+        })
+    }
+}
+
+impl View<'_> {
+    fn hear(&mut self, source: &SourceCode, input: &str, records: impl Iterator<Item = String>) -> Read<()> {
+        self.db.write_each(
+            "INSERT INTO pulse (competition, source, input, record, heard, failures, error) VALUES (?1, ?2, ?3, ?4, ?5, 0, '')
+             ON CONFLICT (competition, source, input, record) DO UPDATE
+             SET heard = ?5, failures = 0, error = '', failing_since = NULL",
+            records.chain([String::new()]).map(|record| cells![self.id, source, input, record, self.now]),
+        )?;
+        let sql = "UPDATE pulse SET failures = 0, error = '', failing_since = NULL
+                   WHERE competition = ?1 AND source = ?2 AND input = '' AND record = '' AND failures > 0";
+        self.db.write_each(sql, (!input.is_empty()).then(|| cells![self.id, source]))
+    }
+
+    /// Rows are a sign of life, on the fixtures for which the source sends heartbeats too.
+    pub(crate) fn hear_rows(&mut self, batch: &Batch) -> Read<()> {
+        let sql = "SELECT record FROM pulse WHERE competition = ?1 AND source = ?2";
+        let beating = self.db.query(sql, cells![self.id, &batch.source])?;
+        let beating: BTreeSet<&str> =
+            beating.iter().map(|row| row.text(0)).filter(|record| !record.is_empty()).collect();
+        let spoken_of = batch.rows.iter().filter(|_| !beating.is_empty()).map(|row| row.record.to_string());
+        let both: BTreeSet<String> = spoken_of.filter(|record| beating.contains(record.as_str())).collect();
+        self.hear(&batch.source, &batch.input, both.into_iter())
+    }
+
+    /// The changes that the alerts of quiet and failing sources need, and the take-overs that are due.
+    fn silences(&mut self) -> Read<(Vec<AlertChange>, Vec<Value>)> {
+        let sql =
+            "SELECT source, input, record, heard, failures, error, failing_since FROM pulse WHERE competition = ?1";
+        let pulse = |row: &Row| Pulse {
+            source: SourceCode::new(row.text(0)),
+            input: row.string(1),
+            record: row.record(2).ok(),
+            heard: row.maybe_time(3),
+            failures: row.int(4),
+            error: row.string(5),
+            failing_since: row.maybe_time(6),
+        };
+        let pulses: Vec<Pulse> = self.db.query(sql, cells![self.id])?.iter().map(pulse).collect();
+        let (settings, now) = (self.settings.clone(), self.now);
+        let watch = quiet::watch(self, &settings, &pulses, now)?;
+        let open = self.alerts_of(&quiet::KINDS)?;
+        let text = |change: &AlertChange| change.alert.as_ref().map(|alert| alert.text.clone());
+        let is_about = |a: &AlertChange, b: &AlertChange| (&a.subject, &a.cause) == (&b.subject, &b.cause);
+        let ended = open.iter().filter(|open| !watch.alerts.iter().any(|wanted| is_about(open, wanted)));
+        let mut changes: Vec<AlertChange> = ended.map(|open| AlertChange { alert: None, ..open.clone() }).collect();
+        changes.extend(
+            watch
+                .alerts
+                .into_iter()
+                .filter(|wanted| !open.iter().any(|open| is_about(open, wanted) && text(open) == text(wanted))),
+        );
+        Ok((changes, watch.take_overs))
+    }
+
+    /// Ends, in the same commit, an alert whose cause a write has just ended.
+    pub(crate) fn review_open_silences(&mut self) -> Read<()> {
+        if self.alerts_of(&quiet::KINDS)?.is_empty() {
+            return Ok(());
+        }
+        let changes = self.silences()?.0;
+        self.change_alerts(&changes)
+    }
+}

@@ -1,0 +1,125 @@
+//! Published records, why they are so, and what people have left open on them.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use omnium_core::filter::Filter;
+use omnium_core::id::{Kind, RecordRef};
+use omnium_core::overrides::{Approval, OpenOverride};
+use omnium_core::refusal::Refusal;
+use omnium_core::settings::Settings;
+use omnium_core::sheet::Sheet;
+use omnium_core::state::{Read, State};
+use omnium_core::tag::Tag;
+use omnium_core::why::Why;
+use serde_json::{Map, Value};
+
+use super::{Page, Paging};
+use crate::store::cells;
+use crate::view::{self, View};
+
+const RECORDS_AT_A_TIME: usize = 1_000;
+
+/// A published record in the form of a native row.
+pub type RecordJson = Map<String, Value>;
+
+impl View<'_> {
+    fn settings_at(&mut self, seq: i64) -> Read<Arc<Settings>> {
+        if seq == self.seq || seq == 0 {
+            Ok(self.settings.clone())
+        } else {
+            view::settings_at(self.db, self.id, seq).map(Arc::new)
+        }
+    }
+
+    pub fn record(&mut self, record: &RecordRef, at: Option<Timestamp>) -> Result<RecordJson, Refusal> {
+        let seq = self.seq_at(at)?;
+        let published = self.published_at(std::slice::from_ref(record), seq)?.pop().flatten();
+        published.map(|published| published.to_json(&record.id)).ok_or_else(|| missing(record, at))
+    }
+
+    /// By id.
+    pub fn list(
+        &mut self,
+        kind: Kind,
+        filter: &Filter,
+        at: Option<Timestamp>,
+        paging: &Paging,
+    ) -> Read<Page<RecordJson>> {
+        let seq = self.seq_at(at)?;
+        let zone = self.settings_at(seq)?.timezone.clone();
+        // The index knows the present only.
+        let indexed = if seq == self.seq { filter.candidates(self, kind)? } else { None };
+        let mut indexed =
+            indexed.map(|records| records.into_iter().filter(|record| paging.is_past(record.id.as_str())));
+        let (mut items, mut after) = (Vec::new(), paging.after.clone().unwrap_or_default());
+        let at_a_time = paging.one_more().clamp(100, RECORDS_AT_A_TIME);
+        while items.len() <= paging.limit {
+            let records = match &mut indexed {
+                Some(indexed) => indexed.take(at_a_time).collect(),
+                None => self.records_after(kind, &after, at_a_time)?,
+            };
+            let Some(last) = records.last() else { break };
+            after = last.id.to_string();
+            for (record, published) in records.iter().zip(self.published_at(&records, seq)?) {
+                if let Some(published) = published
+                    && filter.passes(&published, &zone, |competitors| self.published_at(competitors, seq))?
+                {
+                    items.push(published.to_json(&record.id));
+                }
+            }
+        }
+        Ok(paging.page(items, |item| item["id"].as_str().unwrap_or_default().to_owned()))
+    }
+
+    /// A hidden record has reasons too.
+    pub fn why(&mut self, record: &RecordRef, at: Option<Timestamp>) -> Result<Why, Refusal> {
+        let seq = self.seq_at(at)?;
+        let sheet = self.sheet_at(record, seq)?;
+        if sheet.published.is_none() && sheet.sources.is_empty() && sheet.overrides.is_empty() && sheet.hidden.is_none()
+        {
+            return Err(missing(record, at));
+        }
+        let why = Why::of(&*self.settings_at(seq)?, record, &sheet);
+        let sql = "SELECT seq, time FROM log WHERE competition = ?1 AND seq = ?2";
+        let rows = self.db.query_each(sql, why.seqs().into_iter().map(|seq| cells![self.id, seq]))?;
+        Ok(why.with_times(&rows.iter().flatten().map(|row| (row.int(0), row.time(1))).collect()))
+    }
+
+    /// The items that the records with a tag have, in the order of their cursors.
+    fn open_items<T>(
+        &mut self,
+        tag: Tag,
+        paging: &Paging,
+        items_of: impl Fn(&Settings, &RecordRef, &Sheet) -> Vec<T>,
+        cursor: impl Fn(&T) -> String,
+    ) -> Read<Page<T>> {
+        let records = self.tagged(&[tag])?.concat();
+        let sheets = self.sheets(&records)?;
+        let items = records.iter().zip(sheets).flat_map(|(record, sheet)| items_of(&self.settings, record, &sheet));
+        let mut items: Vec<T> = items.filter(|item| paging.is_past(&cursor(item))).collect();
+        items.sort_by_cached_key(&cursor);
+        Ok(paging.page(items, cursor))
+    }
+
+    pub fn overrides(&mut self, paging: &Paging) -> Read<Page<OpenOverride>> {
+        self.open_items(Tag::overridden(), paging, OpenOverride::all_of, |open| {
+            format!("{}/{}", open.record, open.path)
+        })
+    }
+
+    pub fn approvals(&mut self, paging: &Paging) -> Read<Page<Approval>> {
+        let of = |settings: &Settings, record: &RecordRef, sheet: &Sheet| {
+            Vec::from_iter(Approval::of(settings, record, sheet))
+        };
+        self.open_items(Tag::awaiting_approval(), paging, of, |approval| approval.record.to_string())
+    }
+}
+
+fn missing(record: &RecordRef, at: Option<Timestamp>) -> Refusal {
+    let refusal = Refusal::no_record(record);
+    match at {
+        Some(at) => Refusal { cause: format!("there was no {record} at {at}"), ..refusal },
+        None => refusal,
+    }
+}

@@ -1,0 +1,191 @@
+-- Times are microseconds since 1970. {KEY} is text that sorts by its bytes.
+
+CREATE TABLE omnium_format (format BIGINT NOT NULL, probed BIGINT NOT NULL);
+INSERT INTO omnium_format VALUES (0, 0);
+
+-- A competition's row is its lock. `seq` and `time` are those of its last log entry.
+CREATE TABLE competition (
+    id BIGINT PRIMARY KEY,
+    code {KEY} NOT NULL UNIQUE,
+    seq BIGINT NOT NULL,
+    time BIGINT NOT NULL,
+    settings_digest TEXT NOT NULL
+);
+
+CREATE TABLE setting (
+    competition BIGINT NOT NULL,
+    seq BIGINT NOT NULL,
+    saved TEXT NOT NULL,
+    PRIMARY KEY (competition, seq)
+);
+
+CREATE TABLE log (
+    competition BIGINT NOT NULL,
+    seq BIGINT NOT NULL,
+    time BIGINT NOT NULL,
+    sender TEXT NOT NULL,
+    type TEXT NOT NULL,
+    reason TEXT,
+    details TEXT NOT NULL,
+    PRIMARY KEY (competition, seq)
+);
+CREATE INDEX log_by_time ON log (competition, time);
+
+-- `undo_bytes` counts the undo steps saved since the last whole one.
+CREATE TABLE record (
+    competition BIGINT NOT NULL,
+    record {KEY} NOT NULL,
+    undo_bytes BIGINT NOT NULL,
+    published TEXT,
+    sheet TEXT NOT NULL,
+    PRIMARY KEY (competition, record)
+);
+
+-- A repeat rewrites `own`, `run`, `number` and `epoch` in place. They are in no index, and PostgreSQL's pages keep room
+-- for a second copy of each row, so that it takes no new space.
+CREATE TABLE claim (
+    competition BIGINT NOT NULL,
+    record {KEY} NOT NULL,
+    id {KEY} NOT NULL,
+    source {KEY} NOT NULL,
+    input TEXT NOT NULL,
+    first_run BIGINT NOT NULL,
+    epoch BIGINT NOT NULL,
+    own BIGINT,
+    run BIGINT NOT NULL,
+    number BIGINT NOT NULL,
+    statement TEXT NOT NULL,
+    PRIMARY KEY (competition, record, id)
+) {OFTEN_UPDATED};
+
+-- What one log entry did to one record. `changes` is empty when only the sheet changed; `undo` leads to the sheet
+-- before, and if `is_whole` needs nothing later to do so.
+CREATE TABLE change (
+    competition BIGINT NOT NULL,
+    record {KEY} NOT NULL,
+    seq BIGINT NOT NULL,
+    is_published BIGINT NOT NULL,
+    is_removed BIGINT NOT NULL,
+    is_whole BIGINT NOT NULL,
+    undo TEXT NOT NULL,
+    changes TEXT NOT NULL,
+    PRIMARY KEY (competition, record, seq)
+);
+CREATE INDEX change_by_seq ON change (seq, competition);
+
+CREATE TABLE tag (
+    competition BIGINT NOT NULL,
+    tag {KEY} NOT NULL,
+    record {KEY} NOT NULL,
+    PRIMARY KEY (competition, tag, record)
+) {ONLY_KEYS};
+
+CREATE TABLE run (
+    competition BIGINT NOT NULL,
+    id BIGINT NOT NULL,
+    source TEXT NOT NULL,
+    input TEXT NOT NULL,
+    name TEXT NOT NULL,
+    started BIGINT NOT NULL,
+    status TEXT NOT NULL,
+    counts TEXT NOT NULL,
+    error TEXT,
+    PRIMARY KEY (competition, id)
+);
+
+CREATE TABLE rejected_row (
+    competition BIGINT NOT NULL,
+    run BIGINT NOT NULL,
+    number BIGINT NOT NULL,
+    body TEXT NOT NULL,
+    PRIMARY KEY (competition, run, number)
+);
+
+-- `reply` is empty while `run` is under way.
+CREATE TABLE idempotency (
+    competition BIGINT NOT NULL,
+    sender {KEY} NOT NULL,
+    key {KEY} NOT NULL,
+    request TEXT NOT NULL,
+    time BIGINT NOT NULL,
+    run BIGINT,
+    reply TEXT,
+    PRIMARY KEY (competition, sender, key)
+);
+
+-- An alert shows from `opens` until it is resolved.
+CREATE TABLE alert (
+    competition BIGINT NOT NULL,
+    id BIGINT NOT NULL,
+    subject {KEY} NOT NULL,
+    cause {KEY} NOT NULL,
+    kind {KEY} NOT NULL,
+    opens BIGINT NOT NULL,
+    resolved BIGINT,
+    body TEXT NOT NULL,
+    PRIMARY KEY (competition, id)
+);
+CREATE UNIQUE INDEX alert_open ON alert (competition, subject, cause) WHERE resolved IS NULL;
+CREATE INDEX alert_open_by_kind ON alert (kind, competition) WHERE resolved IS NULL;
+
+-- `record` is empty for the input as a whole.
+CREATE TABLE pulse (
+    competition BIGINT NOT NULL,
+    source {KEY} NOT NULL,
+    input {KEY} NOT NULL,
+    record {KEY} NOT NULL,
+    heard BIGINT,
+    failures BIGINT NOT NULL,
+    error TEXT NOT NULL,
+    failing_since BIGINT,
+    PRIMARY KEY (competition, source, input, record)
+) {OFTEN_UPDATED};
+
+-- The files that destinations take. One is to be built again while `touched` is past `built`.
+CREATE TABLE file (
+    competition BIGINT NOT NULL,
+    name {KEY} NOT NULL,
+    touched BIGINT NOT NULL,
+    built BIGINT NOT NULL,
+    version BIGINT NOT NULL,
+    digest TEXT NOT NULL,
+    body TEXT NOT NULL,
+    PRIMARY KEY (competition, name)
+);
+CREATE INDEX file_to_build ON file (competition, built) WHERE touched > built;
+CREATE INDEX file_by_version ON file (competition, version, name);
+
+-- What each destination holds. `url` is where that was sent.
+CREATE TABLE delivery (
+    competition BIGINT NOT NULL,
+    destination {KEY} NOT NULL,
+    file {KEY} NOT NULL,
+    url TEXT NOT NULL,
+    version BIGINT NOT NULL,
+    time BIGINT NOT NULL,
+    PRIMARY KEY (competition, destination, file)
+) {ONLY_KEYS};
+
+CREATE TABLE account (
+    folded_name {KEY} PRIMARY KEY,
+    name TEXT NOT NULL,
+    role TEXT NOT NULL,
+    password_hash TEXT,
+    is_disabled BIGINT NOT NULL,
+    created BIGINT NOT NULL
+);
+
+-- A person's token has `account`; a source's has `competition` and `source`.
+CREATE TABLE token (
+    hash {KEY} PRIMARY KEY,
+    account {KEY},
+    competition TEXT,
+    source TEXT,
+    created BIGINT NOT NULL,
+    expires BIGINT,
+    revoked BIGINT
+);
+
+-- The name is hashed, since people type their password there.
+CREATE TABLE sign_in_attempt (name_digest {KEY} NOT NULL, time BIGINT NOT NULL);
+CREATE INDEX sign_in_attempt_by_name ON sign_in_attempt (name_digest);

@@ -1,0 +1,141 @@
+//! PostgreSQL. The calls of one statement go down the wire together, without waiting for each answer.
+
+use std::collections::HashMap;
+use std::error::Error as _;
+use std::time::Duration;
+
+use futures_util::future::try_join_all;
+use omnium_core::state::{Read, Unavailable};
+use tokio::runtime::Runtime;
+use tokio_postgres::error::SqlState;
+use tokio_postgres::types::{ToSql, Type};
+use tokio_postgres::{Client, Config, Error, NoTls, Statement};
+
+use super::{Cell, Dialect, Driver, Row};
+
+const CONNECT_LIMIT: Duration = Duration::from_secs(10);
+/// A server that has stopped answering must not hold a writer for ever.
+const ANSWER_LIMIT: Duration = Duration::from_secs(60);
+const MOST_CALLS_IN_FLIGHT: usize = 2_000;
+
+const DIALECT: Dialect = Dialect {
+    begin_read: "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
+    begin_write: "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '10s'",
+    lock_competition: Some("SELECT id FROM competition WHERE code = ?1 FOR UPDATE"),
+    // The number is "omnium" in ASCII.
+    lock_the_rest: "SELECT pg_advisory_xact_lock(122515794064749)",
+    list_tables: "SELECT tablename::text FROM pg_tables WHERE schemaname = current_schema()",
+    ddl: &[("{KEY}", "TEXT COLLATE \"C\""), ("{ONLY_KEYS}", ""), ("{OFTEN_UPDATED}", "WITH (fillfactor = 45)")],
+};
+
+/// Every statement looks rows up by key. A plan made while a table was empty would go on scanning it as it grows.
+const SESSION: &str = "SET lock_timeout = '30s'; SET enable_seqscan = off; SET jit = off;
+    SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'";
+
+pub(super) struct Postgres {
+    client: Client,
+    statements: HashMap<&'static str, Statement>,
+    runtime: Option<Runtime>,
+}
+
+fn failed(error: Error) -> Unavailable {
+    let cause = error.as_db_error().map(|error| error.message().to_owned());
+    let cause = cause.or_else(|| error.source().map(|source| format!("{error}: {source}")));
+    Unavailable(format!("PostgreSQL: {}", cause.unwrap_or_else(|| error.to_string())))
+}
+
+pub(super) fn name(config: &Config) -> &str {
+    config.get_dbname().or(config.get_user()).unwrap_or_default()
+}
+
+async fn dial(config: &Config) -> Result<Client, Error> {
+    let (client, connection) = config.connect(NoTls).await?;
+    tokio::spawn(connection);
+    Ok(client)
+}
+
+async fn dial_or_create(config: &Config, create: bool) -> Result<Client, Error> {
+    match dial(config).await {
+        Err(error) if create && error.code() == Some(&SqlState::INVALID_CATALOG_NAME) => {
+            let statement =
+                format!("CREATE DATABASE \"{}\" ENCODING 'UTF8' TEMPLATE template0", name(config).replace('"', "\"\""));
+            let created = dial(config.clone().dbname("postgres")).await?.batch_execute(&statement).await;
+            // Another process may have created it meanwhile.
+            dial(config).await.map_err(|error| created.err().unwrap_or(error))
+        }
+        dialled => dialled,
+    }
+}
+
+fn wait<T>(runtime: Option<&Runtime>, limit: Duration, work: impl Future<Output = Result<T, Error>>) -> Read<T> {
+    match runtime.map(|runtime| runtime.block_on(async { tokio::time::timeout(limit, work).await })) {
+        Some(Ok(done)) => done.map_err(failed),
+        _ => Err(Unavailable(format!("PostgreSQL did not answer within {} s", limit.as_secs()))),
+    }
+}
+
+pub(super) fn connect(config: &Config, create: bool) -> Read<Postgres> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let runtime = runtime.map_err(|error| Unavailable(format!("cannot start a connection: {error}")))?;
+    let client =
+        wait(Some(&runtime), CONNECT_LIMIT, dial_or_create(config.clone().application_name("omnium"), create))?;
+    let mut postgres = Postgres { client, statements: HashMap::new(), runtime: Some(runtime) };
+    postgres.script(SESSION)?;
+    Ok(postgres)
+}
+
+/// A runtime may not be dropped the plain way from inside another, as the server's is.
+impl Drop for Postgres {
+    fn drop(&mut self) {
+        if let Some(runtime) = self.runtime.take() {
+            runtime.shutdown_background();
+        }
+    }
+}
+
+fn parameter<'a>((cell, wanted): (&'a Cell, &Type)) -> &'a (dyn ToSql + Sync) {
+    match cell {
+        Cell::Int(number) => number,
+        Cell::Text(text) => text,
+        Cell::Null if *wanted == Type::INT8 => &None::<i64>,
+        Cell::Null => &None::<&str>,
+    }
+}
+
+fn read(row: &tokio_postgres::Row) -> Result<Row, Error> {
+    let cell = |(index, column): (usize, &tokio_postgres::Column)| {
+        Ok(if *column.type_() == Type::INT8 {
+            row.try_get::<_, Option<i64>>(index)?.map_or(Cell::Null, Cell::Int)
+        } else {
+            row.try_get::<_, Option<String>>(index)?.map_or(Cell::Null, Cell::Text)
+        })
+    };
+    row.columns().iter().enumerate().map(cell).collect::<Result<_, _>>().map(Row)
+}
+
+impl Driver for Postgres {
+    fn dialect(&self) -> &'static Dialect {
+        &DIALECT
+    }
+
+    fn script(&mut self, sql: &str) -> Read<()> {
+        wait(self.runtime.as_ref(), ANSWER_LIMIT, self.client.batch_execute(sql))
+    }
+
+    fn each(&mut self, sql: &'static str, calls: &[Vec<Cell>]) -> Read<Vec<Vec<Row>>> {
+        let (client, runtime) = (&self.client, self.runtime.as_ref());
+        if !self.statements.contains_key(sql) {
+            self.statements.insert(sql, wait(runtime, ANSWER_LIMIT, client.prepare(&sql.replace('?', "$")))?);
+        }
+        let statement = &self.statements[sql];
+        let call = async |cells: &Vec<Cell>| {
+            let parameters: Vec<_> = cells.iter().zip(statement.params()).map(parameter).collect();
+            client.query(statement, &parameters).await?.iter().map(read).collect::<Result<Vec<Row>, Error>>()
+        };
+        let mut answers = Vec::with_capacity(calls.len());
+        for calls in calls.chunks(MOST_CALLS_IN_FLIGHT) {
+            answers.extend(wait(runtime, ANSWER_LIMIT, try_join_all(calls.iter().map(&call)))?);
+        }
+        Ok(answers)
+    }
+}

@@ -1,0 +1,130 @@
+//! The values that go to a database and come back: whole numbers and text. A time is microseconds since 1970.
+
+use jiff::Timestamp;
+use omnium_core::id::{RecordRef, SourceCode};
+use omnium_core::state::{Read, Unavailable};
+use serde::de::DeserializeOwned;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Cell {
+    Null,
+    Int(i64),
+    Text(String),
+}
+
+macro_rules! cells {
+    ($($value:expr),* $(,)?) => { vec![$($crate::store::Cell::from($value)),*] };
+}
+pub(crate) use cells;
+
+impl From<i64> for Cell {
+    fn from(number: i64) -> Self {
+        Self::Int(number)
+    }
+}
+
+impl From<usize> for Cell {
+    fn from(number: usize) -> Self {
+        Self::Int(i64::try_from(number).unwrap_or(i64::MAX))
+    }
+}
+
+impl From<bool> for Cell {
+    fn from(flag: bool) -> Self {
+        Self::Int(flag.into())
+    }
+}
+
+impl From<Timestamp> for Cell {
+    fn from(time: Timestamp) -> Self {
+        Self::Int(time.as_microsecond())
+    }
+}
+
+/// PostgreSQL cannot hold a NUL in text. JSON has none, since it escapes them.
+impl From<String> for Cell {
+    fn from(text: String) -> Self {
+        Self::Text(if text.contains('\0') { text.replace('\0', "\u{fffd}") } else { text })
+    }
+}
+
+impl From<&str> for Cell {
+    fn from(text: &str) -> Self {
+        text.to_owned().into()
+    }
+}
+
+impl From<&String> for Cell {
+    fn from(text: &String) -> Self {
+        text.clone().into()
+    }
+}
+
+impl From<&RecordRef> for Cell {
+    fn from(record: &RecordRef) -> Self {
+        Self::Text([record.kind.name(), "/", record.id.as_str()].concat())
+    }
+}
+
+impl From<&SourceCode> for Cell {
+    fn from(source: &SourceCode) -> Self {
+        source.as_str().into()
+    }
+}
+
+impl<T: Into<Self>> From<Option<T>> for Cell {
+    fn from(value: Option<T>) -> Self {
+        value.map_or(Self::Null, Into::into)
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Row(pub(super) Vec<Cell>);
+
+fn damaged(error: impl std::fmt::Display) -> Unavailable {
+    Unavailable(format!("a stored value is damaged: {error}"))
+}
+
+impl Row {
+    pub fn maybe_int(&self, column: usize) -> Option<i64> {
+        if let Some(Cell::Int(number)) = self.0.get(column) { Some(*number) } else { None }
+    }
+
+    pub fn int(&self, column: usize) -> i64 {
+        self.maybe_int(column).unwrap_or(0)
+    }
+
+    pub fn maybe_text(&self, column: usize) -> Option<&str> {
+        if let Some(Cell::Text(text)) = self.0.get(column) { Some(text) } else { None }
+    }
+
+    pub fn text(&self, column: usize) -> &str {
+        self.maybe_text(column).unwrap_or_default()
+    }
+
+    pub fn string(&self, column: usize) -> String {
+        self.text(column).to_owned()
+    }
+
+    pub fn maybe_time(&self, column: usize) -> Option<Timestamp> {
+        Timestamp::from_microsecond(self.maybe_int(column)?).ok()
+    }
+
+    pub fn time(&self, column: usize) -> Timestamp {
+        self.maybe_time(column).unwrap_or_default()
+    }
+
+    /// An empty column reads as JSON's `null`.
+    pub fn json<T: DeserializeOwned>(&self, column: usize) -> Read<T> {
+        serde_json::from_str(self.maybe_text(column).unwrap_or("null")).map_err(damaged)
+    }
+
+    /// One of the names of an enum.
+    pub fn named<T>(&self, column: usize, parse: fn(&str) -> Option<T>) -> Read<T> {
+        parse(self.text(column)).ok_or_else(|| damaged(self.text(column)))
+    }
+
+    pub fn record(&self, column: usize) -> Read<RecordRef> {
+        RecordRef::parse(self.text(column)).map_err(damaged)
+    }
+}

@@ -1,0 +1,94 @@
+//! SQLite: a write-ahead log, synced at every commit.
+
+use std::path::Path;
+use std::time::Duration;
+
+use omnium_core::state::{Read, Unavailable};
+use rusqlite::types::{Assign, ValueRef};
+use rusqlite::{Connection, OpenFlags, ToSql, params_from_iter};
+
+use super::{Cell, Dialect, Driver, Row};
+
+/// SQLite's own back-off sleeps up to 100 ms, and would miss the short gaps that a long import leaves.
+const BUSY_POLL: Duration = Duration::from_millis(1);
+const MOST_BUSY_POLLS: i32 = 30_000;
+
+const DIALECT: Dialect = Dialect {
+    begin_read: "BEGIN",
+    begin_write: "BEGIN IMMEDIATE",
+    lock_competition: None,
+    lock_the_rest: "",
+    list_tables: "SELECT name FROM sqlite_schema WHERE type = 'table'",
+    ddl: &[("{KEY}", "TEXT"), ("{ONLY_KEYS}", "WITHOUT ROWID"), ("{OFTEN_UPDATED}", "")],
+};
+
+pub(super) struct Sqlite(Connection);
+
+fn failed(error: rusqlite::Error) -> Unavailable {
+    Unavailable(format!("SQLite: {error}"))
+}
+
+pub(super) fn connect(path: &Path, create: bool) -> Read<Sqlite> {
+    let mut flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+    flags.set(OpenFlags::SQLITE_OPEN_CREATE, create);
+    let mut connection = Connection::open_with_flags(path, flags).map_err(failed)?;
+    let wait = |polls: i32| {
+        std::thread::sleep(BUSY_POLL);
+        polls < MOST_BUSY_POLLS
+    };
+    connection.busy_handler(Some(wait)).map_err(failed)?;
+    connection.set_prepared_statement_cache_capacity(128);
+    let settings = "PRAGMA synchronous = FULL; PRAGMA cache_size = -32768; PRAGMA journal_size_limit = 67108864;
+                    PRAGMA wal_autocheckpoint = 4000";
+    connection.execute_batch(settings).map_err(failed)?;
+    Ok(Sqlite(connection))
+}
+
+impl ToSql for Cell {
+    fn to_sql(&self, assign: Assign) -> rusqlite::Result<()> {
+        let value = match self {
+            Self::Null => ValueRef::Null,
+            Self::Int(number) => ValueRef::Integer(*number),
+            Self::Text(text) => ValueRef::Text(text.as_bytes()),
+        };
+        value.to_sql(assign)
+    }
+}
+
+fn read(row: &rusqlite::Row<'_>) -> rusqlite::Result<Row> {
+    let cell = |column| match row.get_ref(column)? {
+        ValueRef::Null => Ok(Cell::Null),
+        ValueRef::Integer(number) => Ok(Cell::Int(number)),
+        _ => row.get(column).map(Cell::Text),
+    };
+    (0..row.as_ref().column_count()).map(cell).collect::<Result<_, _>>().map(Row)
+}
+
+impl Driver for Sqlite {
+    fn dialect(&self) -> &'static Dialect {
+        &DIALECT
+    }
+
+    fn script(&mut self, sql: &str) -> Read<()> {
+        self.0.execute_batch(sql).map_err(failed)
+    }
+
+    fn each(&mut self, sql: &'static str, calls: &[Vec<Cell>]) -> Read<Vec<Vec<Row>>> {
+        let mut statement = self.0.prepare_cached(sql).map_err(failed)?;
+        let call = |cells: &Vec<Cell>| statement.query_map(params_from_iter(cells), read)?.collect();
+        calls.iter().map(call).collect::<Result<_, _>>().map_err(failed)
+    }
+
+    /// Switching to the write-ahead log does not call the busy handler, so two processes that start at once wait here.
+    fn prepare(&mut self) -> Read<()> {
+        for _ in 0..MOST_BUSY_POLLS {
+            match self.0.execute_batch("PRAGMA journal_mode = WAL") {
+                Err(error) if error.sqlite_error_code() == Some(rusqlite::ErrorCode::DatabaseBusy) => {
+                    std::thread::sleep(BUSY_POLL)
+                }
+                done => return done.map_err(failed),
+            }
+        }
+        Err(Unavailable("SQLite: another process keeps the database locked".to_owned()))
+    }
+}

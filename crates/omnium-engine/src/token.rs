@@ -1,0 +1,149 @@
+//! Tokens. Only their hashes are stored; a token is 256 random bits, so a fast hash is enough.
+
+use jiff::{SignedDuration, Timestamp};
+use omnium_core::id::SourceCode;
+use omnium_core::refusal::{Code, Refusal};
+use omnium_core::sender::{Role, Sender};
+use omnium_core::state::{Read, Unavailable};
+use serde::Serialize;
+use sha2::{Digest, Sha256};
+
+use crate::Engine;
+use crate::account::{self, Account, folded};
+use crate::store::{Db, Row, cells};
+
+const PREFIX: &str = "omn_";
+/// A token's id is the start of its hash.
+const ID_CHARS: usize = 12;
+const SESSION_LENGTH: SignedDuration = SignedDuration::from_hours(12);
+
+/// Whose a valid token is.
+#[derive(Clone, Debug)]
+pub struct Bearer {
+    pub sender: Sender,
+    /// The only competition that a source's token works for.
+    pub competition: Option<String>,
+}
+
+#[derive(Clone, Serialize)]
+pub struct Session {
+    pub token: String,
+    pub name: String,
+    pub role: Role,
+    pub expires: Timestamp,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct TokenInfo {
+    pub id: String,
+    pub user: Option<String>,
+    /// `COMPETITION/SOURCE`.
+    pub source: Option<String>,
+    pub created: Timestamp,
+    pub expires: Option<Timestamp>,
+    pub revoked: Option<Timestamp>,
+}
+
+fn hash(token: &str) -> String {
+    hex::encode(Sha256::digest(token))
+}
+
+fn issue(
+    db: &mut Db,
+    user: Option<&str>,
+    source: Option<(&str, &str)>,
+    now: Timestamp,
+    expires: Option<Timestamp>,
+) -> Read<String> {
+    let mut random = [0; 32];
+    getrandom::fill(&mut random).map_err(|error| Unavailable(format!("the system gives no random bytes: {error}")))?;
+    let token = format!("{PREFIX}{}", hex::encode(random));
+    let (competition, source) = source.unzip();
+    db.write(
+        "INSERT INTO token (hash, account, competition, source, created, expires) VALUES (?1, ?2, ?3, ?4, ?5, ?6)",
+        cells![hash(&token), user.map(folded), competition, source, now, expires],
+    )?;
+    Ok(token)
+}
+
+impl Session {
+    pub(crate) fn begin(db: &mut Db, account: &Account, now: Timestamp) -> Read<Self> {
+        db.write("DELETE FROM token WHERE expires < ?1", cells![now])?;
+        let expires = crate::view::whole_micros(now.checked_add(SESSION_LENGTH).unwrap_or(now));
+        let token = issue(db, Some(&account.name), None, now, Some(expires))?;
+        Ok(Self { token, name: account.name.clone(), role: account.role, expires })
+    }
+}
+
+fn tokens(db: &mut Db, id: &str) -> Read<Vec<TokenInfo>> {
+    let sql = "SELECT hash, account, competition || '/' || source, created, expires, revoked FROM token
+               WHERE hash >= ?1 AND hash < ?2 ORDER BY created, hash";
+    let info = |row: &Row| TokenInfo {
+        id: row.text(0).chars().take(ID_CHARS).collect(),
+        user: row.maybe_text(1).map(str::to_owned),
+        source: row.maybe_text(2).map(str::to_owned),
+        created: row.time(3),
+        expires: row.maybe_time(4),
+        revoked: row.maybe_time(5),
+    };
+    Ok(db.query(sql, cells![id, format!("{id}~")])?.iter().map(info).collect())
+}
+
+impl Engine {
+    /// The id by which lists know a token.
+    pub fn token_id(token: &str) -> String {
+        hash(token)[..ID_CHARS].to_owned()
+    }
+
+    pub fn create_user_token(&self, name: &str) -> Result<String, Refusal> {
+        let name = name.to_owned();
+        self.write_global(move |db, shared| {
+            account::enabled(db, &name)?;
+            Ok(issue(db, Some(&name), None, (shared.clock)(), None)?)
+        })
+    }
+
+    pub fn create_source_token(&self, competition: &str, source: &str) -> Result<String, Refusal> {
+        self.settings(competition)?.source(source)?;
+        let (competition, source) = (competition.to_owned(), source.to_owned());
+        self.write_global(move |db, shared| Ok(issue(db, None, Some((&competition, &source)), (shared.clock)(), None)?))
+    }
+
+    pub fn tokens(&self) -> Result<Vec<TokenInfo>, Refusal> {
+        self.read_global(|db| Ok(tokens(db, "")?))
+    }
+
+    /// Takes the token itself or its id.
+    pub fn revoke_token(&self, token_or_id: &str) -> Result<TokenInfo, Refusal> {
+        let id = if token_or_id.starts_with(PREFIX) { hash(token_or_id) } else { token_or_id.to_owned() };
+        self.write_global(move |db, shared| {
+            let missing =
+                || Refusal::new(Code::NotFound, "there is no such token", "omnium token list gives their ids");
+            if id.len() < ID_CHARS || tokens(db, &id)?.is_empty() {
+                return Err(missing());
+            }
+            let sql = "UPDATE token SET revoked = coalesce(revoked, ?3) WHERE hash >= ?1 AND hash < ?2";
+            db.write(sql, cells![&id, format!("{id}~"), (shared.clock)()])?;
+            tokens(db, &id)?.pop().ok_or_else(missing)
+        })
+    }
+
+    /// Asks the database every time, so that a revocation or a new role holds at once, on every node.
+    pub fn authenticate(&self, token: &str) -> Result<Bearer, Refusal> {
+        let sql = "SELECT account, competition, source FROM token
+                   WHERE hash = ?1 AND revoked IS NULL AND (expires IS NULL OR expires > ?2)";
+        let bearer = self.read_global(|db| {
+            let Some(row) = db.one(sql, cells![hash(token), self.now()])? else { return Ok(None) };
+            let Some(name) = row.maybe_text(0) else {
+                return Ok(Some(Bearer {
+                    sender: Sender::Source(SourceCode::new(row.text(2))),
+                    competition: Some(row.string(1)),
+                }));
+            };
+            let account = account::find(db, name)?.filter(|account| !account.disabled);
+            Ok(account.map(|account| Bearer { sender: account.sender(), competition: None }))
+        })?;
+        let hint = "sign in again, or make another with omnium token create";
+        bearer.ok_or_else(|| Refusal::new(Code::Unauthenticated, "the token is unknown, revoked or expired", hint))
+    }
+}

@@ -1,0 +1,88 @@
+//! Checks the store against itself.
+
+use std::collections::BTreeSet;
+
+use omnium_core::audit;
+use omnium_core::feed::{self, FeedFile};
+use omnium_core::id::Kind;
+use omnium_core::overlay::Overlay;
+use omnium_core::state::{Read, State};
+use omnium_core::tag::Tag;
+use serde::Serialize;
+
+use crate::file::is_wanted;
+use crate::store::cells;
+use crate::view::View;
+
+const RECORDS_AT_A_TIME: usize = 1_000;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Verified {
+    pub competition: String,
+    pub seq: i64,
+    pub records: usize,
+    pub files: usize,
+    pub faults: Vec<String>,
+}
+
+impl View<'_> {
+    pub fn verify(&mut self) -> Read<Verified> {
+        let settings = self.settings.clone();
+        let mut verified =
+            Verified { competition: settings.code.clone(), seq: self.seq, records: 0, files: 0, faults: Vec::new() };
+        let mut tags = BTreeSet::new();
+        for kind in Kind::ALL {
+            for records in self.records(*kind)?.chunks(RECORDS_AT_A_TIME) {
+                for (record, sheet) in records.iter().zip(self.sheets(records)?) {
+                    verified.faults.extend(audit::record(self, &settings, record, &sheet)?);
+                    tags.extend(
+                        Tag::all_of(&sheet, &settings.timezone).into_iter().map(|tag| (record.to_string(), tag)),
+                    );
+                }
+                verified.records += records.len();
+            }
+        }
+        let rows = self.db.query("SELECT record, tag FROM tag WHERE competition = ?1", cells![self.id])?;
+        let stored: BTreeSet<_> = rows.iter().map(|row| (row.string(0), Tag::from_stored(row.string(1)))).collect();
+        let misfiled = tags
+            .symmetric_difference(&stored)
+            .map(|(record, tag)| format!("{record}: the index is wrong at {}", tag.as_str()));
+        verified.faults.extend(misfiled);
+        let sql = "SELECT count(*) FROM change WHERE competition = ?1
+                   AND NOT EXISTS (SELECT 1 FROM record WHERE record.competition = ?1 AND record.record = change.record)";
+        let orphans = self.db.number(sql, cells![self.id])?;
+        verified.faults.extend((orphans > 0).then(|| format!("{orphans} changes belong to records that are missing")));
+        let entries = self.db.number("SELECT count(*) FROM log WHERE competition = ?1", cells![self.id])?;
+        verified
+            .faults
+            .extend((entries != self.seq).then(|| format!("the log is at {} and has {entries} entries", self.seq)));
+        self.verify_files(&mut verified)?;
+        Ok(verified)
+    }
+
+    /// A file that is marked to be built again is behind, not wrong.
+    fn verify_files(&mut self, verified: &mut Verified) -> Read<()> {
+        let settings = self.settings.clone();
+        let mut files: BTreeSet<FeedFile> = self.stored_files()?.into_iter().collect();
+        if !settings.destinations.is_empty() {
+            files.extend(
+                feed::all_files(self, &settings.timezone)?.into_iter().filter(|file| is_wanted(&settings, file)),
+            );
+        }
+        for files in files.into_iter().collect::<Vec<_>>().chunks(RECORDS_AT_A_TIME) {
+            let sql = "SELECT touched - built, body FROM file WHERE competition = ?1 AND name = ?2";
+            let stored = self.db.query_each(sql, files.iter().map(|file| cells![self.id, file.to_string()]))?;
+            let mut state = Overlay::new(self);
+            for (file, stored) in files.iter().zip(&stored) {
+                if stored.first().is_some_and(|row| row.int(0) > 0) {
+                    continue;
+                }
+                verified.files += 1;
+                if feed::build(&mut state, file)? != stored.first().map_or(feed::EMPTY, |row| row.text(1)) {
+                    verified.faults.push(format!("{file}: the stored file differs from a full rebuild"));
+                }
+            }
+        }
+        Ok(())
+    }
+}

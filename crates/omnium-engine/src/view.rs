@@ -1,0 +1,187 @@
+//! One competition at one moment: what the rules read, and what a write changes.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+use jiff::Timestamp;
+use omnium_core::Seq;
+use omnium_core::claim::{Claim, ClaimKey, Order};
+use omnium_core::digest::Digest;
+use omnium_core::fault::Fault;
+use omnium_core::id::{Kind, RecordRef, SourceCode};
+use omnium_core::record::Published;
+use omnium_core::refusal::{Code, Refusal};
+use omnium_core::settings::Settings;
+use omnium_core::sheet::Sheet;
+use omnium_core::state::{Read, Revision, State, Unavailable};
+use omnium_core::tag::Tag;
+
+use crate::store::{Db, Row, cells};
+use crate::{Engine, Shared, lock};
+
+/// By competition, the settings last read and their digest. The digest is checked against the database on every use.
+pub(crate) type SettingsCache = Mutex<HashMap<i64, (String, Arc<Settings>)>>;
+
+pub struct View<'a> {
+    pub(crate) db: &'a mut Db,
+    pub(crate) shared: &'a Shared,
+    pub(crate) id: i64,
+    pub(crate) seq: Seq,
+    /// The time of the last log entry.
+    pub(crate) logged: Timestamp,
+    pub(crate) now: Timestamp,
+    pub(crate) settings: Arc<Settings>,
+}
+
+impl Engine {
+    /// Runs `read` on one unchanging picture of the competition.
+    pub fn read<T>(
+        &self,
+        competition: &str,
+        read: impl FnOnce(&mut View<'_>) -> Result<T, Refusal>,
+    ) -> Result<T, Refusal> {
+        self.read_global(|db| read(&mut View::open(db, &self.shared, competition)?))
+    }
+
+    pub(crate) fn read_global<T>(&self, read: impl FnOnce(&mut Db) -> Result<T, Refusal>) -> Result<T, Refusal> {
+        self.readers.snapshot(&self.shared.location, read)
+    }
+
+    /// The codes of all competitions.
+    pub fn competitions(&self) -> Result<Vec<String>, Refusal> {
+        self.read_global(|db| {
+            Ok(db
+                .query("SELECT code FROM competition ORDER BY code", Vec::new())?
+                .iter()
+                .map(|row| row.string(0))
+                .collect())
+        })
+    }
+
+    pub fn settings(&self, competition: &str) -> Result<Arc<Settings>, Refusal> {
+        self.read(competition, |view| Ok(view.settings.clone()))
+    }
+}
+
+pub(crate) fn settings_at(db: &mut Db, competition: i64, seq: Seq) -> Read<Settings> {
+    let sql = "SELECT saved FROM setting WHERE competition = ?1 AND seq <= ?2 ORDER BY seq DESC LIMIT 1";
+    let row =
+        db.one(sql, cells![competition, seq])?.ok_or_else(|| Unavailable("the settings are missing".to_owned()))?;
+    Settings::read(row.json(0)?)
+        .map_err(|flaw| Unavailable(format!("the stored settings are damaged: {}", Fault::from(flaw))))
+}
+
+impl<'a> View<'a> {
+    pub(crate) fn open(db: &'a mut Db, shared: &'a Shared, code: &str) -> Result<Self, Refusal> {
+        let Some(head) =
+            db.one("SELECT id, seq, time, settings_digest FROM competition WHERE code = ?1", cells![code])?
+        else {
+            let cause = format!("there is no competition {}", omnium_core::text::quote(code));
+            return Err(Refusal::new(Code::NotFound, cause, "check its code; omnium apply FILE creates one"));
+        };
+        let (id, seq, digest) = (head.int(0), head.int(1), head.text(3));
+        let cached =
+            lock(&shared.settings).get(&id).filter(|(held, _)| held == digest).map(|(_, settings)| settings.clone());
+        let settings = match cached {
+            Some(settings) => settings,
+            None => {
+                let settings = Arc::new(settings_at(db, id, seq)?);
+                lock(&shared.settings).insert(id, (digest.to_owned(), settings.clone()));
+                settings
+            }
+        };
+        Ok(Self { db, shared, id, seq, logged: head.time(2), now: whole_micros((shared.clock)()), settings })
+    }
+
+    pub(crate) fn locked(db: &'a mut Db, shared: &'a Shared, code: &str) -> Result<Self, Refusal> {
+        if let Some(sql) = db.dialect().lock_competition {
+            db.query(sql, cells![code])?;
+        }
+        Self::open(db, shared, code)
+    }
+
+    /// The log's number.
+    pub fn seq(&self) -> Seq {
+        self.seq
+    }
+
+    pub fn settings(&self) -> &Arc<Settings> {
+        &self.settings
+    }
+
+    fn by_record(&mut self, sql: &'static str, records: &[RecordRef]) -> Read<Vec<Option<Row>>> {
+        let answers = self.db.query_each(sql, records.iter().map(|record| cells![self.id, record]))?;
+        Ok(answers.into_iter().map(|mut rows| rows.pop()).collect())
+    }
+
+    /// Up to `limit` records of a kind whose ids come after `after`, published or not.
+    pub(crate) fn records_after(&mut self, kind: Kind, after: &str, limit: usize) -> Read<Vec<RecordRef>> {
+        let sql =
+            "SELECT record FROM record WHERE competition = ?1 AND record > ?2 AND record < ?3 ORDER BY record LIMIT ?4";
+        // '0' is the character after '/'.
+        let rows = self.db.query(sql, cells![self.id, format!("{kind}/{after}"), format!("{kind}0"), limit])?;
+        rows.iter().map(|row| row.record(0)).collect()
+    }
+}
+
+pub(crate) fn whole_micros(time: Timestamp) -> Timestamp {
+    Timestamp::from_microsecond(time.as_microsecond()).unwrap_or(time)
+}
+
+fn claim(row: &Row) -> Read<Claim> {
+    Ok(Claim {
+        id: Digest::from_stored(row.string(0)),
+        source: SourceCode::new(row.text(1)),
+        input: row.string(2),
+        order: Order { epoch: row.int(3), own: row.maybe_int(4), run: row.int(5), row: row.int(6) },
+        statement: row.json(7)?,
+    })
+}
+
+impl State for View<'_> {
+    fn sheets(&mut self, records: &[RecordRef]) -> Read<Vec<Arc<Sheet>>> {
+        let rows =
+            self.by_record("SELECT sheet, published FROM record WHERE competition = ?1 AND record = ?2", records)?;
+        let sheet = |row: Row| Ok(Arc::new(Sheet { published: row.json(1)?, ..row.json(0)? }));
+        rows.into_iter().map(|row| row.map_or_else(|| Ok(Arc::default()), sheet)).collect()
+    }
+
+    fn published(&mut self, records: &[RecordRef]) -> Read<Vec<Option<Arc<Published>>>> {
+        let rows = self.by_record("SELECT published FROM record WHERE competition = ?1 AND record = ?2", records)?;
+        rows.into_iter().map(|row| row.map_or(Ok(None), |row| row.json(0))).collect()
+    }
+
+    fn claims(&mut self, keys: &[ClaimKey]) -> Read<Vec<Option<Claim>>> {
+        let sql = "SELECT id, source, input, epoch, own, run, number, statement FROM claim
+                   WHERE competition = ?1 AND record = ?2 AND id = ?3";
+        let answers = self.db.query_each(sql, keys.iter().map(|(record, id)| cells![self.id, record, id.as_str()]))?;
+        answers.iter().map(|rows| rows.first().map(claim).transpose()).collect()
+    }
+
+    fn claims_by(&mut self, record: &RecordRef, source: &SourceCode) -> Read<Vec<Claim>> {
+        let sql = "SELECT id, source, input, epoch, own, run, number, statement FROM claim
+                   WHERE competition = ?1 AND record = ?2 AND source = ?3";
+        self.db.query(sql, cells![self.id, record, source])?.iter().map(claim).collect()
+    }
+
+    fn tagged(&mut self, tags: &[Tag]) -> Read<Vec<Vec<RecordRef>>> {
+        let sql = "SELECT record FROM tag WHERE competition = ?1 AND tag = ?2 ORDER BY record";
+        let answers = self.db.query_each(sql, tags.iter().map(|tag| cells![self.id, tag.as_str()]))?;
+        answers.iter().map(|rows| rows.iter().map(|row| row.record(0)).collect()).collect()
+    }
+
+    fn records(&mut self, kind: Kind) -> Read<Vec<RecordRef>> {
+        self.records_after(kind, "", usize::MAX)
+    }
+
+    fn revisions_after(&mut self, record: &RecordRef, seq: Seq) -> Read<Vec<Revision>> {
+        let sql = "SELECT change.seq, log.time, log.sender, change.changes
+                   FROM change CROSS JOIN log
+                   WHERE change.competition = ?1 AND change.record = ?2 AND change.seq > ?3
+                     AND log.competition = ?1 AND log.seq = change.seq
+                   ORDER BY change.seq";
+        let revision =
+            |row: &Row| Ok(Revision { seq: row.int(0), time: row.time(1), by: row.string(2), changes: row.json(3)? });
+        self.db.query(sql, cells![self.id, record, seq])?.iter().map(revision).collect()
+    }
+}

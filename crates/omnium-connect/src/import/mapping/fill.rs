@@ -1,0 +1,254 @@
+//! Fills a mapping's templates from one line.
+
+use std::rc::Rc;
+
+use omnium_core::fault::Fault;
+use omnium_core::field::Shape;
+use omnium_core::text::{quote_value, trim};
+use omnium_core::value::{is_silent, key_text};
+use serde_json::{Map, Value, json};
+
+use super::expression::{Expression, Form, Name, from_json, to_json};
+use super::{Mapping, RecordTemplate, Table, Template};
+use crate::import::cell;
+use crate::import::group::Groups;
+use crate::import::line::Line;
+
+/// Nested `each`es multiply.
+const MOST_ITEMS_A_LINE: usize = 1_000_000;
+
+pub(super) struct Scope<'a> {
+    mapping: &'a Mapping<'a>,
+    line: &'a Line<'a>,
+    headers: &'a [String],
+    json: Rc<Value>,
+    /// `None` for what the line does not have.
+    columns: Vec<Option<Rc<Value>>>,
+    /// Each is worked out when it is first used.
+    lets: Vec<Option<Rc<Value>>>,
+    items: Vec<(usize, Rc<Value>)>,
+    item_count: usize,
+    /// What has been passed to the expression language already, since that copies.
+    passed: Vec<(Name, minijinja::Value)>,
+}
+
+/// The member of that name, whatever its letter case and spacing.
+fn member<'a>(holder: &'a Value, name: &str) -> Option<&'a Value> {
+    let members = holder.as_object()?;
+    members.get(name).or_else(|| {
+        let name = cell::fold(name);
+        members.iter().find(|(other, _)| cell::fold(other) == name).map(|(_, value)| value)
+    })
+}
+
+/// A key of several parts is the parts with dots between. A dot inside a part is escaped, so that no two keys become
+/// one. With a part missing there is no key.
+pub(super) fn joined_key(key: Value) -> Value {
+    fn flatten(value: &Value, parts: &mut Vec<String>) -> Option<()> {
+        match value {
+            _ if is_silent(value) => return None,
+            Value::Array(items) => items.iter().try_for_each(|item| flatten(item, parts))?,
+            part => parts.push(
+                trim(&key_text(part).unwrap_or_else(|_| part.to_string())).replace('\\', "\\\\").replace('.', "\\."),
+            ),
+        }
+        Some(())
+    }
+    let mut parts = Vec::new();
+    if key.is_array() { flatten(&key, &mut parts).map_or(Value::Null, |()| parts.join(".").into()) } else { key }
+}
+
+/// Makes a value fit its field, where there is one way to.
+fn fit(shape: Option<Shape>, value: Value) -> Value {
+    match (shape, value) {
+        (_, value) if is_silent(&value) => value,
+        (Some(Shape::Ref(_)), key) => joined_key(key),
+        (Some(Shape::Members | Shape::Texts | Shape::Awards), Value::String(text)) if cell::is_bracketed(&text) => {
+            cell::list(&text)
+        }
+        (Some(Shape::Members), Value::Array(keys)) => keys.into_iter().map(joined_key).collect(),
+        (Some(Shape::Members | Shape::Texts | Shape::Awards | Shape::Rows(_)), one) if !one.is_array() => {
+            vec![one].into()
+        }
+        (_, value) => value,
+    }
+}
+
+impl<'a> Scope<'a> {
+    /// `positions` are those of the mapping's columns, if the line is a table's.
+    pub fn new(
+        mapping: &'a Mapping<'a>,
+        line: &'a Line<'a>,
+        headers: &'a [String],
+        positions: Option<&[Option<usize>]>,
+    ) -> Result<Self, Fault> {
+        let json = Rc::new(line.json()?);
+        let columns = match positions {
+            Some(positions) => {
+                positions.iter().map(|at| Some(Rc::new(at.map_or("", |at| line.cell(at)).into()))).collect()
+            }
+            None => mapping.columns.iter().map(|column| member(&json, &column.name).cloned().map(Rc::new)).collect(),
+        };
+        let lets = vec![None; mapping.lets.len()];
+        Ok(Self { mapping, line, headers, json, columns, lets, items: Vec::new(), item_count: 0, passed: Vec::new() })
+    }
+
+    pub fn has(&self, column: usize) -> bool {
+        self.columns[column].is_some()
+    }
+
+    /// Adds what the line says about each record. `index` is its position in the payload.
+    pub fn map_line(&mut self, index: usize, groups: &mut Groups<'_>) -> Result<(), Fault> {
+        let mapping = self.mapping;
+        if !self.passes(mapping.filter.as_ref())? {
+            return Ok(());
+        }
+        for record in &mapping.records {
+            let mapped = self.for_each(&record.table, &mut |scope| {
+                match scope.key(record) {
+                    Ok(key) => groups.add(index, record.kind, key, scope.members(&record.table), &record.picks),
+                    Err(fault) => groups.reject(index, fault),
+                }
+                Ok(())
+            });
+            mapped.unwrap_or_else(|fault| groups.reject(index, fault));
+        }
+        Ok(())
+    }
+
+    fn key(&mut self, record: &RecordTemplate<'_>) -> Result<String, Fault> {
+        let parts = self.fill(&record.key)?;
+        match joined_key(parts.clone()) {
+            key if is_silent(&key) => {
+                let found = if parts.is_array() {
+                    format!(": a part of {} is empty", quote_value(&parts))
+                } else {
+                    String::new()
+                };
+                Err(Fault::new(
+                    format!("the line gives no {} key{found}", record.kind),
+                    "fill it in, or leave such lines out with where",
+                ))
+            }
+            key => key_text(&key).map_err(|fault| fault.about("key")),
+        }
+    }
+
+    /// Calls `fill` once, or once for each item, unless the table's filter says no.
+    fn for_each(
+        &mut self,
+        table: &Table<'_>,
+        fill: &mut dyn FnMut(&mut Self) -> Result<(), Fault>,
+    ) -> Result<(), Fault> {
+        let mut filtered = |scope: &mut Self| if scope.passes(table.filter.as_ref())? { fill(scope) } else { Ok(()) };
+        let Some(each) = &table.each else { return filtered(self) };
+        let Value::Array(items) = fit(Some(Shape::Texts), self.work_out(each)?) else { return Ok(()) };
+        self.item_count += items.len();
+        if self.item_count > MOST_ITEMS_A_LINE {
+            return Err(Fault::new(
+                format!("{} gives more than {MOST_ITEMS_A_LINE} items", each.place),
+                "split the line",
+            ));
+        }
+        items.into_iter().enumerate().try_for_each(|(index, item)| {
+            self.passed.retain(|(name, _)| !matches!(name, Name::Item(_) | Name::Loop));
+            self.items.push((index + 1, Rc::new(item)));
+            let filled = filtered(self);
+            self.items.pop();
+            self.passed.retain(|(name, _)| *name != Name::Loop);
+            filled
+        })
+    }
+
+    fn passes(&mut self, filter: Option<&Expression<'_>>) -> Result<bool, Fault> {
+        filter.map_or(Ok(true), |filter| Ok(from_json(&self.work_out(filter)?).is_true()))
+    }
+
+    fn members(&mut self, table: &Table<'_>) -> Result<Map<String, Value>, Fault> {
+        table
+            .members
+            .iter()
+            .map(|(name, shape, template)| Ok((name.clone(), fit(*shape, self.fill(template)?))))
+            .collect()
+    }
+
+    fn tables(&mut self, table: &Table<'_>) -> Result<Vec<Value>, Fault> {
+        let mut tables = Vec::new();
+        self.for_each(table, &mut |scope| {
+            let mut members = scope.members(table)?;
+            members.retain(|_, value| !is_silent(value));
+            tables.push(members.into());
+            Ok(())
+        })?;
+        Ok(tables)
+    }
+
+    fn fill(&mut self, template: &Template<'_>) -> Result<Value, Fault> {
+        match template {
+            Template::Fixed(value) => Ok(value.clone()),
+            Template::Expression(expression) => self.work_out(expression),
+            Template::Table(table) if table.each.is_some() => self.tables(table).map(Value::Array),
+            Template::Table(table) => Ok(self.tables(table)?.pop().unwrap_or_default()),
+            Template::List(templates) => {
+                let mut items = Vec::new();
+                for template in templates {
+                    match template {
+                        Template::Table(table) => items.extend(self.tables(table)?),
+                        other => items.push(self.fill(other)?),
+                    }
+                }
+                Ok(items.into())
+            }
+        }
+    }
+
+    fn work_out(&mut self, expression: &Expression<'_>) -> Result<Value, Fault> {
+        match &expression.form {
+            Form::Path(name, steps) => {
+                let start = self.value(*name)?;
+                Ok(steps
+                    .iter()
+                    .try_fold(start.as_ref(), |holder, step| member(holder, step))
+                    .cloned()
+                    .unwrap_or_default())
+            }
+            Form::Worked(compiled, names) => {
+                let pairs = names.iter().map(|(text, name)| Ok((text.clone(), self.passed_value(*name)?)));
+                let context = minijinja::Value::from_pairs(pairs.collect::<Result<Vec<_>, Fault>>()?);
+                compiled.eval(context).and_then(|value| to_json(&value)).map_err(|error| expression.fault(&error))
+            }
+        }
+    }
+
+    fn passed_value(&mut self, name: Name) -> Result<minijinja::Value, Fault> {
+        if let Some((_, value)) = self.passed.iter().find(|(passed, _)| *passed == name) {
+            return Ok(value.clone());
+        }
+        let value = from_json(self.value(name)?.as_ref());
+        self.passed.push((name, value.clone()));
+        Ok(value)
+    }
+
+    fn value(&mut self, name: Name) -> Result<Rc<Value>, Fault> {
+        Ok(match name {
+            Name::Column(index) => self.columns[index].clone().unwrap_or_default(),
+            Name::Item(depth) => self.items[depth].1.clone(),
+            Name::Loop => Rc::new(json!({"index": self.items.last().map(|(index, _)| *index)})),
+            Name::Row if self.headers.is_empty() => self.json.clone(),
+            Name::Row => {
+                Rc::new(self.headers.iter().enumerate().map(|(at, header)| (header, self.line.cell(at))).collect())
+            }
+            Name::Let(index) => match self.lets[index].clone() {
+                Some(value) => value,
+                None => {
+                    // A let knows nothing of the items around the place where it is used.
+                    let (mapping, items) = (self.mapping, std::mem::take(&mut self.items));
+                    let value = self.fill(&mapping.lets[index]);
+                    self.items = items;
+                    self.passed.retain(|(name, _)| !matches!(name, Name::Item(_) | Name::Loop));
+                    self.lets[index].insert(Rc::new(value?)).clone()
+                }
+            },
+        })
+    }
+}

@@ -1,0 +1,116 @@
+//! A mapping: what an input's own columns or members mean, written in its settings as the native rows that a line makes.
+
+mod expression;
+mod fill;
+mod functions;
+mod read;
+
+use std::collections::BTreeSet;
+
+use omnium_core::fault::Fault;
+use omnium_core::field::Shape;
+use omnium_core::id::Kind;
+use omnium_core::row::{RowReader, Rows};
+use omnium_core::settings::Place;
+use omnium_core::text::{quote, snake_case};
+use serde_json::Value;
+
+use self::expression::Expression;
+use self::fill::Scope;
+pub(super) use self::functions::Functions;
+use super::group::{Groups, Picks};
+use super::line::{Header, Lines, Unreadable};
+
+const MEND: &str = "if they are two records, make the key of more columns, such as key = [\"sport\", \"unit\"]; \
+                    if they are one, say in pick which value stands";
+
+pub(super) struct Mapping<'env> {
+    functions: &'env Functions,
+    rows_at: Option<String>,
+    columns: Vec<Column>,
+    lets: Vec<Template<'env>>,
+    filter: Option<Expression<'env>>,
+    records: Vec<RecordTemplate<'env>>,
+}
+
+/// A column, or a member of a JSON row, that the mapping reads.
+struct Column {
+    name: String,
+    is_optional: bool,
+    first_used: Place,
+}
+
+struct RecordTemplate<'env> {
+    kind: Kind,
+    key: Template<'env>,
+    table: Table<'env>,
+    picks: Picks,
+}
+
+enum Template<'env> {
+    Fixed(Value),
+    Expression(Expression<'env>),
+    List(Vec<Self>),
+    Table(Box<Table<'env>>),
+}
+
+struct Table<'env> {
+    /// The table is filled once for each item of this list.
+    each: Option<Expression<'env>>,
+    filter: Option<Expression<'env>>,
+    members: Vec<(String, Option<Shape>, Template<'env>)>,
+}
+
+impl Mapping<'_> {
+    pub fn rows_at(&self) -> Option<&str> {
+        self.rows_at.as_deref()
+    }
+
+    pub fn columns(&self) -> Vec<String> {
+        self.columns.iter().map(|column| column.name.clone()).collect()
+    }
+
+    /// Where each of the mapping's columns is in a table.
+    fn positions(&self, header: &Header) -> Result<Vec<Option<usize>>, Unreadable> {
+        let position = |Column { name, is_optional, first_used }: &Column| match header.find(name)? {
+            None if !is_optional => {
+                let names: Vec<String> = header.names.iter().map(|name| snake_case(name)).collect();
+                let guess = Fault::unknown("column", name, &names).hint;
+                let hint = format!(
+                    "{guess} (fixed text is written \"'{name}'\"; a column that some files lack goes in optional)"
+                );
+                Err(header
+                    .fault(Fault::new(format!("there is no column {}, which {first_used} reads", quote(name)), hint)))
+            }
+            position => Ok(position),
+        };
+        self.columns.iter().map(position).collect()
+    }
+
+    pub fn rows(&self, lines: &Lines<'_>, reader: &RowReader) -> Result<Rows, Unreadable> {
+        let positions = lines.header.as_ref().map(|header| self.positions(header)).transpose()?;
+        let mut groups = Groups::new(lines, reader, MEND);
+        let mut never_there: BTreeSet<usize> =
+            (0..self.columns.len()).filter(|_| positions.is_none() && !lines.lines.is_empty()).collect();
+        for (index, line) in lines.lines.iter().enumerate() {
+            let mapped = Scope::new(self, line, lines.names(), positions.as_deref()).and_then(|mut scope| {
+                never_there.retain(|column| !scope.has(*column));
+                scope.map_line(index, &mut groups)
+            });
+            mapped.unwrap_or_else(|fault| groups.reject(index, fault));
+        }
+        let missed = never_there.into_iter().map(|column| &self.columns[column]).filter(|column| !column.is_optional);
+        let warning = |column: &Column| {
+            format!(
+                "no row has {}, which {} reads; if that can be right, list it in optional",
+                quote(&column.name),
+                column.first_used
+            )
+        };
+        Ok(Rows {
+            unknown_codes: self.functions.unknown_codes(),
+            warnings: missed.map(warning).collect(),
+            ..groups.finish()
+        })
+    }
+}

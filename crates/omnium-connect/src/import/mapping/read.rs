@@ -1,0 +1,232 @@
+//! Reads a mapping from an input's settings, and refuses one that cannot work, at the key that is wrong.
+
+use minijinja::ErrorKind;
+use omnium_core::fault::Fault;
+use omnium_core::field::{Field, Known, Medal, Shape};
+use omnium_core::id::Kind;
+use omnium_core::row::ROW_MEMBERS;
+use omnium_core::settings::{Flaw, Input, Node};
+use omnium_core::text::quote;
+
+use super::expression::{self, Expression, Form, Name};
+use super::functions::KNOWN;
+use super::{Column, Functions, Mapping, RecordTemplate, Table, Template};
+use crate::import::cell;
+use crate::import::group::{Pick, Picks, shape_of};
+
+const MOST_EXPRESSION_BYTES: usize = 2_000;
+const MOST_LETS: usize = 100;
+const SYNTAX_HINT: &str =
+    "text in a mapping is an expression: a column is \"home_score\", and fixed text is \"'Pitch 1'\"";
+const LITERALS: &[&str] = &["true", "false", "none", "True", "False", "None"];
+
+struct Reader<'env> {
+    functions: &'env Functions,
+    columns: Vec<Column>,
+    lets: Vec<String>,
+    items: Vec<String>,
+}
+
+impl<'env> Mapping<'env> {
+    /// `None` for an input that has none.
+    pub fn read(input: &Input, functions: &'env Functions) -> Result<Option<Self>, Flaw> {
+        let top = Node { value: &input.table, place: input.place.clone() };
+        let mut reader = Reader { functions, columns: Vec::new(), lets: Vec::new(), items: Vec::new() };
+        let lets = top.maybe("let", |node| reader.lets(node))?.unwrap_or_default();
+        let filter = top.maybe("where", |node| reader.expression(node))?;
+        let mut records = Vec::new();
+        for kind in Kind::ALL {
+            let Some(node) = top.get(kind.name()) else { continue };
+            let tables = if node.value.is_array() { node.items()? } else { vec![node] };
+            for table in &tables {
+                records.push(reader.record(*kind, table)?);
+            }
+        }
+        let optional = top.maybe("optional", Node::texts)?.unwrap_or_default();
+        for column in &mut reader.columns {
+            column.is_optional = optional.iter().any(|name| cell::fold(name) == cell::fold(&column.name));
+        }
+        let rows_at = top.maybe("rows", Node::text)?.map(str::to_owned);
+        match ["rows", "where", "let", "optional"].iter().find_map(|key| top.get(key)) {
+            _ if !records.is_empty() => {
+                Ok(Some(Self { functions, rows_at, columns: reader.columns, lets, filter, records }))
+            }
+            Some(stray) => Err(stray.wrong(
+                "this belongs to a mapping, and the input has none",
+                "add [source.input.fixture], or another kind",
+            )),
+            None => Ok(None),
+        }
+    }
+}
+
+fn is_name(text: &str) -> bool {
+    text.starts_with(|c: char| c.is_alphabetic() || c == '_')
+        && text.chars().all(|c| c.is_alphanumeric() || c == '_')
+        && !LITERALS.contains(&text)
+}
+
+impl<'env> Reader<'env> {
+    fn lets(&mut self, node: &Node<'_>) -> Result<Vec<Template<'env>>, Flaw> {
+        let mut lets = Vec::new();
+        for (name, value) in node.entries()? {
+            if !is_name(name) || lets.len() == MOST_LETS {
+                return Err(
+                    value.wrong("this cannot be a name in let", "use up to 100 names, of letters, digits and '_'")
+                );
+            }
+            lets.push(self.template(&value, None)?);
+            self.lets.push(name.to_owned());
+        }
+        Ok(lets)
+    }
+
+    fn record(&mut self, kind: Kind, node: &Node<'_>) -> Result<RecordTemplate<'env>, Flaw> {
+        let members =
+            [Known::names_of(kind), ROW_MEMBERS.iter().copied().filter(|name| *name != "kind").collect()].concat();
+        node.allow(&[members.as_slice(), &["each", "where", "pick"]].concat())?;
+        let mut picks = Picks::new();
+        for (name, pick) in node.maybe("pick", Node::entries)?.unwrap_or_default() {
+            if !members.contains(&name) || matches!(shape_of(kind, name), Some(Shape::Rows(_))) {
+                return Err(pick.wrong(
+                    format!("{} is not a single value of a {kind}", quote(name)),
+                    "pick a field such as start",
+                ));
+            }
+            picks.insert(name.to_owned(), pick.parsed(|text| Pick::read("pick", text))?);
+        }
+        for names in ["clear", "partial"].iter().filter_map(|key| node.get(key)).filter(|node| node.value.is_array()) {
+            names.items()?.iter().try_for_each(|name| name.parsed(|name| Field::parse_of(kind, name)).map(drop))?;
+        }
+        let mut table = self.table(node, &["pick"], |name| shape_of(kind, name))?;
+        let position = table.members.iter().position(|(name, ..)| name == "key");
+        let hint = "add key = \"COLUMN\", or a list of the columns that together tell records apart";
+        let (.., key) = table.members.remove(position.ok_or_else(|| node.wrong("key is missing", hint))?);
+        Ok(RecordTemplate { kind, key, table, picks })
+    }
+
+    fn table(
+        &mut self,
+        node: &Node<'_>,
+        skipped: &[&str],
+        shape_of: impl Fn(&str) -> Option<Shape>,
+    ) -> Result<Table<'env>, Flaw> {
+        let depth = self.items.len();
+        let each = node.maybe("each", |node| self.each(node))?;
+        let filter = node.maybe("where", |node| self.expression(node))?;
+        let mut members = Vec::new();
+        for (name, value) in
+            node.entries()?.into_iter().filter(|(name, _)| !["each", "where"].contains(name) && !skipped.contains(name))
+        {
+            let is_literal =
+                value.value.is_array() && matches!(name, "clear" | "partial" | "awards") && shape_of(name).is_some();
+            let template =
+                if is_literal { Template::Fixed(value.value.clone()) } else { self.template(&value, shape_of(name))? };
+            members.push((name.to_owned(), shape_of(name), template));
+        }
+        self.items.truncate(depth);
+        Ok(Table { each, filter, members })
+    }
+
+    fn each(&mut self, node: &Node<'_>) -> Result<Expression<'env>, Flaw> {
+        let parts = node.text()?.split_once(" in ").filter(|(name, _)| is_name(name.trim()));
+        let (name, list) =
+            parts.ok_or_else(|| node.wrong("each names an item and a list", "write it like \"goal in goals\""))?;
+        let list = self.compile(node, list.trim())?;
+        self.items.push(name.trim().to_owned());
+        Ok(list)
+    }
+
+    fn template(&mut self, node: &Node<'_>, shape: Option<Shape>) -> Result<Template<'env>, Flaw> {
+        if node.value.is_string() {
+            return self.expression(node).map(Template::Expression);
+        }
+        if node.value.is_array() {
+            return node
+                .items()?
+                .iter()
+                .map(|item| self.template(item, shape))
+                .collect::<Result<_, _>>()
+                .map(Template::List);
+        }
+        if !node.value.is_object() {
+            return Ok(Template::Fixed(node.value.clone()));
+        }
+        let row = match shape {
+            Some(Shape::Rows(row)) => Some(row),
+            Some(Shape::Tally) => node.allow(&[Medal::NAMES, &["where"]].concat()).map(|()| None)?,
+            None | Some(Shape::Any) => None,
+            Some(_) => return Err(node.wrong("this takes an expression, not a table", SYNTAX_HINT)),
+        };
+        if let Some(row) = row.filter(|row| !row.open) {
+            node.allow(&[row.member_names().as_slice(), &["name", "org", "each", "where"]].concat())?;
+        }
+        let member_shape = |name: &str| row?.member(name).or_else(|| (name == "org").then(|| Known::Org.shape()));
+        Ok(Template::Table(Box::new(self.table(node, &[], member_shape)?)))
+    }
+
+    fn expression(&mut self, node: &Node<'_>) -> Result<Expression<'env>, Flaw> {
+        self.compile(node, node.text()?.trim())
+    }
+
+    fn compile(&mut self, node: &Node<'_>, text: &str) -> Result<Expression<'env>, Flaw> {
+        if text.len() > MOST_EXPRESSION_BYTES {
+            return Err(node.wrong("the expression is longer than 2,000 bytes", "name its parts in let"));
+        }
+        let place = node.place.clone();
+        if text.split('.').all(is_name) {
+            let mut steps = text.split('.');
+            let name = self.name(node, steps.next().unwrap_or_default());
+            return Ok(Expression { place, form: Form::Path(name, steps.map(str::to_owned).collect()) });
+        }
+        let unreadable =
+            |error| node.wrong(format!("the expression cannot be read: {}", expression::describe(&error)), SYNTAX_HINT);
+        let compiled = self.functions.environment.compile_expression_owned(text.to_owned()).map_err(unreadable)?;
+        self.try_out(node, text, &compiled)?;
+        let mut names: Vec<String> =
+            compiled.undeclared_variables(false).into_iter().filter(|name| name != KNOWN).collect();
+        names.sort();
+        let names = names.iter().map(|name| (name.into(), self.name(node, name))).collect();
+        Ok(Expression { place, form: Form::Worked(compiled, names) })
+    }
+
+    /// The language finds a wrong filter only when it meets it, so the expression is run once, on no line.
+    fn try_out(&self, node: &Node<'_>, text: &str, compiled: &minijinja::Expression<'_, '_>) -> Result<(), Flaw> {
+        let mut tables = text
+            .split("code(")
+            .skip(1)
+            .filter_map(|rest| rest.trim_start().strip_prefix(['\'', '"'])?.split(['\'', '"']).next());
+        if let Some(table) = tables.find(|table| !self.functions.table_names.iter().any(|name| name == table)) {
+            return Err(node.flaw(Fault::unknown("code table", table, &self.functions.table_names)));
+        }
+        match compiled.eval(()) {
+            Err(error)
+                if matches!(
+                    error.kind(),
+                    ErrorKind::UnknownFilter
+                        | ErrorKind::UnknownTest
+                        | ErrorKind::UnknownFunction
+                        | ErrorKind::UnknownMethod
+                ) =>
+            {
+                Err(node.wrong(
+                    expression::describe(&error),
+                    "filters are written like \"name | upper\"; docs/mappings.md lists them",
+                ))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn name(&mut self, node: &Node<'_>, name: &str) -> Name {
+        let item = self.items.iter().rposition(|item| item == name).map(Name::Item);
+        item.or_else(|| self.lets.iter().position(|other| other == name).map(Name::Let)).unwrap_or_else(|| match name {
+            "loop" if !self.items.is_empty() => Name::Loop,
+            "row" => Name::Row,
+            _ => Name::Column(self.columns.iter().position(|column| column.name == name).unwrap_or_else(|| {
+                self.columns.push(Column { name: name.to_owned(), is_optional: false, first_used: node.place.clone() });
+                self.columns.len() - 1
+            })),
+        })
+    }
+}

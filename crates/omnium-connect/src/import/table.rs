@@ -1,0 +1,123 @@
+//! A table whose headers are omnium's own names, and so needs no mapping. A line is one side and its result row.
+
+use omnium_core::fault::{Fault, nearest};
+use omnium_core::field::{Known, Medal, RESULT_ROW, SIDE, Shape};
+use omnium_core::id::Kind;
+use omnium_core::row::{ROW_MEMBERS, RowReader, Rows};
+use omnium_core::text::{quote, snake_case};
+use serde_json::{Map, Value, json};
+
+use super::cell;
+use super::group::{Groups, Picks, shape_of};
+use super::line::{Header, Line, Lines, Unreadable};
+
+const MEND: &str = "make the lines agree, or if they are two records, give each its own key";
+
+pub(super) fn headers() -> Vec<String> {
+    let fields = Known::ALL
+        .iter()
+        .filter(|field| !matches!(field.shape(), Shape::Rows(_) | Shape::Tally))
+        .map(|field| field.name());
+    let of_rows = [
+        ROW_MEMBERS,
+        &SIDE.member_names(),
+        &RESULT_ROW.member_names(),
+        &["competitor_name", "competitor_org"],
+        Medal::NAMES,
+    ]
+    .concat();
+    of_rows.into_iter().chain(fields).filter(|name| *name != "extra").map(str::to_owned).collect()
+}
+
+enum Column {
+    Named(String),
+    Extra(String),
+}
+
+fn columns(header: &Header) -> Result<Vec<(usize, Column)>, Unreadable> {
+    let known = headers();
+    let needs_mapping = "a table with headers of its own needs an input with a mapping";
+    if header.find("key")?.is_none() {
+        let hint = format!("name the column that tells records apart key; {needs_mapping}");
+        return Err(header.fault(Fault::new("the header has no column key", hint)));
+    }
+    let column = |(index, name): (usize, &String)| {
+        header.find(name)?;
+        let snake = snake_case(name);
+        let own = known.iter().find(|known| cell::fold(known) == cell::fold(snake.trim_start_matches("tally_")));
+        match (own, snake.strip_prefix("extra_")) {
+            (Some(own), _) => Ok((index, Column::Named(own.clone()))),
+            (None, Some(extra)) => Ok((index, Column::Extra(extra.to_owned()))),
+            (None, None) => {
+                let guess =
+                    nearest(&snake, &known).map(|name| format!("did you mean \"{name}\"? Or ")).unwrap_or_default();
+                let hint = format!("{guess}name it extra.{snake} to keep it as an extra field; {needs_mapping}");
+                Err(header.fault(Fault::new(format!("unknown column {}", quote(name)), hint)))
+            }
+        }
+    };
+    header.names.iter().enumerate().filter(|(_, name)| !cell::fold(name).is_empty()).map(column).collect()
+}
+
+pub(super) fn rows(lines: &Lines<'_>, reader: &RowReader) -> Result<Rows, Unreadable> {
+    let columns = lines.header.as_ref().map(columns).transpose()?.unwrap_or_default();
+    let mut groups = Groups::new(lines, reader, MEND);
+    for (index, line) in lines.lines.iter().enumerate() {
+        let mut cells = cells(line, &columns);
+        let mut take = |name: &str| cells.shift_remove(name).and_then(|value| value.as_str().map(str::to_owned));
+        match (take("kind").map_or(Ok(Kind::Fixture), |kind| Kind::read_either(&kind)), take("key")) {
+            (Ok(kind), Some(key)) => groups.add(index, kind, key, Ok(members(kind, cells)), &Picks::new()),
+            (Err(fault), _) => groups.reject(index, fault),
+            (_, None) => {
+                groups.reject(index, Fault::new("the line has no key", "give the record's key on each of its lines"))
+            }
+        }
+    }
+    Ok(groups.finish())
+}
+
+/// The cells that are not empty, by name.
+fn cells(line: &Line<'_>, columns: &[(usize, Column)]) -> Map<String, Value> {
+    let mut cells = Map::new();
+    for (column, text) in
+        columns.iter().map(|(index, column)| (column, line.cell(*index))).filter(|(_, text)| !text.is_empty())
+    {
+        match column {
+            Column::Extra(name) => cells.entry("extra").or_insert(Value::Null)[name] = text.into(),
+            Column::Named(name) => drop(cells.insert(name.clone(), value(name, text))),
+        }
+    }
+    cells
+}
+
+fn value(name: &str, text: &str) -> Value {
+    match shape_of(Kind::Fixture, name).or_else(|| RESULT_ROW.member(name)).or_else(|| SIDE.member(name)) {
+        Some(Shape::Members | Shape::Texts | Shape::Awards) => cell::list(text),
+        Some(Shape::Any) if text.starts_with(['[', '{']) => serde_json::from_str(text).unwrap_or_else(|_| text.into()),
+        _ => text.into(),
+    }
+}
+
+fn members(kind: Kind, mut cells: Map<String, Value>) -> Map<String, Value> {
+    let is_medal = cells.contains_key("medal");
+    let competitor = cells.get("competitor").cloned();
+    let mut take = |names: &[&str]| -> Map<String, Value> {
+        let taken = names.iter().filter_map(|name| cells.shift_remove_entry(*name));
+        taken.map(|(name, value)| (name.trim_start_matches("competitor_").to_owned(), value)).collect()
+    };
+    let who = ["competitor", "competitor_name", "org", "competitor_org", "members"];
+    let side = [who.as_slice(), &SIDE.member_names()].concat();
+    let nested = match kind {
+        Kind::Fixture => {
+            let (side, mut result) = (take(&side), take(&RESULT_ROW.member_names()));
+            result.extend(competitor.map(|competitor| ("competitor".to_owned(), competitor)));
+            vec![("sides", json!([side])), ("result", json!([result]))]
+        }
+        Kind::Event if is_medal => vec![("medals", json!([take(&[who.as_slice(), &["medal"]].concat())]))],
+        Kind::Event => vec![("entries", json!([take(&side)]))],
+        Kind::Org => vec![("tally", take(Medal::NAMES).into())],
+        Kind::Participant => Vec::new(),
+    };
+    cells.extend(nested.into_iter().map(|(name, value)| (name.to_owned(), value)));
+    cells
+}

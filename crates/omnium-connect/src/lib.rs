@@ -1,0 +1,5 @@
+//! What omnium reads from other systems and sends to them. Importing and delivering never call each other: they meet in
+//! the store.
+
+pub mod deliver;
+pub mod import;

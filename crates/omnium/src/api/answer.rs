@@ -1,0 +1,70 @@
+//! What a route answers, and how that goes on the wire.
+
+use std::sync::Arc;
+
+use axum::body::Bytes;
+use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE, ETAG, RETRY_AFTER, WWW_AUTHENTICATE, X_CONTENT_TYPE_OPTIONS};
+use axum::http::{HeaderValue, StatusCode};
+use axum::response::{IntoResponse, Response};
+use omnium_core::Seq;
+use omnium_core::digest::to_json;
+use omnium_core::refusal::{Code, Refusal};
+use serde::Serialize;
+
+use super::{App, stream};
+
+pub(super) const JSON: &str = "application/json";
+pub(super) const PROBLEM: &str = "application/problem+json";
+
+pub(super) enum Answer {
+    Json(StatusCode, String),
+    Done,
+    /// Without a body if the client has it.
+    File {
+        etag: String,
+        body: Option<Bytes>,
+    },
+    Stream {
+        competition: String,
+        after: Seq,
+        token: Option<String>,
+    },
+}
+
+impl Answer {
+    pub fn ok(value: &impl Serialize) -> Self {
+        Self::Json(StatusCode::OK, to_json(value))
+    }
+
+    pub fn into_response(self, app: Arc<App>) -> Response {
+        let typed = [(CONTENT_TYPE, JSON), (X_CONTENT_TYPE_OPTIONS, "nosniff")];
+        match self {
+            Self::Json(status, body) => (status, typed, [(CACHE_CONTROL, "no-store")], body + "\n").into_response(),
+            Self::Done => StatusCode::NO_CONTENT.into_response(),
+            Self::File { etag, body } => {
+                let tagged = [(ETAG, etag.as_str()), (CACHE_CONTROL, "no-cache")];
+                match body {
+                    Some(body) => (typed, tagged, body).into_response(),
+                    None => (StatusCode::NOT_MODIFIED, tagged).into_response(),
+                }
+            }
+            Self::Stream { competition, after, token } => stream::changes(app, competition, after, token),
+        }
+    }
+}
+
+pub(super) fn problem(refusal: &Refusal) -> Response {
+    let headers = [(CONTENT_TYPE, PROBLEM), (X_CONTENT_TYPE_OPTIONS, "nosniff"), (CACHE_CONTROL, "no-store")];
+    let mut response =
+        (crate::problem::status(refusal.code), headers, format!("{}\n", crate::problem::json(refusal))).into_response();
+    match refusal.code {
+        Code::Unauthenticated => {
+            drop(response.headers_mut().insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer")))
+        }
+        Code::Unavailable => tracing::error!("a request failed: {}", refusal.cause),
+        _ => {}
+    }
+    let wait = refusal.details.get("retry_after").and_then(serde_json::Value::as_i64);
+    response.headers_mut().extend(wait.map(|seconds| (RETRY_AFTER, seconds.into())));
+    response
+}

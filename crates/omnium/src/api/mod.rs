@@ -1,0 +1,100 @@
+//! The HTTP API. One table of routes makes both the router and the OpenAPI document.
+
+mod access;
+mod answer;
+mod body;
+mod call;
+mod feeds;
+mod openapi;
+mod reads;
+mod routes;
+mod sessions;
+mod stream;
+mod writes;
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::extract::rejection::RawPathParamsRejection;
+use axum::extract::{RawPathParams, Request};
+use axum::http::Method;
+use axum::response::Response;
+use axum::routing::{MethodFilter, on};
+use omnium_core::refusal::{Code, Refusal};
+use omnium_core::state::Unavailable;
+use omnium_engine::Engine;
+use tokio::sync::{Semaphore, watch};
+
+use self::answer::Answer;
+use self::call::Call;
+use self::routes::Route;
+
+/// Each check of a password takes 19 MiB and a core.
+const MOST_SIGN_INS_AT_ONCE: usize = 2;
+
+struct App {
+    engine: Arc<Engine>,
+    feeds: feeds::Cache,
+    sign_ins: Semaphore,
+    stopping: watch::Receiver<()>,
+}
+
+pub fn router(engine: Arc<Engine>, stopping: watch::Receiver<()>) -> Router {
+    let app = Arc::new(App {
+        engine,
+        feeds: feeds::Cache::default(),
+        sign_ins: Semaphore::new(MOST_SIGN_INS_AT_ONCE),
+        stopping,
+    });
+    let mut router = Router::new();
+    for route in routes::ALL.iter() {
+        let (app, method) = (app.clone(), MethodFilter::try_from(route.method.clone()).unwrap_or(MethodFilter::GET));
+        let handler = move |path: Result<RawPathParams, RawPathParamsRejection>, request: Request| async move {
+            let path = path.iter().flatten().map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
+            match handle(app.clone(), route, path, request).await {
+                Ok(answer) => answer.into_response(app),
+                Err(refusal) => answer::problem(&refusal),
+            }
+        };
+        router = router.route(&route.path, on(method, handler));
+    }
+    router.method_not_allowed_fallback(wrong_method).fallback(no_route)
+}
+
+/// The sender is checked before the body is read, so that a stranger cannot make the server hold one.
+async fn handle(
+    app: Arc<App>,
+    route: &'static Route,
+    path: Vec<(String, String)>,
+    request: Request,
+) -> Result<Answer, Refusal> {
+    let (head, body) = request.into_parts();
+    let call = Call::new(app.clone(), route, path, head);
+    let Some(limit) = route.body.as_ref().map(|body| body.most_bytes) else {
+        return blocking(move || (route.handler)(&access::admit(call)?)).await;
+    };
+    let mut call = match blocking(move || access::admit(call)).await {
+        Ok(call) => call,
+        Err(refusal) => return Err(body::discard(body, refusal).await),
+    };
+    call.body = body::read(body, limit).await?;
+    let _turn = if route.checks_password { app.sign_ins.acquire().await.ok() } else { None };
+    blocking(move || (route.handler)(&call)).await
+}
+
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T, Refusal> + Send + 'static) -> Result<T, Refusal> {
+    let fault = |_| Err(Unavailable("omnium met a fault of its own".to_owned()).into());
+    tokio::task::spawn_blocking(work).await.unwrap_or_else(fault)
+}
+
+async fn no_route() -> Response {
+    answer::problem(&Refusal::new(Code::NotFound, "there is no such route", "/openapi.json lists them"))
+}
+
+async fn wrong_method(method: Method) -> Response {
+    answer::problem(&Refusal::new(
+        Code::MethodNotAllowed,
+        format!("this route does not take {method}"),
+        "the Allow header says what it takes",
+    ))
+}

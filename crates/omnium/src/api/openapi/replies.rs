@@ -1,0 +1,168 @@
+//! The schemas of replies other than records. The contract tests hold real replies against them.
+
+use omnium_core::alert::AlertKind;
+use omnium_core::change::Ground;
+use omnium_core::priority::Level;
+use omnium_core::record::ResultStatus;
+use omnium_core::refusal::Code;
+use omnium_core::sender::Role;
+use omnium_core::why::ClaimOutcome;
+use omnium_engine::RunStatus;
+use serde_json::Value;
+
+use super::schema::*;
+
+fn signed<const N: usize>(members: [(&'static str, Value); N]) -> Value {
+    object(members.into_iter().chain([
+        ("by", text()),
+        ("seq", integer()),
+        ("time", time()),
+        ("reason?", or_null(text())),
+    ]))
+}
+
+fn why() -> Value {
+    let claim = object([
+        ("source", text()),
+        ("path?", text()),
+        ("value", any()),
+        ("outcome", one_of_names(ClaimOutcome::NAMES)),
+        ("seq", integer()),
+        ("time", or_null(time())),
+        ("by?", text()),
+        ("reason?", text()),
+        ("official?", flag()),
+    ]);
+    let field = object([
+        ("value", any()),
+        ("source", or_null(text())),
+        ("reason", text()),
+        ("ground", one_of_names(Ground::NAMES)),
+        ("group", text()),
+        ("list", list(text())),
+        ("list_level", one_of_names(Level::NAMES)),
+        ("claims", list(claim)),
+    ]);
+    object([
+        ("record", text()),
+        ("published", flag()),
+        ("revision?", integer()),
+        ("result_status?", one_of_names(ResultStatus::NAMES)),
+        ("version?", integer()),
+        ("correction?", flag()),
+        ("hidden?", signed([])),
+        ("locked?", signed([])),
+        ("fields", map(field)),
+    ])
+}
+
+fn run() -> Value {
+    let counts =
+        ["rows", "rejected", "waiting", "stale", "changed", "outranked", "unchanged"].map(|name| (name, integer()));
+    object([
+        ("id", or_null(integer())),
+        ("status", one_of_names(RunStatus::NAMES)),
+        ("source", text()),
+        ("input?", text()),
+        ("file?", text()),
+        ("started", time()),
+        ("counts", object(counts)),
+        ("error?", text()),
+        ("rejected_rows?", list(named("RejectedRow"))),
+        ("unknown_codes?", map(list(text()))),
+        ("warnings?", list(text())),
+        ("changes?", list(named("Change"))),
+        ("files?", list(text())),
+    ])
+}
+
+fn of_the_desk() -> Schemas {
+    let open_override = [
+        ("record", text()),
+        ("path", text()),
+        ("value", any()),
+        ("feed_source", or_null(text())),
+        ("feed_value", any()),
+        ("agrees", flag()),
+        ("orphaned", flag()),
+    ];
+    let alert = [
+        ("id", integer()),
+        ("kind", one_of_names(AlertKind::NAMES)),
+        ("subject", text()),
+        ("cause", text()),
+        ("text", text()),
+        ("since", time()),
+        ("offer?", named("Command")),
+    ];
+    let destination = [
+        ("code", text()),
+        ("url", text()),
+        ("files", list(text())),
+        ("behind", integer()),
+        ("last_sent", or_null(time())),
+        ("error", or_null(text())),
+    ];
+    by_name([
+        ("Why", why()),
+        ("Run", run()),
+        ("RejectedRow", object([("line", integer()), ("cause", text()), ("hint", text()), ("raw", any())])),
+        ("Override", signed(open_override)),
+        ("Approval", signed([("record", text()), ("type", text()), ("values", map(any()))])),
+        ("Alert", object(alert)),
+        ("Destination", object(destination)),
+    ])
+}
+
+fn of_the_log() -> Schemas {
+    let change =
+        [("record", text()), ("path", text()), ("old", any()), ("new", any()), ("source?", text()), ("why?", text())];
+    let setting = object([("key", text()), ("old", any()), ("new", any())]);
+    let touched = object([("record", text()), ("revision", integer()), ("removed", flag())]);
+    let changes = || list(named("Change"));
+    by_name([
+        ("Change", object(change)),
+        (
+            "Reply",
+            object([
+                ("seq", integer()),
+                ("changes", changes()),
+                ("settings?", list(setting)),
+                ("waiting?", flag()),
+                ("files?", list(text())),
+            ]),
+        ),
+        ("LogEntry", signed([("type", text()), ("details", map(any())), ("changes", changes())])),
+        ("ChangeEntry", object([("seq", integer()), ("time", time()), ("records", list(touched))])),
+    ])
+}
+
+pub(super) fn schemas() -> Schemas {
+    let role = || one_of_names(Role::NAMES);
+    let problem = [
+        ("type", text()),
+        ("title", text()),
+        ("status", integer()),
+        ("code", one_of_names(Code::NAMES)),
+        ("detail", text()),
+        ("hint", text()),
+    ];
+    let general = by_name([
+        ("Object", map(any())),
+        ("Problem", object(problem)),
+        (
+            "Competition",
+            object([
+                ("code", text()),
+                ("name", text()),
+                ("timezone", or_null(text())),
+                ("public", flag()),
+                ("seq", integer()),
+            ]),
+        ),
+        ("Feed", object([("items", list(map(any())))])),
+        ("Session", object([("token", text()), ("name", text()), ("role", role()), ("expires", time())])),
+        ("Me", object([("name", text()), ("role?", role()), ("competition?", text())])),
+    ]);
+    [general, of_the_desk(), of_the_log()].concat()
+}

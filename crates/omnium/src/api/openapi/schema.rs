@@ -1,0 +1,74 @@
+//! Short ways to write JSON Schema.
+
+use serde_json::{Map, Value, json};
+
+pub(super) type Schemas = Vec<(String, Value)>;
+
+pub(super) fn text() -> Value {
+    json!({"type": "string"})
+}
+
+pub(super) fn integer() -> Value {
+    json!({"type": "integer"})
+}
+
+pub(super) fn flag() -> Value {
+    json!({"type": "boolean"})
+}
+
+pub(super) fn any() -> Value {
+    json!({})
+}
+
+pub(super) fn time() -> Value {
+    json!({"type": "string", "format": "date-time"})
+}
+
+pub(super) fn date() -> Value {
+    json!({"type": "string", "format": "date"})
+}
+
+pub(super) fn one_of_names(names: &[&str]) -> Value {
+    json!({"type": "string", "enum": names})
+}
+
+pub(super) fn named(name: &str) -> Value {
+    json!({"$ref": format!("#/components/schemas/{name}")})
+}
+
+pub(super) fn or_null(schema: Value) -> Value {
+    json!({"anyOf": [schema, {"type": "null"}]})
+}
+
+pub(super) fn list(item: Value) -> Value {
+    json!({"type": "array", "items": item})
+}
+
+pub(super) fn map(value: Value) -> Value {
+    json!({"type": "object", "additionalProperties": value})
+}
+
+/// A name that ends in `?` is of a member that may be left out.
+pub(super) fn object<N: AsRef<str>>(members: impl IntoIterator<Item = (N, Value)>) -> Value {
+    let (mut properties, mut required) = (Map::new(), Vec::new());
+    for (name, schema) in members {
+        let bare = name.as_ref().trim_end_matches('?');
+        required.extend((bare == name.as_ref()).then(|| bare.to_owned()));
+        properties.insert(bare.to_owned(), schema);
+    }
+    json!({"type": "object", "properties": properties, "required": required})
+}
+
+/// One that takes no other members.
+pub(super) fn closed(mut object: Value) -> Value {
+    object["additionalProperties"] = false.into();
+    object
+}
+
+pub(super) fn page(item: &str) -> Value {
+    object([("items", list(named(item))), ("next", or_null(text()))])
+}
+
+pub(super) fn by_name<const N: usize>(schemas: [(&str, Value); N]) -> Schemas {
+    schemas.into_iter().map(|(name, schema)| (name.to_owned(), schema)).collect()
+}

@@ -1,0 +1,125 @@
+//! The routes that read.
+
+use axum::http::header::ACCEPT;
+use omnium_core::filter::{Filter, FilterName};
+use omnium_core::id::{Id, Kind, RecordRef};
+use omnium_core::refusal::{Code, Refusal};
+use omnium_core::text::quote;
+use omnium_engine::{Page, Paging, View};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::answer::Answer;
+use super::call::Call;
+use super::stream::EVENT_STREAM;
+
+pub(super) fn index(_: &Call) -> Result<Answer, Refusal> {
+    let links = json!({"competitions": "/v1/competitions", "openapi": "/openapi.json", "health": "/healthz"});
+    Ok(Answer::ok(&json!({"name": "omnium", "version": env!("CARGO_PKG_VERSION"), "links": links})))
+}
+
+pub(super) fn health(call: &Call) -> Result<Answer, Refusal> {
+    call.app.engine.check_health().map(|()| Answer::ok(&json!({"ok": true})))
+}
+
+fn summary(view: &View<'_>) -> Value {
+    let settings = view.settings();
+    json!({"code": settings.code, "name": settings.name, "timezone": settings.timezone.iana_name(), "public": settings.public, "seq": view.seq()})
+}
+
+/// Those that the caller may read.
+pub(super) fn competitions(call: &Call) -> Result<Answer, Refusal> {
+    let (paging, mut items) = (call.paging()?, Vec::new());
+    for code in call.app.engine.competitions()?.into_iter().filter(|code| paging.is_past(code)) {
+        let summary = call.app.engine.read(&code, |view| Ok(summary(view)))?;
+        let may_read = call
+            .bearer
+            .as_ref()
+            .map_or(summary["public"] == true, |bearer| bearer.competition.as_ref().is_none_or(|own| *own == code));
+        items.extend(may_read.then_some(summary));
+    }
+    Ok(Answer::ok(&paging.page(items, |item| item["code"].as_str().unwrap_or_default().to_owned())))
+}
+
+pub(super) fn competition(call: &Call) -> Result<Answer, Refusal> {
+    call.read(|view| Ok(Answer::ok(&summary(view))))
+}
+
+pub(super) fn settings(call: &Call) -> Result<Answer, Refusal> {
+    call.read(|view| Ok(Answer::ok(&view.settings().saved.document)))
+}
+
+fn named_record(call: &Call, kind: Kind) -> Result<RecordRef, Refusal> {
+    Id::parse(call.segment("id")).map(|id| RecordRef::new(kind, id)).map_err(|fault| Refusal::of(Code::NotFound, fault))
+}
+
+pub(super) fn records(call: &Call, kind: Kind) -> Result<Answer, Refusal> {
+    let mut filter = Filter::default();
+    for (name, text) in FilterName::ALL.iter().filter_map(|name| Some((*name, call.query(name.name())?))) {
+        filter.add(kind, name, text)?;
+    }
+    page(call, |view, paging| Ok(view.list(kind, &filter, call.at(view)?, paging)?))
+}
+
+pub(super) fn record(call: &Call, kind: Kind) -> Result<Answer, Refusal> {
+    call.read(|view| Ok(Answer::ok(&view.record(&named_record(call, kind)?, call.at(view)?)?)))
+}
+
+pub(super) fn why(call: &Call, kind: Kind) -> Result<Answer, Refusal> {
+    call.read(|view| Ok(Answer::ok(&view.why(&named_record(call, kind)?, call.at(view)?)?)))
+}
+
+pub(super) fn page<T: Serialize>(
+    call: &Call,
+    read: impl FnOnce(&mut View<'_>, &Paging) -> Result<Page<T>, Refusal>,
+) -> Result<Answer, Refusal> {
+    let paging = call.paging()?;
+    Ok(Answer::ok(&call.read(|view| read(view, &paging))?))
+}
+
+pub(super) fn log(call: &Call) -> Result<Answer, Refusal> {
+    let record = call.query("record").map(RecordRef::parse).transpose()?;
+    page(call, |view, paging| view.log(record.as_ref(), paging))
+}
+
+fn run_id(call: &Call) -> Result<i64, Refusal> {
+    let missing = || {
+        Refusal::new(
+            Code::NotFound,
+            format!("there is no run {}", quote(call.segment("run"))),
+            "a run's id is a number",
+        )
+    };
+    call.segment("run").parse().ok().filter(|id| *id > 0).ok_or_else(missing)
+}
+
+pub(super) fn run(call: &Call) -> Result<Answer, Refusal> {
+    call.read(|view| Ok(Answer::ok(&view.run(run_id(call)?)?)))
+}
+
+pub(super) fn rejected_rows(call: &Call) -> Result<Answer, Refusal> {
+    page(call, |view, paging| {
+        view.run(run_id(call)?)?;
+        view.rejected_rows(run_id(call)?, paging)
+    })
+}
+
+pub(super) fn changes(call: &Call) -> Result<Answer, Refusal> {
+    let mut paging = call.paging()?;
+    let is_stream = call.header(ACCEPT).is_some_and(|accept| accept.to_ascii_lowercase().contains(EVENT_STREAM));
+    // A browser reconnects to the address that it began with, and says in this header how far it got.
+    if let Some(last) = call.header("last-event-id").filter(|last| is_stream && !last.is_empty()) {
+        paging.after = Some(last.to_owned());
+    }
+    let after = paging.after_number()?;
+    call.read(|view| {
+        if !is_stream {
+            return Ok(Answer::ok(&view.changes(&paging)?));
+        }
+        Ok(Answer::Stream {
+            competition: call.competition().to_owned(),
+            after,
+            token: call.token()?.map(str::to_owned),
+        })
+    })
+}

@@ -1,0 +1,258 @@
+//! Every route: who may call it, what it takes, and what it gives.
+
+use std::sync::LazyLock;
+
+use axum::http::Method;
+use omnium_connect::import::MOST_PAYLOAD_BYTES;
+use omnium_core::command::MOST_COMMAND_BYTES;
+use omnium_core::filter::FilterName;
+use omnium_core::id::Kind;
+use omnium_core::refusal::Refusal;
+
+use super::access::Access;
+use super::answer::Answer;
+use super::call::Call;
+use super::reads::page;
+use super::{feeds, openapi, reads, sessions, writes};
+
+const MOST_SMALL_BODY_BYTES: usize = 16 * 1024;
+
+type Handler = Box<dyn Fn(&Call) -> Result<Answer, Refusal> + Send + Sync>;
+
+pub(super) struct Route {
+    pub method: Method,
+    pub path: String,
+    /// Its `operationId`.
+    pub id: String,
+    pub summary: String,
+    pub access: Access,
+    pub query: Vec<Parameter>,
+    pub body: Option<Body>,
+    pub gives: Gives,
+    pub checks_password: bool,
+    pub handler: Handler,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Parameter {
+    pub name: &'static str,
+    pub help: &'static str,
+}
+
+pub(super) struct Body {
+    pub schema: &'static str,
+    pub most_bytes: usize,
+}
+
+/// With the name of a schema.
+pub(super) enum Gives {
+    One(String),
+    Page(String),
+    Nothing,
+    Reply,
+    Changes,
+    File,
+}
+
+const AFTER: Parameter = Parameter { name: "after", help: "the next of the page before" };
+const LIMIT: Parameter = Parameter { name: "limit", help: "the most items to give" };
+const AT: Parameter = Parameter { name: "at", help: "as it stood at this time, such as 2026-09-27T10:00:00Z" };
+const DRY_RUN: Parameter =
+    Parameter { name: "dry_run", help: "save nothing, and list the values and files that would change" };
+const INPUT: Parameter = Parameter { name: "input", help: "the input, for a source that has several" };
+const RECORD: Parameter =
+    Parameter { name: "record", help: "only the entries that touched this record, such as fixture/M1" };
+
+fn one(schema: &str) -> Gives {
+    Gives::One(schema.to_owned())
+}
+
+fn list(schema: &str) -> Gives {
+    Gives::Page(schema.to_owned())
+}
+
+/// A path that does not start with `/` lies under a competition.
+fn get(
+    path: &str,
+    id: &str,
+    summary: &str,
+    access: Access,
+    gives: Gives,
+    handler: impl Fn(&Call) -> Result<Answer, Refusal> + Send + Sync + 'static,
+) -> Route {
+    Route {
+        method: Method::GET,
+        path: if path.starts_with('/') { path.to_owned() } else { format!("/v1/competitions/{{code}}/{path}") },
+        id: id.to_owned(),
+        summary: summary.to_owned(),
+        access,
+        query: if matches!(gives, Gives::Page(_) | Gives::Changes) { vec![AFTER, LIMIT] } else { Vec::new() },
+        body: None,
+        gives,
+        checks_password: false,
+        handler: Box::new(handler),
+    }
+}
+
+impl Route {
+    fn taking(mut self, parameters: impl IntoIterator<Item = Parameter>) -> Self {
+        self.query.extend(parameters);
+        self
+    }
+
+    fn posting(self, schema: &'static str, most_bytes: usize) -> Self {
+        Self { method: Method::POST, body: Some(Body { schema, most_bytes }), ..self }
+    }
+}
+
+fn of_kind(kind: Kind) -> [Route; 3] {
+    use Access::{Published, Token};
+    let schema = openapi::schema_name(kind);
+    let filters = FilterName::ALL
+        .iter()
+        .filter(|name| name.applies_to(kind))
+        .map(|name| Parameter { name: name.name(), help: name.help() });
+    let (all, by_id) = (format!("{kind}s"), format!("{kind}s/{{id}}"));
+    [
+        get(
+            &all,
+            &format!("list_{all}"),
+            &format!("The published {all}, by id"),
+            Published,
+            list(&schema),
+            move |call| reads::records(call, kind),
+        )
+        .taking(filters.chain([AT])),
+        get(&by_id, &format!("get_{kind}"), &format!("One published {kind}"), Published, one(&schema), move |call| {
+            reads::record(call, kind)
+        })
+        .taking([AT]),
+        get(
+            &format!("{by_id}/why"),
+            &format!("why_{kind}"),
+            "Why each field has its value",
+            Token,
+            one("Why"),
+            move |call| reads::why(call, kind),
+        )
+        .taking([AT]),
+    ]
+}
+
+fn of_the_server() -> Vec<Route> {
+    use Access::{Anyone, Person, Published, Token};
+    let sign_in = get(
+        "/v1/sessions",
+        "sign_in",
+        "Sign in, for a token that lasts 12 hours",
+        Anyone,
+        one("Session"),
+        sessions::sign_in,
+    );
+    let sign_out = get(
+        "/v1/sessions/current",
+        "sign_out",
+        "Revoke the token that is sent",
+        Person,
+        Gives::Nothing,
+        sessions::sign_out,
+    );
+    vec![
+        get("/", "index", "The version, and where to go from here", Anyone, one("Object"), reads::index),
+        get(
+            "/healthz",
+            "health",
+            "Whether the database can be read, and the last commit succeeded",
+            Anyone,
+            one("Object"),
+            reads::health,
+        ),
+        get("/openapi.json", "openapi", "This document", Anyone, one("Object"), |_| {
+            Ok(Answer::ok(&openapi::document()))
+        }),
+        Route { checks_password: true, ..sign_in.posting("SignIn", MOST_SMALL_BODY_BYTES) },
+        Route { method: Method::DELETE, ..sign_out },
+        get("/v1/me", "me", "Whose the token is", Token, one("Me"), sessions::me),
+        get(
+            "/v1/competitions",
+            "list_competitions",
+            "The competitions that the caller may read",
+            Published,
+            list("Competition"),
+            reads::competitions,
+        ),
+    ]
+}
+
+fn of_a_competition() -> Vec<Route> {
+    use Access::{Person, Published, Source, Token};
+    vec![
+        get(
+            "/v1/competitions/{code}",
+            "get_competition",
+            "Its name, and the log's number now",
+            Published,
+            one("Competition"),
+            reads::competition,
+        ),
+        get("imports", "import", "Send rows", Source, one("Run"), writes::import)
+            .posting("Rows", MOST_PAYLOAD_BYTES)
+            .taking([DRY_RUN, INPUT]),
+        get("commands", "command", "Send a command", Person, Gives::Reply, writes::command)
+            .posting("Command", MOST_COMMAND_BYTES)
+            .taking([DRY_RUN]),
+        get(
+            "heartbeat",
+            "heartbeat",
+            "Say that a source is alive, or that its own check failed",
+            Token,
+            Gives::Nothing,
+            writes::heartbeat,
+        )
+        .posting("Heartbeat", MOST_SMALL_BODY_BYTES),
+        get(
+            "changes",
+            "list_changes",
+            "Each log entry's published records, as a list or a stream",
+            Published,
+            Gives::Changes,
+            reads::changes,
+        ),
+        get("feeds/{*file}", "get_feed", "A feed file", Published, Gives::File, feeds::file),
+        get("settings", "get_settings", "The settings in force", Person, one("Object"), reads::settings),
+        get("log", "list_log", "Who did what, oldest first", Token, list("LogEntry"), reads::log).taking([RECORD]),
+        get("overrides", "list_overrides", "The open overrides", Token, list("Override"), |call| {
+            page(call, |view, paging| Ok(view.overrides(paging)?))
+        }),
+        get("approvals", "list_approvals", "What waits for a second person", Token, list("Approval"), |call| {
+            page(call, |view, paging| Ok(view.approvals(paging)?))
+        }),
+        get("alerts", "list_alerts", "The open alerts, oldest first", Token, list("Alert"), |call| {
+            page(call, |view, paging| view.alerts(paging))
+        }),
+        get(
+            "destinations",
+            "list_destinations",
+            "Each destination, and how far behind it is",
+            Token,
+            list("Destination"),
+            |call| page(call, |view, paging| Ok(view.destinations(paging)?)),
+        ),
+        get("runs", "list_runs", "The runs, oldest first", Token, list("Run"), |call| {
+            page(call, |view, paging| view.runs(paging))
+        }),
+        get("runs/{run}", "get_run", "One run, with the first of its rejected rows", Token, one("Run"), reads::run),
+        get(
+            "runs/{run}/rejected",
+            "list_rejected_rows",
+            "A run's rejected rows",
+            Token,
+            list("RejectedRow"),
+            reads::rejected_rows,
+        ),
+    ]
+}
+
+pub(super) static ALL: LazyLock<Vec<Route>> = LazyLock::new(|| {
+    of_the_server().into_iter().chain(of_a_competition()).chain(Kind::ALL.iter().copied().flat_map(of_kind)).collect()
+});

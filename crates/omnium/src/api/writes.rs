@@ -1,0 +1,93 @@
+//! The routes that write to a competition: imports, commands and heartbeats.
+
+use axum::http::StatusCode;
+use axum::http::header::CONTENT_TYPE;
+use omnium_connect::import::Payload;
+use omnium_core::command::Command;
+use omnium_core::digest::to_json;
+use omnium_core::fault::Fault;
+use omnium_core::id::RecordRef;
+use omnium_core::refusal::{Code, Refusal};
+use omnium_core::sender::{Role, Sender};
+use omnium_core::settings::{Format, Node, Place, Settings, Source};
+use omnium_core::text::shorten;
+use omnium_engine::Heartbeat;
+use serde_json::{Value, json};
+
+use super::access;
+use super::answer::Answer;
+use super::call::Call;
+use crate::intake::{Intake, Taken};
+
+const MOST_ERROR_CHARS: usize = 1_000;
+
+pub(super) fn import(call: &Call) -> Result<Answer, Refusal> {
+    let Sender::Source(source) = call.sender()? else { return Err(access::no_token()) };
+    let content_type = call.header(CONTENT_TYPE).unwrap_or_default().to_ascii_lowercase();
+    let format =
+        [("json", Format::Json), ("csv", Format::Csv)].into_iter().find(|(name, _)| content_type.contains(name));
+    let intake = Intake {
+        engine: &call.app.engine,
+        competition: call.competition(),
+        source: source.as_str(),
+        input: call.query("input"),
+        name: "",
+        sending: call.sending()?,
+    };
+    match intake.take(&Payload { bytes: &call.body, format: format.map(|(_, format)| format) }, |_, _| {})? {
+        Taken::Run(run) => Ok(Answer::ok(&run)),
+        Taken::Failed(run, refusal) => Err(refusal.with("run", run.id)),
+    }
+}
+
+pub(super) fn command(call: &Call) -> Result<Answer, Refusal> {
+    let (sender, sending) = (call.sender()?, call.sending()?);
+    let reply = call.app.engine.command(call.competition(), sender, Command::read(call.json()?, sender)?, sending)?;
+    Ok(Answer::Json(if reply.waiting { StatusCode::ACCEPTED } else { StatusCode::OK }, to_json(&reply)))
+}
+
+pub(super) fn heartbeat(call: &Call) -> Result<Answer, Refusal> {
+    let sender = call.sender()?;
+    if !matches!(sender, Sender::Source(_)) {
+        sender.require(Role::Scorer, "send heartbeats")?;
+    }
+    let mut body = if call.body.trim_ascii().is_empty() { json!({}) } else { call.json()? };
+    let not_an_object = || Fault::new("the body is not a heartbeat", "send {} or {\"record\":\"fixture/M1\"}");
+    body.as_object_mut().ok_or_else(not_an_object)?.retain(|_, value| !value.is_null());
+    let body = Node { value: &body, place: Place::default() };
+    body.allow(&["record", "device", "ok", "error", "source", "input"]).map_err(Fault::from)?;
+    let text = |name| body.maybe(name, Node::text).map_err(Fault::from);
+    text("device")?;
+    let settings = call.app.engine.settings(call.competition())?;
+    let source = speaking_for(&settings, sender, text("source")?)?;
+    let error = text("error")?.filter(|error| !error.is_empty());
+    let is_ok = body.maybe("ok", Node::flag).map_err(Fault::from)?.unwrap_or(error.is_none());
+    let beat = Heartbeat {
+        source: source.code.clone(),
+        input: text("input")?
+            .map(|code| source.input(Some(code)))
+            .transpose()?
+            .map(|input| input.code.clone())
+            .unwrap_or_default(),
+        record: text("record")?.map(RecordRef::parse).transpose().map_err(|fault| fault.about("record"))?,
+        error: (!is_ok).then(|| shorten(error.unwrap_or("it gave no reason"), MOST_ERROR_CHARS)),
+    };
+    call.app.engine.heartbeat(call.competition(), beat).map(|()| Answer::Done)
+}
+
+fn speaking_for<'a>(settings: &'a Settings, sender: &Sender, named: Option<&str>) -> Result<&'a Source, Refusal> {
+    let forbidden = |source: &str, hint: &str| {
+        Err(Refusal::new(Code::Forbidden, format!("{sender} cannot speak for {}", Value::from(source)), hint))
+    };
+    match (sender, named) {
+        (Sender::Source(own), Some(named)) if own.as_str() != named => {
+            forbidden(&shorten(named, 80), "leave source out")
+        }
+        (Sender::Source(own), _) => Ok(settings.source(own.as_str())?),
+        (_, None) => Err(Fault::new("a person's heartbeat needs source", "add the source that they score for").into()),
+        (_, Some(named)) => match settings.source(named)? {
+            source if source.scorers => Ok(source),
+            _ => forbidden(named, "set scorers = true on the source, or use its own token"),
+        },
+    }
+}

@@ -1,0 +1,16 @@
+//! omnium talks to people through `cli`, and to programs through `api`.
+
+mod api;
+mod cli;
+mod demo;
+mod intake;
+mod problem;
+mod server;
+mod workers;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() -> std::process::ExitCode {
+    cli::run()
+}

@@ -1,0 +1,65 @@
+//! Runs the API and the workers until a signal ends them.
+
+use std::net::{SocketAddr, TcpListener};
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::serve::ListenerExt;
+use omnium_core::refusal::{Code, Refusal};
+use omnium_engine::Engine;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::watch;
+
+use crate::{api, workers};
+
+/// How long requests under way get to finish.
+const GRACE: Duration = Duration::from_secs(10);
+
+pub struct Server {
+    listener: TcpListener,
+    pub address: SocketAddr,
+}
+
+impl Server {
+    pub fn bind(address: &str) -> Result<Self, Refusal> {
+        let bound =
+            TcpListener::bind(address).and_then(|listener| Ok(Self { address: listener.local_addr()?, listener }));
+        let hint = "give --listen a free address, such as 127.0.0.1:8081";
+        bound.map_err(|error| Refusal::new(Code::Unavailable, format!("cannot listen on {address}: {error}"), hint))
+    }
+
+    /// `beside` runs with the server, and ends with it.
+    pub fn run(self, engine: Arc<Engine>, beside: impl Future<Output = ()> + Send + 'static) -> Result<(), Refusal> {
+        let served = tokio::runtime::Runtime::new().and_then(|runtime| {
+            runtime.spawn(beside);
+            let served = runtime.block_on(self.serve(engine));
+            runtime.shutdown_timeout(GRACE);
+            served
+        });
+        served
+            .map_err(|error| Refusal::new(Code::Unavailable, format!("the server stopped: {error}"), "start it again"))
+    }
+
+    async fn serve(self, engine: Arc<Engine>) -> std::io::Result<()> {
+        let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+        self.listener.set_nonblocking(true)?;
+        // A connection that cannot be told to send at once still works.
+        let listener =
+            tokio::net::TcpListener::from_std(self.listener)?.tap_io(|stream| drop(stream.set_nodelay(true)));
+        let (stop, mut stopping) = watch::channel(());
+        let router = api::router(engine.clone(), stopping.clone());
+        let stopped = async move { drop(stopping.changed().await) };
+        let serving = tokio::spawn(axum::serve(listener, router).with_graceful_shutdown(stopped).into_future());
+        tracing::info!("listening on http://{}", self.address);
+        tokio::select! {
+            () = workers::run(engine) => {}
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+        stop.send_replace(());
+        if tokio::time::timeout(GRACE, serving).await.is_err() {
+            tracing::warn!("stopping with requests still under way");
+        }
+        Ok(())
+    }
+}

@@ -1,1 +1,138 @@
-//! The command line.
+//! The command line: one file a subcommand.
+
+mod apply;
+mod command;
+mod demo;
+mod export;
+mod feed;
+mod import;
+mod lists;
+mod log;
+mod output;
+mod reply;
+mod serve;
+mod show;
+mod table;
+mod token;
+mod user;
+mod verify;
+mod why;
+
+use std::io::IsTerminal;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use clap::{Args, Parser, Subcommand};
+use jiff::Timestamp;
+use omnium_core::refusal::Refusal;
+use omnium_engine::{Engine, Location, Options};
+
+const EXIT_HELP: &str = "Exit status: 0 done, 1 failed or refused, 2 wrong usage, 3 rows rejected.
+To see it at work, run: omnium demo";
+
+/// An open results hub for sports desks
+#[derive(Parser)]
+#[command(name = "omnium", version, after_help = EXIT_HELP, max_term_width = 120)]
+struct Cli {
+    #[command(flatten)]
+    context: Context,
+    #[command(subcommand)]
+    action: Action,
+}
+
+#[derive(Args)]
+struct Context {
+    /// The database: a file's path, or a postgres:// URL
+    #[arg(long, global = true, env = "OMNIUM_DB", hide_env_values = true, default_value = "omnium.db")]
+    #[arg(display_order = 100)]
+    db: String,
+    /// Print what the API would
+    #[arg(long, global = true, display_order = 101)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Action {
+    /// Serve a made-up Games that plays itself
+    Demo(demo::Demo),
+    /// Create or update a competition from a settings file
+    Apply(apply::Apply),
+    /// Print the settings in force
+    Export(export::Export),
+    /// Run files as a source, one run each
+    Import(import::Import),
+    /// Print one published record, or all of a kind
+    Show(show::Show),
+    /// Say why each field of a record has its value
+    Why(why::Why),
+    /// Print one feed file
+    Feed(feed::Feed),
+    /// Print who did what, and why
+    Log(log::Log),
+    #[command(flatten)]
+    List(lists::List),
+    /// Serve the API, build the feed files and deliver them
+    Serve(serve::Serve),
+    /// Check the database against itself
+    Verify(verify::Verify),
+    /// Add, list and change people
+    #[command(subcommand)]
+    User(user::User),
+    /// Create, list and revoke tokens
+    #[command(subcommand)]
+    Token(token::Token),
+    #[command(flatten)]
+    Command(command::Typed),
+}
+
+/// Of several, the last in this list is the one to tell.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Exit {
+    Done,
+    RowsRejected,
+    Failed,
+}
+
+type Outcome = Result<Exit, Refusal>;
+
+impl Context {
+    fn open(&self) -> Result<Arc<Engine>, Refusal> {
+        open(&self.db, false)
+    }
+
+    fn open_or_create(&self) -> Result<Arc<Engine>, Refusal> {
+        open(&self.db, true)
+    }
+}
+
+fn open(db: &str, create: bool) -> Result<Arc<Engine>, Refusal> {
+    let options = Options { create, clock: Arc::new(Timestamp::now), check: omnium_connect::import::check };
+    Engine::open(Location::parse(db)?, options).map(Arc::new)
+}
+
+pub fn run() -> ExitCode {
+    let Cli { context, action } = Cli::parse();
+    let logs = tracing_subscriber::fmt().with_writer(std::io::stderr).log_internal_errors(false);
+    logs.with_target(false).with_ansi(std::io::stderr().is_terminal()).init();
+    let outcome = match action {
+        Action::Demo(demo) => demo.run(&context),
+        Action::Apply(apply) => apply.run(&context),
+        Action::Export(export) => export.run(&context),
+        Action::Import(import) => import.run(&context),
+        Action::Show(show) => show.run(&context),
+        Action::Why(why) => why.run(&context),
+        Action::Feed(feed) => feed.run(&context),
+        Action::Log(log) => log.run(&context),
+        Action::List(list) => list.run(&context),
+        Action::Serve(serve) => serve.run(&context),
+        Action::Verify(verify) => verify.run(&context),
+        Action::User(user) => user.run(&context),
+        Action::Token(token) => token.run(&context),
+        Action::Command(command) => command.run(&context),
+    };
+    match outcome.unwrap_or_else(|refusal| context.refuse(&refusal)) {
+        Exit::Done => ExitCode::SUCCESS,
+        Exit::Failed => ExitCode::FAILURE,
+        Exit::RowsRejected => ExitCode::from(3),
+    }
+}

@@ -1,1 +1,109 @@
-//! A made-up Games.
+//! A made-up Games that plays itself. Its two sources send native rows down the path that any source's take.
+
+mod tournament;
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use omnium_connect::import::{self, Payload};
+use omnium_core::digest::to_json;
+use omnium_core::refusal::Refusal;
+use omnium_core::sender::{Role, Sender};
+use omnium_core::settings::SettingsFile;
+use omnium_engine::{Engine, Sending};
+use serde_json::{Value, json};
+
+use self::tournament::{Reports, SECONDS_A_TOURNAMENT, SPORTS, Tournament};
+use crate::intake::{Intake, Taken};
+
+pub const COMPETITION: &str = "demo";
+
+const ORGS: [(&str, &str); 6] = [
+    ("ALD", "Alderland"),
+    ("BRV", "Brevia"),
+    ("COR", "Corvany"),
+    ("DUN", "Dunmark"),
+    ("ESK", "Eskany"),
+    ("FAL", "Falland"),
+];
+
+/// The sports start this far apart, so that something is always live.
+const SECONDS_APART: i64 = 7;
+
+pub struct SignIn {
+    pub name: &'static str,
+    pub password: String,
+    pub token: String,
+}
+
+pub struct Games {
+    engine: Arc<Engine>,
+    second: i64,
+    tournaments: Vec<Tournament>,
+    random: fastrand::Rng,
+}
+
+/// Sets the Games up in an empty database, with a client that takes every file into `feeds`.
+pub fn open(engine: Arc<Engine>, feeds: &Path) -> Result<(Games, SignIn), Refusal> {
+    let settings = format!("{}url = {}\n", include_str!("settings.toml"), to_json(&format!("file://{}", feeds.display())));
+    engine.apply(&Sender::Shell, SettingsFile::read(&settings, import::check).map_err(|(_, fault)| fault)?, false)?;
+    let (name, password) = ("desk", std::iter::repeat_with(fastrand::alphanumeric).take(12).collect::<String>());
+    engine.add_user(name, Role::Admin, Some(&password))?;
+    let token = engine.create_user_token(name)?;
+    let mut games = Games { engine, second: 0, tournaments: Vec::new(), random: fastrand::Rng::with_seed(7) };
+    games.send("results", &ORGS.map(|(key, name)| json!({"kind": "org", "key": key, "name": name})))?;
+    games.tick()?;
+    Ok((games, SignIn { name, password, token }))
+}
+
+impl Games {
+    pub async fn play(self) {
+        let (mut games, mut seconds) = (self, tokio::time::interval(Duration::from_secs(1)));
+        loop {
+            seconds.tick().await;
+            let ticked = tokio::task::spawn_blocking(move || games.tick().map(|()| games)).await;
+            games = match ticked {
+                Ok(Ok(games)) => games,
+                Ok(Err(refusal)) => return tracing::error!("the Games have stopped: {}", refusal.cause),
+                Err(_) => return,
+            };
+        }
+    }
+
+    fn tick(&mut self) -> Result<(), Refusal> {
+        let mut reports = Reports::default();
+        if self.second % SECONDS_A_TOURNAMENT == 0 {
+            self.tournaments.retain(|tournament| !tournament.is_over(self.second));
+            for (index, sport) in (0..).zip(SPORTS) {
+                let mut orgs = ORGS;
+                self.random.shuffle(&mut orgs);
+                let (edition, wait) = (self.second / SECONDS_A_TOURNAMENT + 1, index * SECONDS_APART);
+                let tournament = Tournament::new(sport, edition, self.second + wait, [orgs[0], orgs[1], orgs[2], orgs[3]]);
+                tournament.announce(self.engine.now() + jiff::SignedDuration::from_secs(wait), &mut reports);
+                self.tournaments.push(tournament);
+            }
+        }
+        for tournament in &mut self.tournaments {
+            tournament.play(self.second, &mut self.random, &mut reports);
+        }
+        self.send("results", &reports.results)?;
+        self.send("agency", &reports.agency)?;
+        self.second += 1;
+        Ok(())
+    }
+
+    fn send(&self, source: &str, rows: &[Value]) -> Result<(), Refusal> {
+        if rows.is_empty() {
+            return Ok(());
+        }
+        let mut rows = rows.to_vec();
+        rows.iter_mut().for_each(|row| row["source_number"] = self.second.into());
+        let (engine, body) = (&self.engine, to_json(&rows));
+        let intake = Intake { engine, competition: COMPETITION, source, input: None, name: "", sending: Sending::default() };
+        match intake.take(&Payload { bytes: body.as_bytes(), format: None }, |_, _| {})? {
+            Taken::Run(_) => Ok(()),
+            Taken::Failed(_, refusal) => Err(refusal),
+        }
+    }
+}

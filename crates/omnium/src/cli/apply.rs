@@ -1,0 +1,74 @@
+//! `omnium apply`.
+
+use clap::Args;
+use omnium_core::fault::Fault;
+use omnium_core::refusal::{Code, Refusal};
+use omnium_core::sender::Sender;
+use omnium_core::settings::{MOST_SETTINGS_BYTES, SettingsFile};
+use omnium_engine::Applied;
+
+use super::import::read_file;
+use super::output::{brief, note};
+use super::table::Table;
+use super::{Context, Outcome, reply};
+
+#[derive(Args)]
+pub(super) struct Apply {
+    /// The settings, in TOML; - for stdin
+    file: String,
+    /// Save nothing, and list what would change
+    #[arg(long)]
+    dry_run: bool,
+    /// The admin under whose name it is logged
+    #[arg(long = "as", value_name = "NAME")]
+    person: Option<String>,
+}
+
+impl Apply {
+    pub fn run(self, context: &Context) -> Outcome {
+        let file = self.read()?;
+        // A dry run must not leave a database behind, so where there is none it uses one that is thrown away.
+        let (engine, _scratch) = match context.open() {
+            Ok(engine) => (engine, None),
+            Err(refusal) if self.dry_run && refusal.code == Code::NotFound => {
+                let (folder, db) = super::demo::scratch_database()?;
+                (super::open(&db, true)?, Some(folder))
+            }
+            Err(refusal) if self.dry_run => return Err(refusal),
+            Err(_) => (context.open_or_create()?, None),
+        };
+        let sender = self.person.map_or(Ok(Sender::Shell), |name| engine.person(&name))?;
+        let applied = engine.apply(&sender, file, self.dry_run)?;
+        applied.warnings.iter().for_each(|warning| note(&format!("warning: {warning}")));
+        context.print(&applied, for_people)
+    }
+
+    fn read(&self) -> Result<SettingsFile, Refusal> {
+        let name = &self.file;
+        let text = String::from_utf8(read_file(name, MOST_SETTINGS_BYTES)?)
+            .map_err(|_| Fault::new(format!("{name} is not UTF-8 text"), "save it as UTF-8, as TOML requires"))?;
+        SettingsFile::read(&text, omnium_connect::import::check).map_err(|(line, Fault { cause, hint })| match line {
+            Some(line) => Refusal::new(Code::Invalid, format!("{name} line {line}: {cause}"), hint).with("line", line),
+            None => Refusal::new(Code::Invalid, format!("{name}: {cause}"), hint),
+        })
+    }
+}
+
+fn for_people(applied: &Applied) -> String {
+    let Applied { competition, created, reply, kept, .. } = applied;
+    let is_dry = reply.files.is_some();
+    let mut text = match (*created, reply.settings.is_empty()) {
+        (true, _) if is_dry => format!("Would create {competition}.\n") + &reply::dry_run_ending(reply.files.as_ref()),
+        (true, _) => format!("Created {competition}.\n"),
+        (false, true) => format!("No setting of {competition} changes.\n") + &reply::body(reply),
+        (false, false) => {
+            format!("{} {competition}.\n", if is_dry { "Would update" } else { "Updated" }) + &reply::body(reply)
+        }
+    };
+    let mut table = Table::headed(&["key", "in force", "in the file"]);
+    kept.iter().for_each(|kept| table.add([kept.key.clone(), brief(&kept.value), brief(&kept.in_file)]));
+    if !kept.is_empty() {
+        text += &format!("Changed live, and kept:\n{}", table.text("  "));
+    }
+    text
+}

@@ -1,0 +1,131 @@
+//! `omnium import`.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::time::Duration;
+
+use clap::Args;
+use indicatif::{ProgressBar, ProgressStyle};
+use omnium_connect::import::{MOST_PAYLOAD_BYTES, Payload, format_of_name};
+use omnium_core::refusal::{Code, Refusal};
+use omnium_core::row::Rejected;
+use omnium_core::text::quote;
+use omnium_engine::{Counts, Run, Sending};
+
+use super::output::{complain, counted, note, plain};
+use super::{Context, Exit, Outcome, reply};
+use crate::intake::{Intake, Taken};
+
+const STDIN: &str = "-";
+const REDRAW: Duration = Duration::from_millis(100);
+
+#[derive(Args)]
+pub(super) struct Import {
+    /// The competition's code
+    competition: String,
+    /// Who speaks, and through which input if it has several
+    #[arg(value_name = "SOURCE[/INPUT]")]
+    source: String,
+    /// Native rows, plain tables, or files that the input maps; - for stdin
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<String>,
+    /// Save nothing, and list the values and files that each file would change
+    #[arg(long)]
+    dry_run: bool,
+}
+
+/// A whole file or stdin, refused as soon as it is known to be too large.
+pub(super) fn read_file(name: &str, most_bytes: usize) -> Result<Vec<u8>, Refusal> {
+    let most = most_bytes as u64;
+    let read = || -> io::Result<Option<Vec<u8>>> {
+        let mut bytes = Vec::new();
+        match (name != STDIN).then(|| File::open(name)).transpose()? {
+            Some(file) if file.metadata()?.len() > most => return Ok(None),
+            Some(file) => file.take(most + 1).read_to_end(&mut bytes)?,
+            None => io::stdin().take(most + 1).read_to_end(&mut bytes)?,
+        };
+        Ok(Some(bytes).filter(|bytes| bytes.len() <= most_bytes))
+    };
+    let unreadable = |error| Refusal::new(Code::Unreadable, format!("cannot read {name}: {error}"), "check the path");
+    let too_large = || {
+        Refusal::new(Code::TooLarge, format!("{name} is larger than {} MiB", most >> 20), "split it, or shorten it")
+    };
+    read().map_err(unreadable)?.ok_or_else(too_large)
+}
+
+impl Import {
+    pub fn run(self, context: &Context) -> Outcome {
+        let engine = context.open()?;
+        let (source, input) = self.source.split_once('/').map_or((&*self.source, None), |(source, input)| (source, Some(input)));
+        engine.settings(&self.competition)?.source(source)?.input(input)?;
+        let mut worst = Exit::Done;
+        for file in &self.files {
+            let name = if file == STDIN { "stdin" } else { file };
+            let sending = Sending { dry_run: self.dry_run, idempotency: None };
+            let intake = Intake { engine: &engine, competition: &self.competition, source, input, name, sending };
+            worst = worst.max(match take(intake, file) {
+                Ok(Taken::Run(run)) => self.report(context, &run)?,
+                Ok(Taken::Failed(run, refusal)) => {
+                    complain(&refusal.cause, &refusal.hint);
+                    context.print(&run, |_| String::new())?;
+                    Exit::Failed
+                }
+                Err(refusal) if refusal.code == Code::Unavailable => return Err(refusal),
+                Err(refusal) => context.refuse(&refusal),
+            });
+        }
+        Ok(worst)
+    }
+
+    fn report(&self, context: &Context, run: &Run) -> Outcome {
+        let name = &run.file;
+        for Rejected { line, cause, hint, .. } in &run.rejected_rows {
+            complain(&format!("{name} line {line}: {cause}"), hint);
+        }
+        if let (more @ 1.., Some(id)) = (run.counts.rejected - run.rejected_rows.len(), run.id) {
+            note(&format!("{more} more were rejected; omnium runs {} {id} lists them all", self.competition));
+        }
+        for (table, codes) in &run.unknown_codes {
+            let codes: Vec<String> = codes.iter().map(|code| quote(code)).collect();
+            note(&format!("warning: {name}: the code table {table} lacks {}; those fields were left unsaid", codes.join(", ")));
+        }
+        run.warnings.iter().for_each(|warning| note(&format!("warning: {name}: {warning}")));
+        context.print(run, |run| {
+            let id = run.id.map(|id| format!(" (run {id})")).unwrap_or_default();
+            let changes = run.changes.as_deref().map(reply::changes).unwrap_or_default();
+            format!("{}: {}{id}\n{changes}{}", plain(name), summary(&run.counts), reply::dry_run_ending(run.files.as_ref()))
+        })?;
+        Ok(if run.counts.rejected > 0 { Exit::RowsRejected } else { Exit::Done })
+    }
+}
+
+/// The bar is drawn on a terminal only.
+fn take(intake: Intake<'_>, file: &str) -> Result<Taken, Refusal> {
+    let bytes = read_file(file, MOST_PAYLOAD_BYTES)?;
+    let style = ProgressStyle::with_template("{spinner} {bar:30} {percent:>3}% {elapsed:>3} {wide_msg}");
+    let bar = ProgressBar::no_length().with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
+    if !bar.is_hidden() {
+        bar.set_message(plain(intake.name));
+        bar.enable_steady_tick(REDRAW);
+    }
+    let taken = intake.take(&Payload { bytes: &bytes, format: format_of_name(file) }, |done, all| {
+        bar.set_length(all as u64);
+        bar.set_position(done as u64);
+    });
+    bar.finish_and_clear();
+    taken
+}
+
+pub(super) fn summary(counts: &Counts) -> String {
+    let Counts { rows, rejected, waiting, stale, changed, outranked, unchanged } = *counts;
+    let outcomes = [
+        (changed, "changed"),
+        (unchanged, "unchanged"),
+        (outranked, "outranked"),
+        (stale, "stale"),
+        (waiting, "waiting"),
+        (rejected, "rejected"),
+    ];
+    let outcomes = outcomes.iter().filter(|(count, _)| *count > 0).map(|(count, name)| format!(", {count} {name}"));
+    counted(rows, "row") + &outcomes.collect::<String>()
+}

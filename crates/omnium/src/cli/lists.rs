@@ -1,0 +1,127 @@
+//! The desk's lists: `omnium alerts`, `overrides`, `approvals`, `runs` and `destinations`.
+
+use clap::{Args, Subcommand};
+use omnium_core::overrides::{Approval, OpenOverride};
+use omnium_core::refusal::Refusal;
+use omnium_core::row::Rejected;
+use omnium_engine::{DestinationState, OpenAlert, Page, Paging, Run, View};
+use serde::Serialize;
+
+use super::import::summary;
+use super::output::{brief, time};
+use super::table::Table;
+use super::{Context, Outcome};
+
+#[derive(Subcommand)]
+pub(super) enum List {
+    /// List the open alerts
+    Alerts(Of),
+    /// List the open overrides, beside what the sources say
+    Overrides(Of),
+    /// List what waits for a second person
+    Approvals(Of),
+    /// List the runs, or one run's rejected rows
+    Runs {
+        #[command(flatten)]
+        of: Of,
+        /// List the rejected rows of this run
+        #[arg(value_parser = clap::value_parser!(i64).range(1..))]
+        run: Option<i64>,
+    },
+    /// List the destinations, and how far behind each is
+    Destinations(Of),
+}
+
+#[derive(Args)]
+pub(super) struct Of {
+    /// The competition's code
+    competition: String,
+}
+
+/// An item of a list, as one line.
+trait Listed: Serialize {
+    const NAME: &str;
+    const COLUMNS: &[&str];
+    fn cells(&self) -> Vec<String>;
+}
+
+impl List {
+    pub fn run(self, context: &Context) -> Outcome {
+        let all = &Paging::ALL;
+        match self {
+            Self::Alerts(of) => of.print(context, |view| view.alerts(all)),
+            Self::Overrides(of) => of.print(context, |view| Ok(view.overrides(all)?)),
+            Self::Approvals(of) => of.print(context, |view| Ok(view.approvals(all)?)),
+            Self::Runs { of, run: None } => of.print(context, |view| view.runs(all)),
+            Self::Runs { of, run: Some(run) } => of.print(context, |view| view.run(run).and_then(|_| view.rejected_rows(run, all))),
+            Self::Destinations(of) => of.print(context, |view| Ok(view.destinations(all)?)),
+        }
+    }
+}
+
+impl Of {
+    fn print<T: Listed>(&self, context: &Context, read: impl FnOnce(&mut View<'_>) -> Result<Page<T>, Refusal>) -> Outcome {
+        context.print(&context.open()?.read(&self.competition, read)?, |page| {
+            let mut table = Table::headed(T::COLUMNS);
+            page.items.iter().for_each(|item| table.add(item.cells()));
+            table.text_or(&format!("No {}.", T::NAME))
+        })
+    }
+}
+
+impl Listed for OpenAlert {
+    const NAME: &str = "open alerts";
+    const COLUMNS: &[&str] = &["since", "kind", "subject", "text"];
+    fn cells(&self) -> Vec<String> {
+        vec![time(self.since), self.kind.to_string(), self.subject.clone(), self.text.clone()]
+    }
+}
+
+impl Listed for OpenOverride {
+    const NAME: &str = "open overrides";
+    const COLUMNS: &[&str] = &["record", "path", "by hand", "the feed says", "state", "by", "since", "reason"];
+    fn cells(&self) -> Vec<String> {
+        let Self { record, path, value, signed, feed_source, feed_value, agrees, orphaned } = self;
+        let feed = feed_source.as_ref().map_or("nothing".to_owned(), |source| format!("{} ({source})", brief(feed_value)));
+        let state = if *orphaned { "orphaned" } else if *agrees { "agrees" } else { "differs" };
+        let (since, reason) = (time(signed.time), signed.reason.clone().unwrap_or_default());
+        vec![record.to_string(), path.to_string(), brief(value), feed, state.to_owned(), signed.by.clone(), since, reason]
+    }
+}
+
+impl Listed for Approval {
+    const NAME: &str = "results wait for a second person";
+    const COLUMNS: &[&str] = &["record", "asked for", "by", "since", "would publish", "reason"];
+    fn cells(&self) -> Vec<String> {
+        let Self { record, deed, signed, values } = self;
+        let (values, reason) = (brief(&values.clone().into()), signed.reason.clone().unwrap_or_default());
+        vec![record.to_string(), (*deed).to_owned(), signed.by.clone(), time(signed.time), values, reason]
+    }
+}
+
+impl Listed for Run {
+    const NAME: &str = "runs";
+    const COLUMNS: &[&str] = &["run", "started", "source", "input", "status", "file", "outcome"];
+    fn cells(&self) -> Vec<String> {
+        let Self { id, status, source, input, file, started, counts, error, .. } = self;
+        let (id, outcome) = (id.unwrap_or_default().to_string(), error.clone().unwrap_or_else(|| summary(counts)));
+        vec![id, time(*started), source.to_string(), input.clone(), status.to_string(), file.clone(), outcome]
+    }
+}
+
+impl Listed for Rejected {
+    const NAME: &str = "rejected rows";
+    const COLUMNS: &[&str] = &["line", "cause", "hint"];
+    fn cells(&self) -> Vec<String> {
+        vec![self.line.to_string(), self.cause.clone(), self.hint.clone()]
+    }
+}
+
+impl Listed for DestinationState {
+    const NAME: &str = "destinations";
+    const COLUMNS: &[&str] = &["code", "url", "files behind", "last sent", "error"];
+    fn cells(&self) -> Vec<String> {
+        let (sent, error) = (self.last_sent.map_or("never".to_owned(), time), self.error.clone().unwrap_or_default());
+        vec![self.code.clone(), self.url.clone(), self.behind.to_string(), sent, error]
+    }
+}

@@ -1,0 +1,41 @@
+//! What a write changed, or would, for people.
+
+use omnium_core::settings::SettingChange;
+use omnium_engine::{RecordChange, Reply};
+
+use super::output::{brief, counted};
+use super::table::Table;
+
+const MOST_LINES: usize = 200;
+
+fn and_more(count: usize) -> String {
+    let more = count.saturating_sub(MOST_LINES);
+    if more == 0 { String::new() } else { format!("  and {more} more; --json lists them all\n") }
+}
+
+pub(super) fn changes(changes: &[RecordChange]) -> String {
+    let mut table = Table::default();
+    for RecordChange { record, path, old, new } in changes.iter().take(MOST_LINES) {
+        table.add([record.to_string(), path.clone(), format!("{} -> {}", brief(old), brief(new))]);
+    }
+    table.text("  ") + &and_more(changes.len())
+}
+
+pub(super) fn settings(changes: &[SettingChange]) -> String {
+    let mut table = Table::default();
+    for SettingChange { key, old, new } in changes {
+        table.add([key.clone(), format!("{} -> {}", brief(old), brief(new))]);
+    }
+    table.text("  ")
+}
+
+/// A dry run has a list of files, even if it is empty.
+pub(super) fn dry_run_ending(files: Option<&Vec<String>>) -> String {
+    let Some(files) = files else { return String::new() };
+    let names: String = files.iter().take(MOST_LINES).map(|file| format!("  {file}\n")).collect();
+    format!("Dry run: nothing was saved. {} would change.\n{names}{}", counted(files.len(), "file"), and_more(files.len()))
+}
+
+pub(super) fn body(reply: &Reply) -> String {
+    settings(&reply.settings) + &changes(&reply.changes) + &dry_run_ending(reply.files.as_ref())
+}

@@ -1,0 +1,59 @@
+//! `omnium token`.
+
+use clap::Subcommand;
+use omnium_engine::{Engine, Page, TokenInfo};
+use serde_json::json;
+
+use super::output::time;
+use super::table::Table;
+use super::{Context, Outcome};
+
+#[derive(Subcommand)]
+pub(super) enum Token {
+    /// Print a new token; only its hash is stored, so it cannot be shown again
+    Create {
+        /// For this person, with their role
+        #[arg(long, value_name = "NAME", required_unless_present = "source", conflicts_with = "source")]
+        user: Option<String>,
+        /// For this source, to send imports and heartbeats
+        #[arg(long, value_name = "COMPETITION/SOURCE", value_parser = source)]
+        source: Option<(String, String)>,
+    },
+    /// List the tokens by id
+    List,
+    /// End a token at once
+    Revoke {
+        /// Its id in the list, or the token itself
+        token: String,
+    },
+}
+
+fn source(text: &str) -> Result<(String, String), &'static str> {
+    let (competition, source) = text.split_once('/').ok_or("write both codes, such as games/results")?;
+    Ok((competition.to_owned(), source.to_owned()))
+}
+
+impl Token {
+    pub fn run(self, context: &Context) -> Outcome {
+        let engine = context.open()?;
+        match self {
+            Self::Create { user, source } => {
+                let token = match source {
+                    Some((competition, source)) => engine.create_source_token(&competition, &source)?,
+                    None => engine.create_user_token(&user.unwrap_or_default())?,
+                };
+                context.print(&json!({"token": token, "id": Engine::token_id(&token)}), |_| format!("{token}\n"))
+            }
+            Self::List => context.print(&Page { items: engine.tokens()?, next: None }, |page| table(&page.items)),
+            Self::Revoke { token } => context.print(&engine.revoke_token(&token)?, |info| table(std::slice::from_ref(info))),
+        }
+    }
+}
+
+fn table(tokens: &[TokenInfo]) -> String {
+    let mut table = Table::headed(&["id", "user", "source", "created", "expires", "revoked"]);
+    for TokenInfo { id, user, source, created, expires, revoked } in tokens.iter().cloned() {
+        table.add([Some(id), user, source, Some(time(created)), expires.map(time), revoked.map(time)].map(Option::unwrap_or_default));
+    }
+    table.text_or("No tokens.")
+}

@@ -1,0 +1,73 @@
+//! `omnium why`.
+
+use clap::Args;
+use omnium_core::id::{RecordRef, SourceCode};
+use omnium_core::text::describe;
+use omnium_core::why::{self, ClaimWhy, FieldWhy};
+
+use super::output::{lines, plain, time};
+use super::show::At;
+use super::table::Table;
+use super::{Context, Outcome};
+
+#[derive(Args)]
+pub(super) struct Why {
+    /// The competition's code
+    competition: String,
+    /// The record, such as fixture/M1
+    #[arg(value_name = "KIND/ID")]
+    record: String,
+    #[command(flatten)]
+    at: At,
+}
+
+impl Why {
+    pub fn run(self, context: &Context) -> Outcome {
+        let record = RecordRef::parse(&self.record)?;
+        let why = context.open()?.read(&self.competition, |view| view.why(&record, self.at.time(view)?))?;
+        context.print(&why, |why| {
+            let fields = why.fields.iter().map(|(name, why)| format!("\n{}", field(&name.to_string(), why)));
+            plain(&heading(why)) + "\n" + &fields.collect::<String>()
+        })
+    }
+}
+
+fn heading(why: &why::Why) -> String {
+    let mut parts = vec![why.revision.map_or("not published".to_owned(), |revision| format!("revision {revision}"))];
+    if let Some(hidden) = &why.hidden {
+        let reason = hidden.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
+        parts.push(format!("hidden by {}{reason}", hidden.by));
+    }
+    if let Some(marks) = why.marks.filter(|marks| marks.version > 0) {
+        parts.push(format!("result {}, version {}", marks.result_status, marks.version));
+        parts.extend(marks.correction.then(|| "corrected".to_owned()));
+    }
+    format!("{}: {}", why.record, parts.join(", "))
+}
+
+fn field(name: &str, why: &FieldWhy) -> String {
+    let list: Vec<&str> = why.list.iter().map(SourceCode::as_str).collect();
+    let (mut head, mut claims) = (Table::default(), Table::default());
+    head.add_tall(&[name], &lines(&why.value));
+    for claim in &why.claims {
+        let since = claim.time.map(time).unwrap_or_default();
+        claims.add_tall(&[claim.outcome.name(), &speaker(claim), &since], &said(claim, why));
+    }
+    let level = why.list_level.name().replace('_', " ");
+    let list = format!("{level} list for {}: {}", why.group, list.join(", "));
+    format!("{}  {}\n  {}\n{}", head.text(""), plain(&why.reason), plain(&list), claims.text("    "))
+}
+
+fn speaker(claim: &ClaimWhy) -> String {
+    let aside = claim.by.as_deref().or(claim.official.then_some("official"));
+    aside.map_or_else(|| claim.source.to_string(), |aside| format!("{} ({aside})", claim.source))
+}
+
+/// A long value that is the published one is not printed twice.
+fn said(claim: &ClaimWhy, why: &FieldWhy) -> Vec<String> {
+    match (&claim.path, lines(&claim.value)) {
+        (Some(path), _) => vec![format!("{path} = {}", describe(&claim.value))],
+        (None, lines) if lines.len() > 1 && claim.value == why.value => vec!["as published".to_owned()],
+        (None, lines) => lines,
+    }
+}

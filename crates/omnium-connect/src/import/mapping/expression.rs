@@ -1,5 +1,8 @@
 //! One expression of a mapping, and the passage of values between JSON and the expression language.
 
+use std::collections::BTreeSet;
+
+use minijinja::machinery::{CodeGenerator, Instruction, parse_expr};
 use minijinja::value::ValueKind;
 use minijinja::{Error, ErrorKind};
 use omnium_core::fault::Fault;
@@ -37,6 +40,18 @@ impl Expression<'_> {
     pub fn fault(&self, error: &Error) -> Fault {
         Fault::new(format!("{}: {}", self.place, describe(error)), "mend the line, or that expression of the mapping")
     }
+}
+
+/// The names that an expression looks up. minijinja's own `undeclared_variables` misses the `code` in `code[:3]`.
+pub(super) fn names_in(text: &str) -> Result<BTreeSet<String>, Error> {
+    let mut generator = CodeGenerator::new("", text);
+    generator.compile_expr(&parse_expr(text)?);
+    let (instructions, _) = generator.finish();
+    let name = |instruction: &Instruction<'_>| match instruction {
+        Instruction::Lookup(name) => Some((*name).to_owned()),
+        _ => None,
+    };
+    Ok((0..).map_while(|index| instructions.get(index)).filter_map(name).collect())
 }
 
 pub(super) fn describe(error: &Error) -> String {

@@ -19,7 +19,6 @@ const FUEL: u64 = 10_000;
 const MOST_UNKNOWN_CODES: usize = 100;
 /// The entry of a code table that stands for every code not in it.
 const ANY_OTHER: &str = "*";
-pub(super) const KNOWN: &str = "known";
 
 type CodeTables = BTreeMap<String, HashMap<String, minijinja::Value>>;
 type UnknownCodes = BTreeMap<String, BTreeSet<String>>;
@@ -85,7 +84,7 @@ impl Functions {
             }
             Ok::<_, Error>(meaning.cloned().unwrap_or_default())
         });
-        environment.add_function(KNOWN, move |kind: String, key: minijinja::Value, source: Option<String>| {
+        environment.add_function("known", move |kind: String, key: minijinja::Value, source: Option<String>| {
             let (kind, key) = (Kind::read("kind", &kind).map_err(failed)?, joined_key(to_json(&key)?));
             if is_silent(&key) {
                 return Ok::<_, Error>(false);

@@ -9,7 +9,7 @@ use omnium_core::settings::{Flaw, Input, Node};
 use omnium_core::text::quote;
 
 use super::expression::{self, Expression, Form, Name};
-use super::functions::KNOWN;
+
 use super::{Column, Functions, Mapping, RecordTemplate, Table, Template};
 use crate::import::cell;
 use crate::import::group::{Pick, Picks, shape_of};
@@ -183,9 +183,7 @@ impl<'env> Reader<'env> {
             |error| node.wrong(format!("the expression cannot be read: {}", expression::describe(&error)), SYNTAX_HINT);
         let compiled = self.functions.environment.compile_expression_owned(text.to_owned()).map_err(unreadable)?;
         self.try_out(node, text, &compiled)?;
-        let mut names: Vec<String> =
-            compiled.undeclared_variables(false).into_iter().filter(|name| name != KNOWN).collect();
-        names.sort();
+        let names = expression::names_in(text).map_err(unreadable)?;
         let names = names.iter().map(|name| (name.into(), self.name(node, name))).collect();
         Ok(Expression { place, form: Form::Worked(compiled, names) })
     }

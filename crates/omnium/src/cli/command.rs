@@ -36,7 +36,11 @@ fn arguments(member: &Member) -> Vec<Arg> {
         }
         Form::TextsOrNull => vec![
             list(argument).required_unless_present("unset").help("The sources, highest first"),
-            Arg::new("unset").long("unset").action(ArgAction::SetTrue).conflicts_with(member.name).help("Unset the list"),
+            Arg::new("unset")
+                .long("unset")
+                .action(ArgAction::SetTrue)
+                .conflicts_with(member.name)
+                .help("Unset the list"),
         ],
         Form::Values => vec![flag.value_name("PATH=VALUE").action(ArgAction::Append).value_parser(assignment)],
         Form::Texts => vec![list(flag)],
@@ -54,9 +58,10 @@ fn assignment(text: &str) -> Result<(String, Value), String> {
 fn value(text: &str) -> Result<Value, Fault> {
     match serde_json::from_str::<Value>(text) {
         Ok(Value::Number(number)) if to_json(&number) != text => Ok(text.into()),
-        Err(error) if text.starts_with(['[', '{']) => {
-            Err(Fault::new(format!("the value is not JSON: {error}"), "for text that starts so, put it in double quotes"))
-        }
+        Err(error) if text.starts_with(['[', '{']) => Err(Fault::new(
+            format!("the value is not JSON: {error}"),
+            "for text that starts so, put it in double quotes",
+        )),
         parsed => Ok(parsed.unwrap_or_else(|_| text.into())),
     }
 }
@@ -89,7 +94,8 @@ impl Subcommand for Typed {
 
 impl FromArgMatches for Typed {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
-        let typed = |(name, matches): (&str, &ArgMatches)| Some(Self { kind: kind_named(name)?, matches: matches.clone() });
+        let typed =
+            |(name, matches): (&str, &ArgMatches)| Some(Self { kind: kind_named(name)?, matches: matches.clone() });
         matches.subcommand().and_then(typed).ok_or_else(|| clap::Error::new(clap::error::ErrorKind::InvalidSubcommand))
     }
 

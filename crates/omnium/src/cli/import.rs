@@ -47,16 +47,16 @@ pub(super) fn read_file(name: &str, most_bytes: usize) -> Result<Vec<u8>, Refusa
         Ok(Some(bytes).filter(|bytes| bytes.len() <= most_bytes))
     };
     let unreadable = |error| Refusal::new(Code::Unreadable, format!("cannot read {name}: {error}"), "check the path");
-    let too_large = || {
-        Refusal::new(Code::TooLarge, format!("{name} is larger than {} MiB", most >> 20), "split it, or shorten it")
-    };
+    let too_large =
+        || Refusal::new(Code::TooLarge, format!("{name} is larger than {} MiB", most >> 20), "split it, or shorten it");
     read().map_err(unreadable)?.ok_or_else(too_large)
 }
 
 impl Import {
     pub fn run(self, context: &Context) -> Outcome {
         let engine = context.open()?;
-        let (source, input) = self.source.split_once('/').map_or((&*self.source, None), |(source, input)| (source, Some(input)));
+        let (source, input) =
+            self.source.split_once('/').map_or((&*self.source, None), |(source, input)| (source, Some(input)));
         engine.settings(&self.competition)?.source(source)?.input(input)?;
         let mut worst = Exit::Done;
         for file in &self.files {
@@ -87,13 +87,21 @@ impl Import {
         }
         for (table, codes) in &run.unknown_codes {
             let codes: Vec<String> = codes.iter().map(|code| quote(code)).collect();
-            note(&format!("warning: {name}: the code table {table} lacks {}; those fields were left unsaid", codes.join(", ")));
+            note(&format!(
+                "warning: {name}: the code table {table} lacks {}; those fields were left unsaid",
+                codes.join(", ")
+            ));
         }
         run.warnings.iter().for_each(|warning| note(&format!("warning: {name}: {warning}")));
         context.print(run, |run| {
             let id = run.id.map(|id| format!(" (run {id})")).unwrap_or_default();
             let changes = run.changes.as_deref().map(reply::changes).unwrap_or_default();
-            format!("{}: {}{id}\n{changes}{}", plain(name), summary(&run.counts), reply::dry_run_ending(run.files.as_ref()))
+            format!(
+                "{}: {}{id}\n{changes}{}",
+                plain(name),
+                summary(&run.counts),
+                reply::dry_run_ending(run.files.as_ref())
+            )
         })?;
         Ok(if run.counts.rejected > 0 { Exit::RowsRejected } else { Exit::Done })
     }

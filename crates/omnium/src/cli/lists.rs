@@ -53,14 +53,20 @@ impl List {
             Self::Overrides(of) => of.print(context, |view| Ok(view.overrides(all)?)),
             Self::Approvals(of) => of.print(context, |view| Ok(view.approvals(all)?)),
             Self::Runs { of, run: None } => of.print(context, |view| view.runs(all)),
-            Self::Runs { of, run: Some(run) } => of.print(context, |view| view.run(run).and_then(|_| view.rejected_rows(run, all))),
+            Self::Runs { of, run: Some(run) } => {
+                of.print(context, |view| view.run(run).and_then(|_| view.rejected_rows(run, all)))
+            }
             Self::Destinations(of) => of.print(context, |view| Ok(view.destinations(all)?)),
         }
     }
 }
 
 impl Of {
-    fn print<T: Listed>(&self, context: &Context, read: impl FnOnce(&mut View<'_>) -> Result<Page<T>, Refusal>) -> Outcome {
+    fn print<T: Listed>(
+        &self,
+        context: &Context,
+        read: impl FnOnce(&mut View<'_>) -> Result<Page<T>, Refusal>,
+    ) -> Outcome {
         context.print(&context.open()?.read(&self.competition, read)?, |page| {
             let mut table = Table::headed(T::COLUMNS);
             page.items.iter().for_each(|item| table.add(item.cells()));
@@ -82,10 +88,26 @@ impl Listed for OpenOverride {
     const COLUMNS: &[&str] = &["record", "path", "by hand", "the feed says", "state", "by", "since", "reason"];
     fn cells(&self) -> Vec<String> {
         let Self { record, path, value, signed, feed_source, feed_value, agrees, orphaned } = self;
-        let feed = feed_source.as_ref().map_or("nothing".to_owned(), |source| format!("{} ({source})", brief(feed_value)));
-        let state = if *orphaned { "orphaned" } else if *agrees { "agrees" } else { "differs" };
+        let feed =
+            feed_source.as_ref().map_or("nothing".to_owned(), |source| format!("{} ({source})", brief(feed_value)));
+        let state = if *orphaned {
+            "orphaned"
+        } else if *agrees {
+            "agrees"
+        } else {
+            "differs"
+        };
         let (since, reason) = (time(signed.time), signed.reason.clone().unwrap_or_default());
-        vec![record.to_string(), path.to_string(), brief(value), feed, state.to_owned(), signed.by.clone(), since, reason]
+        vec![
+            record.to_string(),
+            path.to_string(),
+            brief(value),
+            feed,
+            state.to_owned(),
+            signed.by.clone(),
+            since,
+            reason,
+        ]
     }
 }
 

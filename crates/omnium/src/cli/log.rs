@@ -39,7 +39,8 @@ impl Log {
 
 fn entry(entry: &LogEntry, most_changes: usize) -> String {
     let LogEntry { seq, by, kind, reason, details, changes, .. } = entry;
-    let members = details.as_object().into_iter().flatten().filter(|(name, _)| !["seen", "settings"].contains(&name.as_str()));
+    let members =
+        details.as_object().into_iter().flatten().filter(|(name, _)| !["seen", "settings"].contains(&name.as_str()));
     let members: String = members.map(|(name, value)| format!(", {name} {}", brief(value))).collect();
     let reason = reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
     let settings: Vec<SettingChange> = serde_json::from_value(details["settings"].clone()).unwrap_or_default();

@@ -8,6 +8,7 @@ mod feed;
 mod import;
 mod lists;
 mod log;
+mod names;
 mod output;
 mod reply;
 mod serve;

@@ -33,7 +33,11 @@ pub(super) fn settings(changes: &[SettingChange]) -> String {
 pub(super) fn dry_run_ending(files: Option<&Vec<String>>) -> String {
     let Some(files) = files else { return String::new() };
     let names: String = files.iter().take(MOST_LINES).map(|file| format!("  {file}\n")).collect();
-    format!("Dry run: nothing was saved. {} would change.\n{names}{}", counted(files.len(), "file"), and_more(files.len()))
+    format!(
+        "Dry run: nothing was saved. {} would change.\n{names}{}",
+        counted(files.len(), "file"),
+        and_more(files.len())
+    )
 }
 
 pub(super) fn body(reply: &Reply) -> String {

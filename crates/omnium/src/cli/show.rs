@@ -11,7 +11,7 @@ use omnium_engine::{Paging, RecordJson, View};
 
 use super::output::lines;
 use super::table::Table;
-use super::{Context, Outcome};
+use super::{Context, Outcome, names};
 
 const MOST_CELL_CHARS: usize = 60;
 
@@ -77,14 +77,22 @@ impl Show {
     fn one(self, context: &Context) -> Outcome {
         let record = RecordRef::parse(&self.what)?;
         if let Some((name, _)) = self.filters.0.first() {
-            return Err(Fault::new(format!("--{name} chooses among all of a kind"), "leave out the id, or the flag").into());
+            return Err(
+                Fault::new(format!("--{name} chooses among all of a kind"), "leave out the id, or the flag").into()
+            );
         }
-        let published = context.open()?.read(&self.competition, |view| view.record(&record, self.at.time(view)?))?;
+        let published = context.open()?.read(&self.competition, |view| {
+            let mut published = view.record(&record, self.at.time(view)?)?;
+            names::join(view, published.values_mut().filter(|_| !context.json), names::name_and_id)?;
+            Ok(published)
+        })?;
         context.print(&published, |published| {
             let mut table = Table::default();
             for (name, value) in published {
                 match value.as_object().filter(|_| name == "extra") {
-                    Some(extra) => extra.iter().for_each(|(name, value)| table.add_tall(&[&format!("extra/{name}")], &lines(value))),
+                    Some(extra) => extra
+                        .iter()
+                        .for_each(|(name, value)| table.add_tall(&[&format!("extra/{name}")], &lines(value))),
                     None => table.add_tall(&[name], &lines(value)),
                 }
             }
@@ -95,7 +103,12 @@ impl Show {
     fn all(self, context: &Context) -> Outcome {
         let (kind, mut filter) = (Kind::read_either(&self.what)?, Filter::default());
         self.filters.0.iter().try_for_each(|(name, text)| filter.add(kind, *name, text))?;
-        let page = context.open()?.read(&self.competition, |view| Ok(view.list(kind, &filter, self.at.time(view)?, &Paging::ALL)?))?;
+        let page = context.open()?.read(&self.competition, |view| {
+            let mut page = view.list(kind, &filter, self.at.time(view)?, &Paging::ALL)?;
+            let values = page.items.iter_mut().filter(|_| !context.json).flat_map(RecordJson::values_mut);
+            names::join(view, values, |_, name| name.to_owned())?;
+            Ok(page)
+        })?;
         context.print(&page, |page| list(kind, &page.items))
     }
 }

@@ -45,7 +45,9 @@ impl Token {
                 context.print(&json!({"token": token, "id": Engine::token_id(&token)}), |_| format!("{token}\n"))
             }
             Self::List => context.print(&Page { items: engine.tokens()?, next: None }, |page| table(&page.items)),
-            Self::Revoke { token } => context.print(&engine.revoke_token(&token)?, |info| table(std::slice::from_ref(info))),
+            Self::Revoke { token } => {
+                context.print(&engine.revoke_token(&token)?, |info| table(std::slice::from_ref(info)))
+            }
         }
     }
 }
@@ -53,7 +55,10 @@ impl Token {
 fn table(tokens: &[TokenInfo]) -> String {
     let mut table = Table::headed(&["id", "user", "source", "created", "expires", "revoked"]);
     for TokenInfo { id, user, source, created, expires, revoked } in tokens.iter().cloned() {
-        table.add([Some(id), user, source, Some(time(created)), expires.map(time), revoked.map(time)].map(Option::unwrap_or_default));
+        table.add(
+            [Some(id), user, source, Some(time(created)), expires.map(time), revoked.map(time)]
+                .map(Option::unwrap_or_default),
+        );
     }
     table.text_or("No tokens.")
 }

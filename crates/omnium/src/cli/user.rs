@@ -69,8 +69,12 @@ impl User {
             Self::Set { name, role, password_stdin } => {
                 change(&name, AccountChange { role, password: password(password_stdin)?, disabled: None })?
             }
-            Self::Disable { name } => change(&name, AccountChange { disabled: Some(true), ..AccountChange::default() })?,
-            Self::Enable { name } => change(&name, AccountChange { disabled: Some(false), ..AccountChange::default() })?,
+            Self::Disable { name } => {
+                change(&name, AccountChange { disabled: Some(true), ..AccountChange::default() })?
+            }
+            Self::Enable { name } => {
+                change(&name, AccountChange { disabled: Some(false), ..AccountChange::default() })?
+            }
         };
         context.print(&account, |account| table(std::slice::from_ref(account)))
     }
@@ -79,7 +83,13 @@ impl User {
 fn table(accounts: &[Account]) -> String {
     let mut table = Table::headed(&["name", "role", "gets in by", "added"]);
     for Account { name, role, has_password, disabled, created, .. } in accounts {
-        let way = if *disabled { "nothing: disabled" } else if *has_password { "password or token" } else { "token" };
+        let way = if *disabled {
+            "nothing: disabled"
+        } else if *has_password {
+            "password or token"
+        } else {
+            "token"
+        };
         table.add([name, role.name(), way, &time(*created)]);
     }
     table.text_or("No users.")

@@ -8,7 +8,7 @@ use omnium_core::why::{self, ClaimWhy, FieldWhy};
 use super::output::{lines, plain, time};
 use super::show::At;
 use super::table::Table;
-use super::{Context, Outcome};
+use super::{Context, Outcome, names};
 
 #[derive(Args)]
 pub(super) struct Why {
@@ -24,7 +24,15 @@ pub(super) struct Why {
 impl Why {
     pub fn run(self, context: &Context) -> Outcome {
         let record = RecordRef::parse(&self.record)?;
-        let why = context.open()?.read(&self.competition, |view| view.why(&record, self.at.time(view)?))?;
+        let why = context.open()?.read(&self.competition, |view| {
+            let mut why = view.why(&record, self.at.time(view)?)?;
+            let values =
+                why.fields.values_mut().filter(|_| !context.json).flat_map(|FieldWhy { value, claims, .. }| {
+                    claims.iter_mut().map(|claim| &mut claim.value).chain([value])
+                });
+            names::join(view, values, names::name_and_id)?;
+            Ok(why)
+        })?;
         context.print(&why, |why| {
             let fields = why.fields.iter().map(|(name, why)| format!("\n{}", field(&name.to_string(), why)));
             plain(&heading(why)) + "\n" + &fields.collect::<String>()

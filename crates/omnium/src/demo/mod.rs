@@ -46,7 +46,8 @@ pub struct Games {
 
 /// Sets the Games up in an empty database, with a client that takes every file into `feeds`.
 pub fn open(engine: Arc<Engine>, feeds: &Path) -> Result<(Games, SignIn), Refusal> {
-    let settings = format!("{}url = {}\n", include_str!("settings.toml"), to_json(&format!("file://{}", feeds.display())));
+    let settings =
+        format!("{}url = {}\n", include_str!("settings.toml"), to_json(&format!("file://{}", feeds.display())));
     engine.apply(&Sender::Shell, SettingsFile::read(&settings, import::check).map_err(|(_, fault)| fault)?, false)?;
     let (name, password) = ("desk", std::iter::repeat_with(fastrand::alphanumeric).take(12).collect::<String>());
     engine.add_user(name, Role::Admin, Some(&password))?;
@@ -79,7 +80,8 @@ impl Games {
                 let mut orgs = ORGS;
                 self.random.shuffle(&mut orgs);
                 let (edition, wait) = (self.second / SECONDS_A_TOURNAMENT + 1, index * SECONDS_APART);
-                let tournament = Tournament::new(sport, edition, self.second + wait, [orgs[0], orgs[1], orgs[2], orgs[3]]);
+                let tournament =
+                    Tournament::new(sport, edition, self.second + wait, [orgs[0], orgs[1], orgs[2], orgs[3]]);
                 tournament.announce(self.engine.now() + jiff::SignedDuration::from_secs(wait), &mut reports);
                 self.tournaments.push(tournament);
             }
@@ -100,7 +102,8 @@ impl Games {
         let mut rows = rows.to_vec();
         rows.iter_mut().for_each(|row| row["source_number"] = self.second.into());
         let (engine, body) = (&self.engine, to_json(&rows));
-        let intake = Intake { engine, competition: COMPETITION, source, input: None, name: "", sending: Sending::default() };
+        let intake =
+            Intake { engine, competition: COMPETITION, source, input: None, name: "", sending: Sending::default() };
         match intake.take(&Payload { bytes: body.as_bytes(), format: None }, |_, _| {})? {
             Taken::Run(_) => Ok(()),
             Taken::Failed(_, refusal) => Err(refusal),

@@ -86,7 +86,9 @@ impl Tournament {
         let name = format!("Harbour Cup {}", self.edition);
         reports.results.push(json!({"kind": "event", "key": self.event(), "sport": self.sport, "name": name}));
         for (stage, game) in STAGES.iter().zip(self.matches) {
-            let sides = game.teams.map_or_else(|| stage.labels.map(|label| json!({"label": label})).into(), |teams| self.sides(teams));
+            let sides = game
+                .teams
+                .map_or_else(|| stage.labels.map(|label| json!({"label": label})).into(), |teams| self.sides(teams));
             let start = format!("{:.0}", start + SignedDuration::from_secs(stage.round * SECONDS_A_ROUND));
             let fields = json!({"sport": self.sport, "event": self.event(), "stage": stage.name, "awards": stage.awards,
                                 "start": start, "venue": "Harbour Arena", "sides": sides, "status": "scheduled"});
@@ -106,7 +108,9 @@ impl Tournament {
         for (index, stage) in STAGES.iter().enumerate() {
             let (clock, game) = (second - self.first_second - stage.round * SECONDS_A_ROUND, &mut self.matches[index]);
             let is_official = clock == SECONDS_A_MATCH + SECONDS_TO_OFFICIAL;
-            let Some(teams) = game.teams.filter(|_| (0..=SECONDS_A_MATCH).contains(&clock) || is_official) else { continue };
+            let Some(teams) = game.teams.filter(|_| (0..=SECONDS_A_MATCH).contains(&clock) || is_official) else {
+                continue;
+            };
             let is_finished = clock >= SECONDS_A_MATCH;
             if if is_finished { game.goals[0] == game.goals[1] } else { clock > 0 && random.u8(..4) == 0 } {
                 game.goals[random.usize(..2)] += 1;
@@ -118,10 +122,13 @@ impl Tournament {
                     json!({"competitor": self.competitor(teams[side]), "score": goals[side].to_string(), "winner": winner})
                 })
             };
-            let truth = json!({"sides": self.sides(teams), "status": status, "result": result(goals), "official": is_official});
+            let truth =
+                json!({"sides": self.sides(teams), "status": status, "result": result(goals), "official": is_official});
             let disallowed = u32::from(index % 2 == 1 && clock >= 3 && !is_official);
             reports.results.push(self.row(stage, truth));
-            reports.agency.push(self.row(stage, json!({"status": status, "result": result([goals[0] + disallowed, goals[1]])})));
+            reports
+                .agency
+                .push(self.row(stage, json!({"status": status, "result": result([goals[0] + disallowed, goals[1]])})));
         }
     }
 }

@@ -1,0 +1,73 @@
+//! A database of a test's own: on the server in `OMNIUM_TEST_POSTGRES` if that is set, and else a SQLite file.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use omnium_engine::{Clock, Engine, Location, Options};
+use tempfile::TempDir;
+
+pub struct Database {
+    pub location: String,
+    folder: TempDir,
+}
+
+pub fn postgres_server() -> Option<String> {
+    std::env::var("OMNIUM_TEST_POSTGRES").ok().filter(|url| !url.is_empty())
+}
+
+fn on_postgres(url: &str, sql: &str) {
+    tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(async {
+        let (client, connection) = tokio_postgres::connect(url, tokio_postgres::NoTls).await.unwrap();
+        tokio::spawn(connection);
+        client.batch_execute(sql).await.unwrap();
+    });
+}
+
+impl Database {
+    pub fn new() -> Self {
+        match postgres_server() {
+            Some(server) => {
+                Self { location: format!("{server}/test_{}", fastrand::u64(..)), folder: TempDir::new().unwrap() }
+            }
+            None => Self::on_sqlite(),
+        }
+    }
+
+    pub fn on_sqlite() -> Self {
+        let folder = TempDir::new().unwrap();
+        Self { location: folder.path().join("test.db").display().to_string(), folder }
+    }
+
+    pub fn is_postgres(&self) -> bool {
+        self.location.contains("://")
+    }
+
+    /// A place for the test's other files.
+    pub fn folder(&self) -> &Path {
+        self.folder.path()
+    }
+
+    pub fn open(&self, clock: Clock) -> Arc<Engine> {
+        let options = Options { create: true, clock, check: omnium_connect::import::check };
+        Arc::new(Engine::open(Location::parse(&self.location).unwrap(), options).unwrap())
+    }
+
+    /// Goes behind the engine's back.
+    pub fn execute(&self, sql: &str) {
+        if self.is_postgres() {
+            on_postgres(&self.location, sql);
+        } else {
+            rusqlite::Connection::open(&self.location).unwrap().execute_batch(sql).unwrap();
+        }
+    }
+}
+
+impl Drop for Database {
+    fn drop(&mut self) {
+        if let Some((server, name)) =
+            self.location.rsplit_once('/').filter(|_| self.is_postgres() && !std::thread::panicking())
+        {
+            on_postgres(&format!("{server}/postgres"), &format!("DROP DATABASE IF EXISTS {name} WITH (FORCE)"));
+        }
+    }
+}

@@ -1,0 +1,263 @@
+//! One competition on the real engine, with a clock that moves only when it is told to. A test reads as who said what,
+//! then the value and its owner. Every desk is verified when its test ends.
+
+use std::sync::{Arc, Mutex};
+
+use jiff::{SignedDuration, Timestamp};
+use omnium_connect::import::{self, Payload};
+use omnium_core::command::Command;
+use omnium_core::feed::FeedFile;
+use omnium_core::id::RecordRef;
+use omnium_core::refusal::{Code, Refusal};
+use omnium_core::row::RowReader;
+use omnium_core::sender::{Role, Sender};
+use omnium_core::settings::SettingsFile;
+use omnium_engine::{Applied, Engine, Origin, Paging, Reply, Run, Sending, View};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::database::Database;
+
+pub const GAMES: &str = "games";
+pub const DRY: Sending = Sending { dry_run: true, idempotency: None };
+
+pub struct Desk {
+    pub engine: Arc<Engine>,
+    pub database: Database,
+    now: Arc<Mutex<Timestamp>>,
+    /// A test that damages the store on purpose turns this off.
+    pub is_sound: bool,
+}
+
+pub struct Owner(&'static str);
+
+pub fn from(source: &'static str) -> Owner {
+    Owner(source)
+}
+
+pub fn sides() -> Value {
+    json!([{"competitor": "home"}, {"competitor": "away"}])
+}
+
+pub fn score(home: u32, away: u32) -> Value {
+    json!([{"competitor": "home", "score": home.to_string()}, {"competitor": "away", "score": away.to_string()}])
+}
+
+pub fn live(home: u32, away: u32) -> Value {
+    json!({"status": "live", "result": score(home, away)})
+}
+
+pub fn finished(home: u32, away: u32) -> Value {
+    json!({"status": "finished", "result": score(home, away)})
+}
+
+pub fn official(home: u32, away: u32) -> Value {
+    with(finished(home, away), json!({"official": true}))
+}
+
+pub fn with(mut object: Value, more: Value) -> Value {
+    object.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+    object
+}
+
+pub fn to_value(value: impl Serialize) -> Value {
+    serde_json::to_value(value).unwrap()
+}
+
+/// One member of each item of a list.
+pub fn column(items: &Value, member: &str) -> Value {
+    items.as_array().unwrap().iter().map(|item| item[member].clone()).collect()
+}
+
+/// A name without a kind is a fixture's.
+pub fn record(name: &str) -> RecordRef {
+    RecordRef::parse(name).or_else(|_| RecordRef::parse(&format!("fixture/{name}"))).unwrap()
+}
+
+pub fn row(name: &str, fields: Value) -> Value {
+    let record = record(name);
+    with(json!({"kind": record.kind, "key": record.id}), fields)
+}
+
+/// The role is the start of the name: `operator`, `supervisor-2`.
+pub fn person(name: &str) -> Sender {
+    Sender::Person { name: name.to_owned(), role: Role::parse(name.split('-').next().unwrap()).unwrap() }
+}
+
+/// `rest` goes on from the keys of `[competition]`.
+pub fn settings(rest: &str) -> String {
+    format!("format = 1\n[competition]\ncode = \"{GAMES}\"\n{rest}")
+}
+
+pub fn sources<const N: usize>(codes: [&str; N]) -> String {
+    codes.map(|code| format!("\n[[source]]\ncode = \"{code}\"\n")).concat()
+}
+
+impl Desk {
+    pub fn with_sources<const N: usize>(codes: [&str; N]) -> Self {
+        Self::with(&sources(codes))
+    }
+
+    pub fn with(rest: &str) -> Self {
+        let (database, now) = (Database::new(), Arc::new(Mutex::new("2026-09-27T10:00:00Z".parse().unwrap())));
+        let clock = now.clone();
+        let desk =
+            Self { engine: database.open(Arc::new(move || *clock.lock().unwrap())), database, now, is_sound: true };
+        desk.apply(rest).unwrap();
+        desk
+    }
+
+    pub fn apply(&self, rest: &str) -> Result<Applied, Refusal> {
+        let file = SettingsFile::read(&settings(rest), import::check).map_err(|(_, fault)| fault)?;
+        self.engine.apply(&Sender::Shell, file, false)
+    }
+
+    /// Moves the clock, and lets the watcher look.
+    pub fn wait(&self, time: &str) -> &Self {
+        *self.now.lock().unwrap() += time.parse::<SignedDuration>().unwrap();
+        self.engine.watch(GAMES).unwrap();
+        self
+    }
+
+    pub fn import(&self, source: &str, bytes: impl AsRef<[u8]>, sending: Sending) -> Result<Run, Refusal> {
+        let settings = self.engine.settings(GAMES)?;
+        let (source, input) = source.split_once('/').map_or((source, None), |(source, input)| (source, Some(input)));
+        let source = settings.source(source)?;
+        let input = source.input(input)?;
+        let reader =
+            RowReader { reading: settings.reading(source, input), order: source.order, now: self.engine.now() };
+        let rows =
+            import::read(&Payload { bytes: bytes.as_ref(), format: None }, input, &reader, Arc::new(|_, _| false));
+        let origin = Origin { source: source.code.clone(), input: input.code.clone(), name: String::new() };
+        self.engine.import(GAMES, origin, rows.map_err(|unreadable| unreadable.in_payload("file"))?, sending, |_, _| {})
+    }
+
+    pub fn run(&self, source: &str, bytes: impl AsRef<[u8]>) -> Run {
+        self.import(source, bytes, Sending::default()).unwrap()
+    }
+
+    #[track_caller]
+    pub fn load(&self, source: &str, bytes: impl AsRef<[u8]>) -> &Self {
+        assert_eq!(self.run(source, bytes).rejected_rows, []);
+        self
+    }
+
+    #[track_caller]
+    pub fn claim(&self, source: &str, name: &str, fields: Value) -> &Self {
+        self.load(source, row(name, fields).to_string())
+    }
+
+    /// A command that needs `seen` and has none has seen everything.
+    pub fn send(&self, name: &str, mut command: Value, sending: Sending) -> Result<Reply, Refusal> {
+        if ["edit", "make_official", "accept", "approve_result"].iter().any(|kind| command["type"] == *kind) {
+            command.as_object_mut().unwrap().entry("seen").or_insert(self.seq().into());
+        }
+        self.engine.command(GAMES, &person(name), Command::read(command, &person(name))?, sending)
+    }
+
+    pub fn by(&self, name: &str, command: Value) -> Result<Reply, Refusal> {
+        self.send(name, command, Sending::default())
+    }
+
+    #[track_caller]
+    pub fn command(&self, command: Value) -> &Self {
+        self.by("supervisor", command).unwrap();
+        self
+    }
+
+    /// A command that has only a record.
+    #[track_caller]
+    pub fn order(&self, kind: &str, name: &str) -> &Self {
+        self.command(json!({"type": kind, "record": record(name)}))
+    }
+
+    #[track_caller]
+    pub fn edit(&self, name: &str, set: Value) -> &Self {
+        self.command(json!({"type": "edit", "record": record(name), "set": set}))
+    }
+
+    #[track_caller]
+    pub fn rank(&self, group: &str, sources: &[&str]) -> &Self {
+        self.command(json!({"type": "set_priority", "group": group, "sources": sources}))
+    }
+
+    /// The command is refused, and nothing is written.
+    #[track_caller]
+    pub fn refuses(&self, name: &str, command: Value, code: Code) -> Refusal {
+        let seq = self.seq();
+        let refusal = self.by(name, command).unwrap_err();
+        assert_eq!((refusal.code, self.seq()), (code, seq), "{refusal}");
+        refusal
+    }
+
+    #[track_caller]
+    pub fn read<T: Serialize, E: Into<Refusal>>(&self, read: impl FnOnce(&mut View<'_>) -> Result<T, E>) -> Value {
+        to_value(self.engine.read(GAMES, |view| read(view).map_err(Into::into)).unwrap())
+    }
+
+    pub fn seq(&self) -> i64 {
+        self.engine.read(GAMES, |view| Ok(view.seq())).unwrap()
+    }
+
+    /// `Null` for a record that is not published.
+    pub fn show(&self, name: &str) -> Value {
+        self.read(|view| Ok::<_, Refusal>(view.record(&record(name), None).ok()))
+    }
+
+    pub fn why(&self, name: &str) -> Value {
+        self.read(|view| view.why(&record(name), None))
+    }
+
+    pub fn feed_text(&self, name: &str) -> String {
+        self.engine.read(GAMES, |view| Ok(view.feed(&FeedFile::parse(name)?)?)).unwrap()
+    }
+
+    pub fn feed(&self, name: &str) -> Value {
+        serde_json::from_str::<Value>(&self.feed_text(name)).unwrap()["items"].take()
+    }
+
+    pub fn alerts(&self) -> Value {
+        self.read(|view| view.alerts(&Paging::ALL))["items"].take()
+    }
+
+    pub fn overrides(&self) -> Value {
+        self.read(|view| view.overrides(&Paging::ALL))["items"].take()
+    }
+
+    #[track_caller]
+    pub fn expect(&self, name: &str, field: &str, value: impl Serialize, Owner(source): Owner) -> &Self {
+        let (published, why, value) = (self.show(name), self.why(name), to_value(value));
+        let published = published.pointer(&format!("/{field}")).unwrap_or(&Value::Null);
+        assert_eq!((published, &why["fields"][field]["source"]), (&value, &json!(source)), "{name} {field}");
+        assert_eq!(why["fields"][field]["value"], value, "why differs from what is published");
+        self
+    }
+
+    #[track_caller]
+    pub fn expect_result(&self, name: &str, status: &str, version: u64, correction: bool) -> &Self {
+        let published = self.show(name);
+        let marks = ["result_status", "version", "correction"].map(|mark| &published[mark]);
+        assert_eq!(json!(marks), json!([status, version, correction]), "{name}");
+        self
+    }
+
+    #[track_caller]
+    pub fn expect_alerts(&self, kinds: &[&str]) -> &Self {
+        let alerts = self.alerts();
+        assert_eq!(column(&alerts, "kind"), json!(kinds), "{alerts:#}");
+        self
+    }
+
+    pub fn faults(&self) -> Vec<String> {
+        while self.engine.build_files(GAMES).unwrap() > 0 {}
+        self.engine.read(GAMES, |view| Ok(view.verify()?.faults)).unwrap()
+    }
+}
+
+impl Drop for Desk {
+    fn drop(&mut self) {
+        if self.is_sound && !std::thread::panicking() {
+            assert_eq!(self.faults(), [""; 0]);
+        }
+    }
+}

@@ -1,0 +1,13 @@
+//! What the tests stand on.
+
+pub mod database;
+pub mod desk;
+pub mod server;
+pub mod shell;
+
+pub use omnium_core::refusal::Code;
+pub use serde_json::{Value, json};
+
+pub use self::database::Database;
+pub use self::desk::*;
+pub use self::server::{Server, eventually};

@@ -1,0 +1,138 @@
+//! A real `omnium serve` on a free port of loopback, and a client for it.
+
+use std::io::{BufRead, BufReader};
+use std::process::{Child, Command, Stdio};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+use ureq::http::{HeaderMap, Request};
+
+use super::database::Database;
+use super::shell::BINARY;
+
+const PATIENCE: Duration = Duration::from_secs(60);
+
+pub struct Server {
+    pub process: Child,
+    pub address: String,
+    pub log: Arc<Mutex<String>>,
+}
+
+#[derive(Debug)]
+pub struct Answer {
+    pub status: u16,
+    pub headers: HeaderMap,
+    pub text: String,
+    /// `Null` if the body is not JSON.
+    pub json: Value,
+}
+
+pub struct Call<'a> {
+    server: &'a Server,
+    request: ureq::http::request::Builder,
+}
+
+/// For what another process does in its own time. It looks until the state is there, and fails if it never comes.
+#[track_caller]
+pub fn eventually<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
+    let start = Instant::now();
+    loop {
+        match look() {
+            Some(found) => return found,
+            None => assert!(start.elapsed() < PATIENCE, "gave up waiting until {what}"),
+        }
+        std::thread::park_timeout(Duration::from_millis(5));
+    }
+}
+
+impl Server {
+    pub fn on(database: &Database) -> Self {
+        Self::start(database.command(BINARY).arg("serve"))
+    }
+
+    pub fn start(command: &mut Command) -> Self {
+        let command = command.args(["--listen", "127.0.0.1:0"]).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut process = command.spawn().unwrap();
+        let mut lines = BufReader::new(process.stderr.take().unwrap()).lines().map_while(Result::ok);
+        let first = lines.next().unwrap_or_default();
+        let log = Arc::<Mutex<String>>::default();
+        let server = Self { process, address: first.rsplit(' ').next().unwrap().to_owned(), log: log.clone() };
+        assert!(first.contains("listening on"), "{first}");
+        std::thread::spawn(move || lines.for_each(|line| log.lock().unwrap().push_str(&(line + "\n"))));
+        server
+    }
+
+    /// A path that does not start with `/` lies under the competition `games`.
+    pub fn call(&self, method: &str, path: &str) -> Call<'_> {
+        let under = if path.starts_with('/') { "" } else { "/v1/competitions/games/" };
+        Call { server: self, request: Request::builder().method(method).uri(format!("{}{under}{path}", self.address)) }
+    }
+
+    pub fn get(&self, token: &str, path: &str) -> Answer {
+        self.call("GET", path).token(token).send("")
+    }
+
+    pub fn post(&self, token: &str, path: &str, body: impl ToString) -> Answer {
+        self.call("POST", path).token(token).send(body)
+    }
+
+    pub fn signal(&self, name: &str) {
+        let kill = format!("kill -{name} {}", self.process.id());
+        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        drop(self.process.kill());
+        drop(self.process.wait());
+        if std::thread::panicking() {
+            eprintln!("The server's log:\n{}", self.log.lock().unwrap());
+        }
+    }
+}
+
+impl Call<'_> {
+    pub fn header(self, name: &str, value: &str) -> Self {
+        Self { request: self.request.header(name, value), server: self.server }
+    }
+
+    /// An empty token is none.
+    pub fn token(self, token: &str) -> Self {
+        if token.is_empty() { self } else { self.header("authorization", &format!("Bearer {token}")) }
+    }
+
+    pub fn open(self, body: impl ToString) -> Result<ureq::http::Response<ureq::Body>, ureq::Error> {
+        let config =
+            ureq::config::Config::builder().http_status_as_error(false).proxy(None).timeout_global(Some(PATIENCE));
+        config.build().new_agent().run(self.request.body(body.to_string()).unwrap())
+    }
+
+    #[track_caller]
+    pub fn send(self, body: impl ToString) -> Answer {
+        let (head, mut body) = self.open(body).unwrap().into_parts();
+        let text = body.read_to_string().unwrap();
+        Answer {
+            status: head.status.as_u16(),
+            headers: head.headers,
+            json: serde_json::from_str(&text).unwrap_or_default(),
+            text,
+        }
+    }
+}
+
+impl Answer {
+    #[track_caller]
+    pub fn ok(self) -> Value {
+        assert_eq!(self.status, 200, "{}", self.text);
+        self.json
+    }
+
+    #[track_caller]
+    pub fn problem(self, status: u16, code: &str) -> Value {
+        assert_eq!((self.status, self.json["code"].as_str()), (status, Some(code)), "{}", self.text);
+        assert_eq!(self.headers["content-type"], "application/problem+json");
+        self.json
+    }
+}

@@ -3,4 +3,27 @@
 
 mod support;
 
+mod access;
+mod accounts;
+mod approval;
+mod cli;
+mod delivery;
+mod demo;
+mod http;
+mod paris;
+mod stream;
+
+mod arrival;
 mod claims;
+mod disagreement;
+mod engine;
+mod feeds;
+mod history;
+mod mappings;
+mod medals;
+mod overrides;
+mod priority;
+mod quiet;
+mod results;
+mod settings;
+mod tables;

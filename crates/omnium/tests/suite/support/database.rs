@@ -15,12 +15,19 @@ pub fn postgres_server() -> Option<String> {
     std::env::var("OMNIUM_TEST_POSTGRES").ok().filter(|url| !url.is_empty())
 }
 
-fn on_postgres(url: &str, sql: &str) {
+/// The cells of all rows, as text.
+fn on_postgres(url: &str, sql: &str) -> Vec<String> {
     tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(async {
         let (client, connection) = tokio_postgres::connect(url, tokio_postgres::NoTls).await.unwrap();
         tokio::spawn(connection);
-        client.batch_execute(sql).await.unwrap();
-    });
+        let cells = |message| match message {
+            tokio_postgres::SimpleQueryMessage::Row(row) => {
+                (0..row.len()).map(|cell| row.get(cell).unwrap_or_default().to_owned()).collect()
+            }
+            _ => Vec::new(),
+        };
+        client.simple_query(sql).await.unwrap().into_iter().flat_map(cells).collect()
+    })
 }
 
 impl Database {
@@ -50,6 +57,30 @@ impl Database {
     pub fn open(&self, clock: Clock) -> Arc<Engine> {
         let options = Options { create: true, clock, check: omnium_connect::import::check };
         Arc::new(Engine::open(Location::parse(&self.location).unwrap(), options).unwrap())
+    }
+
+    /// All the text that the tables hold.
+    pub fn dump(&self, tables: &[&str]) -> String {
+        if self.is_postgres() {
+            return tables
+                .iter()
+                .flat_map(|table| on_postgres(&self.location, &format!("SELECT * FROM {table}")))
+                .collect();
+        }
+        ["", "-wal"]
+            .map(|suffix| {
+                String::from_utf8_lossy(&std::fs::read(format!("{}{suffix}", self.location)).unwrap()).into_owned()
+            })
+            .concat()
+    }
+
+    /// With no engine open.
+    pub fn bytes(&self) -> u64 {
+        if self.is_postgres() {
+            let sql = "SELECT sum(pg_total_relation_size(oid)) FROM pg_class WHERE relkind = 'r' AND relnamespace = 'public'::regnamespace";
+            return on_postgres(&self.location, sql)[0].parse().unwrap();
+        }
+        std::fs::metadata(&self.location).unwrap().len()
     }
 
     /// Goes behind the engine's back.

@@ -12,7 +12,7 @@ use omnium_core::refusal::{Code, Refusal};
 use omnium_core::row::RowReader;
 use omnium_core::sender::{Role, Sender};
 use omnium_core::settings::SettingsFile;
-use omnium_engine::{Applied, Engine, Origin, Paging, Reply, Run, Sending, View};
+use omnium_engine::{Applied, Due, Engine, Origin, Paging, Reply, Run, Sending, View};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -246,6 +246,16 @@ impl Desk {
         let alerts = self.alerts();
         assert_eq!(column(&alerts, "kind"), json!(kinds), "{alerts:#}");
         self
+    }
+
+    /// Builds the files, and gives those that the first destination lacks, as if they had been sent.
+    pub fn deliver(&self) -> Vec<Due> {
+        while self.engine.build_files(GAMES).unwrap() > 0 {}
+        let destination = self.engine.settings(GAMES).unwrap().destinations[0].clone();
+        let due = self.engine.read(GAMES, |view| Ok(view.due(&destination)?)).unwrap();
+        let sent = due.iter().map(|due| (due.file.clone(), due.version)).collect();
+        self.engine.record_delivery(GAMES, &destination, sent, None).unwrap();
+        due
     }
 
     pub fn faults(&self) -> Vec<String> {

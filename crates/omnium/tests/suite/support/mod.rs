@@ -2,8 +2,10 @@
 
 pub mod database;
 pub mod desk;
+pub mod real_data;
 pub mod server;
 pub mod shell;
+mod site;
 
 pub use omnium_core::refusal::Code;
 pub use serde_json::{Value, json};
@@ -11,3 +13,4 @@ pub use serde_json::{Value, json};
 pub use self::database::Database;
 pub use self::desk::*;
 pub use self::server::{Server, eventually};
+pub use self::site::{Site, token_for};

@@ -1,0 +1,205 @@
+//! Every route and command, with every kind of caller.
+
+use std::collections::BTreeSet;
+
+use omnium_core::command::CommandType;
+use omnium_core::sender::Role;
+
+use crate::support::*;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Caller {
+    Nobody,
+    Revoked,
+    Source,
+    SourceElsewhere,
+    Person(Role),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum For {
+    Anyone,
+    /// Anyone but the bearer of a bad token.
+    Strangers,
+    AnyToken,
+    /// As `Insiders`, unless the competition is public.
+    Readers,
+    /// People, and the competition's own sources.
+    Insiders,
+    Sources,
+    ScorersAndSources,
+    People(Role),
+}
+
+const UNDER: &str = "/v1/competitions/{code}";
+
+fn routes() -> Vec<(String, For)> {
+    let mut routes = vec![
+        ("GET /".to_owned(), For::Anyone),
+        ("GET /healthz".to_owned(), For::Anyone),
+        ("GET /openapi.json".to_owned(), For::Anyone),
+        ("POST /v1/sessions".to_owned(), For::Anyone),
+        ("GET /v1/me".to_owned(), For::AnyToken),
+        ("GET /v1/competitions".to_owned(), For::Strangers),
+        (format!("GET {UNDER}"), For::Readers),
+        (format!("GET {UNDER}/settings"), For::People(Role::Viewer)),
+        (format!("POST {UNDER}/imports"), For::Sources),
+        (format!("POST {UNDER}/heartbeat"), For::ScorersAndSources),
+    ];
+    let mut add = |path: &str, who| routes.push((format!("GET {UNDER}/{path}"), who));
+    for kind in ["fixtures", "events", "participants", "orgs"] {
+        add(kind, For::Readers);
+        add(&format!("{kind}/{{id}}"), For::Readers);
+        add(&format!("{kind}/{{id}}/why"), For::Insiders);
+    }
+    ["changes", "feeds/{file}"].into_iter().for_each(|path| add(path, For::Readers));
+    let of_the_desk =
+        ["log", "overrides", "approvals", "alerts", "destinations", "runs", "runs/{run}", "runs/{run}/rejected"];
+    of_the_desk.into_iter().for_each(|path| add(path, For::Insiders));
+    // It ends the token, so it goes last.
+    routes.push(("DELETE /v1/sessions/current".to_owned(), For::People(Role::Viewer)));
+    routes
+}
+
+/// Each is one that the desk below would take, so that the only thing that can refuse it is its sender.
+fn commands() -> Vec<(Value, Role)> {
+    let on = |kind: &str, key: &str| json!({"type": kind, "record": format!("fixture/{key}")});
+    let setting = |key: &str, value: Value| json!({"type": "set_setting", "key": key, "value": value});
+    let (edit, operators, supervisors) = (json!({"set": {"status": "cancelled"}}), Role::Operator, Role::Supervisor);
+    vec![
+        (with(on("edit", "open"), edit.clone()), operators),
+        (on("release", "open"), operators),
+        (on("hide", "open"), operators),
+        (on("unhide", "hidden"), operators),
+        (on("dismiss", "open"), operators),
+        (with(on("take_over", "open"), json!({"source": "court"})), operators),
+        (on("switch_back", "open"), operators),
+        (json!({"type": "set_priority", "group": "result", "sources": ["court"]}), operators),
+        (setting("competition.auto_switch", json!(true)), operators),
+        (with(on("edit", "locked"), edit), supervisors),
+        (on("hide", "locked"), supervisors),
+        (on("make_official", "open"), supervisors),
+        (on("protest", "locked"), supervisors),
+        (on("close_protest", "protested"), supervisors),
+        (on("accept", "locked"), supervisors),
+        (on("reopen", "locked"), supervisors),
+        (on("approve_result", "waiting"), supervisors),
+        (on("reject_result", "waiting"), supervisors),
+        (setting("competition.trusted", json!(["court"])), Role::Admin),
+        (setting("competition.second_approval", json!(false)), Role::Admin),
+        (setting("destination.d", json!({"url": "file:///unused", "files": ["*"]})), Role::Admin),
+    ]
+}
+
+fn site(is_public: bool) -> (Site, Vec<(Caller, String)>) {
+    let site = Site::with(&format!("public = {is_public}"), "");
+    let Site { desk, .. } = &site;
+    for key in ["open", "hidden", "locked", "protested", "waiting"] {
+        desk.claim("feed", key, finished(1, 0)).claim("court", key, finished(2, 0));
+    }
+    desk.edit("open", json!({"venue": "A"}))
+        .command(json!({"type": "take_over", "record": "fixture/open", "source": "feed"}));
+    desk.order("hide", "hidden").order("make_official", "locked").claim("feed", "locked", finished(3, 0));
+    desk.order("make_official", "protested").order("protest", "protested");
+    desk.by("admin", json!({"type": "set_setting", "key": "competition.second_approval", "value": true})).unwrap();
+    desk.by("supervisor-2", json!({"type": "make_official", "record": "fixture/waiting"})).unwrap();
+    desk.database
+        .write("other.toml", settings(&sources(["court"])).replace(GAMES, "other"))
+        .omnium("apply other.toml")
+        .ok();
+
+    let revoked = desk.engine.create_user_token("admin").unwrap();
+    desk.database.omnium(&format!("token revoke {revoked}")).ok();
+    let source = |competition| desk.engine.create_source_token(competition, "court").unwrap();
+    let mut callers = vec![
+        (Caller::Nobody, String::new()),
+        (Caller::Revoked, revoked),
+        (Caller::Source, source(GAMES)),
+        (Caller::SourceElsewhere, source("other")),
+    ];
+    let token = |role| if role == Role::Admin { site.admin.clone() } else { token_for(desk, role) };
+    callers.extend(Role::ALL.iter().map(|role| (Caller::Person(*role), token(*role))));
+    (site, callers)
+}
+
+/// `None` for a caller who is let in.
+fn refusal(who: For, caller: Caller, is_public: bool) -> Option<u16> {
+    let is_let_in = match (who, caller) {
+        (For::Anyone, _) | (For::Strangers, Caller::Nobody) => true,
+        (For::Readers, Caller::Nobody) if is_public => true,
+        (_, Caller::Nobody | Caller::Revoked) => return Some(401),
+        (For::Strangers | For::AnyToken, _) => true,
+        (_, Caller::SourceElsewhere) | (For::Sources, Caller::Person(_)) | (For::People(_), Caller::Source) => false,
+        (For::ScorersAndSources, Caller::Person(role)) => role >= Role::Scorer,
+        (For::People(least), Caller::Person(role)) => role >= least,
+        _ => true,
+    };
+    (!is_let_in).then_some(403)
+}
+
+#[test]
+fn every_route_and_command_lets_in_exactly_those_whom_it_is_for() {
+    for is_public in [false, true] {
+        let (Site { server, desk, .. }, callers) = &site(is_public);
+        desk.engine.add_user("night", Role::Viewer, Some("long enough")).unwrap();
+        let mut calls: Vec<(String, Value, For)> = Vec::new();
+        for (mut command, least) in commands() {
+            if ["edit", "make_official", "accept", "approve_result"].iter().any(|kind| command["type"] == *kind) {
+                command["seen"] = desk.seq().into();
+            }
+            calls.push((format!("POST {UNDER}/commands?dry_run=true"), command, For::People(least)));
+        }
+        let body = |route: &str| match route.rsplit('/').next().unwrap() {
+            "sessions" => json!({"name": "night", "password": "long enough"}),
+            "heartbeat" => json!({"source": "court"}),
+            _ => json!([]),
+        };
+        calls.extend(routes().into_iter().map(|(route, who)| (route.clone(), body(&route), who)));
+
+        let sent: BTreeSet<_> =
+            calls.iter().filter_map(|(_, body, _)| CommandType::parse(body["type"].as_str()?)).collect();
+        assert!(sent.iter().eq(CommandType::ALL), "a command is missing from the table");
+        let document = server.get("", "/openapi.json").ok();
+        let operations = document["paths"].as_object().unwrap().iter().flat_map(|(path, methods)| {
+            methods.as_object().unwrap().keys().map(move |method| format!("{} {path}", method.to_uppercase()))
+        });
+        let tried = calls.iter().map(|(route, ..)| route.split('?').next().unwrap().to_owned());
+        assert_eq!(operations.collect::<BTreeSet<_>>(), tried.collect(), "a route is missing from the table");
+
+        for (route, body, who) in calls {
+            let fills = [
+                ("{code}", GAMES),
+                ("fixtures/{id}", "fixtures/M1"),
+                ("events/{id}", "events/HOC-W"),
+                ("participants/{id}", "participants/p1"),
+                ("{id}", "ALD"),
+                ("{file}", "live.json"),
+                ("{run}", "1"),
+            ];
+            let route = fills.iter().fold(route, |route, (name, value)| route.replace(name, value));
+            let (method, path) = route.split_once(' ').unwrap();
+            for (caller, token) in callers {
+                let answer = server.call(method, path).token(token).send(if method == "POST" {
+                    body.to_string()
+                } else {
+                    String::new()
+                });
+                let refused = Some(answer.status).filter(|status| *status >= 300);
+                assert_eq!(refused, refusal(who, *caller, is_public), "{route} {body} by {caller:?}: {}", answer.text);
+            }
+        }
+    }
+}
+
+#[test]
+fn the_list_of_competitions_holds_only_those_that_the_caller_may_read() {
+    let (Site { server, .. }, callers) = &site(false);
+    let codes = |caller| {
+        column(
+            &server.get(&callers.iter().find(|(who, _)| *who == caller).unwrap().1, "/v1/competitions").ok()["items"],
+            "code",
+        )
+    };
+    let lists = [Caller::Nobody, Caller::SourceElsewhere, Caller::Person(Role::Viewer)].map(codes);
+    assert_eq!(json!(lists), json!([[], ["other"], ["games", "other"]]));
+}

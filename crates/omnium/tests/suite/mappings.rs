@@ -1,0 +1,132 @@
+//! Mappings for CSV and JSON.
+
+use omnium_engine::Sending;
+
+use crate::support::*;
+
+fn mapped(mapping: &str) -> Desk {
+    Desk::with(&format!("[[source]]\ncode = 'site'\n[[source.input]]\ncode = 'page'\n{mapping}"))
+}
+
+const MATCHES: &str = r#"
+where = "round != 'Friendly'"
+codes.state = { FT = "finished", "1H" = "live" }
+[source.input.fixture]
+key = "match_no"
+sport = "'football'"
+start = "date ~ ' ' ~ row['Kick-off (UTC)']"
+stage = "round[:5] | upper"
+status = "state | code('state')"
+result = [{ competitor = "home", score = "home_goals" }, { competitor = "away", score = "away_goals" }]
+"#;
+const HEADER: &str = "Match No,Date,Kick-off (UTC),Round,State,Home,Away,Home Goals,Away Goals\n";
+
+#[test]
+fn columns_expressions_codes_and_a_filter_make_a_fixture() {
+    let desk = mapped(MATCHES);
+    desk.load(
+        "site",
+        format!(
+            "{HEADER}M1,2026-09-27,19:00,Final A, ft ,home,away,2,1\nM2,2026-09-27,19:00,Friendly,FT,home,away,0,0"
+        ),
+    )
+    .expect("M1", "start", "2026-09-27T19:00:00Z", from("site"))
+    .expect("M1", "stage", "FINAL", from("site"))
+    .expect("M1", "status", "finished", from("site"))
+    .expect("M1", "result", score(2, 1), from("site"));
+    assert_eq!(desk.show("M2"), Value::Null);
+}
+
+#[test]
+fn a_new_code_leaves_its_field_alone_and_raises_an_alert_that_names_it() {
+    let desk = mapped(MATCHES);
+    desk.load("site", format!("{HEADER}M1,2026-09-27,19:00,Final,1H,home,away,0,0"))
+        .load("site", format!("{HEADER}M1,2026-09-27,19:00,Final,VAR,home,away,1,0"))
+        .expect("M1", "status", "live", from("site"))
+        .expect("M1", "result", score(1, 0), from("site"))
+        .expect_alerts(&["unknown_code"]);
+    assert!(desk.alerts()[0]["text"].as_str().unwrap().contains("\"VAR\""));
+}
+
+#[test]
+fn a_missing_column_fails_the_file_and_names_the_key_that_reads_it() {
+    let refusal =
+        mapped(MATCHES).import("site", HEADER.replace("Home Goals", "Home Goal"), Sending::default()).unwrap_err();
+    assert!(
+        refusal.cause.contains("\"home_goals\", which source.site.input.page.fixture.result.1.score reads"),
+        "{refusal:?}"
+    );
+    assert!(refusal.hint.starts_with("did you mean \"home_goal\"?"), "{refusal:?}");
+}
+
+#[test]
+fn many_lines_make_one_record_and_one_line_feeds_several_kinds() {
+    let mapping = r#"
+        [source.input.fixture]
+        key = ["sport", "unit"]
+        start = "time"
+        pick = { start = "min" }
+        result = { competitor = "team", score = "goals" }
+        [source.input.participant]
+        key = "team"
+        members = "players | parts"
+    "#;
+    mapped(mapping)
+        .load("site", "sport,unit,time,team,goals,players\nHOC,F,2026-09-27 11:00,home,2,a; b\nJUD,F,,x,9,\nHOC,F,2026-09-27 9:00,away,1,\"['c', 'd']\"")
+        .expect("HOC.F", "result", score(2, 1), from("site"))
+        .expect("HOC.F", "start", "2026-09-27T09:00:00Z", from("site"))
+        .expect("participant/home", "members", ["a", "b"], from("site"))
+        .expect("participant/away", "members", ["c", "d"], from("site"));
+}
+
+#[test]
+fn two_sports_with_one_unit_code_replace_neither_and_the_message_suggests_a_wider_key() {
+    let desk = mapped("[source.input.fixture]\nkey = 'unit'\nsport = 'sport'");
+    let run = desk.run("site", "sport,unit\nhockey,F1\njudo,F1\njudo,F2");
+    assert_eq!((run.counts.changed, desk.show("F1")), (1, Value::Null));
+    assert!(
+        run.rejected_rows[0].cause.contains("line 2 has the same key") && run.rejected_rows[0].hint.contains("key = [")
+    );
+}
+
+#[test]
+fn a_json_document_is_mapped_from_lists_inside_it() {
+    let mapping = r#"
+        rows = "data.rounds.matches"
+        [source.input.fixture]
+        key = "id"
+        venue = "ground.name"
+        clear = "['actions'] if not goals"
+        result = { each = "side in teams", competitor = "side.code", score = "side.points" }
+        actions = { each = "goal in goals", id = "'g' ~ loop.index", type = "'goal'", clock = "goal.minute" }
+    "#;
+    let document = |goals: &str| {
+        format!(
+            r#"{{"data":{{"rounds":[{{"matches":[{{"id":7,"ground":{{"name":"Dock"}},"goals":[{goals}],"teams":[{{"code":"home","points":9.80}}]}}]}}]}}}}"#
+        )
+    };
+    mapped(mapping)
+        .load("site", document(r#"{"minute":12}"#))
+        .expect("7", "venue", "Dock", from("site"))
+        .expect("7", "result", json!([{"competitor": "home", "score": "9.80"}]), from("site"))
+        .expect("7", "actions", json!([{"id": "g1", "type": "goal", "clock": 12}]), from("site"))
+        .load("site", document(""))
+        .expect("7", "actions", Value::Null, from("site"));
+}
+
+#[test]
+fn an_expression_that_fails_rejects_its_line_alone() {
+    let desk = mapped("[source.input.fixture]\nkey = 'id'\nextra.share = '10 // (n | int)'");
+    let run = desk.run("site", "id,n\nM1,0\nM2,5");
+    assert!(run.rejected_rows[0].line == 2 && run.rejected_rows[0].cause.contains("fixture.extra.share"), "{run:?}");
+    desk.expect("M2", "extra/share", 2, from("site"));
+}
+
+#[test]
+fn an_expression_cannot_make_a_value_without_end() {
+    for expression in ["range(n | int) | list", "'x' * (n | int)", "[1] * (n | int)"] {
+        let run = mapped(&format!("[source.input.fixture]\nkey = 'id'\nextra.big = \"{expression}\""))
+            .run("site", "id,n\nM1,9000000000");
+        assert_eq!(run.counts.rejected, 1, "{expression}");
+    }
+}

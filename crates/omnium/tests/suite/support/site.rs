@@ -1,0 +1,34 @@
+//! A served competition with a few records, and tokens for it.
+
+use omnium_core::sender::Role;
+
+use super::*;
+
+/// The server has the real clock, so the desk's is moved to it.
+pub struct Site {
+    pub server: Server,
+    pub desk: Desk,
+    pub admin: String,
+    pub feed: String,
+}
+
+impl Site {
+    /// `competition` holds keys of `[competition]`, and `more` follows the sources.
+    pub fn with(competition: &str, more: &str) -> Self {
+        let desk = Desk::with(&format!("{competition}\n{}scorers = true\n{more}", sources(["feed", "court"])));
+        desk.wait(&format!("{:#}", jiff::Timestamp::now().duration_since(desk.engine.now())))
+            .load("feed", include_str!("../harbour.jsonl"));
+        let feed = desk.engine.create_source_token(GAMES, "feed").unwrap();
+        Self { server: Server::on(&desk.database), admin: token_for(&desk, Role::Admin), feed, desk }
+    }
+
+    pub fn new() -> Self {
+        Self::with("", "")
+    }
+}
+
+/// Adds a person who is named for their role.
+pub fn token_for(desk: &Desk, role: Role) -> String {
+    desk.engine.add_user(role.name(), role, None).unwrap();
+    desk.engine.create_user_token(role.name()).unwrap()
+}

@@ -19,6 +19,7 @@ mod disagreement;
 mod engine;
 mod feeds;
 mod history;
+mod manual;
 mod mappings;
 mod medals;
 mod overrides;

@@ -9,7 +9,7 @@ use super::shell::Ran;
 
 pub type Line = HashMap<String, String>;
 
-fn repository() -> PathBuf {
+pub fn repository() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap().to_owned()
 }
 

@@ -3,7 +3,7 @@
 mod step;
 mod word;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -28,9 +28,9 @@ pub struct Standing {
     pub lock: Option<Lock>,
     #[serde(skip_serializing_if = "is_default")]
     pub challenge: Option<Challenge>,
-    /// By source, the result for which its word no longer counts.
+    /// By source, the results for which its word no longer counts: held at the last reopening, or rejected since.
     #[serde(skip_serializing_if = "is_default")]
-    pub barred: BTreeMap<SourceCode, Digest>,
+    pub barred: BTreeMap<SourceCode, BTreeSet<Digest>>,
     #[serde(skip_serializing_if = "is_default")]
     pub waiting: Option<Waiting>,
     #[serde(skip_serializing_if = "is_default")]

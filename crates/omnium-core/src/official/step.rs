@@ -66,9 +66,11 @@ impl Step<'_> {
 
     /// Stops the word of `sources` from counting for the results that they hold now.
     pub fn bar(kind: Kind, sheet: &mut Sheet, sources: &[SourceCode]) {
-        let held = sources.iter().filter_map(|source| Some((source.clone(), held_by(kind, sheet, source)?)));
-        let held: Vec<_> = held.collect();
-        sheet.standing.barred.extend(held);
+        for source in sources {
+            if let Some(held) = held_by(kind, sheet, source) {
+                sheet.standing.barred.entry(source.clone()).or_default().insert(held);
+            }
+        }
     }
 
     /// What a deed is asked for: the published result, and for one that takes the winners' values, those too.

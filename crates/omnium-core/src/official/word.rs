@@ -26,7 +26,9 @@ pub(super) fn held_by(kind: Kind, sheet: &Sheet, source: &SourceCode) -> Option<
 fn vouched<'a>(kind: Kind, sheet: &'a Sheet, source: &SourceCode) -> Option<&'a Value> {
     let value = sheet.sources.get(source).filter(|said| said.official)?.get(&vouched_field(kind))?;
     let barred = sheet.standing.barred.get(source);
-    barred.is_none_or(|barred| held_by(kind, sheet, source).as_ref() != Some(barred)).then_some(value)
+    let is_barred =
+        barred.is_some_and(|barred| held_by(kind, sheet, source).is_some_and(|held| barred.contains(&held)));
+    (!is_barred).then_some(value)
 }
 
 pub(super) struct Word<'a> {

@@ -1,0 +1,147 @@
+//! One competition on the real engine.
+
+use std::sync::Arc;
+
+use omnium_connect::import::{self, Payload};
+use omnium_core::command::Command;
+use omnium_core::feed::FeedFile;
+use omnium_core::id::RecordRef;
+use omnium_core::refusal::{Code, Refusal};
+use omnium_core::row::RowReader;
+use omnium_core::sender::{Role, Sender};
+use omnium_core::settings::SettingsFile;
+use omnium_engine::{Engine, Idempotency, Origin, Paging, Run, RunStatus, Sending, View};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::model::Outcome;
+use crate::step::{Name, Step};
+
+pub struct Driver<'a> {
+    pub engine: &'a Engine,
+    pub competition: String,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Answer {
+    pub outcome: Outcome,
+    /// The changes and the counts, or the refusal.
+    pub details: Value,
+    /// The feed files that a dry run says would change.
+    pub files: Option<Vec<String>>,
+}
+
+pub fn dry() -> Sending {
+    Sending { dry_run: true, idempotency: None }
+}
+
+pub fn keyed(step_number: usize, body: &Value) -> Sending {
+    let idempotency = Idempotency::new(&step_number.to_string(), "", body.to_string().as_bytes()).unwrap();
+    Sending { dry_run: false, idempotency: Some(idempotency) }
+}
+
+pub fn sender_of(step: &Step) -> Name {
+    match step {
+        Step::Claim(claim) => claim.source,
+        Step::Command(command) => command.person,
+        Step::SetPriority { .. } => "operator",
+    }
+}
+
+impl Driver<'_> {
+    pub fn apply(&self, settings: &str) {
+        let file = SettingsFile::read(settings, import::check).map_err(|(_, fault)| fault).unwrap();
+        self.engine.apply(&Sender::Shell, file, false).unwrap();
+    }
+
+    pub fn import(&self, source: &str, rows: &Value, sending: Sending) -> Run {
+        let settings = self.engine.settings(&self.competition).unwrap();
+        let source = settings.source(source).unwrap();
+        let input = source.input(None).unwrap();
+        let reader =
+            RowReader { reading: settings.reading(source, input), order: source.order, now: self.engine.now() };
+        let text = rows.to_string();
+        let payload = Payload { bytes: text.as_bytes(), format: None };
+        let rows = import::read(&payload, input, &reader, Arc::new(|_, _| false));
+        let rows = rows.map_err(|unreadable| unreadable.in_payload("rows")).unwrap();
+        let origin = Origin { source: source.code.clone(), input: input.code.clone(), name: String::new() };
+        let run = self.engine.import(&self.competition, origin, rows, sending, |_, _| {}).unwrap();
+        assert_eq!((&run.status, &run.rejected_rows[..]), (&RunStatus::Applied, &[][..]));
+        run
+    }
+
+    /// `seq` is the log's number before the step.
+    pub fn send(&self, step: &Step, body: &Value, seq: i64, sending: Sending) -> Answer {
+        let name = sender_of(step);
+        if let Step::Claim(_) = step {
+            let run = self.import(name, body, sending);
+            let changes = run.changes.map_or_else(|| self.changes_after(seq), |changes| json!(changes));
+            return Answer {
+                outcome: Outcome::Done,
+                details: json!({"counts": run.counts, "changes": changes}),
+                files: run.files,
+            };
+        }
+        let role = Role::parse(name.split('-').next().unwrap()).unwrap();
+        let sender = Sender::Person { name: name.to_owned(), role };
+        let reply = Command::read(body.clone(), &sender)
+            .and_then(|command| self.engine.command(&self.competition, &sender, command, sending));
+        match reply {
+            Ok(reply) => Answer {
+                outcome: if reply.waiting { Outcome::Waits } else { Outcome::Done },
+                details: json!({"changes": reply.changes, "settings": reply.settings}),
+                files: reply.files,
+            },
+            Err(refusal) => Answer {
+                outcome: if refusal.code == Code::Conflict { Outcome::Stale } else { Outcome::Refused },
+                details: json!({"code": refusal.code, "cause": refusal.cause}),
+                files: None,
+            },
+        }
+    }
+
+    /// An applied run does not list its changes, but the log does.
+    fn changes_after(&self, seq: i64) -> Value {
+        self.read(|view| {
+            let paging = Paging { after: Some(seq.to_string()), ..Paging::ALL };
+            let changes = view.log(None, &paging)?.items.into_iter().flat_map(|entry| entry.changes);
+            let bare = changes.map(|it| json!({"record": it.record, "path": it.path, "old": it.old, "new": it.new}));
+            Ok(bare.collect::<Value>())
+        })
+    }
+
+    fn read<T>(&self, read: impl FnOnce(&mut View<'_>) -> Result<T, Refusal>) -> T {
+        self.engine.read(&self.competition, read).unwrap()
+    }
+
+    pub fn seq(&self) -> i64 {
+        self.read(|view| Ok(view.seq()))
+    }
+
+    /// The published records, the reasons for those in `explained`, and the open alerts. What is missing is `Null`.
+    pub fn look(&self, records: &[String], explained: &[String]) -> Value {
+        fn found(read: Result<impl Serialize, Refusal>) -> Value {
+            json!(read.ok())
+        }
+        self.read(|view| {
+            let mut seen = json!({"alerts": view.alerts(&Paging::ALL)?.items});
+            seen["approvals"] = json!(view.approvals(&Paging::ALL)?.items);
+            for record in records {
+                seen["records"][record] = found(view.record(&RecordRef::parse(record).unwrap(), None));
+            }
+            for record in explained {
+                seen["why"][record] = found(view.why(&RecordRef::parse(record).unwrap(), None));
+            }
+            Ok(seen)
+        })
+    }
+
+    pub fn feeds<const N: usize>(&self, names: [&str; N]) -> [String; N] {
+        self.read(|view| Ok(names.map(|name| view.feed(&FeedFile::parse(name).unwrap()).unwrap())))
+    }
+
+    pub fn faults(&self) -> Vec<String> {
+        while self.engine.build_files(&self.competition).unwrap() > 0 {}
+        self.read(|view| Ok(view.verify()?.faults))
+    }
+}

@@ -1,0 +1,109 @@
+//! One seed's steps, and what must hold after each.
+
+use std::path::Path;
+use std::sync::atomic::{AtomicI64, Ordering};
+
+use omnium_engine::{Engine, Sending};
+use serde_json::Value;
+
+use crate::compare::Facts;
+use crate::coverage::Coverage;
+use crate::driver::{self, Driver};
+use crate::generate::Generator;
+use crate::model::{Model, Outcome};
+use crate::step::{FIXTURES, RESULT_FIELDS, SOURCES};
+use crate::wire;
+
+const STEPS: usize = 40;
+const FEEDS: [&str; 8] = [
+    "live.json",
+    "results/hockey.json",
+    "fixture/final.json",
+    "fixture/friendly.json",
+    "medal_table.json",
+    "team_medals/home.json",
+    "team_results/away.json",
+    "corrections.json",
+];
+
+pub struct Sequence<'a> {
+    pub engine: &'a Engine,
+    pub folder: &'a Path,
+    /// What the engine's clock shows, in seconds from the start.
+    pub seconds: &'a AtomicI64,
+    pub coverage: &'a mut Coverage,
+    /// What was sent so far, for a failure to print.
+    pub story: &'a mut Vec<String>,
+}
+
+impl Sequence<'_> {
+    pub fn play(self, seed: u64) {
+        let mut generator = Generator::new(seed);
+        let setup = generator.setup();
+        self.story.push(format!("{setup:?}"));
+        let driver = Driver { engine: self.engine, competition: format!("seed-{seed}") };
+        driver.apply(&wire::settings(&driver.competition, &setup, self.folder));
+        driver.import(SOURCES[2], &wire::entry_list(), Sending::default());
+        let (mut model, mut seqs, mut facts) = (Model::new(setup), vec![driver.seq()], Facts::default());
+
+        for number in 1..=STEPS {
+            self.seconds.fetch_add(1, Ordering::Relaxed);
+            let step = generator.next(&model);
+            let (body, seq) = (wire::body(&step, &seqs), seqs[number - 1]);
+            self.story.push(format!("{number:2} at {seq:2} {}: {body}", driver::sender_of(&step)));
+
+            let feeds_before = generator.chance(15).then(|| driver.feeds(FEEDS));
+            let mut rehearsed = driver.send(&step, &body, seq, driver::dry());
+            assert_eq!(driver.seq(), seq, "a dry run wrote to the log");
+            let answer = driver.send(&step, &body, seq, driver::keyed(number, &body));
+            self.story[number] += &format!(" -> {:?}", answer.outcome);
+            let foretold = rehearsed.files.take().unwrap_or_default();
+            assert_eq!(rehearsed, answer, "the dry run differs from the real run");
+            if let Some(before) = feeds_before {
+                for ((name, before), after) in FEEDS.iter().zip(before).zip(driver.feeds(FEEDS)) {
+                    let is_foretold = foretold.iter().any(|file| file == name);
+                    assert_eq!(is_foretold, before != after, "the dry run is wrong about {name}");
+                }
+            }
+            seqs.push(driver.seq());
+            if matches!(answer.outcome, Outcome::Refused | Outcome::Stale) {
+                assert_eq!(seqs[number], seq, "a refused command wrote to the log");
+            } else if generator.chance(5) {
+                let again = driver.send(&step, &body, seq, driver::keyed(number, &body));
+                assert_eq!((&again, driver.seq()), (&answer, seqs[number]), "sent again with its key, it did more");
+            }
+
+            let before = std::mem::replace(&mut facts, Facts::of_engine(&driver));
+            assert_locked_values_stay(&driver, &before, &facts);
+            let outcome = model.take(&step);
+            // Of two reasons to refuse, either may be the one given.
+            let agree = outcome == answer.outcome || (outcome, answer.outcome) == (Outcome::Refused, Outcome::Stale);
+            assert!(agree, "the model has {outcome:?}, the engine has {answer:?}");
+            let differences = Facts::differences(&Facts::of_model(&model), &facts);
+            assert!(differences.is_empty(), "the model and the engine differ:{differences}");
+            self.coverage.note(&step, outcome, &before, &facts);
+
+            if number == STEPS || generator.chance(5) {
+                assert_eq!(driver.faults(), [""; 0], "verify fails");
+            }
+        }
+    }
+}
+
+/// This reads the engine alone, and so holds even if the model shares a fault with it.
+fn assert_locked_values_stay(driver: &Driver<'_>, before: &Facts, after: &Facts) {
+    let is_locked = |facts: &Facts, id| ["official", "protested"].iter().any(|it| facts.get(id, "result_status") == it);
+    for id in FIXTURES.into_iter().filter(|id| is_locked(before, id)) {
+        if is_locked(after, id) && RESULT_FIELDS.iter().all(|field| before.get(id, field) == after.get(id, field)) {
+            continue;
+        }
+        // `correction` stays true once set, so only the feed shows that this change was one.
+        let [feed] = driver.feeds(["corrections.json"]);
+        let feed: Value = serde_json::from_str(&feed).unwrap();
+        let (record, version) = (format!("fixture/{id}"), before.get(id, "version").as_u64().unwrap() + 1);
+        let is_this_change = |item: &Value| item["record"] == record && item["version"] == version;
+        let is_listed = feed["items"].as_array().unwrap().iter().any(is_this_change);
+        let is_marked = after.get(id, "correction") == true || after.get(id, "version").is_null();
+        assert!(is_listed && is_marked, "{id} was locked, and changed with no correction");
+    }
+}

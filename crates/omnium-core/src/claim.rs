@@ -71,6 +71,10 @@ pub struct Said {
     /// Whether the source calls its present result (or medals) official.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub official: bool,
+    /// The word came with only some of the rows, so a whole result must say it again. The rows that it lay over may
+    /// be gone from their place in the order, since a repeat moves a claim.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub official_in_part: bool,
     /// Each input's newest claim. Their orders live with the claims, so that a repeat does not rewrite the sheet.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub newest: BTreeMap<String, Digest>,
@@ -90,7 +94,10 @@ impl Said {
                 None => self.state(field, value.clone(), seq),
             };
             if field.is(Known::Result) || field.is(Known::Medals) {
-                self.official = !value.is_null() && statement.official.unwrap_or(self.official && !changed);
+                let is_partial = statement.partial.contains(field);
+                let stands = self.official && !changed && (is_partial || !self.official_in_part);
+                self.official = !value.is_null() && statement.official.unwrap_or(stands);
+                self.official_in_part = self.official && is_partial && (self.official_in_part || !stands);
             }
             altered.extend(changed.then(|| field.clone()));
         }

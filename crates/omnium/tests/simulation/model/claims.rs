@@ -15,7 +15,7 @@ pub struct Folded {
 pub fn fold(claims: &[Claim], source: Name) -> Folded {
     let mut claims: Vec<&Claim> = claims.iter().filter(|claim| claim.source == source).collect();
     claims.sort_by_key(|claim| claim.order);
-    let mut folded = Folded::default();
+    let (mut folded, mut is_word_whole) = (Folded::default(), false);
     for claim in claims {
         for (field, value) in &claim.said {
             match (folded.fields.get_mut(field), value) {
@@ -24,10 +24,11 @@ pub fn fold(claims: &[Claim], source: Name) -> Folded {
             }
         }
         let result = folded.fields.get("result").filter(|result| !result.is_null());
-        if claim.is_official && claim.said.contains_key("result") {
-            folded.word = result.cloned();
-        } else if folded.word.as_ref() != result {
-            folded.word = None;
+        if claim.said.contains_key("result") {
+            // A word that came with only some rows does not outlast a whole result.
+            let stands = folded.word.as_ref() == result && (claim.is_partial || is_word_whole);
+            is_word_whole = !claim.is_partial || (stands && is_word_whole);
+            folded.word = result.filter(|_| claim.is_official || stands).cloned();
         }
     }
     folded

@@ -71,7 +71,7 @@ fn derived(state: &mut dyn State, record: &RecordRef, sheet: &Sheet) -> Read<Opt
                     derive::medals_won(Some(&published)).into_iter().filter(|(who, _)| own.binary_search(who).is_ok());
                 won.extend(medals.map(|(who, medal)| (derive::won_key(&event, &who), medal)));
             }
-            (Known::Tally, derive::tally(&won))
+            (Known::Tally, derive::tally(&won, sheet))
         }
         Kind::Participant | Kind::Fixture => return Ok(None),
     };

@@ -71,7 +71,7 @@ pub struct Said {
     /// Whether the source calls its present result (or medals) official.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub official: bool,
-    /// The word came with only some of the rows, so a whole result must say it again. The rows that it lay over may
+    /// The word came on a partial claim, so a whole result must say it again. The rows that it lay over may
     /// be gone from their place in the order, since a repeat moves a claim.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub official_in_part: bool,
@@ -96,7 +96,9 @@ impl Said {
             if field.is(Known::Result) || field.is(Known::Medals) {
                 let is_partial = statement.partial.contains(field);
                 let stands = self.official && !changed && (is_partial || !self.official_in_part);
-                self.official = !value.is_null() && statement.official.unwrap_or(stands);
+                let covers_all = self.get(field).is_some_and(|all| list::rows(all).len() == list::rows(value).len());
+                self.official =
+                    !value.is_null() && statement.official.filter(|word| covers_all || !word).unwrap_or(stands);
                 self.official_in_part = self.official && is_partial && (self.official_in_part || !stands);
             }
             altered.extend(changed.then(|| field.clone()));

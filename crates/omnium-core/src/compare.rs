@@ -7,6 +7,9 @@ use serde_json::Value;
 use crate::field::{Field, Known, Medal, Shape};
 use crate::list;
 
+/// The members of a result row that say how it ended.
+const DECIDING: [&str; 6] = ["score", "rank", "winner", "irm", "tiebreak", "medal"];
+
 /// Free text, play and extra fields differ between sources all day long, so they are compared only on request.
 pub(crate) fn is_compared_by_default(field: &Field) -> bool {
     !matches!(field.shape(), Shape::Text | Shape::Any) && !field.is(Known::Actions)
@@ -62,13 +65,49 @@ fn medals_agree(a: &Value, b: &Value) -> bool {
     same_holders && shared_rows(&Known::Medals.into(), a, b).iter().all(|(a, b)| a["medal"] == b["medal"])
 }
 
+pub(crate) fn is_disqualified(row: &Value) -> bool {
+    row["irm"].as_str().is_some_and(|irm| ["DSQ", "DQ", "DQB"].contains(&irm))
+}
+
+/// As stated, or else by rank. The winner of a match for bronze is ranked third.
+fn winners(rows: &Value) -> BTreeSet<&str> {
+    let stated = competitors_where(rows, |row| row["winner"] == true);
+    let ranks: Vec<u64> = list::rows(rows).iter().filter_map(|row| row["rank"].as_u64()).collect();
+    let best = match ranks[..] {
+        [one, other] if list::rows(rows).len() == 2 => one.min(other),
+        _ => 1,
+    };
+    if stated.is_empty() { competitors_where(rows, |row| row["rank"] == best) } else { stated }
+}
+
+/// Two results that state nothing in common agree, and neither bears the other out.
+pub(crate) fn bears_out(field: &Field, a: &Value, b: &Value) -> bool {
+    let both_state =
+        |(a, b): &(&Value, &Value)| DECIDING.iter().any(|member| !a[member].is_null() && !b[member].is_null());
+    let overlaps = shared_rows(field, a, b).iter().any(both_state) || !(winners(a).is_empty() || winners(b).is_empty());
+    list::same(field, a, b) || (overlaps && agree(field, a, b))
+}
+
+/// Whether `all` has every row of `some`, with every member.
+pub(crate) fn states_all_of(field: &Field, all: &Value, some: &Value) -> bool {
+    let shared = shared_rows(field, all, some);
+    let has_members = |(all, some): &(&Value, &Value)| {
+        some.as_object().into_iter().flatten().all(|(member, value)| plain_values_agree(&all[member], value))
+    };
+    shared.len() == list::rows(some).len() && shared.iter().all(has_members)
+}
+
 fn results_agree(field: &Field, a: &Value, b: &Value) -> bool {
     let shared = shared_rows(field, a, b);
-    let [a_winners, b_winners] = [a, b].map(|rows| competitors_where(rows, |row| row["winner"] == true));
+    let names_winner = [a, b].iter().any(|rows| list::rows(rows).iter().any(|row| row["winner"] == true));
+    let [a_winners, b_winners] = [a, b].map(|rows| if names_winner { winners(rows) } else { BTreeSet::new() });
+    let is_placed = |row: &Value| row["irm"].is_null() && (row["winner"] == true || !row["rank"].is_null());
     let rows_agree = |(a, b): &(&Value, &Value)| {
-        ["score", "rank", "winner", "irm", "tiebreak", "medal"]
-            .iter()
-            .all(|member| a[member].is_null() || b[member].is_null() || plain_values_agree(&a[member], &b[member]))
+        let is_out_and_placed = (is_disqualified(a) && is_placed(b)) || (is_disqualified(b) && is_placed(a));
+        !is_out_and_placed
+            && DECIDING
+                .iter()
+                .all(|member| a[member].is_null() || b[member].is_null() || plain_values_agree(&a[member], &b[member]))
     };
     !shared.is_empty()
         && shared.iter().all(rows_agree)
@@ -87,7 +126,8 @@ pub(crate) fn plain_values_agree(a: &Value, b: &Value) -> bool {
 fn nanos(mark: &str) -> Option<i128> {
     let (sign, mark) = mark.strip_prefix('-').map_or((1, mark.trim_start_matches('+')), |rest| (-1, rest));
     let (whole, fraction) = mark.split_once(['.', ',']).unwrap_or((mark, ""));
-    if fraction.len() > 9 || whole.len() > 18 {
+    let may_be_thousands = mark.contains(',') && fraction.len() == 3 && !whole.contains(':');
+    if may_be_thousands || fraction.len() > 9 || whole.len() > 18 {
         return None;
     }
     let seconds =

@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use crate::alert::{Alert, AlertKind, Concern};
+use crate::change::Ground;
 use crate::digest::Digest;
 use crate::field::{Field, Known};
 use crate::id::{RecordRef, SourceCode};
@@ -81,6 +82,9 @@ impl Review<'_> {
         }
         let holder = match self.sheet.standing.lock.as_ref().and_then(|lock| lock.fields.get(field)) {
             Some(_) => "official".to_owned(),
+            None if winner.ground == Ground::TakeOver => {
+                format!("from {}, which has taken over until switch_back", winner.source)
+            }
             None if winner.parts.is_empty() => format!("from {}", winner.source),
             None => "set by hand".to_owned(),
         };

@@ -10,9 +10,7 @@ use crate::record::{self, Published};
 use crate::sheet::Sheet;
 use crate::state::{Read, State};
 use crate::tag::Tag;
-use crate::{Seq, list};
-
-const DISQUALIFIED: [&str; 3] = ["DSQ", "DQ", "DQB"];
+use crate::{Seq, compare, list};
 
 fn medal_in(value: &Value) -> Option<Medal> {
     value.as_str().and_then(Medal::parse)
@@ -26,16 +24,18 @@ fn medals_given(fixture: &Published) -> Vec<(Id, Medal)> {
     }
     let rows = fixture.rows(Known::Result);
     let awards = if is_finished { fixture.rows(Known::Awards) } else { &[] };
-    let is_decided_duel = rows.len() == 2 && rows.iter().filter(|row| row["winner"] == true).count() == 1;
+    // Two winners are a slip, as when a hand edit names the new one and leaves the old. A shared place is said by rank.
+    let has_one_winner = rows.iter().filter(|row| row["winner"] == true).count() == 1;
+    let is_decided_duel = rows.len() == 2 && has_one_winner;
     let by_place = |row: &Value| {
-        if row["irm"].as_str().is_some_and(|irm| DISQUALIFIED.contains(&irm)) {
+        if compare::is_disqualified(row) {
             return None;
         }
         // The winner of a match for bronze may be ranked third, and is still first in that match.
         let place = match row["winner"] == true {
             true if is_decided_duel => 1,
             false if is_decided_duel => 2,
-            won => row["rank"].as_u64().or(won.then_some(1))?,
+            won => row["rank"].as_u64().or((won && has_one_winner).then_some(1))?,
         };
         medal_in(awards.get(usize::try_from(place).ok()?.checked_sub(1)?)?)
     };
@@ -88,9 +88,16 @@ pub(crate) fn won_key(event: &RecordRef, competitor: &RecordRef) -> String {
 }
 
 /// With no medal to count, `derived` says nothing, so that a desk with only a source's table can publish that.
-pub(crate) fn tally(won: &BTreeMap<String, Medal>) -> Option<Value> {
+/// But when it has counted for an org before, it says zero, or a table from before the last medal went would return.
+pub(crate) fn tally(won: &BTreeMap<String, Medal>, sheet: &Sheet) -> Option<Value> {
+    let has_tally = |is_derived| {
+        sheet
+            .sources
+            .iter()
+            .any(|(source, said)| source.is_derived() == is_derived && said.get(&Known::Tally.into()).is_some())
+    };
     let count = |medal: &Medal| (medal.name(), won.values().filter(|held| *held == medal).count());
-    (!won.is_empty()).then(|| Medal::ALL.iter().map(count).collect())
+    (!won.is_empty() || (has_tally(true) && has_tally(false))).then(|| Medal::ALL.iter().map(count).collect())
 }
 
 /// Makes `value` what `derived` says about a field; `None` is silence.

@@ -45,6 +45,7 @@ impl OpenOverride {
                 None => {
                     list::rows(feed_value).len() == list::rows(&edit.value).len()
                         && compare::agree(field, feed_value, &edit.value)
+                        && (field.rows().is_none() || compare::states_all_of(field, feed_value, &edit.value))
                 }
             };
             Self {

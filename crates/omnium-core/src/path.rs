@@ -6,7 +6,7 @@ use std::fmt;
 use serde_json::Value;
 
 use crate::fault::Fault;
-use crate::field::{Field, Medal, Shape};
+use crate::field::{Field, Medal, RESULT_ROW, Shape};
 use crate::id::Kind;
 use crate::list;
 use crate::named::serde_as_text;
@@ -32,6 +32,12 @@ impl Path {
 
     /// A path that records of `kind` have.
     pub fn parse_of(kind: Kind, text: &str) -> Result<Self, Fault> {
+        if kind == Kind::Fixture && RESULT_ROW.member(text).is_some() {
+            return Err(Fault::new(
+                format!("{text} belongs to a competitor"),
+                format!("write result/COMPETITOR/{text}"),
+            ));
+        }
         Self::parse_with(text, |field| Field::parse_of(kind, field))
     }
 

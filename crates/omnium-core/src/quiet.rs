@@ -147,7 +147,15 @@ impl Watcher<'_> {
             if let Some(next) = next {
                 let mut offer = json!({"type": "take_over", "record": record, "source": next, "groups": groups});
                 alert = alert.with("offer", offer.clone());
-                if self.settings.auto_switch && sheet.switched_back.is_none_or(|switched| switched < silence.since) {
+                // Sources that each have only some of the fields would take over from one another for ever.
+                let is_taken_since = groups
+                    .iter()
+                    .filter_map(|group| sheet.taken_over.get(group))
+                    .any(|taken| taken.source != source.code && taken.signed.time > silence.since);
+                if self.settings.auto_switch
+                    && !is_taken_since
+                    && sheet.switched_back.is_none_or(|switched| switched < silence.since)
+                {
                     offer["reason"] = format!("{} {}", source.code, silence.words()).into();
                     watch.take_overs.push(offer);
                 }

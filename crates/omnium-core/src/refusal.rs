@@ -46,7 +46,11 @@ impl Refusal {
     }
 
     pub fn no_record(record: &RecordRef) -> Self {
-        Self::new(Code::NotFound, format!("there is no {record}"), "check the id, in which letter case counts")
+        Self::new(
+            Code::NotFound,
+            format!("there is no {record}"),
+            "check the id, in which letter case counts; why tells if it is hidden",
+        )
     }
 
     pub fn with(mut self, name: &str, value: impl Into<Value>) -> Self {

@@ -12,9 +12,9 @@ pub fn snake_case(text: &str) -> String {
     join_words(text, '_', char::is_alphanumeric)
 }
 
-/// `Men's +100 kg` becomes `mens-plus-100-kg`. Only ASCII letters and digits survive.
+/// `Men's +100 kg` becomes `mens-plus-100-kg`. Other scripts and accents are written in ASCII.
 pub fn slug(text: &str) -> String {
-    join_words(&text.replace(['\'', '’'], "").replace('+', " plus "), '-', |c| c.is_ascii_alphanumeric())
+    join_words(&deunicode::deunicode(text).replace('\'', "").replace('+', " plus "), '-', |c| c.is_ascii_alphanumeric())
 }
 
 fn join_words(text: &str, joint: char, in_word: impl Fn(char) -> bool) -> String {

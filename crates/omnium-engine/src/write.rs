@@ -2,9 +2,10 @@
 
 use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::mpsc::{self, Receiver, SyncSender, TrySendError};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender, TrySendError};
 use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;
+use std::time::Duration;
 
 use omnium_core::refusal::{Code, Refusal};
 use omnium_core::state::{Read, Unavailable};
@@ -15,6 +16,7 @@ use crate::{Engine, Shared, lock};
 
 const MOST_WAITING_JOBS: usize = 4_096;
 const MOST_JOBS_A_COMMIT: usize = 256;
+const LONGEST_IDLE: Duration = Duration::from_secs(60);
 
 trait Job: Send {
     /// An error undoes the transaction. A refusal is an answer, and has written nothing.
@@ -71,7 +73,16 @@ impl Drop for Writers {
 
 fn serve(shared: &Shared, queue: &Receiver<Box<dyn Job>>) {
     let mut kept = None;
-    while let Ok(first) = queue.recv() {
+    loop {
+        let first = match queue.recv_timeout(LONGEST_IDLE) {
+            Ok(first) => first,
+            Err(RecvTimeoutError::Disconnected) => return,
+            Err(RecvTimeoutError::Timeout) => {
+                // On PostgreSQL each competition has a writer, and those of past seasons must not use up its connections.
+                kept = kept.filter(|_| !shared.location.locks_rows());
+                continue;
+            }
+        };
         let jobs = std::iter::once(first).chain(queue.try_iter()).take(MOST_JOBS_A_COMMIT).collect();
         commit(shared, &mut kept, jobs);
     }

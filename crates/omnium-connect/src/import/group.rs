@@ -4,7 +4,6 @@
 use std::cmp::Ordering;
 use std::collections::{BTreeMap, HashMap};
 
-use jiff::Timestamp;
 use omnium_core::fault::Fault;
 use omnium_core::field::{Known, RowShape, Shape};
 use omnium_core::id::Kind;
@@ -145,7 +144,7 @@ struct Merger<'a> {
 }
 
 /// Two values for one thing: its path below the member, the earlier value and the later.
-struct Clash(String, Value, Value);
+struct Clash(String, Box<[Value; 2]>);
 
 impl Merger<'_> {
     fn member(
@@ -205,17 +204,17 @@ impl Merger<'_> {
                         row.and_then(|row| row.member(&name)),
                         None,
                     );
-                    merged.map_err(|Clash(path, held, new)| Clash(format!("/{name}{path}"), held, new))?;
+                    merged.map_err(|Clash(path, values)| Clash(format!("/{name}{path}"), values))?;
                 }
             }
             (held, new) if meaning(held).is_some() && meaning(held) == meaning(&new) => {}
-            (held, new) => return Err(Clash(String::new(), held.clone(), new)),
+            (held, new) => return Err(Clash(String::new(), Box::new([held.clone(), new]))),
         }
         Ok(())
     }
 
     fn prefers(&self, pick: Pick, shape: Option<Shape>, new: &Value, held: &Value) -> Result<bool, Fault> {
-        let rank = |value: &Value| -> Result<(Option<Timestamp>, Option<i64>, Option<String>), Fault> {
+        let rank = |value: &Value| -> Result<_, Fault> {
             Ok(match shape {
                 Some(Shape::Instant) => (Some(self.reading.instant(value)?), None, None),
                 Some(Shape::Date) => (None, None, Some(self.reading.date(value)?.to_string())),
@@ -230,8 +229,8 @@ impl Merger<'_> {
         })
     }
 
-    fn fault(&self, path: &str, earlier: usize, Clash(below, held, new): Clash) -> Fault {
-        let (new, held, earlier) = (quote_value(&new), quote_value(&held), self.lines.lines[earlier].number);
+    fn fault(&self, path: &str, earlier: usize, Clash(below, values): Clash) -> Fault {
+        let (new, held, earlier) = (quote_value(&values[1]), quote_value(&values[0]), self.lines.lines[earlier].number);
         Fault::new(format!("{path}{below} is {new}, but line {earlier} has the same key and gives {held}"), self.mend)
     }
 }

@@ -117,7 +117,7 @@ impl Line<'_> {
         serde_json::from_str(text).map_err(|error| super::format::json::fault(&error))
     }
 
-    /// A value past the last header means that a separator has shifted the columns.
+    /// A value past the last header means that a separator has shifted the columns. A note must not become a record.
     pub fn check_width(&self, names: &[String]) -> Result<(), Fault> {
         match &self.body {
             Body::Cells(cells) if (names.len()..cells.len()).any(|column| !self.cell(column).is_empty()) => {
@@ -125,6 +125,9 @@ impl Line<'_> {
                     format!("the line has {} cells, and the header has {}", cells.len(), names.len()),
                     "put double quotes around a value that holds the separator",
                 ))
+            }
+            Body::Cells(cells) if names.len() > 1 && is_a_note(cells) => {
+                Err(Fault::new("the line is a note, and no row of the table", "remove it, or move it above the header"))
             }
             _ => Ok(()),
         }
@@ -148,6 +151,12 @@ impl Line<'_> {
             }
         }
     }
+}
+
+/// Text in the first cell alone, such as `Printed at 10:42`.
+fn is_a_note(cells: &StringRecord) -> bool {
+    cells.len() == 1
+        || (cell::clean(&cells[0]).contains(' ') && cells.iter().skip(1).all(|cell| cell::clean(cell).is_empty()))
 }
 
 /// Whether the value can be stored inside others and still be read back: the parser stops at 128 levels.

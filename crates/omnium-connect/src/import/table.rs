@@ -62,14 +62,28 @@ fn columns(header: &Header) -> Result<Vec<(usize, Column)>, Unreadable> {
 pub(super) fn rows(lines: &Lines<'_>, reader: &RowReader) -> Result<Rows, Unreadable> {
     let columns = lines.header.as_ref().map(columns).transpose()?.unwrap_or_default();
     let mut groups = Groups::new(lines, reader, MEND);
+    let has_more_than_a_key = columns
+        .iter()
+        .any(|(_, column)| matches!(column, Column::Named(name) if Known::parse_of(Kind::Fixture, name).is_some()));
+    let mut above = None;
     for (index, line) in lines.lines.iter().enumerate() {
         let mut cells = cells(line, &columns);
+        // Merged cells are saved as blanks. The record above must not go in with a competitor missing.
+        let only_a_side = cells.contains_key("competitor")
+            && cells.keys().all(|name| name != "key" && Known::parse_of(Kind::Fixture, name).is_none());
         let mut take = |name: &str| cells.shift_remove(name).and_then(|value| value.as_str().map(str::to_owned));
         match (take("kind").map_or(Ok(Kind::Fixture), |kind| Kind::read_either(&kind)), take("key")) {
-            (Ok(kind), Some(key)) => groups.add(index, kind, key, Ok(members(kind, cells)), &Picks::new()),
+            (Ok(kind), Some(key)) => {
+                above = Some((kind, key.clone()));
+                groups.add(index, kind, key, Ok(members(kind, cells)), &Picks::new());
+            }
             (Err(fault), _) => groups.reject(index, fault),
             (_, None) => {
-                groups.reject(index, Fault::new("the line has no key", "give the record's key on each of its lines"))
+                let fault = Fault::new("the line has no key", "give the record's key on each of its lines");
+                match above.clone().filter(|_| only_a_side && has_more_than_a_key) {
+                    Some((kind, key)) => groups.add(index, kind, key, Err(fault), &Picks::new()),
+                    None => groups.reject(index, fault),
+                }
             }
         }
     }

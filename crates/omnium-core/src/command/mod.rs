@@ -90,7 +90,7 @@ fn check_form(form: Form, value: &Value) -> Result<(), Fault> {
         (Form::Record, Value::String(text)) => RecordRef::parse(text).map(drop),
         (Form::Record, _) => wrong("a record", "write KIND/ID, such as \"fixture/M1\""),
         (Form::Seq, _) if value.as_i64().is_some_and(|seq| seq >= 0) => Ok(()),
-        (Form::Seq, _) => wrong("a log number", "send the competition's seq, or the record's revision, as you saw it"),
+        (Form::Seq, _) => wrong("a log number", "send the competition's seq as you saw it"),
         (Form::Text, Value::String(text)) if text.chars().count() <= MOST_TEXT_CHARS => Ok(()),
         (Form::Text, _) => wrong("text of up to 2,000 characters", "write it in double quotes"),
         (Form::Texts | Form::TextsOrNull, Value::Array(items)) if items.len() <= MOST_ITEMS => {

@@ -9,6 +9,7 @@ use crate::concern::CHALLENGED;
 use crate::fault::Fault;
 use crate::field::{Field, Known};
 use crate::id::{Kind, RecordRef};
+use crate::list;
 use crate::official::{self, Deed, Edits};
 use crate::path::Path;
 use crate::refusal::{Code, Refusal};
@@ -16,6 +17,7 @@ use crate::resolve::Resolution;
 use crate::sender::Role;
 use crate::sheet::{Override, Sheet, Signature};
 use crate::state::{Read, State};
+use crate::text::shorten;
 use crate::value::Reading;
 
 pub(super) fn edit(work: &mut Work<'_>, record: &RecordRef, command: &Command) -> Result<(), Refusal> {
@@ -31,9 +33,14 @@ pub(super) fn edit(work: &mut Work<'_>, record: &RecordRef, command: &Command) -
         return Err(Refusal::no_record(record));
     }
     seen::check(work, record, command.seen(), &paths, lock.is_some())?;
+    for (participant, known, value) in &edits.mentions {
+        if work.state.one_published(participant)?.is_some_and(|published| published.get(*known) != value) {
+            seen::check(work, participant, command.seen(), &[Field::from(*known).into()], false)?;
+        }
+    }
     check_places(work, record, &sheet, &edits)?;
     if lock.is_some_and(|lock| lock.with_edits(record.kind, &edits) != *lock) {
-        return Ok(super::result::ask(work, record, Deed::Edit(edits))?);
+        return super::result::ask(work, record, Deed::Edit(edits));
     }
     let signed = work.signed.clone();
     Ok(override_values(work, record, &edits, &signed)?)
@@ -103,7 +110,9 @@ fn check_places(work: &Work<'_>, record: &RecordRef, sheet: &Sheet, edits: &Edit
             whole.unwrap_or(official::value_of(record.kind, &sheet.standing, &resolution, &path.field)).clone();
         if !sheet.overrides.contains_key(path) && !path.set(&mut value, new) {
             let cause = format!("{record} has no place for {path}");
-            let hint = format!("a part changes a row that is there; to add a row, set {} as a whole", path.field);
+            let rows: Vec<_> = list::keyed(&path.field, &value).into_iter().map(|(key, _)| key).collect();
+            let rows = if rows.is_empty() { "none".to_owned() } else { shorten(&rows.join(", "), 200) };
+            let hint = format!("its rows are: {rows}; to add one, set {} as a whole", path.field);
             return Err(Fault::new(cause, hint).into());
         }
     }
@@ -170,7 +179,7 @@ pub(super) fn hide(work: &mut Work<'_>, record: &RecordRef, command: &Command) -
     let fields = Known::of(record.kind).iter().map(|known| Field::from(*known).into());
     seen::check(work, record, command.seen(), &fields.collect::<Vec<Path>>(), true)?;
     if sheet.standing.lock.is_some() {
-        return Ok(super::result::ask(work, record, deed)?);
+        return super::result::ask(work, record, deed);
     }
     let signed = work.signed.clone();
     Ok(perform(work, record, deed, signed)?)

@@ -110,7 +110,7 @@ fn carry_out(work: &mut Work<'_>, command: &Command) -> Result<(), Refusal> {
     work.sender.require(command.kind.spec().least_role, &format!("send {}", command.kind))?;
     if command.seen().is_some_and(|seen| seen >= work.signed.seq) {
         let cause = format!("seen is ahead of the log, which is at {}", work.signed.seq - 1);
-        return Err(Fault::new(cause, "send the competition's seq, or the record's revision, as you saw it").into());
+        return Err(Fault::new(cause, "send the competition's seq as you saw it").into());
     }
     let record = || command.record().ok_or_else(|| Fault::new("the command names no record", "add record"));
     match command.kind {

@@ -14,7 +14,7 @@ use crate::record::ResultStatus;
 use crate::refusal::{Code, Refusal};
 use crate::resolve::Resolution;
 use crate::sheet::{Sheet, Signature};
-use crate::state::{Read, State};
+use crate::state::State;
 
 pub(super) fn step(work: &mut Work<'_>, record: &RecordRef, command: &Command) -> Result<(), Refusal> {
     use CommandType::*;
@@ -34,6 +34,7 @@ pub(super) fn step(work: &mut Work<'_>, record: &RecordRef, command: &Command) -
         return Err(wrong_state(format!("{record} is not published"), "if it is hidden, send unhide first"));
     };
     let (from, hint): (&[ResultStatus], _) = match command.kind {
+        MakeOfficial if sheet.standing.lock.is_some() => (&[], "it is official already"),
         MakeOfficial => {
             (&[Unofficial], "only a finished or abandoned fixture, or an event with medals, can be made official")
         }
@@ -80,15 +81,21 @@ fn check_challenge(work: &mut Work<'_>, record: &RecordRef, sheet: &Sheet, comma
 }
 
 /// Does the deed, or with second approval leaves it waiting.
-pub(super) fn ask(work: &mut Work<'_>, record: &RecordRef, deed: Deed) -> Read<()> {
+pub(super) fn ask(work: &mut Work<'_>, record: &RecordRef, deed: Deed) -> Result<(), Refusal> {
+    let signed = work.signed.clone();
     if !work.settings.second_approval {
-        let signed = work.signed.clone();
-        return perform(work, record, deed, signed);
+        return Ok(perform(work, record, deed, signed)?);
     }
     work.waits = true;
     let draft = work.draft(record)?;
-    if draft.sheet.standing.waiting.as_ref().is_none_or(|waiting| waiting.deed != deed) {
-        draft.intent = Some(Intent::Await(deed));
+    match &draft.sheet.standing.waiting {
+        Some(waiting) if waiting.deed == deed => {}
+        Some(waiting) if waiting.source.is_none() && waiting.signed.by != signed.by => {
+            let cause =
+                format!("{}'s {} of {record} waits for a second person", waiting.signed.by, waiting.deed.name());
+            return Err(Refusal::new(Code::Conflict, cause, "send approve_result or reject_result first"));
+        }
+        _ => draft.intent = Some(Intent::Await(deed)),
     }
     Ok(())
 }

@@ -123,7 +123,7 @@ impl Work<'_> {
         let seq = self.signed.seq;
         for org in &orgs {
             let sheet = &mut self.draft(org)?.sheet;
-            derive::state(sheet, Known::Tally, derive::tally(&sheet.won), seq);
+            derive::state(sheet, Known::Tally, derive::tally(&sheet.won, sheet), seq);
         }
         Ok(())
     }

@@ -60,14 +60,17 @@ impl Word<'_> {
         holds && self.settings.trusted.contains(source)
     }
 
+    fn is_over(&self) -> bool {
+        self.kind == Kind::Event || *self.resolution.value(&Known::Status.into()) == Status::Finished.name()
+    }
+
     fn confirms(&self, source: &SourceCode) -> bool {
         let Some(theirs) = vouched(self.kind, self.sheet, source) else { return false };
         let field = vouched_field(self.kind);
         let ours = self.resolution.value(&field);
-        let is_over =
-            self.kind == Kind::Event || *self.resolution.value(&Known::Status.into()) == Status::Finished.name();
+
         let covers = || compare::competitors(ours).is_subset(&compare::competitors(theirs));
-        is_over && self.sheet.hidden.is_none() && covers() && compare::agree(&field, theirs, ours)
+        self.is_over() && self.sheet.hidden.is_none() && covers() && compare::bears_out(&field, theirs, ours)
     }
 
     fn corrects(&self, source: &SourceCode) -> bool {
@@ -78,7 +81,8 @@ impl Word<'_> {
         let wins = self.resolution.winners.get(&field).is_some_and(|winner| winner.source == *source);
         let is_edited =
             self.sheet.overrides.keys().any(|path| versioned(self.kind).iter().any(|known| path.field.is(*known)));
-        wins && !lock.protested
+        wins && self.is_over()
+            && !lock.protested
             && !is_edited
             && self.sheet.hidden.is_none()
             && !list::same(&field, theirs, lock.value(&field))

@@ -73,6 +73,12 @@ pub(super) fn rank(value: &Value) -> Result<i64, Fault> {
 
 pub(super) fn mark(value: &Value) -> Result<String, Fault> {
     let mark = text(value)?;
+    if mark.starts_with("##") || (mark.starts_with('#') && mark.ends_with(['!', '?'])) {
+        return Err(Fault::new(
+            format!("{} is a spreadsheet's error", quote(&mark)),
+            "mend the cell, or widen its column",
+        ));
+    }
     if looks_like_a_date(&mark) {
         return Err(Fault::new(
             format!("{} looks like a date: a spreadsheet may have changed it", quote(&mark)),

@@ -119,7 +119,7 @@ impl View<'_> {
 fn missing(record: &RecordRef, at: Option<Timestamp>) -> Refusal {
     let refusal = Refusal::no_record(record);
     match at {
-        Some(at) => Refusal { cause: format!("there was no {record} at {at}"), ..refusal },
+        Some(at) => Refusal::new(refusal.code, format!("there was no {record} at {at}"), "its log says when it came"),
         None => refusal,
     }
 }

@@ -24,6 +24,13 @@ const MOST_ERROR_CHARS: usize = 1_000;
 pub(super) fn import(call: &Call) -> Result<Answer, Refusal> {
     let Sender::Source(source) = call.sender()? else { return Err(access::no_token()) };
     let content_type = call.header(CONTENT_TYPE).unwrap_or_default().to_ascii_lowercase();
+    if content_type.starts_with("multipart/") {
+        return Err(Refusal::new(
+            Code::Unreadable,
+            "the body is a form",
+            "send the file itself, as curl --data-binary @FILE does",
+        ));
+    }
     let format =
         [("json", Format::Json), ("csv", Format::Csv)].into_iter().find(|(name, _)| content_type.contains(name));
     let intake = Intake {

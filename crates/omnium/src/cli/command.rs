@@ -136,8 +136,10 @@ impl Typed {
 }
 
 fn heading(reply: &Reply) -> String {
+    let created = reply.changes.iter().find(|change| change.path == "id" && change.old.is_null());
     let effect = match reply.changes.len() {
         _ if reply.waiting => "waits for a second supervisor, who sends approve-result".to_owned(),
+        _ if let Some(created) = created => format!("publishes {}, which was not published before", created.record),
         0 => "changes nothing that is published".to_owned(),
         count => format!("changes {}", counted(count, "published value")),
     };

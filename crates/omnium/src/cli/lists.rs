@@ -77,9 +77,11 @@ impl Of {
 
 impl Listed for OpenAlert {
     const NAME: &str = "open alerts";
-    const COLUMNS: &[&str] = &["since", "kind", "subject", "text"];
+    const COLUMNS: &[&str] = &["since", "kind", "subject", "offer", "text"];
     fn cells(&self) -> Vec<String> {
-        vec![time(self.since), self.kind.to_string(), self.subject.clone(), self.text.clone()]
+        let offer =
+            self.details.get("offer").and_then(|offer| offer["type"].as_str()).unwrap_or_default().replace('_', "-");
+        vec![time(self.since), self.kind.to_string(), self.subject.clone(), offer, self.text.clone()]
     }
 }
 

@@ -60,3 +60,17 @@ fn reopening_and_a_sources_correction_wait_too_and_can_be_rejected() {
     desk.by("supervisor-2", approve()).unwrap();
     desk.expect_result("M1", "unofficial", 3, true).expect("M1", "result", score(2, 0), from("timing"));
 }
+
+#[test]
+fn a_word_that_reopen_ended_stays_ended_when_another_is_rejected() {
+    let desk = locked();
+    desk.order("reopen", "M1").by("supervisor-2", approve()).unwrap();
+    desk.claim("timing", "M1", official(2, 0)).order("reject_result", "M1").claim("timing", "M1", official(1, 0));
+    assert_eq!(waiting(&desk), json!([]));
+}
+
+#[test]
+fn a_request_does_not_push_out_another_persons() {
+    let edit = json!({"type": "edit", "record": "fixture/M1", "set": {"result/away/score": "1"}});
+    locked().edit("M1", json!({"result/home/score": "2"})).refuses("supervisor-2", edit, Code::Conflict);
+}

@@ -9,7 +9,11 @@ use crate::support::*;
 
 fn blocks(page: &str, language: &str) -> Vec<String> {
     let text = fs::read_to_string(real_data::repository().join(page)).unwrap();
-    text.split("```").skip(1).step_by(2).filter_map(|block| block.strip_prefix(&format!("{language}\n")).map(str::to_owned)).collect()
+    text.split("```")
+        .skip(1)
+        .step_by(2)
+        .filter_map(|block| block.strip_prefix(&format!("{language}\n")).map(str::to_owned))
+        .collect()
 }
 
 fn run(script: &str) -> String {
@@ -34,7 +38,8 @@ fn every_piece_of_settings_is_valid() {
     assert!(pieces.len() > 4);
     for piece in pieces {
         let whole = if piece.starts_with("format") { piece } else { settings(&piece) };
-        SettingsFile::read(&whole, omnium_connect::import::check).unwrap_or_else(|fault| panic!("{fault:?} in\n{whole}"));
+        SettingsFile::read(&whole, omnium_connect::import::check)
+            .unwrap_or_else(|fault| panic!("{fault:?} in\n{whole}"));
     }
 }
 

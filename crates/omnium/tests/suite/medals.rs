@@ -145,3 +145,20 @@ fn a_bronze_that_goes_to_another_and_back_is_two_corrections_and_three_files() {
     desk.expect_result("event/E", "official", 4, true);
     insta::assert_snapshot!(format!("{:#}", desk.feed("corrections.json")));
 }
+
+#[test]
+fn a_stale_table_does_not_bring_back_an_orgs_last_medal() {
+    let desk = desk();
+    desk.claim("table", "org/ALD", json!({"tally": {"gold": 0, "silver": 0, "bronze": 1}}))
+        .claim("feed", "event/E", json!({"medals": medals([("a", "bronze")])}))
+        .edit("event/E", json!({"medals": medals([("b", "bronze")])}));
+    assert_eq!(table(&desk), ["1 BRV 0 0 1"]);
+}
+
+#[test]
+fn two_winners_of_one_match_get_no_medals() {
+    let result = json!([{"competitor": "a", "winner": true}, {"competitor": "b", "winner": true}]);
+    let desk = desk();
+    desk.claim("feed", "F", with(race("finished", [1, 2, 3, 4]), json!({"result": result})));
+    assert_eq!(table(&desk), [""; 0]);
+}

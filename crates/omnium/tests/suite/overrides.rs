@@ -123,3 +123,18 @@ fn a_bad_edit_writes_none_of_its_values() {
     desk.refuses("operator", edit(seen + 1, json!({"venue": "Hall B"})), Code::Invalid);
     assert_eq!(desk.overrides(), json!([]));
 }
+
+#[test]
+fn an_override_that_says_more_than_the_feed_is_not_marked_as_agreeing() {
+    let desk = Desk::with_sources(["feed"]);
+    desk.claim("feed", "M1", live(1, 0))
+        .edit("M1", json!({"result": [with(score(1, 0)[0].take(), json!({"irm": "DSQ"})), score(1, 0)[1]]}));
+    assert_eq!(column(&desk.overrides(), "agrees"), json!([false]));
+}
+
+#[test]
+fn a_name_beside_a_competitor_does_not_undo_a_rename_that_was_not_seen() {
+    let desk = Desk::with_sources(["feed"]);
+    desk.edit("participant/home", json!({"name": "First"}));
+    desk.refuses("operator", edit(1, json!({"sides": [{"competitor": "home", "name": "Second"}]})), Code::Conflict);
+}

@@ -82,3 +82,11 @@ fn auto_switch_sends_the_take_over_itself_and_only_a_person_switches_back() {
     beat(&desk, None, None).wait("31s").expect("M1", "result", score(2, 0), from("agency"));
     desk.claim("court", "M1", live(3, 0)).wait("1s").expect("M1", "result", score(2, 0), from("agency"));
 }
+
+#[test]
+fn auto_switch_takes_over_once_though_no_source_has_every_field() {
+    let desk = desk("auto_switch = true");
+    let seq =
+        desk.claim("idle", "M1", json!({"status": "live"})).claim("agency", "M1", json!({"result": score(2, 0)})).seq();
+    assert_eq!(desk.wait("31s").wait("1s").wait("1s").seq(), seq + 1);
+}

@@ -186,3 +186,36 @@ fn after_reopen_a_word_counts_only_with_another_result() {
         .claim("timing", "M1", official(1, 1))
         .expect_result("M1", "official", 3, true);
 }
+
+#[test]
+fn a_word_does_not_confirm_a_result_that_it_contradicts_or_has_nothing_in_common_with() {
+    let pair = |home: Value, away: Value| {
+        json!([with(json!({"competitor": "home"}), home), with(json!({"competitor": "away"}), away)])
+    };
+    let desk = desk();
+    desk.rank("result", &["agency", "timing"]).claim(
+        "agency",
+        "M1",
+        json!({"status": "finished", "result": pair(json!({"score": "1", "winner": true}), json!({"score": "0"}))}),
+    );
+    let word = |home, away| {
+        desk.claim("timing", "M1", json!({"official": true, "result": pair(home, away)})).show("M1")["result_status"]
+            .take()
+    };
+    assert_eq!(word(json!({"rank": 2}), json!({"rank": 1})), "unofficial");
+    assert_eq!(word(json!({"irm": "DSQ"}), json!({"score": "0"})), "unofficial");
+    assert_eq!(word(json!({"qualified": "Q"}), json!({})), "unofficial");
+    assert_eq!(word(json!({"rank": 1}), json!({"rank": 2})), "official");
+}
+
+#[test]
+fn a_word_on_some_rows_locks_none_and_a_word_on_a_live_result_corrects_none() {
+    desk()
+        .claim("timing", "M1", finished(1, 0))
+        .claim("timing", "M1", json!({"result": [score(2, 0)[0]], "partial": ["result"], "official": true}))
+        .expect_result("M1", "unofficial", 2, false)
+        .claim("timing", "M1", official(2, 0))
+        .claim("timing", "M1", with(live(3, 0), json!({"official": true})))
+        .expect_result("M1", "official", 3, false)
+        .expect_alerts(&["challenged"]);
+}

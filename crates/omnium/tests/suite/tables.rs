@@ -128,3 +128,24 @@ fn a_file_that_cannot_be_read_changes_nothing_and_says_why() {
     insta::assert_snapshot!(files.map(message).concat());
     assert_eq!(desk.seq(), 1);
 }
+
+#[test]
+fn a_note_under_the_table_is_rejected_and_makes_no_record() {
+    let run = desk("").run("sheet", format!("{CLEAN}Printed at 10:42,,,\nend\n"));
+    assert_eq!((run.counts.changed, column(&to_value(run.rejected_rows), "line")), (2, json!([5, 6])));
+}
+
+#[test]
+fn a_merged_cell_or_a_spreadsheets_error_leaves_the_old_result_whole() {
+    let desk = desk("");
+    desk.claim("sheet", "M1", finished(1, 0));
+    for second_line in [",,away,1", "M1,finished,away,#REF!"] {
+        assert_eq!(
+            desk.run("sheet", format!("key,status,competitor,score\nM1,finished,home,2\n{second_line}\n"))
+                .counts
+                .rejected,
+            1
+        );
+        desk.expect("M1", "result", score(1, 0), from("sheet"));
+    }
+}

@@ -28,7 +28,7 @@ pub fn fold(claims: &[Claim], source: Name) -> Folded {
             // A word that came with only some rows does not outlast a whole result.
             let stands = folded.word.as_ref() == result && (claim.is_partial || is_word_whole);
             is_word_whole = !claim.is_partial || (stands && is_word_whole);
-            folded.word = result.filter(|_| claim.is_official || stands).cloned();
+            folded.word = result.filter(|all| (claim.is_official && **all == claim.said["result"]) || stands).cloned();
         }
     }
     folded

@@ -17,6 +17,10 @@ impl Fixture {
             return Outcome::Stale;
         }
         if setup.second_approval && (self.is_correction(action) || *action == Action::MakeOfficial) {
+            let is_anothers = |waiting: &Waiting| waiting.first != *person && !SOURCES.contains(&waiting.first);
+            if self.waiting.as_ref().is_some_and(|waiting| waiting.action != *action && is_anothers(waiting)) {
+                return Outcome::Stale;
+            }
             if self.waiting.as_ref().is_none_or(|waiting| waiting.action != *action) {
                 self.waiting = Some(Waiting { action: action.clone(), first: person, step });
             }

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::claims::fold;
-use super::fixture::{Fixture, result_values};
+use super::fixture::{Fixture, result_values, value_at};
 use crate::step::{Action, COMPETITORS, Name, Path, RESULT_FIELDS, SOURCES, Setup};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -88,7 +88,14 @@ impl Fixture {
         let is_finished = self.value(Path::Field("status")) == "finished";
         match self.marks.status {
             "unofficial" if is_finished && agrees(word, published) => Some(Action::MakeOfficial),
-            "official" if wins && word != published && !is_edited => Some(Action::Accept),
+            "official"
+                if wins
+                    && value_at(&self.offered, Path::Field("status")) == "finished"
+                    && word != published
+                    && !is_edited =>
+            {
+                Some(Action::Accept)
+            }
             _ => None,
         }
     }

@@ -19,7 +19,8 @@ pub fn folder(name: &str) -> Option<PathBuf> {
     if !folder.is_dir() {
         assert!(std::env::var_os("CI").is_none(), "CI needs {}", folder.display());
         // The test runner hides what `eprintln` prints.
-        writeln!(std::io::stderr(), "SKIPPED: a test needs real data in ../shared/data/{name}").unwrap();
+        let notice = format!("SKIPPED: a test needs real data in ../shared/data/{name}\n");
+        std::io::stderr().write_all(notice.as_bytes()).unwrap();
         return None;
     }
     Some(folder)

@@ -31,6 +31,26 @@ pub struct Row {
     pub mentions: Vec<Mention>,
 }
 
+/// One row of a run, as it came and as it was understood.
+#[derive(Clone, Debug)]
+pub struct ReadRow {
+    /// Where it starts, or if it is rejected, where the fault is.
+    pub line: u64,
+    /// A table's line as an object of its headers; several lines as a list.
+    pub raw: Value,
+    /// The native row. `Null` if that is `raw` itself, or if the mapping did not get as far as a key.
+    pub mapped: Value,
+    pub row: Result<Row, Fault>,
+}
+
+/// What a reading found beside its rows.
+#[derive(Clone, Debug, Default)]
+pub struct Remarks {
+    /// By code table, the codes that it lacks.
+    pub unknown_codes: BTreeMap<String, BTreeSet<String>>,
+    pub warnings: Vec<String>,
+}
+
 /// What one reading of an input gave.
 #[derive(Clone, Debug, Default)]
 pub struct Rows {

@@ -10,7 +10,7 @@ mod table;
 use std::sync::Arc;
 
 use omnium_core::id::{RecordRef, SourceCode};
-use omnium_core::row::{RowReader, Rows};
+use omnium_core::row::{ReadRow, Remarks, RowReader, Rows};
 use omnium_core::settings::{Flaw, Format, Input};
 
 pub use self::format::format_of_name;
@@ -33,6 +33,29 @@ pub struct Payload<'a> {
 pub fn check(input: &Input) -> Result<(), Flaw> {
     format::encoding(input)?;
     Mapping::read(input, &Functions::for_checking(input)?).map(drop)
+}
+
+/// Hands each row to `sink`, in order. After an error, the rows that it has had are void.
+pub fn read_into(
+    payload: &Payload<'_>,
+    input: &Input,
+    reader: &RowReader,
+    lookup: Lookup,
+    sink: &mut dyn FnMut(ReadRow),
+) -> Result<Remarks, Unreadable> {
+    let Rows { accepted, rejected, unknown_codes, warnings } = read(payload, input, reader, lookup)?;
+    for (number, row) in accepted {
+        sink(ReadRow {
+            line: number.unsigned_abs(),
+            raw: Default::default(),
+            mapped: Default::default(),
+            row: Ok(row),
+        });
+    }
+    for omnium_core::row::Rejected { line, cause, hint, raw } in rejected {
+        sink(ReadRow { line, raw, mapped: Default::default(), row: Err(omnium_core::fault::Fault { cause, hint }) });
+    }
+    Ok(Remarks { unknown_codes, warnings })
 }
 
 pub fn read(payload: &Payload<'_>, input: &Input, reader: &RowReader, lookup: Lookup) -> Result<Rows, Unreadable> {

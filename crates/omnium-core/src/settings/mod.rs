@@ -2,6 +2,7 @@
 
 mod destination;
 mod file;
+mod limits;
 mod merge;
 mod node;
 mod read;
@@ -16,6 +17,7 @@ use serde_json::Value;
 
 pub use self::destination::{Destination, Transport};
 pub use self::file::{MOST_SETTINGS_BYTES, SettingsFile};
+pub use self::limits::{Guards, Limits};
 pub use self::merge::SettingChange;
 pub(crate) use self::merge::{differences, merge, set};
 pub use self::node::{Flaw, Node, Place};

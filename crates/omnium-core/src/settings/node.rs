@@ -139,6 +139,17 @@ impl<'a> Node<'a> {
         self.value.as_bool().ok_or_else(|| self.wrong("this must be true or false", "write it without quotes"))
     }
 
+    pub fn number(&self, range: std::ops::RangeInclusive<usize>) -> Result<usize, Flaw> {
+        let number =
+            self.value.as_u64().and_then(|number| usize::try_from(number).ok()).filter(|number| range.contains(number));
+        number.ok_or_else(|| {
+            self.wrong(
+                format!("this must be a whole number from {} to {}", range.start(), range.end()),
+                "write it without quotes",
+            )
+        })
+    }
+
     pub(super) fn is_on(&self, key: &str) -> Result<bool, Flaw> {
         Ok(self.maybe(key, Self::flag)?.unwrap_or(false))
     }

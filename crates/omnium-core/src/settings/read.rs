@@ -16,8 +16,19 @@ use crate::{named_enum, value};
 const FORMAT: i64 = 1;
 const DISAGREE_AFTER: SignedDuration = SignedDuration::from_secs(60);
 const TOP_KEYS: &[&str] = &["format", "competition", "source", "priority", "sport", "destination", "channel"];
-const COMPETITION_KEYS: &[&str] =
-    &["code", "name", "timezone", "public", "trusted", "second_approval", "auto_switch", "disagree_after", "compare"];
+const COMPETITION_KEYS: &[&str] = &[
+    "code",
+    "name",
+    "timezone",
+    "public",
+    "trusted",
+    "second_approval",
+    "auto_switch",
+    "disagree_after",
+    "compare",
+    "limits",
+    "guards",
+];
 
 named_enum! {
     enum ChannelType {
@@ -41,7 +52,7 @@ impl Settings {
         let code = competition.need("code", "code = \"games\"")?.code()?;
         let mut warnings = Vec::new();
         let sources = top.coded("source")?;
-        let sources = sources.iter().map(|(code, node)| Source::read(code, node, &mut warnings));
+        let sources = sources.iter().map(|(code, node)| Source::read(code, node, &competition));
         let sources: Vec<Source> = sources.collect::<Result<_, _>>()?;
         let declared: Vec<SourceCode> = sources.iter().map(|source| source.code.clone()).collect();
         let (priority, priority_by_sport) =

@@ -4,15 +4,26 @@ use jiff::SignedDuration;
 use jiff::tz::TimeZone;
 use serde_json::{Map, Value};
 
-use super::{Flaw, Node, Place, read};
+use super::{Flaw, Guards, Limits, Node, Place, read};
 use crate::fault::Fault;
 use crate::id::{Kind, SourceCode};
 use crate::named_enum;
 use crate::value::DateOrder;
 
-const SOURCE_KEYS: &[&str] = &["code", "order", "complete", "own_keys", "scorers", "input"];
+const SOURCE_KEYS: &[&str] = &["code", "order", "own_keys", "scorers", "input"];
 /// An input takes these from its source unless it sets them.
-const SHARED_KEYS: &[&str] = &["quiet_after", "format", "encoding", "separator", "timezone", "date_order", "codes"];
+const SHARED_KEYS: &[&str] = &[
+    "quiet_after",
+    "format",
+    "encoding",
+    "separator",
+    "timezone",
+    "date_order",
+    "codes",
+    "complete",
+    "limits",
+    "guards",
+];
 const MAPPING_KEYS: &[&str] = &["rows", "where", "let", "optional"];
 
 named_enum! {
@@ -48,6 +59,10 @@ pub struct Input {
     /// `input site/schedule` or `source site`, for messages.
     pub title: String,
     pub quiet_after: Option<SignedDuration>,
+    /// Whether each run lists everything that the input knows.
+    pub complete: bool,
+    pub limits: Limits,
+    pub guards: Guards,
     pub spelling: Spelling,
     /// The input's own table, in which a mapping is written.
     pub table: Value,
@@ -67,23 +82,22 @@ pub struct Spelling {
 }
 
 impl Source {
-    pub(super) fn read(code: &str, node: &Node<'_>, warnings: &mut Vec<String>) -> Result<Self, Flaw> {
+    pub(super) fn read(code: &str, node: &Node<'_>, competition: &Node<'_>) -> Result<Self, Flaw> {
         node.allow(&[SOURCE_KEYS, SHARED_KEYS].concat())?;
         let code = SourceCode::new(code);
         if code.is_hand() || code.is_derived() {
             return Err(node.wrong(format!("{code} is built in"), "give this source another code"));
         }
-        if node.is_on("complete")? {
-            warnings.push(format!("source {code}: this version leaves a record that a complete run omits as it is"));
-        }
+
         let own_keys = node.is_on("own_keys")?;
-        if own_keys {
-            warnings.push(format!("source {code}: this version keeps its records apart, and does not link them"));
-        }
+
         let base = Input {
             code: String::new(),
             title: format!("source {code}"),
             quiet_after: None,
+            complete: false,
+            limits: Limits::default().under(competition)?,
+            guards: Guards::default().under(competition)?,
             spelling: Spelling::default(),
             table: Value::Object(Map::new()),
             place: node.place.clone(),
@@ -142,6 +156,8 @@ impl Input {
             date_order: node.maybe("date_order", order)?.or(date_order),
         };
         self.quiet_after = node.maybe("quiet_after", Node::duration)?.or(self.quiet_after);
+        self.complete = node.maybe("complete", Node::flag)?.unwrap_or(self.complete);
+        (self.limits, self.guards) = (self.limits.under(node)?, self.guards.under(node)?);
         self.codes.extend(node.get("codes").map(|codes| (codes.value.clone(), codes.place)));
         Ok(self)
     }

@@ -14,7 +14,7 @@ named_enum! {
         Disagreement = "disagreement",
         Challenged = "challenged",
         RunFailed = "run_failed",
-        UnknownCode = "unknown_code",
+        RunHeld = "run_held", SourceStale = "source_stale", RowsWaiting = "rows_waiting", UnknownCode = "unknown_code",
         DeliveryFailing = "delivery_failing",
     }
 }

@@ -16,12 +16,15 @@ use crate::{change, decide, derive, list};
 /// What is wrong with the record, in sentences. Nothing, if all is well.
 pub fn record(state: &mut dyn State, settings: &Settings, record: &RecordRef, sheet: &Sheet) -> Read<Vec<String>> {
     let mut faults = history(state, record, sheet)?;
-    for (source, said) in sheet.sources.iter().filter(|(source, _)| !source.is_derived()) {
+    for (source, said) in sheet.as_said().iter().filter(|(source, _)| !source.is_derived()) {
         let mut refolded = Said::default();
         refolded.refold(state.claims_by(record, source)?, 0);
         if !says_the_same(said, &refolded) {
             faults.push(format!("the claims of {source} do not fold to what it is held to say"));
         }
+    }
+    if sheet.as_said.is_some() && decide::projection(state, record, 0)? != sheet.sources {
+        faults.push("it does not show what its sources say under its ids".to_owned());
     }
     let resolution = Resolution::of(settings, record.kind, sheet);
     let stored = sheet.published.as_deref().map(|published| Published { revision: 0, ..published.clone() });
@@ -34,7 +37,7 @@ pub fn record(state: &mut dyn State, settings: &Settings, record: &RecordRef, sh
 
 fn says_the_same(a: &Said, b: &Said) -> bool {
     let same = |field: &Field| a.get(field).zip(b.get(field)).is_some_and(|(a, b)| list::same(field, a, b));
-    a.official == b.official && a.fields.len() == b.fields.len() && a.fields.keys().all(same)
+    (a.official, a.is_gone) == (b.official, b.is_gone) && a.fields.len() == b.fields.len() && a.fields.keys().all(same)
 }
 
 fn history(state: &mut dyn State, record: &RecordRef, sheet: &Sheet) -> Read<Vec<String>> {

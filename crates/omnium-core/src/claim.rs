@@ -10,6 +10,7 @@ use crate::digest::Digest;
 use crate::field::{Field, Known};
 use crate::id::{RecordRef, SourceCode};
 use crate::list;
+use crate::span::Span;
 
 /// The body of a claim. A field that it does not hold is unsaid; `Null` says that the field is empty.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -19,6 +20,9 @@ pub struct Statement {
     pub partial: BTreeSet<Field>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub official: Option<bool>,
+    /// A complete run has left the record out, which ends what its input said in earlier runs.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub withdraws: bool,
 }
 
 /// A claim's place among those of its source. Orders are never compared across sources.
@@ -27,6 +31,7 @@ pub struct Order {
     /// Rises when the source is given a new way to be ordered, so that old numbers cannot outrank new ones.
     pub epoch: Seq,
     pub own: Option<i64>,
+    /// The place of its run.
     pub run: i64,
     pub row: i64,
 }
@@ -41,6 +46,8 @@ pub struct Claim {
     pub input: String,
     pub statement: Statement,
     pub order: Order,
+    /// Where the span that ends at `order` begins.
+    pub since: i64,
 }
 
 impl Claim {
@@ -49,7 +56,11 @@ impl Claim {
         let place = (!statement.partial.is_empty())
             .then(|| (order.epoch, order.own.map_or((order.run, order.row), |own| (own, -1))));
         let id = Digest::of(&(&source, input, &statement, place));
-        Self { id, source, input: input.to_owned(), statement, order }
+        Self { id, source, input: input.to_owned(), statement, order, since: order.run }
+    }
+
+    pub fn span(&self) -> Span {
+        Span { last: self.order, first: self.since }
     }
 
     /// Whether this says just what `earlier` said, with nothing between them in the source's own order.
@@ -75,6 +86,12 @@ pub struct Said {
     /// be gone from their place in the order, since a repeat moves a claim.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub official_in_part: bool,
+    /// Some of its claims are withdrawn, so a new one may be too.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub has_withdrawn: bool,
+    /// All of them are, so the source no longer speaks for the record.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_gone: bool,
     /// Each input's newest claim. Their orders live with the claims, so that a repeat does not rewrite the sheet.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub newest: BTreeMap<String, Digest>,
@@ -118,9 +135,15 @@ impl Said {
     /// Folds all of the source's claims again, as a late one requires. Returns the fields that this altered.
     pub fn refold(&mut self, mut claims: Vec<Claim>, seq: Seq) -> Vec<Field> {
         claims.sort_by_key(|claim| claim.order);
-        let mut fresh = Self { newest: std::mem::take(&mut self.newest), ..Self::default() };
-        for claim in &claims {
-            fresh.add(&claim.statement, seq);
+        let withdrawals = claims.iter().filter(|claim| claim.statement.withdraws);
+        let cuts: BTreeMap<&str, i64> = withdrawals.map(|claim| (claim.input.as_str(), claim.order.run)).collect();
+        let mut fresh = Self { has_withdrawn: !cuts.is_empty(), is_gone: true, ..Self::default() };
+        for claim in claims.iter().filter(|claim| !claim.statement.withdraws) {
+            fresh.newest.insert(claim.input.clone(), claim.id.clone());
+            if cuts.get(claim.input.as_str()).is_none_or(|cut| claim.order.run >= *cut) {
+                fresh.is_gone = false;
+                fresh.add(&claim.statement, seq);
+            }
         }
         let earlier = std::mem::replace(self, fresh);
         self.keep_what_came_back(&earlier);

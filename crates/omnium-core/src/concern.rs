@@ -10,11 +10,12 @@ use crate::change::Ground;
 use crate::digest::Digest;
 use crate::field::{Field, Known};
 use crate::id::{RecordRef, SourceCode};
+use crate::identity::ReviewState;
 use crate::record::Published;
 use crate::resolve::{Resolution, said_by};
 use crate::settings::Settings;
 use crate::sheet::Sheet;
-use crate::text::{describe, shorten};
+use crate::text::{describe, quote, shorten};
 use crate::{compare, list, official};
 
 pub(crate) const CHALLENGED: &str = "challenged";
@@ -37,6 +38,18 @@ pub(crate) fn review(
         found.extend(review.disagreements());
         found.extend(review.strangers_in_result());
         found.extend(review.challenge());
+    }
+    if let Some(key) = sheet.key.as_ref().filter(|_| sheet.review_state(record.kind) == Some(ReviewState::Waiting)) {
+        let text = format!(
+            "{}'s {} {} may be one that we hold. Its rows wait until someone links it",
+            key.source,
+            record.kind,
+            quote(&key.text)
+        );
+        found.insert(
+            "identity".to_owned(),
+            Concern { alert: Alert::new(AlertKind::RowsWaiting, text, now), about: Digest::of(key) },
+        );
     }
     sheet.dismissed.retain(|cause, about| found.get(cause).is_some_and(|concern| concern.about == *about));
     found.retain(|cause, _| !sheet.dismissed.contains_key(cause));

@@ -7,11 +7,12 @@ use std::sync::Arc;
 
 use crate::Seq;
 use crate::claim::{Claim, ClaimKey};
-use crate::decide::Decision;
+use crate::decide::{Decision, Save};
 use crate::digest::Digest;
 use crate::id::{Kind, RecordRef, SourceCode};
 use crate::record::Published;
 use crate::sheet::Sheet;
+use crate::span::Span;
 use crate::state::{Read, Revision, State};
 use crate::tag::Tag;
 
@@ -21,6 +22,7 @@ pub struct Overlay<'a> {
     published: HashMap<RecordRef, Option<Arc<Published>>>,
     claims: HashMap<ClaimKey, Option<Claim>>,
     written_claims: HashMap<RecordRef, BTreeSet<Digest>>,
+    tagged: HashMap<Tag, Vec<RecordRef>>,
     /// For each tag, the records that gained it (true) or lost it.
     retagged: HashMap<Tag, BTreeMap<RecordRef, bool>>,
     revisions: HashMap<RecordRef, Vec<Revision>>,
@@ -49,6 +51,7 @@ impl<'a> Overlay<'a> {
             published: HashMap::new(),
             claims: HashMap::new(),
             written_claims: HashMap::new(),
+            tagged: HashMap::new(),
             retagged: HashMap::new(),
             revisions: HashMap::new(),
         }
@@ -59,13 +62,19 @@ impl<'a> Overlay<'a> {
         self.sheets.insert(record.clone(), sheet);
     }
 
-    pub(crate) fn put_claim(&mut self, record: &RecordRef, claim: Claim) {
-        self.written_claims.entry(record.clone()).or_default().insert(claim.id.clone());
-        self.claims.insert((record.clone(), claim.id.clone()), Some(claim));
+    pub(crate) fn put_claim(&mut self, record: &RecordRef, id: &Digest, claim: Option<Claim>) {
+        self.written_claims.entry(record.clone()).or_default().insert(id.clone());
+        self.claims.insert((record.clone(), id.clone()), claim);
     }
 
     pub(crate) fn retag(&mut self, tag: &Tag, record: &RecordRef, has_it: bool) {
         self.retagged.entry(tag.clone()).or_default().insert(record.clone(), has_it);
+    }
+
+    /// Goes back to the state under it.
+    pub fn forget(&mut self) {
+        (self.sheets, self.published, self.claims, self.written_claims) = Default::default();
+        (self.tagged, self.retagged, self.revisions) = Default::default();
     }
 
     /// Makes the state what it would be with the decision saved.
@@ -78,7 +87,7 @@ impl<'a> Overlay<'a> {
             self.revisions.entry(changed.record.clone()).or_default().push(revision);
         }
         for saved in &decision.claims {
-            self.put_claim(&saved.record, saved.claim.clone());
+            self.put_claim(&saved.record, &saved.claim.id, (saved.save != Save::Drop).then(|| saved.claim.clone()));
         }
         for (tag, record, has_it) in &decision.tags {
             self.retag(tag, record, *has_it);
@@ -109,8 +118,13 @@ impl State for Overlay<'_> {
         Ok(claims)
     }
 
+    /// Only unsaying reads these, and a run unsays a record before it says anything of it.
+    fn spans(&mut self, record: &RecordRef) -> Read<BTreeMap<Digest, Vec<Span>>> {
+        self.base.spans(record)
+    }
+
     fn tagged(&mut self, tags: &[Tag]) -> Read<Vec<Vec<RecordRef>>> {
-        let mut lists = self.base.tagged(tags)?;
+        let mut lists = cached(&mut self.tagged, tags, |missing| self.base.tagged(missing))?;
         for (tag, records) in tags.iter().zip(&mut lists) {
             if let Some(retagged) = self.retagged.get(tag) {
                 records.retain(|record| !retagged.contains_key(record));

@@ -10,6 +10,7 @@ use crate::claim::Statement;
 use crate::fault::Fault;
 use crate::field::{Field, Known, Shape};
 use crate::id::{Kind, RecordRef};
+use crate::identity::references;
 use crate::list;
 use crate::settings::SourceOrder;
 use crate::text::{quote, quote_value};
@@ -29,6 +30,8 @@ pub struct Row {
     /// The source's own number, or its own time in microseconds, if that is what orders it.
     pub own_order: Option<i64>,
     pub mentions: Vec<Mention>,
+    /// If the source has keys of its own: that of the record, and those of the records that it names, as written.
+    pub keys: BTreeMap<RecordRef, String>,
 }
 
 /// One row of a run, as it came and as it was understood.
@@ -108,7 +111,13 @@ impl RowReader {
         })?;
         let record = self.record(members)?;
         let kind = record.kind;
-        let mut row = Row { record, statement: Statement::default(), own_order: None, mentions: Vec::new() };
+        let mut row = Row {
+            record,
+            statement: Statement::default(),
+            own_order: None,
+            mentions: Vec::new(),
+            keys: BTreeMap::new(),
+        };
         for (name, value) in members {
             if let Some(known) = Known::parse_of(kind, name) {
                 self.add(&mut row, known.into(), value).map_err(in_member(name))?;
@@ -126,10 +135,30 @@ impl RowReader {
             row.statement.official = Some(official.map_err(in_member("official"))?);
         }
         row.own_order = self.own_order(given)?;
+        if self.reading.own_keys_of.is_some() {
+            row.keys = self.own_keys(kind, given);
+        }
         Ok(row)
     }
 
-    fn record(&self, members: &Map<String, Value>) -> Result<RecordRef, Fault> {
+    /// A parent is left out: a key alone tells nothing of which fixture it is.
+    fn own_keys(&self, kind: Kind, given: &Value) -> BTreeMap<RecordRef, String> {
+        let mut keys = BTreeMap::new();
+        let mut note = |kind: Kind, key: &mut Value| {
+            let read = self.reading.id(key).ok().zip(value::key_text(key).ok()).filter(|_| !is_silent(key));
+            keys.extend(read.map(|(id, text)| (RecordRef::new(kind, id), text)));
+        };
+        note(kind, &mut given["key"].clone());
+        for field in Known::of(kind).iter().filter(|field| **field != Known::Parent) {
+            let mut value = given[field.name()].clone();
+            references::each(field.shape(), &mut value, &mut note);
+            list::rows(&value).iter().for_each(|row| note(Kind::Org, &mut row["org"].clone()));
+        }
+        keys
+    }
+
+    /// The record that a row is about, even if the rest of it is wrong.
+    pub fn record(&self, members: &Map<String, Value>) -> Result<RecordRef, Fault> {
         let required = |name: &str, hint: &str| {
             let given = members.get(name).filter(|value| !is_silent(value));
             given.ok_or_else(|| Fault::new(format!("the row has no {name}"), hint))

@@ -1,6 +1,6 @@
 //! Everything that the rules need to know about one record, so that a command never reads its history.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -12,7 +12,8 @@ use crate::alert::Concern;
 use crate::claim::Said;
 use crate::digest::Digest;
 use crate::field::{Group, Medal};
-use crate::id::SourceCode;
+use crate::id::{Id, SourceCode};
+use crate::identity::{Identity, OwnKey};
 use crate::official::Standing;
 use crate::path::Path;
 use crate::priority::Lists;
@@ -51,6 +52,16 @@ pub struct Sheet {
     /// What each source says, `derived` included.
     #[serde(skip_serializing_if = "is_default")]
     pub sources: BTreeMap<SourceCode, Said>,
+    /// What each says under this very id, and with the ids that it used. `None` while that is just `sources`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub as_said: Option<BTreeMap<SourceCode, Said>>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub key: Option<OwnKey>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub identity: Option<Identity>,
+    /// The ids that are linked to this one, or merged into it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub aliases: BTreeSet<Id>,
     /// What `hand` says.
     #[serde(skip_serializing_if = "is_default")]
     pub overrides: BTreeMap<Path, Override>,
@@ -84,5 +95,20 @@ impl Sheet {
     /// Whether anybody has ever said anything about the record that still stands.
     pub fn exists(&self) -> bool {
         !is_default(self)
+    }
+
+    /// What the claims under this id fold to.
+    pub fn as_said(&self) -> &BTreeMap<SourceCode, Said> {
+        self.as_said.as_ref().unwrap_or(&self.sources)
+    }
+
+    pub(crate) fn as_said_mut(&mut self) -> &mut BTreeMap<SourceCode, Said> {
+        self.as_said.as_mut().unwrap_or(&mut self.sources)
+    }
+
+    /// To be called before `sources` comes to differ from it.
+    pub(crate) fn keep_as_said(&mut self) {
+        let own = self.sources.iter().filter(|(source, _)| !source.is_derived());
+        self.as_said.get_or_insert_with(|| own.map(|(source, said)| (source.clone(), said.clone())).collect());
     }
 }

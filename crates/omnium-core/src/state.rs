@@ -1,5 +1,6 @@
 //! What the rules may ask of the store. Questions come in batches, so that a remote database is asked once.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -7,9 +8,11 @@ use jiff::Timestamp;
 use crate::Seq;
 use crate::change::Change;
 use crate::claim::{Claim, ClaimKey};
+use crate::digest::Digest;
 use crate::id::{Kind, RecordRef, SourceCode};
 use crate::record::Published;
 use crate::sheet::Sheet;
+use crate::span::Span;
 use crate::tag::Tag;
 
 /// The store could not answer.
@@ -35,6 +38,9 @@ pub trait State {
     fn published(&mut self, records: &[RecordRef]) -> Read<Vec<Option<Arc<Published>>>>;
     fn claims(&mut self, keys: &[ClaimKey]) -> Read<Vec<Option<Claim>>>;
     fn claims_by(&mut self, record: &RecordRef, source: &SourceCode) -> Read<Vec<Claim>>;
+    /// By claim, the spans other than its newest.
+    fn spans(&mut self, record: &RecordRef) -> Read<BTreeMap<Digest, Vec<Span>>>;
+
     fn tagged(&mut self, tags: &[Tag]) -> Read<Vec<Vec<RecordRef>>>;
     /// Every record of the kind that has a sheet, published or not, by id.
     fn records(&mut self, kind: Kind) -> Read<Vec<RecordRef>>;
@@ -62,38 +68,5 @@ pub trait State {
     fn those_published(&mut self, records: Vec<RecordRef>) -> Read<Vec<(RecordRef, Arc<Published>)>> {
         let published = self.published(&records)?;
         Ok(records.into_iter().zip(published).filter_map(|(record, values)| Some((record, values?))).collect())
-    }
-}
-
-/// A competition in which nothing has happened.
-pub struct Empty;
-
-impl State for Empty {
-    fn sheets(&mut self, records: &[RecordRef]) -> Read<Vec<Arc<Sheet>>> {
-        Ok(vec![Arc::default(); records.len()])
-    }
-
-    fn published(&mut self, records: &[RecordRef]) -> Read<Vec<Option<Arc<Published>>>> {
-        Ok(vec![None; records.len()])
-    }
-
-    fn claims(&mut self, keys: &[ClaimKey]) -> Read<Vec<Option<Claim>>> {
-        Ok(vec![None; keys.len()])
-    }
-
-    fn claims_by(&mut self, _: &RecordRef, _: &SourceCode) -> Read<Vec<Claim>> {
-        Ok(Vec::new())
-    }
-
-    fn tagged(&mut self, tags: &[Tag]) -> Read<Vec<Vec<RecordRef>>> {
-        Ok(vec![Vec::new(); tags.len()])
-    }
-
-    fn records(&mut self, _: Kind) -> Read<Vec<RecordRef>> {
-        Ok(Vec::new())
-    }
-
-    fn revisions_after(&mut self, _: &RecordRef, _: Seq) -> Read<Vec<Revision>> {
-        Ok(Vec::new())
     }
 }

@@ -8,7 +8,10 @@ use jiff::tz::TimeZone;
 use crate::derive;
 use crate::field::{Known, Status};
 use crate::id::{Kind, RecordRef};
+use crate::identity::name::Name;
+use crate::identity::references;
 use crate::record::{self, Published};
+use crate::settings::Settings;
 use crate::sheet::Sheet;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -57,6 +60,27 @@ impl Tag {
         Self("awaiting-approval".to_owned())
     }
 
+    /// Records under whose ids a source names this one, if what they say is shown elsewhere or with other ids.
+    pub(crate) fn using(record: &RecordRef) -> Self {
+        Self(format!("uses/{record}"))
+    }
+
+    pub(crate) fn named(name: &Name) -> Self {
+        Self(format!("name/{}", name.text()))
+    }
+
+    pub(crate) fn with_stem(stem: &str) -> Self {
+        Self(format!("stem/{stem}"))
+    }
+
+    pub(crate) fn merged() -> Self {
+        Self("merged".to_owned())
+    }
+
+    pub fn to_review() -> Self {
+        Self("review".to_owned())
+    }
+
     pub fn from_stored(text: String) -> Self {
         Self(text)
     }
@@ -65,8 +89,18 @@ impl Tag {
         &self.0
     }
 
-    pub fn all_of(sheet: &Sheet, zone: &TimeZone) -> BTreeSet<Self> {
-        let mut tags = sheet.published.as_deref().map(|published| of_published(published, zone)).unwrap_or_default();
+    pub fn all_of(kind: Kind, sheet: &Sheet, settings: &Settings) -> BTreeSet<Self> {
+        let mut tags =
+            sheet.published.as_deref().map(|published| of_published(published, &settings.timezone)).unwrap_or_default();
+        if kind != Kind::Fixture && sheet.published.is_some() && settings.has_own_keys() {
+            for name in sheet.names() {
+                tags.extend(name.stems().map(Self::with_stem).chain([Self::named(&name)]));
+            }
+        }
+        let used = sheet.as_said.iter().flat_map(|all| all.values()).flat_map(references::in_said);
+        tags.extend(used.map(|record| Self::using(&record)));
+        tags.extend(sheet.is_merged().then(Self::merged));
+        tags.extend(sheet.review_state(kind).map(|_| Self::to_review()));
         tags.extend((!sheet.overrides.is_empty()).then(Self::overridden));
         tags.extend((!sheet.standing.corrections.is_empty()).then(Self::corrected));
         tags.extend(sheet.standing.waiting.is_some().then(Self::awaiting_approval));

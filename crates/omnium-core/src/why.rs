@@ -44,7 +44,18 @@ pub struct Why {
     pub hidden: Option<Signature>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub locked: Option<Signature>,
+    /// The ids that lead to this one.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub aliases: Vec<Alias>,
     pub fields: BTreeMap<Field, FieldWhy>,
+}
+
+/// A source's own key that is linked here, or without one, an id that was merged.
+#[derive(Clone, Debug, Serialize)]
+pub struct Alias {
+    pub record: RecordRef,
+    pub source: Option<SourceCode>,
+    pub key: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -94,6 +105,7 @@ impl Why {
             marks: sheet.published.as_ref().and_then(|published| published.marks),
             hidden: sheet.hidden.clone(),
             locked: sheet.standing.lock.as_ref().map(|lock| lock.signed.clone()),
+            aliases: Vec::new(),
             fields: resolution.fields.iter().map(explain).collect(),
         }
     }

@@ -77,7 +77,12 @@ impl View<'_> {
         let subjects: Vec<String> = inputs
             .chain(settings.destinations.iter().map(|destination| format!("destination/{}", destination.code)))
             .collect();
-        let mut gone = self.alerts_of(&[AlertKind::RunFailed, AlertKind::UnknownCode, AlertKind::DeliveryFailing])?;
+        let mut gone = self.alerts_of(&[
+            AlertKind::RunFailed,
+            AlertKind::SourceStale,
+            AlertKind::UnknownCode,
+            AlertKind::DeliveryFailing,
+        ])?;
         gone.retain(|open| !subjects.contains(&open.subject));
         self.change_alerts(&gone.into_iter().map(|open| AlertChange { alert: None, ..open }).collect::<Vec<_>>())
     }

@@ -10,7 +10,7 @@ use omnium_core::digest::{Digest, to_json};
 use omnium_core::id::RecordRef;
 use omnium_core::refusal::{Code, Refusal};
 use omnium_core::sender::{Role, Sender};
-use omnium_core::settings::{SavedSettings, SettingChange, Settings, SettingsFile};
+use omnium_core::settings::{SettingChange, SettingsFile};
 use omnium_core::state::Read;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -18,7 +18,7 @@ use serde_json::Value;
 
 use crate::store::{Db, cells};
 use crate::view::{View, whole_micros};
-use crate::{Engine, Shared, save};
+use crate::{Engine, Run, Shared, save};
 
 const MOST_KEY_BYTES: usize = 255;
 
@@ -77,7 +77,7 @@ impl RecordChange {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Reply {
     /// The log's number after the command.
     pub seq: Seq,
@@ -87,6 +87,9 @@ pub struct Reply {
     /// Whether it waits for a second person.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub waiting: bool,
+    /// For a command on a run, that run, or the replay that it made.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub run: Option<Box<Run>>,
     /// For a dry run, the feed files that would change.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub files: Option<Vec<String>>,
@@ -99,6 +102,7 @@ impl Reply {
             changes: RecordChange::all_of(decision).collect(),
             settings: decision.setting_changes.clone(),
             waiting: decision.waits,
+            run: None,
             files,
         }
     }
@@ -160,8 +164,12 @@ impl View<'_> {
 
     fn answer(&mut self, sender: &Sender, request: &Request, dry_run: bool) -> Result<(Reply, Decision), Refusal> {
         let (decision, files) = if dry_run {
-            let (mut decisions, files) = self.rehearse(sender, std::slice::from_ref(request))?;
-            (decisions.swap_remove(0), Some(files))
+            let mut decisions = Vec::new();
+            let rehearsed =
+                self.rehearse([Ok((sender.clone(), request.clone()))].into_iter(), false, true, |decision| {
+                    decisions.push(decision)
+                })?;
+            (decisions.swap_remove(0), Some(rehearsed.files))
         } else {
             let decision = self.carry_out(sender, request)?;
             self.review_open_silences()?;
@@ -186,12 +194,7 @@ fn unborn<'a>(db: &'a mut Db, shared: &'a Shared, file: &SettingsFile) -> Read<O
         return Ok(None);
     }
     let id = db.number("SELECT max(id) FROM competition", Vec::new())? + 1;
-    let settings = Arc::new(Settings {
-        saved: SavedSettings::default(),
-        sources: Vec::new(),
-        destinations: Vec::new(),
-        ..file.settings.clone()
-    });
+    let settings = Arc::new(file.settings.unborn());
     Ok(Some(View {
         db,
         shared,
@@ -205,12 +208,15 @@ fn unborn<'a>(db: &'a mut Db, shared: &'a Shared, file: &SettingsFile) -> Read<O
 
 impl Engine {
     pub fn command(
-        &self,
+        self: &Arc<Self>,
         competition: &str,
         sender: &Sender,
         command: Command,
         sending: Sending,
     ) -> Result<Reply, Refusal> {
+        if command.run().is_some() {
+            return self.order_run(competition, sender, command, sending);
+        }
         let (sender, request) = (sender.clone(), Request::Command(command));
         if sending.dry_run {
             return self.read(competition, |view| Ok(view.answer(&sender, &request, true)?.0));

@@ -9,6 +9,7 @@ mod file;
 mod outbox;
 mod pulse;
 mod read;
+mod rehearse;
 mod run;
 mod save;
 mod store;
@@ -30,7 +31,7 @@ pub use self::command::{Applied, Idempotency, RecordChange, Reply, Sending};
 pub use self::outbox::{DestinationState, Due};
 pub use self::pulse::Heartbeat;
 pub use self::read::{ChangeEntry, LogEntry, Page, Paging, RecordJson};
-pub use self::run::{Counts, Origin, Run, RunStatus};
+pub use self::run::{Counts, Lookup, Origin, PayloadReader, Run, RunRow, RunStatus, Taken};
 pub use self::store::Location;
 pub use self::token::{Bearer, Session, TokenInfo};
 pub use self::verify::Verified;
@@ -44,6 +45,7 @@ pub struct Options {
     pub create: bool,
     pub clock: Clock,
     pub check: InputCheck,
+    pub read: PayloadReader,
 }
 
 /// What readers and writers both need.
@@ -51,6 +53,7 @@ struct Shared {
     location: Location,
     clock: Clock,
     check: InputCheck,
+    read: PayloadReader,
     settings: SettingsCache,
     /// Why the last commit failed, until one succeeds.
     trouble: Mutex<Option<String>>,
@@ -61,8 +64,6 @@ pub struct Engine {
     shared: Arc<Shared>,
     readers: store::Pool,
     writers: write::Writers,
-    /// Held through a long run with an idempotency key, so that its twin waits for its answer.
-    long_keyed_run: Mutex<()>,
 }
 
 impl Engine {
@@ -72,16 +73,12 @@ impl Engine {
             location,
             clock: options.clock,
             check: options.check,
+            read: options.read,
             settings: SettingsCache::default(),
             trouble: Mutex::default(),
             commits: watch::Sender::new(()),
         });
-        Ok(Self {
-            readers: store::Pool::starting_with(first),
-            writers: write::Writers::default(),
-            long_keyed_run: Mutex::default(),
-            shared,
-        })
+        Ok(Self { readers: store::Pool::starting_with(first), writers: write::Writers::default(), shared })
     }
 
     pub fn now(&self) -> Timestamp {

@@ -1,13 +1,11 @@
 //! Decides a request against the store, and saves the decision: claims, records, changes, log entry and alerts.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use jiff::SignedDuration;
 use omnium_core::change::Change;
-use omnium_core::decide::{self, ChangedRecord, Decision, Occasion, Request, SavedClaim};
+use omnium_core::decide::{self, ChangedRecord, Decision, Occasion, Request, Save, SavedClaim};
 use omnium_core::digest::{Digest, to_json};
-use omnium_core::feed::{self, FeedFile};
-use omnium_core::overlay::Overlay;
+use omnium_core::span::Span;
+
 use omnium_core::refusal::Refusal;
 use omnium_core::sender::Sender;
 use omnium_core::state::Read;
@@ -28,82 +26,78 @@ pub(crate) fn is_logged(request: &Request, decision: &Decision) -> bool {
 }
 
 impl View<'_> {
-    fn log_time(&self) -> jiff::Timestamp {
+    pub(crate) fn log_time(&self) -> jiff::Timestamp {
         self.now.max(self.logged.checked_add(LEAST_STEP).unwrap_or(self.logged))
     }
 
-    /// Decides and saves. The competition must be locked.
-    pub(crate) fn carry_out(&mut self, sender: &Sender, request: &Request) -> Result<Decision, Refusal> {
+    pub(crate) fn decide(&mut self, sender: &Sender, request: &Request) -> Result<Decision, Refusal> {
         let settings = self.settings.clone();
         let occasion =
             Occasion { settings: &settings, sender, seq: self.seq, now: self.log_time(), check: self.shared.check };
-        let decision = decide::decide(self, &occasion, request)?;
+        decide::decide(self, &occasion, request)
+    }
+
+    /// The competition must have been locked since the decision was made.
+    pub(crate) fn save(&mut self, request: &Request, decision: &Decision) -> Read<()> {
+        let settings = self.settings.clone();
         self.save_claims(&decision.claims)?;
-        if is_logged(request, &decision) {
-            self.save_entry(request, &decision)?;
-            self.save_records(&decision)?;
+        if is_logged(request, decision) {
+            self.save_entry(request, decision)?;
+            self.save_records(decision)?;
             self.change_alerts(&decision.alerts)?;
             self.touch_files(&decision.records, &settings)?;
         }
-        Ok(decision)
+        Ok(())
     }
 
-    /// Decides the requests one after another through the same code, saves nothing, and lists the files that would change.
-    pub(crate) fn rehearse(
-        &mut self,
-        sender: &Sender,
-        requests: &[Request],
-    ) -> Result<(Vec<Decision>, Vec<String>), Refusal> {
-        let (mut settings, mut seq, now, check) = (self.settings.clone(), self.seq, self.log_time(), self.shared.check);
-        let old_zone = settings.timezone.clone();
-        let mut state = Overlay::new(self);
-        let (mut decisions, mut reached) = (Vec::new(), BTreeSet::new());
-        for request in requests {
-            let decision =
-                decide::decide(&mut state, &Occasion { settings: &settings, sender, seq, now, check }, request)?;
-            state.absorb(&decision);
-            seq += i64::from(is_logged(request, &decision));
-            settings = decision.settings.clone().unwrap_or(settings);
-            reached.extend(feed::files_reached(&mut state, &settings.timezone, &decision.records)?);
-            decisions.push(decision);
-        }
-        if settings.timezone != old_zone {
-            reached.extend(feed::all_files(&mut state, &old_zone)?);
-            reached.extend(feed::all_files(&mut state, &settings.timezone)?);
-        }
-        let digests = |state: &mut Overlay<'_>| -> Read<BTreeMap<&FeedFile, Digest>> {
-            reached.iter().map(|file| Ok((file, Digest::of_bytes(feed::build(state, file)?.as_bytes())))).collect()
-        };
-        let after = digests(&mut state)?;
-        let before = digests(&mut Overlay::new(self))?;
-        Ok((decisions, reached.iter().filter(|file| before[file] != after[file]).map(FeedFile::to_string).collect()))
+    pub(crate) fn carry_out(&mut self, sender: &Sender, request: &Request) -> Result<Decision, Refusal> {
+        let decision = self.decide(sender, request)?;
+        self.save(request, &decision)?;
+        Ok(decision)
     }
 
     fn save_claims(&mut self, claims: &[SavedClaim]) -> Read<()> {
         let id = self.id;
-        let key_and_order = |SavedClaim { record, claim, .. }: &SavedClaim| {
-            cells![id, record, claim.id.as_str(), claim.order.epoch, claim.order.own, claim.order.run, claim.order.row]
+        let key = |saved: &SavedClaim| cells![id, &saved.record, saved.claim.id.as_str()];
+        let said = |saved: &SavedClaim, Span { last, first }: Span| {
+            [key(saved), cells![last.epoch, last.own, last.run, last.row, first]].concat()
         };
         let whole = |saved: &SavedClaim| {
-            let mut cells = key_and_order(saved);
-            cells.extend(cells![&saved.claim.source, &saved.claim.input, to_json(&saved.claim.statement)]);
-            cells
+            let claim = &saved.claim;
+            [said(saved, claim.span()), cells![&claim.source, &claim.input, to_json(&claim.statement)]].concat()
         };
+        let to = |save: Save| claims.iter().filter(move |saved| saved.save == save);
         self.db.write_each(
-            "INSERT INTO claim (competition, record, id, epoch, own, run, number, first_run, source, input, statement)
-             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?6, ?8, ?9, ?10)",
-            claims.iter().filter(|saved| saved.is_new).map(whole),
+            "INSERT INTO claim (competition, record, id, epoch, own, run, number, since, source, input, statement)
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)",
+            to(Save::New).map(whole),
         )?;
         self.db.write_each(
-            "UPDATE claim SET epoch = ?4, own = ?5, run = ?6, number = ?7 WHERE competition = ?1 AND record = ?2 AND id = ?3",
-            claims.iter().filter(|saved| !saved.is_new).map(key_and_order),
+            "UPDATE claim SET epoch = ?4, own = ?5, run = ?6, number = ?7, since = ?8
+             WHERE competition = ?1 AND record = ?2 AND id = ?3",
+            to(Save::Move).map(|saved| said(saved, saved.claim.span())),
+        )?;
+        self.db.write_each(
+            "DELETE FROM claim WHERE competition = ?1 AND record = ?2 AND id = ?3",
+            to(Save::Drop).map(key),
+        )?;
+        let forgotten = claims.iter().filter(|saved| saved.forgets_spans);
+        self.db
+            .write_each("DELETE FROM span WHERE competition = ?1 AND record = ?2 AND claim = ?3", forgotten.map(key))?;
+        self.db.write_each(
+            "INSERT INTO span (competition, record, claim, epoch, own, run, number, since)
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) ON CONFLICT DO NOTHING",
+            claims.iter().flat_map(|saved| saved.spans.iter().map(move |span| said(saved, *span))),
         )
     }
 
     fn save_entry(&mut self, request: &Request, decision: &Decision) -> Read<()> {
         let (kind, mut details) = match request {
             Request::Command(command) => (command.kind.name(), Value::Object(command.members().clone())),
-            Request::Rows(batch) => ("import", json!({"source": batch.source, "input": batch.input, "run": batch.run})),
+            Request::Rows(batch) => (
+                if batch.only_unsays() { "retract" } else { "import" },
+                json!({"source": batch.source, "input": batch.input, "run": batch.run}),
+            ),
             Request::Apply(_) => ("apply", json!({})),
         };
         if let Some(details) = details.as_object_mut() {

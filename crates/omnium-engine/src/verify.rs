@@ -35,9 +35,7 @@ impl View<'_> {
             for records in self.records(*kind)?.chunks(RECORDS_AT_A_TIME) {
                 for (record, sheet) in records.iter().zip(self.sheets(records)?) {
                     verified.faults.extend(audit::record(self, &settings, record, &sheet)?);
-                    tags.extend(
-                        Tag::all_of(&sheet, &settings.timezone).into_iter().map(|tag| (record.to_string(), tag)),
-                    );
+                    tags.extend(Tag::all_of(*kind, &sheet, &settings).into_iter().map(|tag| (record.to_string(), tag)));
                 }
                 verified.records += records.len();
             }

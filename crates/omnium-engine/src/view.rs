@@ -1,6 +1,6 @@
 //! One competition at one moment: what the rules read, and what a write changes.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex};
 
 use jiff::Timestamp;
@@ -13,6 +13,7 @@ use omnium_core::record::Published;
 use omnium_core::refusal::{Code, Refusal};
 use omnium_core::settings::Settings;
 use omnium_core::sheet::Sheet;
+use omnium_core::span::Span;
 use omnium_core::state::{Read, Revision, State, Unavailable};
 use omnium_core::tag::Tag;
 
@@ -135,6 +136,7 @@ fn claim(row: &Row) -> Read<Claim> {
         input: row.string(2),
         order: Order { epoch: row.int(3), own: row.maybe_int(4), run: row.int(5), row: row.int(6) },
         statement: row.json(7)?,
+        since: row.int(8),
     })
 }
 
@@ -152,16 +154,26 @@ impl State for View<'_> {
     }
 
     fn claims(&mut self, keys: &[ClaimKey]) -> Read<Vec<Option<Claim>>> {
-        let sql = "SELECT id, source, input, epoch, own, run, number, statement FROM claim
+        let sql = "SELECT id, source, input, epoch, own, run, number, statement, since FROM claim
                    WHERE competition = ?1 AND record = ?2 AND id = ?3";
         let answers = self.db.query_each(sql, keys.iter().map(|(record, id)| cells![self.id, record, id.as_str()]))?;
         answers.iter().map(|rows| rows.first().map(claim).transpose()).collect()
     }
 
     fn claims_by(&mut self, record: &RecordRef, source: &SourceCode) -> Read<Vec<Claim>> {
-        let sql = "SELECT id, source, input, epoch, own, run, number, statement FROM claim
+        let sql = "SELECT id, source, input, epoch, own, run, number, statement, since FROM claim
                    WHERE competition = ?1 AND record = ?2 AND source = ?3";
         self.db.query(sql, cells![self.id, record, source])?.iter().map(claim).collect()
+    }
+
+    fn spans(&mut self, record: &RecordRef) -> Read<BTreeMap<Digest, Vec<Span>>> {
+        let sql = "SELECT claim, epoch, own, run, number, since FROM span WHERE competition = ?1 AND record = ?2";
+        let mut spans: BTreeMap<Digest, Vec<Span>> = BTreeMap::new();
+        for row in self.db.query(sql, cells![self.id, record])? {
+            let last = Order { epoch: row.int(1), own: row.maybe_int(2), run: row.int(3), row: row.int(4) };
+            spans.entry(Digest::from_stored(row.string(0))).or_default().push(Span { last, first: row.int(5) });
+        }
+        Ok(spans)
     }
 
     fn tagged(&mut self, tags: &[Tag]) -> Read<Vec<Vec<RecordRef>>> {

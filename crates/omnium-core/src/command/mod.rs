@@ -71,6 +71,14 @@ impl Command {
         Some(self.value(member).as_array()?.iter().filter_map(Value::as_str).map(str::to_owned).collect())
     }
 
+    pub fn run(&self) -> Option<i64> {
+        self.value("run").as_i64()
+    }
+
+    pub fn rows(&self) -> Option<Vec<i64>> {
+        Some(self.value("rows").as_array()?.iter().filter_map(Value::as_i64).collect())
+    }
+
     pub fn record(&self) -> Option<RecordRef> {
         RecordRef::parse(self.text("record")?).ok()
     }
@@ -91,6 +99,12 @@ fn check_form(form: Form, value: &Value) -> Result<(), Fault> {
         (Form::Record, _) => wrong("a record", "write KIND/ID, such as \"fixture/M1\""),
         (Form::Seq, _) if value.as_i64().is_some_and(|seq| seq >= 0) => Ok(()),
         (Form::Seq, _) => wrong("a log number", "send the competition's seq as you saw it"),
+        (Form::Number, _) if value.as_i64().is_some_and(|number| number > 0) => Ok(()),
+        (Form::Number, _) => wrong("a whole number from 1", "write it without quotes"),
+        (Form::Numbers, Value::Array(items)) if (1..=MOST_ITEMS).contains(&items.len()) => {
+            items.iter().try_for_each(|item| check_form(Form::Number, item))
+        }
+        (Form::Numbers, _) => wrong("a list of 1 to 1,000 numbers", "write it like [3,17]"),
         (Form::Text, Value::String(text)) if text.chars().count() <= MOST_TEXT_CHARS => Ok(()),
         (Form::Text, _) => wrong("text of up to 2,000 characters", "write it in double quotes"),
         (Form::Texts | Form::TextsOrNull, Value::Array(items)) if items.len() <= MOST_ITEMS => {

@@ -21,6 +21,7 @@ named_enum! {
         Reopen = "reopen",
         ApproveResult = "approve_result",
         RejectResult = "reject_result",
+ApproveRun = "approve_run", DiscardRun = "discard_run", ReplayRun = "replay_run", RetractRun = "retract_run", ResetOrder = "reset_order", Link = "link", Unlink = "unlink", Merge = "merge",
     }
 }
 
@@ -28,6 +29,9 @@ named_enum! {
 pub enum Form {
     Record,
     Seq,
+    /// From 1.
+    Number,
+    Numbers,
     Text,
     Texts,
     TextsOrNull,
@@ -94,6 +98,16 @@ const DISMISS: &[Member] = &[
     MAYBE_SEEN,
 ];
 
+const RUN: Member = required("run", Form::Number, "the run's id");
+const REPLAY_RUN: &[Member] =
+    &[RUN, optional("rows", Form::Numbers, "the numbers of the rows to replay; all if left out")];
+const RESET_ORDER: &[Member] = &[required("source", Form::Text, "the source whose counter or clock has gone back")];
+const LINK: &[Member] = &[
+    required("record", Form::Record, "the source's own record, as the review list gives it"),
+    optional("to", Form::Record, "the record that it is; if left out, it is a record of its own"),
+];
+const MERGE: &[Member] = &[RECORD, required("into", Form::Record, "the record that stays")];
+
 #[derive(Clone, Copy, Debug)]
 pub struct Spec {
     pub summary: &'static str,
@@ -127,6 +141,14 @@ impl CommandType {
             Self::Reopen => (Supervisor, &[RECORD, MAYBE_SEEN], "Unlock an official result"),
             Self::ApproveResult => (Supervisor, &[RECORD, SEEN], "Approve what waits for a second person"),
             Self::RejectResult => (Supervisor, &[RECORD, MAYBE_SEEN], "Drop what waits for a second person"),
+            Self::ApproveRun => (Supervisor, &[RUN], "Apply a held run, in its place in the order"),
+            Self::DiscardRun => (Supervisor, &[RUN], "Drop a held run"),
+            Self::ReplayRun => (Supervisor, REPLAY_RUN, "Map a stored run again, in its place in the order"),
+            Self::RetractRun => (Supervisor, &[RUN], "Withdraw a run's claims for good"),
+            Self::ResetOrder => (Operator, RESET_ORDER, "Let a source's next claims outrank all that it has said"),
+            Self::Link => (Operator, LINK, "Say which record a source's own key stands for"),
+            Self::Unlink => (Operator, &[RECORD], "Undo a link: the key becomes a record of its own"),
+            Self::Merge => (Operator, MERGE, "Make two records one, for ever"),
         };
         Spec { summary, least_role, members }
     }

@@ -9,6 +9,7 @@ use crate::concern::CHALLENGED;
 use crate::fault::Fault;
 use crate::field::{Field, Known};
 use crate::id::{Kind, RecordRef};
+use crate::identity::references;
 use crate::list;
 use crate::official::{self, Deed, Edits};
 use crate::path::Path;
@@ -22,6 +23,7 @@ use crate::value::Reading;
 
 pub(super) fn edit(work: &mut Work<'_>, record: &RecordRef, command: &Command) -> Result<(), Refusal> {
     let edits = read_edits(work, record.kind, command)?;
+    let edits = redirected(work, edits)?;
     let sheet = work.state.sheet(record)?;
     let paths: Vec<Path> = edits.values.keys().cloned().collect();
     let touches_result = paths.iter().any(|path| official::is_lockable(record.kind, &path.field));
@@ -46,7 +48,7 @@ pub(super) fn edit(work: &mut Work<'_>, record: &RecordRef, command: &Command) -
     Ok(override_values(work, record, &edits, &signed)?)
 }
 
-fn require_supervisor(work: &Work<'_>, record: &RecordRef, deed: &str) -> Result<(), Refusal> {
+pub(super) fn require_supervisor(work: &Work<'_>, record: &RecordRef, deed: &str) -> Result<(), Refusal> {
     work.sender.require(Role::Supervisor, deed).map_err(|refusal| {
         let cause = format!("{record} is official and locked: {}", refusal.cause);
         Refusal::new(Code::Locked, cause, "ask a supervisor, whose change is published as a correction")
@@ -83,6 +85,19 @@ fn read_edits(work: &Work<'_>, kind: Kind, command: &Command) -> Result<Edits, F
             .extend(mention.fields.into_iter().map(|(known, value)| (mention.participant.clone(), known, value)));
     }
     Ok(edits)
+}
+
+/// With each merged id replaced by the one that it leads to.
+fn redirected(work: &mut Work<'_>, Edits { values, mut mentions }: Edits) -> Read<Edits> {
+    let mut named: Vec<RecordRef> = values.keys().filter_map(references::in_path).collect();
+    values.iter().for_each(|(path, value)| references::in_value(references::shape_at(path), value, &mut named));
+    let redirects = super::project::redirects(&mut work.state, &named)?;
+    for (participant, ..) in &mut mentions {
+        participant.id = redirects.get(participant).unwrap_or(&participant.id).clone();
+    }
+    let values =
+        values.into_iter().map(|(path, mut value)| (references::redirect_at(path, &mut value, &redirects), value));
+    Ok(Edits { values: values.collect(), mentions })
 }
 
 /// A part must leave its row or tally whole.

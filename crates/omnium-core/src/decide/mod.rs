@@ -2,6 +2,9 @@
 
 mod configure;
 mod edit;
+mod identify;
+mod link;
+mod project;
 mod rank;
 mod receive;
 mod result;
@@ -14,7 +17,8 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-pub use self::receive::{Batch, Outcome, Received};
+pub(crate) use self::project::projection;
+pub use self::receive::{Batch, Outcome, Received, Speech};
 pub(crate) use self::settle::publish;
 use self::work::Work;
 use crate::Seq;
@@ -28,6 +32,7 @@ use crate::refusal::Refusal;
 use crate::sender::Sender;
 use crate::settings::{InputCheck, SettingChange, Settings, SettingsFile};
 use crate::sheet::{Sheet, Signature};
+use crate::span::Span;
 use crate::state::State;
 use crate::tag::Tag;
 
@@ -80,14 +85,24 @@ pub struct ChangedRecord {
 pub struct SavedClaim {
     pub record: RecordRef,
     pub claim: Claim,
-    /// False for a repeat, of which only the order is saved.
-    pub is_new: bool,
+    pub save: Save,
+    /// Other times that it was said, to add to those stored, or with `forgets_spans` to take their place.
+    pub spans: Vec<Span>,
+    pub forgets_spans: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Save {
+    New,
+    /// Only its order changes.
+    Move,
+    Drop,
 }
 
 impl Decision {
     /// Whether anything changed but the order of repeated claims.
     pub fn changes_anything(&self) -> bool {
-        !self.records.is_empty() || self.settings.is_some() || self.claims.iter().any(|saved| saved.is_new)
+        !self.records.is_empty() || self.settings.is_some() || self.claims.iter().any(|saved| saved.save != Save::Move)
     }
 }
 
@@ -102,6 +117,9 @@ pub fn decide(state: &mut dyn State, occasion: &Occasion<'_>, request: &Request)
         Request::Apply(file) => configure::apply(&mut work, file)?,
         Request::Command(command) => carry_out(&mut work, command)?,
     }
+    if work.settings.aliases != work.old_settings.aliases {
+        identify::after_aliases(&mut work)?;
+    }
     Ok(work.settle()?)
 }
 
@@ -112,9 +130,17 @@ fn carry_out(work: &mut Work<'_>, command: &Command) -> Result<(), Refusal> {
         let cause = format!("seen is ahead of the log, which is at {}", work.signed.seq - 1);
         return Err(Fault::new(cause, "send the competition's seq as you saw it").into());
     }
-    let record = || command.record().ok_or_else(|| Fault::new("the command names no record", "add record"));
+    let named = || command.record().ok_or_else(|| Fault::new("the command names no record", "add record"));
+    let home = command.record().map(|record| crate::identity::home(&mut work.state, &record)).transpose()?;
+    let record = || home.clone().map_or_else(named, Ok);
     match command.kind {
-        SetPriority => rank::set_priority(work, command),
+        SetPriority => rank::set_priority(work, home.clone(), command),
+        ResetOrder => rank::reset_order(work, command),
+        Link => link::link(work, &named()?, command),
+        Unlink => link::unlink(work, &named()?),
+        Merge => link::merge(work, &named()?, command),
+        // Runs are the engine's. Their rows come as requests of their own, after this one is logged.
+        ApproveRun | DiscardRun | ReplayRun | RetractRun => Ok(()),
         SetSetting => configure::set_setting(work, command),
         Edit => edit::edit(work, &record()?, command),
         Release => edit::release(work, &record()?, command),

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::configure;
 use super::work::{Work, wrong_state};
+use crate::alert::AlertChange;
 use crate::command::Command;
 use crate::fault::Fault;
 use crate::field::{Group, KnownGroup};
@@ -32,12 +33,12 @@ fn groups_named(command: &Command, kind: Kind) -> Result<Option<Vec<Group>>, Fau
     }
 }
 
-pub(super) fn set_priority(work: &mut Work<'_>, command: &Command) -> Result<(), Refusal> {
+pub(super) fn set_priority(work: &mut Work<'_>, record: Option<RecordRef>, command: &Command) -> Result<(), Refusal> {
     let name = command.text("group").unwrap_or_default();
     let declared = work.settings.source_codes();
     let list = command.texts("sources").map(|names| priority::read_list(&names, &declared)).transpose();
     let list = list.map_err(|fault| fault.about("sources"))?;
-    match (command.record(), command.text("sport")) {
+    match (record, command.text("sport")) {
         (Some(_), Some(_)) => {
             Err(Fault::new("the command names both a sport and a record", "give one, or neither").into())
         }
@@ -88,5 +89,15 @@ pub(super) fn switch_back(work: &mut Work<'_>, record: &RecordRef, command: &Com
     let sheet = &mut work.draft(record)?.sheet;
     sheet.taken_over.retain(|group, _| !is_meant(group));
     sheet.switched_back = Some(now);
+    Ok(())
+}
+
+/// From now on the source's claims outrank all that it has said, whatever their numbers.
+pub(super) fn reset_order(work: &mut Work<'_>, command: &Command) -> Result<(), Refusal> {
+    let source = work.settings.source(command.text("source").unwrap_or_default())?.clone();
+    let tenure = std::sync::Arc::make_mut(&mut work.settings).saved.tenures.get_mut(&source.code);
+    tenure.into_iter().for_each(|tenure| tenure.epoch = work.signed.seq);
+    let subjects = source.inputs.iter().map(|input| format!("source/{}", source.name_with(&input.code)));
+    work.alerts.extend(subjects.map(|subject| AlertChange { subject, cause: "stale".to_owned(), alert: None }));
     Ok(())
 }

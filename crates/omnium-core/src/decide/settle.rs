@@ -32,7 +32,7 @@ impl Work<'_> {
             records: Vec::new(),
             claims: Vec::new(),
             tags: Vec::new(),
-            alerts: Vec::new(),
+            alerts: std::mem::take(&mut self.alerts),
             settings: is_reconfigured.then(|| self.settings.clone()),
             setting_changes: settings::differences(&self.old_settings.saved.document, &self.settings.saved.document),
             kept: std::mem::take(&mut self.kept),
@@ -74,12 +74,11 @@ impl Work<'_> {
             sheet.published = published.map(|published| Arc::new(Published { revision: signed.seq, ..published }));
         }
         concern::review(settings, &record, &mut sheet, &resolution, signed.time);
-        let is_rezoned = settings.timezone != self.old_settings.timezone;
-        if sheet == *before && !is_rezoned {
+        let is_reindexed = !settings.tags_like(self.old_settings);
+        if sheet == *before && !is_reindexed {
             return;
         }
-        let (old_tags, new_tags) =
-            (Tag::all_of(&before, &self.old_settings.timezone), Tag::all_of(&sheet, &settings.timezone));
+        let (old_tags, new_tags) = (Tag::all_of(kind, &before, self.old_settings), Tag::all_of(kind, &sheet, settings));
         for tag in old_tags.symmetric_difference(&new_tags) {
             self.state.retag(tag, &record, new_tags.contains(tag));
             decision.tags.push((tag.clone(), record.clone(), new_tags.contains(tag)));
@@ -120,9 +119,12 @@ impl Work<'_> {
                 None => won.remove(&key),
             };
         }
-        let seq = self.signed.seq;
+        let (seq, is_unsaying) = (self.signed.seq, self.is_unsaying);
         for org in &orgs {
             let sheet = &mut self.draft(org)?.sheet;
+            if is_unsaying && sheet.won.is_empty() {
+                derive::state(sheet, Known::Tally, None, seq);
+            }
             derive::state(sheet, Known::Tally, derive::tally(&sheet.won, sheet), seq);
         }
         Ok(())
@@ -166,9 +168,9 @@ impl Work<'_> {
 }
 
 fn is_published(settings: &Settings, sheet: &Sheet) -> bool {
-    let is_spoken_for =
-        sheet.sources.keys().any(|source| settings.knows(source)) || sheet.overrides.keys().any(|path| !path.is_part());
-    sheet.hidden.is_none() && (is_spoken_for || sheet.standing.lock.is_some())
+    let is_spoken_for = sheet.sources.iter().any(|(source, said)| settings.knows(source) && !said.is_gone)
+        || sheet.overrides.keys().any(|path| !path.is_part());
+    sheet.hidden.is_none() && sheet.redirect().is_none() && (is_spoken_for || sheet.standing.lock.is_some())
 }
 
 /// The record that a sheet makes, without its revision.

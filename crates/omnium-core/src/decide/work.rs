@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::Occasion;
+use crate::alert::AlertChange;
 use crate::id::RecordRef;
 use crate::official::Deed;
 use crate::overlay::Overlay;
@@ -25,6 +26,9 @@ pub(super) struct Work<'a> {
     /// Events whose medals are to be worked out again.
     pub to_derive: BTreeSet<RecordRef>,
     pub waits: bool,
+    pub alerts: Vec<AlertChange>,
+    /// A run is being taken back, so nothing is to remember that it came.
+    pub is_unsaying: bool,
 }
 
 pub(super) struct Draft {
@@ -51,6 +55,8 @@ impl<'a> Work<'a> {
             drafts: BTreeMap::new(),
             to_derive: BTreeSet::new(),
             waits: false,
+            alerts: Vec::new(),
+            is_unsaying: false,
         }
     }
 
@@ -59,6 +65,14 @@ impl<'a> Work<'a> {
         let before = self.state.sheet(record)?;
         let fresh = || Draft { sheet: Sheet::clone(&before), before: before.clone(), intent: None };
         Ok(self.drafts.entry(record.clone()).or_insert_with(fresh))
+    }
+
+    /// Changes the working copy, and lets the rest of the decision read it.
+    pub fn update<T>(&mut self, record: &RecordRef, change: impl FnOnce(&mut Sheet) -> T) -> Read<T> {
+        let sheet = &mut self.draft(record)?.sheet;
+        let (answer, sheet) = (change(sheet), Arc::new(sheet.clone()));
+        self.state.put_sheet(record, sheet);
+        Ok(answer)
     }
 
     /// Makes working copies with one question to the store.

@@ -29,7 +29,9 @@ pub fn build(state: &mut dyn State, file: &FeedFile) -> Read<String> {
         }
         FeedFile::Results(sport) => fixtures(state, &[Tag::sport(sport)], is_over, View::List)?,
         FeedFile::Fixture(id) => {
-            let fixture = state.those_published(vec![RecordRef::new(Kind::Fixture, id.clone())])?;
+            let named = RecordRef::new(Kind::Fixture, id.clone());
+            let home = if state.sheet(&named)?.is_merged() { crate::identity::home(state, &named)? } else { named };
+            let fixture = state.those_published(vec![home])?;
             fixture_items(state, fixture, View::Whole)?
         }
         FeedFile::TeamResults(org) => {

@@ -24,6 +24,9 @@ pub fn files_reached(state: &mut dyn State, zone: &TimeZone, changed: &[ChangedR
         if before.standing.corrections.len() != after.standing.corrections.len() {
             reach.files.insert(FeedFile::Corrections);
         }
+        if before.redirect() != after.redirect() && after.is_merged() && record.kind == Kind::Fixture {
+            reach.files.insert(FeedFile::Fixture(record.id.clone()));
+        }
         if changes.is_empty() {
             continue;
         }
@@ -87,6 +90,12 @@ impl Reach {
     }
 
     fn finish(mut self, state: &mut dyn State, zone: &TimeZone) -> Read<BTreeSet<FeedFile>> {
+        // A client may have a fixture's file under an id that has been merged away.
+        for merged in state.with_any_tag(Kind::Fixture, &[Tag::merged()])? {
+            let home = crate::identity::home(state, &merged)?;
+            self.files
+                .extend(self.shown.iter().any(|(record, _)| *record == home).then_some(FeedFile::Fixture(merged.id)));
+        }
         let (mut in_fixtures, mut in_medals) = (BTreeSet::new(), BTreeSet::new());
         for (record, published) in &self.shown {
             match record.kind {

@@ -71,6 +71,8 @@ pub enum Deed {
     Reopen,
     Hide,
     Unhide,
+    /// It becomes another record, or one that it names does.
+    Merge,
     /// A trusted source's new official result.
     Correct(SourceCode),
 }
@@ -91,6 +93,7 @@ impl Deed {
             Self::Reopen => "reopen",
             Self::Hide => "hide",
             Self::Unhide => "unhide",
+            Self::Merge => "merge",
             Self::Correct(_) => "correct",
         }
     }

@@ -121,9 +121,9 @@ impl Step<'_> {
                     .for_each(|field| lock.freeze(&field, self.resolution));
             }
             Deed::Edit(edits) => lock = lock.with_edits(self.kind, edits),
-            Deed::MakeOfficial | Deed::Hide | Deed::Unhide => {}
+            Deed::MakeOfficial | Deed::Hide | Deed::Unhide | Deed::Merge => {}
         }
-        if !matches!(deed, Deed::Hide | Deed::Unhide) {
+        if !matches!(deed, Deed::Hide | Deed::Unhide | Deed::Merge) {
             (lock.protested, lock.signed) = (false, signed.clone());
         }
         sheet.standing.lock = Some(lock);
@@ -175,7 +175,7 @@ impl Step<'_> {
     }
 
     fn review_challenge(&self, sheet: &mut Sheet) {
-        if challenged_fields(self.kind, sheet, self.resolution).is_empty() {
+        if sheet.redirect().is_some() || challenged_fields(self.kind, sheet, self.resolution).is_empty() {
             sheet.standing.challenge = None;
             return;
         }

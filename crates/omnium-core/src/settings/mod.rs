@@ -1,5 +1,6 @@
 //! A competition's settings. They are stored as the document that people wrote, and read into these types.
 
+mod allowed;
 mod destination;
 mod file;
 mod limits;
@@ -15,6 +16,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+pub use self::allowed::Allowed;
 pub use self::destination::{Destination, Transport};
 pub use self::file::{MOST_SETTINGS_BYTES, SettingsFile};
 pub use self::limits::{Guards, Limits};
@@ -26,6 +28,7 @@ use crate::Seq;
 use crate::fault::Fault;
 use crate::field::Field;
 use crate::id::SourceCode;
+use crate::identity::name::Name;
 use crate::priority::Lists;
 use crate::value::Reading;
 
@@ -66,6 +69,8 @@ pub struct Settings {
     /// Fields that are compared between sources although they are free text.
     pub compare: Vec<Field>,
     pub sources: Vec<Source>,
+    /// Pairs of names that mean one record.
+    pub(crate) aliases: Vec<[Name; 2]>,
     pub priority: Lists,
     pub priority_by_sport: BTreeMap<String, Lists>,
     pub sport_defaults: BTreeMap<String, Lists>,
@@ -89,7 +94,25 @@ impl Settings {
         found.ok_or_else(|| Fault::unknown("source", code, &self.source_codes()))
     }
 
-    pub(crate) fn epoch(&self, source: &SourceCode) -> Seq {
+    pub(crate) fn has_own_keys(&self) -> bool {
+        self.sources.iter().any(|source| source.own_keys)
+    }
+
+    pub(crate) fn aliases_of<'a>(&'a self, name: &Name) -> Vec<&'a Name> {
+        self.aliases.iter().filter(|pair| pair.contains(name)).flatten().collect()
+    }
+
+    /// Whether records have the same tags under both.
+    pub(crate) fn tags_like(&self, other: &Self) -> bool {
+        self.timezone == other.timezone && self.has_own_keys() == other.has_own_keys()
+    }
+
+    /// What a competition has before its first file is applied.
+    pub fn unborn(&self) -> Self {
+        Self { saved: SavedSettings::default(), sources: Vec::new(), destinations: Vec::new(), ..self.clone() }
+    }
+
+    pub fn epoch(&self, source: &SourceCode) -> Seq {
         self.saved.tenures.get(source).map_or(0, |tenure| tenure.epoch)
     }
 
@@ -110,7 +133,7 @@ impl Settings {
             (priority.clone(), priority_by_sport.clone(), sport_defaults.clone(), trusted.clone(), compare.clone())
         };
         let rules = |settings: &Self| (settings.source_codes(), settings.second_approval, settings.disagree_after);
-        lists(self) == lists(other) && rules(self) == rules(other) && self.timezone == other.timezone
+        lists(self) == lists(other) && rules(self) == rules(other) && self.tags_like(other)
     }
 
     /// The settings in force, as a file that `apply` takes.

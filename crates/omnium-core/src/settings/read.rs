@@ -9,13 +9,15 @@ use super::{Destination, Flaw, InputCheck, Node, Place, SavedSettings, Settings,
 use crate::fault::{Fault, nearest};
 use crate::field::{Field, Group};
 use crate::id::SourceCode;
+use crate::identity::name::Name;
 use crate::priority::{self, Lists};
 use crate::text::quote;
 use crate::{named_enum, value};
 
 const FORMAT: i64 = 1;
 const DISAGREE_AFTER: SignedDuration = SignedDuration::from_secs(60);
-const TOP_KEYS: &[&str] = &["format", "competition", "source", "priority", "sport", "destination", "channel"];
+const TOP_KEYS: &[&str] =
+    &["format", "competition", "source", "priority", "aliases", "sport", "destination", "channel"];
 const COMPETITION_KEYS: &[&str] = &[
     "code",
     "name",
@@ -76,6 +78,7 @@ impl Settings {
             disagree_after: competition.maybe("disagree_after", Node::duration)?.unwrap_or(DISAGREE_AFTER),
             compare: competition.maybe("compare", compare)?.unwrap_or_default(),
             sport_defaults: sport_defaults(&top, &declared)?,
+            aliases: top.maybe("aliases", aliases)?.unwrap_or_default(),
             sources,
             priority,
             priority_by_sport,
@@ -101,6 +104,10 @@ pub(super) fn timezone(node: &Node<'_>) -> Result<TimeZone, Flaw> {
             Fault::new(format!("unknown time zone {}", quote(name)), format!("use an IANA name, such as \"{example}\""))
         })
     })
+}
+
+fn aliases(node: &Node<'_>) -> Result<Vec<[Name; 2]>, Flaw> {
+    node.entries()?.iter().map(|(name, other)| Ok([name, other.text()?].map(Name::fold))).collect()
 }
 
 fn trusted(node: &Node<'_>, declared: &[SourceCode]) -> Result<Vec<SourceCode>, Flaw> {

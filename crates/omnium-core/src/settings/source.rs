@@ -4,7 +4,7 @@ use jiff::SignedDuration;
 use jiff::tz::TimeZone;
 use serde_json::{Map, Value};
 
-use super::{Flaw, Guards, Limits, Node, Place, read};
+use super::{Allowed, Flaw, Guards, Limits, Node, Place, read};
 use crate::fault::Fault;
 use crate::id::{Kind, SourceCode};
 use crate::named_enum;
@@ -23,6 +23,8 @@ const SHARED_KEYS: &[&str] = &[
     "complete",
     "limits",
     "guards",
+    "fields",
+    "actions",
 ];
 const MAPPING_KEYS: &[&str] = &["rows", "where", "let", "optional"];
 
@@ -63,6 +65,7 @@ pub struct Input {
     pub complete: bool,
     pub limits: Limits,
     pub guards: Guards,
+    pub allowed: Allowed,
     pub spelling: Spelling,
     /// The input's own table, in which a mapping is written.
     pub table: Value,
@@ -96,6 +99,7 @@ impl Source {
             title: format!("source {code}"),
             quiet_after: None,
             complete: false,
+            allowed: Allowed::default(),
             limits: Limits::default().under(competition)?,
             guards: Guards::default().under(competition)?,
             spelling: Spelling::default(),
@@ -156,6 +160,7 @@ impl Input {
             date_order: node.maybe("date_order", order)?.or(date_order),
         };
         self.quiet_after = node.maybe("quiet_after", Node::duration)?.or(self.quiet_after);
+        self.allowed = self.allowed.under(node)?;
         self.complete = node.maybe("complete", Node::flag)?.unwrap_or(self.complete);
         (self.limits, self.guards) = (self.limits.under(node)?, self.guards.under(node)?);
         self.codes.extend(node.get("codes").map(|codes| (codes.value.clone(), codes.place)));

@@ -5,13 +5,15 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use omnium_core::filter::Filter;
 use omnium_core::id::{Kind, RecordRef};
+use omnium_core::identity::Review;
+use omnium_core::overlay::Overlay;
 use omnium_core::overrides::{Approval, OpenOverride};
 use omnium_core::refusal::Refusal;
 use omnium_core::settings::Settings;
 use omnium_core::sheet::Sheet;
 use omnium_core::state::{Read, State};
 use omnium_core::tag::Tag;
-use omnium_core::why::Why;
+use omnium_core::why::{Alias, Why};
 use serde_json::{Map, Value};
 
 use super::{Page, Paging};
@@ -34,8 +36,35 @@ impl View<'_> {
 
     pub fn record(&mut self, record: &RecordRef, at: Option<Timestamp>) -> Result<RecordJson, Refusal> {
         let seq = self.seq_at(at)?;
-        let published = self.published_at(std::slice::from_ref(record), seq)?.pop().flatten();
-        published.map(|published| published.to_json(&record.id)).ok_or_else(|| missing(record, at))
+        if let Some(published) = self.published_at(std::slice::from_ref(record), seq)?.pop().flatten() {
+            return Ok(published.to_json(&record.id));
+        }
+        let (home, sheet) = self.home_at(record, seq)?;
+        sheet.published.as_ref().map(|published| published.to_json(&home.id)).ok_or_else(|| missing(record, at))
+    }
+
+    /// The record that an id led to.
+    fn home_at(&mut self, record: &RecordRef, seq: i64) -> Read<(RecordRef, Arc<Sheet>)> {
+        let sheet = self.sheet_at(record, seq)?;
+        let Some(home) = sheet.redirect().map(|id| RecordRef::new(record.kind, id.clone())) else {
+            return Ok((record.clone(), sheet));
+        };
+        Ok((home.clone(), self.sheet_at(&home, seq)?))
+    }
+
+    /// Those that wait come first.
+    pub fn review(&mut self, paging: &Paging) -> Read<Page<Review>> {
+        let cursor = |record: &RecordRef, sheet: &Sheet| format!("{}/{record}", u8::from(sheet.published.is_some()));
+        let listed = self.open_items(
+            Tag::to_review(),
+            paging,
+            |_, record, sheet| vec![(cursor(record, sheet), record.clone())],
+            |item| item.0.clone(),
+        )?;
+        let settings = self.settings.clone();
+        let mut state = Overlay::new(self);
+        let items = listed.items.iter().filter_map(|(_, record)| Review::of(&mut state, &settings, record).transpose());
+        Ok(Page { items: items.collect::<Read<_>>()?, next: listed.next })
     }
 
     /// By id.
@@ -75,12 +104,16 @@ impl View<'_> {
     /// A hidden record has reasons too.
     pub fn why(&mut self, record: &RecordRef, at: Option<Timestamp>) -> Result<Why, Refusal> {
         let seq = self.seq_at(at)?;
-        let sheet = self.sheet_at(record, seq)?;
+        let (home, sheet) = self.home_at(record, seq)?;
         if sheet.published.is_none() && sheet.sources.is_empty() && sheet.overrides.is_empty() && sheet.hidden.is_none()
         {
             return Err(missing(record, at));
         }
-        let why = Why::of(&*self.settings_at(seq)?, record, &sheet);
+        let mut why = Why::of(&*self.settings_at(seq)?, &home, &sheet);
+        for record in sheet.aliases.iter().map(|id| RecordRef::new(home.kind, id.clone())) {
+            let (source, key) = self.sheet(&record)?.key.clone().map(|key| (key.source, key.text)).unzip();
+            why.aliases.push(Alias { record, source, key });
+        }
         let sql = "SELECT seq, time FROM log WHERE competition = ?1 AND seq = ?2";
         let rows = self.db.query_each(sql, why.seqs().into_iter().map(|seq| cells![self.id, seq]))?;
         Ok(why.with_times(&rows.iter().flatten().map(|row| (row.int(0), row.time(1))).collect()))

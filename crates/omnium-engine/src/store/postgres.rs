@@ -25,7 +25,12 @@ const DIALECT: Dialect = Dialect {
     // The number is "omnium" in ASCII.
     lock_the_rest: "SELECT pg_advisory_xact_lock(122515794064749)",
     list_tables: "SELECT tablename::text FROM pg_tables WHERE schemaname = current_schema()",
-    ddl: &[("{KEY}", "TEXT COLLATE \"C\""), ("{ONLY_KEYS}", ""), ("{OFTEN_UPDATED}", "WITH (fillfactor = 45)")],
+    ddl: &[
+        ("{KEY}", "TEXT COLLATE \"C\""),
+        ("{BYTES}", "BYTEA"),
+        ("{ONLY_KEYS}", ""),
+        ("{OFTEN_UPDATED}", "WITH (fillfactor = 45)"),
+    ],
 };
 
 /// Every statement looks rows up by key. A plan made while a table was empty would go on scanning it as it grows.
@@ -100,6 +105,7 @@ fn parameter<'a>((cell, wanted): (&'a Cell, &Type)) -> &'a (dyn ToSql + Sync) {
     match cell {
         Cell::Int(number) => number,
         Cell::Text(text) => text,
+        Cell::Bytes(bytes) => bytes,
         Cell::Null if *wanted == Type::INT8 => &None::<i64>,
         Cell::Null => &None::<&str>,
     }
@@ -109,6 +115,8 @@ fn read(row: &tokio_postgres::Row) -> Result<Row, Error> {
     let cell = |(index, column): (usize, &tokio_postgres::Column)| {
         Ok(if *column.type_() == Type::INT8 {
             row.try_get::<_, Option<i64>>(index)?.map_or(Cell::Null, Cell::Int)
+        } else if *column.type_() == Type::BYTEA {
+            Cell::Bytes(row.try_get(index)?)
         } else {
             row.try_get::<_, Option<String>>(index)?.map_or(Cell::Null, Cell::Text)
         })

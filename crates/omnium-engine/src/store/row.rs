@@ -1,4 +1,4 @@
-//! The values that go to a database and come back: whole numbers and text. A time is microseconds since 1970.
+//! The values that go to a database and come back: whole numbers, text and bytes. A time is microseconds since 1970.
 
 use jiff::Timestamp;
 use omnium_core::id::{RecordRef, SourceCode};
@@ -10,6 +10,7 @@ pub(crate) enum Cell {
     Null,
     Int(i64),
     Text(String),
+    Bytes(Vec<u8>),
 }
 
 macro_rules! cells {
@@ -26,6 +27,12 @@ impl From<i64> for Cell {
 impl From<usize> for Cell {
     fn from(number: usize) -> Self {
         Self::Int(i64::try_from(number).unwrap_or(i64::MAX))
+    }
+}
+
+impl From<Vec<u8>> for Cell {
+    fn from(bytes: Vec<u8>) -> Self {
+        Self::Bytes(bytes)
     }
 }
 
@@ -104,6 +111,10 @@ impl Row {
 
     pub fn string(&self, column: usize) -> String {
         self.text(column).to_owned()
+    }
+
+    pub fn into_bytes(mut self, column: usize) -> Vec<u8> {
+        if let Some(Cell::Bytes(bytes)) = self.0.get_mut(column) { std::mem::take(bytes) } else { Vec::new() }
     }
 
     pub fn maybe_time(&self, column: usize) -> Option<Timestamp> {

@@ -19,7 +19,7 @@ const DIALECT: Dialect = Dialect {
     lock_competition: None,
     lock_the_rest: "",
     list_tables: "SELECT name FROM sqlite_schema WHERE type = 'table'",
-    ddl: &[("{KEY}", "TEXT"), ("{ONLY_KEYS}", "WITHOUT ROWID"), ("{OFTEN_UPDATED}", "")],
+    ddl: &[("{KEY}", "TEXT"), ("{BYTES}", "BLOB"), ("{ONLY_KEYS}", "WITHOUT ROWID"), ("{OFTEN_UPDATED}", "")],
 };
 
 pub(super) struct Sqlite(Connection);
@@ -50,6 +50,7 @@ impl ToSql for Cell {
             Self::Null => ValueRef::Null,
             Self::Int(number) => ValueRef::Integer(*number),
             Self::Text(text) => ValueRef::Text(text.as_bytes()),
+            Self::Bytes(bytes) => ValueRef::Blob(bytes),
         };
         value.to_sql(assign)
     }
@@ -59,6 +60,7 @@ fn read(row: &rusqlite::Row<'_>) -> rusqlite::Result<Row> {
     let cell = |column| match row.get_ref(column)? {
         ValueRef::Null => Ok(Cell::Null),
         ValueRef::Integer(number) => Ok(Cell::Int(number)),
+        ValueRef::Blob(bytes) => Ok(Cell::Bytes(bytes.to_vec())),
         _ => row.get(column).map(Cell::Text),
     };
     (0..row.as_ref().column_count()).map(cell).collect::<Result<_, _>>().map(Row)

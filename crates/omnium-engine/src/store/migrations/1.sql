@@ -41,7 +41,7 @@ CREATE TABLE record (
     PRIMARY KEY (competition, record)
 );
 
--- A repeat rewrites `own`, `run`, `number` and `epoch` in place. They are in no index, and PostgreSQL's pages keep room
+-- `since` and `run` are the places of runs. A repeat rewrites the order in place. They are in no index, and PostgreSQL's pages keep room
 -- for a second copy of each row, so that it takes no new space.
 CREATE TABLE claim (
     competition BIGINT NOT NULL,
@@ -49,7 +49,7 @@ CREATE TABLE claim (
     id {KEY} NOT NULL,
     source {KEY} NOT NULL,
     input TEXT NOT NULL,
-    first_run BIGINT NOT NULL,
+    since BIGINT NOT NULL,
     epoch BIGINT NOT NULL,
     own BIGINT,
     run BIGINT NOT NULL,
@@ -80,25 +80,49 @@ CREATE TABLE tag (
     PRIMARY KEY (competition, tag, record)
 ) {ONLY_KEYS};
 
+-- The other times that a claim was said.
+CREATE TABLE span (
+    competition BIGINT NOT NULL,
+    record {KEY} NOT NULL,
+    claim {KEY} NOT NULL,
+    run BIGINT NOT NULL,
+    since BIGINT NOT NULL,
+    epoch BIGINT NOT NULL,
+    own BIGINT,
+    number BIGINT NOT NULL,
+    PRIMARY KEY (competition, record, claim, run, since)
+) {ONLY_KEYS};
+
+-- The columns repeat what `body` says, for the indexes. `busy` is when an unfinished run last moved.
 CREATE TABLE run (
     competition BIGINT NOT NULL,
     id BIGINT NOT NULL,
-    source TEXT NOT NULL,
-    input TEXT NOT NULL,
-    name TEXT NOT NULL,
-    started BIGINT NOT NULL,
+    source {KEY} NOT NULL,
+    input {KEY} NOT NULL,
+    page {KEY} NOT NULL,
+    replay_of BIGINT,
+    place BIGINT NOT NULL,
     status TEXT NOT NULL,
-    counts TEXT NOT NULL,
-    error TEXT,
+    has_spoken BIGINT NOT NULL,
+    busy BIGINT,
+    body TEXT NOT NULL,
     PRIMARY KEY (competition, id)
 );
+CREATE INDEX run_by_place ON run (competition, place);
+CREATE INDEX run_spoken ON run (competition, source, input, place) WHERE has_spoken = 1;
+CREATE INDEX run_by_status ON run (competition, source, input, status, page, place);
+CREATE INDEX run_busy ON run (competition, id) WHERE busy IS NOT NULL;
 
-CREATE TABLE rejected_row (
+-- What the rows of an unfinished run have done so far.
+CREATE TABLE run_step (competition BIGINT NOT NULL, run BIGINT NOT NULL, outcomes TEXT NOT NULL);
+CREATE INDEX run_step_by_run ON run_step (competition, run);
+
+-- Runs' payloads and rows, deflated, in pieces that are named by their content.
+CREATE TABLE piece (
     competition BIGINT NOT NULL,
-    run BIGINT NOT NULL,
-    number BIGINT NOT NULL,
-    body TEXT NOT NULL,
-    PRIMARY KEY (competition, run, number)
+    name {KEY} NOT NULL,
+    packed {BYTES} NOT NULL,
+    PRIMARY KEY (competition, name)
 );
 
 -- `reply` is empty while `run` is under way.

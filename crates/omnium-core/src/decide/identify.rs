@@ -1,0 +1,210 @@
+//! Decides what sources' own keys stand for. It links what is certain, and leaves the rest to a person.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::work::Work;
+use crate::field::Known;
+use crate::id::{Kind, RecordRef};
+use crate::identity::fixture::{self, Options};
+use crate::identity::name::Fit;
+use crate::identity::{Identity, named, references};
+use crate::sheet::Sheet;
+use crate::state::{Read, State};
+use crate::tag::Tag;
+
+const MOST_FIXTURES_ASKED: usize = 20;
+
+/// A placeholder can still turn out to be a held record, as long as nothing else rests on it.
+fn is_loose(sheet: &Sheet) -> bool {
+    sheet.identity == Some(Identity::New) && sheet.aliases.is_empty() && sheet.overrides.is_empty()
+}
+
+pub(super) fn after_claims(work: &mut Work<'_>) -> Read<()> {
+    let is_plain = work.drafts.values().all(|draft| draft.sheet.as_said.is_none());
+    if is_plain && work.state.tagged(&[Tag::merged()])?.concat().is_empty() {
+        return Ok(());
+    }
+    let touched: Vec<RecordRef> = work.drafts.keys().cloned().collect();
+    let named: Vec<RecordRef> =
+        work.drafts.values().flat_map(|draft| draft.sheet.as_said().values().flat_map(references::in_said)).collect();
+    work.state.sheets(&named)?;
+    let mut open = BTreeSet::new();
+    for record in &touched {
+        work.update(record, |_| ())?;
+        let (before, sheet) = (&work.drafts[record].before, &work.drafts[record].sheet);
+        let is_named_now = record.kind != Kind::Fixture
+            && before.stated(Known::Name).is_null()
+            && sheet.stated(Known::Name).is_string();
+        open.extend((sheet.is_unsettled() || (is_named_now && is_loose(sheet))).then(|| record.clone()));
+    }
+    // A key that this run withdraws frees its record for the key that takes its place.
+    touched.iter().filter(|record| !open.contains(record)).try_for_each(|record| work.project(record))?;
+    decide(work, open, BTreeSet::new())?;
+    touched.iter().try_for_each(|record| work.project(record))
+}
+
+/// New aliases can settle what waits, and placeholders too.
+pub(super) fn after_aliases(work: &mut Work<'_>) -> Read<()> {
+    let listed = work.state.tagged(&[Tag::to_review()])?.concat();
+    let sheets = work.state.sheets(&listed)?;
+    let open = listed.into_iter().zip(sheets).filter(|(_, sheet)| sheet.is_unsettled() || is_loose(sheet));
+    decide(work, open.map(|(record, _)| record).collect(), BTreeSet::new())
+}
+
+/// `moved` are those that a person has just decided. What waited for them is tried again.
+pub(super) fn decide(work: &mut Work<'_>, mut open: BTreeSet<RecordRef>, mut moved: BTreeSet<RecordRef>) -> Read<()> {
+    let mut followed = BTreeSet::new();
+    loop {
+        for record in moved.difference(&followed) {
+            for user in work.users_of(record)? {
+                work.project(&user)?;
+                open.extend(work.state.sheet(&user)?.is_unsettled().then_some(user));
+            }
+        }
+        if open.is_empty() {
+            return Ok(());
+        }
+        followed.clone_from(&moved);
+        let mut round = Round {
+            work,
+            open: std::mem::take(&mut open),
+            options: Options::new(),
+            doubted: BTreeSet::new(),
+            moved: &mut moved,
+        };
+        round.play()?;
+    }
+}
+
+struct Round<'a, 'b> {
+    work: &'b mut Work<'a>,
+    open: BTreeSet<RecordRef>,
+    options: Options,
+    /// Those that may be a record that we hold.
+    doubted: BTreeSet<RecordRef>,
+    moved: &'b mut BTreeSet<RecordRef>,
+}
+
+impl Round<'_, '_> {
+    fn of_kind(&self, kind: Kind) -> Vec<RecordRef> {
+        self.open.iter().filter(|record| record.kind == kind).cloned().collect()
+    }
+
+    fn settle(&mut self, record: &RecordRef, identity: Identity) -> Read<()> {
+        self.open.remove(record);
+        self.options.remove(record);
+        let was = self.work.state.sheet(record)?.identity.clone();
+        // What has been published is not taken back for a doubt.
+        if was.as_ref() != Some(&identity) && (was != Some(Identity::New) || identity != Identity::Waiting) {
+            self.moved.extend((identity != Identity::Waiting).then(|| record.clone()));
+            self.work.identify(record, identity)?;
+        }
+        Ok(())
+    }
+
+    fn play(&mut self) -> Read<()> {
+        // A fixture can bear out a name that has waited since an earlier run.
+        let mut sports: BTreeMap<RecordRef, BTreeSet<String>> = BTreeMap::new();
+        for fixture in self.of_kind(Kind::Fixture) {
+            let sheet = self.work.state.sheet(&fixture)?;
+            for named in sheet.said_by_owner().map(references::in_said).unwrap_or_default() {
+                if named.kind == Kind::Participant && self.work.state.sheet(&named)?.is_unsettled() {
+                    sports
+                        .entry(named.clone())
+                        .or_default()
+                        .extend(sheet.stated(Known::Sport).as_str().map(str::to_owned));
+                    self.open.insert(named);
+                }
+            }
+        }
+        [Kind::Org, Kind::Event, Kind::Participant].into_iter().try_for_each(|kind| self.by_name(kind, &sports))?;
+        self.by_fixture()?;
+        for record in self.open.clone() {
+            let sheet = self.work.state.sheet(&record)?;
+            // Once a competitor waits, only a link or a person ends that.
+            let is_doubted = self.doubted.contains(&record)
+                || (record.kind != Kind::Fixture && sheet.identity == Some(Identity::Waiting));
+            let named = sheet
+                .said_by_owner()
+                .filter(|_| record.kind == Kind::Fixture)
+                .map(references::in_said)
+                .unwrap_or_default();
+            let waits_for_another = named
+                .iter()
+                .zip(self.work.state.sheets(&named)?)
+                .any(|(named, sheet)| named.kind == Kind::Participant && sheet.is_unsettled());
+            self.settle(&record, if is_doubted || waits_for_another { Identity::Waiting } else { Identity::New })?;
+        }
+        Ok(())
+    }
+
+    /// A country's teams share its name, so a team that has only played other sports is no sure match.
+    fn plays_only_other_sports(&mut self, held: &RecordRef, sports: Option<&BTreeSet<String>>) -> Read<bool> {
+        let Some(sports) = sports.filter(|sports| !sports.is_empty()) else { return Ok(false) };
+        let mut fixtures = self.work.state.with_any_tag(Kind::Fixture, &[Tag::naming(held)])?;
+        fixtures.truncate(MOST_FIXTURES_ASKED);
+        let fixtures = self.work.state.those_published(fixtures)?;
+        Ok(!fixtures.is_empty()
+            && fixtures
+                .iter()
+                .all(|(_, fixture)| fixture.text(Known::Sport).is_some_and(|sport| !sports.contains(sport))))
+    }
+
+    /// Links where one key and one held record have a name to themselves.
+    fn by_name(&mut self, kind: Kind, sports: &BTreeMap<RecordRef, BTreeSet<String>>) -> Read<()> {
+        let settings = self.work.settings.clone();
+        let mut suitors: BTreeMap<RecordRef, Vec<RecordRef>> = BTreeMap::new();
+        for record in self.of_kind(kind) {
+            let mut same = named::candidates(&mut self.work.state, &settings, &record, false)?;
+            same.retain(|held| held.fit == Some(Fit::Same));
+            if let [only] = &same[..]
+                && !self.plays_only_other_sports(&only.record, sports.get(&record))?
+            {
+                suitors.entry(only.record.clone()).or_default().push(record);
+            }
+        }
+        for (held, suitors) in suitors {
+            if let [only] = &suitors[..]
+                && self.work.state.sheet(&held)?.redirect().is_none()
+            {
+                self.settle(only, Identity::Linked(held.id))?;
+            }
+        }
+        for record in self.of_kind(kind) {
+            let near = named::candidates(&mut self.work.state, &settings, &record, kind == Kind::Participant)?;
+            self.doubted.extend(near.iter().any(|held| held.fit.is_some()).then(|| record.clone()));
+            self.options.insert(
+                record,
+                near.into_iter().filter(|held| held.fit >= Some(Fit::Shortened)).map(|held| held.record).collect(),
+            );
+        }
+        Ok(())
+    }
+
+    fn near(&mut self, record: &RecordRef) -> Read<Vec<fixture::Candidate>> {
+        let settings = self.work.settings.clone();
+        fixture::candidates(&mut self.work.state, &settings, record, &self.options)
+    }
+
+    /// The nearest in time choose first, and two that are as near to one fixture both wait.
+    fn by_fixture(&mut self) -> Read<()> {
+        let mut choices = Vec::new();
+        for record in self.of_kind(Kind::Fixture) {
+            choices.extend(fixture::certain(&self.near(&record)?).map(|best| (best.gap, best.record.clone(), record)));
+        }
+        choices.sort();
+        for rivals in choices.chunk_by(|a, b| (a.0, &a.1) == (b.0, &b.1)) {
+            let [(.., record)] = rivals else { continue };
+            let Some(best) = fixture::certain(&self.near(record)?).cloned() else { continue };
+            best.bears_out.into_iter().try_for_each(|(own, held)| self.settle(&own, Identity::Linked(held.id)))?;
+            self.settle(record, Identity::Linked(best.record.id))?;
+        }
+        for record in self.of_kind(Kind::Fixture) {
+            if let Some(best) = self.near(&record)?.into_iter().next() {
+                let (own, theirs) = best.unmatched;
+                self.doubted.extend(own.into_iter().filter(|_| !theirs.is_empty()).chain([record]));
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,115 @@
+//! Shows what sources said under their own ids on the records that those ids stand for.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::work::Work;
+use crate::claim::Said;
+use crate::id::{RecordRef, SourceCode};
+use crate::identity::references::{self, Redirects};
+use crate::identity::{self, Identity};
+use crate::list;
+use crate::state::{Read, State};
+use crate::tag::Tag;
+
+pub(super) fn redirects(state: &mut dyn State, records: &[RecordRef]) -> Read<Redirects> {
+    let sheets = state.sheets(records)?;
+    Ok(records
+        .iter()
+        .zip(sheets)
+        .filter_map(|(record, sheet)| Some((record.clone(), sheet.redirect()?.clone())))
+        .collect())
+}
+
+/// One source has two keys for the record. Its orders under the two cannot be compared, so the later change stands.
+fn combine(all: &mut Said, other: Said) {
+    let newest = |said: &Said| said.fields.values().map(|stated| stated.1).max();
+    if newest(&other) > newest(all) || all.is_gone {
+        (all.official, all.is_gone) = (other.official, all.is_gone && other.is_gone);
+    }
+    for (field, stated) in other.fields {
+        if all.fields.get(&field).is_none_or(|held| held.1 < stated.1) {
+            all.fields.insert(field, stated);
+        }
+    }
+}
+
+/// What each source says of a record, under any of its ids. While some of it waits, the source says what it said before.
+pub(crate) fn projection(state: &mut dyn State, record: &RecordRef, seq: i64) -> Read<BTreeMap<SourceCode, Said>> {
+    let sheet = state.sheet(record)?;
+    let (mut shown, mut waiting) = (BTreeMap::<SourceCode, Said>::new(), BTreeSet::new());
+    let ids = sheet.aliases.iter().map(|id| RecordRef::new(record.kind, id.clone()));
+    for id in std::iter::once(record.clone()).chain(ids).filter(|_| sheet.redirect().is_none()) {
+        for (source, said) in state.sheet(&id)?.as_said().iter().filter(|(source, _)| !source.is_derived()) {
+            if identity::waits(state, &id, source)? {
+                waiting.insert(source.clone());
+                continue;
+            }
+            let (mut said, moved) = (said.clone(), redirects(state, &references::in_said(said))?);
+            said.fields.iter_mut().for_each(|(field, stated)| references::redirect_field(field, &mut stated.0, &moved));
+            match shown.get_mut(source) {
+                Some(all) => combine(all, said),
+                None => drop(shown.insert(source.clone(), said)),
+            }
+        }
+    }
+    for (source, said) in &mut shown {
+        for (field, stated) in &mut said.fields {
+            match sheet.sources.get(source).and_then(|earlier| earlier.fields.get(field)) {
+                Some(earlier) if list::same(field, &earlier.0, &stated.0) => stated.clone_from(earlier),
+                _ => stated.1 = seq,
+            }
+        }
+    }
+    let kept = sheet.sources.iter().filter(|(source, _)| source.is_derived() || waiting.contains(*source));
+    shown.extend(kept.map(|(source, said)| (source.clone(), said.clone())));
+    Ok(shown)
+}
+
+impl Work<'_> {
+    pub(super) fn project(&mut self, record: &RecordRef) -> Read<()> {
+        for record in BTreeSet::from([record.clone(), identity::home(&mut self.state, record)?]) {
+            let (shown, sheet) = (projection(&mut self.state, &record, self.signed.seq)?, self.state.sheet(&record)?);
+            if shown != sheet.sources {
+                self.update(&record, |sheet| {
+                    sheet.keep_as_said();
+                    sheet.sources = shown;
+                })?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The records under whose ids a source names this one.
+    pub(super) fn users_of(&mut self, record: &RecordRef) -> Read<Vec<RecordRef>> {
+        Ok(self.state.tagged(&[Tag::using(record)])?.concat())
+    }
+
+    /// Moves an id, and those that lead to it, to another home or to none. Their users are the caller's to project.
+    pub(super) fn identify(&mut self, record: &RecordRef, identity: Identity) -> Read<()> {
+        let old_home = identity::home(&mut self.state, record)?;
+        self.update(record, |sheet| {
+            sheet.keep_as_said();
+            sheet.identity = Some(identity);
+        })?;
+        let home = identity::home(&mut self.state, record)?;
+        if old_home != *record {
+            self.update(&old_home, |sheet| _ = sheet.aliases.remove(&record.id))?;
+            self.project(&old_home)?;
+        }
+        if home != *record {
+            let followers = self.update(record, |sheet| std::mem::take(&mut sheet.aliases))?;
+            for follower in &followers {
+                self.update(&RecordRef::new(record.kind, follower.clone()), |sheet| {
+                    if let Some(Identity::Linked(id) | Identity::Merged(id)) = &mut sheet.identity {
+                        id.clone_from(&home.id);
+                    }
+                })?;
+            }
+            self.update(&home, |sheet| {
+                sheet.keep_as_said();
+                sheet.aliases.extend(followers.into_iter().chain([record.id.clone()]));
+            })?;
+        }
+        self.project(record)
+    }
+}

@@ -1,0 +1,147 @@
+//! One source's claims come and go, and what it says follows.
+
+use std::collections::BTreeMap;
+
+use super::plan::{Batch, Received};
+use crate::claim::{Claim, ClaimKey, Order, Said};
+use crate::decide::work::Work;
+use crate::decide::{Save, SavedClaim};
+use crate::field::Field;
+use crate::id::RecordRef;
+use crate::span::Span;
+use crate::state::{Read, State};
+
+/// What a row did to its source's own values.
+pub(super) enum Effect {
+    Stale,
+    Altered { fields: Vec<Field>, word: bool },
+}
+
+pub(super) struct Folding<'a, 'b> {
+    pub work: &'b mut Work<'a>,
+    pub batch: &'b Batch,
+    pub saved: BTreeMap<ClaimKey, SavedClaim>,
+}
+
+impl Batch {
+    pub(super) fn claim(&self, row: &Received) -> Claim {
+        let order = Order { epoch: self.turn.epoch, own: row.own_order, run: self.turn.place, row: row.position };
+        Claim::new(self.source.clone(), &self.input, row.statement.clone(), order)
+    }
+}
+
+impl Folding<'_, '_> {
+    /// Asks the store once for the sheets and once for the claims that the rows need.
+    pub fn fetch(&mut self, claims: &[Claim]) -> Read<()> {
+        let records: Vec<RecordRef> = self.batch.rows.iter().map(|row| row.record.clone()).collect();
+        let sheets = self.work.state.sheets(&records)?;
+        let mut keys = Vec::new();
+        for ((record, sheet), claim) in records.iter().zip(&sheets).zip(claims) {
+            if let Some(said) = sheet.as_said().get(&self.batch.source) {
+                keys.extend(said.newest.values().chain([&claim.id]).map(|id| (record.clone(), id.clone())));
+            }
+        }
+        self.work.state.claims(&keys).map(drop)
+    }
+
+    /// `save` counts only for a claim that this batch has not touched yet.
+    fn keep(&mut self, record: &RecordRef, claim: &Claim, save: Save) -> &mut SavedClaim {
+        self.work.state.put_claim(record, &claim.id, Some(claim.clone()));
+        let fresh = || SavedClaim {
+            record: record.clone(),
+            claim: claim.clone(),
+            save,
+            spans: Vec::new(),
+            forgets_spans: false,
+        };
+        let saved = self.saved.entry((record.clone(), claim.id.clone())).or_insert_with(fresh);
+        (saved.claim.order, saved.claim.since) = (claim.order, claim.since);
+        saved.save = if saved.save == Save::Drop { Save::Move } else { saved.save };
+        saved
+    }
+
+    /// Files one more saying of a claim. Returns whether it is the claim's newest.
+    fn file(&mut self, record: &RecordRef, claim: &mut Claim, held: Option<Claim>) -> bool {
+        let Some(held) = held else {
+            self.keep(record, claim, Save::New);
+            return true;
+        };
+        if claim.order <= held.order {
+            let other = (claim.order.run != held.order.run).then(|| claim.span());
+            self.keep(record, &held, Save::Move).spans.extend(other);
+            return false;
+        }
+        let extended = held.span().extended(claim.order, self.batch.turn);
+        claim.since = extended.map_or(claim.since, |span| span.first);
+        let is_kept = extended.is_some() || held.since == claim.order.run;
+        self.keep(record, claim, Save::Move).spans.extend((!is_kept).then(|| held.span()));
+        true
+    }
+
+    pub fn say(&mut self, record: &RecordRef, mut claim: Claim) -> Read<Effect> {
+        let (source, seq) = (&self.batch.source, self.work.signed.seq);
+        let draft = self.work.draft(record)?;
+        let has_spoken = draft.before.as_said().contains_key(source);
+        let mut said = draft.sheet.as_said_mut().remove(source).unwrap_or_default();
+        let keys: Vec<ClaimKey> = said.newest.values().map(|id| (record.clone(), id.clone())).collect();
+        let heads: Vec<Claim> = self.work.state.claims(&keys)?.into_iter().flatten().collect();
+        let newest = heads.iter().max_by_key(|head| head.order);
+        if let Some(newest) = newest.filter(|newest| claim.directly_repeats(newest)) {
+            claim.id = newest.id.clone();
+        }
+        let key = (record.clone(), claim.id.clone());
+        let is_held = has_spoken || self.saved.contains_key(&key);
+        let held = if is_held { self.work.state.claims(&[key])?.pop().flatten() } else { None };
+        let is_late = newest.is_some_and(|newest| claim.order < newest.order);
+        // A run that is resumed says some things twice.
+        let is_redone = held.as_ref().is_some_and(|held| held.order == claim.order);
+        let mut effect = if is_redone { Effect::Altered { fields: Vec::new(), word: false } } else { Effect::Stale };
+        if self.file(record, &mut claim, held) {
+            let was_official = said.official;
+            let fields = if is_late || claim.statement.withdraws || said.has_withdrawn {
+                said.refold(self.work.state.claims_by(record, source)?, seq)
+            } else {
+                said.newest.insert(claim.input.clone(), claim.id.clone());
+                said.add(&claim.statement, seq)
+            };
+            let word = said.official != was_official;
+            if !is_late || word || !fields.is_empty() {
+                effect = Effect::Altered { fields, word };
+            }
+        }
+        self.work.draft(record)?.sheet.as_said_mut().insert(source.clone(), said);
+        Ok(effect)
+    }
+
+    /// Each claim that the run made goes back to the last other time that it was said, or else goes.
+    pub fn unsay(&mut self, record: &RecordRef) -> Read<()> {
+        let Batch { source, input, turn, .. } = self.batch;
+        let mut earlier = self.work.state.spans(record)?;
+        for claim in self.work.state.claims_by(record, source)?.into_iter().filter(|claim| claim.input == *input) {
+            let all: Vec<Span> = earlier.remove(&claim.id).into_iter().flatten().chain([claim.span()]).collect();
+            let mut left: Vec<Span> = all.iter().flat_map(|span| span.without(*turn)).collect();
+            if left == all {
+                continue;
+            }
+            left.sort();
+            let newest = left.pop();
+            let moved =
+                newest.map_or(claim.clone(), |span| Claim { order: span.last, since: span.first, ..claim.clone() });
+            let saved = self.keep(record, &moved, Save::Move);
+            (saved.spans, saved.forgets_spans) = (left, true);
+            if newest.is_none() {
+                saved.save = Save::Drop;
+                self.work.state.put_claim(record, &claim.id, None);
+            }
+        }
+        let (claims, seq) = (self.work.state.claims_by(record, source)?, self.work.signed.seq);
+        let all_said = self.work.draft(record)?.sheet.as_said_mut();
+        let mut said: Said = all_said.remove(source).unwrap_or_default();
+        if !claims.is_empty() {
+            said.refold(claims, seq);
+            all_said.insert(source.clone(), said);
+        }
+        self.work.is_unsaying = true;
+        Ok(())
+    }
+}

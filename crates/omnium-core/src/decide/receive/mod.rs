@@ -1,0 +1,128 @@
+//! A source's rows become claims, and fold into what it says.
+
+mod fold;
+mod plan;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use self::fold::{Effect, Folding};
+pub use self::plan::{Batch, Received, Speech};
+use super::work::Work;
+use super::{ChangedRecord, Decision, identify};
+use crate::claim::Claim;
+use crate::field::Field;
+use crate::id::{RecordRef, SourceCode};
+use crate::identity::OwnKey;
+use crate::refusal::{Code, Refusal};
+use crate::sender::{Role, Sender};
+use crate::sheet::Sheet;
+use crate::state::State;
+use crate::{list, named_enum};
+
+named_enum! {
+    /// What a row did. It counts as the first of these that fits.
+    pub enum Outcome {
+        Rejected = "rejected",
+        Waiting = "waiting",
+        Stale = "stale",
+        Changed = "changed",
+        Outranked = "outranked",
+        Unchanged = "unchanged",
+    }
+}
+
+impl Batch {
+    pub fn only_unsays(&self) -> bool {
+        !self.rows.is_empty() && self.rows.iter().all(|row| row.speech == Speech::Unsaying)
+    }
+}
+
+fn check_sender(work: &Work<'_>, batch: &Batch) -> Result<(), Refusal> {
+    match work.sender {
+        Sender::Source(source) if *source == batch.source => Ok(()),
+        person @ Sender::Person { .. } if batch.rows.is_empty() || batch.only_unsays() => {
+            person.require(Role::Supervisor, "retract a run")
+        }
+        other => Err(Refusal::new(
+            Code::Forbidden,
+            format!("{other} cannot import as {}", batch.source),
+            "use that source's token",
+        )),
+    }
+}
+
+pub(super) fn receive(mut work: Work<'_>, batch: &Batch) -> Result<Decision, Refusal> {
+    check_sender(&work, batch)?;
+    let claims: Vec<Claim> = batch.rows.iter().map(|row| batch.claim(row)).collect();
+    let mut folding = Folding { work: &mut work, batch, saved: BTreeMap::new() };
+    folding.fetch(&claims)?;
+    let mut effects = Vec::new();
+    for (row, claim) in batch.rows.iter().zip(claims) {
+        if let Some(text) = &row.key {
+            folding
+                .work
+                .draft(&row.record)?
+                .sheet
+                .give_key(OwnKey { source: batch.source.clone(), text: text.clone() });
+        }
+        match row.speech {
+            Speech::Unsaying => folding.unsay(&row.record)?,
+            _ => effects.push((row, folding.say(&row.record, claim)?)),
+        }
+    }
+    let saved = folding.saved.into_values().collect();
+    for draft in work.drafts.values_mut() {
+        let earlier = draft.before.as_said().get(&batch.source);
+        if let (Some(said), Some(earlier)) = (draft.sheet.as_said_mut().get_mut(&batch.source), earlier) {
+            said.keep_what_came_back(earlier);
+        }
+    }
+    work.drafts.retain(|_, draft| draft.sheet != *draft.before);
+    identify::after_claims(&mut work)?;
+
+    effects.retain(|(row, _)| row.number > 0);
+    let mut homes = Vec::new();
+    for (row, _) in &effects {
+        let home = crate::identity::home(&mut work.state, &row.record)?;
+        homes.push((
+            crate::identity::waits(&mut work.state, &row.record, &batch.source)?,
+            work.state.sheet(&home)?,
+            home,
+        ));
+    }
+    let mut decision = Decision { claims: saved, ..work.settle()? };
+    let changed: BTreeMap<&RecordRef, &ChangedRecord> =
+        decision.records.iter().map(|changed| (&changed.record, changed)).collect();
+    let mut outcomes = BTreeMap::new();
+    for ((row, effect), (waits, sheet, home)) in effects.iter().zip(&homes) {
+        let (before, after) = changed.get(home).map_or((sheet, sheet), |changed| (&changed.before, &changed.after));
+        let outcome = if *waits { Outcome::Waiting } else { outcome(&batch.source, row, effect, before, after) };
+        if row.speech == Speech::Row || outcome == Outcome::Changed {
+            outcomes
+                .entry(row.number)
+                .and_modify(|other: &mut Outcome| *other = outcome.min(*other))
+                .or_insert(outcome);
+        }
+    }
+    decision.outcomes = outcomes;
+    Ok(decision)
+}
+
+fn outcome(source: &SourceCode, row: &Received, effect: &Effect, before: &Sheet, after: &Sheet) -> Outcome {
+    let Effect::Altered { fields, word } = effect else { return Outcome::Stale };
+    let Some(is) = &after.published else { return Outcome::Outranked };
+    let Some(was) = &before.published else { return Outcome::Changed };
+    let differs = |field: &Field| was.value(field) != is.value(field);
+    let said = after.sources.get(source);
+    let loses = |field: &Field| {
+        said.and_then(|said| said.get(field)).is_some_and(|own| !list::same(field, own, is.value(field)))
+    };
+    let stated: BTreeSet<&Field> = row.statement.fields.keys().collect();
+    if fields.iter().any(differs) || (*word && was.marks != is.marks) {
+        Outcome::Changed
+    } else if stated.into_iter().any(loses) {
+        Outcome::Outranked
+    } else {
+        Outcome::Unchanged
+    }
+}

@@ -1,0 +1,112 @@
+//! Cuts a run's rows into commands.
+
+use crate::claim::Statement;
+use crate::id::{RecordRef, SourceCode};
+use crate::row::Row;
+use crate::span::Turn;
+
+/// One command holds the competition's lock for at most this many rows, so that live commands get in between.
+const MOST_ROWS: usize = 1_000;
+/// A name or org given beside a competitor is much less work than a row.
+const MENTIONS_PER_ROW: usize = 4;
+
+/// In the order in which they act on one record.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Speech {
+    /// Takes back what the run said of the record.
+    Unsaying,
+    Row,
+    /// Said of a record that another record's row names.
+    Mention,
+    /// A complete run leaves the record out.
+    Omission,
+}
+
+/// What a run says about one record.
+#[derive(Clone, Debug)]
+pub struct Received {
+    /// The number of its row in the run; 0 if it has none.
+    pub number: i64,
+    pub speech: Speech,
+    pub record: RecordRef,
+    /// The key as written, if the source has keys of its own.
+    pub key: Option<String>,
+    pub statement: Statement,
+    pub own_order: Option<i64>,
+    /// Its place among what the run says of this record. Unlike `number`, it stays when other rows come and go.
+    pub position: i64,
+}
+
+/// A part of a run that is one command.
+#[derive(Clone, Debug)]
+pub struct Batch {
+    pub source: SourceCode,
+    pub input: String,
+    pub run: i64,
+    pub turn: Turn,
+    pub rows: Vec<Received>,
+}
+
+impl Received {
+    pub fn about(record: RecordRef, speech: Speech) -> Self {
+        let statement = Statement { withdraws: speech == Speech::Omission, ..Statement::default() };
+        Self { number: 0, speech, record, key: None, statement, own_order: None, position: 0 }
+    }
+
+    /// The row's claim on its own record comes last.
+    pub fn all_of(number: i64, Row { record, statement, own_order, mentions, mut keys }: Row) -> Vec<Self> {
+        let mut said = |record: RecordRef, speech, statement| Self {
+            number,
+            key: keys.remove(&record),
+            statement,
+            own_order,
+            ..Self::about(record, speech)
+        };
+        let own = said(record, Speech::Row, statement);
+        let mention = |mention: crate::value::Mention| {
+            let fields = mention.fields.into_iter().map(|(known, value)| (known.into(), value)).collect();
+            said(mention.participant, Speech::Mention, Statement { fields, ..Statement::default() })
+        };
+        let mut all: Vec<Self> = mentions.into_iter().map(mention).collect();
+        let bare = |(record, key)| Self { number, key: Some(key), own_order, ..Self::about(record, Speech::Mention) };
+        all.extend(keys.into_iter().map(bare).chain([own]));
+        all
+    }
+
+    /// What is said of one record stays together, so that nobody sees a value that the same run goes on to replace, and
+    /// names come before the results that show them. Positions count from `first_position`.
+    pub fn plan(mut all: Vec<Self>, first_position: i64) -> Vec<Vec<Self>> {
+        all.sort_by(|a, b| (&a.record, a.speech != Speech::Unsaying).cmp(&(&b.record, b.speech != Speech::Unsaying)));
+        // Of a run of equal mentions, only the last can matter.
+        all.dedup_by(|later, earlier| {
+            let repeats = (later.speech, earlier.speech) == (Speech::Mention, Speech::Mention)
+                && (&later.record, &later.statement) == (&earlier.record, &earlier.statement)
+                && later.own_order >= earlier.own_order;
+            earlier.own_order = if repeats { later.own_order } else { earlier.own_order };
+            repeats
+        });
+        for of_one_record in all.chunk_by_mut(|a, b| a.record == b.record) {
+            let said = of_one_record.iter_mut().filter(|received| received.speech != Speech::Unsaying);
+            said.zip(first_position..).for_each(|(received, position)| received.position = position);
+        }
+        let (mut batches, mut room): (Vec<Vec<Self>>, usize) = (Vec::new(), 0);
+        for received in all {
+            let weight = if received.speech == Speech::Mention { 1 } else { MENTIONS_PER_ROW };
+            match batches.last_mut() {
+                Some(batch) if weight <= room => batch.push(received),
+                last => {
+                    let same_record = |batch: &mut Vec<Self>| {
+                        let start = batch.partition_point(|earlier| earlier.record < received.record);
+                        if batch.len() - start < MOST_ROWS / 2 { batch.split_off(start) } else { Vec::new() }
+                    };
+                    let mut batch = last.map(same_record).unwrap_or_default();
+                    room = MENTIONS_PER_ROW * (MOST_ROWS - batch.len());
+                    batch.push(received);
+                    batches.push(batch);
+                }
+            }
+            room -= weight;
+        }
+        batches
+    }
+}

@@ -1,0 +1,76 @@
+//! The guards that hold a run for a person. They count published changes, over the run as a whole.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use crate::decide::Decision;
+use crate::derive;
+use crate::field::{Field, Known, Medal, Status};
+use crate::id::{Kind, RecordRef};
+use crate::record::Published;
+use crate::settings::Guards;
+
+/// By record, how it stood before the run, while what the run has made of it so far does harm.
+#[derive(Default)]
+pub struct Harm(HashMap<RecordRef, Harmed>);
+
+struct Harmed {
+    before: Arc<Published>,
+    is_reopened: bool,
+    is_reduced: bool,
+}
+
+fn is_reopened(before: &Published, after: &Published) -> bool {
+    before.status() == Some(Status::Finished) && !matches!(after.status(), Some(Status::Finished | Status::Abandoned))
+}
+
+fn is_reduced(before: &Published, after: &Published) -> bool {
+    let count = |record: &Published, medal: &Medal| record.get(Known::Tally)[medal.name()].as_u64();
+    let held = derive::medals_won(Some(after));
+    before.fields.keys().any(|field| after.value(field).is_null())
+        || derive::medals_won(Some(before)).iter().any(|medal| !held.contains(medal))
+        || Medal::ALL.iter().any(|medal| count(after, medal) < count(before, medal))
+}
+
+/// A competitor who was only a name beside a result goes with that result, and is not counted as well.
+fn is_only_a_name(record: &RecordRef, published: &Published) -> bool {
+    let is_mentioned = |field: &Field| field.is(Known::Name) || field.is(Known::Org);
+    (record.kind == Kind::Participant || published.fields.is_empty()) && published.fields.keys().all(is_mentioned)
+}
+
+impl Harm {
+    /// `has_participants` says whether the run has rows of participants, whose going then counts.
+    pub fn add(&mut self, decision: &Decision, has_participants: bool) {
+        for changed in decision.records.iter().filter(|changed| !changed.changes.is_empty()) {
+            let earlier = self.0.remove(&changed.record).map(|harmed| harmed.before);
+            let Some(before) = earlier.or_else(|| changed.before.published.clone()) else { continue };
+            let (is_reopened, is_reduced) = match &changed.after.published {
+                Some(after) => (is_reopened(&before, after), is_reduced(&before, after)),
+                None => (false, has_participants || !is_only_a_name(&changed.record, &before)),
+            };
+            if is_reopened || is_reduced {
+                self.0.insert(changed.record.clone(), Harmed { before, is_reopened, is_reduced });
+            }
+        }
+    }
+
+    /// Why the run is held, if it is.
+    pub fn breach(&self, Guards { most_reopened, most_removed, .. }: &Guards) -> Option<String> {
+        let reopened = self.0.values().filter(|harmed| harmed.is_reopened).count();
+        let reduced = self.0.values().filter(|harmed| harmed.is_reduced).count();
+        if reopened > *most_reopened {
+            return Some(format!(
+                "it would reopen {reopened} finished fixtures, and guards.most_reopened is {most_reopened}"
+            ));
+        }
+        (reduced > *most_removed).then(|| format!("it would clear, withdraw or take medals from {reduced} records, and guards.most_removed is {most_removed}"))
+    }
+}
+
+/// For an input that is pulled or complete.
+pub fn shrinkage(guards: &Guards, rows: usize, last_rows: usize) -> Option<String> {
+    let least = guards.least_rows_percent;
+    (rows * 100 < last_rows * least).then(|| {
+        format!("it has {rows} good rows where the last run had {last_rows}, and guards.least_rows_percent is {least}")
+    })
+}

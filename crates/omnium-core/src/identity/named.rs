@@ -1,0 +1,123 @@
+//! The participants, orgs and events that a source's own key could mean, by name.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use super::Identity;
+use super::name::{Fit, Name};
+use crate::claim::Said;
+use crate::field::Known;
+use crate::id::{Id, Kind, RecordRef, SourceCode};
+use crate::record::Published;
+use crate::settings::Settings;
+use crate::sheet::Sheet;
+use crate::state::{Read, State};
+use crate::tag::Tag;
+
+/// A stem that more records share, such as that of "team", tells nothing.
+const MOST_WITH_A_STEM: usize = 500;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Candidate {
+    pub record: RecordRef,
+    /// `None` for one that only shares a word, which is worth a suggestion and no more.
+    pub fit: Option<Fit>,
+    pub likeness: f64,
+}
+
+impl Sheet {
+    /// What the source whose key this is says under it.
+    pub(crate) fn said_by_owner(&self) -> Option<&Said> {
+        self.as_said().get(&self.key.as_ref()?.source).filter(|said| !said.is_gone)
+    }
+
+    pub(crate) fn stated(&self, field: Known) -> &Value {
+        self.said_by_owner().and_then(|said| said.get(&field.into())).unwrap_or(&Value::Null)
+    }
+
+    /// Many sources' keys are names.
+    pub(crate) fn own_name(&self) -> Option<&str> {
+        self.stated(Known::Name).as_str().or(self.key.as_ref().map(|key| key.text.as_str()))
+    }
+
+    /// Every name by which any source knows it.
+    pub(crate) fn names(&self) -> BTreeSet<Name> {
+        let stated = self.sources.values().filter_map(|said| said.get(&Known::Name.into())?.as_str());
+        let published = self.published.as_ref().and_then(|published| published.text(Known::Name));
+        stated.chain(published).chain(self.own_name()).map(Name::fold).filter(|name| !name.is_empty()).collect()
+    }
+
+    /// Whether the source has a key for it already, so that another of its keys means another record.
+    pub(crate) fn is_known_to(&self, source: &SourceCode) -> bool {
+        self.sources.get(source).is_some_and(|said| !said.is_gone)
+    }
+}
+
+fn contradicts(sheet: &Sheet, org: Option<&Id>, held: &Published) -> bool {
+    let differ = |field, fold: fn(&str) -> String| {
+        sheet.stated(field).as_str().zip(held.text(field)).is_some_and(|(a, b)| fold(a) != fold(b))
+    };
+    // `W`, `women` and `female` are one.
+    let gender = |text: &str| text.to_lowercase().replacen("mix", "x", 1).replace('w', "f").chars().take(1).collect();
+    [Known::Type, Known::Born, Known::Sport].into_iter().any(|field| differ(field, str::to_owned))
+        || differ(Known::Gender, gender)
+        || org.zip(held.org()).is_some_and(|(own, held)| *own != held.id)
+}
+
+/// Best first.
+pub(crate) fn candidates(
+    state: &mut dyn State,
+    settings: &Settings,
+    record: &RecordRef,
+    with_stems: bool,
+) -> Read<Vec<Candidate>> {
+    let sheet = state.sheet(record)?;
+    let (Some(key), Some(name)) = (&sheet.key, sheet.own_name()) else { return Ok(Vec::new()) };
+    let mut names = vec![Name::fold(name)];
+    names.extend((record.kind == Kind::Org).then(|| Name::fold(&key.text)));
+    let aliased: Vec<Name> =
+        names.iter().chain([&Name::fold(&key.text)]).flat_map(|name| settings.aliases_of(name)).cloned().collect();
+    names.extend(aliased);
+
+    let mut found: BTreeSet<RecordRef> =
+        state.with_any_tag(record.kind, &names.iter().map(Tag::named).collect::<Vec<_>>())?.into_iter().collect();
+    if with_stems {
+        let stems: Vec<Tag> = names.iter().flat_map(Name::stems).map(Tag::with_stem).collect();
+        found.extend(state.tagged(&stems)?.into_iter().filter(|records| records.len() <= MOST_WITH_A_STEM).flatten());
+    }
+    found.retain(|other| other.kind == record.kind && other != record);
+    // An org's code is its name too, even where only its participants have used it.
+    let by_code = Id::parse(&key.text.to_uppercase())
+        .ok()
+        .map(|id| RecordRef::new(Kind::Org, id))
+        .filter(|_| record.kind == Kind::Org);
+    if let Some(org) = by_code
+        && (state.one_published(&org)?.is_some() || !state.tagged(&[Tag::naming(&org)])?.concat().is_empty())
+    {
+        return Ok(vec![Candidate { record: super::home(state, &org)?, fit: Some(Fit::Same), likeness: 1.0 }]);
+    }
+
+    let org = RecordRef::in_value(Kind::Org, sheet.stated(Known::Org)).map(|org| state.sheet(&org)).transpose()?;
+    let org = org.as_ref().and_then(|org| if let Some(Identity::Linked(id)) = &org.identity { Some(id) } else { None });
+    let found: Vec<RecordRef> = found.into_iter().collect();
+    let mut candidates = Vec::new();
+    for (other, held) in found.iter().zip(state.sheets(&found)?) {
+        if held.is_known_to(&key.source)
+            || held.redirect().is_some()
+            || held.published.as_ref().is_none_or(|held| contradicts(&sheet, org, held))
+        {
+            continue;
+        }
+        let theirs = held.names();
+        let pairs = || names.iter().flat_map(|own| theirs.iter().map(move |their| (own, their)));
+        let likeness = pairs().map(|(own, their)| own.likeness(their)).fold(0.0, f64::max);
+        candidates.push(Candidate {
+            record: other.clone(),
+            fit: pairs().filter_map(|(own, their)| own.fit(their)).max(),
+            likeness,
+        });
+    }
+    candidates.sort_by(|a, b| b.fit.cmp(&a.fit).then(b.likeness.total_cmp(&a.likeness)));
+    Ok(candidates)
+}

@@ -1,0 +1,164 @@
+//! Bytes, cut where their content says and stored once a piece. A run that differs from the one before in one row
+//! therefore stores little more than that row.
+
+use std::io::{self, BufRead, BufReader, Read as _, Write};
+
+use flate2::Compression;
+use flate2::read::DeflateDecoder;
+use flate2::write::DeflateEncoder;
+use omnium_core::digest::Digest;
+use omnium_core::state::{Read, Unavailable};
+use serde::{Deserialize, Serialize};
+
+use crate::store::cells;
+use crate::view::View;
+
+/// A cut falls where the hash of the last 64 bytes starts with this many zero bits: about every 8 KiB.
+const ZERO_BITS: u32 = 13;
+const LEAST_PIECE_BYTES: usize = 1024;
+const MOST_PIECE_BYTES: usize = 64 * 1024;
+/// A longer list of pieces is itself stored in pieces.
+const MOST_LISTED_PIECES: usize = 8;
+const NAMES_A_PIECE: u32 = 16;
+
+#[derive(Clone, Debug)]
+pub(super) struct Piece {
+    name: Digest,
+    packed: Vec<u8>,
+}
+
+/// What leads to stored bytes.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Root {
+    pieces: Vec<Digest>,
+    is_list: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Archive {
+    pieces: Vec<Piece>,
+    open: Vec<u8>,
+    hash: u64,
+}
+
+pub(super) fn damaged(error: impl std::fmt::Display) -> Unavailable {
+    Unavailable(format!("a stored run is damaged: {error}"))
+}
+
+fn pack(bytes: &[u8]) -> Piece {
+    let mut encoder = DeflateEncoder::new(Vec::new(), Compression::fast());
+    let packed = encoder.write_all(bytes).and_then(|()| encoder.finish()).expect("memory takes every write");
+    Piece { name: Digest::of_bytes(bytes), packed }
+}
+
+impl Archive {
+    pub fn of(bytes: &[u8]) -> Self {
+        let mut archive = Self::default();
+        archive.add(bytes);
+        archive.close();
+        archive
+    }
+
+    pub fn add(&mut self, bytes: &[u8]) {
+        for byte in bytes {
+            self.open.push(*byte);
+            let mixed = (u64::from(*byte) + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+            self.hash = (self.hash << 1).wrapping_add((mixed ^ (mixed >> 29)).wrapping_mul(0xbf58_476d_1ce4_e5b9));
+            if (self.hash.leading_zeros() >= ZERO_BITS && self.open.len() >= LEAST_PIECE_BYTES)
+                || self.open.len() >= MOST_PIECE_BYTES
+            {
+                self.close();
+            }
+        }
+    }
+
+    pub fn close(&mut self) {
+        if !self.open.is_empty() {
+            self.pieces.push(pack(&self.open));
+            self.open.clear();
+        }
+    }
+
+    /// Adds all that must be stored to `pieces`.
+    pub fn root(&self, pieces: &mut Vec<Piece>) -> Root {
+        let names: Vec<Digest> = self.pieces.iter().map(|piece| piece.name.clone()).collect();
+        pieces.extend(self.pieces.iter().cloned());
+        if names.len() <= MOST_LISTED_PIECES {
+            return Root { pieces: names, is_list: false };
+        }
+        let ends_a_piece = |name: &Digest| {
+            name.as_str().chars().next().and_then(|c| c.to_digit(16)).is_some_and(|digit| digit % NAMES_A_PIECE == 0)
+        };
+        let lists = names
+            .split_inclusive(ends_a_piece)
+            .map(|names| pack(names.iter().map(|name| format!("{}\n", name.as_str())).collect::<String>().as_bytes()));
+        let lists: Vec<Piece> = lists.collect();
+        let root = Root { pieces: lists.iter().map(|piece| piece.name.clone()).collect(), is_list: true };
+        pieces.extend(lists);
+        root
+    }
+
+    fn reader(&self) -> impl BufRead + '_ {
+        BufReader::new(Unpacking { pieces: self.pieces.iter(), open: None })
+    }
+
+    pub fn bytes(&self) -> Read<Vec<u8>> {
+        let mut bytes = Vec::new();
+        self.reader().read_to_end(&mut bytes).map_err(damaged)?;
+        Ok(bytes)
+    }
+
+    pub fn lines(&self) -> impl Iterator<Item = Read<String>> + '_ {
+        self.reader().lines().map(|line| line.map_err(damaged))
+    }
+}
+
+struct Unpacking<'a> {
+    pieces: std::slice::Iter<'a, Piece>,
+    open: Option<DeflateDecoder<&'a [u8]>>,
+}
+
+impl io::Read for Unpacking<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        loop {
+            if let count @ 1.. = self.open.as_mut().map_or(Ok(0), |open| open.read(buffer))? {
+                return Ok(count);
+            }
+            let Some(piece) = self.pieces.next() else { return Ok(0) };
+            self.open = Some(DeflateDecoder::new(&piece.packed));
+        }
+    }
+}
+
+impl View<'_> {
+    pub(super) fn store_pieces(&mut self, pieces: &[Piece]) -> Read<()> {
+        let sql = "INSERT INTO piece (competition, name, packed) VALUES (?1, ?2, ?3) ON CONFLICT (competition, name) DO NOTHING";
+        self.db.write_each(sql, pieces.iter().map(|piece| cells![self.id, piece.name.as_str(), piece.packed.clone()]))
+    }
+
+    pub(super) fn store_archive(&mut self, bytes: &[u8]) -> Read<Root> {
+        let mut pieces = Vec::new();
+        let root = Archive::of(bytes).root(&mut pieces);
+        self.store_pieces(&pieces).map(|()| root)
+    }
+
+    pub(super) fn archive(&mut self, root: &Root) -> Read<Archive> {
+        let sql = "SELECT packed FROM piece WHERE competition = ?1 AND name = ?2";
+        let found = self.db.query_each(sql, root.pieces.iter().map(|name| cells![self.id, name.as_str()]))?;
+        let piece = |(name, mut rows): (&Digest, Vec<crate::store::Row>)| {
+            Ok(Piece {
+                name: name.clone(),
+                packed: rows.pop().ok_or_else(|| damaged("a piece is missing"))?.into_bytes(0),
+            })
+        };
+        let archive =
+            Archive { pieces: root.pieces.iter().zip(found).map(piece).collect::<Read<_>>()?, ..Archive::default() };
+        if !root.is_list {
+            return Ok(archive);
+        }
+        self.archive(&Root {
+            pieces: archive.lines().map(|name| name.map(Digest::from_stored)).collect::<Read<_>>()?,
+            is_list: false,
+        })
+    }
+}

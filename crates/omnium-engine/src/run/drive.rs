@@ -1,0 +1,153 @@
+//! Applies a run, batch by batch. Each batch notes its progress in the same commit, so any process can carry on from
+//! there, and two that do so at once only share the work.
+
+use std::time::Duration;
+
+use jiff::SignedDuration;
+use omnium_core::decide::{Decision, Outcome, Request};
+use omnium_core::digest::to_json;
+use omnium_core::refusal::Refusal;
+use omnium_core::state::Read;
+
+use super::archive::Archive;
+use super::plan::{Part, Plan};
+use super::stored::Stored;
+use super::{Outcomes, RunStatus, extend_changes};
+use crate::Engine;
+use crate::command::RecordChange;
+use crate::store::cells;
+use crate::view::View;
+
+/// A run that nobody has moved on for this long has been cut off.
+const LONGEST_PAUSE: SignedDuration = SignedDuration::from_secs(3);
+
+/// Long enough for a writer in another process, which polls SQLite's lock every millisecond, to get in.
+pub(super) fn rest() {
+    std::thread::sleep(Duration::from_millis(3));
+}
+
+impl Stored {
+    pub fn begin(&mut self) {
+        (self.run.status, self.has_spoken, self.is_unfinished, self.batches_done) = (RunStatus::Running, true, true, 0);
+    }
+}
+
+impl View<'_> {
+    /// Saves a batch's decision and the run's progress.
+    pub(super) fn take_step(
+        &mut self,
+        stored: &mut Stored,
+        request: &Request,
+        decision: &Decision,
+        is_last: bool,
+    ) -> Read<()> {
+        self.save(request, decision)?;
+        let is_news =
+            stored.retracted_by.is_none() && stored.run.replay_of.is_none() && stored.run.held_because.is_none();
+        if let (Request::Rows(batch), true) = (request, is_news) {
+            self.hear_rows(batch)?;
+        }
+        stored.batches_done += 1;
+        if is_last {
+            self.finish(stored, decision)?;
+        } else {
+            let notable: Vec<_> =
+                decision.outcomes.iter().filter(|(_, outcome)| **outcome != Outcome::Unchanged).collect();
+            let row = (!notable.is_empty()).then(|| cells![self.id, stored.id(), to_json(&notable)]);
+            self.db.write_each("INSERT INTO run_step (competition, run, outcomes) VALUES (?1, ?2, ?3)", row)?;
+            self.save_run(stored)?;
+        }
+        self.review_open_silences()
+    }
+
+    fn finish(&mut self, stored: &mut Stored, last: &Decision) -> Read<()> {
+        stored.is_unfinished = false;
+        if stored.retracted_by.is_some() {
+            return self.save_run(stored);
+        }
+        let mut outcomes = Outcomes::default();
+        if stored.batches_done > 1 {
+            for row in self.db.query(
+                "SELECT outcomes FROM run_step WHERE competition = ?1 AND run = ?2",
+                cells![self.id, stored.id()],
+            )? {
+                outcomes.merge(&row.json::<Vec<_>>(0)?.into_iter().collect());
+            }
+            self.db.write("DELETE FROM run_step WHERE competition = ?1 AND run = ?2", cells![self.id, stored.id()])?;
+        }
+        outcomes.merge(&last.outcomes);
+        stored.run.count(&outcomes);
+        (stored.run.status, stored.outcomes) = (RunStatus::Applied, self.store_archive(&outcomes.0)?);
+        self.save_run(stored)?;
+        self.review_run(stored)
+    }
+
+    /// A retraction needs no rows: it takes back what the store says that the run said.
+    pub(super) fn plan_of(&mut self, stored: Stored) -> Result<Plan, Refusal> {
+        let rows = if stored.retracted_by.is_some() { Archive::default() } else { self.archive(&stored.rows)? };
+        Plan::new(self, stored, rows)
+    }
+}
+
+impl Engine {
+    /// Takes a run that has begun to its end. `progress` hears how many of its rows are done.
+    pub(super) fn drive(
+        &self,
+        competition: &str,
+        plan: &Plan,
+        mut changes: Option<&mut Vec<RecordChange>>,
+        mut progress: impl FnMut(usize, usize),
+    ) -> Result<Stored, Refusal> {
+        let (mut parts, mut stored, mut rows_done) = (plan.parts().enumerate().peekable(), plan.stored.clone(), 0);
+        let (id, is_fixed, is_retraction, lists_changes) =
+            (stored.id(), plan.is_fixed(), stored.retracted_by.is_some(), changes.is_some());
+        while let Some((index, part)) = parts.next().filter(|_| stored.is_unfinished) {
+            let (part, is_last) = (part?, parts.peek().is_none());
+            rows_done += part.0.iter().filter(|row| row.speech == omnium_core::decide::Speech::Row).count();
+            if is_fixed && index < stored.batches_done {
+                continue;
+            }
+            let request = Part::request(part, &stored);
+            let (now, mut more) = self.write(competition, move |view| {
+                let (mut stored, mut changes) = (view.stored_run(id)?, Vec::new());
+                let is_due = stored.is_unfinished
+                    && stored.retracted_by.is_some() == is_retraction
+                    && !(is_fixed && index < stored.batches_done);
+                if is_due {
+                    let decision = view.decide(&stored.sender(), &request)?;
+                    view.take_step(&mut stored, &request, &decision, is_last)?;
+                    lists_changes.then(|| extend_changes(&mut changes, &decision));
+                }
+                Ok((stored, changes))
+            })?;
+            stored = now;
+            if let Some(changes) = &mut changes {
+                more.truncate(super::MOST_CHANGES_IN_REPLY - changes.len());
+                changes.append(&mut more);
+            }
+            progress(rows_done, stored.run.good_rows());
+            (!is_last).then(rest);
+        }
+        Ok(stored)
+    }
+
+    /// Finishes the runs that were cut off. Returns how many there were.
+    pub fn resume_runs(&self, competition: &str) -> Result<usize, Refusal> {
+        let ids: Vec<i64> = self.read(competition, |view| {
+            let rows = view.db.query(
+                "SELECT id, busy FROM run WHERE competition = ?1 AND busy IS NOT NULL ORDER BY id",
+                cells![view.id],
+            )?;
+            Ok(rows
+                .iter()
+                .filter(|row| view.now.duration_since(row.time(1)).abs() >= LONGEST_PAUSE)
+                .map(|row| row.int(0))
+                .collect())
+        })?;
+        for id in &ids {
+            let plan = self.read(competition, |view| view.stored_run(*id).and_then(|stored| view.plan_of(stored)))?;
+            self.drive(competition, &plan, None, |_, _| {})?;
+        }
+        Ok(ids.len())
+    }
+}

@@ -1,0 +1,184 @@
+//! Reads payloads into the form in which a run is kept: each payload, and each row as it came and as it was mapped.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::{Arc, Mutex, OnceLock};
+
+use omnium_core::digest::to_json;
+use omnium_core::fault::Fault;
+use omnium_core::id::{Kind, RecordRef, SourceCode};
+use omnium_core::refusal::Refusal;
+use omnium_core::row::{ReadRow, Rejected, Remarks, RowReader};
+use omnium_core::settings::{Format, Input, Settings};
+use omnium_core::state::{Read, State};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::archive::{Archive, Piece, damaged};
+use super::stored::Stored;
+use super::{MOST_REJECTED_IN_REPLY, Origin};
+use crate::view::whole_micros;
+use crate::{Engine, lock};
+
+const MOST_WARNINGS: usize = 20;
+const PIECES_A_COMMIT: usize = 500;
+
+/// Whether the competition holds a record, or with a source, whether that source has spoken of it.
+pub type Lookup = Arc<dyn Fn(&RecordRef, Option<&SourceCode>) -> bool + Send + Sync>;
+
+/// Turns a payload with a name into rows. The engine knows no file format.
+pub type PayloadReader =
+    fn((&[u8], Option<Format>), &str, &Input, &RowReader, Lookup, &mut dyn FnMut(ReadRow)) -> Result<Remarks, Refusal>;
+
+/// One line of a run's archive of rows.
+#[derive(Serialize, Deserialize)]
+pub(super) struct KeptRow<Raw = Value> {
+    /// Lines since the row before, so that a new row does not change all that follow it.
+    pub gap: i64,
+    pub record: Option<RecordRef>,
+    pub raw: Raw,
+    /// `Null` if that is `raw` itself.
+    #[serde(default, skip_serializing_if = "Value::is_null")]
+    pub mapped: Value,
+    /// The cause and the mend.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fault: Option<(String, String)>,
+}
+
+/// Each row with its number and line.
+pub(super) fn kept_rows<Raw: serde::de::DeserializeOwned>(
+    rows: &Archive,
+) -> impl Iterator<Item = Read<(i64, u64, KeptRow<Raw>)>> {
+    let mut line = 0_u64;
+    (1..).zip(rows.lines()).map(move |(number, text)| {
+        let row: KeptRow<Raw> = serde_json::from_str(&text?).map_err(damaged)?;
+        line = line.saturating_add_signed(row.gap);
+        Ok((number, line, row))
+    })
+}
+
+pub(super) struct Gathered {
+    pub stored: Stored,
+    pub rows: Archive,
+    pub rejected: Vec<Rejected>,
+    /// What is not in the store yet.
+    pub pieces: Vec<Piece>,
+}
+
+impl Stored {
+    pub fn reading<'a>(&self, settings: &'a Settings) -> Result<(&'a Input, RowReader), Fault> {
+        let source = settings.source(self.run.source.as_str())?;
+        let input = source.input(Some(&self.run.input))?;
+        Ok((input, RowReader { reading: settings.reading(source, input), order: source.order, now: self.run.started }))
+    }
+}
+
+impl Engine {
+    /// The inner error is a payload that cannot be read.
+    pub(super) fn gather(
+        self: &Arc<Self>,
+        competition: &str,
+        origin: Origin,
+        payloads: &[(&[u8], Option<Format>)],
+    ) -> Result<Result<Gathered, Refusal>, Refusal> {
+        let (settings, version) =
+            self.read(competition, |view| Ok((view.settings.clone(), view.settings_version()?)))?;
+        let mut stored = Stored::new(origin, whole_micros(self.now()), version);
+        let (input, reader) = stored.reading(&settings)?;
+        let (mut rows, mut rejected, mut pieces, mut left_out, mut last_line) =
+            (Archive::default(), Vec::new(), Vec::new(), BTreeSet::new(), 0);
+        let (lookup, failed_lookup) = self.lookup(competition);
+        let name =
+            Some(stored.run.file.clone()).filter(|name| !name.is_empty()).unwrap_or_else(|| "the body".to_owned());
+        for payload in payloads {
+            let mut keep = |ReadRow { line, raw, mapped, row }: ReadRow| {
+                let native = if mapped.is_null() { &raw } else { &mapped };
+                let (record, fault) = match row {
+                    Ok(mut row) => {
+                        left_out.extend(
+                            input
+                                .allowed
+                                .admit(&mut row)
+                                .into_iter()
+                                .take(MOST_WARNINGS.saturating_sub(left_out.len())),
+                        );
+                        (Some(row.record), None)
+                    }
+                    Err(Fault { cause, hint }) => {
+                        (native.as_object().and_then(|members| reader.record(members).ok()), Some((cause, hint)))
+                    }
+                };
+                if let Some((cause, hint)) = fault.clone().filter(|_| rejected.len() < MOST_REJECTED_IN_REPLY) {
+                    rejected.push(Rejected { line, cause, hint, raw: raw.clone() });
+                }
+                stored.run.counts.rows += 1;
+                stored.run.counts.rejected += usize::from(fault.is_some());
+                stored.has_participants |= record.as_ref().is_some_and(|record| record.kind == Kind::Participant);
+                let gap = line.cast_signed() - std::mem::replace(&mut last_line, line.cast_signed());
+                rows.add((to_json(&KeptRow { gap, record, raw, mapped, fault }) + "\n").as_bytes());
+            };
+            let read = (self.shared.read)(*payload, &name, input, &reader, lookup.clone(), &mut keep);
+            failed_lookup.get().cloned().map_or(Ok(()), Err)?;
+            let remarks = match read {
+                Ok(remarks) => remarks,
+                Err(unreadable) => return Ok(Err(unreadable)),
+            };
+            remarks
+                .unknown_codes
+                .into_iter()
+                .for_each(|(table, codes)| stored.run.unknown_codes.entry(table).or_default().extend(codes));
+            stored
+                .run
+                .warnings
+                .extend(remarks.warnings.into_iter().take(MOST_WARNINGS.saturating_sub(stored.run.warnings.len())));
+            stored.payloads.push((Archive::of(payload.0).root(&mut pieces), payload.1));
+        }
+        if stored.run.counts.rows > input.limits.rows {
+            let cause = format!("{name}: its pages have more than {} rows", input.limits.rows);
+            return Ok(Err(Refusal::new(
+                omnium_core::refusal::Code::TooLarge,
+                cause,
+                "raise limits.rows, or ask for less",
+            )));
+        }
+        stored
+            .run
+            .warnings
+            .extend(left_out.iter().map(|what| format!("{} may not send {what}, which was left out", input.title)));
+        rows.close();
+        (stored.rows, stored.is_complete) = (rows.root(&mut pieces), input.complete);
+        rejected.sort_by_key(|rejected| rejected.line);
+        Ok(Ok(Gathered { stored, rows, rejected, pieces }))
+    }
+
+    /// Stores all but the last commit's worth, which goes in with the run itself.
+    pub(super) fn store_ahead(&self, competition: &str, pieces: &mut Vec<Piece>) -> Result<(), Refusal> {
+        while pieces.len() > PIECES_A_COMMIT {
+            let some = pieces.split_off(pieces.len() - PIECES_A_COMMIT);
+            self.write(competition, move |view| Ok(view.store_pieces(&some)?))?;
+            super::drive::rest();
+        }
+        Ok(())
+    }
+
+    /// Answers a mapping's `known`, and keeps the first failure to do so.
+    fn lookup(self: &Arc<Self>, competition: &str) -> (Lookup, Arc<OnceLock<Refusal>>) {
+        let failure = Arc::new(OnceLock::new());
+        let (engine, competition, noted) = (self.clone(), competition.to_owned(), failure.clone());
+        let answers = Mutex::new(HashMap::new());
+        let lookup: Lookup = Arc::new(move |record, source| {
+            let ask = || {
+                let sheet = engine.read(&competition, |view| {
+                    let home = omnium_core::identity::home(view, record)?;
+                    Ok(view.sheet(&home)?)
+                });
+                sheet.map_err(|refusal| noted.set(refusal)).is_ok_and(|sheet| {
+                    source.map_or(sheet.published.is_some(), |source| {
+                        sheet.sources.get(source).is_some_and(|said| !said.is_gone)
+                    })
+                })
+            };
+            noted.get().is_none() && *lock(&answers).entry((record.clone(), source.cloned())).or_insert_with(ask)
+        });
+        (lookup, failure)
+    }
+}

@@ -1,0 +1,201 @@
+//! A new run, from its payloads to its answer.
+
+use std::sync::Arc;
+
+use omnium_core::digest::to_json;
+use omnium_core::guard::Harm;
+use omnium_core::refusal::{Code, Refusal};
+use omnium_core::settings::Format;
+use omnium_core::state::Read;
+
+use super::gather::Gathered;
+use super::plan::{Forecast, Part, Plan};
+use super::stored::Stored;
+use super::{Origin, Run, RunStatus, extend_changes, read};
+use crate::Engine;
+use crate::command::{Earlier, Sending};
+use crate::view::{View, whole_micros};
+
+const ROWS_IN_A_SAMPLE: usize = 100;
+
+pub enum Taken {
+    Run(Run),
+    /// A payload could not be read. The run says so, and has changed no record.
+    Failed(Run, Refusal),
+}
+
+/// What the guards make of a run before it begins.
+enum Verdict {
+    /// It is one command, which is checked as it is decided.
+    AtOnce(Vec<omnium_core::decide::Received>),
+    Passed,
+    Held(Forecast),
+}
+
+impl Forecast {
+    pub fn describe(&self, run: &mut Run) {
+        run.count(&self.outcomes);
+        run.held_because.clone_from(&self.breach);
+        run.status = if self.breach.is_some() { RunStatus::Held } else { RunStatus::Applied };
+    }
+}
+
+impl View<'_> {
+    pub(super) fn hold(&mut self, stored: &mut Stored, forecast: &Forecast) -> Read<()> {
+        forecast.describe(&mut stored.run);
+        stored.outcomes = self.store_archive(&forecast.outcomes.0)?;
+        stored.changes = self.store_archive(to_json(&forecast.changes).as_bytes())?;
+        // A page that stays wrong would otherwise leave a held run to decide for every poll.
+        let earlier = self
+            .latest_runs(stored, RunStatus::Held, 1)?
+            .pop()
+            .filter(|_| stored.asked.is_some() && stored.run.replay_of.is_none());
+        if let Some(mut same) = earlier.filter(|earlier| to_json(&earlier.rows) == to_json(&stored.rows)) {
+            same.run.status = RunStatus::Discarded;
+            self.save_run(&same)?;
+        }
+        self.save_run(stored)?;
+        self.review_run(stored)
+    }
+
+    /// With the changes that it would make, if it is held.
+    fn answer_of(&mut self, stored: &Stored, rejected: &[omnium_core::row::Rejected]) -> Read<Run> {
+        Ok(Run { rejected_rows: rejected.to_vec(), changes: self.held_changes(stored)?, ..stored.run.clone() })
+    }
+}
+
+fn verdict(view: &mut View<'_>, plan: &Plan) -> Result<Verdict, Refusal> {
+    // More rows than a command takes need not be read twice to know that.
+    let is_small = plan.stored.run.counts.rows <= 1_000 && plan.shrinkage(view)?.is_none();
+    let mut parts = plan.parts().take(if is_small { 2 } else { 0 }).collect::<Read<Vec<_>>>()?;
+    if let (Some(Part(only, None)), true) = (parts.pop(), parts.is_empty()) {
+        return Ok(Verdict::AtOnce(only));
+    }
+    let forecast = plan.may_be_held(view)?.then(|| plan.forecast(view, None, false)).transpose()?;
+    Ok(forecast.filter(|forecast| forecast.breach.is_some()).map_or(Verdict::Passed, Verdict::Held))
+}
+
+impl Engine {
+    /// The payloads are the pages of one run. `progress` hears how many of how many rows are done.
+    pub fn import(
+        self: &Arc<Self>,
+        competition: &str,
+        origin: Origin,
+        payloads: &[(&[u8], Option<Format>)],
+        sending: Sending,
+        progress: impl FnMut(usize, usize),
+    ) -> Result<Taken, Refusal> {
+        match self.gather(competition, origin.clone(), payloads)? {
+            Ok(gathered) if sending.dry_run => self.read(competition, |view| dry_run(view, gathered)).map(Taken::Run),
+            Ok(gathered) => self.run(competition, gathered, sending, progress).map(Taken::Run),
+            Err(refusal) => {
+                Ok(Taken::Failed(self.fail_run(competition, origin, refusal.cause.clone(), sending.dry_run)?, refusal))
+            }
+        }
+    }
+
+    fn run(
+        &self,
+        competition: &str,
+        Gathered { stored, rows, rejected, mut pieces }: Gathered,
+        sending: Sending,
+        progress: impl FnMut(usize, usize),
+    ) -> Result<Run, Refusal> {
+        let (mut plan, verdict) = self.read(competition, |view| {
+            let plan = Plan::new(view, stored, rows)?;
+            verdict(view, &plan).map(|verdict| (plan, verdict))
+        })?;
+        self.store_ahead(competition, &mut pieces)?;
+        let (new, guards, sender, rejected) =
+            (plan.stored.clone(), plan.guards(), plan.stored.sender(), Arc::new(rejected));
+        let (keyed, by, listed) = (sending.clone(), sender.clone(), rejected.clone());
+        let (begun, answer) = self.write(competition, move |view| {
+            let mut stored = new.clone();
+            match view.earlier(&by, &keyed)? {
+                Earlier::Answered(answer) => return Ok((stored, Some(answer))),
+                Earlier::Unfinished(id) => return Ok((view.stored_run(id)?, None)),
+                Earlier::Nothing => view.settings.source(stored.run.source.as_str())?,
+            };
+            view.take_turn(&mut stored)?;
+            view.give_id(&mut stored)?;
+            match &verdict {
+                Verdict::Held(forecast) => view.hold(&mut stored, forecast)?,
+                Verdict::Passed => {
+                    stored.begin();
+                    view.save_run(&stored)?;
+                }
+                Verdict::AtOnce(rows) => {
+                    let request = Part(rows.clone(), None).request(&stored);
+                    let (decision, mut harm) = (view.decide(&by, &request)?, Harm::default());
+                    harm.add(&decision, stored.has_participants);
+                    let mut forecast = Forecast { breach: harm.breach(&guards), ..Forecast::default() };
+                    if forecast.breach.is_some() {
+                        forecast.outcomes.merge(&decision.outcomes);
+                        extend_changes(&mut forecast.changes, &decision);
+                        view.hold(&mut stored, &forecast)?;
+                    } else {
+                        stored.begin();
+                        view.take_step(&mut stored, &request, &decision, true)?;
+                    }
+                }
+            }
+            view.store_pieces(&pieces)?;
+            let answer = (!stored.is_unfinished).then(|| view.answer_of(&stored, &listed)).transpose()?;
+            view.remember(&by, &keyed, stored.run.id, answer.as_ref())?;
+            Ok((stored, answer))
+        })?;
+        if let Some(answer) = answer {
+            return Ok(answer);
+        }
+        let id = begun.id();
+        plan.stored = begun;
+        let cut_off = |refusal: Refusal| {
+            Refusal::new(
+                Code::Unavailable,
+                format!("run {id} stopped part way: {}", refusal.cause),
+                "a server finishes it by itself, and sending it again does no harm",
+            )
+        };
+        let answer = Run {
+            rejected_rows: rejected.to_vec(),
+            ..self.drive(competition, &plan, None, progress).map_err(cut_off)?.run
+        };
+        if sending.idempotency.is_some() {
+            let first = answer.clone();
+            self.write(competition, move |view| Ok(view.remember(&sender, &sending, first.id, Some(&first))?))?;
+        }
+        Ok(answer)
+    }
+
+    /// Records that an input could not be read. No claim changes.
+    pub fn fail_run(&self, competition: &str, origin: Origin, error: String, dry_run: bool) -> Result<Run, Refusal> {
+        let mut failed =
+            Stored::new(origin, whole_micros(self.now()), self.read(competition, |view| Ok(view.settings_version()?))?);
+        (failed.run.status, failed.run.error) = (RunStatus::Failed, Some(error));
+        if dry_run {
+            return Ok(failed.run);
+        }
+        self.write(competition, move |view| {
+            let mut failed = failed.clone();
+            view.take_turn(&mut failed)?;
+            view.give_id(&mut failed)?;
+            view.save_run(&failed)?;
+            view.review_run(&failed)?;
+            Ok(failed.run)
+        })
+    }
+}
+
+fn dry_run(view: &mut View<'_>, Gathered { stored, rows, rejected, .. }: Gathered) -> Result<Run, Refusal> {
+    let plan = Plan::new(view, stored, rows)?;
+    let (forecast, mut run) = (plan.forecast(view, None, true)?, plan.stored.run.clone());
+    forecast.describe(&mut run);
+    let sample = read::rows(&plan.rows, &forecast.outcomes).take(ROWS_IN_A_SAMPLE).collect::<Read<_>>()?;
+    Ok(Run {
+        rejected_rows: rejected,
+        changes: Some(forecast.changes),
+        files: Some(forecast.rehearsed.files),
+        sample,
+        ..run
+    })
+}

@@ -1,0 +1,225 @@
+//! A supervisor's commands on a run: approve, discard, replay and retract.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use omnium_core::command::{Command, CommandType};
+use omnium_core::decide::Request;
+use omnium_core::fault::Fault;
+use omnium_core::id::RecordRef;
+use omnium_core::refusal::{Code, Refusal};
+use omnium_core::sender::Sender;
+use omnium_core::state::Read;
+
+use super::archive::{Archive, Piece};
+use super::gather::{Gathered, kept_rows};
+use super::plan::{Part, Plan};
+use super::stored::Stored;
+use super::{Origin, Run, RunStatus};
+use crate::Engine;
+use crate::command::{Earlier, Reply, Sending};
+use crate::store::cells;
+use crate::view::View;
+
+/// The run, if the command can be given for it.
+fn subject(view: &mut View<'_>, command: &Command) -> Result<Stored, Refusal> {
+    let stored = view.stored_run(command.run().unwrap_or_default())?;
+    let Run { id, status, replay_of, source, .. } = &stored.run;
+    let (needed, id) = (
+        if matches!(command.kind, CommandType::ApproveRun | CommandType::DiscardRun) {
+            RunStatus::Held
+        } else {
+            RunStatus::Applied
+        },
+        id.unwrap_or_default(),
+    );
+    if *status != needed {
+        return Err(Refusal::new(
+            Code::WrongState,
+            format!("run {id} is {status}"),
+            format!("{} is for a run that is {needed}", command.kind),
+        ));
+    }
+    if let Some(original) = replay_of.filter(|_| needed == RunStatus::Applied) {
+        return Err(Refusal::new(
+            Code::WrongState,
+            format!("run {id} is a replay"),
+            format!("name run {original}, whose place it has taken"),
+        ));
+    }
+    if command.kind == CommandType::ApproveRun {
+        view.settings.source(source.as_str())?;
+    }
+    Ok(stored)
+}
+
+/// The records of the chosen rows, as they were mapped and as they are now.
+fn chosen_records(
+    old: &Archive,
+    again: &Gathered,
+    view: &mut View<'_>,
+    numbers: &[i64],
+) -> Result<BTreeSet<RecordRef>, Refusal> {
+    let (mut records, mut lines, mut left) =
+        (BTreeSet::new(), BTreeSet::new(), numbers.iter().collect::<BTreeSet<_>>());
+    for row in kept_rows::<serde::de::IgnoredAny>(old) {
+        let (number, line, row) = row?;
+        if left.remove(&number) {
+            records.extend(row.record);
+            lines.insert(line);
+        }
+    }
+    if let Some(number) = left.first() {
+        return Err(
+            Fault::new(format!("the run has no row {number}"), "the list of its rows gives their numbers").into()
+        );
+    }
+    let mut new_numbers = BTreeSet::new();
+    for row in kept_rows::<serde::de::IgnoredAny>(&again.rows) {
+        let (number, line, row) = row?;
+        new_numbers.extend(
+            (lines.contains(&line) || row.record.is_some_and(|record| records.contains(&record))).then_some(number),
+        );
+    }
+    for part in Plan::new(view, again.stored.clone(), again.rows.clone())?.parts() {
+        let Part(rows, _) = part?;
+        records.extend(rows.into_iter().filter(|row| new_numbers.contains(&row.number)).map(|row| row.record));
+    }
+    Ok(records)
+}
+
+impl View<'_> {
+    /// A retracted run takes its replays with it.
+    fn end_replays(&mut self, original: &Stored) -> Read<()> {
+        let sql = "SELECT body FROM run WHERE competition = ?1 AND place = ?2 AND replay_of IS NOT NULL";
+        for row in self.db.query(sql, cells![self.id, original.turn.place])? {
+            let mut replay: Stored = row.json(0)?;
+            (replay.run.status, replay.is_unfinished) =
+                (if replay.has_spoken { RunStatus::Retracted } else { RunStatus::Discarded }, false);
+            self.save_run(&replay)?;
+        }
+        self.review_held(original)
+    }
+}
+
+impl Engine {
+    fn replay(
+        self: &Arc<Self>,
+        competition: &str,
+        original: &Stored,
+        command: &Command,
+    ) -> Result<(Plan, Vec<Piece>), Refusal> {
+        let bytes = self.read(competition, |view| {
+            Ok(original.payloads.iter().map(|(root, _)| view.archive(root)?.bytes()).collect::<Read<Vec<_>>>()?)
+        })?;
+        let payloads: Vec<_> =
+            bytes.iter().zip(&original.payloads).map(|(bytes, (_, format))| (bytes.as_slice(), *format)).collect();
+        let Run { source, input, file, .. } = original.run.clone();
+        let gathered =
+            self.gather(competition, Origin { source, input, name: file, asked: original.asked }, &payloads)?;
+        let mut again = gathered.map_err(|unreadable| Refusal { code: Code::WrongState, ..unreadable })?;
+        (again.stored.turn, again.stored.run.replay_of) = (original.turn, original.run.id);
+        self.read(competition, |view| {
+            if let Some(numbers) = command.rows() {
+                again.stored.chosen = Some(chosen_records(&view.archive(&original.rows)?, &again, view, &numbers)?);
+            }
+            Ok((Plan::new(view, again.stored, again.rows)?, again.pieces))
+        })
+    }
+
+    pub(crate) fn order_run(
+        self: &Arc<Self>,
+        competition: &str,
+        sender: &Sender,
+        command: Command,
+        sending: Sending,
+    ) -> Result<Reply, Refusal> {
+        sender.require(command.kind.spec().least_role, &format!("send {}", command.kind))?;
+        match self.read(competition, |view| view.earlier(sender, &sending))? {
+            Earlier::Answered(reply) if !sending.dry_run => return Ok(reply),
+            Earlier::Unfinished(id) if !sending.dry_run => {
+                let plan =
+                    self.read(competition, |view| view.stored_run(id).and_then(|stored| view.plan_of(stored)))?;
+                return self.finish_order(competition, sender, plan, sending);
+            }
+            _ => {}
+        }
+        let (kind, mut stored) = (command.kind, self.read(competition, |view| subject(view, &command))?);
+        stored.retracted_by = (kind == CommandType::RetractRun).then(|| sender.to_string());
+        let (mut plan, mut pieces) = match kind {
+            CommandType::ReplayRun => self.replay(competition, &stored, &command)?,
+            _ => (self.read(competition, |view| view.plan_of(stored))?, Vec::new()),
+        };
+        let first = (sender.clone(), Request::Command(command.clone()));
+        let needs_forecast = kind != CommandType::DiscardRun && (sending.dry_run || kind == CommandType::ReplayRun);
+        let forecast = needs_forecast
+            .then(|| self.read(competition, |view| plan.forecast(view, Some(first), sending.dry_run)))
+            .transpose()?;
+        let forecast = forecast.map(|forecast| super::plan::Forecast {
+            breach: forecast.breach.filter(|_| kind == CommandType::ReplayRun),
+            ..forecast
+        });
+        if sending.dry_run {
+            return self.read(competition, |view| Ok(preview(view, kind, plan.stored.run, forecast)));
+        }
+        self.store_ahead(competition, &mut pieces)?;
+        let (new, by, keyed) = (plan.stored.clone(), sender.clone(), sending.clone());
+        plan.stored = self.write(competition, move |view| {
+            subject(view, &command)?;
+            view.carry_out(&by, &Request::Command(command.clone()))?;
+            view.store_pieces(&pieces)?;
+            let mut stored = new.clone();
+            view.give_id(&mut stored)?;
+            match (kind, forecast.as_ref().filter(|forecast| forecast.breach.is_some())) {
+                (_, Some(forecast)) => view.hold(&mut stored, forecast)?,
+                (CommandType::DiscardRun, _) => stored.run.status = RunStatus::Discarded,
+                (CommandType::RetractRun, _) => {
+                    (stored.run.status, stored.is_unfinished, stored.batches_done) = (RunStatus::Retracted, true, 0);
+                    view.end_replays(&stored)?;
+                }
+                _ => {
+                    view.take_turn(&mut stored)?;
+                    stored.begin();
+                }
+            }
+            view.save_run(&stored)?;
+            view.review_held(&stored)?;
+            view.remember(&by, &keyed, stored.run.id, None::<&Reply>)?;
+            Ok(stored)
+        })?;
+        self.finish_order(competition, sender, plan, sending)
+    }
+
+    fn finish_order(&self, competition: &str, sender: &Sender, plan: Plan, sending: Sending) -> Result<Reply, Refusal> {
+        let (mut changes, sender) = (Vec::new(), sender.clone());
+        let stored = self.drive(competition, &plan, Some(&mut changes), |_, _| {})?;
+        self.write(competition, move |view| {
+            let run = Run { changes: view.held_changes(&stored)?, ..stored.run.clone() };
+            let reply = Reply { seq: view.seq, changes: changes.clone(), run: Some(Box::new(run)), ..Reply::default() };
+            view.remember(&sender, &sending, stored.run.id, Some(&reply))?;
+            Ok(reply)
+        })
+    }
+}
+
+fn preview(view: &View<'_>, kind: CommandType, mut run: Run, forecast: Option<super::plan::Forecast>) -> Reply {
+    let mut reply = Reply { seq: view.seq + 1, files: Some(Vec::new()), ..Reply::default() };
+    match (forecast, kind) {
+        (None, _) => run.status = RunStatus::Discarded,
+        (Some(forecast), _) if forecast.breach.is_some() => {
+            forecast.describe(&mut run);
+            run.changes = Some(forecast.changes);
+        }
+        (Some(forecast), kind) => {
+            if kind == CommandType::RetractRun {
+                run.status = RunStatus::Retracted;
+            } else {
+                run.count(&forecast.outcomes);
+                run.status = RunStatus::Applied;
+            }
+            (reply.seq, reply.changes, reply.files) =
+                (forecast.rehearsed.seq, forecast.changes, Some(forecast.rehearsed.files));
+        }
+    }
+    Reply { run: Some(Box::new(run)), ..reply }
+}

@@ -1,0 +1,232 @@
+//! From a kept run to its commands, a window of rows at a time, and what they would do.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use omnium_core::decide::{Batch, Received, Request, Speech};
+use omnium_core::guard::{self, Harm};
+use omnium_core::id::RecordRef;
+use omnium_core::refusal::Refusal;
+use omnium_core::sender::{Role, Sender};
+use omnium_core::settings::{Guards, Settings};
+use omnium_core::span::Turn;
+use omnium_core::state::Read;
+use serde_json::value::RawValue;
+
+use super::archive::{Archive, damaged};
+use super::gather::kept_rows;
+use super::stored::Stored;
+use super::{Outcomes, RunStatus, extend_changes};
+use crate::command::RecordChange;
+use crate::rehearse::Rehearsed;
+use crate::view::{self, View};
+
+const ROWS_A_WINDOW: usize = 20_000;
+
+/// All that the batches of a run follow from.
+pub(super) struct Plan {
+    pub stored: Stored,
+    pub rows: Archive,
+    /// As the run was read with.
+    settings: Arc<Settings>,
+    /// What a replay or a retraction takes back.
+    to_unsay: BTreeSet<RecordRef>,
+    /// What a complete run withdraws if it leaves it out.
+    to_list: BTreeSet<RecordRef>,
+    /// A complete run that has been applied after this one's place, and its records.
+    later: Option<(Turn, BTreeSet<RecordRef>)>,
+}
+
+/// Some of a run's rows, and the turn that they take if it is not the run's own.
+pub(super) struct Part(pub Vec<Received>, pub Option<Turn>);
+
+impl Part {
+    pub fn request(self, Stored { run, turn, .. }: &Stored) -> Request {
+        let (source, input) = (run.source.clone(), run.input.clone());
+        Request::Rows(Batch {
+            source,
+            input,
+            run: run.id.unwrap_or_default(),
+            turn: self.1.unwrap_or(*turn),
+            rows: self.0,
+        })
+    }
+}
+
+/// What a run would do.
+#[derive(Default)]
+pub(super) struct Forecast {
+    pub outcomes: Outcomes,
+    pub changes: Vec<RecordChange>,
+    pub breach: Option<String>,
+    pub rehearsed: Rehearsed,
+}
+
+impl Stored {
+    pub fn sender(&self) -> Sender {
+        let person = |name: &String| Sender::Person { name: name.clone(), role: Role::Supervisor };
+        self.retracted_by.as_ref().map_or_else(|| Sender::Source(self.run.source.clone()), person)
+    }
+}
+
+impl Plan {
+    pub fn new(view: &mut View<'_>, stored: Stored, rows: Archive) -> Result<Self, Refusal> {
+        let is_current = stored.run.id.is_none() && stored.run.mapping_version == view.settings_version()?;
+        let settings = if is_current {
+            view.settings.clone()
+        } else {
+            Arc::new(view::settings_at(view.db, view.id, stored.run.mapping_version)?)
+        };
+        let mut plan =
+            Self { stored, rows, settings, to_unsay: BTreeSet::new(), to_list: BTreeSet::new(), later: None };
+        let stored = &plan.stored;
+        if stored.retracted_by.is_some() || stored.run.replay_of.is_some() {
+            plan.to_unsay = view.records_spoken_of(&stored.run, Some(stored.turn.place))?;
+        }
+        if stored.is_complete && stored.retracted_by.is_none() {
+            plan.to_list = view.records_spoken_of(&stored.run, None)?;
+            let has_place = stored.run.id.is_some() || stored.run.replay_of.is_some();
+            let later = view.latest_runs(stored, RunStatus::Applied, 1)?.pop();
+            if let Some(later) =
+                later.filter(|later| has_place && later.is_complete && later.turn.place > stored.turn.place)
+            {
+                let rows = view.archive(&later.rows)?;
+                let listed = Self {
+                    stored: later.clone(),
+                    rows,
+                    settings: plan.settings.clone(),
+                    to_unsay: BTreeSet::new(),
+                    to_list: BTreeSet::new(),
+                    later: None,
+                };
+                let mut records = BTreeSet::new();
+                listed
+                    .parts()
+                    .try_for_each(|part| part.map(|part| records.extend(part.0.into_iter().map(|row| row.record))))?;
+                plan.later = Some((Turn { previous: None, ..later.turn }, records));
+            }
+        }
+        Ok(plan)
+    }
+
+    /// Whether its batches follow from its rows alone, so that a resumed run can skip those that are done.
+    pub fn is_fixed(&self) -> bool {
+        !self.stored.is_complete && self.stored.retracted_by.is_none() && self.stored.run.replay_of.is_none()
+    }
+
+    pub fn guards(&self) -> Guards {
+        self.stored.reading(&self.settings).map(|(input, _)| input.guards).unwrap_or_default()
+    }
+
+    /// There is always at least one.
+    pub fn parts(&self) -> impl Iterator<Item = Read<Part>> {
+        let mut rows = kept_rows::<Box<RawValue>>(&self.rows).peekable();
+        let reading = self.stored.reading(&self.settings).map_err(damaged);
+        let (mut seen, mut windows, mut knows_all, mut has_ended) = (BTreeSet::new(), 0, true, false);
+        let mut window = move || -> Read<Option<Vec<Part>>> {
+            if has_ended {
+                return Ok(None);
+            }
+            let ((input, reader), mut said, mut first_seen) = (reading.clone()?, Vec::new(), Vec::new());
+            for row in rows.by_ref().take(ROWS_A_WINDOW) {
+                let (number, _, row) = row?;
+                if row.fault.is_some() {
+                    // A row that is rejected has not been left out. A replay that rejects it does take back its old claim.
+                    knows_all &= row.record.is_some();
+                    first_seen.extend(row.record.filter(|record| {
+                        self.stored.is_complete && !self.to_unsay.contains(record) && seen.insert(record.clone())
+                    }));
+                    continue;
+                }
+                let native = if row.mapped.is_null() {
+                    serde_json::from_str(row.raw.get()).map_err(damaged)?
+                } else {
+                    row.mapped
+                };
+                let Ok(mut row) = reader.read(&native) else { continue };
+                input.allowed.admit(&mut row);
+                said.extend(Received::all_of(number, row));
+            }
+            first_seen.extend(
+                said.iter()
+                    .filter(|row| !self.is_fixed() && seen.insert(row.record.clone()))
+                    .map(|row| row.record.clone()),
+            );
+            let about = |speech| move |record: &RecordRef| Received::about(record.clone(), speech);
+            said.extend(first_seen.iter().filter(|record| self.to_unsay.contains(record)).map(about(Speech::Unsaying)));
+            has_ended = rows.peek().is_none();
+            if has_ended {
+                said.extend(self.to_unsay.difference(&seen).map(about(Speech::Unsaying)));
+                said.extend(self.to_list.difference(&seen).filter(|_| knows_all).map(about(Speech::Omission)));
+            }
+            said.retain(|row| self.stored.chosen.as_ref().is_none_or(|chosen| chosen.contains(&row.record)));
+            let mut parts = Vec::new();
+            if let Some((turn, listed)) = &self.later {
+                let omitted = first_seen
+                    .iter()
+                    .filter(|record| !listed.contains(record) && !self.to_list.contains(record))
+                    .map(about(Speech::Omission));
+                parts.extend(Received::plan(omitted.collect(), 0).into_iter().map(|rows| Part(rows, Some(*turn))));
+            }
+            parts.extend(Received::plan(said, windows << 32).into_iter().map(|rows| Part(rows, None)));
+            parts.extend((windows == 0 && parts.is_empty()).then(|| Part(Vec::new(), None)));
+            windows += 1;
+            Ok(Some(parts))
+        };
+        let flatten = |window: Read<Vec<Part>>| {
+            window.map_or_else(|error| vec![Err(error)], |parts| parts.into_iter().map(Ok).collect())
+        };
+        std::iter::from_fn(move || window().transpose()).flat_map(flatten)
+    }
+
+    /// The guard that needs no rehearsal.
+    pub fn shrinkage(&self, view: &mut View<'_>) -> Result<Option<String>, Refusal> {
+        let stored = &self.stored;
+        if !(stored.is_complete || stored.asked.is_some()) || stored.chosen.is_some() {
+            return Ok(None);
+        }
+        let last = match stored.run.replay_of {
+            Some(original) => Some(view.stored_run(original)?),
+            None => view.latest_runs(stored, RunStatus::Applied, 1)?.pop(),
+        };
+        Ok(last.and_then(|last| guard::shrinkage(&self.guards(), stored.run.good_rows(), last.run.good_rows())))
+    }
+
+    /// Whether a guard would hold it. Rows about records that are new can harm nothing, and are not rehearsed.
+    pub fn may_be_held(&self, view: &mut View<'_>) -> Result<bool, Refusal> {
+        let has_own_keys = self.settings.source(self.stored.run.source.as_str())?.own_keys;
+        Ok(self.shrinkage(view)?.is_some() || self.rehearse(view, None, !has_own_keys, false)?.breach.is_some())
+    }
+
+    /// `first` is a command that is logged before it.
+    pub fn forecast(
+        &self,
+        view: &mut View<'_>,
+        first: Option<(Sender, Request)>,
+        with_files: bool,
+    ) -> Result<Forecast, Refusal> {
+        let forecast = self.rehearse(view, first, false, with_files)?;
+        Ok(Forecast { breach: self.shrinkage(view)?.or(forecast.breach), ..forecast })
+    }
+
+    fn rehearse(
+        &self,
+        view: &mut View<'_>,
+        first: Option<(Sender, Request)>,
+        only_held: bool,
+        with_files: bool,
+    ) -> Result<Forecast, Refusal> {
+        let (mut stored, mut forecast, mut harm) = (self.stored.clone(), Forecast::default(), Harm::default());
+        if !stored.has_spoken {
+            view.take_turn(&mut stored)?;
+        }
+        let requests = self.parts().map(|part| part.map(|part| (stored.sender(), part.request(&stored))));
+        forecast.rehearsed =
+            view.rehearse(first.into_iter().map(Ok).chain(requests), only_held, with_files, |decision| {
+                harm.add(&decision, stored.has_participants);
+                forecast.outcomes.merge(&decision.outcomes);
+                extend_changes(&mut forecast.changes, &decision);
+            })?;
+        Ok(Forecast { breach: harm.breach(&self.guards()), ..forecast })
+    }
+}

@@ -1,0 +1,75 @@
+//! Runs and their rows, for people.
+
+use omnium_core::decide::Outcome;
+use omnium_core::refusal::Refusal;
+use omnium_core::row::Rejected;
+use omnium_core::state::Read;
+
+use super::archive::{Archive, damaged};
+use super::gather::{KeptRow, kept_rows};
+use super::stored::Stored;
+use super::{MOST_REJECTED_IN_REPLY, Outcomes, Run, RunRow, RunStatus};
+use crate::command::RecordChange;
+use crate::read::{Page, Paging};
+use crate::store::cells;
+use crate::view::View;
+
+pub(super) fn rows<'a>(rows: &'a Archive, outcomes: &'a Outcomes) -> impl Iterator<Item = Read<RunRow>> {
+    kept_rows(rows).map(|row| {
+        let (number, line, KeptRow { record, raw, mapped, fault, .. }): (_, _, KeptRow) = row?;
+        let outcome = if fault.is_some() { Outcome::Rejected } else { outcomes.get(number) };
+        let (mapped, (cause, hint)) =
+            (if mapped.is_null() && fault.is_none() { raw.clone() } else { mapped }, fault.unzip());
+        Ok(RunRow { number, line, record, outcome, raw, mapped, cause, hint })
+    })
+}
+
+impl View<'_> {
+    /// Oldest first.
+    pub fn runs(&mut self, paging: &Paging) -> Result<Page<Run>, Refusal> {
+        let sql = "SELECT body FROM run WHERE competition = ?1 AND id > ?2 ORDER BY id LIMIT ?3";
+        let rows = self.db.query(sql, cells![self.id, paging.after_number()?, paging.one_more()])?;
+        let runs = rows.iter().map(|row| Ok(row.json::<Stored>(0)?.run)).collect::<Read<_>>()?;
+        Ok(paging.page(runs, |run: &Run| run.id.unwrap_or_default().to_string()))
+    }
+
+    pub(super) fn held_changes(&mut self, stored: &Stored) -> Read<Option<Vec<RecordChange>>> {
+        let is_held = stored.run.status == RunStatus::Held;
+        is_held.then(|| serde_json::from_slice(&self.archive(&stored.changes)?.bytes()?).map_err(damaged)).transpose()
+    }
+
+    /// With the first of its rejected rows, and while it is held, what it would have changed when it came.
+    pub fn run(&mut self, id: i64) -> Result<Run, Refusal> {
+        let stored = self.stored_run(id)?;
+        let rejected_rows = self.rejected_rows(id, &Paging { after: None, limit: MOST_REJECTED_IN_REPLY })?.items;
+        Ok(Run { rejected_rows, changes: self.held_changes(&stored)?, ..stored.run })
+    }
+
+    fn rows_where(
+        &mut self,
+        stored: &Stored,
+        paging: &Paging,
+        wanted: impl Fn(&RunRow) -> bool,
+    ) -> Result<Page<RunRow>, Refusal> {
+        let (archive, outcomes, after) =
+            (self.archive(&stored.rows)?, Outcomes(self.archive(&stored.outcomes)?.bytes()?), paging.after_number()?);
+        let rows =
+            rows(&archive, &outcomes).filter(|row| row.as_ref().map_or(true, |row| row.number > after && wanted(row)));
+        Ok(paging.page(rows.take(paging.one_more()).collect::<Read<_>>()?, |row| row.number.to_string()))
+    }
+
+    pub fn run_rows(&mut self, run: i64, paging: &Paging) -> Result<Page<RunRow>, Refusal> {
+        let stored = self.stored_run(run)?;
+        self.rows_where(&stored, paging, |_| true)
+    }
+
+    pub fn rejected_rows(&mut self, run: i64, paging: &Paging) -> Result<Page<Rejected>, Refusal> {
+        let mut stored = self.stored_run(run)?;
+        stored.rows = if stored.run.counts.rejected == 0 { Default::default() } else { stored.rows };
+        self.rows_where(&stored, paging, |row| row.outcome == Outcome::Rejected)?.try_map(
+            |RunRow { line, raw, cause, hint, .. }| {
+                Ok(Rejected { line, cause: cause.unwrap_or_default(), hint: hint.unwrap_or_default(), raw })
+            },
+        )
+    }
+}

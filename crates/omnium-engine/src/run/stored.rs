@@ -1,0 +1,182 @@
+//! A run in the store.
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+use omnium_core::digest::to_json;
+use omnium_core::id::RecordRef;
+use omnium_core::refusal::{Code, Refusal};
+use omnium_core::settings::Format;
+use omnium_core::span::Turn;
+use omnium_core::state::Read;
+use serde::{Deserialize, Serialize};
+
+use super::archive::Root;
+use super::{Counts, Origin, Run, RunStatus};
+use crate::store::cells;
+use crate::view::View;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Stored {
+    /// Without its lists of rows and changes.
+    pub run: Run,
+    pub turn: Turn,
+    pub asked: Option<Timestamp>,
+    pub is_complete: bool,
+    pub has_participants: bool,
+    /// Whether it has begun to make claims.
+    pub has_spoken: bool,
+    /// It is being applied, or retracted.
+    pub is_unfinished: bool,
+    pub batches_done: usize,
+    pub payloads: Vec<(Root, Option<Format>)>,
+    pub rows: Root,
+    pub outcomes: Root,
+    /// While it is held, what it would change.
+    pub changes: Root,
+    /// For a replay of chosen rows, their records.
+    pub chosen: Option<BTreeSet<RecordRef>>,
+    pub retracted_by: Option<String>,
+}
+
+impl Stored {
+    pub fn new(Origin { source, input, name, asked }: Origin, started: Timestamp, mapping_version: i64) -> Self {
+        let run = Run {
+            id: None,
+            status: RunStatus::Running,
+            source,
+            input,
+            file: name,
+            started,
+            mapping_version,
+            replay_of: None,
+            counts: Counts::default(),
+            error: None,
+            held_because: None,
+            rejected_rows: Vec::new(),
+            unknown_codes: Default::default(),
+            warnings: Vec::new(),
+            changes: None,
+            files: None,
+            sample: Vec::new(),
+        };
+        let [rows, outcomes, changes] = Default::default();
+        Self {
+            run,
+            turn: Turn::default(),
+            asked,
+            is_complete: false,
+            has_participants: false,
+            has_spoken: false,
+            is_unfinished: false,
+            batches_done: 0,
+            payloads: Vec::new(),
+            rows,
+            outcomes,
+            changes,
+            chosen: None,
+            retracted_by: None,
+        }
+    }
+
+    pub fn id(&self) -> i64 {
+        self.run.id.unwrap_or_default()
+    }
+}
+
+impl View<'_> {
+    pub(super) fn settings_version(&mut self) -> Read<i64> {
+        self.db.number("SELECT max(seq) FROM setting WHERE competition = ?1", cells![self.id])
+    }
+
+    pub(super) fn stored_run(&mut self, id: i64) -> Result<Stored, Refusal> {
+        let row = self.db.one("SELECT body FROM run WHERE competition = ?1 AND id = ?2", cells![self.id, id])?;
+        let missing =
+            || Refusal::new(Code::NotFound, format!("there is no run {id}"), "the list of runs gives their ids");
+        Ok(row.ok_or_else(missing)?.json(0)?)
+    }
+
+    /// The newest runs of this one's input that have a status, replays aside. A pulled page has runs of its own.
+    pub(super) fn latest_runs(&mut self, like: &Stored, status: RunStatus, limit: usize) -> Read<Vec<Stored>> {
+        let sql =
+            "SELECT body FROM run WHERE competition = ?1 AND source = ?2 AND input = ?3 AND page = ?4 AND status = ?5
+                   AND replay_of IS NULL ORDER BY place DESC LIMIT ?6";
+        let Run { source, input, .. } = &like.run;
+        self.db
+            .query(sql, cells![self.id, source, input, page(like), status.name(), limit])?
+            .iter()
+            .map(|row| row.json(0))
+            .collect()
+    }
+
+    /// Gives a new run its place, and any run that is about to speak the run that it follows.
+    pub(super) fn take_turn(&mut self, stored: &mut Stored) -> Read<()> {
+        if stored.run.replay_of.is_some() {
+            return Ok(());
+        }
+        let sql = "SELECT place FROM run WHERE competition = ?1 AND source = ?2 AND input = ?3 AND has_spoken = 1 ORDER BY place DESC LIMIT 1";
+        let last = self.db.number(sql, cells![self.id, &stored.run.source, &stored.run.input])?;
+        if stored.run.id.is_none() {
+            let newest = self.db.number("SELECT max(place) FROM run WHERE competition = ?1", cells![self.id])?;
+            // A pull stands where it was asked, before a run of another input that was quicker.
+            let mut place = stored
+                .asked
+                .map_or(self.now.as_microsecond().max(newest + 1), |asked| asked.as_microsecond().max(last + 1));
+            while place <= newest
+                && self
+                    .db
+                    .one("SELECT id FROM run WHERE competition = ?1 AND place = ?2", cells![self.id, place])?
+                    .is_some()
+            {
+                place += 1;
+            }
+            (stored.turn.place, stored.turn.epoch) = (place, self.settings.epoch(&stored.run.source));
+        }
+        stored.turn.previous = (last < stored.turn.place).then_some(last);
+        Ok(())
+    }
+
+    pub(super) fn give_id(&mut self, stored: &mut Stored) -> Read<()> {
+        if stored.run.id.is_none() {
+            stored.run.id =
+                Some(self.db.number("SELECT max(id) FROM run WHERE competition = ?1", cells![self.id])? + 1);
+        }
+        Ok(())
+    }
+
+    pub(super) fn save_run(&mut self, stored: &Stored) -> Read<()> {
+        let Stored { run, turn, has_spoken, is_unfinished, .. } = stored;
+        self.db.write(
+            "INSERT INTO run (competition, id, source, input, page, replay_of, place, status, has_spoken, busy, body)
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)
+             ON CONFLICT (competition, id) DO UPDATE SET status = ?8, has_spoken = ?9, busy = ?10, body = ?11",
+            cells![
+                self.id,
+                run.id,
+                &run.source,
+                &run.input,
+                page(stored),
+                run.replay_of,
+                turn.place,
+                run.status.name(),
+                *has_spoken,
+                is_unfinished.then_some(self.now),
+                to_json(stored)
+            ],
+        )
+    }
+
+    /// The records of which the run's input has said anything, or with a place, those of which that run has.
+    pub(super) fn records_spoken_of(&mut self, run: &Run, place: Option<i64>) -> Read<BTreeSet<RecordRef>> {
+        let sql = "SELECT record FROM claim WHERE competition = ?1 AND source = ?2 AND input = ?3 AND since <= ?4 AND run >= ?5
+                   UNION SELECT claim.record FROM span CROSS JOIN claim
+                   WHERE span.competition = ?1 AND span.since <= ?4 AND span.run >= ?5 AND ?4 = ?5 AND claim.competition = ?1
+                   AND claim.record = span.record AND claim.id = span.claim AND claim.source = ?2 AND claim.input = ?3";
+        let cells = cells![self.id, &run.source, &run.input, place.unwrap_or(i64::MAX), place.unwrap_or(i64::MIN)];
+        self.db.query(sql, cells)?.iter().map(|row| row.record(0)).collect()
+    }
+}
+
+fn page(stored: &Stored) -> &str {
+    if stored.asked.is_some() { &stored.run.file } else { "" }
+}

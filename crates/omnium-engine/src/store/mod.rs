@@ -11,7 +11,7 @@ use std::path::PathBuf;
 
 use omnium_core::fault::Fault;
 use omnium_core::refusal::{Code, Refusal};
-use omnium_core::state::Read;
+use omnium_core::state::{Read, Unavailable};
 
 pub(crate) use self::pool::Pool;
 pub(crate) use self::row::{Cell, Row, cells};
@@ -45,7 +45,9 @@ impl Location {
     pub(crate) fn connect(&self) -> Read<Db> {
         match &self.0 {
             Place::File(path) => sqlite::connect(path, false).map(Db::new),
-            Place::Postgres(config) => postgres::connect(config, false).map(Db::new),
+            Place::Postgres(config) => {
+                postgres::connect(config, false)?.map(Db::new).ok_or_else(|| Unavailable(format!("{self} is gone")))
+            }
         }
     }
 
@@ -70,7 +72,9 @@ pub(crate) fn open(location: &Location, create: bool) -> Result<Db, Refusal> {
     let connected = match &location.0 {
         Place::File(path) if !create && !path.exists() => return Err(migrate::no_database(location)),
         Place::File(path) => sqlite::connect(path, create).map(Db::new),
-        Place::Postgres(config) => postgres::connect(config, create).map(Db::new),
+        Place::Postgres(config) => {
+            postgres::connect(config, create).transpose().ok_or_else(|| migrate::no_database(location))?.map(Db::new)
+        }
     };
     let hint = "check --db or OMNIUM_DB, and that the folder or server can be reached";
     let mut db =

@@ -54,16 +54,17 @@ async fn dial(config: &Config) -> Result<Client, Error> {
     Ok(client)
 }
 
-async fn dial_or_create(config: &Config, create: bool) -> Result<Client, Error> {
+async fn dial_or_create(config: &Config, create: bool) -> Result<Option<Client>, Error> {
     match dial(config).await {
-        Err(error) if create && error.code() == Some(&SqlState::INVALID_CATALOG_NAME) => {
+        Err(error) if !create && error.code() == Some(&SqlState::INVALID_CATALOG_NAME) => Ok(None),
+        Err(error) if error.code() == Some(&SqlState::INVALID_CATALOG_NAME) => {
             let statement =
                 format!("CREATE DATABASE \"{}\" ENCODING 'UTF8' TEMPLATE template0", name(config).replace('"', "\"\""));
             let created = dial(config.clone().dbname("postgres")).await?.batch_execute(&statement).await;
             // Another process may have created it meanwhile.
-            dial(config).await.map_err(|error| created.err().unwrap_or(error))
+            dial(config).await.map(Some).map_err(|error| created.err().unwrap_or(error))
         }
-        dialled => dialled,
+        dialled => dialled.map(Some),
     }
 }
 
@@ -74,14 +75,16 @@ fn wait<T>(runtime: Option<&Runtime>, limit: Duration, work: impl Future<Output 
     }
 }
 
-pub(super) fn connect(config: &Config, create: bool) -> Read<Postgres> {
+/// `None` if the server has no such database.
+pub(super) fn connect(config: &Config, create: bool) -> Read<Option<Postgres>> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let runtime = runtime.map_err(|error| Unavailable(format!("cannot start a connection: {error}")))?;
     let client =
         wait(Some(&runtime), CONNECT_LIMIT, dial_or_create(config.clone().application_name("omnium"), create))?;
+    let Some(client) = client else { return Ok(None) };
     let mut postgres = Postgres { client, statements: HashMap::new(), runtime: Some(runtime) };
     postgres.script(SESSION)?;
-    Ok(postgres)
+    Ok(Some(postgres))
 }
 
 /// A runtime may not be dropped the plain way from inside another, as the server's is.

@@ -3,15 +3,15 @@
 use csv::StringRecord;
 use omnium_core::fault::Fault;
 use omnium_core::refusal::{Code, Refusal};
-use omnium_core::row::Rejected;
-use omnium_core::settings::Flaw;
+use omnium_core::settings::{Flaw, Limits};
 use omnium_core::text::shorten;
 use serde_json::Value;
 
 use super::cell;
 
-const MOST_LINES: usize = 2_000_000;
-const MOST_RAW_CHARS: usize = 64 * 1024;
+const MOST_SHORTENED_CHARS: usize = 2_000;
+/// Each record that a line makes keeps a copy of it, which for a whole document on one line has no end.
+const MOST_COPIED_BYTES: usize = 64 << 20;
 
 /// Why a whole payload cannot be used.
 #[derive(Clone, Debug, PartialEq)]
@@ -26,8 +26,18 @@ impl Unreadable {
         Self { code: Code::Unreadable, line, fault: Fault::new(cause, hint) }
     }
 
-    pub(super) fn too_large(cause: String) -> Self {
-        Self { code: Code::TooLarge, line: None, fault: Fault::new(cause, "split it into several") }
+    pub(super) fn too_large(cause: String, hint: impl Into<String>) -> Self {
+        Self { code: Code::TooLarge, line: None, fault: Fault::new(cause, hint) }
+    }
+
+    pub(super) fn too_many_rows(most: usize) -> Self {
+        Self::too_large(format!("it has more than {most} rows"), "split it into several, or raise limits.rows")
+    }
+
+    /// `state` follows the size: `""` or `" once unpacked"`.
+    pub(super) fn too_many_bytes(most: usize, state: &str) -> Self {
+        let cause = format!("it is larger than {} MiB{state}", most >> 20);
+        Self::too_large(cause, "split it into several, or raise limits.payload_mib")
     }
 
     /// `name` is what people call the payload.
@@ -46,10 +56,25 @@ impl From<Flaw> for Unreadable {
     }
 }
 
-#[derive(Default)]
+pub(super) fn too_deep(most: usize) -> Fault {
+    Fault::new(format!("this is nested more than {most} levels deep"), "flatten it, or raise limits.depth")
+}
+
+/// A line is taken apart each time that it is used, so that a payload is never in memory as a tree.
 pub(super) struct Lines<'a> {
     pub header: Option<Header>,
-    pub lines: Vec<Line<'a>>,
+    pub limits: Limits,
+    pub spots: Vec<Spot>,
+    /// From a spot's `at`.
+    pub body: Box<dyn Fn(usize) -> Body<'a> + 'a>,
+    /// Whether the payload stops in the middle of its last line.
+    pub is_cut_off: bool,
+}
+
+pub(super) struct Spot {
+    pub number: u64,
+    /// Where the format finds the line again.
+    pub at: usize,
 }
 
 /// A table's headers as written.
@@ -61,21 +86,45 @@ pub(super) struct Header {
 pub(super) struct Line<'a> {
     pub number: u64,
     pub body: Body<'a>,
+    pub headers: &'a [String],
+    most_depth: usize,
+    is_cut_off: bool,
 }
 
 pub(super) enum Body<'a> {
     Cells(StringRecord),
-    /// Parsed when it is used, so that a payload is never in memory as a tree.
     Json(&'a str),
 }
 
 impl<'a> Lines<'a> {
-    pub fn push(&mut self, number: u64, body: Body<'a>) -> Result<(), Unreadable> {
-        if self.lines.len() == MOST_LINES {
-            return Err(Unreadable::too_large(format!("it has more than {MOST_LINES} rows")));
+    pub fn new(limits: Limits, body: impl Fn(usize) -> Body<'a> + 'a) -> Self {
+        Self { header: None, limits, spots: Vec::new(), body: Box::new(body), is_cut_off: false }
+    }
+
+    pub fn push(&mut self, number: u64, at: usize) -> Result<(), Unreadable> {
+        if self.len() == self.limits.rows {
+            return Err(Unreadable::too_many_rows(self.limits.rows));
         }
-        self.lines.push(Line { number, body });
+        self.spots.push(Spot { number, at });
         Ok(())
+    }
+
+    pub fn len(&self) -> usize {
+        self.spots.len()
+    }
+
+    pub fn number(&self, index: usize) -> u64 {
+        self.spots[index].number
+    }
+
+    pub fn get(&self, index: usize) -> Line<'_> {
+        let Spot { number, at } = self.spots[index];
+        let is_cut_off = self.is_cut_off && index + 1 == self.len();
+        Line { number, body: (self.body)(at), headers: self.names(), most_depth: self.limits.depth, is_cut_off }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = Line<'_>> {
+        (0..self.len()).map(|index| self.get(index))
     }
 
     pub fn names(&self) -> &[String] {
@@ -114,12 +163,20 @@ impl Line<'_> {
     /// `Null` for a line of a table.
     pub fn json(&self) -> Result<Value, Fault> {
         let Body::Json(text) = self.body else { return Ok(Value::Null) };
+        if is_deeper_than(text, self.most_depth) {
+            return Err(too_deep(self.most_depth));
+        }
         serde_json::from_str(text).map_err(|error| super::format::json::fault(&error))
     }
 
     /// A value past the last header means that a separator has shifted the columns. A note must not become a record.
-    pub fn check_width(&self, names: &[String]) -> Result<(), Fault> {
+    pub fn check_width(&self) -> Result<(), Fault> {
+        let names = self.headers;
         match &self.body {
+            Body::Cells(cells) if self.is_cut_off && !is_prose(cells) => Err(Fault::new(
+                format!("the file stops in this line, after {} of {} cells", cells.len(), names.len()),
+                "check that it was saved or fetched whole; if it was, end the line",
+            )),
             Body::Cells(cells) if (names.len()..cells.len()).any(|column| !self.cell(column).is_empty()) => {
                 Err(Fault::new(
                     format!("the line has {} cells, and the header has {}", cells.len(), names.len()),
@@ -133,19 +190,22 @@ impl Line<'_> {
         }
     }
 
-    /// As it came, for keeping.
-    pub fn raw(&self, names: &[String]) -> Value {
+    /// As it came, for keeping. `copies` counts the records that keep it.
+    pub fn raw(&self, copies: impl FnOnce() -> usize) -> Value {
+        let bytes = match &self.body {
+            Body::Json(text) => text.len(),
+            Body::Cells(cells) => cells.as_slice().len(),
+        };
+        let is_whole =
+            bytes <= MOST_SHORTENED_CHARS || bytes.saturating_mul(copies().saturating_sub(1)) <= MOST_COPIED_BYTES;
+        let short = |text: &str| shorten(text, MOST_SHORTENED_CHARS);
         match &self.body {
-            Body::Json(text) => {
-                let whole = Some(text).filter(|text| text.len() <= MOST_RAW_CHARS && is_shallow(text));
-                whole
-                    .and_then(|text| serde_json::from_str(text).ok())
-                    .unwrap_or_else(|| shorten(text, MOST_RAW_CHARS).into())
-            }
+            Body::Json(text) => is_whole.then(|| self.json().ok()).flatten().unwrap_or_else(|| short(text).into()),
             Body::Cells(cells) => {
-                let name = |column: usize| names.get(column).filter(|name| !name.is_empty()).cloned();
-                let named = |(column, cell)| {
-                    (name(column).unwrap_or_else(|| format!("column {}", column + 1)), shorten(cell, MOST_RAW_CHARS))
+                let name = |column: usize| self.headers.get(column).filter(|name| !name.is_empty()).cloned();
+                let named = |(column, cell): (usize, &str)| {
+                    let name = name(column).unwrap_or_else(|| format!("column {}", column + 1));
+                    (name, if is_whole { cell.to_owned() } else { short(cell) })
                 };
                 cells.iter().enumerate().map(named).collect()
             }
@@ -153,21 +213,27 @@ impl Line<'_> {
     }
 }
 
-/// Text in the first cell alone, such as `Printed at 10:42`.
 fn is_a_note(cells: &StringRecord) -> bool {
-    cells.len() == 1
-        || (cell::clean(&cells[0]).contains(' ') && cells.iter().skip(1).all(|cell| cell::clean(cell).is_empty()))
+    cells.len() == 1 || is_prose(cells)
 }
 
-/// Whether the value can be stored inside others and still be read back: the parser stops at 128 levels.
-fn is_shallow(json: &str) -> bool {
-    let depths = json.bytes().scan(0_i32, |depth, byte| {
-        *depth += i32::from(matches!(byte, b'[' | b'{')) - i32::from(matches!(byte, b']' | b'}'));
-        Some(*depth)
-    });
-    depths.max().is_none_or(|depth| depth <= 64)
+/// Words in the first cell alone, such as `Printed at 10:42`.
+fn is_prose(cells: &StringRecord) -> bool {
+    let mut cells = cells.iter().map(cell::clean);
+    cells.next().is_some_and(|first| first.contains(' ')) && cells.all(str::is_empty)
 }
 
-pub(super) fn rejected(line: u64, Fault { cause, hint }: Fault, raw: Value) -> Rejected {
-    Rejected { line, cause, hint, raw }
+fn is_deeper_than(json: &str, most: usize) -> bool {
+    let (mut depth, mut in_text, mut is_escaped) = (0_usize, false, false);
+    json.bytes().any(|byte| {
+        match byte {
+            _ if is_escaped => is_escaped = false,
+            b'\\' => is_escaped = in_text,
+            b'"' => in_text = !in_text,
+            b'[' | b'{' if !in_text => depth += 1,
+            b']' | b'}' if !in_text => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        depth > most
+    })
 }

@@ -9,9 +9,11 @@ mod table;
 
 use std::sync::Arc;
 
+use omnium_core::fault::Fault;
 use omnium_core::id::{RecordRef, SourceCode};
-use omnium_core::row::{ReadRow, Remarks, RowReader, Rows};
+use omnium_core::row::{ReadRow, Rejected, Remarks, RowReader, Rows};
 use omnium_core::settings::{Flaw, Format, Input};
+use serde_json::Value;
 
 pub use self::format::format_of_name;
 use self::line::Lines;
@@ -22,6 +24,8 @@ pub const MOST_PAYLOAD_BYTES: usize = 256 * 1024 * 1024;
 
 /// Whether the competition holds a record, or with a source, whether that source has spoken of it.
 pub type Lookup = Arc<dyn Fn(&RecordRef, Option<&SourceCode>) -> bool + Send + Sync>;
+
+type Sink<'a> = &'a mut dyn FnMut(ReadRow);
 
 pub struct Payload<'a> {
     pub bytes: &'a [u8],
@@ -43,44 +47,45 @@ pub fn read_into(
     lookup: Lookup,
     sink: &mut dyn FnMut(ReadRow),
 ) -> Result<Remarks, Unreadable> {
-    let Rows { accepted, rejected, unknown_codes, warnings } = read(payload, input, reader, lookup)?;
-    for (number, row) in accepted {
-        sink(ReadRow {
-            line: number.unsigned_abs(),
-            raw: Default::default(),
-            mapped: Default::default(),
-            row: Ok(row),
-        });
+    let functions = Functions::new(input, reader.reading.clone(), lookup)?;
+    let mapping = Mapping::read(input, &functions)?;
+    let (text, format) = format::decode(payload, input)?;
+    let lines = match format {
+        Format::Json => format::json::lines(&text, mapping.as_ref().and_then(Mapping::rows_at), input.limits)?,
+        Format::Csv => {
+            let wanted = mapping.as_ref().map_or_else(table::headers, Mapping::columns);
+            format::csv::lines(&text, input.spelling.separator, &wanted, input.limits)?
+        }
+    };
+    match mapping {
+        Some(mapping) => return mapping.rows(&lines, reader, sink),
+        None if lines.header.is_some() => table::rows(&lines, reader, sink)?,
+        None => native(&lines, reader, sink),
     }
-    for omnium_core::row::Rejected { line, cause, hint, raw } in rejected {
-        sink(ReadRow { line, raw, mapped: Default::default(), row: Err(omnium_core::fault::Fault { cause, hint }) });
-    }
-    Ok(Remarks { unknown_codes, warnings })
+    Ok(Remarks::default())
 }
 
 pub fn read(payload: &Payload<'_>, input: &Input, reader: &RowReader, lookup: Lookup) -> Result<Rows, Unreadable> {
-    let functions = Functions::new(input, reader.reading.clone(), lookup)?;
-    let (text, format) = format::decode(payload, input)?;
-    let separator = input.spelling.separator;
-    match (Mapping::read(input, &functions)?, format) {
-        (None, Format::Json) => Ok(native(format::json::lines(&text, None)?, reader)),
-        (None, Format::Csv) => table::rows(&format::csv::lines(&text, separator, &table::headers())?, reader),
-        (Some(mapping), Format::Json) => mapping.rows(&format::json::lines(&text, mapping.rows_at())?, reader),
-        (Some(mapping), Format::Csv) => {
-            mapping.rows(&format::csv::lines(&text, separator, &mapping.columns())?, reader)
+    let (mut accepted, mut rejected, mut number) = (Vec::new(), Vec::new(), 0);
+    let mut collect = |ReadRow { line, raw, row, .. }| {
+        number += 1;
+        match row {
+            Ok(row) => accepted.push((number, row)),
+            Err(Fault { cause, hint }) => rejected.push(Rejected { line, cause, hint, raw }),
         }
-    }
+    };
+    let Remarks { unknown_codes, warnings } = read_into(payload, input, reader, lookup, &mut collect)?;
+    rejected.sort_by_key(|rejected| rejected.line);
+    Ok(Rows { accepted, rejected, unknown_codes, warnings })
 }
 
 /// Native rows are not grouped: two with one key are two claims.
-fn native(lines: Lines<'_>, reader: &RowReader) -> Rows {
-    let mut rows = Rows::default();
-    for (number, line) in (1..).zip(lines.lines) {
-        let read = line.json().and_then(|value| reader.read(&value).map_err(|fault| fault.fault));
-        match read {
-            Ok(row) => rows.accepted.push((number, row)),
-            Err(fault) => rows.rejected.push(line::rejected(line.number, fault, line.raw(&[]))),
-        }
+fn native(lines: &Lines<'_>, reader: &RowReader, sink: Sink<'_>) {
+    for line in lines.iter() {
+        let (row, raw) = match line.json() {
+            Ok(value) => (reader.read(&value).map_err(|fault| fault.fault), value),
+            Err(fault) => (Err(fault), line.raw(|| 1)),
+        };
+        sink(ReadRow { line: line.number, raw, mapped: Value::Null, row });
     }
-    rows
 }

@@ -3,13 +3,13 @@
 use omnium_core::fault::{Fault, nearest};
 use omnium_core::field::{Known, Medal, RESULT_ROW, SIDE, Shape};
 use omnium_core::id::Kind;
-use omnium_core::row::{ROW_MEMBERS, RowReader, Rows};
+use omnium_core::row::{ROW_MEMBERS, RowReader};
 use omnium_core::text::{quote, snake_case};
 use serde_json::{Map, Value, json};
 
-use super::cell;
 use super::group::{Groups, Picks, shape_of};
 use super::line::{Header, Line, Lines, Unreadable};
+use super::{Sink, cell};
 
 const MEND: &str = "make the lines agree, or if they are two records, give each its own key";
 
@@ -59,35 +59,38 @@ fn columns(header: &Header) -> Result<Vec<(usize, Column)>, Unreadable> {
     header.names.iter().enumerate().filter(|(_, name)| !cell::fold(name).is_empty()).map(column).collect()
 }
 
-pub(super) fn rows(lines: &Lines<'_>, reader: &RowReader) -> Result<Rows, Unreadable> {
+pub(super) fn rows(lines: &Lines<'_>, reader: &RowReader, sink: Sink<'_>) -> Result<(), Unreadable> {
     let columns = lines.header.as_ref().map(columns).transpose()?.unwrap_or_default();
-    let mut groups = Groups::new(lines, reader, MEND);
+    let no_picks = Picks::new();
+    let mut groups = Groups::new(lines, Kind::ALL.iter().map(|kind| (*kind, &no_picks)).collect());
+    let pattern = |kind: Kind| Kind::ALL.iter().position(|other| *other == kind).unwrap_or_default();
     let has_more_than_a_key = columns
         .iter()
         .any(|(_, column)| matches!(column, Column::Named(name) if Known::parse_of(Kind::Fixture, name).is_some()));
     let mut above = None;
-    for (index, line) in lines.lines.iter().enumerate() {
-        let mut cells = cells(line, &columns);
+    for (index, line) in lines.iter().enumerate() {
+        let mut cells = cells(&line, &columns);
         // Merged cells are saved as blanks. The record above must not go in with a competitor missing.
         let only_a_side = cells.contains_key("competitor")
             && cells.keys().all(|name| name != "key" && Known::parse_of(Kind::Fixture, name).is_none());
         let mut take = |name: &str| cells.shift_remove(name).and_then(|value| value.as_str().map(str::to_owned));
         match (take("kind").map_or(Ok(Kind::Fixture), |kind| Kind::read_either(&kind)), take("key")) {
             (Ok(kind), Some(key)) => {
-                above = Some((kind, key.clone()));
-                groups.add(index, kind, key, Ok(members(kind, cells)), &Picks::new());
+                groups.add(index, pattern(kind), &key, line.check_width().map(|()| members(kind, cells)));
+                above = Some((kind, key));
             }
             (Err(fault), _) => groups.reject(index, fault),
             (_, None) => {
                 let fault = Fault::new("the line has no key", "give the record's key on each of its lines");
-                match above.clone().filter(|_| only_a_side && has_more_than_a_key) {
-                    Some((kind, key)) => groups.add(index, kind, key, Err(fault), &Picks::new()),
+                match above.as_ref().filter(|_| only_a_side && has_more_than_a_key) {
+                    Some((kind, key)) => groups.add(index, pattern(*kind), key, Err(fault)),
                     None => groups.reject(index, fault),
                 }
             }
         }
     }
-    Ok(groups.finish())
+    groups.finish(reader, MEND, sink);
+    Ok(())
 }
 
 /// The cells that are not empty, by name.

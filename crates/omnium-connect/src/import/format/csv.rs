@@ -1,8 +1,11 @@
 //! Tables in text. The header is the line, under whichever separator, that names most of the columns that are wanted.
 
+use std::cell::RefCell;
 use std::collections::BTreeSet;
+use std::io::Cursor;
 
-use csv::StringRecord;
+use csv::{Position, StringRecord};
+use omnium_core::settings::Limits;
 use omnium_core::text::trim;
 
 use super::LineCounter;
@@ -11,68 +14,119 @@ use crate::import::line::{Body, Header, Lines, Unreadable};
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
 const MOST_LINES_ABOVE_HEADER: usize = 100;
-const MOST_COLUMNS: usize = 2_000;
+pub(super) const MOST_COLUMNS: usize = 2_000;
 
-/// Each record that is not blank, with the offset at which it starts.
-fn records(text: &str, separator: u8) -> impl Iterator<Item = (usize, StringRecord)> {
-    let reader =
-        csv::ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(text.as_bytes());
-    // A flexible reader of valid text in memory has no errors to give.
-    let records = reader.into_records().map_while(Result::ok);
-    records.filter(|record| record.iter().any(|cell| !cell::clean(cell).is_empty())).map(|record| {
-        let after_last = record.position().and_then(|position| usize::try_from(position.byte()).ok()).unwrap_or(0);
-        (text.len() - text[after_last..].trim_start_matches(['\r', '\n']).len(), record)
-    })
+fn reader(text: &str, separator: u8) -> csv::Reader<Cursor<&str>> {
+    csv::ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(Cursor::new(text))
 }
 
-/// The separator, and how many records stand above the header.
+/// Each record that is not blank. A flexible reader of valid text in memory has no errors to give.
+fn records(text: &str, separator: u8) -> impl Iterator<Item = StringRecord> {
+    let records = reader(text, separator).into_records().map_while(Result::ok);
+    records.filter(|record| record.iter().any(|cell| !cell::clean(cell).is_empty()))
+}
+
+/// Where the record before it ends.
+fn offset(record: &StringRecord) -> usize {
+    record.position().and_then(|position| usize::try_from(position.byte()).ok()).unwrap_or(0)
+}
+
+fn record_at(text: &str, separator: u8) -> impl Fn(usize) -> StringRecord {
+    let reader = RefCell::new(reader(text, separator));
+    move |offset| {
+        let (mut reader, mut position, mut record) =
+            (reader.borrow_mut(), Position::new(), StringRecord::with_capacity(256, 16));
+        position.set_byte(offset as u64);
+        let read = reader.seek(position).and_then(|()| reader.read_record(&mut record));
+        read.map(|_| record).unwrap_or_default()
+    }
+}
+
+/// The separator, and how many records stand above the header. Where no line names a wanted column, the header is the
+/// first with several cells, since a title has one.
 fn find_header(text: &str, separator: Option<u8>, wanted: &[String]) -> (u8, usize) {
     let wanted: BTreeSet<String> = wanted.iter().map(|name| cell::fold(name)).collect();
-    let mut best = ((0, 0), (separator.unwrap_or(b','), 0));
+    let (mut most_named, mut best) = (0, None);
+    let (mut most_alike, mut first) = ((0, 0), (separator.unwrap_or(b','), 0));
     for separator in separator.as_ref().map_or(SEPARATORS.as_slice(), std::slice::from_ref) {
-        for (above, (_, record)) in records(text, *separator).take(MOST_LINES_ABOVE_HEADER + 1).enumerate() {
+        let mut widths = Vec::new();
+        for (above, record) in records(text, *separator).take(MOST_LINES_ABOVE_HEADER + 1).enumerate() {
             let names: BTreeSet<String> = record.iter().take(MOST_COLUMNS).map(cell::fold).collect();
             let named = names.intersection(&wanted).count();
-            // Where no line names any, the widest is the best to complain about.
-            let score = (named, if named == 0 { names.len() } else { 0 });
-            if score > best.0 {
-                best = (score, (*separator, above));
+            if named > most_named {
+                (most_named, best) = (named, Some((*separator, above)));
             }
+            widths.push((record.len(), names.iter().filter(|name| !name.is_empty()).count()));
+        }
+        let alike = |width: usize| widths.iter().filter(|(other, _)| *other == width).count();
+        let is_header = |(width, names): &(usize, usize)| {
+            *names > 1 && (alike(*width) > 1 || widths.iter().all(|(other, _)| *other == *width || alike(*other) == 1))
+        };
+        if let Some(above) = widths.iter().position(is_header)
+            && (alike(widths[above].0), widths[above].0) > most_alike
+        {
+            (most_alike, first) = ((alike(widths[above].0), widths[above].0), (*separator, above));
         }
     }
-    best.1
+    best.unwrap_or(first)
 }
 
 pub(in crate::import) fn lines<'a>(
     text: &'a str,
     separator: Option<u8>,
     wanted: &[String],
+    limits: Limits,
+) -> Result<Lines<'a>, Unreadable> {
+    let mut counter = LineCounter::new(text);
+    numbered_lines(text, separator, wanted, limits, |offset| counter.at(offset))
+}
+
+/// `number_at` gives the number of the line that starts at an offset.
+pub(super) fn numbered_lines<'a>(
+    text: &'a str,
+    separator: Option<u8>,
+    wanted: &[String],
+    limits: Limits,
+    mut number_at: impl FnMut(usize) -> u64,
 ) -> Result<Lines<'a>, Unreadable> {
     let (separator, above) = find_header(text, separator, wanted);
-    let (mut records, mut counter) = (records(text, separator).skip(above), LineCounter::new(text));
-    let (mut last, header) =
+    let start = |record: &StringRecord| text.len() - text[offset(record)..].trim_start_matches(['\r', '\n']).len();
+    let mut records = records(text, separator).skip(above);
+    let mut last =
         records.next().ok_or_else(|| Unreadable::new(None, "it has no header", "add a line that names the columns"))?;
-    let mut names: Vec<String> = header.iter().map(|name| trim(name).to_owned()).collect();
+    let mut names: Vec<String> = last.iter().map(|name| trim(name).to_owned()).collect();
     names.truncate(names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1));
     if names.len() > MOST_COLUMNS {
-        return Err(Unreadable::too_large(format!("it has more than {MOST_COLUMNS} columns")));
+        return Err(too_wide());
     }
-    let mut lines = Lines { header: Some(Header { line: counter.at(last), names }), lines: Vec::new() };
-    for (offset, record) in records {
-        last = offset;
+    let record_at = record_at(text, separator);
+    let mut lines = Lines::new(limits, move |offset| Body::Cells(record_at(offset)));
+    let mut fewest_cells = names.len();
+    lines.header = Some(Header { line: number_at(start(&last)), names });
+    for record in records {
         let repeats_header = record.iter().map(trim).take(lines.names().len()).eq(lines.names());
         if !repeats_header {
-            lines.push(counter.at(offset), Body::Cells(record))?;
+            lines.push(number_at(start(&record)), offset(&record))?;
+            lines.is_cut_off = record.len() < fewest_cells;
+            fewest_cells = fewest_cells.min(record.len());
         }
+        last = record;
     }
-    if leaves_a_quote_open(&text[last..], separator) {
+    let tail = &text[start(&last)..];
+    lines.is_cut_off &=
+        last.len() < lines.names().len() && reader(&format!("{tail}end"), separator).records().count() == 1;
+    if leaves_a_quote_open(tail, separator) {
         let hint = "close it, or write a quote inside a value twice; check too that the file is whole";
-        return Err(Unreadable::new(Some(counter.at(last)), "a double quote opens here and never closes", hint));
+        return Err(Unreadable::new(Some(number_at(start(&last))), "a double quote opens here and never closes", hint));
     }
     Ok(lines)
 }
 
+pub(super) fn too_wide() -> Unreadable {
+    Unreadable::too_large(format!("it has more than {MOST_COLUMNS} columns"), "leave out those that are not read")
+}
+
 /// The parser takes all that follows an open quote for one cell, as it would any line that was added after it.
 fn leaves_a_quote_open(last_record: &str, separator: u8) -> bool {
-    records(&format!("{last_record}\nend"), separator).last().is_none_or(|(_, record)| !record.iter().eq(["end"]))
+    records(&format!("{last_record}\nend"), separator).last().is_none_or(|record| !record.iter().eq(["end"]))
 }

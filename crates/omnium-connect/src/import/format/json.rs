@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 
 use omnium_core::fault::Fault;
+use omnium_core::settings::Limits;
 use serde_json::value::RawValue;
 
 use super::LineCounter;
 use crate::import::cell;
-use crate::import::line::{Body, Lines, Unreadable};
+use crate::import::line::{Body, Lines, Spot, Unreadable};
 
 pub(in crate::import) fn fault(error: &serde_json::Error) -> Fault {
     let message = error.to_string();
@@ -18,41 +19,60 @@ pub(in crate::import) fn fault(error: &serde_json::Error) -> Fault {
 }
 
 /// `rows_at` leads from the top of a document to its rows, through any lists on the way.
-pub(in crate::import) fn lines<'a>(text: &'a str, rows_at: Option<&str>) -> Result<Lines<'a>, Unreadable> {
-    let documents: Result<Vec<&RawValue>, _> = serde_json::Deserializer::from_str(text).into_iter().collect();
+pub(in crate::import) fn lines<'a>(
+    text: &'a str,
+    rows_at: Option<&str>,
+    limits: Limits,
+) -> Result<Lines<'a>, Unreadable> {
+    // One more than the limit is enough to refuse it.
+    let most = limits.rows + 1;
+    let documents: Result<Vec<&RawValue>, _> =
+        serde_json::Deserializer::from_str(text).into_iter().take(most).collect();
     let mut items: Vec<&str> = match documents {
-        Ok(documents) => documents.into_iter().flat_map(|document| unlisted(document.get())).collect(),
-        Err(error) => json_lines(text).filter(|_| rows_at.is_none()).ok_or_else(|| {
+        Ok(documents) => documents.into_iter().flat_map(|document| unlisted(document.get())).take(most).collect(),
+        Err(error) => json_lines(text, most).filter(|_| rows_at.is_none()).ok_or_else(|| {
             let Fault { cause, hint } = fault(&error);
             Unreadable::new(Some(error.line() as u64), cause, hint)
         })?,
     };
-    for step in rows_at.into_iter().flat_map(|path| path.split('.')) {
-        items = inside(&items, step)?;
+    let mut steps = rows_at.into_iter().flat_map(|path| path.split('.'));
+    while items.len() < most
+        && let Some(step) = steps.next()
+    {
+        items = inside(&items, step, most)?;
     }
-    let (mut lines, mut counter) = (Lines::default(), LineCounter::new(text));
-    for item in items {
-        lines.push(counter.at(item.as_ptr().addr() - text.as_ptr().addr()), Body::Json(item))?;
+    if items.len() == most {
+        return Err(Unreadable::too_many_rows(limits.rows));
     }
-    Ok(lines)
+    let mut counter = LineCounter::new(text);
+    let spot =
+        |(at, item): (usize, &&str)| Spot { number: counter.at(item.as_ptr().addr() - text.as_ptr().addr()), at };
+    let spots = items.iter().enumerate().map(spot).collect();
+    Ok(Lines { spots, ..Lines::new(limits, move |at| Body::Json(items[at])) })
 }
 
-/// The items of a list, or else the value itself.
-fn unlisted(value: &str) -> Vec<&str> {
-    let items = value.starts_with('[').then(|| serde_json::from_str::<Vec<&RawValue>>(value).ok()).flatten();
-    items.map_or_else(|| vec![value], |items| items.into_iter().map(RawValue::get).collect())
+/// The items of a list, or else the value itself. It is known to be JSON.
+fn unlisted(value: &str) -> impl Iterator<Item = &str> {
+    let mut rest = value.strip_prefix('[');
+    let items = std::iter::from_fn(move || {
+        let mut values = serde_json::Deserializer::from_str(rest?).into_iter::<&RawValue>();
+        let item = values.next()?.ok()?;
+        rest = rest?.get(values.byte_offset()..)?.trim_start().strip_prefix(',');
+        Some(item.get())
+    });
+    Some(value).filter(|value| !value.starts_with('[')).into_iter().chain(items)
 }
 
 /// The lines of a text that is JSON Lines with some lines broken, and not a document that is broken as a whole.
-fn json_lines(text: &str) -> Option<Vec<&str>> {
-    let lines: Vec<&str> = text.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
+fn json_lines(text: &str, most: usize) -> Option<Vec<&str>> {
+    let lines: Vec<&str> = text.lines().map(str::trim).filter(|line| !line.is_empty()).take(most).collect();
     let is_row = |line: &str| line.starts_with('{') && serde_json::from_str::<&RawValue>(line).is_ok();
     let opens_a_document = |line: &str| line.starts_with('[') || line.ends_with(['{', '[', ',']);
     let first = lines.first()?;
     (is_row(first) || (!opens_a_document(first) && lines.iter().any(|line| is_row(line)))).then_some(lines)
 }
 
-fn inside<'a>(holders: &[&'a str], name: &str) -> Result<Vec<&'a str>, Unreadable> {
+fn inside<'a>(holders: &[&'a str], name: &str, most: usize) -> Result<Vec<&'a str>, Unreadable> {
     let (mut found, mut others, mut is_there) = (Vec::new(), Vec::new(), holders.is_empty());
     for holder in holders {
         let members: BTreeMap<String, &RawValue> = serde_json::from_str(holder).unwrap_or_default();
@@ -60,7 +80,7 @@ fn inside<'a>(holders: &[&'a str], name: &str) -> Result<Vec<&'a str>, Unreadabl
             || members.iter().find(|(member, _)| cell::fold(member) == cell::fold(name)).map(|(_, value)| value);
         match members.get(name).or_else(alike) {
             Some(value) => {
-                found.extend(unlisted(value.get()).into_iter().filter(|item| *item != "null"));
+                found.extend(unlisted(value.get()).filter(|item| *item != "null").take(most - found.len()));
                 is_there = true;
             }
             None => others = members.into_keys().collect(),

@@ -10,7 +10,7 @@ use omnium_core::fault::Fault;
 use omnium_core::settings::{Flaw, Format, Input};
 use omnium_core::text::{quote, trim};
 
-use super::{MOST_PAYLOAD_BYTES, Payload, Unreadable};
+use super::{Payload, Unreadable};
 
 /// What a file's name says that it is.
 pub fn format_of_name(name: &str) -> Option<Format> {
@@ -30,8 +30,8 @@ pub(super) fn encoding(input: &Input) -> Result<&'static Encoding, Flaw> {
 }
 
 pub(super) fn decode<'a>(payload: &Payload<'a>, input: &Input) -> Result<(Cow<'a, str>, Format), Unreadable> {
-    if payload.bytes.len() > MOST_PAYLOAD_BYTES {
-        return Err(Unreadable::too_large("it is larger than 256 MiB".to_owned()));
+    if payload.bytes.len() > input.limits.bytes {
+        return Err(Unreadable::too_many_bytes(input.limits.bytes, ""));
     }
     let (text, used, is_malformed) = encoding(input)?.decode(payload.bytes);
     if let Some(offset) = text.find('\0').or_else(|| text.find('\u{fffd}').filter(|_| is_malformed)) {

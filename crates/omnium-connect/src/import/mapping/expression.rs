@@ -1,6 +1,7 @@
 //! One expression of a mapping, and the passage of values between JSON and the expression language.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use minijinja::machinery::{CodeGenerator, Instruction, parse_expr};
 use minijinja::value::ValueKind;
@@ -9,12 +10,15 @@ use omnium_core::fault::Fault;
 use omnium_core::settings::Place;
 use serde_json::{Number, Value};
 
-const MOST_DEPTH: usize = 64;
+/// The highest that `limits.depth` can be, so that any line that is read can pass through.
+const MOST_DEPTH: usize = 100;
 const MOST_VALUES: usize = 1_000_000;
 
 pub(super) struct Expression<'env> {
     pub place: Place,
     pub form: Form<'env>,
+    /// Its part of the mapping's list of nested members.
+    pub nested: Range<usize>,
 }
 
 pub(super) enum Form<'env> {
@@ -38,20 +42,29 @@ pub(super) enum Name {
 
 impl Expression<'_> {
     pub fn fault(&self, error: &Error) -> Fault {
-        Fault::new(format!("{}: {}", self.place, describe(error)), "mend the line, or that expression of the mapping")
+        let hint = match error.kind() {
+            ErrorKind::OutOfFuel => "make it simpler, or raise limits.fuel",
+            _ => "mend the line, or that expression of the mapping",
+        };
+        Fault::new(format!("{}: {}", self.place, describe(error)), hint)
     }
 }
 
-/// The names that an expression looks up. minijinja's own `undeclared_variables` misses the `code` in `code[:3]`.
-pub(super) fn names_in(text: &str) -> Result<BTreeSet<String>, Error> {
+/// The names that an expression looks up, each with the members that it then reads. minijinja's own
+/// `undeclared_variables` misses the `code` in `code[:3]`.
+pub(super) fn paths_in(text: &str) -> Result<BTreeSet<(String, Vec<String>)>, Error> {
     let mut generator = CodeGenerator::new("", text);
     generator.compile_expr(&parse_expr(text)?);
     let (instructions, _) = generator.finish();
-    let name = |instruction: &Instruction<'_>| match instruction {
-        Instruction::Lookup(name) => Some((*name).to_owned()),
+    let step = |index| match instructions.get(index)? {
+        Instruction::GetAttr(name) => Some((*name).to_owned()),
         _ => None,
     };
-    Ok((0..).map_while(|index| instructions.get(index)).filter_map(name).collect())
+    let path = |(index, instruction): (_, &Instruction<'_>)| match instruction {
+        Instruction::Lookup(name) => Some(((*name).to_owned(), (index + 1..).map_while(step).collect())),
+        _ => None,
+    };
+    Ok((0..).map_while(|index| Some((index, instructions.get(index)?))).filter_map(path).collect())
 }
 
 pub(super) fn describe(error: &Error) -> String {

@@ -20,7 +20,6 @@ const MOST_ITEMS_A_LINE: usize = 1_000_000;
 pub(super) struct Scope<'a> {
     mapping: &'a Mapping<'a>,
     line: &'a Line<'a>,
-    headers: &'a [String],
     json: Rc<Value>,
     /// `None` for what the line does not have.
     columns: Vec<Option<Rc<Value>>>,
@@ -33,7 +32,7 @@ pub(super) struct Scope<'a> {
 }
 
 /// The member of that name, whatever its letter case and spacing.
-fn member<'a>(holder: &'a Value, name: &str) -> Option<&'a Value> {
+pub(super) fn member<'a>(holder: &'a Value, name: &str) -> Option<&'a Value> {
     let members = holder.as_object()?;
     members.get(name).or_else(|| {
         let name = cell::fold(name);
@@ -79,7 +78,6 @@ impl<'a> Scope<'a> {
     pub fn new(
         mapping: &'a Mapping<'a>,
         line: &'a Line<'a>,
-        headers: &'a [String],
         positions: Option<&[Option<usize>]>,
     ) -> Result<Self, Fault> {
         let json = Rc::new(line.json()?);
@@ -90,7 +88,7 @@ impl<'a> Scope<'a> {
             None => mapping.columns.iter().map(|column| member(&json, &column.name).cloned().map(Rc::new)).collect(),
         };
         let lets = vec![None; mapping.lets.len()];
-        Ok(Self { mapping, line, headers, json, columns, lets, items: Vec::new(), item_count: 0, passed: Vec::new() })
+        Ok(Self { mapping, line, json, columns, lets, items: Vec::new(), item_count: 0, passed: Vec::new() })
     }
 
     pub fn has(&self, column: usize) -> bool {
@@ -98,15 +96,18 @@ impl<'a> Scope<'a> {
     }
 
     /// Adds what the line says about each record. `index` is its position in the payload.
-    pub fn map_line(&mut self, index: usize, groups: &mut Groups<'_>) -> Result<(), Fault> {
+    pub fn map_line(&mut self, index: usize, groups: &mut Groups<'_, '_>) -> Result<(), Fault> {
         let mapping = self.mapping;
         if !self.passes(mapping.filter.as_ref())? {
             return Ok(());
         }
-        for record in &mapping.records {
+        for (pattern, record) in mapping.records.iter().enumerate() {
             let mapped = self.for_each(&record.table, &mut |scope| {
                 match scope.key(record) {
-                    Ok(key) => groups.add(index, record.kind, key, scope.members(&record.table), &record.picks),
+                    Ok(key) => {
+                        let members = scope.line.check_width().and_then(|()| scope.members(&record.table));
+                        groups.add(index, pattern, &key, members);
+                    }
                     Err(fault) => groups.reject(index, fault),
                 }
                 Ok(())
@@ -203,6 +204,9 @@ impl<'a> Scope<'a> {
     }
 
     fn work_out(&mut self, expression: &Expression<'_>) -> Result<Value, Fault> {
+        for nested in self.mapping.nested[expression.nested.clone()].iter().filter(|nested| !nested.is_found()) {
+            nested.look_in(self.value(nested.name)?.as_ref());
+        }
         match &expression.form {
             Form::Path(name, steps) => {
                 let start = self.value(*name)?;
@@ -234,9 +238,9 @@ impl<'a> Scope<'a> {
             Name::Column(index) => self.columns[index].clone().unwrap_or_default(),
             Name::Item(depth) => self.items[depth].1.clone(),
             Name::Loop => Rc::new(json!({"index": self.items.last().map(|(index, _)| *index)})),
-            Name::Row if self.headers.is_empty() => self.json.clone(),
+            Name::Row if self.line.headers.is_empty() => self.json.clone(),
             Name::Row => {
-                Rc::new(self.headers.iter().enumerate().map(|(at, header)| (header, self.line.cell(at))).collect())
+                Rc::new(self.line.headers.iter().enumerate().map(|(at, header)| (header, self.line.cell(at))).collect())
             }
             Name::Let(index) => match self.lets[index].clone() {
                 Some(value) => value,

@@ -15,7 +15,6 @@ use super::expression::{from_json, to_json};
 use super::fill::joined_key;
 use crate::import::{Lookup, cell};
 
-const FUEL: u64 = 10_000;
 const MOST_UNKNOWN_CODES: usize = 100;
 /// The entry of a code table that stands for every code not in it.
 const ANY_OTHER: &str = "*";
@@ -68,7 +67,7 @@ impl Functions {
         let (tables, unknown) = (code_tables(input)?, Arc::<Mutex<UnknownCodes>>::default());
         let (table_names, noted) = (tables.keys().cloned().collect(), unknown.clone());
         let mut environment = Environment::new();
-        environment.set_fuel(Some(FUEL));
+        environment.set_fuel(Some(input.limits.fuel as u64));
         environment.set_undefined_behavior(UndefinedBehavior::Chainable);
         environment.add_filter("slug", |value: minijinja::Value| text::slug(&text_of(&value)));
         environment.add_filter("parts", |value: minijinja::Value| from_json(&cell::list(&text_of(&value))));

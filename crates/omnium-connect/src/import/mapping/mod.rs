@@ -3,6 +3,7 @@
 mod expression;
 mod fill;
 mod functions;
+mod nested;
 mod read;
 
 use std::collections::BTreeSet;
@@ -10,7 +11,7 @@ use std::collections::BTreeSet;
 use omnium_core::fault::Fault;
 use omnium_core::field::Shape;
 use omnium_core::id::Kind;
-use omnium_core::row::{RowReader, Rows};
+use omnium_core::row::{Remarks, RowReader};
 use omnium_core::settings::Place;
 use omnium_core::text::{quote, snake_case};
 use serde_json::Value;
@@ -18,6 +19,8 @@ use serde_json::Value;
 use self::expression::Expression;
 use self::fill::Scope;
 pub(super) use self::functions::Functions;
+use self::nested::Nested;
+use super::Sink;
 use super::group::{Groups, Picks};
 use super::line::{Header, Lines, Unreadable};
 
@@ -28,6 +31,7 @@ pub(super) struct Mapping<'env> {
     functions: &'env Functions,
     rows_at: Option<String>,
     columns: Vec<Column>,
+    nested: Vec<Nested>,
     lets: Vec<Template<'env>>,
     filter: Option<Expression<'env>>,
     records: Vec<RecordTemplate<'env>>,
@@ -87,30 +91,24 @@ impl Mapping<'_> {
         self.columns.iter().map(position).collect()
     }
 
-    pub fn rows(&self, lines: &Lines<'_>, reader: &RowReader) -> Result<Rows, Unreadable> {
+    pub fn rows(&self, lines: &Lines<'_>, reader: &RowReader, sink: Sink<'_>) -> Result<Remarks, Unreadable> {
         let positions = lines.header.as_ref().map(|header| self.positions(header)).transpose()?;
-        let mut groups = Groups::new(lines, reader, MEND);
+        let mut groups = Groups::new(lines, self.records.iter().map(|record| (record.kind, &record.picks)).collect());
         let mut never_there: BTreeSet<usize> =
-            (0..self.columns.len()).filter(|_| positions.is_none() && !lines.lines.is_empty()).collect();
-        for (index, line) in lines.lines.iter().enumerate() {
-            let mapped = Scope::new(self, line, lines.names(), positions.as_deref()).and_then(|mut scope| {
+            (0..self.columns.len()).filter(|_| positions.is_none() && lines.len() > 0).collect();
+        for (index, line) in lines.iter().enumerate() {
+            let mapped = Scope::new(self, &line, positions.as_deref()).and_then(|mut scope| {
                 never_there.retain(|column| !scope.has(*column));
                 scope.map_line(index, &mut groups)
             });
             mapped.unwrap_or_else(|fault| groups.reject(index, fault));
+            groups.check_count()?;
         }
+        groups.finish(reader, MEND, sink);
         let missed = never_there.into_iter().map(|column| &self.columns[column]).filter(|column| !column.is_optional);
-        let warning = |column: &Column| {
-            format!(
-                "no row has {}, which {} reads; if that can be right, list it in optional",
-                quote(&column.name),
-                column.first_used
-            )
-        };
-        Ok(Rows {
-            unknown_codes: self.functions.unknown_codes(),
-            warnings: missed.map(warning).collect(),
-            ..groups.finish()
-        })
+        let missed = missed.map(|column| nested::never_there(&column.name, &column.first_used, ""));
+        let mut warned = BTreeSet::new();
+        let nested = self.nested.iter().filter_map(|nested| nested.warning().filter(|_| warned.insert(&nested.path)));
+        Ok(Remarks { unknown_codes: self.functions.unknown_codes(), warnings: missed.chain(nested).collect() })
     }
 }

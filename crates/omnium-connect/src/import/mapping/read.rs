@@ -9,7 +9,7 @@ use omnium_core::settings::{Flaw, Input, Node};
 use omnium_core::text::quote;
 
 use super::expression::{self, Expression, Form, Name};
-
+use super::nested::Nested;
 use super::{Column, Functions, Mapping, RecordTemplate, Table, Template};
 use crate::import::cell;
 use crate::import::group::{Pick, Picks, shape_of};
@@ -23,6 +23,7 @@ const LITERALS: &[&str] = &["true", "false", "none", "True", "False", "None"];
 struct Reader<'env> {
     functions: &'env Functions,
     columns: Vec<Column>,
+    nested: Vec<Nested>,
     lets: Vec<String>,
     items: Vec<String>,
 }
@@ -31,7 +32,8 @@ impl<'env> Mapping<'env> {
     /// `None` for an input that has none.
     pub fn read(input: &Input, functions: &'env Functions) -> Result<Option<Self>, Flaw> {
         let top = Node { value: &input.table, place: input.place.clone() };
-        let mut reader = Reader { functions, columns: Vec::new(), lets: Vec::new(), items: Vec::new() };
+        let mut reader =
+            Reader { functions, columns: Vec::new(), nested: Vec::new(), lets: Vec::new(), items: Vec::new() };
         let lets = top.maybe("let", |node| reader.lets(node))?.unwrap_or_default();
         let filter = top.maybe("where", |node| reader.expression(node))?;
         let mut records = Vec::new();
@@ -46,11 +48,20 @@ impl<'env> Mapping<'env> {
         for column in &mut reader.columns {
             column.is_optional = optional.iter().any(|name| cell::fold(name) == cell::fold(&column.name));
         }
+        for nested in &mut reader.nested {
+            nested.is_optional = optional.iter().any(|name| cell::fold(name) == cell::fold(&nested.path));
+        }
         let rows_at = top.maybe("rows", Node::text)?.map(str::to_owned);
         match ["rows", "where", "let", "optional"].iter().find_map(|key| top.get(key)) {
-            _ if !records.is_empty() => {
-                Ok(Some(Self { functions, rows_at, columns: reader.columns, lets, filter, records }))
-            }
+            _ if !records.is_empty() => Ok(Some(Self {
+                functions,
+                rows_at,
+                columns: reader.columns,
+                nested: reader.nested,
+                lets,
+                filter,
+                records,
+            })),
             Some(stray) => Err(stray.wrong(
                 "this belongs to a mapping, and the input has none",
                 "add [source.input.fixture], or another kind",
@@ -174,18 +185,39 @@ impl<'env> Reader<'env> {
             return Err(node.wrong("the expression is longer than 2,000 bytes", "name its parts in let"));
         }
         let place = node.place.clone();
+        let first_nested = self.nested.len();
         if text.split('.').all(is_name) {
             let mut steps = text.split('.');
-            let name = self.name(node, steps.next().unwrap_or_default());
-            return Ok(Expression { place, form: Form::Path(name, steps.map(str::to_owned).collect()) });
+            let (start, steps) = (steps.next().unwrap_or_default(), steps.map(str::to_owned).collect::<Vec<_>>());
+            let form = Form::Path(self.path(node, start, &steps, false), steps);
+            return Ok(Expression { place, form, nested: first_nested..self.nested.len() });
         }
         let unreadable =
             |error| node.wrong(format!("the expression cannot be read: {}", expression::describe(&error)), SYNTAX_HINT);
         let compiled = self.functions.environment.compile_expression_owned(text.to_owned()).map_err(unreadable)?;
         self.try_out(node, text, &compiled)?;
-        let names = expression::names_in(text).map_err(unreadable)?;
-        let names = names.iter().map(|name| (name.into(), self.name(node, name))).collect();
-        Ok(Expression { place, form: Form::Worked(compiled, names) })
+        let paths = expression::paths_in(text).map_err(unreadable)?;
+        let mut names: Vec<_> =
+            paths.iter().map(|(name, steps)| (name.into(), self.path(node, name, steps, true))).collect();
+        names.dedup_by_key(|(_, name)| *name);
+        Ok(Expression { place, form: Form::Worked(compiled, names), nested: first_nested..self.nested.len() })
+    }
+
+    fn path(&mut self, node: &Node<'_>, start: &str, steps: &[String], is_exact: bool) -> Name {
+        let name = self.name(node, start);
+        if !steps.is_empty() && name != Name::Loop {
+            let (path, steps, place) = (format!("{start}.{}", steps.join(".")), steps.to_vec(), node.place.clone());
+            self.nested.push(Nested {
+                name,
+                steps,
+                path,
+                place,
+                is_optional: false,
+                is_exact,
+                search: Default::default(),
+            });
+        }
+        name
     }
 
     /// The language finds a wrong filter only when it meets it, so the expression is run once, on no line.

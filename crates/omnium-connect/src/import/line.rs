@@ -94,6 +94,8 @@ pub(super) struct Line<'a> {
 pub(super) enum Body<'a> {
     Cells(StringRecord),
     Json(&'a str),
+    /// An element's members, and the text that it was.
+    Tree(Value, &'a str),
 }
 
 impl<'a> Lines<'a> {
@@ -156,13 +158,17 @@ impl Line<'_> {
     pub fn cell(&self, column: usize) -> &str {
         match &self.body {
             Body::Cells(cells) => cells.get(column).map_or("", cell::clean),
-            Body::Json(_) => "",
+            Body::Json(_) | Body::Tree(..) => "",
         }
     }
 
     /// `Null` for a line of a table.
     pub fn json(&self) -> Result<Value, Fault> {
-        let Body::Json(text) = self.body else { return Ok(Value::Null) };
+        let text = match &self.body {
+            Body::Cells(_) => return Ok(Value::Null),
+            Body::Tree(members, _) => return Ok(members.clone()),
+            Body::Json(text) => text,
+        };
         if is_deeper_than(text, self.most_depth) {
             return Err(too_deep(self.most_depth));
         }
@@ -193,14 +199,16 @@ impl Line<'_> {
     /// As it came, for keeping. `copies` counts the records that keep it.
     pub fn raw(&self, copies: impl FnOnce() -> usize) -> Value {
         let bytes = match &self.body {
-            Body::Json(text) => text.len(),
+            Body::Json(text) | Body::Tree(_, text) => text.len(),
             Body::Cells(cells) => cells.as_slice().len(),
         };
         let is_whole =
             bytes <= MOST_SHORTENED_CHARS || bytes.saturating_mul(copies().saturating_sub(1)) <= MOST_COPIED_BYTES;
         let short = |text: &str| shorten(text, MOST_SHORTENED_CHARS);
         match &self.body {
-            Body::Json(text) => is_whole.then(|| self.json().ok()).flatten().unwrap_or_else(|| short(text).into()),
+            Body::Json(text) | Body::Tree(_, text) => {
+                is_whole.then(|| self.json().ok()).flatten().unwrap_or_else(|| short(text).into())
+            }
             Body::Cells(cells) => {
                 let name = |column: usize| self.headers.get(column).filter(|name| !name.is_empty()).cloned();
                 let named = |(column, cell): (usize, &str)| {

@@ -5,6 +5,7 @@ mod format;
 mod group;
 mod line;
 mod mapping;
+mod standard;
 mod table;
 
 use std::sync::Arc;
@@ -15,6 +16,7 @@ use omnium_core::row::{ReadRow, Rejected, Remarks, RowReader, Rows};
 use omnium_core::settings::{Flaw, Format, Input};
 use serde_json::Value;
 
+use self::format::Decoded;
 pub use self::format::format_of_name;
 use self::line::Lines;
 pub use self::line::Unreadable;
@@ -35,8 +37,14 @@ pub struct Payload<'a> {
 
 /// Refuses an input whose encoding or mapping cannot work.
 pub fn check(input: &Input) -> Result<(), Flaw> {
-    format::encoding(input)?;
-    Mapping::read(input, &Functions::for_checking(input)?).map(drop)
+    format::encoding(&input.spelling)?;
+    match (Mapping::read(input, &Functions::for_checking(input)?)?, input.spelling.format) {
+        (Some(_), Some(format @ (Format::Odf | Format::Sportsml))) => {
+            let hint = "remove the mapping, or to read the XML your own way, set format = \"xml\"";
+            Err(Flaw { place: input.place.clone(), fault: Fault::new(format!("{format} takes no mapping"), hint) })
+        }
+        _ => Ok(()),
+    }
 }
 
 /// Hands each row to `sink`, in order. After an error, the rows that it has had are void.
@@ -47,22 +55,31 @@ pub fn read_into(
     lookup: Lookup,
     sink: &mut dyn FnMut(ReadRow),
 ) -> Result<Remarks, Unreadable> {
-    let functions = Functions::new(input, reader.reading.clone(), lookup)?;
-    let mapping = Mapping::read(input, &functions)?;
-    let (text, format) = format::decode(payload, input)?;
-    let lines = match format {
-        Format::Json => format::json::lines(&text, mapping.as_ref().and_then(Mapping::rows_at), input.limits)?,
-        Format::Csv => {
-            let wanted = mapping.as_ref().map_or_else(table::headers, Mapping::columns);
-            format::csv::lines(&text, input.spelling.separator, &wanted, input.limits)?
+    let functions = Functions::new(input, reader.reading.clone(), lookup.clone())?;
+    let (mapping, limits) = (Mapping::read(input, &functions)?, input.limits);
+    let wanted = || mapping.as_ref().map_or_else(table::headers, Mapping::columns);
+    let rows_at = mapping.as_ref().and_then(Mapping::rows_at);
+    let decoded = format::decode(payload, &input.spelling, limits, &input.title)?;
+    let (lines, sheet_warning) = match (&decoded, &mapping) {
+        (Decoded::Sheet(sheet), _) => (sheet.lines(&wanted(), limits), sheet.warning.clone()),
+        (Decoded::Text(text, Format::Csv), _) => {
+            (format::csv::lines(text, input.spelling.separator, &wanted(), limits), None)
         }
+        (Decoded::Text(text, Format::Json), _) => (format::json::lines(text, rows_at, limits), None),
+        (Decoded::Text(text, _), Some(mapping)) => (format::xml::lines(text, rows_at, &mapping.reads(), limits), None),
+        (Decoded::Text(text, format), None) => return standard::rows(text, *format, input, reader, &lookup, sink),
     };
-    match mapping {
-        Some(mapping) => return mapping.rows(&lines, reader, sink),
-        None if lines.header.is_some() => table::rows(&lines, reader, sink)?,
-        None => native(&lines, reader, sink),
-    }
-    Ok(Remarks::default())
+    let read = lines.and_then(|lines| match &mapping {
+        Some(mapping) => mapping.rows(&lines, reader, sink),
+        None if lines.header.is_some() => table::rows(&lines, reader, sink).map(|()| Remarks::default()),
+        None => Ok(native(&lines, reader, sink)),
+    });
+    let mut remarks = read.map_err(|mut unreadable| {
+        unreadable.fault.hint.extend(sheet_warning.iter().map(|warning| format!("; {warning}")));
+        unreadable
+    })?;
+    remarks.warnings.extend(sheet_warning);
+    Ok(remarks)
 }
 
 pub fn read(payload: &Payload<'_>, input: &Input, reader: &RowReader, lookup: Lookup) -> Result<Rows, Unreadable> {
@@ -80,7 +97,7 @@ pub fn read(payload: &Payload<'_>, input: &Input, reader: &RowReader, lookup: Lo
 }
 
 /// Native rows are not grouped: two with one key are two claims.
-fn native(lines: &Lines<'_>, reader: &RowReader, sink: Sink<'_>) {
+fn native(lines: &Lines<'_>, reader: &RowReader, sink: Sink<'_>) -> Remarks {
     for line in lines.iter() {
         let (row, raw) = match line.json() {
             Ok(value) => (reader.read(&value).map_err(|fault| fault.fault), value),
@@ -88,4 +105,5 @@ fn native(lines: &Lines<'_>, reader: &RowReader, sink: Sink<'_>) {
         };
         sink(ReadRow { line: line.number, raw, mapped: Value::Null, row });
     }
+    Remarks::default()
 }

@@ -17,6 +17,7 @@ const SHARED_KEYS: &[&str] = &[
     "format",
     "encoding",
     "separator",
+    "sheet",
     "timezone",
     "date_order",
     "codes",
@@ -39,6 +40,10 @@ named_enum! {
     pub enum Format {
         Csv = "csv",
         Json = "json",
+        Xlsx = "xlsx",
+        Xml = "xml",
+        Odf = "odf",
+        Sportsml = "sportsml",
     }
 }
 
@@ -77,6 +82,8 @@ pub struct Spelling {
     pub format: Option<Format>,
     pub encoding: Option<(String, Place)>,
     pub separator: Option<u8>,
+    /// Of a workbook.
+    pub sheet: Option<String>,
     pub timezone: Option<TimeZone>,
     pub date_order: Option<DateOrder>,
 }
@@ -145,13 +152,14 @@ impl Source {
 
 impl Input {
     fn with_shared_keys(mut self, node: &Node<'_>) -> Result<Self, Flaw> {
-        let Spelling { format, encoding, separator, timezone, date_order } = self.spelling;
+        let Spelling { format, encoding, separator, sheet, timezone, date_order } = self.spelling;
         let placed = |node: &Node<'_>| Ok((node.text()?.to_owned(), node.place.clone()));
         let order = |node: &Node<'_>| node.parsed(|name| DateOrder::read("date order", name));
         self.spelling = Spelling {
             format: node.maybe("format", |node| node.parsed(|name| Format::read("format", name)))?.or(format),
             encoding: node.maybe("encoding", placed)?.or(encoding),
             separator: node.maybe("separator", read_separator)?.or(separator),
+            sheet: node.maybe("sheet", Node::text)?.map(str::to_owned).or(sheet),
             timezone: node.maybe("timezone", read::timezone)?.or(timezone),
             date_order: node.maybe("date_order", order)?.or(date_order),
         };

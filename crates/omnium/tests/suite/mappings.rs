@@ -1,5 +1,9 @@
 //! Mappings for CSV and JSON.
 
+use std::sync::Arc;
+
+use omnium_connect::import::{self, Payload};
+use omnium_core::row::{ReadRow, RowReader};
 use omnium_engine::Sending;
 
 use crate::support::*;
@@ -129,4 +133,51 @@ fn an_expression_cannot_make_a_value_without_end() {
             .run("site", "id,n\nM1,9000000000");
         assert_eq!(run.counts.rejected, 1, "{expression}");
     }
+}
+
+#[test]
+fn an_inputs_fuel_bounds_its_expressions() {
+    let run = mapped("limits.fuel = 2\n[source.input.fixture]\nkey = 'id'\nname = 'id ~ id ~ id ~ id'")
+        .run("site", "id,n\nM1,1");
+    assert!(run.rejected_rows[0].hint.contains("limits.fuel"), "{run:?}");
+}
+
+#[test]
+fn a_nested_member_that_no_row_has_is_warned_of_unless_it_is_optional() {
+    let warnings = |optional: &str, score: &str| {
+        let fixture =
+            format!("key = 'id'\nresult = {{ each = 'side in teams', competitor = 'side.code', score = '{score}' }}");
+        let rows = r#"{"id":1,"teams":[{"code":"a"},{"code":"b","points":1}]}"#;
+        mapped(&format!("optional = [{optional}]\n[source.input.fixture]\n{fixture}")).run("site", rows).warnings
+    };
+    for score in ["side.score", "side.score or 0"] {
+        assert!(warnings("", score)[0].starts_with("no row has \"side.score\", which source.site"), "{score}");
+    }
+    assert_eq!([warnings("", "side.points"), warnings("'side.score'", "side.score")], [[""; 0]; 2]);
+}
+
+#[test]
+fn a_line_that_gives_one_competitor_twice_says_so() {
+    for goals in ["2,1", "1,1"] {
+        let run = mapped(MATCHES).run("site", format!("{HEADER}M1,2026-09-27,19:00,Final,FT,home,home,{goals}"));
+        assert_eq!(run.rejected_rows[0].cause, "the line gives the competitor \"home\" twice in result");
+    }
+}
+
+#[test]
+fn every_row_comes_in_the_files_order_with_its_raw_and_mapped_forms() {
+    let desk = mapped("[source.input.fixture]\nkey = 'id'\nresult = { competitor = 'who', rank = 'place' }");
+    let settings = desk.engine.settings(GAMES).unwrap();
+    let source = settings.source("site").unwrap();
+    let (input, mut rows) = (source.input(None).unwrap(), Vec::new());
+    let reader = RowReader { reading: settings.reading(source, input), order: source.order, now: desk.engine.now() };
+    let payload = Payload { bytes: b"id,who,place\nB,a,1\n,a,1\nA,a,1\nB,b,x\n", format: None };
+    let mut keep = |read: ReadRow| rows.push(json!([read.line, read.row.is_ok(), read.mapped["key"], read.raw]));
+    import::read_into(&payload, input, &reader, Arc::new(|_, _| false), &mut keep).unwrap();
+    let line = |id, who, place| json!({"id": id, "who": who, "place": place});
+    let both = [line("B", "a", "1"), line("B", "b", "x")];
+    assert_eq!(
+        json!(rows),
+        json!([[5, false, "B", both], [3, false, null, line("", "a", "1")], [4, true, "A", line("A", "a", "1")]])
+    );
 }

@@ -149,3 +149,42 @@ fn a_merged_cell_or_a_spreadsheets_error_leaves_the_old_result_whole() {
         desk.expect("M1", "result", score(1, 0), from("sheet"));
     }
 }
+
+#[test]
+fn a_file_cut_off_in_its_last_line_rejects_that_record() {
+    let (desk, table) = (desk(""), "key,competitor,score,rank\nM2,home,1,1\nM1,home,2,2\nM1,away,1");
+    desk.claim("sheet", "M1", finished(1, 0));
+    let run = desk.run("sheet", table);
+    assert!(run.rejected_rows[0].line == 4 && run.rejected_rows[0].cause.starts_with("the file stops"), "{run:?}");
+    desk.expect("M1", "result", score(1, 0), from("sheet"));
+    // A line end, or another line as short, shows that the writer leaves out empty cells.
+    desk.load("sheet", format!("{table}\n")).load("sheet", table.replace("1,1\n", "1\n"));
+}
+
+#[test]
+fn a_header_that_names_nothing_known_is_blamed_and_not_the_widest_line() {
+    for (table, line) in [("a,b\n1,2\n3,4,5,6\n", 1), ("a,b\n1,2,3\n4,5,6\n", 1), ("Day 1\n\na;b\n1;2\n3;4;5\n", 3)] {
+        let refusal = desk("").import("sheet", table, Sending::default()).unwrap_err();
+        assert!(refusal.cause.starts_with(&format!("file line {line}:")), "{table}: {refusal:?}");
+    }
+}
+
+#[test]
+fn each_limit_names_its_setting() {
+    let desk = desk("limits = { payload_mib = 1, rows = 2, depth = 3 }");
+    let org = r#"{"kind":"org","key":"A"}"#;
+    for (file, setting) in [
+        ("x".repeat(2 << 20), "limits.payload_mib"),
+        ("key\nA\nB\nC".to_owned(), "limits.rows"),
+        (format!("[{org},{org},{org}]"), "limits.rows"),
+        (format!("{org}\n{org}\n{{broken\n"), "limits.rows"),
+    ] {
+        let refusal = desk.import("sheet", file, Sending::default()).unwrap_err();
+        assert!(refusal.code == Code::TooLarge && refusal.hint.contains(setting), "{refusal:?}");
+    }
+    let run = desk.run(
+        "sheet",
+        format!("{}\n{}", row("M1", json!({"extra": {"a": [[1]]}})), row("M2", json!({"name": "\"[[[["}))),
+    );
+    assert!(run.counts.changed == 1 && run.rejected_rows[0].hint.contains("limits.depth"), "{run:?}");
+}

@@ -59,13 +59,10 @@ fn find_header(text: &str, separator: Option<u8>, wanted: &[String]) -> (u8, usi
             widths.push((record.len(), names.iter().filter(|name| !name.is_empty()).count()));
         }
         let alike = |width: usize| widths.iter().filter(|(other, _)| *other == width).count();
-        let is_header = |(width, names): &(usize, usize)| {
-            *names > 1 && (alike(*width) > 1 || widths.iter().all(|(other, _)| *other == *width || alike(*other) == 1))
-        };
-        if let Some(above) = widths.iter().position(is_header)
-            && (alike(widths[above].0), widths[above].0) > most_alike
-        {
-            (most_alike, first) = ((alike(widths[above].0), widths[above].0), (*separator, above));
+        // Of the separators, the one that cuts most lines as it cuts the header.
+        let header = widths.iter().enumerate().find(|(_, (_, names))| *names > 1);
+        if let Some((above, (width, _))) = header.filter(|(_, (width, _))| (alike(*width), *width) > most_alike) {
+            (most_alike, first) = ((alike(*width), *width), (*separator, above));
         }
     }
     best.unwrap_or(first)

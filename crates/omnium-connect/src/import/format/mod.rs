@@ -1,51 +1,109 @@
-//! Turns a payload into text, and says which format cuts it into lines.
+//! Says which format a payload is in, and turns it into text or a sheet.
 
 pub(super) mod csv;
 pub(super) mod json;
+pub(super) mod xlsx;
+pub(super) mod xml;
 
 use std::borrow::Cow;
 
 use encoding_rs::Encoding;
 use omnium_core::fault::Fault;
-use omnium_core::settings::{Flaw, Format, Input};
+use omnium_core::settings::{Flaw, Format, Limits, Spelling};
 use omnium_core::text::{quote, trim};
 
+use self::xlsx::Sheet;
 use super::{Payload, Unreadable};
+
+const ZIP: &[u8] = b"PK\x03\x04";
+/// Files that are known by their first bytes and cannot be read: those bytes, the cause and the mend.
+const UNREAD: &[(&[u8], &str, &str)] = &[
+    (b"\x1f\x8b", "it is packed with gzip", "unpack it first, as gunzip does"),
+    (
+        b"\xd0\xcf\x11\xe0",
+        "it is an old Excel workbook (.xls), or one with a password",
+        "save it as xlsx or CSV, without a password",
+    ),
+    (b"%PDF-", "it is a PDF", "ask for the data as CSV, xlsx, JSON or XML"),
+];
+
+pub(super) enum Decoded<'a> {
+    Text(Cow<'a, str>, Format),
+    Sheet(Sheet),
+}
 
 /// What a file's name says that it is.
 pub fn format_of_name(name: &str) -> Option<Format> {
     match name.rsplit_once('.')?.1.to_ascii_lowercase().as_str() {
         "csv" | "tsv" => Some(Format::Csv),
         "json" | "jsonl" | "ndjson" => Some(Format::Json),
+        "xlsx" | "xlsm" => Some(Format::Xlsx),
+        "xml" => Some(Format::Xml),
         _ => None,
     }
 }
 
-pub(super) fn encoding(input: &Input) -> Result<&'static Encoding, Flaw> {
-    let Some((label, place)) = &input.spelling.encoding else { return Ok(encoding_rs::UTF_8) };
-    Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(|| {
+/// The encoding that the settings name, if they name one.
+pub(super) fn encoding(spelling: &Spelling) -> Result<Option<&'static Encoding>, Flaw> {
+    let Some((label, place)) = &spelling.encoding else { return Ok(None) };
+    Encoding::for_label_no_replacement(label.as_bytes()).map(Some).ok_or_else(|| {
         let hint = "use a name such as \"utf-8\", \"windows-1252\" or \"shift_jis\"";
         Flaw { place: place.clone(), fault: Fault::new(format!("unknown encoding {}", quote(label)), hint) }
     })
 }
 
-pub(super) fn decode<'a>(payload: &Payload<'a>, input: &Input) -> Result<(Cow<'a, str>, Format), Unreadable> {
-    if payload.bytes.len() > input.limits.bytes {
-        return Err(Unreadable::too_many_bytes(input.limits.bytes, ""));
+/// `title` says where the settings are, for hints.
+pub(super) fn decode<'a>(
+    payload: &Payload<'a>,
+    spelling: &Spelling,
+    limits: Limits,
+    title: &str,
+) -> Result<Decoded<'a>, Unreadable> {
+    let bytes = payload.bytes;
+    if bytes.len() > limits.bytes {
+        return Err(Unreadable::too_many_bytes(limits.bytes, ""));
     }
-    let (text, used, is_malformed) = encoding(input)?.decode(payload.bytes);
+    if let Some((_, cause, hint)) = UNREAD.iter().find(|(start, ..)| bytes.starts_with(start)) {
+        return Err(Unreadable::new(None, *cause, *hint));
+    }
+    let against_the_setting = |what: &str, format: Format| {
+        Unreadable::new(
+            None,
+            format!("it is {what}, and format is \"{format}\" on {title}"),
+            "check the file, or change format",
+        )
+    };
+    match (bytes.starts_with(ZIP), spelling.format) {
+        (true, None | Some(Format::Xlsx)) => {
+            return Sheet::read(bytes, spelling.sheet.as_deref(), limits).map(Decoded::Sheet);
+        }
+        (true, Some(format)) => return Err(against_the_setting("a workbook or a zip archive", format)),
+        (false, Some(Format::Xlsx)) => return Err(against_the_setting("no workbook", Format::Xlsx)),
+        (false, _) => {}
+    }
+    // A declaration that can be read as ASCII is not in UTF-16, whatever it says.
+    let declared = || Some(Encoding::for_label(xml::declared_encoding(bytes)?.as_bytes())?.output_encoding());
+    let (text, used, is_malformed) = encoding(spelling)?.or_else(declared).unwrap_or(encoding_rs::UTF_8).decode(bytes);
     if let Some(offset) = text.find('\0').or_else(|| text.find('\u{fffd}').filter(|_| is_malformed)) {
-        let hint =
-            format!("save it as CSV or JSON in UTF-8, or set encoding, such as \"windows-1252\", on {}", input.title);
+        let hint = format!("save it in UTF-8, or set encoding, such as \"windows-1252\", on {title}");
         let line = LineCounter::new(&text).at(offset);
         return Err(Unreadable::new(Some(line), format!("this is not {} text", used.name()), hint));
     }
-    let by_content = match trim(&text).bytes().next() {
+    let named = payload.format.filter(|format| *format != Format::Xlsx);
+    let format = spelling.format.unwrap_or(match trim(&text).bytes().next() {
         None => return Err(Unreadable::new(None, "it is empty", "check that it was saved or fetched whole")),
-        Some(b'[' | b'{') => Format::Json,
-        Some(_) => Format::Csv,
-    };
-    Ok((text, input.spelling.format.or(payload.format).unwrap_or(by_content)))
+        Some(b'<') if named != Some(Format::Csv) => Format::Xml,
+        Some(b'[' | b'{') => named.unwrap_or(Format::Json),
+        Some(_) => named.unwrap_or(Format::Csv),
+    });
+    if trim(&text).starts_with('<') && xml::root_name(&text).is_some_and(|root| root.eq_ignore_ascii_case("html")) {
+        return Err(Unreadable::new(
+            None,
+            "it is a web page",
+            "check the address: an error or a sign-in may have come for the data",
+        ));
+    }
+    Ok(Decoded::Text(text, format))
 }
 
 /// Gives the numbers, as an editor shows them, of the lines at offsets that never go back.

@@ -11,6 +11,7 @@ use serde_json::{Map, Value, json};
 use super::expression::{Expression, Form, Name, from_json, to_json};
 use super::{Mapping, RecordTemplate, Table, Template};
 use crate::import::cell;
+use crate::import::format::xml::TEXT;
 use crate::import::group::Groups;
 use crate::import::line::Line;
 
@@ -31,9 +32,10 @@ pub(super) struct Scope<'a> {
     passed: Vec<(Name, minijinja::Value)>,
 }
 
-/// The member of that name, whatever its letter case and spacing.
+/// The member of that name, whatever its letter case and spacing. An element's `text` is there with or without
+/// attributes beside it.
 pub(super) fn member<'a>(holder: &'a Value, name: &str) -> Option<&'a Value> {
-    let members = holder.as_object()?;
+    let Some(members) = holder.as_object() else { return Some(holder).filter(|_| holder.is_string() && name == TEXT) };
     members.get(name).or_else(|| {
         let name = cell::fold(name);
         members.iter().find(|(other, _)| cell::fold(other) == name).map(|(_, value)| value)
@@ -44,7 +46,7 @@ pub(super) fn member<'a>(holder: &'a Value, name: &str) -> Option<&'a Value> {
 /// one. With a part missing there is no key.
 pub(super) fn joined_key(key: Value) -> Value {
     fn flatten(value: &Value, parts: &mut Vec<String>) -> Option<()> {
-        match value {
+        match value.get(TEXT).unwrap_or(value) {
             _ if is_silent(value) => return None,
             Value::Array(items) => items.iter().try_for_each(|item| flatten(item, parts))?,
             part => parts.push(
@@ -61,6 +63,11 @@ pub(super) fn joined_key(key: Value) -> Value {
 fn fit(shape: Option<Shape>, value: Value) -> Value {
     match (shape, value) {
         (_, value) if is_silent(&value) => value,
+        (Some(shape), Value::Object(mut element))
+            if element.contains_key(TEXT) && !matches!(shape, Shape::Any | Shape::Rows(_)) =>
+        {
+            fit(Some(shape), element[TEXT].take())
+        }
         (Some(Shape::Ref(_)), key) => joined_key(key),
         (Some(Shape::Members | Shape::Texts | Shape::Awards), Value::String(text)) if cell::is_bracketed(&text) => {
             cell::list(&text)
@@ -70,6 +77,16 @@ fn fit(shape: Option<Shape>, value: Value) -> Value {
             vec![one].into()
         }
         (_, value) => value,
+    }
+}
+
+/// A list, of one if there is one: XML writes a list of one as it does a single value.
+pub(super) fn many(value: Value) -> Vec<Value> {
+    match value {
+        Value::Array(items) => items,
+        Value::String(text) if cell::is_bracketed(&text) => many(cell::list(&text)),
+        nothing if is_silent(&nothing) => Vec::new(),
+        one => vec![one],
     }
 }
 
@@ -119,7 +136,7 @@ impl<'a> Scope<'a> {
 
     fn key(&mut self, record: &RecordTemplate<'_>) -> Result<String, Fault> {
         let parts = self.fill(&record.key)?;
-        match joined_key(parts.clone()) {
+        match fit(Some(Shape::Ref(record.kind)), parts.clone()) {
             key if is_silent(&key) => {
                 let found = if parts.is_array() {
                     format!(": a part of {} is empty", quote_value(&parts))
@@ -143,7 +160,7 @@ impl<'a> Scope<'a> {
     ) -> Result<(), Fault> {
         let mut filtered = |scope: &mut Self| if scope.passes(table.filter.as_ref())? { fill(scope) } else { Ok(()) };
         let Some(each) = &table.each else { return filtered(self) };
-        let Value::Array(items) = fit(Some(Shape::Texts), self.work_out(each)?) else { return Ok(()) };
+        let items = many(self.work_out(each)?);
         self.item_count += items.len();
         if self.item_count > MOST_ITEMS_A_LINE {
             return Err(Fault::new(

@@ -1,4 +1,4 @@
-//! What expressions can call beside the language's own filters: `code`, `slug`, `parts` and `known`.
+//! What expressions can call beside the language's own filters: `code`, `slug`, `parts`, `many` and `known`.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -12,7 +12,8 @@ use omnium_core::text::{self, shorten};
 use omnium_core::value::{Reading, is_silent};
 
 use super::expression::{from_json, to_json};
-use super::fill::joined_key;
+use super::fill::{joined_key, many};
+use crate::import::format::xml::TEXT;
 use crate::import::{Lookup, cell};
 
 const MOST_UNKNOWN_CODES: usize = 100;
@@ -59,7 +60,8 @@ fn failed(Fault { cause, hint }: Fault) -> Error {
 }
 
 fn text_of(value: &minijinja::Value) -> String {
-    if value.is_none() { String::new() } else { value.to_string() }
+    let text = value.get_attr(TEXT).ok().filter(|text| !text.is_undefined());
+    if value.is_none() { String::new() } else { text.as_ref().unwrap_or(value).to_string() }
 }
 
 impl Functions {
@@ -71,6 +73,8 @@ impl Functions {
         environment.set_undefined_behavior(UndefinedBehavior::Chainable);
         environment.add_filter("slug", |value: minijinja::Value| text::slug(&text_of(&value)));
         environment.add_filter("parts", |value: minijinja::Value| from_json(&cell::list(&text_of(&value))));
+        environment
+            .add_filter("many", |value: minijinja::Value| to_json(&value).map(|value| from_json(&many(value).into())));
         environment.add_filter("code", move |value: minijinja::Value, table: String| {
             let unknown_table = || failed(Fault::unknown("code table", &table, &tables.keys().collect::<Vec<_>>()));
             let (codes, code) = (tables.get(&table).ok_or_else(unknown_table)?, text_of(&value));

@@ -20,9 +20,9 @@ use self::expression::Expression;
 use self::fill::Scope;
 pub(super) use self::functions::Functions;
 use self::nested::Nested;
-use super::Sink;
 use super::group::{Groups, Picks};
 use super::line::{Header, Lines, Unreadable};
+use super::{Sink, cell};
 
 const MEND: &str = "if they are two records, make the key of more columns, such as key = [\"sport\", \"unit\"]; \
                     if they are one, say in pick which value stands";
@@ -72,6 +72,14 @@ impl Mapping<'_> {
 
     pub fn columns(&self) -> Vec<String> {
         self.columns.iter().map(|column| column.name.clone()).collect()
+    }
+
+    /// Says whether the mapping reads a name, at any depth.
+    pub fn reads(&self) -> impl Fn(&str) -> bool {
+        let names =
+            self.columns.iter().map(|column| &column.name).chain(self.nested.iter().flat_map(|nested| &nested.steps));
+        let names: BTreeSet<String> = names.map(|name| cell::fold(name)).collect();
+        move |name| names.contains(&cell::fold(name))
     }
 
     /// Where each of the mapping's columns is in a table.

@@ -2,9 +2,8 @@
 
 use std::cell::RefCell;
 
-use omnium_core::fault::nearest;
 use omnium_core::settings::Place;
-use omnium_core::text::quote;
+use omnium_core::text::{quote, shorten};
 use serde_json::Value;
 
 use super::expression::Name;
@@ -26,8 +25,8 @@ pub(super) struct Nested {
 pub(super) enum Search {
     #[default]
     NoHolderYet,
-    /// With the name that is there in its place, if one is alike.
-    Missing(Option<String>),
+    /// With what was found instead.
+    Missing(String),
     Found,
 }
 
@@ -39,12 +38,16 @@ impl Nested {
     pub fn look_in(&self, mut holder: &Value) {
         let mut search = self.search.borrow_mut();
         for step in &self.steps {
+            if holder.is_array() && matches!(*search, Search::NoHolderYet) {
+                *search = Search::Missing(" (a list is on the way, and is read with each)".to_owned());
+            }
             let Some(members) = holder.as_object() else { return };
             match if self.is_exact { members.get(step) } else { member(holder, step) } {
                 Some(inner) => holder = inner,
                 None if matches!(*search, Search::Missing(_)) => return,
                 None => {
-                    *search = Search::Missing(nearest(step, &members.keys().collect::<Vec<_>>()).map(quote));
+                    let names: Vec<&str> = members.keys().map(String::as_str).collect();
+                    *search = Search::Missing(format!(" (in its place are {})", shorten(&names.join(", "), 200)));
                     return;
                 }
             }
@@ -53,12 +56,11 @@ impl Nested {
     }
 
     pub fn warning(&self) -> Option<String> {
-        let Search::Missing(alike) = &*self.search.borrow() else { return None };
-        let guess = alike.as_ref().map(|name| format!(" (did you mean {name}?)")).unwrap_or_default();
-        Some(never_there(&self.path, &self.place, &guess))
+        let Search::Missing(found) = &*self.search.borrow() else { return None };
+        Some(never_there(&self.path, &self.place, found))
     }
 }
 
-pub(super) fn never_there(name: &str, place: &Place, guess: &str) -> String {
-    format!("no row has {}{guess}, which {place} reads; if that can be right, list it in optional", quote(name))
+pub(super) fn never_there(name: &str, place: &Place, found: &str) -> String {
+    format!("no row has {}, which {place} reads{found}; if that can be right, list it in optional", quote(name))
 }

@@ -1,0 +1,125 @@
+//! A workbook's sheet, written out as the CSV that it shows, so that one reader serves both.
+
+mod shown;
+
+use std::collections::{BTreeMap, HashMap};
+use std::fmt::Display;
+use std::io::{Cursor, Read};
+
+use calamine::{Reader, SheetType, SheetVisible, Xlsx};
+use omnium_core::fault::Fault;
+use omnium_core::settings::Limits;
+use omnium_core::text::quote;
+
+use super::csv::{self, MOST_COLUMNS};
+use crate::import::cell;
+use crate::import::line::{Lines, Unreadable};
+
+type Workbook<'a> = Xlsx<Cursor<&'a [u8]>>;
+
+#[derive(Default)]
+pub(in crate::import) struct Sheet {
+    csv: String,
+    /// Each row's offset in `csv`, and its number in the sheet.
+    rows: Vec<(usize, u64)>,
+    /// Says which sheet was taken, where the settings leave a choice.
+    pub warning: Option<String>,
+}
+
+fn broken(error: impl Display) -> Unreadable {
+    let hint = "check that it is whole; save a spreadsheet as xlsx or CSV, and unpack any other archive first";
+    Unreadable::new(None, format!("it is a zip archive, and no xlsx workbook that can be read: {error}"), hint)
+}
+
+/// An archive's own figures refuse most at once. They can be false, so the rest are unpacked, to nowhere, and counted.
+fn check_size(bytes: &[u8], most: usize) -> Result<(), Unreadable> {
+    let mut archive = zip::ZipArchive::new(Cursor::new(bytes)).map_err(broken)?;
+    let (mut left, too_large) = (most as u64, || Unreadable::too_many_bytes(most, " once unpacked"));
+    if archive.decompressed_size().is_some_and(|size| size > left.into()) {
+        return Err(too_large());
+    }
+    for index in 0..archive.len() {
+        let mut part = archive.by_index(index).map_err(broken)?.take(left + 1);
+        let size = std::io::copy(&mut part, &mut std::io::sink()).map_err(broken)?;
+        left = left.checked_sub(size).ok_or_else(too_large)?;
+    }
+    Ok(())
+}
+
+/// The named sheet or the first that shows, and a warning if that was a choice.
+fn choose(workbook: &Workbook<'_>, wanted: Option<&str>) -> Result<(String, Option<String>), Unreadable> {
+    let sheets = workbook.sheets_metadata().iter().filter(|sheet| sheet.typ == SheetType::WorkSheet);
+    let sheets = sheets.filter(|sheet| wanted.is_some() || sheet.visible == SheetVisible::Visible);
+    let names: Vec<&String> = sheets.map(|sheet| &sheet.name).collect();
+    let Some(wanted) = wanted else {
+        let first = names.first().ok_or_else(|| broken("it shows no sheet"))?;
+        let warning =
+            format!("of {} sheets only the first, {}, is read; set sheet to choose", names.len(), quote(first));
+        return Ok(((*first).clone(), Some(warning).filter(|_| names.len() > 1)));
+    };
+    let alike = || names.iter().find(|name| cell::fold(name) == cell::fold(wanted));
+    let name = names.iter().find(|name| **name == wanted).or_else(alike).ok_or_else(|| {
+        let cause = format!("it has no sheet {}, which the setting sheet names", quote(wanted));
+        Unreadable::new(None, cause, Fault::unknown("sheet", wanted, &names).hint)
+    })?;
+    Ok(((*name).clone(), None))
+}
+
+impl Sheet {
+    pub fn read(bytes: &[u8], wanted: Option<&str>, limits: Limits) -> Result<Self, Unreadable> {
+        check_size(bytes, limits.bytes)?;
+        let mut workbook: Workbook<'_> = Xlsx::new(Cursor::new(bytes)).map_err(broken)?;
+        let (name, warning) = choose(&workbook, wanted)?;
+        let merged = workbook.merge_cells_by_sheet_name(&name).map_err(broken)?;
+        let last_rows: HashMap<_, _> = merged.iter().map(|area| (area.start, area.end.0)).collect();
+        let mut cells = workbook.worksheet_cells_reader(&name).map_err(broken)?;
+        let mut sheet = Self { warning, ..Self::default() };
+        // By column, the text and the last row in which it shows: a cell merged downwards stands in each of its rows.
+        let (mut showing, mut row) = (BTreeMap::<u32, (String, u32)>::new(), None);
+        while let Some((cell, style)) = cells.next_cell_with_style_id().map_err(broken)? {
+            let format = cells.styles().get(style).and_then(|style| style.number_format.as_ref());
+            let text = shown::text(cell.get_value(), format.map_or("", |format| &format.format_code));
+            let (number, column) = cell.get_position();
+            if text.is_empty() {
+                continue;
+            }
+            if column as usize >= MOST_COLUMNS {
+                return Err(csv::too_wide());
+            }
+            if let Some(done) = row.replace(number).filter(|done| *done != number) {
+                sheet.add_row(done, &showing, limits)?;
+                showing.retain(|_, (_, last_row)| *last_row >= number);
+            }
+            showing.insert(column, (text, last_rows.get(&(number, column)).copied().unwrap_or(number)));
+        }
+        let empty =
+            || Unreadable::new(None, format!("its sheet {} is empty", quote(&name)), "set sheet to name another");
+        sheet.add_row(row.ok_or_else(empty)?, &showing, limits)?;
+        Ok(sheet)
+    }
+
+    fn add_row(&mut self, row: u32, cells: &BTreeMap<u32, (String, u32)>, limits: Limits) -> Result<(), Unreadable> {
+        self.rows.push((self.csv.len(), u64::from(row) + 1));
+        let mut at = 0;
+        for (column, (text, _)) in cells {
+            self.csv.extend((at..*column).map(|_| ','));
+            self.csv.extend(["\"", &text.replace('"', "\"\""), "\""]);
+            at = *column;
+            // One shared text can stand in any number of cells.
+            if self.csv.len() > limits.bytes {
+                return Err(Unreadable::too_many_bytes(limits.bytes, " once unpacked"));
+            }
+        }
+        // The empty cell keeps a row with only a key from being taken for a note.
+        self.csv.push_str(",\n");
+        Ok(())
+    }
+
+    pub fn lines(&self, wanted: &[String], limits: Limits) -> Result<Lines<'_>, Unreadable> {
+        let number_at = |offset| {
+            let row = self.rows.partition_point(|(start, _)| *start < offset);
+            self.rows.get(row).map_or(0, |(_, number)| *number)
+        };
+        csv::numbered_lines(&self.csv, Some(b','), wanted, limits, number_at)
+    }
+}

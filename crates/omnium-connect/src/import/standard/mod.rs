@@ -1,0 +1,144 @@
+//! The sports world's own XML standards, which need no mapping. Each makes native rows of a whole message.
+
+mod odf;
+mod sportsml;
+
+use std::collections::HashMap;
+
+use omnium_core::fault::Fault;
+use omnium_core::row::{ReadRow, Remarks, RowReader};
+use omnium_core::settings::{Format, Input};
+use omnium_core::value::is_silent;
+use serde_json::Value;
+
+use super::format::xml::{Element, root_name};
+use super::line::Unreadable;
+use super::{Lookup, Sink};
+
+/// The rows of one message, one for each record, however often the message names it.
+#[derive(Default)]
+struct Made {
+    rows: Vec<MadeRow>,
+    by_key: HashMap<String, usize>,
+    /// Members that every row gets: the message's place in its source's order.
+    order: Vec<(&'static str, Value)>,
+    remarks: Remarks,
+}
+
+struct MadeRow {
+    line: u64,
+    row: Value,
+    fault: Option<Fault>,
+}
+
+impl Made {
+    /// A later row about the same record fills in only what the earlier ones left unsaid.
+    fn add(&mut self, element: &Element, row: Value) -> &mut MadeRow {
+        let row = stated(row);
+        let next = self.rows.len();
+        let key = row.get("key").map(|key| format!("{}{key}", row["kind"]));
+        let index = key.map_or(next, |key| *self.by_key.entry(key).or_insert(next));
+        if index == next {
+            self.rows.push(MadeRow { line: element.line, row, fault: None });
+            for (name, value) in &self.order {
+                self.rows[index].row[name] = value.clone();
+            }
+        } else if let (Some(held), Value::Object(more)) = (self.rows[index].row.as_object_mut(), row) {
+            for (name, value) in more {
+                held.entry(name).or_insert(value);
+            }
+        }
+        &mut self.rows[index]
+    }
+
+    /// Adds a row that must be the message's only one about its record.
+    fn add_once(&mut self, element: &Element, row: Value) {
+        let count = self.rows.len();
+        let earlier = self.add(element, row.clone()).line;
+        if self.rows.len() == count {
+            let fault = Fault::new(format!("line {earlier} has the same key, {}", row["key"]), "give each its own");
+            self.rows.push(MadeRow { line: element.line, row: stated(row), fault: Some(fault) });
+        }
+    }
+
+    /// What a table says that a code means. One that it lacks is noted, as a mapping's would be.
+    fn code<'t>(&mut self, name: &str, table: &[(&str, &'t str)], code: Option<&str>) -> Option<&'t str> {
+        let meaning = meaning(table, code?);
+        if meaning.is_none() {
+            let lacking = self.remarks.unknown_codes.entry(name.to_owned()).or_default();
+            lacking.extend(code.filter(|_| lacking.len() < 100).map(|code| omnium_core::text::shorten(code, 80)));
+        }
+        meaning
+    }
+}
+
+fn meaning<'t>(table: &[(&str, &'t str)], code: &str) -> Option<&'t str> {
+    table.iter().find(|(known, _)| known.eq_ignore_ascii_case(code)).map(|(_, meaning)| *meaning)
+}
+
+/// A value without the members and items that say nothing.
+fn stated(value: Value) -> Value {
+    match value {
+        Value::Array(items) => items.into_iter().map(stated).filter(|item| !is_silent(item)).collect(),
+        Value::Object(members) => {
+            let members = members.into_iter().map(|(name, value)| (name, stated(value)));
+            members.filter(|(_, value)| !is_silent(value)).collect()
+        }
+        other => other,
+    }
+}
+
+/// A person's name from its parts, of which either can be missing.
+fn full_name(given: Option<&str>, family: Option<&str>) -> Option<String> {
+    Some([given, family].into_iter().flatten().collect::<Vec<_>>().join(" ")).filter(|name| !name.is_empty())
+}
+
+/// The standard that a document is in, which must be the one that the input's `format` names, if it names one.
+pub(super) fn recognise(text: &str, format: Format) -> Result<Format, Unreadable> {
+    let root = root_name(text).unwrap_or_default();
+    let found = match root.as_str() {
+        "OdfBody" => Format::Odf,
+        "sports-content" => Format::Sportsml,
+        "newsItem" | "newsMessage" if text.contains("sports-content") => Format::Sportsml,
+        _ => Format::Xml,
+    };
+    let root = omnium_core::text::shorten(&root, 80);
+    match format {
+        Format::Xml if found != Format::Xml => Ok(found),
+        Format::Xml => Err(Unreadable::new(
+            None,
+            format!("it is XML with the root <{root}>, and neither ODF nor SportsML"),
+            "any other XML needs an input with a mapping, which omnium draft can begin",
+        )),
+        _ if found == format => Ok(found),
+        _ => Err(Unreadable::new(
+            None,
+            format!("it is not {format}, which the setting format names: its root is <{root}>"),
+            "check the file, or change format",
+        )),
+    }
+}
+
+pub(super) fn rows(
+    text: &str,
+    format: Format,
+    input: &Input,
+    reader: &RowReader,
+    lookup: &Lookup,
+    sink: Sink<'_>,
+) -> Result<Remarks, Unreadable> {
+    let mut made = Made::default();
+    match recognise(text, format)? {
+        Format::Odf => odf::read(&Element::parse(text, input.limits.depth)?, input, reader, lookup, &mut made)?,
+        _ => sportsml::read(&Element::parse(text, input.limits.depth)?, reader.order, &mut made),
+    }
+    if made.rows.len() > input.limits.rows {
+        return Err(Unreadable::too_many_rows(input.limits.rows));
+    }
+    made.rows.sort_by_key(|made| made.line);
+    for MadeRow { line, row: raw, fault } in made.rows {
+        let row = fault.map_or_else(|| reader.read(&raw).map_err(|fault| fault.fault), Err);
+        sink(ReadRow { line, raw, mapped: Value::Null, row });
+    }
+    Ok(made.remarks)
+}

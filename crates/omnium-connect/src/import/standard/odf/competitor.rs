@@ -1,0 +1,79 @@
+//! `Competitor`, which is the same in every message.
+
+use serde_json::{Value, json};
+
+use super::codes::{GENDERS, PLACEHOLDERS};
+use crate::import::format::xml::Element;
+use crate::import::standard::{Made, full_name, meaning};
+
+/// `None` for a placeholder.
+pub(super) fn key(competitor: &Element) -> Option<&str> {
+    competitor.get("Code").filter(|code| !PLACEHOLDERS.contains(code))
+}
+
+fn is_team(competitor: &Element) -> bool {
+    competitor.get("Type").map_or_else(|| athletes(competitor).count() != 1, |kind| kind != "A")
+}
+
+fn athletes(competitor: &Element) -> impl Iterator<Item = &Element> {
+    competitor.child("Composition").all("Athlete").filter(|athlete| key(athlete).is_some())
+}
+
+pub(super) fn members(competitor: &Element) -> Vec<&str> {
+    athletes(competitor).filter(|_| is_team(competitor)).filter_map(key).collect()
+}
+
+/// `described` has the attributes of a `Participant`, or of an athlete's `Description`.
+pub(super) fn person(key: Option<&str>, described: &Element, org: Option<&str>) -> Value {
+    let name = full_name(described.get("GivenName"), described.get("FamilyName"));
+    json!({
+        "kind": "participant",
+        "key": key,
+        "type": "person",
+        "name": name.as_deref().or(described.get("PrintName")),
+        "org": described.get("Organisation").or(org),
+        "gender": described.get("Gender").and_then(|code| meaning(GENDERS, code)),
+        "born": described.get("BirthDate"),
+    })
+}
+
+/// Adds the competitor and its athletes as participants.
+pub(super) fn introduce(competitor: &Element, made: &mut Made) {
+    let (Some(code), org) = (key(competitor), competitor.get("Organisation")) else { return };
+    if is_team(competitor) {
+        let (name, members) = (competitor.child("Description").get("TeamName"), members(competitor));
+        // One unit's line-up is not the whole squad.
+        let team = json!({
+            "kind": "participant", "key": code, "type": "team", "name": name, "org": org,
+            "partial": (!members.is_empty()).then_some(["members"]), "members": members,
+        });
+        made.add(competitor, team);
+        for athlete in athletes(competitor) {
+            made.add(athlete, person(key(athlete), athlete.child("Description"), org));
+        }
+    } else {
+        let described = competitor.child("Composition").child("Athlete").child("Description");
+        made.add(competitor, person(Some(code), described, org));
+    }
+}
+
+/// `holder` is the `Start` or `Result` around the competitor.
+pub(super) fn side(holder: &Element) -> Value {
+    let competitor = holder.child("Competitor");
+    let slot = home_or_away(competitor).map(str::to_lowercase).or(holder.get("StartOrder").map(str::to_owned));
+    match key(competitor) {
+        Some(key) => {
+            let own_bib =
+                || competitor.child("Composition").child("Athlete").get("Bib").filter(|_| !is_team(competitor));
+            json!({"competitor": key, "slot": slot, "bib": competitor.get("Bib").or_else(own_bib), "members": members(competitor)})
+        }
+        None => {
+            let label = competitor.child("Description").get("TeamName").or(competitor.get("Code"));
+            json!({"label": label.unwrap_or("TBD"), "slot": slot})
+        }
+    }
+}
+
+pub(super) fn home_or_away(competitor: &Element) -> Option<&str> {
+    competitor.all("EventUnitEntry").find(|entry| entry.get("Code") == Some("HOME_AWAY"))?.get("Value")
+}

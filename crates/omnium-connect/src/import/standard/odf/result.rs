@@ -1,0 +1,84 @@
+//! `DT_RESULT`: one unit, with its start list and its result so far.
+
+use serde_json::{Value, json};
+
+use super::codes::{self, GENDERS, RESULT_STATUSES, SHOOT_OUTS};
+use super::{Message, competitor};
+use crate::import::format::xml::Element;
+use crate::import::standard::{Made, meaning};
+
+pub(super) fn read(message: &Message<'_>, made: &mut Made) {
+    let (body, code) = (message.body, message.root.get("DocumentCode"));
+    let infos = body.child("ExtendedInfos");
+    let (times, venue) = (infos.child("UnitDateTime"), infos.child("VenueDescription"));
+    let results: Vec<&Element> = body.all("Result").collect();
+    let mut in_start_order = results.clone();
+    in_start_order.sort_by_key(|result| {
+        let order = result.get("StartSortOrder").or(result.get("StartOrder"));
+        order.and_then(|order| order.parse::<u32>().ok()).unwrap_or(u32::MAX)
+    });
+    let is_first = |result: &Element| in_start_order.first().is_some_and(|first| std::ptr::eq(*first, result));
+    let periods = if results.len() == 2 { body.under(&["Periods", "Period"]) } else { Vec::new() };
+    let status = made.code("ResultStatus", RESULT_STATUSES, message.root.get("ResultStatus"));
+    let rows = results.iter().filter(|_| status != Some("scheduled"));
+    let fixture = json!({
+        "kind": "fixture",
+        "key": code,
+        "sport": code.and_then(codes::sport),
+        "event": code.and_then(codes::event),
+        "stage": infos.child("SportDescription").get("SubEventName"),
+        "start": times.get("StartDate"),
+        "end": times.get("EndDate"),
+        "venue": venue.get("VenueName"),
+        "location": venue.get("LocationName"),
+        "sides": in_start_order.iter().map(|result| competitor::side(result)).collect::<Value>(),
+        "status": status,
+        "result": rows.filter_map(|result| row(result, &periods, is_first(result))).collect::<Value>(),
+        "official": message.is_official(),
+        "partial": message.is_update.then_some(["sides", "result"]),
+    });
+    made.add(message.root, fixture);
+    if code.and_then(codes::event).is_some() {
+        made.add(message.root, event(message));
+    }
+    results.iter().for_each(|result| competitor::introduce(result.child("Competitor"), made));
+}
+
+/// The event that a message is about.
+pub(super) fn event(message: &Message<'_>) -> Value {
+    let code = message.root.get("DocumentCode");
+    json!({
+        "kind": "event",
+        "key": code.and_then(codes::event),
+        "sport": code.and_then(codes::sport),
+        "name": message.body.child("ExtendedInfos").child("SportDescription").get("EventName"),
+        "gender": code.and_then(|code| meaning(GENDERS, code.get(3..4)?)),
+    })
+}
+
+fn row(result: &Element, periods: &[&Element], is_first: bool) -> Option<Value> {
+    let (competitor, score) = (result.child("Competitor"), result.get("Result"));
+    let key = competitor::key(competitor)?;
+    let score_in = |period: &Element| {
+        let stated = || competitor::home_or_away(competitor).map(|slot| slot == "HOME");
+        let is_home = period.get("HomeCompCode").map(|home| home == key).or_else(stated).unwrap_or(is_first);
+        period.get(if is_home { "HomePeriodScore" } else { "AwayPeriodScore" }).map(str::to_owned)
+    };
+    let (shoot_out, played): (Vec<&Element>, Vec<_>) =
+        periods.iter().partition(|period| period.get("Code").is_some_and(|code| SHOOT_OUTS.contains(&code)));
+    let period = |period: &Element| Some(json!({"period": period.get("Code"), "score": score_in(period)?}));
+    let records = result.under(&["RecordIndicators", "RecordIndicator"]);
+    Some(json!({
+        "competitor": key,
+        "score": score,
+        "rank": result.get("Rank"),
+        "winner": result.get("WLT").map(|outcome| outcome == "W"),
+        "irm": result.get("IRM"),
+        "tiebreak": shoot_out.last().and_then(|period| score_in(period)),
+        "behind": result.get("Diff"),
+        "periods": played.into_iter().filter_map(period).collect::<Value>(),
+        "qualified": result.get("QualificationMark"),
+        "record_marks": records.iter().filter_map(|record| record.get("RecordType")).collect::<Value>(),
+        "stats": {"type": result.get("ResultType").filter(|_| score.is_some())},
+    }))
+}

@@ -1,0 +1,147 @@
+//! xlsx, as a plain table and through a mapping.
+
+use std::io::{Cursor, Write};
+
+use omnium_engine::Sending;
+
+use crate::support::*;
+
+/// A cell written `NUMBER@FORMAT` is a number in one of these.
+const FORMATS: [&str; 8] = ["General", "d-mmm", "dd/mm/yyyy hh:mm", "0.00", "m:ss.00", "hh:mm", "000", "dd/mm/yyyy"];
+
+fn cell(place: &str, text: &str) -> String {
+    match text.split_once('@') {
+        Some((number, format)) => {
+            format!("<c r='{place}' s='{}'><v>{number}</v></c>", FORMATS.iter().position(|f| *f == format).unwrap())
+        }
+        None if text.parse::<f64>().is_ok() => format!("<c r='{place}'><v>{text}</v></c>"),
+        None if text.starts_with('#') => format!("<c r='{place}' t='e'><v>{text}</v></c>"),
+        None if text.is_empty() || text == "^" => String::new(),
+        None => format!("<c r='{place}' t='inlineStr'><is><t>{}</t></is></c>", text.replace('~', "\n")),
+    }
+}
+
+/// Cells have `|` between. `^` is merged with the cell above it, and `~` is a line break in a cell.
+fn sheet(table: &str) -> String {
+    let (mut rows, mut merged) = (String::new(), String::new());
+    for (row, line) in (1..).zip(table.split('\n')) {
+        rows += &format!("<row r='{row}'>");
+        for (column, text) in ('A'..).zip(line.split('|')) {
+            rows += &cell(&format!("{column}{row}"), text);
+            merged.extend((text == "^").then(|| format!("<mergeCell ref='{column}{}:{column}{row}'/>", row - 1)));
+        }
+        rows += "</row>";
+    }
+    format!("<worksheet><sheetData>{rows}</sheetData><mergeCells>{merged}</mergeCells></worksheet>")
+}
+
+pub fn workbook(sheets: &[(&str, &str)]) -> Vec<u8> {
+    let each = |count, part: &dyn Fn(usize) -> String| (0..count).map(part).collect::<String>();
+    let relation = |id: usize, kind: &str, target: &str| {
+        let kinds = "http://schemas.openxmlformats.org/officeDocument/2006/relationships";
+        format!("<Relationship Id='r{id}' Type='{kinds}/{kind}' Target='{target}'/>")
+    };
+    let names = each(sheets.len(), &|at| format!("<sheet name='{}' sheetId='{}' r:id='r{at}'/>", sheets[at].0, at + 1));
+    let links = each(sheets.len(), &|at| relation(at, "worksheet", &format!("worksheets/{at}.xml")));
+    let formats = each(FORMATS.len(), &|at| format!("<numFmt numFmtId='{}' formatCode='{}'/>", 164 + at, FORMATS[at]));
+    let styles = each(FORMATS.len(), &|at| format!("<xf numFmtId='{}'/>", 164 + at));
+    let mut parts = vec![
+        (
+            "_rels/.rels".to_owned(),
+            format!("<Relationships>{}</Relationships>", relation(0, "officeDocument", "xl/workbook.xml")),
+        ),
+        ("xl/workbook.xml".to_owned(), format!("<workbook xmlns:r='r'><sheets>{names}</sheets></workbook>")),
+        ("xl/_rels/workbook.xml.rels".to_owned(), format!("<Relationships>{links}</Relationships>")),
+        (
+            "xl/styles.xml".to_owned(),
+            format!("<styleSheet><numFmts>{formats}</numFmts><cellXfs>{styles}</cellXfs></styleSheet>"),
+        ),
+    ];
+    parts.extend(sheets.iter().enumerate().map(|(at, (_, table))| (format!("xl/worksheets/{at}.xml"), sheet(table))));
+    let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    for (name, text) in parts {
+        archive.start_file(name, zip::write::SimpleFileOptions::default()).unwrap();
+        archive.write_all(text.as_bytes()).unwrap();
+    }
+    archive.finish().unwrap().into_inner()
+}
+
+fn desk(rest: &str) -> Desk {
+    Desk::with(&format!("timezone = 'Asia/Tokyo'{}{rest}", sources(["sheet"])))
+}
+
+fn one(table: &str) -> Vec<u8> {
+    workbook(&[("Sheet1", table)])
+}
+
+#[test]
+fn a_sheet_with_a_title_dates_and_merged_cells_reads_as_a_plain_table() {
+    let table = "Day 1\n\nKey|Start|Day|Competitor|Score\nM1|46292.791666666664@dd/mm/yyyy hh:mm|46115@dd/mm/yyyy|home|2.0\n^|^|^|away|1";
+    desk("")
+        .load("sheet", one(table))
+        .expect("M1", "start", "2026-09-27T10:00:00Z", from("sheet"))
+        .expect("M1", "day", "2026-04-03", from("sheet"))
+        .expect("M1", "result", score(2, 1), from("sheet"));
+}
+
+#[test]
+fn a_number_is_read_as_a_person_sees_it() {
+    let shown = [
+        ("2", "2"),
+        ("0.30000000000000004", "0.3"),
+        ("9.8000000000000007@0.00", "9.80"),
+        ("1.005@0.00", "1.01"),
+        ("7@000", "007"),
+        ("1.2280092592592592E-3@m:ss.00", "1:46.10"),
+    ];
+    let desk = desk("");
+    for (cell, text) in shown {
+        desk.load("sheet", one(&format!("key|competitor|score\nM1|home|{cell}")));
+        assert_eq!(desk.show("M1")["result"][0]["score"], text);
+    }
+}
+
+#[test]
+fn a_score_that_became_a_date_or_an_error_is_rejected_at_its_row_and_the_old_value_stays() {
+    let desk = desk("");
+    desk.claim("sheet", "M1", finished(1, 0));
+    for cell in ["46085@d-mmm", "2@d-mmm", "0@d-mmm", "#REF!"] {
+        let run = desk.run("sheet", one(&format!("key|competitor|score|venue\n\nM1|home|2|Pitch~1\nM1|away|{cell}")));
+        assert_eq!(column(&to_value(run.rejected_rows), "line"), json!([4]), "{cell}");
+        desk.expect("M1", "result", score(1, 0), from("sheet"));
+    }
+}
+
+#[test]
+fn a_mapping_reads_the_sheet_that_the_settings_name() {
+    let book = workbook(&[("Notes", "Read me|first"), ("Day 1", "No|Date|Time\n7|46292@dd/mm/yyyy|0.375@hh:mm")]);
+    let input = |sheet: &str| {
+        desk(&format!(
+            "[[source.input]]\ncode = 'i'\n{sheet}\nfixture = {{ key = 'no', start = \"date ~ ' ' ~ time\" }}"
+        ))
+    };
+    input("sheet = 'day 1'").load("sheet", &book).expect("7", "start", "2026-09-27T00:00:00Z", from("sheet"));
+    let hint = |sheet| input(sheet).import("sheet", &book, Sending::default()).unwrap_err().hint;
+    assert_eq!(hint("sheet = 'Day 2'"), "did you mean \"Day 1\"?");
+    assert!(hint("").ends_with("only the first, \"Notes\", is read; set sheet to choose"));
+}
+
+#[test]
+fn a_workbook_is_measured_unpacked_even_if_it_understates_its_size() {
+    let mut book = one(&format!("key|venue\nM1|{}", "x".repeat(2 << 20)));
+    let desk = desk("limits.payload_mib = 1");
+    let refusal = desk.import("sheet", &book, Sending::default()).unwrap_err();
+    assert!(book.len() < 20_000 && refusal.code == Code::TooLarge && refusal.hint.contains("limits.payload_mib"));
+
+    let last_entry = book.windows(4).rposition(|bytes| bytes == b"PK\x01\x02").unwrap();
+    book[last_entry + 24..last_entry + 28].copy_from_slice(&100_u32.to_le_bytes());
+    desk.import("sheet", &book, Sending::default()).unwrap_err();
+    assert_eq!(desk.show("M1"), Value::Null);
+}
+
+#[test]
+fn gzip_and_old_workbooks_are_named_for_what_they_are() {
+    for (bytes, what) in [(&b"\x1f\x8b\x08\0"[..], "gzip"), (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", ".xls")] {
+        assert!(desk("").import("sheet", bytes, Sending::default()).unwrap_err().cause.contains(what));
+    }
+}

@@ -11,6 +11,7 @@ mod delivery;
 mod demo;
 mod http;
 mod paris;
+mod rio;
 mod stream;
 
 mod arrival;

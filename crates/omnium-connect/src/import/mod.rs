@@ -1,6 +1,7 @@
 //! From a payload's bytes to native rows: a format cuts it into lines, and a mapping or the headers say what they mean.
 
 mod cell;
+mod draft;
 mod format;
 mod group;
 mod line;
@@ -16,6 +17,7 @@ use omnium_core::row::{ReadRow, Rejected, Remarks, RowReader, Rows};
 use omnium_core::settings::{Flaw, Format, Input};
 use serde_json::Value;
 
+pub use self::draft::{Draft, draft};
 use self::format::Decoded;
 pub use self::format::format_of_name;
 use self::line::Lines;

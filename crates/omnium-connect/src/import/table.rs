@@ -59,6 +59,11 @@ fn columns(header: &Header) -> Result<Vec<(usize, Column)>, Unreadable> {
     header.names.iter().enumerate().filter(|(_, name)| !cell::fold(name).is_empty()).map(column).collect()
 }
 
+/// Whether every header is one of omnium's own.
+pub(super) fn is_plain(header: &Header) -> bool {
+    columns(header).is_ok()
+}
+
 pub(super) fn rows(lines: &Lines<'_>, reader: &RowReader, sink: Sink<'_>) -> Result<(), Unreadable> {
     let columns = lines.header.as_ref().map(columns).transpose()?.unwrap_or_default();
     let no_picks = Picks::new();

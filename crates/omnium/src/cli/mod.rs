@@ -3,6 +3,7 @@
 mod apply;
 mod command;
 mod demo;
+mod draft;
 mod export;
 mod feed;
 mod import;
@@ -62,6 +63,8 @@ enum Action {
     Export(export::Export),
     /// Run files as a source, one run each
     Import(import::Import),
+    /// Print a mapping guessed from a sample file
+    Draft(draft::Draft),
     /// Print one published record, or all of a kind
     Show(show::Show),
     /// Say why each field of a record has its value
@@ -120,6 +123,7 @@ pub fn run() -> ExitCode {
         Action::Apply(apply) => apply.run(&context),
         Action::Export(export) => export.run(&context),
         Action::Import(import) => import.run(&context),
+        Action::Draft(draft) => draft.run(&context),
         Action::Show(show) => show.run(&context),
         Action::Why(why) => why.run(&context),
         Action::Feed(feed) => feed.run(&context),

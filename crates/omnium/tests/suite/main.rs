@@ -9,6 +9,7 @@ mod approval;
 mod cli;
 mod delivery;
 mod demo;
+mod draft;
 mod http;
 mod paris;
 mod rio;

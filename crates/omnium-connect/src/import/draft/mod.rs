@@ -1,0 +1,114 @@
+//! A first mapping, guessed from a sample. A guess stands only if the sample bears it out, so the sample imports.
+
+mod guess;
+mod names;
+mod sample;
+
+use std::fmt::Write;
+
+use omnium_core::id::Kind;
+use omnium_core::settings::{Format, Limits, Spelling};
+use omnium_core::text::shorten;
+use serde::Serialize;
+use serde_json::Value;
+
+use self::guess::Guess;
+use super::format::{self, Decoded};
+use super::{Payload, Unreadable, standard};
+
+const MOST_UNUSED_SHOWN: usize = 60;
+
+#[derive(Serialize)]
+pub struct Draft {
+    pub format: Format,
+    /// `None` where the sample needs no mapping.
+    pub kind: Option<Kind>,
+    /// The columns or members that the mapping does not read.
+    pub unused: Vec<String>,
+    /// `[[source.input]]` and its tables, as TOML.
+    pub settings: String,
+}
+
+/// `code` is the input's. It must be valid as one.
+pub fn draft(payload: &Payload<'_>, code: &str, spelling: &Spelling) -> Result<Draft, Unreadable> {
+    let limits = Limits::default();
+    let decoded = format::decode(payload, spelling, limits, "the input (here: --encoding)")?;
+    let mut settings = format!("[[source.input]]\ncode = {}\n", string(code));
+    for (key, value) in
+        [("encoding", spelling.encoding.as_ref().map(|(name, _)| name)), ("sheet", spelling.sheet.as_ref())]
+    {
+        settings.extend(value.map(|value| format!("{key} = {}\n", string(value))));
+    }
+    let format = match &decoded {
+        Decoded::Sheet(_) => Format::Xlsx,
+        Decoded::Text(text, Format::Xml) => standard::recognise(text, Format::Xml).unwrap_or(Format::Xml),
+        Decoded::Text(_, format) => *format,
+    };
+    if let Decoded::Sheet(sheet) = &decoded {
+        settings.extend(sheet.warning.iter().map(|warning| comment(warning)));
+    }
+    let Some(samples) = sample::candidates(&decoded, format, limits)? else {
+        let settings = format!("# omnium reads this file as it is, so its input needs no mapping.\n{settings}");
+        return Ok(Draft { format, kind: None, unused: Vec::new(), settings });
+    };
+    let guesses = samples.iter().filter_map(|sample| Guess::of(sample, spelling.date_order));
+    let guess = guesses.rev().max_by_key(Guess::strength).ok_or_else(|| {
+        let hint = "give a sample with a few rows, and a column or member that tells them apart";
+        Unreadable::new(None, "nothing in it can serve as a record's key", hint)
+    })?;
+    settings.extend(spelling.date_order.map(|order| format!("date_order = \"{order}\"\n")));
+    let head = "# A draft, guessed from names and values. Put it under a [[source]], check each line, and try it with\n\
+                # omnium import COMPETITION SOURCE FILE --dry-run. Every text is an expression: fixed text is \"'Pitch 1'\".\n";
+    let unused = guess.unused().map(|column| column.expression.clone()).collect();
+    Ok(Draft { format, kind: Some(guess.kind), unused, settings: format!("{head}{settings}{}", mapping(&guess)) })
+}
+
+/// JSON's way to write a string is TOML's too.
+fn string(text: &str) -> String {
+    Value::from(text).to_string().replace('\u{7f}', "\\u007f")
+}
+
+/// A sample's text must not end the comment.
+fn comment(text: &str) -> String {
+    format!("# {}\n", shorten(text, 200).replace(char::is_control, " "))
+}
+
+fn mapping(guess: &Guess<'_>) -> String {
+    let mut text = String::new();
+    text.extend(guess.sample.rows_at.as_ref().map(|path| format!("rows = {}\n", string(path))));
+    if !guess.states.is_empty() {
+        text += "\n[source.input.codes.status]\n";
+        for (code, status) in &guess.states {
+            text += &status.map_or_else(
+                || {
+                    comment(&format!(
+                        "{} = \"\"   not known: give it a status, or it raises unknown_code",
+                        string(code)
+                    ))
+                },
+                |status| format!("{} = \"{status}\"\n", string(code)),
+            );
+        }
+    }
+    // Writing to a string cannot fail.
+    let _ = writeln!(text, "\n[source.input.{}]", guess.kind);
+    for line in &guess.lines {
+        text += &match (&line.setting, line.note.is_empty()) {
+            (Some(setting), true) => format!("{setting}\n"),
+            (Some(setting), false) => format!("{setting}   {}", comment(&line.note)),
+            (None, _) => comment(&line.note),
+        };
+    }
+    let unused: Vec<_> = guess.unused().collect();
+    if !unused.is_empty() {
+        text += "\n# Not read. Put each in its field, or keep it as extra.NAME = \"…\":\n";
+        for column in unused.iter().take(MOST_UNUSED_SHOWN) {
+            text += &comment(&format!("  {}   {}", column.expression, column.example()));
+        }
+        text.extend(
+            (unused.len() > MOST_UNUSED_SHOWN)
+                .then(|| comment(&format!("  and {} more", unused.len() - MOST_UNUSED_SHOWN))),
+        );
+    }
+    text
+}

@@ -17,6 +17,10 @@ use super::format::{self, Decoded};
 use super::{Payload, Unreadable, standard};
 
 const MOST_UNUSED_SHOWN: usize = 60;
+const HEAD: &str = "\
+# A draft, guessed from names and values. Put it under a [[source]], check each line, and try it with
+# omnium import COMPETITION SOURCE FILE --dry-run. Every text is an expression: fixed text is \"'Pitch 1'\".
+";
 
 #[derive(Serialize)]
 pub struct Draft {
@@ -57,10 +61,8 @@ pub fn draft(payload: &Payload<'_>, code: &str, spelling: &Spelling) -> Result<D
         Unreadable::new(None, "nothing in it can serve as a record's key", hint)
     })?;
     settings.extend(spelling.date_order.map(|order| format!("date_order = \"{order}\"\n")));
-    let head = "# A draft, guessed from names and values. Put it under a [[source]], check each line, and try it with\n\
-                # omnium import COMPETITION SOURCE FILE --dry-run. Every text is an expression: fixed text is \"'Pitch 1'\".\n";
     let unused = guess.unused().map(|column| column.expression.clone()).collect();
-    Ok(Draft { format, kind: Some(guess.kind), unused, settings: format!("{head}{settings}{}", mapping(&guess)) })
+    Ok(Draft { format, kind: Some(guess.kind), unused, settings: format!("{HEAD}{settings}{}", mapping(&guess)) })
 }
 
 /// JSON's way to write a string is TOML's too.

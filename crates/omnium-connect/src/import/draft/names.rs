@@ -49,8 +49,8 @@ pub(super) fn key(kind: Kind) -> &'static str {
         Kind::Org => "key code orgcode noc countrycode organisation organization org id country nation team name",
         Kind::Participant => "key id code athleteid playerid competitorid participantid participantcode teamid",
         _ => {
-            "key matchid fixtureid gameid unitid raceid matchno matchnumber gameno stagecode unitcode id code unit match \
-             fixture game race heat"
+            "key matchid fixtureid gameid unitid raceid matchno matchnumber gameno stagecode unitcode id code unit \
+             match fixture game race heat"
         }
     }
 }

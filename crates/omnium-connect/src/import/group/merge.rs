@@ -45,10 +45,10 @@ impl Merger<'_> {
         match (shape, value) {
             (Some(Shape::Rows(rows)), Value::Array(new_rows)) if held.is_null() || held.is_array() => {
                 let mut all = held.as_array_mut().map(std::mem::take).unwrap_or_default();
-                let mut on_this_line = HashSet::new();
+                let (mut on_this_line, can_repeat) = (HashSet::new(), new_rows.len() > 1 && rows.key == "competitor");
                 for row in new_rows {
                     let key = value::key_text(&row[rows.key]).ok().filter(|key| !key.is_empty());
-                    if let Some(key) = key.as_ref().filter(|_| rows.key == "competitor")
+                    if let Some(key) = key.as_ref().filter(|_| can_repeat)
                         && !on_this_line.insert(key.clone())
                     {
                         let cause = format!("the line gives the competitor {} twice in {name}", quote(key));

@@ -117,10 +117,11 @@ pub(in crate::import) fn lines<'a>(
         {
             others.insert(element.name.clone());
         }
-        // A row is read again when it is used, so only an ancestor's values are needed now.
+        // What is in a row is held until the row closes, so that one too large to read again is refused now.
         let is_plain = shared == depth && element.children.is_empty() && element.attributes.is_empty();
-        let holder_is_read = shared <= row_depth && shared.checked_sub(1).is_some_and(|at| is_read(&way.steps[at]));
-        let is_kept = holder_is_read && (is_plain || is_read(&open.get(shared).unwrap_or(&element).name));
+        let holder_is_read = shared.checked_sub(1).is_some_and(|at| is_read(&way.steps[at]));
+        let is_kept =
+            shared > row_depth || (holder_is_read && (is_plain || is_read(&open.get(shared).unwrap_or(&element).name)));
         Ok(is_kept.then_some(element))
     })?;
     on_the_way(&root, 0)?;

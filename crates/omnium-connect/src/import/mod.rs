@@ -1,18 +1,24 @@
 //! From a payload's bytes to native rows: a format cuts it into lines, and a mapping or the headers say what they mean.
 
 mod cell;
+mod draft;
 mod format;
 mod group;
 mod line;
 mod mapping;
+mod standard;
 mod table;
 
 use std::sync::Arc;
 
+use omnium_core::fault::Fault;
 use omnium_core::id::{RecordRef, SourceCode};
-use omnium_core::row::{ReadRow, Remarks, RowReader, Rows};
+use omnium_core::row::{ReadRow, Rejected, Remarks, RowReader, Rows};
 use omnium_core::settings::{Flaw, Format, Input};
+use serde_json::Value;
 
+pub use self::draft::{Draft, draft};
+use self::format::Decoded;
 pub use self::format::format_of_name;
 use self::line::Lines;
 pub use self::line::Unreadable;
@@ -23,6 +29,8 @@ pub const MOST_PAYLOAD_BYTES: usize = 256 * 1024 * 1024;
 /// Whether the competition holds a record, or with a source, whether that source has spoken of it.
 pub type Lookup = Arc<dyn Fn(&RecordRef, Option<&SourceCode>) -> bool + Send + Sync>;
 
+type Sink<'a> = &'a mut dyn FnMut(ReadRow);
+
 pub struct Payload<'a> {
     pub bytes: &'a [u8],
     /// What its name or content type says that it is. The input's own setting comes first.
@@ -31,8 +39,14 @@ pub struct Payload<'a> {
 
 /// Refuses an input whose encoding or mapping cannot work.
 pub fn check(input: &Input) -> Result<(), Flaw> {
-    format::encoding(input)?;
-    Mapping::read(input, &Functions::for_checking(input)?).map(drop)
+    format::encoding(&input.spelling)?;
+    match (Mapping::read(input, &Functions::for_checking(input)?)?, input.spelling.format) {
+        (Some(_), Some(format @ (Format::Odf | Format::Sportsml))) => {
+            let hint = "remove the mapping, or to read the XML your own way, set format = \"xml\"";
+            Err(Flaw { place: input.place.clone(), fault: Fault::new(format!("{format} takes no mapping"), hint) })
+        }
+        _ => Ok(()),
+    }
 }
 
 /// Hands each row to `sink`, in order. After an error, the rows that it has had are void.
@@ -43,44 +57,55 @@ pub fn read_into(
     lookup: Lookup,
     sink: &mut dyn FnMut(ReadRow),
 ) -> Result<Remarks, Unreadable> {
-    let Rows { accepted, rejected, unknown_codes, warnings } = read(payload, input, reader, lookup)?;
-    for (number, row) in accepted {
-        sink(ReadRow {
-            line: number.unsigned_abs(),
-            raw: Default::default(),
-            mapped: Default::default(),
-            row: Ok(row),
-        });
-    }
-    for omnium_core::row::Rejected { line, cause, hint, raw } in rejected {
-        sink(ReadRow { line, raw, mapped: Default::default(), row: Err(omnium_core::fault::Fault { cause, hint }) });
-    }
-    Ok(Remarks { unknown_codes, warnings })
+    let functions = Functions::new(input, reader.reading.clone(), lookup.clone())?;
+    let (mapping, limits) = (Mapping::read(input, &functions)?, input.limits);
+    let wanted = || mapping.as_ref().map_or_else(table::headers, Mapping::columns);
+    let rows_at = mapping.as_ref().and_then(Mapping::rows_at);
+    let decoded = format::decode(payload, &input.spelling, limits, &input.title)?;
+    let (lines, sheet_warning) = match (&decoded, &mapping) {
+        (Decoded::Sheet(sheet), _) => (sheet.lines(&wanted(), limits), sheet.warning.clone()),
+        (Decoded::Text(text, Format::Csv), _) => {
+            (format::csv::lines(text, input.spelling.separator, &wanted(), limits), None)
+        }
+        (Decoded::Text(text, Format::Json), _) => (format::json::lines(text, rows_at, limits), None),
+        (Decoded::Text(text, _), Some(mapping)) => (format::xml::lines(text, rows_at, &mapping.reads(), limits), None),
+        (Decoded::Text(text, format), None) => return standard::rows(text, *format, input, reader, &lookup, sink),
+    };
+    let read = lines.and_then(|lines| match &mapping {
+        Some(mapping) => mapping.rows(&lines, reader, sink),
+        None if lines.header.is_some() => table::rows(&lines, reader, sink).map(|()| Remarks::default()),
+        None => Ok(native(&lines, reader, sink)),
+    });
+    let mut remarks = read.map_err(|mut unreadable| {
+        unreadable.fault.hint.extend(sheet_warning.iter().map(|warning| format!("; {warning}")));
+        unreadable
+    })?;
+    remarks.warnings.extend(sheet_warning);
+    Ok(remarks)
 }
 
 pub fn read(payload: &Payload<'_>, input: &Input, reader: &RowReader, lookup: Lookup) -> Result<Rows, Unreadable> {
-    let functions = Functions::new(input, reader.reading.clone(), lookup)?;
-    let (text, format) = format::decode(payload, input)?;
-    let separator = input.spelling.separator;
-    match (Mapping::read(input, &functions)?, format) {
-        (None, Format::Json) => Ok(native(format::json::lines(&text, None)?, reader)),
-        (None, Format::Csv) => table::rows(&format::csv::lines(&text, separator, &table::headers())?, reader),
-        (Some(mapping), Format::Json) => mapping.rows(&format::json::lines(&text, mapping.rows_at())?, reader),
-        (Some(mapping), Format::Csv) => {
-            mapping.rows(&format::csv::lines(&text, separator, &mapping.columns())?, reader)
+    let (mut accepted, mut rejected, mut number) = (Vec::new(), Vec::new(), 0);
+    let mut collect = |ReadRow { line, raw, row, .. }| {
+        number += 1;
+        match row {
+            Ok(row) => accepted.push((number, row)),
+            Err(Fault { cause, hint }) => rejected.push(Rejected { line, cause, hint, raw }),
         }
-    }
+    };
+    let Remarks { unknown_codes, warnings } = read_into(payload, input, reader, lookup, &mut collect)?;
+    rejected.sort_by_key(|rejected| rejected.line);
+    Ok(Rows { accepted, rejected, unknown_codes, warnings })
 }
 
 /// Native rows are not grouped: two with one key are two claims.
-fn native(lines: Lines<'_>, reader: &RowReader) -> Rows {
-    let mut rows = Rows::default();
-    for (number, line) in (1..).zip(lines.lines) {
-        let read = line.json().and_then(|value| reader.read(&value).map_err(|fault| fault.fault));
-        match read {
-            Ok(row) => rows.accepted.push((number, row)),
-            Err(fault) => rows.rejected.push(line::rejected(line.number, fault, line.raw(&[]))),
-        }
+fn native(lines: &Lines<'_>, reader: &RowReader, sink: Sink<'_>) -> Remarks {
+    for line in lines.iter() {
+        let (row, raw) = match line.json() {
+            Ok(value) => (reader.read(&value).map_err(|fault| fault.fault), value),
+            Err(fault) => (Err(fault), line.raw(|| 1)),
+        };
+        sink(ReadRow { line: line.number, raw, mapped: Value::Null, row });
     }
-    rows
+    Remarks::default()
 }

@@ -11,6 +11,7 @@ use serde_json::{Map, Value, json};
 use super::expression::{Expression, Form, Name, from_json, to_json};
 use super::{Mapping, RecordTemplate, Table, Template};
 use crate::import::cell;
+use crate::import::format::xml::TEXT;
 use crate::import::group::Groups;
 use crate::import::line::Line;
 
@@ -20,7 +21,6 @@ const MOST_ITEMS_A_LINE: usize = 1_000_000;
 pub(super) struct Scope<'a> {
     mapping: &'a Mapping<'a>,
     line: &'a Line<'a>,
-    headers: &'a [String],
     json: Rc<Value>,
     /// `None` for what the line does not have.
     columns: Vec<Option<Rc<Value>>>,
@@ -32,9 +32,10 @@ pub(super) struct Scope<'a> {
     passed: Vec<(Name, minijinja::Value)>,
 }
 
-/// The member of that name, whatever its letter case and spacing.
-fn member<'a>(holder: &'a Value, name: &str) -> Option<&'a Value> {
-    let members = holder.as_object()?;
+/// The member of that name, whatever its letter case and spacing. An element's `text` is there with or without
+/// attributes beside it.
+pub(super) fn member<'a>(holder: &'a Value, name: &str) -> Option<&'a Value> {
+    let Some(members) = holder.as_object() else { return Some(holder).filter(|_| holder.is_string() && name == TEXT) };
     members.get(name).or_else(|| {
         let name = cell::fold(name);
         members.iter().find(|(other, _)| cell::fold(other) == name).map(|(_, value)| value)
@@ -45,7 +46,7 @@ fn member<'a>(holder: &'a Value, name: &str) -> Option<&'a Value> {
 /// one. With a part missing there is no key.
 pub(super) fn joined_key(key: Value) -> Value {
     fn flatten(value: &Value, parts: &mut Vec<String>) -> Option<()> {
-        match value {
+        match value.get(TEXT).unwrap_or(value) {
             _ if is_silent(value) => return None,
             Value::Array(items) => items.iter().try_for_each(|item| flatten(item, parts))?,
             part => parts.push(
@@ -62,6 +63,11 @@ pub(super) fn joined_key(key: Value) -> Value {
 fn fit(shape: Option<Shape>, value: Value) -> Value {
     match (shape, value) {
         (_, value) if is_silent(&value) => value,
+        (Some(shape), Value::Object(mut element))
+            if element.contains_key(TEXT) && !matches!(shape, Shape::Any | Shape::Rows(_)) =>
+        {
+            fit(Some(shape), element[TEXT].take())
+        }
         (Some(Shape::Ref(_)), key) => joined_key(key),
         (Some(Shape::Members | Shape::Texts | Shape::Awards), Value::String(text)) if cell::is_bracketed(&text) => {
             cell::list(&text)
@@ -74,12 +80,21 @@ fn fit(shape: Option<Shape>, value: Value) -> Value {
     }
 }
 
+/// A list, of one if there is one: XML writes a list of one as it does a single value.
+pub(super) fn many(value: Value) -> Vec<Value> {
+    match value {
+        Value::Array(items) => items,
+        Value::String(text) if cell::is_bracketed(&text) => many(cell::list(&text)),
+        nothing if is_silent(&nothing) => Vec::new(),
+        one => vec![one],
+    }
+}
+
 impl<'a> Scope<'a> {
     /// `positions` are those of the mapping's columns, if the line is a table's.
     pub fn new(
         mapping: &'a Mapping<'a>,
         line: &'a Line<'a>,
-        headers: &'a [String],
         positions: Option<&[Option<usize>]>,
     ) -> Result<Self, Fault> {
         let json = Rc::new(line.json()?);
@@ -90,7 +105,7 @@ impl<'a> Scope<'a> {
             None => mapping.columns.iter().map(|column| member(&json, &column.name).cloned().map(Rc::new)).collect(),
         };
         let lets = vec![None; mapping.lets.len()];
-        Ok(Self { mapping, line, headers, json, columns, lets, items: Vec::new(), item_count: 0, passed: Vec::new() })
+        Ok(Self { mapping, line, json, columns, lets, items: Vec::new(), item_count: 0, passed: Vec::new() })
     }
 
     pub fn has(&self, column: usize) -> bool {
@@ -98,15 +113,18 @@ impl<'a> Scope<'a> {
     }
 
     /// Adds what the line says about each record. `index` is its position in the payload.
-    pub fn map_line(&mut self, index: usize, groups: &mut Groups<'_>) -> Result<(), Fault> {
+    pub fn map_line(&mut self, index: usize, groups: &mut Groups<'_, '_>) -> Result<(), Fault> {
         let mapping = self.mapping;
         if !self.passes(mapping.filter.as_ref())? {
             return Ok(());
         }
-        for record in &mapping.records {
+        for (pattern, record) in mapping.records.iter().enumerate() {
             let mapped = self.for_each(&record.table, &mut |scope| {
                 match scope.key(record) {
-                    Ok(key) => groups.add(index, record.kind, key, scope.members(&record.table), &record.picks),
+                    Ok(key) => {
+                        let members = scope.line.check_width().and_then(|()| scope.members(&record.table));
+                        groups.add(index, pattern, &key, members);
+                    }
                     Err(fault) => groups.reject(index, fault),
                 }
                 Ok(())
@@ -118,7 +136,7 @@ impl<'a> Scope<'a> {
 
     fn key(&mut self, record: &RecordTemplate<'_>) -> Result<String, Fault> {
         let parts = self.fill(&record.key)?;
-        match joined_key(parts.clone()) {
+        match fit(Some(Shape::Ref(record.kind)), parts.clone()) {
             key if is_silent(&key) => {
                 let found = if parts.is_array() {
                     format!(": a part of {} is empty", quote_value(&parts))
@@ -142,7 +160,7 @@ impl<'a> Scope<'a> {
     ) -> Result<(), Fault> {
         let mut filtered = |scope: &mut Self| if scope.passes(table.filter.as_ref())? { fill(scope) } else { Ok(()) };
         let Some(each) = &table.each else { return filtered(self) };
-        let Value::Array(items) = fit(Some(Shape::Texts), self.work_out(each)?) else { return Ok(()) };
+        let items = many(self.work_out(each)?);
         self.item_count += items.len();
         if self.item_count > MOST_ITEMS_A_LINE {
             return Err(Fault::new(
@@ -203,6 +221,9 @@ impl<'a> Scope<'a> {
     }
 
     fn work_out(&mut self, expression: &Expression<'_>) -> Result<Value, Fault> {
+        for nested in self.mapping.nested[expression.nested.clone()].iter().filter(|nested| !nested.is_found()) {
+            nested.look_in(self.value(nested.name)?.as_ref());
+        }
         match &expression.form {
             Form::Path(name, steps) => {
                 let start = self.value(*name)?;
@@ -234,9 +255,9 @@ impl<'a> Scope<'a> {
             Name::Column(index) => self.columns[index].clone().unwrap_or_default(),
             Name::Item(depth) => self.items[depth].1.clone(),
             Name::Loop => Rc::new(json!({"index": self.items.last().map(|(index, _)| *index)})),
-            Name::Row if self.headers.is_empty() => self.json.clone(),
+            Name::Row if self.line.headers.is_empty() => self.json.clone(),
             Name::Row => {
-                Rc::new(self.headers.iter().enumerate().map(|(at, header)| (header, self.line.cell(at))).collect())
+                Rc::new(self.line.headers.iter().enumerate().map(|(at, header)| (header, self.line.cell(at))).collect())
             }
             Name::Let(index) => match self.lets[index].clone() {
                 Some(value) => value,

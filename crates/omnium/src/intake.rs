@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use omnium_connect::import::{self, Lookup, Payload};
 use omnium_core::refusal::Refusal;
-use omnium_core::row::RowReader;
+use omnium_core::row::{RowReader, Rows};
 use omnium_core::state::State;
 use omnium_engine::{Engine, Origin, Run, Sending};
 
@@ -17,6 +17,8 @@ pub struct Intake<'a> {
     pub input: Option<&'a str>,
     /// A file's name; empty for a push.
     pub name: &'a str,
+    /// For a pull, when it was asked for.
+    pub asked: Option<jiff::Timestamp>,
     pub sending: Sending,
 }
 
@@ -27,15 +29,26 @@ pub enum Taken {
 }
 
 impl Intake<'_> {
-    pub fn take(self, payload: &Payload<'_>, progress: impl FnMut(usize, usize)) -> Result<Taken, Refusal> {
+    pub fn take(self, payloads: &[Payload<'_>], progress: impl FnMut(usize, usize)) -> Result<Taken, Refusal> {
         let settings = self.engine.settings(self.competition)?;
         let source = settings.source(self.source)?;
         let input = source.input(self.input)?;
         let origin = Origin { source: source.code.clone(), input: input.code.clone(), name: self.name.to_owned() };
-        let reader =
-            RowReader { reading: settings.reading(source, input), order: source.order, now: self.engine.now() };
+        let reader = RowReader {
+            reading: settings.reading(source, input),
+            order: source.order,
+            now: self.asked.unwrap_or_else(|| self.engine.now()),
+        };
         let (lookup, failed_lookup) = self.lookup();
-        let read = import::read(payload, input, &reader, lookup);
+        let read = payloads.iter().try_fold(Rows::default(), |mut all, payload| {
+            let rows = import::read(payload, input, &reader, lookup.clone())?;
+            let before = all.accepted.iter().map(|(number, _)| *number).max().unwrap_or(0);
+            all.accepted.extend(rows.accepted.into_iter().map(|(number, row)| (before + number, row)));
+            all.rejected.extend(rows.rejected);
+            all.unknown_codes.extend(rows.unknown_codes);
+            all.warnings.extend(rows.warnings);
+            Ok::<_, import::Unreadable>(all)
+        });
         if let Some(refusal) = failed_lookup.get() {
             return Err(refusal.clone());
         }
@@ -48,6 +61,15 @@ impl Intake<'_> {
                 Ok(Taken::Failed(run, refusal))
             }
         }
+    }
+
+    /// Records a pull that gave nothing to read.
+    pub fn fail(self, error: String) -> Result<Run, Refusal> {
+        let settings = self.engine.settings(self.competition)?;
+        let source = settings.source(self.source)?;
+        let input = source.input(self.input)?.code.clone();
+        let origin = Origin { source: source.code.clone(), input, name: self.name.to_owned() };
+        self.engine.fail_run(self.competition, origin, error, self.sending.dry_run)
     }
 
     /// Answers a mapping's `known`, and keeps the first failure to do so.

@@ -39,9 +39,10 @@ pub(super) fn import(call: &Call) -> Result<Answer, Refusal> {
         source: source.as_str(),
         input: call.query("input"),
         name: "",
+        asked: None,
         sending: call.sending()?,
     };
-    match intake.take(&Payload { bytes: &call.body, format: format.map(|(_, format)| format) }, |_, _| {})? {
+    match intake.take(&[Payload { bytes: &call.body, format: format.map(|(_, format)| format) }], |_, _| {})? {
         Taken::Run(run) => Ok(Answer::ok(&run)),
         Taken::Failed(run, refusal) => Err(refusal.with("run", run.id)),
     }

@@ -62,9 +62,10 @@ impl Import {
         for file in &self.files {
             let name = if file == STDIN { "stdin" } else { file };
             let sending = Sending { dry_run: self.dry_run, idempotency: None };
-            let intake = Intake { engine: &engine, competition: &self.competition, source, input, name, sending };
+            let intake =
+                Intake { engine: &engine, competition: &self.competition, source, input, name, asked: None, sending };
             worst = worst.max(match take(intake, file) {
-                Ok(Taken::Run(run)) => self.report(context, &run)?,
+                Ok(Taken::Run(run)) => report(context, &self.competition, name, &run)?,
                 Ok(Taken::Failed(run, refusal)) => {
                     complain(&refusal.cause, &refusal.hint);
                     context.print(&run, |_| String::new())?;
@@ -76,35 +77,29 @@ impl Import {
         }
         Ok(worst)
     }
+}
 
-    fn report(&self, context: &Context, run: &Run) -> Outcome {
-        let name = &run.file;
-        for Rejected { line, cause, hint, .. } in &run.rejected_rows {
-            complain(&format!("{name} line {line}: {cause}"), hint);
-        }
-        if let (more @ 1.., Some(id)) = (run.counts.rejected - run.rejected_rows.len(), run.id) {
-            note(&format!("{more} more were rejected; omnium runs {} {id} lists them all", self.competition));
-        }
-        for (table, codes) in &run.unknown_codes {
-            let codes: Vec<String> = codes.iter().map(|code| quote(code)).collect();
-            note(&format!(
-                "warning: {name}: the code table {table} lacks {}; those fields were left unsaid",
-                codes.join(", ")
-            ));
-        }
-        run.warnings.iter().for_each(|warning| note(&format!("warning: {name}: {warning}")));
-        context.print(run, |run| {
-            let id = run.id.map(|id| format!(" (run {id})")).unwrap_or_default();
-            let changes = run.changes.as_deref().map(reply::changes).unwrap_or_default();
-            format!(
-                "{}: {}{id}\n{changes}{}",
-                plain(name),
-                summary(&run.counts),
-                reply::dry_run_ending(run.files.as_ref())
-            )
-        })?;
-        Ok(if run.counts.rejected > 0 { Exit::RowsRejected } else { Exit::Done })
+pub(super) fn report(context: &Context, competition: &str, name: &str, run: &Run) -> Outcome {
+    for Rejected { line, cause, hint, .. } in &run.rejected_rows {
+        complain(&format!("{name} line {line}: {cause}"), hint);
     }
+    if let (more @ 1.., Some(id)) = (run.counts.rejected - run.rejected_rows.len(), run.id) {
+        note(&format!("{more} more were rejected; omnium runs {competition} {id} lists them all"));
+    }
+    for (table, codes) in &run.unknown_codes {
+        let codes: Vec<String> = codes.iter().map(|code| quote(code)).collect();
+        note(&format!(
+            "warning: {name}: the code table {table} lacks {}; those fields were left unsaid",
+            codes.join(", ")
+        ));
+    }
+    run.warnings.iter().for_each(|warning| note(&format!("warning: {name}: {warning}")));
+    context.print(run, |run| {
+        let id = run.id.map(|id| format!(" (run {id})")).unwrap_or_default();
+        let changes = run.changes.as_deref().map(reply::changes).unwrap_or_default();
+        format!("{}: {}{id}\n{changes}{}", plain(name), summary(&run.counts), reply::dry_run_ending(run.files.as_ref()))
+    })?;
+    Ok(if run.counts.rejected > 0 { Exit::RowsRejected } else { Exit::Done })
 }
 
 /// The bar is drawn on a terminal only.
@@ -116,7 +111,7 @@ fn take(intake: Intake<'_>, file: &str) -> Result<Taken, Refusal> {
         bar.set_message(plain(intake.name));
         bar.enable_steady_tick(REDRAW);
     }
-    let taken = intake.take(&Payload { bytes: &bytes, format: format_of_name(file) }, |done, all| {
+    let taken = intake.take(&[Payload { bytes: &bytes, format: format_of_name(file) }], |done, all| {
         bar.set_length(all as u64);
         bar.set_position(done as u64);
     });

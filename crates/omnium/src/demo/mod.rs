@@ -102,9 +102,16 @@ impl Games {
         let mut rows = rows.to_vec();
         rows.iter_mut().for_each(|row| row["source_number"] = self.second.into());
         let (engine, body) = (&self.engine, to_json(&rows));
-        let intake =
-            Intake { engine, competition: COMPETITION, source, input: None, name: "", sending: Sending::default() };
-        match intake.take(&Payload { bytes: body.as_bytes(), format: None }, |_, _| {})? {
+        let intake = Intake {
+            engine,
+            competition: COMPETITION,
+            source,
+            input: None,
+            name: "",
+            asked: None,
+            sending: Sending::default(),
+        };
+        match intake.take(&[Payload { bytes: body.as_bytes(), format: None }], |_, _| {})? {
             Taken::Run(_) => Ok(()),
             Taken::Failed(_, refusal) => Err(refusal),
         }

@@ -3,3 +3,5 @@
 
 pub mod deliver;
 pub mod import;
+pub mod pull;
+mod secret;

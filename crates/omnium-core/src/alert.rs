@@ -16,6 +16,7 @@ named_enum! {
         RunFailed = "run_failed",
         UnknownCode = "unknown_code",
         DeliveryFailing = "delivery_failing",
+        DoorbellFailing = "doorbell_failing",
     }
 }
 

@@ -24,6 +24,7 @@ pub mod overlay;
 pub mod overrides;
 pub mod path;
 pub mod priority;
+pub mod pull;
 pub mod quiet;
 pub mod record;
 pub mod refusal;

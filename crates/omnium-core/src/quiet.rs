@@ -2,18 +2,20 @@
 
 use std::collections::BTreeSet;
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use crate::alert::{Alert, AlertChange, AlertKind};
-use crate::field::{Field, Group, Status};
+use crate::field::{Field, Group, Known, Status};
 use crate::id::{Kind, RecordRef, SourceCode};
 use crate::official;
+use crate::pull::Pulled;
 use crate::resolve::Resolution;
-use crate::settings::{Input, Settings, Source};
+use crate::settings::{Each, Input, Settings, Source};
 use crate::sheet::Sheet;
 use crate::state::{Read, State};
 use crate::tag::Tag;
+use crate::text::slug;
 
 const FAILURES_FOR_ALERT: i64 = 2;
 
@@ -31,6 +33,16 @@ pub struct Pulse {
     pub failing_since: Option<Timestamp>,
 }
 
+/// A page whose last pull failed. No heartbeat makes up for it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct FailedPull {
+    pub source: SourceCode,
+    pub input: String,
+    pub page: String,
+    pub error: String,
+    pub since: Timestamp,
+}
+
 /// Every alert of [`KINDS`] that should be open, and the commands that `auto_switch` sends.
 #[derive(Debug, Default)]
 pub struct Watch {
@@ -43,19 +55,28 @@ pub const KINDS: [AlertKind; 2] = [AlertKind::SourceQuiet, AlertKind::UpstreamFa
 struct Watcher<'a> {
     settings: &'a Settings,
     pulses: &'a [Pulse],
+    failed: &'a [FailedPull],
     now: Timestamp,
 }
 
-#[derive(Clone, Copy)]
 struct Silence {
     since: Timestamp,
-    allowed: SignedDuration,
+    /// Why that is too long.
+    reason: String,
 }
 
-pub fn watch(state: &mut dyn State, settings: &Settings, pulses: &[Pulse], now: Timestamp) -> Read<Watch> {
-    let watcher = Watcher { settings, pulses, now };
+pub fn watch(
+    state: &mut dyn State,
+    settings: &Settings,
+    pulses: &[Pulse],
+    failed: &[FailedPull],
+    now: Timestamp,
+) -> Read<Watch> {
+    let watcher = Watcher { settings, pulses, failed, now };
     let mut watch = Watch { alerts: watcher.source_alerts(), take_overs: Vec::new() };
-    if settings.sources.iter().flat_map(|source| &source.inputs).all(|input| input.quiet_after.is_none()) {
+    if failed.is_empty()
+        && settings.sources.iter().flat_map(|source| &source.inputs).all(|input| input.quiet_after.is_none())
+    {
         return Ok(watch);
     }
     let live = state.with_any_tag(Kind::Fixture, &[Tag::status(Status::Live), Tag::status(Status::Interrupted)])?;
@@ -66,7 +87,30 @@ pub fn watch(state: &mut dyn State, settings: &Settings, pulses: &[Pulse], now: 
 }
 
 impl Watcher<'_> {
-    fn silence(&self, source: &Source, input: &Input, record: Option<&RecordRef>) -> Option<Silence> {
+    /// Of the input as a whole, or on one fixture.
+    fn silence(&self, source: &Source, input: &Input, on: Option<(&RecordRef, &Sheet)>) -> Option<Silence> {
+        self.failure(source, input, on).or_else(|| self.lapse(source, input, on.map(|(record, _)| record)))
+    }
+
+    /// A page that fails silences the input on the fixtures that are on that page.
+    fn failure(&self, source: &Source, input: &Input, on: Option<(&RecordRef, &Sheet)>) -> Option<Silence> {
+        let pulled = Pulled { settings: self.settings, source, input, pull: input.pull.as_ref()? };
+        let page = on.and_then(|(record, sheet)| match pulled.pull.each? {
+            Each::Fixture => Some(record.id.to_string()),
+            Each::Day => Some(sheet.published.as_ref()?.day(pulled.zone())?.to_string()),
+            Each::Sport => {
+                let sport = sheet.published.as_ref()?.text(Known::Sport)?;
+                pulled.pull.sports.iter().find(|code| slug(code) == sport).cloned()
+            }
+        });
+        let own = self.failed.iter().filter(|failed| failed.source == source.code && failed.input == input.code);
+        let first = own
+            .filter(|failed| page.as_ref().is_none_or(|page| *page == failed.page))
+            .min_by_key(|failed| (failed.since, &failed.page))?;
+        Some(Silence { since: first.since, reason: format!("when a pull failed ({})", first.error) })
+    }
+
+    fn lapse(&self, source: &Source, input: &Input, record: Option<&RecordRef>) -> Option<Silence> {
         let allowed = input.quiet_after?;
         let own = self
             .pulses
@@ -77,7 +121,8 @@ impl Watcher<'_> {
         };
         let declared = self.settings.saved.tenures.get(&source.code).map(|tenure| tenure.declared);
         let since = record.and_then(|record| heard(Some(record))).or(heard(None)).max(declared)?;
-        (self.now.duration_since(since) > allowed).then_some(Silence { since, allowed })
+        (self.now.duration_since(since) > allowed)
+            .then(|| Silence { since, reason: format!("more than the {allowed:#} allowed") })
     }
 
     /// A source is quiet on a fixture when all of its inputs that have spoken of it are.
@@ -87,7 +132,7 @@ impl Watcher<'_> {
         let spoken: Vec<&Input> = source.inputs.iter().filter(has_spoken).collect();
         let inputs = if spoken.is_empty() { source.inputs.iter().collect() } else { spoken };
         let silences: Option<Vec<Silence>> =
-            inputs.into_iter().map(|input| self.silence(source, input, Some(record))).collect();
+            inputs.into_iter().map(|input| self.silence(source, input, Some((record, sheet)))).collect();
         silences?.into_iter().max_by_key(|silence| silence.since)
     }
 
@@ -191,11 +236,11 @@ impl Watcher<'_> {
 }
 
 impl Silence {
-    fn words(self) -> String {
-        format!("has been quiet since {:.0}, more than the {:#} allowed", self.since, self.allowed)
+    fn words(&self) -> String {
+        format!("has been quiet since {:.0}, {}", self.since, self.reason)
     }
 
-    fn alert(self, text: String) -> Alert {
+    fn alert(&self, text: String) -> Alert {
         Alert::new(AlertKind::SourceQuiet, text, self.since)
     }
 }

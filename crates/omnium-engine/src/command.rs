@@ -164,6 +164,7 @@ impl View<'_> {
             (decisions.swap_remove(0), Some(files))
         } else {
             let decision = self.carry_out(sender, request)?;
+            self.keep_reread(request)?;
             self.review_open_silences()?;
             (decision, None)
         };

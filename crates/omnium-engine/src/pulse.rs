@@ -6,6 +6,7 @@ use omnium_core::alert::AlertChange;
 use omnium_core::command::Command;
 use omnium_core::decide::{Batch, Request};
 use omnium_core::id::{Kind, RecordRef, SourceCode};
+use omnium_core::pull::Pulled;
 use omnium_core::quiet::{self, Pulse};
 use omnium_core::refusal::Refusal;
 use omnium_core::sender::Sender;
@@ -46,10 +47,10 @@ impl Engine {
                         beat.record.iter().filter(|record| record.kind == Kind::Fixture).cloned().collect(),
                     )?;
                     view.hear(&beat.source, &input, known.iter().map(|(record, _)| record.to_string()))?;
+                    view.end_failures(&beat.source, &input)?;
                 }
             }
-            let changes = view.silences()?.0;
-            Ok(view.change_alerts(&changes)?)
+            Ok(view.review_silences()?)
         })
     }
 
@@ -63,23 +64,24 @@ impl Engine {
             for take_over in view.silences()?.1 {
                 view.carry_out(&Sender::Omnium, &Request::Command(Command::read(take_over, &Sender::Omnium)?))?;
             }
-            let changes = view.silences()?.0;
-            Ok(view.change_alerts(&changes)?)
+            Ok(view.review_silences()?)
         })
     }
 }
 
 impl View<'_> {
-    fn hear(&mut self, source: &SourceCode, input: &str, records: impl Iterator<Item = String>) -> Read<()> {
+    pub(crate) fn hear(&mut self, source: &SourceCode, input: &str, records: impl Iterator<Item = String>) -> Read<()> {
         self.db.write_each(
             "INSERT INTO pulse (competition, source, input, record, heard, failures, error) VALUES (?1, ?2, ?3, ?4, ?5, 0, '')
-             ON CONFLICT (competition, source, input, record) DO UPDATE
-             SET heard = ?5, failures = 0, error = '', failing_since = NULL",
+             ON CONFLICT (competition, source, input, record) DO UPDATE SET heard = ?5",
             records.chain([String::new()]).map(|record| cells![self.id, source, input, record, self.now]),
-        )?;
+        )
+    }
+
+    fn end_failures(&mut self, source: &SourceCode, input: &str) -> Read<()> {
         let sql = "UPDATE pulse SET failures = 0, error = '', failing_since = NULL
-                   WHERE competition = ?1 AND source = ?2 AND input = '' AND record = '' AND failures > 0";
-        self.db.write_each(sql, (!input.is_empty()).then(|| cells![self.id, source]))
+                   WHERE competition = ?1 AND source = ?2 AND input IN ('', ?3) AND record = '' AND failures > 0";
+        self.db.write(sql, cells![self.id, source, input])
     }
 
     /// Rows are a sign of life, on the fixtures for which the source sends heartbeats too.
@@ -90,7 +92,10 @@ impl View<'_> {
             beating.iter().map(|row| row.text(0)).filter(|record| !record.is_empty()).collect();
         let spoken_of = batch.rows.iter().filter(|_| !beating.is_empty()).map(|row| row.record.to_string());
         let both: BTreeSet<String> = spoken_of.filter(|record| beating.contains(record.as_str())).collect();
-        self.hear(&batch.source, &batch.input, both.into_iter())
+        self.hear(&batch.source, &batch.input, both.into_iter())?;
+        // A scraper whose checks fail goes on serving its last good rows, so pulling them proves nothing.
+        let is_own = |pulled: Pulled<'_>| pulled.source.code == batch.source && pulled.input.code == batch.input;
+        if self.settings.pulled_inputs().any(is_own) { Ok(()) } else { self.end_failures(&batch.source, &batch.input) }
     }
 
     /// The changes that the alerts of quiet and failing sources need, and the take-overs that are due.
@@ -107,8 +112,8 @@ impl View<'_> {
             failing_since: row.maybe_time(6),
         };
         let pulses: Vec<Pulse> = self.db.query(sql, cells![self.id])?.iter().map(pulse).collect();
-        let (settings, now) = (self.settings.clone(), self.now);
-        let watch = quiet::watch(self, &settings, &pulses, now)?;
+        let (settings, failed, now) = (self.settings.clone(), self.failed_pulls()?, self.now);
+        let watch = quiet::watch(self, &settings, &pulses, &failed, now)?;
         let open = self.alerts_of(&quiet::KINDS)?;
         let text = |change: &AlertChange| change.alert.as_ref().map(|alert| alert.text.clone());
         let is_about = |a: &AlertChange, b: &AlertChange| (&a.subject, &a.cause) == (&b.subject, &b.cause);
@@ -128,6 +133,10 @@ impl View<'_> {
         if self.alerts_of(&quiet::KINDS)?.is_empty() {
             return Ok(());
         }
+        self.review_silences()
+    }
+
+    pub(crate) fn review_silences(&mut self) -> Read<()> {
         let changes = self.silences()?.0;
         self.change_alerts(&changes)
     }

@@ -5,6 +5,7 @@ mod cli;
 mod demo;
 mod intake;
 mod problem;
+mod pulls;
 mod server;
 mod workers;
 

@@ -10,7 +10,7 @@ use omnium_engine::Engine;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
 
-use crate::{api, workers};
+use crate::{api, pulls, workers};
 
 /// How long requests under way get to finish.
 const GRACE: Duration = Duration::from_secs(10);
@@ -52,6 +52,7 @@ impl Server {
         let serving = tokio::spawn(axum::serve(listener, router).with_graceful_shutdown(stopped).into_future());
         tracing::info!("listening on http://{}", self.address);
         tokio::select! {
+            () = pulls::run(engine.clone()) => {}
             () = workers::run(engine) => {}
             _ = interrupt.recv() => {}
             _ = terminate.recv() => {}

@@ -14,6 +14,7 @@ named_enum! {
         TakeOver = "take_over",
         SwitchBack = "switch_back",
         Dismiss = "dismiss",
+        Reread = "reread",
         MakeOfficial = "make_official",
         Protest = "protest",
         CloseProtest = "close_protest",
@@ -88,6 +89,10 @@ const TAKE_OVER: &[Member] = &[
     optional("groups", Form::Texts, "the groups that it takes; play and result if left out"),
 ];
 const SWITCH_BACK: &[Member] = &[RECORD, optional("groups", Form::Texts, "the groups to give back; all if left out")];
+const REREAD: &[Member] = &[
+    required("source", Form::Text, "the source, or SOURCE/INPUT for one that has several inputs"),
+    optional("page", Form::Text, "a day, a sport or a fixture's id; every page if left out"),
+];
 const DISMISS: &[Member] = &[
     RECORD,
     optional("cause", Form::Text, "the alert's cause; all of the record's disagreements if left out"),
@@ -120,6 +125,7 @@ impl CommandType {
             Self::TakeOver => (Operator, TAKE_OVER, "Lift a source to just under hand for one record"),
             Self::SwitchBack => (Operator, SWITCH_BACK, "End a take-over"),
             Self::Dismiss => (Operator, DISMISS, "End a disagreement or challenge until its values change"),
+            Self::Reread => (Operator, REREAD, "Have the server pull an input again now, settled or not"),
             Self::MakeOfficial => (Supervisor, &[RECORD, SEEN], "Make a result official, and lock it"),
             Self::Protest => (Supervisor, &[RECORD, MAYBE_SEEN], "Mark an official result as under protest"),
             Self::CloseProtest => (Supervisor, &[RECORD, MAYBE_SEEN], "End a protest, with the result unchanged"),

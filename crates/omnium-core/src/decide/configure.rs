@@ -1,5 +1,6 @@
 //! Changing settings, from a file or one key at a time.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -23,7 +24,7 @@ pub(super) fn apply(work: &mut Work<'_>, file: &SettingsFile) -> Result<(), Refu
     let document = settings::merge(&saved.last_file, file, &saved.document);
     work.kept = settings::differences(file, &document);
     let saved = SavedSettings { document, last_file: file.clone(), tenures: saved.tenures.clone() };
-    adopt(work, saved).map_err(|refusal| match refusal.code {
+    read(work, saved).and_then(|settings| adopt(work, settings)).map_err(|refusal| match refusal.code {
         Code::Invalid => Refusal::new(
             Code::WrongState,
             format!("the file does not fit with a setting that was changed live: {}", refusal.cause),
@@ -63,11 +64,32 @@ pub(super) fn change(work: &mut Work<'_>, steps: &[&str], value: &Value) -> Resu
             "unset what is not in use",
         ));
     }
-    adopt(work, saved)
+    let settings = read(work, saved)?;
+    guard_pulls(work, &settings)?;
+    adopt(work, settings)
 }
 
-fn adopt(work: &mut Work<'_>, saved: SavedSettings) -> Result<(), Refusal> {
-    let mut settings = Settings::read(saved).and_then(|settings| settings.checked(work.check)).map_err(Fault::from)?;
+/// It compares settings and not keys, since a key can hold a whole source. A pull decides where secrets are sent, and a
+/// program runs with the server's rights, which no role has.
+fn guard_pulls(work: &Work<'_>, settings: &Settings) -> Result<(), Refusal> {
+    let old: BTreeMap<_, _> = work.settings.pulled_inputs().map(|pulled| (pulled.name(), pulled.pull)).collect();
+    let new: BTreeMap<_, _> = settings.pulled_inputs().map(|pulled| (pulled.name(), pulled.pull)).collect();
+    for (name, pull) in &new {
+        if pull.program().is_some() && pull.program() != old.get(name).and_then(|old| old.program()) {
+            let cause = format!("a command cannot add or alter the program of {name}");
+            return Err(Refusal::new(Code::Forbidden, cause, "name it in the settings file, and run omnium apply"));
+        }
+    }
+    let is_same = old.len() == new.len()
+        && new.iter().all(|(name, pull)| old.get(name).is_some_and(|old| old.table == pull.table));
+    if is_same { Ok(()) } else { work.sender.require(Role::Admin, "change a pull") }
+}
+
+fn read(work: &Work<'_>, saved: SavedSettings) -> Result<Settings, Refusal> {
+    Ok(Settings::read(saved).and_then(|settings| settings.checked(work.check)).map_err(Fault::from)?)
+}
+
+fn adopt(work: &mut Work<'_>, mut settings: Settings) -> Result<(), Refusal> {
     if settings.code != work.settings.code {
         return Err(
             Fault::new("a competition's code cannot change", "apply a file with the new code to make another").into()

@@ -4,6 +4,7 @@ mod configure;
 mod edit;
 mod rank;
 mod receive;
+mod reread;
 mod result;
 mod seen;
 mod settle;
@@ -116,6 +117,7 @@ fn carry_out(work: &mut Work<'_>, command: &Command) -> Result<(), Refusal> {
     match command.kind {
         SetPriority => rank::set_priority(work, command),
         SetSetting => configure::set_setting(work, command),
+        Reread => reread::check(work, command),
         Edit => edit::edit(work, &record()?, command),
         Release => edit::release(work, &record()?, command),
         Hide | Unhide => edit::hide(work, &record()?, command),

@@ -1,12 +1,16 @@
 //! A competition's settings. They are stored as the document that people wrote, and read into these types.
 
+mod call;
 mod destination;
+mod doorbell;
 mod file;
 mod limits;
 mod merge;
 mod node;
+mod pull;
 mod read;
 mod source;
+mod template;
 
 use std::collections::BTreeMap;
 
@@ -15,13 +19,18 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+pub use self::call::{Body, Call};
 pub use self::destination::{Destination, Transport};
+pub use self::doorbell::{Doorbell, Register};
 pub use self::file::{MOST_SETTINGS_BYTES, SettingsFile};
 pub use self::limits::{Guards, Limits};
 pub use self::merge::SettingChange;
 pub(crate) use self::merge::{differences, merge, set};
 pub use self::node::{Flaw, Node, Place};
+pub use self::pull::{Each, Next, Paging, Program, Pull, Upstream};
 pub use self::source::{Format, Input, Source, SourceOrder, Spelling};
+pub(crate) use self::template::written_day;
+pub use self::template::{Part, Template};
 use crate::Seq;
 use crate::fault::Fault;
 use crate::field::Field;

@@ -4,13 +4,13 @@ use jiff::SignedDuration;
 use jiff::tz::TimeZone;
 use serde_json::{Map, Value};
 
-use super::{Flaw, Guards, Limits, Node, Place, read};
+use super::{Flaw, Guards, Limits, Node, Place, Pull, read};
 use crate::fault::Fault;
 use crate::id::{Kind, SourceCode};
 use crate::named_enum;
 use crate::value::DateOrder;
 
-const SOURCE_KEYS: &[&str] = &["code", "order", "own_keys", "scorers", "input"];
+const SOURCE_KEYS: &[&str] = &["code", "order", "own_keys", "scorers", "input", "pull"];
 /// An input takes these from its source unless it sets them.
 const SHARED_KEYS: &[&str] = &[
     "quiet_after",
@@ -64,6 +64,7 @@ pub struct Input {
     pub limits: Limits,
     pub guards: Guards,
     pub spelling: Spelling,
+    pub pull: Option<Pull>,
     /// The input's own table, in which a mapping is written.
     pub table: Value,
     pub place: Place,
@@ -99,17 +100,23 @@ impl Source {
             limits: Limits::default().under(competition)?,
             guards: Guards::default().under(competition)?,
             spelling: Spelling::default(),
+            pull: None,
             table: Value::Object(Map::new()),
             place: node.place.clone(),
             codes: Vec::new(),
         };
         let base = base.with_shared_keys(node)?;
-        let read_input = |(input, node): &(&str, Node<'_>)| {
-            node.allow(&[&["code"], SHARED_KEYS, MAPPING_KEYS, Kind::NAMES].concat())?;
-            let (title, table, place) = (format!("input {code}/{input}"), node.value.clone(), node.place.clone());
-            Input { code: (*input).to_owned(), title, table, place, ..base.clone() }.with_shared_keys(node)
-        };
+        let source = node;
+        let read_input =
+            |(input, node): &(&str, Node<'_>)| {
+                node.allow(&[&["code", "pull"], SHARED_KEYS, MAPPING_KEYS, Kind::NAMES].concat())?;
+                let (title, table, place) = (format!("input {code}/{input}"), node.value.clone(), node.place.clone());
+                Input { code: (*input).to_owned(), title, table, place, ..base.clone() }
+                    .with_shared_keys(node)?
+                    .with_pull(node, source, competition)
+            };
         let inputs: Vec<Input> = node.coded("input")?.iter().map(read_input).collect::<Result<_, _>>()?;
+        let base = base.with_pull(node, source, competition)?;
         let order = node.maybe("order", |node| node.parsed(|name| SourceOrder::read("order", name)))?;
         Ok(Self {
             order: order.unwrap_or(SourceOrder::Arrival),

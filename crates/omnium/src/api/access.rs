@@ -16,6 +16,8 @@ pub(super) enum Access {
     Token,
     Person,
     Source,
+    /// The route itself checks a signature of the body.
+    Signed,
 }
 
 impl Access {
@@ -26,6 +28,7 @@ impl Access {
             Self::Token => "Needs a token.",
             Self::Person => "Needs a person's token.",
             Self::Source => "Needs a source's token.",
+            Self::Signed => "Needs no token, but the three headers of a Standard Webhooks signature.",
         }
     }
 }
@@ -52,12 +55,12 @@ impl Call {
 /// Finds out who is calling, and refuses those whom the route is not for.
 pub(super) fn admit(mut call: Call) -> Result<Call, Refusal> {
     let (access, engine) = (call.route.access, call.app.engine.clone());
-    if access != Access::Anyone {
+    if !matches!(access, Access::Anyone | Access::Signed) {
         call.bearer = call.token()?.map(|token| engine.authenticate(token)).transpose()?;
     }
     let names_competition = call.route.path.contains("{code}");
     match (&call.bearer, access) {
-        (_, Access::Anyone) => {}
+        (_, Access::Anyone | Access::Signed) => {}
         (None, Access::Published) if !names_competition || engine.settings(call.competition())?.public => {}
         (None, _) => return Err(no_token()),
         (Some(bearer), _) => {

@@ -4,6 +4,7 @@ mod access;
 mod answer;
 mod body;
 mod call;
+mod doorbell;
 mod feeds;
 mod openapi;
 mod reads;

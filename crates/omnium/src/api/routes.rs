@@ -13,7 +13,7 @@ use super::access::Access;
 use super::answer::Answer;
 use super::call::Call;
 use super::reads::page;
-use super::{feeds, openapi, reads, sessions, writes};
+use super::{doorbell, feeds, openapi, reads, sessions, writes};
 
 const MOST_SMALL_BODY_BYTES: usize = 16 * 1024;
 
@@ -185,7 +185,7 @@ fn of_the_server() -> Vec<Route> {
 }
 
 fn of_a_competition() -> Vec<Route> {
-    use Access::{Person, Published, Source, Token};
+    use Access::{Person, Published, Signed, Source, Token};
     vec![
         get(
             "/v1/competitions/{code}",
@@ -210,6 +210,9 @@ fn of_a_competition() -> Vec<Route> {
             writes::heartbeat,
         )
         .posting("Heartbeat", MOST_SMALL_BODY_BYTES),
+        get("doorbells/{source}", "ring", "Have an input pulled now", Signed, Gives::Nothing, doorbell::ring)
+            .posting("Object", MOST_COMMAND_BYTES)
+            .taking([INPUT]),
         get(
             "changes",
             "list_changes",

@@ -10,6 +10,7 @@ mod lists;
 mod log;
 mod names;
 mod output;
+mod pull;
 mod reply;
 mod serve;
 mod show;
@@ -62,6 +63,8 @@ enum Action {
     Export(export::Export),
     /// Run files as a source, one run each
     Import(import::Import),
+    /// Read a pulled input once, now, with or without a server
+    Pull(pull::Pull),
     /// Print one published record, or all of a kind
     Show(show::Show),
     /// Say why each field of a record has its value
@@ -120,6 +123,7 @@ pub fn run() -> ExitCode {
         Action::Apply(apply) => apply.run(&context),
         Action::Export(export) => export.run(&context),
         Action::Import(import) => import.run(&context),
+        Action::Pull(pull) => pull.run(&context),
         Action::Show(show) => show.run(&context),
         Action::Why(why) => why.run(&context),
         Action::Feed(feed) => feed.run(&context),

@@ -28,6 +28,8 @@ enum For {
     Insiders,
     Sources,
     ScorersAndSources,
+    /// No token will do.
+    Signers,
     People(Role),
 }
 
@@ -45,6 +47,7 @@ fn routes() -> Vec<(String, For)> {
         (format!("GET {UNDER}/settings"), For::People(Role::Viewer)),
         (format!("POST {UNDER}/imports"), For::Sources),
         (format!("POST {UNDER}/heartbeat"), For::ScorersAndSources),
+        (format!("POST {UNDER}/doorbells/{{source}}"), For::Signers),
     ];
     let mut add = |path: &str, who| routes.push((format!("GET {UNDER}/{path}"), who));
     for kind in ["fixtures", "events", "participants", "orgs"] {
@@ -75,6 +78,7 @@ fn commands() -> Vec<(Value, Role)> {
         (with(on("take_over", "open"), json!({"source": "court"})), operators),
         (on("switch_back", "open"), operators),
         (json!({"type": "set_priority", "group": "result", "sources": ["court"]}), operators),
+        (json!({"type": "reread", "source": "site"}), operators),
         (setting("competition.auto_switch", json!(true)), operators),
         (with(on("edit", "locked"), edit), supervisors),
         (on("hide", "locked"), supervisors),
@@ -85,6 +89,7 @@ fn commands() -> Vec<(Value, Role)> {
         (on("reopen", "locked"), supervisors),
         (on("approve_result", "waiting"), supervisors),
         (on("reject_result", "waiting"), supervisors),
+        (setting("source.site.pull.every", json!("5m")), Role::Admin),
         (setting("competition.trusted", json!(["court"])), Role::Admin),
         (setting("competition.second_approval", json!(false)), Role::Admin),
         (setting("destination.d", json!({"url": "file:///unused", "files": ["*"]})), Role::Admin),
@@ -92,7 +97,10 @@ fn commands() -> Vec<(Value, Role)> {
 }
 
 fn site(is_public: bool) -> (Site, Vec<(Caller, String)>) {
-    let site = Site::with(&format!("public = {is_public}"), "");
+    // No fixture is of this sport, so nothing is pulled.
+    let pulled =
+        "[[source]]\ncode = 'site'\npull = { program = ['true', '{fixture}'], each = 'fixture', sports = ['none'] }";
+    let site = Site::with(&format!("public = {is_public}"), pulled);
     let Site { desk, .. } = &site;
     for key in ["open", "hidden", "locked", "protested", "waiting"] {
         desk.claim("feed", key, finished(1, 0)).claim("court", key, finished(2, 0));
@@ -127,7 +135,7 @@ fn refusal(who: For, caller: Caller, is_public: bool) -> Option<u16> {
     let is_let_in = match (who, caller) {
         (For::Anyone, _) | (For::Strangers, Caller::Nobody) => true,
         (For::Readers, Caller::Nobody) if is_public => true,
-        (_, Caller::Nobody | Caller::Revoked) => return Some(401),
+        (For::Signers, _) | (_, Caller::Nobody | Caller::Revoked) => return Some(401),
         (For::Strangers | For::AnyToken, _) => true,
         (_, Caller::SourceElsewhere) | (For::Sources, Caller::Person(_)) | (For::People(_), Caller::Source) => false,
         (For::ScorersAndSources, Caller::Person(role)) => role >= Role::Scorer,
@@ -175,6 +183,7 @@ fn every_route_and_command_lets_in_exactly_those_whom_it_is_for() {
                 ("{id}", "ALD"),
                 ("{file}", "live.json"),
                 ("{run}", "1"),
+                ("{source}", "site"),
             ];
             let route = fills.iter().fold(route, |route, (name, value)| route.replace(name, value));
             let (method, path) = route.split_once(' ').unwrap();

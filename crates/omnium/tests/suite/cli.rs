@@ -111,6 +111,8 @@ fn every_command_runs_from_the_shell_as_a_dry_run_and_under_a_persons_name() {
         "unhide games fixture/M3",
         "take-over games fixture/M2 agency --groups result",
         "switch_back games fixture/M2",
+        "set-setting games source.agency.pull.url env:AGENCY_URL",
+        "reread games agency",
         "make-official games fixture/M1",
         "protest games fixture/M1",
         "close-protest games fixture/M1",

@@ -11,6 +11,11 @@ mod delivery;
 mod demo;
 mod http;
 mod paris;
+mod pulls;
+mod pulls_doorbells;
+mod pulls_programs;
+mod pulls_schedule;
+mod pulls_settings;
 mod stream;
 
 mod arrival;

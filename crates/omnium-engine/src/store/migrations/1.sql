@@ -189,3 +189,48 @@ CREATE TABLE token (
 -- The name is hashed, since people type their password there.
 CREATE TABLE sign_in_attempt (name_digest {KEY} NOT NULL, time BIGINT NOT NULL);
 CREATE INDEX sign_in_attempt_by_name ON sign_in_attempt (name_digest);
+
+-- The last reading of each page of a pulled input. `input` is SOURCE or SOURCE/INPUT, and `settings` its digest then.
+-- `number` rises with each write to one input's pages, so that a server need only read what is new.
+CREATE TABLE pull_page (
+    competition BIGINT NOT NULL,
+    input {KEY} NOT NULL,
+    page {KEY} NOT NULL,
+    number BIGINT NOT NULL,
+    settings TEXT NOT NULL,
+    version TEXT NOT NULL,
+    asked BIGINT NOT NULL,
+    etag TEXT,
+    stage TEXT NOT NULL,
+    since BIGINT NOT NULL,
+    failures BIGINT NOT NULL,
+    not_before BIGINT,
+    error TEXT,
+    failing_since BIGINT,
+    PRIMARY KEY (competition, input, page)
+);
+CREATE INDEX pull_page_by_number ON pull_page (competition, input, number);
+CREATE INDEX pull_page_failing ON pull_page (competition) WHERE failures > 0;
+
+-- The last ring and the last reread, for each page and with an empty `page` for the whole input.
+CREATE TABLE pull_request (
+    competition BIGINT NOT NULL,
+    input {KEY} NOT NULL,
+    page {KEY} NOT NULL,
+    wish {KEY} NOT NULL,
+    time BIGINT NOT NULL,
+    PRIMARY KEY (competition, input, page, wish)
+);
+
+-- The doorbells that omnium has registered. `removal` is the call that ends one, and is empty if the scraper gave no
+-- `id` for it. `key` is a digest of those two, and `failures` counts the attempts to remove it.
+CREATE TABLE doorbell (
+    competition BIGINT NOT NULL,
+    input {KEY} NOT NULL,
+    key {KEY} NOT NULL,
+    settings TEXT NOT NULL,
+    id TEXT NOT NULL,
+    removal TEXT,
+    failures BIGINT NOT NULL,
+    PRIMARY KEY (competition, input, key)
+);

@@ -35,7 +35,7 @@ pub(super) fn document() -> Value {
 
 fn operation(route: &Route) -> Value {
     let security = match route.access {
-        Access::Anyone => json!([]),
+        Access::Anyone | Access::Signed => json!([]),
         Access::Published => json!([{"token": []}, {}]),
         _ => json!([{"token": []}]),
     };

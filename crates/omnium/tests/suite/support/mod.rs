@@ -6,6 +6,7 @@ pub mod real_data;
 pub mod server;
 pub mod shell;
 mod site;
+pub mod upstream;
 
 pub use omnium_core::refusal::Code;
 pub use serde_json::{Value, json};

@@ -1,0 +1,92 @@
+//! A scraper's rings, signed as Standard Webhooks says, and the calls that ask it to ring and to stop.
+
+use std::collections::BTreeMap;
+
+use base64::Engine;
+use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
+use hmac::{Hmac, KeyInit, Mac};
+use jiff::{SignedDuration, Timestamp};
+use omnium_core::fault::Fault;
+use omnium_core::settings::{Call, Doorbell, Register};
+use serde_json::Value;
+use sha2::Sha256;
+
+use super::fill::Filler;
+use super::{Failure, json, within};
+use crate::secret::{self, Secrets};
+
+const TOLERANCE_SECONDS: u64 = 5 * 60;
+const LEAST_KEY_BYTES: usize = 16;
+const LONGEST_CALL: SignedDuration = SignedDuration::from_secs(10);
+const MOST_ANSWER_BYTES: usize = 1024 * 1024;
+const MOST_ID_BYTES: usize = 1_000;
+
+/// The three `webhook-` headers, and the body.
+pub struct Ring<'a> {
+    pub id: &'a str,
+    pub timestamp: &'a str,
+    pub signatures: &'a str,
+    pub body: &'a [u8],
+}
+
+pub struct Key(Hmac<Sha256>);
+
+impl Key {
+    pub fn of(doorbell: &Doorbell) -> Result<Self, Fault> {
+        let secret = secret::read(&doorbell.secret)?;
+        let key = STANDARD_NO_PAD.decode(secret.trim_start_matches("whsec_").trim_end_matches('=')).ok();
+        let key = key.filter(|key| key.len() >= LEAST_KEY_BYTES).and_then(|key| Hmac::new_from_slice(&key).ok());
+        key.map(Self).ok_or_else(|| {
+            let cause = format!("the secret {} is not the base64 of 16 bytes or more", doorbell.secret);
+            Fault::new(cause, "make one with: echo whsec_$(openssl rand -base64 32)")
+        })
+    }
+
+    /// Any one of the signatures will do, so that a sender can change keys.
+    pub fn has_signed(&self, ring: &Ring<'_>) -> bool {
+        let signed = self.0.clone().chain_update(format!("{}.{}.", ring.id, ring.timestamp)).chain_update(ring.body);
+        let mut signatures =
+            ring.signatures.split(' ').filter_map(|one| STANDARD.decode(one.strip_prefix("v1,")?).ok());
+        !ring.id.is_empty() && signatures.any(|signature| signed.clone().verify_slice(&signature).is_ok())
+    }
+}
+
+impl Ring<'_> {
+    pub fn is_fresh(&self, now: Timestamp) -> bool {
+        self.timestamp.parse::<i64>().is_ok_and(|seconds| seconds.abs_diff(now.as_second()) <= TOLERANCE_SECONDS)
+    }
+
+    /// The label of the page that it names, if it names one.
+    pub fn page(&self, doorbell: &Doorbell) -> Option<String> {
+        json::text(json::at(self.body, doorbell.page_at.as_deref()?).ok()??)
+    }
+}
+
+async fn send(call: &Call, values: &BTreeMap<String, String>, now: Timestamp) -> Result<(Vec<u8>, Secrets), Failure> {
+    let mut filler = Filler::new(values);
+    let request = filler.request(call)?;
+    let sent = within(LONGEST_CALL, "check the scraper", request.send(MOST_ANSWER_BYTES, now)).await;
+    let response = sent.map_err(|failure| failure.masked(&filler.secrets))?;
+    Ok((response.map(|response| response.bytes).unwrap_or_default(), filler.secrets))
+}
+
+/// Gives the registration's id, which is empty if the removal needs none. The inner error is for a registration that
+/// was made and has no id, which must not be made over and over.
+pub async fn register(register: &Register, now: Timestamp) -> Result<Result<String, Fault>, Failure> {
+    let (answer, secrets) = send(&register.call, &BTreeMap::new(), now).await?;
+    let Some(at) = &register.id_at else { return Ok(Ok(String::new())) };
+    let id = json::at(&answer, at).ok().flatten().and_then(json::text);
+    Ok(id.filter(|id| id.len() <= MOST_ID_BYTES && secrets.mask(id) == *id).ok_or_else(|| {
+        let cause = format!("the answer has no id at {at}, so omnium cannot remove this registration");
+        Fault::new(cause, "remove it by hand, and set register.id_at")
+    }))
+}
+
+/// One that is gone already counts as removed.
+pub async fn remove(removal: &Value, id: &str, now: Timestamp) -> Result<(), Failure> {
+    let call = Register::removal_call(removal).map_err(Fault::from)?;
+    match send(&call, &BTreeMap::from([("id".to_owned(), id.to_owned())]), now).await {
+        Err(failure) if !matches!(failure.status, Some(404 | 410)) => Err(failure),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,101 @@
+//! Puts secrets and a page's values into templates, so that each stays one piece of text wherever it lands.
+
+use std::collections::BTreeMap;
+
+use omnium_core::fault::Fault;
+use omnium_core::settings::{Body, Call, Part, Template};
+use omnium_core::text::quote;
+use percent_encoding::utf8_percent_encode;
+use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
+use reqwest::{Method, Url};
+use serde_json::Value;
+
+use super::http::Request;
+use crate::secret::{RESERVED, Secrets};
+
+pub(super) struct Filler<'a> {
+    values: &'a BTreeMap<String, String>,
+    pub secrets: Secrets,
+}
+
+fn unfit(slot: &str, value: &str, why: &str) -> Fault {
+    Fault::new(format!("{{{slot}}} is {}, {why}", quote(value)), "mend that value")
+}
+
+impl<'a> Filler<'a> {
+    pub fn new(values: &'a BTreeMap<String, String>) -> Self {
+        Self { values, secrets: Secrets::default() }
+    }
+
+    fn part(&mut self, part: &Part) -> Result<String, Fault> {
+        match part {
+            Part::Text(text) => Ok(text.clone()),
+            Part::Secret(place) => self.secrets.read(place),
+            Part::Slot(slot) => Ok(self.values.get(slot).cloned().unwrap_or_default()),
+        }
+    }
+
+    pub fn text(&mut self, template: &Template) -> Result<String, Fault> {
+        template.0.iter().map(|part| self.part(part)).collect()
+    }
+
+    pub fn argument(&mut self, template: &Template) -> Result<String, Fault> {
+        match (template.0.first(), self.text(template)?) {
+            (Some(Part::Slot(slot)), text) if text.starts_with('-') => {
+                Err(unfit(slot, &text, "which the program would take for an option"))
+            }
+            (_, text) => Ok(text),
+        }
+    }
+
+    fn url(&mut self, template: &Template) -> Result<Url, Fault> {
+        let mut url = String::new();
+        for (index, part) in template.0.iter().enumerate() {
+            let text = self.part(part)?;
+            match part {
+                Part::Text(_) => url += &text,
+                Part::Secret(_) if index == 0 => url += &text,
+                // The settings wrote the day's slashes.
+                Part::Slot(slot) if slot.starts_with("day:") => url += &text,
+                Part::Slot(slot) if matches!(text.as_str(), "." | "..") => {
+                    return Err(unfit(slot, &text, "which in a URL leads somewhere else"));
+                }
+                _ => url.extend(utf8_percent_encode(&text, RESERVED)),
+            }
+        }
+        let url = Url::parse(&url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        url.ok_or_else(|| {
+            Fault::new("with its secrets filled in, url is not an http or https URL", "check the secrets")
+        })
+    }
+
+    fn json(&mut self, body: &Body) -> Result<Value, Fault> {
+        match body {
+            Body::Text(template) => self.text(template).map(Value::from),
+            Body::List(items) => items.iter().map(|item| self.json(item)).collect(),
+            Body::Table(members) => {
+                members.iter().map(|(name, member)| Ok((name.clone(), self.json(member)?))).collect()
+            }
+            Body::Other(value) => Ok(value.clone()),
+        }
+    }
+
+    pub fn request(&mut self, call: &Call) -> Result<Request, Fault> {
+        let mut headers = HeaderMap::new();
+        headers.extend(call.body.as_ref().map(|_| (CONTENT_TYPE, HeaderValue::from_static("application/json"))));
+        for (name, template) in &call.headers {
+            let header = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(self.text(template)?).ok());
+            let not_a_line = || Fault::new(format!("the header {name} is not one line of text"), "check what fills it");
+            let (name, mut value) = header.ok_or_else(not_a_line)?;
+            value.set_sensitive(true);
+            headers.insert(name, value);
+        }
+        Ok(Request {
+            method: Method::try_from(call.method).unwrap_or(Method::GET),
+            url: self.url(&call.url)?,
+            body: call.body.as_ref().map(|body| self.json(body)).transpose()?.map(|body| body.to_string()),
+            has_secrets: !self.secrets.is_empty(),
+            headers,
+        })
+    }
+}

@@ -1,0 +1,136 @@
+//! One HTTP request, with its redirects. No message repeats a URL or an answer, since either may hold a secret.
+
+use std::error::Error;
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use jiff::{SignedDuration, Timestamp};
+use reqwest::header::{AsHeaderName, HeaderMap, LOCATION, RETRY_AFTER};
+use reqwest::{Client, Method, StatusCode, Url, redirect};
+
+use super::Failure;
+
+const MOST_REDIRECTS: usize = 5;
+const LONGEST_CONNECT: Duration = Duration::from_secs(10);
+/// Under the 5 s after which many servers close an idle connection, perhaps just as it is used again.
+const LONGEST_IDLE: Duration = Duration::from_secs(4);
+/// For a 429 that does not say how long to wait.
+const USUAL_PAUSE: SignedDuration = SignedDuration::from_secs(30);
+
+#[derive(Clone)]
+pub(super) struct Request {
+    pub method: Method,
+    pub url: Url,
+    pub headers: HeaderMap,
+    pub body: Option<String>,
+    pub has_secrets: bool,
+}
+
+/// A success, or a 304.
+pub(super) struct Response {
+    pub status: StatusCode,
+    /// After redirects.
+    pub url: Url,
+    pub headers: HeaderMap,
+    pub bytes: Vec<u8>,
+}
+
+pub(super) fn header(headers: &HeaderMap, name: impl AsHeaderName) -> Option<&str> {
+    headers.get(name)?.to_str().ok()
+}
+
+fn client() -> Result<&'static Client, Failure> {
+    static CLIENT: OnceLock<Client> = OnceLock::new();
+    if let Some(client) = CLIENT.get() {
+        return Ok(client);
+    }
+    // It fails only if one is installed already.
+    #[allow(deprecated, reason = "ring has no post-quantum key exchange, and is far cheaper to build")]
+    drop(rustls::crypto::ring::default_provider().install_default());
+    let built = Client::builder()
+        .user_agent(concat!("omnium/", env!("CARGO_PKG_VERSION")))
+        .redirect(redirect::Policy::none())
+        .connect_timeout(LONGEST_CONNECT)
+        .pool_idle_timeout(LONGEST_IDLE)
+        .build();
+    let hint = "install the system's CA certificates, or name a file of them in SSL_CERT_FILE";
+    let built = built.map_err(|error| Failure::new(format!("cannot set up HTTP: {}", root_cause(error)), hint))?;
+    Ok(CLIENT.get_or_init(|| built))
+}
+
+fn root_cause(error: reqwest::Error) -> String {
+    let error = error.without_url();
+    let causes = std::iter::successors(Some(&error as &dyn Error), |error| (*error).source());
+    causes.last().map(ToString::to_string).unwrap_or_default()
+}
+
+fn broken(error: reqwest::Error) -> Failure {
+    let what = if error.is_connect() { "cannot connect" } else { "the answer broke off" };
+    Failure::new(format!("{what}: {}", root_cause(error)), "check the URL, and that the server is up")
+}
+
+fn refused(status: StatusCode, headers: &HeaderMap, now: Timestamp) -> Failure {
+    let wait = header(headers, RETRY_AFTER).map(str::trim).and_then(|text| match text.parse::<u32>() {
+        Ok(seconds) => Some(SignedDuration::from_secs(seconds.into())),
+        Err(_) => Some(jiff::fmt::rfc2822::parse(text).ok()?.timestamp().duration_since(now).max(SignedDuration::ZERO)),
+    });
+    let hint = match status.as_u16() {
+        300..=399 => "set url to where it leads",
+        401 | 403 => "check the secret and the headers",
+        429 => "omnium waits as long as it is asked to; raise pull.every, or lower pull.at_once",
+        500.. => "check the server",
+        _ => "check the URL",
+    };
+    Failure {
+        status: Some(status.as_u16()),
+        retry_after: wait.or((status == StatusCode::TOO_MANY_REQUESTS).then_some(USUAL_PAUSE)),
+        ..Failure::new(format!("the server answered {status}"), hint)
+    }
+}
+
+impl Request {
+    /// The same request to an address that the answer from `base` gave. `what` names that address.
+    pub fn led_to(&self, base: &Url, address: &str, what: &str) -> Result<Self, Failure> {
+        let url = base.join(address).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let url = url.ok_or_else(|| Failure::new(format!("{what} is not an http or https URL"), "check the server"))?;
+        if url.origin() != self.url.origin() && self.has_secrets {
+            let cause = format!("{what} leads to another host, port or scheme, and secrets are not sent there");
+            return Err(Failure::new(cause, "if that one is to have them, set url to it"));
+        }
+        if (self.url.scheme(), url.scheme()) == ("https", "http") {
+            return Err(Failure::new(format!("{what} leads from https to http"), "if that is safe, set url to it"));
+        }
+        Ok(Self { url, ..self.clone() })
+    }
+
+    /// `None` if the body is over `most_bytes`. Only a GET follows redirects.
+    pub async fn send(&self, most_bytes: usize, now: Timestamp) -> Result<Option<Response>, Failure> {
+        let mut request = self.clone();
+        for _ in 0..=MOST_REDIRECTS {
+            let mut builder =
+                client()?.request(request.method.clone(), request.url.clone()).headers(request.headers.clone());
+            if let Some(body) = &request.body {
+                builder = builder.body(body.clone());
+            }
+            let mut response = builder.send().await.map_err(broken)?;
+            let (status, headers) = (response.status(), std::mem::take(response.headers_mut()));
+            let is_redirect = matches!(status.as_u16(), 301..=303 | 307 | 308) && request.method == Method::GET;
+            if let Some(address) = header(&headers, LOCATION).filter(|_| is_redirect) {
+                request = request.led_to(&request.url, address, "a redirect")?;
+                continue;
+            }
+            if !status.is_success() && status != StatusCode::NOT_MODIFIED {
+                return Err(refused(status, &headers, now));
+            }
+            let mut bytes = Vec::new();
+            while let Some(chunk) = response.chunk().await.map_err(broken)? {
+                if bytes.len() + chunk.len() > most_bytes {
+                    return Ok(None);
+                }
+                bytes.extend_from_slice(&chunk);
+            }
+            return Ok(Some(Response { status, url: request.url, headers, bytes }));
+        }
+        Err(Failure::new(format!("there are more than {MOST_REDIRECTS} redirects"), "set url to where they end"))
+    }
+}

@@ -1,0 +1,66 @@
+//! `pull.doorbell`: the secret that signs a scraper's rings, and the calls that ask it to ring and to stop.
+
+use serde_json::Value;
+
+use super::call::{CALL_KEYS, Call};
+use super::template::Template;
+use super::{Flaw, Node, Place};
+use crate::digest::Digest;
+
+#[derive(Clone, Debug)]
+pub struct Doorbell {
+    pub secret: String,
+    /// Where a ring's body names the page to read.
+    pub page_at: Option<String>,
+    pub register: Option<Register>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Register {
+    pub call: Call,
+    /// Where the answer holds the registration's id, if the removal needs one.
+    pub id_at: Option<String>,
+    /// The `remove` table. It is saved with the registration, which outlives these settings.
+    pub removal: Value,
+    /// When this changes, the doorbell is registered anew.
+    pub digest: Digest,
+}
+
+impl Doorbell {
+    pub(super) fn read(node: &Node<'_>) -> Result<Self, Flaw> {
+        node.allow(&["secret", "page_at", "register", "remove"])?;
+        let secret = node.need("secret", "secret = \"env:NAME\"")?.secret()?;
+        if let (None, Some(remove)) = (node.get("register"), node.get("remove")) {
+            return Err(remove.wrong("omnium removes only what it has registered", "add register, or take this out"));
+        }
+        let register = |register: &Node<'_>| {
+            register.allow(&[CALL_KEYS, &["id_at"]].concat())?;
+            let remove = node.need("remove", "remove = { url = \"https://example.com/hooks/{id}\" }")?;
+            let needs_id = removal(&remove)?.templates().into_iter().flat_map(Template::slots).next().is_some();
+            let id_at = register.maybe("id_at", Node::text)?.unwrap_or("id");
+            Ok(Register {
+                call: Call::read(register, "POST", &[])?,
+                id_at: needs_id.then(|| id_at.to_owned()),
+                removal: remove.value.clone(),
+                digest: Digest::of(&(secret, register.value, remove.value)),
+            })
+        };
+        Ok(Self {
+            secret: secret.to_owned(),
+            page_at: node.maybe("page_at", Node::text)?.map(str::to_owned),
+            register: node.maybe("register", register)?,
+        })
+    }
+}
+
+impl Register {
+    /// The call that a saved `remove` table describes.
+    pub fn removal_call(table: &Value) -> Result<Call, Flaw> {
+        removal(&Node { value: table, place: Place::default() })
+    }
+}
+
+fn removal(node: &Node<'_>) -> Result<Call, Flaw> {
+    node.allow(CALL_KEYS)?;
+    Call::read(node, "DELETE", &["id"])
+}

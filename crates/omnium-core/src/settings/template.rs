@@ -1,0 +1,107 @@
+//! Text with places in it for secrets and for a page's values: `https://site/{day}?key={env:SITE_KEY}`.
+
+use jiff::civil::Date;
+
+use super::node::names_a_secret;
+use super::{Flaw, Node};
+use crate::fault::Fault;
+use crate::field::Field;
+
+const MOST_BYTES: usize = 8_000;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Part {
+    Text(String),
+    /// Where the secret is: `env:NAME` or `file:PATH`.
+    Secret(String),
+    /// What stands between the braces: `day`, `day:%Y%m%d`, `extra.page`.
+    Slot(String),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Template(pub Vec<Part>);
+
+/// The kinds of slot that a template may have.
+pub(super) type Slots = &'static [&'static str];
+
+fn kind_of(slot: &str) -> &str {
+    match slot {
+        _ if slot.starts_with("day:") => "day",
+        _ if slot.starts_with("extra.") => "extra.NAME",
+        _ => slot,
+    }
+}
+
+/// `None` if the slot is not a day's, or its format is no good.
+pub(crate) fn written_day(slot: &str, day: Date) -> Option<String> {
+    let format = if slot == "day" { "%Y-%m-%d" } else { slot.strip_prefix("day:")? };
+    jiff::fmt::strtime::format(format, day).ok().filter(|text| !text.is_empty())
+}
+
+fn check_slot(slot: &str, allowed: Slots) -> Result<(), Fault> {
+    match kind_of(slot) {
+        kind if !allowed.contains(&kind) => {
+            let choice: String = allowed.iter().map(|kind| format!("{{{kind}}}, ")).collect();
+            let hint = format!(
+                "use {choice}{{env:NAME}} or {{file:PATH}}, and double a brace that is text; \
+                 each says whether a page is a day, a sport or a fixture"
+            );
+            Err(Fault::new("something in braces has no meaning here", hint))
+        }
+        "day" if written_day(slot, Date::default()).is_none() => {
+            Err(Fault::new("this is no way to write a day", "write {day}, or a format such as {day:%Y%m%d}"))
+        }
+        "extra.NAME" => Field::parse(slot).map(drop),
+        _ => Ok(()),
+    }
+}
+
+impl Template {
+    /// Text that is `env:NAME` or `file:PATH` and no more is that secret.
+    pub(super) fn read(node: &Node<'_>, allowed: Slots) -> Result<Self, Flaw> {
+        match node.text()? {
+            text if names_a_secret(text) => Ok(Self(vec![Part::Secret(text.to_owned())])),
+            _ => Self::read_braces(node, allowed),
+        }
+    }
+
+    pub(super) fn read_braces(node: &Node<'_>, allowed: Slots) -> Result<Self, Flaw> {
+        node.parsed(|text| {
+            let template = Self::parse(text)?;
+            template.slots().try_for_each(|slot| check_slot(slot, allowed))?;
+            Ok(template)
+        })
+    }
+
+    fn parse(text: &str) -> Result<Self, Fault> {
+        if text.len() > MOST_BYTES || text.contains('\0') {
+            return Err(Fault::new("this is longer than 8,000 bytes, or holds a NUL", "shorten it"));
+        }
+        let lone = || Fault::new("a brace has no partner", "close it, or double a brace that is text");
+        let (mut parts, mut rest) = (Vec::new(), text);
+        while let Some(at) = rest.find(['{', '}']) {
+            let (before, from_brace) = rest.split_at(at);
+            parts.push(Part::Text(before.to_owned()));
+            if from_brace.starts_with("{{") || from_brace.starts_with("}}") {
+                parts.push(Part::Text(from_brace[..1].to_owned()));
+                rest = &from_brace[2..];
+                continue;
+            }
+            let (inside, after) =
+                from_brace.strip_prefix('{').and_then(|open| open.split_once('}')).ok_or_else(lone)?;
+            parts.push(if names_a_secret(inside) { Part::Secret(inside.into()) } else { Part::Slot(inside.into()) });
+            rest = after;
+        }
+        parts.push(Part::Text(rest.to_owned()));
+        parts.retain(|part| !matches!(part, Part::Text(text) if text.is_empty()));
+        Ok(Self(parts))
+    }
+
+    pub fn slots(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().filter_map(|part| if let Part::Slot(slot) = part { Some(slot.as_str()) } else { None })
+    }
+
+    pub(super) fn has_secret(&self) -> bool {
+        self.0.iter().any(|part| matches!(part, Part::Secret(_)))
+    }
+}

@@ -1,0 +1,121 @@
+//! Registers each doorbell with its scraper, and removes the registrations that the settings no longer ask for.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use omnium_connect::pull::doorbell;
+use omnium_core::digest::Digest;
+use omnium_core::fault::Fault;
+use omnium_core::refusal::Refusal;
+use omnium_core::settings::Register;
+use omnium_engine::{Chores, Engine};
+use tokio::task::JoinHandle;
+use tokio::time::{Instant, sleep};
+
+use super::blocking;
+use crate::workers::POLL;
+
+const FIRST_RETRY: Duration = Duration::from_millis(500);
+const LONGEST_RETRY: Duration = Duration::from_secs(300);
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Input {
+    competition: String,
+    name: String,
+}
+
+struct Attempt {
+    task: JoinHandle<()>,
+    /// Other settings are tried at once.
+    wanted: Option<Digest>,
+    began: Instant,
+    wait: Duration,
+}
+
+/// No task is cut short, since a registration that is made and not saved could never be removed.
+pub(super) async fn keep_registered(engine: Arc<Engine>) {
+    let mut attempts: HashMap<Input, Attempt> = HashMap::new();
+    loop {
+        sleep(POLL).await;
+        // Asked before the store is read, or a task that ends meanwhile would have its work done twice.
+        let busy: Vec<Input> = attempts
+            .iter()
+            .filter(|(_, attempt)| !attempt.task.is_finished())
+            .map(|(input, _)| input.clone())
+            .collect();
+        let reader = engine.clone();
+        let Ok(all) = blocking(move || all_chores(&reader)).await else { continue };
+        attempts.retain(|input, _| busy.contains(input) || all.contains_key(input));
+        for (input, chores) in all.into_iter().filter(|(input, _)| !busy.contains(input)) {
+            let wanted = chores.register.as_ref().map(|register| register.digest.clone());
+            let wait = match attempts.get(&input).filter(|last| last.wanted == wanted) {
+                Some(last) if last.began.elapsed() < last.wait => continue,
+                Some(last) => (last.wait * 2).min(LONGEST_RETRY),
+                None => FIRST_RETRY,
+            };
+            let task = tokio::spawn(input.clone().attempt(engine.clone(), chores));
+            attempts.insert(input, Attempt { task, wanted, began: Instant::now(), wait });
+        }
+    }
+}
+
+fn all_chores(engine: &Engine) -> Result<HashMap<Input, Chores>, Refusal> {
+    let mut all = HashMap::new();
+    for competition in engine.competitions()? {
+        for (name, chores) in engine.doorbell_chores(&competition).unwrap_or_default() {
+            all.insert(Input { competition: competition.clone(), name }, chores);
+        }
+    }
+    Ok(all)
+}
+
+impl Input {
+    async fn attempt(self, engine: Arc<Engine>, chores: Chores) {
+        let mut trouble = None;
+        for made in chores.remove {
+            let removed = match &made.removal {
+                Some(removal) => doorbell::remove(removal, &made.id, engine.now()).await,
+                None => Ok(()),
+            };
+            let is_done = removed.is_ok();
+            trouble = removed.err().map(|failure| ("removing an old doorbell", failure.fault)).or(trouble);
+            self.save(&engine, move |engine, code, name| engine.record_removal(code, name, &made, is_done)).await;
+        }
+        if let Some(register) = chores.register {
+            trouble = self
+                .register(&engine, register)
+                .await
+                .err()
+                .map(|fault| ("registering the doorbell", fault))
+                .or(trouble);
+        }
+        let text =
+            trouble.map(|(deed, Fault { cause, hint })| format!("{deed} of {} failed: {cause}; {hint}", self.name));
+        text.iter().for_each(|text| tracing::warn!("{}: {text}", self.competition));
+        self.save(&engine, move |engine, code, name| engine.report_doorbell(code, name, text.clone())).await;
+    }
+
+    async fn register(&self, engine: &Arc<Engine>, register: Register) -> Result<(), Fault> {
+        let made = doorbell::register(&register, engine.now()).await.map_err(|failure| failure.fault)?;
+        let id = made.clone().ok();
+        self.save(engine, move |engine, code, name| engine.record_registration(code, name, &register, id.as_deref()))
+            .await;
+        made.map(drop)
+    }
+
+    /// What has happened at the scraper cannot be undone, so this goes on until the store takes it.
+    async fn save(
+        &self,
+        engine: &Arc<Engine>,
+        write: impl Fn(&Engine, &str, &str) -> Result<(), Refusal> + Clone + Send + 'static,
+    ) {
+        loop {
+            let (engine, input, write) = (engine.clone(), self.clone(), write.clone());
+            if blocking(move || write(&engine, &input.competition, &input.name)).await.is_ok() {
+                return;
+            }
+            sleep(FIRST_RETRY).await;
+        }
+    }
+}

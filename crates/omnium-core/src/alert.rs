@@ -16,6 +16,7 @@ named_enum! {
         RunFailed = "run_failed",
         RunHeld = "run_held", SourceStale = "source_stale", RowsWaiting = "rows_waiting", UnknownCode = "unknown_code",
         DeliveryFailing = "delivery_failing",
+        DoorbellFailing = "doorbell_failing",
     }
 }
 

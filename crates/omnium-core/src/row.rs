@@ -54,17 +54,6 @@ pub struct Remarks {
     pub warnings: Vec<String>,
 }
 
-/// What one reading of an input gave.
-#[derive(Clone, Debug, Default)]
-pub struct Rows {
-    /// Each with its place in the run.
-    pub accepted: Vec<(i64, Row)>,
-    pub rejected: Vec<Rejected>,
-    /// By code table, the codes that it lacks.
-    pub unknown_codes: BTreeMap<String, BTreeSet<String>>,
-    pub warnings: Vec<String>,
-}
-
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Rejected {
     pub line: u64,

@@ -172,6 +172,7 @@ impl View<'_> {
             (decisions.swap_remove(0), Some(rehearsed.files))
         } else {
             let decision = self.carry_out(sender, request)?;
+            self.keep_reread(request)?;
             self.review_open_silences()?;
             (decision, None)
         };

@@ -22,6 +22,7 @@ const LONGEST_RETRY: Duration = Duration::from_secs(60);
 enum Job {
     Build,
     Watch,
+    Resume,
     /// By code and URL, so that a mended URL is tried at once.
     Send(String, String),
 }
@@ -53,7 +54,7 @@ fn jobs(engine: &Engine) -> Result<Vec<(String, Job)>, Refusal> {
         let destinations =
             engine.settings(&competition).map(|settings| settings.destinations.clone()).unwrap_or_default();
         let sends = destinations.into_iter().map(|destination| Job::Send(destination.code, destination.url));
-        jobs.extend(sends.chain([Job::Build, Job::Watch]).map(|job| (competition.clone(), job)));
+        jobs.extend(sends.chain([Job::Build, Job::Watch, Job::Resume]).map(|job| (competition.clone(), job)));
     }
     Ok(jobs)
 }
@@ -69,7 +70,7 @@ async fn repeat(engine: Arc<Engine>, competition: String, job: Job) {
         match turn.await.unwrap_or_else(|error| Turn::Failed(error.to_string())) {
             Turn::Ended => return,
             Turn::More => {}
-            Turn::Idle if job == Job::Watch => sleep(POLL).await,
+            Turn::Idle if matches!(job, Job::Watch | Job::Resume) => sleep(POLL).await,
             Turn::Idle => {
                 sleep(BURST).await;
                 drop(timeout(POLL, commits.changed()).await);
@@ -78,6 +79,7 @@ async fn repeat(engine: Arc<Engine>, competition: String, job: Job) {
                 let worker = match &job {
                     Job::Build => "the builder".to_owned(),
                     Job::Watch => "the watcher".to_owned(),
+                    Job::Resume => "resuming a run".to_owned(),
                     Job::Send(code, _) => format!("destination {code}"),
                 };
                 tracing::warn!("{competition}: {worker} failed, and will try again: {error}");
@@ -94,6 +96,7 @@ fn take_turn(engine: &Engine, competition: &str, job: &Job) -> Result<Turn, Refu
     match job {
         Job::Build => Ok(if engine.build_files(competition)? > 0 { Turn::More } else { Turn::Idle }),
         Job::Watch => engine.watch(competition).map(|()| Turn::Idle),
+        Job::Resume => engine.resume_runs(competition).map(|_| Turn::Idle),
         Job::Send(code, url) => send(engine, competition, code, url),
     }
 }

@@ -13,7 +13,8 @@ use std::sync::Arc;
 
 use omnium_core::fault::Fault;
 use omnium_core::id::{RecordRef, SourceCode};
-use omnium_core::row::{ReadRow, Rejected, Remarks, RowReader, Rows};
+use omnium_core::refusal::Refusal;
+use omnium_core::row::{ReadRow, Remarks, RowReader};
 use omnium_core::settings::{Flaw, Format, Input};
 use serde_json::Value;
 
@@ -84,18 +85,16 @@ pub fn read_into(
     Ok(remarks)
 }
 
-pub fn read(payload: &Payload<'_>, input: &Input, reader: &RowReader, lookup: Lookup) -> Result<Rows, Unreadable> {
-    let (mut accepted, mut rejected, mut number) = (Vec::new(), Vec::new(), 0);
-    let mut collect = |ReadRow { line, raw, row, .. }| {
-        number += 1;
-        match row {
-            Ok(row) => accepted.push((number, row)),
-            Err(Fault { cause, hint }) => rejected.push(Rejected { line, cause, hint, raw }),
-        }
-    };
-    let Remarks { unknown_codes, warnings } = read_into(payload, input, reader, lookup, &mut collect)?;
-    rejected.sort_by_key(|rejected| rejected.line);
-    Ok(Rows { accepted, rejected, unknown_codes, warnings })
+/// As [`read_into`], for the engine. `name` is what people call the payload.
+pub fn read(
+    (bytes, format): (&[u8], Option<Format>),
+    name: &str,
+    input: &Input,
+    reader: &RowReader,
+    lookup: Lookup,
+    sink: &mut dyn FnMut(ReadRow),
+) -> Result<Remarks, Refusal> {
+    read_into(&Payload { bytes, format }, input, reader, lookup, sink).map_err(|unreadable| unreadable.in_payload(name))
 }
 
 /// Native rows are not grouped: two with one key are two claims.

@@ -7,6 +7,7 @@ mod link;
 mod project;
 mod rank;
 mod receive;
+mod reread;
 mod result;
 mod seen;
 mod settle;
@@ -142,6 +143,7 @@ fn carry_out(work: &mut Work<'_>, command: &Command) -> Result<(), Refusal> {
         // Runs are the engine's. Their rows come as requests of their own, after this one is logged.
         ApproveRun | DiscardRun | ReplayRun | RetractRun => Ok(()),
         SetSetting => configure::set_setting(work, command),
+        Reread => reread::check(work, command),
         Edit => edit::edit(work, &record()?, command),
         Release => edit::release(work, &record()?, command),
         Hide | Unhide => edit::hide(work, &record()?, command),

@@ -37,7 +37,10 @@ impl View<'_> {
         let all_rejected = (run.good_rows() == 0 && run.counts.rows > 0).then(|| "every row was rejected".to_owned());
         let failure =
             run.error.clone().or(all_rejected).map(|error| format!("a run of {} failed: {error}", run.subject()));
-        let mut alerts = vec![change(run, "run", failure.map(|text| alert(AlertKind::RunFailed, text)))];
+        // One page that keeps failing must not be hidden by the others.
+        let cause =
+            if stored.asked.is_some() && !run.file.is_empty() { format!("run/{}", run.file) } else { "run".to_owned() };
+        let mut alerts = vec![change(run, &cause, failure.map(|text| alert(AlertKind::RunFailed, text)))];
         if run.status == RunStatus::Applied {
             alerts.push(change(run, "codes", unknown_codes(run).map(|text| alert(AlertKind::UnknownCode, text))));
         }

@@ -4,6 +4,7 @@ mod access;
 mod answer;
 mod body;
 mod call;
+mod doorbell;
 mod feeds;
 mod openapi;
 mod reads;
@@ -73,8 +74,9 @@ async fn handle(
     let Some(limit) = route.body.as_ref().map(|body| body.most_bytes) else {
         return blocking(move || (route.handler)(&access::admit(call)?)).await;
     };
-    let mut call = match blocking(move || access::admit(call)).await {
-        Ok(call) => call,
+    let admit = move || access::admit(call).map(|call| (writes::payload_limit(&call).unwrap_or(limit), call));
+    let (limit, mut call) = match blocking(admit).await {
+        Ok(admitted) => admitted,
         Err(refusal) => return Err(body::discard(body, refusal).await),
     };
     call.body = body::read(body, limit).await?;

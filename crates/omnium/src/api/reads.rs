@@ -98,10 +98,11 @@ pub(super) fn run(call: &Call) -> Result<Answer, Refusal> {
 }
 
 pub(super) fn rejected_rows(call: &Call) -> Result<Answer, Refusal> {
-    page(call, |view, paging| {
-        view.run(run_id(call)?)?;
-        view.rejected_rows(run_id(call)?, paging)
-    })
+    page(call, |view, paging| view.rejected_rows(run_id(call)?, paging))
+}
+
+pub(super) fn run_rows(call: &Call) -> Result<Answer, Refusal> {
+    page(call, |view, paging| view.run_rows(run_id(call)?, paging))
 }
 
 pub(super) fn changes(call: &Call) -> Result<Answer, Refusal> {

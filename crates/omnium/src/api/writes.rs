@@ -21,6 +21,15 @@ use crate::intake::{Intake, Taken};
 
 const MOST_ERROR_CHARS: usize = 1_000;
 
+/// For an import, the most that its input may send.
+pub(super) fn payload_limit(call: &Call) -> Option<usize> {
+    let Sender::Source(source) = call.sender().ok().filter(|_| call.route.access == access::Access::Source)? else {
+        return None;
+    };
+    let settings = call.app.engine.settings(call.competition()).ok()?;
+    Some(settings.source(source.as_str()).ok()?.input(call.query("input")).ok()?.limits.bytes)
+}
+
 pub(super) fn import(call: &Call) -> Result<Answer, Refusal> {
     let Sender::Source(source) = call.sender()? else { return Err(access::no_token()) };
     let content_type = call.header(CONTENT_TYPE).unwrap_or_default().to_ascii_lowercase();
@@ -39,9 +48,10 @@ pub(super) fn import(call: &Call) -> Result<Answer, Refusal> {
         source: source.as_str(),
         input: call.query("input"),
         name: "",
+        asked: None,
         sending: call.sending()?,
     };
-    match intake.take(&Payload { bytes: &call.body, format: format.map(|(_, format)| format) }, |_, _| {})? {
+    match intake.take(&[Payload { bytes: &call.body, format: format.map(|(_, format)| format) }], |_, _| {})? {
         Taken::Run(run) => Ok(Answer::ok(&run)),
         Taken::Failed(run, refusal) => Err(refusal.with("run", run.id)),
     }

@@ -8,7 +8,7 @@ use omnium_engine::{Reply, Sending};
 use serde_json::{Map, Value};
 
 use super::output::counted;
-use super::{Context, Outcome, reply};
+use super::{Context, Exit, Outcome, reply};
 
 /// A command as it was typed.
 pub(super) struct Typed {
@@ -44,6 +44,8 @@ fn arguments(member: &Member) -> Vec<Arg> {
         ],
         Form::Values => vec![flag.value_name("PATH=VALUE").action(ArgAction::Append).value_parser(assignment)],
         Form::Texts => vec![list(flag)],
+        Form::Number => vec![argument.required(true).value_parser(clap::value_parser!(i64).range(1..))],
+        Form::Numbers => vec![list(flag).value_parser(clap::value_parser!(i64).range(1..))],
         _ if member.required => vec![argument.required(true)],
         _ => vec![flag],
     }
@@ -113,6 +115,8 @@ impl Typed {
         let texts = || self.matches.get_many::<String>(name).map(|texts| texts.map(|text| text.trim()).collect());
         Ok(match form {
             Form::Seq => self.matches.get_one::<i64>(name).copied().or(required.then_some(seq_now)).map(Value::from),
+            Form::Number => self.matches.get_one::<i64>(name).copied().map(Value::from),
+            Form::Numbers => self.matches.get_many::<i64>(name).map(|numbers| numbers.copied().collect()),
             Form::Texts => texts(),
             Form::TextsOrNull => Some(texts().unwrap_or_default()),
             Form::Values => self.matches.get_many::<(String, Value)>(name).map(|values| values.cloned().collect()),
@@ -131,7 +135,9 @@ impl Typed {
         }
         let sending = Sending { dry_run: self.matches.get_flag("dry-run"), idempotency: None };
         let reply = engine.command(competition, &sender, Command::read(body.into(), &sender)?, sending)?;
-        context.print(&reply, |reply| heading(reply) + &reply::body(reply))
+        let held = reply.run.as_ref().map(|run| reply::held(competition, run)).unwrap_or_default();
+        context.print(&reply, |reply| heading(reply) + &held + &reply::body(reply))?;
+        Ok(if held.is_empty() { Exit::Done } else { Exit::NotAllTaken })
     }
 }
 
@@ -139,7 +145,9 @@ fn heading(reply: &Reply) -> String {
     let created = reply.changes.iter().find(|change| change.path == "id" && change.old.is_null());
     let effect = match reply.changes.len() {
         _ if reply.waiting => "waits for a second supervisor, who sends approve-result".to_owned(),
-        _ if let Some(created) = created => format!("publishes {}, which was not published before", created.record),
+        _ if let Some(created) = created.filter(|_| reply.run.is_none()) => {
+            format!("publishes {}, which was not published before", created.record)
+        }
         0 => "changes nothing that is published".to_owned(),
         count => format!("changes {}", counted(count, "published value")),
     };

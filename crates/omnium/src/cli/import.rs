@@ -6,17 +6,21 @@ use std::time::Duration;
 
 use clap::Args;
 use indicatif::{ProgressBar, ProgressStyle};
-use omnium_connect::import::{MOST_PAYLOAD_BYTES, Payload, format_of_name};
+use omnium_connect::import::{Payload, format_of_name};
 use omnium_core::refusal::{Code, Refusal};
 use omnium_core::row::Rejected;
-use omnium_core::text::quote;
-use omnium_engine::{Counts, Run, Sending};
+use omnium_core::text::{describe, quote, shorten};
+use omnium_engine::{Counts, Run, RunRow, RunStatus, Sending};
+use serde_json::Value;
 
 use super::output::{complain, counted, note, plain};
+use super::table::Table;
 use super::{Context, Exit, Outcome, reply};
 use crate::intake::{Intake, Taken};
 
 const STDIN: &str = "-";
+const MOST_SAMPLE_ROWS: usize = 3;
+const MOST_SAMPLE_FIELDS: usize = 30;
 const REDRAW: Duration = Duration::from_millis(100);
 
 #[derive(Args)]
@@ -57,14 +61,15 @@ impl Import {
         let engine = context.open()?;
         let (source, input) =
             self.source.split_once('/').map_or((&*self.source, None), |(source, input)| (source, Some(input)));
-        engine.settings(&self.competition)?.source(source)?.input(input)?;
+        let most_bytes = engine.settings(&self.competition)?.source(source)?.input(input)?.limits.bytes;
         let mut worst = Exit::Done;
         for file in &self.files {
             let name = if file == STDIN { "stdin" } else { file };
             let sending = Sending { dry_run: self.dry_run, idempotency: None };
-            let intake = Intake { engine: &engine, competition: &self.competition, source, input, name, sending };
-            worst = worst.max(match take(intake, file) {
-                Ok(Taken::Run(run)) => self.report(context, &run)?,
+            let intake =
+                Intake { engine: &engine, competition: &self.competition, source, input, name, asked: None, sending };
+            worst = worst.max(match take(intake, file, most_bytes) {
+                Ok(Taken::Run(run)) => report(context, &self.competition, name, &run)?,
                 Ok(Taken::Failed(run, refusal)) => {
                     complain(&refusal.cause, &refusal.hint);
                     context.print(&run, |_| String::new())?;
@@ -76,47 +81,74 @@ impl Import {
         }
         Ok(worst)
     }
+}
 
-    fn report(&self, context: &Context, run: &Run) -> Outcome {
-        let name = &run.file;
-        for Rejected { line, cause, hint, .. } in &run.rejected_rows {
-            complain(&format!("{name} line {line}: {cause}"), hint);
+pub(super) fn report(context: &Context, competition: &str, name: &str, run: &Run) -> Outcome {
+    for Rejected { line, cause, hint, .. } in &run.rejected_rows {
+        complain(&format!("{name} line {line}: {cause}"), hint);
+    }
+    if let (more @ 1.., Some(id)) = (run.counts.rejected - run.rejected_rows.len(), run.id) {
+        note(&format!("{more} more were rejected; omnium runs {competition} {id} lists them all"));
+    }
+    for (table, codes) in &run.unknown_codes {
+        let codes: Vec<String> = codes.iter().map(|code| quote(code)).collect();
+        note(&format!(
+            "warning: {name}: the code table {table} lacks {}; those fields were left unsaid",
+            codes.join(", ")
+        ));
+    }
+    run.warnings.iter().for_each(|warning| note(&format!("warning: {name}: {warning}")));
+    context.print(run, |run| {
+        let id = run.id.map(|id| format!(" (run {id})")).unwrap_or_default();
+        let changes = run.changes.as_deref().map(reply::changes).unwrap_or_default();
+        let (counts, sample, ending) =
+            (summary(&run.counts), side_by_side(&run.sample), reply::dry_run_ending(run.files.as_ref()));
+        format!("{}: {counts}{id}\n{sample}{changes}{}{ending}", plain(name), reply::held(competition, run))
+    })?;
+    Ok(if run.counts.rejected > 0 || run.status == RunStatus::Held { Exit::NotAllTaken } else { Exit::Done })
+}
+
+/// The first rows as they came, as they were mapped, and what they would do.
+fn side_by_side(sample: &[RunRow]) -> String {
+    let mut table = Table::headed(&["line", "effect", "raw", "mapped"]);
+    for RunRow { line, outcome, raw, mapped, .. } in
+        sample.iter().take(MOST_SAMPLE_ROWS).filter(|row| row.raw != row.mapped)
+    {
+        let (raw, mapped) = (fields(raw), fields(mapped));
+        for index in 0..raw.len().max(mapped.len()).min(MOST_SAMPLE_FIELDS) {
+            let lead = if index == 0 { [line.to_string(), outcome.to_string()] } else { Default::default() };
+            table.add(
+                lead.into_iter().chain([&raw, &mapped].map(|fields| fields.get(index).cloned().unwrap_or_default())),
+            );
         }
-        if let (more @ 1.., Some(id)) = (run.counts.rejected - run.rejected_rows.len(), run.id) {
-            note(&format!("{more} more were rejected; omnium runs {} {id} lists them all", self.competition));
+    }
+    table.text("  ")
+}
+
+fn fields(row: &Value) -> Vec<String> {
+    match row {
+        Value::Null => Vec::new(),
+        Value::Array(lines) => lines.iter().take(2).flat_map(fields).collect(),
+        Value::Object(members) => {
+            members.iter().map(|(name, value)| shorten(&format!("{name}: {}", describe(value)), 56)).collect()
         }
-        for (table, codes) in &run.unknown_codes {
-            let codes: Vec<String> = codes.iter().map(|code| quote(code)).collect();
-            note(&format!(
-                "warning: {name}: the code table {table} lacks {}; those fields were left unsaid",
-                codes.join(", ")
-            ));
-        }
-        run.warnings.iter().for_each(|warning| note(&format!("warning: {name}: {warning}")));
-        context.print(run, |run| {
-            let id = run.id.map(|id| format!(" (run {id})")).unwrap_or_default();
-            let changes = run.changes.as_deref().map(reply::changes).unwrap_or_default();
-            format!(
-                "{}: {}{id}\n{changes}{}",
-                plain(name),
-                summary(&run.counts),
-                reply::dry_run_ending(run.files.as_ref())
-            )
-        })?;
-        Ok(if run.counts.rejected > 0 { Exit::RowsRejected } else { Exit::Done })
+        other => vec![shorten(&describe(other), 56)],
     }
 }
 
 /// The bar is drawn on a terminal only.
-fn take(intake: Intake<'_>, file: &str) -> Result<Taken, Refusal> {
-    let bytes = read_file(file, MOST_PAYLOAD_BYTES)?;
+fn take(intake: Intake<'_>, file: &str, most_bytes: usize) -> Result<Taken, Refusal> {
+    let bytes = read_file(file, most_bytes).map_err(|refusal| match refusal.code {
+        Code::TooLarge => Refusal { hint: "split it, or raise limits.payload_mib".to_owned(), ..refusal },
+        _ => refusal,
+    })?;
     let style = ProgressStyle::with_template("{spinner} {bar:30} {percent:>3}% {elapsed:>3} {wide_msg}");
     let bar = ProgressBar::no_length().with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
     if !bar.is_hidden() {
         bar.set_message(plain(intake.name));
         bar.enable_steady_tick(REDRAW);
     }
-    let taken = intake.take(&Payload { bytes: &bytes, format: format_of_name(file) }, |done, all| {
+    let taken = intake.take(&[Payload { bytes: &bytes, format: format_of_name(file) }], |done, all| {
         bar.set_length(all as u64);
         bar.set_position(done as u64);
     });

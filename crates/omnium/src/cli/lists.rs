@@ -1,16 +1,17 @@
-//! The desk's lists: `omnium alerts`, `overrides`, `approvals`, `runs` and `destinations`.
+//! The desk's lists: `omnium alerts`, `overrides`, `approvals`, `runs`, `review` and `destinations`.
 
 use clap::{Args, Subcommand};
+use omnium_core::identity::Review;
 use omnium_core::overrides::{Approval, OpenOverride};
 use omnium_core::refusal::Refusal;
 use omnium_core::row::Rejected;
-use omnium_engine::{DestinationState, OpenAlert, Page, Paging, Run, View};
+use omnium_engine::{DestinationState, OpenAlert, Page, Paging, Run, RunRow, View};
 use serde::Serialize;
 
 use super::import::summary;
 use super::output::{brief, time};
 use super::table::Table;
-use super::{Context, Outcome};
+use super::{Context, Outcome, reply};
 
 #[derive(Subcommand)]
 pub(super) enum List {
@@ -27,7 +28,15 @@ pub(super) enum List {
         /// List the rejected rows of this run
         #[arg(value_parser = clap::value_parser!(i64).range(1..))]
         run: Option<i64>,
+        /// List all of its rows, with the numbers that replay-run takes
+        #[arg(long, requires = "run")]
+        rows: bool,
+        /// Show what it would change, if it is held
+        #[arg(long, requires = "run", conflicts_with = "rows")]
+        diff: bool,
     },
+    /// List the keys that wait for a link, and the placeholders
+    Review(Of),
     /// List the destinations, and how far behind each is
     Destinations(Of),
 }
@@ -52,10 +61,17 @@ impl List {
             Self::Alerts(of) => of.print(context, |view| view.alerts(all)),
             Self::Overrides(of) => of.print(context, |view| Ok(view.overrides(all)?)),
             Self::Approvals(of) => of.print(context, |view| Ok(view.approvals(all)?)),
-            Self::Runs { of, run: None } => of.print(context, |view| view.runs(all)),
-            Self::Runs { of, run: Some(run) } => {
-                of.print(context, |view| view.run(run).and_then(|_| view.rejected_rows(run, all)))
+            Self::Review(of) => of.print(context, |view| Ok(view.review(all)?)),
+            Self::Runs { of, run: Some(run), rows: true, .. } => of.print(context, |view| view.run_rows(run, all)),
+            Self::Runs { of, run: Some(run), diff: true, .. } => {
+                let run = context.open()?.read(&of.competition, |view| view.run(run))?;
+                context.print(&run, |run| {
+                    run.changes.as_deref().map_or(format!("It is {}, not held.\n", run.status), reply::changes)
+                        + &reply::held(&of.competition, run)
+                })
             }
+            Self::Runs { of, run: None, .. } => of.print(context, |view| view.runs(all)),
+            Self::Runs { of, run: Some(run), .. } => of.print(context, |view| view.rejected_rows(run, all)),
             Self::Destinations(of) => of.print(context, |view| Ok(view.destinations(all)?)),
         }
     }
@@ -147,5 +163,37 @@ impl Listed for DestinationState {
     fn cells(&self) -> Vec<String> {
         let (sent, error) = (self.last_sent.map_or("never".to_owned(), time), self.error.clone().unwrap_or_default());
         vec![self.code.clone(), self.url.clone(), self.behind.to_string(), sent, error]
+    }
+}
+
+impl Listed for RunRow {
+    const NAME: &str = "rows";
+    const COLUMNS: &[&str] = &["row", "line", "record", "outcome", "mapped"];
+    fn cells(&self) -> Vec<String> {
+        let Self { number, line, record, outcome, mapped, cause, .. } = self;
+        let record = record.as_ref().map(ToString::to_string).unwrap_or_default();
+        vec![
+            number.to_string(),
+            line.to_string(),
+            record,
+            outcome.to_string(),
+            cause.clone().unwrap_or_else(|| brief(mapped)),
+        ]
+    }
+}
+
+impl Listed for Review {
+    const NAME: &str = "keys to review";
+    const COLUMNS: &[&str] = &["state", "source", "name", "record", "could be"];
+    fn cells(&self) -> Vec<String> {
+        let suggestions: Vec<String> =
+            self.suggestions.iter().map(|held| format!("{} [{}]: {}", held.name, held.record, held.why)).collect();
+        vec![
+            self.state.to_string(),
+            self.source.to_string(),
+            self.name.clone(),
+            self.record.to_string(),
+            suggestions.join("; "),
+        ]
     }
 }

@@ -11,6 +11,7 @@ mod lists;
 mod log;
 mod names;
 mod output;
+mod pull;
 mod reply;
 mod serve;
 mod show;
@@ -29,7 +30,7 @@ use jiff::Timestamp;
 use omnium_core::refusal::Refusal;
 use omnium_engine::{Engine, Location, Options};
 
-const EXIT_HELP: &str = "Exit status: 0 done, 1 failed or refused, 2 wrong usage, 3 rows rejected.
+const EXIT_HELP: &str = "Exit status: 0 done, 1 failed or refused, 2 wrong usage, 3 rows rejected or run held.
 To see it at work, run: omnium demo";
 
 /// An open results hub for sports desks
@@ -65,6 +66,8 @@ enum Action {
     Import(import::Import),
     /// Print a mapping guessed from a sample file
     Draft(draft::Draft),
+    /// Read a pulled input once, now, with or without a server
+    Pull(pull::Pull),
     /// Print one published record, or all of a kind
     Show(show::Show),
     /// Say why each field of a record has its value
@@ -93,7 +96,7 @@ enum Action {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Exit {
     Done,
-    RowsRejected,
+    NotAllTaken,
     Failed,
 }
 
@@ -110,7 +113,12 @@ impl Context {
 }
 
 fn open(db: &str, create: bool) -> Result<Arc<Engine>, Refusal> {
-    let options = Options { create, clock: Arc::new(Timestamp::now), check: omnium_connect::import::check };
+    let options = Options {
+        create,
+        clock: Arc::new(Timestamp::now),
+        check: omnium_connect::import::check,
+        read: omnium_connect::import::read,
+    };
     Engine::open(Location::parse(db)?, options).map(Arc::new)
 }
 
@@ -124,6 +132,7 @@ pub fn run() -> ExitCode {
         Action::Export(export) => export.run(&context),
         Action::Import(import) => import.run(&context),
         Action::Draft(draft) => draft.run(&context),
+        Action::Pull(pull) => pull.run(&context),
         Action::Show(show) => show.run(&context),
         Action::Why(why) => why.run(&context),
         Action::Feed(feed) => feed.run(&context),
@@ -138,6 +147,6 @@ pub fn run() -> ExitCode {
     match outcome.unwrap_or_else(|refusal| context.refuse(&refusal)) {
         Exit::Done => ExitCode::SUCCESS,
         Exit::Failed => ExitCode::FAILURE,
-        Exit::RowsRejected => ExitCode::from(3),
+        Exit::NotAllTaken => ExitCode::from(3),
     }
 }

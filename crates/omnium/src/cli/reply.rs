@@ -1,7 +1,7 @@
 //! What a write changed, or would, for people.
 
 use omnium_core::settings::SettingChange;
-use omnium_engine::{RecordChange, Reply};
+use omnium_engine::{RecordChange, Reply, Run, RunStatus};
 
 use super::output::{brief, counted};
 use super::table::Table;
@@ -38,6 +38,16 @@ pub(super) fn dry_run_ending(files: Option<&Vec<String>>) -> String {
         counted(files.len(), "file"),
         and_more(files.len())
     )
+}
+
+pub(super) fn held(competition: &str, run: &Run) -> String {
+    match (run.held_because.as_ref().filter(|_| run.status == RunStatus::Held), run.id) {
+        (None, _) => String::new(),
+        (Some(why), None) => format!("It would be held: {why}.\n"),
+        (Some(why), Some(id)) => format!(
+            "Held, and nothing published: {why}.\nDecide with omnium approve-run {competition} {id}, or discard-run.\n"
+        ),
+    }
 }
 
 pub(super) fn body(reply: &Reply) -> String {

@@ -50,6 +50,10 @@ fn heading(why: &why::Why) -> String {
         parts.push(format!("result {}, version {}", marks.result_status, marks.version));
         parts.extend(marks.correction.then(|| "corrected".to_owned()));
     }
+    parts.extend(why.aliases.iter().map(|alias| match alias.source.as_ref().zip(alias.key.as_ref()) {
+        Some((source, key)) => format!("{source}'s {key} [{}]", alias.record),
+        None => format!("also {}", alias.record),
+    }));
     format!("{}: {}", why.record, parts.join(", "))
 }
 

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use omnium_connect::import::{self, Payload};
+use omnium_connect::import;
 use omnium_core::command::Command;
 use omnium_core::feed::FeedFile;
 use omnium_core::id::RecordRef;
 use omnium_core::refusal::{Code, Refusal};
-use omnium_core::row::RowReader;
+
 use omnium_core::sender::{Role, Sender};
 use omnium_core::settings::SettingsFile;
 use omnium_engine::{Engine, Idempotency, Origin, Paging, Run, RunStatus, Sending, View};
@@ -18,7 +18,7 @@ use crate::model::Outcome;
 use crate::step::{Name, Step};
 
 pub struct Driver<'a> {
-    pub engine: &'a Engine,
+    pub engine: &'a Arc<Engine>,
     pub competition: String,
 }
 
@@ -55,17 +55,15 @@ impl Driver<'_> {
     }
 
     pub fn import(&self, source: &str, rows: &Value, sending: Sending) -> Run {
-        let settings = self.engine.settings(&self.competition).unwrap();
-        let source = settings.source(source).unwrap();
-        let input = source.input(None).unwrap();
-        let reader =
-            RowReader { reading: settings.reading(source, input), order: source.order, now: self.engine.now() };
-        let text = rows.to_string();
-        let payload = Payload { bytes: text.as_bytes(), format: None };
-        let rows = import::read(&payload, input, &reader, Arc::new(|_, _| false));
-        let rows = rows.map_err(|unreadable| unreadable.in_payload("rows")).unwrap();
-        let origin = Origin { source: source.code.clone(), input: input.code.clone(), name: String::new() };
-        let run = self.engine.import(&self.competition, origin, rows, sending, |_, _| {}).unwrap();
+        let origin = Origin {
+            source: omnium_core::id::SourceCode::new(source),
+            input: String::new(),
+            name: String::new(),
+            asked: None,
+        };
+        let taken =
+            self.engine.import(&self.competition, origin, &[(rows.to_string().as_bytes(), None)], sending, |_, _| {});
+        let Ok(omnium_engine::Taken::Run(run)) = taken else { panic!("the rows were not read") };
         assert_eq!((&run.status, &run.rejected_rows[..]), (&RunStatus::Applied, &[][..]));
         run
     }

@@ -27,7 +27,7 @@ const FEEDS: [&str; 8] = [
 ];
 
 pub struct Sequence<'a> {
-    pub engine: &'a Engine,
+    pub engine: &'a Arc<Engine>,
     pub folder: &'a Path,
     /// What the engine's clock shows, in seconds from the start.
     pub seconds: &'a AtomicI64,

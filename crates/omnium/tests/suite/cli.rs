@@ -103,6 +103,10 @@ fn every_command_runs_from_the_shell_as_a_dry_run_and_under_a_persons_name() {
     let other_result = r#"{"kind":"fixture","key":"M1","result":[{"competitor":"ald-w","score":"7"}]}"#;
     database.piped(other_result, "import games agency -").ok();
     database.omnium("user add boss --role admin").ok();
+    database.omnium(r#"set-setting games source.wire '{"own_keys":true,"complete":true}' --as boss"#).ok();
+    let statuses =
+        ["kind,key\nparticipant,New\n", "[]", "[]"].map(|rows| database.piped(rows, "import games wire -").status);
+    assert_eq!(statuses, [0, 3, 3]);
     let steps = [
         "dismiss games fixture/M1",
         "edit games fixture/M1 --clear venue,stage",
@@ -111,6 +115,8 @@ fn every_command_runs_from_the_shell_as_a_dry_run_and_under_a_persons_name() {
         "unhide games fixture/M3",
         "take-over games fixture/M2 agency --groups result",
         "switch_back games fixture/M2",
+        "set-setting games source.agency.pull.url env:AGENCY_URL",
+        "reread games agency",
         "make-official games fixture/M1",
         "protest games fixture/M1",
         "close-protest games fixture/M1",
@@ -121,16 +127,35 @@ fn every_command_runs_from_the_shell_as_a_dry_run_and_under_a_persons_name() {
         "reject-result games fixture/M1",
         "reopen games fixture/M1",
         "approve-result games fixture/M1",
+        "reset-order games feed",
+        "merge games fixture/M2 fixture/M3",
+        &format!("link games {} --to participant/p1", own("participant", "wire", "New")),
+        &format!("unlink games {}", own("participant", "wire", "New")),
+        "approve-run games 4",
+        "discard-run games 5",
+        "replay-run games 1 --rows 1,2",
+        "retract-run games 2",
     ];
     let mut sent = std::collections::BTreeSet::new();
     for step in steps {
         let name = if step.starts_with("approve") { "chief" } else { "boss" };
         let mut dry = database.omnium(&format!("{step} --as {name} --json --dry-run")).json();
         assert!(dry.as_object_mut().unwrap().remove("files").is_some());
-        assert_eq!(database.omnium(&format!("{step} --as {name} --json --reason why")).json(), dry, "{step}");
+        let real = database.omnium(&format!("{step} --as {name} --json --reason why")).json();
+        let effect = |reply: &Value| {
+            json!([
+                reply["seq"],
+                reply["changes"],
+                reply["settings"],
+                reply["waiting"],
+                reply["run"]["status"],
+                reply["run"]["counts"]
+            ])
+        };
+        assert_eq!(effect(&real), effect(&dry), "{step}");
         let log = database.omnium("log games --json").json();
-        let last = log["items"].as_array().unwrap().last().unwrap();
-        assert_eq!(json!([last["seq"], last["by"], last["reason"]]), json!([dry["seq"], name, "why"]));
+        let last = log["items"].as_array().unwrap().iter().rfind(|entry| entry["reason"] == "why").unwrap();
+        assert_eq!(json!([last["type"], last["by"]]), json!([step.split(' ').next().unwrap().replace('-', "_"), name]));
         sent.insert(CommandType::parse(last["type"].as_str().unwrap()).unwrap());
     }
     assert!(sent.iter().eq(CommandType::ALL));

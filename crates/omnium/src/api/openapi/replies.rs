@@ -2,6 +2,8 @@
 
 use omnium_core::alert::AlertKind;
 use omnium_core::change::Ground;
+use omnium_core::decide::Outcome;
+use omnium_core::identity::ReviewState;
 use omnium_core::priority::Level;
 use omnium_core::record::ResultStatus;
 use omnium_core::refusal::Code;
@@ -52,6 +54,7 @@ fn why() -> Value {
         ("correction?", flag()),
         ("hidden?", signed([])),
         ("locked?", signed([])),
+        ("aliases?", list(object([("record", text()), ("source", or_null(text())), ("key", or_null(text()))]))),
         ("fields", map(field)),
     ])
 }
@@ -66,6 +69,10 @@ fn run() -> Value {
         ("input?", text()),
         ("file?", text()),
         ("started", time()),
+        ("mapping_version", integer()),
+        ("replay_of?", integer()),
+        ("held_because?", text()),
+        ("sample?", list(named("RunRow"))),
         ("counts", object(counts)),
         ("error?", text()),
         ("rejected_rows?", list(named("RejectedRow"))),
@@ -95,6 +102,25 @@ fn of_the_desk() -> Schemas {
         ("since", time()),
         ("offer?", named("Command")),
     ];
+    let row = [
+        ("number", integer()),
+        ("line", integer()),
+        ("record", or_null(text())),
+        ("outcome", one_of_names(Outcome::NAMES)),
+        ("raw", any()),
+        ("mapped", any()),
+        ("cause?", text()),
+        ("hint?", text()),
+    ];
+    let suggestion = object([("record", text()), ("name", text()), ("why", text())]);
+    let review = [
+        ("record", text()),
+        ("state", one_of_names(ReviewState::NAMES)),
+        ("source", text()),
+        ("key", text()),
+        ("name", text()),
+        ("suggestions", list(suggestion)),
+    ];
     let destination = [
         ("code", text()),
         ("url", text()),
@@ -106,6 +132,8 @@ fn of_the_desk() -> Schemas {
     by_name([
         ("Why", why()),
         ("Run", run()),
+        ("RunRow", object(row)),
+        ("Review", object(review)),
         ("RejectedRow", object([("line", integer()), ("cause", text()), ("hint", text()), ("raw", any())])),
         ("Override", signed(open_override)),
         ("Approval", signed([("record", text()), ("type", text()), ("values", map(any()))])),
@@ -129,6 +157,7 @@ fn of_the_log() -> Schemas {
                 ("changes", changes()),
                 ("settings?", list(setting)),
                 ("waiting?", flag()),
+                ("run?", named("Run")),
                 ("files?", list(text())),
             ]),
         ),

@@ -13,6 +13,8 @@ fn member(member: &Member) -> (String, Value) {
     let mut schema = match member.form {
         Form::Record => record(),
         Form::Seq => json!({"type": "integer", "minimum": 0}),
+        Form::Number => json!({"type": "integer", "minimum": 1}),
+        Form::Numbers => list(json!({"type": "integer", "minimum": 1})),
         Form::Text => text(),
         Form::Texts => list(text()),
         Form::TextsOrNull => or_null(list(text())),

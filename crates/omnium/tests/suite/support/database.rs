@@ -55,7 +55,8 @@ impl Database {
     }
 
     pub fn open(&self, clock: Clock) -> Arc<Engine> {
-        let options = Options { create: true, clock, check: omnium_connect::import::check };
+        let options =
+            Options { create: true, clock, check: omnium_connect::import::check, read: omnium_connect::import::read };
         Arc::new(Engine::open(Location::parse(&self.location).unwrap(), options).unwrap())
     }
 

@@ -4,15 +4,15 @@
 use std::sync::{Arc, Mutex};
 
 use jiff::{SignedDuration, Timestamp};
-use omnium_connect::import::{self, Payload};
+use omnium_connect::import;
 use omnium_core::command::Command;
 use omnium_core::feed::FeedFile;
 use omnium_core::id::RecordRef;
 use omnium_core::refusal::{Code, Refusal};
-use omnium_core::row::RowReader;
+
 use omnium_core::sender::{Role, Sender};
 use omnium_core::settings::SettingsFile;
-use omnium_engine::{Applied, Due, Engine, Origin, Paging, Reply, Run, Sending, View};
+use omnium_engine::{Applied, Due, Engine, Origin, Paging, Reply, Run, Sending, Taken, View};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -120,16 +120,35 @@ impl Desk {
     }
 
     pub fn import(&self, source: &str, bytes: impl AsRef<[u8]>, sending: Sending) -> Result<Run, Refusal> {
+        self.import_watched(source, bytes.as_ref(), sending, |_, _| {})
+    }
+
+    pub fn import_watched(
+        &self,
+        source: &str,
+        bytes: &[u8],
+        sending: Sending,
+        progress: impl FnMut(usize, usize),
+    ) -> Result<Run, Refusal> {
         let settings = self.engine.settings(GAMES)?;
         let (source, input) = source.split_once('/').map_or((source, None), |(source, input)| (source, Some(input)));
         let source = settings.source(source)?;
-        let input = source.input(input)?;
-        let reader =
-            RowReader { reading: settings.reading(source, input), order: source.order, now: self.engine.now() };
-        let rows =
-            import::read(&Payload { bytes: bytes.as_ref(), format: None }, input, &reader, Arc::new(|_, _| false));
-        let origin = Origin { source: source.code.clone(), input: input.code.clone(), name: String::new() };
-        self.engine.import(GAMES, origin, rows.map_err(|unreadable| unreadable.in_payload("file"))?, sending, |_, _| {})
+        let origin = Origin {
+            source: source.code.clone(),
+            input: source.input(input)?.code.clone(),
+            name: "file".to_owned(),
+            asked: None,
+        };
+        match self.engine.import(GAMES, origin, &[(bytes, None)], sending, progress)? {
+            Taken::Run(run) => Ok(run),
+            Taken::Failed(_, refusal) => Err(refusal),
+        }
+    }
+
+    /// All of a kind.
+    pub fn list(&self, kind: &str) -> Value {
+        let kind = omnium_core::id::Kind::parse(kind).unwrap();
+        self.read(|view| view.list(kind, &Default::default(), None, &Paging::ALL))["items"].take()
     }
 
     pub fn run(&self, source: &str, bytes: impl AsRef<[u8]>) -> Run {
@@ -138,7 +157,8 @@ impl Desk {
 
     #[track_caller]
     pub fn load(&self, source: &str, bytes: impl AsRef<[u8]>) -> &Self {
-        assert_eq!(self.run(source, bytes).rejected_rows, []);
+        let run = self.run(source, bytes);
+        assert_eq!((run.rejected_rows, run.held_because), (Vec::new(), None));
         self
     }
 
@@ -270,4 +290,9 @@ impl Drop for Desk {
             assert_eq!(self.faults(), [""; 0]);
         }
     }
+}
+
+/// The record that a source with keys of its own has under a key.
+pub fn own(kind: &str, source: &str, key: &str) -> String {
+    format!("{kind}/{}", omnium_core::id::Id::of_key(key, Some(&omnium_core::id::SourceCode::new(source))))
 }

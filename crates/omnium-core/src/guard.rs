@@ -35,7 +35,8 @@ fn is_reduced(before: &Published, after: &Published) -> bool {
 /// A competitor who was only a name beside a result goes with that result, and is not counted as well.
 fn is_only_a_name(record: &RecordRef, published: &Published) -> bool {
     let is_mentioned = |field: &Field| field.is(Known::Name) || field.is(Known::Org);
-    (record.kind == Kind::Participant || published.fields.is_empty()) && published.fields.keys().all(is_mentioned)
+    (record.kind == Kind::Participant || (record.kind != Kind::Fixture && published.fields.is_empty()))
+        && published.fields.keys().all(is_mentioned)
 }
 
 impl Harm {

@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used, reason = "a benchmark fails by panicking")]
 
 mod history;
+mod imports;
 mod paris;
 mod report;
 #[path = "../../tests/suite/support/mod.rs"]
@@ -17,7 +18,12 @@ fn main() -> ExitCode {
     let database = if support::database::postgres_server().is_some() { "PostgreSQL" } else { "SQLite" };
     println!("{database}, {} cores", std::thread::available_parallelism().unwrap());
     let mut report = Report::default();
-    for (name, part) in [("paris", paris::measure as fn(&mut Report)), ("history", history::measure)] {
+    for (name, part) in [
+        ("paris", paris::measure as fn(&mut Report)),
+        ("history", history::measure),
+        ("polls", imports::polls),
+        ("million", imports::million),
+    ] {
         if chosen.is_empty() || chosen.iter().any(|chosen| chosen == name) {
             part(&mut report);
         }

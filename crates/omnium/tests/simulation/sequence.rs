@@ -3,6 +3,8 @@
 use std::path::Path;
 use std::sync::atomic::{AtomicI64, Ordering};
 
+use std::sync::Arc;
+
 use omnium_engine::{Engine, Sending};
 use serde_json::Value;
 

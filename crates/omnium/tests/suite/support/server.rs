@@ -28,9 +28,9 @@ pub struct Answer {
     pub json: Value,
 }
 
-pub struct Call<'a> {
-    server: &'a Server,
+pub struct Call {
     request: ureq::http::request::Builder,
+    patience: Duration,
 }
 
 /// For what another process does in its own time. It looks until the state is there, and fails if it never comes.
@@ -64,9 +64,12 @@ impl Server {
     }
 
     /// A path that does not start with `/` lies under the competition `games`.
-    pub fn call(&self, method: &str, path: &str) -> Call<'_> {
+    pub fn call(&self, method: &str, path: &str) -> Call {
         let under = if path.starts_with('/') { "" } else { "/v1/competitions/games/" };
-        Call { server: self, request: Request::builder().method(method).uri(format!("{}{under}{path}", self.address)) }
+        Call {
+            patience: PATIENCE,
+            request: Request::builder().method(method).uri(format!("{}{under}{path}", self.address)),
+        }
     }
 
     pub fn get(&self, token: &str, path: &str) -> Answer {
@@ -93,9 +96,14 @@ impl Drop for Server {
     }
 }
 
-impl Call<'_> {
+impl Call {
     pub fn header(self, name: &str, value: &str) -> Self {
-        Self { request: self.request.header(name, value), server: self.server }
+        Self { request: self.request.header(name, value), ..self }
+    }
+
+    #[allow(dead_code, reason = "the benchmark needs it")]
+    pub fn patience(self, patience: Duration) -> Self {
+        Self { patience, ..self }
     }
 
     /// An empty token is none.
@@ -105,7 +113,7 @@ impl Call<'_> {
 
     pub fn open(self, body: impl ToString) -> Result<ureq::http::Response<ureq::Body>, ureq::Error> {
         let config =
-            ureq::config::Config::builder().http_status_as_error(false).proxy(None).timeout_global(Some(PATIENCE));
+            ureq::config::Config::builder().http_status_as_error(false).proxy(None).timeout_global(Some(self.patience));
         config.build().new_agent().run(self.request.body(body.to_string()).unwrap())
     }
 

@@ -59,6 +59,13 @@ impl Claim {
         Self { id, source, input: input.to_owned(), statement, order, since: order.run }
     }
 
+    /// Those of a source's claims on one record that have not been withdrawn.
+    pub(crate) fn standing(mut claims: Vec<Self>) -> Vec<Self> {
+        let cuts: Vec<Self> = claims.extract_if(.., |claim| claim.statement.withdraws).collect();
+        claims.retain(|claim| cuts.iter().all(|cut| cut.input != claim.input || cut.order.run <= claim.order.run));
+        claims
+    }
+
     pub fn span(&self) -> Span {
         Span { last: self.order, first: self.since }
     }
@@ -135,16 +142,12 @@ impl Said {
     /// Folds all of the source's claims again, as a late one requires. Returns the fields that this altered.
     pub fn refold(&mut self, mut claims: Vec<Claim>, seq: Seq) -> Vec<Field> {
         claims.sort_by_key(|claim| claim.order);
-        let withdrawals = claims.iter().filter(|claim| claim.statement.withdraws);
-        let cuts: BTreeMap<&str, i64> = withdrawals.map(|claim| (claim.input.as_str(), claim.order.run)).collect();
-        let mut fresh = Self { has_withdrawn: !cuts.is_empty(), is_gone: true, ..Self::default() };
-        for claim in claims.iter().filter(|claim| !claim.statement.withdraws) {
-            fresh.newest.insert(claim.input.clone(), claim.id.clone());
-            if cuts.get(claim.input.as_str()).is_none_or(|cut| claim.order.run >= *cut) {
-                fresh.is_gone = false;
-                fresh.add(&claim.statement, seq);
-            }
-        }
+        let stated = claims.iter().filter(|claim| !claim.statement.withdraws);
+        let newest = stated.map(|claim| (claim.input.clone(), claim.id.clone())).collect();
+        let has_withdrawn = claims.iter().any(|claim| claim.statement.withdraws);
+        let standing = Claim::standing(claims);
+        let mut fresh = Self { newest, has_withdrawn, is_gone: standing.is_empty(), ..Self::default() };
+        standing.iter().for_each(|claim| drop(fresh.add(&claim.statement, seq)));
         let earlier = std::mem::replace(self, fresh);
         self.keep_what_came_back(&earlier);
         self.fields.keys().filter(|field| self.get(field) != earlier.get(field)).cloned().collect()

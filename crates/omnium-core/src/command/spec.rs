@@ -111,6 +111,7 @@ const LINK: &[Member] = &[
     required("record", Form::Record, "the source's own record, as the review list gives it"),
     optional("to", Form::Record, "the record that it is; if left out, it is a record of its own"),
 ];
+const UNLINK: &[Member] = &[required("record", Form::Record, "the source's own record, as why lists it")];
 const MERGE: &[Member] = &[RECORD, required("into", Form::Record, "the record that stays")];
 
 #[derive(Clone, Copy, Debug)]
@@ -153,7 +154,7 @@ impl CommandType {
             Self::RetractRun => (Supervisor, &[RUN], "Withdraw a run's claims for good"),
             Self::ResetOrder => (Operator, RESET_ORDER, "Let a source's next claims outrank all that it has said"),
             Self::Link => (Operator, LINK, "Say which record a source's own key stands for"),
-            Self::Unlink => (Operator, &[RECORD], "Undo a link: the key becomes a record of its own"),
+            Self::Unlink => (Operator, UNLINK, "Undo a link: the key becomes a record of its own"),
             Self::Merge => (Operator, MERGE, "Make two records one, for ever"),
         };
         Spec { summary, least_role, members }

@@ -14,9 +14,24 @@ use crate::tag::Tag;
 
 const MOST_FIXTURES_ASKED: usize = 20;
 
-/// A placeholder can still turn out to be a held record, as long as nothing else rests on it.
-fn is_loose(sheet: &Sheet) -> bool {
-    sheet.identity == Some(Identity::New) && sheet.aliases.is_empty() && sheet.overrides.is_empty()
+/// Whether a person has done anything that rests on its id.
+fn is_pinned(sheet: &Sheet) -> bool {
+    !sheet.overrides.is_empty() || sheet.standing.lock.is_some() || sheet.hidden.is_some()
+}
+
+/// A placeholder can still turn out to be a held record, unless it or a record that names it is pinned.
+pub(super) fn is_loose(state: &mut dyn State, record: &RecordRef) -> Read<bool> {
+    if state.sheet(record)?.identity != Some(Identity::New) {
+        return Ok(false);
+    }
+    let resting = [state.tagged(&[Tag::naming(record)])?.concat(), vec![record.clone()]].concat();
+    Ok(!state.sheets(&resting)?.iter().any(|sheet| is_pinned(sheet)))
+}
+
+/// Every run that used the key has been taken back, so what omnium made of it is forgotten too.
+fn is_forgotten(sheet: &Sheet) -> bool {
+    let is_unused = sheet.key.as_ref().is_some_and(|key| !key.by_hand && !sheet.as_said().contains_key(&key.source));
+    is_unused && sheet.aliases.is_empty() && !is_pinned(sheet)
 }
 
 pub(super) fn after_claims(work: &mut Work<'_>) -> Read<()> {
@@ -35,7 +50,11 @@ pub(super) fn after_claims(work: &mut Work<'_>) -> Read<()> {
         let is_named_now = record.kind != Kind::Fixture
             && before.stated(Known::Name).is_null()
             && sheet.stated(Known::Name).is_string();
-        open.extend((sheet.is_unsettled() || (is_named_now && is_loose(sheet))).then(|| record.clone()));
+        if is_forgotten(sheet) {
+            work.identify(record, None)?;
+        } else if sheet.is_unsettled() || (is_named_now && is_loose(&mut work.state, record)?) {
+            open.insert(record.clone());
+        }
     }
     // A key that this run withdraws frees its record for the key that takes its place.
     touched.iter().filter(|record| !open.contains(record)).try_for_each(|record| work.project(record))?;
@@ -45,10 +64,13 @@ pub(super) fn after_claims(work: &mut Work<'_>) -> Read<()> {
 
 /// New aliases can settle what waits, and placeholders too.
 pub(super) fn after_aliases(work: &mut Work<'_>) -> Read<()> {
-    let listed = work.state.tagged(&[Tag::to_review()])?.concat();
-    let sheets = work.state.sheets(&listed)?;
-    let open = listed.into_iter().zip(sheets).filter(|(_, sheet)| sheet.is_unsettled() || is_loose(sheet));
-    decide(work, open.map(|(record, _)| record).collect(), BTreeSet::new())
+    let mut open = BTreeSet::new();
+    for record in work.state.tagged(&[Tag::to_review()])?.concat() {
+        open.extend(
+            (work.state.sheet(&record)?.is_unsettled() || is_loose(&mut work.state, &record)?).then_some(record),
+        );
+    }
+    decide(work, open, BTreeSet::new())
 }
 
 /// `moved` are those that a person has just decided. What waited for them is tried again.
@@ -58,7 +80,10 @@ pub(super) fn decide(work: &mut Work<'_>, mut open: BTreeSet<RecordRef>, mut mov
         for record in moved.difference(&followed) {
             for user in work.users_of(record)? {
                 work.project(&user)?;
-                open.extend(work.state.sheet(&user)?.is_unsettled().then_some(user));
+                let follows_a_link = user.kind == Kind::Fixture && work.state.sheet(record)?.redirect().is_some();
+                let is_open =
+                    work.state.sheet(&user)?.is_unsettled() || (follows_a_link && is_loose(&mut work.state, &user)?);
+                open.extend(is_open.then_some(user));
             }
         }
         if open.is_empty() {
@@ -97,7 +122,7 @@ impl Round<'_, '_> {
         // What has been published is not taken back for a doubt.
         if was.as_ref() != Some(&identity) && (was != Some(Identity::New) || identity != Identity::Waiting) {
             self.moved.extend((identity != Identity::Waiting).then(|| record.clone()));
-            self.work.identify(record, identity)?;
+            self.work.identify(record, Some(identity))?;
         }
         Ok(())
     }
@@ -108,7 +133,9 @@ impl Round<'_, '_> {
         for fixture in self.of_kind(Kind::Fixture) {
             let sheet = self.work.state.sheet(&fixture)?;
             for named in sheet.said_by_owner().map(references::in_said).unwrap_or_default() {
-                if named.kind == Kind::Participant && self.work.state.sheet(&named)?.is_unsettled() {
+                let is_open = self.work.state.sheet(&named)?.is_unsettled()
+                    || (!sheet.is_unsettled() && is_loose(&mut self.work.state, &named)?);
+                if named.kind == Kind::Participant && is_open {
                     sports
                         .entry(named.clone())
                         .or_default()

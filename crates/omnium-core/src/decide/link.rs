@@ -2,17 +2,19 @@
 
 use std::collections::BTreeSet;
 
-use super::identify;
 use super::work::{Intent, Work, wrong_state};
+use super::{Decision, Occasion, identify};
 use crate::command::Command;
 use crate::fault::Fault;
+use crate::guard::Harm;
 use crate::id::{Kind, RecordRef};
 use crate::identity::references::{self, Redirects};
 use crate::identity::{self, Identity};
 use crate::official::Deed;
 use crate::refusal::Refusal;
+use crate::sender::Role;
 use crate::sheet::Sheet;
-use crate::state::State;
+use crate::state::{Read, State};
 
 /// The published record that `member` names, which must be another of the same kind.
 fn target(work: &mut Work<'_>, record: &RecordRef, name: &str) -> Result<RecordRef, Refusal> {
@@ -61,8 +63,23 @@ pub(super) fn merge(work: &mut Work<'_>, record: &RecordRef, command: &Command) 
     join(work, record, &target, Identity::Merged(target.id.clone()))
 }
 
+/// The rows that a link lets through have passed no guard, so what a guard would hold takes a supervisor.
+pub(super) fn guard(occasion: &Occasion<'_>, command: &Command, decision: &Decision) -> Result<(), Refusal> {
+    let named = decision.records.iter().find(|changed| Some(&changed.record) == command.record().as_ref());
+    let source = named.and_then(|changed| occasion.settings.source(changed.after.key.as_ref()?.source.as_str()).ok());
+    let mut harm = Harm::default();
+    harm.add(decision, false);
+    let breach = source.into_iter().flat_map(|source| &source.inputs).find_map(|input| harm.breach(&input.guards));
+    breach.map_or(Ok(()), |why| occasion.sender.require(Role::Supervisor, &format!("do this, since {why}")))
+}
+
+fn by_hand(work: &mut Work<'_>, record: &RecordRef, identity: Identity) -> Read<()> {
+    work.update(record, |sheet| sheet.key.iter_mut().for_each(|key| key.by_hand = true))?;
+    work.identify(record, Some(identity))
+}
+
 fn stand_alone(work: &mut Work<'_>, record: &RecordRef) -> Result<(), Refusal> {
-    work.identify(record, Identity::Own)?;
+    by_hand(work, record, Identity::Own)?;
     Ok(identify::decide(work, BTreeSet::new(), BTreeSet::from([record.clone()]))?)
 }
 
@@ -75,7 +92,7 @@ fn join(work: &mut Work<'_>, record: &RecordRef, target: &RecordRef, identity: I
     work.update(target, |sheet| {
         overrides.into_iter().for_each(|(path, edit)| _ = sheet.overrides.entry(path).or_insert(edit))
     })?;
-    work.identify(record, identity)?;
+    by_hand(work, record, identity)?;
     // Sources that share keys are in no index of who names whom, nor are people's edits. One that waited is named by neither.
     let redirects = Redirects::from([(record.clone(), target.id.clone())]);
     for kind in Kind::ALL.iter().filter(|_| !sheet.is_unsettled()) {

@@ -1,5 +1,6 @@
 //! `decide`: from a state and a request to what is to be saved, or a refusal. It changes nothing itself.
 
+mod adopt;
 mod configure;
 mod edit;
 mod identify;
@@ -45,6 +46,7 @@ pub enum Request {
 }
 
 /// Who asks, when, and under which settings.
+#[derive(Clone, Copy)]
 pub struct Occasion<'a> {
     pub settings: &'a Arc<Settings>,
     pub sender: &'a Sender,
@@ -112,7 +114,7 @@ pub fn decide(state: &mut dyn State, occasion: &Occasion<'_>, request: &Request)
         Request::Command(command) => command.reason(),
         _ => None,
     };
-    let mut work = Work::new(state, occasion, reason);
+    let mut work = Work::new(state, *occasion, reason);
     match request {
         Request::Rows(batch) => return receive::receive(work, batch),
         Request::Apply(file) => configure::apply(&mut work, file)?,
@@ -121,7 +123,13 @@ pub fn decide(state: &mut dyn State, occasion: &Occasion<'_>, request: &Request)
     if work.settings.aliases != work.old_settings.aliases {
         identify::after_aliases(&mut work)?;
     }
-    Ok(work.settle()?)
+    let decision = work.settle()?;
+    if let Request::Command(command) = request
+        && matches!(command.kind, CommandType::Link | CommandType::Unlink)
+    {
+        link::guard(occasion, command, &decision)?;
+    }
+    Ok(decision)
 }
 
 fn carry_out(work: &mut Work<'_>, command: &Command) -> Result<(), Refusal> {

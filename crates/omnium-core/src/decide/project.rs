@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::work::Work;
-use crate::claim::Said;
+use crate::claim::{Claim, Said};
 use crate::id::{RecordRef, SourceCode};
 use crate::identity::references::{self, Redirects};
 use crate::identity::{self, Identity};
@@ -20,37 +20,57 @@ pub(super) fn redirects(state: &mut dyn State, records: &[RecordRef]) -> Read<Re
         .collect())
 }
 
-/// One source has two keys for the record. Its orders under the two cannot be compared, so the later change stands.
-fn combine(all: &mut Said, other: Said) {
-    let newest = |said: &Said| said.fields.values().map(|stated| stated.1).max();
-    if newest(&other) > newest(all) || all.is_gone {
-        (all.official, all.is_gone) = (other.official, all.is_gone && other.is_gone);
-    }
-    for (field, stated) in other.fields {
-        if all.fields.get(&field).is_none_or(|held| held.1 < stated.1) {
-            all.fields.insert(field, stated);
+/// Folds a source's claims under several ids as one, and without those that name a record that waits.
+fn refolded(state: &mut dyn State, ids: &[RecordRef], source: &SourceCode) -> Read<Said> {
+    let (mut claims, mut said) = (Vec::new(), Said::default());
+    for id in ids {
+        for mut claim in Claim::standing(state.claims_by(id, source)?) {
+            let mut named = Vec::new();
+            claim
+                .statement
+                .fields
+                .iter()
+                .for_each(|(field, value)| references::in_value(field.shape(), value, &mut named));
+            if !state.sheets(&named)?.iter().any(|named| named.is_unsettled()) {
+                let moved = redirects(state, &named)?;
+                claim
+                    .statement
+                    .fields
+                    .iter_mut()
+                    .for_each(|(field, value)| references::redirect_field(field, value, &moved));
+                claims.push(claim);
+            }
         }
     }
+    said.refold(claims, 0);
+    Ok(said)
 }
 
-/// What each source says of a record, under any of its ids. While some of it waits, the source says what it said before.
+/// What each source says of a record, under any of its ids.
 pub(crate) fn projection(state: &mut dyn State, record: &RecordRef, seq: i64) -> Read<BTreeMap<SourceCode, Said>> {
     let sheet = state.sheet(record)?;
-    let (mut shown, mut waiting) = (BTreeMap::<SourceCode, Said>::new(), BTreeSet::new());
+    let mut speakers = BTreeMap::<SourceCode, Vec<RecordRef>>::new();
     let ids = sheet.aliases.iter().map(|id| RecordRef::new(record.kind, id.clone()));
-    for id in std::iter::once(record.clone()).chain(ids).filter(|_| sheet.redirect().is_none()) {
-        for (source, said) in state.sheet(&id)?.as_said().iter().filter(|(source, _)| !source.is_derived()) {
-            if identity::waits(state, &id, source)? {
-                waiting.insert(source.clone());
-                continue;
-            }
-            let (mut said, moved) = (said.clone(), redirects(state, &references::in_said(said))?);
-            said.fields.iter_mut().for_each(|(field, stated)| references::redirect_field(field, &mut stated.0, &moved));
-            match shown.get_mut(source) {
-                Some(all) => combine(all, said),
-                None => drop(shown.insert(source.clone(), said)),
-            }
+    for id in std::iter::once(record.clone()).chain(ids).filter(|_| sheet.redirect().is_none() && !sheet.is_unsettled())
+    {
+        for source in state.sheet(&id)?.as_said().keys().filter(|source| !source.is_derived()) {
+            speakers.entry(source.clone()).or_default().push(id.clone());
         }
+    }
+    let mut shown = BTreeMap::new();
+    for (source, ids) in speakers {
+        let said = match &ids[..] {
+            [only] if !identity::waits(state, only, &source)? => {
+                let mut said = state.sheet(only)?.as_said()[&source].clone();
+                let moved = redirects(state, &references::in_said(&said))?;
+                said.fields
+                    .iter_mut()
+                    .for_each(|(field, stated)| references::redirect_field(field, &mut stated.0, &moved));
+                said
+            }
+            _ => refolded(state, &ids, &source)?,
+        };
+        shown.insert(source, said);
     }
     for (source, said) in &mut shown {
         for (field, stated) in &mut said.fields {
@@ -60,7 +80,7 @@ pub(crate) fn projection(state: &mut dyn State, record: &RecordRef, seq: i64) ->
             }
         }
     }
-    let kept = sheet.sources.iter().filter(|(source, _)| source.is_derived() || waiting.contains(*source));
+    let kept = sheet.sources.iter().filter(|(source, _)| source.is_derived());
     shown.extend(kept.map(|(source, said)| (source.clone(), said.clone())));
     Ok(shown)
 }
@@ -85,11 +105,11 @@ impl Work<'_> {
     }
 
     /// Moves an id, and those that lead to it, to another home or to none. Their users are the caller's to project.
-    pub(super) fn identify(&mut self, record: &RecordRef, identity: Identity) -> Read<()> {
+    pub(super) fn identify(&mut self, record: &RecordRef, identity: Option<Identity>) -> Read<()> {
         let old_home = identity::home(&mut self.state, record)?;
         self.update(record, |sheet| {
             sheet.keep_as_said();
-            sheet.identity = Some(identity);
+            sheet.identity = identity;
         })?;
         let home = identity::home(&mut self.state, record)?;
         if old_home != *record {

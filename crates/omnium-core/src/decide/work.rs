@@ -16,6 +16,7 @@ use crate::state::{Read, State};
 
 pub(super) struct Work<'a> {
     pub state: Overlay<'a>,
+    pub occasion: Occasion<'a>,
     pub sender: &'a Sender,
     pub check: InputCheck,
     pub old_settings: &'a Arc<Settings>,
@@ -31,21 +32,24 @@ pub(super) struct Work<'a> {
     pub is_unsaying: bool,
 }
 
+#[derive(Clone)]
 pub(super) struct Draft {
     pub before: Arc<Sheet>,
     pub sheet: Sheet,
     pub intent: Option<Intent>,
 }
 
+#[derive(Clone)]
 pub(super) enum Intent {
     Do(Deed, Signature),
     Await(Deed),
 }
 
 impl<'a> Work<'a> {
-    pub fn new(state: &'a mut dyn State, occasion: &Occasion<'a>, reason: Option<String>) -> Self {
+    pub fn new(state: &'a mut dyn State, occasion: Occasion<'a>, reason: Option<String>) -> Self {
         Self {
             state: Overlay::new(state),
+            occasion,
             sender: occasion.sender,
             check: occasion.check,
             old_settings: occasion.settings,

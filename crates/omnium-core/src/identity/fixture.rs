@@ -89,7 +89,7 @@ fn compare(
     (is_same || overlaps || cannot_tell).then_some(Candidate {
         record,
         gap,
-        fits: is_same && gap <= CLOSE,
+        fits: is_same && gap <= CLOSE && (sports.is_some() || bears_out.is_empty()),
         bears_out,
         unmatched,
     })

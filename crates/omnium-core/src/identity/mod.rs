@@ -34,6 +34,9 @@ pub enum Identity {
 pub struct OwnKey {
     pub source: SourceCode,
     pub text: String,
+    /// Whether a person has said what it stands for, which then outlasts its claims.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub by_hand: bool,
 }
 
 impl Sheet {

@@ -2,6 +2,8 @@
 
 use crate::text::slug;
 
+/// Like a number, such a word tells a club's teams apart.
+const SQUADS: &[&str] = &["women", "womens", "ladies", "men", "mens", "youth", "junior", "juniors", "reserves", "ii"];
 const MOST_WORDS: usize = 12;
 const LETTERS_A_SLIP: usize = 7;
 const LETTERS_OF_A_STEM: usize = 3;
@@ -12,7 +14,7 @@ pub struct Name(Vec<String>);
 /// How well two names fit, worst first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Fit {
-    /// A letter or two apart. Only a person can tell.
+    /// A letter or two apart, or perhaps another squad. Only a person can tell.
     Similar,
     /// `N. Okafor` for `Nneka Okafor`, or `Man Utd`. A fixture can bear it out.
     Shortened,
@@ -77,7 +79,14 @@ impl Name {
             return Some(Fit::Same);
         }
         if self.shortens(other) || other.shortens(self) {
-            return Some(Fit::Shortened);
+            let squad = |name: &Self| {
+                name.0
+                    .iter()
+                    .filter(|word| is_number(word) || SQUADS.contains(&word.as_str()))
+                    .cloned()
+                    .collect::<Vec<_>>()
+            };
+            return Some(if squad(self) == squad(other) { Fit::Shortened } else { Fit::Similar });
         }
         let numbers = |name: &Self| name.0.iter().filter(|word| is_number(word)).cloned().collect::<Vec<_>>();
         let (own, theirs) = (self.0.concat(), other.0.concat());
@@ -105,6 +114,8 @@ mod tests {
             ("Harb Utd", "Harbour United", Some(Fit::Shortened)),
             ("Korea", "Korea Republic", Some(Fit::Shortened)),
             ("Alderlamd", "Alderland", Some(Fit::Similar)),
+            ("Spain U21", "Spain", Some(Fit::Similar)),
+            ("Harbour Women", "Harbour", Some(Fit::Similar)),
             ("Iran", "Iraq", None),
             ("Austria", "Australia", None),
             ("Harbour Rovers 1", "Harbour Rovers 12", None),

@@ -98,7 +98,8 @@ pub(crate) fn candidates(
         return Ok(vec![Candidate { record: super::home(state, &org)?, fit: Some(Fit::Same), likeness: 1.0 }]);
     }
 
-    let org = RecordRef::in_value(Kind::Org, sheet.stated(Known::Org)).map(|org| state.sheet(&org)).transpose()?;
+    let stated_org = RecordRef::in_value(Kind::Org, sheet.stated(Known::Org));
+    let org = stated_org.as_ref().map(|org| state.sheet(org)).transpose()?;
     let org = org.as_ref().and_then(|org| if let Some(Identity::Linked(id)) = &org.identity { Some(id) } else { None });
     let found: Vec<RecordRef> = found.into_iter().collect();
     let mut candidates = Vec::new();
@@ -112,9 +113,13 @@ pub(crate) fn candidates(
         let theirs = held.names();
         let pairs = || names.iter().flat_map(|own| theirs.iter().map(move |their| (own, their)));
         let likeness = pairs().map(|(own, their)| own.likeness(their)).fold(0.0, f64::max);
+        // An org that is not linked may be theirs under another name, or another country.
+        let has_other_org =
+            org.is_none() && stated_org.is_some() && held.published.as_ref().is_some_and(|held| held.org().is_some());
+        let fit = pairs().filter_map(|(own, their)| own.fit(their)).max();
         candidates.push(Candidate {
             record: other.clone(),
-            fit: pairs().filter_map(|(own, their)| own.fit(their)).max(),
+            fit: fit.map(|fit| if has_other_org { fit.min(Fit::Shortened) } else { fit }),
             likeness,
         });
     }

@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::archive::{Archive, Piece, damaged};
+use super::clash::Clashes;
 use super::stored::Stored;
 use super::{MOST_REJECTED_IN_REPLY, Origin};
 use crate::view::whole_micros;
@@ -86,7 +87,7 @@ impl Engine {
         let (input, reader) = stored.reading(&settings)?;
         let (mut rows, mut rejected, mut pieces, mut left_out, mut last_line) =
             (Archive::default(), Vec::new(), Vec::new(), BTreeSet::new(), 0);
-        let (lookup, failed_lookup) = self.lookup(competition);
+        let ((lookup, failed_lookup), mut clashes) = (self.lookup(competition), Clashes::default());
         let name =
             Some(stored.run.file.clone()).filter(|name| !name.is_empty()).unwrap_or_else(|| "the body".to_owned());
         for payload in payloads {
@@ -101,6 +102,7 @@ impl Engine {
                                 .into_iter()
                                 .take(MOST_WARNINGS.saturating_sub(left_out.len())),
                         );
+                        clashes.note(line, &row);
                         (Some(row.record), None)
                     }
                     Err(Fault { cause, hint }) => {
@@ -145,9 +147,12 @@ impl Engine {
             .warnings
             .extend(left_out.iter().map(|what| format!("{} may not send {what}, which was left out", input.title)));
         rows.close();
-        (stored.rows, stored.is_complete) = (rows.root(&mut pieces), input.complete);
-        rejected.sort_by_key(|rejected| rejected.line);
-        Ok(Ok(Gathered { stored, rows, rejected, pieces }))
+        stored.is_complete = input.complete;
+        let mut gathered = Gathered { stored, rows, rejected, pieces };
+        clashes.reject(&mut gathered)?;
+        gathered.stored.rows = gathered.rows.root(&mut gathered.pieces);
+        gathered.rejected.sort_by_key(|rejected| rejected.line);
+        Ok(Ok(gathered))
     }
 
     /// Stores all but the last commit's worth, which goes in with the run itself.

@@ -2,6 +2,7 @@
 
 mod alerts;
 mod archive;
+mod clash;
 mod drive;
 mod gather;
 mod import;

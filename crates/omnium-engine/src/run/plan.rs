@@ -22,6 +22,8 @@ use crate::rehearse::Rehearsed;
 use crate::view::{self, View};
 
 const ROWS_A_WINDOW: usize = 20_000;
+/// A run that is approved late is withdrawn by each of this many later ones, so that retracting some revives nothing.
+const MOST_LATER_RUNS: usize = 20;
 
 /// All that the batches of a run follow from.
 pub(super) struct Plan {
@@ -33,8 +35,8 @@ pub(super) struct Plan {
     to_unsay: BTreeSet<RecordRef>,
     /// What a complete run withdraws if it leaves it out.
     to_list: BTreeSet<RecordRef>,
-    /// A complete run that has been applied after this one's place, and its records.
-    later: Option<(Turn, BTreeSet<RecordRef>)>,
+    /// The complete runs that have been applied after this one's place, each with its records.
+    later: Vec<(Turn, BTreeSet<RecordRef>)>,
 }
 
 /// Some of a run's rows, and the turn that they take if it is not the run's own.
@@ -78,7 +80,7 @@ impl Plan {
             Arc::new(view::settings_at(view.db, view.id, stored.run.mapping_version)?)
         };
         let mut plan =
-            Self { stored, rows, settings, to_unsay: BTreeSet::new(), to_list: BTreeSet::new(), later: None };
+            Self { stored, rows, settings, to_unsay: BTreeSet::new(), to_list: BTreeSet::new(), later: Vec::new() };
         let stored = &plan.stored;
         if stored.retracted_by.is_some() || stored.run.replay_of.is_some() {
             plan.to_unsay = view.records_spoken_of(&stored.run, Some(stored.turn.place))?;
@@ -86,10 +88,8 @@ impl Plan {
         if stored.is_complete && stored.retracted_by.is_none() {
             plan.to_list = view.records_spoken_of(&stored.run, None)?;
             let has_place = stored.run.id.is_some() || stored.run.replay_of.is_some();
-            let later = view.latest_runs(stored, RunStatus::Applied, 1)?.pop();
-            if let Some(later) =
-                later.filter(|later| has_place && later.is_complete && later.turn.place > stored.turn.place)
-            {
+            let latest = view.latest_runs(stored, RunStatus::Applied, if has_place { MOST_LATER_RUNS } else { 0 })?;
+            for later in latest.into_iter().filter(|later| later.is_complete && later.turn.place > stored.turn.place) {
                 let rows = view.archive(&later.rows)?;
                 let listed = Self {
                     stored: later.clone(),
@@ -97,13 +97,13 @@ impl Plan {
                     settings: plan.settings.clone(),
                     to_unsay: BTreeSet::new(),
                     to_list: BTreeSet::new(),
-                    later: None,
+                    later: Vec::new(),
                 };
                 let mut records = BTreeSet::new();
                 listed
                     .parts()
                     .try_for_each(|part| part.map(|part| records.extend(part.0.into_iter().map(|row| row.record))))?;
-                plan.later = Some((Turn { previous: None, ..later.turn }, records));
+                plan.later.push((Turn { previous: None, ..later.turn }, records));
             }
         }
         Ok(plan)
@@ -161,7 +161,7 @@ impl Plan {
             }
             said.retain(|row| self.stored.chosen.as_ref().is_none_or(|chosen| chosen.contains(&row.record)));
             let mut parts = Vec::new();
-            if let Some((turn, listed)) = &self.later {
+            for (turn, listed) in &self.later {
                 let omitted = first_seen
                     .iter()
                     .filter(|record| !listed.contains(record) && !self.to_list.contains(record))

@@ -21,6 +21,7 @@ use crate::intake::{Intake, Taken};
 const STDIN: &str = "-";
 const MOST_SAMPLE_ROWS: usize = 3;
 const MOST_SAMPLE_FIELDS: usize = 30;
+const MOST_SAMPLE_CHARS: usize = 56;
 const REDRAW: Duration = Duration::from_millis(100);
 
 #[derive(Args)]
@@ -129,10 +130,13 @@ fn fields(row: &Value) -> Vec<String> {
     match row {
         Value::Null => Vec::new(),
         Value::Array(lines) => lines.iter().take(2).flat_map(fields).collect(),
-        Value::Object(members) => {
-            members.iter().map(|(name, value)| shorten(&format!("{name}: {}", describe(value)), 56)).collect()
-        }
-        other => vec![shorten(&describe(other), 56)],
+        Value::Object(members) => members
+            .iter()
+            .map(|(name, value)| (name, describe(value)))
+            .filter(|(_, text)| !text.is_empty())
+            .map(|(name, text)| shorten(&format!("{name}: {text}"), MOST_SAMPLE_CHARS))
+            .collect(),
+        other => vec![shorten(&describe(other), MOST_SAMPLE_CHARS)],
     }
 }
 

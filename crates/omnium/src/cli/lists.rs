@@ -144,7 +144,11 @@ impl Listed for Run {
     const COLUMNS: &[&str] = &["run", "started", "source", "input", "status", "file", "outcome"];
     fn cells(&self) -> Vec<String> {
         let Self { id, status, source, input, file, started, counts, error, .. } = self;
-        let (id, outcome) = (id.unwrap_or_default().to_string(), error.clone().unwrap_or_else(|| summary(counts)));
+        let (id, outcome) = (
+            id.unwrap_or_default().to_string()
+                + &self.replay_of.map(|run| format!(" (replays {run})")).unwrap_or_default(),
+            error.clone().unwrap_or_else(|| summary(counts)),
+        );
         vec![id, time(*started), source.to_string(), input.clone(), status.to_string(), file.clone(), outcome]
     }
 }

@@ -43,6 +43,9 @@ pub(super) fn dry_run_ending(files: Option<&Vec<String>>) -> String {
 pub(super) fn held(competition: &str, run: &Run) -> String {
     match (run.held_because.as_ref().filter(|_| run.status == RunStatus::Held), run.id) {
         (None, _) => String::new(),
+        (Some(why), None) if run.replay_of.is_some() => {
+            format!("{}It would be held: {why}.\n", run.changes.as_deref().map(changes).unwrap_or_default())
+        }
         (Some(why), None) => format!("It would be held: {why}.\n"),
         (Some(why), Some(id)) => format!(
             "Held, and nothing published: {why}.\nDecide with omnium approve-run {competition} {id}, or discard-run.\n"

@@ -120,7 +120,8 @@ fn a_complete_run_with_under_half_its_rows_is_held_and_approving_it_late_brings_
     let desk = complete();
     let held = desk.load("site/a", rows(0..5, &live(0, 0))).run("site/a", rows(8..10, &live(0, 0)));
     assert!(held.held_because.unwrap().contains("2 good rows where the last run had 5"));
-    desk.load("site/a", rows(0..5, &live(1, 0))).command(on_run("approve_run", held.id));
+    desk.load("site/a", rows(0..5, &live(1, 0))).load("site/a", rows(0..5, &live(1, 0)));
+    desk.command(on_run("approve_run", held.id)).command(on_run("retract_run", Some(4)));
     assert_eq!(column(&desk.list("fixture"), "id"), json!(["M0", "M1", "M2", "M3", "M4"]));
 }
 

@@ -204,3 +204,99 @@ fn a_merged_fixtures_file_follows_the_one_that_stays() {
     );
     assert_eq!(desk.feed_text("fixture/M2.json"), desk.feed_text("fixture/M1.json"));
 }
+
+fn last_run(desk: &Desk) -> Value {
+    json!({"type": "retract_run", "run": desk.read(|view| view.runs(&Paging::ALL))["items"].as_array().unwrap().len()})
+}
+
+#[test]
+fn a_source_that_shares_keys_and_comes_second_makes_no_twin() {
+    let desk = Desk::with(&format!("{}own_keys = true{}", sources(["wire"]), sources(["site"])));
+    desk.load("wire", game("1", "12:00", "Harb Utd", "Cote Rouge").to_string());
+    let sides = json!([{"competitor": "home", "name": "Harbour United"}, {"competitor": "away", "name": "Côte Rouge"}]);
+    desk.claim("site", "M1", json!({"sport": "hockey", "start": "2026-09-27T12:00:00Z", "sides": sides})).expect(
+        "M1",
+        "result",
+        score(2, 1),
+        from("wire"),
+    );
+    assert_eq!(
+        (count(&desk), review(&desk), desk.show(&own("fixture", "wire", "1"))),
+        ([1, 2], json!([]), desk.show("M1"))
+    );
+}
+
+#[test]
+fn a_fixture_that_waits_is_linked_when_the_held_one_moves_to_fit_it() {
+    let desk = desk();
+    desk.load("wire", game("1", "14:00", "Harbour United", "Cote Rouge").to_string()).expect_alerts(&["rows_waiting"]);
+    desk.claim("site", "M1", json!({"start": "2026-09-27T14:00:00Z"}))
+        .expect("M1", "result", score(2, 1), from("wire"))
+        .expect_alerts(&[]);
+}
+
+#[test]
+fn a_namesake_from_another_country_is_not_linked() {
+    let desk = desk();
+    desk.claim("site", "participant/li", json!({"name": "Li Wei", "org": "ALD"}));
+    let waiting = |key: &str, org: &str| {
+        desk.run("wire", row(key, json!({"name": "Li Wei", "org": org})).to_string()).counts.waiting
+    };
+    assert_eq!((waiting("participant/x", "BRV"), waiting("participant/y", "ALD")), (1, 0));
+}
+
+#[test]
+fn retracting_a_run_forgets_the_links_that_it_made() {
+    let desk = desk();
+    let named = |first: &str, second: &str| {
+        with(
+            game("1", "12:00", "t1", "t2"),
+            json!({"sides": [{"competitor": "t1", "name": first}, {"competitor": "t2", "name": second}]}),
+        )
+        .to_string()
+    };
+    desk.load("wire", named("Cote Rouge", "Harbour United")).command(last_run(&desk));
+    desk.load("wire", named("Harbour United", "Cote Rouge")).expect("M1", "result", score(2, 1), from("wire"));
+}
+
+#[test]
+fn a_run_can_be_retracted_while_a_later_row_waits() {
+    let desk = desk();
+    let at =
+        |venue: &str, away: &str| with(game("1", "12:00", "Harbour United", away), json!({"venue": venue})).to_string();
+    let bad = last_run(desk.load("wire", at("Good", "Cote Rouge")).load("wire", at("Bad", "Cote Rouge")));
+    desk.load("wire", at("Later", "Dunmarc Dunmark")).command(bad).expect("M1", "venue", "Good", from("wire"));
+}
+
+#[test]
+fn a_link_that_lets_through_what_a_guard_would_hold_takes_a_supervisor() {
+    let desk = desk();
+    desk.command(json!({"type": "set_setting", "key": "competition.guards.most_reopened", "value": 0})).claim(
+        "site",
+        "M1",
+        finished(1, 0),
+    );
+    desk.load("wire", with(game("1", "12:00", "The Gulls", "Cote Rouge"), json!({"status": "live"})).to_string());
+    assert!(
+        desk.refuses("operator", link("The Gulls", Some("participant/home")), Code::Forbidden)
+            .cause
+            .contains("would reopen 1")
+    );
+    desk.command(link("The Gulls", Some("participant/home"))).expect("M1", "status", "live", from("wire"));
+}
+
+#[test]
+fn claims_under_merged_ids_count_in_their_sources_one_order() {
+    let desk = Desk::with("[[source]]\ncode = 'site'\norder = 'number'");
+    let say =
+        |key: &str, number: u32, venue: &str| desk.claim("site", key, json!({"venue": venue, "source_number": number}));
+    say("M1", 12, "A");
+    say("M2", 2, "B").command(json!({"type": "merge", "record": "fixture/M2", "into": "fixture/M1"}));
+    say("M2", 5, "C").expect("M1", "venue", "A", from("site"));
+    say("M2", 13, "C").expect("M1", "venue", "C", from("site")).command(last_run(&desk)).expect(
+        "M1",
+        "venue",
+        "A",
+        from("site"),
+    );
+}

@@ -130,3 +130,18 @@ fn a_server_finishes_the_run_of_a_process_that_was_killed() {
     eventually("the run is applied", || (run()["status"] == "applied").then_some(()));
     assert_eq!((&run()["counts"]["changed"], desk.list("fixture").as_array().unwrap().len()), (&json!(8_000), 8_000));
 }
+
+#[test]
+fn two_native_rows_that_give_one_key_to_different_sports_are_both_rejected() {
+    let desk = Desk::with_sources(["feed"]);
+    let run = desk.run(
+        "feed",
+        json!(
+            [("F1", "hockey"), ("F2", "judo"), ("F1", "judo"), ("F2", "judo")]
+                .map(|(key, sport)| row(key, json!({"sport": sport})))
+        )
+        .to_string(),
+    );
+    assert_eq!((run.counts.rejected, column(&desk.list("fixture"), "id")), (2, json!(["F2"])));
+    assert!(run.rejected_rows[0].hint.contains("both the sport and the code"));
+}

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use self::fold::{Effect, Folding};
 pub use self::plan::{Batch, Received, Speech};
 use super::work::Work;
-use super::{ChangedRecord, Decision, identify};
+use super::{ChangedRecord, Decision, adopt, identify};
 use crate::claim::Claim;
 use crate::field::Field;
 use crate::id::{RecordRef, SourceCode};
@@ -59,11 +59,11 @@ pub(super) fn receive(mut work: Work<'_>, batch: &Batch) -> Result<Decision, Ref
     let mut effects = Vec::new();
     for (row, claim) in batch.rows.iter().zip(claims) {
         if let Some(text) = &row.key {
-            folding
-                .work
-                .draft(&row.record)?
-                .sheet
-                .give_key(OwnKey { source: batch.source.clone(), text: text.clone() });
+            folding.work.draft(&row.record)?.sheet.give_key(OwnKey {
+                source: batch.source.clone(),
+                text: text.clone(),
+                by_hand: false,
+            });
         }
         match row.speech {
             Speech::Unsaying => folding.unsay(&row.record)?,
@@ -77,8 +77,10 @@ pub(super) fn receive(mut work: Work<'_>, batch: &Batch) -> Result<Decision, Ref
             said.keep_what_came_back(earlier);
         }
     }
-    work.drafts.retain(|_, draft| draft.sheet != *draft.before);
+    // A repeat under one id can outrank a claim under another.
+    work.drafts.retain(|_, draft| draft.sheet != *draft.before || draft.sheet.as_said.is_some());
     identify::after_claims(&mut work)?;
+    adopt::after_shared_claims(&mut work)?;
 
     effects.retain(|(row, _)| row.number > 0);
     let mut homes = Vec::new();

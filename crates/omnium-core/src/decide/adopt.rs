@@ -1,0 +1,75 @@
+//! A source that shares keys can come second. What it brings may be what a placeholder stood for, or what a key waited
+//! for, so those are decided again.
+
+use std::collections::BTreeSet;
+
+use super::identify;
+use super::work::Work;
+use crate::field::Known;
+use crate::id::{Kind, RecordRef};
+use crate::identity::Identity;
+use crate::overlay::Overlay;
+use crate::sheet::Sheet;
+use crate::state::{Read, State};
+use crate::tag::Tag;
+
+const TELLING: [Known; 6] = [Known::Name, Known::Sport, Known::Day, Known::Start, Known::Sides, Known::Org];
+
+fn tells_more(before: &Sheet, after: &Sheet) -> bool {
+    let differs = |(source, said): (_, &crate::claim::Said)| {
+        TELLING.iter().any(|field| {
+            said.get(&(*field).into()) != before.sources.get(source).and_then(|earlier| earlier.get(&(*field).into()))
+        })
+    };
+    after.key.is_none() && after.sources.iter().any(differs)
+}
+
+/// Matching reads published records, so the batch is first settled on a copy.
+pub(super) fn after_shared_claims(work: &mut Work<'_>) -> Read<()> {
+    let is_news =
+        work.settings.has_own_keys() && work.drafts.values().any(|draft| tells_more(&draft.before, &draft.sheet));
+    let listed = if is_news { work.state.tagged(&[Tag::to_review()])?.concat() } else { Vec::new() };
+    if listed.is_empty() {
+        return Ok(());
+    }
+    let (occasion, drafts) = (work.occasion, work.drafts.clone());
+    let mut copy = Overlay::new(&mut work.state);
+    let mut first = Work::new(&mut copy, occasion, None);
+    first.drafts = drafts;
+    let settled = first.settle()?;
+    copy.absorb(&settled);
+
+    let mut tags = Vec::new();
+    for changed in settled.records.iter().filter(|changed| tells_more(&changed.before, &changed.after)) {
+        tags.extend(
+            changed
+                .after
+                .published
+                .as_ref()
+                .and_then(|published| published.day(&occasion.settings.timezone))
+                .map(Tag::day),
+        );
+        tags.extend(changed.after.names().iter().filter(|_| changed.record.kind != Kind::Fixture).map(Tag::named));
+    }
+    let near: BTreeSet<RecordRef> = copy.tagged(&tags)?.into_iter().flatten().collect();
+    let mut open = BTreeSet::new();
+    for (record, published) in listed.iter().zip(copy.published(&listed)?) {
+        open.extend(published.is_none().then(|| record.clone()));
+    }
+    for record in near {
+        open.extend(identify::is_loose(&mut copy, &record)?.then_some(record));
+    }
+    let mut second = Work::new(&mut copy, occasion, None);
+    identify::decide(&mut second, open, BTreeSet::new())?;
+    let decided = second
+        .drafts
+        .into_iter()
+        .filter(|(_, draft)| draft.sheet.identity != draft.before.identity && draft.before.redirect().is_none());
+    let decided: Vec<(RecordRef, Identity)> =
+        decided.filter_map(|(record, draft)| Some((record, draft.sheet.identity?))).collect();
+
+    let moved = decided.iter().map(|(record, _)| record.clone()).collect();
+    work.drafts.keys().cloned().collect::<Vec<_>>().iter().try_for_each(|record| work.update(record, |_| ()))?;
+    decided.into_iter().try_for_each(|(record, identity)| work.identify(&record, Some(identity)))?;
+    identify::decide(work, BTreeSet::new(), moved)
+}

@@ -1,0 +1,59 @@
+//! Two rows of one run that give one key to different things. Neither may replace the other, so both are rejected.
+
+use std::collections::{BTreeMap, HashMap};
+use std::hash::{BuildHasher, RandomState};
+
+use omnium_core::digest::to_json;
+use omnium_core::field::Known;
+use omnium_core::id::RecordRef;
+use omnium_core::row::{Rejected, Row};
+use omnium_core::state::Read;
+
+use super::MOST_REJECTED_IN_REPLY;
+use super::archive::Archive;
+use super::gather::{Gathered, KeptRow, kept_rows};
+
+const MEND: &str = "give each its own key, such as one made of both the sport and the code";
+
+/// It holds hashes, since a run can have millions of records.
+#[derive(Default)]
+pub(super) struct Clashes {
+    hasher: RandomState,
+    first: HashMap<u64, (u32, u32)>,
+    causes: BTreeMap<RecordRef, String>,
+}
+
+impl Clashes {
+    pub fn note(&mut self, line: u64, row: &Row) {
+        let stated = |field: Known| Some((field, row.statement.fields.get(&field.into())?.as_str()?));
+        let Some((field, value)) = stated(Known::Sport).or_else(|| stated(Known::Type)) else { return };
+        let this = (self.hasher.hash_one(value) as u32, line as u32);
+        let (first, first_line) = *self.first.entry(self.hasher.hash_one(&row.record)).or_insert(this);
+        if first != this.0 {
+            let cause = || format!("lines {first_line} and {line} have the same key, and each gives another {field}");
+            self.causes.entry(row.record.clone()).or_insert_with(cause);
+        }
+    }
+
+    pub fn reject(self, gathered: &mut Gathered) -> Read<()> {
+        if self.causes.is_empty() {
+            return Ok(());
+        }
+        let mut rows = Archive::default();
+        for row in kept_rows(&gathered.rows) {
+            let (_, line, mut row): (_, _, KeptRow) = row?;
+            if let Some(cause) =
+                row.record.as_ref().and_then(|record| self.causes.get(record)).filter(|_| row.fault.is_none())
+            {
+                row.fault = Some((cause.clone(), MEND.to_owned()));
+                gathered.stored.run.counts.rejected += 1;
+                let listed = || Rejected { line, cause: cause.clone(), hint: MEND.to_owned(), raw: row.raw.clone() };
+                gathered.rejected.extend((gathered.rejected.len() < MOST_REJECTED_IN_REPLY).then(listed));
+            }
+            rows.add((to_json(&row) + "\n").as_bytes());
+        }
+        rows.close();
+        gathered.rows = rows;
+        Ok(())
+    }
+}

@@ -2,6 +2,9 @@
 //! the store.
 
 pub mod deliver;
+mod http;
 pub mod import;
 pub mod pull;
 mod secret;
+mod signature;
+mod tls;

@@ -116,10 +116,20 @@ fn send(engine: &Engine, competition: &str, code: &str, url: &str) -> Result<Tur
         return Ok(Turn::Idle);
     }
     let (mut sent, mut error) = (Vec::new(), None);
+    let mut link = deliver::Link::new(&destination.transport);
     for due in due {
-        match deliver::send(&destination, &due.file, due.body.as_bytes()) {
+        let (name, body) = (due.file.to_string(), due.body.as_bytes().to_vec().into());
+        let parcel = deliver::Parcel {
+            id: name.clone(),
+            name,
+            version: due.version,
+            content_type: "application/json",
+            body,
+            now: engine.now(),
+        };
+        match tokio::runtime::Handle::current().block_on(link.send(&parcel)) {
             Ok(()) => sent.push((due.file, due.version)),
-            Err(failure) => error = error.or(Some(failure)),
+            Err(failure) => error = error.or(Some(failure.cause)),
         }
     }
     let has_moved = !sent.is_empty();

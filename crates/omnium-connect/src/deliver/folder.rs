@@ -1,19 +1,97 @@
-//! `file://`: a folder on this host.
+//! `file://`: a folder on this host, which may be a mount that hangs.
 
-use std::fs::{self, File, Permissions};
-use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Write};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError, Weak};
 
-/// Writes beside the file and renames, so that a reader sees the old bytes or the new. Both steps are synced, since a
-/// file that is recorded as delivered is not sent again.
-pub(super) fn replace(path: &Path, body: &[u8]) -> io::Result<()> {
+use async_trait::async_trait;
+use tokio::sync::oneshot;
+
+use super::{Opened, Parcel, Session, Snag, Step, Tether, Trail, names};
+
+type Turn = tokio::sync::Mutex<()>;
+
+/// A call to a disk cannot be stopped. Each folder has one thread at a time, whichever link started it, so threads do
+/// not pile up behind a hung disk and an old write cannot end after a newer one.
+static TURNS: Mutex<BTreeMap<PathBuf, Weak<Turn>>> = Mutex::new(BTreeMap::new());
+
+struct Folder {
+    root: PathBuf,
+    turn: Arc<Turn>,
+}
+
+pub(super) async fn open(root: &Path, trail: &mut Trail) -> Result<Opened, Snag> {
+    trail.enter(Step::Folder);
+    let (folder, path) = (Folder { root: root.to_owned(), turn: turn_of(root) }, root.to_owned());
+    let made = folder.in_turn(move |_| fs::create_dir_all(path)).await;
+    made.map_err(|error| refusal("make the folder", root, &error))?;
+    trail.pass(Step::Folder, || format!("{} is there", root.display()));
+    Ok((Box::new(folder), Tether::default()))
+}
+
+fn turn_of(root: &Path) -> Arc<Turn> {
+    let mut turns = TURNS.lock().unwrap_or_else(PoisonError::into_inner);
+    turns.retain(|_, turn| turn.strong_count() > 0);
+    let turn = turns.get(root).and_then(Weak::upgrade).unwrap_or_default();
+    turns.insert(root.to_owned(), Arc::downgrade(&turn));
+    turn
+}
+
+impl Folder {
+    /// `work` can ask whether the send has been dropped. The thread is not the runtime's, which would wait for it on exit.
+    async fn in_turn(&self, work: impl FnOnce(&dyn Fn() -> bool) -> io::Result<()> + Send + 'static) -> io::Result<()> {
+        let turn = self.turn.clone().lock_owned().await;
+        let (tell, told) = oneshot::channel();
+        std::thread::Builder::new().name("folder".to_owned()).spawn(move || {
+            let done = work(&|| tell.is_closed());
+            drop(turn);
+            drop(tell.send(done));
+        })?;
+        told.await.map_err(io::Error::other)?
+    }
+}
+
+#[async_trait]
+impl Session for Folder {
+    async fn put(&mut self, parcel: &Parcel, _: &mut Trail) -> Result<(), Snag> {
+        let (part, path) = (self.root.join(names::part(&parcel.name)), self.root.join(&parcel.name));
+        let body = parcel.body.clone();
+        let put = self.in_turn(move |is_dropped| replace(&part, &path, &body, is_dropped)).await;
+        put.map_err(|error| refusal("write", &self.root.join(&parcel.name), &error))
+    }
+
+    async fn remove(&mut self, name: &str, _: &mut Trail) -> Result<(), Snag> {
+        let path = self.root.join(name);
+        let removed = self.in_turn(move |_| fs::remove_file(path)).await;
+        removed.map_err(|error| refusal("remove", &self.root.join(name), &error))
+    }
+}
+
+/// Both the bytes and the rename are synced, since a file that is recorded as delivered is not sent again.
+fn replace(part: &Path, path: &Path, body: &[u8], is_dropped: &dyn Fn() -> bool) -> io::Result<()> {
     let folder = path.parent().unwrap_or(path);
     fs::create_dir_all(folder)?;
-    let as_the_umask_allows = Permissions::from_mode(0o666);
-    let mut part = tempfile::Builder::new().prefix(".omnium-").permissions(as_the_umask_allows).tempfile_in(folder)?;
-    part.write_all(body)?;
-    part.as_file().sync_data()?;
-    part.persist(path)?;
+    drop(fs::remove_file(part));
+    let mut file = File::create_new(part)?;
+    let written = file.write_all(body).and_then(|()| file.sync_data());
+    if fs::symlink_metadata(part)?.ino() != file.metadata()?.ino() {
+        return Err(io::Error::other("another process is writing the same file"));
+    }
+    let renamed =
+        written.and_then(|()| if is_dropped() { Err(ErrorKind::Interrupted.into()) } else { fs::rename(part, path) });
+    renamed.inspect_err(|_| drop(fs::remove_file(part)))?;
     File::open(folder)?.sync_all()
+}
+
+fn refusal(verb: &str, path: &Path, error: &io::Error) -> Snag {
+    let cause = format!("cannot {verb} {}: {error}", path.display());
+    match error.kind() {
+        ErrorKind::StorageFull | ErrorKind::QuotaExceeded => {
+            Snag::new(format!("the disk is full: {cause}"), "free some space on it, or raise the quota")
+        }
+        _ => Snag::new(cause, "check that the path is a folder that omnium's user may write in"),
+    }
 }

@@ -1,17 +1,167 @@
-//! Puts one feed file at one destination, whole or not at all.
+//! Puts files at one destination, whole or not at all. Each transport is a `Session`; the limits, the reuse of a
+//! connection and the masking of secrets are here, once.
 
+mod check;
 mod folder;
+mod ftp;
+mod http;
+mod names;
+mod s3;
+mod sftp;
+mod snag;
+mod socket;
+mod trail;
+mod webhook;
 
-use omnium_core::feed::FeedFile;
-use omnium_core::settings::{Destination, Transport};
+use async_trait::async_trait;
+use bytes::Bytes;
+use jiff::{SignedDuration, Timestamp};
+use omnium_core::settings::{Transport, TransportKind};
+use omnium_core::text::shorten;
+use tokio::time::timeout;
 
-/// The error is for a person, and holds no secret.
-pub fn send(destination: &Destination, file: &FeedFile, body: &[u8]) -> Result<(), String> {
-    match &destination.transport {
-        Transport::Folder(root) => {
-            let path = root.join(file.to_string());
-            folder::replace(&path, body).map_err(|error| format!("cannot write {}: {error}", path.display()))
+pub use self::check::{Checked, test};
+use self::snag::{Reach, Snag};
+use self::socket::Tether;
+use self::trail::{Step, Trail};
+
+const MOST_CAUSE_CHARS: usize = 500;
+
+pub struct Parcel {
+    pub name: String,
+    pub version: i64,
+    /// For `webhook-id`: the same on each retry, and new for each version.
+    pub id: String,
+    pub content_type: &'static str,
+    pub body: Bytes,
+    pub now: Timestamp,
+}
+
+/// It is for a person, and holds no secret.
+#[derive(Clone, Debug)]
+pub struct Failure {
+    pub step: &'static str,
+    pub cause: String,
+    pub hint: String,
+    /// No file would get through now.
+    pub is_of_host: bool,
+    pub retry_after: Option<SignedDuration>,
+    /// A webhook has asked for nothing more to be sent.
+    pub is_gone: bool,
+}
+
+/// A connection that is signed in.
+#[async_trait]
+trait Session: Send {
+    async fn put(&mut self, parcel: &Parcel, trail: &mut Trail) -> Result<(), Snag>;
+
+    async fn remove(&mut self, name: &str, trail: &mut Trail) -> Result<(), Snag>;
+
+    /// Whether it is known to be good for no further send.
+    fn is_spent(&self) -> bool {
+        false
+    }
+}
+
+type Opened = (Box<dyn Session>, Tether);
+
+async fn open(transport: &Transport, trail: &mut Trail) -> Result<Opened, Snag> {
+    match &transport.kind {
+        TransportKind::Folder(root) => folder::open(root, trail).await,
+        TransportKind::S3(settings) => s3::open(settings, trail).await,
+        TransportKind::Sftp(settings) => sftp::open(settings, trail).await,
+        TransportKind::Ftp(settings) => ftp::open(settings, transport.connect_timeout, trail).await,
+        TransportKind::Webhook(settings) => webhook::open(settings, trail).await,
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Job<'a> {
+    Put(&'a Parcel),
+    Remove(&'a str),
+}
+
+/// The way to one destination. It connects when it must, and keeps the connection for the next send.
+pub struct Link {
+    transport: Transport,
+    /// A send takes it out, so that a send that is dropped takes its connection with it.
+    idle: Option<Opened>,
+}
+
+impl Link {
+    pub fn new(transport: &Transport) -> Self {
+        Self { transport: transport.clone(), idle: None }
+    }
+
+    /// Dropping the future cuts the connection, and discards whatever has not left this host.
+    pub async fn send(&mut self, parcel: &Parcel) -> Result<(), Failure> {
+        let mut trail = Trail::for_send();
+        let sent = match names::check(&parcel.name) {
+            Ok(()) => self.work(Job::Put(parcel), &mut trail).await,
+            Err(snag) => Err(snag.at(Step::Write)),
+        };
+        sent.map_err(|snag| self.failure(snag, &trail))
+    }
+
+    /// Closes an idle connection.
+    pub fn rest(&mut self) {
+        if let Some((_, tether)) = self.idle.take() {
+            tether.release();
         }
-        Transport::Remote => Err("this version of omnium delivers to file:// only".to_owned()),
+    }
+
+    async fn work(&mut self, job: Job<'_>, trail: &mut Trail) -> Result<(), Snag> {
+        if let Some(reused) = self.idle.take() {
+            match self.work_on(reused, job, trail).await {
+                Err(snag) if snag.reach == Reach::Connection => {}
+                done => return done,
+            }
+        }
+        let limit = self.transport.connect_timeout;
+        // Boxed, or every idle sender would hold room for the largest handshake.
+        let opened = timeout(limit.unsigned_abs(), Box::pin(open(&self.transport, trail))).await;
+        let opened = opened.unwrap_or_else(|_| Err(Snag::late("connect_timeout", limit))).map_err(Snag::of_host)?;
+        self.work_on(opened, job, trail).await
+    }
+
+    async fn work_on(&mut self, (mut session, tether): Opened, job: Job<'_>, trail: &mut Trail) -> Result<(), Snag> {
+        let work = match job {
+            Job::Put(parcel) => {
+                trail.enter(Step::Write);
+                session.put(parcel, trail)
+            }
+            Job::Remove(name) => {
+                trail.enter(Step::Remove);
+                session.remove(name, trail)
+            }
+        };
+        let limit = self.transport.send_timeout;
+        let done = timeout(limit.unsigned_abs(), work).await.unwrap_or_else(|_| Err(Snag::late("send_timeout", limit)));
+        match done.as_ref().map_err(|snag| snag.reach) {
+            Ok(()) | Err(Reach::File) if !session.is_spent() => self.idle = Some((session, tether)),
+            Ok(()) => tether.release(),
+            Err(_) => {}
+        }
+        done
+    }
+
+    fn failure(&self, snag: Snag, trail: &Trail) -> Failure {
+        // A server's own words may be in it, and may repeat what it was sent.
+        let cause = snag::secrets_of(&self.transport.kind).mask(&snag.fault.cause);
+        let words = cause.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
+        Failure {
+            step: snag.step.unwrap_or(trail.step()).name(),
+            cause: shorten(&words.collect::<Vec<_>>().join(" "), MOST_CAUSE_CHARS),
+            hint: snag.fault.hint,
+            is_of_host: matches!(snag.reach, Reach::Host | Reach::Gone),
+            retry_after: snag.retry_after,
+            is_gone: snag.reach == Reach::Gone,
+        }
+    }
+}
+
+impl Drop for Link {
+    fn drop(&mut self) {
+        self.rest();
     }
 }

@@ -2,21 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use base64::Engine;
-use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
-use hmac::{Hmac, KeyInit, Mac};
 use jiff::{SignedDuration, Timestamp};
 use omnium_core::fault::Fault;
 use omnium_core::settings::{Call, Doorbell, Register};
 use serde_json::Value;
-use sha2::Sha256;
 
 use super::fill::Filler;
 use super::{Failure, json, within};
-use crate::secret::{self, Secrets};
+use crate::secret::Secrets;
+pub use crate::signature::Key;
 
 const TOLERANCE_SECONDS: u64 = 5 * 60;
-const LEAST_KEY_BYTES: usize = 16;
 const LONGEST_CALL: SignedDuration = SignedDuration::from_secs(10);
 const MOST_ANSWER_BYTES: usize = 1024 * 1024;
 const MOST_ID_BYTES: usize = 1_000;
@@ -29,25 +25,13 @@ pub struct Ring<'a> {
     pub body: &'a [u8],
 }
 
-pub struct Key(Hmac<Sha256>);
-
 impl Key {
     pub fn of(doorbell: &Doorbell) -> Result<Self, Fault> {
-        let secret = secret::read(&doorbell.secret)?;
-        let key = STANDARD_NO_PAD.decode(secret.trim_start_matches("whsec_").trim_end_matches('=')).ok();
-        let key = key.filter(|key| key.len() >= LEAST_KEY_BYTES).and_then(|key| Hmac::new_from_slice(&key).ok());
-        key.map(Self).ok_or_else(|| {
-            let cause = format!("the secret {} is not the base64 of 16 bytes or more", doorbell.secret);
-            Fault::new(cause, "make one with: echo whsec_$(openssl rand -base64 32)")
-        })
+        Self::read(&doorbell.secret)
     }
 
-    /// Any one of the signatures will do, so that a sender can change keys.
     pub fn has_signed(&self, ring: &Ring<'_>) -> bool {
-        let signed = self.0.clone().chain_update(format!("{}.{}.", ring.id, ring.timestamp)).chain_update(ring.body);
-        let mut signatures =
-            ring.signatures.split(' ').filter_map(|one| STANDARD.decode(one.strip_prefix("v1,")?).ok());
-        !ring.id.is_empty() && signatures.any(|signature| signed.clone().verify_slice(&signature).is_ok())
+        !ring.id.is_empty() && self.verifies(ring.id, ring.timestamp, ring.body, ring.signatures)
     }
 }
 

@@ -1,14 +1,15 @@
 //! One HTTP request, with its redirects. No message repeats a URL or an answer, since either may hold a secret.
 
-use std::error::Error;
 use std::sync::OnceLock;
 use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
-use reqwest::header::{AsHeaderName, HeaderMap, LOCATION, RETRY_AFTER};
+use reqwest::header::{AsHeaderName, HeaderMap, LOCATION};
 use reqwest::{Client, Method, StatusCode, Url, redirect};
 
 use super::Failure;
+use crate::http::{self, USER_AGENT};
+use crate::tls;
 
 const MOST_REDIRECTS: usize = 5;
 const LONGEST_CONNECT: Duration = Duration::from_secs(10);
@@ -45,23 +46,20 @@ fn client() -> Result<&'static Client, Failure> {
         return Ok(client);
     }
     // It fails only if one is installed already.
-    #[allow(deprecated, reason = "ring has no post-quantum key exchange, and is far cheaper to build")]
-    drop(rustls::crypto::ring::default_provider().install_default());
+    drop(tls::provider().install_default());
     let built = Client::builder()
-        .user_agent(concat!("omnium/", env!("CARGO_PKG_VERSION")))
+        .user_agent(USER_AGENT)
         .redirect(redirect::Policy::none())
         .connect_timeout(LONGEST_CONNECT)
         .pool_idle_timeout(LONGEST_IDLE)
         .build();
-    let hint = "install the system's CA certificates, or name a file of them in SSL_CERT_FILE";
-    let built = built.map_err(|error| Failure::new(format!("cannot set up HTTP: {}", root_cause(error)), hint))?;
+    let built = built
+        .map_err(|error| Failure::new(format!("cannot set up HTTP: {}", root_cause(error)), tls::NO_ROOTS_HINT))?;
     Ok(CLIENT.get_or_init(|| built))
 }
 
 fn root_cause(error: reqwest::Error) -> String {
-    let error = error.without_url();
-    let causes = std::iter::successors(Some(&error as &dyn Error), |error| (*error).source());
-    causes.last().map(ToString::to_string).unwrap_or_default()
+    http::root_cause(&error.without_url())
 }
 
 fn broken(error: reqwest::Error) -> Failure {
@@ -70,10 +68,6 @@ fn broken(error: reqwest::Error) -> Failure {
 }
 
 fn refused(status: StatusCode, headers: &HeaderMap, now: Timestamp) -> Failure {
-    let wait = header(headers, RETRY_AFTER).map(str::trim).and_then(|text| match text.parse::<u32>() {
-        Ok(seconds) => Some(SignedDuration::from_secs(seconds.into())),
-        Err(_) => Some(jiff::fmt::rfc2822::parse(text).ok()?.timestamp().duration_since(now).max(SignedDuration::ZERO)),
-    });
     let hint = match status.as_u16() {
         300..=399 => "set url to where it leads",
         401 | 403 => "check the secret and the headers",
@@ -83,7 +77,8 @@ fn refused(status: StatusCode, headers: &HeaderMap, now: Timestamp) -> Failure {
     };
     Failure {
         status: Some(status.as_u16()),
-        retry_after: wait.or((status == StatusCode::TOO_MANY_REQUESTS).then_some(USUAL_PAUSE)),
+        retry_after: http::retry_after(headers, now)
+            .or((status == StatusCode::TOO_MANY_REQUESTS).then_some(USUAL_PAUSE)),
         ..Failure::new(format!("the server answered {status}"), hint)
     }
 }

@@ -12,6 +12,7 @@ mod pull;
 mod read;
 mod source;
 mod template;
+mod transport;
 
 use std::collections::BTreeMap;
 
@@ -22,7 +23,7 @@ use serde_json::Value;
 
 pub use self::allowed::Allowed;
 pub use self::call::{Body, Call};
-pub use self::destination::{Destination, Transport};
+pub use self::destination::Destination;
 pub use self::doorbell::{Doorbell, Register};
 pub use self::file::{MOST_SETTINGS_BYTES, SettingsFile};
 pub use self::limits::{Guards, Limits};
@@ -33,6 +34,7 @@ pub use self::pull::{Each, Next, Paging, Program, Pull, Upstream};
 pub use self::source::{Format, Input, Source, SourceOrder, Spelling};
 pub(crate) use self::template::written_day;
 pub use self::template::{Part, Template};
+pub use self::transport::{FileServer, Ftp, Replace, S3, Sftp, Transport, TransportKind, Webhook};
 use crate::Seq;
 use crate::fault::Fault;
 use crate::field::Field;

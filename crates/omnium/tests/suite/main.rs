@@ -19,6 +19,10 @@ mod pulls_schedule;
 mod pulls_settings;
 mod rio;
 mod stream;
+mod transports;
+mod transports_faults;
+mod transports_servers;
+mod transports_webhooks;
 
 mod arrival;
 mod claims;

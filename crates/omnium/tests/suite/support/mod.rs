@@ -2,6 +2,7 @@
 
 pub mod database;
 pub mod desk;
+pub mod hosts;
 pub mod real_data;
 pub mod server;
 pub mod shell;

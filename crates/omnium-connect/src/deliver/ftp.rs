@@ -1,0 +1,207 @@
+//! `ftp://` and `ftps://`, in passive mode.
+
+use std::io;
+use std::net::SocketAddr;
+
+use async_trait::async_trait;
+use jiff::SignedDuration;
+use omnium_core::fault::Fault;
+use omnium_core::settings::{Ftp, Replace};
+use suppaftp::tokio::{AsyncRustlsConnector, AsyncRustlsFtpStream as Control};
+use suppaftp::types::FileType;
+use suppaftp::{FtpError, FtpResult, Mode, Status};
+use tokio::io::AsyncWriteExt;
+use tokio::net::TcpStream;
+use tokio::time::timeout;
+
+use super::http::connected;
+use super::snag::{FULL_HINT, REPLACE_HINT};
+use super::{Opened, Parcel, Session, Snag, Step, Trail, names, socket};
+use crate::{secret, tls};
+
+const CLOSING: u32 = 421;
+
+struct Server {
+    control: Control,
+    /// From the top, if the server tells.
+    root: Option<String>,
+    replace: Replace,
+}
+
+pub(super) async fn open(settings: &Ftp, connect_timeout: SignedDuration, trail: &mut Trail) -> Result<Opened, Snag> {
+    let server = &settings.server;
+    let password = server.password.as_deref().map(secret::read).transpose()?;
+    if password.as_ref().is_some_and(|password| password.contains(['\r', '\n'])) {
+        return Err(Fault::new("the password has more than one line", "keep only the password in the secret").into());
+    }
+    let tls = settings.has_tls.then(|| tls::connector(settings.ca_file.as_deref())).transpose()?;
+    trail.pass_secrets(&server.password);
+
+    trail.enter(Step::Connect);
+    let (stream, tether) = socket::dial(&server.host, server.port).await?;
+    let is_ipv6 = stream.peer_addr().is_ok_and(|address| address.is_ipv6());
+    let hint = "check the port, and whether the server wants ftp://, ftps:// or implicit_tls";
+    let greeted = greet(stream, settings, tls.map(Into::into)).await;
+    let mut control = greeted.map_err(|error| refusal("open a session", hint, error))?;
+    trail.pass(Step::Connect, || connected(settings.has_tls));
+
+    trail.enter(Step::SignIn);
+    let hint = "check password, and the user in url; a server that demands TLS needs ftps://";
+    let signed_in = control.login(server.user.as_str(), password.as_deref().unwrap_or("omnium@")).await;
+    signed_in.map_err(|error| refusal(&format!("sign in as {}", server.user), hint, error))?;
+    let prepared = prepare(&mut control, settings.is_tls_implicit).await;
+    prepared.map_err(|error| refusal("set up transfers", "look in the server's log", error))?;
+    trail.pass(Step::SignIn, || format!("signed in as {}", server.user));
+
+    trail.enter(Step::Folder);
+    if server.folder != "." {
+        enter(&mut control, &server.folder).await?;
+    }
+    let root = tolerate(control.pwd().await).map_err(Snag::broken)?;
+    trail.pass(Step::Folder, || format!("{} is there", root.as_ref().unwrap_or(&server.folder)));
+
+    control.set_mode(if is_ipv6 { Mode::ExtendedPassive } else { Mode::Passive });
+    // Or it would dial whatever address the server names.
+    control.set_passive_nat_workaround(true);
+    let control = control.passive_stream_builder(move |address| Box::pin(dial_data(address, connect_timeout)));
+    Ok((Box::new(Server { control, root, replace: server.replace }), tether))
+}
+
+async fn greet(stream: TcpStream, settings: &Ftp, tls: Option<AsyncRustlsConnector>) -> FtpResult<Control> {
+    let host = settings.server.host.trim_matches(['[', ']']);
+    match tls {
+        None => Control::connect_with_stream(stream).await,
+        Some(tls) if settings.is_tls_implicit => Control::connect_secure_implicit_with_stream(stream, tls, host).await,
+        Some(tls) => Control::connect_with_stream(stream).await?.into_secure(tls, host).await,
+    }
+}
+
+async fn prepare(control: &mut Control, is_tls_implicit: bool) -> FtpResult<()> {
+    // The library asks for TLS on data connections only after explicit TLS.
+    if is_tls_implicit {
+        control.custom_command("PBSZ 0", &[Status::CommandOk]).await?;
+        control.custom_command("PROT P", &[Status::CommandOk]).await?;
+    }
+    control.transfer_type(FileType::Binary).await
+}
+
+async fn enter(control: &mut Control, folder: &str) -> Result<(), Snag> {
+    control.cwd(folder).await.map_err(|error| match reply(&error) {
+        Some((_, said)) => Snag::no_folder(folder, said),
+        None => Snag::broken(error),
+    })
+}
+
+async fn dial_data(address: SocketAddr, limit: SignedDuration) -> FtpResult<TcpStream> {
+    let dialled = timeout(limit.unsigned_abs(), TcpStream::connect(address)).await;
+    let stream = dialled.unwrap_or_else(|_| Err(io::ErrorKind::TimedOut.into()));
+    let stream = stream.and_then(|stream| stream.set_nodelay(true).map(|()| stream));
+    stream.map_err(|error| FtpError::ConnectionError(io::Error::other(NoDataPort(address.port(), error))))
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("cannot connect to the server's data port {0}: {1}")]
+struct NoDataPort(u16, io::Error);
+
+impl Server {
+    async fn store(&mut self, name: &str, body: &[u8]) -> Result<(), Snag> {
+        let hint = "check that the user may write in the folder, and that the server's disk is not full";
+        let refused = |error| refusal(&format!("write {name}"), hint, error);
+        let mut data = match self.control.put_with_stream(name).await {
+            Err(error) if reply(&error).is_some_and(|(code, _)| matches!(code, 450 | 451 | 550..=553)) => {
+                if let Some(root) = &self.root {
+                    enter(&mut self.control, root).await?;
+                }
+                for folder in names::folders(name) {
+                    tolerate(self.control.mkdir(folder).await).map_err(refused)?;
+                }
+                self.control.put_with_stream(name).await
+            }
+            other => other,
+        }
+        .map_err(refused)?;
+        let mut written = data.write_all(body).await;
+        if written.is_ok() {
+            written = data.flush().await;
+        }
+        // A server that stops reading says why on the control connection.
+        match data.finish().await {
+            Ok(()) => written.map_err(Snag::broken),
+            Err(FtpError::ConnectionError(error)) => {
+                let hint = "look in the server's log, and check that its disk is not full";
+                let cause =
+                    format!("the server broke off the upload of {name}, as it does when its disk is full: {error}");
+                Err(Snag { reach: super::Reach::Connection, ..Snag::new(cause, hint) })
+            }
+            Err(error) => Err(refused(error)),
+        }
+    }
+
+    async fn clear(&mut self, name: &str) -> Result<(), Snag> {
+        tolerate(self.control.rm(name).await).map(drop).map_err(Snag::broken)
+    }
+
+    async fn store_and_rename(&mut self, part: &str, parcel: &Parcel, trail: &mut Trail) -> Result<(), Snag> {
+        self.store(part, &parcel.body).await?;
+        trail.enter(Step::Replace);
+        if self.replace == Replace::DeleteThenRename {
+            self.clear(&parcel.name).await?;
+        }
+        let renamed = self.control.rename(part, &parcel.name).await;
+        renamed.map_err(|error| refusal(&format!("rename {part} to {}", parcel.name), REPLACE_HINT, error))
+    }
+}
+
+#[async_trait]
+impl Session for Server {
+    async fn put(&mut self, parcel: &Parcel, trail: &mut Trail) -> Result<(), Snag> {
+        if self.replace == Replace::Overwrite {
+            return self.store(&parcel.name, &parcel.body).await;
+        }
+        let part = names::part(&parcel.name);
+        // An upload that was cut off may still be writing to a file of this name.
+        self.clear(&part).await?;
+        let put = self.store_and_rename(&part, parcel, trail).await;
+        if put.is_err() {
+            drop(self.clear(&part).await);
+        }
+        put
+    }
+
+    async fn remove(&mut self, name: &str, _: &mut Trail) -> Result<(), Snag> {
+        self.control
+            .rm(name)
+            .await
+            .map_err(|error| refusal(&format!("remove {name}"), "check the user's rights", error))
+    }
+}
+
+/// The server's refusal, if the session goes on after it.
+fn reply(error: &FtpError) -> Option<(u32, String)> {
+    let FtpError::UnexpectedResponse(response) = error else { return None };
+    Some((response.status.code(), String::from_utf8_lossy(&response.body).into())).filter(|(code, _)| *code != CLOSING)
+}
+
+fn tolerate<T>(done: FtpResult<T>) -> FtpResult<Option<T>> {
+    done.map(Some).or_else(|error| if reply(&error).is_some() { Ok(None) } else { Err(error) })
+}
+
+fn refusal(doing: &str, hint: &str, error: FtpError) -> Snag {
+    match (reply(&error), error) {
+        (Some((451 | 452 | 552, said)), _) => Snag::new(
+            format!("cannot {doing}, most likely because the disk is full: the server said {said}"),
+            FULL_HINT,
+        ),
+        (Some((code, said)), _) => {
+            let snag = Snag::new(format!("cannot {doing}: the server said {said}"), hint);
+            // Not signed in, or no data connection can be had.
+            if matches!(code, 425 | 521 | 522 | 530) { snag.of_host() } else { snag }
+        }
+        (_, FtpError::SecureError(why)) => Snag::no_tls(why.trim_start_matches("Secure error: ")),
+        (_, FtpError::ConnectionError(error)) if error.get_ref().is_some_and(|inner| inner.is::<NoDataPort>()) => {
+            Snag::new(error.to_string(), "open the server's passive ports in every firewall on the way").of_host()
+        }
+        (_, FtpError::ConnectionError(error)) => Snag::broken(error),
+        (_, error) => Snag::broken(error),
+    }
+}

@@ -1,0 +1,73 @@
+//! The credentials that a cloud gives to the host that omnium runs on. They are asked for only by `cloud_credentials`.
+
+use std::sync::OnceLock;
+
+use async_trait::async_trait;
+use http_body_util::BodyExt;
+use object_store::aws::{AmazonS3Builder, AwsCredential, AwsCredentialProvider};
+use object_store::client::{
+    HttpClient, HttpConnector, HttpError, HttpErrorKind, HttpRequest, HttpResponse, HttpService,
+};
+use object_store::{ClientOptions, RetryConfig};
+use omnium_core::fault::Fault;
+
+use crate::deliver::http::Connection;
+use crate::deliver::{Snag, Trail};
+use crate::http::root_cause;
+
+pub(super) async fn credential() -> Result<AwsCredential, Fault> {
+    let found = async { provider()?.get_credential().await }.await.map_err(|error| {
+        let hint = "give this host a role that may put objects, or add access_key and secret_key";
+        Fault::new(format!("cannot get this host's cloud credentials: {}", root_cause(&error)), hint)
+    })?;
+    Ok(AwsCredential { key_id: found.key_id.clone(), secret_key: found.secret_key.clone(), token: found.token.clone() })
+}
+
+/// One for the process, since it keeps credentials until they are about to run out.
+fn provider() -> object_store::Result<&'static AwsCredentialProvider> {
+    static PROVIDER: OnceLock<AwsCredentialProvider> = OnceLock::new();
+    if let Some(provider) = PROVIDER.get() {
+        return Ok(provider);
+    }
+    let store = AmazonS3Builder::from_env()
+        .with_bucket_name("unused")
+        .with_retry(RetryConfig { max_retries: 0, ..RetryConfig::default() })
+        .with_http_connector(Asker)
+        .build()?;
+    Ok(PROVIDER.get_or_init(|| store.credentials().clone()))
+}
+
+#[derive(Debug)]
+struct Asker;
+
+impl HttpConnector for Asker {
+    fn connect(&self, _: &ClientOptions) -> object_store::Result<HttpClient> {
+        Ok(HttpClient::new(Self))
+    }
+}
+
+#[async_trait]
+impl HttpService for Asker {
+    async fn call(&self, request: HttpRequest) -> Result<HttpResponse, HttpError> {
+        let failed = |snag: Snag| HttpError::new(HttpErrorKind::Unknown, snag.fault);
+        let (head, body) = request.into_parts();
+        let body = body.collect().await?.to_bytes();
+        let trail = &mut Trail::for_send();
+        // What is asked over plain HTTP is on this host's own link, where a proxy would answer for another host.
+        let opened = match head.uri.scheme_str() {
+            Some("https") => Connection::open(&head.uri, None, trail).await,
+            _ => Connection::open_by(None, &head.uri, None, trail).await,
+        };
+        let (mut connection, tether) = opened.map_err(failed)?;
+        let mut request = hyper::Request::from_parts(head, body);
+        if request.method() != hyper::Method::GET {
+            let length = request.body().len().into();
+            request.headers_mut().insert(hyper::header::CONTENT_LENGTH, length);
+        }
+        let answer = connection.ask(request).await.map_err(failed)?;
+        tether.release();
+        let mut response = HttpResponse::new(answer.body.into());
+        (*response.status_mut(), *response.headers_mut()) = (answer.status, answer.headers);
+        Ok(response)
+    }
+}

@@ -1,0 +1,153 @@
+//! An SSH connection to a server whose key is pinned, signed in.
+
+use std::sync::Arc;
+
+use omnium_core::fault::Fault;
+use omnium_core::settings::Sftp;
+use russh::client::{self, Config, Handle, Handler, KeyboardInteractiveAuthResponse as Challenge};
+use russh::keys::{self, Algorithm, HashAlg, PrivateKey, PrivateKeyWithHashAlg, PublicKeyOrCertificate};
+use russh::{MethodKind, Preferred, kex};
+
+use crate::deliver::{Snag, Step, Tether, Trail, socket};
+use crate::secret;
+
+const MOST_CHALLENGES: usize = 3;
+
+pub(super) struct Pins(Vec<String>);
+
+#[derive(Debug)]
+pub(super) enum Halt {
+    Unpinned(Algorithm, String),
+    Ssh(russh::Error),
+}
+
+impl From<russh::Error> for Halt {
+    fn from(error: russh::Error) -> Self {
+        Self::Ssh(error)
+    }
+}
+
+impl Handler for Pins {
+    type Error = Halt;
+
+    async fn check_server_key(&mut self, shown: &PublicKeyOrCertificate) -> Result<bool, Halt> {
+        let PublicKeyOrCertificate::PublicKey { key, .. } = shown else { return Ok(false) };
+        let fingerprint = key.fingerprint(HashAlg::Sha256).to_string();
+        if self.0.contains(&fingerprint) { Ok(true) } else { Err(Halt::Unpinned(key.algorithm(), fingerprint)) }
+    }
+}
+
+pub(super) async fn open(settings: &Sftp, trail: &mut Trail) -> Result<(Handle<Pins>, Tether), Snag> {
+    let server = &settings.server;
+    let password = server.password.as_deref().map(secret::read).transpose()?;
+    let key = match &settings.private_key {
+        Some(place) => Some(private_key(place, settings.passphrase.as_deref()).await?),
+        None => None,
+    };
+    trail.pass_secrets([&server.password, &settings.private_key, &settings.passphrase].into_iter().flatten());
+
+    let (mut handle, tether) = connect(settings, trail).await?;
+    trail.pass(Step::HostKey, || "the server's key is pinned".to_owned());
+
+    trail.enter(Step::SignIn);
+    let tried = match (&key, &password) {
+        (Some(_), Some(_)) => "private_key and password",
+        (Some(_), None) => "private_key",
+        (None, Some(_)) => "password",
+        (None, None) => return Err(Snag::new("there is nothing to sign in with", "add password or private_key")),
+    };
+    if !sign_in(&mut handle, &server.user, key, password).await.map_err(Snag::broken)? {
+        let cause = format!("cannot sign in as {}: the server refused the {tried}", server.user);
+        return Err(Snag::new(cause, format!("check {tried}, and the user in url")));
+    }
+    trail.pass(Step::SignIn, || format!("signed in as {}", server.user));
+    Ok((handle, tether))
+}
+
+async fn private_key(place: &str, passphrase: Option<&str>) -> Result<PrivateKey, Fault> {
+    let (text, passphrase) = (secret::read(place)?, passphrase.map(secret::read).transpose()?);
+    let hint = match passphrase {
+        Some(_) => "check passphrase, and that the key is in OpenSSH, PEM or PuTTY form",
+        None => "give the private key in OpenSSH, PEM or PuTTY form, and add passphrase if it has one",
+    };
+    // A passphrase is made to be slow.
+    let decoded = tokio::task::spawn_blocking(move || keys::decode_secret_key(&text, passphrase.as_deref()).ok()).await;
+    decoded.ok().flatten().ok_or_else(|| Fault::new(format!("cannot read {place} as a private key"), hint))
+}
+
+/// A server shows one of its keys on each connection, and a fingerprint does not say of which kind it is. So each kind
+/// is asked for in turn.
+async fn connect(settings: &Sftp, trail: &mut Trail) -> Result<(Handle<Pins>, Tether), Snag> {
+    let mut kinds = Preferred::DEFAULT.key.to_vec();
+    let mut seen = Vec::new();
+    trail.enter(Step::Connect);
+    while !kinds.is_empty() && (seen.is_empty() || !settings.host_keys.is_empty()) {
+        let (stream, tether) = socket::dial(&settings.server.host, settings.server.port).await?;
+        let greeted = client::connect_stream(config(&kinds), stream, Pins(settings.host_keys.clone())).await;
+        if matches!(greeted, Ok(_) | Err(Halt::Unpinned(..))) {
+            trail.pass(Step::Connect, || "connected".to_owned());
+        }
+        match greeted {
+            Ok(handle) => return Ok((handle, tether)),
+            Err(Halt::Unpinned(kind, fingerprint)) if !seen.contains(&fingerprint) => {
+                kinds.retain(|other| *other != kind && !(other.clone().is_rsa() && kind.clone().is_rsa()));
+                seen.push(fingerprint);
+            }
+            Err(Halt::Ssh(error @ russh::Error::NoCommonAlgo { .. })) if seen.is_empty() => {
+                return Err(Snag::new(error.to_string(), "ask the server's owner to offer current algorithms"));
+            }
+            Err(Halt::Ssh(error)) if seen.is_empty() => return Err(Snag::broken(error)),
+            Err(_) => break,
+        }
+    }
+    let (first, all) = (seen.first().cloned().unwrap_or_default(), seen.join(", "));
+    let cause = if settings.host_keys.is_empty() {
+        format!("no host key is pinned, and the server shows {all}")
+    } else {
+        format!("the host key has changed: the server shows {all}, and not {}", settings.host_keys.join(" or "))
+    };
+    let hint = format!("ask the server's owner whether that is its key, and only then set host_key = \"{first}\"");
+    Err(Snag::new(cause, hint).at(Step::HostKey))
+}
+
+fn config(kinds: &[Algorithm]) -> Arc<Config> {
+    // Servers that are held to FIPS may offer only the NIST curves.
+    let curves = [kex::ECDH_SHA2_NISTP256, kex::ECDH_SHA2_NISTP384, kex::ECDH_SHA2_NISTP521];
+    let mut config = Config::default();
+    config.preferred.kex.to_mut().extend(curves);
+    config.preferred.key = kinds.to_vec().into();
+    (config.inactivity_timeout, config.keepalive_interval) = (None, None);
+    Arc::new(config)
+}
+
+async fn sign_in(
+    handle: &mut Handle<Pins>,
+    user: &str,
+    key: Option<PrivateKey>,
+    password: Option<String>,
+) -> Result<bool, russh::Error> {
+    let first = match key {
+        Some(key) => {
+            let hash = match key.algorithm().is_rsa() {
+                true => handle.best_supported_rsa_hash().await?.unwrap_or(Some(HashAlg::Sha256)),
+                false => None,
+            };
+            handle.authenticate_publickey(user, PrivateKeyWithHashAlg::new(key.into(), hash)).await?
+        }
+        None => handle.authenticate_none(user).await?,
+    };
+    let client::AuthResult::Failure { remaining_methods, .. } = first else { return Ok(true) };
+    let Some(password) = password else { return Ok(false) };
+    // It is tried one way only, since servers count failures against the account.
+    if remaining_methods.contains(&MethodKind::Password)
+        || !remaining_methods.contains(&MethodKind::KeyboardInteractive)
+    {
+        return Ok(handle.authenticate_password(user, password).await?.success());
+    }
+    let mut challenge = handle.authenticate_keyboard_interactive_start(user, None).await?;
+    for _ in 0..MOST_CHALLENGES {
+        let Challenge::InfoRequest { prompts, .. } = challenge else { break };
+        challenge = handle.authenticate_keyboard_interactive_respond(vec![password.clone(); prompts.len()]).await?;
+    }
+    Ok(matches!(challenge, Challenge::Success))
+}

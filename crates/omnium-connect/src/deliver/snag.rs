@@ -1,0 +1,95 @@
+//! What went wrong in a transport, and how far it reaches.
+
+use std::fmt::Display;
+
+use jiff::SignedDuration;
+use omnium_core::fault::Fault;
+use omnium_core::settings::TransportKind;
+
+use super::Step;
+use crate::secret::Secrets;
+
+pub(super) const FULL_HINT: &str = "free some space on the server's disk, or raise the user's quota";
+pub(super) const REPLACE_HINT: &str = "if the server cannot rename over a file, set replace = \"delete_then_rename\"; \
+                                       if it cannot rename at all, replace = \"overwrite\"";
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Reach {
+    File,
+    /// A new connection may do better.
+    Connection,
+    Host,
+    Gone,
+}
+
+/// Its cause may hold a secret. Its hint never does.
+#[derive(Debug)]
+pub(super) struct Snag {
+    pub fault: Fault,
+    pub reach: Reach,
+    /// If it is not the step that was under way.
+    pub step: Option<Step>,
+    pub retry_after: Option<SignedDuration>,
+}
+
+impl From<Fault> for Snag {
+    fn from(fault: Fault) -> Self {
+        Self::new(fault.cause, fault.hint).of_host().at(Step::Secrets)
+    }
+}
+
+impl Snag {
+    pub fn new(cause: impl Into<String>, hint: impl Into<String>) -> Self {
+        Self { fault: Fault::new(cause, hint), reach: Reach::File, step: None, retry_after: None }
+    }
+
+    pub fn broken(why: impl Display) -> Self {
+        let hint = "check the host and the port, and look in the server's log";
+        Self { reach: Reach::Connection, ..Self::new(format!("the connection broke off: {why}"), hint) }
+    }
+
+    pub fn late(key: &str, limit: SignedDuration) -> Self {
+        let hint = format!("check the host and the way to it, or raise {key}");
+        Self::new(format!("timed out: no answer within the {key} of {limit:#}"), hint).of_host()
+    }
+
+    pub fn no_tls(why: impl Display) -> Self {
+        let why = why.to_string();
+        let hint = if why.contains("certificate") {
+            "check the host's name; to trust a private authority or the server's own certificate, name it in ca_file"
+        } else {
+            "check that this port speaks TLS 1.2 or later"
+        };
+        Self::new(format!("TLS failed: {why}"), hint).of_host()
+    }
+
+    pub fn no_folder(folder: &str, why: impl Display) -> Self {
+        let hint =
+            "make the folder on the server, or mend url: /FOLDER is from the top, and /~/FOLDER from the user's home";
+        Self::new(format!("the folder {folder} is missing or cannot be entered: {why}"), hint)
+            .of_host()
+            .at(Step::Folder)
+    }
+
+    pub fn of_host(self) -> Self {
+        Self { reach: Reach::Host, ..self }
+    }
+
+    pub fn at(self, step: Step) -> Self {
+        Self { step: Some(step), ..self }
+    }
+}
+
+/// Those that a server is told, and so could repeat.
+pub(super) fn secrets_of(kind: &TransportKind) -> Secrets {
+    let places = match kind {
+        TransportKind::Folder(_) => Vec::new(),
+        TransportKind::S3(s3) => s3.keys.iter().flat_map(|(access, secret)| [access, secret]).collect(),
+        TransportKind::Sftp(sftp) => sftp.server.password.iter().collect(),
+        TransportKind::Ftp(ftp) => ftp.server.password.iter().collect(),
+        TransportKind::Webhook(webhook) => webhook.is_url_secret.then_some(&webhook.url).into_iter().collect(),
+    };
+    let mut secrets = Secrets::default();
+    places.into_iter().for_each(|place| drop(secrets.read(place)));
+    secrets
+}

@@ -1,0 +1,65 @@
+//! TCP connections that can be cut at once, whichever library or task holds them.
+
+use std::net::Shutdown;
+use std::time::Duration;
+
+use hyper::Uri;
+use hyper_util::client::legacy::connect::HttpConnector;
+use socket2::{SockRef, Socket};
+use tokio::net::TcpStream;
+use tower_service::Service;
+
+use super::Snag;
+use crate::http::root_cause;
+
+const NEXT_ADDRESS_AFTER: Duration = Duration::from_millis(300);
+
+/// A second handle on a socket. When it is dropped, or the process is killed, the connection is reset. After a plain
+/// close the kernel would go on sending what is queued, and an old version could arrive after a newer one.
+#[derive(Default)]
+pub(super) struct Tether(Option<Socket>);
+
+impl Tether {
+    pub fn on(stream: &TcpStream) -> Result<Self, Snag> {
+        let socket = SockRef::from(stream).try_clone().map_err(Snag::broken)?;
+        socket.set_linger(Some(Duration::ZERO)).map_err(Snag::broken)?;
+        Ok(Self(Some(socket)))
+    }
+
+    /// Closes in good order.
+    pub fn release(self) {
+        if let Some(socket) = &self.0 {
+            drop(socket.set_linger(None));
+        }
+    }
+}
+
+impl Drop for Tether {
+    /// This wakes a library's own task that waits on the socket, which then ends.
+    fn drop(&mut self) {
+        if let Some(socket) = &self.0 {
+            drop(socket.shutdown(Shutdown::Both));
+        }
+    }
+}
+
+/// It is plain TCP, and tries a host's IPv6 and IPv4 addresses side by side.
+pub(super) fn dialler() -> HttpConnector {
+    let mut dialler = HttpConnector::new();
+    dialler.enforce_http(false);
+    dialler.set_nodelay(true);
+    dialler.set_happy_eyeballs_timeout(Some(NEXT_ADDRESS_AFTER));
+    dialler
+}
+
+pub(super) fn unreachable(error: impl std::error::Error + 'static) -> Snag {
+    let hint = "check the host and the port, and that the server is up";
+    Snag::new(format!("cannot connect: {}", root_cause(&error)), hint).of_host()
+}
+
+pub(super) async fn dial(host: &str, port: u16) -> Result<(TcpStream, Tether), Snag> {
+    let address: Uri = format!("tcp://{host}:{port}").parse().map_err(unreachable)?;
+    let stream = dialler().call(address).await.map_err(unreachable)?.into_inner();
+    let tether = Tether::on(&stream)?;
+    Ok((stream, tether))
+}

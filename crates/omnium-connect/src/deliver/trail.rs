@@ -1,0 +1,76 @@
+//! Which step a send has reached, so that a failure or a time limit can name it.
+
+use std::collections::BTreeMap;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Step {
+    Secrets,
+    Connect,
+    HostKey,
+    SignIn,
+    Folder,
+    Write,
+    Replace,
+    Remove,
+}
+
+impl Step {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Secrets => "secrets",
+            Self::Connect => "connect",
+            Self::HostKey => "host key",
+            Self::SignIn => "sign in",
+            Self::Folder => "folder",
+            Self::Write => "write",
+            Self::Replace => "replace",
+            Self::Remove => "remove",
+        }
+    }
+}
+
+pub(super) struct Trail {
+    step: Step,
+    /// Kept only for a test of the destination.
+    passed: Option<BTreeMap<Step, String>>,
+}
+
+impl Trail {
+    pub fn for_send() -> Self {
+        Self { step: Step::Secrets, passed: None }
+    }
+
+    pub fn for_test() -> Self {
+        Self { passed: Some(BTreeMap::new()), ..Self::for_send() }
+    }
+
+    pub fn is_test(&self) -> bool {
+        self.passed.is_some()
+    }
+
+    pub fn step(&self) -> Step {
+        self.step
+    }
+
+    pub fn enter(&mut self, step: Step) {
+        self.step = step;
+    }
+
+    /// The first word on a step stands.
+    pub fn pass(&mut self, step: Step, detail: impl FnOnce() -> String) {
+        if let Some(passed) = &mut self.passed {
+            passed.entry(step).or_insert_with(detail);
+        }
+    }
+
+    pub fn pass_secrets<'a>(&mut self, places: impl IntoIterator<Item = &'a String>) {
+        self.pass(Step::Secrets, || match places.into_iter().map(String::as_str).collect::<Vec<_>>() {
+            places if places.is_empty() => "none is set".to_owned(),
+            places => format!("read {}", places.join(", ")),
+        });
+    }
+
+    pub fn into_passed(self) -> BTreeMap<Step, String> {
+        self.passed.unwrap_or_default()
+    }
+}

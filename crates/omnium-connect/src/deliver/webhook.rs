@@ -1,0 +1,93 @@
+//! `http://` and `https://`: a POST of each file, signed as Standard Webhooks says. No message repeats the URL or the
+//! answer, since either may hold a secret.
+
+use async_trait::async_trait;
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use hyper::header::{AUTHORIZATION, CONTENT_TYPE};
+use hyper::{Request, StatusCode, Uri};
+use omnium_core::fault::Fault;
+use omnium_core::settings::Webhook;
+use percent_encoding::percent_decode_str;
+use url::{Position, Url};
+
+use super::http::{Connection, unwritable};
+use super::{Opened, Parcel, Reach, Session, Snag, Step, Trail};
+use crate::secret;
+use crate::signature::Key;
+
+struct Receiver {
+    connection: Connection,
+    url: Uri,
+    authorization: Option<String>,
+    signing_secret: Option<String>,
+}
+
+pub(super) async fn open(settings: &Webhook, trail: &mut Trail) -> Result<Opened, Snag> {
+    let text = if settings.is_url_secret { secret::read(&settings.url)? } else { settings.url.clone() };
+    let (url, authorization) = address(&text).ok_or_else(|| {
+        Fault::new(format!("{} is not an http or https URL", settings.url), "only a webhook's URL can be a secret")
+    })?;
+    settings.signing_secret.as_deref().map(Key::read).transpose()?;
+    trail.pass_secrets(settings.is_url_secret.then_some(&settings.url).into_iter().chain(&settings.signing_secret));
+    let (connection, tether) =
+        Connection::open(&url, settings.ca_file.as_deref(), trail).await.map_err(|mut snag| {
+            // An error about a certificate names the host.
+            if let Some(host) = url.host().filter(|_| settings.is_url_secret) {
+                snag.fault.cause = snag.fault.cause.replace(host, "[secret]");
+            }
+            snag
+        })?;
+    Ok((Box::new(Receiver { connection, url, authorization, signing_secret: settings.signing_secret.clone() }), tether))
+}
+
+/// A user and password in the URL become a header.
+fn address(text: &str) -> Option<(Uri, Option<String>)> {
+    let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"))?;
+    let user = format!("{}:{}", url.username(), url.password().unwrap_or_default());
+    let basic =
+        (user != ":").then(|| format!("Basic {}", STANDARD.encode(percent_decode_str(&user).collect::<Vec<_>>())));
+    Some((format!("{}://{}", url.scheme(), &url[Position::BeforeHost..Position::AfterQuery]).parse().ok()?, basic))
+}
+
+#[async_trait]
+impl Session for Receiver {
+    async fn put(&mut self, parcel: &Parcel, trail: &mut Trail) -> Result<(), Snag> {
+        let timestamp = parcel.now.as_second().to_string();
+        let mut request = Request::post(self.url.clone())
+            .header(CONTENT_TYPE, parcel.content_type)
+            .header("webhook-id", &parcel.id)
+            .header("webhook-timestamp", &timestamp);
+        request = if trail.is_test() {
+            request.header("omnium-test", "true")
+        } else {
+            request.header("omnium-file", &parcel.name).header("omnium-version", parcel.version)
+        };
+        // Read each time, since a busy connection may outlast a key.
+        if let Some(place) = &self.signing_secret {
+            request = request.header("webhook-signature", Key::read(place)?.sign(&parcel.id, &timestamp, &parcel.body));
+        }
+        if let Some(authorization) = &self.authorization {
+            request = request.header(AUTHORIZATION, authorization);
+        }
+        let answer = self.connection.ask(request.body(parcel.body.clone()).map_err(unwritable)?).await?;
+        if answer.status == StatusCode::GONE {
+            let hint = "the receiver wants nothing more: ask its owner, then mend url or remove the destination";
+            return Err(Snag { reach: Reach::Gone, ..Snag::new("the server answered 410 Gone", hint) });
+        }
+        if !answer.status.is_success() {
+            return Err(answer.refusal("", "signing_secret, and any token in url", parcel.now));
+        }
+        let signed = if self.signing_secret.is_some() { "a signed" } else { "an unsigned" };
+        trail.pass(Step::Write, || format!("the server answered {} to {signed} test message", answer.status));
+        Ok(())
+    }
+
+    async fn remove(&mut self, _: &str, _: &mut Trail) -> Result<(), Snag> {
+        Ok(())
+    }
+
+    fn is_spent(&self) -> bool {
+        self.connection.is_spent()
+    }
+}

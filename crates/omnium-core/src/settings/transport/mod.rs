@@ -1,0 +1,112 @@
+//! How a destination is reached: its URL, and the keys that go with that kind of URL.
+
+mod kinds;
+
+use std::path::PathBuf;
+
+use jiff::SignedDuration;
+use url::Url;
+
+pub use self::kinds::{FileServer, Ftp, Replace, S3, Sftp, Webhook};
+use self::kinds::{folder, ftp, s3, sftp, webhook};
+use super::node::names_a_secret;
+use super::{Flaw, Node};
+
+const USUAL_CONNECT_TIMEOUT: SignedDuration = SignedDuration::from_secs(10);
+const USUAL_SEND_TIMEOUT: SignedDuration = SignedDuration::from_secs(60);
+const URL_HINT: &str = "write it like file:///srv/feeds, with three slashes before an absolute path";
+const COMMON_KEYS: &[&str] = &["url", "connect_timeout", "send_timeout"];
+
+struct Scheme {
+    name: &'static str,
+    keys: &'static [&'static str],
+    read: fn(&Node<'_>, &Node<'_>, &Url) -> Result<TransportKind, Flaw>,
+}
+
+const S3_KEYS: &[&str] =
+    &["endpoint", "region", "access_key", "secret_key", "cloud_credentials", "cache_control", "ca_file"];
+const SCHEMES: &[Scheme] = &[
+    Scheme { name: "file", keys: &[], read: folder },
+    Scheme { name: "s3", keys: S3_KEYS, read: s3 },
+    Scheme { name: "sftp", keys: &["password", "private_key", "passphrase", "host_key", "replace"], read: sftp },
+    Scheme { name: "ftp", keys: &["password", "replace"], read: ftp },
+    Scheme { name: "ftps", keys: &["password", "replace", "ca_file", "implicit_tls"], read: ftp },
+    Scheme { name: "http", keys: &["signing_secret"], read: webhook },
+    Scheme { name: "https", keys: &["signing_secret", "ca_file"], read: webhook },
+];
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Transport {
+    url: String,
+    pub kind: TransportKind,
+    pub connect_timeout: SignedDuration,
+    pub send_timeout: SignedDuration,
+}
+
+/// A field for a secret holds `env:NAME` or `file:PATH`.
+#[derive(Clone, Debug, PartialEq)]
+pub enum TransportKind {
+    Folder(PathBuf),
+    S3(S3),
+    Sftp(Sftp),
+    Ftp(Ftp),
+    Webhook(Webhook),
+}
+
+impl Transport {
+    #[rustfmt::skip]
+    pub(super) const KEYS: &[&str] = &[
+        "url", "connect_timeout", "send_timeout", "password", "private_key", "passphrase", "host_key", "replace",
+        "ca_file", "implicit_tls", "signing_secret", "endpoint", "region", "access_key", "secret_key",
+        "cloud_credentials", "cache_control",
+    ];
+
+    pub(super) fn read(destination: &Node<'_>) -> Result<Self, Flaw> {
+        let node = destination.need("url", "url = \"file:///srv/feeds\"")?;
+        // Only a webhook's URL can be a secret.
+        let text = if is_secret(node.text()?) { "https://secret" } else { node.text()? };
+        let url = Url::parse(text).map_err(|error| node.wrong(format!("this is not a URL: {error}"), URL_HINT))?;
+        if url.password().is_some() && !url.scheme().starts_with("http") {
+            return Err(node.wrong("the URL holds a password", "take it out, and add password = \"env:NAME\""));
+        }
+        let names = |has: &dyn Fn(&Scheme) -> bool| {
+            SCHEMES.iter().filter(|scheme| has(scheme)).map(|scheme| scheme.name).collect::<Vec<_>>().join(", ")
+        };
+        let scheme = SCHEMES.iter().find(|scheme| scheme.name == url.scheme());
+        let scheme =
+            scheme.ok_or_else(|| node.wrong("unknown kind of URL", format!("start it with {}", names(&|_| true))))?;
+        let mut others = Self::KEYS.iter().filter(|key| !COMMON_KEYS.contains(key) && !scheme.keys.contains(key));
+        if let Some((key, stray)) = others.find_map(|key| Some((key, destination.get(key)?))) {
+            let hint = format!("take it out: it is for {}", names(&|scheme| scheme.keys.contains(key)));
+            return Err(stray.wrong(format!("{key} does not go with {}://", scheme.name), hint));
+        }
+        Ok(Self {
+            url: node.text()?.to_owned(),
+            kind: (scheme.read)(destination, &node, &url)?,
+            connect_timeout: destination.maybe("connect_timeout", limit)?.unwrap_or(USUAL_CONNECT_TIMEOUT),
+            send_timeout: destination.maybe("send_timeout", limit)?.unwrap_or(USUAL_SEND_TIMEOUT),
+        })
+    }
+
+    /// As written. It holds no secret.
+    pub fn url(&self) -> &str {
+        &self.url
+    }
+
+    /// Where files land. When it changes, nothing that was sent is there.
+    pub fn place(&self) -> String {
+        match &self.kind {
+            TransportKind::S3(S3 { endpoint: Some(endpoint), .. }) => format!("{} at {endpoint}", self.url),
+            _ => self.url.clone(),
+        }
+    }
+}
+
+fn is_secret(url: &str) -> bool {
+    url.starts_with("env:") && names_a_secret(url)
+}
+
+fn limit(node: &Node<'_>) -> Result<SignedDuration, Flaw> {
+    let limit = Some(node.duration()?).filter(|limit| !limit.is_zero());
+    limit.ok_or_else(|| node.wrong("nothing can be sent in no time", "write it like \"10s\""))
+}

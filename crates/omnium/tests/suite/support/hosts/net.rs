@@ -1,0 +1,68 @@
+//! Hosts that hang before a word is said, connections that are cut, and who is connected to a port.
+
+use std::collections::BTreeSet;
+use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream};
+use std::sync::{Arc, Mutex};
+
+use socket2::{Domain, Socket, Type};
+
+pub struct Unanswering {
+    pub port: u16,
+    _sockets: (Socket, Option<TcpStream>),
+}
+
+impl Unanswering {
+    /// The kernel completes each connection, and nobody takes it up.
+    pub fn mute() -> Self {
+        Self::listen(128)
+    }
+
+    /// Its queue is full, so the kernel ignores each attempt, as a firewall does.
+    pub fn deaf() -> Self {
+        Self::listen(0)
+    }
+
+    fn listen(backlog: i32) -> Self {
+        let socket = Socket::new(Domain::IPV4, Type::STREAM, None).unwrap();
+        socket.bind(&SocketAddr::from(([127, 0, 0, 1], 0)).into()).unwrap();
+        socket.listen(backlog).unwrap();
+        let address = socket.local_addr().unwrap().as_socket().unwrap();
+        Self { port: address.port(), _sockets: (socket, (backlog == 0).then(|| TcpStream::connect(address).unwrap())) }
+    }
+}
+
+/// Passes connections on to a port.
+pub struct Relay {
+    pub port: u16,
+    streams: Arc<Mutex<Vec<Arc<TcpStream>>>>,
+}
+
+impl Relay {
+    pub fn to(port: u16) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let relay = Self { port: listener.local_addr().unwrap().port(), streams: Arc::default() };
+        let streams = relay.streams.clone();
+        std::thread::spawn(move || {
+            for near in listener.incoming().flatten() {
+                let [near, far] = [near, TcpStream::connect(("127.0.0.1", port)).unwrap()].map(Arc::new);
+                streams.lock().unwrap().extend([near.clone(), far.clone()]);
+                for (from, to) in [(near.clone(), far.clone()), (far, near)] {
+                    std::thread::spawn(move || std::io::copy(&mut &*from, &mut &*to));
+                }
+            }
+        });
+        relay
+    }
+
+    pub fn cut(&self) {
+        self.streams.lock().unwrap().drain(..).for_each(|stream| drop(stream.shutdown(Shutdown::Both)));
+    }
+}
+
+/// The addresses of the sockets to this port that some process still holds.
+pub fn clients_of(port: u16) -> BTreeSet<String> {
+    let table = std::fs::read_to_string("/proc/net/tcp").unwrap();
+    let sockets = table.lines().map(|line| line.split_whitespace().collect::<Vec<_>>());
+    let held = sockets.filter(|cells| cells[2].ends_with(&format!(":{port:04X}")) && cells[9] != "0");
+    held.map(|cells| cells[1].to_owned()).collect()
+}

@@ -3,5 +3,14 @@
 
 pub mod deliver;
 pub mod import;
+pub mod layout;
 pub mod pull;
 mod secret;
+
+use omnium_core::settings::{Flaw, Settings};
+
+/// Refuses settings whose encodings, mappings or layouts cannot work.
+pub fn check(settings: &Settings) -> Result<(), Flaw> {
+    settings.sources.iter().flat_map(|source| &source.inputs).try_for_each(import::check)?;
+    settings.feeds.iter().try_for_each(|feed| layout::check(feed))
+}

@@ -14,9 +14,21 @@ named_enum! {
         Disagreement = "disagreement",
         Challenged = "challenged",
         RunFailed = "run_failed",
-        RunHeld = "run_held", SourceStale = "source_stale", RowsWaiting = "rows_waiting", UnknownCode = "unknown_code",
+        RunHeld = "run_held",
+        SourceStale = "source_stale",
+        RowsWaiting = "rows_waiting",
+        UnknownCode = "unknown_code",
+        BuildFailing = "build_failing",
         DeliveryFailing = "delivery_failing",
         DoorbellFailing = "doorbell_failing",
+    }
+}
+
+named_enum! {
+    pub enum Severity {
+        Info = "info",
+        Warning = "warning",
+        Critical = "critical",
     }
 }
 

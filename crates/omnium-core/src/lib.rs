@@ -27,6 +27,7 @@ pub mod overrides;
 pub mod path;
 pub mod priority;
 pub mod pull;
+pub mod queue;
 pub mod quiet;
 pub mod record;
 pub mod refusal;

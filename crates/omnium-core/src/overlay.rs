@@ -5,6 +5,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::hash::Hash;
 use std::sync::Arc;
 
+use jiff::Timestamp;
+
 use crate::Seq;
 use crate::claim::{Claim, ClaimKey};
 use crate::decide::{Decision, Save};
@@ -26,6 +28,7 @@ pub struct Overlay<'a> {
     /// For each tag, the records that gained it (true) or lost it.
     retagged: HashMap<Tag, BTreeMap<RecordRef, bool>>,
     revisions: HashMap<RecordRef, Vec<Revision>>,
+    log_times: HashMap<Seq, Timestamp>,
 }
 
 /// Answers from `cache`, after filling its gaps with one call of `fetch`.
@@ -54,6 +57,7 @@ impl<'a> Overlay<'a> {
             tagged: HashMap::new(),
             retagged: HashMap::new(),
             revisions: HashMap::new(),
+            log_times: HashMap::new(),
         }
     }
 
@@ -79,6 +83,7 @@ impl<'a> Overlay<'a> {
 
     /// Makes the state what it would be with the decision saved.
     pub fn absorb(&mut self, decision: &Decision) {
+        self.log_times.insert(decision.signed.seq, decision.signed.time);
         for changed in &decision.records {
             self.put_sheet(&changed.record, changed.after.clone());
             let signed = &decision.signed;
@@ -139,6 +144,10 @@ impl State for Overlay<'_> {
         let held = self.sheets.iter().filter(|(record, sheet)| record.kind == kind && sheet.exists());
         records.extend(held.map(|(record, _)| record.clone()));
         Ok(records.into_iter().collect())
+    }
+
+    fn log_times(&mut self, entries: &[Seq]) -> Read<Vec<Timestamp>> {
+        cached(&mut self.log_times, entries, |missing| self.base.log_times(missing))
     }
 
     fn revisions_after(&mut self, record: &RecordRef, seq: Seq) -> Read<Vec<Revision>> {

@@ -24,6 +24,8 @@ pub enum Sender {
         role: Role,
     },
     Source(SourceCode),
+    /// Someone who may fetch feed files, and nothing else.
+    Client(String),
     /// Whoever can open the database, applying a settings file without naming themselves.
     Shell,
     /// omnium itself, as with `auto_switch`.
@@ -44,6 +46,11 @@ impl Sender {
                 format!("{source} is a source, and cannot {deed}"),
                 "sources send imports and heartbeats only; use a person's token",
             )),
+            Self::Client(name) => Err(Refusal::new(
+                Code::Forbidden,
+                format!("{name} is a client, and cannot {deed}"),
+                "a client's token is for its feed files only",
+            )),
             _ => Ok(()),
         }
     }
@@ -55,6 +62,7 @@ impl fmt::Display for Sender {
         match self {
             Self::Person { name, .. } => formatter.write_str(name),
             Self::Source(source) => write!(formatter, "source/{source}"),
+            Self::Client(name) => write!(formatter, "client/{name}"),
             Self::Shell => formatter.write_str("omnium/shell"),
             Self::Omnium => formatter.write_str("omnium/auto"),
         }

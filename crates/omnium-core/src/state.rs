@@ -47,6 +47,9 @@ pub trait State {
     /// Oldest first.
     fn revisions_after(&mut self, record: &RecordRef, seq: Seq) -> Read<Vec<Revision>>;
 
+    /// When each log entry was made.
+    fn log_times(&mut self, entries: &[Seq]) -> Read<Vec<Timestamp>>;
+
     fn sheet(&mut self, record: &RecordRef) -> Read<Arc<Sheet>> {
         Ok(self.sheets(std::slice::from_ref(record))?.pop().unwrap_or_default())
     }

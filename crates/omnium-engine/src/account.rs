@@ -130,6 +130,7 @@ impl Engine {
         let (name, password_hash) = (name.to_owned(), change.password.as_deref().map(hash).transpose()?);
         self.write_global(move |db, shared| {
             existing(db, &name)?;
+            crate::token::note_less_access(db)?;
             db.write(
                 "UPDATE account SET role = coalesce(?2, role), password_hash = coalesce(?3, password_hash),
                      is_disabled = coalesce(?4, is_disabled) WHERE folded_name = ?1",

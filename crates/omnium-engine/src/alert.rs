@@ -67,22 +67,15 @@ impl View<'_> {
             .collect()
     }
 
-    /// Resolves the alerts of sources, inputs and destinations that the settings no longer have.
+    /// Resolves the alerts of sources and inputs that the settings no longer have.
     pub(crate) fn resolve_alerts_of_the_removed(&mut self) -> Read<()> {
         let settings = self.settings.clone();
         let inputs = settings
             .sources
             .iter()
             .flat_map(|source| source.inputs.iter().map(|input| format!("source/{}", source.name_with(&input.code))));
-        let subjects: Vec<String> = inputs
-            .chain(settings.destinations.iter().map(|destination| format!("destination/{}", destination.code)))
-            .collect();
-        let mut gone = self.alerts_of(&[
-            AlertKind::RunFailed,
-            AlertKind::SourceStale,
-            AlertKind::UnknownCode,
-            AlertKind::DeliveryFailing,
-        ])?;
+        let subjects: Vec<String> = inputs.collect();
+        let mut gone = self.alerts_of(&[AlertKind::RunFailed, AlertKind::SourceStale, AlertKind::UnknownCode])?;
         gone.retain(|open| !subjects.contains(&open.subject));
         self.change_alerts(&gone.into_iter().map(|open| AlertChange { alert: None, ..open }).collect::<Vec<_>>())
     }

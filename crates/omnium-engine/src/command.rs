@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use omnium_core::Seq;
-use omnium_core::command::Command;
+use omnium_core::command::{Command, CommandType};
 use omnium_core::decide::{Decision, Request};
 use omnium_core::digest::{Digest, to_json};
 use omnium_core::id::RecordRef;
@@ -16,6 +16,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::rehearse::Rehearsed;
 use crate::store::{Db, cells};
 use crate::view::{View, whole_micros};
 use crate::{Engine, Run, Shared, save};
@@ -93,10 +94,14 @@ pub struct Reply {
     /// For a dry run, the feed files that would change.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub files: Option<Vec<String>>,
+    /// For a dry run, the destinations that it would touch.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub destinations: Option<Vec<String>>,
 }
 
 impl Reply {
-    fn of(request: &Request, decision: &Decision, files: Option<Vec<String>>) -> Self {
+    fn of(request: &Request, decision: &Decision, rehearsed: Option<Rehearsed>) -> Self {
+        let (files, destinations) = rehearsed.map(|rehearsed| (rehearsed.files, rehearsed.destinations)).unzip();
         Self {
             seq: decision.signed.seq - i64::from(!save::is_logged(request, decision)),
             changes: RecordChange::all_of(decision).collect(),
@@ -104,6 +109,7 @@ impl Reply {
             waiting: decision.waits,
             run: None,
             files,
+            destinations,
         }
     }
 }
@@ -163,20 +169,26 @@ impl View<'_> {
     }
 
     fn answer(&mut self, sender: &Sender, request: &Request, dry_run: bool) -> Result<(Reply, Decision), Refusal> {
-        let (decision, files) = if dry_run {
+        let (decision, rehearsed) = if dry_run {
             let mut decisions = Vec::new();
-            let rehearsed =
+            let mut rehearsed =
                 self.rehearse([Ok((sender.clone(), request.clone()))].into_iter(), false, true, |decision| {
                     decisions.push(decision)
                 })?;
-            (decisions.swap_remove(0), Some(rehearsed.files))
+            if let Request::Command(command) = request {
+                rehearsed.destinations.extend(command.destination().map(str::to_owned));
+                if command.kind == CommandType::Resend {
+                    rehearsed.files = self.files_to_resend(command)?;
+                }
+            }
+            (decisions.swap_remove(0), Some(rehearsed))
         } else {
             let decision = self.carry_out(sender, request)?;
             self.keep_reread(request)?;
             self.review_open_silences()?;
             (decision, None)
         };
-        Ok((Reply::of(request, &decision, files), decision))
+        Ok((Reply::of(request, &decision, rehearsed), decision))
     }
 
     fn apply(&mut self, sender: &Sender, file: &SettingsFile, dry_run: bool) -> Result<Applied, Refusal> {

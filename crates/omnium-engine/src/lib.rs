@@ -23,15 +23,17 @@ mod write;
 use std::sync::{Arc, Mutex};
 
 use jiff::Timestamp;
+use omnium_core::feed::Render;
 use omnium_core::refusal::Refusal;
-use omnium_core::settings::InputCheck;
+use omnium_core::settings::SettingsCheck;
 use tokio::sync::watch;
 
 pub use self::account::{Account, AccountChange, MOST_PASSWORD_BYTES};
 pub use self::alert::OpenAlert;
 pub use self::command::{Applied, Idempotency, RecordChange, Reply, Sending};
 pub use self::doorbell::{Chores, Registration};
-pub use self::outbox::{DestinationState, Due};
+pub use self::file::{Head, Version, Workshop};
+pub use self::outbox::{Attempt, DestinationState, FileState, Holding, Outlet, SwitchedOff, Tried};
 pub use self::pull::{Agenda, PullKey};
 pub use self::pulse::Heartbeat;
 pub use self::read::{ChangeEntry, LogEntry, Page, Paging, RecordJson};
@@ -48,16 +50,18 @@ pub struct Options {
     /// Whether a missing database is created, and an older one migrated.
     pub create: bool,
     pub clock: Clock,
-    pub check: InputCheck,
+    pub check: SettingsCheck,
     pub read: PayloadReader,
+    pub render: Render,
 }
 
 /// What readers and writers both need.
 struct Shared {
     location: Location,
     clock: Clock,
-    check: InputCheck,
+    check: SettingsCheck,
     read: PayloadReader,
+    render: Render,
     settings: SettingsCache,
     /// Why the last commit failed, until one succeeds.
     trouble: Mutex<Option<String>>,
@@ -78,6 +82,7 @@ impl Engine {
             clock: options.clock,
             check: options.check,
             read: options.read,
+            render: options.render,
             settings: SettingsCache::default(),
             trouble: Mutex::default(),
             commits: watch::Sender::new(()),

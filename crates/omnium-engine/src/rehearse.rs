@@ -1,13 +1,13 @@
 //! Decides requests one after another through the code that a write uses, and saves nothing.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use omnium_core::Seq;
 use omnium_core::decide::{self, Decision, Occasion, Request};
 use omnium_core::digest::Digest;
-use omnium_core::feed::{self, FeedFile};
+use omnium_core::feed::{self, Builder, FeedFile, Memo};
 use omnium_core::overlay::Overlay;
-use omnium_core::refusal::Refusal;
+use omnium_core::refusal::{Code, Refusal};
 use omnium_core::sender::Sender;
 use omnium_core::state::{Read, State};
 
@@ -22,10 +22,17 @@ pub(crate) struct Rehearsed {
     /// The log's number after it.
     pub seq: Seq,
     pub files: Vec<String>,
+    /// Those that would be sent something, or be told to start again.
+    pub destinations: Vec<String>,
 }
 
-fn digests<'a>(state: &mut Overlay<'_>, files: &'a BTreeSet<FeedFile>) -> Read<BTreeMap<&'a FeedFile, Digest>> {
-    files.iter().map(|file| Ok((file, Digest::of_bytes(feed::build(state, file)?.as_bytes())))).collect()
+/// `None` for a file that the settings do not have, or that cannot be built.
+fn digests(mut builder: Builder<'_>, names: &BTreeSet<String>) -> Result<Vec<Option<Digest>>, Refusal> {
+    let digest = |name: &String| match builder.settings.file(name).ok().map(|file| builder.build(&file)) {
+        Some(Err(refusal)) if refusal.code == Code::Unavailable => Err(refusal),
+        built => Ok(built.and_then(Result::ok).map(|built| Digest::of_bytes(built.body.as_bytes()))),
+    };
+    names.iter().map(digest).collect()
 }
 
 impl View<'_> {
@@ -38,7 +45,7 @@ impl View<'_> {
         mut each: impl FnMut(Decision),
     ) -> Result<Rehearsed, Refusal> {
         let (mut settings, mut seq, now, check) = (self.settings.clone(), self.seq, self.log_time(), self.shared.check);
-        let (old_zone, mut reached, mut is_whole) = (settings.timezone.clone(), BTreeSet::new(), true);
+        let (old, render, mut reached, mut is_whole) = (settings.clone(), self.shared.render, BTreeSet::new(), true);
         let mut state = Overlay::new(self);
         for (index, request) in (1..).zip(requests) {
             let (sender, mut request) = request?;
@@ -60,21 +67,29 @@ impl View<'_> {
             seq += i64::from(is_logged(&request, &decision));
             settings = decision.settings.clone().unwrap_or(settings);
             if with_files {
-                reached.extend(feed::files_reached(&mut state, &settings.timezone, &decision.records)?);
+                reached.extend(feed::files_reached(&mut state, &settings, &decision.records)?);
             }
             each(decision);
         }
-        if settings.timezone != old_zone {
-            reached.extend(feed::all_files(&mut state, &old_zone)?);
-            reached.extend(feed::all_files(&mut state, &settings.timezone)?);
+        if !settings.builds_all_like(&old) {
+            let all = [feed::all_files(&mut state, &old)?, feed::all_files(&mut state, &settings)?];
+            reached.extend(all.into_iter().flatten().filter(|file| !settings.builds_like(&old, file)));
         }
-        let mut files: Vec<&FeedFile> = reached.iter().collect();
+        let names: BTreeSet<String> = reached.iter().map(FeedFile::to_string).collect();
+        let mut files = Vec::from_iter(names.iter().cloned());
         if is_whole {
-            let after = digests(&mut state, &reached)?;
+            let after = digests(
+                Builder { state: &mut state, settings: &settings, render, memo: &mut Memo::default() },
+                &names,
+            )?;
             state.forget();
-            let before = digests(&mut state, &reached)?;
-            files.retain(|file| before[file] != after[file]);
+            let before =
+                digests(Builder { state: &mut state, settings: &old, render, memo: &mut Memo::default() }, &names)?;
+            let mut differs = after.into_iter().zip(before).map(|(after, before)| after.is_some() && after != before);
+            files.retain(|_| differs.next().unwrap_or(true));
         }
-        Ok(Rehearsed { seq, files: files.into_iter().map(FeedFile::to_string).collect() })
+        let destinations =
+            if with_files { self.destinations_taking(&settings.destinations, &files)? } else { Vec::new() };
+        Ok(Rehearsed { seq, files, destinations })
     }
 }

@@ -45,7 +45,14 @@ impl View<'_> {
             self.save_entry(request, decision)?;
             self.save_records(decision)?;
             self.change_alerts(&decision.alerts)?;
-            self.touch_files(&decision.records, &settings)?;
+            self.mark_files(&decision.records, &settings)?;
+            if decision.settings.is_some() {
+                self.resolve_alerts_of_the_removed()?;
+                self.follow_destinations(&settings)?;
+            }
+            if let Request::Command(command) = request {
+                self.keep_order(command, &decision.signed)?;
+            }
         }
         Ok(())
     }

@@ -3,18 +3,20 @@
 use std::collections::BTreeSet;
 
 use omnium_core::audit;
+use omnium_core::digest::Digest;
 use omnium_core::feed::{self, FeedFile};
 use omnium_core::id::Kind;
-use omnium_core::overlay::Overlay;
+
 use omnium_core::state::{Read, State};
 use omnium_core::tag::Tag;
 use serde::Serialize;
 
-use crate::file::is_wanted;
+use crate::file::{Workshop, is_wanted};
 use crate::store::cells;
 use crate::view::View;
 
 const RECORDS_AT_A_TIME: usize = 1_000;
+const FILES_AT_A_TIME: usize = 100;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Verified {
@@ -61,24 +63,29 @@ impl View<'_> {
     /// A file that is marked to be built again is behind, not wrong.
     fn verify_files(&mut self, verified: &mut Verified) -> Read<()> {
         let settings = self.settings.clone();
-        let mut files: BTreeSet<FeedFile> = self.stored_files()?.into_iter().collect();
-        if !settings.destinations.is_empty() {
-            files.extend(
-                feed::all_files(self, &settings.timezone)?.into_iter().filter(|file| is_wanted(&settings, file)),
-            );
+        let rows = self.db.query("SELECT name FROM file WHERE competition = ?1", cells![self.id])?;
+        let mut files: BTreeSet<FeedFile> = rows.iter().filter_map(|row| settings.file(row.text(0)).ok()).collect();
+        if !settings.destinations.is_empty() || !settings.feeds.is_empty() {
+            files.extend(feed::all_files(self, &settings)?.into_iter().filter(|file| is_wanted(&settings, file)));
         }
-        for files in files.into_iter().collect::<Vec<_>>().chunks(RECORDS_AT_A_TIME) {
-            let sql = "SELECT touched - built, body FROM file WHERE competition = ?1 AND name = ?2";
+        for files in Vec::from_iter(files).chunks(FILES_AT_A_TIME) {
+            let sql =
+                "SELECT touched - built, digest, (SELECT body FROM file_body WHERE competition = ?1 AND name = ?2)
+                       FROM file WHERE competition = ?1 AND name = ?2";
             let stored = self.db.query_each(sql, files.iter().map(|file| cells![self.id, file.to_string()]))?;
-            let mut state = Overlay::new(self);
-            for (file, stored) in files.iter().zip(&stored) {
-                if stored.first().is_some_and(|row| row.int(0) > 0) {
-                    continue;
-                }
+            for ((file, stored), built) in files.iter().zip(&stored).zip(Workshop::default().build(self, files)?) {
+                let is_right = match (stored.first(), built) {
+                    (Some(row), _) if row.int(0) > 0 => continue,
+                    (Some(row), Ok(built)) => {
+                        row.text(2) == built.body && row.text(1) == Digest::of_bytes(built.body.as_bytes()).as_str()
+                    }
+                    (None, Ok(built)) => built.is_empty,
+                    (_, Err(_)) => false,
+                };
                 verified.files += 1;
-                if feed::build(&mut state, file)? != stored.first().map_or(feed::EMPTY, |row| row.text(1)) {
-                    verified.faults.push(format!("{file}: the stored file differs from a full rebuild"));
-                }
+                verified
+                    .faults
+                    .extend((!is_right).then(|| format!("{file}: the stored file differs from a full rebuild")));
             }
         }
         Ok(())

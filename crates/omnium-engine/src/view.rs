@@ -186,6 +186,12 @@ impl State for View<'_> {
         self.records_after(kind, "", usize::MAX)
     }
 
+    fn log_times(&mut self, entries: &[Seq]) -> Read<Vec<Timestamp>> {
+        let sql = "SELECT time FROM log WHERE competition = ?1 AND seq = ?2";
+        let answers = self.db.query_each(sql, entries.iter().map(|seq| cells![self.id, *seq]))?;
+        Ok(answers.iter().map(|rows| rows.first().map(|row| row.time(0)).unwrap_or_default()).collect())
+    }
+
     fn revisions_after(&mut self, record: &RecordRef, seq: Seq) -> Read<Vec<Revision>> {
         let sql = "SELECT change.seq, log.time, log.sender, change.changes
                    FROM change CROSS JOIN log

@@ -2,6 +2,7 @@
 
 mod api;
 mod cli;
+mod delivery;
 mod demo;
 mod intake;
 mod problem;

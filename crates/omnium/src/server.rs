@@ -10,7 +10,7 @@ use omnium_engine::Engine;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
 
-use crate::{api, pulls, workers};
+use crate::{api, delivery, pulls, workers};
 
 /// How long requests under way get to finish.
 const GRACE: Duration = Duration::from_secs(10);
@@ -48,6 +48,7 @@ impl Server {
             tokio::net::TcpListener::from_std(self.listener)?.tap_io(|stream| drop(stream.set_nodelay(true)));
         let (stop, mut stopping) = watch::channel(());
         let router = api::router(engine.clone(), stopping.clone());
+        let delivering = tokio::spawn(delivery::run(engine.clone(), stopping.clone()));
         let stopped = async move { drop(stopping.changed().await) };
         let serving = tokio::spawn(axum::serve(listener, router).with_graceful_shutdown(stopped).into_future());
         tracing::info!("listening on http://{}", self.address);
@@ -58,8 +59,8 @@ impl Server {
             _ = terminate.recv() => {}
         }
         stop.send_replace(());
-        if tokio::time::timeout(GRACE, serving).await.is_err() {
-            tracing::warn!("stopping with requests still under way");
+        if tokio::time::timeout(GRACE, async { tokio::join!(serving, delivering) }).await.is_err() {
+            tracing::warn!("stopping with work still under way");
         }
         Ok(())
     }

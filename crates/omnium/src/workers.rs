@@ -1,48 +1,64 @@
-//! What a server does by itself. Each competition has a builder and a watcher, and each destination a sender, all in
-//! tasks of their own, so that none can hold up another.
+//! What a server does by itself for each competition: build files, watch for silence, and resume runs. Each job has a task
+//! of its own, and so has each client's feed, so that a slow layout holds up no other file.
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use omnium_connect::deliver;
 use omnium_core::refusal::Refusal;
-use omnium_engine::Engine;
+use omnium_core::state::Unavailable;
+use omnium_engine::{Engine, Workshop};
+use tokio::sync::Semaphore;
 use tokio::task::{JoinHandle, spawn_blocking};
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 /// A commit by another process shows only in the database, so it is looked for this often.
 pub const POLL: Duration = Duration::from_millis(250);
-/// The first change is acted on at once. Those that follow within this time are taken together.
-const BURST: Duration = Duration::from_millis(25);
-const FIRST_RETRY: Duration = Duration::from_millis(500);
-const LONGEST_RETRY: Duration = Duration::from_secs(60);
+/// The first change is built at once. Those that follow within this time are taken together.
+const BURST: Duration = Duration::from_millis(50);
+const REST_AFTER_FAILURE: Duration = Duration::from_secs(1);
+/// Leaves connections and cores for commands and for the standard files.
+static OWN_FEEDS_AT_ONCE: Semaphore = Semaphore::const_new(4);
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 enum Job {
-    Build,
+    /// A client's feed by its code, or with none the standard files.
+    Build(String),
     Watch,
     Resume,
-    /// By code and URL, so that a mended URL is tried at once.
-    Send(String, String),
 }
 
-enum Turn {
-    More,
-    Idle,
-    Failed(String),
-    Ended,
+pub async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, Refusal> + Send + 'static,
+) -> Result<T, Refusal> {
+    spawn_blocking(work).await.unwrap_or_else(|_| Err(Unavailable("omnium met a fault of its own".to_owned()).into()))
+}
+
+/// A lock whose holder panicked still guards a usable value here: each is a cache or a queue.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 pub async fn run(engine: Arc<Engine>) {
     let mut running: HashMap<(String, Job), JoinHandle<()>> = HashMap::new();
     loop {
         let reader = engine.clone();
-        running.retain(|_, task| !task.is_finished());
-        for key in spawn_blocking(move || jobs(&reader).unwrap_or_default()).await.unwrap_or_default() {
-            running.entry(key).or_insert_with_key(|(competition, job)| {
-                tokio::spawn(repeat(engine.clone(), competition.clone(), job.clone()))
-            });
+        if let Ok(wanted) = blocking(move || jobs(&reader)).await {
+            running
+                .extract_if(|key, task| task.is_finished() || !wanted.contains(key))
+                .for_each(|(_, task)| task.abort());
+            for key in wanted {
+                running.entry(key).or_insert_with_key(|(competition, job)| {
+                    let (engine, competition) = (engine.clone(), competition.clone());
+                    match job.clone() {
+                        Job::Build(feed) => tokio::spawn(build(engine, competition, feed)),
+                        Job::Watch => tokio::spawn(poll(engine, competition, "the watcher", |e, c| e.watch(c))),
+                        Job::Resume => {
+                            tokio::spawn(poll(engine, competition, "resuming a run", |e, c| e.resume_runs(c).map(drop)))
+                        }
+                    }
+                });
+            }
         }
         sleep(POLL).await;
     }
@@ -51,78 +67,48 @@ pub async fn run(engine: Arc<Engine>) {
 fn jobs(engine: &Engine) -> Result<Vec<(String, Job)>, Refusal> {
     let mut jobs = Vec::new();
     for competition in engine.competitions()? {
-        let destinations =
-            engine.settings(&competition).map(|settings| settings.destinations.clone()).unwrap_or_default();
-        let sends = destinations.into_iter().map(|destination| Job::Send(destination.code, destination.url));
-        jobs.extend(sends.chain([Job::Build, Job::Watch, Job::Resume]).map(|job| (competition.clone(), job)));
+        let feeds = engine.settings(&competition).map(|settings| settings.feeds.clone()).unwrap_or_default();
+        let builds = feeds.iter().map(|feed| feed.code.clone()).chain([String::new()]).map(Job::Build);
+        jobs.extend(builds.chain([Job::Watch, Job::Resume]).map(|job| (competition.clone(), job)));
     }
     Ok(jobs)
 }
 
-async fn repeat(engine: Arc<Engine>, competition: String, job: Job) {
-    let (mut commits, mut retry) = (engine.commits(), FIRST_RETRY);
+async fn rest_after(refusal: Refusal, competition: &str, worker: &str) {
+    tracing::warn!("{competition}: {worker} failed, and will try again: {refusal}");
+    sleep(REST_AFTER_FAILURE).await;
+}
+
+async fn poll(
+    engine: Arc<Engine>,
+    competition: String,
+    worker: &str,
+    turn: fn(&Arc<Engine>, &str) -> Result<(), Refusal>,
+) {
     loop {
+        let (engine, code) = (engine.clone(), competition.clone());
+        match blocking(move || turn(&engine, &code)).await {
+            Ok(()) => sleep(POLL).await,
+            Err(refusal) => rest_after(refusal, &competition, worker).await,
+        }
+    }
+}
+
+async fn build(engine: Arc<Engine>, competition: String, feed: String) {
+    let (mut commits, workshop) = (engine.commits(), Arc::<Mutex<Workshop>>::default());
+    loop {
+        let permit = if feed.is_empty() { None } else { OWN_FEEDS_AT_ONCE.acquire().await.ok() };
         commits.mark_unchanged();
-        let (engine, code, this) = (engine.clone(), competition.clone(), job.clone());
-        let turn = spawn_blocking(move || {
-            take_turn(&engine, &code, &this).unwrap_or_else(|refusal| Turn::Failed(refusal.cause))
-        });
-        match turn.await.unwrap_or_else(|error| Turn::Failed(error.to_string())) {
-            Turn::Ended => return,
-            Turn::More => {}
-            Turn::Idle if matches!(job, Job::Watch | Job::Resume) => sleep(POLL).await,
-            Turn::Idle => {
-                sleep(BURST).await;
-                drop(timeout(POLL, commits.changed()).await);
-            }
-            Turn::Failed(error) => {
-                let worker = match &job {
-                    Job::Build => "the builder".to_owned(),
-                    Job::Watch => "the watcher".to_owned(),
-                    Job::Resume => "resuming a run".to_owned(),
-                    Job::Send(code, _) => format!("destination {code}"),
-                };
-                tracing::warn!("{competition}: {worker} failed, and will try again: {error}");
-                sleep(retry.mul_f64(0.5 + fastrand::f64() / 2.0)).await;
-                retry = (retry * 2).min(if matches!(job, Job::Send(..)) { LONGEST_RETRY } else { FIRST_RETRY * 4 });
-                continue;
-            }
-        }
-        retry = FIRST_RETRY;
-    }
-}
-
-fn take_turn(engine: &Engine, competition: &str, job: &Job) -> Result<Turn, Refusal> {
-    match job {
-        Job::Build => Ok(if engine.build_files(competition)? > 0 { Turn::More } else { Turn::Idle }),
-        Job::Watch => engine.watch(competition).map(|()| Turn::Idle),
-        Job::Resume => engine.resume_runs(competition).map(|_| Turn::Idle),
-        Job::Send(code, url) => send(engine, competition, code, url),
-    }
-}
-
-fn send(engine: &Engine, competition: &str, code: &str, url: &str) -> Result<Turn, Refusal> {
-    let found = engine.read(competition, |view| {
-        let destination = view
-            .settings()
-            .destinations
-            .iter()
-            .find(|destination| destination.code == code && destination.url == url)
-            .cloned();
-        Ok(destination.map(|destination| view.due(&destination).map(|due| (destination, due))).transpose()?)
-    })?;
-    let Some((destination, due)) = found else { return Ok(Turn::Ended) };
-    if due.is_empty() {
-        return Ok(Turn::Idle);
-    }
-    let (mut sent, mut error) = (Vec::new(), None);
-    for due in due {
-        match deliver::send(&destination, &due.file, due.body.as_bytes()) {
-            Ok(()) => sent.push((due.file, due.version)),
-            Err(failure) => error = error.or(Some(failure)),
+        let (start, job) = (Instant::now(), (engine.clone(), competition.clone(), feed.clone(), workshop.clone()));
+        let built = blocking(move || job.0.build_files(&job.1, &job.2, &mut lock(&job.3))).await;
+        drop(permit);
+        match built {
+            Err(refusal) => rest_after(refusal, &competition, "the builder").await,
+            Ok((_, true)) => {}
+            Ok((names, false)) if names.is_empty() => drop(timeout(POLL, commits.changed()).await),
+            // A client's feed that takes long to build takes no more than half a core.
+            Ok(_) if !feed.is_empty() => sleep(start.elapsed().max(BURST)).await,
+            Ok(_) => sleep_until(start + BURST).await,
         }
     }
-    let has_moved = !sent.is_empty();
-    engine.record_delivery(competition, &destination, sent, error.clone())?;
-    Ok(error.filter(|_| !has_moved).map_or(Turn::More, Turn::Failed))
 }

@@ -39,7 +39,7 @@ pub struct Payload<'a> {
 }
 
 /// Refuses an input whose encoding or mapping cannot work.
-pub fn check(input: &Input) -> Result<(), Flaw> {
+pub(crate) fn check(input: &Input) -> Result<(), Flaw> {
     format::encoding(&input.spelling)?;
     match (Mapping::read(input, &Functions::for_checking(input)?)?, input.spelling.format) {
         (Some(_), Some(format @ (Format::Odf | Format::Sportsml))) => {

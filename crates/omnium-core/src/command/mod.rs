@@ -79,6 +79,16 @@ impl Command {
         Some(self.value("rows").as_array()?.iter().filter_map(Value::as_i64).collect())
     }
 
+    pub fn destination(&self) -> Option<&str> {
+        self.text("destination")
+    }
+
+    /// Whether `files`, if it is there, names this one.
+    pub fn covers_file(&self, name: &str) -> bool {
+        let patterns = self.value("files").as_array();
+        patterns.is_none_or(|all| all.iter().filter_map(Value::as_str).any(|glob| crate::feed::matches(glob, name)))
+    }
+
     pub fn record(&self) -> Option<RecordRef> {
         RecordRef::parse(self.text("record")?).ok()
     }

@@ -22,7 +22,17 @@ named_enum! {
         Reopen = "reopen",
         ApproveResult = "approve_result",
         RejectResult = "reject_result",
-ApproveRun = "approve_run", DiscardRun = "discard_run", ReplayRun = "replay_run", RetractRun = "retract_run", ResetOrder = "reset_order", Link = "link", Unlink = "unlink", Merge = "merge",
+        ApproveRun = "approve_run",
+        DiscardRun = "discard_run",
+        ReplayRun = "replay_run",
+        RetractRun = "retract_run",
+        ResetOrder = "reset_order",
+        Link = "link",
+        Unlink = "unlink",
+        Merge = "merge",
+        SwitchOff = "switch_off",
+        SwitchOn = "switch_on",
+        Resend = "resend",
     }
 }
 
@@ -114,6 +124,11 @@ const LINK: &[Member] = &[
 const UNLINK: &[Member] = &[required("record", Form::Record, "the source's own record, as why lists it")];
 const MERGE: &[Member] = &[RECORD, required("into", Form::Record, "the record that stays")];
 
+const DESTINATION: Member = required("destination", Form::Text, "the destination's code");
+const SWITCH_OFF: &[Member] = &[DESTINATION, required("reason", Form::Text, "why; it shows for as long as it is off")];
+const RESEND: &[Member] =
+    &[DESTINATION, optional("files", Form::Texts, "names, or patterns such as results/*; all its files if left out")];
+
 #[derive(Clone, Copy, Debug)]
 pub struct Spec {
     pub summary: &'static str,
@@ -123,7 +138,8 @@ pub struct Spec {
 
 impl Spec {
     pub fn all_members(&self) -> impl Iterator<Item = &'static Member> + use<> {
-        self.members.iter().chain([&REASON])
+        let has_its_own = self.members.iter().any(|member| member.name == REASON.name);
+        self.members.iter().chain((!has_its_own).then_some(&REASON))
     }
 }
 
@@ -156,6 +172,9 @@ impl CommandType {
             Self::Link => (Operator, LINK, "Say which record a source's own key stands for"),
             Self::Unlink => (Operator, UNLINK, "Undo a link: the key becomes a record of its own"),
             Self::Merge => (Operator, MERGE, "Make two records one, for ever"),
+            Self::SwitchOff => (Operator, SWITCH_OFF, "Stop sending to a destination, at once"),
+            Self::SwitchOn => (Operator, &[DESTINATION], "Send to a destination again, starting with what it lacks"),
+            Self::Resend => (Operator, RESEND, "Send a destination files again now, whether it has them or not"),
         };
         Spec { summary, least_role, members }
     }

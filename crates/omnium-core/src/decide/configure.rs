@@ -14,9 +14,9 @@ use crate::sender::Role;
 use crate::settings::{self, MOST_SETTINGS_BYTES, SavedSettings, Settings, SettingsFile, Tenure};
 use crate::state::State;
 
-/// Who is believed, who must agree, who may read, and where data goes.
+/// Who is believed, who must agree, who may read, and what data goes where.
 const ADMIN_KEYS: &[&str] =
-    &["competition.trusted", "competition.second_approval", "competition.public", "destination", "channel"];
+    &["competition.trusted", "competition.second_approval", "competition.public", "feed", "destination", "channel"];
 
 pub(super) fn apply(work: &mut Work<'_>, file: &SettingsFile) -> Result<(), Refusal> {
     work.sender.require(Role::Admin, "apply a settings file")?;

@@ -2,6 +2,7 @@
 
 mod adopt;
 mod configure;
+mod destination;
 mod edit;
 mod identify;
 mod link;
@@ -32,7 +33,7 @@ use crate::fault::Fault;
 use crate::id::RecordRef;
 use crate::refusal::Refusal;
 use crate::sender::Sender;
-use crate::settings::{InputCheck, SettingChange, Settings, SettingsFile};
+use crate::settings::{SettingChange, Settings, SettingsCheck, SettingsFile};
 use crate::sheet::{Sheet, Signature};
 use crate::span::Span;
 use crate::state::State;
@@ -53,7 +54,7 @@ pub struct Occasion<'a> {
     /// The log's number now. The decision takes the next.
     pub seq: Seq,
     pub now: Timestamp,
-    pub check: InputCheck,
+    pub check: SettingsCheck,
 }
 
 #[derive(Clone, Debug)]
@@ -152,6 +153,7 @@ fn carry_out(work: &mut Work<'_>, command: &Command) -> Result<(), Refusal> {
         ApproveRun | DiscardRun | ReplayRun | RetractRun => Ok(()),
         SetSetting => configure::set_setting(work, command),
         Reread => reread::check(work, command),
+        SwitchOff | SwitchOn | Resend => destination::check(work, command),
         Edit => edit::edit(work, &record()?, command),
         Release => edit::release(work, &record()?, command),
         Hide | Unhide => edit::hide(work, &record()?, command),

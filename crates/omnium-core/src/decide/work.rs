@@ -10,7 +10,7 @@ use crate::official::Deed;
 use crate::overlay::Overlay;
 use crate::refusal::{Code, Refusal};
 use crate::sender::Sender;
-use crate::settings::{InputCheck, SettingChange, Settings};
+use crate::settings::{SettingChange, Settings, SettingsCheck};
 use crate::sheet::{Sheet, Signature};
 use crate::state::{Read, State};
 
@@ -18,7 +18,7 @@ pub(super) struct Work<'a> {
     pub state: Overlay<'a>,
     pub occasion: Occasion<'a>,
     pub sender: &'a Sender,
-    pub check: InputCheck,
+    pub check: SettingsCheck,
     pub old_settings: &'a Arc<Settings>,
     pub settings: Arc<Settings>,
     pub kept: Vec<SettingChange>,

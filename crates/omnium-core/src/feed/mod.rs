@@ -1,21 +1,39 @@
-//! The files that clients get. Their bytes depend on the published records alone.
+//! The files that clients get. Their bytes depend on the published records and the settings alone.
 
-mod build;
+mod corrections;
+mod facet;
+mod fixtures;
+mod medals;
+mod memo;
 mod names;
+mod naming;
+mod own;
+mod pattern;
 mod reach;
+mod renames;
 
 use std::fmt;
+use std::sync::Arc;
 
 use jiff::civil::Date;
 
-pub use self::build::{EMPTY, build};
+pub use self::facet::{Facet, Facets};
+use self::fixtures::List;
+pub use self::memo::Memo;
+pub(crate) use self::naming::Naming;
+pub use self::own::{Contents, OwnFile};
+pub use self::pattern::Pattern;
+pub(crate) use self::pattern::matches;
 pub use self::reach::{all_files, files_reached};
 use crate::fault::Fault;
 use crate::id::Id;
-use crate::text::quote;
+use crate::refusal::Refusal;
+use crate::settings::{Feed, Settings};
+use crate::state::State;
+use crate::text::{quote, shorten};
 use crate::value;
 
-/// How the names are written, for hints.
+/// How the standard names are written. A word in capitals stands for a value.
 pub const NAMES: &[&str] = &[
     "live.json",
     "medal_table.json",
@@ -27,6 +45,15 @@ pub const NAMES: &[&str] = &[
     "team_medals/ORG.json",
     "team_results/ORG.json",
 ];
+
+pub(crate) fn standard_globs() -> impl Iterator<Item = String> {
+    NAMES.iter().map(|name| name.split_once('/').map_or((*name).to_owned(), |(folder, _)| format!("{folder}/*.json")))
+}
+
+fn files_hint(feeds: &[Arc<Feed>]) -> String {
+    let names: Vec<&str> = NAMES.iter().copied().chain(feeds.iter().map(|feed| feed.file())).collect();
+    format!("the files are: {}", shorten(&names.join(", "), 1_000))
+}
 
 /// No name can leave its folder: an id starts with a letter or digit, and holds no `/`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -40,14 +67,25 @@ pub enum FeedFile {
     Schedule(Date),
     TeamMedals(Id),
     TeamResults(Id),
+    Own(OwnFile),
 }
 
 impl FeedFile {
     const SINGLE: [Self; 4] = [Self::Corrections, Self::Live, Self::MedalTable, Self::Medallists];
 
+    /// A standard file.
     pub fn parse(name: &str) -> Result<Self, Fault> {
-        let stem = name.strip_suffix(".json").unwrap_or_default();
-        let file = match stem.split_once('/') {
+        Self::parse_among(name, &[])
+    }
+
+    pub fn parse_among(name: &str, feeds: &[Arc<Feed>]) -> Result<Self, Fault> {
+        let file =
+            Self::standard(name).or_else(|| feeds.iter().find_map(|feed| OwnFile::named(feed, name)).map(Self::Own));
+        file.ok_or_else(|| Fault::new(format!("there is no feed file {}", quote(name)), files_hint(feeds)))
+    }
+
+    fn standard(name: &str) -> Option<Self> {
+        match name.strip_suffix(".json")?.split_once('/') {
             None => Self::SINGLE.into_iter().find(|file| file.to_string() == name),
             Some(("fixture", id)) => Id::parse(id).ok().map(Self::Fixture),
             Some(("results", sport)) => {
@@ -59,10 +97,21 @@ impl FeedFile {
             Some(("team_medals", org)) => Id::parse(org).ok().map(Self::TeamMedals),
             Some(("team_results", org)) => Id::parse(org).ok().map(Self::TeamResults),
             Some(_) => None,
-        };
-        file.ok_or_else(|| {
-            Fault::new(format!("there is no feed file {}", quote(name)), format!("the files are: {}", NAMES.join(", ")))
-        })
+        }
+    }
+
+    /// The code of the client's feed that it belongs to; empty for a standard file.
+    pub fn feed(&self) -> &str {
+        if let Self::Own(own) = self { &own.feed.code } else { "" }
+    }
+
+    /// Whether its name holds no value, so that it is there before it has items.
+    pub fn always_exists(&self) -> bool {
+        Self::SINGLE.contains(self) || matches!(self, Self::Own(own) if own.part.is_empty())
+    }
+
+    pub fn content_type(&self) -> &'static str {
+        if let Self::Own(own) = self { own.feed.format.content_type() } else { "application/json" }
     }
 }
 
@@ -78,44 +127,54 @@ impl fmt::Display for FeedFile {
             Self::Schedule(day) => write!(formatter, "schedule/{day}.json"),
             Self::TeamMedals(org) => write!(formatter, "team_medals/{org}.json"),
             Self::TeamResults(org) => write!(formatter, "team_results/{org}.json"),
+            Self::Own(own) => formatter.write_str(&own.name),
         }
     }
 }
 
-/// A file's name, or a name in which `*` stands for any text.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Pattern(String);
+#[derive(Clone, Debug)]
+pub struct Rendered {
+    pub body: String,
+    /// Whether it has no items.
+    pub is_empty: bool,
+}
 
-impl Pattern {
-    pub fn parse(text: &str) -> Result<Self, Fault> {
-        let Some((start, _)) = text.split_once('*') else {
-            return FeedFile::parse(text).map(|file| Self(file.to_string()));
-        };
-        let could_match = |name: &&str| match name.split_inclusive('/').next() {
-            Some(folder) if folder.ends_with('/') => folder.starts_with(start) || start.starts_with(folder),
-            _ => name.starts_with(start),
-        };
-        if NAMES.iter().any(could_match) {
-            return Ok(Self(text.to_owned()));
-        }
-        Err(Fault::new(format!("{} matches no feed file", quote(text)), format!("the files are: {}", NAMES.join(", "))))
+impl Rendered {
+    /// A standard file, from its items as JSON.
+    fn of_texts(items: &[impl std::borrow::Borrow<str>]) -> Self {
+        Self { body: ["{\"items\":[", &items.join(","), "]}\n"].concat(), is_empty: items.is_empty() }
     }
 
-    pub fn as_str(&self) -> &str {
-        &self.0
+    fn of(items: &[serde_json::Value]) -> Self {
+        Self::of_texts(&items.iter().map(ToString::to_string).collect::<Vec<_>>())
     }
+}
 
-    /// The one file that it names, which a destination gets even while it is empty.
-    pub fn named_file(&self) -> Option<FeedFile> {
-        FeedFile::parse(&self.0).ok().filter(|_| !self.0.contains('*'))
-    }
+/// Writes a client's file in its own layout and format, which belong to whoever talks to other systems.
+pub type Render = fn(Contents<'_>) -> Result<Rendered, Fault>;
 
-    pub fn matches(&self, name: &str) -> bool {
-        let Some((start, rest)) = self.0.split_once('*') else { return self.0 == name };
-        let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
-        let between = name.strip_prefix(start).and_then(|rest| rest.strip_suffix(end));
-        let found =
-            |text| middle.split('*').try_fold(text, |text: &str, part| text.split_once(part).map(|(_, after)| after));
-        between.and_then(found).is_some()
+pub struct Builder<'a> {
+    pub state: &'a mut dyn State,
+    pub settings: &'a Settings,
+    pub render: Render,
+    /// It must have been told of every change up to `state`.
+    pub memo: &'a mut Memo,
+}
+
+impl Builder<'_> {
+    pub fn build(&mut self, file: &FeedFile) -> Result<Rendered, Refusal> {
+        let Self { state, settings, render, memo } = self;
+        Ok(match file {
+            FeedFile::Schedule(day) => fixtures::list(*state, memo, List::Day(*day))?,
+            FeedFile::Live => fixtures::list(*state, memo, List::Live)?,
+            FeedFile::Results(sport) => fixtures::list(*state, memo, List::Results(sport))?,
+            FeedFile::TeamResults(org) => fixtures::list(*state, memo, List::OfOrg(org))?,
+            FeedFile::Fixture(id) => fixtures::one(*state, id)?,
+            FeedFile::MedalTable => memo.of_medals(file, || medals::table(*state))?,
+            FeedFile::Medallists => memo.of_medals(file, || medals::list(*state, None))?,
+            FeedFile::TeamMedals(org) => memo.of_medals(file, || medals::list(*state, Some(org)))?,
+            FeedFile::Corrections => Rendered::of(&corrections::list(*state)?),
+            FeedFile::Own(own) => render(own.contents(*state, settings)?)?,
+        })
     }
 }

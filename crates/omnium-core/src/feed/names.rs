@@ -12,13 +12,20 @@ use crate::record::{self, Published};
 use crate::state::{Read, State};
 
 #[derive(Default)]
-pub(super) struct Names(HashMap<RecordRef, Arc<Published>>);
+pub(super) struct Names(HashMap<RecordRef, Option<Arc<Published>>>);
 
 impl Names {
     pub fn load(&mut self, state: &mut dyn State, records: impl IntoIterator<Item = RecordRef>) -> Read<()> {
         let missing: BTreeSet<RecordRef> = records.into_iter().filter(|record| !self.0.contains_key(record)).collect();
-        self.0.extend(state.those_published(missing.into_iter().collect())?);
+        let missing = Vec::from_iter(missing);
+        let published = state.published(&missing)?;
+        self.0.extend(missing.into_iter().zip(published));
         Ok(())
+    }
+
+    /// Published or not.
+    pub fn asked_for(self) -> impl Iterator<Item = RecordRef> {
+        self.0.into_keys()
     }
 
     /// Loads the competitors and members of rows, and their orgs.
@@ -27,16 +34,16 @@ impl Names {
             state,
             rows.flat_map(|row| record::competitor(row).into_iter().chain(record::members(&row["members"]))),
         )?;
-        let orgs: Vec<RecordRef> = self.0.values().filter_map(|published| published.org()).collect();
+        let orgs: Vec<RecordRef> = self.0.values().flatten().filter_map(|published| published.org()).collect();
         self.load(state, orgs)
     }
 
     pub fn get(&self, record: &RecordRef, field: Known) -> &Value {
-        self.0.get(record).map_or(&Value::Null, |published| published.get(field))
+        self.0.get(record).and_then(Option::as_ref).map_or(&Value::Null, |published| published.get(field))
     }
 
     pub fn org_of(&self, row: &Value) -> Option<RecordRef> {
-        self.0.get(&record::competitor(row)?)?.org()
+        self.0.get(&record::competitor(row)?)?.as_ref()?.org()
     }
 
     /// The row with `name`, `org` and `org_name` after its competitor, and its members by name.

@@ -1,129 +1,177 @@
-//! Which files a change can alter. The answer may hold too many, never too few: a file gets a new version only when its
-//! bytes differ.
+//! Which files a change can alter: those that show the record or did, and those that show its name.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use jiff::tz::TimeZone;
+use serde_json::Value;
 
 use super::FeedFile;
-use super::build::is_over;
+use super::facet::{Facet, Facets};
+use super::fixtures::{MOST_ROWS_OF_A_MATCH, is_over};
+use super::own::{self, OwnFile};
+use super::renames::{Renames, differs};
 use crate::decide::ChangedRecord;
 use crate::field::{Known, Status};
-use crate::id::{Kind, RecordRef};
-use crate::record::Published;
-use crate::sheet::Sheet;
+use crate::id::{Id, Kind, RecordRef};
+use crate::record::{self, Published};
+use crate::settings::{Feed, Items, Settings};
 use crate::state::{Read, State};
 use crate::tag::Tag;
 
-/// The files that show the changed records, or did. `state` holds the changes.
-pub fn files_reached(state: &mut dyn State, zone: &TimeZone, changed: &[ChangedRecord]) -> Read<BTreeSet<FeedFile>> {
-    let mut reach = Reach::default();
-    let mut renamed = Vec::new();
-    for ChangedRecord { record, before, after, changes } in changed {
+/// A fixture or an event, as it is or was.
+struct Shown {
+    record: RecordRef,
+    published: Arc<Published>,
+    /// Whether only names in it can have changed.
+    is_referrer: bool,
+}
+
+struct Reach<'a> {
+    settings: &'a Settings,
+    renames: Renames,
+    /// For each competitor, its org, and the one that it has just left.
+    orgs: HashMap<RecordRef, Vec<Id>>,
+    files: BTreeSet<FeedFile>,
+}
+
+/// `state` holds the changes.
+pub fn files_reached(
+    state: &mut dyn State,
+    settings: &Settings,
+    changed: &[ChangedRecord],
+) -> Read<BTreeSet<FeedFile>> {
+    let mut reach = Reach::new(settings, Renames::of(state, changed)?);
+    let (mut shown, mut in_table) = (Vec::new(), Vec::new());
+    for one @ ChangedRecord { record, before, after, changes } in changed {
         if before.standing.corrections.len() != after.standing.corrections.len() {
             reach.files.insert(FeedFile::Corrections);
         }
         if before.redirect() != after.redirect() && after.is_merged() && record.kind == Kind::Fixture {
             reach.files.insert(FeedFile::Fixture(record.id.clone()));
         }
-        if changes.is_empty() {
-            continue;
+        let both = || before.published.iter().chain(&after.published);
+        let any_differs = |fields: [Known; 3]| fields.into_iter().any(|field| differs(one, field));
+        let marks = [before, after].map(|sheet| sheet.published.as_ref().and_then(|published| published.marks));
+        match record.kind {
+            Kind::Participant => {
+                let left = before.published.as_ref().and_then(|old| old.org()).filter(|_| differs(one, Known::Org));
+                reach.orgs.extend(left.map(|org| (record.clone(), vec![org.id])));
+            }
+            Kind::Org => {
+                let has_line = both().any(|org| org.get(Known::Tally).is_object());
+                in_table.extend(
+                    (has_line && any_differs([Known::Tally, Known::Name, Known::Ranked])).then(|| record.clone()),
+                );
+            }
+            Kind::Event if marks[0] == marks[1] && !any_differs([Known::Medals, Known::Name, Known::Sport]) => {}
+            Kind::Fixture if changes.is_empty() => {}
+            Kind::Fixture | Kind::Event => {
+                shown.extend(both().map(|one| Shown::new((record.clone(), one.clone()), false)))
+            }
         }
-        let differs = |field: &Known| {
-            let value = |sheet: &Sheet| {
-                sheet.published.as_ref().map(|published| published.get(*field).clone()).unwrap_or_default()
-            };
-            value(before) != value(after)
-        };
-        let both = before.published.iter().chain(&after.published);
-        if record.kind != Kind::Fixture && [Known::Name, Known::Org, Known::Members].iter().any(differs) {
-            renamed.push(record.clone());
-            reach.files.extend(both.clone().filter_map(|published| published.org()).flat_map(files_of_org));
-        }
-        reach.shown.extend(both.map(|published| (record.clone(), published.clone())));
     }
-    reach.follow_names(state, renamed)?;
-    reach.finish(state, zone)
+    reach.files.extend(reach.renames.alter_corrections(state)?.then_some(FeedFile::Corrections));
+    let referrers = reach.renames.referrers(state)?;
+    shown.extend(state.those_published(referrers)?.into_iter().map(|found| Shown::new(found, true)));
+    if !in_table.is_empty() {
+        reach.add_table(state, in_table)?;
+    }
+    reach.finish(state, &shown)
 }
 
-/// Every file that has items, and those that always exist.
-pub fn all_files(state: &mut dyn State, zone: &TimeZone) -> Read<BTreeSet<FeedFile>> {
-    let mut reach = Reach { files: FeedFile::SINGLE.into(), shown: Vec::new() };
+/// Every file that can have items, and those that always exist.
+pub fn all_files(state: &mut dyn State, settings: &Settings) -> Read<BTreeSet<FeedFile>> {
+    let (mut reach, mut shown) = (Reach::new(settings, Renames::default()), Vec::new());
+    reach.files.extend(FeedFile::SINGLE);
+    reach.files.extend(settings.feeds.iter().filter_map(OwnFile::single).map(FeedFile::Own));
+    reach.add_table(state, Vec::new())?;
     for kind in [Kind::Fixture, Kind::Event] {
         let records = state.records(kind)?;
-        reach.shown.extend(state.those_published(records)?);
+        shown.extend(state.those_published(records)?.into_iter().map(|found| Shown::new(found, false)));
     }
-    reach.finish(state, zone)
+    reach.finish(state, &shown)
 }
 
-fn files_of_org(org: RecordRef) -> [FeedFile; 2] {
-    [FeedFile::TeamMedals(org.id.clone()), FeedFile::TeamResults(org.id)]
+impl Shown {
+    fn new((record, published): (RecordRef, Arc<Published>), is_referrer: bool) -> Self {
+        Self { record, published, is_referrer }
+    }
 }
 
-#[derive(Default)]
-struct Reach {
-    files: BTreeSet<FeedFile>,
-    /// Records whose items may have changed, as they are or were.
-    shown: Vec<(RecordRef, Arc<Published>)>,
-}
+impl<'a> Reach<'a> {
+    fn new(settings: &'a Settings, renames: Renames) -> Self {
+        Self { settings, renames, orgs: HashMap::new(), files: BTreeSet::new() }
+    }
 
-impl Reach {
-    /// Adds the fixtures and events that show a renamed record, through an org's participants and a member's teams.
-    fn follow_names(&mut self, state: &mut dyn State, mut renamed: Vec<RecordRef>) -> Read<()> {
-        if renamed.is_empty() {
-            return Ok(());
+    fn add_own(&mut self, items: Items, facets: impl Fn(&Feed) -> Facets) {
+        for feed in self.settings.feeds.iter().filter(|feed| feed.items == items) {
+            self.files.extend(OwnFile::all_with(feed, &facets(feed)).into_iter().map(FeedFile::Own));
         }
-        self.files.insert(FeedFile::Corrections);
-        let tags = |records: &[RecordRef]| records.iter().map(Tag::naming).collect::<Vec<_>>();
-        let (through, direct): (Vec<_>, Vec<_>) =
-            state.tagged(&tags(&renamed))?.concat().into_iter().partition(|record| record.kind == Kind::Participant);
-        renamed = direct
-            .into_iter()
-            .chain(state.tagged(&tags(&through))?.concat())
-            .filter(|record| record.kind != Kind::Participant)
-            .collect();
-        renamed.sort();
-        renamed.dedup();
-        self.shown.extend(state.those_published(renamed)?);
+    }
+
+    /// One org's count can move every other's rank.
+    fn add_table(&mut self, state: &mut dyn State, mut orgs: Vec<RecordRef>) -> Read<()> {
+        self.files.insert(FeedFile::MedalTable);
+        if self.settings.feeds.iter().any(|feed| feed.items == Items::MedalTable) {
+            orgs.extend(state.with_any_tag(Kind::Org, &[Tag::with_tally()])?);
+            self.add_own(Items::MedalTable, |_| orgs.iter().map(|org| (Facet::Org, org.id.to_string())).collect());
+        }
         Ok(())
     }
 
-    fn finish(mut self, state: &mut dyn State, zone: &TimeZone) -> Read<BTreeSet<FeedFile>> {
+    fn orgs_in<'r>(&self, rows: impl Iterator<Item = &'r Value>) -> Vec<Id> {
+        let orgs = rows.filter_map(|row| self.orgs.get(&record::competitor(row)?)).flatten().cloned();
+        Vec::from_iter(orgs.collect::<BTreeSet<_>>())
+    }
+
+    fn finish(mut self, state: &mut dyn State, shown: &[Shown]) -> Read<BTreeSet<FeedFile>> {
+        let competitors: BTreeSet<RecordRef> = shown.iter().flat_map(|one| one.published.competitors()).collect();
+        for (competitor, published) in state.those_published(Vec::from_iter(competitors))? {
+            self.orgs.entry(competitor).or_default().extend(published.org().map(|org| org.id));
+        }
+        for one in shown {
+            if one.record.kind == Kind::Fixture { self.add_fixture(one) } else { self.add_medals(one) }
+        }
         // A client may have a fixture's file under an id that has been merged away.
         for merged in state.with_any_tag(Kind::Fixture, &[Tag::merged()])? {
-            let home = crate::identity::home(state, &merged)?;
-            self.files
-                .extend(self.shown.iter().any(|(record, _)| *record == home).then_some(FeedFile::Fixture(merged.id)));
-        }
-        let (mut in_fixtures, mut in_medals) = (BTreeSet::new(), BTreeSet::new());
-        for (record, published) in &self.shown {
-            match record.kind {
-                Kind::Fixture => {
-                    self.files.insert(FeedFile::Fixture(record.id.clone()));
-                    self.files.extend(published.day(zone).map(FeedFile::Schedule));
-                    self.files.extend(
-                        matches!(published.status(), Some(Status::Live | Status::Interrupted))
-                            .then_some(FeedFile::Live),
-                    );
-                    let sport = published.text(Known::Sport).filter(|_| is_over(published));
-                    self.files.extend(sport.map(|sport| FeedFile::Results(sport.to_owned())));
-                    in_fixtures.extend(published.competitors());
-                }
-                Kind::Event if published.get(Known::Medals).is_array() => {
-                    self.files.insert(FeedFile::Medallists);
-                    in_medals.extend(published.rows(Known::Medals).iter().filter_map(crate::record::competitor));
-                }
-                Kind::Org => drop(self.files.insert(FeedFile::MedalTable)),
-                Kind::Event | Kind::Participant => {}
+            if self.files.contains(&FeedFile::Fixture(crate::identity::home(state, &merged)?.id)) {
+                self.files.insert(FeedFile::Fixture(merged.id));
             }
         }
-        for (competitors, file) in
-            [(in_fixtures, FeedFile::TeamResults as fn(_) -> _), (in_medals, FeedFile::TeamMedals)]
-        {
-            let competitors = state.those_published(competitors.into_iter().collect())?;
-            self.files.extend(competitors.iter().filter_map(|(_, competitor)| Some(file(competitor.org()?.id))));
-        }
         Ok(self.files)
+    }
+
+    fn add_fixture(&mut self, Shown { record, published: fixture, is_referrer }: &Shown) {
+        let is_renamed = |field| fixture.rows(field).iter().any(|row| self.renames.alter(row));
+        let lists = [Known::Sides, Known::Result];
+        let for_every_org = !is_referrer
+            || fixture.event().is_some_and(|event| self.renames.has(&event))
+            || lists.into_iter().any(|list| fixture.rows(list).len() <= MOST_ROWS_OF_A_MATCH && is_renamed(list));
+        let in_lists = for_every_org || lists.into_iter().any(is_renamed);
+        if !in_lists && !is_renamed(Known::Actions) {
+            return;
+        }
+        let (settings, orgs) = (self.settings, self.orgs_in(fixture.competitor_rows()));
+        self.files.insert(FeedFile::Fixture(record.id.clone()));
+        self.add_own(Items::Fixtures, |feed| own::of_fixture(feed, settings, &record.id, fixture, &orgs));
+        if in_lists {
+            let is_live = matches!(fixture.status(), Some(Status::Live | Status::Interrupted));
+            let sport = fixture.text(Known::Sport).filter(|_| is_over(fixture));
+            let orgs = self.orgs_in(fixture.competitor_rows().filter(|row| for_every_org || self.renames.alter(row)));
+            self.files.extend(fixture.day(&settings.timezone).map(FeedFile::Schedule));
+            self.files.extend(is_live.then_some(FeedFile::Live));
+            self.files.extend(sport.map(|sport| FeedFile::Results(sport.to_owned())));
+            self.files.extend(orgs.into_iter().map(FeedFile::TeamResults));
+        }
+    }
+
+    fn add_medals(&mut self, Shown { record, published: event, is_referrer }: &Shown) {
+        let rows = || event.rows(Known::Medals).iter().filter(|row| !is_referrer || self.renames.alter_medal(row));
+        if rows().next().is_some() {
+            let orgs = self.orgs_in(rows());
+            self.files.insert(FeedFile::Medallists);
+            self.add_own(Items::Medals, |_| own::of_medals(&record.id, event, &orgs));
+            self.files.extend(orgs.into_iter().map(FeedFile::TeamMedals));
+        }
     }
 }

@@ -1,85 +1,57 @@
-//! `[[destination]]`: a client, the files that it takes, and where they go.
+//! `[[destination]]`: a client, the files that it takes, and how it is sent them.
 
-use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
 
-use jiff::SignedDuration;
-use url::Url;
+use super::{Feed, Flaw, Node, Transport};
+use crate::alert::Severity;
+use crate::feed::Pattern;
+use crate::queue::Pace;
 
-use super::node::names_a_secret;
-use super::{Flaw, Node};
-use crate::feed::{FeedFile, Pattern};
-
-const SECRET_KEYS: &[&str] = &["password", "private_key", "signing_secret", "access_key", "secret_key"];
-const TEXT_KEYS: &[&str] = &["host_key", "endpoint", "region"];
-const DURATION_KEYS: &[&str] = &["connect_timeout", "send_timeout", "min_interval"];
-const REMOTE_SCHEMES: &[&str] = &["s3", "sftp", "ftp", "ftps", "http", "https"];
-const URL_HINT: &str = "write it like file:///srv/feeds, with three slashes before an absolute path";
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Transport {
-    Folder(PathBuf),
-    /// Any other, which this version cannot send to.
-    Remote,
-}
+const KEYS: &[&str] = &["code", "files", "min_interval", "first_retry", "longest_retry", "dead_after", "severity"];
+const FIRST_RETRY: Duration = Duration::from_millis(500);
+const SHORTEST_RETRY: Duration = Duration::from_millis(10);
+const LONGEST_RETRY: Duration = Duration::from_secs(60);
+const DEAD_AFTER: usize = 5;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Destination {
     pub code: String,
-    /// As written. It holds no secret.
-    pub url: String,
     pub transport: Transport,
     pub files: Vec<Pattern>,
-    /// The least time between two sends of one file.
-    pub min_interval: SignedDuration,
+    pub pace: Pace,
+    /// How many failures in a row make a file a dead letter.
+    pub dead_after: usize,
+    pub severity: Severity,
+}
+
+fn retry(node: &Node<'_>) -> Result<Duration, Flaw> {
+    let wait = Some(node.duration()?.unsigned_abs()).filter(|wait| (SHORTEST_RETRY..=LONGEST_RETRY).contains(wait));
+    wait.ok_or_else(|| node.wrong("this is not from 10 ms to a minute", "write it like \"5s\""))
 }
 
 impl Destination {
-    pub(super) fn read(code: &str, node: &Node<'_>, warnings: &mut Vec<String>) -> Result<Self, Flaw> {
-        node.allow(&[&["code", "url", "files"], SECRET_KEYS, TEXT_KEYS, DURATION_KEYS].concat())?;
-        SECRET_KEYS.iter().try_for_each(|key| node.maybe(key, Node::secret).map(drop))?;
-        TEXT_KEYS.iter().try_for_each(|key| node.maybe(key, Node::text).map(drop))?;
-        DURATION_KEYS.iter().try_for_each(|key| node.maybe(key, Node::duration).map(drop))?;
-        let url = node.need("url", "url = \"file:///srv/feeds\"")?;
-        let transport = transport(&url)?;
-        if transport == Transport::Remote {
-            warnings.push(format!("destination {code}: this version delivers to file:// only"));
-        }
-        let files = node.need("files", "files = [\"medal_table.json\", \"results/*\"], or [\"*\"] for all")?;
+    pub(super) fn read(code: &str, node: &Node<'_>, feeds: &[Arc<Feed>]) -> Result<Self, Flaw> {
+        node.allow(&[KEYS, Transport::KEYS].concat())?;
+        let transport = Transport::read(node)?;
+        let files = node.need("files", "files = [\"medal_table.json\", \"results/*\"], or [\"*\"] for all")?.items()?;
+        let files = files.iter().map(|file| file.parsed(|text| Pattern::parse(text, feeds)));
+        let severity = node.maybe("severity", |node| node.parsed(|name| Severity::read("severity", name)))?;
         Ok(Self {
             code: code.to_owned(),
-            url: url.text()?.to_owned(),
             transport,
-            files: files.items()?.iter().map(|file| file.parsed(Pattern::parse)).collect::<Result<_, _>>()?,
-            min_interval: node.maybe("min_interval", Node::duration)?.unwrap_or_default(),
+            files: files.collect::<Result<_, _>>()?,
+            pace: Pace {
+                min_interval: node.maybe("min_interval", Node::duration)?.unwrap_or_default().unsigned_abs(),
+                first_retry: node.maybe("first_retry", retry)?.unwrap_or(FIRST_RETRY),
+                longest_retry: node.maybe("longest_retry", retry)?.unwrap_or(LONGEST_RETRY),
+            },
+            dead_after: node.maybe("dead_after", |node| node.number(1..=1_000))?.unwrap_or(DEAD_AFTER),
+            severity: severity.unwrap_or(Severity::Critical),
         })
     }
 
-    pub fn takes(&self, file: &FeedFile) -> bool {
-        let name = file.to_string();
-        self.files.iter().any(|pattern| pattern.matches(&name))
-    }
-}
-
-fn transport(node: &Node<'_>) -> Result<Transport, Flaw> {
-    let text = node.text()?;
-    if names_a_secret(text) && text.starts_with("env:") {
-        return Ok(Transport::Remote);
-    }
-    let url = Url::parse(text).map_err(|error| node.wrong(format!("this is not a URL: {error}"), URL_HINT))?;
-    if url.password().is_some() {
-        return Err(node.wrong("the URL holds a password", "take it out, and add password = \"env:NAME\""));
-    }
-    match url.scheme() {
-        "file" if url.query().is_some() || url.fragment().is_some() => {
-            Err(node.wrong("a folder's URL cannot hold '?' or '#'", "write them as %3F and %23"))
-        }
-        "file" => match url.to_file_path() {
-            Ok(folder) if text.get(..7).is_some_and(|start| start.eq_ignore_ascii_case("file://")) => {
-                Ok(Transport::Folder(folder))
-            }
-            _ => Err(node.wrong("this is not the URL of a folder on this host", URL_HINT)),
-        },
-        scheme if REMOTE_SCHEMES.contains(&scheme) => Ok(Transport::Remote),
-        _ => Err(node.wrong("unknown kind of URL", format!("start it with file, {}", REMOTE_SCHEMES.join(", ")))),
+    pub fn takes(&self, name: &str) -> bool {
+        self.files.iter().any(|pattern| pattern.matches(name))
     }
 }

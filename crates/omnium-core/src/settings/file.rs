@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::{Map, Number, Value};
 use toml::de::{DeTable, DeValue};
 
-use super::{Flaw, InputCheck, Place, SavedSettings, Settings};
+use super::{Flaw, Place, SavedSettings, Settings, SettingsCheck};
 use crate::fault::Fault;
 
 pub const MOST_SETTINGS_BYTES: usize = 1024 * 1024;
@@ -18,7 +18,7 @@ pub struct SettingsFile {
 
 impl SettingsFile {
     /// A fault comes with its line, if it has one.
-    pub fn read(text: &str, check: InputCheck) -> Result<Self, (Option<usize>, Fault)> {
+    pub fn read(text: &str, check: SettingsCheck) -> Result<Self, (Option<usize>, Fault)> {
         let line_ends: Vec<usize> = text.match_indices('\n').map(|(offset, _)| offset).collect();
         let line_at = |offset: usize| line_ends.partition_point(|end| *end < offset) + 1;
         let table = DeTable::parse(text).map_err(|error| {

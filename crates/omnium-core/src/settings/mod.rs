@@ -4,6 +4,7 @@ mod allowed;
 mod call;
 mod destination;
 mod doorbell;
+mod feed;
 mod file;
 mod limits;
 mod merge;
@@ -12,8 +13,10 @@ mod pull;
 mod read;
 mod source;
 mod template;
+mod transport;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
@@ -22,8 +25,9 @@ use serde_json::Value;
 
 pub use self::allowed::Allowed;
 pub use self::call::{Body, Call};
-pub use self::destination::{Destination, Transport};
+pub use self::destination::Destination;
 pub use self::doorbell::{Doorbell, Register};
+pub use self::feed::{Feed, Items, Output};
 pub use self::file::{MOST_SETTINGS_BYTES, SettingsFile};
 pub use self::limits::{Guards, Limits};
 pub use self::merge::SettingChange;
@@ -33,16 +37,18 @@ pub use self::pull::{Each, Next, Paging, Program, Pull, Upstream};
 pub use self::source::{Format, Input, Source, SourceOrder, Spelling};
 pub(crate) use self::template::written_day;
 pub use self::template::{Part, Template};
+pub use self::transport::Transport;
 use crate::Seq;
 use crate::fault::Fault;
+use crate::feed::FeedFile;
 use crate::field::Field;
 use crate::id::SourceCode;
 use crate::identity::name::Name;
 use crate::priority::Lists;
 use crate::value::Reading;
 
-/// Checks what the rules cannot: mappings and encodings, which belong to whoever reads files.
-pub type InputCheck = fn(&Input) -> Result<(), Flaw>;
+/// Checks what the rules cannot: mappings, encodings and layouts, which belong to whoever reads and writes files.
+pub type SettingsCheck = fn(&Settings) -> Result<(), Flaw>;
 
 /// What is stored.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -83,6 +89,7 @@ pub struct Settings {
     pub priority: Lists,
     pub priority_by_sport: BTreeMap<String, Lists>,
     pub sport_defaults: BTreeMap<String, Lists>,
+    pub feeds: Vec<Arc<Feed>>,
     pub destinations: Vec<Destination>,
     /// Settings that are valid, and that this version does not act on.
     pub warnings: Vec<String>,
@@ -103,6 +110,29 @@ impl Settings {
         found.ok_or_else(|| Fault::unknown("source", code, &self.source_codes()))
     }
 
+    pub fn destination(&self, code: &str) -> Result<&Destination, Fault> {
+        let codes = || self.destinations.iter().map(|destination| &destination.code).collect::<Vec<_>>();
+        let found = self.destinations.iter().find(|destination| destination.code == code);
+        found.ok_or_else(|| Fault::unknown("destination", code, &codes()))
+    }
+
+    /// A standard file, or one of a client's feed.
+    pub fn file(&self, name: &str) -> Result<FeedFile, Fault> {
+        FeedFile::parse_among(name, &self.feeds)
+    }
+
+    /// Whether a file has the same bytes under both, if the records are the same.
+    pub fn builds_like(&self, other: &Self, file: &FeedFile) -> bool {
+        let feed = |settings: &Self| settings.feeds.iter().find(|feed| feed.code == file.feed()).cloned();
+        self.timezone == other.timezone
+            && (file.feed().is_empty() || self.name == other.name && feed(self) == feed(other))
+    }
+
+    /// Whether all files have.
+    pub fn builds_all_like(&self, other: &Self) -> bool {
+        self.timezone == other.timezone && self.name == other.name && self.feeds == other.feeds
+    }
+
     pub(crate) fn has_own_keys(&self) -> bool {
         self.sources.iter().any(|source| source.own_keys)
     }
@@ -118,7 +148,8 @@ impl Settings {
 
     /// What a competition has before its first file is applied.
     pub fn unborn(&self) -> Self {
-        Self { saved: SavedSettings::default(), sources: Vec::new(), destinations: Vec::new(), ..self.clone() }
+        let (saved, sources, feeds, destinations) = Default::default();
+        Self { saved, sources, feeds, destinations, ..self.clone() }
     }
 
     pub fn epoch(&self, source: &SourceCode) -> Seq {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jiff::SignedDuration;
 use jiff::tz::TimeZone;
 
-use super::{Destination, Flaw, InputCheck, Node, Place, SavedSettings, Settings, Source};
+use super::{Destination, Feed, Flaw, Node, Place, SavedSettings, Settings, SettingsCheck, Source};
 use crate::fault::{Fault, nearest};
 use crate::field::{Field, Group};
 use crate::id::SourceCode;
@@ -17,7 +17,7 @@ use crate::{named_enum, value};
 const FORMAT: i64 = 1;
 const DISAGREE_AFTER: SignedDuration = SignedDuration::from_secs(60);
 const TOP_KEYS: &[&str] =
-    &["format", "competition", "source", "priority", "aliases", "sport", "destination", "channel"];
+    &["format", "competition", "source", "priority", "aliases", "sport", "feed", "destination", "channel"];
 const COMPETITION_KEYS: &[&str] = &[
     "code",
     "name",
@@ -59,8 +59,8 @@ impl Settings {
         let declared: Vec<SourceCode> = sources.iter().map(|source| source.code.clone()).collect();
         let (priority, priority_by_sport) =
             top.maybe("priority", |node| priority(node, &declared))?.unwrap_or_default();
-        let destinations = top.coded("destination")?;
-        let destinations = destinations.iter().map(|(code, node)| Destination::read(code, node, &mut warnings));
+        let (feeds, destinations) = (Feed::read_all(&top)?, top.coded("destination")?);
+        let destinations = destinations.iter().map(|(code, node)| Destination::read(code, node, &feeds));
         let destinations = destinations.collect::<Result<_, _>>()?;
         for (code, channel) in top.coded("channel")? {
             check_channel(&channel)?;
@@ -82,15 +82,15 @@ impl Settings {
             sources,
             priority,
             priority_by_sport,
+            feeds,
             destinations,
             warnings,
             saved,
         })
     }
 
-    pub(crate) fn checked(self, check: InputCheck) -> Result<Self, Flaw> {
-        self.sources.iter().flat_map(|source| &source.inputs).try_for_each(check)?;
-        Ok(self)
+    pub(crate) fn checked(self, check: SettingsCheck) -> Result<Self, Flaw> {
+        check(&self).map(|()| self)
     }
 }
 

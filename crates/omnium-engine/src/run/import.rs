@@ -195,6 +195,7 @@ fn dry_run(view: &mut View<'_>, Gathered { stored, rows, rejected, .. }: Gathere
         rejected_rows: rejected,
         changes: Some(forecast.changes),
         files: Some(forecast.rehearsed.files),
+        destinations: Some(forecast.rehearsed.destinations),
         sample,
         ..run
     })

@@ -93,6 +93,9 @@ pub struct Run {
     pub changes: Option<Vec<RecordChange>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub files: Option<Vec<String>>,
+    /// For a dry run, the destinations that would get them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub destinations: Option<Vec<String>>,
     /// For a dry run, the first rows.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub sample: Vec<RunRow>,

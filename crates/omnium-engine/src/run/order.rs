@@ -203,7 +203,8 @@ impl Engine {
 }
 
 fn preview(view: &View<'_>, kind: CommandType, mut run: Run, forecast: Option<super::plan::Forecast>) -> Reply {
-    let mut reply = Reply { seq: view.seq + 1, files: Some(Vec::new()), ..Reply::default() };
+    let mut reply =
+        Reply { seq: view.seq + 1, files: Some(Vec::new()), destinations: Some(Vec::new()), ..Reply::default() };
     match (forecast, kind) {
         (None, _) => run.status = RunStatus::Discarded,
         (Some(forecast), _) if forecast.breach.is_some() => {
@@ -217,6 +218,7 @@ fn preview(view: &View<'_>, kind: CommandType, mut run: Run, forecast: Option<su
                 run.count(&forecast.outcomes);
                 run.status = RunStatus::Applied;
             }
+            reply.destinations = Some(forecast.rehearsed.destinations);
             (reply.seq, reply.changes, reply.files) =
                 (forecast.rehearsed.seq, forecast.changes, Some(forecast.rehearsed.files));
         }

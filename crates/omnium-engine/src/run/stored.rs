@@ -58,6 +58,7 @@ impl Stored {
             warnings: Vec::new(),
             changes: None,
             files: None,
+            destinations: None,
             sample: Vec::new(),
         };
         let [rows, outcomes, changes] = Default::default();

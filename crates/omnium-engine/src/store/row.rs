@@ -113,6 +113,10 @@ impl Row {
         self.text(column).to_owned()
     }
 
+    pub fn into_string(mut self, column: usize) -> String {
+        if let Some(Cell::Text(text)) = self.0.get_mut(column) { std::mem::take(text) } else { String::new() }
+    }
+
     pub fn into_bytes(mut self, column: usize) -> Vec<u8> {
         if let Some(Cell::Bytes(bytes)) = self.0.get_mut(column) { std::mem::take(bytes) } else { Vec::new() }
     }

@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use crate::report::{Report, seconds};
+use crate::report::{Report, peak_megabytes, percentile, seconds};
 use crate::support::shell::{BINARY, Ran};
 use crate::support::*;
 
@@ -62,8 +62,7 @@ fn beside_commands(Site { server, admin, .. }: &Site, import: impl FnOnce()) -> 
             times.push(seconds(|| seen = server.post(admin, "commands", edit).ok()["seq"].take()));
             std::thread::sleep(BETWEEN_COMMANDS);
         }
-        times.sort_by(f64::total_cmp);
-        times[times.len() * 99 / 100] * 1e3
+        percentile(&mut times, 99) * 1e3
     };
     std::thread::scope(|scope| {
         let (editor, time) =
@@ -79,7 +78,7 @@ pub fn million(report: &mut Report) {
         let mut site = Site::new();
         // Checking a million records is no part of what is measured.
         site.desk.is_sound = false;
-        let (database, mut kilobytes) = (&site.desk.database, String::new());
+        let (database, mut megabytes) = (&site.desk.database, 0.0);
         let (time, p99) = beside_commands(&site, || {
             if way == "the server" {
                 let run = site
@@ -90,17 +89,16 @@ pub fn million(report: &mut Report) {
                     .send(&table)
                     .ok();
                 assert_eq!(run["counts"]["changed"], MILLION);
-                let status = std::fs::read_to_string(format!("/proc/{}/status", site.server.process.id())).unwrap();
-                kilobytes = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap().replace("kB", "");
+                megabytes = peak_megabytes(&site.server.process);
             } else {
                 let mut timed = database.write("rows.csv", &table).command("/usr/bin/time");
                 let ran = Ran::of(timed.args(["--format", "%M", BINARY, "import", GAMES, "feed", "rows.csv"]), "");
-                kilobytes = ran.stderr.clone();
+                megabytes = ran.stderr.trim().parse::<f64>().unwrap() * 1024.0 / 1e6;
                 assert!(ran.ok().contains("1000000 changed"));
             }
         });
         report.figure(&format!("a million rows ({} MB) through {way}", table.len() / 1_000_000), time, "s");
-        report.at_most("  its peak memory", kilobytes.trim().parse::<f64>().unwrap() * 1024.0 / 1e6, "MB", 500.0);
+        report.at_most("  its peak memory", megabytes, "MB", 500.0);
         report.at_most("  the 99th percentile of live commands meanwhile", p99, "ms", 250.0);
     }
 }

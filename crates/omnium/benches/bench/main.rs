@@ -1,9 +1,13 @@
 //! Measures a release build against its targets. `scripts/bench` runs it; names given to that choose among the parts.
 #![allow(clippy::unwrap_used, reason = "a benchmark fails by panicking")]
 
+mod delivery;
+mod feeds;
+mod games;
 mod history;
 mod imports;
 mod paris;
+mod receiver;
 mod report;
 #[path = "../../tests/suite/support/mod.rs"]
 #[allow(dead_code, unused_imports, reason = "the tests use all of it")]
@@ -23,6 +27,9 @@ fn main() -> ExitCode {
         ("history", history::measure),
         ("polls", imports::polls),
         ("million", imports::million),
+        ("delivery", delivery::measure),
+        ("rebuild", feeds::rebuild),
+        ("http", feeds::http),
     ] {
         if chosen.is_empty() || chosen.iter().any(|chosen| chosen == name) {
             part(&mut report);

@@ -12,6 +12,14 @@ impl Report {
         println!("{what:<62}{value:>9.2} {unit}");
     }
 
+    pub fn at_least(&mut self, what: &str, value: f64, unit: &str, least: f64) {
+        self.has_missed |= value < least;
+        println!(
+            "{what:<62}{value:>9.2} {unit:<6} at least {least:<4} {}",
+            if value < least { "MISSED" } else { "ok" }
+        );
+    }
+
     pub fn at_most(&mut self, what: &str, value: f64, unit: &str, most: f64) {
         self.has_missed |= value > most;
         println!("{what:<62}{value:>9.2} {unit:<6} at most {most:<5} {}", if value > most { "MISSED" } else { "ok" });
@@ -27,6 +35,17 @@ pub fn seconds(work: impl FnOnce()) -> f64 {
 pub fn median(mut values: Vec<f64>) -> f64 {
     values.sort_by(f64::total_cmp);
     values[values.len() / 2]
+}
+
+pub fn percentile(values: &mut [f64], percent: usize) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[values.len() * percent / 100]
+}
+
+pub fn peak_megabytes(process: &std::process::Child) -> f64 {
+    let status = std::fs::read_to_string(format!("/proc/{}/status", process.id())).unwrap();
+    let kilobytes = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap().replace("kB", "");
+    kilobytes.trim().parse::<f64>().unwrap() * 1024.0 / 1e6
 }
 
 /// The median seconds of each of `N` cases. They take turns, so that a slow spell of the machine falls on all alike.

@@ -12,6 +12,8 @@ pub(super) enum Access {
     Anyone,
     /// Anyone if the competition is public, else as `Token`. Without a competition, anyone.
     Published,
+    /// As `Published`, and a client too.
+    Feed,
     /// Any person, or one of the competition's own sources.
     Token,
     Person,
@@ -25,6 +27,7 @@ impl Access {
         match self {
             Self::Anyone => "Needs no token.",
             Self::Published => "Needs a token, unless the competition is public.",
+            Self::Feed => "Needs a token, which can be a client's, unless the competition is public.",
             Self::Token => "Needs a token.",
             Self::Person => "Needs a person's token.",
             Self::Source => "Needs a source's token.",
@@ -58,27 +61,34 @@ pub(super) fn admit(mut call: Call) -> Result<Call, Refusal> {
     if !matches!(access, Access::Anyone | Access::Signed) {
         call.bearer = call.token()?.map(|token| engine.authenticate(token)).transpose()?;
     }
+    permit(&call, || Ok(engine.settings(call.competition())?.public))?;
+    Ok(call)
+}
+
+/// For a call whose bearer has been looked up.
+pub(super) fn permit(call: &Call, is_public: impl Fn() -> Result<bool, Refusal>) -> Result<(), Refusal> {
+    let access = call.route.access;
     let names_competition = call.route.path.contains("{code}");
     match (&call.bearer, access) {
         (_, Access::Anyone | Access::Signed) => {}
-        (None, Access::Published) if !names_competition || engine.settings(call.competition())?.public => {}
+        (None, Access::Published | Access::Feed) if !names_competition || is_public()? => {}
         (None, _) => return Err(no_token()),
         (Some(bearer), _) => {
             let elsewhere = bearer.competition.as_deref().filter(|own| names_competition && *own != call.competition());
             if let Some(own) = elsewhere {
                 let cause = format!("this token works for the competition {own} only");
-                return Err(Refusal::new(Code::Forbidden, cause, "make one for a source of this competition"));
+                return Err(Refusal::new(Code::Forbidden, cause, "make one for this competition"));
             }
             check_kind(&bearer.sender, access)?;
         }
     }
-    call.check_query()?;
-    Ok(call)
+    Ok(call.check_query()?)
 }
 
 fn check_kind(sender: &Sender, access: Access) -> Result<(), Refusal> {
     match (access, sender) {
-        (Access::Person, _) => sender.require(Role::Viewer, "use this route"),
+        (Access::Feed, _) => Ok(()),
+        (Access::Person, _) | (_, Sender::Client(_)) => sender.require(Role::Viewer, "use this route"),
         (Access::Source, Sender::Person { name, .. }) => {
             let hint =
                 "people send commands; for a source's token, run omnium token create --source COMPETITION/SOURCE";

@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use axum::body::Bytes;
-use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE, ETAG, RETRY_AFTER, WWW_AUTHENTICATE, X_CONTENT_TYPE_OPTIONS};
+use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE, X_CONTENT_TYPE_OPTIONS};
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
 use omnium_core::Seq;
@@ -19,16 +18,8 @@ pub(super) const PROBLEM: &str = "application/problem+json";
 pub(super) enum Answer {
     Json(StatusCode, String),
     Done,
-    /// Without a body if the client has it.
-    File {
-        etag: String,
-        body: Option<Bytes>,
-    },
-    Stream {
-        competition: String,
-        after: Seq,
-        token: Option<String>,
-    },
+    Whole(Response),
+    Stream { competition: String, after: Seq, token: Option<String> },
 }
 
 impl Answer {
@@ -41,13 +32,7 @@ impl Answer {
         match self {
             Self::Json(status, body) => (status, typed, [(CACHE_CONTROL, "no-store")], body + "\n").into_response(),
             Self::Done => StatusCode::NO_CONTENT.into_response(),
-            Self::File { etag, body } => {
-                let tagged = [(ETAG, etag.as_str()), (CACHE_CONTROL, "no-cache")];
-                match body {
-                    Some(body) => (typed, tagged, body).into_response(),
-                    None => (StatusCode::NOT_MODIFIED, tagged).into_response(),
-                }
-            }
+            Self::Whole(response) => response,
             Self::Stream { competition, after, token } => stream::changes(app, competition, after, token),
         }
     }

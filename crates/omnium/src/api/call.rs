@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use axum::extract::Query;
+use axum::http::Method;
 use axum::http::header::AsHeaderName;
 use axum::http::request::Parts;
 use jiff::Timestamp;
@@ -63,7 +64,7 @@ impl Call {
     /// read that takes none, are clients' ways round caches.
     pub fn check_query(&self) -> Result<(), Fault> {
         let known: Vec<&str> = self.route.query.iter().map(|parameter| parameter.name).collect();
-        let is_strict = !known.is_empty() || self.route.body.is_some();
+        let is_strict = !known.is_empty() || self.route.method == Method::POST;
         for (index, (name, _)) in
             self.query.iter().enumerate().filter(|(_, (name, _))| is_strict && !name.starts_with('_'))
         {

@@ -4,6 +4,7 @@ mod access;
 mod answer;
 mod body;
 mod call;
+mod destinations;
 mod doorbell;
 mod feeds;
 mod openapi;
@@ -22,20 +23,21 @@ use axum::http::Method;
 use axum::response::Response;
 use axum::routing::{MethodFilter, on};
 use omnium_core::refusal::{Code, Refusal};
-use omnium_core::state::Unavailable;
+
 use omnium_engine::Engine;
 use tokio::sync::{Semaphore, watch};
 
 use self::answer::Answer;
 use self::call::Call;
-use self::routes::Route;
+use self::routes::{Handler, Route};
+use crate::workers::blocking;
 
 /// Each check of a password takes 19 MiB and a core.
 const MOST_SIGN_INS_AT_ONCE: usize = 2;
 
 struct App {
     engine: Arc<Engine>,
-    feeds: feeds::Cache,
+    feeds: feeds::Shelves,
     sign_ins: Semaphore,
     stopping: watch::Receiver<()>,
 }
@@ -43,7 +45,7 @@ struct App {
 pub fn router(engine: Arc<Engine>, stopping: watch::Receiver<()>) -> Router {
     let app = Arc::new(App {
         engine,
-        feeds: feeds::Cache::default(),
+        feeds: feeds::Shelves::default(),
         sign_ins: Semaphore::new(MOST_SIGN_INS_AT_ONCE),
         stopping,
     });
@@ -71,8 +73,9 @@ async fn handle(
 ) -> Result<Answer, Refusal> {
     let (head, body) = request.into_parts();
     let call = Call::new(app.clone(), route, path, head);
+    let Handler::Blocking(handler) = &route.handler else { return feeds::file(call).await };
     let Some(limit) = route.body.as_ref().map(|body| body.most_bytes) else {
-        return blocking(move || (route.handler)(&access::admit(call)?)).await;
+        return blocking(move || handler(&access::admit(call)?)).await;
     };
     let admit = move || access::admit(call).map(|call| (writes::payload_limit(&call).unwrap_or(limit), call));
     let (limit, mut call) = match blocking(admit).await {
@@ -81,12 +84,7 @@ async fn handle(
     };
     call.body = body::read(body, limit).await?;
     let _turn = if route.checks_password { app.sign_ins.acquire().await.ok() } else { None };
-    blocking(move || (route.handler)(&call)).await
-}
-
-async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T, Refusal> + Send + 'static) -> Result<T, Refusal> {
-    let fault = |_| Err(Unavailable("omnium met a fault of its own".to_owned()).into());
-    tokio::task::spawn_blocking(work).await.unwrap_or_else(fault)
+    blocking(move || handler(&call)).await
 }
 
 async fn no_route() -> Response {

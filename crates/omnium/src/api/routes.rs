@@ -13,11 +13,18 @@ use super::access::Access;
 use super::answer::Answer;
 use super::call::Call;
 use super::reads::page;
-use super::{doorbell, feeds, openapi, reads, sessions, writes};
+use super::{destinations, doorbell, feeds, openapi, reads, sessions, writes};
 
 const MOST_SMALL_BODY_BYTES: usize = 16 * 1024;
 
-type Handler = Box<dyn Fn(&Call) -> Result<Answer, Refusal> + Send + Sync>;
+type Answering = dyn Fn(&Call) -> Result<Answer, Refusal> + Send + Sync;
+
+pub(super) enum Handler {
+    /// It gets a thread, and a caller who has been admitted.
+    Blocking(Box<Answering>),
+    /// Feed files are served from memory.
+    FeedFile,
+}
 
 pub(super) struct Route {
     pub method: Method,
@@ -60,6 +67,7 @@ const AT: Parameter = Parameter { name: "at", help: "as it stood at this time, s
 const DRY_RUN: Parameter =
     Parameter { name: "dry_run", help: "save nothing, and list the values and files that would change" };
 const INPUT: Parameter = Parameter { name: "input", help: "the input, for a source that has several" };
+const STATE: Parameter = Parameter { name: "state", help: "only the files in this state; dead for the dead letters" };
 const RECORD: Parameter =
     Parameter { name: "record", help: "only the entries that touched this record, such as fixture/M1" };
 
@@ -90,7 +98,7 @@ fn get(
         body: None,
         gives,
         checks_password: false,
-        handler: Box::new(handler),
+        handler: Handler::Blocking(Box::new(handler)),
     }
 }
 
@@ -221,7 +229,6 @@ fn of_a_competition() -> Vec<Route> {
             Gives::Changes,
             reads::changes,
         ),
-        get("feeds/{*file}", "get_feed", "A feed file", Published, Gives::File, feeds::file),
         get("settings", "get_settings", "The settings in force", Person, one("Object"), reads::settings),
         get("log", "list_log", "Who did what, oldest first", Token, list("LogEntry"), reads::log).taking([RECORD]),
         get("overrides", "list_overrides", "The open overrides", Token, list("Override"), |call| {
@@ -233,14 +240,6 @@ fn of_a_competition() -> Vec<Route> {
         get("alerts", "list_alerts", "The open alerts, oldest first", Token, list("Alert"), |call| {
             page(call, |view, paging| view.alerts(paging))
         }),
-        get(
-            "destinations",
-            "list_destinations",
-            "Each destination, and how far behind it is",
-            Token,
-            list("Destination"),
-            |call| page(call, |view, paging| Ok(view.destinations(paging)?)),
-        ),
         get("runs", "list_runs", "The runs, oldest first", Token, list("Run"), |call| {
             page(call, |view, paging| view.runs(paging))
         }),
@@ -272,6 +271,45 @@ fn of_a_competition() -> Vec<Route> {
     ]
 }
 
+fn of_delivery() -> Vec<Route> {
+    use Access::{Feed, Person, Token};
+    let feed = |id, summary, gives| get("feeds/{*file}", id, summary, Feed, gives, feeds::preflight);
+    let test = get(
+        "destinations/{destination}/test",
+        "test_destination",
+        "Try each step of a send from this server; it takes the role operator",
+        Person,
+        one("Trial"),
+        destinations::test,
+    );
+    vec![
+        Route { handler: Handler::FeedFile, ..feed("get_feed", "A feed file", Gives::File) },
+        Route { method: Method::OPTIONS, ..feed("ask_feed", "Whether other sites' pages may read it", Gives::Nothing) },
+        get(
+            "destinations",
+            "list_destinations",
+            "Each destination, and how far behind it is",
+            Token,
+            list("Destination"),
+            |call| page(call, |view, paging| Ok(view.destinations(paging)?)),
+        ),
+        get(
+            "destinations/{destination}/files",
+            "list_destination_files",
+            "The version of each file that a destination holds, and its recent attempts",
+            Token,
+            list("Holding"),
+            destinations::files,
+        )
+        .taking([STATE]),
+        Route { method: Method::POST, ..test },
+    ]
+}
+
 pub(super) static ALL: LazyLock<Vec<Route>> = LazyLock::new(|| {
-    of_the_server().into_iter().chain(of_a_competition()).chain(Kind::ALL.iter().copied().flat_map(of_kind)).collect()
+    [of_the_server(), of_a_competition(), of_delivery()]
+        .into_iter()
+        .flatten()
+        .chain(Kind::ALL.iter().copied().flat_map(of_kind))
+        .collect()
 });

@@ -26,7 +26,7 @@ pub(super) struct Apply {
 
 impl Apply {
     pub fn run(self, context: &Context) -> Outcome {
-        let file = self.read()?;
+        let file = read_settings(&self.file)?;
         // A dry run must not leave a database behind, so where there is none it uses one that is thrown away.
         let (engine, _scratch) = match context.open() {
             Ok(engine) => (engine, None),
@@ -42,23 +42,24 @@ impl Apply {
         applied.warnings.iter().for_each(|warning| note(&format!("warning: {warning}")));
         context.print(&applied, for_people)
     }
+}
 
-    fn read(&self) -> Result<SettingsFile, Refusal> {
-        let name = &self.file;
-        let text = String::from_utf8(read_file(name, MOST_SETTINGS_BYTES)?)
-            .map_err(|_| Fault::new(format!("{name} is not UTF-8 text"), "save it as UTF-8, as TOML requires"))?;
-        SettingsFile::read(&text, omnium_connect::import::check).map_err(|(line, Fault { cause, hint })| match line {
-            Some(line) => Refusal::new(Code::Invalid, format!("{name} line {line}: {cause}"), hint).with("line", line),
-            None => Refusal::new(Code::Invalid, format!("{name}: {cause}"), hint),
-        })
-    }
+pub(super) fn read_settings(name: &str) -> Result<SettingsFile, Refusal> {
+    let text = String::from_utf8(read_file(name, MOST_SETTINGS_BYTES)?)
+        .map_err(|_| Fault::new(format!("{name} is not UTF-8 text"), "save it as UTF-8, as TOML requires"))?;
+    SettingsFile::read(&text, omnium_connect::check).map_err(|(line, Fault { cause, hint })| match line {
+        Some(line) => Refusal::new(Code::Invalid, format!("{name} line {line}: {cause}"), hint).with("line", line),
+        None => Refusal::new(Code::Invalid, format!("{name}: {cause}"), hint),
+    })
 }
 
 fn for_people(applied: &Applied) -> String {
     let Applied { competition, created, reply, kept, .. } = applied;
     let is_dry = reply.files.is_some();
     let mut text = match (*created, reply.settings.is_empty()) {
-        (true, _) if is_dry => format!("Would create {competition}.\n") + &reply::dry_run_ending(reply.files.as_ref()),
+        (true, _) if is_dry => {
+            format!("Would create {competition}.\n") + &reply::dry_run_ending(&reply.files, &reply.destinations)
+        }
         (true, _) => format!("Created {competition}.\n"),
         (false, true) => format!("No setting of {competition} changes.\n") + &reply::body(reply),
         (false, false) => {

@@ -1,7 +1,7 @@
 //! A subcommand for each command of the API, made from the same table of members.
 
 use clap::{Arg, ArgAction, ArgMatches, FromArgMatches, Subcommand};
-use omnium_core::command::{Command, CommandType, Form, Member};
+use omnium_core::command::{Command, CommandType, Form, Member, REASON};
 use omnium_core::digest::to_json;
 use omnium_core::fault::Fault;
 use omnium_engine::{Reply, Sending};
@@ -46,6 +46,7 @@ fn arguments(member: &Member) -> Vec<Arg> {
         Form::Texts => vec![list(flag)],
         Form::Number => vec![argument.required(true).value_parser(clap::value_parser!(i64).range(1..))],
         Form::Numbers => vec![list(flag).value_parser(clap::value_parser!(i64).range(1..))],
+        _ if member.name == REASON.name => vec![flag.required(member.required)],
         _ if member.required => vec![argument.required(true)],
         _ => vec![flag],
     }
@@ -136,18 +137,21 @@ impl Typed {
         let sending = Sending { dry_run: self.matches.get_flag("dry-run"), idempotency: None };
         let reply = engine.command(competition, &sender, Command::read(body.into(), &sender)?, sending)?;
         let held = reply.run.as_ref().map(|run| reply::held(competition, run)).unwrap_or_default();
-        context.print(&reply, |reply| heading(reply) + &held + &reply::body(reply))?;
+        context.print(&reply, |reply| heading(self.kind, reply) + &held + &reply::body(reply))?;
         Ok(if held.is_empty() { Exit::Done } else { Exit::NotAllTaken })
     }
 }
 
-fn heading(reply: &Reply) -> String {
+fn heading(kind: CommandType, reply: &Reply) -> String {
     let created = reply.changes.iter().find(|change| change.path == "id" && change.old.is_null());
     let effect = match reply.changes.len() {
         _ if reply.waiting => "waits for a second supervisor, who sends approve-result".to_owned(),
         _ if let Some(created) = created.filter(|_| reply.run.is_none()) => {
             format!("publishes {}, which was not published before", created.record)
         }
+        _ if kind == CommandType::SwitchOff => "switches it off until switch-on".to_owned(),
+        _ if kind == CommandType::SwitchOn => "switches it on".to_owned(),
+        _ if kind == CommandType::Resend => "has the server send the files again".to_owned(),
         0 => "changes nothing that is published".to_owned(),
         count => format!("changes {}", counted(count, "published value")),
     };

@@ -103,7 +103,7 @@ pub(super) fn report(context: &Context, competition: &str, name: &str, run: &Run
         let id = run.id.map(|id| format!(" (run {id})")).unwrap_or_default();
         let changes = run.changes.as_deref().map(reply::changes).unwrap_or_default();
         let (counts, sample, ending) =
-            (summary(&run.counts), side_by_side(&run.sample), reply::dry_run_ending(run.files.as_ref()));
+            (summary(&run.counts), side_by_side(&run.sample), reply::dry_run_ending(&run.files, &run.destinations));
         format!("{}: {counts}{id}\n{sample}{changes}{}{ending}", plain(name), reply::held(competition, run))
     })?;
     Ok(if run.counts.rejected > 0 || run.status == RunStatus::Held { Exit::NotAllTaken } else { Exit::Done })

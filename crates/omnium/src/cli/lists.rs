@@ -5,7 +5,7 @@ use omnium_core::identity::Review;
 use omnium_core::overrides::{Approval, OpenOverride};
 use omnium_core::refusal::Refusal;
 use omnium_core::row::Rejected;
-use omnium_engine::{DestinationState, OpenAlert, Page, Paging, Run, RunRow, View};
+use omnium_engine::{DestinationState, FileState, Holding, OpenAlert, Page, Paging, Run, RunRow, View};
 use serde::Serialize;
 
 use super::import::summary;
@@ -37,8 +37,16 @@ pub(super) enum List {
     },
     /// List the keys that wait for a link, and the placeholders
     Review(Of),
-    /// List the destinations, and how far behind each is
-    Destinations(Of),
+    /// List the destinations and how far behind each is, or what one of them holds
+    Destinations {
+        #[command(flatten)]
+        of: Of,
+        /// List this destination's files, each with the version that it holds
+        destination: Option<String>,
+        /// List only its dead letters
+        #[arg(long, requires = "destination")]
+        dead: bool,
+    },
 }
 
 #[derive(Args)]
@@ -72,7 +80,10 @@ impl List {
             }
             Self::Runs { of, run: None, .. } => of.print(context, |view| view.runs(all)),
             Self::Runs { of, run: Some(run), .. } => of.print(context, |view| view.rejected_rows(run, all)),
-            Self::Destinations(of) => of.print(context, |view| Ok(view.destinations(all)?)),
+            Self::Destinations { of, destination: None, .. } => of.print(context, |view| Ok(view.destinations(all)?)),
+            Self::Destinations { of, destination: Some(code), dead } => {
+                of.print(context, |view| view.holdings(&code, dead.then_some(FileState::Dead), all))
+            }
         }
     }
 }
@@ -163,10 +174,57 @@ impl Listed for Rejected {
 
 impl Listed for DestinationState {
     const NAME: &str = "destinations";
-    const COLUMNS: &[&str] = &["code", "url", "files behind", "last sent", "error"];
+    const COLUMNS: &[&str] = &["code", "url", "state", "files behind", "lag", "dead letters", "last sent", "note"];
     fn cells(&self) -> Vec<String> {
-        let (sent, error) = (self.last_sent.map_or("never".to_owned(), time), self.error.clone().unwrap_or_default());
-        vec![self.code.clone(), self.url.clone(), self.behind.to_string(), sent, error]
+        let Self { code, url, switched_off, behind, lag_ms, dead_letters, last_sent, error, .. } = self;
+        let (state, note) = match (switched_off, error) {
+            (Some(off), _) => ("off", format!("switched off by {} at {}: {}", off.by, time(off.time), off.reason)),
+            (_, Some(error)) => ("failing", error.clone()),
+            _ => (if *behind > 0 { "behind" } else { "current" }, String::new()),
+        };
+        let sent = last_sent.map_or("never".to_owned(), time);
+        vec![
+            code.clone(),
+            url.clone(),
+            state.to_owned(),
+            behind.to_string(),
+            lag(*lag_ms),
+            dead_letters.to_string(),
+            sent,
+            note,
+        ]
+    }
+}
+
+impl Listed for Holding {
+    const NAME: &str = "files";
+    const COLUMNS: &[&str] = &["file", "state", "holds", "since", "newest", "lag", "last attempts", "error"];
+    fn cells(&self) -> Vec<String> {
+        let Self { file, state, version, since, newest, lag_ms, error, attempts, .. } = self;
+        let [version, newest] =
+            [version, newest].map(|version| version.map_or("none".to_owned(), |seq| seq.to_string()));
+        let runs = attempts.chunk_by(|a, b| a.error.is_some() == b.error.is_some());
+        let runs =
+            runs.map(|run| format!("{} {}", run.len(), if run[0].error.is_some() { "failed" } else { "landed" }));
+        let (since, attempts) = (since.map(time).unwrap_or_default(), runs.collect::<Vec<_>>().join(", "));
+        vec![
+            file.clone(),
+            state.to_string(),
+            version,
+            since,
+            newest,
+            lag(*lag_ms),
+            attempts,
+            error.clone().unwrap_or_default(),
+        ]
+    }
+}
+
+fn lag(milliseconds: i64) -> String {
+    match milliseconds {
+        0 => String::new(),
+        ..1_000 => format!("{milliseconds}ms"),
+        _ => format!("{:#}", jiff::SignedDuration::from_secs(milliseconds / 1_000)),
     }
 }
 

@@ -11,11 +11,13 @@ mod lists;
 mod log;
 mod names;
 mod output;
+mod preview;
 mod pull;
 mod reply;
 mod serve;
 mod show;
 mod table;
+mod test_destination;
 mod token;
 mod user;
 mod verify;
@@ -27,7 +29,7 @@ use std::sync::Arc;
 
 use clap::{Args, Parser, Subcommand};
 use jiff::Timestamp;
-use omnium_core::refusal::Refusal;
+use omnium_core::refusal::{Code, Refusal};
 use omnium_engine::{Engine, Location, Options};
 
 const EXIT_HELP: &str = "Exit status: 0 done, 1 failed or refused, 2 wrong usage, 3 rows rejected or run held.
@@ -74,6 +76,10 @@ enum Action {
     Why(why::Why),
     /// Print one feed file
     Feed(feed::Feed),
+    /// Print what a client's feed would give, before it is applied
+    Preview(preview::Preview),
+    /// Try each step of a send, and say which one fails
+    TestDestination(test_destination::TestDestination),
     /// Print who did what, and why
     Log(log::Log),
     #[command(flatten)]
@@ -116,10 +122,17 @@ fn open(db: &str, create: bool) -> Result<Arc<Engine>, Refusal> {
     let options = Options {
         create,
         clock: Arc::new(Timestamp::now),
-        check: omnium_connect::import::check,
+        check: omnium_connect::check,
+        render: omnium_connect::layout::render,
         read: omnium_connect::import::read,
     };
     Engine::open(Location::parse(db)?, options).map(Arc::new)
+}
+
+/// For a subcommand that talks to other systems.
+fn runtime() -> Result<tokio::runtime::Runtime, Refusal> {
+    let built = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    built.map_err(|error| Refusal::new(Code::Unavailable, format!("cannot start: {error}"), "try again"))
 }
 
 pub fn run() -> ExitCode {
@@ -136,6 +149,8 @@ pub fn run() -> ExitCode {
         Action::Show(show) => show.run(&context),
         Action::Why(why) => why.run(&context),
         Action::Feed(feed) => feed.run(&context),
+        Action::Preview(preview) => preview.run(&context),
+        Action::TestDestination(test) => test.run(&context),
         Action::Log(log) => log.run(&context),
         Action::List(list) => list.run(&context),
         Action::Serve(serve) => serve.run(&context),

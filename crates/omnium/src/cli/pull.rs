@@ -40,7 +40,7 @@ impl Pull {
         let cannot = |error| Refusal::new(Code::Unavailable, format!("cannot pull: {error}"), "try again");
         let stopped =
             || Err(Refusal::new(Code::Unavailable, "the pull was stopped", "the pages that were read are saved"));
-        tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(cannot)?.block_on(async {
+        super::runtime()?.block_on(async {
             // A program has its own process group, so a signal reaches it only by way of omnium.
             let mut interrupt = signal(SignalKind::interrupt()).map_err(cannot)?;
             let mut terminate = signal(SignalKind::terminate()).map_err(cannot)?;

@@ -30,13 +30,17 @@ pub(super) fn settings(changes: &[SettingChange]) -> String {
 }
 
 /// A dry run has a list of files, even if it is empty.
-pub(super) fn dry_run_ending(files: Option<&Vec<String>>) -> String {
+pub(super) fn dry_run_ending(files: &Option<Vec<String>>, destinations: &Option<Vec<String>>) -> String {
     let Some(files) = files else { return String::new() };
     let names: String = files.iter().take(MOST_LINES).map(|file| format!("  {file}\n")).collect();
+    let touched = destinations.as_ref().filter(|codes| !codes.is_empty());
+    let touched =
+        touched.map(|codes| format!("It would touch {}: {}.\n", counted(codes.len(), "destination"), codes.join(", ")));
     format!(
-        "Dry run: nothing was saved. {} would change.\n{names}{}",
+        "Dry run: nothing was saved. {} would change.\n{names}{}{}",
         counted(files.len(), "file"),
-        and_more(files.len())
+        and_more(files.len()),
+        touched.unwrap_or_default()
     )
 }
 
@@ -54,5 +58,5 @@ pub(super) fn held(competition: &str, run: &Run) -> String {
 }
 
 pub(super) fn body(reply: &Reply) -> String {
-    settings(&reply.settings) + &changes(&reply.changes) + &dry_run_ending(reply.files.as_ref())
+    settings(&reply.settings) + &changes(&reply.changes) + &dry_run_ending(&reply.files, &reply.destinations)
 }

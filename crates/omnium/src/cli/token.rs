@@ -13,11 +13,17 @@ pub(super) enum Token {
     /// Print a new token; only its hash is stored, so it cannot be shown again
     Create {
         /// For this person, with their role
-        #[arg(long, value_name = "NAME", required_unless_present = "source", conflicts_with = "source")]
+        #[arg(long, value_name = "NAME", group = "holder", required_unless_present_any = ["source", "client"])]
         user: Option<String>,
         /// For this source, to send imports and heartbeats
-        #[arg(long, value_name = "COMPETITION/SOURCE", value_parser = source)]
+        #[arg(long, value_name = "COMPETITION/SOURCE", group = "holder", value_parser = two_codes)]
         source: Option<(String, String)>,
+        /// For a client, under a name of your choice, to fetch feed files and nothing else
+        #[arg(long, value_name = "COMPETITION/NAME", group = "holder", requires = "files", value_parser = two_codes)]
+        client: Option<(String, String)>,
+        /// The client's files, such as medal_table.json,results/*
+        #[arg(long, requires = "client", conflicts_with_all = ["user", "source"], value_delimiter = ',')]
+        files: Vec<String>,
     },
     /// List the tokens by id
     List,
@@ -28,7 +34,7 @@ pub(super) enum Token {
     },
 }
 
-fn source(text: &str) -> Result<(String, String), &'static str> {
+fn two_codes(text: &str) -> Result<(String, String), &'static str> {
     let (competition, source) = text.split_once('/').ok_or("write both codes, such as games/results")?;
     Ok((competition.to_owned(), source.to_owned()))
 }
@@ -37,10 +43,11 @@ impl Token {
     pub fn run(self, context: &Context) -> Outcome {
         let engine = context.open()?;
         match self {
-            Self::Create { user, source } => {
-                let token = match source {
-                    Some((competition, source)) => engine.create_source_token(&competition, &source)?,
-                    None => engine.create_user_token(&user.unwrap_or_default())?,
+            Self::Create { user, source, client, files } => {
+                let token = match (source, client) {
+                    (Some((competition, source)), _) => engine.create_source_token(&competition, &source)?,
+                    (_, Some((competition, name))) => engine.create_client_token(&competition, &name, &files)?,
+                    _ => engine.create_user_token(&user.unwrap_or_default())?,
                 };
                 context.print(&json!({"token": token, "id": Engine::token_id(&token)}), |_| format!("{token}\n"))
             }
@@ -53,10 +60,12 @@ impl Token {
 }
 
 fn table(tokens: &[TokenInfo]) -> String {
-    let mut table = Table::headed(&["id", "user", "source", "created", "expires", "revoked"]);
-    for TokenInfo { id, user, source, created, expires, revoked } in tokens.iter().cloned() {
+    let mut table = Table::headed(&["id", "user", "source", "client", "created", "expires", "revoked"]);
+    for TokenInfo { id, user, source, client, files, created, expires, revoked } in tokens.iter().cloned() {
+        let files: Vec<&str> = files.iter().flatten().map(|pattern| pattern.as_str()).collect();
+        let client = client.map(|client| format!("{client} ({})", files.join(", ")));
         table.add(
-            [Some(id), user, source, Some(time(created)), expires.map(time), revoked.map(time)]
+            [Some(id), user, source, client, Some(time(created)), expires.map(time), revoked.map(time)]
                 .map(Option::unwrap_or_default),
         );
     }

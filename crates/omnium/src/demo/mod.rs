@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use omnium_connect::import::{self, Payload};
+use omnium_connect::import::Payload;
 use omnium_core::digest::to_json;
 use omnium_core::refusal::Refusal;
 use omnium_core::sender::{Role, Sender};
@@ -48,7 +48,11 @@ pub struct Games {
 pub fn open(engine: Arc<Engine>, feeds: &Path) -> Result<(Games, SignIn), Refusal> {
     let settings =
         format!("{}url = {}\n", include_str!("settings.toml"), to_json(&format!("file://{}", feeds.display())));
-    engine.apply(&Sender::Shell, SettingsFile::read(&settings, import::check).map_err(|(_, fault)| fault)?, false)?;
+    engine.apply(
+        &Sender::Shell,
+        SettingsFile::read(&settings, omnium_connect::check).map_err(|(_, fault)| fault)?,
+        false,
+    )?;
     let (name, password) = ("desk", std::iter::repeat_with(fastrand::alphanumeric).take(12).collect::<String>());
     engine.add_user(name, Role::Admin, Some(&password))?;
     let token = engine.create_user_token(name)?;

@@ -9,20 +9,16 @@ use std::time::Duration;
 
 use omnium_core::refusal::Refusal;
 use omnium_core::settings::Settings;
-use omnium_core::state::Unavailable;
+
 use omnium_engine::{Agenda, Engine, PullKey};
 use tokio::task::{JoinHandle, JoinSet, spawn_blocking};
 use tokio::time::sleep;
 
 pub use self::reading::{Pulling, Reading};
-use crate::workers::POLL;
+use crate::workers::{POLL, blocking};
 
 /// When a server is down, its thousands of pages must not all fail within a second.
 const REST_AFTER_FAILURE: Duration = Duration::from_secs(1);
-
-async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T, Refusal> + Send + 'static) -> Result<T, Refusal> {
-    spawn_blocking(work).await.unwrap_or_else(|_| Err(Unavailable("omnium met a fault of its own".to_owned()).into()))
-}
 
 pub async fn run(engine: Arc<Engine>) {
     tokio::join!(pull_inputs(engine.clone()), doorbells::keep_registered(engine));

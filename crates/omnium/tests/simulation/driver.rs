@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use omnium_connect::import;
 use omnium_core::command::Command;
 use omnium_core::feed::FeedFile;
 use omnium_core::id::RecordRef;
@@ -50,7 +49,7 @@ pub fn sender_of(step: &Step) -> Name {
 
 impl Driver<'_> {
     pub fn apply(&self, settings: &str) {
-        let file = SettingsFile::read(settings, import::check).map_err(|(_, fault)| fault).unwrap();
+        let file = SettingsFile::read(settings, omnium_connect::check).map_err(|(_, fault)| fault).unwrap();
         self.engine.apply(&Sender::Shell, file, false).unwrap();
     }
 
@@ -139,7 +138,7 @@ impl Driver<'_> {
     }
 
     pub fn faults(&self) -> Vec<String> {
-        while self.engine.build_files(&self.competition).unwrap() > 0 {}
+        while self.engine.build_files(&self.competition, "", &mut Default::default()).unwrap().1 {}
         self.read(|view| Ok(view.verify()?.faults))
     }
 }

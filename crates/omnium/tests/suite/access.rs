@@ -13,6 +13,7 @@ enum Caller {
     Revoked,
     Source,
     SourceElsewhere,
+    Client,
     Person(Role),
 }
 
@@ -24,6 +25,8 @@ enum For {
     AnyToken,
     /// As `Insiders`, unless the competition is public.
     Readers,
+    /// As `Readers`, and clients too.
+    FeedReaders,
     /// People, and the competition's own sources.
     Insiders,
     Sources,
@@ -45,6 +48,9 @@ fn routes() -> Vec<(String, For)> {
         ("GET /v1/competitions".to_owned(), For::Strangers),
         (format!("GET {UNDER}"), For::Readers),
         (format!("GET {UNDER}/settings"), For::People(Role::Viewer)),
+        (format!("GET {UNDER}/feeds/{{file}}"), For::FeedReaders),
+        (format!("OPTIONS {UNDER}/feeds/{{file}}"), For::FeedReaders),
+        (format!("POST {UNDER}/destinations/{{destination}}/test"), For::People(Role::Operator)),
         (format!("POST {UNDER}/imports"), For::Sources),
         (format!("POST {UNDER}/heartbeat"), For::ScorersAndSources),
         (format!("POST {UNDER}/doorbells/{{source}}"), For::Signers),
@@ -55,13 +61,14 @@ fn routes() -> Vec<(String, For)> {
         add(&format!("{kind}/{{id}}"), For::Readers);
         add(&format!("{kind}/{{id}}/why"), For::Insiders);
     }
-    ["changes", "feeds/{file}"].into_iter().for_each(|path| add(path, For::Readers));
+    add("changes", For::Readers);
     let of_the_desk = [
         "log",
         "overrides",
         "approvals",
         "alerts",
         "destinations",
+        "destinations/{destination}/files",
         "runs",
         "runs/{run}",
         "runs/{run}/rejected",
@@ -107,6 +114,10 @@ fn commands() -> Vec<(Value, Role)> {
         (with(on("merge", "M2"), json!({"into": "fixture/M3"})), operators),
         (json!({"type": "link", "record": own("participant", "wire", "New")}), operators),
         (json!({"type": "unlink", "record": own("participant", "wire", "Brevia")}), operators),
+        (json!({"type": "switch_off", "destination": "news", "reason": "asked"}), operators),
+        (json!({"type": "switch_on", "destination": "news"}), operators),
+        (json!({"type": "resend", "destination": "news"}), operators),
+        (setting("feed.own", json!({"file": "own.json"})), Role::Admin),
         (setting("source.site.pull.every", json!("5m")), Role::Admin),
         (setting("competition.trusted", json!(["court"])), Role::Admin),
         (setting("competition.second_approval", json!(false)), Role::Admin),
@@ -130,6 +141,8 @@ fn site(is_public: bool) -> (Site, Vec<(Caller, String)>) {
     desk.order("hide", "hidden").order("make_official", "locked").claim("feed", "locked", finished(3, 0));
     desk.order("make_official", "protested").order("protest", "protested");
     desk.by("admin", json!({"type": "set_setting", "key": "competition.second_approval", "value": true})).unwrap();
+    let news = json!({"url": format!("file://{}/news", desk.database.folder().display()), "files": ["live.json"]});
+    desk.by("admin", json!({"type": "set_setting", "key": "destination.news", "value": news})).unwrap();
     desk.by("supervisor-2", json!({"type": "make_official", "record": "fixture/waiting"})).unwrap();
     desk.database
         .write("other.toml", settings(&sources(["court"])).replace(GAMES, "other"))
@@ -144,6 +157,7 @@ fn site(is_public: bool) -> (Site, Vec<(Caller, String)>) {
         (Caller::Revoked, revoked),
         (Caller::Source, source(GAMES)),
         (Caller::SourceElsewhere, source("other")),
+        (Caller::Client, desk.engine.create_client_token(GAMES, "herald", &["live.json".to_owned()]).unwrap()),
     ];
     let token = |role| if role == Role::Admin { site.admin.clone() } else { token_for(desk, role) };
     callers.extend(Role::ALL.iter().map(|role| (Caller::Person(*role), token(*role))));
@@ -154,8 +168,10 @@ fn site(is_public: bool) -> (Site, Vec<(Caller, String)>) {
 fn refusal(who: For, caller: Caller, is_public: bool) -> Option<u16> {
     let is_let_in = match (who, caller) {
         (For::Anyone, _) | (For::Strangers, Caller::Nobody) => true,
-        (For::Readers, Caller::Nobody) if is_public => true,
+        (For::Readers | For::FeedReaders, Caller::Nobody) if is_public => true,
         (For::Signers, _) | (_, Caller::Nobody | Caller::Revoked) => return Some(401),
+        (For::FeedReaders, Caller::Client) => true,
+        (_, Caller::Client) => false,
         (For::Strangers | For::AnyToken, _) => true,
         (_, Caller::SourceElsewhere) | (For::Sources, Caller::Person(_)) | (For::People(_), Caller::Source) => false,
         (For::ScorersAndSources, Caller::Person(role)) => role >= Role::Scorer,
@@ -203,16 +219,16 @@ fn every_route_and_command_lets_in_exactly_those_whom_it_is_for() {
                 ("{id}", "ALD"),
                 ("{file}", "live.json"),
                 ("{run}", "1"),
+                ("{destination}", "news"),
                 ("{source}", "site"),
             ];
             let route = fills.iter().fold(route, |route, (name, value)| route.replace(name, value));
             let (method, path) = route.split_once(' ').unwrap();
             for (caller, token) in callers {
-                let answer = server.call(method, path).token(token).send(if method == "POST" {
-                    body.to_string()
-                } else {
-                    String::new()
-                });
+                let answer = server
+                    .call(method, path)
+                    .token(token)
+                    .send(if method == "POST" && !path.ends_with("/test") { body.to_string() } else { String::new() });
                 let refused = Some(answer.status).filter(|status| *status >= 300);
                 assert_eq!(refused, refusal(who, *caller, is_public), "{route} {body} by {caller:?}: {}", answer.text);
             }

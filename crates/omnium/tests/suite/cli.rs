@@ -135,11 +135,15 @@ fn every_command_runs_from_the_shell_as_a_dry_run_and_under_a_persons_name() {
         "discard-run games 5",
         "replay-run games 1 --rows 1,2",
         "retract-run games 2",
+        r#"set-setting games destination.news '{"url":"file:///unused","files":["*"]}'"#,
+        "switch-off games news",
+        "switch-on games news",
+        "resend games news --files live.json",
     ];
     let mut sent = std::collections::BTreeSet::new();
     for step in steps {
         let name = if step.starts_with("approve") { "chief" } else { "boss" };
-        let mut dry = database.omnium(&format!("{step} --as {name} --json --dry-run")).json();
+        let mut dry = database.omnium(&format!("{step} --as {name} --json --reason why --dry-run")).json();
         assert!(dry.as_object_mut().unwrap().remove("files").is_some());
         let real = database.omnium(&format!("{step} --as {name} --json --reason why")).json();
         let effect = |reply: &Value| {

@@ -1,11 +1,14 @@
-//! A folder as a destination.
+//! What a running server sends, and what it does not.
 
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
+use std::sync::{Arc, Mutex};
 
 use tempfile::TempDir;
 
+use crate::support::client::{Client, QUICK_RETRIES};
+use crate::support::upstream::status;
 use crate::support::*;
 
 fn destination(code: &str, folder: &Path) -> String {
@@ -55,4 +58,116 @@ fn a_folder_that_cannot_be_written_raises_an_alert_holds_up_no_other_and_catches
     fs::remove_file(&broken).unwrap();
     arrives(desk, &broken, "medal_table.json");
     eventually("the alert resolves", || has_alerts(json!([])));
+}
+
+fn set(desk: &Desk, key: &str, value: Value) {
+    desk.by("admin", json!({"type": "set_setting", "key": key, "value": value})).unwrap();
+}
+
+#[test]
+fn what_has_not_changed_is_not_sent_after_a_repeated_run_a_new_setting_or_a_restart() {
+    let mut client = Client::taking(&["*"], "");
+    let sent = client.gets(|desk| {
+        desk.load("feed", include_str!("harbour.jsonl"));
+        set(desk, "destination.news.send_timeout", json!("30s"));
+    });
+    client.site.server.signal("TERM");
+    assert!(client.site.server.process.wait().unwrap().success() && sent.is_empty());
+    client.site.server = Server::on(&client.site.desk.database);
+    let sent = client.gets(|desk| _ = desk.claim("feed", "M3", json!({"venue": "Dock"})));
+    assert_eq!(sent, ["fixture/M3.json", "schedule/2026-09-28.json"]);
+}
+
+#[test]
+fn a_host_that_comes_back_after_500_changes_gets_each_file_once() {
+    let client = Client::taking(&["fixture/*", "live.json"], QUICK_RETRIES);
+    let (Client { receiver, site: Site { desk, .. } }, landed) = (&client, Arc::<Mutex<Vec<_>>>::default());
+    receiver.now(|_| status(503));
+    for goals in 0..500 {
+        desk.claim("feed", ["M1", "M2", "M3"][goals as usize % 3], live(goals, 0));
+    }
+    client.wait_for("dead_letters", 4);
+    // Once the last file of all has been tried, the server knows of every change.
+    desk.claim("feed", "last", json!({"venue": "Dock"})).build();
+    eventually("it is tried", || {
+        receiver.asked().iter().any(|asked| asked.file() == "fixture/last.json").then_some(())
+    });
+    let noted = landed.clone();
+    receiver.now(move |asked| {
+        noted.lock().unwrap().push((asked.file().to_owned(), asked.body.clone()));
+        status(204)
+    });
+    client.wait_until_current();
+    landed.lock().unwrap().sort();
+    let files = ["fixture/M1.json", "fixture/M2.json", "fixture/M3.json", "fixture/last.json", "live.json"];
+    assert_eq!(*landed.lock().unwrap(), files.map(|file| (file.to_owned(), desk.feed_text(file))));
+    desk.wait_for_alerts(&[]);
+}
+
+#[test]
+fn a_webhooks_id_is_the_same_on_a_retry_and_new_for_a_version_or_a_resend() {
+    let client = Client::taking(&["live.json", "medal_table.json"], QUICK_RETRIES);
+    let Client { receiver, site: Site { desk, .. } } = &client;
+    let last = || {
+        receiver
+            .asked()
+            .pop()
+            .map(|asked| ["webhook-id", "omnium-version"].map(|name| asked.headers[name].clone()))
+            .unwrap()
+    };
+    receiver.now(|_| status(500));
+    desk.claim("feed", "M2", json!({"venue": "Dock"}));
+    let failed = receiver.wait_for(3)[2].headers["webhook-id"].clone();
+    receiver.now(|_| status(204));
+    client.wait_until_current();
+    let retried = last();
+    assert_eq!(retried, [failed, desk.seq().to_string()]);
+    let resend = json!({"type": "resend", "destination": "news", "files": ["live*"]});
+    assert_eq!(desk.send("operator", resend.clone(), DRY).unwrap().files.unwrap(), ["live.json"]);
+    assert_eq!(client.gets(|desk| _ = desk.command(resend)), ["live.json"]);
+    let resent = last();
+    client.gets(|desk| _ = desk.claim("feed", "M2", json!({"venue": "Pier"})));
+    assert!(resent[0] != retried[0] && resent[1] == retried[1] && ![&resent[0], &retried[0]].contains(&&last()[0]));
+    desk.refuses("operator", json!({"type": "resend", "destination": "news", "files": ["results/*"]}), Code::Invalid);
+}
+
+#[test]
+fn a_receiver_that_answers_410_is_switched_off_and_an_alert_says_so() {
+    let client = Client::taking(&["fixture/*"], QUICK_RETRIES);
+    let Client { receiver, site: Site { desk, .. } } = &client;
+    receiver.now(|_| status(410));
+    desk.claim("feed", "M1", json!({"venue": "Dock"})).claim("feed", "M2", json!({"venue": "Dock"}));
+    let offer = desk.wait_for_alerts(&["delivery_failing"])[0]["offer"].take();
+    assert_eq!((&client.state()["switched_off"]["by"], receiver.asked().len()), (&json!("omnium/auto"), 4));
+    receiver.now(|_| status(204));
+    assert_eq!(client.gets(|desk| _ = desk.command(offer)), ["fixture/M1.json", "fixture/M2.json"]);
+    desk.wait_for_alerts(&[]);
+}
+
+#[test]
+fn min_interval_holds_a_file_back_even_through_a_restart_and_no_other() {
+    let mut client = Client::taking(&["fixture/*"], "min_interval = '1h'");
+    client.site.server = Server::on(&client.site.desk.database);
+    client.site.desk.claim("feed", "M1", json!({"venue": "Dock"})).claim("feed", "M4", json!({"venue": "Dock"}));
+    assert_eq!(client.receiver.wait_for(4)[3].file(), "fixture/M4.json");
+    client.wait_for("behind", 1);
+    assert_eq!(client.gets(|desk| set(desk, "destination.news.min_interval", Value::Null)), ["fixture/M1.json"]);
+}
+
+#[test]
+fn a_destination_is_added_changed_and_removed_while_the_server_runs() {
+    let client = Client::taking(&["live.json"], "");
+    let (Site { desk, .. }, folder) = (&client.site, TempDir::new().unwrap());
+    assert_eq!(
+        client.gets(|desk| set(desk, "destination.news.files", json!(["live.json", "results/*"]))),
+        ["results/hockey.json"]
+    );
+    let moved = json!(format!("{}/moved", client.receiver.url));
+    assert_eq!(client.gets(|desk| set(desk, "destination.news.url", moved)), ["live.json", "results/hockey.json"]);
+    client.receiver.now(|_| status(500));
+    desk.claim("feed", "M2", json!({"venue": "Dock"})).wait_for_alerts(&["delivery_failing"]);
+    set(desk, "destination.news", Value::Null);
+    set(desk, "destination.new", json!({"url": format!("file://{}", folder.path().display()), "files": ["live.json"]}));
+    arrives(desk, folder.path(), "live.json");
+    desk.expect_alerts(&[]);
 }

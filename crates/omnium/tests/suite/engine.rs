@@ -129,7 +129,7 @@ fn verify_finds_each_kind_of_damage() {
         ("UPDATE claim SET statement = replace(statement, 'Pitch 1', 'Pitch 2')", "do not fold"),
         ("DELETE FROM change WHERE record = 'fixture/M1'", "do not add up"),
         ("DELETE FROM tag WHERE tag = 'status/live'", "the index is wrong"),
-        ("UPDATE file SET body = '{}' WHERE name = 'live.json'", "differs from a full rebuild"),
+        ("UPDATE file_body SET body = '{}' WHERE name = 'live.json'", "differs from a full rebuild"),
     ];
     for (sql, fault) in damages {
         let mut desk = Desk::with(&format!(

@@ -137,17 +137,6 @@ fn a_record_and_its_why_are_read_at_a_past_time() {
 }
 
 #[test]
-fn a_feed_file_is_304_until_its_bytes_change() {
-    let Site { server, desk, .. } = &Site::with("public = true", "");
-    let etag = server.get("", "feeds/live.json").headers["etag"].to_str().unwrap().to_owned();
-    let ask = || server.call("GET", "feeds/live.json").header("if-none-match", &etag).send("");
-    desk.claim("feed", "M3", json!({"venue": "Dock"}));
-    assert_eq!(ask().status, 304);
-    desk.claim("feed", "M2", json!({"venue": "Dock"}));
-    assert_eq!(ask().ok()["items"][0]["venue"], "Dock");
-}
-
-#[test]
 fn the_server_finds_a_quiet_source_by_itself_and_a_heartbeat_ends_the_alert() {
     let Site { server, desk, admin, feed } = &Site::new();
     let set = |value: &str| {

@@ -1,15 +1,18 @@
 -- Times are microseconds since 1970. {KEY} is text that sorts by its bytes.
 
-CREATE TABLE omnium_format (format BIGINT NOT NULL, probed BIGINT NOT NULL);
-INSERT INTO omnium_format VALUES (0, 0);
+-- `access` rises whenever a token is revoked or an account changes.
+CREATE TABLE omnium_format (format BIGINT NOT NULL, probed BIGINT NOT NULL, access BIGINT NOT NULL);
+INSERT INTO omnium_format VALUES (0, 0, 0);
 
--- A competition's row is its lock. `seq` and `time` are those of its last log entry.
+-- A competition's row is its lock. `seq` and `time` are those of its last log entry. `builds` counts the
+-- builds that gave a file a version.
 CREATE TABLE competition (
     id BIGINT PRIMARY KEY,
     code {KEY} NOT NULL UNIQUE,
     seq BIGINT NOT NULL,
     time BIGINT NOT NULL,
-    settings_digest TEXT NOT NULL
+    settings_digest TEXT NOT NULL,
+    builds BIGINT NOT NULL DEFAULT 0
 );
 
 CREATE TABLE setting (
@@ -165,30 +168,68 @@ CREATE TABLE pulse (
     PRIMARY KEY (competition, source, input, record)
 ) {OFTEN_UPDATED};
 
--- The files that destinations take. One is to be built again while `touched` is past `built`.
+-- The files that destinations take, and all of clients' own; `feed` is empty for a standard one. A file is to be built
+-- again while `touched` is past `built`, and after a failure from `not_before`. `version` is 0 until it is worth sending,
+-- and `number` is the competition's `builds` when it got that version.
 CREATE TABLE file (
     competition BIGINT NOT NULL,
     name {KEY} NOT NULL,
+    feed {KEY} NOT NULL,
     touched BIGINT NOT NULL,
     built BIGINT NOT NULL,
+    not_before BIGINT NOT NULL,
+    error TEXT,
     version BIGINT NOT NULL,
+    changed BIGINT NOT NULL,
+    number BIGINT NOT NULL,
     digest TEXT NOT NULL,
+    PRIMARY KEY (competition, name)
+);
+CREATE INDEX file_to_build ON file (competition, feed, built) WHERE touched > built;
+CREATE INDEX file_by_number ON file (competition, number, name);
+
+-- Apart from `file`, so that marking a file does not write its bytes again.
+CREATE TABLE file_body (
+    competition BIGINT NOT NULL,
+    name {KEY} NOT NULL,
     body TEXT NOT NULL,
     PRIMARY KEY (competition, name)
 );
-CREATE INDEX file_to_build ON file (competition, built) WHERE touched > built;
-CREATE INDEX file_by_version ON file (competition, version, name);
 
--- What each destination holds. `url` is where that was sent.
+-- When each version came about, which tells how far behind a destination is.
+CREATE TABLE file_version (
+    competition BIGINT NOT NULL,
+    name {KEY} NOT NULL,
+    version BIGINT NOT NULL,
+    time BIGINT NOT NULL,
+    PRIMARY KEY (competition, name, version)
+) {ONLY_KEYS};
+
+-- `placed` and `since` are the log entry that gave it its address, and `turn` that of the last order about it.
+-- `failures` counts those of its host in a row.
+CREATE TABLE destination (
+    competition BIGINT NOT NULL,
+    code {KEY} NOT NULL,
+    placed BIGINT NOT NULL,
+    since BIGINT NOT NULL,
+    turn BIGINT NOT NULL,
+    failures BIGINT NOT NULL,
+    switched_off TEXT,
+    PRIMARY KEY (competition, code)
+);
+
+-- What each destination holds. `again` is the log entry of a resend that is not carried out yet, or 0.
 CREATE TABLE delivery (
     competition BIGINT NOT NULL,
     destination {KEY} NOT NULL,
     file {KEY} NOT NULL,
-    url TEXT NOT NULL,
     version BIGINT NOT NULL,
-    time BIGINT NOT NULL,
+    time BIGINT,
+    again BIGINT NOT NULL,
+    failures BIGINT NOT NULL,
+    attempts TEXT NOT NULL,
     PRIMARY KEY (competition, destination, file)
-) {ONLY_KEYS};
+) {OFTEN_UPDATED};
 
 CREATE TABLE account (
     folded_name {KEY} PRIMARY KEY,
@@ -199,12 +240,15 @@ CREATE TABLE account (
     created BIGINT NOT NULL
 );
 
--- A person's token has `account`; a source's has `competition` and `source`.
+-- A person's token has `account`; a source's has `competition` and `source`, and a client's `competition`, `client`
+-- and `files`.
 CREATE TABLE token (
     hash {KEY} PRIMARY KEY,
     account {KEY},
     competition TEXT,
     source TEXT,
+    client TEXT,
+    files TEXT,
     created BIGINT NOT NULL,
     expires BIGINT,
     revoked BIGINT

@@ -36,7 +36,7 @@ pub(super) fn document() -> Value {
 fn operation(route: &Route) -> Value {
     let security = match route.access {
         Access::Anyone | Access::Signed => json!([]),
-        Access::Published => json!([{"token": []}, {}]),
+        Access::Published | Access::Feed => json!([{"token": []}, {}]),
         _ => json!([{"token": []}]),
     };
     let mut operation = json!({
@@ -70,6 +70,7 @@ fn parameters(route: &Route) -> Vec<Value> {
             "at" => schema::time(),
             "day" => schema::date(),
             "status" => one_of_names(Status::NAMES),
+            "state" => one_of_names(omnium_engine::FileState::NAMES),
             "file" => json!({"type": "string", "examples": ["medal_table.json"]}),
             _ => text(),
         };
@@ -78,7 +79,10 @@ fn parameters(route: &Route) -> Vec<Value> {
     let segments = route.path.split('/').filter(|step| step.starts_with('{')).map(|step| {
         match step.trim_matches(['{', '*', '}']) {
             "code" => parameter("path", "code", "the competition's code"),
-            "file" => parameter("path", "file", &format!("one of: {}", feed::NAMES.join(", "))),
+            "file" => {
+                parameter("path", "file", &format!("a file of a client's feed, or one of: {}", feed::NAMES.join(", ")))
+            }
+            "destination" => parameter("path", "destination", "the destination's code"),
             name => parameter("path", name, "its id"),
         }
     });
@@ -104,7 +108,11 @@ fn responses(route: &Route) -> Value {
             json!({"200": given("Done", named("Reply")), "202": given("It waits for a second person", named("Reply"))})
         }
         Gives::File => {
-            json!({"200": given("The file, with its ETag", named("Feed")), "304": {"description": "The client has it"}})
+            let mut file = given("The file, with its ETag; a client's own has its own layout", named("Feed"));
+            for other in ["application/xml", "text/csv", "text/calendar"] {
+                file["content"][other] = json!({});
+            }
+            json!({"200": file, "304": {"description": "The client has it"}})
         }
         Gives::Changes => {
             let mut both = given(
@@ -123,7 +131,7 @@ fn responses(route: &Route) -> Value {
         ("404", "There is no such thing", route.path.contains('{')),
         ("409", "Refused by the present state", matches!(route.gives, Gives::Reply)),
         ("413", "Too large", has_body),
-        ("422", "Invalid", has_body || !route.query.is_empty()),
+        ("422", "Invalid", route.method == axum::http::Method::POST || !route.query.is_empty()),
         ("429", "Too many attempts", route.checks_password),
         ("503", "The database cannot be reached or written", true),
     ];

@@ -1,6 +1,6 @@
 //! The schemas of replies other than records. The contract tests hold real replies against them.
 
-use omnium_core::alert::AlertKind;
+use omnium_core::alert::{AlertKind, Severity};
 use omnium_core::change::Ground;
 use omnium_core::decide::Outcome;
 use omnium_core::identity::ReviewState;
@@ -9,7 +9,7 @@ use omnium_core::record::ResultStatus;
 use omnium_core::refusal::Code;
 use omnium_core::sender::Role;
 use omnium_core::why::ClaimOutcome;
-use omnium_engine::RunStatus;
+use omnium_engine::{FileState, RunStatus};
 use serde_json::Value;
 
 use super::schema::*;
@@ -80,6 +80,7 @@ fn run() -> Value {
         ("warnings?", list(text())),
         ("changes?", list(named("Change"))),
         ("files?", list(text())),
+        ("destinations?", list(text())),
     ])
 }
 
@@ -100,6 +101,7 @@ fn of_the_desk() -> Schemas {
         ("cause", text()),
         ("text", text()),
         ("since", time()),
+        ("severity?", one_of_names(Severity::NAMES)),
         ("offer?", named("Command")),
     ];
     let row = [
@@ -121,14 +123,6 @@ fn of_the_desk() -> Schemas {
         ("name", text()),
         ("suggestions", list(suggestion)),
     ];
-    let destination = [
-        ("code", text()),
-        ("url", text()),
-        ("files", list(text())),
-        ("behind", integer()),
-        ("last_sent", or_null(time())),
-        ("error", or_null(text())),
-    ];
     by_name([
         ("Why", why()),
         ("Run", run()),
@@ -138,8 +132,38 @@ fn of_the_desk() -> Schemas {
         ("Override", signed(open_override)),
         ("Approval", signed([("record", text()), ("type", text()), ("values", map(any()))])),
         ("Alert", object(alert)),
-        ("Destination", object(destination)),
     ])
+}
+
+fn of_delivery() -> Schemas {
+    let destination = [
+        ("code", text()),
+        ("url", text()),
+        ("files", list(text())),
+        ("severity", one_of_names(Severity::NAMES)),
+        ("switched_off", or_null(object([("by", text()), ("time", time()), ("reason", text())]))),
+        ("behind", integer()),
+        ("behind_since", or_null(time())),
+        ("lag_ms", integer()),
+        ("dead_letters", integer()),
+        ("last_sent", or_null(time())),
+        ("error", or_null(text())),
+    ];
+    let attempt = [("time", time()), ("version", integer()), ("milliseconds", integer()), ("error?", text())];
+    let holding = [
+        ("file", text()),
+        ("state", one_of_names(FileState::NAMES)),
+        ("version", or_null(integer())),
+        ("since", or_null(time())),
+        ("newest", or_null(integer())),
+        ("behind_since", or_null(time())),
+        ("lag_ms", integer()),
+        ("error", or_null(text())),
+        ("attempts", list(object(attempt))),
+    ];
+    let step = object([("step", text()), ("ok", flag()), ("detail", text()), ("hint", or_null(text()))]);
+    let trial = [("destination", text()), ("ok", flag()), ("steps", list(step))];
+    by_name([("Destination", object(destination)), ("Holding", object(holding)), ("Trial", object(trial))])
 }
 
 fn of_the_log() -> Schemas {
@@ -159,6 +183,7 @@ fn of_the_log() -> Schemas {
                 ("waiting?", flag()),
                 ("run?", named("Run")),
                 ("files?", list(text())),
+                ("destinations?", list(text())),
             ]),
         ),
         ("LogEntry", signed([("type", text()), ("details", map(any())), ("changes", changes())])),
@@ -193,5 +218,5 @@ pub(super) fn schemas() -> Schemas {
         ("Session", object([("token", text()), ("name", text()), ("role", role()), ("expires", time())])),
         ("Me", object([("name", text()), ("role?", role()), ("competition?", text())])),
     ]);
-    [general, of_the_desk(), of_the_log()].concat()
+    [general, of_the_desk(), of_delivery(), of_the_log()].concat()
 }

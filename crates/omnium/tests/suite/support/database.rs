@@ -55,8 +55,13 @@ impl Database {
     }
 
     pub fn open(&self, clock: Clock) -> Arc<Engine> {
-        let options =
-            Options { create: true, clock, check: omnium_connect::import::check, read: omnium_connect::import::read };
+        let options = Options {
+            create: true,
+            clock,
+            check: omnium_connect::check,
+            read: omnium_connect::import::read,
+            render: omnium_connect::layout::render,
+        };
         Arc::new(Engine::open(Location::parse(&self.location).unwrap(), options).unwrap())
     }
 

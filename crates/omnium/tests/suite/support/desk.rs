@@ -4,15 +4,15 @@
 use std::sync::{Arc, Mutex};
 
 use jiff::{SignedDuration, Timestamp};
-use omnium_connect::import;
+
 use omnium_core::command::Command;
-use omnium_core::feed::FeedFile;
+
 use omnium_core::id::RecordRef;
 use omnium_core::refusal::{Code, Refusal};
 
 use omnium_core::sender::{Role, Sender};
 use omnium_core::settings::SettingsFile;
-use omnium_engine::{Applied, Due, Engine, Origin, Paging, Reply, Run, Sending, Taken, View};
+use omnium_engine::{Applied, Attempt, Engine, Origin, Paging, Reply, Run, Sending, Taken, Tried, View, Workshop};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -25,8 +25,16 @@ pub struct Desk {
     pub engine: Arc<Engine>,
     pub database: Database,
     now: Arc<Mutex<Timestamp>>,
+    workshop: Mutex<Workshop>,
     /// A test that damages the store on purpose turns this off.
     pub is_sound: bool,
+}
+
+#[derive(Debug)]
+pub struct Sent {
+    pub file: String,
+    pub version: i64,
+    pub body: String,
 }
 
 pub struct Owner(&'static str);
@@ -101,14 +109,19 @@ impl Desk {
     pub fn with(rest: &str) -> Self {
         let (database, now) = (Database::new(), Arc::new(Mutex::new("2026-09-27T10:00:00Z".parse().unwrap())));
         let clock = now.clone();
-        let desk =
-            Self { engine: database.open(Arc::new(move || *clock.lock().unwrap())), database, now, is_sound: true };
+        let desk = Self {
+            engine: database.open(Arc::new(move || *clock.lock().unwrap())),
+            database,
+            now,
+            workshop: Mutex::default(),
+            is_sound: true,
+        };
         desk.apply(rest).unwrap();
         desk
     }
 
     pub fn apply(&self, rest: &str) -> Result<Applied, Refusal> {
-        let file = SettingsFile::read(&settings(rest), import::check).map_err(|(_, fault)| fault)?;
+        let file = SettingsFile::read(&settings(rest), omnium_connect::check).map_err(|(_, fault)| fault)?;
         self.engine.apply(&Sender::Shell, file, false)
     }
 
@@ -229,7 +242,7 @@ impl Desk {
     }
 
     pub fn feed_text(&self, name: &str) -> String {
-        self.engine.read(GAMES, |view| Ok(view.feed(&FeedFile::parse(name)?)?)).unwrap()
+        self.engine.read(GAMES, |view| view.feed(&view.file(name)?)).unwrap()
     }
 
     pub fn feed(&self, name: &str) -> Value {
@@ -268,18 +281,49 @@ impl Desk {
         self
     }
 
+    /// Builds the files that are marked, and gives their names.
+    pub fn build(&self) -> Vec<String> {
+        let (settings, mut built) = (self.engine.settings(GAMES).unwrap(), Vec::new());
+        for feed in settings.feeds.iter().map(|feed| feed.code.as_str()).chain([""]) {
+            let mut has_more = true;
+            while has_more {
+                let names;
+                (names, has_more) = self.engine.build_files(GAMES, feed, &mut self.workshop.lock().unwrap()).unwrap();
+                built.extend(names);
+            }
+        }
+        built.sort();
+        built
+    }
+
     /// Builds the files, and gives those that the first destination lacks, as if they had been sent.
-    pub fn deliver(&self) -> Vec<Due> {
-        while self.engine.build_files(GAMES).unwrap() > 0 {}
+    pub fn deliver(&self) -> Vec<Sent> {
+        self.build();
         let destination = self.engine.settings(GAMES).unwrap().destinations[0].clone();
-        let due = self.engine.read(GAMES, |view| Ok(view.due(&destination)?)).unwrap();
-        let sent = due.iter().map(|due| (due.file.clone(), due.version)).collect();
-        self.engine.record_delivery(GAMES, &destination, sent, None).unwrap();
-        due
+        let lacking = |view: &mut View<'_>| {
+            let names = view.queues(&[&destination])?.concat().into_iter().filter(|one| one.lacks().is_some());
+            let sent = names.map(|one| {
+                let stored = view.stored_version(&one.file).unwrap().unwrap();
+                Sent { file: one.file, version: stored.version, body: stored.body }
+            });
+            Ok(sent.collect::<Vec<_>>())
+        };
+        let mut sent = self.engine.read(GAMES, lacking).unwrap();
+        sent.sort_by(|a, b| a.file.cmp(&b.file));
+        let tried = sent.iter().map(|Sent { file, version, .. }| Tried {
+            destination: destination.code.as_str().into(),
+            seen: self.seq(),
+            file: file.as_str().into(),
+            attempt: Attempt { time: self.engine.now(), version: *version, milliseconds: 0, error: None },
+            is_of_host: false,
+            is_gone: false,
+        });
+        self.engine.record_attempts(GAMES, Arc::new(tried.collect())).unwrap();
+        sent
     }
 
     pub fn faults(&self) -> Vec<String> {
-        while self.engine.build_files(GAMES).unwrap() > 0 {}
+        self.build();
         self.engine.read(GAMES, |view| Ok(view.verify()?.faults)).unwrap()
     }
 }

@@ -1,5 +1,6 @@
 //! What the tests stand on.
 
+pub mod client;
 pub mod database;
 pub mod desk;
 pub mod real_data;

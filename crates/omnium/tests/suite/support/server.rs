@@ -23,6 +23,7 @@ pub struct Server {
 pub struct Answer {
     pub status: u16,
     pub headers: HeaderMap,
+    pub bytes: Vec<u8>,
     pub text: String,
     /// `Null` if the body is not JSON.
     pub json: Value,
@@ -120,12 +121,14 @@ impl Call {
     #[track_caller]
     pub fn send(self, body: impl ToString) -> Answer {
         let (head, mut body) = self.open(body).unwrap().into_parts();
-        let text = body.read_to_string().unwrap();
+        let bytes = body.read_to_vec().unwrap();
+        let text = String::from_utf8_lossy(&bytes).into_owned();
         Answer {
             status: head.status.as_u16(),
             headers: head.headers,
             json: serde_json::from_str(&text).unwrap_or_default(),
             text,
+            bytes,
         }
     }
 }

@@ -1,0 +1,121 @@
+//! The files of fixtures.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use jiff::civil::Date;
+use serde_json::{Map, Value};
+
+use super::Rendered;
+use super::memo::{Listed, Memo};
+use super::names::{Names, put};
+use crate::field::{Known, Status};
+use crate::id::{Id, Kind, RecordRef};
+use crate::list;
+use crate::record::Published;
+use crate::state::{Read, State};
+use crate::tag::Tag;
+
+/// With more rows than this, a fixture is a field, of which an org's file shows only its own.
+pub(super) const MOST_ROWS_OF_A_MATCH: usize = 2;
+
+pub(super) type Records = Vec<(RecordRef, Arc<Published>)>;
+pub(super) type Place = (bool, Option<Timestamp>, Option<String>);
+
+#[derive(Clone, Copy)]
+pub(super) enum List<'a> {
+    Day(Date),
+    Live,
+    Results(&'a str),
+    OfOrg(&'a Id),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum View<'a> {
+    Whole,
+    /// Without actions.
+    List,
+    OwnRows(&'a RecordRef),
+}
+
+pub(super) fn is_over(fixture: &Published) -> bool {
+    matches!(fixture.status(), Some(Status::Finished | Status::Abandoned))
+}
+
+/// Where it stands in a list: by start, and those without one last.
+pub(super) fn place(fixture: &Published) -> Place {
+    let start = fixture.start();
+    (start.is_none(), start, fixture.text(Known::Day).map(str::to_owned))
+}
+
+pub(super) fn one(state: &mut dyn State, id: &Id) -> Read<Rendered> {
+    let named = RecordRef::new(Kind::Fixture, id.clone());
+    let home = if state.sheet(&named)?.is_merged() { crate::identity::home(state, &named)? } else { named };
+    let fixture = state.those_published(vec![home])?;
+    Ok(Rendered::of(&whole(state, &fixture)?))
+}
+
+pub(super) fn whole(state: &mut dyn State, fixtures: &Records) -> Read<Vec<Value>> {
+    items(state, &mut Names::default(), fixtures, View::Whole)
+}
+
+/// Only the fixtures that the memo lacks are read and written out.
+pub(super) fn list(state: &mut dyn State, memo: &mut Memo, list: List<'_>) -> Read<Rendered> {
+    let org = if let List::OfOrg(org) = list { Some(RecordRef::new(Kind::Org, org.clone())) } else { None };
+    let own = state.with_any_tag(Kind::Participant, &Vec::from_iter(org.as_ref().map(Tag::naming)))?;
+    let tags = match list {
+        List::Day(day) => vec![Tag::day(day)],
+        List::Live => vec![Tag::status(Status::Live), Tag::status(Status::Interrupted)],
+        List::Results(sport) => vec![Tag::sport(sport)],
+        List::OfOrg(_) => own.iter().map(Tag::naming).collect(),
+    };
+    let records = state.with_any_tag(Kind::Fixture, &tags)?;
+    memo.make_room();
+    let missing = records.iter().filter(|record| memo.listed(record, &org).is_none()).cloned().collect();
+    let mut fixtures = state.those_published(missing)?;
+    fixtures.retain(|(_, fixture)| org.is_none() || fixture.competitors().any(|who| own.binary_search(&who).is_ok()));
+    let mut names = Names::default();
+    let items = items(state, &mut names, &fixtures, org.as_ref().map_or(View::List, View::OwnRows))?;
+    memo.note_names(names.asked_for());
+    for ((record, fixture), item) in fixtures.into_iter().zip(items) {
+        memo.keep(
+            record,
+            org.clone(),
+            Listed { place: place(&fixture), is_over: is_over(&fixture), json: item.to_string() },
+        );
+    }
+    let listed = records.iter().filter_map(|record| memo.listed(record, &org));
+    let mut listed: Vec<&Listed> = listed.filter(|one| one.is_over || !matches!(list, List::Results(_))).collect();
+    listed.sort_by(|a, b| a.place.cmp(&b.place));
+    Ok(Rendered::of_texts(&listed.iter().map(|one| one.json.as_str()).collect::<Vec<_>>()))
+}
+
+fn items(state: &mut dyn State, names: &mut Names, fixtures: &Records, view: View<'_>) -> Read<Vec<Value>> {
+    let actions = fixtures.iter().filter(|_| view == View::Whole).flat_map(|(_, fixture)| fixture.rows(Known::Actions));
+    names.load_rows(state, fixtures.iter().flat_map(|(_, fixture)| fixture.competitor_rows()).chain(actions))?;
+    names.load(state, fixtures.iter().filter_map(|(_, fixture)| fixture.event()))?;
+    let item = |(record, fixture): &(RecordRef, Arc<Published>)| {
+        let mut item = Map::new();
+        for (name, value) in fixture.to_json(&record.id) {
+            let rows = list::rows(&value);
+            match (Known::parse(&name), view) {
+                (Some(Known::Actions), View::List | View::OwnRows(_)) => {}
+                (Some(Known::Sides | Known::Result), View::OwnRows(org)) if rows.len() > MOST_ROWS_OF_A_MATCH => {
+                    item.insert(name, names.rows(rows.iter().filter(|row| names.org_of(row).as_ref() == Some(org))));
+                }
+                (Some(Known::Sides | Known::Result | Known::Actions), _) => drop(item.insert(name, names.rows(rows))),
+                (Some(Known::Event), _) => {
+                    item.insert(name, value);
+                    put(
+                        &mut item,
+                        "event_name",
+                        fixture.event().map_or(&Value::Null, |event| names.get(&event, Known::Name)),
+                    );
+                }
+                _ => drop(item.insert(name, value)),
+            }
+        }
+        Value::Object(item)
+    };
+    Ok(fixtures.iter().map(item).collect())
+}

@@ -1,0 +1,73 @@
+//! The medal table, and the lists of medals.
+
+use std::cmp::Reverse;
+use std::sync::Arc;
+
+use serde_json::{Map, Value, json};
+
+use super::names::{Names, put};
+use crate::field::{Known, Medal};
+use crate::id::{Id, Kind, RecordRef};
+use crate::record::{self, Published};
+use crate::state::{Read, State};
+use crate::tag::Tag;
+
+fn tagged(state: &mut dyn State, kind: Kind, tags: &[Tag]) -> Read<Vec<(RecordRef, Arc<Published>)>> {
+    let records = state.with_any_tag(kind, tags)?;
+    state.those_published(records)
+}
+
+pub(super) fn table(state: &mut dyn State) -> Read<Vec<Value>> {
+    let orgs = tagged(state, Kind::Org, &[Tag::with_tally()])?;
+    let line = |(org, published): &(RecordRef, Arc<Published>)| {
+        let counts = [Medal::Gold, Medal::Silver, Medal::Bronze]
+            .map(|medal| published.get(Known::Tally)[medal.name()].as_u64().unwrap_or(0));
+        let name = published.text(Known::Name).unwrap_or(org.id.as_str()).to_owned();
+        (*published.get(Known::Ranked) == false, Reverse(counts), org.id.clone(), name)
+    };
+    let mut lines: Vec<_> = orgs.iter().map(line).filter(|(_, counts, ..)| counts.0 != [0; 3]).collect();
+    lines.sort();
+    let item = |(is_unranked, counts, org, name): &(bool, Reverse<[u64; 3]>, Id, String)| {
+        let rank =
+            (!is_unranked).then(|| lines.partition_point(|(unranked, other, ..)| !unranked && other < counts) + 1);
+        let [gold, silver, bronze] = counts.0;
+        json!({"rank": rank, "org": org, "name": name, "gold": gold, "silver": silver, "bronze": bronze, "total": gold + silver + bronze})
+    };
+    Ok(lines.iter().map(item).collect())
+}
+
+pub(super) fn list(state: &mut dyn State, org: Option<&Id>) -> Read<Vec<Value>> {
+    let org = org.map(|org| RecordRef::new(Kind::Org, org.clone()));
+    let tags = match &org {
+        Some(org) => state.with_any_tag(Kind::Participant, &[Tag::naming(org)])?.iter().map(Tag::naming).collect(),
+        None => vec![Tag::with_medals()],
+    };
+    let mut events = tagged(state, Kind::Event, &tags)?;
+    events.sort_by(|(_, a), (_, b)| a.text(Known::Sport).cmp(&b.text(Known::Sport)));
+    let rows = || {
+        events.iter().flat_map(|(record, event)| event.rows(Known::Medals).iter().map(move |row| (record, event, row)))
+    };
+    let mut names = Names::default();
+    names.load_rows(state, rows().map(|(.., row)| row))?;
+    let rows: Vec<_> = rows().filter(|(.., row)| org.is_none() || names.org_of(row) == org).collect();
+    let team_of = |names: &Names, row: &Value| {
+        record::competitor(row).map_or(Value::Null, |team| names.get(&team, Known::Members).clone())
+    };
+    let members: Vec<RecordRef> =
+        rows.iter().flat_map(|(.., row)| record::members(&team_of(&names, row)).collect::<Vec<_>>()).collect();
+    names.load(state, members)?;
+    let item = |(record, event, row): (&RecordRef, &Arc<Published>, &Value)| {
+        let mut item = Map::from_iter([("event".to_owned(), record.id.as_str().into())]);
+        put(&mut item, "event_name", event.get(Known::Name));
+        put(&mut item, "sport", event.get(Known::Sport));
+        item.extend(names.row(row));
+        if !item.contains_key("members") {
+            put(&mut item, "members", &names.members(&team_of(&names, row)));
+        }
+        item.extend(
+            event.marks.into_iter().flat_map(|marks| marks.members()).map(|(name, value)| (name.to_owned(), value)),
+        );
+        Value::Object(item)
+    };
+    Ok(rows.into_iter().map(item).collect())
+}

@@ -1,0 +1,79 @@
+//! What earlier builds have written out, so that one changed result costs one item and not its whole file.
+
+use std::collections::{HashMap, HashSet};
+
+use serde_json::Value;
+
+use super::fixtures::Place;
+use super::{FeedFile, Rendered};
+use crate::change::Change;
+use crate::id::{Kind, RecordRef};
+use crate::state::Read;
+
+const MOST_BYTES: usize = 32 * 1024 * 1024;
+/// What an entry costs beside its text, so that empty files cannot be kept for nothing.
+const ENTRY_BYTES: usize = 256;
+
+pub(super) struct Listed {
+    pub place: Place,
+    pub is_over: bool,
+    pub json: String,
+}
+
+#[derive(Default)]
+pub struct Memo {
+    /// By fixture, and by the org whose own rows it shows.
+    fixtures: HashMap<RecordRef, HashMap<Option<RecordRef>, Listed>>,
+    /// The records whose names those hold.
+    named: HashSet<RecordRef>,
+    medal_files: HashMap<FeedFile, Rendered>,
+    bytes: usize,
+}
+
+impl Memo {
+    /// `changes` are not looked at for a fixture.
+    pub fn forget(&mut self, record: &RecordRef, changes: &[Change]) {
+        if record.kind == Kind::Fixture {
+            let gone = self.fixtures.remove(record).into_iter().flat_map(HashMap::into_values);
+            self.bytes -= gone.map(|listed| listed.json.len() + ENTRY_BYTES).sum::<usize>();
+        } else if self.named.contains(record)
+            && changes.iter().any(|c| ["id", "name", "org"].contains(&c.path.as_str()))
+        {
+            *self = Self::default();
+        } else {
+            self.bytes -= self.medal_files.drain().map(|(_, file)| file.body.len() + ENTRY_BYTES).sum::<usize>();
+        }
+    }
+
+    pub(super) fn make_room(&mut self) {
+        if self.bytes > MOST_BYTES {
+            *self = Self::default();
+        }
+    }
+
+    pub(super) fn listed(&self, fixture: &RecordRef, org: &Option<RecordRef>) -> Option<&Listed> {
+        self.fixtures.get(fixture)?.get(org)
+    }
+
+    pub(super) fn keep(&mut self, fixture: RecordRef, org: Option<RecordRef>, mut listed: Listed) {
+        listed.json.shrink_to_fit();
+        self.bytes += listed.json.len() + ENTRY_BYTES;
+        self.fixtures.entry(fixture).or_default().insert(org, listed);
+    }
+
+    pub(super) fn note_names(&mut self, records: impl Iterator<Item = RecordRef>) {
+        self.named.extend(records);
+    }
+
+    /// A file that reads no fixture.
+    pub(super) fn of_medals(&mut self, file: &FeedFile, items: impl FnOnce() -> Read<Vec<Value>>) -> Read<Rendered> {
+        if let Some(kept) = self.medal_files.get(file) {
+            return Ok(kept.clone());
+        }
+        let built = Rendered::of(&items()?);
+        self.make_room();
+        self.bytes += built.body.len() + ENTRY_BYTES;
+        self.medal_files.insert(file.clone(), built.clone());
+        Ok(built)
+    }
+}

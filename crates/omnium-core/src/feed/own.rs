@@ -1,0 +1,190 @@
+//! A client's own feeds: which files an item belongs in, and which items a file holds.
+
+use std::cmp::Ordering;
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+
+use jiff::civil::Date;
+use jiff::{Span, Timestamp};
+use serde_json::{Map, Value};
+
+use super::facet::{Facet, Facets};
+use super::names::Names;
+use super::{fixtures, medals};
+use crate::field::{Known, Status};
+use crate::id::{Id, Kind, RecordRef};
+use crate::record::Published;
+use crate::settings::{Feed, Items, Settings};
+use crate::state::{Read, State};
+use crate::tag::Tag;
+
+/// Zones lie up to 26 hours apart. A start further than this from the stated day does not move a fixture.
+const MOST_DAYS_APART: i32 = 2;
+
+/// Its name tells it from every other.
+#[derive(Clone, Debug)]
+pub struct OwnFile {
+    pub(super) name: String,
+    pub(super) feed: Arc<Feed>,
+    pub(super) part: Facets,
+}
+
+/// All that a file is written from.
+pub struct Contents<'a> {
+    pub settings: &'a Settings,
+    pub feed: &'a Feed,
+    pub name: &'a str,
+    /// The values in the file's name.
+    pub part: Map<String, Value>,
+    /// As in the standard files.
+    pub items: Vec<Value>,
+    /// For fixtures, when each got its revision.
+    pub revised: Vec<Timestamp>,
+}
+
+fn day(feed: &Feed, settings: &Settings, fixture: &Published) -> Option<Date> {
+    let day = fixture.day(&settings.timezone)?;
+    let there = feed.timezone.as_ref().zip(fixture.start()).map(|(zone, start)| zone.to_datetime(start).date());
+    there.filter(|there| (*there - day).get_days().abs() <= MOST_DAYS_APART).or(Some(day))
+}
+
+fn facets<'a>(given: impl IntoIterator<Item = (Facet, Option<&'a str>)>) -> Facets {
+    given.into_iter().filter_map(|(facet, value)| Some((facet, value?.to_owned()))).collect()
+}
+
+pub(super) fn of_fixture(feed: &Feed, settings: &Settings, id: &Id, fixture: &Published, orgs: &[Id]) -> Facets {
+    let day = day(feed, settings, fixture).map(|day| day.to_string());
+    let own = [
+        (Facet::Id, Some(id.as_str())),
+        (Facet::Event, fixture.text(Known::Event)),
+        (Facet::Day, day.as_deref()),
+        (Facet::Sport, fixture.text(Known::Sport)),
+        (Facet::Status, fixture.text(Known::Status)),
+    ];
+    facets(own.into_iter().chain(orgs.iter().map(|org| (Facet::Org, Some(org.as_str())))))
+}
+
+pub(super) fn of_medals(id: &Id, event: &Published, orgs: &[Id]) -> Facets {
+    let own = [(Facet::Event, Some(id.as_str())), (Facet::Sport, event.text(Known::Sport))];
+    facets(own.into_iter().chain(orgs.iter().map(|org| (Facet::Org, Some(org.as_str())))))
+}
+
+impl OwnFile {
+    pub(super) fn named(feed: &Arc<Feed>, name: &str) -> Option<Self> {
+        Some(Self { part: feed.naming.part(name)?, name: name.to_owned(), feed: feed.clone() })
+    }
+
+    fn of_part(feed: &Arc<Feed>, part: Facets) -> Option<Self> {
+        let name = feed.naming.name(&part)?;
+        Self::named(feed, &name).filter(|file| file.part == part)
+    }
+
+    /// The one file of a feed whose name holds no value.
+    pub(super) fn single(feed: &Arc<Feed>) -> Option<Self> {
+        Self::of_part(feed, Facets::new())
+    }
+
+    /// The files that an item belongs in.
+    pub(super) fn all_with(feed: &Arc<Feed>, item: &Facets) -> Vec<Self> {
+        let mut parts = Vec::from_iter(feed.takes(item).then(Facets::new));
+        for facet in feed.naming.facets() {
+            let values = || item.iter().filter(move |one| one.0 == facet && feed.allows(one));
+            parts = parts
+                .iter()
+                .flat_map(|part| values().map(|one| [&part[..], std::slice::from_ref(one)].concat()))
+                .collect();
+        }
+        parts.into_iter().filter_map(|part| Self::of_part(feed, part)).collect()
+    }
+
+    fn holds(&self, item: &Facets) -> bool {
+        self.feed.takes(item) && self.part.iter().all(|one| item.contains(one) && self.feed.allows(one))
+    }
+
+    pub(super) fn contents<'a>(&'a self, state: &mut dyn State, settings: &'a Settings) -> Read<Contents<'a>> {
+        let held = |mut items: Vec<Value>| {
+            let own = [Facet::Event, Facet::Org, Facet::Sport];
+            items.retain(|item| self.holds(&facets(own.map(|facet| (facet, item[facet.name()].as_str())))));
+            (items, Vec::new())
+        };
+        let (items, revised) = match self.feed.items {
+            Items::Fixtures => {
+                let found = self.fixtures(state, settings)?;
+                let revisions: Vec<_> = found.iter().map(|(_, fixture)| fixture.revision).collect();
+                (fixtures::whole(state, &found)?, state.log_times(&revisions)?)
+            }
+            Items::Medals => {
+                let org = self.part.iter().find(|one| one.0 == Facet::Org).and_then(|one| Id::parse(&one.1).ok());
+                held(medals::list(state, org.as_ref())?)
+            }
+            Items::MedalTable => held(medals::table(state)?),
+        };
+        let part = self.part.iter().map(|(facet, value)| (facet.to_string(), value.as_str().into())).collect();
+        Ok(Contents { settings, feed: &self.feed, name: &self.name, part, items, revised })
+    }
+
+    fn fixtures(&self, state: &mut dyn State, settings: &Settings) -> Read<fixtures::Records> {
+        let candidates = self.candidates(state)?;
+        let (mut found, mut names) = (state.those_published(candidates)?, Names::default());
+        if self.part.iter().chain(&self.feed.filter).any(|one| one.0 == Facet::Org) {
+            names.load(state, found.iter().flat_map(|(_, fixture)| fixture.competitors()))?;
+        }
+        found.retain(|(record, fixture)| {
+            let orgs: Vec<Id> = fixture.competitor_rows().filter_map(|row| Some(names.org_of(row)?.id)).collect();
+            self.holds(&of_fixture(&self.feed, settings, &record.id, fixture, &orgs))
+        });
+        found.sort_by_cached_key(|(_, fixture)| fixtures::place(fixture));
+        Ok(found)
+    }
+
+    /// From the index, by the facet that chooses fewest.
+    fn candidates(&self, state: &mut dyn State) -> Read<Vec<RecordRef>> {
+        let Some(facet) = self.part.iter().chain(&self.feed.filter).map(|one| one.0).min() else {
+            return state.records(Kind::Fixture);
+        };
+        let given = if self.part.iter().any(|one| one.0 == facet) { &self.part } else { &self.feed.filter };
+        let values = given.iter().filter(|one| one.0 == facet).map(|one| one.1.as_str());
+        let records = |kind| values.clone().filter_map(move |id| Some(RecordRef::new(kind, Id::parse(id).ok()?)));
+        let naming = |kind| records(kind).map(|record| Tag::naming(&record)).collect::<Vec<_>>();
+        let tags = match facet {
+            Facet::Id => return Ok(records(Kind::Fixture).collect()),
+            Facet::Event => naming(Kind::Event),
+            Facet::Org => state.with_any_tag(Kind::Participant, &naming(Kind::Org))?.iter().map(Tag::naming).collect(),
+            Facet::Sport => values.map(Tag::sport).collect(),
+            Facet::Status => values.filter_map(Status::parse).map(Tag::status).collect(),
+            Facet::Day => {
+                let apart = if self.feed.timezone.is_some() { MOST_DAYS_APART } else { 0 };
+                let around =
+                    |day: Date| (-apart..=apart).filter_map(move |n| day.checked_add(Span::new().days(n)).ok());
+                values.filter_map(|day| day.parse().ok()).flat_map(around).map(Tag::day).collect()
+            }
+        };
+        state.with_any_tag(Kind::Fixture, &tags)
+    }
+}
+
+impl PartialEq for OwnFile {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name
+    }
+}
+
+impl Eq for OwnFile {}
+
+impl Ord for OwnFile {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.name.cmp(&other.name)
+    }
+}
+
+impl PartialOrd for OwnFile {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Hash for OwnFile {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.name.hash(hasher);
+    }
+}

@@ -1,0 +1,82 @@
+//! Which rows look different because a record that they name has changed. It mirrors what `names` joins in.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use crate::decide::ChangedRecord;
+use crate::field::Known;
+use crate::id::{Kind, RecordRef};
+use crate::state::{Read, State};
+use crate::tag::Tag;
+use crate::{list, record};
+
+#[derive(Default)]
+pub(super) struct Renames {
+    /// Participants and events with another name.
+    named: BTreeSet<RecordRef>,
+    /// Participants with another name, another org, or an org with another name.
+    competitors: BTreeSet<RecordRef>,
+    /// Teams with other members, or a member with another name.
+    teams: BTreeSet<RecordRef>,
+}
+
+pub(super) fn differs(changed: &ChangedRecord, field: Known) -> bool {
+    let [before, after] = [&changed.before, &changed.after].map(|sheet| sheet.published.as_ref());
+    before.map_or(&Value::Null, |old| old.get(field)) != after.map_or(&Value::Null, |new| new.get(field))
+}
+
+fn tags<'a>(records: impl IntoIterator<Item = &'a RecordRef>) -> Vec<Tag> {
+    records.into_iter().map(Tag::naming).collect()
+}
+
+impl Renames {
+    pub fn of(state: &mut dyn State, changed: &[ChangedRecord]) -> Read<Self> {
+        let with_other = |kind: Kind, field: Known| -> BTreeSet<RecordRef> {
+            let found = changed.iter().filter(|one| one.record.kind == kind && differs(one, field));
+            found.map(|one| one.record.clone()).collect()
+        };
+        let people = with_other(Kind::Participant, Known::Name);
+        let mut renames = Self {
+            named: &people | &with_other(Kind::Event, Known::Name),
+            competitors: &people | &with_other(Kind::Participant, Known::Org),
+            teams: with_other(Kind::Participant, Known::Members),
+        };
+        renames.competitors.extend(state.with_any_tag(Kind::Participant, &tags(&with_other(Kind::Org, Known::Name)))?);
+        renames.teams.extend(state.with_any_tag(Kind::Participant, &tags(&people))?);
+        Ok(renames)
+    }
+
+    /// The fixtures and events that may show one of them.
+    pub fn referrers(&self, state: &mut dyn State) -> Read<Vec<RecordRef>> {
+        let all: BTreeSet<&RecordRef> = self.named.iter().chain(&self.competitors).chain(&self.teams).collect();
+        let found = state.tagged(&tags(all))?.into_iter().flatten();
+        Ok(Vec::from_iter(found.filter(|record| record.kind != Kind::Participant).collect::<BTreeSet<_>>()))
+    }
+
+    pub fn has(&self, event: &RecordRef) -> bool {
+        self.named.contains(event)
+    }
+
+    pub fn alter(&self, row: &Value) -> bool {
+        record::competitor(row).is_some_and(|who| self.competitors.contains(&who))
+            || record::members(&row["members"]).any(|member| self.named.contains(&member))
+    }
+
+    /// A medal that lists no members of its own shows the team's.
+    pub fn alter_medal(&self, row: &Value) -> bool {
+        self.alter(row)
+            || row["members"].is_null() && record::competitor(row).is_some_and(|who| self.teams.contains(&who))
+    }
+
+    pub fn alter_corrections(&self, state: &mut dyn State) -> Read<bool> {
+        if self.competitors.is_empty() {
+            return Ok(false);
+        }
+        let corrected = state.tagged(&[Tag::corrected()])?.concat();
+        let sheets = state.sheets(&corrected)?;
+        let corrections = sheets.iter().flat_map(|sheet| &sheet.standing.corrections);
+        let mut rows = corrections.flat_map(|one| one.old.values().chain(one.new.values())).flat_map(list::rows);
+        Ok(rows.any(|row| self.alter(row)))
+    }
+}

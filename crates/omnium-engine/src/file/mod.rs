@@ -1,0 +1,106 @@
+//! The stored copies of the files that destinations take, and of all clients' own. A change marks them, and a builder
+//! catches up.
+
+mod build;
+mod mark;
+mod workshop;
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use omnium_core::Seq;
+use omnium_core::digest::Digest;
+use omnium_core::feed::{self, Builder, FeedFile, Memo, Rendered};
+use omnium_core::refusal::{Code, Refusal};
+use omnium_core::settings::Settings;
+use omnium_core::state::Read;
+
+pub(crate) use self::mark::is_wanted;
+pub use self::workshop::Workshop;
+use crate::Engine;
+use crate::store::cells;
+use crate::view::View;
+
+/// A stored file's newest version.
+#[derive(Clone, Debug)]
+pub struct Version {
+    pub version: Seq,
+    pub time: Timestamp,
+    pub body: String,
+}
+
+/// All that tells whether a file or a token that was looked up before still holds.
+#[derive(Clone)]
+pub struct Head {
+    pub seq: Seq,
+    /// It rises whenever a token may have ended or an account changed.
+    pub access: i64,
+    pub settings: Arc<Settings>,
+}
+
+impl Engine {
+    pub fn head(&self, competition: &str) -> Result<Head, Refusal> {
+        self.read(competition, |view| {
+            let access = view.db.number("SELECT access FROM omnium_format", Vec::new())?;
+            Ok(Head { seq: view.seq, access, settings: view.settings.clone() })
+        })
+    }
+}
+
+impl View<'_> {
+    pub fn file(&self, name: &str) -> Result<FeedFile, Refusal> {
+        self.settings.file(name).map_err(|fault| Refusal::of(Code::NotFound, fault))
+    }
+
+    /// The file as it is now.
+    pub fn feed(&mut self, file: &FeedFile) -> Result<String, Refusal> {
+        self.feed_under(&self.settings.clone(), file).map(|built| built.body)
+    }
+
+    /// The file as it would be under other settings.
+    pub fn feed_under(&mut self, settings: &Settings, file: &FeedFile) -> Result<Rendered, Refusal> {
+        let render = self.shared.render;
+        Builder { state: self, settings, render, memo: &mut Memo::default() }.build(file)
+    }
+
+    pub fn files_of_feed(&mut self, settings: &Settings, code: &str) -> Read<Vec<FeedFile>> {
+        Ok(feed::all_files(self, settings)?.into_iter().filter(|file| file.feed() == code).collect())
+    }
+
+    pub fn stored_version(&mut self, name: &str) -> Read<Option<Version>> {
+        let sql = "SELECT file.version, file.changed, file_body.body FROM file, file_body
+                   WHERE file.competition = ?1 AND file.name = ?2 AND file_body.competition = ?1 AND file_body.name = ?2";
+        let row = self.db.one(sql, cells![self.id, name])?;
+        Ok(row.map(|row| Version { version: row.int(0), time: row.time(1), body: row.into_string(2) }))
+    }
+
+    /// The file as it is now, or its last good version if it cannot be built. `None` if that has the digest `held`.
+    pub fn feed_unless(
+        &mut self,
+        file: &FeedFile,
+        held: Option<&Digest>,
+        workshop: &mut Workshop,
+    ) -> Result<Option<(Digest, String)>, Refusal> {
+        let name = file.to_string();
+        let sql = "SELECT digest, touched - built FROM file WHERE competition = ?1 AND name = ?2 AND digest <> ''";
+        let stored = self.db.one(sql, cells![self.id, &name])?;
+        if stored.as_ref().is_none_or(|row| row.int(1) > 0) {
+            match workshop.build(self, std::slice::from_ref(file))?.swap_remove(0) {
+                Ok(built) => {
+                    let digest = Digest::of_bytes(built.body.as_bytes());
+                    return Ok((held != Some(&digest)).then_some((digest, built.body)));
+                }
+                Err(refusal) if stored.is_none() => {
+                    let cause = format!("{name} cannot be built: {}", refusal.cause);
+                    return Err(Refusal::new(Code::Unavailable, cause, refusal.hint));
+                }
+                Err(_) => {}
+            }
+        }
+        let Some(digest) = stored.map(|row| Digest::from_stored(row.string(0))).filter(|digest| Some(digest) != held)
+        else {
+            return Ok(None);
+        };
+        Ok(self.stored_version(&name)?.map(|stored| (digest, stored.body)))
+    }
+}

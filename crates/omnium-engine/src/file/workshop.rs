@@ -1,0 +1,54 @@
+//! Builds files with the help of what earlier builds wrote out, which is checked against the log before each use.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use omnium_core::Seq;
+use omnium_core::feed::{Builder, FeedFile, Memo, Rendered};
+use omnium_core::overlay::Overlay;
+use omnium_core::refusal::Refusal;
+use omnium_core::state::{Read, Unavailable};
+
+use crate::store::cells;
+use crate::view::View;
+
+/// Past this, it is quicker to start again.
+const MOST_CHANGES_TO_FOLLOW: usize = 5_000;
+
+/// For one competition.
+#[derive(Default)]
+pub struct Workshop {
+    seq: Seq,
+    memo: Memo,
+}
+
+impl Workshop {
+    fn catch_up(&mut self, view: &mut View<'_>) -> Read<()> {
+        let sql = "SELECT record, CASE WHEN record LIKE 'fixture/%' THEN '[]' ELSE changes END FROM change
+                   WHERE seq > ?2 AND competition + 0 = ?1 AND is_published = 1 LIMIT ?3";
+        let can_follow = (1..=view.seq).contains(&self.seq);
+        let rows =
+            view.db.query_each(sql, can_follow.then(|| cells![view.id, self.seq, MOST_CHANGES_TO_FOLLOW]))?.pop();
+        match rows.filter(|rows| rows.len() < MOST_CHANGES_TO_FOLLOW) {
+            None => self.memo = Memo::default(),
+            Some(rows) => {
+                for row in rows {
+                    self.memo.forget(&row.record(0)?, &row.json::<Vec<_>>(1)?);
+                }
+            }
+        }
+        self.seq = view.seq;
+        Ok(())
+    }
+
+    /// One answer for each file. One that fails leaves the others alone.
+    pub(crate) fn build(&mut self, view: &mut View<'_>, files: &[FeedFile]) -> Read<Vec<Result<Rendered, Refusal>>> {
+        self.catch_up(view)?;
+        let (settings, render) = (view.settings.clone(), view.shared.render);
+        let mut builder = Builder { state: &mut Overlay::new(view), settings: &settings, render, memo: &mut self.memo };
+        let fault = |_| Err(Unavailable("omnium met a fault of its own".to_owned()).into());
+        Ok(files
+            .iter()
+            .map(|file| catch_unwind(AssertUnwindSafe(|| builder.build(file))).unwrap_or_else(fault))
+            .collect())
+    }
+}

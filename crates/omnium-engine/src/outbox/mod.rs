@@ -1,0 +1,64 @@
+//! What each destination holds and lacks. Its queue is a query: the files whose newest version it has not been sent.
+
+mod order;
+mod proof;
+mod record;
+
+use std::sync::Arc;
+
+use omnium_core::Seq;
+use omnium_core::settings::Destination;
+use omnium_core::state::Read;
+
+pub use self::proof::{DestinationState, FileState, Holding, SwitchedOff};
+pub use self::record::{Attempt, Tried};
+use crate::store::cells;
+use crate::view::View;
+
+/// A destination that is switched on. When it differs from the one that a sender has, the sender starts again.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Outlet {
+    pub destination: Destination,
+    /// The log entry of the last order about it.
+    pub turn: Seq,
+}
+
+fn subject(code: &str) -> String {
+    format!("destination/{code}")
+}
+
+impl View<'_> {
+    /// It rises with each order about any destination.
+    pub fn last_turn(&mut self) -> Read<Seq> {
+        self.db.number("SELECT max(turn) FROM destination WHERE competition = ?1", cells![self.id])
+    }
+
+    pub fn outlets(&mut self) -> Read<Vec<Outlet>> {
+        let sql = "SELECT code, turn FROM destination WHERE competition = ?1 AND switched_off IS NULL";
+        let rows = self.db.query(sql, cells![self.id])?;
+        let outlet = |row: &crate::store::Row| {
+            Some(Outlet { destination: self.settings.destination(row.text(0)).ok()?.clone(), turn: row.int(1) })
+        };
+        Ok(rows.iter().filter_map(outlet).collect())
+    }
+
+    /// The files that have got a version since the build numbered `after`, which is then moved on.
+    pub fn versions_after(&mut self, after: &mut i64) -> Read<Vec<(Arc<str>, Seq)>> {
+        let sql = "SELECT name, version, number FROM file WHERE competition = ?1 AND number > ?2 ORDER BY number, name";
+        let rows = self.db.query(sql, cells![self.id, *after])?;
+        *after = rows.last().map_or(*after, |row| row.int(2));
+        Ok(rows.iter().map(|row| (row.text(0).into(), row.int(1))).collect())
+    }
+
+    /// Those that are switched on and take any of the files.
+    pub(crate) fn destinations_taking(&mut self, among: &[Destination], files: &[String]) -> Read<Vec<String>> {
+        let sql = "SELECT code FROM destination WHERE competition = ?1 AND switched_off IS NOT NULL";
+        let off = self.db.query(sql, cells![self.id])?;
+        let taking = among.iter().filter(|destination| {
+            off.iter().all(|row| row.text(0) != destination.code)
+                && (!self.settings.destinations.contains(destination)
+                    || files.iter().any(|file| destination.takes(file)))
+        });
+        Ok(taking.map(|destination| destination.code.clone()).collect())
+    }
+}

@@ -1,0 +1,110 @@
+//! Keeps what settings and commands order about destinations, in their own transaction.
+
+use omnium_core::alert::AlertChange;
+use omnium_core::command::{Command, CommandType};
+use omnium_core::digest::to_json;
+use omnium_core::settings::Settings;
+use omnium_core::sheet::Signature;
+use omnium_core::state::Read;
+
+use super::{SwitchedOff, subject};
+use crate::store::cells;
+use crate::view::View;
+
+impl View<'_> {
+    /// A destination that is new, or whose files now land elsewhere, holds nothing. One that is off stays off.
+    pub(crate) fn follow_destinations(&mut self, old: &Settings) -> Read<()> {
+        let (settings, id) = (self.settings.clone(), self.id);
+        for gone in old.destinations.iter().filter(|was| settings.destination(&was.code).is_err()) {
+            self.db.write("DELETE FROM destination WHERE competition = ?1 AND code = ?2", cells![id, &gone.code])?;
+            self.forget_holdings(&gone.code, |_| true)?;
+        }
+        for destination in &settings.destinations {
+            let (code, was) = (&destination.code, old.destination(&destination.code).ok());
+            if was.is_none_or(|was| was.transport.place() != destination.transport.place()) {
+                self.db.write(
+                    "INSERT INTO destination (competition, code, placed, since, turn, failures) VALUES (?1, ?2, ?3, ?4, ?3, 0)
+                     ON CONFLICT (competition, code) DO UPDATE SET placed = ?3, since = ?4",
+                    cells![id, code, self.seq, self.logged],
+                )?;
+                self.forget_holdings(code, |_| true)?;
+            } else if was != Some(destination) || settings.feeds != old.feeds {
+                self.forget_holdings(code, |name| !destination.takes(name) || settings.file(name).is_err())?;
+            }
+            if was != Some(destination) {
+                self.start_afresh(code)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn forget_holdings(&mut self, code: &str, is_gone: impl Fn(&str) -> bool) -> Read<()> {
+        let rows = self
+            .db
+            .query("SELECT file FROM delivery WHERE competition = ?1 AND destination = ?2", cells![self.id, code])?;
+        self.db.write_each(
+            "DELETE FROM delivery WHERE competition = ?1 AND destination = ?2 AND file = ?3",
+            rows.iter().filter(|row| is_gone(row.text(0))).map(|row| cells![self.id, code, row.text(0)]),
+        )?;
+        self.resolve_if_sound(code)
+    }
+
+    /// Earlier failures no longer count. Those that remain show again at the next attempt.
+    fn start_afresh(&mut self, code: &str) -> Read<()> {
+        self.db.write(
+            "UPDATE destination SET turn = ?3, failures = 0 WHERE competition = ?1 AND code = ?2",
+            cells![self.id, code, self.seq],
+        )?;
+        let sql = "UPDATE delivery SET failures = 0 WHERE competition = ?1 AND destination = ?2 AND failures > 0";
+        self.db.write(sql, cells![self.id, code])?;
+        self.resolve_if_sound(code)
+    }
+
+    pub(super) fn resolve_if_sound(&mut self, code: &str) -> Read<()> {
+        let sql = "SELECT failures FROM destination WHERE competition = ?1 AND code = ?2 AND failures > 0
+                   UNION ALL SELECT failures FROM delivery WHERE competition = ?1 AND destination = ?2 AND failures > 0 LIMIT 1";
+        if self.db.one(sql, cells![self.id, code])?.is_some() {
+            return Ok(());
+        }
+        self.change_alerts(&[AlertChange { subject: subject(code), cause: "delivery".to_owned(), alert: None }])
+    }
+
+    pub(crate) fn keep_order(&mut self, command: &Command, signed: &Signature) -> Read<()> {
+        let Some(code) = command.destination() else { return Ok(()) };
+        if command.kind == CommandType::Resend {
+            let files = self.files_to_resend(command)?;
+            self.db.write_each(
+                "INSERT INTO delivery (competition, destination, file, version, again, failures, attempts)
+                 VALUES (?1, ?2, ?3, 0, ?4, 0, '[]') ON CONFLICT (competition, destination, file) DO UPDATE SET again = ?4",
+                files.iter().map(|file| cells![self.id, code, file, self.seq]),
+            )?;
+            let sql = "UPDATE destination SET turn = ?3 WHERE competition = ?1 AND code = ?2";
+            return self.db.write(sql, cells![self.id, code, self.seq]);
+        }
+        let off = (command.kind == CommandType::SwitchOff).then(|| {
+            to_json(&SwitchedOff {
+                by: signed.by.clone(),
+                time: signed.time,
+                reason: command.reason().unwrap_or_default(),
+            })
+        });
+        let sql = "UPDATE destination SET switched_off = ?3 WHERE competition = ?1 AND code = ?2";
+        self.db.write(sql, cells![self.id, code, off])?;
+        self.start_afresh(code)
+    }
+
+    pub(crate) fn files_to_resend(&mut self, command: &Command) -> Read<Vec<String>> {
+        let settings = self.settings.clone();
+        let Some(Ok(destination)) = command.destination().map(|code| settings.destination(code)) else {
+            return Ok(Vec::new());
+        };
+        let rows = self
+            .db
+            .query("SELECT name FROM file WHERE competition = ?1 AND version > 0 ORDER BY name", cells![self.id])?;
+        Ok(rows
+            .iter()
+            .map(|row| row.string(0))
+            .filter(|name| destination.takes(name) && command.covers_file(name))
+            .collect())
+    }
+}

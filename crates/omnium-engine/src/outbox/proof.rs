@@ -1,0 +1,204 @@
+//! Proof of delivery: which version each destination holds of each file, since when, and how far behind it is.
+
+use std::collections::HashMap;
+
+use jiff::Timestamp;
+use omnium_core::alert::{AlertKind, Severity};
+use omnium_core::refusal::{Code, Refusal};
+use omnium_core::settings::Destination;
+use omnium_core::state::Read;
+use omnium_core::{Seq, named_enum};
+use serde::{Deserialize, Serialize};
+
+use super::{Attempt, subject};
+use crate::read::{Page, Paging};
+use crate::store::{Row, cells};
+use crate::view::View;
+
+named_enum! {
+    pub enum FileState {
+        Current = "current",
+        /// It holds the newest version, and a change that may alter the file is not built yet.
+        Building = "building",
+        Waiting = "waiting",
+        Failing = "failing",
+        Dead = "dead",
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Holding {
+    pub file: String,
+    pub state: FileState,
+    /// What the destination holds, and since when.
+    pub version: Option<Seq>,
+    pub since: Option<Timestamp>,
+    pub newest: Option<Seq>,
+    /// The time of the oldest change that it lacks.
+    pub behind_since: Option<Timestamp>,
+    pub lag_ms: i64,
+    pub error: Option<String>,
+    /// Newest first.
+    pub attempts: Vec<Attempt>,
+    /// The log entry of a `resend` that is not carried out yet, or 0.
+    #[serde(skip)]
+    pub again: Seq,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SwitchedOff {
+    pub by: String,
+    pub time: Timestamp,
+    pub reason: String,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct DestinationState {
+    pub code: String,
+    pub url: String,
+    pub files: Vec<String>,
+    pub severity: Severity,
+    pub switched_off: Option<SwitchedOff>,
+    /// How many of its files are not current.
+    pub behind: usize,
+    pub behind_since: Option<Timestamp>,
+    pub lag_ms: i64,
+    pub dead_letters: usize,
+    pub last_sent: Option<Timestamp>,
+    pub error: Option<String>,
+}
+
+impl Holding {
+    /// The version to send, if it lacks one.
+    pub fn lacks(&self) -> Option<Seq> {
+        self.newest.filter(|_| !matches!(self.state, FileState::Current | FileState::Building))
+    }
+}
+
+impl View<'_> {
+    fn stored_rows(&mut self) -> Read<Vec<Row>> {
+        let sql = "SELECT name, version, CASE WHEN touched > built THEN touched END, error FROM file
+                   WHERE competition = ?1 AND (version > 0 OR touched > built) ORDER BY name";
+        self.db.query(sql, cells![self.id])
+    }
+
+    /// Without their attempts.
+    fn holdings_among(
+        &mut self,
+        destination: &Destination,
+        files: &[Row],
+    ) -> Read<(Vec<Holding>, Option<SwitchedOff>)> {
+        let key = cells![self.id, &destination.code];
+        let sql = "SELECT since, failures, switched_off FROM destination WHERE competition = ?1 AND code = ?2";
+        let Some(own) = self.db.one(sql, key.clone())? else { return Ok(Default::default()) };
+        let sql =
+            "SELECT file, version, time, again, failures FROM delivery WHERE competition = ?1 AND destination = ?2";
+        let deliveries = self.db.query(sql, key)?;
+        let deliveries: HashMap<&str, &Row> = deliveries.iter().map(|row| (row.text(0), row)).collect();
+        let (mut holdings, mut behind) = (Vec::new(), Vec::new());
+        for file in files.iter().filter(|file| destination.takes(file.text(0))) {
+            let (held, newest) = (deliveries.get(file.text(0)), file.int(1));
+            let [version, again, failures] = [1, 3, 4].map(|column| held.map_or(0, |row| row.int(column)));
+            let state = match usize::try_from(failures.max(own.int(1))).unwrap_or(0) {
+                _ if version >= newest && again == 0 && file.maybe_int(2).is_some() => FileState::Building,
+                _ if version >= newest && again == 0 => FileState::Current,
+                0 => FileState::Waiting,
+                failures if failures < destination.dead_after => FileState::Failing,
+                _ => FileState::Dead,
+            };
+            let entry = Some(again).filter(|again| *again > 0).or(file.maybe_int(2));
+            behind.extend(
+                (state != FileState::Current).then(|| cells![self.id, file.text(0), version, entry.unwrap_or(0)]),
+            );
+            holdings.push(Holding {
+                file: file.string(0),
+                state,
+                version: Some(version).filter(|version| *version > 0),
+                since: held.and_then(|row| row.maybe_time(2)),
+                newest: Some(newest).filter(|newest| *newest > 0),
+                behind_since: None,
+                lag_ms: 0,
+                error: file.maybe_text(3).map(|error| format!("it cannot be built: {error}")),
+                attempts: Vec::new(),
+                again,
+            });
+        }
+        let sql = "SELECT coalesce(
+                       (SELECT time FROM file_version WHERE competition = ?1 AND name = ?2 AND version > ?3 ORDER BY version LIMIT 1),
+                       (SELECT time FROM log WHERE competition = ?1 AND seq = ?4))";
+        let times = self.db.query_each(sql, behind)?;
+        for (holding, row) in
+            holdings.iter_mut().filter(|holding| holding.state != FileState::Current).zip(times.iter().flatten())
+        {
+            let since = row.time(0).max(own.time(0));
+            (holding.behind_since, holding.lag_ms) =
+                (Some(since), (self.now.as_millisecond() - since.as_millisecond()).max(0));
+        }
+        Ok((holdings, own.json(2)?))
+    }
+
+    /// For each destination, its files, longest waiting first.
+    pub fn queues(&mut self, destinations: &[&Destination]) -> Read<Vec<Vec<Holding>>> {
+        let files = if destinations.is_empty() { Vec::new() } else { self.stored_rows()? };
+        let queue = |destination: &&Destination| {
+            let (mut holdings, _) = self.holdings_among(destination, &files)?;
+            holdings.retain(|holding| holding.lacks().is_some() || !destination.pace.min_interval.is_zero());
+            holdings.sort_by_key(|holding| holding.behind_since);
+            Ok(holdings)
+        };
+        destinations.iter().map(queue).collect()
+    }
+
+    fn delivery_errors(&mut self) -> Read<HashMap<String, String>> {
+        let failing = self.alerts_of(&[AlertKind::DeliveryFailing])?;
+        Ok(failing.into_iter().filter_map(|open| Some((open.subject, open.alert?.text))).collect())
+    }
+
+    /// By name.
+    pub fn holdings(
+        &mut self,
+        code: &str,
+        state: Option<FileState>,
+        paging: &Paging,
+    ) -> Result<Page<Holding>, Refusal> {
+        let (settings, files) = (self.settings.clone(), self.stored_rows()?);
+        let destination = settings.destination(code).map_err(|fault| Refusal::of(Code::NotFound, fault))?;
+        let (mut holdings, _) = self.holdings_among(destination, &files)?;
+        holdings.retain(|holding| paging.is_past(&holding.file) && state.is_none_or(|state| holding.state == state));
+        let mut page = paging.page(holdings, |holding| holding.file.clone());
+        let of_the_host = self.delivery_errors()?.remove(&subject(code));
+        let sql = "SELECT attempts FROM delivery WHERE competition = ?1 AND destination = ?2 AND file = ?3";
+        let rows = self.db.query_each(sql, page.items.iter().map(|holding| cells![self.id, code, &holding.file]))?;
+        for (holding, rows) in page.items.iter_mut().zip(rows) {
+            holding.attempts = rows.first().map(|row| row.json(0)).transpose()?.unwrap_or_default();
+            if matches!(holding.state, FileState::Failing | FileState::Dead) {
+                holding.error = holding.attempts.first().and_then(|last| last.error.clone()).or(of_the_host.clone());
+            }
+        }
+        Ok(page)
+    }
+
+    /// By code.
+    pub fn destinations(&mut self, paging: &Paging) -> Read<Page<DestinationState>> {
+        let (settings, files, mut errors) = (self.settings.clone(), self.stored_rows()?, self.delivery_errors()?);
+        let mut destinations: Vec<_> = settings.destinations.iter().filter(|one| paging.is_past(&one.code)).collect();
+        destinations.sort_by_key(|destination| &destination.code);
+        paging.page(destinations, |destination| destination.code.clone()).try_map(|destination| {
+            let (holdings, switched_off) = self.holdings_among(destination, &files)?;
+            let in_state = |state| holdings.iter().filter(|holding| holding.state == state).count();
+            Ok(DestinationState {
+                code: destination.code.clone(),
+                url: destination.transport.url().to_owned(),
+                files: destination.files.iter().map(|pattern| pattern.as_str().to_owned()).collect(),
+                severity: destination.severity,
+                switched_off,
+                behind: holdings.len() - in_state(FileState::Current),
+                behind_since: holdings.iter().filter_map(|holding| holding.behind_since).min(),
+                lag_ms: holdings.iter().map(|holding| holding.lag_ms).max().unwrap_or(0),
+                dead_letters: in_state(FileState::Dead),
+                last_sent: holdings.iter().filter_map(|holding| holding.since).max(),
+                error: errors.remove(&subject(&destination.code)),
+            })
+        })
+    }
+}

@@ -1,0 +1,193 @@
+//! The files and tokens that requests have asked for. Each is checked against the competition's head before it is used,
+//! and the requests of one moment share one look at that.
+
+use std::collections::HashMap;
+use std::io::Write;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use axum::body::Bytes;
+use axum::http::HeaderValue;
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use omnium_core::Seq;
+use omnium_core::digest::Digest;
+use omnium_core::refusal::Refusal;
+use omnium_core::state::Unavailable;
+use omnium_engine::{Bearer, Engine, Head, Workshop};
+use tokio::sync::{OnceCell, watch};
+
+use crate::workers::{blocking, lock};
+
+/// While requests come side by side, a commit of another process can go unseen for this long. This process's own never do.
+const ONE_MOMENT: Duration = Duration::from_millis(1);
+const MOST_BYTES: usize = 32 * 1024 * 1024;
+/// What an entry costs beside its body, so that a client cannot fill the shelf with empty files for nothing.
+const ENTRY_BYTES: usize = 512;
+const MOST_TOKENS: usize = 10_000;
+
+#[derive(Default)]
+pub(in crate::api) struct Shelves(Mutex<HashMap<String, Arc<Shelf>>>);
+
+pub(super) struct Shelf {
+    engine: Arc<Engine>,
+    competition: String,
+    look: Mutex<Option<Look>>,
+    looking: tokio::sync::Mutex<()>,
+    /// Each request that waits for a look holds a clone.
+    waiting: Arc<()>,
+    /// By the hash of their token, with the head's `access` from before they were looked up.
+    bearers: Mutex<HashMap<Digest, (i64, Bearer)>>,
+    files: Mutex<Files>,
+    /// For the standard files, and for clients' own, which can be slow.
+    workshops: [Arc<tokio::sync::Mutex<Workshop>>; 2],
+}
+
+struct Look {
+    begun: Instant,
+    is_shared: bool,
+    commits: watch::Receiver<()>,
+    head: Head,
+}
+
+#[derive(Default)]
+struct Files {
+    /// Each with the log number at which it was found right.
+    by_name: HashMap<String, (Seq, Arc<Kept>)>,
+    bytes: usize,
+}
+
+pub(super) struct Kept {
+    digest: Digest,
+    /// Of the plain bytes, and of the compressed.
+    pub etags: [HeaderValue; 2],
+    pub content_type: &'static str,
+    pub plain: Bytes,
+    packed: OnceCell<Bytes>,
+}
+
+impl Shelves {
+    /// Only a competition that exists gets a shelf.
+    pub(super) async fn shelf(&self, engine: &Arc<Engine>, competition: &str) -> Result<(Arc<Shelf>, Head), Refusal> {
+        let held = lock(&self.0).get(competition).cloned();
+        if let Some(shelf) = held {
+            return shelf.head().await.map(|head| (shelf, head));
+        }
+        let (look, looking, waiting, bearers, files, workshops) = Default::default();
+        let shelf = Shelf {
+            engine: engine.clone(),
+            competition: competition.to_owned(),
+            look,
+            looking,
+            waiting,
+            bearers,
+            files,
+            workshops,
+        };
+        let head = shelf.head().await?;
+        Ok((lock(&self.0).entry(competition.to_owned()).or_insert(Arc::new(shelf)).clone(), head))
+    }
+}
+
+impl Shelf {
+    async fn head(&self) -> Result<Head, Refusal> {
+        let asked = Instant::now();
+        let fresh = || {
+            let look = lock(&self.look);
+            let is_fresh = |look: &&Look| {
+                look.begun >= asked
+                    || look.is_shared
+                        && asked - look.begun < ONE_MOMENT
+                        && look.commits.has_changed().is_ok_and(|has| !has)
+            };
+            look.as_ref().filter(is_fresh).map(|look| look.head.clone())
+        };
+        if let Some(head) = fresh() {
+            return Ok(head);
+        }
+        let _waiting = self.waiting.clone();
+        let _looking = self.looking.lock().await;
+        if let Some(head) = fresh() {
+            return Ok(head);
+        }
+        let (commits, begun) = (self.engine.commits(), Instant::now());
+        let (engine, competition) = (self.engine.clone(), self.competition.clone());
+        let head = blocking(move || engine.head(&competition)).await?;
+        *lock(&self.look) =
+            Some(Look { begun, is_shared: Arc::strong_count(&self.waiting) > 2, commits, head: head.clone() });
+        Ok(head)
+    }
+
+    pub async fn bearer(&self, token: &str, access: i64) -> Result<Bearer, Refusal> {
+        let key = Digest::of_bytes(token.as_bytes());
+        let holds = |(since, bearer): &&(i64, Bearer)| {
+            *since >= access && bearer.expires.is_none_or(|end| end > self.engine.now())
+        };
+        if let Some((_, bearer)) = lock(&self.bearers).get(&key).filter(holds) {
+            return Ok(bearer.clone());
+        }
+        let (engine, token) = (self.engine.clone(), token.to_owned());
+        let bearer = blocking(move || engine.authenticate(&token)).await?;
+        let mut bearers = lock(&self.bearers);
+        if bearers.len() >= MOST_TOKENS {
+            bearers.clear();
+        }
+        bearers.insert(key, (access, bearer.clone()));
+        Ok(bearer)
+    }
+
+    /// As it was at the log number `seq`, or later.
+    pub async fn file(&self, name: &str, seq: Seq) -> Result<Arc<Kept>, Refusal> {
+        let held = || lock(&self.files).by_name.get(name).cloned();
+        if let Some((_, kept)) = held().filter(|(checked, _)| *checked >= seq) {
+            return Ok(kept);
+        }
+        let is_own = omnium_core::feed::FeedFile::parse(name).is_err();
+        let mut workshop = self.workshops[usize::from(is_own)].clone().lock_owned().await;
+        let old = match held() {
+            Some((checked, kept)) if checked >= seq => return Ok(kept),
+            old => old.map(|(_, kept)| kept),
+        };
+        let (engine, competition, wanted) = (self.engine.clone(), self.competition.clone(), name.to_owned());
+        let (seq, kept, _workshop) = blocking(move || {
+            let (seq, kept) = engine.read(&competition, |view| {
+                let file = view.file(&wanted)?;
+                let old = old.filter(|old| old.content_type == file.content_type());
+                let new = view.feed_unless(&file, old.as_ref().map(|old| &old.digest), &mut workshop)?;
+                let kept = new.and_then(|(digest, body)| Kept::new(digest, body, file.content_type())).or(old);
+                Ok((view.seq(), kept.ok_or_else(|| Unavailable(format!("the stored copy of {wanted} is damaged")))?))
+            })?;
+            Ok((seq, kept, workshop))
+        })
+        .await?;
+        let mut files = lock(&self.files);
+        if files.bytes > MOST_BYTES {
+            *files = Files::default();
+        }
+        files.bytes += kept.plain.len() + ENTRY_BYTES;
+        files.bytes -=
+            files.by_name.insert(name.to_owned(), (seq, kept.clone())).map_or(0, |old| old.1.plain.len() + ENTRY_BYTES);
+        Ok(kept)
+    }
+}
+
+impl Kept {
+    fn new(digest: Digest, body: String, content_type: &'static str) -> Option<Arc<Self>> {
+        let etag = |coding| HeaderValue::try_from(format!("\"{}{coding}\"", digest.as_str())).ok();
+        let etags = [etag("")?, etag("-gzip")?];
+        Some(Arc::new(Self { digest, etags, content_type, plain: body.into(), packed: OnceCell::new() }))
+    }
+
+    /// Compressed once, when it is first asked for so.
+    pub async fn packed(&self) -> Result<Bytes, Refusal> {
+        let pack = || {
+            let plain = self.plain.clone();
+            blocking(move || {
+                let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
+                let packed = encoder.write_all(&plain).and_then(|()| encoder.finish());
+                Ok(Bytes::from(packed.map_err(|error| Unavailable(error.to_string()))?))
+            })
+        };
+        self.packed.get_or_try_init(pack).await.cloned()
+    }
+}

@@ -1,0 +1,41 @@
+//! `omnium test-destination`.
+
+use clap::Args;
+use omnium_core::refusal::{Code, Refusal};
+
+use super::output::complain;
+use super::table::Table;
+use super::{Context, Exit, Outcome, runtime};
+use crate::delivery::Trial;
+
+#[derive(Args)]
+pub(super) struct TestDestination {
+    /// The competition's code
+    competition: String,
+    /// The destination's code
+    destination: String,
+}
+
+impl TestDestination {
+    pub fn run(self, context: &Context) -> Outcome {
+        let engine = context.open()?;
+        let settings = engine.settings(&self.competition)?;
+        let destination =
+            settings.destination(&self.destination).map_err(|fault| Refusal::of(Code::NotFound, fault))?;
+        let runtime = runtime()?;
+        let trial = runtime.block_on(Trial::of(destination, engine.now()));
+        // A folder that hangs keeps its thread.
+        runtime.shutdown_background();
+        context.print(&trial, |trial| {
+            let mut table = Table::default();
+            for step in &trial.steps {
+                table.add([if step.ok { "ok" } else { "FAILED" }, step.step, &step.detail].map(str::to_owned));
+            }
+            table.text("")
+        })?;
+        let Some(failed) = trial.steps.iter().find(|step| !step.ok) else { return Ok(Exit::Done) };
+        let cause = format!("{} fails at the step \"{}\": {}", trial.destination, failed.step, failed.detail);
+        complain(&cause, failed.hint.as_deref().unwrap_or_default());
+        Ok(Exit::Failed)
+    }
+}

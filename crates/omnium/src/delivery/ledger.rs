@@ -1,0 +1,61 @@
+//! Senders note their attempts here and go on. The notes are saved together, so a send never waits for a commit; one whose
+//! note is lost is made again.
+
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use omnium_engine::Tried;
+use tokio::sync::Notify;
+use tokio::time::sleep;
+
+use super::Post;
+use crate::workers::{blocking, lock};
+
+/// The first note is saved at once. Those that follow within this time share a commit.
+const BURST: Duration = Duration::from_millis(100);
+const REST_AFTER_FAILURE: Duration = Duration::from_secs(1);
+const MOST_NOTES: usize = 100_000;
+
+#[derive(Default)]
+pub(super) struct Ledger {
+    notes: Mutex<Vec<Tried>>,
+    noted: Notify,
+    /// Keeps the notes in order.
+    saving: tokio::sync::Mutex<()>,
+}
+
+impl Ledger {
+    pub fn note(&self, tried: Tried) {
+        let mut notes = lock(&self.notes);
+        if notes.len() < MOST_NOTES || tried.attempt.error.is_none() {
+            notes.push(tried);
+        }
+        self.noted.notify_one();
+    }
+}
+
+impl Post {
+    /// Saves all that has been noted, and tells whether it could.
+    pub(super) async fn record(self: &Arc<Self>) -> bool {
+        let _saving = self.ledger.saving.lock().await;
+        let notes = Arc::new(std::mem::take(&mut *lock(&self.ledger.notes)));
+        if notes.is_empty() {
+            return true;
+        }
+        let (post, saved) = (self.clone(), notes.clone());
+        let Err(refusal) = blocking(move || post.engine.record_attempts(&post.competition, saved)).await else {
+            return true;
+        };
+        tracing::warn!("{}: cannot record what was sent, and will try again: {refusal}", self.competition);
+        lock(&self.ledger.notes).splice(..0, Arc::unwrap_or_clone(notes));
+        self.ledger.noted.notify_one();
+        false
+    }
+
+    pub(super) async fn keep_recording(self: Arc<Self>) {
+        loop {
+            self.ledger.noted.notified().await;
+            sleep(if self.record().await { BURST } else { REST_AFTER_FAILURE }).await;
+        }
+    }
+}

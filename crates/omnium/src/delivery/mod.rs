@@ -1,0 +1,149 @@
+//! Delivers files while a server runs. Each competition has a dispatcher, which follows the store and tells each
+//! destination's sender what is new. Senders share nothing that one of them can hold up.
+
+mod bodies;
+mod ledger;
+mod sender;
+mod trial;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use omnium_core::Seq;
+use omnium_core::refusal::Refusal;
+use omnium_core::settings::Settings;
+use omnium_engine::{Engine, Holding, Outlet, View};
+use tokio::sync::watch;
+use tokio::task::JoinSet;
+use tokio::time::{Instant, sleep, timeout};
+
+use self::bodies::Bodies;
+use self::ledger::Ledger;
+use self::sender::Sender;
+pub use self::trial::Trial;
+use crate::workers::{POLL, blocking};
+
+/// How long the sends under way get to land when the server stops, so that they are not made again.
+const GRACE: Duration = Duration::from_secs(2);
+
+/// What the senders of one competition share.
+struct Post {
+    engine: Arc<Engine>,
+    competition: String,
+    bodies: Bodies,
+    ledger: Ledger,
+}
+
+/// How far a dispatcher has followed the store.
+#[derive(Clone, Default)]
+struct Followed {
+    build: i64,
+    turn: Seq,
+    settings: Option<Arc<Settings>>,
+    outlets: Arc<Vec<Outlet>>,
+}
+
+enum News {
+    /// These senders work under orders that are past.
+    Stop(Vec<String>),
+    Go {
+        followed: Followed,
+        seq: Seq,
+        versions: Vec<(Arc<str>, Seq)>,
+        starting: Vec<(Outlet, Vec<Holding>)>,
+    },
+}
+
+/// Ends when all that was sent is recorded.
+pub async fn run(engine: Arc<Engine>, mut stopping: watch::Receiver<()>) {
+    let (mut dispatchers, mut running) = (JoinSet::new(), HashMap::new());
+    loop {
+        let reader = engine.clone();
+        for competition in blocking(move || reader.competitions()).await.unwrap_or_default() {
+            if running.get(&competition).is_none_or(tokio::task::AbortHandle::is_finished) {
+                let (bodies, ledger) = Default::default();
+                let post = Arc::new(Post { engine: engine.clone(), competition: competition.clone(), bodies, ledger });
+                running.insert(competition, dispatchers.spawn(dispatch(post, stopping.clone())));
+            }
+        }
+        tokio::select! {
+            () = sleep(POLL) => while dispatchers.try_join_next().is_some() {},
+            _ = stopping.changed() => break,
+        }
+    }
+    while dispatchers.join_next().await.is_some() {}
+}
+
+async fn dispatch(post: Arc<Post>, mut stopping: watch::Receiver<()>) {
+    let (mut senders, mut recording) = (HashMap::new(), JoinSet::new());
+    recording.spawn(post.clone().keep_recording());
+    tokio::select! {
+        () = follow(&post, &mut senders) => {}
+        _ = stopping.changed() => {}
+    }
+    senders.values().for_each(Sender::finish);
+    let deadline = Instant::now() + GRACE;
+    for sender in senders.into_values() {
+        sender.stop_by(deadline).await;
+    }
+    post.record().await;
+}
+
+async fn follow(post: &Arc<Post>, senders: &mut HashMap<String, Sender>) {
+    let (mut commits, mut followed) = (post.engine.commits(), Followed::default());
+    loop {
+        commits.mark_unchanged();
+        let ended = senders.iter().filter(|(_, sender)| sender.has_ended()).map(|(code, _)| code.clone()).collect();
+        let (reader, before) = (post.clone(), followed.clone());
+        match blocking(move || reader.engine.read(&reader.competition, |view| news(view, before, ended))).await {
+            Ok(News::Stop(codes)) => {
+                for sender in codes.iter().filter_map(|code| senders.remove(code)).collect::<Vec<_>>() {
+                    sender.stop_by(Instant::now()).await;
+                }
+                // The next senders must know what these have sent.
+                post.record().await;
+                let kept = followed.outlets.iter().filter(|outlet| !codes.contains(&outlet.destination.code));
+                followed = Followed { settings: None, outlets: Arc::new(kept.cloned().collect()), ..followed };
+                continue;
+            }
+            Ok(News::Go { followed: now, seq, versions, starting }) => {
+                followed = now;
+                senders.values().for_each(|sender| sender.offer(&versions));
+                for (outlet, holdings) in starting {
+                    senders.insert(
+                        outlet.destination.code.clone(),
+                        Sender::start(post, outlet.destination, seq, holdings),
+                    );
+                }
+            }
+            Err(refusal) => {
+                tracing::warn!("{}: cannot look for files to send, and will try again: {refusal}", post.competition);
+                sleep(POLL * 4).await;
+            }
+        }
+        drop(timeout(POLL, commits.changed()).await);
+    }
+}
+
+/// A new sender's queue and the next versions come from one picture of the store, so none is missed between them.
+fn news(view: &mut View<'_>, mut followed: Followed, ended: Vec<String>) -> Result<News, Refusal> {
+    if !ended.is_empty() {
+        return Ok(News::Stop(ended));
+    }
+    let (turn, mut starting) = (view.last_turn()?, Vec::new());
+    if turn != followed.turn || followed.settings.as_ref().is_none_or(|held| !Arc::ptr_eq(held, view.settings())) {
+        let outlets = view.outlets()?;
+        let past = followed.outlets.iter().filter(|outlet| !outlets.contains(outlet));
+        let past: Vec<String> = past.map(|outlet| outlet.destination.code.clone()).collect();
+        if !past.is_empty() {
+            return Ok(News::Stop(past));
+        }
+        let new: Vec<&Outlet> = outlets.iter().filter(|outlet| !followed.outlets.contains(outlet)).collect();
+        let queues = view.queues(&new.iter().map(|outlet| &outlet.destination).collect::<Vec<_>>())?;
+        starting.extend(new.into_iter().cloned().zip(queues));
+        followed = Followed { turn, settings: Some(view.settings().clone()), outlets: Arc::new(outlets), ..followed };
+    }
+    let versions = view.versions_after(&mut followed.build)?;
+    Ok(News::Go { followed, seq: view.seq(), versions, starting })
+}

@@ -1,0 +1,168 @@
+//! One destination's task: take the next file, send it, note what happened.
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use omnium_connect::deliver::{Failure, Link, Parcel};
+use omnium_core::Seq;
+use omnium_core::digest::Digest;
+use omnium_core::queue::{Next, Queue, Setback};
+use omnium_core::settings::Destination;
+use omnium_engine::{Attempt, Holding, Tried};
+use tokio::sync::Notify;
+use tokio::task::JoinHandle;
+use tokio::time::{sleep, timeout_at};
+
+use super::Post;
+use super::bodies::Body;
+use crate::workers::lock;
+
+/// Firewalls forget an idle connection without a word, and the next send would wait for its whole limit.
+const LONGEST_IDLE: Duration = Duration::from_secs(30);
+const REST_WITHOUT_STORE: Duration = Duration::from_secs(1);
+
+/// The dispatcher's end. Dropping it stops the send under way.
+pub(super) struct Sender {
+    line: Arc<Line>,
+    task: JoinHandle<()>,
+}
+
+struct Line {
+    destination: Destination,
+    queue: Mutex<Queue>,
+    offered: Notify,
+    is_finishing: AtomicBool,
+}
+
+struct Task {
+    post: Arc<Post>,
+    line: Arc<Line>,
+    link: Link,
+    code: Arc<str>,
+    seen: Seq,
+    /// The files that a person has asked to be sent again, with the log entry of that.
+    again: HashMap<Arc<str>, Seq>,
+    /// The last that was logged, so that a long outage is a few lines.
+    last_error: Option<String>,
+}
+
+impl Sender {
+    /// `holdings` are as they stood at the log number `seen`.
+    pub fn start(post: &Arc<Post>, destination: Destination, seen: Seq, holdings: Vec<Holding>) -> Self {
+        let (mut queue, mut again, now) = (Queue::new(destination.pace), HashMap::new(), post.engine.now());
+        for holding in holdings {
+            let name: Arc<str> = holding.file.as_str().into();
+            if holding.again > 0 {
+                again.insert(name.clone(), holding.again);
+            } else if let Some(sent) = holding.since {
+                queue.was_sent(&name, now.duration_since(sent).unsigned_abs(), Instant::now());
+            }
+            holding.lacks().into_iter().for_each(|version| queue.offer(&name, version));
+        }
+        let (link, code) = (Link::new(&destination.transport), destination.code.as_str().into());
+        let line =
+            Arc::new(Line { destination, queue: queue.into(), offered: Notify::new(), is_finishing: false.into() });
+        let task = Task { post: post.clone(), line: line.clone(), link, code, seen, again, last_error: None };
+        Self { line, task: tokio::spawn(task.run()) }
+    }
+
+    pub fn offer(&self, versions: &[(Arc<str>, Seq)]) {
+        for (name, version) in versions.iter().filter(|(name, _)| self.line.destination.takes(name)) {
+            lock(&self.line.queue).offer(name, *version);
+            self.line.offered.notify_one();
+        }
+    }
+
+    /// Only a fault of omnium's own ends one by itself.
+    pub fn has_ended(&self) -> bool {
+        self.task.is_finished()
+    }
+
+    /// It begins no other send.
+    pub fn finish(&self) {
+        self.line.is_finishing.store(true, Ordering::Relaxed);
+        self.line.offered.notify_one();
+    }
+
+    pub async fn stop_by(mut self, deadline: tokio::time::Instant) {
+        if timeout_at(deadline, &mut self.task).await.is_err() {
+            self.task.abort();
+            drop((&mut self.task).await);
+        }
+    }
+}
+
+impl Drop for Sender {
+    fn drop(&mut self) {
+        self.task.abort();
+    }
+}
+
+impl Task {
+    async fn run(mut self) {
+        let mut used = Instant::now();
+        while !self.line.is_finishing.load(Ordering::Relaxed) {
+            let now = Instant::now();
+            if now - used >= LONGEST_IDLE {
+                self.link.rest();
+                used = now;
+            }
+            let next = lock(&self.line.queue).next(now);
+            match next {
+                Next::Wait(until) => {
+                    let until = until.into_iter().fold(used + LONGEST_IDLE, Instant::min);
+                    drop(timeout_at(until.into(), self.line.offered.notified()).await);
+                }
+                Next::Send(name, version) => match self.post.body(&name, version).await {
+                    Ok(Some(body)) => {
+                        if self.send(name, body).await.is_some_and(|failure| failure.is_gone) {
+                            // Saving the note switches it off.
+                            std::future::pending::<()>().await;
+                        }
+                        used = Instant::now();
+                    }
+                    Ok(None) => lock(&self.line.queue).forget(&name, version),
+                    // The dispatcher says so.
+                    Err(_) => sleep(REST_WITHOUT_STORE).await,
+                },
+            }
+        }
+    }
+
+    async fn send(&mut self, name: Arc<str>, Body { version, time, content_type, bytes }: Body) -> Option<Failure> {
+        let (post, start) = (&self.post, Instant::now());
+        // A receiver that drops repeats by their id must not drop what a person has sent again.
+        let id = Digest::of(&(&post.competition, &self.code, &name, version, time, self.again.get(&name)));
+        let id = format!("msg_{}", id.as_str());
+        let parcel = Parcel { name: name.to_string(), version, id, content_type, body: bytes, now: post.engine.now() };
+        let failure = self.link.send(&parcel).await.err();
+        match &failure {
+            None => {
+                self.again.remove(&name);
+                lock(&self.line.queue).landed(&name, version, Instant::now());
+            }
+            Some(Failure { is_of_host, retry_after, .. }) => {
+                let retry_after = retry_after.map(|wait| wait.unsigned_abs());
+                let setback = Setback { is_of_host: *is_of_host, retry_after, jitter: fastrand::f64() };
+                lock(&self.line.queue).failed(&name, setback, Instant::now());
+            }
+        }
+        let error = failure.as_ref().map(|Failure { cause, hint, .. }| format!("{cause}; {hint}"));
+        if let Some(error) = error.as_ref().filter(|_| error != self.last_error) {
+            tracing::warn!("{}: cannot send {name} to {}: {error}", post.competition, self.code);
+        }
+        self.last_error.clone_from(&error);
+        let milliseconds = start.elapsed().as_millis().try_into().unwrap_or(u64::MAX);
+        post.ledger.note(Tried {
+            destination: self.code.clone(),
+            seen: self.seen,
+            file: name,
+            attempt: Attempt { time: post.engine.now(), version, milliseconds, error },
+            is_of_host: failure.as_ref().is_some_and(|failure| failure.is_of_host),
+            is_gone: failure.as_ref().is_some_and(|failure| failure.is_gone),
+        });
+        failure
+    }
+}

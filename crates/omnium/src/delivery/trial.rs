@@ -1,0 +1,21 @@
+//! Tries each step of a send, for a person who is setting a destination up.
+
+use jiff::Timestamp;
+use omnium_connect::deliver::{self, Checked};
+use omnium_core::settings::Destination;
+use serde::Serialize;
+
+#[derive(Serialize)]
+pub struct Trial {
+    pub destination: String,
+    pub ok: bool,
+    /// Up to the first that failed.
+    pub steps: Vec<Checked>,
+}
+
+impl Trial {
+    pub async fn of(destination: &Destination, now: Timestamp) -> Self {
+        let steps = deliver::test(&destination.transport, now).await;
+        Self { destination: destination.code.clone(), ok: steps.iter().all(|step| step.ok), steps }
+    }
+}

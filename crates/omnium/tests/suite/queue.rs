@@ -1,0 +1,76 @@
+//! Which file a destination is sent next, and when.
+
+use std::time::{Duration, Instant};
+
+use omnium_core::queue::{Next, Pace, Queue, Setback};
+
+const SECOND: Duration = Duration::from_secs(1);
+const REFUSED: Setback = Setback { is_of_host: false, retry_after: None, jitter: 1.0 };
+const DOWN: Setback = Setback { is_of_host: true, ..REFUSED };
+
+fn queue(min_interval: Duration, files: &[&str]) -> (Queue, Instant) {
+    let mut queue = Queue::new(Pace { min_interval, first_retry: SECOND, longest_retry: 60 * SECOND });
+    files.iter().for_each(|file| queue.offer(&(*file).into(), 1));
+    (queue, Instant::now())
+}
+
+fn send(file: &str, version: i64) -> Next {
+    Next::Send(file.into(), version)
+}
+
+#[test]
+fn the_file_that_has_waited_longest_goes_first_in_its_newest_version() {
+    let (mut queue, now) = queue(Duration::ZERO, &["b", "a"]);
+    queue.offer(&"b".into(), 7);
+    assert_eq!(queue.next(now), send("b", 7));
+    queue.offer(&"b".into(), 8);
+    queue.landed(&"b".into(), 7, now);
+    assert_eq!(queue.next(now), send("a", 1));
+    queue.landed(&"a".into(), 1, now);
+    assert_eq!(queue.next(now), send("b", 8));
+}
+
+#[test]
+fn a_version_that_lands_before_it_is_offered_is_not_sent_again() {
+    let (mut queue, now) = queue(Duration::ZERO, &["a"]);
+    queue.landed(&"a".into(), 5, now);
+    [4, 5].into_iter().for_each(|version| queue.offer(&"a".into(), version));
+    assert_eq!(queue.next(now), Next::Wait(None));
+    queue.offer(&"a".into(), 6);
+    assert_eq!(queue.next(now), send("a", 6));
+}
+
+#[test]
+fn min_interval_holds_back_only_the_file_that_was_just_sent() {
+    let (mut queue, now) = queue(5 * SECOND, &["a"]);
+    queue.landed(&"a".into(), 1, now);
+    queue.offer(&"a".into(), 2);
+    assert_eq!(queue.next(now), Next::Wait(Some(now + 5 * SECOND)));
+    queue.offer(&"b".into(), 2);
+    assert_eq!([queue.next(now), queue.next(now + 5 * SECOND)], [send("b", 2), send("a", 2)]);
+}
+
+#[test]
+fn retries_back_off_with_jitter_to_a_minute_and_never_end() {
+    let (mut queue, mut now) = queue(Duration::ZERO, &["a"]);
+    let mut pause = |jitter| {
+        queue.failed("a", Setback { jitter, ..DOWN }, now);
+        let Next::Wait(Some(until)) = queue.next(now) else { panic!("it does not wait") };
+        assert_eq!(queue.next(until), send("a", 1));
+        (until - std::mem::replace(&mut now, until)).as_secs()
+    };
+    assert_eq!([1.0; 8].map(&mut pause), [1, 2, 4, 8, 16, 32, 60, 60]);
+    assert_eq!([0.0; 100].map(&mut pause), [30; 100]);
+}
+
+#[test]
+fn a_file_that_is_refused_holds_up_no_other_and_a_host_that_is_down_holds_up_all() {
+    let (mut queue, now) = queue(Duration::ZERO, &["a"]);
+    (0..10).for_each(|_| queue.failed("a", REFUSED, now));
+    queue.offer(&"b".into(), 2);
+    assert_eq!(queue.next(now), send("b", 2));
+    queue.landed(&"b".into(), 2, now);
+    queue.offer(&"c".into(), 3);
+    queue.failed("a", Setback { retry_after: Some(90 * SECOND), ..DOWN }, now);
+    assert_eq!([queue.next(now), queue.next(now + 90 * SECOND)], [Next::Wait(Some(now + 90 * SECOND)), send("c", 3)]);
+}

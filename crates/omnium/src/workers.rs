@@ -105,7 +105,11 @@ async fn build(engine: Arc<Engine>, competition: String, feed: String) {
         match built {
             Err(refusal) => rest_after(refusal, &competition, "the builder").await,
             Ok((_, true)) => {}
-            Ok((names, false)) if names.is_empty() => drop(timeout(POLL, commits.changed()).await),
+            Ok((names, false)) if names.is_empty() => {
+                // Many feeds must not each look at every commit.
+                sleep_until(if feed.is_empty() { start } else { start + BURST }).await;
+                drop(timeout(POLL, commits.changed()).await);
+            }
             // A client's feed that takes long to build takes no more than half a core.
             Ok(_) if !feed.is_empty() => sleep(start.elapsed().max(BURST)).await,
             Ok(_) => sleep_until(start + BURST).await,

@@ -31,7 +31,8 @@ fn each_answer_holds_every_change_that_was_acknowledged_before_it_was_asked_for(
 
 #[test]
 fn a_client_that_takes_gzip_gets_the_same_bytes_packed() {
-    let Site { server, .. } = &Site::with("public = true", "");
+    let Site { server, desk, .. } = &Site::with("public = true", "");
+    desk.claim("feed", "M1", json!({"venue": "Dock ".repeat(200)}));
     let ask = |codings| server.call("GET", "feeds/schedule/2026-09-27.json").header("accept-encoding", codings);
     let (plain, packed) = (ask("identity").send(""), ask("br, gzip;q=0.8").send(""));
     let mut unpacked = String::new();

@@ -4,7 +4,16 @@
 pub mod deliver;
 mod http;
 pub mod import;
+pub mod layout;
 pub mod pull;
 mod secret;
 mod signature;
 mod tls;
+
+use omnium_core::settings::{Flaw, Settings};
+
+/// Refuses settings whose encodings, mappings or layouts cannot work.
+pub fn check(settings: &Settings) -> Result<(), Flaw> {
+    settings.sources.iter().flat_map(|source| &source.inputs).try_for_each(import::check)?;
+    settings.feeds.iter().try_for_each(|feed| layout::check(feed))
+}

@@ -1,37 +1,57 @@
-//! `[[destination]]`: a client, the files that it takes, and where they go.
+//! `[[destination]]`: a client, the files that it takes, and how it is sent them.
 
-use jiff::SignedDuration;
+use std::sync::Arc;
+use std::time::Duration;
 
-use super::{Flaw, Node, Transport};
-use crate::feed::{FeedFile, Pattern};
+use super::{Feed, Flaw, Node, Transport};
+use crate::alert::Severity;
+use crate::feed::Pattern;
+use crate::queue::Pace;
+
+const KEYS: &[&str] = &["code", "files", "min_interval", "first_retry", "longest_retry", "dead_after", "severity"];
+const FIRST_RETRY: Duration = Duration::from_millis(500);
+const SHORTEST_RETRY: Duration = Duration::from_millis(10);
+const LONGEST_RETRY: Duration = Duration::from_secs(60);
+const DEAD_AFTER: usize = 5;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Destination {
     pub code: String,
-    /// As written. It holds no secret.
-    pub url: String,
     pub transport: Transport,
     pub files: Vec<Pattern>,
-    /// The least time between two sends of one file.
-    pub min_interval: SignedDuration,
+    pub pace: Pace,
+    /// How many failures in a row make a file a dead letter.
+    pub dead_after: usize,
+    pub severity: Severity,
+}
+
+fn retry(node: &Node<'_>) -> Result<Duration, Flaw> {
+    let wait = Some(node.duration()?.unsigned_abs()).filter(|wait| (SHORTEST_RETRY..=LONGEST_RETRY).contains(wait));
+    wait.ok_or_else(|| node.wrong("this is not from 10 ms to a minute", "write it like \"5s\""))
 }
 
 impl Destination {
-    pub(super) fn read(code: &str, node: &Node<'_>, _: &mut Vec<String>) -> Result<Self, Flaw> {
-        node.allow(&[&["code", "files", "min_interval"], Transport::KEYS].concat())?;
+    pub(super) fn read(code: &str, node: &Node<'_>, feeds: &[Arc<Feed>]) -> Result<Self, Flaw> {
+        node.allow(&[KEYS, Transport::KEYS].concat())?;
         let transport = Transport::read(node)?;
-        let files = node.need("files", "files = [\"medal_table.json\", \"results/*\"], or [\"*\"] for all")?;
+        let files = node.need("files", "files = [\"medal_table.json\", \"results/*\"], or [\"*\"] for all")?.items()?;
+        let files = files.iter().map(|file| file.parsed(|text| Pattern::parse(text, feeds)));
+        let severity = node.maybe("severity", |node| node.parsed(|name| Severity::read("severity", name)))?;
         Ok(Self {
             code: code.to_owned(),
-            url: transport.url().to_owned(),
             transport,
-            files: files.items()?.iter().map(|file| file.parsed(Pattern::parse)).collect::<Result<_, _>>()?,
-            min_interval: node.maybe("min_interval", Node::duration)?.unwrap_or_default(),
+            files: files.collect::<Result<_, _>>()?,
+            pace: Pace {
+                min_interval: node.maybe("min_interval", Node::duration)?.unwrap_or_default().unsigned_abs(),
+                first_retry: node.maybe("first_retry", retry)?.unwrap_or(FIRST_RETRY),
+                longest_retry: node.maybe("longest_retry", retry)?.unwrap_or(LONGEST_RETRY),
+            },
+            dead_after: node.maybe("dead_after", |node| node.number(1..=1_000))?.unwrap_or(DEAD_AFTER),
+            severity: severity.unwrap_or(Severity::Critical),
         })
     }
 
-    pub fn takes(&self, file: &FeedFile) -> bool {
-        let name = file.to_string();
-        self.files.iter().any(|pattern| pattern.matches(&name))
+    pub fn takes(&self, name: &str) -> bool {
+        self.files.iter().any(|pattern| pattern.matches(name))
     }
 }

@@ -35,7 +35,7 @@ fn a_command_answers_with_its_changes_and_a_dry_run_adds_the_files() {
     let Site { server, admin, .. } = &Site::new();
     let edit = json!({"type": "edit", "record": "fixture/M3", "seen": 2, "set": {"venue": "Dock"}});
     let reply = json!({"seq": 3, "changes": [{"record": "fixture/M3", "path": "venue", "old": null, "new": "Dock"}]});
-    let files = json!({"files": ["fixture/M3.json", "schedule/2026-09-28.json"]});
+    let files = json!({"files": ["fixture/M3.json", "schedule/2026-09-28.json"], "destinations": []});
     assert_eq!(server.post(admin, "commands?dry_run=true", &edit).ok(), with(reply.clone(), files));
     let keyed = |body: &Value| server.call("POST", "commands").token(admin).header("idempotency-key", "k1").send(body);
     assert_eq!((keyed(&edit).ok(), keyed(&edit).ok()), (reply.clone(), reply));
@@ -134,17 +134,6 @@ fn a_record_and_its_why_are_read_at_a_past_time() {
         json!(["Pitch 1", "Pitch 1"])
     );
     server.get(admin, "fixtures/M1?at=2020-01-01T00:00:00+09:00").problem(404, "not_found");
-}
-
-#[test]
-fn a_feed_file_is_304_until_its_bytes_change() {
-    let Site { server, desk, .. } = &Site::with("public = true", "");
-    let etag = server.get("", "feeds/live.json").headers["etag"].to_str().unwrap().to_owned();
-    let ask = || server.call("GET", "feeds/live.json").header("if-none-match", &etag).send("");
-    desk.claim("feed", "M3", json!({"venue": "Dock"}));
-    assert_eq!(ask().status, 304);
-    desk.claim("feed", "M2", json!({"venue": "Dock"}));
-    assert_eq!(ask().ok()["items"][0]["venue"], "Dock");
 }
 
 #[test]

@@ -15,7 +15,7 @@ pub fn destination(code: &str, keys: &Value) -> String {
 }
 
 pub fn transport(keys: &Value) -> Result<Transport, Fault> {
-    let file = SettingsFile::read(&settings(&destination("news", keys)), omnium_connect::import::check);
+    let file = SettingsFile::read(&settings(&destination("news", keys)), omnium_connect::check);
     file.map(|file| file.settings.destinations[0].transport.clone()).map_err(|(_, fault)| fault)
 }
 

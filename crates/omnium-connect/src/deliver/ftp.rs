@@ -179,7 +179,9 @@ impl Session for Server {
 /// The server's refusal, if the session goes on after it.
 fn reply(error: &FtpError) -> Option<(u32, String)> {
     let FtpError::UnexpectedResponse(response) = error else { return None };
-    Some((response.status.code(), String::from_utf8_lossy(&response.body).into())).filter(|(code, _)| *code != CLOSING)
+    // The library's own status has no place for some codes.
+    let said = String::from_utf8_lossy(&response.body).into_owned();
+    Some((said.get(..3)?.parse().ok()?, said)).filter(|(code, _)| *code != CLOSING)
 }
 
 fn tolerate<T>(done: FtpResult<T>) -> FtpResult<Option<T>> {

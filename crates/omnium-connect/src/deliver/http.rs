@@ -7,8 +7,8 @@ use std::sync::LazyLock;
 use bytes::Bytes;
 use http_body_util::{BodyExt, Full};
 use hyper::client::conn::http1::{self, SendRequest};
-use hyper::header::{HOST, HeaderMap, HeaderValue, PROXY_AUTHORIZATION, USER_AGENT};
-use hyper::{Request, StatusCode, Uri};
+use hyper::header::{CONTENT_LENGTH, HOST, HeaderMap, HeaderValue, PROXY_AUTHORIZATION, USER_AGENT};
+use hyper::{Method, Request, StatusCode, Uri};
 use hyper_util::client::legacy::connect::proxy::Tunnel;
 use hyper_util::client::proxy::matcher::{Intercept, Matcher};
 use hyper_util::rt::TokioIo;
@@ -110,6 +110,10 @@ impl Connection {
         let (mut head, body) = request.into_parts();
         head.headers.insert(HOST, head.uri.authority().map_or("", |authority| authority.as_str()).try_into()?);
         head.headers.insert(USER_AGENT, HeaderValue::from_static(crate::http::USER_AGENT));
+        // The library leaves it out for an empty body, and servers refuse that.
+        if matches!(head.method, Method::POST | Method::PUT) {
+            head.headers.insert(CONTENT_LENGTH, body.len().into());
+        }
         match &self.forwarder {
             Some(proxy) => head.headers.extend(proxy.basic_auth().map(|auth| (PROXY_AUTHORIZATION, auth.clone()))),
             None => head.uri = head.uri.path_and_query().cloned().map(Uri::from).unwrap_or_default(),

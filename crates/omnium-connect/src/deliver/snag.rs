@@ -44,6 +44,8 @@ impl Snag {
     }
 
     pub fn broken(why: impl Display) -> Self {
+        // rustls adds a link to its manual.
+        let why = why.to_string().split(": https://docs.rs").next().unwrap_or_default().to_owned();
         let hint = "check the host and the port, and look in the server's log";
         Self { reach: Reach::Connection, ..Self::new(format!("the connection broke off: {why}"), hint) }
     }

@@ -13,6 +13,7 @@ const WRONG_SECRET: &str = "whsec_YW5vdGhlci1rZXktb2Ytc2l4dGVlbi1ieXRlcw==";
 #[track_caller]
 pub fn fails(sent: Result<(), Failure>, step: &str, cause: &str, hint: &str) -> Failure {
     let failure = sent.unwrap_err();
+    println!("{failure:?}");
     assert!(failure.step == step && failure.cause.contains(cause) && failure.hint.contains(hint), "{failure:?}");
     failure
 }
@@ -63,8 +64,7 @@ fn a_full_disk_is_named_and_keeps_the_last_file_whole() {
         courier.send("live.json", "old").unwrap();
         host.fill_disk();
         for body in ["new".to_owned(), "new".repeat(300_000)] {
-            let failure = courier.send("live.json", &body).unwrap_err();
-            assert!(failure.step == "write" && failure.hint.contains("disk") && !failure.is_of_host, "{failure:?}");
+            assert!(!fails(courier.send("live.json", &body), "write", "", "disk").is_of_host);
             assert_eq!((host.read("live.json").unwrap(), host.names()), ("old".into(), vec!["live.json".into()]));
         }
         assert!(courier.steps().ends_with("write!"));

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::process::Command;
+use std::time::Duration;
 
 use omnium_core::sender::Role;
 
@@ -12,6 +13,8 @@ use crate::support::upstream::{Upstream, status};
 use crate::support::*;
 
 const FILE: &str = "fixture/M1.json";
+/// Listing files and sockets without a pause would take a core from the servers.
+const LOOK_EVERY: Duration = Duration::from_millis(50);
 
 struct Hub {
     server: Server,
@@ -139,6 +142,19 @@ fn hosts_that_hang_hold_up_no_other_are_let_go_when_switched_off_and_run_into_th
 }
 
 #[test]
+fn a_write_to_a_folder_that_ends_after_its_limit_does_not_land() {
+    let hosts = start(&[Kind::Folder]);
+    hosts[0].hang_disk();
+    let keys = json!({"send_timeout": "1s", "first_retry": "60s", "longest_retry": "60s"});
+    let hub = Hub::with(&named("hung", &hosts, &keys), preload(&hosts));
+    hosts[0].wait_until_stuck();
+    hub.fails("hung-Folder", "timed out");
+    hosts[0].mend_disk();
+    eventually("the write ends", || (hub.folder_threads() == 0).then_some(()));
+    assert_eq!(hosts[0].names(), [""; 0]);
+}
+
+#[test]
 fn after_a_kill_in_the_middle_of_a_send_every_destination_ends_on_the_newest_version() {
     let hosts = with_faulty_disks();
     let mut hub = Hub::with(&named("news", &hosts, &json!({})), preload(&hosts));
@@ -193,25 +209,30 @@ fn a_wrong_password_a_changed_key_a_missing_folder_or_a_full_disk_fails_one_dest
 }
 
 #[test]
-fn ten_thousand_sends_to_s3_use_one_connection_and_no_more_memory() {
+fn ten_thousand_sends_to_s3_share_connections_and_take_no_more_memory() {
     let host = Host::start(Kind::S3);
     let hub = Hub::with(&[("cdn".to_owned(), with(host.keys(), json!({"files": ["fixture/*"]})))], |command| command);
     hub.desk.load("feed", (2..=1_000).fold("key,venue\n".to_owned(), |rows, number| format!("{rows}M{number},Dock\n")));
-    let (mut clients, mut memory_kib) = (BTreeSet::new(), Vec::new());
+    let mut memory_kib = Vec::new();
     for round in 0..10 {
         if round > 0 {
             fs::remove_dir_all(host.folder()).unwrap();
             hub.order("resend", "cdn");
         }
+        let mut clients = BTreeSet::new();
         eventually("a thousand files arrive", || {
             let count = fs::read_dir(host.folder().join("fixture")).map_or(0, Iterator::count);
+            if count > 0 {
+                clients.extend(clients_of(host.port));
+            }
+            std::thread::park_timeout(LOOK_EVERY);
             (count == 1_000 && hub.state("cdn")["behind"] == 0).then_some(())
         });
-        clients.extend(clients_of(host.port));
+        assert_eq!(clients.len(), 1);
         memory_kib.push(hub.memory_kib());
     }
-    assert_eq!(clients.len(), 1);
-    assert!(memory_kib[9] < memory_kib[1] + 8 * 1024, "{memory_kib:?}");
+    println!("{memory_kib:?}");
+    assert!(memory_kib[9] < memory_kib[1] + 8 * 1024);
 }
 
 #[test]

@@ -95,6 +95,18 @@ fn the_address_that_an_ftp_server_names_for_data_is_not_dialled() {
 }
 
 #[test]
+fn an_ftps_session_is_reused_for_data_under_tls_1_2_as_well() {
+    let host = Host::start(Kind::Ftps);
+    let older = "openssl_conf = a\n[a]\nssl_conf = b\n[b]\nsystem_default = c\n[c]\nMaxProtocol = TLSv1.2\n";
+    std::fs::write(host.path("openssl.cnf"), older).unwrap();
+    assert!(
+        host.shell(&format!("openssl s_client -starttls ftp -connect 127.0.0.1:{}", host.port))
+            .contains("New, TLSv1.2")
+    );
+    sends_twice(&host, json!({}));
+}
+
+#[test]
 fn ftps_can_start_with_tls_and_never_falls_back_to_none() {
     sends_twice(&Host::start_with(Kind::Ftps, "implicit_ssl=YES"), json!({"implicit_tls": true}));
     let plain = Host::start(Kind::Ftp);

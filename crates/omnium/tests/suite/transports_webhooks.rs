@@ -1,5 +1,7 @@
 //! What a webhook is sent, and what its answers mean.
 
+use std::io::{Read, Write};
+use std::net::TcpListener;
 use std::process::Command;
 
 use jiff::SignedDuration;
@@ -59,6 +61,24 @@ fn a_status_says_whether_the_file_or_the_host_is_at_fault_and_nothing_is_sent_tw
         assert_eq!(failure.retry_after, (code != 410).then_some(SignedDuration::from_secs(90)));
     }
     assert_eq!((receiver.asked().len(), elsewhere.asked().len()), (of_host.len() + of_file.len(), 0));
+}
+
+#[test]
+fn a_receiver_that_answers_before_it_reads_still_gets_the_whole_file() {
+    for header in ["connection: keep-alive", "connection: close"] {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let mut courier = Courier::to(json!({"url": format!("http://{}", listener.local_addr().unwrap())}));
+        let receiver = std::thread::spawn(move || {
+            let (mut stream, mut request) = (listener.accept().unwrap().0, vec![0]);
+            stream.read_exact(&mut request).unwrap();
+            stream.write_all(format!("HTTP/1.1 200 OK\r\n{header}\r\ncontent-length: 0\r\n\r\n").as_bytes()).unwrap();
+            stream.read_to_end(&mut request).unwrap();
+            request.ends_with(b"the end")
+        });
+        courier.send("live.json", &("x".repeat(16 << 20) + "the end")).unwrap();
+        drop(courier);
+        assert!(receiver.join().unwrap(), "{header}");
+    }
 }
 
 #[test]

@@ -59,12 +59,7 @@ impl HttpService for Asker {
             _ => Connection::open_by(None, &head.uri, None, trail).await,
         };
         let (mut connection, tether) = opened.map_err(failed)?;
-        let mut request = hyper::Request::from_parts(head, body);
-        if request.method() != hyper::Method::GET {
-            let length = request.body().len().into();
-            request.headers_mut().insert(hyper::header::CONTENT_LENGTH, length);
-        }
-        let answer = connection.ask(request).await.map_err(failed)?;
+        let answer = connection.ask(hyper::Request::from_parts(head, body)).await.map_err(failed)?;
         tether.release();
         let mut response = HttpResponse::new(answer.body.into());
         (*response.status_mut(), *response.headers_mut()) = (answer.status, answer.headers);

@@ -4,7 +4,7 @@ mod cloud;
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use hyper::header::{CACHE_CONTROL, CONTENT_LENGTH, CONTENT_TYPE};
+use hyper::header::{CACHE_CONTROL, CONTENT_TYPE};
 use hyper::http::request::Builder;
 use hyper::{Request, Uri};
 use jiff::Timestamp;
@@ -111,7 +111,6 @@ impl Session for Bucket {
     async fn put(&mut self, parcel: &Parcel, trail: &mut Trail) -> Result<(), Snag> {
         let request = Request::put(url(&self.settings, &parcel.name)?)
             .header(CONTENT_TYPE, parcel.content_type)
-            .header(CONTENT_LENGTH, parcel.body.len())
             .header(CACHE_CONTROL, &self.settings.cache_control)
             .header("x-amz-meta-omnium-version", parcel.version);
         self.ask(request, parcel.body.clone(), parcel.now).await?;

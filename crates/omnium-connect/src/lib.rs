@@ -2,6 +2,7 @@
 //! the store.
 
 pub mod deliver;
+mod expression;
 pub mod import;
 pub mod pull;
 mod secret;

@@ -92,5 +92,31 @@ pub(super) fn to_toml_value(value: &Value) -> Option<toml::Value> {
 }
 
 pub(super) fn to_toml(document: &Value) -> String {
-    to_toml_value(document).as_ref().and_then(toml::Value::as_table).map(toml::Table::to_string).unwrap_or_default()
+    let mut rest = document.as_object().cloned().unwrap_or_default();
+    let feeds = rest.shift_remove("feed").unwrap_or_default();
+    let rest = to_toml_value(&rest.into());
+    let mut text = rest.as_ref().and_then(toml::Value::as_table).map(toml::Table::to_string).unwrap_or_default();
+    // The library moves tables after plain values, which would change the order of a layout.
+    for feed in crate::list::rows(&feeds).iter().filter_map(Value::as_object) {
+        let is_section = |(key, value): &(&String, &Value)| value.is_object() && ["layout", "document"].contains(&key.as_str());
+        let lines = |entries: Vec<_>| entries.into_iter().map(|one| entry(one) + "\n").collect::<String>();
+        text += &format!("\n[[feed]]\n{}", lines(feed.iter().filter(|one| !is_section(one)).collect()));
+        for (key, table) in feed.iter().filter(is_section) {
+            text += &format!("\n[feed.{key}]\n{}", lines(table.as_object().into_iter().flatten().collect()));
+        }
+    }
+    text
+}
+
+fn entry((key, value): (&String, &Value)) -> String {
+    let is_bare = !key.is_empty() && key.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-'));
+    format!("{} = {}", if is_bare { key.clone() } else { Value::from(key.as_str()).to_string() }, inline(value))
+}
+
+fn inline(value: &Value) -> String {
+    match value {
+        Value::Array(items) => format!("[{}]", items.iter().map(inline).collect::<Vec<_>>().join(", ")),
+        Value::Object(members) => format!("{{ {} }}", members.iter().map(entry).collect::<Vec<_>>().join(", ")),
+        plain => to_toml_value(plain).map(|plain| plain.to_string()).unwrap_or_default(),
+    }
 }

@@ -27,6 +27,24 @@ fn is_coded_list(place: &Place) -> bool {
     }
 }
 
+/// In a feed's layout, the order of the keys is that of the columns or elements.
+fn has_order(place: &Place) -> bool {
+    matches!(place.0.as_slice(), [list, _, _, ..] if list == "feed") || is_coded_list(place)
+}
+
+/// Unlike `==`, it tells tables apart by the order of their keys.
+pub(crate) fn is_same(one: &Value, other: &Value) -> bool {
+    match (one, other) {
+        (Value::Object(one), Value::Object(other)) => {
+            one.keys().eq(other.keys()) && one.values().zip(other.values()).all(|(a, b)| is_same(a, b))
+        }
+        (Value::Array(one), Value::Array(other)) => {
+            one.len() == other.len() && one.iter().zip(other).all(|(a, b)| is_same(a, b))
+        }
+        _ => one == other,
+    }
+}
+
 /// What a table or a coded list holds, by key or code. An unset one holds nothing. `None` for any other value.
 fn children<'a>(place: &Place, value: &'a Value) -> Option<Vec<(&'a str, &'a Value)>> {
     match value {
@@ -68,7 +86,7 @@ pub(crate) fn differences(old: &Value, new: &Value) -> Vec<SettingChange> {
 fn collect_differences(place: &Place, old: &Value, new: &Value, found: &mut Vec<SettingChange>) {
     let comes_or_goes = is_item(place) && (old.is_null() || new.is_null());
     match (children(place, old), children(place, new)) {
-        _ if old == new => {}
+        _ if is_same(old, new) => {}
         (Some(old), Some(new)) if !comes_or_goes => {
             for key in keys_of_both(&new, &old) {
                 collect_differences(&place.join(key), child(&old, key), child(&new, key), found);
@@ -77,7 +95,7 @@ fn collect_differences(place: &Place, old: &Value, new: &Value, found: &mut Vec<
                 keys(these).into_iter().filter(|key| keys(those).contains(key)).collect()
             };
             let (was, is) = (shared(&old, &new), shared(&new, &old));
-            if is_coded_list(place) && was != is {
+            if has_order(place) && was != is {
                 found.push(SettingChange { key: place.to_string(), old: was, new: is });
             }
         }
@@ -91,7 +109,7 @@ pub(crate) fn merge(last_file: &Value, file: &Value, live: &Value) -> Value {
 }
 
 fn merge_at(place: &Place, last_file: &Value, file: &Value, live: &Value) -> Value {
-    if last_file == file {
+    if is_same(last_file, file) {
         return live.clone();
     }
     let comes_or_goes = is_item(place) && (file.is_null() || live.is_null());

@@ -8,8 +8,9 @@ use omnium_core::text::{quote_value, trim};
 use omnium_core::value::{is_silent, key_text};
 use serde_json::{Map, Value, json};
 
-use super::expression::{Expression, Form, Name, from_json, to_json};
+use super::expression::{Expression, Form, Name};
 use super::{Mapping, RecordTemplate, Table, Template};
+use crate::expression::{from_json, to_json};
 use crate::import::cell;
 use crate::import::format::xml::TEXT;
 use crate::import::group::Groups;

@@ -8,17 +8,15 @@ use omnium_core::row::ROW_MEMBERS;
 use omnium_core::settings::{Flaw, Input, Node};
 use omnium_core::text::quote;
 
-use super::expression::{self, Expression, Form, Name};
+use super::expression::{Expression, Form, Name, paths_in};
 use super::nested::Nested;
 use super::{Column, Functions, Mapping, RecordTemplate, Table, Template};
+use crate::expression::{self, is_name};
 use crate::import::cell;
 use crate::import::group::{Pick, Picks, shape_of};
 
-const MOST_EXPRESSION_BYTES: usize = 2_000;
-const MOST_LETS: usize = 100;
 const SYNTAX_HINT: &str =
     "text in a mapping is an expression: a column is \"home_score\", and fixed text is \"'Pitch 1'\"";
-const LITERALS: &[&str] = &["true", "false", "none", "True", "False", "None"];
 
 struct Reader<'env> {
     functions: &'env Functions,
@@ -71,21 +69,10 @@ impl<'env> Mapping<'env> {
     }
 }
 
-fn is_name(text: &str) -> bool {
-    text.starts_with(|c: char| c.is_alphabetic() || c == '_')
-        && text.chars().all(|c| c.is_alphanumeric() || c == '_')
-        && !LITERALS.contains(&text)
-}
-
 impl<'env> Reader<'env> {
     fn lets(&mut self, node: &Node<'_>) -> Result<Vec<Template<'env>>, Flaw> {
         let mut lets = Vec::new();
-        for (name, value) in node.entries()? {
-            if !is_name(name) || lets.len() == MOST_LETS {
-                return Err(
-                    value.wrong("this cannot be a name in let", "use up to 100 names, of letters, digits and '_'")
-                );
-            }
+        for (name, value) in expression::lets(node)? {
             lets.push(self.template(&value, None)?);
             self.lets.push(name.to_owned());
         }
@@ -140,11 +127,9 @@ impl<'env> Reader<'env> {
     }
 
     fn each(&mut self, node: &Node<'_>) -> Result<Expression<'env>, Flaw> {
-        let parts = node.text()?.split_once(" in ").filter(|(name, _)| is_name(name.trim()));
-        let (name, list) =
-            parts.ok_or_else(|| node.wrong("each names an item and a list", "write it like \"goal in goals\""))?;
-        let list = self.compile(node, list.trim())?;
-        self.items.push(name.trim().to_owned());
+        let (name, list) = expression::each(node, "goal in goals")?;
+        let list = self.compile(node, list)?;
+        self.items.push(name.to_owned());
         Ok(list)
     }
 
@@ -181,9 +166,7 @@ impl<'env> Reader<'env> {
     }
 
     fn compile(&mut self, node: &Node<'_>, text: &str) -> Result<Expression<'env>, Flaw> {
-        if text.len() > MOST_EXPRESSION_BYTES {
-            return Err(node.wrong("the expression is longer than 2,000 bytes", "name its parts in let"));
-        }
+        expression::check_length(node, text)?;
         let place = node.place.clone();
         let first_nested = self.nested.len();
         if text.split('.').all(is_name) {
@@ -196,7 +179,7 @@ impl<'env> Reader<'env> {
             |error| node.wrong(format!("the expression cannot be read: {}", expression::describe(&error)), SYNTAX_HINT);
         let compiled = self.functions.environment.compile_expression_owned(text.to_owned()).map_err(unreadable)?;
         self.try_out(node, text, &compiled)?;
-        let paths = expression::paths_in(text).map_err(unreadable)?;
+        let paths = paths_in(text).map_err(unreadable)?;
         let mut names: Vec<_> =
             paths.iter().map(|(name, steps)| (name.into(), self.path(node, name, steps, true))).collect();
         names.dedup_by_key(|(_, name)| *name);

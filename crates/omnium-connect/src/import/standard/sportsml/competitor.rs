@@ -4,7 +4,7 @@ use omnium_core::field::Medal;
 use omnium_core::text::slug;
 use serde_json::{Map, Value, json};
 
-use super::{key_of, local, name_of};
+use super::{is_own, key_of, local, name_of, property};
 use crate::import::format::xml::Element;
 use crate::import::standard::Made;
 
@@ -28,7 +28,8 @@ impl<'a> Competitor<'a> {
         let [metadata, stats] = ["metadata", "stats"].map(|part| element.child(&format!("{}-{part}", element.name)));
         // An `id` holds only within its document, so a name is the better key.
         let named = || Some(format!("{sport}.{}", slug(&name_of(metadata)?)).trim_start_matches('.').to_owned());
-        Self { element, metadata, stats, key: key_of(metadata).or_else(named), sport }
+        let key = key_of(metadata).or_else(named).filter(|_| property(metadata, "label").is_none());
+        Self { element, metadata, stats, key, sport }
     }
 
     /// One with a result and no name must not leave a gap in the ranks. Without a result, it is a place to be filled.
@@ -50,7 +51,8 @@ impl<'a> Competitor<'a> {
     /// A nationality is an org only as a code, since `Norge` and `Norway` would be two.
     pub fn org(&self) -> Option<&'a str> {
         let nationality = self.metadata.get("nationality").map(local);
-        nationality.filter(|code| code.len() == 3 && code.bytes().all(|byte| byte.is_ascii_uppercase()))
+        let is_code = |code: &str| code.len() == 3 && code.bytes().all(|byte| byte.is_ascii_uppercase());
+        nationality.filter(|code| is_own(self.metadata) || is_code(code))
     }
 
     /// Adds it and its players as participants.
@@ -80,9 +82,9 @@ impl<'a> Competitor<'a> {
         let slot = self.metadata.get("alignment").filter(|slot| *slot != "none").or(self.metadata.get("lineup-slot"));
         json!({
             "competitor": self.key,
-            "label": self.key.is_none().then_some("TBD"),
-            "slot": slot,
-            "bib": self.metadata.get("uniform-number"),
+            "label": property(self.metadata, "label").or(self.key.is_none().then_some("TBD")),
+            "slot": slot.or(property(self.metadata, "slot")),
+            "bib": self.metadata.get("uniform-number").or(property(self.metadata, "bib")),
             "members": self.members(),
         })
     }
@@ -121,6 +123,9 @@ impl<'a> Competitor<'a> {
 
     /// After a shoot-out, the last sub-score is that.
     pub fn result(&self, had_shoot_out: bool) -> Option<Value> {
+        if is_own(self.metadata) && self.stats.name.is_empty() {
+            return None;
+        }
         let (score, is_irm) = (self.stat("score"), self.stats.get("score-type").map(local) == Some("IRM"));
         let mut periods: Vec<&Element> = self.stats.all("sub-score").collect();
         let shoot_out = periods.pop_if(|_| had_shoot_out);
@@ -128,15 +133,18 @@ impl<'a> Competitor<'a> {
         let stat = |stat: &Element| Some((local(stat.get("stat-type")?).to_owned(), stat.get("value")?.into()));
         let mut stats: Map<String, Value> = self.stats.child("stats").all("stat").filter_map(stat).collect();
         stats.retain(|name, _| !["score", "score-opposing", "event-outcome"].contains(&name.as_str()));
+        let has_qualified = self.stats.get("result-effect").map(local) == Some("qualification");
         Some(json!({
             "competitor": self.key.as_ref()?,
-            if is_irm { "irm" } else { "score" }: score,
+            "score": score.filter(|_| !is_irm),
+            "irm": score.filter(|_| is_irm).or(property(self.stats, "irm")),
+            "behind": self.stats.get("score-behind").filter(|_| is_own(self.metadata)),
             "unit": self.stats.get("score-units").map(local).filter(|_| !is_irm),
             "rank": self.rank(),
             "winner": self.outcome().map(|outcome| outcome == "win"),
             "tiebreak": shoot_out.and_then(|period| period.get("score")),
             "periods": periods.into_iter().map(period).collect::<Value>(),
-            "qualified": (self.stats.get("result-effect").map(local) == Some("qualification")).then_some("Q"),
+            "qualified": property(self.stats, "qualified").or(has_qualified.then_some("Q")),
             "record_marks": self.stats.all("event-record").filter_map(|record| record.get("type").map(local)).collect::<Value>(),
             "medal": self.medals().next().map(|(medal, _)| medal),
             "stats": stats,

@@ -4,7 +4,7 @@ use omnium_core::text::slug;
 use serde_json::{Value, json};
 
 use super::competitor::Competitor;
-use super::{Around, Walk, key_of, local, name_of};
+use super::{Around, Walk, key_of, local, name_of, property};
 use crate::import::format::xml::Element;
 
 const STATUSES: &[(&str, &str)] = &[
@@ -46,15 +46,18 @@ impl Walk<'_> {
             "key": key,
             "sport": sport,
             "event": self.event(element, around).map(|event| event["key"].clone()),
-            "parent": around.parent,
+            "parent": around.parent.as_deref().or(property(metadata, "parent")),
             "stage": around.stages.join(", "),
             "name": name_of(metadata),
             if start.is_some_and(|start| start.contains('T')) { "start" } else { "day" }: start,
             "end": metadata.get("end-date-time").filter(|end| end.contains('T')),
             "venue": name_of(site.child("site-metadata")),
+            "location": property(metadata, "location"),
             "sides": competitors.iter().map(Competitor::side).collect::<Value>(),
-            "status": status,
+            "status": property(metadata, "status").or(status),
             "result": result,
+            "outcome": property(metadata, "outcome"),
+            "official": (property(metadata, "result_status") == Some("official")).then_some(true),
             "extra": {"attendance": attendance},
         });
         self.made.add_once(element, fixture);

@@ -15,6 +15,8 @@ use crate::import::format::xml::Element;
 
 /// The subject under which the IPTC's vocabularies list the sports.
 const SPORT: &str = "15000000";
+/// The vocabulary of the documents that omnium writes.
+const OWN: &str = "omnium";
 
 /// What the elements around one say about it.
 #[derive(Clone, Default)]
@@ -47,10 +49,21 @@ fn local(code: &str) -> &str {
     code.split_once(':').map_or(code, |(_, local)| local)
 }
 
+/// Whether omnium wrote it, so that its key and its nationality are ids.
+fn is_own(metadata: &Element) -> bool {
+    metadata.get("key").and_then(|key| key.split_once(':')).is_some_and(|(vocabulary, _)| vocabulary == OWN)
+}
+
+/// What omnium writes where the standard has no place for it.
+fn property<'a>(holder: &'a Element, name: &str) -> Option<&'a str> {
+    let is_it = |one: &&Element| one.get("vocabulary") == Some(OWN) && one.get("formal-name") == Some(name);
+    holder.all("sports-property").find(is_it)?.get("value")
+}
+
 /// A bare number keeps its vocabulary, or team 6 would be player 6.
 fn key_of(metadata: &Element) -> Option<String> {
     let key = metadata.get("key")?;
-    Some(if local(key).bytes().all(|byte| byte.is_ascii_digit()) {
+    Some(if !is_own(metadata) && local(key).bytes().all(|byte| byte.is_ascii_digit()) {
         key.replace(':', ".")
     } else {
         local(key).to_owned()

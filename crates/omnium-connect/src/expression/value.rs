@@ -1,0 +1,53 @@
+//! The passage of values between JSON and the expression language.
+
+use minijinja::value::ValueKind;
+use minijinja::{Error, ErrorKind};
+use serde_json::{Number, Value};
+
+/// The highest that `limits.depth` can be, so that any line that is read can pass through.
+const MOST_DEPTH: usize = 100;
+const MOST_VALUES: usize = 1_000_000;
+/// So much text counts as one more value.
+const BYTES_A_VALUE: usize = 64;
+
+pub fn from_json(value: &Value) -> minijinja::Value {
+    match value {
+        Value::Null => minijinja::Value::UNDEFINED,
+        Value::Bool(flag) => (*flag).into(),
+        Value::Number(number) => number.as_i64().map_or_else(|| number.as_f64().into(), Into::into),
+        Value::String(text) => text.into(),
+        Value::Array(items) => items.iter().map(from_json).collect(),
+        Value::Object(members) => {
+            minijinja::Value::from_pairs(members.iter().map(|(name, value)| (name, from_json(value))))
+        }
+    }
+}
+
+pub fn to_json(value: &minijinja::Value) -> Result<Value, Error> {
+    convert(value, 0, &mut 0)
+}
+
+/// A list in an expression can be lazy, and far longer than the steps that made it. Its items can share one long text.
+fn convert(value: &minijinja::Value, depth: usize, count: &mut usize) -> Result<Value, Error> {
+    *count += 1 + value.as_str().map_or(0, str::len) / BYTES_A_VALUE;
+    if depth > MOST_DEPTH || *count > MOST_VALUES {
+        return Err(Error::new(ErrorKind::InvalidOperation, "the value is too large or nested too deep"));
+    }
+    Ok(match value.kind() {
+        ValueKind::Undefined | ValueKind::None => Value::Null,
+        ValueKind::Bool => value.is_true().into(),
+        ValueKind::Number => value.to_string().parse::<Number>().map_or(Value::Null, Value::Number),
+        ValueKind::Seq | ValueKind::Iterable => {
+            value.try_iter()?.map(|item| convert(&item, depth + 1, count)).collect::<Result<_, _>>()?
+        }
+        ValueKind::Map => {
+            let member = |name: minijinja::Value| {
+                let text = name.to_string();
+                *count += text.len() / BYTES_A_VALUE;
+                Ok((text, convert(&value.get_item(&name)?, depth + 1, count)?))
+            };
+            value.try_iter()?.map(member).collect::<Result<_, Error>>()?
+        }
+        _ => value.to_string().into(),
+    })
+}

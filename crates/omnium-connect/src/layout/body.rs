@@ -1,0 +1,67 @@
+//! A file's text, which cannot grow past its limit, and a value's form as text.
+
+use std::borrow::Cow;
+use std::io;
+
+use omnium_core::fault::Fault;
+use omnium_core::settings::Place;
+use serde_json::Value;
+
+const MOST_BYTES: usize = 64 << 20;
+pub(super) const SPLIT_HINT: &str = "split the file with a slot such as {day} in its name, or put less in it";
+
+/// What would pass the limit is dropped, and `finish` fails, so that no writer has to check.
+#[derive(Default)]
+pub(super) struct Body {
+    bytes: Vec<u8>,
+    is_too_large: bool,
+}
+
+impl Body {
+    pub fn push(&mut self, text: impl AsRef<[u8]>) {
+        self.is_too_large |= self.bytes.len() + text.as_ref().len() > MOST_BYTES;
+        if !self.is_too_large {
+            self.bytes.extend_from_slice(text.as_ref());
+        }
+    }
+
+    pub fn finish(self, feed: &Place) -> Result<String, Fault> {
+        if self.is_too_large {
+            return Err(Fault::new(format!("{feed}: the file is larger than {} MiB", MOST_BYTES >> 20), SPLIT_HINT));
+        }
+        String::from_utf8(self.bytes).map_err(unwritable)
+    }
+}
+
+impl io::Write for Body {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.push(bytes);
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// For the errors of a serializer, which writing text to memory does not cause.
+pub(super) fn unwritable(error: impl std::fmt::Display) -> Fault {
+    Fault::new(format!("the file cannot be written: {error}"), "report this as a fault in omnium")
+}
+
+/// A list is `a; b`, as in the tables that omnium reads, and a table is JSON.
+pub(super) fn text_of(value: &Value) -> Cow<'_, str> {
+    match value {
+        Value::Null => "".into(),
+        Value::String(text) => text.into(),
+        Value::Array(items) => {
+            items.iter().map(text_of).filter(|text| !text.is_empty()).collect::<Vec<_>>().join("; ").into()
+        }
+        other => other.to_string().into(),
+    }
+}
+
+/// The items of a list, and none of anything else.
+pub(super) fn list(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}

@@ -1,0 +1,107 @@
+//! What a layout can call beside the language's own filters: `date`, `code` and `slug`.
+
+use jiff::civil::Date;
+use jiff::fmt::strtime;
+use jiff::tz::TimeZone;
+use jiff::Timestamp;
+use minijinja::machinery::Instruction;
+use minijinja::{Environment, Error, ErrorKind, Value};
+use omnium_core::fault::Fault;
+use omnium_core::settings::{Flaw, Node};
+use omnium_core::text::{self, quote};
+
+use crate::expression::{self, CodeTables, failed};
+
+/// Of one expression. It is enough to sort the result rows of a whole Games.
+const MOST_STEPS: u64 = 1_000_000;
+const MOST_PATTERN_BYTES: usize = 200;
+const PATTERN_HINT: &str = "write it like \"start | date('%d/%m/%Y %H:%M')\"";
+/// For hints. The language has more.
+const COMMON: &[&str] = &[
+    "date", "code", "slug", "lower", "upper", "title", "trim", "replace", "split", "join", "first", "last", "length",
+    "int", "float", "round", "sum", "default", "map", "select", "selectattr", "rejectattr", "sort", "groupby",
+];
+
+pub(super) struct Filters {
+    pub environment: Environment<'static>,
+    table_names: Vec<String>,
+}
+
+impl Filters {
+    pub fn read(feed: &Node<'_>, zone: &TimeZone) -> Result<Self, Flaw> {
+        let (tables, zone) = (CodeTables::read(feed.get("codes"))?, zone.clone());
+        let table_names = tables.names();
+        let mut environment = expression::environment(MOST_STEPS);
+        environment.add_filter("slug", |value: Value| text::slug(&text_of(&value)));
+        // Nobody is told of a code that the table lacks, so it must not vanish.
+        environment.add_filter("code", move |value: Value, table: String| {
+            Ok::<_, Error>(tables.meaning(&table, &text_of(&value)).map_err(failed)?.cloned().unwrap_or(value))
+        });
+        environment.add_filter("date", move |value: Value, pattern: String| {
+            Ok::<_, Error>(date(&text_of(&value), &pattern, &zone).map_err(failed)?.map(Value::from).unwrap_or_default())
+        });
+        Ok(Self { environment, table_names })
+    }
+
+    /// The language finds a wrong call only when it meets it, which could be in the middle of a final.
+    pub fn check(&self, steps: &[&Instruction<'_>]) -> Result<(), Fault> {
+        use Instruction::{ApplyFilter, CallFunction, CallMethod, LoadConst, PerformTest};
+        let mut state = self.environment.empty_state();
+        let is = |error: Option<Error>, kind| error.is_some_and(|error| error.kind() == kind);
+        for (index, step) in steps.iter().enumerate() {
+            let argument = match steps[..index] {
+                [.., LoadConst(argument)] => argument.as_str(),
+                _ => None,
+            };
+            match (step, argument) {
+                (ApplyFilter("date", Some(2), _), Some(pattern)) => check_pattern(pattern)?,
+                (ApplyFilter("code", Some(2), _), Some(table)) if !self.table_names.iter().any(|name| name == table) => {
+                    return Err(Fault::unknown("code table", table, &self.table_names));
+                }
+                (ApplyFilter("date" | "code", Some(2), _), _) => {}
+                (ApplyFilter("date", ..), _) => return Err(Fault::new("date takes one pattern", PATTERN_HINT)),
+                (ApplyFilter("code", ..), _) => {
+                    return Err(Fault::new("code takes one table's name", "write it like \"status | code('status')\""));
+                }
+                (ApplyFilter(name, ..), _) if is(state.apply_filter(name, &[]).err(), ErrorKind::UnknownFilter) => {
+                    return Err(Fault::unknown("filter", name, COMMON));
+                }
+                (PerformTest(name, ..), _) if is(state.perform_test(name, &[]).err(), ErrorKind::UnknownTest) => {
+                    return Err(Fault::unknown("test", name, &["defined", "undefined", "number", "string", "in"]));
+                }
+                (CallFunction(name, _) | CallMethod(name, _), _) if *name != "range" => {
+                    let hint = "filters are written like \"name | upper\"; docs/layouts.md lists them";
+                    return Err(Fault::new(format!("{} cannot be called", quote(name)), hint));
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+}
+
+fn text_of(value: &Value) -> String {
+    if value.is_none() { String::new() } else { value.to_string() }
+}
+
+fn check_pattern(pattern: &str) -> Result<(), Fault> {
+    date("2000-01-01T00:00:00Z", pattern, &TimeZone::UTC).map(drop)
+}
+
+/// A day has no hour, so a pattern that asks for one gives nothing.
+fn date(text: &str, pattern: &str, zone: &TimeZone) -> Result<Option<String>, Fault> {
+    let wrong_pattern = || Fault::new(format!("{} is not a pattern for a date", quote(pattern)), PATTERN_HINT);
+    if pattern.len() > MOST_PATTERN_BYTES {
+        return Err(wrong_pattern());
+    }
+    if let Ok(time) = text.parse::<Timestamp>() {
+        return strtime::format(pattern, &time.to_zoned(zone.clone())).map(Some).map_err(|_| wrong_pattern());
+    }
+    match text.parse::<Date>() {
+        Ok(day) => Ok(strtime::format(pattern, day).ok()),
+        Err(_) if text.is_empty() => Ok(None),
+        Err(_) => {
+            Err(Fault::new(format!("{} is neither a time nor a day", quote(text)), "date takes start, end or day"))
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! CSV as RFC 4180 has it: each key of the layout is a column.
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use csv::{QuoteStyle, Terminator, WriterBuilder};
+use omnium_core::fault::Fault;
+use omnium_core::feed::Contents;
+use omnium_core::settings::{Feed, Flaw, Items, Node};
+use omnium_core::text::trim;
+use serde_json::{Value, json};
+
+use super::{Format, Writer};
+use crate::layout::body::{Body, text_of, unwritable};
+use crate::layout::fill::Filler;
+use crate::layout::read::Reader;
+use crate::layout::template::Table;
+
+pub(super) const FORMAT: Format = Format { keys: &["layout", "separator", "header", "spreadsheet"], read };
+
+static FIXTURES: LazyLock<Value> = LazyLock::new(|| {
+    json!({
+        "each": "row in competitors or [{}]",
+        "id": "id", "sport": "sport", "event": "event", "event_name": "event_name", "stage": "stage", "name": "name",
+        "day": "day", "start": "start", "venue": "venue", "status": "status", "result_status": "result_status",
+        "competitor": "row.competitor", "competitor_name": "row.name", "competitor_org": "row.org",
+        "score": "row.score", "tiebreak": "row.tiebreak", "rank": "row.rank", "winner": "row.winner", "irm": "row.irm",
+    })
+});
+static MEDALS: LazyLock<Value> = LazyLock::new(|| {
+    json!({
+        "sport": "sport", "event": "event", "event_name": "event_name", "medal": "medal",
+        "competitor": "competitor", "competitor_name": "name", "competitor_org": "org",
+        "members": "(members or []) | map(attribute='name')", "result_status": "result_status",
+    })
+});
+static MEDAL_TABLE: LazyLock<Value> = LazyLock::new(|| {
+    ["rank", "org", "name", "gold", "silver", "bronze", "total"].into_iter().map(|name| (name, name)).collect()
+});
+
+struct Csv<'a> {
+    columns: Table<'a>,
+    separator: u8,
+    has_header: bool,
+    is_for_spreadsheet: bool,
+}
+
+fn read<'a>(feed: &'a Feed, reader: &mut Reader<'a, '_>) -> Result<Box<dyn Writer + 'a>, Flaw> {
+    let top = feed.node();
+    let columns = match (top.get("layout"), feed.items) {
+        (Some(layout), _) => {
+            refuse_tables(&layout.entries()?.into_iter().map(|(_, column)| column).collect::<Vec<_>>())?;
+            reader.table(&layout)?
+        }
+        (None, Items::Fixtures) => reader.built_in(&FIXTURES)?,
+        (None, Items::Medals) => reader.built_in(&MEDALS)?,
+        (None, Items::MedalTable) => reader.built_in(&MEDAL_TABLE)?,
+    };
+    let separator = |node: &Node<'_>| match node.text()?.as_bytes() {
+        [separator @ (b',' | b';' | b'|' | b'\t')] => Ok(*separator),
+        _ => Err(node.wrong("this is not a separator", r#"use one of: ",", ";", "|", "\t""#)),
+    };
+    Ok(Box::new(Csv {
+        columns,
+        separator: top.maybe("separator", separator)?.unwrap_or(b','),
+        has_header: top.maybe("header", Node::flag)?.unwrap_or(true),
+        is_for_spreadsheet: top.maybe("spreadsheet", Node::flag)?.unwrap_or(false),
+    }))
+}
+
+fn refuse_tables(cells: &[Node<'_>]) -> Result<(), Flaw> {
+    cells.iter().try_for_each(|cell| match cell.value {
+        Value::Object(_) => Err(cell.wrong(
+            "a column cannot hold a table",
+            "for a line a row, put each directly under [feed.layout]; a header with a dot needs quotes",
+        )),
+        Value::Array(_) => refuse_tables(&cell.items()?),
+        _ => Ok(()),
+    })
+}
+
+impl Csv<'_> {
+    /// A spreadsheet would run what starts like a formula.
+    fn cell<'v>(&self, text: Cow<'v, str>) -> Cow<'v, str> {
+        let could_run = text.starts_with(['\t', '\r']) || trim(&text).starts_with(['=', '+', '-', '@']);
+        if self.is_for_spreadsheet && could_run { format!("'{text}").into() } else { text }
+    }
+}
+
+impl Writer for Csv<'_> {
+    fn write(&self, contents: Contents<'_>, filler: &mut Filler<'_>, body: &mut Body) -> Result<usize, Fault> {
+        if self.is_for_spreadsheet {
+            // Without the mark, Excel reads UTF-8 in the machine's own code page.
+            body.push("\u{feff}");
+        }
+        // A spreadsheet that expects another separator would cut unquoted text, and run what follows the cut.
+        let quotes = if self.is_for_spreadsheet { QuoteStyle::NonNumeric } else { QuoteStyle::Necessary };
+        let mut lines =
+            WriterBuilder::new().delimiter(self.separator).terminator(Terminator::CRLF).quote_style(quotes).from_writer(body);
+        let mut write = |cells: Vec<Cow<'_, str>>| {
+            lines.write_record(cells.iter().map(|cell| cell.as_bytes())).map_err(unwritable)
+        };
+        let names = || self.columns.members.iter().map(|column| column.name);
+        if self.has_header {
+            write(names().map(|name| self.cell(name.into())).collect())?;
+        }
+        let mut count = 0;
+        for item in &contents.items {
+            for line in filler.tables(item, &self.columns)? {
+                let cell = |name: &str| match &line[name] {
+                    number @ Value::Number(_) => text_of(number),
+                    other => self.cell(text_of(other)),
+                };
+                write(names().map(cell).collect())?;
+                count += 1;
+            }
+        }
+        lines.flush().map_err(unwritable)?;
+        Ok(count)
+    }
+}

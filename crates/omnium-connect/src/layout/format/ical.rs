@@ -1,0 +1,184 @@
+//! iCalendar (RFC 5545): an event for each fixture that has a date.
+
+use std::sync::LazyLock;
+
+use jiff::civil::Date;
+use jiff::{SignedDuration, Timestamp};
+use omnium_core::fault::Fault;
+use omnium_core::feed::Contents;
+use omnium_core::field::Status;
+use omnium_core::settings::{Feed, Flaw, Items};
+use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
+use serde_json::{Value, json};
+
+use super::{Format, Writer};
+use crate::layout::body::{Body, list, text_of};
+use crate::layout::fill::Filler;
+use crate::layout::fixture::time;
+use crate::layout::read::Reader;
+use crate::layout::template::{Table, Template};
+
+pub(super) const FORMAT: Format = Format { keys: &["layout", "document"], read };
+
+const MOST_LINE_BYTES: usize = 75;
+const MOST_MINUTES: f64 = 366.0 * 24.0 * 60.0;
+/// No log counts this far, but adopting a copy moves its number far beyond.
+const MOST_COUNTED_REVISION: i64 = 1_000_000_000;
+/// The start of 2025, in Unix time.
+const EPOCH_SECONDS: i64 = 1_735_689_600;
+const NOT_IN_ADDRESS: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'<').add(b'>').add(b'\\');
+
+/// `Brevia 1 (4)`.
+const SCORE: &str = "(side.name or side.competitor) ~ ' ' ~ side.score ~ (' (' ~ side.tiebreak ~ ')' if side.tiebreak)";
+static DEFAULTS: LazyLock<Value> = LazyLock::new(|| {
+    let scores = ["home", "away"].map(|side| SCORE.replace("side", side)).join(" ~ ', ' ~ ");
+    json!({
+        // Few calendars show an event's status.
+        "summary": "((status | title) ~ ': ' if status in ['postponed', 'cancelled']) ~ title",
+        "description": format!("outcome or ({scores} if home.score and away.score) or (start_text if not result)"),
+        "location": "[venue, location if location != venue] | select | join(', ')",
+        "categories": "sport",
+    })
+});
+
+struct Calendar<'a> {
+    event: Table<'a>,
+    document: Option<Template<'a>>,
+}
+
+fn read<'a>(feed: &'a Feed, reader: &mut Reader<'a, '_>) -> Result<Box<dyn Writer + 'a>, Flaw> {
+    let top = feed.node();
+    if let Some(items) = top.get("items").filter(|_| feed.items != Items::Fixtures) {
+        return Err(items.wrong("a calendar holds only fixtures", "remove items, or choose another format"));
+    }
+    top.maybe("document", |document| document.allow(&["name", "description"]))?;
+    let mut event = reader.built_in(&DEFAULTS)?;
+    if let Some(layout) = top.get("layout") {
+        layout.allow(&["summary", "description", "location", "categories", "url", "minutes"])?;
+        let own = reader.table(&layout)?.members;
+        event.members.retain(|default| own.iter().all(|member| member.name != default.name));
+        event.members.extend(own);
+    }
+    Ok(Box::new(Calendar { event, document: reader.document()? }))
+}
+
+impl Writer for Calendar<'_> {
+    fn write(&self, contents: Contents<'_>, filler: &mut Filler<'_>, body: &mut Body) -> Result<usize, Fault> {
+        let Contents { settings, items, revised, .. } = contents;
+        let is_dated = |(item, _): &(Value, _)| !item["start"].is_null() || !item["day"].is_null();
+        let (items, revised): (Vec<Value>, Vec<Timestamp>) = items.into_iter().zip(revised).filter(is_dated).unzip();
+        let document = self.document.as_ref().map(|document| filler.document(items.clone(), document)).transpose()?;
+        let document = document.unwrap_or_default();
+        let mut lines = Lines(body);
+        lines.fixed(&["BEGIN:VCALENDAR", "VERSION:2.0", "PRODID:-//omnium//feeds//EN"]);
+        let name = document.get("name").cloned().unwrap_or_else(|| settings.name.as_str().into());
+        // RFC 7986 has names for these, and most calendars still read only the older ones.
+        for (property, value) in [("NAME", &name), ("X-WR-CALNAME", &name), ("X-WR-CALDESC", &document["description"])] {
+            lines.text(property, value);
+        }
+        for (fixture, revised) in items.iter().zip(revised) {
+            let laid = filler.tables(fixture, &self.event)?.pop().unwrap_or_default();
+            lines.event(&settings.code, fixture, revised, &laid);
+        }
+        if items.is_empty() {
+            // A calendar must hold a component, and this one shows nothing.
+            lines.fixed(&["BEGIN:VTIMEZONE", "TZID:UTC", "BEGIN:STANDARD", "DTSTART:19700101T000000"]);
+            lines.fixed(&["TZOFFSETFROM:+0000", "TZOFFSETTO:+0000", "END:STANDARD", "END:VTIMEZONE"]);
+        }
+        lines.fixed(&["END:VCALENDAR"]);
+        Ok(items.len())
+    }
+}
+
+/// It must rise with each change, and fit 31 bits.
+fn sequence(revision: i64, revised: Timestamp) -> i64 {
+    if revision < MOST_COUNTED_REVISION {
+        return revision;
+    }
+    (MOST_COUNTED_REVISION + (revised.as_second() - EPOCH_SECONDS).max(0)).min(i32::MAX.into())
+}
+
+fn escaped(value: &Value) -> String {
+    let mut escaped = String::new();
+    for character in text_of(value).replace("\r\n", "\n").chars() {
+        match character {
+            '\\' | ';' | ',' => escaped.extend(['\\', character]),
+            '\n' | '\r' | '\u{85}' | '\u{2028}' | '\u{2029}' => escaped.push_str("\\n"),
+            control if control.is_control() && control != '\t' => escaped.push(char::REPLACEMENT_CHARACTER),
+            other => escaped.push(other),
+        }
+    }
+    escaped
+}
+
+struct Lines<'a>(&'a mut Body);
+
+impl Lines<'_> {
+    fn event(&mut self, competition: &str, fixture: &Value, revised: Timestamp, laid: &Value) {
+        self.fixed(&["BEGIN:VEVENT"]);
+        self.property("UID", &format!("{}@{competition}.omnium", text_of(&fixture["id"])));
+        self.time("DTSTAMP", revised);
+        self.property("SEQUENCE", &sequence(fixture["revision"].as_i64().unwrap_or(0), revised).to_string());
+        if let Some(start) = time(&fixture["start"]) {
+            let minutes = text_of(&laid["minutes"]).parse().ok().filter(|minutes| (0.0..=MOST_MINUTES).contains(minutes));
+            let usual = minutes.and_then(|minutes: f64| start.checked_add(SignedDuration::from_secs_f64(minutes * 60.0)).ok());
+            self.time("DTSTART", start);
+            // A postponed start can lie after the old end.
+            let mut ends = [time(&fixture["end"]), usual].into_iter().flatten();
+            if let Some(end) = ends.find(|end| end.as_second() > start.as_second()) {
+                self.time("DTEND", end);
+            }
+        } else if let Ok(day) = text_of(&fixture["day"]).parse::<Date>() {
+            let days = [("DTSTART;VALUE=DATE", Some(day)), ("DTEND;VALUE=DATE", day.tomorrow().ok())];
+            for (property, day) in days {
+                self.property(property, &day.map(|day| day.strftime("%Y%m%d").to_string()).unwrap_or_default());
+            }
+        }
+        let status = match fixture["status"].as_str().and_then(Status::parse) {
+            Some(Status::Cancelled) => "CANCELLED",
+            Some(Status::Postponed) => "TENTATIVE",
+            _ => "CONFIRMED",
+        };
+        self.property("STATUS", status);
+        for key in ["summary", "description", "location"] {
+            self.text(&key.to_uppercase(), &laid[key]);
+        }
+        let categories = &laid["categories"];
+        let categories = if categories.is_array() { list(categories) } else { std::slice::from_ref(categories) };
+        let categories: Vec<String> = categories.iter().map(escaped).filter(|text| !text.is_empty()).collect();
+        self.property("CATEGORIES", &categories.join(","));
+        // An address is no text, so it has no backslash escapes.
+        let url = utf8_percent_encode(&text_of(&laid["url"]), NOT_IN_ADDRESS).to_string();
+        self.property("URL", &url);
+        self.fixed(&["END:VEVENT"]);
+    }
+
+    fn time(&mut self, property: &str, time: Timestamp) {
+        self.property(property, &time.strftime("%Y%m%dT%H%M%SZ").to_string());
+    }
+
+    fn text(&mut self, property: &str, value: &Value) {
+        self.property(property, &escaped(value));
+    }
+
+    fn property(&mut self, property: &str, value: &str) {
+        if !value.is_empty() {
+            self.fixed(&[&format!("{property}:{value}")]);
+        }
+    }
+
+    /// A long line is folded between characters, and goes on after a space.
+    fn fixed(&mut self, lines: &[&str]) {
+        for mut rest in lines.iter().copied() {
+            let mut room = MOST_LINE_BYTES;
+            while rest.len() > room {
+                let (line, more) = rest.split_at(rest.floor_char_boundary(room));
+                self.0.push(line);
+                self.0.push("\r\n ");
+                (rest, room) = (more, MOST_LINE_BYTES - 1);
+            }
+            self.0.push(rest);
+            self.0.push("\r\n");
+        }
+    }
+}

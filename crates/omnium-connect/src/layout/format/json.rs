@@ -1,0 +1,37 @@
+//! JSON: `{"items":[…]}`, unless `document` says otherwise.
+
+use omnium_core::fault::Fault;
+use omnium_core::feed::Contents;
+use omnium_core::settings::{Feed, Flaw};
+use serde_json::Value;
+
+use super::{Format, Writer};
+use crate::layout::body::{Body, unwritable};
+use crate::layout::fill::Filler;
+use crate::layout::read::Reader;
+use crate::layout::template::Template;
+
+pub(super) const FORMAT: Format = Format { keys: &["layout", "document"], read };
+
+struct Json<'a> {
+    layout: Option<Template<'a>>,
+    document: Option<Template<'a>>,
+}
+
+fn read<'a>(_: &'a Feed, reader: &mut Reader<'a, '_>) -> Result<Box<dyn Writer + 'a>, Flaw> {
+    Ok(Box::new(Json { layout: reader.layout()?, document: reader.document()? }))
+}
+
+impl Writer for Json<'_> {
+    fn write(&self, contents: Contents<'_>, filler: &mut Filler<'_>, body: &mut Body) -> Result<usize, Fault> {
+        let items = filler.lay_out(contents.items, self.layout.as_ref())?;
+        let count = items.len();
+        let document = match &self.document {
+            Some(document) => filler.document(items, document)?,
+            None => Value::from_iter([("items", Value::Array(items))]),
+        };
+        serde_json::to_writer(&mut *body, &document).map_err(unwritable)?;
+        body.push("\n");
+        Ok(count)
+    }
+}

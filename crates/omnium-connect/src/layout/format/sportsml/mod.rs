@@ -1,0 +1,191 @@
+//! SportsML 3. An event is a `tournament`, a stage a `tournament-part`, and a fixture a `sports-event`.
+
+mod competitor;
+
+use std::collections::HashMap;
+
+use omnium_core::fault::Fault;
+use omnium_core::feed::Contents;
+use omnium_core::field::{Medal, Status};
+use omnium_core::settings::{Feed, Flaw, Items};
+use serde_json::{Value, json};
+
+use self::competitor::{Competitor, Types};
+use super::markup::Markup;
+use super::{Format, Writer};
+use crate::layout::body::{Body, text_of};
+use crate::layout::fill::Filler;
+use crate::layout::fixture;
+use crate::layout::read::Reader;
+
+pub(super) const FORMAT: Format = Format { keys: &[], read };
+
+const NAMESPACE: &str = "http://iptc.org/std/nar/2006-10-01/";
+/// It says what `spct` and the IPTC's other vocabularies stand for.
+const CATALOG: &str = "http://www.iptc.org/std/catalog/catalog.IPTC-Sports_1.xml";
+/// The vocabulary of omnium's ids, and of what the standard has no word for.
+const OWN: &str = "omnium";
+
+struct SportsMl;
+
+fn read<'a>(_: &'a Feed, _: &mut Reader<'a, '_>) -> Result<Box<dyn Writer + 'a>, Flaw> {
+    Ok(Box::new(SportsMl))
+}
+
+impl Writer for SportsMl {
+    fn write(&self, contents: Contents<'_>, _: &mut Filler<'_>, body: &mut Body) -> Result<usize, Fault> {
+        let (items, types): (Vec<&Value>, _) = (contents.items.iter().collect(), &contents.types);
+        Markup::document(body, |xml| {
+            xml.element("sports-content", &[("xmlns", &NAMESPACE.into())], |xml| {
+                metadata(xml, &contents);
+                match contents.feed.items {
+                    Items::Fixtures => grouped(&items, "event").iter().for_each(|event| fixtures(xml, event, types)),
+                    Items::Medals => grouped(&items, "event").iter().for_each(|event| medals(xml, event, types)),
+                    Items::MedalTable => xml.element("standing", &[], |xml| items.iter().for_each(|line| tally(xml, line))),
+                }
+            });
+        });
+        Ok(items.len())
+    }
+}
+
+/// In the order in which each group first comes.
+fn grouped<'a>(items: &[&'a Value], field: &str) -> Vec<Vec<&'a Value>> {
+    let (mut groups, mut positions) = (Vec::<Vec<&Value>>::new(), HashMap::new());
+    for item in items {
+        let position = *positions.entry(item[field].as_str()).or_insert(groups.len());
+        groups.resize_with(groups.len().max(position + 1), Vec::new);
+        groups[position].push(item);
+    }
+    groups
+}
+
+/// A code can hold no white space.
+fn own_code(value: &Value) -> Value {
+    let code = text_of(value).replace(char::is_whitespace, "-");
+    (!code.is_empty()).then(|| format!("{OWN}:{code}")).into()
+}
+
+/// A name can hold no tab or line break.
+fn named(xml: &mut Markup<'_>, element: &str, name: &Value) {
+    if !name.is_null() {
+        xml.element(element, &[], |xml| xml.text(&text_of(name).replace(['\t', '\n', '\r'], " ")));
+    }
+}
+
+fn properties(xml: &mut Markup<'_>, holder: &Value, names: &[&str]) {
+    for name in names.iter().filter(|name| !holder[**name].is_null()) {
+        let attributes = [("vocabulary", &OWN.into()), ("formal-name", &json!(name)), ("value", &holder[*name])];
+        xml.empty("sports-property", &attributes);
+    }
+}
+
+fn sport(xml: &mut Markup<'_>, sport: &Value) {
+    if !sport.is_null() {
+        let code = [("code-type", &json!("spct:sport")), ("code-key", &own_code(sport)), ("code-name", sport)];
+        xml.element("sports-content-codes", &[], |xml| xml.empty("sports-content-code", &code));
+    }
+}
+
+fn metadata(xml: &mut Markup<'_>, contents: &Contents<'_>) {
+    let class = if contents.feed.items == Items::Fixtures { "spct:event-summary" } else { "spct:standings" };
+    let attributes = [
+        ("doc-id", &json!(format!("{}/{}", contents.settings.code, contents.name))),
+        ("date-time", &json!(contents.revised.iter().max())),
+        ("document-class", &json!(class)),
+    ];
+    xml.element("sports-metadata", &attributes, |xml| {
+        xml.empty("catalogRef", &[("href", &CATALOG.into())]);
+        named(xml, "sports-title", &json!(contents.settings.name));
+    });
+}
+
+/// Those of one event.
+fn fixtures(xml: &mut Markup<'_>, fixtures: &[&Value], types: &Types) {
+    let write = |xml: &mut Markup<'_>, fixtures: &[&Value]| fixtures.iter().for_each(|one| sports_event(xml, one, types));
+    let (first, has_stages) = (fixtures[0], fixtures.iter().any(|fixture| !fixture["stage"].is_null()));
+    if first["event"].is_null() && !has_stages {
+        return write(xml, fixtures);
+    }
+    xml.element("tournament", &[], |xml| {
+        xml.element("tournament-metadata", &[("key", &own_code(&first["event"]))], |xml| {
+            named(xml, "name", &first["event_name"]);
+        });
+        if !has_stages {
+            return write(xml, fixtures);
+        }
+        for stage in grouped(fixtures, "stage") {
+            xml.element("tournament-part", &[], |xml| {
+                xml.element("tournament-part-metadata", &[], |xml| named(xml, "name", &stage[0]["stage"]));
+                write(xml, &stage);
+            });
+        }
+    });
+}
+
+fn event_status(status: Status) -> &'static str {
+    match status {
+        Status::Scheduled => "speventstatus:pre-event",
+        Status::Delayed => "speventstatus:delayed",
+        Status::Postponed => "speventstatus:postponed",
+        Status::Live => "speventstatus:mid-event",
+        Status::Interrupted => "speventstatus:suspended",
+        Status::Finished => "speventstatus:post-event",
+        Status::Abandoned => "speventstatus:halted",
+        Status::Cancelled => "speventstatus:canceled",
+    }
+}
+
+fn sports_event(xml: &mut Markup<'_>, fixture: &Value, types: &Types) {
+    let competitors: Vec<Competitor<'_>> = fixture::pairs(fixture).into_iter().map(Competitor::from).collect();
+    let had_shoot_out = competitors.iter().any(|competitor| !competitor.row["tiebreak"].is_null());
+    let attributes = [
+        ("key", &own_code(&fixture["id"])),
+        ("event-status", &json!(fixture["status"].as_str().and_then(Status::parse).map(event_status))),
+        ("start-date-time", fixture.get("start").unwrap_or(&fixture["day"])),
+        ("end-date-time", &fixture["end"]),
+        ("event-outcome-type", &json!(had_shoot_out.then_some("speventoutcometype:shootout"))),
+    ];
+    xml.element("sports-event", &[], |xml| {
+        xml.element("event-metadata", &attributes, |xml| {
+            sport(xml, &fixture["sport"]);
+            properties(xml, fixture, &["status", "result_status", "version", "correction", "revision"]);
+            properties(xml, fixture, &["outcome", "parent", "location", "start_text"]);
+            named(xml, "name", &fixture["name"]);
+            if let Some(venue) = fixture.get("venue") {
+                xml.element("site", &[], |xml| xml.element("site-metadata", &[], |xml| named(xml, "name", venue)));
+            }
+        });
+        competitor::write_all(xml, &competitors, types, had_shoot_out);
+    });
+}
+
+/// Those of one event.
+fn medals(xml: &mut Markup<'_>, medals: &[&Value], types: &Types) {
+    let first = medals[0];
+    xml.element("tournament", &[], |xml| {
+        xml.element("tournament-metadata", &[("key", &own_code(&first["event"]))], |xml| {
+            sport(xml, &first["sport"]);
+            properties(xml, first, &["result_status", "version", "correction"]);
+            named(xml, "name", &first["event_name"]);
+        });
+        let winners: Vec<Competitor<'_>> = medals.iter().map(|medal| Competitor::from((*medal, *medal))).collect();
+        xml.element("standing", &[], |xml| competitor::write_all(xml, &winners, types, false));
+    });
+}
+
+/// A line of the medal table, in the form of the IPTC's own example.
+fn tally(xml: &mut Markup<'_>, line: &Value) {
+    xml.element("team", &[], |xml| {
+        let attributes = [("key", &own_code(&line["org"])), ("nationality", &line["org"])];
+        xml.element("team-metadata", &attributes, |xml| named(xml, "name", &line["name"]));
+        xml.element("team-stats", &[], |xml| {
+            let places = (1..).zip(Medal::NAMES).map(|(place, medal)| (json!(place), *medal));
+            for (place, count) in places.chain([(json!("all"), "total")]) {
+                let kind = own_code(&json!("medal"));
+                xml.empty("award", &[("award-type", &kind), ("place", &place), ("total", &line[count])]);
+            }
+            competitor::rank(xml, line);
+        });
+    });
+}

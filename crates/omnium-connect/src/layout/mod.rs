@@ -1,0 +1,73 @@
+//! A client's own feed. Its layout makes values of the items, and its format writes them, so that no text of a record
+//! can become markup.
+
+mod body;
+mod fill;
+mod filters;
+mod fixture;
+mod format;
+mod names;
+mod read;
+mod template;
+
+use jiff::tz::TimeZone;
+use omnium_core::fault::Fault;
+use omnium_core::feed::{Contents, Rendered};
+use omnium_core::settings::{Feed, Flaw, Items};
+
+use self::body::Body;
+use self::fill::Filler;
+use self::filters::Filters;
+use self::format::Writer;
+use self::read::Reader;
+use self::template::Expression;
+
+/// What every format takes.
+const KEYS: &[&str] = &["where", "let", "codes"];
+
+struct Layout<'a> {
+    filters: Filters,
+    lets: Vec<Expression<'a>>,
+    filter: Option<Expression<'a>>,
+    writer: Box<dyn Writer + 'a>,
+}
+
+impl<'a> Layout<'a> {
+    fn read(feed: &'a Feed, zone: &TimeZone) -> Result<Self, Flaw> {
+        let (top, format) = (feed.node(), format::of(feed)?);
+        let filters = Filters::read(&top, zone)?;
+        let mut reader = Reader::new(feed, &filters);
+        let lets = top.maybe("let", |node| reader.lets(node))?.unwrap_or_default();
+        let filter = top.maybe("where", |node| reader.expression(node))?;
+        let writer = (format.read)(feed, &mut reader)?;
+        Ok(Self { filters, lets, filter, writer })
+    }
+}
+
+/// Refuses a feed whose layout cannot work, at the key that is wrong.
+pub fn check(feed: &Feed) -> Result<(), Flaw> {
+    Layout::read(feed, &TimeZone::UTC).map(drop)
+}
+
+pub fn render(mut contents: Contents<'_>) -> Result<Rendered, Fault> {
+    let (feed, settings) = (contents.feed, contents.settings);
+    let zone = feed.timezone.as_ref().unwrap_or(&settings.timezone);
+    let layout = Layout::read(feed, zone)?;
+    if feed.items == Items::Fixtures {
+        contents.items.iter_mut().for_each(|item| fixture::move_times(item, zone));
+    }
+    let mut filler = Filler::new(&layout.filters, &layout.lets, &contents);
+    if let Some(filter) = &layout.filter {
+        let kept = contents.items.iter().map(|item| filler.keeps(item, filter)).collect::<Result<Vec<_>, _>>()?;
+        retain(&mut contents.items, &kept);
+        retain(&mut contents.revised, &kept);
+    }
+    let mut body = Body::default();
+    let count = layout.writer.write(contents, &mut filler, &mut body)?;
+    Ok(Rendered { body: body.finish(&feed.place)?, is_empty: count == 0 })
+}
+
+fn retain<T>(list: &mut Vec<T>, kept: &[bool]) {
+    let mut kept = kept.iter();
+    list.retain(|_| kept.next() == Some(&true));
+}

@@ -1,0 +1,62 @@
+//! A layout once it is read: the shape of what it makes, with an expression at each leaf.
+
+use minijinja::machinery::Instructions;
+use omnium_core::settings::Place;
+use serde_json::Value;
+
+pub(super) enum Template<'a> {
+    Fixed(&'a Value),
+    Expression(Expression<'a>),
+    List(Vec<Self>),
+    Table(Box<Table<'a>>),
+}
+
+pub(super) struct Table<'a> {
+    pub place: Place,
+    /// The table is filled once for each item of this list.
+    pub each: Option<Expression<'a>>,
+    pub filter: Option<Expression<'a>>,
+    pub members: Vec<Member<'a>>,
+}
+
+pub(super) struct Member<'a> {
+    pub name: &'a str,
+    pub place: Place,
+    pub template: Template<'a>,
+}
+
+pub(super) struct Expression<'a> {
+    pub place: Place,
+    pub form: Form<'a>,
+}
+
+pub(super) enum Form<'a> {
+    /// `venue` or `row.stats.wind`. It is looked up, which is quick and keeps a number as it was written.
+    Path(Name, Vec<&'a str>),
+    Worked(Box<Instructions<'a>>, Vec<(&'a str, Name)>),
+}
+
+/// What a name in an expression stands for.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Name {
+    /// One that omnium gives.
+    Given(&'static str),
+    Let(usize),
+    /// The item of an `each`, counted from the outermost.
+    Item(usize),
+    /// `loop.index`, of the innermost `each`.
+    Loop,
+}
+
+impl<'a> Template<'a> {
+    /// The members of its tables, at any depth.
+    pub fn members(&self) -> Vec<&Member<'a>> {
+        match self {
+            Self::Fixed(_) | Self::Expression(_) => Vec::new(),
+            Self::List(items) => items.iter().flat_map(Self::members).collect(),
+            Self::Table(table) => {
+                table.members.iter().flat_map(|member| [member].into_iter().chain(member.template.members())).collect()
+            }
+        }
+    }
+}

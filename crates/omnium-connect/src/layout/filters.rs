@@ -1,9 +1,9 @@
 //! What a layout can call beside the language's own filters: `date`, `code` and `slug`.
 
+use jiff::Timestamp;
 use jiff::civil::Date;
 use jiff::fmt::strtime;
 use jiff::tz::TimeZone;
-use jiff::Timestamp;
 use minijinja::machinery::Instruction;
 use minijinja::{Environment, Error, ErrorKind, Value};
 use omnium_core::fault::Fault;
@@ -18,8 +18,30 @@ const MOST_PATTERN_BYTES: usize = 200;
 const PATTERN_HINT: &str = "write it like \"start | date('%d/%m/%Y %H:%M')\"";
 /// For hints. The language has more.
 const COMMON: &[&str] = &[
-    "date", "code", "slug", "lower", "upper", "title", "trim", "replace", "split", "join", "first", "last", "length",
-    "int", "float", "round", "sum", "default", "map", "select", "selectattr", "rejectattr", "sort", "groupby",
+    "date",
+    "code",
+    "slug",
+    "lower",
+    "upper",
+    "title",
+    "trim",
+    "replace",
+    "split",
+    "join",
+    "first",
+    "last",
+    "length",
+    "int",
+    "float",
+    "round",
+    "sum",
+    "default",
+    "map",
+    "select",
+    "selectattr",
+    "rejectattr",
+    "sort",
+    "groupby",
 ];
 
 pub(super) struct Filters {
@@ -38,7 +60,9 @@ impl Filters {
             Ok::<_, Error>(tables.meaning(&table, &text_of(&value)).map_err(failed)?.cloned().unwrap_or(value))
         });
         environment.add_filter("date", move |value: Value, pattern: String| {
-            Ok::<_, Error>(date(&text_of(&value), &pattern, &zone).map_err(failed)?.map(Value::from).unwrap_or_default())
+            Ok::<_, Error>(
+                date(&text_of(&value), &pattern, &zone).map_err(failed)?.map(Value::from).unwrap_or_default(),
+            )
         });
         Ok(Self { environment, table_names })
     }
@@ -55,7 +79,9 @@ impl Filters {
             };
             match (step, argument) {
                 (ApplyFilter("date", Some(2), _), Some(pattern)) => check_pattern(pattern)?,
-                (ApplyFilter("code", Some(2), _), Some(table)) if !self.table_names.iter().any(|name| name == table) => {
+                (ApplyFilter("code", Some(2), _), Some(table))
+                    if !self.table_names.iter().any(|name| name == table) =>
+                {
                     return Err(Fault::unknown("code table", table, &self.table_names));
                 }
                 (ApplyFilter("date" | "code", Some(2), _), _) => {}

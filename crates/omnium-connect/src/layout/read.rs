@@ -168,9 +168,10 @@ impl<'a, 'f> Reader<'a, 'f> {
                     let hint = "names are joined in beside ids, as event_name and org_name";
                     return Err(Fault::new(format!("{path} is a single value, which has no {member}"), hint));
                 }
-                (Holds::List(row), [LoadConst(_), GetItem, rest @ ..] | [ApplyFilter("first" | "last", ..), rest @ ..]) => {
-                    (Holds::One(row), rest)
-                }
+                (
+                    Holds::List(row),
+                    [LoadConst(_), GetItem, rest @ ..] | [ApplyFilter("first" | "last", ..), rest @ ..],
+                ) => (Holds::One(row), rest),
                 (Holds::List(_), [LoadConst(_), LoadConst(_), LoadConst(_), Slice, rest @ ..]) => (holds, rest),
                 _ => return Ok((holds, steps.len())),
             };
@@ -178,7 +179,7 @@ impl<'a, 'f> Reader<'a, 'f> {
     }
 
     fn member(&self, row: Row, name: &str) -> Result<Holds, Fault> {
-        let pattern = self.feed.table["file"].as_str().unwrap_or_default();
+        let pattern = self.feed.file();
         let mut members = row.members();
         members.retain(|(slot, _)| row != Row::File || *slot == "name" || pattern.contains(&format!("{{{slot}")));
         let found = members.iter().find(|(member, _)| *member == name).map(|(_, holds)| *holds);

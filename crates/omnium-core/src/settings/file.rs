@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::{Map, Number, Value};
 use toml::de::{DeTable, DeValue};
 
-use super::{Flaw, InputCheck, Place, SavedSettings, Settings};
+use super::{Flaw, Place, SavedSettings, Settings, SettingsCheck};
 use crate::fault::Fault;
 
 pub const MOST_SETTINGS_BYTES: usize = 1024 * 1024;
@@ -18,7 +18,7 @@ pub struct SettingsFile {
 
 impl SettingsFile {
     /// A fault comes with its line, if it has one.
-    pub fn read(text: &str, check: InputCheck) -> Result<Self, (Option<usize>, Fault)> {
+    pub fn read(text: &str, check: SettingsCheck) -> Result<Self, (Option<usize>, Fault)> {
         let line_ends: Vec<usize> = text.match_indices('\n').map(|(offset, _)| offset).collect();
         let line_at = |offset: usize| line_ends.partition_point(|end| *end < offset) + 1;
         let table = DeTable::parse(text).map_err(|error| {
@@ -98,7 +98,8 @@ pub(super) fn to_toml(document: &Value) -> String {
     let mut text = rest.as_ref().and_then(toml::Value::as_table).map(toml::Table::to_string).unwrap_or_default();
     // The library moves tables after plain values, which would change the order of a layout.
     for feed in crate::list::rows(&feeds).iter().filter_map(Value::as_object) {
-        let is_section = |(key, value): &(&String, &Value)| value.is_object() && ["layout", "document"].contains(&key.as_str());
+        let is_section =
+            |(key, value): &(&String, &Value)| value.is_object() && ["layout", "document"].contains(&key.as_str());
         let lines = |entries: Vec<_>| entries.into_iter().map(|one| entry(one) + "\n").collect::<String>();
         text += &format!("\n[[feed]]\n{}", lines(feed.iter().filter(|one| !is_section(one)).collect()));
         for (key, table) in feed.iter().filter(is_section) {
@@ -109,7 +110,8 @@ pub(super) fn to_toml(document: &Value) -> String {
 }
 
 fn entry((key, value): (&String, &Value)) -> String {
-    let is_bare = !key.is_empty() && key.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-'));
+    let is_bare =
+        !key.is_empty() && key.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-'));
     format!("{} = {}", if is_bare { key.clone() } else { Value::from(key.as_str()).to_string() }, inline(value))
 }
 

@@ -8,7 +8,7 @@ use crate::fault::Fault;
 use crate::text::quote;
 
 /// Lists whose tables are told apart by `code`. Any other list is one value.
-const CODED_LISTS: &[&str] = &["source", "input", "sport", "destination", "channel"];
+const CODED_LISTS: &[&str] = &["source", "input", "sport", "feed", "destination", "channel"];
 const MOST_DEPTH: usize = 16;
 
 /// `Null` is a key that is not set.
@@ -33,7 +33,7 @@ fn has_order(place: &Place) -> bool {
 }
 
 /// Unlike `==`, it tells tables apart by the order of their keys.
-pub(crate) fn is_same(one: &Value, other: &Value) -> bool {
+pub(super) fn is_same(one: &Value, other: &Value) -> bool {
     match (one, other) {
         (Value::Object(one), Value::Object(other)) => {
             one.keys().eq(other.keys()) && one.values().zip(other.values()).all(|(a, b)| is_same(a, b))

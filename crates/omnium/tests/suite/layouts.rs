@@ -36,7 +36,7 @@ fn cells(text: &str) -> Vec<Vec<String>> {
 
 fn failure(desk: &mut Desk, name: &str) -> String {
     desk.is_sound = false;
-    let refusal = desk.try_feed(name).unwrap_err();
+    let refusal = desk.engine.read(GAMES, |view| view.feed(&view.file(name)?)).unwrap_err();
     format!("{}; {}", refusal.cause, refusal.hint)
 }
 
@@ -46,7 +46,8 @@ fn with_no_layout_every_format_gives_a_whole_file() {
     let kinds = ["fixtures", "medals", "medal_table"];
     let mut files: Vec<_> = formats.iter().flat_map(|format| kinds.map(|items| (format, items))).collect();
     files.truncate(files.len() - 2);
-    let names: Vec<String> = files.iter().map(|((format, ending), items)| format!("{format}/{items}.{ending}")).collect();
+    let names: Vec<String> =
+        files.iter().map(|((format, ending), items)| format!("{format}/{items}.{ending}")).collect();
     let table = |(((format, _), items), name): (&(&(&str, &str), &str), &String)| {
         format!("[[feed]]\ncode = '{format}-{items}'\nfile = '{name}'\nformat = '{format}'\nitems = '{items}'\n")
     };
@@ -61,7 +62,8 @@ fn the_manuals_examples_make_these_files() {
     let feeds: String = page.split("```toml\n").skip(1).map(|rest| rest.split("```").next().unwrap()).collect();
     let desk = harbour("own.json", &feeds);
     assert!(page.contains(&desk.feed_text("herald/hockey/2026-09-27.csv").replace('\r', "")));
-    let shown = ["app/2026-09-27.json", "wire/hockey.xml", "calendars/BRV.ics"].map(|name| desk.feed_text(name)).join("\n");
+    let shown =
+        ["app/2026-09-27.json", "wire/hockey.xml", "calendars/BRV.ics"].map(|name| desk.feed_text(name)).join("\n");
     insta::assert_snapshot!(shown);
 }
 
@@ -105,7 +107,7 @@ fn a_fault_in_a_layout_names_its_line_its_cause_and_the_mend() {
     ];
     let show = |(file, rest): (&str, &str)| {
         let text = settings(&feed(file, rest));
-        let (line, fault) = SettingsFile::read(&text, omnium_connect::CHECK).map(drop).expect_err(rest);
+        let (line, fault) = SettingsFile::read(&text, omnium_connect::check).map(drop).expect_err(rest);
         format!("{}\n  {}\n  {}\n", text.lines().nth(line.unwrap() - 1).unwrap(), fault.cause, fault.hint)
     };
     let shown = faults.map(show).concat();
@@ -157,7 +159,8 @@ fn home_and_away_follow_the_slots_whatever_the_order_of_the_rows() {
 #[test]
 fn marks_stay_as_written_and_keys_in_their_order() {
     let rest = "document = 'items | first'\n[feed.layout]\nz = 'result[0].score'\na = 'result[0].behind'";
-    let desk = harbour("own/{id}.json", &format!("{rest}\n[[feed]]\ncode = 'b'\nfile = 'b/{{id}}.csv'\nlayout.w = 'extra.w'"));
+    let desk =
+        harbour("own/{id}.json", &format!("{rest}\n[[feed]]\ncode = 'b'\nfile = 'b/{{id}}.csv'\nlayout.w = 'extra.w'"));
     let row = r#"{"kind":"fixture","key":"M4","extra":{"w":1.50},"result":[{"competitor":"a","score":9.90,"behind":"+0.20"}]}"#;
     desk.load("feed", row);
     assert_eq!(desk.feed_text("own/M4.json"), "{\"z\":\"9.90\",\"a\":\"+0.20\"}\n");
@@ -178,7 +181,8 @@ fn the_order_of_a_layouts_keys_is_a_setting_that_an_export_keeps() {
 
 #[test]
 fn text_stays_text_in_json_and_csv() {
-    let desk = harbour("own/{id}.json", "layout = 'venue'\n[[feed]]\ncode = 'b'\nfile = 'b/{id}.csv'\nlayout.'a,b' = 'venue'");
+    let desk =
+        harbour("own/{id}.json", "layout = 'venue'\n[[feed]]\ncode = 'b'\nfile = 'b/{id}.csv'\nlayout.'a,b' = 'venue'");
     desk.claim("feed", "M1", json!({"venue": AWKWARD}));
     assert_eq!(parsed(&desk.feed_text("own/M1.json")), json!({"items": [AWKWARD]}));
     assert_eq!(cells(&desk.feed_text("b/M1.csv")), [["a,b"], [AWKWARD]]);

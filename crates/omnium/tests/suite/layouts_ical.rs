@@ -22,7 +22,11 @@ fn events(desk: &Desk, name: &str) -> Value {
 fn a_fixture_is_at_its_start_or_all_day_and_one_with_no_date_is_left_out() {
     let desk = harbour("own.ics", "timezone = 'Asia/Kolkata'\nlayout.minutes = '70 if sport == \"hockey\"'");
     desk.claim("feed", "undated", json!({"venue": "A"}));
-    desk.claim("feed", "M4", json!({"sport": "hockey", "start": "2026-09-27T12:00:00Z", "end": "2026-09-27T12:30:00Z"}));
+    desk.claim(
+        "feed",
+        "M4",
+        json!({"sport": "hockey", "start": "2026-09-27T12:00:00Z", "end": "2026-09-27T12:30:00Z"}),
+    );
     let events = events(&desk, "own.ics");
     assert_eq!(
         json!([column(&events, "DTSTART"), column(&events, "DTEND")]),
@@ -59,7 +63,8 @@ fn a_calendars_bytes_do_not_depend_on_when_it_is_built() {
 
 #[test]
 fn text_stays_text_however_it_is_folded() {
-    let layout = "layout = { summary = 'stage', categories = ['sport', '\"a,b\"'], url = '\"https://example.com/\" ~ venue' }";
+    let layout =
+        "layout = { summary = 'stage', categories = ['sport', '\"a,b\"'], url = '\"https://example.com/\" ~ venue' }";
     let desk = harbour("own/{id}.ics", layout);
     let (long, venue) = ("東京🏑é, ".repeat(40) + "end", AWKWARD.replace("\\n", "\\"));
     let events = events(desk.claim("feed", "M1", json!({"stage": long, "venue": venue})), "own/M1.ics");

@@ -60,4 +60,3 @@ pub(super) fn paths_in(text: &str) -> Result<BTreeSet<(String, Vec<String>)>, Er
     };
     Ok((0..).map_while(|index| Some((index, instructions.get(index)?))).filter_map(path).collect())
 }
-

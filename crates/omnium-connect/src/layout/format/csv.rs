@@ -95,11 +95,13 @@ impl Writer for Csv<'_> {
         }
         // A spreadsheet that expects another separator would cut unquoted text, and run what follows the cut.
         let quotes = if self.is_for_spreadsheet { QuoteStyle::NonNumeric } else { QuoteStyle::Necessary };
-        let mut lines =
-            WriterBuilder::new().delimiter(self.separator).terminator(Terminator::CRLF).quote_style(quotes).from_writer(body);
-        let mut write = |cells: Vec<Cow<'_, str>>| {
-            lines.write_record(cells.iter().map(|cell| cell.as_bytes())).map_err(unwritable)
-        };
+        let mut lines = WriterBuilder::new()
+            .delimiter(self.separator)
+            .terminator(Terminator::CRLF)
+            .quote_style(quotes)
+            .from_writer(body);
+        let mut write =
+            |cells: Vec<Cow<'_, str>>| lines.write_record(cells.iter().map(|cell| cell.as_bytes())).map_err(unwritable);
         let names = || self.columns.members.iter().map(|column| column.name);
         if self.has_header {
             write(names().map(|name| self.cell(name.into())).collect())?;

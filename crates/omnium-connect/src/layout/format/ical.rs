@@ -73,7 +73,8 @@ impl Writer for Calendar<'_> {
         lines.fixed(&["BEGIN:VCALENDAR", "VERSION:2.0", "PRODID:-//omnium//feeds//EN"]);
         let name = document.get("name").cloned().unwrap_or_else(|| settings.name.as_str().into());
         // RFC 7986 has names for these, and most calendars still read only the older ones.
-        for (property, value) in [("NAME", &name), ("X-WR-CALNAME", &name), ("X-WR-CALDESC", &document["description"])] {
+        for (property, value) in [("NAME", &name), ("X-WR-CALNAME", &name), ("X-WR-CALDESC", &document["description"])]
+        {
             lines.text(property, value);
         }
         for (fixture, revised) in items.iter().zip(revised) {
@@ -120,8 +121,10 @@ impl Lines<'_> {
         self.time("DTSTAMP", revised);
         self.property("SEQUENCE", &sequence(fixture["revision"].as_i64().unwrap_or(0), revised).to_string());
         if let Some(start) = time(&fixture["start"]) {
-            let minutes = text_of(&laid["minutes"]).parse().ok().filter(|minutes| (0.0..=MOST_MINUTES).contains(minutes));
-            let usual = minutes.and_then(|minutes: f64| start.checked_add(SignedDuration::from_secs_f64(minutes * 60.0)).ok());
+            let minutes =
+                text_of(&laid["minutes"]).parse().ok().filter(|minutes| (0.0..=MOST_MINUTES).contains(minutes));
+            let usual =
+                minutes.and_then(|minutes: f64| start.checked_add(SignedDuration::from_secs_f64(minutes * 60.0)).ok());
             self.time("DTSTART", start);
             // A postponed start can lie after the old end.
             let mut ends = [time(&fixture["end"]), usual].into_iter().flatten();

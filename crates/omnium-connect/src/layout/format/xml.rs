@@ -49,7 +49,10 @@ fn read<'a>(feed: &'a Feed, reader: &mut Reader<'a, '_>) -> Result<Box<dyn Write
             check_name(name.strip_prefix('@').unwrap_or(name), &keys).map_err(flaw)?;
         }
         if (*name == TEXT || name.starts_with('@')) && !template.members().is_empty() {
-            return Err(flaw(Fault::new("this holds text, and no table", "write an expression, or make it an element")));
+            return Err(flaw(Fault::new(
+                "this holds text, and no table",
+                "write an expression, or make it an element",
+            )));
         }
     }
     let name = |node: &Node<'a>| node.parsed(|name| check_name(name, &keys)).and_then(|()| node.text());
@@ -95,7 +98,8 @@ impl Xml<'_> {
             Value::Object(members) => {
                 let is_own = |name: &str| self.keys.contains(name);
                 let own = || members.iter().filter(|(name, _)| is_own(name));
-                let mut attributes: Vec<_> = own().filter_map(|(name, value)| Some((name.strip_prefix('@')?, value))).collect();
+                let mut attributes: Vec<_> =
+                    own().filter_map(|(name, value)| Some((name.strip_prefix('@')?, value))).collect();
                 if !key.is_null() {
                     attributes = vec![("name", key)];
                 }

@@ -38,7 +38,13 @@ pub(super) fn write_all(xml: &mut Markup<'_>, competitors: &[Competitor<'_>], ty
         xml.element(if are_teams { "team" } else { "player" }, &[], |xml| {
             competitor.metadata(xml, are_teams);
             if !competitor.row.is_null() {
-                stats(xml, if are_teams { "team-stats" } else { "player-stats" }, competitor.row, outcome, had_shoot_out);
+                stats(
+                    xml,
+                    if are_teams { "team-stats" } else { "player-stats" },
+                    competitor.row,
+                    outcome,
+                    had_shoot_out,
+                );
             }
             for member in list(&competitor.side["members"]).iter().filter(|_| are_teams) {
                 let key = [("key", &own_code(&member["id"]))];

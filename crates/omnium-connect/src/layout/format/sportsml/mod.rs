@@ -41,7 +41,9 @@ impl Writer for SportsMl {
                 match contents.feed.items {
                     Items::Fixtures => grouped(&items, "event").iter().for_each(|event| fixtures(xml, event, types)),
                     Items::Medals => grouped(&items, "event").iter().for_each(|event| medals(xml, event, types)),
-                    Items::MedalTable => xml.element("standing", &[], |xml| items.iter().for_each(|line| tally(xml, line))),
+                    Items::MedalTable => {
+                        xml.element("standing", &[], |xml| items.iter().for_each(|line| tally(xml, line)))
+                    }
                 }
             });
         });
@@ -102,7 +104,8 @@ fn metadata(xml: &mut Markup<'_>, contents: &Contents<'_>) {
 
 /// Those of one event.
 fn fixtures(xml: &mut Markup<'_>, fixtures: &[&Value], types: &Types) {
-    let write = |xml: &mut Markup<'_>, fixtures: &[&Value]| fixtures.iter().for_each(|one| sports_event(xml, one, types));
+    let write =
+        |xml: &mut Markup<'_>, fixtures: &[&Value]| fixtures.iter().for_each(|one| sports_event(xml, one, types));
     let (first, has_stages) = (fixtures[0], fixtures.iter().any(|fixture| !fixture["stage"].is_null()));
     if first["event"].is_null() && !has_stages {
         return write(xml, fixtures);

@@ -121,7 +121,7 @@ fn date(text: &str, pattern: &str, zone: &TimeZone) -> Result<Option<String>, Fa
         return Err(wrong_pattern());
     }
     if let Ok(time) = text.parse::<Timestamp>() {
-        return strtime::format(pattern, &time.to_zoned(zone.clone())).map(Some).map_err(|_| wrong_pattern());
+        return strtime::format(pattern, &time.to_zoned_datetime(zone.clone())).map(Some).map_err(|_| wrong_pattern());
     }
     match text.parse::<Date>() {
         Ok(day) => Ok(strtime::format(pattern, day).ok()),

@@ -51,7 +51,7 @@ use crate::value::Reading;
 pub type SettingsCheck = fn(&Settings) -> Result<(), Flaw>;
 
 /// What is stored.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct SavedSettings {
     /// The settings in force.
     pub document: Value,
@@ -59,6 +59,15 @@ pub struct SavedSettings {
     pub last_file: Value,
     /// Kept for a source that is no longer declared too, since its claims are.
     pub tenures: BTreeMap<SourceCode, Tenure>,
+}
+
+impl PartialEq for SavedSettings {
+    fn eq(&self, other: &Self) -> bool {
+        self.document == other.document
+            && merge::is_same(&self.document["feed"], &other.document["feed"])
+            && self.last_file == other.last_file
+            && self.tenures == other.tenures
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

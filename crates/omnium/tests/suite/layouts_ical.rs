@@ -74,6 +74,14 @@ fn text_stays_text_however_it_is_folded() {
 }
 
 #[test]
+fn a_location_that_repeats_the_venue_stands_alone() {
+    let desk = harbour("own.ics", "filter.sport = 'hockey'");
+    desk.claim("feed", "M1", json!({"venue": "Park", "location": "Park, Pitch 1"}));
+    desk.claim("feed", "M3", json!({"venue": "Park", "location": "Pitch 2"}));
+    assert_eq!(column(&events(&desk, "own.ics"), "LOCATION"), json!(["Park, Pitch 1", "Park, Pitch 2"]));
+}
+
+#[test]
 fn a_calendar_with_no_fixtures_is_valid() {
     assert_eq!(events(&Desk::with(&feed("own.ics", "")), "own.ics"), json!([]));
 }

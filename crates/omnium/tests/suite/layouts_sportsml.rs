@@ -50,6 +50,7 @@ fn full_desk() -> Desk {
     });
     let race = json!({
         "sport": "table-tennis", "stage": "Heats", "parent": "M2", "status": "abandoned", "location": "North",
+        "day": "2026-09-27", "start": "2026-09-28T01:00:00Z",
         "sides": [{"competitor": "p1", "slot": "4", "bib": "101"}, {"competitor": "p3"}, {"competitor": "p4"}],
         "result": [
             {"competitor": "p1", "score": "1:46.10", "unit": "s", "rank": 1, "qualified": "q", "record_marks": ["WR", "PB"], "medal": "gold"},
@@ -69,6 +70,7 @@ fn fixtures_come_back_with_their_ids_competitors_and_results() {
         ("2026", "sides"),
         ("2026", "result_status"),
         ("heat", "sides"),
+        ("heat", "day"),
         ("M3", "sides"),
         ("M3", "day"),
         ("event/HOC-W", "name"),

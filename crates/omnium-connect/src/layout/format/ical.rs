@@ -36,7 +36,7 @@ static DEFAULTS: LazyLock<Value> = LazyLock::new(|| {
         // Few calendars show an event's status.
         "summary": "((status | title) ~ ': ' if status in ['postponed', 'cancelled']) ~ title",
         "description": format!("outcome or ({scores} if home.score and away.score) or (start_text if not result)"),
-        "location": "[venue, location if location != venue] | select | join(', ')",
+        "location": "[venue if venue and venue not in (location or ''), location] | select | join(', ')",
         "categories": "sport",
     })
 });

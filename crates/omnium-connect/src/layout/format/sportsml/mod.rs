@@ -153,7 +153,7 @@ fn sports_event(xml: &mut Markup<'_>, fixture: &Value, types: &Types) {
         xml.element("event-metadata", &attributes, |xml| {
             sport(xml, &fixture["sport"]);
             properties(xml, fixture, &["status", "result_status", "version", "correction", "revision"]);
-            properties(xml, fixture, &["outcome", "parent", "location", "start_text"]);
+            properties(xml, fixture, &["outcome", "parent", "day", "location", "start_text"]);
             named(xml, "name", &fixture["name"]);
             if let Some(venue) = fixture.get("venue") {
                 xml.element("site", &[], |xml| xml.element("site-metadata", &[], |xml| named(xml, "name", venue)));

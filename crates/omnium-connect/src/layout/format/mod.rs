@@ -15,10 +15,12 @@ use super::body::Body;
 use super::fill::Filler;
 use super::read::Reader;
 
+type Read = for<'a> fn(&'a Feed, &mut Reader<'a, '_>) -> Result<Box<dyn Writer + 'a>, Flaw>;
+
 pub(super) struct Format {
     /// The keys of `[[feed]]` that this format adds.
     keys: &'static [&'static str],
-    pub read: for<'a> fn(&'a Feed, &mut Reader<'a, '_>) -> Result<Box<dyn Writer + 'a>, Flaw>,
+    pub read: Read,
 }
 
 pub(super) trait Writer {

@@ -65,11 +65,11 @@ fn read<'a>(feed: &'a Feed, reader: &mut Reader<'a, '_>) -> Result<Box<dyn Write
     Ok(Box::new(Xml { root, item, layout, document, keys }))
 }
 
-/// As XML 1.0, section 2.3, has it, without a colon.
+/// Within what XML 1.0, section 2.3, allows, and without a colon.
 fn is_name(text: &str) -> bool {
     let can_start = |c: char| {
-        matches!(c, 'A'..='Z' | '_' | 'a'..='z' | '\u{c0}'..='\u{2ff}' | '\u{370}'..='\u{1fff}' | '\u{3001}'..='\u{d7ff}')
-            && !matches!(c, '\u{d7}' | '\u{f7}' | '\u{37e}')
+        let is_wide = matches!(c, '\u{c0}'..='\u{2ff}' | '\u{370}'..='\u{1fff}' | '\u{3001}'..='\u{d7ff}');
+        c.is_ascii_alphabetic() || c == '_' || (is_wide && !matches!(c, '\u{d7}' | '\u{f7}' | '\u{37e}'))
     };
     text.starts_with(can_start) && text.chars().all(|c| can_start(c) || matches!(c, '0'..='9' | '-' | '.'))
 }

@@ -2,6 +2,7 @@
 //! the store.
 
 pub mod deliver;
+mod expression;
 mod http;
 pub mod import;
 pub mod layout;

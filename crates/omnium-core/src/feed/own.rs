@@ -1,6 +1,7 @@
 //! A client's own feeds: which files an item belongs in, and which items a file holds.
 
 use std::cmp::Ordering;
+use std::collections::{BTreeSet, HashMap};
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
@@ -11,10 +12,11 @@ use serde_json::{Map, Value};
 use super::facet::{Facet, Facets};
 use super::names::Names;
 use super::{fixtures, medals};
-use crate::field::{Known, Status};
+use crate::field::{Known, ParticipantType, Status};
 use crate::id::{Id, Kind, RecordRef};
-use crate::record::Published;
-use crate::settings::{Feed, Items, Settings};
+use crate::list;
+use crate::record::{self, Published};
+use crate::settings::{Feed, Items, Output, Settings};
 use crate::state::{Read, State};
 use crate::tag::Tag;
 
@@ -40,6 +42,17 @@ pub struct Contents<'a> {
     pub items: Vec<Value>,
     /// For fixtures, when each got its revision.
     pub revised: Vec<Timestamp>,
+    /// For SportsML, which tells teams from people: the type of each competitor that has one, by id.
+    pub types: HashMap<String, ParticipantType>,
+}
+
+fn types(state: &mut dyn State, items: &[Value]) -> Read<HashMap<String, ParticipantType>> {
+    let rows = items.iter().flat_map(|item| list::rows(&item["sides"]).iter().chain(list::rows(&item["result"])));
+    let competitors: BTreeSet<RecordRef> = rows.chain(items).filter_map(record::competitor).collect();
+    let typed = |(record, published): (RecordRef, Arc<Published>)| {
+        Some((record.id.to_string(), ParticipantType::parse(published.text(Known::Type)?)?))
+    };
+    Ok(state.those_published(Vec::from_iter(competitors))?.into_iter().filter_map(typed).collect())
 }
 
 fn day(feed: &Feed, settings: &Settings, fixture: &Published) -> Option<Date> {
@@ -120,7 +133,8 @@ impl OwnFile {
             Items::MedalTable => held(medals::table(state)?),
         };
         let part = self.part.iter().map(|(facet, value)| (facet.to_string(), value.as_str().into())).collect();
-        Ok(Contents { settings, feed: &self.feed, name: &self.name, part, items, revised })
+        let types = if self.feed.format == Output::SportsMl { types(state, &items)? } else { HashMap::new() };
+        Ok(Contents { settings, feed: &self.feed, name: &self.name, part, items, revised, types })
     }
 
     fn fixtures(&self, state: &mut dyn State, settings: &Settings) -> Read<fixtures::Records> {

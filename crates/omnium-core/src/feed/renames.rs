@@ -15,7 +15,7 @@ use crate::{list, record};
 pub(super) struct Renames {
     /// Participants and events with another name.
     named: BTreeSet<RecordRef>,
-    /// Participants with another name, another org, or an org with another name.
+    /// Participants with another name, org or type, or an org with another name.
     competitors: BTreeSet<RecordRef>,
     /// Teams with other members, or a member with another name.
     teams: BTreeSet<RecordRef>,
@@ -43,6 +43,7 @@ impl Renames {
             teams: with_other(Kind::Participant, Known::Members),
         };
         renames.competitors.extend(state.with_any_tag(Kind::Participant, &tags(&with_other(Kind::Org, Known::Name)))?);
+        renames.competitors.extend(with_other(Kind::Participant, Known::Type));
         renames.teams.extend(state.with_any_tag(Kind::Participant, &tags(&people))?);
         Ok(renames)
     }

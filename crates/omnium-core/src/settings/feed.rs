@@ -31,7 +31,7 @@ named_enum! {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct Feed {
     pub code: String,
     pub items: Items,
@@ -43,6 +43,13 @@ pub struct Feed {
     pub(crate) naming: Naming,
     /// An item must have one of the values of each facet here.
     pub(crate) filter: Facets,
+}
+
+/// All the rest is read from the table, in which the order of a layout's keys counts.
+impl PartialEq for Feed {
+    fn eq(&self, other: &Self) -> bool {
+        super::merge::is_same(&self.table, &other.table)
+    }
 }
 
 impl Items {

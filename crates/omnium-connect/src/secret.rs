@@ -23,7 +23,7 @@ pub(crate) fn read(place: &str) -> Result<String, Fault> {
         // The error for a value that is not Unicode would repeat it.
         None => (
             std::env::var(place.trim_start_matches("env:")).map_err(|_| "it is not set".to_owned()),
-            "set it in the environment that omnium starts in",
+            "set it in the environment that omnium starts in, and start it again; a file:PATH needs no restart",
         ),
     };
     let found = found.and_then(|text| if text.trim().is_empty() { Err("it is empty".to_owned()) } else { Ok(text) });

@@ -1,5 +1,8 @@
-//! Which file a destination is sent next, and when. It holds the files whose newest version the destination lacks, longest
-//! waiting first. A file that is refused holds up no other, and a host that is down is asked less and less often.
+//! Which file a destination is sent next, and when. It holds the files whose newest version the destination lacks,
+//! longest waiting first.
+//!
+//! A refusal does not tell whether it is meant for the file, its folder or everything. So a file that has failed waits
+//! longer each time, and so does a folder whose files fail one after another, while the rest go on after a short pause.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
@@ -9,6 +12,8 @@ use crate::Seq;
 
 /// The most that a `Retry-After` is obeyed for.
 const LONGEST_PAUSE: Duration = Duration::from_secs(60 * 60);
+/// So many files of one folder can be refused in a row before the others wait.
+const REFUSALS_LET_PASS: u32 = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Pace {
@@ -27,18 +32,23 @@ pub enum Next {
 }
 
 pub struct Setback {
-    /// Whether no file would have got through.
+    /// Whether it seems that no file would have got through.
     pub is_of_host: bool,
     pub retry_after: Option<Duration>,
     /// From 0 to 1.
     pub jitter: f64,
 }
 
+#[derive(Clone, Copy, Default)]
+struct Trouble {
+    failures: u32,
+    until: Option<Instant>,
+}
+
 struct Lack {
     name: Arc<str>,
     version: Seq,
-    refusals: u32,
-    not_before: Option<Instant>,
+    trouble: Trouble,
 }
 
 pub struct Queue {
@@ -49,10 +59,12 @@ pub struct Queue {
     resting: HashMap<Arc<str>, Instant>,
     /// Versions that landed before they were offered.
     ahead: HashMap<Arc<str>, Seq>,
-    failures_in_a_row: u32,
-    host_pause: Option<Instant>,
-    /// Holds only files that have been refused before.
-    retry_pause: Option<Instant>,
+    /// Counts all failures in a row, and holds the files that have failed.
+    retries: Trouble,
+    /// Each counts its files that failed for the first time, and holds those that have not.
+    folders: HashMap<String, Trouble>,
+    /// Holds every file.
+    pause: Option<Instant>,
 }
 
 impl Pace {
@@ -62,10 +74,14 @@ impl Pace {
     }
 }
 
+fn folder(name: &str) -> &str {
+    name.split_inclusive('/').next().unwrap_or(name)
+}
+
 impl Queue {
     pub fn new(pace: Pace) -> Self {
-        let (line, places, resting, ahead) = Default::default();
-        Self { pace, line, places, resting, ahead, failures_in_a_row: 0, host_pause: None, retry_pause: None }
+        let (line, places, resting, ahead, retries, folders) = Default::default();
+        Self { pace, line, places, resting, ahead, retries, folders, pause: None }
     }
 
     /// A file that was sent `ago`.
@@ -83,7 +99,7 @@ impl Queue {
         self.ahead.remove(name);
         match self.places.get(name).and_then(|place| self.line.get_mut(place)) {
             Some(lack) => lack.version = lack.version.max(version),
-            None => self.join(Lack { name: name.clone(), version, refusals: 0, not_before: None }),
+            None => self.join(Lack { name: name.clone(), version, trouble: Trouble::default() }),
         }
     }
 
@@ -98,18 +114,15 @@ impl Queue {
     }
 
     pub fn next(&self, now: Instant) -> Next {
-        if self.host_pause > Some(now) {
-            return Next::Wait(self.host_pause);
+        if self.pause > Some(now) {
+            return Next::Wait(self.pause);
         }
         let mut soonest: Option<Instant> = None;
-        for lack in self.line.values() {
-            let waits = [
-                self.resting.get(&lack.name).copied(),
-                lack.not_before,
-                self.retry_pause.filter(|_| lack.refusals > 0),
-            ];
+        for Lack { name, version, trouble } in self.line.values() {
+            let shared = if trouble.failures > 0 { Some(&self.retries) } else { self.folders.get(folder(name)) };
+            let waits = [self.resting.get(name).copied(), trouble.until, shared.and_then(|shared| shared.until)];
             match waits.into_iter().flatten().max().filter(|until| *until > now) {
-                None => return Next::Send(lack.name.clone(), lack.version),
+                None => return Next::Send(name.clone(), *version),
                 Some(until) => soonest = Some(soonest.map_or(until, |soonest| soonest.min(until))),
             }
         }
@@ -117,27 +130,40 @@ impl Queue {
     }
 
     pub fn landed(&mut self, name: &Arc<str>, version: Seq, now: Instant) {
-        (self.failures_in_a_row, self.host_pause, self.retry_pause) = (0, None, None);
+        self.retries = Trouble::default();
+        self.folders.remove(folder(name));
         self.was_sent(name, Duration::ZERO, now);
-        match self.leave(name) {
-            Some(lack) if lack.version > version => self.join(Lack { refusals: 0, not_before: None, ..lack }),
-            Some(lack) if lack.version < version => drop(self.ahead.insert(lack.name, version)),
-            _ => {}
+        let Some(lack) = self.leave(name) else { return };
+        if lack.trouble.failures > 0 {
+            // Something has been mended, so nothing else need wait.
+            self.folders.clear();
+            self.line.values_mut().for_each(|other| other.trouble.until = None);
+        }
+        if lack.version > version {
+            self.join(Lack { trouble: Trouble::default(), ..lack });
+        } else if lack.version < version {
+            self.ahead.insert(lack.name, version);
         }
     }
 
-    /// The file goes to the back, in case it is the cause.
+    /// The file goes to the back.
     pub fn failed(&mut self, name: &str, Setback { is_of_host, retry_after, jitter }: Setback, now: Instant) {
-        self.failures_in_a_row = self.failures_in_a_row.saturating_add(1);
-        let pause = self.pace.backoff(self.failures_in_a_row, jitter);
-        let Some(mut lack) = self.leave(name) else { return };
-        if is_of_host || retry_after.is_some() {
-            self.host_pause = Some(now + pause.max(retry_after.unwrap_or_default().min(LONGEST_PAUSE)));
-        } else {
-            lack.refusals = lack.refusals.saturating_add(1);
-            lack.not_before = Some(now + self.pace.backoff(lack.refusals, jitter));
-            self.retry_pause = Some(now + pause);
+        let (pace, Some(mut lack)) = (self.pace, self.leave(name)) else { return };
+        let worsen = |trouble: &mut Trouble, let_pass: u32| {
+            trouble.failures = trouble.failures.saturating_add(1);
+            trouble.until =
+                (trouble.failures > let_pass).then(|| now + pace.backoff(trouble.failures - let_pass, jitter));
+        };
+        if lack.trouble.failures == 0 && name.contains('/') {
+            worsen(
+                self.folders.entry(folder(name).to_owned()).or_default(),
+                if is_of_host { 0 } else { REFUSALS_LET_PASS },
+            );
         }
+        worsen(&mut lack.trouble, 0);
+        worsen(&mut self.retries, 0);
+        let short = is_of_host.then(|| pace.backoff(1, jitter));
+        self.pause = short.max(retry_after.map(|asked| asked.min(LONGEST_PAUSE))).map(|pause| now + pause);
         self.join(lack);
     }
 

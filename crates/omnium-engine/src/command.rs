@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use omnium_core::Seq;
-use omnium_core::command::{Command, CommandType};
+use omnium_core::command::Command;
 use omnium_core::decide::{Decision, Request};
 use omnium_core::digest::{Digest, to_json};
 use omnium_core::id::RecordRef;
@@ -97,10 +97,14 @@ pub struct Reply {
     /// For a dry run, the destinations that it would touch.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub destinations: Option<Vec<String>>,
+    /// For a dry run, why files could then not be built.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub build_errors: Vec<String>,
 }
 
 impl Reply {
     fn of(request: &Request, decision: &Decision, rehearsed: Option<Rehearsed>) -> Self {
+        let build_errors = rehearsed.as_ref().map(|rehearsed| rehearsed.build_errors.clone()).unwrap_or_default();
         let (files, destinations) = rehearsed.map(|rehearsed| (rehearsed.files, rehearsed.destinations)).unzip();
         Self {
             seq: decision.signed.seq - i64::from(!save::is_logged(request, decision)),
@@ -110,6 +114,7 @@ impl Reply {
             run: None,
             files,
             destinations,
+            build_errors,
         }
     }
 }
@@ -176,14 +181,17 @@ impl View<'_> {
                     decisions.push(decision)
                 })?;
             if let Request::Command(command) = request {
+                self.check_order(command)?;
                 rehearsed.destinations.extend(command.destination().map(str::to_owned));
-                if command.kind == CommandType::Resend {
-                    rehearsed.files = self.files_to_resend(command)?;
-                }
+                rehearsed.files.extend(self.files_ordered(command)?);
             }
             (decisions.swap_remove(0), Some(rehearsed))
         } else {
-            let decision = self.carry_out(sender, request)?;
+            let decision = self.decide(sender, request)?;
+            if let Request::Command(command) = request {
+                self.check_order(command)?;
+            }
+            self.save(request, &decision)?;
             self.keep_reread(request)?;
             self.review_open_silences()?;
             (decision, None)
@@ -196,7 +204,8 @@ impl View<'_> {
         let (reply, decision) = self.answer(sender, &Request::Apply(Box::new(file.clone())), dry_run)?;
         let kept =
             decision.kept.into_iter().map(|SettingChange { key, old, new }| Kept { key, value: new, in_file: old });
-        let warnings = decision.settings.as_ref().unwrap_or(&self.settings).warnings.clone();
+        let settings = decision.settings.unwrap_or_else(|| self.settings.clone());
+        let warnings = [settings.warnings.clone(), omnium_core::feed::doubts(self, &settings)?].concat();
         Ok(Applied { competition: file.settings.code.clone(), created, reply, kept: kept.collect(), warnings })
     }
 }

@@ -7,7 +7,7 @@ use omnium_core::decide::{self, Decision, Occasion, Request};
 use omnium_core::digest::Digest;
 use omnium_core::feed::{self, Builder, FeedFile, Memo};
 use omnium_core::overlay::Overlay;
-use omnium_core::refusal::{Code, Refusal};
+use omnium_core::refusal::Refusal;
 use omnium_core::sender::Sender;
 use omnium_core::state::{Read, State};
 
@@ -16,6 +16,7 @@ use crate::view::View;
 
 /// A longer rehearsal forgets what it has done so far, which bounds its memory. Its files are then all that it reached.
 const MOST_REQUESTS_IN_MEMORY: usize = 25;
+const MOST_BUILD_ERRORS: usize = 10;
 
 #[derive(Default)]
 pub(crate) struct Rehearsed {
@@ -24,15 +25,20 @@ pub(crate) struct Rehearsed {
     pub files: Vec<String>,
     /// Those that would be sent something, or be told to start again.
     pub destinations: Vec<String>,
+    pub build_errors: Vec<String>,
 }
 
-/// `None` for a file that the settings do not have, or that cannot be built.
-fn digests(mut builder: Builder<'_>, names: &BTreeSet<String>) -> Result<Vec<Option<Digest>>, Refusal> {
-    let digest = |name: &String| match builder.settings.file(name).ok().map(|file| builder.build(&file)) {
-        Some(Err(refusal)) if refusal.code == Code::Unavailable => Err(refusal),
-        built => Ok(built.and_then(Result::ok).map(|built| Digest::of_bytes(built.body.as_bytes()))),
+/// A file's digest, and whether it is worth sending for the first time.
+type Outcome = Result<(Digest, bool), Refusal>;
+
+/// `None` for a file that the settings do not have.
+fn outcomes(mut builder: Builder<'_>, names: &BTreeSet<String>) -> Vec<Option<Outcome>> {
+    let outcome = |name: &String| {
+        let file = builder.settings.file(name).ok()?;
+        let built = builder.build(&file);
+        Some(built.map(|built| (Digest::of_bytes(built.body.as_bytes()), !built.is_empty || file.always_exists())))
     };
-    names.iter().map(digest).collect()
+    names.iter().map(outcome).collect()
 }
 
 impl View<'_> {
@@ -76,20 +82,32 @@ impl View<'_> {
             reached.extend(all.into_iter().flatten().filter(|file| !settings.builds_like(&old, file)));
         }
         let names: BTreeSet<String> = reached.iter().map(FeedFile::to_string).collect();
-        let mut files = Vec::from_iter(names.iter().cloned());
+        let (mut files, mut build_errors) = (Vec::new(), Vec::new());
         if is_whole {
-            let after = digests(
+            let after = outcomes(
                 Builder { state: &mut state, settings: &settings, render, memo: &mut Memo::default() },
                 &names,
-            )?;
+            );
             state.forget();
             let before =
-                digests(Builder { state: &mut state, settings: &old, render, memo: &mut Memo::default() }, &names)?;
-            let mut differs = after.into_iter().zip(before).map(|(after, before)| after.is_some() && after != before);
-            files.retain(|_| differs.next().unwrap_or(true));
+                outcomes(Builder { state: &mut state, settings: &old, render, memo: &mut Memo::default() }, &names);
+            for (name, outcomes) in names.into_iter().zip(before.into_iter().zip(after)) {
+                match outcomes {
+                    (_, Some(Err(error))) => {
+                        build_errors.push(format!("{name} cannot be built: {error}; {}", error.hint))
+                    }
+                    (Some(Ok((was, had_items))), Some(Ok((is, has_items))))
+                        if was == is || !had_items && !has_items => {}
+                    (None, Some(Ok((_, false)))) | (_, None) => {}
+                    _ => files.push(name),
+                }
+            }
+            build_errors.truncate(MOST_BUILD_ERRORS);
+        } else {
+            files.extend(names);
         }
         let destinations =
             if with_files { self.destinations_taking(&settings.destinations, &files)? } else { Vec::new() };
-        Ok(Rehearsed { seq, files, destinations })
+        Ok(Rehearsed { seq, files, destinations, build_errors })
     }
 }

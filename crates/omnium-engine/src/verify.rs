@@ -4,15 +4,16 @@ use std::collections::BTreeSet;
 
 use omnium_core::audit;
 use omnium_core::digest::Digest;
-use omnium_core::feed::{self, FeedFile};
+use omnium_core::feed::{self, FeedFile, Rendered};
 use omnium_core::id::Kind;
+use omnium_core::refusal::Refusal;
 
 use omnium_core::state::{Read, State};
 use omnium_core::tag::Tag;
 use serde::Serialize;
 
 use crate::file::{Workshop, is_wanted};
-use crate::store::cells;
+use crate::store::{Row, cells};
 use crate::view::View;
 
 const RECORDS_AT_A_TIME: usize = 1_000;
@@ -63,31 +64,35 @@ impl View<'_> {
     /// A file that is marked to be built again is behind, not wrong.
     fn verify_files(&mut self, verified: &mut Verified) -> Read<()> {
         let settings = self.settings.clone();
-        let rows = self.db.query("SELECT name FROM file WHERE competition = ?1", cells![self.id])?;
+        let rows = self.db.query("SELECT name FROM file WHERE competition = ?1 AND touched > 0", cells![self.id])?;
         let mut files: BTreeSet<FeedFile> = rows.iter().filter_map(|row| settings.file(row.text(0)).ok()).collect();
         if !settings.destinations.is_empty() || !settings.feeds.is_empty() {
             files.extend(feed::all_files(self, &settings)?.into_iter().filter(|file| is_wanted(&settings, file)));
         }
         for files in Vec::from_iter(files).chunks(FILES_AT_A_TIME) {
             let sql =
-                "SELECT touched - built, digest, (SELECT body FROM file_body WHERE competition = ?1 AND name = ?2)
-                       FROM file WHERE competition = ?1 AND name = ?2";
+                "SELECT touched - built, digest, (SELECT body FROM file_body WHERE competition = ?1 AND name = ?2),
+                           error FROM file WHERE competition = ?1 AND name = ?2";
             let stored = self.db.query_each(sql, files.iter().map(|file| cells![self.id, file.to_string()]))?;
-            for ((file, stored), built) in files.iter().zip(&stored).zip(Workshop::default().build(self, files)?) {
-                let is_right = match (stored.first(), built) {
-                    (Some(row), _) if row.int(0) > 0 => continue,
-                    (Some(row), Ok(built)) => {
-                        row.text(2) == built.body && row.text(1) == Digest::of_bytes(built.body.as_bytes()).as_str()
-                    }
-                    (None, Ok(built)) => built.is_empty,
-                    (_, Err(_)) => false,
-                };
-                verified.files += 1;
-                verified
-                    .faults
-                    .extend((!is_right).then(|| format!("{file}: the stored file differs from a full rebuild")));
-            }
+            Workshop::default().build(self, |build| {
+                let is_behind = |row: &Row| row.int(0) > 0 && row.maybe_text(3).is_none();
+                for (file, stored) in files.iter().zip(&stored).filter(|(_, stored)| !stored.iter().any(is_behind)) {
+                    verified.files += 1;
+                    verified.faults.extend(fault(stored.first(), build(file)).map(|fault| format!("{file}: {fault}")));
+                }
+            })?;
         }
         Ok(())
     }
+}
+
+fn fault(stored: Option<&Row>, built: Result<Rendered, Refusal>) -> Option<String> {
+    let is_right = match (stored, built) {
+        (_, Err(refusal)) => return Some(format!("it cannot be built: {}", refusal.cause)),
+        (None, Ok(built)) => built.is_empty,
+        (Some(row), Ok(Rendered { body, .. })) => {
+            row.int(0) > 0 || row.text(2) == body && row.text(1) == Digest::of_bytes(body.as_bytes()).as_str()
+        }
+    };
+    (!is_right).then(|| "the stored file differs from a full rebuild".to_owned())
 }

@@ -1,6 +1,7 @@
 //! omnium talks to people through `cli`, and to programs through `api`.
 
 mod api;
+mod building;
 mod cli;
 mod delivery;
 mod demo;

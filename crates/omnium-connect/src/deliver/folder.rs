@@ -26,9 +26,11 @@ struct Folder {
 pub(super) async fn open(root: &Path, trail: &mut Trail) -> Result<Opened, Snag> {
     trail.enter(Step::Folder);
     let (folder, path) = (Folder { root: root.to_owned(), turn: turn_of(root) }, root.to_owned());
-    let made = folder.in_turn(move |_| fs::create_dir_all(path)).await;
-    made.map_err(|error| refusal("make the folder", root, &error))?;
-    trail.pass(Step::Folder, || format!("{} is there", root.display()));
+    // A path that is wrong further up is more likely a slip, or a share that is not mounted.
+    let made =
+        folder.in_turn(move |_| if path.is_dir() { Ok(false) } else { fs::create_dir(path).map(|()| true) }).await;
+    let is_new = made.map_err(|error| refusal("make the folder", root, &error))?;
+    trail.pass(Step::Folder, || format!("{} {}", root.display(), if is_new { "has been made" } else { "is there" }));
     Ok((Box::new(folder), Tether::default()))
 }
 
@@ -42,7 +44,10 @@ fn turn_of(root: &Path) -> Arc<Turn> {
 
 impl Folder {
     /// `work` can ask whether the send has been dropped. The thread is not the runtime's, which would wait for it on exit.
-    async fn in_turn(&self, work: impl FnOnce(&dyn Fn() -> bool) -> io::Result<()> + Send + 'static) -> io::Result<()> {
+    async fn in_turn<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&dyn Fn() -> bool) -> io::Result<T> + Send + 'static,
+    ) -> io::Result<T> {
         let turn = self.turn.clone().lock_owned().await;
         let (tell, told) = oneshot::channel();
         std::thread::Builder::new().name("folder".to_owned()).spawn(move || {
@@ -58,8 +63,12 @@ impl Folder {
 impl Session for Folder {
     async fn put(&mut self, parcel: &Parcel, _: &mut Trail) -> Result<(), Snag> {
         let (part, path) = (self.root.join(names::part(&parcel.name)), self.root.join(&parcel.name));
-        let body = parcel.body.clone();
-        let put = self.in_turn(move |is_dropped| replace(&part, &path, &body, is_dropped)).await;
+        let (root, body) = (self.root.clone(), parcel.body.clone());
+        let put = self
+            .in_turn(move |is_dropped| {
+                fs::metadata(root.parent().unwrap_or(&root)).and_then(|_| replace(&part, &path, &body, is_dropped))
+            })
+            .await;
         put.map_err(|error| refusal("write", &self.root.join(&parcel.name), &error))
     }
 
@@ -92,6 +101,7 @@ fn refusal(verb: &str, path: &Path, error: &io::Error) -> Snag {
         ErrorKind::StorageFull | ErrorKind::QuotaExceeded => {
             Snag::new(format!("the disk is full: {cause}"), "free some space on it, or raise the quota")
         }
+        ErrorKind::NotFound => Snag::new(cause, "make or mount the folder above it, or mend url"),
         _ => Snag::new(cause, "check that the path is a folder that omnium's user may write in"),
     }
 }

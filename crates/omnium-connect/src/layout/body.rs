@@ -29,7 +29,9 @@ impl Body {
         if self.is_too_large {
             return Err(Fault::new(format!("{feed}: the file is larger than {} MiB", MOST_BYTES >> 20), SPLIT_HINT));
         }
-        String::from_utf8(self.bytes).map_err(unwritable)
+        let text = String::from_utf8(self.bytes).map_err(unwritable)?;
+        // PostgreSQL cannot store a NUL.
+        Ok(if text.contains('\0') { text.replace('\0', "\u{fffd}") } else { text })
     }
 }
 

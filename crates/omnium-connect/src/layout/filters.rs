@@ -70,6 +70,7 @@ impl Filters {
     /// The language finds a wrong call only when it meets it, which could be in the middle of a final.
     pub fn check(&self, steps: &[&Instruction<'_>]) -> Result<(), Fault> {
         use Instruction::{ApplyFilter, CallFunction, CallMethod, LoadConst, PerformTest};
+        check_scores(steps)?;
         let mut state = self.environment.empty_state();
         let is = |error: Option<Error>, kind| error.is_some_and(|error| error.kind() == kind);
         for (index, step) in steps.iter().enumerate() {
@@ -110,6 +111,24 @@ fn text_of(value: &Value) -> String {
     if value.is_none() { String::new() } else { value.to_string() }
 }
 
+/// A score is text, so `"0" > 2` would be true and `"6" + "2"` would be `"62"`, with no error.
+fn check_scores(steps: &[&Instruction<'_>]) -> Result<(), Fault> {
+    use Instruction::{Add, Eq, GetAttr, Gt, Gte, LoadConst, Lt, Lte, Mul, Ne, Sub};
+    let is_sum = |step: &Instruction<'_>| matches!(step, Add | Sub | Mul | Gt | Gte | Lt | Lte);
+    let is_misused = |index: usize| match steps[index..] {
+        [GetAttr("score" | "tiebreak"), LoadConst(other), step, ..] => {
+            other.is_number() && (is_sum(step) || matches!(step, Eq | Ne))
+        }
+        [GetAttr("score" | "tiebreak"), step, ..] => is_sum(step),
+        _ => false,
+    };
+    if (0..steps.len()).any(is_misused) {
+        let hint = "write \"home.score | int\" or \"| float\" for a number, and join text with ~";
+        return Err(Fault::new("a score is text, and is used as a number here", hint));
+    }
+    Ok(())
+}
+
 fn check_pattern(pattern: &str) -> Result<(), Fault> {
     date("2000-01-01T00:00:00Z", pattern, &TimeZone::UTC).map(drop)
 }
@@ -117,7 +136,7 @@ fn check_pattern(pattern: &str) -> Result<(), Fault> {
 /// A day has no hour, so a pattern that asks for one gives nothing.
 fn date(text: &str, pattern: &str, zone: &TimeZone) -> Result<Option<String>, Fault> {
     let wrong_pattern = || Fault::new(format!("{} is not a pattern for a date", quote(pattern)), PATTERN_HINT);
-    if pattern.len() > MOST_PATTERN_BYTES {
+    if pattern.len() > MOST_PATTERN_BYTES || !pattern.contains('%') {
         return Err(wrong_pattern());
     }
     if let Ok(time) = text.parse::<Timestamp>() {

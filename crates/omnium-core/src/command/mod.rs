@@ -83,6 +83,10 @@ impl Command {
         self.text("destination")
     }
 
+    pub fn names_files(&self) -> bool {
+        self.value("files").is_array()
+    }
+
     /// Whether `files`, if it is there, names this one.
     pub fn covers_file(&self, name: &str) -> bool {
         let patterns = self.value("files").as_array();

@@ -1,6 +1,7 @@
 //! The files that clients get. Their bytes depend on the published records and the settings alone.
 
 mod corrections;
+mod doubts;
 mod facet;
 mod fixtures;
 mod medals;
@@ -17,6 +18,7 @@ use std::sync::Arc;
 
 use jiff::civil::Date;
 
+pub use self::doubts::doubts;
 pub use self::facet::{Facet, Facets};
 use self::fixtures::List;
 pub use self::memo::Memo;
@@ -105,6 +107,15 @@ impl FeedFile {
         if let Self::Own(own) = self { &own.feed.code } else { "" }
     }
 
+    /// The files of one lane are built in turn, and lanes side by side. It is a feed's code, or a standard folder with its
+    /// slash.
+    pub fn lane(&self) -> String {
+        match self {
+            Self::Own(own) => own.feed.code.clone(),
+            _ => format!("{}/", self.to_string().split_once('/').map_or("", |(folder, _)| folder)),
+        }
+    }
+
     /// Whether its name holds no value, so that it is there before it has items.
     pub fn always_exists(&self) -> bool {
         Self::SINGLE.contains(self) || matches!(self, Self::Own(own) if own.part.is_empty())
@@ -113,6 +124,10 @@ impl FeedFile {
     pub fn content_type(&self) -> &'static str {
         if let Self::Own(own) = self { own.feed.format.content_type() } else { "application/json" }
     }
+}
+
+pub fn is_own_lane(lane: &str) -> bool {
+    !lane.ends_with('/')
 }
 
 impl fmt::Display for FeedFile {

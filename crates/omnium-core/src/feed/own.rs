@@ -124,7 +124,12 @@ impl OwnFile {
             Items::Fixtures => {
                 let found = self.fixtures(state, settings)?;
                 let revisions: Vec<_> = found.iter().map(|(_, fixture)| fixture.revision).collect();
-                (fixtures::whole(state, &found)?, state.log_times(&revisions)?)
+                let mut items = fixtures::whole(state, &found)?;
+                // A stated day is the venue's, and must not contradict the file's name.
+                for (item, (_, fixture)) in items.iter_mut().zip(&found).filter(|(item, _)| !item["day"].is_null()) {
+                    item["day"] = day(&self.feed, settings, fixture).map(|day| day.to_string()).into();
+                }
+                (items, state.log_times(&revisions)?)
             }
             Items::Medals => {
                 let org = self.part.iter().find(|one| one.0 == Facet::Org).and_then(|one| Id::parse(&one.1).ok());

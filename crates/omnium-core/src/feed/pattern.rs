@@ -39,7 +39,12 @@ pub(super) fn can_meet(one: &str, other: &str) -> bool {
 impl Pattern {
     pub fn parse(text: &str, feeds: &[Arc<Feed>]) -> Result<Self, Fault> {
         if !text.contains('*') {
-            return FeedFile::parse_among(text, feeds).map(|_| Self(text.to_owned()));
+            return match FeedFile::parse_among(text, feeds)?.to_string() {
+                name if name == text => Ok(Self(name)),
+                name => {
+                    Err(Fault::new(format!("{} is not how that file is named", quote(text)), format!("write {name}")))
+                }
+            };
         }
         let mut globs = standard_globs().chain(feeds.iter().map(|feed| feed.naming.glob()));
         if text.len() <= MOST_BYTES && globs.any(|glob| can_meet(&glob, text)) {

@@ -13,7 +13,8 @@ const MOST_HEADERS: usize = 50;
 const URL_HINT: &str = "write it like \"https://example.com/results.json\"";
 /// Headers whose names end so, and parameters that are named so, carry secrets.
 const SECRET_HEADERS: &[&str] = &["authorization", "cookie", "key", "token", "secret", "password"];
-const SECRET_PARAMETERS: &[&str] = &["api_key", "apikey", "api_token", "access_token", "token", "secret", "password"];
+pub(super) const SECRET_PARAMETERS: &[&str] =
+    &["api_key", "apikey", "api_token", "access_token", "token", "secret", "password"];
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Call {

@@ -51,6 +51,11 @@ impl Destination {
         })
     }
 
+    /// Whether it is sent a stored file. One that has never had items goes only to those who name it in full.
+    pub fn gets(&self, name: &str, is_blank: bool) -> bool {
+        if is_blank { self.files.iter().any(|pattern| pattern.as_str() == name) } else { self.takes(name) }
+    }
+
     pub fn takes(&self, name: &str) -> bool {
         self.files.iter().any(|pattern| pattern.matches(name))
     }

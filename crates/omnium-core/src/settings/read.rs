@@ -100,7 +100,8 @@ pub(super) fn timezone(node: &Node<'_>) -> Result<TimeZone, Flaw> {
             let known: Vec<String> = jiff::tz::db().available().map(|name| name.to_string()).collect();
             let city = format!("/{}", name.replace(' ', "_").to_lowercase());
             let by_city = known.iter().map(String::as_str).find(|known| known.to_lowercase().ends_with(&city));
-            let example = by_city.or_else(|| nearest(name, &known)).unwrap_or("Asia/Tokyo");
+            let example =
+                by_city.or_else(|| nearest(name, &known).filter(|_| name.contains('/'))).unwrap_or("Asia/Tokyo");
             Fault::new(format!("unknown time zone {}", quote(name)), format!("use an IANA name, such as \"{example}\""))
         })
     })

@@ -2,12 +2,13 @@
 //! and stays marked.
 
 use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
 
 use jiff::{SignedDuration, Timestamp};
 use omnium_core::Seq;
 use omnium_core::alert::{Alert, AlertChange, AlertKind};
 use omnium_core::digest::Digest;
-use omnium_core::feed::{FeedFile, Rendered};
+use omnium_core::feed::{FeedFile, Rendered, is_own_lane};
 use omnium_core::refusal::Refusal;
 use omnium_core::state::Read;
 
@@ -17,10 +18,11 @@ use crate::Engine;
 use crate::store::cells;
 use crate::view::View;
 
-const MOST_FILES_A_BUILD: usize = 100;
-const FILES_AT_A_TIME: usize = 10;
-/// A build stops early past this, which bounds its memory and the time for which saving it holds up commands.
+const MOST_FILES_A_BUILD: usize = 200;
+/// A build stops early past either, which bounds its memory, the time for which saving it holds up commands, and the wait of
+/// a file that is marked meanwhile.
 const MOST_BYTES_A_BUILD: usize = 4 * 1024 * 1024;
+const LONGEST_BUILD: Duration = Duration::from_millis(100);
 /// A change of the records or the settings has it tried at once.
 const REST_AFTER_FAILURE: SignedDuration = SignedDuration::from_secs(5);
 
@@ -37,47 +39,49 @@ struct Batch {
 }
 
 impl Engine {
-    /// Builds marked files of one feed, or with `""` of the standard ones, those that have waited longest first.
-    /// Returns their names, and whether more are waiting.
-    pub fn build_files(
-        &self,
-        competition: &str,
-        feed: &str,
-        workshop: &mut Workshop,
-    ) -> Result<(Vec<String>, bool), Refusal> {
-        let (batch, has_more) = self.read(competition, |view| Ok(view.build_marked(feed, workshop)?))?;
+    /// Builds some of a lane's marked files, and returns their names. Those that clients have come before new ones, and
+    /// those that have waited longest first.
+    pub fn build_files(&self, competition: &str, lane: &str, workshop: &mut Workshop) -> Result<Vec<String>, Refusal> {
+        let batch = self.read(competition, |view| Ok(view.build_marked(lane, workshop)?))?;
         let names: Vec<String> = batch.files.iter().map(|built| built.file.to_string()).collect();
         if !names.is_empty() {
             self.write(competition, move |view| Ok(view.save_files(&batch)?))?;
         }
-        Ok((names, has_more))
+        Ok(names)
     }
 }
 
 impl View<'_> {
-    fn build_marked(&mut self, feed: &str, workshop: &mut Workshop) -> Read<(Batch, bool)> {
-        let sql = "SELECT name FROM file WHERE competition = ?1 AND feed = ?2 AND touched > built AND not_before <= ?3
-                   ORDER BY error IS NOT NULL, built LIMIT ?4";
-        let rows = self.db.query(sql, cells![self.id, feed, self.now, MOST_FILES_A_BUILD + 1])?;
+    /// Those that have files to be built now.
+    pub fn marked_lanes(&mut self) -> Read<Vec<String>> {
+        let sql = "SELECT DISTINCT lane FROM file WHERE competition = ?1 AND touched > built AND not_before <= ?2";
+        Ok(self.db.query(sql, cells![self.id, self.now])?.iter().map(|row| row.string(0)).collect())
+    }
+
+    fn build_marked(&mut self, lane: &str, workshop: &mut Workshop) -> Read<Batch> {
+        let sql = "SELECT name FROM file WHERE competition = ?1 AND lane = ?2 AND touched > built AND not_before <= ?3
+                   ORDER BY error IS NOT NULL, built = 0, marked LIMIT ?4";
+        let rows = self.db.query(sql, cells![self.id, lane, self.now, MOST_FILES_A_BUILD])?;
         let marked: Vec<FeedFile> = rows.iter().filter_map(|row| self.settings.file(row.text(0)).ok()).collect();
         let (mut batch, mut bytes) = (Batch { seq: self.seq, time: self.logged, files: Vec::new() }, 0);
-        for files in marked[..marked.len().min(MOST_FILES_A_BUILD)].chunks(FILES_AT_A_TIME) {
-            if bytes > MOST_BYTES_A_BUILD {
-                break;
+        let start = Instant::now();
+        workshop.build(self, |build| {
+            for file in marked {
+                let outcome = build(&file).map(|built| (Digest::of_bytes(built.body.as_bytes()), built));
+                bytes += outcome.as_ref().map_or(0, |(_, built)| built.body.len());
+                batch.files.push(Built { file, outcome });
+                if bytes > MOST_BYTES_A_BUILD || start.elapsed() > LONGEST_BUILD {
+                    break;
+                }
             }
-            for (file, outcome) in files.iter().zip(workshop.build(self, files)?) {
-                bytes += outcome.as_ref().map_or(0, |built| built.body.len());
-                let outcome = outcome.map(|built| (Digest::of_bytes(built.body.as_bytes()), built));
-                batch.files.push(Built { file: file.clone(), outcome });
-            }
-        }
-        let has_more = batch.files.len() < marked.len();
-        Ok((batch, has_more))
+        })?;
+        Ok(batch)
     }
 
     fn save_files(&mut self, Batch { seq, time, files }: &Batch) -> Read<()> {
         let (id, seq) = (self.id, *seq);
-        let sql = "SELECT digest, version, error FROM file WHERE competition = ?1 AND name = ?2 AND built < ?3";
+        let sql = "SELECT digest, version, error, is_blank, marked FROM file
+                   WHERE competition = ?1 AND name = ?2 AND built < ?3 AND touched > 0";
         let stored = self.db.query_each(sql, files.iter().map(|built| cells![id, built.file.to_string(), seq]))?;
         let number = self.db.number("SELECT builds FROM competition WHERE id = ?1", cells![id])? + 1;
         let (mut done, mut failed, mut bodies, mut versions) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
@@ -88,28 +92,28 @@ impl View<'_> {
                 Ok(built) => built,
                 Err(Refusal { cause, hint, .. }) => {
                     let again = self.now.checked_add(REST_AFTER_FAILURE).unwrap_or(self.now);
+                    if stored.maybe_text(2).is_none() && failed.is_empty() {
+                        tracing::warn!("{}: cannot build {name}: {cause}; {hint}", self.settings.code);
+                    }
                     failed.push(cells![id, name, format!("{cause}; {hint}"), again, seq]);
                     continue;
                 }
             };
             has_mended |= stored.maybe_text(2).is_some();
             let differs = stored.text(0) != digest.as_str();
-            // A file that has never had items gets no version, and so is not sent, unless it is asked for by name.
+            let is_blank = stored.int(3) == 1 && *is_empty && !file.always_exists();
             let is_new = match stored.int(1) {
-                0 => {
-                    !is_empty
-                        || file.always_exists()
-                        || named.get_or_insert_with(|| named_files(&self.settings)).contains(file)
-                }
+                0 => !is_blank || named.get_or_insert_with(|| named_files(&self.settings)).contains(file),
                 _ => differs,
             };
             bodies.extend(differs.then(|| cells![id, &name, body]));
-            versions.extend(is_new.then(|| cells![id, &name, seq, *time]));
-            done.push(cells![id, name, seq, digest.as_str()]);
+            versions.extend(is_new.then(|| cells![id, &name, seq, stored.time(4)]));
+            done.push(cells![id, name, seq, digest.as_str(), is_blank, *time]);
         }
         let has_alerts_to_review = has_mended || !failed.is_empty();
         self.db.write_each(
-            "UPDATE file SET built = ?3, digest = ?4, error = NULL WHERE competition = ?1 AND name = ?2",
+            "UPDATE file SET built = ?3, digest = ?4, is_blank = ?5, marked = ?6, error = NULL
+             WHERE competition = ?1 AND name = ?2",
             done,
         )?;
         self.db.write_each(
@@ -139,12 +143,13 @@ impl View<'_> {
 
     /// One alert for each client's feed that has files which cannot be built, and one for the standard files.
     pub(super) fn review_build_alerts(&mut self) -> Read<()> {
-        let sql = "SELECT feed, name, error FROM file WHERE competition = ?1 AND touched > built AND error IS NOT NULL ORDER BY name";
+        let sql = "SELECT lane, name, error FROM file
+                   WHERE competition = ?1 AND touched > built AND error IS NOT NULL ORDER BY name";
         let rows = self.db.query(sql, cells![self.id])?;
         let open = self.alerts_of(&[AlertKind::BuildFailing])?;
         let mut failing: BTreeMap<String, Vec<_>> = open.into_iter().map(|open| (open.subject, Vec::new())).collect();
         for row in &rows {
-            let subject = if row.text(0).is_empty() { "feeds".to_owned() } else { format!("feed/{}", row.text(0)) };
+            let subject = if is_own_lane(row.text(0)) { format!("feed/{}", row.text(0)) } else { "feeds".to_owned() };
             failing.entry(subject).or_default().push(row);
         }
         let changes = failing.into_iter().map(|(subject, rows)| {

@@ -39,31 +39,35 @@ impl View<'_> {
         }
         files.retain(|file| is_wanted(&settings, file));
         self.db.write_each(
-            "INSERT INTO file (competition, name, feed, touched, built, not_before, version, changed, number, digest)
-             VALUES (?1, ?2, ?3, ?4, 0, 0, 0, 0, 0, '')
-             ON CONFLICT (competition, name) DO UPDATE SET feed = ?3, touched = ?4, not_before = 0",
-            files.iter().map(|file| cells![self.id, file.to_string(), file.feed(), self.seq]),
+            "INSERT INTO file (competition, name, lane, is_blank, marked, touched, built, not_before, version, changed, number, digest)
+             VALUES (?1, ?2, ?3, 1, ?5, ?4, 0, 0, 0, 0, 0, '')
+             ON CONFLICT (competition, name) DO UPDATE SET lane = ?3, touched = ?4, not_before = 0,
+                 marked = CASE WHEN file.touched > file.built THEN file.marked ELSE ?5 END",
+            files.iter().map(|file| cells![self.id, file.to_string(), file.lane(), self.seq, self.logged]),
         )
     }
 
     /// Drops the files that are no longer wanted, and gives those that the new settings add or alter.
     fn restock(&mut self, settings: &Settings, old: &Settings) -> Read<BTreeSet<FeedFile>> {
-        let (mut kept, mut dropped) = (BTreeSet::new(), Vec::new());
-        for row in self.db.query("SELECT name FROM file WHERE competition = ?1", cells![self.id])? {
-            match settings.file(row.text(0)).ok().filter(|file| is_wanted(settings, file)) {
-                Some(file) => drop(kept.insert(file)),
-                None => dropped.push(cells![self.id, row.text(0)]),
+        let (mut files, mut kept, mut dropped) = (named_files(settings), BTreeSet::new(), Vec::new());
+        for row in self.db.query("SELECT name, touched FROM file WHERE competition = ?1", cells![self.id])? {
+            match (settings.file(row.text(0)).ok().filter(|file| is_wanted(settings, file)), row.int(1) > 0) {
+                (Some(file), true) => drop(kept.insert(file)),
+                (Some(file), false) => drop(files.insert(file)),
+                (None, was_wanted) => dropped.extend(was_wanted.then(|| cells![self.id, row.text(0)])),
             }
         }
         for sql in [
-            "DELETE FROM file WHERE competition = ?1 AND name = ?2",
+            "DELETE FROM file WHERE competition = ?1 AND name = ?2 AND is_blank = 1",
+            "UPDATE file SET touched = 0, built = 0, error = NULL, version = 0, number = 0, digest = ''
+             WHERE competition = ?1 AND name = ?2",
             "DELETE FROM file_body WHERE competition = ?1 AND name = ?2",
             "DELETE FROM file_version WHERE competition = ?1 AND name = ?2",
         ] {
             self.db.write_each(sql, dropped.iter().cloned())?;
         }
         self.review_build_alerts()?;
-        let mut files = named_files(settings);
+
         files.extend(kept.iter().filter(|file| !settings.builds_like(old, file)).cloned());
         if !settings.destinations.is_empty() || !settings.feeds.is_empty() {
             files.extend(feed::all_files(self, settings)?.into_iter().filter(|file| !kept.contains(file)));

@@ -29,6 +29,13 @@ pub struct Version {
     pub body: String,
 }
 
+pub struct Fetched {
+    /// `None` if it has the digest that the caller holds.
+    pub new: Option<(Digest, String)>,
+    /// Whether it stays so until the log moves.
+    pub is_current: bool,
+}
+
 /// All that tells whether a file or a token that was looked up before still holds.
 #[derive(Clone)]
 pub struct Head {
@@ -74,33 +81,40 @@ impl View<'_> {
         Ok(row.map(|row| Version { version: row.int(0), time: row.time(1), body: row.into_string(2) }))
     }
 
-    /// The file as it is now, or its last good version if it cannot be built. `None` if that has the digest `held`.
-    pub fn feed_unless(
+    /// A standard file as it is now. A client's own, which can take long, and one that cannot be built, as it was last built.
+    pub fn fetch(
         &mut self,
         file: &FeedFile,
         held: Option<&Digest>,
         workshop: &mut Workshop,
-    ) -> Result<Option<(Digest, String)>, Refusal> {
+    ) -> Result<Fetched, Refusal> {
         let name = file.to_string();
-        let sql = "SELECT digest, touched - built FROM file WHERE competition = ?1 AND name = ?2 AND digest <> ''";
-        let stored = self.db.one(sql, cells![self.id, &name])?;
-        if stored.as_ref().is_none_or(|row| row.int(1) > 0) {
-            match workshop.build(self, std::slice::from_ref(file))?.swap_remove(0) {
-                Ok(built) => {
-                    let digest = Digest::of_bytes(built.body.as_bytes());
-                    return Ok((held != Some(&digest)).then_some((digest, built.body)));
+        let sql = "SELECT digest, touched - built, error FROM file WHERE competition = ?1 AND name = ?2";
+        let row = self.db.one(sql, cells![self.id, &name])?;
+        let (digest, is_marked, error) =
+            row.as_ref().map_or(("", true, None), |row| (row.text(0), row.int(1) > 0, row.maybe_text(2)));
+        let failing = |cause: &str| {
+            Refusal::new(
+                Code::Unavailable,
+                format!("{name} cannot be built: {cause}"),
+                "the desk has an alert that says more",
+            )
+        };
+        if let Some(error) = error.filter(|_| digest.is_empty()) {
+            return Err(failing(error));
+        }
+        if digest.is_empty() || is_marked && file.feed().is_empty() {
+            match workshop.build(self, |build| build(file))? {
+                Ok(Rendered { body, .. }) => {
+                    let digest = Digest::of_bytes(body.as_bytes());
+                    return Ok(Fetched { new: (held != Some(&digest)).then_some((digest, body)), is_current: true });
                 }
-                Err(refusal) if stored.is_none() => {
-                    let cause = format!("{name} cannot be built: {}", refusal.cause);
-                    return Err(Refusal::new(Code::Unavailable, cause, refusal.hint));
-                }
+                Err(refusal) if digest.is_empty() => return Err(failing(&refusal.cause)),
                 Err(_) => {}
             }
         }
-        let Some(digest) = stored.map(|row| Digest::from_stored(row.string(0))).filter(|digest| Some(digest) != held)
-        else {
-            return Ok(None);
-        };
-        Ok(self.stored_version(&name)?.map(|stored| (digest, stored.body)))
+        let digest = Some(Digest::from_stored(digest.to_owned())).filter(|digest| Some(digest) != held);
+        let body = if digest.is_some() { self.stored_version(&name)?.map(|stored| stored.body) } else { None };
+        Ok(Fetched { new: digest.zip(body), is_current: !is_marked })
     }
 }

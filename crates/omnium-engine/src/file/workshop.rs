@@ -14,6 +14,8 @@ use crate::view::View;
 /// Past this, it is quicker to start again.
 const MOST_CHANGES_TO_FOLLOW: usize = 5_000;
 
+type Build<'a> = dyn FnMut(&FeedFile) -> Result<Rendered, Refusal> + 'a;
+
 /// For one competition.
 #[derive(Default)]
 pub struct Workshop {
@@ -40,15 +42,12 @@ impl Workshop {
         Ok(())
     }
 
-    /// One answer for each file. One that fails leaves the others alone.
-    pub(crate) fn build(&mut self, view: &mut View<'_>, files: &[FeedFile]) -> Read<Vec<Result<Rendered, Refusal>>> {
+    /// Hands `work` the means to build files. One that fails leaves the others alone.
+    pub(crate) fn build<T>(&mut self, view: &mut View<'_>, work: impl FnOnce(&mut Build<'_>) -> T) -> Read<T> {
         self.catch_up(view)?;
         let (settings, render) = (view.settings.clone(), view.shared.render);
         let mut builder = Builder { state: &mut Overlay::new(view), settings: &settings, render, memo: &mut self.memo };
         let fault = |_| Err(Unavailable("omnium met a fault of its own".to_owned()).into());
-        Ok(files
-            .iter()
-            .map(|file| catch_unwind(AssertUnwindSafe(|| builder.build(file))).unwrap_or_else(fault))
-            .collect())
+        Ok(work(&mut |file| catch_unwind(AssertUnwindSafe(|| builder.build(file))).unwrap_or_else(fault)))
     }
 }

@@ -23,6 +23,13 @@ pub struct Outlet {
     pub turn: Seq,
 }
 
+pub struct NewVersion {
+    pub name: Arc<str>,
+    pub version: Seq,
+    /// Whether it has never had items.
+    pub is_blank: bool,
+}
+
 fn subject(code: &str) -> String {
     format!("destination/{code}")
 }
@@ -43,11 +50,15 @@ impl View<'_> {
     }
 
     /// The files that have got a version since the build numbered `after`, which is then moved on.
-    pub fn versions_after(&mut self, after: &mut i64) -> Read<Vec<(Arc<str>, Seq)>> {
-        let sql = "SELECT name, version, number FROM file WHERE competition = ?1 AND number > ?2 ORDER BY number, name";
+    pub fn versions_after(&mut self, after: &mut i64) -> Read<Vec<NewVersion>> {
+        let sql = "SELECT name, version, number, is_blank FROM file
+                   WHERE competition = ?1 AND number > ?2 ORDER BY number, name";
         let rows = self.db.query(sql, cells![self.id, *after])?;
         *after = rows.last().map_or(*after, |row| row.int(2));
-        Ok(rows.iter().map(|row| (row.text(0).into(), row.int(1))).collect())
+        Ok(rows
+            .iter()
+            .map(|row| NewVersion { name: row.text(0).into(), version: row.int(1), is_blank: row.int(3) == 1 })
+            .collect())
     }
 
     /// Those that are switched on and take any of the files.

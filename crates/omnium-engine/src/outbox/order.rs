@@ -3,10 +3,12 @@
 use omnium_core::alert::AlertChange;
 use omnium_core::command::{Command, CommandType};
 use omnium_core::digest::to_json;
+use omnium_core::refusal::{Code, Refusal};
 use omnium_core::settings::Settings;
 use omnium_core::sheet::Signature;
 use omnium_core::state::Read;
 
+use super::proof::is_for;
 use super::{SwitchedOff, subject};
 use crate::store::cells;
 use crate::view::View;
@@ -72,7 +74,7 @@ impl View<'_> {
     pub(crate) fn keep_order(&mut self, command: &Command, signed: &Signature) -> Read<()> {
         let Some(code) = command.destination() else { return Ok(()) };
         if command.kind == CommandType::Resend {
-            let files = self.files_to_resend(command)?;
+            let files = self.files_to_resend(command, false)?;
             self.db.write_each(
                 "INSERT INTO delivery (competition, destination, file, version, again, failures, attempts)
                  VALUES (?1, ?2, ?3, 0, ?4, 0, '[]') ON CONFLICT (competition, destination, file) DO UPDATE SET again = ?4",
@@ -93,18 +95,40 @@ impl View<'_> {
         self.start_afresh(code)
     }
 
-    pub(crate) fn files_to_resend(&mut self, command: &Command) -> Read<Vec<String>> {
+    /// The stored files that a `resend` names, or with `even_unbuilt` those that it may.
+    fn files_to_resend(&mut self, command: &Command, even_unbuilt: bool) -> Read<Vec<String>> {
         let settings = self.settings.clone();
         let Some(Ok(destination)) = command.destination().map(|code| settings.destination(code)) else {
             return Ok(Vec::new());
         };
-        let rows = self
-            .db
-            .query("SELECT name FROM file WHERE competition = ?1 AND version > 0 ORDER BY name", cells![self.id])?;
-        Ok(rows
-            .iter()
-            .map(|row| row.string(0))
-            .filter(|name| destination.takes(name) && command.covers_file(name))
-            .collect())
+        let mut rows = self.stored_rows()?;
+        rows.retain(|row| is_for(destination, row) && command.covers_file(row.text(0)));
+        rows.retain(|row| even_unbuilt || row.int(1) > 0 && destination.gets(row.text(0), row.int(4) == 1));
+        Ok(rows.iter().map(|row| row.string(0)).collect())
+    }
+
+    /// Refuses a `resend` of files that there are not.
+    pub(crate) fn check_order(&mut self, command: &Command) -> Result<(), Refusal> {
+        if command.kind == CommandType::Resend
+            && command.names_files()
+            && self.files_to_resend(command, true)?.is_empty()
+        {
+            let hint = "omnium destinations COMPETITION DESTINATION lists its files";
+            return Err(Refusal::new(Code::NotFound, "the destination has no such file", hint));
+        }
+        Ok(())
+    }
+
+    /// What an order would have sent.
+    pub(crate) fn files_ordered(&mut self, command: &Command) -> Read<Vec<String>> {
+        let settings = self.settings.clone();
+        match (command.kind, command.destination().map(|code| settings.destination(code))) {
+            (CommandType::Resend, _) => self.files_to_resend(command, true),
+            (CommandType::SwitchOn, Some(Ok(destination))) => {
+                let queue = self.queues(&[destination])?.concat().into_iter();
+                Ok(queue.filter(|holding| holding.lacks().is_some()).map(|holding| holding.file).collect())
+            }
+            _ => Ok(Vec::new()),
+        }
     }
 }

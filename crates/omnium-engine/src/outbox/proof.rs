@@ -20,6 +20,7 @@ named_enum! {
         Current = "current",
         /// It holds the newest version, and a change that may alter the file is not built yet.
         Building = "building",
+        BuildFailing = "build_failing",
         Waiting = "waiting",
         Failing = "failing",
         Dead = "dead",
@@ -71,13 +72,18 @@ pub struct DestinationState {
 impl Holding {
     /// The version to send, if it lacks one.
     pub fn lacks(&self) -> Option<Seq> {
-        self.newest.filter(|_| !matches!(self.state, FileState::Current | FileState::Building))
+        self.newest.filter(|_| matches!(self.state, FileState::Waiting | FileState::Failing | FileState::Dead))
     }
 }
 
+/// For one of `stored_rows`. One that is not built yet may turn out to have items.
+pub(super) fn is_for(destination: &Destination, file: &Row) -> bool {
+    destination.gets(file.text(0), file.int(4) == 1 && file.maybe_int(2).is_none())
+}
+
 impl View<'_> {
-    fn stored_rows(&mut self) -> Read<Vec<Row>> {
-        let sql = "SELECT name, version, CASE WHEN touched > built THEN touched END, error FROM file
+    pub(super) fn stored_rows(&mut self) -> Read<Vec<Row>> {
+        let sql = "SELECT name, version, CASE WHEN touched > built THEN marked END, error, is_blank FROM file
                    WHERE competition = ?1 AND (version > 0 OR touched > built) ORDER BY name";
         self.db.query(sql, cells![self.id])
     }
@@ -96,19 +102,22 @@ impl View<'_> {
         let deliveries = self.db.query(sql, key)?;
         let deliveries: HashMap<&str, &Row> = deliveries.iter().map(|row| (row.text(0), row)).collect();
         let (mut holdings, mut behind) = (Vec::new(), Vec::new());
-        for file in files.iter().filter(|file| destination.takes(file.text(0))) {
-            let (held, newest) = (deliveries.get(file.text(0)), file.int(1));
+        for file in files.iter().filter(|file| is_for(destination, file)) {
+            let newest = if destination.gets(file.text(0), file.int(4) == 1) { file.int(1) } else { 0 };
+            let held = deliveries.get(file.text(0));
             let [version, again, failures] = [1, 3, 4].map(|column| held.map_or(0, |row| row.int(column)));
             let state = match usize::try_from(failures.max(own.int(1))).unwrap_or(0) {
+                _ if version >= newest && again == 0 && file.maybe_text(3).is_some() => FileState::BuildFailing,
                 _ if version >= newest && again == 0 && file.maybe_int(2).is_some() => FileState::Building,
                 _ if version >= newest && again == 0 => FileState::Current,
                 0 => FileState::Waiting,
                 failures if failures < destination.dead_after => FileState::Failing,
                 _ => FileState::Dead,
             };
-            let entry = Some(again).filter(|again| *again > 0).or(file.maybe_int(2));
+
             behind.extend(
-                (state != FileState::Current).then(|| cells![self.id, file.text(0), version, entry.unwrap_or(0)]),
+                (state != FileState::Current)
+                    .then(|| cells![self.id, file.text(0), version, again, file.maybe_int(2).unwrap_or(0)]),
             );
             holdings.push(Holding {
                 file: file.string(0),
@@ -125,7 +134,7 @@ impl View<'_> {
         }
         let sql = "SELECT coalesce(
                        (SELECT time FROM file_version WHERE competition = ?1 AND name = ?2 AND version > ?3 ORDER BY version LIMIT 1),
-                       (SELECT time FROM log WHERE competition = ?1 AND seq = ?4))";
+                       (SELECT time FROM log WHERE competition = ?1 AND seq = ?4), ?5)";
         let times = self.db.query_each(sql, behind)?;
         for (holding, row) in
             holdings.iter_mut().filter(|holding| holding.state != FileState::Current).zip(times.iter().flatten())
@@ -197,7 +206,9 @@ impl View<'_> {
                 lag_ms: holdings.iter().map(|holding| holding.lag_ms).max().unwrap_or(0),
                 dead_letters: in_state(FileState::Dead),
                 last_sent: holdings.iter().filter_map(|holding| holding.since).max(),
-                error: errors.remove(&subject(&destination.code)),
+                error: errors
+                    .remove(&subject(&destination.code))
+                    .or_else(|| holdings.iter().find_map(|one| Some(format!("{}: {}", one.file, one.error.as_ref()?)))),
             })
         })
     }

@@ -60,6 +60,7 @@ impl Engine {
             {
                 // What landed under earlier orders still did, unless it was elsewhere. What failed under them is past.
                 tried.retain(|one| one.seen >= row.int(if one.attempt.error.is_some() { 1 } else { 0 }));
+                tried.retain(|one| one.attempt.error.is_none() || view.settings.file(&one.file).is_ok());
                 current.push((tried, row.int(2)));
             }
             view.save_attempts(current.iter().flat_map(|(tried, _)| tried).copied())?;

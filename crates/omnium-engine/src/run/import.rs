@@ -190,6 +190,7 @@ fn dry_run(view: &mut View<'_>, Gathered { stored, rows, rejected, .. }: Gathere
     let plan = Plan::new(view, stored, rows)?;
     let (forecast, mut run) = (plan.forecast(view, None, true)?, plan.stored.run.clone());
     forecast.describe(&mut run);
+    run.warnings.extend(forecast.rehearsed.build_errors);
     let sample = read::rows(&plan.rows, &forecast.outcomes).take(ROWS_IN_A_SAMPLE).collect::<Read<_>>()?;
     Ok(Run {
         rejected_rows: rejected,

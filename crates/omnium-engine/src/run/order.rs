@@ -219,6 +219,7 @@ fn preview(view: &View<'_>, kind: CommandType, mut run: Run, forecast: Option<su
                 run.status = RunStatus::Applied;
             }
             reply.destinations = Some(forecast.rehearsed.destinations);
+            reply.build_errors = forecast.rehearsed.build_errors;
             (reply.seq, reply.changes, reply.files) =
                 (forecast.rehearsed.seq, forecast.changes, Some(forecast.rehearsed.files));
         }

@@ -42,9 +42,9 @@ impl Location {
         }
     }
 
-    pub(crate) fn connect(&self) -> Read<Db> {
+    pub(crate) fn connect(&self, to_write: bool) -> Read<Db> {
         match &self.0 {
-            Place::File(path) => sqlite::connect(path, false).map(Db::new),
+            Place::File(path) => sqlite::connect(path, false, to_write).map(Db::new),
             Place::Postgres(config) => {
                 postgres::connect(config, false)?.map(Db::new).ok_or_else(|| Unavailable(format!("{self} is gone")))
             }
@@ -71,7 +71,7 @@ impl fmt::Display for Location {
 pub(crate) fn open(location: &Location, create: bool) -> Result<Db, Refusal> {
     let connected = match &location.0 {
         Place::File(path) if !create && !path.exists() => return Err(migrate::no_database(location)),
-        Place::File(path) => sqlite::connect(path, create).map(Db::new),
+        Place::File(path) => sqlite::connect(path, create, false).map(Db::new),
         Place::Postgres(config) => {
             postgres::connect(config, create).transpose().ok_or_else(|| migrate::no_database(location))?.map(Db::new)
         }

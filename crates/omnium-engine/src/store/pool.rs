@@ -46,7 +46,7 @@ impl Db {
         match kept.map(begin) {
             Some(Ok(db)) => Ok(db),
             Some(Err(error)) if !location.locks_rows() => Err(error),
-            _ => begin(location.connect()?),
+            _ => begin(location.connect(to_write)?),
         }
     }
 }

@@ -28,7 +28,7 @@ fn failed(error: rusqlite::Error) -> Unavailable {
     Unavailable(format!("SQLite: {error}"))
 }
 
-pub(super) fn connect(path: &Path, create: bool) -> Read<Sqlite> {
+pub(super) fn connect(path: &Path, create: bool, to_write: bool) -> Read<Sqlite> {
     let mut flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
     flags.set(OpenFlags::SQLITE_OPEN_CREATE, create);
     let mut connection = Connection::open_with_flags(path, flags).map_err(failed)?;
@@ -38,9 +38,11 @@ pub(super) fn connect(path: &Path, create: bool) -> Read<Sqlite> {
     };
     connection.busy_handler(Some(wait)).map_err(failed)?;
     connection.set_prepared_statement_cache_capacity(128);
-    let settings = "PRAGMA synchronous = FULL; PRAGMA cache_size = -32768; PRAGMA journal_size_limit = 67108864;
-                    PRAGMA wal_autocheckpoint = 4000";
+    let settings = "PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 67108864; PRAGMA wal_autocheckpoint = 4000";
     connection.execute_batch(settings).map_err(failed)?;
+    // In KiB. There are many readers, and each commit empties their caches.
+    let cache = if to_write { "PRAGMA cache_size = -32768" } else { "PRAGMA cache_size = -2048" };
+    connection.execute_batch(cache).map_err(failed)?;
     Ok(Sqlite(connection))
 }
 

@@ -31,9 +31,11 @@ impl Stage {
     fn add(&self, kind: &str, numbers: Range<usize>) {
         for code in numbers.map(|number| format!("{kind}-{number}")) {
             let url = format!("{}/{code}", self.receiver.url);
+            // So that those that hang also run out of time, raise alerts and try again within a round.
+            let limit = if kind == "hung" { "2s" } else { "60s" };
             self.games.set(
                 &format!("destination.{code}"),
-                json!({"url": url, "files": PATTERNS, "signing_secret": "env:SECRET"}),
+                json!({"url": url, "files": PATTERNS, "signing_secret": "env:SECRET", "send_timeout": limit}),
             );
         }
     }

@@ -1,5 +1,6 @@
 //! What building files costs, and how fast they are served.
 
+use std::collections::HashMap;
 use std::net::{TcpListener, TcpStream};
 use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
@@ -16,18 +17,22 @@ const RESULTS: usize = 200;
 const FEED_BYTES: usize = 50_000;
 const ROUNDS: usize = 5;
 
-fn build(games: &Games, workshop: &mut Workshop) -> f64 {
-    seconds(|| while games.engine.build_files(PARIS, "", workshop).unwrap().1 {})
+fn build(games: &Games, workshops: &mut HashMap<String, Workshop>) -> f64 {
+    seconds(|| {
+        while let Some(lane) = games.engine.read(PARIS, |view| Ok(view.marked_lanes()?)).unwrap().pop() {
+            games.engine.build_files(PARIS, &lane, workshops.entry(lane.clone()).or_default()).unwrap();
+        }
+    })
 }
 
 pub fn rebuild(report: &mut Report) {
     let Some(mut games) = Games::load() else { return };
     for (what, files) in [("every file", &["*"][..]), ("the files of the delivery benchmark", &PATTERNS)] {
-        let mut workshop = Workshop::default();
+        let mut workshop = HashMap::new();
         let whole = [(); 3].map(|()| {
             games.set("destination.all", json!({"url": "file:///unused", "files": []}));
             games.set("destination.all.files", json!(files));
-            workshop = Workshop::default();
+            workshop = HashMap::new();
             build(&games, &mut workshop)
         });
         let mut one = || {

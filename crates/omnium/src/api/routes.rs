@@ -272,7 +272,7 @@ fn of_a_competition() -> Vec<Route> {
 }
 
 fn of_delivery() -> Vec<Route> {
-    use Access::{Feed, Person, Token};
+    use Access::{Feed, Person};
     let feed = |id, summary, gives| get("feeds/{*file}", id, summary, Feed, gives, feeds::preflight);
     let test = get(
         "destinations/{destination}/test",
@@ -289,7 +289,7 @@ fn of_delivery() -> Vec<Route> {
             "destinations",
             "list_destinations",
             "Each destination, and how far behind it is",
-            Token,
+            Person,
             list("Destination"),
             |call| page(call, |view, paging| Ok(view.destinations(paging)?)),
         ),
@@ -297,7 +297,7 @@ fn of_delivery() -> Vec<Route> {
             "destinations/{destination}/files",
             "list_destination_files",
             "The version of each file that a destination holds, and its recent attempts",
-            Token,
+            Person,
             list("Holding"),
             destinations::files,
         )

@@ -8,7 +8,7 @@ use omnium_core::settings::{MOST_SETTINGS_BYTES, SettingsFile};
 use omnium_engine::Applied;
 
 use super::import::read_file;
-use super::output::{brief, note};
+use super::output::brief;
 use super::table::Table;
 use super::{Context, Outcome, reply};
 
@@ -38,8 +38,13 @@ impl Apply {
             Err(_) => (context.open_or_create()?, None),
         };
         let sender = self.person.map_or(Ok(Sender::Shell), |name| engine.person(&name))?;
-        let applied = engine.apply(&sender, file, self.dry_run)?;
-        applied.warnings.iter().for_each(|warning| note(&format!("warning: {warning}")));
+        // A layout can fail on a record, which only building its files shows.
+        let rehearsed = (!self.dry_run && !file.settings.feeds.is_empty())
+            .then(|| engine.apply(&sender, file.clone(), true))
+            .transpose()?;
+        let mut applied = engine.apply(&sender, file, self.dry_run)?;
+        applied.reply.build_errors.extend(rehearsed.into_iter().flat_map(|rehearsed| rehearsed.reply.build_errors));
+        reply::warn(&[&applied.warnings[..], &applied.reply.build_errors].concat());
         context.print(&applied, for_people)
     }
 }

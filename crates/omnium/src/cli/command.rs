@@ -136,6 +136,7 @@ impl Typed {
         }
         let sending = Sending { dry_run: self.matches.get_flag("dry-run"), idempotency: None };
         let reply = engine.command(competition, &sender, Command::read(body.into(), &sender)?, sending)?;
+        reply::warn(&reply.build_errors);
         let held = reply.run.as_ref().map(|run| reply::held(competition, run)).unwrap_or_default();
         context.print(&reply, |reply| heading(self.kind, reply) + &held + &reply::body(reply))?;
         Ok(if held.is_empty() { Exit::Done } else { Exit::NotAllTaken })
@@ -151,7 +152,10 @@ fn heading(kind: CommandType, reply: &Reply) -> String {
         }
         _ if kind == CommandType::SwitchOff => "switches it off until switch-on".to_owned(),
         _ if kind == CommandType::SwitchOn => "switches it on".to_owned(),
-        _ if kind == CommandType::Resend => "has the server send the files again".to_owned(),
+        _ if kind == CommandType::Resend => {
+            "queues the files again; a server sends them while it is switched on".to_owned()
+        }
+        0 if !reply.settings.is_empty() => "changes settings, and no record".to_owned(),
         0 => "changes nothing that is published".to_owned(),
         count => format!("changes {}", counted(count, "published value")),
     };

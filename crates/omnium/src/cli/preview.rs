@@ -2,14 +2,14 @@
 
 use clap::Args;
 use omnium_core::fault::Fault;
-use omnium_core::feed::FeedFile;
+use omnium_core::feed::{FeedFile, doubts};
 use omnium_core::refusal::{Code, Refusal};
 use omnium_core::text::{quote, shorten};
 use serde_json::json;
 
 use super::apply::read_settings;
 use super::output::{counted, note};
-use super::{Context, Outcome};
+use super::{Context, Outcome, reply};
 
 #[derive(Args)]
 pub(super) struct Preview {
@@ -36,6 +36,8 @@ impl Preview {
         });
         let named = named.transpose()?;
         let (files, shown) = context.open()?.read(&settings.code, |view| {
+            let of_this_feed = |doubt: &String| doubt.starts_with(&format!("feed {}:", feed.code));
+            reply::warn(&Vec::from_iter(doubts(view, &settings)?.into_iter().filter(of_this_feed)));
             let (mut files, mut shown) = (Vec::new(), None);
             // All are built, so that a record which the layout cannot handle is met here.
             for file in view.files_of_feed(&settings, &feed.code)? {
@@ -55,7 +57,11 @@ impl Preview {
         if !context.json {
             note(&format!("{} has {}: {}", feed.code, counted(files.len(), "file"), shorten(&files.join(", "), 500)));
             note(
-                &name.as_ref().map_or("No record passes its filter yet.".to_owned(), |name| format!("This is {name}:")),
+                &name
+                    .as_ref()
+                    .map_or("No record that it takes has all the values in its name yet.".to_owned(), |name| {
+                        format!("This is {name}:")
+                    }),
             );
         }
         context.print(&json!({"files": files, "file": name, "body": body}), |_| body.clone().unwrap_or_default())

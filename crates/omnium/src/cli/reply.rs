@@ -3,7 +3,7 @@
 use omnium_core::settings::SettingChange;
 use omnium_engine::{RecordChange, Reply, Run, RunStatus};
 
-use super::output::{brief, counted};
+use super::output::{brief, counted, note};
 use super::table::Table;
 
 const MOST_LINES: usize = 200;
@@ -55,6 +55,10 @@ pub(super) fn held(competition: &str, run: &Run) -> String {
             "Held, and nothing published: {why}.\nDecide with omnium approve-run {competition} {id}, or discard-run.\n"
         ),
     }
+}
+
+pub(super) fn warn(warnings: &[String]) {
+    warnings.iter().for_each(|warning| note(&format!("warning: {warning}")));
 }
 
 pub(super) fn body(reply: &Reply) -> String {

@@ -3,7 +3,9 @@
 use clap::Args;
 use omnium_core::refusal::{Code, Refusal};
 
-use super::output::complain;
+use omnium_engine::Paging;
+
+use super::output::{complain, note};
 use super::table::Table;
 use super::{Context, Exit, Outcome, runtime};
 use crate::delivery::Trial;
@@ -33,7 +35,15 @@ impl TestDestination {
             }
             table.text("")
         })?;
-        let Some(failed) = trial.steps.iter().find(|step| !step.ok) else { return Ok(Exit::Done) };
+        let Some(failed) = trial.steps.iter().find(|step| !step.ok) else {
+            let states = engine.read(&self.competition, |view| Ok(view.destinations(&Paging::ALL)?))?.items;
+            if let Some(error) =
+                states.into_iter().find(|state| state.code == destination.code).and_then(|state| state.error)
+            {
+                note(&format!("warning: this test read secrets from this shell, and the server last said: {error}"));
+            }
+            return Ok(Exit::Done);
+        };
         let cause = format!("{} fails at the step \"{}\": {}", trial.destination, failed.step, failed.detail);
         complain(&cause, failed.hint.as_deref().unwrap_or_default());
         Ok(Exit::Failed)

@@ -13,7 +13,7 @@ use std::time::Duration;
 use omnium_core::Seq;
 use omnium_core::refusal::Refusal;
 use omnium_core::settings::Settings;
-use omnium_engine::{Engine, Holding, Outlet, View};
+use omnium_engine::{Engine, Holding, NewVersion, Outlet, View};
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, timeout};
@@ -50,7 +50,7 @@ enum News {
     Go {
         followed: Followed,
         seq: Seq,
-        versions: Vec<(Arc<str>, Seq)>,
+        versions: Vec<NewVersion>,
         starting: Vec<(Outlet, Vec<Holding>)>,
     },
 }

@@ -10,7 +10,7 @@ use omnium_core::Seq;
 use omnium_core::digest::Digest;
 use omnium_core::queue::{Next, Queue, Setback};
 use omnium_core::settings::Destination;
-use omnium_engine::{Attempt, Holding, Tried};
+use omnium_engine::{Attempt, Holding, NewVersion, Tried};
 use tokio::sync::Notify;
 use tokio::task::JoinHandle;
 use tokio::time::{sleep, timeout_at};
@@ -68,8 +68,10 @@ impl Sender {
         Self { line, task: tokio::spawn(task.run()) }
     }
 
-    pub fn offer(&self, versions: &[(Arc<str>, Seq)]) {
-        for (name, version) in versions.iter().filter(|(name, _)| self.line.destination.takes(name)) {
+    pub fn offer(&self, versions: &[NewVersion]) {
+        for NewVersion { name, version, .. } in
+            versions.iter().filter(|new| self.line.destination.gets(&new.name, new.is_blank))
+        {
             lock(&self.line.queue).offer(name, *version);
             self.line.offered.notify_one();
         }

@@ -138,7 +138,9 @@ impl Driver<'_> {
     }
 
     pub fn faults(&self) -> Vec<String> {
-        while self.engine.build_files(&self.competition, "", &mut Default::default()).unwrap().1 {}
+        while let Some(lane) = self.engine.read(&self.competition, |view| Ok(view.marked_lanes()?)).unwrap().pop() {
+            self.engine.build_files(&self.competition, &lane, &mut Default::default()).unwrap();
+        }
         self.read(|view| Ok(view.verify()?.faults))
     }
 }

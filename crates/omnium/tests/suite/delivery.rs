@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 use tempfile::TempDir;
 
 use crate::support::client::{Client, QUICK_RETRIES};
-use crate::support::upstream::status;
+use crate::support::upstream::{Reply, status};
 use crate::support::*;
 
 fn destination(code: &str, folder: &Path) -> String {
@@ -129,6 +129,12 @@ fn a_webhooks_id_is_the_same_on_a_retry_and_new_for_a_version_or_a_resend() {
     client.gets(|desk| _ = desk.claim("feed", "M2", json!({"venue": "Pier"})));
     assert!(resent[0] != retried[0] && resent[1] == retried[1] && ![&resent[0], &retried[0]].contains(&&last()[0]));
     desk.refuses("operator", json!({"type": "resend", "destination": "news", "files": ["results/*"]}), Code::Invalid);
+    set(desk, "destination.news.files", json!(["results/*"]));
+    desk.refuses(
+        "operator",
+        json!({"type": "resend", "destination": "news", "files": ["results/judo.json"]}),
+        Code::NotFound,
+    );
 }
 
 #[test]
@@ -170,4 +176,28 @@ fn a_destination_is_added_changed_and_removed_while_the_server_runs() {
     set(desk, "destination.new", json!({"url": format!("file://{}", folder.path().display()), "files": ["live.json"]}));
     arrives(desk, folder.path(), "live.json");
     desk.expect_alerts(&[]);
+}
+
+#[test]
+fn a_send_that_fails_after_its_feed_is_gone_leaves_no_alert() {
+    let client = Client::taking(&["*"], "send_timeout = '500ms'");
+    let Client { receiver, site: Site { desk, .. } } = &client;
+    receiver.now(|asked| if asked.file() == "own.json" { Reply::Hang } else { status(204) });
+    set(desk, "feed.own", json!({"file": "own.json"}));
+    eventually("it is under way", || receiver.asked().pop().filter(|asked| asked.file() == "own.json"));
+    set(desk, "feed.own", Value::Null);
+    client.gets(|desk| _ = desk.claim("feed", "M3", json!({"venue": "Dock"})));
+    desk.wait_for_alerts(&[]);
+}
+
+#[test]
+fn a_folder_whose_parent_is_missing_is_not_made() {
+    let clients = TempDir::new().unwrap();
+    let folder = clients.path().join("share/feeds");
+    let Site { desk, .. } = &Site::with("", &destination("news", &folder));
+    assert!(
+        desk.wait_for_alerts(&["delivery_failing"])[0]["text"].as_str().unwrap().contains("mount the folder above it")
+    );
+    fs::create_dir(clients.path().join("share")).unwrap();
+    arrives(desk, &folder, "medal_table.json");
 }

@@ -103,6 +103,13 @@ fn a_feed_that_cannot_work_is_refused_with_its_cause() {
         ("file = 'h.txt'", "what format"),
         ("file = 'h.json'\nfilter = { status = 'finshed' }", "did you mean \"finished\""),
         ("file = 'x.json'", "matches no feed file"),
+        ("file = 'h.json'\nwhere = 'home.score > 2'", "a score is text"),
+        ("file = 'h.json'\nlayout.sum = 'home.score + away.score'", "a score is text"),
+        ("file = 'h.json'\nlayout.day = \"start | date('dd/MM')\"", "not a pattern for a date"),
+        (
+            "file = 'h.json'\n[[destination]]\ncode = 'b'\nurl = 'https://app.test/?Token=1'\nfiles = []",
+            "a password or a token",
+        ),
     ];
     for (keys, said) in wrong {
         let refusal = desk.apply(&with_feed(keys)).unwrap_err();

@@ -9,7 +9,11 @@ const OWN_FEEDS: &str = "
 [[feed]]\ncode = 'by-org'\nfile = 'orgs/{org}.json'\nfilter = { status = 'finished' }
 [[feed]]\ncode = 'each'\nfile = 'each/{id}.json'\nfilter = { org = 'BRV' }
 [[feed]]\ncode = 'medals'\nfile = 'medals/{sport}/{org}.json'\nitems = 'medals'
-[[feed]]\ncode = 'table'\nfile = 'table/{org}.json'\nitems = 'medal_table'\n";
+[[feed]]\ncode = 'table'\nfile = 'table/{org}.csv'\nitems = 'medal_table'
+[[feed]]\ncode = 'wire'\nfile = 'wire/{sport}.xml'\nformat = 'sportsml'
+[[feed]]\ncode = 'dates'\nfile = 'dates/{org}.ics'
+[[feed]]\ncode = 'laid'\nfile = 'laid/{day}.xml'\nwhere = 'result'
+layout = { each = 'row in competitors', who = 'row.org_name' }\n";
 
 fn destination(code: &str, files: &str) -> String {
     format!("[[destination]]\ncode = '{code}'\nurl = 'file:///unused/{code}'\nfiles = ['{files}']\n")
@@ -100,6 +104,60 @@ fn a_file_that_cannot_be_built_raises_an_alert_keeps_its_last_version_and_blocks
     desk.expect_alerts(&[]);
 }
 
+#[test]
+fn a_layout_that_fails_on_a_record_is_foretold_and_shows_wherever_the_file_does_until_it_is_mended() {
+    let feed = "[[feed]]\ncode = 'sums'\nfile = 'sums/{sport}.csv'\nlayout = { goals = '(home.score or 0) | int' }\n";
+    let desk = desk(feed);
+    let edit = json!({"type": "edit", "record": "fixture/M1", "set": {"result/ald-w/score": "187/4"}});
+    let foretold = desk.send("operator", edit.clone(), DRY).unwrap().build_errors;
+    assert!(foretold[0].starts_with("sums/hockey.csv cannot be built: feed.sums.layout.goals, for fixture/M1"));
+    assert!(names(desk.wait("1s").command(edit).deliver()).contains(&"results/hockey.json".to_owned()));
+    desk.wait("1m").claim("feed", "M3", json!({"venue": "Dock"})).deliver();
+    assert_eq!(desk.expect_alerts(&["build_failing"]).alerts()[0]["subject"], "feed/sums");
+    let state = desk.read(|view| view.destinations(&omnium_engine::Paging::ALL))["items"][0].take();
+    assert!(state["lag_ms"] == 60_000 && state["error"].as_str().unwrap().contains("cannot be built"), "{state}");
+    assert!(desk.faults()[0].starts_with("sums/hockey.csv: it cannot be built"));
+    desk.order("release", "M1").build();
+    desk.expect_alerts(&[]);
+}
+
+#[test]
+fn an_empty_file_goes_only_to_the_destination_that_names_it_and_apply_doubts_the_name() {
+    let desk = desk("");
+    let rest = format!("timezone = 'Asia/Tokyo'{}{}", sources(["feed"]), destination("all", "*"));
+    let applied = desk.apply(&(rest.clone() + &destination("slip", "team_medals/ald.json"))).unwrap();
+    assert!(applied.warnings[0].starts_with("destination slip: no record has the org \"ald\""), "{applied:?}");
+    assert_eq!(names(desk.deliver()), [""; 0]);
+    assert_eq!(
+        column(&desk.read(|view| view.destinations(&omnium_engine::Paging::ALL))["items"], "behind"),
+        json!([0, 1])
+    );
+    let refusal = desk.apply(&(rest + &destination("slip", "results/Hockey.json"))).unwrap_err();
+    assert_eq!(refusal.hint, "write results/hockey.json");
+}
+
+#[test]
+fn a_file_that_was_emptied_while_nobody_took_it_is_sent_empty_to_one_who_takes_it_again() {
+    let desk = desk("");
+    let take = |files: &str| {
+        desk.by("admin", json!({"type": "set_setting", "key": "destination.all.files", "value": [files]}))
+    };
+    take("live.json").unwrap();
+    desk.claim("feed", "M1", json!({"status": "cancelled"})).deliver();
+    take("results/*").unwrap();
+    let sent = desk.deliver();
+    assert_eq!([&*sent[0].file, &*sent[0].body], ["results/hockey.json", "{\"items\":[]}\n"]);
+}
+
+#[test]
+fn thousands_of_new_files_hold_up_neither_another_folder_nor_a_file_that_a_client_has() {
+    let desk = desk("");
+    desk.load("feed", (0..1_000).fold("key,venue\n".to_owned(), |rows, key| format!("{rows}A{key},Dock\n")));
+    desk.claim("feed", "M2", json!({"venue": "Dock"}));
+    let first = |lane| desk.engine.build_files(GAMES, lane, &mut Default::default()).unwrap().swap_remove(0);
+    assert_eq!([first("/"), first("fixture/")], ["live.json", "fixture/M2.json"]);
+}
+
 fn random_change(desk: &Desk, random: &mut fastrand::Rng) -> (Option<Vec<String>>, Value) {
     let mut pick = |names: &[&'static str]| names[random.usize(..names.len())];
     let (who, other) = (pick(&["p1", "p2", "p3", "ald-w", "brv-w"]), pick(&["p5", "p6"]));
@@ -127,6 +185,10 @@ fn random_change(desk: &Desk, random: &mut fastrand::Rng) -> (Option<Vec<String>
         edit(&fixture, json!({"result": ranks(&[who, other, "p4"])})),
         edit(&fixture, json!({"sides": [{"competitor": who, "members": [other]}]})),
         edit(&fixture, json!({"actions": [{"id": "a", "type": "goal", "competitor": other}]})),
+        edit("event/HOC-W", json!({"medals": [{"competitor": who, "medal": "gold", "members": [other]}]})),
+        edit(&org, json!({"tally": {"gold": pick(&["0", "3"]), "silver": 0, "bronze": 0}})),
+        edit(&participant, json!({"type": pick(&["person", "team"])})),
+        json!({"type": "retract_run", "run": pick(&["2", "3", "4", "5", "6"]).parse::<i64>().unwrap()}),
         json!({"type": pick(&["hide", "unhide", "unhide"]), "record": record}),
         json!({"type": pick(&["make_official", "reopen", "release"]), "record": fixture}),
         json!({"type": "merge", "record": pick(&["participant/p6", "fixture/M3"]), "into": record}),
@@ -141,13 +203,20 @@ fn random_change(desk: &Desk, random: &mut fastrand::Rng) -> (Option<Vec<String>
 
 #[test]
 fn after_random_changes_every_file_equals_a_full_rebuild_and_no_unchanged_file_has_a_new_version() {
-    for seed in 0..3 {
+    for seed in 0..5 {
         let (desk, mut random) = (desk(OWN_FEEDS), fastrand::Rng::with_seed(seed));
         let mut held: BTreeMap<String, String> = BTreeMap::new();
         desk.command(json!({"type": "resend", "destination": "all"}));
         held.extend(desk.deliver().into_iter().map(|sent| (sent.file, sent.body)));
-        for _ in 0..80 {
-            let (foretold, command) = random_change(&desk, &mut random);
+        for _ in 0..60 {
+            let (mut foretold, mut command) = random_change(&desk, &mut random);
+            // Now and then a burst is built together, and a dry run tells only of its own part.
+            let burst = if random.u8(..3) == 0 { random.usize(1..4) } else { 0 };
+            for _ in 0..burst {
+                let (fixture, goals) = (["M1", "M2", "M4"][random.usize(..3)], random.u32(..3));
+                desk.run("feed", row(fixture, with(finished(goals, 0), json!({"sport": "judo"}))).to_string());
+                (foretold, command) = random_change(&desk, &mut random);
+            }
             let sent = desk.deliver();
             for Sent { file, body, .. } in &sent {
                 assert_ne!(
@@ -159,7 +228,9 @@ fn after_random_changes_every_file_equals_a_full_rebuild_and_no_unchanged_file_h
             for (file, body) in &held {
                 assert_eq!(&desk.feed_text(file), body, "seed {seed}: {file} after {command}");
             }
-            assert_eq!(names(sent), foretold.unwrap_or_default(), "seed {seed}: {command}");
+            if burst == 0 {
+                assert_eq!(names(sent), foretold.unwrap_or_default(), "seed {seed}: {command}");
+            }
             assert_eq!(desk.faults(), [""; 0], "seed {seed}: after {command}");
         }
     }

@@ -55,7 +55,10 @@ fn retries_back_off_with_jitter_to_a_minute_and_never_end() {
     let (mut queue, mut now) = queue(Duration::ZERO, &["a"]);
     let mut pause = |jitter| {
         queue.failed("a", Setback { jitter, ..DOWN }, now);
-        let Next::Wait(Some(until)) = queue.next(now) else { panic!("it does not wait") };
+        let mut until = now;
+        while let Next::Wait(later) = queue.next(until) {
+            until = later.unwrap();
+        }
         assert_eq!(queue.next(until), send("a", 1));
         (until - std::mem::replace(&mut now, until)).as_secs()
     };
@@ -64,13 +67,44 @@ fn retries_back_off_with_jitter_to_a_minute_and_never_end() {
 }
 
 #[test]
-fn a_file_that_is_refused_holds_up_no_other_and_a_host_that_is_down_holds_up_all() {
-    let (mut queue, now) = queue(Duration::ZERO, &["a"]);
-    (0..10).for_each(|_| queue.failed("a", REFUSED, now));
-    queue.offer(&"b".into(), 2);
-    assert_eq!(queue.next(now), send("b", 2));
-    queue.landed(&"b".into(), 2, now);
-    queue.offer(&"c".into(), 3);
+fn a_file_that_keeps_failing_holds_up_no_other_whatever_the_server_says() {
+    for is_of_host in [false, true] {
+        let (mut queue, now) = queue(Duration::ZERO, &["results/a"]);
+        (0..10).for_each(|_| queue.failed("results/a", Setback { is_of_host, ..REFUSED }, now));
+        queue.offer(&"results/b".into(), 2);
+        assert_eq!(queue.next(now + SECOND), send("results/b", 2));
+    }
+}
+
+#[test]
+fn a_folder_whose_files_all_fail_is_tried_less_and_less_holds_up_no_other_and_catches_up_at_once() {
+    let names: Vec<String> = (0..1_000).map(|number| format!("fixture/{number}")).collect();
+    let (mut queue, start) = queue(Duration::ZERO, &names.iter().map(String::as_str).collect::<Vec<_>>());
+    let (mut now, mut attempts) = (start, 0);
+    while now < start + 600 * SECOND {
+        match queue.next(now) {
+            Next::Send(name, _) => {
+                queue.failed(&name, REFUSED, now);
+                attempts += 1;
+            }
+            Next::Wait(until) => now = until.unwrap(),
+        }
+    }
+    assert!((10..40).contains(&attempts), "{attempts}");
+    queue.offer(&"live.json".into(), 2);
+    now -= Duration::from_millis(1);
+    assert_eq!(queue.next(now), send("live.json", 2));
+    queue.landed(&"fixture/0".into(), 1, now);
+    for _ in 0..1_000 {
+        let Next::Send(name, version) = queue.next(now) else { panic!("it waits") };
+        queue.landed(&name, version, now);
+    }
+    assert_eq!(queue.next(now), Next::Wait(None));
+}
+
+#[test]
+fn retry_after_holds_every_file() {
+    let (mut queue, now) = queue(Duration::ZERO, &["a", "b"]);
     queue.failed("a", Setback { retry_after: Some(90 * SECOND), ..DOWN }, now);
-    assert_eq!([queue.next(now), queue.next(now + 90 * SECOND)], [Next::Wait(Some(now + 90 * SECOND)), send("c", 3)]);
+    assert_eq!([queue.next(now), queue.next(now + 90 * SECOND)], [Next::Wait(Some(now + 90 * SECOND)), send("b", 1)]);
 }

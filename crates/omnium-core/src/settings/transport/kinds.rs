@@ -7,6 +7,7 @@ use url::Url;
 
 use super::{TransportKind, URL_HINT, is_secret};
 use crate::fault::Fault;
+use crate::settings::call::SECRET_PARAMETERS;
 use crate::settings::{Flaw, Node};
 
 const IMPLICIT_TLS_PORT: u16 = 990;
@@ -208,8 +209,11 @@ pub(super) fn ftp(destination: &Node<'_>, node: &Node<'_>, url: &Url) -> Result<
 }
 
 pub(super) fn webhook(destination: &Node<'_>, node: &Node<'_>, url: &Url) -> Result<TransportKind, Flaw> {
-    if has_user(url) {
-        return Err(node.wrong("the URL holds a user or a password", "keep all of it secret, with url = \"env:NAME\""));
+    let is_key = |name: &str| SECRET_PARAMETERS.contains(&name) || ["key", "sig", "signature"].contains(&name);
+    if has_user(url) || url.query_pairs().any(|(name, _)| is_key(&name.to_ascii_lowercase())) {
+        return Err(
+            node.wrong("the URL holds a user, a password or a token", "keep all of it secret, with url = \"env:NAME\"")
+        );
     }
     Ok(TransportKind::Webhook(Webhook {
         url: node.text()?.to_owned(),

@@ -168,13 +168,16 @@ CREATE TABLE pulse (
     PRIMARY KEY (competition, source, input, record)
 ) {OFTEN_UPDATED};
 
--- The files that destinations take, and all of clients' own; `feed` is empty for a standard one. A file is to be built
--- again while `touched` is past `built`, and after a failure from `not_before`. `version` is 0 until it is worth sending,
--- and `number` is the competition's `builds` when it got that version.
+-- The files that destinations take, and all of clients' own. One is to be built again while `touched` is past `built`, and
+-- after a failure from `not_before`; `marked` is the time of the first change that is not built. `version` is 0 until it is
+-- worth sending, and `number` is the competition's `builds` when it got that version. It `is_blank` until it has had items.
+-- One that has had them and is no longer wanted stays, with `touched` 0, since a client may hold it and want it again.
 CREATE TABLE file (
     competition BIGINT NOT NULL,
     name {KEY} NOT NULL,
-    feed {KEY} NOT NULL,
+    lane {KEY} NOT NULL,
+    is_blank BIGINT NOT NULL,
+    marked BIGINT NOT NULL,
     touched BIGINT NOT NULL,
     built BIGINT NOT NULL,
     not_before BIGINT NOT NULL,
@@ -185,7 +188,7 @@ CREATE TABLE file (
     digest TEXT NOT NULL,
     PRIMARY KEY (competition, name)
 );
-CREATE INDEX file_to_build ON file (competition, feed, built) WHERE touched > built;
+CREATE INDEX file_to_build ON file (competition, lane, built) WHERE touched > built;
 CREATE INDEX file_by_number ON file (competition, number, name);
 
 -- Apart from `file`, so that marking a file does not write its bytes again.

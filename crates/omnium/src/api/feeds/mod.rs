@@ -36,7 +36,7 @@ pub(super) async fn file(mut call: Call) -> Result<Answer, Refusal> {
         let hint = format!("it is for: {}", patterns.iter().map(|one| one.as_str()).collect::<Vec<_>>().join(", "));
         return Err(Refusal::new(Code::Forbidden, format!("this token is not for {}", quote(name)), hint));
     }
-    let kept = shelf.file(name, head.seq).await?;
+    let kept = shelf.file(name, &head).await?;
     let is_packed = kept.plain.len() >= LEAST_BYTES_TO_COMPRESS && takes_gzip(&call);
     let mut tags =
         call.header(IF_NONE_MATCH).unwrap_or_default().split(',').map(|tag| tag.trim().trim_start_matches("W/"));

@@ -12,9 +12,9 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use omnium_core::Seq;
 use omnium_core::digest::Digest;
-use omnium_core::refusal::Refusal;
+use omnium_core::refusal::{Code, Refusal};
 use omnium_core::state::Unavailable;
-use omnium_engine::{Bearer, Engine, Head, Workshop};
+use omnium_engine::{Bearer, Engine, Fetched, Head, Workshop};
 use tokio::sync::{OnceCell, watch};
 
 use crate::workers::{blocking, lock};
@@ -39,8 +39,8 @@ pub(super) struct Shelf {
     /// By the hash of their token, with the head's `access` from before they were looked up.
     bearers: Mutex<HashMap<Digest, (i64, Bearer)>>,
     files: Mutex<Files>,
-    /// For the standard files, and for clients' own, which can be slow.
-    workshops: [Arc<tokio::sync::Mutex<Workshop>>; 2],
+    /// By lane.
+    workshops: Mutex<HashMap<String, Arc<tokio::sync::Mutex<Workshop>>>>,
 }
 
 struct Look {
@@ -136,14 +136,16 @@ impl Shelf {
         Ok(bearer)
     }
 
-    /// As it was at the log number `seq`, or later.
-    pub async fn file(&self, name: &str, seq: Seq) -> Result<Arc<Kept>, Refusal> {
+    /// As it was at `head`, or later.
+    pub async fn file(&self, name: &str, head: &Head) -> Result<Arc<Kept>, Refusal> {
+        let seq = head.seq;
         let held = || lock(&self.files).by_name.get(name).cloned();
         if let Some((_, kept)) = held().filter(|(checked, _)| *checked >= seq) {
             return Ok(kept);
         }
-        let is_own = omnium_core::feed::FeedFile::parse(name).is_err();
-        let mut workshop = self.workshops[usize::from(is_own)].clone().lock_owned().await;
+        let lane = head.settings.file(name).map_err(|fault| Refusal::of(Code::NotFound, fault))?.lane();
+        let workshop = lock(&self.workshops).entry(lane).or_default().clone();
+        let mut workshop = workshop.lock_owned().await;
         let old = match held() {
             Some((checked, kept)) if checked >= seq => return Ok(kept),
             old => old.map(|(_, kept)| kept),
@@ -153,9 +155,13 @@ impl Shelf {
             let (seq, kept) = engine.read(&competition, |view| {
                 let file = view.file(&wanted)?;
                 let old = old.filter(|old| old.content_type == file.content_type());
-                let new = view.feed_unless(&file, old.as_ref().map(|old| &old.digest), &mut workshop)?;
+                let Fetched { new, is_current } =
+                    view.fetch(&file, old.as_ref().map(|old| &old.digest), &mut workshop)?;
                 let kept = new.and_then(|(digest, body)| Kept::new(digest, body, file.content_type())).or(old);
-                Ok((view.seq(), kept.ok_or_else(|| Unavailable(format!("the stored copy of {wanted} is damaged")))?))
+                Ok((
+                    if is_current { view.seq() } else { 0 },
+                    kept.ok_or_else(|| Unavailable(format!("the stored copy of {wanted} is damaged")))?,
+                ))
             })?;
             Ok((seq, kept, workshop))
         })

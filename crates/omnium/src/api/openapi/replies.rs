@@ -182,6 +182,7 @@ fn of_the_log() -> Schemas {
                 ("settings?", list(setting)),
                 ("waiting?", flag()),
                 ("run?", named("Run")),
+                ("build_errors?", list(text())),
                 ("files?", list(text())),
                 ("destinations?", list(text())),
             ]),

@@ -283,14 +283,9 @@ impl Desk {
 
     /// Builds the files that are marked, and gives their names.
     pub fn build(&self) -> Vec<String> {
-        let (settings, mut built) = (self.engine.settings(GAMES).unwrap(), Vec::new());
-        for feed in settings.feeds.iter().map(|feed| feed.code.as_str()).chain([""]) {
-            let mut has_more = true;
-            while has_more {
-                let names;
-                (names, has_more) = self.engine.build_files(GAMES, feed, &mut self.workshop.lock().unwrap()).unwrap();
-                built.extend(names);
-            }
+        let mut built = Vec::new();
+        while let Some(lane) = self.engine.read(GAMES, |view| Ok(view.marked_lanes()?)).unwrap().pop() {
+            built.extend(self.engine.build_files(GAMES, &lane, &mut self.workshop.lock().unwrap()).unwrap());
         }
         built.sort();
         built

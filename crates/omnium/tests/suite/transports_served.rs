@@ -14,7 +14,7 @@ use crate::support::*;
 
 const FILE: &str = "fixture/M1.json";
 /// Listing files and sockets without a pause would take a core from the servers.
-const LOOK_EVERY: Duration = Duration::from_millis(50);
+const LOOK_EVERY: Duration = Duration::from_millis(25);
 
 struct Hub {
     server: Server,
@@ -212,27 +212,28 @@ fn a_wrong_password_a_changed_key_a_missing_folder_or_a_full_disk_fails_one_dest
 fn ten_thousand_sends_to_s3_share_connections_and_take_no_more_memory() {
     let host = Host::start(Kind::S3);
     let hub = Hub::with(&[("cdn".to_owned(), with(host.keys(), json!({"files": ["fixture/*"]})))], |command| command);
-    hub.desk.load("feed", (2..=1_000).fold("key,venue\n".to_owned(), |rows, number| format!("{rows}M{number},Dock\n")));
+    hub.desk.load("feed", (2..=200).fold("key,venue\n".to_owned(), |rows, number| format!("{rows}M{number},Dock\n")));
     let mut memory_kib = Vec::new();
-    for round in 0..10 {
+    for round in 0..50 {
         if round > 0 {
             fs::remove_dir_all(host.folder()).unwrap();
             hub.order("resend", "cdn");
         }
         let mut clients = BTreeSet::new();
-        eventually("a thousand files arrive", || {
+        eventually("all the files arrive", || {
             let count = fs::read_dir(host.folder().join("fixture")).map_or(0, Iterator::count);
             if count > 0 {
                 clients.extend(clients_of(host.port));
             }
             std::thread::park_timeout(LOOK_EVERY);
-            (count == 1_000 && hub.state("cdn")["behind"] == 0).then_some(())
+            (count == 200 && hub.state("cdn")["behind"] == 0).then_some(())
         });
         assert_eq!(clients.len(), 1);
         memory_kib.push(hub.memory_kib());
     }
     println!("{memory_kib:?}");
-    assert!(memory_kib[9] < memory_kib[1] + 8 * 1024);
+    // By then each file's list of attempts is full. The allocator takes memory some megabytes at a time.
+    assert!(memory_kib[49] < memory_kib[14] + 16 * 1024);
 }
 
 #[test]

@@ -96,9 +96,10 @@ fn the_address_that_an_ftp_server_names_for_data_is_not_dialled() {
 
 #[test]
 fn an_ftps_session_is_reused_for_data_under_tls_1_2_as_well() {
-    let host = Host::start(Kind::Ftps);
+    let mut host = Host::start(Kind::Ftps);
     let older = "openssl_conf = a\n[a]\nssl_conf = b\n[b]\nsystem_default = c\n[c]\nMaxProtocol = TLSv1.2\n";
     std::fs::write(host.path("openssl.cnf"), older).unwrap();
+    host.restart();
     assert!(
         host.shell(&format!("openssl s_client -starttls ftp -connect 127.0.0.1:{}", host.port))
             .contains("New, TLSv1.2")

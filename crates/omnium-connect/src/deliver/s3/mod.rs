@@ -93,7 +93,7 @@ impl Bucket {
                 && region.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
         };
         let (step, hint) = match (element("Code"), region.or(element("Region")).filter(is_other)) {
-            (Some("NoSuchBucket"), _) => {
+            (Some("NoSuchBucket" | "InvalidBucketName"), _) => {
                 (Step::Folder, format!("make the bucket {}, or mend url", self.settings.bucket))
             }
             (Some("RequestTimeTooSkewed"), _) => (Step::SignIn, "set this host's clock".to_owned()),

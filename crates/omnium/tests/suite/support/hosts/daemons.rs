@@ -102,7 +102,7 @@ fn vsftpd(host: &Host, more: &str) -> Command {
     ));
     let mut command = unprivileged(host, installed(Path::new("/usr/sbin/vsftpd")));
     command.arg(host.path("vsftpd.conf")).env("LD_PRELOAD", host.faulty_disk());
-    // It is read for each connection, if a test has written it.
+    // A test may write it.
     command.env("OPENSSL_CONF", host.path("openssl.cnf"));
     command
 }

@@ -81,6 +81,18 @@ impl Host {
         host
     }
 
+    pub fn restart(&mut self) {
+        self.stop();
+        daemons::start(self, "");
+    }
+
+    fn stop(&mut self) {
+        if let Some(mut process) = self.process.take() {
+            drop(process.kill());
+            drop(process.wait());
+        }
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.place.path().join(name)
     }
@@ -221,10 +233,7 @@ impl Host {
 impl Drop for Host {
     fn drop(&mut self) {
         self.mend_disk();
-        if let Some(process) = &mut self.process {
-            drop(process.kill());
-            drop(process.wait());
-        }
+        self.stop();
         if std::thread::panicking() {
             let log = fs::read_to_string(self.path("log")).unwrap_or_default();
             eprintln!("The log of {:?}:\n{}", self.kind, omnium_core::text::shorten(&log, 4_000));

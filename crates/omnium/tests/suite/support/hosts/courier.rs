@@ -45,7 +45,10 @@ impl Courier {
     pub fn send_until(&mut self, name: &str, body: &str, wait: impl FnOnce() + Send) {
         let (parcel, (tell, told)) = (Self::parcel(name, body), tokio::sync::oneshot::channel());
         std::thread::scope(|scope| {
-            scope.spawn(|| tell.send(wait()));
+            scope.spawn(|| {
+                wait();
+                tell.send(())
+            });
             self.runtime.block_on(async {
                 tokio::select! {
                     sent = self.link.send(&parcel) => panic!("the send ended by itself: {sent:?}"),

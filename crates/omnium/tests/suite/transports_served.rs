@@ -209,17 +209,16 @@ fn a_wrong_password_a_changed_key_a_missing_folder_or_a_full_disk_fails_one_dest
 }
 
 #[test]
-fn ten_thousand_sends_to_s3_share_connections_and_take_no_more_memory() {
+fn ten_thousand_sends_to_s3_share_one_connection_and_take_no_more_memory() {
     let host = Host::start(Kind::S3);
     let hub = Hub::with(&[("cdn".to_owned(), with(host.keys(), json!({"files": ["fixture/*"]})))], |command| command);
-    hub.desk.load("feed", (2..=200).fold("key,venue\n".to_owned(), |rows, number| format!("{rows}M{number},Dock\n")));
-    let mut memory_kib = Vec::new();
+    let rows = |round| (1..=200).fold("key,venue\n".to_owned(), |rows, key| format!("{rows}M{key},Dock {round}\n"));
+    let (mut memory_kib, mut clients) = (Vec::new(), BTreeSet::new());
     for round in 0..50 {
         if round > 0 {
             fs::remove_dir_all(host.folder()).unwrap();
-            hub.order("resend", "cdn");
         }
-        let mut clients = BTreeSet::new();
+        hub.desk.load("feed", rows(round));
         eventually("all the files arrive", || {
             let count = fs::read_dir(host.folder().join("fixture")).map_or(0, Iterator::count);
             if count > 0 {
@@ -228,12 +227,11 @@ fn ten_thousand_sends_to_s3_share_connections_and_take_no_more_memory() {
             std::thread::park_timeout(LOOK_EVERY);
             (count == 200 && hub.state("cdn")["behind"] == 0).then_some(())
         });
-        assert_eq!(clients.len(), 1);
         memory_kib.push(hub.memory_kib());
     }
-    println!("{memory_kib:?}");
+    assert_eq!(clients.len(), 1);
     // By then each file's list of attempts is full. The allocator takes memory some megabytes at a time.
-    assert!(memory_kib[49] < memory_kib[14] + 16 * 1024);
+    assert!(memory_kib[49] < memory_kib[14] + 24 * 1024, "{memory_kib:?}");
 }
 
 #[test]

@@ -41,7 +41,14 @@ pub fn every_kind() -> Vec<Kind> {
 }
 
 pub fn minio() -> &'static [Kind] {
-    if std::env::var_os("OMNIUM_TEST_MINIO").is_some() { &[Kind::Minio] } else { &[] }
+    if std::env::var_os("OMNIUM_TEST_MINIO").is_some() {
+        return &[Kind::Minio];
+    }
+    static SAID: std::sync::Once = std::sync::Once::new();
+    // The test runner hides what `eprintln` prints.
+    let notice = b"SKIPPED: the S3 tests run against MinIO too if OMNIUM_TEST_MINIO names its binary\n";
+    SAID.call_once(|| std::io::Write::write_all(&mut std::io::stderr(), notice).unwrap());
+    &[]
 }
 
 /// Side by side, each in a thread that is named for its kind.

@@ -69,6 +69,7 @@ pub fn failed(Fault { cause, hint }: Fault) -> Error {
 pub fn describe(error: &Error) -> String {
     match (error.kind(), error.detail()) {
         (ErrorKind::OutOfFuel, _) => "the expression takes too many steps".to_owned(),
+        (_, Some("invalid float literal")) => "int or float is given text that is not a number".to_owned(),
         (_, Some(detail)) => omnium_core::text::shorten(detail, 300),
         (kind, None) => kind.to_string(),
     }

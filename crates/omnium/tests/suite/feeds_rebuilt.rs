@@ -113,7 +113,7 @@ fn a_layout_that_fails_on_a_record_is_foretold_and_shows_wherever_the_file_does_
     assert!(foretold[0].starts_with("sums/hockey.csv cannot be built: feed.sums.layout.goals, for fixture/M1"));
     assert!(names(desk.wait("1s").command(edit).deliver()).contains(&"results/hockey.json".to_owned()));
     desk.wait("1m").claim("feed", "M3", json!({"venue": "Dock"})).deliver();
-    assert_eq!(desk.expect_alerts(&["build_failing"]).alerts()[0]["subject"], "feed/sums");
+    assert_eq!(desk.expect_alerts(&["disagreement", "build_failing"]).alerts()[1]["subject"], "feed/sums");
     let state = desk.read(|view| view.destinations(&omnium_engine::Paging::ALL))["items"][0].take();
     assert!(state["lag_ms"] == 60_000 && state["error"].as_str().unwrap().contains("cannot be built"), "{state}");
     assert!(desk.faults()[0].starts_with("sums/hockey.csv: it cannot be built"));

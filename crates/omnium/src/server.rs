@@ -1,5 +1,6 @@
 //! Runs the API and the workers until a signal ends them.
 
+use std::ffi::c_long;
 use std::net::{SocketAddr, TcpListener};
 use std::sync::Arc;
 use std::time::Duration;
@@ -14,6 +15,9 @@ use crate::{api, delivery, pulls, workers};
 
 /// How long requests under way get to finish.
 const GRACE: Duration = Duration::from_secs(10);
+/// How long freed memory is kept. With the allocator's own second, a busy server holds on to many old versions of its
+/// largest files.
+const KEEP_FREED_MILLISECONDS: c_long = 10;
 
 pub struct Server {
     listener: TcpListener,
@@ -30,6 +34,7 @@ impl Server {
 
     /// `beside` runs with the server, and ends with it.
     pub fn run(self, engine: Arc<Engine>, beside: impl Future<Output = ()> + Send + 'static) -> Result<(), Refusal> {
+        mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, KEEP_FREED_MILLISECONDS);
         let served = tokio::runtime::Runtime::new().and_then(|runtime| {
             runtime.spawn(beside);
             let served = runtime.block_on(self.serve(engine));

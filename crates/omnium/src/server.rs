@@ -52,10 +52,10 @@ impl Server {
         let listener =
             tokio::net::TcpListener::from_std(self.listener)?.tap_io(|stream| drop(stream.set_nodelay(true)));
         let (stop, mut stopping) = watch::channel(());
-        let router = api::router(engine.clone(), stopping.clone());
+        let service = api::service(engine.clone(), stopping.clone());
         let delivering = tokio::spawn(delivery::run(engine.clone(), stopping.clone()));
         let stopped = async move { drop(stopping.changed().await) };
-        let serving = tokio::spawn(axum::serve(listener, router).with_graceful_shutdown(stopped).into_future());
+        let serving = tokio::spawn(axum::serve(listener, service).with_graceful_shutdown(stopped).into_future());
         tracing::info!("listening on http://{}", self.address);
         tokio::select! {
             () = pulls::run(engine.clone()) => {}

@@ -15,7 +15,7 @@ use crate::support::*;
 
 const RESULTS: usize = 200;
 const FEED_BYTES: usize = 50_000;
-const ROUNDS: usize = 5;
+const ROUNDS: usize = 11;
 
 fn build(games: &Games, workshops: &mut HashMap<String, Workshop>) -> f64 {
     seconds(|| {
@@ -47,7 +47,7 @@ pub fn rebuild(report: &mut Report) {
 }
 
 fn requests_a_second(url: &str, header: &str) -> f64 {
-    let said = Ran::of(Command::new("wrk").args(["-t1", "-c64", "-d3s", "-H", header, url]), "").ok();
+    let said = Ran::of(Command::new("wrk").args(["-t1", "-c64", "-d2s", "-H", header, url]), "").ok();
     assert!(!said.contains("Non-2xx") && !said.contains("Socket errors"), "{said}");
     said.lines().find_map(|line| line.strip_prefix("Requests/sec:")).unwrap().trim().parse().unwrap()
 }
@@ -97,8 +97,10 @@ pub fn http(report: &mut Report) {
     let rounds = [(); ROUNDS].map(|()| cases.map(|(url, header)| requests_a_second(url, header)));
     Ran::of(nginx().args(["-s", "stop"]), "");
     process.wait().unwrap();
-    let [theirs, public, by_token] = [0, 1, 2].map(|case| median(rounds.map(|round| round[case]).into()));
+    let theirs = median(rounds.map(|round| round[0]).into());
+    // Within a round, so that a slow spell of the machine falls on both sides.
+    let [public, by_token] = [1, 2].map(|case| median(rounds.map(|round| round[case] / round[0]).into()));
     report.figure(&format!("nginx serves a feed of {} KB", body.len() / 1_000), theirs, "times a second");
-    report.at_least("  omnium, against nginx", public / theirs, "times", 0.6);
-    report.at_least("  omnium with a client's token, against nginx", by_token / theirs, "times", 0.6);
+    report.at_least("  omnium, against nginx", public, "times", 0.6);
+    report.at_least("  omnium with a client's token, against nginx", by_token, "times", 0.6);
 }

@@ -11,17 +11,18 @@ mod openapi;
 mod reads;
 mod routes;
 mod sessions;
+mod shortcut;
 mod stream;
 mod writes;
 
 use std::sync::Arc;
 
-use axum::Router;
 use axum::extract::rejection::RawPathParamsRejection;
 use axum::extract::{RawPathParams, Request};
 use axum::http::Method;
 use axum::response::Response;
-use axum::routing::{MethodFilter, on};
+use axum::routing::{IntoMakeService, MethodFilter, on};
+use axum::{Router, ServiceExt};
 use omnium_core::refusal::{Code, Refusal};
 
 use omnium_engine::Engine;
@@ -30,6 +31,7 @@ use tokio::sync::{Semaphore, watch};
 use self::answer::Answer;
 use self::call::Call;
 use self::routes::{Handler, Route};
+use self::shortcut::Shortcut;
 use crate::workers::blocking;
 
 /// Each check of a password takes 19 MiB and a core.
@@ -42,7 +44,7 @@ struct App {
     stopping: watch::Receiver<()>,
 }
 
-pub fn router(engine: Arc<Engine>, stopping: watch::Receiver<()>) -> Router {
+pub fn service(engine: Arc<Engine>, stopping: watch::Receiver<()>) -> IntoMakeService<Shortcut> {
     let app = Arc::new(App {
         engine,
         feeds: feeds::Shelves::default(),
@@ -54,14 +56,18 @@ pub fn router(engine: Arc<Engine>, stopping: watch::Receiver<()>) -> Router {
         let (app, method) = (app.clone(), MethodFilter::try_from(route.method.clone()).unwrap_or(MethodFilter::GET));
         let handler = move |path: Result<RawPathParams, RawPathParamsRejection>, request: Request| async move {
             let path = path.iter().flatten().map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
-            match handle(app.clone(), route, path, request).await {
-                Ok(answer) => answer.into_response(app),
-                Err(refusal) => answer::problem(&refusal),
-            }
+            respond(app.clone(), handle(app, route, path, request).await)
         };
         router = router.route(&route.path, on(method, handler));
     }
-    router.method_not_allowed_fallback(wrong_method).fallback(no_route)
+    Shortcut::new(app, router.method_not_allowed_fallback(wrong_method).fallback(no_route)).into_make_service()
+}
+
+fn respond(app: Arc<App>, outcome: Result<Answer, Refusal>) -> Response {
+    match outcome {
+        Ok(answer) => answer.into_response(app),
+        Err(refusal) => answer::problem(&refusal),
+    }
 }
 
 /// The sender is checked before the body is read, so that a stranger cannot make the server hold one.

@@ -16,6 +16,20 @@ fn a_feed_file_is_304_until_its_bytes_change() {
 }
 
 #[test]
+fn a_name_with_escapes_is_answered_as_the_plain_one() {
+    let Site { server, .. } = &Site::with("public = true", "");
+    for (name, status) in [("results/hockey.json", 200), ("results/hockey.txt", 404)] {
+        let [plain, escaped] = [name.to_owned(), name.replace('.', "%2E")].map(|name| {
+            let mut reply = server.get("", &format!("feeds/{name}"));
+            reply.headers.remove("date");
+            (reply.status, reply.headers, reply.text)
+        });
+        assert_eq!(plain.0, status);
+        assert_eq!(plain, escaped);
+    }
+}
+
+#[test]
 fn each_answer_holds_every_change_that_was_acknowledged_before_it_was_asked_for() {
     let Site { server, desk, .. } = &Site::with("public = true", "[[feed]]\ncode = 'own'\nfile = 'own/{sport}.json'");
     for round in 0..20 {

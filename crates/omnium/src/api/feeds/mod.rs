@@ -17,6 +17,7 @@ use crate::workers::blocking;
 
 /// Anything smaller fits one packet as it is.
 const LEAST_BYTES_TO_COMPRESS: usize = 1_024;
+const MOST_HEADERS: usize = 9;
 
 pub(super) async fn file(mut call: Call) -> Result<Answer, Refusal> {
     let app = call.app.clone();
@@ -59,6 +60,7 @@ pub(super) async fn file(mut call: Call) -> Result<Answer, Refusal> {
 fn whole(body: Bytes, content_type: &'static str, is_packed: bool) -> Response {
     let mut response = Response::new(body.into());
     let headers = response.headers_mut();
+    headers.reserve(MOST_HEADERS);
     headers.insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
     headers.insert(X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
     // A browser runs scripts in XML that it opens.

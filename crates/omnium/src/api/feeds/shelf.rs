@@ -3,6 +3,7 @@
 
 use std::collections::HashMap;
 use std::io::Write;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -19,8 +20,11 @@ use tokio::sync::{OnceCell, watch};
 
 use crate::workers::{blocking, lock};
 
-/// While requests come side by side, a commit of another process can go unseen for this long. This process's own never do.
+/// While requests come side by side, they share a look for this long. A commit of this process ends that at once.
 const ONE_MOMENT: Duration = Duration::from_millis(1);
+/// While one request takes the next look, the others go on with the last, up to this age. So a commit of another process
+/// can go unseen for this long.
+const OLDEST_LOOK: Duration = Duration::from_millis(10);
 const MOST_BYTES: usize = 32 * 1024 * 1024;
 /// What an entry costs beside its body, so that a client cannot fill the shelf with empty files for nothing.
 const ENTRY_BYTES: usize = 512;
@@ -34,8 +38,8 @@ pub(super) struct Shelf {
     competition: String,
     look: Mutex<Option<Look>>,
     looking: tokio::sync::Mutex<()>,
-    /// Each request that waits for a look holds a clone.
-    waiting: Arc<()>,
+    /// Whether a request has come during the look under way.
+    is_crowded: AtomicBool,
     /// By the hash of their token, with the head's `access` from before they were looked up.
     bearers: Mutex<HashMap<Digest, (i64, Bearer)>>,
     files: Mutex<Files>,
@@ -73,13 +77,13 @@ impl Shelves {
         if let Some(shelf) = held {
             return shelf.head().await.map(|head| (shelf, head));
         }
-        let (look, looking, waiting, bearers, files, workshops) = Default::default();
+        let (look, looking, is_crowded, bearers, files, workshops) = Default::default();
         let shelf = Shelf {
             engine: engine.clone(),
             competition: competition.to_owned(),
             look,
             looking,
-            waiting,
+            is_crowded,
             bearers,
             files,
             workshops,
@@ -92,29 +96,40 @@ impl Shelves {
 impl Shelf {
     async fn head(&self) -> Result<Head, Refusal> {
         let asked = Instant::now();
-        let fresh = || {
+        let fresh = |is_overlapped: bool| {
             let look = lock(&self.look);
             let is_fresh = |look: &&Look| {
-                look.begun >= asked
-                    || look.is_shared
-                        && asked - look.begun < ONE_MOMENT
-                        && look.commits.has_changed().is_ok_and(|has| !has)
+                let age = asked.saturating_duration_since(look.begun);
+                let is_recent = if is_overlapped { age < OLDEST_LOOK } else { look.is_shared && age < ONE_MOMENT };
+                look.begun >= asked || is_recent && look.commits.has_changed().is_ok_and(|has| !has)
             };
             look.as_ref().filter(is_fresh).map(|look| look.head.clone())
         };
-        if let Some(head) = fresh() {
+        if let Some(head) = fresh(false) {
             return Ok(head);
         }
-        let _waiting = self.waiting.clone();
-        let _looking = self.looking.lock().await;
-        if let Some(head) = fresh() {
+        let _looking = match self.looking.try_lock() {
+            Ok(looking) => looking,
+            Err(_) => {
+                self.is_crowded.store(true, Ordering::Relaxed);
+                match fresh(true) {
+                    Some(head) => return Ok(head),
+                    None => self.looking.lock().await,
+                }
+            }
+        };
+        if let Some(head) = fresh(false) {
             return Ok(head);
         }
         let (commits, begun) = (self.engine.commits(), Instant::now());
         let (engine, competition) = (self.engine.clone(), self.competition.clone());
         let head = blocking(move || engine.head(&competition)).await?;
-        *lock(&self.look) =
-            Some(Look { begun, is_shared: Arc::strong_count(&self.waiting) > 2, commits, head: head.clone() });
+        *lock(&self.look) = Some(Look {
+            begun,
+            is_shared: self.is_crowded.swap(false, Ordering::Relaxed),
+            commits,
+            head: head.clone(),
+        });
         Ok(head)
     }
 

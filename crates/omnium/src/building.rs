@@ -5,7 +5,6 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use omnium_core::refusal::Refusal;
 use omnium_engine::{Engine, Workshop};
 use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
@@ -24,19 +23,18 @@ pub async fn run(engine: Arc<Engine>, competition: String) {
     loop {
         commits.mark_unchanged();
         let (reader, code) = (engine.clone(), competition.clone());
-        match blocking(move || reader.read(&code, |view| Ok(view.marked_lanes()?))).await {
-            Ok(lanes) => {
-                for lane in lanes {
-                    if !busy.values().any(|taken| *taken == lane) {
-                        let workshop = workshops.entry(lane.clone()).or_default().clone();
-                        busy.insert(
-                            turns.spawn(turn(engine.clone(), competition.clone(), lane.clone(), workshop)).id(),
-                            lane,
-                        );
-                    }
-                }
+        let mut lanes = match blocking(move || reader.read(&code, |view| Ok(view.marked_lanes()?))).await {
+            Ok(lanes) => lanes,
+            Err(refusal) => {
+                rest_after(refusal, &competition, "the builder").await;
+                Vec::new()
             }
-            Err(refusal) => rest_after(refusal, &competition, "the builder").await,
+        };
+        lanes.retain(|lane| !busy.values().any(|taken| taken == lane));
+        for lane in lanes {
+            let workshop = workshops.entry(lane.clone()).or_default().clone();
+            let task = turns.spawn(turn(engine.clone(), competition.clone(), lane.clone(), workshop));
+            busy.insert(task.id(), lane);
         }
         tokio::select! {
             _ = timeout(POLL, commits.changed()) => {}
@@ -50,7 +48,7 @@ async fn turn(engine: Arc<Engine>, competition: String, lane: String, workshop: 
     let is_own = omnium_core::feed::is_own_lane(&lane);
     let permit = if is_own { OWN_FEEDS_AT_ONCE.acquire().await.ok() } else { None };
     let (start, code) = (Instant::now(), competition.clone());
-    let built: Result<_, Refusal> = blocking(move || engine.build_files(&code, &lane, &mut lock(&workshop))).await;
+    let built = blocking(move || engine.build_files(&code, &lane, &mut lock(&workshop))).await;
     drop(permit);
     match built {
         Err(refusal) => rest_after(refusal, &competition, "the builder").await,

@@ -2,10 +2,13 @@
 
 use super::{Facet, Facets, FeedFile};
 use crate::id::{Id, Kind, RecordRef};
-use crate::settings::Settings;
+use crate::settings::{Feed, Settings};
 use crate::state::{Read, State};
 use crate::tag::Tag;
 use crate::text::quote;
+
+/// A place in the settings, and the value that it names.
+type Named = (String, (Facet, String));
 
 fn part(file: FeedFile) -> Facets {
     match file {
@@ -36,9 +39,19 @@ pub fn doubts(state: &mut dyn State, settings: &Settings) -> Read<Vec<String>> {
         let files = destination.files.iter().filter_map(|pattern| settings.file(pattern.as_str()).ok());
         named.extend(files.flat_map(part).map(|one| (format!("destination {}", destination.code), one)));
     }
-    for feed in &settings.feeds {
-        named.extend(feed.filter.iter().map(|one| (format!("feed {}", feed.code), one.clone())));
-    }
+    named.extend(settings.feeds.iter().flat_map(|feed| named_in(feed)));
+    unknown(state, named)
+}
+
+pub fn doubts_of_feed(state: &mut dyn State, feed: &Feed) -> Read<Vec<String>> {
+    unknown(state, named_in(feed))
+}
+
+fn named_in(feed: &Feed) -> Vec<Named> {
+    feed.filter.iter().map(|one| (format!("feed {}", feed.code), one.clone())).collect()
+}
+
+fn unknown(state: &mut dyn State, named: Vec<Named>) -> Read<Vec<String>> {
     let mut doubts = Vec::new();
     for (place, (facet, value)) in named {
         if !is_known(state, facet, &value)? {

@@ -18,7 +18,7 @@ use std::sync::Arc;
 
 use jiff::civil::Date;
 
-pub use self::doubts::doubts;
+pub use self::doubts::{doubts, doubts_of_feed};
 pub use self::facet::{Facet, Facets};
 use self::fixtures::List;
 pub use self::memo::Memo;

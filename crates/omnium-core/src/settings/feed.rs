@@ -85,7 +85,7 @@ fn filter(node: &Node<'_>, allowed: &[Facet]) -> Result<Facets, Flaw> {
     node.allow(&allowed.iter().map(|facet| facet.name()).collect::<Vec<_>>())?;
     let mut filter = Facets::new();
     for (facet, given) in allowed.iter().filter_map(|facet| Some((*facet, node.get(facet.name())?))) {
-        let values = if given.value.is_array() { given.items()? } else { vec![given.clone()] };
+        let values = given.one_or_more()?;
         if values.is_empty() {
             return Err(given.wrong("the list is empty", "name a value, or leave the key out to take all"));
         }

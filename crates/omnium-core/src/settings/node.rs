@@ -108,6 +108,11 @@ impl<'a> Node<'a> {
         Ok(items.iter().enumerate().map(node).collect())
     }
 
+    /// A list, or one value that stands for a list of one.
+    pub(super) fn one_or_more(&self) -> Result<Vec<Self>, Flaw> {
+        if self.value.is_array() { self.items() } else { Ok(vec![self.clone()]) }
+    }
+
     /// The tables under `key`, each with its own code.
     pub(super) fn coded(&self, key: &str) -> Result<Vec<(&'a str, Self)>, Flaw> {
         let mut coded: Vec<(&str, Self)> = Vec::new();

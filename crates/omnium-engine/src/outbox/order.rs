@@ -8,7 +8,7 @@ use omnium_core::settings::Settings;
 use omnium_core::sheet::Signature;
 use omnium_core::state::Read;
 
-use super::proof::is_for;
+use super::proof::{is_for, version_for};
 use super::{SwitchedOff, subject};
 use crate::store::cells;
 use crate::view::View;
@@ -103,7 +103,7 @@ impl View<'_> {
         };
         let mut rows = self.stored_rows()?;
         rows.retain(|row| is_for(destination, row) && command.covers_file(row.text(0)));
-        rows.retain(|row| even_unbuilt || row.int(1) > 0 && destination.gets(row.text(0), row.int(4) == 1));
+        rows.retain(|row| even_unbuilt || version_for(destination, row) > 0);
         Ok(rows.iter().map(|row| row.string(0)).collect())
     }
 

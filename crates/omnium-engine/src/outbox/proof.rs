@@ -76,6 +76,11 @@ impl Holding {
     }
 }
 
+/// For one of `stored_rows`: the version that the destination is to hold, or 0.
+pub(super) fn version_for(destination: &Destination, file: &Row) -> Seq {
+    if destination.gets(file.text(0), file.int(4) == 1) { file.int(1) } else { 0 }
+}
+
 /// For one of `stored_rows`. One that is not built yet may turn out to have items.
 pub(super) fn is_for(destination: &Destination, file: &Row) -> bool {
     destination.gets(file.text(0), file.int(4) == 1 && file.maybe_int(2).is_none())
@@ -103,7 +108,7 @@ impl View<'_> {
         let deliveries: HashMap<&str, &Row> = deliveries.iter().map(|row| (row.text(0), row)).collect();
         let (mut holdings, mut behind) = (Vec::new(), Vec::new());
         for file in files.iter().filter(|file| is_for(destination, file)) {
-            let newest = if destination.gets(file.text(0), file.int(4) == 1) { file.int(1) } else { 0 };
+            let newest = version_for(destination, file);
             let held = deliveries.get(file.text(0));
             let [version, again, failures] = [1, 3, 4].map(|column| held.map_or(0, |row| row.int(column)));
             let state = match usize::try_from(failures.max(own.int(1))).unwrap_or(0) {

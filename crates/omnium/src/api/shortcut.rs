@@ -1,5 +1,5 @@
-//! Takes a plain request for a feed file straight to its handler. Most requests are those, and the router costs more than
-//! answering one does.
+//! Takes a plain request for a feed file straight to its handler. Most requests are those, and the router would add a
+//! good part to what answering one costs.
 
 use std::convert::Infallible;
 use std::sync::Arc;

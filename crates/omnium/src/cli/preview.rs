@@ -2,7 +2,7 @@
 
 use clap::Args;
 use omnium_core::fault::Fault;
-use omnium_core::feed::{FeedFile, doubts};
+use omnium_core::feed::{FeedFile, doubts_of_feed};
 use omnium_core::refusal::{Code, Refusal};
 use omnium_core::text::{quote, shorten};
 use serde_json::json;
@@ -36,8 +36,7 @@ impl Preview {
         });
         let named = named.transpose()?;
         let (files, shown) = context.open()?.read(&settings.code, |view| {
-            let of_this_feed = |doubt: &String| doubt.starts_with(&format!("feed {}:", feed.code));
-            reply::warn(&Vec::from_iter(doubts(view, &settings)?.into_iter().filter(of_this_feed)));
+            reply::warn(&doubts_of_feed(view, feed)?);
             let (mut files, mut shown) = (Vec::new(), None);
             // All are built, so that a record which the layout cannot handle is met here.
             for file in view.files_of_feed(&settings, &feed.code)? {

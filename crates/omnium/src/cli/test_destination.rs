@@ -2,12 +2,11 @@
 
 use clap::Args;
 use omnium_core::refusal::{Code, Refusal};
-
 use omnium_engine::Paging;
 
-use super::output::{complain, note};
+use super::output::complain;
 use super::table::Table;
-use super::{Context, Exit, Outcome, runtime};
+use super::{Context, Exit, Outcome, reply, runtime};
 use crate::delivery::Trial;
 
 #[derive(Args)]
@@ -40,7 +39,7 @@ impl TestDestination {
             if let Some(error) =
                 states.into_iter().find(|state| state.code == destination.code).and_then(|state| state.error)
             {
-                note(&format!("warning: this test read secrets from this shell, and the server last said: {error}"));
+                reply::warn(&[format!("this test read secrets from this shell, and the server last said: {error}")]);
             }
             return Ok(Exit::Done);
         };

@@ -177,8 +177,7 @@ fn file_server(destination: &Node<'_>, node: &Node<'_>, url: &Url, port: u16) ->
 }
 
 pub(super) fn sftp(destination: &Node<'_>, node: &Node<'_>, url: &Url) -> Result<TransportKind, Flaw> {
-    let pins = destination
-        .maybe("host_key", |node| if node.value.is_array() { node.items() } else { Ok(vec![node.clone()]) })?;
+    let pins = destination.maybe("host_key", Node::one_or_more)?;
     let (private_key, passphrase) = (secret(destination, "private_key")?, secret(destination, "passphrase")?);
     if passphrase.is_some() && private_key.is_none() {
         return Err(destination.wrong("there is a passphrase and no private_key", "add the key, or write password"));

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use crate::field::{Field, Known, Medal, Shape};
 use crate::list;
+use crate::sport::Mark;
 
 /// The members of a result row that say how it ended.
 const DECIDING: [&str; 6] = ["score", "rank", "winner", "irm", "tiebreak", "medal"];
@@ -116,21 +117,8 @@ fn results_agree(field: &Field, a: &Value, b: &Value) -> bool {
 
 pub(crate) fn plain_values_agree(a: &Value, b: &Value) -> bool {
     let (Some(a), Some(b)) = (a.as_str(), b.as_str()) else { return a == b };
-    match (nanos(a), nanos(b)) {
+    match (Mark::parse(a), Mark::parse(b)) {
         (Some(a), Some(b)) => a == b,
         _ => a.to_lowercase().split_whitespace().eq(b.to_lowercase().split_whitespace()),
     }
-}
-
-/// A number or a time as an exact count of billionths: `2` and `2.0`, or `1:46.10` and `106.1`, are equal.
-fn nanos(mark: &str) -> Option<i128> {
-    let (sign, mark) = mark.strip_prefix('-').map_or((1, mark.trim_start_matches('+')), |rest| (-1, rest));
-    let (whole, fraction) = mark.split_once(['.', ',']).unwrap_or((mark, ""));
-    let may_be_thousands = mark.contains(',') && fraction.len() == 3 && !whole.contains(':');
-    if may_be_thousands || fraction.len() > 9 || whole.len() > 18 {
-        return None;
-    }
-    let seconds =
-        whole.split(':').try_fold(0, |sum: i128, part| Some(sum * 60 + i128::from(part.parse::<u64>().ok()?)))?;
-    Some(sign * (seconds * 1_000_000_000 + i128::from(format!("{fraction:0<9}").parse::<u32>().ok()?)))
 }

@@ -37,6 +37,7 @@ pub mod sender;
 pub mod settings;
 pub mod sheet;
 pub mod span;
+pub mod sport;
 pub mod state;
 pub mod tag;
 pub mod text;

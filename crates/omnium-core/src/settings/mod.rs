@@ -45,6 +45,7 @@ use crate::field::Field;
 use crate::id::SourceCode;
 use crate::identity::name::Name;
 use crate::priority::Lists;
+use crate::sport::Sports;
 use crate::value::Reading;
 
 /// Checks what the rules cannot: mappings, encodings and layouts, which belong to whoever reads and writes files.
@@ -98,6 +99,7 @@ pub struct Settings {
     pub priority: Lists,
     pub priority_by_sport: BTreeMap<String, Lists>,
     pub sport_defaults: BTreeMap<String, Lists>,
+    pub sports: Sports,
     pub feeds: Vec<Arc<Feed>>,
     pub destinations: Vec<Destination>,
     /// Settings that are valid, and that this version does not act on.
@@ -182,7 +184,10 @@ impl Settings {
             (priority.clone(), priority_by_sport.clone(), sport_defaults.clone(), trusted.clone(), compare.clone())
         };
         let rules = |settings: &Self| (settings.source_codes(), settings.second_approval, settings.disagree_after);
-        lists(self) == lists(other) && rules(self) == rules(other) && self.tags_like(other)
+        lists(self) == lists(other)
+            && rules(self) == rules(other)
+            && self.sports == other.sports
+            && self.tags_like(other)
     }
 
     /// The settings in force, as a file that `apply` takes.

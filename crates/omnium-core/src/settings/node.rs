@@ -109,7 +109,7 @@ impl<'a> Node<'a> {
     }
 
     /// A list, or one value that stands for a list of one.
-    pub(super) fn one_or_more(&self) -> Result<Vec<Self>, Flaw> {
+    pub(crate) fn one_or_more(&self) -> Result<Vec<Self>, Flaw> {
         if self.value.is_array() { self.items() } else { Ok(vec![self.clone()]) }
     }
 

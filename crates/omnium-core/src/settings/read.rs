@@ -11,6 +11,7 @@ use crate::field::{Field, Group};
 use crate::id::SourceCode;
 use crate::identity::name::Name;
 use crate::priority::{self, Lists};
+use crate::sport::Sports;
 use crate::text::quote;
 use crate::{named_enum, value};
 
@@ -78,6 +79,7 @@ impl Settings {
             disagree_after: competition.maybe("disagree_after", Node::duration)?.unwrap_or(DISAGREE_AFTER),
             compare: competition.maybe("compare", compare)?.unwrap_or_default(),
             sport_defaults: sport_defaults(&top, &declared)?,
+            sports: sports(&top)?,
             aliases: top.maybe("aliases", aliases)?.unwrap_or_default(),
             sources,
             priority,
@@ -154,10 +156,15 @@ fn sport_code(name: &str, node: &Node<'_>) -> Result<String, Flaw> {
 
 fn sport_defaults(top: &Node<'_>, declared: &[SourceCode]) -> Result<BTreeMap<String, Lists>, Flaw> {
     let read = |(code, sport): &(&str, Node<'_>)| {
-        sport.allow(&["code", "priority"])?;
         Ok((sport_code(code, sport)?, sport.maybe("priority", |node| lists(node, declared))?.unwrap_or_default()))
     };
     top.coded("sport")?.iter().map(read).collect()
+}
+
+fn sports(top: &Node<'_>) -> Result<Sports, Flaw> {
+    let mut sports = Sports::default();
+    top.coded("sport")?.iter().try_for_each(|(code, sport)| sports.define(code, sport))?;
+    Ok(sports)
 }
 
 fn check_channel(channel: &Node<'_>) -> Result<(), Flaw> {

@@ -1,0 +1,91 @@
+//! One thing that happened in play, and what the rules made of it.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::fault::Fault;
+use crate::text::{quote, snake_case};
+use crate::value;
+
+/// Above anything that one action is worth, and low enough that no list of actions can overflow a total.
+const MOST_COUNT: i64 = 10_000;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Action<'a>(pub &'a Value);
+
+/// An action that the rules forbid.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Breach {
+    pub action: String,
+    pub rule: String,
+    pub hint: String,
+}
+
+impl Breach {
+    pub(crate) fn new(action: &str, Fault { cause, hint }: Fault) -> Self {
+        Self { action: action.to_owned(), rule: cause, hint }
+    }
+}
+
+/// What a family did with an action. One that it cannot count at all is an `Err`.
+pub(super) enum Taken {
+    Counted,
+    /// It breaks a rule, and leaving it out would make the score more wrong than counting it.
+    Doubted(Fault),
+    /// The family has no rule for its type.
+    Carried,
+}
+
+impl<'a> Action<'a> {
+    pub fn id(self) -> &'a str {
+        self.0["id"].as_str().unwrap_or_default()
+    }
+
+    /// Its type, whatever the letter case and spacing.
+    pub fn kind(self) -> String {
+        snake_case(self.0["type"].as_str().unwrap_or_default())
+    }
+
+    pub fn is_void(self) -> bool {
+        self.0["void"] == true
+    }
+
+    pub(super) fn has(self, member: &str) -> bool {
+        !self.0[member].is_null()
+    }
+
+    pub(super) fn text(self, member: &str) -> Option<String> {
+        self.has(member).then(|| value::key_text(&self.0[member]).ok()).flatten()
+    }
+
+    pub(super) fn need_text(self, member: &str, example: &str) -> Result<String, Fault> {
+        let missing = || Fault::new(format!("it has no {member}"), format!("add {member}, such as {}", quote(example)));
+        self.text(member).ok_or_else(missing)
+    }
+
+    pub(super) fn flag(self, member: &str) -> Result<Option<bool>, Fault> {
+        self.has(member).then(|| value::flag(&self.0[member]).map_err(|fault| fault.about(member))).transpose()
+    }
+
+    pub(super) fn count(self, member: &str) -> Result<Option<u32>, Fault> {
+        let read = || match value::whole_number(&self.0[member]).map_err(|fault| fault.about(member))? {
+            count @ 0..=MOST_COUNT => Ok(count as u32),
+            count => Err(Fault::new(format!("{member} is {count}"), format!("use a number from 0 to {MOST_COUNT}"))),
+        };
+        self.has(member).then(read).transpose()
+    }
+
+    /// Its `points`, which it may leave out if its type has only one worth.
+    pub(super) fn worth(self, allowed: &[u32]) -> Result<u32, Fault> {
+        let choice = || allowed.iter().map(u32::to_string).collect::<Vec<_>>().join(" or ");
+        match (self.count("points")?, allowed) {
+            (None, [only]) => Ok(*only),
+            (Some(points), _) if allowed.contains(&points) => Ok(points),
+            (Some(points), _) => Err(Fault::new(
+                format!("{} is worth {}, not {points}", self.kind(), choice()),
+                "mend its points, or its type",
+            )),
+            (None, _) => Err(Fault::new("it does not say what it is worth", format!("add points: {}", choice()))),
+        }
+    }
+}

@@ -1,0 +1,182 @@
+//! The sports that omnium knows, and those that a competition adds or adjusts.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, LazyLock};
+
+use serde_json::{Map, Value};
+
+use super::Family;
+use super::rules::{Choice, Rules, overlay};
+use crate::fault::Fault;
+use crate::field::Known;
+use crate::list;
+use crate::settings::{Flaw, Node, Place};
+use crate::text::{quote, slug};
+
+const NOT_RULES: &[&str] = &["code", "priority", "family", "like", "formats"];
+const SIGNS: &[&str] = &["words", "units"];
+
+static BUILT_IN: LazyLock<Sports> = LazyLock::new(|| Sports::built_in().unwrap_or_default());
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Sport {
+    pub code: String,
+    pub family: Family,
+    keys: Map<String, Value>,
+    formats: Vec<Format>,
+}
+
+/// A named variant of a sport's rules, with the signs by which a fixture is known to be played under it.
+#[derive(Clone, Debug, Default, PartialEq)]
+struct Format {
+    name: String,
+    keys: Map<String, Value>,
+    words: Vec<String>,
+    units: Vec<String>,
+}
+
+/// The sports that a settings document defines. Any other is looked for among the built-in ones.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Sports(BTreeMap<String, Arc<Sport>>);
+
+impl Sports {
+    pub fn get(&self, code: &str) -> Option<&Sport> {
+        self.0.get(code).or_else(|| BUILT_IN.0.get(code)).map(Arc::as_ref)
+    }
+
+    pub fn codes(&self) -> Vec<&str> {
+        let mut codes: Vec<&str> = self.0.keys().chain(BUILT_IN.0.keys()).map(String::as_str).collect();
+        codes.sort_unstable();
+        codes.dedup();
+        codes
+    }
+
+    /// Takes in one `[[sport]]` of a competition's settings.
+    pub(crate) fn define(&mut self, code: &str, node: &Node<'_>) -> Result<(), Flaw> {
+        if node.entries()?.iter().all(|(key, _)| ["code", "priority"].contains(key)) {
+            return Ok(());
+        }
+        let like = |name: &str| self.get(name).ok_or_else(|| Fault::unknown("sport", name, &self.codes()));
+        let base = node.maybe("like", |node| node.parsed(like))?.or_else(|| self.get(code));
+        let sport = Sport::read(code, node, base)?;
+        self.0.insert(code.to_owned(), Arc::new(sport));
+        Ok(())
+    }
+
+    fn built_in() -> Result<Self, Fault> {
+        let unreadable = |error: toml::de::Error| Fault::new(error.to_string(), "mend sports.toml");
+        let document: Value = toml::from_str(include_str!("sports.toml")).map_err(unreadable)?;
+        let mut sports = Self::default();
+        for (code, node) in (Node { value: &document, place: Place::default() }).entries()? {
+            let base = node.maybe("like", Node::text)?.and_then(|like| sports.0.get(like).cloned());
+            sports.0.insert(code.to_owned(), Arc::new(Sport::read(code, &node, base.as_deref())?));
+        }
+        Ok(sports)
+    }
+}
+
+impl Sport {
+    fn read(code: &str, node: &Node<'_>, base: Option<&Self>) -> Result<Self, Flaw> {
+        let family = node.maybe("family", |node| node.parsed(|name| Family::read("family", name)))?;
+        let Some(family) = family.or(base.map(|base| base.family)) else {
+            let hint = format!("add family = one of {}, or like = \"football\"", Family::NAMES.join(", "));
+            return Err(node.wrong(format!("omnium has no rules for {}", quote(code)), hint));
+        };
+        node.allow(&[NOT_RULES, &Rules::keys(family)].concat())?;
+        let (keys, formats) = match base.filter(|base| base.family == family) {
+            Some(base) => (base.keys.clone(), base.formats.clone()),
+            None => Default::default(),
+        };
+        let mut sport = Self { code: code.to_owned(), family, keys, formats };
+        overlay(&mut sport.keys, &rules_in(node, NOT_RULES)?);
+        Rules::read(family, &sport.keys, &node.place)?;
+        for (name, format) in node.maybe("formats", Node::entries)?.unwrap_or_default() {
+            sport.add_format(&slug(name), &format)?;
+        }
+        Ok(sport)
+    }
+
+    fn add_format(&mut self, name: &str, node: &Node<'_>) -> Result<(), Flaw> {
+        node.allow(&[SIGNS, &Rules::keys(self.family)].concat())?;
+        let place = self.formats.iter().position(|format| format.name == name).unwrap_or(self.formats.len());
+        if place == self.formats.len() {
+            self.formats.push(Format { name: name.to_owned(), ..Format::default() });
+        }
+        let format = &mut self.formats[place];
+        overlay(&mut format.keys, &rules_in(node, SIGNS)?);
+        for (key, signs) in [("words", &mut format.words), ("units", &mut format.units)] {
+            if let Some(given) = node.maybe(key, Node::texts)? {
+                *signs = given.iter().map(|sign| slug(sign)).collect();
+            }
+        }
+        let mut keys = self.keys.clone();
+        overlay(&mut keys, &format.keys);
+        Rules::read(self.family, &keys, &node.place).map(drop)
+    }
+
+    pub fn format_names(&self) -> Vec<&str> {
+        self.formats.iter().map(|format| format.name.as_str()).collect()
+    }
+
+    /// The format that a fixture names, or else the last whose signs it shows.
+    pub(crate) fn choice<'a>(&self, fixture: &dyn Fn(Known) -> &'a Value) -> Result<Choice, Fault> {
+        let mut choice = Choice::read(fixture(Known::Format))?;
+        if choice.name.is_none() && self.formats.iter().any(Format::has_signs) {
+            let names = [Known::Name, Known::Stage, Known::Event].map(|field| fixture(field).as_str().unwrap_or(""));
+            let words = format!("-{}-", slug(&names.join(" ")));
+            let units = list::rows(fixture(Known::Result)).iter().filter(|row| !row["score"].is_null());
+            let unit = units.filter_map(unit_of).next();
+            let shown = self.formats.iter().rfind(|format| format.is_shown_by(&words, unit.as_deref()));
+            choice.name = shown.map(|format| format.name.clone());
+        }
+        Ok(choice)
+    }
+
+    pub(crate) fn rules(&self, choice: &Choice) -> Result<Rules, Fault> {
+        let mut keys = self.keys.clone();
+        if let Some(name) = &choice.name {
+            let named = self.formats.iter().find(|format| format.name == *name);
+            let unknown = || Fault::unknown(&format!("{} format", self.code), name, &self.format_names());
+            overlay(&mut keys, &named.ok_or_else(unknown)?.keys);
+        }
+        overlay(&mut keys, &choice.keys);
+        Ok(Rules::read(self.family, &keys, &Place::default().join("format"))?)
+    }
+}
+
+impl Format {
+    fn has_signs(&self) -> bool {
+        !self.words.is_empty() || !self.units.is_empty()
+    }
+
+    fn is_shown_by(&self, words: &str, unit: Option<&str>) -> bool {
+        let has_unit = unit.map(|unit| self.units.iter().any(|own| own == unit));
+        if self.words.is_empty() {
+            return has_unit == Some(true);
+        }
+        let has_word = self.words.iter().any(|word| words.contains(&format!("-{word}-")));
+        has_word && (self.units.is_empty() || has_unit != Some(false))
+    }
+}
+
+/// What a result row says that its mark is measured in.
+pub(super) fn unit_of(row: &Value) -> Option<String> {
+    row["unit"].as_str().or(row["stats"]["type"].as_str()).map(slug)
+}
+
+fn rules_in(node: &Node<'_>, but: &[&str]) -> Result<Map<String, Value>, Flaw> {
+    let entries = node.entries()?.into_iter().filter(|(key, _)| !but.contains(key));
+    Ok(entries.map(|(key, node)| (key.to_owned(), node.value.clone())).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_built_in_sport_and_format_can_be_read() {
+        let sports = Sports::built_in().unwrap();
+        assert!(sports.0.keys().all(|code| slug(code) == *code));
+        assert_eq!(sports.get("cricket").unwrap().format_names(), ["t20", "odi", "test"]);
+    }
+}

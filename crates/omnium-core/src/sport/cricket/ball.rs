@@ -1,0 +1,135 @@
+//! One delivery, and the Laws that it can break on its own.
+
+use serde::{Deserialize, Serialize};
+
+use crate::fault::Fault;
+use crate::named_enum;
+use crate::sport::action::Action;
+
+named_enum! {
+    pub(super) enum HowOut {
+        Bowled = "bowled",
+        Caught = "caught",
+        CaughtAndBowled = "caught_and_bowled",
+        Lbw = "lbw",
+        Stumped = "stumped",
+        HitWicket = "hit_wicket",
+        RunOut = "run_out",
+        Obstructing = "obstructing_the_field",
+        HandledTheBall = "handled_the_ball",
+        HitTheBallTwice = "hit_the_ball_twice",
+        TimedOut = "timed_out",
+        RetiredOut = "retired_out",
+        RetiredHurt = "retired_hurt",
+        RetiredNotOut = "retired_not_out",
+    }
+}
+
+impl HowOut {
+    pub fn is_bowlers(self) -> bool {
+        self <= Self::HitWicket
+    }
+
+    pub fn costs_a_wicket(self) -> bool {
+        self <= Self::RetiredOut
+    }
+}
+
+pub(super) struct Dismissal {
+    pub how: HowOut,
+    pub batter: Option<String>,
+    pub fielder: Option<String>,
+}
+
+impl Dismissal {
+    pub fn read(action: Action<'_>) -> Result<Option<Self>, Fault> {
+        let Some(how) = action.text("wicket") else { return Ok(None) };
+        let batter = action.text("out").or_else(|| action.text("batter"));
+        Ok(Some(Self { how: HowOut::read("wicket", &how)?, batter, fielder: action.text("fielder") }))
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct Extras {
+    pub wides: u32,
+    pub no_balls: u32,
+    pub byes: u32,
+    pub leg_byes: u32,
+    pub penalty: u32,
+}
+
+impl Extras {
+    pub fn total(self) -> u32 {
+        self.wides + self.no_balls + self.byes + self.leg_byes + self.penalty
+    }
+
+    pub fn add(&mut self, more: Self) {
+        self.wides += more.wides;
+        self.no_balls += more.no_balls;
+        self.byes += more.byes;
+        self.leg_byes += more.leg_byes;
+        self.penalty += more.penalty;
+    }
+}
+
+pub(super) struct Ball {
+    pub batter: Option<String>,
+    pub non_striker: Option<String>,
+    pub bowler: Option<String>,
+    /// Off the bat.
+    pub runs: u32,
+    pub is_all_run: bool,
+    pub extras: Extras,
+    pub dismissal: Option<Dismissal>,
+    /// The overs before this one, as the umpire counts them. It is needed only where he miscounts (Law 17.5).
+    pub over: Option<u32>,
+}
+
+impl Ball {
+    pub fn read(action: Action<'_>) -> Result<Self, Fault> {
+        let count = |member| action.count(member).map(|count| count.unwrap_or(0));
+        let ball = Self {
+            batter: action.text("batter"),
+            non_striker: action.text("non_striker"),
+            bowler: action.text("bowler"),
+            runs: count("runs")?,
+            is_all_run: action.flag("all_run")?.unwrap_or(false),
+            extras: Extras {
+                wides: count("wides")?,
+                no_balls: count("no_balls")?,
+                byes: count("byes")?,
+                leg_byes: count("leg_byes")?,
+                penalty: count("penalty")?,
+            },
+            dismissal: Dismissal::read(action)?,
+            over: action.count("over")?,
+        };
+        ball.check().map(|()| ball).map_err(|law| Fault::new(law, "mend the ball's runs, extras or wicket"))
+    }
+
+    fn check(&self) -> Result<(), &'static str> {
+        let Extras { wides, no_balls, byes, leg_byes, .. } = self.extras;
+        let bowlers = self.dismissal.as_ref().map(|dismissal| dismissal.how).filter(|how| how.is_bowlers());
+        if wides > 0 && self.runs + no_balls + byes + leg_byes > 0 {
+            Err("all runs from a wide are wides (Law 22)")
+        } else if [self.runs, byes, leg_byes].iter().filter(|runs| **runs > 0).count() > 1 {
+            Err("runs come off the bat, as byes or as leg byes, and only one of those (Law 23)")
+        } else if no_balls > 0 && bowlers.is_some() {
+            Err("the bowler cannot take a wicket with a no-ball (Law 21)")
+        } else if wides > 0 && bowlers.is_some_and(|how| how < HowOut::Stumped) {
+            Err("nobody is bowled, caught or lbw off a wide (Law 22)")
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Whether it counts in the over.
+    pub fn is_legal(&self) -> bool {
+        self.extras.wides + self.extras.no_balls == 0
+    }
+
+    /// The runs that go against the bowler.
+    pub fn conceded(&self) -> u32 {
+        self.runs + self.extras.wides + self.extras.no_balls
+    }
+}

@@ -1,0 +1,177 @@
+//! Cricket, ball by ball, after the MCC's Laws.
+
+mod ball;
+mod cards;
+mod innings;
+mod verdict;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use self::ball::{Ball, Dismissal};
+use self::innings::{Close, Innings, Target};
+use super::action::{Action, Taken};
+use super::duel::SIDES;
+use super::lineup::Lineup;
+use super::rules::count;
+use crate::fault::Fault;
+use crate::settings::{Flaw, Node};
+use crate::text::quote;
+
+pub(super) const KEYS: &[&str] = &["innings", "overs", "balls_per_over", "wickets", "super_overs"];
+pub(super) const ACTIONS: &[&str] = &["innings", "ball", "wicket", "penalty", "declare", "close", "target"];
+const SUPER_OVER_WICKETS: u32 = 2;
+const MOST_OVERS: u32 = 999;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Rules {
+    /// For each side.
+    innings: usize,
+    /// For each innings; 0 for no limit.
+    overs: u32,
+    balls_per_over: u32,
+    wickets: u32,
+    has_super_overs: bool,
+}
+
+impl Rules {
+    pub(super) fn read(node: &Node<'_>) -> Result<Self, Flaw> {
+        Ok(Self {
+            innings: count(node, "innings", 1..=2, 1)? as usize,
+            overs: count(node, "overs", 0..=MOST_OVERS, 0)?,
+            balls_per_over: count(node, "balls_per_over", 1..=10, 6)?,
+            wickets: count(node, "wickets", 1..=20, 10)?,
+            has_super_overs: node.maybe("super_overs", Node::flag)?.unwrap_or(true),
+        })
+    }
+
+    /// `19.3` is 19 overs and 3 balls.
+    fn overs_text(&self, balls: u32) -> String {
+        format!("{}.{}", balls / self.balls_per_over, balls % self.balls_per_over)
+    }
+
+    fn balls_in(&self, overs: &str) -> Result<u32, Fault> {
+        let (whole, part) = overs.split_once('.').unwrap_or((overs, "0"));
+        let whole = whole.parse::<u32>().ok().filter(|whole| *whole <= MOST_OVERS);
+        let part = part.parse::<u32>().ok().filter(|part| *part < self.balls_per_over);
+        let fault = || Fault::new(format!("{} is not a number of overs", quote(overs)), "write it like 40 or 12.3");
+        Ok(whole.ok_or_else(fault)? * self.balls_per_over + part.ok_or_else(fault)?)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct Game {
+    innings: Vec<Innings>,
+    super_overs: Vec<Innings>,
+    /// Penalty runs for a side that has yet to bat.
+    owed: [u32; SIDES],
+    /// A revised target for the last innings, which may be set before that begins.
+    target: Option<Target>,
+}
+
+impl Game {
+    pub fn take(&mut self, rules: &Rules, action: Action<'_>, kind: &str, lineup: &mut Lineup) -> Result<Taken, Fault> {
+        match kind {
+            "ball" => return self.ball(rules, action, lineup),
+            "innings" => {
+                self.begin(rules, lineup.need(action, SIDES)?, action.flag("super_over")?.unwrap_or(false))?;
+                let wickets = action.count("wickets")?.filter(|wickets| *wickets > 0);
+                self.current()?.own_wickets = wickets;
+            }
+            "wicket" => {
+                let dismissal =
+                    Dismissal::read(action)?.ok_or_else(|| Fault::new("it does not say how", "add wicket"))?;
+                let innings = self.current()?;
+                innings.check_batting(rules)?;
+                innings.dismiss(&dismissal, None);
+            }
+            "penalty" => self.penalty(lineup.need(action, SIDES)?, action.count("runs")?.unwrap_or(5)),
+            "declare" => self.current()?.close = Some(Close::Declared),
+            "close" => drop(self.current()?.close.get_or_insert(Close::Closed)),
+            "target" => self.revise(rules, action)?,
+            _ => return Ok(Taken::Carried),
+        }
+        Ok(Taken::Counted)
+    }
+
+    fn current(&mut self) -> Result<&mut Innings, Fault> {
+        let current = self.super_overs.last_mut().or(self.innings.last_mut());
+        current.ok_or_else(|| Fault::new("no innings has begun", "send an innings action, with the side that bats"))
+    }
+
+    /// A ball that names the side that is not in begins its innings, once the other's is over.
+    fn ball(&mut self, rules: &Rules, action: Action<'_>, lineup: &mut Lineup) -> Result<Taken, Fault> {
+        let ball = Ball::read(action)?;
+        let batting = self.current().ok().map(|innings| (innings.side, innings.is_complete(rules)));
+        match (lineup.find(action, SIDES)?, batting) {
+            (Some(side), Some((other, false))) if side != other => {
+                let cause = format!("{} is still batting", lineup.competitor(other));
+                return Err(Fault::new(cause, "send declare, close or a new innings first"));
+            }
+            (Some(side), _) if batting.is_none_or(|(other, _)| side != other) => self.begin(rules, side, false)?,
+            _ => {}
+        }
+        if self.has_reached_target(rules) {
+            return Err(Fault::new("the match is over: the target is reached", "if it is not, mend an earlier ball"));
+        }
+        self.current()?.bowl(rules, &ball)
+    }
+
+    fn begin(&mut self, rules: &Rules, side: usize, is_super_over: bool) -> Result<(), Fault> {
+        let mut closed = self.clone();
+        closed.current().into_iter().for_each(|innings| drop(innings.close.get_or_insert(Close::Closed)));
+        let refuse = |cause: &str| Err(Fault::new(cause, "mend the innings' competitor, or the fixture's format"));
+        let batted = if is_super_over { &self.super_overs } else { &self.innings };
+        let is_reply = if is_super_over { batted.len() % 2 == 1 } else { batted.len() == 1 };
+        if is_reply && batted.last().is_some_and(|innings| innings.side == side) {
+            return refuse("the other side bats next");
+        }
+        if closed.winner(rules).is_some() {
+            return refuse("the match is over");
+        }
+        if is_super_over && !(rules.has_super_overs && closed.is_tied(rules)) {
+            return refuse("a super over follows only a tie, in a format that has them");
+        }
+        if !is_super_over && batted.iter().filter(|innings| innings.side == side).count() >= rules.innings {
+            return refuse("that side has had all its innings");
+        }
+        *self = closed;
+        let mut innings = Innings::new(side, is_super_over);
+        innings.award(std::mem::take(&mut self.owed[side]));
+        if is_super_over { &mut self.super_overs } else { &mut self.innings }.push(innings);
+        self.apply_target(rules);
+        Ok(())
+    }
+
+    /// Penalty runs go to the side's latest innings, or else to its next (Law 41.18).
+    fn penalty(&mut self, side: usize, runs: u32) {
+        let innings = if self.super_overs.is_empty() { &mut self.innings } else { &mut self.super_overs };
+        match innings.iter_mut().rfind(|innings| innings.side == side) {
+            Some(innings) => innings.award(runs),
+            None => self.owed[side] += runs,
+        }
+    }
+
+    fn revise(&mut self, rules: &Rules, action: Action<'_>) -> Result<(), Fault> {
+        let (runs, balls) =
+            (action.count("runs")?, action.text("overs").map(|overs| rules.balls_in(&overs)).transpose()?);
+        if runs == Some(0) || (runs, balls) == (None, None) {
+            return Err(Fault::new("it sets no target", "give runs from 1, overs, or both"));
+        }
+        self.target = Some(Target { runs, balls, method: action.text("method") });
+        self.apply_target(rules);
+        Ok(())
+    }
+
+    fn apply_target(&mut self, rules: &Rules) {
+        if let Some(last) = self.innings.get_mut(SIDES * rules.innings - 1) {
+            last.own_balls = self.target.as_ref().and_then(|target| target.balls).or(last.own_balls);
+        }
+    }
+
+    pub fn scorecard(&self, rules: &Rules, lineup: &Lineup) -> Option<Value> {
+        let all = self.innings.iter().chain(&self.super_overs);
+        let cards: Vec<Value> = all.map(|innings| cards::of(rules, innings, lineup)).collect();
+        (!cards.is_empty()).then(|| cards.into())
+    }
+}

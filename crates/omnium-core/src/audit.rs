@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::claim::Said;
 use crate::field::{Field, Known};
-use crate::id::{Kind, RecordRef, SourceCode};
+use crate::id::{Kind, RecordRef};
 use crate::record::Published;
 use crate::resolve::Resolution;
 use crate::settings::Settings;
@@ -31,7 +31,7 @@ pub fn record(state: &mut dyn State, settings: &Settings, record: &RecordRef, sh
     if decide::publish(settings, record.kind, sheet, &resolution) != stored {
         faults.push("its claims do not resolve to what is published".to_owned());
     }
-    faults.extend(derived(state, record, sheet)?);
+    faults.extend(derived(state, settings, record, sheet)?);
     Ok(faults.into_iter().map(|fault| format!("{record}: {fault}")).collect())
 }
 
@@ -62,7 +62,7 @@ fn history(state: &mut dyn State, record: &RecordRef, sheet: &Sheet) -> Read<Vec
     Ok(faults)
 }
 
-fn derived(state: &mut dyn State, record: &RecordRef, sheet: &Sheet) -> Read<Option<String>> {
+fn derived(state: &mut dyn State, settings: &Settings, record: &RecordRef, sheet: &Sheet) -> Read<Option<String>> {
     let (field, expected) = match record.kind {
         Kind::Event => (Known::Medals, derive::medals_of(state, std::slice::from_ref(record))?.pop().flatten()),
         Kind::Org => {
@@ -76,8 +76,15 @@ fn derived(state: &mut dyn State, record: &RecordRef, sheet: &Sheet) -> Read<Opt
             }
             (Known::Tally, derive::tally(&won, sheet))
         }
-        Kind::Participant | Kind::Fixture => return Ok(None),
+        Kind::Fixture => {
+            let (mut fresh, mut resolution) = (sheet.clone(), Resolution::of(settings, record.kind, sheet));
+            let fixture = derive::Fixture { settings, record, before: sheet, seq: 0, follows_anyway: false };
+            fixture.derive(state, &mut fresh, &mut resolution)?;
+            let fault = "what is derived of it is not what the rules give now; send rederive";
+            return Ok((fresh.sources != sheet.sources).then(|| fault.to_owned()));
+        }
+        Kind::Participant => return Ok(None),
     };
-    let held = sheet.sources.get(&SourceCode::derived()).and_then(|said| said.get(&field.into()));
+    let held = derive::said(sheet, field);
     Ok((held != expected.as_ref()).then(|| format!("its derived {field} is not what a fresh count gives")))
 }

@@ -23,6 +23,16 @@ pub struct Statement {
     /// A complete run has left the record out, which ends what its input said in earlier runs.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub withdraws: bool,
+    /// On a scorer's claim, which belongs to no run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sent: Option<Box<Sent>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Sent {
+    pub device: String,
+    pub by: String,
+    pub seq: Seq,
 }
 
 /// A claim's place among those of its source. Orders are never compared across sources.
@@ -62,8 +72,13 @@ impl Claim {
     /// Those of a source's claims on one record that have not been withdrawn.
     pub(crate) fn standing(mut claims: Vec<Self>) -> Vec<Self> {
         let cuts: Vec<Self> = claims.extract_if(.., |claim| claim.statement.withdraws).collect();
-        claims.retain(|claim| cuts.iter().all(|cut| cut.input != claim.input || cut.order.run <= claim.order.run));
+        claims.retain(|claim| cuts.iter().all(|cut| !claim.is_of_runs(&cut.input) || cut.order.run <= claim.order.run));
         claims
+    }
+
+    /// Whether a run of this input made it.
+    pub(crate) fn is_of_runs(&self, input: &str) -> bool {
+        self.input == input && self.statement.sent.is_none()
     }
 
     pub fn span(&self) -> Span {
@@ -114,6 +129,7 @@ impl Said {
         let mut altered = Vec::new();
         for (field, value) in &statement.fields {
             let changed = match self.get(field).filter(|_| statement.partial.contains(field)) {
+                Some(_) if field.is(Known::Actions) => self.merge_actions(field, value, seq),
                 Some(earlier) => self.state(field, list::merge(field, earlier, value), seq),
                 None => self.state(field, value.clone(), seq),
             };
@@ -128,6 +144,14 @@ impl Said {
             altered.extend(changed.then(|| field.clone()));
         }
         altered
+    }
+
+    /// In place, since a match can have thousands of claims of one action each.
+    fn merge_actions(&mut self, field: &Field, update: &Value, seq: Seq) -> bool {
+        let Some(Stated(held, since)) = self.fields.get_mut(field) else { return false };
+        let is_new = list::merge_actions(held, update);
+        *since = if is_new { seq } else { *since };
+        is_new
     }
 
     /// Returns whether the value is a new one. The same rows in another order are not.

@@ -7,8 +7,9 @@ use serde_json::{Value, json};
 
 use crate::alert::{Alert, AlertKind, Concern};
 use crate::change::Ground;
+use crate::derive::Findings;
 use crate::digest::Digest;
-use crate::field::{Field, Known};
+use crate::field::{Field, Known, Status};
 use crate::id::{RecordRef, SourceCode};
 use crate::identity::ReviewState;
 use crate::record::Published;
@@ -30,14 +31,28 @@ pub(crate) fn review(
     record: &RecordRef,
     sheet: &mut Sheet,
     resolution: &Resolution,
+    mut findings: Findings,
     now: Timestamp,
 ) {
     let mut found = BTreeMap::new();
+    if sheet.seal.is_none() {
+        let mut scoring = std::mem::take(&mut sheet.scoring);
+        scoring.review(sheet.as_said());
+        sheet.scoring = scoring;
+    }
     if let Some(published) = &sheet.published {
         let review = Review { settings, record, sheet, resolution, published, now };
         found.extend(review.disagreements());
         found.extend(review.strangers_in_result());
         found.extend(review.challenge());
+        if let Some(contradiction) = contradiction(settings, published) {
+            let text = format!("{record} has places that its marks do not bear out: {contradiction}");
+            findings.add("places", AlertKind::Contradiction, text, None);
+        }
+        for (cause, warning) in sheet.scoring.doubles() {
+            findings.add(&cause, AlertKind::DoubleEntry, format!("{record}: {warning}"), None);
+        }
+        found.extend(findings.0);
     }
     if let Some(key) = sheet.key.as_ref().filter(|_| sheet.review_state(record.kind) == Some(ReviewState::Waiting)) {
         let text = format!(
@@ -61,6 +76,12 @@ pub(crate) fn review(
         };
     }
     sheet.concerns = found;
+}
+
+fn contradiction(settings: &Settings, fixture: &Published) -> Option<String> {
+    let rows = fixture.get(Known::Result).as_array()?;
+    let is_under_way = fixture.status().is_some_and(|status| status != Status::Finished);
+    settings.sports.rules_of(fixture).filter(|_| !is_under_way)?.contradiction(rows)
 }
 
 struct Review<'a> {

@@ -33,6 +33,8 @@ pub mod record;
 pub mod refusal;
 mod resolve;
 pub mod row;
+pub mod scoring;
+pub mod seal;
 pub mod sender;
 pub mod settings;
 pub mod sheet;

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use serde_json::{Map, Value};
 
-use crate::field::{ACTION, Field, RowShape};
+use crate::field::{ACTION, Field, Known, RowShape};
 
 pub(crate) fn rows(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
@@ -42,6 +42,22 @@ pub(crate) fn merge(field: &Field, base: &Value, update: &Value) -> Value {
         keyed(field, base).into_iter().map(|(key, row)| updates.remove(&key).unwrap_or(row).clone()).collect();
     merged.extend(keyed(field, update).into_iter().filter_map(|(key, _)| updates.remove(&key).cloned()));
     Value::Array(merged)
+}
+
+/// As [`merge`]. Returns whether it changed anything.
+pub(crate) fn merge_actions(base: &mut Value, update: &Value) -> bool {
+    let (Some(held), [only]) = (base.as_array_mut(), rows(update)) else {
+        let merged = merge(&Known::Actions.into(), base, update);
+        return std::mem::replace(base, merged) != *base;
+    };
+    let id = only[ACTION.key].as_str();
+    match held.iter_mut().find(|action| action[ACTION.key].as_str() == id) {
+        Some(action) => std::mem::replace(action, only.clone()) != *only,
+        None => {
+            held.push(only.clone());
+            true
+        }
+    }
 }
 
 /// Whether the order of a field's rows means nothing. Actions happen in order; competitors have none.

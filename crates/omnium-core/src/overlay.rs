@@ -61,6 +61,10 @@ impl<'a> Overlay<'a> {
         }
     }
 
+    pub(crate) fn base(&mut self) -> &mut dyn State {
+        self.base
+    }
+
     pub(crate) fn put_sheet(&mut self, record: &RecordRef, sheet: Arc<Sheet>) {
         self.published.insert(record.clone(), sheet.published.clone());
         self.sheets.insert(record.clone(), sheet);

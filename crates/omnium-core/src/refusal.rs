@@ -20,6 +20,7 @@ named_enum! {
         WrongState = "wrong_state",
         TooLarge = "too_large",
         Invalid = "invalid",
+        AgainstRules = "against_rules",
         KeyReused = "idempotency_key_reused",
         TooManyAttempts = "too_many_attempts",
         Unavailable = "unavailable",

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use crate::change::Ground;
+use crate::derive::{self, Place};
 use crate::field::{Field, Group, Known};
 use crate::id::{Kind, SourceCode};
 use crate::path::Path;
@@ -41,15 +42,49 @@ pub(crate) fn resolve(sheet: &Sheet, field: &Field, ranking: &Ranking) -> Option
         Some(_) => Ground::Highest,
         None => Ground::Only,
     };
-    let mut winner = Winner { value: value.clone(), source: source.clone(), ground, parts: Vec::new() };
-    if ranking.sources[..=place].iter().any(SourceCode::is_hand) {
+    let winner = with_parts(sheet, field, &ranking.sources[..=place], value, ground);
+    // A side that says where it comes from leaves it to `derived` to say who that is.
+    let is_open = field.is(Known::Sides) && Place::any_open(&winner.value);
+    match derive::said(sheet, Known::Sides).filter(|_| is_open && ranking.sources.iter().any(SourceCode::is_derived)) {
+        Some(filled) => {
+            Some(Winner { value: filled.clone(), source: SourceCode::derived(), ground: Ground::Filled, ..winner })
+        }
+        None => Some(winner),
+    }
+}
+
+/// The value of the last of `listed`, under the parts set by hand if `hand` is among them.
+fn with_parts(sheet: &Sheet, field: &Field, listed: &[SourceCode], value: &Value, ground: Ground) -> Winner {
+    let source = listed.last().cloned().unwrap_or_else(SourceCode::hand);
+    let mut winner = Winner { value: value.clone(), source, ground, parts: Vec::new() };
+    if listed.iter().any(SourceCode::is_hand) {
         for (path, edit) in sheet.overrides.iter().filter(|(path, _)| path.field == *field && path.is_part()) {
             if path.set(&mut winner.value, &edit.value) {
                 winner.parts.push(path.clone());
             }
         }
     }
-    Some(winner)
+    winner
+}
+
+/// What `derived` builds on: the highest other source whose value is `wanted`.
+pub(crate) fn stated(
+    sheet: &Sheet,
+    field: &Field,
+    ranking: &Ranking,
+    wanted: impl Fn(&Value) -> bool,
+) -> Option<Winner> {
+    let others = ranking.sources.iter().enumerate().filter(|(_, source)| !source.is_derived());
+    let (place, value) = others
+        .filter_map(|(place, source)| Some((place, said_by(sheet, source, field)?)))
+        .find(|(_, value)| wanted(value))?;
+    Some(with_parts(sheet, field, &ranking.sources[..=place], value, Ground::Highest))
+}
+
+pub(crate) fn stated_value(sheet: &Sheet, resolution: &Resolution, field: Known) -> Value {
+    stated(sheet, &field.into(), resolution.ranking(&field.into()), |_| true)
+        .map(|winner| winner.value)
+        .unwrap_or_default()
 }
 
 /// The lists and winners of all of a record's fields, before any lock.
@@ -87,6 +122,14 @@ impl Resolution {
     pub fn ranking(&self, field: &Field) -> &Ranking {
         let of_group = self.rankings.get(&field.group(self.kind)).filter(|_| !field.is(Known::Sport));
         of_group.unwrap_or(&self.sport_ranking)
+    }
+
+    /// Whether the winning value is this source's, with no more than ranks added.
+    pub fn is_from(&self, sheet: &Sheet, field: &Field, source: &SourceCode) -> bool {
+        let is_ranked = field.is(Known::Result) && sheet.ranked_for.as_ref() == Some(source);
+        self.winners
+            .get(field)
+            .is_some_and(|winner| winner.source == *source || is_ranked && winner.source.is_derived())
     }
 
     pub fn value(&self, field: &Field) -> &Value {

@@ -18,6 +18,8 @@ use crate::official::Standing;
 use crate::path::Path;
 use crate::priority::Lists;
 use crate::record::Published;
+use crate::scoring::Scoring;
+use crate::seal::Seal;
 
 /// Who did something, when and why.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -86,6 +88,14 @@ pub struct Sheet {
     /// By cause, the pair of values that a person has dismissed.
     #[serde(skip_serializing_if = "is_default")]
     pub dismissed: BTreeMap<String, Digest>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub scoring: Scoring,
+    /// The source whose marks `derived` has ranked, so that the result is still that source's.
+    #[serde(skip_serializing_if = "is_default")]
+    pub ranked_for: Option<SourceCode>,
+    /// Only on a short sheet.
+    #[serde(skip)]
+    pub seal: Option<Arc<Seal>>,
     /// Stored beside the rest, so that readers need not parse the claims.
     #[serde(skip)]
     pub published: Option<Arc<Published>>,

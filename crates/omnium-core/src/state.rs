@@ -50,6 +50,11 @@ pub trait State {
     /// When each log entry was made.
     fn log_times(&mut self, entries: &[Seq]) -> Read<Vec<Timestamp>>;
 
+    /// The sheet without its older actions, if it is stored so and none of those has any of the ids.
+    fn short_sheet(&mut self, _record: &RecordRef, _ids: &[&str]) -> Read<Option<Arc<Sheet>>> {
+        Ok(None)
+    }
+
     fn sheet(&mut self, record: &RecordRef) -> Read<Arc<Sheet>> {
         Ok(self.sheets(std::slice::from_ref(record))?.pop().unwrap_or_default())
     }

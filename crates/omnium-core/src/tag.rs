@@ -5,14 +5,14 @@ use std::collections::BTreeSet;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 
-use crate::derive;
 use crate::field::{Known, Status};
-use crate::id::{Kind, RecordRef};
+use crate::id::{Kind, RecordRef, SourceCode};
 use crate::identity::name::Name;
 use crate::identity::references;
 use crate::record::{self, Published};
 use crate::settings::Settings;
 use crate::sheet::Sheet;
+use crate::{derive, list, resolve};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Tag(String);
@@ -38,6 +38,16 @@ impl Tag {
     /// Fixtures that give medals in this event.
     pub fn awarding(event: &RecordRef) -> Self {
         Self(format!("awards/{}", event.id))
+    }
+
+    /// Fixtures that take a side from this one.
+    pub(crate) fn fed_by(fixture: &RecordRef) -> Self {
+        Self(format!("fed/{}", fixture.id))
+    }
+
+    /// Fixtures that take a side from a stage of this name, in any event.
+    pub(crate) fn fed_by_stage(stage: &str) -> Self {
+        Self(format!("fed-by-stage/{stage}"))
     }
 
     pub fn with_medals() -> Self {
@@ -99,6 +109,12 @@ impl Tag {
         }
         let used = sheet.as_said.iter().flat_map(|all| all.values()).flat_map(references::in_said);
         tags.extend(used.map(|record| Self::using(&record)));
+        let field = Known::Sides.into();
+        let sides = sheet.sources.values().filter_map(|said| said.get(&field));
+        let sides = sides
+            .chain(resolve::said_by(sheet, &SourceCode::hand(), &field))
+            .chain(sheet.published.iter().map(|one| one.value(&field)));
+        tags.extend(sides.flat_map(list::rows).filter_map(derive::Place::of).map(|place| place.origin.tag()));
         tags.extend(sheet.is_merged().then(Self::merged));
         tags.extend(sheet.review_state(kind).map(|_| Self::to_review()));
         tags.extend((!sheet.overrides.is_empty()).then(Self::overridden));

@@ -41,6 +41,10 @@ pub fn quote(text: &str) -> String {
     Value::from(shorten(text, 80)).to_string()
 }
 
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 /// Any value as it stands in a message.
 pub fn quote_value(value: &Value) -> String {
     value.as_str().map_or_else(|| shorten(&value.to_string(), 80), quote)

@@ -1,7 +1,8 @@
 //! The way back from a sheet to the one before it, which is how a record is read as it stood at a past time.
 //!
 //! A step is JSON: `{"set":OLD}`, `{"members":{NAME:STEP or null to remove}}`, or for a list
-//! `{"splice":[START,COUNT,[OLD ITEMS]]}`.
+//! `{"splice":[AFTER,COUNT,[OLD ITEMS]]}` or `{"items":{AFTER:STEP}}`. `AFTER` counts the items that follow, so a step
+//! made from a short sheet fits the whole one.
 
 use std::sync::Arc;
 
@@ -37,11 +38,15 @@ pub fn step(old: &Value, new: &Value) -> Value {
             let added = new.keys().filter(|name| !old.contains_key(*name)).map(|name| (name.clone(), Value::Null));
             json!({"members": changed.chain(added).collect::<Map<_, _>>()})
         }
+        (Value::Array(old), Value::Array(new)) if old.len() == new.len() => {
+            let changed = old.iter().zip(new).rev().enumerate().filter(|(_, (was, is))| was != is);
+            json!({"items": changed.map(|(after, (was, is))| (after.to_string(), step(was, is))).collect::<Map<_, _>>()})
+        }
         (Value::Array(old), Value::Array(new)) => {
             let start = old.iter().zip(new).take_while(|(was, is)| was == is).count();
             let (old, new) = (&old[start..], &new[start..]);
             let same_end = old.iter().rev().zip(new.iter().rev()).take_while(|(was, is)| was == is).count();
-            json!({"splice": [start, new.len() - same_end, &old[..old.len() - same_end]]})
+            json!({"splice": [same_end, new.len() - same_end, &old[..old.len() - same_end]]})
         }
         _ => whole(old),
     }
@@ -63,10 +68,18 @@ pub fn apply(value: &mut Value, step: &Value) {
                 apply(members.entry(name).or_insert(Value::Null), step);
             }
         }
+    } else if let (Some(steps), Some(items)) = (step["items"].as_object(), value.as_array_mut()) {
+        for (after, step) in steps {
+            after
+                .parse()
+                .ok()
+                .and_then(|after| items.iter_mut().nth_back(after))
+                .into_iter()
+                .for_each(|item| apply(item, step));
+        }
     } else if let Some(items) = value.as_array_mut() {
         let number = |index: usize| step["splice"][index].as_u64().and_then(|n| usize::try_from(n).ok()).unwrap_or(0);
-        let start = number(0).min(items.len());
-        let end = (start + number(1)).min(items.len());
-        items.splice(start..end, list::rows(&step["splice"][2]).iter().cloned());
+        let end = items.len().saturating_sub(number(0));
+        items.splice(end.saturating_sub(number(1))..end, list::rows(&step["splice"][2]).iter().cloned());
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use omnium_core::Seq;
 use omnium_core::command::Command;
-use omnium_core::decide::{Decision, Request};
+use omnium_core::decide::{Decision, Request, Verdict};
 use omnium_core::digest::{Digest, to_json};
 use omnium_core::id::RecordRef;
 use omnium_core::refusal::{Code, Refusal};
@@ -88,6 +88,11 @@ pub struct Reply {
     /// Whether it waits for a second person.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub waiting: bool,
+    /// Whether its device had sent it before, so that nothing was done.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub repeat: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
     /// For a command on a run, that run, or the replay that it made.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub run: Option<Box<Run>>,
@@ -111,6 +116,8 @@ impl Reply {
             changes: RecordChange::all_of(decision).collect(),
             settings: decision.setting_changes.clone(),
             waiting: decision.waits,
+            repeat: decision.verdict == Verdict::Repeat,
+            warnings: decision.warnings.clone(),
             run: None,
             files,
             destinations,
@@ -193,6 +200,7 @@ impl View<'_> {
             }
             self.save(request, &decision)?;
             self.keep_reread(request)?;
+            self.hear_scorers(&decision)?;
             self.review_open_silences()?;
             (decision, None)
         };
@@ -207,6 +215,13 @@ impl View<'_> {
         let settings = decision.settings.unwrap_or_else(|| self.settings.clone());
         let warnings = [settings.warnings.clone(), omnium_core::feed::doubts(self, &settings)?].concat();
         Ok(Applied { competition: file.settings.code.clone(), created, reply, kept: kept.collect(), warnings })
+    }
+}
+
+fn unless_refused((reply, decision): (Reply, Decision)) -> Result<Reply, Refusal> {
+    match decision.verdict {
+        Verdict::Refused(refusal) => Err(refusal),
+        Verdict::Taken | Verdict::Repeat => Ok(reply),
     }
 }
 
@@ -241,16 +256,17 @@ impl Engine {
         }
         let (sender, request) = (sender.clone(), Request::Command(command));
         if sending.dry_run {
-            return self.read(competition, |view| Ok(view.answer(&sender, &request, true)?.0));
+            return self.read(competition, |view| unless_refused(view.answer(&sender, &request, true)?));
         }
         self.write(competition, move |view| {
             if let Earlier::Answered(reply) = view.earlier(&sender, &sending)? {
-                return Ok(reply);
+                return Ok(Ok(reply));
             }
-            let (reply, _) = view.answer(&sender, &request, false)?;
-            view.remember(&sender, &sending, None, Some(&reply))?;
+            // A refusal by the rules of a sport has been logged, so it must not undo the transaction.
+            let reply = unless_refused(view.answer(&sender, &request, false)?);
+            reply.iter().try_for_each(|reply| view.remember(&sender, &sending, None, Some(reply)))?;
             Ok(reply)
-        })
+        })?
     }
 
     /// Creates the file's competition, or changes the keys in which the file differs from the last one applied.

@@ -14,6 +14,7 @@ mod read;
 mod rehearse;
 mod run;
 mod save;
+mod sealed;
 mod store;
 mod token;
 mod verify;

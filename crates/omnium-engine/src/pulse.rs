@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use omnium_core::alert::AlertChange;
 use omnium_core::command::Command;
-use omnium_core::decide::{Batch, Request};
+use omnium_core::decide::{Batch, Decision, Request};
 use omnium_core::id::{Kind, RecordRef, SourceCode};
 use omnium_core::pull::Pulled;
 use omnium_core::quiet::{self, Pulse};
@@ -84,15 +84,31 @@ impl View<'_> {
         self.db.write(sql, cells![self.id, source, input])
     }
 
-    /// Rows are a sign of life, on the fixtures for which the source sends heartbeats too.
-    pub(crate) fn hear_rows(&mut self, batch: &Batch) -> Read<()> {
+    /// Claims are a sign of life, on the fixtures for which the source sends heartbeats too.
+    fn hear_claims<'r>(
+        &mut self,
+        source: &SourceCode,
+        input: &str,
+        on: impl Iterator<Item = &'r RecordRef>,
+    ) -> Read<()> {
         let sql = "SELECT record FROM pulse WHERE competition = ?1 AND source = ?2";
-        let beating = self.db.query(sql, cells![self.id, &batch.source])?;
+        let beating = self.db.query(sql, cells![self.id, source])?;
         let beating: BTreeSet<&str> =
             beating.iter().map(|row| row.text(0)).filter(|record| !record.is_empty()).collect();
-        let spoken_of = batch.rows.iter().filter(|_| !beating.is_empty()).map(|row| row.record.to_string());
+        let spoken_of = on.filter(|_| !beating.is_empty()).map(RecordRef::to_string);
         let both: BTreeSet<String> = spoken_of.filter(|record| beating.contains(record.as_str())).collect();
-        self.hear(&batch.source, &batch.input, both.into_iter())?;
+        self.hear(source, input, both.into_iter())
+    }
+
+    pub(crate) fn hear_scorers(&mut self, decision: &Decision) -> Read<()> {
+        let mut claims = decision.claims.iter();
+        claims.try_for_each(|saved| {
+            self.hear_claims(&saved.claim.source, &saved.claim.input, [&saved.record].into_iter())
+        })
+    }
+
+    pub(crate) fn hear_rows(&mut self, batch: &Batch) -> Read<()> {
+        self.hear_claims(&batch.source, &batch.input, batch.rows.iter().map(|row| &row.record))?;
         // A scraper whose checks fail goes on serving its last good rows, so pulling them proves nothing.
         let is_own = |pulled: Pulled<'_>| pulled.source.code == batch.source && pulled.input.code == batch.input;
         if self.settings.pulled_inputs().any(is_own) { Ok(()) } else { self.end_failures(&batch.source, &batch.input) }

@@ -2,12 +2,13 @@
 
 use jiff::SignedDuration;
 use omnium_core::change::Change;
-use omnium_core::decide::{self, ChangedRecord, Decision, Occasion, Request, Save, SavedClaim};
+use omnium_core::decide::{self, ChangedRecord, Decision, Occasion, Request, Save, SavedClaim, Verdict};
 use omnium_core::digest::{Digest, to_json};
 use omnium_core::span::Span;
 
 use omnium_core::refusal::Refusal;
 use omnium_core::sender::Sender;
+use omnium_core::sheet::Sheet;
 use omnium_core::state::Read;
 use omnium_core::undo;
 use serde_json::{Value, json};
@@ -20,9 +21,9 @@ const LEAST_STEP: SignedDuration = SignedDuration::from_micros(1);
 /// A whole sheet is saved once the steps since the last add up to this many sheets. A past read undoes no more.
 const SHEETS_BETWEEN_WHOLE_ONES: usize = 2;
 
-/// A person's command is always logged. Rows and files are logged when they change something.
+/// A person's command is logged unless its device has sent it before. Rows and files are logged when they change something.
 pub(crate) fn is_logged(request: &Request, decision: &Decision) -> bool {
-    matches!(request, Request::Command(_)) || decision.changes_anything()
+    matches!(request, Request::Command(_)) && decision.verdict != Verdict::Repeat || decision.changes_anything()
 }
 
 impl View<'_> {
@@ -112,6 +113,9 @@ impl View<'_> {
             details
                 .extend(decision.settings.as_ref().map(|_| ("settings".to_owned(), json!(decision.setting_changes))));
             details.extend(decision.waits.then(|| ("waiting".to_owned(), true.into())));
+            if let Verdict::Refused(refusal) = &decision.verdict {
+                details.insert("refused".to_owned(), refusal.cause.as_str().into());
+            }
         }
         let signed = &decision.signed;
         (self.seq, self.logged) = (signed.seq, signed.time);
@@ -137,18 +141,21 @@ impl View<'_> {
     fn save_records(&mut self, decision: &Decision) -> Read<()> {
         let (id, seq) = (self.id, self.seq);
         let older = decision.records.iter().filter(|changed| changed.before.exists());
-        let sql = "SELECT undo_bytes FROM record WHERE competition = ?1 AND record = ?2";
-        let mut undo_bytes = self.db.query_each(sql, older.map(|changed| cells![id, &changed.record]))?.into_iter();
+        let sql = "SELECT undo_bytes, sealed FROM record WHERE competition = ?1 AND record = ?2";
+        let mut held = self.db.query_each(sql, older.map(|changed| cells![id, &changed.record]))?.into_iter();
         let (mut records, mut changes) = (Vec::new(), Vec::new());
-        for ChangedRecord { record, before, after, changes: published_changes } in &decision.records {
-            let (sheet, published) = (to_json(after), after.published.as_ref().map(to_json));
-            let (mut step, mut bytes) = (undo::whole(&Value::Null).to_string(), 0);
+        for changed @ ChangedRecord { record, before, after, changes: published_changes } in &decision.records {
+            let texts = |sheet: &Sheet| (to_json(sheet), sheet.published.as_ref().map(to_json));
+            let (sheet, published) = texts(after);
+            let (mut step, mut bytes, mut sealed) = (undo::whole(&Value::Null).to_string(), 0, 0);
             if before.exists() {
                 let old = undo::to_value(before);
                 step = undo::step(&old, &undo::to_value(after)).to_string();
-                let held = undo_bytes.next().and_then(|rows| usize::try_from(rows.first()?.int(0)).ok());
-                bytes = held.unwrap_or(0) + step.len();
-                if bytes > SHEETS_BETWEEN_WHOLE_ONES * (sheet.len() + published.as_ref().map_or(0, String::len)) {
+                let row = held.next().and_then(|mut rows| rows.pop());
+                let count = |column| row.as_ref().map_or(0, |row| row.int(column) as usize);
+                (bytes, sealed) = (count(0) + step.len(), count(1));
+                let size = sheet.len() + published.as_ref().map_or(0, String::len);
+                if before.seal.is_none() && bytes > SHEETS_BETWEEN_WHOLE_ONES * size {
                     (step, bytes) = (undo::whole(&old).to_string(), 0);
                 }
             }
@@ -164,12 +171,18 @@ impl View<'_> {
                 step,
                 to_json(published_changes)
             ]);
-            records.push(cells![id, record, bytes, published, sheet]);
+            let stored = self.seal(changed, sealed)?;
+            let (sheet, published) = if stored.seal.is_some() { texts(&stored) } else { (sheet, published) };
+            let seal = stored.seal.as_deref();
+            let (count, source) = (seal.map_or(0, |seal| seal.count), seal.map(|seal| seal.source.to_string()));
+            records.push(cells![id, record, bytes, published, sheet, count, source, seal.map(to_json)]);
         }
         self.db.write_each(
-            "INSERT INTO record (competition, record, undo_bytes, published, sheet) VALUES (?1, ?2, ?3, ?4, ?5)
+            "INSERT INTO record (competition, record, undo_bytes, published, sheet, sealed, sealed_source, seal)
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)
              ON CONFLICT (competition, record) DO UPDATE
-             SET undo_bytes = excluded.undo_bytes, published = excluded.published, sheet = excluded.sheet",
+             SET undo_bytes = excluded.undo_bytes, published = excluded.published, sheet = excluded.sheet,
+                 sealed = excluded.sealed, sealed_source = excluded.sealed_source, seal = excluded.seal",
             records,
         )?;
         self.db.write_each(
@@ -182,6 +195,10 @@ impl View<'_> {
             these.map(move |(tag, record, _)| cells![id, tag.as_str(), record])
         };
         self.db.write_each("DELETE FROM tag WHERE competition = ?1 AND tag = ?2 AND record = ?3", tags(false))?;
-        self.db.write_each("INSERT INTO tag (competition, tag, record) VALUES (?1, ?2, ?3)", tags(true))
+        // A short sheet can gain a tag that one of its older actions gave it already.
+        self.db.write_each(
+            "INSERT INTO tag (competition, tag, record) VALUES (?1, ?2, ?3) ON CONFLICT DO NOTHING",
+            tags(true),
+        )
     }
 }

@@ -142,15 +142,26 @@ fn claim(row: &Row) -> Read<Claim> {
 
 impl State for View<'_> {
     fn sheets(&mut self, records: &[RecordRef]) -> Read<Vec<Arc<Sheet>>> {
-        let rows =
-            self.by_record("SELECT sheet, published FROM record WHERE competition = ?1 AND record = ?2", records)?;
-        let sheet = |row: Row| Ok(Arc::new(Sheet { published: row.json(1)?, ..row.json(0)? }));
-        rows.into_iter().map(|row| row.map_or_else(|| Ok(Arc::default()), sheet)).collect()
+        let sql = "SELECT sheet, published, sealed_source, sealed FROM record WHERE competition = ?1 AND record = ?2";
+        let rows = records.iter().zip(self.by_record(sql, records)?);
+        rows.map(|(record, row)| {
+            row.map_or_else(|| Ok(Sheet::default()), |row| self.whole_sheet(record, &row)).map(Arc::new)
+        })
+        .collect()
+    }
+
+    fn short_sheet(&mut self, record: &RecordRef, ids: &[&str]) -> Read<Option<Arc<Sheet>>> {
+        self.stored_sheet(record, ids)
     }
 
     fn published(&mut self, records: &[RecordRef]) -> Read<Vec<Option<Arc<Published>>>> {
-        let rows = self.by_record("SELECT published FROM record WHERE competition = ?1 AND record = ?2", records)?;
-        rows.into_iter().map(|row| row.map_or(Ok(None), |row| row.json(0))).collect()
+        let rows =
+            self.by_record("SELECT published, sealed FROM record WHERE competition = ?1 AND record = ?2", records)?;
+        records
+            .iter()
+            .zip(rows)
+            .map(|(record, row)| row.map_or(Ok(None), |row| self.whole_published(record, &row)))
+            .collect()
     }
 
     fn claims(&mut self, keys: &[ClaimKey]) -> Read<Vec<Option<Claim>>> {

@@ -13,7 +13,7 @@ pub fn status(code: Code) -> StatusCode {
         Code::MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
         Code::Conflict | Code::WrongState => StatusCode::CONFLICT,
         Code::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
-        Code::Invalid | Code::KeyReused => StatusCode::UNPROCESSABLE_ENTITY,
+        Code::Invalid | Code::AgainstRules | Code::KeyReused => StatusCode::UNPROCESSABLE_ENTITY,
         Code::TooManyAttempts => StatusCode::TOO_MANY_REQUESTS,
         Code::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
     }

@@ -42,17 +42,17 @@ pub struct Payload<'a> {
 pub(crate) fn check(input: &Input) -> Result<(), Flaw> {
     format::encoding(&input.spelling)?;
     match (Mapping::read(input, &Functions::for_checking(input)?)?, input.spelling.format) {
-        (Some(_), Some(format @ (Format::Odf | Format::Sportsml))) => {
-            let hint = "remove the mapping, or to read the XML your own way, set format = \"xml\"";
+        (Some(_), Some(format @ (Format::Odf | Format::Sportsml | Format::Cricsheet))) => {
+            let hint = "remove the mapping, or to read the file your own way, set format to \"xml\" or \"json\"";
             Err(Flaw { place: input.place.clone(), fault: Fault::new(format!("{format} takes no mapping"), hint) })
         }
         _ => Ok(()),
     }
 }
 
-/// Hands each row to `sink`, in order. After an error, the rows that it has had are void.
-pub fn read_into(
+fn read_into(
     payload: &Payload<'_>,
+    name: &str,
     input: &Input,
     reader: &RowReader,
     lookup: Lookup,
@@ -70,7 +70,9 @@ pub fn read_into(
         }
         (Decoded::Text(text, Format::Json), _) => (format::json::lines(text, rows_at, limits), None),
         (Decoded::Text(text, _), Some(mapping)) => (format::xml::lines(text, rows_at, &mapping.reads(), limits), None),
-        (Decoded::Text(text, format), None) => return standard::rows(text, *format, input, reader, &lookup, sink),
+        (Decoded::Text(text, format), None) => {
+            return standard::rows((text, name), *format, input, reader, &lookup, sink);
+        }
     };
     let read = lines.and_then(|lines| match &mapping {
         Some(mapping) => mapping.rows(&lines, reader, sink),
@@ -85,7 +87,7 @@ pub fn read_into(
     Ok(remarks)
 }
 
-/// As [`read_into`], for the engine. `name` is what people call the payload.
+/// Hands each row to `sink`, in order. After an error, the rows that it has had are void. `name` is what people call the payload.
 pub fn read(
     (bytes, format): (&[u8], Option<Format>),
     name: &str,
@@ -94,7 +96,8 @@ pub fn read(
     lookup: Lookup,
     sink: &mut dyn FnMut(ReadRow),
 ) -> Result<Remarks, Refusal> {
-    read_into(&Payload { bytes, format }, input, reader, lookup, sink).map_err(|unreadable| unreadable.in_payload(name))
+    read_into(&Payload { bytes, format }, name, input, reader, lookup, sink)
+        .map_err(|unreadable| unreadable.in_payload(name))
 }
 
 /// Native rows are not grouped: two with one key are two claims.

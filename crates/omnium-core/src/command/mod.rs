@@ -83,6 +83,12 @@ impl Command {
         self.text("destination")
     }
 
+    /// For `add_actions`, the source, and its input if one is named.
+    pub(crate) fn speaks_for(&self) -> (&str, Option<&str>) {
+        let source = self.text("source").unwrap_or_default();
+        source.split_once('/').map_or((source, self.text("input")), |(source, input)| (source, Some(input)))
+    }
+
     pub fn names_files(&self) -> bool {
         self.value("files").is_array()
     }
@@ -127,6 +133,12 @@ fn check_form(form: Form, value: &Value) -> Result<(), Fault> {
         (Form::Texts | Form::TextsOrNull, _) => wrong("a list of up to 1,000 names", "write it like [\"a\",\"b\"]"),
         (Form::Values, Value::Object(values)) if values.len() <= MOST_ITEMS => Ok(()),
         (Form::Values, _) => wrong("an object of up to 1,000 values", "write it like {\"venue\":\"Pitch 2\"}"),
+        (Form::Counter, _) if value.as_i64().is_some_and(|number| number >= 0) => Ok(()),
+        (Form::Counter, _) => wrong("a whole number from 0", "write it without quotes"),
+        (Form::Actions, Value::Array(items)) if items.len() <= MOST_ITEMS => Ok(()),
+        (Form::Actions, _) => {
+            wrong("a list of up to 1,000 actions", "write it like [{\"id\":\"a1\",\"type\":\"start\"}]")
+        }
         (Form::Any, _) => Ok(()),
     }
 }

@@ -7,6 +7,9 @@ named_enum! {
     pub enum CommandType {
         Edit = "edit",
         Release = "release",
+        AddActions = "add_actions",
+        Disqualify = "disqualify",
+        Rederive = "rederive",
         Hide = "hide",
         Unhide = "unhide",
         SetPriority = "set_priority",
@@ -43,11 +46,14 @@ pub enum Form {
     /// From 1.
     Number,
     Numbers,
+    /// From 0.
+    Counter,
     Text,
     Texts,
     TextsOrNull,
     /// An object of paths and their values.
     Values,
+    Actions,
     Any,
 }
 
@@ -87,6 +93,20 @@ const EDIT: &[Member] = &[
 ];
 const RELEASE: &[Member] =
     &[RECORD, optional("paths", Form::Texts, "the overrides to release; all if left out"), MAYBE_SEEN];
+const ADD_ACTIONS: &[Member] = &[
+    RECORD,
+    required("source", Form::Text, "the source that you score for, or SOURCE/INPUT"),
+    required("device", Form::Text, "this device's name, the same for the whole match"),
+    required("number", Form::Counter, "this device's counter, higher for each command"),
+    required("actions", Form::Actions, "a JSON list of actions; one with a known id replaces that action"),
+    optional("input", Form::Text, "the source's input, if more than one may send these actions"),
+    optional("seen", Form::Seq, "the log number that you saw; it is needed to change another device's action"),
+];
+const DISQUALIFY: &[Member] = &[RECORD, required("competitor", Form::Text, "the competitor's id"), MAYBE_SEEN];
+const REDERIVE: &[Member] = &[
+    optional("record", Form::Record, "only this record; its sides follow their fixtures even if it has started"),
+    optional("sport", Form::Text, "only this sport"),
+];
 const SET_PRIORITY: &[Member] = &[
     required("group", Form::Text, "schedule, lineup, play, result, profile, medals, table, or an extra field"),
     required("sources", Form::TextsOrNull, "the sources, highest first; null unsets the list"),
@@ -145,10 +165,13 @@ impl Spec {
 
 impl CommandType {
     pub fn spec(self) -> Spec {
-        use Role::{Operator, Supervisor};
+        use Role::{Operator, Scorer, Supervisor};
         let (least_role, members, summary): (_, &[Member], _) = match self {
             Self::Edit => (Operator, EDIT, "Set or clear values by hand, or make a record"),
             Self::Release => (Operator, RELEASE, "End overrides, and let the sources decide again"),
+            Self::AddActions => (Scorer, ADD_ACTIONS, "Add, amend or void a fixture's actions, as a scorer"),
+            Self::Disqualify => (Operator, DISQUALIFY, "Disqualify a competitor, and move the places and medals"),
+            Self::Rederive => (Operator, REDERIVE, "Work results out again by the rules as they are now"),
             Self::Hide => (Operator, &[RECORD, MAYBE_SEEN], "Stop publishing a record"),
             Self::Unhide => (Operator, &[RECORD, MAYBE_SEEN], "Publish a hidden record again"),
             Self::SetPriority => (Operator, SET_PRIORITY, "Set or unset a priority list"),

@@ -3,7 +3,9 @@
 mod adopt;
 mod configure;
 mod destination;
+mod disqualify;
 mod edit;
+mod fixtures;
 mod identify;
 mod link;
 mod project;
@@ -11,6 +13,7 @@ mod rank;
 mod receive;
 mod reread;
 mod result;
+mod score;
 mod seen;
 mod settle;
 mod work;
@@ -74,6 +77,18 @@ pub struct Decision {
     pub outcomes: BTreeMap<i64, Outcome>,
     /// Whether what was asked for waits for a second person.
     pub waits: bool,
+    pub warnings: Vec<String>,
+    pub verdict: Verdict,
+}
+
+/// What became of a scorer's command. Every other that is decided is taken.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Verdict {
+    Taken,
+    /// Its device has sent it before, so there is nothing to log.
+    Repeat,
+    /// The rules of the sport forbid it. It is logged, and changes nothing.
+    Refused(Refusal),
 }
 
 #[derive(Clone, Debug)]
@@ -119,7 +134,13 @@ pub fn decide(state: &mut dyn State, occasion: &Occasion<'_>, request: &Request)
     match request {
         Request::Rows(batch) => return receive::receive(work, batch),
         Request::Apply(file) => configure::apply(&mut work, file)?,
-        Request::Command(command) => carry_out(&mut work, command)?,
+        Request::Command(command) => {
+            admit(&work, command)?;
+            if command.kind == CommandType::AddActions {
+                return score::add_actions(work, &named(command)?, command);
+            }
+            carry_out(&mut work, command)?;
+        }
     }
     if work.settings.aliases != work.old_settings.aliases {
         identify::after_aliases(&mut work)?;
@@ -133,14 +154,22 @@ pub fn decide(state: &mut dyn State, occasion: &Occasion<'_>, request: &Request)
     Ok(decision)
 }
 
-fn carry_out(work: &mut Work<'_>, command: &Command) -> Result<(), Refusal> {
-    use CommandType::*;
+fn admit(work: &Work<'_>, command: &Command) -> Result<(), Refusal> {
     work.sender.require(command.kind.spec().least_role, &format!("send {}", command.kind))?;
     if command.seen().is_some_and(|seen| seen >= work.signed.seq) {
         let cause = format!("seen is ahead of the log, which is at {}", work.signed.seq - 1);
         return Err(Fault::new(cause, "send the competition's seq as you saw it").into());
     }
-    let named = || command.record().ok_or_else(|| Fault::new("the command names no record", "add record"));
+    Ok(())
+}
+
+fn named(command: &Command) -> Result<RecordRef, Fault> {
+    command.record().ok_or_else(|| Fault::new("the command names no record", "add record"))
+}
+
+fn carry_out(work: &mut Work<'_>, command: &Command) -> Result<(), Refusal> {
+    use CommandType::*;
+    let named = || named(command);
     let home = command.record().map(|record| crate::identity::home(&mut work.state, &record)).transpose()?;
     let record = || home.clone().map_or_else(named, Ok);
     match command.kind {
@@ -151,6 +180,10 @@ fn carry_out(work: &mut Work<'_>, command: &Command) -> Result<(), Refusal> {
         Merge => link::merge(work, &named()?, command),
         // Runs are the engine's. Their rows come as requests of their own, after this one is logged.
         ApproveRun | DiscardRun | ReplayRun | RetractRun => Ok(()),
+        // It settles on its own, with a claim.
+        AddActions => Ok(()),
+        Disqualify => disqualify::disqualify(work, &record()?, command),
+        Rederive => disqualify::rederive(work, home.clone(), command),
         SetSetting => configure::set_setting(work, command),
         Reread => reread::check(work, command),
         SwitchOff | SwitchOn | Resend => destination::check(work, command),

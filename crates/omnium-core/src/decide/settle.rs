@@ -6,9 +6,10 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::work::{Draft, Intent, Work};
-use super::{ChangedRecord, Decision};
+use super::{ChangedRecord, Decision, Verdict};
 use crate::alert::AlertChange;
-use crate::change::{self, Ground};
+use crate::change::{self, Change, Ground};
+use crate::derive::{Findings, Fixture};
 use crate::field::{Known, Medal};
 use crate::id::{Kind, RecordRef, SourceCode};
 use crate::official::{self, Step, Waiting};
@@ -24,6 +25,13 @@ use crate::{concern, derive};
 /// A medal that moves: the org that loses it or gains it, its key, and the medal if gained.
 type MedalMove = (RecordRef, String, Option<Medal>);
 
+pub(super) struct Settled {
+    pub before: Arc<Sheet>,
+    /// The very same `Arc` if nothing has changed.
+    pub after: Arc<Sheet>,
+    changes: Vec<Change>,
+}
+
 impl Work<'_> {
     pub fn settle(mut self) -> Read<Decision> {
         let is_reconfigured = self.settings.saved != self.old_settings.saved;
@@ -38,25 +46,35 @@ impl Work<'_> {
             kept: std::mem::take(&mut self.kept),
             outcomes: BTreeMap::new(),
             waits: self.waits,
+            warnings: std::mem::take(&mut self.warnings),
+            verdict: Verdict::Taken,
         };
         for kind in Kind::ALL {
             match kind {
                 Kind::Event => self.derive_medals()?,
                 Kind::Org => self.derive_tallies(&decision.records)?,
-                Kind::Participant | Kind::Fixture => {}
+                Kind::Fixture => self.settle_fixtures(&mut decision)?,
+                Kind::Participant => {}
             }
-            let drafts: Vec<_> = self.drafts.extract_if(.., |record, _| record.kind == *kind).collect();
-            for (record, draft) in drafts {
-                self.settle_one(record, draft, &mut decision);
+            for (record, draft) in self.take_drafts(*kind) {
+                let resolution = Resolution::of(&self.settings, *kind, &draft.sheet);
+                let settled = self.conclude(&record, draft, resolution)?;
+                self.commit(record, settled, &mut decision);
             }
         }
         Ok(decision)
     }
 
-    fn settle_one(&mut self, record: RecordRef, draft: Draft, decision: &mut Decision) {
+    /// What a draft comes to. It changes nothing, so it can be asked again.
+    pub(super) fn conclude(&mut self, record: &RecordRef, draft: Draft, mut resolution: Resolution) -> Read<Settled> {
         let Draft { before, mut sheet, intent } = draft;
         let (settings, kind, signed) = (self.settings.as_ref(), record.kind, &self.signed);
-        let resolution = Resolution::of(settings, kind, &sheet);
+        let mut findings = Findings::default();
+        if kind == Kind::Fixture {
+            let follows_anyway = self.follows_anyway.as_ref() == Some(record);
+            let fixture = Fixture { settings, record, before: &before, seq: signed.seq, follows_anyway };
+            findings = fixture.derive(&mut self.state, &mut sheet, &mut resolution)?;
+        }
         let is_published = is_published(settings, &sheet);
         let step = Step { settings, kind, before: &before, resolution: &resolution, signed, is_published };
         match intent {
@@ -73,27 +91,40 @@ impl Work<'_> {
         if !changes.is_empty() {
             sheet.published = published.map(|published| Arc::new(Published { revision: signed.seq, ..published }));
         }
-        concern::review(settings, &record, &mut sheet, &resolution, signed.time);
-        let is_reindexed = !settings.tags_like(self.old_settings);
-        if sheet == *before && !is_reindexed {
-            return;
+        concern::review(settings, record, &mut sheet, &resolution, findings, signed.time);
+        let after = if sheet == *before { before.clone() } else { Arc::new(sheet) };
+        Ok(Settled { before, after, changes })
+    }
+
+    /// Lets the rest of the decision read a sheet. Returns the tags that it gains (true) or loses.
+    pub(super) fn show(&mut self, record: &RecordRef, last: &Sheet, next: &Arc<Sheet>) -> Vec<(Tag, RecordRef, bool)> {
+        let (old, new) =
+            (Tag::all_of(record.kind, last, self.old_settings), Tag::all_of(record.kind, next, &self.settings));
+        let moves: Vec<_> =
+            old.symmetric_difference(&new).map(|tag| (tag.clone(), record.clone(), new.contains(tag))).collect();
+        moves.iter().for_each(|(tag, record, has_it)| self.state.retag(tag, record, *has_it));
+        self.state.put_sheet(record, next.clone());
+        moves
+    }
+
+    pub(super) fn commit(
+        &mut self,
+        record: RecordRef,
+        Settled { before, after, changes }: Settled,
+        decision: &mut Decision,
+    ) {
+        let is_changed = !Arc::ptr_eq(&before, &after);
+        if is_changed || !self.settings.tags_like(self.old_settings) {
+            decision.tags.extend(self.show(&record, &before, &after));
         }
-        let (old_tags, new_tags) = (Tag::all_of(kind, &before, self.old_settings), Tag::all_of(kind, &sheet, settings));
-        for tag in old_tags.symmetric_difference(&new_tags) {
-            self.state.retag(tag, &record, new_tags.contains(tag));
-            decision.tags.push((tag.clone(), record.clone(), new_tags.contains(tag)));
+        if is_changed {
+            decision.alerts.extend(alert_changes(&record, &before, &after));
+            let [was, is] = [&before, &after].map(|sheet| sheet.published.as_deref().and_then(derive::award));
+            if was != is {
+                self.to_derive.extend([was, is].into_iter().flatten().map(|(event, _)| event));
+            }
+            decision.records.push(ChangedRecord { record, before, after, changes });
         }
-        if sheet == *before {
-            return;
-        }
-        decision.alerts.extend(alert_changes(&record, &before, &sheet));
-        let [was, is] = [&*before, &sheet].map(|sheet| sheet.published.as_deref().and_then(derive::award));
-        if was != is {
-            self.to_derive.extend([was, is].into_iter().flatten().map(|(event, _)| event));
-        }
-        let after = Arc::new(sheet);
-        self.state.put_sheet(&record, after.clone());
-        decision.records.push(ChangedRecord { record, before, after, changes });
     }
 
     fn derive_medals(&mut self) -> Read<()> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::Occasion;
 use crate::alert::AlertChange;
-use crate::id::RecordRef;
+use crate::id::{Kind, RecordRef};
 use crate::official::Deed;
 use crate::overlay::Overlay;
 use crate::refusal::{Code, Refusal};
@@ -30,6 +30,9 @@ pub(super) struct Work<'a> {
     pub alerts: Vec<AlertChange>,
     /// A run is being taken back, so nothing is to remember that it came.
     pub is_unsaying: bool,
+    /// The fixture that a person has told to follow those that feed it, although it has started.
+    pub follows_anyway: Option<RecordRef>,
+    pub warnings: Vec<String>,
 }
 
 #[derive(Clone)]
@@ -43,6 +46,12 @@ pub(super) struct Draft {
 pub(super) enum Intent {
     Do(Deed, Signature),
     Await(Deed),
+}
+
+impl Draft {
+    pub fn of(before: Arc<Sheet>) -> Self {
+        Self { sheet: Sheet::clone(&before), before, intent: None }
+    }
 }
 
 impl<'a> Work<'a> {
@@ -61,14 +70,19 @@ impl<'a> Work<'a> {
             waits: false,
             alerts: Vec::new(),
             is_unsaying: false,
+            follows_anyway: None,
+            warnings: Vec::new(),
         }
     }
 
     /// The record's working copy. It is settled at the end, changed or not.
     pub fn draft(&mut self, record: &RecordRef) -> Read<&mut Draft> {
         let before = self.state.sheet(record)?;
-        let fresh = || Draft { sheet: Sheet::clone(&before), before: before.clone(), intent: None };
-        Ok(self.drafts.entry(record.clone()).or_insert_with(fresh))
+        Ok(self.drafts.entry(record.clone()).or_insert_with(|| Draft::of(before)))
+    }
+
+    pub fn take_drafts(&mut self, kind: Kind) -> Vec<(RecordRef, Draft)> {
+        self.drafts.extract_if(.., |record, _| record.kind == kind).collect()
     }
 
     /// Changes the working copy, and lets the rest of the decision read it.

@@ -15,6 +15,7 @@ fn part(file: FeedFile) -> Facets {
         FeedFile::Fixture(id) => vec![(Facet::Id, id.to_string())],
         FeedFile::Results(sport) => vec![(Facet::Sport, sport)],
         FeedFile::TeamMedals(org) | FeedFile::TeamResults(org) => vec![(Facet::Org, org.to_string())],
+        FeedFile::Standings(event) => vec![(Facet::Event, event.to_string())],
         FeedFile::Own(own) => own.part,
         _ => Vec::new(),
     }

@@ -13,6 +13,7 @@ use crate::field::{Known, Status};
 use crate::id::{Id, Kind, RecordRef};
 use crate::list;
 use crate::record::Published;
+use crate::sport::Sports;
 use crate::state::{Read, State};
 use crate::tag::Tag;
 
@@ -48,11 +49,15 @@ pub(super) fn place(fixture: &Published) -> Place {
     (start.is_none(), start, fixture.text(Known::Day).map(str::to_owned))
 }
 
-pub(super) fn one(state: &mut dyn State, id: &Id) -> Read<Rendered> {
+pub(super) fn one(state: &mut dyn State, sports: &Sports, id: &Id) -> Read<Rendered> {
     let named = RecordRef::new(Kind::Fixture, id.clone());
     let home = if state.sheet(&named)?.is_merged() { crate::identity::home(state, &named)? } else { named };
     let fixture = state.those_published(vec![home])?;
-    Ok(Rendered::of(&whole(state, &fixture)?))
+    let mut items = whole(state, &fixture)?;
+    for (item, (_, fixture)) in items.iter_mut().filter_map(Value::as_object_mut).zip(&fixture) {
+        item.extend(sports.scorecard(fixture));
+    }
+    Ok(Rendered::of(&items))
 }
 
 pub(super) fn whole(state: &mut dyn State, fixtures: &Records) -> Read<Vec<Value>> {

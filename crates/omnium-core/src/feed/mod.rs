@@ -12,6 +12,7 @@ mod own;
 mod pattern;
 mod reach;
 mod renames;
+mod standings;
 
 use std::fmt;
 use std::sync::Arc;
@@ -44,6 +45,7 @@ pub const NAMES: &[&str] = &[
     "schedule/DAY.json",
     "results/SPORT.json",
     "fixture/ID.json",
+    "standings/EVENT.json",
     "team_medals/ORG.json",
     "team_results/ORG.json",
 ];
@@ -67,6 +69,7 @@ pub enum FeedFile {
     Medallists,
     Results(String),
     Schedule(Date),
+    Standings(Id),
     TeamMedals(Id),
     TeamResults(Id),
     Own(OwnFile),
@@ -96,6 +99,7 @@ impl FeedFile {
             Some(("schedule", day)) => {
                 day.parse::<Date>().ok().filter(|date| date.to_string() == day).map(Self::Schedule)
             }
+            Some(("standings", event)) => Id::parse(event).ok().map(Self::Standings),
             Some(("team_medals", org)) => Id::parse(org).ok().map(Self::TeamMedals),
             Some(("team_results", org)) => Id::parse(org).ok().map(Self::TeamResults),
             Some(_) => None,
@@ -140,6 +144,7 @@ impl fmt::Display for FeedFile {
             Self::Medallists => write!(formatter, "medallists.json"),
             Self::Results(sport) => write!(formatter, "results/{sport}.json"),
             Self::Schedule(day) => write!(formatter, "schedule/{day}.json"),
+            Self::Standings(event) => write!(formatter, "standings/{event}.json"),
             Self::TeamMedals(org) => write!(formatter, "team_medals/{org}.json"),
             Self::TeamResults(org) => write!(formatter, "team_results/{org}.json"),
             Self::Own(own) => formatter.write_str(&own.name),
@@ -184,7 +189,8 @@ impl Builder<'_> {
             FeedFile::Live => fixtures::list(*state, memo, List::Live)?,
             FeedFile::Results(sport) => fixtures::list(*state, memo, List::Results(sport))?,
             FeedFile::TeamResults(org) => fixtures::list(*state, memo, List::OfOrg(org))?,
-            FeedFile::Fixture(id) => fixtures::one(*state, id)?,
+            FeedFile::Fixture(id) => fixtures::one(*state, &settings.sports, id)?,
+            FeedFile::Standings(event) => Rendered::of(&standings::items(*state, &settings.sports, event)?),
             FeedFile::MedalTable => memo.of_medals(file, || medals::table(*state))?,
             FeedFile::Medallists => memo.of_medals(file, || medals::list(*state, None))?,
             FeedFile::TeamMedals(org) => memo.of_medals(file, || medals::list(*state, Some(org)))?,

@@ -159,6 +159,7 @@ impl<'a> Reach<'a> {
             let sport = fixture.text(Known::Sport).filter(|_| is_over(fixture));
             let orgs = self.orgs_in(fixture.competitor_rows().filter(|row| for_every_org || self.renames.alter(row)));
             self.files.extend(fixture.day(&settings.timezone).map(FeedFile::Schedule));
+            self.files.extend(super::standings::event_of(fixture).map(FeedFile::Standings));
             self.files.extend(is_live.then_some(FeedFile::Live));
             self.files.extend(sport.map(|sport| FeedFile::Results(sport.to_owned())));
             self.files.extend(orgs.into_iter().map(FeedFile::TeamResults));

@@ -84,6 +84,8 @@ pub enum Shape {
     Sport,
     Bool,
     Rank,
+    /// `winner`, `loser` or a place, as text.
+    Take,
     Date,
     Instant,
     Status,
@@ -122,7 +124,16 @@ const MEMBERS: (&str, Shape) = ("members", Shape::Members);
 
 pub const SIDE: RowShape = RowShape {
     key: "competitor",
-    members: &[COMPETITOR, ("label", Shape::Text), ("slot", Shape::Text), ("bib", Shape::Text), MEMBERS],
+    members: &[
+        COMPETITOR,
+        ("label", Shape::Text),
+        ("slot", Shape::Text),
+        ("bib", Shape::Text),
+        MEMBERS,
+        ("from", Shape::Ref(Kind::Fixture)),
+        ("from_stage", Shape::Text),
+        ("take", Shape::Take),
+    ],
     open: false,
 };
 

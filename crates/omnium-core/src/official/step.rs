@@ -105,9 +105,6 @@ impl Step<'_> {
             }
             return None;
         };
-        let wins = |field: &Field, source: &SourceCode| {
-            self.resolution.winners.get(field).is_some_and(|winner| winner.source == *source)
-        };
         match deed {
             Deed::Reopen => {
                 sheet.standing.barred.clear();
@@ -117,7 +114,7 @@ impl Step<'_> {
             Deed::Accept => lockable(self.kind).for_each(|field| lock.freeze(&field, self.resolution)),
             Deed::Correct(source) => {
                 lockable(self.kind)
-                    .filter(|field| wins(field, source))
+                    .filter(|field| self.resolution.is_from(sheet, field, source))
                     .for_each(|field| lock.freeze(&field, self.resolution));
             }
             Deed::Edit(edits) => lock = lock.with_edits(self.kind, edits),

@@ -74,17 +74,17 @@ impl Word<'_> {
     }
 
     fn corrects(&self, source: &SourceCode) -> bool {
-        let (Some(lock), Some(theirs)) = (&self.sheet.standing.lock, vouched(self.kind, self.sheet, source)) else {
+        let (Some(lock), Some(_)) = (&self.sheet.standing.lock, vouched(self.kind, self.sheet, source)) else {
             return false;
         };
         let field = vouched_field(self.kind);
-        let wins = self.resolution.winners.get(&field).is_some_and(|winner| winner.source == *source);
+        let wins = self.resolution.is_from(self.sheet, &field, source);
         let is_edited =
             self.sheet.overrides.keys().any(|path| versioned(self.kind).iter().any(|known| path.field.is(*known)));
         wins && self.is_over()
             && !lock.protested
             && !is_edited
             && self.sheet.hidden.is_none()
-            && !list::same(&field, theirs, lock.value(&field))
+            && !list::same(&field, self.resolution.value(&field), lock.value(&field))
     }
 }

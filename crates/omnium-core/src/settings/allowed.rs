@@ -1,10 +1,11 @@
 //! `fields` and `actions`: what an input may send.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{Flaw, Node};
 use crate::field::{Field, Group, Known, KnownGroup};
 use crate::row::Row;
+use crate::sport::Action;
 
 /// `None` allows all.
 #[derive(Clone, Debug, Default)]
@@ -12,6 +13,8 @@ pub struct Allowed {
     /// Of fields and of groups.
     names: Option<Vec<String>>,
     actions: Option<Vec<String>>,
+    /// Whether another input may send the same actions.
+    pub is_shared: bool,
 }
 
 impl Allowed {
@@ -21,7 +24,27 @@ impl Allowed {
                 .map_or_else(|| Field::parse(text).map(|field| field.to_string()), |group| Ok(group.to_string()))
         };
         let names = holder.maybe("fields", |node| node.items()?.iter().map(|item| item.parsed(name)).collect())?;
-        Ok(Self { names: names.or(self.names), actions: holder.maybe("actions", Node::texts)?.or(self.actions) })
+        Ok(Self {
+            names: names.or(self.names),
+            actions: holder.maybe("actions", Node::texts)?.or(self.actions),
+            is_shared: holder.maybe("shared", Node::flag)?.unwrap_or(self.is_shared),
+        })
+    }
+
+    /// A void needs no type, so any input that sends actions may send one.
+    pub(crate) fn takes(&self, action: &Value) -> bool {
+        match (&self.actions, &self.names) {
+            (Some(types), _) => action["type"].as_str().is_none_or(|kind| types.iter().any(|own| own == kind)),
+            (None, Some(names)) => names.iter().any(|name| name == "actions" || name == "play"),
+            (None, None) => true,
+        }
+    }
+
+    /// A type of play that both list, and that would count twice if both sent it.
+    pub(super) fn clash<'a>(&'a self, other: &Self) -> Option<&'a String> {
+        let (own, others) = (self.actions.as_ref()?, other.actions.as_ref()?);
+        let is_play = |kind: &String| Action(&json!({"type": kind})).is_play();
+        own.iter().find(|kind| others.contains(kind) && is_play(kind)).filter(|_| !(self.is_shared && other.is_shared))
     }
 
     /// Takes out of the row what the input may not send, and names it.
@@ -41,11 +64,9 @@ impl Allowed {
             .extract_if(.., |field, value| !is_allowed(field, value))
             .map(|(field, _)| field.to_string())
             .collect();
-        if let (Some(types), Some(Value::Array(rows))) = (&self.actions, statement.fields.get_mut(&actions)) {
-            let is_barred =
-                |row: &mut Value| row["type"].as_str().is_some_and(|kind| !types.iter().any(|allowed| allowed == kind));
+        if let (Some(_), Some(Value::Array(rows))) = (&self.actions, statement.fields.get_mut(&actions)) {
             left_out.extend(
-                rows.extract_if(.., is_barred)
+                rows.extract_if(.., |row| !self.takes(row))
                     .map(|row| format!("actions of type {}", crate::text::quote_value(&row["type"]))),
             );
             statement.partial.insert(actions.clone());

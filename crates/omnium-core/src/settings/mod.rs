@@ -136,12 +136,16 @@ impl Settings {
     pub fn builds_like(&self, other: &Self, file: &FeedFile) -> bool {
         let feed = |settings: &Self| settings.feeds.iter().find(|feed| feed.code == file.feed()).cloned();
         self.timezone == other.timezone
+            && (self.sports == other.sports || !matches!(file, FeedFile::Standings(_) | FeedFile::Fixture(_)))
             && (file.feed().is_empty() || self.name == other.name && feed(self) == feed(other))
     }
 
     /// Whether all files have.
     pub fn builds_all_like(&self, other: &Self) -> bool {
-        self.timezone == other.timezone && self.name == other.name && self.feeds == other.feeds
+        self.timezone == other.timezone
+            && self.name == other.name
+            && self.feeds == other.feeds
+            && self.sports == other.sports
     }
 
     pub(crate) fn has_own_keys(&self) -> bool {

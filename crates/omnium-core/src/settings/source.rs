@@ -26,6 +26,7 @@ const SHARED_KEYS: &[&str] = &[
     "guards",
     "fields",
     "actions",
+    "shared",
 ];
 const MAPPING_KEYS: &[&str] = &["rows", "where", "let", "optional"];
 
@@ -46,6 +47,7 @@ named_enum! {
         Xml = "xml",
         Odf = "odf",
         Sportsml = "sportsml",
+        Cricsheet = "cricsheet",
     }
 }
 
@@ -127,6 +129,14 @@ impl Source {
                     .with_pull(node, source, competition)
             };
         let inputs: Vec<Input> = node.coded("input")?.iter().map(read_input).collect::<Result<_, _>>()?;
+        for (index, input) in inputs.iter().enumerate() {
+            let clash = inputs[..index].iter().find_map(|other| Some((other, input.allowed.clash(&other.allowed)?)));
+            if let Some((other, kind)) = clash {
+                let cause = format!("{} sends actions of type {kind} too, so one could be counted twice", other.title);
+                let fault = Fault::new(cause, "give the type to one input, or set shared = true on both");
+                return Err(Flaw { place: input.place.join("actions"), fault });
+            }
+        }
         let base = base.with_pull(node, source, competition)?;
         let order = node.maybe("order", |node| node.parsed(|name| SourceOrder::read("order", name)))?;
         Ok(Self {

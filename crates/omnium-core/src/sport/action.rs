@@ -50,6 +50,11 @@ impl<'a> Action<'a> {
         self.0["void"] == true
     }
 
+    /// Whether it stands, and is none of the actions that every sport has.
+    pub fn is_play(self) -> bool {
+        !self.is_void() && super::play::Common::parse(&self.kind()).is_none()
+    }
+
     pub(super) fn has(self, member: &str) -> bool {
         !self.0[member].is_null()
     }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
 
+use serde::Serialize;
 use serde_json::{Map, Value};
 
 use super::Family;
@@ -18,7 +19,7 @@ const SIGNS: &[&str] = &["words", "units"];
 
 static BUILT_IN: LazyLock<Sports> = LazyLock::new(|| Sports::built_in().unwrap_or_default());
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Sport {
     pub code: String,
     pub family: Family,
@@ -27,7 +28,7 @@ pub struct Sport {
 }
 
 /// A named variant of a sport's rules, with the signs by which a fixture is known to be played under it.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 struct Format {
     name: String,
     keys: Map<String, Value>,

@@ -22,10 +22,13 @@ pub(crate) use self::duel::winner_of;
 pub(crate) use self::lineup::Lineup;
 pub(crate) use self::measured::{Heat, Mark, qualified};
 pub use self::play::{Account, Play};
-pub(crate) use self::rules::{Choice, FamilyRules, Rules};
+pub(crate) use self::rules::Rules;
+use crate::fault::Fault;
 use crate::field::Known;
 use crate::named_enum;
 use crate::record::Published;
+
+pub(crate) const SCORECARD: &str = "scorecard";
 
 named_enum! {
     pub enum Family {
@@ -40,17 +43,21 @@ named_enum! {
 impl Sports {
     /// The rules that a fixture starts under, if its sport is known and its format can be read.
     pub(crate) fn rules_of(&self, fixture: &Published) -> Option<Rules> {
-        let sport = self.get(fixture.text(Known::Sport)?)?;
-        sport.rules(&sport.choice(&|field| fixture.get(field)).ok()?).ok()
+        self.rules(&|field| fixture.get(field))?.ok()
     }
 
-    /// The batting and bowling cards that a cricket match's published balls make.
-    pub fn scorecard(&self, fixture: &Published) -> Option<Value> {
+    pub(crate) fn rules<'a>(&self, fixture: &dyn Fn(Known) -> &'a Value) -> Option<Result<Rules, Fault>> {
+        let sport = self.get(fixture(Known::Sport).as_str()?)?;
+        Some(sport.choice(fixture).and_then(|choice| sport.rules(&choice)))
+    }
+
+    /// The batting and bowling cards that a cricket match's published balls make, as a member for its JSON.
+    pub fn scorecard(&self, fixture: &Published) -> Option<(String, Value)> {
         let actions = fixture.get(Known::Actions).as_array()?;
         let sport = self.get(fixture.text(Known::Sport)?).filter(|sport| sport.family == Family::Cricket)?;
         let choice = sport.choice(&|field| fixture.get(field)).ok()?;
         let mut play = Play::new(sport, choice, Lineup::of(fixture.get(Known::Sides)));
         play.take_all(sport, actions).ok()?;
-        play.scorecard(sport)
+        Some((SCORECARD.to_owned(), play.scorecard(sport)?))
     }
 }

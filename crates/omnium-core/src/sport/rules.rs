@@ -69,6 +69,10 @@ impl Rules {
         }
     }
 
+    pub fn has_qualifiers(&self) -> bool {
+        self.measured().is_some_and(measured::Rules::has_qualifiers)
+    }
+
     pub fn is_higher_better(&self) -> bool {
         self.measured().is_none_or(measured::Rules::is_higher_better)
     }

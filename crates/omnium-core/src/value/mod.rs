@@ -96,6 +96,7 @@ impl Reading {
             Shape::Sport => sport(&scalar::text(value)?)?.into(),
             Shape::Bool => flag(value)?.into(),
             Shape::Rank => scalar::rank(value)?.into(),
+            Shape::Take => scalar::take(value)?.into(),
             Shape::Date => self.date(value)?.to_string().into(),
             Shape::Instant => self.instant(value)?.to_string().into(),
             Shape::Status => Status::read("code", &scalar::text(value)?)?.name().into(),

@@ -114,6 +114,9 @@ impl Reading {
         if row.is_empty() && mentioned.is_empty() {
             return Ok(None);
         }
+        if let Some(label) = label_of_origin(&row).filter(|_| !shape.open && !row.contains_key(shape.key)) {
+            row.entry("label").or_insert(label.into());
+        }
         check_complete(field, shape, &row)?;
         list::order_members(shape, &mut row);
         let participant = row.get("competitor").and_then(|id| RecordRef::in_value(Kind::Participant, id));
@@ -122,6 +125,16 @@ impl Reading {
         }
         Ok(Some(Value::Object(row)))
     }
+}
+
+/// What to call a side that only says where it comes from.
+fn label_of_origin(side: &Map<String, Value>) -> Option<String> {
+    let origin = side.get("from").or(side.get("from_stage"))?.as_str()?;
+    Some(match side.get("take").and_then(Value::as_str) {
+        None | Some("winner") => format!("Winner {origin}"),
+        Some("loser") => format!("Loser {origin}"),
+        Some(place) => format!("Place {place} in {origin}"),
+    })
 }
 
 fn check_complete(field: &Field, shape: &RowShape, row: &Map<String, Value>) -> Result<(), Fault> {

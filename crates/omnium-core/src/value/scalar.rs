@@ -111,3 +111,9 @@ pub(super) fn irm(value: &Value) -> Result<Option<String>, Fault> {
         _ => Some(mark),
     })
 }
+
+pub(super) fn take(value: &Value) -> Result<String, Fault> {
+    let take = key_text(value)?.to_lowercase();
+    let fault = Fault::new(format!("{} is no place", quote(&take)), "write winner, loser, or a place such as 3");
+    crate::derive::Place::number(&take).map(|_| take).ok_or(fault)
+}

@@ -8,6 +8,7 @@ use omnium_core::id::{Kind, RecordRef};
 use omnium_core::identity::Review;
 use omnium_core::overlay::Overlay;
 use omnium_core::overrides::{Approval, OpenOverride};
+use omnium_core::record::Published;
 use omnium_core::refusal::Refusal;
 use omnium_core::settings::Settings;
 use omnium_core::sheet::Sheet;
@@ -36,11 +37,15 @@ impl View<'_> {
 
     pub fn record(&mut self, record: &RecordRef, at: Option<Timestamp>) -> Result<RecordJson, Refusal> {
         let seq = self.seq_at(at)?;
+        let settings = self.settings_at(seq)?;
+        let json = |published: &Published, id| {
+            published.to_json(id).into_iter().chain(settings.sports.scorecard(published)).collect()
+        };
         if let Some(published) = self.published_at(std::slice::from_ref(record), seq)?.pop().flatten() {
-            return Ok(published.to_json(&record.id));
+            return Ok(json(&published, &record.id));
         }
         let (home, sheet) = self.home_at(record, seq)?;
-        sheet.published.as_ref().map(|published| published.to_json(&home.id)).ok_or_else(|| missing(record, at))
+        sheet.published.as_ref().map(|published| json(published, &home.id)).ok_or_else(|| missing(record, at))
     }
 
     /// The record that an id led to.

@@ -67,6 +67,8 @@ const AT: Parameter = Parameter { name: "at", help: "as it stood at this time, s
 const DRY_RUN: Parameter =
     Parameter { name: "dry_run", help: "save nothing, and list the values and files that would change" };
 const INPUT: Parameter = Parameter { name: "input", help: "the input, for a source that has several" };
+const NAME: Parameter =
+    Parameter { name: "name", help: "the file's name, for the list of runs; a Cricsheet match takes its id from it" };
 const STATE: Parameter = Parameter { name: "state", help: "only the files in this state; dead for the dead letters" };
 const RECORD: Parameter =
     Parameter { name: "record", help: "only the entries that touched this record, such as fixture/M1" };
@@ -205,7 +207,7 @@ fn of_a_competition() -> Vec<Route> {
         ),
         get("imports", "import", "Send rows", Source, one("Run"), writes::import)
             .posting("Rows", MOST_PAYLOAD_BYTES)
-            .taking([DRY_RUN, INPUT]),
+            .taking([DRY_RUN, INPUT, NAME]),
         get("commands", "command", "Send a command", Person, Gives::Reply, writes::command)
             .posting("Command", MOST_COMMAND_BYTES)
             .taking([DRY_RUN]),

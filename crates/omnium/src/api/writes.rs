@@ -19,6 +19,7 @@ use super::answer::Answer;
 use super::call::Call;
 use crate::intake::{Intake, Taken};
 
+const MOST_NAME_CHARS: usize = 255;
 const MOST_ERROR_CHARS: usize = 1_000;
 
 /// For an import, the most that its input may send.
@@ -47,7 +48,7 @@ pub(super) fn import(call: &Call) -> Result<Answer, Refusal> {
         competition: call.competition(),
         source: source.as_str(),
         input: call.query("input"),
-        name: "",
+        name: &shorten(call.query("name").unwrap_or_default(), MOST_NAME_CHARS),
         asked: None,
         sending: call.sending()?,
     };

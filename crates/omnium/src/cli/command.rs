@@ -31,7 +31,8 @@ fn arguments(member: &Member) -> Vec<Arg> {
     let flag = argument.clone().long(member.name);
     match member.form {
         Form::Seq => {
-            let help = "The log number that you saw; a later change refuses the command [default: the number now]";
+            let help = "The log number that you saw; a later change refuses the command";
+            let help = if member.required { format!("{help} [default: the number now]") } else { help.to_owned() };
             vec![flag.value_name("SEQ").value_parser(clap::value_parser!(i64).range(0..)).help(help)]
         }
         Form::TextsOrNull => vec![
@@ -45,6 +46,7 @@ fn arguments(member: &Member) -> Vec<Arg> {
         Form::Values => vec![flag.value_name("PATH=VALUE").action(ArgAction::Append).value_parser(assignment)],
         Form::Texts => vec![list(flag)],
         Form::Number => vec![argument.required(true).value_parser(clap::value_parser!(i64).range(1..))],
+        Form::Counter => vec![argument.required(true).value_parser(clap::value_parser!(i64).range(0..))],
         Form::Numbers => vec![list(flag).value_parser(clap::value_parser!(i64).range(1..))],
         _ if member.name == REASON.name => vec![flag.required(member.required)],
         _ if member.required => vec![argument.required(true)],
@@ -116,12 +118,12 @@ impl Typed {
         let texts = || self.matches.get_many::<String>(name).map(|texts| texts.map(|text| text.trim()).collect());
         Ok(match form {
             Form::Seq => self.matches.get_one::<i64>(name).copied().or(required.then_some(seq_now)).map(Value::from),
-            Form::Number => self.matches.get_one::<i64>(name).copied().map(Value::from),
+            Form::Number | Form::Counter => self.matches.get_one::<i64>(name).copied().map(Value::from),
             Form::Numbers => self.matches.get_many::<i64>(name).map(|numbers| numbers.copied().collect()),
             Form::Texts => texts(),
             Form::TextsOrNull => Some(texts().unwrap_or_default()),
             Form::Values => self.matches.get_many::<(String, Value)>(name).map(|values| values.cloned().collect()),
-            Form::Any => self.text(name).map(value).transpose()?,
+            Form::Any | Form::Actions => self.text(name).map(value).transpose()?,
             Form::Record | Form::Text => self.text(name).map(Value::from),
         })
     }
@@ -137,6 +139,7 @@ impl Typed {
         let sending = Sending { dry_run: self.matches.get_flag("dry-run"), idempotency: None };
         let reply = engine.command(competition, &sender, Command::read(body.into(), &sender)?, sending)?;
         reply::warn(&reply.build_errors);
+        reply::warn(&reply.warnings);
         let held = reply.run.as_ref().map(|run| reply::held(competition, run)).unwrap_or_default();
         context.print(&reply, |reply| heading(self.kind, reply) + &held + &reply::body(reply))?;
         Ok(if held.is_empty() { Exit::Done } else { Exit::NotAllTaken })
@@ -144,6 +147,9 @@ impl Typed {
 }
 
 fn heading(kind: CommandType, reply: &Reply) -> String {
+    if reply.repeat {
+        return "This device has sent that number before, so nothing was done.\n".to_owned();
+    }
     let created = reply.changes.iter().find(|change| change.path == "id" && change.old.is_null());
     let effect = match reply.changes.len() {
         _ if reply.waiting => "waits for a second supervisor, who sends approve-result".to_owned(),

@@ -5,6 +5,7 @@ use std::io::{ErrorKind, Write};
 use jiff::Timestamp;
 use omnium_core::digest::to_json;
 use omnium_core::refusal::{Code, Refusal};
+pub(super) use omnium_core::text::counted;
 use omnium_core::text::{describe, shorten};
 use serde::Serialize;
 use serde_json::Value;
@@ -76,8 +77,4 @@ pub(super) fn lines(value: &Value) -> Vec<String> {
 
 pub(super) fn time(time: Timestamp) -> String {
     format!("{time:.0}")
-}
-
-pub(super) fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

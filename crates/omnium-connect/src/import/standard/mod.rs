@@ -1,5 +1,6 @@
-//! The sports world's own XML standards, which need no mapping. Each makes native rows of a whole message.
+//! The sports world's own standards, which need no mapping. Each makes native rows of a whole message.
 
+mod cricsheet;
 mod odf;
 mod sportsml;
 
@@ -34,12 +35,16 @@ struct MadeRow {
 impl Made {
     /// A later row about the same record fills in only what the earlier ones left unsaid.
     fn add(&mut self, element: &Element, row: Value) -> &mut MadeRow {
+        self.add_at(element.line, row)
+    }
+
+    fn add_at(&mut self, line: u64, row: Value) -> &mut MadeRow {
         let row = stated(row);
         let next = self.rows.len();
         let key = row.get("key").map(|key| format!("{}{key}", row["kind"]));
         let index = key.map_or(next, |key| *self.by_key.entry(key).or_insert(next));
         if index == next {
-            self.rows.push(MadeRow { line: element.line, row, fault: None });
+            self.rows.push(MadeRow { line, row, fault: None });
             for (name, value) in &self.order {
                 self.rows[index].row[name] = value.clone();
             }
@@ -120,7 +125,7 @@ pub(super) fn recognise(text: &str, format: Format) -> Result<Format, Unreadable
 }
 
 pub(super) fn rows(
-    text: &str,
+    (text, name): (&str, &str),
     format: Format,
     input: &Input,
     reader: &RowReader,
@@ -128,7 +133,8 @@ pub(super) fn rows(
     sink: Sink<'_>,
 ) -> Result<Remarks, Unreadable> {
     let mut made = Made::default();
-    match recognise(text, format)? {
+    match if format == Format::Cricsheet { format } else { recognise(text, format)? } {
+        Format::Cricsheet => cricsheet::read(text, name, &mut made)?,
         Format::Odf => odf::read(&Element::parse(text, input.limits.depth)?, input, reader, lookup, &mut made)?,
         _ => sportsml::read(&Element::parse(text, input.limits.depth)?, reader.order, &mut made),
     }

@@ -117,7 +117,7 @@ impl Folding<'_, '_> {
     pub fn unsay(&mut self, record: &RecordRef) -> Read<()> {
         let Batch { source, input, turn, .. } = self.batch;
         let mut earlier = self.work.state.spans(record)?;
-        for claim in self.work.state.claims_by(record, source)?.into_iter().filter(|claim| claim.input == *input) {
+        for claim in self.work.state.claims_by(record, source)?.into_iter().filter(|claim| claim.is_of_runs(input)) {
             let all: Vec<Span> = earlier.remove(&claim.id).into_iter().flatten().chain([claim.span()]).collect();
             let mut left: Vec<Span> = all.iter().flat_map(|span| span.without(*turn)).collect();
             if left == all {

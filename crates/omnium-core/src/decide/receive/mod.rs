@@ -7,17 +7,17 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use self::fold::{Effect, Folding};
 pub use self::plan::{Batch, Received, Speech};
-use super::work::Work;
+use super::work::{Draft, Work};
 use super::{ChangedRecord, Decision, adopt, identify};
 use crate::claim::Claim;
-use crate::field::Field;
+use crate::field::{Field, Known};
 use crate::id::{RecordRef, SourceCode};
 use crate::identity::OwnKey;
 use crate::refusal::{Code, Refusal};
 use crate::sender::{Role, Sender};
 use crate::sheet::Sheet;
 use crate::state::State;
-use crate::{list, named_enum};
+use crate::{compare, list, named_enum};
 
 named_enum! {
     /// What a row did. It counts as the first of these that fits.
@@ -77,6 +77,7 @@ pub(super) fn receive(mut work: Work<'_>, batch: &Batch) -> Result<Decision, Ref
             said.keep_what_came_back(earlier);
         }
     }
+    note_entries(&mut work, batch);
     // A repeat under one id can outrank a claim under another.
     work.drafts.retain(|_, draft| draft.sheet != *draft.before || draft.sheet.as_said.is_some());
     identify::after_claims(&mut work)?;
@@ -110,6 +111,26 @@ pub(super) fn receive(mut work: Work<'_>, batch: &Batch) -> Result<Decision, Ref
     Ok(decision)
 }
 
+/// An input that shares its actions with another may have entered one a second time.
+fn note_entries(work: &mut Work<'_>, batch: &Batch) {
+    let input =
+        work.settings.source(batch.source.as_str()).ok().and_then(|source| source.input(Some(&batch.input)).ok());
+    if !input.is_some_and(|input| input.allowed.is_shared) {
+        return;
+    }
+    let field = Field::from(Known::Actions);
+    for Draft { before, sheet, .. } in work.drafts.values_mut() {
+        let actions = |sheet: &Sheet| sheet.as_said().get(&batch.source).and_then(|said| said.get(&field)).cloned();
+        let [was, is] = [actions(before), actions(sheet)].map(Option::unwrap_or_default);
+        let was = list::by_key(&field, &was);
+        let new = list::keyed(&field, &is).into_iter().filter(|(id, _)| !was.contains_key(id));
+        let new: Vec<_> = new.map(|(_, action)| action).collect();
+        if !new.is_empty() {
+            sheet.scoring.enter(&batch.source, &batch.input, &new, work.signed.time);
+        }
+    }
+}
+
 fn outcome(source: &SourceCode, row: &Received, effect: &Effect, before: &Sheet, after: &Sheet) -> Outcome {
     let Effect::Altered { fields, word } = effect else { return Outcome::Stale };
     let Some(is) = &after.published else { return Outcome::Outranked };
@@ -117,7 +138,11 @@ fn outcome(source: &SourceCode, row: &Received, effect: &Effect, before: &Sheet,
     let differs = |field: &Field| was.value(field) != is.value(field);
     let said = after.sources.get(source);
     let loses = |field: &Field| {
-        said.and_then(|said| said.get(field)).is_some_and(|own| !list::same(field, own, is.value(field)))
+        let is_ranked = field.is(Known::Result) && after.ranked_for.as_ref() == Some(source);
+        let is_shown = |own| {
+            list::same(field, own, is.value(field)) || is_ranked && compare::states_all_of(field, is.value(field), own)
+        };
+        said.and_then(|said| said.get(field)).is_some_and(|own| !is_shown(own))
     };
     let stated: BTreeSet<&Field> = row.statement.fields.keys().collect();
     if fields.iter().any(differs) || (*word && was.marks != is.marks) {

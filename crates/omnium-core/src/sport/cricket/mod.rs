@@ -87,7 +87,7 @@ impl Game {
             }
             "penalty" => self.penalty(lineup.need(action, SIDES)?, action.count("runs")?.unwrap_or(5)),
             "declare" => self.current()?.close = Some(Close::Declared),
-            "close" => drop(self.current()?.close.get_or_insert(Close::Closed)),
+            "close" => _ = self.current()?.close.get_or_insert(Close::Closed),
             "target" => self.revise(rules, action)?,
             _ => return Ok(Taken::Carried),
         }
@@ -119,7 +119,7 @@ impl Game {
 
     fn begin(&mut self, rules: &Rules, side: usize, is_super_over: bool) -> Result<(), Fault> {
         let mut closed = self.clone();
-        closed.current().into_iter().for_each(|innings| drop(innings.close.get_or_insert(Close::Closed)));
+        closed.current().into_iter().for_each(|innings| _ = innings.close.get_or_insert(Close::Closed));
         let refuse = |cause: &str| Err(Fault::new(cause, "mend the innings' competitor, or the fixture's format"));
         let batted = if is_super_over { &self.super_overs } else { &self.innings };
         let is_reply = if is_super_over { batted.len() % 2 == 1 } else { batted.len() == 1 };

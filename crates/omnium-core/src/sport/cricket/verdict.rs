@@ -5,10 +5,7 @@ use serde_json::json;
 use super::innings::Innings;
 use super::{Game, Rules};
 use crate::sport::duel::{Closing, SIDES, Score, leader};
-
-fn counted(count: u32, thing: &str) -> String {
-    format!("{count} {thing}{}", if count == 1 { "" } else { "s" })
-}
+use crate::text::counted;
 
 impl Game {
     fn of_side(&self, side: usize) -> impl Iterator<Item = &Innings> {
@@ -52,10 +49,15 @@ impl Game {
         let by =
             |margin: String| method.map_or(format!("won by {margin}"), |method| format!("won by {margin} ({method})"));
         if last.runs >= needed {
-            return Some((last.side, by(counted(last.most_wickets(rules).saturating_sub(last.wickets), "wicket"))));
+            return Some((
+                last.side,
+                by(counted(last.most_wickets(rules).saturating_sub(last.wickets) as usize, "wicket")),
+            ));
         }
         if !self.is_tied(rules) {
-            return last.is_complete(rules).then(|| (1 - last.side, by(counted(needed - 1 - last.runs, "run"))));
+            return last
+                .is_complete(rules)
+                .then(|| (1 - last.side, by(counted((needed - 1 - last.runs) as usize, "run"))));
         }
         let (first, second) = self.last_super_overs()?;
         let ahead = [first, second][leader([first.runs, second.runs])?];
@@ -65,7 +67,7 @@ impl Game {
     fn winner_by_an_innings(&self, rules: &Rules) -> Option<(usize, String)> {
         let third = self.innings.get(2).filter(|third| third.is_complete(rules))?;
         let short = self.total(1 - third.side).checked_sub(self.total(third.side)).filter(|short| *short > 0)?;
-        Some((1 - third.side, format!("won by an innings and {}", counted(short, "run"))))
+        Some((1 - third.side, format!("won by an innings and {}", counted(short as usize, "run"))))
     }
 
     pub(in crate::sport) fn score(&self, rules: &Rules, closing: &Closing) -> Score {

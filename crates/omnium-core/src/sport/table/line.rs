@@ -5,7 +5,8 @@ use serde_json::Value;
 use super::Rules;
 use crate::field::{Known, Status};
 use crate::record::Published;
-use crate::sport::{self, FamilyRules, winner_of};
+use crate::sport::rules::FamilyRules;
+use crate::sport::{self, winner_of};
 use crate::{list, named_enum};
 
 /// Ratios are compared in billionths, which is finer than any two that a group can give.

@@ -34,15 +34,28 @@ CREATE TABLE log (
 );
 CREATE INDEX log_by_time ON log (competition, time);
 
--- `undo_bytes` counts the undo steps saved since the last whole one.
+-- `undo_bytes` counts the undo steps saved since the last whole one. The first `sealed` published actions, which are
+-- those of `sealed_source`, are in `action` and not in `published` or `sheet`. `seal` holds their fold.
 CREATE TABLE record (
     competition BIGINT NOT NULL,
     record {KEY} NOT NULL,
     undo_bytes BIGINT NOT NULL,
+    sealed BIGINT NOT NULL,
+    sealed_source TEXT,
     published TEXT,
     sheet TEXT NOT NULL,
+    seal TEXT,
     PRIMARY KEY (competition, record)
 );
+
+CREATE TABLE action (
+    competition BIGINT NOT NULL,
+    record {KEY} NOT NULL,
+    id {KEY} NOT NULL,
+    place BIGINT NOT NULL,
+    body TEXT NOT NULL,
+    PRIMARY KEY (competition, record, id)
+) {ONLY_KEYS};
 
 -- `since` and `run` are the places of runs. A repeat rewrites the order in place. They are in no index, and PostgreSQL's pages keep room
 -- for a second copy of each row, so that it takes no new space.

@@ -11,9 +11,9 @@ pub(in crate::api) fn schema_name(kind: Kind) -> String {
     kind.name()[..1].to_uppercase() + &kind.name()[1..]
 }
 
-fn of_shape(shape: Shape) -> Value {
+pub(super) fn of_shape(shape: Shape) -> Value {
     match shape {
-        Shape::Text | Shape::Mark | Shape::Irm | Shape::Sport | Shape::Ref(_) => text(),
+        Shape::Text | Shape::Mark | Shape::Irm | Shape::Take | Shape::Sport | Shape::Ref(_) => text(),
         Shape::Texts | Shape::Members => list(text()),
         Shape::Bool => flag(),
         Shape::Rank => json!({"type": "integer", "minimum": 1}),
@@ -42,7 +42,8 @@ fn published(kind: Kind) -> Value {
     let marks =
         by_name([("result_status", one_of_names(ResultStatus::NAMES)), ("version", integer()), ("correction", flag())]);
     let marks = marks.into_iter().filter(|_| matches!(kind, Kind::Fixture | Kind::Event));
-    object(by_name([("id", text()), ("revision", integer())]).into_iter().chain(fields(kind)).chain(marks))
+    let cards = (kind == Kind::Fixture).then(|| ("scorecard?".to_owned(), list(map(any()))));
+    object(by_name([("id", text()), ("revision", integer())]).into_iter().chain(fields(kind)).chain(marks).chain(cards))
 }
 
 fn native_row(kind: Kind) -> Value {

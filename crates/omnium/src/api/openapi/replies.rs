@@ -181,6 +181,8 @@ fn of_the_log() -> Schemas {
                 ("changes", changes()),
                 ("settings?", list(setting)),
                 ("waiting?", flag()),
+                ("repeat?", flag()),
+                ("warnings?", list(text())),
                 ("run?", named("Run")),
                 ("build_errors?", list(text())),
                 ("files?", list(text())),

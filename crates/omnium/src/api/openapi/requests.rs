@@ -1,6 +1,7 @@
 //! The schemas of what people send. Those of commands come from the table that parses them.
 
 use omnium_core::command::{CommandType, Form, Member};
+use omnium_core::field::Known;
 use serde_json::{Value, json};
 
 use super::schema::*;
@@ -12,13 +13,14 @@ fn record() -> Value {
 fn member(member: &Member) -> (String, Value) {
     let mut schema = match member.form {
         Form::Record => record(),
-        Form::Seq => json!({"type": "integer", "minimum": 0}),
+        Form::Seq | Form::Counter => json!({"type": "integer", "minimum": 0}),
         Form::Number => json!({"type": "integer", "minimum": 1}),
         Form::Numbers => list(json!({"type": "integer", "minimum": 1})),
         Form::Text => text(),
         Form::Texts => list(text()),
         Form::TextsOrNull => or_null(list(text())),
         Form::Values => map(any()),
+        Form::Actions => super::records::of_shape(Known::Actions.shape()),
         Form::Any => any(),
     };
     schema["description"] = member.help.into();

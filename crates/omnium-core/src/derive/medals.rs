@@ -1,23 +1,23 @@
-//! What the source `derived` works out: an event's medals from its fixtures, an org's tally from the medals.
+//! An event's medals from its fixtures, and an org's tally from the medals.
 
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
 use crate::field::{Known, Medal, Status};
-use crate::id::{Id, RecordRef, SourceCode};
+use crate::id::{Id, RecordRef};
 use crate::record::{self, Published};
 use crate::sheet::Sheet;
 use crate::state::{Read, State};
 use crate::tag::Tag;
-use crate::{Seq, compare, list};
+use crate::{compare, list};
 
 fn medal_in(value: &Value) -> Option<Medal> {
     value.as_str().and_then(Medal::parse)
 }
 
 /// The medals that a fixture gives: those on its rows, and once it is finished those that `awards` gives to places.
-fn medals_given(fixture: &Published) -> Vec<(Id, Medal)> {
+pub(crate) fn medals_given(fixture: &Published) -> Vec<(Id, Medal)> {
     let is_finished = fixture.status() == Some(Status::Finished);
     if !is_finished && fixture.status().is_some() {
         return Vec::new();
@@ -98,16 +98,4 @@ pub(crate) fn tally(won: &BTreeMap<String, Medal>, sheet: &Sheet) -> Option<Valu
     };
     let count = |medal: &Medal| (medal.name(), won.values().filter(|held| *held == medal).count());
     (!won.is_empty() || (has_tally(true) && has_tally(false))).then(|| Medal::ALL.iter().map(count).collect())
-}
-
-/// Makes `value` what `derived` says about a field; `None` is silence.
-pub(crate) fn state(sheet: &mut Sheet, field: Known, value: Option<Value>, seq: Seq) {
-    let said = sheet.sources.entry(SourceCode::derived()).or_default();
-    match value {
-        Some(value) => drop(said.state(&field.into(), value, seq)),
-        None => drop(said.fields.remove(&field.into())),
-    }
-    if said.fields.is_empty() {
-        sheet.sources.remove(&SourceCode::derived());
-    }
 }

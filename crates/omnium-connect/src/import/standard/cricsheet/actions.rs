@@ -1,0 +1,69 @@
+//! A match file's innings as actions. An action's id says where it is: `2.19.4` is innings, over and delivery.
+
+use serde_json::{Value, json};
+
+use super::file::{Delivery, File, Innings, Wicket};
+
+const EXTRAS: [(&str, &str); 5] =
+    [("wides", "wides"), ("noballs", "no_balls"), ("byes", "byes"), ("legbyes", "leg_byes"), ("penalty", "penalty")];
+
+pub(super) fn all(file: &File) -> Vec<Value> {
+    let mut actions = vec![json!({"id": "start", "type": "start"})];
+    for (number, innings) in (1..).zip(&file.innings) {
+        let team = file.team(&innings.team);
+        let id = |what: &str| format!("{number}.{what}");
+        let penalty = |when: &str| {
+            let runs = innings.penalty_runs.get(when)?;
+            Some(json!({"id": id(when), "type": "penalty", "competitor": team, "runs": runs}))
+        };
+        let super_over = innings.super_over.then_some(true);
+        actions.push(json!({"id": id("innings"), "type": "innings", "competitor": team, "super_over": super_over}));
+        actions.extend(target(file, innings, id("target")).into_iter().chain(penalty("pre")));
+        for over in &innings.overs {
+            for (place, delivery) in (1..).zip(&over.deliveries) {
+                actions.extend(ball(delivery, over.over, &id(&format!("{}.{place}", over.over))));
+            }
+        }
+        actions.extend(penalty("post"));
+        actions
+            .extend((innings.declared || innings.forfeited).then(|| json!({"id": id("declare"), "type": "declare"})));
+    }
+    if let Some((winner, reason)) = file.beyond_the_balls() {
+        actions.push(
+            json!({"id": "end", "type": "end", "competitor": winner.map(|team| file.team(team)), "reason": reason}),
+        );
+    } else if file.info.outcome.winner.is_some() || file.info.outcome.result.is_some() {
+        // Rain or injury can end the last innings with wickets and overs in hand.
+        actions.extend((!file.innings.is_empty()).then(|| json!({"id": "close", "type": "close"})));
+        actions.push(json!({"id": "end", "type": "end"}));
+    }
+    actions
+}
+
+/// Only one that the first innings does not give.
+fn target(file: &File, innings: &Innings, id: String) -> Option<Value> {
+    let target = innings.target.as_ref().filter(|_| !innings.super_over)?;
+    let method = file.rain_rule();
+    let plain = file.innings.first().map(|first| first.runs() + 1);
+    let runs = target.runs.filter(|runs| method.is_some() || Some(u64::from(*runs)) != plain);
+    let overs = target.overs.as_ref().filter(|overs| overs.as_u64() != file.info.overs.map(u64::from));
+    (runs.is_some() || overs.is_some())
+        .then(|| json!({"id": id, "type": "target", "runs": runs, "overs": overs, "method": method}))
+}
+
+fn ball(delivery: &Delivery, over: u16, id: &str) -> Vec<Value> {
+    let Delivery { batter, non_striker, bowler, runs, extras, wickets } = delivery;
+    let mut actions = vec![json!({
+        "id": id, "type": "ball", "over": over, "batter": batter, "non_striker": non_striker, "bowler": bowler,
+        "runs": runs.batter, "all_run": runs.non_boundary.then_some(true),
+    })];
+    EXTRAS.iter().for_each(|(theirs, ours)| actions[0][ours] = json!(extras.get(*theirs)));
+    for (index, Wicket { kind, player_out, fielders }) in wickets.iter().enumerate() {
+        actions.extend((index > 0).then(|| json!({"id": format!("{id}.{}", index + 1), "type": "wicket"})));
+        let fielders: Vec<&str> = fielders.iter().filter_map(|fielder| fielder.name.as_deref()).collect();
+        actions[index]["wicket"] = omnium_core::text::snake_case(kind).into();
+        actions[index]["out"] = player_out.as_str().into();
+        actions[index]["fielder"] = fielders.join("/").into();
+    }
+    actions
+}

@@ -1,0 +1,119 @@
+//! The parts of a Cricsheet match file that omnium reads, after <https://cricsheet.org/format/json/>.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+#[derive(Deserialize)]
+pub(super) struct File {
+    pub info: Info,
+    #[serde(default)]
+    pub innings: Vec<Innings>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Info {
+    pub teams: [String; 2],
+    pub match_type: String,
+    #[serde(default)]
+    pub players: BTreeMap<String, Vec<String>>,
+    #[serde(default)]
+    pub dates: Vec<String>,
+    #[serde(default)]
+    pub outcome: Outcome,
+    #[serde(default)]
+    pub event: Event,
+    pub overs: Option<u16>,
+    pub balls_per_over: Option<u16>,
+    pub gender: Option<String>,
+    pub season: Option<Value>,
+    pub venue: Option<String>,
+    pub city: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+pub(super) struct Event {
+    pub name: Option<String>,
+    pub stage: Option<String>,
+    pub group: Option<Value>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Outcome {
+    pub winner: Option<String>,
+    pub by: BTreeMap<String, u16>,
+    pub result: Option<String>,
+    pub method: Option<String>,
+    pub eliminator: Option<String>,
+    pub bowl_out: Option<String>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Innings {
+    pub team: String,
+    #[serde(default)]
+    pub overs: Vec<Over>,
+    #[serde(default)]
+    pub penalty_runs: BTreeMap<String, u16>,
+    #[serde(default)]
+    pub declared: bool,
+    #[serde(default)]
+    pub forfeited: bool,
+    #[serde(default)]
+    pub super_over: bool,
+    pub target: Option<Target>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Target {
+    pub runs: Option<u16>,
+    pub overs: Option<Value>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Over {
+    pub over: u16,
+    pub deliveries: Vec<Delivery>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Delivery {
+    pub batter: String,
+    pub non_striker: String,
+    pub bowler: String,
+    pub runs: Runs,
+    #[serde(default)]
+    pub extras: BTreeMap<String, u16>,
+    #[serde(default)]
+    pub wickets: Vec<Wicket>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Runs {
+    pub batter: u16,
+    #[serde(default)]
+    pub non_boundary: bool,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Wicket {
+    pub kind: String,
+    pub player_out: String,
+    #[serde(default)]
+    pub fielders: Vec<Fielder>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Fielder {
+    pub name: Option<String>,
+}
+
+impl Innings {
+    pub fn runs(&self) -> u64 {
+        let deliveries = self.overs.iter().flat_map(|over| &over.deliveries);
+        let runs = deliveries.flat_map(|ball| ball.extras.values().chain([&ball.runs.batter]));
+        runs.chain(self.penalty_runs.values()).map(|runs| u64::from(*runs)).sum()
+    }
+}

@@ -1,0 +1,115 @@
+//! Cricsheet's ball-by-ball JSON. A file is one match, and only its name says which.
+
+mod actions;
+mod file;
+
+use std::path::Path;
+
+use omnium_core::id::Id;
+use omnium_core::text::{counted, describe, quote, slug};
+use serde_json::{Value, json};
+
+use self::file::{File, Info, Outcome};
+use super::Made;
+use crate::import::format::json;
+use crate::import::line::Unreadable;
+
+pub(super) fn read(text: &str, name: &str, made: &mut Made) -> Result<(), Unreadable> {
+    let file: File = serde_json::from_str(text).map_err(|error| {
+        let mut fault = json::fault(&error);
+        if error.is_data() {
+            fault.cause = fault.cause.replacen("JSON", "a Cricsheet match", 1);
+            fault.hint = "send one match, as Cricsheet gives it in JSON".to_owned();
+        }
+        Unreadable::new(Some(error.line() as u64), fault.cause, fault.hint)
+    })?;
+    let key = fixture_key(name)?;
+    let info = &file.info;
+    let event = info.event.name.as_ref().map(|name| {
+        let name = format!("{name} {}", info.season.as_ref().map(describe).unwrap_or_default());
+        json!({"kind": "event", "key": file.team(&name), "sport": "cricket", "name": name, "gender": info.gender})
+    });
+    let players = |team: &String| info.players.get(team).into_iter().flatten();
+    let side = |team: &String| json!({"competitor": file.team(team), "members": Vec::from_iter(players(team))});
+    let (winner, outcome) = file.stated().unzip();
+    let row = |team: &String| json!({"competitor": file.team(team), "winner": winner == Some(Some(team))});
+    let group = info.event.group.as_ref().map(|group| format!("Group {}", describe(group)));
+    made.add_at(
+        1,
+        json!({
+            "kind": "fixture", "key": key, "sport": "cricket", "name": info.teams.join(" v "), "format": format(info)?,
+            "event": event.as_ref().map(|event| &event["key"]), "stage": info.event.stage.clone().or(group),
+            "day": info.dates.first(), "venue": info.venue, "location": info.city,
+            "sides": Vec::from_iter(info.teams.iter().map(side)), "actions": actions::all(&file),
+            "status": outcome.as_ref().map(|_| "finished"), "outcome": outcome,
+            "result": Vec::from_iter(info.teams.iter().map(row)),
+        }),
+    );
+    let teams = info.teams.iter().map(|team| {
+        json!({"kind": "participant", "key": file.team(team), "type": "team", "name": team, "gender": info.gender})
+    });
+    let people = info.teams.iter().flat_map(players);
+    let people = people.map(|name| json!({"kind": "participant", "key": name, "type": "person", "name": name}));
+    event.into_iter().chain(teams).chain(people).for_each(|row| _ = made.add_at(1, row));
+    Ok(())
+}
+
+fn fixture_key(name: &str) -> Result<&str, Unreadable> {
+    let file = Path::new(name).file_name().and_then(|file| file.to_str()).unwrap_or_default();
+    let key =
+        file.rsplit_once('.').filter(|(_, ending)| ending.eq_ignore_ascii_case("json")).map_or(file, |(key, _)| key);
+    Id::parse(key).map(|_| key).map_err(|_| {
+        let hint = "name the file as Cricsheet does, such as 1144530.json; for a push, add ?name=1144530.json";
+        Unreadable::new(None, "a match takes its id from its file's name, and this name makes none", hint)
+    })
+}
+
+fn format(info: &Info) -> Result<Value, Unreadable> {
+    let types = [("T20", "t20"), ("IT20", "t20"), ("ODI", "odi"), ("ODM", "odi"), ("Test", "test"), ("MDM", "test")];
+    let name = super::meaning(&types, &info.match_type).ok_or_else(|| {
+        let cause = format!("unknown match_type {}", quote(&info.match_type));
+        Unreadable::new(None, cause, format!("use one of: {}", types.map(|(theirs, _)| theirs).join(", ")))
+    })?;
+    Ok(json!({"name": name, "overs": info.overs, "balls_per_over": info.balls_per_over}))
+}
+
+impl File {
+    /// Men's and women's teams and events have the same names.
+    fn team(&self, name: &str) -> String {
+        slug(name) + if self.info.gender.as_deref() == Some("female") { "-women" } else { "" }
+    }
+
+    fn rain_rule(&self) -> Option<&str> {
+        self.info.outcome.method.as_deref().filter(|method| ["D/L", "VJD"].contains(method))
+    }
+
+    /// The winner, if there is one, and the outcome, where no count of the balls could give them.
+    fn beyond_the_balls(&self) -> Option<(Option<&String>, String)> {
+        let Outcome { winner, result, method, eliminator, bowl_out, .. } = &self.info.outcome;
+        let super_overs: Vec<u64> = self.innings.iter().filter(|one| one.super_over).map(|one| one.runs()).collect();
+        Some(match (bowl_out, eliminator, result.as_deref(), &super_overs[..]) {
+            (Some(team), ..) => (Some(team), "won in a bowl-out".to_owned()),
+            (_, Some(team), _, []) => (Some(team), "won in an eliminator".to_owned()),
+            (_, Some(team), _, [.., first, second]) if first == second => {
+                (Some(team), "won on boundary count".to_owned())
+            }
+            (_, _, Some(result @ ("draw" | "no result")), _) => (None, result.to_owned()),
+            _ => (Some(winner.as_ref()?), method.as_ref().filter(|_| self.rain_rule().is_none())?.to_lowercase()),
+        })
+    }
+
+    /// The file's own word, which the fold of the balls is held against.
+    fn stated(&self) -> Option<(Option<&String>, String)> {
+        let Outcome { winner, by, result, eliminator, .. } = &self.info.outcome;
+        let margin = |thing: &str| by.get(&format!("{thing}s")).map(|count| counted(usize::from(*count), thing));
+        let by_play = || {
+            let innings = if by.contains_key("innings") { "an innings and " } else { "" };
+            let method = self.rain_rule().map(|method| format!(" ({method})")).unwrap_or_default();
+            Some((winner.as_ref(), format!("won by {innings}{}{method}", margin("run").or(margin("wicket"))?)))
+        };
+        self.beyond_the_balls()
+            .or_else(|| Some((Some(eliminator.as_ref()?), "won in a super over".to_owned())))
+            .or_else(by_play)
+            .or_else(|| Some((winner.as_ref(), result.clone()?)))
+    }
+}

@@ -1,0 +1,164 @@
+//! `disqualify` and `rederive`.
+
+use serde_json::Value;
+
+use super::edit::{override_values, require_supervisor};
+use super::work::{Work, wrong_state};
+use super::{result, seen};
+use crate::command::Command;
+use crate::fault::Fault;
+use crate::field::{Field, Known, Medal};
+use crate::id::{Id, Kind, RecordRef};
+use crate::official::{Deed, Edits};
+use crate::path::Path;
+use crate::record::Published;
+use crate::refusal::Refusal;
+use crate::resolve::Resolution;
+use crate::sheet::Sheet;
+use crate::state::State;
+use crate::tag::Tag;
+use crate::{compare, derive, identity, list, value};
+
+const MARK: &str = "DSQ";
+
+pub(super) fn rederive(work: &mut Work<'_>, record: Option<RecordRef>, command: &Command) -> Result<(), Refusal> {
+    let records = match (record, command.text("sport")) {
+        (Some(_), Some(_)) => return Err(Fault::new("it names a record and a sport", "name one, or neither").into()),
+        (Some(record), None) => {
+            work.existing(&record)?;
+            work.follows_anyway = Some(record.clone());
+            vec![record]
+        }
+        (None, Some(sport)) => {
+            let records = work.state.tagged(&[Tag::sport(&value::sport(sport)?)])?.concat();
+            if records.is_empty() {
+                return Err(Fault::new(format!("no record has the sport {sport}"), "check its spelling").into());
+            }
+            records
+        }
+        (None, None) => [work.state.records(Kind::Fixture)?, work.state.records(Kind::Event)?].concat(),
+    };
+    work.to_derive.extend(records.iter().filter(|record| record.kind == Kind::Event).cloned());
+    Ok(work.draft_all(&records)?)
+}
+
+pub(super) fn disqualify(work: &mut Work<'_>, record: &RecordRef, command: &Command) -> Result<(), Refusal> {
+    let field = match record.kind {
+        Kind::Fixture => Known::Result,
+        Kind::Event => Known::Medals,
+        _ => return Err(Fault::new(format!("{record} has no result"), "name a fixture, or an event").into()),
+    };
+    let sheet = work.existing(record)?;
+    if sheet.standing.lock.is_some() {
+        require_supervisor(work, record, "disqualify in it")?;
+    }
+    let named = RecordRef::new(Kind::Participant, Id::of_key(command.text("competitor").unwrap_or_default(), None));
+    let who = identity::home(&mut work.state, &named)?.id;
+    let Some(published) = sheet.published.as_deref().filter(|published| published.get(field).is_array()) else {
+        return Err(wrong_state(format!("{record} has no published {field}"), "there is no place to take away yet"));
+    };
+    let rows = published.rows(field);
+    let Some(out) = rows.iter().position(|row| row["competitor"] == who.as_str()) else {
+        let all = Vec::from_iter(compare::competitors(published.get(field)));
+        return Err(Fault::unknown("competitor", who.as_str(), &all).about(format!("{record} {field}")).into());
+    };
+    if compare::is_disqualified(&rows[out]) {
+        return Err(wrong_state(format!("{who} is disqualified in {record} already"), "there is nothing to do"));
+    }
+    seen::check(work, record, command.seen(), &[Field::from(field).into()], true)?;
+    let mut struck = rows.to_vec();
+    derive::strike_out(&mut struck, out);
+    if record.kind == Kind::Event {
+        struck.remove(out);
+        return carry_out(work, record, medal_edits(struck));
+    }
+    struck[out]["irm"] = MARK.into();
+    if let [one, other] = &mut struck[..] {
+        let opponent = if out == 0 { other } else { one };
+        if opponent["irm"].is_null() && opponent["rank"].is_null() {
+            opponent["winner"] = true.into();
+        }
+    }
+    carry_out(work, record, result_edits(work, &sheet, published, &struck, out))?;
+    let mut after = published.clone();
+    after.fields.insert(field.into(), struck.into());
+    follow_in_event(work, published, &after, &who)
+}
+
+fn carry_out(work: &mut Work<'_>, record: &RecordRef, edits: Edits) -> Result<(), Refusal> {
+    if work.waits || work.state.sheet(record)?.standing.lock.is_some() {
+        return result::ask(work, record, Deed::Edit(edits));
+    }
+    let signed = work.signed.clone();
+    Ok(override_values(work, record, &edits, &signed)?)
+}
+
+/// Where `derived` gives the places of a field, the mark alone moves them, and they go on following the marks.
+fn result_edits(work: &Work<'_>, sheet: &Sheet, published: &Published, struck: &[Value], out: usize) -> Edits {
+    let field = Field::from(Known::Result);
+    let part = |row: &Value, member: &str| Path {
+        field: field.clone(),
+        row: row["competitor"].as_str().map(str::to_owned),
+        member: Some(member.to_owned()),
+    };
+    let mut edits = Edits::default();
+    edits.values.insert(part(&struck[out], "irm"), MARK.into());
+    let is_measured = work.settings.sports.rules_of(published).is_some_and(|rules| rules.measured().is_some());
+    let follows = is_measured && is_worked_out(work, Kind::Fixture, sheet, Known::Result);
+    let members: &[&str] = if follows && !struck.iter().any(|row| row["medal"].is_string()) {
+        &[]
+    } else {
+        &["rank", "winner", "medal", "qualified"]
+    };
+    for (was, is) in published.rows(Known::Result).iter().zip(struck) {
+        let changed = members.iter().filter(|member| was[**member] != is[**member]);
+        edits.values.extend(changed.map(|member| (part(is, member), is[*member].clone())));
+    }
+    if !is_measured && struck.len() == 2 && published.get(Known::Outcome).is_string() {
+        edits.values.insert(Field::from(Known::Outcome).into(), "won by disqualification".into());
+    }
+    edits
+}
+
+fn is_worked_out(work: &Work<'_>, kind: Kind, sheet: &Sheet, field: Known) -> bool {
+    let winners = Resolution::of(&work.settings, kind, sheet).winners;
+    sheet.standing.lock.is_none() && winners.get(&field.into()).is_some_and(|winner| winner.source.is_derived())
+}
+
+fn medal_edits(mut rows: Vec<Value>) -> Edits {
+    rows.retain(|row| row["medal"].is_string());
+    rows.sort_by_key(|row| row["medal"].as_str().and_then(Medal::parse));
+    rows.iter_mut().filter_map(Value::as_object_mut).for_each(|row| list::order_members(&crate::field::MEDAL_ROW, row));
+    let medals = if rows.is_empty() { Value::Null } else { rows.into() };
+    Edits { values: [(Field::from(Known::Medals).into(), medals)].into(), ..Edits::default() }
+}
+
+/// An event's medals follow on their own only while `derived` gives them and they are not official.
+fn follow_in_event(work: &mut Work<'_>, before: &Published, after: &Published, who: &Id) -> Result<(), Refusal> {
+    let Some(event) = before.event() else { return Ok(()) };
+    let sheet = work.state.sheet(&event)?;
+    let held = sheet.published.as_ref().map(|event| event.rows(Known::Medals)).unwrap_or_default();
+    let (was, is) = (derive::medals_given(before), derive::medals_given(after));
+    if !was.iter().any(|(holder, _)| holder == who) {
+        let holds_one = held.iter().any(|row| row["competitor"] == who.as_str());
+        let warning =
+            || format!("{who} keeps a medal in {event}, which this fixture does not give; disqualify there too");
+        work.warnings.extend(holds_one.then(warning));
+        return Ok(());
+    }
+    if held.is_empty() || is_worked_out(work, Kind::Event, &sheet, Known::Medals) {
+        return Ok(());
+    }
+    if sheet.standing.lock.is_some() {
+        require_supervisor(work, &event, "move its medals")?;
+    }
+    let mut rows = held.to_vec();
+    rows.retain(|row| row["competitor"] != who.as_str());
+    for (holder, medal) in is.iter().filter(|given| !was.contains(given)) {
+        match rows.iter_mut().find(|row| row["competitor"] == holder.as_str()) {
+            Some(row) => row["medal"] = medal.name().into(),
+            None => rows.push(serde_json::json!({"competitor": holder, "medal": medal})),
+        }
+    }
+    carry_out(work, &event, medal_edits(rows))
+}

@@ -1,0 +1,113 @@
+//! Settles fixtures that have a say in each other: rubbers in their tie, heats in each other, a round in the next.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::Decision;
+use super::settle::Settled;
+use super::work::{Draft, Work};
+use crate::derive::Fixture;
+use crate::field::Known;
+use crate::id::{Kind, RecordRef};
+use crate::record::Published;
+use crate::resolve::Resolution;
+use crate::sheet::Sheet;
+use crate::state::{Read, State};
+use crate::tag::Tag;
+
+/// Above the depth of any draw. It ends the work on fixtures that feed each other in a ring.
+const MOST_ROUNDS: usize = 32;
+/// All that one fixture reads of another.
+const TELLING: [Known; 8] = [
+    Known::Status,
+    Known::Result,
+    Known::Sides,
+    Known::Parent,
+    Known::Event,
+    Known::Stage,
+    Known::Sport,
+    Known::Format,
+];
+
+/// Those to look at again.
+#[derive(Default)]
+struct Woken {
+    tags: BTreeSet<Tag>,
+    records: BTreeSet<RecordRef>,
+}
+
+fn parent(fixture: &Published) -> Option<RecordRef> {
+    RecordRef::in_value(Kind::Fixture, fixture.get(Known::Parent))
+}
+
+fn differ(sheets: [&Sheet; 2], fields: &[Known]) -> bool {
+    fields.iter().any(|field| {
+        let [was, is] = sheets.map(|sheet| sheet.published.as_ref().and_then(|one| one.fields.get(&(*field).into())));
+        was != is
+    })
+}
+
+impl Work<'_> {
+    /// One that reads others is settled from its draft each time that they change, and only the last time counts.
+    pub(super) fn settle_fixtures(&mut self, decision: &mut Decision) -> Read<()> {
+        let mut woken = Woken { records: self.ties_of_the_moved(decision)?, ..Woken::default() };
+        let (mut readers, mut done) = (BTreeMap::<RecordRef, (Draft, Option<Settled>)>::new(), BTreeSet::new());
+        for (record, draft) in self.take_drafts(Kind::Fixture) {
+            let resolution = Resolution::of(&self.settings, Kind::Fixture, &draft.sheet);
+            if Fixture::reads_others(&self.settings, &draft.sheet, &resolution) {
+                woken.records.insert(record.clone());
+                readers.insert(record, (draft, None));
+                continue;
+            }
+            let settled = self.conclude(&record, draft, resolution)?;
+            self.wake(&record, [&settled.before, &settled.after], &mut woken);
+            done.insert(record.clone());
+            self.commit(record, settled, decision);
+        }
+        for _ in 0..MOST_ROUNDS {
+            let Woken { tags, mut records } = std::mem::take(&mut woken);
+            records.extend(self.state.with_any_tag(Kind::Fixture, &Vec::from_iter(tags))?);
+            let records: Vec<RecordRef> = records.difference(&done).cloned().collect();
+            for (record, sheet) in records.iter().zip(self.state.sheets(&records)?) {
+                let (draft, latest) = readers.remove(record).unwrap_or_else(|| (Draft::of(sheet), None));
+                let resolution = Resolution::of(&self.settings, Kind::Fixture, &draft.sheet);
+                if !Fixture::reads_others(&self.settings, &draft.sheet, &resolution) {
+                    done.insert(record.clone());
+                    continue;
+                }
+                let settled = self.conclude(record, draft.clone(), resolution)?;
+                let last = latest.as_ref().map_or(&settled.before, |latest| &latest.after);
+                self.wake(record, [last, &settled.after], &mut woken);
+                self.show(record, last, &settled.after);
+                readers.insert(record.clone(), (draft, Some(settled)));
+            }
+        }
+        let settled = readers.into_iter().filter_map(|(record, (_, settled))| Some((record, settled?)));
+        settled.for_each(|(record, settled)| self.commit(record, settled, decision));
+        Ok(())
+    }
+
+    fn wake(&self, record: &RecordRef, sheets: [&Sheet; 2], woken: &mut Woken) {
+        if differ(sheets, &TELLING) || sheets[0].redirect() != sheets[1].redirect() {
+            let aliases = sheets[1].aliases.iter().map(|id| RecordRef::new(Kind::Fixture, id.clone()));
+            woken.tags.extend(aliases.chain([record.clone()]).map(|record| Tag::fed_by(&record)));
+            for fixture in sheets.iter().filter_map(|sheet| sheet.published.as_deref()) {
+                woken.tags.extend(Fixture::tags_of_stage(&self.settings, fixture));
+                woken.records.extend(parent(fixture));
+            }
+        }
+    }
+
+    /// A player's team in a tie is known by his org, or by the team's members.
+    fn ties_of_the_moved(&mut self, decision: &Decision) -> Read<BTreeSet<RecordRef>> {
+        let moved =
+            decision.records.iter().filter(|one| differ([&one.before, &one.after], &[Known::Org, Known::Members]));
+        let tags: Vec<Tag> = moved.map(|participant| Tag::naming(&participant.record)).collect();
+        let naming = self.state.with_any_tag(Kind::Fixture, &tags)?;
+        let mut ties = BTreeSet::new();
+        for (record, fixture) in self.state.those_published(naming)? {
+            let has_rubbers = self.settings.sports.rules_of(&fixture).is_some_and(|rules| rules.rubbers > 0);
+            ties.extend(parent(&fixture).into_iter().chain(has_rubbers.then_some(record)));
+        }
+        Ok(ties)
+    }
+}

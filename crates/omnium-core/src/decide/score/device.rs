@@ -1,0 +1,132 @@
+//! A device's counter orders and de-duplicates that device's commands, and no other's.
+
+use serde_json::Value;
+
+use super::sending::Sending;
+use crate::Seq;
+use crate::claim::{Claim, Order, Sent, Statement};
+use crate::decide::seen::{self, Newer};
+use crate::decide::work::Work;
+use crate::digest::Digest;
+use crate::field::{Field, Known};
+use crate::id::RecordRef;
+use crate::list;
+use crate::path::Path;
+use crate::refusal::{Code, Refusal};
+use crate::sheet::Sheet;
+use crate::sport::Action;
+use crate::state::State;
+use crate::text::quote;
+
+const MOST_DEVICES: usize = 100;
+
+pub(super) enum Turn {
+    Repeat,
+    Next(Claim),
+    /// It belongs before a command of its device that came earlier.
+    Late(Claim),
+}
+
+fn highest(sheet: &Sheet, sending: &Sending<'_>) -> Option<i64> {
+    sheet.scoring.devices.get(&sending.source.code)?.get(sending.device).copied()
+}
+
+pub(super) fn is_next(sheet: &Sheet, sending: &Sending<'_>) -> bool {
+    highest(sheet, sending).is_none_or(|highest| highest < sending.number)
+}
+
+/// A claim's row is its number, so that a late one can share the place of the next from its device and still go first.
+pub(super) fn turn(
+    work: &mut Work<'_>,
+    record: &RecordRef,
+    sheet: &Sheet,
+    sending: &Sending<'_>,
+) -> Result<Turn, Refusal> {
+    let Sending { source, input, device, number, actions } = sending;
+    let (source, number, field) = (&source.code, *number, Field::from(Known::Actions));
+    if highest(sheet, sending).is_none()
+        && sheet.scoring.devices.get(source).is_some_and(|all| all.len() >= MOST_DEVICES)
+    {
+        let cause = format!("{MOST_DEVICES} devices have scored {record} for {source}");
+        return Err(Refusal::new(Code::TooLarge, cause, "keep one name for a device, and let its number rise"));
+    }
+    let statement = Statement {
+        fields: [(field.clone(), actions.clone().into())].into(),
+        partial: [field].into(),
+        sent: Some(Box::new(Sent { device: (*device).to_owned(), by: work.signed.by.clone(), seq: work.signed.seq })),
+        ..Statement::default()
+    };
+    let id = Digest::of(&(source, device, number));
+    let heads = sheet.as_said().get(source).into_iter().flat_map(|said| said.newest.values());
+    let keys: Vec<_> = std::iter::once(&id).chain(heads).map(|id| (record.clone(), id.clone())).collect();
+    let held = work.state.claims(&keys)?;
+    if let Some(Some(earlier)) = held.first() {
+        if earlier.statement.fields == statement.fields {
+            return Ok(Turn::Repeat);
+        }
+        let next = highest(sheet, sending).unwrap_or(number).saturating_add(1);
+        let cause = format!("device {} has sent number {number} before, with other actions", quote(device));
+        let hint = format!("send these as number {next}; each command needs a number of its own");
+        return Err(Refusal::new(Code::Conflict, cause, hint).with("next_number", next));
+    }
+    let claim = |order: Order| Claim {
+        id,
+        source: source.clone(),
+        input: input.code.clone(),
+        statement,
+        order,
+        since: order.run,
+    };
+    if !is_next(sheet, sending) {
+        let all = work.state.claims_by(record, source)?;
+        let own = all.iter().filter(|claim| claim.statement.sent.as_ref().is_some_and(|sent| sent.device == *device));
+        if let Some(next) = own.map(|claim| claim.order).filter(|order| order.row > number).min() {
+            return Ok(Turn::Late(claim(Order { row: number, ..next })));
+        }
+    }
+    let now =
+        Order { epoch: work.settings.epoch(source), own: None, run: work.signed.time.as_microsecond(), row: number };
+    let after = |head: &Claim| Order { run: now.run.max(head.order.run + 1), row: number, ..head.order };
+    Ok(Turn::Next(claim(held.iter().flatten().map(after).fold(now, Order::max))))
+}
+
+/// Another device's action is changed only by one who has seen it. Without `seen`, the id may be taken by mistake, so
+/// only a void goes through.
+pub(super) fn guard_others(
+    work: &mut Work<'_>,
+    record: &RecordRef,
+    held: &[Value],
+    sending: &Sending<'_>,
+    seen: Option<Seq>,
+) -> Result<(), Refusal> {
+    let old = |action: &Value| held.iter().find(|old| Action(old).id() == Action(action).id() && *old != action);
+    let changes: Vec<(&Value, &Value)> = sending.actions.iter().filter_map(|new| Some((old(new)?, new))).collect();
+    if changes.is_empty() {
+        return Ok(());
+    }
+    let (field, mut claims) = (Field::from(Known::Actions), work.state.claims_by(record, &sending.source.code)?);
+    claims.sort_by_key(|claim| claim.order);
+    for (old, new) in changes {
+        let path = Path { field: field.clone(), row: Some(Action(old).id().to_owned()), member: None };
+        let has_it =
+            |claim: &&Claim| claim.statement.fields.get(&field).is_some_and(|all| list::rows(all).contains(old));
+        let sent = claims.iter().rfind(has_it).and_then(|claim| claim.statement.sent.as_deref());
+        match (sent, seen) {
+            (Some(sent), _) if sent.device == sending.device => {}
+            (Some(sent), Some(seen)) if sent.seq > seen => {
+                let time = work.state.log_times(&[sent.seq])?.pop().unwrap_or_default();
+                let newer = Newer { path: path.to_string(), value: old, by: &sent.by, seq: sent.seq, time };
+                return Err(newer.refuse(record, seen));
+            }
+            (None, Some(_)) => seen::check(work, record, seen, &[path], false)?,
+            (_, None) if !Action(new).is_void() => {
+                let cause = format!("{record} has another device's action with the id {}", quote(Action(old).id()));
+                let hint =
+                    "give a new action an id of its own; to change that one, add seen, the log number that you saw";
+                return Err(Refusal::new(Code::Conflict, cause, hint).with("action", old.clone()));
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,95 @@
+//! Holds a scorer's actions against the rules of the sport, while the scorer can still mend them.
+
+use serde_json::Value;
+
+use super::actions_of;
+use super::sending::Sending;
+use crate::decide::work::Work;
+use crate::derive::Start;
+use crate::fault::{Fault, nearest};
+use crate::field::Known;
+use crate::id::{Kind, RecordRef};
+use crate::refusal::{Code, Refusal};
+use crate::resolve::Resolution;
+use crate::sport::{Action, Breach, Lineup, Play};
+use crate::state::{Read, State};
+use crate::text::quote;
+use crate::{list, record};
+
+/// The draft holds the actions already. Only a breach by one of them refuses the command: what they make wrong further
+/// down the list raises an alert. `new` are those whose ids were not there before.
+pub(super) fn check(
+    work: &mut Work<'_>,
+    record: &RecordRef,
+    sending: &Sending<'_>,
+    new: &[&Value],
+    is_late: bool,
+) -> Read<Result<(), Refusal>> {
+    let (settings, source) = (work.settings.clone(), &sending.source.code);
+    let draft = work.draft(record)?;
+    let resolution = Resolution::of(&settings, Kind::Fixture, &draft.sheet);
+    let value = |field: Known| resolution.value(&field.into());
+    let Some(Ok(start)) = Start::of(&settings, source, &value) else {
+        let sport = value(Known::Sport).as_str().map_or("a fixture without a sport".to_owned(), quote);
+        work.warnings.push(format!("omnium has no rules for {sport} in this format, so the actions give no result"));
+        return Ok(Ok(()));
+    };
+    let fold = |said| {
+        let mut play = start.play(&draft.sheet);
+        let breaches = play.take_all(start.sport, actions_of(said)).unwrap_or_default();
+        (play, breaches)
+    };
+    let ((before, _), (after, mut breaches)) =
+        (fold(draft.before.sources.get(source)), fold(draft.sheet.sources.get(source)));
+    let (Ok(account), Ok(rules)) = (after.account(start.sport), after.rules(start.sport)) else { return Ok(Ok(())) };
+    breaches.extend(account.breaches);
+
+    let (mut warnings, types) = (Vec::new(), Play::action_types(&rules));
+    let is_over = before.is_closed() && after.is_closed() && !is_late;
+    let knows_it =
+        draft.sheet.scoring.closed_by.as_deref() == Some(sending.device) && draft.sheet.standing.lock.is_none();
+    for action in new.iter().map(|action| Action(action)).filter(|action| action.is_play()) {
+        let (id, kind) = (quote(action.id()), action.kind());
+        if !types.contains(&kind) {
+            let meant = nearest(&kind, &types);
+            warnings
+                .extend(meant.map(|meant| format!("action {id} of type {kind} is not counted; did you mean {meant}?")));
+        } else if is_over && !kind.ends_with("card") && knows_it {
+            let hint =
+                "if play went on, void the action that ended it in the same command, and end it again afterwards";
+            breaches.push(Breach::new(action.id(), Fault::new("the match has ended", hint)));
+        } else if is_over {
+            warnings.push(format!("action {id} came after the end of play"));
+        }
+    }
+    if !after.has_started() {
+        warnings.push("the actions hold no start yet, so they give no result".to_owned());
+    }
+    if before.is_closed() != after.is_closed() {
+        draft.sheet.scoring.closed_by = after.is_closed().then(|| sending.device.to_owned());
+    }
+    work.warnings.extend(warnings);
+
+    let lineup = Lineup::of(&with_squads(&mut work.state, value(Known::Sides))?);
+    let sent = || sending.actions.iter().map(Action).filter(|action| !action.is_void());
+    breaches.extend(sent().filter_map(|action| Some(Breach::new(action.id(), lineup.check_players(action).err()?))));
+    let breach = sent().find_map(|action| breaches.iter().find(|breach| breach.action == action.id()));
+    Ok(breach.map_or(Ok(()), |Breach { action, rule, hint }| {
+        let cause = format!("action {} breaks the rules of {}: {rule}", quote(action), start.sport.code);
+        Err(Refusal::new(Code::AgainstRules, cause, hint)
+            .with("action_id", action.as_str())
+            .with("rule", rule.as_str()))
+    }))
+}
+
+/// A side that lists no members has those of its team.
+fn with_squads(state: &mut dyn State, sides: &Value) -> Read<Value> {
+    let mut sides = list::rows(sides).to_vec();
+    for side in sides.iter_mut().take(2).filter(|side| side["members"].is_null()) {
+        let team = state.those_published(Vec::from_iter(record::competitor(side)))?;
+        if let Some((_, team)) = team.first() {
+            side["members"] = team.get(Known::Members).clone();
+        }
+    }
+    Ok(sides.into())
+}

@@ -1,0 +1,181 @@
+//! What `derived` says of a fixture: its sides, and its result from play, from its rubbers, or from stated marks.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::play::Start;
+use super::{places, sides, tie};
+use crate::alert::{Alert, AlertKind, Concern};
+use crate::digest::Digest;
+use crate::fault::Fault;
+use crate::field::{Known, RESULT_ROW, Status};
+use crate::id::{Kind, RecordRef, SourceCode};
+use crate::record::Published;
+use crate::resolve::{self, Resolution};
+use crate::settings::Settings;
+use crate::sheet::Sheet;
+use crate::sport::{Account, Breach, Heat, Rules, qualified};
+use crate::state::{Read, State};
+use crate::tag::Tag;
+use crate::text::{quote, shorten, slug};
+use crate::{Seq, list};
+
+const MOST_BREACHES_SHOWN: usize = 3;
+
+/// What is amiss, by cause. An alert's time is the reviewer's to set.
+#[derive(Default)]
+pub(crate) struct Findings(pub Vec<(String, Concern)>);
+
+impl Findings {
+    pub fn add(&mut self, cause: &str, kind: AlertKind, text: String, offer: Option<Value>) {
+        let (about, mut alert) = (Digest::of(&text), Alert::new(kind, shorten(&text, 1_000), Default::default()));
+        alert.details.extend(offer.map(|offer| ("offer".to_owned(), offer)));
+        self.0.push((cause.to_owned(), Concern { alert, about }));
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Fixture<'a> {
+    pub settings: &'a Settings,
+    pub record: &'a RecordRef,
+    pub before: &'a Sheet,
+    pub seq: Seq,
+    /// Whether its sides follow the fixtures that feed it although it has started.
+    pub follows_anyway: bool,
+}
+
+fn rules(settings: &Settings, resolution: &Resolution) -> Option<Result<Rules, Fault>> {
+    settings.sports.rules(&|field| resolution.value(&field.into()))
+}
+
+impl Fixture<'_> {
+    /// Whether other fixtures can have a say in it.
+    pub fn reads_others(settings: &Settings, sheet: &Sheet, resolution: &Resolution) -> bool {
+        let sides = resolution.value(&Known::Sides.into());
+        let by_rules = |rules: Rules| tie::can_be_one(&rules, sides) || rules.has_qualifiers();
+        sides::plan(sheet, resolution).is_some()
+            || rules(settings, resolution).and_then(Result::ok).is_some_and(by_rules)
+    }
+
+    /// Brings what `derived` says in the sheet up to date, and `resolution` with it.
+    pub fn derive(&self, state: &mut dyn State, sheet: &mut Sheet, resolution: &mut Resolution) -> Read<Findings> {
+        let mut findings = Findings::default();
+        let sides = self.sides(state, sheet, resolution, &mut findings)?;
+        if super::state(sheet, Known::Sides, sides, self.seq) {
+            *resolution = Resolution::of(self.settings, Kind::Fixture, sheet);
+        }
+        let (mut account, mut result, mut ranked_for) = (None, None, None);
+        match rules(self.settings, resolution) {
+            None => {}
+            Some(Err(Fault { cause, hint })) => {
+                findings.add("format", AlertKind::RuleBroken, format!("{}: {cause}; {hint}", self.record), None);
+            }
+            Some(Ok(mut rules)) => {
+                let sides = resolution.value(&Known::Sides.into());
+                account = self.played(sheet, resolution, &mut rules, &mut findings);
+                if account.is_none() && tie::can_be_one(&rules, sides) {
+                    account = tie::account(state, self.record, &rules, sides)?;
+                }
+                (ranked_for, result) = match &mut account {
+                    Some(account) => (None, Some(std::mem::take(&mut account.result))),
+                    None => ranked(sheet, resolution, &rules).unzip(),
+                };
+                let stated =
+                    || resolve::stated_value(sheet, resolution, Known::Status).as_str().and_then(Status::parse);
+                if let Some(rows) = result.as_mut().filter(|_| rules.has_qualifiers()) {
+                    let status = account.as_ref().map(|account| account.status).or_else(stated);
+                    self.qualify(state, resolution, &rules, rows, status)?;
+                }
+            }
+        }
+        sheet.ranked_for = ranked_for;
+        let result = result.filter(|rows| !rows.iter().all(crate::value::only_names_a_competitor));
+        let values = [
+            (Known::Status, account.as_ref().map(|account| account.status.name().into())),
+            (Known::Result, result.map(Value::from)),
+            (Known::Outcome, account.and_then(|account| account.outcome).map(Value::from)),
+        ];
+        if values.map(|(field, value)| super::state(sheet, field, value, self.seq)).contains(&true) {
+            *resolution = Resolution::of(self.settings, Kind::Fixture, sheet);
+        }
+        Ok(findings)
+    }
+
+    /// What the winning actions amount to, if they hold a `start`. `rules` become those in force at their end.
+    fn played(
+        &self,
+        sheet: &Sheet,
+        resolution: &Resolution,
+        rules: &mut Rules,
+        findings: &mut Findings,
+    ) -> Option<Account> {
+        let actions = resolution.winners.get(&Known::Actions.into())?;
+        let start = Start::of(self.settings, &actions.source, &|field| resolution.value(&field.into()))?.ok()?;
+        let mut play = start.play(sheet);
+        play.take_all(start.sport, list::rows(&actions.value)).ok().filter(|_| play.has_started())?;
+        let mut account = play.account(start.sport).ok()?;
+        *rules = play.rules(start.sport).ok()?;
+        if rules.measured().is_some() {
+            places::heed_marks(&mut account.result, sheet.overrides.iter().map(|(path, edit)| (path, &edit.value)));
+        }
+        if !account.breaches.is_empty() {
+            let line = |breach: &Breach| format!("action {}: {}; {}", quote(&breach.action), breach.rule, breach.hint);
+            let mut lines: Vec<String> = account.breaches.iter().take(MOST_BREACHES_SHOWN).map(line).collect();
+            lines.extend((account.breaches.len() > lines.len()).then(|| "There are more".to_owned()));
+            let (record, source, sport) = (self.record, &actions.source, &start.sport.code);
+            let text =
+                format!("{record} has actions from {source} that break the rules of {sport}: {}", lines.join(". "));
+            findings.add("rules", AlertKind::RuleBroken, text, None);
+        }
+        Some(account)
+    }
+
+    /// Gives `Q` and `q`, with an eye on the other heats of the stage.
+    fn qualify(
+        &self,
+        state: &mut dyn State,
+        resolution: &Resolution,
+        rules: &Rules,
+        rows: &mut [Value],
+        status: Option<Status>,
+    ) -> Read<()> {
+        let Some(rules) = rules.measured().filter(|_| rows.iter().all(|row| row["qualified"].is_null())) else {
+            return Ok(());
+        };
+        let value = |field: Known| resolution.value(&field.into());
+        let mut others: Vec<(RecordRef, Arc<Published>)> =
+            match (RecordRef::in_value(Kind::Event, value(Known::Event)), value(Known::Stage).as_str()) {
+                (Some(event), Some(stage)) => places::stage(state, &event, &slug(stage))?,
+                _ => Vec::new(),
+            };
+        others.retain(|(record, _)| record != self.record);
+        let heat = |rows, status| Heat { rows, is_finished: status == Some(Status::Finished) };
+        let others = others.iter().map(|(_, other)| heat(other.rows(Known::Result), other.status()));
+        let letters = qualified(rules, &std::iter::once(heat(&*rows, status)).chain(others).collect::<Vec<_>>());
+        for (row, letter) in rows.iter_mut().filter_map(Value::as_object_mut).zip(letters) {
+            row.extend(letter.map(|letter| ("qualified".to_owned(), letter.into())));
+            list::order_members(&RESULT_ROW, row);
+        }
+        Ok(())
+    }
+
+    /// The tags of the fixtures that read the stage that this one is in.
+    pub fn tags_of_stage(settings: &Settings, fixture: &Published) -> Vec<Tag> {
+        let stage = places::stage_of(fixture).zip(fixture.event());
+        let is_heat = || settings.sports.rules_of(fixture).is_some_and(|rules| rules.has_qualifiers());
+        let mut tags = Vec::from_iter(stage.as_ref().map(|(stage, _)| Tag::fed_by_stage(stage)));
+        tags.extend(stage.filter(|_| is_heat()).map(|(_, event)| Tag::naming(&event)));
+        tags
+    }
+}
+
+/// The best source's result with ranks, if it states marks and no places. Those that it states are only checked.
+fn ranked(sheet: &Sheet, resolution: &Resolution, rules: &Rules) -> Option<(SourceCode, Vec<Value>)> {
+    let (rules, field) = (rules.measured()?, Known::Result.into());
+    let stated = resolve::stated(sheet, &field, resolution.ranking(&field), |_| true)?;
+    let is_placed = |row: &Value| !row["rank"].is_null() || row["winner"] == true;
+    let own = resolve::said_by(sheet, &stated.source, &field).filter(|_| !stated.source.is_hand())?;
+    let rows = rules.ranked(list::rows(&stated.value)).filter(|_| !list::rows(own).iter().any(is_placed))?;
+    Some((stated.source, rows))
+}

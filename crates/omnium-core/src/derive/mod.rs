@@ -1,0 +1,39 @@
+//! What the source `derived` works out.
+
+mod fixture;
+mod medals;
+mod origin;
+mod places;
+mod play;
+mod sides;
+mod tie;
+
+use serde_json::Value;
+
+pub(crate) use self::fixture::{Findings, Fixture};
+pub(crate) use self::medals::{award, medals_given, medals_in, medals_of, medals_won, tally, won_key};
+pub(crate) use self::origin::Place;
+pub(crate) use self::places::{stage_of, strike_out};
+pub(crate) use self::play::Start;
+use crate::Seq;
+use crate::field::Known;
+use crate::id::SourceCode;
+use crate::sheet::Sheet;
+
+/// Makes `value` what `derived` says about a field; `None` is silence. Returns whether that is news.
+pub(crate) fn state(sheet: &mut Sheet, field: Known, value: Option<Value>, seq: Seq) -> bool {
+    let (source, field) = (SourceCode::derived(), field.into());
+    let Some(value) = value else {
+        let Some(said) = sheet.sources.get_mut(&source) else { return false };
+        let had_said = said.fields.remove(&field).is_some();
+        if said.fields.is_empty() {
+            sheet.sources.remove(&source);
+        }
+        return had_said;
+    };
+    sheet.sources.entry(source).or_default().state(&field, value, seq)
+}
+
+pub(crate) fn said(sheet: &Sheet, field: Known) -> Option<&Value> {
+    sheet.sources.get(&SourceCode::derived())?.get(&field.into())
+}

@@ -1,0 +1,101 @@
+//! What a fixture remembers of those who score it: their devices' counters, and what may have been entered twice.
+
+use std::collections::BTreeMap;
+
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::claim::Said;
+use crate::digest::Digest;
+use crate::field::Known;
+use crate::id::SourceCode;
+use crate::list;
+use crate::sheet::is_default;
+use crate::sport::Action;
+use crate::text::quote;
+
+const DOUBLE_ENTRY_WITHIN: SignedDuration = SignedDuration::from_secs(5);
+const MOST_KEPT: usize = 20;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Scoring {
+    /// By source and device, the highest number that it has sent.
+    #[serde(skip_serializing_if = "is_default")]
+    pub devices: BTreeMap<SourceCode, BTreeMap<String, i64>>,
+    /// The device that ended play, and so knows that nothing follows.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) closed_by: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    recent: Vec<Entry>,
+    /// Like actions from two inputs, until either is voided or changed.
+    #[serde(skip_serializing_if = "is_default")]
+    doubles: Vec<[Entry; 2]>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Entry {
+    source: SourceCode,
+    input: String,
+    id: String,
+    likeness: Digest,
+    time: Timestamp,
+}
+
+fn likeness(action: &Value) -> Digest {
+    Digest::of(&(Action(action).kind(), &action["competitor"], &action["slot"]))
+}
+
+impl Scoring {
+    /// Notes the actions that an input has just added. Returns a warning for each that is like another input's.
+    pub(crate) fn enter(
+        &mut self,
+        source: &SourceCode,
+        input: &str,
+        actions: &[&Value],
+        time: Timestamp,
+    ) -> Vec<String> {
+        self.recent.retain(|entry| time.duration_since(entry.time) <= DOUBLE_ENTRY_WITHIN);
+        let mut warnings = Vec::new();
+        for action in actions.iter().filter(|action| Action(action).is_play()) {
+            let (id, likeness) = (Action(action).id().to_owned(), likeness(action));
+            let entry = Entry { source: source.clone(), input: input.to_owned(), id, likeness, time };
+            let is_like =
+                |other: &Entry| other.source == *source && other.input != input && other.likeness == entry.likeness;
+            match self.recent.iter().position(is_like) {
+                Some(other) => {
+                    let pair = [self.recent.remove(other), entry];
+                    warnings.push(warning(&pair));
+                    self.doubles.push(pair);
+                }
+                None => self.recent.push(entry),
+            }
+        }
+        self.recent.drain(..self.recent.len().saturating_sub(MOST_KEPT));
+        self.doubles.drain(..self.doubles.len().saturating_sub(MOST_KEPT));
+        warnings
+    }
+
+    /// Forgets what has been voided or changed. It needs whole lists.
+    pub(crate) fn review(&mut self, said: &BTreeMap<SourceCode, Said>) {
+        let stands = |entry: &Entry| {
+            let actions = said.get(&entry.source).and_then(|said| said.get(&Known::Actions.into()));
+            let action = actions.and_then(|all| list::rows(all).iter().rfind(|action| Action(action).id() == entry.id));
+            action.is_some_and(|action| !Action(action).is_void() && likeness(action) == entry.likeness)
+        };
+        self.recent.retain(stands);
+        self.doubles.retain(|pair| pair.iter().all(stands));
+    }
+
+    /// Each possible double entry: a cause that names it, and the warning.
+    pub(crate) fn doubles(&self) -> impl Iterator<Item = (String, String)> {
+        self.doubles.iter().map(|pair| (format!("double/{}/{}", pair[1].source, pair[1].id), warning(pair)))
+    }
+}
+
+fn warning([first, second]: &[Entry; 2]) -> String {
+    let [first, second] =
+        [first, second].map(|entry| format!("{} from {}/{}", quote(&entry.id), entry.source, entry.input));
+    format!("action {second} is like {first}, moments before. Both count; if it is a double entry, void one")
+}

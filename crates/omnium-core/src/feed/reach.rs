@@ -147,7 +147,8 @@ impl<'a> Reach<'a> {
         let for_every_org = !is_referrer
             || fixture.event().is_some_and(|event| self.renames.has(&event))
             || lists.into_iter().any(|list| fixture.rows(list).len() <= MOST_ROWS_OF_A_MATCH && is_renamed(list));
-        let in_lists = for_every_org || lists.into_iter().any(is_renamed);
+        let has_new_names = lists.into_iter().any(is_renamed);
+        let in_lists = for_every_org || has_new_names;
         if !in_lists && !is_renamed(Known::Actions) {
             return;
         }
@@ -155,11 +156,12 @@ impl<'a> Reach<'a> {
         self.files.insert(FeedFile::Fixture(record.id.clone()));
         self.add_own(Items::Fixtures, |feed| own::of_fixture(feed, settings, &record.id, fixture, &orgs));
         if in_lists {
+            let standings = super::standings::event_of(fixture).filter(|_| !is_referrer || has_new_names);
             let is_live = matches!(fixture.status(), Some(Status::Live | Status::Interrupted));
             let sport = fixture.text(Known::Sport).filter(|_| is_over(fixture));
             let orgs = self.orgs_in(fixture.competitor_rows().filter(|row| for_every_org || self.renames.alter(row)));
             self.files.extend(fixture.day(&settings.timezone).map(FeedFile::Schedule));
-            self.files.extend(super::standings::event_of(fixture).map(FeedFile::Standings));
+            self.files.extend(standings.map(FeedFile::Standings));
             self.files.extend(is_live.then_some(FeedFile::Live));
             self.files.extend(sport.map(|sport| FeedFile::Results(sport.to_owned())));
             self.files.extend(orgs.into_iter().map(FeedFile::TeamResults));

@@ -9,6 +9,7 @@ mod imports;
 mod paris;
 mod receiver;
 mod report;
+mod scoring;
 #[path = "../../tests/suite/support/mod.rs"]
 #[allow(dead_code, unused_imports, reason = "the tests use all of it")]
 mod support;
@@ -25,6 +26,7 @@ fn main() -> ExitCode {
     for (name, part) in [
         ("paris", paris::measure as fn(&mut Report)),
         ("history", history::measure),
+        ("scoring", scoring::measure),
         ("polls", imports::polls),
         ("million", imports::million),
         ("delivery", delivery::measure),

@@ -86,8 +86,12 @@ fn commands() -> Vec<(Value, Role)> {
     let on = |kind: &str, key: &str| json!({"type": kind, "record": format!("fixture/{key}")});
     let setting = |key: &str, value: Value| json!({"type": "set_setting", "key": key, "value": value});
     let (edit, operators, supervisors) = (json!({"set": {"status": "cancelled"}}), Role::Operator, Role::Supervisor);
+    let start = json!({"source": "court", "device": "a", "number": 1, "actions": [{"id": "a1", "type": "start"}]});
     vec![
         (with(on("edit", "open"), edit.clone()), operators),
+        (with(on("add_actions", "open"), start), Role::Scorer),
+        (with(on("disqualify", "open"), json!({"competitor": "home"})), operators),
+        (on("rederive", "open"), operators),
         (on("release", "open"), operators),
         (on("hide", "open"), operators),
         (on("unhide", "hidden"), operators),

@@ -42,7 +42,11 @@ fn a_rename_or_a_new_member_builds_exactly_the_files_that_show_it_as_the_dry_run
             json!({"name": "Third"}),
             "fixture/M2.json live.json schedule/2026-09-27.json team_results/BRV.json".to_owned(),
         ),
-        ("participant/brv-w", json!({"name": "Brevians"}), format!("{of_the_final} team_medals/BRV.json {both_teams}")),
+        (
+            "participant/brv-w",
+            json!({"name": "Brevians"}),
+            format!("{of_the_final} standings/HOC-W.json team_medals/BRV.json {both_teams}"),
+        ),
         (
             "event/HOC-W",
             json!({"name": "Women's"}),

@@ -53,6 +53,7 @@ mod results;
 mod retraction;
 mod runs;
 mod settings;
+mod sports;
 mod sportsml;
 mod tables;
 mod workbooks;

@@ -32,6 +32,11 @@ fn the_tutorial_ends_in_a_correction() {
 }
 
 #[test]
+fn the_scorers_example_ends_in_a_win() {
+    assert!(run(&blocks("docs/scoring.md", "sh").concat()).contains("ald 1 (winner)"));
+}
+
+#[test]
 fn every_piece_of_settings_is_valid() {
     let pages = fs::read_dir(real_data::repository().join("docs")).unwrap().map(|page| page.unwrap().path());
     let pieces: Vec<String> = pages.flat_map(|page| blocks(page.to_str().unwrap(), "toml")).collect();
@@ -49,4 +54,5 @@ fn the_sample_rows_are_accepted() {
         desk.load("feed", rows);
     }
     assert_eq!(desk.show("M1")["result"][0]["rank"], 1);
+    desk.load("feed", blocks("docs/standings.md", "json").concat()).expect_alerts(&[]);
 }

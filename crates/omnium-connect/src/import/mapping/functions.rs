@@ -65,7 +65,7 @@ impl Functions {
         Self::new(input, Reading::in_zone(TimeZone::UTC), Arc::new(|_, _| false))
     }
 
-    pub(super) fn unknown_codes(&self) -> UnknownCodes {
-        self.unknown.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    pub(super) fn take_unknown_codes(&self) -> UnknownCodes {
+        std::mem::take(&mut self.unknown.lock().unwrap_or_else(PoisonError::into_inner))
     }
 }

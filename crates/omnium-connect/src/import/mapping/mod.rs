@@ -100,6 +100,8 @@ impl Mapping<'_> {
     }
 
     pub fn rows(&self, lines: &Lines<'_>, reader: &RowReader, sink: Sink<'_>) -> Result<Remarks, Unreadable> {
+        // Trying the expressions out, on no line, may have met some.
+        self.functions.take_unknown_codes();
         let positions = lines.header.as_ref().map(|header| self.positions(header)).transpose()?;
         let mut groups = Groups::new(lines, self.records.iter().map(|record| (record.kind, &record.picks)).collect());
         let mut never_there: BTreeSet<usize> =
@@ -117,6 +119,6 @@ impl Mapping<'_> {
         let missed = missed.map(|column| nested::never_there(&column.name, &column.first_used, ""));
         let mut warned = BTreeSet::new();
         let nested = self.nested.iter().filter_map(|nested| nested.warning().filter(|_| warned.insert(&nested.path)));
-        Ok(Remarks { unknown_codes: self.functions.unknown_codes(), warnings: missed.chain(nested).collect() })
+        Ok(Remarks { unknown_codes: self.functions.take_unknown_codes(), warnings: missed.chain(nested).collect() })
     }
 }

@@ -8,6 +8,7 @@ pub mod real_data;
 pub mod server;
 pub mod shell;
 mod site;
+pub mod tablet;
 pub mod upstream;
 
 pub use omnium_core::refusal::Code;
@@ -17,3 +18,4 @@ pub use self::database::Database;
 pub use self::desk::*;
 pub use self::server::{Server, eventually};
 pub use self::site::{Site, token_for};
+pub use self::tablet::*;

@@ -34,9 +34,11 @@ fn actions_on_an_official_result_are_saved_and_challenge_it() {
 #[test]
 fn a_trusted_word_locks_every_action_and_not_only_the_newest() {
     let desk = Desk::with(&format!("trusted = ['feed']{SCORERS}"));
-    let game = desk.begin("M1", "football", official(2, 0));
-    game.enter(by("home", "goal")).enter(by("home", "goal")).enter(act("end"));
-    desk.expect_result("M1", "official", 5, true);
+    let game = desk.begin("M1", "football", json!({}));
+    game.enter(by("home", "goal")).enter(by("home", "goal"));
+    desk.claim("feed", "M1", official(2, 0)).expect_result("M1", "live", 3, false);
+    game.enter(act("end"));
+    desk.expect_result("M1", "official", 4, false);
     assert_eq!(column(&game.show()["actions"], "id"), json!(["a1", "a2", "a3", "a4"]));
 }
 

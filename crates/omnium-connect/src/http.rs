@@ -1,11 +1,39 @@
-//! What pulls and deliveries both know of HTTP.
+//! What pulls, deliveries and alerts all know of HTTP.
 
 use std::error::Error;
+use std::sync::OnceLock;
+use std::time::Duration;
 
 use hyper::header::{HeaderMap, RETRY_AFTER};
 use jiff::{SignedDuration, Timestamp};
+use omnium_core::fault::Fault;
+use reqwest::{Client, redirect};
+
+use crate::tls;
 
 pub(crate) const USER_AGENT: &str = concat!("omnium/", env!("CARGO_PKG_VERSION"));
+const LONGEST_CONNECT: Duration = Duration::from_secs(10);
+/// Under the 5 s after which many servers close an idle connection, perhaps just as it is used again.
+const LONGEST_IDLE: Duration = Duration::from_secs(4);
+
+/// It follows no redirect.
+pub(crate) fn client() -> Result<&'static Client, Fault> {
+    static CLIENT: OnceLock<Client> = OnceLock::new();
+    if let Some(client) = CLIENT.get() {
+        return Ok(client);
+    }
+    // It fails only if one is installed already.
+    drop(tls::provider().install_default());
+    let built = Client::builder()
+        .user_agent(USER_AGENT)
+        .redirect(redirect::Policy::none())
+        .connect_timeout(LONGEST_CONNECT)
+        .pool_idle_timeout(LONGEST_IDLE)
+        .build();
+    let built =
+        built.map_err(|error| Fault::new(format!("cannot set up HTTP: {}", root_cause(&error)), tls::NO_ROOTS_HINT))?;
+    Ok(CLIENT.get_or_init(|| built))
+}
 
 /// The layers around it say only which library was passed through.
 pub(crate) fn root_cause(error: &(dyn Error + 'static)) -> String {

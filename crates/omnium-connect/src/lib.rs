@@ -1,4 +1,4 @@
-//! What omnium reads from other systems and sends to them. Importing and delivering never call each other: they meet in
+//! What omnium reads from other systems and sends to them. Importing, delivering and notifying never call each other: they meet in
 //! the store.
 
 pub mod deliver;
@@ -6,6 +6,7 @@ mod expression;
 mod http;
 pub mod import;
 pub mod layout;
+pub mod notify;
 pub mod pull;
 mod secret;
 mod signature;
@@ -13,8 +14,9 @@ mod tls;
 
 use omnium_core::settings::{Flaw, Settings};
 
-/// Refuses settings whose encodings, mappings or layouts cannot work.
+/// Refuses settings whose encodings, mappings, layouts or email addresses cannot work.
 pub fn check(settings: &Settings) -> Result<(), Flaw> {
     settings.sources.iter().flat_map(|source| &source.inputs).try_for_each(import::check)?;
+    notify::check(settings)?;
     settings.feeds.iter().try_for_each(|feed| layout::check(feed))
 }

@@ -45,7 +45,7 @@ fn history(state: &mut dyn State, record: &RecordRef, sheet: &Sheet) -> Read<Vec
     for revision in state.revisions_after(record, 0)? {
         for change in &revision.changes {
             last = revision.seq;
-            if !change::replay(&mut flat, change) {
+            if change.path != change::REVISION && !change::replay(&mut flat, change) {
                 faults.push(format!(
                     "the change to {} at log number {last} does not follow from those before",
                     change.path
@@ -78,7 +78,10 @@ fn derived(state: &mut dyn State, settings: &Settings, record: &RecordRef, sheet
         }
         Kind::Fixture => {
             let (mut fresh, mut resolution) = (sheet.clone(), Resolution::of(settings, record.kind, sheet));
-            let fixture = derive::Fixture { settings, record, before: sheet, seq: 0, follows_anyway: false };
+            let event = state.those_published(Vec::from_iter(derive::event_to_ask(settings, &resolution)))?.pop();
+            let event_name = event.as_ref().map_or(&serde_json::Value::Null, |(_, event)| event.get(Known::Name));
+            let fixture =
+                derive::Fixture { settings, record, before: sheet, seq: 0, event_name, follows_anyway: false };
             fixture.derive(state, &mut fresh, &mut resolution)?;
             let fault = "what is derived of it is not what the rules give now; send rederive";
             return Ok((fresh.sources != sheet.sources).then(|| fault.to_owned()));

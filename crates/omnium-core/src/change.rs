@@ -13,6 +13,8 @@ use crate::{list, named_enum};
 
 /// The last part of the path of a change that only puts a list's rows in another order.
 const ORDER: &str = "/~order";
+/// The path of a change that publishes a record again as it is.
+pub(crate) const REVISION: &str = "revision";
 
 named_enum! {
     /// Why a value won.

@@ -53,6 +53,7 @@ pub(crate) fn review(
             findings.add(&cause, AlertKind::DoubleEntry, format!("{record}: {warning}"), None);
         }
         found.extend(findings.0);
+        found.values_mut().for_each(|concern: &mut Concern| concern.alert = concern.alert.clone().in_sport(published));
     }
     if let Some(key) = sheet.key.as_ref().filter(|_| sheet.review_state(record.kind) == Some(ReviewState::Waiting)) {
         let text = format!(

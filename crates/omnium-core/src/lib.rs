@@ -22,6 +22,7 @@ pub mod id;
 pub mod identity;
 mod list;
 pub mod official;
+pub mod overdue;
 pub mod overlay;
 pub mod overrides;
 pub mod path;
@@ -31,6 +32,7 @@ pub mod queue;
 pub mod quiet;
 pub mod record;
 pub mod refusal;
+pub mod report_card;
 mod resolve;
 pub mod row;
 pub mod scoring;
@@ -46,6 +48,7 @@ pub mod text;
 pub mod undo;
 pub mod value;
 pub mod why;
+pub mod worker;
 
 /// A number in a competition's log.
 pub type Seq = i64;

@@ -188,7 +188,8 @@ impl Watcher<'_> {
             );
             let next = self.next_active(record, sheet, &resolution, &held);
             text += &next.map_or("; no other source is active".to_owned(), |next| format!("; {next} can take over"));
-            let mut alert = silence.alert(text).with("source", source.code.as_str());
+            let alert = silence.alert(text).with("source", source.code.as_str());
+            let mut alert = sheet.published.iter().fold(alert, |alert, fixture| alert.in_sport(fixture));
             if let Some(next) = next {
                 let mut offer = json!({"type": "take_over", "record": record, "source": next, "groups": groups});
                 alert = alert.with("offer", offer.clone());

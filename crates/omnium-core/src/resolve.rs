@@ -58,7 +58,12 @@ fn with_parts(sheet: &Sheet, field: &Field, listed: &[SourceCode], value: &Value
     let source = listed.last().cloned().unwrap_or_else(SourceCode::hand);
     let mut winner = Winner { value: value.clone(), source, ground, parts: Vec::new() };
     if listed.iter().any(SourceCode::is_hand) {
-        for (path, edit) in sheet.overrides.iter().filter(|(path, _)| path.field == *field && path.is_part()) {
+        let parts = || sheet.overrides.iter().filter(|(path, _)| path.field == *field && path.is_part());
+        for (path, edit) in parts().filter(|(_, edit)| edit.strikes) {
+            derive::strike(&mut winner.value, path);
+            path.set(&mut winner.value, &edit.value);
+        }
+        for (path, edit) in parts() {
             if path.set(&mut winner.value, &edit.value) {
                 winner.parts.push(path.clone());
             }

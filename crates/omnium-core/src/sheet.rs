@@ -36,6 +36,9 @@ pub struct Signature {
 pub struct Override {
     pub value: Value,
     pub signed: Signature,
+    /// It is a disqualification, which takes its row out of the places, whatever they come to be.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub strikes: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -93,6 +96,9 @@ pub struct Sheet {
     /// The source whose marks `derived` has ranked, so that the result is still that source's.
     #[serde(skip_serializing_if = "is_default")]
     pub ranked_for: Option<SourceCode>,
+    /// Whether `derived` says who goes through, which rests on the other heats of its stage.
+    #[serde(skip_serializing_if = "is_default")]
+    pub qualifies: bool,
     /// Only on a short sheet.
     #[serde(skip)]
     pub seal: Option<Arc<Seal>>,

@@ -45,9 +45,13 @@ impl Tag {
         Self(format!("fed/{}", fixture.id))
     }
 
-    /// Fixtures that take a side from a stage of this name, in any event.
-    pub(crate) fn fed_by_stage(stage: &str) -> Self {
-        Self(format!("fed-by-stage/{stage}"))
+    /// Fixtures that take a side from a stage, or that are heats of it and qualify.
+    pub(crate) fn fed_by_stage(event: &RecordRef, stage: &str) -> Self {
+        Self(format!("fed/{}/{stage}", event.id))
+    }
+
+    pub(crate) fn fed_by_stage_of(fixture: &Published) -> Option<Self> {
+        Some(Self::fed_by_stage(&fixture.event()?, &derive::stage_of(fixture)?))
     }
 
     pub fn with_medals() -> Self {
@@ -109,12 +113,18 @@ impl Tag {
         }
         let used = sheet.as_said.iter().flat_map(|all| all.values()).flat_map(references::in_said);
         tags.extend(used.map(|record| Self::using(&record)));
-        let field = Known::Sides.into();
+        let (field, event) = (Known::Sides.into(), sheet.published.as_ref().and_then(|one| one.event()));
         let sides = sheet.sources.values().filter_map(|said| said.get(&field));
         let sides = sides
             .chain(resolve::said_by(sheet, &SourceCode::hand(), &field))
             .chain(sheet.published.iter().map(|one| one.value(&field)));
-        tags.extend(sides.flat_map(list::rows).filter_map(derive::Place::of).map(|place| place.origin.tag()));
+        tags.extend(
+            sides
+                .flat_map(list::rows)
+                .filter_map(derive::Place::of)
+                .filter_map(|place| place.origin.tag(event.as_ref())),
+        );
+        tags.extend(sheet.published.as_deref().filter(|_| sheet.qualifies).and_then(Self::fed_by_stage_of));
         tags.extend(sheet.is_merged().then(Self::merged));
         tags.extend(sheet.review_state(kind).map(|_| Self::to_review()));
         tags.extend((!sheet.overrides.is_empty()).then(Self::overridden));

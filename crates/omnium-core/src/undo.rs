@@ -1,6 +1,6 @@
 //! The way back from a sheet to the one before it, which is how a record is read as it stood at a past time.
 //!
-//! A step is JSON: `{"set":OLD}`, `{"members":{NAME:STEP or null to remove}}`, or for a list
+//! A step is JSON: `{"set":OLD}`, `{"members":{NAME:STEP or null to remove},"order":[NAMES]}`, or for a list
 //! `{"splice":[AFTER,COUNT,[OLD ITEMS]]}` or `{"items":{AFTER:STEP}}`. `AFTER` counts the items that follow, so a step
 //! made from a short sheet fits the whole one.
 
@@ -32,11 +32,15 @@ pub fn whole(old: &Value) -> Value {
 /// The step that turns `new` back into `old`.
 pub fn step(old: &Value, new: &Value) -> Value {
     match (old, new) {
-        (Value::Object(old), Value::Object(new)) if keeps_order(old, new) => {
+        (Value::Object(old), Value::Object(new)) => {
             let changed = old.iter().filter(|(name, was)| new.get(*name) != Some(was));
             let changed = changed.map(|(name, was)| (name.clone(), step(was, new.get(name).unwrap_or(&Value::Null))));
             let added = new.keys().filter(|name| !old.contains_key(*name)).map(|name| (name.clone(), Value::Null));
-            json!({"members": changed.chain(added).collect::<Map<_, _>>()})
+            let mut step = json!({"members": changed.chain(added).collect::<Map<_, _>>()});
+            if !keeps_order(old, new) {
+                step["order"] = old.keys().cloned().collect();
+            }
+            step
         }
         (Value::Array(old), Value::Array(new)) if old.len() == new.len() => {
             let changed = old.iter().zip(new).rev().enumerate().filter(|(_, (was, is))| was != is);
@@ -52,7 +56,7 @@ pub fn step(old: &Value, new: &Value) -> Value {
     }
 }
 
-/// Members that are put back go last, so an object that lost one from the middle is kept whole.
+/// Members that are put back go last, so an object that lost one from the middle needs its order.
 fn keeps_order(old: &Map<String, Value>, new: &Map<String, Value>) -> bool {
     new.keys().filter(|name| old.contains_key(*name)).zip(old.keys()).all(|(is, was)| is == was)
 }
@@ -68,6 +72,9 @@ pub fn apply(value: &mut Value, step: &Value) {
                 apply(members.entry(name).or_insert(Value::Null), step);
             }
         }
+        let ordered = list::rows(&step["order"]).iter().filter_map(|name| members.shift_remove_entry(name.as_str()?));
+        let ordered: Vec<_> = ordered.collect();
+        members.extend(ordered);
     } else if let (Some(steps), Some(items)) = (step["items"].as_object(), value.as_array_mut()) {
         for (after, step) in steps {
             after

@@ -189,6 +189,7 @@ impl View<'_> {
                 })?;
             if let Request::Command(command) = request {
                 self.check_order(command)?;
+                decisions.iter().try_for_each(|decision| self.check_alert_order(decision))?;
                 rehearsed.destinations.extend(command.destination().map(str::to_owned));
                 rehearsed.files.extend(self.files_ordered(command)?);
             }
@@ -198,6 +199,8 @@ impl View<'_> {
             if let Request::Command(command) = request {
                 self.check_order(command)?;
             }
+            self.check_alert_order(&decision)?;
+            self.keep_alert_order(&decision)?;
             self.save(request, &decision)?;
             self.keep_reread(request)?;
             self.hear_scorers(&decision)?;
@@ -213,7 +216,7 @@ impl View<'_> {
         let kept =
             decision.kept.into_iter().map(|SettingChange { key, old, new }| Kept { key, value: new, in_file: old });
         let settings = decision.settings.unwrap_or_else(|| self.settings.clone());
-        let warnings = [settings.warnings.clone(), omnium_core::feed::doubts(self, &settings)?].concat();
+        let warnings = omnium_core::feed::doubts(self, &settings)?;
         Ok(Applied { competition: file.settings.code.clone(), created, reply, kept: kept.collect(), warnings })
     }
 }

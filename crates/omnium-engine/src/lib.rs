@@ -4,10 +4,13 @@
 
 mod account;
 mod alert;
+mod backup;
 mod command;
 mod doorbell;
 mod file;
+mod health;
 mod outbox;
+mod overdue;
 mod pull;
 mod pulse;
 mod read;
@@ -15,10 +18,13 @@ mod rehearse;
 mod run;
 mod save;
 mod sealed;
+mod site;
+mod status;
 mod store;
 mod token;
 mod verify;
 mod view;
+mod worker;
 mod write;
 
 use std::sync::{Arc, Mutex};
@@ -30,15 +36,19 @@ use omnium_core::settings::SettingsCheck;
 use tokio::sync::watch;
 
 pub use self::account::{Account, AccountChange, MOST_PASSWORD_BYTES};
-pub use self::alert::OpenAlert;
+pub use self::alert::{Owed, Post};
+pub use self::backup::{Archive, Backup};
 pub use self::command::{Applied, Idempotency, RecordChange, Reply, Sending};
 pub use self::doorbell::{Chores, Registration};
 pub use self::file::{Fetched, Head, Version, Workshop};
 pub use self::outbox::{Attempt, DestinationState, FileState, Holding, NewVersion, Outlet, SwitchedOff, Tried};
+pub use self::overdue::Lookout;
 pub use self::pull::{Agenda, PullKey};
 pub use self::pulse::Heartbeat;
 pub use self::read::{ChangeEntry, LogEntry, Page, Paging, RecordJson};
 pub use self::run::{Counts, Lookup, Origin, PayloadReader, Run, RunRow, RunStatus, Taken};
+pub use self::site::Site;
+pub use self::status::{AlertCount, InputState, Side, Status};
 pub use self::store::Location;
 pub use self::token::{Bearer, Session, TokenInfo};
 pub use self::verify::Verified;
@@ -50,6 +60,8 @@ pub type Clock = Arc<dyn Fn() -> Timestamp + Send + Sync>;
 pub struct Options {
     /// Whether a missing database is created, and an older one migrated.
     pub create: bool,
+    /// A name for where the database is, in place of its path or address.
+    pub site: Option<String>,
     pub clock: Clock,
     pub check: SettingsCheck,
     pub read: PayloadReader,
@@ -64,8 +76,8 @@ struct Shared {
     read: PayloadReader,
     render: Render,
     settings: SettingsCache,
-    /// Why the last commit failed, until one succeeds.
-    trouble: Mutex<Option<String>>,
+    site: String,
+    health: health::Health,
     commits: watch::Sender<()>,
 }
 
@@ -77,7 +89,9 @@ pub struct Engine {
 
 impl Engine {
     pub fn open(location: Location, options: Options) -> Result<Self, Refusal> {
-        let first = store::open(&location, options.create)?;
+        let mut first = store::connect_first(&location, options.create)?;
+        let site = options.site.unwrap_or_else(|| location.site());
+        store::migrate::bring_up_to_date(&mut first, &location, options.create, &site)?;
         let shared = Arc::new(Shared {
             location,
             clock: options.clock,
@@ -85,7 +99,8 @@ impl Engine {
             read: options.read,
             render: options.render,
             settings: SettingsCache::default(),
-            trouble: Mutex::default(),
+            site,
+            health: Default::default(),
             commits: watch::Sender::new(()),
         });
         Ok(Self { readers: store::Pool::starting_with(first), writers: write::Writers::default(), shared })

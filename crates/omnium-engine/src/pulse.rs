@@ -7,7 +7,7 @@ use omnium_core::command::Command;
 use omnium_core::decide::{Batch, Decision, Request};
 use omnium_core::id::{Kind, RecordRef, SourceCode};
 use omnium_core::pull::Pulled;
-use omnium_core::quiet::{self, Pulse};
+use omnium_core::quiet::{self, Pulse, Watch};
 use omnium_core::refusal::Refusal;
 use omnium_core::sender::Sender;
 use omnium_core::state::{Read, State};
@@ -56,12 +56,12 @@ impl Engine {
 
     /// Opens and resolves the alerts of quiet sources, and with `auto_switch` takes over from them.
     pub fn watch(&self, competition: &str) -> Result<(), Refusal> {
-        let (changes, take_overs) = self.read(competition, |view| Ok(view.silences()?))?;
+        let (changes, take_overs) = self.read(competition, |view| Ok(view.quiet_changes()?))?;
         if changes.is_empty() && take_overs.is_empty() {
             return Ok(());
         }
         self.write(competition, |view| {
-            for take_over in view.silences()?.1 {
+            for take_over in view.quiet_changes()?.1 {
                 view.carry_out(&Sender::Omnium, &Request::Command(Command::read(take_over, &Sender::Omnium)?))?;
             }
             Ok(view.review_silences()?)
@@ -114,8 +114,7 @@ impl View<'_> {
         if self.settings.pulled_inputs().any(is_own) { Ok(()) } else { self.end_failures(&batch.source, &batch.input) }
     }
 
-    /// The changes that the alerts of quiet and failing sources need, and the take-overs that are due.
-    fn silences(&mut self) -> Read<(Vec<AlertChange>, Vec<Value>)> {
+    pub(crate) fn pulses(&mut self) -> Read<Vec<Pulse>> {
         let sql =
             "SELECT source, input, record, heard, failures, error, failing_since FROM pulse WHERE competition = ?1";
         let pulse = |row: &Row| Pulse {
@@ -127,21 +126,19 @@ impl View<'_> {
             error: row.string(5),
             failing_since: row.maybe_time(6),
         };
-        let pulses: Vec<Pulse> = self.db.query(sql, cells![self.id])?.iter().map(pulse).collect();
+        Ok(self.db.query(sql, cells![self.id])?.iter().map(pulse).collect())
+    }
+
+    pub(crate) fn quiet_watch(&mut self, pulses: &[Pulse]) -> Read<Watch> {
         let (settings, failed, now) = (self.settings.clone(), self.failed_pulls()?, self.now);
-        let watch = quiet::watch(self, &settings, &pulses, &failed, now)?;
-        let open = self.alerts_of(&quiet::KINDS)?;
-        let text = |change: &AlertChange| change.alert.as_ref().map(|alert| alert.text.clone());
-        let is_about = |a: &AlertChange, b: &AlertChange| (&a.subject, &a.cause) == (&b.subject, &b.cause);
-        let ended = open.iter().filter(|open| !watch.alerts.iter().any(|wanted| is_about(open, wanted)));
-        let mut changes: Vec<AlertChange> = ended.map(|open| AlertChange { alert: None, ..open.clone() }).collect();
-        changes.extend(
-            watch
-                .alerts
-                .into_iter()
-                .filter(|wanted| !open.iter().any(|open| is_about(open, wanted) && text(open) == text(wanted))),
-        );
-        Ok((changes, watch.take_overs))
+        quiet::watch(self, &settings, pulses, &failed, now)
+    }
+
+    /// The changes that the alerts of quiet and failing sources need, and the take-overs that are due.
+    fn quiet_changes(&mut self) -> Read<(Vec<AlertChange>, Vec<Value>)> {
+        let pulses = self.pulses()?;
+        let Watch { alerts, take_overs } = self.quiet_watch(&pulses)?;
+        Ok((AlertChange::between(self.alerts_of(&quiet::KINDS)?, alerts), take_overs))
     }
 
     /// Ends, in the same commit, an alert whose cause a write has just ended.
@@ -153,7 +150,7 @@ impl View<'_> {
     }
 
     pub(crate) fn review_silences(&mut self) -> Read<()> {
-        let changes = self.silences()?.0;
+        let changes = self.quiet_changes()?.0;
         self.change_alerts(&changes)
     }
 }

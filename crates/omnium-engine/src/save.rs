@@ -23,7 +23,8 @@ const SHEETS_BETWEEN_WHOLE_ONES: usize = 2;
 
 /// A person's command is logged unless its device has sent it before. Rows and files are logged when they change something.
 pub(crate) fn is_logged(request: &Request, decision: &Decision) -> bool {
-    matches!(request, Request::Command(_)) && decision.verdict != Verdict::Repeat || decision.changes_anything()
+    matches!(request, Request::Command(_) | Request::Adopt) && decision.verdict != Verdict::Repeat
+        || decision.changes_anything()
 }
 
 impl View<'_> {
@@ -50,6 +51,7 @@ impl View<'_> {
             if decision.settings.is_some() {
                 self.resolve_alerts_of_the_removed()?;
                 self.follow_destinations(&settings)?;
+                self.follow_channels(&settings)?;
             }
             if let Request::Command(command) = request {
                 self.keep_order(command, &decision.signed)?;
@@ -107,6 +109,7 @@ impl View<'_> {
                 json!({"source": batch.source, "input": batch.input, "run": batch.run}),
             ),
             Request::Apply(_) => ("apply", json!({})),
+            Request::Adopt => ("adopt", json!({"site": self.shared.site})),
         };
         if let Some(details) = details.as_object_mut() {
             details.retain(|name, value| name != "reason" && *value != "");

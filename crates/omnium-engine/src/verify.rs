@@ -53,10 +53,13 @@ impl View<'_> {
                    AND NOT EXISTS (SELECT 1 FROM record WHERE record.competition = ?1 AND record.record = change.record)";
         let orphans = self.db.number(sql, cells![self.id])?;
         verified.faults.extend((orphans > 0).then(|| format!("{orphans} changes belong to records that are missing")));
-        let entries = self.db.number("SELECT count(*) FROM log WHERE competition = ?1", cells![self.id])?;
+        let sql = "SELECT count(*) FROM log AS entry WHERE competition = ?1 AND seq > 1 AND type <> 'adopt'
+                   AND NOT EXISTS (SELECT 1 FROM log WHERE competition = ?1 AND seq = entry.seq - 1)";
+        let last = self.db.number("SELECT max(seq) FROM log WHERE competition = ?1", cells![self.id])?;
+        let gaps = self.db.number(sql, cells![self.id])? + i64::from(last != self.seq);
         verified
             .faults
-            .extend((entries != self.seq).then(|| format!("the log is at {} and has {entries} entries", self.seq)));
+            .extend((gaps > 0).then(|| format!("the log is at {}, and lacks entries in {gaps} places", self.seq)));
         self.verify_files(&mut verified)?;
         Ok(verified)
     }

@@ -10,7 +10,7 @@ use std::time::Duration;
 use omnium_core::refusal::{Code, Refusal};
 use omnium_core::state::{Read, Unavailable};
 
-use crate::store::{Db, cells};
+use crate::store::Db;
 use crate::view::View;
 use crate::{Engine, Shared, lock};
 
@@ -102,13 +102,9 @@ fn commit(shared: &Shared, kept: &mut Option<Db>, mut jobs: Vec<Box<dyn Job>>) {
             ran.and_then(|()| db.script("COMMIT")).map(|()| kept.insert(db).writes != writes)
         }
     };
-    match &committed {
-        Ok(false) => {}
-        Ok(true) => {
-            *lock(&shared.trouble) = None;
-            shared.commits.send_replace(());
-        }
-        Err(Unavailable(cause)) => *lock(&shared.trouble) = Some(cause.clone()),
+    shared.health.note(&committed);
+    if committed == Ok(true) {
+        shared.commits.send_replace(());
     }
     jobs.into_iter().for_each(|job| job.finish(committed.clone().map(drop)));
 }
@@ -157,15 +153,5 @@ impl Engine {
         }
         let code = competition.to_owned();
         self.submit(competition, move |db, shared| work(&mut View::locked(db, shared, &code)?))
-    }
-
-    /// Fails while the database cannot be read, or the last commit failed and a new one still does.
-    pub fn check_health(&self) -> Result<(), Refusal> {
-        if lock(&self.shared.trouble).is_some() {
-            self.write_global(|db, shared| {
-                Ok(db.write("UPDATE omnium_format SET probed = ?1", cells![(shared.clock)()])?)
-            })?;
-        }
-        self.competitions().map(drop)
     }
 }

@@ -6,6 +6,7 @@ mod cli;
 mod delivery;
 mod demo;
 mod intake;
+mod notifying;
 mod problem;
 mod pulls;
 mod server;

@@ -7,11 +7,12 @@ use std::time::Duration;
 
 use axum::serve::ListenerExt;
 use omnium_core::refusal::{Code, Refusal};
+use omnium_core::worker::Worker;
 use omnium_engine::Engine;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
 
-use crate::{api, delivery, pulls, workers};
+use crate::{api, workers};
 
 /// How long requests under way get to finish.
 const GRACE: Duration = Duration::from_secs(10);
@@ -22,12 +23,15 @@ const KEEP_FREED_MILLISECONDS: c_long = 10;
 pub struct Server {
     listener: TcpListener,
     pub address: SocketAddr,
+    pub has_api: bool,
+    pub workers: Vec<Worker>,
 }
 
 impl Server {
     pub fn bind(address: &str) -> Result<Self, Refusal> {
-        let bound =
-            TcpListener::bind(address).and_then(|listener| Ok(Self { address: listener.local_addr()?, listener }));
+        let bound = TcpListener::bind(address).and_then(|listener| {
+            Ok(Self { address: listener.local_addr()?, listener, has_api: true, workers: Worker::ALL.to_vec() })
+        });
         let hint = "give --listen a free address, such as 127.0.0.1:8081";
         bound.map_err(|error| Refusal::new(Code::Unavailable, format!("cannot listen on {address}: {error}"), hint))
     }
@@ -52,21 +56,21 @@ impl Server {
         let listener =
             tokio::net::TcpListener::from_std(self.listener)?.tap_io(|stream| drop(stream.set_nodelay(true)));
         let (stop, mut stopping) = watch::channel(());
-        let service = api::service(engine.clone(), stopping.clone());
-        let delivering = tokio::spawn(delivery::run(engine.clone(), stopping.clone()));
+        let address: Arc<str> = format!("http://{}", self.address).into();
+        tracing::info!("listening on {address}");
+        let service = api::service(engine.clone(), address.clone(), self.has_api, stopping.clone());
+        let working = tokio::spawn(workers::run(engine, self.workers, address, stopping.clone()));
         let stopped = async move { drop(stopping.changed().await) };
         let serving = tokio::spawn(axum::serve(listener, service).with_graceful_shutdown(stopped).into_future());
-        tracing::info!("listening on http://{}", self.address);
         tokio::select! {
-            () = pulls::run(engine.clone()) => {}
-            () = workers::run(engine) => {}
             _ = interrupt.recv() => {}
             _ = terminate.recv() => {}
         }
         stop.send_replace(());
-        if tokio::time::timeout(GRACE, async { tokio::join!(serving, delivering) }).await.is_err() {
+        if tokio::time::timeout(GRACE, async { tokio::join!(serving, working) }).await.is_err() {
             tracing::warn!("stopping with work still under way");
         }
+        tracing::info!("stopped");
         Ok(())
     }
 }

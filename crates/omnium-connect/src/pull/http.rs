@@ -1,20 +1,13 @@
 //! One HTTP request, with its redirects. No message repeats a URL or an answer, since either may hold a secret.
 
-use std::sync::OnceLock;
-use std::time::Duration;
-
 use jiff::{SignedDuration, Timestamp};
 use reqwest::header::{AsHeaderName, HeaderMap, LOCATION};
-use reqwest::{Client, Method, StatusCode, Url, redirect};
+use reqwest::{Method, StatusCode, Url};
 
 use super::Failure;
-use crate::http::{self, USER_AGENT};
-use crate::tls;
+use crate::http::{self, client};
 
 const MOST_REDIRECTS: usize = 5;
-const LONGEST_CONNECT: Duration = Duration::from_secs(10);
-/// Under the 5 s after which many servers close an idle connection, perhaps just as it is used again.
-const LONGEST_IDLE: Duration = Duration::from_secs(4);
 /// For a 429 that does not say how long to wait.
 const USUAL_PAUSE: SignedDuration = SignedDuration::from_secs(30);
 
@@ -38,24 +31,6 @@ pub(super) struct Response {
 
 pub(super) fn header(headers: &HeaderMap, name: impl AsHeaderName) -> Option<&str> {
     headers.get(name)?.to_str().ok()
-}
-
-fn client() -> Result<&'static Client, Failure> {
-    static CLIENT: OnceLock<Client> = OnceLock::new();
-    if let Some(client) = CLIENT.get() {
-        return Ok(client);
-    }
-    // It fails only if one is installed already.
-    drop(tls::provider().install_default());
-    let built = Client::builder()
-        .user_agent(USER_AGENT)
-        .redirect(redirect::Policy::none())
-        .connect_timeout(LONGEST_CONNECT)
-        .pool_idle_timeout(LONGEST_IDLE)
-        .build();
-    let built = built
-        .map_err(|error| Failure::new(format!("cannot set up HTTP: {}", root_cause(error)), tls::NO_ROOTS_HINT))?;
-    Ok(CLIENT.get_or_init(|| built))
 }
 
 fn root_cause(error: reqwest::Error) -> String {

@@ -76,7 +76,11 @@ impl Command {
     }
 
     pub fn rows(&self) -> Option<Vec<i64>> {
-        Some(self.value("rows").as_array()?.iter().filter_map(Value::as_i64).collect())
+        self.numbers("rows")
+    }
+
+    pub(crate) fn numbers(&self, member: &str) -> Option<Vec<i64>> {
+        Some(self.value(member).as_array()?.iter().filter_map(Value::as_i64).collect())
     }
 
     pub fn destination(&self) -> Option<&str> {

@@ -36,6 +36,11 @@ named_enum! {
         SwitchOff = "switch_off",
         SwitchOn = "switch_on",
         Resend = "resend",
+        Acknowledge = "acknowledge",
+        Silence = "silence",
+        Unsilence = "unsilence",
+        TakeDuty = "take_duty",
+        LeaveDuty = "leave_duty",
     }
 }
 
@@ -149,6 +154,22 @@ const SWITCH_OFF: &[Member] = &[DESTINATION, required("reason", Form::Text, "why
 const RESEND: &[Member] =
     &[DESTINATION, optional("files", Form::Texts, "names, or patterns such as results/*; all its files if left out")];
 
+const KIND: Member = optional("kind", Form::Text, "only alerts of this kind, such as disagreement");
+const ACKNOWLEDGE: &[Member] =
+    &[optional("alerts", Form::Numbers, "the alerts' ids; all that are open if left out"), KIND];
+const SILENCE: &[Member] = &[
+    required("until", Form::Text, "a length of time such as 2h, or a time; up to 30 days ahead"),
+    KIND,
+    optional("subject", Form::Text, "only alerts about this, such as source/agency or fixture/HOC-*"),
+    optional("sport", Form::Text, "only alerts about records of this sport"),
+    required("reason", Form::Text, "why; it shows for as long as the silence lasts"),
+];
+const UNSILENCE: &[Member] = &[required("silence", Form::Number, "the silence's id, as status lists it")];
+const TAKE_DUTY: &[Member] = &[
+    optional("until", Form::Text, "a length of time such as 8h, or a time; 12h if left out"),
+    optional("person", Form::Text, "somebody on the rota, to hand it to them"),
+];
+
 #[derive(Clone, Copy, Debug)]
 pub struct Spec {
     pub summary: &'static str,
@@ -198,6 +219,13 @@ impl CommandType {
             Self::SwitchOff => (Operator, SWITCH_OFF, "Stop sending to a destination, at once"),
             Self::SwitchOn => (Operator, &[DESTINATION], "Send to a destination again, starting with what it lacks"),
             Self::Resend => (Operator, RESEND, "Send a destination files again now, whether it has them or not"),
+            Self::Acknowledge => {
+                (Operator, ACKNOWLEDGE, "Say that alerts are in hand, which stops reminders and escalation")
+            }
+            Self::Silence => (Operator, SILENCE, "Send no alerts, or none of a sort, for a time"),
+            Self::Unsilence => (Operator, UNSILENCE, "End a silence early"),
+            Self::TakeDuty => (Operator, TAKE_DUTY, "Go on duty, whatever the rota says"),
+            Self::LeaveDuty => (Operator, &[], "End a duty that was taken, and go back to the rota"),
         };
         Spec { summary, least_role, members }
     }

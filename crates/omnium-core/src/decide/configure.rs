@@ -8,15 +8,21 @@ use serde_json::Value;
 use super::work::Work;
 use crate::command::Command;
 use crate::fault::Fault;
-use crate::id::Kind;
 use crate::refusal::{Code, Refusal};
 use crate::sender::Role;
 use crate::settings::{self, MOST_SETTINGS_BYTES, SavedSettings, Settings, SettingsFile, Tenure};
-use crate::state::State;
 
 /// Who is believed, who must agree, who may read, and what data goes where.
-const ADMIN_KEYS: &[&str] =
-    &["competition.trusted", "competition.second_approval", "competition.public", "feed", "destination", "channel"];
+const ADMIN_KEYS: &[&str] = &[
+    "competition.trusted",
+    "competition.second_approval",
+    "competition.public",
+    "feed",
+    "destination",
+    "channel",
+    "alerts.dead_man",
+    "alerts.link",
+];
 
 pub(super) fn apply(work: &mut Work<'_>, file: &SettingsFile) -> Result<(), Refusal> {
     work.sender.require(Role::Admin, "apply a settings file")?;
@@ -105,10 +111,7 @@ fn adopt(work: &mut Work<'_>, mut settings: Settings) -> Result<(), Refusal> {
         }
     }
     if !settings.resolves_like(&work.settings) {
-        for kind in Kind::ALL {
-            let records = work.state.records(*kind)?;
-            work.draft_all(&records)?;
-        }
+        work.draft_everything()?;
     }
     work.settings = Arc::new(settings);
     Ok(())

@@ -7,7 +7,7 @@ use super::work::{Work, wrong_state};
 use super::{result, seen};
 use crate::command::Command;
 use crate::fault::Fault;
-use crate::field::{Field, Known, Medal};
+use crate::field::{Field, Known, Medal, Status};
 use crate::id::{Id, Kind, RecordRef};
 use crate::official::{Deed, Edits};
 use crate::path::Path;
@@ -66,22 +66,23 @@ pub(super) fn disqualify(work: &mut Work<'_>, record: &RecordRef, command: &Comm
         return Err(wrong_state(format!("{who} is disqualified in {record} already"), "there is nothing to do"));
     }
     seen::check(work, record, command.seen(), &[Field::from(field).into()], true)?;
-    let mut struck = rows.to_vec();
-    derive::strike_out(&mut struck, out);
     if record.kind == Kind::Event {
+        let mut struck = rows.to_vec();
+        derive::strike_out(&mut struck, out);
         struck.remove(out);
         return carry_out(work, record, medal_edits(struck));
     }
-    struck[out]["irm"] = MARK.into();
-    if let [one, other] = &mut struck[..] {
-        let opponent = if out == 0 { other } else { one };
-        if opponent["irm"].is_null() && opponent["rank"].is_null() {
-            opponent["winner"] = true.into();
-        }
-    }
-    carry_out(work, record, result_edits(work, &sheet, published, &struck, out))?;
+    let mark = Path { field: field.into(), row: Some(who.to_string()), member: Some("irm".to_owned()) };
+    let edits = result_edits(work, published, mark.clone());
     let mut after = published.clone();
-    after.fields.insert(field.into(), struck.into());
+    after.fields.entry(field.into()).and_modify(|result| derive::strike(result, &mark));
+    edits
+        .values
+        .iter()
+        .for_each(|(path, value)| _ = path.set(after.fields.entry(path.field.clone()).or_default(), value));
+    let warning = || format!("{who} had qualified; set who goes through instead, unless the source will");
+    work.warnings.extend((rows[out]["qualified"].is_string() && !sheet.qualifies).then(warning));
+    carry_out(work, record, edits)?;
     follow_in_event(work, published, &after, &who)
 }
 
@@ -93,29 +94,15 @@ fn carry_out(work: &mut Work<'_>, record: &RecordRef, edits: Edits) -> Result<()
     Ok(override_values(work, record, &edits, &signed)?)
 }
 
-/// Where `derived` gives the places of a field, the mark alone moves them, and they go on following the marks.
-fn result_edits(work: &Work<'_>, sheet: &Sheet, published: &Published, struck: &[Value], out: usize) -> Edits {
-    let field = Field::from(Known::Result);
-    let part = |row: &Value, member: &str| Path {
-        field: field.clone(),
-        row: row["competitor"].as_str().map(str::to_owned),
-        member: Some(member.to_owned()),
-    };
-    let mut edits = Edits::default();
-    edits.values.insert(part(&struck[out], "irm"), MARK.into());
+/// A match ends there and then. A field goes on.
+fn result_edits(work: &Work<'_>, published: &Published, mark: Path) -> Edits {
+    let mut edits = Edits { values: [(mark.clone(), MARK.into())].into(), strike: Some(mark), ..Edits::default() };
     let is_measured = work.settings.sports.rules_of(published).is_some_and(|rules| rules.measured().is_some());
-    let follows = is_measured && is_worked_out(work, Kind::Fixture, sheet, Known::Result);
-    let members: &[&str] = if follows && !struck.iter().any(|row| row["medal"].is_string()) {
-        &[]
-    } else {
-        &["rank", "winner", "medal", "qualified"]
-    };
-    for (was, is) in published.rows(Known::Result).iter().zip(struck) {
-        let changed = members.iter().filter(|member| was[**member] != is[**member]);
-        edits.values.extend(changed.map(|member| (part(is, member), is[*member].clone())));
-    }
-    if !is_measured && struck.len() == 2 && published.get(Known::Outcome).is_string() {
-        edits.values.insert(Field::from(Known::Outcome).into(), "won by disqualification".into());
+    let is_live = matches!(published.status(), Some(Status::Live | Status::Interrupted));
+    let mut set = |field: Known, value: &str| edits.values.insert(Field::from(field).into(), value.into());
+    if !is_measured && published.rows(Known::Result).len() == 2 {
+        is_live.then(|| set(Known::Status, Status::Finished.name()));
+        (is_live || published.get(Known::Outcome).is_string()).then(|| set(Known::Outcome, "won by disqualification"));
     }
     edits
 }

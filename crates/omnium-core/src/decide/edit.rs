@@ -88,7 +88,7 @@ fn read_edits(work: &Work<'_>, kind: Kind, command: &Command) -> Result<Edits, F
 }
 
 /// With each merged id replaced by the one that it leads to.
-fn redirected(work: &mut Work<'_>, Edits { values, mut mentions }: Edits) -> Read<Edits> {
+fn redirected(work: &mut Work<'_>, Edits { values, mut mentions, strike }: Edits) -> Read<Edits> {
     let mut named: Vec<RecordRef> = values.keys().filter_map(references::in_path).collect();
     values.iter().for_each(|(path, value)| references::in_value(references::shape_at(path), value, &mut named));
     let redirects = super::project::redirects(&mut work.state, &named)?;
@@ -97,7 +97,7 @@ fn redirected(work: &mut Work<'_>, Edits { values, mut mentions }: Edits) -> Rea
     }
     let values =
         values.into_iter().map(|(path, mut value)| (references::redirect_at(path, &mut value, &redirects), value));
-    Ok(Edits { values: values.collect(), mentions })
+    Ok(Edits { values: values.collect(), mentions, strike })
 }
 
 /// A part must leave its row or tally whole.
@@ -116,9 +116,14 @@ fn check_member(path: &Path, value: &Value) -> Result<(), Fault> {
     Ok(())
 }
 
-/// A part can only be laid over a row that is there.
+/// A part can only be laid over a row that is there, and a format must be one of its sport's.
 fn check_places(work: &Work<'_>, record: &RecordRef, sheet: &Sheet, edits: &Edits) -> Result<(), Refusal> {
     let resolution = Resolution::of(&work.settings, record.kind, sheet);
+    let edited = |field: Known| edits.values.get(&Field::from(field).into());
+    if edited(Known::Format).is_some() {
+        let value = |field: Known| edited(field).unwrap_or(resolution.value(&field.into()));
+        work.settings.sports.rules(&value).transpose()?;
+    }
     for (path, new) in edits.values.iter().filter(|(path, _)| path.is_part()) {
         let whole = edits.values.get(&path.field.clone().into());
         let mut value =
@@ -139,14 +144,16 @@ pub(super) fn override_values(work: &mut Work<'_>, record: &RecordRef, edits: &E
     let overrides = &mut work.draft(record)?.sheet.overrides;
     for (path, value) in &edits.values {
         overrides.retain(|earlier, _| !path.covers(earlier));
-        overrides.insert(path.clone(), Override { value: value.clone(), signed: signed.clone() });
+        let strikes = edits.strike.as_ref() == Some(path);
+        overrides.insert(path.clone(), Override { value: value.clone(), signed: signed.clone(), strikes });
     }
     for (participant, known, value) in &edits.mentions {
         let sheet = &mut work.draft(participant)?.sheet;
         if sheet.published.as_ref().is_none_or(|published| published.get(*known) != value) {
-            sheet
-                .overrides
-                .insert(Field::from(*known).into(), Override { value: value.clone(), signed: signed.clone() });
+            sheet.overrides.insert(
+                Field::from(*known).into(),
+                Override { value: value.clone(), signed: signed.clone(), strikes: false },
+            );
         }
     }
     Ok(())

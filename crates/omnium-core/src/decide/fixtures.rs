@@ -2,10 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use serde_json::Value;
+
 use super::Decision;
 use super::settle::Settled;
 use super::work::{Draft, Work};
-use crate::derive::Fixture;
+use crate::derive::{self, Fixture};
 use crate::field::Known;
 use crate::id::{Kind, RecordRef};
 use crate::record::Published;
@@ -17,7 +19,7 @@ use crate::tag::Tag;
 /// Above the depth of any draw. It ends the work on fixtures that feed each other in a ring.
 const MOST_ROUNDS: usize = 32;
 /// All that one fixture reads of another.
-const TELLING: [Known; 8] = [
+const TELLING: [Known; 10] = [
     Known::Status,
     Known::Result,
     Known::Sides,
@@ -26,6 +28,8 @@ const TELLING: [Known; 8] = [
     Known::Stage,
     Known::Sport,
     Known::Format,
+    Known::Name,
+    Known::Outcome,
 ];
 
 /// Those to look at again.
@@ -49,6 +53,7 @@ fn differ(sheets: [&Sheet; 2], fields: &[Known]) -> bool {
 impl Work<'_> {
     /// One that reads others is settled from its draft each time that they change, and only the last time counts.
     pub(super) fn settle_fixtures(&mut self, decision: &mut Decision) -> Read<()> {
+        self.follow_renamed_events()?;
         let mut woken = Woken { records: self.ties_of_the_moved(decision)?, ..Woken::default() };
         let (mut readers, mut done) = (BTreeMap::<RecordRef, (Draft, Option<Settled>)>::new(), BTreeSet::new());
         for (record, draft) in self.take_drafts(Kind::Fixture) {
@@ -58,7 +63,14 @@ impl Work<'_> {
                 readers.insert(record, (draft, None));
                 continue;
             }
+            // Its actions can bring a format that qualifies.
+            let kept = resolution.winners.contains_key(&Known::Actions.into()).then(|| draft.clone());
             let settled = self.conclude(&record, draft, resolution)?;
+            if let Some(draft) = kept.filter(|_| settled.after.qualifies) {
+                woken.records.insert(record.clone());
+                readers.insert(record, (draft, None));
+                continue;
+            }
             self.wake(&record, [&settled.before, &settled.after], &mut woken);
             done.insert(record.clone());
             self.commit(record, settled, decision);
@@ -68,9 +80,10 @@ impl Work<'_> {
             records.extend(self.state.with_any_tag(Kind::Fixture, &Vec::from_iter(tags))?);
             let records: Vec<RecordRef> = records.difference(&done).cloned().collect();
             for (record, sheet) in records.iter().zip(self.state.sheets(&records)?) {
+                let is_known = readers.contains_key(record);
                 let (draft, latest) = readers.remove(record).unwrap_or_else(|| (Draft::of(sheet), None));
                 let resolution = Resolution::of(&self.settings, Kind::Fixture, &draft.sheet);
-                if !Fixture::reads_others(&self.settings, &draft.sheet, &resolution) {
+                if !is_known && !Fixture::reads_others(&self.settings, &draft.sheet, &resolution) {
                     done.insert(record.clone());
                     continue;
                 }
@@ -86,12 +99,38 @@ impl Work<'_> {
         Ok(())
     }
 
+    /// Events are settled after their fixtures, whose format can rest on the name that they are about to have.
+    fn follow_renamed_events(&mut self) -> Read<()> {
+        for (event, draft) in self.drafts.iter().filter(|(record, _)| record.kind == Kind::Event) {
+            let resolution = Resolution::of(&self.settings, Kind::Event, &draft.sheet);
+            let name =
+                |event: Option<&Published>| event.map(|event| event.get(Known::Name).clone()).unwrap_or_default();
+            let new = name(super::publish(&self.settings, Kind::Event, &draft.sheet, &resolution).as_ref());
+            if new != name(draft.before.published.as_deref()) {
+                self.event_names.insert(event.clone(), new);
+            }
+        }
+        let tags: Vec<Tag> = self.event_names.keys().map(Tag::naming).collect();
+        let fixtures = self.state.with_any_tag(Kind::Fixture, &tags)?;
+        self.draft_all(&fixtures)
+    }
+
+    pub(super) fn event_name(&mut self, resolution: &Resolution) -> Read<Value> {
+        let Some(event) = derive::event_to_ask(&self.settings, resolution) else { return Ok(Value::Null) };
+        match self.event_names.get(&event) {
+            Some(name) => Ok(name.clone()),
+            None => {
+                Ok(self.state.one_published(&event)?.map(|event| event.get(Known::Name).clone()).unwrap_or_default())
+            }
+        }
+    }
+
     fn wake(&self, record: &RecordRef, sheets: [&Sheet; 2], woken: &mut Woken) {
         if differ(sheets, &TELLING) || sheets[0].redirect() != sheets[1].redirect() {
             let aliases = sheets[1].aliases.iter().map(|id| RecordRef::new(Kind::Fixture, id.clone()));
             woken.tags.extend(aliases.chain([record.clone()]).map(|record| Tag::fed_by(&record)));
             for fixture in sheets.iter().filter_map(|sheet| sheet.published.as_deref()) {
-                woken.tags.extend(Fixture::tags_of_stage(&self.settings, fixture));
+                woken.tags.extend(Tag::fed_by_stage_of(fixture));
                 woken.records.extend(parent(fixture));
             }
         }

@@ -28,7 +28,7 @@ pub use self::receive::{Batch, Outcome, Received, Speech};
 pub(crate) use self::settle::publish;
 use self::work::Work;
 use crate::Seq;
-use crate::alert::AlertChange;
+use crate::alert::{AlertChange, Order};
 use crate::change::Change;
 use crate::claim::Claim;
 use crate::command::{Command, CommandType};
@@ -47,6 +47,8 @@ pub enum Request {
     Command(Command),
     Rows(Batch),
     Apply(Box<SettingsFile>),
+    /// Publishes every record again, for a copy of a database that takes the place of its original.
+    Adopt,
 }
 
 /// Who asks, when, and under which settings.
@@ -79,6 +81,8 @@ pub struct Decision {
     pub waits: bool,
     pub warnings: Vec<String>,
     pub verdict: Verdict,
+    /// What the alert service is asked to do.
+    pub order: Option<Order>,
 }
 
 /// What became of a scorer's command. Every other that is decided is taken.
@@ -134,6 +138,10 @@ pub fn decide(state: &mut dyn State, occasion: &Occasion<'_>, request: &Request)
     match request {
         Request::Rows(batch) => return receive::receive(work, batch),
         Request::Apply(file) => configure::apply(&mut work, file)?,
+        Request::Adopt => {
+            work.republishes = true;
+            work.draft_everything()?;
+        }
         Request::Command(command) => {
             admit(&work, command)?;
             if command.kind == CommandType::AddActions {
@@ -184,6 +192,10 @@ fn carry_out(work: &mut Work<'_>, command: &Command) -> Result<(), Refusal> {
         AddActions => Ok(()),
         Disqualify => disqualify::disqualify(work, &record()?, command),
         Rederive => disqualify::rederive(work, home.clone(), command),
+        Acknowledge | Silence | Unsilence | TakeDuty | LeaveDuty => {
+            work.order = Order::of(&work.settings, command, &work.signed)?;
+            Ok(())
+        }
         SetSetting => configure::set_setting(work, command),
         Reread => reread::check(work, command),
         SwitchOff | SwitchOn | Resend => destination::check(work, command),

@@ -47,6 +47,7 @@ impl Work<'_> {
             outcomes: BTreeMap::new(),
             waits: self.waits,
             warnings: std::mem::take(&mut self.warnings),
+            order: self.order.take(),
             verdict: Verdict::Taken,
         };
         for kind in Kind::ALL {
@@ -68,11 +69,12 @@ impl Work<'_> {
     /// What a draft comes to. It changes nothing, so it can be asked again.
     pub(super) fn conclude(&mut self, record: &RecordRef, draft: Draft, mut resolution: Resolution) -> Read<Settled> {
         let Draft { before, mut sheet, intent } = draft;
+        let event_name = &self.event_name(&resolution)?;
         let (settings, kind, signed) = (self.settings.as_ref(), record.kind, &self.signed);
         let mut findings = Findings::default();
         if kind == Kind::Fixture {
             let follows_anyway = self.follows_anyway.as_ref() == Some(record);
-            let fixture = Fixture { settings, record, before: &before, seq: signed.seq, follows_anyway };
+            let fixture = Fixture { settings, record, before: &before, seq: signed.seq, event_name, follows_anyway };
             findings = fixture.derive(&mut self.state, &mut sheet, &mut resolution)?;
         }
         let is_published = is_published(settings, &sheet);
@@ -87,7 +89,10 @@ impl Work<'_> {
         }
         let published = publish(settings, kind, &sheet, &resolution);
         let explain = |path: &Path| explain(kind, &sheet, &resolution, path);
-        let changes = change::between(&record.id, before.published.as_deref(), published.as_ref(), explain);
+        let mut changes = change::between(&record.id, before.published.as_deref(), published.as_ref(), explain);
+        if let Some(old) = before.published.as_ref().filter(|_| self.republishes && changes.is_empty()) {
+            changes.push(Change::new(change::REVISION, &old.revision.into(), &signed.seq.into()));
+        }
         if !changes.is_empty() {
             sheet.published = published.map(|published| Arc::new(Published { revision: signed.seq, ..published }));
         }

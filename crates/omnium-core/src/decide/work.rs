@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::Occasion;
-use crate::alert::AlertChange;
+use crate::alert::{AlertChange, Order};
 use crate::id::{Kind, RecordRef};
 use crate::official::Deed;
 use crate::overlay::Overlay;
@@ -33,6 +33,11 @@ pub(super) struct Work<'a> {
     /// The fixture that a person has told to follow those that feed it, although it has started.
     pub follows_anyway: Option<RecordRef>,
     pub warnings: Vec<String>,
+    pub order: Option<Order>,
+    /// Those that this decision changes.
+    pub event_names: BTreeMap<RecordRef, serde_json::Value>,
+    /// Every published record gets a new revision, changed or not.
+    pub republishes: bool,
 }
 
 #[derive(Clone)]
@@ -72,6 +77,9 @@ impl<'a> Work<'a> {
             is_unsaying: false,
             follows_anyway: None,
             warnings: Vec::new(),
+            order: None,
+            event_names: BTreeMap::new(),
+            republishes: false,
         }
     }
 
@@ -97,6 +105,10 @@ impl<'a> Work<'a> {
     pub fn draft_all(&mut self, records: &[RecordRef]) -> Read<()> {
         self.state.sheets(records)?;
         records.iter().try_for_each(|record| self.draft(record).map(drop))
+    }
+
+    pub fn draft_everything(&mut self) -> Read<()> {
+        Kind::ALL.iter().try_for_each(|kind| self.state.records(*kind).and_then(|records| self.draft_all(&records)))
     }
 
     /// The sheet of a record that a command cannot create.

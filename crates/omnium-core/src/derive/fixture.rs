@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::play::Start;
-use super::{places, sides, tie};
+use super::{format, places, sides, tie};
 use crate::alert::{Alert, AlertKind, Concern};
 use crate::digest::Digest;
 use crate::fault::Fault;
@@ -17,7 +17,6 @@ use crate::settings::Settings;
 use crate::sheet::Sheet;
 use crate::sport::{Account, Breach, Heat, Rules, qualified};
 use crate::state::{Read, State};
-use crate::tag::Tag;
 use crate::text::{quote, shorten, slug};
 use crate::{Seq, list};
 
@@ -41,6 +40,8 @@ pub(crate) struct Fixture<'a> {
     pub record: &'a RecordRef,
     pub before: &'a Sheet,
     pub seq: Seq,
+    /// That of [`super::event_to_ask`].
+    pub event_name: &'a Value,
     /// Whether its sides follow the fixtures that feed it although it has started.
     pub follows_anyway: bool,
 }
@@ -54,7 +55,8 @@ impl Fixture<'_> {
     pub fn reads_others(settings: &Settings, sheet: &Sheet, resolution: &Resolution) -> bool {
         let sides = resolution.value(&Known::Sides.into());
         let by_rules = |rules: Rules| tie::can_be_one(&rules, sides) || rules.has_qualifiers();
-        sides::plan(sheet, resolution).is_some()
+        sheet.qualifies
+            || sides::plan(sheet, resolution).is_some()
             || rules(settings, resolution).and_then(Result::ok).is_some_and(by_rules)
     }
 
@@ -62,10 +64,12 @@ impl Fixture<'_> {
     pub fn derive(&self, state: &mut dyn State, sheet: &mut Sheet, resolution: &mut Resolution) -> Read<Findings> {
         let mut findings = Findings::default();
         let sides = self.sides(state, sheet, resolution, &mut findings)?;
-        if super::state(sheet, Known::Sides, sides, self.seq) {
+        let format = format::of_event(self.settings, sheet, resolution, self.event_name);
+        if super::state(sheet, Known::Sides, sides, self.seq) | super::state(sheet, Known::Format, format, self.seq) {
             *resolution = Resolution::of(self.settings, Kind::Fixture, sheet);
         }
         let (mut account, mut result, mut ranked_for) = (None, None, None);
+        sheet.qualifies = false;
         match rules(self.settings, resolution) {
             None => {}
             Some(Err(Fault { cause, hint })) => {
@@ -85,6 +89,7 @@ impl Fixture<'_> {
                     || resolve::stated_value(sheet, resolution, Known::Status).as_str().and_then(Status::parse);
                 if let Some(rows) = result.as_mut().filter(|_| rules.has_qualifiers()) {
                     let status = account.as_ref().map(|account| account.status).or_else(stated);
+                    sheet.qualifies = true;
                     self.qualify(state, resolution, &rules, rows, status)?;
                 }
             }
@@ -116,9 +121,7 @@ impl Fixture<'_> {
         play.take_all(start.sport, list::rows(&actions.value)).ok().filter(|_| play.has_started())?;
         let mut account = play.account(start.sport).ok()?;
         *rules = play.rules(start.sport).ok()?;
-        if rules.measured().is_some() {
-            places::heed_marks(&mut account.result, sheet.overrides.iter().map(|(path, edit)| (path, &edit.value)));
-        }
+        account.result = places::heed_marks(account.result, sheet, rules.measured().is_some());
         if !account.breaches.is_empty() {
             let line = |breach: &Breach| format!("action {}: {}; {}", quote(&breach.action), breach.rule, breach.hint);
             let mut lines: Vec<String> = account.breaches.iter().take(MOST_BREACHES_SHOWN).map(line).collect();
@@ -158,15 +161,6 @@ impl Fixture<'_> {
             list::order_members(&RESULT_ROW, row);
         }
         Ok(())
-    }
-
-    /// The tags of the fixtures that read the stage that this one is in.
-    pub fn tags_of_stage(settings: &Settings, fixture: &Published) -> Vec<Tag> {
-        let stage = places::stage_of(fixture).zip(fixture.event());
-        let is_heat = || settings.sports.rules_of(fixture).is_some_and(|rules| rules.has_qualifiers());
-        let mut tags = Vec::from_iter(stage.as_ref().map(|(stage, _)| Tag::fed_by_stage(stage)));
-        tags.extend(stage.filter(|_| is_heat()).map(|(_, event)| Tag::naming(&event)));
-        tags
     }
 }
 

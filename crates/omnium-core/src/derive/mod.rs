@@ -1,6 +1,7 @@
 //! What the source `derived` works out.
 
 mod fixture;
+mod format;
 mod medals;
 mod origin;
 mod places;
@@ -11,9 +12,10 @@ mod tie;
 use serde_json::Value;
 
 pub(crate) use self::fixture::{Findings, Fixture};
+pub(crate) use self::format::event_to_ask;
 pub(crate) use self::medals::{award, medals_given, medals_in, medals_of, medals_won, tally, won_key};
 pub(crate) use self::origin::Place;
-pub(crate) use self::places::{stage_of, strike_out};
+pub(crate) use self::places::{stage_of, strike, strike_out};
 pub(crate) use self::play::Start;
 use crate::Seq;
 use crate::field::Known;

@@ -56,10 +56,10 @@ impl Place {
 
 impl Origin {
     /// Of the fixtures that take a side from here.
-    pub fn tag(&self) -> Tag {
+    pub fn tag(&self, event: Option<&RecordRef>) -> Option<Tag> {
         match self {
-            Self::Fixture(fixture) => Tag::fed_by(fixture),
-            Self::Stage(stage) => Tag::fed_by_stage(stage),
+            Self::Fixture(fixture) => Some(Tag::fed_by(fixture)),
+            Self::Stage(stage) => Some(Tag::fed_by_stage(event?, stage)),
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Who stands where once a fixture or a stage is over.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
@@ -9,6 +10,7 @@ use crate::field::{Known, Medal, RESULT_ROW, Status};
 use crate::id::{Kind, RecordRef};
 use crate::path::Path;
 use crate::record::Published;
+use crate::sheet::Sheet;
 use crate::sport::{Rules, Sports, table, winner_of};
 use crate::state::{Read, State};
 use crate::tag::Tag;
@@ -27,8 +29,10 @@ pub(super) fn stage(state: &mut dyn State, event: &RecordRef, stage: &str) -> Re
     let all = state.with_any_tag(Kind::Fixture, &[Tag::naming(event)])?;
     let mut fixtures = state.those_published(all)?;
     fixtures.retain(|(_, fixture)| stage_of(fixture).as_deref() == Some(stage));
-    let ids: Vec<Value> = fixtures.iter().map(|(record, _)| record.id.as_str().into()).collect();
-    fixtures.retain(|(_, one)| one.status() != Some(Status::Cancelled) && !ids.contains(one.get(Known::Parent)));
+    let ids: HashSet<String> = fixtures.iter().map(|(record, _)| record.id.to_string()).collect();
+    fixtures.retain(|(_, one)| {
+        one.status() != Some(Status::Cancelled) && one.text(Known::Parent).is_none_or(|parent| !ids.contains(parent))
+    });
     Ok(fixtures)
 }
 
@@ -104,8 +108,10 @@ pub(crate) fn strike_out(rows: &mut [Value], out: usize) {
         rank => rank,
     };
     // A shared place skips the medal below it, which comes back once the place is no longer shared.
+    let medals: Vec<(u64, Medal)> =
+        old.iter().filter_map(|row| medal_of(row).and_then(|medal| Some((place(row)?, medal)))).collect();
     let medal_at = |at: u64| {
-        let given = || old.iter().filter_map(|row| Some((place(row)?, medal_of(row)?)));
+        let given = || medals.iter().copied();
         let (above, medal) = given().filter(|(own, _)| *own <= at).max()?;
         let sharing = given().filter(|(own, _)| *own == above).count() as u64;
         Medal::ALL.get(medal as usize + (at - above) as usize).copied().filter(|_| at < above + sharing)
@@ -127,13 +133,29 @@ pub(crate) fn strike_out(rows: &mut [Value], out: usize) {
     set(&mut rows[out], "winner", old[out]["winner"].as_bool().map(|_| false.into()));
 }
 
-/// A mark such as `DSQ` that a person has set takes its competitor out of the places that play gave.
-pub(super) fn heed_marks<'a>(rows: &mut [Value], edits: impl Iterator<Item = (&'a Path, &'a Value)>) {
+/// Takes the row that a path lies in out of a result's places, unless its source has done so. In a match, the other wins.
+pub(crate) fn strike(result: &mut Value, path: &Path) {
+    let Some(rows) = result.as_array_mut() else { return };
+    let is_out = |row: &Value| row["competitor"].as_str() == path.row.as_deref() && !compare::is_disqualified(row);
+    let Some(out) = rows.iter().position(is_out) else { return };
+    let is_match = rows.len() == 2 && rows.iter().all(|row| row["rank"].is_null());
+    strike_out(rows, out);
+    if is_match {
+        let opponent_wins = rows[1 - out]["irm"].is_null();
+        set(&mut rows[out], "winner", Some(false.into()));
+        set(&mut rows[1 - out], "winner", Some(opponent_wins.into()));
+    }
+}
+
+/// What play gave, without those whom a person has disqualified, or in a field has given any mark such as `DNF`.
+pub(super) fn heed_marks(rows: Vec<Value>, sheet: &Sheet, is_field: bool) -> Vec<Value> {
     let is_mark = |path: &Path| path.field.is(Known::Result) && path.member.as_deref() == Some("irm");
-    for (path, mark) in edits.filter(|(path, mark)| is_mark(path) && !mark.is_null()) {
-        if let Some(out) = rows.iter().position(|row| row["competitor"].as_str() == path.row.as_deref()) {
-            strike_out(rows, out);
-            set(&mut rows[out], "irm", Some(mark.clone()));
+    let mut result = Value::from(rows);
+    for (path, edit) in sheet.overrides.iter().filter(|(path, edit)| is_mark(path) && !edit.value.is_null()) {
+        if edit.strikes || is_field {
+            strike(&mut result, path);
+            path.set(&mut result, &edit.value);
         }
     }
+    result.as_array_mut().map(std::mem::take).unwrap_or_default()
 }

@@ -71,6 +71,21 @@ impl Fixture<'_> {
                     .push((&place.origin, places::order(state, &self.settings.sports, event.as_ref(), &place.origin)?));
             }
             let now = orders.last().and_then(|(_, order)| holder(order, place, &places));
+            if let (Origin::Fixture(origin), None, true) = (&place.origin, now, is_open)
+                && let Some(fixture) = state.one_published(origin)?
+                && fixture.status() == Some(Status::Finished)
+            {
+                let text = format!(
+                    "{} takes place {} in {origin}, which is over and has nobody alone there",
+                    self.record, place.number
+                );
+                findings.add(
+                    &format!("open/{}", origin.id),
+                    AlertKind::RuleBroken,
+                    text + "; mend that result, or set the side",
+                    None,
+                );
+            }
             let held = self.held(sheet, place).filter(|_| is_open);
             if let Some(held) = held.filter(|held| Some(*held) != now) {
                 let name = |who: Option<&Value>| who.and_then(Value::as_str).unwrap_or("nobody yet").to_owned();

@@ -82,6 +82,9 @@ pub enum Deed {
 pub struct Edits {
     pub values: BTreeMap<Path, Value>,
     pub mentions: Vec<(crate::id::RecordRef, Known, Value)>,
+    /// The mark among `values` that is a disqualification.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub strike: Option<Path>,
 }
 
 impl Deed {
@@ -166,6 +169,9 @@ impl Lock {
         let mut edited = self.clone();
         for (path, new) in edits.values.iter().filter(|(path, _)| is_lockable(kind, &path.field)) {
             let mut value = edited.value(&path.field).clone();
+            if edits.strike.as_ref() == Some(path) {
+                crate::derive::strike(&mut value, path);
+            }
             if path.set(&mut value, new) && !list::same(&path.field, &value, edited.value(&path.field)) {
                 edited.fields.insert(path.field.clone(), Frozen { value, source: SourceCode::hand() });
             }

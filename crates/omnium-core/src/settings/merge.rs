@@ -8,7 +8,7 @@ use crate::fault::Fault;
 use crate::text::quote;
 
 /// Lists whose tables are told apart by `code`. Any other list is one value.
-const CODED_LISTS: &[&str] = &["source", "input", "sport", "feed", "destination", "channel"];
+const CODED_LISTS: &[&str] = &["source", "input", "sport", "feed", "destination", "channel", "route", "rota"];
 const MOST_DEPTH: usize = 16;
 
 /// `Null` is a key that is not set.

@@ -1,7 +1,9 @@
 //! A competition's settings. They are stored as the document that people wrote, and read into these types.
 
+mod alerting;
 mod allowed;
 mod call;
+mod channel;
 mod destination;
 mod doorbell;
 mod feed;
@@ -23,8 +25,10 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+pub use self::alerting::Alerting;
 pub use self::allowed::Allowed;
 pub use self::call::{Body, Call};
+pub use self::channel::{Address, Channel, ChannelKind, ChannelType, Email, is_loopback};
 pub use self::destination::Destination;
 pub use self::doorbell::{Doorbell, Register};
 pub use self::feed::{Feed, Items, Output};
@@ -102,8 +106,7 @@ pub struct Settings {
     pub sports: Sports,
     pub feeds: Vec<Arc<Feed>>,
     pub destinations: Vec<Destination>,
-    /// Settings that are valid, and that this version does not act on.
-    pub warnings: Vec<String>,
+    pub alerting: Alerting,
 }
 
 impl Settings {

@@ -181,6 +181,11 @@ impl<'a> Node<'a> {
         })
     }
 
+    pub(super) fn positive_duration(&self) -> Result<SignedDuration, Flaw> {
+        let duration = Some(self.duration()?).filter(|duration| *duration >= SignedDuration::from_millis(10));
+        duration.ok_or_else(|| self.wrong("this is shorter than 10 ms", "write it like \"30s\""))
+    }
+
     /// Where a secret is to be found. The secret itself is never accepted, so it is never stored.
     pub(super) fn secret(&self) -> Result<&'a str, Flaw> {
         let text = self.text()?;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jiff::SignedDuration;
 use jiff::tz::TimeZone;
 
-use super::{Destination, Feed, Flaw, Node, Place, SavedSettings, Settings, SettingsCheck, Source};
+use super::{Alerting, Destination, Feed, Flaw, Node, Place, SavedSettings, Settings, SettingsCheck, Source};
 use crate::fault::{Fault, nearest};
 use crate::field::{Field, Group};
 use crate::id::SourceCode;
@@ -13,12 +13,24 @@ use crate::identity::name::Name;
 use crate::priority::{self, Lists};
 use crate::sport::Sports;
 use crate::text::quote;
-use crate::{named_enum, value};
+use crate::value;
 
 const FORMAT: i64 = 1;
 const DISAGREE_AFTER: SignedDuration = SignedDuration::from_secs(60);
-const TOP_KEYS: &[&str] =
-    &["format", "competition", "source", "priority", "aliases", "sport", "feed", "destination", "channel"];
+const TOP_KEYS: &[&str] = &[
+    "format",
+    "competition",
+    "source",
+    "priority",
+    "aliases",
+    "sport",
+    "feed",
+    "destination",
+    "alerts",
+    "channel",
+    "route",
+    "rota",
+];
 const COMPETITION_KEYS: &[&str] = &[
     "code",
     "name",
@@ -33,15 +45,6 @@ const COMPETITION_KEYS: &[&str] = &[
     "guards",
 ];
 
-named_enum! {
-    enum ChannelType {
-        Slack = "slack",
-        Email = "email",
-        PagerDuty = "pagerduty",
-        Webhook = "webhook",
-    }
-}
-
 impl Settings {
     pub fn read(saved: SavedSettings) -> Result<Self, Flaw> {
         let top = Node { value: &saved.document, place: Place::default() };
@@ -53,7 +56,6 @@ impl Settings {
         let competition = top.need("competition", "[competition] with a code")?;
         competition.allow(COMPETITION_KEYS)?;
         let code = competition.need("code", "code = \"games\"")?.code()?;
-        let mut warnings = Vec::new();
         let sources = top.coded("source")?;
         let sources = sources.iter().map(|(code, node)| Source::read(code, node, &competition));
         let sources: Vec<Source> = sources.collect::<Result<_, _>>()?;
@@ -63,10 +65,6 @@ impl Settings {
         let (feeds, destinations) = (Feed::read_all(&top)?, top.coded("destination")?);
         let destinations = destinations.iter().map(|(code, node)| Destination::read(code, node, &feeds));
         let destinations = destinations.collect::<Result<_, _>>()?;
-        for (code, channel) in top.coded("channel")? {
-            check_channel(&channel)?;
-            warnings.push(format!("channel {code}: this version lists alerts, and does not send them"));
-        }
         let compare = |node: &Node<'_>| node.items()?.iter().map(|field| field.parsed(Field::parse)).collect();
         Ok(Self {
             code: code.to_owned(),
@@ -86,7 +84,7 @@ impl Settings {
             priority_by_sport,
             feeds,
             destinations,
-            warnings,
+            alerting: Alerting::read(&top)?,
             saved,
         })
     }
@@ -165,10 +163,4 @@ fn sports(top: &Node<'_>) -> Result<Sports, Flaw> {
     let mut sports = Sports::default();
     top.coded("sport")?.iter().try_for_each(|(code, sport)| sports.define(code, sport))?;
     Ok(sports)
-}
-
-fn check_channel(channel: &Node<'_>) -> Result<(), Flaw> {
-    channel.allow(&["code", "type", "url"])?;
-    channel.need("type", "type = \"slack\"")?.parsed(|name| ChannelType::read("type", name))?;
-    channel.maybe("url", Node::secret).map(drop)
 }

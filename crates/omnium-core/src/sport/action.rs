@@ -3,12 +3,24 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::fault::Fault;
+use crate::fault::{Fault, nearest};
 use crate::text::{quote, snake_case};
 use crate::value;
 
 /// Above anything that one action is worth, and low enough that no list of actions can overflow a total.
 const MOST_COUNT: i64 = 10_000;
+
+const COMMON: [&str; 7] = ["id", "type", "void", "competitor", "slot", "player", "period"];
+/// The actions that count even if all their members are left out, so that a slip in one would go unseen.
+#[rustfmt::skip]
+const READ: [(&str, &[&str]); 3] = [
+    ("shootout", &["scored"]),
+    ("mark", &["mark", "foul", "part"]),
+    ("ball", &[
+        "batter", "non_striker", "bowler", "runs", "all_run", "wides", "no_balls", "byes", "leg_byes", "penalty", "wicket",
+        "out", "fielder", "over",
+    ]),
+];
 
 #[derive(Clone, Copy, Debug)]
 pub struct Action<'a>(pub &'a Value);
@@ -53,6 +65,24 @@ impl<'a> Action<'a> {
     /// Whether it stands, and is none of the actions that every sport has.
     pub fn is_play(self) -> bool {
         !self.is_void() && super::play::Common::parse(&self.kind()).is_none()
+    }
+
+    /// A member that no rule reads, and that looks as if one was meant to.
+    pub(crate) fn slip(self) -> Option<String> {
+        let kind = self.kind();
+        let (_, read) = READ.iter().find(|(own, _)| *own == kind)?;
+        let mut strange = self
+            .0
+            .as_object()?
+            .iter()
+            .filter(|(name, _)| !read.contains(&name.as_str()) && !COMMON.contains(&name.as_str()));
+        let (name, _) = strange.find(|(name, value)| value.is_boolean() || nearest(name, read).is_some())?;
+        Some(format!(
+            "action {} has {}, which is not counted; a {kind} has: {}",
+            quote(self.id()),
+            quote(name),
+            read.join(", ")
+        ))
     }
 
     pub(super) fn has(self, member: &str) -> bool {

@@ -13,7 +13,7 @@ use crate::named_enum;
 use crate::settings::{Flaw, Node};
 
 pub(super) const KEYS: &[&str] =
-    &["won_on", "rounds", "scores", "concedes", "target", "lead", "wins_at", "loses_at", "level", "draws"];
+    &["won_on", "rounds", "scores", "concedes", "both", "target", "lead", "wins_at", "loses_at", "level", "draws"];
 
 named_enum! {
     enum WonOn {
@@ -38,6 +38,8 @@ pub(crate) struct Rules {
     rounds: u32,
     scores: Worths,
     concedes: Worths,
+    /// Actions that score for both, as a double touch does in épée.
+    both: BTreeMap<String, u32>,
     /// The points, and the lead, that end the bout or the round; 0 for none.
     target: u32,
     lead: u32,
@@ -57,6 +59,7 @@ impl Rules {
             rounds: count(node, "rounds", 1..=99, 1)?,
             scores: worths(node, "scores")?,
             concedes: worths(node, "concedes")?,
+            both: counts(node, "both")?,
             target: count(node, "target", 0..=999, 0)?,
             lead: count(node, "lead", 0..=999, 0)?,
             wins_at: counts(node, "wins_at")?,
@@ -67,7 +70,7 @@ impl Rules {
     }
 
     pub(super) fn action_types(&self) -> Vec<String> {
-        let named = self.scores.keys().chain(self.concedes.keys()).chain(self.wins_at.keys());
+        let named = self.scores.keys().chain(self.concedes.keys()).chain(self.both.keys()).chain(self.wins_at.keys());
         let judged = ["judge", "deduction"].into_iter().filter(|_| self.won_on == WonOn::Judges);
         let fixed = ["end_round", "decision"].into_iter().chain(judged).map(str::to_owned);
         named.chain(self.loses_at.keys()).cloned().chain(fixed).collect()
@@ -81,7 +84,8 @@ pub(super) struct Game {
     points: [u32; SIDES],
     /// How many of each type of action each side has made.
     made: BTreeMap<String, [u32; SIDES]>,
-    best_move: [u32; SIDES],
+    /// What each of a side's own moves was worth, highest first.
+    moves: [Vec<u32>; SIDES],
     last_to_score: Option<usize>,
     /// By judge and round.
     cards: BTreeMap<String, BTreeMap<u32, [u32; SIDES]>>,
@@ -104,9 +108,19 @@ impl Game {
             "decision" => self.stopped = Some((lineup.need(action, SIDES)?, "won by decision".to_owned())),
             "deduction" => self.deductions[lineup.need(action, SIDES)?] += action.count("points")?.unwrap_or(1),
             "judge" => self.card(rules, action, lineup.need(action, SIDES)?)?,
+            _ if let Some(worth) = rules.both.get(kind) => self.double(rules, *worth),
             _ => self.exchange(rules, action, kind, lineup.need(action, SIDES)?)?,
         }
         Ok(Taken::Counted)
+    }
+
+    /// One that would bring both to the target is annulled (FIE technical rules, t.38).
+    fn double(&mut self, rules: &Rules, worth: u32) {
+        let through = self.totals().map(|points| (1..=points + worth).contains(&rules.target));
+        if through != [true; SIDES] {
+            self.points = self.points.map(|points| points + worth);
+            self.stopped = leader(through).map(|side| (side, "won on points".to_owned()));
+        }
     }
 
     /// The ten-point must system: the round's winner has 10, and the other 9 or fewer.
@@ -131,7 +145,8 @@ impl Game {
         if let Some((worths, scorer)) = gains.into_iter().find_map(|(worths, scorer)| Some((worths?, scorer))) {
             let worth = action.worth(worths)?;
             self.points[scorer] += worth;
-            self.best_move[scorer] = self.best_move[scorer].max(if scorer == side { worth } else { 0 });
+            self.moves[scorer].extend((scorer == side).then_some(worth));
+            self.moves[scorer].sort_unstable_by(|a, b| b.cmp(a));
             self.last_to_score = Some(scorer);
         }
         let made = self.made.entry(kind.to_owned()).or_default();
@@ -193,7 +208,9 @@ impl Game {
     fn on_criteria(&self, rules: &Rules) -> Option<usize> {
         let penalties = |side: usize| rules.loses_at.keys().filter_map(|kind| Some(self.made.get(kind)?[side])).sum();
         rules.level.iter().find_map(|criterion| match criterion {
-            Criterion::BestMove => leader(self.best_move),
+            Criterion::BestMove => leader(
+                self.moves.each_ref().map(|moves| moves.chunk_by(u32::eq).next().map(|best| (best[0], best.len()))),
+            ),
             Criterion::FewestPenalties => leader::<u32>([penalties(1), penalties(0)]),
             Criterion::LastPoint => self.last_to_score,
         })

@@ -115,6 +115,11 @@ impl Sport {
         Rules::read(self.family, &keys, &node.place).map(drop)
     }
 
+    /// Whether a name can tell which format a fixture is played under.
+    pub(crate) fn has_words(&self) -> bool {
+        self.formats.iter().any(|format| !format.words.is_empty())
+    }
+
     pub fn format_names(&self) -> Vec<&str> {
         self.formats.iter().map(|format| format.name.as_str()).collect()
     }

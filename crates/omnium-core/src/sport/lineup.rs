@@ -90,13 +90,17 @@ impl Lineup {
 
     /// A player is unknown only if the sides that he could play for list their members.
     pub fn check_players(&self, action: Action<'_>) -> Result<(), Fault> {
+        if !PLAYERS.iter().any(|role| action.has(role)) {
+            return Ok(());
+        }
         let own = self.sides.iter().find(|side| action.0["competitor"] == side.competitor.as_str());
         let all_listed = self.is_whole && self.sides.iter().all(|side| !side.members.is_empty());
         let own_listed = own.is_some_and(|side| !side.members.is_empty()) && !action.has("own_goal");
-        let members = || self.sides.iter().flat_map(|side| &side.members);
         for role in PLAYERS.into_iter().filter(|role| all_listed || (own_listed && *role != "bowler")) {
             let Some(player) = action.text(role) else { continue };
-            let id = Id::of_key(&player, None);
+            let is_own = own_listed && ["player", "assist"].contains(&role);
+            let sides = self.sides.iter().filter(|side| !is_own || Some(*side) == own);
+            let (id, members) = (Id::of_key(&player, None), || sides.clone().flat_map(|side| &side.members));
             if !members().any(|member| member == id.as_str() || *member == player) {
                 let hint = Fault::unknown(role, &player, &members().collect::<Vec<_>>()).hint;
                 return Err(Fault::new(format!("unknown {role} {}: not in the line-up", quote(&player)), hint));

@@ -22,7 +22,8 @@ pub(crate) fn account(sides: &Value, best_of: u32, rubbers: &[Rubber]) -> Option
     }
     let finished = || rubbers.iter().filter(|rubber| rubber.status == Some(Status::Finished));
     let wins: [u32; SIDES] = [0, 1].map(|side| finished().filter(|rubber| rubber.winner == Some(side)).count() as u32);
-    let best_of = best_of.max(rubbers.len() as u32);
+    let cancelled = rubbers.iter().filter(|rubber| rubber.status == Some(Status::Cancelled)).count() as u32;
+    let best_of = best_of.max(rubbers.len() as u32) - cancelled;
     let is_over = wins.iter().any(|wins| *wins > best_of / 2) || finished().count() as u32 == best_of;
     let score = Score { winner: leader(wins).filter(|_| is_over), ..Score::of(wins) };
     Some(Account {

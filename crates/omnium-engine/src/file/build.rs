@@ -93,7 +93,7 @@ impl View<'_> {
                 Err(Refusal { cause, hint, .. }) => {
                     let again = self.now.checked_add(REST_AFTER_FAILURE).unwrap_or(self.now);
                     if stored.maybe_text(2).is_none() && failed.is_empty() {
-                        tracing::warn!("{}: cannot build {name}: {cause}; {hint}", self.settings.code);
+                        tracing::warn!(competition = self.settings.code, "cannot build {name}: {cause}; {hint}");
                     }
                     failed.push(cells![id, name, format!("{cause}; {hint}"), again, seq]);
                     continue;

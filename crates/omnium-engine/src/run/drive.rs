@@ -131,8 +131,8 @@ impl Engine {
         Ok(stored)
     }
 
-    /// Finishes the runs that were cut off. Returns how many there were.
-    pub fn resume_runs(&self, competition: &str) -> Result<usize, Refusal> {
+    /// Finishes the runs that were cut off. Returns how many there were. `progress` is called after each step.
+    pub fn resume_runs(&self, competition: &str, progress: impl Fn()) -> Result<usize, Refusal> {
         let ids: Vec<i64> = self.read(competition, |view| {
             let rows = view.db.query(
                 "SELECT id, busy FROM run WHERE competition = ?1 AND busy IS NOT NULL ORDER BY id",
@@ -146,7 +146,7 @@ impl Engine {
         })?;
         for id in &ids {
             let plan = self.read(competition, |view| view.stored_run(*id).and_then(|stored| view.plan_of(stored)))?;
-            self.drive(competition, &plan, None, |_, _| {})?;
+            self.drive(competition, &plan, None, |_, _| progress())?;
         }
         Ok(ids.len())
     }

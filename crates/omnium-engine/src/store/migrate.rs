@@ -1,10 +1,14 @@
 //! The stored format has a number. Each migration raises it by one, and a released one is never edited.
 
+use std::ops::Range;
+
 use omnium_core::refusal::{Code, Refusal};
+use omnium_core::state::Read;
 
 use super::{Db, Location, cells};
 
 const MIGRATIONS: &[&str] = &[include_str!("migrations/1.sql")];
+pub(crate) const NEWEST: usize = MIGRATIONS.len();
 const FORMAT_TABLE: &str = "omnium_format";
 
 pub(super) fn no_database(location: &Location) -> Refusal {
@@ -23,8 +27,8 @@ fn format_of(db: &mut Db, location: &Location) -> Result<usize, Refusal> {
     Err(Refusal::new(Code::WrongState, format!("{location} is another program's database"), "give --db a new path"))
 }
 
-pub(super) fn bring_up_to_date(db: &mut Db, location: &Location, may_migrate: bool) -> Result<(), Refusal> {
-    let (format, newest) = (format_of(db, location)?, MIGRATIONS.len());
+pub(crate) fn bring_up_to_date(db: &mut Db, location: &Location, may_migrate: bool, site: &str) -> Result<(), Refusal> {
+    let (format, newest) = (format_of(db, location)?, NEWEST);
     let refuse = |hint| {
         Refusal::new(Code::WrongState, format!("{location} has format {format}, and this omnium reads {newest}"), hint)
     };
@@ -37,10 +41,40 @@ pub(super) fn bring_up_to_date(db: &mut Db, location: &Location, may_migrate: bo
     }
     db.script(db.dialect().begin_write)?;
     db.script(db.dialect().lock_the_rest)?;
-    for (index, migration) in MIGRATIONS.iter().enumerate().skip(format_of(db, location)?) {
+    let format = format_of(db, location)?;
+    apply(db, format..NEWEST)?;
+    db.write_each("UPDATE omnium_format SET site = ?1", (format == 0).then(|| cells![site]))?;
+    Ok(db.script("COMMIT")?)
+}
+
+/// From one format to another, in a transaction that is open.
+pub(crate) fn apply(db: &mut Db, formats: Range<usize>) -> Read<()> {
+    for (index, migration) in formats.clone().zip(&MIGRATIONS[formats]) {
         let words = db.dialect().ddl.iter();
         db.script(&words.fold((*migration).to_owned(), |sql, (word, own)| sql.replace(word, own)))?;
         db.write("UPDATE omnium_format SET format = ?1", cells![index + 1])?;
     }
-    Ok(db.script("COMMIT")?)
+    Ok(())
+}
+
+/// Those that a format has. A PostgreSQL database may hold other programs' too.
+pub(crate) fn tables(format: usize) -> Vec<&'static str> {
+    let lines = MIGRATIONS[..format].iter().flat_map(|migration| migration.lines());
+    lines.filter_map(|line| line.strip_prefix("CREATE TABLE ")?.split(' ').next()).collect()
+}
+
+/// Opens a transaction in which the database has the tables of a format, and nothing in them.
+pub(crate) fn begin_afresh(db: &mut Db, location: &Location, format: usize) -> Result<(), Refusal> {
+    format_of(db, location)?;
+    db.driver.prepare()?;
+    db.script(db.dialect().begin_write)?;
+    db.script(db.dialect().lock_the_rest)?;
+    let held = format_of(db, location)?;
+    let sql = "SELECT (SELECT count(*) FROM competition) + (SELECT count(*) FROM account)";
+    if held > NEWEST || held > 0 && db.number(sql, Vec::new())? > 0 {
+        let hint = "a restore never overwrites: give --db a new path or database";
+        return Err(Refusal::new(Code::WrongState, format!("{location} is in use"), hint));
+    }
+    tables(held).iter().try_for_each(|table| db.script(&format!("DROP TABLE {table}")))?;
+    Ok(apply(db, 0..format)?)
 }

@@ -1,6 +1,6 @@
 //! The seam between omnium's SQL and the two databases. Both run the same statements, bar DDL and locks.
 
-mod migrate;
+pub(crate) mod migrate;
 mod pool;
 mod postgres;
 mod row;
@@ -51,6 +51,20 @@ impl Location {
         }
     }
 
+    /// Where the database is, whichever way it is reached: its real path, or its host, port and name.
+    pub(crate) fn site(&self) -> String {
+        match &self.0 {
+            Place::File(path) => path.canonicalize().as_ref().unwrap_or(path).display().to_string(),
+            Place::Postgres(config) => postgres::site(config),
+        }
+    }
+
+    /// On the disk of a file. PostgreSQL's disk is its own to watch.
+    pub(crate) fn free_bytes(&self) -> Option<u64> {
+        let Place::File(path) = &self.0 else { return None };
+        rustix::fs::statvfs(path).ok().map(|disk| disk.f_bavail.saturating_mul(disk.f_frsize))
+    }
+
     /// Whether competitions can be written side by side.
     pub(crate) fn locks_rows(&self) -> bool {
         matches!(self.0, Place::Postgres(_))
@@ -67,8 +81,8 @@ impl fmt::Display for Location {
     }
 }
 
-/// The first connection, to a database whose format is this version's.
-pub(crate) fn open(location: &Location, create: bool) -> Result<Db, Refusal> {
+/// Whatever its format.
+pub(crate) fn connect_first(location: &Location, create: bool) -> Result<Db, Refusal> {
     let connected = match &location.0 {
         Place::File(path) if !create && !path.exists() => return Err(migrate::no_database(location)),
         Place::File(path) => sqlite::connect(path, create, false).map(Db::new),
@@ -77,10 +91,7 @@ pub(crate) fn open(location: &Location, create: bool) -> Result<Db, Refusal> {
         }
     };
     let hint = "check --db or OMNIUM_DB, and that the folder or server can be reached";
-    let mut db =
-        connected.map_err(|error| Refusal::new(Code::Unavailable, format!("cannot open {location}: {error}"), hint))?;
-    migrate::bring_up_to_date(&mut db, location, create)?;
-    Ok(db)
+    connected.map_err(|error| Refusal::new(Code::Unavailable, format!("cannot open {location}: {error}"), hint))
 }
 
 /// What differs between the databases.
@@ -101,7 +112,9 @@ trait Driver: Send {
     /// Statements without parameters.
     fn script(&mut self, sql: &str) -> Read<()>;
     /// Runs a statement once for each list of cells, which stand for `?1`, `?2` and so on.
-    fn each(&mut self, sql: &'static str, calls: &[Vec<Cell>]) -> Read<Vec<Vec<Row>>>;
+    fn each(&mut self, sql: &str, calls: &[Vec<Cell>]) -> Read<Vec<Vec<Row>>>;
+    /// Hands over every row of a table, without holding them all.
+    fn scan(&mut self, table: &str, sink: &mut dyn FnMut(Vec<Cell>) -> Read<()>) -> Read<()>;
     /// Sets what is stored with the database itself, once it is known to be omnium's.
     fn prepare(&mut self) -> Read<()> {
         Ok(())
@@ -131,6 +144,15 @@ impl Db {
     pub fn query_each(&mut self, sql: &'static str, calls: impl IntoIterator<Item = Vec<Cell>>) -> Read<Vec<Vec<Row>>> {
         let calls: Vec<_> = calls.into_iter().collect();
         if calls.is_empty() { Ok(Vec::new()) } else { self.driver.each(sql, &calls) }
+    }
+
+    pub fn scan(&mut self, table: &str, sink: &mut dyn FnMut(Vec<Cell>) -> Read<()>) -> Read<()> {
+        self.driver.scan(table, sink)
+    }
+
+    /// For a restore, which alone makes its statements as it goes.
+    pub fn insert_each(&mut self, sql: &str, rows: &[Vec<Cell>]) -> Read<()> {
+        self.driver.each(sql, rows).map(drop)
     }
 
     pub fn query(&mut self, sql: &'static str, cells: Vec<Cell>) -> Read<Vec<Row>> {

@@ -7,6 +7,7 @@ use std::time::Duration;
 use futures_util::future::try_join_all;
 use omnium_core::state::{Read, Unavailable};
 use tokio::runtime::Runtime;
+use tokio_postgres::config::Host;
 use tokio_postgres::error::SqlState;
 use tokio_postgres::types::{ToSql, Type};
 use tokio_postgres::{Client, Config, Error, NoTls, Statement};
@@ -39,7 +40,7 @@ const SESSION: &str = "SET lock_timeout = '30s'; SET enable_seqscan = off; SET j
 
 pub(super) struct Postgres {
     client: Client,
-    statements: HashMap<&'static str, Statement>,
+    statements: HashMap<String, Statement>,
     runtime: Option<Runtime>,
 }
 
@@ -51,6 +52,15 @@ fn failed(error: Error) -> Unavailable {
 
 pub(super) fn name(config: &Config) -> &str {
     config.get_dbname().or(config.get_user()).unwrap_or_default()
+}
+
+pub(super) fn site(config: &Config) -> String {
+    let host = match (config.get_hosts().first(), config.get_hostaddrs().first()) {
+        (Some(Host::Tcp(name)), _) => name.to_lowercase(),
+        (Some(Host::Unix(folder)), _) => folder.display().to_string(),
+        (None, address) => address.map(ToString::to_string).unwrap_or_default(),
+    };
+    format!("{host}:{}/{}", config.get_ports().first().unwrap_or(&5432), name(config))
 }
 
 async fn dial(config: &Config) -> Result<Client, Error> {
@@ -133,10 +143,11 @@ impl Driver for Postgres {
         wait(self.runtime.as_ref(), ANSWER_LIMIT, self.client.batch_execute(sql))
     }
 
-    fn each(&mut self, sql: &'static str, calls: &[Vec<Cell>]) -> Read<Vec<Vec<Row>>> {
+    fn each(&mut self, sql: &str, calls: &[Vec<Cell>]) -> Read<Vec<Vec<Row>>> {
         let (client, runtime) = (&self.client, self.runtime.as_ref());
         if !self.statements.contains_key(sql) {
-            self.statements.insert(sql, wait(runtime, ANSWER_LIMIT, client.prepare(&sql.replace('?', "$")))?);
+            self.statements
+                .insert(sql.to_owned(), wait(runtime, ANSWER_LIMIT, client.prepare(&sql.replace('?', "$")))?);
         }
         let statement = &self.statements[sql];
         let call = async |cells: &Vec<Cell>| {
@@ -148,5 +159,17 @@ impl Driver for Postgres {
             answers.extend(wait(runtime, ANSWER_LIMIT, try_join_all(calls.iter().map(&call)))?);
         }
         Ok(answers)
+    }
+
+    fn scan(&mut self, table: &str, sink: &mut dyn FnMut(Vec<Cell>) -> Read<()>) -> Read<()> {
+        self.script(&format!("DECLARE scan CURSOR FOR SELECT * FROM {table}"))?;
+        loop {
+            let fetch = async { self.client.query("FETCH 500 FROM scan", &[]).await?.iter().map(read).collect() };
+            let rows: Vec<Row> = wait(self.runtime.as_ref(), ANSWER_LIMIT, fetch)?;
+            if rows.is_empty() {
+                return self.script("CLOSE scan");
+            }
+            rows.into_iter().try_for_each(|row| sink(row.0))?;
+        }
     }
 }

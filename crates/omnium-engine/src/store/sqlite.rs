@@ -77,10 +77,15 @@ impl Driver for Sqlite {
         self.0.execute_batch(sql).map_err(failed)
     }
 
-    fn each(&mut self, sql: &'static str, calls: &[Vec<Cell>]) -> Read<Vec<Vec<Row>>> {
+    fn each(&mut self, sql: &str, calls: &[Vec<Cell>]) -> Read<Vec<Vec<Row>>> {
         let mut statement = self.0.prepare_cached(sql).map_err(failed)?;
         let call = |cells: &Vec<Cell>| statement.query_map(params_from_iter(cells), read)?.collect();
         calls.iter().map(call).collect::<Result<_, _>>().map_err(failed)
+    }
+
+    fn scan(&mut self, table: &str, sink: &mut dyn FnMut(Vec<Cell>) -> Read<()>) -> Read<()> {
+        let mut statement = self.0.prepare(&format!("SELECT * FROM {table}")).map_err(failed)?;
+        statement.query_map([], read).map_err(failed)?.try_for_each(|row| sink(row.map_err(failed)?.0))
     }
 
     /// Switching to the write-ahead log does not call the busy handler, so two processes that start at once wait here.

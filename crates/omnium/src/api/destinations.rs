@@ -19,5 +19,6 @@ pub(super) fn test(call: &Call) -> Result<Answer, Refusal> {
     let settings = call.app.engine.settings(call.competition())?;
     let destination =
         settings.destination(call.segment("destination")).map_err(|fault| Refusal::of(Code::NotFound, fault))?;
+    call.app.engine.site()?.require()?;
     Ok(Answer::ok(&tokio::runtime::Handle::current().block_on(Trial::of(destination, call.app.engine.now()))))
 }

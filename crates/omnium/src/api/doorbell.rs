@@ -24,7 +24,13 @@ pub(super) fn ring(call: &Call) -> Result<Answer, Refusal> {
     let name = call.query("input").map_or(source.to_owned(), |input| format!("{source}/{input}"));
     let doorbell = settings.pulled(&name).ok().and_then(|pulled| pulled.pull.doorbell.as_ref()).ok_or_else(unsigned)?;
     let key = Key::of(doorbell).map_err(|fault| {
-        tracing::warn!("{}: the doorbell of {name} cannot be answered: {}; {}", settings.code, fault.cause, fault.hint);
+        tracing::warn!(
+            competition = settings.code,
+            input = name,
+            "its doorbell cannot be answered: {}; {}",
+            fault.cause,
+            fault.hint
+        );
         unsigned()
     })?;
     let header = |name| call.header(name).unwrap_or_default();

@@ -7,11 +7,13 @@ mod call;
 mod destinations;
 mod doorbell;
 mod feeds;
+mod metrics;
 mod openapi;
 mod reads;
 mod routes;
 mod sessions;
 mod shortcut;
+mod status;
 mod stream;
 mod writes;
 
@@ -40,19 +42,31 @@ const MOST_SIGN_INS_AT_ONCE: usize = 2;
 struct App {
     engine: Arc<Engine>,
     feeds: feeds::Shelves,
+    metrics: metrics::Kept,
     sign_ins: Semaphore,
+    address: Arc<str>,
+    /// Whether it serves more than its health and metrics.
+    has_api: bool,
     stopping: watch::Receiver<()>,
 }
 
-pub fn service(engine: Arc<Engine>, stopping: watch::Receiver<()>) -> IntoMakeService<Shortcut> {
+pub fn service(
+    engine: Arc<Engine>,
+    address: Arc<str>,
+    has_api: bool,
+    stopping: watch::Receiver<()>,
+) -> IntoMakeService<Shortcut> {
     let app = Arc::new(App {
         engine,
         feeds: feeds::Shelves::default(),
         sign_ins: Semaphore::new(MOST_SIGN_INS_AT_ONCE),
+        metrics: metrics::Kept::default(),
+        address,
+        has_api,
         stopping,
     });
     let mut router = Router::new();
-    for route in routes::ALL.iter() {
+    for route in routes::ALL.iter().filter(|route| has_api || ["health", "metrics"].contains(&route.id.as_str())) {
         let (app, method) = (app.clone(), MethodFilter::try_from(route.method.clone()).unwrap_or(MethodFilter::GET));
         let handler = move |path: Result<RawPathParams, RawPathParamsRejection>, request: Request| async move {
             let path = path.iter().flatten().map(|(name, value)| (name.to_owned(), value.to_owned())).collect();

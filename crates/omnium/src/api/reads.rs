@@ -18,10 +18,6 @@ pub(super) fn index(_: &Call) -> Result<Answer, Refusal> {
     Ok(Answer::ok(&json!({"name": "omnium", "version": env!("CARGO_PKG_VERSION"), "links": links})))
 }
 
-pub(super) fn health(call: &Call) -> Result<Answer, Refusal> {
-    call.app.engine.check_health().map(|()| Answer::ok(&json!({"ok": true})))
-}
-
 fn summary(view: &View<'_>) -> Value {
     let settings = view.settings();
     json!({"code": settings.code, "name": settings.name, "timezone": settings.timezone.iana_name(), "public": settings.public, "seq": view.seq()})

@@ -13,7 +13,7 @@ use super::access::Access;
 use super::answer::Answer;
 use super::call::Call;
 use super::reads::page;
-use super::{destinations, doorbell, feeds, openapi, reads, sessions, writes};
+use super::{destinations, doorbell, feeds, metrics, openapi, reads, sessions, status, writes};
 
 const MOST_SMALL_BODY_BYTES: usize = 16 * 1024;
 
@@ -59,6 +59,7 @@ pub(super) enum Gives {
     Reply,
     Changes,
     File,
+    Text,
 }
 
 const AFTER: Parameter = Parameter { name: "after", help: "the next of the page before" };
@@ -172,10 +173,10 @@ fn of_the_server() -> Vec<Route> {
         get(
             "/healthz",
             "health",
-            "Whether the database can be read, and the last commit succeeded",
+            "Whether the database can be read and written",
             Anyone,
             one("Object"),
-            reads::health,
+            status::health,
         ),
         get("/openapi.json", "openapi", "This document", Anyone, one("Object"), |_| {
             Ok(Answer::ok(&openapi::document()))
@@ -308,8 +309,38 @@ fn of_delivery() -> Vec<Route> {
     ]
 }
 
+fn of_the_status() -> Vec<Route> {
+    use Access::{Anyone, Person};
+    let sport = Parameter { name: "sport", help: "only the results of this sport" };
+    let summary = "Send a test message from this server; it takes the role operator";
+    let test =
+        get("channels/{channel}/test", "test_channel", summary, Person, one("ChannelTrial"), status::test_channel);
+    vec![
+        get("/metrics", "metrics", "The status, for Prometheus", Anyone, Gives::Text, metrics::metrics),
+        get("/v1/status", "list_statuses", "How each competition is doing", Person, list("Status"), status::all),
+        get(
+            "status",
+            "get_status",
+            "Inputs, destinations, workers, alerts and duty",
+            Person,
+            one("Status"),
+            status::one,
+        ),
+        get(
+            "report_cards",
+            "list_report_cards",
+            "How each source did on official results",
+            Person,
+            list("ReportCard"),
+            status::report_cards,
+        )
+        .taking([sport]),
+        Route { method: Method::POST, ..test },
+    ]
+}
+
 pub(super) static ALL: LazyLock<Vec<Route>> = LazyLock::new(|| {
-    [of_the_server(), of_a_competition(), of_delivery()]
+    [of_the_server(), of_a_competition(), of_delivery(), of_the_status()]
         .into_iter()
         .flatten()
         .chain(Kind::ALL.iter().copied().flat_map(of_kind))

@@ -158,6 +158,11 @@ fn heading(kind: CommandType, reply: &Reply) -> String {
         }
         _ if kind == CommandType::SwitchOff => "switches it off until switch-on".to_owned(),
         _ if kind == CommandType::SwitchOn => "switches it on".to_owned(),
+        _ if kind == CommandType::Acknowledge => "acknowledges them".to_owned(),
+        _ if kind == CommandType::Silence => "is a silence, and its id; unsilence ends it early".to_owned(),
+        _ if kind == CommandType::Unsilence => "ends the silence".to_owned(),
+        _ if kind == CommandType::TakeDuty => "changes who is on duty".to_owned(),
+        _ if kind == CommandType::LeaveDuty => "leaves the duty to the rota".to_owned(),
         _ if kind == CommandType::Resend => {
             "queues the files again; a server sends them while it is switched on".to_owned()
         }

@@ -5,7 +5,7 @@ use omnium_core::refusal::{Code, Refusal};
 use serde_json::json;
 use tempfile::TempDir;
 
-use super::serve::Serve;
+use super::serve::Listen;
 use super::{Context, Exit, Outcome};
 use crate::demo::{self, COMPETITION};
 use crate::server::Server;
@@ -13,7 +13,7 @@ use crate::server::Server;
 #[derive(Args)]
 pub(super) struct Demo {
     #[command(flatten)]
-    serve: Serve,
+    serve: Listen,
 }
 
 /// A folder that goes when it is dropped, and the path for a database in it.

@@ -1,11 +1,13 @@
-//! The desk's lists: `omnium alerts`, `overrides`, `approvals`, `runs`, `review` and `destinations`.
+//! The desk's lists: `omnium alerts`, `overrides`, `approvals`, `runs`, `review`, `report-cards` and `destinations`.
 
 use clap::{Args, Subcommand};
+use omnium_core::alert::OpenAlert;
 use omnium_core::identity::Review;
 use omnium_core::overrides::{Approval, OpenOverride};
 use omnium_core::refusal::Refusal;
+use omnium_core::report_card::ReportCard;
 use omnium_core::row::Rejected;
-use omnium_engine::{DestinationState, FileState, Holding, OpenAlert, Page, Paging, Run, RunRow, View};
+use omnium_engine::{DestinationState, FileState, Holding, Page, Paging, Run, RunRow, View};
 use serde::Serialize;
 
 use super::import::summary;
@@ -37,6 +39,14 @@ pub(super) enum List {
     },
     /// List the keys that wait for a link, and the placeholders
     Review(Of),
+    /// List how often each source had the official result, and how late
+    ReportCards {
+        #[command(flatten)]
+        of: Of,
+        /// Only the results of this sport
+        #[arg(long)]
+        sport: Option<String>,
+    },
     /// List the destinations and how far behind each is, or what one of them holds
     Destinations {
         #[command(flatten)]
@@ -56,7 +66,7 @@ pub(super) struct Of {
 }
 
 /// An item of a list, as one line.
-trait Listed: Serialize {
+pub(super) trait Listed: Serialize {
     const NAME: &str;
     const COLUMNS: &[&str];
     fn cells(&self) -> Vec<String>;
@@ -69,6 +79,7 @@ impl List {
             Self::Alerts(of) => of.print(context, |view| view.alerts(all)),
             Self::Overrides(of) => of.print(context, |view| Ok(view.overrides(all)?)),
             Self::Approvals(of) => of.print(context, |view| Ok(view.approvals(all)?)),
+            Self::ReportCards { of, sport } => of.print(context, |view| view.report_cards(sport.as_deref(), all)),
             Self::Review(of) => of.print(context, |view| Ok(view.review(all)?)),
             Self::Runs { of, run: Some(run), rows: true, .. } => of.print(context, |view| view.run_rows(run, all)),
             Self::Runs { of, run: Some(run), diff: true, .. } => {
@@ -104,11 +115,46 @@ impl Of {
 
 impl Listed for OpenAlert {
     const NAME: &str = "open alerts";
-    const COLUMNS: &[&str] = &["since", "kind", "subject", "offer", "text"];
+    const COLUMNS: &[&str] = &["id", "since", "severity", "kind", "subject", "state", "offer", "text"];
     fn cells(&self) -> Vec<String> {
         let offer =
             self.details.get("offer").and_then(|offer| offer["type"].as_str()).unwrap_or_default().replace('_', "-");
-        vec![time(self.since), self.kind.to_string(), self.subject.clone(), offer, self.text.clone()]
+        let state = match (&self.acknowledged, self.silenced_until, self.hidden_by) {
+            (Some(signed), ..) => format!("acknowledged by {}", signed.by),
+            (_, Some(until), _) => format!("silenced until {}", time(until)),
+            (.., cause) => cause.map(|cause| format!("an effect of {cause}")).unwrap_or_default(),
+        };
+        let Self { id, severity, kind, subject, text, .. } = self;
+        vec![
+            id.to_string(),
+            time(self.since),
+            severity.to_string(),
+            kind.to_string(),
+            subject.clone(),
+            state,
+            offer,
+            text.clone(),
+        ]
+    }
+}
+
+impl Listed for ReportCard {
+    const NAME: &str = "sources";
+    const COLUMNS: &[&str] = &["source", "had a result", "matched", "first", "median lateness", "worst"];
+    fn cells(&self) -> Vec<String> {
+        let Self { source, official, stated, matched, first, median_late_ms, worst_late_ms } = self;
+        let [median, worst] = [median_late_ms, worst_late_ms].map(|late| match late {
+            Some(0) => "none".to_owned(),
+            late => late.map(lag).unwrap_or_default(),
+        });
+        vec![
+            source.to_string(),
+            format!("{stated} of {official}"),
+            format!("{matched} of {stated}"),
+            first.to_string(),
+            median,
+            worst,
+        ]
     }
 }
 

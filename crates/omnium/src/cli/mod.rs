@@ -1,6 +1,7 @@
 //! The command line: one file a subcommand.
 
 mod apply;
+mod backup;
 mod command;
 mod demo;
 mod draft;
@@ -16,7 +17,9 @@ mod pull;
 mod reply;
 mod serve;
 mod show;
+mod status;
 mod table;
+mod test_channel;
 mod test_destination;
 mod token;
 mod user;
@@ -31,6 +34,8 @@ use clap::{Args, Parser, Subcommand};
 use jiff::Timestamp;
 use omnium_core::refusal::{Code, Refusal};
 use omnium_engine::{Engine, Location, Options};
+
+pub use self::status::status_text;
 
 const EXIT_HELP: &str = "Exit status: 0 done, 1 failed or refused, 2 wrong usage, 3 rows rejected or run held.
 To see it at work, run: omnium demo";
@@ -54,6 +59,10 @@ struct Context {
     /// Print what the API would
     #[arg(long, global = true, display_order = 101)]
     json: bool,
+    /// How logs are written
+    #[arg(long, global = true, env = "OMNIUM_LOG_FORMAT", default_value = "text", value_parser = ["text", "json"])]
+    #[arg(display_order = 102, value_name = "FORMAT")]
+    log_format: String,
 }
 
 #[derive(Subcommand)]
@@ -80,14 +89,24 @@ enum Action {
     Preview(preview::Preview),
     /// Try each step of a send, and say which one fails
     TestDestination(test_destination::TestDestination),
+    /// Send a test message to a channel
+    TestChannel(test_channel::TestChannel),
+    /// Print how the inputs, destinations and workers are doing, the open alerts, and who is on duty
+    Status(status::ShowStatus),
     /// Print who did what, and why
     Log(log::Log),
     #[command(flatten)]
     List(lists::List),
-    /// Serve the API, build the feed files and deliver them
+    /// Serve the API, build and deliver the feed files, and send alerts
     Serve(serve::Serve),
     /// Check the database against itself
     Verify(verify::Verify),
+    /// Write a whole copy of the database, while it is in use
+    Backup(backup::BackUp),
+    /// Make a new database from a backup; it acts on nothing outside until it is adopted
+    Restore(backup::Restore),
+    /// Let a copy take its original's place
+    Adopt(backup::Adopt),
     /// Add, list and change people
     #[command(subcommand)]
     User(user::User),
@@ -110,17 +129,23 @@ type Outcome = Result<Exit, Refusal>;
 
 impl Context {
     fn open(&self) -> Result<Arc<Engine>, Refusal> {
-        open(&self.db, false)
+        open(&self.db, false).and_then(warn_of_a_copy)
     }
 
     fn open_or_create(&self) -> Result<Arc<Engine>, Refusal> {
-        open(&self.db, true)
+        open(&self.db, true).and_then(warn_of_a_copy)
     }
+}
+
+fn warn_of_a_copy(engine: Arc<Engine>) -> Result<Arc<Engine>, Refusal> {
+    reply::warn(&Vec::from_iter(engine.site()?.require().err().map(|copy| format!("{}; {}", copy.cause, copy.hint))));
+    Ok(engine)
 }
 
 fn open(db: &str, create: bool) -> Result<Arc<Engine>, Refusal> {
     let options = Options {
         create,
+        site: std::env::var("OMNIUM_SITE").ok().filter(|site| !site.is_empty()),
         clock: Arc::new(Timestamp::now),
         check: omnium_connect::check,
         render: omnium_connect::layout::render,
@@ -138,7 +163,10 @@ fn runtime() -> Result<tokio::runtime::Runtime, Refusal> {
 pub fn run() -> ExitCode {
     let Cli { context, action } = Cli::parse();
     let logs = tracing_subscriber::fmt().with_writer(std::io::stderr).log_internal_errors(false);
-    logs.with_target(false).with_ansi(std::io::stderr().is_terminal()).init();
+    match context.log_format.as_str() {
+        "json" => logs.with_target(false).json().flatten_event(true).init(),
+        _ => logs.with_target(false).with_ansi(std::io::stderr().is_terminal()).init(),
+    }
     let outcome = match action {
         Action::Demo(demo) => demo.run(&context),
         Action::Apply(apply) => apply.run(&context),
@@ -151,6 +179,11 @@ pub fn run() -> ExitCode {
         Action::Feed(feed) => feed.run(&context),
         Action::Preview(preview) => preview.run(&context),
         Action::TestDestination(test) => test.run(&context),
+        Action::TestChannel(test) => test.run(&context),
+        Action::Status(status) => status.run(&context),
+        Action::Backup(backup) => backup.run(&context),
+        Action::Restore(restore) => restore.run(&context),
+        Action::Adopt(adopt) => adopt.run(&context),
         Action::Log(log) => log.run(&context),
         Action::List(list) => list.run(&context),
         Action::Serve(serve) => serve.run(&context),

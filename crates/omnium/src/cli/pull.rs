@@ -28,6 +28,7 @@ pub(super) struct Pull {
 impl Pull {
     pub fn run(self, context: &Context) -> Outcome {
         let engine = context.open()?;
+        engine.site()?.require()?;
         let settings = engine.settings(&self.competition)?;
         let pulled = settings.pulled(&self.source)?;
         let pages = engine.read(&self.competition, |view| self.choose(view, &pulled, engine.now()))?;

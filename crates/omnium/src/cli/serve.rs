@@ -1,19 +1,38 @@
 //! `omnium serve`.
 
 use clap::Args;
+use clap::builder::PossibleValuesParser;
+use omnium_core::worker::Worker;
 
 use super::{Context, Exit, Outcome};
 use crate::server::Server;
 
+pub(super) const USUAL_ADDRESS: &str = "127.0.0.1:8080";
+const API: &str = "api";
+
+#[derive(Args)]
+pub(super) struct Listen {
+    /// The address to serve on; port 0 picks a free one
+    #[arg(long, value_name = "ADDR", default_value = USUAL_ADDRESS)]
+    pub listen: String,
+}
+
 #[derive(Args)]
 pub(super) struct Serve {
-    /// The address to serve on; port 0 picks a free one
-    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8080")]
-    pub listen: String,
+    #[command(flatten)]
+    on: Listen,
+    /// Run only these parts; without api, only /healthz and /metrics are served
+    #[arg(long, value_name = "PARTS", value_delimiter = ',')]
+    #[arg(value_parser = PossibleValuesParser::new([&[API], Worker::NAMES].concat()))]
+    only: Vec<String>,
 }
 
 impl Serve {
     pub fn run(self, context: &Context) -> Outcome {
-        Server::bind(&self.listen)?.run(context.open_or_create()?, async {}).map(|()| Exit::Done)
+        let runs = |part: &str| self.only.is_empty() || self.only.iter().any(|own| own == part);
+        let mut server = Server::bind(&self.on.listen)?;
+        server.has_api = runs(API);
+        server.workers.retain(|worker| runs(worker.name()));
+        server.run(super::open(&context.db, true)?, async {}).map(|()| Exit::Done)
     }
 }

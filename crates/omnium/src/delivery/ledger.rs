@@ -46,7 +46,7 @@ impl Post {
         let Err(refusal) = blocking(move || post.engine.record_attempts(&post.competition, saved)).await else {
             return true;
         };
-        tracing::warn!("{}: cannot record what was sent, and will try again: {refusal}", self.competition);
+        tracing::warn!(competition = self.competition, "cannot record what was sent, and will try again: {refusal}");
         lock(&self.ledger.notes).splice(..0, Arc::unwrap_or_clone(notes));
         self.ledger.noted.notify_one();
         false

@@ -14,15 +14,14 @@ use omnium_core::Seq;
 use omnium_core::refusal::Refusal;
 use omnium_core::settings::Settings;
 use omnium_engine::{Engine, Holding, NewVersion, Outlet, View};
-use tokio::sync::watch;
 use tokio::task::JoinSet;
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{Instant, timeout};
 
 use self::bodies::Bodies;
 use self::ledger::Ledger;
 use self::sender::Sender;
 pub use self::trial::Trial;
-use crate::workers::{POLL, blocking};
+use crate::workers::{Job, POLL};
 
 /// How long the sends under way get to land when the server stops, so that they are not made again.
 const GRACE: Duration = Duration::from_secs(2);
@@ -56,30 +55,13 @@ enum News {
 }
 
 /// Ends when all that was sent is recorded.
-pub async fn run(engine: Arc<Engine>, mut stopping: watch::Receiver<()>) {
-    let (mut dispatchers, mut running) = (JoinSet::new(), HashMap::new());
-    loop {
-        let reader = engine.clone();
-        for competition in blocking(move || reader.competitions()).await.unwrap_or_default() {
-            if running.get(&competition).is_none_or(tokio::task::AbortHandle::is_finished) {
-                let (bodies, ledger) = Default::default();
-                let post = Arc::new(Post { engine: engine.clone(), competition: competition.clone(), bodies, ledger });
-                running.insert(competition, dispatchers.spawn(dispatch(post, stopping.clone())));
-            }
-        }
-        tokio::select! {
-            () = sleep(POLL) => while dispatchers.try_join_next().is_some() {},
-            _ = stopping.changed() => break,
-        }
-    }
-    while dispatchers.join_next().await.is_some() {}
-}
-
-async fn dispatch(post: Arc<Post>, mut stopping: watch::Receiver<()>) {
+pub async fn run(job: Job) {
+    let ((bodies, ledger), mut stopping) = (Default::default(), job.stopping.clone());
+    let post = Arc::new(Post { engine: job.engine.clone(), competition: job.competition.to_string(), bodies, ledger });
     let (mut senders, mut recording) = (HashMap::new(), JoinSet::new());
     recording.spawn(post.clone().keep_recording());
     tokio::select! {
-        () = follow(&post, &mut senders) => {}
+        () = follow(&job, &post, &mut senders) => {}
         _ = stopping.changed() => {}
     }
     senders.values().for_each(Sender::finish);
@@ -90,14 +72,14 @@ async fn dispatch(post: Arc<Post>, mut stopping: watch::Receiver<()>) {
     post.record().await;
 }
 
-async fn follow(post: &Arc<Post>, senders: &mut HashMap<String, Sender>) {
+async fn follow(job: &Job, post: &Arc<Post>, senders: &mut HashMap<String, Sender>) {
     let (mut commits, mut followed) = (post.engine.commits(), Followed::default());
     loop {
         commits.mark_unchanged();
         let ended = senders.iter().filter(|(_, sender)| sender.has_ended()).map(|(code, _)| code.clone()).collect();
-        let (reader, before) = (post.clone(), followed.clone());
-        match blocking(move || reader.engine.read(&reader.competition, |view| news(view, before, ended))).await {
-            Ok(News::Stop(codes)) => {
+        let before = followed.clone();
+        match job.turn(move |engine, competition| engine.read(competition, |view| news(view, before, ended))).await {
+            Some(News::Stop(codes)) => {
                 for sender in codes.iter().filter_map(|code| senders.remove(code)).collect::<Vec<_>>() {
                     sender.stop_by(Instant::now()).await;
                 }
@@ -107,7 +89,7 @@ async fn follow(post: &Arc<Post>, senders: &mut HashMap<String, Sender>) {
                 followed = Followed { settings: None, outlets: Arc::new(kept.cloned().collect()), ..followed };
                 continue;
             }
-            Ok(News::Go { followed: now, seq, versions, starting }) => {
+            Some(News::Go { followed: now, seq, versions, starting }) => {
                 followed = now;
                 senders.values().for_each(|sender| sender.offer(&versions));
                 for (outlet, holdings) in starting {
@@ -117,10 +99,7 @@ async fn follow(post: &Arc<Post>, senders: &mut HashMap<String, Sender>) {
                     );
                 }
             }
-            Err(refusal) => {
-                tracing::warn!("{}: cannot look for files to send, and will try again: {refusal}", post.competition);
-                sleep(POLL * 4).await;
-            }
+            None => {}
         }
         drop(timeout(POLL, commits.changed()).await);
     }

@@ -153,7 +153,7 @@ impl Task {
         }
         let error = failure.as_ref().map(|Failure { cause, hint, .. }| format!("{cause}; {hint}"));
         if let Some(error) = error.as_ref().filter(|_| error != self.last_error) {
-            tracing::warn!("{}: cannot send {name} to {}: {error}", post.competition, self.code);
+            tracing::warn!(competition = post.competition, destination = %self.code, "cannot send {name}: {error}");
         }
         self.last_error.clone_from(&error);
         let milliseconds = start.elapsed().as_millis().try_into().unwrap_or(u64::MAX);

@@ -14,7 +14,7 @@ use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep};
 
 use super::blocking;
-use crate::workers::POLL;
+use crate::workers::{Job, POLL};
 
 const FIRST_RETRY: Duration = Duration::from_millis(500);
 const LONGEST_RETRY: Duration = Duration::from_secs(300);
@@ -34,7 +34,8 @@ struct Attempt {
 }
 
 /// No task is cut short, since a registration that is made and not saved could never be removed.
-pub(super) async fn keep_registered(engine: Arc<Engine>) {
+pub(super) async fn keep_registered(job: Job) {
+    let (job, engine) = (job.beside(), job.engine);
     let mut attempts: HashMap<Input, Attempt> = HashMap::new();
     loop {
         sleep(POLL).await;
@@ -44,8 +45,7 @@ pub(super) async fn keep_registered(engine: Arc<Engine>) {
             .filter(|(_, attempt)| !attempt.task.is_finished())
             .map(|(input, _)| input.clone())
             .collect();
-        let reader = engine.clone();
-        let Ok(all) = blocking(move || all_chores(&reader)).await else { continue };
+        let Some(all) = job.turn(|engine, competition| all_chores(engine, competition)).await else { continue };
         attempts.retain(|input, _| busy.contains(input) || all.contains_key(input));
         for (input, chores) in all.into_iter().filter(|(input, _)| !busy.contains(input)) {
             let wanted = chores.register.as_ref().map(|register| register.digest.clone());
@@ -60,14 +60,9 @@ pub(super) async fn keep_registered(engine: Arc<Engine>) {
     }
 }
 
-fn all_chores(engine: &Engine) -> Result<HashMap<Input, Chores>, Refusal> {
-    let mut all = HashMap::new();
-    for competition in engine.competitions()? {
-        for (name, chores) in engine.doorbell_chores(&competition).unwrap_or_default() {
-            all.insert(Input { competition: competition.clone(), name }, chores);
-        }
-    }
-    Ok(all)
+fn all_chores(engine: &Engine, competition: &str) -> Result<HashMap<Input, Chores>, Refusal> {
+    let all = engine.doorbell_chores(competition)?.into_iter();
+    Ok(all.map(|(name, chores)| (Input { competition: competition.to_owned(), name }, chores)).collect())
 }
 
 impl Input {
@@ -92,7 +87,7 @@ impl Input {
         }
         let text =
             trouble.map(|(deed, Fault { cause, hint })| format!("{deed} of {} failed: {cause}; {hint}", self.name));
-        text.iter().for_each(|text| tracing::warn!("{}: {text}", self.competition));
+        text.iter().for_each(|text| tracing::warn!(competition = self.competition, "{text}"));
         self.save(&engine, move |engine, code, name| engine.report_doorbell(code, name, text.clone())).await;
     }
 

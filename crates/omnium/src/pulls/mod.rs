@@ -3,67 +3,61 @@
 mod doorbells;
 mod reading;
 
-use std::collections::HashMap;
-use std::sync::Arc;
+use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
-use omnium_core::refusal::Refusal;
-use omnium_core::settings::Settings;
-
-use omnium_engine::{Agenda, Engine, PullKey};
-use tokio::task::{JoinHandle, JoinSet, spawn_blocking};
+use omnium_engine::{Agenda, PullKey};
+use tokio::task::{AbortHandle, JoinSet, spawn_blocking};
 use tokio::time::sleep;
 
 pub use self::reading::{Pulling, Reading};
-use crate::workers::{POLL, blocking};
+use crate::workers::{Job, POLL, Pulse, blocking};
 
 /// When a server is down, its thousands of pages must not all fail within a second.
 const REST_AFTER_FAILURE: Duration = Duration::from_secs(1);
 
-pub async fn run(engine: Arc<Engine>) {
-    tokio::join!(pull_inputs(engine.clone()), doorbells::keep_registered(engine));
+pub async fn run(job: Job) {
+    tokio::join!(pull_inputs(job.clone()), doorbells::keep_registered(job));
 }
 
 /// An input whose settings change gets a new task, so that a mended URL does not wait for the old one's time limit.
-async fn pull_inputs(engine: Arc<Engine>) {
-    let mut running: HashMap<PullKey, JoinHandle<()>> = HashMap::new();
+async fn pull_inputs(job: Job) {
+    let (mut tasks, mut running) = (JoinSet::new(), HashMap::<PullKey, (AbortHandle, Pulse)>::new());
     loop {
-        let reader = engine.clone();
-        if let Ok(mut wanted) = blocking(move || pulled_inputs(&reader)).await {
-            running.retain(|key, task| {
-                let goes_on = !task.is_finished() && wanted.remove(key).is_some();
-                if !goes_on {
-                    task.abort();
-                }
-                goes_on
-            });
-            for (key, settings) in wanted {
-                let pulling = Pulling { engine: engine.clone(), settings, key: key.clone(), dry_run: false };
-                running.insert(key, tokio::spawn(pull_input(pulling)));
+        if let Some(settings) = job.turn(|engine, competition| engine.settings(competition)).await {
+            let wanted: HashSet<PullKey> = settings.pulled_inputs().map(|pulled| PullKey::of(&pulled)).collect();
+            running.extract_if(|key, _| !wanted.contains(key)).for_each(|(_, (task, _))| task.abort());
+            for key in wanted {
+                // One that has panicked keeps its pulse, so that one which always does is found out.
+                let pulse = match running.get(&key) {
+                    Some((task, _)) if !task.is_finished() => continue,
+                    Some((_, pulse)) => pulse.clone(),
+                    None => job.beside().pulse,
+                };
+                let pulling = Pulling {
+                    engine: job.engine.clone(),
+                    settings: settings.clone(),
+                    key: key.clone(),
+                    dry_run: false,
+                };
+                running.insert(key, (tasks.spawn(pull_input(pulling, pulse.clone())), pulse));
             }
         }
+        while tasks.try_join_next().is_some() {}
         sleep(POLL).await;
     }
 }
 
-fn pulled_inputs(engine: &Engine) -> Result<HashMap<PullKey, Arc<Settings>>, Refusal> {
-    let mut inputs = HashMap::new();
-    for settings in engine.competitions()?.iter().filter_map(|competition| engine.settings(competition).ok()) {
-        inputs.extend(settings.pulled_inputs().map(|pulled| (PullKey::of(&pulled), settings.clone())));
-    }
-    Ok(inputs)
-}
-
-async fn pull_input(pulling: Pulling) {
+async fn pull_input(pulling: Pulling, pulse: Pulse) {
     let Ok(pull) = pulling.pulled().map(|pulled| pulled.pull) else { return };
     let rest = REST_AFTER_FAILURE.min(pull.every.unsigned_abs());
-    let warn = |cause: &str| tracing::warn!("{}: {}: {cause}", pulling.key.competition, pulling.key.name);
+    let warn = |cause: &str| tracing::warn!(competition = pulling.key.competition, input = pulling.key.name, "{cause}");
     let (mut agenda, mut tasks, mut labels) = (Agenda::new(pulling.key.clone()), JoinSet::new(), HashMap::new());
     loop {
         let (engine, most) = (pulling.engine.clone(), pull.at_once + tasks.len());
         let Ok((due, kept)) = spawn_blocking(move || (agenda.due(&engine, most), agenda)).await else { return };
         agenda = kept;
-        for due in due.inspect_err(|refusal| warn(&refusal.cause)).unwrap_or_default() {
+        for due in due.inspect(|_| pulse.beat()).inspect_err(|refusal| warn(&refusal.cause)).unwrap_or_default() {
             if tasks.len() < pull.at_once && !labels.values().any(|label| *label == due.page.label) {
                 let label = due.page.label.clone();
                 labels.insert(tasks.spawn(pulling.clone().read(due)).id(), label);

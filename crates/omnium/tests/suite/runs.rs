@@ -109,7 +109,7 @@ fn a_run_that_is_cut_off_after_any_command_and_resumed_equals_one_that_was_not()
             drop(catch_unwind(AssertUnwindSafe(|| {
                 desk.import_watched("feed", rows(5..2_300, &live(1, 0)).as_bytes(), Sending::default(), die)
             })));
-            assert_eq!(desk.wait("1m").engine.resume_runs(GAMES).unwrap(), usize::from(cut_after > 0));
+            assert_eq!(desk.wait("1m").engine.resume_runs(GAMES, || {}).unwrap(), usize::from(cut_after > 0));
             outcome(&desk)
         };
         let whole = play(0);

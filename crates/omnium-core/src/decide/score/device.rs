@@ -9,13 +9,12 @@ use crate::decide::seen::{self, Newer};
 use crate::decide::work::Work;
 use crate::digest::Digest;
 use crate::field::{Field, Known};
-use crate::id::RecordRef;
-use crate::list;
+use crate::id::{RecordRef, SourceCode};
 use crate::path::Path;
 use crate::refusal::{Code, Refusal};
 use crate::sheet::Sheet;
 use crate::sport::Action;
-use crate::state::State;
+use crate::state::{Read, State};
 use crate::text::quote;
 
 const MOST_DEVICES: usize = 100;
@@ -33,6 +32,21 @@ fn highest(sheet: &Sheet, sending: &Sending<'_>) -> Option<i64> {
 
 pub(super) fn is_next(sheet: &Sheet, sending: &Sending<'_>) -> bool {
     highest(sheet, sending).is_none_or(|highest| highest < sending.number)
+}
+
+/// Claims stay under the id that they were made for, which may have been merged into this one since.
+fn ids(record: &RecordRef, sheet: &Sheet) -> Vec<RecordRef> {
+    let aliases = sheet.aliases.iter().map(|id| RecordRef::new(record.kind, id.clone()));
+    std::iter::once(record.clone()).chain(aliases).collect()
+}
+
+fn all_claims(work: &mut Work<'_>, record: &RecordRef, source: &SourceCode) -> Read<Vec<Claim>> {
+    let (sheet, mut claims) = (work.state.sheet(record)?, Vec::new());
+    for id in ids(record, &sheet) {
+        claims.extend(work.state.claims_by(&id, source)?);
+    }
+    claims.sort_by_key(|claim| claim.order);
+    Ok(claims)
 }
 
 /// A claim's row is its number, so that a late one can share the place of the next from its device and still go first.
@@ -58,13 +72,15 @@ pub(super) fn turn(
     };
     let id = Digest::of(&(source, device, number));
     let heads = sheet.as_said().get(source).into_iter().flat_map(|said| said.newest.values());
-    let keys: Vec<_> = std::iter::once(&id).chain(heads).map(|id| (record.clone(), id.clone())).collect();
-    let held = work.state.claims(&keys)?;
-    if let Some(Some(earlier)) = held.first() {
+    let heads = work.state.claims(&heads.map(|id| (record.clone(), id.clone())).collect::<Vec<_>>())?;
+    let ids = ids(record, sheet);
+    let highest = work.state.sheets(&ids)?.iter().filter_map(|sheet| highest(sheet, sending)).max();
+    let keys: Vec<_> = ids.into_iter().map(|record| (record, id.clone())).collect();
+    if let Some(earlier) = work.state.claims(&keys)?.into_iter().flatten().next() {
         if earlier.statement.fields == statement.fields {
             return Ok(Turn::Repeat);
         }
-        let next = highest(sheet, sending).unwrap_or(number).saturating_add(1);
+        let next = highest.unwrap_or(number).saturating_add(1);
         let cause = format!("device {} has sent number {number} before, with other actions", quote(device));
         let hint = format!("send these as number {next}; each command needs a number of its own");
         return Err(Refusal::new(Code::Conflict, cause, hint).with("next_number", next));
@@ -77,8 +93,8 @@ pub(super) fn turn(
         order,
         since: order.run,
     };
-    if !is_next(sheet, sending) {
-        let all = work.state.claims_by(record, source)?;
+    if highest.is_some_and(|highest| highest > number) {
+        let all = all_claims(work, record, source)?;
         let own = all.iter().filter(|claim| claim.statement.sent.as_ref().is_some_and(|sent| sent.device == *device));
         if let Some(next) = own.map(|claim| claim.order).filter(|order| order.row > number).min() {
             return Ok(Turn::Late(claim(Order { row: number, ..next })));
@@ -87,7 +103,7 @@ pub(super) fn turn(
     let now =
         Order { epoch: work.settings.epoch(source), own: None, run: work.signed.time.as_microsecond(), row: number };
     let after = |head: &Claim| Order { run: now.run.max(head.order.run + 1), row: number, ..head.order };
-    Ok(Turn::Next(claim(held.iter().flatten().map(after).fold(now, Order::max))))
+    Ok(Turn::Next(claim(heads.iter().flatten().map(after).fold(now, Order::max))))
 }
 
 /// Another device's action is changed only by one who has seen it. Without `seen`, the id may be taken by mistake, so
@@ -104,13 +120,15 @@ pub(super) fn guard_others(
     if changes.is_empty() {
         return Ok(());
     }
-    let (field, mut claims) = (Field::from(Known::Actions), work.state.claims_by(record, &sending.source.code)?);
-    claims.sort_by_key(|claim| claim.order);
+    let (field, claims) = (Field::from(Known::Actions), all_claims(work, record, &sending.source.code)?);
     for (old, new) in changes {
         let path = Path { field: field.clone(), row: Some(Action(old).id().to_owned()), member: None };
-        let has_it =
-            |claim: &&Claim| claim.statement.fields.get(&field).is_some_and(|all| list::rows(all).contains(old));
-        let sent = claims.iter().rfind(has_it).and_then(|claim| claim.statement.sent.as_deref());
+        // Each device that has sent it as it now stands may call it its own.
+        let said = claims.iter().filter_map(|claim| Some((claim, path.get(claim.statement.fields.get(&field)?))));
+        let said: Vec<(&Claim, &Value)> = said.filter(|(_, action)| !action.is_null()).collect();
+        let last = said.chunk_by(|a, b| a.1 == b.1).next_back().unwrap_or_default();
+        let senders = || last.iter().filter_map(|(claim, _)| claim.statement.sent.as_deref());
+        let sent = senders().find(|sent| sent.device == sending.device).or_else(|| senders().next());
         match (sent, seen) {
             (Some(sent), _) if sent.device == sending.device => {}
             (Some(sent), Some(seen)) if sent.seq > seen => {

@@ -23,7 +23,7 @@ use crate::{identity, list, record};
 
 const MOST_ACTIONS: usize = 20_000;
 
-fn actions_of<'a>(said: Option<&'a Said>) -> &'a [Value] {
+fn actions_of(said: Option<&Said>) -> &[Value] {
     said.and_then(|said| said.get(&Known::Actions.into())).map(list::rows).unwrap_or_default()
 }
 
@@ -44,9 +44,7 @@ pub(super) fn add_actions(mut work: Work<'_>, named: &RecordRef, command: &Comma
         let cause = format!("{record} would have more than {MOST_ACTIONS} actions from {source}");
         return Err(Refusal::new(Code::TooLarge, cause, "check that the device is scoring the right fixture"));
     }
-    if !is_late {
-        device::guard_others(&mut work, &record, held, &sending, command.seen())?;
-    }
+    device::guard_others(&mut work, &record, held, &sending, command.seen())?;
     say(&mut work, &record, &claim, is_late)?;
     if !is_short {
         identify::after_claims(&mut work)?;

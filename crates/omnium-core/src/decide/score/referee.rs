@@ -6,7 +6,7 @@ use super::actions_of;
 use super::sending::Sending;
 use crate::decide::work::Work;
 use crate::derive::Start;
-use crate::fault::{Fault, nearest};
+use crate::fault::Fault;
 use crate::field::Known;
 use crate::id::{Kind, RecordRef};
 use crate::refusal::{Code, Refusal};
@@ -15,6 +15,8 @@ use crate::sport::{Action, Breach, Lineup, Play};
 use crate::state::{Read, State};
 use crate::text::quote;
 use crate::{list, record};
+
+const MOST_WARNINGS: usize = 20;
 
 /// The draft holds the actions already. Only a breach by one of them refuses the command: what they make wrong further
 /// down the list raises an alert. `new` are those whose ids were not there before.
@@ -29,10 +31,16 @@ pub(super) fn check(
     let draft = work.draft(record)?;
     let resolution = Resolution::of(&settings, Kind::Fixture, &draft.sheet);
     let value = |field: Known| resolution.value(&field.into());
-    let Some(Ok(start)) = Start::of(&settings, source, &value) else {
+    let start = Start::of(&settings, source, &value).unwrap_or_else(|| {
         let sport = value(Known::Sport).as_str().map_or("a fixture without a sport".to_owned(), quote);
-        work.warnings.push(format!("omnium has no rules for {sport} in this format, so the actions give no result"));
-        return Ok(Ok(()));
+        Err(Fault::new(format!("omnium has no rules for {sport}"), "a [[sport]] in the settings can give it some"))
+    });
+    let start = match start.and_then(|start| start.play(&draft.sheet).rules(start.sport).map(|_| start)) {
+        Ok(start) => start,
+        Err(Fault { cause, hint }) => {
+            work.warnings.push(format!("the actions give no result: {cause}; {hint}"));
+            return Ok(Ok(()));
+        }
     };
     let fold = |said| {
         let mut play = start.play(&draft.sheet);
@@ -42,7 +50,13 @@ pub(super) fn check(
     let ((before, _), (after, mut breaches)) =
         (fold(draft.before.sources.get(source)), fold(draft.sheet.sources.get(source)));
     let (Ok(account), Ok(rules)) = (after.account(start.sport), after.rules(start.sport)) else { return Ok(Ok(())) };
-    breaches.extend(account.breaches);
+    // What play makes wrong as a whole, as a goal does a shoot-out, is that play's fault.
+    let earlier = before.account(start.sport).map(|account| account.breaches).unwrap_or_default();
+    let brought = account.breaches.iter().find(|breach| !earlier.contains(breach) && !breaches.contains(breach));
+    let play =
+        new.iter().map(|action| Action(action)).find(|action| action.is_play() && !is_late && !before.is_closed());
+    let brought = brought.zip(play).map(|(breach, play)| Breach { action: play.id().to_owned(), ..breach.clone() });
+    breaches.extend(account.breaches.into_iter().chain(brought));
 
     let (mut warnings, types) = (Vec::new(), Play::action_types(&rules));
     let is_over = before.is_closed() && after.is_closed() && !is_late;
@@ -51,9 +65,10 @@ pub(super) fn check(
     for action in new.iter().map(|action| Action(action)).filter(|action| action.is_play()) {
         let (id, kind) = (quote(action.id()), action.kind());
         if !types.contains(&kind) {
-            let meant = nearest(&kind, &types);
+            let counted = rules.action_types().into_iter().collect::<std::collections::BTreeSet<_>>();
+            let counted = Vec::from_iter(counted).join(", ");
             warnings
-                .extend(meant.map(|meant| format!("action {id} of type {kind} is not counted; did you mean {meant}?")));
+                .push(format!("action {id} of type {} is kept and not counted; these are: {counted}", quote(&kind)));
         } else if is_over && !kind.ends_with("card") && knows_it {
             let hint =
                 "if play went on, void the action that ended it in the same command, and end it again afterwards";
@@ -62,6 +77,13 @@ pub(super) fn check(
             warnings.push(format!("action {id} came after the end of play"));
         }
     }
+    warnings.extend(sending.actions.iter().filter_map(|action| Action(action).slip()));
+    let strays = new.iter().map(|action| Action(action)).filter(|action| action.is_void() && !is_late);
+    warnings.extend(strays.map(|action| format!("there is no action {} to void; check its id", quote(action.id()))));
+    if let Some(winner) = resolution.winners.get(&Known::Actions.into()).filter(|winner| winner.source != *source) {
+        warnings.push(format!("the actions are saved, and those of {} are published", winner.source));
+    }
+    warnings.truncate(MOST_WARNINGS);
     if !after.has_started() {
         warnings.push("the actions hold no start yet, so they give no result".to_owned());
     }

@@ -53,7 +53,9 @@ impl<'a> Sending<'a> {
             (None, [only]) => only,
             (None, _) if let Ok(named) = source.input(Some(device)) => named,
             (None, [first, ..]) if actions.iter().all(|action| !crate::sport::Action(action).is_play()) => first,
-            _ => source.input(input).map_err(|fault| fault.about("input"))?,
+            _ => source
+                .input(input)
+                .map_err(|fault| Fault { hint: format!("add input, and {}", fault.hint), ..fault })?,
         };
         if let Some(action) = barred(input) {
             let cause = format!("{} may not send actions of type {}", input.title, quote_value(&action["type"]));

@@ -81,6 +81,7 @@ impl Game {
             "wicket" => {
                 let dismissal =
                     Dismissal::read(action)?.ok_or_else(|| Fault::new("it does not say how", "add wicket"))?;
+                self.check_unfinished(rules)?;
                 let innings = self.current()?;
                 innings.check_batting(rules)?;
                 innings.dismiss(&dismissal, None);
@@ -111,10 +112,15 @@ impl Game {
             (Some(side), _) if batting.is_none_or(|(other, _)| side != other) => self.begin(rules, side, false)?,
             _ => {}
         }
+        self.check_unfinished(rules)?;
+        self.current()?.bowl(rules, &ball)
+    }
+
+    fn check_unfinished(&self, rules: &Rules) -> Result<(), Fault> {
         if self.has_reached_target(rules) {
             return Err(Fault::new("the match is over: the target is reached", "if it is not, mend an earlier ball"));
         }
-        self.current()?.bowl(rules, &ball)
+        Ok(())
     }
 
     fn begin(&mut self, rules: &Rules, side: usize, is_super_over: bool) -> Result<(), Fault> {

@@ -32,6 +32,8 @@ struct Entrant {
     /// A shoot-off or jump-off, as given and as a number.
     tiebreak: Vec<(String, Mark)>,
     irm: Option<String>,
+    /// With a mark, which stands (World Athletics TR 25.8).
+    has_retired: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -55,7 +57,9 @@ impl Game {
             let fault = || Fault::new(format!("{} is not a mark", quote(&text)), "write it like 8.12 or 1:46.10");
             rules.read_mark(&text).ok_or_else(fault).map(|mark| (text.clone(), mark))
         };
-        if irm.is_some() {
+        if kind == "retire" && rules.attempts != 1 && rules.counts == Counts::Best && entrant.mark(rules).is_some() {
+            entrant.has_retired = true;
+        } else if irm.is_some() {
             entrant.irm = irm;
         } else if kind == "tiebreak" {
             entrant.tiebreak.push(read(action.need_text("mark", "10.4")?)?);
@@ -114,6 +118,7 @@ impl Entrant {
         let failures = self.attempts.iter().rev().take_while(|earlier| !earlier.is_good).count() as u32;
         let cause = match &self.irm {
             Some(irm) => format!("the competitor is out ({irm})"),
+            None if self.has_retired => "the competitor has retired".to_owned(),
             None if (1..=made).contains(&rules.attempts) => format!("the competitor has had {made} of {made} attempts"),
             None if (1..=failures).contains(&rules.failures) => {
                 format!("{failures} failures running put the competitor out")

@@ -15,7 +15,7 @@ use crate::settings::{Flaw, Node};
 use crate::text::{snake_case, trim};
 
 pub(super) const KEYS: &[&str] =
-    &["mark", "best", "decimals", "attempts", "failures", "counts", "parts", "count_back", "qualify"];
+    &["mark", "best", "decimals", "truncates", "attempts", "failures", "counts", "parts", "count_back", "qualify"];
 pub(super) const ACTIONS: &[&str] = &["mark", "tiebreak", "irm"];
 
 named_enum! {
@@ -63,6 +63,8 @@ pub(crate) struct Rules {
     measure: Measure,
     best: Best,
     decimals: u32,
+    /// Whether finer digits are dropped, as in swimming (World Aquatics swimming rules 11.2).
+    truncates: bool,
     /// For each competitor and part; 0 for no limit.
     attempts: u32,
     /// So many failures running put a competitor out; 0 for no limit.
@@ -84,6 +86,7 @@ impl Rules {
             measure,
             best: best.unwrap_or(if measure == Measure::Time { Best::Low } else { Best::High }),
             decimals: count(node, "decimals", 0..=6, 2)?,
+            truncates: node.maybe("truncates", Node::flag)?.unwrap_or(false),
             attempts: count(node, "attempts", 0..=999, 0)?,
             failures: count(node, "failures", 0..=999, 0)?,
             counts: counts.unwrap_or(Counts::Best),
@@ -104,12 +107,13 @@ impl Rules {
     /// A unit or a note may follow the number, as in `8.12 m` or `9.79w`. `+0.12` is a gap, and no time.
     fn read_mark(&self, text: &str) -> Option<Mark> {
         let number = trim(text.trim_end_matches(|c: char| c.is_alphabetic() || c == '%'));
-        Mark::parse(number).filter(|_| self.measure != Measure::Time || !number.starts_with('+'))
+        let is_possible = |mark: &Mark| self.measure == Measure::Points || mark.0 > 0;
+        Mark::parse(number).filter(|_| self.measure != Measure::Time || !number.starts_with('+')).filter(is_possible)
     }
 
     /// Rounding never flatters: a time goes up, a distance down (World Athletics TR 19.24 and 25.20).
     fn rounded(&self, mark: Mark) -> Mark {
-        mark.rounded(self.decimals, self.best == Best::Low)
+        mark.rounded(self.decimals, self.best == Best::Low && !self.truncates)
     }
 
     fn text(&self, mark: Mark) -> String {

@@ -1,18 +1,23 @@
 -- Times are microseconds since 1970. {KEY} is text that sorts by its bytes.
 
--- `access` rises whenever a token is revoked or an account changes.
-CREATE TABLE omnium_format (format BIGINT NOT NULL, probed BIGINT NOT NULL, access BIGINT NOT NULL);
-INSERT INTO omnium_format VALUES (0, 0, 0);
+-- `access` rises whenever a token is revoked or an account changes. `site` is where the database was adopted.
+CREATE TABLE omnium_format (format BIGINT NOT NULL, access BIGINT NOT NULL, site TEXT NOT NULL, is_restored BIGINT NOT NULL);
+INSERT INTO omnium_format VALUES (0, 0, '', 0);
+
+-- Written to learn whether the database takes writes again.
+CREATE TABLE probe (bytes {BYTES} NOT NULL);
+INSERT INTO probe VALUES (CAST('' AS {BYTES}));
 
 -- A competition's row is its lock. `seq` and `time` are those of its last log entry. `builds` counts the
--- builds that gave a file a version.
+-- builds that gave a file a version. `duty` is the last that was taken by a command.
 CREATE TABLE competition (
     id BIGINT PRIMARY KEY,
     code {KEY} NOT NULL UNIQUE,
     seq BIGINT NOT NULL,
     time BIGINT NOT NULL,
     settings_digest TEXT NOT NULL,
-    builds BIGINT NOT NULL DEFAULT 0
+    builds BIGINT NOT NULL DEFAULT 0,
+    duty TEXT
 );
 
 CREATE TABLE setting (
@@ -153,7 +158,7 @@ CREATE TABLE idempotency (
     PRIMARY KEY (competition, sender, key)
 );
 
--- An alert shows from `opens` until it is resolved.
+-- An alert shows from `opens` until it is resolved. It `is_finished` once no channel has more to hear of it.
 CREATE TABLE alert (
     competition BIGINT NOT NULL,
     id BIGINT NOT NULL,
@@ -162,11 +167,53 @@ CREATE TABLE alert (
     kind {KEY} NOT NULL,
     opens BIGINT NOT NULL,
     resolved BIGINT,
+    acknowledged TEXT,
+    is_finished BIGINT NOT NULL DEFAULT 0,
     body TEXT NOT NULL,
     PRIMARY KEY (competition, id)
 );
 CREATE UNIQUE INDEX alert_open ON alert (competition, subject, cause) WHERE resolved IS NULL;
 CREATE INDEX alert_open_by_kind ON alert (kind, competition) WHERE resolved IS NULL;
+CREATE INDEX alert_unfinished ON alert (competition, id, opens) WHERE is_finished = 0;
+
+-- The last that each channel was told of each unfinished alert.
+CREATE TABLE notice (
+    competition BIGINT NOT NULL,
+    alert BIGINT NOT NULL,
+    channel {KEY} NOT NULL,
+    event TEXT NOT NULL,
+    time BIGINT NOT NULL,
+    thread BIGINT NOT NULL,
+    PRIMARY KEY (competition, alert, channel)
+) {ONLY_KEYS};
+
+-- `digest` is when it had its last, or else when it was declared.
+CREATE TABLE channel (
+    competition BIGINT NOT NULL,
+    code {KEY} NOT NULL,
+    sent BIGINT,
+    digest BIGINT NOT NULL,
+    PRIMARY KEY (competition, code)
+);
+
+CREATE TABLE silence (
+    competition BIGINT NOT NULL,
+    id BIGINT NOT NULL,
+    ends BIGINT NOT NULL,
+    body TEXT NOT NULL,
+    PRIMARY KEY (competition, id)
+);
+
+CREATE TABLE worker (
+    competition BIGINT NOT NULL,
+    name {KEY} NOT NULL,
+    node TEXT NOT NULL,
+    beat BIGINT NOT NULL,
+    is_stopped BIGINT NOT NULL,
+    restarts BIGINT NOT NULL,
+    error TEXT,
+    PRIMARY KEY (competition, name)
+) {OFTEN_UPDATED};
 
 -- `record` is empty for the input as a whole.
 CREATE TABLE pulse (

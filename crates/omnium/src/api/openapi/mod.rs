@@ -4,6 +4,7 @@ mod records;
 mod replies;
 mod requests;
 mod schema;
+mod status;
 
 use omnium_core::feed;
 use omnium_core::field::Status;
@@ -22,8 +23,10 @@ pub(super) fn document() -> Value {
     for route in routes::ALL.iter() {
         paths[route.path.replace("{*", "{")][route.method.as_str().to_lowercase()] = operation(route);
     }
-    let schemas: Map<String, Value> =
-        [records::schemas(), requests::schemas(), replies::schemas()].into_iter().flatten().collect();
+    let schemas: Map<String, Value> = [records::schemas(), requests::schemas(), replies::schemas(), status::schemas()]
+        .into_iter()
+        .flatten()
+        .collect();
     let about = "An open results hub for sports desks. Clients must ignore members and values that they do not know.";
     json!({
         "openapi": "3.1.0",
@@ -83,6 +86,7 @@ fn parameters(route: &Route) -> Vec<Value> {
                 parameter("path", "file", &format!("a file of a client's feed, or one of: {}", feed::NAMES.join(", ")))
             }
             "destination" => parameter("path", "destination", "the destination's code"),
+            "channel" => parameter("path", "channel", "the channel's code"),
             name => parameter("path", name, "its id"),
         }
     });
@@ -104,6 +108,7 @@ fn responses(route: &Route) -> Value {
         Gives::One(schema) => json!({"200": given("Done", named(schema))}),
         Gives::Page(schema) => json!({"200": given("A page", page(schema))}),
         Gives::Nothing => json!({"204": {"description": "Done"}}),
+        Gives::Text => json!({"200": {"description": "Done", "content": {super::metrics::TEXT: {}}}}),
         Gives::Reply => {
             json!({"200": given("Done", named("Reply")), "202": given("It waits for a second person", named("Reply"))})
         }
@@ -129,7 +134,7 @@ fn responses(route: &Route) -> Value {
         ("401", "No token, or a bad one", is_guarded || route.checks_password),
         ("403", "Not allowed", is_guarded),
         ("404", "There is no such thing", route.path.contains('{')),
-        ("409", "Refused by the present state", matches!(route.gives, Gives::Reply)),
+        ("409", "Refused by the present state", matches!(route.gives, Gives::Reply) || route.path.ends_with("/test")),
         ("413", "Too large", has_body),
         ("422", "Invalid", route.method == axum::http::Method::POST || !route.query.is_empty()),
         ("429", "Too many attempts", route.checks_password),

@@ -1,6 +1,6 @@
 //! The schemas of replies other than records. The contract tests hold real replies against them.
 
-use omnium_core::alert::{AlertKind, Severity};
+use omnium_core::alert::Severity;
 use omnium_core::change::Ground;
 use omnium_core::decide::Outcome;
 use omnium_core::identity::ReviewState;
@@ -14,7 +14,7 @@ use serde_json::Value;
 
 use super::schema::*;
 
-fn signed<const N: usize>(members: [(&'static str, Value); N]) -> Value {
+pub(super) fn signed<const N: usize>(members: [(&'static str, Value); N]) -> Value {
     object(members.into_iter().chain([
         ("by", text()),
         ("seq", integer()),
@@ -94,16 +94,6 @@ fn of_the_desk() -> Schemas {
         ("agrees", flag()),
         ("orphaned", flag()),
     ];
-    let alert = [
-        ("id", integer()),
-        ("kind", one_of_names(AlertKind::NAMES)),
-        ("subject", text()),
-        ("cause", text()),
-        ("text", text()),
-        ("since", time()),
-        ("severity?", one_of_names(Severity::NAMES)),
-        ("offer?", named("Command")),
-    ];
     let row = [
         ("number", integer()),
         ("line", integer()),
@@ -131,7 +121,6 @@ fn of_the_desk() -> Schemas {
         ("RejectedRow", object([("line", integer()), ("cause", text()), ("hint", text()), ("raw", any())])),
         ("Override", signed(open_override)),
         ("Approval", signed([("record", text()), ("type", text()), ("values", map(any()))])),
-        ("Alert", object(alert)),
     ])
 }
 

@@ -24,8 +24,8 @@ fn a_wrestler_wins_by_a_fall_though_behind_and_when_level_by_the_better_move() {
     let bout = desk.begin("M1", "wrestling", json!({}));
     bout.times(3, by("home", "takedown")).enter(by("away", "fall")).expect("finished: home 6, away 0 won; won by fall");
     let bout = desk.begin("M2", "wrestling", json!({}));
-    bout.enter(by("home", "takedown")).times(2, by("away", "step_out")).enter(act("end"));
-    bout.expect("finished: home 2 won, away 2; won on criteria");
+    bout.times(2, by("home", "takedown")).enter(by("away", "takedown")).times(2, by("away", "step_out"));
+    bout.enter(act("end")).expect("finished: home 4 won, away 4; won on criteria");
 }
 
 #[test]
@@ -48,4 +48,11 @@ fn taekwondo_is_won_on_rounds_and_not_on_their_sum() {
     bout.times(4, by("away", "head_kick")).times(1, by("home", "punch")).enter(act("end_round"));
     bout.is_refused(act("end_round"), "the round is level");
     bout.enter(json!([by("away", "gam_jeom"), act("end_round")])).expect("finished: home 2 won, away 1; won on rounds");
+}
+
+#[test]
+fn a_double_touch_scores_for_both_but_not_at_fourteen_all() {
+    let desk = Desk::with(SCORERS);
+    let bout = desk.begin("M1", "fencing", json!({}));
+    bout.times(20, act("double_touch")).expect("live: home 14, away 14");
 }

@@ -85,3 +85,10 @@ fn fixtures_that_feed_each_other_in_a_ring_do_not_hang() {
     desk.load("feed", json!([fixture("A", "B"), fixture("B", "A"), fixture("C", "C")]).to_string());
     assert_eq!(lineup(&desk, "A"), ["home"]);
 }
+
+#[test]
+fn a_knock_out_match_that_ends_level_raises_an_alert_on_the_next() {
+    let desk = Desk::with(SCORERS);
+    desk.claim("feed", "F", json!({"sides": [{"from": "S1"}]})).claim("feed", "S1", finished(1, 1));
+    desk.expect_alerts(&["rule_broken"]).claim("feed", "S1", finished(2, 1)).expect_alerts(&[]);
+}

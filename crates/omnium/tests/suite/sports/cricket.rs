@@ -36,7 +36,8 @@ fn a_chase_ends_at_the_target_which_penalty_runs_raise() {
     game.times(6, runs(1)).enter(by("away", "innings")).enter(by("home", "penalty"));
     game.enter(json!([bowled(), runs(6), runs(4)])).expect("live: home 11/0, away 10/1");
     game.enter(runs(2)).expect("finished: home 11/0, away 12/1 won; won by 9 wickets");
-    game.is_refused(runs(1), "the target is reached");
+    game.is_refused(runs(1), "the target is reached")
+        .is_refused(json!({"type": "wicket", "wicket": "run_out"}), "is reached");
 }
 
 #[test]

@@ -43,4 +43,5 @@ fn a_fixture_with_an_unknown_format_raises_an_alert() {
     let desk = Desk::with(SCORERS);
     desk.claim("feed", "M1", json!({"sport": "cricket", "format": "t21"})).expect_alerts(&["rule_broken"]);
     desk.claim("feed", "M1", json!({"format": "T20"})).expect_alerts(&[]);
+    desk.refuses("operator", json!({"type": "edit", "record": "fixture/M1", "set": {"format": "t21"}}), Code::Invalid);
 }

@@ -73,6 +73,7 @@ fn another_devices_action_is_changed_only_by_one_who_has_seen_it() {
     assert_eq!(desk.refuses("scorer", amend(seen.into()), Code::Conflict).details["newer"]["value"]["clock"], "12:00");
     desk.by("scorer", amend((seen + 1).into())).unwrap();
     spare.expect("live: home 1, away 1").enter(void("a4")).expect("live: home 0, away 1");
+    desk.refuses("scorer", first.command(0, named("a2", by("home", "goal"))), Code::Conflict);
 }
 
 #[test]
@@ -91,11 +92,15 @@ fn a_forbidden_action_is_refused_with_the_rule_and_logged_and_can_be_mended_unde
 }
 
 #[test]
-fn a_slip_in_an_actions_type_gets_a_warning() {
+fn a_slip_in_a_type_a_member_or_an_id_gets_a_warning() {
     let desk = Desk::with(SCORERS);
     let game = desk.begin("M1", "football", json!({}));
-    assert!(game.send(by("home", "gaol")).unwrap().warnings[0].ends_with("did you mean goal?"));
-    assert_eq!(game.send(by("home", "substitution")).unwrap().warnings, [""; 0]);
+    assert!(game.send(by("home", "gaol")).unwrap().warnings[0].contains("not counted; these are: card, goal"));
+    assert!(game.send(void("a99")).unwrap().warnings[0].contains("no action \"a99\" to void"));
+    let kick = |more| game.send(with(by("home", "shootout"), more)).unwrap().warnings;
+    assert!(kick(json!({"missed": true}))[0].contains("has \"missed\", which is not counted"));
+    assert_eq!(kick(json!({"scored": false, "clock": "120:00"})), [""; 0]);
+    game.is_refused(by("away", "goal"), "a shoot-out needs a level score");
 }
 
 #[test]
@@ -163,6 +168,7 @@ fn a_retracted_run_of_the_same_source_leaves_the_scorers_actions() {
 fn every_past_moment_of_a_scored_match_reads_as_it_stood() {
     let desk = Desk::with(SCORERS);
     let (game, mut moments) = (desk.begin("M1", "handball", json!({})), Vec::new());
+    desk.claim("feed", "M1", with(live(2, 2), json!({"extra": {"crowd": 1}})));
     for turn in 0..60 {
         match turn % 20 {
             7 => _ = desk.edit("M1", json!({"venue": format!("Court {turn}")})),
@@ -187,4 +193,15 @@ fn a_dry_run_lists_what_an_action_would_change_and_a_client_gets_every_action() 
     assert_eq!(column(&to_value(reply.changes), "path"), json!(["actions/a4", "result/away/score", "version"]));
     assert_eq!(reply.files.unwrap(), ["fixture/M1.json", "live.json"]);
     assert_eq!(column(&desk.feed("fixture/M1.json")[0]["actions"], "id"), json!(["a1", "a2", "a3"]));
+}
+
+#[test]
+fn after_a_merge_a_device_still_repeats_harmlessly_and_owns_its_actions() {
+    let desk = Desk::with(SCORERS);
+    let game = desk.begin("M1", "football", json!({}));
+    game.enter(by("home", "goal")).enter(void("a2")).enter(named("a2", by("home", "goal")));
+    desk.claim("feed", "M2", json!({"venue": "Dock"}))
+        .command(json!({"type": "merge", "record": "fixture/M1", "into": "fixture/M2"}));
+    assert!(desk.by("scorer", game.command(3, void("a2"))).unwrap().repeat);
+    game.expect("live: home 1, away 0").enter(named("a2", by("away", "goal"))).expect("live: home 0, away 1");
 }

@@ -113,3 +113,29 @@ fn a_field_that_is_still_being_scored_goes_on_without_the_one_who_is_out() {
     desk.command(out("F", "a"));
     field.enter(throw("c", "86.00")).expect("live: a 90.00 DSQ, 1. c 86.00, 2. b 85.00");
 }
+
+#[test]
+fn a_live_match_ends_there_and_has_one_winner_whatever_the_scorer_then_sends() {
+    let desk = Desk::with(SCORERS);
+    let game = desk.begin("M1", "hockey", json!({"event": "cup", "awards": ["gold", "silver"]}));
+    game.enter(by("home", "goal"));
+    desk.command(out("M1", "home"));
+    game.enter(act("end")).expect("finished: home 1 DSQ, away 0 won; won by disqualification");
+    assert_eq!(
+        desk.wait("1h").expect_alerts(&[]).show("event/cup")["medals"],
+        json!([{"competitor": "away", "medal": "gold"}])
+    );
+}
+
+#[test]
+fn the_sources_places_go_on_flowing_beneath_it_and_move_once_when_the_source_follows() {
+    let desk = Desk::with(SCORERS);
+    let placed =
+        |order: &[&str]| Value::from_iter((1..).zip(order).map(|(rank, who)| json!({"competitor": who, "rank": rank})));
+    desk.claim("feed", "F", json!({"result": placed(&["a", "b", "c"])})).command(out("F", "a"));
+    desk.claim("feed", "F", json!({"result": placed(&["c", "a", "b"])}));
+    assert_eq!(scoreline(&desk.show("F")), "none: 1. c, a DSQ, 2. b");
+    let mut result = placed(&["c", "b"]);
+    result.as_array_mut().unwrap().push(json!({"competitor": "a", "irm": "DSQ"}));
+    assert_eq!(scoreline(&desk.claim("feed", "F", json!({"result": result})).show("F")), "none: 1. c, 2. b, a DSQ");
+}

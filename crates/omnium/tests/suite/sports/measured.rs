@@ -109,6 +109,12 @@ fn places_qualify_when_their_heat_is_over_and_the_fastest_losers_when_all_are() 
     desk.claim("feed", "H2", over(&[("c", "10.20"), ("d", "10.30")]));
     assert_eq!(scoreline(&desk.show("H1")), "finished: 1. a 10.00 Q, 2. b 10.10 q");
     assert_eq!(scoreline(&desk.show("H2")), "finished: 1. c 10.20 Q, 2. d 10.30");
+    desk.claim("feed", "H2", json!({"clear": ["format"]})).claim(
+        "feed",
+        "H2",
+        json!({"result": marks(&[("c", "9.80"), ("d", "9.90")])}),
+    );
+    assert_eq!(scoreline(&desk.show("H1")), "finished: 1. a 10.00 Q, 2. b 10.10");
 }
 
 #[test]
@@ -119,4 +125,31 @@ fn a_standard_qualifies_at_once() {
     jump.enter(attempts("a", &["8.15"])).enter(attempts("b", &["7.80"])).enter(attempts("c", &["7.90"]));
     jump.expect("live: 1. a 8.15 Q, 2. c 7.90, 3. b 7.80");
     jump.enter(act("end")).expect("finished: 1. a 8.15 Q, 2. c 7.90 q, 3. b 7.80");
+}
+
+#[test]
+fn an_events_name_tells_a_jump_from_a_race_whichever_comes_first() {
+    let desk = Desk::with(SCORERS);
+    let jump =
+        |key| row(key, json!({"sport": "athletics", "event": "E7", "result": marks(&[("a", "8.48"), ("b", "8.36")])}));
+    desk.load("feed", jump("Q").to_string());
+    desk.load("feed", json!([jump("F"), row("event/E7", json!({"name": "Long Jump"}))]).to_string());
+    assert_eq!(["Q", "F"].map(|key| scoreline(&desk.show(key))), ["none: 1. a 8.48, 2. b 8.36"; 2]);
+    for (name, line) in
+        [("Heptathlon", "none: 1. a 8.48, 2. b 8.36"), ("Heptathlon 100m Hurdles", "none: 1. b 8.36, 2. a 8.48")]
+    {
+        let result =
+            json!({"sport": "athletics", "name": name, "format": {"decimals": 2}, "result": jump("H")["result"]});
+        assert_eq!(scoreline(&desk.claim("feed", "H", result).show("H")), line);
+    }
+}
+
+#[test]
+fn swimming_drops_thousandths_and_a_jumper_who_retires_keeps_his_mark() {
+    let desk = Desk::with(SCORERS);
+    field(&desk, "M1", "swimming", marks(&[("a", "51.200"), ("b", "51.204"), ("c", "51.21")]));
+    assert_eq!(column(&desk.show("M1")["result"], "rank"), json!([1, 1, 3]));
+    let jump = desk.begin("M2", "athletics", json!({"format": "field"}));
+    jump.enter(attempts("home", &["8.10"])).enter(attempts("away", &["7.10"])).enter(by("home", "retire"));
+    jump.expect("live: 1. home 8.10, 2. away 7.10").is_refused(attempts("away", &["-1"]), "is not a mark");
 }

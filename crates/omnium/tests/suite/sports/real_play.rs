@@ -53,7 +53,7 @@ fn cricket_balls_give_each_files_winner_and_margin() {
 }
 
 #[test]
-fn a_cricsheet_file_whose_outcome_is_wrong_loses_to_its_balls() {
+fn a_cricsheet_file_whose_outcome_and_balls_differ_raises_a_disagreement() {
     let Some(data) = real_data::folder("cricket") else { return };
     let desk = Desk::with("[[source]]\ncode = 'cricsheet'\nformat = 'cricsheet'");
     let (server, token) = (Server::on(&desk.database), desk.engine.create_source_token(GAMES, "cricsheet").unwrap());
@@ -68,8 +68,10 @@ fn a_cricsheet_file_whose_outcome_is_wrong_loses_to_its_balls() {
     );
     server.post(&token, "imports?name=final.json", &file).ok();
     assert_eq!(scoreline(&desk.show("final")), "finished: india 176/7 won, south-africa 169/8; won by 7 runs");
-    desk.wait(&format!("{:#}", jiff::Timestamp::now().duration_since(desk.engine.now()))).wait("1h");
-    desk.expect_alerts(&["disagreement"]);
+    file["info"]["outcome"] = json!({"winner": "India", "by": {"runs": 7}});
+    file["innings"][1]["overs"].as_array_mut().unwrap().truncate(8);
+    server.post(&token, "imports?name=short.json", &file).ok();
+    desk.catch_up().wait("1h").expect_alerts(&["disagreement"; 2]);
 }
 
 #[test]

@@ -57,6 +57,7 @@ impl Database {
     pub fn open(&self, clock: Clock) -> Arc<Engine> {
         let options = Options {
             create: true,
+            site: None,
             clock,
             check: omnium_connect::check,
             read: omnium_connect::import::read,

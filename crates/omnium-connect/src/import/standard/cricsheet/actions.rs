@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::file::{Delivery, File, Innings, Wicket};
 
+const TEAM: usize = 11;
 const EXTRAS: [(&str, &str); 5] =
     [("wides", "wides"), ("noballs", "no_balls"), ("byes", "byes"), ("legbyes", "leg_byes"), ("penalty", "penalty")];
 
@@ -33,11 +34,20 @@ pub(super) fn all(file: &File) -> Vec<Value> {
             json!({"id": "end", "type": "end", "competitor": winner.map(|team| file.team(team)), "reason": reason}),
         );
     } else if file.info.outcome.winner.is_some() || file.info.outcome.result.is_some() {
-        // Rain or injury can end the last innings with wickets and overs in hand.
-        actions.extend((!file.innings.is_empty()).then(|| json!({"id": "close", "type": "close"})));
+        // Only rain or a lack of batters ends the last innings early. Else balls are missing, and that must show.
+        let is_cut_short =
+            file.innings.last().is_some_and(|last| file.rain_rule().is_some() || lacks_a_batter(file, last));
+        actions.extend(is_cut_short.then(|| json!({"id": "close", "type": "close"})));
         actions.push(json!({"id": "end", "type": "end"}));
     }
     actions
+}
+
+fn lacks_a_batter(file: &File, innings: &Innings) -> bool {
+    let mut wickets = innings.overs.iter().flat_map(|over| &over.deliveries).flat_map(|ball| &ball.wickets);
+    !innings.absent_hurt.is_empty()
+        || wickets.any(|wicket| wicket.kind.starts_with("retired"))
+        || file.info.players.get(&innings.team).is_some_and(|players| players.len() < TEAM)
 }
 
 /// Only one that the first innings does not give.

@@ -58,6 +58,8 @@ pub(super) struct Innings {
     #[serde(default)]
     pub penalty_runs: BTreeMap<String, u16>,
     #[serde(default)]
+    pub absent_hurt: Vec<String>,
+    #[serde(default)]
     pub declared: bool,
     #[serde(default)]
     pub forfeited: bool,

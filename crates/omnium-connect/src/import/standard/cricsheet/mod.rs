@@ -58,7 +58,7 @@ fn fixture_key(name: &str) -> Result<&str, Unreadable> {
     let file = Path::new(name).file_name().and_then(|file| file.to_str()).unwrap_or_default();
     let key =
         file.rsplit_once('.').filter(|(_, ending)| ending.eq_ignore_ascii_case("json")).map_or(file, |(key, _)| key);
-    Id::parse(key).map(|_| key).map_err(|_| {
+    Some(key).filter(|_| Id::parse(key).is_ok() && name != "stdin").ok_or_else(|| {
         let hint = "name the file as Cricsheet does, such as 1144530.json; for a push, add ?name=1144530.json";
         Unreadable::new(None, "a match takes its id from its file's name, and this name makes none", hint)
     })

@@ -1,0 +1,66 @@
+//! PagerDuty's Events API v2. A thread of alerts is one incident.
+
+use std::collections::BTreeMap;
+
+use omnium_core::alert::{Content, Event, Item, Message};
+use omnium_core::text::shorten;
+use serde_json::{Value, json};
+
+use super::Failure;
+use super::post::Post;
+use crate::secret;
+
+/// Its limit is 1,024, and one more stands for what is cut.
+const MOST_SUMMARY_CHARS: usize = 1_000;
+const MOST_DETAILS: usize = 100;
+
+pub(super) async fn send(post: &Post, routing_key: &str, message: &Message) -> Result<(), Failure> {
+    let routing_key = secret::read(routing_key)?;
+    for mut event in events(message) {
+        event["routing_key"] = routing_key.as_str().into();
+        post.send(event.to_string(), &[]).await?;
+    }
+    Ok(())
+}
+
+fn event(message: &Message, action: &str, thread: impl ToString) -> Value {
+    json!({"event_action": action, "dedup_key": format!("omnium/{}/{}", message.competition, thread.to_string())})
+}
+
+/// An alert that came and went pages nobody.
+fn events(message: &Message) -> Vec<Value> {
+    match &message.content {
+        Content::Test => {
+            let mut trigger = event(message, "trigger", "test");
+            trigger["payload"] = json!({"summary": message.title(), "source": message.competition, "severity": "info"});
+            vec![trigger, event(message, "resolve", "test")]
+        }
+        Content::Probe | Content::Digest(..) => vec![event(message, "resolve", "test")],
+        Content::Alerts(items) => {
+            let mut threads = BTreeMap::<i64, Vec<&Item>>::new();
+            items.iter().for_each(|item| threads.entry(item.thread).or_default().push(item));
+            threads.values().filter_map(|items| of_thread(message, items)).collect()
+        }
+    }
+}
+
+fn of_thread(message: &Message, items: &[&Item]) -> Option<Value> {
+    let first = items.first()?;
+    match first.event {
+        Event::Passed => None,
+        Event::Resolved => first.is_of_whole_thread.then(|| event(message, "resolve", first.thread)),
+        Event::Acknowledged => first.is_of_whole_thread.then(|| event(message, "acknowledge", first.thread)),
+        Event::Opened | Event::Reminder | Event::Escalated => {
+            let (alert, mut trigger) = (&first.alert, event(message, "trigger", first.thread));
+            let more = if items.len() > 1 { format!("{} alerts like ", items.len()) } else { String::new() };
+            let details: Vec<String> = items.iter().take(MOST_DETAILS).map(|item| message.paragraph(item)).collect();
+            trigger["payload"] = json!({
+                "summary": shorten(&format!("{}: {more}{}", message.competition, first.summary()), MOST_SUMMARY_CHARS),
+                "source": alert.subject, "severity": alert.severity, "timestamp": alert.since, "class": alert.kind,
+                "group": message.competition, "custom_details": {"alerts": details},
+            });
+            trigger["links"] = json!([{"href": message.link(alert), "text": "See it in omnium"}]);
+            Some(trigger)
+        }
+    }
+}

@@ -1,0 +1,43 @@
+//! Alerts as JSON for a program, signed as Standard Webhooks says.
+
+use omnium_core::alert::{Content, Item, Message};
+use omnium_core::digest::Digest;
+use serde_json::{Value, json};
+
+use super::Failure;
+use super::post::Post;
+use crate::signature::Key;
+
+const MOST_TEXT_BYTES: usize = 4_000;
+
+pub(super) async fn send(
+    post: &Post,
+    channel: &str,
+    signing_secret: Option<&str>,
+    message: &Message,
+) -> Result<(), Failure> {
+    let (kind, status) = match &message.content {
+        Content::Alerts(_) => ("alerts", &Value::Null),
+        Content::Digest(_, status) => ("digest", status),
+        Content::Test | Content::Probe => ("test", &Value::Null),
+    };
+    let item = |item: &Item| {
+        let mut json = json!(item);
+        json["link"] = message.link(&item.alert).into();
+        json
+    };
+    let body = json!({
+        "type": kind, "competition": message.competition, "time": message.time, "on_duty": message.on_duty,
+        "text": message.text(MOST_TEXT_BYTES, str::len), "items": Vec::from_iter(message.items().iter().map(item)),
+        "status": status,
+    });
+    let (body, timestamp) = (body.to_string(), message.time.as_second().to_string());
+    // The same news has the same id when it is sent again, but a reminder is new each time.
+    let news = Vec::from_iter(message.items().iter().map(|item| (item.alert.id, item.alert.since, item.event)));
+    let is_new = news.is_empty() || news.iter().any(|(.., event)| *event == omnium_core::alert::Event::Reminder);
+    let id =
+        format!("msg_{}", Digest::of(&(&message.competition, channel, news, is_new.then_some(message.time))).as_str());
+    let signature = signing_secret.map(Key::read).transpose()?.map(|key| key.sign(&id, &timestamp, body.as_bytes()));
+    let headers = [("webhook-id", id), ("webhook-timestamp", timestamp)].into_iter();
+    post.send(body, &Vec::from_iter(headers.chain(signature.map(|signature| ("webhook-signature", signature))))).await
+}

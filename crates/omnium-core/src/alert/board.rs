@@ -1,0 +1,179 @@
+//! A competition's alerts at one moment, with all that decides who hears of them.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::{Alert, AlertKind, OnDuty, Severity};
+use crate::Seq;
+use crate::settings::Settings;
+use crate::sheet::Signature;
+
+/// An alert as it is stored.
+#[derive(Clone, Debug)]
+pub struct Raised {
+    pub id: i64,
+    pub subject: String,
+    pub cause: String,
+    pub alert: Alert,
+    /// When it first showed. `alert.opens` can be earlier, as for a silence that began while no server ran.
+    pub opened: Timestamp,
+    pub resolved: Option<Timestamp>,
+    pub acknowledged: Option<Signature>,
+}
+
+/// Keeps the alerts that fit all that it names from being sent.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Silence {
+    /// The log entry that made it.
+    pub id: Seq,
+    pub kind: Option<AlertKind>,
+    /// `*` stands for any text.
+    pub subject: Option<String>,
+    pub sport: Option<String>,
+    pub until: Timestamp,
+    pub by: String,
+    pub reason: String,
+}
+
+/// An alert as people and programs are shown it.
+#[derive(Clone, Debug, Serialize)]
+pub struct OpenAlert {
+    pub id: i64,
+    pub kind: AlertKind,
+    pub severity: Severity,
+    pub subject: String,
+    pub cause: String,
+    pub text: String,
+    pub since: Timestamp,
+    pub clients_see: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub acknowledged: Option<Signature>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub silenced_until: Option<Timestamp>,
+    /// The alert whose effect it is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hidden_by: Option<i64>,
+    #[serde(flatten)]
+    pub details: Map<String, Value>,
+}
+
+pub struct Board<'a> {
+    pub settings: &'a Settings,
+    /// Those that are open, and those that have ended and may still have to be told. By id.
+    pub alerts: Vec<Raised>,
+    /// Those that have ended lately too.
+    pub silences: Vec<Silence>,
+    pub on_duty: Option<OnDuty>,
+    pub now: Timestamp,
+    /// The places in `alerts` of those that can have effects.
+    causes: Vec<usize>,
+}
+
+impl Raised {
+    fn detail(&self, name: &str) -> Option<&str> {
+        self.alert.details.get(name)?.as_str()
+    }
+
+    pub(super) fn sport(&self) -> Option<&str> {
+        self.detail("sport")
+    }
+
+    fn is_of_a_source(&self) -> bool {
+        self.subject.starts_with("source/")
+    }
+
+    fn can_have_effects(&self) -> bool {
+        use AlertKind::*;
+        let kind = self.alert.kind;
+        matches!(kind, DeliveryFailing | BuildFailing | WorkerSilent)
+            || matches!(kind, SourceQuiet | UpstreamFailing) && self.is_of_a_source()
+    }
+
+    fn explains(&self, effect: &Self) -> bool {
+        use AlertKind::*;
+        let source = self.detail("source");
+        match (self.alert.kind, effect.alert.kind) {
+            (SourceQuiet | UpstreamFailing, SourceQuiet | Disagreement) => {
+                !effect.is_of_a_source() && effect.detail("source") == source
+            }
+            (SourceQuiet | UpstreamFailing, ResultMissing | ResultUnofficial) => {
+                let sources = effect.alert.details.get("sources").and_then(Value::as_array);
+                sources.is_some_and(|sources| sources.iter().any(|own| own.as_str() == source))
+            }
+            (SourceQuiet, RunFailed) | (DeliveryFailing, DestinationBehind) => self.subject == effect.subject,
+            (BuildFailing, DestinationBehind) => effect.alert.details.contains_key("unbuilt"),
+            (WorkerSilent, DestinationBehind) => ["worker/builder", "worker/delivery"].contains(&self.subject.as_str()),
+            _ => false,
+        }
+    }
+}
+
+impl Silence {
+    fn covers(&self, raised: &Raised) -> bool {
+        self.kind.is_none_or(|kind| kind == raised.alert.kind)
+            && self.subject.as_ref().is_none_or(|glob| crate::feed::matches(glob, &raised.subject))
+            && self.sport.as_deref().is_none_or(|sport| raised.sport() == Some(sport))
+    }
+}
+
+impl<'a> Board<'a> {
+    pub fn new(
+        settings: &'a Settings,
+        alerts: Vec<Raised>,
+        silences: Vec<Silence>,
+        on_duty: Option<OnDuty>,
+        now: Timestamp,
+    ) -> Self {
+        let causes = (0..alerts.len()).filter(|place| alerts[*place].can_have_effects()).collect();
+        Self { settings, alerts, silences, on_duty, now, causes }
+    }
+
+    pub fn severity(&self, raised: &Raised) -> Severity {
+        let (own, kind) = (raised.detail("severity").and_then(Severity::parse), raised.alert.kind);
+        own.or(self.settings.alerting.severities.get(&kind).copied()).unwrap_or(kind.severity())
+    }
+
+    /// A cause that is silenced hides its effects too.
+    fn causes_of(&self, effect: &Raised) -> impl Iterator<Item = &Raised> {
+        self.causes.iter().map(|place| &self.alerts[*place]).filter(move |cause| cause.explains(effect))
+    }
+
+    fn silenced_until(&self, raised: &Raised) -> Option<Timestamp> {
+        self.silences.iter().filter(|silence| silence.covers(raised)).map(|silence| silence.until).max()
+    }
+
+    /// Since when nothing has kept it from being sent. That is in the future while something does.
+    pub(super) fn free_since(&self, raised: &Raised) -> Timestamp {
+        let causes = self.causes_of(raised).map(|cause| cause.resolved.unwrap_or(Timestamp::MAX));
+        causes.chain(self.silenced_until(raised)).fold(raised.opened, Timestamp::max)
+    }
+
+    pub(super) fn effects_of(&self, cause: &Raised) -> usize {
+        let open = self.alerts.iter().filter(|effect| effect.resolved.is_none());
+        if cause.can_have_effects() { open.filter(|effect| cause.explains(effect)).count() } else { 0 }
+    }
+
+    pub fn open(&self) -> impl Iterator<Item = &Raised> {
+        self.alerts.iter().filter(|raised| raised.resolved.is_none())
+    }
+
+    pub fn shown(&self, raised: &Raised) -> OpenAlert {
+        let Alert { kind, text, since, mut details, .. } = raised.alert.clone();
+        details.shift_remove("severity");
+        OpenAlert {
+            id: raised.id,
+            kind,
+            severity: self.severity(raised),
+            subject: raised.subject.clone(),
+            cause: raised.cause.clone(),
+            text,
+            since,
+            clients_see: kind.clients_see(),
+            acknowledged: raised.acknowledged.clone(),
+            silenced_until: self.silenced_until(raised).filter(|until| *until > self.now),
+            hidden_by: self.causes_of(raised).find(|cause| cause.resolved.is_none()).map(|cause| cause.id),
+            details,
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! The kinds of alert: how grave each is, and what it means for clients.
+
+use crate::named_enum;
+
+named_enum! {
+    pub enum AlertKind {
+        SourceQuiet = "source_quiet",
+        UpstreamFailing = "upstream_failing",
+        Disagreement = "disagreement",
+        Challenged = "challenged",
+        Contradiction = "contradiction",
+        RuleBroken = "rule_broken",
+        DoubleEntry = "double_entry",
+        SidesChanged = "sides_changed",
+        RunFailed = "run_failed",
+        RunHeld = "run_held",
+        SourceStale = "source_stale",
+        RowsWaiting = "rows_waiting",
+        UnknownCode = "unknown_code",
+        BuildFailing = "build_failing",
+        DeliveryFailing = "delivery_failing",
+        DoorbellFailing = "doorbell_failing",
+        DestinationBehind = "destination_behind",
+        ResultMissing = "result_missing",
+        ResultUnofficial = "result_unofficial",
+        OverrideOpen = "override_open",
+        NobodyOnDuty = "nobody_on_duty",
+        ChannelFailing = "channel_failing",
+        WorkerSilent = "worker_silent",
+        DiskLow = "disk_low",
+    }
+}
+
+named_enum! {
+    pub enum Severity {
+        Info = "info",
+        Warning = "warning",
+        Critical = "critical",
+    }
+}
+
+impl AlertKind {
+    /// Critical when clients are being let down, or soon will be, and nobody would notice.
+    pub fn severity(self) -> Severity {
+        use AlertKind::*;
+        match self {
+            SourceQuiet | UpstreamFailing | SourceStale | RunHeld | BuildFailing | DeliveryFailing
+            | DestinationBehind | ChannelFailing | WorkerSilent | DiskLow => Severity::Critical,
+            Disagreement | Challenged | Contradiction | RuleBroken | DoubleEntry | SidesChanged | RunFailed
+            | RowsWaiting | UnknownCode | DoorbellFailing | ResultMissing | NobodyOnDuty => Severity::Warning,
+            ResultUnofficial | OverrideOpen => Severity::Info,
+        }
+    }
+
+    /// Completes "Clients see …".
+    pub fn clients_see(self) -> &'static str {
+        use AlertKind::*;
+        match self {
+            SourceQuiet | UpstreamFailing | SourceStale | RunFailed => {
+                "this source's last values, which may be out of date"
+            }
+            RunHeld => "nothing of the held run",
+            RowsWaiting => "nothing of the rows that wait",
+            UnknownCode => "the earlier values of those fields, or none",
+            DoorbellFailing => "this source's changes late, at its next timed pull",
+            Disagreement => "the published value",
+            Challenged => "the official result, unchanged",
+            Contradiction => "the places and the marks as they are stated",
+            RuleBroken => "a score that may be wrong",
+            DoubleEntry => "a score that counts both actions",
+            SidesChanged => "the sides that started",
+            BuildFailing => "the last good version of those files",
+            DeliveryFailing | DestinationBehind => "older files at this destination",
+            ResultMissing => "the fixture without a result",
+            ResultUnofficial => "the result marked unofficial",
+            OverrideOpen => "the value set by hand, whatever the sources say",
+            WorkerSilent => "no change that depends on this worker",
+            NobodyOnDuty | ChannelFailing => "nothing amiss, but a fault could go unseen",
+            DiskLow => "nothing amiss yet; once the disk is full, no change at all",
+        }
+    }
+}

@@ -1,0 +1,37 @@
+//! A fixture that does not show its own format may be in an event whose name does, such as "Long Jump".
+
+use serde_json::Value;
+
+use crate::field::Known;
+use crate::id::{Kind, RecordRef};
+use crate::resolve::{self, Resolution};
+use crate::settings::Settings;
+use crate::sheet::Sheet;
+
+/// The event whose name is to be looked at.
+pub(crate) fn event_to_ask(settings: &Settings, resolution: &Resolution) -> Option<RecordRef> {
+    settings.sports.get(resolution.value(&Known::Sport.into()).as_str()?).filter(|sport| sport.has_words())?;
+    RecordRef::in_value(Kind::Event, resolution.value(&Known::Event.into()))
+}
+
+pub(super) fn of_event(
+    settings: &Settings,
+    sheet: &Sheet,
+    resolution: &Resolution,
+    event_name: &Value,
+) -> Option<Value> {
+    let sport =
+        settings.sports.get(resolution.value(&Known::Sport.into()).as_str()?).filter(|_| event_name.is_string())?;
+    let [format, result] = [Known::Format, Known::Result].map(|field| resolve::stated_value(sheet, resolution, field));
+    let name_with = |event: &Value| {
+        let choice = sport.choice(&|field| match field {
+            Known::Format => &format,
+            Known::Result => &result,
+            Known::Event => event,
+            _ => resolution.value(&field.into()),
+        });
+        choice.ok()?.name
+    };
+    let is_unshown = format.is_null() && name_with(resolution.value(&Known::Event.into())).is_none();
+    name_with(event_name).filter(|_| is_unshown).map(Value::from)
+}

@@ -1,0 +1,231 @@
+//! `[alerts]`, `[[route]]` and `[[rota]]`: what is watched for, and who is told when.
+
+use std::collections::BTreeMap;
+
+use jiff::civil::Time;
+use jiff::{SignedDuration, Timestamp};
+
+use super::channel::{Address, Channel, ChannelType};
+use super::{Flaw, Node, Settings};
+use crate::alert::{AlertKind, Severity, Shift, time_of_day};
+use crate::fault::Fault;
+use crate::value;
+
+#[rustfmt::skip]
+const KEYS: &[&str] = &[
+    "link", "hold", "group_for", "repeat_after", "escalate_after", "escalate_to", "severity", "digest_at", "digest_to",
+    "dead_man", "dead_man_every", "worker_after", "result_after", "official_after", "release_after", "behind_after",
+    "least_free_mib",
+];
+
+/// A watcher or timer that is `None` is off.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Alerting {
+    pub channels: Vec<Channel>,
+    pub(crate) routes: Vec<Route>,
+    pub rota: Vec<Person>,
+    pub link: Option<String>,
+    /// How long an alert must last to be sent.
+    pub hold: SignedDuration,
+    /// The least time between two messages to one channel.
+    pub group_for: SignedDuration,
+    pub(crate) repeat_after: Option<SignedDuration>,
+    pub(crate) escalate_after: Option<SignedDuration>,
+    pub(crate) escalate_to: Vec<String>,
+    pub(crate) severities: BTreeMap<AlertKind, Severity>,
+    digest_at: Option<Time>,
+    digest_to: Option<Vec<String>>,
+    pub dead_man: Option<Address>,
+    pub dead_man_every: SignedDuration,
+    pub worker_after: SignedDuration,
+    pub result_after: Option<SignedDuration>,
+    pub official_after: Option<SignedDuration>,
+    pub release_after: Option<SignedDuration>,
+    pub behind_after: Option<SignedDuration>,
+    pub least_free_mib: u64,
+}
+
+/// An empty list takes all.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Route {
+    kinds: Vec<AlertKind>,
+    sports: Vec<String>,
+    least: Severity,
+    pub channels: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Person {
+    pub name: String,
+    pub(crate) channels: Vec<String>,
+    pub(crate) shifts: Vec<Shift>,
+}
+
+fn each<T>(node: &Node<'_>, key: &str, read: impl Fn(&str) -> Result<T, Fault>) -> Result<Option<Vec<T>>, Flaw> {
+    node.maybe(key, |list| list.one_or_more()?.iter().map(|item| item.parsed(&read)).collect())
+}
+
+/// `false` turns it off.
+fn unless_off<T>(
+    node: &Node<'_>,
+    key: &str,
+    usual: T,
+    read: impl Fn(&Node<'_>) -> Result<T, Flaw>,
+) -> Result<Option<T>, Flaw> {
+    match node.get(key) {
+        None => Ok(Some(usual)),
+        Some(node) if *node.value == false => Ok(None),
+        Some(node) => read(&node).map(Some),
+    }
+}
+
+fn kind(name: &str) -> Result<AlertKind, Fault> {
+    AlertKind::read("kind of alert", name)
+}
+
+fn severity(node: &Node<'_>) -> Result<Severity, Flaw> {
+    node.parsed(|name| Severity::read("severity", name))
+}
+
+fn link(node: &Node<'_>) -> Result<String, Flaw> {
+    match Address::read(node, ["http", "https"], false)? {
+        Address::Plain(url) => Ok(url.as_str().trim_end_matches('/').to_owned()),
+        Address::Secret(_) => Err(node.wrong("this is no secret", "write it like \"https://desk.example.com\"")),
+    }
+}
+
+impl Alerting {
+    pub(super) fn read(top: &Node<'_>) -> Result<Self, Flaw> {
+        let channels: Vec<Channel> =
+            top.coded("channel")?.iter().map(|(code, node)| Channel::read(code, node)).collect::<Result<_, _>>()?;
+        let codes: Vec<&String> = channels.iter().map(|channel| &channel.code).collect();
+        let channel = |name: &str| {
+            codes
+                .iter()
+                .find(|code| **code == name)
+                .map(|_| name.to_owned())
+                .ok_or_else(|| Fault::unknown("channel", name, &codes))
+        };
+        let route = |(_, node): &(&str, Node<'_>)| {
+            node.allow(&["code", "kinds", "sports", "severity", "channels"])?;
+            node.need("channels", "channels = [\"desk\"]")?;
+            Ok(Route {
+                kinds: each(node, "kinds", kind)?.unwrap_or_default(),
+                sports: each(node, "sports", value::sport)?.unwrap_or_default(),
+                least: node.maybe("severity", severity)?.unwrap_or(Severity::Info),
+                channels: each(node, "channels", channel)?.unwrap_or_default(),
+            })
+        };
+        let person = |(code, node): &(&str, Node<'_>)| {
+            node.allow(&["code", "name", "channels", "shifts"])?;
+            Ok(Person {
+                name: node.maybe("name", Node::text)?.unwrap_or(code).to_owned(),
+                channels: each(node, "channels", channel)?.unwrap_or_default(),
+                shifts: each(node, "shifts", Shift::parse)?.unwrap_or_default(),
+            })
+        };
+        let empty = Node { value: &serde_json::json!({}), place: top.place.join("alerts") };
+        let node = &top.get("alerts").unwrap_or(empty);
+        node.allow(KEYS)?;
+        let seconds =
+            |key, usual| Ok(node.maybe(key, Node::positive_duration)?.unwrap_or(SignedDuration::from_secs(usual)));
+        let minutes =
+            |key, usual| unless_off(node, key, SignedDuration::from_mins(usual), |node| node.positive_duration());
+        let hour = |node: &Node<'_>| {
+            node.parsed(|text| {
+                time_of_day(text).ok_or_else(|| Fault::new("this is no time of day", "write it like \"08:00\""))
+            })
+        };
+        let of_kind =
+            |(name, node): &(&str, Node<'_>)| Ok((kind(name).map_err(|fault| node.flaw(fault))?, severity(node)?));
+        Ok(Self {
+            routes: top.coded("route")?.iter().map(route).collect::<Result<_, Flaw>>()?,
+            rota: top.coded("rota")?.iter().map(person).collect::<Result<_, Flaw>>()?,
+            link: node.maybe("link", link)?,
+            hold: node.maybe("hold", Node::duration)?.unwrap_or(SignedDuration::from_secs(3)),
+            group_for: seconds("group_for", 10)?,
+            repeat_after: minutes("repeat_after", 60)?,
+            escalate_after: minutes("escalate_after", 15)?,
+            escalate_to: each(node, "escalate_to", channel)?.unwrap_or_default(),
+            severities: node
+                .maybe("severity", Node::entries)?
+                .unwrap_or_default()
+                .iter()
+                .map(of_kind)
+                .collect::<Result<_, Flaw>>()?,
+            digest_at: unless_off(node, "digest_at", jiff::civil::time(8, 0, 0, 0), hour)?,
+            digest_to: each(node, "digest_to", channel)?,
+            dead_man: node.maybe("dead_man", |node| Address::read(node, ["http", "https"], true))?,
+            dead_man_every: seconds("dead_man_every", 30)?,
+            worker_after: seconds("worker_after", 30)?,
+            result_after: minutes("result_after", 180)?,
+            official_after: minutes("official_after", 120)?,
+            release_after: minutes("release_after", 120)?,
+            behind_after: minutes("behind_after", 2)?,
+            least_free_mib: node.maybe("least_free_mib", |node| node.number(0..=1_000_000_000))?.unwrap_or(256) as u64,
+            channels,
+        })
+    }
+
+    /// The least that any watcher of what is overdue allows.
+    pub fn shortest_watch(&self) -> Option<std::time::Duration> {
+        let limits = [self.result_after, self.official_after, self.release_after, self.behind_after];
+        limits.into_iter().flatten().min().map(|limit| limit.unsigned_abs())
+    }
+
+    pub fn channel(&self, code: &str) -> Result<&Channel, Fault> {
+        let codes = || self.channels.iter().map(|channel| &channel.code).collect::<Vec<_>>();
+        self.channels
+            .iter()
+            .find(|channel| channel.code == code)
+            .ok_or_else(|| Fault::unknown("channel", code, &codes()))
+    }
+
+    pub(crate) fn person(&self, name: &str) -> Option<&Person> {
+        self.rota.iter().find(|person| person.name.to_lowercase() == name.to_lowercase())
+    }
+
+    /// Whether a channel is kept neither for a person nor for escalation.
+    pub(crate) fn is_shared(&self, code: &String) -> bool {
+        !self.escalate_to.contains(code) && !self.rota.iter().any(|person| person.channels.contains(code))
+    }
+}
+
+impl Route {
+    pub fn takes(&self, kind: AlertKind, sport: Option<&str>, severity: Severity) -> bool {
+        (self.kinds.is_empty() || self.kinds.contains(&kind))
+            && (self.sports.is_empty() || self.sports.iter().any(|own| Some(own.as_str()) == sport))
+            && severity >= self.least
+    }
+}
+
+impl Settings {
+    /// The ways in which a fault could go unseen.
+    pub fn gaps(&self) -> Vec<String> {
+        let is_watched = |input: &&super::Input| input.quiet_after.is_some() || input.pull.is_some();
+        let unwatched = self.sources.iter().filter(|source| !source.inputs.iter().any(|input| is_watched(&input)));
+        let unwatched: Vec<&str> = unwatched.map(|source| source.code.as_str()).collect();
+        let gaps = [
+            self.alerting.channels.is_empty().then(|| "there is no [[channel]], so alerts reach nobody".to_owned()),
+            self.alerting
+                .dead_man
+                .is_none()
+                .then(|| "there is no alerts.dead_man, so nothing tells if omnium itself stops".to_owned()),
+            (!unwatched.is_empty()).then(|| {
+                format!("no quiet_after is set for {}, so their silence raises nothing", unwatched.join(", "))
+            }),
+        ];
+        gaps.into_iter().flatten().collect()
+    }
+
+    /// When the channel's latest digest was due. A pager gets none.
+    pub fn digest_due(&self, channel: &Channel, now: Timestamp) -> Option<Timestamp> {
+        let alerting = &self.alerting;
+        let gets_it =
+            alerting.digest_to.as_ref().map_or(alerting.is_shared(&channel.code), |to| to.contains(&channel.code));
+        let at = alerting.digest_at.filter(|_| gets_it && channel.kind.name() != ChannelType::PagerDuty)?;
+        let today = self.timezone.to_datetime(now).date();
+        let times = [today, today.yesterday().ok()?].map(|day| self.timezone.to_timestamp(day.to_datetime(at)).ok());
+        times.into_iter().flatten().find(|time| *time <= now)
+    }
+}

@@ -1,0 +1,168 @@
+//! `[[channel]]`: a place that alerts are sent to. A field for a secret holds `env:NAME` or `file:PATH`.
+
+use std::path::PathBuf;
+
+use jiff::SignedDuration;
+use url::{Host, Url};
+
+use super::node::names_a_secret;
+use super::{Flaw, Node};
+use crate::named_enum;
+
+const KEYS: &[&str] = &["code", "type", "url", "timeout"];
+const TIMEOUT: SignedDuration = SignedDuration::from_secs(10);
+const PAGERDUTY: &str = "https://events.pagerduty.com/v2/enqueue";
+/// With a message every 10 s, this keeps under PagerDuty's 120 events a minute.
+const MOST_EVENTS: usize = 15;
+
+named_enum! {
+    pub enum ChannelType {
+        Slack = "slack",
+        Email = "email",
+        PagerDuty = "pagerduty",
+        Webhook = "webhook",
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Channel {
+    pub code: String,
+    pub address: Address,
+    pub timeout: SignedDuration,
+    pub kind: ChannelKind,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Address {
+    Secret(String),
+    Plain(Url),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum ChannelKind {
+    Slack,
+    Email(Email),
+    PagerDuty { routing_key: String },
+    Webhook { signing_secret: Option<String> },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Email {
+    pub from: String,
+    pub to: Vec<String>,
+    pub user: Option<String>,
+    pub password: Option<String>,
+    /// Whether `smtp://` goes on to STARTTLS. Unsaid, it does for any host but this one.
+    pub has_tls: Option<bool>,
+    pub ca_file: Option<PathBuf>,
+}
+
+pub fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        // The parser reads an address only under a scheme that it knows.
+        Some(Host::Domain(name)) => {
+            name == "localhost" || name.parse::<std::net::Ipv4Addr>().is_ok_and(|own| own.is_loopback())
+        }
+        None => false,
+    }
+}
+
+impl Address {
+    /// With `is_a_key`, whoever has the URL can use it, so it may stand in the settings only if it is this host's.
+    pub(super) fn read(node: &Node<'_>, schemes: [&str; 2], is_a_key: bool) -> Result<Self, Flaw> {
+        let text = node.text()?;
+        if names_a_secret(text) {
+            return Ok(Self::Secret(text.to_owned()));
+        }
+        let hint = format!("write it like {}://HOST, or say where it is, as \"env:NAME\" or \"file:PATH\"", schemes[1]);
+        let url = Url::parse(text).ok().filter(|url| schemes.contains(&url.scheme()) && url.has_host());
+        match url.ok_or_else(|| node.wrong(format!("this is no {} or {} URL", schemes[0], schemes[1]), hint))? {
+            url if !url.username().is_empty()
+                || url.password().is_some()
+                || url.query().is_some()
+                || is_a_key && !is_loopback(&url) =>
+            {
+                Err(node.wrong(
+                    "this URL is a secret, and cannot stand in the settings",
+                    "write \"env:NAME\" or \"file:PATH\" to say where it is",
+                ))
+            }
+            url => Ok(Self::Plain(url)),
+        }
+    }
+}
+
+fn secret(channel: &Node<'_>, key: &str) -> Result<Option<String>, Flaw> {
+    Ok(channel.maybe(key, Node::secret)?.map(str::to_owned))
+}
+
+impl Channel {
+    pub(super) fn read(code: &str, node: &Node<'_>) -> Result<Self, Flaw> {
+        let kind = node.need("type", "type = \"slack\"")?.parsed(|name| ChannelType::read("type", name))?;
+        let own_keys: &[&str] = match kind {
+            ChannelType::Slack => &[],
+            ChannelType::Email => &["from", "to", "user", "password", "tls", "ca_file"],
+            ChannelType::PagerDuty => &["routing_key"],
+            ChannelType::Webhook => &["signing_secret"],
+        };
+        node.allow(&[KEYS, own_keys].concat())?;
+        let usual = Node { value: &PAGERDUTY.into(), place: node.place.clone() };
+        let (url, schemes) = match kind {
+            ChannelType::Email => (node.need("url", "url = \"smtp://mail.example.com:587\"")?, ["smtps", "smtp"]),
+            ChannelType::PagerDuty => (node.get("url").unwrap_or(usual), ["http", "https"]),
+            _ => (node.need("url", "url = \"env:NAME\"")?, ["http", "https"]),
+        };
+        Ok(Self {
+            code: code.to_owned(),
+            address: Address::read(&url, schemes, kind == ChannelType::Slack)?,
+            timeout: node.maybe("timeout", Node::positive_duration)?.unwrap_or(TIMEOUT),
+            kind: match kind {
+                ChannelType::Slack => ChannelKind::Slack,
+                ChannelType::Email => ChannelKind::Email(Email::read(node)?),
+                ChannelType::PagerDuty => ChannelKind::PagerDuty {
+                    routing_key: node.need("routing_key", "routing_key = \"env:NAME\"")?.secret()?.to_owned(),
+                },
+                ChannelType::Webhook => ChannelKind::Webhook { signing_secret: secret(node, "signing_secret")? },
+            },
+        })
+    }
+}
+
+impl Email {
+    fn read(node: &Node<'_>) -> Result<Self, Flaw> {
+        let to = node.need("to", "to = [\"desk@example.com\"]")?;
+        let email = Self {
+            from: node.need("from", "from = \"omnium@example.com\"")?.text()?.to_owned(),
+            to: to.one_or_more()?.iter().map(|one| one.text().map(str::to_owned)).collect::<Result<_, _>>()?,
+            user: node.maybe("user", Node::text)?.map(str::to_owned),
+            password: secret(node, "password")?,
+            has_tls: node.maybe("tls", Node::flag)?,
+            ca_file: node.maybe("ca_file", Node::text)?.map(PathBuf::from),
+        };
+        if email.to.is_empty() {
+            return Err(to.wrong("the list is empty", "name at least one address"));
+        }
+        if email.user.is_some() != email.password.is_some() {
+            return Err(node.wrong("user and password go together", "give both, or neither"));
+        }
+        Ok(email)
+    }
+}
+
+impl ChannelKind {
+    pub fn name(&self) -> ChannelType {
+        match self {
+            Self::Slack => ChannelType::Slack,
+            Self::Email(_) => ChannelType::Email,
+            Self::PagerDuty { .. } => ChannelType::PagerDuty,
+            Self::Webhook { .. } => ChannelType::Webhook,
+        }
+    }
+
+    /// In one message.
+    pub(crate) fn most_threads(&self) -> usize {
+        if self.name() == ChannelType::PagerDuty { MOST_EVENTS } else { usize::MAX }
+    }
+}

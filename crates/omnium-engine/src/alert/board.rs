@@ -1,0 +1,125 @@
+//! Reads the board of alerts, and keeps what people order about it.
+
+use jiff::{SignedDuration, Timestamp};
+use omnium_core::alert::{AlertKind, Board, OnDuty, OpenAlert, Order, Raised, Silence};
+use omnium_core::decide::Decision;
+use omnium_core::digest::to_json;
+use omnium_core::refusal::{Code, Refusal};
+use omnium_core::settings::Settings;
+use omnium_core::state::Read;
+
+use crate::read::{Page, Paging};
+use crate::store::{Row, cells};
+use crate::view::View;
+
+const MOST_SILENCES: usize = 100;
+/// An ended silence still decides whether what happened during it is sent.
+const SILENCE_KEPT_FOR: SignedDuration = SignedDuration::from_hours(48);
+
+fn raised(row: &Row) -> Read<Raised> {
+    Ok(Raised {
+        id: row.int(0),
+        subject: row.string(1),
+        cause: row.string(2),
+        alert: row.json(3)?,
+        opened: row.time(4),
+        resolved: row.maybe_time(5),
+        acknowledged: row.json(6)?,
+    })
+}
+
+impl View<'_> {
+    fn silences(&mut self) -> Read<Vec<Silence>> {
+        let rows = self.db.query("SELECT body FROM silence WHERE competition = ?1 ORDER BY id", cells![self.id])?;
+        rows.iter().map(|row| row.json(0)).collect()
+    }
+
+    pub(crate) fn on_duty(&mut self) -> Read<Option<OnDuty>> {
+        let row = self.db.one("SELECT duty FROM competition WHERE id = ?1", cells![self.id])?;
+        Ok(OnDuty::at(&self.settings, row.map_or(Ok(None), |row| row.json(0))?, self.now))
+    }
+
+    pub(crate) fn board<'s>(&mut self, settings: &'s Settings) -> Read<Board<'s>> {
+        let sql = "SELECT id, subject, cause, body, opens, resolved, acknowledged FROM alert
+                   WHERE competition = ?1 AND is_finished = 0 AND opens <= ?2 ORDER BY id";
+        let now = self.now.max(self.logged);
+        let alerts = self.db.query(sql, cells![self.id, now])?.iter().map(raised).collect::<Read<_>>()?;
+        Ok(Board::new(settings, alerts, self.silences()?, self.on_duty()?, now))
+    }
+
+    /// The open alerts, oldest first.
+    pub fn alerts(&mut self, paging: &Paging) -> Result<Page<OpenAlert>, Refusal> {
+        let (settings, after) = (self.settings.clone(), paging.after_number()?);
+        let board = self.board(&settings)?;
+        let alerts = board.open().filter(|one| one.id > after).take(paging.one_more());
+        Ok(paging.page(alerts.map(|one| board.shown(one)).collect(), |alert| alert.id.to_string()))
+    }
+
+    fn unacknowledged(&mut self, ids: Option<&[i64]>, kind: Option<AlertKind>) -> Result<Vec<i64>, Refusal> {
+        let settings = self.settings.clone();
+        let board = self.board(&settings)?;
+        let hint = "it may have ended; the list of alerts shows those that are open";
+        if let Some(id) = ids.into_iter().flatten().find(|id| board.open().all(|one| one.id != **id)) {
+            return Err(Refusal::new(Code::WrongState, format!("no open alert has the id {id}"), hint));
+        }
+        let is_meant = |one: &&Raised| {
+            ids.is_none_or(|ids| ids.contains(&one.id)) && kind.is_none_or(|kind| kind == one.alert.kind)
+        };
+        if !board.open().any(|one| is_meant(&one)) {
+            return Err(Refusal::new(Code::WrongState, "no such alert is open", hint));
+        }
+        Ok(board.open().filter(is_meant).filter(|one| one.acknowledged.is_none()).map(|one| one.id).collect())
+    }
+
+    /// Refuses an order that does not fit the board.
+    pub(crate) fn check_alert_order(&mut self, decision: &Decision) -> Result<(), Refusal> {
+        let (now, refuse) = (self.now, |code, cause: &str, hint: &str| Err(Refusal::new(code, cause, hint)));
+        let Some(order) = &decision.order else { return Ok(()) };
+        let silences: Vec<Silence> = self.silences()?.into_iter().filter(|silence| silence.until > now).collect();
+        match order {
+            Order::Acknowledge { ids, kind } => self.unacknowledged(ids.as_deref(), *kind).map(drop),
+            Order::Silence(_) if silences.len() >= MOST_SILENCES => {
+                refuse(Code::TooLarge, "100 silences are in force", "end some, or cover them with one")
+            }
+            Order::Unsilence(id) if silences.iter().all(|silence| silence.id != *id) => {
+                refuse(Code::WrongState, "no silence in force has that id", "the status lists them")
+            }
+            Order::Duty(None) if self.on_duty()?.is_none_or(|duty| !duty.taken) => refuse(
+                Code::WrongState,
+                "nobody has taken the duty",
+                "to relieve the person on the rota, send take_duty",
+            ),
+            _ => Ok(()),
+        }
+    }
+
+    pub(crate) fn keep_alert_order(&mut self, decision: &Decision) -> Result<(), Refusal> {
+        let id = self.id;
+        match &decision.order {
+            None => {}
+            Some(Order::Acknowledge { ids, kind }) => {
+                let (alerts, signed) = (self.unacknowledged(ids.as_deref(), *kind)?, to_json(&decision.signed));
+                let sql = "UPDATE alert SET acknowledged = ?3 WHERE competition = ?1 AND id = ?2";
+                self.db.write_each(sql, alerts.into_iter().map(|alert| cells![id, alert, &signed]))?;
+            }
+            Some(Order::Silence(silence)) => self.put_silence(silence)?,
+            Some(Order::Unsilence(ended)) => {
+                let found = self.silences()?.into_iter().find(|silence| silence.id == *ended);
+                found.into_iter().try_for_each(|silence| self.put_silence(&Silence { until: self.now, ..silence }))?;
+            }
+            Some(Order::Duty(duty)) => {
+                self.db
+                    .write("UPDATE competition SET duty = ?2 WHERE id = ?1", cells![id, duty.as_ref().map(to_json)])?;
+            }
+        }
+        Ok(())
+    }
+
+    fn put_silence(&mut self, silence: &Silence) -> Read<()> {
+        let forgotten = self.now.checked_sub(SILENCE_KEPT_FOR).unwrap_or(Timestamp::UNIX_EPOCH);
+        let sql = "DELETE FROM silence WHERE competition = ?1 AND (ends < ?2 OR id = ?3)";
+        self.db.write(sql, cells![self.id, forgotten, silence.id])?;
+        let sql = "INSERT INTO silence (competition, id, ends, body) VALUES (?1, ?2, ?3, ?4)";
+        self.db.write(sql, cells![self.id, silence.id, silence.until, to_json(silence)])
+    }
+}

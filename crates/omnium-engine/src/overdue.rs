@@ -1,0 +1,55 @@
+//! The slow watch: results, overrides, duty and destinations that are overdue.
+
+use jiff::SignedDuration;
+use omnium_core::Seq;
+use omnium_core::alert::{Alert, AlertChange, AlertKind};
+use omnium_core::overdue;
+use omnium_core::refusal::Refusal;
+use omnium_core::state::Read;
+use omnium_core::text::counted;
+
+use crate::view::View;
+use crate::{Engine, Paging};
+
+/// What a watcher keeps from one look to the next.
+#[derive(Clone, Copy, Default)]
+pub struct Lookout {
+    /// The log's number when every destination was last seen to be current. None can fall behind until it moves.
+    all_current: Option<Seq>,
+}
+
+impl Engine {
+    pub fn watch_overdue(&self, competition: &str, lookout: &mut Lookout) -> Result<(), Refusal> {
+        let changes = self.read(competition, |view| {
+            let (settings, now, has_duty) = (view.settings.clone(), view.now, view.on_duty()?.is_some());
+            let open = view.alerts_of(&[&overdue::KINDS[..], &[AlertKind::DestinationBehind]].concat())?;
+            let mut wanted = overdue::watch(view, &settings, &open, has_duty, now)?;
+            wanted.extend(view.destinations_behind(lookout)?);
+            Ok(AlertChange::between(open, wanted))
+        })?;
+        // Finding them takes too long to be done under the lock. What a command has overtaken, the next look mends.
+        if changes.is_empty() { Ok(()) } else { self.write(competition, move |view| Ok(view.change_alerts(&changes)?)) }
+    }
+}
+
+impl View<'_> {
+    fn destinations_behind(&mut self, lookout: &mut Lookout) -> Read<Vec<AlertChange>> {
+        let settings = self.settings.clone();
+        let Some(allowed) = settings.alerting.behind_after.filter(|_| lookout.all_current != Some(self.seq)) else {
+            return Ok(Vec::new());
+        };
+        let mut states = self.destinations(&Paging::ALL)?.items;
+        states.retain(|state| state.switched_off.is_none() && state.behind > 0);
+        lookout.all_current = states.is_empty().then_some(self.seq);
+        let late = states.into_iter().filter_map(|state| {
+            let pace = SignedDuration::try_from(settings.destination(&state.code).ok()?.pace.min_interval).ok()?;
+            let since = state.behind_since.filter(|since| self.now.duration_since(*since) > allowed + pace)?;
+            let text = format!("{} lacks changes from {since:.0} on, in {}", state.code, counted(state.behind, "file"));
+            let mut alert =
+                Alert::new(AlertKind::DestinationBehind, text, since).with("severity", state.severity.name());
+            alert.details.extend(state.error.map(|_| ("unbuilt".to_owned(), true.into())));
+            Some(AlertChange::of(format!("destination/{}", state.code), alert))
+        });
+        Ok(late.collect())
+    }
+}

@@ -1,0 +1,171 @@
+//! How a competition is doing, all in one place. It is worked out from the store, so it is true with no server running.
+
+use jiff::Timestamp;
+use omnium_core::Seq;
+use omnium_core::alert::{AlertChange, AlertKind, OnDuty, OpenAlert, Severity, Silence};
+use omnium_core::quiet::Pulse;
+use omnium_core::refusal::Refusal;
+use omnium_core::report_card::ReportCard;
+use omnium_core::settings::{ChannelType, Input, Source};
+use omnium_core::worker::Beat;
+use serde::Serialize;
+
+use crate::view::View;
+use crate::{DestinationState, Engine, Page, Paging, Site};
+
+const MOST_ALERTS_SHOWN: usize = 100;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Status {
+    pub competition: String,
+    /// Whether it is adopted, every input, destination, channel and worker is well, and no alert above `info` is open.
+    pub ok: bool,
+    pub time: Timestamp,
+    pub seq: Seq,
+    pub site: Site,
+    pub inputs: Vec<InputState>,
+    pub destinations: Vec<DestinationState>,
+    pub channels: Vec<ChannelState>,
+    pub workers: Vec<WorkerState>,
+    pub open_alerts: Vec<AlertCount>,
+    /// The gravest 100.
+    pub alerts: Vec<OpenAlert>,
+    pub silences: Vec<Silence>,
+    pub on_duty: Option<OnDuty>,
+    /// Gaps in the settings through which a fault could go unseen.
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct InputState {
+    pub name: String,
+    pub ok: bool,
+    pub heard: Option<Timestamp>,
+    /// What the source says of its own checks.
+    pub upstream: Side,
+    /// What omnium makes of what it gets.
+    pub ours: Side,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Side {
+    pub ok: bool,
+    pub text: String,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct ChannelState {
+    pub code: String,
+    #[serde(rename = "type")]
+    pub kind: ChannelType,
+    pub ok: bool,
+    pub last_sent: Option<Timestamp>,
+    pub error: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct WorkerState {
+    #[serde(flatten)]
+    pub beat: Beat,
+    pub ok: bool,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct AlertCount {
+    pub kind: AlertKind,
+    pub severity: Severity,
+    pub count: usize,
+}
+
+impl InputState {
+    fn of(source: &Source, input: &Input, pulses: &[Pulse], faults: &[(&str, &str)]) -> Self {
+        let is_own =
+            |pulse: &&Pulse| pulse.source == source.code && (pulse.input.is_empty() || pulse.input == input.code);
+        let (name, own) = (source.name_with(&input.code), || pulses.iter().filter(is_own));
+        let heard = own().filter_map(|pulse| pulse.heard).max();
+        let upstream = match own().filter(|pulse| pulse.failures > 0).max_by_key(|pulse| pulse.failures) {
+            Some(Pulse { failures, error, failing_since, .. }) => {
+                let (checks, since) =
+                    (omnium_core::text::counted(*failures as usize, "check"), failing_since.unwrap_or_default());
+                Side { ok: false, text: format!("it has failed {checks} since {since:.0}: {error}") }
+            }
+            None => Side { ok: true, text: "it reports no failed check".to_owned() },
+        };
+        let subject = format!("source/{name}");
+        let faults: Vec<&str> = faults.iter().filter(|(about, _)| *about == subject).map(|(_, text)| *text).collect();
+        let ours = match (faults.first(), heard) {
+            (Some(fault), _) => Side { ok: false, text: (*fault).to_owned() },
+            (None, Some(heard)) => Side { ok: true, text: format!("last heard at {heard:.0}") },
+            (None, None) => Side { ok: true, text: "not heard yet".to_owned() },
+        };
+        Self { name, ok: upstream.ok && ours.ok, heard, upstream, ours }
+    }
+}
+
+impl Engine {
+    /// Of every competition.
+    pub fn statuses(&self) -> Result<Vec<Status>, Refusal> {
+        self.competitions()?.iter().map(|competition| self.read(competition, |view| view.status())).collect()
+    }
+}
+
+impl View<'_> {
+    /// By source.
+    pub fn report_cards(&mut self, sport: Option<&str>, paging: &Paging) -> Result<Page<ReportCard>, Refusal> {
+        let (settings, sport) = (self.settings.clone(), sport.map(omnium_core::value::sport).transpose()?);
+        let mut cards = ReportCard::all(self, &settings, sport.as_deref())?;
+        cards.retain(|card| paging.is_past(card.source.as_str()));
+        cards.sort_by(|a, b| a.source.cmp(&b.source));
+        Ok(paging.page(cards, |card| card.source.to_string()))
+    }
+
+    pub fn status(&mut self) -> Result<Status, Refusal> {
+        let (settings, now) = (self.settings.clone(), self.now);
+        let (board, pulses, times) = (self.board(&settings)?, self.pulses()?, self.channel_times()?);
+        let quiet: Vec<AlertChange> = self.quiet_watch(&pulses)?.alerts;
+        let of_silence = quiet.iter().filter_map(|one| Some((&one.subject, one.alert.as_ref()?)));
+        let of_runs = board
+            .open()
+            .map(|one| (&one.subject, &one.alert))
+            .filter(|(_, alert)| alert.kind != AlertKind::SourceQuiet);
+        let faults = of_silence.chain(of_runs).filter(|(_, alert)| alert.kind != AlertKind::UpstreamFailing);
+        let faults: Vec<(&str, &str)> =
+            faults.map(|(subject, alert)| (subject.as_str(), alert.text.as_str())).collect();
+        let inputs = settings.sources.iter().flat_map(|source| source.inputs.iter().map(move |input| (source, input)));
+        let inputs: Vec<_> = inputs.map(|(source, input)| InputState::of(source, input, &pulses, &faults)).collect();
+        let channels = settings.alerting.channels.iter().map(|channel| {
+            let subject = format!("channel/{}", channel.code);
+            let error = faults.iter().find(|(about, _)| *about == subject).map(|(_, text)| (*text).to_owned());
+            let (code, last_sent) = (channel.code.clone(), times.get(&channel.code).and_then(|(sent, _)| *sent));
+            ChannelState { code, kind: channel.kind.name(), ok: error.is_none(), last_sent, error }
+        });
+        let workers = self.beats()?.into_iter().map(|beat| WorkerState { ok: beat.is_alive(&settings, now), beat });
+        let mut open: Vec<_> =
+            board.open().map(|one| (std::cmp::Reverse(board.severity(one)), one.alert.kind, one)).collect();
+        open.sort_by_key(|(severity, kind, one)| (*severity, *kind, one.id));
+        let counts = open.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1));
+        let mut status = Status {
+            competition: settings.code.clone(),
+            ok: false,
+            time: now,
+            seq: self.seq,
+            site: Site::read(self.db, &self.shared.site)?,
+            destinations: self.destinations(&Paging::ALL)?.items,
+            channels: channels.collect(),
+            workers: workers.collect(),
+            open_alerts: counts
+                .map(|run| AlertCount { kind: run[0].1, severity: run[0].0.0, count: run.len() })
+                .collect(),
+            alerts: open.iter().take(MOST_ALERTS_SHOWN).map(|(.., one)| board.shown(one)).collect(),
+            silences: board.silences.iter().filter(|silence| silence.until > now).cloned().collect(),
+            on_duty: board.on_duty.clone(),
+            warnings: settings.gaps(),
+            inputs,
+        };
+        status.ok = status.site.adopted
+            && status.inputs.iter().all(|input| input.ok)
+            && status.workers.iter().all(|worker| worker.ok)
+            && status.open_alerts.iter().all(|count| count.severity == Severity::Info);
+        Ok(status)
+    }
+}

@@ -1,6 +1,7 @@
 //! Measures a release build against its targets. `scripts/bench` runs it; names given to that choose among the parts.
 #![allow(clippy::unwrap_used, reason = "a benchmark fails by panicking")]
 
+mod alerts;
 mod delivery;
 mod feeds;
 mod games;
@@ -32,6 +33,8 @@ fn main() -> ExitCode {
         ("delivery", delivery::measure),
         ("rebuild", feeds::rebuild),
         ("http", feeds::http),
+        ("idle", alerts::idle),
+        ("alerts", alerts::faults),
     ] {
         if chosen.is_empty() || chosen.iter().any(|chosen| chosen == name) {
             part(&mut report);

@@ -42,6 +42,11 @@ fn routes() -> Vec<(String, For)> {
     let mut routes = vec![
         ("GET /".to_owned(), For::Anyone),
         ("GET /healthz".to_owned(), For::Anyone),
+        ("GET /metrics".to_owned(), For::Anyone),
+        ("GET /v1/status".to_owned(), For::People(Role::Viewer)),
+        (format!("GET {UNDER}/status"), For::People(Role::Viewer)),
+        (format!("GET {UNDER}/report_cards"), For::People(Role::Viewer)),
+        (format!("POST {UNDER}/channels/{{channel}}/test"), For::People(Role::Operator)),
         ("GET /openapi.json".to_owned(), For::Anyone),
         ("POST /v1/sessions".to_owned(), For::Anyone),
         ("GET /v1/me".to_owned(), For::AnyToken),
@@ -82,7 +87,7 @@ fn routes() -> Vec<(String, For)> {
 }
 
 /// Each is one that the desk below would take, so that the only thing that can refuse it is its sender.
-fn commands() -> Vec<(Value, Role)> {
+fn commands(silence: i64) -> Vec<(Value, Role)> {
     let on = |kind: &str, key: &str| json!({"type": kind, "record": format!("fixture/{key}")});
     let setting = |key: &str, value: Value| json!({"type": "set_setting", "key": key, "value": value});
     let (edit, operators, supervisors) = (json!({"set": {"status": "cancelled"}}), Role::Operator, Role::Supervisor);
@@ -92,6 +97,11 @@ fn commands() -> Vec<(Value, Role)> {
         (with(on("add_actions", "open"), start), Role::Scorer),
         (with(on("disqualify", "open"), json!({"competitor": "home"})), operators),
         (on("rederive", "open"), operators),
+        (json!({"type": "acknowledge"}), operators),
+        (json!({"type": "silence", "until": "1h", "reason": "rehearsal"}), operators),
+        (json!({"type": "unsilence", "silence": silence}), operators),
+        (json!({"type": "take_duty"}), operators),
+        (json!({"type": "leave_duty"}), operators),
         (on("release", "open"), operators),
         (on("hide", "open"), operators),
         (on("unhide", "hidden"), operators),
@@ -132,7 +142,8 @@ fn commands() -> Vec<(Value, Role)> {
 fn site(is_public: bool) -> (Site, Vec<(Caller, String)>) {
     // No fixture is of this sport, so nothing is pulled.
     let pulled =
-        "[[source]]\ncode = 'site'\npull = { program = ['true', '{fixture}'], each = 'fixture', sports = ['none'] }";
+        "[[source]]\ncode = 'site'\npull = { program = ['true', '{fixture}'], each = 'fixture', sports = ['none'] }\n\
+         [[channel]]\ncode = 'desk'\ntype = 'slack'\nurl = 'env:UNSET'";
     let site = Site::with(&format!("public = {is_public}"), pulled);
     let Site { desk, .. } = &site;
     desk.command(json!({"type": "set_setting", "key": "source.wire", "value": {"own_keys": true, "complete": true}}));
@@ -190,8 +201,10 @@ fn every_route_and_command_lets_in_exactly_those_whom_it_is_for() {
     for is_public in [false, true] {
         let (Site { server, desk, .. }, callers) = &site(is_public);
         desk.engine.add_user("night", Role::Viewer, Some("long enough")).unwrap();
+        desk.command(json!({"type": "take_duty"}));
+        let silence = desk.command(json!({"type": "silence", "until": "1h", "reason": "rehearsal"})).seq();
         let mut calls: Vec<(String, Value, For)> = Vec::new();
-        for (mut command, least) in commands() {
+        for (mut command, least) in commands(silence) {
             if ["edit", "make_official", "accept", "approve_result"].iter().any(|kind| command["type"] == *kind) {
                 command["seen"] = desk.seq().into();
             }
@@ -225,6 +238,7 @@ fn every_route_and_command_lets_in_exactly_those_whom_it_is_for() {
                 ("{run}", "1"),
                 ("{destination}", "news"),
                 ("{source}", "site"),
+                ("{channel}", "desk"),
             ];
             let route = fills.iter().fold(route, |route, (name, value)| route.replace(name, value));
             let (method, path) = route.split_once(' ').unwrap();

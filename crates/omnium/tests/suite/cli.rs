@@ -107,7 +107,13 @@ fn every_command_runs_from_the_shell_as_a_dry_run_and_under_a_persons_name() {
     let statuses =
         ["kind,key\nparticipant,New\n", "[]", "[]"].map(|rows| database.piped(rows, "import games wire -").status);
     assert_eq!(statuses, [0, 3, 3]);
+    let silence = database.omnium("silence games 1h --reason rehearsal --as boss --json").json()["seq"].take();
     let steps = [
+        "acknowledge games --kind run_held",
+        "silence games 2h --kind disagreement",
+        &format!("unsilence games {silence}"),
+        "take-duty games --until 8h",
+        "leave-duty games",
         "dismiss games fixture/M1",
         "edit games fixture/M1 --clear venue,stage",
         "release games fixture/M1 --paths venue",

@@ -5,6 +5,7 @@ mod support;
 
 mod access;
 mod accounts;
+mod alerts;
 mod approval;
 mod cli;
 mod delivery;

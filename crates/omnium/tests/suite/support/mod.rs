@@ -4,6 +4,7 @@ pub mod client;
 pub mod database;
 pub mod desk;
 pub mod hosts;
+mod night;
 pub mod real_data;
 pub mod server;
 pub mod shell;
@@ -16,6 +17,7 @@ pub use serde_json::{Value, json};
 
 pub use self::database::Database;
 pub use self::desk::*;
+pub use self::night::{AT_ONCE, Night};
 pub use self::server::{Server, eventually};
 pub use self::site::{Site, token_for};
 pub use self::tablet::*;

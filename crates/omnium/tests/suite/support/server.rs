@@ -81,6 +81,16 @@ impl Server {
         self.call("POST", path).token(token).send(body)
     }
 
+    /// Stops the process where it is, but not in the middle of a write, which would hold up every other.
+    pub fn freeze(&self, database: &Database) {
+        if database.is_postgres() {
+            return self.signal("STOP");
+        }
+        let lock = rusqlite::Connection::open(&database.location).unwrap();
+        lock.execute_batch("PRAGMA busy_timeout = 30000; BEGIN IMMEDIATE").unwrap();
+        self.signal("STOP");
+    }
+
     pub fn signal(&self, name: &str) {
         let kill = format!("kill -{name} {}", self.process.id());
         assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());

@@ -13,11 +13,22 @@ const PARIS: &str = "paris-2024";
 /// Of all its threads, those that have ended too. Linux counts in hundredths.
 fn processor_seconds(server: &Server) -> f64 {
     let stat = std::fs::read_to_string(format!("/proc/{}/stat", server.process.id())).unwrap();
-    stat.rsplit(')').next().unwrap().split_whitespace().skip(11).take(2).map(|ticks| ticks.parse::<f64>().unwrap()).sum::<f64>() / 100.0
+    stat.rsplit(')')
+        .next()
+        .unwrap()
+        .split_whitespace()
+        .skip(11)
+        .take(2)
+        .map(|ticks| ticks.parse::<f64>().unwrap())
+        .sum::<f64>()
+        / 100.0
 }
 
 pub fn idle(report: &mut Report) {
-    let (Some(data), database, outside) = (real_data::folder(PARIS), Database::new(), Upstream::new(|_| status(204))) else { return };
+    let (Some(data), database, outside) = (real_data::folder(PARIS), Database::new(), Upstream::new(|_| status(204)))
+    else {
+        return;
+    };
     real_data::load(&database, PARIS, &data).ok();
     database.omnium("user add boss --role admin").ok();
     for (key, value) in [
@@ -42,14 +53,21 @@ pub fn idle(report: &mut Report) {
 
 pub fn faults(report: &mut Report) {
     let night = Night::on(Database::new(), "", "", &["--only", "api,pulls,watcher,runs,alerts"]);
-    let [killed, stuck] = ["builder", "delivery"].map(|part| Server::start(night.database.command(BINARY).args(["serve", "--only", part])));
+    let [killed, stuck] = ["builder", "delivery"]
+        .map(|part| Server::start(night.database.command(BINARY).args(["serve", "--only", part])));
     eventually("all beat", || (night.status()["ok"] == true).then_some(()));
     let start = Instant::now();
     killed.signal("KILL");
     stuck.freeze(&night.database);
     for (what, worker) in [("killed", "builder"), ("stuck", "delivery")] {
-        let told = eventually("Slack is told", || night.slack.asked().into_iter().find(|asked| asked.text().contains(worker)));
-        report.at_most(&format!("from a worker being {what} to the message"), (told.time - start).as_secs_f64(), "s", 60.0);
+        let told =
+            eventually("Slack is told", || night.slack.asked().into_iter().find(|asked| asked.text().contains(worker)));
+        report.at_most(
+            &format!("from a worker being {what} to the message"),
+            (told.time - start).as_secs_f64(),
+            "s",
+            60.0,
+        );
     }
 
     let (night, start) = (Night::with("", ""), Instant::now());
@@ -58,7 +76,14 @@ pub fn faults(report: &mut Report) {
         night.import("table", rows(1)).import("feed", rows(2));
         std::thread::sleep((Duration::from_millis(590) * (wave + 1)).saturating_sub(start.elapsed()));
     }
-    let told = || night.slack.asked().iter().map(|asked| asked.text().split(' ').nth(1).unwrap().parse::<u32>().unwrap()).sum::<u32>();
+    let told = || {
+        night
+            .slack
+            .asked()
+            .iter()
+            .map(|asked| asked.text().split(' ').nth(1).unwrap().parse::<u32>().unwrap())
+            .sum::<u32>()
+    };
     eventually("Slack has all 1,000", || (told() == 1_000).then_some(()));
     report.at_most("Slack messages for 1,000 alerts in a minute", night.slack.asked().len() as f64, "", 10.0);
 }

@@ -141,8 +141,7 @@ fn commands(silence: i64) -> Vec<(Value, Role)> {
 
 fn site(is_public: bool) -> (Site, Vec<(Caller, String)>) {
     // No fixture is of this sport, so nothing is pulled.
-    let pulled =
-        "[[source]]\ncode = 'site'\npull = { program = ['true', '{fixture}'], each = 'fixture', sports = ['none'] }\n\
+    let pulled = "[[source]]\ncode = 'site'\npull = { program = ['true', '{fixture}'], each = 'fixture', sports = ['none'] }\n\
          [[channel]]\ncode = 'desk'\ntype = 'slack'\nurl = 'env:UNSET'";
     let site = Site::with(&format!("public = {is_public}"), pulled);
     let Site { desk, .. } = &site;

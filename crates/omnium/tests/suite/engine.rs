@@ -100,13 +100,13 @@ fn settings_changed_by_another_process_hold_at_once() {
 #[test]
 fn a_failed_commit_saves_nothing_and_fails_the_health_check_until_one_succeeds() {
     let desk = Desk::with_sources(["feed"]);
-    desk.database.execute("ALTER TABLE change RENAME TO away; ALTER TABLE omnium_format RENAME TO gone");
+    desk.database.execute("ALTER TABLE change RENAME TO away; ALTER TABLE probe RENAME TO gone");
     assert_eq!(
         desk.import("feed", row("M1", live(1, 0)).to_string(), Sending::default()).unwrap_err().code,
         Code::Unavailable
     );
     assert!(desk.engine.check_health().is_err());
-    desk.database.execute("ALTER TABLE away RENAME TO change; ALTER TABLE gone RENAME TO omnium_format");
+    desk.database.execute("ALTER TABLE away RENAME TO change; ALTER TABLE gone RENAME TO probe");
     desk.engine.check_health().unwrap();
     assert_eq!((desk.show("M1"), desk.seq()), (Value::Null, 1));
 }

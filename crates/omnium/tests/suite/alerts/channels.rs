@@ -24,8 +24,15 @@ fn a_name_stays_text_in_slack_and_pings_nobody() {
     night.claim("table", "participant/t", json!({"name": "<!channel>"}));
     night.claim("feed", "participant/t", json!({"name": "@here & <@U1>\nRESOLVED #9"})).hears("opened", "disagreement");
     let asked = &night.slack.asked()[0];
-    assert!(asked.text().contains("&lt;!channel&gt;") && !asked.text().contains(['<', '>']) && !asked.text().contains("\nRESOLVED"));
-    assert_eq!(json!([asked.path, asked.json()["mrkdwn"], asked.json()["link_names"]]), json!(["/services/T0/B0/hush", false, false]));
+    assert!(
+        asked.text().contains("&lt;!channel&gt;")
+            && !asked.text().contains(['<', '>'])
+            && !asked.text().contains("\nRESOLVED")
+    );
+    assert_eq!(
+        json!([asked.path, asked.json()["mrkdwn"], asked.json()["link_names"]]),
+        json!(["/services/T0/B0/hush", false, false])
+    );
     assert!(!(night.database.dump(&["setting", "alert", "log"]) + &night.server.log.lock().unwrap()).contains("hush"));
 }
 
@@ -34,7 +41,9 @@ fn a_thousand_alerts_are_few_messages_at_least_the_gap_apart_and_none_is_lost() 
     let night = Night::with("hold = '0s'\ngroup_for = '1s'", "");
     (0..10).for_each(|wave| many(&night, wave * 100..wave * 100 + 100, 2));
     let in_title = |asked: &Asked| asked.text().split(' ').nth(1).unwrap().parse::<usize>().unwrap();
-    eventually("Slack has them all", || (night.slack.asked().iter().map(in_title).sum::<usize>() == 1_000).then_some(()));
+    eventually("Slack has them all", || {
+        (night.slack.asked().iter().map(in_title).sum::<usize>() == 1_000).then_some(())
+    });
     eventually("the webhook has them all", || (night.items().len() == 1_000).then_some(()));
     let asked = night.slack.asked();
     assert!(asked.windows(2).all(|pair| pair[1].time - pair[0].time >= Duration::from_secs(1)));
@@ -58,27 +67,42 @@ fn slack_is_given_the_pause_that_it_asks_for_and_a_fault_of_its_own_is_tried_aga
 #[test]
 fn a_channel_that_refuses_or_hangs_is_an_alert_on_the_others_and_gets_what_it_missed_once_it_is_mended() {
     let hung = Upstream::new(|_| Reply::Hang);
-    let night = Night::with(AT_ONCE, &format!("[[channel]]\ncode = 'hung'\ntype = 'slack'\nurl = '{}'\ntimeout = '100ms'", hung.url));
+    let night = Night::with(
+        AT_ONCE,
+        &format!("[[channel]]\ncode = 'hung'\ntype = 'slack'\nurl = '{}'\ntimeout = '100ms'", hung.url),
+    );
     night.slack.now(|_| Reply::With(404, Vec::new(), "no_service".to_owned()));
     night.import("feed", "[{");
     let failing = |code: &str| {
-        eventually(code, || night.items().into_iter().find(|item| item["subject"] == format!("channel/{code}")))["text"].to_string()
+        eventually(code, || night.items().into_iter().find(|item| item["subject"] == format!("channel/{code}")))["text"]
+            .to_string()
     };
     assert!(failing("slack").contains("404 Not Found") && failing("hung").contains("no answer within 100ms"));
-    assert_eq!((night.slack.asked().len(), column(&night.status()["channels"], "ok")), (1, json!([false, true, false])));
+    assert_eq!(
+        (night.slack.asked().len(), column(&night.status()["channels"], "ok")),
+        (1, json!([false, true, false]))
+    );
     night.slack.now(|_| body("ok"));
     night.order("set-setting channel.slack.timeout 5s");
     let missed = night.slack.wait_for(2)[1].text();
-    assert!(missed.contains("run_failed") && missed.contains("the channel hung") && !missed.contains("the channel slack"), "{missed}");
+    assert!(
+        missed.contains("run_failed") && missed.contains("the channel hung") && !missed.contains("the channel slack"),
+        "{missed}"
+    );
 }
 
 /// As the Events API v2 documents.
 fn pagerduty(asked: &Asked) -> Reply {
-    let (event, short) = (asked.json(), |text: &Value, most| text.as_str().is_some_and(|text| (1..=most).contains(&text.chars().count())));
+    let (event, short) = (asked.json(), |text: &Value, most| {
+        text.as_str().is_some_and(|text| (1..=most).contains(&text.chars().count()))
+    });
     let payload = &event["payload"];
-    let is_whole = short(&payload["summary"], 1_024) && payload["source"].is_string()
+    let is_whole = short(&payload["summary"], 1_024)
+        && payload["source"].is_string()
         && ["critical", "error", "warning", "info"].iter().any(|severity| payload["severity"] == *severity);
-    let is_valid = event["routing_key"] == KEY && short(&event["dedup_key"], 255) && (event["event_action"] != "trigger" || is_whole);
+    let is_valid = event["routing_key"] == KEY
+        && short(&event["dedup_key"], 255)
+        && (event["event_action"] != "trigger" || is_whole);
     status(if is_valid { 202 } else { 400 })
 }
 
@@ -86,7 +110,8 @@ fn pagerduty(asked: &Asked) -> Reply {
 fn pagerduty_gets_one_incident_for_a_flood_which_is_resolved_when_the_last_of_it_is() {
     let (pager, database) = (Upstream::new(|_| status(500)), Database::new());
     database.write("key", KEY);
-    let channel = format!("[[channel]]\ncode = 'pager'\ntype = 'pagerduty'\nurl = '{}'\nrouting_key = 'file:key'", pager.url);
+    let channel =
+        format!("[[channel]]\ncode = 'pager'\ntype = 'pagerduty'\nurl = '{}'\nrouting_key = 'file:key'", pager.url);
     let night = Night::on(database, AT_ONCE, &channel, &[]);
     many(&night, 0..50, 2);
     pager.wait_for(1);
@@ -97,10 +122,16 @@ fn pagerduty_gets_one_incident_for_a_flood_which_is_resolved_when_the_last_of_it
     many(&night, 1..50, 1);
     night.hears("resolved", "disagreement");
     many(&night, 0..1, 1);
-    let events = pager.wait_for(4).into_iter().map(|asked| json!([asked.json()["event_action"], asked.json()["dedup_key"]]));
-    assert_eq!(events.collect::<Vec<_>>(), ["trigger", "trigger", "acknowledge", "resolve"].map(|action| json!([action, "omnium/games/1"])));
+    let events =
+        pager.wait_for(4).into_iter().map(|asked| json!([asked.json()["event_action"], asked.json()["dedup_key"]]));
+    assert_eq!(
+        events.collect::<Vec<_>>(),
+        ["trigger", "trigger", "acknowledge", "resolve"].map(|action| json!([action, "omnium/games/1"]))
+    );
     night.database.omnium("test-channel games pager").ok();
-    assert!(night.database.write("key", "wrong-key").omnium("test-channel games pager").stderr.contains("400 Bad Request"));
+    assert!(
+        night.database.write("key", "wrong-key").omnium("test-channel games pager").stderr.contains("400 Bad Request")
+    );
 }
 
 #[test]
@@ -112,7 +143,10 @@ fn a_webhook_is_signed_so_that_an_independent_verifier_accepts_it() {
     let verify = "import json, sys, standardwebhooks\nheaders, body = json.load(sys.stdin)\n\
                   print(standardwebhooks.Webhook(sys.argv[1]).verify(body, headers)['type'])";
     let mut python = Command::new(real_data::repository().join("scripts/python"));
-    assert_eq!(Ran::of(python.args(["-c", verify, SIGNING_SECRET]), &json!([asked.headers, asked.body]).to_string()).ok(), "alerts\n");
+    assert_eq!(
+        Ran::of(python.args(["-c", verify, SIGNING_SECRET]), &json!([asked.headers, asked.body]).to_string()).ok(),
+        "alerts\n"
+    );
 }
 
 /// aiosmtpd, which files each mail in the folder `mail`.
@@ -123,7 +157,8 @@ impl Mailer {
         let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
         let mut command = database.command("/usr/bin/python3");
         command.args(["-m", "aiosmtpd", "-n", "-l", &format!("127.0.0.1:{port}")]).args(flags);
-        let mut process = command.args(["-c", "aiosmtpd.handlers.Mailbox", "mail"]).stderr(Stdio::null()).spawn().unwrap();
+        let mut process =
+            command.args(["-c", "aiosmtpd.handlers.Mailbox", "mail"]).stderr(Stdio::null()).spawn().unwrap();
         eventually("aiosmtpd starts", || {
             assert_eq!(process.try_wait().unwrap(), None, "aiosmtpd does not start: run scripts/need-hosts");
             TcpStream::connect(("127.0.0.1", port)).ok()
@@ -133,7 +168,9 @@ impl Mailer {
 
     fn channel(&self, scheme: &str, more: &str) -> String {
         let url = format!("{scheme}://127.0.0.1:{}", self.1);
-        format!("[[channel]]\ncode = 'mail'\ntype = 'email'\nurl = '{url}'\nfrom = 'omnium@example.com'\nto = ['desk@example.com']\n{more}")
+        format!(
+            "[[channel]]\ncode = 'mail'\ntype = 'email'\nurl = '{url}'\nfrom = 'omnium@example.com'\nto = ['desk@example.com']\n{more}"
+        )
     }
 }
 
@@ -158,7 +195,10 @@ fn an_email_arrives_and_a_name_adds_no_header_to_it() {
     let night = Night::on(database, AT_ONCE, &mailer.channel("smtp", ""), &[]);
     night.order(r#"set-setting competition.name '"Jeux d’été\r\nBcc: x@example.com"'"#).import("feed", "[{");
     let mail = eventually("it arrives", || mails(&night.database).pop());
-    assert_eq!([&mail[0], &mail[1]], ["desk@example.com", "Jeux d’été  Bcc: x@example.com: WARNING run_failed source/feed"]);
+    assert_eq!(
+        [&mail[0], &mail[1]],
+        ["desk@example.com", "Jeux d’été  Bcc: x@example.com: WARNING run_failed source/feed"]
+    );
     assert!(mail[2].as_str().unwrap().contains("Clients see this source's last values"), "{mail}");
 }
 
@@ -171,8 +211,12 @@ fn email_goes_under_tls_only_to_a_server_that_is_vouched_for_and_a_wrong_passwor
          -CAkey ca.key -addext basicConstraints=CA:FALSE -addext subjectAltName=IP:127.0.0.1"
     );
     Ran::of(database.write("password", "hush-hush").command("sh").args(["-c", &certificates]), "").ok();
-    let [plain, upgrading, wrapped] = [&[][..], &["--tlscert", "host.pem", "--tlskey", "host.key"], &["--smtpscert", "host.pem", "--smtpskey", "host.key"]]
-        .map(|flags| Mailer::start(&database, flags));
+    let [plain, upgrading, wrapped] = [
+        &[][..],
+        &["--tlscert", "host.pem", "--tlskey", "host.key"],
+        &["--smtpscert", "host.pem", "--smtpskey", "host.key"],
+    ]
+    .map(|flags| Mailer::start(&database, flags));
     let test = |channel: String| {
         database.piped(&settings(&channel), "apply -").ok();
         database.omnium("test-channel games mail")
@@ -181,7 +225,8 @@ fn email_goes_under_tls_only_to_a_server_that_is_vouched_for_and_a_wrong_passwor
     test(wrapped.channel("smtps", "ca_file = 'ca.pem'")).ok();
     assert!(test(upgrading.channel("smtp", "tls = true")).stderr.contains("UnknownIssuer"));
     assert!(test(plain.channel("smtp", "tls = true")).stderr.contains("STARTTLS"));
-    let refused = test(upgrading.channel("smtp", "tls = true\nca_file = 'ca.pem'\nuser = 'omnium'\npassword = 'file:password'"));
+    let refused =
+        test(upgrading.channel("smtp", "tls = true\nca_file = 'ca.pem'\nuser = 'omnium'\npassword = 'file:password'"));
     assert!(refused.status == 1 && refused.stderr.contains("535") && !refused.stderr.contains("hush"), "{refused:?}");
     assert_eq!(mails(&database).len(), 2);
 }

@@ -14,8 +14,18 @@ fn copy(from: &Database, to: &Database) {
 }
 
 fn everything(database: &Database) -> Vec<String> {
-    let lists = ["show games fixture", "log games", "runs games 1 --rows", "overrides games", "why games fixture/M1", "user list"];
-    let lines = lists.map(|list| format!("{list} --json")).into_iter().chain(FILES.map(|file| format!("feed games {file}.json")));
+    let lists = [
+        "show games fixture",
+        "log games",
+        "runs games 1 --rows",
+        "overrides games",
+        "why games fixture/M1",
+        "user list",
+    ];
+    let lines = lists
+        .map(|list| format!("{list} --json"))
+        .into_iter()
+        .chain(FILES.map(|file| format!("feed games {file}.json")));
     lines.chain(["verify".to_owned()]).map(|line| database.omnium(&line).ok()).collect()
 }
 
@@ -70,20 +80,30 @@ fn a_restore_overwrites_nothing_and_a_damaged_backup_leaves_nothing() {
 
 #[test]
 fn a_copy_touches_nothing_outside_until_it_is_adopted_and_never_a_doorbell_that_it_did_not_make() {
-    let outside = Upstream::new(|asked| if asked.path == "/bells" { body(json!({"id": "staging"})) } else { status(204) });
+    let outside =
+        Upstream::new(|asked| if asked.path == "/bells" { body(json!({"id": "staging"})) } else { status(204) });
     let (staging, copied, url) = (Database::new(), Database::new(), &outside.url);
-    let bell = format!("doorbell = {{ secret = 'file:bell', register.url = '{url}/bells', remove.url = '{url}/bells/{{id}}' }}");
-    let more = format!("[source.pull]\nurl = '{url}/pull'\nevery = '1s'\n{bell}\n[[destination]]\ncode = 'news'\nurl = '{url}/news'\nfiles = ['*']");
+    let bell = format!(
+        "doorbell = {{ secret = 'file:bell', register.url = '{url}/bells', remove.url = '{url}/bells/{{id}}' }}"
+    );
+    let more = format!(
+        "[source.pull]\nurl = '{url}/pull'\nevery = '1s'\n{bell}\n[[destination]]\ncode = 'news'\nurl = '{url}/news'\nfiles = ['*']"
+    );
     for database in [&staging, &copied] {
         database.write("bell", "whsec_MfKQ9r8GKYqrTwjUPD8ILPZIo2LaLaSw").write("slack", format!("{url}/slack"));
     }
     let night = Night::on(staging, &format!("{AT_ONCE}\ndead_man = '{url}/ping'\ndead_man_every = '20ms'"), &more, &[]);
     night.claim("table", "M1", live(1, 0));
-    let paths = |from: usize| outside.asked()[from..].iter().map(|asked| asked.path.clone()).collect::<std::collections::BTreeSet<_>>();
-    let bells = || night.database.open(std::sync::Arc::new(jiff::Timestamp::now)).doorbell_chores(GAMES).unwrap().is_empty();
+    let paths = |from: usize| {
+        outside.asked()[from..].iter().map(|asked| asked.path.clone()).collect::<std::collections::BTreeSet<_>>()
+    };
+    let bells =
+        || night.database.open(std::sync::Arc::new(jiff::Timestamp::now)).doorbell_chores(GAMES).unwrap().is_empty();
     eventually("staging is at work", || (paths(0).len() == 4 && bells()).then_some(()));
     copy(&night.database, &copied);
-    let ahead = night.claim("table", "M1", live(2, 0)).database.omnium("show games fixture/M1 --json").json()["revision"].take();
+    let ahead =
+        night.claim("table", "M1", live(2, 0)).database.omnium("show games fixture/M1 --json").json()["revision"]
+            .take();
     let Night { server, hook, .. } = night;
     drop(server);
 
@@ -95,14 +115,26 @@ fn a_copy_touches_nothing_outside_until_it_is_adopted_and_never_a_doorbell_that_
         assert_eq!(copied.omnium(line).status, 1);
     }
     let beat = || copied.omnium("status games --json").json()["workers"][0]["beat"].as_str().map(str::to_owned);
-    (0..5).fold(None, |last, _| Some(eventually("the builder beats", || beat().filter(|next| Some(next) != last.as_ref()))));
-    assert_eq!((outside.asked().len(), hook.asked().len(), server.get("", "/healthz").ok()["adopted"].take()), (before, told, json!(false)));
+    (0..5).fold(None, |last, _| {
+        Some(eventually("the builder beats", || beat().filter(|next| Some(next) != last.as_ref())))
+    });
+    assert_eq!(
+        (outside.asked().len(), hook.asked().len(), server.get("", "/healthz").ok()["adopted"].take()),
+        (before, told, json!(false))
+    );
     assert!(server.log.lock().unwrap().contains("NOT ADOPTED") && copied.omnium("status").ok().contains("NOT ADOPTED"));
 
     let now = jiff::Timestamp::now().as_millisecond();
     assert!(copied.omnium("adopt").ok().starts_with("Adopted") && copied.omnium("adopt").ok().contains("already"));
-    let live = eventually("it delivers", || outside.asked().split_off(before).into_iter().find(|asked| asked.headers.get("omnium-file").is_some_and(|file| file == "live.json")));
-    let numbers = [live.headers["omnium-version"].parse().unwrap(), live.json()["items"][0]["revision"].as_i64().unwrap()];
+    let live = eventually("it delivers", || {
+        outside
+            .asked()
+            .split_off(before)
+            .into_iter()
+            .find(|asked| asked.headers.get("omnium-file").is_some_and(|file| file == "live.json"))
+    });
+    let numbers =
+        [live.headers["omnium-version"].parse().unwrap(), live.json()["items"][0]["revision"].as_i64().unwrap()];
     assert!(numbers.iter().all(|number| *number >= now && *number > ahead.as_i64().unwrap()), "{numbers:?}");
     eventually("it is at work", || paths(before).into_iter().eq(["/news", "/ping", "/pull", "/slack"]).then_some(()));
     copied.omnium("verify").ok();

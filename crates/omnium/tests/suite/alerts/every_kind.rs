@@ -34,7 +34,8 @@ fn goal(id: &str, side: &str) -> Value {
 }
 
 const NONE: [&str; 2] = ["", ""];
-const NEWS: &str = "[[destination]]\ncode = 'news'\nurl = 'URL'\nfiles = ['live.json']\nlongest_retry = '50ms'\nfirst_retry = '10ms'";
+const NEWS: &str =
+    "[[destination]]\ncode = 'news'\nurl = 'URL'\nfiles = ['live.json']\nlongest_retry = '50ms'\nfirst_retry = '10ms'";
 
 #[rustfmt::skip]
 fn of_sources() -> Vec<Case> {
@@ -125,13 +126,17 @@ fn every_kind_of_alert_reaches_a_person_and_is_seen_to_end() {
         // PostgreSQL's disk is not omnium's to see.
         let database = if kind == DiskLow { Database::on_sqlite() } else { Database::new() };
         database.write("bell", "whsec_MfKQ9r8GKYqrTwjUPD8ILPZIo2LaLaSw");
-        let flags: &[&str] = if kind == WorkerSilent { &["--only", "api,builder,delivery,pulls,watcher,alerts"] } else { &[] };
+        let flags: &[&str] =
+            if kind == WorkerSilent { &["--only", "api,builder,delivery,pulls,watcher,alerts"] } else { &[] };
         let night = Night::on(database, &format!("{AT_ONCE}\n{alerts}"), &more.replace("URL", &outside.url), flags);
         cause(&night, &outside);
         let opened = night.hears("opened", kind.name());
         let said = night.slack.asked().iter().map(|asked| asked.text()).collect::<String>();
         let (link, seen) = (opened["link"].as_str().unwrap(), opened["clients_see"].as_str().unwrap());
-        assert!(said.contains(&format!("Clients see {seen}.")) && said.contains("Since 20") && said.contains(link), "{said}");
+        assert!(
+            said.contains(&format!("Clients see {seen}.")) && said.contains("Since 20") && said.contains(link),
+            "{said}"
+        );
         let token = night.database.omnium("token create --user boss").ok();
         night.server.get(token.trim(), link.strip_prefix(&night.server.address).unwrap()).ok();
         end(&night, &outside);

@@ -9,8 +9,14 @@ use crate::support::*;
 
 #[test]
 fn a_worker_that_is_killed_and_one_that_is_stuck_but_alive_are_each_reported() {
-    let night = Night::on(Database::new(), &format!("{AT_ONCE}\nworker_after = '3s'"), "", &["--only", "api,pulls,watcher,runs,alerts"]);
-    let [killed, stuck] = ["builder", "delivery"].map(|part| Server::start(night.database.command(BINARY).args(["serve", "--only", part])));
+    let night = Night::on(
+        Database::new(),
+        &format!("{AT_ONCE}\nworker_after = '3s'"),
+        "",
+        &["--only", "api,pulls,watcher,runs,alerts"],
+    );
+    let [killed, stuck] = ["builder", "delivery"]
+        .map(|part| Server::start(night.database.command(BINARY).args(["serve", "--only", part])));
     assert_eq!([killed.get("", "/healthz").status, killed.get("", "feeds/live.json").status], [200, 404]);
     eventually("all beat", || (column(&night.status()["workers"], "ok") == json!([true; 6].to_vec())).then_some(()));
     killed.signal("KILL");
@@ -19,7 +25,9 @@ fn a_worker_that_is_killed_and_one_that_is_stuck_but_alive_are_each_reported() {
         let is_it = |item: &Value| item["event"] == event && item["subject"] == format!("worker/{worker}");
         eventually(&format!("{worker} is {event}"), || night.items().into_iter().rfind(is_it))["text"].to_string()
     };
-    assert!(heard("opened", "builder").contains("dead or stuck") && heard("opened", "delivery").contains("dead or stuck"));
+    assert!(
+        heard("opened", "builder").contains("dead or stuck") && heard("opened", "delivery").contains("dead or stuck")
+    );
     stuck.signal("CONT");
     heard("resolved", "delivery");
 }
@@ -28,10 +36,14 @@ fn a_worker_that_is_killed_and_one_that_is_stuck_but_alive_are_each_reported() {
 fn with_default_settings_a_worker_is_silent_after_thirty_seconds_but_not_to_a_server_that_has_just_started() {
     use omnium_core::worker::{Beat, Worker};
     let desk = Desk::with("");
-    let beat = |name: &Worker| Beat { node: Some("node".to_owned()), beat: Some(desk.engine.now()), ..Beat::never(*name) };
+    let beat =
+        |name: &Worker| Beat { node: Some("node".to_owned()), beat: Some(desk.engine.now()), ..Beat::never(*name) };
     let (all, start): (Vec<Beat>, _) = (Worker::ALL.iter().map(beat).collect(), desk.engine.now());
     let look = |wait, since| {
-        desk.wait(wait).engine.beat(GAMES, [&all[..1], &Vec::from_iter(Worker::ALL[1..].iter().map(beat))].concat(), Some(since)).unwrap();
+        desk.wait(wait)
+            .engine
+            .beat(GAMES, [&all[..1], &Vec::from_iter(Worker::ALL[1..].iter().map(beat))].concat(), Some(since))
+            .unwrap();
         column(&desk.alerts(), "subject")
     };
     assert_eq!([look("30s", start), look("1s", desk.engine.now())], [json!([]), json!([])]);
@@ -49,7 +61,8 @@ fn an_alert_that_is_under_way_at_a_kill_is_sent_after_the_restart() {
     night.server = Server::on(&night.database);
     eventually("both are sent", || {
         let said: String = night.slack.asked()[1..].iter().map(|asked| asked.text()).collect();
-        (said.contains("run_failed: a run of source/feed") && said.contains("run_failed: a run of source/table")).then_some(())
+        (said.contains("run_failed: a run of source/feed") && said.contains("run_failed: a run of source/table"))
+            .then_some(())
     });
 }
 
@@ -58,12 +71,21 @@ fn sigterm_stops_it_cleanly_and_the_status_says_so_and_logs_can_be_json() {
     let database = Database::new();
     database.piped(&settings(""), "apply -").ok();
     let mut command = database.command(BINARY);
-    let mut process = command.args(["serve", "--listen", "127.0.0.1:0", "--log-format", "json"]).stderr(std::process::Stdio::piped()).spawn().unwrap();
+    let mut process = command
+        .args(["serve", "--listen", "127.0.0.1:0", "--log-format", "json"])
+        .stderr(std::process::Stdio::piped())
+        .spawn()
+        .unwrap();
     eventually("all is well", || (database.omnium("status --check").status == 0).then_some(()));
     assert!(database.command("kill").arg(process.id().to_string()).status().unwrap().success());
     let log = std::io::read_to_string(process.stderr.take().unwrap()).unwrap();
     let lines: Vec<Value> = log.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
-    assert!(process.wait().unwrap().success() && lines.last().unwrap()["message"] == "stopped" && lines[0]["level"] == "INFO", "{log}");
+    assert!(
+        process.wait().unwrap().success()
+            && lines.last().unwrap()["message"] == "stopped"
+            && lines[0]["level"] == "INFO",
+        "{log}"
+    );
     let status = database.omnium("status --check");
     assert!(status.status == 1 && status.stdout.matches("was stopped at").count() == 6, "{status:?}");
 }
@@ -77,7 +99,9 @@ fn a_full_disk_stops_the_pings_gives_503_loses_nothing_and_mends_by_itself() {
     let script = "mkdir disk && mount -t tmpfs -o size=8m disk disk && omnium apply games.toml >/dev/null \
                   && omnium token create --source games/feed >token && exec omnium serve \"$@\"";
     let mut command = database.command("unshare");
-    let server = Server::start(command.args(["--map-root-user", "--mount", "sh", "-c", script, "sh"]).env("OMNIUM_DB", "disk/games.db"));
+    let server = Server::start(
+        command.args(["--map-root-user", "--mount", "sh", "-c", script, "sh"]).env("OMNIUM_DB", "disk/games.db"),
+    );
     let disk = PathBuf::from(format!("/proc/{}/cwd/disk", server.process.id()));
     let token = std::fs::read_to_string(database.folder().join("token")).unwrap();
     let send = |number: usize| server.post(token.trim(), "imports", row(&format!("M{number:04}"), live(1, 0)));
@@ -86,11 +110,13 @@ fn a_full_disk_stops_the_pings_gives_503_loses_nothing_and_mends_by_itself() {
 
     let mut filler = std::fs::File::create(disk.join("filler")).unwrap();
     while filler.write_all(&[0; 4_096]).is_ok() {}
-    let (acknowledged, refusal) = (1..5_000).map(|number| (number, send(number))).find(|(_, answer)| answer.status != 200).unwrap();
+    let (acknowledged, refusal) =
+        (1..5_000).map(|number| (number, send(number))).find(|(_, answer)| answer.status != 200).unwrap();
     refusal.problem(503, "unavailable");
     server.get("", "/healthz").problem(503, "unavailable");
     let complaints = || server.log.lock().unwrap().matches("the database takes no writes").count();
-    let [before, after] = [2, 7].map(|count| eventually("more beats fail", || (complaints() >= count).then(|| switch.asked().len())));
+    let [before, after] =
+        [2, 7].map(|count| eventually("more beats fail", || (complaints() >= count).then(|| switch.asked().len())));
     assert_eq!(before, after);
 
     filler.set_len(0).unwrap();

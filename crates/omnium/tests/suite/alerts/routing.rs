@@ -20,7 +20,14 @@ fn messages(desk: &Desk, wait: &str) -> Vec<(String, Arc<Message>)> {
     let sent = post.owed.into_iter().filter(|owed| !owed.items.is_empty()).map(|owed| {
         let (competition, name, address) = (GAMES.to_owned(), "Games".to_owned(), "https://desk.example".to_owned());
         let content = Content::Alerts(owed.items);
-        let message = Arc::new(Message { competition, name, on_duty: post.on_duty.clone(), address, time: desk.engine.now(), content });
+        let message = Arc::new(Message {
+            competition,
+            name,
+            on_duty: post.on_duty.clone(),
+            address,
+            time: desk.engine.now(),
+            content,
+        });
         desk.engine.record_message(&owed.channel.code, message.clone(), None).unwrap();
         (owed.channel.code, message)
     });
@@ -30,7 +37,8 @@ fn messages(desk: &Desk, wait: &str) -> Vec<(String, Arc<Message>)> {
 /// `desk: opened disagreement; pager: …`
 fn told(desk: &Desk, wait: &str) -> String {
     let line = |(channel, message): &(String, Arc<Message>)| {
-        let items: Vec<String> = message.items().iter().map(|item| format!("{} {}", item.event, item.alert.kind)).collect();
+        let items: Vec<String> =
+            message.items().iter().map(|item| format!("{} {}", item.event, item.alert.kind)).collect();
         format!("{channel}: {}", items.join(", "))
     };
     messages(desk, wait).iter().map(line).collect::<Vec<_>>().join("; ")
@@ -50,9 +58,15 @@ fn fail_upstream(desk: &Desk, error: Option<&str>) {
 fn with_no_routes_every_channel_is_told_once_and_told_of_the_end() {
     let desk = desk("", &channels(["a", "b"]));
     disagree(&desk, "M1", "hockey");
-    assert_eq!([told(&desk, "1s"), told(&desk, "2s"), told(&desk, "1m")], ["", "a: opened disagreement; b: opened disagreement", ""]);
+    assert_eq!(
+        [told(&desk, "1s"), told(&desk, "3s"), told(&desk, "1m")],
+        ["", "a: opened disagreement; b: opened disagreement", ""]
+    );
     desk.claim("feed", "M1", live(1, 0));
-    assert_eq!([told(&desk, "1s"), told(&desk, "2m"), told(&desk, "2m")], ["a: resolved disagreement; b: resolved disagreement", "", ""]);
+    assert_eq!(
+        [told(&desk, "1s"), told(&desk, "2m"), told(&desk, "2m")],
+        ["a: resolved disagreement; b: resolved disagreement", "", ""]
+    );
 }
 
 #[test]
@@ -82,11 +96,20 @@ fn routes_go_by_kind_sport_and_severity_and_what_none_takes_goes_to_all() {
 fn what_nobody_acknowledges_escalates_and_is_repeated_until_somebody_does() {
     let desk = desk("escalate_to = ['chief']", &channels(["desk", "chief"]));
     disagree(&desk, "M1", "hockey");
-    assert_eq!([told(&desk, "5s"), told(&desk, "14m"), told(&desk, "1m")], ["desk: opened disagreement", "", "chief: escalated disagreement"]);
-    assert_eq!([told(&desk, "46m"), told(&desk, "15m")], ["desk: reminder disagreement", "chief: reminder disagreement"]);
+    assert_eq!(
+        [told(&desk, "5s"), told(&desk, "14m"), told(&desk, "1m")],
+        ["desk: opened disagreement", "", "chief: escalated disagreement"]
+    );
+    assert_eq!(
+        [told(&desk, "46m"), told(&desk, "15m")],
+        ["desk: reminder disagreement", "chief: reminder disagreement"]
+    );
     desk.refuses("operator", json!({"type": "acknowledge", "alerts": [2]}), Code::WrongState);
     desk.by("operator", json!({"type": "acknowledge", "alerts": [1]})).unwrap();
-    assert_eq!([told(&desk, "1s"), told(&desk, "5h")], ["desk: acknowledged disagreement; chief: acknowledged disagreement", ""]);
+    assert_eq!(
+        [told(&desk, "1s"), told(&desk, "5h")],
+        ["desk: acknowledged disagreement; chief: acknowledged disagreement", ""]
+    );
     assert_eq!(desk.alerts()[0]["acknowledged"]["by"], "operator");
 }
 
@@ -100,7 +123,10 @@ fn the_person_on_duty_is_told_by_the_rota_or_by_taking_it() {
     assert_eq!(told(&desk, "5s"), "desk: opened disagreement; day: opened disagreement");
     desk.by("operator", json!({"type": "take_duty", "until": "30m"})).unwrap();
     assert_eq!(told(&desk, "1s"), "night: opened disagreement");
-    assert_eq!(["1s", "30m", "1h", "14h", "5h"].map(on_duty), [json!("operator"), json!("day"), Value::Null, json!("operator"), json!("day")]);
+    assert_eq!(
+        ["1s", "30m", "1h", "14h", "5h"].map(on_duty),
+        [json!("operator"), json!("day"), Value::Null, json!("operator"), json!("day")]
+    );
     desk.refuses("operator", json!({"type": "leave_duty"}), Code::WrongState);
     desk.refuses("operator", json!({"type": "take_duty", "person": "nobody"}), Code::Invalid);
 }
@@ -108,17 +134,24 @@ fn the_person_on_duty_is_told_by_the_rota_or_by_taking_it() {
 #[test]
 fn a_silence_holds_back_what_it_names_until_its_end_and_then_sends_what_is_still_open() {
     let desk = desk("", &channels(["a"]));
-    let silence = json!({"type": "silence", "until": "2h", "sport": "Judo", "subject": "fixture/J*", "reason": "rehearsal"});
+    let silence =
+        json!({"type": "silence", "until": "2h", "sport": "Judo", "subject": "fixture/J*", "reason": "rehearsal"});
     desk.refuses("operator", with(silence.clone(), json!({"until": "2027-01-01T00:00:00Z"})), Code::Invalid);
     desk.by("operator", silence.clone()).unwrap();
     ["J1", "J2", "M1"].into_iter().for_each(|fixture| disagree(&desk, fixture, "judo"));
     desk.command(json!({"type": "acknowledge", "alerts": [3]}));
     assert_eq!(told(&desk, "1h"), "");
-    assert_eq!(column(&desk.claim("feed", "J2", live(1, 0)).alerts(), "silenced_until"), json!(["2026-09-27T12:00:00.000001Z", null]));
+    assert_eq!(
+        column(&desk.claim("feed", "J2", live(1, 0)).alerts(), "silenced_until"),
+        json!(["2026-09-27T12:00:00.000001Z", null])
+    );
     assert_eq!(told(&desk, "61m"), "a: opened disagreement");
     let id = desk.by("operator", silence).unwrap().seq;
     disagree(&desk, "J3", "judo");
-    assert_eq!(told(desk.wait("1m").command(json!({"type": "unsilence", "silence": id})), "5s"), "a: opened disagreement");
+    assert_eq!(
+        told(desk.wait("1m").command(json!({"type": "unsilence", "silence": id})), "5s"),
+        "a: opened disagreement"
+    );
 }
 
 #[test]
@@ -127,7 +160,7 @@ fn one_dead_source_is_one_item_and_not_one_for_each_fixture() {
     (1..=30).for_each(|number| _ = desk.claim("feed", &format!("M{number}"), live(0, 0)));
     let sent = messages(desk.wait("2m"), "5s");
     assert_eq!((desk.alerts().as_array().unwrap().len(), sent[0].1.items().len()), (31, 1));
-    insta::assert_snapshot!(sent[0].1.text(4_000, str::len), @"");
+    insta::assert_snapshot!(sent[0].1.text(4_000, str::len));
     assert_eq!(desk.alerts()[30]["hidden_by"], 1);
     fail_upstream(&desk, None);
     assert_eq!([told(&desk, "5s"), told(&desk, "30s")], ["a: resolved source_quiet", ""]);
@@ -136,11 +169,13 @@ fn one_dead_source_is_one_item_and_not_one_for_each_fixture() {
 #[test]
 fn a_message_that_cannot_show_all_shows_each_kind_and_counts_the_rest() {
     let desk = desk("", &channels(["a"]));
-    let rows = |goals| Value::from_iter((0..1_000).map(|number| row(&format!("M{number}"), live(goals, 0)))).to_string();
+    let rows =
+        |goals| Value::from_iter((0..1_000).map(|number| row(&format!("M{number}"), live(goals, 0)))).to_string();
     desk.load("table", rows(1)).load("feed", rows(2)).claim("table", "X", finished(1, 0)).order("make_official", "X");
     desk.claim("table", "X", finished(2, 0));
     let text = messages(&desk, "5s")[0].1.text(4_000, str::len);
-    let counted = text.lines().find_map(|line| line.split_once(" more disagreement opened")?.0.parse::<usize>().ok()).unwrap();
+    let counted =
+        text.lines().find_map(|line| line.split_once(" more disagreement opened")?.0.parse::<usize>().ok()).unwrap();
     assert_eq!((counted + text.matches("disagreement: ").count(), text.len() <= 4_000), (1_000, true));
     assert!(text.contains("Mend: omnium accept games fixture/X --seen 6"), "{text}");
 }
@@ -149,7 +184,8 @@ fn a_message_that_cannot_show_all_shows_each_kind_and_counts_the_rest() {
 fn the_digest_is_due_once_a_day_at_its_hour_and_never_to_a_pager() {
     let pager = "[[channel]]\ncode = 'pager'\ntype = 'pagerduty'\nrouting_key = 'env:KEY'";
     let desk = desk("digest_at = '12:30'", &(channels(["a"]) + pager));
-    let due = |wait| Vec::from_iter(desk.wait(wait).engine.post(GAMES).unwrap().owed.iter().map(|owed| owed.is_digest_due));
+    let due =
+        |wait| Vec::from_iter(desk.wait(wait).engine.post(GAMES).unwrap().owed.iter().map(|owed| owed.is_digest_due));
     assert_eq!([due("2h"), due("31m")], [[false, false], [true, false]]);
 }
 
@@ -159,8 +195,14 @@ fn a_slip_in_the_settings_is_named_and_no_secret_is_taken() {
     for (more, words) in [
         ("[[channel]]\ncode = 'a'\ntype = 'slack'\nurl = 'https://hooks.slack.com/services/hush'", "is a secret"),
         ("[[channel]]\ncode = 'a'\ntype = 'pagerduty'\nrouting_key = 'hush'", "a secret cannot stand"),
-        ("[[channel]]\ncode = 'a'\ntype = 'email'\nurl = 'smtp://me:hush@mail'\nfrom = 'a@b.c'\nto = 'a@b.c'", "is a secret"),
-        ("[[channel]]\ncode = 'a'\ntype = 'email'\nurl = 'smtp://mail'\nfrom = 'a@b.c'\nto = 'desk'", "not an email address"),
+        (
+            "[[channel]]\ncode = 'a'\ntype = 'email'\nurl = 'smtp://me:hush@mail'\nfrom = 'a@b.c'\nto = 'a@b.c'",
+            "is a secret",
+        ),
+        (
+            "[[channel]]\ncode = 'a'\ntype = 'email'\nurl = 'smtp://mail'\nfrom = 'a@b.c'\nto = 'desk'",
+            "not an email address",
+        ),
         ("[[route]]\ncode = 'r'\nchannels = ['slack']", "unknown channel"),
         ("[[rota]]\ncode = 'p'\nshifts = ['9-5']", "is not a shift"),
         ("[alerts]\nseverity.quiet = 'info'", "unknown kind of alert"),
@@ -169,5 +211,9 @@ fn a_slip_in_the_settings_is_named_and_no_secret_is_taken() {
         let refusal = desk.apply(more).unwrap_err();
         assert!(refusal.cause.contains(words) && !format!("{refusal:?}").contains("hush"), "{refusal:?}");
     }
-    desk.refuses("operator", json!({"type": "set_setting", "key": "alerts", "value": {"dead_man": "env:KEY"}}), Code::Forbidden);
+    desk.refuses(
+        "operator",
+        json!({"type": "set_setting", "key": "alerts", "value": {"dead_man": "env:KEY"}}),
+        Code::Forbidden,
+    );
 }

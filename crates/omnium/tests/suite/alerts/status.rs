@@ -16,8 +16,13 @@ fn a_scraper_whose_own_checks_fail_is_not_green_however_promptly_it_is_heard() {
     night.claim("feed", "M1", live(0, 0));
     eventually("all is well", || (night.status()["ok"] == true).then_some(()));
     night.beat("feed", json!({"ok": false, "error": "a medal names the wrong partner"}));
-    assert_eq!((lights(), night.status()["ok"].take(), night.items()), (json!([false, false, true]), json!(false), Vec::new()));
-    let alert = night.beat("feed", json!({"ok": false, "error": "a medal names the wrong partner"})).hears("opened", "upstream_failing");
+    assert_eq!(
+        (lights(), night.status()["ok"].take(), night.items()),
+        (json!([false, false, true]), json!(false), Vec::new())
+    );
+    let alert = night
+        .beat("feed", json!({"ok": false, "error": "a medal names the wrong partner"}))
+        .hears("opened", "upstream_failing");
     assert!(alert["text"].as_str().unwrap().ends_with("a medal names the wrong partner"));
     night.beat("feed", json!({})).order("set-setting source.feed.quiet_after 1ms").hears("opened", "source_quiet");
     assert_eq!(lights(), json!([false, true, false]));
@@ -32,14 +37,23 @@ fn a_client_that_is_switched_off_is_on_every_view_with_who_when_and_why() {
     assert_eq!([&off["by"], &off["reason"]], ["boss", "contract paused"]);
     night.database.execute("UPDATE channel SET digest = 0");
     let words = format!("switched off by boss at {}Z: contract paused", &off["time"].as_str().unwrap()[..19]);
-    for view in [night.database.omnium("status").ok(), night.database.omnium("destinations games").ok(), night.slack.wait_for(1)[0].text()] {
+    for view in [
+        night.database.omnium("status").ok(),
+        night.database.omnium("destinations games").ok(),
+        night.slack.wait_for(1)[0].text(),
+    ] {
         assert!(view.contains(&words), "{view}");
     }
     let digest = night.hook.wait_for(1)[0].json();
     assert_eq!((&digest["type"], &digest["status"]["destinations"][0]["switched_off"]), (&json!("digest"), &off));
     let metrics = night.server.get("", "/metrics").text;
-    assert!(metrics.contains("omnium_destination_switched_off{competition=\"games\",destination=\"herald\"} 1\n"), "{metrics}");
-    eventually("the digests are recorded", || column(&night.status()["channels"], "last_sent").as_array().unwrap().iter().all(Value::is_string).then_some(()));
+    assert!(
+        metrics.contains("omnium_destination_switched_off{competition=\"games\",destination=\"herald\"} 1\n"),
+        "{metrics}"
+    );
+    eventually("the digests are recorded", || {
+        column(&night.status()["channels"], "last_sent").as_array().unwrap().iter().all(Value::is_string).then_some(())
+    });
     night.import("feed", "[{").hears("opened", "run_failed");
     assert_eq!(night.slack.asked().len(), 2);
 }
@@ -59,7 +73,9 @@ fn promtool_finds_nothing_wrong_with_the_metrics() {
 fn with_no_server_the_status_still_knows_of_silence_and_says_what_is_not_watched() {
     let desk = Desk::with(&format!("{SCORERS}quiet_after = '1m'"));
     let screen = desk.database.omnium("status games").ok();
-    for words in ["NEEDS ATTENTION", "ours      FAULT  feed has been quiet", "no server has run it", "alerts reach nobody"] {
+    for words in
+        ["NEEDS ATTENTION", "ours      FAULT  feed has been quiet", "no server has run it", "alerts reach nobody"]
+    {
         assert!(screen.contains(words), "{screen}");
     }
 }
@@ -72,5 +88,5 @@ fn a_report_card_says_how_often_a_source_had_the_official_result_and_how_late() 
         desk.wait(late).claim("agency", fixture, finished(goals, 0)).order("make_official", fixture);
     }
     desk.claim("agency", "M5", finished(1, 0));
-    insta::assert_snapshot!(desk.database.omnium("report-cards games").ok(), @"");
+    insta::assert_snapshot!(desk.database.omnium("report-cards games").ok());
 }

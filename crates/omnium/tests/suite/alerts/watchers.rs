@@ -21,7 +21,11 @@ fn a_fixture_long_past_its_start_needs_a_result_unless_it_is_off_or_its_session_
 #[test]
 fn an_old_season_raises_nothing() {
     let desk = Desk::with(SCORERS);
-    desk.claim("feed", "M1", json!({"start": "2024-08-01T10:00:00Z"})).claim("feed", "M2", with(finished(1, 0), json!({"day": "2024-08-01"})));
+    desk.claim("feed", "M1", json!({"start": "2024-08-01T10:00:00Z"})).claim(
+        "feed",
+        "M2",
+        with(finished(1, 0), json!({"day": "2024-08-01"})),
+    );
     after(&desk, "5h").expect_alerts(&[]);
 }
 
@@ -48,10 +52,12 @@ fn a_desk_with_a_rota_needs_somebody_from_an_hour_before_play() {
 
 #[test]
 fn a_destination_is_behind_only_while_it_is_switched_on() {
-    let desk = Desk::with(&format!("{SCORERS}[[destination]]\ncode = 'news'\nurl = 'file:///unused'\nfiles = ['live.json']"));
+    let desk =
+        Desk::with(&format!("{SCORERS}[[destination]]\ncode = 'news'\nurl = 'file:///unused'\nfiles = ['live.json']"));
     desk.deliver();
     after(&desk, "1h").expect_alerts(&[]).claim("feed", "M1", live(0, 0));
     after(&desk, "1m").expect_alerts(&[]);
     after(&desk, "2m").expect_alerts(&["destination_behind"]);
-    after(desk.command(json!({"type": "switch_off", "destination": "news", "reason": "unpaid"})), "1s").expect_alerts(&[]);
+    after(desk.command(json!({"type": "switch_off", "destination": "news", "reason": "unpaid"})), "1s")
+        .expect_alerts(&[]);
 }

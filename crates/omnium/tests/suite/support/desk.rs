@@ -107,7 +107,11 @@ impl Desk {
     }
 
     pub fn with(rest: &str) -> Self {
-        let (database, now) = (Database::new(), Arc::new(Mutex::new("2026-09-27T10:00:00Z".parse().unwrap())));
+        Self::starting("2026-09-27T10:00:00Z".parse().unwrap(), rest)
+    }
+
+    pub fn starting(time: Timestamp, rest: &str) -> Self {
+        let (database, now) = (Database::new(), Arc::new(Mutex::new(time)));
         let clock = now.clone();
         let desk = Self {
             engine: database.open(Arc::new(move || *clock.lock().unwrap())),

@@ -79,7 +79,9 @@ impl Night {
         let item = eventually(&format!("the webhook hears {kind} {event}"), || self.items().into_iter().find(is_it));
         let label = if event == "opened" { &item["severity"] } else { &item["event"] };
         let line = format!("{} #{} {kind}: ", label.as_str().unwrap().to_uppercase(), item["id"]);
-        eventually(&format!("Slack hears {line}"), || self.slack.asked().into_iter().find(|asked| asked.text().contains(&line)));
+        eventually(&format!("Slack hears {line}"), || {
+            self.slack.asked().into_iter().find(|asked| asked.text().contains(&line))
+        });
         item
     }
 

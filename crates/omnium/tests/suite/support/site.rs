@@ -15,9 +15,9 @@ pub struct Site {
 impl Site {
     /// `competition` holds keys of `[competition]`, and `more` follows the sources.
     pub fn with(competition: &str, more: &str) -> Self {
-        let desk = Desk::with(&format!("{competition}\n{}scorers = true\n{more}", sources(["feed", "court"])));
-        desk.wait(&format!("{:#}", jiff::Timestamp::now().duration_since(desk.engine.now())))
-            .load("feed", include_str!("../harbour.jsonl"));
+        let settings = format!("{competition}\n{}scorers = true\n{more}", sources(["feed", "court"]));
+        let desk = Desk::starting(jiff::Timestamp::now(), &settings);
+        desk.load("feed", include_str!("../harbour.jsonl"));
         let feed = desk.engine.create_source_token(GAMES, "feed").unwrap();
         Self { server: Server::on(&desk.database), admin: token_for(&desk, Role::Admin), feed, desk }
     }

@@ -85,8 +85,14 @@ impl Look<'_> {
             || is_near && !self.is_over() && self.fixture.status() != Some(Status::Postponed)
     }
 
-    /// A session of many hours is given until its stated end.
+    /// A session of many hours is given until its stated end, and a running score for as long as it moves.
     fn missing(&self) -> Option<Alert> {
+        if self.fixture.status() == Some(Status::Live)
+            && self.is_late(self.changed, self.settings.alerting.result_after)
+        {
+            let text = format!("{} is still live, and has not changed since {:.0}", self.record, self.changed);
+            return Some(Alert::new(AlertKind::ResultMissing, text, self.changed));
+        }
         let (start, status) = (self.fixture.start()?, self.fixture.status());
         let end: Option<Timestamp> = self.fixture.text(Known::End).and_then(|end| end.parse().ok());
         let is_off = matches!(status, Some(Status::Postponed | Status::Cancelled | Status::Abandoned));

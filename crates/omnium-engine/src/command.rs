@@ -181,7 +181,7 @@ impl View<'_> {
     }
 
     fn answer(&mut self, sender: &Sender, request: &Request, dry_run: bool) -> Result<(Reply, Decision), Refusal> {
-        let (decision, rehearsed) = if dry_run {
+        let (mut decision, rehearsed) = if dry_run {
             let mut decisions = Vec::new();
             let mut rehearsed =
                 self.rehearse([Ok((sender.clone(), request.clone()))].into_iter(), false, true, |decision| {
@@ -207,6 +207,7 @@ impl View<'_> {
             self.review_open_silences()?;
             (decision, None)
         };
+        decision.warnings.extend(self.doubt_of_alert_order(&decision)?);
         Ok((Reply::of(request, &decision, rehearsed), decision))
     }
 

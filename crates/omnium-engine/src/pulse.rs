@@ -6,7 +6,6 @@ use omnium_core::alert::AlertChange;
 use omnium_core::command::Command;
 use omnium_core::decide::{Batch, Decision, Request};
 use omnium_core::id::{Kind, RecordRef, SourceCode};
-use omnium_core::pull::Pulled;
 use omnium_core::quiet::{self, Pulse, Watch};
 use omnium_core::refusal::Refusal;
 use omnium_core::sender::Sender;
@@ -107,11 +106,9 @@ impl View<'_> {
         })
     }
 
+    /// They end no failed check, since a scraper whose checks fail goes on sending its last good rows.
     pub(crate) fn hear_rows(&mut self, batch: &Batch) -> Read<()> {
-        self.hear_claims(&batch.source, &batch.input, batch.rows.iter().map(|row| &row.record))?;
-        // A scraper whose checks fail goes on serving its last good rows, so pulling them proves nothing.
-        let is_own = |pulled: Pulled<'_>| pulled.source.code == batch.source && pulled.input.code == batch.input;
-        if self.settings.pulled_inputs().any(is_own) { Ok(()) } else { self.end_failures(&batch.source, &batch.input) }
+        self.hear_claims(&batch.source, &batch.input, batch.rows.iter().map(|row| &row.record))
     }
 
     pub(crate) fn pulses(&mut self) -> Read<Vec<Pulse>> {

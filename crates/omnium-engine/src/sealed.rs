@@ -63,7 +63,7 @@ impl View<'_> {
         let Some(Ok(sheet)) = self.db.one(sql, cells![self.id, record])?.as_ref().map(as_stored) else {
             return Ok(None);
         };
-        let sql = "SELECT 1 FROM action WHERE competition = ?1 AND record = ?2 AND id = ?3";
+        let sql = "SELECT place FROM action WHERE competition = ?1 AND record = ?2 AND id = ?3";
         let found = self.db.query_each(sql, ids.iter().map(|id| cells![self.id, record, *id]))?;
         Ok(found.iter().all(Vec::is_empty).then(|| Arc::new(sheet)))
     }

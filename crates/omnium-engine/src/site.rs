@@ -36,11 +36,9 @@ impl Site {
             _ => format!("it was adopted at {adopted_at}, and is now at {here}"),
         };
         let cause = format!("this database is a copy, which pulls, sends, alerts and pings nothing: {why}");
-        Err(Refusal::new(
-            Code::WrongState,
-            cause,
-            "if it is to take the original's place, stop that, and run omnium adopt",
-        ))
+        let adopt = "if it is to take the original's place, stop that, and run omnium adopt";
+        let hint = format!("if it is the original, set OMNIUM_SITE to {adopted_at}; {adopt}");
+        Err(Refusal::new(Code::WrongState, cause, if self.restored { adopt } else { &hint }))
     }
 }
 
@@ -56,13 +54,16 @@ impl Engine {
         if site.adopted {
             return Ok(false);
         }
+        for competition in self.competitions()?.iter().filter(|_| !site.restored) {
+            self.read(competition, |view| view.check_unattended(&site))?;
+        }
         for competition in self.competitions()? {
             let sender = sender.clone();
             self.write(&competition, move |view| view.republish(&sender))?;
         }
         self.write_global(move |db, _| {
-            // The doorbells of another site are that site's to remove.
-            db.write_each("DELETE FROM doorbell", (site.adopted_at != site.here).then(Vec::new))?;
+            // They are the original's to remove, and two sites can have one name.
+            db.write("DELETE FROM doorbell", Vec::new())?;
             db.write("DELETE FROM worker", Vec::new())?;
             db.write("UPDATE omnium_format SET site = ?1, is_restored = 0", cells![&site.here])?;
             Ok(true)
@@ -71,11 +72,35 @@ impl Engine {
 }
 
 impl View<'_> {
+    /// Adopting the very database that a server is at work on would make that server stop sending.
+    fn check_unattended(&mut self, site: &Site) -> Result<(), Refusal> {
+        let beats = self.beats()?;
+        let Some(beat) =
+            beats.iter().find(|beat| beat.name.needs_adoption() && beat.is_alive(&self.settings, self.now))
+        else {
+            return Ok(());
+        };
+        let cause = format!(
+            "{} has just been at work on this database, as {}",
+            beat.node.as_deref().unwrap_or_default(),
+            site.adopted_at
+        );
+        let hint =
+            "to work beside it, set OMNIUM_SITE to that name; else stop it, or for a copy of its file, wait a minute";
+        Err(Refusal::new(Code::WrongState, cause, hint))
+    }
+
     /// The original may have gone on after the copy was made. No log grows by an entry a millisecond, so from the Unix time
     /// in milliseconds on, every revision and version is higher than any that a client has from it.
     fn republish(&mut self, sender: &Sender) -> Result<(), Refusal> {
         self.seq = self.seq.max(self.now.as_millisecond() - 1);
         self.carry_out(sender, &Request::Adopt)?;
+        // Alerts' ids jump too, or a pager would fold a new alert into one of the original's incidents.
+        self.db.write(
+            "INSERT INTO alert (competition, id, subject, cause, kind, opens, resolved, is_finished, body)
+             VALUES (?1, ?2, '', '', '', 0, 0, 1, 'null') ON CONFLICT DO NOTHING",
+            cells![self.id, self.now.as_second()],
+        )?;
         self.db.write("DELETE FROM file_version WHERE competition = ?1", cells![self.id])?;
         Ok(self.db.write(
             "UPDATE file SET touched = ?2, marked = ?3, not_before = 0, version = 0, number = 0 WHERE competition = ?1 AND touched > 0",

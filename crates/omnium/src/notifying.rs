@@ -13,7 +13,7 @@ use serde::Serialize;
 use tokio::task::{Id, JoinSet};
 use tokio::time::{Instant, sleep, timeout};
 
-use crate::workers::Job;
+use crate::workers::{Job, blocking};
 
 const LOOK_EVERY: Duration = Duration::from_millis(500);
 /// With thousands of open alerts, a look is followed by a rest this many times as long.
@@ -31,6 +31,7 @@ struct Line {
     not_before: Instant,
     /// In a row.
     failures: u32,
+    is_failing: bool,
 }
 
 pub async fn run(job: Job) {
@@ -59,10 +60,23 @@ async fn dispatch(job: &Job, sends: &mut JoinSet<Result<Duration, Duration>>) {
             continue;
         };
         lines.retain(|_, line| line.sending.is_some() || settings.alerting.channels.contains(&line.channel));
-        for owed in owed.into_iter().filter(|owed| !owed.items.is_empty() || owed.is_digest_due || owed.is_failing) {
-            let fresh = || Line { channel: owed.channel.clone(), sending: None, not_before: start, failures: 0 };
+        for owed in owed {
+            // A secret that is missing must not wait for the first alert to show.
+            let lacks_secret = !lines.contains_key(&owed.channel.code) && !notify::has_secrets(&owed.channel);
+            let fresh = || Line {
+                channel: owed.channel.clone(),
+                sending: None,
+                not_before: start,
+                failures: u32::from(lacks_secret),
+                is_failing: false,
+            };
             let line = lines.entry(owed.channel.code.clone()).or_insert_with(fresh);
-            if line.sending.is_none() && line.not_before <= Instant::now() {
+            // A test message has got through.
+            if std::mem::replace(&mut line.is_failing, owed.is_failing) && !owed.is_failing && line.failures > 0 {
+                line.not_before = start;
+            }
+            let has_work = !owed.items.is_empty() || owed.is_digest_due || owed.is_failing || lacks_secret;
+            if has_work && line.sending.is_none() && line.not_before <= Instant::now() {
                 let message = Message { on_duty: on_duty.clone(), ..blank(&job.engine, &settings, &job.address) };
                 let gap = settings.alerting.group_for.unsigned_abs();
                 line.sending = Some(sends.spawn(send(job.clone(), owed, message, gap, line.failures)).id());
@@ -135,18 +149,27 @@ pub struct ChannelTrial {
 }
 
 /// A test message that is ready to go.
-pub struct Test(Channel, Message);
+pub struct Test(Channel, Message, Arc<Engine>);
 
 impl Test {
-    pub fn of(engine: &Engine, competition: &str, code: &str, address: &str) -> Result<Self, Refusal> {
+    pub fn of(engine: &Arc<Engine>, competition: &str, code: &str, address: &str) -> Result<Self, Refusal> {
         let settings = engine.settings(competition)?;
         let channel = settings.alerting.channel(code).map_err(|fault| Refusal::of(Code::NotFound, fault))?;
         engine.site()?.require()?;
-        Ok(Self(channel.clone(), Message { content: Content::Test, ..blank(engine, &settings, address) }))
+        Ok(Self(
+            channel.clone(),
+            Message { content: Content::Test, ..blank(engine, &settings, address) },
+            engine.clone(),
+        ))
     }
 
+    /// One that arrives ends the channel's alert.
     pub async fn send(self) -> ChannelTrial {
         let fault = notify::send(&self.0, &self.1).await.err().map(|failure| failure.fault);
+        if fault.is_none() {
+            let code = self.0.code.clone();
+            drop(blocking(move || self.2.record_message(&code, Arc::new(self.1), None)).await);
+        }
         let (error, hint) = fault.map(|fault| (fault.cause, fault.hint)).unzip();
         ChannelTrial { channel: self.0.code, ok: error.is_none(), error, hint }
     }

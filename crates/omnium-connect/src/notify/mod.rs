@@ -56,6 +56,16 @@ pub async fn send(channel: &Channel, message: &Message) -> Result<(), Failure> {
     }
 }
 
+pub fn has_secrets(channel: &Channel) -> bool {
+    let own = match &channel.kind {
+        ChannelKind::Slack => None,
+        ChannelKind::PagerDuty { routing_key } => Some(routing_key),
+        ChannelKind::Webhook { signing_secret } => signing_secret.as_ref(),
+        ChannelKind::Email(email) => email.password.as_ref(),
+    };
+    url(&channel.address).is_ok() && own.is_none_or(|place| secret::read(place).is_ok())
+}
+
 /// Tells a dead-man's switch that omnium is well.
 pub async fn ping(address: &Address, limit: SignedDuration, now: Timestamp) -> Result<(), Failure> {
     post::Post { url: url(address)?, limit, now }.send("{}".to_owned(), &[]).await

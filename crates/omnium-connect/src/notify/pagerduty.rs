@@ -27,7 +27,8 @@ fn event(message: &Message, action: &str, thread: impl ToString) -> Value {
     json!({"event_action": action, "dedup_key": format!("omnium/{}/{}", message.competition, thread.to_string())})
 }
 
-/// An alert that came and went pages nobody.
+/// An alert that came and went pages nobody. It is resolved all the same, since a message that failed half way may have
+/// triggered it.
 fn events(message: &Message) -> Vec<Value> {
     match &message.content {
         Content::Test => {
@@ -47,8 +48,7 @@ fn events(message: &Message) -> Vec<Value> {
 fn of_thread(message: &Message, items: &[&Item]) -> Option<Value> {
     let first = items.first()?;
     match first.event {
-        Event::Passed => None,
-        Event::Resolved => first.is_of_whole_thread.then(|| event(message, "resolve", first.thread)),
+        Event::Resolved | Event::Passed => first.is_of_whole_thread.then(|| event(message, "resolve", first.thread)),
         Event::Acknowledged => first.is_of_whole_thread.then(|| event(message, "acknowledge", first.thread)),
         Event::Opened | Event::Reminder | Event::Escalated => {
             let (alert, mut trigger) = (&first.alert, event(message, "trigger", first.thread));

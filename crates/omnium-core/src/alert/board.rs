@@ -68,6 +68,8 @@ pub struct Board<'a> {
     pub now: Timestamp,
     /// The places in `alerts` of those that can have effects.
     causes: Vec<usize>,
+    /// The codes of the channels that take no messages.
+    pub(super) failing: Vec<String>,
 }
 
 impl Raised {
@@ -94,6 +96,8 @@ impl Raised {
         use AlertKind::*;
         let source = self.detail("source");
         match (self.alert.kind, effect.alert.kind) {
+            // Whoever has it in hand knew nothing of this one.
+            _ if self.acknowledged.as_ref().is_some_and(|signed| signed.time < effect.opened) => false,
             (SourceQuiet | UpstreamFailing, SourceQuiet | Disagreement) => {
                 !effect.is_of_a_source() && effect.detail("source") == source
             }
@@ -110,7 +114,7 @@ impl Raised {
 }
 
 impl Silence {
-    fn covers(&self, raised: &Raised) -> bool {
+    pub fn covers(&self, raised: &Raised) -> bool {
         self.kind.is_none_or(|kind| kind == raised.alert.kind)
             && self.subject.as_ref().is_none_or(|glob| crate::feed::matches(glob, &raised.subject))
             && self.sport.as_deref().is_none_or(|sport| raised.sport() == Some(sport))
@@ -126,7 +130,9 @@ impl<'a> Board<'a> {
         now: Timestamp,
     ) -> Self {
         let causes = (0..alerts.len()).filter(|place| alerts[*place].can_have_effects()).collect();
-        Self { settings, alerts, silences, on_duty, now, causes }
+        let open = alerts.iter().filter(|one| one.resolved.is_none());
+        let failing = open.filter_map(|one| one.subject.strip_prefix("channel/")).map(str::to_owned).collect();
+        Self { settings, alerts, silences, on_duty, now, causes, failing }
     }
 
     pub fn severity(&self, raised: &Raised) -> Severity {
@@ -152,6 +158,14 @@ impl<'a> Board<'a> {
     pub(super) fn effects_of(&self, cause: &Raised) -> usize {
         let open = self.alerts.iter().filter(|effect| effect.resolved.is_none());
         if cause.can_have_effects() { open.filter(|effect| cause.explains(effect)).count() } else { 0 }
+    }
+
+    /// The first command that would mend one of its effects.
+    pub(super) fn offer_among_effects(&self, cause: &Raised) -> Option<&Value> {
+        let effects = cause.can_have_effects().then(|| self.open().filter(|effect| cause.explains(effect)))?;
+        effects
+            .filter(|effect| effect.alert.kind == AlertKind::SourceQuiet)
+            .find_map(|effect| effect.alert.details.get("offer"))
     }
 
     pub fn open(&self) -> impl Iterator<Item = &Raised> {

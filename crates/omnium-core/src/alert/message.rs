@@ -8,6 +8,8 @@ use super::{AlertKind, Event, OpenAlert, Severity};
 use crate::text::{counted, shorten};
 
 const MOST_TEXT_CHARS: usize = 600;
+/// Beyond this many, the command that is shown acknowledges all.
+const MOST_IDS: usize = 20;
 /// Kept free for the lines that count what is not shown.
 const ROOM_FOR_A_COUNT: usize = 110;
 
@@ -62,8 +64,8 @@ impl Item {
     fn label(&self) -> String {
         match self.event {
             Event::Opened => self.alert.severity.name().to_uppercase(),
-            Event::Escalated => "ESCALATED, not acknowledged".to_owned(),
-            Event::Reminder => "STILL OPEN".to_owned(),
+            Event::Escalated => format!("ESCALATED, not acknowledged, {}", self.alert.severity),
+            Event::Reminder => format!("STILL OPEN, {}", self.alert.severity),
             Event::Passed => "CAME AND WENT".to_owned(),
             Event::Acknowledged => {
                 format!("ACKNOWLEDGED by {}", self.alert.acknowledged.as_ref().map_or("", |signed| &signed.by))
@@ -108,7 +110,7 @@ impl Message {
             words.extend((!member.required || member.name == "seen").then(|| format!("--{}", member.name)));
             words.push(in_shell(&crate::text::describe(value).replace(", ", ",")));
         }
-        Some(words.join(" "))
+        Some(words.join(" ") + " --as NAME")
     }
 
     pub fn title(&self) -> String {
@@ -133,7 +135,7 @@ impl Message {
         let head = format!("{} #{} {}", one_line(&item.label()), alert.id, item.summary());
         match (item.event, item.resolved) {
             (Event::Acknowledged, _) => head,
-            (_, Some(resolved)) => format!("{head}\n  From {:.0} to {resolved:.0}.", alert.since),
+            (_, Some(resolved)) => format!("{head}\n  That was so from {:.0} to {resolved:.0}.", alert.since),
             (_, None) => {
                 let effects =
                     (item.effects > 0).then(|| format!(" It explains {}.", counted(item.effects, "other alert")));
@@ -155,8 +157,11 @@ impl Message {
         let mut foot = Vec::from_iter(self.on_duty.as_ref().map(|person| one_line(&format!("On duty: {person}"))));
         let runs: Vec<&[Item]> =
             self.items().chunk_by(|a, b| (a.event, a.alert.kind) == (b.event, b.alert.kind)).collect();
-        if self.items().iter().any(|item| item.event <= Event::Reminder) {
-            foot.push(format!("Acknowledge: omnium acknowledge {} --alerts NUMBER", self.competition));
+        let open = self.items().iter().filter(|item| item.event <= Event::Reminder);
+        let ids: Vec<String> = open.map(|item| item.alert.id.to_string()).collect();
+        if !ids.is_empty() {
+            let which = if ids.len() > MOST_IDS { String::new() } else { format!(" --alerts {}", ids.join(",")) };
+            foot.push(format!("Acknowledge: omnium acknowledge {}{which} --as NAME", self.competition));
         }
         foot.push(self.under(if runs.is_empty() { "status" } else { "alerts" }));
         let (title, foot) = (self.title(), foot.join("\n"));

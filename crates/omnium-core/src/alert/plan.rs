@@ -49,7 +49,7 @@ impl Event {
 
 impl Board<'_> {
     /// The channels of its routes, and those of the person on duty. What no route takes goes to every channel that is
-    /// not kept for a person or for escalation.
+    /// not kept for a person or for escalation, and what only failing channels take goes to every one.
     fn is_routed(&self, raised: &Raised, channel: &Channel) -> bool {
         let (alerting, severity) = (&self.settings.alerting, self.severity(raised));
         let on_duty = self.on_duty.as_ref().and_then(|duty| alerting.person(&duty.person));
@@ -62,7 +62,7 @@ impl Board<'_> {
             chosen.extend(all().filter(|code| alerting.is_shared(code)));
         }
         chosen.extend(own.iter().filter(can_carry));
-        if chosen.is_empty() && severity > Severity::Info {
+        if chosen.iter().all(|code| self.failing.contains(code)) && severity > Severity::Info {
             chosen.extend(all());
         }
         chosen.contains(&&channel.code)
@@ -82,7 +82,9 @@ impl Board<'_> {
     fn news(&self, raised: &Raised, channel: &Channel, told: Option<&Told>) -> Option<Event> {
         let (alerting, free_since) = (&self.settings.alerting, self.free_since(raised));
         let free_for = raised.resolved.unwrap_or(self.now).duration_since(free_since);
-        let is_due = || free_for >= alerting.hold && self.is_routed(raised, channel);
+        // A run has failed even if the next is good a moment later.
+        let hold = if raised.alert.kind == AlertKind::RunFailed { SignedDuration::ZERO } else { alerting.hold };
+        let is_due = || free_for >= hold && self.is_routed(raised, channel);
         match (told, raised.resolved, &raised.acknowledged) {
             (Some(told), Some(_), _) => (!told.event.is_an_end()).then_some(Event::Resolved),
             (Some(told), None, Some(_)) => (told.event != Event::Acknowledged).then_some(Event::Acknowledged),
@@ -129,7 +131,8 @@ impl Board<'_> {
             if threads.len() < channel.kind.most_threads() || threads.contains(&thread) {
                 threads.insert(thread);
                 let goes_on = if event == Event::Acknowledged { &unacknowledged } else { &unresolved };
-                let (alert, resolved, effects) = (self.shown(one), one.resolved, self.effects_of(one));
+                let (mut alert, resolved, effects) = (self.shown(one), one.resolved, self.effects_of(one));
+                alert.details.extend(self.offer_among_effects(one).map(|offer| ("offer".to_owned(), offer.clone())));
                 items.push(Item {
                     event,
                     alert,

@@ -181,7 +181,7 @@ impl Alerting {
             .ok_or_else(|| Fault::unknown("channel", code, &codes()))
     }
 
-    pub(crate) fn person(&self, name: &str) -> Option<&Person> {
+    pub fn person(&self, name: &str) -> Option<&Person> {
         self.rota.iter().find(|person| person.name.to_lowercase() == name.to_lowercase())
     }
 
@@ -211,6 +211,8 @@ impl Settings {
                 .dead_man
                 .is_none()
                 .then(|| "there is no alerts.dead_man, so nothing tells if omnium itself stops".to_owned()),
+            (!self.alerting.channels.is_empty() && self.alerting.rota.is_empty())
+                .then(|| "there is no [[rota]], so play with nobody on duty raises nothing".to_owned()),
             (!unwatched.is_empty()).then(|| {
                 format!("no quiet_after is set for {}, so their silence raises nothing", unwatched.join(", "))
             }),

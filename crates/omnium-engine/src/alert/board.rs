@@ -87,10 +87,27 @@ impl View<'_> {
             Order::Duty(None) if self.on_duty()?.is_none_or(|duty| !duty.taken) => refuse(
                 Code::WrongState,
                 "nobody has taken the duty",
-                "to relieve the person on the rota, send take_duty",
+                "to relieve the person on the rota, take the duty",
             ),
             _ => Ok(()),
         }
+    }
+
+    /// An order that is carried out, and may not do what its sender thinks.
+    pub(crate) fn doubt_of_alert_order(&mut self, decision: &Decision) -> Read<Option<String>> {
+        let settings = self.settings.clone();
+        Ok(match &decision.order {
+            Some(Order::Silence(silence)) if !self.board(&settings)?.open().any(|one| silence.covers(one)) => Some(
+                "it covers no alert that is open now; a subject is written as alerts list it, such as source/agency"
+                    .to_owned(),
+            ),
+            Some(Order::Duty(Some(duty)))
+                if !settings.alerting.rota.is_empty() && settings.alerting.person(&duty.person).is_none() =>
+            {
+                Some(format!("{} is not on the rota, so has no channels of their own", duty.person))
+            }
+            _ => None,
+        })
     }
 
     pub(crate) fn keep_alert_order(&mut self, decision: &Decision) -> Result<(), Refusal> {

@@ -63,6 +63,35 @@ impl Engine {
     }
 }
 
+impl Engine {
+    /// Whether there are channels, and none of them takes its messages.
+    pub fn is_mute(&self, competition: &str) -> Result<bool, Refusal> {
+        self.read(competition, |view| {
+            let (failing, channels) = (view.alerts_of(&[AlertKind::ChannelFailing])?, &view.settings.alerting.channels);
+            let fails = |channel: &Channel| failing.iter().any(|open| open.subject == subject(&channel.code));
+            Ok(!channels.is_empty() && channels.iter().all(fails))
+        })
+    }
+
+    /// With `error`, that the dead-man's switch cannot be pinged.
+    pub fn record_ping(&self, competition: &str, error: Option<String>) -> Result<(), Refusal> {
+        self.write(competition, move |view| {
+            let text = error.as_ref().filter(|_| view.settings.alerting.dead_man.is_some());
+            let alert = text.map(|error| {
+                Alert::new(
+                    AlertKind::ChannelFailing,
+                    format!("the dead-man's switch cannot be pinged: {error}"),
+                    view.now,
+                )
+            });
+            Ok(view.change_alerts(&[AlertChange {
+                alert,
+                ..AlertChange::ending("dead_man", AlertKind::ChannelFailing)
+            }])?)
+        })
+    }
+}
+
 impl View<'_> {
     fn heard(&mut self) -> Read<HashMap<String, Heard>> {
         let sql = "SELECT channel, alert, event, time, thread FROM notice WHERE competition = ?1";

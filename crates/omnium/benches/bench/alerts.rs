@@ -36,9 +36,19 @@ pub fn idle(report: &mut Report) {
         ("alerts.dead_man", json!(outside.url)),
         ("rota.boss", json!({"shifts": ["00:00-24:00"]})),
         ("source.results.quiet_after", json!("1h")),
+        ("source.today", json!({"order": "arrival"})),
+        ("priority.schedule", json!(["today", "schedule", "results"])),
         ("destination.news", json!({"url": outside.url, "files": ["medal_table.json", "live.json", "results/*"]})),
     ] {
         database.omnium(&format!("set-setting {PARIS} {key} '{value}' --as boss")).ok();
+    }
+    // The watchers look at the days about today, so three of the busiest are moved there.
+    for day in ["2024-07-27", "2024-07-28", "2024-07-29"] {
+        let fixtures = database.omnium(&format!("feed {PARIS} schedule/{day}.json")).json();
+        let today = jiff::Zoned::now().date();
+        let moved = |fixture: &Value| json!({"kind": "fixture", "key": fixture["id"], "day": today});
+        let rows = Value::from_iter(fixtures["items"].as_array().unwrap().iter().map(moved));
+        database.piped(&rows.to_string(), &format!("import {PARIS} today -")).ok();
     }
     let server = Server::on(&database);
     eventually("it has caught up", || {

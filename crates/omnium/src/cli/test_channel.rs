@@ -17,7 +17,7 @@ pub(super) struct TestChannel {
 
 impl TestChannel {
     pub fn run(self, context: &Context) -> Outcome {
-        let test = Test::of(&*context.open()?, &self.competition, &self.channel, &format!("http://{USUAL_ADDRESS}"))?;
+        let test = Test::of(&context.open()?, &self.competition, &self.channel, &format!("http://{USUAL_ADDRESS}"))?;
         let trial = runtime()?.block_on(test.send());
         context.print(&trial, |trial| {
             if trial.ok { format!("{} took a test message.\n", trial.channel) } else { String::new() }

@@ -30,12 +30,20 @@ pub(super) struct Keeper {
     pulses: Mutex<BTreeMap<Worker, Pulse>>,
     /// `None` while the database is a copy, which raises nothing.
     watching_since: Mutex<Option<Timestamp>>,
+    /// In a row. `None` until the store has been told of a good one.
+    failed_pings: Mutex<Option<u32>>,
 }
 
 impl Keeper {
     pub fn new(engine: &Arc<Engine>, competition: &str) -> Arc<Self> {
-        let (pulses, watching_since) = Default::default();
-        Arc::new(Self { engine: engine.clone(), competition: competition.to_owned(), pulses, watching_since })
+        let (pulses, watching_since, failed_pings) = Default::default();
+        Arc::new(Self {
+            engine: engine.clone(),
+            competition: competition.to_owned(),
+            pulses,
+            watching_since,
+            failed_pings,
+        })
     }
 
     pub fn enlist(&self, worker: Worker) -> Pulse {
@@ -73,7 +81,8 @@ impl Keeper {
         let (all, now) = (self.write(false)?, self.engine.now());
         self.engine.check_health()?;
         let sends_alerts = |beat: &Beat| beat.name == Worker::Alerts && beat.is_alive(settings, now);
-        Ok(lock(&self.pulses).contains_key(&Worker::Alerts) && all.iter().any(sends_alerts))
+        let is_sending = lock(&self.pulses).contains_key(&Worker::Alerts) && all.iter().any(sends_alerts);
+        Ok(is_sending && !self.engine.is_mute(&self.competition)?)
     }
 
     pub async fn run(self: Arc<Self>, mut stopping: watch::Receiver<()>) {
@@ -116,15 +125,23 @@ impl Keeper {
         }
     }
 
+    /// One failure is a hiccup.
     async fn ping(self: Arc<Self>, settings: Arc<Settings>) {
-        let Some(address) = &settings.alerting.dead_man else { return };
-        if let Err(notify::Failure { fault, .. }) = notify::ping(address, PING_LIMIT, self.engine.now()).await {
-            tracing::warn!(
-                competition = self.competition,
-                "cannot ping the dead-man's switch: {}; {}",
-                fault.cause,
-                fault.hint
-            );
+        let fault = match &settings.alerting.dead_man {
+            Some(address) => {
+                notify::ping(address, PING_LIMIT, self.engine.now()).await.err().map(|failure| failure.fault)
+            }
+            None => None,
+        };
+        let (error, failed) =
+            (fault.map(|fault| format!("{}; {}", fault.cause, fault.hint)), *lock(&self.failed_pings));
+        error.iter().for_each(|error| {
+            tracing::warn!(competition = self.competition, "cannot ping the dead-man's switch: {error}")
+        });
+        let failures = if error.is_some() { failed.unwrap_or(0).saturating_add(1) } else { 0 };
+        let (keeper, is_news) = (self.clone(), failures > 1 || failures == 0 && failed != Some(0));
+        if !is_news || blocking(move || keeper.engine.record_ping(&keeper.competition, error)).await.is_ok() {
+            *lock(&self.failed_pings) = Some(failures);
         }
     }
 }

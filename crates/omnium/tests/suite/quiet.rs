@@ -56,6 +56,7 @@ fn two_failed_checks_in_a_row_raise_an_alert_and_one_good_one_ends_it() {
     let desk = desk("");
     beat(&desk, None, Some("the page has no table")).expect_alerts(&[]);
     beat(&desk, None, Some("the page has no table")).expect_alerts(&["upstream_failing"]);
+    desk.claim("court", "M2", live(0, 0)).expect_alerts(&["upstream_failing"]);
     beat(&desk, None, None).expect_alerts(&[]);
 }
 

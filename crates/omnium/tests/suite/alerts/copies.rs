@@ -49,6 +49,10 @@ fn a_backup_taken_under_load_goes_into_the_other_database_and_back_whole() {
         is_done.store(true, Ordering::Relaxed);
     });
     copy(&middle, &last);
+    let at_rest = Database::new();
+    night.server.signal("KILL");
+    copy(&night.database, &at_rest);
+    assert!(everything(&at_rest) == everything(&night.database));
     assert!(everything(&middle) == everything(&last));
     let at = middle.omnium("log games --json").json()["items"].as_array().unwrap().last().unwrap()["time"].to_string();
     let then = night.database.omnium(&format!("show games fixture --at {at} --json")).json();
@@ -137,7 +141,19 @@ fn a_copy_touches_nothing_outside_until_it_is_adopted_and_never_a_doorbell_that_
         [live.headers["omnium-version"].parse().unwrap(), live.json()["items"][0]["revision"].as_i64().unwrap()];
     assert!(numbers.iter().all(|number| *number >= now && *number > ahead.as_i64().unwrap()), "{numbers:?}");
     eventually("it is at work", || paths(before).into_iter().eq(["/news", "/ping", "/pull", "/slack"]).then_some(()));
+    copied.piped("key\nM1", "import games table -").ok();
+    copied.piped("[{", "import games table -");
+    let alerts = copied.omnium("alerts games --json").json();
+    assert!(alerts["items"].as_array().unwrap().last().unwrap()["id"].as_i64().unwrap() > now / 1_000);
     copied.omnium("verify").ok();
+}
+
+#[test]
+fn a_database_is_not_adopted_from_under_a_server_that_is_at_work_on_it() {
+    let night = Night::with("", "");
+    eventually("all beat", || (night.status()["ok"] == true).then_some(()));
+    let ran = shell::Ran::of(night.database.command(BINARY).env("OMNIUM_SITE", "laptop").arg("adopt"), "");
+    assert!(ran.status == 1 && ran.stderr.contains("set OMNIUM_SITE"), "{ran:?}");
 }
 
 #[test]

@@ -142,3 +142,36 @@ fn a_server_that_sends_no_alerts_does_not_ping() {
     eventually("it beats again", || beat().filter(|next| *next != first));
     assert!(switch.asked().is_empty());
 }
+
+#[test]
+fn a_switch_that_cannot_be_pinged_is_an_alert_and_one_whose_every_channel_fails_is_not_pinged() {
+    let switch = Upstream::new(|_| status(500));
+    let night = Night::with(&format!("{AT_ONCE}\ndead_man = '{}'\ndead_man_every = '20ms'", switch.url), "");
+    assert_eq!(night.hears("opened", "channel_failing")["subject"], "dead_man");
+    switch.now(|_| status(200));
+    night.hears("resolved", "channel_failing");
+
+    [&night.slack, &night.hook].iter().for_each(|channel| channel.now(|_| status(404)));
+    night.import("feed", "[{");
+    eventually("both fail", || (column(&night.status()["channels"], "ok") == json!([false, false])).then_some(()));
+    let beat = || night.status()["workers"][0]["beat"].as_str().map(str::to_owned);
+    let [before, after] = [(); 2].map(|()| {
+        (0..3)
+            .fold(beat(), |last, _| Some(eventually("it beats", || beat().filter(|next| Some(next) != last.as_ref()))));
+        switch.asked().len()
+    });
+    assert_eq!(before, after);
+    night.hook.now(|_| status(204));
+    let told = night.hook.asked().len();
+    night.database.omnium("test-channel games hook").ok();
+    switch.wait_for(after + 1);
+    eventually("what waited is sent", || {
+        night.hook.asked()[told..].iter().any(|asked| asked.body.contains("run_failed")).then_some(())
+    });
+}
+
+#[test]
+fn a_channel_whose_secret_is_missing_fails_before_it_has_anything_to_send() {
+    let night = Night::with(AT_ONCE, "[[channel]]\ncode = 'pager'\ntype = 'slack'\nurl = 'env:NO_SUCH_SECRET'");
+    assert_eq!(night.hears("opened", "channel_failing")["subject"], "channel/pager");
+}

@@ -217,3 +217,40 @@ fn a_slip_in_the_settings_is_named_and_no_secret_is_taken() {
         Code::Forbidden,
     );
 }
+
+#[test]
+fn a_failed_run_is_told_however_soon_a_good_one_follows() {
+    let desk = desk("", &channels(["a"]));
+    desk.import("feed", "[{", Default::default()).unwrap_err();
+    assert_eq!(told(desk.claim("feed", "M1", live(0, 0)), "1s"), "a: passed run_failed");
+}
+
+#[test]
+fn a_cause_that_is_in_hand_hides_nothing_that_opens_later_and_a_silence_of_nothing_says_so() {
+    let desk = desk("", &channels(["a"]));
+    fail_upstream(&desk, Some("no table"));
+    disagree(&desk, "M1", "hockey");
+    assert_eq!(told(&desk, "5s"), "a: opened upstream_failing");
+    assert_eq!(
+        told(desk.command(json!({"type": "acknowledge", "alerts": [1]})), "1h"),
+        "a: acknowledged upstream_failing"
+    );
+    disagree(&desk, "M2", "hockey");
+    assert_eq!(told(&desk, "5s"), "a: opened disagreement");
+    let silence =
+        |subject| desk.by("operator", json!({"type": "silence", "until": "1h", "subject": subject, "reason": "known"}));
+    assert_eq!(["feed", "source/feed"].map(|subject| silence(subject).unwrap().warnings.len()), [1, 0]);
+}
+
+#[test]
+fn a_fixture_that_stays_live_without_a_change_is_overdue() {
+    let desk = desk("", "");
+    let kinds = |wait| {
+        desk.wait(wait).engine.watch_overdue(GAMES, &mut Default::default()).unwrap();
+        column(&desk.alerts(), "kind")
+    };
+    desk.claim("feed", "M1", live(1, 0));
+    assert_eq!([kinds("2h"), kinds("2h")], [json!([]), json!(["result_missing"])]);
+    desk.claim("feed", "M1", live(2, 0));
+    assert_eq!(kinds("1s"), json!([]));
+}

@@ -16,7 +16,7 @@ use crate::record::ResultMarks;
 use crate::resolve::{Resolution, Winner};
 use crate::settings::Settings;
 use crate::sheet::{Sheet, Signature};
-use crate::{Seq, list, named_enum};
+use crate::{Seq, compare, list, named_enum};
 
 named_enum! {
     pub enum ClaimOutcome {
@@ -87,6 +87,23 @@ pub struct ClaimWhy {
     pub reason: Option<String>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub official: bool,
+}
+
+impl FieldWhy {
+    /// Whether the claim means something else than what is published, in the parts that both state.
+    pub fn differs(&self, field: &Field, claim: &ClaimWhy) -> bool {
+        match &claim.path {
+            Some(path) => !compare::plain_values_agree(path.get(&self.value), &claim.value),
+            None => !compare::agree(field, &claim.value, &self.value),
+        }
+    }
+
+    /// The same for one of its rows.
+    pub fn differs_in(&self, field: &Field, row: &Value) -> bool {
+        let Some(key) = field.rows().map(|shape| shape.key) else { return false };
+        let published = list::rows(&self.value).iter().find(|own| own[key] == row[key]);
+        published.is_none_or(|own| !compare::agree(field, &[row.clone()].into(), &[own.clone()].into()))
+    }
 }
 
 impl Why {

@@ -104,6 +104,15 @@ fn attempt_key(name: &str) -> String {
 
 impl Engine {
     pub fn add_user(&self, name: &str, role: Role, password: Option<&str>) -> Result<Account, Refusal> {
+        self.add_account(name, role, password, false)
+    }
+
+    /// Only while there is no user at all.
+    pub fn add_first_admin(&self, name: &str, password: &str) -> Result<Account, Refusal> {
+        self.add_account(name, Role::Admin, Some(password), true)
+    }
+
+    fn add_account(&self, name: &str, role: Role, password: Option<&str>, is_first: bool) -> Result<Account, Refusal> {
         let fits = name.chars().count() <= MOST_NAME_CHARS
             && name.starts_with(char::is_alphanumeric)
             && name.chars().all(|c| c.is_alphanumeric() || "._@-".contains(c));
@@ -113,6 +122,9 @@ impl Engine {
         }
         let (name, password_hash) = (name.to_owned(), password.map(hash).transpose()?);
         self.write_global(move |db, shared| {
+            if is_first && db.number("SELECT count(*) FROM account", Vec::new())? > 0 {
+                return Err(Refusal::new(Code::WrongState, "there are users already", "sign in as one of them"));
+            }
             if let Some(taken) = find(db, &name)? {
                 let hint = "omnium user set changes a role or a password";
                 return Err(Refusal::new(Code::Conflict, format!("there is a user {} already", taken.name), hint));

@@ -45,7 +45,7 @@ pub use self::outbox::{Attempt, DestinationState, FileState, Holding, NewVersion
 pub use self::overdue::Lookout;
 pub use self::pull::{Agenda, PullKey};
 pub use self::pulse::Heartbeat;
-pub use self::read::{ChangeEntry, LogEntry, Page, Paging, RecordJson};
+pub use self::read::{ChangeEntry, JournalEntry, LogEntry, Page, Paging, RecordJson, Stamp};
 pub use self::run::{Counts, Lookup, Origin, PayloadReader, Run, RunRow, RunStatus, Taken};
 pub use self::site::Site;
 pub use self::status::{AlertCount, InputState, Side, Status};

@@ -2,11 +2,12 @@
 
 use jiff::Timestamp;
 use omnium_core::Seq;
-use omnium_core::alert::{AlertChange, AlertKind, OnDuty, OpenAlert, Severity, Silence};
+use omnium_core::alert::{AlertChange, AlertKind, Board, OnDuty, OpenAlert, Severity, Silence};
 use omnium_core::quiet::Pulse;
 use omnium_core::refusal::Refusal;
 use omnium_core::report_card::ReportCard;
 use omnium_core::settings::{ChannelType, Input, Source};
+use omnium_core::state::Read;
 use omnium_core::worker::Beat;
 use serde::Serialize;
 
@@ -119,9 +120,14 @@ impl View<'_> {
         Ok(paging.page(cards, |card| card.source.to_string()))
     }
 
-    pub fn status(&mut self) -> Result<Status, Refusal> {
-        let (settings, now) = (self.settings.clone(), self.now);
-        let (board, pulses, times) = (self.board(&settings)?, self.pulses()?, self.channel_times()?);
+    pub fn inputs(&mut self) -> Read<Vec<InputState>> {
+        let settings = self.settings.clone();
+        let board = self.board(&settings)?;
+        self.inputs_on(&board)
+    }
+
+    fn inputs_on(&mut self, board: &Board<'_>) -> Read<Vec<InputState>> {
+        let (settings, pulses) = (board.settings, self.pulses()?);
         let quiet: Vec<AlertChange> = self.quiet_watch(&pulses)?.alerts;
         let of_silence = quiet.iter().filter_map(|one| Some((&one.subject, one.alert.as_ref()?)));
         let of_runs = board
@@ -132,10 +138,16 @@ impl View<'_> {
         let faults: Vec<(&str, &str)> =
             faults.map(|(subject, alert)| (subject.as_str(), alert.text.as_str())).collect();
         let inputs = settings.sources.iter().flat_map(|source| source.inputs.iter().map(move |input| (source, input)));
-        let inputs: Vec<_> = inputs.map(|(source, input)| InputState::of(source, input, &pulses, &faults)).collect();
+        Ok(inputs.map(|(source, input)| InputState::of(source, input, &pulses, &faults)).collect())
+    }
+
+    pub fn status(&mut self) -> Result<Status, Refusal> {
+        let (settings, now) = (self.settings.clone(), self.now);
+        let (board, times) = (self.board(&settings)?, self.channel_times()?);
+        let inputs = self.inputs_on(&board)?;
         let channels = settings.alerting.channels.iter().map(|channel| {
             let subject = format!("channel/{}", channel.code);
-            let error = faults.iter().find(|(about, _)| *about == subject).map(|(_, text)| (*text).to_owned());
+            let error = board.open().find(|one| one.subject == subject).map(|one| one.alert.text.clone());
             let (code, last_sent) = (channel.code.clone(), times.get(&channel.code).and_then(|(sent, _)| *sent));
             ChannelState { code, kind: channel.kind.name(), ok: error.is_none(), last_sent, error }
         });

@@ -1,8 +1,10 @@
-//! omnium talks to people through `cli`, and to programs through `api`.
+//! omnium talks to people through `cli` and `console`, and to programs through `api`.
 
 mod api;
+mod body;
 mod building;
 mod cli;
+mod console;
 mod delivery;
 mod demo;
 mod intake;
@@ -10,6 +12,7 @@ mod notifying;
 mod problem;
 mod pulls;
 mod server;
+mod ticker;
 mod workers;
 
 #[global_allocator]

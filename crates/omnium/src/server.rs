@@ -58,7 +58,13 @@ impl Server {
         let (stop, mut stopping) = watch::channel(());
         let address: Arc<str> = format!("http://{}", self.address).into();
         tracing::info!("listening on {address}");
-        let service = api::service(engine.clone(), address.clone(), self.has_api, stopping.clone());
+        let service = api::service(
+            engine.clone(),
+            address.clone(),
+            self.has_api,
+            self.address.ip().is_loopback(),
+            stopping.clone(),
+        );
         let working = tokio::spawn(workers::run(engine, self.workers, address, stopping.clone()));
         let stopped = async move { drop(stopping.changed().await) };
         let serving = tokio::spawn(axum::serve(listener, service).with_graceful_shutdown(stopped).into_future());

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{AlertKind, Event, OpenAlert, Severity};
+use super::{Event, OpenAlert, Severity};
 use crate::text::{counted, shorten};
 
 const MOST_TEXT_CHARS: usize = 600;
@@ -84,20 +84,13 @@ impl Message {
         if let Content::Alerts(items) = &self.content { items } else { &[] }
     }
 
-    fn under(&self, path: &str) -> String {
-        format!("{}/v1/competitions/{}/{path}", self.address, self.competition)
+    fn desk(&self) -> String {
+        format!("{}/console/{}", self.address, self.competition)
     }
 
-    /// Where to see what is wrong.
+    /// Where to mend it.
     pub fn link(&self, alert: &OpenAlert) -> String {
-        let run = alert.details.get("run").and_then(Value::as_i64);
-        self.under(&match (alert.subject.split_once('/'), run) {
-            _ if alert.kind == AlertKind::RowsWaiting => "review".to_owned(),
-            (_, Some(run)) => format!("runs/{run}"),
-            (Some((kind @ ("fixture" | "event" | "participant" | "org"), id)), _) => format!("{kind}s/{id}/why"),
-            (Some(("destination", code)), _) => format!("destinations/{code}/files"),
-            _ => "status".to_owned(),
-        })
+        format!("{}/alerts/{}", self.desk(), alert.id)
     }
 
     /// The alert's offer as it is typed.
@@ -163,7 +156,7 @@ impl Message {
             let which = if ids.len() > MOST_IDS { String::new() } else { format!(" --alerts {}", ids.join(",")) };
             foot.push(format!("Acknowledge: omnium acknowledge {}{which} --as NAME", self.competition));
         }
-        foot.push(self.under(if runs.is_empty() { "status" } else { "alerts" }));
+        foot.push(self.desk());
         let (title, foot) = (self.title(), foot.join("\n"));
         let mut room = most.saturating_sub(length(&title) + length(&foot) + ROOM_FOR_A_COUNT * (runs.len() + 1));
         let mut fits = |text: &str| room.checked_sub(length(text) + 2).map(|left| room = left).is_some();

@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use super::action::{Action, Taken};
 use super::duel::{Closing, SIDES, Score, leader};
 use super::lineup::Lineup;
+use super::pad::{Pad, Takes};
 use super::rules::{Worths, count, counts, names, worths};
 use crate::fault::Fault;
 use crate::named_enum;
@@ -67,6 +69,28 @@ impl Rules {
             level: names(node, "level", |name| Criterion::read("criterion", name))?,
             has_draws: node.maybe("draws", Node::flag)?.unwrap_or(false),
         })
+    }
+
+    pub(super) fn lay_out(&self, pad: &mut Pad) {
+        pad.worths(&self.scores, true, &[]);
+        pad.worths(&self.concedes, self.scores.is_empty(), &[]);
+        if self.won_on == WonOn::Judges {
+            pad.blanks(&["judge"], &Takes::Number, true, false);
+            pad.blanks(&["against"], &Takes::Number, false, false);
+            pad.key("wins the round", json!({"type": "judge"})).of_a_side().main(true).taking(&["judge", "against"]);
+            pad.plain("deduction").of_a_side();
+        }
+        let has_key = |kind: &&String| self.scores.contains_key(*kind) || self.concedes.contains_key(*kind);
+        for kind in self.wins_at.keys().chain(self.loses_at.keys()).filter(|kind| !has_key(kind)) {
+            pad.plain(kind).of_a_side();
+        }
+        for kind in self.both.keys() {
+            pad.plain(kind).main(true);
+        }
+        pad.key("wins by decision", json!({"type": "decision"})).of_a_side();
+        pad.key("takes a level round", json!({"type": "end_round"})).of_a_side();
+        pad.plain("end_round").main(self.rounds > 1);
+        pad.plain("end").main(true);
     }
 
     pub(super) fn action_types(&self) -> Vec<String> {

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::action::{Action, Breach, Taken};
 use super::duel::{Closing, SIDES, Score, leader};
 use super::lineup::Lineup;
+use super::pad::{Pad, Takes};
 use super::rules::{Worths, count, counts, worths};
 use crate::fault::Fault;
 use crate::settings::{Flaw, Node};
@@ -51,6 +52,25 @@ impl Rules {
         let cards = self.cards.keys().map(|colour| format!("{colour}_card"));
         let named = self.scores.keys().chain(self.concedes.keys()).cloned().chain(cards);
         named.chain(["card", "period", "shootout"].map(str::to_owned)).collect()
+    }
+
+    pub(super) fn lay_out(&self, pad: &mut Pad) {
+        pad.keys[0].actions.push(json!({"type": "period", "period": "1"}));
+        pad.blanks(&["player"], &Takes::Player, true, false);
+        pad.worths(&self.scores, true, &["player"]);
+        pad.worths(&self.concedes, false, &["player"]);
+        for colour in self.cards.keys() {
+            pad.key(&format!("{colour} card"), json!({"type": "card", "colour": colour}))
+                .of_a_side()
+                .taking(&["player"]);
+        }
+        for (label, scored) in
+            [("shoot-out: scored", true), ("shoot-out: missed", false)].into_iter().filter(|_| self.has_shootout)
+        {
+            pad.key(label, json!({"type": "shootout", "scored": scored})).of_a_side().taking(&["player"]);
+        }
+        pad.key("next period", json!({"type": "period"})).main(true);
+        pad.plain("end").main(true);
     }
 
     /// `2`, `Q3` and `2H` are periods of normal time; `ET1`, `OT` and `OT2` follow them.

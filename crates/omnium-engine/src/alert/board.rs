@@ -29,7 +29,7 @@ fn raised(row: &Row) -> Read<Raised> {
 }
 
 impl View<'_> {
-    fn silences(&mut self) -> Read<Vec<Silence>> {
+    pub fn silences(&mut self) -> Read<Vec<Silence>> {
         let rows = self.db.query("SELECT body FROM silence WHERE competition = ?1 ORDER BY id", cells![self.id])?;
         rows.iter().map(|row| row.json(0)).collect()
     }
@@ -53,6 +53,15 @@ impl View<'_> {
         let board = self.board(&settings)?;
         let alerts = board.open().filter(|one| one.id > after).take(paging.one_more());
         Ok(paging.page(alerts.map(|one| board.shown(one)).collect(), |alert| alert.id.to_string()))
+    }
+
+    pub fn alerts_about(&mut self, subject: &str) -> Read<Vec<OpenAlert>> {
+        let sql = "SELECT id, subject, cause, body, opens, resolved, acknowledged FROM alert
+                   WHERE competition = ?1 AND subject = ?2 AND resolved IS NULL AND opens <= ?3";
+        let (settings, now) = (self.settings.clone(), self.now.max(self.logged));
+        let alerts = self.db.query(sql, cells![self.id, subject, now])?.iter().map(raised).collect::<Read<_>>()?;
+        let board = Board::new(&settings, alerts, self.silences()?, None, now);
+        Ok(board.open().map(|one| board.shown(one)).collect())
     }
 
     fn unacknowledged(&mut self, ids: Option<&[i64]>, kind: Option<AlertKind>) -> Result<Vec<i64>, Refusal> {

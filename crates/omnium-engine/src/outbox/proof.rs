@@ -180,27 +180,45 @@ impl View<'_> {
         let (mut holdings, _) = self.holdings_among(destination, &files)?;
         holdings.retain(|holding| paging.is_past(&holding.file) && state.is_none_or(|state| holding.state == state));
         let mut page = paging.page(holdings, |holding| holding.file.clone());
+        self.add_attempts(code, &mut page.items)?;
+        Ok(page)
+    }
+
+    pub fn add_attempts(&mut self, code: &str, holdings: &mut [Holding]) -> Read<()> {
         let of_the_host = self.delivery_errors()?.remove(&subject(code));
         let sql = "SELECT attempts FROM delivery WHERE competition = ?1 AND destination = ?2 AND file = ?3";
-        let rows = self.db.query_each(sql, page.items.iter().map(|holding| cells![self.id, code, &holding.file]))?;
-        for (holding, rows) in page.items.iter_mut().zip(rows) {
+        let rows = self.db.query_each(sql, holdings.iter().map(|holding| cells![self.id, code, &holding.file]))?;
+        for (holding, rows) in holdings.iter_mut().zip(rows) {
             holding.attempts = rows.first().map(|row| row.json(0)).transpose()?.unwrap_or_default();
             if matches!(holding.state, FileState::Failing | FileState::Dead) {
                 holding.error = holding.attempts.first().and_then(|last| last.error.clone()).or(of_the_host.clone());
             }
         }
-        Ok(page)
+        Ok(())
     }
 
     /// By code.
     pub fn destinations(&mut self, paging: &Paging) -> Read<Page<DestinationState>> {
+        self.destinations_as(paging, |state, _| state)
+    }
+
+    /// Without their attempts.
+    pub fn destinations_with_files(&mut self) -> Read<Vec<(DestinationState, Vec<Holding>)>> {
+        Ok(self.destinations_as(&Paging::ALL, |state, holdings| (state, holdings))?.items)
+    }
+
+    fn destinations_as<T>(
+        &mut self,
+        paging: &Paging,
+        item: impl Fn(DestinationState, Vec<Holding>) -> T,
+    ) -> Read<Page<T>> {
         let (settings, files, mut errors) = (self.settings.clone(), self.stored_rows()?, self.delivery_errors()?);
         let mut destinations: Vec<_> = settings.destinations.iter().filter(|one| paging.is_past(&one.code)).collect();
         destinations.sort_by_key(|destination| &destination.code);
         paging.page(destinations, |destination| destination.code.clone()).try_map(|destination| {
             let (holdings, switched_off) = self.holdings_among(destination, &files)?;
             let in_state = |state| holdings.iter().filter(|holding| holding.state == state).count();
-            Ok(DestinationState {
+            let state = DestinationState {
                 code: destination.code.clone(),
                 url: destination.transport.url().to_owned(),
                 files: destination.files.iter().map(|pattern| pattern.as_str().to_owned()).collect(),
@@ -214,7 +232,8 @@ impl View<'_> {
                 error: errors
                     .remove(&subject(&destination.code))
                     .or_else(|| holdings.iter().find_map(|one| Some(format!("{}: {}", one.file, one.error.as_ref()?)))),
-            })
+            };
+            Ok(item(state, holdings))
         })
     }
 }

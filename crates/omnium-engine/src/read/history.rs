@@ -58,7 +58,7 @@ pub struct LoggedChange {
     pub why: Option<String>,
 }
 
-fn logged_changes(record: &RecordRef, changes: Vec<Change>) -> impl Iterator<Item = LoggedChange> {
+pub(super) fn logged_changes(record: &RecordRef, changes: Vec<Change>) -> impl Iterator<Item = LoggedChange> {
     changes.into_iter().map(|Change { path, old, new, source, ground }| LoggedChange {
         record: record.clone(),
         why: ground.map(|ground| ground.sentence(source.as_ref())),
@@ -69,7 +69,7 @@ fn logged_changes(record: &RecordRef, changes: Vec<Change>) -> impl Iterator<Ite
     })
 }
 
-fn log_entry(row: &Row, changes: Vec<LoggedChange>) -> Read<LogEntry> {
+pub(super) fn log_entry(row: &Row, changes: Vec<LoggedChange>) -> Read<LogEntry> {
     let reason = row.maybe_text(4).map(str::to_owned);
     Ok(LogEntry {
         seq: row.int(0),

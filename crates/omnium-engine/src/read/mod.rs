@@ -1,6 +1,7 @@
 //! What people and clients read, a page at a time.
 
 mod history;
+mod newest;
 mod past;
 mod records;
 
@@ -9,6 +10,7 @@ use omnium_core::text::quote;
 use serde::Serialize;
 
 pub use self::history::{ChangeEntry, LogEntry};
+pub use self::newest::{JournalEntry, Stamp};
 pub use self::records::RecordJson;
 
 #[derive(Clone, Debug)]

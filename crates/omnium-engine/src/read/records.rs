@@ -48,6 +48,11 @@ impl View<'_> {
         sheet.published.as_ref().map(|published| json(published, &home.id)).ok_or_else(|| missing(record, at))
     }
 
+    pub fn sheet_then(&mut self, record: &RecordRef, at: Option<Timestamp>) -> Read<Arc<Sheet>> {
+        let seq = self.seq_at(at)?;
+        self.sheet_at(record, seq)
+    }
+
     /// The record that an id led to.
     fn home_at(&mut self, record: &RecordRef, seq: i64) -> Read<(RecordRef, Arc<Sheet>)> {
         let sheet = self.sheet_at(record, seq)?;

@@ -33,6 +33,25 @@ impl View<'_> {
         Ok(paging.page(runs, |run: &Run| run.id.unwrap_or_default().to_string()))
     }
 
+    /// Newest first, of one input or of all.
+    pub fn newest_runs(&mut self, input: Option<&str>, before: Option<i64>, limit: usize) -> Read<Vec<Run>> {
+        let (id, before) = (self.id, before.unwrap_or(i64::MAX));
+        let rows = match input.map(|name| name.split_once('/').unwrap_or((name, ""))) {
+            Some((source, input)) => self.db.query(
+                "SELECT body FROM run WHERE competition = ?1 AND source = ?4 AND input = ?5 AND id < ?2 ORDER BY id DESC LIMIT ?3",
+                cells![id, before, limit, source, input],
+            ),
+            None => self.db.query("SELECT body FROM run WHERE competition = ?1 AND id < ?2 ORDER BY id DESC LIMIT ?3", cells![id, before, limit]),
+        };
+        rows?.iter().map(|row| Ok(row.json::<Stored>(0)?.run)).collect()
+    }
+
+    /// Without its rejected rows, which can take a reading of all its rows to find.
+    pub fn run_alone(&mut self, id: i64) -> Result<Run, Refusal> {
+        let stored = self.stored_run(id)?;
+        Ok(Run { changes: self.held_changes(&stored)?, ..stored.run })
+    }
+
     pub(super) fn held_changes(&mut self, stored: &Stored) -> Read<Option<Vec<RecordChange>>> {
         let is_held = stored.run.status == RunStatus::Held;
         is_held.then(|| serde_json::from_slice(&self.archive(&stored.changes)?.bytes()?).map_err(damaged)).transpose()
@@ -40,9 +59,8 @@ impl View<'_> {
 
     /// With the first of its rejected rows, and while it is held, what it would have changed when it came.
     pub fn run(&mut self, id: i64) -> Result<Run, Refusal> {
-        let stored = self.stored_run(id)?;
         let rejected_rows = self.rejected_rows(id, &Paging { after: None, limit: MOST_REJECTED_IN_REPLY })?.items;
-        Ok(Run { rejected_rows, changes: self.held_changes(&stored)?, ..stored.run })
+        Ok(Run { rejected_rows, ..self.run_alone(id)? })
     }
 
     fn rows_where(
@@ -59,14 +77,24 @@ impl View<'_> {
     }
 
     pub fn run_rows(&mut self, run: i64, paging: &Paging) -> Result<Page<RunRow>, Refusal> {
-        let stored = self.stored_run(run)?;
-        self.rows_where(&stored, paging, |_| true)
+        self.run_rows_with(run, None, paging)
+    }
+
+    pub fn run_rows_with(
+        &mut self,
+        run: i64,
+        outcome: Option<Outcome>,
+        paging: &Paging,
+    ) -> Result<Page<RunRow>, Refusal> {
+        let mut stored = self.stored_run(run)?;
+        if outcome.is_some_and(|outcome| serde_json::json!(stored.run.counts)[outcome.name()] == 0) {
+            stored.rows = Default::default();
+        }
+        self.rows_where(&stored, paging, |row| outcome.is_none_or(|outcome| row.outcome == outcome))
     }
 
     pub fn rejected_rows(&mut self, run: i64, paging: &Paging) -> Result<Page<Rejected>, Refusal> {
-        let mut stored = self.stored_run(run)?;
-        stored.rows = if stored.run.counts.rejected == 0 { Default::default() } else { stored.rows };
-        self.rows_where(&stored, paging, |row| row.outcome == Outcome::Rejected)?.try_map(
+        self.run_rows_with(run, Some(Outcome::Rejected), paging)?.try_map(
             |RunRow { line, raw, cause, hint, .. }| {
                 Ok(Rejected { line, cause: cause.unwrap_or_default(), hint: hint.unwrap_or_default(), raw })
             },

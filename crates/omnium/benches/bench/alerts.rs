@@ -45,7 +45,7 @@ pub fn idle(report: &mut Report) {
     // The watchers look at the days about today, so three of the busiest are moved there.
     for day in ["2024-07-27", "2024-07-28", "2024-07-29"] {
         let fixtures = database.omnium(&format!("feed {PARIS} schedule/{day}.json")).json();
-        let today = jiff::Zoned::now().date();
+        let today = jiff::tz::TimeZone::UTC.to_datetime(jiff::Timestamp::now()).date();
         let moved = |fixture: &Value| json!({"kind": "fixture", "key": fixture["id"], "day": today});
         let rows = Value::from_iter(fixtures["items"].as_array().unwrap().iter().map(moved));
         database.piped(&rows.to_string(), &format!("import {PARIS} today -")).ok();

@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used, reason = "a benchmark fails by panicking")]
 
 mod alerts;
+mod console;
 mod delivery;
 mod feeds;
 mod games;
@@ -33,6 +34,7 @@ fn main() -> ExitCode {
         ("delivery", delivery::measure),
         ("rebuild", feeds::rebuild),
         ("http", feeds::http),
+        ("console", console::measure),
         ("idle", alerts::idle),
         ("alerts", alerts::faults),
     ] {

@@ -2,7 +2,6 @@
 
 mod access;
 mod answer;
-mod body;
 mod call;
 mod destinations;
 mod doorbell;
@@ -34,7 +33,10 @@ use self::answer::Answer;
 use self::call::Call;
 use self::routes::{Handler, Route};
 use self::shortcut::Shortcut;
+pub use self::stream::event_stream;
+use crate::ticker::Tickers;
 use crate::workers::blocking;
+use crate::{body, console};
 
 /// Each check of a password takes 19 MiB and a core.
 const MOST_SIGN_INS_AT_ONCE: usize = 2;
@@ -43,7 +45,8 @@ struct App {
     engine: Arc<Engine>,
     feeds: feeds::Shelves,
     metrics: metrics::Kept,
-    sign_ins: Semaphore,
+    sign_ins: Arc<Semaphore>,
+    tickers: Arc<Tickers>,
     address: Arc<str>,
     /// Whether it serves more than its health and metrics.
     has_api: bool,
@@ -54,18 +57,28 @@ pub fn service(
     engine: Arc<Engine>,
     address: Arc<str>,
     has_api: bool,
+    is_on_loopback: bool,
     stopping: watch::Receiver<()>,
 ) -> IntoMakeService<Shortcut> {
     let app = Arc::new(App {
+        tickers: Tickers::new(engine.clone()),
         engine,
         feeds: feeds::Shelves::default(),
-        sign_ins: Semaphore::new(MOST_SIGN_INS_AT_ONCE),
+        sign_ins: Arc::new(Semaphore::new(MOST_SIGN_INS_AT_ONCE)),
         metrics: metrics::Kept::default(),
         address,
         has_api,
         stopping,
     });
-    let mut router = Router::new();
+    let pages = console::Console {
+        engine: app.engine.clone(),
+        tickers: app.tickers.clone(),
+        sign_ins: app.sign_ins.clone(),
+        is_on_loopback,
+        stopping: app.stopping.clone(),
+        kept: Default::default(),
+    };
+    let mut router = if has_api { console::router(pages) } else { Router::new() };
     for route in routes::ALL.iter().filter(|route| has_api || ["health", "metrics"].contains(&route.id.as_str())) {
         let (app, method) = (app.clone(), MethodFilter::try_from(route.method.clone()).unwrap_or(MethodFilter::GET));
         let handler = move |path: Result<RawPathParams, RawPathParamsRejection>, request: Request| async move {

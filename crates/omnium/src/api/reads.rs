@@ -1,6 +1,7 @@
 //! The routes that read.
 
 use axum::http::header::ACCEPT;
+use axum::response::{IntoResponse, Redirect};
 use omnium_core::filter::{Filter, FilterName};
 use omnium_core::id::{Id, Kind, RecordRef};
 use omnium_core::refusal::{Code, Refusal};
@@ -13,8 +14,11 @@ use super::answer::Answer;
 use super::call::Call;
 use super::stream::EVENT_STREAM;
 
-pub(super) fn index(_: &Call) -> Result<Answer, Refusal> {
-    let links = json!({"competitions": "/v1/competitions", "openapi": "/openapi.json", "health": "/healthz"});
+pub(super) fn index(call: &Call) -> Result<Answer, Refusal> {
+    if call.header(ACCEPT).is_some_and(|accept| accept.starts_with("text/html")) {
+        return Ok(Answer::Whole(Redirect::to("/console").into_response()));
+    }
+    let links = json!({"competitions": "/v1/competitions", "openapi": "/openapi.json", "health": "/healthz", "console": "/console"});
     Ok(Answer::ok(&json!({"name": "omnium", "version": env!("CARGO_PKG_VERSION"), "links": links})))
 }
 

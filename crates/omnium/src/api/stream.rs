@@ -8,16 +8,15 @@ use std::time::Duration;
 use axum::body::Body;
 use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
 use axum::response::{IntoResponse, Response};
-use futures_util::{StreamExt, stream};
+use futures_util::{Stream, StreamExt, stream};
 use omnium_core::Seq;
 use omnium_core::digest::to_json;
 use omnium_core::refusal::Refusal;
-use omnium_engine::{ChangeEntry, Paging};
+use omnium_engine::{ChangeEntry, Paging, Stamp};
 use tokio::sync::watch;
-use tokio::time::{Instant, timeout};
+use tokio::time::timeout;
 
 use super::{App, access, blocking};
-use crate::workers::POLL;
 
 pub(super) const EVENT_STREAM: &str = "text/event-stream";
 const ENTRIES_AT_A_TIME: usize = 200;
@@ -30,41 +29,35 @@ struct Follower {
     competition: String,
     after: Seq,
     token: Option<String>,
-    commits: watch::Receiver<()>,
+    stamps: watch::Receiver<Stamp>,
 }
 
-pub(super) fn changes(app: Arc<App>, competition: String, after: Seq, token: Option<String>) -> Response {
-    let follower = Follower { commits: app.engine.commits(), app, competition, after, token };
-    let events = stream::unfold(follower, async |mut follower| Some((follower.next().await?, follower)));
+pub fn event_stream(events: impl Stream<Item = String> + Send + 'static) -> Response {
     let body = stream::iter(["retry: 1000\n\n".to_owned()]).chain(events).map(Ok::<_, Infallible>);
     let headers =
         [(CONTENT_TYPE.as_str(), EVENT_STREAM), (CACHE_CONTROL.as_str(), "no-store"), ("x-accel-buffering", "no")];
     (headers, Body::from_stream(body)).into_response()
 }
 
+pub(super) fn changes(app: Arc<App>, competition: String, after: Seq, token: Option<String>) -> Response {
+    let follower = Follower { stamps: app.tickers.follow(&competition), app, competition, after, token };
+    event_stream(stream::unfold(follower, async |mut follower| Some((follower.next().await?, follower))))
+}
+
 impl Follower {
     /// `None` ends the stream, and the client comes back with the last id that it saw.
     async fn next(&mut self) -> Option<String> {
-        let (since, mut stopping) = (Instant::now(), self.app.stopping.clone());
-        while since.elapsed() < KEEP_ALIVE {
-            self.commits.mark_unchanged();
-            let reader = self.clone();
-            let entries = blocking(move || reader.entries())
-                .await
-                .ok()
-                .filter(|_| stopping.has_changed().is_ok_and(|stops| !stops))?;
-            if let Some(last) = entries.last() {
-                self.after = last.seq;
-                return Some(
-                    entries.iter().map(|entry| format!("id: {}\ndata: {}\n\n", entry.seq, to_json(entry))).collect(),
-                );
-            }
-            tokio::select! {
-                _ = timeout(POLL, self.commits.changed()) => {}
-                _ = stopping.changed() => return None,
-            }
+        let (after, mut stopping) = (self.after, self.app.stopping.clone());
+        tokio::select! {
+            biased;
+            _ = stopping.changed() => return None,
+            _ = timeout(KEEP_ALIVE, self.stamps.wait_for(|stamp| stamp.seq > after)) => {}
         }
-        Some(":\n\n".to_owned())
+        let reader = self.clone();
+        let entries = blocking(move || reader.entries()).await.ok()?;
+        let Some(last) = entries.last() else { return Some(":\n\n".to_owned()) };
+        self.after = last.seq;
+        Some(entries.iter().map(|entry| format!("id: {}\ndata: {}\n\n", entry.seq, to_json(entry))).collect())
     }
 
     /// A token that is revoked, or a competition that turns private, ends the stream before its next entry.

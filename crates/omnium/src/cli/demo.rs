@@ -35,9 +35,12 @@ impl Demo {
         let (address, feeds) = (format!("http://{}", server.address), feeds.display().to_string());
         let api = format!("{address}/v1/competitions/{COMPETITION}");
         let welcome = format!(
-            "The Harbour Games, which are made up, are playing at {address}
+            "The Harbour Games, which are made up, are playing. Within half a minute their desk has a disagreement, a quiet
+scorer, a held run, a protest and a client that hangs.
 
+  Console   {address}/console/{COMPETITION}
   Sign in   {name} / {password}
+  Public    {address}/results/{COMPETITION}
   Token     {token}
   Files     {feeds}
 

@@ -1,17 +1,21 @@
-//! A made-up Games that plays itself. Its two sources send native rows down the path that any source's take.
+//! A made-up Games that plays itself. Its sources send native rows down the path that any source's take.
 
+mod mishaps;
 mod tournament;
 
+use std::net::TcpListener;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use omnium_connect::import::Payload;
+use omnium_core::command::Command;
 use omnium_core::digest::to_json;
-use omnium_core::refusal::Refusal;
+use omnium_core::id::SourceCode;
+use omnium_core::refusal::{Code, Refusal};
 use omnium_core::sender::{Role, Sender};
 use omnium_core::settings::SettingsFile;
-use omnium_engine::{Engine, Sending};
+use omnium_engine::{Engine, Heartbeat, Sending};
 use serde_json::{Value, json};
 
 use self::tournament::{Reports, SECONDS_A_TOURNAMENT, SPORTS, Tournament};
@@ -39,6 +43,9 @@ pub struct SignIn {
 
 pub struct Games {
     engine: Arc<Engine>,
+    /// The host of a client, which takes connections and never answers.
+    _hung: TcpListener,
+    opening: jiff::Timestamp,
     second: i64,
     tournaments: Vec<Tournament>,
     random: fastrand::Rng,
@@ -46,8 +53,13 @@ pub struct Games {
 
 /// Sets the Games up in an empty database, with a client that takes every file into `feeds`.
 pub fn open(engine: Arc<Engine>, feeds: &Path) -> Result<(Games, SignIn), Refusal> {
-    let settings =
-        format!("{}url = {}\n", include_str!("settings.toml"), to_json(&format!("file://{}", feeds.display())));
+    let bound = TcpListener::bind("127.0.0.1:0").and_then(|listener| Ok((listener.local_addr()?, listener)));
+    let (address, hung) = bound.map_err(|error| {
+        Refusal::new(Code::Unavailable, format!("cannot listen: {error}"), "check the loopback interface")
+    })?;
+    let settings = include_str!("settings.toml")
+        .replace("{hung}", &format!("http://{address}/feeds"))
+        .replace("\"{folder}\"", &to_json(&format!("file://{}", feeds.display())));
     engine.apply(
         &Sender::Shell,
         SettingsFile::read(&settings, omnium_connect::check).map_err(|(_, fault)| fault)?,
@@ -56,7 +68,14 @@ pub fn open(engine: Arc<Engine>, feeds: &Path) -> Result<(Games, SignIn), Refusa
     let (name, password) = ("desk", std::iter::repeat_with(fastrand::alphanumeric).take(12).collect::<String>());
     engine.add_user(name, Role::Admin, Some(&password))?;
     let token = engine.create_user_token(name)?;
-    let mut games = Games { engine, second: 0, tournaments: Vec::new(), random: fastrand::Rng::with_seed(7) };
+    let mut games = Games {
+        opening: engine.now(),
+        engine,
+        _hung: hung,
+        second: 0,
+        tournaments: Vec::new(),
+        random: fastrand::Rng::with_seed(7),
+    };
     games.send("results", &ORGS.map(|(key, name)| json!({"kind": "org", "key": key, "name": name})))?;
     games.tick()?;
     Ok((games, SignIn { name, password, token }))
@@ -93,8 +112,20 @@ impl Games {
         for tournament in &mut self.tournaments {
             tournament.play(self.second, &mut self.random, &mut reports);
         }
+        mishaps::play(self.second, self.opening, &mut reports);
+        self.send("programme", &reports.programme)?;
         self.send("results", &reports.results)?;
         self.send("agency", &reports.agency)?;
+        for (name, command) in reports.commands {
+            let sender = Sender::Person { name: name.to_owned(), role: Role::Supervisor };
+            // A visitor may have got there first, and the Games go on all the same.
+            drop(self.engine.command(COMPETITION, &sender, Command::read(command, &sender)?, Sending::default()));
+        }
+        if reports.has_heartbeat {
+            let beat =
+                Heartbeat { source: SourceCode::new("courtside"), input: String::new(), record: None, error: None };
+            drop(self.engine.heartbeat(COMPETITION, beat));
+        }
         self.second += 1;
         Ok(())
     }

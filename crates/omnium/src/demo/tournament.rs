@@ -15,6 +15,11 @@ pub(super) const SECONDS_A_TOURNAMENT: i64 = 2 * SECONDS_A_ROUND + 12;
 pub(super) struct Reports {
     pub results: Vec<Value>,
     pub agency: Vec<Value>,
+    pub programme: Vec<Value>,
+    /// Each with its sender's name.
+    pub commands: Vec<(&'static str, Value)>,
+    /// From the scorer.
+    pub has_heartbeat: bool,
 }
 
 /// An org's code and name.

@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader};
 use crate::support::*;
 
 #[test]
-fn the_demo_plays_itself_with_sources_that_disagree_and_leaves_nothing_behind() {
+fn the_demo_plays_itself_with_all_its_mishaps_and_leaves_nothing_behind() {
     let database = Database::on_sqlite();
     let mut server = Server::start(database.command(shell::BINARY).args(["demo", "--json"]));
     let facts: Value =
@@ -15,7 +15,19 @@ fn the_demo_plays_itself_with_sources_that_disagree_and_leaves_nothing_behind() 
     let get =
         |path: &str| server.get(session["token"].as_str().unwrap(), &format!("/v1/competitions/demo/{path}")).ok();
     assert_eq!(get("feeds/live.json")["items"][0]["result_status"], "live");
-    eventually("the sources disagree", || (get("alerts")["items"][0]["kind"] == "disagreement").then_some(()));
+    let cookie = format!("omnium_session={}", session["token"].as_str().unwrap());
+    let mishaps = [
+        "Disagreement",
+        "Let agency take over",
+        "Approve the run",
+        "Protested",
+        "Accept the correction",
+        "Delivery failing",
+    ];
+    eventually("the desk shows them all", || {
+        let desk = server.call("GET", "/console/demo").header("cookie", &cookie).send("").text;
+        mishaps.iter().all(|mishap| desk.contains(mishap)).then_some(())
+    });
     let db = facts["db"].as_str().unwrap();
     database.omnium(&format!("verify --db {db}")).ok();
     server.signal("INT");

@@ -8,6 +8,7 @@ mod accounts;
 mod alerts;
 mod approval;
 mod cli;
+mod console;
 mod delivery;
 mod delivery_proof;
 mod demo;

@@ -181,3 +181,7 @@ impl Game {
         (!cards.is_empty()).then(|| cards.into())
     }
 }
+
+pub(super) fn ways_out() -> Vec<String> {
+    ball::HowOut::NAMES.iter().map(ToString::to_string).collect()
+}

@@ -77,6 +77,21 @@ pub(crate) struct Rules {
 }
 
 impl Rules {
+    pub(super) fn lay_out(&self, pad: &mut super::Pad) {
+        use serde_json::json;
+        pad.blanks(&["mark"], &super::Takes::Text, true, false);
+        if !self.parts.is_empty() {
+            pad.blanks(&["part"], &super::Takes::OneOf(self.parts.clone()), true, true);
+        }
+        pad.key("enter", json!({"type": "mark"})).of_a_side().main(true).taking(&["mark", "part"]);
+        pad.key("foul", json!({"type": "mark", "foul": true}))
+            .of_a_side()
+            .main(self.attempts != 1)
+            .taking(&["mark", "part"]);
+        pad.key("tie-break mark", json!({"type": "tiebreak"})).of_a_side().taking(&["mark"]);
+        pad.plain("end").main(true);
+    }
+
     pub(super) fn read(node: &Node<'_>) -> Result<Self, Flaw> {
         let measure = node.maybe("mark", |node| node.parsed(|name| Measure::read("mark", name)))?;
         let measure = measure.unwrap_or(Measure::Points);

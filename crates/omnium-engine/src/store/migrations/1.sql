@@ -132,6 +132,7 @@ CREATE TABLE run (
 CREATE INDEX run_by_place ON run (competition, place);
 CREATE INDEX run_spoken ON run (competition, source, input, place) WHERE has_spoken = 1;
 CREATE INDEX run_by_status ON run (competition, source, input, status, page, place);
+CREATE INDEX run_by_input ON run (competition, source, input, id);
 CREATE INDEX run_busy ON run (competition, id) WHERE busy IS NOT NULL;
 
 -- What the rows of an unfinished run have done so far.

@@ -137,8 +137,13 @@ fn every_kind_of_alert_reaches_a_person_and_is_seen_to_end() {
             said.contains(&format!("Clients see {seen}.")) && said.contains("Since 20") && said.contains(link),
             "{said}"
         );
-        let token = night.database.omnium("token create --user boss").ok();
-        night.server.get(token.trim(), link.strip_prefix(&night.server.address).unwrap()).ok();
+        let cookie = format!("omnium_session={}", night.database.omnium("token create --user boss").ok().trim());
+        let page = night
+            .server
+            .call("GET", link.strip_prefix(&night.server.address).unwrap())
+            .header("cookie", &cookie)
+            .send("");
+        assert!(page.text.contains(&format!("data-kind=\"{kind}\"")), "{}", page.text);
         end(&night, &outside);
         assert_eq!(night.hears("resolved", kind.name())["id"], opened["id"], "{kind}");
     }

@@ -2,7 +2,7 @@
 
 mod courier;
 mod daemons;
-mod net;
+pub mod net;
 mod receiver;
 
 use std::fs::{self, Permissions};

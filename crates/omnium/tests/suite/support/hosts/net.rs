@@ -1,6 +1,7 @@
 //! Hosts that hang before a word is said, connections that are cut, and who is connected to a port.
 
 use std::collections::BTreeSet;
+use std::io::{Read, Write};
 use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 
@@ -31,27 +32,56 @@ impl Unanswering {
     }
 }
 
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Passes {
+    #[default]
+    All,
+    /// Their answers are lost.
+    Requests,
+    Nothing,
+}
+
 /// Passes connections on to a port.
 pub struct Relay {
     pub port: u16,
     streams: Arc<Mutex<Vec<Arc<TcpStream>>>>,
+    passes: Arc<Mutex<Passes>>,
 }
 
 impl Relay {
     pub fn to(port: u16) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let relay = Self { port: listener.local_addr().unwrap().port(), streams: Arc::default() };
-        let streams = relay.streams.clone();
+        let relay =
+            Self { port: listener.local_addr().unwrap().port(), streams: Arc::default(), passes: Arc::default() };
+        let (streams, passes) = (relay.streams.clone(), relay.passes.clone());
         std::thread::spawn(move || {
             for near in listener.incoming().flatten() {
                 let [near, far] = [near, TcpStream::connect(("127.0.0.1", port)).unwrap()].map(Arc::new);
                 streams.lock().unwrap().extend([near.clone(), far.clone()]);
-                for (from, to) in [(near.clone(), far.clone()), (far, near)] {
-                    std::thread::spawn(move || std::io::copy(&mut &*from, &mut &*to));
+                for (from, to, is_answer) in [(near.clone(), far.clone(), false), (far, near, true)] {
+                    let passes = passes.clone();
+                    std::thread::spawn(move || {
+                        let mut bytes = vec![0; 64 * 1024];
+                        while let Ok(count @ 1..) = (&*from).read(&mut bytes) {
+                            let passes = *passes.lock().unwrap();
+                            if passes == Passes::Nothing
+                                || passes == Passes::Requests && is_answer
+                                || (&*to).write_all(&bytes[..count]).is_err()
+                            {
+                                drop(from.shutdown(Shutdown::Both));
+                                break;
+                            }
+                        }
+                        drop(to.shutdown(Shutdown::Write));
+                    });
                 }
             }
         });
         relay
+    }
+
+    pub fn pass(&self, passes: Passes) {
+        *self.passes.lock().unwrap() = passes;
     }
 
     pub fn cut(&self) {

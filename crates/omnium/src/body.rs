@@ -15,7 +15,7 @@ fn is_over(body: &Body, most_bytes: usize) -> bool {
     usize::try_from(body.size_hint().lower()).is_ok_and(|bytes| bytes > most_bytes)
 }
 
-pub(super) async fn read(body: Body, most_bytes: usize) -> Result<Vec<u8>, Refusal> {
+pub async fn read(body: Body, most_bytes: usize) -> Result<Vec<u8>, Refusal> {
     let size =
         if most_bytes >> 20 > 0 { format!("{} MiB", most_bytes >> 20) } else { format!("{} KiB", most_bytes >> 10) };
     let too_large = || Refusal::new(Code::TooLarge, format!("the body is larger than {size}"), "send less at a time");
@@ -37,7 +37,7 @@ pub(super) async fn read(body: Body, most_bytes: usize) -> Result<Vec<u8>, Refus
 }
 
 /// Many clients read no answer until they have sent all of their body, and would see only a broken connection.
-pub(super) async fn discard(body: Body, refusal: Refusal) -> Refusal {
+pub async fn discard(body: Body, refusal: Refusal) -> Refusal {
     if !is_over(&body, MOST_DISCARDED_BYTES) {
         drain(body.into_data_stream()).await;
     }

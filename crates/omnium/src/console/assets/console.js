@@ -1,0 +1,141 @@
+// Keeps a page live, and sends its forms without leaving it. Every page works without this too.
+
+import { morph } from "./morph.js";
+import { follow, pulse } from "./stream.js";
+
+const LONGEST_LOOK_MS = 15_000;
+const NOTICE_MS = 6_000;
+/** A page holds still for this long while a pointer comes to a button, so that another does not slide under it. */
+const AIMING_MS = 1_200;
+
+const notices = /** @type {HTMLElement} */ (document.getElementById("notices"));
+/** Rises with each form that is sent or answered, so that an older look cannot undo its answer. */
+let turn = 0;
+let aimed = 0;
+
+/** @param {Response} response */
+async function pageOf(response) {
+  return new DOMParser().parseFromString(await response.text(), "text/html");
+}
+
+/**
+ * @param {Document} page
+ * @param {Element} [sent]
+ */
+function show(page, sent) {
+  for (const id of ["menu", "main"]) {
+    const [old, fresh] = [document.getElementById(id), page.getElementById(id)];
+    if (old && fresh) morph(old, fresh, sent);
+  }
+  document.title = page.title;
+}
+
+async function look() {
+  const began = turn;
+  try {
+    const response = await fetch(location.href, { signal: AbortSignal.timeout(LONGEST_LOOK_MS) });
+    const page = await pageOf(response);
+    if (response.redirected) return pulse(false, "Signed out");
+    if (page.body.className !== document.body.className) return pulse(false, "Not live");
+    await new Promise((resolve) => setTimeout(resolve, Math.max(0, aimed + AIMING_MS - Date.now())));
+    if (began === turn) show(page);
+    pulse(true, "● Live");
+  } catch {
+    pulse(false, "Not live");
+  }
+}
+
+/** @param {string} text */
+function complain(text) {
+  const notice = Object.assign(document.createElement("div"), { className: "notice bad", textContent: text });
+  notices.replaceChildren(notice);
+}
+
+/**
+ * @param {HTMLFormElement} form
+ * @param {HTMLElement | null} submitter
+ */
+async function send(form, submitter) {
+  const data = new FormData(form, submitter);
+  const body = form.enctype.startsWith("multipart") ? data : new URLSearchParams([...data].map(([name, value]) => [name, `${value}`]));
+  const response = await fetch(form.getAttribute("action") ?? location.href, { method: "POST", body });
+  if (response.redirected) return location.assign(response.url);
+  const page = await pageOf(response);
+  if (page.body.className !== document.body.className) {
+    return complain(page.getElementById("problem")?.textContent ?? `The server answered ${response.status}. Send it again.`);
+  }
+  turn += 1;
+  document.querySelectorAll("#problem").forEach((earlier) => earlier.remove());
+  const news = [...(page.getElementById("notices")?.children ?? [])];
+  show(page, form.closest("details.ask") ?? form);
+  notices.replaceChildren(...news);
+  const passing = news.filter((notice) => !notice.matches(".bad, :has([data-keep])"));
+  setTimeout(() => passing.forEach((notice) => notice.remove()), NOTICE_MS);
+  const outcome = form.querySelector("[aria-invalid], .preview") ?? form.querySelector("#problem");
+  if (!(outcome instanceof HTMLElement)) return;
+  outcome.focus({ preventScroll: true });
+  outcome.scrollIntoView({ block: "center" });
+}
+
+document.addEventListener("submit", async (event) => {
+  const form = event.target;
+  if (!(form instanceof HTMLFormElement) || form.method !== "post") return;
+  event.preventDefault();
+  if (form.hasAttribute("aria-busy")) return;
+  form.setAttribute("aria-busy", "true");
+  turn += 1;
+  aimed = 0;
+  try {
+    await send(form, event.submitter);
+  } catch {
+    complain("The server did not answer, so this may not be saved. What you typed is still here.");
+  }
+  form.removeAttribute("aria-busy");
+});
+
+document.addEventListener("input", ({ target }) => {
+  if (target instanceof Element) target.closest("form[method=post]")?.setAttribute("data-dirty", "");
+});
+
+document.addEventListener("pointermove", ({ target }) => {
+  if (target instanceof Element && target.closest("main :is(button, summary, [type=checkbox])")) aimed = Date.now();
+});
+
+// A popup that is closed goes back to following the page.
+document.addEventListener("toggle", ({ target }) => {
+  const form = target instanceof HTMLDetailsElement && target.matches(".ask") ? target.querySelector("form") : null;
+  if (form && form.closest("details")?.open) /** @type {HTMLElement | null} */ (form.querySelector("input:not([type=hidden]), select, button"))?.focus();
+  else for (const mark of ["data-dirty", "data-held"]) form?.removeAttribute(mark);
+}, true);
+
+document.addEventListener("click", ({ target }) => {
+  if (!(target instanceof Element)) return;
+  if (target.matches("[data-tick-all]")) {
+    const boxes = [...(target.closest("form")?.querySelectorAll("input") ?? [])].filter((box) => box.type === "checkbox");
+    const isAny = boxes.some((box) => !box.checked);
+    for (const box of boxes) box.checked = isAny;
+    target.closest("form")?.toggleAttribute("data-dirty", isAny);
+  } else if (target.matches("[data-theme-switch]")) {
+    const root = document.documentElement;
+    const isDark = root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+    root.dataset.theme = isDark ? "light" : "dark";
+    document.cookie = `omnium_theme=${root.dataset.theme}; Path=/; Max-Age=31536000; SameSite=Lax`;
+  } else if (target.closest(".notice:not(:has([data-keep]))")) {
+    notices.replaceChildren();
+  }
+});
+
+document.addEventListener("keydown", (event) => {
+  if (event.key === "Escape") {
+    notices.replaceChildren();
+    const open = document.querySelector("details.ask[open]");
+    open?.removeAttribute("open");
+    open?.querySelector("summary")?.focus();
+  } else if (event.key === "/" && !(event.target instanceof Element && event.target.matches("input, select"))) {
+    event.preventDefault();
+    /** @type {HTMLElement | undefined} */ ([...document.querySelectorAll("input[name=q]")].at(-1))?.focus();
+  }
+});
+
+document.querySelector("#menu [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
+follow(look, document.body.classList.contains("public") ? 2_000 : 500);

@@ -1,0 +1,56 @@
+// Makes a part of the page like a newer one, and leaves the focus, the scrolling and what is being typed where they are.
+
+/** A form that its person has typed in or opened, or that shows an outcome. It keeps the `seen` that they saw. */
+const HELD = "form[data-dirty], form[data-held], form[aria-busy], details.ask[open]";
+
+/** @param {Node} node */
+function keyOf(node) {
+  return node instanceof Element ? `${node.nodeName} ${node.getAttribute("data-key") ?? node.id}` : node.nodeName;
+}
+
+/**
+ * @param {Element} old
+ * @param {Element} fresh
+ * @param {boolean} isSent
+ */
+function copyAttributes(old, fresh, isSent) {
+  const isTheirs = (/** @type {string} */ name) => name === "open" && !isSent;
+  for (const { name } of [...old.attributes]) if (!fresh.hasAttribute(name) && !isTheirs(name)) old.removeAttribute(name);
+  for (const { name, value } of fresh.attributes) if (old.getAttribute(name) !== value && !isTheirs(name)) old.setAttribute(name, value);
+}
+
+/**
+ * @param {Element} old
+ * @param {Element} fresh
+ * @param {Element} [sent] The form that `fresh` is the answer to, or the popup that holds it.
+ */
+export function morph(old, fresh, sent) {
+  const isSent = sent?.contains(old) ?? false;
+  if (!isSent && old.matches(HELD)) return;
+  const chosen = fresh instanceof HTMLSelectElement ? fresh.value : "";
+  copyAttributes(old, fresh, isSent);
+
+  /** @type {Map<string, ChildNode[]>} */
+  const spare = new Map();
+  for (const child of old.childNodes) spare.set(keyOf(child), [...(spare.get(keyOf(child)) ?? []), child]);
+  const pairs = [...fresh.childNodes].map((child) => ({ child, match: spare.get(keyOf(child))?.shift() }));
+  for (const child of [...spare.values()].flat()) {
+    const isInUse = child instanceof Element && !(sent && (isSent || child.contains(sent))) && child.querySelector("form[data-dirty]");
+    if (!isInUse) child.remove();
+  }
+  let place = old.firstChild;
+  for (const { child, match } of pairs) {
+    if (match && match === place) place = match.nextSibling;
+    else old.insertBefore(match ?? child, place);
+    if (match instanceof Element && child instanceof Element) morph(match, child, sent);
+    else if (match && match.nodeValue !== child.nodeValue) match.nodeValue = child.nodeValue;
+  }
+
+  if (!isSent) return;
+  if (old instanceof HTMLSelectElement) old.value = chosen;
+  // The server sends back neither a file nor a password, so those stay for as long as the form is held.
+  if (old instanceof HTMLInputElement && !(["file", "password"].includes(old.type) && old.form?.hasAttribute("data-held"))) {
+    if (old.type === "checkbox") old.checked = old.defaultChecked;
+    else old.value = old.defaultValue;
+  }
+}

@@ -1,0 +1,111 @@
+// What a scorer's device holds for one fixture. It is read from and written to storage at each step, so it survives a
+// reload, and two tabs share it.
+
+/**
+ * @typedef {{ id: string, type?: string, competitor?: string, void?: boolean, [member: string]: unknown }} Action
+ * @typedef {{ detail: string, hint: string, code: string, status: number, action_id?: string, next_number?: number }} Refusal
+ * @typedef {object} Command
+ * @property {number} number
+ * @property {Action[]} actions
+ * @property {string} text
+ * @property {number} [seen]
+ * @property {boolean} [mayHaveLanded] It has been sent, and no refusal has come.
+ * @property {Refusal} [refusal]
+ * @typedef {object} State How the fixture stands, as the server tells it.
+ * @property {number} seq
+ * @property {number} time
+ * @property {string} standing
+ * @property {boolean} has_started
+ * @property {boolean} is_new Whether the source has no action on it yet.
+ * @property {Record<string, { score: string, detail: string, rank: number | null }>} sides
+ * @property {{ id: string, text: string }[]} recent
+ * @property {string[]} warnings
+ * @property {Action[]} catch_up
+ * @typedef {{ device: string, last: number, waiting: Command[], state: State, typed: Record<string, string> }} Held
+ */
+
+const MOST_ACTIONS_A_COMMAND = 500;
+
+export class Outbox {
+  /**
+   * @param {string} key
+   * @param {State} state
+   */
+  constructor(key, state) {
+    this.key = key;
+    // A name of its own for each fixture, so that storage which was wiped cannot use a number twice.
+    const device = [...crypto.getRandomValues(new Uint8Array(5))].map((byte) => byte.toString(16).padStart(2, "0")).join("");
+    /** @type {Held} */
+    this.blank = { device, last: 0, waiting: [], state, typed: {} };
+  }
+
+  /** @returns {Held} */
+  read() {
+    return JSON.parse(localStorage.getItem(this.key) ?? JSON.stringify(this.blank));
+  }
+
+  /** @param {(held: Held) => void} change */
+  change(change) {
+    const held = this.read();
+    change(held);
+    localStorage.setItem(this.key, JSON.stringify(held));
+  }
+}
+
+/**
+ * @param {Held} held
+ * @param {State} state
+ */
+export function learn(held, state) {
+  if (state.seq > held.state.seq || (state.seq === held.state.seq && state.time >= held.state.time)) held.state = state;
+}
+
+/**
+ * An action that has no id is given one that no other device can give.
+ * @param {Held} held
+ * @param {Partial<Action>[]} actions
+ * @param {string} text
+ * @param {number} [seen]
+ */
+export function enqueue(held, actions, text, seen) {
+  const number = ++held.last;
+  const named = actions.map((action, place) => ({ id: `${held.device}-${number}${place ? `.${place}` : ""}`, ...action }));
+  held.waiting.push({ number, actions: named, text, seen });
+}
+
+/**
+ * Makes the published actions this source's own.
+ * @param {Held} held
+ */
+export function catchUp(held) {
+  const { catch_up: actions, seq } = held.state;
+  for (let from = 0; from < actions.length; from += MOST_ACTIONS_A_COMMAND) {
+    enqueue(held, actions.slice(from, from + MOST_ACTIONS_A_COMMAND), "The published actions", seq);
+  }
+}
+
+/**
+ * The actions that stand, newest first: those that wait, then those that the server has.
+ * @param {Held} held
+ * @returns {{ ids: string[], text: string, isWaiting: boolean }[]}
+ */
+export function standing({ waiting, state }) {
+  const actions = waiting.flatMap((command) => command.actions);
+  const voided = new Set(actions.filter((action) => action.void).map((action) => action.id));
+  const own = waiting.filter((command) => command.seen === undefined).reverse();
+  const lines = own.map(({ actions, text }) => ({ ids: actions.map((action) => action.id), text, isWaiting: true }));
+  const listed = new Set(lines.flatMap((line) => line.ids));
+  const landed = state.recent.filter(({ id }) => !listed.has(id)).map(({ id, text }) => ({ ids: [id], text, isWaiting: false }));
+  return [...lines, ...landed].filter((line) => !line.ids.some((id) => voided.has(id)));
+}
+
+/**
+ * What has never left the device is dropped. Anything else may have landed, so it is voided.
+ * @param {Held} held
+ * @param {string[]} ids
+ */
+export function undo(held, ids) {
+  const isUnsent = (/** @type {Command} */ command) => !command.mayHaveLanded && command.seen === undefined && command.actions[0].id === ids[0];
+  if (held.waiting.some(isUnsent)) held.waiting = held.waiting.filter((command) => !isUnsent(command));
+  else enqueue(held, ids.map((id) => ({ id, void: true })), "Undo");
+}

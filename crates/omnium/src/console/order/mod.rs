@@ -1,0 +1,152 @@
+//! From a form to a command of the API, under the name of whoever is signed in.
+
+pub(super) mod edits;
+
+use axum::response::{IntoResponse, Redirect};
+use maud::{Markup, html};
+use omnium_core::command::{Command, CommandType, Form, Member};
+use omnium_core::fault::Fault;
+use omnium_core::id::Id;
+use omnium_core::refusal::{Code, Refusal};
+use omnium_core::text::{counted, describe, shorten};
+use omnium_engine::{Reply, RunStatus, Sending};
+use serde_json::Value;
+
+use super::cx::Cx;
+use super::directory;
+use super::fields::{Fields, Posted};
+use super::show::words;
+use super::visit::{Done, Visit};
+
+const MOST_RECORDS: usize = 200;
+
+/// Draws what needs names.
+pub(super) fn drawn(visit: &Visit, draw: impl FnOnce(&Cx<'_>) -> Markup) -> Result<Markup, Refusal> {
+    visit.engine().read(visit.competition(), |view| {
+        let directory = visit.console.kept.directories.of(view)?;
+        Ok(draw(&Cx::new(visit, view, &directory::reading(&directory))?))
+    })
+}
+
+/// JSON if it is JSON, and else text.
+pub(super) fn json_or_text(text: &str) -> Result<Value, Fault> {
+    match serde_json::from_str(text) {
+        Err(error) if text.starts_with(['[', '{']) => {
+            Err(Fault::new(format!("is not JSON: {error}"), "for text that starts so, put it in double quotes"))
+        }
+        parsed => Ok(parsed.unwrap_or_else(|_| text.into())),
+    }
+}
+
+fn member(Member { name, form, .. }: &Member, typed: &Fields) -> Result<Option<Value>, Fault> {
+    let number = |text: &str| text.parse::<i64>().map_or_else(|_| text.into(), Value::from);
+    let Some(text) = typed.get(name) else {
+        return Ok(typed.raw(name).filter(|_| *form == Form::Any).map(|_| Value::Null));
+    };
+    Ok(Some(match form {
+        Form::Record | Form::Text => text.into(),
+        Form::Seq | Form::Number | Form::Counter => number(text),
+        Form::Numbers => text.split([',', ' ']).filter(|part| !part.is_empty()).map(number).collect(),
+        Form::Texts | Form::TextsOrNull => text.split(',').map(str::trim).collect(),
+        Form::Values | Form::Actions | Form::Any => json_or_text(text).map_err(|fault| fault.about(name))?,
+    }))
+}
+
+/// The form's own command, with what was typed laid over it.
+fn read(typed: &Fields) -> Result<(CommandType, Value), Refusal> {
+    let mut command: Value = serde_json::from_str(typed.text("command")).unwrap_or_default();
+    let unreadable = || Refusal::new(Code::Unreadable, "the form holds no command", "load the page again");
+    let kind = command["type"].as_str().and_then(CommandType::parse).ok_or_else(unreadable)?;
+    for one in kind.spec().all_members() {
+        if let Some(value) = member(one, typed)? {
+            command[one.name] = value;
+        }
+    }
+    if let Some(kind) = typed.get("kind").filter(|_| typed.get("editor").is_some()) {
+        let id = Id::parse(typed.text("id")).map_err(|fault| Refusal::from(fault).with("field", "id"))?;
+        // Having seen nothing, it is refused if it would overwrite a record that is there.
+        (command["record"], command["seen"]) = (format!("{kind}/{id}").into(), 0.into());
+    }
+    if typed.get("editor").is_some() {
+        edits::lay_over(&mut command, typed)?;
+    }
+    Ok((kind, command))
+}
+
+pub(super) fn send(visit: &Visit, command: Value, dry_run: bool) -> Result<Reply, Refusal> {
+    let (sender, sending) = (visit.sender()?, Sending { dry_run, idempotency: None });
+    visit.engine().command(visit.competition(), sender, Command::read(command, sender)?, sending)
+}
+
+pub(super) fn take(visit: &Visit, posted: &Posted) -> Result<Done, Refusal> {
+    let (typed, (kind, command)) = (&posted.fields, read(&posted.fields)?);
+    if typed.get("for_each").is_some() {
+        return for_each(visit, typed, &command);
+    }
+    let (is_dry, record) = (typed.get("preview").is_some(), command["record"].as_str().map(str::to_owned));
+    let reply = send(visit, command, is_dry)?;
+    Ok(match record.filter(|_| typed.get("editor").is_some()) {
+        _ if is_dry => Done::Preview(drawn(visit, |cx| preview(cx, &reply))?),
+        Some(record) => {
+            Done::Whole(Redirect::to(&format!("/console/{}/{record}", visit.competition())).into_response())
+        }
+        None => Done::Notice(notice(kind, &reply)),
+    })
+}
+
+/// One command for each ticked record. One that is refused leaves the others alone.
+fn for_each(visit: &Visit, typed: &Fields, command: &Value) -> Result<Done, Refusal> {
+    let records: Vec<&str> = typed.all("records").collect();
+    if !(1..=MOST_RECORDS).contains(&records.len()) {
+        return Err(Fault::new(format!("{} ticked", counted(records.len(), "result")), "tick from 1 to 200").into());
+    }
+    let (mut done, mut waiting, mut refused) = (0, 0, Vec::new());
+    for record in records {
+        let mut command = command.clone();
+        command["record"] = record.into();
+        match send(visit, command, false) {
+            Ok(reply) if reply.waiting => waiting += 1,
+            Ok(_) => done += 1,
+            Err(refusal) => refused.push(refusal),
+        }
+    }
+    let tally = match waiting {
+        0 => format!("{} made official", counted(done, "result")),
+        _ => format!("{done} made official, and {waiting} waiting for a second person"),
+    };
+    let Some(first) = refused.first() else { return Ok(Done::Notice(html! { (tally) "." })) };
+    let causes = shorten(&refused.iter().map(|refusal| refusal.cause.as_str()).collect::<Vec<_>>().join("; "), 1_000);
+    Err(Refusal::new(
+        first.code,
+        format!("{tally}; {} refused: {causes}", refused.len()),
+        "look at those, and send them again",
+    ))
+}
+
+fn remarks(reply: &Reply) -> Markup {
+    let held = reply.run.as_ref().filter(|run| run.status == RunStatus::Held).and_then(|run| run.held_because.as_ref());
+    html! {
+        @if reply.waiting { p { "It waits for a second supervisor." } }
+        @if let Some(why) = held { p { "A guard holds it: " (why) "." } }
+        @for warning in reply.warnings.iter().chain(&reply.build_errors) { p { b { "Warning: " } (warning) } }
+    }
+}
+
+fn notice(kind: CommandType, reply: &Reply) -> Markup {
+    html! {
+        p {
+            b { (words(kind.name())) } ": saved as log entry " (reply.seq) "."
+            @if !reply.changes.is_empty() { " It changed " (counted(reply.changes.len(), "published value")) "." }
+        }
+        (remarks(reply))
+    }
+}
+
+fn preview(cx: &Cx<'_>, reply: &Reply) -> Markup {
+    let [files, destinations] = [&reply.files, &reply.destinations].map(|names| names.as_deref().unwrap_or_default());
+    html! {
+        (cx.effects(&reply.changes, files, destinations))
+        @for change in &reply.settings { p { code { (change.key) } " from " (shorten(&describe(&change.old), 200)) " to " b { (shorten(&describe(&change.new), 200)) } } }
+        (remarks(reply))
+    }
+}

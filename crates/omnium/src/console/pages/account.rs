@@ -1,0 +1,33 @@
+//! A person's own password.
+
+use omnium_engine::AccountChange;
+
+use super::door;
+use super::prelude::*;
+
+pub(in crate::console) fn page(visit: &Visit) -> Drawn {
+    let form = visit.form("password");
+    let fields = html! {
+        (form.password("old", "Your password now", false))
+        (form.password("password", "The new one", true))
+        (form.password("again", "The new one again", true))
+        p.hint { "This signs you out everywhere else." }
+    };
+    let role = Role::ALL.iter().rfind(|role| visit.can(**role)).map_or("", |role| role.name());
+    let body = plain_panel(
+        "Change your password",
+        form.post("stack padded narrow", fields, html! { button.primary { "Change it" } }),
+    );
+    Ok(Page::new(visit.name(), body).lead(html! { "Your role is " b { (role) } "." }))
+}
+
+pub(in crate::console) fn take(visit: &Visit, posted: &Posted) -> Result<Done, Refusal> {
+    let (name, password) = (visit.name(), door::check_twice(posted)?);
+    visit
+        .engine()
+        .sign_in(&name, posted.fields.raw("old").unwrap_or_default())
+        .map_err(|refusal| refusal.with("field", "old"))?;
+    let change = AccountChange { password: Some(password.to_owned()), ..AccountChange::default() };
+    visit.engine().change_user(&name, change).map_err(door::blamed)?;
+    door::enter(visit, &name, password, "/console")
+}

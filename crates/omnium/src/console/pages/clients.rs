@@ -1,0 +1,117 @@
+//! Destinations: what each holds of each file, and the commands on them.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use omnium_engine::{DestinationState, FileState, Holding};
+
+use super::prelude::*;
+use crate::console::show::health::lag;
+use crate::delivery::Trial;
+
+const FILES_A_PAGE: usize = 50;
+
+fn commands(cx: &Cx<'_>, destination: &DestinationState) -> Markup {
+    let command = |kind| json!({"type": kind, "destination": destination.code});
+    html! {
+        @if destination.switched_off.is_some() { (cx.button("primary", "Switch on", &command("switch_on"))) } @else {
+            (cx.ask("Resend", &command("resend"), |form| form.input("files", "Only these files", "", "live.json, results/*")))
+            (cx.confirm("Switch off", &command("switch_off")))
+        }
+    }
+}
+
+fn held(holding: &Holding) -> Markup {
+    html! { (state(holding.state.name())) @if holding.state != FileState::Current { " " (lag(holding.lag_ms)) } }
+}
+
+/// What is furthest behind comes first, and then what was sent last.
+fn urgency(holding: &Holding) -> (bool, i64, Option<jiff::Timestamp>) {
+    (holding.state != FileState::Current, holding.lag_ms, holding.since)
+}
+
+fn search(cx: &Cx<'_>) -> Markup {
+    filters(cx.visit.asking().input("q", "File", "", "results/hockey"))
+}
+
+pub(in crate::console) fn grid(cx: &Cx<'_>, view: &mut View<'_>) -> Drawn {
+    let all = view.destinations_with_files()?;
+    let mut files = BTreeMap::<&str, Vec<Option<&Holding>>>::new();
+    for (column, (_, holdings)) in all.iter().enumerate() {
+        for holding in holdings.iter().filter(|holding| holding.file.contains(cx.asked("q"))) {
+            files.entry(&holding.file).or_insert_with(|| vec![None; all.len()])[column] = Some(holding);
+        }
+    }
+    let mut files = Vec::from_iter(files);
+    files.sort_by_cached_key(|(_, cells)| {
+        Reverse(cells.iter().flatten().map(|holding| (urgency(holding).0, cells.iter().flatten().count())).max())
+    });
+    let (shown, pager) = paged(cx.visit, &files, FILES_A_PAGE);
+    let page_of = |one: &DestinationState| cx.url(format_args!("clients/{}", one.code));
+    let destinations = html! { @for (one, _) in &all { tr data-key=(one.code) {
+        td { a href=(page_of(one)) { b { (one.code) } } div.dim { (one.url) } }
+        td { (cx.destination_state(one)) }
+        td { (cx.destination_health(one)) }
+        td { div.tools { (commands(cx, one)) } }
+    } } };
+    let headings: Vec<&str> = ["File"].into_iter().chain(all.iter().map(|(one, _)| one.code.as_str())).collect();
+    let cells = html! { @for (file, cells) in shown { tr data-key=(file) {
+        th scope="row" { code { (file) } }
+        @for (cell, (one, _)) in cells.iter().zip(&all) { td { @if let Some(holding) = cell { a.bare href={ (page_of(one)) "?q=" (file) } { (held(holding)) } } } }
+    } } };
+    let nothing = "No client is sent files. An admin adds a destination in the settings.";
+    Ok(Page::new(
+        "Clients",
+        html! {
+            section.panel data-key="all" { (table_or(nothing, "Destinations", &["Destination", "State", "Lag", "_Commands"], destinations)) }
+            @if !all.is_empty() { (search(cx)) (plain_panel("Files", html! { (table_or("No file fits.", "Files by destination", &headings, cells)) (pager) })) }
+        },
+    ))
+}
+
+pub(in crate::console) fn one(cx: &Cx<'_>, view: &mut View<'_>) -> Drawn {
+    let found = view.destinations_with_files()?.into_iter().find(|(one, _)| one.code == cx.visit.path.text("id"));
+    let (destination, mut holdings) = found
+        .ok_or_else(|| Refusal::new(Code::NotFound, "there is no such client", "the page of clients lists them"))?;
+    holdings.retain(|holding| holding.file.contains(cx.asked("q")));
+    holdings.sort_by_key(|holding| Reverse(urgency(holding)));
+    let (shown, pager) = paged(cx.visit, &holdings, FILES_A_PAGE);
+    let mut shown = shown.to_vec();
+    view.add_attempts(&destination.code, &mut shown)?;
+    let rows = html! { @for holding in &shown { tr data-key=(holding.file) {
+        th scope="row" { code { (holding.file) } }
+        td { (held(holding)) }
+        td.number { (holding.version.map_or("none".to_owned(), |version| version.to_string())) @if holding.version != holding.newest { " of " (holding.newest.unwrap_or_default()) } }
+        td {
+            @if let Some(error) = &holding.error { p { (error) } }
+            @if let Some(last) = holding.attempts.first() { details {
+                summary { (cx.time(last.time)) ", " (counted(holding.attempts.len(), "attempt")) }
+                @for attempt in &holding.attempts { p { (cx.time(attempt.time)) " version " (attempt.version) ", " (attempt.milliseconds) " ms: " (attempt.error.as_deref().unwrap_or("it landed")) } }
+            } }
+        }
+        td { (cx.button("small", "Resend", &json!({"type": "resend", "destination": destination.code, "files": [holding.file]}))) }
+    } } };
+    let body = html! {
+        div.banner.calm { (cx.destination_health(&destination)) }
+        (search(cx))
+        section.panel { (table_or("No file fits.", "Files", &["File", "State", "#Version held", "History", "_Resend"], rows)) (pager) }
+    };
+    let test = cx.visit.form("test").post("one", html! {}, html! { button { "Test the connection" } });
+    Ok(Page::new(&destination.code, body)
+        .lead(html! { (cx.destination_state(&destination)) " " (destination.url) " takes " (destination.files.join(", ")) })
+        .tools(html! { @if cx.visit.can(Role::Operator) { (test) } (commands(cx, &destination)) }))
+}
+
+pub(in crate::console) fn take(visit: &Visit, posted: &Posted) -> Result<Done, Refusal> {
+    if posted.fields.text("form") != "test" {
+        return crate::console::order::take(visit, posted);
+    }
+    visit.sender()?.require(Role::Operator, "test a destination")?;
+    visit.engine().site()?.require()?;
+    let settings = visit.engine().settings(visit.competition())?;
+    let trial = tokio::runtime::Handle::current()
+        .block_on(Trial::of(settings.destination(visit.path.text("id"))?, visit.engine().now()));
+    Ok(Done::Notice(html! { @for step in &trial.steps {
+        p data-keep { b { (words(step.step)) } " " (health::verdict(step.ok)) " " (step.detail) @if let Some(hint) = &step.hint { "; " (hint) } }
+    } }))
+}

@@ -1,0 +1,71 @@
+//! Signing in and out, and the first start.
+
+use axum::http::header::SET_COOKIE;
+use axum::response::{IntoResponse, Redirect, Response};
+
+use super::prelude::*;
+use crate::console::frame;
+
+pub(in crate::console) fn page(visit: &Visit) -> Result<Response, Refusal> {
+    let form = visit.form("door");
+    let fields =
+        |is_new| html! { (form.input("name", "Name", "", "")) (form.password("password", "Password", is_new)) };
+    let page = match visit.engine().users()?.is_empty() {
+        false => Page::new("Sign in", form.post("stack", fields(false), html! { button.primary { "Sign in" } })),
+        true if visit.is_local() => {
+            let fields = html! { (fields(true)) (form.password("again", "The password again", true)) };
+            Page::new("Welcome to omnium", form.post("stack", fields, html! { button.primary { "Make the admin" } }))
+                .lead(html! { "There are no users yet. Make the admin, who adds the rest." })
+        }
+        true => Page::new(
+            "Welcome to omnium",
+            html! {
+                p { "There are no users yet. Whoever first reached this server must not become its admin, so make the admin in a shell on it, then load this page again:" }
+                pre { "omnium user add NAME --role admin --password-stdin" }
+            },
+        ),
+    };
+    Ok(frame::door(Some(visit), &page))
+}
+
+pub(in crate::console) fn check_twice(posted: &Posted) -> Result<&str, Refusal> {
+    let differs = || Refusal::new(Code::Invalid, "the two passwords differ", "type both again").with("field", "again");
+    posted.fields.raw("password").filter(|password| posted.fields.raw("again") == Some(password)).ok_or_else(differs)
+}
+
+/// Puts a refusal about a user beside its field.
+pub(super) fn blamed(refusal: Refusal) -> Refusal {
+    let field = if refusal.cause.contains("password") { "password" } else { "name" };
+    refusal.with("field", field)
+}
+
+pub(super) fn enter(visit: &Visit, name: &str, password: &str, next: &str) -> Result<Done, Refusal> {
+    let session = visit.engine().sign_in(name, password).map_err(blamed)?;
+    let cookie = visit.session_cookie(&session.token, session.expires.duration_since(visit.engine().now()).as_secs());
+    Ok(Done::Whole(([(SET_COOKIE, cookie)], Redirect::to(next)).into_response()))
+}
+
+pub(in crate::console) fn take(visit: &Visit, posted: &Posted) -> Result<Done, Refusal> {
+    let name = posted.fields.text("name");
+    if posted.fields.raw("again").is_some() && visit.is_local() {
+        visit.engine().add_first_admin(name, check_twice(posted)?).map_err(blamed)?;
+    }
+    let is_own = |next: &&str| {
+        ["/console", "/users", "/account"].iter().any(|own| next.starts_with(own))
+            && next.bytes().all(|byte| byte.is_ascii_graphic())
+    };
+    let only = match &visit.engine().competitions()?[..] {
+        [only] => format!("/console/{only}"),
+        _ => "/console".to_owned(),
+    };
+    let next = visit.query.get("next").filter(is_own).filter(|next| *next != "/console").unwrap_or(&only);
+    let is_scorer =
+        visit.engine().users()?.iter().any(|user| user.role == Role::Scorer && user.name.eq_ignore_ascii_case(name));
+    let next = if is_scorer && next == only && only != "/console" { format!("{only}/score") } else { next.to_owned() };
+    enter(visit, name, posted.fields.raw("password").unwrap_or_default(), &next)
+}
+
+pub(in crate::console) fn sign_out(visit: &Visit, _: &Posted) -> Result<Done, Refusal> {
+    visit.session().filter(|_| visit.person.is_some()).map(|token| visit.engine().revoke_token(token)).transpose()?;
+    Ok(Done::Whole(([(SET_COOKIE, visit.session_cookie("", 0))], Redirect::to("/sign-in")).into_response()))
+}

@@ -1,0 +1,154 @@
+//! The editor. What was typed survives a refusal, and what somebody else has changed meanwhile shows beside it.
+
+use omnium_core::digest::to_json;
+use omnium_core::field::{Field, Medal, ParticipantType, Shape, Status};
+use omnium_core::record::Published;
+
+use super::prelude::*;
+use super::record_head::Subject;
+use crate::console::order::edits::{cell, cell_text, columns, to_text, was};
+use crate::console::show::form::{Form, preview_or};
+
+const MOST_ROWS: usize = 300;
+const BLANK_ROWS: usize = 2;
+
+/// What a control starts from and holds. One that its person has not touched follows the published value.
+fn texts<'a>(form: &'a Form<'_>, name: &str, before: Option<&'a str>, now: &'a str) -> &'a str {
+    form.typed(name).filter(|typed| Some(*typed) != before).unwrap_or(now)
+}
+
+fn choices(shape: Shape) -> Option<&'static [&'static str]> {
+    match shape {
+        Shape::Status => Some(Status::NAMES),
+        Shape::Medal => Some(Medal::NAMES),
+        Shape::ParticipantType => Some(ParticipantType::NAMES),
+        Shape::Bool => Some(&["yes", "no"]),
+        _ => None,
+    }
+}
+
+fn control(name: &str, shape: Shape, value: &str, label: Option<&str>, fault: Option<&str>) -> Markup {
+    let example = match shape {
+        Shape::Instant => "2026-09-27 19:00",
+        Shape::Date => "2026-09-27",
+        Shape::Members => "ids, with commas between",
+        Shape::Awards => "gold, silver",
+        Shape::Tally => "gold, silver and bronze: 2, 0, 1",
+        Shape::Ref(_) => "its id",
+        _ => "",
+    };
+    html! {
+        @if let Some(choices) = choices(shape) {
+            select name=(name) aria-label=[label] aria-invalid=[fault.map(|_| "true")] aria-describedby=[fault] {
+                @for choice in [""].iter().chain(choices) { option value=(choice) selected[*choice == value] { (words(choice)) } }
+            }
+        } @else {
+            input name=(name) value=(value) placeholder=(example) autocomplete="off" aria-label=[label] aria-invalid=[fault.map(|_| "true")] aria-describedby=[fault];
+        }
+    }
+}
+
+/// Whether the person has been shown the newer values, so that what they were is now what is published.
+fn moves_on(cx: &Cx<'_>) -> bool {
+    cx.visit.refusal().is_some_and(|refusal| refusal.code == Code::Conflict)
+}
+
+fn plain(cx: &Cx<'_>, form: &Form<'_>, field: &Field, value: &Value) -> Markup {
+    let (name, now) = (field.to_string(), to_text(field.shape(), value, &cx.settings.timezone));
+    let before = form.typed(&was(field));
+    let shown = texts(form, &name, before, &now);
+    let is_overtaken = before.is_some_and(|before| before != now) && shown != now;
+    form.field(&name, &cx.path(&name), |fault| html! {
+        (control(&name, field.shape(), shown, None, fault))
+        input type="hidden" name=(was(field)) value=(before.filter(|_| is_overtaken && !moves_on(cx)).unwrap_or(&now));
+        @if is_overtaken { span.newer { "Published now: " b { (cx.value(&field.clone().into(), value)) } } }
+    })
+}
+
+/// A touched cell stays with its competitor, wherever that row has moved to.
+fn grid(cx: &Cx<'_>, form: &Form<'_>, field: Known, published: &Published) -> Markup {
+    let (rows, members, shape) = (published.rows(field), columns(field), Field::from(field).rows());
+    let before: Value =
+        form.typed(&was(&field.into())).and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
+    let before = items(&before);
+    let offered: Vec<&Value> = published
+        .rows(Known::Sides)
+        .iter()
+        .filter(|side| field == Known::Result && rows.is_empty() && side["competitor"].is_string())
+        .collect();
+    let typed_rows = (0..).take_while(|place| form.typed(&cell(field, *place, "competitor")).is_some()).count();
+    let count = rows.len() + (offered.len() + BLANK_ROWS).max(typed_rows.saturating_sub(before.len()));
+    let line = |place: usize| {
+        let row = rows.get(place).unwrap_or(&Value::Null);
+        let is_same = |old: &Value| old["competitor"] == row["competitor"] && old["label"] == row["label"];
+        let from =
+            if row.is_null() { Some(place - rows.len() + before.len()) } else { before.iter().position(is_same) };
+        let who = offered.get(place).copied().unwrap_or(row);
+        let name = if who.is_null() { format!("New row {}", place + 1) } else { cx.side_name(who).to_owned() };
+        html! { tr {
+            th scope="row" { @if who.is_null() { span.dim { "Add" } } @else { (name) } }
+            @for member in members { td class=(member) {
+                @let now = cell_text(if *member == "competitor" { &who[member] } else { &row[member] });
+                @let old = from.map(|from| before.get(from).map(|old| cell_text(&old[member])).unwrap_or_default());
+                @let shown = from.map_or(now.as_str(), |from| texts(form, &cell(field, from, member), old.as_deref(), &now));
+                @let label = format!("{}: {name}, {member}", words(field.name()));
+                (control(&cell(field, place, member), shape.and_then(|shape| shape.member(member)).unwrap_or(Shape::Text), shown, Some(&label), None))
+                @if shown != now && old.as_ref().is_some_and(|old| *old != now && !row.is_null()) { span.newer { "Now: " b { (now) } } }
+            } }
+        } }
+    };
+    let headings: Vec<String> = ["_Name".to_owned()]
+        .into_iter()
+        .chain(members.iter().map(|member| if *member == "irm" { "IRM".to_owned() } else { words(member) }))
+        .collect();
+    html! { fieldset.grid data-key=(field) {
+        legend { (words(field.name())) }
+        @if count > MOST_ROWS { p.hint { "With more than " (MOST_ROWS) " rows, this list is edited through the API." } } @else {
+            input type="hidden" name=(was(&field.into())) value=(to_json(&rows));
+            (table(&words(field.name()), &headings.iter().map(String::as_str).collect::<Vec<_>>(), html! { @for place in 0..count { (line(place)) } }))
+            @if let Some(fault) = form.fault(field.name()) { (fault) }
+        }
+    } }
+}
+
+fn editor(cx: &Cx<'_>, kind: Kind, command: &Value, published: &Published, save: &str) -> Markup {
+    let form = cx.visit.form("edit");
+    let known = Known::of(kind).iter().copied().filter(|field| *field != Known::Actions);
+    let (lists, simple): (Vec<Known>, Vec<Known>) = known.partition(|field| !columns(*field).is_empty());
+    let (first, rest): (Vec<Known>, Vec<Known>) =
+        simple.into_iter().partition(|field| field.group(kind).name() == "result");
+    let extras = published.fields.keys().filter(|field| matches!(field, Field::Extra(_))).cloned();
+    let all = |fields: Vec<Field>| html! { div.fields { @for field in &fields { (plain(cx, &form, field, published.value(field))) } } };
+    let fields = html! {
+        (form.order(cx, command))
+        input type="hidden" name="editor" value="1";
+        @if command["record"].is_null() { div.fields { (form.input("id", "Its id, for ever", "", "")) } input type="hidden" name="kind" value=(kind); }
+        @if kind == Kind::Fixture { (all(first.into_iter().map(Field::from).collect())) (grid(cx, &form, Known::Result, published)) }
+        (all(rest.into_iter().map(Field::from).chain(extras).collect()))
+        @for list in lists.into_iter().filter(|list| *list != Known::Result).rev() { (grid(cx, &form, list, published)) }
+        div.fields { (form.input("reason", "Reason", "", "Clients read it on a correction")) }
+    };
+    html! {
+        p.hint { "Only what you change is set by hand, and an emptied field is cleared. Times are in " (cx.settings.timezone.iana_name().unwrap_or("the competition's zone")) "." }
+        section.panel data-key="editor" { (form.post("editor", fields, preview_or(save))) }
+    }
+}
+
+pub(in crate::console) fn page(cx: &Cx<'_>, view: &mut View<'_>) -> Drawn {
+    if cx.visit.query.get("new").is_some() {
+        let kind = cx.record()?.kind;
+        return Ok(Page::new(
+            format!("New {kind}"),
+            editor(cx, kind, &json!({"type": "edit"}), &Published::default(), "Create it"),
+        ));
+    }
+    let subject = Subject::read(cx, view)?;
+    let fields = subject.why.fields.iter().map(|(field, why)| (field.clone(), why.value.clone()));
+    let (published, is_locked) =
+        (Published { fields: fields.collect(), ..Published::default() }, subject.sheet.standing.lock.is_some());
+    let body = html! {
+        @if is_locked { p.banner data-key="locked" { "The result is official. A change to it is a correction, and takes a supervisor." } }
+        @if subject.at.is_none() { (editor(cx, subject.record.kind, &subject.command("edit"), &published, "Save")) }
+    };
+    subject.page(cx, view, "/edit", body)
+}

@@ -1,0 +1,52 @@
+//! The competitions, and making one.
+
+use axum::response::{IntoResponse, Redirect};
+use omnium_core::digest::to_json;
+use omnium_core::settings::SettingsFile;
+
+use super::prelude::*;
+
+pub(in crate::console) fn page(visit: &Visit) -> Drawn {
+    let row = |code: &String| {
+        visit.engine().read(code, |view| {
+            let (settings, alerts) = (view.settings().clone(), view.stamp()?.alerts);
+            Ok(html! { tr {
+                td { a href={ "/console/" (code) } { b { (settings.name) } } }
+                td { code { (code) } }
+                td { @if alerts > 0 { (badge("warn", &counted(alerts as usize, "open alert"))) } @else { span.dim { "No open alert" } } }
+                td { @if settings.public { a href={ "/results/" (code) } { "Public results" } } }
+            } })
+        })
+    };
+    let rows = visit.engine().competitions()?.iter().map(row).collect::<Result<Vec<_>, _>>()?;
+    let form = visit.form("create");
+    let fields = html! {
+        (form.input("name", "Name", "", "Harbour Games"))
+        (form.input("code", "Code, for addresses", "", "harbour"))
+        (form.input("timezone", "Time zone", "UTC", "Asia/Tokyo"))
+        p.hint { "It starts with two sources: " code { "results" } " for files and pushes, and " code { "scorers" } " for the scorer app." }
+    };
+    Ok(Page::new(
+        "Competitions",
+        html! {
+            section.panel { (table_or("There is no competition yet.", "Competitions", &["Name", "Code", "Alerts", "_Public"], html! { @for row in rows { (row) } })) }
+            @if visit.can(Role::Admin) { (plain_panel("New competition", form.post("stack padded narrow", fields, html! { button.primary { "Create it" } }))) }
+        },
+    ))
+}
+
+pub(in crate::console) fn create(visit: &Visit, posted: &Posted) -> Result<Done, Refusal> {
+    let code = posted.fields.text("code");
+    if visit.engine().competitions()?.iter().any(|own| own == code) {
+        return Err(Refusal::new(Code::Conflict, "code is taken by another competition", "choose another"));
+    }
+    let keys = ["code", "name", "timezone"]
+        .map(|key| posted.fields.get(key).map(|text| format!("{key} = {}\n", to_json(&text))));
+    let keys: String = keys.into_iter().flatten().collect();
+    let file = format!(
+        "format = 1\nsource = [{{ code = 'results' }}, {{ code = 'scorers', scorers = true }}]\n[competition]\n{keys}"
+    );
+    let file = SettingsFile::read(&file, omnium_connect::check).map_err(|(_, fault)| fault)?;
+    visit.engine().apply(visit.sender()?, file, false)?;
+    Ok(Done::Whole(Redirect::to(&format!("/console/{code}")).into_response()))
+}

@@ -1,0 +1,64 @@
+//! What people have left open: overrides, and the identities to review.
+
+use omnium_core::identity::{Review, ReviewState};
+use omnium_core::path::Path;
+
+use super::prelude::*;
+
+const OVERRIDES_A_PAGE: usize = 100;
+/// Each is held against the names that it could be.
+const REVIEWS_A_PAGE: usize = 20;
+
+pub(super) fn release(cx: &Cx<'_>, record: &RecordRef, path: &Path) -> Markup {
+    cx.button("", "Let the feed decide", &json!({"type": "release", "record": record, "paths": [path]}))
+}
+
+pub(super) fn paging(cx: &Cx<'_>, limit: usize) -> Paging {
+    Paging { after: cx.visit.query.get("from").map(str::to_owned), limit }
+}
+
+pub(in crate::console) fn overrides(cx: &Cx<'_>, view: &mut View<'_>) -> Drawn {
+    let page = view.overrides(&paging(cx, OVERRIDES_A_PAGE))?;
+    let rows = html! { @for open in &page.items { tr data-key={ (open.record) "/" (open.path) } {
+        td { (cx.link(&open.record)) div.dim { (cx.path(&open.path.to_string())) } }
+        td { (cx.value(&open.path, &open.value)) }
+        td {
+            @if let Some(source) = &open.feed_source { (cx.value(&open.path, &open.feed_value)) div.dim { (source) } } @else { span.dim { "nothing" } }
+            @if open.agrees { (badge("good", "Agrees")) } @if open.orphaned { (state("orphaned")) }
+        }
+        td { (open.signed.by) ", " (cx.time(open.signed.time)) div.dim { (open.signed.reason.as_deref().unwrap_or_default()) } }
+        td { (release(cx, &open.record, &open.path)) }
+    } } };
+    let table = table_or(
+        "Nothing is set by hand.",
+        "Overrides",
+        &["Record", "Set by hand", "The feed says", "By", "_Release"],
+        rows,
+    );
+    let body = html! { section.panel { (table) (onward(cx.visit, page.next, ["First", "More"])) } };
+    Ok(Page::new("Overrides", body).lead(html! { "Each stays until somebody lets the feed decide." }))
+}
+
+fn doubt(cx: &Cx<'_>, Review { record, state: how, source, key, name, suggestions }: &Review) -> Markup {
+    let link = |to: Option<&RecordRef>| json!({"type": "link", "record": record, "to": to});
+    html! { li.need.warning[*how == ReviewState::Waiting] data-key=(record) {
+        div.line { (state(how.name())) b { (name) } span.dim { (source) "’s " (record.kind) " " code { (key) } } }
+        @for one in suggestions { div.line data-key=(one.record) {
+            (cx.button("", "It is this one", &link(Some(&one.record))))
+            a href=(cx.url(&one.record)) { (one.name) } span.dim { (one.why) }
+        } }
+        div.tools {
+            (cx.button("", "It is a new one", &link(None)))
+            (cx.ask("Another", &link(None), |form| form.input("to", "The record that it is", &format!("{}/", record.kind), "")))
+        }
+    } }
+}
+
+pub(in crate::console) fn review(cx: &Cx<'_>, view: &mut View<'_>) -> Drawn {
+    let page = view.review(&paging(cx, REVIEWS_A_PAGE))?;
+    let body = html! { section.panel {
+        @if page.items.is_empty() { (empty("Nothing waits to be linked.")) } @else { ul.needs { @for one in &page.items { (doubt(cx, one)) } } }
+        (onward(cx.visit, page.next, ["First", "More"]))
+    } };
+    Ok(Page::new("Identity", body).lead(html! { "Keys that may be records we hold, whose rows wait; then new competitors, who are published meanwhile." }))
+}

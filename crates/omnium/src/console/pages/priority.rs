@@ -1,0 +1,89 @@
+//! The priority lists of the competition, a sport or a record, reordered in place.
+
+use omnium_core::field::{Group, KnownGroup};
+use omnium_core::id::SourceCode;
+use omnium_core::priority::{Level, Ranking};
+use omnium_core::sheet::Sheet;
+
+use super::prelude::*;
+
+struct Scope<'a> {
+    level: Level,
+    sport: Option<&'a str>,
+    record: Option<RecordRef>,
+}
+
+fn list(cx: &Cx<'_>, scope: &Scope<'_>, group: &Group, Ranking { sources, level, .. }: Ranking) -> Markup {
+    let declared = cx.settings.source_codes();
+    let name = if let Group::Extra(name) = group { format!("extra/{name}") } else { group.to_string() };
+    let command = |sources: Value| json!({"type": "set_priority", "group": name, "sources": sources, "sport": scope.sport, "record": scope.record});
+    // While no source is left out, one that is declared later is not either.
+    let changed = |class, label, change: &dyn Fn(&mut Vec<SourceCode>)| {
+        let mut list = sources.clone();
+        change(&mut list);
+        let rest = declared.iter().all(|source| list.contains(source)).then_some("*");
+        cx.button(class, label, &command(list.iter().map(SourceCode::as_str).chain(rest).collect()))
+    };
+    let left_out = declared.iter().cloned().chain([SourceCode::derived()]).filter(|source| !sources.contains(source));
+    let set_for = match level {
+        Level::Record => "Set for this record",
+        Level::Sport => "Set for this sport",
+        Level::Competition => "Set for the competition",
+        Level::SportDefault => "The sport's default",
+        Level::Default => "The default",
+    };
+    let beside = html! { span.dim { (set_for) } @if level == scope.level { (cx.button("small", "Unset", &command(Value::Null))) } };
+    panel(
+        &words(&group.to_string()),
+        beside,
+        html! {
+            ol.ranking {
+                @for (place, source) in sources.iter().enumerate() { li data-key=(source) {
+                    span.place { (place + 1) } b { (source) }
+                    div.tools {
+                        @if place > 0 { (changed("small", "Up", &|list| list.swap(place - 1, place))) }
+                        @if place + 1 < sources.len() { (changed("small", "Down", &|list| list.swap(place, place + 1))) }
+                        @if !source.is_hand() { (changed("small", "Leave out", &|list| drop(list.remove(place)))) }
+                    }
+                } }
+                @for source in left_out { li.out data-key=(source) {
+                    span.place { "–" } span { (source) " never wins" }
+                    div.tools { (changed("small", "Add", &|list| list.push(source.clone()))) }
+                } }
+            }
+        },
+    )
+}
+
+pub(in crate::console) fn page(cx: &Cx<'_>, view: &mut View<'_>) -> Drawn {
+    let record = cx.visit.query.get("record").map(RecordRef::parse).transpose()?;
+    let sport = cx.visit.query.get("sport").filter(|_| record.is_none());
+    let level = if record.is_some() {
+        Level::Record
+    } else if sport.is_some() {
+        Level::Sport
+    } else {
+        Level::Competition
+    };
+    let whole = record.as_ref().map(|record| view.sheet(record)).transpose()?.unwrap_or_default();
+    let (sheet, own_sport) = (
+        Sheet { lists: whole.lists.clone(), ..Sheet::default() },
+        whole.published.as_ref().and_then(|one| one.text(Known::Sport)),
+    );
+    let mut groups: std::collections::BTreeSet<Group> = KnownGroup::ALL.iter().copied().map(Group::from).collect();
+    groups.extend(cx.settings.priority.keys().chain(sheet.lists.keys()).cloned());
+    let kinds = record
+        .as_ref()
+        .map_or(if sport.is_some() { vec![Kind::Fixture, Kind::Event] } else { Kind::ALL.to_vec() }, |record| {
+            vec![record.kind]
+        });
+    groups.retain(|group| kinds.iter().any(|kind| group.applies_to(*kind)));
+    let scope = Scope { level, sport, record };
+    let body = html! {
+        @if let Some(record) = &scope.record { p.banner { "The lists of " (cx.link(record)) " alone. " a href=(cx.url("priority")) { "The competition's" } } }
+        @else { (filters(cx.visit.asking().choice("sport", "For", "All sports", cx.sports(Kind::Fixture)))) }
+        div.groups { @for group in &groups { (list(cx, &scope, group, Ranking::of(&cx.settings, &sheet, sport.or(own_sport), group))) } }
+    };
+    Ok(Page::new("Priority", body)
+        .lead(html! { "For each field, the highest source that says something wins. A change holds at once." }))
+}

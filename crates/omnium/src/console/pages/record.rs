@@ -1,0 +1,79 @@
+//! One record: each value, with its source.
+
+use omnium_core::field::Field;
+use omnium_core::why::FieldWhy;
+
+use super::prelude::*;
+use super::record_head::Subject;
+use super::related;
+
+const MOST_ACTIONS: usize = 30;
+
+/// Who gave the value, and what of it is set by hand.
+fn origin(cx: &Cx<'_>, subject: &Subject, field: &Field, why: &FieldWhy) -> Markup {
+    let by_hand = subject.sheet.overrides.iter().filter(|(path, _)| path.field == *field);
+    html! {
+        @if let Some(source) = why.source.as_ref().filter(|source| !source.is_hand() || !subject.sheet.overrides.contains_key(&field.clone().into())) {
+            span.source title=(why.reason) { (source) }
+        }
+        @for (path, edit) in by_hand { div.line data-key=(path) {
+            (badge("hand", "Set by hand"))
+            span.dim { @if path.is_part() { (cx.path(&path.to_string())) ", " } (edit.signed.by) ", " (cx.time(edit.signed.time)) }
+            @if subject.at.is_none() { (super::open::release(cx, &subject.record, path)) }
+        } }
+    }
+}
+
+fn values(cx: &Cx<'_>, subject: &Subject) -> Markup {
+    let rows = html! { @for (field, why) in &subject.why.fields { tr data-key=(field) {
+        th scope="row" { (cx.path(&field.to_string())) }
+        td { @if field.is(Known::Actions) { (counted(items(&why.value).len(), "action")) } @else { (cx.value(&field.clone().into(), &why.value)) } }
+        td { (origin(cx, subject, field, why)) }
+    } } };
+    plain_panel("Values", table_or("Nobody says anything of it.", "Values", &["Field", "Value", "Source"], rows))
+}
+
+fn play(cx: &Cx<'_>, subject: &Subject, actions: &[Value]) -> Markup {
+    let newest: Vec<&Value> = actions.iter().rev().collect();
+    let (shown, pager) = paged(cx.visit, &newest, MOST_ACTIONS);
+    let may_strike = subject.at.is_none() && (subject.sheet.standing.lock.is_none() || cx.visit.can(Role::Supervisor));
+    let strike = |action: &Value| {
+        let path = omnium_core::path::Path {
+            field: Known::Actions.into(),
+            row: action["id"].as_str().map(str::to_owned),
+            member: Some("void".to_owned()),
+        };
+        cx.confirm("Strike out", &json!({"type": "edit", "record": subject.record, "set": {path.to_string(): true}}))
+    };
+    plain_panel(
+        "Play, newest first",
+        html! {
+            ul.health { @for action in shown { li data-key=(text(&action["id"])) { div.line {
+                @if action["void"] == true { s { (cx.action(action)) } } @else { span { (cx.action(action)) } @if may_strike { (strike(action)) } }
+            } } } }
+            (pager)
+        },
+    )
+}
+
+pub(in crate::console) fn page(cx: &Cx<'_>, view: &mut View<'_>) -> Drawn {
+    let subject = Subject::read(cx, view)?;
+    let (record, published) = (&subject.record, subject.sheet.published.clone().unwrap_or_default());
+    let actions = published.rows(Known::Actions);
+    let body = html! {
+        @match record.kind {
+            Kind::Fixture => div.columns.even {
+                div {
+                    (plain_panel("Result", cx.result(&published)))
+                    (cx.scorecard(&published))
+                    @if !actions.is_empty() { (play(cx, &subject, actions)) }
+                }
+                div { (values(cx, &subject)) }
+            },
+            Kind::Event if subject.at.is_none() => { (values(cx, &subject)) (related::standings(cx, view, record)?) }
+            _ => (values(cx, &subject)),
+        }
+        @if subject.at.is_none() { (related::of(cx, view, record)?) }
+    };
+    subject.page(cx, view, "", body)
+}

@@ -1,0 +1,110 @@
+//! What all pages of one record start with: its name and state, its tabs, and the commands on it as a whole.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use omnium_core::overrides::Approval;
+use omnium_core::record::{Published, ResultStatus};
+use omnium_core::sheet::Sheet;
+use omnium_core::why::Why;
+
+use super::prelude::*;
+use crate::console::show::fixture::{competitors, states};
+
+/// A record as the page is asked for it: now, or at a past moment.
+pub(super) struct Subject {
+    pub record: RecordRef,
+    pub why: Why,
+    pub sheet: Arc<Sheet>,
+    pub at: Option<Timestamp>,
+}
+
+impl Subject {
+    pub fn read(cx: &Cx<'_>, view: &mut View<'_>) -> Result<Self, Refusal> {
+        let at = cx.at()?;
+        let why = view.why(&cx.record()?, at)?;
+        Ok(Self { record: why.record.clone(), sheet: view.sheet_then(&why.record, at)?, why, at })
+    }
+
+    pub fn command(&self, kind: &str) -> Value {
+        json!({"type": kind, "record": self.record})
+    }
+
+    fn commands(&self, cx: &Cx<'_>) -> Markup {
+        let published = self.sheet.published.as_deref();
+        let confirm = |label, kind| cx.confirm(label, &self.command(kind));
+        let rows = published
+            .map(|one| [competitors(one), one.rows(Known::Medals).iter().collect()].concat())
+            .unwrap_or_default();
+        let ids: Vec<_> =
+            rows.iter().filter_map(|row| Some((row["competitor"].as_str()?, cx.side_name(row).to_owned()))).collect();
+        let status = published.map_or(ResultStatus::None, Published::result_status);
+        html! {
+            @match status {
+                _ if self.sheet.standing.waiting.is_some() => {}
+                ResultStatus::Unofficial => (cx.button("primary", "Make official", &self.command("make_official"))),
+                ResultStatus::Official => { (confirm("Protest", "protest")) (confirm("Reopen", "reopen")) }
+                ResultStatus::Protested => { (confirm("Close the protest", "close_protest")) (confirm("Reopen", "reopen")) }
+                _ => {}
+            }
+            @if cx.visit.can(if self.sheet.standing.lock.is_some() { Role::Supervisor } else { Role::Operator }) {
+                @if status != ResultStatus::None && !ids.is_empty() {
+                    (cx.ask("Disqualify", &self.command("disqualify"), |form| form.select("competitor", "Competitor", "", ids)))
+                }
+                (cx.ask("Merge", &self.command("merge"), |form| form.input("into", "The record that stays", &format!("{}/", self.record.kind), "")))
+                @if self.sheet.hidden.is_some() { (confirm("Publish again", "unhide")) } @else { (confirm("Hide", "hide")) }
+            }
+        }
+    }
+
+    /// What a person should know before they change it.
+    fn concerns(&self, cx: &Cx<'_>, view: &mut View<'_>) -> Result<Markup, Refusal> {
+        let alerts = view.alerts_about(&self.record.to_string())?;
+        let needs = html! {
+            @if let Some(approval) = Approval::of(&cx.settings, &self.record, &self.sheet) { (cx.approval(&approval)) }
+            (cx.alerts(view, alerts.iter().take(10))?)
+        };
+        let taken: Vec<String> = self
+            .sheet
+            .taken_over
+            .iter()
+            .map(|(group, taken)| format!("{} has taken over {group} ({})", taken.source, taken.signed.by))
+            .collect();
+        Ok(html! {
+            @if let Some(signed) = &self.sheet.hidden { p.banner.bad data-key="hidden" { "Hidden by " (signed.by) ": clients do not see it. " (signed.reason.as_deref().unwrap_or_default()) } }
+            @if !taken.is_empty() { div.banner.line data-key="taken" { span { (taken.join("; ")) "." } (cx.button("", "Switch back", &self.command("switch_back"))) } }
+            @if !needs.0.is_empty() { section.panel data-key="needs" { ul.needs { (needs) } } }
+        })
+    }
+
+    pub fn page(&self, cx: &Cx<'_>, view: &mut View<'_>, tab: &str, body: Markup) -> Drawn {
+        let (record, published) = (&self.record, self.sheet.published.as_deref());
+        let moment = self.at.map(|at| format!("?at={at}")).unwrap_or_default();
+        let may_edit = cx.visit.can(Role::Operator) && self.at.is_none();
+        let tabs = [("", "Overview"), ("/why", "Why"), ("/timeline", "Timeline"), ("/edit", "Edit")];
+        let body = html! {
+            nav.tabs aria-label="This record" data-key="tabs" {
+                @for (path, label) in &tabs[..3 + usize::from(may_edit)] {
+                    a href={ (cx.url(record)) (path) (moment) } aria-current=[(*path == tab).then_some("page")] { (label) }
+                }
+                @if record.kind == Kind::Fixture && cx.visit.can(Role::Scorer) && cx.settings.sources.iter().any(|source| source.scorers) {
+                    a href=(cx.url(format_args!("score/{}", record.id))) { "Score it" }
+                }
+            }
+            @if let Some(at) = self.at { p.banner { "As it stood at " b { (cx.local(at, "%-d %b %Y, %H:%M:%S")) } ". " a href={ (cx.url(record)) (tab) } { "Back to now" } } }
+            @else if tab != "/edit" { (self.concerns(cx, view)?) }
+            (body)
+        };
+        let lead = html! {
+            @if let Some(published) = published { (states(published)) " " @if record.kind == Kind::Fixture { (cx.billing(published)) " " } }
+            code { (record) }
+            @if let Some(marks) = self.why.marks.filter(|marks| marks.version > 0) { " version " (marks.version) }
+        };
+        let tools = if self.at.is_none() && tab != "/edit" {
+            self.commands(cx)
+        } else {
+            html! {}
+        };
+        Ok(Page::new(cx.title(record.kind, record.id.as_str()), body).lead(lead).tools(tools))
+    }
+}

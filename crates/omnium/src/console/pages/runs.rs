@@ -1,0 +1,126 @@
+//! Runs: the list, and one run's rows and what a held one would change.
+
+use omnium_core::decide::Outcome;
+use omnium_core::text::shorten;
+use omnium_engine::{Counts, Run, RunRow, RunStatus};
+
+use super::prelude::*;
+
+const RUNS_A_PAGE: usize = 50;
+const ROWS_A_PAGE: usize = 50;
+const CHANGES_A_PAGE: usize = 150;
+
+pub(super) fn inputs(cx: &Cx<'_>) -> Vec<(String, String)> {
+    let names =
+        cx.settings.sources.iter().flat_map(|source| source.inputs.iter().map(|input| source.name_with(&input.code)));
+    names.map(|name| (name.clone(), name)).collect()
+}
+
+fn input_of(run: &Run) -> String {
+    format!("{}/{}", run.source, run.input).trim_end_matches('/').to_owned()
+}
+
+pub(super) fn counts(counts: &Counts) -> String {
+    let Counts { rows, rejected, waiting, stale, changed, outranked, unchanged } = *counts;
+    let all = [
+        (changed, "changed"),
+        (unchanged, "unchanged"),
+        (outranked, "outranked"),
+        (stale, "stale"),
+        (waiting, "waiting"),
+        (rejected, "rejected"),
+    ];
+    all.iter()
+        .filter(|(count, _)| *count > 0)
+        .fold(counted(rows, "row"), |text, (count, what)| format!("{text}, {count} {what}"))
+}
+
+/// All that is amiss with it.
+pub(super) fn remarks(run: &Run) -> Markup {
+    html! {
+        @if let Some(error) = &run.error { p.banner.bad { (capital(error)) } }
+        @if let Some(why) = run.held_because.as_ref().filter(|_| run.status == RunStatus::Held) { p.banner.bad { b { "Held by a guard: " } (why) "." } }
+        @for (table, codes) in &run.unknown_codes { p.banner { "Unknown codes of " (table) ": " (shorten(&Vec::from_iter(codes.iter().cloned()).join(", "), 300)) } }
+        @for warning in run.warnings.iter().take(20) { p.banner { (capital(warning)) } }
+    }
+}
+
+pub(super) fn rows(cx: &Cx<'_>, rows: &[RunRow]) -> Markup {
+    let members = |row: &Value| {
+        html! {
+            @if let Some(members) = row.as_object() {
+                @for (name, value) in members.iter().take(40) { span.pair { span.dim { (name) } " " (text(value)) } " " }
+            } @else { (text(row)) }
+        }
+    };
+    table_or(
+        "There is no such row.",
+        "Rows",
+        &["#Row", "#Line", "Outcome", "As it came", "As it was mapped"],
+        html! { @for row in rows { tr {
+            td.number { (row.number) } td.number { (row.line) }
+            td {
+                (state(row.outcome.name()))
+                @if let Some(record) = &row.record { div { (cx.link(record)) } }
+                @if let Some(cause) = &row.cause { p.problem { b { (cause) "." } " " (capital(row.hint.as_deref().unwrap_or_default())) } }
+            }
+            td.raw { (members(&row.raw)) }
+            td.raw { @if row.mapped == row.raw { span.dim { "The same" } } @else { (members(&row.mapped)) } }
+        } } },
+    )
+}
+
+pub(in crate::console) fn list(cx: &Cx<'_>, view: &mut View<'_>) -> Drawn {
+    let runs = view.newest_runs(cx.visit.query.get("input"), cx.visit.query.number("from"), RUNS_A_PAGE)?;
+    let rows = html! { @for run in &runs { @let id = run.id.unwrap_or_default(); tr data-key=(id) {
+        td { a href=(cx.url(format_args!("runs/{id}"))) { "Run " (id) } }
+        td { (cx.time(run.started)) }
+        td { (input_of(run)) div.dim { (shorten(&run.file, 80)) } }
+        td { (state(run.status.name())) }
+        td { (run.error.as_ref().map_or(counts(&run.counts), |error| shorten(error, 200))) }
+    } } };
+    let older = runs.get(RUNS_A_PAGE - 1).and_then(|run| run.id).map(|id| id.to_string());
+    Ok(Page::new(
+        "Runs",
+        html! {
+            (filters(cx.visit.asking().select("input", "Input", "", [(String::new(), "All".to_owned())].into_iter().chain(inputs(cx)))))
+            section.panel { (table_or("There is no run yet.", "Runs", &["Run", "Started", "Input", "Status", "Rows"], rows)) (onward(cx.visit, older, ["Newest", "Older"])) }
+        },
+    ))
+}
+
+pub(in crate::console) fn one(cx: &Cx<'_>, view: &mut View<'_>) -> Drawn {
+    let id = cx.visit.path.number("id").unwrap_or_default();
+    let (run, command) = (view.run_alone(id)?, |kind| json!({"type": kind, "run": id}));
+    let outcome = cx.visit.query.get("outcome").and_then(Outcome::parse);
+    let body = match run.changes.as_ref().filter(|_| cx.visit.query.raw("outcome").is_none()) {
+        Some(changes) => {
+            let (shown, pager) = paged(cx.visit, changes, CHANGES_A_PAGE);
+            let title = format!("It would change {}", counted(changes.len(), "value"));
+            panel(
+                &title,
+                html! { a href=(cx.visit.with(&[("outcome", "all")])) { "Its rows" } },
+                html! { (cx.changes(shown)) (pager) },
+            )
+        }
+        None => {
+            let page = view.run_rows_with(id, outcome, &super::open::paging(cx, ROWS_A_PAGE))?;
+            html! {
+                (filters(cx.visit.asking().choice("outcome", "Outcome", "All", Outcome::NAMES.iter().copied())))
+                section.panel { (rows(cx, &page.items)) (onward(cx.visit, page.next, ["First", "More"])) }
+            }
+        }
+    };
+    let lead = html! {
+        (state(run.status.name())) " " b { (input_of(&run)) } " " (run.file) " · " (cx.time(run.started)) " · " (counts(&run.counts))
+        @if let Some(original) = run.replay_of { " · a replay of " a href=(cx.url(format_args!("runs/{original}"))) { "run " (original) } }
+    };
+    Ok(Page::new(format!("Run {id}"), html! { (remarks(&run)) (body) }).lead(lead).tools(html! {
+        @if run.status == RunStatus::Held {
+            (cx.button("primary", "Approve the run", &command("approve_run"))) (cx.button("", "Discard it", &command("discard_run")))
+        } @else if run.status == RunStatus::Applied && run.replay_of.is_none() {
+            (cx.ask("Replay", &command("replay_run"), |form| form.input("rows", "Only these rows", "", "3, 17")))
+            (cx.confirm("Retract", &command("retract_run")))
+        }
+    }))
+}

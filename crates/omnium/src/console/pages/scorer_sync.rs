@@ -1,0 +1,115 @@
+//! What the scorer app sends: a command, a heartbeat, or nothing. Each is answered with how the fixture stands.
+
+use std::collections::HashMap;
+
+use axum::response::IntoResponse;
+use omnium_core::alert::AlertKind;
+use omnium_core::id::SourceCode;
+use omnium_core::settings::{Input, Settings};
+use omnium_engine::Heartbeat;
+
+use super::prelude::*;
+use crate::console::show::fixture::mark;
+use crate::console::show::result::detail;
+use crate::console::{directory, order};
+
+/// As far back as Undo reaches in one go.
+const MOST_RECENT: usize = 30;
+
+/// The inputs that people score for, by name.
+pub(super) fn speakers(settings: &Settings) -> Vec<(String, &Input)> {
+    let sources = settings.sources.iter().filter(|source| source.scorers);
+    sources.flat_map(|source| source.inputs.iter().map(|input| (source.name_with(&input.code), input))).collect()
+}
+
+/// What makes a source's own actions the published ones, so that a scorer who joins late gives a whole account.
+fn catching_up(own: &[Value], published: &[Value]) -> Vec<Value> {
+    let by_id =
+        |actions| -> HashMap<_, _> { <[Value]>::iter(actions).map(|action| (action["id"].as_str(), action)).collect() };
+    let (held, wanted) = (by_id(own), by_id(published));
+    let surplus = own.iter().filter(|action| action["void"] != true && !wanted.contains_key(&action["id"].as_str()));
+    let lacking =
+        published.iter().filter(|action| action["void"] != true && held.get(&action["id"].as_str()) != Some(action));
+    surplus.map(|action| json!({"id": action["id"], "void": true})).chain(lacking.cloned()).collect()
+}
+
+pub(super) fn state(cx: &Cx<'_>, view: &mut View<'_>, record: &RecordRef, speaker: &str) -> Read<Value> {
+    let (sheet, source) = (view.sheet(record)?, SourceCode::new(speaker.split('/').next().unwrap_or_default()));
+    let fixture = sheet.published.clone().unwrap_or_default();
+    let own =
+        sheet.sources.get(&source).and_then(|said| said.get(&Known::Actions.into())).map(items).unwrap_or_default();
+    let why = omnium_core::why::Why::of(&cx.settings, record, &sheet);
+    let holder = |field: Known| why.fields.get(&field.into()).and_then(|why| why.source.as_ref());
+    let is_anothers = holder(Known::Actions).is_some_and(|holder| *holder != source && !holder.is_hand());
+    let catch_up = if is_anothers { catching_up(own, fixture.rows(Known::Actions)) } else { Vec::new() };
+    let standing = if own.is_empty() { &catch_up } else { own }.iter().rev().filter(|action| action["void"] != true);
+    let recent: Value =
+        standing.take(MOST_RECENT).map(|action| json!({"id": action["id"], "text": cx.action(action)})).collect();
+    let side = |row: &Value| {
+        (text(&row["competitor"]), json!({"score": mark(row), "detail": detail(row), "rank": row["rank"]}))
+    };
+    let concerns = sheet
+        .concerns
+        .values()
+        .filter(|concern| matches!(concern.alert.kind, AlertKind::DoubleEntry | AlertKind::RuleBroken));
+    let outranked = [Known::Actions, Known::Result]
+        .into_iter()
+        .filter_map(holder)
+        .find(|holder| **holder != source && !holder.is_derived());
+    let note = match outranked {
+        _ if sheet.standing.lock.is_some() => Some(
+            "The result is official. What you enter is kept, and changes nothing until a supervisor accepts it."
+                .to_owned(),
+        ),
+        Some(holder) if !own.is_empty() => Some(format!("The score shown is from {holder}. What you enter is kept.")),
+        _ => None,
+    };
+    let warnings: Vec<String> = concerns
+        .map(|concern| capital(concern.alert.text.split_once(": ").map_or(&concern.alert.text, |(_, rest)| rest)))
+        .chain(note)
+        .collect();
+    let standing =
+        [fixture.status().map(|status| words(status.name())), fixture.text(Known::Outcome).map(str::to_owned)];
+    Ok(json!({
+        "seq": view.seq(), "time": cx.now.as_millisecond(),
+        "standing": standing.into_iter().flatten().collect::<Vec<_>>().join(": "),
+        "has_started": own.iter().chain(&catch_up).any(|action| action["type"] == "start" && action["void"] != true),
+        "sides": fixture.rows(Known::Result).iter().map(side).collect::<Value>(),
+        "recent": recent, "warnings": warnings, "is_new": own.is_empty(), "catch_up": catch_up,
+    }))
+}
+
+fn carry_out(visit: &Visit, posted: &Posted, record: &RecordRef) -> Result<Vec<String>, Refusal> {
+    let (typed, settings) = (&posted.fields, visit.engine().settings(visit.competition())?);
+    if let Some(actions) = typed.get("actions") {
+        let command = json!({
+            "type": "add_actions", "record": record, "source": typed.text("source"), "device": typed.text("device"),
+            "number": typed.number("number"), "seen": typed.number("seen"), "actions": order::json_or_text(actions)?,
+        });
+        return Ok(order::send(visit, command, false)?.warnings);
+    }
+    if let Some((name, input)) =
+        speakers(&settings).into_iter().find(|(name, _)| name == typed.text("source") && typed.get("beat").is_some())
+    {
+        let source = SourceCode::new(name.split('/').next().unwrap_or_default());
+        visit.engine().heartbeat(
+            visit.competition(),
+            Heartbeat { source, input: input.code.clone(), record: Some(record.clone()), error: None },
+        )?;
+    }
+    Ok(Vec::new())
+}
+
+pub(in crate::console) fn take(visit: &Visit, posted: &Posted) -> Result<Done, Refusal> {
+    let record = RecordRef::parse(&format!("fixture/{}", visit.path.text("id")))?;
+    let mut answer = match carry_out(visit, posted, &record) {
+        Ok(warnings) => json!({"warnings": warnings}),
+        Err(refusal) => json!({"refusal": crate::problem::json(&refusal)}),
+    };
+    answer["state"] = visit.engine().read(visit.competition(), |view| {
+        let directory = visit.console.kept.directories.of(view)?;
+        let directory = directory::reading(&directory);
+        Ok(state(&Cx::new(visit, view, &directory)?, view, &record, posted.fields.text("source"))?)
+    })?;
+    Ok(Done::Whole(axum::Json(answer).into_response()))
+}

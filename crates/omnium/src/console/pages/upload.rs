@@ -1,0 +1,68 @@
+//! Running a file as one of the sources, after a look at what it would do.
+
+use axum::response::{IntoResponse, Redirect};
+use omnium_connect::import::Payload;
+use omnium_core::text::shorten;
+use omnium_engine::{Run, Sending};
+
+use super::prelude::*;
+use super::runs;
+use crate::console::fields::MOST_UPLOAD_BYTES;
+use crate::console::order::drawn;
+use crate::console::show::form::preview_or;
+use crate::intake::{Intake, Taken};
+
+pub(in crate::console) fn page(cx: &Cx<'_>, _: &mut View<'_>) -> Drawn {
+    let form = cx.visit.form("upload");
+    let fields = html! { div.fields data-key="fields" {
+        (form.select("input", "As the input", "", runs::inputs(cx)))
+        (form.field("file", "File", |fault| html! { input type="file" name="file" aria-describedby=[fault]; }))
+    } };
+    let lead = html! { "CSV, xlsx, JSON or XML, of up to " (MOST_UPLOAD_BYTES >> 20) " MiB. It is read by the input's mapping, and its guards apply." };
+    Ok(Page::new(
+        "Upload a file",
+        html! { section.panel { (form.post("editor upload", fields, preview_or("Import it"))) } },
+    )
+    .lead(lead))
+}
+
+fn preview(cx: &Cx<'_>, run: &Run) -> Markup {
+    let [files, destinations] = [&run.files, &run.destinations].map(|names| names.as_deref().unwrap_or_default());
+    html! {
+        p { b { (runs::counts(&run.counts)) "." } }
+        (runs::remarks(run))
+        @for row in run.rejected_rows.iter().take(20) { p.problem { b { "Line " (row.line) ": " (row.cause) "." } " " (capital(&row.hint)) } }
+        (cx.effects(run.changes.as_deref().unwrap_or_default(), files, destinations))
+        @if !run.sample.is_empty() { p { b { "Its first rows" } } (runs::rows(cx, &run.sample)) }
+    }
+}
+
+/// The run is the source's, and its file is named for the person.
+pub(in crate::console) fn take(visit: &Visit, posted: &Posted) -> Result<Done, Refusal> {
+    let no_file = || Refusal::new(Code::Invalid, "no file is chosen", "choose one").with("field", "file");
+    let (name, bytes) = posted.file.as_ref().filter(|(name, _)| !name.is_empty()).ok_or_else(no_file)?;
+    let (named, dry_run) = (posted.fields.text("input"), posted.fields.get("preview").is_some());
+    let (source, input) = named.split_once('/').map_or((named, None), |(source, input)| (source, Some(input)));
+    if !dry_run
+        && visit.engine().settings(visit.competition())?.trusted.iter().any(|trusted| trusted.as_str() == source)
+    {
+        let deed = format!("upload for {source}, which can make results official");
+        visit.sender()?.require(Role::Supervisor, &deed).map_err(|refusal| refusal.with("field", "input"))?;
+    }
+    let intake = Intake {
+        engine: visit.engine(),
+        competition: visit.competition(),
+        source,
+        input,
+        name: &format!("uploaded by {}/{}", visit.name(), shorten(name, 180)),
+        asked: None,
+        sending: Sending { dry_run, idempotency: None },
+    };
+    match intake.take(&[Payload { bytes, format: None }], |_, _| {}).map_err(|refusal| refusal.with("field", "file"))? {
+        Taken::Failed(_, refusal) => Err(refusal.with("field", "file")),
+        Taken::Run(Run { id: Some(id), .. }) => {
+            Ok(Done::Whole(Redirect::to(&format!("/console/{}/runs/{id}", visit.competition())).into_response()))
+        }
+        Taken::Run(run) => Ok(Done::Preview(drawn(visit, |cx| preview(cx, &run))?)),
+    }
+}

@@ -1,0 +1,165 @@
+//! An alert, with the commands that would mend it.
+
+use maud::{Markup, html};
+use omnium_core::alert::{AlertKind, OpenAlert};
+use omnium_core::field::Field;
+use omnium_core::id::{Kind, RecordRef};
+use omnium_core::overrides::Approval;
+use omnium_core::sender::Role;
+use omnium_core::sheet::Sheet;
+use omnium_core::state::{Read, State};
+use omnium_engine::View;
+use serde_json::{Value, json};
+
+use super::{badge, capital, state, words};
+use crate::console::cx::Cx;
+
+type Mend = (String, Value);
+
+fn offered(offer: &Value) -> Mend {
+    let label = match (offer["type"].as_str().unwrap_or_default(), offer["source"].as_str()) {
+        ("take_over", Some(source)) => format!("Let {source} take over"),
+        ("accept", _) => "Accept the correction".to_owned(),
+        ("release", _) => "Let the feed decide".to_owned(),
+        ("rederive", _) => "Move the sides".to_owned(),
+        (other, _) => words(other),
+    };
+    let mut command = offer.clone();
+    // The page's own number stands in for it, so that the form stays the same one while the log moves.
+    command.as_object_mut().map(|members| members.shift_remove("seen"));
+    (label, command)
+}
+
+/// What makes the other source's value the published one. An official result takes a correction, and not a click.
+fn give_way(alert: &OpenAlert, record: &RecordRef, sheet: &Sheet) -> Option<Mend> {
+    let (source, field) =
+        (alert.details.get("source")?.as_str()?, Field::parse(alert.details.get("field")?.as_str()?).ok()?);
+    if sheet.standing.lock.as_ref().is_some_and(|lock| lock.fields.contains_key(&field)) || source == "hand" {
+        return None;
+    }
+    Some(if sheet.overrides.keys().any(|path| path.field == field) {
+        offered(&json!({"type": "release", "record": record, "paths": [field]}))
+    } else {
+        offered(&json!({"type": "take_over", "record": record, "source": source, "groups": [field.group(record.kind)]}))
+    })
+}
+
+impl Cx<'_> {
+    fn mends(&self, view: &mut View<'_>, alert: &OpenAlert) -> Read<Vec<Mend>> {
+        use AlertKind::*;
+        let mut mends = Vec::from_iter(alert.details.get("offer").map(offered));
+        let (name, record) =
+            (alert.subject.split_once('/').unwrap_or_default().1, RecordRef::parse(&alert.subject).ok());
+        if let Some(record) = record.as_ref().filter(|_| alert.kind == Disagreement) {
+            mends.extend(give_way(alert, record, &*view.sheet(record)?));
+        }
+        let (dismiss, run) =
+            (json!({"type": "dismiss", "record": record, "cause": alert.cause}), alert.details.get("run"));
+        let more = match alert.kind {
+            Disagreement => vec![("Keep what is published", dismiss)],
+            Challenged if self.visit.can(Role::Supervisor) => vec![("Keep the official result", dismiss)],
+            Contradiction | RuleBroken | DoubleEntry | SidesChanged => vec![("Dismiss", dismiss)],
+            RunHeld if run.is_some() => vec![
+                ("Approve the run", json!({"type": "approve_run", "run": run})),
+                ("Discard it", json!({"type": "discard_run", "run": run})),
+            ],
+            SourceQuiet | RunFailed if record.is_none() && self.settings.pulled(name).is_ok() => {
+                vec![("Pull it now", json!({"type": "reread", "source": name}))]
+            }
+            _ => Vec::new(),
+        };
+        mends.extend(more.into_iter().map(|(label, command)| (label.to_owned(), command)));
+        Ok(mends)
+    }
+
+    /// The page that shows what is wrong.
+    fn place(&self, alert: &OpenAlert) -> Option<(String, &'static str)> {
+        let (path, label) = match (alert.subject.split_once('/'), alert.details.get("run")) {
+            _ if alert.kind == AlertKind::RowsWaiting => ("review".to_owned(), "Review it"),
+            (_, Some(run)) => (format!("runs/{run}"), "See the run"),
+            _ if RecordRef::parse(&alert.subject).is_ok() => (format!("{}/why", alert.subject), "Compare sources"),
+            (Some(("destination", code)), _) => (format!("clients/{code}"), "See the client"),
+            (Some(("source", _)), _) => ("sources".to_owned(), "See the source"),
+            _ => return None,
+        };
+        Some((self.url(path), label))
+    }
+
+    /// What its channels were told, with names for ids. A short id could be a score or a place.
+    fn in_names(&self, alert: &OpenAlert) -> String {
+        let named = |word: &str| {
+            let id = word.trim_end_matches([',', ';', ':', '.']);
+            let name = match id {
+                _ if id == alert.subject && RecordRef::parse(id).is_ok() => "it",
+                _ if id.len() > 3 => self.directory.name(Kind::Participant, id),
+                _ => id,
+            };
+            format!("{name}{}", &word[id.len()..])
+        };
+        let text = alert.text.split(' ').map(named).collect::<Vec<_>>().join(" ");
+        text.strip_prefix("it: ")
+            .map(capital)
+            .or(text.strip_prefix("it ").map(|rest| format!("It {rest}")))
+            .unwrap_or(text)
+    }
+
+    fn what_is_wrong(&self, alert: &OpenAlert) -> Markup {
+        let detail = |name| alert.details.get(name).unwrap_or(&Value::Null);
+        html! {
+            @if let (AlertKind::Disagreement, Some(source), Some(field)) = (alert.kind, detail("source").as_str(), detail("field").as_str()) {
+                dl.versus {
+                    div { dt { (self.path(field)) ", as published" } dd { (self.value_at(field, detail("published"))) } }
+                    div { dt { (source) " says" } dd { (self.value_at(field, detail("value"))) } }
+                }
+            } @else {
+                p { (self.in_names(alert)) ". " span.dim { "Clients see " (alert.clients_see) "." } }
+            }
+        }
+    }
+
+    pub fn alert(&self, view: &mut View<'_>, alert: &OpenAlert) -> Read<Markup> {
+        let mends = self.mends(view, alert)?;
+        Ok(html! {
+            li class={ "need " (alert.severity) } data-key=(alert.id) data-kind=(alert.kind) {
+                div.line {
+                    (state(alert.severity.name()))
+                    b { (words(alert.kind.name())) }
+                    @match RecordRef::parse(&alert.subject) {
+                        Ok(record) => (self.link(&record)),
+                        Err(_) => span { (alert.subject.split_once('/').map_or("", |(_, name)| name)) },
+                    }
+                    @if let Some(signed) = &alert.acknowledged { (badge("calm", &format!("In hand: {}", signed.by))) }
+                    @if alert.silenced_until.is_some() { (badge("calm", "Silenced")) }
+                    span.age { "for " (self.age(alert.since)) }
+                }
+                (self.what_is_wrong(alert))
+                div.tools {
+                    @for (place, (label, command)) in mends.iter().enumerate() { (self.button(if place == 0 && command["type"] != "dismiss" { "primary" } else { "" }, label, command)) }
+                    @if alert.acknowledged.is_none() { (self.button("", "Acknowledge", &json!({"type": "acknowledge", "alerts": [alert.id]}))) }
+                    @if let Some((url, label)) = self.place(alert) { a href=(url) { (label) } }
+                }
+            }
+        })
+    }
+
+    pub fn alerts<'a>(&self, view: &mut View<'_>, alerts: impl IntoIterator<Item = &'a OpenAlert>) -> Read<Markup> {
+        let alerts = alerts.into_iter().map(|alert| self.alert(view, alert)).collect::<Read<Vec<_>>>()?;
+        Ok(html! { @for alert in alerts { (alert) } })
+    }
+
+    pub fn approval(&self, approval: &Approval) -> Markup {
+        let Approval { record, deed, signed, values } = approval;
+        let is_own = signed.by == self.visit.name();
+        html! {
+            li.need.warning data-key=(record) data-kind="approval" {
+                div.line { (badge("warn", "Second approval")) b { (words(deed)) } (self.link(record)) span.age { "for " (self.age(signed.time)) } }
+                p { "Asked by " (signed.by) @if let Some(reason) = &signed.reason { ": " (reason) } @if is_own { ". Another supervisor must approve it." } }
+                dl.versus { @for (path, value) in values { div { dt { (self.path(path)) } dd { (self.value_at(path, value)) } } } }
+                div.tools {
+                    @if !is_own { (self.button("primary", "Approve", &json!({"type": "approve_result", "record": record}))) }
+                    (self.button("", if is_own { "Withdraw" } else { "Reject" }, &json!({"type": "reject_result", "record": record})))
+                }
+            }
+        }
+    }
+}

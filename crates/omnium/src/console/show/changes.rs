@@ -1,0 +1,44 @@
+//! What a command or a run changes, old beside new.
+
+use maud::{Markup, html};
+use omnium_core::text::counted;
+use omnium_engine::RecordChange;
+use serde_json::Value;
+
+use super::table;
+use crate::console::cx::Cx;
+
+const MOST_PREVIEWED: usize = 100;
+const MOST_FILES: usize = 40;
+
+impl Cx<'_> {
+    pub fn old_and_new(&self, path: &str, old: &Value, new: &Value) -> Markup {
+        html! { td.old { (self.value_at(path, old)) } td.new { (self.value_at(path, new)) } }
+    }
+
+    pub fn changes(&self, changes: &[RecordChange]) -> Markup {
+        let rows = html! {
+            @for (place, change) in changes.iter().enumerate() {
+                tr {
+                    td { @if place == 0 || changes[place - 1].record != change.record { (self.link(&change.record)) } }
+                    td { (self.path(&change.path)) }
+                    (self.old_and_new(&change.path, &change.old, &change.new))
+                }
+            }
+        };
+        table("Changes", &["Record", "Value", "Was", "Becomes"], rows)
+    }
+
+    /// Of a dry run.
+    pub fn effects(&self, changes: &[RecordChange], files: &[String], destinations: &[String]) -> Markup {
+        html! {
+            p { b { "Nothing is saved yet." } " This would change " (counted(changes.len(), "published value")) " and " (counted(files.len(), "client file")) "." }
+            @if !changes.is_empty() { (self.changes(&changes[..changes.len().min(MOST_PREVIEWED)])) }
+            @if changes.len() > MOST_PREVIEWED { p.dim { "Those are the first " (MOST_PREVIEWED) "." } }
+            @if !files.is_empty() {
+                p.files { @for file in files.iter().take(MOST_FILES) { code { (file) } " " } @if files.len() > MOST_FILES { "…" } }
+            }
+            @if !destinations.is_empty() { p { "Sent to " b { (destinations.join(", ")) } "." } }
+        }
+    }
+}

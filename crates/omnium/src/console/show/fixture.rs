@@ -1,0 +1,170 @@
+//! Fixtures in a list, and the choosing of them.
+
+use std::collections::BTreeSet;
+
+use jiff::civil::Date;
+use maud::{Markup, html};
+use omnium_core::field::{Known, Status};
+use omnium_core::id::{Kind, RecordRef};
+use omnium_core::record::{Published, ResultStatus};
+use omnium_core::state::{Read, State};
+use omnium_engine::View;
+use serde_json::Value;
+
+use super::{empty, state, words};
+use crate::console::cx::Cx;
+use crate::console::directory::Line;
+
+/// The rows that say who is in it, with their marks once there are any.
+pub(in crate::console) fn competitors(fixture: &Published) -> Vec<&Value> {
+    let (sides, result) = (fixture.rows(Known::Sides), fixture.rows(Known::Result));
+    let row_of = |side: &Value| result.iter().find(|row| row["competitor"] == side["competitor"]);
+    match sides {
+        [one, other] if result.iter().all(|row| sides.iter().any(|side| side["competitor"] == row["competitor"])) => {
+            [one, other].map(|side| row_of(side).unwrap_or(side)).into()
+        }
+        _ if result.is_empty() => sides.iter().collect(),
+        _ => {
+            let mut rows: Vec<&Value> = result.iter().collect();
+            rows.sort_by_key(|row| row["rank"].as_u64().unwrap_or(u64::MAX));
+            rows
+        }
+    }
+}
+
+/// `2`, `1 (5)` after a shoot-out, or `DNF`.
+pub(in crate::console) fn mark(row: &Value) -> String {
+    let tiebreak = row["tiebreak"].as_str().map(|tiebreak| format!("({tiebreak})"));
+    let parts = [row["score"].as_str(), tiebreak.as_deref(), row["irm"].as_str()];
+    parts.into_iter().flatten().collect::<Vec<_>>().join(" ")
+}
+
+pub(in crate::console) fn states(published: &Published) -> Markup {
+    let result = Some(published.result_status()).filter(|status| *status > ResultStatus::Live);
+    html! {
+        @if let Some(status) = published.status().filter(|status| *status != Status::Finished || result.is_none()) { (state(status.name())) " " }
+        @if let Some(result) = result { (state(result.name())) " " }
+        @if published.marks.is_some_and(|marks| marks.correction) { (state("correction")) }
+    }
+}
+
+impl Cx<'_> {
+    /// `Hockey · Women · Final`.
+    pub fn billing(&self, fixture: &Published) -> String {
+        let sport = fixture.text(Known::Sport).map(words);
+        let event = fixture.text(Known::Event).map(|event| self.directory.name(Kind::Event, event));
+        let name = fixture.text(Known::Name);
+        let own = |part: &&str| name.is_none_or(|name| !name.contains(part));
+        let parts = [sport.as_deref(), event.filter(own), fixture.text(Known::Stage).filter(own), name];
+        parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
+    }
+
+    fn fixture_line(
+        &self,
+        record: &RecordRef,
+        fixture: &Published,
+        url: String,
+        has_day: bool,
+        beside: Markup,
+    ) -> Markup {
+        let (rows, billing) = (competitors(fixture), self.billing(fixture));
+        let shown = if rows.len() <= 2 { rows.len() } else { usize::from(!rows[0]["rank"].is_null()) };
+        html! {
+            li data-key=(record.id) {
+                span.when {
+                    @if let Some(day) = fixture.day(&self.settings.timezone).filter(|day| has_day && *day != self.today()) { span.dim { (day.strftime("%-d %b")) } " " }
+                    (fixture.start().map_or("–".to_owned(), |start| self.local(start, "%H:%M")))
+                }
+                span.what {
+                    a href=(url) { (if billing.is_empty() { record.id.as_str() } else { &billing }) }
+                    span.dim { (fixture.text(Known::Venue).unwrap_or_default()) }
+                }
+                span.who {
+                    @for row in &rows[..shown] {
+                        span.won[row["winner"] == true || row["rank"] == 1] { span { (self.side_name(row)) (self.org_tag(row)) } b { (mark(row)) } }
+                    }
+                    @if rows.len() > shown { span.dim { (rows.len()) " competitors" } }
+                }
+                span.how { (states(fixture)) (beside) }
+            }
+        }
+    }
+
+    /// Each leads to the page at `under` and its id.
+    pub fn fixtures(
+        &self,
+        view: &mut View<'_>,
+        lines: &[&Line],
+        under: &str,
+        nothing: &str,
+        beside: impl Fn(&RecordRef, &Published) -> Markup,
+    ) -> Read<Markup> {
+        let fixtures = view.those_published(lines.iter().map(|line| line.record.clone()).collect())?;
+        let has_days = self.visit.query.get("day").is_none_or(|day| day == "all");
+        Ok(html! {
+            @if fixtures.is_empty() { (empty(nothing)) } @else {
+                ul.fixtures { @for (record, fixture) in &fixtures {
+                    (self.fixture_line(record, fixture, self.url(format_args!("{under}/{}", record.id)), has_days, beside(record, fixture)))
+                } }
+            }
+        })
+    }
+
+    pub fn fixture_list(&self, view: &mut View<'_>, lines: &[&Line], nothing: &str) -> Read<Markup> {
+        self.fixtures(view, lines, "fixture", nothing, |_, _| html! {})
+    }
+
+    /// In the order of play.
+    pub fn fixtures_where(&self, is_wanted: impl Fn(&Line) -> bool) -> Vec<&Line> {
+        let mut lines: Vec<&Line> = self.directory.all(Kind::Fixture).filter(|line| is_wanted(line)).collect();
+        lines.sort_unstable_by_key(|line| line.turn());
+        lines
+    }
+
+    pub fn sports(&self, kind: Kind) -> BTreeSet<&str> {
+        self.directory.all(kind).filter_map(|line| line.sport.as_deref()).collect()
+    }
+
+    pub fn org_choice(&self) -> Markup {
+        let mut orgs: Vec<_> = self.directory.all(Kind::Org).map(|org| (org.id(), org.name().to_owned())).collect();
+        orgs.sort_by(|a, b| a.1.cmp(&b.1));
+        self.visit.asking().select("org", "Org", "", [("", "All".to_owned())].into_iter().chain(orgs))
+    }
+
+    /// The fixtures that the query asks for, and its form. With no query, they are those of today or the nearest day.
+    pub fn chosen_fixtures(
+        &self,
+        statuses: &[&'static str],
+        is_wanted: impl Fn(&Line) -> bool,
+    ) -> (Vec<&Line>, Markup) {
+        let days: BTreeSet<Date> =
+            self.directory.all(Kind::Fixture).filter(|line| is_wanted(line)).filter_map(|line| line.day).collect();
+        let nearest = days.range(self.today()..).next().or(days.last()).copied();
+        let is_asked = self.visit.query.iter().any(|(name, _)| name != "from");
+        let day = if is_asked { self.asked("day").parse().ok() } else { nearest };
+        let [sport, org, status] = ["sport", "org", "status"].map(|name| self.visit.query.get(name));
+        let mut lines = self.directory.search(Kind::Fixture, self.asked("q"));
+        lines.retain(|line| {
+            is_wanted(line)
+                && day.is_none_or(|day| line.day == Some(day))
+                && sport.is_none_or(|sport| line.sport.as_deref() == Some(sport))
+                && status.is_none_or(|status| {
+                    line.status.map(Status::name) == Some(status) || line.result_status.name() == status
+                })
+                && org.is_none_or(|org| {
+                    line.competitors.iter().any(|competitor| self.directory.org_of(competitor) == Some(org))
+                })
+        });
+        lines.sort_unstable_by_key(|line| line.turn());
+        let (form, all) = (self.visit.asking(), ("all".to_owned(), "All days".to_owned()));
+        let days = days.iter().map(|day| (day.to_string(), day.strftime("%a %-d %b %Y").to_string()));
+        let form = super::filters(html! {
+            (form.input("q", "Search", "", "A name, event or venue"))
+            (form.select("day", "Day", &day.map_or("all".to_owned(), |day| day.to_string()), [all].into_iter().chain(days)))
+            (form.choice("sport", "Sport", "All", self.sports(Kind::Fixture)))
+            (self.org_choice())
+            @if !statuses.is_empty() { (form.choice("status", "Status", "All", statuses.iter().copied())) }
+        });
+        (lines, form)
+    }
+}

@@ -1,0 +1,53 @@
+//! Tells any number of streams that a competition has moved, for the price of one look at the store.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use omnium_engine::{Engine, Stamp};
+use tokio::sync::watch;
+use tokio::time::{sleep, timeout};
+
+use crate::workers::{POLL, blocking, lock};
+
+/// Commits that come faster than this are told as one.
+const LEAST_GAP: Duration = Duration::from_millis(10);
+
+pub struct Tickers {
+    engine: Arc<Engine>,
+    running: Mutex<HashMap<String, watch::Sender<Stamp>>>,
+}
+
+impl Tickers {
+    pub fn new(engine: Arc<Engine>) -> Arc<Self> {
+        Arc::new(Self { engine, running: Mutex::default() })
+    }
+
+    /// For a competition that exists. Its ticker runs for as long as anybody follows it.
+    pub fn follow(self: &Arc<Self>, competition: &str) -> watch::Receiver<Stamp> {
+        let start = || {
+            let stamps = watch::Sender::default();
+            tokio::spawn(self.clone().tick(competition.to_owned(), stamps.clone()));
+            stamps
+        };
+        lock(&self.running).entry(competition.to_owned()).or_insert_with(start).subscribe()
+    }
+
+    async fn tick(self: Arc<Self>, competition: String, stamps: watch::Sender<Stamp>) {
+        let mut commits = self.engine.commits();
+        loop {
+            commits.mark_unchanged();
+            let (engine, code) = (self.engine.clone(), competition.clone());
+            if let Ok(stamp) = blocking(move || engine.read(&code, |view| Ok(view.stamp()?))).await {
+                stamps.send_if_modified(|held| std::mem::replace(held, stamp) != stamp);
+            }
+            sleep(LEAST_GAP).await;
+            drop(timeout(POLL, commits.changed()).await);
+            let mut running = lock(&self.running);
+            if stamps.is_closed() {
+                running.remove(&competition);
+                return;
+            }
+        }
+    }
+}

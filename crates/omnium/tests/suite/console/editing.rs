@@ -1,0 +1,117 @@
+//! Setting values by hand, alone and two at once, and making results official.
+
+use super::{last_entry, site};
+use crate::support::*;
+
+const HOME_SCORE: &str = "Result: Alderland, score";
+
+#[test]
+fn a_value_is_previewed_set_by_hand_and_given_back_to_the_feed() {
+    let site = site("", "");
+    let (desk, page) = (site.desk.claim("feed", "H1", live(1, 0)), site.browser("operator"));
+    page.open("fixture/H1").press("Edit").fill(HOME_SCORE, "4").fill("Start", "soon").press("Preview");
+    page.sees_in("[data-key=start] .problem", "\"soon\"").sees_in("[name='result:0:score']", "4");
+    page.fill("Start", "2026-09-27 19:00")
+        .press("Preview")
+        .sees_in(".preview", "Result · Alderland · score 1 4")
+        .sees_in(".preview", "live.json");
+    assert_eq!(desk.overrides(), json!([]));
+
+    page.press("Save").sees_in("tr[data-key=result]", "Set by hand");
+    assert_eq!(
+        (column(&desk.overrides(), "path"), last_entry(desk)),
+        (json!(["result/home/score", "start"]), (json!("operator"), json!("edit")))
+    );
+    desk.claim("feed", "H1", live(1, 1));
+    page.sees_in("tr[data-key=result]", "Alderland 4 Brevia 1").press_in("tr[data-key=result]", "Let the feed decide");
+    page.sees_in("tr[data-key=result]", "Alderland 1 Brevia 1");
+    desk.expect("H1", "result", score(1, 1), from("feed"));
+    page.press("Timeline")
+        .sees("operator Release")
+        .press_in(".journal > :nth-child(2)", "As it stood")
+        .sees("Alderland 4 Brevia 1");
+}
+
+#[test]
+fn of_two_people_who_edit_one_field_the_second_is_shown_the_firsts_value_and_keeps_their_own() {
+    let site = site("", "");
+    let (first, second) = (site.browser("operator-1"), site.browser("operator-2"));
+    second.open("fixture/H1/edit").fill("Venue", "Old Dock").fill("Stage", "Final");
+    first
+        .open("fixture/H1/edit")
+        .fill("Venue", "North Pitch")
+        .fill("Location", "Harbour")
+        .press("Save")
+        .sees("Set by hand");
+    second
+        .press("Save")
+        .sees_in("[data-key=venue] .newer", "North Pitch")
+        .sees_in(".problem", "operator-1 has changed venue to North Pitch");
+    assert_eq!(second.text_of("[name=stage], [name=venue], [name=location]"), "Final Old Dock Harbour");
+    assert_eq!(site.desk.show("H1")["venue"], "North Pitch");
+
+    second.press("Save");
+    first.sees_in("tr[data-key=venue]", "Old Dock").sees_in("tr[data-key=location]", "Harbour Set by hand operator-1");
+}
+
+#[test]
+fn a_result_is_entered_from_nothing_and_a_record_is_made() {
+    let site = site("", "");
+    let page = site.browser("operator");
+    page.open("fixture/H1/edit")
+        .choose("Status", "Finished")
+        .fill(HOME_SCORE, "2")
+        .fill("Result: Brevia, score", "0")
+        .press("Save")
+        .sees("Unofficial");
+    site.desk.expect("H1", "result", score(2, 0), from("hand"));
+    page.open("fixtures")
+        .press("New fixture")
+        .fill("Its id, for ever", "H 2")
+        .fill("Sides: New row 1, competitor", "away")
+        .press("Create it");
+    page.sees_in("[data-key=id] .problem", "is not an id")
+        .fill("Its id, for ever", "H2")
+        .press("Create it")
+        .sees("Set by hand");
+    assert_eq!(site.desk.show("H2")["sides"], json!([{"competitor": "away"}]));
+}
+
+#[test]
+fn a_result_is_made_official_protested_and_corrected_each_with_a_second_approval() {
+    let site = site("second_approval = true", "");
+    let desk = site.desk.claim("feed", "H1", finished(1, 0));
+    let (first, second) = (site.browser("supervisor-1"), site.browser("supervisor-2"));
+    first.open("fixture/H1").press("Make official").sees("Another supervisor must approve it");
+    desk.expect_result("H1", "unofficial", 1, false);
+    second.press_in("[data-kind=approval]", "Approve").sees_no("[data-kind=approval]");
+    desk.expect_result("H1", "official", 2, false);
+
+    first.press("Protest…").fill("Reason", "A goal was missed").press("Protest").sees_in(".lead", "Protested");
+    first
+        .press("Edit")
+        .fill(HOME_SCORE, "2")
+        .fill("Reason", "The jury found the goal")
+        .press("Save")
+        .sees("Second approval");
+    desk.expect_result("H1", "protested", 2, false);
+    second.sees_in("[data-kind=approval]", "The jury found the goal").press("Approve");
+    first.sees_in(".lead", "Official Correction");
+    desk.expect_result("H1", "official", 3, true);
+    assert_eq!((desk.show("H1")["result"].take(), last_entry(desk).0), (score(2, 0), json!("supervisor-2")));
+}
+
+#[test]
+fn many_results_are_made_official_at_once_but_not_one_that_changed_after_it_was_ticked() {
+    let site = site("", "");
+    let desk = &site.desk;
+    ["J1", "J2", "J3"].iter().for_each(|id| _ = desk.claim("feed", id, with(finished(1, 0), json!({"sport": "judo"}))));
+    let page = site.browser("supervisor");
+    page.open("fixtures?q=jud").sees("3 fixtures").press("Tick all");
+    desk.claim("feed", "J2", finished(0, 1));
+    page.press("Make the ticked results official").sees("2 results made official; 1 refused");
+    assert_eq!(
+        ["J1", "J2", "J3"].map(|id| desk.show(id)["result_status"].take()),
+        ["official", "unofficial", "official"]
+    );
+}

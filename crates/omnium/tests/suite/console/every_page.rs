@@ -1,0 +1,90 @@
+//! What must hold on every page: users' text stays text, axe-core finds nothing serious, and it fits a phone.
+
+use super::site;
+use crate::support::*;
+
+const NAME: &str = "<img src=x onerror=alert(1)>";
+
+#[rustfmt::skip]
+pub const PAGES: &[&str] = &[
+    "", "alerts", "alerts/1", "fixtures?day=all", "events", "participants", "medals", "overrides", "disagreements", "review",
+    "sources", "runs", "runs/3", "priority", "priority?record=fixture/H1", "clients", "clients/news", "log", "log/4", "settings",
+    "fixture/H1", "fixture/H1/why", "fixture/H1/timeline", "fixture/C1", "event/E", "participant/home", "org/X", "fixture/none",
+    "/console", "/account", "/results/games", "/results/games/schedule", "/results/games/finished", "/results/games/medals",
+    "/results/games/fixture/H1",
+];
+const FOR_STAFF: &[&str] =
+    &["fixture/H1/edit", "fixture/new/edit?new=1", "upload", "score", "score/H1", "score/C1", "/users"];
+
+/// Every text that a user can give is `name`.
+pub fn busy_site(name: &str) -> Site {
+    let more = "[[source]]\ncode = 'agency'\nown_keys = true\n[[destination]]\ncode = 'news'\nurl = 'file:///unused/news'\nfiles = ['live.json']";
+    let site = site(&format!("name = '{name}'\npublic = true"), more);
+    let (desk, now) = (&site.desk, jiff::Timestamp::now());
+    let sides = json!([{"competitor": "home", "name": name, "org": "X"}, {"competitor": "away", "name": name}]);
+    let common = json!({"sport": "hockey", "event": "E", "name": name, "venue": name, "outcome": name, "start": now, "sides": sides, "extra": {name: name}});
+    let fixture = |id, stage: &str, fields| row(id, with(with(common.clone(), json!({"stage": stage})), fields));
+    let ball = json!({"id": name, "type": "ball", "competitor": "home", "batter": name, "bowler": name, "runs": 4});
+    let rows = json!([
+        row("org/X", json!({"name": name})),
+        row("event/E", json!({"name": name, "sport": "hockey", "medals": [{"competitor": "home", "medal": "gold"}]})),
+        fixture("H1", name, live(1, 0)),
+        fixture("G1", &format!("Group {name}"), finished(1, 0)),
+        fixture("C1", name, json!({"sport": "cricket", "actions": [{"id": "s", "type": "start"}, ball]})),
+        row("bad", json!({"start": name})),
+    ]);
+    desk.run("feed", rows.to_string());
+    desk.claim("court", "H1", json!({"result": marks(&[("home", name), ("away", "0")])}));
+    desk.load("agency", json!({"kind": "participant", "key": name, "name": name}).to_string());
+    desk.command(json!({"type": "edit", "record": "fixture/H1", "set": {"location": name}, "reason": name}));
+    desk.command(json!({"type": "switch_off", "destination": "news", "reason": name}));
+    desk.command(json!({"type": "silence", "until": "1h", "subject": name, "reason": name}));
+    site
+}
+
+const LOOK: &str = "
+    const findings = [];
+    for (const theme of ['light', 'dark']) {
+        document.documentElement.dataset.theme = theme;
+        const {violations} = await axe.run(theme === 'dark' ? {runOnly: ['color-contrast']} : {});
+        const serious = violations.filter(({impact}) => ['serious', 'critical'].includes(impact));
+        findings.push(...serious.map(({id, nodes}) => `${theme} ${id}: ${nodes[0].html} ${nodes[0].failureSummary}`));
+    }
+    if (document.querySelector('img[src=x], [onerror]')) findings.push('a name has become markup');
+    return findings;";
+
+#[test]
+fn every_page_shows_a_name_as_text_passes_axe_and_fits_a_phone() {
+    let axe = std::fs::read_to_string(real_data::repository().join("crates/omnium/node_modules/axe-core/axe.min.js"));
+    let (axe, site) = (axe.expect("axe-core is missing: run scripts/need-browser"), busy_site(NAME));
+    let (page, mut findings) = (site.browser("admin-2"), Vec::new());
+    let mut look = |place: &str| {
+        let width = |width| {
+            page.devtools(
+                "Emulation.setDeviceMetricsOverride",
+                json!({"width": width, "height": 900, "deviceScaleFactor": 1, "mobile": false}),
+            )
+        };
+        width(375);
+        findings.extend(
+            (page.run("return document.documentElement.scrollWidth > innerWidth") == true)
+                .then(|| format!("{place} is too wide")),
+        );
+        width(1400);
+        findings.extend(
+            page.run(&format!("{axe};{LOOK}")).as_array().unwrap().iter().map(|finding| format!("{place}: {finding}")),
+        );
+    };
+    for path in PAGES.iter().chain(FOR_STAFF) {
+        page.open(path);
+        if !["/account", "/users"].contains(path) {
+            page.sees(NAME);
+        }
+        look(path);
+    }
+    page.open("fixture/H1").press("Disqualify…").fill("Reason", NAME).press("Preview").sees_in(".preview", NAME);
+    look("a preview");
+    page.open("/sign-in").fill("Name", NAME).press("Sign in").sees("is wrong");
+    look("a refused sign-in");
+    assert_eq!(findings, [""; 0]);
+}

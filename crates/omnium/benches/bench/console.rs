@@ -59,7 +59,7 @@ async fn listen(address: String, request: String, heard: mpsc::UnboundedSender<(
         let number = line.strip_prefix("id: ").or(line.strip_prefix("data: ")).and_then(|number| number.parse().ok());
         if let Some(number) = number.or(line.starts_with("retry").then_some(0)).filter(|number| *number > last) {
             last = number;
-            drop(heard.send((number, Instant::now())));
+            _ = heard.send((number, Instant::now()));
         }
     }
 }

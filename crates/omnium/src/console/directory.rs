@@ -156,7 +156,7 @@ impl Directory {
     /// Those in which each word starts one of their own, or of their event, org or competitors, whatever the accents.
     pub fn search(&self, kind: Kind, text: &str) -> Vec<&Line> {
         let mut found: Vec<&Line> = self.all(kind).collect();
-        for word in slug(text).split('-').filter(|word| !word.is_empty()).take(MOST_WORDS) {
+        for word in slug(text).split('-').filter(|word| !["", "v", "vs"].contains(word)).take(MOST_WORDS) {
             let having = |kind, by: &dyn Fn(&Line) -> bool| -> HashSet<&str> {
                 self.all(kind).filter(|line| line.has(word) || by(line)).map(Line::id).collect()
             };

@@ -28,7 +28,8 @@ pub(super) fn stream(visit: &Visit) -> Result<Response, Refusal> {
                 _ = stopping.changed() => return None,
             }
             let seq = stamps.borrow_and_update().seq;
-            let event = if is_person || seq != told { format!("data: {seq}\n\n") } else { ":\n\n".to_owned() };
+            let event =
+                if is_person || seq != told { format!("data: {seq}\n\n") } else { "event: ping\ndata:\n\n".to_owned() };
             (Instant::now() < ends).then_some((event, (stamps, stopping, seq)))
         },
     );

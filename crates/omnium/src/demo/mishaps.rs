@@ -46,7 +46,7 @@ fn programme(opening: Timestamp) -> Vec<Value> {
                "venue": "Lido", "start": start((number - IN_PLAY as i64) * 15), "sides": teams.map(|team| side("polo", team))})
     });
     let to_score = (1..).zip(TO_SCORE).map(|(turn, (sport, name, count))| {
-        json!({"kind": "fixture", "key": format!("{sport}-1"), "sport": sport, "name": name, "venue": "Quay Hall", "status": "scheduled",
+        json!({"kind": "fixture", "key": format!("{sport}-1"), "sport": sport, "name": name, "venue": "Quay Hall",
                "start": start(turn * 10), "sides": Value::from_iter((0..count).map(|place| side(sport, (place + turn as usize) % ORGS.len())))})
     });
     pool.chain(to_score)

@@ -59,6 +59,8 @@ async function send(form, submitter) {
   const data = new FormData(form, submitter);
   const body = form.enctype.startsWith("multipart") ? data : new URLSearchParams([...data].map(([name, value]) => [name, `${value}`]));
   const response = await fetch(form.getAttribute("action") ?? location.href, { method: "POST", body });
+  // The next person on a shared tablet must not be shown the scorer's pages from the device.
+  if (form.action.endsWith("/sign-out")) await globalThis.caches?.delete("omnium-scorer");
   if (response.redirected) return location.assign(response.url);
   const page = await pageOf(response);
   if (page.body.className !== document.body.className) {
@@ -67,7 +69,11 @@ async function send(form, submitter) {
   turn += 1;
   document.querySelectorAll("#problem").forEach((earlier) => earlier.remove());
   const news = [...(page.getElementById("notices")?.children ?? [])];
+  const [row, words] = [form.closest("li, tr"), submitter?.textContent];
   show(page, form.closest("details.ask") ?? form);
+  // A list that is reordered has new buttons, and the keyboard must not be sent back to the top.
+  const buttons = [...(row?.querySelectorAll("button") ?? [])];
+  if (row?.parentElement?.matches(".ranking")) (buttons.find((button) => button.textContent === words) ?? buttons[0])?.focus();
   notices.replaceChildren(...news);
   const passing = news.filter((notice) => !notice.matches(".bad, :has([data-keep])"));
   setTimeout(() => passing.forEach((notice) => notice.remove()), NOTICE_MS);

@@ -1,7 +1,7 @@
 // Makes a part of the page like a newer one, and leaves the focus, the scrolling and what is being typed where they are.
 
-/** A form that its person has typed in or opened, or that shows an outcome. It keeps the `seen` that they saw. */
-const HELD = "form[data-dirty], form[data-held], form[aria-busy], details.ask[open]";
+/** A form that its person has typed in, opened or aims at, or that shows an outcome. It keeps the `seen` that they saw. */
+const HELD = "form[data-dirty], form[data-held], form[aria-busy], form.one:is(:hover, :focus-within), details.ask[open]";
 
 /** @param {Node} node */
 function keyOf(node) {

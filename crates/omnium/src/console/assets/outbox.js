@@ -8,6 +8,7 @@
  * @property {number} number
  * @property {Action[]} actions
  * @property {string} text
+ * @property {string[]} [blanks] The members that its key could have been given.
  * @property {number} [seen]
  * @property {boolean} [mayHaveLanded] It has been sent, and no refusal has come.
  * @property {Refusal} [refusal]
@@ -25,6 +26,7 @@
  */
 
 const MOST_ACTIONS_A_COMMAND = 500;
+export const LONGEST_CALL_MS = 8_000;
 
 export class Outbox {
   /**
@@ -44,6 +46,12 @@ export class Outbox {
     return JSON.parse(localStorage.getItem(this.key) ?? JSON.stringify(this.blank));
   }
 
+  /** The keys of the other fixtures for which this device still holds something. */
+  others() {
+    const waits = (/** @type {string} */ key) => JSON.parse(localStorage.getItem(key) ?? "{}").waiting?.length > 0;
+    return Object.keys(localStorage).filter((key) => key.startsWith("omnium/") && key !== this.key && waits(key));
+  }
+
   /** @param {(held: Held) => void} change */
   change(change) {
     const held = this.read();
@@ -57,7 +65,9 @@ export class Outbox {
  * @param {State} state
  */
 export function learn(held, state) {
-  if (state.seq > held.state.seq || (state.seq === held.state.seq && state.time >= held.state.time)) held.state = state;
+  // Answers can cross. One that is much later holds whatever its number, since a restored log can go back.
+  const later = state.time - held.state.time;
+  if (state.seq > held.state.seq || (state.seq === held.state.seq && later >= 0) || later > LONGEST_CALL_MS) held.state = state;
 }
 
 /**
@@ -65,12 +75,12 @@ export function learn(held, state) {
  * @param {Held} held
  * @param {Partial<Action>[]} actions
  * @param {string} text
- * @param {number} [seen]
+ * @param {Partial<Command>} [more]
  */
-export function enqueue(held, actions, text, seen) {
+export function enqueue(held, actions, text, more) {
   const number = ++held.last;
   const named = actions.map((action, place) => ({ id: `${held.device}-${number}${place ? `.${place}` : ""}`, ...action }));
-  held.waiting.push({ number, actions: named, text, seen });
+  held.waiting.push({ number, actions: named, text, ...more });
 }
 
 /**
@@ -80,7 +90,7 @@ export function enqueue(held, actions, text, seen) {
 export function catchUp(held) {
   const { catch_up: actions, seq } = held.state;
   for (let from = 0; from < actions.length; from += MOST_ACTIONS_A_COMMAND) {
-    enqueue(held, actions.slice(from, from + MOST_ACTIONS_A_COMMAND), "The published actions", seq);
+    enqueue(held, actions.slice(from, from + MOST_ACTIONS_A_COMMAND), "The published actions", { seen: seq });
   }
 }
 

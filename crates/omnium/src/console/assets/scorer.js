@@ -1,13 +1,12 @@
 // The scorer app. It knows no sport's rules: a key holds its actions, and the server says what they come to.
 
-import { Outbox, catchUp, enqueue, learn, standing, undo } from "./outbox.js";
+import { LONGEST_CALL_MS, Outbox, catchUp, enqueue, learn, standing, undo } from "./outbox.js";
 import { follow, pulse } from "./stream.js";
 
 /** @import { Command, Held, Refusal, State } from "./outbox.js" */
 
 const BEAT_MS = 5_000;
 const RETRY_MS = 1_000;
-const LONGEST_CALL_MS = 8_000;
 
 const byId = (/** @type {string} */ id) => /** @type {HTMLElement} */ (document.getElementById(id));
 const all = (/** @type {string} */ selector, root = app) => /** @type {HTMLElement[]} */ ([...root.querySelectorAll(selector)]);
@@ -58,11 +57,18 @@ function fill(place, facts, children) {
  * @param {Command} command
  * @param {Refusal} refusal
  */
-function mender({ actions, text }, refusal) {
+function mender({ actions, text, blanks = [] }, refusal) {
   const place = Math.max(0, actions.findIndex((action) => action.id === refusal.action_id));
-  const members = Object.entries(actions[place]).filter(([name, value]) => name !== "id" && typeof value === "string");
+  const all = { ...Object.fromEntries(blanks.map((name) => [name, ""])), ...actions[place] };
+  const members = Object.entries(all).filter(([name, value]) => !["id", "type"].includes(name) && typeof value === "string");
   const fields = members.map(([name, value]) => /** @type {HTMLInputElement} */ (make("input", { name, value })));
-  const again = (/** @type {Held} */ { waiting: [first] }) => {
+  const again = (/** @type {Held} */ held) => {
+    const [first] = held.waiting;
+    if (first.seen !== undefined) first.seen = held.state.seq;
+    if (refusal.next_number) {
+      held.last = Math.max(held.last, refusal.next_number - 1);
+      for (const command of held.waiting) command.number = ++held.last;
+    }
     for (const { name, value } of fields) first.actions[place][name] = value || undefined;
     delete first.refusal;
   };
@@ -97,9 +103,15 @@ function draw() {
   }
   const isUnderWay = state.has_started || queued.some((action) => action.type === "start");
   for (const key of all("[data-when]")) key.hidden = (key.dataset.when === "under_way") !== isUnderWay;
+  const stranded = outbox.others();
   const offersCatchUp = !state.is_new && state.catch_up.length > 0 && waiting.length === 0;
   const warnings = [...state.warnings, ...remarks.filter((remark) => !state.warnings.some((own) => own.endsWith(remark.slice(1))))];
-  fill(byId("warnings"), [first?.refusal, warnings, offersCatchUp, trouble === "Signed out"], () => [
+  fill(byId("warnings"), [first?.refusal, warnings, offersCatchUp, trouble === "Signed out", stranded], () => [
+    ...stranded.map((key) => {
+      const [, code, , id, ...speaker] = key.split("/");
+      const href = `/console/${code}/score/${id}?for=${speaker.join("/")}`;
+      return make("p", { className: "banner bad" }, make("a", { href }, `Actions of ${id} still wait on this device. Open it to send them.`));
+    }),
     ...(trouble === "Signed out" ? [make("p", { className: "banner bad" }, make("a", { href: `/sign-in?next=${encodeURIComponent(location.pathname + location.search)}` }, "Sign in again. What waits is kept."))] : []),
     ...(first?.refusal ? [mender(first, first.refusal)] : []),
     ...warnings.map((warning) => make("p", { className: "banner" }, warning)),
@@ -165,6 +177,7 @@ async function send() {
         else held.waiting.shift();
       });
       draw();
+      if (answer.refusal) byId("warnings").scrollIntoView({ block: "center" });
     }
   } finally {
     isSending = false;
@@ -172,9 +185,10 @@ async function send() {
   }
 }
 
-/** Only a device that has scored beats, so that somebody who is just looking cannot hide a dead one. */
+/** Only a device that has scored beats, so that somebody who is just looking cannot hide a dead one. Nor does one that is stuck. */
 async function look(isBeat = false) {
-  const answer = await call({ beat: isBeat && outbox.read().last > 0 ? "1" : "" });
+  const { last, waiting } = outbox.read();
+  const answer = await call({ beat: isBeat && last > 0 && !waiting[0]?.refusal ? "1" : "" });
   if (answer) outbox.change((held) => learn(held, answer.state));
   draw();
 }
@@ -204,10 +218,10 @@ function press(key) {
   const actions = JSON.parse(key.dataset.actions ?? "[]");
   for (const { name, value } of filled) actions[0][name] = value.trim();
   const once = filled.filter((blank) => "once" in blank.dataset);
-  const text = [key.textContent, ...(pad.dataset.side ? [pad.ariaLabel] : []), ...once.map(({ name, value }) => `${name} ${value}`)].join(", ");
+  const text = [key.textContent, ...(pad.dataset.side ? [pad.ariaLabel] : []), ...once.map(({ name, value }) => `${name} ${value}`.replaceAll("_", " "))].join(", ");
   act((held) => {
     join(held);
-    enqueue(held, actions, text);
+    enqueue(held, actions, text, { blanks: key.dataset.blanks?.split(" ").filter(Boolean) });
   });
   for (const blank of once) blank.value = "";
   keepTyped();
@@ -224,6 +238,10 @@ app.addEventListener("click", ({ target }) => {
   }
 });
 app.addEventListener("change", keepTyped);
+app.addEventListener("keydown", ({ key, target }) => {
+  if (key !== "Enter" || !(target instanceof HTMLInputElement) || !target.matches(".pad[data-side] > .blanks [data-once]")) return;
+  if (target.value.trim()) press(all(".key.main", /** @type {HTMLElement} */ (target.closest(".pad")))[0]);
+});
 window.addEventListener("storage", draw);
 
 outbox.change((held) => learn(held, outbox.blank.state));

@@ -35,6 +35,7 @@ export function follow(look, restMs) {
       heard = Date.now();
       ask();
     };
+    source.addEventListener("ping", () => { heard = Date.now(); });
     source.onerror = ask;
   };
   document.addEventListener("visibilitychange", connect);

@@ -90,7 +90,9 @@ pub(super) fn take(visit: &Visit, posted: &Posted) -> Result<Done, Refusal> {
         Some(record) => {
             Done::Whole(Redirect::to(&format!("/console/{}/{record}", visit.competition())).into_response())
         }
-        None => Done::Notice(notice(kind, &reply)),
+        None => {
+            Done::Notice(notice(&typed.get("pressed").map_or(words(kind.name()), |label| shorten(label, 80)), &reply))
+        }
     })
 }
 
@@ -119,7 +121,7 @@ fn for_each(visit: &Visit, typed: &Fields, command: &Value) -> Result<Done, Refu
     Err(Refusal::new(
         first.code,
         format!("{tally}; {} refused: {causes}", refused.len()),
-        "look at those, and send them again",
+        "the list now shows how each stands",
     ))
 }
 
@@ -132,10 +134,10 @@ fn remarks(reply: &Reply) -> Markup {
     }
 }
 
-fn notice(kind: CommandType, reply: &Reply) -> Markup {
+fn notice(deed: &str, reply: &Reply) -> Markup {
     html! {
         p {
-            b { (words(kind.name())) } ": saved as log entry " (reply.seq) "."
+            b { (deed) } ": saved as log entry " (reply.seq) "."
             @if !reply.changes.is_empty() { " It changed " (counted(reply.changes.len(), "published value")) "." }
         }
         (remarks(reply))

@@ -63,7 +63,7 @@ pub(in crate::console) fn grid(cx: &Cx<'_>, view: &mut View<'_>) -> Drawn {
     Ok(Page::new(
         "Clients",
         html! {
-            section.panel data-key="all" { (table_or(nothing, "Destinations", &["Destination", "State", "Lag", "_Commands"], destinations)) }
+            section.panel.stacks data-key="all" { (table_or(nothing, "Destinations", &["Destination", "State", "Lag", "_Commands"], destinations)) }
             @if !all.is_empty() { (search(cx)) (plain_panel("Files", html! { (table_or("No file fits.", "Files by destination", &headings, cells)) (pager) })) }
         },
     ))
@@ -94,7 +94,7 @@ pub(in crate::console) fn one(cx: &Cx<'_>, view: &mut View<'_>) -> Drawn {
     let body = html! {
         div.banner.calm { (cx.destination_health(&destination)) }
         (search(cx))
-        section.panel { (table_or("No file fits.", "Files", &["File", "State", "#Version held", "History", "_Resend"], rows)) (pager) }
+        section.panel.stacks { (table_or("No file fits.", "Files", &["File", "State", "#Version held", "History", "_Resend"], rows)) (pager) }
     };
     let test = cx.visit.form("test").post("one", html! {}, html! { button { "Test the connection" } });
     Ok(Page::new(&destination.code, body)

@@ -106,6 +106,10 @@ pub(in crate::console) fn page(cx: &Cx<'_>, view: &mut View<'_>) -> Drawn {
         html! { @if live.len() > MOST_LIVE { a href=(cx.url("fixtures?status=live")) { "All " (live.len()) } } };
     let body = html! {
         @if let Err(copy) = status.site.require() { p.banner.bad { b { (capital(&copy.cause)) "." } " " (capital(&copy.hint)) "." } }
+        @if cx.directory.all(Kind::Fixture).next().is_none() && cx.visit.can(Role::Operator) { p.banner.calm data-key="first" {
+            "There are no fixtures yet. " a href=(cx.url("upload")) { "Upload a schedule" } ", with columns such as "
+            code { "key, sport, start, competitor" } ", or " a href=(cx.url("fixture/new/edit?new=1")) { "make one by hand" } "."
+        } }
         div.columns {
             div {
                 (needs(cx, view, &status)?)

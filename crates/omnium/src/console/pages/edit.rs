@@ -71,25 +71,40 @@ fn grid(cx: &Cx<'_>, form: &Form<'_>, field: Known, published: &Published) -> Ma
     let before: Value =
         form.typed(&was(&field.into())).and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
     let before = items(&before);
-    let offered: Vec<&Value> = published
-        .rows(Known::Sides)
-        .iter()
-        .filter(|side| field == Known::Result && rows.is_empty() && side["competitor"].is_string())
-        .collect();
-    let typed_rows = (0..).take_while(|place| form.typed(&cell(field, *place, "competitor")).is_some()).count();
-    let count = rows.len() + (offered.len() + BLANK_ROWS).max(typed_rows.saturating_sub(before.len()));
-    let line = |place: usize| {
-        let row = rows.get(place).unwrap_or(&Value::Null);
+    let typed = |place, member: &str| form.typed(&cell(field, place, member));
+    let typed_rows: Vec<usize> = (0..).take_while(|place| typed(*place, "competitor").is_some()).collect();
+    let typed_as = |row: &Value| {
         let is_same = |old: &Value| old["competitor"] == row["competitor"] && old["label"] == row["label"];
-        let from =
-            if row.is_null() { Some(place - rows.len() + before.len()) } else { before.iter().position(is_same) };
-        let who = offered.get(place).copied().unwrap_or(row);
+        let is_added =
+            |place: &usize| *place >= before.len() && typed(*place, "competitor") == row["competitor"].as_str();
+        before.iter().position(is_same).or(typed_rows.iter().copied().find(is_added))
+    };
+    // Each line is its published row, the row that names it, and where it stood in what was typed.
+    let mut lines: Vec<(&Value, &Value, Option<usize>)> =
+        rows.iter().take(MOST_ROWS + 1).map(|row| (row, row, typed_as(row))).collect();
+    let is_touched = |place: usize| {
+        let old = before.get(place).unwrap_or(&Value::Null);
+        members.iter().any(|member| typed(place, member).unwrap_or_default() != cell_text(&old[member]))
+    };
+    let homeless =
+        typed_rows.iter().filter(|place| is_touched(**place) && lines.iter().all(|line| line.2 != Some(**place)));
+    let homeless: Vec<_> = homeless.map(|place| (&Value::Null, &Value::Null, Some(*place))).collect();
+    if field == Known::Result && rows.is_empty() && homeless.is_empty() {
+        let sides = published.rows(Known::Sides).iter().filter(|side| side["competitor"].is_string());
+        lines.extend(sides.map(|side| (&Value::Null, side, None)));
+    }
+    lines.extend(homeless.into_iter().chain([(&Value::Null, &Value::Null, None); BLANK_ROWS]));
+    let count = lines.len();
+    let line = |place: usize| {
+        let (row, who, from) = lines[place];
+        let named = json!({"competitor": from.and_then(|from| typed(from, "competitor")).filter(|id| !id.is_empty())});
+        let who = if who.is_null() && named["competitor"].is_string() { &named } else { who };
         let name = if who.is_null() { format!("New row {}", place + 1) } else { cx.side_name(who).to_owned() };
         html! { tr {
             th scope="row" { @if who.is_null() { span.dim { "Add" } } @else { (name) } }
             @for member in members { td class=(member) {
                 @let now = cell_text(if *member == "competitor" { &who[member] } else { &row[member] });
-                @let old = from.map(|from| before.get(from).map(|old| cell_text(&old[member])).unwrap_or_default());
+                @let old = from.filter(|_| !row.is_null()).map(|from| before.get(from).map(|old| cell_text(&old[member])).unwrap_or_default());
                 @let shown = from.map_or(now.as_str(), |from| texts(form, &cell(field, from, member), old.as_deref(), &now));
                 @let label = format!("{}: {name}, {member}", words(field.name()));
                 (control(&cell(field, place, member), shape.and_then(|shape| shape.member(member)).unwrap_or(Shape::Text), shown, Some(&label), None))
@@ -103,7 +118,7 @@ fn grid(cx: &Cx<'_>, form: &Form<'_>, field: Known, published: &Published) -> Ma
         .collect();
     html! { fieldset.grid data-key=(field) {
         legend { (words(field.name())) }
-        @if count > MOST_ROWS { p.hint { "With more than " (MOST_ROWS) " rows, this list is edited through the API." } } @else {
+        @if count > MOST_ROWS + BLANK_ROWS { p.hint { "With more than " (MOST_ROWS) " rows, this list is edited through the API." } } @else {
             input type="hidden" name=(was(&field.into())) value=(to_json(&rows));
             (table(&words(field.name()), &headings.iter().map(String::as_str).collect::<Vec<_>>(), html! { @for place in 0..count { (line(place)) } }))
             @if let Some(fault) = form.fault(field.name()) { (fault) }
@@ -147,7 +162,7 @@ pub(in crate::console) fn page(cx: &Cx<'_>, view: &mut View<'_>) -> Drawn {
     let (published, is_locked) =
         (Published { fields: fields.collect(), ..Published::default() }, subject.sheet.standing.lock.is_some());
     let body = html! {
-        @if is_locked { p.banner data-key="locked" { "The result is official. A change to it is a correction, and takes a supervisor." } }
+        @if is_locked { p.banner data-key="locked" { "The result is official. A change to it is a correction, and takes a supervisor." @if subject.why.marks.is_some_and(|marks| marks.result_status.name() == "protested") { " " b { "It also closes the protest." } } } }
         @if subject.at.is_none() { (editor(cx, subject.record.kind, &subject.command("edit"), &published, "Save")) }
     };
     subject.page(cx, view, "/edit", body)

@@ -21,13 +21,13 @@ pub(in crate::console) fn events(cx: &Cx<'_>, view: &mut View<'_>) -> Drawn {
         td.dim { (words(event.text(Known::Sport).unwrap_or_default())) }
         td { a href=(cx.url(record)) { (cx.directory.name(Kind::Event, record.id.as_str())) } }
         @for medal in ["gold", "silver", "bronze"] {
-            td { @for row in event.rows(Known::Medals).iter().filter(|row| row["medal"] == medal) { div { (cx.side_name(row)) (cx.org_tag(row)) } } }
+            td { @for row in event.rows(Known::Medals).iter().filter(|row| row["medal"] == medal) { div { span class={ "medal dot " (medal) } {} (cx.side_name(row)) (cx.org_tag(row)) } } }
         }
         td { (states(event)) }
     } } };
     let body = html! {
         (filters(html! { (form.input("q", "Search", "", "")) (form.choice("sport", "Sport", "All", cx.sports(Kind::Event))) }))
-        section.panel { (table_or("No event fits.", "Events", &["Sport", "Event", "Gold", "Silver", "Bronze", "_State"], rows)) (pager) }
+        section.panel.stacks { (table_or("No event fits.", "Events", &["Sport", "Event", "Gold", "Silver", "Bronze", "_State"], rows)) (pager) }
     };
     Ok(Page::new("Events", body).lead(html! { (counted(lines.len(), "event")) }).tools(creating(cx, Kind::Event)))
 }

@@ -24,7 +24,7 @@ pub(super) fn standings(cx: &Cx<'_>, view: &mut View<'_>, event: &RecordRef) -> 
         )
     };
     Ok(html! {
-        div.groups { @for stage in items(&stages).iter().filter(|stage| stage["type"] == "group") { (group(stage)) } }
+        div.groups.tables { @for stage in items(&stages).iter().filter(|stage| stage["type"] == "group") { (group(stage)) } }
         @if let Some(bracket) = cx.bracket(items(&stages)) { (plain_panel("Bracket", bracket)) }
     })
 }

@@ -84,7 +84,7 @@ pub(in crate::console) fn list(cx: &Cx<'_>, view: &mut View<'_>) -> Drawn {
         "Runs",
         html! {
             (filters(cx.visit.asking().select("input", "Input", "", [(String::new(), "All".to_owned())].into_iter().chain(inputs(cx)))))
-            section.panel { (table_or("There is no run yet.", "Runs", &["Run", "Started", "Input", "Status", "Rows"], rows)) (onward(cx.visit, older, ["Newest", "Older"])) }
+            section.panel.stacks { (table_or("There is no run yet.", "Runs", &["Run", "Started", "Input", "Status", "Rows"], rows)) (onward(cx.visit, older, ["Newest", "Older"])) }
         },
     ))
 }
@@ -107,7 +107,7 @@ pub(in crate::console) fn one(cx: &Cx<'_>, view: &mut View<'_>) -> Drawn {
             let page = view.run_rows_with(id, outcome, &super::open::paging(cx, ROWS_A_PAGE))?;
             html! {
                 (filters(cx.visit.asking().choice("outcome", "Outcome", "All", Outcome::NAMES.iter().copied())))
-                section.panel { (rows(cx, &page.items)) (onward(cx.visit, page.next, ["First", "More"])) }
+                section.panel.stacks { (rows(cx, &page.items)) (onward(cx.visit, page.next, ["First", "More"])) }
             }
         }
     };

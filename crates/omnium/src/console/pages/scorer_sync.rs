@@ -24,13 +24,14 @@ pub(super) fn speakers(settings: &Settings) -> Vec<(String, &Input)> {
 
 /// What makes a source's own actions the published ones, so that a scorer who joins late gives a whole account.
 fn catching_up(own: &[Value], published: &[Value]) -> Vec<Value> {
-    let by_id =
-        |actions| -> HashMap<_, _> { <[Value]>::iter(actions).map(|action| (action["id"].as_str(), action)).collect() };
-    let (held, wanted) = (by_id(own), by_id(published));
-    let surplus = own.iter().filter(|action| action["void"] != true && !wanted.contains_key(&action["id"].as_str()));
-    let lacking =
-        published.iter().filter(|action| action["void"] != true && held.get(&action["id"].as_str()) != Some(action));
-    surplus.map(|action| json!({"id": action["id"], "void": true})).chain(lacking.cloned()).collect()
+    fn standing(actions: &[Value]) -> impl Iterator<Item = (Option<&str>, &Value)> {
+        actions.iter().filter(|action| action["void"] != true).map(|action| (action["id"].as_str(), action))
+    }
+    let [held, wanted] = [own, published].map(|actions| standing(actions).collect::<HashMap<_, _>>());
+    let surplus =
+        standing(own).filter(|(id, _)| !wanted.contains_key(id)).map(|(id, _)| json!({"id": id, "void": true}));
+    let lacking = standing(published).filter(|(id, action)| held.get(id) != Some(action));
+    surplus.chain(lacking.map(|(_, action)| action.clone())).collect()
 }
 
 pub(super) fn state(cx: &Cx<'_>, view: &mut View<'_>, record: &RecordRef, speaker: &str) -> Read<Value> {

@@ -12,6 +12,10 @@ use crate::console::order::drawn;
 use crate::console::show::form::preview_or;
 use crate::intake::{Intake, Taken};
 
+const EXAMPLE: &str = "key,sport,start,venue,status,competitor,competitor_name,score
+M1,hockey,2026-09-27 19:00,Pitch 1,finished,ald,Alderland,2
+M1,hockey,2026-09-27 19:00,Pitch 1,finished,brv,Brevia,1";
+
 pub(in crate::console) fn page(cx: &Cx<'_>, _: &mut View<'_>) -> Drawn {
     let form = cx.visit.form("upload");
     let fields = html! { div.fields data-key="fields" {
@@ -19,11 +23,15 @@ pub(in crate::console) fn page(cx: &Cx<'_>, _: &mut View<'_>) -> Drawn {
         (form.field("file", "File", |fault| html! { input type="file" name="file" aria-describedby=[fault]; }))
     } };
     let lead = html! { "CSV, xlsx, JSON or XML, of up to " (MOST_UPLOAD_BYTES >> 20) " MiB. It is read by the input's mapping, and its guards apply." };
-    Ok(Page::new(
-        "Upload a file",
-        html! { section.panel { (form.post("editor upload", fields, preview_or("Import it"))) } },
-    )
-    .lead(lead))
+    let inputs = cx.settings.sources.iter().flat_map(|source| source.inputs.iter().map(move |input| (source, input)));
+    let whole: Vec<String> =
+        inputs.filter(|(_, input)| input.complete).map(|(source, input)| source.name_with(&input.code)).collect();
+    let body = html! {
+        @if !whole.is_empty() { p.banner { "A file for " b { (whole.join(", ")) } " must list everything: what it leaves out is withdrawn." } }
+        section.panel data-key="upload" { (form.post("editor upload", fields, preview_or("Import it"))) }
+        (plain_panel("For an input with no mapping, a line for each side", html! { pre.scroll tabindex="0" role="group" aria-label="An example" { (EXAMPLE) } }))
+    };
+    Ok(Page::new("Upload a file", body).lead(lead))
 }
 
 fn preview(cx: &Cx<'_>, run: &Run) -> Markup {

@@ -8,9 +8,11 @@ use omnium_core::overrides::Approval;
 use omnium_core::sender::Role;
 use omnium_core::sheet::Sheet;
 use omnium_core::state::{Read, State};
+use omnium_core::why::{ClaimOutcome, Why};
 use omnium_engine::View;
 use serde_json::{Value, json};
 
+use super::result::items;
 use super::{badge, capital, state, words};
 use crate::console::cx::Cx;
 
@@ -76,6 +78,7 @@ impl Cx<'_> {
     fn place(&self, alert: &OpenAlert) -> Option<(String, &'static str)> {
         let (path, label) = match (alert.subject.split_once('/'), alert.details.get("run")) {
             _ if alert.kind == AlertKind::RowsWaiting => ("review".to_owned(), "Review it"),
+            (_, Some(run)) if alert.kind == AlertKind::RunHeld => (format!("runs/{run}"), "See what it would change"),
             (_, Some(run)) => (format!("runs/{run}"), "See the run"),
             _ if RecordRef::parse(&alert.subject).is_ok() => (format!("{}/why", alert.subject), "Compare sources"),
             (Some(("destination", code)), _) => (format!("clients/{code}"), "See the client"),
@@ -91,12 +94,14 @@ impl Cx<'_> {
             let id = word.trim_end_matches([',', ';', ':', '.']);
             let name = match id {
                 _ if id == alert.subject && RecordRef::parse(id).is_ok() => "it",
+                _ if let Ok(time) = id.parse() => &self.local(time, "%-d %b %H:%M:%S"),
                 _ if id.len() > 3 => self.directory.name(Kind::Participant, id),
                 _ => id,
             };
             format!("{name}{}", &word[id.len()..])
         };
-        let text = alert.text.split(' ').map(named).collect::<Vec<_>>().join(" ");
+        let text = alert.text.replace(" for approve_run or discard_run", "");
+        let text = text.split(' ').map(named).collect::<Vec<_>>().join(" ");
         text.strip_prefix("it: ")
             .map(capital)
             .or(text.strip_prefix("it ").map(|rest| format!("It {rest}")))
@@ -117,6 +122,24 @@ impl Cx<'_> {
         }
     }
 
+    /// A mend that publishes a result must not be taken blind, so the result stands beside it, with what would change marked.
+    fn at_stake(&self, view: &mut View<'_>, alert: &OpenAlert) -> Read<Option<Markup>> {
+        let publishes = matches!(alert.kind, AlertKind::Challenged | AlertKind::ResultUnofficial);
+        let Some(record) = RecordRef::parse(&alert.subject).ok().filter(|_| publishes) else { return Ok(None) };
+        let why = Why::of(&self.settings, &record, &*view.sheet(&record)?);
+        Ok(Some(html! { @for (field, why) in &why.fields {
+            @let rival = why.claims.iter().find(|claim| claim.outcome == ClaimOutcome::Locked && claim.path.is_none());
+            @let side = |own: &Value, other: &Value| match own.as_array().filter(|_| field.rows().is_some()) {
+                Some(rows) => self.rows(field, rows, |row| !items(other).contains(row)),
+                None => self.value(&field.clone().into(), own),
+            };
+            @if let Some(rival) = rival { dl.versus {
+                div { dt { "Official " (field) } dd { (side(&why.value, &rival.value)) } }
+                div { dt { (rival.source) " now says" } dd { (side(&rival.value, &why.value)) } }
+            } } @else if alert.kind == AlertKind::ResultUnofficial && why.group == "result" { div { (side(&why.value, &why.value)) } }
+        } }).filter(|shown| !shown.0.is_empty()))
+    }
+
     pub fn alert(&self, view: &mut View<'_>, alert: &OpenAlert) -> Read<Markup> {
         let mends = self.mends(view, alert)?;
         Ok(html! {
@@ -128,13 +151,16 @@ impl Cx<'_> {
                         Ok(record) => (self.link(&record)),
                         Err(_) => span { (alert.subject.split_once('/').map_or("", |(_, name)| name)) },
                     }
+                    @if let Some(sport) = alert.details.get("sport").and_then(Value::as_str) { span.dim { (words(sport)) } }
                     @if let Some(signed) = &alert.acknowledged { (badge("calm", &format!("In hand: {}", signed.by))) }
                     @if alert.silenced_until.is_some() { (badge("calm", "Silenced")) }
                     span.age { "for " (self.age(alert.since)) }
                 }
-                (self.what_is_wrong(alert))
+                @let at_stake = self.at_stake(view, alert)?;
+                @if at_stake.is_none() || alert.kind != AlertKind::Challenged { (self.what_is_wrong(alert)) }
+                (at_stake.unwrap_or_default())
                 div.tools {
-                    @for (place, (label, command)) in mends.iter().enumerate() { (self.button(if place == 0 && command["type"] != "dismiss" { "primary" } else { "" }, label, command)) }
+                    @for (place, (label, command)) in mends.iter().enumerate() { (self.button(if place == 0 && command["type"] != "dismiss" && alert.kind != AlertKind::RunHeld { "primary" } else { "" }, label, command)) }
                     @if alert.acknowledged.is_none() { (self.button("", "Acknowledge", &json!({"type": "acknowledge", "alerts": [alert.id]}))) }
                     @if let Some((url, label)) = self.place(alert) { a href=(url) { (label) } }
                 }

@@ -5,14 +5,14 @@ use omnium_core::text::counted;
 use omnium_engine::RecordChange;
 use serde_json::Value;
 
-use super::table;
+use super::{badge, table};
 use crate::console::cx::Cx;
 
 const MOST_PREVIEWED: usize = 100;
 const MOST_FILES: usize = 40;
 
 impl Cx<'_> {
-    pub fn old_and_new(&self, path: &str, old: &Value, new: &Value) -> Markup {
+    fn old_and_new(&self, path: &str, old: &Value, new: &Value) -> Markup {
         html! { td.old { (self.value_at(path, old)) } td.new { (self.value_at(path, new)) } }
     }
 
@@ -21,8 +21,8 @@ impl Cx<'_> {
             @for (place, change) in changes.iter().enumerate() {
                 tr {
                     td { @if place == 0 || changes[place - 1].record != change.record { (self.link(&change.record)) } }
-                    td { (self.path(&change.path)) }
-                    (self.old_and_new(&change.path, &change.old, &change.new))
+                    @if change.path == "id" { td colspan="3" { (if change.old.is_null() { badge("warn", "New record") } else { badge("bad", "Removed") }) } }
+                    @else { td { (self.path(&change.path)) } (self.old_and_new(&change.path, &change.old, &change.new)) }
                 }
             }
         };
@@ -33,12 +33,14 @@ impl Cx<'_> {
     pub fn effects(&self, changes: &[RecordChange], files: &[String], destinations: &[String]) -> Markup {
         html! {
             p { b { "Nothing is saved yet." } " This would change " (counted(changes.len(), "published value")) " and " (counted(files.len(), "client file")) "." }
+            @let (new, gone): (Vec<_>, Vec<_>) = changes.iter().filter(|change| change.path == "id").partition(|change| change.old.is_null());
+            @if new.len() + gone.len() > 0 { p { "It would publish " b { (counted(new.len(), "new record")) } " and remove " b { (gone.len()) } "." } }
             @if !changes.is_empty() { (self.changes(&changes[..changes.len().min(MOST_PREVIEWED)])) }
             @if changes.len() > MOST_PREVIEWED { p.dim { "Those are the first " (MOST_PREVIEWED) "." } }
             @if !files.is_empty() {
                 p.files { @for file in files.iter().take(MOST_FILES) { code { (file) } " " } @if files.len() > MOST_FILES { "…" } }
             }
-            @if !destinations.is_empty() { p { "Sent to " b { (destinations.join(", ")) } "." } }
+            @if !destinations.is_empty() { p { "They would be sent to " b { (destinations.join(", ")) } "." } }
         }
     }
 }

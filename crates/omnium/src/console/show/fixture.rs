@@ -159,7 +159,7 @@ impl Cx<'_> {
         let (form, all) = (self.visit.asking(), ("all".to_owned(), "All days".to_owned()));
         let days = days.iter().map(|day| (day.to_string(), day.strftime("%a %-d %b %Y").to_string()));
         let form = super::filters(html! {
-            (form.input("q", "Search", "", "A name, event or venue"))
+            (form.input("q", "Search", "", "Name or event"))
             (form.select("day", "Day", &day.map_or("all".to_owned(), |day| day.to_string()), [all].into_iter().chain(days)))
             (form.choice("sport", "Sport", "All", self.sports(Kind::Fixture)))
             (self.org_choice())

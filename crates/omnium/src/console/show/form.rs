@@ -175,7 +175,7 @@ impl Cx<'_> {
     /// Sends the command in one click. Those who may not get nothing.
     pub fn button(&self, class: &str, label: &str, command: &Value) -> Markup {
         let form = self.form_of(command);
-        html! { @if self.may(command) { (form.post("one", form.order(self, command), html! { button class=(class) { (label) } })) } }
+        html! { @if self.may(command) { (form.post("one", form.order(self, command), html! { button class=(class) name="pressed" value=(label) { (label) } })) } }
     }
 
     /// Asks for more members and a reason first, and can show what would change.

@@ -83,6 +83,7 @@ impl Cx<'_> {
         let member = |(name, value): (&String, &Value)| match (name.as_str(), value) {
             ("id" | "void", _) => None,
             ("type", _) => Some(words(&describe(value))),
+            (_, _) if action["type"] == *name => Some(describe(value)),
             ("competitor", _) => Some(self.side_name(action).to_owned()),
             (_, Value::Bool(is_so)) => Some(format!("{}{}", if *is_so { "" } else { "not " }, name.replace('_', " "))),
             _ => {

@@ -78,6 +78,19 @@ fn a_result_is_entered_from_nothing_and_a_record_is_made() {
 }
 
 #[test]
+fn a_result_that_lands_while_one_is_typed_from_nothing_shows_beside_it_row_by_row() {
+    let site = site("", "");
+    let page = site.browser("operator");
+    page.open("fixture/H1/edit").fill(HOME_SCORE, "2").fill("Result: Brevia, score", "1");
+    site.desk.claim("feed", "H1", json!({"result": marks(&[("away", "1"), ("home", "5")])}));
+    page.press("Save").sees_in(".newer", "Now: 5").press("Save").sees("Set by hand");
+    assert_eq!(
+        (column(&site.desk.overrides(), "path"), site.desk.show("H1")["result"][1]["score"].take()),
+        (json!(["result/home/score"]), json!("2"))
+    );
+}
+
+#[test]
 fn a_result_is_made_official_protested_and_corrected_each_with_a_second_approval() {
     let site = site("second_approval = true", "");
     let desk = site.desk.claim("feed", "H1", finished(1, 0));

@@ -97,6 +97,15 @@ fn a_scorer_who_joins_late_starts_from_the_published_actions_and_their_heartbeat
         (json!("court"), "2 1".to_owned())
     );
     page.press("Undo: Goal, Alderland").press("Undo: Goal, Brevia").sees_in(&format!("{AWAY} .score"), "0");
+
+    site.desk.claim(
+        "feed",
+        "H1",
+        json!({"actions": [{"id": "s", "type": "start"}, with(goal("g1", "home"), void("g1")), goal("g3", "away")]}),
+    );
+    site.desk.command(json!({"type": "take_over", "record": "fixture/H1", "source": "feed", "groups": ["play"]}));
+    page.press("Carry on from the published ones").sees("Undo: Goal, Brevia").sees("All sent");
+    site.desk.order("switch_back", "H1").expect("H1", "result", score(0, 1), from("derived"));
     let heard = || site.desk.read(|view| view.inputs())[1]["heard"].take();
     let last_action = heard();
     eventually("it beats", || (heard() != last_action).then_some(()));
@@ -116,6 +125,7 @@ fn a_refused_action_stays_on_the_device_to_mend_and_a_double_entry_is_warned_of(
         .press_in(HOME, "Enter")
         .sees("\"fast\" is not a mark");
     page.fill_in(AWAY, "Mark", "51.20").press_in(AWAY, "Enter").reload().sees("Refused · 2 waiting");
+    page.open("score/H1").press("Actions of M still wait on this device. Open it to send them.");
     page.fill_in("#warnings", "mark", "50.10").press("Send it again").sees("All sent");
     assert_eq!(column(&site.desk.show("M")["result"], "score"), json!(["50.10", "51.20"]));
 

@@ -175,8 +175,11 @@ impl Watcher<'_> {
     fn watch_fixture(&self, record: &RecordRef, sheet: &Sheet, watch: &mut Watch) {
         let resolution = Resolution::of(self.settings, Kind::Fixture, sheet);
         for source in self.settings.sources.iter().filter(|_| sheet.standing.lock.is_none()) {
+            let holder = |field: &Field| resolution.winners.get(field).map(|winner| &winner.source);
+            // What is worked out from a source's play stands still with it.
+            let holds_play = holder(&Known::Actions.into()) == Some(&source.code);
             let holds =
-                |field: &Field| resolution.winners.get(field).is_some_and(|winner| winner.source == source.code);
+                |field: &Field| holder(field).is_some_and(|own| *own == source.code || holds_play && own.is_derived());
             let held: Vec<Field> = official::lockable(Kind::Fixture).filter(holds).collect();
             let Some(silence) = self.silence_on(source, record, sheet).filter(|_| !held.is_empty()) else { continue };
             let groups: BTreeSet<Group> = held.iter().map(|field| field.group(Kind::Fixture)).collect();

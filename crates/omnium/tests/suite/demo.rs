@@ -18,7 +18,7 @@ fn the_demo_plays_itself_with_all_its_mishaps_and_leaves_nothing_behind() {
     let cookie = format!("omnium_session={}", session["token"].as_str().unwrap());
     let mishaps = [
         "Disagreement",
-        "Let agency take over",
+        "agency can take over",
         "Approve the run",
         "Protested",
         "Accept the correction",

@@ -22,7 +22,7 @@ fn commands(cx: &Cx<'_>, destination: &DestinationState) -> Markup {
 }
 
 fn held(holding: &Holding) -> Markup {
-    html! { (state(holding.state.name())) @if holding.state != FileState::Current { " " (lag(holding.lag_ms)) } }
+    html! { (state(holding.state.name())) @if holding.state != FileState::Current { " " span.number { (lag(holding.lag_ms)) } } }
 }
 
 /// What is furthest behind comes first, and then what was sent last.

@@ -51,7 +51,7 @@ pub(in crate::console) fn page(cx: &Cx<'_>, view: &mut View<'_>) -> Drawn {
         .sort_by_key(|(field, why)| (!why.claims.iter().any(|claim| why.differs(field, claim)), why.group != "result"));
     let rows = html! { @for (field, why) in fields { tr data-key=(field) {
         th scope="row" { (cx.path(&field.to_string())) }
-        td.published { (cx.value(&field.clone().into(), &why.value)) div.note { (capital(&why.reason)) } }
+        td.published { (cx.value(&field.clone().into(), &why.value)) div.note { (why.reason) } }
         @for source in &sources { td { @for one in why.claims.iter().filter(|claim| claim.source == *source) { (claim(cx, field, why, one)) } } }
     } } };
     let takers: Vec<_> =

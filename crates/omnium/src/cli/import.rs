@@ -160,7 +160,7 @@ fn take(intake: Intake<'_>, file: &str, most_bytes: usize) -> Result<Taken, Refu
     taken
 }
 
-pub(super) fn summary(counts: &Counts) -> String {
+pub fn summary(counts: &Counts) -> String {
     let Counts { rows, rejected, waiting, stale, changed, outranked, unchanged } = *counts;
     let outcomes = [
         (changed, "changed"),

@@ -35,6 +35,7 @@ use jiff::Timestamp;
 use omnium_core::refusal::{Code, Refusal};
 use omnium_engine::{Engine, Location, Options};
 
+pub use self::import::summary as run_summary;
 pub use self::status::status_text;
 
 const EXIT_HELP: &str = "Exit status: 0 done, 1 failed or refused, 2 wrong usage, 3 rows rejected or run held.

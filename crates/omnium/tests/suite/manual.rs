@@ -39,7 +39,8 @@ fn the_scorers_example_ends_in_a_win() {
 #[test]
 fn every_piece_of_settings_is_valid() {
     let pages = fs::read_dir(real_data::repository().join("docs")).unwrap().map(|page| page.unwrap().path());
-    let pieces: Vec<String> = pages.flat_map(|page| blocks(page.to_str().unwrap(), "toml")).collect();
+    let pieces: Vec<String> =
+        pages.filter(|page| page.is_file()).flat_map(|page| blocks(page.to_str().unwrap(), "toml")).collect();
     assert!(pieces.len() > 4);
     for piece in pieces {
         let whole = if piece.starts_with("format") { piece } else { settings(&piece) };

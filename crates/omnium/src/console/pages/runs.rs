@@ -2,9 +2,10 @@
 
 use omnium_core::decide::Outcome;
 use omnium_core::text::shorten;
-use omnium_engine::{Counts, Run, RunRow, RunStatus};
+use omnium_engine::{Run, RunRow, RunStatus};
 
 use super::prelude::*;
+use crate::cli::run_summary;
 
 const RUNS_A_PAGE: usize = 50;
 const ROWS_A_PAGE: usize = 50;
@@ -18,21 +19,6 @@ pub(super) fn inputs(cx: &Cx<'_>) -> Vec<(String, String)> {
 
 fn input_of(run: &Run) -> String {
     format!("{}/{}", run.source, run.input).trim_end_matches('/').to_owned()
-}
-
-pub(super) fn counts(counts: &Counts) -> String {
-    let Counts { rows, rejected, waiting, stale, changed, outranked, unchanged } = *counts;
-    let all = [
-        (changed, "changed"),
-        (unchanged, "unchanged"),
-        (outranked, "outranked"),
-        (stale, "stale"),
-        (waiting, "waiting"),
-        (rejected, "rejected"),
-    ];
-    all.iter()
-        .filter(|(count, _)| *count > 0)
-        .fold(counted(rows, "row"), |text, (count, what)| format!("{text}, {count} {what}"))
 }
 
 /// All that is amiss with it.
@@ -77,7 +63,7 @@ pub(in crate::console) fn list(cx: &Cx<'_>, view: &mut View<'_>) -> Drawn {
         td { (cx.time(run.started)) }
         td { (input_of(run)) div.dim { (shorten(&run.file, 80)) } }
         td { (state(run.status.name())) }
-        td { (run.error.as_ref().map_or(counts(&run.counts), |error| shorten(error, 200))) }
+        td { (run.error.as_ref().map_or(run_summary(&run.counts), |error| shorten(error, 200))) }
     } } };
     let older = runs.get(RUNS_A_PAGE - 1).and_then(|run| run.id).map(|id| id.to_string());
     Ok(Page::new(
@@ -112,7 +98,7 @@ pub(in crate::console) fn one(cx: &Cx<'_>, view: &mut View<'_>) -> Drawn {
         }
     };
     let lead = html! {
-        (state(run.status.name())) " " b { (input_of(&run)) } " " (run.file) " · " (cx.time(run.started)) " · " (counts(&run.counts))
+        (state(run.status.name())) " " b { (input_of(&run)) } " " (run.file) " · " (cx.time(run.started)) " · " (run_summary(&run.counts))
         @if let Some(original) = run.replay_of { " · a replay of " a href=(cx.url(format_args!("runs/{original}"))) { "run " (original) } }
     };
     Ok(Page::new(format!("Run {id}"), html! { (remarks(&run)) (body) }).lead(lead).tools(html! {

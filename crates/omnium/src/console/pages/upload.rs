@@ -37,7 +37,7 @@ pub(in crate::console) fn page(cx: &Cx<'_>, _: &mut View<'_>) -> Drawn {
 fn preview(cx: &Cx<'_>, run: &Run) -> Markup {
     let [files, destinations] = [&run.files, &run.destinations].map(|names| names.as_deref().unwrap_or_default());
     html! {
-        p { b { (runs::counts(&run.counts)) "." } }
+        p { b { (crate::cli::run_summary(&run.counts)) "." } }
         (runs::remarks(run))
         @for row in run.rejected_rows.iter().take(20) { p.problem { b { "Line " (row.line) ": " (row.cause) "." } " " (capital(&row.hint)) } }
         (cx.effects(run.changes.as_deref().unwrap_or_default(), files, destinations))

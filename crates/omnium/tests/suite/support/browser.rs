@@ -45,12 +45,15 @@ impl Browser {
             .process_group(0)
             .stdout(Stdio::piped())
             .stderr(Stdio::null());
-        let mut driver = command.spawn().expect("chromedriver is missing: run scripts/need-browser");
-        let mut lines = BufReader::new(driver.stdout.take().unwrap()).lines().map_while(Result::ok);
-        let port = lines
-            .find_map(|line| Some(line.split_once("successfully on port ")?.1.trim_end_matches('.').to_owned()))
-            .unwrap();
-        std::thread::spawn(move || lines.count());
+        // It picks a port that is free for IPv6, and exits if that one is taken for IPv4.
+        let (driver, port) = eventually("chromedriver starts", || {
+            let mut driver = command.spawn().expect("chromedriver is missing: run scripts/need-browser");
+            let mut lines = BufReader::new(driver.stdout.take().unwrap()).lines().map_while(Result::ok);
+            let port = lines.find_map(|line| Some(line.split_once("successfully on port ")?.1.replace('.', "")));
+            std::thread::spawn(move || lines.count());
+            let Some(port) = port else { return driver.wait().ok().and(None) };
+            Some((driver, port))
+        });
         let mut flags = vec![
             "--headless",
             "--disable-gpu",

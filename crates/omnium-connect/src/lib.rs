@@ -14,6 +14,8 @@ mod tls;
 
 use omnium_core::settings::{Flaw, Settings};
 
+pub use self::tls::client as tls_client;
+
 /// Refuses settings whose encodings, mappings, layouts or email addresses cannot work.
 pub fn check(settings: &Settings) -> Result<(), Flaw> {
     settings.sources.iter().flat_map(|source| &source.inputs).try_for_each(import::check)?;

@@ -4,12 +4,13 @@ use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use omnium_core::fault::Fault;
+use omnium_core::trust::Trust;
 use rustls::client::WebPkiServerVerifier;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::crypto::CryptoProvider;
+use rustls::crypto::{CryptoProvider, verify_tls12_signature, verify_tls13_signature};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
-use rustls::{ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
+use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
 use tokio_rustls::TlsConnector;
 
 pub(crate) const NO_ROOTS_HINT: &str = "install the system's CA certificates, or name a file of them in SSL_CERT_FILE";
@@ -22,16 +23,25 @@ pub(crate) fn provider() -> CryptoProvider {
 /// Each has its own store of sessions, since an FTPS server may demand that a data connection resumes the session of
 /// its own control connection.
 pub(crate) fn connector(ca_file: Option<&Path>) -> Result<TlsConnector, Fault> {
-    let verifier = match ca_file {
-        Some(path) => Arc::new(Listed::read(path).map_err(|why| {
-            let cause = format!("cannot read the ca_file {}: {why}", path.display());
+    Ok(Arc::new(client(&Trust::Named(ca_file.map(Path::to_owned)), "ca_file")?).into())
+}
+
+/// `setting` is what people call the file.
+pub fn client(trust: &Trust, setting: &str) -> Result<ClientConfig, Fault> {
+    let listed = |path: &Path, minds_name| {
+        Verifier::read(path, minds_name).map(Arc::new).map_err(|why| {
+            let cause = format!("cannot read the {setting} {}: {why}", path.display());
             Fault::new(cause, "name a file of PEM certificates that omnium can read")
-        })?),
-        None => of_the_system().map_err(cannot_set_up)?,
+        })
+    };
+    let verifier: Arc<dyn ServerCertVerifier> = match trust {
+        Trust::Anyone => Arc::new(Verifier::default()),
+        Trust::Signed(path) => listed(path, false)?,
+        Trust::Named(Some(path)) => listed(path, true)?,
+        Trust::Named(None) => of_the_system().map_err(cannot_set_up)?,
     };
     let versions = ClientConfig::builder_with_provider(provider().into()).with_safe_default_protocol_versions();
-    let config = versions.map_err(cannot_set_up)?.dangerous().with_custom_certificate_verifier(verifier);
-    Ok(Arc::new(config.with_no_client_auth()).into())
+    Ok(versions.map_err(cannot_set_up)?.dangerous().with_custom_certificate_verifier(verifier).with_no_client_auth())
 }
 
 fn cannot_set_up(error: Error) -> Fault {
@@ -48,16 +58,17 @@ fn of_the_system() -> Result<Arc<dyn ServerCertVerifier>, Error> {
     Ok(SYSTEM.get_or_init(|| Arc::new(verifier)).clone())
 }
 
-/// Trusts what the file's certificates have signed, and those very certificates. Many FTPS servers have one that signs
-/// itself, which is no valid chain.
-#[derive(Debug)]
-struct Listed {
+/// Trusts what a file's certificates have signed, and those very certificates. Many FTPS servers have one that signs
+/// itself, which is no valid chain. With no file, it trusts anyone.
+#[derive(Debug, Default)]
+struct Verifier {
     certificates: Vec<CertificateDer<'static>>,
-    chains: Arc<WebPkiServerVerifier>,
+    chains: Option<Arc<WebPkiServerVerifier>>,
+    minds_name: bool,
 }
 
-impl Listed {
-    fn read(path: &Path) -> Result<Self, Box<dyn std::error::Error>> {
+impl Verifier {
+    fn read(path: &Path, minds_name: bool) -> Result<Self, Box<dyn std::error::Error>> {
         if !path.metadata()?.is_file() {
             return Err("it is not a file".into());
         }
@@ -65,11 +76,11 @@ impl Listed {
         let mut roots = RootCertStore::empty();
         roots.add_parsable_certificates(certificates.iter().cloned());
         let chains = WebPkiServerVerifier::builder_with_provider(roots.into(), provider().into()).build();
-        Ok(Self { certificates, chains: chains.map_err(|_| "it holds no certificate")? })
+        Ok(Self { certificates, chains: Some(chains.map_err(|_| "it holds no certificate")?), minds_name })
     }
 }
 
-impl ServerCertVerifier for Listed {
+impl ServerCertVerifier for Verifier {
     fn verify_server_cert(
         &self,
         own: &CertificateDer<'_>,
@@ -78,10 +89,16 @@ impl ServerCertVerifier for Listed {
         ocsp: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
-        if self.certificates.contains(own) {
-            return Ok(ServerCertVerified::assertion());
+        let chains = self.chains.as_ref().filter(|_| !self.certificates.contains(own));
+        match chains.map(|chains| chains.verify_server_cert(own, intermediates, name, ocsp, now)) {
+            // The name is checked last, once the chain has passed.
+            Some(Err(Error::InvalidCertificate(CertificateError::NotValidForNameContext { .. })))
+                if !self.minds_name =>
+            {
+                Ok(ServerCertVerified::assertion())
+            }
+            verdict => verdict.unwrap_or(Ok(ServerCertVerified::assertion())),
         }
-        self.chains.verify_server_cert(own, intermediates, name, ocsp, now)
     }
 
     fn verify_tls12_signature(
@@ -90,7 +107,7 @@ impl ServerCertVerifier for Listed {
         certificate: &CertificateDer<'_>,
         signed: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        self.chains.verify_tls12_signature(message, certificate, signed)
+        verify_tls12_signature(message, certificate, signed, &provider().signature_verification_algorithms)
     }
 
     fn verify_tls13_signature(
@@ -99,10 +116,10 @@ impl ServerCertVerifier for Listed {
         certificate: &CertificateDer<'_>,
         signed: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        self.chains.verify_tls13_signature(message, certificate, signed)
+        verify_tls13_signature(message, certificate, signed, &provider().signature_verification_algorithms)
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.chains.supported_verify_schemes()
+        provider().signature_verification_algorithms.supported_schemes()
     }
 }

@@ -45,6 +45,7 @@ pub mod sport;
 pub mod state;
 pub mod tag;
 pub mod text;
+pub mod trust;
 pub mod undo;
 pub mod value;
 pub mod why;

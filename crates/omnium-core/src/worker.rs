@@ -49,11 +49,13 @@ pub struct Beat {
     pub restarts: u32,
     /// Why its last turn failed.
     pub error: Option<String>,
+    /// The other servers that are ready to take it over.
+    pub standbys: Vec<String>,
 }
 
 impl Beat {
     pub fn never(name: Worker) -> Self {
-        Self { name, node: None, beat: None, stopped: false, restarts: 0, error: None }
+        Self { name, node: None, beat: None, stopped: false, restarts: 0, error: None, standbys: Vec::new() }
     }
 
     pub fn is_alive(&self, settings: &Settings, now: Timestamp) -> bool {
@@ -82,4 +84,14 @@ impl Beat {
             false => (now.duration_since(since) > settings.alerting.worker_after).then_some(change),
         }
     }
+}
+
+/// A take-over mends a dead server's work so quickly that nobody would learn of its death.
+pub fn review_servers(running: &[String], settings: &Settings, now: Timestamp) -> AlertChange {
+    let least = settings.alerting.least_servers;
+    if running.len() >= least {
+        return AlertChange::ending("servers", AlertKind::ServerMissing);
+    }
+    let text = format!("there should be {least} servers, and only these are running: {}", running.join(", "));
+    AlertChange::of("servers", Alert::new(AlertKind::ServerMissing, text, now))
 }

@@ -150,7 +150,7 @@ impl<R: io::Read> Archive<R> {
             }
         }
         migrate::apply(&mut db, self.head.format..migrate::NEWEST)?;
-        db.script("DELETE FROM worker; UPDATE omnium_format SET is_restored = 1; COMMIT")?;
+        db.script("DELETE FROM worker; DELETE FROM server; DELETE FROM receipt; UPDATE omnium_format SET is_restored = 1; COMMIT")?;
         Ok(self.head)
     }
 }

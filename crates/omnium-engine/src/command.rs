@@ -17,8 +17,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::rehearse::Rehearsed;
-use crate::store::{Db, cells};
-use crate::view::{View, whole_micros};
+use crate::store::{Db, Row, cells};
+use crate::view::{Standing, View};
 use crate::{Engine, Run, Shared, save};
 
 const MOST_KEY_BYTES: usize = 255;
@@ -145,14 +145,22 @@ pub struct Kept {
 }
 
 impl View<'_> {
+    pub(crate) fn uses_of<'k>(
+        &mut self,
+        keys: impl IntoIterator<Item = (&'k Sender, &'k Idempotency)>,
+    ) -> Read<Vec<Vec<Row>>> {
+        let sql = "SELECT request, run, reply FROM idempotency WHERE competition = ?1 AND sender = ?2 AND key = ?3";
+        self.db
+            .recall_each(sql, keys.into_iter().map(|(sender, keyed)| cells![self.id, sender.to_string(), &keyed.key]))
+    }
+
     pub(crate) fn earlier<T: DeserializeOwned>(
         &mut self,
         sender: &Sender,
         sending: &Sending,
     ) -> Result<Earlier<T>, Refusal> {
-        let Some(Idempotency { key, request }) = &sending.idempotency else { return Ok(Earlier::Nothing) };
-        let sql = "SELECT request, run, reply FROM idempotency WHERE competition = ?1 AND sender = ?2 AND key = ?3";
-        match self.db.one(sql, cells![self.id, sender.to_string(), key])? {
+        let Some(keyed @ Idempotency { request, .. }) = &sending.idempotency else { return Ok(Earlier::Nothing) };
+        match self.uses_of([(sender, keyed)])?.concat().pop() {
             None => Ok(Earlier::Nothing),
             Some(row) if row.text(0) != request.as_str() => Err(Refusal::new(
                 Code::KeyReused,
@@ -173,7 +181,7 @@ impl View<'_> {
         let row = |keyed: &Idempotency| {
             cells![self.id, sender.to_string(), &keyed.key, keyed.request.as_str(), self.now, run, reply.map(to_json)]
         };
-        self.db.write_each(
+        self.db.defer_each(
             "INSERT INTO idempotency (competition, sender, key, request, time, run, reply) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
              ON CONFLICT (competition, sender, key) DO UPDATE SET reply = excluded.reply",
             sending.idempotency.as_ref().map(row),
@@ -236,15 +244,8 @@ fn unborn<'a>(db: &'a mut Db, shared: &'a Shared, file: &SettingsFile) -> Read<O
     }
     let id = db.number("SELECT max(id) FROM competition", Vec::new())? + 1;
     let settings = Arc::new(file.settings.unborn());
-    Ok(Some(View {
-        db,
-        shared,
-        id,
-        seq: 0,
-        logged: Timestamp::UNIX_EPOCH,
-        now: whole_micros((shared.clock)()),
-        settings,
-    }))
+    let standing = Standing { id, seq: 0, logged: Timestamp::UNIX_EPOCH, settings, settings_seq: 0, access: 0 };
+    Ok(Some(View::of(db, shared, standing)))
 }
 
 impl Engine {
@@ -285,7 +286,7 @@ impl Engine {
         }
         self.write_global(move |db, shared| match unborn(db, shared, &file)? {
             Some(mut view) => {
-                let sql = "INSERT INTO competition (id, code, seq, time, settings_digest) VALUES (?1, ?2, 0, 0, '')";
+                let sql = "INSERT INTO competition (id, code, seq, time, settings_seq, settings_digest) VALUES (?1, ?2, 0, 0, 0, '')";
                 view.db.write(sql, cells![view.id, &code])?;
                 view.apply(&sender, &file, false)
             }

@@ -4,7 +4,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use omnium_core::refusal::Refusal;
-use omnium_core::state::{Read, Unavailable};
+use omnium_core::state::Unavailable;
 
 use crate::store::cells;
 use crate::{Engine, lock};
@@ -21,10 +21,10 @@ pub(crate) struct Health {
 }
 
 impl Health {
-    pub fn note(&self, has_written: &Read<bool>) {
+    pub fn note(&self, has_written: &Result<bool, Refusal>) {
         match has_written {
             Ok(has_written) => _ = self.commits.fetch_add(u64::from(*has_written), Ordering::Relaxed),
-            Err(Unavailable(cause)) => {
+            Err(Refusal { cause, .. }) => {
                 self.failures.fetch_add(1, Ordering::Relaxed);
                 *lock(&self.trouble) = Some(cause.clone());
             }

@@ -1,6 +1,6 @@
 //! Keeps what the rules decide. This is the only writer, and all SQL is private to it.
 //!
-//! Every call blocks. A write returns once its commit is durable.
+//! Every call that is not `async` blocks. A write returns once its commit is durable.
 
 mod account;
 mod alert;
@@ -9,6 +9,8 @@ mod command;
 mod doorbell;
 mod file;
 mod health;
+mod lease;
+mod locked;
 mod outbox;
 mod overdue;
 mod pull;
@@ -40,20 +42,22 @@ pub use self::alert::{Owed, Post};
 pub use self::backup::{Archive, Backup};
 pub use self::command::{Applied, Idempotency, RecordChange, Reply, Sending};
 pub use self::doorbell::{Chores, Registration};
-pub use self::file::{Fetched, Head, Version, Workshop};
+pub use self::file::{Fetched, Version, Workshop};
+pub use self::lease::{Lease, Node};
 pub use self::outbox::{Attempt, DestinationState, FileState, Holding, NewVersion, Outlet, SwitchedOff, Tried};
 pub use self::overdue::Lookout;
 pub use self::pull::{Agenda, PullKey};
 pub use self::pulse::Heartbeat;
 pub use self::read::{ChangeEntry, JournalEntry, LogEntry, Page, Paging, RecordJson, Stamp};
-pub use self::run::{Counts, Lookup, Origin, PayloadReader, Run, RunRow, RunStatus, Taken};
+pub use self::run::{Counts, Lookup, MOST_PUSH_BYTES, Origin, PayloadReader, Run, RunRow, RunStatus, Taken};
 pub use self::site::Site;
-pub use self::status::{AlertCount, InputState, Side, Status};
-pub use self::store::Location;
+pub use self::status::{AlertCount, Database, InputState, Side, Status};
+pub use self::store::{Location, TlsClient};
 pub use self::token::{Bearer, Session, TokenInfo};
 pub use self::verify::Verified;
 use self::view::SettingsCache;
-pub use self::view::View;
+pub use self::view::{Head, View};
+pub use self::worker::Server;
 
 pub type Clock = Arc<dyn Fn() -> Timestamp + Send + Sync>;
 
@@ -79,12 +83,15 @@ struct Shared {
     site: String,
     health: health::Health,
     commits: watch::Sender<()>,
+    own_commits: watch::Sender<()>,
 }
 
 pub struct Engine {
     shared: Arc<Shared>,
-    readers: store::Pool,
-    writers: write::Writers,
+    readers: Arc<store::Pool>,
+    writers: Arc<write::Writers>,
+    /// The one that its writes need.
+    lease: Option<Lease>,
 }
 
 impl Engine {
@@ -102,17 +109,23 @@ impl Engine {
             site,
             health: Default::default(),
             commits: watch::Sender::new(()),
+            own_commits: watch::Sender::new(()),
         });
-        Ok(Self { readers: store::Pool::starting_with(first), writers: write::Writers::default(), shared })
+        Ok(Self { readers: store::Pool::starting_with(first).into(), writers: Arc::default(), shared, lease: None })
     }
 
     pub fn now(&self) -> Timestamp {
         (self.shared.clock)()
     }
 
-    /// Changes after each commit of this process. Those of another process show only in the database.
+    /// Changes after each commit of this process. One of another process may show only in the database.
     pub fn commits(&self) -> watch::Receiver<()> {
         self.shared.commits.subscribe()
+    }
+
+    /// While this runs, the servers of one PostgreSQL database hear of each other's commits at once.
+    pub async fn share_commits(self: Arc<Self>) {
+        self.shared.location.share_commits(self.shared.own_commits.subscribe(), &self.shared.commits).await;
     }
 }
 

@@ -1,6 +1,7 @@
 //! Signs of life from sources, and the watch for those that stop.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use omnium_core::alert::AlertChange;
 use omnium_core::command::Command;
@@ -46,6 +47,7 @@ impl Engine {
                         beat.record.iter().filter(|record| record.kind == Kind::Fixture).cloned().collect(),
                     )?;
                     view.hear(&beat.source, &input, known.iter().map(|(record, _)| record.to_string()))?;
+                    view.db.locked.iter_mut().for_each(|locked| locked.beating.clear());
                     view.end_failures(&beat.source, &input)?;
                 }
             }
@@ -70,7 +72,7 @@ impl Engine {
 
 impl View<'_> {
     pub(crate) fn hear(&mut self, source: &SourceCode, input: &str, records: impl Iterator<Item = String>) -> Read<()> {
-        self.db.write_each(
+        self.db.defer_each(
             "INSERT INTO pulse (competition, source, input, record, heard, failures, error) VALUES (?1, ?2, ?3, ?4, ?5, 0, '')
              ON CONFLICT (competition, source, input, record) DO UPDATE SET heard = ?5",
             records.chain([String::new()]).map(|record| cells![self.id, source, input, record, self.now]),
@@ -83,6 +85,17 @@ impl View<'_> {
         self.db.write(sql, cells![self.id, source, input])
     }
 
+    fn beating(&mut self, source: &SourceCode) -> Read<Arc<BTreeSet<String>>> {
+        if let Some(known) = self.db.locked.as_ref().and_then(|locked| locked.beating.get(source)) {
+            return Ok(known.clone());
+        }
+        let sql = "SELECT record FROM pulse WHERE competition = ?1 AND source = ?2 AND record <> ''";
+        let rows = self.db.query(sql, cells![self.id, source])?;
+        let beating = Arc::new(rows.iter().map(|row| row.string(0)).collect::<BTreeSet<_>>());
+        self.db.locked.iter_mut().for_each(|locked| drop(locked.beating.insert(source.clone(), beating.clone())));
+        Ok(beating)
+    }
+
     /// Claims are a sign of life, on the fixtures for which the source sends heartbeats too.
     fn hear_claims<'r>(
         &mut self,
@@ -90,10 +103,7 @@ impl View<'_> {
         input: &str,
         on: impl Iterator<Item = &'r RecordRef>,
     ) -> Read<()> {
-        let sql = "SELECT record FROM pulse WHERE competition = ?1 AND source = ?2";
-        let beating = self.db.query(sql, cells![self.id, source])?;
-        let beating: BTreeSet<&str> =
-            beating.iter().map(|row| row.text(0)).filter(|record| !record.is_empty()).collect();
+        let beating = self.beating(source)?;
         let spoken_of = on.filter(|_| !beating.is_empty()).map(RecordRef::to_string);
         let both: BTreeSet<String> = spoken_of.filter(|record| beating.contains(record.as_str())).collect();
         self.hear(source, input, both.into_iter())

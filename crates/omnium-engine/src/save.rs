@@ -1,14 +1,16 @@
 //! Decides a request against the store, and saves the decision: claims, records, changes, log entry and alerts.
 
+use std::sync::Arc;
+
 use jiff::SignedDuration;
 use omnium_core::change::Change;
 use omnium_core::decide::{self, ChangedRecord, Decision, Occasion, Request, Save, SavedClaim, Verdict};
 use omnium_core::digest::{Digest, to_json};
-use omnium_core::span::Span;
-
 use omnium_core::refusal::Refusal;
 use omnium_core::sender::Sender;
+use omnium_core::settings::Settings;
 use omnium_core::sheet::Sheet;
+use omnium_core::span::Span;
 use omnium_core::state::Read;
 use omnium_core::undo;
 use serde_json::{Value, json};
@@ -77,12 +79,12 @@ impl View<'_> {
             [said(saved, claim.span()), cells![&claim.source, &claim.input, to_json(&claim.statement)]].concat()
         };
         let to = |save: Save| claims.iter().filter(move |saved| saved.save == save);
-        self.db.write_each(
+        self.db.defer_each(
             "INSERT INTO claim (competition, record, id, epoch, own, run, number, since, source, input, statement)
              VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)",
             to(Save::New).map(whole),
         )?;
-        self.db.write_each(
+        self.db.defer_each(
             "UPDATE claim SET epoch = ?4, own = ?5, run = ?6, number = ?7, since = ?8
              WHERE competition = ?1 AND record = ?2 AND id = ?3",
             to(Save::Move).map(|saved| said(saved, saved.claim.span())),
@@ -122,30 +124,37 @@ impl View<'_> {
         }
         let signed = &decision.signed;
         (self.seq, self.logged) = (signed.seq, signed.time);
-        self.db.write(
+        self.db.defer(
             "INSERT INTO log (competition, seq, time, sender, type, reason, details) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)",
             cells![self.id, signed.seq, signed.time, &signed.by, kind, signed.reason.as_ref(), details.to_string()],
         )?;
-        self.db.write(
+        self.db.defer(
             "UPDATE competition SET seq = ?2, time = ?3 WHERE id = ?1",
             cells![self.id, signed.seq, signed.time],
         )?;
-        let Some(settings) = &decision.settings else { return Ok(()) };
-        self.settings = settings.clone();
+        if let Some(settings) = &decision.settings {
+            self.save_settings(settings)?;
+        }
+        self.note_standing();
+        Ok(())
+    }
+
+    fn save_settings(&mut self, settings: &Arc<Settings>) -> Read<()> {
+        (self.settings, self.settings_seq) = (settings.clone(), self.seq);
         let saved = to_json(&settings.saved);
         let digest = Digest::of_bytes(saved.as_bytes());
         self.db.write(
             "INSERT INTO setting (competition, seq, saved) VALUES (?1, ?2, ?3)",
-            cells![self.id, signed.seq, saved],
+            cells![self.id, self.seq, saved],
         )?;
-        self.db.write("UPDATE competition SET settings_digest = ?2 WHERE id = ?1", cells![self.id, digest.as_str()])
+        let sql = "UPDATE competition SET settings_digest = ?2, settings_seq = ?3 WHERE id = ?1";
+        self.db.write(sql, cells![self.id, digest.as_str(), self.seq])
     }
 
     fn save_records(&mut self, decision: &Decision) -> Read<()> {
         let (id, seq) = (self.id, self.seq);
         let older = decision.records.iter().filter(|changed| changed.before.exists());
-        let sql = "SELECT undo_bytes, sealed FROM record WHERE competition = ?1 AND record = ?2";
-        let mut held = self.db.query_each(sql, older.map(|changed| cells![id, &changed.record]))?.into_iter();
+        let mut held = self.sheet_rows(&older.map(|changed| changed.record.clone()).collect::<Vec<_>>())?.into_iter();
         let (mut records, mut changes) = (Vec::new(), Vec::new());
         for changed @ ChangedRecord { record, before, after, changes: published_changes } in &decision.records {
             let texts = |sheet: &Sheet| (to_json(sheet), sheet.published.as_ref().map(to_json));
@@ -154,9 +163,9 @@ impl View<'_> {
             if before.exists() {
                 let old = undo::to_value(before);
                 step = undo::step(&old, &undo::to_value(after)).to_string();
-                let row = held.next().and_then(|mut rows| rows.pop());
+                let row = held.next().flatten();
                 let count = |column| row.as_ref().map_or(0, |row| row.int(column) as usize);
-                (bytes, sealed) = (count(0) + step.len(), count(1));
+                (bytes, sealed) = (count(4) + step.len(), count(3));
                 let size = sheet.len() + published.as_ref().map_or(0, String::len);
                 if before.seal.is_none() && bytes > SHEETS_BETWEEN_WHOLE_ONES * size {
                     (step, bytes) = (undo::whole(&old).to_string(), 0);
@@ -180,7 +189,7 @@ impl View<'_> {
             let (count, source) = (seal.map_or(0, |seal| seal.count), seal.map(|seal| seal.source.to_string()));
             records.push(cells![id, record, bytes, published, sheet, count, source, seal.map(to_json)]);
         }
-        self.db.write_each(
+        self.db.defer_each(
             "INSERT INTO record (competition, record, undo_bytes, published, sheet, sealed, sealed_source, seal)
              VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)
              ON CONFLICT (competition, record) DO UPDATE
@@ -188,7 +197,7 @@ impl View<'_> {
                  sealed = excluded.sealed, sealed_source = excluded.sealed_source, seal = excluded.seal",
             records,
         )?;
-        self.db.write_each(
+        self.db.defer_each(
             "INSERT INTO change (competition, record, seq, is_published, is_removed, is_whole, undo, changes)
              VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)",
             changes,
@@ -197,9 +206,9 @@ impl View<'_> {
             let these = decision.tags.iter().filter(move |(.., has_it)| *has_it == gained);
             these.map(move |(tag, record, _)| cells![id, tag.as_str(), record])
         };
-        self.db.write_each("DELETE FROM tag WHERE competition = ?1 AND tag = ?2 AND record = ?3", tags(false))?;
+        self.db.defer_each("DELETE FROM tag WHERE competition = ?1 AND tag = ?2 AND record = ?3", tags(false))?;
         // A short sheet can gain a tag that one of its older actions gave it already.
-        self.db.write_each(
+        self.db.defer_each(
             "INSERT INTO tag (competition, tag, record) VALUES (?1, ?2, ?3) ON CONFLICT DO NOTHING",
             tags(true),
         )

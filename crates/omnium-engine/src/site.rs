@@ -64,7 +64,7 @@ impl Engine {
         self.write_global(move |db, _| {
             // They are the original's to remove, and two sites can have one name.
             db.write("DELETE FROM doorbell", Vec::new())?;
-            db.write("DELETE FROM worker", Vec::new())?;
+            db.script("DELETE FROM worker; DELETE FROM server")?;
             db.write("UPDATE omnium_format SET site = ?1, is_restored = 0", cells![&site.here])?;
             Ok(true)
         })
@@ -72,6 +72,10 @@ impl Engine {
 }
 
 impl View<'_> {
+    pub fn site(&mut self) -> Read<Site> {
+        Site::read(self.db, &self.shared.site)
+    }
+
     /// Adopting the very database that a server is at work on would make that server stop sending.
     fn check_unattended(&mut self, site: &Site) -> Result<(), Refusal> {
         let beats = self.beats()?;

@@ -12,7 +12,7 @@ use omnium_core::worker::Beat;
 use serde::Serialize;
 
 use crate::view::View;
-use crate::{DestinationState, Engine, Page, Paging, Site};
+use crate::{DestinationState, Engine, Page, Paging, Server, Site};
 
 const MOST_ALERTS_SHOWN: usize = 100;
 
@@ -24,6 +24,8 @@ pub struct Status {
     pub time: Timestamp,
     pub seq: Seq,
     pub site: Site,
+    pub database: Database,
+    pub servers: Vec<Server>,
     pub inputs: Vec<InputState>,
     pub destinations: Vec<DestinationState>,
     pub channels: Vec<ChannelState>,
@@ -35,6 +37,15 @@ pub struct Status {
     pub on_duty: Option<OnDuty>,
     /// Gaps in the settings through which a fault could go unseen.
     pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Database {
+    /// `sqlite` or `postgresql`.
+    pub kind: String,
+    pub version: String,
+    /// Whether this process reaches it through TLS.
+    pub tls: bool,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -141,6 +152,12 @@ impl View<'_> {
         Ok(inputs.map(|(source, input)| InputState::of(source, input, &pulses, &faults)).collect())
     }
 
+    fn database(&mut self) -> Read<Database> {
+        let row = self.db.one(self.db.dialect().describe, Vec::new())?;
+        let (kind, version, tls) = row.map(|row| (row.string(0), row.string(1), row.int(2) == 1)).unwrap_or_default();
+        Ok(Database { kind, version, tls })
+    }
+
     pub fn status(&mut self) -> Result<Status, Refusal> {
         let (settings, now) = (self.settings.clone(), self.now);
         let (board, times) = (self.board(&settings)?, self.channel_times()?);
@@ -161,7 +178,9 @@ impl View<'_> {
             ok: false,
             time: now,
             seq: self.seq,
-            site: Site::read(self.db, &self.shared.site)?,
+            site: self.site()?,
+            database: self.database()?,
+            servers: self.servers()?,
             destinations: self.destinations(&Paging::ALL)?.items,
             channels: channels.collect(),
             workers: workers.collect(),

@@ -32,9 +32,41 @@ pub struct View<'a> {
     pub(crate) logged: Timestamp,
     pub(crate) now: Timestamp,
     pub(crate) settings: Arc<Settings>,
+    /// The log entry that last changed them.
+    pub(crate) settings_seq: Seq,
+    /// It rises whenever a token may have ended or an account changed.
+    pub(crate) access: i64,
+}
+
+/// Where a competition stands. Its members are those of a [`View`].
+#[derive(Clone)]
+pub(crate) struct Standing {
+    pub id: i64,
+    pub seq: Seq,
+    pub logged: Timestamp,
+    pub settings: Arc<Settings>,
+    pub settings_seq: Seq,
+    pub access: i64,
+}
+
+/// All that tells whether a file, a token or settings that were looked up before still hold.
+#[derive(Clone)]
+pub struct Head {
+    pub seq: Seq,
+    /// It rises whenever a token may have ended or an account changed.
+    pub access: i64,
+    pub settings: Arc<Settings>,
+    pub(crate) settings_seq: Seq,
 }
 
 impl Engine {
+    pub fn head(&self, competition: &str) -> Result<Head, Refusal> {
+        self.read(competition, |view| {
+            let View { seq, access, settings_seq, .. } = *view;
+            Ok(Head { seq, access, settings: view.settings.clone(), settings_seq })
+        })
+    }
+
     /// Runs `read` on one unchanging picture of the competition.
     pub fn read<T>(
         &self,
@@ -72,11 +104,11 @@ pub(crate) fn settings_at(db: &mut Db, competition: i64, seq: Seq) -> Read<Setti
         .map_err(|flaw| Unavailable(format!("the stored settings are damaged: {}", Fault::from(flaw))))
 }
 
-impl<'a> View<'a> {
-    pub(crate) fn open(db: &'a mut Db, shared: &'a Shared, code: &str) -> Result<Self, Refusal> {
-        let Some(head) =
-            db.one("SELECT id, seq, time, settings_digest FROM competition WHERE code = ?1", cells![code])?
-        else {
+impl Standing {
+    pub fn read(db: &mut Db, shared: &Shared, code: &str) -> Result<Self, Refusal> {
+        let sql = "SELECT id, seq, time, settings_digest, settings_seq, (SELECT access FROM omnium_format)
+                   FROM competition WHERE code = ?1";
+        let Some(head) = db.one(sql, cells![code])? else {
             let cause = format!("there is no competition {}", omnium_core::text::quote(code));
             return Err(Refusal::new(Code::NotFound, cause, "check its code; omnium apply FILE creates one"));
         };
@@ -91,14 +123,24 @@ impl<'a> View<'a> {
                 settings
             }
         };
-        Ok(Self { db, shared, id, seq, logged: head.time(2), now: whole_micros((shared.clock)()), settings })
+        Ok(Self { id, seq, logged: head.time(2), settings, settings_seq: head.int(4), access: head.int(5) })
+    }
+}
+
+impl<'a> View<'a> {
+    pub(crate) fn open(db: &'a mut Db, shared: &'a Shared, code: &str) -> Result<Self, Refusal> {
+        let standing = Standing::read(db, shared, code)?;
+        Ok(Self::of(db, shared, standing))
     }
 
-    pub(crate) fn locked(db: &'a mut Db, shared: &'a Shared, code: &str) -> Result<Self, Refusal> {
-        if let Some(sql) = db.dialect().lock_competition {
-            db.query(sql, cells![code])?;
-        }
-        Self::open(db, shared, code)
+    pub(crate) fn of(db: &'a mut Db, shared: &'a Shared, standing: Standing) -> Self {
+        let Standing { id, seq, logged, settings, settings_seq, access } = standing;
+        Self { db, shared, id, seq, logged, now: whole_micros((shared.clock)()), settings, settings_seq, access }
+    }
+
+    pub(crate) fn standing(&self) -> Standing {
+        let Self { id, seq, logged, settings_seq, access, .. } = *self;
+        Standing { id, seq, logged, settings: self.settings.clone(), settings_seq, access }
     }
 
     /// The log's number.
@@ -111,8 +153,13 @@ impl<'a> View<'a> {
     }
 
     fn by_record(&mut self, sql: &'static str, records: &[RecordRef]) -> Read<Vec<Option<Row>>> {
-        let answers = self.db.query_each(sql, records.iter().map(|record| cells![self.id, record]))?;
+        let answers = self.db.recall_each(sql, records.iter().map(|record| cells![self.id, record]))?;
         Ok(answers.into_iter().map(|mut rows| rows.pop()).collect())
+    }
+
+    pub(crate) fn sheet_rows(&mut self, records: &[RecordRef]) -> Read<Vec<Option<Row>>> {
+        let sql = "SELECT sheet, published, sealed_source, sealed, undo_bytes FROM record WHERE competition = ?1 AND record = ?2";
+        self.by_record(sql, records)
     }
 
     /// Up to `limit` records of a kind whose ids come after `after`, published or not.
@@ -142,8 +189,7 @@ fn claim(row: &Row) -> Read<Claim> {
 
 impl State for View<'_> {
     fn sheets(&mut self, records: &[RecordRef]) -> Read<Vec<Arc<Sheet>>> {
-        let sql = "SELECT sheet, published, sealed_source, sealed FROM record WHERE competition = ?1 AND record = ?2";
-        let rows = records.iter().zip(self.by_record(sql, records)?);
+        let rows = records.iter().zip(self.sheet_rows(records)?);
         rows.map(|(record, row)| {
             row.map_or_else(|| Ok(Sheet::default()), |row| self.whole_sheet(record, &row)).map(Arc::new)
         })
@@ -167,7 +213,7 @@ impl State for View<'_> {
     fn claims(&mut self, keys: &[ClaimKey]) -> Read<Vec<Option<Claim>>> {
         let sql = "SELECT id, source, input, epoch, own, run, number, statement, since FROM claim
                    WHERE competition = ?1 AND record = ?2 AND id = ?3";
-        let answers = self.db.query_each(sql, keys.iter().map(|(record, id)| cells![self.id, record, id.as_str()]))?;
+        let answers = self.db.recall_each(sql, keys.iter().map(|(record, id)| cells![self.id, record, id.as_str()]))?;
         answers.iter().map(|rows| rows.first().map(claim).transpose()).collect()
     }
 
@@ -189,7 +235,7 @@ impl State for View<'_> {
 
     fn tagged(&mut self, tags: &[Tag]) -> Read<Vec<Vec<RecordRef>>> {
         let sql = "SELECT record FROM tag WHERE competition = ?1 AND tag = ?2 ORDER BY record";
-        let answers = self.db.query_each(sql, tags.iter().map(|tag| cells![self.id, tag.as_str()]))?;
+        let answers = self.db.recall_each(sql, tags.iter().map(|tag| cells![self.id, tag.as_str()]))?;
         answers.iter().map(|rows| rows.iter().map(|row| row.record(0)).collect()).collect()
     }
 

@@ -1,40 +1,53 @@
 //! Workers' beats, and the alerts about omnium itself.
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use omnium_core::alert::{Alert, AlertChange, AlertKind};
+use omnium_core::digest::to_json;
 use omnium_core::refusal::Refusal;
 use omnium_core::state::Read;
-use omnium_core::worker::{Beat, Worker};
+use omnium_core::worker::{Beat, Worker, review_servers};
+use serde::Serialize;
 
-use crate::Engine;
 use crate::store::cells;
 use crate::view::View;
+use crate::{Engine, Node};
 
 const MIB: u64 = 1024 * 1024;
 
+/// A dead server's row stays this long after it has ceased to count.
+const FORGOTTEN_AFTER: SignedDuration = SignedDuration::from_hours(1);
+
 impl Engine {
-    /// Saves this server's beats, and looks at everybody's. Returns all of them.
-    pub fn beat(
+    /// Notes that the node is running, ready for these workers, and looks at everybody's beats. Returns those.
+    pub fn review_workers(
         &self,
         competition: &str,
-        own: Vec<Beat>,
+        (node, ready_for): (&Node, &[Worker]),
         watching_since: Option<Timestamp>,
     ) -> Result<Vec<Beat>, Refusal> {
-        let free = self.shared.location.free_bytes();
+        let (free, own) = (self.shared.location.free_bytes(), cells![&node.seat, &node.name, to_json(&ready_for)]);
         self.write(competition, move |view| {
-            let id = view.id;
-            // Of two servers that run one worker, the one that still beats counts.
-            view.db.write_each(
-                "INSERT INTO worker (competition, name, node, beat, is_stopped, restarts, error) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
-                 ON CONFLICT (competition, name) DO UPDATE SET node = ?3, beat = ?4, is_stopped = ?5, restarts = ?6, error = ?7
-                 WHERE worker.node = ?3 OR worker.beat <= ?4 AND ?5 = CAST(0 AS BIGINT)",
-                own.iter().map(|one| {
-                    cells![id, one.name.name(), one.node.as_ref(), one.beat, one.stopped, i64::from(one.restarts), one.error.as_ref()]
-                }),
+            let (settings, now) = (view.settings.clone(), view.now);
+            let forgotten = now.checked_sub(settings.alerting.worker_after.saturating_add(FORGOTTEN_AFTER)).ok();
+            view.db.write("DELETE FROM server WHERE competition = ?1 AND beat < ?2", cells![view.id, forgotten])?;
+            view.db.write(
+                "INSERT INTO server (competition, beat, seat, node, workers) VALUES (?1, ?2, ?3, ?4, ?5)
+                 ON CONFLICT (competition, seat) DO UPDATE SET beat = ?2, node = ?4, workers = ?5",
+                [cells![view.id, now], own.clone()].concat(),
             )?;
-            let (all, settings, now) = (view.beats()?, view.settings.clone(), view.now);
+            let all = view.beats()?;
             if let Some(since) = watching_since {
-                let mut changes: Vec<AlertChange> = all.iter().filter_map(|beat| beat.review(&settings, since, now)).collect();
+                let mut changes: Vec<AlertChange> =
+                    all.iter().filter_map(|beat| beat.review(&settings, since, now)).collect();
+                let servers = review_servers(
+                    &view.servers()?.into_iter().map(|server| server.node).collect::<Vec<_>>(),
+                    &settings,
+                    now,
+                );
+                // The others may be starting too.
+                changes.extend(Some(servers).filter(|change| {
+                    change.alert.is_none() || now.duration_since(since) > settings.alerting.worker_after
+                }));
                 changes.push(match free.filter(|free| *free < settings.alerting.least_free_mib * MIB) {
                     Some(free) => {
                         let text = format!("the database's disk has {} MiB free; make room", free / MIB);
@@ -49,10 +62,26 @@ impl Engine {
     }
 }
 
+/// One that is running.
+#[derive(Clone, Debug, Serialize)]
+pub struct Server {
+    pub node: String,
+    pub beat: Timestamp,
+    /// Those that it runs, or stands by for.
+    pub workers: Vec<Worker>,
+}
+
 impl View<'_> {
+    pub(crate) fn servers(&mut self) -> Read<Vec<Server>> {
+        let sql = "SELECT node, beat, workers FROM server WHERE competition = ?1 ORDER BY node";
+        let mut rows = self.db.query(sql, cells![self.id])?;
+        rows.retain(|row| self.now.duration_since(row.time(1)) <= self.settings.alerting.worker_after);
+        rows.iter().map(|row| Ok(Server { node: row.string(0), beat: row.time(1), workers: row.json(2)? })).collect()
+    }
+
     pub(crate) fn beats(&mut self) -> Read<Vec<Beat>> {
         let sql = "SELECT name, node, beat, is_stopped, restarts, error FROM worker WHERE competition = ?1";
-        let rows = self.db.query(sql, cells![self.id])?;
+        let (rows, servers) = (self.db.query(sql, cells![self.id])?, self.servers()?);
         let beat = |name: &Worker| {
             rows.iter().find(|row| row.text(0) == name.name()).map_or(Beat::never(*name), |row| Beat {
                 name: *name,
@@ -61,6 +90,11 @@ impl View<'_> {
                 stopped: row.int(3) == 1,
                 restarts: row.int(4) as u32,
                 error: row.maybe_text(5).map(str::to_owned),
+                standbys: servers
+                    .iter()
+                    .filter(|server| server.node != row.text(1) && server.workers.contains(name))
+                    .map(|server| server.node.clone())
+                    .collect(),
             })
         };
         Ok(Worker::ALL.iter().map(beat).collect())

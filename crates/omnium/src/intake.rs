@@ -5,6 +5,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use omnium_connect::import::Payload;
 use omnium_core::refusal::Refusal;
+use omnium_core::settings::Settings;
 pub use omnium_engine::Taken;
 use omnium_engine::{Engine, Origin, Run, Sending};
 
@@ -23,7 +24,10 @@ pub struct Intake<'a> {
 
 impl Intake<'_> {
     fn origin(&self) -> Result<Origin, Refusal> {
-        let settings = self.engine.settings(self.competition)?;
+        self.origin_under(&*self.engine.settings(self.competition)?)
+    }
+
+    pub fn origin_under(&self, settings: &Settings) -> Result<Origin, Refusal> {
         let source = settings.source(self.source)?;
         let input = source.input(self.input)?.code.clone();
         Ok(Origin { source: source.code.clone(), input, name: self.name.to_owned(), asked: self.asked })

@@ -35,10 +35,10 @@ struct Line {
 }
 
 pub async fn run(job: Job) {
-    let (mut sends, mut stopping) = (JoinSet::new(), job.stopping.clone());
+    let mut sends = JoinSet::new();
     tokio::select! {
         () = dispatch(&job, &mut sends) => {}
-        _ = stopping.changed() => {}
+        () = job.ended() => {}
     }
     drop(timeout(GRACE, async { while sends.join_next().await.is_some() {} }).await);
 }
@@ -108,7 +108,7 @@ async fn send(job: Job, owed: Owed, mut message: Message, gap: Duration, failure
             job.beside().turn(|engine, competition| engine.read(competition, |view| view.status())).await.ok_or(gap)?;
         message.content = Content::Digest(crate::cli::status_text(&status), serde_json::json!(status));
     }
-    let sent = notify::send(&channel, &message).await;
+    let sent = job.hold.guard(notify::send(&channel, &message)).await.ok_or(gap)?;
     let (competition, code) = (&job.competition, &channel.code);
     let (rest, error) = match sent {
         Ok(()) => {

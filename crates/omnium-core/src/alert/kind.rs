@@ -27,6 +27,7 @@ named_enum! {
         NobodyOnDuty = "nobody_on_duty",
         ChannelFailing = "channel_failing",
         WorkerSilent = "worker_silent",
+        ServerMissing = "server_missing",
         DiskLow = "disk_low",
     }
 }
@@ -47,7 +48,9 @@ impl AlertKind {
             SourceQuiet | UpstreamFailing | SourceStale | RunHeld | BuildFailing | DeliveryFailing
             | DestinationBehind | ChannelFailing | WorkerSilent | DiskLow => Severity::Critical,
             Disagreement | Challenged | Contradiction | RuleBroken | DoubleEntry | SidesChanged | RunFailed
-            | RowsWaiting | UnknownCode | DoorbellFailing | ResultMissing | NobodyOnDuty => Severity::Warning,
+            | RowsWaiting | UnknownCode | DoorbellFailing | ResultMissing | NobodyOnDuty | ServerMissing => {
+                Severity::Warning
+            }
             ResultUnofficial | OverrideOpen => Severity::Info,
         }
     }
@@ -76,6 +79,7 @@ impl AlertKind {
             OverrideOpen => "the value set by hand, whatever the sources say",
             WorkerSilent => "no change that depends on this worker",
             NobodyOnDuty | ChannelFailing => "nothing amiss, but a fault could go unseen",
+            ServerMissing => "nothing amiss, while the other servers last",
             DiskLow => "nothing amiss yet; once the disk is full, no change at all",
         }
     }

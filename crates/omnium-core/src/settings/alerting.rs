@@ -15,7 +15,7 @@ use crate::value;
 const KEYS: &[&str] = &[
     "link", "hold", "group_for", "repeat_after", "escalate_after", "escalate_to", "severity", "digest_at", "digest_to",
     "dead_man", "dead_man_every", "worker_after", "result_after", "official_after", "release_after", "behind_after",
-    "least_free_mib",
+    "least_free_mib", "least_servers",
 ];
 
 /// A watcher or timer that is `None` is off.
@@ -43,6 +43,7 @@ pub struct Alerting {
     pub release_after: Option<SignedDuration>,
     pub behind_after: Option<SignedDuration>,
     pub least_free_mib: u64,
+    pub least_servers: usize,
 }
 
 /// An empty list takes all.
@@ -163,6 +164,7 @@ impl Alerting {
             release_after: minutes("release_after", 120)?,
             behind_after: minutes("behind_after", 2)?,
             least_free_mib: node.maybe("least_free_mib", |node| node.number(0..=1_000_000_000))?.unwrap_or(256) as u64,
+            least_servers: node.maybe("least_servers", |node| node.number(1..=1_000))?.unwrap_or(1),
             channels,
         })
     }

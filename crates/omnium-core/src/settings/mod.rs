@@ -95,6 +95,8 @@ pub struct Settings {
     pub second_approval: bool,
     pub auto_switch: bool,
     pub disagree_after: SignedDuration,
+    /// How long a worker stays with a server that has stopped answering.
+    pub lease: SignedDuration,
     /// Fields that are compared between sources although they are free text.
     pub compare: Vec<Field>,
     pub sources: Vec<Source>,

@@ -17,6 +17,7 @@ use crate::value;
 
 const FORMAT: i64 = 1;
 const DISAGREE_AFTER: SignedDuration = SignedDuration::from_secs(60);
+const LEASE: SignedDuration = SignedDuration::from_secs(15);
 const TOP_KEYS: &[&str] = &[
     "format",
     "competition",
@@ -40,6 +41,7 @@ const COMPETITION_KEYS: &[&str] = &[
     "second_approval",
     "auto_switch",
     "disagree_after",
+    "lease",
     "compare",
     "limits",
     "guards",
@@ -75,6 +77,7 @@ impl Settings {
             second_approval: competition.is_on("second_approval")?,
             auto_switch: competition.is_on("auto_switch")?,
             disagree_after: competition.maybe("disagree_after", Node::duration)?.unwrap_or(DISAGREE_AFTER),
+            lease: competition.maybe("lease", lease)?.unwrap_or(LEASE),
             compare: competition.maybe("compare", compare)?.unwrap_or_default(),
             sport_defaults: sport_defaults(&top, &declared)?,
             sports: sports(&top)?,
@@ -105,6 +108,11 @@ pub(super) fn timezone(node: &Node<'_>) -> Result<TimeZone, Flaw> {
             Fault::new(format!("unknown time zone {}", quote(name)), format!("use an IANA name, such as \"{example}\""))
         })
     })
+}
+
+fn lease(node: &Node<'_>) -> Result<SignedDuration, Flaw> {
+    let length = Some(node.duration()?).filter(|length| (1_000..=300_000).contains(&length.as_millis()));
+    length.ok_or_else(|| node.wrong("this is not from a second to five minutes", "write it like \"15s\""))
 }
 
 fn aliases(node: &Node<'_>) -> Result<Vec<[Name; 2]>, Flaw> {

@@ -94,6 +94,12 @@ pub struct Spelling {
     pub date_order: Option<DateOrder>,
 }
 
+impl Input {
+    pub fn has_mapping(&self) -> bool {
+        Kind::NAMES.iter().any(|kind| self.table.get(kind).is_some())
+    }
+}
+
 impl Source {
     pub(super) fn read(code: &str, node: &Node<'_>, competition: &Node<'_>) -> Result<Self, Flaw> {
         node.allow(&[SOURCE_KEYS, SHARED_KEYS].concat())?;

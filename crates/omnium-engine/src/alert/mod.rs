@@ -15,7 +15,7 @@ impl View<'_> {
     pub(crate) fn change_alerts(&mut self, changes: &[AlertChange]) -> Read<()> {
         let (id, now) = (self.id, self.now.max(self.logged));
         let sql = "SELECT id, opens, body FROM alert WHERE competition = ?1 AND subject = ?2 AND cause = ?3 AND resolved IS NULL";
-        let held = self.db.query_each(sql, changes.iter().map(|change| cells![id, &change.subject, &change.cause]))?;
+        let held = self.db.recall_each(sql, changes.iter().map(|change| cells![id, &change.subject, &change.cause]))?;
         let (mut new, mut updated, mut resolved, mut never_shown) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for (change, held) in changes.iter().zip(&held) {
             match (&change.alert, held.first()) {
@@ -49,7 +49,7 @@ impl View<'_> {
     /// The unresolved alerts of some kinds.
     pub(crate) fn alerts_of(&mut self, kinds: &[AlertKind]) -> Read<Vec<AlertChange>> {
         let sql = "SELECT subject, cause, body FROM alert WHERE kind = ?2 AND competition = ?1 AND resolved IS NULL";
-        let rows = self.db.query_each(sql, kinds.iter().map(|kind| cells![self.id, kind.name()]))?;
+        let rows = self.db.recall_each(sql, kinds.iter().map(|kind| cells![self.id, kind.name()]))?;
         rows.iter()
             .flatten()
             .map(|row| Ok(AlertChange { subject: row.string(0), cause: row.string(1), alert: row.json(2)? }))

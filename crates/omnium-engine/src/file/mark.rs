@@ -38,7 +38,7 @@ impl View<'_> {
             files.extend(self.restock(&settings, old)?);
         }
         files.retain(|file| is_wanted(&settings, file));
-        self.db.write_each(
+        self.db.defer_each(
             "INSERT INTO file (competition, name, lane, is_blank, marked, touched, built, not_before, version, changed, number, digest)
              VALUES (?1, ?2, ?3, 1, ?5, ?4, 0, 0, 0, 0, 0, '')
              ON CONFLICT (competition, name) DO UPDATE SET lane = ?3, touched = ?4, not_before = 0,

@@ -5,8 +5,6 @@ mod build;
 mod mark;
 mod workshop;
 
-use std::sync::Arc;
-
 use jiff::Timestamp;
 use omnium_core::Seq;
 use omnium_core::digest::Digest;
@@ -17,7 +15,6 @@ use omnium_core::state::Read;
 
 pub(crate) use self::mark::is_wanted;
 pub use self::workshop::Workshop;
-use crate::Engine;
 use crate::store::cells;
 use crate::view::View;
 
@@ -34,24 +31,6 @@ pub struct Fetched {
     pub new: Option<(Digest, String)>,
     /// Whether it stays so until the log moves.
     pub is_current: bool,
-}
-
-/// All that tells whether a file or a token that was looked up before still holds.
-#[derive(Clone)]
-pub struct Head {
-    pub seq: Seq,
-    /// It rises whenever a token may have ended or an account changed.
-    pub access: i64,
-    pub settings: Arc<Settings>,
-}
-
-impl Engine {
-    pub fn head(&self, competition: &str) -> Result<Head, Refusal> {
-        self.read(competition, |view| {
-            let access = view.db.number("SELECT access FROM omnium_format", Vec::new())?;
-            Ok(Head { seq: view.seq, access, settings: view.settings.clone() })
-        })
-    }
 }
 
 impl View<'_> {

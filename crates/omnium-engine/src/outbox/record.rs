@@ -1,6 +1,6 @@
 //! Records what senders have tried, and opens and resolves their alerts.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -16,11 +16,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::subject;
-use crate::Engine;
 use crate::store::cells;
 use crate::view::{View, whole_micros};
+use crate::{Engine, Lease};
 
 const MOST_ATTEMPTS_KEPT: usize = 10;
+const MOST_FILES_AN_ORDER: usize = 1_000;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Attempt {
@@ -47,9 +48,33 @@ pub struct Tried {
 }
 
 impl Engine {
-    /// Oldest first.
-    pub fn record_attempts(&self, competition: &str, tried: Arc<Vec<Tried>>) -> Result<(), Refusal> {
+    /// For sends that were cut off, by destination and file. The store shows those files as lacking, which is enough unless
+    /// another server has sent them meanwhile.
+    pub fn abandon_sends(
+        &self,
+        competition: &str,
+        lease: Lease,
+        sends: Vec<(Arc<str>, Arc<str>)>,
+    ) -> Result<(), Refusal> {
+        self.write(competition, move |view| match view.holds(lease)? {
+            true => Ok(()),
+            false => view.send_again(sends.iter().map(|(code, file)| (&**code, &**file))),
+        })
+    }
+
+    /// Oldest first. `lease` is the one under which they were begun.
+    pub fn record_attempts(
+        &self,
+        competition: &str,
+        lease: Option<Lease>,
+        tried: Arc<Vec<Tried>>,
+    ) -> Result<(), Refusal> {
         self.write(competition, move |view| {
+            if let Some(lease) = lease
+                && !view.holds(lease)?
+            {
+                return view.send_again(tried.iter().map(|one| (&*one.destination, &*one.file)));
+            }
             let mut by_destination: BTreeMap<&str, Vec<&Tried>> = BTreeMap::new();
             tried.iter().for_each(|one| by_destination.entry(&one.destination).or_default().push(one));
             let sql = "SELECT placed, turn, failures FROM destination WHERE competition = ?1 AND code = ?2";
@@ -71,6 +96,26 @@ impl Engine {
 }
 
 impl View<'_> {
+    /// What a server sent without its lease may have landed on top of what the next one sent.
+    fn send_again<'a>(&mut self, sends: impl Iterator<Item = (&'a str, &'a str)>) -> Result<(), Refusal> {
+        let (settings, mut by_destination) = (self.settings.clone(), BTreeMap::<&str, BTreeSet<&str>>::new());
+        for (code, file) in sends {
+            if settings.destination(code).is_ok_and(|destination| destination.takes(file))
+                && settings.file(file).is_ok()
+            {
+                by_destination.entry(code).or_default().insert(file);
+            }
+        }
+        for (code, files) in by_destination {
+            for files in Vec::from_iter(files).chunks(MOST_FILES_AN_ORDER) {
+                let reason = "a server was sending these when it lost its lease";
+                let order = json!({"type": "resend", "destination": code, "files": files, "reason": reason});
+                self.carry_out(&Sender::Omnium, &Request::Command(Command::read(order, &Sender::Omnium)?))?;
+            }
+        }
+        Ok(())
+    }
+
     fn save_attempts<'a>(&mut self, tried: impl Iterator<Item = &'a Tried>) -> Read<()> {
         let mut by_file: BTreeMap<(&str, &str), Vec<&Tried>> = BTreeMap::new();
         tried.for_each(|one| by_file.entry((&one.destination, &one.file)).or_default().push(one));

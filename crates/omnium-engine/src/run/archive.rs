@@ -1,5 +1,5 @@
 //! Bytes, cut where their content says and stored once a piece. A run that differs from the one before in one row
-//! therefore stores little more than that row.
+//! therefore stores little more than that row. A short text stays in its run, which costs less than a piece would.
 
 use std::io::{self, BufRead, BufReader, Read as _, Write};
 
@@ -29,9 +29,14 @@ pub(super) struct Piece {
 
 /// What leads to stored bytes.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub(super) struct Root {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pieces: Vec<Digest>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
     is_list: bool,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    short: String,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -67,15 +72,21 @@ impl Archive {
             if (self.hash.leading_zeros() >= ZERO_BITS && self.open.len() >= LEAST_PIECE_BYTES)
                 || self.open.len() >= MOST_PIECE_BYTES
             {
-                self.close();
+                self.cut();
             }
         }
     }
 
+    fn cut(&mut self) {
+        self.pieces.push(pack(&self.open));
+        self.open.clear();
+    }
+
     pub fn close(&mut self) {
-        if !self.open.is_empty() {
-            self.pieces.push(pack(&self.open));
-            self.open.clear();
+        let is_short =
+            self.pieces.is_empty() && self.open.len() < LEAST_PIECE_BYTES && str::from_utf8(&self.open).is_ok();
+        if !is_short && !self.open.is_empty() {
+            self.cut();
         }
     }
 
@@ -84,7 +95,7 @@ impl Archive {
         let names: Vec<Digest> = self.pieces.iter().map(|piece| piece.name.clone()).collect();
         pieces.extend(self.pieces.iter().cloned());
         if names.len() <= MOST_LISTED_PIECES {
-            return Root { pieces: names, is_list: false };
+            return Root { pieces: names, is_list: false, short: String::from_utf8_lossy(&self.open).into_owned() };
         }
         let ends_a_piece = |name: &Digest| {
             name.as_str().chars().next().and_then(|c| c.to_digit(16)).is_some_and(|digit| digit % NAMES_A_PIECE == 0)
@@ -93,13 +104,15 @@ impl Archive {
             .split_inclusive(ends_a_piece)
             .map(|names| pack(names.iter().map(|name| format!("{}\n", name.as_str())).collect::<String>().as_bytes()));
         let lists: Vec<Piece> = lists.collect();
-        let root = Root { pieces: lists.iter().map(|piece| piece.name.clone()).collect(), is_list: true };
+        let root =
+            Root { pieces: lists.iter().map(|piece| piece.name.clone()).collect(), is_list: true, ..Root::default() };
         pieces.extend(lists);
         root
     }
 
     fn reader(&self) -> impl BufRead + '_ {
-        BufReader::new(Unpacking { pieces: self.pieces.iter(), open: None })
+        let room = if self.pieces.is_empty() { 0 } else { MOST_PIECE_BYTES / 8 };
+        BufReader::with_capacity(room, Unpacking { pieces: self.pieces.iter(), open: None }).chain(self.open.as_slice())
     }
 
     pub fn bytes(&self) -> Read<Vec<u8>> {
@@ -133,7 +146,7 @@ impl io::Read for Unpacking<'_> {
 impl View<'_> {
     pub(super) fn store_pieces(&mut self, pieces: &[Piece]) -> Read<()> {
         let sql = "INSERT INTO piece (competition, name, packed) VALUES (?1, ?2, ?3) ON CONFLICT (competition, name) DO NOTHING";
-        self.db.write_each(sql, pieces.iter().map(|piece| cells![self.id, piece.name.as_str(), piece.packed.clone()]))
+        self.db.defer_each(sql, pieces.iter().map(|piece| cells![self.id, piece.name.as_str(), piece.packed.clone()]))
     }
 
     pub(super) fn store_archive(&mut self, bytes: &[u8]) -> Read<Root> {
@@ -151,14 +164,17 @@ impl View<'_> {
                 packed: rows.pop().ok_or_else(|| damaged("a piece is missing"))?.into_bytes(0),
             })
         };
-        let archive =
-            Archive { pieces: root.pieces.iter().zip(found).map(piece).collect::<Read<_>>()?, ..Archive::default() };
+        let archive = Archive {
+            pieces: root.pieces.iter().zip(found).map(piece).collect::<Read<_>>()?,
+            open: root.short.clone().into(),
+            hash: 0,
+        };
         if !root.is_list {
             return Ok(archive);
         }
         self.archive(&Root {
             pieces: archive.lines().map(|name| name.map(Digest::from_stored)).collect::<Read<_>>()?,
-            is_list: false,
+            ..Root::default()
         })
     }
 }

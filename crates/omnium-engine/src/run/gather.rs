@@ -18,7 +18,7 @@ use super::clash::Clashes;
 use super::stored::Stored;
 use super::{MOST_REJECTED_IN_REPLY, Origin};
 use crate::view::whole_micros;
-use crate::{Engine, lock};
+use crate::{Engine, Head, lock};
 
 const MOST_WARNINGS: usize = 20;
 const PIECES_A_COMMIT: usize = 500;
@@ -81,13 +81,23 @@ impl Engine {
         origin: Origin,
         payloads: &[(&[u8], Option<Format>)],
     ) -> Result<Result<Gathered, Refusal>, Refusal> {
-        let (settings, version) =
-            self.read(competition, |view| Ok((view.settings.clone(), view.settings_version()?)))?;
-        let mut stored = Stored::new(origin, whole_micros(self.now()), version);
-        let (input, reader) = stored.reading(&settings)?;
+        let (head, (lookup, failed_lookup)) = (self.head(competition)?, self.lookup(competition));
+        let gathered = self.gather_under(&head, origin, payloads, &lookup);
+        failed_lookup.get().cloned().map_or(gathered, Err)
+    }
+
+    pub(super) fn gather_under(
+        &self,
+        head: &Head,
+        origin: Origin,
+        payloads: &[(&[u8], Option<Format>)],
+        lookup: &Lookup,
+    ) -> Result<Result<Gathered, Refusal>, Refusal> {
+        let mut stored = Stored::new(origin, whole_micros(self.now()), head.settings_seq);
+        let (input, reader) = stored.reading(&head.settings)?;
         let (mut rows, mut rejected, mut pieces, mut left_out, mut last_line) =
             (Archive::default(), Vec::new(), Vec::new(), BTreeSet::new(), 0);
-        let ((lookup, failed_lookup), mut clashes) = (self.lookup(competition), Clashes::default());
+        let mut clashes = Clashes::default();
         let name =
             Some(stored.run.file.clone()).filter(|name| !name.is_empty()).unwrap_or_else(|| "the body".to_owned());
         for payload in payloads {
@@ -119,7 +129,6 @@ impl Engine {
                 rows.add((to_json(&KeptRow { gap, record, raw, mapped, fault }) + "\n").as_bytes());
             };
             let read = (self.shared.read)(*payload, &name, input, &reader, lookup.clone(), &mut keep);
-            failed_lookup.get().cloned().map_or(Ok(()), Err)?;
             let remarks = match read {
                 Ok(remarks) => remarks,
                 Err(unreadable) => return Ok(Err(unreadable)),

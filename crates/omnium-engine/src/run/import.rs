@@ -5,9 +5,11 @@ use std::sync::Arc;
 use omnium_core::digest::to_json;
 use omnium_core::guard::Harm;
 use omnium_core::refusal::{Code, Refusal};
-use omnium_core::settings::Format;
+use omnium_core::row::Rejected;
+use omnium_core::settings::{Format, Guards};
 use omnium_core::state::Read;
 
+use super::archive::Piece;
 use super::gather::Gathered;
 use super::plan::{Forecast, Part, Plan};
 use super::stored::Stored;
@@ -25,11 +27,21 @@ pub enum Taken {
 }
 
 /// What the guards make of a run before it begins.
-enum Verdict {
+pub(super) enum Verdict {
     /// It is one command, which is checked as it is decided.
     AtOnce(Vec<omnium_core::decide::Received>),
     Passed,
     Held(Forecast),
+}
+
+/// A run that has been read and planned.
+pub(super) struct Arrival {
+    pub stored: Stored,
+    pub guards: Guards,
+    pub verdict: Verdict,
+    pub pieces: Vec<Piece>,
+    pub rejected: Vec<Rejected>,
+    pub sending: Sending,
 }
 
 impl Forecast {
@@ -41,6 +53,43 @@ impl Forecast {
 }
 
 impl View<'_> {
+    /// Saves the run, and gives its answer unless it has batches to come.
+    pub(super) fn admit(&mut self, arrival: &Arrival) -> Result<(Stored, Option<Run>), Refusal> {
+        let (mut stored, sender) = (arrival.stored.clone(), arrival.stored.sender());
+        match self.earlier(&sender, &arrival.sending)? {
+            Earlier::Answered(answer) => return Ok((stored, Some(answer))),
+            Earlier::Unfinished(id) => return Ok((self.stored_run(id)?, None)),
+            Earlier::Nothing => self.settings.source(stored.run.source.as_str())?,
+        };
+        self.take_turn(&mut stored)?;
+        self.give_id(&mut stored)?;
+        match &arrival.verdict {
+            Verdict::Held(forecast) => self.hold(&mut stored, forecast)?,
+            Verdict::Passed => {
+                stored.begin();
+                self.save_run(&stored)?;
+            }
+            Verdict::AtOnce(rows) => {
+                let request = Part(rows.clone(), None).request(&stored);
+                let (decision, mut harm) = (self.decide(&sender, &request)?, Harm::default());
+                harm.add(&decision, stored.has_participants);
+                let mut forecast = Forecast { breach: harm.breach(&arrival.guards), ..Forecast::default() };
+                if forecast.breach.is_some() {
+                    forecast.outcomes.merge(&decision.outcomes);
+                    extend_changes(&mut forecast.changes, &decision);
+                    self.hold(&mut stored, &forecast)?;
+                } else {
+                    stored.begin();
+                    self.take_step(&mut stored, &request, &decision, true)?;
+                }
+            }
+        }
+        self.store_pieces(&arrival.pieces)?;
+        let answer = (!stored.is_unfinished).then(|| self.answer_of(&stored, &arrival.rejected)).transpose()?;
+        self.remember(&sender, &arrival.sending, stored.run.id, answer.as_ref())?;
+        Ok((stored, answer))
+    }
+
     pub(super) fn hold(&mut self, stored: &mut Stored, forecast: &Forecast) -> Read<()> {
         forecast.describe(&mut stored.run);
         stored.outcomes = self.store_archive(&forecast.outcomes.0)?;
@@ -59,7 +108,7 @@ impl View<'_> {
     }
 
     /// With the changes that it would make, if it is held.
-    fn answer_of(&mut self, stored: &Stored, rejected: &[omnium_core::row::Rejected]) -> Read<Run> {
+    fn answer_of(&mut self, stored: &Stored, rejected: &[Rejected]) -> Read<Run> {
         Ok(Run { rejected_rows: rejected.to_vec(), changes: self.held_changes(stored)?, ..stored.run.clone() })
     }
 }
@@ -106,44 +155,16 @@ impl Engine {
             verdict(view, &plan).map(|verdict| (plan, verdict))
         })?;
         self.store_ahead(competition, &mut pieces)?;
-        let (new, guards, sender, rejected) =
-            (plan.stored.clone(), plan.guards(), plan.stored.sender(), Arc::new(rejected));
-        let (keyed, by, listed) = (sending.clone(), sender.clone(), rejected.clone());
-        let (begun, answer) = self.write(competition, move |view| {
-            let mut stored = new.clone();
-            match view.earlier(&by, &keyed)? {
-                Earlier::Answered(answer) => return Ok((stored, Some(answer))),
-                Earlier::Unfinished(id) => return Ok((view.stored_run(id)?, None)),
-                Earlier::Nothing => view.settings.source(stored.run.source.as_str())?,
-            };
-            view.take_turn(&mut stored)?;
-            view.give_id(&mut stored)?;
-            match &verdict {
-                Verdict::Held(forecast) => view.hold(&mut stored, forecast)?,
-                Verdict::Passed => {
-                    stored.begin();
-                    view.save_run(&stored)?;
-                }
-                Verdict::AtOnce(rows) => {
-                    let request = Part(rows.clone(), None).request(&stored);
-                    let (decision, mut harm) = (view.decide(&by, &request)?, Harm::default());
-                    harm.add(&decision, stored.has_participants);
-                    let mut forecast = Forecast { breach: harm.breach(&guards), ..Forecast::default() };
-                    if forecast.breach.is_some() {
-                        forecast.outcomes.merge(&decision.outcomes);
-                        extend_changes(&mut forecast.changes, &decision);
-                        view.hold(&mut stored, &forecast)?;
-                    } else {
-                        stored.begin();
-                        view.take_step(&mut stored, &request, &decision, true)?;
-                    }
-                }
-            }
-            view.store_pieces(&pieces)?;
-            let answer = (!stored.is_unfinished).then(|| view.answer_of(&stored, &listed)).transpose()?;
-            view.remember(&by, &keyed, stored.run.id, answer.as_ref())?;
-            Ok((stored, answer))
-        })?;
+        let (sender, guards) = (plan.stored.sender(), plan.guards());
+        let arrival = Arrival {
+            stored: plan.stored.clone(),
+            guards,
+            verdict,
+            pieces,
+            rejected: rejected.clone(),
+            sending: sending.clone(),
+        };
+        let (begun, answer) = self.write(competition, move |view| view.admit(&arrival))?;
         if let Some(answer) = answer {
             return Ok(answer);
         }
@@ -155,22 +176,21 @@ impl Engine {
                 format!("run {id} stopped part way: {}", refusal.cause),
                 "a server finishes it by itself, and sending it again does no harm",
             )
+            .with("maybe_saved", true)
         };
-        let answer = Run {
-            rejected_rows: rejected.to_vec(),
-            ..self.drive(competition, &plan, None, progress).map_err(cut_off)?.run
-        };
+        let answer =
+            Run { rejected_rows: rejected, ..self.drive(competition, &plan, None, progress).map_err(cut_off)?.run };
         if sending.idempotency.is_some() {
             let first = answer.clone();
-            self.write(competition, move |view| Ok(view.remember(&sender, &sending, first.id, Some(&first))?))?;
+            self.write(competition, move |view| Ok(view.remember(&sender, &sending, first.id, Some(&first))?))
+                .map_err(cut_off)?;
         }
         Ok(answer)
     }
 
     /// Records that an input could not be read. No claim changes.
     pub fn fail_run(&self, competition: &str, origin: Origin, error: String, dry_run: bool) -> Result<Run, Refusal> {
-        let mut failed =
-            Stored::new(origin, whole_micros(self.now()), self.read(competition, |view| Ok(view.settings_version()?))?);
+        let mut failed = Stored::new(origin, whole_micros(self.now()), self.head(competition)?.settings_seq);
         (failed.run.status, failed.run.error) = (RunStatus::Failed, Some(error));
         if dry_run {
             return Ok(failed.run);

@@ -8,6 +8,7 @@ mod gather;
 mod import;
 mod order;
 mod plan;
+mod push;
 mod read;
 mod stored;
 
@@ -23,6 +24,7 @@ use serde_json::Value;
 
 pub use self::gather::{Lookup, PayloadReader};
 pub use self::import::Taken;
+pub use self::push::MOST_PUSH_BYTES;
 use crate::command::RecordChange;
 
 /// A reply lists this many rejected rows. All are kept.

@@ -43,15 +43,13 @@ pub(super) struct Plan {
 pub(super) struct Part(pub Vec<Received>, pub Option<Turn>);
 
 impl Part {
-    pub fn request(self, Stored { run, turn, .. }: &Stored) -> Request {
+    pub fn batch(self, Stored { run, turn, .. }: &Stored) -> Batch {
         let (source, input) = (run.source.clone(), run.input.clone());
-        Request::Rows(Batch {
-            source,
-            input,
-            run: run.id.unwrap_or_default(),
-            turn: self.1.unwrap_or(*turn),
-            rows: self.0,
-        })
+        Batch { source, input, run: run.id.unwrap_or_default(), turn: self.1.unwrap_or(*turn), rows: self.0 }
+    }
+
+    pub fn request(self, stored: &Stored) -> Request {
+        Request::Rows(self.batch(stored))
     }
 }
 
@@ -72,15 +70,18 @@ impl Stored {
 }
 
 impl Plan {
+    /// For a run that is fixed. `settings` are those that it was read with.
+    pub fn of_its_rows(stored: Stored, rows: Archive, settings: Arc<Settings>) -> Self {
+        Self { stored, rows, settings, to_unsay: BTreeSet::new(), to_list: BTreeSet::new(), later: Vec::new() }
+    }
+
     pub fn new(view: &mut View<'_>, stored: Stored, rows: Archive) -> Result<Self, Refusal> {
-        let is_current = stored.run.id.is_none() && stored.run.mapping_version == view.settings_version()?;
-        let settings = if is_current {
+        let settings = if stored.run.mapping_version == view.settings_seq {
             view.settings.clone()
         } else {
             Arc::new(view::settings_at(view.db, view.id, stored.run.mapping_version)?)
         };
-        let mut plan =
-            Self { stored, rows, settings, to_unsay: BTreeSet::new(), to_list: BTreeSet::new(), later: Vec::new() };
+        let mut plan = Self::of_its_rows(stored, rows, settings);
         let stored = &plan.stored;
         if stored.retracted_by.is_some() || stored.run.replay_of.is_some() {
             plan.to_unsay = view.records_spoken_of(&stored.run, Some(stored.turn.place))?;
@@ -91,14 +92,7 @@ impl Plan {
             let latest = view.latest_runs(stored, RunStatus::Applied, if has_place { MOST_LATER_RUNS } else { 0 })?;
             for later in latest.into_iter().filter(|later| later.is_complete && later.turn.place > stored.turn.place) {
                 let rows = view.archive(&later.rows)?;
-                let listed = Self {
-                    stored: later.clone(),
-                    rows,
-                    settings: plan.settings.clone(),
-                    to_unsay: BTreeSet::new(),
-                    to_list: BTreeSet::new(),
-                    later: Vec::new(),
-                };
+                let listed = Self::of_its_rows(later.clone(), rows, plan.settings.clone());
                 let mut records = BTreeSet::new();
                 listed
                     .parts()

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
+use omnium_core::Seq;
 use omnium_core::digest::to_json;
 use omnium_core::id::RecordRef;
 use omnium_core::refusal::{Code, Refusal};
@@ -21,6 +22,8 @@ pub(super) struct Stored {
     /// Without its lists of rows and changes.
     pub run: Run,
     pub turn: Turn,
+    /// The log's number when it came.
+    pub after: Seq,
     pub asked: Option<Timestamp>,
     pub is_complete: bool,
     pub has_participants: bool,
@@ -65,6 +68,7 @@ impl Stored {
         Self {
             run,
             turn: Turn::default(),
+            after: 0,
             asked,
             is_complete: false,
             has_participants: false,
@@ -86,8 +90,27 @@ impl Stored {
 }
 
 impl View<'_> {
-    pub(super) fn settings_version(&mut self) -> Read<i64> {
-        self.db.number("SELECT max(seq) FROM setting WHERE competition = ?1", cells![self.id])
+    /// The highest id and place.
+    fn newest_run(&mut self) -> Read<(i64, i64)> {
+        if let Some(newest) = self.db.locked.as_ref().and_then(|locked| locked.newest_run) {
+            return Ok(newest);
+        }
+        let sql = "SELECT (SELECT max(id) FROM run WHERE competition = ?1), (SELECT max(place) FROM run WHERE competition = ?1)";
+        let newest = self.db.one(sql, cells![self.id])?.map(|row| (row.int(0), row.int(1))).unwrap_or_default();
+        self.db.locked.iter_mut().for_each(|locked| locked.newest_run = Some(newest));
+        Ok(newest)
+    }
+
+    /// The place of the last run of this one's input that has spoken.
+    fn last_spoken(&mut self, Run { source, input, .. }: &Run) -> Read<i64> {
+        let key = (source.clone(), input.clone());
+        if let Some(place) = self.db.locked.as_ref().and_then(|locked| locked.last_spoken.get(&key)) {
+            return Ok(*place);
+        }
+        let sql = "SELECT place FROM run WHERE competition = ?1 AND source = ?2 AND input = ?3 AND has_spoken = 1 ORDER BY place DESC LIMIT 1";
+        let place = self.db.number(sql, cells![self.id, source, input])?;
+        self.db.locked.iter_mut().for_each(|locked| _ = locked.last_spoken.insert(key.clone(), place));
+        Ok(place)
     }
 
     pub(super) fn stored_run(&mut self, id: i64) -> Result<Stored, Refusal> {
@@ -115,10 +138,9 @@ impl View<'_> {
         if stored.run.replay_of.is_some() {
             return Ok(());
         }
-        let sql = "SELECT place FROM run WHERE competition = ?1 AND source = ?2 AND input = ?3 AND has_spoken = 1 ORDER BY place DESC LIMIT 1";
-        let last = self.db.number(sql, cells![self.id, &stored.run.source, &stored.run.input])?;
+        let last = self.last_spoken(&stored.run)?;
         if stored.run.id.is_none() {
-            let newest = self.db.number("SELECT max(place) FROM run WHERE competition = ?1", cells![self.id])?;
+            let (_, newest) = self.newest_run()?;
             // A pull stands where it was asked, before a run of another input that was quicker.
             let mut place = stored
                 .asked
@@ -139,15 +161,19 @@ impl View<'_> {
 
     pub(super) fn give_id(&mut self, stored: &mut Stored) -> Read<()> {
         if stored.run.id.is_none() {
-            stored.run.id =
-                Some(self.db.number("SELECT max(id) FROM run WHERE competition = ?1", cells![self.id])? + 1);
+            (stored.run.id, stored.after) = (Some(self.newest_run()?.0 + 1), self.seq);
         }
         Ok(())
     }
 
     pub(super) fn save_run(&mut self, stored: &Stored) -> Read<()> {
         let Stored { run, turn, has_spoken, is_unfinished, .. } = stored;
-        self.db.write(
+        if let Some(locked) = &mut self.db.locked {
+            locked.newest_run = locked.newest_run.map(|(id, place)| (id.max(stored.id()), place.max(turn.place)));
+            let last = locked.last_spoken.get_mut(&(run.source.clone(), run.input.clone())).filter(|_| *has_spoken);
+            last.into_iter().for_each(|last| *last = turn.place.max(*last));
+        }
+        self.db.defer(
             "INSERT INTO run (competition, id, source, input, page, replay_of, place, status, has_spoken, busy, body)
              VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)
              ON CONFLICT (competition, id) DO UPDATE SET status = ?8, has_spoken = ?9, busy = ?10, body = ?11",

@@ -1,98 +1,25 @@
 //! The seam between omnium's SQL and the two databases. Both run the same statements, bar DDL and locks.
 
+mod location;
+mod memory;
 pub(crate) mod migrate;
 mod pool;
 mod postgres;
 mod row;
 mod sqlite;
 
-use std::fmt;
-use std::path::PathBuf;
+use omnium_core::state::Read;
 
-use omnium_core::fault::Fault;
-use omnium_core::refusal::{Code, Refusal};
-use omnium_core::state::{Read, Unavailable};
-
+use self::location::URL_HINT;
+pub(crate) use self::location::connect_first;
+pub use self::location::{Location, TlsClient};
+use self::memory::Memory;
 pub(crate) use self::pool::Pool;
 pub(crate) use self::row::{Cell, Row, cells};
+use crate::locked::Locked;
 
-#[derive(Clone)]
-pub struct Location(Place);
-
-#[derive(Clone)]
-enum Place {
-    File(PathBuf),
-    Postgres(Box<tokio_postgres::Config>),
-}
-
-impl Location {
-    pub fn parse(text: &str) -> Result<Self, Fault> {
-        const HINT: &str = "give a file's path, or postgres://USER:PASSWORD@HOST:PORT/DATABASE";
-        match text.split_once("://") {
-            // The URL may hold a password, and so may the parser's complaint.
-            Some(("postgres" | "postgresql", _)) => match text.parse() {
-                Ok(config) => Ok(Self(Place::Postgres(Box::new(config)))),
-                Err(_) => Err(Fault::new("the database URL cannot be read", HINT)),
-            },
-            Some(_) => Err(Fault::new("the database URL is not one for PostgreSQL", HINT)),
-            None => match std::path::absolute(text) {
-                Ok(path) => Ok(Self(Place::File(path))),
-                Err(error) => Err(Fault::new(format!("the database path cannot be used: {error}"), HINT)),
-            },
-        }
-    }
-
-    pub(crate) fn connect(&self, to_write: bool) -> Read<Db> {
-        match &self.0 {
-            Place::File(path) => sqlite::connect(path, false, to_write).map(Db::new),
-            Place::Postgres(config) => {
-                postgres::connect(config, false)?.map(Db::new).ok_or_else(|| Unavailable(format!("{self} is gone")))
-            }
-        }
-    }
-
-    /// Where the database is, whichever way it is reached: its real path, or its host, port and name.
-    pub(crate) fn site(&self) -> String {
-        match &self.0 {
-            Place::File(path) => path.canonicalize().as_ref().unwrap_or(path).display().to_string(),
-            Place::Postgres(config) => postgres::site(config),
-        }
-    }
-
-    /// On the disk of a file. PostgreSQL's disk is its own to watch.
-    pub(crate) fn free_bytes(&self) -> Option<u64> {
-        let Place::File(path) = &self.0 else { return None };
-        rustix::fs::statvfs(path).ok().map(|disk| disk.f_bavail.saturating_mul(disk.f_frsize))
-    }
-
-    /// Whether competitions can be written side by side.
-    pub(crate) fn locks_rows(&self) -> bool {
-        matches!(self.0, Place::Postgres(_))
-    }
-}
-
-/// Without any password.
-impl fmt::Display for Location {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.0 {
-            Place::File(path) => path.display().fmt(formatter),
-            Place::Postgres(config) => write!(formatter, "PostgreSQL database {}", postgres::name(config)),
-        }
-    }
-}
-
-/// Whatever its format.
-pub(crate) fn connect_first(location: &Location, create: bool) -> Result<Db, Refusal> {
-    let connected = match &location.0 {
-        Place::File(path) if !create && !path.exists() => return Err(migrate::no_database(location)),
-        Place::File(path) => sqlite::connect(path, create, false).map(Db::new),
-        Place::Postgres(config) => {
-            postgres::connect(config, create).transpose().ok_or_else(|| migrate::no_database(location))?.map(Db::new)
-        }
-    };
-    let hint = "check --db or OMNIUM_DB, and that the folder or server can be reached";
-    connected.map_err(|error| Refusal::new(Code::Unavailable, format!("cannot open {location}: {error}"), hint))
-}
+/// A statement, and the cells for each time that it is run.
+type Calls = (&'static str, Vec<Vec<Cell>>);
 
 /// What differs between the databases.
 pub(crate) struct Dialect {
@@ -102,6 +29,10 @@ pub(crate) struct Dialect {
     pub lock_competition: Option<&'static str>,
     /// Keeps other processes from the accounts and the format, likewise.
     pub lock_the_rest: &'static str,
+    /// Ends the transactions of servers that have stalled while they hold locks.
+    pub end_stalled: Option<&'static str>,
+    /// Gives the database's kind and version, and 1 if this connection has TLS.
+    pub describe: &'static str,
     pub list_tables: &'static str,
     /// The words in the migrations that stand for each database's own.
     pub ddl: &'static [(&'static str, &'static str)],
@@ -113,6 +44,9 @@ trait Driver: Send {
     fn script(&mut self, sql: &str) -> Read<()>;
     /// Runs a statement once for each list of cells, which stand for `?1`, `?2` and so on.
     fn each(&mut self, sql: &str, calls: &[Vec<Cell>]) -> Read<Vec<Vec<Row>>>;
+    fn write_all(&mut self, writes: &[Calls]) -> Read<()> {
+        writes.iter().try_for_each(|(sql, calls)| self.each(sql, calls).map(drop))
+    }
     /// Hands over every row of a table, without holding them all.
     fn scan(&mut self, table: &str, sink: &mut dyn FnMut(Vec<Cell>) -> Read<()>) -> Read<()>;
     /// Sets what is stored with the database itself, once it is known to be omnium's.
@@ -126,11 +60,15 @@ pub(crate) struct Db {
     driver: Box<dyn Driver>,
     /// How many writes it has been asked for.
     pub writes: u64,
+    /// `None` unless it is a writer's.
+    memory: Option<Memory>,
+    /// The competition that this transaction locked last.
+    pub locked: Option<Locked>,
 }
 
 impl Db {
     fn new(driver: impl Driver + 'static) -> Self {
-        Self { driver: Box::new(driver), writes: 0 }
+        Self { driver: Box::new(driver), writes: 0, memory: None, locked: None }
     }
 
     pub fn dialect(&self) -> &'static Dialect {
@@ -138,12 +76,17 @@ impl Db {
     }
 
     pub fn script(&mut self, sql: &str) -> Read<()> {
+        self.catch_up()?;
         self.driver.script(sql)
     }
 
     pub fn query_each(&mut self, sql: &'static str, calls: impl IntoIterator<Item = Vec<Cell>>) -> Read<Vec<Vec<Row>>> {
         let calls: Vec<_> = calls.into_iter().collect();
-        if calls.is_empty() { Ok(Vec::new()) } else { self.driver.each(sql, &calls) }
+        if calls.is_empty() {
+            return Ok(Vec::new());
+        }
+        self.make_way_for(sql)?;
+        self.driver.each(sql, &calls)
     }
 
     pub fn scan(&mut self, table: &str, sink: &mut dyn FnMut(Vec<Cell>) -> Read<()>) -> Read<()> {

@@ -41,6 +41,7 @@ impl Db {
     /// Begins a transaction on `kept`, or on a new connection if that one has broken while it was idle.
     pub fn begin(kept: Option<Self>, location: &Location, to_write: bool) -> Read<Self> {
         let begin = |mut db: Self| {
+            db.start_afresh(to_write);
             db.script(if to_write { db.dialect().begin_write } else { db.dialect().begin_read }).map(|()| db)
         };
         match kept.map(begin) {

@@ -5,7 +5,7 @@ use omnium_core::id::{RecordRef, SourceCode};
 use omnium_core::state::{Read, Unavailable};
 use serde::de::DeserializeOwned;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Cell {
     Null,
     Int(i64),
@@ -85,7 +85,7 @@ impl<T: Into<Self>> From<Option<T>> for Cell {
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Row(pub(super) Vec<Cell>);
 
 fn damaged(error: impl std::fmt::Display) -> Unavailable {
@@ -93,6 +93,10 @@ fn damaged(error: impl std::fmt::Display) -> Unavailable {
 }
 
 impl Row {
+    pub(super) fn text_bytes(&self) -> usize {
+        (0..self.0.len()).map(|column| self.text(column).len()).sum()
+    }
+
     pub fn maybe_int(&self, column: usize) -> Option<i64> {
         if let Some(Cell::Int(number)) = self.0.get(column) { Some(*number) } else { None }
     }

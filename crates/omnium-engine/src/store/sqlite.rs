@@ -18,6 +18,8 @@ const DIALECT: Dialect = Dialect {
     begin_write: "BEGIN IMMEDIATE",
     lock_competition: None,
     lock_the_rest: "",
+    end_stalled: None,
+    describe: "SELECT 'sqlite', sqlite_version(), 0",
     list_tables: "SELECT name FROM sqlite_schema WHERE type = 'table'",
     ddl: &[("{KEY}", "TEXT"), ("{BYTES}", "BLOB"), ("{ONLY_KEYS}", "WITHOUT ROWID"), ("{OFTEN_UPDATED}", "")],
 };

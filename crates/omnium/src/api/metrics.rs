@@ -80,6 +80,10 @@ const GAUGES: &[Gauge] = &[
     ("worker_ok", "Whether the worker has beaten in time.", |all| {
         each(&all.workers, "worker", |one| (one.beat.name.name(), flag(one.ok)))
     }),
+    ("servers", "The servers that are running.", |all| vec![(String::new(), all.servers.len() as f64)]),
+    ("worker_standbys", "The other servers that are ready to take the worker over.", |all| {
+        each(&all.workers, "worker", |one| (one.beat.name.name(), one.beat.standbys.len() as f64))
+    }),
     ("worker_restarts", "Its panics since its server started.", |all| {
         each(&all.workers, "worker", |one| (one.beat.name.name(), one.beat.restarts.into()))
     }),

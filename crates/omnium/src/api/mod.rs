@@ -8,6 +8,7 @@ mod doorbell;
 mod feeds;
 mod metrics;
 mod openapi;
+mod push;
 mod reads;
 mod routes;
 mod sessions;
@@ -44,6 +45,7 @@ const MOST_SIGN_INS_AT_ONCE: usize = 2;
 struct App {
     engine: Arc<Engine>,
     feeds: feeds::Shelves,
+    pushers: push::Known,
     metrics: metrics::Kept,
     sign_ins: Arc<Semaphore>,
     tickers: Arc<Tickers>,
@@ -65,6 +67,7 @@ pub fn service(
         engine,
         feeds: feeds::Shelves::default(),
         sign_ins: Arc::new(Semaphore::new(MOST_SIGN_INS_AT_ONCE)),
+        pushers: push::Known::default(),
         metrics: metrics::Kept::default(),
         address,
         has_api,
@@ -106,12 +109,15 @@ async fn handle(
 ) -> Result<Answer, Refusal> {
     let (head, body) = request.into_parts();
     let call = Call::new(app.clone(), route, path, head);
-    let Handler::Blocking(handler) = &route.handler else { return feeds::file(call).await };
+    let handler = match &route.handler {
+        Handler::Blocking(handler) => handler,
+        Handler::FeedFile => return feeds::file(call).await,
+        Handler::Import => return push::handle(call, body).await,
+    };
     let Some(limit) = route.body.as_ref().map(|body| body.most_bytes) else {
         return blocking(move || handler(&access::admit(call)?)).await;
     };
-    let admit = move || access::admit(call).map(|call| (writes::payload_limit(&call).unwrap_or(limit), call));
-    let (limit, mut call) = match blocking(admit).await {
+    let mut call = match blocking(move || access::admit(call)).await {
         Ok(admitted) => admitted,
         Err(refusal) => return Err(body::discard(body, refusal).await),
     };

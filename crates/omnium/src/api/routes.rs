@@ -13,7 +13,7 @@ use super::access::Access;
 use super::answer::Answer;
 use super::call::Call;
 use super::reads::page;
-use super::{destinations, doorbell, feeds, metrics, openapi, reads, sessions, status, writes};
+use super::{destinations, doorbell, feeds, metrics, openapi, push, reads, sessions, status, writes};
 
 const MOST_SMALL_BODY_BYTES: usize = 16 * 1024;
 
@@ -24,6 +24,7 @@ pub(super) enum Handler {
     Blocking(Box<Answering>),
     /// Feed files are served from memory.
     FeedFile,
+    Import,
 }
 
 pub(super) struct Route {
@@ -206,7 +207,7 @@ fn of_a_competition() -> Vec<Route> {
             one("Competition"),
             reads::competition,
         ),
-        get("imports", "import", "Send rows", Source, one("Run"), writes::import)
+        Route { handler: Handler::Import, ..get("imports", "import", "Send rows", Source, one("Run"), push::import) }
             .posting("Rows", MOST_PAYLOAD_BYTES)
             .taking([DRY_RUN, INPUT, NAME]),
         get("commands", "command", "Send a command", Person, Gives::Reply, writes::command)

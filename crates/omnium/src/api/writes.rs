@@ -1,62 +1,21 @@
-//! The routes that write to a competition: imports, commands and heartbeats.
+//! The routes that write to a competition: commands and heartbeats.
 
 use axum::http::StatusCode;
-use axum::http::header::CONTENT_TYPE;
-use omnium_connect::import::Payload;
 use omnium_core::command::Command;
 use omnium_core::digest::to_json;
 use omnium_core::fault::Fault;
 use omnium_core::id::RecordRef;
 use omnium_core::refusal::{Code, Refusal};
 use omnium_core::sender::{Role, Sender};
-use omnium_core::settings::{Format, Node, Place, Settings, Source};
+use omnium_core::settings::{Node, Place, Settings, Source};
 use omnium_core::text::shorten;
 use omnium_engine::Heartbeat;
 use serde_json::{Value, json};
 
-use super::access;
 use super::answer::Answer;
 use super::call::Call;
-use crate::intake::{Intake, Taken};
 
-const MOST_NAME_CHARS: usize = 255;
 const MOST_ERROR_CHARS: usize = 1_000;
-
-/// For an import, the most that its input may send.
-pub(super) fn payload_limit(call: &Call) -> Option<usize> {
-    let Sender::Source(source) = call.sender().ok().filter(|_| call.route.access == access::Access::Source)? else {
-        return None;
-    };
-    let settings = call.app.engine.settings(call.competition()).ok()?;
-    Some(settings.source(source.as_str()).ok()?.input(call.query("input")).ok()?.limits.bytes)
-}
-
-pub(super) fn import(call: &Call) -> Result<Answer, Refusal> {
-    let Sender::Source(source) = call.sender()? else { return Err(access::no_token()) };
-    let content_type = call.header(CONTENT_TYPE).unwrap_or_default().to_ascii_lowercase();
-    if content_type.starts_with("multipart/") {
-        return Err(Refusal::new(
-            Code::Unreadable,
-            "the body is a form",
-            "send the file itself, as curl --data-binary @FILE does",
-        ));
-    }
-    let format =
-        [("json", Format::Json), ("csv", Format::Csv)].into_iter().find(|(name, _)| content_type.contains(name));
-    let intake = Intake {
-        engine: &call.app.engine,
-        competition: call.competition(),
-        source: source.as_str(),
-        input: call.query("input"),
-        name: &shorten(call.query("name").unwrap_or_default(), MOST_NAME_CHARS),
-        asked: None,
-        sending: call.sending()?,
-    };
-    match intake.take(&[Payload { bytes: &call.body, format: format.map(|(_, format)| format) }], |_, _| {})? {
-        Taken::Run(run) => Ok(Answer::ok(&run)),
-        Taken::Failed(run, refusal) => Err(refusal.with("run", run.id)),
-    }
-}
 
 pub(super) fn command(call: &Call) -> Result<Answer, Refusal> {
     let (sender, sending) = (call.sender()?, call.sending()?);

@@ -83,7 +83,7 @@ impl Restore {
             true => Box::new(io::stdin().lock()),
             false => Box::new(File::open(&self.file).map_err(|error| failed("read", &self.file, &error))?),
         };
-        let backup = Archive::open(from)?.restore(&Location::parse(&context.db)?)?;
+        let backup = Archive::open(from)?.restore(&Location::parse(&context.db, omnium_connect::tls_client)?)?;
         context.print(&backup, |Backup { rows, site, time: taken, .. }| {
             format!(
                 "Restored {} of {}, as of {}.\nThis copy pulls, sends, alerts and pings nothing until you run omnium adopt.\n",

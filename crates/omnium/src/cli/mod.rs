@@ -152,7 +152,7 @@ fn open(db: &str, create: bool) -> Result<Arc<Engine>, Refusal> {
         render: omnium_connect::layout::render,
         read: omnium_connect::import::read,
     };
-    Engine::open(Location::parse(db)?, options).map(Arc::new)
+    Engine::open(Location::parse(db, omnium_connect::tls_client)?, options).map(Arc::new)
 }
 
 /// For a subcommand that talks to other systems.

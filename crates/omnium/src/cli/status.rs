@@ -1,7 +1,7 @@
 //! `omnium status`.
 
 use clap::Args;
-use omnium_engine::{InputState, Page, Side, Status};
+use omnium_engine::{Database, InputState, Page, Side, Status};
 
 use super::lists::Listed;
 use super::output::{counted, plain, time};
@@ -84,8 +84,12 @@ fn workers(status: &Status) -> Table {
     let mut table = Table::default();
     for one in &status.workers {
         let restarts = (one.beat.restarts > 0).then(|| format!(", {}", counted(one.beat.restarts as usize, "restart")));
+        let standbys =
+            (!one.beat.standbys.is_empty()).then(|| format!("; standing by: {}", one.beat.standbys.join(", ")));
         let note = match &one.beat.node {
-            Some(node) if one.ok => format!("on {node}{}", restarts.unwrap_or_default()),
+            Some(node) if one.ok => {
+                format!("on {node}{}{}", restarts.unwrap_or_default(), standbys.unwrap_or_default())
+            }
             _ if !status.site.adopted && one.beat.name.needs_adoption() => "off until adopted".to_owned(),
             _ => one.beat.trouble(),
         };
@@ -121,6 +125,13 @@ pub fn status_text(status: &Status) -> String {
     let mut lines =
         vec![format!("{}: {state} at {}, log number {}", status.competition, time(status.time), status.seq)];
     lines.extend(status.site.require().err().map(|refusal| format!("NOT ADOPTED: {}", refusal.cause)));
+    let Database { kind, version, tls } = &status.database;
+    lines.push(match kind.as_str() {
+        "sqlite" => format!("Database: SQLite {version}"),
+        _ => format!("Database: PostgreSQL {version}, {} TLS", if *tls { "with" } else { "without" }),
+    });
+    let servers: Vec<&str> = status.servers.iter().map(|server| server.node.as_str()).collect();
+    lines.push(format!("Servers: {}", if servers.is_empty() { "none".to_owned() } else { servers.join(", ") }));
     let duty = status.on_duty.as_ref().map(|duty| format!("{}, until {}", duty.person, time(duty.until)));
     lines.push(format!("On duty: {}", duty.as_deref().unwrap_or("nobody")));
     let counts: Vec<String> = status.open_alerts.iter().map(|one| format!("{} {}", one.count, one.kind)).collect();

@@ -1,6 +1,7 @@
 //! Senders note their attempts here and go on. The notes are saved together, so a send never waits for a commit; one whose
 //! note is lost is made again.
 
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -20,12 +21,19 @@ const MOST_NOTES: usize = 100_000;
 pub(super) struct Ledger {
     notes: Mutex<Vec<Tried>>,
     noted: Notify,
+    /// By destination, the file of the send that has begun and has no note yet.
+    under_way: Mutex<HashMap<Arc<str>, Arc<str>>>,
     /// Keeps the notes in order.
     saving: tokio::sync::Mutex<()>,
 }
 
 impl Ledger {
+    pub fn begin(&self, destination: &Arc<str>, file: &Arc<str>) {
+        lock(&self.under_way).insert(destination.clone(), file.clone());
+    }
+
     pub fn note(&self, tried: Tried) {
+        lock(&self.under_way).remove(&tried.destination);
         let mut notes = lock(&self.notes);
         if notes.len() < MOST_NOTES || tried.attempt.error.is_none() {
             notes.push(tried);
@@ -43,13 +51,22 @@ impl Post {
             return true;
         }
         let (post, saved) = (self.clone(), notes.clone());
-        let Err(refusal) = blocking(move || post.engine.record_attempts(&post.competition, saved)).await else {
+        let Err(refusal) =
+            blocking(move || post.engine.record_attempts(&post.competition, Some(post.hold.lease), saved)).await
+        else {
             return true;
         };
         tracing::warn!(competition = self.competition, "cannot record what was sent, and will try again: {refusal}");
         lock(&self.ledger.notes).splice(..0, Arc::unwrap_or_clone(notes));
         self.ledger.noted.notify_one();
         false
+    }
+
+    /// For when every sender has been stopped. It tells whether the store knows of the sends that were cut off.
+    pub(super) async fn abandon(self: &Arc<Self>) -> bool {
+        let (post, sends) = (self.clone(), Vec::from_iter(lock(&self.ledger.under_way).clone()));
+        sends.is_empty()
+            || blocking(move || post.engine.abandon_sends(&post.competition, post.hold.lease, sends)).await.is_ok()
     }
 
     pub(super) async fn keep_recording(self: Arc<Self>) {

@@ -15,13 +15,13 @@ use omnium_core::refusal::Refusal;
 use omnium_core::settings::Settings;
 use omnium_engine::{Engine, Holding, NewVersion, Outlet, View};
 use tokio::task::JoinSet;
-use tokio::time::{Instant, timeout};
+use tokio::time::{Instant, sleep, timeout};
 
 use self::bodies::Bodies;
 use self::ledger::Ledger;
 use self::sender::Sender;
 pub use self::trial::Trial;
-use crate::workers::{Job, POLL};
+use crate::workers::{Hold, Job, POLL};
 
 /// How long the sends under way get to land when the server stops, so that they are not made again.
 const GRACE: Duration = Duration::from_secs(2);
@@ -30,6 +30,7 @@ const GRACE: Duration = Duration::from_secs(2);
 struct Post {
     engine: Arc<Engine>,
     competition: String,
+    hold: Hold,
     bodies: Bodies,
     ledger: Ledger,
 }
@@ -56,20 +57,24 @@ enum News {
 
 /// Ends when all that was sent is recorded.
 pub async fn run(job: Job) {
-    let ((bodies, ledger), mut stopping) = (Default::default(), job.stopping.clone());
-    let post = Arc::new(Post { engine: job.engine.clone(), competition: job.competition.to_string(), bodies, ledger });
+    let ((bodies, ledger), hold) = (Default::default(), job.hold.clone());
+    let post =
+        Arc::new(Post { engine: job.engine.clone(), competition: job.competition.to_string(), hold, bodies, ledger });
     let (mut senders, mut recording) = (HashMap::new(), JoinSet::new());
     recording.spawn(post.clone().keep_recording());
     tokio::select! {
         () = follow(&job, &post, &mut senders) => {}
-        _ = stopping.changed() => {}
+        () = job.ended() => {}
     }
     senders.values().for_each(Sender::finish);
-    let deadline = Instant::now() + GRACE;
+    let deadline = Instant::now() + if job.hold.is_held() { GRACE } else { Duration::ZERO };
     for sender in senders.into_values() {
         sender.stop_by(deadline).await;
     }
-    post.record().await;
+    // Without the lease, what is not recorded may lie on top of newer files, so that goes on until the store takes it.
+    while !(post.record().await && post.abandon().await) && !job.hold.is_held() {
+        sleep(POLL * 4).await;
+    }
 }
 
 async fn follow(job: &Job, post: &Arc<Post>, senders: &mut HashMap<String, Sender>) {

@@ -77,7 +77,7 @@ impl Sender {
         }
     }
 
-    /// Only a fault of omnium's own ends one by itself.
+    /// Only a fault of omnium's own, or the end of the lease, ends one by itself.
     pub fn has_ended(&self) -> bool {
         self.task.is_finished()
     }
@@ -105,7 +105,7 @@ impl Drop for Sender {
 impl Task {
     async fn run(mut self) {
         let mut used = Instant::now();
-        while !self.line.is_finishing.load(Ordering::Relaxed) {
+        while !self.line.is_finishing.load(Ordering::Relaxed) && self.post.hold.is_held() {
             let now = Instant::now();
             if now - used >= LONGEST_IDLE {
                 self.link.rest();
@@ -139,7 +139,8 @@ impl Task {
         let id = Digest::of(&(&post.competition, &self.code, &name, version, time, self.again.get(&name)));
         let id = format!("msg_{}", id.as_str());
         let parcel = Parcel { name: name.to_string(), version, id, content_type, body: bytes, now: post.engine.now() };
-        let failure = self.link.send(&parcel).await.err();
+        post.ledger.begin(&self.code, &name);
+        let failure = post.hold.guard(self.link.send(&parcel)).await?.err();
         match &failure {
             None => {
                 self.again.remove(&name);

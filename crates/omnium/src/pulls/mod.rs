@@ -35,7 +35,8 @@ async fn pull_inputs(job: Job) {
                     None => job.beside().pulse,
                 };
                 let pulling = Pulling {
-                    engine: job.engine.clone(),
+                    // What was fetched before a pause must not be saved on top of what the next server has fetched.
+                    engine: job.engine.under(job.hold.lease),
                     settings: settings.clone(),
                     key: key.clone(),
                     dry_run: false,

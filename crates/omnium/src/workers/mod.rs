@@ -1,24 +1,28 @@
-//! What a server does by itself. Each competition has one task for each worker, which is started again if it panics.
+//! What a server does by itself. Each competition has one task for each worker whose lease this server holds, which is
+//! started again if it panics.
 
+mod crew;
+mod hold;
 mod keeper;
 mod pulse;
 mod watching;
 
-use std::collections::HashMap;
-use std::collections::hash_map::Entry;
+use std::collections::HashSet;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use futures_util::FutureExt;
 use omnium_core::refusal::Refusal;
+use omnium_core::settings::Settings;
 use omnium_core::state::Unavailable;
 use omnium_core::worker::Worker;
-use omnium_engine::{Engine, Site};
+use omnium_engine::{Engine, Node, Site};
 use tokio::sync::watch;
-use tokio::task::{AbortHandle, JoinSet, spawn_blocking};
+use tokio::task::{JoinSet, spawn_blocking};
 use tokio::time::{Instant, sleep};
 
-use self::keeper::Keeper;
+use self::crew::Crew;
+pub use self::hold::Hold;
 pub use self::pulse::Pulse;
 use crate::{building, delivery, notifying, pulls};
 
@@ -26,15 +30,29 @@ use crate::{building, delivery, notifying, pulls};
 pub const POLL: Duration = Duration::from_millis(250);
 const REST_AFTER_FAILURE: Duration = Duration::from_secs(1);
 const COPY_WARNING_EVERY: Duration = Duration::from_secs(60);
+const STALLED_WRITES_EVERY: Duration = Duration::from_secs(2);
+/// So many beats fit in the time after which a worker counts as silent.
+const BEATS_TO_A_LIMIT: u32 = 3;
+
+/// What the competitions on one server share.
+#[derive(Clone)]
+struct Base {
+    engine: Arc<Engine>,
+    node: Node,
+    /// Those that it may run.
+    workers: Arc<[Worker]>,
+    address: Arc<str>,
+    stopping: watch::Receiver<()>,
+}
 
 /// What a worker is given.
 #[derive(Clone)]
 pub struct Job {
     pub engine: Arc<Engine>,
     pub competition: Arc<str>,
-    pub worker: Worker,
+    pub hold: Hold,
     pub pulse: Pulse,
-    pub stopping: watch::Receiver<()>,
+    stopping: watch::Receiver<()>,
     /// Where this server's API is, for links.
     pub address: Arc<str>,
 }
@@ -50,7 +68,20 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+fn beat_every(Settings { alerting, .. }: &Settings) -> Duration {
+    (alerting.worker_after.unsigned_abs() / BEATS_TO_A_LIMIT).min(alerting.dead_man_every.unsigned_abs())
+}
+
 impl Job {
+    /// When the server is stopping, or the lease has lapsed.
+    pub async fn ended(&self) {
+        let mut stopping = self.stopping.clone();
+        tokio::select! {
+            () = self.hold.lapsed() => {}
+            _ = stopping.changed() => {}
+        }
+    }
+
     /// Does one turn of work on a thread. If it succeeds, the worker has beaten; if not, it has rested.
     pub async fn turn<T: Send + 'static>(
         &self,
@@ -64,7 +95,7 @@ impl Job {
             }
             Err(refusal) => {
                 if self.pulse.fail(&refusal.cause) {
-                    tracing::warn!(competition = %self.competition, worker = %self.worker, "a turn failed, and will be tried again: {refusal}");
+                    tracing::warn!(competition = %self.competition, worker = %self.hold.lease.worker, "a turn failed, and will be tried again: {refusal}");
                 }
                 sleep(REST_AFTER_FAILURE).await;
                 None
@@ -79,8 +110,8 @@ impl Job {
 
     /// Those that send are left to finish what is under way when the server stops.
     async fn work(self) {
-        let mut stopping = self.stopping.clone();
-        let work = match self.worker {
+        let job = self.clone();
+        let work = match self.hold.lease.worker {
             Worker::Delivery => return delivery::run(self).await,
             Worker::Alerts => return notifying::run(self).await,
             Worker::Builder => building::run(self).boxed(),
@@ -90,7 +121,7 @@ impl Job {
         };
         tokio::select! {
             () = work => {}
-            _ = stopping.changed() => {}
+            () = job.ended() => {}
         }
     }
 }
@@ -111,43 +142,27 @@ async fn keep_up<F: Future<Output = ()> + Send + 'static>(pulse: Pulse, rest: Du
 
 /// Ends once `stopping` has changed, and what was under way is recorded.
 pub async fn run(engine: Arc<Engine>, workers: Vec<Worker>, address: Arc<str>, mut stopping: watch::Receiver<()>) {
-    let (mut tasks, mut keepers, mut warned) = (JoinSet::new(), HashMap::<String, Arc<Keeper>>::new(), None::<Instant>);
-    let mut running = HashMap::<(String, Worker), AbortHandle>::new();
-    let unchanged = stopping.clone();
+    let name = format!("{}/{}", rustix::system::uname().nodename().to_string_lossy(), std::process::id());
+    let base = Base {
+        node: engine.join(name),
+        engine: engine.clone(),
+        workers: workers.into(),
+        address,
+        stopping: stopping.clone(),
+    };
+    let (mut tasks, mut known, mut warned, mut beside) =
+        (JoinSet::new(), HashSet::new(), None::<Instant>, JoinSet::new());
+    beside.spawn(engine.clone().share_commits());
+    beside.spawn(end_stalled_writes(engine.clone()));
     loop {
         let reader = engine.clone();
         if let Ok((competitions, site)) = blocking(move || Ok((reader.competitions()?, reader.site()?))).await {
             warn_of_a_copy(&site, &mut warned);
-            for competition in competitions {
-                let is_new = !keepers.contains_key(&competition);
-                let keeper = keepers.entry(competition.clone()).or_insert_with(|| Keeper::new(&engine, &competition));
-                for worker in workers.iter().copied() {
-                    let key = (competition.clone(), worker);
-                    if worker.needs_adoption() && !site.adopted {
-                        running.remove(&key).inspect(|task| task.abort());
-                        keeper.dismiss(worker);
-                    } else if let Entry::Vacant(place) = running.entry(key) {
-                        let (engine, competition, pulse) =
-                            (engine.clone(), competition.as_str().into(), keeper.enlist(worker));
-                        let job = Job {
-                            engine,
-                            competition,
-                            worker,
-                            pulse,
-                            stopping: unchanged.clone(),
-                            address: address.clone(),
-                        };
-                        place.insert(
-                            tasks.spawn(keep_up(job.pulse.clone(), REST_AFTER_FAILURE, move || job.clone().work())),
-                        );
-                    }
-                }
-                keeper.set_adopted(site.adopted);
-                if is_new {
-                    let (keeper, stopping) = (keeper.clone(), unchanged.clone());
-                    tasks
-                        .spawn(keep_up(Pulse::new(), REST_AFTER_FAILURE, move || keeper.clone().run(stopping.clone())));
-                }
+            for competition in competitions.into_iter().filter(|code| known.insert(code.clone())) {
+                let (base, competition) = (base.clone(), Arc::<str>::from(competition));
+                tasks.spawn(keep_up(Pulse::new(), REST_AFTER_FAILURE, move || {
+                    Crew::run(base.clone(), competition.clone())
+                }));
             }
         }
         tokio::select! {
@@ -156,6 +171,15 @@ pub async fn run(engine: Arc<Engine>, workers: Vec<Worker>, address: Arc<str>, m
         }
     }
     while tasks.join_next().await.is_some() {}
+}
+
+async fn end_stalled_writes(engine: Arc<Engine>) {
+    loop {
+        sleep(STALLED_WRITES_EVERY).await;
+        let engine = engine.clone();
+        // A database that cannot be reached is reported by the keepers.
+        drop(blocking(move || engine.end_stalled_writes()).await);
+    }
 }
 
 fn warn_of_a_copy(site: &Site, warned: &mut Option<Instant>) {

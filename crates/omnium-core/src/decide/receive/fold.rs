@@ -8,6 +8,7 @@ use crate::decide::work::Work;
 use crate::decide::{Save, SavedClaim};
 use crate::field::Field;
 use crate::id::RecordRef;
+use crate::sheet::Sheet;
 use crate::span::Span;
 use crate::state::{Read, State};
 
@@ -28,6 +29,12 @@ impl Batch {
         let order = Order { epoch: self.turn.epoch, own: row.own_order, run: self.turn.place, row: row.position };
         Claim::new(self.source.clone(), &self.input, row.statement.clone(), order)
     }
+
+    pub(super) fn claims_to_ask_for(&self, record: &RecordRef, sheet: &Sheet, claim: &Claim) -> Vec<ClaimKey> {
+        let ids =
+            sheet.as_said().get(&self.source).into_iter().flat_map(|said| said.newest.values().chain([&claim.id]));
+        ids.map(|id| (record.clone(), id.clone())).collect()
+    }
 }
 
 impl Folding<'_, '_> {
@@ -37,9 +44,7 @@ impl Folding<'_, '_> {
         let sheets = self.work.state.sheets(&records)?;
         let mut keys = Vec::new();
         for ((record, sheet), claim) in records.iter().zip(&sheets).zip(claims) {
-            if let Some(said) = sheet.as_said().get(&self.batch.source) {
-                keys.extend(said.newest.values().chain([&claim.id]).map(|id| (record.clone(), id.clone())));
-            }
+            keys.extend(self.batch.claims_to_ask_for(record, sheet, claim));
         }
         self.work.state.claims(&keys).map(drop)
     }

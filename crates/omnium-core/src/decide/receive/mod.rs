@@ -11,12 +11,13 @@ use super::work::{Draft, Work};
 use super::{ChangedRecord, Decision, adopt, identify};
 use crate::claim::Claim;
 use crate::field::{Field, Known};
-use crate::id::{RecordRef, SourceCode};
+use crate::id::{Kind, RecordRef, SourceCode};
 use crate::identity::OwnKey;
 use crate::refusal::{Code, Refusal};
 use crate::sender::{Role, Sender};
 use crate::sheet::Sheet;
-use crate::state::State;
+use crate::state::{Read, State};
+use crate::tag::Tag;
 use crate::{compare, list, named_enum};
 
 named_enum! {
@@ -35,6 +36,20 @@ impl Batch {
     pub fn only_unsays(&self) -> bool {
         !self.rows.is_empty() && self.rows.iter().all(|row| row.speech == Speech::Unsaying)
     }
+}
+
+/// Asks for what most batches need, once for all of them, of a state that remembers its answers.
+pub fn read_ahead(state: &mut dyn State, batches: &[&Batch]) -> Read<()> {
+    let rows = || batches.iter().flat_map(|batch| batch.rows.iter().map(move |row| (*batch, row)));
+    let sheets = state.sheets(&rows().map(|(_, row)| row.record.clone()).collect::<Vec<_>>())?;
+    let (mut keys, mut tags) = (Vec::new(), Vec::new());
+    for ((batch, row), sheet) in rows().zip(&sheets) {
+        keys.extend(batch.claims_to_ask_for(&row.record, sheet, &batch.claim(row)));
+        tags.extend((row.record.kind == Kind::Fixture).then(|| Tag::fed_by(&row.record)));
+        tags.extend(sheet.published.as_deref().and_then(Tag::fed_by_stage_of));
+    }
+    state.claims(&keys)?;
+    state.tagged(&tags).map(drop)
 }
 
 fn check_sender(work: &Work<'_>, batch: &Batch) -> Result<(), Refusal> {

@@ -8,6 +8,9 @@ INSERT INTO omnium_format VALUES (0, 0, '', 0);
 CREATE TABLE probe (bytes {BYTES} NOT NULL);
 INSERT INTO probe VALUES (CAST('' AS {BYTES}));
 
+-- The number of each writer's last commit, by which it finds out what became of one whose answer was lost.
+CREATE TABLE receipt (writer BIGINT PRIMARY KEY, number BIGINT NOT NULL) {OFTEN_UPDATED};
+
 -- A competition's row is its lock. `seq` and `time` are those of its last log entry. `builds` counts the
 -- builds that gave a file a version. `duty` is the last that was taken by a command.
 CREATE TABLE competition (
@@ -15,6 +18,7 @@ CREATE TABLE competition (
     code {KEY} NOT NULL UNIQUE,
     seq BIGINT NOT NULL,
     time BIGINT NOT NULL,
+    settings_seq BIGINT NOT NULL,
     settings_digest TEXT NOT NULL,
     builds BIGINT NOT NULL DEFAULT 0,
     duty TEXT
@@ -205,6 +209,7 @@ CREATE TABLE silence (
     PRIMARY KEY (competition, id)
 );
 
+-- Each worker's last beat, and its lease: the server with `seat` holds that until `expires`. `term` is new for each holder.
 CREATE TABLE worker (
     competition BIGINT NOT NULL,
     name {KEY} NOT NULL,
@@ -213,7 +218,20 @@ CREATE TABLE worker (
     is_stopped BIGINT NOT NULL,
     restarts BIGINT NOT NULL,
     error TEXT,
+    seat TEXT NOT NULL,
+    term BIGINT NOT NULL,
+    expires BIGINT NOT NULL,
     PRIMARY KEY (competition, name)
+) {OFTEN_UPDATED};
+
+-- The servers that are running, and the workers that each is ready to take.
+CREATE TABLE server (
+    competition BIGINT NOT NULL,
+    seat {KEY} NOT NULL,
+    node TEXT NOT NULL,
+    workers TEXT NOT NULL,
+    beat BIGINT NOT NULL,
+    PRIMARY KEY (competition, seat)
 ) {OFTEN_UPDATED};
 
 -- `record` is empty for the input as a whole.

@@ -46,6 +46,7 @@ fn status() -> Value {
         ("stopped", flag()),
         ("restarts", integer()),
         ("error", maybe_text()),
+        ("standbys", list(text())),
     ];
     let count =
         [("kind", one_of_names(AlertKind::NAMES)), ("severity", one_of_names(Severity::NAMES)), ("count", integer())];
@@ -64,6 +65,8 @@ fn status() -> Value {
         ("time", time()),
         ("seq", integer()),
         ("site", object(site)),
+        ("database", object([("kind", one_of_names(&["sqlite", "postgresql"])), ("version", text()), ("tls", flag())])),
+        ("servers", list(object([("node", text()), ("beat", time()), ("workers", list(one_of_names(Worker::NAMES)))]))),
         ("inputs", list(object(input))),
         ("destinations", list(named("Destination"))),
         ("channels", list(object(channel))),

@@ -110,6 +110,10 @@ fn of_omnium() -> Vec<Case> {
         case(ChannelFailing, ["", "[[channel]]\ncode = 'other'\ntype = 'webhook'\nurl = 'URL'"],
             |night, _| _ = night.import("feed", "[{"), |_, outside| outside.now(|_| status(204))),
         case(DiskLow, ["least_free_mib = 1000000000\nworker_after = '3s'", ""], |_, _| {}, |night, _| _ = night.order("set-setting alerts.least_free_mib 1")),
+        case(ServerMissing, ["worker_after = '3s'\nleast_servers = 2", ""], |_, _| {}, |night, _| {
+            let _second = Server::on(&night.database);
+            night.hears("resolved", "server_missing");
+        }),
         case(WorkerSilent, ["worker_after = '3s'", ""], |_, _| {}, |night, _| {
             let _second = Server::start(night.database.command(BINARY).args(["serve", "--only", "runs"]));
             eventually("it beats", || night.items().into_iter().find(|item| item["subject"] == "worker/runs" && item["event"] == "resolved"));

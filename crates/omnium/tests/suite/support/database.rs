@@ -63,7 +63,7 @@ impl Database {
             read: omnium_connect::import::read,
             render: omnium_connect::layout::render,
         };
-        Arc::new(Engine::open(Location::parse(&self.location).unwrap(), options).unwrap())
+        Arc::new(Engine::open(Location::parse(&self.location, omnium_connect::tls_client).unwrap(), options).unwrap())
     }
 
     /// All the text that the tables hold.

@@ -317,7 +317,7 @@ impl Desk {
             is_of_host: false,
             is_gone: false,
         });
-        self.engine.record_attempts(GAMES, Arc::new(tried.collect())).unwrap();
+        self.engine.record_attempts(GAMES, None, Arc::new(tried.collect())).unwrap();
         sent
     }
 

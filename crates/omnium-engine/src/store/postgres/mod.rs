@@ -1,5 +1,8 @@
 //! PostgreSQL. The calls of one statement go down the wire together, without waiting for each answer.
 
+mod address;
+pub(super) mod bell;
+
 use std::collections::HashMap;
 use std::error::Error as _;
 use std::time::Duration;
@@ -7,12 +10,12 @@ use std::time::Duration;
 use futures_util::future::try_join_all;
 use omnium_core::state::{Read, Unavailable};
 use tokio::runtime::Runtime;
-use tokio_postgres::config::Host;
 use tokio_postgres::error::SqlState;
 use tokio_postgres::types::{ToSql, Type};
-use tokio_postgres::{Client, Config, Error, NoTls, Statement};
+use tokio_postgres::{Client, Error, Statement};
 
-use super::{Cell, Dialect, Driver, Row};
+pub(super) use self::address::Address;
+use super::{Calls, Cell, Dialect, Driver, Row};
 
 const CONNECT_LIMIT: Duration = Duration::from_secs(10);
 /// A server that has stopped answering must not hold a writer for ever.
@@ -25,6 +28,14 @@ const DIALECT: Dialect = Dialect {
     lock_competition: Some("SELECT id FROM competition WHERE code = ?1 FOR UPDATE"),
     // The number is "omnium" in ASCII.
     lock_the_rest: "SELECT pg_advisory_xact_lock(122515794064749)",
+    // A server that is paused in the middle of a message is not idle, so no time limit of PostgreSQL's own ends it.
+    end_stalled: Some(
+        "SELECT CAST(pg_terminate_backend(pid) AS TEXT) FROM pg_stat_activity
+         WHERE datname = current_database() AND usename = current_user AND application_name = 'omnium'
+           AND backend_xid IS NOT NULL AND wait_event_type = 'Client' AND state_change < now() - interval '10s'",
+    ),
+    describe: "SELECT 'postgresql', split_part(current_setting('server_version'), ' ', 1),
+               (SELECT count(*) FROM pg_stat_ssl WHERE pid = pg_backend_pid() AND ssl)",
     list_tables: "SELECT tablename::text FROM pg_tables WHERE schemaname = current_schema()",
     ddl: &[
         ("{KEY}", "TEXT COLLATE \"C\""),
@@ -50,34 +61,21 @@ fn failed(error: Error) -> Unavailable {
     Unavailable(format!("PostgreSQL: {}", cause.unwrap_or_else(|| error.to_string())))
 }
 
-pub(super) fn name(config: &Config) -> &str {
-    config.get_dbname().or(config.get_user()).unwrap_or_default()
-}
-
-pub(super) fn site(config: &Config) -> String {
-    let host = match (config.get_hosts().first(), config.get_hostaddrs().first()) {
-        (Some(Host::Tcp(name)), _) => name.to_lowercase(),
-        (Some(Host::Unix(folder)), _) => folder.display().to_string(),
-        (None, address) => address.map(ToString::to_string).unwrap_or_default(),
-    };
-    format!("{host}:{}/{}", config.get_ports().first().unwrap_or(&5432), name(config))
-}
-
-async fn dial(config: &Config) -> Result<Client, Error> {
-    let (client, connection) = config.connect(NoTls).await?;
+async fn dial(address: &Address) -> Result<Client, Error> {
+    let (client, connection) = address.connect().await?;
     tokio::spawn(connection);
     Ok(client)
 }
 
-async fn dial_or_create(config: &Config, create: bool) -> Result<Option<Client>, Error> {
-    match dial(config).await {
+async fn dial_or_create(address: &Address, create: bool) -> Result<Option<Client>, Error> {
+    match dial(address).await {
         Err(error) if !create && error.code() == Some(&SqlState::INVALID_CATALOG_NAME) => Ok(None),
         Err(error) if error.code() == Some(&SqlState::INVALID_CATALOG_NAME) => {
-            let statement =
-                format!("CREATE DATABASE \"{}\" ENCODING 'UTF8' TEMPLATE template0", name(config).replace('"', "\"\""));
-            let created = dial(config.clone().dbname("postgres")).await?.batch_execute(&statement).await;
+            let name = address.name().replace('"', "\"\"");
+            let statement = format!("CREATE DATABASE \"{name}\" ENCODING 'UTF8' TEMPLATE template0");
+            let created = dial(&address.beside("postgres")).await?.batch_execute(&statement).await;
             // Another process may have created it meanwhile.
-            dial(config).await.map(Some).map_err(|error| created.err().unwrap_or(error))
+            dial(address).await.map(Some).map_err(|error| created.err().unwrap_or(error))
         }
         dialled => dialled.map(Some),
     }
@@ -91,11 +89,10 @@ fn wait<T>(runtime: Option<&Runtime>, limit: Duration, work: impl Future<Output 
 }
 
 /// `None` if the server has no such database.
-pub(super) fn connect(config: &Config, create: bool) -> Read<Option<Postgres>> {
+pub(super) fn connect(address: &Address, create: bool) -> Read<Option<Postgres>> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let runtime = runtime.map_err(|error| Unavailable(format!("cannot start a connection: {error}")))?;
-    let client =
-        wait(Some(&runtime), CONNECT_LIMIT, dial_or_create(config.clone().application_name("omnium"), create))?;
+    let client = wait(Some(&runtime), CONNECT_LIMIT, dial_or_create(address, create))?;
     let Some(client) = client else { return Ok(None) };
     let mut postgres = Postgres { client, statements: HashMap::new(), runtime: Some(runtime) };
     postgres.script(SESSION)?;
@@ -134,6 +131,28 @@ fn read(row: &tokio_postgres::Row) -> Result<Row, Error> {
     row.columns().iter().enumerate().map(cell).collect::<Result<_, _>>().map(Row)
 }
 
+impl Postgres {
+    fn statement(&mut self, sql: &str) -> Read<Statement> {
+        if let Some(statement) = self.statements.get(sql) {
+            return Ok(statement.clone());
+        }
+        let statement = wait(self.runtime.as_ref(), ANSWER_LIMIT, self.client.prepare(&sql.replace('?', "$")))?;
+        Ok(self.statements.entry(sql.to_owned()).or_insert(statement).clone())
+    }
+
+    fn call_all(&self, calls: &[(&Statement, &[Cell])]) -> Read<Vec<Vec<Row>>> {
+        let call = async |(statement, cells): &(&Statement, &[Cell])| {
+            let parameters: Vec<_> = cells.iter().zip(statement.params()).map(parameter).collect();
+            self.client.query(*statement, &parameters).await?.iter().map(read).collect::<Result<Vec<Row>, Error>>()
+        };
+        let mut answers = Vec::with_capacity(calls.len());
+        for calls in calls.chunks(MOST_CALLS_IN_FLIGHT) {
+            answers.extend(wait(self.runtime.as_ref(), ANSWER_LIMIT, try_join_all(calls.iter().map(&call)))?);
+        }
+        Ok(answers)
+    }
+}
+
 impl Driver for Postgres {
     fn dialect(&self) -> &'static Dialect {
         &DIALECT
@@ -144,21 +163,16 @@ impl Driver for Postgres {
     }
 
     fn each(&mut self, sql: &str, calls: &[Vec<Cell>]) -> Read<Vec<Vec<Row>>> {
-        let (client, runtime) = (&self.client, self.runtime.as_ref());
-        if !self.statements.contains_key(sql) {
-            self.statements
-                .insert(sql.to_owned(), wait(runtime, ANSWER_LIMIT, client.prepare(&sql.replace('?', "$")))?);
-        }
-        let statement = &self.statements[sql];
-        let call = async |cells: &Vec<Cell>| {
-            let parameters: Vec<_> = cells.iter().zip(statement.params()).map(parameter).collect();
-            client.query(statement, &parameters).await?.iter().map(read).collect::<Result<Vec<Row>, Error>>()
-        };
-        let mut answers = Vec::with_capacity(calls.len());
-        for calls in calls.chunks(MOST_CALLS_IN_FLIGHT) {
-            answers.extend(wait(runtime, ANSWER_LIMIT, try_join_all(calls.iter().map(&call)))?);
-        }
-        Ok(answers)
+        let statement = self.statement(sql)?;
+        self.call_all(&calls.iter().map(|cells| (&statement, cells.as_slice())).collect::<Vec<_>>())
+    }
+
+    fn write_all(&mut self, writes: &[Calls]) -> Read<()> {
+        let statements = writes.iter().map(|(sql, _)| self.statement(sql)).collect::<Read<Vec<_>>>()?;
+        let calls = statements.iter().zip(writes);
+        let calls =
+            calls.flat_map(|(statement, (_, calls))| calls.iter().map(move |cells| (statement, cells.as_slice())));
+        self.call_all(&calls.collect::<Vec<_>>()).map(drop)
     }
 
     fn scan(&mut self, table: &str, sink: &mut dyn FnMut(Vec<Cell>) -> Read<()>) -> Read<()> {

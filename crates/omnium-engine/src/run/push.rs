@@ -1,0 +1,79 @@
+//! A small push of native rows, which is what a live source sends all day. It reads nothing before its turn to write, and
+//! holds no thread while it waits: what it was read under is checked under the lock.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use omnium_core::refusal::Refusal;
+use omnium_core::settings::Format;
+use tokio::sync::oneshot;
+
+use super::gather::{Gathered, Lookup};
+use super::import::{Arrival, Verdict};
+use super::plan::{Part, Plan};
+use super::{Origin, Run};
+use crate::view::View;
+use crate::write::{Foresight, writer_has_stopped};
+use crate::{Engine, Head, Sending};
+
+/// Reading this much holds up the other requests of its thread for well under a millisecond.
+pub const MOST_PUSH_BYTES: usize = 8 * 1024;
+
+impl Engine {
+    /// The one call that does not block. `None` if nothing was done, and it takes [`Self::import`]: it is no such push,
+    /// or the settings or the tokens have changed since `head`.
+    pub async fn push(
+        &self,
+        head: &Head,
+        origin: Origin,
+        json: &[u8],
+        sending: Sending,
+    ) -> Option<Result<Run, Refusal>> {
+        let arrival = self.read_push(head, origin, json, sending)?;
+        let (competition, read_under) = (head.settings.code.clone(), (head.settings_seq, head.access));
+        let foresight = match &arrival.verdict {
+            Verdict::AtOnce(rows) if self.shared.location.locks_rows() => Some(Foresight {
+                competition: competition.clone(),
+                batch: Part(rows.clone(), None).batch(&arrival.stored),
+                idempotency: arrival.sending.idempotency.clone(),
+            }),
+            _ => None,
+        };
+        let (reply, answer) = oneshot::channel();
+        self.enqueue(
+            &head.settings.code,
+            foresight,
+            move |db, shared| {
+                let mut view = View::locked(db, shared, &competition)?;
+                if (view.settings_seq, view.access) == read_under { Ok(view.admit(&arrival)?.1) } else { Ok(None) }
+            },
+            move |answer| drop(reply.send(answer)),
+        );
+        answer.await.unwrap_or_else(|_| Err(writer_has_stopped())).transpose()
+    }
+
+    fn read_push(&self, head: &Head, origin: Origin, json: &[u8], sending: Sending) -> Option<Arrival> {
+        let input = head.settings.source(origin.source.as_str()).ok()?.input(Some(&origin.input)).ok()?;
+        let is_native = !input.has_mapping() && input.spelling.format.is_none_or(|format| format == Format::Json);
+        let is_small = json.len() <= MOST_PUSH_BYTES && matches!(json.trim_ascii_start().first(), Some(b'{' | b'['));
+        if !is_native || !is_small || input.complete || sending.dry_run {
+            return None;
+        }
+        let has_asked = Arc::new(AtomicBool::new(false));
+        let asked = has_asked.clone();
+        let lookup: Lookup = Arc::new(move |_, _| asked.swap(true, Ordering::Relaxed));
+        let gathered = self.gather_under(head, origin, &[(json, Some(Format::Json))], &lookup);
+        let Gathered { stored, rows, rejected, pieces } = gathered.ok()?.ok()?;
+        let plan = Plan::of_its_rows(stored, rows, head.settings.clone());
+        let [Ok(Part(rows, None))] = <[_; 1]>::try_from(plan.parts().collect::<Vec<_>>()).ok()? else { return None };
+        let arrival = Arrival {
+            guards: plan.guards(),
+            stored: plan.stored,
+            verdict: Verdict::AtOnce(rows),
+            pieces,
+            rejected,
+            sending,
+        };
+        (!has_asked.load(Ordering::Relaxed)).then_some(arrival)
+    }
+}

@@ -1,0 +1,110 @@
+//! Where a database is, and what follows from that alone.
+
+use std::fmt;
+use std::fs::File;
+use std::path::PathBuf;
+
+use omnium_core::fault::Fault;
+use omnium_core::refusal::{Code, Refusal};
+use omnium_core::state::{Read, Unavailable};
+use omnium_core::trust::Trust;
+use tokio::sync::watch;
+
+use super::postgres::{self, Address};
+use super::{Db, migrate, sqlite};
+
+pub(super) const URL_HINT: &str = "give a file's path, or postgres://USER:PASSWORD@HOST:PORT/DATABASE";
+const MOST_SEATS: usize = 64;
+
+/// Sets TLS up, given what people call the file of authorities. The engine knows no certificates.
+pub type TlsClient = fn(&Trust, &str) -> Result<rustls::ClientConfig, Fault>;
+
+#[derive(Clone)]
+pub struct Location(Place);
+
+#[derive(Clone)]
+enum Place {
+    File(PathBuf),
+    Postgres(Box<Address>),
+}
+
+impl Location {
+    pub fn parse(text: &str, tls: TlsClient) -> Result<Self, Fault> {
+        match text.split_once("://") {
+            Some(("postgres" | "postgresql", _)) => Ok(Self(Place::Postgres(Box::new(Address::parse(text, tls)?)))),
+            Some(_) => Err(Fault::new("the database URL is not one for PostgreSQL", URL_HINT)),
+            None => match std::path::absolute(text) {
+                Ok(path) => Ok(Self(Place::File(path))),
+                Err(error) => Err(Fault::new(format!("the database path cannot be used: {error}"), URL_HINT)),
+            },
+        }
+    }
+
+    pub(crate) fn connect(&self, to_write: bool) -> Read<Db> {
+        match &self.0 {
+            Place::File(path) => sqlite::connect(path, false, to_write).map(Db::new),
+            Place::Postgres(address) => {
+                postgres::connect(address, false)?.map(Db::new).ok_or_else(|| Unavailable(format!("{self} is gone")))
+            }
+        }
+    }
+
+    /// Where the database is, whichever way it is reached: its real path, or its host, port and name.
+    pub(crate) fn site(&self) -> String {
+        match &self.0 {
+            Place::File(path) => path.canonicalize().as_ref().unwrap_or(path).display().to_string(),
+            Place::Postgres(address) => address.site(),
+        }
+    }
+
+    /// On the disk of a file. PostgreSQL's disk is its own to watch.
+    pub(crate) fn free_bytes(&self) -> Option<u64> {
+        let Place::File(path) = &self.0 else { return None };
+        rustix::fs::statvfs(path).ok().map(|disk| disk.f_bavail.saturating_mul(disk.f_frsize))
+    }
+
+    /// Locks the first free one of the numbered files beside a SQLite database. Whoever had it before is dead.
+    pub(crate) fn take_seat(&self) -> Option<(usize, File)> {
+        let Place::File(_) = &self.0 else { return None };
+        (1..=MOST_SEATS).find_map(|number| {
+            let file =
+                File::options().append(true).create(true).open(format!("{}-server{number}", self.site())).ok()?;
+            file.try_lock().is_ok().then_some((number, file))
+        })
+    }
+
+    /// Changes `all` when another server commits, and tells them when `own` changes, where the database can pass that on.
+    pub(crate) async fn share_commits(&self, mut own: watch::Receiver<()>, all: &watch::Sender<()>) {
+        if let Place::Postgres(address) = &self.0 {
+            postgres::bell::keep(address, &mut own, all).await;
+        }
+    }
+
+    /// Whether competitions can be written side by side.
+    pub(crate) fn locks_rows(&self) -> bool {
+        matches!(self.0, Place::Postgres(_))
+    }
+}
+
+/// Without any password.
+impl fmt::Display for Location {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.0 {
+            Place::File(path) => path.display().fmt(formatter),
+            Place::Postgres(address) => write!(formatter, "PostgreSQL database {}", address.name()),
+        }
+    }
+}
+
+/// Whatever its format.
+pub(crate) fn connect_first(location: &Location, create: bool) -> Result<Db, Refusal> {
+    let connected = match &location.0 {
+        Place::File(path) if !create && !path.exists() => return Err(migrate::no_database(location)),
+        Place::File(path) => sqlite::connect(path, create, false).map(Db::new),
+        Place::Postgres(address) => {
+            postgres::connect(address, create).transpose().ok_or_else(|| migrate::no_database(location))?.map(Db::new)
+        }
+    };
+    let hint = "check --db or OMNIUM_DB, and that the folder or server can be reached";
+    connected.map_err(|error| Refusal::new(Code::Unavailable, format!("cannot open {location}: {error}"), hint))
+}

@@ -1,0 +1,222 @@
+//! What a writer's transaction remembers, so that the jobs which share it do not each wait for the database.
+//!
+//! `recall` keeps a query's answer and `defer` holds a write back, each under its key: its first cells, which name all
+//! the rows that it can touch. Any other statement first sends what is held back for its tables, and if it writes,
+//! forgets their answers. So no statement can tell the difference. It holds while the competition is locked.
+
+use std::collections::HashMap;
+
+use omnium_core::state::Read;
+
+use super::{Calls, Cell, Db, Row};
+
+const MOST_CALLS_RECALLED: usize = 4_096;
+const MOST_BYTES_RECALLED: usize = 8 * 1024 * 1024;
+/// What an answer costs beside its text.
+const ANSWER_BYTES: usize = 256;
+
+struct Table {
+    name: &'static str,
+    /// How many cells make a key.
+    key: usize,
+    /// Whether a deferred write leaves nothing of an earlier one with its key.
+    is_replaced: bool,
+}
+
+const fn table(name: &'static str, key: usize, is_replaced: bool) -> Table {
+    Table { name, key, is_replaced }
+}
+
+const TABLES: [Table; 13] = [
+    table("competition", 1, true),
+    table("log", 0, false),
+    table("record", 2, true),
+    table("claim", 2, false),
+    table("change", 0, false),
+    table("tag", 2, false),
+    table("run", 2, true),
+    table("piece", 0, false),
+    table("pulse", 4, true),
+    table("file", 0, false),
+    table("alert", 0, false),
+    table("idempotency", 3, true),
+    table("receipt", 0, false),
+];
+
+#[derive(Default)]
+struct Kept {
+    /// By key, each with its statement and the rest of its cells.
+    answers: HashMap<Vec<Cell>, HashMap<(usize, Vec<Cell>), Vec<Row>>>,
+    deferred: Option<Calls>,
+    /// The place of each key's last call among the deferred.
+    places: HashMap<Vec<Cell>, usize>,
+}
+
+#[derive(Default)]
+pub(super) struct Memory {
+    tables: [Kept; TABLES.len()],
+    bytes: usize,
+    /// By a statement's address, a bit for each of the tables that it names.
+    named: HashMap<usize, u32>,
+}
+
+fn tables_named(sql: &str) -> u32 {
+    let (mut bits, mut is_table) = (0, false);
+    for word in sql.split(|c: char| c.is_whitespace() || "()".contains(c)).filter(|word| !word.is_empty()) {
+        let known = TABLES.iter().position(|table| is_table && table.name == word.trim_end_matches(','));
+        bits |= known.map_or(0, |index| 1 << index);
+        is_table = ["FROM", "JOIN", "INTO", "UPDATE"].contains(&word) || is_table && word.ends_with(',');
+    }
+    bits
+}
+
+impl Memory {
+    fn named(&mut self, sql: &'static str) -> u32 {
+        *self.named.entry(sql.as_ptr().addr()).or_insert_with(|| tables_named(sql))
+    }
+
+    fn only_table(&mut self, sql: &'static str) -> usize {
+        let named = self.named(sql);
+        assert!(named.is_power_of_two(), "a keyed statement names one of the tables");
+        named.trailing_zeros() as usize
+    }
+}
+
+impl Kept {
+    fn take_deferred(&mut self) -> Option<Calls> {
+        self.places.clear();
+        self.deferred.take()
+    }
+}
+
+impl Db {
+    /// For a new transaction.
+    pub(super) fn start_afresh(&mut self, to_write: bool) {
+        let named = self.memory.take().map(|memory| memory.named).unwrap_or_default();
+        (self.memory, self.locked) = (to_write.then(|| Memory { named, ..Memory::default() }), None);
+    }
+
+    /// Sends all that is held back.
+    pub fn catch_up(&mut self) -> Read<()> {
+        let tables = self.memory.iter_mut().flat_map(|memory| &mut memory.tables);
+        self.driver.write_all(&tables.filter_map(Kept::take_deferred).collect::<Vec<_>>())
+    }
+
+    pub(super) fn make_way_for(&mut self, sql: &'static str) -> Read<()> {
+        let Some(memory) = &mut self.memory else { return Ok(()) };
+        let (named, writes) = (memory.named(sql), !sql.starts_with("SELECT"));
+        let mut deferred = Vec::new();
+        for (_, kept) in memory.tables.iter_mut().enumerate().filter(|(index, _)| named & 1 << index != 0) {
+            deferred.extend(kept.take_deferred());
+            if writes {
+                kept.answers.clear();
+            }
+        }
+        self.driver.write_all(&deferred)
+    }
+
+    /// As `query_each`, for a query of one table whose first cells are a key.
+    pub fn recall_each(
+        &mut self,
+        sql: &'static str,
+        calls: impl IntoIterator<Item = Vec<Cell>>,
+    ) -> Read<Vec<Vec<Row>>> {
+        let calls: Vec<Vec<Cell>> = calls.into_iter().collect();
+        let Some(memory) = self.memory.as_mut().filter(|_| (1..=MOST_CALLS_RECALLED).contains(&calls.len())) else {
+            return self.query_each(sql, calls);
+        };
+        let index = memory.only_table(sql);
+        let (kept, width) = (&mut memory.tables[index], TABLES[index].key);
+        let rest = |cells: &[Cell]| (sql.as_ptr().addr(), cells[width..].to_vec());
+        let known = calls.iter().map(|cells| kept.answers.get(&cells[..width])?.get(&rest(cells)).cloned());
+        let known: Vec<Option<Vec<Row>>> = known.collect();
+        let missing: Vec<_> =
+            calls.into_iter().zip(&known).filter(|(_, rows)| rows.is_none()).map(|(cells, _)| cells).collect();
+        if missing.iter().any(|cells| kept.places.contains_key(&cells[..width])) {
+            self.driver.write_all(kept.take_deferred().as_slice())?;
+        }
+        let fetched = if missing.is_empty() { Vec::new() } else { self.driver.each(sql, &missing)? };
+        for (mut cells, rows) in missing.into_iter().zip(&fetched) {
+            memory.bytes += ANSWER_BYTES + rows.iter().map(Row::text_bytes).sum::<usize>();
+            if memory.bytes <= MOST_BYTES_RECALLED {
+                let rest = (sql.as_ptr().addr(), cells.split_off(width));
+                kept.answers.entry(cells).or_default().insert(rest, rows.clone());
+            }
+        }
+        let mut fetched = fetched.into_iter();
+        Ok(known.into_iter().filter_map(|rows| rows.or_else(|| fetched.next())).collect())
+    }
+
+    /// As `write_each`, for a statement on one table whose first cells are a key. An error can come with a later call.
+    pub fn defer_each(&mut self, sql: &'static str, calls: impl IntoIterator<Item = Vec<Cell>>) -> Read<()> {
+        let Some(memory) = &mut self.memory else { return self.write_each(sql, calls) };
+        let index = memory.only_table(sql);
+        let (kept, table) = (&mut memory.tables[index], &TABLES[index]);
+        for cells in calls {
+            if kept.deferred.as_ref().is_some_and(|(other, _)| !std::ptr::eq(*other, sql)) {
+                self.driver.write_all(kept.take_deferred().as_slice())?;
+            }
+            let (key, (_, deferred)) = (cells[..table.key].to_vec(), kept.deferred.get_or_insert((sql, Vec::new())));
+            kept.answers.remove(&key);
+            match *kept.places.entry(key).or_insert(deferred.len()) {
+                place if table.is_replaced && place < deferred.len() => deferred[place] = cells,
+                _ => deferred.push(cells),
+            }
+            self.writes += 1;
+        }
+        Ok(())
+    }
+
+    pub fn defer(&mut self, sql: &'static str, cells: Vec<Cell>) -> Read<()> {
+        self.defer_each(sql, [cells])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::{cells, sqlite};
+    use super::*;
+
+    #[test]
+    fn a_table_is_named_by_its_place_in_a_statement_and_a_column_is_no_table() {
+        let names = |sql| {
+            let named = TABLES.iter().enumerate().filter(move |(index, _)| tables_named(sql) & 1 << index != 0);
+            named.map(|(_, table)| table.name).collect::<Vec<_>>()
+        };
+        assert_eq!(names("SELECT record, run FROM claim WHERE competition = ?1"), ["claim"]);
+        assert_eq!(names("SELECT (SELECT 1 FROM log) FROM file_body, file CROSS JOIN run"), ["log", "run", "file"]);
+    }
+
+    #[test]
+    fn whatever_is_recalled_or_deferred_every_answer_is_that_of_a_plain_connection() {
+        let (folder, mut random) = (tempfile::TempDir::new().expect("a folder"), fastrand::Rng::with_seed(1));
+        let mut both = [true, false].map(|remembers| {
+            let mut db =
+                Db::new(sqlite::connect(&folder.path().join(remembers.to_string()), true, true).expect("opens"));
+            db.start_afresh(remembers);
+            db.script("BEGIN; CREATE TABLE record (competition, record, sheet, PRIMARY KEY (competition, record))")
+                .expect("made");
+            db
+        });
+        for step in 0..5_000_i64 {
+            let (choice, key) = (random.u8(..12), || cells![1_i64, step * 7 % 5]);
+            let [one, other] = both.each_mut().map(|db| {
+                let none = |()| Vec::new();
+                let answers = match choice {
+                    0..3 => db
+                        .defer("INSERT OR REPLACE INTO record VALUES (?1, ?2, ?3)", [key(), cells![step]].concat())
+                        .map(none),
+                    3 => db.defer("DELETE FROM record WHERE competition = ?1 AND record = ?2", key()).map(none),
+                    4 => db.write("UPDATE record SET sheet = sheet + 1", Vec::new()).map(none),
+                    5 => db.query_each("SELECT sum(sheet) FROM record", [Vec::new()]),
+                    _ => db.recall_each(
+                        "SELECT sheet FROM record WHERE competition = ?1 AND record = ?2",
+                        [key(), cells![1_i64, 0_i64]],
+                    ),
+                };
+                format!("{:?}", answers.expect("it runs"))
+            });
+            assert_eq!(one, other, "step {step}");
+        }
+    }
+}

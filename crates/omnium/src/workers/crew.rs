@@ -1,0 +1,143 @@
+//! One competition's workers on this server. Each runs while the server holds its lease, and else it stands by.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use omnium_core::refusal::Refusal;
+use omnium_core::settings::Settings;
+use omnium_core::worker::{Beat, Worker};
+use omnium_engine::Lease;
+use tokio::sync::watch;
+use tokio::task::JoinSet;
+use tokio::time::{Instant, sleep};
+
+use super::hold::Hold;
+use super::keeper::Keeper;
+use super::pulse::{Pulse, Reading};
+use super::{Base, Job, REST_AFTER_FAILURE, beat_every, blocking, keep_up};
+
+const LOOK_EVERY: Duration = Duration::from_secs(1);
+const RENEWALS_TO_A_LEASE: u32 = 3;
+/// A server stops work before the others may take it, by this part of a lease, since clocks differ.
+const MARGIN: u32 = 10;
+
+/// A worker that has been started.
+struct Post {
+    hold: Hold,
+    pulse: Pulse,
+    task: JoinSet<()>,
+}
+
+pub(super) struct Crew {
+    base: Base,
+    competition: Arc<str>,
+    /// What the store last gave, and until when.
+    leases: BTreeMap<Worker, (Lease, Instant)>,
+    posts: BTreeMap<Worker, Post>,
+    renewed: Option<Instant>,
+    /// The workers that are running, for the keeper to look again when that changes.
+    running: watch::Sender<Vec<Worker>>,
+}
+
+impl Crew {
+    /// Ends once the server is stopping, what was under way is recorded, and the leases are given up.
+    pub async fn run(base: Base, competition: Arc<str>) {
+        let (mut stopping, (leases, posts, running)) = (base.stopping.clone(), Default::default());
+        let mut crew = Self { base, competition, leases, posts, renewed: None, running };
+        let keeper = Keeper::new(&crew.base, &crew.competition).run(crew.running.subscribe());
+        tokio::select! {
+            () = crew.keep_leases() => {}
+            () = keeper => {}
+            _ = stopping.changed() => {}
+        }
+        for post in crew.posts.values_mut() {
+            post.task.join_next().await;
+        }
+        // A server that cannot say so counts as dead, which is near enough.
+        drop(blocking(move || crew.base.engine.leave(&crew.competition, &crew.base.node)).await);
+    }
+
+    async fn keep_leases(&mut self) {
+        let mut has_failed = false;
+        loop {
+            let looked = self.look().await;
+            if let Some(refusal) = looked.as_ref().err().filter(|_| !has_failed) {
+                tracing::warn!(competition = %self.competition, "cannot renew this server's leases: {refusal}");
+            }
+            has_failed = looked.is_err();
+            self.staff();
+            sleep(looked.unwrap_or(LOOK_EVERY / 4).min(LOOK_EVERY)).await;
+        }
+    }
+
+    /// Gives the time until the next renewal.
+    async fn look(&mut self) -> Result<Duration, Refusal> {
+        let (Base { engine, node, .. }, competition) = (self.base.clone(), self.competition.clone());
+        let read = move || {
+            engine.read(&competition, |view| Ok((view.settings().clone(), view.site()?, view.workers_open_to(&node)?)))
+        };
+        let (settings, site, mut open) = blocking(read).await?;
+        open.retain(|worker| self.base.workers.contains(worker) && (site.adopted || !worker.needs_adoption()));
+        let every = beat_every(&settings).min(settings.lease.unsigned_abs() / RENEWALS_TO_A_LEASE);
+        let is_due = self.renewed.is_none_or(|last| last.elapsed() >= every);
+        if is_due || !self.leases.keys().eq(&open) {
+            self.renew(&settings, &open).await?;
+        }
+        Ok(self.renewed.map_or(every, |last| every.saturating_sub(last.elapsed())))
+    }
+
+    async fn renew(&mut self, settings: &Settings, workers: &[Worker]) -> Result<(), Refusal> {
+        let (Base { engine, node, .. }, competition) = (self.base.clone(), self.competition.clone());
+        let (start, now) = (Instant::now(), engine.now());
+        let bid = |name: &Worker| {
+            let pulse = self.posts.get(name).map_or_else(Pulse::new, |post| post.pulse.clone());
+            let Reading { beat, error, restarts } = pulse.read();
+            let beat = Beat { beat: now.checked_sub(beat.elapsed()).ok(), restarts, error, ..Beat::never(*name) };
+            (beat, self.leases.get(name).map(|(lease, _)| *lease))
+        };
+        let bids: Vec<_> = workers.iter().map(bid).collect();
+        let leases = if bids.is_empty() {
+            Vec::new()
+        } else {
+            blocking(move || engine.renew(&competition, &node, bids)).await?
+        };
+        let until = start + settings.lease.unsigned_abs() / MARGIN * (MARGIN - 1);
+        self.leases = leases.into_iter().map(|lease| (lease.worker, (lease, until))).collect();
+        self.renewed = Some(start);
+        for (worker, Post { hold, .. }) in &self.posts {
+            let is_kept = self.leases.get(worker).is_some_and(|(lease, _)| *lease == hold.lease);
+            hold.last_until(if is_kept { until } else { start });
+        }
+        Ok(())
+    }
+
+    /// A worker starts only when the one before it has recorded all that it did.
+    fn staff(&mut self) {
+        for (worker, _) in self.posts.extract_if(.., |_, post| post.task.try_join_next().is_some()) {
+            tracing::warn!(competition = %self.competition, %worker, "the worker's lease has lapsed here, so it stands by");
+        }
+        for (worker, (lease, until)) in &self.leases {
+            if Instant::now() < *until && !self.posts.contains_key(worker) {
+                let (hold, pulse, mut task) = (Hold::new(*lease, *until), Pulse::new(), JoinSet::new());
+                let Base { engine, stopping, address, .. } = self.base.clone();
+                let job = Job {
+                    engine,
+                    competition: self.competition.clone(),
+                    hold: hold.clone(),
+                    pulse: pulse.clone(),
+                    stopping,
+                    address,
+                };
+                task.spawn(keep_up(pulse.clone(), REST_AFTER_FAILURE, move || job.clone().work()));
+                self.posts.insert(*worker, Post { hold, pulse, task });
+            }
+        }
+        let running: Vec<Worker> = self.posts.keys().copied().collect();
+        if *self.running.borrow() != running {
+            let names: Vec<&str> = running.iter().map(|worker| worker.name()).collect();
+            tracing::info!(competition = %self.competition, "this server now runs: {}", if names.is_empty() { "no worker".to_owned() } else { names.join(", ") });
+            self.running.send_replace(running);
+        }
+    }
+}

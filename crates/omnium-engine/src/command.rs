@@ -16,7 +16,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::rehearse::Rehearsed;
+use crate::dry_run::Rehearsed;
 use crate::store::{Db, Row, cells};
 use crate::view::{Standing, View};
 use crate::{Engine, Run, Shared, save};

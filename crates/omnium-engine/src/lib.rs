@@ -7,6 +7,7 @@ mod alert;
 mod backup;
 mod command;
 mod doorbell;
+mod dry_run;
 mod file;
 mod health;
 mod lease;
@@ -16,7 +17,6 @@ mod overdue;
 mod pull;
 mod pulse;
 mod read;
-mod rehearse;
 mod run;
 mod save;
 mod sealed;
@@ -49,7 +49,9 @@ pub use self::overdue::Lookout;
 pub use self::pull::{Agenda, PullKey};
 pub use self::pulse::Heartbeat;
 pub use self::read::{ChangeEntry, JournalEntry, LogEntry, Page, Paging, RecordJson, Stamp};
-pub use self::run::{Counts, Lookup, MOST_PUSH_BYTES, Origin, PayloadReader, Run, RunRow, RunStatus, Taken};
+pub use self::run::{
+    Came, Counts, Deed, Lookup, MOST_PUSH_BYTES, Origin, PayloadReader, Run, RunRow, RunStatus, Step, Taken,
+};
 pub use self::site::Site;
 pub use self::status::{AlertCount, Database, InputState, Side, Status};
 pub use self::store::{Location, TlsClient};

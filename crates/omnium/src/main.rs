@@ -11,6 +11,7 @@ mod intake;
 mod notifying;
 mod problem;
 mod pulls;
+mod rehearsal;
 mod server;
 mod ticker;
 mod workers;

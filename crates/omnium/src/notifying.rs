@@ -87,7 +87,7 @@ async fn dispatch(job: &Job, sends: &mut JoinSet<Result<Duration, Duration>>) {
     }
 }
 
-fn blank(engine: &Engine, settings: &Settings, address: &str) -> Message {
+pub fn blank(engine: &Engine, settings: &Settings, address: &str) -> Message {
     Message {
         competition: settings.code.clone(),
         name: settings.name.clone(),

@@ -50,7 +50,9 @@ pub(super) struct Answer {
 
 impl Connection {
     pub async fn open(url: &Uri, ca_file: Option<&Path>, trail: &mut Trail) -> Result<(Self, Tether), Snag> {
-        Self::open_by(PROXIES.intercept(url), url, ca_file, trail).await
+        // A proxy would take this host's own address for its own.
+        let is_here = matches!(url.host(), Some("127.0.0.1" | "[::1]" | "localhost"));
+        Self::open_by(PROXIES.intercept(url).filter(|_| !is_here), url, ca_file, trail).await
     }
 
     pub async fn open_by(

@@ -55,6 +55,13 @@ impl View<'_> {
         Ok(paging.page(alerts.map(|one| board.shown(one)).collect(), |alert| alert.id.to_string()))
     }
 
+    /// Those that opened between two times, ended or not, oldest first.
+    pub fn alerts_opened(&mut self, from: Timestamp, until: Timestamp) -> Read<Vec<Raised>> {
+        let sql = "SELECT id, subject, cause, body, opens, resolved, acknowledged FROM alert
+                   WHERE competition = ?1 AND opens >= ?2 AND opens <= ?3 AND kind <> '' ORDER BY opens, id";
+        self.db.query(sql, cells![self.id, from, until])?.iter().map(raised).collect()
+    }
+
     pub fn alerts_about(&mut self, subject: &str) -> Read<Vec<OpenAlert>> {
         let sql = "SELECT id, subject, cause, body, opens, resolved, acknowledged FROM alert
                    WHERE competition = ?1 AND subject = ?2 AND resolved IS NULL AND opens <= ?3";

@@ -53,6 +53,13 @@ impl View<'_> {
         Ok(feed::all_files(self, settings)?.into_iter().filter(|file| file.feed() == code).collect())
     }
 
+    /// Each version of a stored file, with the log entry of the first change that went into it.
+    pub fn versions_of(&mut self, name: &str) -> Read<Vec<(Seq, Seq)>> {
+        let sql = "SELECT version, (SELECT seq FROM log WHERE competition = ?1 AND log.time <= file_version.time ORDER BY log.time DESC LIMIT 1)
+                   FROM file_version WHERE competition = ?1 AND name = ?2 ORDER BY version";
+        Ok(self.db.query(sql, cells![self.id, name])?.iter().map(|row| (row.int(0), row.int(1))).collect())
+    }
+
     pub fn stored_version(&mut self, name: &str) -> Read<Option<Version>> {
         let sql = "SELECT file.version, file.changed, file_body.body FROM file, file_body
                    WHERE file.competition = ?1 AND file.name = ?2 AND file_body.competition = ?1 AND file_body.name = ?2";

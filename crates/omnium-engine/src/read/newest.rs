@@ -37,10 +37,14 @@ impl View<'_> {
 
     /// The records whose published values have changed since.
     pub fn published_since(&mut self, seq: Seq) -> Read<Vec<RecordRef>> {
+        self.published_between(seq, self.seq)
+    }
+
+    pub fn published_between(&mut self, after: Seq, through: Seq) -> Read<Vec<RecordRef>> {
         // The plus keeps SQLite on the index by number.
-        let sql = "SELECT record FROM change WHERE seq > ?2 AND +competition = ?1 AND is_published = 1";
-        let mut records =
-            self.db.query(sql, cells![self.id, seq])?.iter().map(|row| row.record(0)).collect::<Read<Vec<_>>>()?;
+        let sql = "SELECT record FROM change WHERE seq > ?2 AND seq <= ?3 AND +competition = ?1 AND is_published = 1";
+        let rows = self.db.query(sql, cells![self.id, after, through])?;
+        let mut records = rows.iter().map(|row| row.record(0)).collect::<Read<Vec<_>>>()?;
         records.sort();
         records.dedup();
         Ok(records)

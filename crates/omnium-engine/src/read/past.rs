@@ -52,7 +52,7 @@ impl View<'_> {
             .map_err(|error| Unavailable(format!("the history of {record} is damaged: {error}")))
     }
 
-    pub(super) fn published_at(&mut self, records: &[RecordRef], seq: Seq) -> Read<Vec<Option<Arc<Published>>>> {
+    pub fn published_at(&mut self, records: &[RecordRef], seq: Seq) -> Read<Vec<Option<Arc<Published>>>> {
         if seq == self.seq {
             return self.published(records);
         }

@@ -10,6 +10,7 @@ mod order;
 mod plan;
 mod push;
 mod read;
+mod recording;
 mod stored;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -25,6 +26,7 @@ use serde_json::Value;
 pub use self::gather::{Lookup, PayloadReader};
 pub use self::import::Taken;
 pub use self::push::MOST_PUSH_BYTES;
+pub use self::recording::{Came, Deed, Step};
 use crate::command::RecordChange;
 
 /// A reply lists this many rejected rows. All are kept.

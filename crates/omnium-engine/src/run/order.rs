@@ -15,7 +15,7 @@ use super::archive::{Archive, Piece};
 use super::gather::{Gathered, kept_rows};
 use super::plan::{Part, Plan};
 use super::stored::Stored;
-use super::{Origin, Run, RunStatus};
+use super::{Came, Run, RunStatus};
 use crate::Engine;
 use crate::command::{Earlier, Reply, Sending};
 use crate::store::cells;
@@ -109,14 +109,9 @@ impl Engine {
         original: &Stored,
         command: &Command,
     ) -> Result<(Plan, Vec<Piece>), Refusal> {
-        let bytes = self.read(competition, |view| {
-            Ok(original.payloads.iter().map(|(root, _)| view.archive(root)?.bytes()).collect::<Read<Vec<_>>>()?)
-        })?;
-        let payloads: Vec<_> =
-            bytes.iter().zip(&original.payloads).map(|(bytes, (_, format))| (bytes.as_slice(), *format)).collect();
-        let Run { source, input, file, .. } = original.run.clone();
-        let gathered =
-            self.gather(competition, Origin { source, input, name: file, asked: original.asked }, &payloads)?;
+        let Came { origin, payloads, .. } = self.read(competition, |view| view.run_as_it_came(original.id()))?;
+        let payloads: Vec<_> = payloads.iter().map(|(bytes, format)| (bytes.as_slice(), *format)).collect();
+        let gathered = self.gather(competition, origin, &payloads)?;
         let mut again = gathered.map_err(|unreadable| Refusal { code: Code::WrongState, ..unreadable })?;
         (again.stored.turn, again.stored.run.replay_of) = (original.turn, original.run.id);
         self.read(competition, |view| {

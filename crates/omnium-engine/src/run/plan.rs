@@ -18,7 +18,7 @@ use super::gather::kept_rows;
 use super::stored::Stored;
 use super::{Outcomes, RunStatus, extend_changes};
 use crate::command::RecordChange;
-use crate::rehearse::Rehearsed;
+use crate::dry_run::Rehearsed;
 use crate::view::{self, View};
 
 const ROWS_A_WINDOW: usize = 20_000;

@@ -43,10 +43,13 @@ const TABLES: [Table; 13] = [
     table("receipt", 0, false),
 ];
 
+/// A statement's address, and the cells that follow the key.
+type Question = (usize, Vec<Cell>);
+
 #[derive(Default)]
 struct Kept {
-    /// By key, each with its statement and the rest of its cells.
-    answers: HashMap<Vec<Cell>, HashMap<(usize, Vec<Cell>), Vec<Row>>>,
+    /// By key.
+    answers: HashMap<Vec<Cell>, HashMap<Question, Vec<Row>>>,
     deferred: Option<Calls>,
     /// The place of each key's last call among the deferred.
     places: HashMap<Vec<Cell>, usize>,

@@ -1,5 +1,6 @@
 //! Paris 2024 as if it were being played: a source above the others changes scores, results and the medal table.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use omnium_core::command::Command;
@@ -28,9 +29,25 @@ pub type Change = (String, String);
 
 impl Games {
     pub fn load() -> Option<Self> {
-        let (data, database, mut random) = (real_data::folder(PARIS)?, Database::new(), fastrand::Rng::with_seed(1));
-        real_data::load(&database, PARIS, &data).ok();
+        Some(Self::of(&real_data::folder(PARIS)?))
+    }
+
+    pub fn of(data: &Path) -> Self {
+        let (database, mut random) = (Database::new(), fastrand::Rng::with_seed(1));
+        database.omnium(&format!("apply {}/examples/{PARIS}/settings.toml", real_data::repository().display())).ok();
         let engine = database.open(Arc::new(jiff::Timestamp::now));
+        let mut games = Self {
+            database,
+            engine: engine.clone(),
+            live: Vec::new(),
+            finished: Vec::new(),
+            random: random.fork(),
+            changes: 0,
+        };
+        games.set(&format!("source.{SOURCE}"), json!({"order": "arrival"}));
+        games.set("priority.result", json!([SOURCE, "results", "schedule"]));
+        games.set("priority.table", json!([SOURCE, "derived", "medal-totals"]));
+        real_data::load(&games.database, PARIS, data).ok();
         let all = engine
             .read(PARIS, |view| Ok(to_value(view.list(Kind::Fixture, &Default::default(), None, &Paging::ALL)?)));
         let mut finished: Vec<Value> = serde_json::from_value(all.unwrap()["items"].take()).unwrap();
@@ -38,16 +55,13 @@ impl Games {
         random.shuffle(&mut finished);
         let is_match =
             |fixture: &mut Value| fixture["result"].as_array().unwrap().len() == 2 && fixture["awards"].is_null();
-        let live = finished.extract_if(.., is_match).take(LIVE_FIXTURES).collect();
-        let mut games = Self { database, engine, live, finished, random, changes: 0 };
-        games.set(&format!("source.{SOURCE}"), json!({"order": "arrival"}));
-        games.set("priority.result", json!([SOURCE, "results", "schedule"]));
-        games.set("priority.table", json!([SOURCE, "derived", "medal-totals"]));
+        games.live = finished.extract_if(.., is_match).take(LIVE_FIXTURES).collect();
+        (games.finished, games.random) = (finished, random);
         for fixture in games.live.clone() {
             let row = games.rescored(&fixture, "live");
             games.claim(&row);
         }
-        Some(games)
+        games
     }
 
     pub fn command(&self, command: Value) {

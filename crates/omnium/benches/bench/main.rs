@@ -11,10 +11,13 @@ mod imports;
 mod paris;
 mod receiver;
 mod report;
+mod scale;
 mod scoring;
 #[path = "../../tests/suite/support/mod.rs"]
 #[allow(dead_code, unused_imports, reason = "the tests use all of it")]
 mod support;
+mod writes;
+mod yardstick;
 
 use std::process::ExitCode;
 
@@ -29,6 +32,8 @@ fn main() -> ExitCode {
         ("paris", paris::measure as fn(&mut Report)),
         ("history", history::measure),
         ("scoring", scoring::measure),
+        ("writes", writes::measure),
+        ("scale", scale::measure),
         ("polls", imports::polls),
         ("million", imports::million),
         ("delivery", delivery::measure),

@@ -12,7 +12,7 @@ const COPIES: usize = 10;
 const PARTICIPANT_COLUMNS: [&str; 4] = ["code", "participant_code", "code_athlete", "code_team"];
 
 /// Each copy has events and participants of its own, and the orgs are shared.
-fn multiply(from: &Path, to: &Path) {
+pub fn multiply(from: &Path, to: &Path) {
     std::fs::create_dir_all(to).unwrap();
     for path in std::fs::read_dir(from).unwrap().map(|entry| entry.unwrap().path()) {
         let name = path.file_name().unwrap().to_str().unwrap();

@@ -14,8 +14,11 @@ mod names;
 mod output;
 mod preview;
 mod pull;
+mod rehearsal_report;
+mod rehearse;
 mod reply;
 mod serve;
+mod shell;
 mod show;
 mod status;
 mod table;
@@ -33,7 +36,8 @@ use std::sync::Arc;
 use clap::{Args, Parser, Subcommand};
 use jiff::Timestamp;
 use omnium_core::refusal::{Code, Refusal};
-use omnium_engine::{Engine, Location, Options};
+use omnium_engine::{Clock, Engine, Location, Options};
+use tracing::Level;
 
 pub use self::import::summary as run_summary;
 pub use self::status::status_text;
@@ -100,6 +104,8 @@ enum Action {
     List(lists::List),
     /// Serve the API, build and deliver the feed files, and send alerts
     Serve(serve::Serve),
+    /// Play a day again into a scratch database, and say what would have been different
+    Rehearse(rehearse::Rehearse),
     /// Check the database against itself
     Verify(verify::Verify),
     /// Write a whole copy of the database, while it is in use
@@ -116,6 +122,10 @@ enum Action {
     Token(token::Token),
     #[command(flatten)]
     Command(command::Typed),
+    /// Print the script that completes omnium's commands in a shell
+    Completions(shell::Completions),
+    /// Write the man pages
+    Manual(shell::Manual),
 }
 
 /// Of several, the last in this list is the one to tell.
@@ -144,10 +154,14 @@ fn warn_of_a_copy(engine: Arc<Engine>) -> Result<Arc<Engine>, Refusal> {
 }
 
 fn open(db: &str, create: bool) -> Result<Arc<Engine>, Refusal> {
+    open_with(db, create, std::env::var("OMNIUM_SITE").ok().filter(|site| !site.is_empty()), Arc::new(Timestamp::now))
+}
+
+fn open_with(db: &str, create: bool, site: Option<String>, clock: Clock) -> Result<Arc<Engine>, Refusal> {
     let options = Options {
         create,
-        site: std::env::var("OMNIUM_SITE").ok().filter(|site| !site.is_empty()),
-        clock: Arc::new(Timestamp::now),
+        site,
+        clock,
         check: omnium_connect::check,
         render: omnium_connect::layout::render,
         read: omnium_connect::import::read,
@@ -164,6 +178,7 @@ fn runtime() -> Result<tokio::runtime::Runtime, Refusal> {
 pub fn run() -> ExitCode {
     let Cli { context, action } = Cli::parse();
     let logs = tracing_subscriber::fmt().with_writer(std::io::stderr).log_internal_errors(false);
+    let logs = logs.with_max_level(if matches!(action, Action::Rehearse(_)) { Level::ERROR } else { Level::INFO });
     match context.log_format.as_str() {
         "json" => logs.with_target(false).json().flatten_event(true).init(),
         _ => logs.with_target(false).with_ansi(std::io::stderr().is_terminal()).init(),
@@ -188,6 +203,9 @@ pub fn run() -> ExitCode {
         Action::Log(log) => log.run(&context),
         Action::List(list) => list.run(&context),
         Action::Serve(serve) => serve.run(&context),
+        Action::Rehearse(rehearse) => rehearse.run(&context),
+        Action::Completions(completions) => completions.run(),
+        Action::Manual(manual) => manual.run(),
         Action::Verify(verify) => verify.run(&context),
         Action::User(user) => user.run(&context),
         Action::Token(token) => token.run(&context),

@@ -72,7 +72,7 @@ pub async fn run(job: Job) {
         sender.stop_by(deadline).await;
     }
     // Without the lease, what is not recorded may lie on top of newer files, so that goes on until the store takes it.
-    while !(post.record().await && post.abandon().await) && !job.hold.is_held() {
+    while !(post.record().await && post.abandon().await || job.hold.is_held()) {
         sleep(POLL * 4).await;
     }
 }

@@ -20,6 +20,7 @@ use serde_json::{Value, json};
 
 use self::tournament::{Reports, SECONDS_A_TOURNAMENT, SPORTS, Tournament};
 use crate::intake::{Intake, Taken};
+use crate::rehearsal::StageClock;
 
 pub const COMPETITION: &str = "demo";
 
@@ -34,6 +35,10 @@ const ORGS: [(&str, &str); 6] = [
 
 /// The sports start this far apart, so that something is always live.
 const SECONDS_APART: i64 = 7;
+
+/// 2026-09-27, at ten.
+const RECORDED_AT_SECOND: i64 = 1_790_503_200;
+const SECONDS_RECORDED: i64 = 3 * SECONDS_A_TOURNAMENT;
 
 pub struct SignIn {
     pub name: &'static str,
@@ -79,6 +84,19 @@ pub fn open(engine: Arc<Engine>, feeds: &Path) -> Result<(Games, SignIn), Refusa
     games.send("results", &ORGS.map(|(key, name)| json!({"kind": "org", "key": key, "name": name})))?;
     games.tick()?;
     Ok((games, SignIn { name, password, token }))
+}
+
+/// Plays some minutes of the Games into an empty database that has this clock, with no waiting. No file is built.
+pub fn record(engine: &Arc<Engine>, clock: &StageClock) -> Result<(), Refusal> {
+    let opening = jiff::Timestamp::constant(RECORDED_AT_SECOND, 0);
+    clock.move_to(opening);
+    let (mut games, _) = open(engine.clone(), Path::new("/unused"))?;
+    for second in 1..SECONDS_RECORDED {
+        clock.move_to(opening + jiff::SignedDuration::from_secs(second));
+        games.tick()?;
+        engine.watch(COMPETITION)?;
+    }
+    Ok(())
 }
 
 impl Games {

@@ -192,6 +192,7 @@ pub(super) fn schemas() -> Schemas {
         ("code", one_of_names(Code::NAMES)),
         ("detail", text()),
         ("hint", text()),
+        ("maybe_saved?", flag()),
     ];
     let general = by_name([
         ("Object", map(any())),

@@ -32,12 +32,12 @@ fn on_postgres(url: &str, sql: &str) -> Vec<String> {
 
 impl Database {
     pub fn new() -> Self {
-        match postgres_server() {
-            Some(server) => {
-                Self { location: format!("{server}/test_{}", fastrand::u64(..)), folder: TempDir::new().unwrap() }
-            }
-            None => Self::on_sqlite(),
-        }
+        postgres_server().map_or_else(Self::on_sqlite, |server| Self::on(&server))
+    }
+
+    /// On a PostgreSQL server.
+    pub fn on(server: &str) -> Self {
+        Self { location: format!("{server}/test_{}", fastrand::u64(..)), folder: TempDir::new().unwrap() }
     }
 
     pub fn on_sqlite() -> Self {

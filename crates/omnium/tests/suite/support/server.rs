@@ -66,11 +66,7 @@ impl Server {
 
     /// A path that does not start with `/` lies under the competition `games`.
     pub fn call(&self, method: &str, path: &str) -> Call {
-        let under = if path.starts_with('/') { "" } else { "/v1/competitions/games/" };
-        Call {
-            patience: PATIENCE,
-            request: Request::builder().method(method).uri(format!("{}{under}{path}", self.address)),
-        }
+        Call::to(&self.address, method, path)
     }
 
     pub fn get(&self, token: &str, path: &str) -> Answer {
@@ -91,6 +87,11 @@ impl Server {
         self.signal("STOP");
     }
 
+    /// Whether a worker of the status is this server's.
+    pub fn runs(&self, worker: &Value) -> bool {
+        worker["node"].as_str().is_some_and(|node| node.ends_with(&format!("/{}", self.process.id())))
+    }
+
     pub fn signal(&self, name: &str) {
         let kill = format!("kill -{name} {}", self.process.id());
         assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
@@ -108,6 +109,11 @@ impl Drop for Server {
 }
 
 impl Call {
+    pub fn to(address: &str, method: &str, path: &str) -> Self {
+        let under = if path.starts_with('/') { "" } else { "/v1/competitions/games/" };
+        Self { patience: PATIENCE, request: Request::builder().method(method).uri(format!("{address}{under}{path}")) }
+    }
+
     pub fn header(self, name: &str, value: &str) -> Self {
         Self { request: self.request.header(name, value), ..self }
     }

@@ -1,5 +1,6 @@
 //! Real servers to deliver to, each on a free port of loopback with a folder of its own. `scripts/need-hosts` installs them.
 
+mod cluster;
 mod courier;
 mod daemons;
 pub mod net;
@@ -12,6 +13,7 @@ use std::process::{Child, Command};
 
 use tempfile::TempDir;
 
+pub use self::cluster::Cluster;
 pub use self::courier::{Courier, destination, transport};
 pub use self::net::{Relay, Unanswering, clients_of};
 use super::shell::Ran;

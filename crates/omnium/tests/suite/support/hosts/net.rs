@@ -39,6 +39,10 @@ pub enum Passes {
     /// Their answers are lost.
     Requests,
     Nothing,
+    /// The connection ends at a request that holds this word, which does not arrive.
+    Before(&'static str),
+    /// Likewise, once it has arrived.
+    Through(&'static str),
 }
 
 /// Passes connections on to a port.
@@ -56,7 +60,9 @@ impl Relay {
         let (streams, passes) = (relay.streams.clone(), relay.passes.clone());
         std::thread::spawn(move || {
             for near in listener.incoming().flatten() {
-                let [near, far] = [near, TcpStream::connect(("127.0.0.1", port)).unwrap()].map(Arc::new);
+                let Ok(far) = TcpStream::connect(("127.0.0.1", port)) else { continue };
+                let [near, far] = [near, far].map(Arc::new);
+                [&near, &far].iter().for_each(|stream| drop(stream.set_nodelay(true)));
                 streams.lock().unwrap().extend([near.clone(), far.clone()]);
                 for (from, to, is_answer) in [(near.clone(), far.clone(), false), (far, near, true)] {
                     let passes = passes.clone();
@@ -64,7 +70,14 @@ impl Relay {
                         let mut bytes = vec![0; 64 * 1024];
                         while let Ok(count @ 1..) = (&*from).read(&mut bytes) {
                             let passes = *passes.lock().unwrap();
+                            let ends_at = |word: &str| {
+                                !is_answer && bytes[..count].windows(word.len()).any(|some| some == word.as_bytes())
+                            };
+                            if matches!(passes, Passes::Through(word) if ends_at(word)) {
+                                drop(from.shutdown(Shutdown::Both));
+                            }
                             if passes == Passes::Nothing
+                                || matches!(passes, Passes::Before(word) if ends_at(word))
                                 || passes == Passes::Requests && is_answer
                                 || (&*to).write_all(&bytes[..count]).is_err()
                             {

@@ -1,0 +1,76 @@
+//! What must hold once the faults are over.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
+
+use omnium_engine::Paging;
+
+use crate::load::{Load, Told};
+use crate::stage::{FILES, Stage, fixtures};
+use crate::support::*;
+
+const PATIENCE: Duration = Duration::from_secs(60);
+/// A host or a server that has just woken can still put an old file on top, so all must be right for this long.
+const STEADY_FOR: Duration = Duration::from_millis(1_500);
+
+fn what_is_amiss(stage: &Stage, load: &Load) -> Option<String> {
+    let feed = |name| stage.engine.read(GAMES, |view| view.feed(&view.file(name)?)).unwrap();
+    let (mut scores, polled) = (load.scores.lock().unwrap().clone(), stage.polled.load(Ordering::Relaxed));
+    scores.extend(["north", "south"].into_iter().flat_map(fixtures).map(|key| (key, polled)));
+    let live: Value = serde_json::from_str(&feed("live.json")).unwrap();
+    let score = |one: &Value| {
+        (one["id"].as_str().unwrap().to_owned(), one["result"][0]["score"].as_str().unwrap().parse().unwrap())
+    };
+    let published: BTreeMap<String, u32> = live["items"].as_array().unwrap().iter().map(score).collect();
+    if published != scores {
+        return Some(format!("the scores are {published:?}, and should be {scores:?}"));
+    }
+    let states = stage.status()["destinations"].take();
+    if let Some(state) = states.as_array().unwrap().iter().find(|state| state["behind"] != 0) {
+        return Some(format!("a destination is behind: {state}"));
+    }
+    FILES.into_iter().find_map(|name| {
+        let newest = Some(feed(name));
+        let (stale, _) = stage.hosts.iter().find(|(host, _)| host.read(name) != newest)?;
+        Some(format!("{:?} has other bytes of {name} than the newest", stale.kind))
+    })
+}
+
+/// Every score is what was acknowledged, and every host holds the newest bytes of every file.
+pub fn clients(stage: &Stage, load: &Load) {
+    let (start, mut right_since) = (Instant::now(), None::<Instant>);
+    while right_since.is_none_or(|since| since.elapsed() < STEADY_FOR) {
+        std::thread::sleep(Duration::from_millis(250));
+        let amiss = what_is_amiss(stage, load);
+        right_since = amiss.is_none().then(|| right_since.unwrap_or_else(Instant::now));
+        assert!(amiss.is_none() || start.elapsed() < PATIENCE, "{}", amiss.unwrap());
+    }
+}
+
+/// What was acknowledged is there once, and what was refused is not. Gives a summary.
+pub fn commands(stage: &Stage, load: &Load) -> String {
+    let read =
+        |view: &mut omnium_engine::View<'_>| Ok((view.log(None, &Paging::ALL)?.items, view.runs(&Paging::ALL)?.items));
+    let ((log, runs), told) = (stage.engine.read(GAMES, read).unwrap(), load.told.lock().unwrap());
+    let mut found = BTreeMap::<&String, usize>::new();
+    let marks = log.iter().filter_map(|entry| entry.reason.as_ref()).chain(runs.iter().map(|run| &run.file));
+    marks.filter(|mark| mark.starts_with("mark-")).for_each(|mark| *found.entry(mark).or_default() += 1);
+    for (mark, told) in told.iter() {
+        let times = found.remove(mark).unwrap_or(0);
+        assert!(
+            matches!((told, times), (Told::Acknowledged, 1) | (Told::Refused, 0) | (Told::Nothing, 0 | 1)),
+            "{mark} is {told:?}, and there {times} times"
+        );
+    }
+    assert_eq!(found, BTreeMap::new());
+    stage.database.omnium("verify").ok();
+    let [acknowledged, refused, nothing] = [Told::Acknowledged, Told::Refused, Told::Nothing]
+        .map(|wanted| told.values().filter(|told| **told == wanted).count());
+    assert!(acknowledged > 0 && refused > 0);
+    let (retries, resends) =
+        (load.retries.load(Ordering::Relaxed), log.iter().filter(|entry| entry.kind == "resend").count());
+    format!(
+        "{acknowledged} commands acknowledged, {refused} refused, {nothing} killed, {retries} retries; {resends} resends after a lost lease"
+    )
+}

@@ -1,0 +1,53 @@
+//! Small pushes share commits and skip the reads before them. Nothing that they skip may show.
+
+use omnium_engine::Paging;
+
+use crate::support::*;
+
+#[test]
+fn a_push_sees_new_settings_and_a_revoked_token_at_once() {
+    let Site { server, desk, feed, .. } = &Site::new();
+    let push = |fields: Value| server.post(feed, "imports", row("M9", fields));
+    (0..2).for_each(|goals| drop(push(live(goals, 0)).ok()));
+    desk.command(json!({"type": "set_setting", "key": "source.feed.fields", "value": ["venue"]}));
+    let (version, run) = (desk.seq(), push(live(5, 0)).ok());
+    assert!(
+        run["warnings"][0].as_str().unwrap().contains("may not send") && run["mapping_version"] == version,
+        "{run}"
+    );
+    push(json!({"venue": "Dock"})).ok();
+    assert_eq!(server.call("POST", "/v1/competitions/other/imports").token(feed).send("[]").status, 403);
+    desk.engine.revoke_token(feed).unwrap();
+    push(json!({"venue": "Quay"})).problem(401, "unauthenticated");
+    desk.expect("M9", "result", score(1, 0), from("feed")).expect("M9", "venue", "Dock", from("feed"));
+}
+
+#[test]
+fn pushes_that_share_commits_give_what_they_give_one_by_one() {
+    let news = "[[destination]]\ncode = 'news'\nurl = 'file:///unused'\nfiles = ['live.json', 'fixture/*']";
+    let Site { server, desk, feed, .. } = &Site::with("", news);
+    let send = |sender: u64| {
+        let mut random = fastrand::Rng::with_seed(sender);
+        for _ in 0..25 {
+            // Few records, bodies and keys, so that each meets its like within one commit.
+            let (record, goals, copy) = (random.u8(..3), random.u32(..3), random.u8(..20));
+            let call = server
+                .call("POST", "imports")
+                .token(feed)
+                .header("idempotency-key", &format!("{record}-{goals}-{copy}"));
+            call.send(row(&format!("P{record}"), if goals == 2 { finished(goals, 0) } else { live(goals, 0) })).ok();
+        }
+    };
+    std::thread::scope(|scope| (0..16).for_each(|sender| drop(scope.spawn(move || send(sender)))));
+    let (runs, alone) = (desk.read(|view| view.runs(&Paging::ALL)), Desk::with_sources(["feed"]));
+    let runs = &runs["items"].as_array().unwrap()[1..];
+    assert!((100..=180).contains(&runs.len()));
+    for run in runs {
+        let raw =
+            desk.read(|view| view.run_rows(run["id"].as_i64().unwrap(), &Paging::ALL))["items"][0]["raw"].to_string();
+        assert_eq!(to_value(alone.run("feed", raw).counts), run["counts"]);
+    }
+    for record in ["P0", "P1", "P2"] {
+        assert_eq!(with(desk.show(record), json!({"revision": 0})), with(alone.show(record), json!({"revision": 0})));
+    }
+}

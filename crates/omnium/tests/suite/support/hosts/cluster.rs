@@ -1,0 +1,52 @@
+//! A PostgreSQL of a test's own, with TLS, which it may restart.
+
+use std::net::TcpListener;
+use std::path::PathBuf;
+
+use super::{Host, Kind};
+use crate::support::Database;
+
+const CONTROL: &str =
+    "$(printf '%s\\n' /usr/lib/postgresql/*/bin | sort -V | tail -n 1)/pg_ctl --pgdata data --log log --silent";
+
+pub struct Cluster {
+    pub port: u16,
+    host: Host,
+}
+
+impl Cluster {
+    /// `settings` are lines for its configuration, which win over the usual ones.
+    pub fn start(settings: &str) -> Self {
+        let (host, port) =
+            (Host::start(Kind::Folder), TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port());
+        host.make_certificates();
+        let usual = "listen_addresses = '127.0.0.1'\nunix_socket_directories = ''\nfsync = off\nssl = on
+                     ssl_cert_file = '../host.pem'\nssl_key_file = '../host.key'";
+        host.secret("more.conf", &format!("port = {port}\n{usual}\n{settings}\n"));
+        host.shell(&format!(
+            "{CONTROL} init -o '--username omnium --auth trust --encoding UTF8 --locale C.UTF-8 --no-sync'
+             cat more.conf >>data/postgresql.conf; {CONTROL} start"
+        ));
+        Self { port, host }
+    }
+
+    /// It must be dropped first.
+    pub fn database(&self) -> Database {
+        Database::on(&format!("postgres://omnium@127.0.0.1:{}", self.port))
+    }
+
+    pub fn authority(&self) -> PathBuf {
+        self.host.path("ca.pem")
+    }
+
+    /// `mode` is `fast`, or `immediate` for a crash.
+    pub fn restart(&self, mode: &str) {
+        self.host.shell(&format!("{CONTROL} stop --mode {mode}; {CONTROL} start"));
+    }
+}
+
+impl Drop for Cluster {
+    fn drop(&mut self) {
+        self.host.shell(&format!("{CONTROL} stop --mode immediate || true"));
+    }
+}

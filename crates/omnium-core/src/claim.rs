@@ -124,6 +124,10 @@ impl Said {
         self.fields.get(field).map(|stated| &stated.0)
     }
 
+    pub(crate) fn with_fields(&self, fields: BTreeMap<Field, Stated>) -> Self {
+        Self { fields, newest: self.newest.clone(), ..*self }
+    }
+
     /// Folds in a statement that is newer than all before it. Returns the fields that it altered.
     pub fn add(&mut self, statement: &Statement, seq: Seq) -> Vec<Field> {
         let mut altered = Vec::new();

@@ -113,6 +113,30 @@ impl Sheet {
         !is_default(self)
     }
 
+    /// A copy that does not pay for copying the sources.
+    pub(crate) fn with_sources(&self, sources: BTreeMap<SourceCode, Said>) -> Self {
+        Self {
+            sources,
+            as_said: self.as_said.clone(),
+            key: self.key.clone(),
+            identity: self.identity.clone(),
+            aliases: self.aliases.clone(),
+            overrides: self.overrides.clone(),
+            hidden: self.hidden.clone(),
+            lists: self.lists.clone(),
+            taken_over: self.taken_over.clone(),
+            standing: self.standing.clone(),
+            won: self.won.clone(),
+            concerns: self.concerns.clone(),
+            dismissed: self.dismissed.clone(),
+            scoring: self.scoring.clone(),
+            ranked_for: self.ranked_for.clone(),
+            seal: self.seal.clone(),
+            published: self.published.clone(),
+            ..*self
+        }
+    }
+
     /// What the claims under this id fold to.
     pub fn as_said(&self) -> &BTreeMap<SourceCode, Said> {
         self.as_said.as_ref().unwrap_or(&self.sources)

@@ -126,7 +126,7 @@ impl View<'_> {
         (self.seq, self.logged) = (signed.seq, signed.time);
         self.db.defer(
             "INSERT INTO log (competition, seq, time, sender, type, reason, details) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)",
-            cells![self.id, signed.seq, signed.time, &signed.by, kind, signed.reason.as_ref(), details.to_string()],
+            cells![self.id, signed.seq, signed.time, &signed.by, kind, signed.reason.as_ref(), to_json(&details)],
         )?;
         self.db.defer(
             "UPDATE competition SET seq = ?2, time = ?3 WHERE id = ?1",
@@ -159,16 +159,15 @@ impl View<'_> {
         for changed @ ChangedRecord { record, before, after, changes: published_changes } in &decision.records {
             let texts = |sheet: &Sheet| (to_json(sheet), sheet.published.as_ref().map(to_json));
             let (sheet, published) = texts(after);
-            let (mut step, mut bytes, mut sealed) = (undo::whole(&Value::Null).to_string(), 0, 0);
+            let (mut step, mut bytes, mut sealed) = (undo::TO_NOTHING.to_owned(), 0, 0);
             if before.exists() {
-                let old = undo::to_value(before);
-                step = undo::step(&old, &undo::to_value(after)).to_string();
+                step = to_json(&undo::between(before, after));
                 let row = held.next().flatten();
                 let count = |column| row.as_ref().map_or(0, |row| row.int(column) as usize);
                 (bytes, sealed) = (count(4) + step.len(), count(3));
                 let size = sheet.len() + published.as_ref().map_or(0, String::len);
                 if before.seal.is_none() && bytes > SHEETS_BETWEEN_WHOLE_ONES * size {
-                    (step, bytes) = (undo::whole(&old).to_string(), 0);
+                    (step, bytes) = (to_json(&undo::whole_sheet(before)), 0);
                 }
             }
             let (is_published, is_removed) =

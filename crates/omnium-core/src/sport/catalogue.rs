@@ -1,7 +1,7 @@
 //! The sports that omnium knows, and those that a competition adds or adjusts.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use serde::Serialize;
 use serde_json::{Map, Value};
@@ -25,6 +25,18 @@ pub struct Sport {
     pub family: Family,
     keys: Map<String, Value>,
     formats: Vec<Format>,
+    #[serde(skip)]
+    usual: Usual,
+}
+
+/// A sport's rules under no format and under each, read when they are first needed. They follow from the rest of it.
+#[derive(Clone, Debug, Default)]
+struct Usual(OnceLock<BTreeMap<Option<String>, Rules>>);
+
+impl PartialEq for Usual {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
 }
 
 /// A named variant of a sport's rules, with the signs by which a fixture is known to be played under it.
@@ -88,7 +100,7 @@ impl Sport {
             Some(base) => (base.keys.clone(), base.formats.clone()),
             None => Default::default(),
         };
-        let mut sport = Self { code: code.to_owned(), family, keys, formats };
+        let mut sport = Self { code: code.to_owned(), family, keys, formats, usual: Usual::default() };
         overlay(&mut sport.keys, &rules_in(node, NOT_RULES)?);
         Rules::read(family, &sport.keys, &node.place)?;
         for (name, format) in node.maybe("formats", Node::entries)?.unwrap_or_default() {
@@ -139,6 +151,16 @@ impl Sport {
     }
 
     pub(crate) fn rules(&self, choice: &Choice) -> Result<Rules, Fault> {
+        let usual = self.usual.0.get_or_init(|| {
+            let names = self.formats.iter().map(|format| Some(format.name.clone())).chain([None]);
+            names
+                .filter_map(|name| Some((name.clone(), self.read_rules(&Choice { name, keys: Map::new() }).ok()?)))
+                .collect()
+        });
+        usual.get(&choice.name).filter(|_| choice.keys.is_empty()).cloned().map_or_else(|| self.read_rules(choice), Ok)
+    }
+
+    fn read_rules(&self, choice: &Choice) -> Result<Rules, Fault> {
         let mut keys = self.keys.clone();
         if let Some(name) = &choice.name {
             let named = self.formats.iter().find(|format| format.name == *name);

@@ -176,7 +176,8 @@ impl View<'_> {
         self.db.defer(
             "INSERT INTO run (competition, id, source, input, page, replay_of, place, status, has_spoken, busy, body)
              VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)
-             ON CONFLICT (competition, id) DO UPDATE SET status = ?8, has_spoken = ?9, busy = ?10, body = ?11",
+             ON CONFLICT (competition, id) DO UPDATE SET status = excluded.status, has_spoken = excluded.has_spoken,
+                 busy = excluded.busy, body = excluded.body",
             cells![
                 self.id,
                 run.id,

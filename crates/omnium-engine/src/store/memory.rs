@@ -138,7 +138,7 @@ impl Db {
         if missing.iter().any(|cells| kept.places.contains_key(&cells[..width])) {
             self.driver.write_all(kept.take_deferred().as_slice())?;
         }
-        let fetched = if missing.is_empty() { Vec::new() } else { self.driver.each(sql, &missing)? };
+        let fetched = if missing.is_empty() { Vec::new() } else { self.driver.look_up(sql, &missing)? };
         for (mut cells, rows) in missing.into_iter().zip(&fetched) {
             memory.bytes += ANSWER_BYTES + rows.iter().map(Row::text_bytes).sum::<usize>();
             if memory.bytes <= MOST_BYTES_RECALLED {

@@ -44,6 +44,11 @@ trait Driver: Send {
     fn script(&mut self, sql: &str) -> Read<()>;
     /// Runs a statement once for each list of cells, which stand for `?1`, `?2` and so on.
     fn each(&mut self, sql: &str, calls: &[Vec<Cell>]) -> Read<Vec<Vec<Row>>>;
+    /// As `each`, for a query by key.
+    fn look_up(&mut self, sql: &str, calls: &[Vec<Cell>]) -> Read<Vec<Vec<Row>>> {
+        self.each(sql, calls)
+    }
+    /// An `INSERT` that takes its update from `excluded` alone must have no two calls for one row.
     fn write_all(&mut self, writes: &[Calls]) -> Read<()> {
         writes.iter().try_for_each(|(sql, calls)| self.each(sql, calls).map(drop))
     }

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use omnium_core::state::{Read, Unavailable};
+use rusqlite::config::DbConfig;
 use rusqlite::types::{Assign, ValueRef};
 use rusqlite::{Connection, OpenFlags, ToSql, params_from_iter};
 
@@ -39,8 +40,10 @@ pub(super) fn connect(path: &Path, create: bool, to_write: bool) -> Read<Sqlite>
         polls < MOST_BUSY_POLLS
     };
     connection.busy_handler(Some(wait)).map_err(failed)?;
+    // Or SQLite plans some statements afresh for each value that is bound to them.
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true).map_err(failed)?;
     connection.set_prepared_statement_cache_capacity(128);
-    let settings = "PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 67108864; PRAGMA wal_autocheckpoint = 4000";
+    let settings = "PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 67108864; PRAGMA wal_autocheckpoint = 10000";
     connection.execute_batch(settings).map_err(failed)?;
     // In KiB. There are many readers, and each commit empties their caches.
     let cache = if to_write { "PRAGMA cache_size = -32768" } else { "PRAGMA cache_size = -2048" };

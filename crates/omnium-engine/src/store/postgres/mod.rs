@@ -2,6 +2,7 @@
 
 mod address;
 pub(super) mod bell;
+mod setwise;
 
 use std::collections::HashMap;
 use std::error::Error as _;
@@ -20,6 +21,8 @@ use super::{Calls, Cell, Dialect, Driver, Row};
 const CONNECT_LIMIT: Duration = Duration::from_secs(10);
 /// A server that has stopped answering must not hold a writer for ever.
 const ANSWER_LIMIT: Duration = Duration::from_secs(60);
+/// Fewer are quicker one by one.
+const LEAST_CALLS_AS_ONE: usize = 3;
 const MOST_CALLS_IN_FLIGHT: usize = 2_000;
 
 const DIALECT: Dialect = Dialect {
@@ -47,6 +50,7 @@ const DIALECT: Dialect = Dialect {
 
 /// Every statement looks rows up by key. A plan made while a table was empty would go on scanning it as it grows.
 const SESSION: &str = "SET lock_timeout = '30s'; SET enable_seqscan = off; SET jit = off;
+    SET plan_cache_mode = force_generic_plan;
     SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'";
 
 pub(super) struct Postgres {
@@ -140,10 +144,13 @@ impl Postgres {
         Ok(self.statements.entry(sql.to_owned()).or_insert(statement).clone())
     }
 
-    fn call_all(&self, calls: &[(&Statement, &[Cell])]) -> Read<Vec<Vec<Row>>> {
-        let call = async |(statement, cells): &(&Statement, &[Cell])| {
-            let parameters: Vec<_> = cells.iter().zip(statement.params()).map(parameter).collect();
-            self.client.query(*statement, &parameters).await?.iter().map(read).collect::<Result<Vec<Row>, Error>>()
+    fn call_all(&self, calls: &[(Statement, Parameters<'_>)]) -> Read<Vec<Vec<Row>>> {
+        let call = async |(statement, parameters): &(Statement, Parameters<'_>)| {
+            let parameters: Vec<&(dyn ToSql + Sync)> = match parameters {
+                Parameters::Cells(cells) => cells.iter().zip(statement.params()).map(parameter).collect(),
+                Parameters::Arrays(arrays) => arrays.iter().map(Box::as_ref).collect(),
+            };
+            self.client.query(statement, &parameters).await?.iter().map(read).collect::<Result<Vec<Row>, Error>>()
         };
         let mut answers = Vec::with_capacity(calls.len());
         for calls in calls.chunks(MOST_CALLS_IN_FLIGHT) {
@@ -151,6 +158,15 @@ impl Postgres {
         }
         Ok(answers)
     }
+}
+
+enum Parameters<'a> {
+    Cells(&'a [Cell]),
+    Arrays(Vec<Box<dyn ToSql + Sync + 'a>>),
+}
+
+fn one_by_one<'a>(statement: &Statement, calls: &'a [Vec<Cell>]) -> Vec<(Statement, Parameters<'a>)> {
+    calls.iter().map(|cells| (statement.clone(), Parameters::Cells(cells))).collect()
 }
 
 impl Driver for Postgres {
@@ -164,15 +180,38 @@ impl Driver for Postgres {
 
     fn each(&mut self, sql: &str, calls: &[Vec<Cell>]) -> Read<Vec<Vec<Row>>> {
         let statement = self.statement(sql)?;
-        self.call_all(&calls.iter().map(|cells| (&statement, cells.as_slice())).collect::<Vec<_>>())
+        self.call_all(&one_by_one(&statement, calls))
+    }
+
+    fn look_up(&mut self, sql: &str, calls: &[Vec<Cell>]) -> Read<Vec<Vec<Row>>> {
+        if calls.len() < LEAST_CALLS_AS_ONE {
+            return self.each(sql, calls);
+        }
+        let (single, mut answers) = (self.statement(sql)?, vec![Vec::new(); calls.len()]);
+        let all = (
+            self.statement(&setwise::query(sql, single.params()))?,
+            Parameters::Arrays(setwise::arrays(calls, single.params())),
+        );
+        for mut row in self.call_all(&[all])?.into_iter().flatten() {
+            if let Some(Cell::Int(place)) = row.0.pop() {
+                answers[place as usize - 1].push(row);
+            }
+        }
+        Ok(answers)
     }
 
     fn write_all(&mut self, writes: &[Calls]) -> Read<()> {
-        let statements = writes.iter().map(|(sql, _)| self.statement(sql)).collect::<Read<Vec<_>>>()?;
-        let calls = statements.iter().zip(writes);
-        let calls =
-            calls.flat_map(|(statement, (_, calls))| calls.iter().map(move |cells| (statement, cells.as_slice())));
-        self.call_all(&calls.collect::<Vec<_>>()).map(drop)
+        let mut all = Vec::new();
+        for (sql, calls) in writes {
+            let single = self.statement(sql)?;
+            match (calls.len() >= LEAST_CALLS_AS_ONE).then(|| setwise::insert(sql, single.params())).flatten() {
+                Some(sql) => {
+                    all.push((self.statement(&sql)?, Parameters::Arrays(setwise::arrays(calls, single.params()))))
+                }
+                None => all.extend(one_by_one(&single, calls)),
+            }
+        }
+        self.call_all(&all).map(drop)
     }
 
     fn scan(&mut self, table: &str, sink: &mut dyn FnMut(Vec<Cell>) -> Read<()>) -> Read<()> {

@@ -61,7 +61,8 @@ impl Harm {
         let reduced = self.0.values().filter(|harmed| harmed.is_reduced).count();
         if reopened > *most_reopened {
             return Some(format!(
-                "it would reopen {reopened} finished fixtures, and guards.most_reopened is {most_reopened}"
+                "it would reopen {}, and guards.most_reopened is {most_reopened}",
+                crate::text::counted(reopened, "finished fixture")
             ));
         }
         (reduced > *most_removed).then(|| format!("it would clear, withdraw or take medals from {reduced} records, and guards.most_removed is {most_removed}"))

@@ -49,13 +49,25 @@ pub struct Beat {
     pub restarts: u32,
     /// Why its last turn failed.
     pub error: Option<String>,
+    /// When it was last taken from a server on which it was stuck.
+    #[serde(skip)]
+    pub unstuck: Option<Timestamp>,
     /// The other servers that are ready to take it over.
     pub standbys: Vec<String>,
 }
 
 impl Beat {
     pub fn never(name: Worker) -> Self {
-        Self { name, node: None, beat: None, stopped: false, restarts: 0, error: None, standbys: Vec::new() }
+        Self {
+            name,
+            node: None,
+            beat: None,
+            stopped: false,
+            restarts: 0,
+            error: None,
+            unstuck: None,
+            standbys: Vec::new(),
+        }
     }
 
     pub fn is_alive(&self, settings: &Settings, now: Timestamp) -> bool {
@@ -79,9 +91,20 @@ impl Beat {
         let alert = Alert::new(AlertKind::WorkerSilent, text, self.beat.unwrap_or(watching_since));
         let change = AlertChange::of(format!("worker/{}", self.name), alert);
         let since = self.beat.map_or(watching_since, |beat| beat.max(watching_since));
-        match self.is_alive(settings, now) {
-            true => Some(AlertChange { alert: None, ..change }),
-            false => (now.duration_since(since) > settings.alerting.worker_after).then_some(change),
+        // What made it stick may do so on every server, each of which starts it with a fresh beat.
+        let is_recent =
+            |time: &Timestamp| now.duration_since(*time) / 2 <= settings.alerting.worker_after.max(settings.lease);
+        match (self.is_alive(settings, now), self.unstuck.filter(is_recent)) {
+            (true, Some(time)) => {
+                let text = format!(
+                    "the worker {}, which {}, was stuck; another server took it over at {time:.0}",
+                    self.name,
+                    self.name.job()
+                );
+                Some(AlertChange::of(change.subject, Alert::new(AlertKind::WorkerSilent, text, time)))
+            }
+            (true, None) => Some(AlertChange { alert: None, ..change }),
+            (false, _) => (now.duration_since(since) > settings.alerting.worker_after).then_some(change),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! People's commands and settings files, for real or as a dry run, and idempotency keys.
+//! People's commands and settings files, for real or as a dry run.
 
 use std::sync::Arc;
 
@@ -6,56 +6,19 @@ use jiff::Timestamp;
 use omnium_core::Seq;
 use omnium_core::command::Command;
 use omnium_core::decide::{Decision, Request, Verdict};
-use omnium_core::digest::{Digest, to_json};
 use omnium_core::id::RecordRef;
-use omnium_core::refusal::{Code, Refusal};
+use omnium_core::refusal::Refusal;
 use omnium_core::sender::{Role, Sender};
 use omnium_core::settings::{SettingChange, SettingsFile};
 use omnium_core::state::Read;
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::dry_run::Rehearsed;
-use crate::store::{Db, Row, cells};
+use crate::dry_run::Trial;
+use crate::idempotency::{Earlier, Sending};
+use crate::store::{Db, cells};
 use crate::view::{Standing, View};
 use crate::{Engine, Run, Shared, save};
-
-const MOST_KEY_BYTES: usize = 255;
-
-#[derive(Clone, Debug, Default)]
-pub struct Sending {
-    pub dry_run: bool,
-    pub idempotency: Option<Idempotency>,
-}
-
-#[derive(Clone, Debug)]
-pub struct Idempotency {
-    key: String,
-    request: Digest,
-}
-
-impl Idempotency {
-    /// `route` and `body` are what must be the same when the key comes again.
-    pub fn new(key: &str, route: &str, body: &[u8]) -> Result<Self, Refusal> {
-        if key.is_empty() || key.len() > MOST_KEY_BYTES {
-            return Err(Refusal::new(
-                Code::Invalid,
-                "an idempotency key has 1 to 255 bytes",
-                "use a UUID, or a counter of your own",
-            ));
-        }
-        Ok(Self { key: key.to_owned(), request: Digest::of(&(route, Digest::of_bytes(body))) })
-    }
-}
-
-/// What an idempotency key has been used for.
-pub(crate) enum Earlier<T> {
-    Nothing,
-    Answered(T),
-    /// A run that began and did not end.
-    Unfinished(i64),
-}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RecordChange {
@@ -108,9 +71,9 @@ pub struct Reply {
 }
 
 impl Reply {
-    fn of(request: &Request, decision: &Decision, rehearsed: Option<Rehearsed>) -> Self {
-        let build_errors = rehearsed.as_ref().map(|rehearsed| rehearsed.build_errors.clone()).unwrap_or_default();
-        let (files, destinations) = rehearsed.map(|rehearsed| (rehearsed.files, rehearsed.destinations)).unzip();
+    fn of(request: &Request, decision: &Decision, trial: Option<Trial>) -> Self {
+        let build_errors = trial.as_ref().map(|trial| trial.build_errors.clone()).unwrap_or_default();
+        let (files, destinations) = trial.map(|trial| (trial.files, trial.destinations)).unzip();
         Self {
             seq: decision.signed.seq - i64::from(!save::is_logged(request, decision)),
             changes: RecordChange::all_of(decision).collect(),
@@ -145,63 +108,20 @@ pub struct Kept {
 }
 
 impl View<'_> {
-    pub(crate) fn uses_of<'k>(
-        &mut self,
-        keys: impl IntoIterator<Item = (&'k Sender, &'k Idempotency)>,
-    ) -> Read<Vec<Vec<Row>>> {
-        let sql = "SELECT request, run, reply FROM idempotency WHERE competition = ?1 AND sender = ?2 AND key = ?3";
-        self.db
-            .recall_each(sql, keys.into_iter().map(|(sender, keyed)| cells![self.id, sender.to_string(), &keyed.key]))
-    }
-
-    pub(crate) fn earlier<T: DeserializeOwned>(
-        &mut self,
-        sender: &Sender,
-        sending: &Sending,
-    ) -> Result<Earlier<T>, Refusal> {
-        let Some(keyed @ Idempotency { request, .. }) = &sending.idempotency else { return Ok(Earlier::Nothing) };
-        match self.uses_of([(sender, keyed)])?.concat().pop() {
-            None => Ok(Earlier::Nothing),
-            Some(row) if row.text(0) != request.as_str() => Err(Refusal::new(
-                Code::KeyReused,
-                "this idempotency key came before with another body",
-                "give each request its own key",
-            )),
-            Some(row) => Ok(row.json::<Option<T>>(2)?.map_or(Earlier::Unfinished(row.int(1)), Earlier::Answered)),
-        }
-    }
-
-    pub(crate) fn remember(
-        &mut self,
-        sender: &Sender,
-        sending: &Sending,
-        run: Option<i64>,
-        reply: Option<&impl Serialize>,
-    ) -> Read<()> {
-        let row = |keyed: &Idempotency| {
-            cells![self.id, sender.to_string(), &keyed.key, keyed.request.as_str(), self.now, run, reply.map(to_json)]
-        };
-        self.db.defer_each(
-            "INSERT INTO idempotency (competition, sender, key, request, time, run, reply) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
-             ON CONFLICT (competition, sender, key) DO UPDATE SET reply = excluded.reply",
-            sending.idempotency.as_ref().map(row),
-        )
-    }
-
     fn answer(&mut self, sender: &Sender, request: &Request, dry_run: bool) -> Result<(Reply, Decision), Refusal> {
-        let (mut decision, rehearsed) = if dry_run {
+        let (mut decision, trial) = if dry_run {
             let mut decisions = Vec::new();
-            let mut rehearsed =
-                self.rehearse([Ok((sender.clone(), request.clone()))].into_iter(), false, true, |decision| {
+            let mut trial =
+                self.try_out([Ok((sender.clone(), request.clone()))].into_iter(), false, true, |decision| {
                     decisions.push(decision)
                 })?;
             if let Request::Command(command) = request {
                 self.check_order(command)?;
                 decisions.iter().try_for_each(|decision| self.check_alert_order(decision))?;
-                rehearsed.destinations.extend(command.destination().map(str::to_owned));
-                rehearsed.files.extend(self.files_ordered(command)?);
+                trial.destinations.extend(command.destination().map(str::to_owned));
+                trial.files.extend(self.files_ordered(command)?);
             }
-            (decisions.swap_remove(0), Some(rehearsed))
+            (decisions.swap_remove(0), Some(trial))
         } else {
             let decision = self.decide(sender, request)?;
             if let Request::Command(command) = request {
@@ -216,7 +136,7 @@ impl View<'_> {
             (decision, None)
         };
         decision.warnings.extend(self.doubt_of_alert_order(&decision)?);
-        Ok((Reply::of(request, &decision, rehearsed), decision))
+        Ok((Reply::of(request, &decision, trial), decision))
     }
 
     fn apply(&mut self, sender: &Sender, file: &SettingsFile, dry_run: bool) -> Result<Applied, Refusal> {

@@ -14,12 +14,12 @@ use omnium_core::state::{Read, State};
 use crate::save::is_logged;
 use crate::view::View;
 
-/// A longer rehearsal forgets what it has done so far, which bounds its memory. Its files are then all that it reached.
+/// A longer trial forgets what it has done so far, which bounds its memory. Its files are then all that it reached.
 const MOST_REQUESTS_IN_MEMORY: usize = 25;
 const MOST_BUILD_ERRORS: usize = 10;
 
 #[derive(Default)]
-pub(crate) struct Rehearsed {
+pub(crate) struct Trial {
     /// The log's number after it.
     pub seq: Seq,
     pub files: Vec<String>,
@@ -43,13 +43,13 @@ fn outcomes(mut builder: Builder<'_>, names: &BTreeSet<String>) -> Vec<Option<Ou
 
 impl View<'_> {
     /// With `only_held`, rows about records that do not exist are passed over.
-    pub(crate) fn rehearse(
+    pub(crate) fn try_out(
         &mut self,
         requests: impl Iterator<Item = Read<(Sender, Request)>>,
         only_held: bool,
         with_files: bool,
         mut each: impl FnMut(Decision),
-    ) -> Result<Rehearsed, Refusal> {
+    ) -> Result<Trial, Refusal> {
         let (mut settings, mut seq, now, check) = (self.settings.clone(), self.seq, self.log_time(), self.shared.check);
         let (old, render, mut reached, mut is_whole) = (settings.clone(), self.shared.render, BTreeSet::new(), true);
         let mut state = Overlay::new(self);
@@ -108,6 +108,6 @@ impl View<'_> {
         }
         let destinations =
             if with_files { self.destinations_taking(&settings.destinations, &files)? } else { Vec::new() };
-        Ok(Rehearsed { seq, files, destinations, build_errors })
+        Ok(Trial { seq, files, destinations, build_errors })
     }
 }

@@ -1,5 +1,5 @@
-//! Each of a competition's workers runs on the one server that holds its lease. Leases are written beside the competition's
-//! lock, so that neither a long command nor a server that stalls in one makes them run out.
+//! Each of a competition's workers runs on the one server that holds its lease. On PostgreSQL, leases are written beside the
+//! competition's lock, so that neither a long command nor a server that stalls in one makes them run out.
 
 use std::fs::File;
 use std::sync::Arc;
@@ -69,10 +69,12 @@ impl Engine {
                 let mut values = cells![view.id, beat.name.name(), &node.name, beat.beat, i64::from(beat.restarts)];
                 values.extend(cells![beat.error.as_ref(), &node.seat, lease.term, expires]);
                 values.extend(cells![holder.map(|holder| holder.lease.term), holder.map(|holder| holder.expires)]);
+                values.extend(cells![holder.filter(|holder| holder.is_stuck && holder.lease != lease).map(|_| now)]);
                 // Of two servers that saw the same row, the second finds it changed.
                 let sql = "INSERT INTO worker (competition, name, node, beat, is_stopped, restarts, error, seat, term, expires)
                            VALUES (?1, ?2, ?3, ?4, 0, ?5, ?6, ?7, ?8, ?9) ON CONFLICT (competition, name) DO UPDATE
-                           SET node = ?3, beat = ?4, is_stopped = 0, restarts = ?5, error = ?6, seat = ?7, term = ?8, expires = ?9
+                           SET node = ?3, beat = ?4, is_stopped = 0, restarts = ?5, error = ?6, seat = ?7, term = ?8, expires = ?9,
+                               unstuck = coalesce(?12, worker.unstuck)
                            WHERE worker.term = ?10 AND worker.expires = ?11 RETURNING term";
                 view.db.writes += 1;
                 leases.extend(view.db.one(sql, values)?.map(|_| lease));
@@ -105,6 +107,8 @@ struct Holder {
     expires: i64,
     /// Whether the node that asks may have it.
     gives_way: bool,
+    /// Its server runs on.
+    is_stuck: bool,
 }
 
 impl View<'_> {
@@ -113,13 +117,16 @@ impl View<'_> {
         let sql = "SELECT name, term, expires, seat, is_stopped, beat, error FROM worker WHERE competition = ?1";
         let rows = self.db.query(sql, cells![self.id])?;
         let holder = |row: &crate::store::Row| {
-            let is_stuck = row.maybe_text(6).is_none()
-                && self.now.duration_since(row.time(5)) > self.settings.alerting.worker_after.max(self.settings.lease);
-            let gives_way = row.text(3) == node.seat || row.int(4) == 1 || row.time(2) < self.now || is_stuck;
+            let is_free = row.text(3) == node.seat || row.int(4) == 1 || row.time(2) < self.now;
+            let is_late =
+                self.now.duration_since(row.time(5)) > self.settings.alerting.worker_after.max(self.settings.lease);
+            let is_stuck = !is_free && is_late && row.maybe_text(6).is_none();
+            let gives_way = is_free || is_stuck;
             Ok(Holder {
                 lease: Lease { worker: row.named(0, Worker::parse)?, term: row.int(1) },
                 expires: row.int(2),
                 gives_way,
+                is_stuck,
             })
         };
         rows.iter().map(holder).collect()

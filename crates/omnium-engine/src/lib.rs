@@ -10,6 +10,7 @@ mod doorbell;
 mod dry_run;
 mod file;
 mod health;
+mod idempotency;
 mod lease;
 mod locked;
 mod outbox;
@@ -17,10 +18,12 @@ mod overdue;
 mod pull;
 mod pulse;
 mod read;
+mod recent;
 mod run;
 mod save;
 mod sealed;
 mod site;
+mod state;
 mod status;
 mod store;
 mod token;
@@ -40,9 +43,10 @@ use tokio::sync::watch;
 pub use self::account::{Account, AccountChange, MOST_PASSWORD_BYTES};
 pub use self::alert::{Owed, Post};
 pub use self::backup::{Archive, Backup};
-pub use self::command::{Applied, Idempotency, RecordChange, Reply, Sending};
+pub use self::command::{Applied, RecordChange, Reply};
 pub use self::doorbell::{Chores, Registration};
 pub use self::file::{Fetched, Version, Workshop};
+pub use self::idempotency::{Idempotency, Sending};
 pub use self::lease::{Lease, Node};
 pub use self::outbox::{Attempt, DestinationState, FileState, Holding, NewVersion, Outlet, SwitchedOff, Tried};
 pub use self::overdue::Lookout;
@@ -132,6 +136,6 @@ impl Engine {
 }
 
 /// A lock whose holder panicked still guards a usable value here: each is a cache or a queue.
-fn lock<T>(mutex: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+pub fn lock<T>(mutex: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
 }

@@ -21,6 +21,9 @@ pub struct Site {
 }
 
 impl Site {
+    /// Of a rehearsal's scratch database, which is a copy under any other name.
+    pub const OF_A_REHEARSAL: &str = "a rehearsal";
+
     pub(crate) fn read(db: &mut Db, here: &str) -> Read<Self> {
         let row = db.one("SELECT site, is_restored FROM omnium_format", Vec::new())?;
         let (adopted_at, restored) = row.map(|row| (row.string(0), row.int(1) == 1)).unwrap_or_default();
@@ -32,6 +35,7 @@ impl Site {
         let Self { here, adopted_at, .. } = self;
         let why = match self {
             Self { adopted: true, .. } => return Ok(()),
+            _ if adopted_at == Self::OF_A_REHEARSAL => return Err(of_a_rehearsal()),
             Self { restored: true, .. } => format!("it was restored from a backup of {adopted_at}"),
             _ => format!("it was adopted at {adopted_at}, and is now at {here}"),
         };
@@ -40,6 +44,11 @@ impl Site {
         let hint = format!("if it is the original, set OMNIUM_SITE to {adopted_at}; {adopt}");
         Err(Refusal::new(Code::WrongState, cause, if self.restored { adopt } else { &hint }))
     }
+}
+
+fn of_a_rehearsal() -> Refusal {
+    let cause = "this database is a copy that a rehearsal made, which pulls, sends, alerts and pings nothing";
+    Refusal::new(Code::WrongState, cause, "it is for looking at, and cannot take its original's place")
 }
 
 impl Engine {
@@ -53,6 +62,9 @@ impl Engine {
         let site = self.site()?;
         if site.adopted {
             return Ok(false);
+        }
+        if site.adopted_at == Site::OF_A_REHEARSAL {
+            return Err(of_a_rehearsal());
         }
         for competition in self.competitions()?.iter().filter(|_| !site.restored) {
             self.read(competition, |view| view.check_unattended(&site))?;

@@ -1,23 +1,16 @@
 //! One competition at one moment: what the rules read, and what a write changes.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use jiff::Timestamp;
 use omnium_core::Seq;
-use omnium_core::claim::{Claim, ClaimKey, Order};
-use omnium_core::digest::Digest;
 use omnium_core::fault::Fault;
-use omnium_core::id::{Kind, RecordRef, SourceCode};
-use omnium_core::record::Published;
 use omnium_core::refusal::{Code, Refusal};
 use omnium_core::settings::Settings;
-use omnium_core::sheet::Sheet;
-use omnium_core::span::Span;
-use omnium_core::state::{Read, Revision, State, Unavailable};
-use omnium_core::tag::Tag;
+use omnium_core::state::{Read, Unavailable};
 
-use crate::store::{Db, Row, cells};
+use crate::store::{Db, cells};
 use crate::{Engine, Shared, lock};
 
 /// By competition, the settings last read and their digest. The digest is checked against the database on every use.
@@ -151,112 +144,8 @@ impl<'a> View<'a> {
     pub fn settings(&self) -> &Arc<Settings> {
         &self.settings
     }
-
-    fn by_record(&mut self, sql: &'static str, records: &[RecordRef]) -> Read<Vec<Option<Row>>> {
-        let answers = self.db.recall_each(sql, records.iter().map(|record| cells![self.id, record]))?;
-        Ok(answers.into_iter().map(|mut rows| rows.pop()).collect())
-    }
-
-    pub(crate) fn sheet_rows(&mut self, records: &[RecordRef]) -> Read<Vec<Option<Row>>> {
-        let sql = "SELECT sheet, published, sealed_source, sealed, undo_bytes FROM record WHERE competition = ?1 AND record = ?2";
-        self.by_record(sql, records)
-    }
-
-    /// Up to `limit` records of a kind whose ids come after `after`, published or not.
-    pub(crate) fn records_after(&mut self, kind: Kind, after: &str, limit: usize) -> Read<Vec<RecordRef>> {
-        let sql =
-            "SELECT record FROM record WHERE competition = ?1 AND record > ?2 AND record < ?3 ORDER BY record LIMIT ?4";
-        // '0' is the character after '/'.
-        let rows = self.db.query(sql, cells![self.id, format!("{kind}/{after}"), format!("{kind}0"), limit])?;
-        rows.iter().map(|row| row.record(0)).collect()
-    }
 }
 
 pub(crate) fn whole_micros(time: Timestamp) -> Timestamp {
     Timestamp::from_microsecond(time.as_microsecond()).unwrap_or(time)
-}
-
-fn claim(row: &Row) -> Read<Claim> {
-    Ok(Claim {
-        id: Digest::from_stored(row.string(0)),
-        source: SourceCode::new(row.text(1)),
-        input: row.string(2),
-        order: Order { epoch: row.int(3), own: row.maybe_int(4), run: row.int(5), row: row.int(6) },
-        statement: row.json(7)?,
-        since: row.int(8),
-    })
-}
-
-impl State for View<'_> {
-    fn sheets(&mut self, records: &[RecordRef]) -> Read<Vec<Arc<Sheet>>> {
-        let rows = records.iter().zip(self.sheet_rows(records)?);
-        rows.map(|(record, row)| {
-            row.map_or_else(|| Ok(Sheet::default()), |row| self.whole_sheet(record, &row)).map(Arc::new)
-        })
-        .collect()
-    }
-
-    fn short_sheet(&mut self, record: &RecordRef, ids: &[&str]) -> Read<Option<Arc<Sheet>>> {
-        self.stored_sheet(record, ids)
-    }
-
-    fn published(&mut self, records: &[RecordRef]) -> Read<Vec<Option<Arc<Published>>>> {
-        let rows =
-            self.by_record("SELECT published, sealed FROM record WHERE competition = ?1 AND record = ?2", records)?;
-        records
-            .iter()
-            .zip(rows)
-            .map(|(record, row)| row.map_or(Ok(None), |row| self.whole_published(record, &row)))
-            .collect()
-    }
-
-    fn claims(&mut self, keys: &[ClaimKey]) -> Read<Vec<Option<Claim>>> {
-        let sql = "SELECT id, source, input, epoch, own, run, number, statement, since FROM claim
-                   WHERE competition = ?1 AND record = ?2 AND id = ?3";
-        let answers = self.db.recall_each(sql, keys.iter().map(|(record, id)| cells![self.id, record, id.as_str()]))?;
-        answers.iter().map(|rows| rows.first().map(claim).transpose()).collect()
-    }
-
-    fn claims_by(&mut self, record: &RecordRef, source: &SourceCode) -> Read<Vec<Claim>> {
-        let sql = "SELECT id, source, input, epoch, own, run, number, statement, since FROM claim
-                   WHERE competition = ?1 AND record = ?2 AND source = ?3";
-        self.db.query(sql, cells![self.id, record, source])?.iter().map(claim).collect()
-    }
-
-    fn spans(&mut self, record: &RecordRef) -> Read<BTreeMap<Digest, Vec<Span>>> {
-        let sql = "SELECT claim, epoch, own, run, number, since FROM span WHERE competition = ?1 AND record = ?2";
-        let mut spans: BTreeMap<Digest, Vec<Span>> = BTreeMap::new();
-        for row in self.db.query(sql, cells![self.id, record])? {
-            let last = Order { epoch: row.int(1), own: row.maybe_int(2), run: row.int(3), row: row.int(4) };
-            spans.entry(Digest::from_stored(row.string(0))).or_default().push(Span { last, first: row.int(5) });
-        }
-        Ok(spans)
-    }
-
-    fn tagged(&mut self, tags: &[Tag]) -> Read<Vec<Vec<RecordRef>>> {
-        let sql = "SELECT record FROM tag WHERE competition = ?1 AND tag = ?2 ORDER BY record";
-        let answers = self.db.recall_each(sql, tags.iter().map(|tag| cells![self.id, tag.as_str()]))?;
-        answers.iter().map(|rows| rows.iter().map(|row| row.record(0)).collect()).collect()
-    }
-
-    fn records(&mut self, kind: Kind) -> Read<Vec<RecordRef>> {
-        self.records_after(kind, "", usize::MAX)
-    }
-
-    fn log_times(&mut self, entries: &[Seq]) -> Read<Vec<Timestamp>> {
-        let sql = "SELECT time FROM log WHERE competition = ?1 AND seq = ?2";
-        let answers = self.db.query_each(sql, entries.iter().map(|seq| cells![self.id, *seq]))?;
-        Ok(answers.iter().map(|rows| rows.first().map(|row| row.time(0)).unwrap_or_default()).collect())
-    }
-
-    fn revisions_after(&mut self, record: &RecordRef, seq: Seq) -> Read<Vec<Revision>> {
-        let sql = "SELECT change.seq, log.time, log.sender, change.changes
-                   FROM change CROSS JOIN log
-                   WHERE change.competition = ?1 AND change.record = ?2 AND change.seq > ?3
-                     AND log.competition = ?1 AND log.seq = change.seq
-                   ORDER BY change.seq";
-        let revision =
-            |row: &Row| Ok(Revision { seq: row.int(0), time: row.time(1), by: row.string(2), changes: row.json(3)? });
-        self.db.query(sql, cells![self.id, record, seq])?.iter().map(revision).collect()
-    }
 }

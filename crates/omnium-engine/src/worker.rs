@@ -75,12 +75,13 @@ impl View<'_> {
     pub(crate) fn servers(&mut self) -> Read<Vec<Server>> {
         let sql = "SELECT node, beat, workers FROM server WHERE competition = ?1 ORDER BY node";
         let mut rows = self.db.query(sql, cells![self.id])?;
-        rows.retain(|row| self.now.duration_since(row.time(1)) <= self.settings.alerting.worker_after);
+        let limit = self.settings.alerting.worker_after.min(self.settings.lease);
+        rows.retain(|row| self.now.duration_since(row.time(1)) <= limit);
         rows.iter().map(|row| Ok(Server { node: row.string(0), beat: row.time(1), workers: row.json(2)? })).collect()
     }
 
     pub(crate) fn beats(&mut self) -> Read<Vec<Beat>> {
-        let sql = "SELECT name, node, beat, is_stopped, restarts, error FROM worker WHERE competition = ?1";
+        let sql = "SELECT name, node, beat, is_stopped, restarts, error, unstuck FROM worker WHERE competition = ?1";
         let (rows, servers) = (self.db.query(sql, cells![self.id])?, self.servers()?);
         let beat = |name: &Worker| {
             rows.iter().find(|row| row.text(0) == name.name()).map_or(Beat::never(*name), |row| Beat {
@@ -90,6 +91,7 @@ impl View<'_> {
                 stopped: row.int(3) == 1,
                 restarts: row.int(4) as u32,
                 error: row.maybe_text(5).map(str::to_owned),
+                unstuck: row.maybe_time(6),
                 standbys: servers
                     .iter()
                     .filter(|server| server.node != row.text(1) && server.workers.contains(name))

@@ -10,7 +10,8 @@ use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, timeout};
 
-use crate::workers::{Job, POLL, lock};
+use crate::threads::lock;
+use crate::workers::{Job, POLL};
 
 /// The first change is built at once. Those that follow within this time are taken together.
 const BURST: Duration = Duration::from_millis(50);

@@ -13,6 +13,7 @@ mod problem;
 mod pulls;
 mod rehearsal;
 mod server;
+mod threads;
 mod ticker;
 mod workers;
 

@@ -13,7 +13,8 @@ use serde::Serialize;
 use tokio::task::{Id, JoinSet};
 use tokio::time::{Instant, sleep, timeout};
 
-use crate::workers::{Job, blocking};
+use crate::threads::blocking;
+use crate::workers::Job;
 
 const LOOK_EVERY: Duration = Duration::from_millis(500);
 /// With thousands of open alerts, a look is followed by a rest this many times as long.

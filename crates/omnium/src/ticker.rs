@@ -8,7 +8,8 @@ use omnium_engine::{Engine, Stamp};
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
-use crate::workers::{POLL, blocking, lock};
+use crate::threads::{blocking, lock};
+use crate::workers::POLL;
 
 /// Commits that come faster than this are told as one.
 const LEAST_GAP: Duration = Duration::from_millis(10);

@@ -6,7 +6,7 @@ use std::time::Duration;
 use jiff::SignedDuration;
 use omnium_core::decide::{Decision, Outcome, Request};
 use omnium_core::digest::to_json;
-use omnium_core::refusal::Refusal;
+use omnium_core::refusal::{Code, Refusal};
 use omnium_core::state::Read;
 
 use super::archive::Archive;
@@ -24,6 +24,13 @@ const LONGEST_PAUSE: SignedDuration = SignedDuration::from_secs(3);
 /// Long enough for a writer in another process, which polls SQLite's lock every millisecond, to get in.
 pub(super) fn rest() {
     std::thread::sleep(Duration::from_millis(3));
+}
+
+/// For a failure after the run, or the command about it, has been saved.
+pub(super) fn cut_off(id: i64, refusal: Refusal) -> Refusal {
+    let hint = "a server finishes it by itself, and sending it again with the same Idempotency-Key does no harm";
+    Refusal::new(Code::Unavailable, format!("run {id} stopped part way: {}", refusal.cause), hint)
+        .with("maybe_saved", true)
 }
 
 impl Stored {

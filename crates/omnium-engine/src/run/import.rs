@@ -4,18 +4,19 @@ use std::sync::Arc;
 
 use omnium_core::digest::to_json;
 use omnium_core::guard::Harm;
-use omnium_core::refusal::{Code, Refusal};
+use omnium_core::refusal::Refusal;
 use omnium_core::row::Rejected;
 use omnium_core::settings::{Format, Guards};
 use omnium_core::state::Read;
 
 use super::archive::Piece;
+use super::drive::cut_off;
 use super::gather::Gathered;
 use super::plan::{Forecast, Part, Plan};
 use super::stored::Stored;
 use super::{Origin, Run, RunStatus, extend_changes, read};
 use crate::Engine;
-use crate::command::{Earlier, Sending};
+use crate::idempotency::{Earlier, Sending};
 use crate::view::{View, whole_micros};
 
 const ROWS_IN_A_SAMPLE: usize = 100;
@@ -170,14 +171,7 @@ impl Engine {
         }
         let id = begun.id();
         plan.stored = begun;
-        let cut_off = |refusal: Refusal| {
-            Refusal::new(
-                Code::Unavailable,
-                format!("run {id} stopped part way: {}", refusal.cause),
-                "a server finishes it by itself, and sending it again does no harm",
-            )
-            .with("maybe_saved", true)
-        };
+        let cut_off = |refusal| cut_off(id, refusal);
         let answer =
             Run { rejected_rows: rejected, ..self.drive(competition, &plan, None, progress).map_err(cut_off)?.run };
         if sending.idempotency.is_some() {
@@ -210,13 +204,13 @@ fn dry_run(view: &mut View<'_>, Gathered { stored, rows, rejected, .. }: Gathere
     let plan = Plan::new(view, stored, rows)?;
     let (forecast, mut run) = (plan.forecast(view, None, true)?, plan.stored.run.clone());
     forecast.describe(&mut run);
-    run.warnings.extend(forecast.rehearsed.build_errors);
+    run.warnings.extend(forecast.trial.build_errors);
     let sample = read::rows(&plan.rows, &forecast.outcomes).take(ROWS_IN_A_SAMPLE).collect::<Read<_>>()?;
     Ok(Run {
         rejected_rows: rejected,
         changes: Some(forecast.changes),
-        files: Some(forecast.rehearsed.files),
-        destinations: Some(forecast.rehearsed.destinations),
+        files: Some(forecast.trial.files),
+        destinations: Some(forecast.trial.destinations),
         sample,
         ..run
     })

@@ -12,12 +12,14 @@ use omnium_core::sender::Sender;
 use omnium_core::state::Read;
 
 use super::archive::{Archive, Piece};
+use super::drive::cut_off;
 use super::gather::{Gathered, kept_rows};
 use super::plan::{Part, Plan};
 use super::stored::Stored;
 use super::{Came, Run, RunStatus};
 use crate::Engine;
-use crate::command::{Earlier, Reply, Sending};
+use crate::command::Reply;
+use crate::idempotency::{Earlier, Sending};
 use crate::store::cells;
 use crate::view::View;
 
@@ -187,13 +189,15 @@ impl Engine {
 
     fn finish_order(&self, competition: &str, sender: &Sender, plan: Plan, sending: Sending) -> Result<Reply, Refusal> {
         let (mut changes, sender) = (Vec::new(), sender.clone());
-        let stored = self.drive(competition, &plan, Some(&mut changes), |_, _| {})?;
+        let cut_off = |refusal| cut_off(plan.stored.id(), refusal);
+        let stored = self.drive(competition, &plan, Some(&mut changes), |_, _| {}).map_err(cut_off)?;
         self.write(competition, move |view| {
             let run = Run { changes: view.held_changes(&stored)?, ..stored.run.clone() };
             let reply = Reply { seq: view.seq, changes: changes.clone(), run: Some(Box::new(run)), ..Reply::default() };
             view.remember(&sender, &sending, stored.run.id, Some(&reply))?;
             Ok(reply)
         })
+        .map_err(cut_off)
     }
 }
 
@@ -213,10 +217,10 @@ fn preview(view: &View<'_>, kind: CommandType, mut run: Run, forecast: Option<su
                 run.count(&forecast.outcomes);
                 run.status = RunStatus::Applied;
             }
-            reply.destinations = Some(forecast.rehearsed.destinations);
-            reply.build_errors = forecast.rehearsed.build_errors;
+            reply.destinations = Some(forecast.trial.destinations);
+            reply.build_errors = forecast.trial.build_errors;
             (reply.seq, reply.changes, reply.files) =
-                (forecast.rehearsed.seq, forecast.changes, Some(forecast.rehearsed.files));
+                (forecast.trial.seq, forecast.changes, Some(forecast.trial.files));
         }
     }
     Reply { run: Some(Box::new(run)), ..reply }

@@ -18,7 +18,7 @@ use super::gather::kept_rows;
 use super::stored::Stored;
 use super::{Outcomes, RunStatus, extend_changes};
 use crate::command::RecordChange;
-use crate::dry_run::Rehearsed;
+use crate::dry_run::Trial;
 use crate::view::{self, View};
 
 const ROWS_A_WINDOW: usize = 20_000;
@@ -59,7 +59,7 @@ pub(super) struct Forecast {
     pub outcomes: Outcomes,
     pub changes: Vec<RecordChange>,
     pub breach: Option<String>,
-    pub rehearsed: Rehearsed,
+    pub trial: Trial,
 }
 
 impl Stored {
@@ -173,7 +173,7 @@ impl Plan {
         std::iter::from_fn(move || window().transpose()).flat_map(flatten)
     }
 
-    /// The guard that needs no rehearsal.
+    /// The guard that needs no trial.
     pub fn shrinkage(&self, view: &mut View<'_>) -> Result<Option<String>, Refusal> {
         let stored = &self.stored;
         if !(stored.is_complete || stored.asked.is_some()) || stored.chosen.is_some() {
@@ -186,10 +186,10 @@ impl Plan {
         Ok(last.and_then(|last| guard::shrinkage(&self.guards(), stored.run.good_rows(), last.run.good_rows())))
     }
 
-    /// Whether a guard would hold it. Rows about records that are new can harm nothing, and are not rehearsed.
+    /// Whether a guard would hold it. Rows about records that are new can harm nothing, and are not tried.
     pub fn may_be_held(&self, view: &mut View<'_>) -> Result<bool, Refusal> {
         let has_own_keys = self.settings.source(self.stored.run.source.as_str())?.own_keys;
-        Ok(self.shrinkage(view)?.is_some() || self.rehearse(view, None, !has_own_keys, false)?.breach.is_some())
+        Ok(self.shrinkage(view)?.is_some() || self.try_out(view, None, !has_own_keys, false)?.breach.is_some())
     }
 
     /// `first` is a command that is logged before it.
@@ -199,11 +199,11 @@ impl Plan {
         first: Option<(Sender, Request)>,
         with_files: bool,
     ) -> Result<Forecast, Refusal> {
-        let forecast = self.rehearse(view, first, false, with_files)?;
+        let forecast = self.try_out(view, first, false, with_files)?;
         Ok(Forecast { breach: self.shrinkage(view)?.or(forecast.breach), ..forecast })
     }
 
-    fn rehearse(
+    fn try_out(
         &self,
         view: &mut View<'_>,
         first: Option<(Sender, Request)>,
@@ -215,8 +215,8 @@ impl Plan {
             view.take_turn(&mut stored)?;
         }
         let requests = self.parts().map(|part| part.map(|part| (stored.sender(), part.request(&stored))));
-        forecast.rehearsed =
-            view.rehearse(first.into_iter().map(Ok).chain(requests), only_held, with_files, |decision| {
+        forecast.trial =
+            view.try_out(first.into_iter().map(Ok).chain(requests), only_held, with_files, |decision| {
                 harm.add(&decision, stored.has_participants);
                 forecast.outcomes.merge(&decision.outcomes);
                 extend_changes(&mut forecast.changes, &decision);

@@ -4,6 +4,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use omnium_core::claim::ClaimKey;
 use omnium_core::refusal::Refusal;
 use omnium_core::settings::Format;
 use tokio::sync::oneshot;
@@ -29,20 +30,14 @@ impl Engine {
         json: &[u8],
         sending: Sending,
     ) -> Option<Result<Run, Refusal>> {
-        let arrival = self.read_push(head, origin, json, sending)?;
+        let (arrival, claims) = self.read_push(head, origin, json, sending)?;
         let (competition, read_under) = (head.settings.code.clone(), (head.settings_seq, head.access));
-        let foresight = match &arrival.verdict {
-            Verdict::AtOnce(rows) if self.shared.location.locks_rows() => Some(Foresight {
-                competition: competition.clone(),
-                batch: Part(rows.clone(), None).batch(&arrival.stored),
-                idempotency: arrival.sending.idempotency.clone(),
-            }),
-            _ => None,
-        };
+        let (source, idempotency) = (arrival.stored.run.source.clone(), arrival.sending.idempotency.clone());
+        let foresight = Foresight { competition: competition.clone(), source, claims, idempotency };
         let (reply, answer) = oneshot::channel();
         self.enqueue(
             &head.settings.code,
-            foresight,
+            Some(foresight),
             move |db, shared| {
                 let mut view = View::locked(db, shared, &competition)?;
                 if (view.settings_seq, view.access) == read_under { Ok(view.admit(&arrival)?.1) } else { Ok(None) }
@@ -52,7 +47,13 @@ impl Engine {
         answer.await.unwrap_or_else(|_| Err(writer_has_stopped())).transpose()
     }
 
-    fn read_push(&self, head: &Head, origin: Origin, json: &[u8], sending: Sending) -> Option<Arrival> {
+    fn read_push(
+        &self,
+        head: &Head,
+        origin: Origin,
+        json: &[u8],
+        sending: Sending,
+    ) -> Option<(Arrival, Vec<ClaimKey>)> {
         let input = head.settings.source(origin.source.as_str()).ok()?.input(Some(&origin.input)).ok()?;
         let is_native = !input.has_mapping() && input.spelling.format.is_none_or(|format| format == Format::Json);
         let is_small = json.len() <= MOST_PUSH_BYTES && matches!(json.trim_ascii_start().first(), Some(b'{' | b'['));
@@ -65,7 +66,11 @@ impl Engine {
         let gathered = self.gather_under(head, origin, &[(json, Some(Format::Json))], &lookup);
         let Gathered { stored, rows, rejected, pieces } = gathered.ok()?.ok()?;
         let plan = Plan::of_its_rows(stored, rows, head.settings.clone());
-        let [Ok(Part(rows, None))] = <[_; 1]>::try_from(plan.parts().collect::<Vec<_>>()).ok()? else { return None };
+        let [Ok(part @ Part(_, None))] = <[_; 1]>::try_from(plan.parts().collect::<Vec<_>>()).ok()? else {
+            return None;
+        };
+        let batch = part.batch(&plan.stored);
+        let (claims, rows) = (batch.claim_keys(), batch.rows);
         let arrival = Arrival {
             guards: plan.guards(),
             stored: plan.stored,
@@ -74,6 +79,6 @@ impl Engine {
             rejected,
             sending,
         };
-        (!has_asked.load(Ordering::Relaxed)).then_some(arrival)
+        (!has_asked.load(Ordering::Relaxed)).then_some((arrival, claims))
     }
 }

@@ -79,7 +79,9 @@ impl Recording {
                 return Ok(());
             }
             "adopt" => return Ok(()),
-            _ if details.contains_key("settings") && kind != "reset_order" => Deed::Settings,
+            // Also one that changed nothing on the day, since it would where the settings are other ones.
+            "apply" | "set_setting" => Deed::Settings,
+            "set_priority" if details.get("record").is_none_or(Value::is_null) => Deed::Settings,
             _ => {
                 details.retain(|name, _| !["settings", "waiting", "refused"].contains(&name.as_str()));
                 details.extend([("type".to_owned(), kind.into()), ("reason".to_owned(), entry.maybe_text(4).into())]);

@@ -105,6 +105,11 @@ pub(crate) fn connect_first(location: &Location, create: bool) -> Result<Db, Ref
             postgres::connect(address, create).transpose().ok_or_else(|| migrate::no_database(location))?.map(Db::new)
         }
     };
-    let hint = "check --db or OMNIUM_DB, and that the folder or server can be reached";
-    connected.map_err(|error| Refusal::new(Code::Unavailable, format!("cannot open {location}: {error}"), hint))
+    connected.map_err(|Unavailable(error)| {
+        let hint = match error.contains("TLS") {
+            true => "check sslmode in the URL, and that sslrootcert holds the server's certificate or its authority's",
+            false => "check --db or OMNIUM_DB, and that the folder or server can be reached",
+        };
+        Refusal::new(Code::Unavailable, format!("cannot open {location}: {error}"), hint)
+    })
 }

@@ -8,7 +8,7 @@ use std::collections::HashMap;
 
 use omnium_core::state::Read;
 
-use super::{Calls, Cell, Db, Row};
+use super::{Calls, Cell, Connection, Db, Row};
 
 const MOST_CALLS_RECALLED: usize = 4_096;
 const MOST_BYTES_RECALLED: usize = 8 * 1024 * 1024;
@@ -43,6 +43,11 @@ const TABLES: [Table; 13] = [
     table("receipt", 0, false),
 ];
 
+pub(super) const ALL_TABLES: u32 = u32::MAX;
+const RECORD: usize = 2;
+const CHANGE: usize = 4;
+const MADE_LATER: u32 = 1 << RECORD | 1 << CHANGE;
+
 /// A statement's address, and the cells that follow the key.
 type Question = (usize, Vec<Cell>);
 
@@ -55,9 +60,13 @@ struct Kept {
     places: HashMap<Vec<Cell>, usize>,
 }
 
+/// The rows of a record and of its change, which take long to write out.
+type Later = Box<dyn FnOnce() -> [(&'static str, Vec<Cell>); 2] + Send>;
+
 #[derive(Default)]
 pub(super) struct Memory {
     tables: [Kept; TABLES.len()],
+    later: Vec<Later>,
     bytes: usize,
     /// By a statement's address, a bit for each of the tables that it names.
     named: HashMap<usize, u32>,
@@ -83,6 +92,47 @@ impl Memory {
         assert!(named.is_power_of_two(), "a keyed statement names one of the tables");
         named.trailing_zeros() as usize
     }
+
+    fn hold(&mut self, sql: &'static str, cells: Vec<Cell>, connection: &mut Connection) -> Read<()> {
+        let index = self.only_table(sql);
+        let (kept, table) = (&mut self.tables[index], &TABLES[index]);
+        if kept.deferred.as_ref().is_some_and(|(other, _)| !std::ptr::eq(*other, sql)) {
+            connection.driver()?.write_all(kept.take_deferred().as_slice())?;
+        }
+        let (key, (_, deferred)) = (cells[..table.key].to_vec(), kept.deferred.get_or_insert((sql, Vec::new())));
+        kept.answers.remove(&key);
+        match *kept.places.entry(key).or_insert(deferred.len()) {
+            place if table.is_replaced && place < deferred.len() => deferred[place] = cells,
+            _ => deferred.push(cells),
+        }
+        Ok(())
+    }
+
+    /// Makes the rows that were left for later, if any of `tables` may get some.
+    fn make_rows(&mut self, tables: u32, connection: &mut Connection) -> Read<()> {
+        let later = if tables & MADE_LATER == 0 { Vec::new() } else { std::mem::take(&mut self.later) };
+        later.into_iter().flat_map(|make| make()).try_for_each(|(sql, cells)| self.hold(sql, cells, connection))
+    }
+
+    pub fn send(&mut self, tables: u32, connection: &mut Connection) -> Read<()> {
+        self.make_rows(tables, connection)?;
+        let these = self.tables.iter_mut().enumerate().filter(|(index, _)| tables & 1 << index != 0);
+        let deferred: Vec<Calls> = these.filter_map(|(_, kept)| kept.take_deferred()).collect();
+        if deferred.is_empty() { Ok(()) } else { connection.driver()?.write_all(&deferred) }
+    }
+
+    /// Gives away all that is held back, and keeps the answers.
+    pub fn take_unsent(&mut self) -> Self {
+        if !self.later.is_empty() {
+            [RECORD, CHANGE].into_iter().for_each(|index| self.tables[index].answers.clear());
+        }
+        let unsent = |kept: &mut Kept| Kept {
+            deferred: kept.deferred.take(),
+            places: std::mem::take(&mut kept.places),
+            answers: HashMap::new(),
+        };
+        Self { tables: self.tables.each_mut().map(unsent), later: std::mem::take(&mut self.later), ..Self::default() }
+    }
 }
 
 impl Kept {
@@ -99,23 +149,25 @@ impl Db {
         (self.memory, self.locked) = (to_write.then(|| Memory { named, ..Memory::default() }), None);
     }
 
+    pub fn can_recall_more(&self) -> bool {
+        self.memory.as_ref().is_some_and(|memory| memory.bytes < MOST_BYTES_RECALLED / 2)
+    }
+
     /// Sends all that is held back.
-    pub fn catch_up(&mut self) -> Read<()> {
-        let tables = self.memory.iter_mut().flat_map(|memory| &mut memory.tables);
-        self.driver.write_all(&tables.filter_map(Kept::take_deferred).collect::<Vec<_>>())
+    pub(super) fn catch_up(&mut self) -> Read<()> {
+        self.memory.iter_mut().try_for_each(|memory| memory.send(ALL_TABLES, &mut self.connection))
     }
 
     pub(super) fn make_way_for(&mut self, sql: &'static str) -> Read<()> {
         let Some(memory) = &mut self.memory else { return Ok(()) };
-        let (named, writes) = (memory.named(sql), !sql.starts_with("SELECT"));
-        let mut deferred = Vec::new();
-        for (_, kept) in memory.tables.iter_mut().enumerate().filter(|(index, _)| named & 1 << index != 0) {
-            deferred.extend(kept.take_deferred());
-            if writes {
-                kept.answers.clear();
-            }
-        }
-        self.driver.write_all(&deferred)
+        let named = memory.named(sql);
+        let written = memory
+            .tables
+            .iter_mut()
+            .enumerate()
+            .filter(|(index, _)| named & 1 << index != 0 && !sql.starts_with("SELECT"));
+        written.for_each(|(_, kept)| kept.answers.clear());
+        memory.send(named, &mut self.connection)
     }
 
     /// As `query_each`, for a query of one table whose first cells are a key.
@@ -129,6 +181,7 @@ impl Db {
             return self.query_each(sql, calls);
         };
         let index = memory.only_table(sql);
+        memory.make_rows(1 << index, &mut self.connection)?;
         let (kept, width) = (&mut memory.tables[index], TABLES[index].key);
         let rest = |cells: &[Cell]| (sql.as_ptr().addr(), cells[width..].to_vec());
         let known = calls.iter().map(|cells| kept.answers.get(&cells[..width])?.get(&rest(cells)).cloned());
@@ -136,9 +189,9 @@ impl Db {
         let missing: Vec<_> =
             calls.into_iter().zip(&known).filter(|(_, rows)| rows.is_none()).map(|(cells, _)| cells).collect();
         if missing.iter().any(|cells| kept.places.contains_key(&cells[..width])) {
-            self.driver.write_all(kept.take_deferred().as_slice())?;
+            self.connection.driver()?.write_all(kept.take_deferred().as_slice())?;
         }
-        let fetched = if missing.is_empty() { Vec::new() } else { self.driver.look_up(sql, &missing)? };
+        let fetched = if missing.is_empty() { Vec::new() } else { self.connection.driver()?.look_up(sql, &missing)? };
         for (mut cells, rows) in missing.into_iter().zip(&fetched) {
             memory.bytes += ANSWER_BYTES + rows.iter().map(Row::text_bytes).sum::<usize>();
             if memory.bytes <= MOST_BYTES_RECALLED {
@@ -153,25 +206,24 @@ impl Db {
     /// As `write_each`, for a statement on one table whose first cells are a key. An error can come with a later call.
     pub fn defer_each(&mut self, sql: &'static str, calls: impl IntoIterator<Item = Vec<Cell>>) -> Read<()> {
         let Some(memory) = &mut self.memory else { return self.write_each(sql, calls) };
-        let index = memory.only_table(sql);
-        let (kept, table) = (&mut memory.tables[index], &TABLES[index]);
-        for cells in calls {
-            if kept.deferred.as_ref().is_some_and(|(other, _)| !std::ptr::eq(*other, sql)) {
-                self.driver.write_all(kept.take_deferred().as_slice())?;
-            }
-            let (key, (_, deferred)) = (cells[..table.key].to_vec(), kept.deferred.get_or_insert((sql, Vec::new())));
-            kept.answers.remove(&key);
-            match *kept.places.entry(key).or_insert(deferred.len()) {
-                place if table.is_replaced && place < deferred.len() => deferred[place] = cells,
-                _ => deferred.push(cells),
-            }
+        calls.into_iter().try_for_each(|cells| {
             self.writes += 1;
-        }
-        Ok(())
+            memory.hold(sql, cells, &mut self.connection)
+        })
     }
 
     pub fn defer(&mut self, sql: &'static str, cells: Vec<Cell>) -> Read<()> {
         self.defer_each(sql, [cells])
+    }
+
+    /// The only way to write `record` and `change`. The rows are made in their order, perhaps on another thread.
+    pub fn defer_making(&mut self, make: Later) -> Read<()> {
+        let Some(memory) = &mut self.memory else {
+            return make().into_iter().try_for_each(|(sql, cells)| self.write(sql, cells));
+        };
+        self.writes += 1;
+        memory.later.push(make);
+        Ok(())
     }
 }
 
@@ -188,6 +240,7 @@ mod tests {
         };
         assert_eq!(names("SELECT record, run FROM claim WHERE competition = ?1"), ["claim"]);
         assert_eq!(names("SELECT (SELECT 1 FROM log) FROM file_body, file CROSS JOIN run"), ["log", "run", "file"]);
+        assert_eq!(tables_named("SELECT 1 FROM record, change"), MADE_LATER);
     }
 
     #[test]
@@ -220,6 +273,28 @@ mod tests {
                 format!("{:?}", answers.expect("it runs"))
             });
             assert_eq!(one, other, "step {step}");
+        }
+    }
+
+    #[test]
+    fn what_is_decided_during_a_commit_stands_unless_somebody_else_writes_first() {
+        const READ: &str = "SELECT record FROM tag WHERE competition = ?1 AND tag = ?2";
+        const WRITE: &str = "INSERT INTO tag VALUES (?1, ?2, ?3)";
+        for is_overtaken in [false, true] {
+            let folder = tempfile::TempDir::new().expect("a folder");
+            let [mut db, mut other] =
+                [(); 2].map(|()| Db::new(sqlite::connect(&folder.path().join("db"), true, true).expect("opens")));
+            db.start_afresh(true);
+            db.script("PRAGMA journal_mode = WAL; BEGIN IMMEDIATE; CREATE TABLE tag (competition, tag, record)")
+                .expect("made");
+            db.defer(WRITE, cells![1_i64, "a", "first"]).expect("held");
+            db.recall_each(READ, [cells![1_i64, "b"]]).expect("read");
+            let departure = db.depart("games").expect("departs");
+            assert_eq!(db.recall_each(READ, [cells![1_i64, "b"]]), Ok(vec![Vec::new()]));
+            assert!(departure.commit().is_ok());
+            other.write_each(WRITE, is_overtaken.then(|| cells![1_i64, "b", "other"])).expect("written");
+            let found = db.recall_each(READ, [cells![1_i64, "a"]]).map(|rows| rows[0].len());
+            assert_eq!((found.ok(), db.confirm().is_ok()), ((!is_overtaken).then_some(1), !is_overtaken));
         }
     }
 }

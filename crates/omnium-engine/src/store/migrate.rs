@@ -35,7 +35,7 @@ pub(crate) fn bring_up_to_date(db: &mut Db, location: &Location, may_migrate: bo
     match format {
         _ if format == newest => return Ok(()),
         _ if format > newest => return Err(refuse("use the newer omnium that wrote it")),
-        _ if may_migrate => db.driver.prepare()?,
+        _ if may_migrate => db.connection.driver()?.prepare()?,
         0 => return Err(no_database(location)),
         _ => return Err(refuse("omnium serve or omnium apply migrates it")),
     }
@@ -66,7 +66,7 @@ pub(crate) fn tables(format: usize) -> Vec<&'static str> {
 /// Opens a transaction in which the database has the tables of a format, and nothing in them.
 pub(crate) fn begin_afresh(db: &mut Db, location: &Location, format: usize) -> Result<(), Refusal> {
     format_of(db, location)?;
-    db.driver.prepare()?;
+    db.connection.driver()?.prepare()?;
     db.script(db.dialect().begin_write)?;
     db.script(db.dialect().lock_the_rest)?;
     let held = format_of(db, location)?;

@@ -1,5 +1,6 @@
 //! The seam between omnium's SQL and the two databases. Both run the same statements, bar DDL and locks.
 
+mod aside;
 mod location;
 mod memory;
 pub(crate) mod migrate;
@@ -10,6 +11,8 @@ mod sqlite;
 
 use omnium_core::state::Read;
 
+use self::aside::Connection;
+pub(crate) use self::aside::{Departure, Mishap};
 use self::location::URL_HINT;
 pub(crate) use self::location::connect_first;
 pub use self::location::{Location, TlsClient};
@@ -17,6 +20,7 @@ use self::memory::Memory;
 pub(crate) use self::pool::Pool;
 pub(crate) use self::row::{Cell, Row, cells};
 use crate::locked::Locked;
+use crate::recent::Recent;
 
 /// A statement, and the cells for each time that it is run.
 type Calls = (&'static str, Vec<Vec<Cell>>);
@@ -27,6 +31,9 @@ pub(crate) struct Dialect {
     pub begin_write: &'static str,
     /// Locks a competition's row, where beginning to write has not locked everything.
     pub lock_competition: Option<&'static str>,
+    /// Of a competition: a query to end one transaction with, and one to begin the next, which takes its lock. They give the
+    /// same row unless somebody else may have written in between.
+    pub stamps: [&'static str; 2],
     /// Keeps other processes from the accounts and the format, likewise.
     pub lock_the_rest: &'static str,
     /// Ends the transactions of servers that have stalled while they hold locks.
@@ -62,27 +69,30 @@ trait Driver: Send {
 
 /// One connection.
 pub(crate) struct Db {
-    driver: Box<dyn Driver>,
+    dialect: &'static Dialect,
+    connection: Connection,
     /// How many writes it has been asked for.
     pub writes: u64,
     /// `None` unless it is a writer's.
     memory: Option<Memory>,
     /// The competition that this transaction locked last.
     pub locked: Option<Locked>,
+    pub recent: Recent,
 }
 
 impl Db {
     fn new(driver: impl Driver + 'static) -> Self {
-        Self { driver: Box::new(driver), writes: 0, memory: None, locked: None }
+        let (dialect, connection) = (driver.dialect(), Connection::Here(Box::new(driver)));
+        Self { dialect, connection, writes: 0, memory: None, locked: None, recent: Recent::default() }
     }
 
     pub fn dialect(&self) -> &'static Dialect {
-        self.driver.dialect()
+        self.dialect
     }
 
     pub fn script(&mut self, sql: &str) -> Read<()> {
         self.catch_up()?;
-        self.driver.script(sql)
+        self.connection.driver()?.script(sql)
     }
 
     pub fn query_each(&mut self, sql: &'static str, calls: impl IntoIterator<Item = Vec<Cell>>) -> Read<Vec<Vec<Row>>> {
@@ -91,16 +101,16 @@ impl Db {
             return Ok(Vec::new());
         }
         self.make_way_for(sql)?;
-        self.driver.each(sql, &calls)
+        self.connection.driver()?.each(sql, &calls)
     }
 
     pub fn scan(&mut self, table: &str, sink: &mut dyn FnMut(Vec<Cell>) -> Read<()>) -> Read<()> {
-        self.driver.scan(table, sink)
+        self.connection.driver()?.scan(table, sink)
     }
 
     /// For a restore, which alone makes its statements as it goes.
     pub fn insert_each(&mut self, sql: &str, rows: &[Vec<Cell>]) -> Read<()> {
-        self.driver.each(sql, rows).map(drop)
+        self.connection.driver()?.each(sql, rows).map(drop)
     }
 
     pub fn query(&mut self, sql: &'static str, cells: Vec<Cell>) -> Read<Vec<Row>> {

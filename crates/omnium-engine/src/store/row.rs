@@ -85,7 +85,7 @@ impl<T: Into<Self>> From<Option<T>> for Cell {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Row(pub(super) Vec<Cell>);
 
 fn damaged(error: impl std::fmt::Display) -> Unavailable {

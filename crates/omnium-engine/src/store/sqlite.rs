@@ -18,6 +18,7 @@ const DIALECT: Dialect = Dialect {
     begin_read: "BEGIN",
     begin_write: "BEGIN IMMEDIATE",
     lock_competition: None,
+    stamps: ["SELECT data_version, ?1 FROM pragma_data_version"; 2],
     lock_the_rest: "",
     end_stalled: None,
     describe: "SELECT 'sqlite', sqlite_version(), 0",

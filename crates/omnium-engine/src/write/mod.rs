@@ -4,12 +4,12 @@ mod receipt;
 mod writer;
 
 use std::collections::HashMap;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::{self, SyncSender, TrySendError};
 use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;
 
-use omnium_core::decide::Batch;
+use omnium_core::claim::ClaimKey;
+use omnium_core::id::SourceCode;
 use omnium_core::refusal::{Code, Refusal};
 use omnium_core::state::{Read, Unavailable};
 
@@ -22,12 +22,13 @@ const MOST_WAITING_JOBS: usize = 4_096;
 /// What a job is about to read, so that the store can be asked once for all the jobs of a commit.
 pub(crate) struct Foresight {
     pub competition: String,
-    pub batch: Batch,
+    pub source: SourceCode,
+    pub claims: Vec<ClaimKey>,
     pub idempotency: Option<Idempotency>,
 }
 
 trait Job: Send {
-    fn foresight(&mut self) -> Option<Foresight>;
+    fn foresight(&self) -> Option<&Foresight>;
     /// An error undoes the transaction. A refusal is an answer, and has written nothing.
     fn run(&mut self, db: &mut Db, shared: &Shared) -> Read<()>;
     fn finish(self: Box<Self>, committed: Result<(), Refusal>);
@@ -45,14 +46,13 @@ where
     F: FnMut(&mut Db, &Shared) -> Result<T, Refusal> + Send,
     R: FnOnce(Result<T, Refusal>) + Send,
 {
-    fn foresight(&mut self) -> Option<Foresight> {
-        self.foresight.take()
+    fn foresight(&self) -> Option<&Foresight> {
+        self.foresight.as_ref()
     }
 
     fn run(&mut self, db: &mut Db, shared: &Shared) -> Read<()> {
         let writes = db.writes;
-        let answer = catch_unwind(AssertUnwindSafe(|| (self.work)(db, shared)));
-        match answer.map_err(|_| Unavailable("omnium met a fault of its own, and saved nothing".to_owned()))? {
+        match (self.work)(db, shared) {
             Err(refusal) if refusal.code == Code::Unavailable || db.writes != writes => {
                 return Err(Unavailable(refusal.cause));
             }

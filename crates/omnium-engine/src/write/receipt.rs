@@ -11,6 +11,7 @@ use crate::store::{Db, Location, cells};
 const PATIENCE: Duration = Duration::from_secs(20);
 const REST: Duration = Duration::from_millis(200);
 
+#[derive(Clone, Copy)]
 pub(super) struct Receipts {
     writer: i64,
     number: i64,

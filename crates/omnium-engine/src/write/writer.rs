@@ -1,56 +1,111 @@
 //! A writer's thread: it takes the jobs that are waiting, runs them in one transaction, and answers after the commit.
+//! While pushes keep coming, a second thread makes each commit, and this one goes on to decide the next.
 
-use std::sync::mpsc::{Receiver, RecvTimeoutError};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::Duration;
 
 use omnium_core::decide;
 use omnium_core::refusal::Refusal;
-use omnium_core::sender::Sender;
 use omnium_core::state::{Read, Unavailable};
 
 use super::receipt::Receipts;
 use super::{Foresight, Job};
 use crate::Shared;
-use crate::store::Db;
+use crate::store::{Db, Departure, Mishap};
 use crate::view::View;
 
 const MOST_JOBS_A_COMMIT: usize = 256;
 const LONGEST_IDLE: Duration = Duration::from_secs(60);
 
-struct Writer<'a> {
-    shared: &'a Shared,
-    kept: Option<Db>,
-    /// For a database that is reached over a connection which can break.
+type Jobs = Vec<Box<dyn Job>>;
+
+/// Jobs that have run, and wait for their commit.
+struct Decided {
+    jobs: Jobs,
+    has_written: bool,
+    /// As they were signed for it.
     receipts: Option<Receipts>,
 }
 
+struct Writer<'a> {
+    shared: &'a Shared,
+    queue: &'a Receiver<Box<dyn Job>>,
+    kept: Option<Db>,
+    /// For a database that is reached over a connection which can break.
+    receipts: Option<Receipts>,
+    departures: Sender<(Departure, Decided)>,
+    /// For each departure, the jobs that are to be run again.
+    returns: Receiver<Jobs>,
+}
+
 pub(super) fn serve(shared: &Shared, queue: &Receiver<Box<dyn Job>>) {
+    let ((departures, departed), (returned, returns)) = (mpsc::channel::<(Departure, Decided)>(), mpsc::channel());
     let is_remote = shared.location.locks_rows();
-    let mut writer = Writer { shared, kept: None, receipts: is_remote.then(Receipts::new) };
-    loop {
-        match queue.recv_timeout(LONGEST_IDLE) {
-            Ok(first) => {
-                writer.commit(std::iter::once(first).chain(queue.try_iter()).take(MOST_JOBS_A_COMMIT).collect())
+    std::thread::scope(|scope| {
+        scope.spawn(move || {
+            for (departure, decided) in departed {
+                let committed = guarded(|| Ok(departure.commit())).unwrap_or_else(|fault| Err(Mishap::InCommit(fault)));
+                drop(returned.send(decided.answer(shared, committed)));
             }
-            // On PostgreSQL each competition has a writer, and those of past seasons must not use up its connections.
-            Err(RecvTimeoutError::Timeout) if is_remote => writer.hang_up(),
-            Err(RecvTimeoutError::Timeout) => {}
-            Err(RecvTimeoutError::Disconnected) => return writer.hang_up(),
+        });
+        let mut writer =
+            Writer { shared, queue, kept: None, receipts: is_remote.then(Receipts::new), departures, returns };
+        loop {
+            match queue.recv_timeout(LONGEST_IDLE) {
+                Ok(first) => writer.commit_all(std::iter::once(first).chain(writer.waiting()).collect()),
+                // On PostgreSQL each competition has a writer, and those of past seasons must not use up its connections.
+                Err(RecvTimeoutError::Timeout) if is_remote => writer.hang_up(),
+                Err(RecvTimeoutError::Timeout) => {}
+                Err(RecvTimeoutError::Disconnected) => return writer.hang_up(),
+            }
         }
+    });
+}
+
+/// A panic undoes the transaction, as any other failure does.
+fn guarded<T>(work: impl FnOnce() -> Read<T>) -> Read<T> {
+    catch_unwind(AssertUnwindSafe(work))
+        .unwrap_or_else(|_| Err(Unavailable("omnium met a fault of its own".to_owned())))
+}
+
+/// What is read here is recalled when each job comes to it. Gives the competition, if there are pushes enough for that to pay.
+fn read_ahead(db: &mut Db, shared: &Shared, jobs: &Jobs) -> Read<Option<String>> {
+    let mut all: Vec<&Foresight> = jobs.iter().filter_map(|job| job.foresight()).collect();
+    let [first, _, ..] = all[..] else { return Ok(None) };
+    all.retain(|one| one.competition == first.competition);
+    let mut view = View::locked(db, shared, &first.competition).map_err(|refusal| Unavailable(refusal.cause))?;
+    let sender = |one: &Foresight| omnium_core::sender::Sender::Source(one.source.clone());
+    let keyed: Vec<_> = all.iter().filter_map(|one| Some((sender(one), one.idempotency.as_ref()?))).collect();
+    view.uses_of(keyed.iter().map(|(sender, key)| (sender, *key)))?;
+    let claims = all.iter().flat_map(|one| one.claims.iter().map(|key| (&one.source, key)));
+    decide::read_ahead(&mut view, &claims.collect::<Vec<_>>()).map(|()| Some(first.competition.clone()))
+}
+
+impl Decided {
+    /// Gives back the jobs of a shared transaction that failed before its commit, since the fault may be one's alone.
+    fn answer(self, shared: &Shared, committed: Result<(), Mishap>) -> Jobs {
+        let committed: Result<(), Refusal> = match (committed, self.receipts.filter(|_| self.has_written)) {
+            (Ok(()), _) => Ok(()),
+            (Err(Mishap::BeforeCommit(_)), _) if self.jobs.len() > 1 => return self.jobs,
+            (Err(Mishap::InCommit(error)), Some(receipts)) => receipts.find_out(&shared.location, error),
+            (Err(Mishap::BeforeCommit(error) | Mishap::InCommit(error)), _) => Err(error.into()),
+        };
+        shared.health.note(&committed.clone().map(|()| self.has_written));
+        if committed.is_ok() && self.has_written {
+            shared.commits.send_replace(());
+            shared.own_commits.send_replace(());
+        }
+        self.jobs.into_iter().for_each(|job| job.finish(committed.clone()));
+        Vec::new()
     }
 }
 
-/// What is read here is recalled when each job comes to it.
-fn read_ahead(db: &mut Db, shared: &Shared, all: &[Foresight]) -> Result<(), Refusal> {
-    let [first, _, ..] = all else { return Ok(()) };
-    let mut view = View::locked(db, shared, &first.competition)?;
-    let keyed =
-        all.iter().filter_map(|one| Some((Sender::Source(one.batch.source.clone()), one.idempotency.as_ref()?)));
-    view.uses_of(keyed.collect::<Vec<_>>().iter().map(|(sender, key)| (sender, *key)))?;
-    Ok(decide::read_ahead(&mut view, &all.iter().map(|one| &one.batch).collect::<Vec<_>>())?)
-}
-
 impl Writer<'_> {
+    fn waiting(&self) -> Jobs {
+        self.queue.try_iter().take(MOST_JOBS_A_COMMIT - 1).collect()
+    }
+
     fn hang_up(&mut self) {
         if let (Some(receipts), Some(mut db)) = (&mut self.receipts, self.kept.take()) {
             receipts.tear_up(&mut db);
@@ -58,40 +113,85 @@ impl Writer<'_> {
     }
 
     /// Tells whether they have written anything.
-    fn run(&mut self, db: &mut Db, jobs: &mut [Box<dyn Job>]) -> Read<bool> {
-        let (writes, foreseen) = (db.writes, jobs.iter_mut().filter_map(|job| job.foresight()).collect::<Vec<_>>());
-        read_ahead(db, self.shared, &foreseen).map_err(|refusal| Unavailable(refusal.cause))?;
+    fn run(&mut self, db: &mut Db, jobs: &mut Jobs) -> Read<bool> {
+        let writes = db.writes;
         jobs.iter_mut().try_for_each(|job| job.run(db, self.shared))?;
         let has_written = db.writes != writes;
         self.receipts.iter_mut().filter(|_| has_written).try_for_each(|receipts| receipts.sign(db))?;
-        db.catch_up().map(|()| has_written)
+        db.confirm().map(|()| has_written)
     }
 
-    /// A connection that failed is dropped, which undoes its transaction.
-    fn commit(&mut self, mut jobs: Vec<Box<dyn Job>>) {
+    /// Begins a transaction, and runs the jobs in it. `None` if that has failed, and they have been dealt with.
+    fn begin(&mut self, mut jobs: Jobs) -> Option<(Db, Decided)> {
         let shared = self.shared;
-        let begun = Db::begin(self.kept.take(), &shared.location, true);
-        let is_begun = begun.is_ok();
-        let committed = match begun.and_then(|mut db| Ok((self.run(&mut db, &mut jobs)?, db))) {
-            Err(_) if is_begun && jobs.len() > 1 => return jobs.into_iter().for_each(|job| self.commit(vec![job])),
-            Err(error) => Err(error.into()),
-            Ok((has_written, mut db)) => match (db.script("COMMIT"), &self.receipts) {
-                (Ok(()), _) => {
-                    self.kept = Some(db);
-                    Ok(has_written)
-                }
-                (Err(error), Some(receipts)) if has_written => {
-                    drop(db);
-                    receipts.find_out(&shared.location, error).map(|()| true)
-                }
-                (Err(error), _) => Err(error.into()),
-            },
-        };
-        shared.health.note(&committed);
-        if committed == Ok(true) {
-            shared.commits.send_replace(());
-            shared.own_commits.send_replace(());
+        // A connection that failed is dropped, which undoes its transaction.
+        let ran = Db::begin(self.kept.take(), &shared.location, true).map_err(Mishap::InCommit).and_then(|mut db| {
+            let ran = guarded(|| read_ahead(&mut db, shared, &jobs).and_then(|_| self.run(&mut db, &mut jobs)));
+            ran.map(|has_written| (db, has_written)).map_err(Mishap::BeforeCommit)
+        });
+        match ran {
+            Ok((db, has_written)) => return Some((db, Decided { jobs, has_written, receipts: self.receipts })),
+            Err(mishap) => {
+                self.one_by_one(Decided { jobs, has_written: false, receipts: None }.answer(shared, Err(mishap)))
+            }
         }
-        jobs.into_iter().for_each(|job| job.finish(committed.clone().map(drop)));
+        None
+    }
+
+    fn commit(&mut self, mut db: Db, decided: Decided) {
+        let committed = guarded(|| Ok(db.commit())).unwrap_or_else(|fault| Err(Mishap::BeforeCommit(fault)));
+        self.kept = committed.is_ok().then_some(db);
+        self.one_by_one(decided.answer(self.shared, committed));
+    }
+
+    fn one_by_one(&mut self, jobs: Jobs) {
+        for job in jobs {
+            if let Some((db, decided)) = self.begin(vec![job]) {
+                self.commit(db, decided);
+            }
+        }
+    }
+
+    /// Goes on until no job is waiting.
+    fn commit_all(&mut self, first: Jobs) {
+        let mut open = self.begin(first);
+        while let Some((mut db, decided)) = open {
+            let mut next = self.waiting();
+            let depart =
+                || match db.can_recall_more().then(|| read_ahead(&mut db, self.shared, &next)).transpose()?.flatten() {
+                    Some(competition) => db.depart(&competition).map(Some),
+                    None => Ok(None),
+                };
+            open = match guarded(depart) {
+                Ok(Some(departure)) => {
+                    drop(self.departures.send((departure, decided)));
+                    let ran = guarded(|| self.run(&mut db, &mut next)).map(|has_written| (db, has_written));
+                    self.go_on(ran.ok(), next)
+                }
+                stayed => {
+                    match stayed {
+                        Ok(_) => self.commit(db, decided),
+                        Err(error) => {
+                            drop(db);
+                            self.one_by_one(decided.answer(self.shared, Err(Mishap::BeforeCommit(error))));
+                        }
+                    }
+                    next.extend(self.queue.try_iter().take(MOST_JOBS_A_COMMIT - next.len()));
+                    Some(next).filter(|next| !next.is_empty()).and_then(|next| self.begin(next))
+                }
+            };
+        }
+    }
+
+    /// After `jobs` were run beside a departure. If that was in vain, they are run again, after any that the departure failed.
+    fn go_on(&mut self, ran: Option<(Db, bool)>, jobs: Jobs) -> Option<(Db, Decided)> {
+        let failed = self.returns.recv().unwrap_or_default();
+        match ran {
+            Some((db, has_written)) => Some((db, Decided { jobs, has_written, receipts: self.receipts })),
+            None => {
+                self.one_by_one(failed);
+                self.begin(jobs)
+            }
+        }
     }
 }

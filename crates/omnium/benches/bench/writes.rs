@@ -16,8 +16,8 @@ const ROUND: Duration = Duration::from_secs(3);
 
 /// Each request gives one of the fixtures a score that it has never had. Gives how many were answered, and how many a second.
 pub fn flood(database: &Database, url: &str, token: &str, length: Duration) -> (f64, f64) {
-    let row = row(
-        "L%d",
+    let row = with(
+        json!({"kind": "fixture", "key": "L%d"}),
         json!({"status": "live", "result": [{"competitor": "home", "score": "%d"}, {"competitor": "away", "score": "0"}]}),
     );
     let script = format!(

@@ -13,7 +13,7 @@ use omnium_engine::{Engine, Status};
 
 use super::answer::Answer;
 use super::call::Call;
-use crate::workers::lock;
+use crate::threads::lock;
 
 pub(super) const TEXT: &str = "text/plain";
 /// It needs no token, so it must not be a way to keep the database busy: a reading is kept for this many times as long

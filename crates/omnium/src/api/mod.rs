@@ -35,8 +35,8 @@ use self::call::Call;
 use self::routes::{Handler, Route};
 use self::shortcut::Shortcut;
 pub use self::stream::event_stream;
+use crate::threads::blocking;
 use crate::ticker::Tickers;
-use crate::workers::blocking;
 use crate::{body, console};
 
 /// Each check of a password takes 19 MiB and a core.

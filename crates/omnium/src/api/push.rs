@@ -19,7 +19,7 @@ use super::answer::Answer;
 use super::call::Call;
 use crate::body;
 use crate::intake::{Intake, Taken};
-use crate::workers::{blocking, lock};
+use crate::threads::{blocking, lock};
 
 const MOST_NAME_CHARS: usize = 255;
 const MOST_TOKENS: usize = 10_000;

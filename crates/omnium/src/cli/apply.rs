@@ -39,11 +39,11 @@ impl Apply {
         };
         let sender = self.person.map_or(Ok(Sender::Shell), |name| engine.person(&name))?;
         // A layout can fail on a record, which only building its files shows.
-        let rehearsed = (!self.dry_run && !file.settings.feeds.is_empty())
+        let tried = (!self.dry_run && !file.settings.feeds.is_empty())
             .then(|| engine.apply(&sender, file.clone(), true))
             .transpose()?;
         let mut applied = engine.apply(&sender, file, self.dry_run)?;
-        applied.reply.build_errors.extend(rehearsed.into_iter().flat_map(|rehearsed| rehearsed.reply.build_errors));
+        applied.reply.build_errors.extend(tried.into_iter().flat_map(|tried| tried.reply.build_errors));
         reply::warn(&[&applied.warnings[..], &applied.reply.build_errors].concat());
         context.print(&applied, for_people)
     }

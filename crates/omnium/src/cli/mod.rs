@@ -8,6 +8,7 @@ mod draft;
 mod export;
 mod feed;
 mod import;
+mod listed;
 mod lists;
 mod log;
 mod names;
@@ -172,7 +173,11 @@ fn open_with(db: &str, create: bool, site: Option<String>, clock: Clock) -> Resu
 /// For a subcommand that talks to other systems.
 fn runtime() -> Result<tokio::runtime::Runtime, Refusal> {
     let built = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    built.map_err(|error| Refusal::new(Code::Unavailable, format!("cannot start: {error}"), "try again"))
+    built.map_err(cannot_start)
+}
+
+fn cannot_start(error: std::io::Error) -> Refusal {
+    Refusal::new(Code::Unavailable, format!("cannot start: {error}"), "try again")
 }
 
 pub fn run() -> ExitCode {

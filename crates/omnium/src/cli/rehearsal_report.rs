@@ -1,5 +1,7 @@
 //! A rehearsal's report, for people.
 
+use std::cmp::Reverse;
+
 use omnium_core::text::{describe, shorten};
 
 use super::output::{brief, counted, plain, time};
@@ -28,11 +30,11 @@ fn section<T, const N: usize>(
 
 fn differences(all: &[Difference]) -> String {
     let mut sorted: Vec<&Difference> = all.iter().collect();
-    sorted.sort_by_key(|one| one.until.is_some());
+    sorted.sort_by_key(|one| one.until.map(|until| Reverse(until.duration_since(one.from))));
     let lasting = all.iter().filter(|one| one.until.is_none()).count();
     let title = match all.len() {
         0 => "Nothing would have been published differently.".to_owned(),
-        count => format!("Published differently: {}, {lasting} to the end", counted(count, "value")),
+        count => format!("Published differently: {}, {lasting} to the end; the longest first", counted(count, "value")),
     };
     section(title, ["from", "until", "record", "field", "on the day", "rehearsed"], &sorted, |one| {
         let until = one.until.map_or("the end".to_owned(), clock);
@@ -45,7 +47,19 @@ fn refused(all: &[Refused]) -> String {
         format!("Would have been refused: {}", counted(all.len(), "command")),
         ["time", "by", "command", "why"],
         all,
-        |one| [clock(one.time), one.by.clone(), describe(&one.command["type"]), one.cause.clone()],
+        |one| {
+            [
+                clock(one.time),
+                one.by.clone(),
+                ["type", "record", "run"]
+                    .iter()
+                    .filter_map(|name| one.command.get(name))
+                    .map(describe)
+                    .collect::<Vec<_>>()
+                    .join(" "),
+                one.cause.clone(),
+            ]
+        },
     )
 }
 
@@ -63,7 +77,7 @@ fn alerts(all: &[Fired]) -> String {
         "Alerts: {} would have fired, {new} of them new; {gone} gone; {carried} more on the day that cannot be rehearsed",
         new + same
     );
-    section(title, ["time", "", "kind", "to", "text"], &sorted, |one| {
+    section(title, ["time", "change", "kind", "to", "text"], &sorted, |one| {
         let channels = Vec::from_iter(one.channels.iter().map(String::as_str)).join(",");
         [clock(one.time), standing(one).1.to_owned(), one.kind.to_string(), channels, shorten(&one.text, 160)]
     })

@@ -7,20 +7,17 @@ use clap::Args;
 use indicatif::{ProgressBar, ProgressStyle};
 use jiff::civil::Date;
 use omnium_core::refusal::{Code, Refusal};
-use omnium_engine::Engine;
+use omnium_engine::{Engine, Site};
 use serde_json::json;
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::demo::scratch_database;
 use super::output::time;
 use super::rehearsal_report::for_people;
-use super::{Context, Outcome};
+use super::{Context, Outcome, cannot_start};
 use crate::demo;
 use crate::rehearsal::{Lists, Rehearsal, Report, Script, StageClock};
-use crate::workers::blocking;
-
-/// Opened under any other name, a scratch database is a copy, and acts on nothing.
-const SITE: &str = "a rehearsal";
+use crate::threads::blocking;
 
 #[derive(Args)]
 pub(super) struct Rehearse {
@@ -32,7 +29,7 @@ pub(super) struct Rehearse {
     /// How many times faster than it happened, or max
     #[arg(long, default_value = "60", value_parser = speed)]
     speed: Speed,
-    /// Play under this list, such as result=agency,results or hockey.result=agency,results; it can be given again
+    /// Play under this list, such as 'result=derived,agency,*' or 'hockey.result=agency,*'; it can be given again
     #[arg(long, value_name = "GROUP=SOURCES")]
     priority: Vec<String>,
     /// Play under the [priority] lists of this settings file
@@ -56,10 +53,16 @@ fn speed(text: &str) -> Result<Speed, &'static str> {
 }
 
 fn open_scratch(db: &str, clock: &StageClock) -> Result<Arc<Engine>, Refusal> {
-    let engine = super::open_with(db, true, Some(SITE.to_owned()), clock.for_engine())?;
+    // One that is there must not be migrated only to be refused.
+    let open = |create| super::open_with(db, create, Some(Site::OF_A_REHEARSAL.to_owned()), clock.for_engine());
+    let engine = open(false).or_else(|refusal| if refusal.code == Code::NotFound { open(true) } else { Err(refusal) });
+    let engine = engine.map_err(|refusal| Refusal {
+        hint: refusal.hint.replace("--db or OMNIUM_DB", "--into").replace("--db", "--into"),
+        ..refusal
+    })?;
     if !engine.competitions()?.is_empty() || !engine.site()?.adopted {
         let hint = "a rehearsal never overwrites: give --into a new path or database";
-        return Err(Refusal::new(Code::WrongState, "the database named by --into is in use", hint));
+        return Err(Refusal::new(Code::WrongState, "the database named by --into holds something already", hint));
     }
     Ok(engine)
 }
@@ -80,7 +83,7 @@ impl Rehearse {
                 (engine, demo::COMPETITION.to_owned())
             }
         };
-        lists.check(&*original.settings(&competition)?)?;
+        super::reply::warn(&original.read(&competition, |view| lists.check(view))?);
         let (script, clock) = (Script::read(&original, &competition, self.day)?, StageClock::default());
         let (scratch, is_called_off) = (open_scratch(self.into.as_ref().unwrap_or(&scratch), &clock)?, Arc::default());
         let rehearsal = Rehearsal { original, scratch, clock, competition, speed: self.speed.0, lists, is_called_off };
@@ -90,10 +93,9 @@ impl Rehearse {
 
 /// A signal ends it early, with a report.
 fn play(rehearsal: Rehearsal, script: Script) -> Result<Report, Refusal> {
-    let failed = |error| Refusal::new(Code::Unavailable, format!("cannot start: {error}"), "try again");
-    tokio::runtime::Runtime::new().map_err(failed)?.block_on(async {
+    tokio::runtime::Runtime::new().map_err(cannot_start)?.block_on(async {
         for kind in [SignalKind::interrupt(), SignalKind::terminate()] {
-            let (mut signals, is_called_off) = (signal(kind).map_err(failed)?, rehearsal.is_called_off.clone());
+            let (mut signals, is_called_off) = (signal(kind).map_err(cannot_start)?, rehearsal.is_called_off.clone());
             tokio::spawn(async move { is_called_off.store(signals.recv().await.is_some(), Ordering::Relaxed) });
         }
         let style = ProgressStyle::with_template("{bar:30} {percent:>3}% {elapsed:>3} {wide_msg}");

@@ -3,7 +3,7 @@
 use clap::Args;
 use omnium_engine::{Database, InputState, Page, Side, Status};
 
-use super::lists::Listed;
+use super::listed::Listed;
 use super::output::{counted, plain, time};
 use super::table::Table;
 use super::{Context, Exit, Outcome};

@@ -14,7 +14,7 @@ use omnium_core::state::{Read, State};
 use omnium_core::text::slug;
 use omnium_engine::View;
 
-use crate::workers::lock;
+use crate::threads::lock;
 
 const RECORDS_AT_A_TIME: usize = 1_000;
 const MOST_WORDS: usize = 8;

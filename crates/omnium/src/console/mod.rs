@@ -30,8 +30,8 @@ use self::cx::Cx;
 use self::fields::Posted;
 use self::routes::{Route, Show};
 use self::visit::{Attempt, Done, Visit};
+use crate::threads::blocking;
 use crate::ticker::Tickers;
-use crate::workers::blocking;
 
 pub struct Console {
     pub engine: Arc<Engine>,

@@ -11,7 +11,7 @@ use omnium_engine::Version;
 use tokio::sync::Mutex;
 
 use super::Post;
-use crate::workers::blocking;
+use crate::threads::blocking;
 
 const MOST_BYTES: usize = 16 * 1024 * 1024;
 const ENTRY_BYTES: usize = 256;

@@ -10,7 +10,7 @@ use tokio::sync::Notify;
 use tokio::time::sleep;
 
 use super::Post;
-use crate::workers::{blocking, lock};
+use crate::threads::{blocking, lock};
 
 /// The first note is saved at once. Those that follow within this time share a commit.
 const BURST: Duration = Duration::from_millis(100);

@@ -17,7 +17,7 @@ use tokio::time::{sleep, timeout_at};
 
 use super::Post;
 use super::bodies::Body;
-use crate::workers::lock;
+use crate::threads::lock;
 
 /// Firewalls forget an idle connection without a word, and the next send would wait for its whole limit.
 const LONGEST_IDLE: Duration = Duration::from_secs(30);

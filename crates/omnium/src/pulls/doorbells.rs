@@ -13,7 +13,7 @@ use omnium_engine::{Chores, Engine};
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep};
 
-use super::blocking;
+use crate::threads::blocking;
 use crate::workers::{Job, POLL};
 
 const FIRST_RETRY: Duration = Duration::from_millis(500);

@@ -11,7 +11,7 @@ use tokio::task::{AbortHandle, JoinSet, spawn_blocking};
 use tokio::time::sleep;
 
 pub use self::reading::{Pulling, Reading};
-use crate::workers::{Job, POLL, Pulse, blocking};
+use crate::workers::{Job, POLL, Pulse};
 
 /// When a server is down, its thousands of pages must not all fail within a second.
 const REST_AFTER_FAILURE: Duration = Duration::from_secs(1);

@@ -11,8 +11,8 @@ use omnium_core::refusal::{Code, Refusal};
 use omnium_core::settings::Settings;
 use omnium_engine::{Engine, PullKey, Run, Sending};
 
-use super::blocking;
 use crate::intake::{Intake, Taken};
+use crate::threads::blocking;
 
 #[derive(Clone)]
 pub struct Pulling {

@@ -12,6 +12,8 @@ use serde::Serialize;
 use super::Rehearsal;
 
 const LOOK_EVERY: SignedDuration = SignedDuration::from_secs(5);
+/// A step is played at the time at which it came, a little before it was saved.
+const SAME_MOMENT: SignedDuration = SignedDuration::from_millis(100);
 const LOOKS_TO_A_SLOW_WATCH: u32 = 12;
 
 /// These rest on heartbeats, hosts and servers, of which the record keeps only the alerts.
@@ -76,7 +78,7 @@ impl<'a> Watch<'a> {
         Ok(())
     }
 
-    /// The alerts of both, by time. Those of one subject and cause are paired in their order.
+    /// The alerts of both, by time. Two of one subject and cause are the same if they were open at one time.
     pub fn end(mut self, from: Timestamp) -> Result<Vec<Fired>, Refusal> {
         let Rehearsal { original, scratch, competition, clock, .. } = self.rehearsal;
         let [recorded, rehearsed] = [original, scratch]
@@ -97,7 +99,11 @@ impl<'a> Watch<'a> {
         };
         let mut all = Vec::new();
         for one in rehearsed?.into_iter().filter(|one| !CARRIED_OVER.contains(&one.alert.kind)) {
-            let twin = unpaired.get_mut(&(one.subject.clone(), one.cause.clone())).and_then(VecDeque::pop_front);
+            let twin = unpaired.get_mut(&(one.subject.clone(), one.cause.clone())).and_then(|twins| {
+                let outlasts =
+                    |one: &Raised, other: &Raised| one.resolved.is_none_or(|end| end + SAME_MOMENT > other.opened);
+                twins.remove(twins.iter().position(|twin| outlasts(twin, &one) && outlasts(&one, twin))?)
+            });
             let channels = self.told.remove(&one.id).unwrap_or_default();
             all.push(fired(one, twin.is_some(), Some(true), channels));
         }

@@ -22,7 +22,8 @@ use tokio::sync::watch;
 use tokio::task::JoinHandle;
 
 use super::{LONGEST_NAP, Rehearsal};
-use crate::workers::{self, lock};
+use crate::threads::lock;
+use crate::workers;
 
 /// How long files are waited for while none arrives.
 const PATIENCE: Duration = Duration::from_secs(30);

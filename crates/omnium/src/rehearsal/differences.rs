@@ -73,9 +73,11 @@ impl<'a> Differences<'a> {
     fn compare(&mut self, record: &RecordRef, both: &[RecordJson; 2], now: Timestamp) {
         let lasting = self.lasting.entry(record.clone()).or_default();
         let fields: BTreeSet<String> = both.iter().flat_map(RecordJson::keys).chain(lasting.keys()).cloned().collect();
+        // Of a record that only one of them has, that is all there is to say.
+        let is_one_sided = both.iter().any(RecordJson::is_empty);
         for field in fields.into_iter().filter(|field| !COUNTERS.contains(&field.as_str())) {
             let [recorded, rehearsed] = both.each_ref().map(|one| one.get(&field).cloned().unwrap_or_default());
-            match (lasting.get(&field).copied(), recorded == rehearsed) {
+            match (lasting.get(&field).copied(), recorded == rehearsed || is_one_sided && field != "id") {
                 (None, true) => {}
                 (None, false) => {
                     lasting.insert(field.clone(), self.all.len());

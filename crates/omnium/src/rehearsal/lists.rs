@@ -2,8 +2,12 @@
 
 use omnium_core::fault::Fault;
 use omnium_core::id::SourceCode;
+use omnium_core::refusal::Refusal;
 use omnium_core::settings::{SavedSettings, Settings};
+use omnium_core::state::State;
+use omnium_core::tag::Tag;
 use omnium_core::text::quote;
+use omnium_engine::View;
 use serde_json::{Value, json};
 
 #[derive(Default)]
@@ -21,8 +25,15 @@ impl Lists {
             |text: &str, separator| text.split(separator).map(|part| part.trim().to_owned()).collect::<Vec<_>>();
         let list = text.split_once('=').map(|(key, sources)| (parts(key, '.'), parts(sources, ',')));
         let list = list.filter(|(key, sources)| key.len() <= 2 && !key.iter().chain(sources).any(String::is_empty));
-        let hint = "write it like result=agency,results or hockey.result=agency,results";
-        self.single.push(list.ok_or_else(|| Fault::new(format!("--priority {} is no list", quote(text)), hint))?);
+        let hint = "write it like 'result=derived,agency,*' or 'hockey.result=agency,*'";
+        let list = list.ok_or_else(|| Fault::new(format!("--priority {} is no list", quote(text)), hint))?;
+        if self.single.iter().any(|(key, _)| *key == list.0) {
+            return Err(Fault::new(
+                format!("--priority gives {} twice", quote(&list.0.join("."))),
+                "name its sources in one list, with commas",
+            ));
+        }
+        self.single.push(list);
         Ok(())
     }
 
@@ -39,11 +50,35 @@ impl Lists {
         }
     }
 
-    /// Refuses a group or a source that the competition lacks.
-    pub fn check(&self, settings: &Settings) -> Result<(), Fault> {
-        let mut document = settings.saved.document.clone();
+    /// Refuses a group or a source that the competition lacks. Gives what may not be meant.
+    pub fn check(&self, view: &mut View<'_>) -> Result<Vec<String>, Refusal> {
+        let mut document = view.settings().saved.document.clone();
         self.lay_over(&mut document);
-        Ok(Settings::read(SavedSettings { document, ..SavedSettings::default() }).map(drop)?)
+        let settings = Settings::read(SavedSettings { document, ..SavedSettings::default() }).map_err(Fault::from)?;
+        let mut doubts = Vec::from_iter(
+            self.whole
+                .iter()
+                .filter(|whole| **whole == json!({}))
+                .map(|_| "the file has no [priority], so the default lists hold".to_owned()),
+        );
+        for sport in settings.priority_by_sport.keys() {
+            let is_played = !view.tagged(&[Tag::sport(sport)])?.concat().is_empty();
+            doubts
+                .extend((!is_played).then(|| format!("no fixture has the sport {sport}, so its lists change nothing")));
+        }
+        for (key, listed) in &self.single {
+            let declared = settings
+                .sources
+                .iter()
+                .map(|source| source.code.as_str())
+                .filter(|_| !listed.iter().any(|name| name == "*"));
+            let left_out: Vec<&str> =
+                declared.chain([SourceCode::DERIVED]).filter(|code| !listed.iter().any(|name| name == code)).collect();
+            doubts.extend((!left_out.is_empty()).then(|| {
+                format!("the list {} leaves out {}, which can then never win", key.join("."), left_out.join(", "))
+            }));
+        }
+        Ok(doubts)
     }
 
     /// A source is left off a list for as long as it is not declared.

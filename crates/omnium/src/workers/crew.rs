@@ -15,15 +15,14 @@ use tokio::time::{Instant, sleep};
 use super::hold::Hold;
 use super::keeper::Keeper;
 use super::pulse::{Pulse, Reading};
-use super::{Base, Job, REST_AFTER_FAILURE, beat_every, blocking, keep_up};
+use super::{Base, Job, REST_AFTER_FAILURE, beat_every, keep_up};
+use crate::threads::blocking;
 
 const LOOK_EVERY: Duration = Duration::from_secs(1);
-const RENEWALS_TO_A_LEASE: u32 = 3;
 /// A server stops work before the others may take it, by this part of a lease, since clocks differ.
 const MARGIN: u32 = 10;
 
-/// A worker that has been started.
-struct Post {
+struct Started {
     hold: Hold,
     pulse: Pulse,
     task: JoinSet<()>,
@@ -34,7 +33,7 @@ pub(super) struct Crew {
     competition: Arc<str>,
     /// What the store last gave, and until when.
     leases: BTreeMap<Worker, (Lease, Instant)>,
-    posts: BTreeMap<Worker, Post>,
+    started: BTreeMap<Worker, Started>,
     renewed: Option<Instant>,
     /// The workers that are running, for the keeper to look again when that changes.
     running: watch::Sender<Vec<Worker>>,
@@ -43,16 +42,16 @@ pub(super) struct Crew {
 impl Crew {
     /// Ends once the server is stopping, what was under way is recorded, and the leases are given up.
     pub async fn run(base: Base, competition: Arc<str>) {
-        let (mut stopping, (leases, posts, running)) = (base.stopping.clone(), Default::default());
-        let mut crew = Self { base, competition, leases, posts, renewed: None, running };
+        let (mut stopping, (leases, started, running)) = (base.stopping.clone(), Default::default());
+        let mut crew = Self { base, competition, leases, started, renewed: None, running };
         let keeper = Keeper::new(&crew.base, &crew.competition).run(crew.running.subscribe());
         tokio::select! {
             () = crew.keep_leases() => {}
             () = keeper => {}
             _ = stopping.changed() => {}
         }
-        for post in crew.posts.values_mut() {
-            post.task.join_next().await;
+        for one in crew.started.values_mut() {
+            one.task.join_next().await;
         }
         // A server that cannot say so counts as dead, which is near enough.
         drop(blocking(move || crew.base.engine.leave(&crew.competition, &crew.base.node)).await);
@@ -79,7 +78,7 @@ impl Crew {
         };
         let (settings, site, mut open) = blocking(read).await?;
         open.retain(|worker| self.base.workers.contains(worker) && (site.adopted || !worker.needs_adoption()));
-        let every = beat_every(&settings).min(settings.lease.unsigned_abs() / RENEWALS_TO_A_LEASE);
+        let every = beat_every(&settings);
         let is_due = self.renewed.is_none_or(|last| last.elapsed() >= every);
         if is_due || !self.leases.keys().eq(&open) {
             self.renew(&settings, &open).await?;
@@ -91,7 +90,7 @@ impl Crew {
         let (Base { engine, node, .. }, competition) = (self.base.clone(), self.competition.clone());
         let (start, now) = (Instant::now(), engine.now());
         let bid = |name: &Worker| {
-            let pulse = self.posts.get(name).map_or_else(Pulse::new, |post| post.pulse.clone());
+            let pulse = self.started.get(name).map_or_else(Pulse::new, |one| one.pulse.clone());
             let Reading { beat, error, restarts } = pulse.read();
             let beat = Beat { beat: now.checked_sub(beat.elapsed()).ok(), restarts, error, ..Beat::never(*name) };
             (beat, self.leases.get(name).map(|(lease, _)| *lease))
@@ -105,7 +104,7 @@ impl Crew {
         let until = start + settings.lease.unsigned_abs() / MARGIN * (MARGIN - 1);
         self.leases = leases.into_iter().map(|lease| (lease.worker, (lease, until))).collect();
         self.renewed = Some(start);
-        for (worker, Post { hold, .. }) in &self.posts {
+        for (worker, Started { hold, .. }) in &self.started {
             let is_kept = self.leases.get(worker).is_some_and(|(lease, _)| *lease == hold.lease);
             hold.last_until(if is_kept { until } else { start });
         }
@@ -114,11 +113,11 @@ impl Crew {
 
     /// A worker starts only when the one before it has recorded all that it did.
     fn staff(&mut self) {
-        for (worker, _) in self.posts.extract_if(.., |_, post| post.task.try_join_next().is_some()) {
+        for (worker, _) in self.started.extract_if(.., |_, one| one.task.try_join_next().is_some()) {
             tracing::warn!(competition = %self.competition, %worker, "the worker's lease has lapsed here, so it stands by");
         }
         for (worker, (lease, until)) in &self.leases {
-            if Instant::now() < *until && !self.posts.contains_key(worker) {
+            if Instant::now() < *until && !self.started.contains_key(worker) {
                 let (hold, pulse, mut task) = (Hold::new(*lease, *until), Pulse::new(), JoinSet::new());
                 let Base { engine, stopping, address, .. } = self.base.clone();
                 let job = Job {
@@ -130,10 +129,10 @@ impl Crew {
                     address,
                 };
                 task.spawn(keep_up(pulse.clone(), REST_AFTER_FAILURE, move || job.clone().work()));
-                self.posts.insert(*worker, Post { hold, pulse, task });
+                self.started.insert(*worker, Started { hold, pulse, task });
             }
         }
-        let running: Vec<Worker> = self.posts.keys().copied().collect();
+        let running: Vec<Worker> = self.started.keys().copied().collect();
         if *self.running.borrow() != running {
             let names: Vec<&str> = running.iter().map(|worker| worker.name()).collect();
             tracing::info!(competition = %self.competition, "this server now runs: {}", if names.is_empty() { "no worker".to_owned() } else { names.join(", ") });

@@ -13,7 +13,8 @@ use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, timeout};
 
-use super::{Base, POLL, beat_every, blocking, lock};
+use super::{Base, POLL, beat_every};
+use crate::threads::{blocking, lock};
 
 const PING_LIMIT: SignedDuration = SignedDuration::from_secs(10);
 

@@ -8,22 +8,22 @@ mod pulse;
 mod watching;
 
 use std::collections::HashSet;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::FutureExt;
 use omnium_core::refusal::Refusal;
 use omnium_core::settings::Settings;
-use omnium_core::state::Unavailable;
 use omnium_core::worker::Worker;
 use omnium_engine::{Engine, Node, Site};
 use tokio::sync::watch;
-use tokio::task::{JoinSet, spawn_blocking};
+use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep};
 
 use self::crew::Crew;
 pub use self::hold::Hold;
 pub use self::pulse::Pulse;
+use crate::threads::blocking;
 use crate::{building, delivery, notifying, pulls};
 
 /// A commit by another process shows only in the database, so it is looked for this often.
@@ -31,7 +31,7 @@ pub const POLL: Duration = Duration::from_millis(250);
 const REST_AFTER_FAILURE: Duration = Duration::from_secs(1);
 const COPY_WARNING_EVERY: Duration = Duration::from_secs(60);
 const STALLED_WRITES_EVERY: Duration = Duration::from_secs(2);
-/// So many beats fit in the time after which a worker counts as silent.
+/// So many beats fit in a lease, and in the time after which a worker counts as silent.
 const BEATS_TO_A_LIMIT: u32 = 3;
 
 /// What the competitions on one server share.
@@ -57,19 +57,8 @@ pub struct Job {
     pub address: Arc<str>,
 }
 
-pub async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T, Refusal> + Send + 'static,
-) -> Result<T, Refusal> {
-    spawn_blocking(work).await.unwrap_or_else(|_| Err(Unavailable("omnium met a fault of its own".to_owned()).into()))
-}
-
-/// A lock whose holder panicked still guards a usable value here: each is a cache or a queue.
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-fn beat_every(Settings { alerting, .. }: &Settings) -> Duration {
-    (alerting.worker_after.unsigned_abs() / BEATS_TO_A_LIMIT).min(alerting.dead_man_every.unsigned_abs())
+fn beat_every(Settings { alerting, lease, .. }: &Settings) -> Duration {
+    (alerting.worker_after.min(*lease).unsigned_abs() / BEATS_TO_A_LIMIT).min(alerting.dead_man_every.unsigned_abs())
 }
 
 impl Job {

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Instant;
 
-use super::lock;
+use crate::threads::lock;
 
 #[derive(Clone)]
 pub struct Pulse {

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, RwLock};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use crate::stage::{FIXTURES_A_GROUP, Stage};
+use crate::stage::{FIXTURES_A_GROUP, Stage, fixtures};
 use crate::support::server::Call;
 use crate::support::*;
 
@@ -130,15 +130,20 @@ impl Load {
         }
     }
 
+    /// All of its fixtures at once, so that they share commits.
     fn push(&self, number: u32) {
-        let (mark, key) = (format!("mark-{number}"), format!("push{}", fastrand::usize(..FIXTURES_A_GROUP)));
         self.polled.store(number, Ordering::Relaxed);
-        if self
-            .send(&mark, (&format!("imports?name={mark}"), &self.source), true, &row(&key, live(number, 0)))
-            .is_some()
-        {
-            self.scores.lock().unwrap().insert(key, number);
-        }
+        let push = |key: String| {
+            let mark = format!("mark-{number}-{key}");
+            sleep(Duration::from_micros(fastrand::u64(..5_000)));
+            if self
+                .send(&mark, (&format!("imports?name={mark}"), &self.source), true, &row(&key, live(number, 0)))
+                .is_some()
+            {
+                self.scores.lock().unwrap().insert(key, number);
+            }
+        };
+        std::thread::scope(|scope| fixtures("push").for_each(|key| drop(scope.spawn(|| push(key)))));
     }
 
     /// One in five has not seen the fixture's last change, and must be refused.

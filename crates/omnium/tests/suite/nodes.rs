@@ -69,6 +69,25 @@ fn a_worker_that_is_stuck_gives_way_and_one_that_fails_stays_to_be_seen() {
 }
 
 #[test]
+fn a_worker_that_sticks_on_one_server_after_another_is_reported_until_it_stops_doing_so() {
+    let desk = Desk::with("");
+    let (nodes, start) = (desk.nodes(), desk.engine.now());
+    let is_reported = || {
+        desk.engine.review_workers(GAMES, (&nodes[0], &[]), Some(start)).unwrap();
+        desk.alerts().to_string().contains("worker/delivery")
+    };
+    let mut lease = None;
+    for turn in 0..3 {
+        let last = desk.beat();
+        desk.wait("31s").bid(&nodes[turn % 2], last, lease).unwrap();
+        lease = desk.bid(&nodes[1 - turn % 2], desk.beat(), None);
+        assert!(lease.is_some() && is_reported());
+    }
+    desk.wait("61s").bid(&nodes[1], desk.beat(), lease).unwrap();
+    assert!(!is_reported());
+}
+
+#[test]
 fn of_servers_that_bid_at_once_one_gets_the_lease() {
     let desk = Desk::with("");
     let now = desk.engine.now();

@@ -24,10 +24,17 @@ fn a_push_sees_new_settings_and_a_revoked_token_at_once() {
 
 #[test]
 fn pushes_that_share_commits_give_what_they_give_one_by_one() {
+    [false, true].into_iter().for_each(share_commits);
+}
+
+/// With a second server, each writes between the other's commits.
+fn share_commits(has_second: bool) {
     let news = "[[destination]]\ncode = 'news'\nurl = 'file:///unused'\nfiles = ['live.json', 'fixture/*']";
-    let Site { server, desk, feed, .. } = &Site::with("", news);
+    let Site { server, desk, feed, .. } = &Site::with("", if has_second { "" } else { news });
+    let second = has_second.then(|| Server::on(&desk.database));
     let send = |sender: u64| {
-        let mut random = fastrand::Rng::with_seed(sender);
+        let (mut random, server) =
+            (fastrand::Rng::with_seed(sender), second.as_ref().filter(|_| sender.is_multiple_of(2)).unwrap_or(server));
         for _ in 0..25 {
             // Few records, bodies and keys, so that each meets its like within one commit.
             let (record, goals, copy) = (random.u8(..3), random.u32(..3), random.u8(..20));

@@ -13,6 +13,8 @@ fn day(outside: &Upstream) -> Desk {
         sources(["results", "agency"])
     ));
     desk.claim("results", "M0", finished(1, 0)).wait("24h");
+    desk.by("admin", json!({"type": "set_setting", "key": "destination.news.url", "value": url})).unwrap();
+    desk.command(json!({"type": "set_priority", "group": "result", "sources": null}));
     desk.claim("results", "M1", live(1, 0)).claim("agency", "M1", live(2, 0)).wait("5m");
     desk.command(json!({"type": "acknowledge", "alerts": [desk.alerts()[1]["id"]]}));
     desk.claim("results", "M1", finished(2, 0)).wait("1m").order("make_official", "M1");
@@ -73,6 +75,7 @@ fn under_the_same_lists_a_day_comes_out_the_same_and_touches_nothing() {
     let kept = desk.database.omnium("feed games fixture/M1.json --db kept.db");
     assert!(kept.stderr.contains("is a copy") && kept.stdout.contains("Dock"), "{kept:?}");
     desk.database.omnium("verify --db kept.db").ok();
+    assert_eq!(desk.database.omnium("adopt --db kept.db").status, 1);
 }
 
 #[test]
@@ -133,7 +136,8 @@ fn a_slip_is_refused_with_its_mend_before_anything_is_made() {
     for (flags, expected) in [
         ("--day 2020-01-01 --into new.db", "the record runs from 2026-09-27"),
         ("--priority result=reslts --into new.db", "results"),
-        ("--priority result", "result=agency,results"),
+        ("--priority result", "result=derived,agency,*"),
+        ("--priority result=results --priority result=derived", "twice"),
         ("--speed 0", "from 0.1"),
         ("--into \"$OMNIUM_DB\"", "never overwrites"),
     ] {
@@ -141,4 +145,6 @@ fn a_slip_is_refused_with_its_mend_before_anything_is_made() {
         assert!(ran.status != 0 && ran.stderr.contains(expected), "{ran:?}");
     }
     assert!(!desk.database.folder().join("new.db").exists());
+    let doubts = desk.database.omnium("rehearse games --priority hocky.result=results").stderr;
+    assert!(doubts.contains("no fixture has the sport hocky") && doubts.contains("leaves out derived"), "{doubts}");
 }

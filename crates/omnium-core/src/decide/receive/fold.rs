@@ -6,8 +6,9 @@ use super::plan::{Batch, Received};
 use crate::claim::{Claim, ClaimKey, Order, Said};
 use crate::decide::work::Work;
 use crate::decide::{Save, SavedClaim};
+use crate::digest::Digest;
 use crate::field::Field;
-use crate::id::RecordRef;
+use crate::id::{RecordRef, SourceCode};
 use crate::sheet::Sheet;
 use crate::span::Span;
 use crate::state::{Read, State};
@@ -30,11 +31,16 @@ impl Batch {
         Claim::new(self.source.clone(), &self.input, row.statement.clone(), order)
     }
 
-    pub(super) fn claims_to_ask_for(&self, record: &RecordRef, sheet: &Sheet, claim: &Claim) -> Vec<ClaimKey> {
-        let ids =
-            sheet.as_said().get(&self.source).into_iter().flat_map(|said| said.newest.values().chain([&claim.id]));
-        ids.map(|id| (record.clone(), id.clone())).collect()
+    /// Those of partial rows are a guess, since they depend on the run's turn.
+    pub fn claim_keys(&self) -> Vec<ClaimKey> {
+        self.rows.iter().map(|row| (row.record.clone(), self.claim(row).id)).collect()
     }
+}
+
+/// The source's newest claims on the record, and the one that it may be about to repeat.
+pub(super) fn claims_to_ask_for(source: &SourceCode, record: &RecordRef, sheet: &Sheet, new: &Digest) -> Vec<ClaimKey> {
+    let ids = sheet.as_said().get(source).into_iter().flat_map(|said| said.newest.values().chain([new]));
+    ids.map(|id| (record.clone(), id.clone())).collect()
 }
 
 impl Folding<'_, '_> {
@@ -44,7 +50,7 @@ impl Folding<'_, '_> {
         let sheets = self.work.state.sheets(&records)?;
         let mut keys = Vec::new();
         for ((record, sheet), claim) in records.iter().zip(&sheets).zip(claims) {
-            keys.extend(self.batch.claims_to_ask_for(record, sheet, claim));
+            keys.extend(claims_to_ask_for(&self.batch.source, record, sheet, &claim.id));
         }
         self.work.state.claims(&keys).map(drop)
     }

@@ -9,7 +9,7 @@ use self::fold::{Effect, Folding};
 pub use self::plan::{Batch, Received, Speech};
 use super::work::{Draft, Work};
 use super::{ChangedRecord, Decision, adopt, identify};
-use crate::claim::Claim;
+use crate::claim::{Claim, ClaimKey};
 use crate::field::{Field, Known};
 use crate::id::{Kind, RecordRef, SourceCode};
 use crate::identity::OwnKey;
@@ -38,14 +38,13 @@ impl Batch {
     }
 }
 
-/// Asks for what most batches need, once for all of them, of a state that remembers its answers.
-pub fn read_ahead(state: &mut dyn State, batches: &[&Batch]) -> Read<()> {
-    let rows = || batches.iter().flat_map(|batch| batch.rows.iter().map(move |row| (*batch, row)));
-    let sheets = state.sheets(&rows().map(|(_, row)| row.record.clone()).collect::<Vec<_>>())?;
+/// Asks for what most claims need, once for all of them, of a state that remembers its answers.
+pub fn read_ahead(state: &mut dyn State, claims: &[(&SourceCode, &ClaimKey)]) -> Read<()> {
+    let sheets = state.sheets(&claims.iter().map(|(_, (record, _))| record.clone()).collect::<Vec<_>>())?;
     let (mut keys, mut tags) = (Vec::new(), Vec::new());
-    for ((batch, row), sheet) in rows().zip(&sheets) {
-        keys.extend(batch.claims_to_ask_for(&row.record, sheet, &batch.claim(row)));
-        tags.extend((row.record.kind == Kind::Fixture).then(|| Tag::fed_by(&row.record)));
+    for ((source, (record, id)), sheet) in claims.iter().zip(&sheets) {
+        keys.extend(fold::claims_to_ask_for(source, record, sheet, id));
+        tags.extend((record.kind == Kind::Fixture).then(|| Tag::fed_by(record)));
         tags.extend(sheet.published.as_deref().and_then(Tag::fed_by_stage_of));
     }
     state.claims(&keys)?;

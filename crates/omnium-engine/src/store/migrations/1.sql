@@ -12,7 +12,7 @@ INSERT INTO probe VALUES (CAST('' AS {BYTES}));
 CREATE TABLE receipt (writer BIGINT PRIMARY KEY, number BIGINT NOT NULL) {OFTEN_UPDATED};
 
 -- A competition's row is its lock. `seq` and `time` are those of its last log entry. `builds` counts the
--- builds that gave a file a version. `duty` is the last that was taken by a command.
+-- builds that gave a file a version. `locks` counts the times that PostgreSQL has locked it. `duty` is the last that was taken by a command.
 CREATE TABLE competition (
     id BIGINT PRIMARY KEY,
     code {KEY} NOT NULL UNIQUE,
@@ -21,6 +21,7 @@ CREATE TABLE competition (
     settings_seq BIGINT NOT NULL,
     settings_digest TEXT NOT NULL,
     builds BIGINT NOT NULL DEFAULT 0,
+    locks BIGINT NOT NULL DEFAULT 0,
     duty TEXT
 );
 
@@ -210,6 +211,7 @@ CREATE TABLE silence (
 );
 
 -- Each worker's last beat, and its lease: the server with `seat` holds that until `expires`. `term` is new for each holder.
+-- `unstuck` is when it was last taken from a server on which it was stuck.
 CREATE TABLE worker (
     competition BIGINT NOT NULL,
     name {KEY} NOT NULL,
@@ -221,6 +223,7 @@ CREATE TABLE worker (
     seat TEXT NOT NULL,
     term BIGINT NOT NULL,
     expires BIGINT NOT NULL,
+    unstuck BIGINT,
     PRIMARY KEY (competition, name)
 ) {OFTEN_UPDATED};
 

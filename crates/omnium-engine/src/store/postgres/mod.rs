@@ -28,7 +28,11 @@ const MOST_CALLS_IN_FLIGHT: usize = 2_000;
 const DIALECT: Dialect = Dialect {
     begin_read: "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
     begin_write: "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '10s'",
-    lock_competition: Some("SELECT id FROM competition WHERE code = ?1 FOR UPDATE"),
+    lock_competition: Some("UPDATE competition SET locks = locks + 1 WHERE code = ?1"),
+    stamps: [
+        "SELECT locks + 1, (SELECT access FROM omnium_format) FROM competition WHERE code = ?1",
+        "UPDATE competition SET locks = locks + 1 WHERE code = ?1 RETURNING locks, (SELECT access FROM omnium_format)",
+    ],
     // The number is "omnium" in ASCII.
     lock_the_rest: "SELECT pg_advisory_xact_lock(122515794064749)",
     // A server that is paused in the middle of a message is not idle, so no time limit of PostgreSQL's own ends it.

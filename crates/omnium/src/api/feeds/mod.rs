@@ -13,7 +13,7 @@ pub(super) use self::shelf::Shelves;
 use super::access;
 use super::answer::Answer;
 use super::call::Call;
-use crate::workers::blocking;
+use crate::threads::blocking;
 
 /// Anything smaller fits one packet as it is.
 const LEAST_BYTES_TO_COMPRESS: usize = 1_024;

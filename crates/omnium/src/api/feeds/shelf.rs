@@ -18,7 +18,7 @@ use omnium_core::state::Unavailable;
 use omnium_engine::{Bearer, Engine, Fetched, Head, Workshop};
 use tokio::sync::{OnceCell, watch};
 
-use crate::workers::{blocking, lock};
+use crate::threads::{blocking, lock};
 
 /// While requests come side by side, they share a look for this long. A commit of this process ends that at once.
 const ONE_MOMENT: Duration = Duration::from_millis(1);

@@ -10,7 +10,7 @@ use omnium_engine::{InputState, Run, RunStatus};
 
 use super::prelude::*;
 use crate::console::show::health::verdict;
-use crate::workers::lock;
+use crate::threads::lock;
 
 const RUNS_IN_A_CHART: usize = 40;
 const BAR: usize = 8;

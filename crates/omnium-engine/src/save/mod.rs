@@ -1,18 +1,17 @@
 //! Decides a request against the store, and saves the decision: claims, records, changes, log entry and alerts.
 
+mod records;
+
 use std::sync::Arc;
 
 use jiff::SignedDuration;
-use omnium_core::change::Change;
-use omnium_core::decide::{self, ChangedRecord, Decision, Occasion, Request, Save, SavedClaim, Verdict};
+use omnium_core::decide::{self, Decision, Occasion, Request, Save, SavedClaim, Verdict};
 use omnium_core::digest::{Digest, to_json};
 use omnium_core::refusal::Refusal;
 use omnium_core::sender::Sender;
 use omnium_core::settings::Settings;
-use omnium_core::sheet::Sheet;
 use omnium_core::span::Span;
 use omnium_core::state::Read;
-use omnium_core::undo;
 use serde_json::{Value, json};
 
 use crate::store::cells;
@@ -20,8 +19,6 @@ use crate::view::View;
 
 /// Log times never go back, even if the clock does, so that a time names one place in the log.
 const LEAST_STEP: SignedDuration = SignedDuration::from_micros(1);
-/// A whole sheet is saved once the steps since the last add up to this many sheets. A past read undoes no more.
-const SHEETS_BETWEEN_WHOLE_ONES: usize = 2;
 
 /// A person's command is logged unless its device has sent it before. Rows and files are logged when they change something.
 pub(crate) fn is_logged(request: &Request, decision: &Decision) -> bool {
@@ -47,7 +44,8 @@ impl View<'_> {
         self.save_claims(&decision.claims)?;
         if is_logged(request, decision) {
             self.save_entry(request, decision)?;
-            self.save_records(decision)?;
+            self.save_records(&decision.records)?;
+            self.save_tags(decision)?;
             self.change_alerts(&decision.alerts)?;
             self.mark_files(&decision.records, &settings)?;
             if decision.settings.is_some() {
@@ -151,56 +149,8 @@ impl View<'_> {
         self.db.write(sql, cells![self.id, digest.as_str(), self.seq])
     }
 
-    fn save_records(&mut self, decision: &Decision) -> Read<()> {
-        let (id, seq) = (self.id, self.seq);
-        let older = decision.records.iter().filter(|changed| changed.before.exists());
-        let mut held = self.sheet_rows(&older.map(|changed| changed.record.clone()).collect::<Vec<_>>())?.into_iter();
-        let (mut records, mut changes) = (Vec::new(), Vec::new());
-        for changed @ ChangedRecord { record, before, after, changes: published_changes } in &decision.records {
-            let texts = |sheet: &Sheet| (to_json(sheet), sheet.published.as_ref().map(to_json));
-            let (sheet, published) = texts(after);
-            let (mut step, mut bytes, mut sealed) = (undo::TO_NOTHING.to_owned(), 0, 0);
-            if before.exists() {
-                step = to_json(&undo::between(before, after));
-                let row = held.next().flatten();
-                let count = |column| row.as_ref().map_or(0, |row| row.int(column) as usize);
-                (bytes, sealed) = (count(4) + step.len(), count(3));
-                let size = sheet.len() + published.as_ref().map_or(0, String::len);
-                if before.seal.is_none() && bytes > SHEETS_BETWEEN_WHOLE_ONES * size {
-                    (step, bytes) = (to_json(&undo::whole_sheet(before)), 0);
-                }
-            }
-            let (is_published, is_removed) =
-                (!published_changes.is_empty(), published_changes.iter().any(Change::removes_record));
-            changes.push(cells![
-                id,
-                record,
-                seq,
-                is_published,
-                is_removed,
-                bytes == 0,
-                step,
-                to_json(published_changes)
-            ]);
-            let stored = self.seal(changed, sealed)?;
-            let (sheet, published) = if stored.seal.is_some() { texts(&stored) } else { (sheet, published) };
-            let seal = stored.seal.as_deref();
-            let (count, source) = (seal.map_or(0, |seal| seal.count), seal.map(|seal| seal.source.to_string()));
-            records.push(cells![id, record, bytes, published, sheet, count, source, seal.map(to_json)]);
-        }
-        self.db.defer_each(
-            "INSERT INTO record (competition, record, undo_bytes, published, sheet, sealed, sealed_source, seal)
-             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)
-             ON CONFLICT (competition, record) DO UPDATE
-             SET undo_bytes = excluded.undo_bytes, published = excluded.published, sheet = excluded.sheet,
-                 sealed = excluded.sealed, sealed_source = excluded.sealed_source, seal = excluded.seal",
-            records,
-        )?;
-        self.db.defer_each(
-            "INSERT INTO change (competition, record, seq, is_published, is_removed, is_whole, undo, changes)
-             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)",
-            changes,
-        )?;
+    fn save_tags(&mut self, decision: &Decision) -> Read<()> {
+        let id = self.id;
         let tags = |gained: bool| {
             let these = decision.tags.iter().filter(move |(.., has_it)| *has_it == gained);
             these.map(move |(tag, record, _)| cells![id, tag.as_str(), record])

@@ -1,0 +1,92 @@
+//! How a request is sent: for real or as a dry run, and with a key by which it is known if it comes again.
+
+use omnium_core::digest::{Digest, to_json};
+use omnium_core::refusal::{Code, Refusal};
+use omnium_core::sender::Sender;
+use omnium_core::state::Read;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::store::{Row, cells};
+use crate::view::View;
+
+const MOST_KEY_BYTES: usize = 255;
+
+#[derive(Clone, Debug, Default)]
+pub struct Sending {
+    pub dry_run: bool,
+    pub idempotency: Option<Idempotency>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Idempotency {
+    key: String,
+    request: Digest,
+}
+
+impl Idempotency {
+    /// `route` and `body` are what must be the same when the key comes again.
+    pub fn new(key: &str, route: &str, body: &[u8]) -> Result<Self, Refusal> {
+        if key.is_empty() || key.len() > MOST_KEY_BYTES {
+            return Err(Refusal::new(
+                Code::Invalid,
+                "an idempotency key has 1 to 255 bytes",
+                "use a UUID, or a counter of your own",
+            ));
+        }
+        Ok(Self { key: key.to_owned(), request: Digest::of(&(route, Digest::of_bytes(body))) })
+    }
+}
+
+/// What an idempotency key has been used for.
+pub(crate) enum Earlier<T> {
+    Nothing,
+    Answered(T),
+    /// A run that began and did not end.
+    Unfinished(i64),
+}
+
+impl View<'_> {
+    pub(crate) fn uses_of<'k>(
+        &mut self,
+        keys: impl IntoIterator<Item = (&'k Sender, &'k Idempotency)>,
+    ) -> Read<Vec<Vec<Row>>> {
+        let sql = "SELECT request, run, reply FROM idempotency WHERE competition = ?1 AND sender = ?2 AND key = ?3";
+        self.db
+            .recall_each(sql, keys.into_iter().map(|(sender, keyed)| cells![self.id, sender.to_string(), &keyed.key]))
+    }
+
+    pub(crate) fn earlier<T: DeserializeOwned>(
+        &mut self,
+        sender: &Sender,
+        sending: &Sending,
+    ) -> Result<Earlier<T>, Refusal> {
+        let Some(keyed @ Idempotency { request, .. }) = &sending.idempotency else { return Ok(Earlier::Nothing) };
+        match self.uses_of([(sender, keyed)])?.concat().pop() {
+            None => Ok(Earlier::Nothing),
+            Some(row) if row.text(0) != request.as_str() => Err(Refusal::new(
+                Code::KeyReused,
+                "this idempotency key came before with another body",
+                "give each request its own key",
+            )),
+            Some(row) => Ok(row.json::<Option<T>>(2)?.map_or(Earlier::Unfinished(row.int(1)), Earlier::Answered)),
+        }
+    }
+
+    pub(crate) fn remember(
+        &mut self,
+        sender: &Sender,
+        sending: &Sending,
+        run: Option<i64>,
+        reply: Option<&impl Serialize>,
+    ) -> Read<()> {
+        let row = |keyed: &Idempotency| {
+            cells![self.id, sender.to_string(), &keyed.key, keyed.request.as_str(), self.now, run, reply.map(to_json)]
+        };
+        self.db.defer_each(
+            "INSERT INTO idempotency (competition, sender, key, request, time, run, reply) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
+             ON CONFLICT (competition, sender, key) DO UPDATE SET reply = excluded.reply",
+            sending.idempotency.as_ref().map(row),
+        )
+    }
+}

@@ -1,0 +1,60 @@
+//! The sheets that a writer has lately saved. A sheet changes only with a log entry, so they hold while the log's number is
+//! the one that this writer left.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use omnium_core::Seq;
+use omnium_core::id::RecordRef;
+use omnium_core::sheet::Sheet;
+
+/// As JSON. In memory they take several times that.
+const MOST_BYTES: usize = 2 * 1024 * 1024;
+
+/// Of a stored record. Each making of its row brings them up to date.
+#[derive(Default)]
+pub(crate) struct Sizes {
+    pub undo_bytes: AtomicUsize,
+    pub bytes: AtomicUsize,
+}
+
+struct Saved {
+    sheet: Arc<Sheet>,
+    sizes: Arc<Sizes>,
+    counted: usize,
+}
+
+#[derive(Default)]
+pub(crate) struct Recent {
+    /// A competition's id, and its log's number.
+    at: (i64, Seq),
+    saved: HashMap<RecordRef, Saved>,
+    bytes: usize,
+}
+
+impl Recent {
+    pub fn sheet(&self, at: (i64, Seq), record: &RecordRef) -> Option<Arc<Sheet>> {
+        self.saved.get(record).filter(|_| at == self.at).map(|saved| saved.sheet.clone())
+    }
+
+    /// For a new log entry, each of whose records must then be taken out.
+    pub fn move_to(&mut self, (competition, seq): (i64, Seq)) {
+        if self.at != (competition, seq - 1) || self.bytes > MOST_BYTES {
+            *self = Self::default();
+        }
+        self.at = (competition, seq);
+    }
+
+    pub fn take(&mut self, record: &RecordRef) -> Option<Arc<Sizes>> {
+        let saved = self.saved.remove(record)?;
+        self.bytes -= saved.counted;
+        Some(saved.sizes)
+    }
+
+    pub fn keep(&mut self, record: &RecordRef, sheet: &Arc<Sheet>, sizes: &Arc<Sizes>) {
+        let counted = sizes.bytes.load(Ordering::Relaxed);
+        self.bytes += counted;
+        self.saved.insert(record.clone(), Saved { sheet: sheet.clone(), sizes: sizes.clone(), counted });
+    }
+}

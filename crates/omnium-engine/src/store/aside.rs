@@ -1,0 +1,82 @@
+//! Lets another thread finish a transaction while the next is already being decided from memory. That is a guess that the
+//! commit succeeds, and that nobody else writes before the next begins. The first statement that needs the database waits
+//! for the connection, and fails if the guess was wrong, before anything that rests on it is saved or answered.
+
+use std::sync::mpsc::{self, Receiver, SyncSender};
+
+use omnium_core::state::{Read, Unavailable};
+
+use super::memory::{ALL_TABLES, Memory};
+use super::{Db, Driver, Row, cells};
+
+pub(super) enum Connection {
+    Here(Box<dyn Driver>),
+    Away { back: Receiver<Box<dyn Driver>>, competition: String, stamp: Vec<Vec<Row>> },
+}
+
+/// All that is left to do of a transaction.
+pub(crate) struct Departure {
+    driver: Box<dyn Driver>,
+    unsent: Memory,
+    back: SyncSender<Box<dyn Driver>>,
+}
+
+pub(crate) enum Mishap {
+    /// Nothing has been saved.
+    BeforeCommit(Unavailable),
+    InCommit(Unavailable),
+}
+
+impl Connection {
+    pub fn driver(&mut self) -> Read<&mut dyn Driver> {
+        let overtaken = || Unavailable("another write came in between".to_owned());
+        if let Self::Away { back, competition, stamp } = self {
+            let mut driver = back.recv().map_err(|_| overtaken())?;
+            let dialect = driver.dialect();
+            driver.script(dialect.begin_write)?;
+            if driver.each(dialect.stamps[1], &[cells![&*competition]])? == *stamp {
+                *self = Self::Here(driver);
+            }
+        }
+        match self {
+            Self::Here(driver) => Ok(driver.as_mut()),
+            Self::Away { .. } => Err(overtaken()),
+        }
+    }
+}
+
+impl Db {
+    /// Fails if what has been decided since a departure rests on a wrong guess.
+    pub fn confirm(&mut self) -> Read<()> {
+        self.connection.driver().map(drop)
+    }
+
+    pub fn commit(&mut self) -> Result<(), Mishap> {
+        self.catch_up().map_err(Mishap::BeforeCommit)?;
+        self.script("COMMIT").map_err(Mishap::InCommit)
+    }
+
+    /// In place of `commit`. What is known of the competition, which must be locked, goes on into the next transaction.
+    pub fn depart(&mut self, competition: &str) -> Read<Departure> {
+        let stamp = self.connection.driver()?.each(self.dialect.stamps[0], &[cells![competition]])?;
+        let (back, coming) = mpsc::sync_channel(1);
+        let away = Connection::Away { back: coming, competition: competition.to_owned(), stamp };
+        match (std::mem::replace(&mut self.connection, away), &mut self.memory) {
+            (Connection::Here(driver), Some(memory)) => Ok(Departure { driver, unsent: memory.take_unsent(), back }),
+            _ => Err(Unavailable("there is no transaction to commit".to_owned())),
+        }
+    }
+}
+
+impl Departure {
+    /// A connection that has failed does not come back.
+    pub fn commit(mut self) -> Result<(), Mishap> {
+        let mut connection = Connection::Here(self.driver);
+        self.unsent.send(ALL_TABLES, &mut connection).map_err(Mishap::BeforeCommit)?;
+        connection.driver().and_then(|driver| driver.script("COMMIT")).map_err(Mishap::InCommit)?;
+        if let Connection::Here(driver) = connection {
+            drop(self.back.send(driver));
+        }
+        Ok(())
+    }
+}

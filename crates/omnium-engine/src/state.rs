@@ -6,7 +6,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use omnium_core::Seq;
 use omnium_core::claim::{Claim, ClaimKey, Order};
-use omnium_core::digest::Digest;
+use omnium_core::digest::{Digest, to_json};
 use omnium_core::id::{Kind, RecordRef, SourceCode};
 use omnium_core::record::Published;
 use omnium_core::sheet::Sheet;
@@ -17,7 +17,17 @@ use omnium_core::tag::Tag;
 use crate::store::{Row, cells};
 use crate::view::View;
 
+static CLAIM: &str = "SELECT id, source, input, epoch, own, run, number, statement, since FROM claim
+                      WHERE competition = ?1 AND record = ?2 AND id = ?3";
+
 impl View<'_> {
+    /// For a claim that has just been saved, which the record's next will ask for.
+    pub(crate) fn assume_claim(&mut self, record: &RecordRef, claim: &Claim) {
+        let Claim { id, source, input, order: Order { epoch, own, run, row }, statement, since } = claim;
+        let row = cells![id.as_str(), source, input, *epoch, *own, *run, *row, to_json(statement), *since];
+        self.db.assume(CLAIM, cells![self.id, record, id.as_str()], row);
+    }
+
     fn by_record(&mut self, sql: &'static str, records: &[RecordRef]) -> Read<Vec<Option<Row>>> {
         let answers = self.db.recall_each(sql, records.iter().map(|record| cells![self.id, record]))?;
         Ok(answers.into_iter().map(|mut rows| rows.pop()).collect())
@@ -73,6 +83,11 @@ impl State for View<'_> {
     }
 
     fn published(&mut self, records: &[RecordRef]) -> Read<Vec<Option<Arc<Published>>>> {
+        let recent =
+            records.iter().map(|record| Some(self.db.recent.sheet((self.id, self.seq), record)?.published.clone()));
+        if let Some(all) = recent.collect() {
+            return Ok(all);
+        }
         let rows =
             self.by_record("SELECT published, sealed FROM record WHERE competition = ?1 AND record = ?2", records)?;
         records
@@ -83,9 +98,8 @@ impl State for View<'_> {
     }
 
     fn claims(&mut self, keys: &[ClaimKey]) -> Read<Vec<Option<Claim>>> {
-        let sql = "SELECT id, source, input, epoch, own, run, number, statement, since FROM claim
-                   WHERE competition = ?1 AND record = ?2 AND id = ?3";
-        let answers = self.db.recall_each(sql, keys.iter().map(|(record, id)| cells![self.id, record, id.as_str()]))?;
+        let answers =
+            self.db.recall_each(CLAIM, keys.iter().map(|(record, id)| cells![self.id, record, id.as_str()]))?;
         answers.iter().map(|rows| rows.first().map(claim).transpose()).collect()
     }
 

@@ -58,8 +58,10 @@ fn read_into(
     lookup: Lookup,
     sink: &mut dyn FnMut(ReadRow),
 ) -> Result<Remarks, Unreadable> {
-    let functions = Functions::new(input, reader.reading.clone(), lookup.clone())?;
-    let (mapping, limits) = (Mapping::read(input, &functions)?, input.limits);
+    let functions =
+        input.has_mapping().then(|| Functions::new(input, reader.reading.clone(), lookup.clone())).transpose()?;
+    let mapping = functions.as_ref().map(|functions| Mapping::read(input, functions)).transpose()?.flatten();
+    let limits = input.limits;
     let wanted = || mapping.as_ref().map_or_else(table::headers, Mapping::columns);
     let rows_at = mapping.as_ref().and_then(Mapping::rows_at);
     let decoded = format::decode(payload, &input.spelling, limits, &input.title)?;

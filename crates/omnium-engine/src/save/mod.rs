@@ -19,6 +19,8 @@ use crate::view::View;
 
 /// Log times never go back, even if the clock does, so that a time names one place in the log.
 const LEAST_STEP: SignedDuration = SignedDuration::from_micros(1);
+/// A decision with more records or claims is no live play, whose records are about to change again.
+const MOST_OF_LIVE_PLAY: usize = 8;
 
 /// A person's command is logged unless its device has sent it before. Rows and files are logged when they change something.
 pub(crate) fn is_logged(request: &Request, decision: &Decision) -> bool {
@@ -91,6 +93,8 @@ impl View<'_> {
             "DELETE FROM claim WHERE competition = ?1 AND record = ?2 AND id = ?3",
             to(Save::Drop).map(key),
         )?;
+        let kept = claims.iter().filter(|saved| saved.save != Save::Drop && claims.len() <= MOST_OF_LIVE_PLAY);
+        kept.for_each(|saved| self.assume_claim(&saved.record, &saved.claim));
         let forgotten = claims.iter().filter(|saved| saved.forgets_spans);
         self.db
             .write_each("DELETE FROM span WHERE competition = ?1 AND record = ?2 AND claim = ?3", forgotten.map(key))?;

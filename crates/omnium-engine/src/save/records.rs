@@ -11,14 +11,13 @@ use omnium_core::sheet::Sheet;
 use omnium_core::state::Read;
 use omnium_core::undo;
 
+use super::MOST_OF_LIVE_PLAY;
 use crate::recent::Sizes;
 use crate::store::{Cell, Row, cells};
 use crate::view::View;
 
 /// A whole sheet is saved once the steps since the last add up to this many sheets. A past read undoes no more.
 const SHEETS_BETWEEN_WHOLE_ONES: usize = 2;
-/// A decision that changes more is no live play, whose records are about to change again.
-const MOST_RECORDS_KEPT: usize = 8;
 
 const RECORD: &str =
     "INSERT INTO record (competition, record, undo_bytes, published, sheet, sealed, sealed_source, seal)
@@ -89,7 +88,7 @@ impl View<'_> {
                 .or_else(|| before.exists().then(|| rows.next()?.as_ref().map(sizes_of))?);
             let (is_held, (sizes, sealed)) = (held.is_some(), held.unwrap_or_default());
             let stored = self.seal(changed, sealed)?;
-            if is_held && stored.seal.is_none() && all.len() <= MOST_RECORDS_KEPT {
+            if is_held && stored.seal.is_none() && all.len() <= MOST_OF_LIVE_PLAY {
                 self.db.recent.keep(record, after, &sizes);
             }
             let is_removed = changes.iter().any(Change::removes_record);

@@ -31,7 +31,7 @@ const TABLES: [Table; 13] = [
     table("competition", 1, true),
     table("log", 0, false),
     table("record", 2, true),
-    table("claim", 2, false),
+    table("claim", 3, false),
     table("change", 0, false),
     table("tag", 2, false),
     table("run", 2, true),
@@ -214,6 +214,14 @@ impl Db {
 
     pub fn defer(&mut self, sql: &'static str, cells: Vec<Cell>) -> Read<()> {
         self.defer_each(sql, [cells])
+    }
+
+    /// Says what a query that is recalled gives after a write that has been deferred, so that it need not wait for that.
+    pub fn assume(&mut self, sql: &'static str, key: Vec<Cell>, row: Vec<Cell>) {
+        let Some(memory) = self.memory.as_mut().filter(|memory| memory.bytes < MOST_BYTES_RECALLED) else { return };
+        let (index, row) = (memory.only_table(sql), Row(row));
+        memory.bytes += ANSWER_BYTES + row.text_bytes();
+        memory.tables[index].answers.entry(key).or_default().insert((sql.as_ptr().addr(), Vec::new()), vec![row]);
     }
 
     /// The only way to write `record` and `change`. The rows are made in their order, perhaps on another thread.

@@ -1,6 +1,7 @@
 //! A writer's thread: it takes the jobs that are waiting, runs them in one transaction, and answers after the commit.
 //! While pushes keep coming, a second thread makes each commit, and this one goes on to decide the next.
 
+use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::Duration;
@@ -16,6 +17,7 @@ use crate::store::{Db, Departure, Mishap};
 use crate::view::View;
 
 const MOST_JOBS_A_COMMIT: usize = 256;
+const LEAST_SHARE: usize = 16;
 const LONGEST_IDLE: Duration = Duration::from_secs(60);
 
 type Jobs = Vec<Box<dyn Job>>;
@@ -31,6 +33,8 @@ struct Decided {
 struct Writer<'a> {
     shared: &'a Shared,
     queue: &'a Receiver<Box<dyn Job>>,
+    /// Taken from the queue, and not run yet.
+    waiting: VecDeque<Box<dyn Job>>,
     kept: Option<Db>,
     /// For a database that is reached over a connection which can break.
     receipts: Option<Receipts>,
@@ -49,11 +53,18 @@ pub(super) fn serve(shared: &Shared, queue: &Receiver<Box<dyn Job>>) {
                 drop(returned.send(decided.answer(shared, committed)));
             }
         });
-        let mut writer =
-            Writer { shared, queue, kept: None, receipts: is_remote.then(Receipts::new), departures, returns };
+        let mut writer = Writer {
+            shared,
+            queue,
+            waiting: VecDeque::new(),
+            kept: None,
+            receipts: is_remote.then(Receipts::new),
+            departures,
+            returns,
+        };
         loop {
             match queue.recv_timeout(LONGEST_IDLE) {
-                Ok(first) => writer.commit_all(std::iter::once(first).chain(writer.waiting()).collect()),
+                Ok(first) => writer.commit_all(first),
                 // On PostgreSQL each competition has a writer, and those of past seasons must not use up its connections.
                 Err(RecvTimeoutError::Timeout) if is_remote => writer.hang_up(),
                 Err(RecvTimeoutError::Timeout) => {}
@@ -102,8 +113,13 @@ impl Decided {
 }
 
 impl Writer<'_> {
-    fn waiting(&self) -> Jobs {
-        self.queue.try_iter().take(MOST_JOBS_A_COMMIT - 1).collect()
+    /// The jobs for the next commit, to be decided beside a commit of `beside`. Clients that each wait for an answer would
+    /// gather in one batch, which leaves nothing to do beside it, so a batch of pushes takes only its share.
+    fn take_waiting(&mut self, beside: usize) -> Jobs {
+        self.waiting.extend(self.queue.try_iter().take(MOST_JOBS_A_COMMIT - self.waiting.len()));
+        let are_pushes = self.waiting.iter().filter(|job| job.foresight().is_some()).count() >= LEAST_SHARE;
+        let share = if are_pushes { LEAST_SHARE.max((self.waiting.len() + beside) * 2 / 5) } else { usize::MAX };
+        self.waiting.drain(..share.min(self.waiting.len())).collect()
     }
 
     fn hang_up(&mut self) {
@@ -153,34 +169,39 @@ impl Writer<'_> {
     }
 
     /// Goes on until no job is waiting.
-    fn commit_all(&mut self, first: Jobs) {
-        let mut open = self.begin(first);
-        while let Some((mut db, decided)) = open {
-            let mut next = self.waiting();
-            let depart =
-                || match db.can_recall_more().then(|| read_ahead(&mut db, self.shared, &next)).transpose()?.flatten() {
-                    Some(competition) => db.depart(&competition).map(Some),
-                    None => Ok(None),
-                };
-            open = match guarded(depart) {
-                Ok(Some(departure)) => {
-                    drop(self.departures.send((departure, decided)));
-                    let ran = guarded(|| self.run(&mut db, &mut next)).map(|has_written| (db, has_written));
-                    self.go_on(ran.ok(), next)
-                }
-                stayed => {
-                    match stayed {
-                        Ok(_) => self.commit(db, decided),
-                        Err(error) => {
-                            drop(db);
-                            self.one_by_one(decided.answer(self.shared, Err(Mishap::BeforeCommit(error))));
-                        }
-                    }
-                    next.extend(self.queue.try_iter().take(MOST_JOBS_A_COMMIT - next.len()));
-                    Some(next).filter(|next| !next.is_empty()).and_then(|next| self.begin(next))
-                }
-            };
+    fn commit_all(&mut self, first: Box<dyn Job>) {
+        self.waiting.push_back(first);
+        while !self.waiting.is_empty() {
+            let jobs = self.take_waiting(0);
+            let mut open = self.begin(jobs);
+            while let Some((db, decided)) = open {
+                open = self.commit_and_go_on(db, decided);
+            }
         }
+    }
+
+    /// Gives the next transaction, if that has begun beside this commit.
+    fn commit_and_go_on(&mut self, mut db: Db, decided: Decided) -> Option<(Db, Decided)> {
+        let mut next = self.take_waiting(decided.jobs.len());
+        let depart =
+            || match db.can_recall_more().then(|| read_ahead(&mut db, self.shared, &next)).transpose()?.flatten() {
+                Some(competition) => db.depart(&competition).map(Some),
+                None => Ok(None),
+            };
+        match guarded(depart) {
+            Ok(Some(departure)) => {
+                drop(self.departures.send((departure, decided)));
+                let ran = guarded(|| self.run(&mut db, &mut next)).map(|has_written| (db, has_written));
+                return self.go_on(ran.ok(), next);
+            }
+            Ok(None) => self.commit(db, decided),
+            Err(error) => {
+                drop(db);
+                self.one_by_one(decided.answer(self.shared, Err(Mishap::BeforeCommit(error))));
+            }
+        }
+        next.into_iter().rev().for_each(|job| self.waiting.push_front(job));
+        None
     }
 
     /// After `jobs` were run beside a departure. If that was in vain, they are run again, after any that the departure failed.

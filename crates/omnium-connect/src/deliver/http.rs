@@ -2,7 +2,7 @@
 
 use std::future::pending;
 use std::path::Path;
-use std::sync::LazyLock;
+use std::sync::OnceLock;
 
 use bytes::Bytes;
 use http_body_util::{BodyExt, Full};
@@ -26,7 +26,12 @@ use crate::tls;
 
 const MOST_ANSWER_BYTES: usize = 64 * 1024;
 
-static PROXIES: LazyLock<Matcher> = LazyLock::new(Matcher::from_env);
+static PROXIES: OnceLock<Matcher> = OnceLock::new();
+
+/// For a process whose files must not leave this host, before its first send.
+pub fn use_no_proxy() {
+    PROXIES.get_or_init(|| Matcher::builder().build());
+}
 
 trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
@@ -50,9 +55,7 @@ pub(super) struct Answer {
 
 impl Connection {
     pub async fn open(url: &Uri, ca_file: Option<&Path>, trail: &mut Trail) -> Result<(Self, Tether), Snag> {
-        // A proxy would take this host's own address for its own.
-        let is_here = matches!(url.host(), Some("127.0.0.1" | "[::1]" | "localhost"));
-        Self::open_by(PROXIES.intercept(url).filter(|_| !is_here), url, ca_file, trail).await
+        Self::open_by(PROXIES.get_or_init(Matcher::from_env).intercept(url), url, ca_file, trail).await
     }
 
     pub async fn open_by(

@@ -21,6 +21,7 @@ use omnium_core::text::shorten;
 use tokio::time::timeout;
 
 pub use self::check::{Checked, test};
+pub use self::http::use_no_proxy;
 use self::snag::{Reach, Snag};
 use self::socket::Tether;
 use self::trail::{Step, Trail};

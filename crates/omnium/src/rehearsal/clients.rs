@@ -54,6 +54,7 @@ pub(super) struct Clients {
 
 impl Clients {
     pub fn listen() -> Result<Self, Refusal> {
+        omnium_connect::deliver::use_no_proxy();
         let bound = Handle::current().block_on(TcpListener::bind("127.0.0.1:0"));
         let (port, listener) =
             bound.and_then(|listener| Ok((listener.local_addr()?.port(), listener))).map_err(|error| {

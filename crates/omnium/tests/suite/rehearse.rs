@@ -45,7 +45,9 @@ fn rehearse(desk: &Desk, flags: &str) -> Value {
 fn under_the_same_lists_a_day_comes_out_the_same_and_touches_nothing() {
     let outside = Upstream::new(|_| status(204));
     let desk = day(&outside);
-    let (seq, report) = (desk.seq(), rehearse(&desk, "--into kept.db"));
+    let mut command = desk.database.command(shell::BINARY);
+    command.args("rehearse games --speed max --json --into kept.db".split(' ')).env("HTTP_PROXY", &outside.url);
+    let (seq, report) = (desk.seq(), shell::Ran::of(command.env_remove("NO_PROXY").env_remove("no_proxy"), "").json());
     assert_eq!(
         json!([report["day"], report["whole"], report["differences"], report["refused"]]),
         json!(["2026-09-28", true, [], []])

@@ -12,7 +12,7 @@ export OMNIUM_USER=chief
 {
     omnium apply games.toml
     echo 'a made-up password' | omnium user add chief --role admin --password-stdin
-    omnium import games feed "$RELEASED/../harbour.jsonl"
+    omnium import games feed - <"$RELEASED/../harbour.jsonl"
     seq 60 | sed 's/.*/T&,Hall & of the Harbour Games/;1i key,venue' | omnium import games site -
     printf 'key,venue\nT1,Dock\n' | omnium import games site - || [ $? = 3 ]
     printf 'kind,key,name\norg,17,Alderland\norg,18,Newland\n' | omnium import games agency -

@@ -80,7 +80,7 @@ impl Change {
 /// A record as paths of one part and their values: what its changes must add up to.
 pub(crate) fn flatten(id: &Id, published: Option<&Published>) -> BTreeMap<String, Value> {
     let fields = published.iter().flat_map(|record| &record.fields);
-    let mut flat: BTreeMap<_, _> = fields.map(|(field, value)| (field.to_string(), value.clone())).collect();
+    let mut flat: BTreeMap<_, _> = fields.map(|(field, value)| (field.to_string(), Value::clone(value))).collect();
     flat.extend(own_members(id, published).into_iter().map(|(name, value)| (name.to_owned(), value)));
     flat
 }
@@ -105,7 +105,7 @@ pub(crate) fn between(
             let (source, ground) = explain(&path);
             changes.push(Change { source, ground: Some(ground), ..Change::new(format!("{path}{suffix}"), old, new) });
         };
-        if was == is {
+        if list::is_equal(was, is) {
             continue;
         } else if field.rows().is_some() && was.is_array() && is.is_array() {
             between_rows(field, was, is, &mut note);
@@ -169,6 +169,7 @@ pub(crate) fn replay(flat: &mut BTreeMap<String, Value>, change: &Change) -> boo
             let rows = list::by_key(&path.field, &value);
             let keys = list::rows(&change.new).iter();
             let ordered: Option<Value> = keys.map(|key| rows.get(key.as_str()?).copied().cloned()).collect();
+            drop(rows);
             ordered.map(|ordered| value = ordered).is_some()
         }
         Some(path) if *path.get(&value) != change.old => false,

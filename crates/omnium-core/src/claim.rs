@@ -1,6 +1,7 @@
 //! What one source said about one record, and how its claims fold into its current values.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -54,14 +55,14 @@ pub struct Claim {
     pub id: Digest,
     pub source: SourceCode,
     pub input: String,
-    pub statement: Statement,
+    pub statement: Arc<Statement>,
     pub order: Order,
     /// Where the span that ends at `order` begins.
     pub since: i64,
 }
 
 impl Claim {
-    pub fn new(source: SourceCode, input: &str, statement: Statement, order: Order) -> Self {
+    pub fn new(source: SourceCode, input: &str, statement: Arc<Statement>, order: Order) -> Self {
         // Partial claims set the order of rows, so the same body at another place in the order is another claim.
         let place = (!statement.partial.is_empty())
             .then(|| (order.epoch, order.own.map_or((order.run, order.row), |own| (own, -1))));
@@ -92,9 +93,10 @@ impl Claim {
     }
 }
 
-/// A source's value for a field, and the log entry since which it has been that.
+/// A source's value for a field, and the log entry since which it has been that. The value is shared with earlier
+/// sheets and with the published record, so that one which stays is neither copied nor compared.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Stated(pub Value, pub Seq);
+pub struct Stated(pub Arc<Value>, pub Seq);
 
 /// One source's claims on one record, folded.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -121,11 +123,11 @@ pub struct Said {
 
 impl Said {
     pub fn get(&self, field: &Field) -> Option<&Value> {
-        self.fields.get(field).map(|stated| &stated.0)
+        self.fields.get(field).map(|stated| &*stated.0)
     }
 
-    pub(crate) fn with_fields(&self, fields: BTreeMap<Field, Stated>) -> Self {
-        Self { fields, newest: self.newest.clone(), ..*self }
+    pub(crate) fn without_fields(&self) -> Self {
+        Self { fields: BTreeMap::new(), newest: self.newest.clone(), ..*self }
     }
 
     /// Folds in a statement that is newer than all before it. Returns the fields that it altered.
@@ -153,7 +155,7 @@ impl Said {
     /// In place, since a match can have thousands of claims of one action each.
     fn merge_actions(&mut self, field: &Field, update: &Value, seq: Seq) -> bool {
         let Some(Stated(held, since)) = self.fields.get_mut(field) else { return false };
-        let is_new = list::merge_actions(held, update);
+        let is_new = list::merge_actions(Arc::make_mut(held), update);
         *since = if is_new { seq } else { *since };
         is_new
     }
@@ -162,7 +164,7 @@ impl Said {
     pub fn state(&mut self, field: &Field, value: Value, seq: Seq) -> bool {
         let is_new = !self.get(field).is_some_and(|earlier| list::same(field, earlier, &value));
         if is_new {
-            self.fields.insert(field.clone(), Stated(value, seq));
+            self.fields.insert(field.clone(), Stated(Arc::new(value), seq));
         }
         is_new
     }

@@ -18,7 +18,7 @@ pub(crate) fn is_compared_by_default(field: &Field) -> bool {
 
 pub(crate) fn agree(field: &Field, a: &Value, b: &Value) -> bool {
     match field {
-        _ if a == b => true,
+        _ if list::is_equal(a, b) => true,
         _ if a.is_null() || b.is_null() => false,
         Field::Known(Known::Result) => results_agree(field, a, b),
         Field::Known(Known::Medals) => medals_agree(a, b),

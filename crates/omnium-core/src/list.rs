@@ -1,8 +1,8 @@
 //! Lists whose rows are told apart by a key, never by position.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
 
+use hashbrown::HashMap;
 use serde_json::{Map, Value};
 
 use crate::field::{ACTION, Field, Known, RowShape};
@@ -65,9 +65,14 @@ fn is_unordered(field: &Field) -> bool {
     field.rows().is_some_and(|shape| shape.key != ACTION.key)
 }
 
+/// As `==`, and at once for a value that is shared.
+pub(crate) fn is_equal(a: &Value, b: &Value) -> bool {
+    std::ptr::eq(a, b) || a == b
+}
+
 /// Equal, but for the order of rows that are keyed by competitor.
 pub(crate) fn same(field: &Field, a: &Value, b: &Value) -> bool {
-    a == b || (is_unordered(field) && rows(a).len() == rows(b).len() && by_key(field, a) == by_key(field, b))
+    is_equal(a, b) || (is_unordered(field) && rows(a).len() == rows(b).len() && by_key(field, a) == by_key(field, b))
 }
 
 /// One spelling for all the values that are [`same`], to take a fingerprint of.

@@ -1,10 +1,11 @@
 //! Changes held in memory over another state, which is read once and never written. A command is decided in one, and
 //! a dry run is a decision that stays in one.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 use std::hash::Hash;
 use std::sync::Arc;
 
+use hashbrown::{HashMap, HashSet};
 use jiff::Timestamp;
 
 use crate::Seq;
@@ -38,7 +39,7 @@ fn cached<K: Clone + Eq + Hash, V: Clone>(
     fetch: impl FnOnce(&[K]) -> Read<Vec<V>>,
 ) -> Read<Vec<V>> {
     let mut asked = HashSet::new();
-    let missing: Vec<K> = keys.iter().filter(|key| !cache.contains_key(key) && asked.insert(*key)).cloned().collect();
+    let missing: Vec<K> = keys.iter().filter(|key| !cache.contains_key(*key) && asked.insert(*key)).cloned().collect();
     if !missing.is_empty() {
         let fetched = fetch(&missing)?;
         cache.extend(missing.into_iter().zip(fetched));
@@ -107,6 +108,13 @@ impl<'a> Overlay<'a> {
 impl State for Overlay<'_> {
     fn sheets(&mut self, records: &[RecordRef]) -> Read<Vec<Arc<Sheet>>> {
         cached(&mut self.sheets, records, |missing| self.base.sheets(missing))
+    }
+
+    fn sheet(&mut self, record: &RecordRef) -> Read<Arc<Sheet>> {
+        match self.sheets.get(record) {
+            Some(sheet) => Ok(sheet.clone()),
+            None => Ok(self.sheets(std::slice::from_ref(record))?.pop().unwrap_or_default()),
+        }
     }
 
     fn published(&mut self, records: &[RecordRef]) -> Read<Vec<Option<Arc<Published>>>> {

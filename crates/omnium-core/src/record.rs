@@ -1,6 +1,7 @@
 //! A record as omnium publishes it.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use jiff::civil::Date;
@@ -45,7 +46,7 @@ pub struct Published {
     /// The log number of the last published change.
     pub revision: Seq,
     /// Empty fields are left out.
-    pub fields: BTreeMap<Field, Value>,
+    pub fields: BTreeMap<Field, Arc<Value>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub marks: Option<ResultMarks>,
 }
@@ -53,7 +54,7 @@ pub struct Published {
 impl Published {
     /// `Null` for an empty field.
     pub fn value(&self, field: &Field) -> &Value {
-        self.fields.get(field).unwrap_or(&Value::Null)
+        self.fields.get(field).map_or(&Value::Null, Arc::as_ref)
     }
 
     pub fn get(&self, field: Known) -> &Value {
@@ -113,8 +114,8 @@ impl Published {
         let mut extra = Map::new();
         for (field, value) in &self.fields {
             match field {
-                Field::Known(known) => json.insert(known.to_string(), value.clone()),
-                Field::Extra(name) => extra.insert(name.to_string(), value.clone()),
+                Field::Known(known) => json.insert(known.to_string(), Value::clone(value)),
+                Field::Extra(name) => extra.insert(name.to_string(), Value::clone(value)),
             };
         }
         if !extra.is_empty() {

@@ -52,7 +52,7 @@ impl ReportCard {
                     marks.entry(source.clone()).or_default().stated += 1;
                     // A live score is not the result until the source says that play is over.
                     let status = said.fields.get(&Known::Status.into());
-                    let is_right = status.is_none_or(|status| status.0 != Status::Live.name())
+                    let is_right = status.is_none_or(|status| *status.0 != Status::Live.name())
                         && compare::bears_out(&field, &result.0, lock.value(&field));
                     right.extend(is_right.then(|| (source, result.1.max(status.map_or(0, |status| status.1)))));
                 }

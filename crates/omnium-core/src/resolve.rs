@@ -1,6 +1,7 @@
 //! Who wins: for each field, the highest source on the group's list that has said something.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use serde_json::Value;
 
@@ -16,7 +17,7 @@ use crate::sheet::Sheet;
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Winner {
     /// `Null` when the winner says that the field is empty.
-    pub value: Value,
+    pub value: Arc<Value>,
     pub source: SourceCode,
     pub ground: Ground,
     /// The parts set by hand that lie over the source's value.
@@ -46,9 +47,12 @@ pub(crate) fn resolve(sheet: &Sheet, field: &Field, ranking: &Ranking) -> Option
     // A side that says where it comes from leaves it to `derived` to say who that is.
     let is_open = field.is(Known::Sides) && Place::any_open(&winner.value);
     match derive::said(sheet, Known::Sides).filter(|_| is_open && ranking.sources.iter().any(SourceCode::is_derived)) {
-        Some(filled) => {
-            Some(Winner { value: filled.clone(), source: SourceCode::derived(), ground: Ground::Filled, ..winner })
-        }
+        Some(filled) => Some(Winner {
+            value: Arc::new(filled.clone()),
+            source: SourceCode::derived(),
+            ground: Ground::Filled,
+            ..winner
+        }),
         None => Some(winner),
     }
 }
@@ -56,15 +60,17 @@ pub(crate) fn resolve(sheet: &Sheet, field: &Field, ranking: &Ranking) -> Option
 /// The value of the last of `listed`, under the parts set by hand if `hand` is among them.
 fn with_parts(sheet: &Sheet, field: &Field, listed: &[SourceCode], value: &Value, ground: Ground) -> Winner {
     let source = listed.last().cloned().unwrap_or_else(SourceCode::hand);
-    let mut winner = Winner { value: value.clone(), source, ground, parts: Vec::new() };
+    let stated = sheet.sources.get(&source).and_then(|said| said.fields.get(field));
+    let value = stated.map_or_else(|| Arc::new(value.clone()), |stated| stated.0.clone());
+    let mut winner = Winner { value, source, ground, parts: Vec::new() };
     if listed.iter().any(SourceCode::is_hand) {
         let parts = || sheet.overrides.iter().filter(|(path, _)| path.field == *field && path.is_part());
         for (path, edit) in parts().filter(|(_, edit)| edit.strikes) {
-            derive::strike(&mut winner.value, path);
-            path.set(&mut winner.value, &edit.value);
+            derive::strike(Arc::make_mut(&mut winner.value), path);
+            path.set(Arc::make_mut(&mut winner.value), &edit.value);
         }
         for (path, edit) in parts() {
-            if path.set(&mut winner.value, &edit.value) {
+            if path.set(Arc::make_mut(&mut winner.value), &edit.value) {
                 winner.parts.push(path.clone());
             }
         }
@@ -88,7 +94,7 @@ pub(crate) fn stated(
 
 pub(crate) fn stated_value(sheet: &Sheet, resolution: &Resolution, field: Known) -> Value {
     stated(sheet, &field.into(), resolution.ranking(&field.into()), |_| true)
-        .map(|winner| winner.value)
+        .map(|winner| Arc::unwrap_or_clone(winner.value))
         .unwrap_or_default()
 }
 

@@ -31,7 +31,7 @@ fn lists<'a>(sheet: &'a mut Sheet, source: &SourceCode) -> impl Iterator<Item = 
     let field = Known::Actions.into();
     let said = sheet.sources.get_mut(source).and_then(|said| said.fields.get_mut(&field)).map(|stated| &mut stated.0);
     let published = sheet.published.as_mut().and_then(|published| Arc::make_mut(published).fields.get_mut(&field));
-    said.into_iter().chain(published).filter_map(Value::as_array_mut)
+    said.into_iter().chain(published).filter_map(|list| Arc::make_mut(list).as_array_mut())
 }
 
 /// Whether nothing but the fold needs the older actions. A source's word could lock the result at any moment.
@@ -76,7 +76,7 @@ impl Seal {
     }
 
     pub fn join_published(published: &mut Published, older: Vec<Value>) {
-        let list = published.fields.get_mut(&Known::Actions.into()).and_then(Value::as_array_mut);
+        let list = published.fields.get_mut(&Known::Actions.into()).and_then(|list| Arc::make_mut(list).as_array_mut());
         list.into_iter().zip([older]).for_each(|(list, older)| drop(list.splice(..0, older)));
     }
 

@@ -4,22 +4,20 @@
 //! `{"splice":[AFTER,COUNT,[OLD ITEMS]]}` or `{"items":{AFTER:STEP}}`. `AFTER` counts the items that follow, so a step
 //! made from a short sheet fits the whole one.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde::Serialize;
+use serde::ser::{SerializeMap, Serializer};
 use serde_json::{Map, Value, json};
 
-use crate::claim::Said;
+use crate::claim::{Said, Stated};
+use crate::digest::to_json;
 use crate::field::Field;
 use crate::list;
 use crate::record::Published;
 use crate::sheet::Sheet;
-
-/// Unlike `json!`, it does not copy its value.
-fn holding(name: &str, value: Value) -> Value {
-    Value::Object(Map::from_iter([(name.to_owned(), value)]))
-}
 
 #[derive(Serialize)]
 struct Whole<'a> {
@@ -53,66 +51,118 @@ pub fn whole_sheet(old: &Sheet) -> impl Serialize {
     BTreeMap::from([("set", Whole::of(old))])
 }
 
-fn whole(old: &Value) -> Value {
-    holding("set", old.clone())
+enum Step<'a> {
+    Set(Cow<'a, Value>),
+    /// With the old members, if their order has to be told.
+    Members(Vec<(Cow<'a, str>, Option<Self>)>, Option<&'a Map<String, Value>>),
+    Items(Vec<(usize, Self)>),
+    Splice(usize, usize, &'a [Value]),
 }
 
-/// The fields in which two maps differ. If they have other fields, all are kept, for the step to tell their order.
-fn differing<V: Clone + PartialEq>(both: [&BTreeMap<Field, V>; 2]) -> [BTreeMap<Field, V>; 2] {
-    if !both[0].keys().eq(both[1].keys()) {
-        return both.map(BTreeMap::clone);
+struct Pairs<'a, K, V>(&'a [(K, V)]);
+
+impl<K: Serialize, V: Serialize> Serialize for Pairs<'_, K, V> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.0.iter().map(|(key, value)| (key, value)))
     }
-    let pairs = both[0].iter().zip(both[1].values()).filter(|((_, was), is)| was != is);
-    pairs.map(|((field, was), is)| ((field.clone(), was.clone()), (field.clone(), is.clone()))).unzip().into()
 }
 
-/// The step that turns `new` back into `old`. Most of a sheet is fields that stay, and those are not turned into JSON.
-pub fn between(old: &Sheet, new: &Sheet) -> Value {
-    let [mut was, mut is] = [old, new].map(|sheet| sheet.with_sources(BTreeMap::new()));
-    for source in old.sources.keys().chain(new.sources.keys()).collect::<BTreeSet<_>>() {
-        let said = match [old, new].map(|sheet| sheet.sources.get(source)) {
-            [Some(one), Some(other)] => {
-                let [these, those] = differing([&one.fields, &other.fields]);
-                [Some(one.with_fields(these)), Some(other.with_fields(those))]
+impl Serialize for Step<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(None)?;
+        match self {
+            Self::Set(old) => map.serialize_entry("set", old)?,
+            Self::Members(steps, order) => {
+                map.serialize_entry("members", &Pairs(steps))?;
+                order.iter().try_for_each(|old| map.serialize_entry("order", &Vec::from_iter(old.keys())))?;
             }
-            either => either.map(Option::<&Said>::cloned),
-        };
-        for (sheet, said) in [&mut was, &mut is].into_iter().zip(said) {
-            sheet.sources.extend(said.map(|said| (source.clone(), said)));
+            Self::Items(steps) => map.serialize_entry("items", &Pairs(steps))?,
+            Self::Splice(after, count, old) => map.serialize_entry("splice", &(after, count, old))?,
+        }
+        map.end()
+    }
+}
+
+impl<'a> Step<'a> {
+    /// Adds the step of a member that this one leaves alone. Both sides have objects all along `path`.
+    fn graft(&mut self, path: &[&'a str], field: &Field, step: Self) {
+        let Self::Members(steps, _) = self else { return };
+        let [name, rest @ ..] = path else { return steps.push((field.to_string().into(), Some(step))) };
+        let place = steps.iter().position(|(other, _)| other == name).unwrap_or_else(|| {
+            steps.push(((*name).into(), Some(Self::Members(Vec::new(), None))));
+            steps.len() - 1
+        });
+        if let Some(inner) = &mut steps[place].1 {
+            inner.graft(rest, field, step);
         }
     }
-    if let (Some(one), Some(other)) = (&old.published, &new.published) {
-        let [these, those] = differing([&one.fields, &other.fields]);
-        was.published = Some(Arc::new(Published { fields: these, ..**one }));
-        is.published = Some(Arc::new(Published { fields: those, ..**other }));
-    }
-    step(&to_value(&was), &to_value(&is))
 }
 
-/// The step that turns `new` back into `old`.
-fn step(old: &Value, new: &Value) -> Value {
+/// The fields that differ, if both maps have the same fields.
+fn differing<V: PartialEq>([old, new]: [&BTreeMap<Field, V>; 2]) -> Option<impl Iterator<Item = (&Field, &V, &V)>> {
+    let pairs = old.iter().zip(new.values()).map(|((field, was), is)| (field, was, is));
+    old.keys().eq(new.keys()).then(|| pairs.filter(|(_, was, is)| was != is))
+}
+
+fn stated_step<'a>(Stated(was, then): &'a Stated, Stated(is, now): &'a Stated) -> Step<'a> {
+    let since = (then != now).then(|| (0, Step::Set(Cow::Owned((*then).into()))));
+    Step::Items(since.into_iter().chain((was != is).then(|| (1, step(was, is)))).collect())
+}
+
+/// The step that turns `new` back into `old`, as JSON text. Most of a sheet is fields, which are compared where they lie.
+/// Only the rest is turned into JSON to be compared.
+pub fn between(old: &Sheet, new: &Sheet) -> String {
+    let [mut was, mut is] = [old, new].map(|sheet| sheet.with_sources(BTreeMap::new()));
+    let (mut stated, mut published) = (Vec::new(), Vec::new());
+    for source in old.sources.keys().chain(new.sources.keys()).collect::<BTreeSet<_>>() {
+        let both = [old, new].map(|sheet| sheet.sources.get(source));
+        let fields = both[0].zip(both[1]).and_then(|(one, other)| differing([&one.fields, &other.fields]));
+        let keep = if fields.is_some() { Said::without_fields } else { Said::clone };
+        for (sheet, said) in [&mut was, &mut is].into_iter().zip(both) {
+            sheet.sources.extend(said.map(|said| (source.clone(), keep(said))));
+        }
+        stated.extend(fields.into_iter().flatten().map(|(field, was, is)| (source, field, stated_step(was, is))));
+    }
+    if let (Some(one), Some(other)) = (&old.published, &new.published)
+        && let Some(fields) = differing([&one.fields, &other.fields])
+    {
+        published.extend(fields.map(|(field, was, is)| (field, step(was, is))));
+        [was.published, is.published] =
+            [one, other].map(|record| Some(Arc::new(Published { fields: BTreeMap::new(), ..**record })));
+    }
+    let [was, is] = [&was, &is].map(to_value);
+    let mut all = step(&was, &is);
+    for (source, field, step) in stated {
+        all.graft(&["sheet", "sources", source.as_str(), "fields"], field, step);
+    }
+    published.into_iter().for_each(|(field, step)| all.graft(&["published", "fields"], field, step));
+    to_json(&all)
+}
+
+fn step<'a>(old: &'a Value, new: &'a Value) -> Step<'a> {
     match (old, new) {
         (Value::Object(old), Value::Object(new)) => {
-            let changed = old.iter().filter(|(name, was)| new.get(*name) != Some(was));
-            let changed = changed.map(|(name, was)| (name.clone(), step(was, new.get(name).unwrap_or(&Value::Null))));
-            let added = new.keys().filter(|name| !old.contains_key(*name)).map(|name| (name.clone(), Value::Null));
-            let mut step = holding("members", changed.chain(added).collect());
-            if !keeps_order(old, new) {
-                step["order"] = old.keys().cloned().collect();
+            let changed = old.iter().filter_map(|(name, was)| match new.get(name) {
+                Some(is) if is == was => None,
+                is => Some((name.into(), Some(step(was, is.unwrap_or(&Value::Null))))),
+            });
+            if old.keys().eq(new.keys()) {
+                return Step::Members(changed.collect(), None);
             }
-            step
+            let added = new.keys().filter(|name| !old.contains_key(*name)).map(|name| (name.into(), None));
+            Step::Members(changed.chain(added).collect(), Some(old).filter(|old| !keeps_order(old, new)))
         }
         (Value::Array(old), Value::Array(new)) if old.len() == new.len() => {
             let changed = old.iter().zip(new).rev().enumerate().filter(|(_, (was, is))| was != is);
-            holding("items", changed.map(|(after, (was, is))| (after.to_string(), step(was, is))).collect())
+            Step::Items(changed.map(|(after, (was, is))| (after, step(was, is))).collect())
         }
         (Value::Array(old), Value::Array(new)) => {
             let start = old.iter().zip(new).take_while(|(was, is)| was == is).count();
             let (old, new) = (&old[start..], &new[start..]);
             let same_end = old.iter().rev().zip(new.iter().rev()).take_while(|(was, is)| was == is).count();
-            json!({"splice": [same_end, new.len() - same_end, &old[..old.len() - same_end]]})
+            Step::Splice(same_end, new.len() - same_end, &old[..old.len() - same_end])
         }
-        _ => whole(old),
+        _ => Step::Set(Cow::Borrowed(old)),
     }
 }
 

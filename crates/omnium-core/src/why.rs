@@ -155,7 +155,7 @@ impl Case<'_> {
             (Some(lock), _) => {
                 (lock.value(self.field), lock.fields.get(self.field).map(|frozen| &frozen.source), Ground::Official)
             }
-            (None, Some(winner)) => (&winner.value, Some(&winner.source), winner.ground),
+            (None, Some(winner)) => (&*winner.value, Some(&winner.source), winner.ground),
             (None, None) => (&Value::Null, None, Ground::Unsaid),
         };
         let group = self.field.group(record.kind);

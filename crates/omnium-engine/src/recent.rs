@@ -1,10 +1,10 @@
 //! The sheets that a writer has lately saved. A sheet changes only with a log entry, so they hold while the log's number is
 //! the one that this writer left.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use hashbrown::HashMap;
 use omnium_core::Seq;
 use omnium_core::id::RecordRef;
 use omnium_core::sheet::Sheet;

@@ -1,5 +1,7 @@
 //! `disqualify` and `rederive`.
 
+use std::sync::Arc;
+
 use serde_json::Value;
 
 use super::edit::{override_values, require_supervisor};
@@ -75,11 +77,10 @@ pub(super) fn disqualify(work: &mut Work<'_>, record: &RecordRef, command: &Comm
     let mark = Path { field: field.into(), row: Some(who.to_string()), member: Some("irm".to_owned()) };
     let edits = result_edits(work, published, mark.clone());
     let mut after = published.clone();
-    after.fields.entry(field.into()).and_modify(|result| derive::strike(result, &mark));
-    edits
-        .values
-        .iter()
-        .for_each(|(path, value)| _ = path.set(after.fields.entry(path.field.clone()).or_default(), value));
+    after.fields.entry(field.into()).and_modify(|result| derive::strike(Arc::make_mut(result), &mark));
+    edits.values.iter().for_each(|(path, value)| {
+        _ = path.set(Arc::make_mut(after.fields.entry(path.field.clone()).or_default()), value)
+    });
     let warning = || format!("{who} had qualified; set who goes through instead, unless the source will");
     work.warnings.extend((rows[out]["qualified"].is_string() && !sheet.qualifies).then(warning));
     carry_out(work, record, edits)?;

@@ -79,6 +79,9 @@ impl Work<'_> {
             let Woken { tags, mut records } = std::mem::take(&mut woken);
             records.extend(self.state.with_any_tag(Kind::Fixture, &Vec::from_iter(tags))?);
             let records: Vec<RecordRef> = records.difference(&done).cloned().collect();
+            if records.is_empty() {
+                break;
+            }
             for (record, sheet) in records.iter().zip(self.state.sheets(&records)?) {
                 let is_known = readers.contains_key(record);
                 let (draft, latest) = readers.remove(record).unwrap_or_else(|| (Draft::of(sheet), None));

@@ -1,5 +1,7 @@
 //! A person says which record is which: link, unlink and merge.
 
+use std::sync::Arc;
+
 use std::collections::BTreeSet;
 
 use super::work::{Intent, Work, wrong_state};
@@ -115,8 +117,11 @@ fn join(work: &mut Work<'_>, record: &RecordRef, target: &RecordRef, identity: I
 
 fn redirected(sheet: &Sheet, redirects: &Redirects) -> Sheet {
     let mut sheet = sheet.clone();
-    let stated =
-        sheet.sources.values_mut().flat_map(|said| &mut said.fields).map(|(field, stated)| (field, &mut stated.0));
+    let stated = sheet
+        .sources
+        .values_mut()
+        .flat_map(|said| &mut said.fields)
+        .map(|(field, stated)| (field, Arc::make_mut(&mut stated.0)));
     let frozen = sheet
         .standing
         .lock

@@ -1,6 +1,7 @@
 //! Shows what sources said under their own ids on the records that those ids stand for.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use super::work::Work;
 use crate::claim::{Claim, Said};
@@ -33,8 +34,7 @@ fn refolded(state: &mut dyn State, ids: &[RecordRef], source: &SourceCode) -> Re
                 .for_each(|(field, value)| references::in_value(field.shape(), value, &mut named));
             if !state.sheets(&named)?.iter().any(|named| named.is_unsettled()) {
                 let moved = redirects(state, &named)?;
-                claim
-                    .statement
+                Arc::make_mut(&mut claim.statement)
                     .fields
                     .iter_mut()
                     .for_each(|(field, value)| references::redirect_field(field, value, &moved));
@@ -63,9 +63,9 @@ pub(crate) fn projection(state: &mut dyn State, record: &RecordRef, seq: i64) ->
             [only] if !identity::waits(state, only, &source)? => {
                 let mut said = state.sheet(only)?.as_said()[&source].clone();
                 let moved = redirects(state, &references::in_said(&said))?;
-                said.fields
-                    .iter_mut()
-                    .for_each(|(field, stated)| references::redirect_field(field, &mut stated.0, &moved));
+                said.fields.iter_mut().for_each(|(field, stated)| {
+                    references::redirect_field(field, Arc::make_mut(&mut stated.0), &moved)
+                });
                 said
             }
             _ => refolded(state, &ids, &source)?,

@@ -3,14 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use serde_json::Value;
-
 use super::work::{Draft, Intent, Work};
 use super::{ChangedRecord, Decision, Verdict};
 use crate::alert::AlertChange;
 use crate::change::{self, Change, Ground};
 use crate::derive::{Findings, Fixture};
-use crate::field::{Known, Medal};
+use crate::field::{Field, Known, Medal};
 use crate::id::{Kind, RecordRef, SourceCode};
 use crate::official::{self, Step, Waiting};
 use crate::path::Path;
@@ -34,15 +32,16 @@ pub(super) struct Settled {
 
 impl Work<'_> {
     pub fn settle(mut self) -> Read<Decision> {
-        let is_reconfigured = self.settings.saved != self.old_settings.saved;
+        let [old, new] = [&self.old_settings.saved, &self.settings.saved];
+        let is_touched = !std::ptr::eq(old, new);
         let mut decision = Decision {
             signed: self.signed.clone(),
             records: Vec::new(),
             claims: Vec::new(),
             tags: Vec::new(),
             alerts: std::mem::take(&mut self.alerts),
-            settings: is_reconfigured.then(|| self.settings.clone()),
-            setting_changes: settings::differences(&self.old_settings.saved.document, &self.settings.saved.document),
+            settings: (is_touched && old != new).then(|| self.settings.clone()),
+            setting_changes: if is_touched { settings::differences(&old.document, &new.document) } else { Vec::new() },
             kept: std::mem::take(&mut self.kept),
             outcomes: BTreeMap::new(),
             waits: self.waits,
@@ -212,10 +211,12 @@ fn is_published(settings: &Settings, sheet: &Sheet) -> bool {
 /// The record that a sheet makes, without its revision.
 pub(crate) fn publish(settings: &Settings, kind: Kind, sheet: &Sheet, resolution: &Resolution) -> Option<Published> {
     is_published(settings, sheet).then(|| {
-        let values =
-            resolution.fields.iter().map(|field| (field, official::value_of(kind, &sheet.standing, resolution, field)));
-        let fields =
-            values.filter(|(_, value)| **value != Value::Null).map(|(field, value)| (field.clone(), value.clone()));
+        let value = |field: &Field| match &sheet.standing.lock {
+            Some(lock) if official::is_lockable(kind, field) => Some(Arc::new(lock.value(field).clone())),
+            _ => resolution.winners.get(field).map(|winner| winner.value.clone()),
+        };
+        let values = resolution.fields.iter().filter_map(|field| Some((field.clone(), value(field)?)));
+        let fields = values.filter(|(_, value)| !value.is_null());
         Published { revision: 0, fields: fields.collect(), marks: official::marks(kind, &sheet.standing, resolution) }
     })
 }

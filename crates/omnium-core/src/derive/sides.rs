@@ -1,5 +1,7 @@
 //! Fills in the sides that other fixtures decide.
 
+use std::sync::Arc;
+
 use serde_json::{Value, json};
 
 use super::fixture::{Findings, Fixture};
@@ -14,7 +16,7 @@ use crate::state::{Read, State};
 use crate::{list, resolve};
 
 /// The sides of the highest source that says where any of them comes from.
-pub(super) fn plan(sheet: &Sheet, resolution: &Resolution) -> Option<Value> {
+pub(super) fn plan(sheet: &Sheet, resolution: &Resolution) -> Option<Arc<Value>> {
     let field = Known::Sides.into();
     let is_plan = |sides: &Value| list::rows(sides).iter().any(|side| Place::of(side).is_some());
     Some(resolve::stated(sheet, &field, resolution.ranking(&field), is_plan)?.value)

@@ -157,9 +157,9 @@ impl Lock {
     /// Freezes the field at its winner's value.
     fn freeze(&mut self, field: &Field, resolution: &Resolution) {
         match resolution.winners.get(field) {
-            Some(winner) => {
-                self.fields.insert(field.clone(), Frozen { value: winner.value.clone(), source: winner.source.clone() })
-            }
+            Some(winner) => self
+                .fields
+                .insert(field.clone(), Frozen { value: Value::clone(&winner.value), source: winner.source.clone() }),
             None => self.fields.remove(field),
         };
     }

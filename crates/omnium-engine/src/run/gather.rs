@@ -7,7 +7,7 @@ use omnium_core::digest::to_json;
 use omnium_core::fault::Fault;
 use omnium_core::id::{Kind, RecordRef, SourceCode};
 use omnium_core::refusal::Refusal;
-use omnium_core::row::{ReadRow, Rejected, Remarks, RowReader};
+use omnium_core::row::{ReadRow, Rejected, Remarks, Row, RowReader};
 use omnium_core::settings::{Format, Input, Settings};
 use omnium_core::state::{Read, State};
 use serde::{Deserialize, Serialize};
@@ -82,16 +82,18 @@ impl Engine {
         payloads: &[(&[u8], Option<Format>)],
     ) -> Result<Result<Gathered, Refusal>, Refusal> {
         let (head, (lookup, failed_lookup)) = (self.head(competition)?, self.lookup(competition));
-        let gathered = self.gather_under(&head, origin, payloads, &lookup);
+        let gathered = self.gather_under(&head, origin, payloads, &lookup, drop);
         failed_lookup.get().cloned().map_or(gathered, Err)
     }
 
+    /// `take` gets each row that could be read.
     pub(super) fn gather_under(
         &self,
         head: &Head,
         origin: Origin,
         payloads: &[(&[u8], Option<Format>)],
         lookup: &Lookup,
+        mut take: impl FnMut(Row),
     ) -> Result<Result<Gathered, Refusal>, Refusal> {
         let mut stored = Stored::new(origin, whole_micros(self.now()), head.settings_seq);
         let (input, reader) = stored.reading(&head.settings)?;
@@ -113,7 +115,9 @@ impl Engine {
                                 .take(MOST_WARNINGS.saturating_sub(left_out.len())),
                         );
                         clashes.note(line, &row);
-                        (Some(row.record), None)
+                        let record = row.record.clone();
+                        take(row);
+                        (Some(record), None)
                     }
                     Err(Fault { cause, hint }) => {
                         (native.as_object().and_then(|members| reader.record(members).ok()), Some((cause, hint)))

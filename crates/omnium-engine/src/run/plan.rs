@@ -70,8 +70,8 @@ impl Stored {
 }
 
 impl Plan {
-    /// For a run that is fixed. `settings` are those that it was read with.
-    pub fn of_its_rows(stored: Stored, rows: Archive, settings: Arc<Settings>) -> Self {
+    /// `settings` are those that it was read with.
+    fn of_its_rows(stored: Stored, rows: Archive, settings: Arc<Settings>) -> Self {
         Self { stored, rows, settings, to_unsay: BTreeSet::new(), to_list: BTreeSet::new(), later: Vec::new() }
     }
 

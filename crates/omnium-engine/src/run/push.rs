@@ -5,13 +5,14 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use omnium_core::claim::ClaimKey;
+use omnium_core::decide::Received;
 use omnium_core::refusal::Refusal;
 use omnium_core::settings::Format;
 use tokio::sync::oneshot;
 
 use super::gather::{Gathered, Lookup};
 use super::import::{Arrival, Verdict};
-use super::plan::{Part, Plan};
+use super::plan::Part;
 use super::{Origin, Run};
 use crate::view::View;
 use crate::write::{Foresight, writer_has_stopped};
@@ -22,7 +23,7 @@ pub const MOST_PUSH_BYTES: usize = 8 * 1024;
 
 impl Engine {
     /// The one call that does not block. `None` if nothing was done, and it takes [`Self::import`]: it is no such push,
-    /// or the settings or the tokens have changed since `head`.
+    /// it has a row to reject, or the settings or the tokens have changed since `head`.
     pub async fn push(
         &self,
         head: &Head,
@@ -63,22 +64,16 @@ impl Engine {
         let has_asked = Arc::new(AtomicBool::new(false));
         let asked = has_asked.clone();
         let lookup: Lookup = Arc::new(move |_, _| asked.swap(true, Ordering::Relaxed));
-        let gathered = self.gather_under(head, origin, &[(json, Some(Format::Json))], &lookup);
-        let Gathered { stored, rows, rejected, pieces } = gathered.ok()?.ok()?;
-        let plan = Plan::of_its_rows(stored, rows, head.settings.clone());
-        let [Ok(part @ Part(_, None))] = <[_; 1]>::try_from(plan.parts().collect::<Vec<_>>()).ok()? else {
-            return None;
-        };
-        let batch = part.batch(&plan.stored);
-        let (claims, rows) = (batch.claim_keys(), batch.rows);
-        let arrival = Arrival {
-            guards: plan.guards(),
-            stored: plan.stored,
-            verdict: Verdict::AtOnce(rows),
-            pieces,
-            rejected,
-            sending,
-        };
+        let (mut said, mut number) = (Vec::new(), 0);
+        let gathered = self.gather_under(head, origin, &[(json, Some(Format::Json))], &lookup, |row| {
+            number += 1;
+            said.extend(Received::all_of(number, row));
+        });
+        let Gathered { stored, rejected, pieces, .. } = gathered.ok()?.ok().filter(|all| all.rejected.is_empty())?;
+        let [rows] = Received::plan(said, 0).try_into().ok()?;
+        let batch = Part(rows, None).batch(&stored);
+        let (claims, verdict) = (batch.claim_keys(), Verdict::AtOnce(batch.rows));
+        let arrival = Arrival { guards: input.guards, stored, verdict, pieces, rejected, sending };
         (!has_asked.load(Ordering::Relaxed)).then_some((arrival, claims))
     }
 }

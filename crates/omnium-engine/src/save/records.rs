@@ -50,7 +50,7 @@ impl Saving {
         let size = sheet.len() + published.as_ref().map_or(0, String::len);
         let (mut step, mut undo_bytes) = (undo::TO_NOTHING.to_owned(), 0);
         if before.exists() {
-            step = to_json(&undo::between(&before, &after));
+            step = undo::between(&before, &after);
             undo_bytes = sizes.undo_bytes.load(Relaxed) + step.len();
             if before.seal.is_none() && undo_bytes > SHEETS_BETWEEN_WHOLE_ONES * size {
                 (step, undo_bytes) = (to_json(&undo::whole_sheet(&before)), 0);

@@ -2,6 +2,8 @@
 //! commit succeeds, and that nobody else writes before the next begins. The first statement that needs the database waits
 //! for the connection, and fails if the guess was wrong, before anything that rests on it is saved or answered.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, SyncSender};
 
 use omnium_core::state::{Read, Unavailable};
@@ -11,7 +13,7 @@ use super::{Db, Driver, Row, cells};
 
 pub(super) enum Connection {
     Here(Box<dyn Driver>),
-    Away { back: Receiver<Box<dyn Driver>>, competition: String, stamp: Vec<Vec<Row>> },
+    Away { back: Receiver<Box<dyn Driver>>, competition: String, stamp: Vec<Vec<Row>>, is_saving: Arc<AtomicBool> },
 }
 
 /// All that is left to do of a transaction.
@@ -19,6 +21,8 @@ pub(crate) struct Departure {
     driver: Box<dyn Driver>,
     unsent: Memory,
     back: SyncSender<Box<dyn Driver>>,
+    /// From when its rows are made until it has been committed.
+    is_saving: Arc<AtomicBool>,
 }
 
 pub(crate) enum Mishap {
@@ -30,7 +34,7 @@ pub(crate) enum Mishap {
 impl Connection {
     pub fn driver(&mut self) -> Read<&mut dyn Driver> {
         let overtaken = || Unavailable("another write came in between".to_owned());
-        if let Self::Away { back, competition, stamp } = self {
+        if let Self::Away { back, competition, stamp, .. } = self {
             let mut driver = back.recv().map_err(|_| overtaken())?;
             let dialect = driver.dialect();
             driver.script(dialect.begin_write)?;
@@ -46,8 +50,11 @@ impl Connection {
 }
 
 impl Db {
-    /// Fails if what has been decided since a departure rests on a wrong guess.
+    /// Fails if what has been decided since a departure rests on a wrong guess. The wait is spent on the next commit's rows.
     pub fn confirm(&mut self) -> Read<()> {
+        if let (Connection::Away { is_saving, .. }, Some(memory)) = (&self.connection, &mut self.memory) {
+            memory.make_rows_while(|| is_saving.load(Ordering::Acquire));
+        }
         self.connection.driver().map(drop)
     }
 
@@ -60,9 +67,13 @@ impl Db {
     pub fn depart(&mut self, competition: &str) -> Read<Departure> {
         let stamp = self.connection.driver()?.each(self.dialect.stamps[0], &[cells![competition]])?;
         let (back, coming) = mpsc::sync_channel(1);
-        let away = Connection::Away { back: coming, competition: competition.to_owned(), stamp };
+        let is_saving = Arc::new(AtomicBool::new(false));
+        let away =
+            Connection::Away { back: coming, competition: competition.to_owned(), stamp, is_saving: is_saving.clone() };
         match (std::mem::replace(&mut self.connection, away), &mut self.memory) {
-            (Connection::Here(driver), Some(memory)) => Ok(Departure { driver, unsent: memory.take_unsent(), back }),
+            (Connection::Here(driver), Some(memory)) => {
+                Ok(Departure { driver, unsent: memory.take_unsent(), back, is_saving })
+            }
             _ => Err(Unavailable("there is no transaction to commit".to_owned())),
         }
     }
@@ -72,8 +83,11 @@ impl Departure {
     /// A connection that has failed does not come back.
     pub fn commit(mut self) -> Result<(), Mishap> {
         let mut connection = Connection::Here(self.driver);
+        self.unsent.make_rows_while(|| true);
+        self.is_saving.store(true, Ordering::Release);
         self.unsent.send(ALL_TABLES, &mut connection).map_err(Mishap::BeforeCommit)?;
         connection.driver().and_then(|driver| driver.script("COMMIT")).map_err(Mishap::InCommit)?;
+        self.is_saving.store(false, Ordering::Release);
         if let Connection::Here(driver) = connection {
             drop(self.back.send(driver));
         }

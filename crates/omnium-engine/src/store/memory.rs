@@ -4,8 +4,9 @@
 //! the rows that it can touch. Any other statement first sends what is held back for its tables, and if it writes,
 //! forgets their answers. So no statement can tell the difference. It holds while the competition is locked.
 
-use std::collections::HashMap;
+use std::collections::VecDeque;
 
+use hashbrown::HashMap;
 use omnium_core::state::Read;
 
 use super::{Calls, Cell, Connection, Db, Row};
@@ -61,12 +62,15 @@ struct Kept {
 }
 
 /// The rows of a record and of its change, which take long to write out.
-type Later = Box<dyn FnOnce() -> [(&'static str, Vec<Cell>); 2] + Send>;
+type Later = Box<dyn FnOnce() -> Made + Send>;
+type Made = [(&'static str, Vec<Cell>); 2];
 
 #[derive(Default)]
 pub(super) struct Memory {
     tables: [Kept; TABLES.len()],
-    later: Vec<Later>,
+    made: Vec<Made>,
+    /// These come after `made`.
+    later: VecDeque<Later>,
     bytes: usize,
     /// By a statement's address, a bit for each of the tables that it names.
     named: HashMap<usize, u32>,
@@ -108,10 +112,22 @@ impl Memory {
         Ok(())
     }
 
+    pub fn make_rows_while(&mut self, has_time: impl Fn() -> bool) {
+        while let Some(make) = self.later.pop_front_if(|_| has_time()) {
+            self.made.push(make());
+        }
+    }
+
     /// Makes the rows that were left for later, if any of `tables` may get some.
     fn make_rows(&mut self, tables: u32, connection: &mut Connection) -> Read<()> {
-        let later = if tables & MADE_LATER == 0 { Vec::new() } else { std::mem::take(&mut self.later) };
-        later.into_iter().flat_map(|make| make()).try_for_each(|(sql, cells)| self.hold(sql, cells, connection))
+        if tables & MADE_LATER == 0 {
+            return Ok(());
+        }
+        self.make_rows_while(|| true);
+        std::mem::take(&mut self.made)
+            .into_iter()
+            .flatten()
+            .try_for_each(|(sql, cells)| self.hold(sql, cells, connection))
     }
 
     pub fn send(&mut self, tables: u32, connection: &mut Connection) -> Read<()> {
@@ -123,7 +139,7 @@ impl Memory {
 
     /// Gives away all that is held back, and keeps the answers.
     pub fn take_unsent(&mut self) -> Self {
-        if !self.later.is_empty() {
+        if !self.later.is_empty() || !self.made.is_empty() {
             [RECORD, CHANGE].into_iter().for_each(|index| self.tables[index].answers.clear());
         }
         let unsent = |kept: &mut Kept| Kept {
@@ -131,7 +147,8 @@ impl Memory {
             places: std::mem::take(&mut kept.places),
             answers: HashMap::new(),
         };
-        Self { tables: self.tables.each_mut().map(unsent), later: std::mem::take(&mut self.later), ..Self::default() }
+        let (made, later) = (std::mem::take(&mut self.made), std::mem::take(&mut self.later));
+        Self { tables: self.tables.each_mut().map(unsent), made, later, ..Self::default() }
     }
 }
 
@@ -230,7 +247,7 @@ impl Db {
             return make().into_iter().try_for_each(|(sql, cells)| self.write(sql, cells));
         };
         self.writes += 1;
-        memory.later.push(make);
+        memory.later.push_back(make);
         Ok(())
     }
 }

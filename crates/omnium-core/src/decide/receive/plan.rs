@@ -1,5 +1,7 @@
 //! Cuts a run's rows into commands.
 
+use std::sync::Arc;
+
 use crate::claim::Statement;
 use crate::id::{RecordRef, SourceCode};
 use crate::row::Row;
@@ -31,7 +33,7 @@ pub struct Received {
     pub record: RecordRef,
     /// The key as written, if the source has keys of its own.
     pub key: Option<String>,
-    pub statement: Statement,
+    pub statement: Arc<Statement>,
     pub own_order: Option<i64>,
     /// Its place among what the run says of this record. Unlike `number`, it stays when other rows come and go.
     pub position: i64,
@@ -49,7 +51,7 @@ pub struct Batch {
 
 impl Received {
     pub fn about(record: RecordRef, speech: Speech) -> Self {
-        let statement = Statement { withdraws: speech == Speech::Omission, ..Statement::default() };
+        let statement = Arc::new(Statement { withdraws: speech == Speech::Omission, ..Statement::default() });
         Self { number: 0, speech, record, key: None, statement, own_order: None, position: 0 }
     }
 
@@ -58,9 +60,11 @@ impl Received {
         let mut said = |record: RecordRef, speech, statement| Self {
             number,
             key: keys.remove(&record),
-            statement,
+            record,
+            speech,
+            statement: Arc::new(statement),
             own_order,
-            ..Self::about(record, speech)
+            position: 0,
         };
         let own = said(record, Speech::Row, statement);
         let mention = |mention: crate::value::Mention| {

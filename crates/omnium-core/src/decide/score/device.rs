@@ -89,7 +89,7 @@ pub(super) fn turn(
         id,
         source: source.clone(),
         input: input.code.clone(),
-        statement,
+        statement: statement.into(),
         order,
         since: order.run,
     };

@@ -158,7 +158,7 @@ pub(in crate::console) fn page(cx: &Cx<'_>, view: &mut View<'_>) -> Drawn {
         ));
     }
     let subject = Subject::read(cx, view)?;
-    let fields = subject.why.fields.iter().map(|(field, why)| (field.clone(), why.value.clone()));
+    let fields = subject.why.fields.iter().map(|(field, why)| (field.clone(), why.value.clone().into()));
     let (published, is_locked) =
         (Published { fields: fields.collect(), ..Published::default() }, subject.sheet.standing.lock.is_some());
     let body = html! {

@@ -15,7 +15,7 @@ use crate::fault::Fault;
 use crate::field::{Field, Medal, ParticipantType, Shape, Status};
 use crate::id::{Id, SourceCode};
 use crate::path::Path;
-use crate::text::{quote_value, trim};
+use crate::text::{quote, quote_value, trim};
 
 const MOST_LIST_ITEMS: usize = 100_000;
 const MOST_FREE_BYTES: usize = 256 * 1024;
@@ -73,7 +73,9 @@ impl Reading {
         let read = match (path.field.rows(), &path.row, &path.member) {
             (_, None, None) => return self.field(&path.field, value, mentions).map_err(|item| item.fault),
             (Some(shape), Some(key), None) => self.row_at(&path.field, shape, key, value, mentions),
-            (Some(shape), _, Some(member)) => self.plain(shape.member(member).unwrap_or(Shape::Any), value),
+            (Some(shape), _, Some(member)) => {
+                check_name(member).and(self.plain(shape.member(member).unwrap_or(Shape::Any), value))
+            }
             _ if is_silent(value) => Ok(None),
             _ => count(value).map(Some),
         };
@@ -171,6 +173,15 @@ fn tally(value: &Value) -> Result<Option<Value>, Fault> {
     Ok(Some(Value::Object(Medal::NAMES.iter().map(read).collect::<Result<_, _>>()?)))
 }
 
+/// For a name that will be stored as a member's. serde_json takes an object that begins with one of its own names for
+/// a number or for raw text, so it could not read the record back.
+pub(crate) fn check_name(name: &str) -> Result<(), Fault> {
+    if name.starts_with("$serde_json::private::") {
+        return Err(Fault::new(format!("has the name {}, which is reserved", quote(name)), "use another name"));
+    }
+    Ok(())
+}
+
 /// JSON that omnium only carries: bounded, and with its members sorted so that equal values are equal bytes.
 fn free(value: &Value) -> Result<Value, Fault> {
     fn deeper_than(value: &Value, depth: usize) -> bool {
@@ -180,9 +191,19 @@ fn free(value: &Value) -> Result<Value, Fault> {
             _ => false,
         }
     }
+    fn check_names(value: &Value) -> Result<(), Fault> {
+        match value {
+            Value::Array(items) => items.iter().try_for_each(check_names),
+            Value::Object(members) => {
+                members.iter().try_for_each(|(name, item)| check_name(name).and(check_names(item)))
+            }
+            _ => Ok(()),
+        }
+    }
     if deeper_than(value, MOST_FREE_DEPTH) {
         return Err(Fault::new(format!("is nested more than {MOST_FREE_DEPTH} levels deep"), "flatten it"));
     }
+    check_names(value)?;
     if value.to_string().len() > MOST_FREE_BYTES {
         return Err(Fault::new("is larger than 256 KiB", "send less, or split it over several extra fields"));
     }

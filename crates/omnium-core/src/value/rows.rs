@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::{Map, Value};
 
-use super::{ItemFault, Reading, is_silent, items};
+use super::{ItemFault, Reading, check_name, is_silent, items};
 use crate::fault::Fault;
 use crate::field::{Field, Known, RowShape, Shape};
 use crate::id::{Kind, RecordRef};
@@ -99,7 +99,7 @@ impl Reading {
             let member_shape = match (about_participant, shape.member(name)) {
                 (Some(known), _) => known.shape(),
                 (None, Some(member_shape)) => member_shape,
-                (None, None) if shape.open => Shape::Any,
+                (None, None) if shape.open => check_name(name).map(|()| Shape::Any)?,
                 (None, None) => {
                     let known = [shape.member_names(), vec!["name", "org"]].concat();
                     return Err(Fault::unknown("member", name, &known));

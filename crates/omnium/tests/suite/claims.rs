@@ -204,3 +204,24 @@ fn text_comes_back_as_it_was_sent() {
         .expect("M1", "venue", text, from("feed"))
         .expect("M1", "extra/exact", serde_json::from_str::<Value>("9.80").unwrap(), from("feed"));
 }
+
+#[test]
+fn a_name_that_could_not_be_read_back_is_refused_wherever_names_are_free() {
+    const NAME: &str = "$serde_json::private::Number";
+    let desk = Desk::with("[[source]]\ncode = 'feed'\n[[source]]\ncode = 'court'\nscorers = true");
+    desk.claim("feed", "M1", json!({"sport": "hockey", "sides": sides(), "actions": [{"id": "a", "type": "start"}]}));
+    for fields in
+        [json!({"extra": {"a": [{"b": 1, NAME: "x"}]}}), json!({"actions": [{"id": "a", "type": "start", NAME: "x"}]})]
+    {
+        let run = desk.run("feed", row("M1", fields).to_string());
+        assert!(run.rejected_rows[0].cause.contains("reserved"), "{run:?}");
+    }
+    for command in [
+        json!({"type": "edit", "set": {format!("actions/a/{NAME}"): "x"}}),
+        json!({"type": "add_actions", "source": "court", "device": NAME, "number": 1, "actions": [{"id": "b", "type": "start"}]}),
+    ] {
+        let refusal = desk.by("supervisor", with(command, json!({"record": "fixture/M1"}))).unwrap_err();
+        assert!(refusal.cause.contains("reserved"), "{refusal:?}");
+    }
+    assert_eq!((&desk.show("M1")["sport"], desk.faults()), (&json!("hockey"), vec![]));
+}

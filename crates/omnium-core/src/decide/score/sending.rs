@@ -9,7 +9,7 @@ use crate::id::Kind;
 use crate::refusal::{Code, Refusal};
 use crate::settings::{Input, Settings, Source};
 use crate::text::{quote_value, trim};
-use crate::value::Reading;
+use crate::value::{Reading, check_name};
 
 const MOST_DEVICE_CHARS: usize = 100;
 
@@ -40,6 +40,7 @@ impl<'a> Sending<'a> {
         if !(1..=MOST_DEVICE_CHARS).contains(&device.chars().count()) {
             return Err(Fault::new("device has 1 to 100 characters", "give each tablet a name that it keeps").into());
         }
+        check_name(device).map_err(|fault| fault.about("device"))?;
         let (reading, mut mentions) = (Reading::in_zone(settings.timezone.clone()), Vec::new());
         let actions = reading.field(&Known::Actions.into(), command.value("actions"), &mut mentions);
         let Some(Value::Array(actions)) = actions.map_err(|item| item.fault)? else {

@@ -1,5 +1,5 @@
-//! What omnium reads from other systems and sends to them. Importing, delivering and notifying never call each other: they meet in
-//! the store.
+//! What omnium reads from other systems and sends to them. Importing, delivering and notifying never call each other:
+//! they meet in the store.
 
 pub mod deliver;
 mod expression;

@@ -1,5 +1,5 @@
-//! What should have happened by now, and has not. Only the last days are looked at, so that loading an old season raises
-//! nothing.
+//! What should have happened by now, and has not. Only the last days are looked at, so that loading an old season
+//! raises nothing.
 
 use std::collections::BTreeSet;
 

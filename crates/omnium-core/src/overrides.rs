@@ -36,7 +36,7 @@ impl OpenOverride {
             let field = &path.field;
             let feed = released.winners.get(field);
             let feed_value = path.get(released.value(field));
-            let lock = sheet.standing.lock.as_ref().filter(|_| official::is_lockable(record.kind, field));
+            let lock = official::lock_on(record.kind, &sheet.standing, field);
             let outcome = why::part_outcome(lock, resolution.winners.get(field), path, &edit.value);
             let orphaned = path.is_part() && outcome == ClaimOutcome::Orphaned;
             let means_the_same = match &path.member {

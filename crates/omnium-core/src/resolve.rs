@@ -57,7 +57,8 @@ pub(crate) fn resolve(sheet: &Sheet, field: &Field, ranking: &Ranking) -> Option
     }
 }
 
-/// The value of the last of `listed`, under the parts set by hand if `hand` is among them.
+/// The `value` that the last of `listed` has said, under the parts set by hand if `hand` is among them. It is shared
+/// with the sheet where a source has stated it, and copied from an override.
 fn with_parts(sheet: &Sheet, field: &Field, listed: &[SourceCode], value: &Value, ground: Ground) -> Winner {
     let source = listed.last().cloned().unwrap_or_else(SourceCode::hand);
     let stated = sheet.sources.get(&source).and_then(|said| said.fields.get(field));

@@ -109,8 +109,8 @@ fn stated_step<'a>(Stated(was, then): &'a Stated, Stated(is, now): &'a Stated) -
     Step::Items(since.into_iter().chain((was != is).then(|| (1, step(was, is)))).collect())
 }
 
-/// The step that turns `new` back into `old`, as JSON text. Most of a sheet is fields, which are compared where they lie.
-/// Only the rest is turned into JSON to be compared.
+/// The step that turns `new` back into `old`, as JSON text. Most of a sheet is fields, which are compared where they
+/// lie. Only the rest is turned into JSON to be compared.
 pub fn between(old: &Sheet, new: &Sheet) -> String {
     let [mut was, mut is] = [old, new].map(|sheet| sheet.with_sources(BTreeMap::new()));
     let (mut stated, mut published) = (Vec::new(), Vec::new());

@@ -110,7 +110,7 @@ impl Why {
     pub fn of(settings: &Settings, record: &RecordRef, sheet: &Sheet) -> Self {
         let resolution = Resolution::of(settings, record.kind, sheet);
         let explain = |field: &Field| {
-            let lock = sheet.standing.lock.as_ref().filter(|_| official::is_lockable(record.kind, field));
+            let lock = official::lock_on(record.kind, &sheet.standing, field);
             let case =
                 Case { sheet, field, lock, winner: resolution.winners.get(field), ranking: resolution.ranking(field) };
             (field.clone(), case.explain(record))

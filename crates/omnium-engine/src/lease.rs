@@ -1,5 +1,5 @@
-//! Each of a competition's workers runs on the one server that holds its lease. On PostgreSQL, leases are written beside the
-//! competition's lock, so that neither a long command nor a server that stalls in one makes them run out.
+//! Each of a competition's workers runs on the one server that holds its lease. On PostgreSQL, leases are written
+//! beside the competition's lock, so that neither a long command nor a server that stalls in one makes them run out.
 
 use std::fs::File;
 use std::sync::Arc;
@@ -112,7 +112,8 @@ struct Holder {
 }
 
 impl View<'_> {
-    /// A worker that is stuck gives way too. One whose turns fail stays, since it would fail anywhere, and must be seen to.
+    /// A worker that is stuck gives way too. One whose turns fail stays, since it would fail anywhere, and must be seen
+    /// to.
     fn holders(&mut self, node: &Node) -> Read<Vec<Holder>> {
         let sql = "SELECT name, term, expires, seat, is_stopped, beat, error FROM worker WHERE competition = ?1";
         let rows = self.db.query(sql, cells![self.id])?;

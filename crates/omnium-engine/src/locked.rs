@@ -1,4 +1,5 @@
-//! What a writer knows of a competition for as long as it holds the lock, so that the jobs of one commit ask for it once.
+//! What a writer knows of a competition for as long as it holds the lock, so that the jobs of one commit ask for it
+//! once.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;

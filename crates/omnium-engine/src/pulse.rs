@@ -42,7 +42,8 @@ impl Engine {
                     cells![view.id, &beat.source, input, error, view.now],
                 )?,
                 None => {
-                    // A screen may beat before its fixture is known. Only known ones get a pulse, which bounds the table.
+                    // A screen may beat before its fixture is known. Only known ones get a pulse, which bounds the
+                    // table.
                     let known = view.those_published(
                         beat.record.iter().filter(|record| record.kind == Kind::Fixture).cloned().collect(),
                     )?;

@@ -1,5 +1,5 @@
-//! The sheets that a writer has lately saved. A sheet changes only with a log entry, so they hold while the log's number is
-//! the one that this writer left.
+//! The sheets that a writer has lately saved. A sheet changes only with a log entry, so they hold while the log's
+//! number is the one that this writer left.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};

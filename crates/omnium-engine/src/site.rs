@@ -106,8 +106,8 @@ impl View<'_> {
         Err(Refusal::new(Code::WrongState, cause, hint))
     }
 
-    /// The original may have gone on after the copy was made. No log grows by an entry a millisecond, so from the Unix time
-    /// in milliseconds on, every revision and version is higher than any that a client has from it.
+    /// The original may have gone on after the copy was made. No log grows by an entry a millisecond, so from the Unix
+    /// time in milliseconds on, every revision and version is higher than any that a client has from it.
     fn republish(&mut self, sender: &Sender) -> Result<(), Refusal> {
         self.seq = self.seq.max(self.now.as_millisecond() - 1);
         self.carry_out(sender, &Request::Adopt)?;

@@ -1,5 +1,5 @@
-//! Builds marked files while a server runs. Each folder of standard files and each client's feed is a lane with a task of
-//! its own, so that neither a slow layout nor thousands of new files hold up the live scores.
+//! Builds marked files while a server runs. Each folder of standard files and each client's feed is a lane with a task
+//! of its own, so that neither a slow layout nor thousands of new files hold up the live scores.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};

@@ -43,7 +43,8 @@ fn turn_of(root: &Path) -> Arc<Turn> {
 }
 
 impl Folder {
-    /// `work` can ask whether the send has been dropped. The thread is not the runtime's, which would wait for it on exit.
+    /// `work` can ask whether the send has been dropped. The thread is not the runtime's, which would wait for it on
+    /// exit.
     async fn in_turn<T: Send + 'static>(
         &self,
         work: impl FnOnce(&dyn Fn() -> bool) -> io::Result<T> + Send + 'static,

@@ -89,7 +89,8 @@ fn read_into(
     Ok(remarks)
 }
 
-/// Hands each row to `sink`, in order. After an error, the rows that it has had are void. `name` is what people call the payload.
+/// Hands each row to `sink`, in order. After an error, the rows that it has had are void. `name` is what people call
+/// the payload.
 pub fn read(
     (bytes, format): (&[u8], Option<Format>),
     name: &str,

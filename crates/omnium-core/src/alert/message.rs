@@ -144,8 +144,8 @@ impl Message {
         }
     }
 
-    /// At most `most` long, by the measure of `length`. Each kind and event is shown once before any is shown twice, and
-    /// those that do not fit are counted.
+    /// At most `most` long, by the measure of `length`. Each kind and event is shown once before any is shown twice,
+    /// and those that do not fit are counted.
     pub fn text(&self, most: usize, length: impl Fn(&str) -> usize) -> String {
         let mut foot = Vec::from_iter(self.on_duty.as_ref().map(|person| one_line(&format!("On duty: {person}"))));
         let runs: Vec<&[Item]> =

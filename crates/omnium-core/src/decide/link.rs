@@ -1,8 +1,7 @@
 //! A person says which record is which: link, unlink and merge.
 
-use std::sync::Arc;
-
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use super::work::{Intent, Work, wrong_state};
 use super::{Decision, Occasion, identify};
@@ -95,7 +94,8 @@ fn join(work: &mut Work<'_>, record: &RecordRef, target: &RecordRef, identity: I
         overrides.into_iter().for_each(|(path, edit)| _ = sheet.overrides.entry(path).or_insert(edit))
     })?;
     by_hand(work, record, identity)?;
-    // Sources that share keys are in no index of who names whom, nor are people's edits. One that waited is named by neither.
+    // Sources that share keys are in no index of who names whom, nor are people's edits. One that waited is named by
+    // neither.
     let redirects = Redirects::from([(record.clone(), target.id.clone())]);
     for kind in Kind::ALL.iter().filter(|_| !sheet.is_unsettled()) {
         let records = work.state.records(*kind)?;

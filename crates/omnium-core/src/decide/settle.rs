@@ -211,9 +211,9 @@ fn is_published(settings: &Settings, sheet: &Sheet) -> bool {
 /// The record that a sheet makes, without its revision.
 pub(crate) fn publish(settings: &Settings, kind: Kind, sheet: &Sheet, resolution: &Resolution) -> Option<Published> {
     is_published(settings, sheet).then(|| {
-        let value = |field: &Field| match &sheet.standing.lock {
-            Some(lock) if official::is_lockable(kind, field) => Some(Arc::new(lock.value(field).clone())),
-            _ => resolution.winners.get(field).map(|winner| winner.value.clone()),
+        let value = |field: &Field| match official::lock_on(kind, &sheet.standing, field) {
+            Some(lock) => Some(Arc::new(lock.value(field).clone())),
+            None => resolution.winners.get(field).map(|winner| winner.value.clone()),
         };
         let values = resolution.fields.iter().filter_map(|field| Some((field.clone(), value(field)?)));
         let fields = values.filter(|(_, value)| !value.is_null());
@@ -223,8 +223,7 @@ pub(crate) fn publish(settings: &Settings, kind: Kind, sheet: &Sheet, resolution
 
 /// Who gave the value at `path`, and why it won.
 fn explain(kind: Kind, sheet: &Sheet, resolution: &Resolution, path: &Path) -> (Option<SourceCode>, Ground) {
-    let lock = sheet.standing.lock.as_ref().filter(|_| official::is_lockable(kind, &path.field));
-    match (lock, resolution.winners.get(&path.field)) {
+    match (official::lock_on(kind, &sheet.standing, &path.field), resolution.winners.get(&path.field)) {
         _ if sheet.hidden.is_some() => (None, Ground::Hidden),
         (Some(lock), _) => (lock.fields.get(&path.field).map(|frozen| frozen.source.clone()), Ground::Official),
         (None, None) => (None, Ground::Unsaid),

@@ -133,7 +133,8 @@ pub(crate) fn strike_out(rows: &mut [Value], out: usize) {
     set(&mut rows[out], "winner", old[out]["winner"].as_bool().map(|_| false.into()));
 }
 
-/// Takes the row that a path lies in out of a result's places, unless its source has done so. In a match, the other wins.
+/// Takes the row that a path lies in out of a result's places, unless its source has done so. In a match, the other
+/// wins.
 pub(crate) fn strike(result: &mut Value, path: &Path) {
     let Some(rows) = result.as_array_mut() else { return };
     let is_out = |row: &Value| row["competitor"].as_str() == path.row.as_deref() && !compare::is_disqualified(row);

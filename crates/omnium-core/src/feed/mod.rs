@@ -111,8 +111,8 @@ impl FeedFile {
         if let Self::Own(own) = self { &own.feed.code } else { "" }
     }
 
-    /// The files of one lane are built in turn, and lanes side by side. It is a feed's code, or a standard folder with its
-    /// slash.
+    /// The files of one lane are built in turn, and lanes side by side. It is a feed's code, or a standard folder with
+    /// its slash.
     pub fn lane(&self) -> String {
         match self {
             Self::Own(own) => own.feed.code.clone(),

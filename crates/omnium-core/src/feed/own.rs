@@ -125,7 +125,8 @@ impl OwnFile {
                 let found = self.fixtures(state, settings)?;
                 let revisions: Vec<_> = found.iter().map(|(_, fixture)| fixture.revision).collect();
                 let mut items = fixtures::whole(state, &found)?;
-                // A stated day is the venue's, and must not contradict the file's name. SportsML keeps it, to be read back.
+                // A stated day is the venue's, and must not contradict the file's name. SportsML keeps it, to be read
+                // back.
                 let is_moved = |item: &Value| !item["day"].is_null() && self.feed.format != Output::SportsMl;
                 for (item, (_, fixture)) in items.iter_mut().zip(&found).filter(|(item, _)| is_moved(item)) {
                     item["day"] = day(&self.feed, settings, fixture).map(|day| day.to_string()).into();

@@ -180,12 +180,14 @@ impl Lock {
     }
 }
 
+/// The lock, if there is one and it holds this field.
+pub(crate) fn lock_on<'a>(kind: Kind, standing: &'a Standing, field: &Field) -> Option<&'a Lock> {
+    standing.lock.as_ref().filter(|_| is_lockable(kind, field))
+}
+
 /// The value that is published for a field, if the record is.
 pub(crate) fn value_of<'a>(kind: Kind, standing: &'a Standing, resolution: &'a Resolution, field: &Field) -> &'a Value {
-    match &standing.lock {
-        Some(lock) if is_lockable(kind, field) => lock.value(field),
-        _ => resolution.value(field),
-    }
+    lock_on(kind, standing, field).map_or_else(|| resolution.value(field), |lock| lock.value(field))
 }
 
 /// The locked fields whose winner is now another value.

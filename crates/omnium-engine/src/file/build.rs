@@ -1,5 +1,5 @@
-//! Builds marked files, and gives a new version to those whose bytes differ. One that fails keeps its last good version,
-//! and stays marked.
+//! Builds marked files, and gives a new version to those whose bytes differ. One that fails keeps its last good
+//! version, and stays marked.
 
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
@@ -19,8 +19,8 @@ use crate::store::cells;
 use crate::view::View;
 
 const MOST_FILES_A_BUILD: usize = 200;
-/// A build stops early past either, which bounds its memory, the time for which saving it holds up commands, and the wait of
-/// a file that is marked meanwhile.
+/// A build stops early past either, which bounds its memory, the time for which saving it holds up commands, and the
+/// wait of a file that is marked meanwhile.
 const MOST_BYTES_A_BUILD: usize = 4 * 1024 * 1024;
 const LONGEST_BUILD: Duration = Duration::from_millis(100);
 /// A change of the records or the settings has it tried at once.

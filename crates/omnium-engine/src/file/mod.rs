@@ -67,7 +67,8 @@ impl View<'_> {
         Ok(row.map(|row| Version { version: row.int(0), time: row.time(1), body: row.into_string(2) }))
     }
 
-    /// A standard file as it is now. A client's own, which can take long, and one that cannot be built, as it was last built.
+    /// A standard file as it is now. A client's own, which can take long, and one that cannot be built, as it was last
+    /// built.
     pub fn fetch(
         &mut self,
         file: &FeedFile,

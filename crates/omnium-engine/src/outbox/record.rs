@@ -48,8 +48,8 @@ pub struct Tried {
 }
 
 impl Engine {
-    /// For sends that were cut off, by destination and file. The store shows those files as lacking, which is enough unless
-    /// another server has sent them meanwhile.
+    /// For sends that were cut off, by destination and file. The store shows those files as lacking, which is enough
+    /// unless another server has sent them meanwhile.
     pub fn abandon_sends(
         &self,
         competition: &str,

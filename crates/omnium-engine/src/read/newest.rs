@@ -50,7 +50,8 @@ impl View<'_> {
         Ok(records)
     }
 
-    /// Log entries, newest first: those that touched a record, or else those that are or are not the desk's own commands.
+    /// Log entries, newest first: those that touched a record, or else those that are or are not the desk's own
+    /// commands.
     pub fn journal(
         &mut self,
         record: Option<&RecordRef>,

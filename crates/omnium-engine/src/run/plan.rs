@@ -125,7 +125,8 @@ impl Plan {
             for row in rows.by_ref().take(ROWS_A_WINDOW) {
                 let (number, _, row) = row?;
                 if row.fault.is_some() {
-                    // A row that is rejected has not been left out. A replay that rejects it does take back its old claim.
+                    // A row that is rejected has not been left out. A replay that rejects it does take back its old
+                    // claim.
                     knows_all &= row.record.is_some();
                     first_seen.extend(row.record.filter(|record| {
                         self.stored.is_complete && !self.to_unsay.contains(record) && seen.insert(record.clone())

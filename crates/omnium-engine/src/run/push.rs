@@ -1,5 +1,5 @@
-//! A small push of native rows, which is what a live source sends all day. It reads nothing before its turn to write, and
-//! holds no thread while it waits: what it was read under is checked under the lock.
+//! A small push of native rows, which is what a live source sends all day. It reads nothing before its turn to write,
+//! and holds no thread while it waits: what it was read under is checked under the lock.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -23,7 +23,7 @@ pub const MOST_PUSH_BYTES: usize = 8 * 1024;
 
 impl Engine {
     /// The one call that does not block. `None` if nothing was done, and it takes [`Self::import`]: it is no such push,
-    /// it has a row to reject, or the settings or the tokens have changed since `head`.
+    /// it has no row or one to reject, or the settings or the tokens have changed since `head`.
     pub async fn push(
         &self,
         head: &Head,

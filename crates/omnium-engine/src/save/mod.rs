@@ -22,7 +22,8 @@ const LEAST_STEP: SignedDuration = SignedDuration::from_micros(1);
 /// A decision with more records or claims is no live play, whose records are about to change again.
 const MOST_OF_LIVE_PLAY: usize = 8;
 
-/// A person's command is logged unless its device has sent it before. Rows and files are logged when they change something.
+/// A person's command is logged unless its device has sent it before. Rows and files are logged when they change
+/// something.
 pub(crate) fn is_logged(request: &Request, decision: &Decision) -> bool {
     matches!(request, Request::Command(_) | Request::Adopt) && decision.verdict != Verdict::Repeat
         || decision.changes_anything()

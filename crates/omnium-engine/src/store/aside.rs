@@ -1,6 +1,6 @@
-//! Lets another thread finish a transaction while the next is already being decided from memory. That is a guess that the
-//! commit succeeds, and that nobody else writes before the next begins. The first statement that needs the database waits
-//! for the connection, and fails if the guess was wrong, before anything that rests on it is saved or answered.
+//! Lets another thread finish a transaction while the next is already being decided from memory. That is a guess that
+//! the commit succeeds, and that nobody else writes before the next begins. The first statement that needs the database
+//! waits for the connection, and fails if the guess was wrong, before anything that rests on it is saved or answered.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -50,7 +50,8 @@ impl Connection {
 }
 
 impl Db {
-    /// Fails if what has been decided since a departure rests on a wrong guess. The wait is spent on the next commit's rows.
+    /// Fails if what has been decided since a departure rests on a wrong guess. The wait is spent on the next commit's
+    /// rows.
     pub fn confirm(&mut self) -> Read<()> {
         if let (Connection::Away { is_saving, .. }, Some(memory)) = (&self.connection, &mut self.memory) {
             memory.make_rows_while(|| is_saving.load(Ordering::Acquire));

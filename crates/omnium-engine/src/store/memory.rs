@@ -233,7 +233,8 @@ impl Db {
         self.defer_each(sql, [cells])
     }
 
-    /// Says what a query that is recalled gives after a write that has been deferred, so that it need not wait for that.
+    /// Says what a query that is recalled gives after a write that has been deferred, so that it need not wait for
+    /// that.
     pub fn assume(&mut self, sql: &'static str, key: Vec<Cell>, row: Vec<Cell>) {
         let Some(memory) = self.memory.as_mut().filter(|memory| memory.bytes < MOST_BYTES_RECALLED) else { return };
         let (index, row) = (memory.only_table(sql), Row(row));

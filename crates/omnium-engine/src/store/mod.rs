@@ -31,8 +31,8 @@ pub(crate) struct Dialect {
     pub begin_write: &'static str,
     /// Locks a competition's row, where beginning to write has not locked everything.
     pub lock_competition: Option<&'static str>,
-    /// Of a competition: a query to end one transaction with, and one to begin the next, which takes its lock. They give the
-    /// same row unless somebody else may have written in between.
+    /// Of a competition: a query to end one transaction with, and one to begin the next, which takes its lock. They
+    /// give the same row unless somebody else may have written in between.
     pub stamps: [&'static str; 2],
     /// Keeps other processes from the accounts and the format, likewise.
     pub lock_the_rest: &'static str,

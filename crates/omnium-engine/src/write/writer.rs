@@ -65,7 +65,8 @@ pub(super) fn serve(shared: &Shared, queue: &Receiver<Box<dyn Job>>) {
         loop {
             match queue.recv_timeout(LONGEST_IDLE) {
                 Ok(first) => writer.commit_all(first),
-                // On PostgreSQL each competition has a writer, and those of past seasons must not use up its connections.
+                // On PostgreSQL each competition has a writer, and those of past seasons must not use up its
+                // connections.
                 Err(RecvTimeoutError::Timeout) if is_remote => writer.hang_up(),
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => return writer.hang_up(),
@@ -80,7 +81,8 @@ fn guarded<T>(work: impl FnOnce() -> Read<T>) -> Read<T> {
         .unwrap_or_else(|_| Err(Unavailable("omnium met a fault of its own".to_owned())))
 }
 
-/// What is read here is recalled when each job comes to it. Gives the competition, if there are pushes enough for that to pay.
+/// What is read here is recalled when each job comes to it. Gives the competition, if there are pushes enough for that
+/// to pay.
 fn read_ahead(db: &mut Db, shared: &Shared, jobs: &Jobs) -> Read<Option<String>> {
     let mut all: Vec<&Foresight> = jobs.iter().filter_map(|job| job.foresight()).collect();
     let [first, _, ..] = all[..] else { return Ok(None) };
@@ -113,8 +115,8 @@ impl Decided {
 }
 
 impl Writer<'_> {
-    /// The jobs for the next commit, to be decided beside a commit of `beside`. Clients that each wait for an answer would
-    /// gather in one batch, which leaves nothing to do beside it, so a batch of pushes takes only its share.
+    /// The jobs for the next commit, to be decided beside a commit of `beside`. Clients that each wait for an answer
+    /// would gather in one batch, which leaves nothing to do beside it, so a batch of pushes takes only its share.
     fn take_waiting(&mut self, beside: usize) -> Jobs {
         self.waiting.extend(self.queue.try_iter().take(MOST_JOBS_A_COMMIT - self.waiting.len()));
         let are_pushes = self.waiting.iter().filter(|job| job.foresight().is_some()).count() >= LEAST_SHARE;
@@ -204,7 +206,8 @@ impl Writer<'_> {
         None
     }
 
-    /// After `jobs` were run beside a departure. If that was in vain, they are run again, after any that the departure failed.
+    /// After `jobs` were run beside a departure. If that was in vain, they are run again, after any that the departure
+    /// failed.
     fn go_on(&mut self, ran: Option<(Db, bool)>, jobs: Jobs) -> Option<(Db, Decided)> {
         let failed = self.returns.recv().unwrap_or_default();
         match ran {

@@ -14,7 +14,8 @@ const CONNECTIONS: usize = 64;
 const ROUNDS: usize = 7;
 const ROUND: Duration = Duration::from_secs(3);
 
-/// Each request gives one of the fixtures a score that it has never had. Gives how many were answered, and how many a second.
+/// Each request gives one of the fixtures a score that it has never had. Gives how many were answered, and how many a
+/// second.
 pub fn flood(database: &Database, url: &str, token: &str, length: Duration) -> (f64, f64) {
     let row = with(
         json!({"kind": "fixture", "key": "L%d"}),

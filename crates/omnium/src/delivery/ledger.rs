@@ -1,5 +1,5 @@
-//! Senders note their attempts here and go on. The notes are saved together, so a send never waits for a commit; one whose
-//! note is lost is made again.
+//! Senders note their attempts here and go on. The notes are saved together, so a send never waits for a commit; one
+//! whose note is lost is made again.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};

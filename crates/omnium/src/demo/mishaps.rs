@@ -54,7 +54,8 @@ fn programme(opening: Timestamp) -> Vec<Value> {
         .collect()
 }
 
-/// The pool's last match is scored at the side of the water, until the scorer's tablet dies. The agency follows it throughout.
+/// The pool's last match is scored at the side of the water, until the scorer's tablet dies. The agency follows it
+/// throughout.
 fn score(second: i64, reports: &mut Reports) {
     let scorers =
         |until: i64| (0..=(until / SECONDS_A_GOAL).min(19)).skip(1).map(|goal| (goal, usize::from(goal % 3 == 0)));

@@ -1,5 +1,5 @@
-//! Plays a recorded day again into a scratch database, by a clock of its own. Only the builder and delivery run as workers,
-//! and every destination is a listener of this process, so nothing is pulled, and nothing leaves the machine.
+//! Plays a recorded day again into a scratch database, by a clock of its own. Only the builder and delivery run as
+//! workers, and every destination is a listener of this process, so nothing is pulled, and nothing leaves the machine.
 
 mod alerts;
 mod clients;

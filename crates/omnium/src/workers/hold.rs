@@ -1,4 +1,5 @@
-//! A lease as its server sees it: good until a moment that each renewal moves on. Once that has passed, it has passed for good.
+//! A lease as its server sees it: good until a moment that each renewal moves on. Once that has passed, it has passed
+//! for good.
 
 use std::future::poll_fn;
 use std::pin::pin;

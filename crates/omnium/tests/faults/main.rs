@@ -1,5 +1,5 @@
-//! The fault run: a busy day, during which servers, the database, connections and hosts fail. On PostgreSQL it has three
-//! servers, and on SQLite one. `scripts/faults` runs it; `OMNIUM_FAULTS` sets how many, and `OMNIUM_SEED` which.
+//! The fault run: a busy day, during which servers, the database, connections and hosts fail. On PostgreSQL it has
+//! three servers, and on SQLite one. `scripts/faults` runs it; `OMNIUM_FAULTS` sets how many, and `OMNIUM_SEED` which.
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
 mod audit;

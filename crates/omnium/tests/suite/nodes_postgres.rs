@@ -1,4 +1,5 @@
-//! What only a database across a network needs: TLS, a commit whose answer is lost, and locks that a stalled server holds.
+//! What only a database across a network needs: TLS, a commit whose answer is lost, and locks that a stalled server
+//! holds.
 
 use crate::support::database::postgres_server;
 use crate::support::hosts::net::Passes;

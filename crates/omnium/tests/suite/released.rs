@@ -1,5 +1,6 @@
-//! What users stored with a release opens whole in every later one. `released/FORMAT` has a database and a backup as that
-//! format was written, and what was read from them then. `OMNIUM_WRITE_FORMAT=1 cargo test released` writes the newest.
+//! What users stored with a release opens whole in every later one. `released/FORMAT` has a database and a backup as
+//! that format was written, and what was read from them then. `OMNIUM_WRITE_FORMAT=1 cargo test released` writes the
+//! newest.
 
 use std::fs;
 use std::path::{Path, PathBuf};

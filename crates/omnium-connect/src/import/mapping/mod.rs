@@ -1,4 +1,5 @@
-//! A mapping: what an input's own columns or members mean, written in its settings as the native rows that a line makes.
+//! A mapping: what an input's own columns or members mean, written in its settings as the native rows that a line
+//! makes.
 
 mod expression;
 mod fill;

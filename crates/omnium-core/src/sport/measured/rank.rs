@@ -40,7 +40,8 @@ impl Rules {
         Some(merit)
     }
 
-    /// The rows with the ranks that their marks give, best first. `None` unless every mark can be held against the rest.
+    /// The rows with the ranks that their marks give, best first. `None` unless every mark can be held against the
+    /// rest.
     pub fn ranked(&self, rows: &[Value]) -> Option<Vec<Value>> {
         let mut marked = rows.iter().filter(|row| !row["score"].is_null() && row["irm"].is_null()).peekable();
         let unit = unit_of(marked.peek()?);

@@ -1,4 +1,5 @@
-//! Many calls of one statement as a single call, whose parameters are arrays. It costs the server a fraction of the many.
+//! Many calls of one statement as a single call, whose parameters are arrays. It costs the server a fraction of the
+//! many.
 
 use tokio_postgres::types::{ToSql, Type};
 

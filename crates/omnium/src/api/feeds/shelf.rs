@@ -22,8 +22,8 @@ use crate::threads::{blocking, lock};
 
 /// While requests come side by side, they share a look for this long. A commit of this process ends that at once.
 const ONE_MOMENT: Duration = Duration::from_millis(1);
-/// While one request takes the next look, the others go on with the last, up to this age. So a commit of another process
-/// can go unseen for this long.
+/// While one request takes the next look, the others go on with the last, up to this age. So a commit of another
+/// process can go unseen for this long.
 const OLDEST_LOOK: Duration = Duration::from_millis(10);
 const MOST_BYTES: usize = 32 * 1024 * 1024;
 /// What an entry costs beside its body, so that a client cannot fill the shelf with empty files for nothing.

@@ -1,5 +1,5 @@
-//! The editor's texts, and the `set` and `clear` that they amount to. Beside each text goes what it was when the page was
-//! drawn, so that only what the person changed is sent.
+//! The editor's texts, and the `set` and `clear` that they amount to. Beside each text goes what it was when the page
+//! was drawn, so that only what the person changed is sent.
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;

@@ -122,7 +122,8 @@ impl Cx<'_> {
         }
     }
 
-    /// A mend that publishes a result must not be taken blind, so the result stands beside it, with what would change marked.
+    /// A mend that publishes a result must not be taken blind, so the result stands beside it, with what would change
+    /// marked.
     fn at_stake(&self, view: &mut View<'_>, alert: &OpenAlert) -> Read<Option<Markup>> {
         let publishes = matches!(alert.kind, AlertKind::Challenged | AlertKind::ResultUnofficial);
         let Some(record) = RecordRef::parse(&alert.subject).ok().filter(|_| publishes) else { return Ok(None) };

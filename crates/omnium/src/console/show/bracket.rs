@@ -1,4 +1,5 @@
-//! Draws the knock-out rounds of `standings/EVENT.json`, with a line from each match to the one that its winner plays next.
+//! Draws the knock-out rounds of `standings/EVENT.json`, with a line from each match to the one that its winner plays
+//! next.
 
 use maud::{Markup, html};
 use omnium_core::text::shorten;

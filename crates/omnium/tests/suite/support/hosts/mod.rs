@@ -1,4 +1,5 @@
-//! Real servers to deliver to, each on a free port of loopback with a folder of its own. `scripts/need-hosts` installs them.
+//! Real servers to deliver to, each on a free port of loopback with a folder of its own. `scripts/need-hosts` installs
+//! them.
 
 mod cluster;
 mod courier;

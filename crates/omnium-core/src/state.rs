@@ -50,6 +50,11 @@ pub trait State {
     /// When each log entry was made.
     fn log_times(&mut self, entries: &[Seq]) -> Read<Vec<Timestamp>>;
 
+    /// A state that remembers its answers can fetch these now, and need not make claims of them yet.
+    fn expect_claims(&mut self, _keys: &[ClaimKey]) -> Read<()> {
+        Ok(())
+    }
+
     /// The sheet without its older actions, if it is stored so and none of those has any of the ids.
     fn short_sheet(&mut self, _record: &RecordRef, _ids: &[&str]) -> Read<Option<Arc<Sheet>>> {
         Ok(None)

@@ -28,6 +28,10 @@ impl View<'_> {
         self.db.assume(CLAIM, cells![self.id, record, id.as_str()], row);
     }
 
+    fn claim_rows(&mut self, keys: &[ClaimKey]) -> Read<Vec<Vec<Row>>> {
+        self.db.recall_each(CLAIM, keys.iter().map(|(record, id)| cells![self.id, record, id.as_str()]))
+    }
+
     fn by_record(&mut self, sql: &'static str, records: &[RecordRef]) -> Read<Vec<Option<Row>>> {
         let answers = self.db.recall_each(sql, records.iter().map(|record| cells![self.id, record]))?;
         Ok(answers.into_iter().map(|mut rows| rows.pop()).collect())
@@ -98,9 +102,11 @@ impl State for View<'_> {
     }
 
     fn claims(&mut self, keys: &[ClaimKey]) -> Read<Vec<Option<Claim>>> {
-        let answers =
-            self.db.recall_each(CLAIM, keys.iter().map(|(record, id)| cells![self.id, record, id.as_str()]))?;
-        answers.iter().map(|rows| rows.first().map(claim).transpose()).collect()
+        self.claim_rows(keys)?.iter().map(|rows| rows.first().map(claim).transpose()).collect()
+    }
+
+    fn expect_claims(&mut self, keys: &[ClaimKey]) -> Read<()> {
+        self.claim_rows(keys).map(drop)
     }
 
     fn claims_by(&mut self, record: &RecordRef, source: &SourceCode) -> Read<Vec<Claim>> {

@@ -46,8 +46,8 @@ pub(super) fn connect(path: &Path, create: bool, to_write: bool) -> Read<Sqlite>
     connection.set_prepared_statement_cache_capacity(128);
     let settings = "PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 67108864; PRAGMA wal_autocheckpoint = 10000";
     connection.execute_batch(settings).map_err(failed)?;
-    // In KiB. There are many readers, and each commit empties their caches.
-    let cache = if to_write { "PRAGMA cache_size = -32768" } else { "PRAGMA cache_size = -2048" };
+    // In KiB. Most commits go through the whole of a writer's cache, and each empties those of the many readers.
+    let cache = if to_write { "PRAGMA cache_size = -16384" } else { "PRAGMA cache_size = -2048" };
     connection.execute_batch(cache).map_err(failed)?;
     Ok(Sqlite(connection))
 }

@@ -1,5 +1,5 @@
 //! A writer's thread: it takes the jobs that are waiting, runs them in one transaction, and answers after the commit.
-//! While pushes keep coming, a second thread makes each commit, and this one goes on to decide the next.
+//! While pushes keep coming, a second thread makes each commit and a third answers, while this one decides the next.
 
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -30,6 +30,9 @@ struct Decided {
     receipts: Option<Receipts>,
 }
 
+/// Jobs whose transaction has ended, and how.
+struct Ended(Jobs, Result<(), Refusal>);
+
 struct Writer<'a> {
     shared: &'a Shared,
     queue: &'a Receiver<Box<dyn Job>>,
@@ -47,10 +50,15 @@ pub(super) fn serve(shared: &Shared, queue: &Receiver<Box<dyn Job>>) {
     let ((departures, departed), (returned, returns)) = (mpsc::channel::<(Departure, Decided)>(), mpsc::channel());
     let is_remote = shared.location.locks_rows();
     std::thread::scope(|scope| {
+        // Each answer wakes a thread that can take the core, so the next commit must not wait for the one who answers.
+        let (to_answer, unanswered) = mpsc::channel();
+        scope.spawn(move || unanswered.into_iter().for_each(Ended::answer));
         scope.spawn(move || {
             for (departure, decided) in departed {
                 let committed = guarded(|| Ok(departure.commit())).unwrap_or_else(|fault| Err(Mishap::InCommit(fault)));
-                drop(returned.send(decided.answer(shared, committed)));
+                let (ended, again) = decided.end(shared, committed);
+                drop(returned.send(again));
+                drop(to_answer.send(ended));
             }
         });
         let mut writer = Writer {
@@ -97,10 +105,10 @@ fn read_ahead(db: &mut Db, shared: &Shared, jobs: &Jobs) -> Read<Option<String>>
 
 impl Decided {
     /// Gives back the jobs of a shared transaction that failed before its commit, since the fault may be one's alone.
-    fn answer(self, shared: &Shared, committed: Result<(), Mishap>) -> Jobs {
+    fn end(self, shared: &Shared, committed: Result<(), Mishap>) -> (Ended, Jobs) {
         let committed: Result<(), Refusal> = match (committed, self.receipts.filter(|_| self.has_written)) {
             (Ok(()), _) => Ok(()),
-            (Err(Mishap::BeforeCommit(_)), _) if self.jobs.len() > 1 => return self.jobs,
+            (Err(Mishap::BeforeCommit(_)), _) if self.jobs.len() > 1 => return (Ended(Vec::new(), Ok(())), self.jobs),
             (Err(Mishap::InCommit(error)), Some(receipts)) => receipts.find_out(&shared.location, error),
             (Err(Mishap::BeforeCommit(error) | Mishap::InCommit(error)), _) => Err(error.into()),
         };
@@ -109,8 +117,14 @@ impl Decided {
             shared.commits.send_replace(());
             shared.own_commits.send_replace(());
         }
-        self.jobs.into_iter().for_each(|job| job.finish(committed.clone()));
-        Vec::new()
+        (Ended(self.jobs, committed), Vec::new())
+    }
+}
+
+impl Ended {
+    fn answer(self) {
+        let Self(jobs, committed) = self;
+        jobs.into_iter().for_each(|job| job.finish(committed.clone()));
     }
 }
 
@@ -120,7 +134,7 @@ impl Writer<'_> {
     fn take_waiting(&mut self, beside: usize) -> Jobs {
         self.waiting.extend(self.queue.try_iter().take(MOST_JOBS_A_COMMIT - self.waiting.len()));
         let are_pushes = self.waiting.iter().filter(|job| job.foresight().is_some()).count() >= LEAST_SHARE;
-        let share = if are_pushes { LEAST_SHARE.max((self.waiting.len() + beside) * 2 / 5) } else { usize::MAX };
+        let share = if are_pushes { LEAST_SHARE.max((self.waiting.len() + beside) / 2) } else { usize::MAX };
         self.waiting.drain(..share.min(self.waiting.len())).collect()
     }
 
@@ -149,9 +163,7 @@ impl Writer<'_> {
         });
         match ran {
             Ok((db, has_written)) => return Some((db, Decided { jobs, has_written, receipts: self.receipts })),
-            Err(mishap) => {
-                self.one_by_one(Decided { jobs, has_written: false, receipts: None }.answer(shared, Err(mishap)))
-            }
+            Err(mishap) => self.end(Decided { jobs, has_written: false, receipts: None }, Err(mishap)),
         }
         None
     }
@@ -159,7 +171,13 @@ impl Writer<'_> {
     fn commit(&mut self, mut db: Db, decided: Decided) {
         let committed = guarded(|| Ok(db.commit())).unwrap_or_else(|fault| Err(Mishap::BeforeCommit(fault)));
         self.kept = committed.is_ok().then_some(db);
-        self.one_by_one(decided.answer(self.shared, committed));
+        self.end(decided, committed);
+    }
+
+    fn end(&mut self, decided: Decided, committed: Result<(), Mishap>) {
+        let (ended, again) = decided.end(self.shared, committed);
+        ended.answer();
+        self.one_by_one(again);
     }
 
     fn one_by_one(&mut self, jobs: Jobs) {
@@ -199,7 +217,7 @@ impl Writer<'_> {
             Ok(None) => self.commit(db, decided),
             Err(error) => {
                 drop(db);
-                self.one_by_one(decided.answer(self.shared, Err(Mishap::BeforeCommit(error))));
+                self.end(decided, Err(Mishap::BeforeCommit(error)));
             }
         }
         next.into_iter().rev().for_each(|job| self.waiting.push_front(job));

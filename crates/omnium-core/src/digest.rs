@@ -1,7 +1,7 @@
 //! Fingerprints of values and bytes.
 
+use ring::digest::{SHA256, digest};
 use serde::{Deserialize, Serialize};
-use sha2::{Digest as _, Sha256};
 
 /// The first 128 bits of a SHA-256, in hex.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -9,7 +9,7 @@ pub struct Digest(String);
 
 impl Digest {
     pub fn of_bytes(bytes: &[u8]) -> Self {
-        Self(hex::encode(&Sha256::digest(bytes)[..16]))
+        Self(hex::encode(&digest(&SHA256, bytes).as_ref()[..16]))
     }
 
     pub fn of(value: &impl Serialize) -> Self {

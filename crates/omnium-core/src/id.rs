@@ -3,8 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
+use ring::digest::{SHA256, digest};
 use serde::{Deserialize, Serialize};
-use sha2::{Digest as _, Sha256};
 
 use crate::fault::Fault;
 use crate::named::serde_as_text;
@@ -57,14 +57,14 @@ impl Id {
             return id;
         }
         let owner = own_keys_of.map_or("", SourceCode::as_str);
-        let hash = Sha256::digest(format!("{owner}\0{key}"));
+        let hash = digest(&SHA256, format!("{owner}\0{key}").as_bytes());
         let mut id = slug(key);
         id.truncate(MOST_STEM_BYTES);
         if !id.is_empty() && !id.ends_with('-') {
             id.push('-');
         }
         const ALPHABET: &[u8; 32] = b"0123456789abcdefghjkmnpqrstvwxyz";
-        id.extend(hash[..12].iter().map(|byte| char::from(ALPHABET[usize::from(byte % 32)])));
+        id.extend(hash.as_ref()[..12].iter().map(|byte| char::from(ALPHABET[usize::from(byte % 32)])));
         Self(id.into())
     }
 

@@ -8,8 +8,8 @@ use omnium_core::id::{Id, SourceCode};
 use omnium_core::refusal::{Code, Refusal};
 use omnium_core::sender::{Role, Sender};
 use omnium_core::state::{Read, Unavailable};
+use ring::digest::{SHA256, digest};
 use serde::Serialize;
-use sha2::{Digest, Sha256};
 
 use crate::Engine;
 use crate::account::{self, Account, folded};
@@ -55,7 +55,7 @@ pub struct TokenInfo {
 }
 
 fn hash(token: &str) -> String {
-    hex::encode(Sha256::digest(token))
+    hex::encode(digest(&SHA256, token.as_bytes()))
 }
 
 #[derive(Default)]

@@ -8,13 +8,14 @@ use omnium_core::command::{Command, CommandType, Form, Member};
 use omnium_core::fault::Fault;
 use omnium_core::id::Id;
 use omnium_core::refusal::{Code, Refusal};
-use omnium_core::text::{counted, describe, shorten};
+use omnium_core::text::{counted, shorten};
 use omnium_engine::{Reply, RunStatus, Sending};
 use serde_json::Value;
 
 use super::cx::Cx;
 use super::directory;
 use super::fields::{Fields, Posted};
+use super::show::changes::setting_changes;
 use super::show::words;
 use super::visit::{Done, Visit};
 
@@ -148,7 +149,7 @@ fn preview(cx: &Cx<'_>, reply: &Reply) -> Markup {
     let [files, destinations] = [&reply.files, &reply.destinations].map(|names| names.as_deref().unwrap_or_default());
     html! {
         (cx.effects(&reply.changes, files, destinations))
-        @for change in &reply.settings { p { code { (change.key) } " from " (shorten(&describe(&change.old), 200)) " to " b { (shorten(&describe(&change.new), 200)) } } }
+        (setting_changes(&reply.settings, 200))
         (remarks(reply))
     }
 }

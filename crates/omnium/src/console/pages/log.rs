@@ -1,16 +1,20 @@
 //! Who did what: the log, one entry of it, and one record's timeline.
 
+use omnium_core::settings::SettingChange;
 use omnium_core::text::{describe, shorten};
 use omnium_engine::{JournalEntry, LogEntry};
+use serde::Deserialize;
 
 use super::prelude::*;
 use super::record_head::Subject;
+use crate::console::show::changes::setting_changes;
 
 const ENTRIES_A_PAGE: usize = 40;
 const CHANGES_IN_A_LIST: usize = 4;
 const CHANGES_IN_A_TIMELINE: usize = 12;
 const RECORDS_OF_AN_ENTRY: usize = 50;
 const CHANGES_OF_AN_ENTRY: usize = 400;
+const CHARACTERS_OF_A_VALUE: usize = 2_000;
 
 /// What the entry is about.
 pub(super) fn object(cx: &Cx<'_>, entry: &LogEntry) -> Markup {
@@ -80,7 +84,10 @@ pub(in crate::console) fn entry(cx: &Cx<'_>, view: &mut View<'_>) -> Drawn {
         return Err(Refusal::new(Code::NotFound, "the log has no such entry", "check its number"));
     };
     let members = html! { @for (name, value) in entry.details.as_object().into_iter().flatten() {
-        tr { th scope="row" { (words(name)) } td { (shorten(&describe(value), 2_000)) } }
+        tr { th scope="row" { (words(name)) } td {
+            @if name == "settings" { (setting_changes(&Vec::<SettingChange>::deserialize(value).unwrap_or_default(), CHARACTERS_OF_A_VALUE)) }
+            @else { (shorten(&describe(value), CHARACTERS_OF_A_VALUE)) }
+        } }
     } };
     Ok(Page::new(
         format!("Log entry {seq}"),

@@ -1,7 +1,8 @@
 //! What a command or a run changes, old beside new.
 
 use maud::{Markup, html};
-use omnium_core::text::counted;
+use omnium_core::settings::SettingChange;
+use omnium_core::text::{counted, describe, shorten};
 use omnium_engine::RecordChange;
 use serde_json::Value;
 
@@ -10,6 +11,12 @@ use crate::console::cx::Cx;
 
 const MOST_PREVIEWED: usize = 100;
 const MOST_FILES: usize = 40;
+
+/// A line for each, with its values cut at `most` characters.
+pub(in crate::console) fn setting_changes(changes: &[SettingChange], most: usize) -> Markup {
+    let short = |value| shorten(&describe(value), most);
+    html! { @for SettingChange { key, old, new } in changes { p { code { (key) } " from " (short(old)) " to " b { (short(new)) } } } }
+}
 
 impl Cx<'_> {
     fn old_and_new(&self, path: &str, old: &Value, new: &Value) -> Markup {

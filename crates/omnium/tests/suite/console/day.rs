@@ -141,6 +141,12 @@ fn a_first_start_leads_to_the_admin_a_competition_a_user_and_a_token() {
 }
 
 #[test]
+fn a_log_entry_shows_each_setting_that_it_changed() {
+    let site = site("public = true", "");
+    site.browser("admin-2").open("log/1").sees("competition.public from (empty) to true");
+}
+
+#[test]
 fn the_public_page_follows_play_and_shows_nothing_hidden() {
     let site = site("public = true", "");
     let page = Browser::at(&site.server.address);

@@ -81,13 +81,17 @@ impl Change {
 pub(crate) fn flatten(id: &Id, published: Option<&Published>) -> BTreeMap<String, Value> {
     let fields = published.iter().flat_map(|record| &record.fields);
     let mut flat: BTreeMap<_, _> = fields.map(|(field, value)| (field.to_string(), Value::clone(value))).collect();
-    flat.extend(own_members(id, published).into_iter().map(|(name, value)| (name.to_owned(), value)));
+    let own = own_members(id, published).into_iter().filter(|(_, value)| !value.is_null());
+    flat.extend(own.map(|(name, value)| (name.to_owned(), value)));
     flat
 }
 
-fn own_members(id: &Id, published: Option<&Published>) -> BTreeMap<&'static str, Value> {
-    let marks = published.and_then(|record| record.marks).into_iter().flat_map(ResultMarks::members);
-    published.map(|_| ("id", id.as_str().into())).into_iter().chain(marks).collect()
+/// `Null` for one that the record lacks.
+fn own_members(id: &Id, published: Option<&Published>) -> [(&'static str, Value); 4] {
+    let unmarked = || ResultMarks::NAMES.map(|name| (name, Value::Null));
+    let [status, version, correction] =
+        published.and_then(|record| record.marks).map_or_else(unmarked, ResultMarks::members);
+    [("id", published.map(|_| id.as_str()).into()), status, version, correction]
 }
 
 /// The changes that lead from `old` to `new`. `explain` gives the source and ground of a changed value.
@@ -114,11 +118,8 @@ pub(crate) fn between(
         }
     }
     let [was, is] = [old, new].map(|record| own_members(id, record));
-    for name in ["id", "result_status", "version", "correction"] {
-        let [was, is] = [&was, &is].map(|members| members.get(name).unwrap_or(&Value::Null));
-        if was != is {
-            changes.push(Change::new(name, was, is));
-        }
+    for ((name, was), (_, is)) in was.iter().zip(&is).filter(|(was, is)| was.1 != is.1) {
+        changes.push(Change::new(name, was, is));
     }
     changes
 }

@@ -1,7 +1,7 @@
 //! The names of records and sources.
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use ring::digest::{SHA256, digest};
 use serde::{Deserialize, Serialize};
@@ -102,6 +102,11 @@ impl RecordRef {
     pub fn in_value(kind: Kind, value: &serde_json::Value) -> Option<Self> {
         value.as_str().map(|id| Self::new(kind, Id(id.into())))
     }
+
+    /// As `to_string`, at a fraction of its cost.
+    pub fn text(&self) -> String {
+        [self.kind.name(), "/", self.id.as_str()].concat()
+    }
 }
 
 impl fmt::Display for RecordRef {
@@ -123,11 +128,13 @@ impl SourceCode {
     }
 
     pub fn hand() -> Self {
-        Self::new(Self::HAND)
+        static HAND: LazyLock<SourceCode> = LazyLock::new(|| SourceCode::new(SourceCode::HAND));
+        HAND.clone()
     }
 
     pub fn derived() -> Self {
-        Self::new(Self::DERIVED)
+        static DERIVED: LazyLock<SourceCode> = LazyLock::new(|| SourceCode::new(SourceCode::DERIVED));
+        DERIVED.clone()
     }
 
     pub fn is_hand(&self) -> bool {

@@ -72,7 +72,16 @@ pub(crate) fn is_equal(a: &Value, b: &Value) -> bool {
 
 /// Equal, but for the order of rows that are keyed by competitor.
 pub(crate) fn same(field: &Field, a: &Value, b: &Value) -> bool {
-    is_equal(a, b) || (is_unordered(field) && rows(a).len() == rows(b).len() && by_key(field, a) == by_key(field, b))
+    let Some(shape) = field.rows().filter(|_| is_unordered(field) && !std::ptr::eq(a, b)) else {
+        return is_equal(a, b);
+    };
+    // Most often a row has changed where it stands, which settles it.
+    let has_only_moved = |(one, other): (&Value, &Value)| {
+        let key = &one[shape.key];
+        !(key.is_string() && *key == other[shape.key]) && by_key(field, a) == by_key(field, b)
+    };
+    let mut pairs = rows(a).iter().zip(rows(b));
+    rows(a).len() == rows(b).len() && pairs.find(|(one, other)| one != other).is_none_or(has_only_moved)
 }
 
 /// One spelling for all the values that are [`same`], to take a fingerprint of.
@@ -94,4 +103,27 @@ pub(crate) fn order_members(shape: &RowShape, row: &mut Map<String, Value>) {
     let mut members: Vec<_> = std::mem::take(row).into_iter().collect();
     members.sort_by(|(a, _), (b, _)| (place(a), a).cmp(&(place(b), b)));
     row.extend(members);
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn rows_that_have_only_moved_are_the_same_unless_they_are_actions() {
+        let row = |name: &str, score: &str| json!({"id": name, "competitor": name, "score": score});
+        let (a, b, c, label) = (row("a", "1"), row("b", "2"), row("c", "3"), |text: &str| json!({"label": text}));
+        for (one, other, is_same) in [
+            (json!([a, b, c]), json!([a, c, b]), true),
+            (json!([label("x"), label("y")]), json!([label("y"), label("x")]), true),
+            (json!([a, b]), json!([a, row("b", "3")]), false),
+            (json!([a, b]), json!([row("b", "3"), a]), false),
+            (json!([a, b]), json!([a, b, c]), false),
+        ] {
+            assert_eq!(same(&Known::Result.into(), &one, &other), is_same, "{one} and {other}");
+            assert!(!same(&Known::Actions.into(), &one, &other));
+        }
+    }
 }

@@ -1,6 +1,7 @@
 //! Which sources count for a group of a record's fields, and in what order.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 use crate::fault::Fault;
 use crate::field::{Group, KnownGroup};
@@ -46,7 +47,7 @@ impl Ranking {
         let (level, mut sources) = match levels.into_iter().find_map(|(level, lists)| Some((level, lists?.get(group)?)))
         {
             Some((level, list)) => (level, spell_out(settings, list)),
-            None => (Level::Default, spell_out(settings, &default_list(group))),
+            None => (Level::Default, spell_out(settings, default_list(group))),
         };
         let lifted = sheet.taken_over.get(group).map(|taken| &taken.source);
         let lifted = lifted.filter(|source| settings.knows(source));
@@ -58,11 +59,13 @@ impl Ranking {
     }
 }
 
-fn default_list(group: &Group) -> [SourceCode; 2] {
-    let (derived, the_rest) = (SourceCode::derived(), SourceCode::new(THE_REST));
+fn default_list(group: &Group) -> &'static [SourceCode] {
+    type List = LazyLock<[SourceCode; 2]>;
+    static DERIVED_FIRST: List = LazyLock::new(|| [SourceCode::DERIVED, THE_REST].map(SourceCode::new));
+    static DERIVED_LAST: List = LazyLock::new(|| [THE_REST, SourceCode::DERIVED].map(SourceCode::new));
     match group {
-        Group::Known(KnownGroup::Result | KnownGroup::Table) => [derived, the_rest],
-        _ => [the_rest, derived],
+        Group::Known(KnownGroup::Result | KnownGroup::Table) => &*DERIVED_FIRST,
+        _ => &*DERIVED_LAST,
     }
 }
 

@@ -32,11 +32,14 @@ pub struct ResultMarks {
 }
 
 impl ResultMarks {
+    pub(crate) const NAMES: [&str; 3] = ["result_status", "version", "correction"];
+
     pub(crate) fn members(self) -> [(&'static str, Value); 3] {
+        let [status, version, correction] = Self::NAMES;
         [
-            ("result_status", self.result_status.name().into()),
-            ("version", self.version.into()),
-            ("correction", self.correction.into()),
+            (status, self.result_status.name().into()),
+            (version, self.version.into()),
+            (correction, self.correction.into()),
         ]
     }
 }

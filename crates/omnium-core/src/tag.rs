@@ -23,16 +23,16 @@ impl Tag {
     }
 
     pub fn sport(sport: &str) -> Self {
-        Self(format!("sport/{sport}"))
+        Self(["sport/", sport].concat())
     }
 
     pub fn status(status: Status) -> Self {
-        Self(format!("status/{status}"))
+        Self(["status/", status.name()].concat())
     }
 
     /// Records that hold this one's id.
     pub fn naming(record: &RecordRef) -> Self {
-        Self(record.to_string())
+        Self(record.text())
     }
 
     /// Fixtures that give medals in this event.
@@ -42,7 +42,7 @@ impl Tag {
 
     /// Fixtures that take a side from this one.
     pub(crate) fn fed_by(fixture: &RecordRef) -> Self {
-        Self(format!("fed/{}", fixture.id))
+        Self(["fed/", fixture.id.as_str()].concat())
     }
 
     /// Fixtures that take a side from a stage, or that are heats of it and qualify.

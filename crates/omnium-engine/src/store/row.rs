@@ -69,7 +69,7 @@ impl From<&String> for Cell {
 
 impl From<&RecordRef> for Cell {
     fn from(record: &RecordRef) -> Self {
-        Self::Text([record.kind.name(), "/", record.id.as_str()].concat())
+        Self::Text(record.text())
     }
 }
 

@@ -1,6 +1,6 @@
 //! Real messages arrive at listeners that answer as the services document.
 
-use std::net::{TcpListener, TcpStream};
+use std::net::TcpStream;
 use std::process::{Child, Command, Stdio};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
@@ -154,7 +154,7 @@ struct Mailer(Child, u16);
 
 impl Mailer {
     fn start(database: &Database, flags: &[&str]) -> Self {
-        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+        let port = crate::support::hosts::net::free_port();
         let mut command = database.command("/usr/bin/python3");
         command.args(["-m", "aiosmtpd", "-n", "-l", &format!("127.0.0.1:{port}")]).args(flags);
         let mut process =

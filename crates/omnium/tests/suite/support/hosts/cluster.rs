@@ -1,6 +1,5 @@
 //! A PostgreSQL of a test's own, with TLS, which it may restart.
 
-use std::net::TcpListener;
 use std::path::PathBuf;
 
 use super::{Host, Kind};
@@ -17,8 +16,7 @@ pub struct Cluster {
 impl Cluster {
     /// `settings` are lines for its configuration, which win over the usual ones.
     pub fn start(settings: &str) -> Self {
-        let (host, port) =
-            (Host::start(Kind::Folder), TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port());
+        let (host, port) = (Host::start(Kind::Folder), super::net::free_port());
         host.make_certificates();
         let usual = "listen_addresses = '127.0.0.1'\nunix_socket_directories = ''\nfsync = off\nssl = on
                      ssl_cert_file = '../host.pem'\nssl_key_file = '../host.key'";

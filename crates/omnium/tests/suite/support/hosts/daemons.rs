@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 use std::fs::{self, File};
-use std::net::{TcpListener, TcpStream};
+use std::net::TcpStream;
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
@@ -27,7 +27,7 @@ pub fn unprivileged(host: &Host, program: impl AsRef<OsStr>) -> Command {
 pub fn start(host: &mut Host, more: &str) {
     // Something else may take a free port before the server does.
     for _ in 0..MOST_STARTS {
-        host.port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+        host.port = super::net::free_port();
         let mut command = match host.kind {
             Kind::Sftp => sshd(host, more),
             Kind::S3 => s3s_fs(host),

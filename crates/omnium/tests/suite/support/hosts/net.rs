@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::io::{Read, Write};
 use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream};
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex};
 
 use socket2::{Domain, Socket, Type};
@@ -108,4 +109,11 @@ pub fn clients_of(port: u16) -> BTreeSet<String> {
     let sockets = table.lines().map(|line| line.split_whitespace().collect::<Vec<_>>());
     let held = sockets.filter(|cells| cells[2].ends_with(&format!(":{port:04X}")) && cells[9] != "0");
     held.map(|cells| cells[1].to_owned()).collect()
+}
+
+/// For a server that binds it later. It is below the ports that the system hands out, and no other test gets it meanwhile.
+pub fn free_port() -> u16 {
+    static GIVEN: AtomicU32 = AtomicU32::new(0);
+    let next = || 20_000 + ((std::process::id() * 101 + GIVEN.fetch_add(1, Ordering::Relaxed)) % 10_000) as u16;
+    std::iter::repeat_with(next).find(|port| TcpListener::bind(("127.0.0.1", *port)).is_ok()).unwrap()
 }

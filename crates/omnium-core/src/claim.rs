@@ -126,8 +126,8 @@ impl Said {
         self.fields.get(field).map(|stated| &*stated.0)
     }
 
-    pub(crate) fn without_fields(&self) -> Self {
-        Self { fields: BTreeMap::new(), newest: self.newest.clone(), ..*self }
+    pub(crate) fn only_flags(&self) -> Self {
+        Self { fields: BTreeMap::new(), newest: BTreeMap::new(), ..*self }
     }
 
     /// Folds in a statement that is newer than all before it. Returns the fields that it altered.

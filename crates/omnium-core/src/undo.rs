@@ -12,9 +12,8 @@ use serde::Serialize;
 use serde::ser::{SerializeMap, Serializer};
 use serde_json::{Map, Value, json};
 
-use crate::claim::{Said, Stated};
+use crate::claim::Stated;
 use crate::digest::to_json;
-use crate::field::Field;
 use crate::list;
 use crate::record::Published;
 use crate::sheet::Sheet;
@@ -85,21 +84,23 @@ impl Serialize for Step<'_> {
 
 impl<'a> Step<'a> {
     /// Adds the step of a member that this one leaves alone. Both sides have objects all along `path`.
-    fn graft(&mut self, path: &[&'a str], field: &Field, step: Self) {
+    fn graft(&mut self, path: &[&'a str], member: Cow<'a, str>, step: Self) {
         let Self::Members(steps, _) = self else { return };
-        let [name, rest @ ..] = path else { return steps.push((field.to_string().into(), Some(step))) };
+        let [name, rest @ ..] = path else { return steps.push((member, Some(step))) };
         let place = steps.iter().position(|(other, _)| other == name).unwrap_or_else(|| {
             steps.push(((*name).into(), Some(Self::Members(Vec::new(), None))));
             steps.len() - 1
         });
         if let Some(inner) = &mut steps[place].1 {
-            inner.graft(rest, field, step);
+            inner.graft(rest, member, step);
         }
     }
 }
 
-/// The fields that differ, if both maps have the same fields.
-fn differing<V: PartialEq>([old, new]: [&BTreeMap<Field, V>; 2]) -> Option<impl Iterator<Item = (&Field, &V, &V)>> {
+/// The entries that differ, if both maps have the same keys.
+fn differing<K: PartialEq, V: PartialEq>(
+    [old, new]: [&BTreeMap<K, V>; 2],
+) -> Option<impl Iterator<Item = (&K, &V, &V)>> {
     let pairs = old.iter().zip(new.values()).map(|((field, was), is)| (field, was, is));
     old.keys().eq(new.keys()).then(|| pairs.filter(|(_, was, is)| was != is))
 }
@@ -109,33 +110,61 @@ fn stated_step<'a>(Stated(was, then): &'a Stated, Stated(is, now): &'a Stated) -
     Step::Items(since.into_iter().chain((was != is).then(|| (1, step(was, is)))).collect())
 }
 
-/// The step that turns `new` back into `old`, as JSON text. Most of a sheet is fields, which are compared where they
-/// lie. Only the rest is turned into JSON to be compared.
+/// The step for a member that `new` has changed, which is then put back as it was.
+fn take_back<T: Clone + PartialEq + Serialize>(old: &T, new: &mut T) -> Option<Step<'static>> {
+    (old != new).then(|| {
+        new.clone_from(old);
+        Step::Set(Cow::Owned(json!(old)))
+    })
+}
+
+/// The step that turns `new` back into `old`, as JSON text. Fields, and the few members that move with every one of
+/// them, are compared where they lie. Only the rest is turned into JSON, if it differs.
 pub fn between(old: &Sheet, new: &Sheet) -> String {
     let [mut was, mut is] = [old, new].map(|sheet| sheet.with_sources(BTreeMap::new()));
-    let (mut stated, mut published) = (Vec::new(), Vec::new());
+    let mut grafts: Vec<(Vec<&str>, Cow<'_, str>, Step<'_>)> = Vec::new();
     for source in old.sources.keys().chain(new.sources.keys()).collect::<BTreeSet<_>>() {
         let both = [old, new].map(|sheet| sheet.sources.get(source));
-        let fields = both[0].zip(both[1]).and_then(|(one, other)| differing([&one.fields, &other.fields]));
-        let keep = if fields.is_some() { Said::without_fields } else { Said::clone };
-        for (sheet, said) in [&mut was, &mut is].into_iter().zip(both) {
-            sheet.sources.extend(said.map(|said| (source.clone(), keep(said))));
+        let path = |last| vec!["sheet", "sources", source.as_str(), last];
+        let mut kept = [None, None];
+        if let [Some(one), Some(other)] = both
+            && let Some(fields) = differing([&one.fields, &other.fields])
+            && let Some(newest) = differing([&one.newest, &other.newest])
+        {
+            grafts.extend(
+                fields.map(|(field, was, is)| (path("fields"), field.to_string().into(), stated_step(was, is))),
+            );
+            grafts.extend(
+                newest.map(|(input, was, _)| (path("newest"), input.into(), Step::Set(Cow::Owned(json!(was))))),
+            );
+            kept = [one, other].map(|said| Some(said.only_flags()));
         }
-        stated.extend(fields.into_iter().flatten().map(|(field, was, is)| (source, field, stated_step(was, is))));
+        for ((sheet, said), kept) in [&mut was, &mut is].into_iter().zip(both).zip(kept) {
+            sheet.sources.extend(kept.or_else(|| said.cloned()).map(|said| (source.clone(), said)));
+        }
+    }
+    // A sheet leaves out a standing that is all at its default.
+    if was.standing.version.min(is.standing.version) > 0 {
+        let version = take_back(&was.standing.version, &mut is.standing.version);
+        grafts.extend(version.map(|step| (vec!["sheet", "standing"], "version".into(), step)));
     }
     if let (Some(one), Some(other)) = (&old.published, &new.published)
         && let Some(fields) = differing([&one.fields, &other.fields])
     {
-        published.extend(fields.map(|(field, was, is)| (field, step(was, is))));
-        [was.published, is.published] =
-            [one, other].map(|record| Some(Arc::new(Published { fields: BTreeMap::new(), ..**record })));
+        grafts.extend(
+            fields.map(|(field, was, is)| (vec!["published", "fields"], field.to_string().into(), step(was, is))),
+        );
+        let [one, mut other] = [one, other].map(|record| Published { fields: BTreeMap::new(), ..**record });
+        let revision = take_back(&one.revision, &mut other.revision);
+        grafts.extend(revision.map(|step| (vec!["published"], "revision".into(), step)));
+        let version =
+            one.marks.zip(other.marks.as_mut()).and_then(|(was, is)| take_back(&was.version, &mut is.version));
+        grafts.extend(version.map(|step| (vec!["published", "marks"], "version".into(), step)));
+        [was.published, is.published] = [one, other].map(|record| Some(Arc::new(record)));
     }
-    let [was, is] = [&was, &is].map(to_value);
-    let mut all = step(&was, &is);
-    for (source, field, step) in stated {
-        all.graft(&["sheet", "sources", source.as_str(), "fields"], field, step);
-    }
-    published.into_iter().for_each(|(field, step)| all.graft(&["published", "fields"], field, step));
+    let rest = (was != is).then(|| [&was, &is].map(to_value));
+    let mut all = rest.as_ref().map_or(Step::Members(Vec::new(), None), |[was, is]| step(was, is));
+    grafts.into_iter().for_each(|(path, member, step)| all.graft(&path, member, step));
     to_json(&all)
 }
 

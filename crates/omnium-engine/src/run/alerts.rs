@@ -49,13 +49,14 @@ impl View<'_> {
             && run.replay_of.is_none()
             && run.held_because.is_none()
         {
-            let text = format!(
-                "all that {} now sends is older than what it has sent; its counter or clock may have gone back",
-                run.subject()
-            );
-            let stale =
-                alert(AlertKind::SourceStale, text).with("offer", json!({"type": "reset_order", "source": run.source}));
-            alerts.push(change(run, "stale", self.is_stale(stored)?.then_some(stale)));
+            let stale = || {
+                let text = format!(
+                    "all that {} now sends is older than what it has sent; its counter or clock may have gone back",
+                    run.subject()
+                );
+                alert(AlertKind::SourceStale, text).with("offer", json!({"type": "reset_order", "source": run.source}))
+            };
+            alerts.push(change(run, "stale", self.is_stale(stored)?.then(stale)));
         }
         self.change_alerts(&alerts)?;
         if run.status == RunStatus::Held { self.review_held(stored) } else { Ok(()) }

@@ -8,6 +8,7 @@ use omnium_core::claim::ClaimKey;
 use omnium_core::decide::Received;
 use omnium_core::refusal::Refusal;
 use omnium_core::settings::Format;
+use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 
 use super::gather::{Gathered, Lookup};
@@ -34,7 +35,13 @@ impl Engine {
         let (arrival, claims) = self.read_push(head, origin, json, sending)?;
         let (competition, read_under) = (head.settings.code.clone(), (head.settings_seq, head.access));
         let (source, idempotency) = (arrival.stored.run.source.clone(), arrival.sending.idempotency.clone());
-        let foresight = Foresight { competition: competition.clone(), source, claims, idempotency };
+        let foresight = Foresight {
+            competition: competition.clone(),
+            source,
+            claims,
+            idempotency,
+            runtime: Handle::try_current().ok()?,
+        };
         let (reply, answer) = oneshot::channel();
         self.enqueue(
             &head.settings.code,

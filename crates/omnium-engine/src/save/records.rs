@@ -101,7 +101,7 @@ impl View<'_> {
                 stored,
                 sizes,
             };
-            self.db.defer_making(Box::new(|| saving.rows()))?;
+            self.db.defer_making(cells![self.id, record], Box::new(|| saving.rows()))?;
         }
         Ok(())
     }

@@ -1,19 +1,30 @@
-//! Lets another thread finish a transaction while the next is already being decided from memory. That is a guess that
-//! the commit succeeds, and that nobody else writes before the next begins. The first statement that needs the database
-//! waits for the connection, and fails if the guess was wrong, before anything that rests on it is saved or answered.
+//! Lets another thread finish a transaction while the next is already being decided, from memory and from a spare
+//! connection. That is a guess that the commit succeeds, and that nobody else writes before the next begins. The first
+//! statement that needs the writer's own connection waits for it, and fails if the guess was wrong, before anything
+//! that rests on it is saved or answered.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, SyncSender};
+use std::thread::JoinHandle;
 
 use omnium_core::state::{Read, Unavailable};
 
 use super::memory::{ALL_TABLES, Memory};
-use super::{Db, Driver, Row, cells};
+use super::{Db, Driver, Location, Row, cells};
 
 pub(super) enum Connection {
     Here(Box<dyn Driver>),
     Away { back: Receiver<Box<dyn Driver>>, competition: String, stamp: Vec<Vec<Row>>, is_saving: Arc<AtomicBool> },
+}
+
+/// For looking rows up while the writer's connection is away. Without one, a look-up waits for the commit.
+pub(super) enum Spare {
+    Unsought,
+    /// On a thread, since a server that keeps it waiting must not hold up the writer.
+    Dialling(JoinHandle<Read<Db>>),
+    Here(Box<dyn Driver>),
+    Lacking,
 }
 
 /// All that is left to do of a transaction.
@@ -53,10 +64,42 @@ impl Db {
     /// Fails if what has been decided since a departure rests on a wrong guess. The wait is spent on the next commit's
     /// rows.
     pub fn confirm(&mut self) -> Read<()> {
+        self.make_rows();
+        self.connection.driver().map(drop)
+    }
+
+    pub fn is_away(&self) -> bool {
+        matches!(self.connection, Connection::Away { .. })
+    }
+
+    /// Makes the next commit's rows, from when the departure's are made until it has been committed.
+    pub fn make_rows(&mut self) {
         if let (Connection::Away { is_saving, .. }, Some(memory)) = (&self.connection, &mut self.memory) {
             memory.make_rows_while(|| is_saving.load(Ordering::Acquire));
         }
-        self.connection.driver().map(drop)
+    }
+
+    /// Does not wait, and dials only once.
+    pub fn seek_spare(&mut self, location: &Location) {
+        self.spare = match std::mem::replace(&mut self.spare, Spare::Lacking) {
+            Spare::Unsought => {
+                let location = location.clone();
+                Spare::Dialling(std::thread::spawn(move || location.connect(false)))
+            }
+            Spare::Dialling(thread) if thread.is_finished() => match thread.join() {
+                Ok(Ok(Self { connection: Connection::Here(driver), .. })) => Spare::Here(driver),
+                _ => Spare::Lacking,
+            },
+            unchanged => unchanged,
+        };
+    }
+
+    /// After a departure, when no transaction is to follow. `None` if the connection has failed.
+    pub fn come_to_rest(mut self) -> Option<Self> {
+        if let Connection::Away { back, .. } = &self.connection {
+            self.connection = Connection::Here(back.recv().ok()?);
+        }
+        Some(self)
     }
 
     pub fn commit(&mut self) -> Result<(), Mishap> {

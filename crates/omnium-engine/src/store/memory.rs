@@ -3,13 +3,15 @@
 //! `recall` keeps a query's answer and `defer` holds a write back, each under its key: its first cells, which name all
 //! the rows that it can touch. Any other statement first sends what is held back for its tables, and if it writes,
 //! forgets their answers. So no statement can tell the difference. It holds while the competition is locked.
+//!
+//! While the last transaction is being committed, a spare connection answers for the keys that it has not written.
 
 use std::collections::VecDeque;
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use omnium_core::state::Read;
 
-use super::{Calls, Cell, Connection, Db, Row};
+use super::{Calls, Cell, Connection, Db, Row, Spare};
 
 const MOST_CALLS_RECALLED: usize = 4_096;
 const MOST_BYTES_RECALLED: usize = 8 * 1024 * 1024;
@@ -59,6 +61,18 @@ struct Kept {
     deferred: Option<Calls>,
     /// The place of each key's last call among the deferred.
     places: HashMap<Vec<Cell>, usize>,
+    /// By this transaction.
+    written: Written,
+    /// By the one that has departed.
+    leaving: Written,
+}
+
+/// The rows that another connection may not yet see as this one does.
+#[derive(Default)]
+struct Written {
+    keys: HashSet<Vec<Cell>>,
+    /// Any other row may be among them.
+    is_any: bool,
 }
 
 /// The rows of a record and of its change, which take long to write out.
@@ -105,6 +119,7 @@ impl Memory {
         }
         let (key, (_, deferred)) = (cells[..table.key].to_vec(), kept.deferred.get_or_insert((sql, Vec::new())));
         kept.answers.remove(&key);
+        kept.written.keys.get_or_insert_with(key.as_slice(), <[Cell]>::to_vec);
         match *kept.places.entry(key).or_insert(deferred.len()) {
             place if table.is_replaced && place < deferred.len() => deferred[place] = cells,
             _ => deferred.push(cells),
@@ -137,15 +152,18 @@ impl Memory {
         if deferred.is_empty() { Ok(()) } else { connection.driver()?.write_all(&deferred) }
     }
 
-    /// Gives away all that is held back, and keeps the answers.
+    /// Gives away all that is held back, and keeps the answers unless they are many.
     pub fn take_unsent(&mut self) -> Self {
         if !self.later.is_empty() || !self.made.is_empty() {
             [RECORD, CHANGE].into_iter().for_each(|index| self.tables[index].answers.clear());
         }
-        let unsent = |kept: &mut Kept| Kept {
-            deferred: kept.deferred.take(),
-            places: std::mem::take(&mut kept.places),
-            answers: HashMap::new(),
+        if self.bytes >= MOST_BYTES_RECALLED / 2 {
+            self.tables.iter_mut().for_each(|kept| kept.answers.clear());
+            self.bytes = 0;
+        }
+        let unsent = |kept: &mut Kept| {
+            kept.leaving = std::mem::take(&mut kept.written);
+            Kept { deferred: kept.deferred.take(), places: std::mem::take(&mut kept.places), ..Kept::default() }
         };
         let (made, later) = (std::mem::take(&mut self.made), std::mem::take(&mut self.later));
         Self { tables: self.tables.each_mut().map(unsent), made, later, ..Self::default() }
@@ -166,12 +184,9 @@ impl Db {
         (self.memory, self.locked) = (to_write.then(|| Memory { named, ..Memory::default() }), None);
     }
 
-    pub fn can_recall_more(&self) -> bool {
-        self.memory.as_ref().is_some_and(|memory| memory.bytes < MOST_BYTES_RECALLED / 2)
-    }
-
-    /// Sends all that is held back.
+    /// Sends all that is held back, ahead of a statement that may write anything.
     pub(super) fn catch_up(&mut self) -> Read<()> {
+        self.memory.iter_mut().flat_map(|memory| &mut memory.tables).for_each(|kept| kept.written.is_any = true);
         self.memory.iter_mut().try_for_each(|memory| memory.send(ALL_TABLES, &mut self.connection))
     }
 
@@ -183,7 +198,10 @@ impl Db {
             .iter_mut()
             .enumerate()
             .filter(|(index, _)| named & 1 << index != 0 && !sql.starts_with("SELECT"));
-        written.for_each(|(_, kept)| kept.answers.clear());
+        for (_, kept) in written {
+            kept.answers.clear();
+            kept.written.is_any = true;
+        }
         memory.send(named, &mut self.connection)
     }
 
@@ -208,7 +226,14 @@ impl Db {
         if missing.iter().any(|cells| kept.places.contains_key(&cells[..width])) {
             self.connection.driver()?.write_all(kept.take_deferred().as_slice())?;
         }
-        let fetched = if missing.is_empty() { Vec::new() } else { self.connection.driver()?.look_up(sql, &missing)? };
+        let is_leaving = |cells: &Vec<Cell>| kept.leaving.is_any || kept.leaving.keys.contains(&cells[..width]);
+        let fetched = match (&mut self.connection, &mut self.spare) {
+            _ if missing.is_empty() => Vec::new(),
+            (Connection::Away { .. }, Spare::Here(spare)) if !missing.iter().any(is_leaving) => {
+                spare.look_up(sql, &missing)?
+            }
+            (connection, _) => connection.driver()?.look_up(sql, &missing)?,
+        };
         for (mut cells, rows) in missing.into_iter().zip(&fetched) {
             memory.bytes += ANSWER_BYTES + rows.iter().map(Row::text_bytes).sum::<usize>();
             if memory.bytes <= MOST_BYTES_RECALLED {
@@ -242,12 +267,14 @@ impl Db {
         memory.tables[index].answers.entry(key).or_default().insert((sql.as_ptr().addr(), Vec::new()), vec![row]);
     }
 
-    /// The only way to write `record` and `change`. The rows are made in their order, perhaps on another thread.
-    pub fn defer_making(&mut self, make: Later) -> Read<()> {
+    /// The only way to write `record`, under `key`, and `change`. The rows are made in their order, perhaps on another thread.
+    pub fn defer_making(&mut self, key: Vec<Cell>, make: Later) -> Read<()> {
         let Some(memory) = &mut self.memory else {
             return make().into_iter().try_for_each(|(sql, cells)| self.write(sql, cells));
         };
         self.writes += 1;
+        memory.tables[RECORD].written.keys.insert(key);
+        memory.tables[CHANGE].written.is_any = true;
         memory.later.push_back(make);
         Ok(())
     }
@@ -302,14 +329,47 @@ mod tests {
         }
     }
 
+    fn connections(folder: &tempfile::TempDir) -> [sqlite::Sqlite; 2] {
+        [(); 2].map(|()| sqlite::connect(&folder.path().join("db"), true, true).expect("opens"))
+    }
+
+    #[test]
+    fn the_spare_connection_answers_only_for_what_a_departure_has_not_written() {
+        const READ: &str = "SELECT sheet FROM record WHERE competition = ?1 AND record = ?2";
+        const WRITE: &str = "UPDATE record SET sheet = 'new' WHERE competition = ?1 AND record = ?2";
+        let key = |record: &str| cells![1_i64, record];
+        for way in ["held back", "sent", "made later", "written", "scripted"] {
+            let folder = tempfile::TempDir::new().expect("a folder");
+            let [own, spare] = connections(&folder);
+            let mut db = Db { spare: Spare::Here(Box::new(spare)), ..Db::new(own) };
+            let tables = "PRAGMA journal_mode = WAL; CREATE TABLE record (competition, record, sheet);
+                          INSERT INTO record VALUES (1, 'a', 'old'), (1, 'b', 'old'); BEGIN IMMEDIATE";
+            db.script(tables).expect("made");
+            db.start_afresh(true);
+            let written = match way {
+                "held back" => db.defer(WRITE, key("a")),
+                "sent" => db.defer(WRITE, key("a")).and_then(|()| db.query(READ, key("a")).map(drop)),
+                "made later" => db.defer_making(key("a"), Box::new(move || [(); 2].map(|()| (WRITE, key("a"))))),
+                "written" => db.write(WRITE, key("a")),
+                _ => db.script("UPDATE record SET sheet = 'new' WHERE record = 'a'"),
+            };
+            written.expect("written");
+            // It never commits, so whatever waits for it fails.
+            drop(db.depart("games").expect("departs"));
+            let mut sheet = |record| db.recall_each(READ, [key(record)]).ok().map(|rows| rows[0][0].string(0));
+            let is_by_key = !["written", "scripted"].contains(&way);
+            assert_eq!((sheet("b"), sheet("a")), (is_by_key.then(|| "old".to_owned()), None), "{way}");
+            assert!(db.confirm().is_err(), "{way}");
+        }
+    }
+
     #[test]
     fn what_is_decided_during_a_commit_stands_unless_somebody_else_writes_first() {
         const READ: &str = "SELECT record FROM tag WHERE competition = ?1 AND tag = ?2";
         const WRITE: &str = "INSERT INTO tag VALUES (?1, ?2, ?3)";
         for is_overtaken in [false, true] {
             let folder = tempfile::TempDir::new().expect("a folder");
-            let [mut db, mut other] =
-                [(); 2].map(|()| Db::new(sqlite::connect(&folder.path().join("db"), true, true).expect("opens")));
+            let [mut db, mut other] = connections(&folder).map(Db::new);
             db.start_afresh(true);
             db.script("PRAGMA journal_mode = WAL; BEGIN IMMEDIATE; CREATE TABLE tag (competition, tag, record)")
                 .expect("made");

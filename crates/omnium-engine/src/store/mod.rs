@@ -11,7 +11,7 @@ mod sqlite;
 
 use omnium_core::state::Read;
 
-use self::aside::Connection;
+use self::aside::{Connection, Spare};
 pub(crate) use self::aside::{Departure, Mishap};
 use self::location::URL_HINT;
 pub(crate) use self::location::connect_first;
@@ -71,6 +71,7 @@ trait Driver: Send {
 pub(crate) struct Db {
     dialect: &'static Dialect,
     connection: Connection,
+    spare: Spare,
     /// How many writes it has been asked for.
     pub writes: u64,
     /// `None` unless it is a writer's.
@@ -83,7 +84,15 @@ pub(crate) struct Db {
 impl Db {
     fn new(driver: impl Driver + 'static) -> Self {
         let (dialect, connection) = (driver.dialect(), Connection::Here(Box::new(driver)));
-        Self { dialect, connection, writes: 0, memory: None, locked: None, recent: Recent::default() }
+        Self {
+            dialect,
+            connection,
+            spare: Spare::Unsought,
+            writes: 0,
+            memory: None,
+            locked: None,
+            recent: Recent::default(),
+        }
     }
 
     pub fn dialect(&self) -> &'static Dialect {

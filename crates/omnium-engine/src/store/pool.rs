@@ -42,7 +42,8 @@ impl Db {
     pub fn begin(kept: Option<Self>, location: &Location, to_write: bool) -> Read<Self> {
         let begin = |mut db: Self| {
             db.start_afresh(to_write);
-            db.script(if to_write { db.dialect().begin_write } else { db.dialect().begin_read }).map(|()| db)
+            let sql = if to_write { db.dialect().begin_write } else { db.dialect().begin_read };
+            db.connection.driver()?.script(sql).map(|()| db)
         };
         match kept.map(begin) {
             Some(Ok(db)) => Ok(db),

@@ -89,6 +89,16 @@ impl Driver for Sqlite {
         calls.iter().map(call).collect::<Result<_, _>>().map_err(failed)
     }
 
+    /// Outside a transaction, each call would take and release the log's lock.
+    fn look_up(&mut self, sql: &str, calls: &[Vec<Cell>]) -> Read<Vec<Vec<Row>>> {
+        if !self.0.is_autocommit() || calls.len() == 1 {
+            return self.each(sql, calls);
+        }
+        self.each("BEGIN", &[Vec::new()])?;
+        let found = self.each(sql, calls);
+        self.each("COMMIT", &[Vec::new()]).and(found)
+    }
+
     fn scan(&mut self, table: &str, sink: &mut dyn FnMut(Vec<Cell>) -> Read<()>) -> Read<()> {
         let mut statement = self.0.prepare(&format!("SELECT * FROM {table}")).map_err(failed)?;
         statement.query_map([], read).map_err(failed)?.try_for_each(|row| sink(row.map_err(failed)?.0))

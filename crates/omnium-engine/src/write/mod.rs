@@ -12,6 +12,7 @@ use omnium_core::claim::ClaimKey;
 use omnium_core::id::SourceCode;
 use omnium_core::refusal::{Code, Refusal};
 use omnium_core::state::{Read, Unavailable};
+use tokio::runtime::Handle;
 
 use crate::store::Db;
 use crate::view::View;
@@ -25,6 +26,8 @@ pub(crate) struct Foresight {
     pub source: SourceCode,
     pub claims: Vec<ClaimKey>,
     pub idempotency: Option<Idempotency>,
+    /// Where its sender waits.
+    pub runtime: Handle,
 }
 
 trait Job: Send {

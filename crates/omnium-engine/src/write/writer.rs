@@ -1,5 +1,5 @@
 //! A writer's thread: it takes the jobs that are waiting, runs them in one transaction, and answers after the commit.
-//! While pushes keep coming, a second thread makes each commit and a third answers, while this one decides the next.
+//! While pushes keep coming, a second thread makes each commit, while this one decides the jobs that come meanwhile.
 
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -17,7 +17,13 @@ use crate::store::{Db, Departure, Mishap};
 use crate::view::View;
 
 const MOST_JOBS_A_COMMIT: usize = 256;
-const LEAST_SHARE: usize = 16;
+/// A commit that could start waits for no more jobs than this to be run.
+const JOBS_WORTH_A_COMMIT: usize = 16;
+/// Beside a commit. Far more would gather all the clients in one commit, and leave nothing to decide beside it.
+const JOBS_AT_A_TIME: usize = 8;
+const LOOK_FOR_JOBS_EVERY: Duration = Duration::from_micros(300);
+/// With fewer, running or waiting, the writer commits by itself.
+const LEAST_PUSHES_TO_DEPART: usize = 3;
 const LONGEST_IDLE: Duration = Duration::from_secs(60);
 
 type Jobs = Vec<Box<dyn Job>>;
@@ -30,7 +36,7 @@ struct Decided {
     receipts: Option<Receipts>,
 }
 
-/// Jobs whose transaction has ended, and how.
+/// Jobs whose transaction has ended, and how. Dropping it answers them, so a runtime that stops loses no answer.
 struct Ended(Jobs, Result<(), Refusal>);
 
 struct Writer<'a> {
@@ -50,15 +56,12 @@ pub(super) fn serve(shared: &Shared, queue: &Receiver<Box<dyn Job>>) {
     let ((departures, departed), (returned, returns)) = (mpsc::channel::<(Departure, Decided)>(), mpsc::channel());
     let is_remote = shared.location.locks_rows();
     std::thread::scope(|scope| {
-        // Each answer wakes a thread that can take the core, so the next commit must not wait for the one who answers.
-        let (to_answer, unanswered) = mpsc::channel();
-        scope.spawn(move || unanswered.into_iter().for_each(Ended::answer));
         scope.spawn(move || {
             for (departure, decided) in departed {
                 let committed = guarded(|| Ok(departure.commit())).unwrap_or_else(|fault| Err(Mishap::InCommit(fault)));
                 let (ended, again) = decided.end(shared, committed);
                 drop(returned.send(again));
-                drop(to_answer.send(ended));
+                ended.answer_together();
             }
         });
         let mut writer = Writer {
@@ -89,18 +92,17 @@ fn guarded<T>(work: impl FnOnce() -> Read<T>) -> Read<T> {
         .unwrap_or_else(|_| Err(Unavailable("omnium met a fault of its own".to_owned())))
 }
 
-/// What is read here is recalled when each job comes to it. Gives the competition, if there are pushes enough for that
-/// to pay.
-fn read_ahead(db: &mut Db, shared: &Shared, jobs: &Jobs) -> Read<Option<String>> {
+/// What is read here is recalled when each job comes to it.
+fn read_ahead(db: &mut Db, shared: &Shared, jobs: &[Box<dyn Job>]) -> Read<()> {
     let mut all: Vec<&Foresight> = jobs.iter().filter_map(|job| job.foresight()).collect();
-    let [first, _, ..] = all[..] else { return Ok(None) };
+    let [first, _, ..] = all[..] else { return Ok(()) };
     all.retain(|one| one.competition == first.competition);
     let mut view = View::locked(db, shared, &first.competition).map_err(|refusal| Unavailable(refusal.cause))?;
     let sender = |one: &Foresight| omnium_core::sender::Sender::Source(one.source.clone());
     let keyed: Vec<_> = all.iter().filter_map(|one| Some((sender(one), one.idempotency.as_ref()?))).collect();
     view.uses_of(keyed.iter().map(|(sender, key)| (sender, *key)))?;
     let claims = all.iter().flat_map(|one| one.claims.iter().map(|key| (&one.source, key)));
-    decide::read_ahead(&mut view, &claims.collect::<Vec<_>>()).map(|()| Some(first.competition.clone()))
+    decide::read_ahead(&mut view, &claims.collect::<Vec<_>>())
 }
 
 impl Decided {
@@ -122,20 +124,23 @@ impl Decided {
 }
 
 impl Ended {
-    fn answer(self) {
-        let Self(jobs, committed) = self;
-        jobs.into_iter().for_each(|job| job.finish(committed.clone()));
+    /// Answers pushes from a task of their own runtime, which wakes one thread for them all.
+    fn answer_together(mut self) {
+        let Some(runtime) = self.0.iter().find_map(|job| Some(job.foresight()?.runtime.clone())) else { return };
+        let pushes = Self(self.0.extract_if(.., |job| job.foresight().is_some()).collect(), self.1.clone());
+        runtime.spawn(async { drop(pushes) });
+    }
+}
+
+impl Drop for Ended {
+    fn drop(&mut self) {
+        self.0.drain(..).for_each(|job| job.finish(self.1.clone()));
     }
 }
 
 impl Writer<'_> {
-    /// The jobs for the next commit, to be decided beside a commit of `beside`. Clients that each wait for an answer
-    /// would gather in one batch, which leaves nothing to do beside it, so a batch of pushes takes only its share.
-    fn take_waiting(&mut self, beside: usize) -> Jobs {
-        self.waiting.extend(self.queue.try_iter().take(MOST_JOBS_A_COMMIT - self.waiting.len()));
-        let are_pushes = self.waiting.iter().filter(|job| job.foresight().is_some()).count() >= LEAST_SHARE;
-        let share = if are_pushes { LEAST_SHARE.max((self.waiting.len() + beside) / 2) } else { usize::MAX };
-        self.waiting.drain(..share.min(self.waiting.len())).collect()
+    fn fill_waiting(&mut self) {
+        self.waiting.extend(self.queue.try_iter().take(MOST_JOBS_A_COMMIT.saturating_sub(self.waiting.len())));
     }
 
     fn hang_up(&mut self) {
@@ -144,10 +149,14 @@ impl Writer<'_> {
         }
     }
 
-    /// Tells whether they have written anything.
     fn run(&mut self, db: &mut Db, jobs: &mut Jobs) -> Read<bool> {
         let writes = db.writes;
         jobs.iter_mut().try_for_each(|job| job.run(db, self.shared))?;
+        self.close(db, writes)
+    }
+
+    /// Tells whether anything has been written since there were `writes`.
+    fn close(&mut self, db: &mut Db, writes: u64) -> Read<bool> {
         let has_written = db.writes != writes;
         self.receipts.iter_mut().filter(|_| has_written).try_for_each(|receipts| receipts.sign(db))?;
         db.confirm().map(|()| has_written)
@@ -158,7 +167,7 @@ impl Writer<'_> {
         let shared = self.shared;
         // A connection that failed is dropped, which undoes its transaction.
         let ran = Db::begin(self.kept.take(), &shared.location, true).map_err(Mishap::InCommit).and_then(|mut db| {
-            let ran = guarded(|| read_ahead(&mut db, shared, &jobs).and_then(|_| self.run(&mut db, &mut jobs)));
+            let ran = guarded(|| read_ahead(&mut db, shared, &jobs).and_then(|()| self.run(&mut db, &mut jobs)));
             ran.map(|has_written| (db, has_written)).map_err(Mishap::BeforeCommit)
         });
         match ran {
@@ -176,7 +185,7 @@ impl Writer<'_> {
 
     fn end(&mut self, decided: Decided, committed: Result<(), Mishap>) {
         let (ended, again) = decided.end(self.shared, committed);
-        ended.answer();
+        drop(ended);
         self.one_by_one(again);
     }
 
@@ -192,7 +201,8 @@ impl Writer<'_> {
     fn commit_all(&mut self, first: Box<dyn Job>) {
         self.waiting.push_back(first);
         while !self.waiting.is_empty() {
-            let jobs = self.take_waiting(0);
+            self.fill_waiting();
+            let jobs = self.waiting.drain(..self.waiting.len().min(MOST_JOBS_A_COMMIT)).collect();
             let mut open = self.begin(jobs);
             while let Some((db, decided)) = open {
                 open = self.commit_and_go_on(db, decided);
@@ -202,38 +212,65 @@ impl Writer<'_> {
 
     /// Gives the next transaction, if that has begun beside this commit.
     fn commit_and_go_on(&mut self, mut db: Db, decided: Decided) -> Option<(Db, Decided)> {
-        let mut next = self.take_waiting(decided.jobs.len());
-        let depart =
-            || match db.can_recall_more().then(|| read_ahead(&mut db, self.shared, &next)).transpose()?.flatten() {
-                Some(competition) => db.depart(&competition).map(Some),
-                None => Ok(None),
-            };
-        match guarded(depart) {
-            Ok(Some(departure)) => {
-                drop(self.departures.send((departure, decided)));
-                let ran = guarded(|| self.run(&mut db, &mut next)).map(|has_written| (db, has_written));
-                return self.go_on(ran.ok(), next);
-            }
-            Ok(None) => self.commit(db, decided),
+        self.fill_waiting();
+        let pushes: Vec<_> = decided.jobs.iter().filter_map(|job| job.foresight()).collect();
+        let is_busy = pushes.len() + self.waiting.iter().filter(|job| job.foresight().is_some()).count()
+            >= LEAST_PUSHES_TO_DEPART;
+        let Some(competition) = pushes.first().filter(|_| is_busy).map(|push| push.competition.clone()) else {
+            self.commit(db, decided);
+            return None;
+        };
+        db.seek_spare(&self.shared.location);
+        match guarded(|| db.depart(&competition)) {
+            Ok(departure) => drop(self.departures.send((departure, decided))),
             Err(error) => {
                 drop(db);
                 self.end(decided, Err(Mishap::BeforeCommit(error)));
+                return None;
             }
         }
-        next.into_iter().rev().for_each(|job| self.waiting.push_front(job));
+        let (mut jobs, mut failed) = (Jobs::new(), None);
+        let ran = guarded(|| self.run_beside(&mut db, &mut jobs, &mut failed));
+        let db = ran.is_ok().then_some(db);
+        let failed = failed.unwrap_or_else(|| self.returns.recv().unwrap_or_default());
+        match (db, ran) {
+            (Some(db), Ok(has_written)) if !jobs.is_empty() => {
+                return Some((db, Decided { jobs, has_written, receipts: self.receipts }));
+            }
+            (db, _) => self.kept = db.and_then(Db::come_to_rest),
+        }
+        self.one_by_one(failed);
+        jobs.into_iter().rev().for_each(|job| self.waiting.push_front(job));
         None
     }
 
-    /// After `jobs` were run beside a departure. If that was in vain, they are run again, after any that the departure
-    /// failed.
-    fn go_on(&mut self, ran: Option<(Db, bool)>, jobs: Jobs) -> Option<(Db, Decided)> {
-        let failed = self.returns.recv().unwrap_or_default();
-        match ran {
-            Some((db, has_written)) => Some((db, Decided { jobs, has_written, receipts: self.receipts })),
-            None => {
-                self.one_by_one(failed);
-                self.begin(jobs)
-            }
+    fn returned_within(&self, wait: Duration) -> Option<Jobs> {
+        match self.returns.recv_timeout(wait) {
+            Err(RecvTimeoutError::Timeout) => None,
+            returned => Some(returned.unwrap_or_default()),
         }
+    }
+
+    /// Runs jobs as they come, and adds them to `jobs`, until the departure has `returned`.
+    fn run_beside(&mut self, db: &mut Db, jobs: &mut Jobs, returned: &mut Option<Jobs>) -> Read<bool> {
+        let writes = db.writes;
+        loop {
+            *returned = returned.take().or_else(|| self.returned_within(Duration::ZERO));
+            self.fill_waiting();
+            let is_enough = jobs.len() >= if returned.is_some() { JOBS_WORTH_A_COMMIT } else { MOST_JOBS_A_COMMIT };
+            if is_enough || self.waiting.is_empty() && (returned.is_some() || !db.is_away()) {
+                break;
+            }
+            if self.waiting.is_empty() {
+                db.make_rows();
+                *returned = self.returned_within(LOOK_FOR_JOBS_EVERY);
+                continue;
+            }
+            let first = jobs.len();
+            jobs.extend(self.waiting.drain(..JOBS_AT_A_TIME.min(self.waiting.len())));
+            read_ahead(db, self.shared, &jobs[first..])?;
+            jobs[first..].iter_mut().try_for_each(|job| job.run(db, self.shared))?;
+        }
+        if jobs.is_empty() { Ok(false) } else { self.close(db, writes) }
     }
 }

@@ -2,6 +2,8 @@
 
 mod ssh;
 
+use std::time::Duration;
+
 use async_trait::async_trait;
 use futures_util::future::join_all;
 use omnium_core::settings::{Replace, Sftp};
@@ -19,11 +21,12 @@ const WRITE_BYTES: usize = 32_000;
 const WRITES_AT_ONCE: usize = 32;
 /// The link's own limits come first.
 const NO_LIMIT_SECONDS: u64 = 2 * 366 * 24 * 60 * 60;
+const LOOK_FOR_END_EVERY: Duration = Duration::from_millis(250);
 const RIGHTS_HINT: &str = "check that the user may write in the folder";
 
 struct Server {
     sftp: RawSftpSession,
-    _ssh: Handle<ssh::Pins>,
+    ssh: Handle<ssh::Pins>,
     root: String,
     replace: Replace,
     has_posix_rename: bool,
@@ -50,7 +53,7 @@ pub(super) async fn open(settings: &Sftp, trail: &mut Trail) -> Result<Opened, S
     sftp.set_timeout(NO_LIMIT_SECONDS);
     let has_posix_rename = sftp.init().await.map_err(Snag::broken)?.extensions.contains_key(POSIX_RENAME);
     let (root, replace) = (settings.server.folder.clone(), settings.server.replace);
-    let server = Server { sftp, _ssh: ssh, root, replace, has_posix_rename };
+    let server = Server { sftp, ssh, root, replace, has_posix_rename };
     server.check_root().await?;
     trail.pass(Step::Folder, || format!("{} is there", server.root));
     Ok((Box::new(server), tether))
@@ -137,11 +140,8 @@ impl Server {
         let renamed = self.rename(self.path(part), self.path(&parcel.name)).await;
         renamed.map_err(|error| refusal(&format!("rename {part} to {}", parcel.name), REPLACE_HINT, error))
     }
-}
 
-#[async_trait]
-impl Session for Server {
-    async fn put(&mut self, parcel: &Parcel, trail: &mut Trail) -> Result<(), Snag> {
+    async fn deliver(&self, parcel: &Parcel, trail: &mut Trail) -> Result<(), Snag> {
         if self.replace == Replace::Overwrite {
             return self.store(&parcel.name, OpenFlags::TRUNCATE, &parcel.body).await;
         }
@@ -153,9 +153,31 @@ impl Session for Server {
         put
     }
 
+    /// The library never answers a request that is made just as the session ends.
+    async fn while_open(&self, work: impl Future<Output = Result<(), Snag>>) -> Result<(), Snag> {
+        let mut work = std::pin::pin!(work);
+        loop {
+            match tokio::time::timeout(LOOK_FOR_END_EVERY, &mut work).await {
+                Ok(done) => return done,
+                Err(_) if self.ssh.is_closed() => return Err(ended()),
+                Err(_) => {}
+            }
+        }
+    }
+}
+
+#[async_trait]
+impl Session for Server {
+    async fn put(&mut self, parcel: &Parcel, trail: &mut Trail) -> Result<(), Snag> {
+        self.while_open(self.deliver(parcel, trail)).await
+    }
+
     async fn remove(&mut self, name: &str, _: &mut Trail) -> Result<(), Snag> {
-        let removed = self.sftp.remove(self.path(name)).await;
-        removed.map(drop).map_err(|error| refusal(&format!("remove {name}"), RIGHTS_HINT, error))
+        let removed = async {
+            let removed = self.sftp.remove(self.path(name)).await;
+            removed.map(drop).map_err(|error| refusal(&format!("remove {name}"), RIGHTS_HINT, error))
+        };
+        self.while_open(removed).await
     }
 }
 
@@ -180,10 +202,14 @@ fn refusal(doing: &str, hint: &str, error: Error) -> Snag {
     Snag::new(format!("cannot {doing}: the server said {said}"), hint)
 }
 
+fn ended() -> Snag {
+    Snag::broken("the SFTP session has ended")
+}
+
 fn broken(error: Error) -> Snag {
     match error {
         // The library's words for this are about its own insides.
-        Error::UnexpectedBehavior(_) => Snag::broken("the SFTP session has ended"),
+        Error::UnexpectedBehavior(_) => ended(),
         other => Snag::broken(other),
     }
 }

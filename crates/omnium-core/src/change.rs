@@ -102,12 +102,15 @@ pub(crate) fn between(
     explain: impl Fn(&Path) -> (Option<SourceCode>, Ground),
 ) -> Vec<Change> {
     let mut changes = Vec::new();
-    let fields: BTreeSet<&Field> = old.iter().chain(&new).flat_map(|record| record.fields.keys()).collect();
+    let mut fields: Vec<&Field> = old.iter().chain(&new).flat_map(|record| record.fields.keys()).collect();
+    fields.sort();
+    fields.dedup();
     for field in fields {
         let [was, is] = [old, new].map(|record| record.map_or(&Value::Null, |record| record.value(field)));
         let mut note = |path: Path, suffix: &str, old: &Value, new: &Value| {
             let (source, ground) = explain(&path);
-            changes.push(Change { source, ground: Some(ground), ..Change::new(format!("{path}{suffix}"), old, new) });
+            let path = format!("{path}{suffix}");
+            changes.push(Change { path, old: old.clone(), new: new.clone(), source, ground: Some(ground) });
         };
         if list::is_equal(was, is) {
             continue;
@@ -131,6 +134,17 @@ fn between_rows(field: &Field, old: &Value, new: &Value, note: &mut impl FnMut(P
         member: member.cloned(),
     };
     let (old_rows, new_rows) = (list::keyed(field, old), list::keyed(field, new));
+    let between_members = |key: &str, was: &Value, is: &Value, note: &mut dyn FnMut(Path, &str, &Value, &Value)| {
+        let rows = [was, is].into_iter().filter(|_| was != is).filter_map(Value::as_object);
+        let members: BTreeSet<_> = rows.flat_map(|row| row.keys()).collect();
+        for member in members.into_iter().filter(|member| was[*member] != is[*member]) {
+            note(path(key, Some(member)), "", &was[member], &is[member]);
+        }
+    };
+    if old_rows.iter().map(|(key, _)| key).eq(new_rows.iter().map(|(key, _)| key)) {
+        let pairs = old_rows.iter().zip(&new_rows).rev();
+        return pairs.for_each(|((key, was), (_, is))| between_members(key, was, is, note));
+    }
     let (old_by_key, new_by_key) = (list::by_key(field, old), list::by_key(field, new));
     let mut order = Vec::new();
     // From the end, so that removing one of two like labels does not change the key of the other.
@@ -140,13 +154,7 @@ fn between_rows(field: &Field, old: &Value, new: &Value, note: &mut impl FnMut(P
             continue;
         };
         order.push(key);
-        if was != is {
-            let members: BTreeSet<_> =
-                [was, is].iter().filter_map(|row| row.as_object()).flat_map(|row| row.keys()).collect();
-            for member in members.into_iter().filter(|member| was[*member] != is[*member]) {
-                note(path(key, Some(member)), "", &was[member], &is[member]);
-            }
-        }
+        between_members(key, was, is, note);
     }
     order.reverse();
     for (key, row) in new_rows.iter().filter(|(key, _)| !old_by_key.contains_key(key)) {

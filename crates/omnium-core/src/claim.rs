@@ -137,6 +137,7 @@ impl Said {
             let changed = match self.get(field).filter(|_| statement.partial.contains(field)) {
                 Some(_) if field.is(Known::Actions) => self.merge_actions(field, value, seq),
                 Some(earlier) => self.state(field, list::merge(field, earlier, value), seq),
+                None if self.get(field) == Some(value) => false,
                 None => self.state(field, value.clone(), seq),
             };
             if field.is(Known::Result) || field.is(Known::Medals) {

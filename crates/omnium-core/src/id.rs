@@ -3,13 +3,14 @@
 use std::fmt;
 use std::sync::{Arc, LazyLock};
 
+use compact_str::CompactString;
 use ring::digest::{SHA256, digest};
 use serde::{Deserialize, Serialize};
 
 use crate::fault::Fault;
 use crate::named::serde_as_text;
 use crate::named_enum;
-use crate::text::{quote, slug};
+use crate::text::{joined, quote, slug};
 
 named_enum! {
     /// In the order in which a command settles them: each kind derives from those before it.
@@ -104,8 +105,8 @@ impl RecordRef {
     }
 
     /// As `to_string`, at a fraction of its cost.
-    pub fn text(&self) -> String {
-        [self.kind.name(), "/", self.id.as_str()].concat()
+    pub fn text(&self) -> CompactString {
+        joined(&[self.kind.name(), "/", self.id.as_str()])
     }
 }
 

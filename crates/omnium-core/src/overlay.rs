@@ -19,11 +19,15 @@ use crate::span::Span;
 use crate::state::{Read, Revision, State};
 use crate::tag::Tag;
 
+/// Among so few keys, a repeat costs less to fetch than to find.
+const FEW: usize = 4;
+
 pub struct Overlay<'a> {
     base: &'a mut dyn State,
     sheets: HashMap<RecordRef, Arc<Sheet>>,
     published: HashMap<RecordRef, Option<Arc<Published>>>,
     claims: HashMap<ClaimKey, Option<Claim>>,
+    last_said: HashMap<ClaimKey, Option<Span>>,
     written_claims: HashMap<RecordRef, BTreeSet<Digest>>,
     tagged: HashMap<Tag, Vec<RecordRef>>,
     /// For each tag, the records that gained it (true) or lost it.
@@ -38,6 +42,11 @@ fn cached<K: Clone + Eq + Hash, V: Clone>(
     keys: &[K],
     fetch: impl FnOnce(&[K]) -> Read<Vec<V>>,
 ) -> Read<Vec<V>> {
+    if !keys.is_empty() && keys.len() <= FEW && cache.is_empty() {
+        let fetched = fetch(keys)?;
+        cache.extend(keys.iter().cloned().zip(fetched.iter().cloned()));
+        return Ok(fetched);
+    }
     let mut asked = HashSet::new();
     let missing: Vec<K> = keys.iter().filter(|key| !cache.contains_key(*key) && asked.insert(*key)).cloned().collect();
     if !missing.is_empty() {
@@ -54,6 +63,7 @@ impl<'a> Overlay<'a> {
             sheets: HashMap::new(),
             published: HashMap::new(),
             claims: HashMap::new(),
+            last_said: HashMap::new(),
             written_claims: HashMap::new(),
             tagged: HashMap::new(),
             retagged: HashMap::new(),
@@ -73,6 +83,7 @@ impl<'a> Overlay<'a> {
 
     pub(crate) fn put_claim(&mut self, record: &RecordRef, id: &Digest, claim: Option<Claim>) {
         self.written_claims.entry(record.clone()).or_default().insert(id.clone());
+        self.last_said.insert((record.clone(), id.clone()), claim.as_ref().map(Claim::span));
         self.claims.insert((record.clone(), id.clone()), claim);
     }
 
@@ -83,7 +94,7 @@ impl<'a> Overlay<'a> {
     /// Goes back to the state under it.
     pub fn forget(&mut self) {
         (self.sheets, self.published, self.claims, self.written_claims) = Default::default();
-        (self.tagged, self.retagged, self.revisions) = Default::default();
+        (self.last_said, self.tagged, self.retagged, self.revisions) = Default::default();
     }
 
     /// Makes the state what it would be with the decision saved.
@@ -123,6 +134,10 @@ impl State for Overlay<'_> {
 
     fn claims(&mut self, keys: &[ClaimKey]) -> Read<Vec<Option<Claim>>> {
         cached(&mut self.claims, keys, |missing| self.base.claims(missing))
+    }
+
+    fn last_said(&mut self, keys: &[ClaimKey]) -> Read<Vec<Option<Span>>> {
+        cached(&mut self.last_said, keys, |missing| self.base.last_said(missing))
     }
 
     fn claims_by(&mut self, record: &RecordRef, source: &SourceCode) -> Read<Vec<Claim>> {

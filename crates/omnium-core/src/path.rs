@@ -143,10 +143,10 @@ impl Path {
 impl fmt::Display for Path {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.field.fmt(formatter)?;
-        self.row
-            .iter()
-            .chain(&self.member)
-            .try_for_each(|part| write!(formatter, "/{}", part.replace('~', "~0").replace('/', "~1")))
+        self.row.iter().chain(&self.member).try_for_each(|part| match part.contains(['~', '/']) {
+            true => write!(formatter, "/{}", part.replace('~', "~0").replace('/', "~1")),
+            false => write!(formatter, "/{part}"),
+        })
     }
 }
 serde_as_text!(Path);

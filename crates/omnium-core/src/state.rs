@@ -37,6 +37,8 @@ pub trait State {
     fn sheets(&mut self, records: &[RecordRef]) -> Read<Vec<Arc<Sheet>>>;
     fn published(&mut self, records: &[RecordRef]) -> Read<Vec<Option<Arc<Published>>>>;
     fn claims(&mut self, keys: &[ClaimKey]) -> Read<Vec<Option<Claim>>>;
+    /// Each claim's newest span, which spares reading what it says.
+    fn last_said(&mut self, keys: &[ClaimKey]) -> Read<Vec<Option<Span>>>;
     fn claims_by(&mut self, record: &RecordRef, source: &SourceCode) -> Read<Vec<Claim>>;
     /// By claim, the spans other than its newest.
     fn spans(&mut self, record: &RecordRef) -> Read<BTreeMap<Digest, Vec<Span>>>;
@@ -49,11 +51,6 @@ pub trait State {
 
     /// When each log entry was made.
     fn log_times(&mut self, entries: &[Seq]) -> Read<Vec<Timestamp>>;
-
-    /// A state that remembers its answers can fetch these now, and need not make claims of them yet.
-    fn expect_claims(&mut self, _keys: &[ClaimKey]) -> Read<()> {
-        Ok(())
-    }
 
     /// The sheet without its older actions, if it is stored so and none of those has any of the ids.
     fn short_sheet(&mut self, _record: &RecordRef, _ids: &[&str]) -> Read<Option<Arc<Sheet>>> {

@@ -2,32 +2,35 @@
 
 use std::collections::BTreeSet;
 
+use compact_str::{CompactString, format_compact};
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
+use serde_json::Value;
 
 use crate::field::{Known, Status};
 use crate::id::{Kind, RecordRef, SourceCode};
 use crate::identity::name::Name;
 use crate::identity::references;
-use crate::record::{self, Published};
+use crate::record::Published;
 use crate::settings::Settings;
 use crate::sheet::Sheet;
+use crate::text::joined;
 use crate::{derive, list, resolve};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Tag(String);
+pub struct Tag(CompactString);
 
 impl Tag {
     pub fn day(day: Date) -> Self {
-        Self(format!("day/{day}"))
+        Self(format_compact!("day/{day}"))
     }
 
     pub fn sport(sport: &str) -> Self {
-        Self(["sport/", sport].concat())
+        Self(joined(&["sport/", sport]))
     }
 
     pub fn status(status: Status) -> Self {
-        Self(["status/", status.name()].concat())
+        Self(joined(&["status/", status.name()]))
     }
 
     /// Records that hold this one's id.
@@ -37,17 +40,17 @@ impl Tag {
 
     /// Fixtures that give medals in this event.
     pub fn awarding(event: &RecordRef) -> Self {
-        Self(format!("awards/{}", event.id))
+        Self(format_compact!("awards/{}", event.id))
     }
 
     /// Fixtures that take a side from this one.
     pub(crate) fn fed_by(fixture: &RecordRef) -> Self {
-        Self(["fed/", fixture.id.as_str()].concat())
+        Self(joined(&["fed/", fixture.id.as_str()]))
     }
 
     /// Fixtures that take a side from a stage, or that are heats of it and qualify.
     pub(crate) fn fed_by_stage(event: &RecordRef, stage: &str) -> Self {
-        Self(format!("fed/{}/{stage}", event.id))
+        Self(format_compact!("fed/{}/{stage}", event.id))
     }
 
     pub(crate) fn fed_by_stage_of(fixture: &Published) -> Option<Self> {
@@ -55,48 +58,48 @@ impl Tag {
     }
 
     pub fn with_medals() -> Self {
-        Self("medals".to_owned())
+        Self("medals".into())
     }
 
     pub fn with_tally() -> Self {
-        Self("tally".to_owned())
+        Self("tally".into())
     }
 
     pub fn overridden() -> Self {
-        Self("overridden".to_owned())
+        Self("overridden".into())
     }
 
     pub fn corrected() -> Self {
-        Self("corrected".to_owned())
+        Self("corrected".into())
     }
 
     pub fn awaiting_approval() -> Self {
-        Self("awaiting-approval".to_owned())
+        Self("awaiting-approval".into())
     }
 
     /// Records under whose ids a source names this one, if what they say is shown elsewhere or with other ids.
     pub(crate) fn using(record: &RecordRef) -> Self {
-        Self(format!("uses/{record}"))
+        Self(format_compact!("uses/{record}"))
     }
 
     pub(crate) fn named(name: &Name) -> Self {
-        Self(format!("name/{}", name.text()))
+        Self(format_compact!("name/{}", name.text()))
     }
 
     pub(crate) fn with_stem(stem: &str) -> Self {
-        Self(format!("stem/{stem}"))
+        Self(format_compact!("stem/{stem}"))
     }
 
     pub(crate) fn merged() -> Self {
-        Self("merged".to_owned())
+        Self("merged".into())
     }
 
     pub fn to_review() -> Self {
-        Self("review".to_owned())
+        Self("review".into())
     }
 
     pub fn from_stored(text: String) -> Self {
-        Self(text)
+        Self(text.into())
     }
 
     pub fn as_str(&self) -> &str {
@@ -135,24 +138,20 @@ impl Tag {
 }
 
 fn of_published(published: &Published, zone: &TimeZone) -> BTreeSet<Tag> {
-    let member_lists = published
-        .competitor_rows()
-        .chain(published.rows(Known::Actions))
-        .map(|row| &row["members"])
-        .chain([published.get(Known::Members)]);
-    let named = published
-        .competitors()
-        .chain(member_lists.flat_map(record::members))
-        .chain(published.rows(Known::Actions).iter().filter_map(record::competitor))
-        .chain(published.event())
-        .chain(published.org())
-        .chain(RecordRef::in_value(Kind::Fixture, published.get(Known::Parent)));
-    let mut tags: BTreeSet<Tag> = named.map(|record| Tag::naming(&record)).collect();
+    let (mut tags, field) = (BTreeSet::new(), |field| published.get(field));
+    let mut name = |kind: Kind, id: &Value| tags.extend(id.as_str().map(|id| Tag(joined(&[kind.name(), "/", id]))));
+    for row in published.competitor_rows().chain(published.rows(Known::Actions)) {
+        list::rows(&row["members"]).iter().chain([&row["competitor"]]).for_each(|id| name(Kind::Participant, id));
+    }
+    published.rows(Known::Members).iter().for_each(|id| name(Kind::Participant, id));
+    name(Kind::Event, field(Known::Event));
+    name(Kind::Org, field(Known::Org));
+    name(Kind::Fixture, field(Known::Parent));
     tags.extend(published.day(zone).map(Tag::day));
     tags.extend(published.text(Known::Sport).map(Tag::sport));
     tags.extend(published.status().map(Tag::status));
     tags.extend(derive::award(published).map(|(event, _)| Tag::awarding(&event)));
-    tags.extend(published.get(Known::Medals).is_array().then(Tag::with_medals));
-    tags.extend(published.get(Known::Tally).is_object().then(Tag::with_tally));
+    tags.extend(field(Known::Medals).is_array().then(Tag::with_medals));
+    tags.extend(field(Known::Tally).is_object().then(Tag::with_tally));
     tags
 }

@@ -1,10 +1,18 @@
 //! The ways in which omnium folds and shortens users' text.
 
+use compact_str::CompactString;
 use serde_json::Value;
 
 /// Trims white space, and the invisible characters that spreadsheets and web pages leave behind.
 pub fn trim(text: &str) -> &str {
     text.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\u{200b}'..='\u{200d}' | '\u{2060}' | '\u{feff}'))
+}
+
+/// As `concat`, with no allocation for a short text.
+pub(crate) fn joined(parts: &[&str]) -> CompactString {
+    let mut text = CompactString::with_capacity(parts.iter().map(|part| part.len()).sum());
+    parts.iter().for_each(|part| text.push_str(part));
+    text
 }
 
 /// `Gold Medal` and `gold-medal` both become `gold_medal`.

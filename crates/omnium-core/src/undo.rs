@@ -5,7 +5,7 @@
 //! made from a short sheet fits the whole one.
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::Serialize;
@@ -13,7 +13,7 @@ use serde::ser::{SerializeMap, Serializer};
 use serde_json::{Map, Value, json};
 
 use crate::claim::Stated;
-use crate::digest::to_json;
+use crate::digest::to_long_json;
 use crate::list;
 use crate::record::Published;
 use crate::sheet::Sheet;
@@ -83,18 +83,26 @@ impl Serialize for Step<'_> {
 }
 
 impl<'a> Step<'a> {
-    /// Adds the step of a member that this one leaves alone. Both sides have objects all along `path`.
-    fn graft(&mut self, path: &[&'a str], member: Cow<'a, str>, step: Self) {
-        let Self::Members(steps, _) = self else { return };
-        let [name, rest @ ..] = path else { return steps.push((member, Some(step))) };
-        let place = steps.iter().position(|(other, _)| other == name).unwrap_or_else(|| {
-            steps.push(((*name).into(), Some(Self::Members(Vec::new(), None))));
-            steps.len() - 1
-        });
-        if let Some(inner) = &mut steps[place].1 {
-            inner.graft(rest, member, step);
+    fn of_members(steps: impl IntoIterator<Item = (Cow<'a, str>, Option<Self>)>) -> Option<Self> {
+        let steps: Vec<_> = steps.into_iter().filter(|(_, step)| step.is_some()).collect();
+        (!steps.is_empty()).then_some(Self::Members(steps, None))
+    }
+
+    /// Takes in the steps of members that this one leaves alone. Both sides have objects wherever the two meet.
+    fn graft(&mut self, other: Self) {
+        let (Self::Members(steps, _), Self::Members(others, _)) = (self, other) else { return };
+        for (name, other) in others {
+            match (steps.iter_mut().find(|(own, _)| *own == name), other) {
+                (Some((_, Some(step))), Some(other)) => step.graft(other),
+                (_, other) => steps.push((name, other)),
+            }
         }
     }
+}
+
+/// `None` if no member has a step.
+fn members<'a, const N: usize>(steps: [(&'a str, Option<Step<'a>>); N]) -> Option<Step<'a>> {
+    Step::of_members(steps.map(|(name, step)| (name.into(), step)))
 }
 
 /// The entries that differ, if both maps have the same keys.
@@ -118,54 +126,56 @@ fn take_back<T: Clone + PartialEq + Serialize>(old: &T, new: &mut T) -> Option<S
     })
 }
 
+/// The step for the sources' fields and newest claims. What else they hold is added to the sheets of the `rest`.
+fn sources_step<'a>(old: &'a Sheet, new: &'a Sheet, rest: [&mut Sheet; 2]) -> Option<Step<'a>> {
+    let ([was, is], mut steps) = (rest, Vec::new());
+    let added = new.sources.keys().filter(|source| !old.sources.contains_key(*source));
+    for source in old.sources.keys().chain(added) {
+        let [one, other] = [old, new].map(|sheet| sheet.sources.get(source));
+        if let (Some(one), Some(other)) = (one, other)
+            && let Some(fields) = differing([&one.fields, &other.fields])
+            && let Some(newest) = differing([&one.newest, &other.newest])
+        {
+            let fields = fields.map(|(field, was, is)| (field.to_string().into(), Some(stated_step(was, is))));
+            let newest = newest.map(|(input, was, _)| (input.into(), Some(Step::Set(Cow::Owned(json!(was))))));
+            let step = members([("fields", Step::of_members(fields)), ("newest", Step::of_members(newest))]);
+            steps.push((source.as_str().into(), step));
+            was.sources.insert(source.clone(), one.only_flags());
+            is.sources.insert(source.clone(), other.only_flags());
+        } else {
+            was.sources.extend(one.map(|said| (source.clone(), said.clone())));
+            is.sources.extend(other.map(|said| (source.clone(), said.clone())));
+        }
+    }
+    Step::of_members(steps)
+}
+
+/// The step for the published fields and numbers, which are taken out of the sheets of the `rest`.
+fn published_step<'a>(old: &'a Sheet, new: &'a Sheet, [was, is]: [&mut Sheet; 2]) -> Option<Step<'a>> {
+    let (one, other) = old.published.as_deref().zip(new.published.as_deref())?;
+    let fields = differing([&one.fields, &other.fields])?;
+    let fields = Step::of_members(fields.map(|(field, was, is)| (field.to_string().into(), Some(step(was, is)))));
+    let [one, mut other] = [one, other].map(|record| Published { fields: BTreeMap::new(), ..*record });
+    let revision = take_back(&one.revision, &mut other.revision);
+    let version = one.marks.zip(other.marks.as_mut()).and_then(|(was, is)| take_back(&was.version, &mut is.version));
+    [was.published, is.published] = [one, other].map(|record| Some(Arc::new(record)));
+    members([("fields", fields), ("revision", revision), ("marks", members([("version", version)]))])
+}
+
 /// The step that turns `new` back into `old`, as JSON text. Fields, and the few members that move with every one of
 /// them, are compared where they lie. Only the rest is turned into JSON, if it differs.
 pub fn between(old: &Sheet, new: &Sheet) -> String {
     let [mut was, mut is] = [old, new].map(|sheet| sheet.with_sources(BTreeMap::new()));
-    let mut grafts: Vec<(Vec<&str>, Cow<'_, str>, Step<'_>)> = Vec::new();
-    for source in old.sources.keys().chain(new.sources.keys()).collect::<BTreeSet<_>>() {
-        let both = [old, new].map(|sheet| sheet.sources.get(source));
-        let path = |last| vec!["sheet", "sources", source.as_str(), last];
-        let mut kept = [None, None];
-        if let [Some(one), Some(other)] = both
-            && let Some(fields) = differing([&one.fields, &other.fields])
-            && let Some(newest) = differing([&one.newest, &other.newest])
-        {
-            grafts.extend(
-                fields.map(|(field, was, is)| (path("fields"), field.to_string().into(), stated_step(was, is))),
-            );
-            grafts.extend(
-                newest.map(|(input, was, _)| (path("newest"), input.into(), Step::Set(Cow::Owned(json!(was))))),
-            );
-            kept = [one, other].map(|said| Some(said.only_flags()));
-        }
-        for ((sheet, said), kept) in [&mut was, &mut is].into_iter().zip(both).zip(kept) {
-            sheet.sources.extend(kept.or_else(|| said.cloned()).map(|said| (source.clone(), said)));
-        }
-    }
+    let sources = sources_step(old, new, [&mut was, &mut is]);
+    let published = published_step(old, new, [&mut was, &mut is]);
     // A sheet leaves out a standing that is all at its default.
-    if was.standing.version.min(is.standing.version) > 0 {
-        let version = take_back(&was.standing.version, &mut is.standing.version);
-        grafts.extend(version.map(|step| (vec!["sheet", "standing"], "version".into(), step)));
-    }
-    if let (Some(one), Some(other)) = (&old.published, &new.published)
-        && let Some(fields) = differing([&one.fields, &other.fields])
-    {
-        grafts.extend(
-            fields.map(|(field, was, is)| (vec!["published", "fields"], field.to_string().into(), step(was, is))),
-        );
-        let [one, mut other] = [one, other].map(|record| Published { fields: BTreeMap::new(), ..**record });
-        let revision = take_back(&one.revision, &mut other.revision);
-        grafts.extend(revision.map(|step| (vec!["published"], "revision".into(), step)));
-        let version =
-            one.marks.zip(other.marks.as_mut()).and_then(|(was, is)| take_back(&was.version, &mut is.version));
-        grafts.extend(version.map(|step| (vec!["published", "marks"], "version".into(), step)));
-        [was.published, is.published] = [one, other].map(|record| Some(Arc::new(record)));
-    }
+    let has_standing = was.standing.version.min(is.standing.version) > 0;
+    let version = has_standing.then(|| take_back(&was.standing.version, &mut is.standing.version)).flatten();
+    let sheet = members([("sources", sources), ("standing", members([("version", version)]))]);
     let rest = (was != is).then(|| [&was, &is].map(to_value));
     let mut all = rest.as_ref().map_or(Step::Members(Vec::new(), None), |[was, is]| step(was, is));
-    grafts.into_iter().for_each(|(path, member, step)| all.graft(&path, member, step));
-    to_json(&all)
+    members([("sheet", sheet), ("published", published)]).into_iter().for_each(|step| all.graft(step));
+    to_long_json(&all)
 }
 
 fn step<'a>(old: &'a Value, new: &'a Value) -> Step<'a> {

@@ -34,7 +34,7 @@ fn to_json(cell: Cell) -> Value {
     match cell {
         Cell::Null => Value::Null,
         Cell::Int(number) => number.into(),
-        Cell::Text(text) => text.into(),
+        Cell::Text(text) => text.into_string().into(),
         Cell::Bytes(bytes) => json!({"hex": hex::encode(bytes)}),
     }
 }
@@ -42,7 +42,7 @@ fn to_json(cell: Cell) -> Value {
 fn from_json(value: Value) -> Option<Cell> {
     Some(match value {
         Value::Null => Cell::Null,
-        Value::String(text) => Cell::Text(text),
+        Value::String(text) => Cell::Text(text.into()),
         Value::Number(number) => Cell::Int(number.as_i64()?),
         other => Cell::Bytes(hex::decode(other["hex"].as_str()?).ok()?),
     })

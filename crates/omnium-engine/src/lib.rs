@@ -89,6 +89,7 @@ struct Shared {
     site: String,
     health: health::Health,
     commits: watch::Sender<()>,
+    file_commits: watch::Sender<()>,
     own_commits: watch::Sender<()>,
 }
 
@@ -115,6 +116,7 @@ impl Engine {
             site,
             health: Default::default(),
             commits: watch::Sender::new(()),
+            file_commits: watch::Sender::new(()),
             own_commits: watch::Sender::new(()),
         });
         Ok(Self { readers: store::Pool::starting_with(first).into(), writers: Arc::default(), shared, lease: None })
@@ -129,9 +131,15 @@ impl Engine {
         self.shared.commits.subscribe()
     }
 
+    /// As [`Self::commits`], but for those of pushes that have marked no file: nothing is to be built or sent.
+    pub fn file_commits(&self) -> watch::Receiver<()> {
+        self.shared.file_commits.subscribe()
+    }
+
     /// While this runs, the servers of one PostgreSQL database hear of each other's commits at once.
     pub async fn share_commits(self: Arc<Self>) {
-        self.shared.location.share_commits(self.shared.own_commits.subscribe(), &self.shared.commits).await;
+        let Shared { location, commits, file_commits, own_commits, .. } = &*self.shared;
+        location.share_commits(own_commits.subscribe(), &[commits, file_commits]).await;
     }
 }
 

@@ -50,7 +50,7 @@ impl PullKey {
 
 fn last_read(row: &Row) -> LastRead {
     LastRead {
-        version: Digest::from_stored(row.string(0)),
+        version: Digest::from_stored(row.text(0)),
         asked: row.time(1),
         etag: row.maybe_text(2).map(str::to_owned),
         stage: row.string(3),

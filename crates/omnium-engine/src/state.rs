@@ -19,17 +19,24 @@ use crate::view::View;
 
 static CLAIM: &str = "SELECT id, source, input, epoch, own, run, number, statement, since FROM claim
                       WHERE competition = ?1 AND record = ?2 AND id = ?3";
+static LAST_SAID: &str =
+    "SELECT epoch, own, run, number, since FROM claim WHERE competition = ?1 AND record = ?2 AND id = ?3";
 
 impl View<'_> {
     /// For a claim that has just been saved, which the record's next will ask for.
     pub(crate) fn assume_claim(&mut self, record: &RecordRef, claim: &Claim) {
         let Claim { id, source, input, order: Order { epoch, own, run, row }, statement, since } = claim;
-        let row = cells![id.as_str(), source, input, *epoch, *own, *run, *row, to_json(statement), *since];
-        self.db.assume(CLAIM, cells![self.id, record, id.as_str()], row);
+        let key = || cells![self.id, record, id.as_str()];
+        self.db.assume(LAST_SAID, key(), cells![*epoch, *own, *run, *row, *since]);
+        // The next is compared only with a partial claim, or with a scorer's.
+        if !statement.partial.is_empty() || statement.sent.is_some() {
+            let row = cells![id.as_str(), source, input, *epoch, *own, *run, *row, to_json(statement), *since];
+            self.db.assume(CLAIM, key(), row);
+        }
     }
 
-    fn claim_rows(&mut self, keys: &[ClaimKey]) -> Read<Vec<Vec<Row>>> {
-        self.db.recall_each(CLAIM, keys.iter().map(|(record, id)| cells![self.id, record, id.as_str()]))
+    fn by_claim(&mut self, sql: &'static str, keys: &[ClaimKey]) -> Read<Vec<Vec<Row>>> {
+        self.db.recall_each(sql, keys.iter().map(|(record, id)| cells![self.id, record, id.as_str()]))
     }
 
     fn by_record(&mut self, sql: &'static str, records: &[RecordRef]) -> Read<Vec<Option<Row>>> {
@@ -54,13 +61,20 @@ impl View<'_> {
 
 fn claim(row: &Row) -> Read<Claim> {
     Ok(Claim {
-        id: Digest::from_stored(row.string(0)),
+        id: Digest::from_stored(row.text(0)),
         source: SourceCode::new(row.text(1)),
         input: row.string(2),
         order: Order { epoch: row.int(3), own: row.maybe_int(4), run: row.int(5), row: row.int(6) },
         statement: row.json(7)?,
         since: row.int(8),
     })
+}
+
+fn span(row: &Row) -> Span {
+    Span {
+        last: Order { epoch: row.int(0), own: row.maybe_int(1), run: row.int(2), row: row.int(3) },
+        first: row.int(4),
+    }
 }
 
 impl State for View<'_> {
@@ -102,11 +116,11 @@ impl State for View<'_> {
     }
 
     fn claims(&mut self, keys: &[ClaimKey]) -> Read<Vec<Option<Claim>>> {
-        self.claim_rows(keys)?.iter().map(|rows| rows.first().map(claim).transpose()).collect()
+        self.by_claim(CLAIM, keys)?.iter().map(|rows| rows.first().map(claim).transpose()).collect()
     }
 
-    fn expect_claims(&mut self, keys: &[ClaimKey]) -> Read<()> {
-        self.claim_rows(keys).map(drop)
+    fn last_said(&mut self, keys: &[ClaimKey]) -> Read<Vec<Option<Span>>> {
+        Ok(self.by_claim(LAST_SAID, keys)?.iter().map(|rows| rows.first().map(span)).collect())
     }
 
     fn claims_by(&mut self, record: &RecordRef, source: &SourceCode) -> Read<Vec<Claim>> {
@@ -116,11 +130,10 @@ impl State for View<'_> {
     }
 
     fn spans(&mut self, record: &RecordRef) -> Read<BTreeMap<Digest, Vec<Span>>> {
-        let sql = "SELECT claim, epoch, own, run, number, since FROM span WHERE competition = ?1 AND record = ?2";
+        let sql = "SELECT epoch, own, run, number, since, claim FROM span WHERE competition = ?1 AND record = ?2";
         let mut spans: BTreeMap<Digest, Vec<Span>> = BTreeMap::new();
         for row in self.db.query(sql, cells![self.id, record])? {
-            let last = Order { epoch: row.int(1), own: row.maybe_int(2), run: row.int(3), row: row.int(4) };
-            spans.entry(Digest::from_stored(row.string(0))).or_default().push(Span { last, first: row.int(5) });
+            spans.entry(Digest::from_stored(row.text(5))).or_default().push(span(&row));
         }
         Ok(spans)
     }

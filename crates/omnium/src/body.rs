@@ -16,9 +16,10 @@ fn is_over(body: &Body, most_bytes: usize) -> bool {
 }
 
 pub async fn read(body: Body, most_bytes: usize) -> Result<Vec<u8>, Refusal> {
-    let size =
-        if most_bytes >> 20 > 0 { format!("{} MiB", most_bytes >> 20) } else { format!("{} KiB", most_bytes >> 10) };
-    let too_large = || Refusal::new(Code::TooLarge, format!("the body is larger than {size}"), "send less at a time");
+    let too_large = || {
+        let size = if most_bytes >> 20 > 0 { (most_bytes >> 20, "MiB") } else { (most_bytes >> 10, "KiB") };
+        Refusal::new(Code::TooLarge, format!("the body is larger than {} {}", size.0, size.1), "send less at a time")
+    };
     if is_over(&body, most_bytes) {
         return Err(discard(body, too_large()).await);
     }

@@ -19,7 +19,7 @@ const BURST: Duration = Duration::from_millis(50);
 static OWN_FEEDS_AT_ONCE: Semaphore = Semaphore::const_new(3);
 
 pub async fn run(job: Job) {
-    let (mut commits, mut turns, mut busy) = (job.engine.commits(), JoinSet::new(), HashMap::new());
+    let (mut commits, mut turns, mut busy) = (job.engine.file_commits(), JoinSet::new(), HashMap::new());
     let mut workshops: HashMap<String, Arc<Mutex<Workshop>>> = HashMap::new();
     loop {
         commits.mark_unchanged();

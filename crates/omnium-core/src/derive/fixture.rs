@@ -1,5 +1,6 @@
 //! What `derived` says of a fixture: its sides, and its result from play, from its rubbers, or from stated marks.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -46,7 +47,7 @@ pub(crate) struct Fixture<'a> {
     pub follows_anyway: bool,
 }
 
-fn rules(settings: &Settings, resolution: &Resolution) -> Option<Result<Rules, Fault>> {
+fn rules<'a>(settings: &'a Settings, resolution: &Resolution) -> Option<Result<Cow<'a, Rules>, Fault>> {
     settings.sports.rules(&|field| resolution.value(&field.into()))
 }
 
@@ -54,7 +55,7 @@ impl Fixture<'_> {
     /// Whether other fixtures can have a say in it.
     pub fn reads_others(settings: &Settings, sheet: &Sheet, resolution: &Resolution) -> bool {
         let sides = resolution.value(&Known::Sides.into());
-        let by_rules = |rules: Rules| tie::can_be_one(&rules, sides) || rules.has_qualifiers();
+        let by_rules = |rules: Cow<'_, Rules>| tie::can_be_one(&rules, sides) || rules.has_qualifiers();
         sheet.qualifies
             || sides::plan(sheet, resolution).is_some()
             || rules(settings, resolution).and_then(Result::ok).is_some_and(by_rules)
@@ -112,7 +113,7 @@ impl Fixture<'_> {
         &self,
         sheet: &Sheet,
         resolution: &Resolution,
-        rules: &mut Rules,
+        rules: &mut Cow<'_, Rules>,
         findings: &mut Findings,
     ) -> Option<Account> {
         let actions = resolution.winners.get(&Known::Actions.into())?;
@@ -120,7 +121,7 @@ impl Fixture<'_> {
         let mut play = start.play(sheet);
         play.take_all(start.sport, list::rows(&actions.value)).ok().filter(|_| play.has_started())?;
         let mut account = play.account(start.sport).ok()?;
-        *rules = play.rules(start.sport).ok()?;
+        *rules = Cow::Owned(play.rules(start.sport).ok()?);
         account.result = places::heed_marks(account.result, sheet, rules.measured().is_some());
         if !account.breaches.is_empty() {
             let line = |breach: &Breach| format!("action {}: {}; {}", quote(&breach.action), breach.rule, breach.hint);

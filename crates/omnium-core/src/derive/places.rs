@@ -50,10 +50,10 @@ pub(super) fn order(state: &mut dyn State, sports: &Sports, event: Option<&Recor
     let is_over = |fixture: &&Published| matches!(fixture.status(), Some(Status::Finished | Status::Abandoned));
     let Some(first) = fixtures.first().filter(|_| fixtures.iter().all(is_over)) else { return Ok(Order::new()) };
     let rules = sports.rules_of(first);
-    Ok(match (of, rules.as_ref().and_then(Rules::measured)) {
+    Ok(match (of, rules.as_deref().and_then(Rules::measured)) {
         (Origin::Fixture(_), _) if first.status() != Some(Status::Finished) => Order::new(),
-        (Origin::Fixture(_), _) => in_fixture(first.rows(Known::Result), rules.as_ref()),
-        (Origin::Stage(_), None) => by_rank(&table::rows(rules.as_ref(), &fixtures)),
+        (Origin::Fixture(_), _) => in_fixture(first.rows(Known::Result), rules.as_deref()),
+        (Origin::Stage(_), None) => by_rank(&table::rows(rules.as_deref(), &fixtures)),
         (Origin::Stage(_), Some(measured)) => {
             let rows: Vec<Value> = fixtures.iter().flat_map(|heat| heat.rows(Known::Result)).cloned().collect();
             let (through, rest): (Vec<_>, Vec<_>) = rows.into_iter().partition(|row| !row["qualified"].is_null());

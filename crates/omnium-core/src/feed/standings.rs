@@ -45,8 +45,9 @@ pub(super) fn items(state: &mut dyn State, sports: &Sports, event: &Id) -> Read<
         let is_match =
             |fixture: &&Published| [Known::Sides, Known::Result].iter().all(|list| fixture.rows(*list).len() <= 2);
         if table::is_group(stage) && all.iter().all(is_match) {
-            groups
-                .push(json!({"type": "group", "stage": name, "rows": names.rows(&table::rows(rules.as_ref(), &all))}));
+            groups.push(
+                json!({"type": "group", "stage": name, "rows": names.rows(&table::rows(rules.as_deref(), &all))}),
+            );
         } else {
             let fixtures: Vec<_> = fixtures.iter().map(|(record, fixture)| shown(&names, record, fixture)).collect();
             rounds.push((*turn, json!({"type": "round", "stage": name, "fixtures": fixtures})));

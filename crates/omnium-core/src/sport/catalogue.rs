@@ -1,5 +1,6 @@
 //! The sports that omnium knows, and those that a competition adds or adjusts.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock, OnceLock};
 
@@ -150,14 +151,15 @@ impl Sport {
         Ok(choice)
     }
 
-    pub(crate) fn rules(&self, choice: &Choice) -> Result<Rules, Fault> {
+    pub(crate) fn rules(&self, choice: &Choice) -> Result<Cow<'_, Rules>, Fault> {
         let usual = self.usual.0.get_or_init(|| {
             let names = self.formats.iter().map(|format| Some(format.name.clone())).chain([None]);
             names
                 .filter_map(|name| Some((name.clone(), self.read_rules(&Choice { name, keys: Map::new() }).ok()?)))
                 .collect()
         });
-        usual.get(&choice.name).filter(|_| choice.keys.is_empty()).cloned().map_or_else(|| self.read_rules(choice), Ok)
+        let usual = usual.get(&choice.name).filter(|_| choice.keys.is_empty());
+        usual.map_or_else(|| self.read_rules(choice).map(Cow::Owned), |rules| Ok(Cow::Borrowed(rules)))
     }
 
     fn read_rules(&self, choice: &Choice) -> Result<Rules, Fault> {

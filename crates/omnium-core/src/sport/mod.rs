@@ -15,6 +15,8 @@ pub(crate) mod table;
 pub(crate) mod tie;
 mod timed;
 
+use std::borrow::Cow;
+
 use serde_json::Value;
 
 pub use self::action::{Action, Breach};
@@ -44,11 +46,11 @@ named_enum! {
 
 impl Sports {
     /// The rules that a fixture starts under, if its sport is known and its format can be read.
-    pub(crate) fn rules_of(&self, fixture: &Published) -> Option<Rules> {
+    pub(crate) fn rules_of(&self, fixture: &Published) -> Option<Cow<'_, Rules>> {
         self.rules(&|field| fixture.get(field))?.ok()
     }
 
-    pub(crate) fn rules<'a>(&self, fixture: &dyn Fn(Known) -> &'a Value) -> Option<Result<Rules, Fault>> {
+    pub(crate) fn rules<'a>(&self, fixture: &dyn Fn(Known) -> &'a Value) -> Option<Result<Cow<'_, Rules>, Fault>> {
         let sport = self.get(fixture(Known::Sport).as_str()?)?;
         Some(sport.choice(fixture).and_then(|choice| sport.rules(&choice)))
     }

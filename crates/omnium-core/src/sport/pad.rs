@@ -134,7 +134,7 @@ impl Sports {
     pub fn pad(&self, fixture: &Published, input: &Input) -> Option<Pad> {
         let mut pad = Pad::default();
         pad.plain("start").main(true).only_when = Some("before");
-        match self.rules_of(fixture)?.family {
+        match &self.rules_of(fixture)?.family {
             FamilyRules::Timed(rules) => rules.lay_out(&mut pad),
             FamilyRules::Sets(_) => pad.sets(),
             FamilyRules::Cricket(_) => pad.cricket(),

@@ -1,5 +1,7 @@
 //! The fold: a fixture's actions, one by one, into its status, result and outcome.
 
+use std::borrow::Cow;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -84,7 +86,7 @@ impl Play {
     }
 
     pub(crate) fn rules(&self, sport: &Sport) -> Result<Rules, Fault> {
-        sport.rules(&self.choice)
+        sport.rules(&self.choice).map(Cow::into_owned)
     }
 
     /// Returns the breaches among these actions. A `start` counts from the beginning, wherever it stands in the list.
@@ -135,7 +137,7 @@ impl Play {
 
     fn change_format(&mut self, sport: &Sport, rules: &mut Rules, action: Action<'_>) -> Result<(), Fault> {
         let choice = self.choice.then(Choice::read(&action.0["format"])?);
-        (*rules, self.choice) = (sport.rules(&choice)?, choice);
+        (*rules, self.choice) = (sport.rules(&choice)?.into_owned(), choice);
         Ok(())
     }
 

@@ -24,7 +24,7 @@ pub fn key_text(value: &Value) -> Result<String, Fault> {
 }
 
 pub(super) fn text(value: &Value) -> Result<String, Fault> {
-    key_text(value).map(|text| trim(&text).to_owned())
+    key_text(value).map(|text| if trim(&text).len() == text.len() { text } else { trim(&text).to_owned() })
 }
 
 /// A sport is a code, and part of file names: `Table Tennis` is `table-tennis`.

@@ -38,6 +38,7 @@ impl View<'_> {
             files.extend(self.restock(&settings, old)?);
         }
         files.retain(|file| is_wanted(&settings, file));
+        self.db.has_marked |= !files.is_empty();
         self.db.defer_each(
             "INSERT INTO file (competition, name, lane, is_blank, marked, touched, built, not_before, version, changed, number, digest)
              VALUES (?1, ?2, ?3, 1, ?5, ?4, 0, 0, 0, 0, 0, '')

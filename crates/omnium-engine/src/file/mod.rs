@@ -100,7 +100,7 @@ impl View<'_> {
                 Err(_) => {}
             }
         }
-        let digest = Some(Digest::from_stored(digest.to_owned())).filter(|digest| Some(digest) != held);
+        let digest = Some(Digest::from_stored(digest)).filter(|digest| Some(digest) != held);
         let body = if digest.is_some() { self.stored_version(&name)?.map(|stored| stored.body) } else { None };
         Ok(Fetched { new: digest.zip(body), is_current: !is_marked })
     }

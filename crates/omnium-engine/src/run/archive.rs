@@ -65,16 +65,17 @@ impl Archive {
     }
 
     pub fn add(&mut self, bytes: &[u8]) {
-        for byte in bytes {
-            self.open.push(*byte);
+        let mut start = 0;
+        for (end, byte) in (1..).zip(bytes) {
             let mixed = (u64::from(*byte) + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
             self.hash = (self.hash << 1).wrapping_add((mixed ^ (mixed >> 29)).wrapping_mul(0xbf58_476d_1ce4_e5b9));
-            if (self.hash.leading_zeros() >= ZERO_BITS && self.open.len() >= LEAST_PIECE_BYTES)
-                || self.open.len() >= MOST_PIECE_BYTES
-            {
+            let length = self.open.len() + end - start;
+            if (self.hash.leading_zeros() >= ZERO_BITS && length >= LEAST_PIECE_BYTES) || length >= MOST_PIECE_BYTES {
+                self.open.extend(&bytes[std::mem::replace(&mut start, end)..end]);
                 self.cut();
             }
         }
+        self.open.extend(&bytes[start..]);
     }
 
     fn cut(&mut self) {
@@ -173,7 +174,7 @@ impl View<'_> {
             return Ok(archive);
         }
         self.archive(&Root {
-            pieces: archive.lines().map(|name| name.map(Digest::from_stored)).collect::<Read<_>>()?,
+            pieces: archive.lines().map(|name| Ok(Digest::from_stored(&name?))).collect::<Read<_>>()?,
             ..Root::default()
         })
     }

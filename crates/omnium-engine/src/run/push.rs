@@ -78,8 +78,8 @@ impl Engine {
         });
         let Gathered { stored, rejected, pieces, .. } = gathered.ok()?.ok().filter(|all| all.rejected.is_empty())?;
         let [rows] = Received::plan(said, 0).try_into().ok()?;
-        let batch = Part(rows, None).batch(&stored);
-        let (claims, verdict) = (batch.claim_keys(), Verdict::AtOnce(batch.rows));
+        let mut batch = Part(rows, None).batch(&stored);
+        let (claims, verdict) = (batch.name_claims(), Verdict::AtOnce(batch.rows));
         let arrival = Arrival { guards: input.guards, stored, verdict, pieces, rejected, sending };
         (!has_asked.load(Ordering::Relaxed)).then_some((arrival, claims))
     }

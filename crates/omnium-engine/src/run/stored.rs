@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 use omnium_core::Seq;
-use omnium_core::digest::to_json;
+use omnium_core::digest::to_long_json;
 use omnium_core::id::RecordRef;
 use omnium_core::refusal::{Code, Refusal};
 use omnium_core::settings::Format;
@@ -189,7 +189,7 @@ impl View<'_> {
                 run.status.name(),
                 *has_spoken,
                 is_unfinished.then_some(self.now),
-                to_json(stored)
+                to_long_json(stored)
             ],
         )
     }

@@ -73,11 +73,13 @@ impl View<'_> {
         let id = self.id;
         let key = |saved: &SavedClaim| cells![id, &saved.record, saved.claim.id.as_str()];
         let said = |saved: &SavedClaim, Span { last, first }: Span| {
-            [key(saved), cells![last.epoch, last.own, last.run, last.row, first]].concat()
+            cells![id, &saved.record, saved.claim.id.as_str(), last.epoch, last.own, last.run, last.row, first]
         };
         let whole = |saved: &SavedClaim| {
             let claim = &saved.claim;
-            [said(saved, claim.span()), cells![&claim.source, &claim.input, to_json(&claim.statement)]].concat()
+            let mut cells = said(saved, claim.span());
+            cells.extend([(&claim.source).into(), (&claim.input).into(), to_json(&claim.statement).into()]);
+            cells
         };
         let to = |save: Save| claims.iter().filter(move |saved| saved.save == save);
         self.db.defer_each(

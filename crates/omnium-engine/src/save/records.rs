@@ -3,9 +3,10 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+use omnium_core::Seq;
 use omnium_core::change::Change;
 use omnium_core::decide::ChangedRecord;
-use omnium_core::digest::to_json;
+use omnium_core::digest::{to_json, to_long_json};
 use omnium_core::id::RecordRef;
 use omnium_core::sheet::Sheet;
 use omnium_core::state::Read;
@@ -30,8 +31,10 @@ const CHANGE: &str = "INSERT INTO change (competition, record, seq, is_published
 
 struct Saving {
     /// The first cells of the record's row, and of its change's.
-    record: Vec<Cell>,
-    change: Vec<Cell>,
+    key: [Cell; 2],
+    seq: Seq,
+    /// From `is_published` to `changes`.
+    changes: [Cell; 3],
     before: Arc<Sheet>,
     after: Arc<Sheet>,
     /// `after`, without its older actions.
@@ -40,12 +43,13 @@ struct Saving {
 }
 
 fn texts(sheet: &Sheet) -> (String, Option<String>) {
-    (to_json(sheet), sheet.published.as_ref().map(to_json))
+    (to_long_json(sheet), sheet.published.as_ref().map(to_long_json))
 }
 
 impl Saving {
     fn rows(self) -> [(&'static str, Vec<Cell>); 2] {
-        let Self { mut record, mut change, before, after, stored, sizes } = self;
+        let Self { key: [id, record], seq, changes: [is_published, is_removed, changes], before, after, stored, sizes } =
+            self;
         let (sheet, published) = texts(&after);
         let size = sheet.len() + published.as_ref().map_or(0, String::len);
         let (mut step, mut undo_bytes) = (undo::TO_NOTHING.to_owned(), 0);
@@ -58,11 +62,11 @@ impl Saving {
         }
         sizes.undo_bytes.store(undo_bytes, Relaxed);
         sizes.bytes.store(size, Relaxed);
-        change.extend(cells![undo_bytes == 0, step]);
+        let change = cells![id.clone(), record.clone(), seq, is_published, is_removed, changes, undo_bytes == 0, step];
         let seal = stored.seal.as_deref();
         let (sheet, published) = if seal.is_some() { texts(&stored) } else { (sheet, published) };
         let (count, source) = (seal.map_or(0, |seal| seal.count), seal.map(|seal| seal.source.to_string()));
-        record.extend(cells![undo_bytes, published, sheet, count, source, seal.map(to_json)]);
+        let record = cells![id, record, undo_bytes, published, sheet, count, source, seal.map(to_json)];
         [(RECORD, record), (CHANGE, change)]
     }
 }
@@ -91,17 +95,18 @@ impl View<'_> {
             if is_held && stored.seal.is_none() && all.len() <= MOST_OF_LIVE_PLAY {
                 self.db.recent.keep(record, after, &sizes);
             }
+            let key = [self.id.into(), record.into()];
             let is_removed = changes.iter().any(Change::removes_record);
-            let change = cells![self.id, record, self.seq, !changes.is_empty(), is_removed, to_json(changes)];
             let saving = Saving {
-                record: cells![self.id, record],
-                change,
+                key: key.clone(),
+                seq: self.seq,
+                changes: [(!changes.is_empty()).into(), is_removed.into(), to_json(changes).into()],
                 before: before.clone(),
                 after: after.clone(),
                 stored,
                 sizes,
             };
-            self.db.defer_making(cells![self.id, record], Box::new(|| saving.rows()))?;
+            self.db.defer_making(&key, Box::new(|| saving.rows()))?;
         }
         Ok(())
     }

@@ -75,7 +75,7 @@ impl Location {
 
     /// Changes `all` when another server commits, and tells them when `own` changes, where the database can pass that
     /// on.
-    pub(crate) async fn share_commits(&self, mut own: watch::Receiver<()>, all: &watch::Sender<()>) {
+    pub(crate) async fn share_commits(&self, mut own: watch::Receiver<()>, all: &[&watch::Sender<()>]) {
         if let Place::Postgres(address) = &self.0 {
             postgres::bell::keep(address, &mut own, all).await;
         }

@@ -8,9 +8,10 @@
 
 use std::collections::VecDeque;
 
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashMap;
 use omnium_core::state::Read;
 
+use super::kept::{Kept, Table};
 use super::{Calls, Cell, Connection, Db, Row, Spare};
 
 const MOST_CALLS_RECALLED: usize = 4_096;
@@ -18,19 +19,12 @@ const MOST_BYTES_RECALLED: usize = 8 * 1024 * 1024;
 /// What an answer costs beside its text.
 const ANSWER_BYTES: usize = 256;
 
-struct Table {
-    name: &'static str,
-    /// How many cells make a key.
-    key: usize,
-    /// Whether a deferred write leaves nothing of an earlier one with its key.
-    is_replaced: bool,
-}
-
 const fn table(name: &'static str, key: usize, is_replaced: bool) -> Table {
     Table { name, key, is_replaced }
 }
 
-const TABLES: [Table; 13] = [
+const TABLE_COUNT: usize = 13;
+static TABLES: [Table; TABLE_COUNT] = [
     table("competition", 1, true),
     table("log", 0, false),
     table("record", 2, true),
@@ -51,37 +45,12 @@ const RECORD: usize = 2;
 const CHANGE: usize = 4;
 const MADE_LATER: u32 = 1 << RECORD | 1 << CHANGE;
 
-/// A statement's address, and the cells that follow the key.
-type Question = (usize, Vec<Cell>);
-
-#[derive(Default)]
-struct Kept {
-    /// By key.
-    answers: HashMap<Vec<Cell>, HashMap<Question, Vec<Row>>>,
-    deferred: Option<Calls>,
-    /// The place of each key's last call among the deferred.
-    places: HashMap<Vec<Cell>, usize>,
-    /// By this transaction.
-    written: Written,
-    /// By the one that has departed.
-    leaving: Written,
-}
-
-/// The rows that another connection may not yet see as this one does.
-#[derive(Default)]
-struct Written {
-    keys: HashSet<Vec<Cell>>,
-    /// Any other row may be among them.
-    is_any: bool,
-}
-
 /// The rows of a record and of its change, which take long to write out.
 type Later = Box<dyn FnOnce() -> Made + Send>;
 type Made = [(&'static str, Vec<Cell>); 2];
 
-#[derive(Default)]
 pub(super) struct Memory {
-    tables: [Kept; TABLES.len()],
+    tables: [Kept; TABLE_COUNT],
     made: Vec<Made>,
     /// These come after `made`.
     later: VecDeque<Later>,
@@ -101,6 +70,10 @@ fn tables_named(sql: &str) -> u32 {
 }
 
 impl Memory {
+    fn of(tables: [Kept; TABLE_COUNT]) -> Self {
+        Self { tables, made: Vec::new(), later: VecDeque::new(), bytes: 0, named: HashMap::new() }
+    }
+
     fn named(&mut self, sql: &'static str) -> u32 {
         *self.named.entry(sql.as_ptr().addr()).or_insert_with(|| tables_named(sql))
     }
@@ -113,17 +86,11 @@ impl Memory {
 
     fn hold(&mut self, sql: &'static str, cells: Vec<Cell>, connection: &mut Connection) -> Read<()> {
         let index = self.only_table(sql);
-        let (kept, table) = (&mut self.tables[index], &TABLES[index]);
-        if kept.deferred.as_ref().is_some_and(|(other, _)| !std::ptr::eq(*other, sql)) {
+        let kept = &mut self.tables[index];
+        if kept.holds_other_than(sql) {
             connection.driver()?.write_all(kept.take_deferred().as_slice())?;
         }
-        let (key, (_, deferred)) = (cells[..table.key].to_vec(), kept.deferred.get_or_insert((sql, Vec::new())));
-        kept.answers.remove(&key);
-        kept.written.keys.get_or_insert_with(key.as_slice(), <[Cell]>::to_vec);
-        match *kept.places.entry(key).or_insert(deferred.len()) {
-            place if table.is_replaced && place < deferred.len() => deferred[place] = cells,
-            _ => deferred.push(cells),
-        }
+        kept.hold(sql, cells);
         Ok(())
     }
 
@@ -155,25 +122,14 @@ impl Memory {
     /// Gives away all that is held back, and keeps the answers unless they are many.
     pub fn take_unsent(&mut self) -> Self {
         if !self.later.is_empty() || !self.made.is_empty() {
-            [RECORD, CHANGE].into_iter().for_each(|index| self.tables[index].answers.clear());
+            [RECORD, CHANGE].into_iter().for_each(|index| self.tables[index].forget_answers());
         }
         if self.bytes >= MOST_BYTES_RECALLED / 2 {
-            self.tables.iter_mut().for_each(|kept| kept.answers.clear());
+            self.tables.iter_mut().for_each(Kept::forget_answers);
             self.bytes = 0;
         }
-        let unsent = |kept: &mut Kept| {
-            kept.leaving = std::mem::take(&mut kept.written);
-            Kept { deferred: kept.deferred.take(), places: std::mem::take(&mut kept.places), ..Kept::default() }
-        };
         let (made, later) = (std::mem::take(&mut self.made), std::mem::take(&mut self.later));
-        Self { tables: self.tables.each_mut().map(unsent), made, later, ..Self::default() }
-    }
-}
-
-impl Kept {
-    fn take_deferred(&mut self) -> Option<Calls> {
-        self.places.clear();
-        self.deferred.take()
+        Self { made, later, ..Self::of(self.tables.each_mut().map(Kept::take_unsent)) }
     }
 }
 
@@ -181,12 +137,13 @@ impl Db {
     /// For a new transaction.
     pub(super) fn start_afresh(&mut self, to_write: bool) {
         let named = self.memory.take().map(|memory| memory.named).unwrap_or_default();
-        (self.memory, self.locked) = (to_write.then(|| Memory { named, ..Memory::default() }), None);
+        (self.memory, self.locked) =
+            (to_write.then(|| Memory { named, ..Memory::of(TABLES.each_ref().map(Kept::new)) }), None);
     }
 
     /// Sends all that is held back, ahead of a statement that may write anything.
     pub(super) fn catch_up(&mut self) -> Read<()> {
-        self.memory.iter_mut().flat_map(|memory| &mut memory.tables).for_each(|kept| kept.written.is_any = true);
+        self.memory.iter_mut().flat_map(|memory| &mut memory.tables).for_each(Kept::note_any_written);
         self.memory.iter_mut().try_for_each(|memory| memory.send(ALL_TABLES, &mut self.connection))
     }
 
@@ -199,8 +156,8 @@ impl Db {
             .enumerate()
             .filter(|(index, _)| named & 1 << index != 0 && !sql.starts_with("SELECT"));
         for (_, kept) in written {
-            kept.answers.clear();
-            kept.written.is_any = true;
+            kept.forget_answers();
+            kept.note_any_written();
         }
         memory.send(named, &mut self.connection)
     }
@@ -217,32 +174,34 @@ impl Db {
         };
         let index = memory.only_table(sql);
         memory.make_rows(1 << index, &mut self.connection)?;
-        let (kept, width) = (&mut memory.tables[index], TABLES[index].key);
-        let rest = |cells: &[Cell]| (sql.as_ptr().addr(), cells[width..].to_vec());
-        let known = calls.iter().map(|cells| kept.answers.get(&cells[..width])?.get(&rest(cells)).cloned());
-        let known: Vec<Option<Vec<Row>>> = known.collect();
-        let missing: Vec<_> =
-            calls.into_iter().zip(&known).filter(|(_, rows)| rows.is_none()).map(|(cells, _)| cells).collect();
-        if missing.iter().any(|cells| kept.places.contains_key(&cells[..width])) {
+        let kept = &mut memory.tables[index];
+        let (mut answers, mut gaps, mut missing) = (Vec::with_capacity(calls.len()), Vec::new(), Vec::new());
+        for cells in calls {
+            let known = kept.answer(sql, &cells);
+            if known.is_none() {
+                gaps.push(answers.len());
+                missing.push(cells);
+            }
+            answers.push(known.unwrap_or_default().to_vec());
+        }
+        if missing.iter().any(|cells| kept.holds_key_of(cells)) {
             self.connection.driver()?.write_all(kept.take_deferred().as_slice())?;
         }
-        let is_leaving = |cells: &Vec<Cell>| kept.leaving.is_any || kept.leaving.keys.contains(&cells[..width]);
         let fetched = match (&mut self.connection, &mut self.spare) {
-            _ if missing.is_empty() => Vec::new(),
-            (Connection::Away { .. }, Spare::Here(spare)) if !missing.iter().any(is_leaving) => {
+            _ if missing.is_empty() => return Ok(answers),
+            (Connection::Away { .. }, Spare::Here(spare)) if !missing.iter().any(|cells| kept.is_leaving(cells)) => {
                 spare.look_up(sql, &missing)?
             }
             (connection, _) => connection.driver()?.look_up(sql, &missing)?,
         };
-        for (mut cells, rows) in missing.into_iter().zip(&fetched) {
+        for ((gap, cells), rows) in gaps.into_iter().zip(missing).zip(fetched) {
             memory.bytes += ANSWER_BYTES + rows.iter().map(Row::text_bytes).sum::<usize>();
             if memory.bytes <= MOST_BYTES_RECALLED {
-                let rest = (sql.as_ptr().addr(), cells.split_off(width));
-                kept.answers.entry(cells).or_default().insert(rest, rows.clone());
+                kept.note_answer(sql, cells, rows.clone());
             }
+            answers[gap] = rows;
         }
-        let mut fetched = fetched.into_iter();
-        Ok(known.into_iter().filter_map(|rows| rows.or_else(|| fetched.next())).collect())
+        Ok(answers)
     }
 
     /// As `write_each`, for a statement on one table whose first cells are a key. An error can come with a later call.
@@ -264,17 +223,17 @@ impl Db {
         let Some(memory) = self.memory.as_mut().filter(|memory| memory.bytes < MOST_BYTES_RECALLED) else { return };
         let (index, row) = (memory.only_table(sql), Row(row));
         memory.bytes += ANSWER_BYTES + row.text_bytes();
-        memory.tables[index].answers.entry(key).or_default().insert((sql.as_ptr().addr(), Vec::new()), vec![row]);
+        memory.tables[index].note_answer(sql, key, vec![row]);
     }
 
     /// The only way to write `record`, under `key`, and `change`. The rows are made in their order, perhaps on another thread.
-    pub fn defer_making(&mut self, key: Vec<Cell>, make: Later) -> Read<()> {
+    pub fn defer_making(&mut self, key: &[Cell], make: Later) -> Read<()> {
         let Some(memory) = &mut self.memory else {
             return make().into_iter().try_for_each(|(sql, cells)| self.write(sql, cells));
         };
         self.writes += 1;
-        memory.tables[RECORD].written.keys.insert(key);
-        memory.tables[CHANGE].written.is_any = true;
+        memory.tables[RECORD].note_written(key);
+        memory.tables[CHANGE].note_any_written();
         memory.later.push_back(make);
         Ok(())
     }
@@ -349,7 +308,7 @@ mod tests {
             let written = match way {
                 "held back" => db.defer(WRITE, key("a")),
                 "sent" => db.defer(WRITE, key("a")).and_then(|()| db.query(READ, key("a")).map(drop)),
-                "made later" => db.defer_making(key("a"), Box::new(move || [(); 2].map(|()| (WRITE, key("a"))))),
+                "made later" => db.defer_making(&key("a"), Box::new(move || [(); 2].map(|()| (WRITE, key("a"))))),
                 "written" => db.write(WRITE, key("a")),
                 _ => db.script("UPDATE record SET sheet = 'new' WHERE record = 'a'"),
             };

@@ -1,6 +1,7 @@
 //! The seam between omnium's SQL and the two databases. Both run the same statements, bar DDL and locks.
 
 mod aside;
+mod kept;
 mod location;
 mod memory;
 pub(crate) mod migrate;
@@ -74,6 +75,8 @@ pub(crate) struct Db {
     spare: Spare,
     /// How many writes it has been asked for.
     pub writes: u64,
+    /// Whether it has marked a file to be built, since the writer last looked.
+    pub has_marked: bool,
     /// `None` unless it is a writer's.
     memory: Option<Memory>,
     /// The competition that this transaction locked last.
@@ -89,6 +92,7 @@ impl Db {
             connection,
             spare: Spare::Unsought,
             writes: 0,
+            has_marked: false,
             memory: None,
             locked: None,
             recent: Recent::default(),

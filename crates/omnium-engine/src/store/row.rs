@@ -1,5 +1,6 @@
 //! The values that go to a database and come back: whole numbers, text and bytes. A time is microseconds since 1970.
 
+use compact_str::CompactString;
 use jiff::Timestamp;
 use omnium_core::id::{RecordRef, SourceCode};
 use omnium_core::state::{Read, Unavailable};
@@ -9,7 +10,7 @@ use serde::de::DeserializeOwned;
 pub(crate) enum Cell {
     Null,
     Int(i64),
-    Text(String),
+    Text(CompactString),
     Bytes(Vec<u8>),
 }
 
@@ -49,21 +50,27 @@ impl From<Timestamp> for Cell {
 }
 
 /// PostgreSQL cannot hold a NUL in text. JSON has none, since it escapes them.
+impl From<CompactString> for Cell {
+    fn from(text: CompactString) -> Self {
+        Self::Text(if text.contains('\0') { text.replace('\0', "\u{fffd}").into() } else { text })
+    }
+}
+
 impl From<String> for Cell {
     fn from(text: String) -> Self {
-        Self::Text(if text.contains('\0') { text.replace('\0', "\u{fffd}") } else { text })
+        CompactString::from(text).into()
     }
 }
 
 impl From<&str> for Cell {
     fn from(text: &str) -> Self {
-        text.to_owned().into()
+        CompactString::from(text).into()
     }
 }
 
 impl From<&String> for Cell {
     fn from(text: &String) -> Self {
-        text.clone().into()
+        text.as_str().into()
     }
 }
 
@@ -118,7 +125,7 @@ impl Row {
     }
 
     pub fn into_string(mut self, column: usize) -> String {
-        if let Some(Cell::Text(text)) = self.0.get_mut(column) { std::mem::take(text) } else { String::new() }
+        if let Some(Cell::Text(text)) = self.0.get_mut(column) { std::mem::take(text).into() } else { String::new() }
     }
 
     pub fn into_bytes(mut self, column: usize) -> Vec<u8> {

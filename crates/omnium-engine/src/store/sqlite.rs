@@ -69,7 +69,7 @@ fn read(row: &rusqlite::Row<'_>) -> rusqlite::Result<Row> {
         ValueRef::Null => Ok(Cell::Null),
         ValueRef::Integer(number) => Ok(Cell::Int(number)),
         ValueRef::Blob(bytes) => Ok(Cell::Bytes(bytes.to_vec())),
-        _ => row.get(column).map(Cell::Text),
+        other => Ok(Cell::Text(other.as_str()?.into())),
     };
     (0..row.as_ref().column_count()).map(cell).collect::<Result<_, _>>().map(Row)
 }

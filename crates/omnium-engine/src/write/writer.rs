@@ -32,6 +32,7 @@ type Jobs = Vec<Box<dyn Job>>;
 struct Decided {
     jobs: Jobs,
     has_written: bool,
+    has_marked: bool,
     /// As they were signed for it.
     receipts: Option<Receipts>,
 }
@@ -105,6 +106,11 @@ fn read_ahead(db: &mut Db, shared: &Shared, jobs: &[Box<dyn Job>]) -> Read<()> {
     decide::read_ahead(&mut view, &claims.collect::<Vec<_>>())
 }
 
+fn run(db: &mut Db, shared: &Shared, jobs: &mut [Box<dyn Job>]) -> Read<()> {
+    read_ahead(db, shared, jobs)?;
+    jobs.iter_mut().try_for_each(|job| job.run(db, shared))
+}
+
 impl Decided {
     /// Gives back the jobs of a shared transaction that failed before its commit, since the fault may be one's alone.
     fn end(self, shared: &Shared, committed: Result<(), Mishap>) -> (Ended, Jobs) {
@@ -118,6 +124,9 @@ impl Decided {
         if committed.is_ok() && self.has_written {
             shared.commits.send_replace(());
             shared.own_commits.send_replace(());
+            if self.has_marked || self.jobs.iter().any(|job| job.foresight().is_none()) {
+                shared.file_commits.send_replace(());
+            }
         }
         (Ended(self.jobs, committed), Vec::new())
     }
@@ -149,12 +158,6 @@ impl Writer<'_> {
         }
     }
 
-    fn run(&mut self, db: &mut Db, jobs: &mut Jobs) -> Read<bool> {
-        let writes = db.writes;
-        jobs.iter_mut().try_for_each(|job| job.run(db, self.shared))?;
-        self.close(db, writes)
-    }
-
     /// Tells whether anything has been written since there were `writes`.
     fn close(&mut self, db: &mut Db, writes: u64) -> Read<bool> {
         let has_written = db.writes != writes;
@@ -167,14 +170,22 @@ impl Writer<'_> {
         let shared = self.shared;
         // A connection that failed is dropped, which undoes its transaction.
         let ran = Db::begin(self.kept.take(), &shared.location, true).map_err(Mishap::InCommit).and_then(|mut db| {
-            let ran = guarded(|| read_ahead(&mut db, shared, &jobs).and_then(|()| self.run(&mut db, &mut jobs)));
+            let writes = db.writes;
+            let ran = guarded(|| run(&mut db, shared, &mut jobs).and_then(|()| self.close(&mut db, writes)));
             ran.map(|has_written| (db, has_written)).map_err(Mishap::BeforeCommit)
         });
         match ran {
-            Ok((db, has_written)) => return Some((db, Decided { jobs, has_written, receipts: self.receipts })),
-            Err(mishap) => self.end(Decided { jobs, has_written: false, receipts: None }, Err(mishap)),
+            Ok((db, has_written)) => return Some(self.decided(db, jobs, has_written)),
+            Err(mishap) => {
+                self.end(Decided { jobs, has_written: false, has_marked: false, receipts: None }, Err(mishap))
+            }
         }
         None
+    }
+
+    fn decided(&self, mut db: Db, jobs: Jobs, has_written: bool) -> (Db, Decided) {
+        let has_marked = std::mem::take(&mut db.has_marked);
+        (db, Decided { jobs, has_written, has_marked, receipts: self.receipts })
     }
 
     fn commit(&mut self, mut db: Db, decided: Decided) {
@@ -222,20 +233,27 @@ impl Writer<'_> {
         };
         db.seek_spare(&self.shared.location);
         match guarded(|| db.depart(&competition)) {
-            Ok(departure) => drop(self.departures.send((departure, decided))),
+            Ok(departure) => {
+                drop(self.departures.send((departure, decided)));
+                self.go_on(db)
+            }
             Err(error) => {
                 drop(db);
                 self.end(decided, Err(Mishap::BeforeCommit(error)));
-                return None;
+                None
             }
         }
+    }
+
+    /// After a departure. Gives the next transaction, unless no job has come or one of the two has failed.
+    fn go_on(&mut self, mut db: Db) -> Option<(Db, Decided)> {
         let (mut jobs, mut failed) = (Jobs::new(), None);
         let ran = guarded(|| self.run_beside(&mut db, &mut jobs, &mut failed));
         let db = ran.is_ok().then_some(db);
         let failed = failed.unwrap_or_else(|| self.returns.recv().unwrap_or_default());
         match (db, ran) {
             (Some(db), Ok(has_written)) if !jobs.is_empty() => {
-                return Some((db, Decided { jobs, has_written, receipts: self.receipts }));
+                return Some(self.decided(db, jobs, has_written));
             }
             (db, _) => self.kept = db.and_then(Db::come_to_rest),
         }
@@ -268,8 +286,7 @@ impl Writer<'_> {
             }
             let first = jobs.len();
             jobs.extend(self.waiting.drain(..JOBS_AT_A_TIME.min(self.waiting.len())));
-            read_ahead(db, self.shared, &jobs[first..])?;
-            jobs[first..].iter_mut().try_for_each(|job| job.run(db, self.shared))?;
+            run(db, self.shared, &mut jobs[first..])?;
         }
         if jobs.is_empty() { Ok(false) } else { self.close(db, writes) }
     }

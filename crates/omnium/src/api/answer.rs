@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use axum::body::Body;
 use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE, X_CONTENT_TYPE_OPTIONS};
-use axum::http::{HeaderValue, StatusCode};
+use axum::http::{HeaderName, HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
 use omnium_core::Seq;
 use omnium_core::digest::to_json;
@@ -22,15 +23,19 @@ pub(super) enum Answer {
     Stream { competition: String, after: Seq, token: Option<String> },
 }
 
+fn headers(content_type: &'static str) -> [(HeaderName, HeaderValue); 3] {
+    [(CONTENT_TYPE, content_type), (X_CONTENT_TYPE_OPTIONS, "nosniff"), (CACHE_CONTROL, "no-store")]
+        .map(|(name, value)| (name, HeaderValue::from_static(value)))
+}
+
 impl Answer {
     pub fn ok(value: &impl Serialize) -> Self {
         Self::Json(StatusCode::OK, to_json(value))
     }
 
     pub fn into_response(self, app: Arc<App>) -> Response {
-        let typed = [(CONTENT_TYPE, JSON), (X_CONTENT_TYPE_OPTIONS, "nosniff")];
         match self {
-            Self::Json(status, body) => (status, typed, [(CACHE_CONTROL, "no-store")], body + "\n").into_response(),
+            Self::Json(status, body) => (status, headers(JSON), Body::from(body + "\n")).into_response(),
             Self::Done => StatusCode::NO_CONTENT.into_response(),
             Self::Whole(response) => response,
             Self::Stream { competition, after, token } => stream::changes(app, competition, after, token),
@@ -39,9 +44,9 @@ impl Answer {
 }
 
 pub(super) fn problem(refusal: &Refusal) -> Response {
-    let headers = [(CONTENT_TYPE, PROBLEM), (X_CONTENT_TYPE_OPTIONS, "nosniff"), (CACHE_CONTROL, "no-store")];
     let mut response =
-        (crate::problem::status(refusal.code), headers, format!("{}\n", crate::problem::json(refusal))).into_response();
+        (crate::problem::status(refusal.code), headers(PROBLEM), format!("{}\n", crate::problem::json(refusal)))
+            .into_response();
     match refusal.code {
         Code::Unauthenticated => {
             drop(response.headers_mut().insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer")))

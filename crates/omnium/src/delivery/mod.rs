@@ -78,7 +78,7 @@ pub async fn run(job: Job) {
 }
 
 async fn follow(job: &Job, post: &Arc<Post>, senders: &mut HashMap<String, Sender>) {
-    let (mut commits, mut followed) = (post.engine.commits(), Followed::default());
+    let (mut commits, mut followed) = (post.engine.file_commits(), Followed::default());
     loop {
         commits.mark_unchanged();
         let ended = senders.iter().filter(|(_, sender)| sender.has_ended()).map(|(code, _)| code.clone()).collect();

@@ -28,31 +28,49 @@ pub(super) struct Folding<'a, 'b> {
 impl Batch {
     pub(super) fn claim(&self, row: &Received) -> Claim {
         let order = Order { epoch: self.turn.epoch, own: row.own_order, run: self.turn.place, row: row.position };
-        Claim::new(self.source.clone(), &self.input, row.statement.clone(), order)
+        let (source, statement) = (self.source.clone(), row.statement.clone());
+        match row.id.clone() {
+            Some(id) => Claim { id, source, input: self.input.clone(), statement, order, since: order.run },
+            None => Claim::new(source, &self.input, statement, order),
+        }
     }
 
-    /// Those of partial rows are a guess, since they depend on the run's turn.
-    pub fn claim_keys(&self) -> Vec<ClaimKey> {
-        self.rows.iter().map(|row| (row.record.clone(), self.claim(row).id)).collect()
+    /// Works out its claims' ids ahead. Those of partial rows are only a guess, since they depend on the run's turn.
+    pub fn name_claims(&mut self) -> Vec<ClaimKey> {
+        let keys: Vec<ClaimKey> = self.rows.iter().map(|row| (row.record.clone(), self.claim(row).id)).collect();
+        for (row, (_, id)) in self.rows.iter_mut().zip(&keys) {
+            row.id = row.statement.partial.is_empty().then(|| id.clone());
+        }
+        keys
     }
 }
 
 /// The source's newest claims on the record, and the one that it may be about to repeat.
-pub(super) fn claims_to_ask_for(source: &SourceCode, record: &RecordRef, sheet: &Sheet, new: &Digest) -> Vec<ClaimKey> {
-    let ids = sheet.as_said().get(source).into_iter().flat_map(|said| said.newest.values().chain([new]));
-    ids.map(|id| (record.clone(), id.clone())).collect()
+pub(super) fn claims_to_ask_for<'a>(
+    source: &SourceCode,
+    record: &'a RecordRef,
+    sheet: &'a Sheet,
+    new: &'a Digest,
+) -> impl Iterator<Item = ClaimKey> + use<'a> {
+    let ids = sheet.as_said().get(source).into_iter().flat_map(move |said| said.newest.values().chain([new]));
+    ids.map(|id| (record.clone(), id.clone()))
 }
 
 impl Folding<'_, '_> {
-    /// Asks the store once for the sheets and once for the claims that the rows need.
+    /// Asks the store once for each kind of thing that the rows need.
     pub fn fetch(&mut self, claims: &[Claim]) -> Read<()> {
         let records: Vec<RecordRef> = self.batch.rows.iter().map(|row| row.record.clone()).collect();
         let sheets = self.work.state.sheets(&records)?;
-        let mut keys = Vec::new();
+        let (mut keys, mut to_compare) = (Vec::new(), Vec::new());
         for ((record, sheet), claim) in records.iter().zip(&sheets).zip(claims) {
-            keys.extend(claims_to_ask_for(&self.batch.source, record, sheet, &claim.id));
+            let asked = || claims_to_ask_for(&self.batch.source, record, sheet, &claim.id);
+            keys.extend(asked());
+            if !claim.statement.partial.is_empty() {
+                to_compare.extend(asked().filter(|(_, id)| *id != claim.id));
+            }
         }
-        self.work.state.claims(&keys).map(drop)
+        self.work.state.claims(&to_compare)?;
+        self.work.state.last_said(&keys).map(drop)
     }
 
     /// `save` counts only for a claim that this batch has not touched yet.
@@ -72,8 +90,8 @@ impl Folding<'_, '_> {
     }
 
     /// Files one more saying of a claim. Returns whether it is the claim's newest.
-    fn file(&mut self, record: &RecordRef, claim: &mut Claim, held: Option<Claim>) -> bool {
-        let Some(held) = held else {
+    fn file(&mut self, record: &RecordRef, claim: &mut Claim, held: Option<Span>) -> bool {
+        let Some(held) = held.map(|span| Claim { order: span.last, since: span.first, ..claim.clone() }) else {
             self.keep(record, claim, Save::New);
             return true;
         };
@@ -95,17 +113,22 @@ impl Folding<'_, '_> {
         let has_spoken = draft.before.as_said().contains_key(source);
         let mut said = draft.sheet.as_said_mut().remove(source).unwrap_or_default();
         let keys: Vec<ClaimKey> = said.newest.values().map(|id| (record.clone(), id.clone())).collect();
-        let heads: Vec<Claim> = self.work.state.claims(&keys)?.into_iter().flatten().collect();
-        let newest = heads.iter().max_by_key(|head| head.order);
-        if let Some(newest) = newest.filter(|newest| claim.directly_repeats(newest)) {
-            claim.id = newest.id.clone();
+        let heads = self.work.state.last_said(&keys)?.into_iter().zip(keys);
+        let newest = heads.filter_map(|(span, key)| Some((span?.last, key))).max_by_key(|(order, _)| *order);
+        // Any other repeat has the same id already.
+        if let Some((_, key)) =
+            newest.as_ref().filter(|(_, (_, id))| !claim.statement.partial.is_empty() && *id != claim.id)
+            && let Some(head) = self.work.state.claims(std::slice::from_ref(key))?.pop().flatten()
+            && claim.directly_repeats(&head)
+        {
+            claim.id = head.id;
         }
         let key = (record.clone(), claim.id.clone());
         let is_held = has_spoken || self.saved.contains_key(&key);
-        let held = if is_held { self.work.state.claims(&[key])?.pop().flatten() } else { None };
-        let is_late = newest.is_some_and(|newest| claim.order < newest.order);
+        let held = if is_held { self.work.state.last_said(&[key])?.pop().flatten() } else { None };
+        let is_late = newest.is_some_and(|(newest, _)| claim.order < newest);
         // A run that is resumed says some things twice.
-        let is_redone = held.as_ref().is_some_and(|held| held.order == claim.order);
+        let is_redone = held.is_some_and(|held| held.last == claim.order);
         let mut effect = if is_redone { Effect::Altered { fields: Vec::new(), word: false } } else { Effect::Stale };
         if self.file(record, &mut claim, held) {
             let was_official = said.official;

@@ -47,7 +47,7 @@ pub fn read_ahead(state: &mut dyn State, claims: &[(&SourceCode, &ClaimKey)]) ->
         tags.extend((record.kind == Kind::Fixture).then(|| Tag::fed_by(record)));
         tags.extend(sheet.published.as_deref().and_then(Tag::fed_by_stage_of));
     }
-    state.expect_claims(&keys)?;
+    state.last_said(&keys)?;
     state.tagged(&tags).map(drop)
 }
 

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crate::claim::Statement;
+use crate::digest::Digest;
 use crate::id::{RecordRef, SourceCode};
 use crate::row::Row;
 use crate::span::Turn;
@@ -37,6 +38,8 @@ pub struct Received {
     pub own_order: Option<i64>,
     /// Its place among what the run says of this record. Unlike `number`, it stays when other rows come and go.
     pub position: i64,
+    /// Its claim's id, where that has been worked out ahead.
+    pub(super) id: Option<Digest>,
 }
 
 /// A part of a run that is one command.
@@ -52,7 +55,7 @@ pub struct Batch {
 impl Received {
     pub fn about(record: RecordRef, speech: Speech) -> Self {
         let statement = Arc::new(Statement { withdraws: speech == Speech::Omission, ..Statement::default() });
-        Self { number: 0, speech, record, key: None, statement, own_order: None, position: 0 }
+        Self { number: 0, speech, record, key: None, statement, own_order: None, position: 0, id: None }
     }
 
     /// The row's claim on its own record comes last.
@@ -65,6 +68,7 @@ impl Received {
             statement: Arc::new(statement),
             own_order,
             position: 0,
+            id: None,
         };
         let own = said(record, Speech::Row, statement);
         let mention = |mention: crate::value::Mention| {

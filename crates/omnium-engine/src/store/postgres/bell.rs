@@ -15,7 +15,7 @@ const LEAST_GAP: Duration = Duration::from_millis(10);
 const REST_AFTER_FAILURE: Duration = Duration::from_secs(1);
 
 /// Rings after each change of `own`, and changes `all` when another server rings.
-pub(in crate::store) async fn keep(address: &Address, own: &mut watch::Receiver<()>, all: &watch::Sender<()>) {
+pub(in crate::store) async fn keep(address: &Address, own: &mut watch::Receiver<()>, all: &[&watch::Sender<()>]) {
     loop {
         drop(ring_and_listen(address, own, all).await);
         sleep(REST_AFTER_FAILURE).await;
@@ -25,14 +25,14 @@ pub(in crate::store) async fn keep(address: &Address, own: &mut watch::Receiver<
 async fn ring_and_listen(
     address: &Address,
     own: &mut watch::Receiver<()>,
-    all: &watch::Sender<()>,
+    all: &[&watch::Sender<()>],
 ) -> Result<(), Error> {
     let Ok(connected) = timeout(CONNECT_LIMIT, address.connect()).await else { return Ok(()) };
     let ((client, mut connection), name) = (connected?, fastrand::u64(..).to_string());
     let listen = async {
         while let Some(message) = poll_fn(|context| connection.poll_message(context)).await {
             if matches!(message?, AsyncMessage::Notification(ring) if ring.payload() != name) {
-                all.send_replace(());
+                all.iter().for_each(|commits| commits.send_replace(()));
             }
         }
         Ok(())

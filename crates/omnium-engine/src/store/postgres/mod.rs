@@ -116,13 +116,13 @@ impl Drop for Postgres {
     }
 }
 
-fn parameter<'a>((cell, wanted): (&'a Cell, &Type)) -> &'a (dyn ToSql + Sync) {
+fn parameter<'a>((cell, wanted): (&'a Cell, &Type)) -> Box<dyn ToSql + Sync + 'a> {
     match cell {
-        Cell::Int(number) => number,
-        Cell::Text(text) => text,
-        Cell::Bytes(bytes) => bytes,
-        Cell::Null if *wanted == Type::INT8 => &None::<i64>,
-        Cell::Null => &None::<&str>,
+        Cell::Int(number) => Box::new(number),
+        Cell::Text(text) => Box::new(text.as_str()),
+        Cell::Bytes(bytes) => Box::new(bytes),
+        Cell::Null if *wanted == Type::INT8 => Box::new(None::<i64>),
+        Cell::Null => Box::new(None::<&str>),
     }
 }
 
@@ -133,7 +133,7 @@ fn read(row: &tokio_postgres::Row) -> Result<Row, Error> {
         } else if *column.type_() == Type::BYTEA {
             Cell::Bytes(row.try_get(index)?)
         } else {
-            row.try_get::<_, Option<String>>(index)?.map_or(Cell::Null, Cell::Text)
+            row.try_get::<_, Option<&str>>(index)?.map_or(Cell::Null, |text| Cell::Text(text.into()))
         })
     };
     row.columns().iter().enumerate().map(cell).collect::<Result<_, _>>().map(Row)
@@ -150,10 +150,11 @@ impl Postgres {
 
     fn call_all(&self, calls: &[(Statement, Parameters<'_>)]) -> Read<Vec<Vec<Row>>> {
         let call = async |(statement, parameters): &(Statement, Parameters<'_>)| {
-            let parameters: Vec<&(dyn ToSql + Sync)> = match parameters {
-                Parameters::Cells(cells) => cells.iter().zip(statement.params()).map(parameter).collect(),
-                Parameters::Arrays(arrays) => arrays.iter().map(Box::as_ref).collect(),
+            let boxed = match parameters {
+                Parameters::Cells(cells) => &cells.iter().zip(statement.params()).map(parameter).collect::<Vec<_>>(),
+                Parameters::Arrays(arrays) => arrays,
             };
+            let parameters: Vec<&(dyn ToSql + Sync)> = boxed.iter().map(Box::as_ref).collect();
             self.client.query(statement, &parameters).await?.iter().map(read).collect::<Result<Vec<Row>, Error>>()
         };
         let mut answers = Vec::with_capacity(calls.len());

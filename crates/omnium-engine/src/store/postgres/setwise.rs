@@ -42,9 +42,9 @@ pub(super) fn arrays<'a>(calls: &'a [Vec<Cell>], types: &[Type]) -> Vec<Box<dyn 
             Type::BYTEA => Box::new(Vec::from_iter(
                 cells.map(|cell| if let Cell::Bytes(bytes) = cell { Some(bytes) } else { None }),
             )),
-            _ => {
-                Box::new(Vec::from_iter(cells.map(|cell| if let Cell::Text(text) = cell { Some(text) } else { None })))
-            }
+            _ => Box::new(Vec::from_iter(
+                cells.map(|cell| if let Cell::Text(text) = cell { Some(text.as_str()) } else { None }),
+            )),
         }
     };
     types.iter().enumerate().map(array).collect()

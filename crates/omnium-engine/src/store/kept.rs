@@ -1,0 +1,128 @@
+//! What a writer's transaction keeps of one table: the answers that it has had, and the writes that it holds back.
+//!
+//! Keys are mostly known by their hashes, so that none is copied. Two keys with one hash cost only a look-up or a wait.
+
+use std::hash::BuildHasher;
+use std::sync::LazyLock;
+
+use hashbrown::hash_table::Entry;
+use hashbrown::{DefaultHashBuilder, HashMap, HashSet, HashTable};
+
+use super::{Calls, Cell, Row};
+
+pub(super) struct Table {
+    pub name: &'static str,
+    /// How many cells make a key.
+    pub key: usize,
+    /// Whether a deferred write leaves nothing of an earlier one with its key.
+    pub is_replaced: bool,
+}
+
+struct Answer {
+    sql: &'static str,
+    cells: Vec<Cell>,
+    rows: Vec<Row>,
+}
+
+/// The rows that another connection may not yet see as this one does.
+#[derive(Default)]
+struct Written {
+    keys: HashSet<u64>,
+    /// Any other row may be among them.
+    is_any: bool,
+}
+
+pub(super) struct Kept {
+    table: &'static Table,
+    /// By key, or by all their cells in a table that has none.
+    answers: HashMap<u64, Vec<Answer>>,
+    deferred: Option<Calls>,
+    /// The place of each key's first call among the deferred.
+    places: HashTable<usize>,
+    /// By this transaction.
+    written: Written,
+    /// By the one that has departed.
+    leaving: Written,
+}
+
+fn hash(cells: &[Cell]) -> u64 {
+    static HASHER: LazyLock<DefaultHashBuilder> = LazyLock::new(DefaultHashBuilder::default);
+    HASHER.hash_one(cells)
+}
+
+impl Kept {
+    pub fn new(table: &'static Table) -> Self {
+        let (answers, places, written, leaving) = Default::default();
+        Self { table, answers, deferred: None, places, written, leaving }
+    }
+
+    fn shelf(&self, cells: &[Cell]) -> u64 {
+        hash(if self.table.key == 0 { cells } else { &cells[..self.table.key] })
+    }
+
+    pub fn answer(&self, sql: &'static str, cells: &[Cell]) -> Option<&[Row]> {
+        let mut answers = self.answers.get(&self.shelf(cells))?.iter();
+        answers.rfind(|answer| std::ptr::eq(answer.sql, sql) && answer.cells == cells).map(|answer| &*answer.rows)
+    }
+
+    pub fn note_answer(&mut self, sql: &'static str, cells: Vec<Cell>, rows: Vec<Row>) {
+        let answers = self.answers.entry(self.shelf(&cells)).or_insert_with(|| Vec::with_capacity(1));
+        answers.push(Answer { sql, cells, rows });
+    }
+
+    pub fn forget_answers(&mut self) {
+        self.answers.clear();
+    }
+
+    pub fn note_written(&mut self, key: &[Cell]) {
+        self.written.keys.insert(hash(key));
+    }
+
+    pub fn note_any_written(&mut self) {
+        self.written.is_any = true;
+    }
+
+    pub fn is_leaving(&self, cells: &[Cell]) -> bool {
+        self.leaving.is_any || self.leaving.keys.contains(&hash(&cells[..self.table.key]))
+    }
+
+    pub fn holds_other_than(&self, sql: &'static str) -> bool {
+        self.deferred.as_ref().is_some_and(|(other, _)| !std::ptr::eq(*other, sql))
+    }
+
+    pub fn holds_key_of(&self, cells: &[Cell]) -> bool {
+        let key = &cells[..self.table.key];
+        let mut deferred = self.deferred.iter();
+        deferred.any(|(_, calls)| self.places.find(hash(key), |place| calls[*place].starts_with(key)).is_some())
+    }
+
+    /// It must hold no other statement.
+    pub fn hold(&mut self, sql: &'static str, cells: Vec<Cell>) {
+        let (key, (_, calls)) = (&cells[..self.table.key], self.deferred.get_or_insert((sql, Vec::new())));
+        let hashed = hash(key);
+        if key.is_empty() {
+            self.answers.clear();
+        }
+        self.answers.remove(&hashed);
+        self.written.keys.insert(hashed);
+        let key_at = |place: &usize| &calls[*place][..key.len()];
+        match self.places.entry(hashed, |place| key_at(place) == key, |place| hash(key_at(place))) {
+            Entry::Occupied(place) if self.table.is_replaced => calls[*place.get()] = cells,
+            entry => {
+                entry.or_insert(calls.len());
+                calls.push(cells);
+            }
+        }
+    }
+
+    pub fn take_deferred(&mut self) -> Option<Calls> {
+        self.places.clear();
+        self.deferred.take()
+    }
+
+    /// For a transaction that departs.
+    pub fn take_unsent(&mut self) -> Self {
+        self.leaving = std::mem::take(&mut self.written);
+        Self { deferred: self.deferred.take(), places: std::mem::take(&mut self.places), ..Self::new(self.table) }
+    }
+}

@@ -2,7 +2,6 @@
 //! number is the one that this writer left.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use hashbrown::HashMap;
 use omnium_core::Seq;
@@ -12,17 +11,10 @@ use omnium_core::sheet::Sheet;
 /// As JSON. In memory they take several times that.
 const MOST_BYTES: usize = 2 * 1024 * 1024;
 
-/// Of a stored record. Each making of its row brings them up to date.
-#[derive(Default)]
-pub(crate) struct Sizes {
-    pub undo_bytes: AtomicUsize,
-    pub bytes: AtomicUsize,
-}
-
 struct Saved {
     sheet: Arc<Sheet>,
-    sizes: Arc<Sizes>,
-    counted: usize,
+    bytes: usize,
+    undo_bytes: usize,
 }
 
 #[derive(Default)]
@@ -46,15 +38,15 @@ impl Recent {
         self.at = (competition, seq);
     }
 
-    pub fn take(&mut self, record: &RecordRef) -> Option<Arc<Sizes>> {
+    /// Gives the record's `undo_bytes`.
+    pub fn take(&mut self, record: &RecordRef) -> Option<usize> {
         let saved = self.saved.remove(record)?;
-        self.bytes -= saved.counted;
-        Some(saved.sizes)
+        self.bytes -= saved.bytes;
+        Some(saved.undo_bytes)
     }
 
-    pub fn keep(&mut self, record: &RecordRef, sheet: &Arc<Sheet>, sizes: &Arc<Sizes>) {
-        let counted = sizes.bytes.load(Ordering::Relaxed);
-        self.bytes += counted;
-        self.saved.insert(record.clone(), Saved { sheet: sheet.clone(), sizes: sizes.clone(), counted });
+    pub fn keep(&mut self, record: &RecordRef, sheet: &Arc<Sheet>, bytes: usize, undo_bytes: usize) {
+        self.bytes += bytes;
+        self.saved.insert(record.clone(), Saved { sheet: sheet.clone(), bytes, undo_bytes });
     }
 }

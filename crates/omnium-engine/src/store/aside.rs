@@ -3,8 +3,6 @@
 //! statement that needs the writer's own connection waits for it, and fails if the guess was wrong, before anything
 //! that rests on it is saved or answered.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::thread::JoinHandle;
 
@@ -15,7 +13,7 @@ use super::{Db, Driver, Location, Row, cells};
 
 pub(super) enum Connection {
     Here(Box<dyn Driver>),
-    Away { back: Receiver<Box<dyn Driver>>, competition: String, stamp: Vec<Vec<Row>>, is_saving: Arc<AtomicBool> },
+    Away { back: Receiver<Box<dyn Driver>>, competition: String, stamp: Vec<Vec<Row>> },
 }
 
 /// For looking rows up while the writer's connection is away. Without one, a look-up waits for the commit.
@@ -32,8 +30,6 @@ pub(crate) struct Departure {
     driver: Box<dyn Driver>,
     unsent: Memory,
     back: SyncSender<Box<dyn Driver>>,
-    /// From when its rows are made until it has been committed.
-    is_saving: Arc<AtomicBool>,
 }
 
 pub(crate) enum Mishap {
@@ -61,22 +57,13 @@ impl Connection {
 }
 
 impl Db {
-    /// Fails if what has been decided since a departure rests on a wrong guess. The wait is spent on the next commit's
-    /// rows.
+    /// Fails if what has been decided since a departure rests on a wrong guess.
     pub fn confirm(&mut self) -> Read<()> {
-        self.make_rows();
         self.connection.driver().map(drop)
     }
 
     pub fn is_away(&self) -> bool {
         matches!(self.connection, Connection::Away { .. })
-    }
-
-    /// Makes the next commit's rows, from when the departure's are made until it has been committed.
-    pub fn make_rows(&mut self) {
-        if let (Connection::Away { is_saving, .. }, Some(memory)) = (&self.connection, &mut self.memory) {
-            memory.make_rows_while(|| is_saving.load(Ordering::Acquire));
-        }
     }
 
     /// Does not wait, and dials only once.
@@ -111,13 +98,9 @@ impl Db {
     pub fn depart(&mut self, competition: &str) -> Read<Departure> {
         let stamp = self.connection.driver()?.each(self.dialect.stamps[0], &[cells![competition]])?;
         let (back, coming) = mpsc::sync_channel(1);
-        let is_saving = Arc::new(AtomicBool::new(false));
-        let away =
-            Connection::Away { back: coming, competition: competition.to_owned(), stamp, is_saving: is_saving.clone() };
+        let away = Connection::Away { back: coming, competition: competition.to_owned(), stamp };
         match (std::mem::replace(&mut self.connection, away), &mut self.memory) {
-            (Connection::Here(driver), Some(memory)) => {
-                Ok(Departure { driver, unsent: memory.take_unsent(), back, is_saving })
-            }
+            (Connection::Here(driver), Some(memory)) => Ok(Departure { driver, unsent: memory.take_unsent(), back }),
             _ => Err(Unavailable("there is no transaction to commit".to_owned())),
         }
     }
@@ -127,11 +110,8 @@ impl Departure {
     /// A connection that has failed does not come back.
     pub fn commit(mut self) -> Result<(), Mishap> {
         let mut connection = Connection::Here(self.driver);
-        self.unsent.make_rows_while(|| true);
-        self.is_saving.store(true, Ordering::Release);
         self.unsent.send(ALL_TABLES, &mut connection).map_err(Mishap::BeforeCommit)?;
         connection.driver().and_then(|driver| driver.script("COMMIT")).map_err(Mishap::InCommit)?;
-        self.is_saving.store(false, Ordering::Release);
         if let Connection::Here(driver) = connection {
             drop(self.back.send(driver));
         }

@@ -6,8 +6,6 @@
 //!
 //! While the last transaction is being committed, a spare connection answers for the keys that it has not written.
 
-use std::collections::VecDeque;
-
 use hashbrown::HashMap;
 use omnium_core::state::Read;
 
@@ -41,19 +39,9 @@ static TABLES: [Table; TABLE_COUNT] = [
 ];
 
 pub(super) const ALL_TABLES: u32 = u32::MAX;
-const RECORD: usize = 2;
-const CHANGE: usize = 4;
-const MADE_LATER: u32 = 1 << RECORD | 1 << CHANGE;
-
-/// The rows of a record and of its change, which take long to write out.
-type Later = Box<dyn FnOnce() -> Made + Send>;
-type Made = [(&'static str, Vec<Cell>); 2];
 
 pub(super) struct Memory {
     tables: [Kept; TABLE_COUNT],
-    made: Vec<Made>,
-    /// These come after `made`.
-    later: VecDeque<Later>,
     bytes: usize,
     /// By a statement's address, a bit for each of the tables that it names.
     named: HashMap<usize, u32>,
@@ -71,7 +59,7 @@ fn tables_named(sql: &str) -> u32 {
 
 impl Memory {
     fn of(tables: [Kept; TABLE_COUNT]) -> Self {
-        Self { tables, made: Vec::new(), later: VecDeque::new(), bytes: 0, named: HashMap::new() }
+        Self { tables, bytes: 0, named: HashMap::new() }
     }
 
     fn named(&mut self, sql: &'static str) -> u32 {
@@ -94,26 +82,7 @@ impl Memory {
         Ok(())
     }
 
-    pub fn make_rows_while(&mut self, has_time: impl Fn() -> bool) {
-        while let Some(make) = self.later.pop_front_if(|_| has_time()) {
-            self.made.push(make());
-        }
-    }
-
-    /// Makes the rows that were left for later, if any of `tables` may get some.
-    fn make_rows(&mut self, tables: u32, connection: &mut Connection) -> Read<()> {
-        if tables & MADE_LATER == 0 {
-            return Ok(());
-        }
-        self.make_rows_while(|| true);
-        std::mem::take(&mut self.made)
-            .into_iter()
-            .flatten()
-            .try_for_each(|(sql, cells)| self.hold(sql, cells, connection))
-    }
-
     pub fn send(&mut self, tables: u32, connection: &mut Connection) -> Read<()> {
-        self.make_rows(tables, connection)?;
         let these = self.tables.iter_mut().enumerate().filter(|(index, _)| tables & 1 << index != 0);
         let deferred: Vec<Calls> = these.filter_map(|(_, kept)| kept.take_deferred()).collect();
         if deferred.is_empty() { Ok(()) } else { connection.driver()?.write_all(&deferred) }
@@ -121,15 +90,11 @@ impl Memory {
 
     /// Gives away all that is held back, and keeps the answers unless they are many.
     pub fn take_unsent(&mut self) -> Self {
-        if !self.later.is_empty() || !self.made.is_empty() {
-            [RECORD, CHANGE].into_iter().for_each(|index| self.tables[index].forget_answers());
-        }
         if self.bytes >= MOST_BYTES_RECALLED / 2 {
             self.tables.iter_mut().for_each(Kept::forget_answers);
             self.bytes = 0;
         }
-        let (made, later) = (std::mem::take(&mut self.made), std::mem::take(&mut self.later));
-        Self { made, later, ..Self::of(self.tables.each_mut().map(Kept::take_unsent)) }
+        Self::of(self.tables.each_mut().map(Kept::take_unsent))
     }
 }
 
@@ -173,7 +138,6 @@ impl Db {
             return self.query_each(sql, calls);
         };
         let index = memory.only_table(sql);
-        memory.make_rows(1 << index, &mut self.connection)?;
         let kept = &mut memory.tables[index];
         let (mut answers, mut gaps, mut missing) = (Vec::with_capacity(calls.len()), Vec::new(), Vec::new());
         for cells in calls {
@@ -225,18 +189,6 @@ impl Db {
         memory.bytes += ANSWER_BYTES + row.text_bytes();
         memory.tables[index].note_answer(sql, key, vec![row]);
     }
-
-    /// The only way to write `record`, under `key`, and `change`. The rows are made in their order, perhaps on another thread.
-    pub fn defer_making(&mut self, key: &[Cell], make: Later) -> Read<()> {
-        let Some(memory) = &mut self.memory else {
-            return make().into_iter().try_for_each(|(sql, cells)| self.write(sql, cells));
-        };
-        self.writes += 1;
-        memory.tables[RECORD].note_written(key);
-        memory.tables[CHANGE].note_any_written();
-        memory.later.push_back(make);
-        Ok(())
-    }
 }
 
 #[cfg(test)]
@@ -252,7 +204,7 @@ mod tests {
         };
         assert_eq!(names("SELECT record, run FROM claim WHERE competition = ?1"), ["claim"]);
         assert_eq!(names("SELECT (SELECT 1 FROM log) FROM file_body, file CROSS JOIN run"), ["log", "run", "file"]);
-        assert_eq!(tables_named("SELECT 1 FROM record, change"), MADE_LATER);
+        assert_eq!(names("SELECT 1 FROM record, change"), ["record", "change"]);
     }
 
     #[test]
@@ -297,7 +249,7 @@ mod tests {
         const READ: &str = "SELECT sheet FROM record WHERE competition = ?1 AND record = ?2";
         const WRITE: &str = "UPDATE record SET sheet = 'new' WHERE competition = ?1 AND record = ?2";
         let key = |record: &str| cells![1_i64, record];
-        for way in ["held back", "sent", "made later", "written", "scripted"] {
+        for way in ["held back", "sent", "written", "scripted"] {
             let folder = tempfile::TempDir::new().expect("a folder");
             let [own, spare] = connections(&folder);
             let mut db = Db { spare: Spare::Here(Box::new(spare)), ..Db::new(own) };
@@ -308,7 +260,6 @@ mod tests {
             let written = match way {
                 "held back" => db.defer(WRITE, key("a")),
                 "sent" => db.defer(WRITE, key("a")).and_then(|()| db.query(READ, key("a")).map(drop)),
-                "made later" => db.defer_making(&key("a"), Box::new(move || [(); 2].map(|()| (WRITE, key("a"))))),
                 "written" => db.write(WRITE, key("a")),
                 _ => db.script("UPDATE record SET sheet = 'new' WHERE record = 'a'"),
             };

@@ -280,7 +280,6 @@ impl Writer<'_> {
                 break;
             }
             if self.waiting.is_empty() {
-                db.make_rows();
                 *returned = self.returned_within(LOOK_FOR_JOBS_EVERY);
                 continue;
             }

@@ -127,38 +127,43 @@ pub(crate) fn between(
     changes
 }
 
-fn between_rows(field: &Field, old: &Value, new: &Value, note: &mut impl FnMut(Path, &str, &Value, &Value)) {
-    let path = |key: &str, member: Option<&String>| Path {
-        field: field.clone(),
-        row: Some(key.to_owned()),
-        member: member.cloned(),
-    };
+/// Takes a change's path, an ending for it, and the old value and the new.
+type Note<'a> = &'a mut dyn FnMut(Path, &str, &Value, &Value);
+
+fn row_path(field: &Field, key: &str, member: Option<&String>) -> Path {
+    Path { field: field.clone(), row: Some(key.to_owned()), member: member.cloned() }
+}
+
+fn between_members(field: &Field, key: &str, old: &Value, new: &Value, note: Note<'_>) {
+    if old == new {
+        return;
+    }
+    let members: BTreeSet<_> = [old, new].into_iter().filter_map(Value::as_object).flat_map(|row| row.keys()).collect();
+    for member in members.into_iter().filter(|member| old[*member] != new[*member]) {
+        note(row_path(field, key, Some(member)), "", &old[member], &new[member]);
+    }
+}
+
+fn between_rows(field: &Field, old: &Value, new: &Value, note: Note<'_>) {
     let (old_rows, new_rows) = (list::keyed(field, old), list::keyed(field, new));
-    let between_members = |key: &str, was: &Value, is: &Value, note: &mut dyn FnMut(Path, &str, &Value, &Value)| {
-        let rows = [was, is].into_iter().filter(|_| was != is).filter_map(Value::as_object);
-        let members: BTreeSet<_> = rows.flat_map(|row| row.keys()).collect();
-        for member in members.into_iter().filter(|member| was[*member] != is[*member]) {
-            note(path(key, Some(member)), "", &was[member], &is[member]);
-        }
-    };
     if old_rows.iter().map(|(key, _)| key).eq(new_rows.iter().map(|(key, _)| key)) {
         let pairs = old_rows.iter().zip(&new_rows).rev();
-        return pairs.for_each(|((key, was), (_, is))| between_members(key, was, is, note));
+        return pairs.for_each(|((key, was), (_, is))| between_members(field, key, was, is, note));
     }
     let (old_by_key, new_by_key) = (list::by_key(field, old), list::by_key(field, new));
     let mut order = Vec::new();
     // From the end, so that removing one of two like labels does not change the key of the other.
     for (key, was) in old_rows.iter().rev() {
         let Some(is) = new_by_key.get(key) else {
-            note(path(key, None), "", was, &Value::Null);
+            note(row_path(field, key, None), "", was, &Value::Null);
             continue;
         };
         order.push(key);
-        between_members(key, was, is, note);
+        between_members(field, key, was, is, note);
     }
     order.reverse();
     for (key, row) in new_rows.iter().filter(|(key, _)| !old_by_key.contains_key(key)) {
-        note(path(key, None), "", &Value::Null, row);
+        note(row_path(field, key, None), "", &Value::Null, row);
         order.push(key);
     }
     if !order.iter().copied().eq(new_rows.iter().map(|(key, _)| key)) {

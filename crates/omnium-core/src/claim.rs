@@ -86,6 +86,11 @@ impl Claim {
         Span { last: self.order, first: self.since }
     }
 
+    /// Whether the same body can come again under another id. Equal values have one form, and so one fingerprint.
+    pub(crate) fn is_named_by_its_run(&self) -> bool {
+        !self.statement.partial.is_empty() && self.order.own.is_none()
+    }
+
     /// Whether this says just what `earlier` said, with nothing between them in the source's own order.
     pub fn directly_repeats(&self, earlier: &Self) -> bool {
         (&self.input, &self.statement, self.order.epoch, self.order.own)

@@ -35,7 +35,11 @@ impl Tag {
 
     /// Records that hold this one's id.
     pub fn naming(record: &RecordRef) -> Self {
-        Self(record.text())
+        Self::naming_id(record.kind, record.id.as_str())
+    }
+
+    fn naming_id(kind: Kind, id: &str) -> Self {
+        Self(joined(&[kind.name(), "/", id]))
     }
 
     /// Fixtures that give medals in this event.
@@ -139,7 +143,7 @@ impl Tag {
 
 fn of_published(published: &Published, zone: &TimeZone) -> BTreeSet<Tag> {
     let (mut tags, field) = (BTreeSet::new(), |field| published.get(field));
-    let mut name = |kind: Kind, id: &Value| tags.extend(id.as_str().map(|id| Tag(joined(&[kind.name(), "/", id]))));
+    let mut name = |kind: Kind, id: &Value| tags.extend(id.as_str().map(|id| Tag::naming_id(kind, id)));
     for row in published.competitor_rows().chain(published.rows(Known::Actions)) {
         list::rows(&row["members"]).iter().chain([&row["competitor"]]).for_each(|id| name(Kind::Participant, id));
     }

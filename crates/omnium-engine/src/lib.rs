@@ -131,7 +131,7 @@ impl Engine {
         self.shared.commits.subscribe()
     }
 
-    /// As [`Self::commits`], but for those of pushes that have marked no file: nothing is to be built or sent.
+    /// As [`Self::commits`], except when this process has only taken pushes that marked no file.
     pub fn file_commits(&self) -> watch::Receiver<()> {
         self.shared.file_commits.subscribe()
     }

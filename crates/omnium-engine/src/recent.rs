@@ -11,10 +11,10 @@ use omnium_core::sheet::Sheet;
 /// As JSON. In memory they take several times that.
 const MOST_BYTES: usize = 2 * 1024 * 1024;
 
-struct Saved {
-    sheet: Arc<Sheet>,
-    bytes: usize,
-    undo_bytes: usize,
+pub(crate) struct Saved {
+    pub sheet: Arc<Sheet>,
+    pub bytes: usize,
+    pub undo_bytes: usize,
 }
 
 #[derive(Default)]
@@ -45,8 +45,8 @@ impl Recent {
         Some(saved.undo_bytes)
     }
 
-    pub fn keep(&mut self, record: &RecordRef, sheet: &Arc<Sheet>, bytes: usize, undo_bytes: usize) {
-        self.bytes += bytes;
-        self.saved.insert(record.clone(), Saved { sheet: sheet.clone(), bytes, undo_bytes });
+    pub fn keep(&mut self, record: &RecordRef, saved: Saved) {
+        self.bytes += saved.bytes;
+        self.saved.insert(record.clone(), saved);
     }
 }

@@ -28,8 +28,8 @@ impl View<'_> {
         let Claim { id, source, input, order: Order { epoch, own, run, row }, statement, since } = claim;
         let key = || cells![self.id, record, id.as_str()];
         self.db.assume(LAST_SAID, key(), cells![*epoch, *own, *run, *row, *since]);
-        // The next is compared only with a partial claim, or with a scorer's.
-        if !statement.partial.is_empty() || statement.sent.is_some() {
+        // Only a partial claim reads the one before it whole, and that is mostly partial too.
+        if !statement.partial.is_empty() {
             let row = cells![id.as_str(), source, input, *epoch, *own, *run, *row, to_json(statement), *since];
             self.db.assume(CLAIM, key(), row);
         }

@@ -24,7 +24,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 pub(crate) use self::project::projection;
-pub use self::receive::{Batch, Outcome, Received, Speech, read_ahead};
+pub use self::receive::{Batch, Expected, Outcome, Received, Speech, read_ahead};
 pub(crate) use self::settle::publish;
 use self::work::Work;
 use crate::Seq;

@@ -4,8 +4,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use omnium_core::claim::ClaimKey;
-use omnium_core::decide::Received;
+use omnium_core::decide::{Expected, Received};
 use omnium_core::refusal::Refusal;
 use omnium_core::settings::Format;
 use tokio::runtime::Handle;
@@ -61,7 +60,7 @@ impl Engine {
         origin: Origin,
         json: &[u8],
         sending: Sending,
-    ) -> Option<(Arrival, Vec<ClaimKey>)> {
+    ) -> Option<(Arrival, Vec<Expected>)> {
         let input = head.settings.source(origin.source.as_str()).ok()?.input(Some(&origin.input)).ok()?;
         let is_native = !input.has_mapping() && input.spelling.format.is_none_or(|format| format == Format::Json);
         let is_small = json.len() <= MOST_PUSH_BYTES && matches!(json.trim_ascii_start().first(), Some(b'{' | b'['));

@@ -9,6 +9,7 @@ use omnium_core::state::Read;
 use omnium_core::undo;
 
 use super::MOST_OF_LIVE_PLAY;
+use crate::recent::Saved;
 use crate::store::cells;
 use crate::view::View;
 
@@ -23,6 +24,14 @@ const RECORD: &str =
          sealed = excluded.sealed, sealed_source = excluded.sealed_source, seal = excluded.seal";
 const CHANGE: &str = "INSERT INTO change (competition, record, seq, is_published, is_removed, changes, is_whole, undo)
      VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)";
+
+/// Of a record as it is stored.
+#[derive(Clone, Copy, Default)]
+struct Held {
+    undo_bytes: usize,
+    /// The count of its older actions.
+    sealed: usize,
+}
 
 fn texts(sheet: &Sheet) -> (String, Option<String>) {
     (to_long_json(sheet), sheet.published.as_ref().map(to_long_json))
@@ -42,15 +51,17 @@ fn step_back(ChangedRecord { before, after, .. }: &ChangedRecord, undo_bytes: us
 }
 
 impl View<'_> {
-    /// For each record that is stored, its `undo_bytes` and the count of its older actions.
-    fn counts_held(&mut self, all: &[ChangedRecord]) -> Read<Vec<Option<(usize, usize)>>> {
+    /// `None` for a new record.
+    fn counts_held(&mut self, all: &[ChangedRecord]) -> Read<Vec<Option<Held>>> {
         let recent: Vec<_> = all.iter().map(|changed| self.db.recent.take(&changed.record)).collect();
         let unknown = all.iter().zip(&recent).filter(|(changed, recent)| recent.is_none() && changed.before.exists());
         let unknown: Vec<RecordRef> = unknown.map(|(changed, _)| changed.record.clone()).collect();
         let mut rows = self.sheet_rows(&unknown)?.into_iter();
         let counts = |(changed, recent): (&ChangedRecord, Option<usize>)| match recent {
-            Some(undo_bytes) => Some((undo_bytes, 0)),
-            None if changed.before.exists() => rows.next()?.map(|row| (row.int(4) as usize, row.int(3) as usize)),
+            Some(undo_bytes) => Some(Held { undo_bytes, sealed: 0 }),
+            None if changed.before.exists() => {
+                rows.next()?.map(|row| Held { undo_bytes: row.int(4) as usize, sealed: row.int(3) as usize })
+            }
             None => None,
         };
         Ok(all.iter().zip(recent).map(counts).collect())
@@ -59,14 +70,14 @@ impl View<'_> {
     pub(super) fn save_records(&mut self, all: &[ChangedRecord]) -> Read<()> {
         self.db.recent.move_to((self.id, self.seq));
         for (changed @ ChangedRecord { record, after, changes, .. }, held) in all.iter().zip(self.counts_held(all)?) {
-            let (undo_bytes, sealed) = held.unwrap_or_default();
+            let Held { undo_bytes, sealed } = held.unwrap_or_default();
             let (sheet, published) = texts(after);
             let size = sheet.len() + published.as_ref().map_or(0, String::len);
             let (step, undo_bytes) = step_back(changed, undo_bytes, size);
             let stored = self.seal(changed, sealed)?;
             let seal = stored.seal.as_deref();
             if held.is_some() && seal.is_none() && all.len() <= MOST_OF_LIVE_PLAY {
-                self.db.recent.keep(record, after, size, undo_bytes);
+                self.db.recent.keep(record, Saved { sheet: after.clone(), bytes: size, undo_bytes });
             }
             let (sheet, published) = if seal.is_some() { texts(&stored) } else { (sheet, published) };
             let (count, source) = (seal.map_or(0, |seal| seal.count), seal.map(|seal| &seal.source));

@@ -8,8 +8,7 @@ use std::thread::JoinHandle;
 
 use omnium_core::state::{Read, Unavailable};
 
-use super::memory::{ALL_TABLES, Memory};
-use super::{Db, Driver, Location, Row, cells};
+use super::{Calls, Db, Driver, Location, Row, cells};
 
 pub(super) enum Connection {
     Here(Box<dyn Driver>),
@@ -28,7 +27,7 @@ pub(super) enum Spare {
 /// All that is left to do of a transaction.
 pub(crate) struct Departure {
     driver: Box<dyn Driver>,
-    unsent: Memory,
+    unsent: Vec<Calls>,
     back: SyncSender<Box<dyn Driver>>,
 }
 
@@ -41,7 +40,7 @@ pub(crate) enum Mishap {
 impl Connection {
     pub fn driver(&mut self) -> Read<&mut dyn Driver> {
         let overtaken = || Unavailable("another write came in between".to_owned());
-        if let Self::Away { back, competition, stamp, .. } = self {
+        if let Self::Away { back, competition, stamp } = self {
             let mut driver = back.recv().map_err(|_| overtaken())?;
             let dialect = driver.dialect();
             driver.script(dialect.begin_write)?;
@@ -109,12 +108,11 @@ impl Db {
 impl Departure {
     /// A connection that has failed does not come back.
     pub fn commit(mut self) -> Result<(), Mishap> {
-        let mut connection = Connection::Here(self.driver);
-        self.unsent.send(ALL_TABLES, &mut connection).map_err(Mishap::BeforeCommit)?;
-        connection.driver().and_then(|driver| driver.script("COMMIT")).map_err(Mishap::InCommit)?;
-        if let Connection::Here(driver) = connection {
-            drop(self.back.send(driver));
+        if !self.unsent.is_empty() {
+            self.driver.write_all(&self.unsent).map_err(Mishap::BeforeCommit)?;
         }
+        self.driver.script("COMMIT").map_err(Mishap::InCommit)?;
+        drop(self.back.send(self.driver));
         Ok(())
     }
 }

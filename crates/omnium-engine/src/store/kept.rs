@@ -74,10 +74,6 @@ impl Kept {
         self.answers.clear();
     }
 
-    pub fn note_written(&mut self, key: &[Cell]) {
-        self.written.keys.insert(hash(key));
-    }
-
     pub fn note_any_written(&mut self) {
         self.written.is_any = true;
     }
@@ -121,8 +117,30 @@ impl Kept {
     }
 
     /// For a transaction that departs.
-    pub fn take_unsent(&mut self) -> Self {
+    pub fn take_unsent(&mut self) -> Option<Calls> {
         self.leaving = std::mem::take(&mut self.written);
-        Self { deferred: self.deferred.take(), places: std::mem::take(&mut self.places), ..Self::new(self.table) }
+        self.take_deferred()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::cells;
+    use super::*;
+
+    #[test]
+    fn a_write_ends_the_answers_of_its_key_and_all_those_of_a_table_without_keys() {
+        static TABLES: [Table; 2] =
+            [Table { name: "keyed", key: 1, is_replaced: true }, Table { name: "log", key: 0, is_replaced: false }];
+        let read = "SELECT";
+        let left = TABLES.each_ref().map(|table| {
+            let mut kept = Kept::new(table);
+            ["a", "b"].into_iter().for_each(|key| kept.note_answer(read, cells![key, 1_i64], Vec::new()));
+            assert_eq!(kept.answer(read, &["a".into(), Cell::Int(2)]), None);
+            (0..2_i64).for_each(|value| kept.hold("INSERT", cells!["a", value]));
+            let answers = ["a", "b"].map(|key| kept.answer(read, &[key.into(), Cell::Int(1)]).is_some());
+            (answers, kept.take_deferred().map(|(_, calls)| calls.len()))
+        });
+        assert_eq!(left, [([false, true], Some(1)), ([false, false], Some(2))]);
     }
 }

@@ -38,7 +38,7 @@ static TABLES: [Table; TABLE_COUNT] = [
     table("receipt", 0, false),
 ];
 
-pub(super) const ALL_TABLES: u32 = u32::MAX;
+const ALL_TABLES: u32 = u32::MAX;
 
 pub(super) struct Memory {
     tables: [Kept; TABLE_COUNT],
@@ -58,10 +58,6 @@ fn tables_named(sql: &str) -> u32 {
 }
 
 impl Memory {
-    fn of(tables: [Kept; TABLE_COUNT]) -> Self {
-        Self { tables, bytes: 0, named: HashMap::new() }
-    }
-
     fn named(&mut self, sql: &'static str) -> u32 {
         *self.named.entry(sql.as_ptr().addr()).or_insert_with(|| tables_named(sql))
     }
@@ -82,19 +78,19 @@ impl Memory {
         Ok(())
     }
 
-    pub fn send(&mut self, tables: u32, connection: &mut Connection) -> Read<()> {
+    fn send(&mut self, tables: u32, connection: &mut Connection) -> Read<()> {
         let these = self.tables.iter_mut().enumerate().filter(|(index, _)| tables & 1 << index != 0);
         let deferred: Vec<Calls> = these.filter_map(|(_, kept)| kept.take_deferred()).collect();
         if deferred.is_empty() { Ok(()) } else { connection.driver()?.write_all(&deferred) }
     }
 
     /// Gives away all that is held back, and keeps the answers unless they are many.
-    pub fn take_unsent(&mut self) -> Self {
+    pub fn take_unsent(&mut self) -> Vec<Calls> {
         if self.bytes >= MOST_BYTES_RECALLED / 2 {
             self.tables.iter_mut().for_each(Kept::forget_answers);
             self.bytes = 0;
         }
-        Self::of(self.tables.each_mut().map(Kept::take_unsent))
+        self.tables.iter_mut().filter_map(Kept::take_unsent).collect()
     }
 }
 
@@ -103,7 +99,7 @@ impl Db {
     pub(super) fn start_afresh(&mut self, to_write: bool) {
         let named = self.memory.take().map(|memory| memory.named).unwrap_or_default();
         (self.memory, self.locked) =
-            (to_write.then(|| Memory { named, ..Memory::of(TABLES.each_ref().map(Kept::new)) }), None);
+            (to_write.then(|| Memory { tables: TABLES.each_ref().map(Kept::new), bytes: 0, named }), None);
     }
 
     /// Sends all that is held back, ahead of a statement that may write anything.

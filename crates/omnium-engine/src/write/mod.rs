@@ -8,7 +8,7 @@ use std::sync::mpsc::{self, SyncSender, TrySendError};
 use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;
 
-use omnium_core::claim::ClaimKey;
+use omnium_core::decide::Expected;
 use omnium_core::id::SourceCode;
 use omnium_core::refusal::{Code, Refusal};
 use omnium_core::state::{Read, Unavailable};
@@ -24,7 +24,7 @@ const MOST_WAITING_JOBS: usize = 4_096;
 pub(crate) struct Foresight {
     pub competition: String,
     pub source: SourceCode,
-    pub claims: Vec<ClaimKey>,
+    pub claims: Vec<Expected>,
     pub idempotency: Option<Idempotency>,
     /// Where its sender waits.
     pub runtime: Handle,

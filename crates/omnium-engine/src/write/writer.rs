@@ -102,7 +102,7 @@ fn read_ahead(db: &mut Db, shared: &Shared, jobs: &[Box<dyn Job>]) -> Read<()> {
     let sender = |one: &Foresight| omnium_core::sender::Sender::Source(one.source.clone());
     let keyed: Vec<_> = all.iter().filter_map(|one| Some((sender(one), one.idempotency.as_ref()?))).collect();
     view.uses_of(keyed.iter().map(|(sender, key)| (sender, *key)))?;
-    let claims = all.iter().flat_map(|one| one.claims.iter().map(|key| (&one.source, key)));
+    let claims = all.iter().flat_map(|one| &one.claims);
     decide::read_ahead(&mut view, &claims.collect::<Vec<_>>())
 }
 

@@ -1,8 +1,44 @@
 //! Small pushes share commits and skip the reads before them. Nothing that they skip may show.
 
-use omnium_engine::Paging;
+use omnium_core::id::SourceCode;
+use omnium_engine::{Origin, Paging, Run, Sending};
 
 use crate::support::*;
+
+const NEWS: &str = "\n[[destination]]\ncode = 'news'\nurl = 'file:///unused'\nfiles = ['live.json', 'fixture/*']";
+
+fn push(desk: &Desk, row: &Value) -> Run {
+    let origin = Origin { source: SourceCode::new("feed"), input: String::new(), name: String::new(), asked: None };
+    let (head, runtime) = (desk.engine.head("games").unwrap(), tokio::runtime::Runtime::new().unwrap());
+    runtime.block_on(desk.engine.push(&head, origin, row.to_string().as_bytes(), Sending::default())).unwrap().unwrap()
+}
+
+#[test]
+fn a_push_wakes_the_builder_only_if_it_marks_a_file() {
+    let desk = Desk::with(&(sources(["feed"]) + NEWS));
+    let wakes = |goals| {
+        let (all, of_files) = (desk.engine.commits(), desk.engine.file_commits());
+        push(&desk, &row("M1", live(goals, 0)));
+        assert!(all.has_changed().unwrap());
+        of_files.has_changed().unwrap()
+    };
+    assert_eq!([1, 1, 2].map(wakes), [true, false, true]);
+    let of_files = desk.engine.file_commits();
+    desk.command(json!({"type": "set_setting", "key": "competition.name", "value": "Other Games"}));
+    assert!(of_files.has_changed().unwrap());
+}
+
+#[test]
+fn partial_rows_that_come_again_give_what_they_give_when_imported() {
+    let [pushed, imported] = [(); 2].map(|()| Desk::with_sources(["feed"]));
+    let part = |who: &str| json!({"partial": ["result"], "result": [{"competitor": who, "score": "1"}]});
+    let whole = json!({"result": [{"competitor": "away", "score": "2"}]});
+    for fields in [part("home"), part("home"), whole.clone(), part("home"), part("away"), part("away"), whole] {
+        let row = row("M1", fields);
+        assert_eq!(push(&pushed, &row).counts, imported.run("feed", row.to_string()).counts, "{row}");
+        assert_eq!(pushed.show("M1"), imported.show("M1"));
+    }
+}
 
 #[test]
 fn a_push_sees_new_settings_and_a_revoked_token_at_once() {
@@ -29,8 +65,7 @@ fn pushes_that_share_commits_give_what_they_give_one_by_one() {
 
 /// With a second server, each writes between the other's commits.
 fn share_commits(has_second: bool) {
-    let news = "[[destination]]\ncode = 'news'\nurl = 'file:///unused'\nfiles = ['live.json', 'fixture/*']";
-    let Site { server, desk, feed, .. } = &Site::with("", if has_second { "" } else { news });
+    let Site { server, desk, feed, .. } = &Site::with("", if has_second { "" } else { NEWS });
     let second = has_second.then(|| Server::on(&desk.database));
     let send = |sender: u64| {
         let (mut random, server) =

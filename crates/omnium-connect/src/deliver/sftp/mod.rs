@@ -32,6 +32,18 @@ struct Server {
     has_posix_rename: bool,
 }
 
+/// The library never answers a request that is made just as the session ends.
+async fn while_open<T>(ssh: &Handle<ssh::Pins>, work: impl Future<Output = Result<T, Snag>>) -> Result<T, Snag> {
+    let mut work = std::pin::pin!(work);
+    loop {
+        match tokio::time::timeout(LOOK_FOR_END_EVERY, &mut work).await {
+            Ok(done) => return done,
+            Err(_) if ssh.is_closed() => return Err(ended()),
+            Err(_) => {}
+        }
+    }
+}
+
 pub(super) async fn open(settings: &Sftp, trail: &mut Trail) -> Result<Opened, Snag> {
     let (ssh, tether) = ssh::open(settings, trail).await?;
     trail.enter(Step::Folder);
@@ -51,10 +63,11 @@ pub(super) async fn open(settings: &Sftp, trail: &mut Trail) -> Result<Opened, S
     }
     let sftp = RawSftpSession::new(channel.into_stream());
     sftp.set_timeout(NO_LIMIT_SECONDS);
-    let has_posix_rename = sftp.init().await.map_err(Snag::broken)?.extensions.contains_key(POSIX_RENAME);
+    let version = while_open(&ssh, async { sftp.init().await.map_err(Snag::broken) }).await?;
+    let has_posix_rename = version.extensions.contains_key(POSIX_RENAME);
     let (root, replace) = (settings.server.folder.clone(), settings.server.replace);
     let server = Server { sftp, ssh, root, replace, has_posix_rename };
-    server.check_root().await?;
+    while_open(&server.ssh, server.check_root()).await?;
     trail.pass(Step::Folder, || format!("{} is there", server.root));
     Ok((Box::new(server), tether))
 }
@@ -152,24 +165,12 @@ impl Server {
         }
         put
     }
-
-    /// The library never answers a request that is made just as the session ends.
-    async fn while_open(&self, work: impl Future<Output = Result<(), Snag>>) -> Result<(), Snag> {
-        let mut work = std::pin::pin!(work);
-        loop {
-            match tokio::time::timeout(LOOK_FOR_END_EVERY, &mut work).await {
-                Ok(done) => return done,
-                Err(_) if self.ssh.is_closed() => return Err(ended()),
-                Err(_) => {}
-            }
-        }
-    }
 }
 
 #[async_trait]
 impl Session for Server {
     async fn put(&mut self, parcel: &Parcel, trail: &mut Trail) -> Result<(), Snag> {
-        self.while_open(self.deliver(parcel, trail)).await
+        while_open(&self.ssh, self.deliver(parcel, trail)).await
     }
 
     async fn remove(&mut self, name: &str, _: &mut Trail) -> Result<(), Snag> {
@@ -177,7 +178,7 @@ impl Session for Server {
             let removed = self.sftp.remove(self.path(name)).await;
             removed.map(drop).map_err(|error| refusal(&format!("remove {name}"), RIGHTS_HINT, error))
         };
-        self.while_open(removed).await
+        while_open(&self.ssh, removed).await
     }
 }
 

@@ -19,6 +19,15 @@ pub(super) enum Effect {
     Altered { fields: Vec<Field>, word: bool },
 }
 
+/// A claim that is about to be made.
+pub struct Expected {
+    pub(super) source: SourceCode,
+    pub(super) record: RecordRef,
+    /// That of a partial claim is a guess, since it depends on the run's turn.
+    pub(super) id: Digest,
+    pub(super) is_partial: bool,
+}
+
 pub(super) struct Folding<'a, 'b> {
     pub work: &'b mut Work<'a>,
     pub batch: &'b Batch,
@@ -35,13 +44,17 @@ impl Batch {
         }
     }
 
-    /// Works out its claims' ids ahead. Those of partial rows are only a guess, since they depend on the run's turn.
-    pub fn name_claims(&mut self) -> Vec<ClaimKey> {
-        let keys: Vec<ClaimKey> = self.rows.iter().map(|row| (row.record.clone(), self.claim(row).id)).collect();
-        for (row, (_, id)) in self.rows.iter_mut().zip(&keys) {
-            row.id = row.statement.partial.is_empty().then(|| id.clone());
+    /// Works out its claims' ids ahead.
+    pub fn name_claims(&mut self) -> Vec<Expected> {
+        let expected = |row: &Received| {
+            let Claim { id, source, .. } = self.claim(row);
+            Expected { source, record: row.record.clone(), id, is_partial: !row.statement.partial.is_empty() }
+        };
+        let all: Vec<Expected> = self.rows.iter().map(expected).collect();
+        for (row, Expected { id, is_partial, .. }) in self.rows.iter_mut().zip(&all) {
+            row.id = (!is_partial).then(|| id.clone());
         }
-        keys
+        all
     }
 }
 
@@ -65,7 +78,7 @@ impl Folding<'_, '_> {
         for ((record, sheet), claim) in records.iter().zip(&sheets).zip(claims) {
             let asked = || claims_to_ask_for(&self.batch.source, record, sheet, &claim.id);
             keys.extend(asked());
-            if !claim.statement.partial.is_empty() {
+            if claim.is_named_by_its_run() {
                 to_compare.extend(asked().filter(|(_, id)| *id != claim.id));
             }
         }
@@ -115,9 +128,9 @@ impl Folding<'_, '_> {
         let keys: Vec<ClaimKey> = said.newest.values().map(|id| (record.clone(), id.clone())).collect();
         let heads = self.work.state.last_said(&keys)?.into_iter().zip(keys);
         let newest = heads.filter_map(|(span, key)| Some((span?.last, key))).max_by_key(|(order, _)| *order);
-        // Any other repeat has the same id already.
-        if let Some((_, key)) =
-            newest.as_ref().filter(|(_, (_, id))| !claim.statement.partial.is_empty() && *id != claim.id)
+        if let Some((_, key @ (_, id))) = &newest
+            && claim.is_named_by_its_run()
+            && *id != claim.id
             && let Some(head) = self.work.state.claims(std::slice::from_ref(key))?.pop().flatten()
             && claim.directly_repeats(&head)
         {

@@ -5,11 +5,12 @@ mod plan;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+pub use self::fold::Expected;
 use self::fold::{Effect, Folding};
 pub use self::plan::{Batch, Received, Speech};
 use super::work::{Draft, Work};
 use super::{ChangedRecord, Decision, adopt, identify};
-use crate::claim::{Claim, ClaimKey};
+use crate::claim::Claim;
 use crate::field::{Field, Known};
 use crate::id::{Kind, RecordRef, SourceCode};
 use crate::identity::OwnKey;
@@ -39,14 +40,19 @@ impl Batch {
 }
 
 /// Asks for what most claims need, once for all of them, of a state that remembers its answers.
-pub fn read_ahead(state: &mut dyn State, claims: &[(&SourceCode, &ClaimKey)]) -> Read<()> {
-    let sheets = state.sheets(&claims.iter().map(|(_, (record, _))| record.clone()).collect::<Vec<_>>())?;
-    let (mut keys, mut tags) = (Vec::new(), Vec::new());
-    for ((source, (record, id)), sheet) in claims.iter().zip(&sheets) {
-        keys.extend(fold::claims_to_ask_for(source, record, sheet, id));
+pub fn read_ahead(state: &mut dyn State, claims: &[&Expected]) -> Read<()> {
+    let sheets = state.sheets(&claims.iter().map(|claim| claim.record.clone()).collect::<Vec<_>>())?;
+    let (mut keys, mut to_compare, mut tags) = (Vec::new(), Vec::new(), Vec::new());
+    for (Expected { source, record, id, is_partial }, sheet) in claims.iter().zip(&sheets) {
+        let asked = || fold::claims_to_ask_for(source, record, sheet, id);
+        keys.extend(asked());
+        if *is_partial {
+            to_compare.extend(asked().filter(|(_, other)| other != id));
+        }
         tags.extend((record.kind == Kind::Fixture).then(|| Tag::fed_by(record)));
         tags.extend(sheet.published.as_deref().and_then(Tag::fed_by_stage_of));
     }
+    state.claims(&to_compare)?;
     state.last_said(&keys)?;
     state.tagged(&tags).map(drop)
 }

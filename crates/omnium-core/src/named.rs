@@ -45,7 +45,12 @@ macro_rules! serde_as_text {
                 serializer.collect_str(self)
             }
         }
+        $crate::named::deserialize_from_text!($type);
+    };
+}
 
+macro_rules! deserialize_from_text {
+    ($type:ty) => {
         impl<'de> serde::Deserialize<'de> for $type {
             fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
                 let text = String::deserialize(deserializer)?;
@@ -54,4 +59,4 @@ macro_rules! serde_as_text {
         }
     };
 }
-pub(crate) use serde_as_text;
+pub(crate) use {deserialize_from_text, serde_as_text};

@@ -51,7 +51,9 @@ pub fn whole_sheet(old: &Sheet) -> impl Serialize {
 }
 
 enum Step<'a> {
-    Set(Cow<'a, Value>),
+    Set(&'a Value),
+    SetNumber(i128),
+    SetText(&'a str),
     /// With the old members, if their order has to be told.
     Members(Vec<(Cow<'a, str>, Option<Self>)>, Option<&'a Map<String, Value>>),
     Items(Vec<(usize, Self)>),
@@ -71,6 +73,8 @@ impl Serialize for Step<'_> {
         let mut map = serializer.serialize_map(None)?;
         match self {
             Self::Set(old) => map.serialize_entry("set", old)?,
+            Self::SetNumber(old) => map.serialize_entry("set", old)?,
+            Self::SetText(old) => map.serialize_entry("set", old)?,
             Self::Members(steps, order) => {
                 map.serialize_entry("members", &Pairs(steps))?;
                 order.iter().try_for_each(|old| map.serialize_entry("order", &Vec::from_iter(old.keys())))?;
@@ -114,16 +118,13 @@ fn differing<K: PartialEq, V: PartialEq>(
 }
 
 fn stated_step<'a>(Stated(was, then): &'a Stated, Stated(is, now): &'a Stated) -> Step<'a> {
-    let since = (then != now).then(|| (0, Step::Set(Cow::Owned((*then).into()))));
+    let since = (then != now).then(|| (0, Step::SetNumber((*then).into())));
     Step::Items(since.into_iter().chain((was != is).then(|| (1, step(was, is)))).collect())
 }
 
-/// The step for a member that `new` has changed, which is then put back as it was.
-fn take_back<T: Clone + PartialEq + Serialize>(old: &T, new: &mut T) -> Option<Step<'static>> {
-    (old != new).then(|| {
-        new.clone_from(old);
-        Step::Set(Cow::Owned(json!(old)))
-    })
+/// The step for a number that `new` has changed, which is then put back as it was.
+fn take_back<T: Copy + PartialEq + Into<i128>>(old: T, new: &mut T) -> Option<Step<'static>> {
+    (old != std::mem::replace(new, old)).then(|| Step::SetNumber(old.into()))
 }
 
 /// The step for the sources' fields and newest claims. What else they hold is added to the sheets of the `rest`.
@@ -136,8 +137,8 @@ fn sources_step<'a>(old: &'a Sheet, new: &'a Sheet, rest: [&mut Sheet; 2]) -> Op
             && let Some(fields) = differing([&one.fields, &other.fields])
             && let Some(newest) = differing([&one.newest, &other.newest])
         {
-            let fields = fields.map(|(field, was, is)| (field.to_string().into(), Some(stated_step(was, is))));
-            let newest = newest.map(|(input, was, _)| (input.into(), Some(Step::Set(Cow::Owned(json!(was))))));
+            let fields = fields.map(|(field, was, is)| (field.name(), Some(stated_step(was, is))));
+            let newest = newest.map(|(input, was, _)| (input.into(), Some(Step::SetText(was.as_str()))));
             let step = members([("fields", Step::of_members(fields)), ("newest", Step::of_members(newest))]);
             steps.push((source.as_str().into(), step));
             was.sources.insert(source.clone(), one.only_flags());
@@ -154,10 +155,10 @@ fn sources_step<'a>(old: &'a Sheet, new: &'a Sheet, rest: [&mut Sheet; 2]) -> Op
 fn published_step<'a>(old: &'a Sheet, new: &'a Sheet, [was, is]: [&mut Sheet; 2]) -> Option<Step<'a>> {
     let (one, other) = old.published.as_deref().zip(new.published.as_deref())?;
     let fields = differing([&one.fields, &other.fields])?;
-    let fields = Step::of_members(fields.map(|(field, was, is)| (field.to_string().into(), Some(step(was, is)))));
+    let fields = Step::of_members(fields.map(|(field, was, is)| (field.name(), Some(step(was, is)))));
     let [one, mut other] = [one, other].map(|record| Published { fields: BTreeMap::new(), ..*record });
-    let revision = take_back(&one.revision, &mut other.revision);
-    let version = one.marks.zip(other.marks.as_mut()).and_then(|(was, is)| take_back(&was.version, &mut is.version));
+    let revision = take_back(one.revision, &mut other.revision);
+    let version = one.marks.zip(other.marks.as_mut()).and_then(|(was, is)| take_back(was.version, &mut is.version));
     [was.published, is.published] = [one, other].map(|record| Some(Arc::new(record)));
     members([("fields", fields), ("revision", revision), ("marks", members([("version", version)]))])
 }
@@ -170,7 +171,7 @@ pub fn between(old: &Sheet, new: &Sheet) -> String {
     let published = published_step(old, new, [&mut was, &mut is]);
     // A sheet leaves out a standing that is all at its default.
     let has_standing = was.standing.version.min(is.standing.version) > 0;
-    let version = has_standing.then(|| take_back(&was.standing.version, &mut is.standing.version)).flatten();
+    let version = has_standing.then(|| take_back(was.standing.version, &mut is.standing.version)).flatten();
     let sheet = members([("sources", sources), ("standing", members([("version", version)]))]);
     let rest = (was != is).then(|| [&was, &is].map(to_value));
     let mut all = rest.as_ref().map_or(Step::Members(Vec::new(), None), |[was, is]| step(was, is));
@@ -201,7 +202,7 @@ fn step<'a>(old: &'a Value, new: &'a Value) -> Step<'a> {
             let same_end = old.iter().rev().zip(new.iter().rev()).take_while(|(was, is)| was == is).count();
             Step::Splice(same_end, new.len() - same_end, &old[..old.len() - same_end])
         }
-        _ => Step::Set(Cow::Borrowed(old)),
+        _ => Step::Set(old),
     }
 }
 

@@ -2,13 +2,16 @@
 
 mod group;
 
+use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
+
+use serde::{Serialize, Serializer};
 
 pub use self::group::{Group, KnownGroup};
 use crate::fault::Fault;
 use crate::id::Kind;
-use crate::named::serde_as_text;
+use crate::named::deserialize_from_text;
 use crate::named_enum;
 use crate::text::quote;
 
@@ -287,6 +290,13 @@ impl Field {
         }
     }
 
+    pub(crate) fn name(&self) -> Cow<'static, str> {
+        match self {
+            Self::Known(known) => known.name().into(),
+            Self::Extra(name) => format!("extra/{name}").into(),
+        }
+    }
+
     pub fn is(&self, known: Known) -> bool {
         *self == Self::Known(known)
     }
@@ -303,10 +313,14 @@ fn extra_name(name: &str) -> Result<Arc<str>, Fault> {
 
 impl fmt::Display for Field {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Known(known) => known.fmt(formatter),
-            Self::Extra(name) => write!(formatter, "extra/{name}"),
-        }
+        formatter.pad(&self.name())
     }
 }
-serde_as_text!(Field);
+
+/// Every sheet has dozens, and going through `Display` would show.
+impl Serialize for Field {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&self.name())
+    }
+}
+deserialize_from_text!(Field);

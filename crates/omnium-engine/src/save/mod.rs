@@ -5,14 +5,16 @@ mod records;
 use std::sync::Arc;
 
 use jiff::SignedDuration;
-use omnium_core::decide::{self, Decision, Occasion, Request, Save, SavedClaim, Verdict};
+use omnium_core::decide::{self, Batch, Decision, Occasion, Request, Save, SavedClaim, Verdict};
 use omnium_core::digest::{Digest, to_json};
+use omnium_core::id::SourceCode;
 use omnium_core::refusal::Refusal;
 use omnium_core::sender::Sender;
 use omnium_core::settings::Settings;
 use omnium_core::span::Span;
 use omnium_core::state::Read;
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::{Map, json};
 
 use crate::store::cells;
 use crate::view::View;
@@ -21,6 +23,15 @@ use crate::view::View;
 const LEAST_STEP: SignedDuration = SignedDuration::from_micros(1);
 /// A decision with more records or claims is no live play, whose records are about to change again.
 const MOST_OF_LIVE_PLAY: usize = 8;
+
+/// The details of a run's log entry.
+#[derive(Serialize)]
+struct OfRun<'a> {
+    source: &'a SourceCode,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    input: &'a str,
+    run: &'a i64,
+}
 
 /// A person's command is logged unless its device has sent it before. Rows and files are logged when they change
 /// something.
@@ -108,30 +119,35 @@ impl View<'_> {
         )
     }
 
-    fn save_entry(&mut self, request: &Request, decision: &Decision) -> Read<()> {
+    /// A log entry's type and details.
+    fn entry(&self, request: &Request, decision: &Decision) -> (&'static str, String) {
         let (kind, mut details) = match request {
-            Request::Command(command) => (command.kind.name(), Value::Object(command.members().clone())),
-            Request::Rows(batch) => (
-                if batch.only_unsays() { "retract" } else { "import" },
-                json!({"source": batch.source, "input": batch.input, "run": batch.run}),
-            ),
-            Request::Apply(_) => ("apply", json!({})),
-            Request::Adopt => ("adopt", json!({"site": self.shared.site})),
-        };
-        if let Some(details) = details.as_object_mut() {
-            details.retain(|name, value| name != "reason" && *value != "");
-            details
-                .extend(decision.settings.as_ref().map(|_| ("settings".to_owned(), json!(decision.setting_changes))));
-            details.extend(decision.waits.then(|| ("waiting".to_owned(), true.into())));
-            if let Verdict::Refused(refusal) = &decision.verdict {
-                details.insert("refused".to_owned(), refusal.cause.as_str().into());
+            Request::Command(command) => (command.kind.name(), command.members().clone()),
+            Request::Rows(batch @ Batch { source, input, run, .. }) => {
+                return (
+                    if batch.only_unsays() { "retract" } else { "import" },
+                    to_json(&OfRun { source, input, run }),
+                );
             }
+            Request::Apply(_) => ("apply", Map::new()),
+            Request::Adopt => ("adopt", Map::from_iter([("site".to_owned(), self.shared.site.as_str().into())])),
+        };
+        details.retain(|name, value| name != "reason" && *value != "");
+        details.extend(decision.settings.as_ref().map(|_| ("settings".to_owned(), json!(decision.setting_changes))));
+        details.extend(decision.waits.then(|| ("waiting".to_owned(), true.into())));
+        if let Verdict::Refused(refusal) = &decision.verdict {
+            details.insert("refused".to_owned(), refusal.cause.as_str().into());
         }
+        (kind, to_json(&details))
+    }
+
+    fn save_entry(&mut self, request: &Request, decision: &Decision) -> Read<()> {
+        let (kind, details) = self.entry(request, decision);
         let signed = &decision.signed;
         (self.seq, self.logged) = (signed.seq, signed.time);
         self.db.defer(
             "INSERT INTO log (competition, seq, time, sender, type, reason, details) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)",
-            cells![self.id, signed.seq, signed.time, &signed.by, kind, signed.reason.as_ref(), to_json(&details)],
+            cells![self.id, signed.seq, signed.time, &signed.by, kind, signed.reason.as_ref(), details],
         )?;
         self.db.defer(
             "UPDATE competition SET seq = ?2, time = ?3 WHERE id = ?1",

@@ -89,6 +89,8 @@ impl Db {
     }
 
     pub fn commit(&mut self) -> Result<(), Mishap> {
+        let driver = self.connection.driver();
+        driver.and_then(|driver| driver.expect_small_commits(false)).map_err(Mishap::BeforeCommit)?;
         self.catch_up().map_err(Mishap::BeforeCommit)?;
         self.script("COMMIT").map_err(Mishap::InCommit)
     }
@@ -108,6 +110,7 @@ impl Db {
 impl Departure {
     /// A connection that has failed does not come back.
     pub fn commit(mut self) -> Result<(), Mishap> {
+        self.driver.expect_small_commits(true).map_err(Mishap::BeforeCommit)?;
         if !self.unsent.is_empty() {
             self.driver.write_all(&self.unsent).map_err(Mishap::BeforeCommit)?;
         }

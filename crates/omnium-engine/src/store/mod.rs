@@ -62,6 +62,10 @@ trait Driver: Send {
     }
     /// Hands over every row of a table, without holding them all.
     fn scan(&mut self, table: &str, sink: &mut dyn FnMut(Vec<Cell>) -> Read<()>) -> Read<()>;
+    /// Says whether the commits to come are many and small.
+    fn expect_small_commits(&mut self, _are_small: bool) -> Read<()> {
+        Ok(())
+    }
     /// Sets what is stored with the database itself, once it is known to be omnium's.
     fn prepare(&mut self) -> Read<()> {
         Ok(())

@@ -26,7 +26,16 @@ const DIALECT: Dialect = Dialect {
     ddl: &[("{KEY}", "TEXT"), ("{BYTES}", "BLOB"), ("{ONLY_KEYS}", "WITHOUT ROWID"), ("{OFTEN_UPDATED}", "")],
 };
 
-pub(super) struct Sqlite(Connection);
+/// In KiB. Each commit empties the caches of the many readers. Most go through the whole of the writer's, which
+/// therefore shrinks while they are small.
+const READERS_CACHE: &str = "PRAGMA cache_size = -2048";
+const WRITERS_CACHE: &str = "PRAGMA cache_size = -16384";
+const CACHE_FOR_SMALL_COMMITS: &str = "PRAGMA cache_size = -4096";
+
+pub(super) struct Sqlite {
+    connection: Connection,
+    expects_small_commits: bool,
+}
 
 fn failed(error: rusqlite::Error) -> Unavailable {
     Unavailable(format!("SQLite: {error}"))
@@ -46,10 +55,8 @@ pub(super) fn connect(path: &Path, create: bool, to_write: bool) -> Read<Sqlite>
     connection.set_prepared_statement_cache_capacity(128);
     let settings = "PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 67108864; PRAGMA wal_autocheckpoint = 10000";
     connection.execute_batch(settings).map_err(failed)?;
-    // In KiB. Most commits go through the whole of a writer's cache, and each empties those of the many readers.
-    let cache = if to_write { "PRAGMA cache_size = -16384" } else { "PRAGMA cache_size = -2048" };
-    connection.execute_batch(cache).map_err(failed)?;
-    Ok(Sqlite(connection))
+    connection.execute_batch(if to_write { WRITERS_CACHE } else { READERS_CACHE }).map_err(failed)?;
+    Ok(Sqlite { connection, expects_small_commits: false })
 }
 
 impl ToSql for Cell {
@@ -80,18 +87,18 @@ impl Driver for Sqlite {
     }
 
     fn script(&mut self, sql: &str) -> Read<()> {
-        self.0.execute_batch(sql).map_err(failed)
+        self.connection.execute_batch(sql).map_err(failed)
     }
 
     fn each(&mut self, sql: &str, calls: &[Vec<Cell>]) -> Read<Vec<Vec<Row>>> {
-        let mut statement = self.0.prepare_cached(sql).map_err(failed)?;
+        let mut statement = self.connection.prepare_cached(sql).map_err(failed)?;
         let call = |cells: &Vec<Cell>| statement.query_map(params_from_iter(cells), read)?.collect();
         calls.iter().map(call).collect::<Result<_, _>>().map_err(failed)
     }
 
     /// Outside a transaction, each call would take and release the log's lock.
     fn look_up(&mut self, sql: &str, calls: &[Vec<Cell>]) -> Read<Vec<Vec<Row>>> {
-        if !self.0.is_autocommit() || calls.len() == 1 {
+        if !self.connection.is_autocommit() || calls.len() == 1 {
             return self.each(sql, calls);
         }
         self.each("BEGIN", &[Vec::new()])?;
@@ -100,14 +107,21 @@ impl Driver for Sqlite {
     }
 
     fn scan(&mut self, table: &str, sink: &mut dyn FnMut(Vec<Cell>) -> Read<()>) -> Read<()> {
-        let mut statement = self.0.prepare(&format!("SELECT * FROM {table}")).map_err(failed)?;
+        let mut statement = self.connection.prepare(&format!("SELECT * FROM {table}")).map_err(failed)?;
         statement.query_map([], read).map_err(failed)?.try_for_each(|row| sink(row.map_err(failed)?.0))
+    }
+
+    fn expect_small_commits(&mut self, are_small: bool) -> Read<()> {
+        if std::mem::replace(&mut self.expects_small_commits, are_small) == are_small {
+            return Ok(());
+        }
+        self.script(if are_small { CACHE_FOR_SMALL_COMMITS } else { WRITERS_CACHE })
     }
 
     /// Switching to the write-ahead log does not call the busy handler, so two processes that start at once wait here.
     fn prepare(&mut self) -> Read<()> {
         for _ in 0..MOST_BUSY_POLLS {
-            match self.0.execute_batch("PRAGMA journal_mode = WAL") {
+            match self.connection.execute_batch("PRAGMA journal_mode = WAL") {
                 Err(error) if error.sqlite_error_code() == Some(rusqlite::ErrorCode::DatabaseBusy) => {
                     std::thread::sleep(BUSY_POLL)
                 }

@@ -163,7 +163,7 @@ impl Plan {
                     .map(about(Speech::Omission));
                 parts.extend(Received::plan(omitted.collect(), 0).into_iter().map(|rows| Part(rows, Some(*turn))));
             }
-            parts.extend(Received::plan(said, windows << 32).into_iter().map(|rows| Part(rows, None)));
+            parts.extend(Received::plan(said, windows).into_iter().map(|rows| Part(rows, None)));
             parts.extend((windows == 0 && parts.is_empty()).then(|| Part(Vec::new(), None)));
             windows += 1;
             Ok(Some(parts))

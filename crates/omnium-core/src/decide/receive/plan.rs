@@ -9,7 +9,10 @@ use crate::row::Row;
 use crate::span::Turn;
 
 /// One command holds the competition's lock for at most this many rows, so that live commands get in between.
+/// A run that was cut off skips the commands that it has done by their count, so these sizes are part of the format.
 const MOST_ROWS: usize = 1_000;
+/// Past a run's first window. It has kept live commands waiting for seconds by then, and may go on for minutes.
+const MOST_ROWS_LATER: usize = 500;
 /// A name or org given beside a competitor is much less work than a row.
 const MENTIONS_PER_ROW: usize = 4;
 
@@ -82,8 +85,9 @@ impl Received {
     }
 
     /// What is said of one record stays together, so that nobody sees a value that the same run goes on to replace, and
-    /// names come before the results that show them. Positions count from `first_position`.
-    pub fn plan(mut all: Vec<Self>, first_position: i64) -> Vec<Vec<Self>> {
+    /// names come before the results that show them. A long run is planned in windows, which count from 0.
+    pub fn plan(mut all: Vec<Self>, window: i64) -> Vec<Vec<Self>> {
+        let (first_position, most_rows) = (window << 32, if window == 0 { MOST_ROWS } else { MOST_ROWS_LATER });
         all.sort_by(|a, b| (&a.record, a.speech != Speech::Unsaying).cmp(&(&b.record, b.speech != Speech::Unsaying)));
         // Of a run of equal mentions, only the last can matter.
         all.dedup_by(|later, earlier| {
@@ -105,10 +109,10 @@ impl Received {
                 last => {
                     let same_record = |batch: &mut Vec<Self>| {
                         let start = batch.partition_point(|earlier| earlier.record < received.record);
-                        if batch.len() - start < MOST_ROWS / 2 { batch.split_off(start) } else { Vec::new() }
+                        if batch.len() - start < most_rows / 2 { batch.split_off(start) } else { Vec::new() }
                     };
                     let mut batch = last.map(same_record).unwrap_or_default();
-                    room = MENTIONS_PER_ROW * (MOST_ROWS - batch.len());
+                    room = MENTIONS_PER_ROW * (most_rows - batch.len());
                     batch.push(received);
                     batches.push(batch);
                 }
@@ -116,5 +120,19 @@ impl Received {
             room -= weight;
         }
         batches
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn later_windows_take_smaller_steps_and_later_positions() {
+        let row = |key| Received::about(RecordRef::parse(&format!("fixture/M{key:04}")).unwrap(), Speech::Row);
+        let [first, later] = [0, 1].map(|window| Received::plan((0..1_200).map(row).collect(), window));
+        assert_eq!(first.iter().map(Vec::len).collect::<Vec<_>>(), [1_000, 200]);
+        assert_eq!(later.iter().map(Vec::len).collect::<Vec<_>>(), [500, 500, 200]);
+        assert!(first[0][0].position < later[0][0].position);
     }
 }

@@ -21,6 +21,7 @@ use crate::command::RecordChange;
 use crate::dry_run::Trial;
 use crate::view::{self, View};
 
+/// Part of the stored format, since a window's end is also a command's.
 const ROWS_A_WINDOW: usize = 20_000;
 /// A run that is approved late is withdrawn by each of this many later ones, so that retracting some revives nothing.
 const MOST_LATER_RUNS: usize = 20;

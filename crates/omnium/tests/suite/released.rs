@@ -119,7 +119,8 @@ fn a_database_and_a_backup_of_this_format_and_of_every_earlier_one_open_whole() 
     shell(&database, "gzip -9n <\"$OMNIUM_DB\" >omnium.db.gz; gzip -9n readings.json");
     check_both(database.folder());
     if std::env::var_os("OMNIUM_WRITE_FORMAT").is_some() {
-        shell(&database, &format!("mkdir -p \"$RELEASED/{format}\"; cp *.gz omnium.backup \"$RELEASED/{format}\""));
+        fs::create_dir(folder().join(&format)).expect("a released format is never written again");
+        shell(&database, &format!("cp *.gz omnium.backup \"$RELEASED/{format}\""));
     }
     (1..=format.parse().unwrap()).for_each(|format: u32| check_both(&folder().join(format.to_string())));
 }

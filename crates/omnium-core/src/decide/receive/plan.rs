@@ -1,4 +1,5 @@
-//! Cuts a run's rows into commands.
+//! Cuts a run's rows into commands. A run that was cut off skips those that it has done by their count, so where the
+//! cuts fall is part of the stored format.
 
 use std::sync::Arc;
 
@@ -9,10 +10,10 @@ use crate::row::Row;
 use crate::span::Turn;
 
 /// One command holds the competition's lock for at most this many rows, so that live commands get in between.
-/// A run that was cut off skips the commands that it has done by their count, so these sizes are part of the format.
 const MOST_ROWS: usize = 1_000;
 /// Past a run's first window. It has kept live commands waiting for seconds by then, and may go on for minutes.
 const MOST_ROWS_LATER: usize = 500;
+const MOST_CLAIMS_KEPT_TOGETHER: usize = MOST_ROWS_LATER;
 /// A name or org given beside a competitor is much less work than a row.
 const MENTIONS_PER_ROW: usize = 4;
 
@@ -109,7 +110,11 @@ impl Received {
                 last => {
                     let same_record = |batch: &mut Vec<Self>| {
                         let start = batch.partition_point(|earlier| earlier.record < received.record);
-                        if batch.len() - start < most_rows / 2 { batch.split_off(start) } else { Vec::new() }
+                        if batch.len() - start < MOST_CLAIMS_KEPT_TOGETHER {
+                            batch.split_off(start)
+                        } else {
+                            Vec::new()
+                        }
                     };
                     let mut batch = last.map(same_record).unwrap_or_default();
                     room = MENTIONS_PER_ROW * (most_rows - batch.len());
@@ -127,12 +132,20 @@ impl Received {
 mod tests {
     use super::*;
 
+    /// The sizes of the commands, for so many claims about each record in turn.
+    fn sizes(claims: &[usize], speech: Speech, window: i64) -> Vec<usize> {
+        let said = |key| Received::about(RecordRef::parse(&format!("fixture/M{key:04}")).unwrap(), speech);
+        let all = claims.iter().enumerate().flat_map(|(key, count)| vec![said(key); *count]);
+        Received::plan(all.collect(), window).iter().map(Vec::len).collect()
+    }
+
     #[test]
-    fn later_windows_take_smaller_steps_and_later_positions() {
-        let row = |key| Received::about(RecordRef::parse(&format!("fixture/M{key:04}")).unwrap(), Speech::Row);
-        let [first, later] = [0, 1].map(|window| Received::plan((0..1_200).map(row).collect(), window));
-        assert_eq!(first.iter().map(Vec::len).collect::<Vec<_>>(), [1_000, 200]);
-        assert_eq!(later.iter().map(Vec::len).collect::<Vec<_>>(), [500, 500, 200]);
-        assert!(first[0][0].position < later[0][0].position);
+    fn the_cuts_fall_where_stored_runs_count_on_them() {
+        assert_eq!(sizes(&[1; 1_200], Speech::Row, 0), [1_000, 200]);
+        assert_eq!(sizes(&[1; 1_200], Speech::Row, 1), [500, 500, 200]);
+        assert_eq!(sizes(&[1; 4_100], Speech::Mention, 0), [4_000, 100]);
+        assert_eq!(sizes(&[501, 600], Speech::Row, 0), [501, 600]);
+        assert_eq!(sizes(&[500, 600], Speech::Row, 0), [1_000, 100]);
+        assert_eq!(sizes(&[1, 500, 1], Speech::Row, 1), [1, 500, 1]);
     }
 }

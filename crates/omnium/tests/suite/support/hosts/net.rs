@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::io::{Read, Write};
 use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream};
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Weak};
 
 use socket2::{Domain, Socket, Type};
 
@@ -49,7 +49,8 @@ pub enum Passes {
 /// Passes connections on to a port.
 pub struct Relay {
     pub port: u16,
-    streams: Arc<Mutex<Vec<Arc<TcpStream>>>>,
+    /// Weak, so that a connection which has ended holds no descriptor.
+    streams: Arc<Mutex<Vec<Weak<TcpStream>>>>,
     passes: Arc<Mutex<Passes>>,
 }
 
@@ -64,7 +65,7 @@ impl Relay {
                 let Ok(far) = TcpStream::connect(("127.0.0.1", port)) else { continue };
                 let [near, far] = [near, far].map(Arc::new);
                 [&near, &far].iter().for_each(|stream| drop(stream.set_nodelay(true)));
-                streams.lock().unwrap().extend([near.clone(), far.clone()]);
+                streams.lock().unwrap().extend([&near, &far].map(Arc::downgrade));
                 for (from, to, is_answer) in [(near.clone(), far.clone(), false), (far, near, true)] {
                     let passes = passes.clone();
                     std::thread::spawn(move || {
@@ -99,7 +100,12 @@ impl Relay {
     }
 
     pub fn cut(&self) {
-        self.streams.lock().unwrap().drain(..).for_each(|stream| drop(stream.shutdown(Shutdown::Both)));
+        self.streams
+            .lock()
+            .unwrap()
+            .drain(..)
+            .filter_map(|stream| stream.upgrade())
+            .for_each(|stream| drop(stream.shutdown(Shutdown::Both)));
     }
 }
 

@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::claim::Said;
-use crate::field::{Field, Known};
+use crate::field::Known;
 use crate::id::{Kind, RecordRef};
 use crate::record::Published;
 use crate::resolve::Resolution;
@@ -11,15 +10,16 @@ use crate::settings::Settings;
 use crate::sheet::Sheet;
 use crate::state::{Read, State};
 use crate::tag::Tag;
-use crate::{change, decide, derive, list};
+use crate::{change, decide, derive};
 
 /// What is wrong with the record, in sentences. Nothing, if all is well.
 pub fn record(state: &mut dyn State, settings: &Settings, record: &RecordRef, sheet: &Sheet) -> Read<Vec<String>> {
     let mut faults = history(state, record, sheet)?;
     for (source, said) in sheet.as_said().iter().filter(|(source, _)| !source.is_derived()) {
-        let mut refolded = Said::default();
+        let mut refolded = said.clone();
         refolded.refold(state.claims_by(record, source)?, 0);
-        if !says_the_same(said, &refolded) {
+        refolded.combine_siblings(0);
+        if !said.says_the_same(&refolded) {
             faults.push(format!("the claims of {source} do not fold to what it is held to say"));
         }
     }
@@ -33,11 +33,6 @@ pub fn record(state: &mut dyn State, settings: &Settings, record: &RecordRef, sh
     }
     faults.extend(derived(state, settings, record, sheet)?);
     Ok(faults.into_iter().map(|fault| format!("{record}: {fault}")).collect())
-}
-
-fn says_the_same(a: &Said, b: &Said) -> bool {
-    let same = |field: &Field| a.get(field).zip(b.get(field)).is_some_and(|(a, b)| list::same(field, a, b));
-    (a.official, a.is_gone) == (b.official, b.is_gone) && a.fields.len() == b.fields.len() && a.fields.keys().all(same)
 }
 
 fn history(state: &mut dyn State, record: &RecordRef, sheet: &Sheet) -> Read<Vec<String>> {
@@ -67,13 +62,16 @@ fn derived(state: &mut dyn State, settings: &Settings, record: &RecordRef, sheet
         Kind::Event => (Known::Medals, derive::medals_of(state, std::slice::from_ref(record))?.pop().flatten()),
         Kind::Org => {
             let own = state.with_any_tag(Kind::Participant, &[Tag::naming(record)])?;
-            let events = state.with_any_tag(Kind::Event, &own.iter().map(Tag::naming).collect::<Vec<_>>())?;
+            let tags: Vec<Tag> = own.iter().chain([record]).map(Tag::naming).collect();
+            let events = state.with_any_tag(Kind::Event, &tags)?;
             let mut won = BTreeMap::new();
             for (event, published) in state.those_published(events)? {
-                let medals =
-                    derive::medals_won(Some(&published)).into_iter().filter(|(who, _)| own.binary_search(who).is_ok());
+                let medals = derive::medals_won(Some(&published))
+                    .into_iter()
+                    .filter(|(who, _)| published.counts_for(who, record, &own));
                 won.extend(medals.map(|(who, medal)| (derive::won_key(&event, &who), medal)));
             }
+
             (Known::Tally, derive::tally(&won, sheet))
         }
         Kind::Fixture => {

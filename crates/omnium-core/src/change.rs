@@ -25,6 +25,7 @@ named_enum! {
         TakeOver = "take_over",
         Filled = "filled",
         Official = "official",
+Kept = "kept",
         Unsaid = "unsaid",
         Hidden = "hidden",
     }
@@ -40,6 +41,7 @@ impl Ground {
             Self::TakeOver => format!("{source} has taken over"),
             Self::Filled => format!("{source} has filled in the sides that other fixtures decide"),
             Self::Official => format!("official, and locked at the value from {source}"),
+            Self::Kept => "kept as it was, since an official result shows it".to_owned(),
             Self::Unsaid => "no source on the list says anything".to_owned(),
             Self::Hidden => "the record is hidden".to_owned(),
         }

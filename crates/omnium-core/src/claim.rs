@@ -11,6 +11,7 @@ use crate::digest::Digest;
 use crate::field::{Field, Known};
 use crate::id::{RecordRef, SourceCode};
 use crate::list;
+use crate::siblings::{SiblingName, Siblings};
 use crate::span::Span;
 
 /// The body of a claim. A field that it does not hold is unsaid; `Null` says that the field is empty.
@@ -24,6 +25,9 @@ pub struct Statement {
     /// A complete run has left the record out, which ends what its input said in earlier runs.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub withdraws: bool,
+    /// A pulled page that listed the record no longer does. That takes nothing back.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unlisted: bool,
     /// On a scorer's claim, which belongs to no run.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sent: Option<Box<Sent>>,
@@ -55,6 +59,8 @@ pub struct Claim {
     pub id: Digest,
     pub source: SourceCode,
     pub input: String,
+    /// The label of the pulled page that made it, if its source is ordered by arrival. Otherwise it is empty.
+    pub page: String,
     pub statement: Arc<Statement>,
     pub order: Order,
     /// Where the span that ends at `order` begins.
@@ -62,12 +68,16 @@ pub struct Claim {
 }
 
 impl Claim {
-    pub fn new(source: SourceCode, input: &str, statement: Arc<Statement>, order: Order) -> Self {
+    pub fn new(source: SourceCode, input: &str, page: &str, statement: Arc<Statement>, order: Order) -> Self {
         // Partial claims set the order of rows, so the same body at another place in the order is another claim.
         let place = (!statement.partial.is_empty())
             .then(|| (order.epoch, order.own.map_or((order.run, order.row), |own| (own, -1))));
-        let id = Digest::of(&(&source, input, &statement, place));
-        Self { id, source, input: input.to_owned(), statement, order, since: order.run }
+        let id = Digest::of(&(&source, SiblingName::new(input, page), &statement, place));
+        Self { id, source, input: input.to_owned(), page: page.to_owned(), statement, order, since: order.run }
+    }
+
+    pub(crate) fn sibling(&self) -> SiblingName {
+        SiblingName::new(&self.input, &self.page)
     }
 
     /// Those of a source's claims on one record that have not been withdrawn.
@@ -93,8 +103,8 @@ impl Claim {
 
     /// Whether this says just what `earlier` said, with nothing between them in the source's own order.
     pub fn directly_repeats(&self, earlier: &Self) -> bool {
-        (&self.input, &self.statement, self.order.epoch, self.order.own)
-            == (&earlier.input, &earlier.statement, earlier.order.epoch, earlier.order.own)
+        (&self.input, &self.page, &self.statement, self.order.epoch, self.order.own)
+            == (&earlier.input, &earlier.page, &earlier.statement, earlier.order.epoch, earlier.order.own)
     }
 }
 
@@ -121,9 +131,13 @@ pub struct Said {
     /// All of them are, so the source no longer speaks for the record.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_gone: bool,
-    /// Each input's newest claim. Their orders live with the claims, so that a repeat does not rewrite the sheet.
+    /// The newest claim of each input, or of each page. Their orders live with the claims, so that a repeat does not
+    /// rewrite the sheet.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub newest: BTreeMap<String, Digest>,
+    pub newest: BTreeMap<SiblingName, Digest>,
+    /// For a source with several inputs or pages, what each says. `fields` and `official` are then theirs together.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub siblings: Option<Box<Siblings>>,
 }
 
 impl Said {
@@ -131,22 +145,50 @@ impl Said {
         self.fields.get(field).map(|stated| &*stated.0)
     }
 
+    /// A copy without the fields and the newest claims.
     pub(crate) fn only_flags(&self) -> Self {
-        Self { fields: BTreeMap::new(), newest: BTreeMap::new(), ..*self }
+        Self { fields: BTreeMap::new(), newest: BTreeMap::new(), siblings: self.siblings.clone(), ..*self }
     }
 
-    /// Folds in a statement that is newer than all before it. Returns the fields that it altered.
-    pub fn add(&mut self, statement: &Statement, seq: Seq) -> Vec<Field> {
+    /// Whether both have the same values and the same word, whenever they came by them.
+    pub(crate) fn says_the_same(&self, other: &Self) -> bool {
+        let is_same = |((field, one), other): ((&Field, &Stated), &Stated)| list::same(field, &one.0, &other.0);
+        let siblings_match = match (&self.siblings, &other.siblings) {
+            (Some(one), Some(other)) => one.says_the_same(other),
+            (one, other) => one.is_none() && other.is_none(),
+        };
+        (self.official, self.is_gone) == (other.official, other.is_gone)
+            && self.fields.keys().eq(other.fields.keys())
+            && self.fields.iter().zip(other.fields.values()).all(is_same)
+            && siblings_match
+    }
+
+    /// The name under which `newest` has a claim. Pages are told apart only while they are siblings.
+    pub(crate) fn newest_key(&self, claim: &Claim) -> SiblingName {
+        if self.siblings.is_some() { claim.sibling() } else { SiblingName::new(&claim.input, "") }
+    }
+
+    /// The newest claims among which `claim` takes its place. A sibling has an order of its own, bar for actions.
+    pub(crate) fn newest_beside(&self, claim: &Claim) -> Vec<&Digest> {
+        if self.siblings.is_some() && !claim.statement.fields.contains_key(&Known::Actions.into()) {
+            return Vec::from_iter(self.newest.get(&claim.sibling()));
+        }
+        self.newest.values().collect()
+    }
+
+    /// Folds in a claim that is newer than all before it. Returns the fields that it altered.
+    pub fn add(&mut self, claim: &Claim, seq: Seq) -> Vec<Field> {
+        self.newest.insert(self.newest_key(claim), claim.id.clone());
+        self.is_gone &= claim.statement.unlisted;
+        self.add_to_siblings(claim, seq)
+    }
+
+    pub(crate) fn add_statement(&mut self, statement: &Statement, seq: Seq) -> Vec<Field> {
         let mut altered = Vec::new();
         for (field, value) in &statement.fields {
-            let changed = match self.get(field).filter(|_| statement.partial.contains(field)) {
-                Some(_) if field.is(Known::Actions) => self.merge_actions(field, value, seq),
-                Some(earlier) => self.state(field, list::merge(field, earlier, value), seq),
-                None if self.get(field) == Some(value) => false,
-                None => self.state(field, value.clone(), seq),
-            };
+            let is_partial = statement.partial.contains(field);
+            let changed = self.add_field(field, value, is_partial, seq);
             if field.is(Known::Result) || field.is(Known::Medals) {
-                let is_partial = statement.partial.contains(field);
                 let stands = self.official && !changed && (is_partial || !self.official_in_part);
                 let covers_all = self.get(field).is_some_and(|all| list::rows(all).len() == list::rows(value).len());
                 self.official =
@@ -156,6 +198,16 @@ impl Said {
             altered.extend(changed.then(|| field.clone()));
         }
         altered
+    }
+
+    /// Returns whether the field changed.
+    pub(crate) fn add_field(&mut self, field: &Field, value: &Value, is_partial: bool, seq: Seq) -> bool {
+        match self.get(field).filter(|_| is_partial) {
+            Some(_) if field.is(Known::Actions) => self.merge_actions(field, value, seq),
+            Some(earlier) => self.state(field, list::merge(field, earlier, value), seq),
+            None if self.get(field) == Some(value) => false,
+            None => self.state(field, value.clone(), seq),
+        }
     }
 
     /// In place, since a match can have thousands of claims of one action each.
@@ -175,18 +227,42 @@ impl Said {
         is_new
     }
 
-    /// Folds all of the source's claims again, as a late one requires. Returns the fields that this altered.
+    /// Folds all of the source's claims again, as a late one requires. Returns the fields that this altered. With
+    /// siblings, [`Self::follow_siblings`] must come next.
     pub fn refold(&mut self, mut claims: Vec<Claim>, seq: Seq) -> Vec<Field> {
         claims.sort_by_key(|claim| claim.order);
+        let earlier = self.clone();
         let stated = claims.iter().filter(|claim| !claim.statement.withdraws);
-        let newest = stated.map(|claim| (claim.input.clone(), claim.id.clone())).collect();
-        let has_withdrawn = claims.iter().any(|claim| claim.statement.withdraws);
+        self.newest = stated.map(|claim| (self.newest_key(claim), claim.id.clone())).collect();
+        self.has_withdrawn = claims.iter().any(|claim| claim.statement.withdraws);
         let standing = Claim::standing(claims);
-        let mut fresh = Self { newest, has_withdrawn, is_gone: standing.is_empty(), ..Self::default() };
-        standing.iter().for_each(|claim| drop(fresh.add(&claim.statement, seq)));
-        let earlier = std::mem::replace(self, fresh);
+        self.is_gone = standing.iter().all(|claim| claim.statement.unlisted);
+        if self.siblings.is_some() {
+            self.refold_siblings(&standing, seq);
+        } else {
+            self.fields.clear();
+            self.official = false;
+            self.official_in_part = false;
+            for claim in &standing {
+                self.add_statement(&claim.statement, seq);
+            }
+        }
         self.keep_what_came_back(&earlier);
-        self.fields.keys().filter(|field| self.get(field) != earlier.get(field)).cloned().collect()
+        self.altered_since(&earlier)
+    }
+
+    /// The fields that the source, or any sibling, states with another value than in `earlier`.
+    fn altered_since(&self, earlier: &Self) -> Vec<Field> {
+        let mut altered: Vec<Field> =
+            self.fields.keys().filter(|field| self.get(field) != earlier.get(field)).cloned().collect();
+        for (name, sibling) in self.siblings.iter().flat_map(|siblings| &siblings.all) {
+            altered.extend(sibling.said.altered_since(earlier.sibling(name).unwrap_or(&Self::default())));
+        }
+        altered
+    }
+
+    pub(crate) fn sibling(&self, name: &SiblingName) -> Option<&Self> {
+        Some(&self.siblings.as_ref()?.all.get(name)?.said)
     }
 
     /// A value that is the same as in `earlier`, whatever came between, has been so since then.
@@ -195,6 +271,13 @@ impl Said {
             if let Some(earlier) = earlier.fields.get(field).filter(|earlier| list::same(field, &earlier.0, &stated.0))
             {
                 stated.clone_from(earlier);
+            }
+        }
+        for (name, sibling) in self.siblings.iter_mut().flat_map(|siblings| &mut siblings.all) {
+            match earlier.sibling(name) {
+                Some(own) => sibling.said.keep_what_came_back(own),
+                None if earlier.siblings.is_none() => sibling.said.keep_what_came_back(earlier),
+                None => {}
             }
         }
     }

@@ -46,9 +46,23 @@ pub(crate) fn is_complete_lineup(sides: &Value) -> bool {
     sides.is_array() && competitors(sides).len() == list::rows(sides).len()
 }
 
-fn shared_rows<'a>(field: &Field, a: &'a Value, b: &'a Value) -> Vec<(&'a Value, &'a Value)> {
+pub(crate) fn shared_rows<'a>(field: &Field, a: &'a Value, b: &'a Value) -> Vec<(&'a Value, &'a Value)> {
     let in_b = list::by_key(field, b);
     list::keyed(field, a).into_iter().filter_map(|(key, row)| Some((row, *in_b.get(&key)?))).collect()
+}
+
+/// Whether a row that both lists have gives any member, deciding or not, two different values.
+pub(crate) fn any_member_differs(field: &Field, a: &Value, b: &Value) -> bool {
+    shared_rows(field, a, b).iter().any(|(a, b)| clash(a, b))
+}
+
+/// Whether two values differ in a part that both state.
+pub(crate) fn clash(a: &Value, b: &Value) -> bool {
+    match (a, b) {
+        (Value::Null, _) | (_, Value::Null) => false,
+        (Value::Object(members), Value::Object(_)) => members.iter().any(|(name, value)| clash(value, &b[name])),
+        _ => !plain_values_agree(a, b),
+    }
 }
 
 /// A side that is still a label agrees with anybody.
@@ -71,7 +85,7 @@ pub(crate) fn is_disqualified(row: &Value) -> bool {
 }
 
 /// As stated, or else by rank. The winner of a match for bronze is ranked third.
-fn winners(rows: &Value) -> BTreeSet<&str> {
+pub(crate) fn winners(rows: &Value) -> BTreeSet<&str> {
     let stated = competitors_where(rows, |row| row["winner"] == true);
     let ranks: Vec<u64> = list::rows(rows).iter().filter_map(|row| row["rank"].as_u64()).collect();
     let best = match ranks[..] {

@@ -91,9 +91,12 @@ impl Filter {
                 Test::Status(status) => vec![Tag::status(*status)],
                 Test::Sport(sport) => vec![Tag::sport(sport)],
                 Test::Refers(_, record) => vec![Tag::naming(record)],
-                Test::CompetitorOf(org) => {
-                    state.with_any_tag(Kind::Participant, &[Tag::naming(org)])?.iter().map(Tag::naming).collect()
-                }
+                Test::CompetitorOf(org) => state
+                    .with_any_tag(Kind::Participant, &[Tag::naming(org)])?
+                    .iter()
+                    .chain([org])
+                    .map(Tag::naming)
+                    .collect(),
             };
             let found = state.with_any_tag(kind, &tags)?.into_iter();
             all = Some(found.filter(|record| all.as_ref().is_none_or(|all| all.contains(record))).collect());
@@ -115,8 +118,12 @@ impl Filter {
                 Test::Sport(sport) => published.text(Known::Sport) == Some(sport),
                 Test::Refers(field, record) => published.text(*field) == Some(record.id.as_str()),
                 Test::CompetitorOf(org) => {
-                    let competitors = participants(&published.competitors().collect::<Vec<_>>())?;
-                    competitors.iter().flatten().any(|competitor| competitor.org().as_ref() == Some(org))
+                    let competitors: Vec<RecordRef> = published.competitors().collect();
+                    let own_orgs = participants(&competitors)?.into_iter().map(|competitor| competitor?.org());
+                    competitors
+                        .iter()
+                        .zip(own_orgs)
+                        .any(|(who, own)| published.held.org_of(who).or(own).as_ref() == Some(org))
                 }
             };
             if !passes {

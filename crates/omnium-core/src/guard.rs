@@ -1,4 +1,5 @@
-//! The guards that hold a run for a person. They count published changes, over the run as a whole.
+//! The guards that hold a run for a person, and make a person confirm a command. They count published changes, over
+//! the run or the command as a whole.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -8,6 +9,7 @@ use crate::derive;
 use crate::field::{Field, Known, Medal, Status};
 use crate::id::{Kind, RecordRef};
 use crate::record::Published;
+use crate::refusal::{Code, Refusal};
 use crate::settings::Guards;
 
 /// By record, how it stood before the run, while what the run has made of it so far does harm.
@@ -55,10 +57,29 @@ impl Harm {
         }
     }
 
+    fn reopened(&self) -> usize {
+        self.0.values().filter(|harmed| harmed.is_reopened).count()
+    }
+
+    fn reduced(&self) -> usize {
+        self.0.values().filter(|harmed| harmed.is_reduced).count()
+    }
+
+    /// The refusal for a command that does this harm and is not confirmed, if the guards would have held a run for it.
+    pub fn needs_confirmation(&self, guards: &Guards) -> Option<Refusal> {
+        let cause = format!("this needs a supervisor's confirmation, since {}", self.breach(guards)?);
+        let hint = "a dry run lists the changes; if they are right, a supervisor sends it again with \"confirm\": true, or --confirm";
+        Some(
+            Refusal::new(Code::NeedsConfirmation, cause, hint)
+                .with("reopened", self.reopened())
+                .with("removed", self.reduced()),
+        )
+    }
+
     /// Why the run is held, if it is.
     pub fn breach(&self, Guards { most_reopened, most_removed, .. }: &Guards) -> Option<String> {
-        let reopened = self.0.values().filter(|harmed| harmed.is_reopened).count();
-        let reduced = self.0.values().filter(|harmed| harmed.is_reduced).count();
+        let reopened = self.reopened();
+        let reduced = self.reduced();
         if reopened > *most_reopened {
             return Some(format!(
                 "it would reopen {}, and guards.most_reopened is {most_reopened}",

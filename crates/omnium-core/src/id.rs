@@ -128,6 +128,21 @@ impl SourceCode {
         Self(code.into())
     }
 
+    /// The entry of a priority list that names one of the source's inputs: `site/results`.
+    pub fn with_input(&self, input: &str) -> Self {
+        if input.is_empty() { self.clone() } else { Self::new(&format!("{self}/{input}")) }
+    }
+
+    /// For an entry of a priority list, the input that it names.
+    pub fn input(&self) -> Option<&str> {
+        self.0.split_once('/').map(|(_, input)| input)
+    }
+
+    /// For an entry of a priority list, the source, whether or not it names an input.
+    pub fn source(&self) -> Self {
+        self.0.split_once('/').map_or_else(|| self.clone(), |(source, _)| Self::new(source))
+    }
+
     pub fn hand() -> Self {
         static HAND: LazyLock<SourceCode> = LazyLock::new(|| SourceCode::new(SourceCode::HAND));
         HAND.clone()

@@ -94,6 +94,20 @@ pub(crate) fn canonical(field: &Field, value: &Value) -> Value {
     rows.into_iter().map(|(_, row)| row.clone()).collect()
 }
 
+/// Gives a row the members that only `other` has, and within its figures likewise.
+pub(crate) fn fill_row(field: &Field, row: &mut Value, other: &Value) {
+    let (Some(shape), Some(members)) = (field.rows(), row.as_object_mut()) else { return };
+    for (name, theirs) in other.as_object().into_iter().flatten() {
+        let ours = members.entry(name).or_insert_with(|| theirs.clone());
+        if let (Some(ours), Some(theirs)) = (ours.as_object_mut(), theirs.as_object()) {
+            for (name, figure) in theirs {
+                ours.entry(name).or_insert_with(|| figure.clone());
+            }
+        }
+    }
+    order_members(shape, members);
+}
+
 /// Puts a row's members in their fixed order, so that equal rows are equal bytes.
 pub(crate) fn order_members(shape: &RowShape, row: &mut Map<String, Value>) {
     let place = |name: &str| shape.members.iter().position(|(member, _)| *member == name).unwrap_or(usize::MAX);

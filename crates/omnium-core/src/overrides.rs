@@ -82,8 +82,9 @@ impl Approval {
             Deed::Edit(edits) => edits.values.iter().map(|(path, value)| (path.to_string(), value.clone())).collect(),
             Deed::Hide | Deed::Unhide => Map::new(),
             _ => {
-                let winners =
-                    official::lockable(record.kind).map(|field| (field.to_string(), resolution.value(&field).clone()));
+                let mut fields: Vec<_> = official::result_fields(record.kind).collect();
+                fields.extend(official::challenged_fields(record.kind, sheet, &resolution));
+                let winners = fields.into_iter().map(|field| (field.to_string(), resolution.value(&field).clone()));
                 winners.filter(|(_, value)| !value.is_null()).collect()
             }
         };

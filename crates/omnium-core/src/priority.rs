@@ -7,7 +7,7 @@ use crate::fault::Fault;
 use crate::field::{Group, KnownGroup};
 use crate::id::SourceCode;
 use crate::named_enum;
-use crate::settings::Settings;
+use crate::settings::{Settings, Source, SourceOrder};
 use crate::sheet::Sheet;
 use crate::text::quote;
 
@@ -52,10 +52,40 @@ impl Ranking {
         let lifted = sheet.taken_over.get(group).map(|taken| &taken.source);
         let lifted = lifted.filter(|source| settings.knows(source));
         if let Some(lifted) = lifted {
-            sources.retain(|source| source != lifted && !source.is_hand());
-            sources.splice(0..0, [SourceCode::hand(), lifted.clone()]);
+            // The source's inputs keep the order that the list gives them.
+            let mut own: Vec<SourceCode> = sources.extract_if(.., |entry| entry.source() == *lifted).collect();
+            if !own.contains(lifted) {
+                own.push(lifted.clone());
+            }
+            sources.retain(|source| !source.is_hand());
+            sources.splice(0..0, std::iter::once(SourceCode::hand()).chain(own));
         }
         Self { sources, level, taken_over_by: lifted.cloned() }
+    }
+
+    /// Whether the list names any input of a source.
+    pub(crate) fn names_inputs_of(&self, source: &SourceCode) -> bool {
+        self.sources.iter().any(|entry| entry.input().is_some() && entry.source() == *source)
+    }
+
+    /// The entry that stands for one of a source's inputs: its own, or else the source's. It need not be on the list.
+    pub(crate) fn entry_for(&self, source: &SourceCode, input: &str) -> SourceCode {
+        let own = source.with_input(input);
+        if self.sources.contains(&own) { own } else { source.clone() }
+    }
+
+    /// The list as a person would write it, with one of a source's inputs put in front of the source's others.
+    pub(crate) fn with_input_first(&self, settings: &Settings, source: &SourceCode, input: &str) -> Vec<SourceCode> {
+        let first = source.with_input(input);
+        let mut list = self.sources.clone();
+        list.retain(|entry| *entry != first);
+        let place = list.iter().position(|entry| entry.source() == *source).unwrap_or(list.len());
+        list.insert(place, first);
+        // A list that leaves no source out goes on taking those that are declared later.
+        if settings.sources.iter().all(|declared| list.contains(&declared.code)) {
+            list.push(SourceCode::new(THE_REST));
+        }
+        list
     }
 }
 
@@ -78,22 +108,28 @@ fn spell_out(settings: &Settings, list: &[SourceCode]) -> Vec<SourceCode> {
         if entry.as_str() == THE_REST {
             let declared = settings.sources.iter().map(|source| &source.code);
             sources.extend(declared.filter(|code| !list.contains(code)).cloned());
-        } else if settings.knows(entry) {
+        } else if settings.knows(&entry.source()) {
             sources.push(entry.clone());
         }
     }
     sources
 }
 
-/// Checks a list that a person wrote against the declared sources.
-pub fn read_list(names: &[String], declared: &[SourceCode]) -> Result<Vec<SourceCode>, Fault> {
+/// Checks a list that a person wrote against the declared sources and their inputs.
+pub fn read_list(names: &[String], declared: &[Source]) -> Result<Vec<SourceCode>, Fault> {
     let built_in = [SourceCode::HAND, SourceCode::DERIVED, THE_REST];
-    let known: Vec<&str> = declared.iter().map(SourceCode::as_str).chain(built_in).collect();
+    let known: Vec<&str> = declared.iter().map(|source| source.code.as_str()).chain(built_in).collect();
+
     if names.is_empty() {
         return Err(Fault::new("is an empty list", "name at least one source; [\"hand\"] lets only people decide"));
     }
     for (index, name) in names.iter().enumerate() {
-        if !known.contains(&name.as_str()) {
+        let named_input = name
+            .split_once('/')
+            .and_then(|(code, input)| Some((declared.iter().find(|source| source.code.as_str() == code)?, input)));
+        if let Some((source, input)) = named_input {
+            check_input(source, input)?;
+        } else if !known.contains(&name.as_str()) {
             return Err(Fault::unknown("source", name, &known));
         }
         if names[..index].contains(name) {
@@ -101,4 +137,16 @@ pub fn read_list(names: &[String], declared: &[SourceCode]) -> Result<Vec<Source
         }
     }
     Ok(names.iter().map(|name| SourceCode::new(name)).collect())
+}
+
+fn check_input(source: &Source, input: &str) -> Result<(), Fault> {
+    if input.is_empty() {
+        return Err(Fault::new(format!("names no input after {}/", source.code), "write SOURCE, or SOURCE/INPUT"));
+    }
+    source.input(Some(input))?;
+    if source.order != SourceOrder::Arrival {
+        let cause = format!("names an input of {}, whose inputs are ordered by {}", source.code, source.order);
+        return Err(Fault::new(cause, "name the source alone, or make the input a source of its own"));
+    }
+    Ok(())
 }

@@ -103,6 +103,12 @@ impl Queue {
         }
     }
 
+    /// Queues a version that has landed once more.
+    pub fn repeat(&mut self, name: &Arc<str>, version: Seq) {
+        self.ahead.remove(name);
+        self.offer(name, version);
+    }
+
     fn join(&mut self, lack: Lack) {
         let place = self.line.last_key_value().map_or(0, |(last, _)| last + 1);
         self.places.insert(lack.name.clone(), place);

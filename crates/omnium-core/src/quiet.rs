@@ -127,8 +127,8 @@ impl Watcher<'_> {
 
     /// A source is quiet on a fixture when all of its inputs that have spoken of it are.
     fn silence_on(&self, source: &Source, record: &RecordRef, sheet: &Sheet) -> Option<Silence> {
-        let has_spoken =
-            |input: &&Input| sheet.sources.get(&source.code).is_some_and(|said| said.newest.contains_key(&input.code));
+        let names = || sheet.sources.get(&source.code).into_iter().flat_map(|said| said.newest.keys());
+        let has_spoken = |input: &&Input| names().any(|name| name.input() == input.code);
         let spoken: Vec<&Input> = source.inputs.iter().filter(has_spoken).collect();
         let inputs = if spoken.is_empty() { source.inputs.iter().collect() } else { spoken };
         let silences: Option<Vec<Silence>> =
@@ -180,7 +180,7 @@ impl Watcher<'_> {
             let holds_play = holder(&Known::Actions.into()) == Some(&source.code);
             let holds =
                 |field: &Field| holder(field).is_some_and(|own| *own == source.code || holds_play && own.is_derived());
-            let held: Vec<Field> = official::lockable(Kind::Fixture).filter(holds).collect();
+            let held: Vec<Field> = official::result_fields(Kind::Fixture).filter(holds).collect();
             let Some(silence) = self.silence_on(source, record, sheet).filter(|_| !held.is_empty()) else { continue };
             let groups: BTreeSet<Group> = held.iter().map(|field| field.group(Kind::Fixture)).collect();
             let names = groups.iter().map(Group::to_string).collect::<Vec<_>>().join(" and ");
@@ -190,7 +190,9 @@ impl Watcher<'_> {
                 silence.words()
             );
             let next = self.next_active(record, sheet, &resolution, &held);
-            text += &next.map_or("; no other source is active".to_owned(), |next| format!("; {next} can take over"));
+            text += &next
+                .as_ref()
+                .map_or("; no other source is active".to_owned(), |next| format!("; {next} can take over"));
             let alert = silence.alert(text).with("source", source.code.as_str());
             let mut alert = sheet.published.iter().fold(alert, |alert, fixture| alert.in_sport(fixture));
             if let Some(next) = next {
@@ -218,24 +220,25 @@ impl Watcher<'_> {
     }
 
     /// The highest source on the list that is not quiet and has a value for one of the fields.
-    fn next_active<'a>(
+    fn next_active(
         &self,
         record: &RecordRef,
         sheet: &Sheet,
-        resolution: &'a Resolution,
+        resolution: &Resolution,
         fields: &[Field],
-    ) -> Option<&'a SourceCode> {
+    ) -> Option<SourceCode> {
         let mut listed =
             fields.iter().flat_map(|field| resolution.ranking(field).sources.iter().map(move |code| (field, code)));
         let is_active = |(field, code): &(&Field, &SourceCode)| {
-            let has_value = sheet.sources.get(*code).is_some_and(|said| said.get(field).is_some());
+            let code = &code.source();
+            let has_value = sheet.sources.get(code).is_some_and(|said| said.get(field).is_some());
             has_value
                 && self
                     .settings
                     .source(code.as_str())
                     .is_ok_and(|source| self.silence_on(source, record, sheet).is_none())
         };
-        listed.find(is_active).map(|(_, code)| code)
+        listed.find(is_active).map(|(_, code)| code.source())
     }
 }
 

@@ -44,6 +44,32 @@ impl ResultMarks {
     }
 }
 
+/// The orgs that competitors count for, and the members of teams, by competitor.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Affiliations {
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub orgs: BTreeMap<Id, Id>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub members: BTreeMap<Id, Value>,
+}
+
+impl Affiliations {
+    pub fn is_empty(&self) -> bool {
+        self.orgs.is_empty() && self.members.is_empty()
+    }
+
+    pub fn org_of(&self, competitor: &RecordRef) -> Option<RecordRef> {
+        self.orgs.get(&competitor.id).map(|org| RecordRef::new(Kind::Org, org.clone()))
+    }
+
+    /// The orgs and the members.
+    pub(crate) fn named(&self) -> impl Iterator<Item = RecordRef> {
+        let orgs = self.orgs.values().map(|org| RecordRef::new(Kind::Org, org.clone()));
+        orgs.chain(self.members.values().flat_map(members))
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Published {
     /// The log number of the last published change.
@@ -52,6 +78,9 @@ pub struct Published {
     pub fields: BTreeMap<Field, Arc<Value>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub marks: Option<ResultMarks>,
+    /// Where a competitor's own record has changed since the result became official, what the result still shows.
+    #[serde(default, skip_serializing_if = "Affiliations::is_empty")]
+    pub held: Affiliations,
 }
 
 impl Published {
@@ -78,6 +107,11 @@ impl Published {
 
     pub fn result_status(&self) -> ResultStatus {
         self.marks.map_or(ResultStatus::None, |marks| marks.result_status)
+    }
+
+    /// Whether its result is official, under protest or not.
+    pub fn is_locked(&self) -> bool {
+        matches!(self.result_status(), ResultStatus::Official | ResultStatus::Protested)
     }
 
     pub fn start(&self) -> Option<Timestamp> {
@@ -107,6 +141,14 @@ impl Published {
 
     pub fn competitors(&self) -> impl Iterator<Item = RecordRef> {
         self.competitor_rows().filter_map(competitor)
+    }
+
+    /// Whether a competitor counts for an org here. `own` are that org's participants, sorted.
+    pub(crate) fn counts_for(&self, competitor: &RecordRef, org: &RecordRef, own: &[RecordRef]) -> bool {
+        match self.held.orgs.get(&competitor.id) {
+            Some(held) => *held == org.id,
+            None => own.binary_search(competitor).is_ok(),
+        }
     }
 
     /// The form that the API and `show` give: that of a native row.

@@ -18,6 +18,7 @@ named_enum! {
         MethodNotAllowed = "method_not_allowed",
         Conflict = "conflict",
         WrongState = "wrong_state",
+NeedsConfirmation = "needs_confirmation",
         TooLarge = "too_large",
         Invalid = "invalid",
         AgainstRules = "against_rules",

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use crate::change::Ground;
+use crate::claim::Said;
 use crate::derive::{self, Place};
 use crate::field::{Field, Group, Known};
 use crate::id::{Kind, SourceCode};
@@ -13,33 +14,73 @@ use crate::path::Path;
 use crate::priority::Ranking;
 use crate::settings::Settings;
 use crate::sheet::Sheet;
+use crate::siblings::{Combined, MedalPlaces};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Winner {
     /// `Null` when the winner says that the field is empty.
     pub value: Arc<Value>,
     pub source: SourceCode,
+    /// The entry of the list that has won: the source, or one of its inputs.
+    pub entry: SourceCode,
     pub ground: Ground,
     /// The parts set by hand that lie over the source's value.
     pub parts: Vec<Path>,
 }
 
-/// What a source says about a whole field.
-pub(crate) fn said_by<'a>(sheet: &'a Sheet, source: &SourceCode, field: &Field) -> Option<&'a Value> {
-    if source.is_hand() {
-        return sheet.overrides.get(&field.clone().into()).map(|edit| &edit.value);
+/// What an entry of a list says about a whole field.
+pub(crate) fn said_by(sheet: &Sheet, entry: &SourceCode, field: &Field, ranking: &Ranking) -> Option<Arc<Value>> {
+    if entry.is_hand() {
+        return sheet.overrides.get(&field.clone().into()).map(|edit| Arc::new(edit.value.clone()));
     }
-    sheet.sources.get(source)?.get(field)
+    let source = entry.source();
+    let said = sheet.sources.get(&source)?;
+    let whole = said.fields.get(field).map(|stated| stated.0.clone());
+    let has_own_places = field.is(Known::Medals) && sheet.medal_places != MedalPlaces::default();
+    if !has_own_places && !ranking.names_inputs_of(&source) {
+        return whole;
+    }
+    if said.siblings.as_ref().is_some_and(|siblings| siblings.hold(field)) {
+        return siblings_of(sheet, entry, field, ranking).map(|combined| combined.value);
+    }
+    // Without siblings the value cannot be told apart by input, so it counts for each input that has spoken.
+    let has_spoken = said.newest.keys().any(|name| ranking.entry_for(&source, name.input()) == *entry);
+    if has_spoken || source.is_derived() { whole } else { None }
+}
+
+/// What the inputs and pages that an entry stands for say together. `None` if its source has no siblings.
+pub(crate) fn siblings_of<'a>(
+    sheet: &'a Sheet,
+    entry: &SourceCode,
+    field: &Field,
+    ranking: &Ranking,
+) -> Option<Combined<'a>> {
+    let source = entry.source();
+    let siblings = sheet.sources.get(&source)?.siblings.as_ref()?;
+    siblings.combined(field, &|name| ranking.entry_for(&source, name.input()) == *entry, sheet.medal_places)
+}
+
+/// The highest entry through which a source says anything about a field, and what that says. A source that is not on
+/// the list speaks through all of its inputs.
+pub(crate) fn voice_of(
+    sheet: &Sheet,
+    source: &SourceCode,
+    field: &Field,
+    ranking: &Ranking,
+) -> Option<(SourceCode, Arc<Value>)> {
+    let mut entries = ranking.sources.iter().filter(|entry| entry.source() == *source).chain([source]);
+    entries.find_map(|entry| Some((entry.clone(), said_by(sheet, entry, field, ranking)?)))
 }
 
 /// The whole rule. It has no clock and does not know which claim came first.
 pub(crate) fn resolve(sheet: &Sheet, field: &Field, ranking: &Ranking) -> Option<Winner> {
     let ranked = ranking.sources.iter().enumerate();
-    let mut speakers = ranked.filter_map(|(place, source)| Some((place, source, said_by(sheet, source, field)?)));
+    let mut speakers = ranked.filter_map(|(place, entry)| Some((place, entry, said_by(sheet, entry, field, ranking)?)));
     let (place, source, value) = speakers.next()?;
+
     let ground = match speakers.next() {
         _ if source.is_hand() => Ground::Override,
-        _ if ranking.taken_over_by.as_ref() == Some(source) => Ground::TakeOver,
+        _ if ranking.taken_over_by == Some(source.source()) => Ground::TakeOver,
         Some(_) => Ground::Highest,
         None => Ground::Only,
     };
@@ -50,6 +91,7 @@ pub(crate) fn resolve(sheet: &Sheet, field: &Field, ranking: &Ranking) -> Option
         Some(filled) => Some(Winner {
             value: Arc::new(filled.clone()),
             source: SourceCode::derived(),
+            entry: SourceCode::derived(),
             ground: Ground::Filled,
             ..winner
         }),
@@ -57,13 +99,11 @@ pub(crate) fn resolve(sheet: &Sheet, field: &Field, ranking: &Ranking) -> Option
     }
 }
 
-/// The `value` that the last of `listed` has said, under the parts set by hand if `hand` is among them. It is shared
-/// with the sheet where a source has stated it, and copied from an override.
-fn with_parts(sheet: &Sheet, field: &Field, listed: &[SourceCode], value: &Value, ground: Ground) -> Winner {
-    let source = listed.last().cloned().unwrap_or_else(SourceCode::hand);
-    let stated = sheet.sources.get(&source).and_then(|said| said.fields.get(field));
-    let value = stated.map_or_else(|| Arc::new(value.clone()), |stated| stated.0.clone());
-    let mut winner = Winner { value, source, ground, parts: Vec::new() };
+/// The `value` that the last of `listed` has said, under the parts set by hand if `hand` is among them.
+fn with_parts(sheet: &Sheet, field: &Field, listed: &[SourceCode], value: Arc<Value>, ground: Ground) -> Winner {
+    let entry = listed.last().cloned().unwrap_or_else(SourceCode::hand);
+    let mut winner = Winner { value, source: entry.source(), entry, ground, parts: Vec::new() };
+
     if listed.iter().any(SourceCode::is_hand) {
         let parts = || sheet.overrides.iter().filter(|(path, _)| path.field == *field && path.is_part());
         for (path, edit) in parts().filter(|(_, edit)| edit.strikes) {
@@ -88,7 +128,7 @@ pub(crate) fn stated(
 ) -> Option<Winner> {
     let others = ranking.sources.iter().enumerate().filter(|(_, source)| !source.is_derived());
     let (place, value) = others
-        .filter_map(|(place, source)| Some((place, said_by(sheet, source, field)?)))
+        .filter_map(|(place, source)| Some((place, said_by(sheet, source, field, ranking)?)))
         .find(|(_, value)| wanted(value))?;
     Some(with_parts(sheet, field, &ranking.sources[..=place], value, Ground::Highest))
 }
@@ -116,10 +156,14 @@ impl Resolution {
         let sport_ranking = Ranking::of(settings, sheet, None, &sport_field.group(kind));
         let sport = resolve(sheet, &sport_field, &sport_ranking);
         let sport = sport.as_ref().and_then(|winner| winner.value.as_str());
-        let stated = sheet.sources.values().flat_map(|said| said.fields.keys());
+        let stated = sheet.sources.values().flat_map(Said::with_siblings).flat_map(|said| said.fields.keys());
         let frozen = sheet.standing.lock.iter().flat_map(|lock| lock.fields.keys());
-        let fields: BTreeSet<Field> =
-            stated.chain(sheet.overrides.keys().map(|path| &path.field)).chain(frozen).cloned().collect();
+        let fields: BTreeSet<Field> = stated
+            .chain(sheet.overrides.keys().map(|path| &path.field))
+            .chain(frozen)
+            .chain(sheet.kept.keys())
+            .cloned()
+            .collect();
         let mut rankings = BTreeMap::new();
         for field in &fields {
             rankings.entry(field.group(kind)).or_insert_with_key(|group| Ranking::of(settings, sheet, sport, group));

@@ -42,7 +42,10 @@ fn is_plain(settings: &Settings, sheet: &Sheet) -> bool {
         && sheet.standing.waiting.is_none()
         && !settings.compare.contains(&field)
         && !sheet.overrides.keys().any(|path| path.field == field)
-        && !settings.trusted.iter().any(|source| sheet.sources.get(source).is_some_and(|said| said.official))
+        && !settings
+            .trusted
+            .iter()
+            .any(|source| sheet.sources.get(source).is_some_and(|said| said.with_siblings().any(|one| one.official)))
 }
 
 fn start<'a>(settings: &'a Settings, source: &SourceCode, published: &Published) -> Option<Start<'a>> {

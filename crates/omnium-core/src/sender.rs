@@ -22,6 +22,8 @@ pub enum Sender {
     Person {
         name: String,
         role: Role,
+        /// Whether they have that role in every competition, and not only in the one at hand.
+        is_global: bool,
     },
     Source(SourceCode),
     /// Someone who may fetch feed files, and nothing else.
@@ -33,10 +35,31 @@ pub enum Sender {
 }
 
 impl Sender {
+    pub fn has_role(&self, least: Role) -> bool {
+        match self {
+            Self::Person { role, .. } => *role >= least,
+            Self::Shell => true,
+            Self::Source(_) | Self::Client(_) | Self::Omnium => false,
+        }
+    }
+
+    /// As [`Self::require`], for what belongs to no one competition.
+    pub fn require_everywhere(&self, least: Role, deed: &str) -> Result<(), Refusal> {
+        if let Self::Person { name, is_global: false, .. } = self {
+            let cause = format!("{name} has no role for all competitions, and cannot {deed}");
+            return Err(Refusal::new(
+                Code::Forbidden,
+                cause,
+                format!("it takes the role {least} for all competitions"),
+            ));
+        }
+        self.require(least, deed)
+    }
+
     /// Refuses anyone below `least`. `deed` completes "cannot …".
     pub fn require(&self, least: Role, deed: &str) -> Result<(), Refusal> {
         match self {
-            Self::Person { name, role } if *role < least => Err(Refusal::new(
+            Self::Person { name, role, .. } if *role < least => Err(Refusal::new(
                 Code::Forbidden,
                 format!("{name} has the role {role}, and cannot {deed}"),
                 format!("it takes the role {least} or above"),

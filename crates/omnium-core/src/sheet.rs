@@ -10,8 +10,9 @@ use serde_json::Value;
 use crate::Seq;
 use crate::alert::Concern;
 use crate::claim::Said;
+use crate::concern::RecentValues;
 use crate::digest::Digest;
-use crate::field::{Group, Medal};
+use crate::field::{Field, Group, Medal};
 use crate::id::{Id, SourceCode};
 use crate::identity::{Identity, OwnKey};
 use crate::official::Standing;
@@ -20,6 +21,7 @@ use crate::priority::Lists;
 use crate::record::Published;
 use crate::scoring::Scoring;
 use crate::seal::Seal;
+use crate::siblings::MedalPlaces;
 
 /// Who did something, when and why.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -82,6 +84,18 @@ pub struct Sheet {
     pub switched_back: Option<Timestamp>,
     #[serde(skip_serializing_if = "is_default")]
     pub standing: Standing,
+    /// Values that stay published because an official result shows them, although the sources no longer give them.
+    #[serde(skip_serializing_if = "is_default")]
+    pub kept: BTreeMap<Field, Arc<Value>>,
+    /// For an event, the orgs that its fixtures' official results hold for their competitors.
+    #[serde(skip_serializing_if = "is_default")]
+    pub awarded_for: BTreeMap<Id, Id>,
+    /// For an event whose medals several inputs add up to, how many can hold each colour.
+    #[serde(skip_serializing_if = "is_default")]
+    pub medal_places: MedalPlaces,
+    /// By source and field, the last few values, from which `flapping` is told.
+    #[serde(skip_serializing_if = "is_default")]
+    pub recent: BTreeMap<SourceCode, BTreeMap<Field, RecentValues>>,
     /// An org's medals by `EVENT/COMPETITOR`, from which its tally is counted.
     #[serde(skip_serializing_if = "is_default")]
     pub won: BTreeMap<String, Medal>,
@@ -126,6 +140,9 @@ impl Sheet {
             lists: self.lists.clone(),
             taken_over: self.taken_over.clone(),
             standing: self.standing.clone(),
+            kept: self.kept.clone(),
+            awarded_for: self.awarded_for.clone(),
+            recent: self.recent.clone(),
             won: self.won.clone(),
             concerns: self.concerns.clone(),
             dismissed: self.dismissed.clone(),

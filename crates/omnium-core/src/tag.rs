@@ -7,15 +7,16 @@ use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use serde_json::Value;
 
+use crate::claim::Said;
 use crate::field::{Known, Status};
-use crate::id::{Kind, RecordRef, SourceCode};
+use crate::id::{Kind, RecordRef};
 use crate::identity::name::Name;
 use crate::identity::references;
 use crate::record::Published;
 use crate::settings::Settings;
 use crate::sheet::Sheet;
 use crate::text::joined;
-use crate::{derive, list, resolve};
+use crate::{derive, list};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Tag(CompactString);
@@ -121,9 +122,9 @@ impl Tag {
         let used = sheet.as_said.iter().flat_map(|all| all.values()).flat_map(references::in_said);
         tags.extend(used.map(|record| Self::using(&record)));
         let (field, event) = (Known::Sides.into(), sheet.published.as_ref().and_then(|one| one.event()));
-        let sides = sheet.sources.values().filter_map(|said| said.get(&field));
+        let sides = sheet.sources.values().flat_map(Said::with_siblings).filter_map(|said| said.get(&field));
         let sides = sides
-            .chain(resolve::said_by(sheet, &SourceCode::hand(), &field))
+            .chain(sheet.overrides.get(&field.clone().into()).map(|edit| &edit.value))
             .chain(sheet.published.iter().map(|one| one.value(&field)));
         tags.extend(
             sides
@@ -151,6 +152,7 @@ fn of_published(published: &Published, zone: &TimeZone) -> BTreeSet<Tag> {
     name(Kind::Event, field(Known::Event));
     name(Kind::Org, field(Known::Org));
     name(Kind::Fixture, field(Known::Parent));
+    tags.extend(published.held.named().map(|record| Tag::naming(&record)));
     tags.extend(published.day(zone).map(Tag::day));
     tags.extend(published.text(Known::Sport).map(Tag::sport));
     tags.extend(published.status().map(Tag::status));

@@ -138,7 +138,7 @@ fn sources_step<'a>(old: &'a Sheet, new: &'a Sheet, rest: [&mut Sheet; 2]) -> Op
             && let Some(newest) = differing([&one.newest, &other.newest])
         {
             let fields = fields.map(|(field, was, is)| (field.name(), Some(stated_step(was, is))));
-            let newest = newest.map(|(input, was, _)| (input.into(), Some(Step::SetText(was.as_str()))));
+            let newest = newest.map(|(input, was, _)| (input.as_str().into(), Some(Step::SetText(was.as_str()))));
             let step = members([("fields", Step::of_members(fields)), ("newest", Step::of_members(newest))]);
             steps.push((source.as_str().into(), step));
             was.sources.insert(source.clone(), one.only_flags());
@@ -156,7 +156,8 @@ fn published_step<'a>(old: &'a Sheet, new: &'a Sheet, [was, is]: [&mut Sheet; 2]
     let (one, other) = old.published.as_deref().zip(new.published.as_deref())?;
     let fields = differing([&one.fields, &other.fields])?;
     let fields = Step::of_members(fields.map(|(field, was, is)| (field.name(), Some(step(was, is)))));
-    let [one, mut other] = [one, other].map(|record| Published { fields: BTreeMap::new(), ..*record });
+    let [one, mut other] =
+        [one, other].map(|record| Published { fields: BTreeMap::new(), held: record.held.clone(), ..*record });
     let revision = take_back(one.revision, &mut other.revision);
     let version = one.marks.zip(other.marks.as_mut()).and_then(|(was, is)| take_back(was.version, &mut is.version));
     [was.published, is.published] = [one, other].map(|record| Some(Arc::new(record)));

@@ -13,7 +13,7 @@ use crate::official::{self, Lock};
 use crate::path::Path;
 use crate::priority::{Level, Ranking};
 use crate::record::ResultMarks;
-use crate::resolve::{Resolution, Winner};
+use crate::resolve::{self, Resolution, Winner};
 use crate::settings::Settings;
 use crate::sheet::{Sheet, Signature};
 use crate::{Seq, compare, list, named_enum};
@@ -87,6 +87,25 @@ pub struct ClaimWhy {
     pub reason: Option<String>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub official: bool,
+    /// For a source with several inputs or pages, what each of them says, the one that holds the value first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub inputs: Vec<InputWhy>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct InputWhy {
+    /// `SOURCE/INPUT`, or `SOURCE` for one that declares no inputs.
+    pub input: SourceCode,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub page: Option<String>,
+    pub value: Value,
+    /// `won` for each input that agrees with a value of its source that has won.
+    pub outcome: ClaimOutcome,
+    /// The log entry since which the input has said this.
+    pub seq: Seq,
+    pub time: Option<Timestamp>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub official: bool,
 }
 
 impl FieldWhy {
@@ -109,10 +128,17 @@ impl FieldWhy {
 impl Why {
     pub fn of(settings: &Settings, record: &RecordRef, sheet: &Sheet) -> Self {
         let resolution = Resolution::of(settings, record.kind, sheet);
+        let challenged = official::challenged_fields(record.kind, sheet, &resolution);
         let explain = |field: &Field| {
             let lock = official::lock_on(record.kind, &sheet.standing, field);
-            let case =
-                Case { sheet, field, lock, winner: resolution.winners.get(field), ranking: resolution.ranking(field) };
+            let case = Case {
+                sheet,
+                field,
+                lock,
+                is_challenged: challenged.contains(field),
+                winner: resolution.winners.get(field),
+                ranking: resolution.ranking(field),
+            };
             (field.clone(), case.explain(record))
         };
         Self {
@@ -129,13 +155,18 @@ impl Why {
 
     /// The log entries whose times [`Self::with_times`] needs.
     pub fn seqs(&self) -> Vec<Seq> {
-        let seqs: BTreeSet<Seq> = self.fields.values().flat_map(|field| &field.claims).map(|claim| claim.seq).collect();
+        let claims = self.fields.values().flat_map(|field| &field.claims);
+        let seqs: BTreeSet<Seq> =
+            claims.flat_map(|claim| claim.inputs.iter().map(|input| input.seq).chain([claim.seq])).collect();
         seqs.into_iter().collect()
     }
 
     pub fn with_times(mut self, times: &BTreeMap<Seq, Timestamp>) -> Self {
         for claim in self.fields.values_mut().flat_map(|field| &mut field.claims) {
             claim.time = times.get(&claim.seq).copied();
+            for input in &mut claim.inputs {
+                input.time = times.get(&input.seq).copied();
+            }
         }
         self
     }
@@ -145,6 +176,8 @@ struct Case<'a> {
     sheet: &'a Sheet,
     field: &'a Field,
     lock: Option<&'a Lock>,
+    /// Whether the winner says something else than the lock.
+    is_challenged: bool,
     winner: Option<&'a Winner>,
     ranking: &'a Ranking,
 }
@@ -152,14 +185,14 @@ struct Case<'a> {
 impl Case<'_> {
     fn explain(&self, record: &RecordRef) -> FieldWhy {
         let (value, source, ground) = match (self.lock, self.winner) {
-            (Some(lock), _) => {
-                (lock.value(self.field), lock.fields.get(self.field).map(|frozen| &frozen.source), Ground::Official)
-            }
+            (Some(lock), _) => (lock.value(self.field), lock.source(self.field), Ground::Official),
+            _ if let Some(kept) = self.sheet.kept.get(self.field) => (&**kept, None, Ground::Kept),
             (None, Some(winner)) => (&*winner.value, Some(&winner.source), winner.ground),
             (None, None) => (&Value::Null, None, Ground::Unsaid),
         };
         let group = self.field.group(record.kind);
-        let mut reason = ground.sentence(source);
+        let entry = self.winner.map(|winner| &winner.entry).filter(|_| self.lock.is_none());
+        let mut reason = ground.sentence(entry.or(source));
         let signed = match ground {
             Ground::Official => self.lock.map(|lock| &lock.signed),
             Ground::Override => self.sheet.overrides.get(&self.field.clone().into()).map(|edit| &edit.signed),
@@ -202,11 +235,15 @@ impl Case<'_> {
         let is_vouched_for = matches!(self.field.to_string().as_str(), "result" | "medals");
         let by_sources = self.sheet.sources.iter().filter_map(|(source, said)| {
             let stated = said.fields.get(self.field)?;
-            Some(ClaimWhy { official: said.official && is_vouched_for, ..self.claim(source, &stated.0, stated.1) })
+            let (entry, value) = resolve::voice_of(self.sheet, source, self.field, self.ranking)
+                .unwrap_or_else(|| (source.clone(), stated.0.clone()));
+            let claim = self.claim(source, &value, stated.1);
+            let inputs = self.inputs(&claim, &entry, is_vouched_for);
+            Some(ClaimWhy { official: said.official && is_vouched_for, inputs, ..claim })
         });
         let mut claims: Vec<ClaimWhy> = by_hand.chain(by_sources).collect();
         claims.sort_by_key(|claim| {
-            self.ranking.sources.iter().position(|listed| *listed == claim.source).unwrap_or(usize::MAX)
+            self.ranking.sources.iter().position(|listed| listed.source() == claim.source).unwrap_or(usize::MAX)
         });
         claims
     }
@@ -223,18 +260,47 @@ impl Case<'_> {
             by: None,
             reason: None,
             official: false,
+            inputs: Vec::new(),
         }
+    }
+
+    /// What each input and page behind a source's claim says. `entry` is the one through which the source speaks.
+    fn inputs(&self, claim: &ClaimWhy, entry: &SourceCode, is_vouched_for: bool) -> Vec<InputWhy> {
+        let source = &claim.source;
+        let Some(siblings) = self.sheet.sources.get(source).and_then(|said| said.siblings.as_ref()) else {
+            return Vec::new();
+        };
+        let combined = resolve::siblings_of(self.sheet, entry, self.field, self.ranking);
+        let agreeing = combined.map(|combined| combined.agreeing).unwrap_or_default();
+        let mut inputs = Vec::new();
+        for (name, sibling) in siblings.in_order(self.field) {
+            let Some(stated) = sibling.said.fields.get(self.field) else { continue };
+            let outcome = if agreeing.contains(&name) {
+                claim.outcome
+            } else if self.ranking.sources.contains(&self.ranking.entry_for(source, name.input())) {
+                ClaimOutcome::Outranked
+            } else {
+                ClaimOutcome::Unlisted
+            };
+            inputs.push(InputWhy {
+                input: source.with_input(name.input()),
+                page: name.page().map(str::to_owned),
+                value: Value::clone(&stated.0),
+                outcome,
+                seq: stated.1,
+                time: None,
+                official: sibling.said.official && is_vouched_for,
+            });
+        }
+        inputs.sort_by_key(|input| input.outcome != claim.outcome);
+        inputs
     }
 
     fn outcome(&self, source: &SourceCode) -> ClaimOutcome {
         match self.winner.filter(|winner| winner.source == *source) {
-            Some(winner)
-                if self.lock.is_some_and(|lock| !list::same(self.field, lock.value(self.field), &winner.value)) =>
-            {
-                ClaimOutcome::Locked
-            }
+            Some(_) if self.is_challenged || self.sheet.kept.contains_key(self.field) => ClaimOutcome::Locked,
             Some(_) => ClaimOutcome::Won,
-            None if self.ranking.sources.contains(source) => ClaimOutcome::Outranked,
+            None if self.ranking.sources.iter().any(|entry| entry.source() == *source) => ClaimOutcome::Outranked,
             None => ClaimOutcome::Unlisted,
         }
     }

@@ -12,7 +12,7 @@ use omnium_core::sender::{Role, Sender};
 use omnium_core::settings::{SettingChange, SettingsFile};
 use omnium_core::state::Read;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::dry_run::Trial;
 use crate::idempotency::{Earlier, Sending};
@@ -68,6 +68,9 @@ pub struct Reply {
     /// For a dry run, why files could then not be built.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub build_errors: Vec<String>,
+    /// For a dry run, why the real one would be refused without `confirm`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub needs_confirmation: Option<String>,
 }
 
 impl Reply {
@@ -85,6 +88,7 @@ impl Reply {
             files,
             destinations,
             build_errors,
+            needs_confirmation: decision.unconfirmed.as_ref().map(|refusal| refusal.cause.clone()),
         }
     }
 }
@@ -99,6 +103,13 @@ pub struct Applied {
     pub warnings: Vec<String>,
 }
 
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ApplyOptions {
+    pub dry_run: bool,
+    /// Go ahead although a guard would hold it.
+    pub confirm: bool,
+}
+
 /// A setting that was changed live, and stays so.
 #[derive(Clone, Debug, Serialize)]
 pub struct Kept {
@@ -109,39 +120,77 @@ pub struct Kept {
 
 impl View<'_> {
     fn answer(&mut self, sender: &Sender, request: &Request, dry_run: bool) -> Result<(Reply, Decision), Refusal> {
-        let (mut decision, trial) = if dry_run {
-            let mut decisions = Vec::new();
-            let mut trial =
-                self.try_out([Ok((sender.clone(), request.clone()))].into_iter(), false, true, |decision| {
-                    decisions.push(decision)
-                })?;
-            if let Request::Command(command) = request {
-                self.check_order(command)?;
-                decisions.iter().try_for_each(|decision| self.check_alert_order(decision))?;
-                trial.destinations.extend(command.destination().map(str::to_owned));
-                trial.files.extend(self.files_ordered(command)?);
-            }
-            (decisions.swap_remove(0), Some(trial))
-        } else {
-            let decision = self.decide(sender, request)?;
-            if let Request::Command(command) = request {
-                self.check_order(command)?;
-            }
-            self.check_alert_order(&decision)?;
-            self.keep_alert_order(&decision)?;
-            self.save(request, &decision)?;
-            self.keep_reread(request)?;
-            self.hear_scorers(&decision)?;
-            self.review_open_silences()?;
-            (decision, None)
-        };
+        if dry_run {
+            return self.rehearse(sender, request);
+        }
+        let mut decision = self.decide(sender, request)?;
+        if let Some(refusal) = decision.unconfirmed {
+            return Err(refusal);
+        }
+        self.check_request(request, &decision)?;
+        self.keep_alert_order(&decision)?;
+        self.save(request, &decision)?;
+        self.keep_reread(request)?;
+        self.hear_scorers(&decision)?;
+        self.review_open_silences()?;
         decision.warnings.extend(self.doubt_of_alert_order(&decision)?);
-        Ok((Reply::of(request, &decision, trial), decision))
+        Ok((Reply::of(request, &decision, None), decision))
     }
 
-    fn apply(&mut self, sender: &Sender, file: &SettingsFile, dry_run: bool) -> Result<Applied, Refusal> {
+    /// The checks that need what only the store knows: destinations' files, and open alerts.
+    fn check_request(&mut self, request: &Request, decision: &Decision) -> Result<(), Refusal> {
+        if let Request::Command(command) = request {
+            self.check_order(command)?;
+            self.check_dismissal(command)?;
+        }
+        self.check_alert_order(decision)
+    }
+
+    /// A dry run. If the request would wait for a second person, it lists what their approval would change.
+    fn rehearse(&mut self, sender: &Sender, request: &Request) -> Result<(Reply, Decision), Refusal> {
+        let mut requests = vec![(sender.clone(), request.clone())];
+        if let Request::Command(command) = request
+            && self.settings.second_approval
+        {
+            let asked = self.decide(sender, request)?;
+            requests.extend(self.approvals_of(command, &asked)?);
+        }
+        let mut decisions = Vec::new();
+        let mut trial = self.try_out(requests.into_iter().map(Ok), false, true, |decision| decisions.push(decision))?;
+        let changes = decisions.iter().flat_map(RecordChange::all_of).collect();
+        let mut decision = decisions.swap_remove(0);
+        self.check_request(request, &decision)?;
+        if let Request::Command(command) = request {
+            trial.destinations.extend(command.destination().map(str::to_owned));
+            trial.files.extend(self.files_ordered(command)?);
+        }
+        decision.warnings.extend(self.doubt_of_alert_order(&decision)?);
+        Ok((Reply { changes, ..Reply::of(request, &decision, Some(trial)) }, decision))
+    }
+
+    /// The commands by which a second supervisor would approve all that a command leaves waiting.
+    fn approvals_of(&mut self, command: &Command, asked: &Decision) -> Result<Vec<(Sender, Request)>, Refusal> {
+        let Some(named) = command.record().filter(|_| asked.waits) else { return Ok(Vec::new()) };
+        let named = omnium_core::identity::home(self, &named)?;
+        let others =
+            asked.records.iter().filter(|changed| changed.record != named && changed.after.standing.waiting.is_some());
+        // A user's name has no slash, so this is nobody who could have asked.
+        let approver = Sender::Person { name: "omnium/preview".to_owned(), role: Role::Supervisor, is_global: false };
+        let mut approvals = Vec::new();
+        for (seen, record) in
+            (asked.signed.seq..).zip([&named].into_iter().chain(others.map(|changed| &changed.record)))
+        {
+            let body = json!({"type": "approve_result", "record": record, "seen": seen, "confirm": true});
+            approvals.push((approver.clone(), Request::Command(Command::read(body, &approver)?)));
+        }
+        Ok(approvals)
+    }
+
+    fn apply(&mut self, sender: &Sender, file: &SettingsFile, options: ApplyOptions) -> Result<Applied, Refusal> {
         let created = self.seq == 0;
-        let (reply, decision) = self.answer(sender, &Request::Apply(Box::new(file.clone())), dry_run)?;
+        let request = Request::Apply { file: Box::new(file.clone()), is_confirmed: options.confirm };
+        let (reply, decision) = self.answer(sender, &request, options.dry_run)?;
+
         let kept =
             decision.kept.into_iter().map(|SettingChange { key, old, new }| Kept { key, value: new, in_file: old });
         let settings = decision.settings.unwrap_or_else(|| self.settings.clone());
@@ -195,22 +244,25 @@ impl Engine {
     }
 
     /// Creates the file's competition, or changes the keys in which the file differs from the last one applied.
-    pub fn apply(&self, sender: &Sender, file: SettingsFile, dry_run: bool) -> Result<Applied, Refusal> {
+    pub fn apply(&self, sender: &Sender, file: SettingsFile, options: ApplyOptions) -> Result<Applied, Refusal> {
         sender.require(Role::Admin, "apply a settings file")?;
         let (sender, code) = (sender.clone(), file.settings.code.clone());
-        if dry_run {
+        if !self.competitions()?.contains(&code) {
+            sender.require_everywhere(Role::Admin, "create a competition")?;
+        }
+        if options.dry_run {
             return self.read_global(|db| match unborn(db, &self.shared, &file)? {
-                Some(mut view) => view.apply(&sender, &file, true),
-                None => View::open(db, &self.shared, &code)?.apply(&sender, &file, true),
+                Some(mut view) => view.apply(&sender, &file, options),
+                None => View::open(db, &self.shared, &code)?.apply(&sender, &file, options),
             });
         }
         self.write_global(move |db, shared| match unborn(db, shared, &file)? {
             Some(mut view) => {
                 let sql = "INSERT INTO competition (id, code, seq, time, settings_seq, settings_digest) VALUES (?1, ?2, 0, 0, 0, '')";
                 view.db.write(sql, cells![view.id, &code])?;
-                view.apply(&sender, &file, false)
+                view.apply(&sender, &file, options)
             }
-            None => View::locked(db, shared, &code)?.apply(&sender, &file, false),
+            None => View::locked(db, shared, &code)?.apply(&sender, &file, options),
         })
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! Every call that is not `async` blocks. A write returns once its commit is durable.
 
+mod access_log;
 mod account;
 mod alert;
 mod backup;
@@ -22,6 +23,7 @@ mod recent;
 mod run;
 mod save;
 mod sealed;
+mod sign_in;
 mod site;
 mod state;
 mod status;
@@ -40,21 +42,24 @@ use omnium_core::refusal::Refusal;
 use omnium_core::settings::SettingsCheck;
 use tokio::sync::watch;
 
-pub use self::account::{Account, AccountChange, MOST_PASSWORD_BYTES};
+pub use self::access_log::{AccessEntry, AccessEvent};
+pub use self::account::{Account, AccountChange, Grant, MOST_PASSWORD_BYTES};
 pub use self::alert::{Owed, Post};
 pub use self::backup::{Archive, Backup};
-pub use self::command::{Applied, RecordChange, Reply};
+pub use self::command::{Applied, ApplyOptions, RecordChange, Reply};
 pub use self::doorbell::{Chores, Registration};
 pub use self::file::{Fetched, Version, Workshop};
 pub use self::idempotency::{Idempotency, Sending};
 pub use self::lease::{Lease, Node};
-pub use self::outbox::{Attempt, DestinationState, FileState, Holding, NewVersion, Outlet, SwitchedOff, Tried};
+pub use self::outbox::{
+    Attempt, CutOffSend, DestinationState, FileState, Holding, NewVersion, Outlet, SwitchedOff, Tried,
+};
 pub use self::overdue::Lookout;
 pub use self::pull::{Agenda, PullKey};
 pub use self::pulse::Heartbeat;
 pub use self::read::{ChangeEntry, JournalEntry, LogEntry, Page, Paging, RecordJson, Stamp};
 pub use self::run::{
-    Came, Counts, Deed, Lookup, MOST_PUSH_BYTES, Origin, PayloadReader, Run, RunRow, RunStatus, Step, Taken,
+    Came, Counts, CutOffRun, Deed, Lookup, MOST_PUSH_BYTES, Origin, PayloadReader, Run, RunRow, RunStatus, Step, Taken,
 };
 pub use self::site::Site;
 pub use self::status::{AlertCount, Database, InputState, Side, Status};

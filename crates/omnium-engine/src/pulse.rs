@@ -58,6 +58,12 @@ impl Engine {
 
     /// Opens and resolves the alerts of quiet sources, and with `auto_switch` takes over from them.
     pub fn watch(&self, competition: &str) -> Result<(), Refusal> {
+        if !self.read(competition, |view| Ok(view.calmed_alerts()?))?.is_empty() {
+            self.write(competition, |view| {
+                let calmed = view.calmed_alerts()?;
+                Ok(view.change_alerts(&calmed)?)
+            })?;
+        }
         let (changes, take_overs) = self.read(competition, |view| Ok(view.quiet_changes()?))?;
         if changes.is_empty() && take_overs.is_empty() {
             return Ok(());

@@ -58,7 +58,7 @@ impl Engine {
 
     /// Returns false if it was adopted here already. The site is written last, so one that is cut off can be run again.
     pub fn adopt(&self, sender: &Sender) -> Result<bool, Refusal> {
-        sender.require(Role::Admin, "adopt a database")?;
+        sender.require_everywhere(Role::Admin, "adopt a database")?;
         let site = self.site()?;
         if site.adopted {
             return Ok(false);

@@ -17,7 +17,7 @@ use omnium_core::tag::Tag;
 use crate::store::{Row, cells};
 use crate::view::View;
 
-static CLAIM: &str = "SELECT id, source, input, epoch, own, run, number, statement, since FROM claim
+static CLAIM: &str = "SELECT id, source, input, epoch, own, run, number, statement, since, page FROM claim
                       WHERE competition = ?1 AND record = ?2 AND id = ?3";
 static LAST_SAID: &str =
     "SELECT epoch, own, run, number, since FROM claim WHERE competition = ?1 AND record = ?2 AND id = ?3";
@@ -25,12 +25,12 @@ static LAST_SAID: &str =
 impl View<'_> {
     /// For a claim that has just been saved, which the record's next will ask for.
     pub(crate) fn assume_claim(&mut self, record: &RecordRef, claim: &Claim) {
-        let Claim { id, source, input, order: Order { epoch, own, run, row }, statement, since } = claim;
+        let Claim { id, source, input, page, order: Order { epoch, own, run, row }, statement, since } = claim;
         let key = || cells![self.id, record, id.as_str()];
         self.db.assume(LAST_SAID, key(), cells![*epoch, *own, *run, *row, *since]);
         // Only a partial claim reads the one before it whole, and that is mostly partial too.
         if !statement.partial.is_empty() {
-            let row = cells![id.as_str(), source, input, *epoch, *own, *run, *row, to_json(statement), *since];
+            let row = cells![id.as_str(), source, input, *epoch, *own, *run, *row, to_json(statement), *since, page];
             self.db.assume(CLAIM, key(), row);
         }
     }
@@ -64,6 +64,7 @@ fn claim(row: &Row) -> Read<Claim> {
         id: Digest::from_stored(row.text(0)),
         source: SourceCode::new(row.text(1)),
         input: row.string(2),
+        page: row.string(9),
         order: Order { epoch: row.int(3), own: row.maybe_int(4), run: row.int(5), row: row.int(6) },
         statement: row.json(7)?,
         since: row.int(8),
@@ -124,7 +125,7 @@ impl State for View<'_> {
     }
 
     fn claims_by(&mut self, record: &RecordRef, source: &SourceCode) -> Read<Vec<Claim>> {
-        let sql = "SELECT id, source, input, epoch, own, run, number, statement, since FROM claim
+        let sql = "SELECT id, source, input, epoch, own, run, number, statement, since, page FROM claim
                    WHERE competition = ?1 AND record = ?2 AND source = ?3";
         self.db.query(sql, cells![self.id, record, source])?.iter().map(claim).collect()
     }

@@ -12,7 +12,7 @@ use omnium_core::worker::Beat;
 use serde::Serialize;
 
 use crate::view::View;
-use crate::{DestinationState, Engine, Page, Paging, Server, Site};
+use crate::{CutOffRun, DestinationState, Engine, Page, Paging, Server, Site};
 
 const MOST_ALERTS_SHOWN: usize = 100;
 
@@ -27,6 +27,7 @@ pub struct Status {
     pub database: Database,
     pub servers: Vec<Server>,
     pub inputs: Vec<InputState>,
+    pub cut_off_runs: Vec<CutOffRun>,
     pub destinations: Vec<DestinationState>,
     pub channels: Vec<ChannelState>,
     pub workers: Vec<WorkerState>,
@@ -90,7 +91,7 @@ pub struct AlertCount {
 }
 
 impl InputState {
-    fn of(source: &Source, input: &Input, pulses: &[Pulse], faults: &[(&str, &str)]) -> Self {
+    fn of(source: &Source, input: &Input, pulses: &[Pulse], faults: &[(String, String)]) -> Self {
         let is_own =
             |pulse: &&Pulse| pulse.source == source.code && (pulse.input.is_empty() || pulse.input == input.code);
         let (name, own) = (source.name_with(&input.code), || pulses.iter().filter(is_own));
@@ -104,7 +105,8 @@ impl InputState {
             None => Side { ok: true, text: "it reports no failed check".to_owned() },
         };
         let subject = format!("source/{name}");
-        let faults: Vec<&str> = faults.iter().filter(|(about, _)| *about == subject).map(|(_, text)| *text).collect();
+        let faults: Vec<&str> =
+            faults.iter().filter(|(about, _)| *about == subject).map(|(_, text)| text.as_str()).collect();
         let ours = match (faults.first(), heard) {
             (Some(fault), _) => Side { ok: false, text: (*fault).to_owned() },
             (None, Some(heard)) => Side { ok: true, text: format!("last heard at {heard:.0}") },
@@ -115,6 +117,18 @@ impl InputState {
 }
 
 impl Engine {
+    /// For a database with no competition, which is what a mistyped path makes, a sentence that says so.
+    pub fn emptiness(&self) -> Result<Option<String>, Refusal> {
+        if !self.competitions()?.is_empty() {
+            return Ok(None);
+        }
+        let location = &self.shared.location;
+        Ok(Some(format!(
+            "{location} is a new, empty database, with no competition. If you meant another, check --db or OMNIUM_DB; \
+         otherwise omnium apply FILE creates one"
+        )))
+    }
+
     /// Of every competition.
     pub fn statuses(&self) -> Result<Vec<Status>, Refusal> {
         self.competitions()?.iter().map(|competition| self.read(competition, |view| view.status())).collect()
@@ -131,13 +145,13 @@ impl View<'_> {
         Ok(paging.page(cards, |card| card.source.to_string()))
     }
 
-    pub fn inputs(&mut self) -> Read<Vec<InputState>> {
+    pub fn inputs(&mut self) -> Result<Vec<InputState>, Refusal> {
         let settings = self.settings.clone();
         let board = self.board(&settings)?;
         self.inputs_on(&board)
     }
 
-    fn inputs_on(&mut self, board: &Board<'_>) -> Read<Vec<InputState>> {
+    fn inputs_on(&mut self, board: &Board<'_>) -> Result<Vec<InputState>, Refusal> {
         let (settings, pulses) = (board.settings, self.pulses()?);
         let quiet: Vec<AlertChange> = self.quiet_watch(&pulses)?.alerts;
         let of_silence = quiet.iter().filter_map(|one| Some((&one.subject, one.alert.as_ref()?)));
@@ -146,8 +160,9 @@ impl View<'_> {
             .map(|one| (&one.subject, &one.alert))
             .filter(|(_, alert)| alert.kind != AlertKind::SourceQuiet);
         let faults = of_silence.chain(of_runs).filter(|(_, alert)| alert.kind != AlertKind::UpstreamFailing);
-        let faults: Vec<(&str, &str)> =
-            faults.map(|(subject, alert)| (subject.as_str(), alert.text.as_str())).collect();
+        let mut faults: Vec<(String, String)> =
+            faults.map(|(subject, alert)| (subject.clone(), alert.text.clone())).collect();
+        faults.extend(self.cut_off_runs()?.into_iter().map(|run| (format!("source/{}", run.input), run.text)));
         let inputs = settings.sources.iter().flat_map(|source| source.inputs.iter().map(move |input| (source, input)));
         Ok(inputs.map(|(source, input)| InputState::of(source, input, &pulses, &faults)).collect())
     }
@@ -191,9 +206,11 @@ impl View<'_> {
             silences: board.silences.iter().filter(|silence| silence.until > now).cloned().collect(),
             on_duty: board.on_duty.clone(),
             warnings: settings.gaps(),
+            cut_off_runs: self.cut_off_runs()?,
             inputs,
         };
         status.ok = status.site.adopted
+            && status.cut_off_runs.is_empty()
             && status.inputs.iter().all(|input| input.ok)
             && status.workers.iter().all(|worker| worker.ok)
             && status.open_alerts.iter().all(|count| count.severity == Severity::Info);

@@ -29,6 +29,8 @@ pub struct View<'a> {
     pub(crate) settings_seq: Seq,
     /// It rises whenever a token may have ended or an account changed.
     pub(crate) access: i64,
+    /// Whether a record that is hidden now is absent from the past too.
+    pub(crate) conceals_hidden: bool,
 }
 
 /// Where a competition stands. Its members are those of a [`View`].
@@ -128,7 +130,18 @@ impl<'a> View<'a> {
 
     pub(crate) fn of(db: &'a mut Db, shared: &'a Shared, standing: Standing) -> Self {
         let Standing { id, seq, logged, settings, settings_seq, access } = standing;
-        Self { db, shared, id, seq, logged, now: whole_micros((shared.clock)()), settings, settings_seq, access }
+        Self {
+            db,
+            shared,
+            id,
+            seq,
+            logged,
+            now: whole_micros((shared.clock)()),
+            settings,
+            settings_seq,
+            access,
+            conceals_hidden: false,
+        }
     }
 
     pub(crate) fn standing(&self) -> Standing {

@@ -9,6 +9,7 @@ mod delivery;
 mod demo;
 mod intake;
 mod notifying;
+mod peer;
 mod problem;
 mod pulls;
 mod rehearsal;

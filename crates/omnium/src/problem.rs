@@ -11,7 +11,7 @@ pub fn status(code: Code) -> StatusCode {
         Code::Forbidden | Code::Locked | Code::SamePerson => StatusCode::FORBIDDEN,
         Code::NotFound => StatusCode::NOT_FOUND,
         Code::MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
-        Code::Conflict | Code::WrongState => StatusCode::CONFLICT,
+        Code::Conflict | Code::WrongState | Code::NeedsConfirmation => StatusCode::CONFLICT,
         Code::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
         Code::Invalid | Code::AgainstRules | Code::KeyReused => StatusCode::UNPROCESSABLE_ENTITY,
         Code::TooManyAttempts => StatusCode::TOO_MANY_REQUESTS,

@@ -12,7 +12,10 @@ use omnium_engine::Engine;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
 
-use crate::{api, workers};
+use crate::api::{self, Exposure};
+use crate::peer::Proxies;
+use crate::threads::blocking;
+use crate::workers;
 
 /// How long requests under way get to finish.
 const GRACE: Duration = Duration::from_secs(10);
@@ -23,14 +26,15 @@ const KEEP_FREED_MILLISECONDS: c_long = 10;
 pub struct Server {
     listener: TcpListener,
     pub address: SocketAddr,
-    pub has_api: bool,
+    pub exposure: Exposure,
     pub workers: Vec<Worker>,
 }
 
 impl Server {
     pub fn bind(address: &str) -> Result<Self, Refusal> {
         let bound = TcpListener::bind(address).and_then(|listener| {
-            Ok(Self { address: listener.local_addr()?, listener, has_api: true, workers: Worker::ALL.to_vec() })
+            let exposure = Exposure { has_api: true, has_public_metrics: false, proxies: Proxies::default() };
+            Ok(Self { address: listener.local_addr()?, listener, exposure, workers: Worker::ALL.to_vec() })
         });
         let hint = "give --listen a free address, such as 127.0.0.1:8081";
         bound.map_err(|error| Refusal::new(Code::Unavailable, format!("cannot listen on {address}: {error}"), hint))
@@ -58,10 +62,14 @@ impl Server {
         let (stop, mut stopping) = watch::channel(());
         let address: Arc<str> = format!("http://{}", self.address).into();
         tracing::info!("listening on {address}");
+        let reader = engine.clone();
+        if let Ok(Some(note)) = blocking(move || reader.emptiness()).await {
+            tracing::warn!("{note}");
+        }
         let service = api::service(
             engine.clone(),
             address.clone(),
-            self.has_api,
+            self.exposure,
             self.address.ip().is_loopback(),
             stopping.clone(),
         );

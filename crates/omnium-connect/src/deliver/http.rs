@@ -188,7 +188,9 @@ impl Answer {
             401 | 403 => Snag::new(cause, format!("check {who}")).of_host().at(Step::SignIn),
             413 => Snag::new(cause, "raise the server's limit on the size of a request"),
             429 => Snag::new(cause, "omnium waits as long as it is asked to; raise min_interval").of_host(),
-            502..=504 => Snag::new(cause, "check that the server is up").of_host(),
+            503 => Snag::new(cause, "check that the server is up").of_host(),
+            // A gateway has given up on the server behind it, which may still be at work.
+            502 | 504 => Snag::new(cause, "check that the server is up").of_host().unanswered(),
             507 => Snag::new(format!("the disk is full: {cause}"), FULL_HINT),
             500.. => Snag::new(cause, "look in the server's log, and check that its disk is not full"),
             _ => Snag::new(cause, "check url, and look in the server's log"),

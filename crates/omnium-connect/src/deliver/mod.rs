@@ -49,6 +49,8 @@ pub struct Failure {
     pub retry_after: Option<SignedDuration>,
     /// A webhook has asked for nothing more to be sent.
     pub is_gone: bool,
+    /// The host gave no answer, and may yet store the file.
+    pub may_land: bool,
 }
 
 /// A connection that is signed in.
@@ -137,7 +139,9 @@ impl Link {
             }
         };
         let limit = self.transport.send_timeout;
-        let done = timeout(limit.unsigned_abs(), work).await.unwrap_or_else(|_| Err(Snag::late("send_timeout", limit)));
+        let done = timeout(limit.unsigned_abs(), work)
+            .await
+            .unwrap_or_else(|_| Err(Snag::late("send_timeout", limit).unanswered()));
         match done.as_ref().map_err(|snag| snag.reach) {
             Ok(()) | Err(Reach::File) if !session.is_spent() => self.idle = Some((session, tether)),
             Ok(()) => tether.release(),
@@ -157,6 +161,7 @@ impl Link {
             is_of_host: matches!(snag.reach, Reach::Host | Reach::Gone),
             retry_after: snag.retry_after,
             is_gone: snag.reach == Reach::Gone,
+            may_land: snag.may_land || snag.reach == Reach::Connection,
         }
     }
 }

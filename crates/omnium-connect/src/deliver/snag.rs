@@ -30,6 +30,8 @@ pub(super) struct Snag {
     /// If it is not the step that was under way.
     pub step: Option<Step>,
     pub retry_after: Option<SignedDuration>,
+    /// Whether the host may have all of the file, and store it later.
+    pub may_land: bool,
 }
 
 impl From<Fault> for Snag {
@@ -40,7 +42,7 @@ impl From<Fault> for Snag {
 
 impl Snag {
     pub fn new(cause: impl Into<String>, hint: impl Into<String>) -> Self {
-        Self { fault: Fault::new(cause, hint), reach: Reach::File, step: None, retry_after: None }
+        Self { fault: Fault::new(cause, hint), reach: Reach::File, step: None, retry_after: None, may_land: false }
     }
 
     pub fn broken(why: impl Display) -> Self {
@@ -75,6 +77,10 @@ impl Snag {
 
     pub fn of_host(self) -> Self {
         Self { reach: Reach::Host, ..self }
+    }
+
+    pub fn unanswered(self) -> Self {
+        Self { may_land: true, ..self }
     }
 
     pub fn at(self, step: Step) -> Self {

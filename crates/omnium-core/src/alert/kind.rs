@@ -8,12 +8,15 @@ named_enum! {
         UpstreamFailing = "upstream_failing",
         Disagreement = "disagreement",
         Challenged = "challenged",
-        Contradiction = "contradiction",
+        Flapping = "flapping",
+MedalTakenBack = "medal_taken_back",
+Contradiction = "contradiction",
         RuleBroken = "rule_broken",
         DoubleEntry = "double_entry",
         SidesChanged = "sides_changed",
         RunFailed = "run_failed",
-        RunHeld = "run_held",
+        RowsRejected = "rows_rejected",
+RunHeld = "run_held",
         SourceStale = "source_stale",
         RowsWaiting = "rows_waiting",
         UnknownCode = "unknown_code",
@@ -47,10 +50,9 @@ impl AlertKind {
         match self {
             SourceQuiet | UpstreamFailing | SourceStale | RunHeld | BuildFailing | DeliveryFailing
             | DestinationBehind | ChannelFailing | WorkerSilent | DiskLow => Severity::Critical,
-            Disagreement | Challenged | Contradiction | RuleBroken | DoubleEntry | SidesChanged | RunFailed
-            | RowsWaiting | UnknownCode | DoorbellFailing | ResultMissing | NobodyOnDuty | ServerMissing => {
-                Severity::Warning
-            }
+            Disagreement | Challenged | Flapping | MedalTakenBack | RowsRejected | Contradiction | RuleBroken
+            | DoubleEntry | SidesChanged | RunFailed | RowsWaiting | UnknownCode | DoorbellFailing | ResultMissing
+            | NobodyOnDuty | ServerMissing => Severity::Warning,
             ResultUnofficial | OverrideOpen => Severity::Info,
         }
     }
@@ -63,6 +65,9 @@ impl AlertKind {
                 "this source's last values, which may be out of date"
             }
             RunHeld => "nothing of the held run",
+            RowsRejected => "the earlier values of those records, or none",
+            Flapping => "a value that may change with each reading",
+            MedalTakenBack => "the medals as they are now",
             RowsWaiting => "nothing of the rows that wait",
             UnknownCode => "the earlier values of those fields, or none",
             DoorbellFailing => "this source's changes late, at its next timed pull",

@@ -4,7 +4,7 @@ mod spec;
 
 use serde_json::{Map, Value};
 
-pub use self::spec::{CommandType, Form, Member, REASON, Spec};
+pub use self::spec::{CONFIRM, CommandType, Form, Member, REASON, Spec};
 use crate::Seq;
 use crate::fault::Fault;
 use crate::id::RecordRef;
@@ -87,8 +87,8 @@ impl Command {
         self.text("destination")
     }
 
-    /// For `add_actions`, the source, and its input if one is named.
-    pub(crate) fn speaks_for(&self) -> (&str, Option<&str>) {
+    /// The source, and its input if one is named.
+    pub fn speaks_for(&self) -> (&str, Option<&str>) {
         let source = self.text("source").unwrap_or_default();
         source.split_once('/').map_or((source, self.text("input")), |(source, input)| (source, Some(input)))
     }
@@ -109,6 +109,10 @@ impl Command {
 
     pub(crate) fn seen(&self) -> Option<Seq> {
         self.value("seen").as_i64()
+    }
+
+    pub fn is_confirmed(&self) -> bool {
+        *self.value(CONFIRM.name) == true
     }
 
     pub fn reason(&self) -> Option<String> {
@@ -143,6 +147,7 @@ fn check_form(form: Form, value: &Value) -> Result<(), Fault> {
         (Form::Actions, _) => {
             wrong("a list of up to 1,000 actions", "write it like [{\"id\":\"a1\",\"type\":\"start\"}]")
         }
-        (Form::Any, _) => Ok(()),
+        (Form::Flag, Value::Bool(_)) | (Form::Any, _) => Ok(()),
+        (Form::Flag, _) => wrong("true or false", "write it without quotes"),
     }
 }

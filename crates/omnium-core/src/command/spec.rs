@@ -18,6 +18,7 @@ named_enum! {
         SwitchBack = "switch_back",
         Dismiss = "dismiss",
         Reread = "reread",
+DismissRejected = "dismiss_rejected",
         MakeOfficial = "make_official",
         Protest = "protest",
         CloseProtest = "close_protest",
@@ -59,6 +60,8 @@ pub enum Form {
     /// An object of paths and their values.
     Values,
     Actions,
+    /// `true` or `false`.
+    Flag,
     Any,
 }
 
@@ -86,6 +89,8 @@ const fn optional(name: &'static str, form: Form, help: &'static str) -> Member 
 }
 
 pub const REASON: Member = optional("reason", Form::Text, "why, for the log; clients read it on a correction");
+pub const CONFIRM: Member =
+    optional("confirm", Form::Flag, "go ahead although a guard would hold it; it takes a supervisor");
 const RECORD: Member = required("record", Form::Record, "the record, such as fixture/M1");
 const SEEN: Member = required("seen", Form::Seq, "the log number that you saw; a later change refuses the command");
 const MAYBE_SEEN: Member = Member { required: false, ..SEEN };
@@ -132,6 +137,8 @@ const REREAD: &[Member] = &[
     required("source", Form::Text, "the source, or SOURCE/INPUT for one that has several inputs"),
     optional("page", Form::Text, "a day, a sport or a fixture's id; every page if left out"),
 ];
+const DISMISS_REJECTED: &[Member] =
+    &[required("source", Form::Text, "the source, or SOURCE/INPUT for one that has several inputs")];
 const DISMISS: &[Member] = &[
     RECORD,
     optional("cause", Form::Text, "the alert's cause; all of the record's disagreements if left out"),
@@ -175,12 +182,14 @@ pub struct Spec {
     pub summary: &'static str,
     pub least_role: Role,
     pub members: &'static [Member],
+    /// Whether it can change records, and so may need `confirm`.
+    pub is_guarded: bool,
 }
 
 impl Spec {
     pub fn all_members(&self) -> impl Iterator<Item = &'static Member> + use<> {
         let has_its_own = self.members.iter().any(|member| member.name == REASON.name);
-        self.members.iter().chain((!has_its_own).then_some(&REASON))
+        self.members.iter().chain((!has_its_own).then_some(&REASON)).chain(self.is_guarded.then_some(&CONFIRM))
     }
 }
 
@@ -201,6 +210,9 @@ impl CommandType {
             Self::SwitchBack => (Operator, SWITCH_BACK, "End a take-over"),
             Self::Dismiss => (Operator, DISMISS, "End a disagreement or challenge until its values change"),
             Self::Reread => (Operator, REREAD, "Have the server pull an input again now, settled or not"),
+            Self::DismissRejected => {
+                (Operator, DISMISS_REJECTED, "End rows_rejected for rows that will not come again")
+            }
             Self::MakeOfficial => (Supervisor, &[RECORD, SEEN], "Make a result official, and lock it"),
             Self::Protest => (Supervisor, &[RECORD, MAYBE_SEEN], "Mark an official result as under protest"),
             Self::CloseProtest => (Supervisor, &[RECORD, MAYBE_SEEN], "End a protest, with the result unchanged"),
@@ -227,6 +239,13 @@ impl CommandType {
             Self::TakeDuty => (Operator, TAKE_DUTY, "Go on duty, whatever the rota says"),
             Self::LeaveDuty => (Operator, &[], "End a duty that was taken, and go back to the rota"),
         };
-        Spec { summary, least_role, members }
+        Spec { summary, least_role, members, is_guarded: self.is_guarded() }
+    }
+
+    fn is_guarded(self) -> bool {
+        use CommandType::*;
+        let is_of_clients = matches!(self, SwitchOff | SwitchOn | Resend);
+        let is_of_alerts = matches!(self, Acknowledge | Silence | Unsilence | TakeDuty | LeaveDuty | DismissRejected);
+        !is_of_clients && !is_of_alerts && !matches!(self, AddActions | Reread | ResetOrder | DiscardRun)
     }
 }

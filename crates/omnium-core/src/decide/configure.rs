@@ -8,27 +8,18 @@ use serde_json::Value;
 use super::work::Work;
 use crate::command::Command;
 use crate::fault::Fault;
+use crate::id::RecordRef;
 use crate::refusal::{Code, Refusal};
-use crate::sender::Role;
+use crate::sender::{Role, Sender};
 use crate::settings::{self, MOST_SETTINGS_BYTES, SavedSettings, Settings, SettingsFile, Tenure};
-
-/// Who is believed, who must agree, who may read, and what data goes where.
-const ADMIN_KEYS: &[&str] = &[
-    "competition.trusted",
-    "competition.second_approval",
-    "competition.public",
-    "feed",
-    "destination",
-    "channel",
-    "alerts.dead_man",
-    "alerts.link",
-];
+use crate::text::shorten;
 
 pub(super) fn apply(work: &mut Work<'_>, file: &SettingsFile) -> Result<(), Refusal> {
     work.sender.require(Role::Admin, "apply a settings file")?;
     let (saved, file) = (&work.settings.saved, &file.settings.saved.document);
     let document = settings::merge(&saved.last_file, file, &saved.document);
     work.kept = settings::differences(file, &document);
+    guard_server_resources(work, &document)?;
     let saved = SavedSettings { document, last_file: file.clone(), tenures: saved.tenures.clone() };
     read(work, saved).and_then(|settings| adopt(work, settings)).map_err(|refusal| match refusal.code {
         Code::Invalid => Refusal::new(
@@ -40,29 +31,21 @@ pub(super) fn apply(work: &mut Work<'_>, file: &SettingsFile) -> Result<(), Refu
     })
 }
 
-fn is_within(key: &str, outer: &str) -> bool {
-    key.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
-}
-
 pub(super) fn set_setting(work: &mut Work<'_>, command: &Command) -> Result<(), Refusal> {
     let key = command.text("key").unwrap_or_default();
-    require_role_for(work, key)?;
-    change(work, &key.split('.').collect::<Vec<_>>(), command.value("value"))
-}
-
-fn require_role_for(work: &Work<'_>, key: &str) -> Result<(), Refusal> {
-    match ADMIN_KEYS.iter().find(|outer| is_within(key, outer)) {
-        Some(outer) => work.sender.require(Role::Admin, &format!("change {outer}")),
-        None => Ok(()),
-    }
+    let steps: Vec<&str> = key.split('.').collect();
+    work.sender.require(work.settings.least_role_to_name(&steps), &format!("change {}", shorten(key, 200)))?;
+    change(work, &steps, command.value("value"))
 }
 
 pub(super) fn change(work: &mut Work<'_>, steps: &[&str], value: &Value) -> Result<(), Refusal> {
     let mut saved = work.settings.saved.clone();
     settings::set(&mut saved.document, steps, value)?;
-    for changed in settings::differences(&work.settings.saved.document, &saved.document) {
-        require_role_for(work, &changed.key)?;
+    if let Some((role, key)) = work.settings.least_role_to_become(&saved.document) {
+        work.sender.require(role, &format!("change {}", shorten(&key.to_string(), 200)))?;
     }
+    guard_server_resources(work, &saved.document)?;
+
     if saved.document.to_string().len() > MOST_SETTINGS_BYTES {
         return Err(Refusal::new(
             Code::TooLarge,
@@ -71,13 +54,25 @@ pub(super) fn change(work: &mut Work<'_>, steps: &[&str], value: &Value) -> Resu
         ));
     }
     let settings = read(work, saved)?;
-    guard_pulls(work, &settings)?;
+    guard_programs(work, &settings)?;
     adopt(work, settings)
 }
 
-/// It compares settings and not keys, since a key can hold a whole source. A pull decides where secrets are sent, and a
-/// program runs with the server's rights, which no role has.
-fn guard_pulls(work: &Work<'_>, settings: &Settings) -> Result<(), Refusal> {
+/// Whoever can name a secret can have it sent to them, and whoever can name a folder can overwrite another
+/// competition's files. So a role for one competition may only use those that its settings name already.
+fn guard_server_resources(work: &Work<'_>, document: &Value) -> Result<(), Refusal> {
+    let Sender::Person { name, is_global: false, .. } = work.sender else { return Ok(()) };
+    let allowed = settings::server_resources(&work.settings.saved.document);
+    if settings::server_resources(document).iter().all(|resource| allowed.contains(resource)) {
+        return Ok(());
+    }
+    let cause =
+        format!("{name}'s role is for this competition alone, and cannot name a new secret or folder of the server");
+    Err(Refusal::new(Code::Forbidden, cause, "it takes the role admin for all competitions"))
+}
+
+/// A program runs with the server's rights, which no role has.
+fn guard_programs(work: &Work<'_>, settings: &Settings) -> Result<(), Refusal> {
     let old: BTreeMap<_, _> = work.settings.pulled_inputs().map(|pulled| (pulled.name(), pulled.pull)).collect();
     let new: BTreeMap<_, _> = settings.pulled_inputs().map(|pulled| (pulled.name(), pulled.pull)).collect();
     for (name, pull) in &new {
@@ -86,9 +81,7 @@ fn guard_pulls(work: &Work<'_>, settings: &Settings) -> Result<(), Refusal> {
             return Err(Refusal::new(Code::Forbidden, cause, "name it in the settings file, and run omnium apply"));
         }
     }
-    let is_same = old.len() == new.len()
-        && new.iter().all(|(name, pull)| old.get(name).is_some_and(|old| old.table == pull.table));
-    if is_same { Ok(()) } else { work.sender.require(Role::Admin, "change a pull") }
+    Ok(())
 }
 
 fn read(work: &Work<'_>, saved: SavedSettings) -> Result<Settings, Refusal> {
@@ -113,6 +106,11 @@ fn adopt(work: &mut Work<'_>, mut settings: Settings) -> Result<(), Refusal> {
     if !settings.resolves_like(&work.settings) {
         work.draft_everything()?;
     }
-    work.settings = Arc::new(settings);
+    let settings = Arc::new(settings);
+    work.settings = settings.clone();
+    for source in settings.sources.iter().filter(|source| settings.lists_inputs_of(&source.code)) {
+        let drafted: Vec<RecordRef> = work.drafts.keys().cloned().collect();
+        work.split_siblings(&drafted, source)?;
+    }
     Ok(())
 }

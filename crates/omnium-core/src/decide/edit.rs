@@ -26,11 +26,13 @@ pub(super) fn edit(work: &mut Work<'_>, record: &RecordRef, command: &Command) -
     let edits = redirected(work, edits)?;
     let sheet = work.state.sheet(record)?;
     let paths: Vec<Path> = edits.values.keys().cloned().collect();
-    let touches_result = paths.iter().any(|path| official::is_lockable(record.kind, &path.field));
-    let lock = sheet.standing.lock.as_ref().filter(|_| touches_result);
-    if lock.is_some() {
-        require_supervisor(work, record, "edit its result")?;
+    let resolution = Resolution::of(&work.settings, record.kind, &sheet);
+    let locked_path = paths.iter().find(|path| official::is_lockable(record.kind, path));
+    let lock = locked_path.and_then(|_| official::whole_lock(record.kind, &sheet, &resolution));
+    if let Some(path) = locked_path.filter(|_| lock.is_some()) {
+        require_supervisor(work, record, &format!("edit its {}", path.field))?;
     }
+    check_tally(work, record, &sheet, &edits)?;
     if !sheet.exists() && edits.values.values().all(Value::is_null) {
         return Err(Refusal::no_record(record));
     }
@@ -40,8 +42,8 @@ pub(super) fn edit(work: &mut Work<'_>, record: &RecordRef, command: &Command) -
             seen::check(work, participant, command.seen(), &[Field::from(*known).into()], false)?;
         }
     }
-    check_places(work, record, &sheet, &edits)?;
-    if lock.is_some_and(|lock| lock.with_edits(record.kind, &edits) != *lock) {
+    check_places(work, record, &sheet, &resolution, &edits)?;
+    if lock.is_some_and(|lock| lock.with_edits(record.kind, &edits) != lock) {
         return super::result::ask(work, record, Deed::Edit(edits));
     }
     let signed = work.signed.clone();
@@ -53,6 +55,20 @@ pub(super) fn require_supervisor(work: &Work<'_>, record: &RecordRef, deed: &str
         let cause = format!("{record} is official and locked: {}", refusal.cause);
         Refusal::new(Code::Locked, cause, "ask a supervisor, whose change is published as a correction")
     })
+}
+
+/// An org's tally cannot be set below its official medals.
+fn check_tally(work: &mut Work<'_>, org: &RecordRef, sheet: &Sheet, edits: &Edits) -> Result<(), Refusal> {
+    let Some(published) = sheet.published.as_ref().filter(|_| org.kind == Kind::Org) else { return Ok(()) };
+    let mut tally = published.get(Known::Tally).clone();
+    for (path, value) in edits.values.iter().filter(|(path, _)| path.field.is(Known::Tally)) {
+        path.set(&mut tally, value);
+    }
+    if work.tally_to_keep(sheet, &tally)?.is_none() {
+        return Ok(());
+    }
+    let cause = format!("this would take official medals out of the tally of {org}");
+    Err(Refusal::new(Code::Locked, cause, "ask a supervisor to correct the event's medals; the tally follows"))
 }
 
 fn read_edits(work: &Work<'_>, kind: Kind, command: &Command) -> Result<Edits, Fault> {
@@ -117,8 +133,13 @@ fn check_member(path: &Path, value: &Value) -> Result<(), Fault> {
 }
 
 /// A part can only be laid over a row that is there, and a format must be one of its sport's.
-fn check_places(work: &Work<'_>, record: &RecordRef, sheet: &Sheet, edits: &Edits) -> Result<(), Refusal> {
-    let resolution = Resolution::of(&work.settings, record.kind, sheet);
+fn check_places(
+    work: &Work<'_>,
+    record: &RecordRef,
+    sheet: &Sheet,
+    resolution: &Resolution,
+    edits: &Edits,
+) -> Result<(), Refusal> {
     let edited = |field: Known| edits.values.get(&Field::from(field).into());
     if edited(Known::Format).is_some() {
         let value = |field: Known| edited(field).unwrap_or(resolution.value(&field.into()));
@@ -127,7 +148,7 @@ fn check_places(work: &Work<'_>, record: &RecordRef, sheet: &Sheet, edits: &Edit
     for (path, new) in edits.values.iter().filter(|(path, _)| path.is_part()) {
         let whole = edits.values.get(&path.field.clone().into());
         let mut value =
-            whole.unwrap_or(official::value_of(record.kind, &sheet.standing, &resolution, &path.field)).clone();
+            whole.unwrap_or(official::value_of(record.kind, &sheet.standing, resolution, &path.field)).clone();
         if !sheet.overrides.contains_key(path) && !path.set(&mut value, new) {
             let cause = format!("{record} has no place for {path}");
             let rows: Vec<_> = list::keyed(&path.field, &value).into_iter().map(|(key, _)| key).collect();
@@ -194,13 +215,17 @@ pub(super) fn hide(work: &mut Work<'_>, record: &RecordRef, command: &Command) -
     if sheet.standing.lock.is_some() {
         require_supervisor(work, record, &format!("{} it", deed.name()))?;
     }
+    let showing = official::results_showing(&mut work.state, record)?;
+    if let Some(result) = showing.first() {
+        require_supervisor(work, result, &format!("{} {record}, which it shows", deed.name()))?;
+    }
     if hides == sheet.hidden.is_some() {
         let state = if hides { "is hidden already" } else { "is not hidden" };
         return Err(wrong_state(format!("{record} {state}"), "there is nothing to do"));
     }
     let fields = Known::of(record.kind).iter().map(|known| Field::from(*known).into());
     seen::check(work, record, command.seen(), &fields.collect::<Vec<Path>>(), true)?;
-    if sheet.standing.lock.is_some() {
+    if sheet.standing.lock.is_some() || !showing.is_empty() {
         return super::result::ask(work, record, deed);
     }
     let signed = work.signed.clone();
@@ -211,6 +236,15 @@ pub(super) fn hide(work: &mut Work<'_>, record: &RecordRef, command: &Command) -
 pub(super) fn perform(work: &mut Work<'_>, record: &RecordRef, deed: Deed, signed: Signature) -> Read<()> {
     if let Deed::Edit(edits) = &deed {
         override_values(work, record, edits, &signed)?;
+    }
+    if deed == Deed::Reopen {
+        work.release_kept(record)?;
+    }
+    if matches!(deed, Deed::Hide | Deed::Unhide) {
+        for result in official::results_showing(&mut work.state, record)? {
+            let correction = Deed::SetHidden(record.clone(), deed == Deed::Hide);
+            work.draft(&result)?.intent = Some(Intent::Do(correction, signed.clone()));
+        }
     }
     let draft = work.draft(record)?;
     match deed {

@@ -8,6 +8,7 @@ use crate::id::{Kind, RecordRef};
 use crate::identity::fixture::{self, Options};
 use crate::identity::name::Fit;
 use crate::identity::{Identity, named, references};
+use crate::official;
 use crate::sheet::Sheet;
 use crate::state::{Read, State};
 use crate::tag::Tag;
@@ -25,7 +26,8 @@ pub(super) fn is_loose(state: &mut dyn State, record: &RecordRef) -> Read<bool> 
         return Ok(false);
     }
     let resting = [state.tagged(&[Tag::naming(record)])?.concat(), vec![record.clone()]].concat();
-    Ok(!state.sheets(&resting)?.iter().any(|sheet| is_pinned(sheet)))
+    let is_any_pinned = state.sheets(&resting)?.iter().any(|sheet| is_pinned(sheet));
+    Ok(!is_any_pinned && official::results_showing(state, record)?.is_empty())
 }
 
 /// Every run that used the key has been taken back, so what omnium made of it is forgotten too.
@@ -50,9 +52,10 @@ pub(super) fn after_claims(work: &mut Work<'_>) -> Read<()> {
         let is_named_now = record.kind != Kind::Fixture
             && before.stated(Known::Name).is_null()
             && sheet.stated(Known::Name).is_string();
-        if is_forgotten(sheet) {
+        let is_unsettled = sheet.is_unsettled();
+        if is_forgotten(sheet) && official::results_showing(&mut work.state, record)?.is_empty() {
             work.identify(record, None)?;
-        } else if sheet.is_unsettled() || (is_named_now && is_loose(&mut work.state, record)?) {
+        } else if is_unsettled || (is_named_now && is_loose(&mut work.state, record)?) {
             open.insert(record.clone());
         }
     }

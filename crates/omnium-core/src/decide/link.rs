@@ -1,19 +1,18 @@
 //! A person says which record is which: link, unlink and merge.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
+use super::identify;
 use super::work::{Intent, Work, wrong_state};
-use super::{Decision, Occasion, identify};
 use crate::command::Command;
 use crate::fault::Fault;
-use crate::guard::Harm;
+
 use crate::id::{Kind, RecordRef};
 use crate::identity::references::{self, Redirects};
 use crate::identity::{self, Identity};
-use crate::official::Deed;
+use crate::official::{self, Deed};
 use crate::refusal::Refusal;
-use crate::sender::Role;
+use crate::resolve::Resolution;
 use crate::sheet::Sheet;
 use crate::state::{Read, State};
 
@@ -64,16 +63,6 @@ pub(super) fn merge(work: &mut Work<'_>, record: &RecordRef, command: &Command) 
     join(work, record, &target, Identity::Merged(target.id.clone()))
 }
 
-/// The rows that a link lets through have passed no guard, so what a guard would hold takes a supervisor.
-pub(super) fn guard(occasion: &Occasion<'_>, command: &Command, decision: &Decision) -> Result<(), Refusal> {
-    let named = decision.records.iter().find(|changed| Some(&changed.record) == command.record().as_ref());
-    let source = named.and_then(|changed| occasion.settings.source(changed.after.key.as_ref()?.source.as_str()).ok());
-    let mut harm = Harm::default();
-    harm.add(decision, false);
-    let breach = source.into_iter().flat_map(|source| &source.inputs).find_map(|input| harm.breach(&input.guards));
-    breach.map_or(Ok(()), |why| occasion.sender.require(Role::Supervisor, &format!("do this, since {why}")))
-}
-
 fn by_hand(work: &mut Work<'_>, record: &RecordRef, identity: Identity) -> Read<()> {
     work.update(record, |sheet| sheet.key.iter_mut().for_each(|key| key.by_hand = true))?;
     work.identify(record, Some(identity))
@@ -89,6 +78,9 @@ fn join(work: &mut Work<'_>, record: &RecordRef, target: &RecordRef, identity: I
     if sheet.standing.lock.is_some() {
         correct(work, record)?;
     }
+    for result in official::results_showing(&mut work.state, record)? {
+        correct(work, &result)?;
+    }
     let overrides = work.update(record, |sheet| std::mem::take(&mut sheet.overrides))?;
     work.update(target, |sheet| {
         overrides.into_iter().for_each(|(path, edit)| _ = sheet.overrides.entry(path).or_insert(edit))
@@ -100,11 +92,16 @@ fn join(work: &mut Work<'_>, record: &RecordRef, target: &RecordRef, identity: I
     for kind in Kind::ALL.iter().filter(|_| !sheet.is_unsettled()) {
         let records = work.state.records(*kind)?;
         for (other, sheet) in records.iter().zip(work.state.sheets(&records)?) {
+            let mut sheet = Sheet::clone(&sheet);
+            if sheet.standing.lock.is_some() {
+                sheet.standing.lock =
+                    official::whole_lock(*kind, &sheet, &Resolution::of(&work.settings, *kind, &sheet));
+            }
             let moved = redirected(&sheet, &redirects);
             if moved.standing.lock != sheet.standing.lock {
                 correct(work, other)?;
             }
-            if moved != *sheet {
+            if moved != sheet {
                 work.update(other, |sheet| {
                     (sheet.overrides, sheet.standing.lock) = (moved.overrides, moved.standing.lock)
                 })?;
@@ -117,18 +114,16 @@ fn join(work: &mut Work<'_>, record: &RecordRef, target: &RecordRef, identity: I
 
 fn redirected(sheet: &Sheet, redirects: &Redirects) -> Sheet {
     let mut sheet = sheet.clone();
-    let stated = sheet
-        .sources
-        .values_mut()
-        .flat_map(|said| &mut said.fields)
-        .map(|(field, stated)| (field, Arc::make_mut(&mut stated.0)));
-    let frozen = sheet
-        .standing
-        .lock
-        .iter_mut()
-        .flat_map(|lock| &mut lock.fields)
-        .map(|(field, frozen)| (field, &mut frozen.value));
-    stated.chain(frozen).for_each(|(field, value)| references::redirect_field(field, value, redirects));
+    for said in sheet.sources.values_mut() {
+        references::redirect_said(said, redirects);
+    }
+    if let Some(lock) = &mut sheet.standing.lock {
+        for (field, frozen) in &mut lock.fields {
+            references::redirect_field(field, &mut frozen.value, redirects);
+        }
+        references::redirect_affiliations(&mut lock.held, redirects);
+    }
+
     for (path, mut edit) in std::mem::take(&mut sheet.overrides) {
         sheet.overrides.insert(references::redirect_at(path, &mut edit.value, redirects), edit);
     }

@@ -6,7 +6,9 @@ mod destination;
 mod disqualify;
 mod edit;
 mod fixtures;
+mod guard;
 mod identify;
+mod keep;
 mod link;
 mod project;
 mod rank;
@@ -16,6 +18,7 @@ mod result;
 mod score;
 mod seen;
 mod settle;
+mod siblings;
 mod work;
 
 use std::collections::BTreeMap;
@@ -46,7 +49,10 @@ use crate::tag::Tag;
 pub enum Request {
     Command(Command),
     Rows(Batch),
-    Apply(Box<SettingsFile>),
+    Apply {
+        file: Box<SettingsFile>,
+        is_confirmed: bool,
+    },
     /// Publishes every record again, for a copy of a database that takes the place of its original.
     Adopt,
 }
@@ -81,6 +87,8 @@ pub struct Decision {
     pub waits: bool,
     pub warnings: Vec<String>,
     pub verdict: Verdict,
+    /// Why it may not be saved until a supervisor confirms it.
+    pub unconfirmed: Option<Refusal>,
     /// What the alert service is asked to do.
     pub order: Option<Order>,
 }
@@ -137,7 +145,7 @@ pub fn decide(state: &mut dyn State, occasion: &Occasion<'_>, request: &Request)
     let mut work = Work::new(state, *occasion, reason);
     match request {
         Request::Rows(batch) => return receive::receive(work, batch),
-        Request::Apply(file) => configure::apply(&mut work, file)?,
+        Request::Apply { file, .. } => configure::apply(&mut work, file)?,
         Request::Adopt => {
             work.republishes = true;
             work.draft_everything()?;
@@ -153,12 +161,8 @@ pub fn decide(state: &mut dyn State, occasion: &Occasion<'_>, request: &Request)
     if work.settings.aliases != work.old_settings.aliases {
         identify::after_aliases(&mut work)?;
     }
-    let decision = work.settle()?;
-    if let Request::Command(command) = request
-        && matches!(command.kind, CommandType::Link | CommandType::Unlink)
-    {
-        link::guard(occasion, command, &decision)?;
-    }
+    let mut decision = work.settle()?;
+    guard::check(occasion, request, &mut decision)?;
     Ok(decision)
 }
 
@@ -183,6 +187,7 @@ fn carry_out(work: &mut Work<'_>, command: &Command) -> Result<(), Refusal> {
     match command.kind {
         SetPriority => rank::set_priority(work, home.clone(), command),
         ResetOrder => rank::reset_order(work, command),
+        DismissRejected => reread::dismiss_rejected(work, command),
         Link => link::link(work, &named()?, command),
         Unlink => link::unlink(work, &named()?),
         Merge => link::merge(work, &named()?, command),

@@ -8,9 +8,10 @@ use crate::claim::{Claim, Said};
 use crate::id::{RecordRef, SourceCode};
 use crate::identity::references::{self, Redirects};
 use crate::identity::{self, Identity};
-use crate::list;
+use crate::siblings::Siblings;
 use crate::state::{Read, State};
 use crate::tag::Tag;
+use crate::{Seq, list};
 
 pub(super) fn redirects(state: &mut dyn State, records: &[RecordRef]) -> Read<Redirects> {
     let sheets = state.sheets(records)?;
@@ -42,8 +43,33 @@ fn refolded(state: &mut dyn State, ids: &[RecordRef], source: &SourceCode) -> Re
             }
         }
     }
+    // Who holds each field is as it is under the id that has changed last.
+    let sheets = state.sheets(ids)?;
+    let with_siblings =
+        sheets.iter().filter_map(|sheet| sheet.as_said().get(source).filter(|own| own.siblings.is_some()));
+    let Some(latest) = with_siblings.max_by_key(|own| own.siblings.as_deref().map(Siblings::last_change)) else {
+        said.refold(claims, 0);
+        return Ok(said);
+    };
+    said = latest.clone();
+    references::redirect_said(&mut said, &redirects(state, &references::in_said(latest))?);
+    let earlier = said.siblings.clone().unwrap_or_default();
     said.refold(claims, 0);
+    said.follow_siblings(&earlier, earlier.last_change(), 0);
     Ok(said)
+}
+
+/// Gives each value the log number since which the record has shown it: that in `earlier`, or else `seq`.
+fn date_values(said: &mut Said, earlier: Option<&Said>, seq: Seq) {
+    for (field, stated) in &mut said.fields {
+        match earlier.and_then(|earlier| earlier.fields.get(field)) {
+            Some(earlier) if list::same(field, &earlier.0, &stated.0) => stated.clone_from(earlier),
+            _ => stated.1 = seq,
+        }
+    }
+    for (name, sibling) in said.siblings.iter_mut().flat_map(|siblings| &mut siblings.all) {
+        date_values(&mut sibling.said, earlier.and_then(|earlier| earlier.sibling(name)), seq);
+    }
 }
 
 /// What each source says of a record, under any of its ids.
@@ -63,9 +89,7 @@ pub(crate) fn projection(state: &mut dyn State, record: &RecordRef, seq: i64) ->
             [only] if !identity::waits(state, only, &source)? => {
                 let mut said = state.sheet(only)?.as_said()[&source].clone();
                 let moved = redirects(state, &references::in_said(&said))?;
-                said.fields.iter_mut().for_each(|(field, stated)| {
-                    references::redirect_field(field, Arc::make_mut(&mut stated.0), &moved)
-                });
+                references::redirect_said(&mut said, &moved);
                 said
             }
             _ => refolded(state, &ids, &source)?,
@@ -73,13 +97,9 @@ pub(crate) fn projection(state: &mut dyn State, record: &RecordRef, seq: i64) ->
         shown.insert(source, said);
     }
     for (source, said) in &mut shown {
-        for (field, stated) in &mut said.fields {
-            match sheet.sources.get(source).and_then(|earlier| earlier.fields.get(field)) {
-                Some(earlier) if list::same(field, &earlier.0, &stated.0) => stated.clone_from(earlier),
-                _ => stated.1 = seq,
-            }
-        }
+        date_values(said, sheet.sources.get(source), seq);
     }
+
     let kept = sheet.sources.iter().filter(|(source, _)| source.is_derived());
     shown.extend(kept.map(|(source, said)| (source.clone(), said.clone())));
     Ok(shown)

@@ -35,8 +35,8 @@ fn groups_named(command: &Command, kind: Kind) -> Result<Option<Vec<Group>>, Fau
 
 pub(super) fn set_priority(work: &mut Work<'_>, record: Option<RecordRef>, command: &Command) -> Result<(), Refusal> {
     let name = command.text("group").unwrap_or_default();
-    let declared = work.settings.source_codes();
-    let list = command.texts("sources").map(|names| priority::read_list(&names, &declared)).transpose();
+    let settings = work.settings.clone();
+    let list = command.texts("sources").map(|names| priority::read_list(&names, &settings.sources)).transpose();
     let list = list.map_err(|fault| fault.about("sources"))?;
     match (record, command.text("sport")) {
         (Some(_), Some(_)) => {
@@ -44,7 +44,12 @@ pub(super) fn set_priority(work: &mut Work<'_>, record: Option<RecordRef>, comma
         }
         (Some(record), None) => {
             let group = group_of(record.kind, name)?;
-            work.existing(&record)?;
+            let aliases = work.existing(&record)?.aliases.clone();
+            let ids = aliases.into_iter().map(|id| RecordRef::new(record.kind, id));
+            let ids: Vec<RecordRef> = ids.chain([record.clone()]).collect();
+            for entry in list.iter().flatten().filter(|entry| entry.input().is_some()) {
+                work.split_siblings(&ids, settings.source(entry.source().as_str())?)?;
+            }
             let lists = &mut work.draft(&record)?.sheet.lists;
             match list {
                 Some(list) => lists.insert(group, list),

@@ -19,15 +19,16 @@ use crate::state::State;
 pub(super) fn step(work: &mut Work<'_>, record: &RecordRef, command: &Command) -> Result<(), Refusal> {
     use CommandType::*;
     use ResultStatus::{Official, Protested, Unofficial};
-    if official::versioned(record.kind).is_empty() {
+    let is_an_answer = matches!(command.kind, ApproveResult | RejectResult);
+    if official::versioned(record.kind).is_empty() && !is_an_answer {
         let cause = format!("{record} has no result");
         return Err(
             Fault::new(cause, format!("{} is for a fixture's result or an event's medals", command.kind)).into()
         );
     }
     let sheet = work.existing(record)?;
-    let paths: Vec<Path> = official::lockable(record.kind).map(Path::from).collect();
-    if matches!(command.kind, ApproveResult | RejectResult) {
+    let paths: Vec<Path> = official::result_fields(record.kind).map(Path::from).collect();
+    if is_an_answer {
         return answer(work, record, &sheet, command, &paths);
     }
     let Some(published) = &sheet.published else {
@@ -72,8 +73,9 @@ fn check_challenge(work: &mut Work<'_>, record: &RecordRef, sheet: &Sheet, comma
     let Some(seen) = command.seen().filter(|seen| *seen < challenge.seq) else { return Ok(()) };
     let resolution = Resolution::of(&work.settings, record.kind, sheet);
     let fields = official::challenged_fields(record.kind, sheet, &resolution);
-    let values: Map<String, Value> =
+    let mut values: Map<String, Value> =
         fields.iter().map(|field| (field.to_string(), resolution.value(field).clone())).collect();
+    values.extend(serde_json::json!(challenge.affiliations).as_object().cloned().unwrap_or_default());
     let revisions = work.state.revisions_after(record, challenge.seq - 1)?;
     let (by, time) = revisions.first().map_or(("somebody", work.signed.time), |revision| (&revision.by, revision.time));
     Err(Newer { path: "challenge".to_owned(), value: &values.into(), by, seq: challenge.seq, time }
@@ -90,12 +92,12 @@ pub(super) fn ask(work: &mut Work<'_>, record: &RecordRef, deed: Deed) -> Result
     let draft = work.draft(record)?;
     match &draft.sheet.standing.waiting {
         Some(waiting) if waiting.deed == deed => {}
-        Some(waiting) if waiting.source.is_none() && waiting.signed.by != signed.by => {
+        Some(waiting) => {
             let cause =
                 format!("{}'s {} of {record} waits for a second person", waiting.signed.by, waiting.deed.name());
             return Err(Refusal::new(Code::Conflict, cause, "send approve_result or reject_result first"));
         }
-        _ => draft.intent = Some(Intent::Await(deed)),
+        None => draft.intent = Some(Intent::Await(deed)),
     }
     Ok(())
 }

@@ -3,19 +3,25 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use serde_json::Value;
+
 use super::work::{Draft, Intent, Work};
 use super::{ChangedRecord, Decision, Verdict};
 use crate::alert::AlertChange;
 use crate::change::{self, Change, Ground};
+use crate::claim::Said;
+use crate::concern::Cause;
 use crate::derive::{Findings, Fixture};
 use crate::field::{Field, Known, Medal};
-use crate::id::{Kind, RecordRef, SourceCode};
+use crate::id::{Id, Kind, RecordRef, SourceCode};
 use crate::official::{self, Step, Waiting};
 use crate::path::Path;
-use crate::record::Published;
+use crate::record::{Affiliations, Published};
 use crate::resolve::Resolution;
+use crate::sender::{Role, Sender};
 use crate::settings::{self, Settings};
 use crate::sheet::Sheet;
+use crate::siblings::MedalPlaces;
 use crate::state::{Read, State};
 use crate::tag::Tag;
 use crate::{concern, derive};
@@ -48,12 +54,19 @@ impl Work<'_> {
             warnings: std::mem::take(&mut self.warnings),
             order: self.order.take(),
             verdict: Verdict::Taken,
+            unconfirmed: None,
         };
         for kind in Kind::ALL {
             match kind {
-                Kind::Event => self.derive_medals()?,
+                Kind::Event => {
+                    self.derive_medals()?;
+                    self.count_medal_places()?;
+                }
                 Kind::Org => self.derive_tallies(&decision.records)?,
-                Kind::Fixture => self.settle_fixtures(&mut decision)?,
+                Kind::Fixture => {
+                    self.hold_affiliations(&decision.records)?;
+                    self.settle_fixtures(&mut decision)?;
+                }
                 Kind::Participant => {}
             }
             for (record, draft) in self.take_drafts(*kind) {
@@ -69,15 +82,30 @@ impl Work<'_> {
     pub(super) fn conclude(&mut self, record: &RecordRef, draft: Draft, mut resolution: Resolution) -> Read<Settled> {
         let Draft { before, mut sheet, intent } = draft;
         let event_name = &self.event_name(&resolution)?;
-        let (settings, kind, signed) = (self.settings.as_ref(), record.kind, &self.signed);
+        let settings = &self.settings.clone();
+        let kind = record.kind;
         let mut findings = Findings::default();
         if kind == Kind::Fixture {
             let follows_anyway = self.follows_anyway.as_ref() == Some(record);
-            let fixture = Fixture { settings, record, before: &before, seq: signed.seq, event_name, follows_anyway };
+            let fixture =
+                Fixture { settings, record, before: &before, seq: self.signed.seq, event_name, follows_anyway };
             findings = fixture.derive(&mut self.state, &mut sheet, &mut resolution)?;
         }
-        let is_published = is_published(settings, &sheet);
-        let step = Step { settings, kind, before: &before, resolution: &resolution, signed, is_published };
+        sheet.kept = self.values_to_keep(record, &sheet, &resolution)?;
+        resolution.fields.extend(sheet.kept.keys().cloned());
+        let affiliations = &self.affiliations(kind, &sheet, &resolution)?;
+        let signed = &self.signed;
+        let step = Step {
+            settings,
+            kind,
+            before: &before,
+            resolution: &resolution,
+            signed,
+            is_published: is_published(settings, &sheet),
+            affiliations,
+            takes_corrections: matches!(self.sender, Sender::Source(_)) || self.sender.has_role(Role::Supervisor),
+        };
+
         match intent {
             Some(Intent::Do(deed, signed)) => step.take(&mut sheet, Some((deed, signed))),
             Some(Intent::Await(deed)) => {
@@ -94,8 +122,14 @@ impl Work<'_> {
         }
         if !changes.is_empty() {
             sheet.published = published.map(|published| Arc::new(Published { revision: signed.seq, ..published }));
+        } else if let Some((stored, Published { held, .. })) = sheet.published.as_mut().zip(published)
+            && stored.held != held
+        {
+            // Holding on to what clients already have is no new revision.
+            Arc::make_mut(stored).held = held;
         }
-        concern::review(settings, record, &mut sheet, &resolution, findings, signed.time);
+        let cause = Cause { before: &before, speaker: self.speaker.as_ref(), now: signed.time };
+        concern::review(settings, record, &mut sheet, &resolution, findings, cause);
         let after = if sheet == *before { before.clone() } else { Arc::new(sheet) };
         Ok(Settled { before, after, changes })
     }
@@ -123,10 +157,11 @@ impl Work<'_> {
         }
         if is_changed {
             decision.alerts.extend(alert_changes(&record, &before, &after));
-            let [was, is] = [&before, &after].map(|sheet| sheet.published.as_deref().and_then(derive::award));
+            let [was, is] = [&before, &after].map(|sheet| sheet.published.as_deref().and_then(award_terms));
             if was != is {
-                self.to_derive.extend([was, is].into_iter().flatten().map(|(event, _)| event));
+                self.to_derive.extend([was, is].into_iter().flatten().map(|(event, ..)| event));
             }
+
             decision.records.push(ChangedRecord { record, before, after, changes });
         }
     }
@@ -137,7 +172,25 @@ impl Work<'_> {
         self.draft_all(&events)?;
         let seq = self.signed.seq;
         for (event, medals) in events.iter().zip(medals) {
-            derive::state(&mut self.draft(event)?.sheet, Known::Medals, medals, seq);
+            let awarded_for = self.orgs_awarded_for(event)?;
+            let sheet = &mut self.draft(event)?.sheet;
+            derive::state(sheet, Known::Medals, medals, seq);
+            sheet.awarded_for = awarded_for;
+        }
+        Ok(())
+    }
+
+    /// Where several inputs list an event's medals, its fixtures' `awards` say how far those can add up.
+    fn count_medal_places(&mut self) -> Read<()> {
+        let field = Field::from(Known::Medals);
+        let has_several_lists =
+            |said: &Said| said.with_siblings().skip(1).filter(|one| one.get(&field).is_some()).count() > 1;
+        let events = self.drafts.iter().filter(|(_, draft)| draft.sheet.sources.values().any(has_several_lists));
+        for event in events.map(|(event, _)| event.clone()).collect::<Vec<_>>() {
+            let fixtures = self.state.with_any_tag(Kind::Fixture, &[Tag::naming(&event)])?;
+            let fixtures = self.state.published(&fixtures)?;
+            self.draft(&event)?.sheet.medal_places =
+                MedalPlaces::awarded_by(fixtures.iter().flatten().map(Arc::as_ref));
         }
         Ok(())
     }
@@ -155,13 +208,14 @@ impl Work<'_> {
             };
         }
         let (seq, is_unsaying) = (self.signed.seq, self.is_unsaying);
-        for org in &orgs {
-            let sheet = &mut self.draft(org)?.sheet;
-            if is_unsaying && sheet.won.is_empty() {
+        // Whether `derived` says zero also rests on what the sources say, so every org that has changed is counted.
+        for (org, Draft { sheet, .. }) in self.drafts.iter_mut().filter(|(record, _)| record.kind == Kind::Org) {
+            if is_unsaying && sheet.won.is_empty() && orgs.contains(org) {
                 derive::state(sheet, Known::Tally, None, seq);
             }
             derive::state(sheet, Known::Tally, derive::tally(&sheet.won, sheet), seq);
         }
+
         Ok(())
     }
 
@@ -173,39 +227,60 @@ impl Work<'_> {
         let old_orgs: BTreeMap<_, _> = moved.map(|changed| (&changed.record, org_of(&changed.before))).collect();
         let tags: Vec<Tag> = old_orgs.keys().map(|participant| Tag::naming(participant)).collect();
         let naming = self.state.with_any_tag(Kind::Event, &tags)?;
-        let mut events = BTreeMap::new();
+        let mut events: BTreeMap<RecordRef, [Option<Arc<Published>>; 2]> = BTreeMap::new();
         for (event, published) in self.state.those_published(naming)? {
-            let medals = derive::medals_won(Some(&published));
-            events.insert(event, [medals.clone(), medals]);
+            events.insert(event, [Some(published.clone()), Some(published)]);
         }
         for changed in settled.iter().filter(|changed| changed.record.kind == Kind::Event) {
-            let [was, is] =
-                [&changed.before, &changed.after].map(|sheet| derive::medals_won(sheet.published.as_deref()));
+            let both = [changed.before.published.clone(), changed.after.published.clone()];
+            let [was, is] = both.each_ref().map(|event| {
+                let terms = event.as_ref().map(|event| (&event.held.orgs, event.is_locked()));
+                (derive::medals_won(event.as_deref()), terms)
+            });
             if was != is {
-                events.insert(changed.record.clone(), [was, is]);
+                events.insert(changed.record.clone(), both);
             }
         }
-        let medallists: Vec<RecordRef> = events.values().flatten().flatten().map(|(who, _)| who.clone()).collect();
-        let published = self.state.those_published(medallists)?;
+
+        let medals = events.values().flatten().flat_map(|event| derive::medals_won(event.as_deref()));
+        let published = self.state.those_published(medals.map(|(who, _)| who).collect())?;
         let orgs: BTreeMap<_, _> =
             published.into_iter().filter_map(|(who, values)| Some((who, values.org()?))).collect();
         let mut moves = Vec::new();
         for (event, [was, is]) in &events {
-            let old_org = |who| old_orgs.get(who).map_or(orgs.get(who), Option::as_ref).cloned();
-            moves.extend(was.iter().filter_map(|(who, _)| Some((old_org(who)?, derive::won_key(event, who), None))));
-            let gained = |(who, medal): &(RecordRef, Medal)| {
-                Some((orgs.get(who)?.clone(), derive::won_key(event, who), Some(*medal)))
-            };
-            moves.extend(is.iter().filter_map(gained));
+            let held = |event: &Option<Arc<Published>>, who: &RecordRef| event.as_ref()?.held.org_of(who);
+            for (who, _) in derive::medals_won(was.as_deref()) {
+                let own = old_orgs.get(&who).map_or(orgs.get(&who), Option::as_ref).cloned();
+                moves.extend(held(was, &who).or(own).map(|org| (org, derive::won_key(event, &who), None)));
+            }
+            for (who, medal) in derive::medals_won(is.as_deref()) {
+                let org = held(is, &who).or_else(|| orgs.get(&who).cloned());
+                moves.extend(org.map(|org| (org, derive::won_key(event, &who), Some(medal))));
+            }
         }
         Ok(moves)
     }
 }
 
+/// A fixture's event, the medals that it gives there, its `awards`, and the orgs that its lock holds.
+type AwardTerms<'a> = (RecordRef, Vec<(Id, Medal)>, &'a Value, &'a BTreeMap<Id, Id>);
+
+/// All that an event reads of a fixture. `None` for one that has no bearing on medals.
+fn award_terms(fixture: &Published) -> Option<AwardTerms<'_>> {
+    let medals = derive::medals_given(fixture);
+    let awards = fixture.get(Known::Awards);
+    if medals.is_empty() && awards.is_null() {
+        return None;
+    }
+    Some((fixture.event()?, medals, awards, &fixture.held.orgs))
+}
+
 fn is_published(settings: &Settings, sheet: &Sheet) -> bool {
     let is_spoken_for = sheet.sources.iter().any(|(source, said)| settings.knows(source) && !said.is_gone)
         || sheet.overrides.keys().any(|path| !path.is_part());
-    sheet.hidden.is_none() && sheet.redirect().is_none() && (is_spoken_for || sheet.standing.lock.is_some())
+    sheet.hidden.is_none()
+        && sheet.redirect().is_none()
+        && (is_spoken_for || sheet.standing.lock.is_some() || !sheet.kept.is_empty())
 }
 
 /// The record that a sheet makes, without its revision.
@@ -213,11 +288,21 @@ pub(crate) fn publish(settings: &Settings, kind: Kind, sheet: &Sheet, resolution
     is_published(settings, sheet).then(|| {
         let value = |field: &Field| match official::lock_on(kind, &sheet.standing, field) {
             Some(lock) => Some(Arc::new(lock.value(field).clone())),
-            None => resolution.winners.get(field).map(|winner| winner.value.clone()),
+            None => sheet.kept.get(field).or_else(|| Some(&resolution.winners.get(field)?.value)).cloned(),
         };
-        let values = resolution.fields.iter().filter_map(|field| Some((field.clone(), value(field)?)));
+        let frozen = sheet.standing.lock.iter().flat_map(|lock| lock.fields.keys());
+        let values = resolution.fields.iter().chain(frozen).filter_map(|field| Some((field.clone(), value(field)?)));
         let fields = values.filter(|(_, value)| !value.is_null());
-        Published { revision: 0, fields: fields.collect(), marks: official::marks(kind, &sheet.standing, resolution) }
+        let held = match &sheet.standing.lock {
+            Some(lock) => lock.held.clone(),
+            None => Affiliations { orgs: sheet.awarded_for.clone(), ..Affiliations::default() },
+        };
+        Published {
+            revision: 0,
+            fields: fields.collect(),
+            marks: official::marks(kind, &sheet.standing, resolution),
+            held,
+        }
     })
 }
 
@@ -225,7 +310,8 @@ pub(crate) fn publish(settings: &Settings, kind: Kind, sheet: &Sheet, resolution
 fn explain(kind: Kind, sheet: &Sheet, resolution: &Resolution, path: &Path) -> (Option<SourceCode>, Ground) {
     match (official::lock_on(kind, &sheet.standing, &path.field), resolution.winners.get(&path.field)) {
         _ if sheet.hidden.is_some() => (None, Ground::Hidden),
-        (Some(lock), _) => (lock.fields.get(&path.field).map(|frozen| frozen.source.clone()), Ground::Official),
+        (Some(lock), _) => (lock.source(&path.field).cloned(), Ground::Official),
+        _ if sheet.kept.contains_key(&path.field) => (None, Ground::Kept),
         (None, None) => (None, Ground::Unsaid),
         (None, Some(winner)) if winner.parts.iter().any(|part| part.covers(path)) => {
             (Some(SourceCode::hand()), Ground::Override)

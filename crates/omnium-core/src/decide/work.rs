@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::Occasion;
 use crate::alert::{AlertChange, Order};
-use crate::id::{Kind, RecordRef};
+use crate::id::{Kind, RecordRef, SourceCode};
 use crate::official::Deed;
 use crate::overlay::Overlay;
 use crate::refusal::{Code, Refusal};
@@ -38,6 +38,10 @@ pub(super) struct Work<'a> {
     pub event_names: BTreeMap<RecordRef, serde_json::Value>,
     /// Every published record gets a new revision, changed or not.
     pub republishes: bool,
+    /// The source whose rows or actions these are.
+    pub speaker: Option<SourceCode>,
+    /// The result that this decision reopens, which then no longer keeps what it shows.
+    pub reopened: Option<RecordRef>,
 }
 
 #[derive(Clone)]
@@ -80,6 +84,8 @@ impl<'a> Work<'a> {
             order: None,
             event_names: BTreeMap::new(),
             republishes: false,
+            speaker: None,
+            reopened: None,
         }
     }
 

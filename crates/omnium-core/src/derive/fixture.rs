@@ -170,7 +170,8 @@ fn ranked(sheet: &Sheet, resolution: &Resolution, rules: &Rules) -> Option<(Sour
     let (rules, field) = (rules.measured()?, Known::Result.into());
     let stated = resolve::stated(sheet, &field, resolution.ranking(&field), |_| true)?;
     let is_placed = |row: &Value| !row["rank"].is_null() || row["winner"] == true;
-    let own = resolve::said_by(sheet, &stated.source, &field).filter(|_| !stated.source.is_hand())?;
-    let rows = rules.ranked(list::rows(&stated.value)).filter(|_| !list::rows(own).iter().any(is_placed))?;
+    let own = resolve::said_by(sheet, &stated.entry, &field, resolution.ranking(&field))
+        .filter(|_| !stated.source.is_hand())?;
+    let rows = rules.ranked(list::rows(&stated.value)).filter(|_| !list::rows(&own).iter().any(is_placed))?;
     Some((stated.source, rows))
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use crate::field::{Known, Medal, Status};
-use crate::id::{Id, RecordRef};
+use crate::id::{Id, Kind, RecordRef};
 use crate::record::{self, Published};
 use crate::sheet::Sheet;
 use crate::state::{Read, State};
@@ -85,6 +85,10 @@ pub(crate) fn medals_in(medals: &Value) -> Vec<(RecordRef, Medal)> {
 /// The key of a medal in [`Sheet::won`].
 pub(crate) fn won_key(event: &RecordRef, competitor: &RecordRef) -> String {
     format!("{}/{}", event.id, competitor.id)
+}
+
+pub(crate) fn event_of_won_key(key: &str) -> Option<RecordRef> {
+    RecordRef::in_value(Kind::Event, &key.split_once('/')?.0.into())
 }
 
 /// With no medal to count, `derived` says nothing, so that a desk with only a source's table can publish that.

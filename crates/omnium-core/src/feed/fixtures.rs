@@ -72,13 +72,15 @@ pub(super) fn list(state: &mut dyn State, memo: &mut Memo, list: List<'_>) -> Re
         List::Day(day) => vec![Tag::day(day)],
         List::Live => vec![Tag::status(Status::Live), Tag::status(Status::Interrupted)],
         List::Results(sport) => vec![Tag::sport(sport)],
-        List::OfOrg(_) => own.iter().map(Tag::naming).collect(),
+        List::OfOrg(_) => own.iter().chain(&org).map(Tag::naming).collect(),
     };
     let records = state.with_any_tag(Kind::Fixture, &tags)?;
     memo.make_room();
     let missing = records.iter().filter(|record| memo.listed(record, &org).is_none()).cloned().collect();
     let mut fixtures = state.those_published(missing)?;
-    fixtures.retain(|(_, fixture)| org.is_none() || fixture.competitors().any(|who| own.binary_search(&who).is_ok()));
+    if let Some(org) = &org {
+        fixtures.retain(|(_, fixture)| fixture.competitors().any(|who| fixture.counts_for(&who, org, &own)));
+    }
     let mut names = Names::default();
     let items = items(state, &mut names, &fixtures, org.as_ref().map_or(View::List, View::OwnRows))?;
     memo.note_names(names.asked_for());
@@ -99,6 +101,7 @@ fn items(state: &mut dyn State, names: &mut Names, fixtures: &Records, view: Vie
     let actions = fixtures.iter().filter(|_| view == View::Whole).flat_map(|(_, fixture)| fixture.rows(Known::Actions));
     names.load_rows(state, fixtures.iter().flat_map(|(_, fixture)| fixture.competitor_rows()).chain(actions))?;
     names.load(state, fixtures.iter().filter_map(|(_, fixture)| fixture.event()))?;
+    names.load_held(state, fixtures.iter().map(|(_, fixture)| fixture.as_ref()))?;
     let item = |(record, fixture): &(RecordRef, Arc<Published>)| {
         let mut item = Map::new();
         for (name, value) in fixture.to_json(&record.id) {
@@ -106,9 +109,12 @@ fn items(state: &mut dyn State, names: &mut Names, fixtures: &Records, view: Vie
             match (Known::parse(&name), view) {
                 (Some(Known::Actions), View::List | View::OwnRows(_)) => {}
                 (Some(Known::Sides | Known::Result), View::OwnRows(org)) if rows.len() > MOST_ROWS_OF_A_MATCH => {
-                    item.insert(name, names.rows(rows.iter().filter(|row| names.org_of(row).as_ref() == Some(org))));
+                    let own = rows.iter().filter(|row| names.org_of(row, &fixture.held).as_ref() == Some(org));
+                    item.insert(name, names.rows(own, &fixture.held));
                 }
-                (Some(Known::Sides | Known::Result | Known::Actions), _) => drop(item.insert(name, names.rows(rows))),
+                (Some(Known::Sides | Known::Result | Known::Actions), _) => {
+                    drop(item.insert(name, names.rows(rows, &fixture.held)))
+                }
                 (Some(Known::Event), _) => {
                     item.insert(name, value);
                     put(

@@ -39,7 +39,9 @@ pub(super) fn table(state: &mut dyn State) -> Read<Vec<Value>> {
 pub(super) fn list(state: &mut dyn State, org: Option<&Id>) -> Read<Vec<Value>> {
     let org = org.map(|org| RecordRef::new(Kind::Org, org.clone()));
     let tags = match &org {
-        Some(org) => state.with_any_tag(Kind::Participant, &[Tag::naming(org)])?.iter().map(Tag::naming).collect(),
+        Some(org) => {
+            state.with_any_tag(Kind::Participant, &[Tag::naming(org)])?.iter().chain([org]).map(Tag::naming).collect()
+        }
         None => vec![Tag::with_medals()],
     };
     let mut events = tagged(state, Kind::Event, &tags)?;
@@ -49,20 +51,26 @@ pub(super) fn list(state: &mut dyn State, org: Option<&Id>) -> Read<Vec<Value>> 
     };
     let mut names = Names::default();
     names.load_rows(state, rows().map(|(.., row)| row))?;
-    let rows: Vec<_> = rows().filter(|(.., row)| org.is_none() || names.org_of(row) == org).collect();
-    let team_of = |names: &Names, row: &Value| {
-        record::competitor(row).map_or(Value::Null, |team| names.get(&team, Known::Members).clone())
+    names.load_held(state, events.iter().map(|(_, event)| event.as_ref()))?;
+    let rows: Vec<_> =
+        rows().filter(|(_, event, row)| org.is_none() || names.org_of(row, &event.held) == org).collect();
+    let team_of = |names: &Names, event: &Published, row: &Value| {
+        let Some(team) = record::competitor(row) else { return Value::Null };
+        event.held.members.get(&team.id).unwrap_or(names.get(&team, Known::Members)).clone()
     };
-    let members: Vec<RecordRef> =
-        rows.iter().flat_map(|(.., row)| record::members(&team_of(&names, row)).collect::<Vec<_>>()).collect();
+    let members: Vec<RecordRef> = rows
+        .iter()
+        .flat_map(|(_, event, row)| record::members(&team_of(&names, event, row)).collect::<Vec<_>>())
+        .collect();
     names.load(state, members)?;
+
     let item = |(record, event, row): (&RecordRef, &Arc<Published>, &Value)| {
         let mut item = Map::from_iter([("event".to_owned(), record.id.as_str().into())]);
         put(&mut item, "event_name", event.get(Known::Name));
         put(&mut item, "sport", event.get(Known::Sport));
-        item.extend(names.row(row));
+        item.extend(names.row(row, &event.held));
         if !item.contains_key("members") {
-            put(&mut item, "members", &names.members(&team_of(&names, row)));
+            put(&mut item, "members", &names.members(&team_of(&names, event, row)));
         }
         item.extend(
             event.marks.into_iter().flat_map(|marks| marks.members()).map(|(name, value)| (name.to_owned(), value)),

@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 use crate::field::Known;
 use crate::id::RecordRef;
 use crate::list;
-use crate::record::{self, Published};
+use crate::record::{self, Affiliations, Published};
 use crate::state::{Read, State};
 
 #[derive(Default)]
@@ -38,30 +38,39 @@ impl Names {
         self.load(state, orgs)
     }
 
+    /// Loads the orgs and members that official results hold.
+    pub fn load_held<'a>(&mut self, state: &mut dyn State, results: impl Iterator<Item = &'a Published>) -> Read<()> {
+        self.load(state, results.flat_map(|result| result.held.named()))
+    }
+
     pub fn get(&self, record: &RecordRef, field: Known) -> &Value {
         self.0.get(record).and_then(Option::as_ref).map_or(&Value::Null, |published| published.get(field))
     }
 
-    pub fn org_of(&self, row: &Value) -> Option<RecordRef> {
-        self.0.get(&record::competitor(row)?)?.as_ref()?.org()
+    /// The org that a row counts for. `held` is that of the record which has the row.
+    pub fn org_of(&self, row: &Value, held: &Affiliations) -> Option<RecordRef> {
+        let competitor = record::competitor(row)?;
+        held.org_of(&competitor).or_else(|| self.0.get(&competitor)?.as_ref()?.org())
     }
 
     /// The row with `name`, `org` and `org_name` after its competitor, and its members by name.
-    pub fn row(&self, row: &Value) -> Map<String, Value> {
+    pub fn row(&self, row: &Value, held: &Affiliations) -> Map<String, Value> {
         let mut joined = Map::new();
         for (member, value) in row.as_object().into_iter().flatten() {
             joined.insert(member.clone(), if member == "members" { self.members(value) } else { value.clone() });
             if let Some(competitor) = record::competitor(row).filter(|_| member == "competitor") {
                 put(&mut joined, "name", self.get(&competitor, Known::Name));
-                put(&mut joined, "org", self.get(&competitor, Known::Org));
-                put(&mut joined, "org_name", self.org_of(row).map_or(&Value::Null, |org| self.get(&org, Known::Name)));
+                if let Some(org) = self.org_of(row, held) {
+                    put(&mut joined, "org", &org.id.as_str().into());
+                    put(&mut joined, "org_name", self.get(&org, Known::Name));
+                }
             }
         }
         joined
     }
 
-    pub fn rows<'a>(&self, rows: impl IntoIterator<Item = &'a Value>) -> Value {
-        rows.into_iter().map(|row| Value::Object(self.row(row))).collect()
+    pub fn rows<'a>(&self, rows: impl IntoIterator<Item = &'a Value>, held: &Affiliations) -> Value {
+        rows.into_iter().map(|row| Value::Object(self.row(row, held))).collect()
     }
 
     pub fn members(&self, ids: &Value) -> Value {

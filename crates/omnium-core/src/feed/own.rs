@@ -151,7 +151,8 @@ impl OwnFile {
             names.load(state, found.iter().flat_map(|(_, fixture)| fixture.competitors()))?;
         }
         found.retain(|(record, fixture)| {
-            let orgs: Vec<Id> = fixture.competitor_rows().filter_map(|row| Some(names.org_of(row)?.id)).collect();
+            let orgs: Vec<Id> =
+                fixture.competitor_rows().filter_map(|row| Some(names.org_of(row, &fixture.held)?.id)).collect();
             self.holds(&of_fixture(&self.feed, settings, &record.id, fixture, &orgs))
         });
         found.sort_by_cached_key(|(_, fixture)| fixtures::place(fixture));
@@ -170,7 +171,10 @@ impl OwnFile {
         let tags = match facet {
             Facet::Id => return Ok(records(Kind::Fixture).collect()),
             Facet::Event => naming(Kind::Event),
-            Facet::Org => state.with_any_tag(Kind::Participant, &naming(Kind::Org))?.iter().map(Tag::naming).collect(),
+            Facet::Org => {
+                let own = state.with_any_tag(Kind::Participant, &naming(Kind::Org))?;
+                own.iter().map(Tag::naming).chain(naming(Kind::Org)).collect()
+            }
             Facet::Sport => values.map(Tag::sport).collect(),
             Facet::Status => values.filter_map(Status::parse).map(Tag::status).collect(),
             Facet::Day => {

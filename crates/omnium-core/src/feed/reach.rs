@@ -43,7 +43,9 @@ pub fn files_reached(
     let mut reach = Reach::new(settings, Renames::of(state, changed)?);
     let (mut shown, mut in_table) = (Vec::new(), Vec::new());
     for one @ ChangedRecord { record, before, after, changes } in changed {
-        if before.standing.corrections.len() != after.standing.corrections.len() {
+        let held = [before, after]
+            .map(|sheet| sheet.published.as_ref().map(|published| &published.held).filter(|held| !held.is_empty()));
+        if before.standing.corrections.len() != after.standing.corrections.len() || held[0] != held[1] {
             reach.files.insert(FeedFile::Corrections);
         }
         if before.redirect() != after.redirect() && after.is_merged() && record.kind == Kind::Fixture {
@@ -63,7 +65,10 @@ pub fn files_reached(
                     (has_line && any_differs([Known::Tally, Known::Name, Known::Ranked])).then(|| record.clone()),
                 );
             }
-            Kind::Event if marks[0] == marks[1] && !any_differs([Known::Medals, Known::Name, Known::Sport]) => {}
+            Kind::Event
+                if marks[0] == marks[1]
+                    && held[0] == held[1]
+                    && !any_differs([Known::Medals, Known::Name, Known::Sport]) => {}
             Kind::Fixture if changes.is_empty() => {}
             Kind::Fixture | Kind::Event => {
                 shown.extend(both().map(|one| Shown::new((record.clone(), one.clone()), false)))
@@ -72,7 +77,12 @@ pub fn files_reached(
     }
     reach.files.extend(reach.renames.alter_corrections(state)?.then_some(FeedFile::Corrections));
     let referrers = reach.renames.referrers(state)?;
-    shown.extend(state.those_published(referrers)?.into_iter().map(|found| Shown::new(found, true)));
+    for found in state.those_published(referrers)? {
+        // What a lock holds of its competitors is seldom anything, so all files that show such a result are built again.
+        let holds_nothing = found.1.held.is_empty();
+        reach.files.extend((!holds_nothing).then_some(FeedFile::Corrections));
+        shown.push(Shown::new(found, holds_nothing));
+    }
     if !in_table.is_empty() {
         reach.add_table(state, in_table)?;
     }
@@ -119,8 +129,10 @@ impl<'a> Reach<'a> {
         Ok(())
     }
 
-    fn orgs_in<'r>(&self, rows: impl Iterator<Item = &'r Value>) -> Vec<Id> {
-        let orgs = rows.filter_map(|row| self.orgs.get(&record::competitor(row)?)).flatten().cloned();
+    /// The orgs that some rows of a result count for, or have just stopped counting for.
+    fn orgs_in<'r>(&self, result: &Published, rows: impl Iterator<Item = &'r Value>) -> Vec<Id> {
+        let own = rows.filter_map(|row| self.orgs.get(&record::competitor(row)?)).flatten();
+        let orgs = own.chain(result.held.orgs.values()).cloned();
         Vec::from_iter(orgs.collect::<BTreeSet<_>>())
     }
 
@@ -152,14 +164,15 @@ impl<'a> Reach<'a> {
         if !in_lists && !is_renamed(Known::Actions) {
             return;
         }
-        let (settings, orgs) = (self.settings, self.orgs_in(fixture.competitor_rows()));
+        let (settings, orgs) = (self.settings, self.orgs_in(fixture, fixture.competitor_rows()));
         self.files.insert(FeedFile::Fixture(record.id.clone()));
         self.add_own(Items::Fixtures, |feed| own::of_fixture(feed, settings, &record.id, fixture, &orgs));
         if in_lists {
             let standings = super::standings::event_of(fixture).filter(|_| !is_referrer || has_new_names);
             let is_live = matches!(fixture.status(), Some(Status::Live | Status::Interrupted));
             let sport = fixture.text(Known::Sport).filter(|_| is_over(fixture));
-            let orgs = self.orgs_in(fixture.competitor_rows().filter(|row| for_every_org || self.renames.alter(row)));
+            let orgs =
+                self.orgs_in(fixture, fixture.competitor_rows().filter(|row| for_every_org || self.renames.alter(row)));
             self.files.extend(fixture.day(&settings.timezone).map(FeedFile::Schedule));
             self.files.extend(standings.map(FeedFile::Standings));
             self.files.extend(is_live.then_some(FeedFile::Live));
@@ -171,7 +184,7 @@ impl<'a> Reach<'a> {
     fn add_medals(&mut self, Shown { record, published: event, is_referrer }: &Shown) {
         let rows = || event.rows(Known::Medals).iter().filter(|row| !is_referrer || self.renames.alter_medal(row));
         if rows().next().is_some() {
-            let orgs = self.orgs_in(rows());
+            let orgs = self.orgs_in(event, rows());
             self.files.insert(FeedFile::Medallists);
             self.add_own(Items::Medals, |_| own::of_medals(&record.id, event, &orgs));
             self.files.extend(orgs.into_iter().map(FeedFile::TeamMedals));

@@ -13,7 +13,7 @@ use crate::{list, record};
 
 #[derive(Default)]
 pub(super) struct Renames {
-    /// Participants and events with another name.
+    /// Participants, events and orgs with another name.
     named: BTreeSet<RecordRef>,
     /// Participants with another name, org or type, or an org with another name.
     competitors: BTreeSet<RecordRef>,
@@ -38,7 +38,7 @@ impl Renames {
         };
         let people = with_other(Kind::Participant, Known::Name);
         let mut renames = Self {
-            named: &people | &with_other(Kind::Event, Known::Name),
+            named: &(&people | &with_other(Kind::Event, Known::Name)) | &with_other(Kind::Org, Known::Name),
             competitors: &people | &with_other(Kind::Participant, Known::Org),
             teams: with_other(Kind::Participant, Known::Members),
         };

@@ -9,7 +9,7 @@ use super::names::Names;
 use crate::derive::stage_of;
 use crate::field::Known;
 use crate::id::{Id, Kind, RecordRef};
-use crate::record::Published;
+use crate::record::{Affiliations, Published};
 use crate::sport::{Sports, table};
 use crate::state::{Read, State};
 use crate::tag::Tag;
@@ -32,6 +32,8 @@ pub(super) fn items(state: &mut dyn State, sports: &Sports, event: &Id) -> Read<
     let mut names = Names::default();
     names.load_rows(state, fixtures.iter().flat_map(|(_, fixture)| fixture.competitor_rows()))?;
 
+    names.load_held(state, fixtures.iter().map(|(_, fixture)| fixture.as_ref()))?;
+
     let mut stages = BTreeMap::<String, (usize, Records)>::new();
     for (turn, one) in fixtures.into_iter().enumerate() {
         if let Some(stage) = stage_of(&one.1) {
@@ -45,9 +47,10 @@ pub(super) fn items(state: &mut dyn State, sports: &Sports, event: &Id) -> Read<
         let is_match =
             |fixture: &&Published| [Known::Sides, Known::Result].iter().all(|list| fixture.rows(*list).len() <= 2);
         if table::is_group(stage) && all.iter().all(is_match) {
-            groups.push(
-                json!({"type": "group", "stage": name, "rows": names.rows(&table::rows(rules.as_deref(), &all))}),
-            );
+            let orgs = all.iter().flat_map(|fixture| fixture.held.orgs.clone()).collect();
+            let rows =
+                names.rows(&table::rows(rules.as_deref(), &all), &Affiliations { orgs, ..Affiliations::default() });
+            groups.push(json!({"type": "group", "stage": name, "rows": rows}));
         } else {
             let fixtures: Vec<_> = fixtures.iter().map(|(record, fixture)| shown(&names, record, fixture)).collect();
             rounds.push((*turn, json!({"type": "round", "stage": name, "fixtures": fixtures})));
@@ -59,5 +62,7 @@ pub(super) fn items(state: &mut dyn State, sports: &Sports, event: &Id) -> Read<
 
 fn shown(names: &Names, record: &RecordRef, fixture: &Published) -> Map<String, Value> {
     let members = fixture.to_json(&record.id).into_iter().filter(|(name, _)| SHOWN.contains(&name.as_str()));
-    members.map(|(name, value)| (name, value.as_array().map(|rows| names.rows(rows)).unwrap_or(value))).collect()
+    members
+        .map(|(name, value)| (name, value.as_array().map(|rows| names.rows(rows, &fixture.held)).unwrap_or(value)))
+        .collect()
 }

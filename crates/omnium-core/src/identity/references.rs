@@ -1,6 +1,7 @@
 //! The ids of other records inside a value.
 
 use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
 
 use serde_json::Value;
 
@@ -8,6 +9,7 @@ use crate::claim::Said;
 use crate::field::{Field, Shape};
 use crate::id::{Id, Kind, RecordRef};
 use crate::path::Path;
+use crate::record::Affiliations;
 
 pub(crate) type Redirects = BTreeMap<RecordRef, Id>;
 
@@ -36,7 +38,9 @@ pub(crate) fn in_value(shape: Shape, value: &Value, found: &mut Vec<RecordRef>) 
 
 pub(crate) fn in_said(said: &Said) -> Vec<RecordRef> {
     let mut found = Vec::new();
-    said.fields.iter().for_each(|(field, stated)| in_value(field.shape(), &stated.0, &mut found));
+    for (field, stated) in said.with_siblings().flat_map(|said| &said.fields) {
+        in_value(field.shape(), &stated.0, &mut found);
+    }
     found
 }
 
@@ -64,6 +68,35 @@ pub(crate) fn redirect(shape: Shape, value: &mut Value, redirects: &Redirects) {
 
 pub(crate) fn redirect_field(field: &Field, value: &mut Value, redirects: &Redirects) {
     redirect(field.shape(), value, redirects);
+}
+
+pub(crate) fn redirect_said(said: &mut Said, redirects: &Redirects) {
+    if redirects.is_empty() {
+        return;
+    }
+    for (field, stated) in &mut said.fields {
+        redirect_field(field, Arc::make_mut(&mut stated.0), redirects);
+    }
+    if let Some(siblings) = &mut said.siblings {
+        siblings.redirect(redirects);
+        // Two keys that have become one may make siblings agree. Whoever shows the result gives it its log number.
+        said.combine_siblings(0);
+    }
+}
+
+/// A competitor who has been merged away takes on the org and the members of the record that stays.
+pub(crate) fn redirect_affiliations(held: &mut Affiliations, redirects: &Redirects) {
+    let stays = |who: &Id| !redirects.contains_key(&RecordRef::new(Kind::Participant, who.clone()));
+    held.orgs.retain(|who, _| stays(who));
+    held.members.retain(|team, _| stays(team));
+    for org in held.orgs.values_mut() {
+        if let Some(home) = redirects.get(&RecordRef::new(Kind::Org, org.clone())) {
+            org.clone_from(home);
+        }
+    }
+    for members in held.members.values_mut() {
+        redirect(Shape::Members, members, redirects);
+    }
 }
 
 /// The competitor whose row a path lies in.

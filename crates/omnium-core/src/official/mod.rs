@@ -1,5 +1,7 @@
 //! Where a result stands: its version, the lock, protests, corrections, and what waits for a second person.
 
+mod follow;
+mod shown;
 mod step;
 mod word;
 
@@ -8,14 +10,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use self::follow::Verdict;
+pub(crate) use self::shown::{fields_shown_of, results_showing};
 pub(crate) use self::step::Step;
 use crate::digest::Digest;
 use crate::field::{Field, Known, Status};
-use crate::id::{Kind, SourceCode};
+use crate::id::{Kind, RecordRef, SourceCode};
 use crate::path::Path;
-use crate::record::{ResultMarks, ResultStatus};
+use crate::record::{Affiliations, ResultMarks, ResultStatus};
 use crate::resolve::Resolution;
 use crate::sheet::{Sheet, Signature, is_default};
+use crate::siblings::SiblingName;
 use crate::{Seq, list, named_enum};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -39,11 +44,17 @@ pub struct Standing {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Lock {
-    /// A lockable field that is not here is frozen empty.
+    /// A field of the result itself that is not here is frozen empty. Any other is frozen once it has a value.
     pub fields: BTreeMap<Field, Frozen>,
     /// Who made it official, or last corrected it.
     pub signed: Signature,
     pub protested: bool,
+    /// The orgs and members that the result shows, for the competitors whose own records have changed since.
+    #[serde(default, skip_serializing_if = "Affiliations::is_empty")]
+    pub held: Affiliations,
+    /// The input or page of a trusted source that made it official, if that source has several.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub confirmed_by: Option<(SourceCode, SiblingName)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -59,6 +70,9 @@ pub struct Challenge {
     pub values: Digest,
     /// Since when it would publish just that.
     pub seq: Seq,
+    /// What the competitors' own records now give in place of what the lock holds.
+    #[serde(default, skip_serializing_if = "Affiliations::is_empty")]
+    pub affiliations: Affiliations,
 }
 
 /// What is done to a result under the rule of second approval.
@@ -73,6 +87,8 @@ pub enum Deed {
     Unhide,
     /// It becomes another record, or one that it names does.
     Merge,
+    /// A participant, org or event that it shows is hidden, or published again.
+    SetHidden(RecordRef, bool),
     /// A trusted source's new official result.
     Correct(SourceCode),
 }
@@ -81,7 +97,7 @@ pub enum Deed {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Edits {
     pub values: BTreeMap<Path, Value>,
-    pub mentions: Vec<(crate::id::RecordRef, Known, Value)>,
+    pub mentions: Vec<(RecordRef, Known, Value)>,
     /// The mark among `values` that is a disqualification.
     #[serde(default, skip_serializing_if = "is_default")]
     pub strike: Option<Path>,
@@ -94,8 +110,8 @@ impl Deed {
             Self::Accept => "accept",
             Self::Edit(_) => "edit",
             Self::Reopen => "reopen",
-            Self::Hide => "hide",
-            Self::Unhide => "unhide",
+            Self::Hide | Self::SetHidden(_, true) => "hide",
+            Self::Unhide | Self::SetHidden(_, false) => "unhide",
             Self::Merge => "merge",
             Self::Correct(_) => "correct",
         }
@@ -140,18 +156,56 @@ pub(crate) fn versioned(kind: Kind) -> &'static [Known] {
     }
 }
 
-/// The fields that an official result freezes.
-pub(crate) fn lockable(kind: Kind) -> impl Iterator<Item = Field> {
+/// The fields of the result itself.
+pub(crate) fn result_fields(kind: Kind) -> impl Iterator<Item = Field> {
     versioned(kind).iter().copied().chain((kind == Kind::Fixture).then_some(Known::Actions)).map(Field::from)
 }
 
-pub(crate) fn is_lockable(kind: Kind, field: &Field) -> bool {
-    lockable(kind).any(|lockable| lockable == *field)
+/// The fields that decide which files show a result, and what it counts for.
+fn context_fields(kind: Kind) -> impl Iterator<Item = Field> {
+    let fields: &[Known] = match kind {
+        Kind::Fixture => {
+            &[Known::Sport, Known::Event, Known::Parent, Known::Stage, Known::Format, Known::Awards, Known::Sides]
+        }
+        Kind::Event => &[Known::Sport],
+        Kind::Participant | Kind::Org => &[],
+    };
+    fields.iter().copied().map(Field::from)
+}
+
+/// The fields that an official result freezes.
+pub(crate) fn lockable(kind: Kind) -> impl Iterator<Item = Field> {
+    result_fields(kind).chain(context_fields(kind))
+}
+
+/// Whether an edit at this path would change what the lock holds. Of a side, it holds the competitor and the slot.
+pub(crate) fn is_lockable(kind: Kind, path: &Path) -> bool {
+    let flows = path.field.is(Known::Sides) && matches!(path.member.as_deref(), Some("bib" | "members" | "label"));
+    !flows && lockable(kind).any(|lockable| lockable == path.field)
+}
+
+/// The record's lock, with each field that it has yet to freeze frozen as it is published.
+pub(crate) fn whole_lock(kind: Kind, sheet: &Sheet, resolution: &Resolution) -> Option<Lock> {
+    let mut lock = sheet.standing.lock.clone()?;
+    for field in context_fields(kind) {
+        if let Some(value) = sheet.published.as_ref().and_then(|published| published.fields.get(&field)) {
+            let source =
+                resolution.winners.get(&field).map_or_else(SourceCode::derived, |winner| winner.source.clone());
+            lock.fields.entry(field).or_insert_with(|| Frozen { value: Value::clone(value), source });
+        }
+    }
+    Some(lock)
 }
 
 impl Lock {
     pub(crate) fn value(&self, field: &Field) -> &Value {
         self.fields.get(field).map_or(&Value::Null, |frozen| &frozen.value)
+    }
+
+    /// Who gave the frozen value. Nobody did if the lock only keeps the field empty.
+    pub(crate) fn source(&self, field: &Field) -> Option<&SourceCode> {
+        let frozen = self.fields.get(field)?;
+        if frozen.value.is_null() && frozen.source.is_derived() { None } else { Some(&frozen.source) }
     }
 
     /// Freezes the field at its winner's value.
@@ -167,7 +221,7 @@ impl Lock {
     /// Lays a person's edits over the frozen values, so that nothing else slips in with them.
     pub(crate) fn with_edits(&self, kind: Kind, edits: &Edits) -> Self {
         let mut edited = self.clone();
-        for (path, new) in edits.values.iter().filter(|(path, _)| is_lockable(kind, &path.field)) {
+        for (path, new) in edits.values.iter().filter(|(path, _)| is_lockable(kind, path)) {
             let mut value = edited.value(&path.field).clone();
             if edits.strike.as_ref() == Some(path) {
                 crate::derive::strike(&mut value, path);
@@ -182,7 +236,9 @@ impl Lock {
 
 /// The lock, if there is one and it holds this field.
 pub(crate) fn lock_on<'a>(kind: Kind, standing: &'a Standing, field: &Field) -> Option<&'a Lock> {
-    standing.lock.as_ref().filter(|_| is_lockable(kind, field))
+    let lock = standing.lock.as_ref()?;
+    let holds_it = lock.fields.contains_key(field) || result_fields(kind).any(|own| own == *field);
+    if holds_it { Some(lock) } else { None }
 }
 
 /// The value that is published for a field, if the record is.
@@ -190,10 +246,13 @@ pub(crate) fn value_of<'a>(kind: Kind, standing: &'a Standing, resolution: &'a R
     lock_on(kind, standing, field).map_or_else(|| resolution.value(field), |lock| lock.value(field))
 }
 
-/// The locked fields whose winner is now another value.
+/// The locked fields whose winner now says something else.
 pub(crate) fn challenged_fields(kind: Kind, sheet: &Sheet, resolution: &Resolution) -> Vec<Field> {
     let Some(lock) = &sheet.standing.lock else { return Vec::new() };
-    lockable(kind).filter(|field| !list::same(field, lock.value(field), resolution.value(field))).collect()
+    let is_held = |field: &Field| lock_on(kind, &sheet.standing, field).is_some();
+    lockable(kind)
+        .filter(|field| is_held(field) && follow::verdict(lock, field, resolution) == Verdict::Differs)
+        .collect()
 }
 
 fn result_status(kind: Kind, standing: &Standing, resolution: &Resolution) -> ResultStatus {

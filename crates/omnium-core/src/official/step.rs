@@ -4,19 +4,21 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
 
+use super::follow::{self, Verdict};
 use super::word::{Word, held_by};
 use super::{
-    Challenge, Correction, CorrectionType, Deed, Lock, Waiting, challenged_fields, lockable, value_of, versioned,
+    Challenge, Correction, CorrectionType, Deed, Frozen, Lock, Waiting, challenged_fields, context_fields, lockable,
+    result_fields, value_of, versioned, whole_lock,
 };
 use crate::digest::Digest;
 use crate::field::{Field, Known};
-use crate::id::{Kind, SourceCode};
-use crate::record::ResultStatus;
+use crate::id::{Id, Kind, RecordRef, SourceCode};
+use crate::record::{Affiliations, ResultStatus};
 use crate::resolve::Resolution;
 use crate::sender::Sender;
 use crate::settings::Settings;
 use crate::sheet::{Sheet, Signature};
-use crate::{derive, list};
+use crate::{compare, derive, list};
 
 pub(crate) struct Step<'a> {
     pub settings: &'a Settings,
@@ -27,6 +29,18 @@ pub(crate) struct Step<'a> {
     pub resolution: &'a Resolution,
     pub signed: &'a Signature,
     pub is_published: bool,
+    /// What their own records give now for the competitors that the lock holds anything of, and for all medallists.
+    pub affiliations: &'a Affiliations,
+    /// Whether a trusted source's word may correct the result. It may not where a lower role has set that word free.
+    pub takes_corrections: bool,
+}
+
+/// A correction that a deed has made.
+struct Made {
+    kind: CorrectionType,
+    signed: Signature,
+    /// The participant, org or event that it hides (true) or publishes again.
+    hidden: Option<(RecordRef, bool)>,
 }
 
 impl Step<'_> {
@@ -36,14 +50,24 @@ impl Step<'_> {
         if versioned(self.kind).is_empty() {
             return;
         }
+        let was_waiting_soundly = self.is_waiting_soundly(sheet);
+        sheet.standing.lock = whole_lock(self.kind, sheet, self.resolution);
+        let held_before = sheet.standing.lock.as_ref().map(|lock| lock.held.clone()).unwrap_or_default();
         let mut correction = asked.and_then(|(deed, signed)| self.carry_out(sheet, &deed, signed));
+        // A gap that is filled changes nothing that a waiting request was made for.
+        if self.follow(sheet) && correction.is_none() && was_waiting_soundly {
+            self.renew_basis(sheet);
+        }
         self.lapse(sheet);
+
         let word = Word { settings: self.settings, kind: self.kind, sheet, resolution: self.resolution };
-        if let Some((source, deed)) = word.deed(self.before) {
+        let deed = word.deed(self.before).filter(|(_, deed)| self.takes_corrections || *deed == Deed::MakeOfficial);
+        if let Some((source, deed)) = deed {
             let reason = Some(format!("official result from {source}"));
             let signed = Signature { by: Sender::Source(source.clone()).to_string(), reason, ..self.signed.clone() };
             if !self.settings.second_approval {
                 correction = self.carry_out(sheet, &deed, signed).or(correction);
+                self.follow(sheet);
                 self.lapse(sheet);
             } else if sheet.standing.waiting.is_none() {
                 let basis = self.basis(sheet, &deed);
@@ -52,23 +76,26 @@ impl Step<'_> {
         }
         self.count(sheet, correction.is_some());
         match correction {
-            Some((kind, signed)) => {
+            Some(made) => {
                 sheet.standing.correction = true;
-                self.note(sheet, kind, signed);
+                self.note(sheet, made, &held_before);
             }
             None if self.takes_a_medal_back(sheet) => {
-                self.note(sheet, CorrectionType::MedalTakenBack, self.signed.clone())
+                let made = Made { kind: CorrectionType::MedalTakenBack, signed: self.signed.clone(), hidden: None };
+                self.note(sheet, made, &held_before);
             }
             None => {}
         }
+
         self.review_challenge(sheet);
     }
 
     /// Stops the word of `sources` from counting for the results that they hold now.
     pub fn bar(kind: Kind, sheet: &mut Sheet, sources: &[SourceCode]) {
         for source in sources {
-            if let Some(held) = held_by(kind, sheet, source) {
-                sheet.standing.barred.entry(source.clone()).or_default().insert(held);
+            let held = held_by(kind, sheet, source);
+            if !held.is_empty() {
+                sheet.standing.barred.entry(source.clone()).or_default().extend(held);
             }
         }
     }
@@ -76,15 +103,86 @@ impl Step<'_> {
     /// What a deed is asked for: the published result, and for one that takes the winners' values, those too.
     pub fn basis(&self, sheet: &Sheet, deed: &Deed) -> Digest {
         let canonical = |field: Field, value: &Value| list::canonical(&field, value);
-        let ours = lockable(self.kind).map(|field| canonical(field.clone(), self.value(sheet, &field)));
+        let ours = result_fields(self.kind).map(|field| canonical(field.clone(), self.value(sheet, &field)));
         let takes_winners = matches!(deed, Deed::Accept | Deed::Correct(_));
-        let winners = takes_winners.then(|| self.winners_digest());
+        let winners = takes_winners.then(|| self.winners_digest(sheet));
         Digest::of(&(ours.collect::<Vec<_>>(), winners, sheet.standing.lock.is_some(), sheet.hidden.is_some()))
     }
 
-    fn winners_digest(&self) -> Digest {
-        let values = lockable(self.kind).map(|field| list::canonical(&field, self.resolution.value(&field)));
-        Digest::of(&values.collect::<Vec<_>>())
+    /// A fingerprint of all that `accept` would publish.
+    fn winners_digest(&self, sheet: &Sheet) -> Digest {
+        let challenged = challenged_fields(self.kind, sheet, self.resolution);
+        let fields =
+            result_fields(self.kind).chain(context_fields(self.kind).filter(|field| challenged.contains(field)));
+        let mut values: Vec<Value> =
+            fields.map(|field| list::canonical(&field, self.resolution.value(&field))).collect();
+        let affiliations = self.challenged_affiliations(sheet);
+        if !affiliations.is_empty() {
+            values.push(serde_json::json!(affiliations));
+        }
+        Digest::of(&values)
+    }
+
+    /// What the competitors' own records give, where the lock holds something else.
+    fn challenged_affiliations(&self, sheet: &Sheet) -> Affiliations {
+        let Some(Lock { held, .. }) = &sheet.standing.lock else { return Affiliations::default() };
+        let mut offered = self.affiliations.clone();
+        offered.orgs.retain(|who, org| held.orgs.get(who).is_some_and(|held| held != org));
+        offered.members.retain(|who, members| {
+            held.members.get(who).is_some_and(|held| !follow::are_the_same_members(held, members))
+        });
+        offered
+    }
+
+    /// Lets into the lock what needs no correction. Returns whether that changed any of its values.
+    fn follow(&self, sheet: &mut Sheet) -> bool {
+        let Some(lock) = &mut sheet.standing.lock else { return false };
+        let medals = Field::from(Known::Medals);
+        let own_members = |medals: &Value, team: &str| {
+            list::rows(medals).iter().find(|row| row["competitor"] == team).and_then(|row| row.get("members")).cloned()
+        };
+        // A medal with no members of its own shows its team's, so those are what a new list of members is held against.
+        for (team, members) in &self.affiliations.members {
+            lock.held.members.entry(team.clone()).or_insert_with(|| members.clone());
+        }
+
+        let mut has_changed = false;
+        for field in lockable(self.kind) {
+            match follow::verdict(lock, &field, self.resolution) {
+                Verdict::Same => {}
+                Verdict::Fills(value) => {
+                    let earlier = lock.source(&field).filter(|_| !lock.value(&field).is_null());
+                    let source = earlier.unwrap_or(&self.resolution.winners[&field].source).clone();
+                    lock.fields.insert(field, Frozen { value, source });
+                    has_changed = true;
+                }
+                Verdict::Differs if context_fields(self.kind).any(|context| context == field) => {
+                    lock.fields.entry(field).or_insert(Frozen { value: Value::Null, source: SourceCode::derived() });
+                }
+                Verdict::Differs => {}
+            }
+        }
+
+        let mut held = std::mem::take(&mut lock.held);
+        let lists = [Known::Sides, Known::Result, Known::Medals].map(|list| lock.value(&list.into()));
+        let is_named = |who: &str| lists.iter().any(|list| compare::competitors(list).contains(who));
+        held.orgs.retain(|who, org| is_named(who.as_str()) && self.affiliations.orgs.get(who) != Some(org));
+        held.members.retain(|team, members| {
+            let shows_the_teams = is_named(team.as_str()) && own_members(lock.value(&medals), team.as_str()).is_none();
+            let is_offered_others = own_members(self.resolution.value(&medals), team.as_str()).is_some();
+            shows_the_teams && (is_offered_others || self.affiliations.members.get(team) != Some(members))
+        });
+        lock.held = held;
+        has_changed
+    }
+
+    fn is_waiting_soundly(&self, sheet: &Sheet) -> bool {
+        sheet.standing.waiting.as_ref().is_some_and(|waiting| waiting.basis == self.basis(sheet, &waiting.deed))
+    }
+
+    fn renew_basis(&self, sheet: &mut Sheet) {
+        let Some(waiting) = sheet.standing.waiting.clone() else { return };
+        sheet.standing.waiting = Some(Waiting { basis: self.basis(sheet, &waiting.deed), ..waiting });
     }
 
     fn value<'a>(&'a self, sheet: &'a Sheet, field: &Field) -> &'a Value {
@@ -96,35 +194,66 @@ impl Step<'_> {
     }
 
     /// Returns the correction that the deed is, if it is one.
-    fn carry_out(&self, sheet: &mut Sheet, deed: &Deed, signed: Signature) -> Option<(CorrectionType, Signature)> {
+    fn carry_out(&self, sheet: &mut Sheet, deed: &Deed, signed: Signature) -> Option<Made> {
+        let word = Word { settings: self.settings, kind: self.kind, sheet, resolution: self.resolution };
+        let confirmed_by = word.sibling_of(&signed);
+        let challenged = challenged_fields(self.kind, sheet, self.resolution);
+        let offered = self.challenged_affiliations(sheet);
         let Some(mut lock) = sheet.standing.lock.take() else {
             if *deed == Deed::MakeOfficial {
-                let mut lock = Lock { fields: BTreeMap::new(), signed, protested: false };
+                let held = Affiliations { orgs: sheet.awarded_for.clone(), ..Affiliations::default() };
+                let mut lock = Lock { fields: BTreeMap::new(), signed, protested: false, held, confirmed_by };
                 lockable(self.kind).for_each(|field| lock.freeze(&field, self.resolution));
                 sheet.standing.lock = Some(lock);
             }
             return None;
         };
+        let mut made = Made { kind: CorrectionType::Correction, signed: signed.clone(), hidden: None };
         match deed {
             Deed::Reopen => {
                 sheet.standing.barred.clear();
                 Self::bar(self.kind, sheet, &self.settings.source_codes());
-                return Some((CorrectionType::Reopened, signed));
+                return Some(Made { kind: CorrectionType::Reopened, ..made });
             }
-            Deed::Accept => lockable(self.kind).for_each(|field| lock.freeze(&field, self.resolution)),
+            Deed::Accept => {
+                result_fields(self.kind).chain(challenged).for_each(|field| lock.freeze(&field, self.resolution));
+                lock.held.orgs.retain(|who, _| !offered.orgs.contains_key(who));
+                lock.held.members.retain(|team, _| !offered.members.contains_key(team));
+            }
             Deed::Correct(source) => {
-                lockable(self.kind)
-                    .filter(|field| self.resolution.is_from(sheet, field, source))
-                    .for_each(|field| lock.freeze(&field, self.resolution));
+                // The sides belong to the result. The other fields of the lock are for a person to accept.
+                let sides = challenged.into_iter().filter(|field| field.is(Known::Sides));
+                for field in result_fields(self.kind).chain(sides) {
+                    let is_stale_outcome = field.is(Known::Outcome) && !self.resolution.winners.contains_key(&field);
+                    if is_stale_outcome || self.resolution.is_from(sheet, &field, source) {
+                        lock.freeze(&field, self.resolution);
+                    }
+                }
+                lock.confirmed_by = confirmed_by;
+            }
+            // While it waited for a second person, a source may have filled in just what it sets.
+            Deed::Edit(edits) if lock.with_edits(self.kind, edits) == lock => {
+                sheet.standing.lock = Some(lock);
+                return None;
             }
             Deed::Edit(edits) => lock = lock.with_edits(self.kind, edits),
-            Deed::MakeOfficial | Deed::Hide | Deed::Unhide | Deed::Merge => {}
+            Deed::Merge => {
+                // What the merge itself has changed in the competitors' records is the correction.
+                let before = self.before.standing.lock.as_ref().map(|lock| lock.held.clone()).unwrap_or_default();
+                lock.held.orgs.retain(|who, _| before.orgs.contains_key(who) || !offered.orgs.contains_key(who));
+                lock.held
+                    .members
+                    .retain(|team, _| before.members.contains_key(team) || !offered.members.contains_key(team));
+            }
+            Deed::SetHidden(record, is_hidden) => made.hidden = Some((record.clone(), *is_hidden)),
+            Deed::MakeOfficial | Deed::Hide | Deed::Unhide => {}
         }
-        if !matches!(deed, Deed::Hide | Deed::Unhide | Deed::Merge) {
-            (lock.protested, lock.signed) = (false, signed.clone());
+        if matches!(deed, Deed::Accept | Deed::Correct(_) | Deed::Edit(_)) {
+            lock.protested = false;
+            lock.signed = signed;
         }
         sheet.standing.lock = Some(lock);
-        Some((CorrectionType::Correction, signed))
+        Some(made)
     }
 
     fn lapse(&self, sheet: &mut Sheet) {
@@ -141,10 +270,13 @@ impl Step<'_> {
         let became_official = is_official(sheet) && !is_official(self.before);
         let mut fields = versioned(self.kind).iter().map(|known| Field::from(*known));
         let has_changed = fields.any(|field| !list::same(&field, self.old_value(&field), self.value(sheet, &field)));
+        let fills_a_gap = sheet.standing.lock.is_some()
+            && context_fields(self.kind)
+                .any(|field| self.old_value(&field).is_null() && !self.value(sheet, &field).is_null());
         let has_begun = sheet.standing.version > 0
             || super::result_status(self.kind, &sheet.standing, self.resolution) == ResultStatus::Live
             || [Known::Result, Known::Medals].iter().any(|known| self.value(sheet, &(*known).into()).is_array());
-        if is_correction || became_official || (self.is_published && has_changed && has_begun) {
+        if is_correction || became_official || (self.is_published && (has_changed || fills_a_gap) && has_begun) {
             sheet.standing.version += 1;
         }
     }
@@ -154,14 +286,39 @@ impl Step<'_> {
         derive::medals_won(self.before.published.as_deref()).iter().any(|medal| !held.contains(medal))
     }
 
-    fn note(&self, sheet: &mut Sheet, kind: CorrectionType, signed: Signature) {
-        let (mut old, mut new) = (Map::new(), Map::new());
-        for field in lockable(self.kind) {
+    /// `held_before` is what the lock held of its competitors before the correction.
+    fn note(&self, sheet: &mut Sheet, Made { kind, signed, hidden }: Made, held_before: &Affiliations) {
+        let mut old = Map::new();
+        let mut new = Map::new();
+        // A record that comes or goes as a whole is told by its result alone.
+        let is_shown_throughout = self.is_published && self.before.published.is_some();
+        for field in result_fields(self.kind).chain(context_fields(self.kind).filter(|_| is_shown_throughout)) {
             let (was, is) = (self.old_value(&field), self.value(sheet, &field));
             if !list::same(&field, was, is) {
                 old.insert(field.to_string(), was.clone());
                 new.insert(field.to_string(), is.clone());
             }
+        }
+        let held = sheet.standing.lock.as_ref().map(|lock| lock.held.clone()).unwrap_or_default();
+        let mut note_change = |name: &str, who: &str, was: Value, is: Value| {
+            if was != is {
+                old.entry(name).or_insert(Value::Null)[who] = was;
+                new.entry(name).or_insert(Value::Null)[who] = is;
+            }
+        };
+        for (who, org) in held_before.orgs.iter().filter(|(who, _)| !held.orgs.contains_key(*who)) {
+            note_change(
+                "orgs",
+                who.as_str(),
+                org.as_str().into(),
+                self.affiliations.orgs.get(who).map(Id::as_str).into(),
+            );
+        }
+        for (team, members) in held_before.members.iter().filter(|(team, _)| !held.members.contains_key(*team)) {
+            note_change("members", team.as_str(), members.clone(), self.affiliations.members.get(team).cloned().into());
+        }
+        if let Some((record, is_hidden)) = hidden {
+            note_change("hidden", &record.to_string(), (!is_hidden).into(), is_hidden.into());
         }
         if let Some(was) = self.before.published.as_ref().filter(|_| kind == CorrectionType::Reopened) {
             let is = super::result_status(self.kind, &sheet.standing, self.resolution);
@@ -172,13 +329,16 @@ impl Step<'_> {
     }
 
     fn review_challenge(&self, sheet: &mut Sheet) {
-        if sheet.redirect().is_some() || challenged_fields(self.kind, sheet, self.resolution).is_empty() {
+        let affiliations = self.challenged_affiliations(sheet);
+        let is_challenged =
+            !affiliations.is_empty() || !challenged_fields(self.kind, sheet, self.resolution).is_empty();
+        if sheet.redirect().is_some() || !is_challenged {
             sheet.standing.challenge = None;
             return;
         }
-        let values = self.winners_digest();
+        let values = self.winners_digest(sheet);
         if sheet.standing.challenge.as_ref().is_none_or(|challenge| challenge.values != values) {
-            sheet.standing.challenge = Some(Challenge { values, seq: self.signed.seq });
+            sheet.standing.challenge = Some(Challenge { values, seq: self.signed.seq, affiliations });
         }
     }
 }

@@ -1,14 +1,18 @@
 //! When a trusted source's word makes a result official, or corrects one.
 
+use std::sync::Arc;
+
 use serde_json::Value;
 
-use super::{Deed, versioned};
+use super::{Deed, challenged_fields, versioned};
 use crate::digest::Digest;
 use crate::field::{Field, Known, Status};
 use crate::id::{Kind, SourceCode};
-use crate::resolve::Resolution;
+use crate::resolve::{self, Resolution};
+use crate::sender::Sender;
 use crate::settings::Settings;
-use crate::sheet::Sheet;
+use crate::sheet::{Sheet, Signature};
+use crate::siblings::{self, SiblingName};
 use crate::{compare, list};
 
 /// The field that a source's `official` belongs to.
@@ -16,19 +20,22 @@ fn vouched_field(kind: Kind) -> Field {
     if kind == Kind::Event { Known::Medals.into() } else { Known::Result.into() }
 }
 
-/// A fingerprint of the result that the source holds, whatever the order of its rows.
-pub(super) fn held_by(kind: Kind, sheet: &Sheet, source: &SourceCode) -> Option<Digest> {
-    let field = vouched_field(kind);
-    sheet.sources.get(source)?.get(&field).map(|value| Digest::of(&list::canonical(&field, value)))
+fn fingerprint(field: &Field, value: &Value) -> Digest {
+    Digest::of(&list::canonical(field, value))
 }
 
-/// The result that the source calls official.
-fn vouched<'a>(kind: Kind, sheet: &'a Sheet, source: &SourceCode) -> Option<&'a Value> {
-    let value = sheet.sources.get(source).filter(|said| said.official)?.get(&vouched_field(kind))?;
-    let barred = sheet.standing.barred.get(source);
-    let is_barred =
-        barred.is_some_and(|barred| held_by(kind, sheet, source).is_some_and(|held| barred.contains(&held)));
-    (!is_barred).then_some(value)
+/// Fingerprints of the results that the source and each of its inputs hold, whatever the order of their rows.
+pub(super) fn held_by(kind: Kind, sheet: &Sheet, source: &SourceCode) -> Vec<Digest> {
+    let field = vouched_field(kind);
+    let all = sheet.sources.get(source).into_iter().flat_map(|said| said.with_siblings());
+    all.filter_map(|said| Some(fingerprint(&field, said.get(&field)?))).collect()
+}
+
+/// A result that a source calls official.
+struct Vouched {
+    value: Arc<Value>,
+    /// The inputs or pages that call it so. It is empty for a source without siblings.
+    by: Vec<SiblingName>,
 }
 
 pub(super) struct Word<'a> {
@@ -42,9 +49,11 @@ impl Word<'_> {
     /// What a source's word does now that it did not do to `before`.
     pub fn deed(&self, before: &Sheet) -> Option<(SourceCode, Deed)> {
         let field = vouched_field(self.kind);
-        let is_new = |source: &SourceCode| {
-            let [was, is] = [before, self.sheet].map(|sheet| vouched(self.kind, sheet, source).unwrap_or(&Value::Null));
-            !list::same(&field, was, is)
+        let is_new = |source: &SourceCode| match (self.vouched(before, source), self.vouched(self.sheet, source)) {
+            (Some(was), Some(is)) => {
+                !list::same(&field, &was.value, &is.value) || !self.has_the_say(before, source, &was)
+            }
+            _ => true,
         };
         self.settings.trusted.iter().find_map(|source| match &self.sheet.standing.lock {
             None => self.confirms(source).then(|| (source.clone(), Deed::MakeOfficial)),
@@ -52,6 +61,49 @@ impl Word<'_> {
                 (self.corrects(source) && is_new(source)).then(|| (source.clone(), Deed::Correct(source.clone())))
             }
         })
+    }
+
+    fn vouched(&self, sheet: &Sheet, source: &SourceCode) -> Option<Vouched> {
+        let field = vouched_field(self.kind);
+        let said = sheet.sources.get(source).filter(|said| said.with_siblings().any(|one| one.official))?;
+        let barred = sheet.standing.barred.get(source);
+        let counts = |value: &Value| barred.is_none_or(|barred| !barred.contains(&fingerprint(&field, value)));
+        let ranking = self.resolution.ranking(&field);
+        let (entry, value) = resolve::voice_of(sheet, source, &field, ranking)?;
+        let Some(siblings) = &said.siblings else {
+            return if counts(&value) { Some(Vouched { value, by: Vec::new() }) } else { None };
+        };
+        let combined = resolve::siblings_of(sheet, &entry, &field, ranking)?;
+        let by: Vec<SiblingName> = siblings.vouching(&field, &combined, &counts).into_iter().cloned().collect();
+        if by.is_empty() { None } else { Some(Vouched { value, by }) }
+    }
+
+    /// If a trusted source has signed, the input or page through which it calls the result official.
+    pub fn sibling_of(&self, signed: &Signature) -> Option<(SourceCode, SiblingName)> {
+        let source =
+            self.settings.trusted.iter().find(|source| Sender::Source((*source).clone()).to_string() == signed.by)?;
+        let vouched = self.vouched(self.sheet, source)?;
+        let name = self.confirming_sibling(source).filter(|name| vouched.by.contains(name)).or(vouched.by.first())?;
+        Some((source.clone(), name.clone()))
+    }
+
+    fn confirming_sibling(&self, source: &SourceCode) -> Option<&SiblingName> {
+        let (confirming, name) = self.sheet.standing.lock.as_ref()?.confirmed_by.as_ref()?;
+        if confirming == source { Some(name) } else { None }
+    }
+
+    /// A source corrects a result only through the sibling that made it official, or when all of its siblings agree.
+    fn has_the_say(&self, sheet: &Sheet, source: &SourceCode, vouched: &Vouched) -> bool {
+        let field = vouched_field(self.kind);
+        let siblings = sheet.sources.get(source).and_then(|said| said.siblings.as_ref());
+        let (Some(siblings), Some(lock)) = (siblings, &self.sheet.standing.lock) else { return true };
+        let confirming = self.confirming_sibling(source).filter(|name| vouched.by.contains(name));
+        let confirmed = confirming.and_then(|name| siblings.all.get(name)?.said.get(&field));
+        if confirmed.is_some_and(|own| !siblings::adds_up(&field, own, lock.value(&field))) {
+            return true;
+        }
+        let mut values = siblings.listed(self.settings, source).filter_map(|(_, sibling)| sibling.said.get(&field));
+        values.all(|own| siblings::adds_up(&field, own, &vouched.value))
     }
 
     /// Whether the word that a waiting deed rests on still holds.
@@ -65,16 +117,16 @@ impl Word<'_> {
     }
 
     fn confirms(&self, source: &SourceCode) -> bool {
-        let Some(theirs) = vouched(self.kind, self.sheet, source) else { return false };
+        let Some(Vouched { value: theirs, .. }) = self.vouched(self.sheet, source) else { return false };
         let field = vouched_field(self.kind);
         let ours = self.resolution.value(&field);
 
-        let covers = || compare::competitors(ours).is_subset(&compare::competitors(theirs));
-        self.is_over() && self.sheet.hidden.is_none() && covers() && compare::bears_out(&field, theirs, ours)
+        let covers = || compare::competitors(ours).is_subset(&compare::competitors(&theirs));
+        self.is_over() && self.sheet.hidden.is_none() && covers() && compare::bears_out(&field, &theirs, ours)
     }
 
     fn corrects(&self, source: &SourceCode) -> bool {
-        let (Some(lock), Some(_)) = (&self.sheet.standing.lock, vouched(self.kind, self.sheet, source)) else {
+        let (Some(lock), Some(vouched)) = (&self.sheet.standing.lock, self.vouched(self.sheet, source)) else {
             return false;
         };
         let field = vouched_field(self.kind);
@@ -85,6 +137,7 @@ impl Word<'_> {
             && !lock.protested
             && !is_edited
             && self.sheet.hidden.is_none()
-            && !list::same(&field, self.resolution.value(&field), lock.value(&field))
+            && challenged_fields(self.kind, self.sheet, self.resolution).contains(&field)
+            && self.has_the_say(self.sheet, source, &vouched)
     }
 }

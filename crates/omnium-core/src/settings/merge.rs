@@ -103,6 +103,34 @@ fn collect_differences(place: &Place, old: &Value, new: &Value, found: &mut Vec<
     }
 }
 
+/// Each key that holds no other keys and differs between two documents, inside a source that comes or goes too. A list
+/// whose items have only moved counts as such a key.
+pub(super) fn changed_leaves(old: &Value, new: &Value) -> Vec<Place> {
+    let mut found = Vec::new();
+    collect_leaves(&Place::default(), old, new, &mut found);
+    found
+}
+
+fn collect_leaves(place: &Place, old: &Value, new: &Value, found: &mut Vec<Place>) {
+    if is_same(old, new) {
+        return;
+    }
+    let (Some(old), Some(new)) = (children(place, old), children(place, new)) else {
+        found.push(place.clone());
+        return;
+    };
+    for key in keys_of_both(&new, &old) {
+        collect_leaves(&place.join(key), child(&old, key), child(&new, key), found);
+    }
+    let was: Vec<&str> = keys(&old).into_iter().filter(|key| keys(&new).contains(key)).collect();
+    let is: Vec<&str> = keys(&new).into_iter().filter(|key| keys(&old).contains(key)).collect();
+    // An empty table that comes or goes can mean something, as an input's `fixture` does.
+    let is_an_empty_table = old.is_empty() && new.is_empty();
+    if is_an_empty_table || (has_order(place) && was != is) {
+        found.push(place.clone());
+    }
+}
+
 /// `live`, with each key in which `file` differs from `last_file` set as `file` has it.
 pub(crate) fn merge(last_file: &Value, file: &Value, live: &Value) -> Value {
     merge_at(&Place::default(), last_file, file, live)

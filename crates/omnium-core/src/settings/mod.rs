@@ -13,6 +13,7 @@ mod merge;
 mod node;
 mod pull;
 mod read;
+mod rights;
 mod source;
 mod template;
 mod transport;
@@ -38,6 +39,7 @@ pub use self::merge::SettingChange;
 pub(crate) use self::merge::{differences, merge, set};
 pub use self::node::{Flaw, Node, Place};
 pub use self::pull::{Each, Next, Paging, Program, Pull, Upstream};
+pub(crate) use self::rights::server_resources;
 pub use self::source::{Format, Input, Source, SourceOrder, Spelling};
 pub(crate) use self::template::written_day;
 pub use self::template::{Part, Template};
@@ -99,6 +101,8 @@ pub struct Settings {
     pub lease: SignedDuration,
     /// Fields that are compared between sources although they are free text.
     pub compare: Vec<Field>,
+    /// The competition's own, which hold people's commands. An input can have others for its runs.
+    pub guards: Guards,
     pub sources: Vec<Source>,
     /// Pairs of names that mean one record.
     pub(crate) aliases: Vec<[Name; 2]>,
@@ -151,6 +155,14 @@ impl Settings {
             && self.name == other.name
             && self.feeds == other.feeds
             && self.sports == other.sports
+    }
+
+    /// Whether any list of the settings names one of the source's inputs.
+    pub(crate) fn lists_inputs_of(&self, source: &SourceCode) -> bool {
+        let all_lists =
+            [&self.priority].into_iter().chain(self.priority_by_sport.values()).chain(self.sport_defaults.values());
+        let mut entries = all_lists.flat_map(Lists::values).flatten();
+        entries.any(|entry| entry.input().is_some() && entry.source() == *source)
     }
 
     pub(crate) fn has_own_keys(&self) -> bool {

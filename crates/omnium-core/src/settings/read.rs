@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jiff::SignedDuration;
 use jiff::tz::TimeZone;
 
-use super::{Alerting, Destination, Feed, Flaw, Node, Place, SavedSettings, Settings, SettingsCheck, Source};
+use super::{Alerting, Destination, Feed, Flaw, Guards, Node, Place, SavedSettings, Settings, SettingsCheck, Source};
 use crate::fault::{Fault, nearest};
 use crate::field::{Field, Group};
 use crate::id::SourceCode;
@@ -62,8 +62,7 @@ impl Settings {
         let sources = sources.iter().map(|(code, node)| Source::read(code, node, &competition));
         let sources: Vec<Source> = sources.collect::<Result<_, _>>()?;
         let declared: Vec<SourceCode> = sources.iter().map(|source| source.code.clone()).collect();
-        let (priority, priority_by_sport) =
-            top.maybe("priority", |node| priority(node, &declared))?.unwrap_or_default();
+        let (priority, priority_by_sport) = top.maybe("priority", |node| priority(node, &sources))?.unwrap_or_default();
         let (feeds, destinations) = (Feed::read_all(&top)?, top.coded("destination")?);
         let destinations = destinations.iter().map(|(code, node)| Destination::read(code, node, &feeds));
         let destinations = destinations.collect::<Result<_, _>>()?;
@@ -78,8 +77,9 @@ impl Settings {
             auto_switch: competition.is_on("auto_switch")?,
             disagree_after: competition.maybe("disagree_after", Node::duration)?.unwrap_or(DISAGREE_AFTER),
             lease: competition.maybe("lease", lease)?.unwrap_or(LEASE),
+            guards: Guards::default().under(&competition)?,
             compare: competition.maybe("compare", compare)?.unwrap_or_default(),
-            sport_defaults: sport_defaults(&top, &declared)?,
+            sport_defaults: sport_defaults(&top, &sources)?,
             sports: sports(&top)?,
             aliases: top.maybe("aliases", aliases)?.unwrap_or_default(),
             sources,
@@ -127,21 +127,21 @@ fn trusted(node: &Node<'_>, declared: &[SourceCode]) -> Result<Vec<SourceCode>, 
     node.items()?.iter().map(|item| item.parsed(find)).collect()
 }
 
-fn add_list(lists: &mut Lists, group: &str, node: &Node<'_>, declared: &[SourceCode]) -> Result<(), Flaw> {
+fn add_list(lists: &mut Lists, group: &str, node: &Node<'_>, declared: &[Source]) -> Result<(), Flaw> {
     let group = Group::read(group).map_err(|fault| node.flaw(fault))?;
     let list = priority::read_list(&node.texts()?, declared).map_err(|fault| node.flaw(fault.about("the list")))?;
     lists.insert(group, list);
     Ok(())
 }
 
-fn lists(node: &Node<'_>, declared: &[SourceCode]) -> Result<Lists, Flaw> {
+fn lists(node: &Node<'_>, declared: &[Source]) -> Result<Lists, Flaw> {
     let mut lists = Lists::new();
     node.entries()?.iter().try_for_each(|(group, list)| add_list(&mut lists, group, list, declared))?;
     Ok(lists)
 }
 
 /// `[priority]` holds a list for each group, and a table of such lists for each sport.
-fn priority(node: &Node<'_>, declared: &[SourceCode]) -> Result<(Lists, BTreeMap<String, Lists>), Flaw> {
+fn priority(node: &Node<'_>, declared: &[Source]) -> Result<(Lists, BTreeMap<String, Lists>), Flaw> {
     let (mut own, mut by_sport) = (Lists::new(), BTreeMap::new());
     for (key, entry) in node.entries()? {
         if entry.value.is_object() {
@@ -160,7 +160,7 @@ fn sport_code(name: &str, node: &Node<'_>) -> Result<String, Flaw> {
     }
 }
 
-fn sport_defaults(top: &Node<'_>, declared: &[SourceCode]) -> Result<BTreeMap<String, Lists>, Flaw> {
+fn sport_defaults(top: &Node<'_>, declared: &[Source]) -> Result<BTreeMap<String, Lists>, Flaw> {
     let read = |(code, sport): &(&str, Node<'_>)| {
         Ok((sport_code(code, sport)?, sport.maybe("priority", |node| lists(node, declared))?.unwrap_or_default()))
     };

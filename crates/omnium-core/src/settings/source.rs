@@ -171,6 +171,12 @@ impl Source {
         }
     }
 
+    /// Whether it has several inputs or pages that could undo each other, since only their arrival orders them.
+    pub fn has_siblings(&self) -> bool {
+        let has_pages = |input: &Input| input.pull.as_ref().is_some_and(|pull| pull.each.is_some());
+        self.order == SourceOrder::Arrival && (self.inputs.len() > 1 || self.inputs.iter().any(has_pages))
+    }
+
     /// `site/schedule`, or `site` for a source without declared inputs.
     pub fn name_with(&self, input: &str) -> String {
         if input.is_empty() { self.code.to_string() } else { format!("{}/{input}", self.code) }

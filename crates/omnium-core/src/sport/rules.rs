@@ -69,6 +69,11 @@ impl Rules {
         }
     }
 
+    /// For a game of sets, how many can be played.
+    pub fn most_sets(&self) -> Option<u32> {
+        if let FamilyRules::Sets(rules) = &self.family { Some(rules.best_of) } else { None }
+    }
+
     pub fn has_qualifiers(&self) -> bool {
         self.measured().is_some_and(measured::Rules::has_qualifiers)
     }

@@ -10,12 +10,28 @@ use omnium_core::state::Read;
 pub use self::notice::{Owed, Post};
 use crate::store::cells;
 use crate::view::View;
+use jiff::Timestamp;
+
+static OPEN_ALERT: &str =
+    "SELECT id, opens, body FROM alert WHERE competition = ?1 AND subject = ?2 AND cause = ?3 AND resolved IS NULL";
 
 impl View<'_> {
+    pub(crate) fn open_alert(&mut self, subject: &str, cause: &str) -> Read<Option<Alert>> {
+        let held = self.db.recall_each(OPEN_ALERT, [cells![self.id, subject, cause]])?;
+        held.iter().flatten().next().map(|row| row.json(2)).transpose()
+    }
+
+    /// Ends each `flapping` alert whose value has been steady for long enough.
+    pub(crate) fn calmed_alerts(&mut self) -> Read<Vec<AlertChange>> {
+        let until = |open: &AlertChange| open.alert.as_ref()?.details.get("until")?.as_str()?.parse::<Timestamp>().ok();
+        let open = self.alerts_of(&[AlertKind::Flapping])?.into_iter();
+        let calmed = open.filter(|open| until(open).is_some_and(|until| until <= self.now));
+        Ok(calmed.map(|open| AlertChange { alert: None, ..open }).collect())
+    }
     pub(crate) fn change_alerts(&mut self, changes: &[AlertChange]) -> Read<()> {
         let (id, now) = (self.id, self.now.max(self.logged));
-        let sql = "SELECT id, opens, body FROM alert WHERE competition = ?1 AND subject = ?2 AND cause = ?3 AND resolved IS NULL";
-        let held = self.db.recall_each(sql, changes.iter().map(|change| cells![id, &change.subject, &change.cause]))?;
+        let held =
+            self.db.recall_each(OPEN_ALERT, changes.iter().map(|change| cells![id, &change.subject, &change.cause]))?;
         let (mut new, mut updated, mut resolved, mut never_shown) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for (change, held) in changes.iter().zip(&held) {
             match (&change.alert, held.first()) {
@@ -64,7 +80,12 @@ impl View<'_> {
             .iter()
             .flat_map(|source| source.inputs.iter().map(|input| format!("source/{}", source.name_with(&input.code))));
         let subjects: Vec<String> = inputs.collect();
-        let mut gone = self.alerts_of(&[AlertKind::RunFailed, AlertKind::SourceStale, AlertKind::UnknownCode])?;
+        let mut gone = self.alerts_of(&[
+            AlertKind::RunFailed,
+            AlertKind::RowsRejected,
+            AlertKind::SourceStale,
+            AlertKind::UnknownCode,
+        ])?;
         gone.retain(|open| !subjects.contains(&open.subject));
         self.change_alerts(&gone.into_iter().map(|open| AlertChange { alert: None, ..open }).collect::<Vec<_>>())
     }

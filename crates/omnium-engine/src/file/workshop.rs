@@ -25,8 +25,9 @@ pub struct Workshop {
 
 impl Workshop {
     fn catch_up(&mut self, view: &mut View<'_>) -> Read<()> {
+        // An event's medals can come to count for another org with no change of its own fields.
         let sql = "SELECT record, CASE WHEN record LIKE 'fixture/%' THEN '[]' ELSE changes END FROM change
-                   WHERE seq > ?2 AND competition + 0 = ?1 AND is_published = 1 LIMIT ?3";
+                   WHERE seq > ?2 AND competition + 0 = ?1 AND (is_published = 1 OR record LIKE 'event/%') LIMIT ?3";
         let can_follow = (1..=view.seq).contains(&self.seq);
         let rows =
             view.db.query_each(sql, can_follow.then(|| cells![view.id, self.seq, MOST_CHANGES_TO_FOLLOW]))?.pop();

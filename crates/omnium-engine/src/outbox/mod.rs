@@ -1,5 +1,6 @@
 //! What each destination holds and lacks. Its queue is a query: the files whose newest version it has not been sent.
 
+mod doubt;
 mod order;
 mod proof;
 mod record;
@@ -11,7 +12,7 @@ use omnium_core::settings::Destination;
 use omnium_core::state::Read;
 
 pub use self::proof::{DestinationState, FileState, Holding, SwitchedOff};
-pub use self::record::{Attempt, Tried};
+pub use self::record::{Attempt, CutOffSend, Tried};
 use crate::store::cells;
 use crate::view::View;
 

@@ -14,6 +14,7 @@ use super::{Attempt, subject};
 use crate::read::{Page, Paging};
 use crate::store::{Row, cells};
 use crate::view::View;
+use omnium_core::doubt::Doubt;
 
 named_enum! {
     pub enum FileState {
@@ -44,6 +45,8 @@ pub struct Holding {
     /// The log entry of a `resend` that is not carried out yet, or 0.
     #[serde(skip)]
     pub again: Seq,
+    #[serde(skip)]
+    pub doubt: Option<Doubt>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -102,8 +105,8 @@ impl View<'_> {
         let key = cells![self.id, &destination.code];
         let sql = "SELECT since, failures, switched_off FROM destination WHERE competition = ?1 AND code = ?2";
         let Some(own) = self.db.one(sql, key.clone())? else { return Ok(Default::default()) };
-        let sql =
-            "SELECT file, version, time, again, failures FROM delivery WHERE competition = ?1 AND destination = ?2";
+        let sql = "SELECT file, version, time, again, failures, doubt_version, doubt_since FROM delivery
+                   WHERE competition = ?1 AND destination = ?2";
         let deliveries = self.db.query(sql, key)?;
         let deliveries: HashMap<&str, &Row> = deliveries.iter().map(|row| (row.text(0), row)).collect();
         let (mut holdings, mut behind) = (Vec::new(), Vec::new());
@@ -135,6 +138,7 @@ impl View<'_> {
                 error: file.maybe_text(3).map(|error| format!("it cannot be built: {error}")),
                 attempts: Vec::new(),
                 again,
+                doubt: held.and_then(|row| Some(Doubt { version: row.maybe_int(5)?, since: row.maybe_time(6)? })),
             });
         }
         let sql = "SELECT coalesce(

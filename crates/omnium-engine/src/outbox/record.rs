@@ -45,20 +45,30 @@ pub struct Tried {
     pub is_of_host: bool,
     /// Whether the receiver asked for no more.
     pub is_gone: bool,
+    /// For a failure, whether the host gave no answer, and may yet store the file.
+    pub may_land: bool,
+}
+
+/// A send that was stopped before it had an answer.
+#[derive(Clone, Debug)]
+pub struct CutOffSend {
+    pub destination: Arc<str>,
+    pub file: Arc<str>,
+    pub version: Seq,
 }
 
 impl Engine {
-    /// For sends that were cut off, by destination and file. The store shows those files as lacking, which is enough
-    /// unless another server has sent them meanwhile.
-    pub fn abandon_sends(
-        &self,
-        competition: &str,
-        lease: Lease,
-        sends: Vec<(Arc<str>, Arc<str>)>,
-    ) -> Result<(), Refusal> {
-        self.write(competition, move |view| match view.holds(lease)? {
-            true => Ok(()),
-            false => view.send_again(sends.iter().map(|(code, file)| (&**code, &**file))),
+    /// The store shows the files of sends that were cut off as lacking, which is enough unless another server has sent them
+    /// meanwhile, or the host stores one late.
+    pub fn abandon_sends(&self, competition: &str, lease: Lease, sends: Vec<CutOffSend>) -> Result<(), Refusal> {
+        self.write(competition, move |view| {
+            for send in &sends {
+                view.note_doubt(&send.destination, &send.file, send.version, view.now)?;
+            }
+            if view.holds(lease)? {
+                return Ok(());
+            }
+            view.send_again(sends.iter().map(|send| (&*send.destination, &*send.file)))
         })
     }
 
@@ -70,6 +80,9 @@ impl Engine {
         tried: Arc<Vec<Tried>>,
     ) -> Result<(), Refusal> {
         self.write(competition, move |view| {
+            for one in tried.iter().filter(|one| one.may_land) {
+                view.note_doubt(&one.destination, &one.file, one.attempt.version, one.attempt.time)?;
+            }
             if let Some(lease) = lease
                 && !view.holds(lease)?
             {

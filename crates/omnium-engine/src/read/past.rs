@@ -25,6 +25,13 @@ impl View<'_> {
     }
 
     pub(super) fn sheet_at(&mut self, record: &RecordRef, seq: Seq) -> Read<Arc<Sheet>> {
+        if self.conceals_hidden {
+            // A record that has since been merged into a hidden one is that same person or thing.
+            let home = omnium_core::identity::home(self, record)?;
+            if self.sheet(&home)?.hidden.is_some() || self.sheet(record)?.hidden.is_some() {
+                return Ok(Arc::default());
+            }
+        }
         let sql = "SELECT seq, is_whole, undo FROM change WHERE competition = ?1 AND record = ?2 AND seq > ?3 ORDER BY seq LIMIT ?4";
         let (mut steps, mut after, mut limit): (Vec<Value>, _, _) = (Vec::new(), seq, FIRST_STEPS);
         let mut value = 'reading: loop {

@@ -48,6 +48,11 @@ impl View<'_> {
         sheet.published.as_ref().map(|published| json(published, &home.id)).ok_or_else(|| missing(record, at))
     }
 
+    /// Makes past reads through this view leave out the records that are hidden now, as all but the desk must have them.
+    pub fn conceal_hidden(&mut self) {
+        self.conceals_hidden = true;
+    }
+
     pub fn sheet_then(&mut self, record: &RecordRef, at: Option<Timestamp>) -> Read<Arc<Sheet>> {
         let seq = self.seq_at(at)?;
         self.sheet_at(record, seq)

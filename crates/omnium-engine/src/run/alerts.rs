@@ -59,6 +59,9 @@ impl View<'_> {
             alerts.push(change(run, "stale", self.is_stale(stored)?.then(stale)));
         }
         self.change_alerts(&alerts)?;
+        if run.status == RunStatus::Applied {
+            self.review_rejected_rows(stored)?;
+        }
         if run.status == RunStatus::Held { self.review_held(stored) } else { Ok(()) }
     }
 

@@ -28,7 +28,7 @@ pub(super) struct Piece {
 }
 
 /// What leads to stored bytes.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct Root {
     #[serde(skip_serializing_if = "Vec::is_empty")]

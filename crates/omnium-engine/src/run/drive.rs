@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use jiff::SignedDuration;
+use jiff::{SignedDuration, Timestamp};
 use omnium_core::decide::{Decision, Outcome, Request};
 use omnium_core::digest::to_json;
 use omnium_core::refusal::{Code, Refusal};
@@ -12,7 +12,7 @@ use omnium_core::state::Read;
 use super::archive::Archive;
 use super::plan::{Part, Plan};
 use super::stored::Stored;
-use super::{Outcomes, RunStatus, extend_changes};
+use super::{CutOffRun, Outcomes, RunStatus, extend_changes};
 use crate::Engine;
 use crate::command::RecordChange;
 use crate::store::cells;
@@ -70,6 +70,7 @@ impl View<'_> {
     fn finish(&mut self, stored: &mut Stored, last: &Decision) -> Read<()> {
         stored.is_unfinished = false;
         if stored.retracted_by.is_some() {
+            self.forget_rejected_rows(stored)?;
             return self.save_run(stored);
         }
         let mut outcomes = Outcomes::default();
@@ -87,6 +88,29 @@ impl View<'_> {
         (stored.run.status, stored.outcomes) = (RunStatus::Applied, self.store_archive(&outcomes.0)?);
         self.save_run(stored)?;
         self.review_run(stored)
+    }
+
+    /// The runs that nobody has moved on for `pause`, oldest first.
+    pub(crate) fn stalled_runs(&mut self, pause: SignedDuration) -> Read<Vec<(i64, Timestamp)>> {
+        let sql = "SELECT id, busy FROM run WHERE competition = ?1 AND busy IS NOT NULL ORDER BY id";
+        let rows = self.db.query(sql, cells![self.id])?;
+        let stalled = rows.iter().filter(|row| self.now.duration_since(row.time(1)).abs() >= pause);
+        Ok(stalled.map(|row| (row.int(0), row.time(1))).collect())
+    }
+
+    /// The runs that were cut off, and that nobody is finishing.
+    pub(crate) fn cut_off_runs(&mut self) -> Result<Vec<CutOffRun>, Refusal> {
+        let mut cut_off = Vec::new();
+        for (id, since) in self.stalled_runs(LONGEST_PAUSE)? {
+            let Stored { run, retracted_by, .. } = self.stored_run(id)?;
+            let input = run.source.with_input(&run.input).to_string();
+            let what = if retracted_by.is_some() { "its retraction" } else { "it" };
+            let text = format!(
+                "run {id} of {input} is half done: {what} was cut off at {since:.0}, and waits for omnium serve to finish it"
+            );
+            cut_off.push(CutOffRun { run: id, input, since, text });
+        }
+        Ok(cut_off)
     }
 
     /// A retraction needs no rows: it takes back what the store says that the run said.
@@ -140,18 +164,8 @@ impl Engine {
 
     /// Finishes the runs that were cut off. Returns how many there were. `progress` is called after each step.
     pub fn resume_runs(&self, competition: &str, progress: impl Fn()) -> Result<usize, Refusal> {
-        let ids: Vec<i64> = self.read(competition, |view| {
-            let rows = view.db.query(
-                "SELECT id, busy FROM run WHERE competition = ?1 AND busy IS NOT NULL ORDER BY id",
-                cells![view.id],
-            )?;
-            Ok(rows
-                .iter()
-                .filter(|row| view.now.duration_since(row.time(1)).abs() >= LONGEST_PAUSE)
-                .map(|row| row.int(0))
-                .collect())
-        })?;
-        for id in &ids {
+        let ids = self.read(competition, |view| Ok(view.stalled_runs(LONGEST_PAUSE)?))?;
+        for (id, _) in &ids {
             let plan = self.read(competition, |view| view.stored_run(*id).and_then(|stored| view.plan_of(stored)))?;
             self.drive(competition, &plan, None, |_, _| progress())?;
         }

@@ -64,6 +64,7 @@ impl View<'_> {
         };
         self.take_turn(&mut stored)?;
         self.give_id(&mut stored)?;
+        self.store_pieces(&arrival.pieces)?;
         match &arrival.verdict {
             Verdict::Held(forecast) => self.hold(&mut stored, forecast)?,
             Verdict::Passed => {
@@ -85,7 +86,7 @@ impl View<'_> {
                 }
             }
         }
-        self.store_pieces(&arrival.pieces)?;
+
         let answer = (!stored.is_unfinished).then(|| self.answer_of(&stored, &arrival.rejected)).transpose()?;
         self.remember(&sender, &arrival.sending, stored.run.id, answer.as_ref())?;
         Ok((stored, answer))
@@ -100,7 +101,7 @@ impl View<'_> {
             .latest_runs(stored, RunStatus::Held, 1)?
             .pop()
             .filter(|_| stored.asked.is_some() && stored.run.replay_of.is_none());
-        if let Some(mut same) = earlier.filter(|earlier| to_json(&earlier.rows) == to_json(&stored.rows)) {
+        if let Some(mut same) = earlier.filter(|earlier| earlier.rows == stored.rows) {
             same.run.status = RunStatus::Discarded;
             self.save_run(&same)?;
         }
@@ -152,7 +153,8 @@ impl Engine {
         progress: impl FnMut(usize, usize),
     ) -> Result<Run, Refusal> {
         let (mut plan, verdict) = self.read(competition, |view| {
-            let plan = Plan::new(view, stored, rows)?;
+            let mut plan = Plan::new(view, stored, rows)?;
+            plan.note_unlisted(view)?;
             verdict(view, &plan).map(|verdict| (plan, verdict))
         })?;
         self.store_ahead(competition, &mut pieces)?;

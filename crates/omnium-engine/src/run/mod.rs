@@ -11,6 +11,7 @@ mod plan;
 mod push;
 mod read;
 mod recording;
+mod rejected;
 mod stored;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -117,6 +118,16 @@ pub struct RunRow {
     pub cause: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hint: Option<String>,
+}
+
+/// A run of which only a part is published, since whoever was applying it has stopped.
+#[derive(Clone, Debug, Serialize)]
+pub struct CutOffRun {
+    pub run: i64,
+    /// `SOURCE/INPUT`, or `SOURCE`.
+    pub input: String,
+    pub since: Timestamp,
+    pub text: String,
 }
 
 /// What each row did, a byte each: its outcome's place in [`Outcome::ALL`].

@@ -116,6 +116,7 @@ impl Engine {
         let gathered = self.gather(competition, origin, &payloads)?;
         let mut again = gathered.map_err(|unreadable| Refusal { code: Code::WrongState, ..unreadable })?;
         (again.stored.turn, again.stored.run.replay_of) = (original.turn, original.run.id);
+        again.stored.unlisted.clone_from(&original.unlisted);
         self.read(competition, |view| {
             if let Some(numbers) = command.rows() {
                 again.stored.chosen = Some(chosen_records(&view.archive(&original.rows)?, &again, view, &numbers)?);
@@ -148,16 +149,23 @@ impl Engine {
             _ => (self.read(competition, |view| view.plan_of(stored))?, Vec::new()),
         };
         let first = (sender.clone(), Request::Command(command.clone()));
-        let needs_forecast = kind != CommandType::DiscardRun && (sending.dry_run || kind == CommandType::ReplayRun);
+        let is_guarded = matches!(kind, CommandType::ReplayRun | CommandType::RetractRun) && !command.is_confirmed();
+        let needs_forecast = kind != CommandType::DiscardRun && (sending.dry_run || is_guarded);
+
         let forecast = needs_forecast
             .then(|| self.read(competition, |view| plan.forecast(view, Some(first), sending.dry_run)))
             .transpose()?;
         let forecast = forecast.map(|forecast| super::plan::Forecast {
-            breach: forecast.breach.filter(|_| kind == CommandType::ReplayRun),
+            // A replay is a run of its own, so a guard holds it. A retraction is refused until it is confirmed.
+            breach: forecast.breach.filter(|_| is_guarded && kind == CommandType::ReplayRun),
+            unconfirmed: forecast.unconfirmed.filter(|_| is_guarded && kind == CommandType::RetractRun),
             ..forecast
         });
         if sending.dry_run {
             return self.read(competition, |view| Ok(preview(view, kind, plan.stored.run, forecast)));
+        }
+        if let Some(refusal) = forecast.as_ref().and_then(|forecast| forecast.unconfirmed.clone()) {
+            return Err(refusal);
         }
         self.store_ahead(competition, &mut pieces)?;
         let (new, by, keyed) = (plan.stored.clone(), sender.clone(), sending.clone());
@@ -219,6 +227,7 @@ fn preview(view: &View<'_>, kind: CommandType, mut run: Run, forecast: Option<su
             }
             reply.destinations = Some(forecast.trial.destinations);
             reply.build_errors = forecast.trial.build_errors;
+            reply.needs_confirmation = forecast.unconfirmed.map(|refusal| refusal.cause);
             (reply.seq, reply.changes, reply.files) =
                 (forecast.trial.seq, forecast.changes, Some(forecast.trial.files));
         }

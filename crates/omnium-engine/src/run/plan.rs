@@ -44,9 +44,15 @@ pub(super) struct Plan {
 pub(super) struct Part(pub Vec<Received>, pub Option<Turn>);
 
 impl Part {
-    pub fn batch(self, Stored { run, turn, .. }: &Stored) -> Batch {
-        let (source, input) = (run.source.clone(), run.input.clone());
-        Batch { source, input, run: run.id.unwrap_or_default(), turn: self.1.unwrap_or(*turn), rows: self.0 }
+    pub fn batch(self, stored: &Stored) -> Batch {
+        Batch {
+            source: stored.run.source.clone(),
+            input: stored.run.input.clone(),
+            page: stored.page().to_owned(),
+            run: stored.id(),
+            turn: self.1.unwrap_or(stored.turn),
+            rows: self.0,
+        }
     }
 
     pub fn request(self, stored: &Stored) -> Request {
@@ -60,12 +66,14 @@ pub(super) struct Forecast {
     pub outcomes: Outcomes,
     pub changes: Vec<RecordChange>,
     pub breach: Option<String>,
+    /// The refusal for a command that would do this.
+    pub unconfirmed: Option<Refusal>,
     pub trial: Trial,
 }
 
 impl Stored {
     pub fn sender(&self) -> Sender {
-        let person = |name: &String| Sender::Person { name: name.clone(), role: Role::Supervisor };
+        let person = |name: &String| Sender::Person { name: name.clone(), role: Role::Supervisor, is_global: false };
         self.retracted_by.as_ref().map_or_else(|| Sender::Source(self.run.source.clone()), person)
     }
 }
@@ -102,6 +110,21 @@ impl Plan {
             }
         }
         Ok(plan)
+    }
+
+    /// Notes the records that the last reading of this page listed and this one does not. Without that, a page of live
+    /// matches would go on disagreeing with its siblings about every match that has left it.
+    pub fn note_unlisted(&mut self, view: &mut View<'_>) -> Result<(), Refusal> {
+        let stored = &self.stored;
+        let has_siblings = self.settings.source(stored.run.source.as_str())?.has_siblings();
+        if !has_siblings || stored.asked.is_none() || stored.is_complete {
+            return Ok(());
+        }
+        let last = view.latest_runs(stored, RunStatus::Applied, 1)?.pop();
+        let Some(last) = last.filter(|last| last.asked.is_some() && last.rows != stored.rows) else { return Ok(()) };
+        let listed = records_listed(&self.rows)?;
+        self.stored.unlisted = &records_listed(&view.archive(&last.rows)?)? - &listed;
+        Ok(())
     }
 
     /// Whether its batches follow from its rows alone, so that a resumed run can skip those that are done.
@@ -154,6 +177,8 @@ impl Plan {
             if has_ended {
                 said.extend(self.to_unsay.difference(&seen).map(about(Speech::Unsaying)));
                 said.extend(self.to_list.difference(&seen).filter(|_| knows_all).map(about(Speech::Omission)));
+                let unlisted = self.stored.unlisted.iter().filter(|_| self.stored.retracted_by.is_none());
+                said.extend(unlisted.map(about(Speech::Unlisting)));
             }
             said.retain(|row| self.stored.chosen.as_ref().is_none_or(|chosen| chosen.contains(&row.record)));
             let mut parts = Vec::new();
@@ -223,6 +248,15 @@ impl Plan {
                 forecast.outcomes.merge(&decision.outcomes);
                 extend_changes(&mut forecast.changes, &decision);
             })?;
-        Ok(Forecast { breach: harm.breach(&self.guards()), ..forecast })
+        let guards = self.guards();
+        Ok(Forecast { breach: harm.breach(&guards), unconfirmed: harm.needs_confirmation(&guards), ..forecast })
     }
+}
+
+fn records_listed(rows: &Archive) -> Read<BTreeSet<RecordRef>> {
+    let mut records = BTreeSet::new();
+    for row in kept_rows::<serde::de::IgnoredAny>(rows) {
+        records.extend(row?.2.record);
+    }
+    Ok(records)
 }

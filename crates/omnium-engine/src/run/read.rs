@@ -13,6 +13,7 @@ use crate::command::RecordChange;
 use crate::read::{Page, Paging};
 use crate::store::cells;
 use crate::view::View;
+use omnium_core::id::SourceCode;
 
 pub(super) fn rows<'a>(rows: &'a Archive, outcomes: &'a Outcomes) -> impl Iterator<Item = Read<RunRow>> {
     kept_rows(rows).map(|row| {
@@ -27,8 +28,19 @@ pub(super) fn rows<'a>(rows: &'a Archive, outcomes: &'a Outcomes) -> impl Iterat
 impl View<'_> {
     /// Oldest first.
     pub fn runs(&mut self, paging: &Paging) -> Result<Page<Run>, Refusal> {
-        let sql = "SELECT body FROM run WHERE competition = ?1 AND id > ?2 ORDER BY id LIMIT ?3";
-        let rows = self.db.query(sql, cells![self.id, paging.after_number()?, paging.one_more()])?;
+        self.runs_of(None, paging)
+    }
+
+    pub fn run_source(&mut self, id: i64) -> Result<SourceCode, Refusal> {
+        Ok(self.stored_run(id)?.run.source)
+    }
+
+    /// Oldest first, of one source or of all.
+    pub fn runs_of(&mut self, source: Option<&SourceCode>, paging: &Paging) -> Result<Page<Run>, Refusal> {
+        let sql =
+            "SELECT body FROM run WHERE competition = ?1 AND id > ?2 AND (source = ?4 OR ?4 = '') ORDER BY id LIMIT ?3";
+        let source = source.map_or("", SourceCode::as_str);
+        let rows = self.db.query(sql, cells![self.id, paging.after_number()?, paging.one_more(), source])?;
         let runs = rows.iter().map(|row| Ok(row.json::<Stored>(0)?.run)).collect::<Read<_>>()?;
         Ok(paging.page(runs, |run: &Run| run.id.unwrap_or_default().to_string()))
     }

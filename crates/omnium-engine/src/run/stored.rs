@@ -40,6 +40,9 @@ pub(super) struct Stored {
     /// For a replay of chosen rows, their records.
     pub chosen: Option<BTreeSet<RecordRef>>,
     pub retracted_by: Option<String>,
+    /// For a pulled page, the records that its last reading listed and this one does not.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub unlisted: BTreeSet<RecordRef>,
 }
 
 impl Stored {
@@ -81,7 +84,13 @@ impl Stored {
             changes,
             chosen: None,
             retracted_by: None,
+            unlisted: BTreeSet::new(),
         }
+    }
+
+    /// The label of a pulled page; empty for any other run.
+    pub fn page(&self) -> &str {
+        if self.asked.is_some() { &self.run.file } else { "" }
     }
 
     pub fn id(&self) -> i64 {
@@ -127,7 +136,7 @@ impl View<'_> {
                    AND replay_of IS NULL ORDER BY place DESC LIMIT ?6";
         let Run { source, input, .. } = &like.run;
         self.db
-            .query(sql, cells![self.id, source, input, page(like), status.name(), limit])?
+            .query(sql, cells![self.id, source, input, like.page(), status.name(), limit])?
             .iter()
             .map(|row| row.json(0))
             .collect()
@@ -183,7 +192,7 @@ impl View<'_> {
                 run.id,
                 &run.source,
                 &run.input,
-                page(stored),
+                stored.page(),
                 run.replay_of,
                 turn.place,
                 run.status.name(),
@@ -203,8 +212,4 @@ impl View<'_> {
         let cells = cells![self.id, &run.source, &run.input, place.unwrap_or(i64::MAX), place.unwrap_or(i64::MIN)];
         self.db.query(sql, cells)?.iter().map(|row| row.record(0)).collect()
     }
-}
-
-fn page(stored: &Stored) -> &str {
-    if stored.asked.is_some() { &stored.run.file } else { "" }
 }

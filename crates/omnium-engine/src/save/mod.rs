@@ -64,11 +64,13 @@ impl View<'_> {
             self.mark_files(&decision.records, &settings)?;
             if decision.settings.is_some() {
                 self.resolve_alerts_of_the_removed()?;
+                self.end_tokens_of_removed_sources(&settings, &decision.signed.by)?;
                 self.follow_destinations(&settings)?;
                 self.follow_channels(&settings)?;
             }
             if let Request::Command(command) = request {
                 self.keep_order(command, &decision.signed)?;
+                self.dismiss_rejected(command)?;
             }
         }
         Ok(())
@@ -89,13 +91,13 @@ impl View<'_> {
         let whole = |saved: &SavedClaim| {
             let claim = &saved.claim;
             let mut cells = said(saved, claim.span());
-            cells.extend([(&claim.source).into(), (&claim.input).into(), to_json(&claim.statement).into()]);
+            cells.extend(cells![&claim.source, &claim.input, to_json(&claim.statement), &claim.page]);
             cells
         };
         let to = |save: Save| claims.iter().filter(move |saved| saved.save == save);
         self.db.defer_each(
-            "INSERT INTO claim (competition, record, id, epoch, own, run, number, since, source, input, statement)
-             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)",
+            "INSERT INTO claim (competition, record, id, epoch, own, run, number, since, source, input, statement, page)
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)",
             to(Save::New).map(whole),
         )?;
         self.db.defer_each(
@@ -129,7 +131,10 @@ impl View<'_> {
                     to_json(&OfRun { source, input, run }),
                 );
             }
-            Request::Apply(_) => ("apply", Map::new()),
+            Request::Apply { is_confirmed: true, .. } => {
+                ("apply", Map::from_iter([("confirm".to_owned(), true.into())]))
+            }
+            Request::Apply { .. } => ("apply", Map::new()),
             Request::Adopt => ("adopt", Map::from_iter([("site".to_owned(), self.shared.site.as_str().into())])),
         };
         details.retain(|name, value| name != "reason" && *value != "");

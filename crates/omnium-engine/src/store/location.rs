@@ -2,7 +2,8 @@
 
 use std::fmt;
 use std::fs::File;
-use std::path::PathBuf;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
 
 use omnium_core::fault::Fault;
 use omnium_core::refusal::{Code, Refusal};
@@ -42,7 +43,7 @@ impl Location {
 
     pub(crate) fn connect(&self, to_write: bool) -> Read<Db> {
         match &self.0 {
-            Place::File(path) => sqlite::connect(path, false, to_write).map(Db::new),
+            Place::File(path) => sqlite::connect(path, to_write).map(Db::new),
             Place::Postgres(address) => {
                 postgres::connect(address, false)?.map(Db::new).ok_or_else(|| Unavailable(format!("{self} is gone")))
             }
@@ -67,8 +68,12 @@ impl Location {
     pub(crate) fn take_seat(&self) -> Option<(usize, File)> {
         let Place::File(_) = &self.0 else { return None };
         (1..=MOST_SEATS).find_map(|number| {
-            let file =
-                File::options().append(true).create(true).open(format!("{}-server{number}", self.site())).ok()?;
+            let file = File::options()
+                .append(true)
+                .create(true)
+                .mode(0o600)
+                .open(format!("{}-server{number}", self.site()))
+                .ok()?;
             file.try_lock().is_ok().then_some((number, file))
         })
     }
@@ -97,11 +102,19 @@ impl fmt::Display for Location {
     }
 }
 
+/// Makes an empty file that only its owner can read, unless there is one. SQLite gives its own files the same mode.
+fn create_privately(path: &Path) -> Read<()> {
+    match File::options().write(true).create_new(true).mode(0o600).open(path) {
+        Err(error) if !path.exists() => Err(Unavailable(error.to_string())),
+        _ => Ok(()),
+    }
+}
+
 /// Whatever its format.
 pub(crate) fn connect_first(location: &Location, create: bool) -> Result<Db, Refusal> {
     let connected = match &location.0 {
         Place::File(path) if !create && !path.exists() => return Err(migrate::no_database(location)),
-        Place::File(path) => sqlite::connect(path, create, false).map(Db::new),
+        Place::File(path) => create_privately(path).and_then(|()| sqlite::connect(path, false)).map(Db::new),
         Place::Postgres(address) => {
             postgres::connect(address, create).transpose().ok_or_else(|| migrate::no_database(location))?.map(Db::new)
         }

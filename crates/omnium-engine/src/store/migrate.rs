@@ -7,7 +7,7 @@ use omnium_core::state::Read;
 
 use super::{Db, Location, cells};
 
-const MIGRATIONS: &[&str] = &[include_str!("migrations/1.sql")];
+const MIGRATIONS: &[&str] = &[include_str!("migrations/1.sql"), include_str!("migrations/2.sql")];
 pub(crate) const NEWEST: usize = MIGRATIONS.len();
 const FORMAT_TABLE: &str = "omnium_format";
 

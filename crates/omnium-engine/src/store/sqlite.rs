@@ -41,9 +41,8 @@ fn failed(error: rusqlite::Error) -> Unavailable {
     Unavailable(format!("SQLite: {error}"))
 }
 
-pub(super) fn connect(path: &Path, create: bool, to_write: bool) -> Read<Sqlite> {
-    let mut flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-    flags.set(OpenFlags::SQLITE_OPEN_CREATE, create);
+pub(super) fn connect(path: &Path, to_write: bool) -> Read<Sqlite> {
+    let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
     let mut connection = Connection::open_with_flags(path, flags).map_err(failed)?;
     let wait = |polls: i32| {
         std::thread::sleep(BUSY_POLL);

@@ -1,5 +1,6 @@
 //! How long each page takes with Paris loaded and in play, and how soon a change reaches 1,000 open streams.
 
+use omnium_core::sender::Sender;
 use std::time::{Duration, Instant};
 
 use omnium_core::sender::Role;
@@ -75,7 +76,7 @@ fn reach(games: &mut Games, server: &Server, token: &str, path: &str) -> f64 {
         runtime.spawn(listen(server.address.replace("http://", ""), request.clone(), tell.clone()));
         std::iter::from_fn(|| heard.blocking_recv()).find(|(number, _)| *number == 0);
     }
-    let source = games.engine.create_source_token(PARIS, crate::games::SOURCE).unwrap();
+    let source = games.engine.create_source_token(&Sender::Shell, PARIS, crate::games::SOURCE).unwrap();
     let mut delays = Vec::new();
     for _ in 0..CHANGES {
         let (before, start) = (seq(games), Instant::now());
@@ -98,9 +99,9 @@ pub fn measure(report: &mut Report) {
     games.set("competition.public", json!(true));
     games.set("competition.disagree_after", json!("0s"));
     games.set("source.table", json!({"scorers": true}));
-    games.engine.add_user("boss", Role::Admin, None).unwrap();
+    games.engine.add_user(&Sender::Shell, "boss", Role::Admin, None).unwrap();
     let (token, paths, server) =
-        (games.engine.create_user_token("boss").unwrap(), paths(&games), Server::on(&games.database));
+        (games.engine.create_user_token(&Sender::Shell, "boss").unwrap(), paths(&games), Server::on(&games.database));
     let behind =
         || column(&server.get(&token, &format!("/v1/competitions/{PARIS}/destinations")).ok()["items"], "behind");
     let catch_up = || eventually("the clients are current", || (behind() == json!([0, 0])).then_some(()));

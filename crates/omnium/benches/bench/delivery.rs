@@ -1,5 +1,6 @@
 //! How long a change takes to reach many clients, beside some that hang.
 
+use omnium_core::sender::Sender;
 use std::collections::HashMap;
 use std::ops::Range;
 use std::time::{Duration, Instant};
@@ -106,7 +107,7 @@ pub fn measure(report: &mut Report) {
     let Some(games) = Games::load() else { return };
     let secret = format!("whsec_{}", "A".repeat(32));
     let server = Server::start(games.database.command(BINARY).env("SECRET", secret).arg("serve"));
-    let token = games.engine.create_source_token(PARIS, SOURCE).unwrap();
+    let token = games.engine.create_source_token(&Sender::Shell, PARIS, SOURCE).unwrap();
     let mut stage = Stage { server, games, receiver: Receiver::start(), token, healthy: 40 };
     stage.add("healthy", 0..stage.healthy);
     stage.add("hung", 0..HUNG);

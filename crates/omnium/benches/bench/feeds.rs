@@ -1,5 +1,6 @@
 //! What building files costs, and how fast they are served.
 
+use omnium_core::sender::Sender;
 use std::collections::HashMap;
 use std::net::{TcpListener, TcpStream};
 use std::os::unix::fs::PermissionsExt;
@@ -66,7 +67,7 @@ fn nginx_settings(folder: &str, port: u16) -> String {
 pub fn http(report: &mut Report) {
     let Some(games) = Games::load() else { return };
     games.set("competition.public", json!(true));
-    let token = games.engine.create_client_token(PARIS, "bench", &["*".to_owned()]).unwrap();
+    let token = games.engine.create_client_token(&Sender::Shell, PARIS, "bench", &["*".to_owned()]).unwrap();
     let nearest = |view: &mut omnium_engine::View<'_>| {
         let files = view
             .files_of_feed(&view.settings().clone(), "")?
@@ -82,7 +83,7 @@ pub fn http(report: &mut Report) {
     std::fs::write(format!("{path}/feed.json"), &body).unwrap();
     std::fs::write(format!("{path}/nginx.conf"), nginx_settings(path, port)).unwrap();
     let nginx = || {
-        let mut command = Command::new("/usr/sbin/nginx");
+        let mut command = Command::new(crate::support::hosts::unpacked("usr/sbin/nginx"));
         command.args(["-e", "stderr", "-c", &format!("{path}/nginx.conf")]);
         command
     };

@@ -1,5 +1,6 @@
 //! Commands and start-up at ten times Paris with a million log entries, against Paris.
 
+use omnium_core::sender::Sender;
 use std::time::Duration;
 
 use omnium_core::sender::Role;
@@ -22,10 +23,10 @@ pub fn measure(report: &mut Report) {
     let (Some(data), tenfold) = (real_data::folder(PARIS), TempDir::new().unwrap()) else { return };
     paris::multiply(&data, tenfold.path());
     let mut both = [Games::of(&data), Games::of(tenfold.path())];
-    let sources = both.each_ref().map(|games| games.engine.create_source_token(PARIS, SOURCE).unwrap());
+    let sources = both.each_ref().map(|games| games.engine.create_source_token(&Sender::Shell, PARIS, SOURCE).unwrap());
     let people = both.each_ref().map(|games| {
-        games.engine.add_user("desk", Role::Admin, None).unwrap();
-        games.engine.create_user_token("desk").unwrap()
+        games.engine.add_user(&Sender::Shell, "desk", Role::Admin, None).unwrap();
+        games.engine.create_user_token(&Sender::Shell, "desk").unwrap()
     });
     let servers = both.each_ref().map(|games| Server::on(&games.database));
     while both[1].engine.head(PARIS).unwrap().seq < LOG_ENTRIES {

@@ -5,6 +5,7 @@ use omnium_core::refusal::{Code, Refusal};
 use omnium_core::sender::{Role, Sender};
 
 use super::call::Call;
+use omnium_core::id::SourceCode;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Access {
@@ -17,6 +18,8 @@ pub(super) enum Access {
     /// Any person, or one of the competition's own sources.
     Token,
     Person,
+    /// As `Person`, unless the server has public metrics.
+    Metrics,
     Source,
     /// The route itself checks a signature of the body.
     Signed,
@@ -30,6 +33,7 @@ impl Access {
             Self::Feed => "Needs a token, which can be a client's, unless the competition is public.",
             Self::Token => "Needs a token.",
             Self::Person => "Needs a person's token.",
+            Self::Metrics => "Needs a person's token, unless the server runs with --public-metrics.",
             Self::Source => "Needs a source's token.",
             Self::Signed => "Needs no token, but the three headers of a Standard Webhooks signature.",
         }
@@ -45,6 +49,27 @@ pub(super) fn no_token() -> Refusal {
 }
 
 impl Call {
+    fn access(&self) -> Access {
+        match self.route.access {
+            Access::Metrics if self.app.exposure.has_public_metrics => Access::Anyone,
+            Access::Metrics => Access::Person,
+            access => access,
+        }
+    }
+
+    /// Whether a list of all competitions may have this one, for a caller who needed no token or has shown one.
+    pub fn may_see(&self, competition: &str) -> bool {
+        self.bearer.as_ref().is_none_or(|bearer| bearer.is_for(competition))
+    }
+
+    pub fn is_person(&self) -> bool {
+        self.bearer.as_ref().is_some_and(|bearer| bearer.account.is_some())
+    }
+
+    /// The source whose token it is, which may see its own runs only.
+    pub fn source(&self) -> Option<&SourceCode> {
+        if let Sender::Source(source) = &self.bearer.as_ref()?.sender { Some(source) } else { None }
+    }
     pub fn token(&self) -> Result<Option<&str>, Refusal> {
         let Some(header) = self.head.headers.get(AUTHORIZATION) else { return Ok(None) };
         let parts = header.to_str().ok().and_then(|header| header.trim().split_once(' '));
@@ -57,27 +82,32 @@ impl Call {
 
 /// Finds out who is calling, and refuses those whom the route is not for.
 pub(super) fn admit(mut call: Call) -> Result<Call, Refusal> {
-    let (access, engine) = (call.route.access, call.app.engine.clone());
+    let (access, engine) = (call.access(), call.app.engine.clone());
     if !matches!(access, Access::Anyone | Access::Signed) {
         call.bearer = call.token()?.map(|token| engine.authenticate(token)).transpose()?;
     }
-    permit(&call, || Ok(engine.settings(call.competition())?.public))?;
+    let competition = call.competition().to_owned();
+    permit(&mut call, || Ok(engine.settings(&competition)?.public))?;
     Ok(call)
 }
 
-/// For a call whose bearer has been looked up.
-pub(super) fn permit(call: &Call, is_public: impl Fn() -> Result<bool, Refusal>) -> Result<(), Refusal> {
-    let access = call.route.access;
+/// For a call whose bearer has been looked up. It gives a person the role that they have in the competition.
+pub(super) fn permit(call: &mut Call, is_public: impl Fn() -> Result<bool, Refusal>) -> Result<(), Refusal> {
+    let access = call.access();
     let names_competition = call.route.path.contains("{code}");
-    match (&call.bearer, access) {
+    let competition = call.competition().to_owned();
+    let is_published = matches!(access, Access::Published | Access::Feed);
+    // A person is one of the public wherever they have no role.
+    if names_competition && is_published && call.is_person() && !call.may_see(&competition) && is_public()? {
+        call.bearer = None;
+    }
+    match (&mut call.bearer, access) {
         (_, Access::Anyone | Access::Signed) => {}
-        (None, Access::Published | Access::Feed) if !names_competition || is_public()? => {}
+        (None, _) if is_published && (!names_competition || is_public()?) => {}
         (None, _) => return Err(no_token()),
         (Some(bearer), _) => {
-            let elsewhere = bearer.competition.as_deref().filter(|own| names_competition && *own != call.competition());
-            if let Some(own) = elsewhere {
-                let cause = format!("this token works for the competition {own} only");
-                return Err(Refusal::new(Code::Forbidden, cause, "make one for this competition"));
+            if names_competition {
+                bearer.enter(&competition)?;
             }
             check_kind(&bearer.sender, access)?;
         }
@@ -88,6 +118,10 @@ pub(super) fn permit(call: &Call, is_public: impl Fn() -> Result<bool, Refusal>)
 fn check_kind(sender: &Sender, access: Access) -> Result<(), Refusal> {
     match (access, sender) {
         (Access::Feed, _) => Ok(()),
+        (Access::Person, Sender::Source(source)) => {
+            let hint = "a source reads published records, feeds and its own runs; this takes the role viewer or above";
+            Err(Refusal::new(Code::Forbidden, format!("{source} is a source, and cannot use this route"), hint))
+        }
         (Access::Person, _) | (_, Sender::Client(_)) => sender.require(Role::Viewer, "use this route"),
         (Access::Source, Sender::Person { name, .. }) => {
             let hint =

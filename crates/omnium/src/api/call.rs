@@ -79,7 +79,12 @@ impl Call {
     }
 
     pub fn read<T>(&self, read: impl FnOnce(&mut View<'_>) -> Result<T, Refusal>) -> Result<T, Refusal> {
-        self.app.engine.read(self.competition(), read)
+        self.app.engine.read(self.competition(), |view| {
+            if !self.is_person() {
+                view.conceal_hidden();
+            }
+            read(view)
+        })
     }
 
     pub fn paging(&self) -> Result<Paging, Fault> {

@@ -122,6 +122,11 @@ pub(super) fn metrics(call: &Call) -> Result<Answer, Refusal> {
         let text = read(&call.app.engine);
         (Instant::now() + (start.elapsed() * KEPT_FOR).min(Duration::from_secs(10)), text)
     });
+    let is_shown = |line: &&str| {
+        let competition = line.split_once("{competition=\"").and_then(|(_, rest)| rest.split('"').next());
+        competition.is_none_or(|code| call.may_see(code))
+    };
+    let text: String = text.split_inclusive('\n').filter(is_shown).collect();
     let headers = [(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8"), (CACHE_CONTROL, "no-store")];
-    Ok(Answer::Whole((headers, text.clone()).into_response()))
+    Ok(Answer::Whole((headers, text).into_response()))
 }

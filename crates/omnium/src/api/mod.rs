@@ -17,13 +17,15 @@ mod status;
 mod stream;
 mod writes;
 
+use std::net::SocketAddr;
 use std::sync::Arc;
 
+use axum::extract::connect_info::IntoMakeServiceWithConnectInfo;
 use axum::extract::rejection::RawPathParamsRejection;
 use axum::extract::{RawPathParams, Request};
 use axum::http::Method;
 use axum::response::Response;
-use axum::routing::{IntoMakeService, MethodFilter, on};
+use axum::routing::{MethodFilter, on};
 use axum::{Router, ServiceExt};
 use omnium_core::refusal::{Code, Refusal};
 
@@ -35,6 +37,7 @@ use self::call::Call;
 use self::routes::{Handler, Route};
 use self::shortcut::Shortcut;
 pub use self::stream::event_stream;
+use crate::peer::Proxies;
 use crate::threads::blocking;
 use crate::ticker::Tickers;
 use crate::{body, console};
@@ -50,18 +53,28 @@ struct App {
     sign_ins: Arc<Semaphore>,
     tickers: Arc<Tickers>,
     address: Arc<str>,
-    /// Whether it serves more than its health and metrics.
-    has_api: bool,
+    exposure: Exposure,
     stopping: watch::Receiver<()>,
+}
+
+/// What a server offers, and to whom.
+#[derive(Clone)]
+pub struct Exposure {
+    /// Whether it serves more than its health and metrics.
+    pub has_api: bool,
+    /// Whether `/metrics` needs no token.
+    pub has_public_metrics: bool,
+    pub proxies: Proxies,
 }
 
 pub fn service(
     engine: Arc<Engine>,
     address: Arc<str>,
-    has_api: bool,
+    exposure: Exposure,
     is_on_loopback: bool,
     stopping: watch::Receiver<()>,
-) -> IntoMakeService<Shortcut> {
+) -> IntoMakeServiceWithConnectInfo<Shortcut, SocketAddr> {
+    let has_api = exposure.has_api;
     let app = Arc::new(App {
         tickers: Tickers::new(engine.clone()),
         engine,
@@ -70,7 +83,7 @@ pub fn service(
         pushers: push::Known::default(),
         metrics: metrics::Kept::default(),
         address,
-        has_api,
+        exposure,
         stopping,
     });
     let pages = console::Console {
@@ -78,6 +91,7 @@ pub fn service(
         tickers: app.tickers.clone(),
         sign_ins: app.sign_ins.clone(),
         is_on_loopback,
+        proxies: app.exposure.proxies.clone(),
         stopping: app.stopping.clone(),
         kept: Default::default(),
     };
@@ -90,7 +104,8 @@ pub fn service(
         };
         router = router.route(&route.path, on(method, handler));
     }
-    Shortcut::new(app, router.method_not_allowed_fallback(wrong_method).fallback(no_route)).into_make_service()
+    Shortcut::new(app, router.method_not_allowed_fallback(wrong_method).fallback(no_route))
+        .into_make_service_with_connect_info()
 }
 
 fn respond(app: Arc<App>, outcome: Result<Answer, Refusal>) -> Response {

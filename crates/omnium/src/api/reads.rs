@@ -32,10 +32,8 @@ pub(super) fn competitions(call: &Call) -> Result<Answer, Refusal> {
     let (paging, mut items) = (call.paging()?, Vec::new());
     for code in call.app.engine.competitions()?.into_iter().filter(|code| paging.is_past(code)) {
         let summary = call.app.engine.read(&code, |view| Ok(summary(view)))?;
-        let may_read = call
-            .bearer
-            .as_ref()
-            .map_or(summary["public"] == true, |bearer| bearer.competition.as_ref().is_none_or(|own| *own == code));
+        let may_read = if call.bearer.is_some() { call.may_see(&code) } else { summary["public"] == true };
+
         items.extend(may_read.then_some(summary));
     }
     Ok(Answer::ok(&paging.page(items, |item| item["code"].as_str().unwrap_or_default().to_owned())))
@@ -82,7 +80,7 @@ pub(super) fn log(call: &Call) -> Result<Answer, Refusal> {
     page(call, |view, paging| view.log(record.as_ref(), paging))
 }
 
-fn run_id(call: &Call) -> Result<i64, Refusal> {
+fn run_id(call: &Call, view: &mut View<'_>) -> Result<i64, Refusal> {
     let missing = || {
         Refusal::new(
             Code::NotFound,
@@ -90,19 +88,26 @@ fn run_id(call: &Call) -> Result<i64, Refusal> {
             "a run's id is a number",
         )
     };
-    call.segment("run").parse().ok().filter(|id| *id > 0).ok_or_else(missing)
+    let id = call.segment("run").parse().ok().filter(|id| *id > 0).ok_or_else(missing)?;
+    if let Some(source) = call.source()
+        && view.run_source(id)? != *source
+    {
+        let hint = "a source reads its own runs; the others take the role viewer or above";
+        return Err(Refusal::new(Code::Forbidden, format!("run {id} is not {source}'s"), hint));
+    }
+    Ok(id)
 }
 
 pub(super) fn run(call: &Call) -> Result<Answer, Refusal> {
-    call.read(|view| Ok(Answer::ok(&view.run(run_id(call)?)?)))
+    call.read(|view| run_id(call, view).and_then(|id| Ok(Answer::ok(&view.run(id)?))))
 }
 
 pub(super) fn rejected_rows(call: &Call) -> Result<Answer, Refusal> {
-    page(call, |view, paging| view.rejected_rows(run_id(call)?, paging))
+    page(call, |view, paging| run_id(call, view).and_then(|id| view.rejected_rows(id, paging)))
 }
 
 pub(super) fn run_rows(call: &Call) -> Result<Answer, Refusal> {
-    page(call, |view, paging| view.run_rows(run_id(call)?, paging))
+    page(call, |view, paging| run_id(call, view).and_then(|id| view.run_rows(id, paging)))
 }
 
 pub(super) fn changes(call: &Call) -> Result<Answer, Refusal> {

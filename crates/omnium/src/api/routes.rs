@@ -118,7 +118,7 @@ impl Route {
 }
 
 fn of_kind(kind: Kind) -> [Route; 3] {
-    use Access::{Published, Token};
+    use Access::{Person, Published};
     let schema = openapi::schema_name(kind);
     let filters = FilterName::ALL
         .iter()
@@ -143,7 +143,7 @@ fn of_kind(kind: Kind) -> [Route; 3] {
             &format!("{by_id}/why"),
             &format!("why_{kind}"),
             "Why each field has its value",
-            Token,
+            Person,
             one("Why"),
             move |call| reads::why(call, kind),
         )
@@ -184,6 +184,14 @@ fn of_the_server() -> Vec<Route> {
         }),
         Route { checks_password: true, ..sign_in.posting("SignIn", MOST_SMALL_BODY_BYTES) },
         Route { method: Method::DELETE, ..sign_out },
+        get(
+            "/v1/access_log",
+            "list_access_log",
+            "Who changed which user or token, oldest first; it takes the role admin",
+            Person,
+            list("AccessEntry"),
+            sessions::access_log,
+        ),
         get("/v1/me", "me", "Whose the token is", Token, one("Me"), sessions::me),
         get(
             "/v1/competitions",
@@ -234,18 +242,18 @@ fn of_a_competition() -> Vec<Route> {
             reads::changes,
         ),
         get("settings", "get_settings", "The settings in force", Person, one("Object"), reads::settings),
-        get("log", "list_log", "Who did what, oldest first", Token, list("LogEntry"), reads::log).taking([RECORD]),
-        get("overrides", "list_overrides", "The open overrides", Token, list("Override"), |call| {
+        get("log", "list_log", "Who did what, oldest first", Person, list("LogEntry"), reads::log).taking([RECORD]),
+        get("overrides", "list_overrides", "The open overrides", Person, list("Override"), |call| {
             page(call, |view, paging| Ok(view.overrides(paging)?))
         }),
-        get("approvals", "list_approvals", "What waits for a second person", Token, list("Approval"), |call| {
+        get("approvals", "list_approvals", "What waits for a second person", Person, list("Approval"), |call| {
             page(call, |view, paging| Ok(view.approvals(paging)?))
         }),
-        get("alerts", "list_alerts", "The open alerts, oldest first", Token, list("Alert"), |call| {
+        get("alerts", "list_alerts", "The open alerts, oldest first", Person, list("Alert"), |call| {
             page(call, |view, paging| view.alerts(paging))
         }),
-        get("runs", "list_runs", "The runs, oldest first", Token, list("Run"), |call| {
-            page(call, |view, paging| view.runs(paging))
+        get("runs", "list_runs", "The runs, oldest first; for a source, its own", Token, list("Run"), |call| {
+            page(call, |view, paging| view.runs_of(call.source(), paging))
         }),
         get("runs/{run}", "get_run", "One run, with the first of its rejected rows", Token, one("Run"), reads::run),
         get(
@@ -260,7 +268,7 @@ fn of_a_competition() -> Vec<Route> {
             "review",
             "list_review",
             "Sources' own keys that wait for a link, then placeholders",
-            Token,
+            Person,
             list("Review"),
             |call| page(call, |view, paging| Ok(view.review(paging)?)),
         ),
@@ -311,13 +319,13 @@ fn of_delivery() -> Vec<Route> {
 }
 
 fn of_the_status() -> Vec<Route> {
-    use Access::{Anyone, Person};
+    use Access::{Metrics, Person};
     let sport = Parameter { name: "sport", help: "only the results of this sport" };
     let summary = "Send a test message from this server; it takes the role operator";
     let test =
         get("channels/{channel}/test", "test_channel", summary, Person, one("ChannelTrial"), status::test_channel);
     vec![
-        get("/metrics", "metrics", "The status, for Prometheus", Anyone, Gives::Text, metrics::metrics),
+        get("/metrics", "metrics", "The status, for Prometheus", Metrics, Gives::Text, metrics::metrics),
         get("/v1/status", "list_statuses", "How each competition is doing", Person, list("Status"), status::all),
         get(
             "status",

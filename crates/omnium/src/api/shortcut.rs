@@ -26,7 +26,7 @@ pub struct Shortcut {
 
 impl Shortcut {
     pub(super) fn new(app: Arc<App>, router: Router) -> Self {
-        let route = routes::ALL.iter().find(|route| app.has_api && matches!(route.handler, Handler::FeedFile));
+        let route = routes::ALL.iter().find(|route| app.exposure.has_api && matches!(route.handler, Handler::FeedFile));
         // Without this, the router makes a route's service anew for each request.
         Self { app, router: router.with_state(()), route }
     }

@@ -11,12 +11,17 @@ use crate::notifying::Test;
 /// A copy serves and takes commands, so it is healthy, and says what it is.
 pub(super) fn health(call: &Call) -> Result<Answer, Refusal> {
     call.app.engine.check_health()?;
-    Ok(Answer::ok(&json!({"ok": true, "adopted": call.app.engine.site()?.adopted})))
+    let mut health = json!({"ok": true, "adopted": call.app.engine.site()?.adopted});
+    if call.app.engine.emptiness()?.is_some() {
+        health["empty"] = true.into();
+        health["note"] = "the database has no competition; if that is a surprise, check --db or OMNIUM_DB".into();
+    }
+    Ok(Answer::ok(&health))
 }
 
 pub(super) fn all(call: &Call) -> Result<Answer, Refusal> {
     let (paging, mut statuses) = (call.paging()?, call.app.engine.statuses()?);
-    statuses.retain(|status| paging.is_past(&status.competition));
+    statuses.retain(|status| paging.is_past(&status.competition) && call.may_see(&status.competition));
     Ok(Answer::ok(&paging.page(statuses, |status| status.competition.clone())))
 }
 

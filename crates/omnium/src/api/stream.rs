@@ -70,7 +70,12 @@ impl Follower {
             ))
         })?;
         match &self.token {
-            Some(token) if !entries.is_empty() => drop(self.app.engine.authenticate(token)?),
+            Some(token) if !entries.is_empty() => {
+                let mut bearer = self.app.engine.authenticate(token)?;
+                if !is_public {
+                    bearer.enter(&self.competition)?;
+                }
+            }
             None if !is_public => return Err(access::no_token()),
             _ => {}
         }

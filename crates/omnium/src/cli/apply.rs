@@ -5,7 +5,7 @@ use omnium_core::fault::Fault;
 use omnium_core::refusal::{Code, Refusal};
 use omnium_core::sender::Sender;
 use omnium_core::settings::{MOST_SETTINGS_BYTES, SettingsFile};
-use omnium_engine::Applied;
+use omnium_engine::{Applied, ApplyOptions};
 
 use super::import::read_file;
 use super::output::brief;
@@ -19,6 +19,9 @@ pub(super) struct Apply {
     /// Save nothing, and list what would change
     #[arg(long)]
     dry_run: bool,
+    /// Go ahead although a guard would hold it
+    #[arg(long)]
+    confirm: bool,
     /// The admin under whose name it is logged
     #[arg(long = "as", value_name = "NAME")]
     person: Option<String>,
@@ -37,14 +40,18 @@ impl Apply {
             Err(refusal) if self.dry_run => return Err(refusal),
             Err(_) => (context.open_or_create()?, None),
         };
-        let sender = self.person.map_or(Ok(Sender::Shell), |name| engine.person(&name))?;
+        let sender =
+            self.person.map_or(Ok(Sender::Shell), |name| engine.user(&name)?.sender_in(&file.settings.code))?;
+        let options = ApplyOptions { dry_run: self.dry_run, confirm: self.confirm };
         // A layout can fail on a record, which only building its files shows.
         let tried = (!self.dry_run && !file.settings.feeds.is_empty())
-            .then(|| engine.apply(&sender, file.clone(), true))
+            .then(|| engine.apply(&sender, file.clone(), ApplyOptions { dry_run: true, ..options }))
             .transpose()?;
-        let mut applied = engine.apply(&sender, file, self.dry_run)?;
+        let mut applied = engine.apply(&sender, file, options)?;
         applied.reply.build_errors.extend(tried.into_iter().flat_map(|tried| tried.reply.build_errors));
-        reply::warn(&[&applied.warnings[..], &applied.reply.build_errors].concat());
+        reply::warn(
+            &[&applied.warnings[..], &applied.reply.build_errors, applied.reply.needs_confirmation.as_slice()].concat(),
+        );
         context.print(&applied, for_people)
     }
 }

@@ -98,7 +98,7 @@ impl Restore {
 impl Adopt {
     pub fn run(self, context: &Context) -> Outcome {
         let engine = super::open(&context.db, false)?;
-        let sender = self.name.map_or(Ok(Sender::Shell), |name| engine.person(&name))?;
+        let sender = self.name.map_or(Ok(Sender::Shell), |name| engine.user(&name).map(|user| user.sender()))?;
         let (is_news, site) = (engine.adopt(&sender)?, engine.site()?.here);
         context.print(&json!({"site": site, "changed": is_news}), |_| match is_news {
             true => format!(

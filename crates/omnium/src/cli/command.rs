@@ -45,6 +45,7 @@ fn arguments(member: &Member) -> Vec<Arg> {
         ],
         Form::Values => vec![flag.value_name("PATH=VALUE").action(ArgAction::Append).value_parser(assignment)],
         Form::Texts => vec![list(flag)],
+        Form::Flag => vec![flag.value_name(None).action(ArgAction::SetTrue)],
         Form::Number => vec![argument.required(true).value_parser(clap::value_parser!(i64).range(1..))],
         Form::Counter => vec![argument.required(true).value_parser(clap::value_parser!(i64).range(0..))],
         Form::Numbers => vec![list(flag).value_parser(clap::value_parser!(i64).range(1..))],
@@ -121,6 +122,7 @@ impl Typed {
             Form::Number | Form::Counter => self.matches.get_one::<i64>(name).copied().map(Value::from),
             Form::Numbers => self.matches.get_many::<i64>(name).map(|numbers| numbers.copied().collect()),
             Form::Texts => texts(),
+            Form::Flag => self.matches.get_flag(name).then_some(true.into()),
             Form::TextsOrNull => Some(texts().unwrap_or_default()),
             Form::Values => self.matches.get_many::<(String, Value)>(name).map(|values| values.cloned().collect()),
             Form::Any | Form::Actions => self.text(name).map(value).transpose()?,
@@ -130,7 +132,7 @@ impl Typed {
 
     pub fn run(self, context: &Context) -> Outcome {
         let (engine, competition) = (context.open()?, self.text("competition").unwrap_or_default());
-        let sender = engine.person(self.text("as").unwrap_or_default())?;
+        let sender = engine.user(self.text("as").unwrap_or_default())?.sender_in(competition)?;
         let seq_now = engine.read(competition, |view| Ok(view.seq()))?;
         let mut body = Map::from_iter([("type".to_owned(), self.kind.name().into())]);
         for member in self.kind.spec().all_members() {
@@ -140,6 +142,7 @@ impl Typed {
         let reply = engine.command(competition, &sender, Command::read(body.into(), &sender)?, sending)?;
         reply::warn(&reply.build_errors);
         reply::warn(&reply.warnings);
+        reply::warn(reply.needs_confirmation.as_slice());
         let held = reply.run.as_ref().map(|run| reply::held(competition, run)).unwrap_or_default();
         context.print(&reply, |reply| heading(self.kind, reply) + &held + &reply::body(reply))?;
         Ok(if held.is_empty() { Exit::Done } else { Exit::NotAllTaken })
@@ -160,6 +163,7 @@ fn heading(kind: CommandType, reply: &Reply) -> String {
         _ if kind == CommandType::SwitchOn => "switches it on".to_owned(),
         _ if kind == CommandType::Acknowledge => "acknowledges them".to_owned(),
         _ if kind == CommandType::Silence => "is a silence, and its id; unsilence ends it early".to_owned(),
+        _ if kind == CommandType::DismissRejected => "ends the alert".to_owned(),
         _ if kind == CommandType::Unsilence => "ends the silence".to_owned(),
         _ if kind == CommandType::TakeDuty => "changes who is on duty".to_owned(),
         _ if kind == CommandType::LeaveDuty => "leaves the duty to the rota".to_owned(),

@@ -1,5 +1,6 @@
 //! The command line: one file a subcommand.
 
+mod actor;
 mod apply;
 mod backup;
 mod command;
@@ -116,11 +117,19 @@ enum Action {
     /// Let a copy take its original's place
     Adopt(backup::Adopt),
     /// Add, list and change people
-    #[command(subcommand)]
-    User(user::User),
+    User {
+        #[command(subcommand)]
+        action: user::User,
+        #[command(flatten)]
+        actor: actor::Actor,
+    },
     /// Create, list and revoke tokens
-    #[command(subcommand)]
-    Token(token::Token),
+    Token {
+        #[command(subcommand)]
+        action: token::Token,
+        #[command(flatten)]
+        actor: actor::Actor,
+    },
     #[command(flatten)]
     Command(command::Typed),
     /// Print the script that completes omnium's commands in a shell
@@ -212,8 +221,8 @@ pub fn run() -> ExitCode {
         Action::Completions(completions) => completions.run(),
         Action::Manual(manual) => manual.run(),
         Action::Verify(verify) => verify.run(&context),
-        Action::User(user) => user.run(&context),
-        Action::Token(token) => token.run(&context),
+        Action::User { action, actor } => action.run(&context, &actor),
+        Action::Token { action, actor } => action.run(&context, &actor),
         Action::Command(command) => command.run(&context),
     };
     match outcome.unwrap_or_else(|refusal| context.refuse(&refusal)) {

@@ -1,10 +1,14 @@
 //! `omnium serve`.
 
+use std::net::IpAddr;
+
 use clap::Args;
 use clap::builder::PossibleValuesParser;
 use omnium_core::worker::Worker;
 
 use super::{Context, Exit, Outcome};
+use crate::api::Exposure;
+use crate::peer::Proxies;
 use crate::server::Server;
 
 pub(super) const USUAL_ADDRESS: &str = "127.0.0.1:8080";
@@ -25,13 +29,23 @@ pub(super) struct Serve {
     #[arg(long, value_name = "PARTS", value_delimiter = ',')]
     #[arg(value_parser = PossibleValuesParser::new([&[API], Worker::NAMES].concat()))]
     only: Vec<String>,
+    /// Serve /metrics without a token
+    #[arg(long)]
+    public_metrics: bool,
+    /// The addresses of the proxies whose X-Forwarded-For says where a sign-in comes from
+    #[arg(long, value_name = "IP", value_delimiter = ',')]
+    trusted_proxy: Vec<IpAddr>,
 }
 
 impl Serve {
     pub fn run(self, context: &Context) -> Outcome {
         let runs = |part: &str| self.only.is_empty() || self.only.iter().any(|own| own == part);
         let mut server = Server::bind(&self.on.listen)?;
-        server.has_api = runs(API);
+        server.exposure = Exposure {
+            has_api: runs(API),
+            has_public_metrics: self.public_metrics,
+            proxies: Proxies(self.trusted_proxy.clone()),
+        };
         server.workers.retain(|worker| runs(worker.name()));
         server.run(super::open(&context.db, true)?, async {}).map(|()| Exit::Done)
     }

@@ -32,8 +32,11 @@ impl ShowStatus {
                 let page = Page { items: engine.statuses()?, next: None };
                 let all =
                     |page: &Page<Status>| page.items.iter().map(status_text).reduce(|all, next| all + "\n" + &next);
-                context.print(&page, |page| all(page).unwrap_or("No competitions.\n".to_owned()))?;
-                page.items.iter().all(|status| status.ok)
+                let emptiness = engine.emptiness()?;
+                context.print(&page, |page| {
+                    all(page).unwrap_or(format!("No competitions: {}.\n", emptiness.as_deref().unwrap_or_default()))
+                })?;
+                emptiness.is_none() && page.items.iter().all(|status| status.ok)
             }
         };
         Ok(if self.check && !is_well { Exit::Failed } else { Exit::Done })
@@ -136,6 +139,7 @@ pub fn status_text(status: &Status) -> String {
     lines.push(format!("On duty: {}", duty.as_deref().unwrap_or("nobody")));
     let counts: Vec<String> = status.open_alerts.iter().map(|one| format!("{} {}", one.count, one.kind)).collect();
     lines.push(format!("Open alerts: {}", if counts.is_empty() { "none".to_owned() } else { counts.join(", ") }));
+    lines.extend(status.cut_off_runs.iter().map(|run| format!("CUT OFF: {}", run.text)));
     lines.extend(status.warnings.iter().map(|warning| format!("Note: {warning}")));
     let mut text: String = lines.iter().map(|line| plain(line) + "\n").collect();
     for (name, table) in [

@@ -4,6 +4,7 @@ use clap::Subcommand;
 use omnium_engine::{Engine, Page, TokenInfo};
 use serde_json::json;
 
+use super::actor::Actor;
 use super::output::time;
 use super::table::Table;
 use super::{Context, Outcome};
@@ -40,20 +41,21 @@ fn two_codes(text: &str) -> Result<(String, String), &'static str> {
 }
 
 impl Token {
-    pub fn run(self, context: &Context) -> Outcome {
+    pub fn run(self, context: &Context, actor: &Actor) -> Outcome {
         let engine = context.open()?;
+        let by = actor.sender(&engine)?;
         match self {
             Self::Create { user, source, client, files } => {
                 let token = match (source, client) {
-                    (Some((competition, source)), _) => engine.create_source_token(&competition, &source)?,
-                    (_, Some((competition, name))) => engine.create_client_token(&competition, &name, &files)?,
-                    _ => engine.create_user_token(&user.unwrap_or_default())?,
+                    (Some((competition, source)), _) => engine.create_source_token(&by, &competition, &source)?,
+                    (_, Some((competition, name))) => engine.create_client_token(&by, &competition, &name, &files)?,
+                    _ => engine.create_user_token(&by, &user.unwrap_or_default())?,
                 };
                 context.print(&json!({"token": token, "id": Engine::token_id(&token)}), |_| format!("{token}\n"))
             }
             Self::List => context.print(&Page { items: engine.tokens()?, next: None }, |page| table(&page.items)),
             Self::Revoke { token } => {
-                context.print(&engine.revoke_token(&token)?, |info| table(std::slice::from_ref(info)))
+                context.print(&engine.revoke_token(&by, &token)?, |info| table(std::slice::from_ref(info)))
             }
         }
     }

@@ -9,6 +9,7 @@ use super::output::{lines, plain, time};
 use super::show::At;
 use super::table::Table;
 use super::{Context, Outcome, names};
+use serde_json::Value;
 
 #[derive(Args)]
 pub(super) struct Why {
@@ -28,7 +29,10 @@ impl Why {
             let mut why = view.why(&record, self.at.time(view)?)?;
             let values =
                 why.fields.values_mut().filter(|_| !context.json).flat_map(|FieldWhy { value, claims, .. }| {
-                    claims.iter_mut().map(|claim| &mut claim.value).chain([value])
+                    let of_claims = claims.iter_mut().flat_map(|ClaimWhy { value, inputs, .. }| {
+                        inputs.iter_mut().map(|input| &mut input.value).chain([value])
+                    });
+                    of_claims.chain([value])
                 });
             names::join(view, values, names::name_and_id)?;
             Ok(why)
@@ -64,6 +68,12 @@ fn field(name: &str, why: &FieldWhy) -> String {
     for claim in &why.claims {
         let since = claim.time.map(time).unwrap_or_default();
         claims.add_tall(&[claim.outcome.name(), &speaker(claim), &since], &said(claim, why));
+        for input in &claim.inputs {
+            let page = input.page.as_ref().map(|page| format!(" page {page}")).unwrap_or_default();
+            let name = format!("  {}{page}{}", input.input, if input.official { " (official)" } else { "" });
+            let since = input.time.map(time).unwrap_or_default();
+            claims.add_tall(&[input.outcome.name(), &name, &since], &unless_published(&input.value, why));
+        }
     }
     let level = why.list_level.name().replace('_', " ");
     let list = format!("{level} list for {}: {}", why.group, list.join(", "));
@@ -75,11 +85,15 @@ fn speaker(claim: &ClaimWhy) -> String {
     aside.map_or_else(|| claim.source.to_string(), |aside| format!("{} ({aside})", claim.source))
 }
 
-/// A long value that is the published one is not printed twice.
 fn said(claim: &ClaimWhy, why: &FieldWhy) -> Vec<String> {
-    match (&claim.path, lines(&claim.value)) {
-        (Some(path), _) => vec![format!("{path} = {}", describe(&claim.value))],
-        (None, lines) if lines.len() > 1 && claim.value == why.value => vec!["as published".to_owned()],
-        (None, lines) => lines,
+    match &claim.path {
+        Some(path) => vec![format!("{path} = {}", describe(&claim.value))],
+        None => unless_published(&claim.value, why),
     }
+}
+
+/// A long value that is the published one is not printed twice.
+fn unless_published(value: &Value, why: &FieldWhy) -> Vec<String> {
+    let lines = lines(value);
+    if lines.len() > 1 && *value == why.value { vec!["as published".to_owned()] } else { lines }
 }

@@ -9,7 +9,7 @@ use jiff::tz::TimeZone;
 use omnium_core::Seq;
 use omnium_core::field::{Known, Status};
 use omnium_core::id::{Kind, RecordRef};
-use omnium_core::record::{Published, ResultStatus};
+use omnium_core::record::{Affiliations, Published, ResultStatus};
 use omnium_core::state::{Read, State};
 use omnium_core::text::slug;
 use omnium_engine::View;
@@ -32,6 +32,7 @@ pub(super) struct Line {
     pub is_team: bool,
     /// Of a fixture.
     pub competitors: Box<[Box<str>]>,
+    pub held: Affiliations,
     /// Its own texts, folded.
     words: Box<str>,
 }
@@ -85,6 +86,7 @@ impl Line {
             result_status: published.result_status(),
             is_team: published.text(Known::Type) == Some("team") || !published.get(Known::Members).is_null(),
             competitors: competitors.into(),
+            held: published.held.clone(),
             words: slug(&format!("- {} {}", record.id, texts.join(" "))).into(),
         }
     }
@@ -149,8 +151,12 @@ impl Directory {
         self.lines[kind as usize].values()
     }
 
-    pub fn org_of(&self, participant: &str) -> Option<&str> {
-        self.get(Kind::Participant, participant)?.org.as_deref()
+    /// The org that a competitor counts for in a result that holds `held`.
+    pub fn org_in<'a>(&'a self, held: &'a Affiliations, participant: &str) -> Option<&'a str> {
+        match held.orgs.iter().find(|(who, _)| who.as_str() == participant) {
+            Some((_, org)) => Some(org.as_str()),
+            None => self.get(Kind::Participant, participant)?.org.as_deref(),
+        }
     }
 
     /// Those in which each word starts one of their own, or of their event, org or competitors, whatever the accents.

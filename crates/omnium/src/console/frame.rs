@@ -106,7 +106,7 @@ fn brand(url: &str, name: &str) -> Markup {
 fn own_links(visit: &Visit) -> Markup {
     html! {
         div.own {
-            @if visit.can(Role::Admin) { (link("/users", visit.route.section == "users", html! { "Users and tokens" })) }
+            @if visit.is_admin_of_all() { (link("/users", visit.route.section == "users", html! { "Users and tokens" })) }
             (link("/account", visit.route.section == "account", html! { "Signed in as " b { (visit.name()) } }))
             button.plain type="button" data-theme-switch { "Light or dark" }
             form method="post" action="/sign-out" { button.plain { "Sign out" } }

@@ -5,7 +5,6 @@ use axum::http::header::{CACHE_CONTROL, CONTENT_SECURITY_POLICY, COOKIE, HOST, O
 use axum::http::{HeaderValue, header::X_CONTENT_TYPE_OPTIONS};
 use axum::response::Response;
 use omnium_core::refusal::{Code, Refusal};
-use omnium_core::sender::Sender;
 
 use super::routes::Show;
 use super::visit::Visit;
@@ -77,11 +76,19 @@ pub(super) fn check_origin(visit: &Visit) -> Result<(), Refusal> {
 
 /// Finds out who is visiting, and refuses those whom the page is not for.
 pub(super) fn admit(mut visit: Visit) -> Result<Visit, Refusal> {
-    visit.person = match visit.session().map(|token| visit.engine().authenticate(token)) {
-        Some(Ok(bearer)) => Some(bearer.sender).filter(|sender| matches!(sender, Sender::Person { .. })),
+    visit.account = match visit.session().map(|token| visit.engine().authenticate(token)) {
+        Some(Ok(bearer)) => bearer.account,
         Some(Err(refusal)) if refusal.code != Code::Unauthenticated => return Err(refusal),
         _ => None,
     };
+    visit.person = match (&visit.account, visit.route.show) {
+        (None, _) => None,
+        (Some(account), Show::Door(_) | Show::Site(_)) => Some(account.sender()),
+        (Some(account), Show::Desk(_)) => Some(account.sender_in(visit.competition())?),
+        // A person is one of the public wherever they have no role.
+        (Some(account), Show::Public(_) | Show::Whole(_)) => account.sender_in(visit.competition()).ok(),
+    };
+
     match visit.route.show {
         Show::Door(_) => {}
         Show::Whole(_) if visit.person.is_some() => {}

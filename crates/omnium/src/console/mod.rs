@@ -39,6 +39,7 @@ pub struct Console {
     pub sign_ins: Arc<Semaphore>,
     /// Whether only this machine can reach the server.
     pub is_on_loopback: bool,
+    pub proxies: crate::peer::Proxies,
     pub stopping: watch::Receiver<()>,
     pub kept: Kept,
 }
@@ -109,6 +110,9 @@ fn draw(visit: &Visit) -> Result<Response, Refusal> {
         Show::Door(draw) | Show::Whole(draw) => draw(visit),
         Show::Site(draw) => Ok(frame::site(visit, &draw(visit)?)),
         Show::Desk(draw) | Show::Public(draw) => visit.engine().read(visit.competition(), |view| {
+            if visit.person.is_none() {
+                view.conceal_hidden();
+            }
             let directory = visit.console.kept.directories.of(view)?;
             let directory = directory::reading(&directory);
             let cx = Cx::new(visit, view, &directory)?;

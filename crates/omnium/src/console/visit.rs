@@ -10,7 +10,7 @@ use maud::Markup;
 use omnium_core::refusal::{Code, Refusal};
 use omnium_core::sender::{Role, Sender};
 use omnium_core::text::quote;
-use omnium_engine::Engine;
+use omnium_engine::{Account, Engine};
 
 use super::Console;
 use super::fields::{self, Fields};
@@ -22,6 +22,8 @@ pub(super) struct Visit {
     pub head: Parts,
     pub path: Fields,
     pub query: Fields,
+    pub account: Option<Account>,
+    /// With the role that they have in the page's competition.
     pub person: Option<Sender>,
     /// What a form has just done.
     pub notice: Option<Markup>,
@@ -64,7 +66,7 @@ impl Attempt {
 impl Visit {
     pub fn new(console: Arc<Console>, route: &'static Route, path: Fields, head: Parts) -> Self {
         let query = Fields::parse(head.uri.query().unwrap_or_default().as_bytes());
-        Self { console, route, head, path, query, person: None, notice: None, attempt: None }
+        Self { console, route, head, path, query, account: None, person: None, notice: None, attempt: None }
     }
 
     pub fn engine(&self) -> &Arc<Engine> {
@@ -90,6 +92,15 @@ impl Visit {
 
     pub fn can(&self, least: Role) -> bool {
         matches!(&self.person, Some(Sender::Person { role, .. }) if *role >= least)
+    }
+
+    /// Whether they may change what belongs to no one competition.
+    pub fn is_admin_of_all(&self) -> bool {
+        self.account.as_ref().is_some_and(|account| account.role == Some(Role::Admin))
+    }
+
+    pub fn address(&self) -> std::net::IpAddr {
+        self.console.proxies.client_of(&self.head)
     }
 
     pub fn refusal(&self) -> Option<&Refusal> {

@@ -5,7 +5,9 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use omnium_engine::Tried;
+use jiff::Timestamp;
+use omnium_core::Seq;
+use omnium_engine::{Attempt, CutOffSend, Tried};
 use tokio::sync::Notify;
 use tokio::time::sleep;
 
@@ -21,15 +23,26 @@ const MOST_NOTES: usize = 100_000;
 pub(super) struct Ledger {
     notes: Mutex<Vec<Tried>>,
     noted: Notify,
-    /// By destination, the file of the send that has begun and has no note yet.
-    under_way: Mutex<HashMap<Arc<str>, Arc<str>>>,
+    /// By destination, the send that has begun and has no note yet.
+    under_way: Mutex<HashMap<Arc<str>, CutOffSend>>,
     /// Keeps the notes in order.
     saving: tokio::sync::Mutex<()>,
 }
 
 impl Ledger {
-    pub fn begin(&self, destination: &Arc<str>, file: &Arc<str>) {
-        lock(&self.under_way).insert(destination.clone(), file.clone());
+    pub fn begin(&self, destination: &Arc<str>, file: &Arc<str>, version: Seq) {
+        let send = CutOffSend { destination: destination.clone(), file: file.clone(), version };
+        lock(&self.under_way).insert(destination.clone(), send);
+    }
+
+    /// A sender that stops in the middle of a send has failed that send, which shows in the status like any other failure.
+    pub fn note_stopped(&self, destination: &str, seen: Seq, time: Timestamp) {
+        let Some(CutOffSend { destination, file, version }) = lock(&self.under_way).get(destination).cloned() else {
+            return;
+        };
+        let error = "its sender stopped, and was started again; if this lasts, look in the server's log".to_owned();
+        let attempt = Attempt { time, version, milliseconds: 0, error: Some(error) };
+        self.note(Tried { destination, seen, file, attempt, is_of_host: true, is_gone: false, may_land: true });
     }
 
     pub fn note(&self, tried: Tried) {
@@ -62,11 +75,20 @@ impl Post {
         false
     }
 
-    /// For when every sender has been stopped. It tells whether the store knows of the sends that were cut off.
-    pub(super) async fn abandon(self: &Arc<Self>) -> bool {
-        let (post, sends) = (self.clone(), Vec::from_iter(lock(&self.ledger.under_way).clone()));
-        sends.is_empty()
-            || blocking(move || post.engine.abandon_sends(&post.competition, post.hold.lease, sends)).await.is_ok()
+    /// Saves the sends that were cut off at the destinations whose senders have been stopped, and tells whether it could.
+    pub(super) async fn abandon(self: &Arc<Self>, is_stopped: impl Fn(&str) -> bool) -> bool {
+        let sends: Vec<CutOffSend> =
+            lock(&self.ledger.under_way).values().filter(|send| is_stopped(&send.destination)).cloned().collect();
+        if sends.is_empty() {
+            return true;
+        }
+        let post = self.clone();
+        let is_saved =
+            blocking(move || post.engine.abandon_sends(&post.competition, post.hold.lease, sends)).await.is_ok();
+        if is_saved {
+            lock(&self.ledger.under_way).retain(|destination, _| !is_stopped(destination));
+        }
+        is_saved
     }
 
     pub(super) async fn keep_recording(self: Arc<Self>) {

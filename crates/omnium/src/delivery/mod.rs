@@ -3,6 +3,7 @@
 
 mod bodies;
 mod ledger;
+mod repeats;
 mod sender;
 mod trial;
 
@@ -21,6 +22,7 @@ use self::bodies::Bodies;
 use self::ledger::Ledger;
 use self::sender::Sender;
 pub use self::trial::Trial;
+use crate::threads::blocking;
 use crate::workers::{Hold, Job, POLL};
 
 /// How long the sends under way get to land when the server stops, so that they are not made again.
@@ -72,16 +74,36 @@ pub async fn run(job: Job) {
         sender.stop_by(deadline).await;
     }
     // Without the lease, what is not recorded may lie on top of newer files, so that goes on until the store takes it.
-    while !(post.record().await && post.abandon().await || job.hold.is_held()) {
+    loop {
+        if post.record().await && post.abandon(|_| true).await {
+            // If this fails, the next server only takes more care than it had to.
+            drop(blocking(move || post.engine.end_delivery(&post.competition, post.hold.lease)).await);
+            return;
+        }
+        if job.hold.is_held() {
+            return;
+        }
         sleep(POLL * 4).await;
     }
 }
 
 async fn follow(job: &Job, post: &Arc<Post>, senders: &mut HashMap<String, Sender>) {
     let (mut commits, mut followed) = (post.engine.file_commits(), Followed::default());
+    while job.turn(|engine, competition| engine.begin_delivery(competition)).await.is_none() {}
     loop {
         commits.mark_unchanged();
-        let ended = senders.iter().filter(|(_, sender)| sender.has_ended()).map(|(code, _)| code.clone()).collect();
+        let has_stopped = |sender: &Sender| sender.has_ended() || sender.is_stuck(Instant::now().into_std());
+        let ended: Vec<String> =
+            senders.iter().filter(|(_, sender)| has_stopped(sender)).map(|(code, _)| code.clone()).collect();
+        for code in ended.iter().filter(|_| job.hold.is_held()) {
+            tracing::error!(
+                competition = post.competition,
+                destination = code,
+                "its sender has stopped, and is started again"
+            );
+            job.pulse.note_restart();
+            post.ledger.note_stopped(code, senders[code].seen, post.engine.now());
+        }
         let before = followed.clone();
         match job.turn(move |engine, competition| engine.read(competition, |view| news(view, before, ended))).await {
             Some(News::Stop(codes)) => {
@@ -90,6 +112,7 @@ async fn follow(job: &Job, post: &Arc<Post>, senders: &mut HashMap<String, Sende
                 }
                 // The next senders must know what these have sent.
                 post.record().await;
+                post.abandon(|code| !senders.contains_key(code)).await;
                 let kept = followed.outlets.iter().filter(|outlet| !codes.contains(&outlet.destination.code));
                 followed = Followed { settings: None, outlets: Arc::new(kept.cloned().collect()), ..followed };
                 continue;

@@ -17,6 +17,7 @@ use tokio::time::{sleep, timeout_at};
 
 use super::Post;
 use super::bodies::Body;
+use super::repeats::Repeats;
 use crate::threads::lock;
 
 /// Firewalls forget an idle connection without a word, and the next send would wait for its whole limit.
@@ -27,6 +28,8 @@ const REST_WITHOUT_STORE: Duration = Duration::from_secs(1);
 pub(super) struct Sender {
     line: Arc<Line>,
     task: JoinHandle<()>,
+    /// The log's number when it started.
+    pub seen: Seq,
 }
 
 struct Line {
@@ -34,6 +37,8 @@ struct Line {
     queue: Mutex<Queue>,
     offered: Notify,
     is_finishing: AtomicBool,
+    /// When the task last came round its loop.
+    beat: Mutex<Instant>,
 }
 
 struct Task {
@@ -42,18 +47,26 @@ struct Task {
     link: Link,
     code: Arc<str>,
     seen: Seq,
-    /// The files that a person has asked to be sent again, with the log entry of that.
+    /// The files that are being sent again, each with a number that tells that send from the one before.
     again: HashMap<Arc<str>, Seq>,
     /// The last that was logged, so that a long outage is a few lines.
     last_error: Option<String>,
+    repeats: Repeats,
 }
 
 impl Sender {
     /// `holdings` are as they stood at the log number `seen`.
     pub fn start(post: &Arc<Post>, destination: Destination, seen: Seq, holdings: Vec<Holding>) -> Self {
         let (mut queue, mut again, now) = (Queue::new(destination.pace), HashMap::new(), post.engine.now());
+        let mut repeats = Repeats::default();
         for holding in holdings {
             let name: Arc<str> = holding.file.as_str().into();
+            if let Some(doubt) = holding.doubt {
+                repeats.add(&name, doubt);
+                if let Some((version, time)) = holding.version.zip(holding.since) {
+                    repeats.landed(&name, version, time);
+                }
+            }
             if holding.again > 0 {
                 again.insert(name.clone(), holding.again);
             } else if let Some(sent) = holding.since {
@@ -62,10 +75,15 @@ impl Sender {
             holding.lacks().into_iter().for_each(|version| queue.offer(&name, version));
         }
         let (link, code) = (Link::new(&destination.transport), destination.code.as_str().into());
-        let line =
-            Arc::new(Line { destination, queue: queue.into(), offered: Notify::new(), is_finishing: false.into() });
-        let task = Task { post: post.clone(), line: line.clone(), link, code, seen, again, last_error: None };
-        Self { line, task: tokio::spawn(task.run()) }
+        let line = Arc::new(Line {
+            destination,
+            queue: queue.into(),
+            offered: Notify::new(),
+            is_finishing: false.into(),
+            beat: Instant::now().into(),
+        });
+        let task = Task { post: post.clone(), line: line.clone(), link, code, seen, again, last_error: None, repeats };
+        Self { line, task: tokio::spawn(task.run()), seen }
     }
 
     pub fn offer(&self, versions: &[NewVersion]) {
@@ -80,6 +98,14 @@ impl Sender {
     /// Only a fault of omnium's own, or the end of the lease, ends one by itself.
     pub fn has_ended(&self) -> bool {
         self.task.is_finished()
+    }
+
+    /// Whether it has been away from its loop for longer than any send can take: one on an idle connection, one on a new
+    /// connection, and the wait for the file's bytes.
+    pub fn is_stuck(&self, now: Instant) -> bool {
+        let transport = &self.line.destination.transport;
+        let longest_send = 2 * transport.send_timeout.unsigned_abs() + transport.connect_timeout.unsigned_abs();
+        now.saturating_duration_since(*lock(&self.line.beat)) > longest_send + 2 * LONGEST_IDLE
     }
 
     /// It begins no other send.
@@ -107,6 +133,8 @@ impl Task {
         let mut used = Instant::now();
         while !self.line.is_finishing.load(Ordering::Relaxed) && self.post.hold.is_held() {
             let now = Instant::now();
+            *lock(&self.line.beat) = now;
+            let next_repeat = self.queue_repeats().map(|wait| now + wait);
             if now - used >= LONGEST_IDLE {
                 self.link.rest();
                 used = now;
@@ -114,7 +142,7 @@ impl Task {
             let next = lock(&self.line.queue).next(now);
             match next {
                 Next::Wait(until) => {
-                    let until = until.into_iter().fold(used + LONGEST_IDLE, Instant::min);
+                    let until = until.into_iter().chain(next_repeat).fold(used + LONGEST_IDLE, Instant::min);
                     drop(timeout_at(until.into(), self.line.offered.notified()).await);
                 }
                 Next::Send(name, version) => match self.post.body(&name, version).await {
@@ -133,20 +161,35 @@ impl Task {
         }
     }
 
+    /// Queues the repeats that are due, and tells how long it is until the next.
+    fn queue_repeats(&mut self) -> Option<Duration> {
+        self.repeats.next_due()?;
+        let now = self.post.engine.now();
+        for (name, version) in self.repeats.take_due(now) {
+            self.again.insert(name.clone(), now.as_millisecond());
+            lock(&self.line.queue).repeat(&name, version);
+        }
+        Some(self.repeats.next_due()?.duration_since(now).unsigned_abs())
+    }
+
     async fn send(&mut self, name: Arc<str>, Body { version, time, content_type, bytes }: Body) -> Option<Failure> {
         let (post, start) = (&self.post, Instant::now());
-        // A receiver that drops repeats by their id must not drop what a person has sent again.
+        // A receiver that drops repeats by their id must not drop what is sent again on purpose.
         let id = Digest::of(&(&post.competition, &self.code, &name, version, time, self.again.get(&name)));
         let id = format!("msg_{}", id.as_str());
         let parcel = Parcel { name: name.to_string(), version, id, content_type, body: bytes, now: post.engine.now() };
-        post.ledger.begin(&self.code, &name);
+        post.ledger.begin(&self.code, &name, version);
         let failure = post.hold.guard(self.link.send(&parcel)).await?.err();
         match &failure {
             None => {
                 self.again.remove(&name);
+                self.repeats.landed(&name, version, post.engine.now());
                 lock(&self.line.queue).landed(&name, version, Instant::now());
             }
-            Some(Failure { is_of_host, retry_after, .. }) => {
+            Some(Failure { is_of_host, retry_after, may_land, .. }) => {
+                if *may_land {
+                    self.repeats.unanswered(&name, version, post.engine.now());
+                }
                 let retry_after = retry_after.map(|wait| wait.unsigned_abs());
                 let setback = Setback { is_of_host: *is_of_host, retry_after, jitter: fastrand::f64() };
                 lock(&self.line.queue).failed(&name, setback, Instant::now());
@@ -165,6 +208,7 @@ impl Task {
             attempt: Attempt { time: post.engine.now(), version, milliseconds, error },
             is_of_host: failure.as_ref().is_some_and(|failure| failure.is_of_host),
             is_gone: failure.as_ref().is_some_and(|failure| failure.is_gone),
+            may_land: failure.as_ref().is_some_and(|failure| failure.may_land),
         });
         failure
     }

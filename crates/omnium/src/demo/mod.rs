@@ -68,11 +68,11 @@ pub fn open(engine: Arc<Engine>, feeds: &Path) -> Result<(Games, SignIn), Refusa
     engine.apply(
         &Sender::Shell,
         SettingsFile::read(&settings, omnium_connect::check).map_err(|(_, fault)| fault)?,
-        false,
+        Default::default(),
     )?;
     let (name, password) = ("desk", std::iter::repeat_with(fastrand::alphanumeric).take(12).collect::<String>());
-    engine.add_user(name, Role::Admin, Some(&password))?;
-    let token = engine.create_user_token(name)?;
+    engine.add_user(&Sender::Shell, name, Role::Admin, Some(&password))?;
+    let token = engine.create_user_token(&Sender::Shell, name)?;
     let mut games = Games {
         opening: engine.now(),
         engine,
@@ -135,7 +135,7 @@ impl Games {
         self.send("results", &reports.results)?;
         self.send("agency", &reports.agency)?;
         for (name, command) in reports.commands {
-            let sender = Sender::Person { name: name.to_owned(), role: Role::Supervisor };
+            let sender = Sender::Person { name: name.to_owned(), role: Role::Supervisor, is_global: true };
             // A visitor may have got there first, and the Games go on all the same.
             drop(self.engine.command(COMPETITION, &sender, Command::read(command, &sender)?, Sending::default()));
         }

@@ -14,6 +14,8 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::Rehearsal;
+use omnium_core::command::CommandType;
+use omnium_engine::ApplyOptions;
 
 /// A command that was carried out on the day, and would not have been.
 #[derive(Serialize)]
@@ -84,7 +86,9 @@ impl<'a> Player<'a> {
         }
         document["alerts"].as_object_mut().and_then(|alerts| alerts.shift_remove("dead_man"));
         let settings = Settings::read(SavedSettings { document, ..SavedSettings::default() }).map_err(Fault::from)?;
-        scratch.apply(&Sender::Shell, SettingsFile { settings }, false).map(drop)
+        scratch
+            .apply(&Sender::Shell, SettingsFile { settings }, ApplyOptions { dry_run: false, confirm: true })
+            .map(drop)
     }
 
     fn run(&mut self, id: i64) -> Result<(), Refusal> {
@@ -117,7 +121,7 @@ impl<'a> Player<'a> {
     /// Its sender had the right to it, and had seen what it changed.
     fn command(&mut self, step: &Step, by: &str, mut body: Value, made: Option<i64>) -> Result<(), Refusal> {
         let Rehearsal { scratch, competition, .. } = self.rehearsal;
-        let sender = Sender::Person { name: by.to_owned(), role: Role::Admin };
+        let sender = Sender::Person { name: by.to_owned(), role: Role::Admin, is_global: true };
         let sender = if by == Sender::Omnium.to_string() { Sender::Omnium } else { sender };
         for (name, value) in body.as_object_mut().into_iter().flatten().filter(|(_, value)| !value.is_null()) {
             let own = |ids: &HashMap<i64, i64>| value.as_i64().and_then(|id| ids.get(&id).copied()).into();
@@ -128,6 +132,14 @@ impl<'a> Player<'a> {
                 ("alerts", Some(ids)) => self.same_alerts(ids)?,
                 _ => continue,
             };
+        }
+        // A guard that would hold it under the rehearsal's lists did not on the day, or was answered then.
+        if body["type"]
+            .as_str()
+            .and_then(CommandType::parse)
+            .is_some_and(|kind| kind.spec().is_guarded && kind != CommandType::ReplayRun)
+        {
+            body["confirm"] = true.into();
         }
         let is_silence = body["type"] == "silence";
         let reply = scratch.command(competition, &sender, Command::read(body, &sender)?, Sending::default())?;

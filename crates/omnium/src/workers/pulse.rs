@@ -57,7 +57,7 @@ impl Pulse {
         lock(&self.own).error.replace(error.to_owned()).as_deref() != Some(error)
     }
 
-    pub(super) fn note_restart(&self) {
+    pub fn note_restart(&self) {
         self.fail("it panicked");
         lock(&self.worker).restarts += 1;
     }

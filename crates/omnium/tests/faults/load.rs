@@ -1,5 +1,6 @@
 //! The day's work: two scorers, a provider, an operator and a shell. Each notes what it was told of all that it sent.
 
+use omnium_core::sender::Sender;
 use std::collections::BTreeMap;
 use std::io::Read;
 use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU32, Ordering};
@@ -54,8 +55,8 @@ impl Load {
             addresses: stage.addresses.clone(),
             database: stage.database.clone(),
             polled: stage.polled.clone(),
-            person: stage.engine.create_user_token("desk").unwrap(),
-            source: stage.engine.create_source_token(GAMES, "push").unwrap(),
+            person: stage.engine.create_user_token(&Sender::Shell, "desk").unwrap(),
+            source: stage.engine.create_source_token(&Sender::Shell, GAMES, "push").unwrap(),
             seen: stage.engine.head(GAMES).unwrap().seq.into(),
             numbers,
             told,

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::driver::Driver;
 use crate::model::Model;
-use crate::step::{COMPETITORS, EVENT, FIXTURES, RESULT_FIELDS, SCHEDULE_FIELDS};
+use crate::step::{COMPETITORS, EVENT, FIXTURES, PLACING_FIELDS, RESULT_FIELDS, SCHEDULE_FIELDS};
 
 const MARKS: [&str; 3] = ["result_status", "version", "correction"];
 
@@ -29,6 +29,13 @@ impl Facts {
         }
     }
 
+    /// The model does not follow who has emptied a field that places a result.
+    fn add_source(&mut self, record: &str, field: &str, source: Value) {
+        if !PLACING_FIELDS.contains(&field) || !self.get(record, field).is_null() {
+            self.add(record, &format!("{field} source"), source);
+        }
+    }
+
     pub fn get(&self, record: &str, name: &str) -> &Value {
         self.0.get(&format!("{record} {name}")).unwrap_or(&Value::Null)
     }
@@ -45,7 +52,7 @@ impl Facts {
                 for (field, won) in fixture.schedule.iter().chain(&fixture.result) {
                     facts.add(id, field, won.value.clone());
                     facts.add(id, &format!("{field} in why"), won.value.clone());
-                    facts.add(id, &format!("{field} source"), json!(won.source));
+                    facts.add_source(id, field, json!(Some(won.source).filter(|source| !source.is_empty())));
                 }
             }
         }
@@ -75,7 +82,7 @@ impl Facts {
             for field in SCHEDULE_FIELDS.into_iter().chain(RESULT_FIELDS).filter(|_| !published.is_null()) {
                 facts.add(id, field, by_competitor(&published[field]));
                 facts.add(id, &format!("{field} in why"), by_competitor(&why[field]["value"]));
-                facts.add(id, &format!("{field} source"), why[field]["source"].clone());
+                facts.add_source(id, field, why[field]["source"].clone());
             }
         }
         for mark in MARKS {

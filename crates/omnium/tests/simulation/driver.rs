@@ -50,7 +50,7 @@ pub fn sender_of(step: &Step) -> Name {
 impl Driver<'_> {
     pub fn apply(&self, settings: &str) {
         let file = SettingsFile::read(settings, omnium_connect::check).map_err(|(_, fault)| fault).unwrap();
-        self.engine.apply(&Sender::Shell, file, false).unwrap();
+        self.engine.apply(&Sender::Shell, file, Default::default()).unwrap();
     }
 
     pub fn import(&self, source: &str, rows: &Value, sending: Sending) -> Run {
@@ -80,7 +80,7 @@ impl Driver<'_> {
             };
         }
         let role = Role::parse(name.split('-').next().unwrap()).unwrap();
-        let sender = Sender::Person { name: name.to_owned(), role };
+        let sender = Sender::Person { name: name.to_owned(), role, is_global: true };
         let reply = Command::read(body.clone(), &sender)
             .and_then(|command| self.engine.command(&self.competition, &sender, command, sending));
         match reply {

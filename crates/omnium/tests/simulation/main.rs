@@ -1,4 +1,5 @@
-//! Sends seeded sequences of random claims and commands to the engine, and compares every step with a model.
+//! Two simulations send seeded sequences of random claims and commands. The one here compares every step of the engine with
+//! a model. The one in `files` goes through a real server, and holds the bytes of the feed files against the promises.
 //!
 //! `OMNIUM_SEQUENCES` sets how many sequences run, with seeds counted from 0. `OMNIUM_SEED` replays one.
 
@@ -10,9 +11,16 @@ mod coverage;
 #[path = "../suite/support/database.rs"]
 mod database;
 mod driver;
+mod files;
 mod generate;
 mod model;
 mod sequence;
+#[allow(dead_code, reason = "the suite uses the rest of it")]
+#[path = "../suite/support/server.rs"]
+mod server;
+#[allow(dead_code, reason = "the suite uses the rest of it")]
+#[path = "../suite/support/shell.rs"]
+mod shell;
 mod step;
 mod wire;
 
@@ -34,6 +42,13 @@ const SEQUENCES_AN_ENGINE: usize = 10;
 fn number_in(variable: &str) -> Option<u64> {
     let text = std::env::var(variable).ok().filter(|text| !text.is_empty())?;
     Some(text.parse().unwrap_or_else(|_| panic!("{variable} is {text:?}, which is not a whole number")))
+}
+
+fn seeds() -> Vec<u64> {
+    match number_in("OMNIUM_SEED") {
+        Some(seed) => vec![seed],
+        None => (0..number_in("OMNIUM_SEQUENCES").unwrap_or(DEFAULT_SEQUENCES)).collect(),
+    }
 }
 
 fn work(seeds: &[u64], has_failed: &AtomicBool) -> Result<Coverage, String> {
@@ -70,10 +85,8 @@ fn work(seeds: &[u64], has_failed: &AtomicBool) -> Result<Coverage, String> {
 
 #[test]
 fn the_engine_does_what_the_model_does() {
-    let seeds: Vec<u64> = match number_in("OMNIUM_SEED") {
-        Some(seed) => vec![seed],
-        None => (0..number_in("OMNIUM_SEQUENCES").unwrap_or(DEFAULT_SEQUENCES)).collect(),
-    };
+    let seeds = seeds();
+
     let (has_failed, mut coverage) = (AtomicBool::new(false), Coverage::default());
     std::thread::scope(|scope| {
         let shares = seeds.chunks(seeds.len().div_ceil(WORKERS).max(1));

@@ -18,6 +18,8 @@ pub const SOURCES: [Name; 3] = ["number", "time", "arrival"];
 pub const COMPETITORS: [Name; 2] = ["home", "away"];
 pub const GROUPS: [Name; 2] = ["schedule", "result"];
 pub const SCHEDULE_FIELDS: [Name; 5] = ["sport", "event", "awards", "venue", "stage"];
+/// Those of the schedule that the lock holds too.
+pub const PLACING_FIELDS: [Name; 4] = ["sport", "event", "awards", "stage"];
 pub const RESULT_FIELDS: [Name; 3] = ["status", "result", "outcome"];
 
 pub const FINAL: Name = "final";

@@ -1,5 +1,6 @@
 //! Every route and command, with every kind of caller.
 
+use omnium_core::sender::Sender;
 use std::collections::BTreeSet;
 
 use omnium_core::command::CommandType;
@@ -42,7 +43,8 @@ fn routes() -> Vec<(String, For)> {
     let mut routes = vec![
         ("GET /".to_owned(), For::Anyone),
         ("GET /healthz".to_owned(), For::Anyone),
-        ("GET /metrics".to_owned(), For::Anyone),
+        ("GET /metrics".to_owned(), For::People(Role::Viewer)),
+        ("GET /v1/access_log".to_owned(), For::People(Role::Admin)),
         ("GET /v1/status".to_owned(), For::People(Role::Viewer)),
         (format!("GET {UNDER}/status"), For::People(Role::Viewer)),
         (format!("GET {UNDER}/report_cards"), For::People(Role::Viewer)),
@@ -66,21 +68,16 @@ fn routes() -> Vec<(String, For)> {
     for kind in ["fixtures", "events", "participants", "orgs"] {
         add(kind, For::Readers);
         add(&format!("{kind}/{{id}}"), For::Readers);
-        add(&format!("{kind}/{{id}}/why"), For::Insiders);
+        add(&format!("{kind}/{{id}}/why"), For::People(Role::Viewer));
     }
     add("changes", For::Readers);
-    let of_the_desk = [
-        "log",
-        "overrides",
-        "approvals",
-        "alerts",
-        "runs",
-        "runs/{run}",
-        "runs/{run}/rejected",
-        "runs/{run}/rows",
-        "review",
-    ];
-    of_the_desk.into_iter().for_each(|path| add(path, For::Insiders));
+    for path in ["log", "overrides", "approvals", "alerts", "review"] {
+        add(path, For::People(Role::Viewer));
+    }
+    for path in ["runs", "runs/{run}", "runs/{run}/rejected", "runs/{run}/rows"] {
+        add(path, For::Insiders);
+    }
+
     // It ends the token, so it goes last.
     routes.push(("DELETE /v1/sessions/current".to_owned(), For::People(Role::Viewer)));
     routes
@@ -125,6 +122,7 @@ fn commands(silence: i64) -> Vec<(Value, Role)> {
         (json!({"type": "replay_run", "run": 1}), supervisors),
         (json!({"type": "retract_run", "run": 1}), supervisors),
         (json!({"type": "reset_order", "source": "feed"}), operators),
+        (json!({"type": "dismiss_rejected", "source": "feed"}), operators),
         (with(on("merge", "M2"), json!({"into": "fixture/M3"})), operators),
         (json!({"type": "link", "record": own("participant", "wire", "New")}), operators),
         (json!({"type": "unlink", "record": own("participant", "wire", "Brevia")}), operators),
@@ -150,6 +148,7 @@ fn site(is_public: bool) -> (Site, Vec<(Caller, String)>) {
     for key in ["open", "hidden", "locked", "protested", "waiting"] {
         desk.claim("feed", key, finished(1, 0)).claim("court", key, finished(2, 0));
     }
+    desk.run("feed", "key,status\nM8,live\nM9,in the mixer");
     desk.edit("open", json!({"venue": "A"}))
         .command(json!({"type": "take_over", "record": "fixture/open", "source": "feed"}));
     desk.order("hide", "hidden").order("make_official", "locked").claim("feed", "locked", finished(3, 0));
@@ -163,15 +162,18 @@ fn site(is_public: bool) -> (Site, Vec<(Caller, String)>) {
         .omnium("apply other.toml")
         .ok();
 
-    let revoked = desk.engine.create_user_token("admin").unwrap();
+    let revoked = desk.engine.create_user_token(&Sender::Shell, "admin").unwrap();
     desk.database.omnium(&format!("token revoke {revoked}")).ok();
-    let source = |competition| desk.engine.create_source_token(competition, "court").unwrap();
+    let source = |competition| desk.engine.create_source_token(&Sender::Shell, competition, "court").unwrap();
     let mut callers = vec![
         (Caller::Nobody, String::new()),
         (Caller::Revoked, revoked),
         (Caller::Source, source(GAMES)),
         (Caller::SourceElsewhere, source("other")),
-        (Caller::Client, desk.engine.create_client_token(GAMES, "herald", &["live.json".to_owned()]).unwrap()),
+        (
+            Caller::Client,
+            desk.engine.create_client_token(&Sender::Shell, GAMES, "herald", &["live.json".to_owned()]).unwrap(),
+        ),
     ];
     let token = |role| if role == Role::Admin { site.admin.clone() } else { token_for(desk, role) };
     callers.extend(Role::ALL.iter().map(|role| (Caller::Person(*role), token(*role))));
@@ -199,7 +201,7 @@ fn refusal(who: For, caller: Caller, is_public: bool) -> Option<u16> {
 fn every_route_and_command_lets_in_exactly_those_whom_it_is_for() {
     for is_public in [false, true] {
         let (Site { server, desk, .. }, callers) = &site(is_public);
-        desk.engine.add_user("night", Role::Viewer, Some("long enough")).unwrap();
+        desk.engine.add_user(&Sender::Shell, "night", Role::Viewer, Some("long enough")).unwrap();
         desk.command(json!({"type": "take_duty"}));
         let silence = desk.command(json!({"type": "silence", "until": "1h", "reason": "rehearsal"})).seq();
         let mut calls: Vec<(String, Value, For)> = Vec::new();
@@ -234,7 +236,8 @@ fn every_route_and_command_lets_in_exactly_those_whom_it_is_for() {
                 ("participants/{id}", "participants/p1"),
                 ("{id}", "ALD"),
                 ("{file}", "live.json"),
-                ("{run}", "1"),
+                // It is the run of the source whose token is tried.
+                ("{run}", "5"),
                 ("{destination}", "news"),
                 ("{source}", "site"),
                 ("{channel}", "desk"),

@@ -70,7 +70,25 @@ fn a_word_that_reopen_ended_stays_ended_when_another_is_rejected() {
 }
 
 #[test]
-fn a_request_does_not_push_out_another_persons() {
-    let edit = json!({"type": "edit", "record": "fixture/M1", "set": {"result/away/score": "1"}});
-    locked().edit("M1", json!({"result/home/score": "2"})).refuses("supervisor-2", edit, Code::Conflict);
+fn a_request_that_waits_is_not_replaced_whoever_sends_another() {
+    let desk = locked();
+    desk.edit("M1", json!({"result/home/score": "2"}));
+    for person in ["supervisor", "supervisor-2", "admin"] {
+        let edit = json!({"type": "edit", "record": "fixture/M1", "set": {"result/away/score": "1"}});
+        desk.refuses(person, edit, Code::Conflict);
+        desk.refuses(person, json!({"type": "reopen", "record": "fixture/M1"}), Code::Conflict);
+    }
+    desk.claim("timing", "M1", official(5, 0)).by("supervisor-2", approve()).unwrap();
+    desk.expect("M1", "result", score(2, 0), from("hand"));
+}
+
+#[test]
+fn the_dry_run_of_a_request_lists_what_its_approval_would_change() {
+    let desk = locked();
+    let edit = json!({"type": "edit", "record": "fixture/M1", "set": {"result/home/score": "2"}});
+    let preview = desk.send("supervisor", edit.clone(), DRY).unwrap();
+    assert!(preview.waiting && preview.files.unwrap().contains(&"corrections.json".to_owned()));
+    let approved = desk.command(edit).by("supervisor-2", approve()).unwrap();
+    assert!(!approved.changes.is_empty());
+    assert_eq!(to_value(preview.changes), to_value(approved.changes));
 }

@@ -145,6 +145,7 @@ fn every_command_runs_from_the_shell_as_a_dry_run_and_under_a_persons_name() {
         "discard-run games 5",
         "replay-run games 1 --rows 1,2",
         "retract-run games 2",
+        "dismiss-rejected games feed",
         r#"set-setting games destination.news '{"url":"file:///unused","files":["*"]}'"#,
         "switch-off games news",
         "switch-on games news",
@@ -153,9 +154,16 @@ fn every_command_runs_from_the_shell_as_a_dry_run_and_under_a_persons_name() {
     let mut sent = std::collections::BTreeSet::new();
     for step in steps {
         let name = if step.starts_with("approve") { "chief" } else { "boss" };
+        if step.starts_with("dismiss-rejected") {
+            database.piped("key,status\nM8,live\nM9,in the mixer", "import games feed -");
+        }
         let mut dry = database.omnium(&format!("{step} --as {name} --json --reason why --dry-run")).json();
         assert!(dry.as_object_mut().unwrap().remove("files").is_some());
         let real = database.omnium(&format!("{step} --as {name} --json --reason why")).json();
+        if real["waiting"] == true {
+            // Its dry run lists what approval would change.
+            assert_ne!(std::mem::replace(&mut dry["changes"], json!([])), json!([]), "{step}");
+        }
         let effect = |reply: &Value| {
             json!([
                 reply["seq"],

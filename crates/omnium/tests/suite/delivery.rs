@@ -101,7 +101,9 @@ fn a_host_that_comes_back_after_500_changes_gets_each_file_once() {
     landed.lock().unwrap().sort();
     let files = ["fixture/M1.json", "fixture/M2.json", "fixture/M3.json", "fixture/last.json", "live.json"];
     assert_eq!(*landed.lock().unwrap(), files.map(|file| (file.to_owned(), desk.feed_text(file))));
-    desk.wait_for_alerts(&[]);
+
+    // The final has gone back to live.
+    desk.wait_for_alerts(&["medal_taken_back"]);
 }
 
 #[test]
@@ -200,4 +202,22 @@ fn a_folder_whose_parent_is_missing_is_not_made() {
     );
     fs::create_dir(clients.path().join("share")).unwrap();
     arrives(desk, &folder, "medal_table.json");
+}
+
+#[test]
+fn after_a_send_that_timed_out_the_newest_version_is_sent_again_later() {
+    let client = Client::taking(&["live.json"], &format!("{QUICK_RETRIES}\nsend_timeout = '200ms'"));
+    let Client { receiver, site: Site { desk, .. } } = &client;
+    receiver.now(|_| crate::support::upstream::Reply::Hang);
+    desk.claim("feed", "M2", live(1, 0));
+    receiver.wait_for(2);
+    desk.claim("feed", "M2", live(2, 0));
+    receiver.now(|_| status(204));
+    client.wait_until_current();
+
+    // By now the host may have stored the old file on top.
+    let sent = receiver.asked().len();
+    let again = receiver.wait_for(sent + 1).remove(sent);
+    assert_eq!(again.body, desk.feed_text("live.json"));
+    assert_ne!(again.headers["webhook-id"], receiver.asked()[sent - 1].headers["webhook-id"]);
 }

@@ -48,6 +48,6 @@ fn a_stated_day_picks_the_schedule_file_and_else_the_start_does_in_the_competiti
         json!({"start": "2026-10-01T15:30:00Z", "day": "2026-10-01"}),
     );
     assert_eq!((ids("01"), ids("02")), (json!(["stated"]), json!(["late"])));
-    desk.command(json!({"type": "set_setting", "key": "competition.timezone", "value": "UTC"}));
+    desk.by("admin", json!({"type": "set_setting", "key": "competition.timezone", "value": "UTC"})).unwrap();
     assert_eq!(ids("01"), json!(["late", "stated"]));
 }

@@ -97,7 +97,7 @@ fn a_complete_run_withdraws_what_its_own_input_said_of_a_record_that_it_leaves_o
         .load("site/b", rows(3..4, &json!({"stage": "Final"})));
     desk.order("make_official", "M2").load("site/a", rows(0..2, &json!({}))).load("site/a", rows(0..1, &json!({})));
     assert_eq!(column(&desk.list("fixture"), "id"), json!(["M0", "M2", "M3"]));
-    assert_eq!(column(&desk.list("fixture"), "venue"), json!(["Hall", null, null]));
+    assert_eq!(column(&desk.list("fixture"), "venue"), json!(["Hall", "Hall", null]));
     desk.load("site/a", rows(0..2, &json!({"stage": "Back"})));
     assert_eq!((&desk.show("M1")["stage"], &desk.show("M1")["venue"]), (&json!("Back"), &Value::Null));
 }

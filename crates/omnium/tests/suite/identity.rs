@@ -278,11 +278,13 @@ fn a_link_that_lets_through_what_a_guard_would_hold_takes_a_supervisor() {
     );
     desk.load("wire", with(game("1", "12:00", "The Gulls", "Cote Rouge"), json!({"status": "live"})).to_string());
     assert!(
-        desk.refuses("operator", link("The Gulls", Some("participant/home")), Code::Forbidden)
+        desk.refuses("operator", link("The Gulls", Some("participant/home")), Code::NeedsConfirmation)
             .cause
             .contains("would reopen 1")
     );
-    desk.command(link("The Gulls", Some("participant/home"))).expect("M1", "status", "live", from("wire"));
+    let confirmed = with(link("The Gulls", Some("participant/home")), json!({"confirm": true}));
+    desk.refuses("operator", confirmed.clone(), Code::Forbidden);
+    desk.command(confirmed).expect("M1", "status", "live", from("wire"));
 }
 
 #[test]

@@ -185,7 +185,7 @@ fn text_stays_text_in_json_and_csv() {
         harbour("own/{id}.json", "layout = 'venue'\n[[feed]]\ncode = 'b'\nfile = 'b/{id}.csv'\nlayout.'a,b' = 'venue'");
     desk.claim("feed", "M1", json!({"venue": AWKWARD}));
     assert_eq!(parsed(&desk.feed_text("own/M1.json")), json!({"items": [AWKWARD]}));
-    assert_eq!(cells(&desk.feed_text("b/M1.csv")), [["a,b"], [AWKWARD]]);
+    assert_eq!(cells(&desk.feed_text("b/M1.csv")), [["a,b"], [&format!("'{AWKWARD}")]]);
 }
 
 #[test]
@@ -207,7 +207,7 @@ fn text_stays_text_in_xml_and_a_records_keys_cannot_make_markup() {
 }
 
 #[test]
-fn only_a_csv_for_a_spreadsheet_guards_what_starts_like_a_formula() {
+fn a_csv_for_a_spreadsheet_guards_all_that_starts_like_a_formula() {
     let written = |rest: &str| {
         let layout = "layout = { a = 'venue', b = 'result[0].behind', c = 'extra.number', d = 'stage' }";
         let fields = json!({
@@ -217,8 +217,21 @@ fn only_a_csv_for_a_spreadsheet_guards_what_starts_like_a_formula() {
             .claim("feed", "M4", fields)
             .feed_text("own/M4.csv")
     };
-    assert_eq!(written(""), "=1+1;+0.23;-2;A,@B\r\n");
+    assert_eq!(written(""), "'=1+1;+0.23;-2;A,'@B\r\n");
     assert_eq!(written("spreadsheet = true"), "\u{feff}\"'=1+1\";\"'+0.23\";-2;\"A,@B\"\r\n");
+}
+
+#[test]
+fn by_default_a_formula_stays_text_in_a_csv_and_a_signed_value_stays_as_it_is() {
+    let desk = harbour("own/{id}.csv", "layout = { venue = 'venue' }\nheader = false");
+    let written =
+        |venue: &str| cells(&desk.claim("feed", "M4", json!({"venue": venue})).feed_text("own/M4.csv")).concat();
+    for formula in ["=HYPERLINK(\"https://example.com\")", "@SUM(A1)", "+SUM(A1)", "-2+3+cmd|' /C calc'!A0", "-A1"] {
+        assert_eq!(written(formula), [format!("'{formula}")]);
+    }
+    for value in ["+0.23", "-100 kg", "+1 Lap", "+1:02.5", "-", "2-1"] {
+        assert_eq!(written(value), [value]);
+    }
 }
 
 #[test]

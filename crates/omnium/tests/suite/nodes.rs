@@ -131,10 +131,12 @@ fn a_send_that_lands_or_is_cut_off_without_its_lease_is_made_again() {
         attempt,
         is_of_host: false,
         is_gone: false,
+        may_land: false,
     };
     desk.engine.record_attempts(GAMES, Some(lost), Arc::new(vec![tried])).unwrap();
     assert_eq!(desk.deliver()[0].version, newest);
-    desk.engine.abandon_sends(GAMES, lost, vec![("news".into(), "live.json".into())]).unwrap();
+    let cut_off = omnium_engine::CutOffSend { destination: "news".into(), file: "live.json".into(), version: old };
+    desk.engine.abandon_sends(GAMES, lost, vec![cut_off]).unwrap();
     assert_eq!((desk.deliver().len(), desk.deliver().len()), (1, 0));
     let log = desk.read(|view| view.log(None, &Paging::ALL));
     assert_eq!(log["items"][3]["by"], "omnium/auto");
@@ -143,7 +145,7 @@ fn a_send_that_lands_or_is_cut_off_without_its_lease_is_made_again() {
 #[test]
 fn a_second_server_sends_nothing_twice_and_takes_over_at_once_from_one_that_is_stopped() {
     let mut client = Client::taking(&["live.json"], "");
-    client.site.desk.command(json!({"type": "set_setting", "key": "competition.lease", "value": "5m"}));
+    client.site.desk.by("admin", json!({"type": "set_setting", "key": "competition.lease", "value": "5m"})).unwrap();
     let (desk, second) = (&client.site.desk, Server::on(&client.site.desk.database));
     eventually("it stands by", || desk.workers().iter().all(|one| one["standbys"][0].is_string()).then_some(()));
     let through_second = |_: &Desk| drop(second.post(&client.site.feed, "imports", row("M9", live(1, 0))).ok());

@@ -1,5 +1,6 @@
 //! Pulls from a real HTTP server.
 
+use omnium_core::sender::Sender;
 use std::time::Duration;
 
 use crate::support::upstream::*;
@@ -215,7 +216,8 @@ fn a_reread_from_the_shell_reaches_the_server_and_reads_a_settled_page_whole() {
 fn pulling_a_scrapers_old_rows_does_not_hide_that_its_checks_fail() {
     let upstream = Upstream::new(|_| one("M1", finished(1, 0)));
     let desk = Desk::today(&site(&format!("url = '{}'\nevery = '250ms'", upstream.url)));
-    let (token, server) = (desk.engine.create_source_token(GAMES, "site").unwrap(), Server::on(&desk.database));
+    let (token, server) =
+        (desk.engine.create_source_token(&Sender::Shell, GAMES, "site").unwrap(), Server::on(&desk.database));
     for _ in 0..2 {
         server.post(&token, "heartbeat", json!({"ok": false}));
         upstream.wait_for(upstream.asked().len() + 2);

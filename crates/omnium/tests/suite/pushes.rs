@@ -1,6 +1,7 @@
 //! Small pushes share commits and skip the reads before them. Nothing that they skip may show.
 
 use omnium_core::id::SourceCode;
+use omnium_core::sender::Sender;
 use omnium_engine::{Origin, Paging, Run, Sending};
 
 use crate::support::*;
@@ -24,7 +25,7 @@ fn a_push_wakes_the_builder_only_if_it_marks_a_file() {
     };
     assert_eq!([1, 1, 2].map(wakes), [true, false, true]);
     let of_files = desk.engine.file_commits();
-    desk.command(json!({"type": "set_setting", "key": "competition.name", "value": "Other Games"}));
+    desk.by("admin", json!({"type": "set_setting", "key": "competition.name", "value": "Other Games"})).unwrap();
     assert!(of_files.has_changed().unwrap());
 }
 
@@ -53,7 +54,7 @@ fn a_push_sees_new_settings_and_a_revoked_token_at_once() {
     );
     push(json!({"venue": "Dock"})).ok();
     assert_eq!(server.call("POST", "/v1/competitions/other/imports").token(feed).send("[]").status, 403);
-    desk.engine.revoke_token(feed).unwrap();
+    desk.engine.revoke_token(&Sender::Shell, feed).unwrap();
     push(json!({"venue": "Quay"})).problem(401, "unauthenticated");
     desk.expect("M9", "result", score(1, 0), from("feed")).expect("M9", "venue", "Dock", from("feed"));
 }

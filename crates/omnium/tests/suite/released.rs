@@ -26,7 +26,7 @@ const READINGS: &[&str] = &[
     "token list",
 ];
 
-fn folder() -> PathBuf {
+pub fn folder() -> PathBuf {
     real_data::repository().join("crates/omnium/tests/suite/released")
 }
 
@@ -57,7 +57,7 @@ fn write(database: &Database) -> (String, String) {
 }
 
 #[track_caller]
-fn assert_holds(now: &Value, then: &Value, place: &str) {
+pub fn assert_holds(now: &Value, then: &Value, place: &str) {
     match (now, then) {
         (Value::Object(_), Value::Object(members)) => {
             members.iter().for_each(|(name, then)| assert_holds(&now[name], then, &format!("{place}/{name}")));
@@ -105,7 +105,7 @@ fn check_both(folder: &Path) {
     [file, restored].iter().for_each(|database| check(database, &then));
 }
 
-fn unpacked(path: &Path) -> Vec<u8> {
+pub fn unpacked(path: &Path) -> Vec<u8> {
     let mut bytes = Vec::new();
     std::io::Read::read_to_end(&mut flate2::read::GzDecoder::new(fs::File::open(path).unwrap()), &mut bytes).unwrap();
     bytes
@@ -122,5 +122,8 @@ fn a_database_and_a_backup_of_this_format_and_of_every_earlier_one_open_whole() 
         fs::create_dir(folder().join(&format)).expect("a released format is never written again");
         shell(&database, &format!("cp *.gz omnium.backup \"$RELEASED/{format}\""));
     }
-    (1..=format.parse().unwrap()).for_each(|format: u32| check_both(&folder().join(format.to_string())));
+    // The newest format has no sample until it is released.
+    let released =
+        (1..=format.parse().unwrap()).filter(|one: &u32| one.to_string() != format || folder().join(&format).exists());
+    released.for_each(|format: u32| check_both(&folder().join(format.to_string())));
 }

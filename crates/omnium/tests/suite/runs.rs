@@ -59,7 +59,8 @@ fn a_replay_passes_the_guards_and_takes_back_what_the_old_mapping_made() {
     assert_eq!((replay.status, replay.replay_of, desk.show("B1")), (RunStatus::Held, Some(1), Value::Null));
     let ids = column(&desk.command(on_run("approve_run", replay.id)).list("fixture"), "id");
     assert!(ids.as_array().unwrap().len() == 29 && ids[28] == "B9", "{ids}");
-    assert_eq!(desk.command(on_run("retract_run", Some(1))).list("fixture"), json!([]));
+    let retract = with(on_run("retract_run", Some(1)), json!({"confirm": true}));
+    assert_eq!(desk.command(retract).list("fixture"), json!([]));
 }
 
 #[test]
@@ -131,6 +132,20 @@ fn a_long_run_takes_smaller_steps_after_20_000_rows_and_is_resumed_among_those()
     assert_eq!(desk.wait("1m").engine.resume_runs(GAMES, || {}).unwrap(), 1);
     let run = desk.read(|view| view.run(1));
     assert_eq!(json!([run["status"], run["counts"]["changed"]]), json!(["applied", 21_600]));
+}
+
+#[test]
+fn a_run_that_is_cut_off_is_in_the_status_until_it_is_finished() {
+    let desk = Desk::with_sources(["feed"]);
+    let table = rows(0..1_200, &live(1, 0));
+    let die = |_, _| std::panic::resume_unwind(Box::new(()));
+    drop(catch_unwind(AssertUnwindSafe(|| desk.import_watched("feed", table.as_bytes(), Sending::default(), die))));
+    let status = || desk.read(|view| view.status());
+    desk.wait("2m");
+    assert_eq!(json!([column(&status()["cut_off_runs"], "run"), status()["inputs"][0]["ok"]]), json!([[1], false]));
+    assert!(desk.database.omnium("status").ok().contains("CUT OFF: run 1 of feed is half done"));
+    desk.engine.resume_runs(GAMES, || {}).unwrap();
+    assert_eq!(json!([status()["cut_off_runs"], status()["inputs"][0]["ok"]]), json!([[], true]));
 }
 
 #[test]

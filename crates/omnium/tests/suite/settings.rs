@@ -30,7 +30,7 @@ fn applying_the_same_file_or_its_export_logs_nothing() {
     let desk = Desk::with_sources(["a"]);
     desk.apply(&sources(["a"])).unwrap();
     let exported = SettingsFile::read(&desk.engine.settings(GAMES).unwrap().to_toml(), omnium_connect::check).unwrap();
-    assert_eq!(desk.engine.apply(&person("admin"), exported, false).unwrap().reply.seq, 1);
+    assert_eq!(desk.engine.apply(&person("admin"), exported, Default::default()).unwrap().reply.seq, 1);
 }
 
 #[test]

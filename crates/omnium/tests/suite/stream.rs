@@ -1,5 +1,6 @@
 //! The change stream.
 
+use omnium_core::sender::Sender;
 use std::io::{BufRead, BufReader};
 
 use crate::support::*;
@@ -53,7 +54,7 @@ fn revoking_a_token_ends_its_stream_before_the_next_entry() {
     let Site { server, desk, admin, .. } = &Site::new();
     let mut events = events(server, admin, 1, false);
     assert_eq!(events.next().unwrap().0, 2);
-    desk.engine.revoke_token(admin).unwrap();
+    desk.engine.revoke_token(&Sender::Shell, admin).unwrap();
     desk.claim("feed", "M1", live(1, 1));
     assert_eq!(events.next(), None);
 }

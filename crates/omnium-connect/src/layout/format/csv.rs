@@ -80,11 +80,35 @@ fn refuse_tables(cells: &[Node<'_>]) -> Result<(), Flaw> {
 }
 
 impl Csv<'_> {
-    /// A spreadsheet would run what starts like a formula.
+    /// Text that a spreadsheet could run gets a `'` in front. In a file for a spreadsheet, so does all that starts like a
+    /// formula, since it would show `+0.23` as `0.23` and `-100 kg` as an error.
     fn cell<'v>(&self, text: Cow<'v, str>) -> Cow<'v, str> {
-        let could_run = text.starts_with(['\t', '\r']) || trim(&text).starts_with(['=', '+', '-', '@']);
-        if self.is_for_spreadsheet && could_run { format!("'{text}").into() } else { text }
+        let starts_like_a_formula = text.starts_with(['\t', '\r']) || trim(&text).starts_with(['=', '+', '-', '@']);
+        if starts_like_a_formula && (self.is_for_spreadsheet || !is_a_signed_value(trim(&text))) {
+            return format!("'{text}").into();
+        }
+        // A spreadsheet that expects another separator cuts unquoted text there, and runs what follows the cut.
+        let cuts = text.match_indices([',', ';', '\t']).map(|(index, _)| index + 1);
+        let could_run = |rest: &str| rest.starts_with(['=', '+', '-', '@']) && !is_a_signed_value(rest);
+        let cuts: Vec<usize> = cuts.filter(|index| !self.is_for_spreadsheet && could_run(&text[*index..])).collect();
+        if cuts.is_empty() {
+            return text;
+        }
+        let mut guarded = text.into_owned();
+        for index in cuts.into_iter().rev() {
+            guarded.insert(index, '\'');
+        }
+        guarded.into()
     }
+}
+
+/// Whether text that starts with a sign is a mark, a class or a dash, such as `+0.23`, `-100 kg` or `+1 Lap`. It has none
+/// of the characters by which a formula calls a function, a program or another sheet.
+fn is_a_signed_value(text: &str) -> bool {
+    let Some(rest) = text.strip_prefix(['+', '-']) else { return false };
+    let starts_with_a_number = rest.trim_start().starts_with(|c: char| c.is_ascii_digit() || c == '.');
+    let is_plain = |c: char| c.is_alphanumeric() || " .,:;/%+-'".contains(c);
+    rest.chars().all(|c| c == '-') || (starts_with_a_number && rest.chars().all(is_plain))
 }
 
 impl Writer for Csv<'_> {

@@ -2,14 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use super::plan::{Batch, Received};
+use super::plan::{Batch, Received, Speech};
 use crate::claim::{Claim, ClaimKey, Order, Said};
 use crate::decide::work::Work;
 use crate::decide::{Save, SavedClaim};
-use crate::digest::Digest;
+
 use crate::field::Field;
-use crate::id::{RecordRef, SourceCode};
+use crate::id::RecordRef;
 use crate::sheet::Sheet;
+use crate::siblings::Siblings;
 use crate::span::Span;
 use crate::state::{Read, State};
 
@@ -21,52 +22,54 @@ pub(super) enum Effect {
 
 /// A claim that is about to be made.
 pub struct Expected {
-    pub(super) source: SourceCode,
     pub(super) record: RecordRef,
-    /// That of a partial claim is a guess, since it depends on the run's turn.
-    pub(super) id: Digest,
-    pub(super) is_partial: bool,
+    /// The id of a partial claim is a guess, since it depends on the run's turn.
+    pub(super) claim: Claim,
 }
 
 pub(super) struct Folding<'a, 'b> {
     pub work: &'b mut Work<'a>,
     pub batch: &'b Batch,
     pub saved: BTreeMap<ClaimKey, SavedClaim>,
+    /// For each record that the batch speaks of, the source's siblings as they were before it.
+    pub earlier_siblings: BTreeMap<RecordRef, Siblings>,
 }
 
 impl Batch {
     pub(super) fn claim(&self, row: &Received) -> Claim {
         let order = Order { epoch: self.turn.epoch, own: row.own_order, run: self.turn.place, row: row.position };
-        let (source, statement) = (self.source.clone(), row.statement.clone());
+        let source = self.source.clone();
+        let statement = row.statement.clone();
+        let page = if row.own_order.is_none() { self.page.as_str() } else { "" };
         match row.id.clone() {
-            Some(id) => Claim { id, source, input: self.input.clone(), statement, order, since: order.run },
-            None => Claim::new(source, &self.input, statement, order),
+            Some(id) => Claim {
+                id,
+                source,
+                input: self.input.clone(),
+                page: page.to_owned(),
+                statement,
+                order,
+                since: order.run,
+            },
+            None => Claim::new(source, &self.input, page, statement, order),
         }
     }
 
     /// Works out its claims' ids ahead.
     pub fn name_claims(&mut self) -> Vec<Expected> {
-        let expected = |row: &Received| {
-            let Claim { id, source, .. } = self.claim(row);
-            Expected { source, record: row.record.clone(), id, is_partial: !row.statement.partial.is_empty() }
-        };
-        let all: Vec<Expected> = self.rows.iter().map(expected).collect();
-        for (row, Expected { id, is_partial, .. }) in self.rows.iter_mut().zip(&all) {
-            row.id = (!is_partial).then(|| id.clone());
+        let all: Vec<Expected> =
+            self.rows.iter().map(|row| Expected { record: row.record.clone(), claim: self.claim(row) }).collect();
+        for (row, Expected { claim, .. }) in self.rows.iter_mut().zip(&all) {
+            row.id = claim.statement.partial.is_empty().then(|| claim.id.clone());
         }
         all
     }
 }
 
 /// The source's newest claims on the record, and the one that it may be about to repeat.
-pub(super) fn claims_to_ask_for<'a>(
-    source: &SourceCode,
-    record: &'a RecordRef,
-    sheet: &'a Sheet,
-    new: &'a Digest,
-) -> impl Iterator<Item = ClaimKey> + use<'a> {
-    let ids = sheet.as_said().get(source).into_iter().flat_map(move |said| said.newest.values().chain([new]));
-    ids.map(|id| (record.clone(), id.clone()))
+pub(super) fn claims_to_ask_for(record: &RecordRef, sheet: &Sheet, new: &Claim) -> Vec<ClaimKey> {
+    let Some(said) = sheet.as_said().get(&new.source) else { return Vec::new() };
+    said.newest_beside(new).into_iter().chain([&new.id]).map(|id| (record.clone(), id.clone())).collect()
 }
 
 impl Folding<'_, '_> {
@@ -76,14 +79,46 @@ impl Folding<'_, '_> {
         let sheets = self.work.state.sheets(&records)?;
         let (mut keys, mut to_compare) = (Vec::new(), Vec::new());
         for ((record, sheet), claim) in records.iter().zip(&sheets).zip(claims) {
-            let asked = || claims_to_ask_for(&self.batch.source, record, sheet, &claim.id);
-            keys.extend(asked());
+            let asked = claims_to_ask_for(record, sheet, claim);
             if claim.is_named_by_its_run() {
-                to_compare.extend(asked().filter(|(_, id)| *id != claim.id));
+                to_compare.extend(asked.iter().filter(|(_, id)| *id != claim.id).cloned());
             }
+            keys.extend(asked);
         }
+
         self.work.state.claims(&to_compare)?;
         self.work.state.last_said(&keys).map(drop)
+    }
+
+    /// Before the batch's claims are folded in, has each record that they speak of fold this source in the way that its
+    /// settings ask for: by sibling, or in one order.
+    pub fn prepare_siblings(&mut self) -> Read<()> {
+        let settings = self.work.settings.clone();
+        let Ok(source) = settings.source(self.batch.source.as_str()) else { return Ok(()) };
+        for Received { record, .. } in self.batch.rows.iter().filter(|row| row.speech != Speech::Unsaying) {
+            if self.earlier_siblings.contains_key(record) {
+                continue;
+            }
+            self.work.fold_as_declared(record, source)?;
+            let said = self.work.draft(record)?.sheet.as_said().get(&source.code);
+            match said.map(|said| said.siblings.as_deref()) {
+                Some(Some(siblings)) => self.earlier_siblings.insert(record.clone(), siblings.clone()),
+                None if source.has_siblings() => self.earlier_siblings.insert(record.clone(), Siblings::default()),
+                _ => None,
+            };
+        }
+        Ok(())
+    }
+
+    /// After the batch's claims are folded in. A run is one change, whatever its rows went through on the way.
+    pub fn follow_siblings(&mut self) -> Read<()> {
+        let seq = self.work.signed.seq;
+        for (record, earlier) in &self.earlier_siblings {
+            if let Some(said) = self.work.draft(record)?.sheet.as_said_mut().get_mut(&self.batch.source) {
+                said.follow_siblings(earlier, self.batch.turn.place, seq);
+            }
+        }
+        Ok(())
     }
 
     /// `save` counts only for a claim that this batch has not touched yet.
@@ -125,7 +160,11 @@ impl Folding<'_, '_> {
         let draft = self.work.draft(record)?;
         let has_spoken = draft.before.as_said().contains_key(source);
         let mut said = draft.sheet.as_said_mut().remove(source).unwrap_or_default();
-        let keys: Vec<ClaimKey> = said.newest.values().map(|id| (record.clone(), id.clone())).collect();
+        if said.siblings.is_none() {
+            said.siblings = self.earlier_siblings.get(record).map(|earlier| Box::new(earlier.without_values()));
+        }
+        let keys: Vec<ClaimKey> =
+            said.newest_beside(&claim).into_iter().map(|id| (record.clone(), id.clone())).collect();
         let heads = self.work.state.last_said(&keys)?.into_iter().zip(keys);
         let newest = heads.filter_map(|(span, key)| Some((span?.last, key))).max_by_key(|(order, _)| *order);
         if let Some((_, key @ (_, id))) = &newest
@@ -144,14 +183,17 @@ impl Folding<'_, '_> {
         let is_redone = held.is_some_and(|held| held.last == claim.order);
         let mut effect = if is_redone { Effect::Altered { fields: Vec::new(), word: false } } else { Effect::Stale };
         if self.file(record, &mut claim, held) {
-            let was_official = said.official;
-            let fields = if is_late || claim.statement.withdraws || said.has_withdrawn {
+            let name = claim.sibling();
+            let is_official = |said: &Said| said.sibling(&name).unwrap_or(said).official;
+            let was_official = is_official(&said);
+            let fields = if is_late || claim.statement.withdraws || said.has_withdrawn || said.needs_refold_for(&claim)
+            {
                 said.refold(self.work.state.claims_by(record, source)?, seq)
             } else {
-                said.newest.insert(claim.input.clone(), claim.id.clone());
-                said.add(&claim.statement, seq)
+                said.add(&claim, seq)
             };
-            let word = said.official != was_official;
+            let word = is_official(&said) != was_official;
+
             if !is_late || word || !fields.is_empty() {
                 effect = Effect::Altered { fields, word };
             }
@@ -165,7 +207,7 @@ impl Folding<'_, '_> {
         let Batch { source, input, turn, .. } = self.batch;
         let mut earlier = self.work.state.spans(record)?;
         for claim in self.work.state.claims_by(record, source)?.into_iter().filter(|claim| claim.is_of_runs(input)) {
-            let all: Vec<Span> = earlier.remove(&claim.id).into_iter().flatten().chain([claim.span()]).collect();
+            let all: Vec<Span> = earlier.get(&claim.id).into_iter().flatten().copied().chain([claim.span()]).collect();
             let mut left: Vec<Span> = all.iter().flat_map(|span| span.without(*turn)).collect();
             if left == all {
                 continue;
@@ -174,6 +216,7 @@ impl Folding<'_, '_> {
             let newest = left.pop();
             let moved =
                 newest.map_or(claim.clone(), |span| Claim { order: span.last, since: span.first, ..claim.clone() });
+            earlier.insert(claim.id.clone(), left.clone());
             let saved = self.keep(record, &moved, Save::Move);
             (saved.spans, saved.forgets_spans) = (left, true);
             if newest.is_none() {
@@ -185,7 +228,12 @@ impl Folding<'_, '_> {
         let all_said = self.work.draft(record)?.sheet.as_said_mut();
         let mut said: Said = all_said.remove(source).unwrap_or_default();
         if !claims.is_empty() {
-            said.refold(claims, seq);
+            // A replay says the run's claims again at once, so only a retraction has to work out who would hold what.
+            if said.siblings.is_some() && !self.earlier_siblings.contains_key(record) {
+                said.replay_siblings(claims, &earlier, seq);
+            } else {
+                said.refold(claims, seq);
+            }
             all_said.insert(source.clone(), said);
         }
         self.work.is_unsaying = true;

@@ -12,11 +12,12 @@ use super::work::{Draft, Work};
 use super::{ChangedRecord, Decision, adopt, identify};
 use crate::claim::Claim;
 use crate::field::{Field, Known};
-use crate::id::{Kind, RecordRef, SourceCode};
+use crate::id::{Kind, RecordRef};
 use crate::identity::OwnKey;
 use crate::refusal::{Code, Refusal};
 use crate::sender::{Role, Sender};
 use crate::sheet::Sheet;
+use crate::siblings::SiblingName;
 use crate::state::{Read, State};
 use crate::tag::Tag;
 use crate::{compare, list, named_enum};
@@ -43,12 +44,13 @@ impl Batch {
 pub fn read_ahead(state: &mut dyn State, claims: &[&Expected]) -> Read<()> {
     let sheets = state.sheets(&claims.iter().map(|claim| claim.record.clone()).collect::<Vec<_>>())?;
     let (mut keys, mut to_compare, mut tags) = (Vec::new(), Vec::new(), Vec::new());
-    for (Expected { source, record, id, is_partial }, sheet) in claims.iter().zip(&sheets) {
-        let asked = || fold::claims_to_ask_for(source, record, sheet, id);
-        keys.extend(asked());
-        if *is_partial {
-            to_compare.extend(asked().filter(|(_, other)| other != id));
+    for (Expected { record, claim }, sheet) in claims.iter().zip(&sheets) {
+        let asked = fold::claims_to_ask_for(record, sheet, claim);
+        if !claim.statement.partial.is_empty() {
+            to_compare.extend(asked.iter().filter(|(_, other)| *other != claim.id).cloned());
         }
+        keys.extend(asked);
+
         tags.extend((record.kind == Kind::Fixture).then(|| Tag::fed_by(record)));
         tags.extend(sheet.published.as_deref().and_then(Tag::fed_by_stage_of));
     }
@@ -73,9 +75,13 @@ fn check_sender(work: &Work<'_>, batch: &Batch) -> Result<(), Refusal> {
 
 pub(super) fn receive(mut work: Work<'_>, batch: &Batch) -> Result<Decision, Refusal> {
     check_sender(&work, batch)?;
+    if !batch.only_unsays() {
+        work.speaker = Some(batch.source.clone());
+    }
     let claims: Vec<Claim> = batch.rows.iter().map(|row| batch.claim(row)).collect();
-    let mut folding = Folding { work: &mut work, batch, saved: BTreeMap::new() };
+    let mut folding = Folding { work: &mut work, batch, saved: BTreeMap::new(), earlier_siblings: BTreeMap::new() };
     folding.fetch(&claims)?;
+    folding.prepare_siblings()?;
     let mut effects = Vec::new();
     for (row, claim) in batch.rows.iter().zip(claims) {
         if let Some(text) = &row.key {
@@ -90,6 +96,7 @@ pub(super) fn receive(mut work: Work<'_>, batch: &Batch) -> Result<Decision, Ref
             _ => effects.push((row, folding.say(&row.record, claim)?)),
         }
     }
+    folding.follow_siblings()?;
     let saved = folding.saved.into_values().collect();
     for draft in work.drafts.values_mut() {
         let earlier = draft.before.as_said().get(&batch.source);
@@ -119,7 +126,7 @@ pub(super) fn receive(mut work: Work<'_>, batch: &Batch) -> Result<Decision, Ref
     let mut outcomes = BTreeMap::new();
     for ((row, effect), (waits, sheet, home)) in effects.iter().zip(&homes) {
         let (before, after) = changed.get(home).map_or((sheet, sheet), |changed| (&changed.before, &changed.after));
-        let outcome = if *waits { Outcome::Waiting } else { outcome(&batch.source, row, effect, before, after) };
+        let outcome = if *waits { Outcome::Waiting } else { outcome(batch, row, effect, before, after) };
         if row.speech == Speech::Row || outcome == Outcome::Changed {
             outcomes
                 .entry(row.number)
@@ -151,19 +158,22 @@ fn note_entries(work: &mut Work<'_>, batch: &Batch) {
     }
 }
 
-fn outcome(source: &SourceCode, row: &Received, effect: &Effect, before: &Sheet, after: &Sheet) -> Outcome {
+fn outcome(batch: &Batch, row: &Received, effect: &Effect, before: &Sheet, after: &Sheet) -> Outcome {
     let Effect::Altered { fields, word } = effect else { return Outcome::Stale };
     let Some(is) = &after.published else { return Outcome::Outranked };
     let Some(was) = &before.published else { return Outcome::Changed };
     let differs = |field: &Field| was.value(field) != is.value(field);
-    let said = after.sources.get(source);
+    let said = after.sources.get(&batch.source);
+    let sibling = SiblingName::new(&batch.input, &batch.page);
     let loses = |field: &Field| {
-        let is_ranked = field.is(Known::Result) && after.ranked_for.as_ref() == Some(source);
-        let is_shown = |own| {
-            list::same(field, own, is.value(field)) || is_ranked && compare::states_all_of(field, is.value(field), own)
-        };
-        said.and_then(|said| said.get(field)).is_some_and(|own| !is_shown(own))
+        let Some(own) = said.and_then(|said| said.value_by(&sibling, field)) else { return false };
+        let is_ranked = field.is(Known::Result) && after.ranked_for.as_ref() == Some(&batch.source);
+        let may_be_a_part = is_ranked || said.is_some_and(|said| said.siblings.is_some()) && own.is_array();
+        let is_shown = list::same(field, own, is.value(field))
+            || may_be_a_part && compare::states_all_of(field, is.value(field), own);
+        !is_shown
     };
+
     let stated: BTreeSet<&Field> = row.statement.fields.keys().collect();
     if fields.iter().any(differs) || (*word && was.marks != is.marks) {
         Outcome::Changed

@@ -27,6 +27,8 @@ pub enum Speech {
     Mention,
     /// A complete run leaves the record out.
     Omission,
+    /// A pulled page no longer lists the record.
+    Unlisting,
 }
 
 /// What a run says about one record.
@@ -51,6 +53,8 @@ pub struct Received {
 pub struct Batch {
     pub source: SourceCode,
     pub input: String,
+    /// The label of a pulled page; empty for any other run.
+    pub page: String,
     pub run: i64,
     pub turn: Turn,
     pub rows: Vec<Received>,
@@ -58,7 +62,11 @@ pub struct Batch {
 
 impl Received {
     pub fn about(record: RecordRef, speech: Speech) -> Self {
-        let statement = Arc::new(Statement { withdraws: speech == Speech::Omission, ..Statement::default() });
+        let statement = Arc::new(Statement {
+            withdraws: speech == Speech::Omission,
+            unlisted: speech == Speech::Unlisting,
+            ..Statement::default()
+        });
         Self { number: 0, speech, record, key: None, statement, own_order: None, position: 0, id: None }
     }
 

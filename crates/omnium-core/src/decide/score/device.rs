@@ -89,6 +89,7 @@ pub(super) fn turn(
         id,
         source: source.clone(),
         input: input.code.clone(),
+        page: String::new(),
         statement: statement.into(),
         order,
         since: order.run,

@@ -31,6 +31,7 @@ pub(super) fn add_actions(mut work: Work<'_>, named: &RecordRef, command: &Comma
     let settings = work.settings.clone();
     let sending = Sending::read(&settings, command)?;
     let source = &sending.source.code;
+    work.speaker = Some(source.clone());
     let is_short = take_short_sheet(&mut work, named, &sending)?;
     let record = identity::home(&mut work.state, named)?;
     let before = work.existing(&record)?;
@@ -84,15 +85,17 @@ fn take_short_sheet(work: &mut Work<'_>, record: &RecordRef, sending: &Sending<'
 fn say(work: &mut Work<'_>, record: &RecordRef, claim: &Claim, is_late: bool) -> Read<()> {
     let seq = work.signed.seq;
     work.state.put_claim(record, &claim.id, Some(claim.clone()));
-    let all = if is_late { work.state.claims_by(record, &claim.source)? } else { Vec::new() };
+    let said = work.draft(record)?.sheet.as_said().get(&claim.source);
+    let needs_refold = is_late || said.is_some_and(|said| said.needs_refold_for(claim));
+    let all = if needs_refold { work.state.claims_by(record, &claim.source)? } else { Vec::new() };
     let sheet: &mut Sheet = &mut work.draft(record)?.sheet;
     let said = sheet.as_said_mut().entry(claim.source.clone()).or_default();
-    if is_late {
+    if needs_refold {
+        let earlier = said.siblings.clone().unwrap_or_default();
         said.refold(all, seq);
+        said.follow_siblings(&earlier, claim.order.run, seq);
     } else {
-        said.newest.insert(claim.input.clone(), claim.id.clone());
-        said.is_gone = false;
-        said.add(&claim.statement, seq);
+        said.add(claim, seq);
     }
     Ok(())
 }

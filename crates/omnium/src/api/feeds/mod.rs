@@ -30,7 +30,7 @@ pub(super) async fn file(mut call: Call) -> Result<Answer, Refusal> {
         call.bearer = Some(shelf.bearer(token, head.access).await?);
     }
     let is_public = head.settings.public;
-    access::permit(&call, || Ok(is_public))?;
+    access::permit(&mut call, || Ok(is_public))?;
     let name = call.segment("file");
     let patterns = call.bearer.as_ref().and_then(|bearer| bearer.files.as_ref());
     if let Some(patterns) = patterns.filter(|patterns| !patterns.iter().any(|pattern| pattern.matches(name))) {

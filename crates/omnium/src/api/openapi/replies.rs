@@ -34,6 +34,18 @@ fn why() -> Value {
         ("by?", text()),
         ("reason?", text()),
         ("official?", flag()),
+        (
+            "inputs?",
+            list(object([
+                ("input", text()),
+                ("page?", text()),
+                ("value", any()),
+                ("outcome", one_of_names(ClaimOutcome::NAMES)),
+                ("seq", integer()),
+                ("time", or_null(time())),
+                ("official?", flag()),
+            ])),
+        ),
     ]);
     let field = object([
         ("value", any()),
@@ -174,6 +186,7 @@ fn of_the_log() -> Schemas {
                 ("warnings?", list(text())),
                 ("run?", named("Run")),
                 ("build_errors?", list(text())),
+                ("needs_confirmation?", text()),
                 ("files?", list(text())),
                 ("destinations?", list(text())),
             ]),
@@ -208,8 +221,36 @@ pub(super) fn schemas() -> Schemas {
             ]),
         ),
         ("Feed", object([("items", list(map(any())))])),
-        ("Session", object([("token", text()), ("name", text()), ("role", role()), ("expires", time())])),
-        ("Me", object([("name", text()), ("role?", role()), ("competition?", text())])),
+        (
+            "Session",
+            object([
+                ("token", text()),
+                ("name", text()),
+                ("role", or_null(role())),
+                ("competitions", map(role())),
+                ("expires", time()),
+            ]),
+        ),
+        (
+            "Me",
+            object([
+                ("name", text()),
+                ("role?", or_null(role())),
+                ("competitions?", map(role())),
+                ("competition?", text()),
+            ]),
+        ),
+        (
+            "AccessEntry",
+            object([
+                ("id", integer()),
+                ("time", time()),
+                ("by", text()),
+                ("type", one_of_names(omnium_engine::AccessEvent::NAMES)),
+                ("subject", text()),
+                ("details", map(any())),
+            ]),
+        ),
     ]);
     [general, of_the_desk(), of_delivery(), of_the_log()].concat()
 }

@@ -21,6 +21,7 @@ fn member(member: &Member) -> (String, Value) {
         Form::TextsOrNull => or_null(list(text())),
         Form::Values => map(any()),
         Form::Actions => super::records::of_shape(Known::Actions.shape()),
+        Form::Flag => flag(),
         Form::Any => any(),
     };
     schema["description"] = member.help.into();

@@ -68,6 +68,7 @@ fn status() -> Value {
         ("database", object([("kind", one_of_names(&["sqlite", "postgresql"])), ("version", text()), ("tls", flag())])),
         ("servers", list(object([("node", text()), ("beat", time()), ("workers", list(one_of_names(Worker::NAMES)))]))),
         ("inputs", list(object(input))),
+        ("cut_off_runs", list(object([("run", integer()), ("input", text()), ("since", time()), ("text", text())]))),
         ("destinations", list(named("Destination"))),
         ("channels", list(object(channel))),
         ("workers", list(object(worker))),

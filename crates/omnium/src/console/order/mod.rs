@@ -16,7 +16,7 @@ use super::cx::Cx;
 use super::directory;
 use super::fields::{Fields, Posted};
 use super::show::changes::setting_changes;
-use super::show::words;
+use super::show::{capital, words};
 use super::visit::{Done, Visit};
 
 const MOST_RECORDS: usize = 200;
@@ -46,6 +46,7 @@ fn member(Member { name, form, .. }: &Member, typed: &Fields) -> Result<Option<V
     };
     Ok(Some(match form {
         Form::Record | Form::Text => text.into(),
+        Form::Flag => true.into(),
         Form::Seq | Form::Number | Form::Counter => number(text),
         Form::Numbers => text.split([',', ' ']).filter(|part| !part.is_empty()).map(number).collect(),
         Form::Texts | Form::TextsOrNull => text.split(',').map(str::trim).collect(),
@@ -130,6 +131,7 @@ fn remarks(reply: &Reply) -> Markup {
     let held = reply.run.as_ref().filter(|run| run.status == RunStatus::Held).and_then(|run| run.held_because.as_ref());
     html! {
         @if reply.waiting { p { "It waits for a second supervisor." } }
+        @if let Some(why) = &reply.needs_confirmation { p { b { (capital(why)) "." } } }
         @if let Some(why) = held { p { "A guard holds it: " (why) "." } }
         @for warning in reply.warnings.iter().chain(&reply.build_errors) { p { b { "Warning: " } (warning) } }
     }

@@ -1,6 +1,6 @@
 //! A person's own password.
 
-use omnium_engine::AccountChange;
+use omnium_engine::{Account, AccountChange};
 
 use super::door;
 use super::prelude::*;
@@ -13,7 +13,7 @@ pub(in crate::console) fn page(visit: &Visit) -> Drawn {
         (form.password("again", "The new one again", true))
         p.hint { "This signs you out everywhere else." }
     };
-    let role = Role::ALL.iter().rfind(|role| visit.can(**role)).map_or("", |role| role.name());
+    let role = visit.account.as_ref().map(Account::roles_in_words).unwrap_or_default();
     let body = plain_panel(
         "Change your password",
         form.post("stack padded narrow", fields, html! { button.primary { "Change it" } }),
@@ -25,9 +25,9 @@ pub(in crate::console) fn take(visit: &Visit, posted: &Posted) -> Result<Done, R
     let (name, password) = (visit.name(), door::check_twice(posted)?);
     visit
         .engine()
-        .sign_in(&name, posted.fields.raw("old").unwrap_or_default())
+        .sign_in(&name, posted.fields.raw("old").unwrap_or_default(), visit.address())
         .map_err(|refusal| refusal.with("field", "old"))?;
     let change = AccountChange { password: Some(password.to_owned()), ..AccountChange::default() };
-    visit.engine().change_user(&name, change).map_err(door::blamed)?;
+    visit.engine().change_user(visit.sender()?, &name, change).map_err(door::blamed)?;
     door::enter(visit, &name, password, "/console")
 }

@@ -40,7 +40,7 @@ pub(super) fn blamed(refusal: Refusal) -> Refusal {
 }
 
 pub(super) fn enter(visit: &Visit, name: &str, password: &str, next: &str) -> Result<Done, Refusal> {
-    let session = visit.engine().sign_in(name, password).map_err(blamed)?;
+    let session = visit.engine().sign_in(name, password, visit.address()).map_err(blamed)?;
     let cookie = visit.session_cookie(&session.token, session.expires.duration_since(visit.engine().now()).as_secs());
     Ok(Done::Whole(([(SET_COOKIE, cookie)], Redirect::to(next)).into_response()))
 }
@@ -54,18 +54,24 @@ pub(in crate::console) fn take(visit: &Visit, posted: &Posted) -> Result<Done, R
         ["/console", "/users", "/account"].iter().any(|own| next.starts_with(own))
             && next.bytes().all(|byte| byte.is_ascii_graphic())
     };
-    let only = match &visit.engine().competitions()?[..] {
+    let user = visit.engine().user(name).ok();
+    let role_in = |code: &str| user.as_ref().and_then(|user| user.role_in(code));
+    let mut competitions = visit.engine().competitions()?;
+    competitions.retain(|code| role_in(code).is_some());
+    let home = match &competitions[..] {
         [only] => format!("/console/{only}"),
         _ => "/console".to_owned(),
     };
-    let next = visit.query.get("next").filter(is_own).filter(|next| *next != "/console").unwrap_or(&only);
-    let is_scorer =
-        visit.engine().users()?.iter().any(|user| user.role == Role::Scorer && user.name.eq_ignore_ascii_case(name));
-    let next = if is_scorer && next == only && only != "/console" { format!("{only}/score") } else { next.to_owned() };
+    let next = visit.query.get("next").filter(is_own).filter(|next| *next != "/console").unwrap_or(&home);
+    let is_scorer = matches!(&competitions[..], [only] if role_in(only) == Some(Role::Scorer));
+    let next = if is_scorer && next == home { format!("{home}/score") } else { next.to_owned() };
+
     enter(visit, name, posted.fields.raw("password").unwrap_or_default(), &next)
 }
 
 pub(in crate::console) fn sign_out(visit: &Visit, _: &Posted) -> Result<Done, Refusal> {
-    visit.session().filter(|_| visit.person.is_some()).map(|token| visit.engine().revoke_token(token)).transpose()?;
+    if let Some((person, token)) = visit.person.as_ref().zip(visit.session()) {
+        visit.engine().sign_out(person, token)?;
+    }
     Ok(Done::Whole(([(SET_COOKIE, visit.session_cookie("", 0))], Redirect::to("/sign-in")).into_response()))
 }

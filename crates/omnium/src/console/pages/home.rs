@@ -18,7 +18,8 @@ pub(in crate::console) fn page(visit: &Visit) -> Drawn {
             } })
         })
     };
-    let rows = visit.engine().competitions()?.iter().map(row).collect::<Result<Vec<_>, _>>()?;
+    let is_open = |code: &&String| visit.account.as_ref().is_some_and(|account| account.role_in(code).is_some());
+    let rows = visit.engine().competitions()?.iter().filter(is_open).map(row).collect::<Result<Vec<_>, _>>()?;
     let form = visit.form("create");
     let fields = html! {
         (form.input("name", "Name", "", "Harbour Games"))
@@ -36,6 +37,7 @@ pub(in crate::console) fn page(visit: &Visit) -> Drawn {
 }
 
 pub(in crate::console) fn create(visit: &Visit, posted: &Posted) -> Result<Done, Refusal> {
+    visit.sender()?.require_everywhere(Role::Admin, "create a competition")?;
     let code = posted.fields.text("code");
     if visit.engine().competitions()?.iter().any(|own| own == code) {
         return Err(Refusal::new(Code::Conflict, "code is taken by another competition", "choose another"));
@@ -47,6 +49,6 @@ pub(in crate::console) fn create(visit: &Visit, posted: &Posted) -> Result<Done,
         "format = 1\nsource = [{{ code = 'results' }}, {{ code = 'scorers', scorers = true }}]\n[competition]\n{keys}"
     );
     let file = SettingsFile::read(&file, omnium_connect::check).map_err(|(_, fault)| fault)?;
-    visit.engine().apply(visit.sender()?, file, false)?;
+    visit.engine().apply(visit.sender()?, file, Default::default())?;
     Ok(Done::Whole(Redirect::to(&format!("/console/{code}")).into_response()))
 }

@@ -21,7 +21,7 @@ pub(in crate::console) fn events(cx: &Cx<'_>, view: &mut View<'_>) -> Drawn {
         td.dim { (words(event.text(Known::Sport).unwrap_or_default())) }
         td { a href=(cx.url(record)) { (cx.directory.name(Kind::Event, record.id.as_str())) } }
         @for medal in ["gold", "silver", "bronze"] {
-            td { @for row in event.rows(Known::Medals).iter().filter(|row| row["medal"] == medal) { div { span class={ "medal dot " (medal) } {} (cx.side_name(row)) (cx.org_tag(row)) } } }
+            td { @for row in event.rows(Known::Medals).iter().filter(|row| row["medal"] == medal) { div { span class={ "medal dot " (medal) } {} (cx.side_name(row)) (cx.org_tag(row, &event.held)) } } }
         }
         td { (states(event)) }
     } } };

@@ -13,12 +13,22 @@ struct Scope<'a> {
     record: Option<RecordRef>,
 }
 
+/// The inputs that a source's entry stands for, if there are several that a list can rank.
+fn unranked_inputs(cx: &Cx<'_>, entry: &SourceCode, list: &[SourceCode]) -> Vec<SourceCode> {
+    let Some(source) = cx.settings.source(entry.as_str()).ok().filter(|source| source.has_siblings()) else {
+        return Vec::new();
+    };
+    let inputs = source.inputs.iter().map(|input| entry.with_input(&input.code));
+    let unranked: Vec<SourceCode> = inputs.filter(|input| !list.contains(input)).collect();
+    if unranked.len() > 1 { unranked } else { Vec::new() }
+}
+
 fn list(cx: &Cx<'_>, scope: &Scope<'_>, group: &Group, Ranking { sources, level, .. }: Ranking) -> Markup {
     let declared = cx.settings.source_codes();
     let name = if let Group::Extra(name) = group { format!("extra/{name}") } else { group.to_string() };
     let command = |sources: Value| json!({"type": "set_priority", "group": name, "sources": sources, "sport": scope.sport, "record": scope.record});
     // While no source is left out, one that is declared later is not either.
-    let changed = |class, label, change: &dyn Fn(&mut Vec<SourceCode>)| {
+    let changed = |class, label: &str, change: &dyn Fn(&mut Vec<SourceCode>)| {
         let mut list = sources.clone();
         change(&mut list);
         let rest = declared.iter().all(|source| list.contains(source)).then_some("*");
@@ -43,6 +53,9 @@ fn list(cx: &Cx<'_>, scope: &Scope<'_>, group: &Group, Ranking { sources, level,
                     div.tools {
                         @if place > 0 { (changed("small", "Up", &|list| list.swap(place - 1, place))) }
                         @if place + 1 < sources.len() { (changed("small", "Down", &|list| list.swap(place, place + 1))) }
+                        @for input in unranked_inputs(cx, source, &sources) {
+                            (changed("small", &format!("Prefer {input}"), &|list| list.insert(place, input.clone())))
+                        }
                         @if !source.is_hand() { (changed("small", "Leave out", &|list| drop(list.remove(place)))) }
                     }
                 } }

@@ -5,6 +5,7 @@ use omnium_core::tag::Tag;
 
 use super::medals::feed_items;
 use super::prelude::*;
+use omnium_core::record::Affiliations;
 
 const FIXTURES_A_PAGE: usize = 40;
 const COLUMNS: [&str; 8] = ["played", "won", "drawn", "lost", "for", "against", "difference", "points"];
@@ -14,7 +15,7 @@ pub(super) fn standings(cx: &Cx<'_>, view: &mut View<'_>, event: &RecordRef) -> 
     let group = |group: &Value| {
         let rows = html! { @for row in items(&group["rows"]) { tr {
             td.number.place { (text(&row["rank"])) }
-            td.who { (cx.competitor(row)) }
+            td.who { (cx.competitor(row, &Affiliations::default())) }
             @for column in COLUMNS { td.number { @if column == "points" { b { (text(&row[column])) } } @else { (text(&row[column])) } } }
         } } };
         let stage = text(&group["stage"]);
@@ -34,7 +35,7 @@ fn medals(cx: &Cx<'_>, view: &mut View<'_>, org: &RecordRef) -> Result<Markup, R
     let rows = html! { @for row in items(&won) { tr {
         td { (state(&text(&row["medal"]))) }
         td { (cx.named(Kind::Event, &text(&row["event"]))) }
-        td { (cx.competitor(row)) }
+        td { (cx.named(Kind::Participant, &text(&row["competitor"]))) }
     } } };
     let links = html! { @for list in ["fixtures", "participants"] { a href=(cx.url(format_args!("{list}?org={}", org.id))) { "Its " (list) } } };
     Ok(panel("Medals", links, table_or("It has won no medal.", "Medals", &["Medal", "Event", "Won by"], rows)))

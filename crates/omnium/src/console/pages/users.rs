@@ -1,9 +1,13 @@
-//! Users and tokens. They belong to no competition and so to no log; the server's own log says who changed them.
+//! Users and tokens, and who changed them.
 
-use omnium_engine::{Account, AccountChange, TokenInfo};
+use omnium_engine::{AccessEntry, Account, AccountChange, Grant, TokenInfo};
 
 use super::door::blamed;
 use super::prelude::*;
+
+const MAX_ENTRIES_SHOWN: usize = 50;
+/// The choice of a role that takes one away.
+const NO_ROLE: &str = "none";
 
 fn deed(deed: &str, target: &str) -> Markup {
     html! { input type="hidden" name="deed" value=(deed); input type="hidden" name="target" value=(target); }
@@ -17,22 +21,43 @@ fn roles() -> impl Iterator<Item = (&'static str, String)> {
     Role::NAMES.iter().map(|role| (*role, words(role)))
 }
 
-fn user(visit: &Visit, user: &Account) -> Markup {
-    let form = visit.form(&format!("change/{}", user.name));
-    let fields = html! {
-        (deed("change", &user.name))
-        (form.select("role", "Role", user.role.name(), roles()))
-        (form.password("password", "New password, or empty to keep it", true))
-    };
-    html! { tr data-key=(user.name) {
-        td { b { (user.name) } }
-        td { (words(user.role.name())) }
-        td { @if user.disabled { (badge("bad", "Disabled")) } @else if !user.has_password { span.dim { "Tokens only" } } @else { "With a password" } }
-        td { @if user.name != visit.name() { div.tools {
-            (form.popup("Change", fields, html! { button.primary { "Save" } }))
-            (button(visit, if user.disabled { "enable" } else { "disable" }, &user.name))
-        } } }
+fn scopes(competitions: &[String]) -> impl Iterator<Item = (&str, String)> {
+    std::iter::once(("", "All competitions".to_owned()))
+        .chain(competitions.iter().map(|code| (code.as_str(), code.clone())))
+}
+
+fn entry(entry: &AccessEntry) -> Markup {
+    html! { tr data-key=(entry.id) {
+        td { (entry.time.strftime("%-d %b %Y, %H:%M UTC")) }
+        td { (entry.by) }
+        td { (words(entry.event.name())) " " b { (entry.subject) } }
+        td { (entry.summary()) }
     } }
+}
+
+fn user(visit: &Visit, user: &Account, competitions: &[String]) -> Markup {
+    let form = visit.form(&format!("role/{}", user.name));
+    let reset = visit.form(&format!("password/{}", user.name));
+    let first_own = user.competitions.iter().next().filter(|_| user.role.is_none());
+    let scope = first_own.map_or("", |(competition, _)| competition);
+    let role = user.role.or(first_own.map(|(_, role)| *role)).map_or(NO_ROLE, Role::name);
+    let fields = html! {
+        (deed("role", &user.name))
+        (form.select("competition", "For", scope, scopes(competitions)))
+        (form.select("role", "Role", role, roles().chain([(NO_ROLE, "No role".to_owned())])))
+    };
+    let password = html! { (deed("password", &user.name)) (reset.password("password", "New password", true)) };
+    html! { tr data-key=(user.name) {
+            td { b { (user.name) } }
+            td { (capital(&user.roles_in_words())) }
+
+    td { @if user.disabled { (badge("bad", "Disabled")) } @else if !user.has_password { span.dim { "Tokens only" } } @else { "With a password" } }
+            td { @if user.name != visit.name() { div.tools {
+                (form.popup("Change a role", fields, html! { button.primary { "Save" } }))
+                (reset.popup("Set a password", password, html! { button.primary { "Save" } }))
+                (button(visit, if user.disabled { "enable" } else { "disable" }, &user.name))
+            } } }
+        } }
 }
 
 fn token(visit: &Visit, token: &TokenInfo) -> Markup {
@@ -60,11 +85,13 @@ pub(in crate::console) fn page(visit: &Visit) -> Drawn {
         let sources = engine.settings(code)?.source_codes().into_iter().map(|source| format!("{code}/{source}"));
         holders.extend(sources.map(|source| (source.clone(), format!("Source {source}"))));
     }
+    let entries = engine.newest_access_entries(MAX_ENTRIES_SHOWN)?;
     let create = |label: &str| html! { button.primary { (label) } };
     let adding = add.popup(
         "Add a user",
         html! {
             (deed("add", "")) (add.input("name", "Name", "", "")) (add.select("role", "Role", "operator", roles()))
+            (add.select("competition", "For", "", scopes(&competitions)))
             (add.password("password", "Password, or empty for tokens only", true))
         },
         create("Add"),
@@ -81,8 +108,9 @@ pub(in crate::console) fn page(visit: &Visit) -> Drawn {
     Ok(Page::new(
         "Users and tokens",
         html! {
-            (panel("Users", adding, table("Users", &["Name", "Role", "Signs in", "_Change"], html! { @for one in &users { (user(visit, one)) } })))
+            (panel("Users", adding, table("Users", &["Name", "Role", "Signs in", "_Change"], html! { @for one in &users { (user(visit, one, &competitions)) } })))
             (panel("Tokens", making, table_or("No token is in use.", "Tokens", &["Id", "Whose", "Files", "Created", "_Revoke"], html! { @for one in &tokens { (token(visit, one)) } })))
+            (plain_panel("Latest changes", table_or("Nothing has been changed yet.", "Latest changes", &["When", "By", "What", "Details"], html! { @for one in &entries { (entry(one)) } })))
         },
     ))
 }
@@ -91,31 +119,41 @@ pub(in crate::console) fn take(visit: &Visit, posted: &Posted) -> Result<Done, R
     let (engine, typed) = (visit.engine(), &posted.fields);
     let (deed, target, password) =
         (typed.text("deed"), typed.text("target"), typed.raw("password").filter(|text| !text.is_empty()));
-    let role = || Role::read("role", typed.text("role"));
+    let by = visit.sender()?;
+    let competition = typed.get("competition").map(str::to_owned);
+    let grant = || Role::read("role", typed.text("role")).map(|role| Grant { role, competition: competition.clone() });
     let change = |change| match target.to_lowercase() == visit.name().to_lowercase() {
         true => Err(Refusal::new(Code::Forbidden, "you cannot change your own account here", "ask another admin")),
-        false => engine.change_user(target, change).map_err(blamed).map(|user| format!("{} is changed", user.name)),
+        false => engine.change_user(by, target, change).map_err(blamed).map(|user| format!("{} is changed", user.name)),
     };
     let mut secret = None;
     let done = match deed {
-        "add" => format!("{} is added", engine.add_user(typed.text("name"), role()?, password).map_err(blamed)?.name),
-        "change" => {
-            change(AccountChange { role: Some(role()?), password: password.map(str::to_owned), disabled: None })?
+        "add" => {
+            format!("{} is added", engine.add_user(by, typed.text("name"), grant()?, password).map_err(blamed)?.name)
         }
+        "role" if typed.text("role") == NO_ROLE => {
+            change(AccountChange { remove_role: Some(competition.clone()), ..AccountChange::default() })?
+        }
+        "role" => change(AccountChange { grant: Some(grant()?), ..AccountChange::default() })?,
+        "password" => change(AccountChange {
+            password: Some(password.unwrap_or_default().to_owned()),
+            ..AccountChange::default()
+        })?,
+
         "disable" | "enable" => {
             change(AccountChange { disabled: Some(deed == "disable"), ..AccountChange::default() })?
         }
-        "revoke" => format!("Token {} is revoked", engine.revoke_token(target)?.id),
+        "revoke" => format!("Token {} is revoked", engine.revoke_token(by, target)?.id),
         _ => {
             let files = Vec::from_iter(
                 typed.text("files").split([',', ' ']).filter(|name| !name.is_empty()).map(str::to_owned),
             );
             let token = secret.insert(match typed.text("holder").split_once('/') {
                 _ if deed == "client" => {
-                    engine.create_client_token(typed.text("competition"), typed.text("client"), &files)?
+                    engine.create_client_token(by, typed.text("competition"), typed.text("client"), &files)?
                 }
-                Some((competition, source)) => engine.create_source_token(competition, source)?,
-                None => engine.create_user_token(typed.text("holder"))?,
+                Some((competition, source)) => engine.create_source_token(by, competition, source)?,
+                None => engine.create_user_token(by, typed.text("holder"))?,
             });
             format!("Token {} is created", omnium_engine::Engine::token_id(token))
         }

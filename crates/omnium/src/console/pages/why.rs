@@ -2,7 +2,7 @@
 
 use omnium_core::field::Field;
 use omnium_core::id::SourceCode;
-use omnium_core::why::{ClaimOutcome, ClaimWhy, FieldWhy};
+use omnium_core::why::{ClaimOutcome, ClaimWhy, FieldWhy, InputWhy};
 
 use super::prelude::*;
 use super::record_head::Subject;
@@ -22,6 +22,22 @@ fn claim(cx: &Cx<'_>, field: &Field, why: &FieldWhy, claim: &ClaimWhy) -> Markup
                 @if claim.official { " · official" }
                 @if let Some(by) = &claim.by { " · " (by) }
                 @if let Some(time) = claim.time { " · " (cx.time(time)) }
+            }
+            @for one in &claim.inputs { (input(cx, field, one)) }
+        }
+    }
+}
+
+/// What one input or page of a source says.
+fn input(cx: &Cx<'_>, field: &Field, input: &InputWhy) -> Markup {
+    html! {
+        div.claim.winner[input.outcome == ClaimOutcome::Won] {
+            div.dim { (input.input) @if let Some(page) = &input.page { " · " (page) } }
+            (cx.value(&field.clone().into(), &input.value))
+            div.note {
+                (words(input.outcome.name()))
+                @if input.official { " · official" }
+                @if let Some(time) = input.time { " · " (cx.time(time)) }
             }
         }
     }

@@ -15,6 +15,7 @@ use serde_json::{Value, json};
 use super::result::items;
 use super::{badge, capital, state, words};
 use crate::console::cx::Cx;
+use omnium_core::id::SourceCode;
 
 type Mend = (String, Value);
 
@@ -24,6 +25,10 @@ fn offered(offer: &Value) -> Mend {
         ("accept", _) => "Accept the correction".to_owned(),
         ("release", _) => "Let the feed decide".to_owned(),
         ("rederive", _) => "Move the sides".to_owned(),
+        ("set_priority", _) => {
+            let inputs = items(&offer["sources"]).iter().filter_map(Value::as_str);
+            format!("Always prefer {}", inputs.filter(|entry| entry.contains('/')).collect::<Vec<_>>().join(", "))
+        }
         (other, _) => words(other),
     };
     let mut command = offer.clone();
@@ -36,7 +41,10 @@ fn offered(offer: &Value) -> Mend {
 fn give_way(alert: &OpenAlert, record: &RecordRef, sheet: &Sheet) -> Option<Mend> {
     let (source, field) =
         (alert.details.get("source")?.as_str()?, Field::parse(alert.details.get("field")?.as_str()?).ok()?);
-    if sheet.standing.lock.as_ref().is_some_and(|lock| lock.fields.contains_key(&field)) || source == "hand" {
+    if sheet.standing.lock.as_ref().is_some_and(|lock| lock.fields.contains_key(&field))
+        || source == "hand"
+        || alert.details.contains_key("input")
+    {
         return None;
     }
     Some(if sheet.overrides.keys().any(|path| path.field == field) {
@@ -60,7 +68,10 @@ impl Cx<'_> {
         let more = match alert.kind {
             Disagreement => vec![("Keep what is published", dismiss)],
             Challenged if self.visit.can(Role::Supervisor) => vec![("Keep the official result", dismiss)],
-            Contradiction | RuleBroken | DoubleEntry | SidesChanged => vec![("Dismiss", dismiss)],
+            Contradiction | RuleBroken | DoubleEntry | SidesChanged | Flapping | MedalTakenBack => {
+                vec![("Dismiss", dismiss)]
+            }
+            RowsRejected => vec![("Give those rows up", json!({"type": "dismiss_rejected", "source": name}))],
             RunHeld if run.is_some() => vec![
                 ("Approve the run", json!({"type": "approve_run", "run": run})),
                 ("Discard it", json!({"type": "discard_run", "run": run})),
@@ -114,7 +125,7 @@ impl Cx<'_> {
             @if let (AlertKind::Disagreement, Some(source), Some(field)) = (alert.kind, detail("source").as_str(), detail("field").as_str()) {
                 dl.versus {
                     div { dt { (self.path(field)) ", as published" } dd { (self.value_at(field, detail("published"))) } }
-                    div { dt { (source) " says" } dd { (self.value_at(field, detail("value"))) } }
+                    div { dt { (SourceCode::new(source).with_input(detail("input").as_str().unwrap_or_default())) " says" } dd { (self.value_at(field, detail("value"))) } }
                 }
             } @else {
                 p { (self.in_names(alert)) ". " span.dim { "Clients see " (alert.clients_see) "." } }

@@ -81,7 +81,7 @@ impl Cx<'_> {
                 }
                 span.who {
                     @for row in &rows[..shown] {
-                        span.won[row["winner"] == true || row["rank"] == 1] { span { (self.side_name(row)) (self.org_tag(row)) } b { (mark(row)) } }
+                        span.won[row["winner"] == true || row["rank"] == 1] { span { (self.side_name(row)) (self.org_tag(row, &fixture.held)) } b { (mark(row)) } }
                     }
                     @if rows.len() > shown { span.dim { (rows.len()) " competitors" } }
                 }
@@ -152,7 +152,7 @@ impl Cx<'_> {
                     line.status.map(Status::name) == Some(status) || line.result_status.name() == status
                 })
                 && org.is_none_or(|org| {
-                    line.competitors.iter().any(|competitor| self.directory.org_of(competitor) == Some(org))
+                    line.competitors.iter().any(|competitor| self.directory.org_in(&line.held, competitor) == Some(org))
                 })
         });
         lines.sort_unstable_by_key(|line| line.turn());

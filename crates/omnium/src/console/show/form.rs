@@ -10,6 +10,7 @@ use super::capital;
 use crate::console::cx::Cx;
 use crate::console::fields::Fields;
 use crate::console::visit::{Attempt, Visit};
+use omnium_core::sender::Role;
 
 pub(in crate::console) fn problem(refusal: &Refusal) -> Markup {
     let newer = refusal.details.get("newer").unwrap_or(&Value::Null);
@@ -18,6 +19,8 @@ pub(in crate::console) fn problem(refusal: &Refusal) -> Markup {
             @if let (Some(by), Some(path)) = (newer["by"].as_str(), newer["path"].as_str()) {
                 b { (by) " has changed " (path) " to " q { (omnium_core::text::shorten(&omnium_core::text::describe(&newer["value"]), 300)) } " since you looked." }
                 " Nothing of yours is saved. If it is still right, send it again."
+            } @else if refusal.code == Code::NeedsConfirmation {
+                b { (capital(&refusal.cause)) "." } " Nothing is saved. Preview lists the changes, and a supervisor can confirm them."
             } @else {
                 b { (refusal.cause) "." } " " (capital(&refusal.hint)) @if !refusal.hint.ends_with('?') { "." }
             }
@@ -30,18 +33,23 @@ pub(in crate::console) struct Form<'a> {
     /// What its fields hold in place of their defaults.
     typed: Option<&'a Fields>,
     attempt: Option<&'a Attempt>,
+    /// Whether it has just been refused until a supervisor confirms it, and its sender is one.
+    offers_confirmation: bool,
 }
 
 impl Visit {
     /// `key` tells it from the page's other forms.
     pub fn form(&self, key: &str) -> Form<'_> {
         let attempt = self.attempt.as_ref().filter(|attempt| attempt.typed.raw("form") == Some(key));
-        Form { key: key.to_owned(), typed: attempt.map(|attempt| &attempt.typed), attempt }
+        let is_unconfirmed =
+            attempt.is_some() && self.refusal().is_some_and(|refusal| refusal.code == Code::NeedsConfirmation);
+        let offers_confirmation = is_unconfirmed && self.can(Role::Supervisor);
+        Form { key: key.to_owned(), typed: attempt.map(|attempt| &attempt.typed), attempt, offers_confirmation }
     }
 
     /// For fields that filter a list.
     pub fn asking(&self) -> Form<'_> {
-        Form { key: String::new(), typed: Some(&self.query), attempt: None }
+        Form { key: String::new(), typed: Some(&self.query), attempt: None, offers_confirmation: false }
     }
 }
 
@@ -130,7 +138,10 @@ impl Form<'_> {
                 input type="hidden" name="form" value=(self.key);
                 (fields)
                 (self.outcome())
-                div.buttons data-key="buttons" { (buttons) }
+                div.buttons data-key="buttons" {
+                    (buttons)
+                    @if self.offers_confirmation { button.primary name="confirm" value="true" { "Confirm, and go ahead" } }
+                }
             }
         }
     }

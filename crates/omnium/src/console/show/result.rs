@@ -40,7 +40,7 @@ impl Cx<'_> {
             @for row in rows.iter().take(MOST_ROWS) {
                 tr.won[row["winner"] == true] {
                     @if has_places { td.number.place { (text(&row["rank"])) } }
-                    td.who { (self.competitor(row)) }
+                    td.who { (self.competitor(row, &fixture.held)) }
                     td.dim { (detail(row)) " " (text(&row["behind"])) }
                     td {
                         @if row["winner"] == true { (state("won")) " " }

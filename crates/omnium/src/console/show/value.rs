@@ -10,6 +10,7 @@ use serde_json::Value;
 
 use super::{state, words};
 use crate::console::cx::Cx;
+use omnium_core::record::Affiliations;
 
 const MOST_ROWS: usize = 8;
 const MOST_CHARS: usize = 300;
@@ -62,8 +63,10 @@ impl Cx<'_> {
         html! { a href=(self.url(record)) { (self.title(record.kind, record.id.as_str())) } }
     }
 
-    pub fn org_tag(&self, row: &Value) -> Markup {
-        html! { @if let Some(org) = row["competitor"].as_str().and_then(|id| self.directory.org_of(id)) { " " span.org { (org) } } }
+    /// `held` is what the result that has the row holds of its competitors, which goes before their own records.
+    pub fn org_tag(&self, row: &Value, held: &Affiliations) -> Markup {
+        let org = row["competitor"].as_str().and_then(|id| self.directory.org_in(held, id));
+        html! { @if let Some(org) = org { " " span.org { (org) } } }
     }
 
     pub fn side_name<'v>(&'v self, row: &'v Value) -> &'v str {
@@ -71,9 +74,9 @@ impl Cx<'_> {
         name.or(row["label"].as_str()).unwrap_or("To be decided")
     }
 
-    pub fn competitor(&self, row: &Value) -> Markup {
+    pub fn competitor(&self, row: &Value, held: &Affiliations) -> Markup {
         html! {
-            @if let Some(id) = row["competitor"].as_str() { (self.named(Kind::Participant, id)) (self.org_tag(row)) }
+            @if let Some(id) = row["competitor"].as_str() { (self.named(Kind::Participant, id)) (self.org_tag(row, held)) }
             @else { span.dim { (self.side_name(row)) } }
         }
     }

@@ -2,7 +2,7 @@
 
 use super::Outcome;
 use super::claims::fold;
-use super::fixture::{Fixture, Override, Won, lay_score, result_values};
+use super::fixture::{Fixture, Override, Won, lay_score};
 use super::official::Waiting;
 use crate::step::{Action, Command, HAND, Name, Path, RESULT_FIELDS, SOURCES, Setup};
 
@@ -17,13 +17,16 @@ impl Fixture {
             return Outcome::Stale;
         }
         if setup.second_approval && (self.is_correction(action) || *action == Action::MakeOfficial) {
-            let is_anothers = |waiting: &Waiting| waiting.first != *person && !SOURCES.contains(&waiting.first);
-            if self.waiting.as_ref().is_some_and(|waiting| waiting.action != *action && is_anothers(waiting)) {
-                return Outcome::Stale;
+            match &self.waiting {
+                Some(waiting)
+                    if waiting.action != *action || SOURCES.contains(&waiting.first) && *action == Action::Accept =>
+                {
+                    return Outcome::Stale;
+                }
+                Some(_) => {}
+                None => self.waiting = Some(Waiting { action: action.clone(), first: person, step }),
             }
-            if self.waiting.as_ref().is_none_or(|waiting| waiting.action != *action) {
-                self.waiting = Some(Waiting { action: action.clone(), first: person, step });
-            }
+
             return Outcome::Waits;
         }
         self.perform(action, person, step);
@@ -92,9 +95,7 @@ impl Fixture {
             }
             Action::MakeOfficial => result_has_changed,
             Action::Accept => {
-                result_has_changed
-                    || !then.is_challenged()
-                    || result_values(&self.offered) != result_values(&then.offered)
+                result_has_changed || !then.is_challenged() || self.offer_to_accept() != then.offer_to_accept()
             }
             Action::ApproveResult => result_has_changed || self.waiting != then.waiting,
             _ => false,
@@ -125,9 +126,15 @@ impl Fixture {
             Action::MakeOfficial | Action::CloseProtest => self.marks.status = "official",
             Action::Protest => self.marks.status = "protested",
             Action::Accept if SOURCES.contains(&asker) => {
+                if !self.offered.contains_key("outcome") {
+                    self.result.remove("outcome");
+                }
                 self.result.extend(self.offered.clone().into_iter().filter(|(_, won)| won.source == asker));
             }
-            Action::Accept => (self.result, self.marks.status) = (self.offered.clone(), "official"),
+            Action::Accept => {
+                self.accept();
+                self.marks.status = "official";
+            }
             Action::Reopen => {
                 self.marks.status = "none";
                 self.spent_words.clear();

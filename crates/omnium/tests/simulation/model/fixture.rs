@@ -31,7 +31,9 @@ pub struct Fixture {
     /// The lifted source, by group.
     pub taken_over: BTreeMap<Name, Name>,
     pub is_hidden: bool,
+    /// The schedule group as it is published, and as the claims and lists have it now.
     pub schedule: Winners,
+    pub offered_schedule: Winners,
     /// The result group as it is published, which is frozen while the fixture is locked.
     pub result: Winners,
     /// The result group as the claims and lists have it now.
@@ -51,10 +53,6 @@ pub fn value_at(winners: &Winners, path: Path) -> &Value {
         Path::Field(_) => value,
         Path::ScoreOf(competitor) => &value[competitor]["score"],
     }
-}
-
-pub fn result_values(winners: &Winners) -> [&Value; 3] {
-    RESULT_FIELDS.map(|field| value_at(winners, Path::Field(field)))
 }
 
 /// A score whose row is gone is not applied.
@@ -83,7 +81,7 @@ impl Fixture {
     }
 
     pub fn is_challenged(&self) -> bool {
-        self.is_published() && self.marks.is_locked() && result_values(&self.result) != result_values(&self.offered)
+        self.is_published() && !self.challenged_fields().is_empty()
     }
 
     fn winner(&self, field: Name, ranking: &[Name]) -> Option<(Name, Won)> {
@@ -106,7 +104,7 @@ impl Fixture {
         }
         let (for_schedule, for_result) = (ranking(&scopes, "schedule"), ranking(&scopes, "result"));
         let others = SCHEDULE_FIELDS.into_iter().filter(|field| *field != "sport");
-        self.schedule = others.filter_map(|field| self.winner(field, &for_schedule)).chain(sport).collect();
+        self.offered_schedule = others.filter_map(|field| self.winner(field, &for_schedule)).chain(sport).collect();
         self.offered = RESULT_FIELDS.into_iter().filter_map(|field| self.winner(field, &for_result)).collect();
 
         let place = |source| for_result.iter().position(|listed| *listed == source);

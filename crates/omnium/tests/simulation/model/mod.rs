@@ -4,6 +4,7 @@
 mod claims;
 mod commands;
 mod fixture;
+mod lock;
 mod medals;
 mod official;
 mod priority;
@@ -62,7 +63,7 @@ impl Model {
                 _ => {}
             }
             fixture.resolve(&self.lists);
-            fixture.settle(&before[id], self.past.len() + 1, &self.setup);
+            fixture.settle(&before[id], crate::driver::sender_of(step) == "operator", self.past.len() + 1, &self.setup);
         }
         self.event_version += u64::from(self.medals() != medals::awarded_by(&before[FINAL]));
         self.past.push(before);

@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use super::claims::fold;
-use super::fixture::{Fixture, result_values, value_at};
-use crate::step::{Action, COMPETITORS, Name, Path, RESULT_FIELDS, SOURCES, Setup};
+use super::fixture::{Fixture, value_at};
+use crate::step::{Action, COMPETITORS, Name, PLACING_FIELDS, Path, RESULT_FIELDS, SOURCES, Setup};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Marks {
@@ -45,8 +45,12 @@ fn agrees(word: &Value, result: &Value) -> bool {
 
 impl Fixture {
     /// Runs after every step. `before` is the fixture as the step found it.
-    pub fn settle(&mut self, before: &Fixture, step: usize, setup: &Setup) {
-        if !self.marks.is_locked() {
+    pub fn settle(&mut self, before: &Fixture, is_by_operator: bool, step: usize, setup: &Setup) {
+        let has_changed_by_itself = self.marks.is_locked() && self.shown_result() != before.shown_result();
+        if self.marks.is_locked() {
+            self.follow(before.is_published());
+        } else {
+            self.schedule = self.offered_schedule.clone();
             self.result = self.offered.clone();
             self.marks.status = match self.value(Path::Field("status")).as_str() {
                 Some("live" | "interrupted") => "live",
@@ -55,14 +59,16 @@ impl Fixture {
             };
         }
         self.words = SOURCES.into_iter().filter_map(|source| Some((source, self.word_of(source)?))).collect();
-        if self.waiting.as_ref().is_some_and(|waiting| self.has_lapsed(waiting, before)) {
+        if self.waiting.as_ref().is_some_and(|waiting| has_changed_by_itself || self.has_lapsed(waiting, before)) {
             self.waiting = None;
         }
-        self.hear_trusted_sources(before, step, setup);
+        self.hear_trusted_sources(before, is_by_operator, step, setup);
 
         let has_result = !self.shown(Path::Field("result")).is_null();
         let has_begun = self.marks.version > 0 || self.marks.status == "live" || has_result;
-        let has_changed = self.is_published() && self.shown_result() != before.shown_result();
+        let is_filled = |field| before.shown(Path::Field(field)).is_null() && !self.shown(Path::Field(field)).is_null();
+        let fills_a_gap = self.marks.is_locked() && PLACING_FIELDS.into_iter().any(is_filled);
+        let has_changed = self.is_published() && (self.shown_result() != before.shown_result() || fills_a_gap);
         let became_official = self.marks.status == "official" && before.marks.status != "official";
         if (has_begun && has_changed) || became_official || self.corrections > before.corrections {
             self.marks.version += 1;
@@ -74,9 +80,9 @@ impl Fixture {
     }
 
     fn has_lapsed(&self, waiting: &Waiting, before: &Fixture) -> bool {
-        self.shown_result() != before.shown_result()
+        (!self.marks.is_locked() && self.shown_result() != before.shown_result())
             || (self.is_hidden, self.marks.is_locked()) != (before.is_hidden, before.marks.is_locked())
-            || (waiting.action == Action::Accept && result_values(&self.offered) != result_values(&before.offered))
+            || (waiting.action == Action::Accept && self.offer_to_accept() != before.offer_to_accept())
             || (SOURCES.contains(&waiting.first) && self.asked_by_word(waiting.first).is_none())
     }
 
@@ -91,7 +97,7 @@ impl Fixture {
             "official"
                 if wins
                     && value_at(&self.offered, Path::Field("status")) == "finished"
-                    && word != published
+                    && self.challenged_fields().contains(&"result")
                     && !is_edited =>
             {
                 Some(Action::Accept)
@@ -100,15 +106,22 @@ impl Fixture {
         }
     }
 
-    fn hear_trusted_sources(&mut self, before: &Fixture, step: usize, setup: &Setup) {
+    fn hear_trusted_sources(&mut self, before: &Fixture, is_by_operator: bool, step: usize, setup: &Setup) {
         let asked = setup.trusted.iter().find_map(|&source| {
             let action = self.asked_by_word(source)?;
             let is_new = self.words.get(source) != before.words.get(source);
-            (action == Action::MakeOfficial || is_new).then_some(Waiting { action, first: source, step })
+            (action == Action::MakeOfficial || (is_new && !is_by_operator)).then_some(Waiting {
+                action,
+                first: source,
+                step,
+            })
         });
         match asked {
             Some(asked) if setup.second_approval => drop(self.waiting.get_or_insert(asked)),
-            Some(asked) => self.perform(&asked.action, asked.first, step),
+            Some(asked) => {
+                self.perform(&asked.action, asked.first, step);
+                self.follow(before.is_published());
+            }
             None => {}
         }
     }

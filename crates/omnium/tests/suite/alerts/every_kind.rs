@@ -29,6 +29,10 @@ fn ranked(first: &str) -> Value {
     json!({"sport": "swimming", "result": [{"competitor": "a", "score": first, "rank": 1}, {"competitor": "b", "score": "51", "rank": 2}]})
 }
 
+fn gold_for(competitor: &str) -> Value {
+    json!({"medals": [{"competitor": competitor, "medal": "gold"}]})
+}
+
 fn goal(id: &str, side: &str) -> Value {
     json!({"sport": "football", "sides": sides(), "actions": [{"id": "s", "type": "start"}, with(by(side, "goal"), json!({"id": id}))]})
 }
@@ -48,6 +52,9 @@ fn of_sources() -> Vec<Case> {
         case(RunHeld, ["", "complete = true"],
             |night, _| _ = night.import("feed", "key,venue\nM1,A\nM2,B\nM3,C").import("feed", "[]"),
             |night, _| _ = night.order("discard-run 2")),
+        case(RowsRejected, NONE,
+            |night, _| _ = night.import("feed", "key,status\nM1,live\nM2,in the mixer"),
+            |night, _| _ = night.import("feed", "key,status\nM2,live")),
         case(SourceStale, ["", "order = 'number'"],
             |night, _| [9, 1, 2, 3].into_iter().for_each(|n| _ = night.claim("feed", "M1", json!({"venue": n, "source_number": n}))),
             |night, _| _ = night.order("reset-order feed").claim("feed", "M1", json!({"venue": "A", "source_number": 4}))),
@@ -78,6 +85,12 @@ fn of_results() -> Vec<Case> {
         case(SidesChanged, NONE,
             |night, _| _ = night.claim("feed", "S", finished(1, 0)).claim("feed", "F", json!({"sides": [{"from": "S"}], "status": "live"})).claim("feed", "S", finished(0, 1)),
             |night, _| _ = night.order("rederive --record fixture/F")),
+        case(Flapping, NONE,
+            |night, _| [1, 2, 1, 2, 1].into_iter().for_each(|goals| _ = night.claim("feed", "M1", live(goals, 0))),
+            |night, _| _ = night.order("dismiss fixture/M1")),
+        case(MedalTakenBack, NONE,
+            |night, _| _ = night.claim("feed", "event/E", gold_for("a")).claim("feed", "event/E", gold_for("b")),
+            |night, _| _ = night.order("dismiss event/E")),
         case(ResultMissing, ["release_after = '50ms'", ""],
             |night, _| _ = night.claim("feed", "M1", json!({"start": hours_ago(4)})), |night, _| _ = night.claim("feed", "M1", live(0, 0))),
         case(ResultUnofficial, ["official_after = '50ms'", ""],

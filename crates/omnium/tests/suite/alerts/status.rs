@@ -1,6 +1,5 @@
 //! The status, the digest, the metrics and the report cards.
 
-use std::path::Path;
 use std::process::Command;
 
 use crate::support::shell::Ran;
@@ -46,7 +45,7 @@ fn a_client_that_is_switched_off_is_on_every_view_with_who_when_and_why() {
     }
     let digest = night.hook.wait_for(1)[0].json();
     assert_eq!((&digest["type"], &digest["status"]["destinations"][0]["switched_off"]), (&json!("digest"), &off));
-    let metrics = night.server.get("", "/metrics").text;
+    let metrics = night.server.get(token.trim(), "/metrics").text;
     assert!(
         metrics.contains("omnium_destination_switched_off{competition=\"games\",destination=\"herald\"} 1\n"),
         "{metrics}"
@@ -62,10 +61,11 @@ fn a_client_that_is_switched_off_is_on_every_view_with_who_when_and_why() {
 fn promtool_finds_nothing_wrong_with_the_metrics() {
     let night = Night::with(AT_ONCE, "[[destination]]\ncode = 'herald'\nurl = 'file:///unused'\nfiles = ['results/*']");
     night.import("feed", "[{");
-    let metrics = night.server.get("", "/metrics").text;
+    let token = night.database.omnium("token create --user boss").ok();
+    let metrics = night.server.get(token.trim(), "/metrics").text;
     assert!(metrics.contains("omnium_alerts_open{competition=\"games\",severity=\"warning\"} 1\n"), "{metrics}");
-    let promtool = Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("hosts/bin/promtool");
-    assert!(promtool.exists(), "promtool is missing: run scripts/need-hosts");
+    let promtool = hosts::unpacked("usr/bin/promtool");
+
     assert_eq!(Ran::of(Command::new(promtool).args(["check", "metrics"]), &metrics).screen(), "[exit 0]\n");
 }
 
@@ -89,4 +89,17 @@ fn a_report_card_says_how_often_a_source_had_the_official_result_and_how_late() 
     }
     desk.claim("agency", "M5", finished(1, 0));
     insta::assert_snapshot!(desk.database.omnium("report-cards games").ok());
+}
+
+#[test]
+fn a_server_on_a_mistyped_path_says_that_its_database_is_empty() {
+    let database = Database::new();
+    let server = Server::on(&database);
+    eventually("the log says so", || server.log.lock().unwrap().contains("new, empty database").then_some(()));
+    assert_eq!(server.get("", "/healthz").ok()["empty"], true);
+    let check = database.omnium("status --check");
+    assert!(check.status == 1 && check.stdout.contains("check --db or OMNIUM_DB"), "{check:?}");
+
+    database.write("games.toml", settings("")).omnium("apply games.toml").ok();
+    assert_eq!(server.get("", "/healthz").ok()["empty"], Value::Null);
 }

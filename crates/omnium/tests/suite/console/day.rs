@@ -109,6 +109,33 @@ fn a_priority_list_is_reordered_in_place_and_a_name_is_linked() {
 }
 
 #[test]
+fn a_change_that_a_guard_holds_goes_ahead_only_when_a_supervisor_confirms_it() {
+    let site = site("guards = { most_removed = 0 }", "");
+    let leave_out = |page: &Browser| {
+        page.open("priority").press_in("[data-key=Result] [data-key=feed]", "Leave out").sees("Nothing is saved");
+    };
+    let operator = site.browser("operator");
+    leave_out(&operator);
+    operator.sees_no("[name=confirm]");
+
+    let supervisor = site.browser("supervisor");
+    leave_out(&supervisor);
+    assert_eq!(site.desk.show("M1")["status"], "finished");
+    supervisor.press("Confirm, and go ahead").sees_in("[data-key=Result]", "feed never wins");
+    assert_eq!(site.desk.show("M1")["status"], Value::Null);
+}
+
+#[test]
+fn the_inputs_of_one_source_show_side_by_side_and_are_ranked() {
+    let site = site("", "[[source]]\ncode = 'site'\ninput = [{ code = 'schedule' }, { code = 'results' }]");
+    site.desk.claim("site/results", "H1", finished(2, 1)).claim("site/schedule", "H1", finished(3, 1));
+    let page = site.browser("operator");
+    page.open("fixture/H1/why").sees_in("tr[data-key=result]", "site/results Alderland 2 Brevia 1");
+    page.open("priority").press_in("[data-key=Result]", "Prefer site/results").sees_in("[data-key=Result]", "6 site");
+    site.desk.expect("H1", "result", score(2, 1), from("site"));
+}
+
+#[test]
 fn a_first_start_leads_to_the_admin_a_competition_a_user_and_a_token() {
     let database = Database::new();
     let server = Server::on(&database);

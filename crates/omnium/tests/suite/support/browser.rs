@@ -1,5 +1,6 @@
 //! A real Chromium, driven as a person drives it: by the words on the page, with real clicks and keys.
 
+use omnium_core::sender::Sender;
 use std::io::{BufRead, BufReader};
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
@@ -209,7 +210,10 @@ impl Drop for Browser {
 impl Site {
     /// The role is the start of the name: `operator`, `supervisor-2`.
     pub fn add_person(&self, name: &str) {
-        self.desk.engine.add_user(name, Role::parse(name.split('-').next().unwrap()).unwrap(), Some(PASSWORD)).unwrap();
+        self.desk
+            .engine
+            .add_user(&Sender::Shell, name, Role::parse(name.split('-').next().unwrap()).unwrap(), Some(PASSWORD))
+            .unwrap();
     }
 
     pub fn browser(&self, name: &str) -> Browser {

@@ -90,6 +90,13 @@ impl Database {
         std::fs::metadata(&self.location).unwrap().len()
     }
 
+    /// For a database on PostgreSQL that no engine has opened.
+    pub fn create_from(&self, dump: &str) {
+        let (server, name) = self.location.rsplit_once('/').unwrap();
+        on_postgres(&format!("{server}/postgres"), &format!("CREATE DATABASE {name}"));
+        self.execute(dump);
+    }
+
     /// Goes behind the engine's back.
     pub fn execute(&self, sql: &str) {
         if self.is_postgres() {

@@ -89,7 +89,11 @@ pub fn row(name: &str, fields: Value) -> Value {
 
 /// The role is the start of the name: `operator`, `supervisor-2`.
 pub fn person(name: &str) -> Sender {
-    Sender::Person { name: name.to_owned(), role: Role::parse(name.split('-').next().unwrap()).unwrap() }
+    Sender::Person {
+        name: name.to_owned(),
+        role: Role::parse(name.split('-').next().unwrap()).unwrap(),
+        is_global: true,
+    }
 }
 
 /// `rest` goes on from the keys of `[competition]`.
@@ -126,7 +130,7 @@ impl Desk {
 
     pub fn apply(&self, rest: &str) -> Result<Applied, Refusal> {
         let file = SettingsFile::read(&settings(rest), omnium_connect::check).map_err(|(_, fault)| fault)?;
-        self.engine.apply(&Sender::Shell, file, false)
+        self.engine.apply(&Sender::Shell, file, Default::default())
     }
 
     /// Moves the clock, and lets the watcher look.
@@ -316,6 +320,7 @@ impl Desk {
             attempt: Attempt { time: self.engine.now(), version: *version, milliseconds: 0, error: None },
             is_of_host: false,
             is_gone: false,
+            may_land: false,
         });
         self.engine.record_attempts(GAMES, None, Arc::new(tried.collect())).unwrap();
         sent

@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use super::{Host, Kind};
 use crate::support::Database;
 
-const CONTROL: &str =
-    "$(printf '%s\\n' /usr/lib/postgresql/*/bin | sort -V | tail -n 1)/pg_ctl --pgdata data --log log --silent";
+fn control() -> String {
+    format!("'{}'/*/bin/pg_ctl --pgdata data --log log --silent", super::unpacked("usr/lib/postgresql").display())
+}
 
 pub struct Cluster {
     pub port: u16,
@@ -21,9 +22,10 @@ impl Cluster {
         let usual = "listen_addresses = '127.0.0.1'\nunix_socket_directories = ''\nfsync = off\nssl = on
                      ssl_cert_file = '../host.pem'\nssl_key_file = '../host.key'";
         host.secret("more.conf", &format!("port = {port}\n{usual}\n{settings}\n"));
+        let control = control();
         host.shell(&format!(
-            "{CONTROL} init -o '--username omnium --auth trust --encoding UTF8 --locale C.UTF-8 --no-sync'
-             cat more.conf >>data/postgresql.conf; {CONTROL} start"
+            "{control} init -o '--username omnium --auth trust --encoding UTF8 --locale C.UTF-8 --no-sync'
+             cat more.conf >>data/postgresql.conf; {control} start"
         ));
         Self { port, host }
     }
@@ -39,12 +41,14 @@ impl Cluster {
 
     /// `mode` is `fast`, or `immediate` for a crash.
     pub fn restart(&self, mode: &str) {
-        self.host.shell(&format!("{CONTROL} stop --mode {mode}; {CONTROL} start"));
+        let control = control();
+        self.host.shell(&format!("{control} stop --mode {mode}; {control} start"));
     }
 }
 
 impl Drop for Cluster {
     fn drop(&mut self) {
-        self.host.shell(&format!("{CONTROL} stop --mode immediate || true"));
+        let control = control();
+        self.host.shell(&format!("{control} stop --mode immediate || true"));
     }
 }

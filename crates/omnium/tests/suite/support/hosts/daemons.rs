@@ -8,7 +8,7 @@ use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use super::{ACCESS_KEY, Host, Kind, PASSWORD, installed};
+use super::{ACCESS_KEY, Host, Kind, PASSWORD, installed, unpacked};
 use crate::support::eventually;
 
 const NOBODY: u32 = 65534;
@@ -57,7 +57,7 @@ fn sshd(host: &Host, more: &str) -> Command {
            echo "news:x:$(id -g):" >group
            for kind in ed25519 ecdsa rsa; do [ -e $kind ] || ssh-keygen -q -N '' -t $kind -b $([ $kind = rsa ] && echo 2048 || echo 256) -f $kind; done"#
     ));
-    let settings = format!(
+    let mut settings = format!(
         "{more}
         ListenAddress 127.0.0.1:{}
         HostKey {place}/ed25519
@@ -72,8 +72,19 @@ fn sshd(host: &Host, more: &str) -> Command {
         host.port,
         disk.display()
     );
+    // From OpenSSH 9.8 on, sshd is several programs.
+    for (key, path) in [
+        ("ModuliFile", "etc/ssh/moduli"),
+        ("SshdSessionPath", "usr/lib/openssh/sshd-session"),
+        ("SshdAuthPath", "usr/lib/openssh/sshd-auth"),
+    ] {
+        let file = unpacked("").join(path);
+        if file.exists() {
+            settings.insert_str(0, &format!("{key} {}\n", file.display()));
+        }
+    }
     fs::write(host.path("sshd_config"), settings).unwrap();
-    let mut command = unprivileged(host, installed(Path::new("/usr/sbin/sshd")));
+    let mut command = unprivileged(host, unpacked("usr/sbin/sshd"));
     command.args(["-D", "-e", "-f"]).arg(host.path("sshd_config")).env("LD_PRELOAD", "libnss_wrapper.so");
     command.env("NSS_WRAPPER_PASSWD", host.path("passwd")).env("NSS_WRAPPER_GROUP", host.path("group"));
     command
@@ -100,7 +111,7 @@ fn vsftpd(host: &Host, more: &str) -> Command {
         "echo {PASSWORD} >passwords; printf '%s\\n' {} {more} >vsftpd.conf",
         settings.replace('\n', " ")
     ));
-    let mut command = unprivileged(host, installed(Path::new("/usr/sbin/vsftpd")));
+    let mut command = unprivileged(host, unpacked("usr/sbin/vsftpd"));
     command.arg(host.path("vsftpd.conf")).env("LD_PRELOAD", host.faulty_disk());
     // A test may write it.
     command.env("OPENSSL_CONF", host.path("openssl.cnf"));

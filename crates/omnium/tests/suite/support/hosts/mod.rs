@@ -1,4 +1,4 @@
-//! Real servers to deliver to, each on a free port of loopback with a folder of its own. `scripts/need-hosts` installs
+//! Real servers to deliver to, each on a free port of loopback with a folder of its own. `scripts/need-hosts` fetches
 //! them.
 
 mod cluster;
@@ -254,4 +254,10 @@ impl Drop for Host {
 fn installed(path: &Path) -> &Path {
     assert!(path.exists(), "{} is missing: run scripts/need-hosts", path.display());
     path
+}
+
+/// A file of a Debian package that `scripts/need-server` has unpacked.
+pub fn unpacked(path: &str) -> PathBuf {
+    let servers = Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("hosts/servers");
+    installed(&servers.join(path)).canonicalize().unwrap()
 }

@@ -1,0 +1,120 @@
+//! The last defence against a source that goes back and forth: a value that keeps returning to an earlier one.
+
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::Cause;
+use crate::alert::{Alert, AlertKind, Concern};
+use crate::digest::Digest;
+use crate::field::{Field, Known, Status};
+use crate::id::RecordRef;
+use crate::resolve::{self, Resolution};
+use crate::settings::Settings;
+use crate::sheet::Sheet;
+use crate::{derive, list, siblings};
+
+const WATCHED: [Known; 6] = [Known::Result, Known::Status, Known::Start, Known::Venue, Known::Medals, Known::Tally];
+const RETURNS_FOR_ALERT: usize = 3;
+const WINDOW: SignedDuration = SignedDuration::from_mins(10);
+const MAX_VALUES: usize = 6;
+/// A record has few values, so a short fingerprint tells them apart.
+const FINGERPRINT_CHARS: usize = 8;
+
+/// What one source has lately said of one field.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct RecentValues {
+    /// Fingerprints, the present value's last.
+    values: Vec<String>,
+    /// When the value last returned to an earlier one, oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    returns: Vec<Timestamp>,
+}
+
+impl RecentValues {
+    fn note(&mut self, value: String, now: Timestamp) {
+        if let Some(index) = self.values.iter().position(|earlier| *earlier == value) {
+            self.values.remove(index);
+            self.returns.push(now);
+            self.returns.drain(..self.returns.len().saturating_sub(RETURNS_FOR_ALERT));
+        }
+        self.values.push(value);
+        self.values.drain(..self.values.len().saturating_sub(MAX_VALUES));
+    }
+
+    /// If the last returns came close enough together, when they stop counting.
+    fn flaps_until(&self) -> Option<Timestamp> {
+        let [first, .., last] = self.returns[..] else { return None };
+        let is_flapping = self.returns.len() == RETURNS_FOR_ALERT && last.duration_since(first) <= WINDOW;
+        if is_flapping { last.checked_add(WINDOW).ok() } else { None }
+    }
+}
+
+fn fingerprint(field: &Field, value: &Value) -> String {
+    let digest = match field {
+        Field::Known(Known::Medals) => Digest::of(&std::collections::BTreeSet::from_iter(derive::medals_in(value))),
+        _ => siblings::fingerprint(field, value),
+    };
+    digest.as_str()[..FINGERPRINT_CHARS].to_owned()
+}
+
+/// Whether a result holds only what goes up and down in ordinary play: live ranks, or the points of one game of many.
+fn is_ordinary_play(settings: &Settings, sheet: &Sheet, resolution: &Resolution, result: &Value) -> bool {
+    let status = resolve::stated_value(sheet, resolution, Known::Status);
+    if status == Status::Finished.name() || !result.is_array() {
+        return false;
+    }
+    let scores: Vec<&str> = list::rows(result).iter().filter_map(|row| row["score"].as_str()).collect();
+    let rules = settings.sports.rules(&|field| resolution.value(&field.into())).and_then(Result::ok);
+    let Some(sets) = rules.and_then(|rules| rules.most_sets()) else { return scores.is_empty() };
+    scores.is_empty() || scores.iter().any(|score| score.parse::<u32>().map_or(true, |count| count > sets))
+}
+
+/// Notes each watched value that the speaking source has changed.
+pub(super) fn note_changes(settings: &Settings, sheet: &mut Sheet, resolution: &Resolution, cause: Cause<'_>) {
+    let Some(source) = cause.speaker.filter(|source| cause.before.sources.contains_key(source)) else { return };
+    for field in WATCHED.map(Field::from) {
+        let ranking = resolution.ranking(&field);
+        let [was, is] = [cause.before, sheet].map(|sheet| Some(resolve::voice_of(sheet, source, &field, ranking)?.1));
+        let has_history = sheet.recent.get(source).is_some_and(|fields| fields.contains_key(&field));
+        if was == is || (was.is_none() && !has_history) {
+            continue;
+        }
+        let [was, is] = [was, is].map(Option::unwrap_or_default);
+        if field.is(Known::Result) && is_ordinary_play(settings, sheet, resolution, &is) {
+            if let Some(fields) = sheet.recent.get_mut(source) {
+                fields.remove(&field);
+            }
+            continue;
+        }
+        let [was, is] = [was, is].map(|value| fingerprint(&field, &value));
+        if was != is {
+            let recent = sheet.recent.entry(source.clone()).or_default().entry(field).or_default();
+            if recent.values.is_empty() {
+                recent.values.push(was);
+            }
+            recent.note(is, cause.now);
+        }
+    }
+}
+
+/// The watcher ends each of these alerts at its `until`.
+pub(super) fn concerns(record: &RecordRef, sheet: &Sheet, now: Timestamp) -> Vec<(String, Concern)> {
+    let mut found = Vec::new();
+    for (source, fields) in &sheet.recent {
+        for (field, recent) in fields {
+            let Some(until) = recent.flaps_until().filter(|until| now < *until) else { continue };
+            let text = format!(
+                "{source} keeps changing the {field} of {record} back and forth: it has gone back to an earlier value \
+                 three times in ten minutes. Take over with another source, or set the value by hand"
+            );
+            let alert = Alert::new(AlertKind::Flapping, text, now)
+                .with("source", source.as_str())
+                .with("field", field.to_string())
+                .with("until", until.to_string());
+            let cause = format!("flapping/{field}/{source}");
+            found.push((cause.clone(), Concern { alert, about: Digest::of(&cause) }));
+        }
+    }
+    found
+}

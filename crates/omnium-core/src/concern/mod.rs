@@ -1,0 +1,161 @@
+//! The alerts that follow from one record: sources that disagree with what is published, a challenged result, a value
+//! that flaps, and a medal that is taken back.
+
+mod disagreement;
+mod flapping;
+mod taken_back;
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+pub use self::flapping::RecentValues;
+use crate::alert::{Alert, AlertKind, Concern};
+use crate::derive::Findings;
+use crate::digest::Digest;
+use crate::field::{Known, Status};
+use crate::id::{RecordRef, SourceCode};
+use crate::identity::ReviewState;
+use crate::official;
+use crate::record::Published;
+use crate::resolve::Resolution;
+use crate::settings::Settings;
+use crate::sheet::Sheet;
+use crate::text::{describe, quote, shorten};
+
+pub(crate) const CHALLENGED: &str = "challenged";
+
+fn brief(value: &Value) -> String {
+    shorten(&describe(value), 300)
+}
+
+/// The change that a record is reviewed after.
+#[derive(Clone, Copy)]
+pub(crate) struct Cause<'a> {
+    pub before: &'a Sheet,
+    /// The source whose rows or actions made it. `None` for a person's doing.
+    pub speaker: Option<&'a SourceCode>,
+    pub now: Timestamp,
+}
+
+/// Replaces the sheet's concerns with those that hold now. One that held before keeps its start.
+pub(crate) fn review(
+    settings: &Settings,
+    record: &RecordRef,
+    sheet: &mut Sheet,
+    resolution: &Resolution,
+    mut findings: Findings,
+    cause: Cause<'_>,
+) {
+    let now = cause.now;
+    flapping::note_changes(settings, sheet, resolution, cause);
+    let mut found = BTreeMap::from_iter(flapping::concerns(record, sheet, now));
+    found.extend(taken_back::concern(record, sheet, resolution, cause));
+    let mut restarted = Vec::new();
+    if sheet.seal.is_none() {
+        let mut scoring = std::mem::take(&mut sheet.scoring);
+        scoring.review(sheet.as_said());
+        sheet.scoring = scoring;
+    }
+    if let Some(published) = &sheet.published {
+        let review = Review { settings, record, sheet, resolution, published, now };
+        for (cause, concern, starts_again) in review.disagreements() {
+            restarted.extend(starts_again.then(|| cause.clone()));
+            found.insert(cause, concern);
+        }
+        found.extend(review.strangers_in_result());
+        found.extend(review.challenge().or_else(|| review.challenged_tally()));
+        if let Some(contradiction) = contradiction(settings, published) {
+            let text = format!("{record} has places that its marks do not bear out: {contradiction}");
+            findings.add("places", AlertKind::Contradiction, text, None);
+        }
+        for (cause, warning) in sheet.scoring.doubles() {
+            findings.add(&cause, AlertKind::DoubleEntry, format!("{record}: {warning}"), None);
+        }
+        found.extend(findings.0);
+        found.values_mut().for_each(|concern: &mut Concern| concern.alert = concern.alert.clone().in_sport(published));
+    }
+    if let Some(key) = sheet.key.as_ref().filter(|_| sheet.review_state(record.kind) == Some(ReviewState::Waiting)) {
+        let text = format!(
+            "{}'s {} {} may be one that we hold. Its rows wait until someone links it",
+            key.source,
+            record.kind,
+            quote(&key.text)
+        );
+        found.insert(
+            "identity".to_owned(),
+            Concern { alert: Alert::new(AlertKind::RowsWaiting, text, now), about: Digest::of(key) },
+        );
+    }
+    sheet.dismissed.retain(|cause, about| found.get(cause).is_some_and(|concern| concern.about == *about));
+    found.retain(|cause, _| !sheet.dismissed.contains_key(cause));
+    for (cause, Concern { alert, .. }) in &mut found {
+        let earlier = sheet.concerns.get(cause).filter(|_| !restarted.contains(cause));
+        alert.since = earlier.map_or(now, |earlier| earlier.alert.since);
+        alert.opens = match alert.kind {
+            AlertKind::Disagreement => alert.since.checked_add(settings.disagree_after).unwrap_or(Timestamp::MAX),
+            _ => alert.since,
+        };
+    }
+    sheet.concerns = found;
+}
+
+fn contradiction(settings: &Settings, fixture: &Published) -> Option<String> {
+    let rows = fixture.get(Known::Result).as_array()?;
+    let is_under_way = fixture.status().is_some_and(|status| status != Status::Finished);
+    settings.sports.rules_of(fixture).filter(|_| !is_under_way)?.contradiction(rows)
+}
+
+struct Review<'a> {
+    settings: &'a Settings,
+    record: &'a RecordRef,
+    sheet: &'a Sheet,
+    resolution: &'a Resolution,
+    published: &'a Published,
+    now: Timestamp,
+}
+
+impl Review<'_> {
+    fn challenge(&self) -> Option<(String, Concern)> {
+        let challenge = self.sheet.standing.challenge.as_ref()?;
+        let mut differences = Vec::new();
+        for field in official::challenged_fields(self.record.kind, self.sheet, self.resolution) {
+            let source = self.resolution.winners.get(&field).map_or("no source", |winner| winner.entry.as_str());
+            let theirs = brief(self.resolution.value(&field));
+            let ours = brief(self.published.value(&field));
+            differences.push(format!("{source} now gives {field} {theirs}; official is {ours}"));
+        }
+        let held = &self.sheet.standing.lock.as_ref()?.held;
+        for (who, org) in &challenge.affiliations.orgs {
+            let official = held.orgs.get(who).map_or("nobody", |org| org.as_str());
+            differences.push(format!("{who} now has the org {org}; officially it counts for {official}"));
+        }
+        for (team, members) in &challenge.affiliations.members {
+            let official = brief(held.members.get(team).unwrap_or(&Value::Null));
+            differences.push(format!("{team} now has the members {}; official are {official}", brief(members)));
+        }
+        let text = format!("{} is locked: {}", self.record, differences.join(". "));
+        let offer =
+            json!({"type": "accept", "record": self.record, "seen": challenge.seq.max(self.published.revision)});
+        let alert = Alert::new(AlertKind::Challenged, text, self.now).with("offer", offer);
+        Some((CHALLENGED.to_owned(), Concern { alert, about: challenge.values.clone() }))
+    }
+
+    /// An org whose winning tally lacks official medals.
+    fn challenged_tally(&self) -> Option<(String, Concern)> {
+        let field = Known::Tally.into();
+        let kept = self.sheet.kept.get(&field)?;
+        let source = self.resolution.winners.get(&field).map_or("no source", |winner| winner.entry.as_str());
+        let offered = self.resolution.value(&field);
+        let text = format!(
+            "{} has official medals that {source} no longer counts: it gives {}, and published is {}. If it is right, \
+         correct that event's medals",
+            self.record,
+            brief(offered),
+            brief(kept)
+        );
+        let alert = Alert::new(AlertKind::Challenged, text, self.now);
+        Some((CHALLENGED.to_owned(), Concern { alert, about: Digest::of(&(offered, kept)) }))
+    }
+}

@@ -1,0 +1,164 @@
+//! What official results keep of the records around them: their competitors' orgs and members, the last values that no
+//! source gives any longer, and their medals in an org's tally.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::ChangedRecord;
+use super::work::Work;
+use crate::field::{Field, Known, Medal};
+use crate::id::{Id, Kind, RecordRef};
+use crate::record::{self, Affiliations, Published};
+use crate::resolve::Resolution;
+use crate::sheet::Sheet;
+use crate::state::{Read, State};
+use crate::tag::Tag;
+use crate::{derive, official};
+
+fn value(sheet: &Sheet, field: Known) -> &Value {
+    sheet.published.as_ref().map_or(&Value::Null, |published| published.get(field))
+}
+
+impl Work<'_> {
+    /// Has each official result hold on to the org and members that its competitors had, where `participants` changes
+    /// those.
+    pub(super) fn hold_affiliations(&mut self, participants: &[ChangedRecord]) -> Read<()> {
+        let has_moved = |one: &&ChangedRecord| {
+            [Known::Org, Known::Members].iter().any(|field| value(&one.before, *field) != value(&one.after, *field))
+        };
+        let moved: Vec<&ChangedRecord> = participants.iter().filter(has_moved).collect();
+        let naming = self.state.tagged(&moved.iter().map(|one| Tag::naming(&one.record)).collect::<Vec<_>>())?;
+        self.state.published(&naming.concat())?;
+        for (ChangedRecord { record: who, before, .. }, results) in moved.into_iter().zip(naming) {
+            let org = before.published.as_ref().and_then(|published| published.org());
+            let members = value(before, Known::Members);
+            for (result, published) in self.state.those_published(results)? {
+                let is_held = published.held.orgs.contains_key(&who.id) || published.held.members.contains_key(&who.id);
+                if !published.is_locked() || !(is_held || org.is_some() || members.is_array()) {
+                    continue;
+                }
+                // Whatever turns out to be unchanged, or not shown, the lock lets go of again.
+                let Some(lock) = &mut self.draft(&result)?.sheet.standing.lock else { continue };
+                if let Some(org) = &org {
+                    lock.held.orgs.entry(who.id.clone()).or_insert_with(|| org.id.clone());
+                }
+                if members.is_array() && result.kind == Kind::Event {
+                    lock.held.members.entry(who.id.clone()).or_insert_with(|| members.clone());
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// What their own records give for the competitors that a lock holds anything of, and for an event's medallists.
+    pub(super) fn affiliations(&mut self, kind: Kind, sheet: &Sheet, resolution: &Resolution) -> Read<Affiliations> {
+        let participant = |id: &Id| RecordRef::new(Kind::Participant, id.clone());
+        let mut competitors: Vec<RecordRef> = sheet.awarded_for.keys().map(participant).collect();
+        if let Some(lock) = &sheet.standing.lock {
+            competitors.extend(lock.held.orgs.keys().chain(lock.held.members.keys()).map(participant));
+            for medals in [lock.value(&Known::Medals.into()), resolution.value(&Known::Medals.into())] {
+                competitors.extend(derive::medals_in(medals).into_iter().map(|(who, _)| who));
+            }
+        }
+        let mut affiliations = Affiliations::default();
+        for (who, published) in self.state.those_published(competitors)? {
+            affiliations.orgs.extend(published.org().map(|org| (who.id.clone(), org.id)));
+            if kind == Kind::Event && published.get(Known::Members).is_array() {
+                affiliations.members.insert(who.id, published.get(Known::Members).clone());
+            }
+        }
+        Ok(affiliations)
+    }
+
+    /// The orgs that the official fixtures which give an event's medals hold for their medallists.
+    pub(super) fn orgs_awarded_for(&mut self, event: &RecordRef) -> Read<BTreeMap<Id, Id>> {
+        let awarding = self.state.tagged(&[Tag::awarding(event)])?.concat();
+        let mut orgs = BTreeMap::new();
+        for (_, fixture) in self.state.those_published(awarding)? {
+            for (who, _) in derive::medals_given(&fixture) {
+                orgs.extend(fixture.held.orgs.get(&who).map(|org| (who, org.clone())));
+            }
+        }
+        Ok(orgs)
+    }
+
+    /// The last published values that stay although no source gives them now, because an official result shows them.
+    pub(super) fn values_to_keep(
+        &mut self,
+        record: &RecordRef,
+        sheet: &Sheet,
+        resolution: &Resolution,
+    ) -> Read<BTreeMap<Field, Arc<Value>>> {
+        if sheet.redirect().is_some() {
+            return Ok(BTreeMap::new());
+        }
+        let last = sheet.published.as_ref().map_or(&sheet.kept, |published| &published.fields);
+        let unsaid = last.iter().filter(|(field, _)| !resolution.winners.contains_key(field));
+        let mut kept: BTreeMap<Field, Arc<Value>> =
+            unsaid.map(|(field, value)| (field.clone(), value.clone())).collect();
+
+        if sheet.standing.lock.is_some() && self.reopened.as_ref() != Some(record) {
+            kept.retain(|field, _| !official::lockable(record.kind).any(|locked| locked == *field));
+            return Ok(kept);
+        }
+        kept.retain(|field, _| official::fields_shown_of(record.kind).iter().any(|shown| field.is(*shown)));
+        if !kept.is_empty() {
+            let results = official::results_showing(&mut self.state, record)?;
+            if results.iter().all(|result| self.reopened.as_ref() == Some(result)) {
+                // What was kept for a result that has been corrected since stays, as its correction still shows it.
+                kept.retain(|field, _| self.reopened.is_none() && sheet.kept.contains_key(field));
+            }
+        }
+        if let Some(tally) = self.tally_to_keep(sheet, resolution.value(&Known::Tally.into()))? {
+            kept.insert(Known::Tally.into(), Arc::new(tally));
+        }
+        Ok(kept)
+    }
+
+    /// What an org's tally is in place of `offered`, if that would take official medals out of the medal table.
+    pub(super) fn tally_to_keep(&mut self, org: &Sheet, offered: &Value) -> Read<Option<Value>> {
+        let count = |tally: &Value, medal: &Medal| tally[medal.name()].as_u64().unwrap_or(0);
+        let last = value(org, Known::Tally);
+        let won = |medal: &Medal| org.won.values().filter(|held| *held == medal).count() as u64;
+        if Medal::ALL.iter().all(|medal| count(offered, medal) >= count(last, medal).min(won(medal))) {
+            return Ok(None);
+        }
+        let events: Vec<RecordRef> = org.won.keys().filter_map(|key| derive::event_of_won_key(key)).collect();
+        let events = self.state.published(&events)?;
+        let is_official = |event: &Option<Arc<Published>>| event.as_ref().is_some_and(|event| event.is_locked());
+        let official: Vec<&Medal> =
+            org.won.values().zip(&events).filter(|(_, event)| is_official(event)).map(|(medal, _)| medal).collect();
+
+        let mut tally = serde_json::Map::new();
+        for medal in Medal::ALL {
+            let least = count(last, medal).min(official.iter().filter(|held| **held == medal).count() as u64);
+            tally.insert(medal.name().to_owned(), count(offered, medal).max(least).into());
+        }
+        let tally = Value::from(tally);
+        let is_raised = Medal::ALL.iter().any(|medal| count(&tally, medal) > count(offered, medal));
+        Ok(if is_raised { Some(tally) } else { None })
+    }
+
+    /// Lets the records that a reopened result has kept be settled again.
+    pub(super) fn release_kept(&mut self, result: &RecordRef) -> Read<()> {
+        self.reopened = Some(result.clone());
+        let Some(published) = self.state.one_published(result)? else { return Ok(()) };
+        let mut shown: Vec<RecordRef> = published.event().into_iter().chain(published.held.named()).collect();
+        for row in published.competitor_rows() {
+            shown.extend(record::competitor(row).into_iter().chain(record::members(&row["members"])));
+        }
+        for (_, named) in self.state.those_published(shown.clone())? {
+            shown.extend(named.org().into_iter().chain(record::members(named.get(Known::Members))));
+        }
+        let sheets = self.state.sheets(&shown)?;
+        let kept: Vec<RecordRef> = shown
+            .into_iter()
+            .zip(sheets)
+            .filter(|(_, sheet)| !sheet.kept.is_empty())
+            .map(|(record, _)| record)
+            .collect();
+        self.draft_all(&kept)
+    }
+}

@@ -1,0 +1,217 @@
+//! What an official result may take from its sources with no correction: whatever only fills a gap, and players' figures.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::Lock;
+use crate::field::{Field, Known};
+use crate::id::Id;
+use crate::record::Published;
+use crate::resolve::Resolution;
+use crate::sport::Mark;
+use crate::{compare, derive, list};
+
+/// The members of a result row whose going is news. The others are implied by those that stay, or only describe them.
+const MISSED_MEMBERS: [&str; 5] = ["irm", "tiebreak", "medal", "record_marks", "qualified"];
+
+/// How the winner of a field stands to its frozen value.
+#[derive(Debug, PartialEq)]
+pub(super) enum Verdict {
+    /// The winner says the same, or less.
+    Same,
+    /// The frozen value with what the winner adds.
+    Fills(Value),
+    /// Only a correction can publish the winner.
+    Differs,
+}
+
+pub(super) fn verdict(lock: &Lock, field: &Field, resolution: &Resolution) -> Verdict {
+    let frozen = lock.value(field);
+    let Some(offered) = resolution.winners.get(field).map(|winner| &*winner.value) else {
+        // The value stays either way, but a supervisor must hear of a result that nobody stands behind any longer.
+        let is_the_result =
+            [Known::Status, Known::Result, Known::Actions, Known::Medals].iter().any(|one| field.is(*one));
+        return if is_the_result && !frozen.is_null() { Verdict::Differs } else { Verdict::Same };
+    };
+    if list::same(field, frozen, offered) {
+        return Verdict::Same;
+    }
+    let is_cleared_by_hand = frozen.is_null() && lock.source(field).is_some_and(|source| source.is_hand());
+    if offered.is_null() || is_cleared_by_hand {
+        return Verdict::Differs;
+    }
+    let filled = match field {
+        Field::Known(Known::Result) => result(lock, offered, resolution),
+        Field::Known(Known::Medals) => medals(lock, offered),
+        Field::Known(Known::Sides) => sides(lock, offered),
+        Field::Known(Known::Status | Known::Actions) => None,
+        Field::Known(Known::Awards) if medals_given(lock, offered) != medals_given(lock, &Value::Null) => None,
+        _ if frozen.is_null() => Some(offered.clone()),
+        _ => None,
+    };
+    match filled {
+        Some(filled) if filled == *frozen => Verdict::Same,
+        Some(filled) => Verdict::Fills(filled),
+        None => Verdict::Differs,
+    }
+}
+
+/// The medals that the frozen result gives under these `awards`, once its implied winner is spelled out.
+fn medals_given(lock: &Lock, awards: &Value) -> Vec<(Id, crate::field::Medal)> {
+    let mut result = lock.value(&Known::Result.into()).clone();
+    let winners: Vec<String> = implied_winners(&result).into_iter().map(str::to_owned).collect();
+    for row in result.as_array_mut().into_iter().flatten() {
+        if winners.iter().any(|winner| row["competitor"] == *winner) {
+            row["winner"] = true.into();
+        }
+    }
+    let status = lock.value(&Known::Status.into()).clone();
+    let fields = [(Known::Status, status), (Known::Result, result), (Known::Awards, awards.clone())];
+    let fields = fields.into_iter().map(|(known, value)| (known.into(), Arc::new(value))).collect();
+    derive::medals_given(&Published { fields, ..Published::default() })
+}
+
+/// Who has won by `winner` or by `rank`, or else in a match by the higher score. A draw has no winner.
+fn implied_winners(result: &Value) -> BTreeSet<&str> {
+    let rows = list::rows(result);
+    let stated = compare::winners(result);
+    if !stated.is_empty() {
+        let is_a_draw = rows.len() == 2 && stated.len() == 2;
+        return if is_a_draw { BTreeSet::new() } else { stated };
+    }
+    let [one, other] = rows else { return BTreeSet::new() };
+    if !one["irm"].is_null() || !other["irm"].is_null() {
+        return BTreeSet::new();
+    }
+    let marks = |row: &Value| ["score", "tiebreak"].map(|member| row[member].as_str().and_then(Mark::parse));
+    let [ours, theirs] = [marks(one), marks(other)];
+    if ours[0].is_none() || theirs[0].is_none() || ours == theirs {
+        return BTreeSet::new();
+    }
+    compare::competitors(result).into_iter().filter(|id| (one["competitor"] == *id) == (ours > theirs)).collect()
+}
+
+fn result(lock: &Lock, offered: &Value, resolution: &Resolution) -> Option<Value> {
+    let field = Field::from(Known::Result);
+    let frozen = lock.value(&field);
+    let theirs = list::by_key(&field, offered);
+    if list::rows(frozen).len() != theirs.len() || !compare::agree(&field, frozen, offered) {
+        return None;
+    }
+    let is_a_match = theirs.len() == 2;
+    let given = medals_given(lock, lock.value(&Known::Awards.into()));
+
+    let mut rows = Vec::new();
+    for (key, ours) in list::keyed(&field, frozen) {
+        let theirs = *theirs.get(&key)?;
+        let mut row = ours.clone();
+        if !theirs["stats"].is_null() {
+            row["stats"] = theirs["stats"].clone();
+        }
+        if compare::clash(&row, theirs)
+            || MISSED_MEMBERS.iter().any(|name| !ours[name].is_null() && theirs[name].is_null())
+        {
+            return None;
+        }
+        let is_new = |name: &str| ours[name].is_null() && !theirs[name].is_null();
+        let has_the_medal = given.iter().any(|(who, medal)| who.as_str() == key && theirs["medal"] == medal.name());
+        // In a field, only first place can be implied.
+        let is_implied_rank = is_a_match || (ours["winner"] == true && theirs["rank"] == 1);
+        if is_new("score")
+            || is_new("irm")
+            || (is_new("medal") && !has_the_medal)
+            || (is_new("rank") && !is_implied_rank)
+        {
+            return None;
+        }
+        list::fill_row(&field, &mut row, theirs);
+        rows.push(row);
+    }
+
+    let filled = Value::from(rows);
+    let offered_winners = implied_winners(offered);
+    let winners = implied_winners(frozen);
+    if implied_winners(&filled) != winners || (!offered_winners.is_empty() && offered_winners != winners) {
+        return None;
+    }
+    // Figures that are worked out from play after the lock must not slip in.
+    let actions = Field::from(Known::Actions);
+    let has_later_play = verdict(lock, &actions, resolution) == Verdict::Differs;
+    Some(if has_later_play { frozen.clone() } else { filled })
+}
+
+fn medals(lock: &Lock, offered: &Value) -> Option<Value> {
+    let field = Field::from(Known::Medals);
+    let frozen = lock.value(&field);
+    let theirs = list::by_key(&field, offered);
+    if list::rows(frozen).len() != theirs.len() {
+        return None;
+    }
+    let mut rows = Vec::new();
+    for (key, ours) in list::keyed(&field, frozen) {
+        let theirs = *theirs.get(&key)?;
+        let held = lock.held.members.iter().find(|(team, _)| team.as_str() == key).map(|(_, members)| members);
+        let shown = ours.get("members").or(held);
+        let members_differ =
+            shown.zip(theirs.get("members")).is_some_and(|(shown, new)| !are_the_same_members(shown, new));
+        if ours["medal"] != theirs["medal"] || members_differ {
+            return None;
+        }
+        let mut row = ours.clone();
+        list::fill_row(&field, &mut row, theirs);
+        rows.push(row);
+    }
+    Some(rows.into())
+}
+
+pub(super) fn are_the_same_members(one: &Value, other: &Value) -> bool {
+    compare::agree(&Known::Members.into(), one, other)
+}
+
+/// The competitors, their slots and so who is at home all stay. The rest of each row is the winner's.
+fn sides(lock: &Lock, offered: &Value) -> Option<Value> {
+    let field = Field::from(Known::Sides);
+    let frozen = lock.value(&field);
+    let result = lock.value(&Known::Result.into());
+    let ours = compare::competitors(frozen);
+    let theirs = compare::competitors(offered);
+    if !compare::is_complete_lineup(offered) && theirs.is_subset(&ours) && frozen.is_array() {
+        return Some(frozen.clone());
+    }
+    let fits = if compare::is_complete_lineup(frozen) {
+        ours == theirs
+    } else {
+        let played = compare::competitors(result);
+        ours.is_subset(&theirs) && (played.is_subset(&theirs) || theirs.is_subset(&played))
+    };
+    if !fits {
+        return None;
+    }
+
+    let shown = if compare::is_complete_lineup(frozen) { frozen } else { result };
+    let place_of = |row: &Value| list::rows(shown).iter().position(|own| own["competitor"] == row["competitor"]);
+    let mut rows = list::rows(offered).to_vec();
+    if rows.iter().all(|row| place_of(row).is_some()) {
+        rows.sort_by_key(place_of);
+    }
+    for row in &mut rows {
+        let Some(own) = list::rows(frozen).iter().find(|own| own["competitor"] == row["competitor"]) else { continue };
+        if !own["slot"].is_null() && !row["slot"].is_null() && own["slot"] != row["slot"] {
+            return None;
+        }
+        list::fill_row(&field, row, own);
+    }
+    let filled = Value::from(rows);
+    let home_moves = home(shown).zip(home(&filled)).is_some_and(|(was, is)| was != is);
+    if home_moves { None } else { Some(filled) }
+}
+
+/// The competitor whom a client's feed gives as `home`: the one with that slot, or else the first of two.
+fn home(sides: &Value) -> Option<&str> {
+    let [one, other] = list::rows(sides) else { return None };
+    let has_slot = |row: &Value, slot: &str| row["slot"].as_str().is_some_and(|own| own.eq_ignore_ascii_case(slot));
+    let is_reversed = has_slot(other, "home") || has_slot(one, "away");
+    if is_reversed { other["competitor"].as_str() } else { one["competitor"].as_str() }
+}

@@ -1,0 +1,108 @@
+//! Which role may change each key of the settings. A key that is not listed here is an admin's, so a new key is closed
+//! until somebody decides otherwise.
+
+use serde_json::Value;
+
+use super::{Place, Settings, merge};
+use crate::sender::Role;
+
+/// In a pattern, `*` stands for one code, and a pattern covers all the keys under it.
+const OPERATOR_KEYS: &[&str] = &[
+    "priority",
+    "aliases",
+    "competition.auto_switch",
+    "competition.disagree_after",
+    "competition.compare",
+    "source.*.quiet_after",
+    "source.*.input.*.quiet_after",
+    "alerts.hold",
+    "alerts.group_for",
+    "alerts.repeat_after",
+    "alerts.escalate_after",
+    "alerts.digest_at",
+    "alerts.dead_man_every",
+    "alerts.worker_after",
+    "alerts.result_after",
+    "alerts.official_after",
+    "alerts.release_after",
+    "alerts.behind_after",
+];
+
+const SUPERVISOR_KEYS: &[&str] = &[
+    "sport",
+    "competition.guards",
+    "competition.limits",
+    "source.*.guards",
+    "source.*.limits",
+    "source.*.input.*.guards",
+    "source.*.input.*.limits",
+];
+
+/// The keys of a source, or of one of its inputs, that are a supervisor's unless the source is trusted.
+#[rustfmt::skip]
+const UNTRUSTED_SOURCE_KEYS: &[&str] = &[
+    "code", "order", "own_keys", "scorers", "format", "encoding", "separator", "sheet", "timezone", "date_order", "codes",
+    "complete", "fields", "actions", "shared", "rows", "where", "let", "optional", "fixture", "event", "participant", "org",
+];
+
+fn matches(pattern: &str, key: &[&str]) -> bool {
+    let steps: Vec<&str> = pattern.split('.').collect();
+    steps.len() <= key.len() && steps.iter().zip(key).all(|(step, own)| *step == "*" || step == own)
+}
+
+impl Settings {
+    /// The least role that may change a key which holds no other keys.
+    fn least_role_for(&self, place: &Place) -> Role {
+        let key: Vec<&str> = place.0.iter().map(String::as_str).collect();
+        if OPERATOR_KEYS.iter().any(|pattern| matches(pattern, &key)) {
+            return Role::Operator;
+        }
+        if SUPERVISOR_KEYS.iter().any(|pattern| matches(pattern, &key)) {
+            return Role::Supervisor;
+        }
+        let is_trusted = |code: &str| self.trusted.iter().any(|trusted| trusted.as_str() == code);
+        match key[..] {
+            // These two stand for the order of the list.
+            ["source"] => Role::Supervisor,
+            ["source", code, "input"] if !is_trusted(code) => Role::Supervisor,
+            ["source", code, "input", _, name, ..] | ["source", code, name, ..]
+                if !is_trusted(code) && UNTRUSTED_SOURCE_KEYS.contains(&name) =>
+            {
+                Role::Supervisor
+            }
+            _ => Role::Admin,
+        }
+    }
+
+    /// The role that it takes to turn these settings into `document`, and the key that takes it. `None` if nothing
+    /// changes.
+    pub(crate) fn least_role_to_become(&self, document: &Value) -> Option<(Role, Place)> {
+        let changed = merge::changed_leaves(&self.saved.document, document).into_iter().rev();
+        changed.map(|place| (self.least_role_for(&place), place)).max_by_key(|(role, _)| *role)
+    }
+
+    /// The role that it takes to name a key at all, whatever its value is to be. A table goes by the keys in it that change.
+    pub(crate) fn least_role_to_name(&self, steps: &[&str]) -> Role {
+        let place = Place(steps.iter().map(|step| (*step).to_owned()).collect());
+        let holds_others = matches!(
+            steps,
+            ["competition" | "alerts" | "source"] | ["source", _] | ["source", _, "input"] | ["source", _, "input", _]
+        );
+        if holds_others { Role::Operator } else { self.least_role_for(&place) }
+    }
+}
+
+/// The secrets and the folders of this machine that a document names. They belong to no one competition.
+pub(crate) fn server_resources(document: &Value) -> Vec<&str> {
+    match document {
+        Value::String(text) if text.contains("env:") || text.contains("file:") => vec![text],
+        Value::Array(items) => items.iter().flat_map(server_resources).collect(),
+        Value::Object(members) => {
+            let mut found: Vec<&str> = members.values().flat_map(server_resources).collect();
+            found.extend(members.get("ca_file").and_then(Value::as_str));
+            found.extend(members.get("cloud_credentials").filter(|on| **on == true).map(|_| "cloud_credentials"));
+            found
+        }
+        _ => Vec::new(),
+    }
+}

@@ -1,0 +1,183 @@
+//! Which sibling holds a field. A repeat is no news, so only a change moves a sibling up. The latest change wins, unless
+//! it is behind what the others say. A sibling never moves down by its own change, so the holder can take a value back.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use super::progress::{self, Progress, Standing};
+use super::{MedalPlaces, Sibling, SiblingName, Siblings, Turn, fields_led_by, lead_field, medals};
+use crate::digest::Digest;
+use crate::field::{Field, Known};
+use crate::{compare, list};
+
+/// A cached page is at most a few changes behind.
+const MAX_LEFT_VALUES: usize = 12;
+
+fn has_changed(lead: &Field, was: &Sibling, is: &Sibling) -> bool {
+    let differs = |field: &Field| match (was.said.get(field), is.said.get(field)) {
+        (Some(was), Some(is)) => !list::same(field, was, is),
+        (was, is) => was.is_some() != is.is_some(),
+    };
+    let has_a_word = lead.is(Known::Status) || lead.is(Known::Medals);
+    fields_led_by(lead).iter().any(differs) || (has_a_word && was.said.official != is.said.official)
+}
+
+impl Siblings {
+    /// Moves each sibling that has changed since `earlier` to its new place. The run at `place` changed it.
+    pub(super) fn follow(&mut self, earlier: &Self, place: i64) {
+        self.inherit(&earlier.all);
+        let nothing = Sibling::default();
+        let names: BTreeSet<SiblingName> = earlier.all.keys().chain(self.all.keys()).cloned().collect();
+        let mut changed_leads = BTreeSet::new();
+        let mut moves = Vec::new();
+        for name in &names {
+            let was = earlier.all.get(name).unwrap_or(&nothing);
+            let is = self.all.get(name).unwrap_or(&nothing);
+            let leads: BTreeSet<Field> = was.said.fields.keys().chain(is.said.fields.keys()).map(lead_field).collect();
+            for lead in leads.into_iter().filter(|lead| has_changed(lead, was, is)) {
+                if fields_led_by(&lead).iter().any(|field| is.said.get(field).is_some()) {
+                    moves.push((lead.clone(), name, was));
+                } else {
+                    self.order.entry(lead.clone()).or_default().retain(|Turn(other, _)| other != name);
+                }
+                changed_leads.insert(lead);
+            }
+        }
+        self.order.retain(|_, turns| !turns.is_empty());
+
+        for (lead, name, was) in moves {
+            if lead.is(Known::Medals) {
+                self.note_dropped_medals(name, was, earlier);
+            }
+            self.move_up(&lead, name, was, place);
+        }
+        for lead in &changed_leads {
+            self.note_left_values(lead, earlier);
+        }
+    }
+
+    /// Puts a sibling that has changed in front of all those ahead of it for which its value is news.
+    fn move_up(&mut self, lead: &Field, name: &SiblingName, was: &Sibling, place: i64) {
+        let mut turns = self.order.remove(lead).unwrap_or_default();
+        let old_index = turns.iter().position(|Turn(other, _)| other == name).unwrap_or(turns.len());
+        turns.retain(|Turn(other, _)| other != name);
+        let ahead: Vec<&SiblingName> = turns[..old_index].iter().map(|Turn(other, _)| other).collect();
+
+        // A pull that was slow, or a run that was held, does not pass a change that came after it.
+        let first_allowed = turns[..old_index].iter().rposition(|Turn(_, changed)| *changed > place);
+        let first_allowed = first_allowed.map_or(0, |index| index + 1);
+        let new_index = (first_allowed..old_index).find(|index| self.is_news(lead, name, &ahead[*index..]));
+        let new_index = new_index.unwrap_or(old_index);
+
+        let passed: Vec<SiblingName> = turns[new_index..].iter().map(|Turn(other, _)| other.clone()).collect();
+        self.take_rows(lead, name, was, &passed);
+        turns.insert(new_index, Turn(name.clone(), place));
+        self.order.insert(lead.clone(), turns);
+    }
+
+    /// Whether what a sibling says should take the place of what `others` say together.
+    fn is_news(&self, lead: &Field, name: &SiblingName, others: &[&SiblingName]) -> bool {
+        if lead.is(Known::Status) {
+            return self.progress(name, others) == Progress::Ahead;
+        }
+        let own = self.all.get(name).and_then(|sibling| sibling.said.get(lead));
+        let (Some(own), Some(theirs)) = (own, self.combine(lead, others, MedalPlaces::default())) else { return true };
+        let adds_nothing = match lead {
+            _ if own.is_null() || theirs.value.is_null() => *own == *theirs.value,
+            Field::Known(Known::Medals) => medals::holders(own).is_subset(&medals::holders(&theirs.value)),
+            Field::Known(Known::Sides | Known::Entries) => {
+                compare::competitors(own).is_subset(&compare::competitors(&theirs.value))
+                    && !compare::competitors(&theirs.value).is_empty()
+                    && (lead.is(Known::Entries) || compare::agree(lead, own, &theirs.value))
+                    && !compare::any_member_differs(lead, own, &theirs.value)
+            }
+            _ => list::same(lead, own, &theirs.value),
+        };
+        let becomes_official = lead.is(Known::Medals)
+            && self.all[name].said.official
+            && self.vouching(lead, &theirs, &|_| true).is_empty();
+        becomes_official || (!adds_nothing && !self.is_behind(lead, own, &theirs.value))
+    }
+
+    /// How a sibling's status, result and outcome stand to those of `others` together.
+    fn progress(&self, name: &SiblingName, others: &[&SiblingName]) -> Progress {
+        let standing_of = |names: &[&SiblingName]| {
+            let combined = |field: Known| self.combine(&field.into(), names, MedalPlaces::default());
+            let result = combined(Known::Result);
+            let vouching = result.as_ref().map(|result| self.vouching(&Known::Result.into(), result, &|_| true));
+            Standing {
+                is_official: vouching.is_some_and(|names| !names.is_empty()),
+                status: combined(Known::Status).map(|status| status.value),
+                result: result.map(|result| result.value),
+                outcome: combined(Known::Outcome).map(|outcome| outcome.value),
+            }
+        };
+        progress::compare(&standing_of(&[name]), &standing_of(others), &|field, own, theirs| {
+            self.is_behind(&field.into(), own, theirs)
+        })
+    }
+
+    /// Whether `own` goes back to what the source has already left, where the source says `current`.
+    fn is_behind(&self, field: &Field, own: &Value, current: &Value) -> bool {
+        let Some(left) = self.left.get(field) else { return false };
+        let current = fingerprints(field, current);
+        fingerprints(field, own).iter().any(|one| left.contains(one) && !current.contains(one))
+    }
+
+    /// Whether a sibling that differs from the holder is only late with what the holder says.
+    pub(crate) fn lags(&self, field: &Field, name: &SiblingName, holder: &SiblingName) -> bool {
+        if lead_field(field).is(Known::Status) {
+            return self.progress(name, &[holder]) == Progress::Behind;
+        }
+        let value = |name: &SiblingName| self.all.get(name).and_then(|sibling| sibling.said.get(field));
+        value(name).zip(value(holder)).is_some_and(|(own, current)| self.is_behind(field, own, current))
+    }
+
+    fn note_left_values(&mut self, lead: &Field, earlier: &Self) {
+        for field in fields_led_by(lead) {
+            let fingerprints_in = |siblings: &Self| {
+                let combined = siblings.combined(&field, &|_| true, MedalPlaces::default());
+                combined.map(|combined| fingerprints(&field, &combined.value)).unwrap_or_default()
+            };
+            let was = fingerprints_in(earlier);
+            let is = fingerprints_in(self);
+            let left = self.left.entry(field).or_default();
+            left.retain(|one| !was.contains(one) && !is.contains(one));
+            left.extend(was.into_iter().filter(|one| !is.contains(one)));
+            left.drain(..left.len().saturating_sub(MAX_LEFT_VALUES));
+        }
+        self.left.retain(|_, left| !left.is_empty());
+    }
+
+    /// A sibling that states a list in part holds the rows that it has just changed. One that states it whole holds all
+    /// of them. Either way the siblings that it has `passed` no longer hold those rows.
+    fn take_rows(&mut self, lead: &Field, name: &SiblingName, was: &Sibling, passed: &[SiblingName]) {
+        for field in fields_led_by(lead) {
+            let Some(sibling) = self.all.get_mut(name) else { return };
+            let Some(value) = sibling.said.get(&field) else { continue };
+            let mut taken = None;
+            if let Some(held) = sibling.partial_rows.get_mut(&field) {
+                let old_rows = list::by_key(&field, was.said.get(&field).unwrap_or(&Value::Null));
+                let changed =
+                    list::keyed(&field, value).into_iter().filter(|(key, row)| old_rows.get(key) != Some(row));
+                let changed: BTreeSet<String> = changed.map(|(key, _)| key.into_owned()).collect();
+                held.extend(changed.iter().cloned());
+                taken = Some(changed);
+            }
+            for other in passed {
+                if let Some(held) = self.all.get_mut(other).and_then(|other| other.partial_rows.get_mut(&field)) {
+                    held.retain(|key| taken.as_ref().is_some_and(|taken| !taken.contains(key)));
+                }
+            }
+        }
+    }
+}
+
+/// Medals are left one by one, and any other value as a whole.
+fn fingerprints(field: &Field, value: &Value) -> Vec<Digest> {
+    if field.is(Known::Medals) {
+        return medals::holders(value).iter().map(Digest::of).collect();
+    }
+    vec![progress::fingerprint(field, value)]
+}

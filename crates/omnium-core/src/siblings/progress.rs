@@ -1,0 +1,147 @@
+//! Which of two readings of a fixture is further on.
+
+use std::cmp::Ordering;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use crate::digest::Digest;
+use crate::field::{Field, Known, Status};
+use crate::sport::Mark;
+use crate::{compare, list};
+
+/// What one or more siblings say of where a fixture stands. `None` is a field that they do not state.
+pub(super) struct Standing {
+    pub status: Option<Arc<Value>>,
+    pub result: Option<Arc<Value>>,
+    pub outcome: Option<Arc<Value>>,
+    pub is_official: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Progress {
+    Behind,
+    /// The two say the same, as far as both go.
+    Level,
+    Ahead,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Phase {
+    Planned,
+    PutOff,
+    InPlay,
+    Over,
+}
+
+impl Standing {
+    fn phase(&self) -> Option<Phase> {
+        Some(match Status::parse(self.status.as_ref()?.as_str()?)? {
+            Status::Scheduled => Phase::Planned,
+            Status::Delayed | Status::Postponed => Phase::PutOff,
+            Status::Live | Status::Interrupted => Phase::InPlay,
+            Status::Finished | Status::Abandoned | Status::Cancelled => Phase::Over,
+        })
+    }
+}
+
+/// Tells whether a field's first value is one that the source has left, where it now says the second.
+type IsLeft<'a> = &'a dyn Fn(Known, &Value, &Value) -> bool;
+
+pub(super) fn compare(own: &Standing, other: &Standing, is_left: IsLeft<'_>) -> Progress {
+    match own.phase().zip(other.phase()).map(|(own, other)| own.cmp(&other)) {
+        Some(Ordering::Less) => return Progress::Behind,
+        Some(Ordering::Greater) => return Progress::Ahead,
+        _ => {}
+    }
+    if own.is_official && !other.is_official {
+        return Progress::Ahead;
+    }
+    let is_over = own.phase().or(other.phase()) == Some(Phase::Over);
+
+    if let (Some(ours), Some(theirs)) = (&own.result, &other.result) {
+        let field = Field::from(Known::Result);
+        let scores = compare_scores(ours, theirs);
+        let is_lower = scores == Some(Ordering::Less) && own.phase() != Some(Phase::Over);
+        let adds_up = super::combine::results_add_up(theirs, ours);
+        if !adds_up && is_left(Known::Result, ours, theirs) {
+            return Progress::Behind;
+        }
+        if is_lower && !(is_over && adds_up) {
+            return Progress::Behind;
+        }
+        // Once play is over, another spelling of the periods or the figures is no news.
+        if !adds_up || (!is_over && compare::any_member_differs(&field, ours, theirs)) {
+            return Progress::Ahead;
+        }
+    }
+    for (field, ours, theirs) in
+        [(Known::Status, &own.status, &other.status), (Known::Outcome, &own.outcome, &other.outcome)]
+    {
+        let (Some(ours), Some(theirs)) = (ours, theirs) else { continue };
+        let is_reworded = field == Known::Outcome && other.is_official;
+        if ours != theirs && !is_reworded {
+            return if is_left(field, ours, theirs) { Progress::Behind } else { Progress::Ahead };
+        }
+    }
+    Progress::Level
+}
+
+/// `Less` if no competitor has more in `own` and one has less, and `Greater` the other way round. The periods decide
+/// between equal scores, as the games do in a set that is under way.
+fn compare_scores(own: &Value, other: &Value) -> Option<Ordering> {
+    let shared = compare::shared_rows(&Known::Result.into(), own, other);
+    for member in ["score", "tiebreak", "periods"] {
+        let mut orderings = Vec::new();
+        for (ours, theirs) in &shared {
+            let ours = numbers(&ours[member]);
+            let theirs = numbers(&theirs[member]);
+            if !ours.is_empty() && !theirs.is_empty() && ours != theirs {
+                orderings.push(ours.cmp(&theirs));
+            }
+        }
+        if let Some(first) = orderings.first() {
+            return orderings.iter().all(|ordering| ordering == first).then_some(*first);
+        }
+    }
+    Some(Ordering::Equal)
+}
+
+/// The numbers in a score or in its periods, in order: `187/4` is 187 and 4.
+fn numbers(value: &Value) -> Vec<Mark> {
+    match value {
+        Value::Array(items) => items.iter().flat_map(numbers).collect(),
+        Value::Object(members) => members.values().flat_map(numbers).collect(),
+        Value::Number(number) => Vec::from_iter(Mark::parse(number.as_str())),
+        Value::String(text) => match Mark::parse(text) {
+            Some(mark) => vec![mark],
+            None => text.split(|c: char| !c.is_ascii_digit()).filter_map(Mark::parse).collect(),
+        },
+        _ => Vec::new(),
+    }
+}
+
+/// One fingerprint for the ways in which different pages spell one value. A result goes by its scores, or where it has
+/// none by its places. Figures, periods and the like are left out.
+pub(crate) fn fingerprint(field: &Field, value: &Value) -> Digest {
+    match (field, value) {
+        (Field::Known(Known::Result), Value::Array(rows)) => {
+            let has_scores = rows.iter().any(|row| row["score"].is_string());
+            let members = if has_scores { ["score", "tiebreak", "irm"] } else { ["rank", "winner", "irm"] };
+            let row_of = |row: &Value| members.map(|member| plain(&row[member]));
+            let by_competitor: BTreeMap<_, _> =
+                list::keyed(field, value).into_iter().map(|(key, row)| (key, row_of(row))).collect();
+            Digest::of(&by_competitor)
+        }
+        (Field::Known(Known::Sides | Known::Entries), Value::Array(_)) => Digest::of(&compare::competitors(value)),
+        _ => Digest::of(&value),
+    }
+}
+
+fn plain(value: &Value) -> Value {
+    match value.as_str() {
+        Some(text) => Mark::parse(text).map_or_else(|| text.to_lowercase().into(), |mark| serde_json::json!(mark)),
+        None => value.clone(),
+    }
+}

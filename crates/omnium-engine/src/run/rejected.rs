@@ -1,0 +1,138 @@
+//! `rows_rejected`. An input is not healthy until the rows that it had rejected pass.
+
+use std::collections::BTreeMap;
+
+use omnium_core::alert::{Alert, AlertChange, AlertKind};
+use omnium_core::command::{Command, CommandType};
+use omnium_core::id::RecordRef;
+use omnium_core::refusal::Refusal;
+use omnium_core::state::Read;
+use omnium_core::text::{counted, shorten};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::gather::kept_rows;
+use super::stored::Stored;
+use crate::view::View;
+
+/// An alert follows so many records. A file with more is sent again as a whole, and any that still fail come back then.
+const MAX_RECORDS: usize = 200;
+
+/// The rows that have not passed yet. The alert's details hold them.
+#[derive(Default, Serialize, Deserialize)]
+struct Pending {
+    /// For each record, the run that rejected its row.
+    records: BTreeMap<RecordRef, i64>,
+    /// The run that had a row too broken to name a record. The next run without one ends that.
+    unnamed: Option<i64>,
+}
+
+impl Pending {
+    fn of(alert: &Alert) -> Self {
+        alert.details.get("pending").and_then(|pending| Self::deserialize(pending).ok()).unwrap_or_default()
+    }
+
+    /// The alert with these rows, or `None` if there are none.
+    fn in_alert(self, alert: Alert) -> Option<Alert> {
+        if self.records.is_empty() && self.unnamed.is_none() { None } else { Some(alert.with("pending", json!(self))) }
+    }
+}
+
+/// A page that keeps failing must not be hidden by the others.
+fn cause(stored: &Stored) -> String {
+    if stored.page().is_empty() { "rejected".to_owned() } else { format!("rejected/{}", stored.page()) }
+}
+
+impl View<'_> {
+    /// For a run that has been applied.
+    pub(super) fn review_rejected_rows(&mut self, stored: &Stored) -> Read<()> {
+        let run = &stored.run;
+        let subject = run.subject();
+        let cause = cause(stored);
+        let open = self.open_alert(&subject, &cause)?;
+        if open.is_none() && run.counts.rejected == 0 {
+            return Ok(());
+        }
+        let mut pending = open.as_ref().map(Pending::of).unwrap_or_default();
+        pending.unnamed = None;
+        // Each reading of a page, or of a complete input, says all that it has to say.
+        if stored.asked.is_some() || stored.is_complete {
+            pending.records.clear();
+        }
+        if let Some(original) = run.replay_of.filter(|_| stored.chosen.is_none()) {
+            pending.records.retain(|_, rejected_by| *rejected_by != original);
+        }
+
+        let mut rejected = Vec::new();
+        let mut first = None;
+        for row in kept_rows::<serde::de::IgnoredAny>(&self.archive(&stored.rows)?) {
+            let (_, line, row) = row?;
+            let is_replayed = |record: &RecordRef| stored.chosen.as_ref().is_none_or(|chosen| chosen.contains(record));
+            match (row.fault, row.record) {
+                (None, Some(record)) if is_replayed(&record) => drop(pending.records.remove(&record)),
+                (None, _) => {}
+                (Some(fault), record) => {
+                    first.get_or_insert((line, fault));
+                    rejected.extend(record.clone().filter(|_| rejected.len() < MAX_RECORDS));
+                    pending.unnamed = pending.unnamed.or(run.id.filter(|_| record.is_none()));
+                }
+            }
+        }
+        let room = MAX_RECORDS.saturating_sub(pending.records.len());
+        let original = run.replay_of.unwrap_or(stored.id());
+        pending.records.extend(rejected.into_iter().take(room).map(|record| (record, original)));
+
+        let alert = match first {
+            Some((line, (cause, hint))) => {
+                let text = format!(
+                    "{} of the {} in run {} of {subject} could not be used. Line {line}: {}; {hint}",
+                    run.counts.rejected,
+                    counted(run.counts.rows, "row"),
+                    stored.id(),
+                    shorten(&cause, 300)
+                );
+                Some(Alert::new(AlertKind::RowsRejected, text, run.started).with("run", run.id))
+            }
+            None => open,
+        };
+        self.change_alerts(&[AlertChange { subject, cause, alert: alert.and_then(|alert| pending.in_alert(alert)) }])
+    }
+
+    /// For a run that has been retracted, whose rows nobody waits for any longer.
+    pub(super) fn forget_rejected_rows(&mut self, stored: &Stored) -> Read<()> {
+        let subject = stored.run.subject();
+        let cause = cause(stored);
+        let Some(open) = self.open_alert(&subject, &cause)? else { return Ok(()) };
+        let mut pending = Pending::of(&open);
+        pending.records.retain(|_, rejected_by| *rejected_by != stored.id());
+        pending.unnamed = pending.unnamed.filter(|rejected_by| *rejected_by != stored.id());
+        self.change_alerts(&[AlertChange { subject, cause, alert: pending.in_alert(open) }])
+    }
+
+    /// Carries out `dismiss_rejected`, and does nothing for any other command.
+    pub(crate) fn dismiss_rejected(&mut self, command: &Command) -> Read<()> {
+        let open = self.rejected_alerts_of(command)?;
+        self.change_alerts(&open.into_iter().map(|open| AlertChange { alert: None, ..open }).collect::<Vec<_>>())
+    }
+
+    /// Refuses a `dismiss_rejected` that has nothing to end.
+    pub(crate) fn check_dismissal(&mut self, command: &Command) -> Result<(), Refusal> {
+        if command.kind == CommandType::DismissRejected && self.rejected_alerts_of(command)?.is_empty() {
+            let code = omnium_core::refusal::Code::WrongState;
+            return Err(Refusal::new(code, "that input has no rejected rows that wait", "there is nothing to do"));
+        }
+        Ok(())
+    }
+
+    fn rejected_alerts_of(&mut self, command: &Command) -> Read<Vec<AlertChange>> {
+        if command.kind != CommandType::DismissRejected {
+            return Ok(Vec::new());
+        }
+        let (source, input) = command.speaks_for();
+        let name = self.settings.source(source).and_then(|source| Ok(source.name_with(&source.input(input)?.code)));
+        let subject = format!("source/{}", name.unwrap_or_default());
+        let mut open = self.alerts_of(&[AlertKind::RowsRejected])?;
+        open.retain(|open| open.subject == subject);
+        Ok(open)
+    }
+}

@@ -1,0 +1,38 @@
+-- The pages of one input are siblings, so a claim says which pulled page made it. A source with an order of its own has
+-- no siblings.
+ALTER TABLE claim ADD COLUMN page TEXT NOT NULL DEFAULT '';
+UPDATE claim SET page = (SELECT max(run.page) FROM run WHERE run.competition = claim.competition AND run.place = claim.run)
+WHERE own IS NULL AND EXISTS (
+    SELECT 1 FROM run
+    WHERE run.competition = claim.competition AND run.place = claim.run AND run.source = claim.source AND run.page <> ''
+);
+
+-- A person's role in one competition. An account whose own `role` is empty has no other.
+CREATE TABLE competition_role (
+    account {KEY} NOT NULL,
+    competition {KEY} NOT NULL,
+    role TEXT NOT NULL,
+    PRIMARY KEY (account, competition)
+);
+
+-- Who changed which user or token, and which addresses were shut out.
+CREATE TABLE access_log (
+    id BIGINT PRIMARY KEY,
+    time BIGINT NOT NULL,
+    sender TEXT NOT NULL,
+    type TEXT NOT NULL,
+    subject TEXT NOT NULL,
+    details TEXT NOT NULL
+);
+
+-- An attempt now counts against a name at one address, and `name_digest` is of both.
+DELETE FROM sign_in_attempt;
+ALTER TABLE sign_in_attempt ADD COLUMN account {KEY};
+
+-- A send that got no answer may yet be stored by its host, on top of a later one. `doubt_version` is the oldest version
+-- of which that is so, and `doubt_since` the time of the last such send.
+ALTER TABLE delivery ADD COLUMN doubt_version BIGINT;
+ALTER TABLE delivery ADD COLUMN doubt_since BIGINT;
+
+-- Set while a server delivers. One that finds it set takes over from a server that may have died in the middle of a send.
+ALTER TABLE competition ADD COLUMN is_delivering BIGINT NOT NULL DEFAULT 0;

@@ -40,7 +40,7 @@ pub(crate) fn said_by(sheet: &Sheet, entry: &SourceCode, field: &Field, ranking:
     if !has_own_places && !ranking.names_inputs_of(&source) {
         return whole;
     }
-    if said.siblings.as_ref().is_some_and(|siblings| siblings.hold(field)) {
+    if said.siblings.as_ref().is_some_and(|siblings| siblings.decide(field)) {
         return siblings_of(sheet, entry, field, ranking).map(|combined| combined.value);
     }
     // Without siblings the value cannot be told apart by input, so it counts for each input that has spoken.

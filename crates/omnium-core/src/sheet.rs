@@ -12,6 +12,7 @@ use crate::alert::Concern;
 use crate::claim::Said;
 use crate::concern::RecentValues;
 use crate::digest::Digest;
+use crate::field::Known;
 use crate::field::{Field, Group, Medal};
 use crate::id::{Id, SourceCode};
 use crate::identity::{Identity, OwnKey};
@@ -74,6 +75,12 @@ pub struct Sheet {
     pub overrides: BTreeMap<Path, Override>,
     #[serde(skip_serializing_if = "is_default")]
     pub hidden: Option<Signature>,
+    /// What a hidden record would publish, so that another source's key for it finds it, and does not publish it anew.
+    #[serde(skip_serializing_if = "is_default")]
+    pub hidden_as: Option<Arc<Published>>,
+    /// For a placeholder that only a person can link, a record that has come since and may be the same.
+    #[serde(skip_serializing_if = "is_default")]
+    pub twin: Option<Id>,
     /// The record's own priority lists.
     #[serde(skip_serializing_if = "is_default")]
     pub lists: Lists,
@@ -122,6 +129,15 @@ pub struct Sheet {
 }
 
 impl Sheet {
+    pub(crate) fn published_value(&self, field: Known) -> &Value {
+        self.published.as_ref().map_or(&Value::Null, |published| published.get(field))
+    }
+
+    /// What a source's own key is matched against.
+    pub(crate) fn findable(&self) -> Option<&Published> {
+        self.published.as_deref().or(self.hidden_as.as_deref())
+    }
+
     /// Whether anybody has ever said anything about the record that still stands.
     pub fn exists(&self) -> bool {
         !is_default(self)
@@ -137,6 +153,8 @@ impl Sheet {
             aliases: self.aliases.clone(),
             overrides: self.overrides.clone(),
             hidden: self.hidden.clone(),
+            hidden_as: self.hidden_as.clone(),
+            twin: self.twin.clone(),
             lists: self.lists.clone(),
             taken_over: self.taken_over.clone(),
             standing: self.standing.clone(),

@@ -55,8 +55,8 @@ impl AccessEntry {
     }
 }
 
-/// It also tells every server that the tokens which it has looked up may no longer hold. That locks a row, and so gives
-/// the entries of two writers an order.
+/// Adds an entry to the access log, and tells every server that the tokens which it has looked up may no longer hold. That
+/// locks a row, and so gives the entries of two writers an order.
 pub(crate) fn note(
     db: &mut Db,
     now: Timestamp,

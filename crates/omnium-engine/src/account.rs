@@ -82,7 +82,7 @@ impl Account {
     pub fn sender_in(&self, competition: &str) -> Result<Sender, Refusal> {
         let Some(role) = self.role_in(competition) else {
             let cause = format!("{} has no role in the competition {}", self.name, quote(competition));
-            let hint = "it takes the role viewer or above there; omnium user set NAME --role ROLE --competition CODE gives one";
+            let hint = "it takes a role there; omnium user set NAME --role ROLE --competition CODE gives one";
             return Err(Refusal::new(Code::Forbidden, cause, hint));
         };
         Ok(Sender::Person { name: self.name.clone(), role, is_global: self.role >= Some(role) })

@@ -121,7 +121,7 @@ pub struct Kept {
 impl View<'_> {
     fn answer(&mut self, sender: &Sender, request: &Request, dry_run: bool) -> Result<(Reply, Decision), Refusal> {
         if dry_run {
-            return self.rehearse(sender, request);
+            return self.dry_run(sender, request);
         }
         let mut decision = self.decide(sender, request)?;
         if let Some(refusal) = decision.unconfirmed {
@@ -147,7 +147,7 @@ impl View<'_> {
     }
 
     /// A dry run. If the request would wait for a second person, it lists what their approval would change.
-    fn rehearse(&mut self, sender: &Sender, request: &Request) -> Result<(Reply, Decision), Refusal> {
+    fn dry_run(&mut self, sender: &Sender, request: &Request) -> Result<(Reply, Decision), Refusal> {
         let mut requests = vec![(sender.clone(), request.clone())];
         if let Request::Command(command) = request
             && self.settings.second_approval

@@ -15,11 +15,15 @@ use crate::resolve::{self, Winner};
 use crate::siblings::{self, Sibling, SiblingName};
 use crate::{compare, list, official};
 
-/// A concern with its cause, and whether the wait for `disagree_after` starts again.
-type Found = (String, Concern, bool);
+pub(super) struct Disagreement {
+    pub cause: String,
+    pub concern: Concern,
+    /// Whether the wait for `disagree_after` starts again.
+    pub restarts: bool,
+}
 
 impl Review<'_> {
-    pub(super) fn disagreements(&self) -> Vec<Found> {
+    pub(super) fn disagreements(&self) -> Vec<Disagreement> {
         let mut found = Vec::new();
         for (field, winner) in &self.resolution.winners {
             if !compare::is_compared_by_default(field) && !self.settings.compare.contains(field) {
@@ -37,13 +41,15 @@ impl Review<'_> {
         found
     }
 
-    fn of_source(&self, field: &Field, winner: &Winner, source: &SourceCode) -> Option<Found> {
+    fn of_source(&self, field: &Field, winner: &Winner, source: &SourceCode) -> Option<Disagreement> {
         let ranking = self.resolution.ranking(field);
         let (entry, theirs) = resolve::voice_of(self.sheet, source, field, ranking)?;
         let ours = self.published.value(field);
         // The winner's quarrel with a locked value is a challenge, which has an alert of its own.
         let is_challenger = winner.source == *source && !list::same(field, &winner.value, ours);
-        if is_challenger || !ranking.sources.contains(&entry) || compare::agree(field, &theirs, ours) {
+        // A source's list of medals may be partial, but what omnium has seen won must not be missing in silence.
+        let is_missing = source.is_derived() && field.is(Known::Medals) && !siblings::adds_up(field, &theirs, ours);
+        if is_challenger || !ranking.sources.contains(&entry) || (compare::agree(field, &theirs, ours) && !is_missing) {
             return None;
         }
         let holder = match official::lock_on(self.record.kind, &self.sheet.standing, field) {
@@ -61,26 +67,33 @@ impl Review<'_> {
             brief(ours)
         );
         let alert = self.alert(text, field, &theirs, ours).with("source", source.as_str());
-        Some((format!("disagreement/{field}/{source}"), concern(alert, field, &theirs, ours), false))
+        let cause = format!("disagreement/{field}/{source}");
+        Some(Disagreement { cause, concern: concern(alert, field, &theirs, ours), restarts: false })
     }
 
     /// One concern for each input of the source that differs from what the source as a whole says.
-    fn of_siblings(&self, field: &Field, source: &SourceCode) -> Option<Vec<Found>> {
+    fn of_siblings(&self, field: &Field, source: &SourceCode) -> Option<Vec<Disagreement>> {
         let siblings = self.sheet.sources.get(source)?.siblings.as_ref()?;
         let ranking = self.resolution.ranking(field);
         let (entry, _) = resolve::voice_of(self.sheet, source, field, ranking)?;
         let combined = resolve::siblings_of(self.sheet, &entry, field, ranking)?;
         let ours = self.published.value(field);
         let differs = |sibling: &Sibling, own: &Value, value: &Value| {
-            !siblings::adds_up(field, own, value) || (field.is(Known::Medals) && sibling.has_dropped_any_of(value))
+            !siblings::adds_up(field, own, value)
+                || (field.is(Known::Medals) && sibling.has_dropped_any_of(value))
+                || (field.is(Known::Result) && siblings::lacks_marks_of(value, own))
         };
+        // A page that has dropped the fixture still counts while its last score is shown under another page's status.
+        let scoring = resolve::siblings_of(self.sheet, &entry, &Known::Result.into(), ranking)
+            .filter(|_| field.is(Known::Status));
+        let scoring = scoring.and_then(|result| siblings.all.get_key_value(result.holder));
 
-        let mut found: Vec<Found> = Vec::new();
-        for (name, sibling) in siblings.listed(self.settings, source) {
+        let mut found: Vec<Disagreement> = Vec::new();
+        for (name, sibling) in siblings.listed(self.settings, source).chain(scoring) {
             let Some(theirs) = sibling.said.get(field) else { continue };
             let cause = format!("disagreement/{field}/{source}/{}", name.input());
             let is_on_the_list = ranking.sources.contains(&ranking.entry_for(source, name.input()));
-            let is_told = found.iter().any(|(other, ..)| *other == cause);
+            let is_told = found.iter().any(|other| other.cause == cause);
             if !is_on_the_list
                 || is_told
                 || !differs(sibling, theirs, &combined.value)
@@ -106,7 +119,8 @@ impl Review<'_> {
             let last_told = self.sheet.concerns.get(&cause).and_then(|earlier| earlier.alert.details.get("value"));
             let has_moved = last_told
                 .is_some_and(|last| siblings::fingerprint(field, last) != siblings::fingerprint(field, theirs));
-            found.push((cause, concern(alert, field, theirs, ours), has_moved && siblings.lags(field, name, holder)));
+            let restarts = has_moved && siblings.lags(field, name, holder);
+            found.push(Disagreement { cause, concern: concern(alert, field, theirs, ours), restarts });
         }
         Some(found)
     }

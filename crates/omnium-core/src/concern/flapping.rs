@@ -4,7 +4,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Cause;
+use super::Trigger;
 use crate::alert::{Alert, AlertKind, Concern};
 use crate::digest::Digest;
 use crate::field::{Field, Known, Status};
@@ -50,7 +50,7 @@ impl RecentValues {
     }
 }
 
-fn fingerprint(field: &Field, value: &Value) -> String {
+fn short_fingerprint(field: &Field, value: &Value) -> String {
     let digest = match field {
         Field::Known(Known::Medals) => Digest::of(&std::collections::BTreeSet::from_iter(derive::medals_in(value))),
         _ => siblings::fingerprint(field, value),
@@ -71,11 +71,11 @@ fn is_ordinary_play(settings: &Settings, sheet: &Sheet, resolution: &Resolution,
 }
 
 /// Notes each watched value that the speaking source has changed.
-pub(super) fn note_changes(settings: &Settings, sheet: &mut Sheet, resolution: &Resolution, cause: Cause<'_>) {
-    let Some(source) = cause.speaker.filter(|source| cause.before.sources.contains_key(source)) else { return };
+pub(super) fn note_changes(settings: &Settings, sheet: &mut Sheet, resolution: &Resolution, trigger: Trigger<'_>) {
+    let Some(source) = trigger.speaker.filter(|source| trigger.before.sources.contains_key(source)) else { return };
     for field in WATCHED.map(Field::from) {
         let ranking = resolution.ranking(&field);
-        let [was, is] = [cause.before, sheet].map(|sheet| Some(resolve::voice_of(sheet, source, &field, ranking)?.1));
+        let [was, is] = [trigger.before, sheet].map(|sheet| Some(resolve::voice_of(sheet, source, &field, ranking)?.1));
         let has_history = sheet.recent.get(source).is_some_and(|fields| fields.contains_key(&field));
         if was == is || (was.is_none() && !has_history) {
             continue;
@@ -87,13 +87,13 @@ pub(super) fn note_changes(settings: &Settings, sheet: &mut Sheet, resolution: &
             }
             continue;
         }
-        let [was, is] = [was, is].map(|value| fingerprint(&field, &value));
+        let [was, is] = [was, is].map(|value| short_fingerprint(&field, &value));
         if was != is {
             let recent = sheet.recent.entry(source.clone()).or_default().entry(field).or_default();
             if recent.values.is_empty() {
                 recent.values.push(was);
             }
-            recent.note(is, cause.now);
+            recent.note(is, trigger.now);
         }
     }
 }
@@ -106,7 +106,7 @@ pub(super) fn concerns(record: &RecordRef, sheet: &Sheet, now: Timestamp) -> Vec
             let Some(until) = recent.flaps_until().filter(|until| now < *until) else { continue };
             let text = format!(
                 "{source} keeps changing the {field} of {record} back and forth: it has gone back to an earlier value \
-                 three times in ten minutes. Take over with another source, or set the value by hand"
+                 three times in ten minutes. If that value is the published one, take over with another source, or set it by hand"
             );
             let alert = Alert::new(AlertKind::Flapping, text, now)
                 .with("source", source.as_str())

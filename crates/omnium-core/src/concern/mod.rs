@@ -10,6 +10,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
+use self::disagreement::Disagreement;
 pub use self::flapping::RecentValues;
 use crate::alert::{Alert, AlertKind, Concern};
 use crate::derive::Findings;
@@ -32,7 +33,7 @@ fn brief(value: &Value) -> String {
 
 /// The change that a record is reviewed after.
 #[derive(Clone, Copy)]
-pub(crate) struct Cause<'a> {
+pub(crate) struct Trigger<'a> {
     pub before: &'a Sheet,
     /// The source whose rows or actions made it. `None` for a person's doing.
     pub speaker: Option<&'a SourceCode>,
@@ -46,12 +47,12 @@ pub(crate) fn review(
     sheet: &mut Sheet,
     resolution: &Resolution,
     mut findings: Findings,
-    cause: Cause<'_>,
+    trigger: Trigger<'_>,
 ) {
-    let now = cause.now;
-    flapping::note_changes(settings, sheet, resolution, cause);
+    let now = trigger.now;
+    flapping::note_changes(settings, sheet, resolution, trigger);
     let mut found = BTreeMap::from_iter(flapping::concerns(record, sheet, now));
-    found.extend(taken_back::concern(record, sheet, resolution, cause));
+    found.extend(taken_back::concern(record, sheet, resolution, trigger));
     let mut restarted = Vec::new();
     if sheet.seal.is_none() {
         let mut scoring = std::mem::take(&mut sheet.scoring);
@@ -60,8 +61,8 @@ pub(crate) fn review(
     }
     if let Some(published) = &sheet.published {
         let review = Review { settings, record, sheet, resolution, published, now };
-        for (cause, concern, starts_again) in review.disagreements() {
-            restarted.extend(starts_again.then(|| cause.clone()));
+        for Disagreement { cause, concern, restarts } in review.disagreements() {
+            restarted.extend(restarts.then(|| cause.clone()));
             found.insert(cause, concern);
         }
         found.extend(review.strangers_in_result());
@@ -87,6 +88,15 @@ pub(crate) fn review(
             "identity".to_owned(),
             Concern { alert: Alert::new(AlertKind::RowsWaiting, text, now), about: Digest::of(key) },
         );
+    }
+    if let Some(twin) = &sheet.twin {
+        let twin = RecordRef::new(record.kind, twin.clone());
+        let text = format!(
+            "{record} may be {twin}, and clients have both. An edit or an official result rests on it, so a person must link it"
+        );
+        let offer = json!({"type": "link", "record": record, "to": twin});
+        let alert = Alert::new(AlertKind::RowsWaiting, text, now).with("offer", offer);
+        found.insert("twin".to_owned(), Concern { alert, about: Digest::of(&twin) });
     }
     sheet.dismissed.retain(|cause, about| found.get(cause).is_some_and(|concern| concern.about == *about));
     found.retain(|cause, _| !sheet.dismissed.contains_key(cause));

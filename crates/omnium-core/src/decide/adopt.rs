@@ -56,8 +56,13 @@ pub(super) fn after_shared_claims(work: &mut Work<'_>) -> Read<()> {
     for (record, published) in listed.iter().zip(copy.published(&listed)?) {
         open.extend(published.is_none().then(|| record.clone()));
     }
+    let mut twins = Vec::new();
     for record in near {
-        open.extend(identify::is_loose(&mut copy, &record)?.then_some(record));
+        if identify::is_loose(&mut copy, &record)? {
+            open.insert(record);
+        } else if let Some(twin) = identify::twin_of(&mut copy, occasion.settings, &record)? {
+            twins.push((record, twin));
+        }
     }
     let mut second = Work::new(&mut copy, occasion, None);
     identify::decide(&mut second, open, BTreeSet::new())?;
@@ -71,5 +76,8 @@ pub(super) fn after_shared_claims(work: &mut Work<'_>) -> Read<()> {
     let moved = decided.iter().map(|(record, _)| record.clone()).collect();
     work.drafts.keys().cloned().collect::<Vec<_>>().iter().try_for_each(|record| work.update(record, |_| ()))?;
     decided.into_iter().try_for_each(|(record, identity)| work.identify(&record, Some(identity)))?;
+    for (record, twin) in twins {
+        work.update(&record, |sheet| sheet.twin = Some(twin))?;
+    }
     identify::decide(work, BTreeSet::new(), moved)
 }

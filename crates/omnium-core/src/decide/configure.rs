@@ -1,6 +1,6 @@
 //! Changing settings, from a file or one key at a time.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -11,7 +11,7 @@ use crate::fault::Fault;
 use crate::id::RecordRef;
 use crate::refusal::{Code, Refusal};
 use crate::sender::{Role, Sender};
-use crate::settings::{self, MOST_SETTINGS_BYTES, SavedSettings, Settings, SettingsFile, Tenure};
+use crate::settings::{self, MOST_SETTINGS_BYTES, SavedSettings, Settings, SettingsFile, Source, Tenure};
 use crate::text::shorten;
 
 pub(super) fn apply(work: &mut Work<'_>, file: &SettingsFile) -> Result<(), Refusal> {
@@ -66,8 +66,9 @@ fn guard_server_resources(work: &Work<'_>, document: &Value) -> Result<(), Refus
     if settings::server_resources(document).iter().all(|resource| allowed.contains(resource)) {
         return Ok(());
     }
-    let cause =
-        format!("{name}'s role is for this competition alone, and cannot name a new secret or folder of the server");
+    let cause = format!(
+        "{name}'s role is for this competition alone, and cannot name a new secret, folder or program of the server"
+    );
     Err(Refusal::new(Code::Forbidden, cause, "it takes the role admin for all competitions"))
 }
 
@@ -103,13 +104,20 @@ fn adopt(work: &mut Work<'_>, mut settings: Settings) -> Result<(), Refusal> {
             tenure.declared = fresh.declared;
         }
     }
-    if !settings.resolves_like(&work.settings) {
+    let settings = Arc::new(settings);
+    let old = std::mem::replace(&mut work.settings, settings.clone());
+    let inputs_of = |source: &Source| source.inputs.iter().map(|input| input.code.clone()).collect::<BTreeSet<_>>();
+    let has_other_inputs =
+        |source: &&Source| old.source(source.code.as_str()).map(inputs_of).ok() != Some(inputs_of(source));
+    let changed: Vec<&Source> = settings.sources.iter().filter(has_other_inputs).collect();
+    if !settings.resolves_like(&old) || !changed.is_empty() {
         work.draft_everything()?;
     }
-    let settings = Arc::new(settings);
-    work.settings = settings.clone();
+    let drafted: Vec<RecordRef> = work.drafts.keys().cloned().collect();
+    for source in changed {
+        work.review_inputs(&drafted, source)?;
+    }
     for source in settings.sources.iter().filter(|source| settings.lists_inputs_of(&source.code)) {
-        let drafted: Vec<RecordRef> = work.drafts.keys().cloned().collect();
         work.split_siblings(&drafted, source)?;
     }
     Ok(())

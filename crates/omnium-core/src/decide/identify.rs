@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::work::Work;
 use crate::field::Known;
-use crate::id::{Kind, RecordRef};
+use crate::id::{Id, Kind, RecordRef};
 use crate::identity::fixture::{self, Options};
 use crate::identity::name::Fit;
 use crate::identity::{Identity, named, references};
 use crate::official;
+use crate::settings::Settings;
 use crate::sheet::Sheet;
 use crate::state::{Read, State};
 use crate::tag::Tag;
@@ -28,6 +29,19 @@ pub(super) fn is_loose(state: &mut dyn State, record: &RecordRef) -> Read<bool> 
     let resting = [state.tagged(&[Tag::naming(record)])?.concat(), vec![record.clone()]].concat();
     let is_any_pinned = state.sheets(&resting)?.iter().any(|sheet| is_pinned(sheet));
     Ok(!is_any_pinned && official::results_showing(state, record)?.is_empty())
+}
+
+/// For a placeholder that is no longer loose, the record that it would have been linked to.
+pub(super) fn twin_of(state: &mut dyn State, settings: &Settings, record: &RecordRef) -> Read<Option<Id>> {
+    if state.sheet(record)?.identity != Some(Identity::New) {
+        return Ok(None);
+    }
+    if record.kind == Kind::Fixture {
+        let near = fixture::candidates(state, settings, record, &Options::new())?;
+        return Ok(fixture::certain(&near).map(|best| best.record.id.clone()));
+    }
+    let same = named::candidates(state, settings, record, false)?;
+    Ok(same.into_iter().find(|held| held.fit == Some(Fit::Same)).map(|held| held.record.id))
 }
 
 /// Every run that used the key has been taken back, so what omnium made of it is forgotten too.
@@ -86,7 +100,11 @@ pub(super) fn decide(work: &mut Work<'_>, mut open: BTreeSet<RecordRef>, mut mov
                 let follows_a_link = user.kind == Kind::Fixture && work.state.sheet(record)?.redirect().is_some();
                 let is_open =
                     work.state.sheet(&user)?.is_unsettled() || (follows_a_link && is_loose(&mut work.state, &user)?);
-                open.extend(is_open.then_some(user));
+                if is_open {
+                    open.insert(user);
+                } else if follows_a_link && let Some(twin) = twin_of(&mut work.state, &work.settings.clone(), &user)? {
+                    work.update(&user, |sheet| sheet.twin = Some(twin))?;
+                }
             }
         }
         if open.is_empty() {

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::ChangedRecord;
 use super::work::Work;
+use crate::derive::medal_count;
 use crate::field::{Field, Known, Medal};
 use crate::id::{Id, Kind, RecordRef};
 use crate::record::{self, Affiliations, Published};
@@ -17,23 +18,21 @@ use crate::state::{Read, State};
 use crate::tag::Tag;
 use crate::{derive, official};
 
-fn value(sheet: &Sheet, field: Known) -> &Value {
-    sheet.published.as_ref().map_or(&Value::Null, |published| published.get(field))
-}
-
 impl Work<'_> {
     /// Has each official result hold on to the org and members that its competitors had, where `participants` changes
     /// those.
     pub(super) fn hold_affiliations(&mut self, participants: &[ChangedRecord]) -> Read<()> {
         let has_moved = |one: &&ChangedRecord| {
-            [Known::Org, Known::Members].iter().any(|field| value(&one.before, *field) != value(&one.after, *field))
+            [Known::Org, Known::Members]
+                .iter()
+                .any(|field| one.before.published_value(*field) != one.after.published_value(*field))
         };
         let moved: Vec<&ChangedRecord> = participants.iter().filter(has_moved).collect();
         let naming = self.state.tagged(&moved.iter().map(|one| Tag::naming(&one.record)).collect::<Vec<_>>())?;
         self.state.published(&naming.concat())?;
         for (ChangedRecord { record: who, before, .. }, results) in moved.into_iter().zip(naming) {
             let org = before.published.as_ref().and_then(|published| published.org());
-            let members = value(before, Known::Members);
+            let members = before.published_value(Known::Members);
             for (result, published) in self.state.those_published(results)? {
                 let is_held = published.held.orgs.contains_key(&who.id) || published.held.members.contains_key(&who.id);
                 if !published.is_locked() || !(is_held || org.is_some() || members.is_array()) {
@@ -104,40 +103,43 @@ impl Work<'_> {
             return Ok(kept);
         }
         kept.retain(|field, _| official::fields_shown_of(record.kind).iter().any(|shown| field.is(*shown)));
-        if !kept.is_empty() {
-            let results = official::results_showing(&mut self.state, record)?;
-            if results.iter().all(|result| self.reopened.as_ref() == Some(result)) {
-                // What was kept for a result that has been corrected since stays, as its correction still shows it.
-                kept.retain(|field, _| self.reopened.is_none() && sheet.kept.contains_key(field));
-            }
+        if !kept.is_empty() && !self.is_shown_by_an_official_result(record)? {
+            // What was kept for a result that has been corrected since stays, as its correction still shows it.
+            kept.retain(|field, _| self.reopened.is_none() && sheet.kept.contains_key(field));
         }
+
         if let Some(tally) = self.tally_to_keep(sheet, resolution.value(&Known::Tally.into()))? {
             kept.insert(Known::Tally.into(), Arc::new(tally));
         }
         Ok(kept)
     }
 
+    fn is_shown_by_an_official_result(&mut self, record: &RecordRef) -> Read<bool> {
+        let results = official::results_showing(&mut self.state, record)?;
+        Ok(results.iter().any(|result| self.reopened.as_ref() != Some(result)))
+    }
+
     /// What an org's tally is in place of `offered`, if that would take official medals out of the medal table.
     pub(super) fn tally_to_keep(&mut self, org: &Sheet, offered: &Value) -> Read<Option<Value>> {
-        let count = |tally: &Value, medal: &Medal| tally[medal.name()].as_u64().unwrap_or(0);
-        let last = value(org, Known::Tally);
+        let last = org.published_value(Known::Tally);
         let won = |medal: &Medal| org.won.values().filter(|held| *held == medal).count() as u64;
-        if Medal::ALL.iter().all(|medal| count(offered, medal) >= count(last, medal).min(won(medal))) {
+        if Medal::ALL.iter().all(|medal| medal_count(offered, medal) >= medal_count(last, medal).min(won(medal))) {
             return Ok(None);
         }
-        let events: Vec<RecordRef> = org.won.keys().filter_map(|key| derive::event_of_won_key(key)).collect();
+        let (events, medals): (Vec<RecordRef>, Vec<&Medal>) =
+            org.won.iter().filter_map(|(key, medal)| Some((derive::event_of_won_key(key)?, medal))).unzip();
         let events = self.state.published(&events)?;
         let is_official = |event: &Option<Arc<Published>>| event.as_ref().is_some_and(|event| event.is_locked());
         let official: Vec<&Medal> =
-            org.won.values().zip(&events).filter(|(_, event)| is_official(event)).map(|(medal, _)| medal).collect();
+            medals.into_iter().zip(&events).filter(|(_, event)| is_official(event)).map(|(medal, _)| medal).collect();
 
         let mut tally = serde_json::Map::new();
         for medal in Medal::ALL {
-            let least = count(last, medal).min(official.iter().filter(|held| **held == medal).count() as u64);
-            tally.insert(medal.name().to_owned(), count(offered, medal).max(least).into());
+            let least = medal_count(last, medal).min(official.iter().filter(|held| **held == medal).count() as u64);
+            tally.insert(medal.name().to_owned(), medal_count(offered, medal).max(least).into());
         }
         let tally = Value::from(tally);
-        let is_raised = Medal::ALL.iter().any(|medal| count(&tally, medal) > count(offered, medal));
+        let is_raised = Medal::ALL.iter().any(|medal| medal_count(&tally, medal) > medal_count(offered, medal));
         Ok(if is_raised { Some(tally) } else { None })
     }
 

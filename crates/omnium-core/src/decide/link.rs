@@ -75,6 +75,10 @@ fn stand_alone(work: &mut Work<'_>, record: &RecordRef) -> Result<(), Refusal> {
 
 fn join(work: &mut Work<'_>, record: &RecordRef, target: &RecordRef, identity: Identity) -> Result<(), Refusal> {
     let sheet = work.state.sheet(record)?;
+    if sheet.hidden.is_some() && work.state.sheet(target)?.hidden.is_none() {
+        let cause = format!("{record} is hidden, and its values would be published as those of {target}");
+        return Err(wrong_state(cause, &format!("unhide it first, or hide {target} too")));
+    }
     if sheet.standing.lock.is_some() {
         correct(work, record)?;
     }

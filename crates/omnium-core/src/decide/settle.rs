@@ -10,10 +10,11 @@ use super::{ChangedRecord, Decision, Verdict};
 use crate::alert::AlertChange;
 use crate::change::{self, Change, Ground};
 use crate::claim::Said;
-use crate::concern::Cause;
+use crate::concern::Trigger;
 use crate::derive::{Findings, Fixture};
 use crate::field::{Field, Known, Medal};
 use crate::id::{Id, Kind, RecordRef, SourceCode};
+use crate::identity::Identity;
 use crate::official::{self, Step, Waiting};
 use crate::path::Path;
 use crate::record::{Affiliations, Published};
@@ -115,6 +116,8 @@ impl Work<'_> {
             None => step.take(&mut sheet, None),
         }
         let published = publish(settings, kind, &sheet, &resolution);
+        sheet.hidden_as = hidden_as(&sheet, &resolution);
+        sheet.twin.take_if(|_| sheet.identity != Some(Identity::New));
         let explain = |path: &Path| explain(kind, &sheet, &resolution, path);
         let mut changes = change::between(&record.id, before.published.as_deref(), published.as_ref(), explain);
         if let Some(old) = before.published.as_ref().filter(|_| self.republishes && changes.is_empty()) {
@@ -128,8 +131,8 @@ impl Work<'_> {
             // Holding on to what clients already have is no new revision.
             Arc::make_mut(stored).held = held;
         }
-        let cause = Cause { before: &before, speaker: self.speaker.as_ref(), now: signed.time };
-        concern::review(settings, record, &mut sheet, &resolution, findings, cause);
+        let trigger = Trigger { before: &before, speaker: self.speaker.as_ref(), now: signed.time };
+        concern::review(settings, record, &mut sheet, &resolution, findings, trigger);
         let after = if sheet == *before { before.clone() } else { Arc::new(sheet) };
         Ok(Settled { before, after, changes })
     }
@@ -304,6 +307,15 @@ pub(crate) fn publish(settings: &Settings, kind: Kind, sheet: &Sheet, resolution
             held,
         }
     })
+}
+
+fn hidden_as(sheet: &Sheet, resolution: &Resolution) -> Option<Arc<Published>> {
+    if sheet.hidden.is_none() || sheet.redirect().is_some() {
+        return None;
+    }
+    let winners = resolution.winners.iter().filter(|(field, _)| !field.is(Known::Actions));
+    let fields = winners.map(|(field, winner)| (field.clone(), winner.value.clone())).collect();
+    Some(Arc::new(Published { fields, ..Published::default() }))
 }
 
 /// Who gave the value at `path`, and why it won.

@@ -1,9 +1,18 @@
-//! Has a record fold a source in the way that the source's settings ask for, which can change while it runs.
+//! A source's inputs can change while it runs. This brings the siblings that its records hold into line with them.
 
 use super::work::Work;
+use crate::Seq;
+use crate::claim::Said;
 use crate::id::RecordRef;
 use crate::settings::{Source, SourceOrder};
 use crate::state::{Read, State};
+
+fn note_removed_inputs(said: &mut Said, source: &Source, seq: Seq) {
+    if let Some(siblings) = &mut said.siblings {
+        siblings.note_removed_inputs(source);
+        said.combine_siblings(seq);
+    }
+}
 
 impl Work<'_> {
     /// Splits what a source has said into its siblings if it has come to have some, and joins them again if it has come
@@ -23,8 +32,23 @@ impl Work<'_> {
             said.siblings = None;
             said.refold(claims, self.signed.seq);
         }
+        note_removed_inputs(&mut said, source, self.signed.seq);
         self.draft(record)?.sheet.as_said_mut().insert(source.code.clone(), said);
         Ok(true)
+    }
+
+    /// For a source that has lost an input, or got one back.
+    pub(super) fn review_inputs(&mut self, records: &[RecordRef], source: &Source) -> Read<()> {
+        let seq = self.signed.seq;
+        for record in records {
+            let sheet = &mut self.draft(record)?.sheet;
+            if let Some(said) = sheet.as_said_mut().get_mut(&source.code).filter(|said| said.siblings.is_some()) {
+                note_removed_inputs(said, source, seq);
+                self.update(record, |_| ())?;
+                self.project(record)?;
+            }
+        }
+        Ok(())
     }
 
     /// A list that names an input takes effect at once, so the records need each input's values now.

@@ -103,3 +103,12 @@ pub(crate) fn tally(won: &BTreeMap<String, Medal>, sheet: &Sheet) -> Option<Valu
     let count = |medal: &Medal| (medal.name(), won.values().filter(|held| *held == medal).count());
     (!won.is_empty() || (has_tally(true) && has_tally(false))).then(|| Medal::ALL.iter().map(count).collect())
 }
+
+/// How many medals of one colour a tally has.
+pub(crate) fn medal_count(tally: &Value, medal: &Medal) -> u64 {
+    tally[medal.name()].as_u64().unwrap_or(0)
+}
+
+pub(crate) fn medal_total(tally: &Value) -> u64 {
+    Medal::ALL.iter().map(|medal| medal_count(tally, medal)).sum()
+}

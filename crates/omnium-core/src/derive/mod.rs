@@ -14,7 +14,7 @@ use serde_json::Value;
 pub(crate) use self::fixture::{Findings, Fixture};
 pub(crate) use self::format::event_to_ask;
 pub(crate) use self::medals::{
-    award, event_of_won_key, medals_given, medals_in, medals_of, medals_won, tally, won_key,
+    award, event_of_won_key, medal_count, medal_total, medals_given, medals_in, medals_of, medals_won, tally, won_key,
 };
 pub(crate) use self::origin::Place;
 pub(crate) use self::places::{stage_of, strike, strike_out};

@@ -121,12 +121,15 @@ pub(crate) fn candidates(
         .day(&settings.timezone)
         .into_iter()
         .flat_map(|day| (-2..=2).filter_map(move |days: i64| day.checked_add(days.days()).ok()));
-    let tags: Vec<Tag> =
-        days.map(Tag::day).chain(competitors.iter().map(|competitor| Tag::naming(&competitor.record))).collect();
+    let tags: Vec<Tag> = days
+        .map(Tag::day)
+        .chain(competitors.iter().map(|competitor| Tag::naming(&competitor.record)))
+        .chain([Tag::hidden()])
+        .collect();
     let (own, near) = (Stated { values, competitors }, state.with_any_tag(Kind::Fixture, &tags)?);
     let mut candidates = Vec::new();
     for (other, held) in near.iter().zip(state.sheets(&near)?) {
-        if let Some(published) = held.published.as_ref().filter(|_| other != record && !held.is_known_to(&key.source)) {
+        if let Some(published) = held.findable().filter(|_| other != record && !held.is_known_to(&key.source)) {
             candidates.extend(compare(settings, &own, options, other.clone(), published));
         }
     }

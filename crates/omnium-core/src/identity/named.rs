@@ -44,7 +44,7 @@ impl Sheet {
     /// Every name by which any source knows it.
     pub(crate) fn names(&self) -> BTreeSet<Name> {
         let stated = self.sources.values().filter_map(|said| said.get(&Known::Name.into())?.as_str());
-        let published = self.published.as_ref().and_then(|published| published.text(Known::Name));
+        let published = self.findable().and_then(|published| published.text(Known::Name));
         stated.chain(published).chain(self.own_name()).map(Name::fold).filter(|name| !name.is_empty()).collect()
     }
 
@@ -106,7 +106,7 @@ pub(crate) fn candidates(
     for (other, held) in found.iter().zip(state.sheets(&found)?) {
         if held.is_known_to(&key.source)
             || held.redirect().is_some()
-            || held.published.as_ref().is_none_or(|held| contradicts(&sheet, org, held))
+            || held.findable().is_none_or(|held| contradicts(&sheet, org, held))
         {
             continue;
         }
@@ -115,7 +115,7 @@ pub(crate) fn candidates(
         let likeness = pairs().map(|(own, their)| own.likeness(their)).fold(0.0, f64::max);
         // An org that is not linked may be theirs under another name, or another country.
         let has_other_org =
-            org.is_none() && stated_org.is_some() && held.published.as_ref().is_some_and(|held| held.org().is_some());
+            org.is_none() && stated_org.is_some() && held.findable().is_some_and(|held| held.org().is_some());
         let fit = pairs().filter_map(|(own, their)| own.fit(their)).max();
         candidates.push(Candidate {
             record: other.clone(),

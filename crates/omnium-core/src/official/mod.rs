@@ -1,6 +1,6 @@
 //! Where a result stands: its version, the lock, protests, corrections, and what waits for a second person.
 
-mod follow;
+mod fill;
 mod shown;
 mod step;
 mod word;
@@ -10,7 +10,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use self::follow::Verdict;
+use self::fill::Comparison;
 pub(crate) use self::shown::{fields_shown_of, results_showing};
 pub(crate) use self::step::Step;
 use crate::digest::Digest;
@@ -251,7 +251,9 @@ pub(crate) fn challenged_fields(kind: Kind, sheet: &Sheet, resolution: &Resoluti
     let Some(lock) = &sheet.standing.lock else { return Vec::new() };
     let is_held = |field: &Field| lock_on(kind, &sheet.standing, field).is_some();
     lockable(kind)
-        .filter(|field| is_held(field) && follow::verdict(lock, field, resolution) == Verdict::Differs)
+        .filter(|field| {
+            is_held(field) && fill::compare_with_lock(lock, &sheet.sources, field, resolution) == Comparison::Differs
+        })
         .collect()
 }
 

@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
 
-use super::follow::{self, Verdict};
+use super::fill::{self, Comparison};
 use super::word::{Word, held_by};
 use super::{
     Challenge, Correction, CorrectionType, Deed, Frozen, Lock, Waiting, challenged_fields, context_fields, lockable,
     result_fields, value_of, versioned, whole_lock,
 };
+use crate::claim::Said;
 use crate::digest::Digest;
 use crate::field::{Field, Known};
 use crate::id::{Id, Kind, RecordRef, SourceCode};
@@ -36,7 +37,7 @@ pub(crate) struct Step<'a> {
 }
 
 /// A correction that a deed has made.
-struct Made {
+struct NewCorrection {
     kind: CorrectionType,
     signed: Signature,
     /// The participant, org or event that it hides (true) or publishes again.
@@ -54,8 +55,9 @@ impl Step<'_> {
         sheet.standing.lock = whole_lock(self.kind, sheet, self.resolution);
         let held_before = sheet.standing.lock.as_ref().map(|lock| lock.held.clone()).unwrap_or_default();
         let mut correction = asked.and_then(|(deed, signed)| self.carry_out(sheet, &deed, signed));
+        let has_filled = self.update_lock(sheet);
         // A gap that is filled changes nothing that a waiting request was made for.
-        if self.follow(sheet) && correction.is_none() && was_waiting_soundly {
+        if has_filled && correction.is_none() && was_waiting_soundly {
             self.renew_basis(sheet);
         }
         self.lapse(sheet);
@@ -67,21 +69,22 @@ impl Step<'_> {
             let signed = Signature { by: Sender::Source(source.clone()).to_string(), reason, ..self.signed.clone() };
             if !self.settings.second_approval {
                 correction = self.carry_out(sheet, &deed, signed).or(correction);
-                self.follow(sheet);
+                self.update_lock(sheet);
                 self.lapse(sheet);
             } else if sheet.standing.waiting.is_none() {
                 let basis = self.basis(sheet, &deed);
                 sheet.standing.waiting = Some(Waiting { deed, signed, source: Some(source), basis });
             }
         }
-        self.count(sheet, correction.is_some());
+        self.count(sheet, correction.is_some(), has_filled);
         match correction {
             Some(made) => {
                 sheet.standing.correction = true;
                 self.note(sheet, made, &held_before);
             }
             None if self.takes_a_medal_back(sheet) => {
-                let made = Made { kind: CorrectionType::MedalTakenBack, signed: self.signed.clone(), hidden: None };
+                let made =
+                    NewCorrection { kind: CorrectionType::MedalTakenBack, signed: self.signed.clone(), hidden: None };
                 self.note(sheet, made, &held_before);
             }
             None => {}
@@ -129,51 +132,59 @@ impl Step<'_> {
         let mut offered = self.affiliations.clone();
         offered.orgs.retain(|who, org| held.orgs.get(who).is_some_and(|held| held != org));
         offered.members.retain(|who, members| {
-            held.members.get(who).is_some_and(|held| !follow::are_the_same_members(held, members))
+            held.members.get(who).is_some_and(|held| !fill::are_the_same_members(held, members))
         });
         offered
     }
 
     /// Lets into the lock what needs no correction. Returns whether that changed any of its values.
-    fn follow(&self, sheet: &mut Sheet) -> bool {
+    fn update_lock(&self, sheet: &mut Sheet) -> bool {
         let Some(lock) = &mut sheet.standing.lock else { return false };
-        let medals = Field::from(Known::Medals);
-        let own_members = |medals: &Value, team: &str| {
-            list::rows(medals).iter().find(|row| row["competitor"] == team).and_then(|row| row.get("members")).cloned()
-        };
         // A medal with no members of its own shows its team's, so those are what a new list of members is held against.
         for (team, members) in &self.affiliations.members {
             lock.held.members.entry(team.clone()).or_insert_with(|| members.clone());
         }
+        let has_filled = self.fill_gaps(lock, &sheet.sources);
+        self.drop_unneeded_affiliations(lock);
+        has_filled
+    }
 
-        let mut has_changed = false;
+    fn fill_gaps(&self, lock: &mut Lock, sources: &BTreeMap<SourceCode, Said>) -> bool {
+        let mut has_filled = false;
         for field in lockable(self.kind) {
-            match follow::verdict(lock, &field, self.resolution) {
-                Verdict::Same => {}
-                Verdict::Fills(value) => {
+            match fill::compare_with_lock(lock, sources, &field, self.resolution) {
+                Comparison::Same => {}
+                Comparison::Fills(value) => {
                     let earlier = lock.source(&field).filter(|_| !lock.value(&field).is_null());
                     let source = earlier.unwrap_or(&self.resolution.winners[&field].source).clone();
                     lock.fields.insert(field, Frozen { value, source });
-                    has_changed = true;
+                    has_filled = true;
                 }
-                Verdict::Differs if context_fields(self.kind).any(|context| context == field) => {
+                Comparison::Differs if context_fields(self.kind).any(|context| context == field) => {
                     lock.fields.entry(field).or_insert(Frozen { value: Value::Null, source: SourceCode::derived() });
                 }
-                Verdict::Differs => {}
+                Comparison::Differs => {}
             }
         }
+        has_filled
+    }
 
+    /// The lock keeps an org or a team's members only while the result shows them and something else is on offer.
+    fn drop_unneeded_affiliations(&self, lock: &mut Lock) {
+        let medals = Field::from(Known::Medals);
+        let lists_members = |medals: &Value, team: &Id| {
+            list::rows(medals).iter().any(|row| row["competitor"] == team.as_str() && row.get("members").is_some())
+        };
         let mut held = std::mem::take(&mut lock.held);
         let lists = [Known::Sides, Known::Result, Known::Medals].map(|list| lock.value(&list.into()));
-        let is_named = |who: &str| lists.iter().any(|list| compare::competitors(list).contains(who));
-        held.orgs.retain(|who, org| is_named(who.as_str()) && self.affiliations.orgs.get(who) != Some(org));
+        let is_named = |who: &Id| lists.iter().any(|list| compare::competitors(list).contains(who.as_str()));
+        held.orgs.retain(|who, org| is_named(who) && self.affiliations.orgs.get(who) != Some(org));
         held.members.retain(|team, members| {
-            let shows_the_teams = is_named(team.as_str()) && own_members(lock.value(&medals), team.as_str()).is_none();
-            let is_offered_others = own_members(self.resolution.value(&medals), team.as_str()).is_some();
-            shows_the_teams && (is_offered_others || self.affiliations.members.get(team) != Some(members))
+            let is_shown = is_named(team) && !lists_members(lock.value(&medals), team);
+            let has_changed = self.affiliations.members.get(team) != Some(members);
+            is_shown && (has_changed || lists_members(self.resolution.value(&medals), team))
         });
         lock.held = held;
-        has_changed
     }
 
     fn is_waiting_soundly(&self, sheet: &Sheet) -> bool {
@@ -194,7 +205,7 @@ impl Step<'_> {
     }
 
     /// Returns the correction that the deed is, if it is one.
-    fn carry_out(&self, sheet: &mut Sheet, deed: &Deed, signed: Signature) -> Option<Made> {
+    fn carry_out(&self, sheet: &mut Sheet, deed: &Deed, signed: Signature) -> Option<NewCorrection> {
         let word = Word { settings: self.settings, kind: self.kind, sheet, resolution: self.resolution };
         let confirmed_by = word.sibling_of(&signed);
         let challenged = challenged_fields(self.kind, sheet, self.resolution);
@@ -208,12 +219,12 @@ impl Step<'_> {
             }
             return None;
         };
-        let mut made = Made { kind: CorrectionType::Correction, signed: signed.clone(), hidden: None };
+        let mut made = NewCorrection { kind: CorrectionType::Correction, signed: signed.clone(), hidden: None };
         match deed {
             Deed::Reopen => {
                 sheet.standing.barred.clear();
                 Self::bar(self.kind, sheet, &self.settings.source_codes());
-                return Some(Made { kind: CorrectionType::Reopened, ..made });
+                return Some(NewCorrection { kind: CorrectionType::Reopened, ..made });
             }
             Deed::Accept => {
                 result_fields(self.kind).chain(challenged).for_each(|field| lock.freeze(&field, self.resolution));
@@ -265,18 +276,15 @@ impl Step<'_> {
         }
     }
 
-    fn count(&self, sheet: &mut Sheet, is_correction: bool) {
+    fn count(&self, sheet: &mut Sheet, is_correction: bool, has_filled: bool) {
         let is_official = |sheet: &Sheet| sheet.standing.lock.as_ref().is_some_and(|lock| !lock.protested);
         let became_official = is_official(sheet) && !is_official(self.before);
         let mut fields = versioned(self.kind).iter().map(|known| Field::from(*known));
         let has_changed = fields.any(|field| !list::same(&field, self.old_value(&field), self.value(sheet, &field)));
-        let fills_a_gap = sheet.standing.lock.is_some()
-            && context_fields(self.kind)
-                .any(|field| self.old_value(&field).is_null() && !self.value(sheet, &field).is_null());
         let has_begun = sheet.standing.version > 0
             || super::result_status(self.kind, &sheet.standing, self.resolution) == ResultStatus::Live
             || [Known::Result, Known::Medals].iter().any(|known| self.value(sheet, &(*known).into()).is_array());
-        if is_correction || became_official || (self.is_published && (has_changed || fills_a_gap) && has_begun) {
+        if is_correction || became_official || (self.is_published && (has_changed || has_filled) && has_begun) {
             sheet.standing.version += 1;
         }
     }
@@ -287,7 +295,12 @@ impl Step<'_> {
     }
 
     /// `held_before` is what the lock held of its competitors before the correction.
-    fn note(&self, sheet: &mut Sheet, Made { kind, signed, hidden }: Made, held_before: &Affiliations) {
+    fn note(
+        &self,
+        sheet: &mut Sheet,
+        NewCorrection { kind, signed, hidden }: NewCorrection,
+        held_before: &Affiliations,
+    ) {
         let mut old = Map::new();
         let mut new = Map::new();
         // A record that comes or goes as a whole is told by its result alone.

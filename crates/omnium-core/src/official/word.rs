@@ -20,7 +20,7 @@ fn vouched_field(kind: Kind) -> Field {
     if kind == Kind::Event { Known::Medals.into() } else { Known::Result.into() }
 }
 
-fn fingerprint(field: &Field, value: &Value) -> Digest {
+fn exact_fingerprint(field: &Field, value: &Value) -> Digest {
     Digest::of(&list::canonical(field, value))
 }
 
@@ -28,7 +28,7 @@ fn fingerprint(field: &Field, value: &Value) -> Digest {
 pub(super) fn held_by(kind: Kind, sheet: &Sheet, source: &SourceCode) -> Vec<Digest> {
     let field = vouched_field(kind);
     let all = sheet.sources.get(source).into_iter().flat_map(|said| said.with_siblings());
-    all.filter_map(|said| Some(fingerprint(&field, said.get(&field)?))).collect()
+    all.filter_map(|said| Some(exact_fingerprint(&field, said.get(&field)?))).collect()
 }
 
 /// A result that a source calls official.
@@ -67,7 +67,7 @@ impl Word<'_> {
         let field = vouched_field(self.kind);
         let said = sheet.sources.get(source).filter(|said| said.with_siblings().any(|one| one.official))?;
         let barred = sheet.standing.barred.get(source);
-        let counts = |value: &Value| barred.is_none_or(|barred| !barred.contains(&fingerprint(&field, value)));
+        let counts = |value: &Value| barred.is_none_or(|barred| !barred.contains(&exact_fingerprint(&field, value)));
         let ranking = self.resolution.ranking(&field);
         let (entry, value) = resolve::voice_of(sheet, source, &field, ranking)?;
         let Some(siblings) = &said.siblings else {

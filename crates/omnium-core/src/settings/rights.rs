@@ -92,15 +92,21 @@ impl Settings {
     }
 }
 
-/// The secrets and the folders of this machine that a document names. They belong to no one competition.
-pub(crate) fn server_resources(document: &Value) -> Vec<&str> {
+/// The secrets, folders and programs of the server that a document names. They belong to no one competition.
+pub(crate) fn server_resources(document: &Value) -> Vec<&Value> {
     match document {
-        Value::String(text) if text.contains("env:") || text.contains("file:") => vec![text],
+        Value::String(text) => {
+            let text = text.to_lowercase();
+            let names =
+                |prefix: &str| text.trim_start().starts_with(prefix) || (text.contains('{') && text.contains(prefix));
+            if names("env:") || names("file:") { vec![document] } else { Vec::new() }
+        }
         Value::Array(items) => items.iter().flat_map(server_resources).collect(),
         Value::Object(members) => {
-            let mut found: Vec<&str> = members.values().flat_map(server_resources).collect();
-            found.extend(members.get("ca_file").and_then(Value::as_str));
-            found.extend(members.get("cloud_credentials").filter(|on| **on == true).map(|_| "cloud_credentials"));
+            let mut found: Vec<&Value> = members.values().flat_map(server_resources).collect();
+            found.extend(members.get("ca_file"));
+            found.extend(members.get("pull").and_then(|pull| pull.get("program")));
+            found.extend(members.get("cloud_credentials").filter(|is_on| **is_on == true));
             found
         }
         _ => Vec::new(),

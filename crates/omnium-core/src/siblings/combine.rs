@@ -45,11 +45,20 @@ impl Siblings {
         self.combine(field, &names, places)
     }
 
+    pub(super) fn combined_of_all(&self, field: &Field) -> Option<Combined<'_>> {
+        self.combined(field, &|_| true, MedalPlaces::default())
+    }
+
+    pub(super) fn calls_official(&self, field: &Field, combined: &Combined<'_>) -> bool {
+        !self.vouching(field, combined, &|_| true).is_empty()
+    }
+
     /// `names` are in the order in which they hold the field.
     pub(super) fn combine(&self, field: &Field, names: &[&SiblingName], places: MedalPlaces) -> Option<Combined<'_>> {
         let mut speakers = Vec::new();
         for (name, sibling) in names.iter().filter_map(|name| self.all.get_key_value(*name)) {
-            speakers.extend(sibling.said.fields.get(field).map(|stated| Speaker { name, sibling, value: &stated.0 }));
+            let stated = sibling.said.fields.get(field).filter(|_| !self.is_replaced(name, sibling, field));
+            speakers.extend(stated.map(|stated| Speaker { name, sibling, value: &stated.0 }));
         }
         if field.is(Known::Outcome) {
             self.keep_those_level(&mut speakers, names);
@@ -118,7 +127,9 @@ fn lists<'a>(field: &Field, speakers: &[Speaker<'a>]) -> Combined<'a> {
         let (agrees, adds_rows) = match field {
             Field::Known(Known::Result) => {
                 let is_level = status.zip(status_of(speaker)).is_none_or(|(ours, theirs)| ours == theirs);
-                (is_level && results_add_up(&value, speaker.value), true)
+                let mut ahead = speakers.iter().filter(|other| agreeing.contains(&other.name));
+                let is_welcome = ahead.all(|other| other.sibling.takes_marks_from(speaker.sibling));
+                (is_level && is_welcome && results_add_up(&value, speaker.value), true)
             }
             Field::Known(Known::Entries) => (true, true),
             _ => (compare::agree(field, &value, speaker.value), false),
@@ -154,6 +165,10 @@ pub(super) fn results_add_up(one: &Value, other: &Value) -> bool {
     if !ours.is_disjoint(&theirs) && !compare::agree(&field, one, other) {
         return false;
     }
+    let denies = |one, other| super::marks::gives_a_denied_medal(one, other) || names_the_loser(one, other);
+    if denies(one, other) || denies(other, one) {
+        return false;
+    }
     if ours.is_subset(&theirs) || theirs.is_subset(&ours) {
         return true;
     }
@@ -165,6 +180,20 @@ pub(super) fn results_add_up(one: &Value, other: &Value) -> bool {
         own.filter_map(|row| row["rank"].as_u64().or((row["winner"] == true).then_some(1))).collect()
     };
     places(one, &theirs).is_disjoint(&places(other, &ours))
+}
+
+/// Whether `one`, with no scores, names as the winner of a match the side that has fewer goals or points in `other`.
+fn names_the_loser(one: &Value, other: &Value) -> bool {
+    let [first, second] = list::rows(other) else { return false };
+    let count = |row: &Value| row["score"].as_str()?.parse::<u32>().ok();
+    let loser = match count(first).zip(count(second)) {
+        Some((a, b)) if a < b => first,
+        Some((a, b)) if a > b => second,
+        _ => return false,
+    };
+    let has_scores = list::rows(one).iter().any(|row| !row["score"].is_null());
+    let is_named = compare::winners(one).iter().any(|winner| loser["competitor"] == *winner);
+    is_named && !has_scores && compare::winners(other).is_empty()
 }
 
 /// Gives each row of `value` the members that only `other` states, and with `adds_rows` the rows that only it has.

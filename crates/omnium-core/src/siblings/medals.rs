@@ -73,7 +73,7 @@ impl Sibling {
 impl Siblings {
     /// `was` is the sibling before its change, and `earlier` all of them.
     pub(super) fn note_dropped_medals(&mut self, name: &SiblingName, was: &Sibling, earlier: &Self) {
-        let combined = earlier.combined(&Known::Medals.into(), &|_| true, MedalPlaces::default());
+        let combined = earlier.combined_of_all(&Known::Medals.into());
         let known = combined.as_ref().map(|combined| holders(&combined.value)).unwrap_or_default();
         let Some(sibling) = self.all.get_mut(name) else { return };
         let listed = medals_of(sibling);
@@ -116,7 +116,7 @@ pub(super) fn combine<'a>(speakers: &[Speaker<'a>], MedalPlaces(places): MedalPl
                 && speakers
                     .iter()
                     .any(|other| !other.sibling.is_unlisted && other.sibling.dropped(competitor, medal).is_some());
-            if has_room && !is_replaced && !is_outdated {
+            if has_room && !is_replaced && !is_outdated && !is_an_older_podium(speaker, &speakers[0]) {
                 rows.push(row.clone());
             } else {
                 agrees = false;
@@ -129,4 +129,15 @@ pub(super) fn combine<'a>(speakers: &[Speaker<'a>], MedalPlaces(places): MedalPl
     rows.sort_by_key(|row| holder_of(row).map(|(_, medal)| medal));
     combined.value = Arc::new(rows.into());
     combined
+}
+
+/// Whether both list every colour, and the holder's list is the later or the official one. A bronze that differs is then
+/// no second bronze.
+fn is_an_older_podium(speaker: &Speaker<'_>, holder: &Speaker<'_>) -> bool {
+    let is_whole = |speaker: &Speaker<'_>| {
+        let held = holders(speaker.value);
+        Medal::ALL.iter().all(|medal| held.iter().any(|(_, colour)| colour == medal))
+    };
+    let is_older = speaker.sibling.is_unlisted || (holder.sibling.said.official && !speaker.sibling.said.official);
+    is_older && is_whole(speaker) && is_whole(holder)
 }

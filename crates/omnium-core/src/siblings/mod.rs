@@ -3,6 +3,8 @@
 //! decides which sibling holds each field, and `combine` adds to its value what the others agree with.
 
 mod combine;
+mod fold;
+mod marks;
 mod medals;
 mod order;
 mod progress;
@@ -11,23 +13,23 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 pub(crate) use self::combine::Combined;
 pub(crate) use self::combine::adds_up;
+use self::marks::WithdrawnMark;
+pub(crate) use self::marks::lacks_marks_of;
 use self::medals::DroppedMedal;
 pub use self::medals::MedalPlaces;
 pub(crate) use self::progress::fingerprint;
 use crate::Seq;
-use crate::claim::{Claim, Order, Said, Stated};
+use crate::claim::{Claim, Said};
 use crate::digest::Digest;
 use crate::field::{Field, Known};
 use crate::id::{Kind, RecordRef, SourceCode};
 use crate::identity::references::{self, Redirects};
-use crate::list;
-use crate::settings::Settings;
+
+use crate::settings::{Settings, Source};
 use crate::sheet::is_default;
-use crate::span::Span;
 
 /// The fields that one sibling holds together. The first stands for all three.
 const RESULT_FIELDS: [Known; 3] = [Known::Status, Known::Result, Known::Outcome];
@@ -77,11 +79,20 @@ pub struct Sibling {
     pub is_unlisted: bool,
     #[serde(skip_serializing_if = "is_default")]
     dropped_medals: Vec<DroppedMedal>,
+    #[serde(skip_serializing_if = "is_default")]
+    withdrawn_marks: BTreeSet<WithdrawnMark>,
+    /// The settings no longer have its input. Its values stay until another sibling states those fields.
+    #[serde(skip_serializing_if = "is_default")]
+    is_removed: bool,
 }
 
-/// A sibling's place in the order for a field, with the place of the run in which it last changed that field.
+/// One place in the order of the siblings for a field.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Turn(SiblingName, i64);
+struct Position {
+    name: SiblingName,
+    /// The place, among its source's runs, of the one in which the sibling last changed the field.
+    changed: i64,
+}
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -90,10 +101,10 @@ pub struct Siblings {
     pub all: BTreeMap<SiblingName, Sibling>,
     /// For each field, the siblings that state it. The first one holds it.
     #[serde(skip_serializing_if = "is_default")]
-    order: BTreeMap<Field, Vec<Turn>>,
+    order: BTreeMap<Field, Vec<Position>>,
     /// For each field, the fingerprints of the last few values that the source has left.
     #[serde(skip_serializing_if = "is_default")]
-    left: BTreeMap<Field, Vec<Digest>>,
+    abandoned: BTreeMap<Field, Vec<Digest>>,
     /// Actions have come one by one, as from scorers' consoles, so they form one list that belongs to no sibling.
     #[serde(skip_serializing_if = "is_default")]
     shares_actions: bool,
@@ -142,7 +153,8 @@ impl Siblings {
         sibling.said.add_statement(&statement, seq)
     }
 
-    /// Folds each sibling again from its claims, which are in order. Who holds what is left for [`Self::follow`].
+    /// Folds each sibling again from its claims, which are in order. Who holds what is left for
+    /// [`Self::reorder_after_change`].
     fn refold(&mut self, claims: &[Claim], seq: Seq) {
         let earlier = std::mem::take(&mut self.all);
         self.shares_actions = claims.iter().any(adds_actions);
@@ -157,6 +169,8 @@ impl Siblings {
         for (name, sibling) in &mut self.all {
             let Some(earlier) = earlier.get(name) else { continue };
             sibling.dropped_medals.clone_from(&earlier.dropped_medals);
+            sibling.withdrawn_marks.clone_from(&earlier.withdrawn_marks);
+            sibling.is_removed = earlier.is_removed;
             for (field, rows) in &mut sibling.partial_rows {
                 *rows = earlier.partial_rows.get(field).cloned().unwrap_or_default();
             }
@@ -165,7 +179,7 @@ impl Siblings {
 
     /// The order alone, for claims that a replay is about to say again.
     pub(crate) fn without_values(&self) -> Self {
-        Self { order: self.order.clone(), left: self.left.clone(), ..Self::default() }
+        Self { order: self.order.clone(), abandoned: self.abandoned.clone(), ..Self::default() }
     }
 
     /// The siblings that still speak: their input is declared, and their page lists the record.
@@ -181,26 +195,46 @@ impl Siblings {
 
     /// The siblings that have a place in the order for a field, the holder first.
     pub(crate) fn in_order(&self, field: &Field) -> impl Iterator<Item = (&SiblingName, &Sibling)> {
-        let turns = self.order.get(&lead_field(field)).into_iter().flatten();
-        turns.filter_map(|Turn(name, _)| self.all.get_key_value(name))
+        let positions = self.order.get(&lead_field(field)).into_iter().flatten();
+        positions.filter_map(|position| self.all.get_key_value(&position.name))
     }
 
-    /// Whether the siblings hold a field, which they do unless it is a shared list of actions.
-    pub(crate) fn hold(&self, field: &Field) -> bool {
+    /// Whether the siblings decide a field, which they do unless it is a shared list of actions.
+    pub(crate) fn decide(&self, field: &Field) -> bool {
         !(self.shares_actions && field.is(Known::Actions))
+    }
+
+    /// Notes which siblings are of inputs that the source no longer has.
+    pub(crate) fn note_removed_inputs(&mut self, source: &Source) {
+        for (name, sibling) in &mut self.all {
+            sibling.is_removed = source.inputs.iter().all(|input| input.code != name.input());
+        }
+    }
+
+    /// Whether another sibling has taken this one's place for a field: its input is removed, or the fixture has moved from
+    /// this page to another of the same input, as it does when it is put off to another day.
+    fn is_replaced(&self, name: &SiblingName, sibling: &Sibling, field: &Field) -> bool {
+        if sibling.is_removed && self.in_order(field).any(|(_, other)| !other.is_removed) {
+            return true;
+        }
+        let has_the_fixture = |(other_name, other): (&SiblingName, &Sibling)| {
+            other_name.input() == name.input() && !other.is_unlisted && other.said.get(&Known::Status.into()).is_some()
+        };
+        sibling.is_unlisted && self.all.iter().any(has_the_fixture)
     }
 
     /// The place of the last run in which any sibling changed anything.
     pub(crate) fn last_change(&self) -> i64 {
-        self.order.values().flatten().map(|Turn(_, place)| *place).max().unwrap_or_default()
+        self.order.values().flatten().map(|position| position.changed).max().unwrap_or_default()
     }
 
-    /// Whether each sibling says the same in both, whoever holds what.
-    pub(crate) fn says_the_same(&self, other: &Self) -> bool {
-        let is_same = |(one, other): (&Sibling, &Sibling)| {
-            one.is_unlisted == other.is_unlisted && one.said.says_the_same(&other.said)
-        };
-        self.all.keys().eq(other.all.keys()) && self.all.values().zip(other.all.values()).all(is_same)
+    /// Whether each sibling says the same as in `refolded`, whoever holds what. That also has the pages which were left out
+    /// for only repeating others.
+    pub(crate) fn says_the_same(&self, refolded: &Self) -> bool {
+        refolded.all.iter().all(|(name, theirs)| match self.all.get(name) {
+            Some(ours) => ours.is_unlisted == theirs.is_unlisted && ours.said.says_the_same(&theirs.said),
+            None => name.page().is_some(),
+        }) && self.all.keys().all(|name| refolded.all.contains_key(name))
     }
 
     pub(crate) fn redirect(&mut self, redirects: &Redirects) {
@@ -213,116 +247,12 @@ impl Siblings {
             for rows in sibling.partial_rows.values_mut() {
                 *rows = rows.iter().map(|key| redirected(key)).collect();
             }
+            let marks = std::mem::take(&mut sibling.withdrawn_marks).into_iter();
+            sibling.withdrawn_marks =
+                marks.map(|mark| WithdrawnMark { competitor: redirected(&mark.competitor), ..mark }).collect();
             for dropped in &mut sibling.dropped_medals {
                 dropped.competitor = redirected(&dropped.competitor);
             }
         }
-    }
-}
-
-impl Said {
-    /// Whether the claim must be folded with all the others, because it makes the actions one shared list.
-    pub(crate) fn needs_refold_for(&self, claim: &Claim) -> bool {
-        self.siblings.as_ref().is_some_and(|siblings| !siblings.shares_actions && adds_actions(claim))
-    }
-
-    /// Folds in a claim that is newer than all before it. With siblings, [`Self::follow_siblings`] must come next.
-    pub(crate) fn add_to_siblings(&mut self, claim: &Claim, seq: Seq) -> Vec<Field> {
-        let Some(siblings) = &mut self.siblings else { return self.add_statement(&claim.statement, seq) };
-        let mut altered = siblings.add(claim, seq);
-        if siblings.shares_actions {
-            altered.extend(self.add_shared_actions(claim, seq));
-        }
-        altered
-    }
-
-    fn add_shared_actions(&mut self, claim: &Claim, seq: Seq) -> Option<Field> {
-        let field = Field::from(Known::Actions);
-        let actions = claim.statement.fields.get(&field)?;
-        self.add_field(&field, actions, adds_actions(claim), seq).then_some(field)
-    }
-
-    /// Folds the siblings again from the claims that stand, which are in order.
-    pub(crate) fn refold_siblings(&mut self, claims: &[Claim], seq: Seq) {
-        let Some(siblings) = &mut self.siblings else { return };
-        siblings.refold(claims, seq);
-        if siblings.shares_actions {
-            self.fields.remove(&Known::Actions.into());
-            for claim in claims {
-                self.add_shared_actions(claim, seq);
-            }
-        }
-    }
-
-    /// Works out who holds each field now that siblings have changed since `earlier`, in the run at `place`.
-    pub(crate) fn follow_siblings(&mut self, earlier: &Siblings, place: i64, seq: Seq) {
-        if let Some(siblings) = &mut self.siblings {
-            siblings.follow(earlier, place);
-            self.combine_siblings(seq);
-        }
-    }
-
-    /// Makes the source's own values those of its siblings together.
-    pub(crate) fn combine_siblings(&mut self, seq: Seq) {
-        let Some(siblings) = &self.siblings else { return };
-        let mut fields = BTreeMap::new();
-        let mut is_official = false;
-        for field in siblings.order.keys().flat_map(fields_led_by) {
-            let Some(combined) = siblings.combined(&field, &|_| true, MedalPlaces::default()) else { continue };
-            if field.is(Known::Result) || field.is(Known::Medals) {
-                is_official = !siblings.vouching(&field, &combined, &|_| true).is_empty();
-            }
-            let stated = match self.fields.get(&field) {
-                Some(earlier) if list::same(&field, &earlier.0, &combined.value) => earlier.clone(),
-                _ => Stated(combined.value, seq),
-            };
-            fields.insert(field, stated);
-        }
-        if siblings.shares_actions {
-            fields.extend(self.fields.remove_entry(&Known::Actions.into()));
-        }
-        self.fields = fields;
-        self.official = is_official;
-        self.official_in_part = false;
-    }
-
-    /// Folds the source's claims as siblings, by playing their runs again in order. `spans` has the earlier times that
-    /// each claim was said. It reads the record's whole history, so it is for a retraction, and for a record that was
-    /// folded before its source had siblings.
-    pub(crate) fn replay_siblings(&mut self, claims: Vec<Claim>, spans: &BTreeMap<Digest, Vec<Span>>, seq: Seq) {
-        let standing = Claim::standing(claims.clone());
-        let mut sayings: Vec<(Order, &Claim)> = Vec::new();
-        for claim in &standing {
-            for span in spans.get(&claim.id).into_iter().flatten().chain([&claim.span()]) {
-                sayings.push((Order { run: span.first, ..span.last }, claim));
-                sayings.push((span.last, claim));
-            }
-        }
-        sayings.sort_by_key(|(order, _)| *order);
-        let mut siblings = Siblings { shares_actions: standing.iter().any(adds_actions), ..Siblings::default() };
-        for run in sayings.chunk_by(|(one, _), (other, _)| one.run == other.run) {
-            let before_the_run = siblings.clone();
-            for (_, claim) in run {
-                siblings.add(claim, seq);
-            }
-            siblings.follow(&before_the_run, run[0].0.run);
-        }
-
-        let earlier = self.clone();
-        self.siblings = Some(Box::new(siblings.clone()));
-        self.refold(claims, seq);
-        self.follow_siblings(&siblings, siblings.last_change(), seq);
-        self.keep_what_came_back(&earlier);
-    }
-
-    /// The value that one input or page states, if the source has siblings, and else the source's own.
-    pub(crate) fn value_by(&self, name: &SiblingName, field: &Field) -> Option<&Value> {
-        self.sibling(name).and_then(|own| own.get(field)).or_else(|| self.get(field))
-    }
-
-    /// The source's own fold, then that of each sibling.
-    pub(crate) fn with_siblings(&self) -> impl Iterator<Item = &Self> {
-        let siblings = self.siblings.iter().flat_map(|siblings| siblings.all.values());
-        std::iter::once(self).chain(siblings.map(|sibling| &sibling.said))
     }
 }

@@ -5,14 +5,15 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::progress::{self, Progress, Standing};
-use super::{MedalPlaces, Sibling, SiblingName, Siblings, Turn, fields_led_by, lead_field, medals};
+use super::progress::{self, Progress, Reading};
+use super::{MedalPlaces, Position, Sibling, SiblingName, Siblings, fields_led_by, lead_field, medals};
 use crate::digest::Digest;
 use crate::field::{Field, Known};
-use crate::{compare, list};
+use crate::{compare, derive, list};
 
 /// A cached page is at most a few changes behind.
-const MAX_LEFT_VALUES: usize = 12;
+const MAX_ABANDONED_VALUES: usize = 12;
+const MAX_PAGES_ALIKE: usize = 4;
 
 fn has_changed(lead: &Field, was: &Sibling, is: &Sibling) -> bool {
     let differs = |field: &Field| match (was.said.get(field), is.said.get(field)) {
@@ -24,9 +25,11 @@ fn has_changed(lead: &Field, was: &Sibling, is: &Sibling) -> bool {
 }
 
 impl Siblings {
-    /// Moves each sibling that has changed since `earlier` to its new place. The run at `place` changed it.
-    pub(super) fn follow(&mut self, earlier: &Self, place: i64) {
+    /// Moves each sibling that has changed since `earlier` to its new position. The run at `place` changed it. Returns the
+    /// new pages that are left out.
+    pub(super) fn reorder_after_change(&mut self, earlier: &Self, place: i64) -> Vec<SiblingName> {
         self.inherit(&earlier.all);
+        let left_out = self.leave_out_repeating_pages(earlier);
         let nothing = Sibling::default();
         let names: BTreeSet<SiblingName> = earlier.all.keys().chain(self.all.keys()).cloned().collect();
         let mut changed_leads = BTreeSet::new();
@@ -39,47 +42,80 @@ impl Siblings {
                 if fields_led_by(&lead).iter().any(|field| is.said.get(field).is_some()) {
                     moves.push((lead.clone(), name, was));
                 } else {
-                    self.order.entry(lead.clone()).or_default().retain(|Turn(other, _)| other != name);
+                    self.order.entry(lead.clone()).or_default().retain(|position| position.name != *name);
                 }
                 changed_leads.insert(lead);
             }
         }
-        self.order.retain(|_, turns| !turns.is_empty());
+        self.order.retain(|_, positions| !positions.is_empty());
 
         for (lead, name, was) in moves {
             if lead.is(Known::Medals) {
                 self.note_dropped_medals(name, was, earlier);
             }
+            if let Some(sibling) = self.all.get_mut(name).filter(|_| lead.is(Known::Status)) {
+                sibling.note_withdrawn_marks(was);
+            }
             self.move_up(&lead, name, was, place);
         }
         for lead in &changed_leads {
-            self.note_left_values(lead, earlier);
+            self.note_abandoned_values(lead, earlier);
         }
+        left_out
+    }
+
+    /// Thousands of pages can name one org. A new page that says just what several others of its input say is not kept. If it
+    /// goes on saying that when they have changed, it comes back with a value that the source has left, and loses.
+    fn leave_out_repeating_pages(&mut self, earlier: &Self) -> Vec<SiblingName> {
+        let is_a_new_page = |name: &SiblingName| name.page().is_some() && !earlier.all.contains_key(name);
+        let new_pages: Vec<(SiblingName, Sibling)> = self.all.extract_if(.., |name, _| is_a_new_page(name)).collect();
+        let mut left_out = Vec::new();
+        for (name, page) in new_pages {
+            let alike = self.all.iter().filter(|(other_name, other)| {
+                other_name.input() == name.input()
+                    && other.is_unlisted == page.is_unlisted
+                    && other.said.says_the_same(&page.said)
+            });
+            if alike.count() < MAX_PAGES_ALIKE {
+                self.all.insert(name, page);
+            } else {
+                left_out.push(name);
+            }
+        }
+        left_out
     }
 
     /// Puts a sibling that has changed in front of all those ahead of it for which its value is news.
     fn move_up(&mut self, lead: &Field, name: &SiblingName, was: &Sibling, place: i64) {
-        let mut turns = self.order.remove(lead).unwrap_or_default();
-        let old_index = turns.iter().position(|Turn(other, _)| other == name).unwrap_or(turns.len());
-        turns.retain(|Turn(other, _)| other != name);
-        let ahead: Vec<&SiblingName> = turns[..old_index].iter().map(|Turn(other, _)| other).collect();
+        let mut positions = self.order.remove(lead).unwrap_or_default();
+        let old_index = positions.iter().position(|position| position.name == *name).unwrap_or(positions.len());
+        positions.retain(|position| position.name != *name);
+        let ahead: Vec<&SiblingName> = positions[..old_index].iter().map(|position| &position.name).collect();
 
         // A pull that was slow, or a run that was held, does not pass a change that came after it.
-        let first_allowed = turns[..old_index].iter().rposition(|Turn(_, changed)| *changed > place);
+        let first_allowed = positions[..old_index].iter().rposition(|position| position.changed > place);
         let first_allowed = first_allowed.map_or(0, |index| index + 1);
         let new_index = (first_allowed..old_index).find(|index| self.is_news(lead, name, &ahead[*index..]));
         let new_index = new_index.unwrap_or(old_index);
 
-        let passed: Vec<SiblingName> = turns[new_index..].iter().map(|Turn(other, _)| other.clone()).collect();
+        let passed: Vec<SiblingName> = positions[new_index..].iter().map(|position| position.name.clone()).collect();
         self.take_rows(lead, name, was, &passed);
-        turns.insert(new_index, Turn(name.clone(), place));
-        self.order.insert(lead.clone(), turns);
+        positions.insert(new_index, Position { name: name.clone(), changed: place });
+        self.order.insert(lead.clone(), positions);
     }
 
     /// Whether what a sibling says should take the place of what `others` say together.
     fn is_news(&self, lead: &Field, name: &SiblingName, others: &[&SiblingName]) -> bool {
+        if others.iter().all(|other| self.all.get(*other).is_none_or(|other| other.is_removed)) {
+            return true;
+        }
         if lead.is(Known::Status) {
-            return self.progress(name, others) == Progress::Ahead;
+            let theirs = || self.combine(&Known::Result.into(), others, MedalPlaces::default());
+            return match self.progress(name, others) {
+                Progress::Ahead => true,
+                Progress::Level => theirs().is_some_and(|theirs| self.all[name].has_withdrawn_a_mark_of(&theirs.value)),
+                Progress::Behind => false,
+            };
         }
         let own = self.all.get(name).and_then(|sibling| sibling.said.get(lead));
         let (Some(own), Some(theirs)) = (own, self.combine(lead, others, MedalPlaces::default())) else { return true };
@@ -94,33 +130,35 @@ impl Siblings {
             }
             _ => list::same(lead, own, &theirs.value),
         };
-        let becomes_official = lead.is(Known::Medals)
-            && self.all[name].said.official
-            && self.vouching(lead, &theirs, &|_| true).is_empty();
+        let becomes_official =
+            lead.is(Known::Medals) && self.all[name].said.official && !self.calls_official(lead, &theirs);
         becomes_official || (!adds_nothing && !self.is_behind(lead, own, &theirs.value))
     }
 
     /// How a sibling's status, result and outcome stand to those of `others` together.
     fn progress(&self, name: &SiblingName, others: &[&SiblingName]) -> Progress {
-        let standing_of = |names: &[&SiblingName]| {
+        let reading_of = |names: &[&SiblingName]| {
             let combined = |field: Known| self.combine(&field.into(), names, MedalPlaces::default());
             let result = combined(Known::Result);
-            let vouching = result.as_ref().map(|result| self.vouching(&Known::Result.into(), result, &|_| true));
-            Standing {
-                is_official: vouching.is_some_and(|names| !names.is_empty()),
+
+            Reading {
+                is_official: result.as_ref().is_some_and(|result| self.calls_official(&Known::Result.into(), result)),
                 status: combined(Known::Status).map(|status| status.value),
                 result: result.map(|result| result.value),
                 outcome: combined(Known::Outcome).map(|outcome| outcome.value),
             }
         };
-        progress::compare(&standing_of(&[name]), &standing_of(others), &|field, own, theirs| {
+        progress::compare(&reading_of(&[name]), &reading_of(others), &|field, own, theirs| {
             self.is_behind(&field.into(), own, theirs)
         })
     }
 
-    /// Whether `own` goes back to what the source has already left, where the source says `current`.
+    /// Whether `own` goes back to what the source has already left, or to fewer medals, where the source says `current`.
     fn is_behind(&self, field: &Field, own: &Value, current: &Value) -> bool {
-        let Some(left) = self.left.get(field) else { return false };
+        if field.is(Known::Tally) && derive::medal_total(own) < derive::medal_total(current) {
+            return true;
+        }
+        let Some(left) = self.abandoned.get(field) else { return false };
         let current = fingerprints(field, current);
         fingerprints(field, own).iter().any(|one| left.contains(one) && !current.contains(one))
     }
@@ -134,20 +172,20 @@ impl Siblings {
         value(name).zip(value(holder)).is_some_and(|(own, current)| self.is_behind(field, own, current))
     }
 
-    fn note_left_values(&mut self, lead: &Field, earlier: &Self) {
+    fn note_abandoned_values(&mut self, lead: &Field, earlier: &Self) {
         for field in fields_led_by(lead) {
             let fingerprints_in = |siblings: &Self| {
-                let combined = siblings.combined(&field, &|_| true, MedalPlaces::default());
+                let combined = siblings.combined_of_all(&field);
                 combined.map(|combined| fingerprints(&field, &combined.value)).unwrap_or_default()
             };
             let was = fingerprints_in(earlier);
             let is = fingerprints_in(self);
-            let left = self.left.entry(field).or_default();
+            let left = self.abandoned.entry(field).or_default();
             left.retain(|one| !was.contains(one) && !is.contains(one));
             left.extend(was.into_iter().filter(|one| !is.contains(one)));
-            left.drain(..left.len().saturating_sub(MAX_LEFT_VALUES));
+            left.drain(..left.len().saturating_sub(MAX_ABANDONED_VALUES));
         }
-        self.left.retain(|_, left| !left.is_empty());
+        self.abandoned.retain(|_, left| !left.is_empty());
     }
 
     /// A sibling that states a list in part holds the rows that it has just changed. One that states it whole holds all

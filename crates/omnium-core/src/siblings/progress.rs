@@ -12,7 +12,7 @@ use crate::sport::Mark;
 use crate::{compare, list};
 
 /// What one or more siblings say of where a fixture stands. `None` is a field that they do not state.
-pub(super) struct Standing {
+pub(super) struct Reading {
     pub status: Option<Arc<Value>>,
     pub result: Option<Arc<Value>>,
     pub outcome: Option<Arc<Value>>,
@@ -35,7 +35,7 @@ enum Phase {
     Over,
 }
 
-impl Standing {
+impl Reading {
     fn phase(&self) -> Option<Phase> {
         Some(match Status::parse(self.status.as_ref()?.as_str()?)? {
             Status::Scheduled => Phase::Planned,
@@ -47,9 +47,9 @@ impl Standing {
 }
 
 /// Tells whether a field's first value is one that the source has left, where it now says the second.
-type IsLeft<'a> = &'a dyn Fn(Known, &Value, &Value) -> bool;
+type IsAbandoned<'a> = &'a dyn Fn(Known, &Value, &Value) -> bool;
 
-pub(super) fn compare(own: &Standing, other: &Standing, is_left: IsLeft<'_>) -> Progress {
+pub(super) fn compare(own: &Reading, other: &Reading, is_abandoned: IsAbandoned<'_>) -> Progress {
     match own.phase().zip(other.phase()).map(|(own, other)| own.cmp(&other)) {
         Some(Ordering::Less) => return Progress::Behind,
         Some(Ordering::Greater) => return Progress::Ahead,
@@ -65,7 +65,7 @@ pub(super) fn compare(own: &Standing, other: &Standing, is_left: IsLeft<'_>) -> 
         let scores = compare_scores(ours, theirs);
         let is_lower = scores == Some(Ordering::Less) && own.phase() != Some(Phase::Over);
         let adds_up = super::combine::results_add_up(theirs, ours);
-        if !adds_up && is_left(Known::Result, ours, theirs) {
+        if !adds_up && is_abandoned(Known::Result, ours, theirs) {
             return Progress::Behind;
         }
         if is_lower && !(is_over && adds_up) {
@@ -82,7 +82,7 @@ pub(super) fn compare(own: &Standing, other: &Standing, is_left: IsLeft<'_>) -> 
         let (Some(ours), Some(theirs)) = (ours, theirs) else { continue };
         let is_reworded = field == Known::Outcome && other.is_official;
         if ours != theirs && !is_reworded {
-            return if is_left(field, ours, theirs) { Progress::Behind } else { Progress::Ahead };
+            return if is_abandoned(field, ours, theirs) { Progress::Behind } else { Progress::Ahead };
         }
     }
     Progress::Level

@@ -31,7 +31,7 @@ impl Engine {
         })
     }
 
-    /// For when every send has been recorded.
+    /// Notes that this server has stopped delivering in order, with every send recorded.
     pub fn end_delivery(&self, competition: &str, lease: Lease) -> Result<(), Refusal> {
         self.write(competition, move |view| {
             if view.holds(lease)? {

@@ -78,7 +78,7 @@ impl Recording {
                 mover.into_iter().for_each(|step| step.through = seq);
                 return Ok(());
             }
-            "adopt" => return Ok(()),
+            "adopt" | "upgrade" => return Ok(()),
             // Also one that changed nothing on the day, since it would where the settings are other ones.
             "apply" | "set_setting" => Deed::Settings,
             "set_priority" if details.get("record").is_none_or(Value::is_null) => Deed::Settings,

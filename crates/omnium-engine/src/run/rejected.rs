@@ -15,7 +15,7 @@ use super::gather::kept_rows;
 use super::stored::Stored;
 use crate::view::View;
 
-/// An alert follows so many records. A file with more is sent again as a whole, and any that still fail come back then.
+/// An alert follows so many records one by one.
 const MAX_RECORDS: usize = 200;
 
 /// The rows that have not passed yet. The alert's details hold them.
@@ -23,8 +23,15 @@ const MAX_RECORDS: usize = 200;
 struct Pending {
     /// For each record, the run that rejected its row.
     records: BTreeMap<RecordRef, i64>,
-    /// The run that had a row too broken to name a record. The next run without one ends that.
-    unnamed: Option<i64>,
+    unfollowed: Option<Unfollowed>,
+}
+
+/// Rejected rows that name no record, or that there is no room to follow. A run of their size with no such rows is taken to
+/// be the mended file.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+struct Unfollowed {
+    run: i64,
+    least_rows: usize,
 }
 
 impl Pending {
@@ -32,9 +39,18 @@ impl Pending {
         alert.details.get("pending").and_then(|pending| Self::deserialize(pending).ok()).unwrap_or_default()
     }
 
+    fn forget_run(&mut self, run: i64) {
+        self.records.retain(|_, rejected_by| *rejected_by != run);
+        self.unfollowed = self.unfollowed.filter(|rows| rows.run != run);
+    }
+
     /// The alert with these rows, or `None` if there are none.
     fn in_alert(self, alert: Alert) -> Option<Alert> {
-        if self.records.is_empty() && self.unnamed.is_none() { None } else { Some(alert.with("pending", json!(self))) }
+        if self.records.is_empty() && self.unfollowed.is_none() {
+            None
+        } else {
+            Some(alert.with("pending", json!(self)))
+        }
     }
 }
 
@@ -54,16 +70,17 @@ impl View<'_> {
             return Ok(());
         }
         let mut pending = open.as_ref().map(Pending::of).unwrap_or_default();
-        pending.unnamed = None;
+        pending.unfollowed = pending.unfollowed.filter(|rows| run.counts.rows < rows.least_rows);
         // Each reading of a page, or of a complete input, says all that it has to say.
         if stored.asked.is_some() || stored.is_complete {
-            pending.records.clear();
+            pending = Pending::default();
         }
         if let Some(original) = run.replay_of.filter(|_| stored.chosen.is_none()) {
-            pending.records.retain(|_, rejected_by| *rejected_by != original);
+            pending.forget_run(original);
         }
 
         let mut rejected = Vec::new();
+        let mut has_unnamed_rows = false;
         let mut first = None;
         for row in kept_rows::<serde::de::IgnoredAny>(&self.archive(&stored.rows)?) {
             let (_, line, row) = row?;
@@ -73,13 +90,20 @@ impl View<'_> {
                 (None, _) => {}
                 (Some(fault), record) => {
                     first.get_or_insert((line, fault));
-                    rejected.extend(record.clone().filter(|_| rejected.len() < MAX_RECORDS));
-                    pending.unnamed = pending.unnamed.or(run.id.filter(|_| record.is_none()));
+                    has_unnamed_rows |= record.is_none();
+                    rejected.extend(
+                        record.filter(|record| !pending.records.contains_key(record) && rejected.len() <= MAX_RECORDS),
+                    );
                 }
             }
         }
         let room = MAX_RECORDS.saturating_sub(pending.records.len());
         let original = run.replay_of.unwrap_or(stored.id());
+        if has_unnamed_rows || rejected.len() > room {
+            let least_rows = if has_unnamed_rows { run.good_rows().max(1) } else { run.counts.rejected };
+            let earlier = pending.unfollowed.map_or(0, |rows| rows.least_rows);
+            pending.unfollowed = Some(Unfollowed { run: original, least_rows: least_rows.max(earlier) });
+        }
         pending.records.extend(rejected.into_iter().take(room).map(|record| (record, original)));
 
         let alert = match first {
@@ -104,8 +128,7 @@ impl View<'_> {
         let cause = cause(stored);
         let Some(open) = self.open_alert(&subject, &cause)? else { return Ok(()) };
         let mut pending = Pending::of(&open);
-        pending.records.retain(|_, rejected_by| *rejected_by != stored.id());
-        pending.unnamed = pending.unnamed.filter(|rejected_by| *rejected_by != stored.id());
+        pending.forget_run(stored.id());
         self.change_alerts(&[AlertChange { subject, cause, alert: pending.in_alert(open) }])
     }
 

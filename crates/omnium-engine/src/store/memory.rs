@@ -207,7 +207,7 @@ mod tests {
     fn whatever_is_recalled_or_deferred_every_answer_is_that_of_a_plain_connection() {
         let (folder, mut random) = (tempfile::TempDir::new().expect("a folder"), fastrand::Rng::with_seed(1));
         let mut both = [true, false].map(|remembers| {
-            let mut db = Db::new(sqlite::connect(&folder.path().join(remembers.to_string()), true).expect("opens"));
+            let mut db = Db::new(connect(&folder.path().join(remembers.to_string())));
             db.start_afresh(remembers);
             db.script("BEGIN; CREATE TABLE record (competition, record, sheet, PRIMARY KEY (competition, record))")
                 .expect("made");
@@ -235,8 +235,15 @@ mod tests {
         }
     }
 
+    fn connect(path: &std::path::Path) -> sqlite::Sqlite {
+        if !path.exists() {
+            std::fs::write(path, "").expect("made");
+        }
+        sqlite::connect(path, true).expect("opens")
+    }
+
     fn connections(folder: &tempfile::TempDir) -> [sqlite::Sqlite; 2] {
-        [(); 2].map(|()| sqlite::connect(&folder.path().join("db"), true).expect("opens"))
+        [(); 2].map(|()| connect(&folder.path().join("db")))
     }
 
     #[test]

@@ -8,6 +8,7 @@ use omnium_core::refusal::{Code, Refusal};
 
 use super::routes::Show;
 use super::visit::Visit;
+use omnium_core::sender::Role;
 
 const SESSION: &str = "omnium_session";
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
@@ -97,6 +98,9 @@ pub(super) fn admit(mut visit: Visit) -> Result<Visit, Refusal> {
             Err(refusal) if refusal.code != Code::NotFound => return Err(refusal),
             _ => return Err(Refusal::new(Code::NotFound, "there are no public results here", "check the address")),
         },
+        Show::Site(_) if visit.route.least_role == Role::Admin => {
+            visit.sender()?.require_everywhere(Role::Admin, "use this page")?
+        }
         Show::Site(_) | Show::Desk(_) => visit.sender()?.require(visit.route.least_role, "use this page")?,
     }
     Ok(visit)

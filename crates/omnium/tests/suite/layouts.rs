@@ -229,6 +229,7 @@ fn by_default_a_formula_stays_text_in_a_csv_and_a_signed_value_stays_as_it_is() 
     for formula in ["=HYPERLINK(\"https://example.com\")", "@SUM(A1)", "+SUM(A1)", "-2+3+cmd|' /C calc'!A0", "-A1"] {
         assert_eq!(written(formula), [format!("'{formula}")]);
     }
+    assert_eq!(written("=1;=HYPERLINK(A1)"), ["'=1;'=HYPERLINK(A1)"]);
     for value in ["+0.23", "-100 kg", "+1 Lap", "+1:02.5", "-", "2-1"] {
         assert_eq!(written(value), [value]);
     }

@@ -66,3 +66,22 @@ fn a_new_database_and_a_backup_are_for_their_owner_alone() {
         assert_eq!(mode & 0o777, 0o600, "{name}");
     }
 }
+
+#[test]
+fn a_hidden_record_is_not_published_again_under_another_sources_key_or_by_a_merge() {
+    let desk = Desk::with(&format!("{}own_keys = true", sources(["feed", "wire"])));
+    let diver = json!({"name": "Young Diver", "born": "2012-03-04"});
+    let game = |home: &str, away: &str| {
+        let sides = json!([{"competitor": home, "name": "Alderland"}, {"competitor": away, "name": "Brevia"}]);
+        json!({"sport": "hockey", "start": "2026-09-27T09:00:00Z", "sides": sides})
+    };
+    desk.claim("feed", "participant/p9", diver.clone()).claim("feed", "M1", game("ald", "brv"));
+    desk.order("hide", "participant/p9").order("hide", "M1");
+    desk.claim("wire", "participant/77", diver).claim("wire", "5", game("1", "2"));
+    assert_eq!(json!([column(&desk.list("participant"), "id"), desk.list("fixture")]), json!([["ald", "brv"], []]));
+    desk.refuses(
+        "admin",
+        json!({"type": "merge", "record": "participant/p9", "into": "participant/ald"}),
+        Code::WrongState,
+    );
+}

@@ -204,3 +204,39 @@ fn filling_a_gap_raises_the_version_and_is_a_correction_only_if_it_changes_what_
     desk.claim("feed", "F", ranked(1, 2)).expect_result("F", "official", 3, false).expect_alerts(&[]);
     assert_eq!(column(&desk.show("F")["result"], "rank"), json!([1, 2]));
 }
+
+#[test]
+fn a_gap_is_not_filled_with_what_gives_medals_moves_the_result_or_tells_of_another_score() {
+    let mut bare = the_final();
+    bare["event"].take();
+    let lagging = with(live(1, 0), json!({"outcome": "Alderland lead 1-0"}));
+    for (field, fields) in
+        [("event", json!({"event": "cup"})), ("parent", json!({"parent": "tie"})), ("outcome", lagging)]
+    {
+        let desk = Desk::with_sources(["feed", "other"]);
+        desk.claim("feed", "F", bare.clone()).order("make_official", "F").claim("other", "F", fields);
+        assert_eq!(desk.expect_result("F", "official", 2, false).show("F")[field], Value::Null);
+        assert_eq!(challenged(&desk), ["fixture/F"]);
+    }
+}
+
+#[test]
+fn filling_in_a_slot_raises_the_version() {
+    let slots = json!([{"competitor": "home", "slot": "home"}, {"competitor": "away", "slot": "away"}]);
+    desk("").claim("feed", "F", json!({"sides": slots})).expect_result("F", "official", 3, false).expect_alerts(&[]);
+}
+
+#[test]
+fn a_person_is_told_when_an_official_result_keeps_a_placeholder_from_being_linked() {
+    let desk = Desk::with(&format!("trusted = ['wire']{}own_keys = true", sources(["site", "wire"])));
+    let game = |home: &str, away: &str| {
+        let rows = json!([{"competitor": home, "name": "Alderland", "score": "2"}, {"competitor": away, "name": "Brevia", "score": "1"}]);
+        json!({"sport": "hockey", "start": "2026-09-27T09:00:00Z", "status": "finished", "result": rows})
+    };
+    desk.claim("wire", "99", with(game("7", "8"), json!({"official": true}))).claim("site", "F", game("ald", "brv"));
+    for open in [2, 1, 1] {
+        let alerts = desk.expect_alerts(&vec!["rows_waiting"; open]).alerts();
+        desk.command(alerts[0]["offer"].clone());
+    }
+    assert_eq!(column(&desk.feed("results/hockey.json"), "id"), json!(["F"]));
+}

@@ -66,6 +66,7 @@ mod runs;
 mod scripts;
 mod settings;
 mod siblings;
+mod siblings_pages;
 mod sports;
 mod sportsml;
 mod tables;

@@ -46,3 +46,17 @@ fn rows_that_will_never_come_again_can_be_given_up() {
     desk.run("feed", table("in the mixer"));
     desk.expect_alerts(&["rows_rejected"]).command(json!({"type": "retract_run", "run": 2})).expect_alerts(&[]);
 }
+
+#[test]
+fn more_rejected_rows_than_an_alert_follows_and_rows_with_no_key_wait_for_the_whole_file() {
+    let rows = |count: u32, status: &str| {
+        (1..=count).fold("key,status\nM0,live\n".to_owned(), |all, n| all + &format!("M{n},{status}\n"))
+    };
+    let keyless =
+        format!(r#"[{}, {}, {{"kind":"fixture","venue":"Dock"}}]"#, row("M1", live(0, 0)), row("M2", live(0, 0)));
+    for (broken, part) in [(rows(300, "in the mixer"), rows(250, "live")), (keyless, rows(0, "live"))] {
+        let desk = Desk::with_sources(["feed"]);
+        desk.run("feed", broken);
+        desk.load("feed", part).expect_alerts(&["rows_rejected"]).load("feed", rows(300, "live")).expect_alerts(&[]);
+    }
+}

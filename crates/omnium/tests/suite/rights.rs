@@ -243,6 +243,17 @@ fn a_role_for_one_competition_opens_no_other_and_no_secret_of_the_server() {
     assert!(!server.get(token, "/metrics").text.contains("\"other\""));
     let borrowed = json!({"url": "https://example.com", "files": ["*"], "signing_secret": "env:OTHERS_SECRET"});
     server.post(token, "commands", set("destination.mine", borrowed)).problem(403, "forbidden");
+    let folder = json!({"url": "FILE:///srv/others", "files": ["*"]});
+    server.post(token, "commands", set("destination.mine", folder)).problem(403, "forbidden");
+    server.post(token, "commands", set("competition.name", json!("In profile: the Games"))).ok();
+    let program = settings(&format!("{}pull = {{ program = ['true'] }}", sources(["feed"])));
+    assert!(
+        database
+            .write("own.toml", program)
+            .omnium("apply own.toml --as guest")
+            .stderr
+            .contains("program of the server")
+    );
     assert_eq!(database.omnium("user add friend --role admin --as guest").status, 1);
     assert_eq!(database.omnium("set-setting other competition.public true --as guest").status, 1);
 

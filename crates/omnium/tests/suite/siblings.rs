@@ -97,6 +97,89 @@ fn medal_lists_do_not_add_up_to_two_golds_or_to_two_colours_for_one_competitor()
 }
 
 #[test]
+fn an_official_podium_is_not_added_to_another_whole_one() {
+    let desk = desk("trusted = ['site']");
+    let podium = |third| medals(&[("a", "gold"), ("b", "silver"), (third, "bronze")]);
+    desk.claim("site/schedule", "event/E", podium("c"));
+    desk.claim("site/results", "event/E", with(podium("d"), json!({"official": true})));
+    assert_eq!(medallists(&desk), json!(["a", "b", "d"]));
+}
+
+#[test]
+fn a_list_of_medals_that_lacks_what_a_final_has_given_is_a_disagreement() {
+    let desk = desk("");
+    let decided = with_member(finished(2, 1), "rank", [json!(1), json!(2)]);
+    desk.claim("site/results", "F", with(decided, json!({"event": "E", "awards": ["gold", "silver"]})));
+    desk.claim("site/schedule", "event/E", medals(&[("c", "bronze")])).wait("2m");
+    assert!(desk.alerts().to_string().contains("disagreement/medals/derived"));
+}
+
+#[test]
+fn a_lower_tally_from_another_input_is_behind() {
+    let desk = desk("");
+    let golds = |count: u32| json!({"tally": {"gold": count, "silver": 0, "bronze": 0}});
+    for (input, count, shown) in
+        [("results", 1, 1), ("schedule", 1, 1), ("results", 3, 3), ("schedule", 2, 3), ("results", 2, 2)]
+    {
+        assert_eq!(
+            desk.claim(&format!("site/{input}"), "org/ALD", golds(count)).show("org/ALD")["tally"]["gold"],
+            shown
+        );
+    }
+}
+
+#[test]
+fn a_mark_that_one_input_takes_back_does_not_return_from_another() {
+    for (member, mark) in [("irm", json!("DSQ")), ("record_marks", json!(["WR"])), ("qualified", json!("q"))] {
+        let desk = desk("");
+        let marked = with_member(finished(2, 1), member, [mark, Value::Null]);
+        desk.claim("site/schedule", "M1", marked.clone()).claim("site/results", "M1", marked.clone());
+        desk.claim("site/results", "M1", finished(2, 1)).claim("site/schedule", "M1", marked);
+        desk.expect("M1", "result", score(2, 1), from("site")).wait("2m").expect_alerts(&["disagreement"]);
+    }
+}
+
+#[test]
+fn values_that_cannot_both_be_true_do_not_add_up() {
+    let rows = |home: Value, away: Value| {
+        let rows = [with(home, json!({"competitor": "home"})), with(away, json!({"competitor": "away"}))];
+        json!({"status": "finished", "result": rows})
+    };
+    let cases = [
+        (
+            rows(json!({"medal": "gold"}), json!({"medal": "silver"})),
+            rows(json!({"irm": "DSQ"}), json!({"score": "1"})),
+        ),
+        (rows(json!({"medal": "gold"}), json!({"score": "1"})), rows(json!({"score": "0"}), json!({"medal": "gold"}))),
+        (rows(json!({"winner": true}), json!({"winner": false})), finished(0, 3)),
+        (with_member(finished(2, 1), "irm", [json!("DSQ"), Value::Null]), finished(2, 1)),
+    ];
+    for (stale, right) in cases {
+        let desk = desk("trusted = ['site']");
+        desk.claim("site/schedule", "M1", stale).claim(
+            "site/results",
+            "M1",
+            with(right.clone(), json!({"official": true})),
+        );
+        assert_eq!(desk.show("M1")["result"], right["result"]);
+        desk.wait("2m").expect_alerts(&["disagreement"]);
+    }
+}
+
+#[test]
+fn an_input_that_is_removed_gives_way_to_those_that_stay() {
+    let desk = desk("");
+    desk.claim("site/results", "M1", with(finished(2, 0), json!({"venue": "Dock"}))).claim(
+        "site/schedule",
+        "M1",
+        live(1, 0),
+    );
+    desk.command(json!({"type": "set_setting", "key": "source.site.input.results", "value": null}));
+    desk.expect("M1", "result", score(1, 0), from("site")).expect("M1", "venue", "Dock", from("site"));
+    desk.claim("site/schedule", "M1", live(1, 1)).expect("M1", "result", score(1, 1), from("site"));
+}
+
+#[test]
 fn a_disagreement_of_inputs_offers_to_rank_them_and_why_shows_each() {
     let desk = desk("");
     desk.claim("site/results", "M1", finished(2, 1)).claim("site/schedule", "M1", finished(3, 1)).wait("2m");

@@ -30,7 +30,8 @@ fn claim(database: &Database, input: &str, name: &str, fields: Value) {
 }
 
 fn check(database: &Database) {
-    let _server = Server::on(database);
+    let server = Server::on(database);
+    let token = database.omnium("token create --user chief").ok();
     let read = |line: &str| database.omnium(&format!("{line} --json")).json();
     let last_run =
         || read("runs games")["items"].as_array().unwrap().iter().find(|run| run["id"] == 5).unwrap().clone();
@@ -44,6 +45,10 @@ fn check(database: &Database) {
         }
     };
     assert_files_are_as_then();
+
+    let stored = || Some(server.get(token.trim(), "feeds/own.csv").text).filter(|text| text.contains("'=M1"));
+    eventually("the CSV file is built again", stored);
+    assert!(database.omnium("log games").ok().contains("upgrade"));
 
     // Format 1 let the input that is behind win. The new rule waits for the next reading, and is logged with it.
     assert_eq!(read("show games fixture/L1")["result"], score(1, 0));

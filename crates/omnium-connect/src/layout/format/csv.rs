@@ -84,20 +84,22 @@ impl Csv<'_> {
     /// formula, since it would show `+0.23` as `0.23` and `-100 kg` as an error.
     fn cell<'v>(&self, text: Cow<'v, str>) -> Cow<'v, str> {
         let starts_like_a_formula = text.starts_with(['\t', '\r']) || trim(&text).starts_with(['=', '+', '-', '@']);
+        let mut starts = Vec::new();
         if starts_like_a_formula && (self.is_for_spreadsheet || !is_a_signed_value(trim(&text))) {
-            return format!("'{text}").into();
+            starts.push(0);
         }
         // A spreadsheet that expects another separator cuts unquoted text there, and runs what follows the cut.
         let cuts = text.match_indices([',', ';', '\t']).map(|(index, _)| index + 1);
         let could_run = |rest: &str| rest.starts_with(['=', '+', '-', '@']) && !is_a_signed_value(rest);
-        let cuts: Vec<usize> = cuts.filter(|index| !self.is_for_spreadsheet && could_run(&text[*index..])).collect();
-        if cuts.is_empty() {
+        starts.extend(cuts.filter(|index| !self.is_for_spreadsheet && could_run(&text[*index..])));
+        if starts.is_empty() {
             return text;
         }
         let mut guarded = text.into_owned();
-        for index in cuts.into_iter().rev() {
+        for index in starts.into_iter().rev() {
             guarded.insert(index, '\'');
         }
+
         guarded.into()
     }
 }

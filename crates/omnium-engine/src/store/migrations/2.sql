@@ -36,3 +36,17 @@ ALTER TABLE delivery ADD COLUMN doubt_since BIGINT;
 
 -- Set while a server delivers. One that finds it set takes over from a server that may have died in the middle of a send.
 ALTER TABLE competition ADD COLUMN is_delivering BIGINT NOT NULL DEFAULT 0;
+
+-- A CSV feed now keeps formulas as text. Each stored one is built again, under a log entry of its own.
+UPDATE file SET touched = 1 + (SELECT seq FROM competition WHERE id = file.competition), not_before = 0,
+    marked = 1 + (SELECT time FROM competition WHERE id = file.competition)
+WHERE lane NOT LIKE '%/' AND touched > 0 AND EXISTS (
+    SELECT 1 FROM file_body
+    WHERE file_body.competition = file.competition AND file_body.name = file.name
+        AND body NOT LIKE '{%' AND body NOT LIKE '[%' AND body NOT LIKE '<%' AND body NOT LIKE 'BEGIN:VCALENDAR%'
+);
+INSERT INTO log (competition, seq, time, sender, type, details)
+SELECT id, seq + 1, time + 1, 'omnium/auto', 'upgrade', '{}' FROM competition
+WHERE EXISTS (SELECT 1 FROM file WHERE file.competition = competition.id AND file.touched > competition.seq);
+UPDATE competition SET seq = seq + 1, time = time + 1
+WHERE EXISTS (SELECT 1 FROM file WHERE file.competition = competition.id AND file.touched > competition.seq);

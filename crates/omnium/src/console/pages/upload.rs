@@ -51,12 +51,14 @@ pub(in crate::console) fn take(visit: &Visit, posted: &Posted) -> Result<Done, R
     let (name, bytes) = posted.file.as_ref().filter(|(name, _)| !name.is_empty()).ok_or_else(no_file)?;
     let (named, dry_run) = (posted.fields.text("input"), posted.fields.get("preview").is_some());
     let (source, input) = named.split_once('/').map_or((named, None), |(source, input)| (source, Some(input)));
-    if !dry_run
-        && visit.engine().settings(visit.competition())?.trusted.iter().any(|trusted| trusted.as_str() == source)
-    {
+    let settings = visit.engine().settings(visit.competition())?;
+    if !dry_run && settings.trusted.iter().any(|trusted| trusted.as_str() == source) {
+        // Under second approval the source counts as the first person, so its uploader could be both.
+        let role = if settings.second_approval { Role::Admin } else { Role::Supervisor };
         let deed = format!("upload for {source}, which can make results official");
-        visit.sender()?.require(Role::Supervisor, &deed).map_err(|refusal| refusal.with("field", "input"))?;
+        visit.sender()?.require(role, &deed).map_err(|refusal| refusal.with("field", "input"))?;
     }
+
     let intake = Intake {
         engine: visit.engine(),
         competition: visit.competition(),

@@ -25,6 +25,12 @@ fn winners(result: &Value) -> Vec<Name> {
     }
 }
 
+fn results_agree(one: &Value, other: &Value) -> bool {
+    let agree = |one: &Value, other: &Value| one.is_null() || other.is_null() || one == other;
+    let row_agrees = |who: &&str| ["score", "rank"].iter().all(|member| agree(&one[who][member], &other[who][member]));
+    one.is_null() == other.is_null() && COMPETITORS.iter().all(row_agrees)
+}
+
 /// The frozen result with the ranks that the offered one adds, if those only spell out who won.
 fn with_ranks(frozen: &Value, offered: &Value) -> Option<Value> {
     let mut filled = frozen.clone();
@@ -55,6 +61,13 @@ impl Fixture {
         self.offered.get(field).or(self.offered_schedule.get(field))
     }
 
+    /// Whether the source's own status and result, where it has them, are the published ones.
+    fn is_borne_out_by(&self, source: Name) -> bool {
+        let said = super::claims::fold(&self.claims, source).fields;
+        let status = said.get("status").is_none_or(|own| own == self.value(Path::Field("status")));
+        status && said.get("result").is_none_or(|own| results_agree(own, self.value(Path::Field("result"))))
+    }
+
     fn verdict(&self, field: Name) -> Verdict {
         let frozen = self.value(Path::Field(field));
         let Some(Won { value: offered, .. }) = self.offer(field) else {
@@ -77,6 +90,8 @@ impl Fixture {
             },
             "status" => Verdict::Differs,
             "awards" if gives_medals() => Verdict::Differs,
+            "event" if gives_medals() && !self.value(Path::Field("awards")).is_null() => Verdict::Differs,
+            "outcome" if !self.is_borne_out_by(self.offer(field).unwrap().source) => Verdict::Differs,
             _ if frozen.is_null() => Verdict::Fills(offered.clone()),
             _ => Verdict::Differs,
         }

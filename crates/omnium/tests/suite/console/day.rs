@@ -64,7 +64,7 @@ fn a_file_is_previewed_and_uploaded_and_its_held_run_is_approved_after_a_look_at
         .press("Retract…")
         .press("Retract")
         .sees_in(".lead", "Retracted");
-    assert_eq!(desk.show("L2")["venue"], "B");
+    eventually("its claims are withdrawn", || (desk.show("L2")["venue"] == "B").then_some(()));
 }
 
 #[test]

@@ -40,6 +40,23 @@ fn a_viewer_is_offered_nothing_and_can_change_nothing() {
 }
 
 #[test]
+fn under_second_approval_a_supervisor_cannot_upload_as_the_first_person() {
+    let site = super::site("trusted = ['feed']\nsecond_approval = true", "");
+    let cookie = format!("omnium_session={}", token_for(&site.desk, omnium_core::sender::Role::Supervisor));
+    let part = |name: &str, text: &str| format!("--cut\r\nContent-Disposition: form-data; {name}\r\n\r\n{text}\r\n");
+    let file = part("name=\"file\"; filename=\"a.json\"", &row("H1", official(0, 9)).to_string());
+    let call = site
+        .server
+        .call("POST", "/console/games/upload")
+        .header("cookie", &cookie)
+        .header("sec-fetch-site", "same-origin");
+    let answer = call
+        .header("content-type", "multipart/form-data; boundary=cut")
+        .send(part("name=\"input\"", "feed") + &file + "--cut--\r\n");
+    assert_eq!((answer.status, site.desk.show("H1")["result"].take()), (403, Value::Null), "{}", answer.text);
+}
+
+#[test]
 fn a_form_from_another_site_or_from_nobody_does_nothing() {
     let site = site("public = true", "");
     let (cookie, seq) = (format!("omnium_session={}", site.admin), site.desk.seq());

@@ -1,6 +1,7 @@
 #!/bin/sh
 # Wrote this sample, with the omnium of format 1 on the PATH. It needs jq, pg_dump, and a PostgreSQL URL as its argument.
-# Each database holds an official final with its medals, a live match that two inputs disagree on, and half of run 5.
+# Each database holds an official final with its medals, a live match that two inputs disagree on, a CSV file with
+# formulas, and half of run 5.
 set -e
 sample=$(dirname "$(realpath "$0")")
 cd "$(mktemp -d)"
@@ -9,6 +10,7 @@ cat >games.toml <<END
 format = 1
 competition = { code = "games" }
 source = [{ code = "feed" }, { code = "site", input = [{ code = "schedule" }, { code = "results" }] }]
+feed = [{ code = "own", file = "own.csv", filter = { sport = "hockey" }, layout = { formula = "'=' ~ id" } }]
 END
 seq 4000 | sed 's/.*/T&,Hall/;1i key,venue' >long.csv
 
@@ -22,6 +24,7 @@ fill() {
         printf 'key,status,competitor,score\nL1,live,home,%s\nL1,live,away,0\n' "${reading#*:}" |
             omnium import games "site/${reading%:*}" -
     done
+    timeout 2 omnium serve --listen 127.0.0.1:0 --only builder || true
     omnium import games feed long.csv &
     until kill -STOP $! && omnium show games fixture/T1 >/dev/null 2>&1; do
         kill -CONT $!

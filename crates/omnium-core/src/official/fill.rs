@@ -1,13 +1,14 @@
 //! What an official result may take from its sources with no correction: whatever only fills a gap, and players' figures.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde_json::Value;
 
 use super::Lock;
+use crate::claim::Said;
 use crate::field::{Field, Known};
-use crate::id::Id;
+use crate::id::{Id, SourceCode};
 use crate::record::Published;
 use crate::resolve::Resolution;
 use crate::sport::Mark;
@@ -16,9 +17,11 @@ use crate::{compare, derive, list};
 /// The members of a result row whose going is news. The others are implied by those that stay, or only describe them.
 const MISSED_MEMBERS: [&str; 5] = ["irm", "tiebreak", "medal", "record_marks", "qualified"];
 
+type Sources = BTreeMap<SourceCode, Said>;
+
 /// How the winner of a field stands to its frozen value.
 #[derive(Debug, PartialEq)]
-pub(super) enum Verdict {
+pub(super) enum Comparison {
     /// The winner says the same, or less.
     Same,
     /// The frozen value with what the winner adds.
@@ -27,35 +30,49 @@ pub(super) enum Verdict {
     Differs,
 }
 
-pub(super) fn verdict(lock: &Lock, field: &Field, resolution: &Resolution) -> Verdict {
+/// `sources` is what each says of the record.
+pub(super) fn compare_with_lock(lock: &Lock, sources: &Sources, field: &Field, resolution: &Resolution) -> Comparison {
     let frozen = lock.value(field);
     let Some(offered) = resolution.winners.get(field).map(|winner| &*winner.value) else {
         // The value stays either way, but a supervisor must hear of a result that nobody stands behind any longer.
         let is_the_result =
             [Known::Status, Known::Result, Known::Actions, Known::Medals].iter().any(|one| field.is(*one));
-        return if is_the_result && !frozen.is_null() { Verdict::Differs } else { Verdict::Same };
+        return if is_the_result && !frozen.is_null() { Comparison::Differs } else { Comparison::Same };
     };
     if list::same(field, frozen, offered) {
-        return Verdict::Same;
+        return Comparison::Same;
     }
     let is_cleared_by_hand = frozen.is_null() && lock.source(field).is_some_and(|source| source.is_hand());
     if offered.is_null() || is_cleared_by_hand {
-        return Verdict::Differs;
+        return Comparison::Differs;
     }
     let filled = match field {
-        Field::Known(Known::Result) => result(lock, offered, resolution),
+        Field::Known(Known::Result) => result(lock, sources, offered, resolution),
         Field::Known(Known::Medals) => medals(lock, offered),
         Field::Known(Known::Sides) => sides(lock, offered),
-        Field::Known(Known::Status | Known::Actions) => None,
+        // A parent counts the result into another, and takes it out of its own stage.
+        Field::Known(Known::Status | Known::Actions | Known::Parent) => None,
         Field::Known(Known::Awards) if medals_given(lock, offered) != medals_given(lock, &Value::Null) => None,
+        Field::Known(Known::Event) if !medals_given(lock, lock.value(&Known::Awards.into())).is_empty() => None,
+        Field::Known(Known::Outcome) if !describes_the_result(lock, sources.get(&resolution.winners[field].source)) => {
+            None
+        }
+
         _ if frozen.is_null() => Some(offered.clone()),
         _ => None,
     };
     match filled {
-        Some(filled) if filled == *frozen => Verdict::Same,
-        Some(filled) => Verdict::Fills(filled),
-        None => Verdict::Differs,
+        Some(filled) if filled == *frozen => Comparison::Same,
+        Some(filled) => Comparison::Fills(filled),
+        None => Comparison::Differs,
     }
+}
+
+/// Whether a source's outcome is about the frozen result, and not about some other score or moment of its own.
+fn describes_the_result(lock: &Lock, said: Option<&Said>) -> bool {
+    [Known::Status, Known::Result].map(Field::from).iter().all(|field| {
+        said.and_then(|said| said.get(field)).is_none_or(|own| compare::agree(field, own, lock.value(field)))
+    })
 }
 
 /// The medals that the frozen result gives under these `awards`, once its implied winner is spelled out.
@@ -90,22 +107,23 @@ fn implied_winners(result: &Value) -> BTreeSet<&str> {
     if ours[0].is_none() || theirs[0].is_none() || ours == theirs {
         return BTreeSet::new();
     }
-    compare::competitors(result).into_iter().filter(|id| (one["competitor"] == *id) == (ours > theirs)).collect()
+    let winner = if ours > theirs { one } else { other };
+    winner["competitor"].as_str().into_iter().collect()
 }
 
-fn result(lock: &Lock, offered: &Value, resolution: &Resolution) -> Option<Value> {
+fn result(lock: &Lock, sources: &Sources, offered: &Value, resolution: &Resolution) -> Option<Value> {
     let field = Field::from(Known::Result);
     let frozen = lock.value(&field);
-    let theirs = list::by_key(&field, offered);
-    if list::rows(frozen).len() != theirs.len() || !compare::agree(&field, frozen, offered) {
+    let offered_rows = list::by_key(&field, offered);
+    if list::rows(frozen).len() != offered_rows.len() || !compare::agree(&field, frozen, offered) {
         return None;
     }
-    let is_a_match = theirs.len() == 2;
+    let is_a_match = offered_rows.len() == 2;
     let given = medals_given(lock, lock.value(&Known::Awards.into()));
 
     let mut rows = Vec::new();
     for (key, ours) in list::keyed(&field, frozen) {
-        let theirs = *theirs.get(&key)?;
+        let theirs = *offered_rows.get(&key)?;
         let mut row = ours.clone();
         if !theirs["stats"].is_null() {
             row["stats"] = theirs["stats"].clone();
@@ -138,20 +156,20 @@ fn result(lock: &Lock, offered: &Value, resolution: &Resolution) -> Option<Value
     }
     // Figures that are worked out from play after the lock must not slip in.
     let actions = Field::from(Known::Actions);
-    let has_later_play = verdict(lock, &actions, resolution) == Verdict::Differs;
+    let has_later_play = compare_with_lock(lock, sources, &actions, resolution) == Comparison::Differs;
     Some(if has_later_play { frozen.clone() } else { filled })
 }
 
 fn medals(lock: &Lock, offered: &Value) -> Option<Value> {
     let field = Field::from(Known::Medals);
     let frozen = lock.value(&field);
-    let theirs = list::by_key(&field, offered);
-    if list::rows(frozen).len() != theirs.len() {
+    let offered_rows = list::by_key(&field, offered);
+    if list::rows(frozen).len() != offered_rows.len() {
         return None;
     }
     let mut rows = Vec::new();
     for (key, ours) in list::keyed(&field, frozen) {
-        let theirs = *theirs.get(&key)?;
+        let theirs = *offered_rows.get(&key)?;
         let held = lock.held.members.iter().find(|(team, _)| team.as_str() == key).map(|(_, members)| members);
         let shown = ours.get("members").or(held);
         let members_differ =

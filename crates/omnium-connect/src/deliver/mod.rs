@@ -25,6 +25,7 @@ pub use self::http::use_no_proxy;
 use self::snag::{Reach, Snag};
 use self::socket::Tether;
 use self::trail::{Step, Trail};
+use omnium_core::digest::Digest;
 
 const MOST_CAUSE_CHARS: usize = 500;
 
@@ -170,4 +171,13 @@ impl Drop for Link {
     fn drop(&mut self) {
         self.rest();
     }
+}
+
+/// A fingerprint of a webhook's URL, if that is a secret which this process can read.
+pub fn secret_address(transport: &Transport) -> Option<Digest> {
+    let TransportKind::Webhook(webhook) = &transport.kind else { return None };
+    if !webhook.is_url_secret {
+        return None;
+    }
+    Some(Digest::of(&crate::secret::read(&webhook.url).ok()?))
 }

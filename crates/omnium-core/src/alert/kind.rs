@@ -76,7 +76,7 @@ impl AlertKind {
             Contradiction => "the places and the marks as they are stated",
             RuleBroken => "a score that may be wrong",
             DoubleEntry => "a score that counts both actions",
-            SidesChanged => "the sides that started",
+            SidesChanged => "the sides as they are published",
             BuildFailing => "the last good version of those files",
             DeliveryFailing | DestinationBehind => "older files at this destination",
             ResultMissing => "the fixture without a result",

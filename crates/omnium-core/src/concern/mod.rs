@@ -1,8 +1,9 @@
 //! The alerts that follow from one record: sources that disagree with what is published, a challenged result, a value
-//! that flaps, and a medal that is taken back.
+//! that flaps, a medal that is taken back, and a key that is used again.
 
 mod disagreement;
 mod flapping;
+mod reused_key;
 mod taken_back;
 
 use std::collections::BTreeMap;
@@ -53,6 +54,7 @@ pub(crate) fn review(
     flapping::note_changes(settings, sheet, resolution, trigger);
     let mut found = BTreeMap::from_iter(flapping::concerns(record, sheet, now));
     found.extend(taken_back::concern(record, sheet, resolution, trigger));
+    found.extend(reused_key::concern(record, sheet, trigger));
     let mut restarted = Vec::new();
     if sheet.seal.is_none() {
         let mut scoring = std::mem::take(&mut sheet.scoring);

@@ -70,9 +70,10 @@ pub(super) fn compare_with_lock(lock: &Lock, sources: &Sources, field: &Field, r
 
 /// Whether a source's outcome is about the frozen result, and not about some other score or moment of its own.
 fn describes_the_result(lock: &Lock, said: Option<&Said>) -> bool {
-    [Known::Status, Known::Result].map(Field::from).iter().all(|field| {
-        said.and_then(|said| said.get(field)).is_none_or(|own| compare::agree(field, own, lock.value(field)))
-    })
+    let Some(said) = said else { return true };
+    let since = |field: Known| said.fields.get(&field.into()).map(|stated| stated.1);
+    let agrees = |field: Field| said.get(&field).is_none_or(|own| compare::agree(&field, own, lock.value(&field)));
+    since(Known::Outcome) >= since(Known::Status) && agrees(Known::Status.into()) && agrees(Known::Result.into())
 }
 
 /// The medals that the frozen result gives under these `awards`, once its implied winner is spelled out.

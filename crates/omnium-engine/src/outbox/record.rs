@@ -19,6 +19,7 @@ use super::subject;
 use crate::store::cells;
 use crate::view::{View, whole_micros};
 use crate::{Engine, Lease};
+use omnium_core::digest::Digest;
 
 const MOST_ATTEMPTS_KEPT: usize = 10;
 const MOST_FILES_AN_ORDER: usize = 1_000;
@@ -58,6 +59,23 @@ pub struct CutOffSend {
 }
 
 impl Engine {
+    /// The settings cannot show that a secret URL has changed, so its fingerprint is kept. A new address gets every file.
+    pub fn note_address(&self, competition: &str, destination: &str, address: Digest) -> Result<(), Refusal> {
+        let destination = destination.to_owned();
+        self.write(competition, move |view| {
+            let sql = "SELECT address_digest FROM destination WHERE competition = ?1 AND code = ?2";
+            let row = view.db.one(sql, cells![view.id, &destination])?;
+            let has_moved = row.is_some_and(|row| row.maybe_text(0).is_some_and(|old| old != address.as_str()));
+            let sql = "UPDATE destination SET address_digest = ?3 WHERE competition = ?1 AND code = ?2";
+            view.db.write(sql, cells![view.id, &destination, address.as_str()])?;
+            if has_moved {
+                let order =
+                    json!({"type": "resend", "destination": destination, "reason": "its secret URL has changed"});
+                view.carry_out(&Sender::Omnium, &Request::Command(Command::read(order, &Sender::Omnium)?))?;
+            }
+            Ok(())
+        })
+    }
     /// The store shows the files of sends that were cut off as lacking, which is enough unless another server has sent them
     /// meanwhile, or the host stores one late.
     pub fn abandon_sends(&self, competition: &str, lease: Lease, sends: Vec<CutOffSend>) -> Result<(), Refusal> {

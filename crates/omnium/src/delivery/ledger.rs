@@ -98,3 +98,21 @@ impl Post {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_send_of_a_sender_that_has_stopped_is_a_failure_that_may_yet_land() {
+        let ledger = Ledger::default();
+        ledger.note_stopped("news", 1, Timestamp::UNIX_EPOCH);
+        assert!(lock(&ledger.notes).is_empty());
+
+        let send = CutOffSend { destination: "news".into(), file: "live.json".into(), version: 7 };
+        lock(&ledger.under_way).insert("news".into(), send);
+        ledger.note_stopped("news", 1, Timestamp::UNIX_EPOCH);
+        let notes = lock(&ledger.notes);
+        assert!(notes[0].may_land && notes[0].attempt.error.is_some() && notes[0].attempt.version == 7);
+    }
+}

@@ -87,6 +87,16 @@ pub async fn run(job: Job) {
     }
 }
 
+async fn note_address(job: &Job, outlet: &Outlet) {
+    let Some(address) = omnium_connect::deliver::secret_address(&outlet.destination.transport) else { return };
+    loop {
+        let (code, address) = (outlet.destination.code.clone(), address.clone());
+        if job.turn(move |engine, competition| engine.note_address(competition, &code, address)).await.is_some() {
+            return;
+        }
+    }
+}
+
 async fn follow(job: &Job, post: &Arc<Post>, senders: &mut HashMap<String, Sender>) {
     let (mut commits, mut followed) = (post.engine.file_commits(), Followed::default());
     while job.turn(|engine, competition| engine.begin_delivery(competition)).await.is_none() {}
@@ -121,6 +131,7 @@ async fn follow(job: &Job, post: &Arc<Post>, senders: &mut HashMap<String, Sende
                 followed = now;
                 senders.values().for_each(|sender| sender.offer(&versions));
                 for (outlet, holdings) in starting {
+                    note_address(job, &outlet).await;
                     senders.insert(
                         outlet.destination.code.clone(),
                         Sender::start(post, outlet.destination, seq, holdings),

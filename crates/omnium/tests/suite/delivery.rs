@@ -221,3 +221,19 @@ fn after_a_send_that_timed_out_the_newest_version_is_sent_again_later() {
     assert_eq!(again.body, desk.feed_text("live.json"));
     assert_ne!(again.headers["webhook-id"], receiver.asked()[sent - 1].headers["webhook-id"]);
 }
+
+#[test]
+fn a_webhook_whose_secret_url_has_changed_gets_every_file() {
+    let desk = Desk::today(&format!(
+        "{}[[destination]]\ncode = 'news'\nurl = 'env:HOOK'\nfiles = ['live.json']",
+        sources(["feed"])
+    ));
+    desk.claim("feed", "M1", live(1, 0));
+    for _ in 0..2 {
+        let receiver = crate::support::upstream::Upstream::new(|_| status(204));
+        let mut server = Server::start(desk.database.command(shell::BINARY).arg("serve").env("HOOK", &receiver.url));
+        assert_eq!(receiver.wait_for(1)[0].body, desk.feed_text("live.json"));
+        server.signal("TERM");
+        server.process.wait().unwrap();
+    }
+}

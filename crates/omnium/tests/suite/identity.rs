@@ -302,3 +302,15 @@ fn claims_under_merged_ids_count_in_their_sources_one_order() {
         from("site"),
     );
 }
+
+#[test]
+fn a_key_that_a_source_uses_for_another_days_fixture_raises_an_alert() {
+    for keys in ["", "own_keys = true"] {
+        let desk = Desk::with(&format!("{}{keys}", sources(["feed"])));
+        desk.claim("feed", "1", with(finished(2, 1), json!({"day": "2026-09-26"})));
+        desk.claim("feed", "1", json!({"day": "2026-09-25"})).expect_alerts(&[]);
+        let others = json!([{"competitor": "home"}, {"competitor": "gulls"}]);
+        desk.claim("feed", "1", json!({"day": "2026-09-27", "status": "scheduled", "sides": others}));
+        desk.expect_alerts(&["sides_changed"]).command(json!({"type": "retract_run", "run": 3})).expect_alerts(&[]);
+    }
+}

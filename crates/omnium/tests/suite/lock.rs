@@ -221,6 +221,20 @@ fn a_gap_is_not_filled_with_what_gives_medals_moves_the_result_or_tells_of_anoth
 }
 
 #[test]
+fn an_outcome_from_the_middle_of_play_does_not_fill_the_gap_when_its_source_catches_up() {
+    let desk = Desk::with_sources(["feed", "other"]);
+    desk.claim("feed", "F", finished(2, 1)).order("make_official", "F");
+    desk.claim("other", "F", with(live(1, 0), json!({"outcome": "Alderland lead"}))).claim(
+        "other",
+        "F",
+        finished(2, 1),
+    );
+    assert_eq!(desk.show("F")["outcome"], Value::Null);
+    desk.claim("other", "F", json!({"outcome": "After extra time"})).expect_result("F", "official", 3, false);
+    desk.expect("F", "outcome", "After extra time", from("other")).expect_alerts(&[]);
+}
+
+#[test]
 fn filling_in_a_slot_raises_the_version() {
     let slots = json!([{"competitor": "home", "slot": "home"}, {"competitor": "away", "slot": "away"}]);
     desk("").claim("feed", "F", json!({"sides": slots})).expect_result("F", "official", 3, false).expect_alerts(&[]);

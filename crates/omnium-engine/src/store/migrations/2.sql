@@ -34,6 +34,9 @@ ALTER TABLE sign_in_attempt ADD COLUMN account {KEY};
 ALTER TABLE delivery ADD COLUMN doubt_version BIGINT;
 ALTER TABLE delivery ADD COLUMN doubt_since BIGINT;
 
+-- The fingerprint of a URL that is a secret, which tells when it has become another.
+ALTER TABLE destination ADD COLUMN address_digest TEXT;
+
 -- Set while a server delivers. One that finds it set takes over from a server that may have died in the middle of a send.
 ALTER TABLE competition ADD COLUMN is_delivering BIGINT NOT NULL DEFAULT 0;
 

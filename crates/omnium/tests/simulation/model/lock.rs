@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::claims::fold;
 use super::fixture::{Fixture, Winners, Won, value_at};
 use crate::step::{COMPETITORS, HAND, Name, PLACING_FIELDS, Path, RESULT_FIELDS};
 
@@ -61,9 +62,17 @@ impl Fixture {
         self.offered.get(field).or(self.offered_schedule.get(field))
     }
 
-    /// Whether the source's own status and result, where it has them, are the published ones.
+    /// Whether the source's own status and result, where it has them, are the published ones, and its outcome is not
+    /// older than its status.
     fn is_borne_out_by(&self, source: Name) -> bool {
-        let said = super::claims::fold(&self.claims, source).fields;
+        let said = fold(&self.claims, source).fields;
+        let since = |field: Name| {
+            let differs = |count: &usize| fold(&self.claims[..*count], source).fields.get(field) != said.get(field);
+            (0..self.claims.len()).rfind(differs).filter(|_| said.contains_key(field))
+        };
+        if since("outcome") < since("status") {
+            return false;
+        }
         let status = said.get("status").is_none_or(|own| own == self.value(Path::Field("status")));
         status && said.get("result").is_none_or(|own| results_agree(own, self.value(Path::Field("result"))))
     }

@@ -1,0 +1,58 @@
+//! A source that numbers its matches afresh each day writes today's over yesterday's result. The alert lasts until the
+//! old competitors are back, or a person dismisses it.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+
+use super::{Trigger, brief};
+use crate::alert::{Alert, AlertKind, Concern};
+use crate::claim::Said;
+use crate::compare;
+use crate::digest::Digest;
+use crate::field::{Known, Status};
+use crate::id::{RecordRef, SourceCode};
+use crate::sheet::Sheet;
+
+const CAUSE: &str = "reused_key";
+
+fn stated(said: &Said, field: Known) -> &Value {
+    said.get(&field.into()).unwrap_or(&Value::Null)
+}
+
+/// A source's old result stays in place until it states another, so its sides count first.
+fn competitors(said: &Said) -> BTreeSet<&str> {
+    let sides = compare::competitors(stated(said, Known::Sides));
+    if sides.is_empty() { compare::competitors(stated(said, Known::Result)) } else { sides }
+}
+
+/// The competitors of a finished fixture that the source now gives to others, at another time.
+fn replaced(was: &Said, is: &Said) -> Option<Value> {
+    let has_moved = [Known::Day, Known::Start]
+        .into_iter()
+        .any(|field| !stated(was, field).is_null() && stated(was, field) != stated(is, field));
+    if !has_moved || stated(was, Known::Status) != Status::Finished.name() {
+        return None;
+    }
+    let old = competitors(was);
+    let new = competitors(is);
+    if old.is_empty() || new.is_empty() || old.is_subset(&new) || new.is_subset(&old) { None } else { Some(json!(old)) }
+}
+
+pub(super) fn concern(record: &RecordRef, sheet: &Sheet, trigger: Trigger<'_>) -> Option<(String, Concern)> {
+    if let Some(open) = sheet.concerns.get(CAUSE) {
+        let source = SourceCode::new(open.alert.details.get("source")?.as_str()?);
+        let are_back = json!(competitors(sheet.as_said().get(&source)?)) == *open.alert.details.get("was")?;
+        return if are_back { None } else { Some((CAUSE.to_owned(), open.clone())) };
+    }
+    let source = trigger.speaker?;
+    let was = replaced(trigger.before.as_said().get(source)?, sheet.as_said().get(source)?)?;
+    let text = format!(
+        "{source} has given the finished {record} another time and other competitors than {}. If it uses one key for several \
+         fixtures, put the day in the key, and retract that run",
+        brief(&was)
+    );
+    let about = Digest::of(&was);
+    let alert = Alert::new(AlertKind::SidesChanged, text, trigger.now).with("source", source.as_str()).with("was", was);
+    Some((CAUSE.to_owned(), Concern { alert, about }))
+}

@@ -96,6 +96,7 @@ fn vsftpd(host: &Host, more: &str) -> Command {
     let mut settings = format!(
         "listen=YES listen_address=127.0.0.1 listen_port={port} run_as_launching_user=YES seccomp_sandbox=NO
          anonymous_enable=YES secure_email_list_enable=YES email_password_file={place}/passwords delay_failed_login=0
+         ftp_username=nobody secure_chroot_dir={place}
          anon_root={place}/omnium-disk anon_umask=022 write_enable=YES anon_upload_enable=YES
          anon_mkdir_write_enable=YES anon_other_write_enable=YES ascii_upload_enable=YES"
     );

@@ -75,9 +75,6 @@ pub struct Sheet {
     pub overrides: BTreeMap<Path, Override>,
     #[serde(skip_serializing_if = "is_default")]
     pub hidden: Option<Signature>,
-    /// What a hidden record would publish, so that another source's key for it finds it, and does not publish it anew.
-    #[serde(skip_serializing_if = "is_default")]
-    pub hidden_as: Option<Arc<Published>>,
     /// For a placeholder that only a person can link, a record that has come since and may be the same.
     #[serde(skip_serializing_if = "is_default")]
     pub twin: Option<Id>,
@@ -133,11 +130,6 @@ impl Sheet {
         self.published.as_ref().map_or(&Value::Null, |published| published.get(field))
     }
 
-    /// What a source's own key is matched against.
-    pub(crate) fn findable(&self) -> Option<&Published> {
-        self.published.as_deref().or(self.hidden_as.as_deref())
-    }
-
     /// Whether anybody has ever said anything about the record that still stands.
     pub fn exists(&self) -> bool {
         !is_default(self)
@@ -153,7 +145,7 @@ impl Sheet {
             aliases: self.aliases.clone(),
             overrides: self.overrides.clone(),
             hidden: self.hidden.clone(),
-            hidden_as: self.hidden_as.clone(),
+
             twin: self.twin.clone(),
             lists: self.lists.clone(),
             taken_over: self.taken_over.clone(),

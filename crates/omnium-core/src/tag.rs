@@ -118,7 +118,7 @@ impl Tag {
     pub fn all_of(kind: Kind, sheet: &Sheet, settings: &Settings) -> BTreeSet<Self> {
         let mut tags =
             sheet.published.as_deref().map(|published| of_published(published, &settings.timezone)).unwrap_or_default();
-        if kind != Kind::Fixture && sheet.findable().is_some() && settings.has_own_keys() {
+        if kind != Kind::Fixture && sheet.published.is_some() && settings.has_own_keys() {
             for name in sheet.names() {
                 tags.extend(name.stems().map(Self::with_stem).chain([Self::named(&name)]));
             }
@@ -137,7 +137,7 @@ impl Tag {
                 .filter_map(|place| place.origin.tag(event.as_ref())),
         );
         tags.extend(sheet.published.as_deref().filter(|_| sheet.qualifies).and_then(Self::fed_by_stage_of));
-        tags.extend(sheet.hidden_as.is_some().then(Self::hidden));
+        tags.extend(sheet.hidden.is_some().then(Self::hidden));
         tags.extend(sheet.is_merged().then(Self::merged));
         tags.extend(sheet.review_state(kind).map(|_| Self::to_review()));
         tags.extend((!sheet.overrides.is_empty()).then(Self::overridden));

@@ -116,7 +116,7 @@ impl Work<'_> {
             None => step.take(&mut sheet, None),
         }
         let published = publish(settings, kind, &sheet, &resolution);
-        sheet.hidden_as = hidden_as(&sheet, &resolution);
+
         sheet.twin.take_if(|_| sheet.identity != Some(Identity::New));
         let explain = |path: &Path| explain(kind, &sheet, &resolution, path);
         let mut changes = change::between(&record.id, before.published.as_deref(), published.as_ref(), explain);
@@ -307,15 +307,6 @@ pub(crate) fn publish(settings: &Settings, kind: Kind, sheet: &Sheet, resolution
             held,
         }
     })
-}
-
-fn hidden_as(sheet: &Sheet, resolution: &Resolution) -> Option<Arc<Published>> {
-    if sheet.hidden.is_none() || sheet.redirect().is_some() {
-        return None;
-    }
-    let winners = resolution.winners.iter().filter(|(field, _)| !field.is(Known::Actions));
-    let fields = winners.map(|(field, winner)| (field.clone(), winner.value.clone())).collect();
-    Some(Arc::new(Published { fields, ..Published::default() }))
 }
 
 /// Who gave the value at `path`, and why it won.

@@ -129,10 +129,14 @@ pub(crate) fn candidates(
     let (own, near) = (Stated { values, competitors }, state.with_any_tag(Kind::Fixture, &tags)?);
     let mut candidates = Vec::new();
     for (other, held) in near.iter().zip(state.sheets(&near)?) {
-        if let Some(published) = held.findable().filter(|_| other != record && !held.is_known_to(&key.source)) {
-            candidates.extend(compare(settings, &own, options, other.clone(), published));
+        if other == record || held.is_known_to(&key.source) {
+            continue;
+        }
+        if let Some(values) = held.values_to_match(settings, Kind::Fixture) {
+            candidates.extend(compare(settings, &own, options, other.clone(), &values));
         }
     }
+
     candidates.sort_by_key(|candidate| (!candidate.fits, candidate.unmatched.0.len(), candidate.gap));
     Ok(candidates)
 }

@@ -1,6 +1,7 @@
 //! The participants, orgs and events that a source's own key could mean, by name.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use serde_json::Value;
 
@@ -10,6 +11,7 @@ use crate::claim::Said;
 use crate::field::Known;
 use crate::id::{Id, Kind, RecordRef, SourceCode};
 use crate::record::Published;
+use crate::resolve::Resolution;
 use crate::settings::Settings;
 use crate::sheet::Sheet;
 use crate::state::{Read, State};
@@ -44,8 +46,19 @@ impl Sheet {
     /// Every name by which any source knows it.
     pub(crate) fn names(&self) -> BTreeSet<Name> {
         let stated = self.sources.values().filter_map(|said| said.get(&Known::Name.into())?.as_str());
-        let published = self.findable().and_then(|published| published.text(Known::Name));
+        let published = self.published.as_ref().and_then(|published| published.text(Known::Name));
         stated.chain(published).chain(self.own_name()).map(Name::fold).filter(|name| !name.is_empty()).collect()
+    }
+
+    /// What a source's own key is matched against. A hidden record counts with what it would publish, or else another key
+    /// for it would publish it anew.
+    pub(crate) fn values_to_match(&self, settings: &Settings, kind: Kind) -> Option<Arc<Published>> {
+        if self.hidden.is_none() || self.redirect().is_some() {
+            return self.published.clone();
+        }
+        let winners = Resolution::of(settings, kind, self).winners;
+        let fields = winners.into_iter().map(|(field, winner)| (field, winner.value)).collect();
+        Some(Arc::new(Published { fields, ..Published::default() }))
     }
 
     /// Whether the source has a key for it already, so that another of its keys means another record.
@@ -86,6 +99,8 @@ pub(crate) fn candidates(
         let stems: Vec<Tag> = names.iter().flat_map(Name::stems).map(Tag::with_stem).collect();
         found.extend(state.tagged(&stems)?.into_iter().filter(|records| records.len() <= MOST_WITH_A_STEM).flatten());
     }
+    // A hidden record is in no index of names.
+    found.extend(state.with_any_tag(record.kind, &[Tag::hidden()])?);
     found.retain(|other| other.kind == record.kind && other != record);
     // An org's code is its name too, even where only its participants have used it.
     let by_code = Id::parse(&key.text.to_uppercase())
@@ -104,19 +119,21 @@ pub(crate) fn candidates(
     let found: Vec<RecordRef> = found.into_iter().collect();
     let mut candidates = Vec::new();
     for (other, held) in found.iter().zip(state.sheets(&found)?) {
-        if held.is_known_to(&key.source)
-            || held.redirect().is_some()
-            || held.findable().is_none_or(|held| contradicts(&sheet, org, held))
-        {
+        let Some(values) = held.values_to_match(settings, record.kind) else { continue };
+        if held.is_known_to(&key.source) || held.redirect().is_some() || contradicts(&sheet, org, &values) {
             continue;
         }
-        let theirs = held.names();
+        let mut theirs = held.names();
+        theirs.extend(values.text(Known::Name).map(Name::fold).filter(|name| !name.is_empty()));
+
         let pairs = || names.iter().flat_map(|own| theirs.iter().map(move |their| (own, their)));
         let likeness = pairs().map(|(own, their)| own.likeness(their)).fold(0.0, f64::max);
         // An org that is not linked may be theirs under another name, or another country.
-        let has_other_org =
-            org.is_none() && stated_org.is_some() && held.findable().is_some_and(|held| held.org().is_some());
+        let has_other_org = org.is_none() && stated_org.is_some() && values.org().is_some();
         let fit = pairs().filter_map(|(own, their)| own.fit(their)).max();
+        if held.hidden.is_some() && fit.is_none() {
+            continue;
+        }
         candidates.push(Candidate {
             record: other.clone(),
             fit: fit.map(|fit| if has_other_org { fit.min(Fit::Shortened) } else { fit }),

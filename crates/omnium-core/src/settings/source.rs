@@ -179,7 +179,7 @@ impl Source {
 
     /// `site/schedule`, or `site` for a source without declared inputs.
     pub fn name_with(&self, input: &str) -> String {
-        if input.is_empty() { self.code.to_string() } else { format!("{}/{input}", self.code) }
+        self.code.with_input(input).to_string()
     }
 }
 

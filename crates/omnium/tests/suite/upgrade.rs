@@ -57,6 +57,9 @@ fn check(database: &Database) {
     let log = read("log games fixture/L1");
     assert_eq!(log["items"].as_array().unwrap().last().unwrap()["by"], "source/site");
 
+    claim(database, "wire", "participant/77", json!({"name": "Runner Three"}));
+    assert!(!read("show games participant").to_string().contains("Runner Three"));
+
     // A result that was made official under the narrower lock has the whole one.
     claim(database, "feed", "participant/ald-w", json!({"org": "BRV"}));
     claim(database, "feed", "M1", json!({"sport": "judo"}));

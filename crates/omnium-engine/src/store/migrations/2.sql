@@ -40,6 +40,10 @@ ALTER TABLE destination ADD COLUMN address_digest TEXT;
 -- Set while a server delivers. One that finds it set takes over from a server that may have died in the middle of a send.
 ALTER TABLE competition ADD COLUMN is_delivering BIGINT NOT NULL DEFAULT 0;
 
+-- Hidden records are found by a tag, so that another source's key for one does not publish it anew.
+INSERT INTO tag (competition, tag, record)
+SELECT competition, 'hidden', record FROM record WHERE published IS NULL AND sheet LIKE '%"hidden":{"by":%';
+
 -- A CSV feed now keeps formulas as text. Each stored one is built again, under a log entry of its own.
 UPDATE file SET touched = 1 + (SELECT seq FROM competition WHERE id = file.competition), not_before = 0,
     marked = 1 + (SELECT time FROM competition WHERE id = file.competition)

@@ -1,7 +1,7 @@
 #!/bin/sh
 # Wrote this sample, with the omnium of format 1 on the PATH. It needs jq, pg_dump, and a PostgreSQL URL as its argument.
 # Each database holds an official final with its medals, a live match that two inputs disagree on, a CSV file with
-# formulas, and half of run 5.
+# formulas, a hidden person, and a part of run 5.
 set -e
 sample=$(dirname "$(realpath "$0")")
 cd "$(mktemp -d)"
@@ -9,7 +9,8 @@ export OMNIUM_USER=chief OMNIUM_SITE='the original'
 cat >games.toml <<END
 format = 1
 competition = { code = "games" }
-source = [{ code = "feed" }, { code = "site", input = [{ code = "schedule" }, { code = "results" }] }]
+source = [{ code = "feed" }, { code = "site", input = [{ code = "schedule" }, { code = "results" }] },
+    { code = "wire", own_keys = true }]
 feed = [{ code = "own", file = "own.csv", filter = { sport = "hockey" }, layout = { formula = "'=' ~ id" } }]
 END
 seq 4000 | sed 's/.*/T&,Hall/;1i key,venue' >long.csv
@@ -20,6 +21,7 @@ fill() {
     omnium import games feed - <"$sample/../../harbour.jsonl"
     omnium make-official games fixture/M1
     omnium make-official games event/HOC-W
+    omnium hide games participant/p3
     for reading in schedule:1 results:2 schedule:1; do
         printf 'key,status,competitor,score\nL1,live,home,%s\nL1,live,away,0\n' "${reading#*:}" |
             omnium import games "site/${reading%:*}" -

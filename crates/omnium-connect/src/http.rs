@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use hyper::header::{HeaderMap, RETRY_AFTER};
 use jiff::{SignedDuration, Timestamp};
-use omnium_core::fault::Fault;
+use omnium_core::fault::InputError;
 use reqwest::{Client, redirect};
 
 use crate::tls;
@@ -17,7 +17,7 @@ const LONGEST_CONNECT: Duration = Duration::from_secs(10);
 const LONGEST_IDLE: Duration = Duration::from_secs(4);
 
 /// It follows no redirect.
-pub(crate) fn client() -> Result<&'static Client, Fault> {
+pub(crate) fn client() -> Result<&'static Client, InputError> {
     static CLIENT: OnceLock<Client> = OnceLock::new();
     if let Some(client) = CLIENT.get() {
         return Ok(client);
@@ -30,8 +30,8 @@ pub(crate) fn client() -> Result<&'static Client, Fault> {
         .connect_timeout(LONGEST_CONNECT)
         .pool_idle_timeout(LONGEST_IDLE)
         .build();
-    let built =
-        built.map_err(|error| Fault::new(format!("cannot set up HTTP: {}", root_cause(&error)), tls::NO_ROOTS_HINT))?;
+    let built = built
+        .map_err(|error| InputError::new(format!("cannot set up HTTP: {}", root_cause(&error)), tls::NO_ROOTS_HINT))?;
     Ok(CLIENT.get_or_init(|| built))
 }
 

@@ -12,12 +12,12 @@ mod secret;
 mod signature;
 mod tls;
 
-use omnium_core::settings::{Flaw, Settings};
+use omnium_core::settings::{Settings, SettingsError};
 
 pub use self::tls::client as tls_client;
 
 /// Refuses settings whose encodings, mappings, layouts or email addresses cannot work.
-pub fn check(settings: &Settings) -> Result<(), Flaw> {
+pub fn check(settings: &Settings) -> Result<(), SettingsError> {
     settings.sources.iter().flat_map(|source| &source.inputs).try_for_each(import::check)?;
     notify::check(settings)?;
     settings.feeds.iter().try_for_each(|feed| layout::check(feed))

@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::io::Read;
 
-use omnium_core::fault::Fault;
+use omnium_core::fault::InputError;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 
@@ -17,7 +17,7 @@ const SECRET_WORDS: &[&str] = &["key", "token", "secret", "password", "sig"];
 pub(crate) const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 /// `place` is `env:NAME` or `file:PATH`. It is read on each use, so a file's secret can change while omnium runs.
-pub(crate) fn read(place: &str) -> Result<String, Fault> {
+pub(crate) fn read(place: &str) -> Result<String, InputError> {
     let (found, hint) = match place.strip_prefix("file:") {
         Some(path) => (from_file(path), "put it in that file, where omnium can read it"),
         // The error for a value that is not Unicode would repeat it.
@@ -29,7 +29,7 @@ pub(crate) fn read(place: &str) -> Result<String, Fault> {
     let found = found.and_then(|text| if text.trim().is_empty() { Err("it is empty".to_owned()) } else { Ok(text) });
     found
         .map(|text| text.trim().to_owned())
-        .map_err(|why| Fault::new(format!("cannot read the secret {place}: {why}"), hint))
+        .map_err(|why| InputError::new(format!("cannot read the secret {place}: {why}"), hint))
 }
 
 fn from_file(path: &str) -> Result<String, String> {
@@ -49,7 +49,7 @@ fn from_file(path: &str) -> Result<String, String> {
 pub(crate) struct Secrets(Vec<String>);
 
 impl Secrets {
-    pub fn read(&mut self, place: &str) -> Result<String, Fault> {
+    pub fn read(&mut self, place: &str) -> Result<String, InputError> {
         let secret = read(place)?;
         let mut pieces = vec![secret.clone()];
         // The lines of a key, and the token of "Bearer TOKEN".

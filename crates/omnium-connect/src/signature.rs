@@ -2,7 +2,7 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
-use omnium_core::fault::Fault;
+use omnium_core::fault::InputError;
 use ring::hmac;
 use subtle::ConstantTimeEq;
 
@@ -13,13 +13,13 @@ const LEAST_KEY_BYTES: usize = 16;
 pub struct Key(hmac::Key);
 
 impl Key {
-    pub(crate) fn read(place: &str) -> Result<Self, Fault> {
+    pub(crate) fn read(place: &str) -> Result<Self, InputError> {
         let secret = secret::read(place)?;
         let key = STANDARD_NO_PAD.decode(secret.trim_start_matches("whsec_").trim_end_matches('=')).ok();
         let key = key.filter(|key| key.len() >= LEAST_KEY_BYTES).map(|key| hmac::Key::new(hmac::HMAC_SHA256, &key));
         key.map(Self).ok_or_else(|| {
             let cause = format!("the secret {place} is not the base64 of 16 bytes or more");
-            Fault::new(cause, "make one with: echo whsec_$(openssl rand -base64 32)")
+            InputError::new(cause, "make one with: echo whsec_$(openssl rand -base64 32)")
         })
     }
 

@@ -3,8 +3,8 @@
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
-use omnium_core::fault::Fault;
-use omnium_core::trust::Trust;
+use omnium_core::fault::InputError;
+use omnium_core::trust::TlsTrust;
 use rustls::client::WebPkiServerVerifier;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::crypto::{CryptoProvider, verify_tls12_signature, verify_tls13_signature};
@@ -22,30 +22,30 @@ pub(crate) fn provider() -> CryptoProvider {
 
 /// Each has its own store of sessions, since an FTPS server may demand that a data connection resumes the session of
 /// its own control connection.
-pub(crate) fn connector(ca_file: Option<&Path>) -> Result<TlsConnector, Fault> {
-    Ok(Arc::new(client(&Trust::Named(ca_file.map(Path::to_owned)), "ca_file")?).into())
+pub(crate) fn connector(ca_file: Option<&Path>) -> Result<TlsConnector, InputError> {
+    Ok(Arc::new(client(&TlsTrust::Named(ca_file.map(Path::to_owned)), "ca_file")?).into())
 }
 
 /// `setting` is what people call the file.
-pub fn client(trust: &Trust, setting: &str) -> Result<ClientConfig, Fault> {
+pub fn client(trust: &TlsTrust, setting: &str) -> Result<ClientConfig, InputError> {
     let listed = |path: &Path, minds_name| {
         Verifier::read(path, minds_name).map(Arc::new).map_err(|why| {
             let cause = format!("cannot read the {setting} {}: {why}", path.display());
-            Fault::new(cause, "name a file of PEM certificates that omnium can read")
+            InputError::new(cause, "name a file of PEM certificates that omnium can read")
         })
     };
     let verifier: Arc<dyn ServerCertVerifier> = match trust {
-        Trust::Anyone => Arc::new(Verifier::default()),
-        Trust::Signed(path) => listed(path, false)?,
-        Trust::Named(Some(path)) => listed(path, true)?,
-        Trust::Named(None) => of_the_system().map_err(cannot_set_up)?,
+        TlsTrust::Anyone => Arc::new(Verifier::default()),
+        TlsTrust::Signed(path) => listed(path, false)?,
+        TlsTrust::Named(Some(path)) => listed(path, true)?,
+        TlsTrust::Named(None) => of_the_system().map_err(cannot_set_up)?,
     };
     let versions = ClientConfig::builder_with_provider(provider().into()).with_safe_default_protocol_versions();
     Ok(versions.map_err(cannot_set_up)?.dangerous().with_custom_certificate_verifier(verifier).with_no_client_auth())
 }
 
-fn cannot_set_up(error: Error) -> Fault {
-    Fault::new(format!("cannot set up TLS: {error}"), NO_ROOTS_HINT)
+fn cannot_set_up(error: Error) -> InputError {
+    InputError::new(format!("cannot set up TLS: {error}"), NO_ROOTS_HINT)
 }
 
 /// Reading them takes milliseconds and most of a megabyte, so it is done once.

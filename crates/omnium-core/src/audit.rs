@@ -2,18 +2,23 @@
 
 use std::collections::BTreeMap;
 
-use crate::field::Known;
+use crate::field::BuiltinField;
 use crate::id::{Kind, RecordRef};
 use crate::record::Published;
 use crate::resolve::Resolution;
 use crate::settings::Settings;
-use crate::sheet::Sheet;
-use crate::state::{Read, State};
-use crate::tag::Tag;
+use crate::sheet::RecordState;
+use crate::state::{State, StoreResult};
+use crate::tag::IndexKey;
 use crate::{change, decide, derive};
 
 /// What is wrong with the record, in sentences. Nothing, if all is well.
-pub fn record(state: &mut dyn State, settings: &Settings, record: &RecordRef, sheet: &Sheet) -> Read<Vec<String>> {
+pub fn record(
+    state: &mut dyn State,
+    settings: &Settings,
+    record: &RecordRef,
+    sheet: &RecordState,
+) -> StoreResult<Vec<String>> {
     let mut faults = history(state, record, sheet)?;
     for (source, said) in sheet.as_said().iter().filter(|(source, _)| !source.is_derived()) {
         let mut refolded = said.clone();
@@ -28,14 +33,14 @@ pub fn record(state: &mut dyn State, settings: &Settings, record: &RecordRef, sh
     }
     let resolution = Resolution::of(settings, record.kind, sheet);
     let stored = sheet.published.as_deref().map(|published| Published { revision: 0, ..published.clone() });
-    if decide::publish(settings, record.kind, sheet, &resolution) != stored {
+    if decide::published_form(settings, record.kind, sheet, &resolution) != stored {
         faults.push("its claims do not resolve to what is published".to_owned());
     }
     faults.extend(derived(state, settings, record, sheet)?);
     Ok(faults.into_iter().map(|fault| format!("{record}: {fault}")).collect())
 }
 
-fn history(state: &mut dyn State, record: &RecordRef, sheet: &Sheet) -> Read<Vec<String>> {
+fn history(state: &mut dyn State, record: &RecordRef, sheet: &RecordState) -> StoreResult<Vec<String>> {
     let (mut flat, mut faults, mut last) = (BTreeMap::new(), Vec::new(), 0);
     for revision in state.revisions_after(record, 0)? {
         for change in &revision.changes {
@@ -57,12 +62,17 @@ fn history(state: &mut dyn State, record: &RecordRef, sheet: &Sheet) -> Read<Vec
     Ok(faults)
 }
 
-fn derived(state: &mut dyn State, settings: &Settings, record: &RecordRef, sheet: &Sheet) -> Read<Option<String>> {
+fn derived(
+    state: &mut dyn State,
+    settings: &Settings,
+    record: &RecordRef,
+    sheet: &RecordState,
+) -> StoreResult<Option<String>> {
     let (field, expected) = match record.kind {
-        Kind::Event => (Known::Medals, derive::medals_of(state, std::slice::from_ref(record))?.pop().flatten()),
+        Kind::Event => (BuiltinField::Medals, derive::medals_of(state, std::slice::from_ref(record))?.pop().flatten()),
         Kind::Org => {
-            let own = state.with_any_tag(Kind::Participant, &[Tag::naming(record)])?;
-            let tags: Vec<Tag> = own.iter().chain([record]).map(Tag::naming).collect();
+            let own = state.with_any_tag(Kind::Participant, &[IndexKey::naming(record)])?;
+            let tags: Vec<IndexKey> = own.iter().chain([record]).map(IndexKey::naming).collect();
             let events = state.with_any_tag(Kind::Event, &tags)?;
             let mut won = BTreeMap::new();
             for (event, published) in state.those_published(events)? {
@@ -72,14 +82,21 @@ fn derived(state: &mut dyn State, settings: &Settings, record: &RecordRef, sheet
                 won.extend(medals.map(|(who, medal)| (derive::won_key(&event, &who), medal)));
             }
 
-            (Known::Tally, derive::tally(&won, sheet))
+            (BuiltinField::Tally, derive::tally(&won, sheet))
         }
         Kind::Fixture => {
             let (mut fresh, mut resolution) = (sheet.clone(), Resolution::of(settings, record.kind, sheet));
             let event = state.those_published(Vec::from_iter(derive::event_to_ask(settings, &resolution)))?.pop();
-            let event_name = event.as_ref().map_or(&serde_json::Value::Null, |(_, event)| event.get(Known::Name));
-            let fixture =
-                derive::Fixture { settings, record, before: sheet, seq: 0, event_name, follows_anyway: false };
+            let event_name =
+                event.as_ref().map_or(&serde_json::Value::Null, |(_, event)| event.get(BuiltinField::Name));
+            let fixture = derive::FixtureDerivation {
+                settings,
+                record,
+                before: sheet,
+                seq: 0,
+                event_name,
+                follows_anyway: false,
+            };
             fixture.derive(state, &mut fresh, &mut resolution)?;
             let fault = "what is derived of it is not what the rules give now; send rederive";
             return Ok((fresh.sources != sheet.sources).then(|| fault.to_owned()));

@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::field::Field;
 use crate::id::{Id, SourceCode};
 use crate::path::Path;
-use crate::record::{Published, ResultMarks};
+use crate::record::{Published, ResultVersion};
 use crate::{list, named_enum};
 
 /// The last part of the path of a change that only puts a list's rows in another order.
@@ -18,7 +18,7 @@ pub(crate) const REVISION: &str = "revision";
 
 named_enum! {
     /// Why a value won.
-    pub enum Ground {
+    pub enum WinReason {
         Only = "only",
         Highest = "highest",
         Override = "override",
@@ -31,7 +31,7 @@ Kept = "kept",
     }
 }
 
-impl Ground {
+impl WinReason {
     pub fn sentence(self, source: Option<&SourceCode>) -> String {
         let source = source.map_or("nobody", SourceCode::as_str);
         match self {
@@ -60,7 +60,7 @@ pub struct Change {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub source: Option<SourceCode>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub ground: Option<Ground>,
+    pub ground: Option<WinReason>,
 }
 
 impl Change {
@@ -90,9 +90,9 @@ pub(crate) fn flatten(id: &Id, published: Option<&Published>) -> BTreeMap<String
 
 /// `Null` for one that the record lacks.
 fn own_members(id: &Id, published: Option<&Published>) -> [(&'static str, Value); 4] {
-    let unmarked = || ResultMarks::NAMES.map(|name| (name, Value::Null));
+    let unmarked = || ResultVersion::NAMES.map(|name| (name, Value::Null));
     let [status, version, correction] =
-        published.and_then(|record| record.marks).map_or_else(unmarked, ResultMarks::members);
+        published.and_then(|record| record.marks).map_or_else(unmarked, ResultVersion::members);
     [("id", published.map(|_| id.as_str()).into()), status, version, correction]
 }
 
@@ -101,7 +101,7 @@ pub(crate) fn between(
     id: &Id,
     old: Option<&Published>,
     new: Option<&Published>,
-    explain: impl Fn(&Path) -> (Option<SourceCode>, Ground),
+    explain: impl Fn(&Path) -> (Option<SourceCode>, WinReason),
 ) -> Vec<Change> {
     let mut changes = Vec::new();
     let mut fields: Vec<&Field> = old.iter().chain(&new).flat_map(|record| record.fields.keys()).collect();
@@ -130,13 +130,13 @@ pub(crate) fn between(
 }
 
 /// Takes a change's path, an ending for it, and the old value and the new.
-type Note<'a> = &'a mut dyn FnMut(Path, &str, &Value, &Value);
+type ChangeSink<'a> = &'a mut dyn FnMut(Path, &str, &Value, &Value);
 
 fn row_path(field: &Field, key: &str, member: Option<&String>) -> Path {
     Path { field: field.clone(), row: Some(key.to_owned()), member: member.cloned() }
 }
 
-fn between_members(field: &Field, key: &str, old: &Value, new: &Value, note: Note<'_>) {
+fn between_members(field: &Field, key: &str, old: &Value, new: &Value, note: ChangeSink<'_>) {
     if old == new {
         return;
     }
@@ -146,7 +146,7 @@ fn between_members(field: &Field, key: &str, old: &Value, new: &Value, note: Not
     }
 }
 
-fn between_rows(field: &Field, old: &Value, new: &Value, note: Note<'_>) {
+fn between_rows(field: &Field, old: &Value, new: &Value, note: ChangeSink<'_>) {
     let (old_rows, new_rows) = (list::keyed(field, old), list::keyed(field, new));
     if old_rows.iter().map(|(key, _)| key).eq(new_rows.iter().map(|(key, _)| key)) {
         let pairs = old_rows.iter().zip(&new_rows).rev();

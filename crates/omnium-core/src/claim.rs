@@ -8,15 +8,15 @@ use serde_json::Value;
 
 use crate::Seq;
 use crate::digest::Digest;
-use crate::field::{Field, Known};
+use crate::field::{BuiltinField, Field};
 use crate::id::{RecordRef, SourceCode};
 use crate::list;
 use crate::siblings::{SiblingName, Siblings};
-use crate::span::Span;
+use crate::span::RepeatRange;
 
 /// The body of a claim. A field that it does not hold is unsaid; `Null` says that the field is empty.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Statement {
+pub struct ClaimBody {
     pub fields: BTreeMap<Field, Value>,
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub partial: BTreeSet<Field>,
@@ -30,11 +30,11 @@ pub struct Statement {
     pub unlisted: bool,
     /// On a scorer's claim, which belongs to no run.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub sent: Option<Box<Sent>>,
+    pub sent: Option<Box<DeviceStamp>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Sent {
+pub struct DeviceStamp {
     pub device: String,
     pub by: String,
     pub seq: Seq,
@@ -42,7 +42,7 @@ pub struct Sent {
 
 /// A claim's place among those of its source. Orders are never compared across sources.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Order {
+pub struct ClaimOrder {
     /// Rises when the source is given a new way to be ordered, so that old numbers cannot outrank new ones.
     pub epoch: Seq,
     pub own: Option<i64>,
@@ -61,14 +61,14 @@ pub struct Claim {
     pub input: String,
     /// The label of the pulled page that made it, if its source is ordered by arrival. Otherwise it is empty.
     pub page: String,
-    pub statement: Arc<Statement>,
-    pub order: Order,
+    pub statement: Arc<ClaimBody>,
+    pub order: ClaimOrder,
     /// Where the span that ends at `order` begins.
     pub since: i64,
 }
 
 impl Claim {
-    pub fn new(source: SourceCode, input: &str, page: &str, statement: Arc<Statement>, order: Order) -> Self {
+    pub fn new(source: SourceCode, input: &str, page: &str, statement: Arc<ClaimBody>, order: ClaimOrder) -> Self {
         // Partial claims set the order of rows, so the same body at another place in the order is another claim.
         let place = (!statement.partial.is_empty())
             .then(|| (order.epoch, order.own.map_or((order.run, order.row), |own| (own, -1))));
@@ -92,8 +92,8 @@ impl Claim {
         self.input == input && self.statement.sent.is_none()
     }
 
-    pub fn span(&self) -> Span {
-        Span { last: self.order, first: self.since }
+    pub fn span(&self) -> RepeatRange {
+        RepeatRange { last: self.order, first: self.since }
     }
 
     /// Whether the same body can come again under another id. Equal values have one form, and so one fingerprint.
@@ -111,13 +111,13 @@ impl Claim {
 /// A source's value for a field, and the log entry since which it has been that. The value is shared with earlier
 /// sheets and with the published record, so that one which stays is neither copied nor compared.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Stated(pub Arc<Value>, pub Seq);
+pub struct ValueSince(pub Arc<Value>, pub Seq);
 
 /// One source's claims on one record, folded.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Said {
-    pub fields: BTreeMap<Field, Stated>,
+pub struct SourceValues {
+    pub fields: BTreeMap<Field, ValueSince>,
     /// Whether the source calls its present result (or medals) official.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub official: bool,
@@ -140,7 +140,7 @@ pub struct Said {
     pub siblings: Option<Box<Siblings>>,
 }
 
-impl Said {
+impl SourceValues {
     pub fn get(&self, field: &Field) -> Option<&Value> {
         self.fields.get(field).map(|stated| &*stated.0)
     }
@@ -152,7 +152,7 @@ impl Said {
 
     /// Whether both have the same values and the same word, whenever they came by them.
     pub(crate) fn says_the_same(&self, other: &Self) -> bool {
-        let is_same = |((field, one), other): ((&Field, &Stated), &Stated)| list::same(field, &one.0, &other.0);
+        let is_same = |((field, one), other): ((&Field, &ValueSince), &ValueSince)| list::same(field, &one.0, &other.0);
         let siblings_match = match (&self.siblings, &other.siblings) {
             (Some(one), Some(other)) => one.says_the_same(other),
             (one, other) => one.is_none() && other.is_none(),
@@ -170,7 +170,7 @@ impl Said {
 
     /// The newest claims among which `claim` takes its place. A sibling has an order of its own, bar for actions.
     pub(crate) fn newest_beside(&self, claim: &Claim) -> Vec<&Digest> {
-        if self.siblings.is_some() && !claim.statement.fields.contains_key(&Known::Actions.into()) {
+        if self.siblings.is_some() && !claim.statement.fields.contains_key(&BuiltinField::Actions.into()) {
             return Vec::from_iter(self.newest.get(&claim.sibling()));
         }
         self.newest.values().collect()
@@ -183,12 +183,12 @@ impl Said {
         self.add_to_siblings(claim, seq)
     }
 
-    pub(crate) fn add_statement(&mut self, statement: &Statement, seq: Seq) -> Vec<Field> {
+    pub(crate) fn add_statement(&mut self, statement: &ClaimBody, seq: Seq) -> Vec<Field> {
         let mut altered = Vec::new();
         for (field, value) in &statement.fields {
             let is_partial = statement.partial.contains(field);
             let changed = self.add_field(field, value, is_partial, seq);
-            if field.is(Known::Result) || field.is(Known::Medals) {
+            if field.is(BuiltinField::Result) || field.is(BuiltinField::Medals) {
                 let stands = self.official && !changed && (is_partial || !self.official_in_part);
                 let covers_all = self.get(field).is_some_and(|all| list::rows(all).len() == list::rows(value).len());
                 self.official =
@@ -203,7 +203,7 @@ impl Said {
     /// Returns whether the field changed.
     pub(crate) fn add_field(&mut self, field: &Field, value: &Value, is_partial: bool, seq: Seq) -> bool {
         match self.get(field).filter(|_| is_partial) {
-            Some(_) if field.is(Known::Actions) => self.merge_actions(field, value, seq),
+            Some(_) if field.is(BuiltinField::Actions) => self.merge_actions(field, value, seq),
             Some(earlier) => self.state(field, list::merge(field, earlier, value), seq),
             None if self.get(field) == Some(value) => false,
             None => self.state(field, value.clone(), seq),
@@ -212,7 +212,7 @@ impl Said {
 
     /// In place, since a match can have thousands of claims of one action each.
     fn merge_actions(&mut self, field: &Field, update: &Value, seq: Seq) -> bool {
-        let Some(Stated(held, since)) = self.fields.get_mut(field) else { return false };
+        let Some(ValueSince(held, since)) = self.fields.get_mut(field) else { return false };
         let is_new = list::merge_actions(Arc::make_mut(held), update);
         *since = if is_new { seq } else { *since };
         is_new
@@ -222,7 +222,7 @@ impl Said {
     pub fn state(&mut self, field: &Field, value: Value, seq: Seq) -> bool {
         let is_new = !self.get(field).is_some_and(|earlier| list::same(field, earlier, &value));
         if is_new {
-            self.fields.insert(field.clone(), Stated(Arc::new(value), seq));
+            self.fields.insert(field.clone(), ValueSince(Arc::new(value), seq));
         }
         is_new
     }

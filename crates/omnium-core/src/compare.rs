@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use crate::field::{Field, Known, Medal, Shape};
+use crate::field::{BuiltinField, Field, Medal, Shape};
 use crate::list;
 use crate::sport::Mark;
 
@@ -13,18 +13,18 @@ const DECIDING: [&str; 6] = ["score", "rank", "winner", "irm", "tiebreak", "meda
 
 /// Free text, play and extra fields differ between sources all day long, so they are compared only on request.
 pub(crate) fn is_compared_by_default(field: &Field) -> bool {
-    !matches!(field.shape(), Shape::Text | Shape::Any) && !field.is(Known::Actions)
+    !matches!(field.shape(), Shape::Text | Shape::Any) && !field.is(BuiltinField::Actions)
 }
 
 pub(crate) fn agree(field: &Field, a: &Value, b: &Value) -> bool {
     match field {
         _ if list::is_equal(a, b) => true,
         _ if a.is_null() || b.is_null() => false,
-        Field::Known(Known::Result) => results_agree(field, a, b),
-        Field::Known(Known::Medals) => medals_agree(a, b),
-        Field::Known(Known::Sides | Known::Entries) => lineups_agree(a, b),
-        Field::Known(Known::Members) => texts(list::rows(a).iter()) == texts(list::rows(b).iter()),
-        Field::Known(Known::Actions) => shared_rows(field, a, b).iter().all(|(a, b)| a == b),
+        Field::Known(BuiltinField::Result) => results_agree(field, a, b),
+        Field::Known(BuiltinField::Medals) => medals_agree(a, b),
+        Field::Known(BuiltinField::Sides | BuiltinField::Entries) => lineups_agree(a, b),
+        Field::Known(BuiltinField::Members) => texts(list::rows(a).iter()) == texts(list::rows(b).iter()),
+        Field::Known(BuiltinField::Actions) => shared_rows(field, a, b).iter().all(|(a, b)| a == b),
         _ => plain_values_agree(a, b),
     }
 }
@@ -77,7 +77,7 @@ fn medals_agree(a: &Value, b: &Value) -> bool {
         let [a, b] = [a, b].map(|rows| competitors_where(rows, |row| row["medal"] == *medal));
         a.is_empty() || b.is_empty() || a == b
     });
-    same_holders && shared_rows(&Known::Medals.into(), a, b).iter().all(|(a, b)| a["medal"] == b["medal"])
+    same_holders && shared_rows(&BuiltinField::Medals.into(), a, b).iter().all(|(a, b)| a["medal"] == b["medal"])
 }
 
 pub(crate) fn is_disqualified(row: &Value) -> bool {

@@ -9,14 +9,14 @@ use crate::Seq;
 const REPEATS: [i64; 8] = [5, 15, 30, 60, 180, 600, 1_800, 3_600];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Doubt {
+pub struct UnansweredSend {
     /// The oldest version that may still be stored.
     pub version: Seq,
     /// When the last send that got no answer ended.
     pub since: Timestamp,
 }
 
-impl Doubt {
+impl UnansweredSend {
     /// The doubt after one more send of `version` has got no answer.
     pub fn after(earlier: Option<Self>, version: Seq, now: Timestamp) -> Self {
         let earlier = earlier.filter(|earlier| earlier.repeat_after(now).is_some());
@@ -38,10 +38,10 @@ mod tests {
     #[test]
     fn repeats_grow_further_apart_and_end_after_an_hour() {
         let at = |seconds: i64| Timestamp::from_second(seconds).unwrap();
-        let doubt = Doubt::after(None, 7, at(100));
+        let doubt = UnansweredSend::after(None, 7, at(100));
         let repeats = std::iter::successors(doubt.repeat_after(at(101)), |last| doubt.repeat_after(*last));
         assert_eq!(repeats.map(|time| time.as_second() - 100).collect::<Vec<_>>(), REPEATS);
-        assert_eq!(Doubt::after(Some(doubt), 9, at(200)), Doubt { version: 7, since: at(200) });
-        assert_eq!(Doubt::after(Some(doubt), 9, at(4_000)), Doubt { version: 9, since: at(4_000) });
+        assert_eq!(UnansweredSend::after(Some(doubt), 9, at(200)), UnansweredSend { version: 7, since: at(200) });
+        assert_eq!(UnansweredSend::after(Some(doubt), 9, at(4_000)), UnansweredSend { version: 9, since: at(4_000) });
     }
 }

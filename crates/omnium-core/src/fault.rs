@@ -4,12 +4,12 @@ use crate::text::{quote, shorten};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{cause}")]
-pub struct Fault {
+pub struct InputError {
     pub cause: String,
     pub hint: String,
 }
 
-impl Fault {
+impl InputError {
     pub fn new(cause: impl Into<String>, hint: impl Into<String>) -> Self {
         Self { cause: cause.into(), hint: hint.into() }
     }

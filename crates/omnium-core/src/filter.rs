@@ -6,12 +6,12 @@ use std::sync::Arc;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 
-use crate::fault::Fault;
-use crate::field::{Known, Status};
+use crate::fault::InputError;
+use crate::field::{BuiltinField, Status};
 use crate::id::{Id, Kind, RecordRef};
 use crate::record::Published;
-use crate::state::{Read, State};
-use crate::tag::Tag;
+use crate::state::{State, StoreResult};
+use crate::tag::IndexKey;
 use crate::text::quote;
 use crate::{named_enum, value};
 
@@ -48,54 +48,54 @@ impl FilterName {
 }
 
 #[derive(Clone, Debug)]
-enum Test {
+enum Condition {
     Day(Date),
     Status(Status),
     Sport(String),
-    Refers(Known, RecordRef),
+    Refers(BuiltinField, RecordRef),
     CompetitorOf(RecordRef),
 }
 
 /// Tests that a record must all pass.
 #[derive(Clone, Debug, Default)]
-pub struct Filter(Vec<Test>);
+pub struct Filter(Vec<Condition>);
 
 impl Filter {
-    pub fn add(&mut self, kind: Kind, name: FilterName, text: &str) -> Result<(), Fault> {
+    pub fn add(&mut self, kind: Kind, name: FilterName, text: &str) -> Result<(), InputError> {
         if !name.applies_to(kind) {
-            return Err(Fault::new(
+            return Err(InputError::new(
                 format!("{kind}s cannot be filtered by {name}"),
                 format!("{name} chooses {}", name.help()),
             ));
         }
         let record = |kind| Id::parse(text).map(|id| RecordRef::new(kind, id));
-        let not_a_day = |_| Fault::new(format!("{} is not a day", quote(text)), "write it like 2026-09-27");
+        let not_a_day = |_| InputError::new(format!("{} is not a day", quote(text)), "write it like 2026-09-27");
         self.0.push(match name {
-            FilterName::Day => Test::Day(text.parse().map_err(not_a_day)?),
-            FilterName::Status => Test::Status(Status::read("status", text)?),
-            FilterName::Sport => Test::Sport(value::sport(text)?),
-            FilterName::Org if kind == Kind::Participant => Test::Refers(Known::Org, record(Kind::Org)?),
-            FilterName::Org => Test::CompetitorOf(record(Kind::Org)?),
-            FilterName::Event => Test::Refers(Known::Event, record(Kind::Event)?),
-            FilterName::Parent => Test::Refers(Known::Parent, record(Kind::Fixture)?),
+            FilterName::Day => Condition::Day(text.parse().map_err(not_a_day)?),
+            FilterName::Status => Condition::Status(Status::read("status", text)?),
+            FilterName::Sport => Condition::Sport(value::sport(text)?),
+            FilterName::Org if kind == Kind::Participant => Condition::Refers(BuiltinField::Org, record(Kind::Org)?),
+            FilterName::Org => Condition::CompetitorOf(record(Kind::Org)?),
+            FilterName::Event => Condition::Refers(BuiltinField::Event, record(Kind::Event)?),
+            FilterName::Parent => Condition::Refers(BuiltinField::Parent, record(Kind::Fixture)?),
         });
         Ok(())
     }
 
     /// The records that may pass now, by id, from the index. `None` if there is no test.
-    pub fn candidates(&self, state: &mut dyn State, kind: Kind) -> Read<Option<Vec<RecordRef>>> {
+    pub fn candidates(&self, state: &mut dyn State, kind: Kind) -> StoreResult<Option<Vec<RecordRef>>> {
         let mut all: Option<BTreeSet<RecordRef>> = None;
         for test in &self.0 {
             let tags = match test {
-                Test::Day(day) => vec![Tag::day(*day)],
-                Test::Status(status) => vec![Tag::status(*status)],
-                Test::Sport(sport) => vec![Tag::sport(sport)],
-                Test::Refers(_, record) => vec![Tag::naming(record)],
-                Test::CompetitorOf(org) => state
-                    .with_any_tag(Kind::Participant, &[Tag::naming(org)])?
+                Condition::Day(day) => vec![IndexKey::day(*day)],
+                Condition::Status(status) => vec![IndexKey::status(*status)],
+                Condition::Sport(sport) => vec![IndexKey::sport(sport)],
+                Condition::Refers(_, record) => vec![IndexKey::naming(record)],
+                Condition::CompetitorOf(org) => state
+                    .with_any_tag(Kind::Participant, &[IndexKey::naming(org)])?
                     .iter()
                     .chain([org])
-                    .map(Tag::naming)
+                    .map(IndexKey::naming)
                     .collect(),
             };
             let found = state.with_any_tag(kind, &tags)?.into_iter();
@@ -109,21 +109,21 @@ impl Filter {
         &self,
         published: &Published,
         zone: &TimeZone,
-        mut participants: impl FnMut(&[RecordRef]) -> Read<Vec<Option<Arc<Published>>>>,
-    ) -> Read<bool> {
+        mut participants: impl FnMut(&[RecordRef]) -> StoreResult<Vec<Option<Arc<Published>>>>,
+    ) -> StoreResult<bool> {
         for test in &self.0 {
             let passes = match test {
-                Test::Day(day) => published.day(zone) == Some(*day),
-                Test::Status(status) => published.status() == Some(*status),
-                Test::Sport(sport) => published.text(Known::Sport) == Some(sport),
-                Test::Refers(field, record) => published.text(*field) == Some(record.id.as_str()),
-                Test::CompetitorOf(org) => {
+                Condition::Day(day) => published.day(zone) == Some(*day),
+                Condition::Status(status) => published.status() == Some(*status),
+                Condition::Sport(sport) => published.text(BuiltinField::Sport) == Some(sport),
+                Condition::Refers(field, record) => published.text(*field) == Some(record.id.as_str()),
+                Condition::CompetitorOf(org) => {
                     let competitors: Vec<RecordRef> = published.competitors().collect();
                     let own_orgs = participants(&competitors)?.into_iter().map(|competitor| competitor?.org());
                     competitors
                         .iter()
                         .zip(own_orgs)
-                        .any(|(who, own)| published.held.org_of(who).or(own).as_ref() == Some(org))
+                        .any(|(who, own)| published.frozen_affiliations.org_of(who).or(own).as_ref() == Some(org))
                 }
             };
             if !passes {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use crate::decide::Decision;
 use crate::derive;
-use crate::field::{Field, Known, Medal, Status};
+use crate::field::{BuiltinField, Field, Medal, Status};
 use crate::id::{Kind, RecordRef};
 use crate::record::Published;
 use crate::refusal::{Code, Refusal};
@@ -14,9 +14,9 @@ use crate::settings::Guards;
 
 /// By record, how it stood before the run, while what the run has made of it so far does harm.
 #[derive(Default)]
-pub struct Harm(HashMap<RecordRef, Harmed>);
+pub struct RunImpact(HashMap<RecordRef, RecordImpact>);
 
-struct Harmed {
+struct RecordImpact {
     before: Arc<Published>,
     is_reopened: bool,
     is_reduced: bool,
@@ -27,7 +27,7 @@ fn is_reopened(before: &Published, after: &Published) -> bool {
 }
 
 fn is_reduced(before: &Published, after: &Published) -> bool {
-    let count = |record: &Published, medal: &Medal| record.get(Known::Tally)[medal.name()].as_u64();
+    let count = |record: &Published, medal: &Medal| record.get(BuiltinField::Tally)[medal.name()].as_u64();
     let held = derive::medals_won(Some(after));
     before.fields.keys().any(|field| after.value(field).is_null())
         || derive::medals_won(Some(before)).iter().any(|medal| !held.contains(medal))
@@ -36,12 +36,12 @@ fn is_reduced(before: &Published, after: &Published) -> bool {
 
 /// A competitor who was only a name beside a result goes with that result, and is not counted as well.
 fn is_only_a_name(record: &RecordRef, published: &Published) -> bool {
-    let is_mentioned = |field: &Field| field.is(Known::Name) || field.is(Known::Org);
+    let is_mentioned = |field: &Field| field.is(BuiltinField::Name) || field.is(BuiltinField::Org);
     (record.kind == Kind::Participant || (record.kind != Kind::Fixture && published.fields.is_empty()))
         && published.fields.keys().all(is_mentioned)
 }
 
-impl Harm {
+impl RunImpact {
     /// `has_participants` says whether the run has rows of participants, whose going then counts.
     pub fn add(&mut self, decision: &Decision, has_participants: bool) {
         for changed in decision.records.iter().filter(|changed| !changed.changes.is_empty()) {
@@ -52,7 +52,7 @@ impl Harm {
                 None => (false, has_participants || !is_only_a_name(&changed.record, &before)),
             };
             if is_reopened || is_reduced {
-                self.0.insert(changed.record.clone(), Harmed { before, is_reopened, is_reduced });
+                self.0.insert(changed.record.clone(), RecordImpact { before, is_reopened, is_reduced });
             }
         }
     }

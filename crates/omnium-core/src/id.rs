@@ -7,7 +7,7 @@ use compact_str::CompactString;
 use ring::digest::{SHA256, digest};
 use serde::{Deserialize, Serialize};
 
-use crate::fault::Fault;
+use crate::fault::InputError;
 use crate::named::serde_as_text;
 use crate::named_enum;
 use crate::text::{joined, quote, slug};
@@ -24,7 +24,7 @@ named_enum! {
 
 impl Kind {
     /// Takes the plural too, as routes spell it.
-    pub fn read_either(text: &str) -> Result<Self, Fault> {
+    pub fn read_either(text: &str) -> Result<Self, InputError> {
         Self::read("kind", text).or_else(|fault| Self::read("kind", text.trim_end_matches('s')).or(Err(fault)))
     }
 }
@@ -36,14 +36,14 @@ const MOST_STEM_BYTES: usize = 80;
 pub struct Id(Arc<str>);
 
 impl Id {
-    pub fn parse(text: &str) -> Result<Self, Fault> {
+    pub fn parse(text: &str) -> Result<Self, InputError> {
         let fits = text.len() <= MOST_ID_BYTES
             && text.starts_with(|c: char| c.is_ascii_alphanumeric())
             && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'_' | b'-'));
         if fits {
             return Ok(Self(text.into()));
         }
-        Err(Fault::new(
+        Err(InputError::new(
             format!("{} is not an id", quote(text)),
             "an id has up to 128 letters, digits, '.', '_' and '-', and starts with a letter or digit",
         ))
@@ -92,9 +92,9 @@ impl RecordRef {
         Self { kind, id }
     }
 
-    pub fn parse(text: &str) -> Result<Self, Fault> {
+    pub fn parse(text: &str) -> Result<Self, InputError> {
         let (kind, id) = text.split_once('/').ok_or_else(|| {
-            Fault::new(format!("{} does not name a record", quote(text)), "write KIND/ID, such as fixture/M1")
+            InputError::new(format!("{} does not name a record", quote(text)), "write KIND/ID, such as fixture/M1")
         })?;
         Ok(Self::new(Kind::read_either(kind)?, Id::parse(id)?))
     }

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use hashbrown::HashMap;
 use serde_json::{Map, Value};
 
-use crate::field::{ACTION, Field, Known, RowShape};
+use crate::field::{ACTION, BuiltinField, Field, RowShape};
 
 pub(crate) fn rows(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
@@ -47,7 +47,7 @@ pub(crate) fn merge(field: &Field, base: &Value, update: &Value) -> Value {
 /// As [`merge`]. Returns whether it changed anything.
 pub(crate) fn merge_actions(base: &mut Value, update: &Value) -> bool {
     let (Some(held), [only]) = (base.as_array_mut(), rows(update)) else {
-        let merged = merge(&Known::Actions.into(), base, update);
+        let merged = merge(&BuiltinField::Actions.into(), base, update);
         return std::mem::replace(base, merged) != *base;
     };
     let id = only[ACTION.key].as_str();
@@ -136,8 +136,8 @@ mod tests {
             (json!([a, b]), json!([row("b", "3"), a]), false),
             (json!([a, b]), json!([a, b, c]), false),
         ] {
-            assert_eq!(same(&Known::Result.into(), &one, &other), is_same, "{one} and {other}");
-            assert!(!same(&Known::Actions.into(), &one, &other));
+            assert_eq!(same(&BuiltinField::Result.into(), &one, &other), is_same, "{one} and {other}");
+            assert!(!same(&BuiltinField::Actions.into(), &one, &other));
         }
     }
 }

@@ -22,10 +22,10 @@ macro_rules! named_enum {
             }
 
             /// Like `parse`, whatever the letter case and spacing. `what` names the thing in the error.
-            pub fn read(what: &str, text: &str) -> Result<Self, $crate::fault::Fault> {
+            pub fn read(what: &str, text: &str) -> Result<Self, $crate::fault::InputError> {
                 Self::parse(text)
                     .or_else(|| Self::parse(&$crate::text::snake_case(text)))
-                    .ok_or_else(|| $crate::fault::Fault::unknown(what, text, Self::NAMES))
+                    .ok_or_else(|| $crate::fault::InputError::unknown(what, text, Self::NAMES))
             }
         }
 

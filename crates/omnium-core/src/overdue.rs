@@ -7,13 +7,13 @@ use jiff::{SignedDuration, Timestamp, ToSpan};
 use serde_json::json;
 
 use crate::alert::{Alert, AlertChange, AlertKind};
-use crate::field::{Known, Status};
+use crate::field::{BuiltinField, Status};
 use crate::id::{Kind, RecordRef};
 use crate::record::{Published, ResultStatus};
 use crate::settings::Settings;
-use crate::sheet::Sheet;
-use crate::state::{Read, State};
-use crate::tag::Tag;
+use crate::sheet::RecordState;
+use crate::state::{State, StoreResult};
+use crate::tag::IndexKey;
 use crate::text::shorten;
 
 const DAYS_LOOKED_BACK: i64 = 2;
@@ -23,7 +23,7 @@ const WARM_UP: SignedDuration = SignedDuration::from_hours(1);
 pub const KINDS: [AlertKind; 4] =
     [AlertKind::ResultMissing, AlertKind::ResultUnofficial, AlertKind::OverrideOpen, AlertKind::NobodyOnDuty];
 
-struct Look<'a> {
+struct OverdueCheck<'a> {
     settings: &'a Settings,
     record: &'a RecordRef,
     fixture: &'a Published,
@@ -39,18 +39,18 @@ pub fn watch(
     open: &[AlertChange],
     has_duty: bool,
     now: Timestamp,
-) -> Read<Vec<AlertChange>> {
+) -> StoreResult<Vec<AlertChange>> {
     let today = settings.timezone.to_datetime(now).date();
-    let days = (-DAYS_LOOKED_BACK..=1).filter_map(|offset| today.checked_add(offset.days()).ok()).map(Tag::day);
-    let tags: Vec<Tag> = days.chain([Tag::status(Status::Live)]).collect();
+    let days = (-DAYS_LOOKED_BACK..=1).filter_map(|offset| today.checked_add(offset.days()).ok()).map(IndexKey::day);
+    let tags: Vec<IndexKey> = days.chain([IndexKey::status(Status::Live)]).collect();
     let mut records = BTreeSet::from_iter(state.with_any_tag(Kind::Fixture, &tags)?);
     records.extend(open.iter().filter_map(|open| RecordRef::parse(&open.subject).ok()));
-    let overridden = BTreeSet::from_iter(state.with_any_tag(Kind::Fixture, &[Tag::overridden()])?);
+    let overridden = BTreeSet::from_iter(state.with_any_tag(Kind::Fixture, &[IndexKey::overridden()])?);
     let fixtures = state.those_published(records.union(&overridden).cloned().collect())?;
     let times = state.log_times(&fixtures.iter().map(|(_, fixture)| fixture.revision).collect::<Vec<_>>())?;
     let (mut alerts, mut in_play) = (Vec::new(), None);
     for ((record, fixture), changed) in fixtures.iter().zip(times) {
-        let look = Look { settings, record, fixture, changed, now };
+        let look = OverdueCheck { settings, record, fixture, changed, now };
         in_play = in_play.or(look.is_in_play().then_some(record));
         let mut found =
             Vec::from_iter(look.missing().or_else(|| look.unofficial()).filter(|_| records.contains(record)));
@@ -70,7 +70,7 @@ pub fn watch(
     Ok(alerts)
 }
 
-impl Look<'_> {
+impl OverdueCheck<'_> {
     fn is_late(&self, since: Timestamp, allowed: Option<SignedDuration>) -> bool {
         allowed.is_some_and(|allowed| self.now.duration_since(since) > allowed)
     }
@@ -94,9 +94,10 @@ impl Look<'_> {
             return Some(Alert::new(AlertKind::ResultMissing, text, self.changed));
         }
         let (start, status) = (self.fixture.start()?, self.fixture.status());
-        let end: Option<Timestamp> = self.fixture.text(Known::End).and_then(|end| end.parse().ok());
+        let end: Option<Timestamp> = self.fixture.text(BuiltinField::End).and_then(|end| end.parse().ok());
         let is_off = matches!(status, Some(Status::Postponed | Status::Cancelled | Status::Abandoned));
-        let has_result = [Known::Result, Known::Outcome].iter().any(|field| !self.fixture.get(*field).is_null());
+        let has_result =
+            [BuiltinField::Result, BuiltinField::Outcome].iter().any(|field| !self.fixture.get(*field).is_null());
         let is_due = self.is_late(start, self.settings.alerting.result_after) && end.is_none_or(|end| end < self.now);
         let text = || format!("{} was to start at {start:.0}, and has no result", self.record);
         (is_due && !is_off && !has_result).then(|| Alert::new(AlertKind::ResultMissing, text(), start))
@@ -114,7 +115,7 @@ impl Look<'_> {
     }
 
     /// Only one that keeps a source's value out. On an official result, a release would change nothing.
-    fn overridden(&self, sheet: &Sheet) -> Option<Alert> {
+    fn overridden(&self, sheet: &RecordState) -> Option<Alert> {
         let is_spoken = |path: &&crate::path::Path| sheet.sources.values().any(|said| said.get(&path.field).is_some());
         let paths: Vec<String> = sheet.overrides.keys().filter(is_spoken).map(ToString::to_string).collect();
         let is_due = self.is_over()

@@ -10,28 +10,28 @@ use jiff::Timestamp;
 
 use crate::Seq;
 use crate::claim::{Claim, ClaimKey};
-use crate::decide::{Decision, Save};
+use crate::decide::{ClaimWrite, Decision};
 use crate::digest::Digest;
 use crate::id::{Kind, RecordRef, SourceCode};
 use crate::record::Published;
-use crate::sheet::Sheet;
-use crate::span::Span;
-use crate::state::{Read, Revision, State};
-use crate::tag::Tag;
+use crate::sheet::RecordState;
+use crate::span::RepeatRange;
+use crate::state::{Revision, State, StoreResult};
+use crate::tag::IndexKey;
 
 /// Among so few keys, a repeat costs less to fetch than to find.
 const FEW: usize = 4;
 
 pub struct Overlay<'a> {
     base: &'a mut dyn State,
-    sheets: HashMap<RecordRef, Arc<Sheet>>,
+    sheets: HashMap<RecordRef, Arc<RecordState>>,
     published: HashMap<RecordRef, Option<Arc<Published>>>,
     claims: HashMap<ClaimKey, Option<Claim>>,
-    last_said: HashMap<ClaimKey, Option<Span>>,
+    last_said: HashMap<ClaimKey, Option<RepeatRange>>,
     written_claims: HashMap<RecordRef, BTreeSet<Digest>>,
-    tagged: HashMap<Tag, Vec<RecordRef>>,
+    tagged: HashMap<IndexKey, Vec<RecordRef>>,
     /// For each tag, the records that gained it (true) or lost it.
-    retagged: HashMap<Tag, BTreeMap<RecordRef, bool>>,
+    retagged: HashMap<IndexKey, BTreeMap<RecordRef, bool>>,
     revisions: HashMap<RecordRef, Vec<Revision>>,
     log_times: HashMap<Seq, Timestamp>,
 }
@@ -40,8 +40,8 @@ pub struct Overlay<'a> {
 fn cached<K: Clone + Eq + Hash, V: Clone>(
     cache: &mut HashMap<K, V>,
     keys: &[K],
-    fetch: impl FnOnce(&[K]) -> Read<Vec<V>>,
-) -> Read<Vec<V>> {
+    fetch: impl FnOnce(&[K]) -> StoreResult<Vec<V>>,
+) -> StoreResult<Vec<V>> {
     if !keys.is_empty() && keys.len() <= FEW && cache.is_empty() {
         let fetched = fetch(keys)?;
         cache.extend(keys.iter().cloned().zip(fetched.iter().cloned()));
@@ -76,7 +76,7 @@ impl<'a> Overlay<'a> {
         self.base
     }
 
-    pub(crate) fn put_sheet(&mut self, record: &RecordRef, sheet: Arc<Sheet>) {
+    pub(crate) fn put_sheet(&mut self, record: &RecordRef, sheet: Arc<RecordState>) {
         self.published.insert(record.clone(), sheet.published.clone());
         self.sheets.insert(record.clone(), sheet);
     }
@@ -87,7 +87,7 @@ impl<'a> Overlay<'a> {
         self.claims.insert((record.clone(), id.clone()), claim);
     }
 
-    pub(crate) fn retag(&mut self, tag: &Tag, record: &RecordRef, has_it: bool) {
+    pub(crate) fn retag(&mut self, tag: &IndexKey, record: &RecordRef, has_it: bool) {
         self.retagged.entry(tag.clone()).or_default().insert(record.clone(), has_it);
     }
 
@@ -108,7 +108,11 @@ impl<'a> Overlay<'a> {
             self.revisions.entry(changed.record.clone()).or_default().push(revision);
         }
         for saved in &decision.claims {
-            self.put_claim(&saved.record, &saved.claim.id, (saved.save != Save::Drop).then(|| saved.claim.clone()));
+            self.put_claim(
+                &saved.record,
+                &saved.claim.id,
+                (saved.save != ClaimWrite::Drop).then(|| saved.claim.clone()),
+            );
         }
         for (tag, record, has_it) in &decision.tags {
             self.retag(tag, record, *has_it);
@@ -117,30 +121,30 @@ impl<'a> Overlay<'a> {
 }
 
 impl State for Overlay<'_> {
-    fn sheets(&mut self, records: &[RecordRef]) -> Read<Vec<Arc<Sheet>>> {
+    fn sheets(&mut self, records: &[RecordRef]) -> StoreResult<Vec<Arc<RecordState>>> {
         cached(&mut self.sheets, records, |missing| self.base.sheets(missing))
     }
 
-    fn sheet(&mut self, record: &RecordRef) -> Read<Arc<Sheet>> {
+    fn sheet(&mut self, record: &RecordRef) -> StoreResult<Arc<RecordState>> {
         match self.sheets.get(record) {
             Some(sheet) => Ok(sheet.clone()),
             None => Ok(self.sheets(std::slice::from_ref(record))?.pop().unwrap_or_default()),
         }
     }
 
-    fn published(&mut self, records: &[RecordRef]) -> Read<Vec<Option<Arc<Published>>>> {
+    fn published(&mut self, records: &[RecordRef]) -> StoreResult<Vec<Option<Arc<Published>>>> {
         cached(&mut self.published, records, |missing| self.base.published(missing))
     }
 
-    fn claims(&mut self, keys: &[ClaimKey]) -> Read<Vec<Option<Claim>>> {
+    fn claims(&mut self, keys: &[ClaimKey]) -> StoreResult<Vec<Option<Claim>>> {
         cached(&mut self.claims, keys, |missing| self.base.claims(missing))
     }
 
-    fn last_said(&mut self, keys: &[ClaimKey]) -> Read<Vec<Option<Span>>> {
+    fn last_said(&mut self, keys: &[ClaimKey]) -> StoreResult<Vec<Option<RepeatRange>>> {
         cached(&mut self.last_said, keys, |missing| self.base.last_said(missing))
     }
 
-    fn claims_by(&mut self, record: &RecordRef, source: &SourceCode) -> Read<Vec<Claim>> {
+    fn claims_by(&mut self, record: &RecordRef, source: &SourceCode) -> StoreResult<Vec<Claim>> {
         let mut claims = self.base.claims_by(record, source)?;
         if let Some(written) = self.written_claims.get(record) {
             claims.retain(|claim| !written.contains(&claim.id));
@@ -151,11 +155,11 @@ impl State for Overlay<'_> {
     }
 
     /// Only unsaying reads these, and a run unsays a record before it says anything of it.
-    fn spans(&mut self, record: &RecordRef) -> Read<BTreeMap<Digest, Vec<Span>>> {
+    fn spans(&mut self, record: &RecordRef) -> StoreResult<BTreeMap<Digest, Vec<RepeatRange>>> {
         self.base.spans(record)
     }
 
-    fn tagged(&mut self, tags: &[Tag]) -> Read<Vec<Vec<RecordRef>>> {
+    fn tagged(&mut self, tags: &[IndexKey]) -> StoreResult<Vec<Vec<RecordRef>>> {
         let mut lists = cached(&mut self.tagged, tags, |missing| self.base.tagged(missing))?;
         for (tag, records) in tags.iter().zip(&mut lists) {
             if let Some(retagged) = self.retagged.get(tag) {
@@ -166,18 +170,18 @@ impl State for Overlay<'_> {
         Ok(lists)
     }
 
-    fn records(&mut self, kind: Kind) -> Read<Vec<RecordRef>> {
+    fn records(&mut self, kind: Kind) -> StoreResult<Vec<RecordRef>> {
         let mut records: BTreeSet<_> = self.base.records(kind)?.into_iter().collect();
         let held = self.sheets.iter().filter(|(record, sheet)| record.kind == kind && sheet.exists());
         records.extend(held.map(|(record, _)| record.clone()));
         Ok(records.into_iter().collect())
     }
 
-    fn log_times(&mut self, entries: &[Seq]) -> Read<Vec<Timestamp>> {
+    fn log_times(&mut self, entries: &[Seq]) -> StoreResult<Vec<Timestamp>> {
         cached(&mut self.log_times, entries, |missing| self.base.log_times(missing))
     }
 
-    fn revisions_after(&mut self, record: &RecordRef, seq: Seq) -> Read<Vec<Revision>> {
+    fn revisions_after(&mut self, record: &RecordRef, seq: Seq) -> StoreResult<Vec<Revision>> {
         let mut revisions = self.base.revisions_after(record, seq)?;
         revisions.extend(self.revisions.get(record).into_iter().flatten().filter(|later| later.seq > seq).cloned());
         Ok(revisions)

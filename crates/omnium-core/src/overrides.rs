@@ -4,11 +4,11 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use crate::id::{RecordRef, SourceCode};
-use crate::official::{self, Deed};
+use crate::official::{self, ResultAction};
 use crate::path::Path;
 use crate::resolve::Resolution;
 use crate::settings::Settings;
-use crate::sheet::{Sheet, Signature};
+use crate::sheet::{Attribution, RecordState};
 use crate::why::{self, ClaimOutcome};
 use crate::{compare, list};
 
@@ -18,7 +18,7 @@ pub struct OpenOverride {
     pub path: Path,
     pub value: Value,
     #[serde(flatten)]
-    pub signed: Signature,
+    pub signed: Attribution,
     /// The source that a release would bring back, and its value.
     pub feed_source: Option<SourceCode>,
     pub feed_value: Value,
@@ -28,9 +28,9 @@ pub struct OpenOverride {
 }
 
 impl OpenOverride {
-    pub fn all_of(settings: &Settings, record: &RecordRef, sheet: &Sheet) -> Vec<Self> {
+    pub fn all_of(settings: &Settings, record: &RecordRef, sheet: &RecordState) -> Vec<Self> {
         let resolution = Resolution::of(settings, record.kind, sheet);
-        let released = Sheet { overrides: Default::default(), ..sheet.clone() };
+        let released = RecordState { overrides: Default::default(), ..sheet.clone() };
         let released = Resolution::of(settings, record.kind, &released);
         let open = sheet.overrides.iter().map(|(path, edit)| {
             let field = &path.field;
@@ -69,18 +69,20 @@ pub struct Approval {
     #[serde(rename = "type")]
     pub deed: &'static str,
     #[serde(flatten)]
-    pub signed: Signature,
+    pub signed: Attribution,
     /// What would be published, by path.
     pub values: Map<String, Value>,
 }
 
 impl Approval {
-    pub fn of(settings: &Settings, record: &RecordRef, sheet: &Sheet) -> Option<Self> {
+    pub fn of(settings: &Settings, record: &RecordRef, sheet: &RecordState) -> Option<Self> {
         let waiting = sheet.standing.waiting.as_ref()?;
         let resolution = Resolution::of(settings, record.kind, sheet);
         let values = match &waiting.deed {
-            Deed::Edit(edits) => edits.values.iter().map(|(path, value)| (path.to_string(), value.clone())).collect(),
-            Deed::Hide | Deed::Unhide => Map::new(),
+            ResultAction::Edit(edits) => {
+                edits.values.iter().map(|(path, value)| (path.to_string(), value.clone())).collect()
+            }
+            ResultAction::Hide | ResultAction::Unhide => Map::new(),
             _ => {
                 let mut fields: Vec<_> = official::result_fields(record.kind).collect();
                 fields.extend(official::challenged_fields(record.kind, sheet, &resolution));

@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde_json::Value;
 
-use crate::fault::Fault;
+use crate::fault::InputError;
 use crate::field::{Field, Medal, RESULT_ROW, Shape};
 use crate::id::Kind;
 use crate::list;
@@ -26,14 +26,14 @@ impl From<Field> for Path {
 }
 
 impl Path {
-    pub fn parse(text: &str) -> Result<Self, Fault> {
+    pub fn parse(text: &str) -> Result<Self, InputError> {
         Self::parse_with(text, Field::parse)
     }
 
     /// A path that records of `kind` have.
-    pub fn parse_of(kind: Kind, text: &str) -> Result<Self, Fault> {
+    pub fn parse_of(kind: Kind, text: &str) -> Result<Self, InputError> {
         if kind == Kind::Fixture && RESULT_ROW.member(text).is_some() {
-            return Err(Fault::new(
+            return Err(InputError::new(
                 format!("{text} belongs to a competitor"),
                 format!("write result/COMPETITOR/{text}"),
             ));
@@ -41,7 +41,7 @@ impl Path {
         Self::parse_with(text, |field| Field::parse_of(kind, field))
     }
 
-    fn parse_with(text: &str, parse_field: impl Fn(&str) -> Result<Field, Fault>) -> Result<Self, Fault> {
+    fn parse_with(text: &str, parse_field: impl Fn(&str) -> Result<Field, InputError>) -> Result<Self, InputError> {
         let Some((field, rest)) =
             text.split_once('/').filter(|(field, _)| *field != "extra" && !field.starts_with("extra."))
         else {
@@ -56,10 +56,10 @@ impl Path {
                 (Some(row.clone()), Some(member.clone()))
             }
             (Shape::Rows(shape), [_, member]) => {
-                return Err(Fault::unknown(&format!("{field} member"), member, &shape.member_names()));
+                return Err(InputError::unknown(&format!("{field} member"), member, &shape.member_names()));
             }
             _ => {
-                return Err(Fault::new(
+                return Err(InputError::new(
                     format!("{} is not a part of {field}", quote(text)),
                     "a path is FIELD, or for a list FIELD/ROW or FIELD/ROW/MEMBER, such as result/ind-w/score",
                 ));

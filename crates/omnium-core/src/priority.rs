@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use crate::fault::Fault;
-use crate::field::{Group, KnownGroup};
+use crate::fault::InputError;
+use crate::field::{BuiltinGroup, Group};
 use crate::id::SourceCode;
 use crate::named_enum;
 use crate::settings::{Settings, Source, SourceOrder};
-use crate::sheet::Sheet;
+use crate::sheet::RecordState;
 use crate::text::quote;
 
 /// Every declared source that the list does not name.
@@ -37,7 +37,7 @@ pub struct Ranking {
 }
 
 impl Ranking {
-    pub fn of(settings: &Settings, sheet: &Sheet, sport: Option<&str>, group: &Group) -> Self {
+    pub fn of(settings: &Settings, sheet: &RecordState, sport: Option<&str>, group: &Group) -> Self {
         let levels = [
             (Level::Record, Some(&sheet.lists)),
             (Level::Sport, sport.and_then(|sport| settings.priority_by_sport.get(sport))),
@@ -94,7 +94,7 @@ fn default_list(group: &Group) -> &'static [SourceCode] {
     static DERIVED_FIRST: List = LazyLock::new(|| [SourceCode::DERIVED, THE_REST].map(SourceCode::new));
     static DERIVED_LAST: List = LazyLock::new(|| [THE_REST, SourceCode::DERIVED].map(SourceCode::new));
     match group {
-        Group::Known(KnownGroup::Result | KnownGroup::Table) => &*DERIVED_FIRST,
+        Group::Known(BuiltinGroup::Result | BuiltinGroup::Table) => &*DERIVED_FIRST,
         _ => &*DERIVED_LAST,
     }
 }
@@ -116,12 +116,15 @@ fn spell_out(settings: &Settings, list: &[SourceCode]) -> Vec<SourceCode> {
 }
 
 /// Checks a list that a person wrote against the declared sources and their inputs.
-pub fn read_list(names: &[String], declared: &[Source]) -> Result<Vec<SourceCode>, Fault> {
+pub fn read_list(names: &[String], declared: &[Source]) -> Result<Vec<SourceCode>, InputError> {
     let built_in = [SourceCode::HAND, SourceCode::DERIVED, THE_REST];
     let known: Vec<&str> = declared.iter().map(|source| source.code.as_str()).chain(built_in).collect();
 
     if names.is_empty() {
-        return Err(Fault::new("is an empty list", "name at least one source; [\"hand\"] lets only people decide"));
+        return Err(InputError::new(
+            "is an empty list",
+            "name at least one source; [\"hand\"] lets only people decide",
+        ));
     }
     for (index, name) in names.iter().enumerate() {
         let named_input = name
@@ -130,23 +133,23 @@ pub fn read_list(names: &[String], declared: &[Source]) -> Result<Vec<SourceCode
         if let Some((source, input)) = named_input {
             check_input(source, input)?;
         } else if !known.contains(&name.as_str()) {
-            return Err(Fault::unknown("source", name, &known));
+            return Err(InputError::unknown("source", name, &known));
         }
         if names[..index].contains(name) {
-            return Err(Fault::new(format!("names {} twice", quote(name)), "give each source one place"));
+            return Err(InputError::new(format!("names {} twice", quote(name)), "give each source one place"));
         }
     }
     Ok(names.iter().map(|name| SourceCode::new(name)).collect())
 }
 
-fn check_input(source: &Source, input: &str) -> Result<(), Fault> {
+fn check_input(source: &Source, input: &str) -> Result<(), InputError> {
     if input.is_empty() {
-        return Err(Fault::new(format!("names no input after {}/", source.code), "write SOURCE, or SOURCE/INPUT"));
+        return Err(InputError::new(format!("names no input after {}/", source.code), "write SOURCE, or SOURCE/INPUT"));
     }
     source.input(Some(input))?;
     if source.order != SourceOrder::Arrival {
         let cause = format!("names an input of {}, whose inputs are ordered by {}", source.code, source.order);
-        return Err(Fault::new(cause, "name the source alone, or make the input a source of its own"));
+        return Err(InputError::new(cause, "name the source alone, or make the input a source of its own"));
     }
     Ok(())
 }

@@ -24,14 +24,14 @@ pub struct Pace {
 }
 
 #[derive(Debug, PartialEq)]
-pub enum Next {
+pub enum NextSend {
     /// This version, or a later one.
     Send(Arc<str>, Seq),
     /// Until then, or until a file is offered.
     Wait(Option<Instant>),
 }
 
-pub struct Setback {
+pub struct SendFailure {
     /// Whether it seems that no file would have got through.
     pub is_of_host: bool,
     pub retry_after: Option<Duration>,
@@ -40,29 +40,29 @@ pub struct Setback {
 }
 
 #[derive(Clone, Copy, Default)]
-struct Trouble {
+struct Backoff {
     failures: u32,
     until: Option<Instant>,
 }
 
-struct Lack {
+struct PendingFile {
     name: Arc<str>,
     version: Seq,
-    trouble: Trouble,
+    trouble: Backoff,
 }
 
-pub struct Queue {
+pub struct SendQueue {
     pace: Pace,
-    line: BTreeMap<u64, Lack>,
+    line: BTreeMap<u64, PendingFile>,
     places: HashMap<Arc<str>, u64>,
     /// When files may next be sent, under `min_interval`.
     resting: HashMap<Arc<str>, Instant>,
     /// Versions that landed before they were offered.
     ahead: HashMap<Arc<str>, Seq>,
     /// Counts all failures in a row, and holds the files that have failed.
-    retries: Trouble,
+    retries: Backoff,
     /// Each counts its files that failed for the first time, and holds those that have not.
-    folders: HashMap<String, Trouble>,
+    folders: HashMap<String, Backoff>,
     /// Holds every file.
     pause: Option<Instant>,
 }
@@ -78,7 +78,7 @@ fn folder(name: &str) -> &str {
     name.split_inclusive('/').next().unwrap_or(name)
 }
 
-impl Queue {
+impl SendQueue {
     pub fn new(pace: Pace) -> Self {
         let (line, places, resting, ahead, retries, folders) = Default::default();
         Self { pace, line, places, resting, ahead, retries, folders, pause: None }
@@ -99,7 +99,7 @@ impl Queue {
         self.ahead.remove(name);
         match self.places.get(name).and_then(|place| self.line.get_mut(place)) {
             Some(lack) => lack.version = lack.version.max(version),
-            None => self.join(Lack { name: name.clone(), version, trouble: Trouble::default() }),
+            None => self.join(PendingFile { name: name.clone(), version, trouble: Backoff::default() }),
         }
     }
 
@@ -109,34 +109,34 @@ impl Queue {
         self.offer(name, version);
     }
 
-    fn join(&mut self, lack: Lack) {
+    fn join(&mut self, lack: PendingFile) {
         let place = self.line.last_key_value().map_or(0, |(last, _)| last + 1);
         self.places.insert(lack.name.clone(), place);
         self.line.insert(place, lack);
     }
 
-    fn leave(&mut self, name: &str) -> Option<Lack> {
+    fn leave(&mut self, name: &str) -> Option<PendingFile> {
         self.line.remove(&self.places.remove(name)?)
     }
 
-    pub fn next(&self, now: Instant) -> Next {
+    pub fn next(&self, now: Instant) -> NextSend {
         if self.pause > Some(now) {
-            return Next::Wait(self.pause);
+            return NextSend::Wait(self.pause);
         }
         let mut soonest: Option<Instant> = None;
-        for Lack { name, version, trouble } in self.line.values() {
+        for PendingFile { name, version, trouble } in self.line.values() {
             let shared = if trouble.failures > 0 { Some(&self.retries) } else { self.folders.get(folder(name)) };
             let waits = [self.resting.get(name).copied(), trouble.until, shared.and_then(|shared| shared.until)];
             match waits.into_iter().flatten().max().filter(|until| *until > now) {
-                None => return Next::Send(name.clone(), *version),
+                None => return NextSend::Send(name.clone(), *version),
                 Some(until) => soonest = Some(soonest.map_or(until, |soonest| soonest.min(until))),
             }
         }
-        Next::Wait(soonest)
+        NextSend::Wait(soonest)
     }
 
     pub fn landed(&mut self, name: &Arc<str>, version: Seq, now: Instant) {
-        self.retries = Trouble::default();
+        self.retries = Backoff::default();
         self.folders.remove(folder(name));
         self.was_sent(name, Duration::ZERO, now);
         let Some(lack) = self.leave(name) else { return };
@@ -146,16 +146,16 @@ impl Queue {
             self.line.values_mut().for_each(|other| other.trouble.until = None);
         }
         if lack.version > version {
-            self.join(Lack { trouble: Trouble::default(), ..lack });
+            self.join(PendingFile { trouble: Backoff::default(), ..lack });
         } else if lack.version < version {
             self.ahead.insert(lack.name, version);
         }
     }
 
     /// The file goes to the back.
-    pub fn failed(&mut self, name: &str, Setback { is_of_host, retry_after, jitter }: Setback, now: Instant) {
+    pub fn failed(&mut self, name: &str, SendFailure { is_of_host, retry_after, jitter }: SendFailure, now: Instant) {
         let (pace, Some(mut lack)) = (self.pace, self.leave(name)) else { return };
-        let worsen = |trouble: &mut Trouble, let_pass: u32| {
+        let worsen = |trouble: &mut Backoff, let_pass: u32| {
             trouble.failures = trouble.failures.saturating_add(1);
             trouble.until =
                 (trouble.failures > let_pass).then(|| now + pace.backoff(trouble.failures - let_pass, jitter));

@@ -6,22 +6,22 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use crate::alert::{Alert, AlertChange, AlertKind};
-use crate::field::{Field, Group, Known, Status};
+use crate::field::{BuiltinField, Field, Group, Status};
 use crate::id::{Kind, RecordRef, SourceCode};
 use crate::official;
-use crate::pull::Pulled;
+use crate::pull::PulledInput;
 use crate::resolve::Resolution;
 use crate::settings::{Each, Input, Settings, Source};
-use crate::sheet::Sheet;
-use crate::state::{Read, State};
-use crate::tag::Tag;
+use crate::sheet::RecordState;
+use crate::state::{State, StoreResult};
+use crate::tag::IndexKey;
 use crate::text::slug;
 
 const FAILURES_FOR_ALERT: i64 = 2;
 
 /// The last sign of life of an input, or of a screen on one fixture.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Pulse {
+pub struct LastHeard {
     pub source: SourceCode,
     /// Empty for a heartbeat that names no input: it speaks for them all.
     pub input: String,
@@ -45,21 +45,21 @@ pub struct FailedPull {
 
 /// Every alert of [`KINDS`] that should be open, and the commands that `auto_switch` sends.
 #[derive(Debug, Default)]
-pub struct Watch {
+pub struct QuietReport {
     pub alerts: Vec<AlertChange>,
     pub take_overs: Vec<Value>,
 }
 
 pub const KINDS: [AlertKind; 2] = [AlertKind::SourceQuiet, AlertKind::UpstreamFailing];
 
-struct Watcher<'a> {
+struct QuietWatcher<'a> {
     settings: &'a Settings,
-    pulses: &'a [Pulse],
+    pulses: &'a [LastHeard],
     failed: &'a [FailedPull],
     now: Timestamp,
 }
 
-struct Silence {
+struct QuietSpell {
     since: Timestamp,
     /// Why that is too long.
     reason: String,
@@ -68,38 +68,39 @@ struct Silence {
 pub fn watch(
     state: &mut dyn State,
     settings: &Settings,
-    pulses: &[Pulse],
+    pulses: &[LastHeard],
     failed: &[FailedPull],
     now: Timestamp,
-) -> Read<Watch> {
-    let watcher = Watcher { settings, pulses, failed, now };
-    let mut watch = Watch { alerts: watcher.source_alerts(), take_overs: Vec::new() };
+) -> StoreResult<QuietReport> {
+    let watcher = QuietWatcher { settings, pulses, failed, now };
+    let mut watch = QuietReport { alerts: watcher.source_alerts(), take_overs: Vec::new() };
     if failed.is_empty()
         && settings.sources.iter().flat_map(|source| &source.inputs).all(|input| input.quiet_after.is_none())
     {
         return Ok(watch);
     }
-    let live = state.with_any_tag(Kind::Fixture, &[Tag::status(Status::Live), Tag::status(Status::Interrupted)])?;
+    let live =
+        state.with_any_tag(Kind::Fixture, &[IndexKey::status(Status::Live), IndexKey::status(Status::Interrupted)])?;
     for (record, sheet) in live.iter().zip(state.sheets(&live)?) {
         watcher.watch_fixture(record, &sheet, &mut watch);
     }
     Ok(watch)
 }
 
-impl Watcher<'_> {
+impl QuietWatcher<'_> {
     /// Of the input as a whole, or on one fixture.
-    fn silence(&self, source: &Source, input: &Input, on: Option<(&RecordRef, &Sheet)>) -> Option<Silence> {
+    fn silence(&self, source: &Source, input: &Input, on: Option<(&RecordRef, &RecordState)>) -> Option<QuietSpell> {
         self.failure(source, input, on).or_else(|| self.lapse(source, input, on.map(|(record, _)| record)))
     }
 
     /// A page that fails silences the input on the fixtures that are on that page.
-    fn failure(&self, source: &Source, input: &Input, on: Option<(&RecordRef, &Sheet)>) -> Option<Silence> {
-        let pulled = Pulled { settings: self.settings, source, input, pull: input.pull.as_ref()? };
+    fn failure(&self, source: &Source, input: &Input, on: Option<(&RecordRef, &RecordState)>) -> Option<QuietSpell> {
+        let pulled = PulledInput { settings: self.settings, source, input, pull: input.pull.as_ref()? };
         let page = on.and_then(|(record, sheet)| match pulled.pull.each? {
             Each::Fixture => Some(record.id.to_string()),
             Each::Day => Some(sheet.published.as_ref()?.day(pulled.zone())?.to_string()),
             Each::Sport => {
-                let sport = sheet.published.as_ref()?.text(Known::Sport)?;
+                let sport = sheet.published.as_ref()?.text(BuiltinField::Sport)?;
                 pulled.pull.sports.iter().find(|code| slug(code) == sport).cloned()
             }
         });
@@ -107,10 +108,10 @@ impl Watcher<'_> {
         let first = own
             .filter(|failed| page.as_ref().is_none_or(|page| *page == failed.page))
             .min_by_key(|failed| (failed.since, &failed.page))?;
-        Some(Silence { since: first.since, reason: format!("when a pull failed ({})", first.error) })
+        Some(QuietSpell { since: first.since, reason: format!("when a pull failed ({})", first.error) })
     }
 
-    fn lapse(&self, source: &Source, input: &Input, record: Option<&RecordRef>) -> Option<Silence> {
+    fn lapse(&self, source: &Source, input: &Input, record: Option<&RecordRef>) -> Option<QuietSpell> {
         let allowed = input.quiet_after?;
         let own = self
             .pulses
@@ -122,16 +123,16 @@ impl Watcher<'_> {
         let declared = self.settings.saved.tenures.get(&source.code).map(|tenure| tenure.declared);
         let since = record.and_then(|record| heard(Some(record))).or(heard(None)).max(declared)?;
         (self.now.duration_since(since) > allowed)
-            .then(|| Silence { since, reason: format!("more than the {allowed:#} allowed") })
+            .then(|| QuietSpell { since, reason: format!("more than the {allowed:#} allowed") })
     }
 
     /// A source is quiet on a fixture when all of its inputs that have spoken of it are.
-    fn silence_on(&self, source: &Source, record: &RecordRef, sheet: &Sheet) -> Option<Silence> {
+    fn silence_on(&self, source: &Source, record: &RecordRef, sheet: &RecordState) -> Option<QuietSpell> {
         let names = || sheet.sources.get(&source.code).into_iter().flat_map(|said| said.newest.keys());
         let has_spoken = |input: &&Input| names().any(|name| name.input() == input.code);
         let spoken: Vec<&Input> = source.inputs.iter().filter(has_spoken).collect();
         let inputs = if spoken.is_empty() { source.inputs.iter().collect() } else { spoken };
-        let silences: Option<Vec<Silence>> =
+        let silences: Option<Vec<QuietSpell>> =
             inputs.into_iter().map(|input| self.silence(source, input, Some((record, sheet)))).collect();
         silences?.into_iter().max_by_key(|silence| silence.since)
     }
@@ -172,12 +173,12 @@ impl Watcher<'_> {
         alerts
     }
 
-    fn watch_fixture(&self, record: &RecordRef, sheet: &Sheet, watch: &mut Watch) {
+    fn watch_fixture(&self, record: &RecordRef, sheet: &RecordState, watch: &mut QuietReport) {
         let resolution = Resolution::of(self.settings, Kind::Fixture, sheet);
         for source in self.settings.sources.iter().filter(|_| sheet.standing.lock.is_none()) {
             let holder = |field: &Field| resolution.winners.get(field).map(|winner| &winner.source);
             // What is worked out from a source's play stands still with it.
-            let holds_play = holder(&Known::Actions.into()) == Some(&source.code);
+            let holds_play = holder(&BuiltinField::Actions.into()) == Some(&source.code);
             let holds =
                 |field: &Field| holder(field).is_some_and(|own| *own == source.code || holds_play && own.is_derived());
             let held: Vec<Field> = official::result_fields(Kind::Fixture).filter(holds).collect();
@@ -223,7 +224,7 @@ impl Watcher<'_> {
     fn next_active(
         &self,
         record: &RecordRef,
-        sheet: &Sheet,
+        sheet: &RecordState,
         resolution: &Resolution,
         fields: &[Field],
     ) -> Option<SourceCode> {
@@ -242,7 +243,7 @@ impl Watcher<'_> {
     }
 }
 
-impl Silence {
+impl QuietSpell {
     fn words(&self) -> String {
         format!("has been quiet since {:.0}, {}", self.since, self.reason)
     }

@@ -9,7 +9,7 @@ use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::field::{Field, Known, Status};
+use crate::field::{BuiltinField, Field, Status};
 use crate::id::{Id, Kind, RecordRef};
 use crate::{Seq, list, named_enum};
 
@@ -25,13 +25,13 @@ named_enum! {
 
 /// Where the result of a fixture, or the medals of an event, stand.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct ResultMarks {
+pub struct ResultVersion {
     pub result_status: ResultStatus,
     pub version: u64,
     pub correction: bool,
 }
 
-impl ResultMarks {
+impl ResultVersion {
     pub(crate) const NAMES: [&str; 3] = ["result_status", "version", "correction"];
 
     pub(crate) fn members(self) -> [(&'static str, Value); 3] {
@@ -77,10 +77,10 @@ pub struct Published {
     /// Empty fields are left out.
     pub fields: BTreeMap<Field, Arc<Value>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub marks: Option<ResultMarks>,
+    pub marks: Option<ResultVersion>,
     /// Where a competitor's own record has changed since the result became official, what the result still shows.
-    #[serde(default, skip_serializing_if = "Affiliations::is_empty")]
-    pub held: Affiliations,
+    #[serde(rename = "held", default, skip_serializing_if = "Affiliations::is_empty")]
+    pub frozen_affiliations: Affiliations,
 }
 
 impl Published {
@@ -89,20 +89,20 @@ impl Published {
         self.fields.get(field).map_or(&Value::Null, Arc::as_ref)
     }
 
-    pub fn get(&self, field: Known) -> &Value {
+    pub fn get(&self, field: BuiltinField) -> &Value {
         self.value(&field.into())
     }
 
-    pub fn text(&self, field: Known) -> Option<&str> {
+    pub fn text(&self, field: BuiltinField) -> Option<&str> {
         self.get(field).as_str()
     }
 
-    pub fn rows(&self, field: Known) -> &[Value] {
+    pub fn rows(&self, field: BuiltinField) -> &[Value] {
         list::rows(self.get(field))
     }
 
     pub fn status(&self) -> Option<Status> {
-        self.text(Known::Status).and_then(Status::parse)
+        self.text(BuiltinField::Status).and_then(Status::parse)
     }
 
     pub fn result_status(&self) -> ResultStatus {
@@ -115,28 +115,30 @@ impl Published {
     }
 
     pub fn start(&self) -> Option<Timestamp> {
-        self.text(Known::Start)?.parse().ok()
+        self.text(BuiltinField::Start)?.parse().ok()
     }
 
     /// The stated day, or else the day of the start in the competition's zone.
     pub fn day(&self, zone: &TimeZone) -> Option<Date> {
-        match self.text(Known::Day) {
+        match self.text(BuiltinField::Day) {
             Some(day) => day.parse().ok(),
             None => Some(zone.to_datetime(self.start()?).date()),
         }
     }
 
     pub fn event(&self) -> Option<RecordRef> {
-        RecordRef::in_value(Kind::Event, self.get(Known::Event))
+        RecordRef::in_value(Kind::Event, self.get(BuiltinField::Event))
     }
 
     pub fn org(&self) -> Option<RecordRef> {
-        RecordRef::in_value(Kind::Org, self.get(Known::Org))
+        RecordRef::in_value(Kind::Org, self.get(BuiltinField::Org))
     }
 
     /// Every row of a side, entry, result or medal.
     pub fn competitor_rows(&self) -> impl Iterator<Item = &Value> {
-        [Known::Sides, Known::Entries, Known::Result, Known::Medals].into_iter().flat_map(|field| self.rows(field))
+        [BuiltinField::Sides, BuiltinField::Entries, BuiltinField::Result, BuiltinField::Medals]
+            .into_iter()
+            .flat_map(|field| self.rows(field))
     }
 
     pub fn competitors(&self) -> impl Iterator<Item = RecordRef> {
@@ -145,7 +147,7 @@ impl Published {
 
     /// Whether a competitor counts for an org here. `own` are that org's participants, sorted.
     pub(crate) fn counts_for(&self, competitor: &RecordRef, org: &RecordRef, own: &[RecordRef]) -> bool {
-        match self.held.orgs.get(&competitor.id) {
+        match self.frozen_affiliations.orgs.get(&competitor.id) {
             Some(held) => *held == org.id,
             None => own.binary_search(competitor).is_ok(),
         }
@@ -167,7 +169,7 @@ impl Published {
             json.insert("extra".to_owned(), Value::Object(extra));
         }
         json.extend(
-            self.marks.into_iter().flat_map(ResultMarks::members).map(|(name, value)| (name.to_owned(), value)),
+            self.marks.into_iter().flat_map(ResultVersion::members).map(|(name, value)| (name.to_owned(), value)),
         );
         json
     }

@@ -2,10 +2,10 @@
 
 use serde_json::{Map, Value};
 
-use crate::fault::Fault;
+use crate::fault::InputError;
 use crate::id::RecordRef;
 use crate::named_enum;
-use crate::state::Unavailable;
+use crate::state::StoreError;
 
 named_enum! {
     pub enum Code {
@@ -43,7 +43,7 @@ impl Refusal {
         Self { code, cause: cause.into(), hint: hint.into(), details: Box::default() }
     }
 
-    pub fn of(code: Code, fault: Fault) -> Self {
+    pub fn of(code: Code, fault: InputError) -> Self {
         Self::new(code, fault.cause, fault.hint)
     }
 
@@ -61,14 +61,14 @@ impl Refusal {
     }
 }
 
-impl From<Fault> for Refusal {
-    fn from(fault: Fault) -> Self {
+impl From<InputError> for Refusal {
+    fn from(fault: InputError) -> Self {
         Self::of(Code::Invalid, fault)
     }
 }
 
-impl From<Unavailable> for Refusal {
-    fn from(Unavailable(cause): Unavailable) -> Self {
+impl From<StoreError> for Refusal {
+    fn from(StoreError(cause): StoreError) -> Self {
         Self::new(Code::Unavailable, cause, "check that the database is reachable and has room, then try again")
     }
 }

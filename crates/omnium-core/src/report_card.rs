@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use crate::field::{Field, Known, Status};
+use crate::field::{BuiltinField, Field, Status};
 use crate::id::{Kind, SourceCode};
 use crate::settings::Settings;
-use crate::state::{Read, State};
-use crate::tag::Tag;
+use crate::state::{State, StoreResult};
+use crate::tag::IndexKey;
 use crate::{Seq, compare};
 
 const FIXTURES_AT_A_TIME: usize = 500;
@@ -29,16 +29,17 @@ pub struct ReportCard {
 }
 
 #[derive(Default)]
-struct Marks {
+struct Tally {
     stated: usize,
     late_ms: Vec<i64>,
 }
 
 impl ReportCard {
     /// One for each declared source, then one for `derived`, which stands for the scorers.
-    pub fn all(state: &mut dyn State, settings: &Settings, sport: Option<&str>) -> Read<Vec<Self>> {
-        let tag = sport.map_or(Tag::status(Status::Finished), Tag::sport);
-        let (field, mut official, mut marks) = (Field::from(Known::Result), 0, BTreeMap::<SourceCode, Marks>::new());
+    pub fn all(state: &mut dyn State, settings: &Settings, sport: Option<&str>) -> StoreResult<Vec<Self>> {
+        let tag = sport.map_or(IndexKey::status(Status::Finished), IndexKey::sport);
+        let (field, mut official, mut marks) =
+            (Field::from(BuiltinField::Result), 0, BTreeMap::<SourceCode, Tally>::new());
         for records in state.with_any_tag(Kind::Fixture, &[tag])?.chunks(FIXTURES_AT_A_TIME) {
             for sheet in state.sheets(records)? {
                 let is_finished = sheet.published.as_ref().is_some_and(|one| one.status() == Some(Status::Finished));
@@ -51,7 +52,7 @@ impl ReportCard {
                     let Some(result) = said.fields.get(&field) else { continue };
                     marks.entry(source.clone()).or_default().stated += 1;
                     // A live score is not the result until the source says that play is over.
-                    let status = said.fields.get(&Known::Status.into());
+                    let status = said.fields.get(&BuiltinField::Status.into());
                     let is_right = status.is_none_or(|status| *status.0 != Status::Live.name())
                         && compare::bears_out(&field, &result.0, lock.value(&field));
                     right.extend(is_right.then(|| (source, result.1.max(status.map_or(0, |status| status.1)))));
@@ -68,7 +69,7 @@ impl ReportCard {
             }
         }
         let card = |source: SourceCode| {
-            let Marks { stated, mut late_ms } = marks.remove(&source).unwrap_or_default();
+            let Tally { stated, mut late_ms } = marks.remove(&source).unwrap_or_default();
             late_ms.sort_unstable();
             let (matched, first) = (late_ms.len(), late_ms.partition_point(|late| *late == 0));
             let (median_late_ms, worst_late_ms) = (late_ms.get(matched / 2).copied(), late_ms.last().copied());

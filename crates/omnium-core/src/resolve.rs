@@ -5,15 +5,15 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::change::Ground;
-use crate::claim::Said;
+use crate::change::WinReason;
+use crate::claim::SourceValues;
 use crate::derive::{self, Place};
-use crate::field::{Field, Group, Known};
+use crate::field::{BuiltinField, Field, Group};
 use crate::id::{Kind, SourceCode};
 use crate::path::Path;
 use crate::priority::Ranking;
 use crate::settings::Settings;
-use crate::sheet::Sheet;
+use crate::sheet::RecordState;
 use crate::siblings::{Combined, MedalPlaces};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -23,20 +23,20 @@ pub(crate) struct Winner {
     pub source: SourceCode,
     /// The entry of the list that has won: the source, or one of its inputs.
     pub entry: SourceCode,
-    pub ground: Ground,
+    pub ground: WinReason,
     /// The parts set by hand that lie over the source's value.
     pub parts: Vec<Path>,
 }
 
 /// What an entry of a list says about a whole field.
-pub(crate) fn said_by(sheet: &Sheet, entry: &SourceCode, field: &Field, ranking: &Ranking) -> Option<Arc<Value>> {
+pub(crate) fn said_by(sheet: &RecordState, entry: &SourceCode, field: &Field, ranking: &Ranking) -> Option<Arc<Value>> {
     if entry.is_hand() {
         return sheet.overrides.get(&field.clone().into()).map(|edit| Arc::new(edit.value.clone()));
     }
     let source = entry.source();
     let said = sheet.sources.get(&source)?;
     let whole = said.fields.get(field).map(|stated| stated.0.clone());
-    let has_own_places = field.is(Known::Medals) && sheet.medal_places != MedalPlaces::default();
+    let has_own_places = field.is(BuiltinField::Medals) && sheet.medal_places != MedalPlaces::default();
     if !has_own_places && !ranking.names_inputs_of(&source) {
         return whole;
     }
@@ -50,7 +50,7 @@ pub(crate) fn said_by(sheet: &Sheet, entry: &SourceCode, field: &Field, ranking:
 
 /// What the inputs and pages that an entry stands for say together. `None` if its source has no siblings.
 pub(crate) fn siblings_of<'a>(
-    sheet: &'a Sheet,
+    sheet: &'a RecordState,
     entry: &SourceCode,
     field: &Field,
     ranking: &Ranking,
@@ -63,7 +63,7 @@ pub(crate) fn siblings_of<'a>(
 /// The highest entry through which a source says anything about a field, and what that says. A source that is not on
 /// the list speaks through all of its inputs.
 pub(crate) fn voice_of(
-    sheet: &Sheet,
+    sheet: &RecordState,
     source: &SourceCode,
     field: &Field,
     ranking: &Ranking,
@@ -73,26 +73,28 @@ pub(crate) fn voice_of(
 }
 
 /// The whole rule. It has no clock and does not know which claim came first.
-pub(crate) fn resolve(sheet: &Sheet, field: &Field, ranking: &Ranking) -> Option<Winner> {
+pub(crate) fn resolve(sheet: &RecordState, field: &Field, ranking: &Ranking) -> Option<Winner> {
     let ranked = ranking.sources.iter().enumerate();
     let mut speakers = ranked.filter_map(|(place, entry)| Some((place, entry, said_by(sheet, entry, field, ranking)?)));
     let (place, source, value) = speakers.next()?;
 
     let ground = match speakers.next() {
-        _ if source.is_hand() => Ground::Override,
-        _ if ranking.taken_over_by == Some(source.source()) => Ground::TakeOver,
-        Some(_) => Ground::Highest,
-        None => Ground::Only,
+        _ if source.is_hand() => WinReason::Override,
+        _ if ranking.taken_over_by == Some(source.source()) => WinReason::TakeOver,
+        Some(_) => WinReason::Highest,
+        None => WinReason::Only,
     };
     let winner = with_parts(sheet, field, &ranking.sources[..=place], value, ground);
     // A side that says where it comes from leaves it to `derived` to say who that is.
-    let is_open = field.is(Known::Sides) && Place::any_open(&winner.value);
-    match derive::said(sheet, Known::Sides).filter(|_| is_open && ranking.sources.iter().any(SourceCode::is_derived)) {
+    let is_open = field.is(BuiltinField::Sides) && Place::any_open(&winner.value);
+    match derive::said(sheet, BuiltinField::Sides)
+        .filter(|_| is_open && ranking.sources.iter().any(SourceCode::is_derived))
+    {
         Some(filled) => Some(Winner {
             value: Arc::new(filled.clone()),
             source: SourceCode::derived(),
             entry: SourceCode::derived(),
-            ground: Ground::Filled,
+            ground: WinReason::Filled,
             ..winner
         }),
         None => Some(winner),
@@ -100,7 +102,13 @@ pub(crate) fn resolve(sheet: &Sheet, field: &Field, ranking: &Ranking) -> Option
 }
 
 /// The `value` that the last of `listed` has said, under the parts set by hand if `hand` is among them.
-fn with_parts(sheet: &Sheet, field: &Field, listed: &[SourceCode], value: Arc<Value>, ground: Ground) -> Winner {
+fn with_parts(
+    sheet: &RecordState,
+    field: &Field,
+    listed: &[SourceCode],
+    value: Arc<Value>,
+    ground: WinReason,
+) -> Winner {
     let entry = listed.last().cloned().unwrap_or_else(SourceCode::hand);
     let mut winner = Winner { value, source: entry.source(), entry, ground, parts: Vec::new() };
 
@@ -121,7 +129,7 @@ fn with_parts(sheet: &Sheet, field: &Field, listed: &[SourceCode], value: Arc<Va
 
 /// What `derived` builds on: the highest other source whose value is `wanted`.
 pub(crate) fn stated(
-    sheet: &Sheet,
+    sheet: &RecordState,
     field: &Field,
     ranking: &Ranking,
     wanted: impl Fn(&Value) -> bool,
@@ -130,10 +138,10 @@ pub(crate) fn stated(
     let (place, value) = others
         .filter_map(|(place, source)| Some((place, said_by(sheet, source, field, ranking)?)))
         .find(|(_, value)| wanted(value))?;
-    Some(with_parts(sheet, field, &ranking.sources[..=place], value, Ground::Highest))
+    Some(with_parts(sheet, field, &ranking.sources[..=place], value, WinReason::Highest))
 }
 
-pub(crate) fn stated_value(sheet: &Sheet, resolution: &Resolution, field: Known) -> Value {
+pub(crate) fn stated_value(sheet: &RecordState, resolution: &Resolution, field: BuiltinField) -> Value {
     stated(sheet, &field.into(), resolution.ranking(&field.into()), |_| true)
         .map(|winner| Arc::unwrap_or_clone(winner.value))
         .unwrap_or_default()
@@ -151,17 +159,17 @@ pub(crate) struct Resolution {
 }
 
 impl Resolution {
-    pub fn of(settings: &Settings, kind: Kind, sheet: &Sheet) -> Self {
-        let sport_field = Field::from(Known::Sport);
+    pub fn of(settings: &Settings, kind: Kind, sheet: &RecordState) -> Self {
+        let sport_field = Field::from(BuiltinField::Sport);
         let sport_ranking = Ranking::of(settings, sheet, None, &sport_field.group(kind));
         let sport = resolve(sheet, &sport_field, &sport_ranking);
         let sport = sport.as_ref().and_then(|winner| winner.value.as_str());
-        let stated = sheet.sources.values().flat_map(Said::with_siblings).flat_map(|said| said.fields.keys());
+        let stated = sheet.sources.values().flat_map(SourceValues::with_siblings).flat_map(|said| said.fields.keys());
         let frozen = sheet.standing.lock.iter().flat_map(|lock| lock.fields.keys());
         let fields: BTreeSet<Field> = stated
             .chain(sheet.overrides.keys().map(|path| &path.field))
             .chain(frozen)
-            .chain(sheet.kept.keys())
+            .chain(sheet.retained_fields.keys())
             .cloned()
             .collect();
         let mut rankings = BTreeMap::new();
@@ -176,13 +184,13 @@ impl Resolution {
 
     /// The list for one of [`Self::fields`].
     pub fn ranking(&self, field: &Field) -> &Ranking {
-        let of_group = self.rankings.get(&field.group(self.kind)).filter(|_| !field.is(Known::Sport));
+        let of_group = self.rankings.get(&field.group(self.kind)).filter(|_| !field.is(BuiltinField::Sport));
         of_group.unwrap_or(&self.sport_ranking)
     }
 
     /// Whether the winning value is this source's, with no more than ranks added.
-    pub fn is_from(&self, sheet: &Sheet, field: &Field, source: &SourceCode) -> bool {
-        let is_ranked = field.is(Known::Result) && sheet.ranked_for.as_ref() == Some(source);
+    pub fn is_from(&self, sheet: &RecordState, field: &Field, source: &SourceCode) -> bool {
+        let is_ranked = field.is(BuiltinField::Result) && sheet.ranked_for.as_ref() == Some(source);
         self.winners
             .get(field)
             .is_some_and(|winner| winner.source == *source || is_ranked && winner.source.is_derived())

@@ -6,15 +6,15 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::claim::Statement;
-use crate::fault::Fault;
-use crate::field::{Field, Known, Shape};
+use crate::claim::ClaimBody;
+use crate::fault::InputError;
+use crate::field::{BuiltinField, Field, Shape};
 use crate::id::{Kind, RecordRef};
 use crate::identity::references;
 use crate::list;
 use crate::settings::SourceOrder;
 use crate::text::{quote, quote_value};
-use crate::value::{self, ItemFault, Mention, Reading, is_silent};
+use crate::value::{self, ItemError, Mention, ValueParser, is_silent};
 
 /// The members that any row may have beside its kind's fields.
 pub const ROW_MEMBERS: &[&str] =
@@ -24,9 +24,9 @@ const MOST_EXTRA_FIELDS: usize = 200;
 const MOST_AHEAD: SignedDuration = SignedDuration::from_hours(24);
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Row {
+pub struct NativeRow {
     pub record: RecordRef,
-    pub statement: Statement,
+    pub statement: ClaimBody,
     /// The source's own number, or its own time in microseconds, if that is what orders it.
     pub own_order: Option<i64>,
     pub mentions: Vec<Mention>,
@@ -43,7 +43,7 @@ pub struct ReadRow {
     pub raw: Value,
     /// The native row. `Null` if that is `raw` itself, or if the mapping did not get as far as a key.
     pub mapped: Value,
-    pub row: Result<Row, Fault>,
+    pub row: Result<NativeRow, InputError>,
 }
 
 /// What a reading found beside its rows.
@@ -65,56 +65,56 @@ pub struct Rejected {
 
 /// Why a row is rejected, with the member and list item at fault, from which a table finds the line.
 #[derive(Clone, Debug, PartialEq)]
-pub struct RowFault {
+pub struct RowError {
     pub member: Option<String>,
     pub index: Option<usize>,
-    pub fault: Fault,
+    pub fault: InputError,
 }
 
-impl From<Fault> for RowFault {
-    fn from(fault: Fault) -> Self {
+impl From<InputError> for RowError {
+    fn from(fault: InputError) -> Self {
         Self { member: None, index: None, fault }
     }
 }
 
-fn in_member<F: Into<ItemFault>>(member: &str) -> impl Fn(F) -> RowFault {
+fn in_member<F: Into<ItemError>>(member: &str) -> impl Fn(F) -> RowError {
     move |fault| {
-        let ItemFault { index, fault } = fault.into();
-        RowFault { member: Some(member.to_owned()), index, fault }
+        let ItemError { index, fault } = fault.into();
+        RowError { member: Some(member.to_owned()), index, fault }
     }
 }
 
 /// Reads the rows of one run.
 #[derive(Clone, Debug)]
 pub struct RowReader {
-    pub reading: Reading,
+    pub reading: ValueParser,
     pub order: SourceOrder,
     pub now: Timestamp,
 }
 
 impl RowReader {
-    pub fn read(&self, given: &Value) -> Result<Row, RowFault> {
+    pub fn read(&self, given: &Value) -> Result<NativeRow, RowError> {
         let members = given.as_object().ok_or_else(|| {
             let hint = "write an object, such as {\"kind\":\"fixture\",\"key\":\"M1\"}";
-            Fault::new(format!("{} is not a row", quote_value(given)), hint)
+            InputError::new(format!("{} is not a row", quote_value(given)), hint)
         })?;
         let record = self.record(members)?;
         let kind = record.kind;
-        let mut row = Row {
+        let mut row = NativeRow {
             record,
-            statement: Statement::default(),
+            statement: ClaimBody::default(),
             own_order: None,
             mentions: Vec::new(),
             keys: BTreeMap::new(),
         };
         for (name, value) in members {
-            if let Some(known) = Known::parse_of(kind, name) {
+            if let Some(known) = BuiltinField::parse_of(kind, name) {
                 self.add(&mut row, known.into(), value).map_err(in_member(name))?;
             } else if name == "extra" {
                 self.add_extra(&mut row, value).map_err(in_member(name))?;
             } else if !ROW_MEMBERS.contains(&name.as_str()) {
-                let known = [Known::names_of(kind).as_slice(), ROW_MEMBERS].concat();
-                return Err(in_member(name)(Fault::unknown(&format!("{kind} member"), name, &known)));
+                let known = [BuiltinField::names_of(kind).as_slice(), ROW_MEMBERS].concat();
+                return Err(in_member(name)(InputError::unknown(&format!("{kind} member"), name, &known)));
             }
         }
         mark_partial(&mut row, &given["partial"]).map_err(in_member("partial"))?;
@@ -138,7 +138,7 @@ impl RowReader {
             keys.extend(read.map(|(id, text)| (RecordRef::new(kind, id), text)));
         };
         note(kind, &mut given["key"].clone());
-        for field in Known::of(kind).iter().filter(|field| **field != Known::Parent) {
+        for field in BuiltinField::of(kind).iter().filter(|field| **field != BuiltinField::Parent) {
             let mut value = given[field.name()].clone();
             references::each(field.shape(), &mut value, &mut note);
             list::rows(&value).iter().for_each(|row| note(Kind::Org, &mut row["org"].clone()));
@@ -147,10 +147,10 @@ impl RowReader {
     }
 
     /// The record that a row is about, even if the rest of it is wrong.
-    pub fn record(&self, members: &Map<String, Value>) -> Result<RecordRef, Fault> {
+    pub fn record(&self, members: &Map<String, Value>) -> Result<RecordRef, InputError> {
         let required = |name: &str, hint: &str| {
             let given = members.get(name).filter(|value| !is_silent(value));
-            given.ok_or_else(|| Fault::new(format!("the row has no {name}"), hint))
+            given.ok_or_else(|| InputError::new(format!("the row has no {name}"), hint))
         };
         let kind = required("kind", "add \"kind\": fixture, event, participant or org")?;
         let kind = Kind::read("kind", &value::key_text(kind).map_err(|fault| fault.about("kind"))?)?;
@@ -158,29 +158,29 @@ impl RowReader {
         Ok(RecordRef::new(kind, self.reading.id(key).map_err(|fault| fault.about("key"))?))
     }
 
-    fn add(&self, row: &mut Row, field: Field, value: &Value) -> Result<(), ItemFault> {
+    fn add(&self, row: &mut NativeRow, field: Field, value: &Value) -> Result<(), ItemError> {
         if let Some(read) = self.reading.field(&field, value, &mut row.mentions)? {
             row.statement.fields.insert(field, read);
         }
         Ok(())
     }
 
-    fn add_extra(&self, row: &mut Row, extra: &Value) -> Result<(), ItemFault> {
+    fn add_extra(&self, row: &mut NativeRow, extra: &Value) -> Result<(), ItemError> {
         match extra {
             Value::Object(fields) if fields.len() > MOST_EXTRA_FIELDS => {
                 let cause = format!("extra has {} fields, and the limit is {MOST_EXTRA_FIELDS}", fields.len());
-                Err(Fault::new(cause, "nest some of them under one name").into())
+                Err(InputError::new(cause, "nest some of them under one name").into())
             }
             Value::Object(fields) => {
                 fields.iter().try_for_each(|(name, value)| self.add(row, Field::extra(name)?, value))
             }
             _ if is_silent(extra) => Ok(()),
-            _ => Err(Fault::new("extra is not an object", "write it like {\"attendance\":5200}").into()),
+            _ => Err(InputError::new("extra is not an object", "write it like {\"attendance\":5200}").into()),
         }
     }
 
-    fn own_order(&self, given: &Value) -> Result<Option<i64>, RowFault> {
-        let read = |member: &str, read: &dyn Fn(&Value) -> Result<i64, Fault>| match &given[member] {
+    fn own_order(&self, given: &Value) -> Result<Option<i64>, RowError> {
+        let read = |member: &str, read: &dyn Fn(&Value) -> Result<i64, InputError>| match &given[member] {
             value if is_silent(value) => Ok(None),
             value => read(value).map(Some).map_err(|fault| in_member(member)(fault.about(member))),
         };
@@ -193,41 +193,45 @@ impl RowReader {
         };
         let missing = || {
             let cause = format!("the row has no {member}, and its source is ordered by {}", self.order);
-            Fault::new(cause, format!("add {member}, or set order = \"arrival\" on the source")).into()
+            InputError::new(cause, format!("add {member}, or set order = \"arrival\" on the source")).into()
         };
         own.map(Some).ok_or_else(missing)
     }
 
     /// A time far ahead would outrank everything that the source says until then.
-    fn own_time(&self, value: &Value) -> Result<i64, Fault> {
+    fn own_time(&self, value: &Value) -> Result<i64, InputError> {
         let time = self.reading.instant(value)?;
         if time.duration_since(self.now) > MOST_AHEAD {
             let cause = format!("{} is more than a day ahead of our clock", quote_value(value));
-            return Err(Fault::new(cause, "check the source's clock and time zone"));
+            return Err(InputError::new(cause, "check the source's clock and time zone"));
         }
         Ok(time.as_microsecond())
     }
 }
 
-fn field_names(kind: Kind, member: &str, given: &Value) -> Result<Vec<Field>, Fault> {
+fn field_names(kind: Kind, member: &str, given: &Value) -> Result<Vec<Field>, InputError> {
     if is_silent(given) {
         return Ok(Vec::new());
     }
     let names = given.as_array().and_then(|names| names.iter().map(Value::as_str).collect::<Option<Vec<_>>>());
-    let names = names
-        .ok_or_else(|| Fault::new(format!("{member} is not a list of field names"), "write it like [\"venue\"]"))?;
+    let names = names.ok_or_else(|| {
+        InputError::new(format!("{member} is not a list of field names"), "write it like [\"venue\"]")
+    })?;
     names.into_iter().map(|name| Field::parse_of(kind, name).map_err(|fault| fault.about(member))).collect()
 }
 
-fn mark_partial(row: &mut Row, given: &Value) -> Result<(), Fault> {
+fn mark_partial(row: &mut NativeRow, given: &Value) -> Result<(), InputError> {
     let statement = &mut row.statement;
     for field in field_names(row.record.kind, "partial", given)? {
         if !matches!(field.shape(), Shape::Rows(_) | Shape::Members) {
             let hint = "only sides, result, actions, entries, medals and members can be partial";
-            return Err(Fault::new(format!("partial names {}, which has no rows", quote(&field.to_string())), hint));
+            return Err(InputError::new(
+                format!("partial names {}, which has no rows", quote(&field.to_string())),
+                hint,
+            ));
         }
         let Some(rows) = statement.fields.get_mut(&field) else { continue };
-        if field.is(Known::Result) {
+        if field.is(BuiltinField::Result) {
             *rows = list::rows(rows).iter().filter(|row| !value::only_names_a_competitor(row)).cloned().collect();
         }
         statement.partial.insert(field);
@@ -235,10 +239,10 @@ fn mark_partial(row: &mut Row, given: &Value) -> Result<(), Fault> {
     Ok(())
 }
 
-fn mark_cleared(row: &mut Row, given: &Value) -> Result<(), Fault> {
+fn mark_cleared(row: &mut NativeRow, given: &Value) -> Result<(), InputError> {
     for field in field_names(row.record.kind, "clear", given)? {
         if row.statement.fields.insert(field.clone(), Value::Null).is_some_and(|stated| !stated.is_null()) {
-            return Err(Fault::new(format!("the row both gives and clears {field}"), "do one or the other"));
+            return Err(InputError::new(format!("the row both gives and clears {field}"), "do one or the other"));
         }
     }
     Ok(())

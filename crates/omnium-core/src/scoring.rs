@@ -6,9 +6,9 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::claim::Said;
+use crate::claim::SourceValues;
 use crate::digest::Digest;
-use crate::field::Known;
+use crate::field::BuiltinField;
 use crate::id::SourceCode;
 use crate::list;
 use crate::sheet::is_default;
@@ -20,7 +20,7 @@ const MOST_KEPT: usize = 20;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Scoring {
+pub struct DeviceState {
     /// By source and device, the highest number that it has sent.
     #[serde(skip_serializing_if = "is_default")]
     pub devices: BTreeMap<SourceCode, BTreeMap<String, i64>>,
@@ -28,14 +28,14 @@ pub struct Scoring {
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) closed_by: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
-    recent: Vec<Entry>,
+    recent: Vec<RecentEntry>,
     /// Like actions from two inputs, until either is voided or changed.
     #[serde(skip_serializing_if = "is_default")]
-    doubles: Vec<[Entry; 2]>,
+    doubles: Vec<[RecentEntry; 2]>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Entry {
+struct RecentEntry {
     source: SourceCode,
     input: String,
     id: String,
@@ -47,7 +47,7 @@ fn likeness(action: &Value) -> Digest {
     Digest::of(&(Action(action).kind(), &action["competitor"], &action["slot"]))
 }
 
-impl Scoring {
+impl DeviceState {
     /// Notes the actions that an input has just added. Returns a warning for each that is like another input's.
     pub(crate) fn enter(
         &mut self,
@@ -60,9 +60,10 @@ impl Scoring {
         let mut warnings = Vec::new();
         for action in actions.iter().filter(|action| Action(action).is_play()) {
             let (id, likeness) = (Action(action).id().to_owned(), likeness(action));
-            let entry = Entry { source: source.clone(), input: input.to_owned(), id, likeness, time };
-            let is_like =
-                |other: &Entry| other.source == *source && other.input != input && other.likeness == entry.likeness;
+            let entry = RecentEntry { source: source.clone(), input: input.to_owned(), id, likeness, time };
+            let is_like = |other: &RecentEntry| {
+                other.source == *source && other.input != input && other.likeness == entry.likeness
+            };
             match self.recent.iter().position(is_like) {
                 Some(other) => {
                     let pair = [self.recent.remove(other), entry];
@@ -78,9 +79,9 @@ impl Scoring {
     }
 
     /// Forgets what has been voided or changed. It needs whole lists.
-    pub(crate) fn review(&mut self, said: &BTreeMap<SourceCode, Said>) {
-        let stands = |entry: &Entry| {
-            let actions = said.get(&entry.source).and_then(|said| said.get(&Known::Actions.into()));
+    pub(crate) fn review(&mut self, said: &BTreeMap<SourceCode, SourceValues>) {
+        let stands = |entry: &RecentEntry| {
+            let actions = said.get(&entry.source).and_then(|said| said.get(&BuiltinField::Actions.into()));
             let action = actions.and_then(|all| list::rows(all).iter().rfind(|action| Action(action).id() == entry.id));
             action.is_some_and(|action| !Action(action).is_void() && likeness(action) == entry.likeness)
         };
@@ -94,7 +95,7 @@ impl Scoring {
     }
 }
 
-fn warning([first, second]: &[Entry; 2]) -> String {
+fn warning([first, second]: &[RecentEntry; 2]) -> String {
     let [first, second] =
         [first, second].map(|entry| format!("{} from {}/{}", quote(&entry.id), entry.source, entry.input));
     format!("action {second} is like {first}, moments before. Both count; if it is a double entry, void one")

@@ -8,25 +8,25 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::Seq;
-use crate::alert::Concern;
-use crate::claim::Said;
+use crate::alert::RecordAlert;
+use crate::claim::SourceValues;
 use crate::concern::RecentValues;
 use crate::digest::Digest;
-use crate::field::Known;
+use crate::field::BuiltinField;
 use crate::field::{Field, Group, Medal};
 use crate::id::{Id, SourceCode};
 use crate::identity::{Identity, OwnKey};
-use crate::official::Standing;
+use crate::official::OfficialState;
 use crate::path::Path;
 use crate::priority::Lists;
 use crate::record::Published;
-use crate::scoring::Scoring;
-use crate::seal::Seal;
+use crate::scoring::DeviceState;
+use crate::seal::ActionCheckpoint;
 use crate::siblings::MedalPlaces;
 
 /// Who did something, when and why.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Signature {
+pub struct Attribution {
     pub by: String,
     pub seq: Seq,
     pub time: Timestamp,
@@ -38,7 +38,7 @@ pub struct Signature {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Override {
     pub value: Value,
-    pub signed: Signature,
+    pub signed: Attribution,
     /// It is a disqualification, which takes its row out of the places, whatever they come to be.
     #[serde(default, skip_serializing_if = "is_default")]
     pub strikes: bool,
@@ -47,7 +47,7 @@ pub struct Override {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TakeOver {
     pub source: SourceCode,
-    pub signed: Signature,
+    pub signed: Attribution,
 }
 
 pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
@@ -56,13 +56,13 @@ pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Sheet {
+pub struct RecordState {
     /// What each source says, `derived` included.
     #[serde(skip_serializing_if = "is_default")]
-    pub sources: BTreeMap<SourceCode, Said>,
+    pub sources: BTreeMap<SourceCode, SourceValues>,
     /// What each says under this very id, and with the ids that it used. `None` while that is just `sources`.
     #[serde(skip_serializing_if = "is_default")]
-    pub as_said: Option<BTreeMap<SourceCode, Said>>,
+    pub as_said: Option<BTreeMap<SourceCode, SourceValues>>,
     #[serde(skip_serializing_if = "is_default")]
     pub key: Option<OwnKey>,
     #[serde(skip_serializing_if = "is_default")]
@@ -74,7 +74,7 @@ pub struct Sheet {
     #[serde(skip_serializing_if = "is_default")]
     pub overrides: BTreeMap<Path, Override>,
     #[serde(skip_serializing_if = "is_default")]
-    pub hidden: Option<Signature>,
+    pub hidden: Option<Attribution>,
     /// For a placeholder that only a person can link, a record that has come since and may be the same.
     #[serde(skip_serializing_if = "is_default")]
     pub twin: Option<Id>,
@@ -87,10 +87,10 @@ pub struct Sheet {
     #[serde(skip_serializing_if = "is_default")]
     pub switched_back: Option<Timestamp>,
     #[serde(skip_serializing_if = "is_default")]
-    pub standing: Standing,
+    pub standing: OfficialState,
     /// Values that stay published because an official result shows them, although the sources no longer give them.
-    #[serde(skip_serializing_if = "is_default")]
-    pub kept: BTreeMap<Field, Arc<Value>>,
+    #[serde(rename = "kept", skip_serializing_if = "is_default")]
+    pub retained_fields: BTreeMap<Field, Arc<Value>>,
     /// For an event, the orgs that its fixtures' official results hold for their competitors.
     #[serde(skip_serializing_if = "is_default")]
     pub awarded_for: BTreeMap<Id, Id>,
@@ -98,19 +98,19 @@ pub struct Sheet {
     #[serde(skip_serializing_if = "is_default")]
     pub medal_places: MedalPlaces,
     /// By source and field, the last few values, from which `flapping` is told.
-    #[serde(skip_serializing_if = "is_default")]
-    pub recent: BTreeMap<SourceCode, BTreeMap<Field, RecentValues>>,
+    #[serde(rename = "recent", skip_serializing_if = "is_default")]
+    pub recent_values: BTreeMap<SourceCode, BTreeMap<Field, RecentValues>>,
     /// An org's medals by `EVENT/COMPETITOR`, from which its tally is counted.
-    #[serde(skip_serializing_if = "is_default")]
-    pub won: BTreeMap<String, Medal>,
+    #[serde(rename = "won", skip_serializing_if = "is_default")]
+    pub medals_won: BTreeMap<String, Medal>,
     /// What is amiss with the record, by cause.
     #[serde(skip_serializing_if = "is_default")]
-    pub concerns: BTreeMap<String, Concern>,
+    pub concerns: BTreeMap<String, RecordAlert>,
     /// By cause, the pair of values that a person has dismissed.
     #[serde(skip_serializing_if = "is_default")]
     pub dismissed: BTreeMap<String, Digest>,
     #[serde(skip_serializing_if = "is_default")]
-    pub scoring: Scoring,
+    pub scoring: DeviceState,
     /// The source whose marks `derived` has ranked, so that the result is still that source's.
     #[serde(skip_serializing_if = "is_default")]
     pub ranked_for: Option<SourceCode>,
@@ -119,14 +119,14 @@ pub struct Sheet {
     pub qualifies: bool,
     /// Only on a short sheet.
     #[serde(skip)]
-    pub seal: Option<Arc<Seal>>,
+    pub seal: Option<Arc<ActionCheckpoint>>,
     /// Stored beside the rest, so that readers need not parse the claims.
     #[serde(skip)]
     pub published: Option<Arc<Published>>,
 }
 
-impl Sheet {
-    pub(crate) fn published_value(&self, field: Known) -> &Value {
+impl RecordState {
+    pub(crate) fn published_value(&self, field: BuiltinField) -> &Value {
         self.published.as_ref().map_or(&Value::Null, |published| published.get(field))
     }
 
@@ -136,7 +136,7 @@ impl Sheet {
     }
 
     /// A copy that does not pay for copying the sources.
-    pub(crate) fn with_sources(&self, sources: BTreeMap<SourceCode, Said>) -> Self {
+    pub(crate) fn with_sources(&self, sources: BTreeMap<SourceCode, SourceValues>) -> Self {
         Self {
             sources,
             as_said: self.as_said.clone(),
@@ -150,10 +150,10 @@ impl Sheet {
             lists: self.lists.clone(),
             taken_over: self.taken_over.clone(),
             standing: self.standing.clone(),
-            kept: self.kept.clone(),
+            retained_fields: self.retained_fields.clone(),
             awarded_for: self.awarded_for.clone(),
-            recent: self.recent.clone(),
-            won: self.won.clone(),
+            recent_values: self.recent_values.clone(),
+            medals_won: self.medals_won.clone(),
             concerns: self.concerns.clone(),
             dismissed: self.dismissed.clone(),
             scoring: self.scoring.clone(),
@@ -165,11 +165,11 @@ impl Sheet {
     }
 
     /// What the claims under this id fold to.
-    pub fn as_said(&self) -> &BTreeMap<SourceCode, Said> {
+    pub fn as_said(&self) -> &BTreeMap<SourceCode, SourceValues> {
         self.as_said.as_ref().unwrap_or(&self.sources)
     }
 
-    pub(crate) fn as_said_mut(&mut self) -> &mut BTreeMap<SourceCode, Said> {
+    pub(crate) fn as_said_mut(&mut self) -> &mut BTreeMap<SourceCode, SourceValues> {
         self.as_said.as_mut().unwrap_or(&mut self.sources)
     }
 

@@ -4,11 +4,11 @@
 use serde::{Deserialize, Serialize};
 
 use crate::Seq;
-use crate::claim::Order;
+use crate::claim::ClaimOrder;
 
 /// A run's place among its source's runs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Turn {
+pub struct RunPosition {
     pub epoch: Seq,
     /// When it was asked for or arrived, in microseconds. No two runs share one, bar a replay and its original.
     pub place: i64,
@@ -19,28 +19,28 @@ pub struct Turn {
 
 /// Said in the run of `last`, and with the same order otherwise in each of the input's runs back to the place `first`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Span {
-    pub last: Order,
+pub struct RepeatRange {
+    pub last: ClaimOrder,
     pub first: i64,
 }
 
-impl Span {
-    pub fn once(order: Order) -> Self {
+impl RepeatRange {
+    pub fn once(order: ClaimOrder) -> Self {
         Self { last: order, first: order.run }
     }
 
     /// The span with `order` as its new end, if that follows straight on.
-    pub(crate) fn extended(self, order: Order, turn: Turn) -> Option<Self> {
-        let follows = turn.previous == Some(self.last.run) && Order { run: order.run, ..self.last } == order;
+    pub(crate) fn extended(self, order: ClaimOrder, turn: RunPosition) -> Option<Self> {
+        let follows = turn.previous == Some(self.last.run) && ClaimOrder { run: order.run, ..self.last } == order;
         follows.then_some(Self { last: order, ..self })
     }
 
     /// What is left of it once a run is taken back.
-    pub(crate) fn without(self, Turn { place, previous, .. }: Turn) -> Vec<Self> {
+    pub(crate) fn without(self, RunPosition { place, previous, .. }: RunPosition) -> Vec<Self> {
         match previous {
             _ if (self.first, self.last.run) == (place, place) => Vec::new(),
             Some(previous) if (self.first..=self.last.run).contains(&place) => {
-                let before = Self { last: Order { run: previous, ..self.last }, ..self };
+                let before = Self { last: ClaimOrder { run: previous, ..self.last }, ..self };
                 [before, Self { first: place + 1, ..self }]
                     .into_iter()
                     .filter(|part| part.first <= part.last.run)

@@ -11,16 +11,16 @@ use crate::claim::{Claim, ClaimKey};
 use crate::digest::Digest;
 use crate::id::{Kind, RecordRef, SourceCode};
 use crate::record::Published;
-use crate::sheet::Sheet;
-use crate::span::Span;
-use crate::tag::Tag;
+use crate::sheet::RecordState;
+use crate::span::RepeatRange;
+use crate::tag::IndexKey;
 
 /// The store could not answer.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error("{0}")]
-pub struct Unavailable(pub String);
+pub struct StoreError(pub String);
 
-pub type Read<T> = Result<T, Unavailable>;
+pub type StoreResult<T> = Result<T, StoreError>;
 
 /// What one log entry changed in one record.
 #[derive(Clone, Debug, PartialEq)]
@@ -34,39 +34,39 @@ pub struct Revision {
 /// One competition at one moment. Each batch is answered in the order asked.
 pub trait State {
     /// An empty sheet for a record that nobody has mentioned.
-    fn sheets(&mut self, records: &[RecordRef]) -> Read<Vec<Arc<Sheet>>>;
-    fn published(&mut self, records: &[RecordRef]) -> Read<Vec<Option<Arc<Published>>>>;
-    fn claims(&mut self, keys: &[ClaimKey]) -> Read<Vec<Option<Claim>>>;
+    fn sheets(&mut self, records: &[RecordRef]) -> StoreResult<Vec<Arc<RecordState>>>;
+    fn published(&mut self, records: &[RecordRef]) -> StoreResult<Vec<Option<Arc<Published>>>>;
+    fn claims(&mut self, keys: &[ClaimKey]) -> StoreResult<Vec<Option<Claim>>>;
     /// Each claim's newest span, which spares reading what it says.
-    fn last_said(&mut self, keys: &[ClaimKey]) -> Read<Vec<Option<Span>>>;
-    fn claims_by(&mut self, record: &RecordRef, source: &SourceCode) -> Read<Vec<Claim>>;
+    fn last_said(&mut self, keys: &[ClaimKey]) -> StoreResult<Vec<Option<RepeatRange>>>;
+    fn claims_by(&mut self, record: &RecordRef, source: &SourceCode) -> StoreResult<Vec<Claim>>;
     /// By claim, the spans other than its newest.
-    fn spans(&mut self, record: &RecordRef) -> Read<BTreeMap<Digest, Vec<Span>>>;
+    fn spans(&mut self, record: &RecordRef) -> StoreResult<BTreeMap<Digest, Vec<RepeatRange>>>;
 
-    fn tagged(&mut self, tags: &[Tag]) -> Read<Vec<Vec<RecordRef>>>;
+    fn tagged(&mut self, tags: &[IndexKey]) -> StoreResult<Vec<Vec<RecordRef>>>;
     /// Every record of the kind that has a sheet, published or not, by id.
-    fn records(&mut self, kind: Kind) -> Read<Vec<RecordRef>>;
+    fn records(&mut self, kind: Kind) -> StoreResult<Vec<RecordRef>>;
     /// Oldest first.
-    fn revisions_after(&mut self, record: &RecordRef, seq: Seq) -> Read<Vec<Revision>>;
+    fn revisions_after(&mut self, record: &RecordRef, seq: Seq) -> StoreResult<Vec<Revision>>;
 
     /// When each log entry was made.
-    fn log_times(&mut self, entries: &[Seq]) -> Read<Vec<Timestamp>>;
+    fn log_times(&mut self, entries: &[Seq]) -> StoreResult<Vec<Timestamp>>;
 
     /// The sheet without its older actions, if it is stored so and none of those has any of the ids.
-    fn short_sheet(&mut self, _record: &RecordRef, _ids: &[&str]) -> Read<Option<Arc<Sheet>>> {
+    fn short_sheet(&mut self, _record: &RecordRef, _ids: &[&str]) -> StoreResult<Option<Arc<RecordState>>> {
         Ok(None)
     }
 
-    fn sheet(&mut self, record: &RecordRef) -> Read<Arc<Sheet>> {
+    fn sheet(&mut self, record: &RecordRef) -> StoreResult<Arc<RecordState>> {
         Ok(self.sheets(std::slice::from_ref(record))?.pop().unwrap_or_default())
     }
 
-    fn one_published(&mut self, record: &RecordRef) -> Read<Option<Arc<Published>>> {
+    fn one_published(&mut self, record: &RecordRef) -> StoreResult<Option<Arc<Published>>> {
         Ok(self.published(std::slice::from_ref(record))?.pop().flatten())
     }
 
     /// The records of one kind that have any of the tags, by id.
-    fn with_any_tag(&mut self, kind: Kind, tags: &[Tag]) -> Read<Vec<RecordRef>> {
+    fn with_any_tag(&mut self, kind: Kind, tags: &[IndexKey]) -> StoreResult<Vec<RecordRef>> {
         let mut records: Vec<_> =
             self.tagged(tags)?.into_iter().flatten().filter(|record| record.kind == kind).collect();
         records.sort();
@@ -75,7 +75,7 @@ pub trait State {
     }
 
     /// Those of `records` that are published, each with its values.
-    fn those_published(&mut self, records: Vec<RecordRef>) -> Read<Vec<(RecordRef, Arc<Published>)>> {
+    fn those_published(&mut self, records: Vec<RecordRef>) -> StoreResult<Vec<(RecordRef, Arc<Published>)>> {
         let published = self.published(&records)?;
         Ok(records.into_iter().zip(published).filter_map(|(record, values)| Some((record, values?))).collect())
     }

@@ -7,21 +7,21 @@ use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use serde_json::Value;
 
-use crate::claim::Said;
-use crate::field::{Known, Status};
+use crate::claim::SourceValues;
+use crate::field::{BuiltinField, Status};
 use crate::id::{Kind, RecordRef};
-use crate::identity::name::Name;
+use crate::identity::name::FoldedName;
 use crate::identity::references;
 use crate::record::Published;
 use crate::settings::Settings;
-use crate::sheet::Sheet;
+use crate::sheet::RecordState;
 use crate::text::joined;
 use crate::{derive, list};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Tag(CompactString);
+pub struct IndexKey(CompactString);
 
-impl Tag {
+impl IndexKey {
     pub fn day(day: Date) -> Self {
         Self(format_compact!("day/{day}"))
     }
@@ -87,7 +87,7 @@ impl Tag {
         Self(format_compact!("uses/{record}"))
     }
 
-    pub(crate) fn named(name: &Name) -> Self {
+    pub(crate) fn named(name: &FoldedName) -> Self {
         Self(format_compact!("name/{}", name.text()))
     }
 
@@ -115,7 +115,7 @@ impl Tag {
         &self.0
     }
 
-    pub fn all_of(kind: Kind, sheet: &Sheet, settings: &Settings) -> BTreeSet<Self> {
+    pub fn all_of(kind: Kind, sheet: &RecordState, settings: &Settings) -> BTreeSet<Self> {
         let mut tags =
             sheet.published.as_deref().map(|published| of_published(published, &settings.timezone)).unwrap_or_default();
         if kind != Kind::Fixture && sheet.published.is_some() && settings.has_own_keys() {
@@ -125,8 +125,8 @@ impl Tag {
         }
         let used = sheet.as_said.iter().flat_map(|all| all.values()).flat_map(references::in_said);
         tags.extend(used.map(|record| Self::using(&record)));
-        let (field, event) = (Known::Sides.into(), sheet.published.as_ref().and_then(|one| one.event()));
-        let sides = sheet.sources.values().flat_map(Said::with_siblings).filter_map(|said| said.get(&field));
+        let (field, event) = (BuiltinField::Sides.into(), sheet.published.as_ref().and_then(|one| one.event()));
+        let sides = sheet.sources.values().flat_map(SourceValues::with_siblings).filter_map(|said| said.get(&field));
         let sides = sides
             .chain(sheet.overrides.get(&field.clone().into()).map(|edit| &edit.value))
             .chain(sheet.published.iter().map(|one| one.value(&field)));
@@ -147,22 +147,22 @@ impl Tag {
     }
 }
 
-fn of_published(published: &Published, zone: &TimeZone) -> BTreeSet<Tag> {
+fn of_published(published: &Published, zone: &TimeZone) -> BTreeSet<IndexKey> {
     let (mut tags, field) = (BTreeSet::new(), |field| published.get(field));
-    let mut name = |kind: Kind, id: &Value| tags.extend(id.as_str().map(|id| Tag::naming_id(kind, id)));
-    for row in published.competitor_rows().chain(published.rows(Known::Actions)) {
+    let mut name = |kind: Kind, id: &Value| tags.extend(id.as_str().map(|id| IndexKey::naming_id(kind, id)));
+    for row in published.competitor_rows().chain(published.rows(BuiltinField::Actions)) {
         list::rows(&row["members"]).iter().chain([&row["competitor"]]).for_each(|id| name(Kind::Participant, id));
     }
-    published.rows(Known::Members).iter().for_each(|id| name(Kind::Participant, id));
-    name(Kind::Event, field(Known::Event));
-    name(Kind::Org, field(Known::Org));
-    name(Kind::Fixture, field(Known::Parent));
-    tags.extend(published.held.named().map(|record| Tag::naming(&record)));
-    tags.extend(published.day(zone).map(Tag::day));
-    tags.extend(published.text(Known::Sport).map(Tag::sport));
-    tags.extend(published.status().map(Tag::status));
-    tags.extend(derive::award(published).map(|(event, _)| Tag::awarding(&event)));
-    tags.extend(field(Known::Medals).is_array().then(Tag::with_medals));
-    tags.extend(field(Known::Tally).is_object().then(Tag::with_tally));
+    published.rows(BuiltinField::Members).iter().for_each(|id| name(Kind::Participant, id));
+    name(Kind::Event, field(BuiltinField::Event));
+    name(Kind::Org, field(BuiltinField::Org));
+    name(Kind::Fixture, field(BuiltinField::Parent));
+    tags.extend(published.frozen_affiliations.named().map(|record| IndexKey::naming(&record)));
+    tags.extend(published.day(zone).map(IndexKey::day));
+    tags.extend(published.text(BuiltinField::Sport).map(IndexKey::sport));
+    tags.extend(published.status().map(IndexKey::status));
+    tags.extend(derive::award(published).map(|(event, _)| IndexKey::awarding(&event)));
+    tags.extend(field(BuiltinField::Medals).is_array().then(IndexKey::with_medals));
+    tags.extend(field(BuiltinField::Tally).is_object().then(IndexKey::with_tally));
     tags
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Trust {
+pub enum TlsTrust {
     /// Nothing: the connection is kept from listeners, and not from an impostor.
     Anyone,
     /// That one of a file's certificates has signed it, for whatever name.

@@ -12,45 +12,45 @@ use serde::Serialize;
 use serde::ser::{SerializeMap, Serializer};
 use serde_json::{Map, Value, json};
 
-use crate::claim::Stated;
+use crate::claim::ValueSince;
 use crate::digest::to_long_json;
 use crate::list;
 use crate::record::Published;
-use crate::sheet::Sheet;
+use crate::sheet::RecordState;
 
 #[derive(Serialize)]
-struct Whole<'a> {
-    sheet: &'a Sheet,
+struct Snapshot<'a> {
+    sheet: &'a RecordState,
     published: Option<&'a Published>,
 }
 
-impl<'a> Whole<'a> {
-    fn of(sheet: &'a Sheet) -> Self {
+impl<'a> Snapshot<'a> {
+    fn of(sheet: &'a RecordState) -> Self {
         Self { sheet, published: sheet.published.as_deref() }
     }
 }
 
-pub fn to_value(sheet: &Sheet) -> Value {
-    json!(Whole::of(sheet))
+pub fn to_value(sheet: &RecordState) -> Value {
+    json!(Snapshot::of(sheet))
 }
 
-pub fn from_value(mut value: Value) -> Result<Sheet, serde_json::Error> {
+pub fn from_value(mut value: Value) -> Result<RecordState, serde_json::Error> {
     if value.is_null() {
-        return Ok(Sheet::default());
+        return Ok(RecordState::default());
     }
     let published: Option<Published> = serde_json::from_value(value["published"].take())?;
-    Ok(Sheet { published: published.map(Arc::new), ..serde_json::from_value(value["sheet"].take())? })
+    Ok(RecordState { published: published.map(Arc::new), ..serde_json::from_value(value["sheet"].take())? })
 }
 
 /// The step back from a record's first sheet.
 pub const TO_NOTHING: &str = r#"{"set":null}"#;
 
 /// A step that needs nothing later to be applied.
-pub fn whole_sheet(old: &Sheet) -> impl Serialize {
-    BTreeMap::from([("set", Whole::of(old))])
+pub fn whole_sheet(old: &RecordState) -> impl Serialize {
+    BTreeMap::from([("set", Snapshot::of(old))])
 }
 
-enum Step<'a> {
+enum UndoStep<'a> {
     Set(&'a Value),
     SetNumber(i128),
     SetText(&'a str),
@@ -68,7 +68,7 @@ impl<K: Serialize, V: Serialize> Serialize for Pairs<'_, K, V> {
     }
 }
 
-impl Serialize for Step<'_> {
+impl Serialize for UndoStep<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut map = serializer.serialize_map(None)?;
         match self {
@@ -86,7 +86,7 @@ impl Serialize for Step<'_> {
     }
 }
 
-impl<'a> Step<'a> {
+impl<'a> UndoStep<'a> {
     fn of_members(steps: impl IntoIterator<Item = (Cow<'a, str>, Option<Self>)>) -> Option<Self> {
         let steps: Vec<_> = steps.into_iter().filter(|(_, step)| step.is_some()).collect();
         (!steps.is_empty()).then_some(Self::Members(steps, None))
@@ -105,8 +105,8 @@ impl<'a> Step<'a> {
 }
 
 /// `None` if no member has a step.
-fn members<'a, const N: usize>(steps: [(&'a str, Option<Step<'a>>); N]) -> Option<Step<'a>> {
-    Step::of_members(steps.map(|(name, step)| (name.into(), step)))
+fn members<'a, const N: usize>(steps: [(&'a str, Option<UndoStep<'a>>); N]) -> Option<UndoStep<'a>> {
+    UndoStep::of_members(steps.map(|(name, step)| (name.into(), step)))
 }
 
 /// The entries that differ, if both maps have the same keys.
@@ -117,18 +117,18 @@ fn differing<K: PartialEq, V: PartialEq>(
     old.keys().eq(new.keys()).then(|| pairs.filter(|(_, was, is)| was != is))
 }
 
-fn stated_step<'a>(Stated(was, then): &'a Stated, Stated(is, now): &'a Stated) -> Step<'a> {
-    let since = (then != now).then(|| (0, Step::SetNumber((*then).into())));
-    Step::Items(since.into_iter().chain((was != is).then(|| (1, step(was, is)))).collect())
+fn stated_step<'a>(ValueSince(was, then): &'a ValueSince, ValueSince(is, now): &'a ValueSince) -> UndoStep<'a> {
+    let since = (then != now).then(|| (0, UndoStep::SetNumber((*then).into())));
+    UndoStep::Items(since.into_iter().chain((was != is).then(|| (1, step(was, is)))).collect())
 }
 
 /// The step for a number that `new` has changed, which is then put back as it was.
-fn take_back<T: Copy + PartialEq + Into<i128>>(old: T, new: &mut T) -> Option<Step<'static>> {
-    (old != std::mem::replace(new, old)).then(|| Step::SetNumber(old.into()))
+fn take_back<T: Copy + PartialEq + Into<i128>>(old: T, new: &mut T) -> Option<UndoStep<'static>> {
+    (old != std::mem::replace(new, old)).then(|| UndoStep::SetNumber(old.into()))
 }
 
 /// The step for the sources' fields and newest claims. What else they hold is added to the sheets of the `rest`.
-fn sources_step<'a>(old: &'a Sheet, new: &'a Sheet, rest: [&mut Sheet; 2]) -> Option<Step<'a>> {
+fn sources_step<'a>(old: &'a RecordState, new: &'a RecordState, rest: [&mut RecordState; 2]) -> Option<UndoStep<'a>> {
     let ([was, is], mut steps) = (rest, Vec::new());
     let added = new.sources.keys().filter(|source| !old.sources.contains_key(*source));
     for source in old.sources.keys().chain(added) {
@@ -138,8 +138,8 @@ fn sources_step<'a>(old: &'a Sheet, new: &'a Sheet, rest: [&mut Sheet; 2]) -> Op
             && let Some(newest) = differing([&one.newest, &other.newest])
         {
             let fields = fields.map(|(field, was, is)| (field.name(), Some(stated_step(was, is))));
-            let newest = newest.map(|(input, was, _)| (input.as_str().into(), Some(Step::SetText(was.as_str()))));
-            let step = members([("fields", Step::of_members(fields)), ("newest", Step::of_members(newest))]);
+            let newest = newest.map(|(input, was, _)| (input.as_str().into(), Some(UndoStep::SetText(was.as_str()))));
+            let step = members([("fields", UndoStep::of_members(fields)), ("newest", UndoStep::of_members(newest))]);
             steps.push((source.as_str().into(), step));
             was.sources.insert(source.clone(), one.only_flags());
             is.sources.insert(source.clone(), other.only_flags());
@@ -148,16 +148,23 @@ fn sources_step<'a>(old: &'a Sheet, new: &'a Sheet, rest: [&mut Sheet; 2]) -> Op
             is.sources.extend(other.map(|said| (source.clone(), said.clone())));
         }
     }
-    Step::of_members(steps)
+    UndoStep::of_members(steps)
 }
 
 /// The step for the published fields and numbers, which are taken out of the sheets of the `rest`.
-fn published_step<'a>(old: &'a Sheet, new: &'a Sheet, [was, is]: [&mut Sheet; 2]) -> Option<Step<'a>> {
+fn published_step<'a>(
+    old: &'a RecordState,
+    new: &'a RecordState,
+    [was, is]: [&mut RecordState; 2],
+) -> Option<UndoStep<'a>> {
     let (one, other) = old.published.as_deref().zip(new.published.as_deref())?;
     let fields = differing([&one.fields, &other.fields])?;
-    let fields = Step::of_members(fields.map(|(field, was, is)| (field.name(), Some(step(was, is)))));
-    let [one, mut other] =
-        [one, other].map(|record| Published { fields: BTreeMap::new(), held: record.held.clone(), ..*record });
+    let fields = UndoStep::of_members(fields.map(|(field, was, is)| (field.name(), Some(step(was, is)))));
+    let [one, mut other] = [one, other].map(|record| Published {
+        fields: BTreeMap::new(),
+        frozen_affiliations: record.frozen_affiliations.clone(),
+        ..*record
+    });
     let revision = take_back(one.revision, &mut other.revision);
     let version = one.marks.zip(other.marks.as_mut()).and_then(|(was, is)| take_back(was.version, &mut is.version));
     [was.published, is.published] = [one, other].map(|record| Some(Arc::new(record)));
@@ -166,7 +173,7 @@ fn published_step<'a>(old: &'a Sheet, new: &'a Sheet, [was, is]: [&mut Sheet; 2]
 
 /// The step that turns `new` back into `old`, as JSON text. Fields, and the few members that move with every one of
 /// them, are compared where they lie. Only the rest is turned into JSON, if it differs.
-pub fn between(old: &Sheet, new: &Sheet) -> String {
+pub fn between(old: &RecordState, new: &RecordState) -> String {
     let [mut was, mut is] = [old, new].map(|sheet| sheet.with_sources(BTreeMap::new()));
     let sources = sources_step(old, new, [&mut was, &mut is]);
     let published = published_step(old, new, [&mut was, &mut is]);
@@ -175,12 +182,12 @@ pub fn between(old: &Sheet, new: &Sheet) -> String {
     let version = has_standing.then(|| take_back(was.standing.version, &mut is.standing.version)).flatten();
     let sheet = members([("sources", sources), ("standing", members([("version", version)]))]);
     let rest = (was != is).then(|| [&was, &is].map(to_value));
-    let mut all = rest.as_ref().map_or(Step::Members(Vec::new(), None), |[was, is]| step(was, is));
+    let mut all = rest.as_ref().map_or(UndoStep::Members(Vec::new(), None), |[was, is]| step(was, is));
     members([("sheet", sheet), ("published", published)]).into_iter().for_each(|step| all.graft(step));
     to_long_json(&all)
 }
 
-fn step<'a>(old: &'a Value, new: &'a Value) -> Step<'a> {
+fn step<'a>(old: &'a Value, new: &'a Value) -> UndoStep<'a> {
     match (old, new) {
         (Value::Object(old), Value::Object(new)) => {
             let changed = old.iter().filter_map(|(name, was)| match new.get(name) {
@@ -188,22 +195,22 @@ fn step<'a>(old: &'a Value, new: &'a Value) -> Step<'a> {
                 is => Some((name.into(), Some(step(was, is.unwrap_or(&Value::Null))))),
             });
             if old.keys().eq(new.keys()) {
-                return Step::Members(changed.collect(), None);
+                return UndoStep::Members(changed.collect(), None);
             }
             let added = new.keys().filter(|name| !old.contains_key(*name)).map(|name| (name.into(), None));
-            Step::Members(changed.chain(added).collect(), Some(old).filter(|old| !keeps_order(old, new)))
+            UndoStep::Members(changed.chain(added).collect(), Some(old).filter(|old| !keeps_order(old, new)))
         }
         (Value::Array(old), Value::Array(new)) if old.len() == new.len() => {
             let changed = old.iter().zip(new).rev().enumerate().filter(|(_, (was, is))| was != is);
-            Step::Items(changed.map(|(after, (was, is))| (after, step(was, is))).collect())
+            UndoStep::Items(changed.map(|(after, (was, is))| (after, step(was, is))).collect())
         }
         (Value::Array(old), Value::Array(new)) => {
             let start = old.iter().zip(new).take_while(|(was, is)| was == is).count();
             let (old, new) = (&old[start..], &new[start..]);
             let same_end = old.iter().rev().zip(new.iter().rev()).take_while(|(was, is)| was == is).count();
-            Step::Splice(same_end, new.len() - same_end, &old[..old.len() - same_end])
+            UndoStep::Splice(same_end, new.len() - same_end, &old[..old.len() - same_end])
         }
-        _ => Step::Set(old),
+        _ => UndoStep::Set(old),
     }
 }
 

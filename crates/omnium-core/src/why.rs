@@ -6,16 +6,16 @@ use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::change::Ground;
+use crate::change::WinReason;
 use crate::field::Field;
 use crate::id::{RecordRef, SourceCode};
 use crate::official::{self, Lock};
 use crate::path::Path;
 use crate::priority::{Level, Ranking};
-use crate::record::ResultMarks;
+use crate::record::ResultVersion;
 use crate::resolve::{self, Resolution, Winner};
 use crate::settings::Settings;
-use crate::sheet::{Sheet, Signature};
+use crate::sheet::{Attribution, RecordState};
 use crate::{Seq, compare, list, named_enum};
 
 named_enum! {
@@ -39,11 +39,11 @@ pub struct Why {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub revision: Option<Seq>,
     #[serde(flatten)]
-    pub marks: Option<ResultMarks>,
+    pub marks: Option<ResultVersion>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub hidden: Option<Signature>,
+    pub hidden: Option<Attribution>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub locked: Option<Signature>,
+    pub locked: Option<Attribution>,
     /// The ids that lead to this one.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub aliases: Vec<Alias>,
@@ -63,7 +63,7 @@ pub struct FieldWhy {
     pub value: Value,
     pub source: Option<SourceCode>,
     pub reason: String,
-    pub ground: Ground,
+    pub ground: WinReason,
     pub group: String,
     pub list: Vec<SourceCode>,
     pub list_level: Level,
@@ -126,12 +126,12 @@ impl FieldWhy {
 }
 
 impl Why {
-    pub fn of(settings: &Settings, record: &RecordRef, sheet: &Sheet) -> Self {
+    pub fn of(settings: &Settings, record: &RecordRef, sheet: &RecordState) -> Self {
         let resolution = Resolution::of(settings, record.kind, sheet);
         let challenged = official::challenged_fields(record.kind, sheet, &resolution);
         let explain = |field: &Field| {
             let lock = official::lock_on(record.kind, &sheet.standing, field);
-            let case = Case {
+            let case = FieldContext {
                 sheet,
                 field,
                 lock,
@@ -172,8 +172,8 @@ impl Why {
     }
 }
 
-struct Case<'a> {
-    sheet: &'a Sheet,
+struct FieldContext<'a> {
+    sheet: &'a RecordState,
     field: &'a Field,
     lock: Option<&'a Lock>,
     /// Whether the winner says something else than the lock.
@@ -182,21 +182,21 @@ struct Case<'a> {
     ranking: &'a Ranking,
 }
 
-impl Case<'_> {
+impl FieldContext<'_> {
     fn explain(&self, record: &RecordRef) -> FieldWhy {
         let (value, source, ground) = match (self.lock, self.winner) {
-            (Some(lock), _) => (lock.value(self.field), lock.source(self.field), Ground::Official),
-            _ if let Some(kept) = self.sheet.kept.get(self.field) => (&**kept, None, Ground::Kept),
+            (Some(lock), _) => (lock.value(self.field), lock.source(self.field), WinReason::Official),
+            _ if let Some(kept) = self.sheet.retained_fields.get(self.field) => (&**kept, None, WinReason::Kept),
             (None, Some(winner)) => (&*winner.value, Some(&winner.source), winner.ground),
-            (None, None) => (&Value::Null, None, Ground::Unsaid),
+            (None, None) => (&Value::Null, None, WinReason::Unsaid),
         };
         let group = self.field.group(record.kind);
         let entry = self.winner.map(|winner| &winner.entry).filter(|_| self.lock.is_none());
         let mut reason = ground.sentence(entry.or(source));
         let signed = match ground {
-            Ground::Official => self.lock.map(|lock| &lock.signed),
-            Ground::Override => self.sheet.overrides.get(&self.field.clone().into()).map(|edit| &edit.signed),
-            Ground::TakeOver => self.sheet.taken_over.get(&group).map(|taken| &taken.signed),
+            WinReason::Official => self.lock.map(|lock| &lock.signed),
+            WinReason::Override => self.sheet.overrides.get(&self.field.clone().into()).map(|edit| &edit.signed),
+            WinReason::TakeOver => self.sheet.taken_over.get(&group).map(|taken| &taken.signed),
             _ => None,
         };
         if let Some(signed) = signed {
@@ -298,7 +298,9 @@ impl Case<'_> {
 
     fn outcome(&self, source: &SourceCode) -> ClaimOutcome {
         match self.winner.filter(|winner| winner.source == *source) {
-            Some(_) if self.is_challenged || self.sheet.kept.contains_key(self.field) => ClaimOutcome::Locked,
+            Some(_) if self.is_challenged || self.sheet.retained_fields.contains_key(self.field) => {
+                ClaimOutcome::Locked
+            }
             Some(_) => ClaimOutcome::Won,
             None if self.ranking.sources.iter().any(|entry| entry.source() == *source) => ClaimOutcome::Outranked,
             None => ClaimOutcome::Unlisted,

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use omnium_core::digest::to_json;
 use omnium_core::named_enum;
 use omnium_core::refusal::Refusal;
-use omnium_core::state::Read;
+use omnium_core::state::StoreResult;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -64,7 +64,7 @@ pub(crate) fn note(
     event: AccessEvent,
     subject: &str,
     details: Value,
-) -> Read<()> {
+) -> StoreResult<()> {
     crate::token::note_less_access(db)?;
     let id = db.number("SELECT max(id) FROM access_log", Vec::new())? + 1;
     db.write(
@@ -73,7 +73,7 @@ pub(crate) fn note(
     )
 }
 
-fn entry(row: &Row) -> Read<AccessEntry> {
+fn entry(row: &Row) -> StoreResult<AccessEntry> {
     Ok(AccessEntry {
         id: row.int(0),
         time: row.time(1),
@@ -90,13 +90,13 @@ impl Engine {
         let sql = "SELECT id, time, sender, type, subject, details FROM access_log WHERE id > ?1 ORDER BY id LIMIT ?2";
         self.read_global(|db| {
             let rows = db.query(sql, cells![paging.after_number()?, paging.one_more()])?;
-            Ok(paging.page(rows.iter().map(entry).collect::<Read<_>>()?, |entry| entry.id.to_string()))
+            Ok(paging.page(rows.iter().map(entry).collect::<StoreResult<_>>()?, |entry| entry.id.to_string()))
         })
     }
 
     /// Newest first.
     pub fn newest_access_entries(&self, limit: usize) -> Result<Vec<AccessEntry>, Refusal> {
         let sql = "SELECT id, time, sender, type, subject, details FROM access_log ORDER BY id DESC LIMIT ?1";
-        self.read_global(|db| Ok(db.query(sql, cells![limit])?.iter().map(entry).collect::<Read<_>>()?))
+        self.read_global(|db| Ok(db.query(sql, cells![limit])?.iter().map(entry).collect::<StoreResult<_>>()?))
     }
 }

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use argon2::Argon2;
 use argon2::password_hash::PasswordHasher;
 use jiff::Timestamp;
-use omnium_core::fault::Fault;
+use omnium_core::fault::InputError;
 use omnium_core::refusal::{Code, Refusal};
 use omnium_core::sender::{Role, Sender};
-use omnium_core::state::{Read, Unavailable};
+use omnium_core::state::{StoreError, StoreResult};
 use omnium_core::text::quote;
 use serde::Serialize;
 use serde_json::json;
@@ -94,7 +94,7 @@ pub(crate) fn folded(name: &str) -> String {
     name.to_lowercase()
 }
 
-fn account(db: &mut Db, row: &Row) -> Read<Account> {
+fn account(db: &mut Db, row: &Row) -> StoreResult<Account> {
     let name = row.string(0);
     let password_hash = row.maybe_text(2).map(str::to_owned);
     let grants =
@@ -102,7 +102,10 @@ fn account(db: &mut Db, row: &Row) -> Read<Account> {
     Ok(Account {
         name,
         role: if row.text(1).is_empty() { None } else { Some(row.named(1, Role::parse)?) },
-        competitions: grants.iter().map(|row| Ok((row.string(0), row.named(1, Role::parse)?))).collect::<Read<_>>()?,
+        competitions: grants
+            .iter()
+            .map(|row| Ok((row.string(0), row.named(1, Role::parse)?)))
+            .collect::<StoreResult<_>>()?,
         has_password: password_hash.is_some(),
         disabled: row.int(3) == 1,
         created: row.time(4),
@@ -110,7 +113,7 @@ fn account(db: &mut Db, row: &Row) -> Read<Account> {
     })
 }
 
-pub(crate) fn find(db: &mut Db, name: &str) -> Read<Option<Account>> {
+pub(crate) fn find(db: &mut Db, name: &str) -> StoreResult<Option<Account>> {
     let sql = "SELECT name, role, password_hash, is_disabled, created FROM account WHERE folded_name = ?1";
     db.one(sql, cells![folded(name)])?.map(|row| account(db, &row)).transpose()
 }
@@ -128,10 +131,12 @@ pub(crate) fn enabled(db: &mut Db, name: &str) -> Result<Account, Refusal> {
 
 pub(crate) fn hash(password: &str) -> Result<String, Refusal> {
     if password.chars().count() < LEAST_PASSWORD_CHARS || password.len() > MOST_PASSWORD_BYTES {
-        return Err(Fault::new("a password has from 8 characters to 1,024 bytes", "a few words make a good one").into());
+        return Err(
+            InputError::new("a password has from 8 characters to 1,024 bytes", "a few words make a good one").into()
+        );
     }
     let hashed = Argon2::default().hash_password(password.as_bytes());
-    Ok(hashed.map_err(|error| Unavailable(format!("the password cannot be hashed: {error}")))?.to_string())
+    Ok(hashed.map_err(|error| StoreError(format!("the password cannot be hashed: {error}")))?.to_string())
 }
 
 /// Users and tokens belong to no one competition.
@@ -146,7 +151,7 @@ fn give(db: &mut Db, name: &str, Grant { role, competition }: &Grant) -> Result<
     let codes: Vec<String> =
         db.query("SELECT code FROM competition", Vec::new())?.iter().map(|row| row.string(0)).collect();
     if !codes.contains(competition) {
-        return Err(Refusal::of(Code::NotFound, Fault::unknown("competition", competition, &codes)));
+        return Err(Refusal::of(Code::NotFound, InputError::unknown("competition", competition, &codes)));
     }
     let sql = "INSERT INTO competition_role (account, competition, role) VALUES (?1, ?2, ?3)
                ON CONFLICT (account, competition) DO UPDATE SET role = ?3";
@@ -198,13 +203,13 @@ fn add(
     Ok(account)
 }
 
-fn check_name(name: &str) -> Result<String, Fault> {
+fn check_name(name: &str) -> Result<String, InputError> {
     let fits = name.chars().count() <= MOST_NAME_CHARS
         && name.starts_with(char::is_alphanumeric)
         && name.chars().all(|c| c.is_alphanumeric() || "._@-".contains(c));
     if !fits {
         let hint = "use up to 64 letters, digits, '.', '_', '@' and '-', starting with a letter or digit";
-        return Err(Fault::new(format!("{} cannot be a user's name", quote(name)), hint));
+        return Err(InputError::new(format!("{} cannot be a user's name", quote(name)), hint));
     }
     Ok(name.to_owned())
 }
@@ -281,7 +286,9 @@ impl Engine {
 
     pub fn users(&self) -> Result<Vec<Account>, Refusal> {
         let sql = "SELECT name, role, password_hash, is_disabled, created FROM account ORDER BY folded_name";
-        self.read_global(|db| Ok(db.query(sql, Vec::new())?.iter().map(|row| account(db, row)).collect::<Read<_>>()?))
+        self.read_global(|db| {
+            Ok(db.query(sql, Vec::new())?.iter().map(|row| account(db, row)).collect::<StoreResult<_>>()?)
+        })
     }
 
     /// The person under whose name something from the shell is done. It refuses one who is disabled.

@@ -8,12 +8,12 @@ use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
 use jiff::Timestamp;
 use omnium_core::refusal::{Code, Refusal};
-use omnium_core::state::Unavailable;
+use omnium_core::state::StoreError;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::Engine;
-use crate::store::{self, Cell, Db, Location, migrate};
+use crate::store::{self, Db, Location, SqlValue, migrate};
 
 /// Above the largest record or file.
 const MOST_LINE_BYTES: u64 = 1024 * 1024 * 1024;
@@ -30,28 +30,28 @@ pub struct Backup {
     pub rows: u64,
 }
 
-fn to_json(cell: Cell) -> Value {
+fn to_json(cell: SqlValue) -> Value {
     match cell {
-        Cell::Null => Value::Null,
-        Cell::Int(number) => number.into(),
-        Cell::Text(text) => text.into_string().into(),
-        Cell::Bytes(bytes) => json!({"hex": hex::encode(bytes)}),
+        SqlValue::Null => Value::Null,
+        SqlValue::Int(number) => number.into(),
+        SqlValue::Text(text) => text.into_string().into(),
+        SqlValue::Bytes(bytes) => json!({"hex": hex::encode(bytes)}),
     }
 }
 
-fn from_json(value: Value) -> Option<Cell> {
+fn from_json(value: Value) -> Option<SqlValue> {
     Some(match value {
-        Value::Null => Cell::Null,
-        Value::String(text) => Cell::Text(text.into()),
-        Value::Number(number) => Cell::Int(number.as_i64()?),
-        other => Cell::Bytes(hex::decode(other["hex"].as_str()?).ok()?),
+        Value::Null => SqlValue::Null,
+        Value::String(text) => SqlValue::Text(text.into()),
+        Value::Number(number) => SqlValue::Int(number.as_i64()?),
+        other => SqlValue::Bytes(hex::decode(other["hex"].as_str()?).ok()?),
     })
 }
 
 impl Engine {
     /// From one picture of the database, while others go on writing.
     pub fn backup(&self, to: impl Write) -> Result<Backup, Refusal> {
-        let failed = |error: io::Error| Unavailable(format!("cannot write the backup: {error}"));
+        let failed = |error: io::Error| StoreError(format!("cannot write the backup: {error}"));
         let mut out = BufWriter::new(GzEncoder::new(to, Compression::fast()));
         let mut put = |line: Value| {
             serde_json::to_writer(&mut out, &line)
@@ -79,7 +79,7 @@ impl Engine {
 }
 
 /// A backup that has been opened.
-pub struct Archive<R> {
+pub struct BackupReader<R> {
     lines: BufReader<GzDecoder<R>>,
     number: u64,
     head: Backup,
@@ -93,7 +93,7 @@ fn damaged(what: impl std::fmt::Display) -> Refusal {
     )
 }
 
-impl<R: io::Read> Archive<R> {
+impl<R: io::Read> BackupReader<R> {
     pub fn open(from: R) -> Result<Self, Refusal> {
         let (mut lines, mut first) = (BufReader::new(GzDecoder::new(from)), Vec::new());
         let head = io::Read::take(&mut lines, 64 * 1024).read_until(b'\n', &mut first).ok();
@@ -133,7 +133,7 @@ impl<R: io::Read> Archive<R> {
         loop {
             let (line, length) = self.next()?.ok_or_else(|| damaged("it stops short"))?;
             if let Value::Array(cells) = line {
-                let cells = cells.into_iter().map(from_json).collect::<Option<Vec<Cell>>>();
+                let cells = cells.into_iter().map(from_json).collect::<Option<Vec<SqlValue>>>();
                 rows.push(cells.ok_or_else(|| damaged(format!("line {} is no row", self.number)))?);
                 (bytes, self.head.rows) = (bytes + length, self.head.rows + 1);
                 if bytes > BYTES_AT_A_TIME {
@@ -155,7 +155,7 @@ impl<R: io::Read> Archive<R> {
     }
 }
 
-fn insert(db: &mut Db, table: Option<&str>, rows: &mut Vec<Vec<Cell>>) -> Result<(), Refusal> {
+fn insert(db: &mut Db, table: Option<&str>, rows: &mut Vec<Vec<SqlValue>>) -> Result<(), Refusal> {
     let Some(width) = rows.first().map(Vec::len) else { return Ok(()) };
     let table =
         table.filter(|_| rows.iter().all(|row| row.len() == width)).ok_or_else(|| damaged("a row fits no table"))?;

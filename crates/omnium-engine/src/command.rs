@@ -5,19 +5,19 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use omnium_core::Seq;
 use omnium_core::command::Command;
-use omnium_core::decide::{Decision, Request, Verdict};
+use omnium_core::decide::{Decision, Request, ScorerVerdict};
 use omnium_core::id::RecordRef;
 use omnium_core::refusal::Refusal;
 use omnium_core::sender::{Role, Sender};
 use omnium_core::settings::{SettingChange, SettingsFile};
-use omnium_core::state::Read;
+use omnium_core::state::StoreResult;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::dry_run::Trial;
-use crate::idempotency::{Earlier, Sending};
+use crate::dry_run::DryRun;
+use crate::idempotency::{IdempotencyHit, RequestOptions};
 use crate::store::{Db, cells};
-use crate::view::{Standing, View};
+use crate::view::{CompetitionRow, Txn};
 use crate::{Engine, Run, Shared, save};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -74,7 +74,7 @@ pub struct Reply {
 }
 
 impl Reply {
-    fn of(request: &Request, decision: &Decision, trial: Option<Trial>) -> Self {
+    fn of(request: &Request, decision: &Decision, trial: Option<DryRun>) -> Self {
         let build_errors = trial.as_ref().map(|trial| trial.build_errors.clone()).unwrap_or_default();
         let (files, destinations) = trial.map(|trial| (trial.files, trial.destinations)).unzip();
         Self {
@@ -82,7 +82,7 @@ impl Reply {
             changes: RecordChange::all_of(decision).collect(),
             settings: decision.setting_changes.clone(),
             waiting: decision.waits,
-            repeat: decision.verdict == Verdict::Repeat,
+            repeat: decision.verdict == ScorerVerdict::Repeat,
             warnings: decision.warnings.clone(),
             run: None,
             files,
@@ -99,7 +99,7 @@ pub struct Applied {
     pub created: bool,
     #[serde(flatten)]
     pub reply: Reply,
-    pub kept: Vec<Kept>,
+    pub kept: Vec<KeptSetting>,
     pub warnings: Vec<String>,
 }
 
@@ -112,13 +112,13 @@ pub struct ApplyOptions {
 
 /// A setting that was changed live, and stays so.
 #[derive(Clone, Debug, Serialize)]
-pub struct Kept {
+pub struct KeptSetting {
     pub key: String,
     pub value: Value,
     pub in_file: Value,
 }
 
-impl View<'_> {
+impl Txn<'_> {
     fn answer(&mut self, sender: &Sender, request: &Request, dry_run: bool) -> Result<(Reply, Decision), Refusal> {
         if dry_run {
             return self.dry_run(sender, request);
@@ -171,7 +171,7 @@ impl View<'_> {
     /// The commands by which a second supervisor would approve all that a command leaves waiting.
     fn approvals_of(&mut self, command: &Command, asked: &Decision) -> Result<Vec<(Sender, Request)>, Refusal> {
         let Some(named) = command.record().filter(|_| asked.waits) else { return Ok(Vec::new()) };
-        let named = omnium_core::identity::home(self, &named)?;
+        let named = omnium_core::identity::canonical_id(self, &named)?;
         let others =
             asked.records.iter().filter(|changed| changed.record != named && changed.after.standing.waiting.is_some());
         // A user's name has no slash, so this is nobody who could have asked.
@@ -191,30 +191,33 @@ impl View<'_> {
         let request = Request::Apply { file: Box::new(file.clone()), is_confirmed: options.confirm };
         let (reply, decision) = self.answer(sender, &request, options.dry_run)?;
 
-        let kept =
-            decision.kept.into_iter().map(|SettingChange { key, old, new }| Kept { key, value: new, in_file: old });
+        let kept = decision.kept_settings.into_iter().map(|SettingChange { key, old, new }| KeptSetting {
+            key,
+            value: new,
+            in_file: old,
+        });
         let settings = decision.settings.unwrap_or_else(|| self.settings.clone());
-        let warnings = omnium_core::feed::doubts(self, &settings)?;
+        let warnings = omnium_core::feed::lint(self, &settings)?;
         Ok(Applied { competition: file.settings.code.clone(), created, reply, kept: kept.collect(), warnings })
     }
 }
 
 fn unless_refused((reply, decision): (Reply, Decision)) -> Result<Reply, Refusal> {
     match decision.verdict {
-        Verdict::Refused(refusal) => Err(refusal),
-        Verdict::Taken | Verdict::Repeat => Ok(reply),
+        ScorerVerdict::Refused(refusal) => Err(refusal),
+        ScorerVerdict::Taken | ScorerVerdict::Repeat => Ok(reply),
     }
 }
 
 /// A competition that is not there yet, with the id that it would get.
-fn unborn<'a>(db: &'a mut Db, shared: &'a Shared, file: &SettingsFile) -> Read<Option<View<'a>>> {
+fn unborn<'a>(db: &'a mut Db, shared: &'a Shared, file: &SettingsFile) -> StoreResult<Option<Txn<'a>>> {
     if db.one("SELECT id FROM competition WHERE code = ?1", cells![&file.settings.code])?.is_some() {
         return Ok(None);
     }
     let id = db.number("SELECT max(id) FROM competition", Vec::new())? + 1;
     let settings = Arc::new(file.settings.unborn());
-    let standing = Standing { id, seq: 0, logged: Timestamp::UNIX_EPOCH, settings, settings_seq: 0, access: 0 };
-    Ok(Some(View::of(db, shared, standing)))
+    let standing = CompetitionRow { id, seq: 0, logged: Timestamp::UNIX_EPOCH, settings, settings_seq: 0, access: 0 };
+    Ok(Some(Txn::of(db, shared, standing)))
 }
 
 impl Engine {
@@ -223,7 +226,7 @@ impl Engine {
         competition: &str,
         sender: &Sender,
         command: Command,
-        sending: Sending,
+        sending: RequestOptions,
     ) -> Result<Reply, Refusal> {
         if command.run().is_some() {
             return self.order_run(competition, sender, command, sending);
@@ -233,7 +236,7 @@ impl Engine {
             return self.read(competition, |view| unless_refused(view.answer(&sender, &request, true)?));
         }
         self.write(competition, move |view| {
-            if let Earlier::Answered(reply) = view.earlier(&sender, &sending)? {
+            if let IdempotencyHit::Answered(reply) = view.earlier(&sender, &sending)? {
                 return Ok(Ok(reply));
             }
             // A refusal by the rules of a sport has been logged, so it must not undo the transaction.
@@ -253,7 +256,7 @@ impl Engine {
         if options.dry_run {
             return self.read_global(|db| match unborn(db, &self.shared, &file)? {
                 Some(mut view) => view.apply(&sender, &file, options),
-                None => View::open(db, &self.shared, &code)?.apply(&sender, &file, options),
+                None => Txn::open(db, &self.shared, &code)?.apply(&sender, &file, options),
             });
         }
         self.write_global(move |db, shared| match unborn(db, shared, &file)? {
@@ -262,7 +265,7 @@ impl Engine {
                 view.db.write(sql, cells![view.id, &code])?;
                 view.apply(&sender, &file, options)
             }
-            None => View::locked(db, shared, &code)?.apply(&sender, &file, options),
+            None => Txn::locked(db, shared, &code)?.apply(&sender, &file, options),
         })
     }
 }

@@ -16,7 +16,7 @@ const MOST_REMOVAL_ATTEMPTS: i64 = 20;
 
 /// What one input's registrations need, to be as the settings say.
 #[derive(Clone, Debug, Default)]
-pub struct Chores {
+pub struct DoorbellSync {
     pub remove: Vec<Registration>,
     pub register: Option<Register>,
 }
@@ -31,12 +31,12 @@ pub struct Registration {
 
 impl Engine {
     /// By input. One that has only an alert to end has no chores, and is listed.
-    pub fn doorbell_chores(&self, competition: &str) -> Result<BTreeMap<String, Chores>, Refusal> {
+    pub fn doorbell_chores(&self, competition: &str) -> Result<BTreeMap<String, DoorbellSync>, Refusal> {
         self.read(competition, |view| {
-            let mut all: BTreeMap<String, Chores> = BTreeMap::new();
+            let mut all: BTreeMap<String, DoorbellSync> = BTreeMap::new();
             for pulled in view.settings.pulled_inputs() {
                 let register = pulled.pull.doorbell.as_ref().and_then(|doorbell| doorbell.register.clone());
-                all.insert(pulled.name(), Chores { register, remove: Vec::new() });
+                all.insert(pulled.name(), DoorbellSync { register, remove: Vec::new() });
             }
             let mut without_id = Vec::new();
             let sql =

@@ -3,23 +3,23 @@
 use std::collections::BTreeSet;
 
 use omnium_core::Seq;
-use omnium_core::decide::{self, Decision, Occasion, Request};
+use omnium_core::decide::{self, DecideContext, Decision, Request};
 use omnium_core::digest::Digest;
-use omnium_core::feed::{self, Builder, FeedFile, Memo};
+use omnium_core::feed::{self, FeedBuilder, FeedFile, RenderCache};
 use omnium_core::overlay::Overlay;
 use omnium_core::refusal::Refusal;
 use omnium_core::sender::Sender;
-use omnium_core::state::{Read, State};
+use omnium_core::state::{State, StoreResult};
 
 use crate::save::is_logged;
-use crate::view::View;
+use crate::view::Txn;
 
 /// A longer trial forgets what it has done so far, which bounds its memory. Its files are then all that it reached.
 const MOST_REQUESTS_IN_MEMORY: usize = 25;
 const MOST_BUILD_ERRORS: usize = 10;
 
 #[derive(Default)]
-pub(crate) struct Trial {
+pub(crate) struct DryRun {
     /// The log's number after it.
     pub seq: Seq,
     pub files: Vec<String>,
@@ -32,7 +32,7 @@ pub(crate) struct Trial {
 type Outcome = Result<(Digest, bool), Refusal>;
 
 /// `None` for a file that the settings do not have.
-fn outcomes(mut builder: Builder<'_>, names: &BTreeSet<String>) -> Vec<Option<Outcome>> {
+fn outcomes(mut builder: FeedBuilder<'_>, names: &BTreeSet<String>) -> Vec<Option<Outcome>> {
     let outcome = |name: &String| {
         let file = builder.settings.file(name).ok()?;
         let built = builder.build(&file);
@@ -41,15 +41,15 @@ fn outcomes(mut builder: Builder<'_>, names: &BTreeSet<String>) -> Vec<Option<Ou
     names.iter().map(outcome).collect()
 }
 
-impl View<'_> {
+impl Txn<'_> {
     /// With `only_held`, rows about records that do not exist are passed over.
     pub(crate) fn try_out(
         &mut self,
-        requests: impl Iterator<Item = Read<(Sender, Request)>>,
+        requests: impl Iterator<Item = StoreResult<(Sender, Request)>>,
         only_held: bool,
         with_files: bool,
         mut each: impl FnMut(Decision),
-    ) -> Result<Trial, Refusal> {
+    ) -> Result<DryRun, Refusal> {
         let (mut settings, mut seq, now, check) = (self.settings.clone(), self.seq, self.log_time(), self.shared.check);
         let (old, render, mut reached, mut is_whole) = (settings.clone(), self.shared.render, BTreeSet::new(), true);
         let mut state = Overlay::new(self);
@@ -66,14 +66,14 @@ impl View<'_> {
             }
             let decision = decide::decide(
                 &mut state,
-                &Occasion { settings: &settings, sender: &sender, seq, now, check },
+                &DecideContext { settings: &settings, sender: &sender, seq, now, check },
                 &request,
             )?;
             state.absorb(&decision);
             seq += i64::from(is_logged(&request, &decision));
             settings = decision.settings.clone().unwrap_or(settings);
             if with_files {
-                reached.extend(feed::files_reached(&mut state, &settings, &decision.records)?);
+                reached.extend(feed::affected_files(&mut state, &settings, &decision.records)?);
             }
             each(decision);
         }
@@ -85,12 +85,14 @@ impl View<'_> {
         let (mut files, mut build_errors) = (Vec::new(), Vec::new());
         if is_whole {
             let after = outcomes(
-                Builder { state: &mut state, settings: &settings, render, memo: &mut Memo::default() },
+                FeedBuilder { state: &mut state, settings: &settings, render, memo: &mut RenderCache::default() },
                 &names,
             );
             state.forget();
-            let before =
-                outcomes(Builder { state: &mut state, settings: &old, render, memo: &mut Memo::default() }, &names);
+            let before = outcomes(
+                FeedBuilder { state: &mut state, settings: &old, render, memo: &mut RenderCache::default() },
+                &names,
+            );
             for (name, outcomes) in names.into_iter().zip(before.into_iter().zip(after)) {
                 match outcomes {
                     (_, Some(Err(error))) => {
@@ -108,6 +110,6 @@ impl View<'_> {
         }
         let destinations =
             if with_files { self.destinations_taking(&settings.destinations, &files)? } else { Vec::new() };
-        Ok(Trial { seq, files, destinations, build_errors })
+        Ok(DryRun { seq, files, destinations, build_errors })
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use omnium_core::refusal::Refusal;
-use omnium_core::state::Unavailable;
+use omnium_core::state::StoreError;
 
 use crate::store::cells;
 use crate::{Engine, lock};
@@ -36,14 +36,14 @@ impl Engine {
     /// Fails while the database cannot be read, or its disk is full, or a commit has failed and a new one still does.
     pub fn check_health(&self) -> Result<(), Refusal> {
         if self.shared.location.free_bytes().is_some_and(|free| free < PROBE_BYTES as u64) {
-            return Err(Unavailable("the database's disk is full".to_owned()).into());
+            return Err(StoreError("the database's disk is full".to_owned()).into());
         }
         let failures = self.commit_counts().1;
         if lock(&self.shared.health.trouble).is_some() {
             for length in [PROBE_BYTES, 0] {
                 // PostgreSQL would pack anything regular into nothing.
                 let mut probe = vec![0; length];
-                getrandom::fill(&mut probe).map_err(|error| Unavailable(error.to_string()))?;
+                getrandom::fill(&mut probe).map_err(|error| StoreError(error.to_string()))?;
                 self.write_global(move |db, _| Ok(db.write("UPDATE probe SET bytes = ?1", cells![probe.clone()])?))?;
             }
             lock(&self.shared.health.trouble).take_if(|_| self.commit_counts().1 == failures);

@@ -3,17 +3,17 @@
 use omnium_core::digest::{Digest, to_json};
 use omnium_core::refusal::{Code, Refusal};
 use omnium_core::sender::Sender;
-use omnium_core::state::Read;
+use omnium_core::state::StoreResult;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::store::{Row, cells};
-use crate::view::View;
+use crate::view::Txn;
 
 const MOST_KEY_BYTES: usize = 255;
 
 #[derive(Clone, Debug, Default)]
-pub struct Sending {
+pub struct RequestOptions {
     pub dry_run: bool,
     pub idempotency: Option<Idempotency>,
 }
@@ -39,18 +39,18 @@ impl Idempotency {
 }
 
 /// What an idempotency key has been used for.
-pub(crate) enum Earlier<T> {
+pub(crate) enum IdempotencyHit<T> {
     Nothing,
     Answered(T),
     /// A run that began and did not end.
     Unfinished(i64),
 }
 
-impl View<'_> {
+impl Txn<'_> {
     pub(crate) fn uses_of<'k>(
         &mut self,
         keys: impl IntoIterator<Item = (&'k Sender, &'k Idempotency)>,
-    ) -> Read<Vec<Vec<Row>>> {
+    ) -> StoreResult<Vec<Vec<Row>>> {
         let sql = "SELECT request, run, reply FROM idempotency WHERE competition = ?1 AND sender = ?2 AND key = ?3";
         self.db
             .recall_each(sql, keys.into_iter().map(|(sender, keyed)| cells![self.id, sender.to_string(), &keyed.key]))
@@ -59,27 +59,31 @@ impl View<'_> {
     pub(crate) fn earlier<T: DeserializeOwned>(
         &mut self,
         sender: &Sender,
-        sending: &Sending,
-    ) -> Result<Earlier<T>, Refusal> {
-        let Some(keyed @ Idempotency { request, .. }) = &sending.idempotency else { return Ok(Earlier::Nothing) };
+        sending: &RequestOptions,
+    ) -> Result<IdempotencyHit<T>, Refusal> {
+        let Some(keyed @ Idempotency { request, .. }) = &sending.idempotency else {
+            return Ok(IdempotencyHit::Nothing);
+        };
         match self.uses_of([(sender, keyed)])?.concat().pop() {
-            None => Ok(Earlier::Nothing),
+            None => Ok(IdempotencyHit::Nothing),
             Some(row) if row.text(0) != request.as_str() => Err(Refusal::new(
                 Code::KeyReused,
                 "this idempotency key came before with another body",
                 "give each request its own key",
             )),
-            Some(row) => Ok(row.json::<Option<T>>(2)?.map_or(Earlier::Unfinished(row.int(1)), Earlier::Answered)),
+            Some(row) => {
+                Ok(row.json::<Option<T>>(2)?.map_or(IdempotencyHit::Unfinished(row.int(1)), IdempotencyHit::Answered))
+            }
         }
     }
 
     pub(crate) fn remember(
         &mut self,
         sender: &Sender,
-        sending: &Sending,
+        sending: &RequestOptions,
         run: Option<i64>,
         reply: Option<&impl Serialize>,
-    ) -> Read<()> {
+    ) -> StoreResult<()> {
         let row = |keyed: &Idempotency| {
             cells![self.id, sender.to_string(), &keyed.key, keyed.request.as_str(), self.now, run, reply.map(to_json)]
         };

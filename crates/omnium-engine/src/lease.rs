@@ -5,12 +5,12 @@ use std::fs::File;
 use std::sync::Arc;
 
 use omnium_core::refusal::{Code, Refusal};
-use omnium_core::state::Read;
+use omnium_core::state::StoreResult;
 use omnium_core::worker::{Beat, Worker};
 
 use crate::Engine;
 use crate::store::cells;
-use crate::view::View;
+use crate::view::Txn;
 
 /// No competition's code has a slash.
 const LANE: &str = "/leases";
@@ -28,7 +28,7 @@ pub struct Node {
     /// For people.
     pub name: String,
     /// No two servers that are running have the same.
-    pub(crate) seat: String,
+    pub(crate) server_id: String,
     _lock: Option<Arc<File>>,
 }
 
@@ -36,8 +36,8 @@ impl Engine {
     /// On SQLite, a server that is started again has the seat that it had, and so takes its leases at once.
     pub fn join(&self, name: String) -> Node {
         match self.shared.location.take_seat() {
-            Some((number, lock)) => Node { name, seat: number.to_string(), _lock: Some(lock.into()) },
-            None => Node { name, seat: format!("{:x}", fastrand::u128(..)), _lock: None },
+            Some((number, lock)) => Node { name, server_id: number.to_string(), _lock: Some(lock.into()) },
+            None => Node { name, server_id: format!("{:x}", fastrand::u128(..)), _lock: None },
         }
     }
 
@@ -56,7 +56,7 @@ impl Engine {
     ) -> Result<Vec<Lease>, Refusal> {
         let (code, node) = (competition.to_owned(), node.clone());
         self.submit(LANE, move |db, shared| {
-            let mut view = View::open(db, shared, &code)?;
+            let mut view = Txn::open(db, shared, &code)?;
             let (now, holders) = (view.now, view.holders(&node)?);
             let (expires, mut leases) = (now.checked_add(view.settings.lease).unwrap_or(now), Vec::new());
             for (beat, held) in &bids {
@@ -67,7 +67,7 @@ impl Engine {
                 let is_renewal = |held: &Lease| holder.is_some_and(|holder| holder.lease == *held);
                 let lease = held.filter(is_renewal).unwrap_or(Lease { worker: beat.name, term: fastrand::i64(..) });
                 let mut values = cells![view.id, beat.name.name(), &node.name, beat.beat, i64::from(beat.restarts)];
-                values.extend(cells![beat.error.as_ref(), &node.seat, lease.term, expires]);
+                values.extend(cells![beat.error.as_ref(), &node.server_id, lease.term, expires]);
                 values.extend(cells![holder.map(|holder| holder.lease.term), holder.map(|holder| holder.expires)]);
                 values.extend(cells![holder.filter(|holder| holder.is_stuck && holder.lease != lease).map(|_| now)]);
                 // Of two servers that saw the same row, the second finds it changed.
@@ -85,9 +85,9 @@ impl Engine {
 
     /// Gives up the node's leases, so that another server takes them at once.
     pub fn leave(&self, competition: &str, node: &Node) -> Result<(), Refusal> {
-        let (code, seat) = (competition.to_owned(), node.seat.clone());
+        let (code, seat) = (competition.to_owned(), node.server_id.clone());
         self.submit(LANE, move |db, shared| {
-            let view = View::open(db, shared, &code)?;
+            let view = Txn::open(db, shared, &code)?;
             let sql = "UPDATE worker SET is_stopped = 1, beat = ?3 WHERE competition = ?1 AND seat = ?2";
             view.db.write(sql, cells![view.id, &seat, view.now])?;
             Ok(view.db.write("DELETE FROM server WHERE competition = ?1 AND seat = ?2", cells![view.id, &seat])?)
@@ -111,14 +111,14 @@ struct Holder {
     is_stuck: bool,
 }
 
-impl View<'_> {
+impl Txn<'_> {
     /// A worker that is stuck gives way too. One whose turns fail stays, since it would fail anywhere, and must be seen
     /// to.
-    fn holders(&mut self, node: &Node) -> Read<Vec<Holder>> {
+    fn holders(&mut self, node: &Node) -> StoreResult<Vec<Holder>> {
         let sql = "SELECT name, term, expires, seat, is_stopped, beat, error FROM worker WHERE competition = ?1";
         let rows = self.db.query(sql, cells![self.id])?;
         let holder = |row: &crate::store::Row| {
-            let is_free = row.text(3) == node.seat || row.int(4) == 1 || row.time(2) < self.now;
+            let is_free = row.text(3) == node.server_id || row.int(4) == 1 || row.time(2) < self.now;
             let is_late =
                 self.now.duration_since(row.time(5)) > self.settings.alerting.worker_after.max(self.settings.lease);
             let is_stuck = !is_free && is_late && row.maybe_text(6).is_none();
@@ -134,14 +134,14 @@ impl View<'_> {
     }
 
     /// Those that the node holds, or could take now.
-    pub fn workers_open_to(&mut self, node: &Node) -> Read<Vec<Worker>> {
+    pub fn workers_open_to(&mut self, node: &Node) -> StoreResult<Vec<Worker>> {
         let holders = self.holders(node)?;
         let is_open = |worker: &Worker| holders.iter().all(|holder| holder.lease.worker != *worker || holder.gives_way);
         Ok(Worker::ALL.iter().copied().filter(is_open).collect())
     }
 
     /// One that has run out holds until another takes it.
-    pub(crate) fn holds(&mut self, lease: Lease) -> Read<bool> {
+    pub(crate) fn holds(&mut self, lease: Lease) -> StoreResult<bool> {
         let sql = "SELECT term FROM worker WHERE competition = ?1 AND name = ?2";
         Ok(self.db.one(sql, cells![self.id, lease.worker.name()])?.is_some_and(|row| row.int(0) == lease.term))
     }

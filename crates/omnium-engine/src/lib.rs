@@ -44,30 +44,32 @@ use tokio::sync::watch;
 
 pub use self::access_log::{AccessEntry, AccessEvent};
 pub use self::account::{Account, AccountChange, Grant, MOST_PASSWORD_BYTES};
-pub use self::alert::{Owed, Post};
-pub use self::backup::{Archive, Backup};
+pub use self::alert::{ChannelBacklog, PendingNotices};
+pub use self::backup::{Backup, BackupReader};
 pub use self::command::{Applied, ApplyOptions, RecordChange, Reply};
-pub use self::doorbell::{Chores, Registration};
-pub use self::file::{Fetched, Version, Workshop};
-pub use self::idempotency::{Idempotency, Sending};
+pub use self::doorbell::{DoorbellSync, Registration};
+pub use self::file::{BuildCache, Fetched, Version};
+pub use self::idempotency::{Idempotency, RequestOptions};
 pub use self::lease::{Lease, Node};
 pub use self::outbox::{
-    Attempt, CutOffSend, DestinationState, FileState, Holding, NewVersion, Outlet, SwitchedOff, Tried,
+    ActiveDestination, Attempt, AttemptRecord, CutOffSend, DestinationState, FileDelivery, FileState, NewVersion,
+    SwitchedOff,
 };
-pub use self::overdue::Lookout;
-pub use self::pull::{Agenda, PullKey};
+pub use self::overdue::OverdueState;
+pub use self::pull::{PullKey, PullSchedule};
 pub use self::pulse::Heartbeat;
-pub use self::read::{ChangeEntry, JournalEntry, LogEntry, Page, Paging, RecordJson, Stamp};
+pub use self::read::{ChangeEntry, ChangeToken, JournalEntry, LogEntry, Page, Paging, RecordJson};
 pub use self::run::{
-    Came, Counts, CutOffRun, Deed, Lookup, MOST_PUSH_BYTES, Origin, PayloadReader, Run, RunRow, RunStatus, Step, Taken,
+    Counts, CutOffRun, ImportOutcome, Lookup, MOST_PUSH_BYTES, Origin, PayloadReader, RawRun, RecordedInput,
+    RecordedStep, Run, RunRow, RunStatus,
 };
 pub use self::site::Site;
-pub use self::status::{AlertCount, Database, InputState, Side, Status};
+pub use self::status::{AlertCount, Database, InputState, SideHealth, Status};
 pub use self::store::{Location, TlsClient};
 pub use self::token::{Bearer, Session, TokenInfo};
 pub use self::verify::Verified;
 use self::view::SettingsCache;
-pub use self::view::{Head, View};
+pub use self::view::{CompetitionVersion, Txn};
 pub use self::worker::Server;
 
 pub type Clock = Arc<dyn Fn() -> Timestamp + Send + Sync>;

@@ -9,10 +9,10 @@ use omnium_core::refusal::Refusal;
 
 use crate::Shared;
 use crate::store::{Db, cells};
-use crate::view::{Standing, View};
+use crate::view::{CompetitionRow, Txn};
 
-pub(crate) struct Locked {
-    pub standing: Standing,
+pub(crate) struct LockCache {
+    pub standing: CompetitionRow,
     /// The highest id and place of any run.
     pub newest_run: Option<(i64, i64)>,
     /// By source and input, the place of the last run that has spoken.
@@ -21,7 +21,7 @@ pub(crate) struct Locked {
     pub beating: HashMap<SourceCode, Arc<BTreeSet<String>>>,
 }
 
-impl<'a> View<'a> {
+impl<'a> Txn<'a> {
     pub(crate) fn locked(db: &'a mut Db, shared: &'a Shared, code: &str) -> Result<Self, Refusal> {
         if let Some(locked) = db.locked.as_ref().filter(|locked| locked.standing.settings.code == code) {
             let standing = locked.standing.clone();
@@ -30,9 +30,9 @@ impl<'a> View<'a> {
         if let Some(sql) = db.dialect().lock_competition {
             db.query(sql, cells![code])?;
         }
-        let standing = Standing::read(db, shared, code)?;
+        let standing = CompetitionRow::read(db, shared, code)?;
         let (last_spoken, beating) = Default::default();
-        db.locked = Some(Locked { standing: standing.clone(), newest_run: None, last_spoken, beating });
+        db.locked = Some(LockCache { standing: standing.clone(), newest_run: None, last_spoken, beating });
         Ok(Self::of(db, shared, standing))
     }
 

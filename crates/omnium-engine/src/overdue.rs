@@ -5,21 +5,21 @@ use omnium_core::Seq;
 use omnium_core::alert::{Alert, AlertChange, AlertKind};
 use omnium_core::overdue;
 use omnium_core::refusal::Refusal;
-use omnium_core::state::Read;
+use omnium_core::state::StoreResult;
 use omnium_core::text::counted;
 
-use crate::view::View;
+use crate::view::Txn;
 use crate::{Engine, Paging};
 
 /// What a watcher keeps from one look to the next.
 #[derive(Clone, Copy, Default)]
-pub struct Lookout {
+pub struct OverdueState {
     /// The log's number when every destination was last seen to be current. None can fall behind until it moves.
     all_current: Option<Seq>,
 }
 
 impl Engine {
-    pub fn watch_overdue(&self, competition: &str, lookout: &mut Lookout) -> Result<(), Refusal> {
+    pub fn watch_overdue(&self, competition: &str, lookout: &mut OverdueState) -> Result<(), Refusal> {
         let changes = self.read(competition, |view| {
             let (settings, now, has_duty) = (view.settings.clone(), view.now, view.on_duty()?.is_some());
             let open = view.alerts_of(&[&overdue::KINDS[..], &[AlertKind::DestinationBehind]].concat())?;
@@ -32,8 +32,8 @@ impl Engine {
     }
 }
 
-impl View<'_> {
-    fn destinations_behind(&mut self, lookout: &mut Lookout) -> Read<Vec<AlertChange>> {
+impl Txn<'_> {
+    fn destinations_behind(&mut self, lookout: &mut OverdueState) -> StoreResult<Vec<AlertChange>> {
         let settings = self.settings.clone();
         let Some(allowed) = settings.alerting.behind_after.filter(|_| lookout.all_current != Some(self.seq)) else {
             return Ok(Vec::new());

@@ -8,16 +8,16 @@ use omnium_core::command::CommandType;
 use omnium_core::decide::Request as Asked;
 use omnium_core::digest::Digest;
 use omnium_core::id::{Kind, RecordRef};
-use omnium_core::pull::{self, Due, LastRead, Outcome, Page, Pages, Pulled, Request, Wish};
+use omnium_core::pull::{self, DuePage, LastRead, Page, Pages, PullOutcome, PullRequest, PullTrigger, PulledInput};
 use omnium_core::quiet::FailedPull;
 use omnium_core::refusal::Refusal;
 use omnium_core::settings::{Each, Settings};
-use omnium_core::state::Read;
+use omnium_core::state::StoreResult;
 use serde_json::Value;
 
 use crate::Engine;
 use crate::store::{Row, cells};
-use crate::view::{View, whole_micros};
+use crate::view::{Txn, whole_micros};
 
 /// One pulled input under one version of its settings.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -28,7 +28,7 @@ pub struct PullKey {
 }
 
 /// An input's pages and their readings, kept up to date from what has changed in the store.
-pub struct Agenda {
+pub struct PullSchedule {
     key: PullKey,
     pages: Pages,
     reads: BTreeMap<String, LastRead>,
@@ -37,13 +37,13 @@ pub struct Agenda {
 }
 
 impl PullKey {
-    pub fn of(pulled: &Pulled<'_>) -> Self {
+    pub fn of(pulled: &PulledInput<'_>) -> Self {
         let digest = pulled.pull.digest.as_str().to_owned();
         Self { competition: pulled.settings.code.clone(), name: pulled.name(), digest }
     }
 
     /// `None` once the input's settings have changed.
-    pub fn find<'a>(&self, settings: &'a Settings) -> Option<Pulled<'a>> {
+    pub fn find<'a>(&self, settings: &'a Settings) -> Option<PulledInput<'a>> {
         settings.pulled_inputs().find(|pulled| pulled.pull.digest.as_str() == self.digest && pulled.name() == self.name)
     }
 }
@@ -60,22 +60,23 @@ fn last_read(row: &Row) -> LastRead {
     }
 }
 
-impl Agenda {
+impl PullSchedule {
     pub fn new(key: PullKey) -> Self {
         Self { key, pages: Pages::new(), reads: BTreeMap::new(), seq: None, number: 0 }
     }
 
     /// Up to `most` pages that are to be read now, the most pressing first.
-    pub fn due(&mut self, engine: &Engine, most: usize) -> Result<Vec<Due>, Refusal> {
+    pub fn due(&mut self, engine: &Engine, most: usize) -> Result<Vec<DuePage>, Refusal> {
         let due = engine.read(&self.key.competition.clone(), |view| {
             let settings = view.settings.clone();
             let Some(pulled) = self.key.find(&settings) else { return Ok(None) };
             self.update(view, &pulled)?;
             let sql = "SELECT wish, page, time FROM pull_request WHERE competition = ?1 AND input = ?2";
-            let request =
-                |row: &Row| Ok(Request { wish: row.named(0, Wish::parse)?, page: row.string(1), time: row.time(2) });
+            let request = |row: &Row| {
+                Ok(PullRequest { wish: row.named(0, PullTrigger::parse)?, page: row.string(1), time: row.time(2) })
+            };
             let requests = view.db.query(sql, cells![view.id, &self.key.name])?;
-            let requests: Vec<Request> = requests.iter().map(request).collect::<Read<_>>()?;
+            let requests: Vec<PullRequest> = requests.iter().map(request).collect::<StoreResult<_>>()?;
             Ok(Some(pull::due(pulled.pull, &self.pages, &self.reads, &requests, view.now, most)))
         })?;
         let Some(due) = due else { return Ok(Vec::new()) };
@@ -87,7 +88,7 @@ impl Agenda {
         Ok(due)
     }
 
-    fn update(&mut self, view: &mut View<'_>, pulled: &Pulled<'_>) -> Read<()> {
+    fn update(&mut self, view: &mut Txn<'_>, pulled: &PulledInput<'_>) -> StoreResult<()> {
         let now = view.now;
         match self.seq.filter(|_| pulled.pull.each == Some(Each::Fixture)) {
             None => self.pages = pulled.pages(view, now)?,
@@ -96,7 +97,8 @@ impl Agenda {
                 // The sum keeps SQLite on the index by seq, and off the competition's whole history.
                 let sql = "SELECT DISTINCT record FROM change WHERE seq > ?2 AND seq <= ?3 AND competition + 0 = ?1";
                 let changed = view.db.query(sql, cells![view.id, seq, view.seq])?;
-                let mut changed: Vec<RecordRef> = changed.iter().map(|row| row.record(0)).collect::<Read<_>>()?;
+                let mut changed: Vec<RecordRef> =
+                    changed.iter().map(|row| row.record(0)).collect::<StoreResult<_>>()?;
                 changed.retain(|record| record.kind == Kind::Fixture);
                 let pages = pulled.fixture_pages(view, &changed)?;
                 changed.iter().for_each(|fixture| drop(self.pages.remove(fixture.id.as_str())));
@@ -116,7 +118,13 @@ impl Agenda {
 
 impl Engine {
     /// Call it once the reading's run, if it has one, is saved: a crash before then must leave the page to be read.
-    pub fn record_pull(&self, key: &PullKey, page: &Page, asked: Timestamp, outcome: Outcome) -> Result<(), Refusal> {
+    pub fn record_pull(
+        &self,
+        key: &PullKey,
+        page: &Page,
+        asked: Timestamp,
+        outcome: PullOutcome,
+    ) -> Result<(), Refusal> {
         let (competition, key, page, asked) = (&key.competition, key.clone(), page.clone(), whole_micros(asked));
         self.write(competition, move |view| {
             let settings = view.settings.clone();
@@ -128,7 +136,7 @@ impl Engine {
             let row = view.db.one(sql, cells![view.id, &key.name, &page.label])?;
             let (earlier, page) = (row.as_ref().map(last_read), Page { stage, ..page.clone() });
             let read = LastRead::after(earlier.as_ref(), pulled.pull, &page, asked, &outcome, view.now);
-            let error = if let Outcome::Failed { error, .. } = &outcome { Some(error) } else { None };
+            let error = if let PullOutcome::Failed { error, .. } = &outcome { Some(error) } else { None };
             let failing_since = (read.failures > 0).then(|| row.and_then(|row| row.maybe_time(7)).unwrap_or(asked));
             let mut values = cells![view.id, &key.name, &page.label, view.next_page_number(&key)?, &key.digest];
             let LastRead { version, asked, etag, stage, since, failures, not_before } = read;
@@ -173,17 +181,17 @@ impl Engine {
     /// A ring for a page that the input lacks counts as one that names none.
     pub fn ring(&self, competition: &str, name: &str, page: Option<String>) -> Result<(), Refusal> {
         let name = name.to_owned();
-        self.write(competition, move |view| view.request_pull(Wish::Ring, &name, page.as_deref()))
+        self.write(competition, move |view| view.request_pull(PullTrigger::Ring, &name, page.as_deref()))
     }
 }
 
-impl View<'_> {
-    fn next_page_number(&mut self, key: &PullKey) -> Read<i64> {
+impl Txn<'_> {
+    fn next_page_number(&mut self, key: &PullKey) -> StoreResult<i64> {
         let sql = "SELECT max(number) FROM pull_page WHERE competition = ?1 AND input = ?2";
         Ok(self.db.number(sql, cells![self.id, &key.name])? + 1)
     }
 
-    fn request_pull(&mut self, wish: Wish, name: &str, page: Option<&str>) -> Result<(), Refusal> {
+    fn request_pull(&mut self, wish: PullTrigger, name: &str, page: Option<&str>) -> Result<(), Refusal> {
         let (settings, now) = (self.settings.clone(), self.now);
         let pulled = settings.pulled(name)?;
         let page = page.map(|label| pulled.page_named(self, label, now)).transpose()?.and_then(Result::ok);
@@ -199,16 +207,16 @@ impl View<'_> {
         match request {
             Asked::Command(command) if command.kind == CommandType::Reread => {
                 let text = |member| command.members().get(member).and_then(Value::as_str);
-                self.request_pull(Wish::Reread, text("source").unwrap_or_default(), text("page"))
+                self.request_pull(PullTrigger::Reread, text("source").unwrap_or_default(), text("page"))
             }
             _ => Ok(()),
         }
     }
 
     /// A failure under settings that have since changed does not count.
-    pub(crate) fn failed_pulls(&mut self) -> Read<Vec<FailedPull>> {
+    pub(crate) fn failed_pulls(&mut self) -> StoreResult<Vec<FailedPull>> {
         let pulled = self.settings.pulled_inputs().map(|pulled| (PullKey::of(&pulled), pulled));
-        let pulled: Vec<(PullKey, Pulled<'_>)> = pulled.collect();
+        let pulled: Vec<(PullKey, PulledInput<'_>)> = pulled.collect();
         let sql = "SELECT input, settings, page, error, failing_since FROM pull_page
                    WHERE competition = ?1 AND failures > 0";
         let rows = self.db.query_each(sql, (!pulled.is_empty()).then(|| cells![self.id]))?;

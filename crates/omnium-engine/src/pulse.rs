@@ -7,15 +7,15 @@ use omnium_core::alert::AlertChange;
 use omnium_core::command::Command;
 use omnium_core::decide::{Batch, Decision, Request};
 use omnium_core::id::{Kind, RecordRef, SourceCode};
-use omnium_core::quiet::{self, Pulse, Watch};
+use omnium_core::quiet::{self, LastHeard, QuietReport};
 use omnium_core::refusal::Refusal;
 use omnium_core::sender::Sender;
-use omnium_core::state::{Read, State};
+use omnium_core::state::{State, StoreResult};
 use serde_json::Value;
 
 use crate::Engine;
 use crate::store::{Row, cells};
-use crate::view::View;
+use crate::view::Txn;
 
 #[derive(Clone, Debug)]
 pub struct Heartbeat {
@@ -77,8 +77,13 @@ impl Engine {
     }
 }
 
-impl View<'_> {
-    pub(crate) fn hear(&mut self, source: &SourceCode, input: &str, records: impl Iterator<Item = String>) -> Read<()> {
+impl Txn<'_> {
+    pub(crate) fn hear(
+        &mut self,
+        source: &SourceCode,
+        input: &str,
+        records: impl Iterator<Item = String>,
+    ) -> StoreResult<()> {
         self.db.defer_each(
             "INSERT INTO pulse (competition, source, input, record, heard, failures, error) VALUES (?1, ?2, ?3, ?4, ?5, 0, '')
              ON CONFLICT (competition, source, input, record) DO UPDATE SET heard = ?5",
@@ -86,13 +91,13 @@ impl View<'_> {
         )
     }
 
-    fn end_failures(&mut self, source: &SourceCode, input: &str) -> Read<()> {
+    fn end_failures(&mut self, source: &SourceCode, input: &str) -> StoreResult<()> {
         let sql = "UPDATE pulse SET failures = 0, error = '', failing_since = NULL
                    WHERE competition = ?1 AND source = ?2 AND input IN ('', ?3) AND record = '' AND failures > 0";
         self.db.write(sql, cells![self.id, source, input])
     }
 
-    fn beating(&mut self, source: &SourceCode) -> Read<Arc<BTreeSet<String>>> {
+    fn beating(&mut self, source: &SourceCode) -> StoreResult<Arc<BTreeSet<String>>> {
         if let Some(known) = self.db.locked.as_ref().and_then(|locked| locked.beating.get(source)) {
             return Ok(known.clone());
         }
@@ -109,14 +114,14 @@ impl View<'_> {
         source: &SourceCode,
         input: &str,
         on: impl Iterator<Item = &'r RecordRef>,
-    ) -> Read<()> {
+    ) -> StoreResult<()> {
         let beating = self.beating(source)?;
         let spoken_of = on.filter(|_| !beating.is_empty()).map(RecordRef::to_string);
         let both: BTreeSet<String> = spoken_of.filter(|record| beating.contains(record.as_str())).collect();
         self.hear(source, input, both.into_iter())
     }
 
-    pub(crate) fn hear_scorers(&mut self, decision: &Decision) -> Read<()> {
+    pub(crate) fn hear_scorers(&mut self, decision: &Decision) -> StoreResult<()> {
         let mut claims = decision.claims.iter();
         claims.try_for_each(|saved| {
             self.hear_claims(&saved.claim.source, &saved.claim.input, [&saved.record].into_iter())
@@ -124,14 +129,14 @@ impl View<'_> {
     }
 
     /// They end no failed check, since a scraper whose checks fail goes on sending its last good rows.
-    pub(crate) fn hear_rows(&mut self, batch: &Batch) -> Read<()> {
+    pub(crate) fn hear_rows(&mut self, batch: &Batch) -> StoreResult<()> {
         self.hear_claims(&batch.source, &batch.input, batch.rows.iter().map(|row| &row.record))
     }
 
-    pub(crate) fn pulses(&mut self) -> Read<Vec<Pulse>> {
+    pub(crate) fn pulses(&mut self) -> StoreResult<Vec<LastHeard>> {
         let sql =
             "SELECT source, input, record, heard, failures, error, failing_since FROM pulse WHERE competition = ?1";
-        let pulse = |row: &Row| Pulse {
+        let pulse = |row: &Row| LastHeard {
             source: SourceCode::new(row.text(0)),
             input: row.string(1),
             record: row.record(2).ok(),
@@ -143,27 +148,27 @@ impl View<'_> {
         Ok(self.db.query(sql, cells![self.id])?.iter().map(pulse).collect())
     }
 
-    pub(crate) fn quiet_watch(&mut self, pulses: &[Pulse]) -> Read<Watch> {
+    pub(crate) fn quiet_watch(&mut self, pulses: &[LastHeard]) -> StoreResult<QuietReport> {
         let (settings, failed, now) = (self.settings.clone(), self.failed_pulls()?, self.now);
         quiet::watch(self, &settings, pulses, &failed, now)
     }
 
     /// The changes that the alerts of quiet and failing sources need, and the take-overs that are due.
-    fn quiet_changes(&mut self) -> Read<(Vec<AlertChange>, Vec<Value>)> {
+    fn quiet_changes(&mut self) -> StoreResult<(Vec<AlertChange>, Vec<Value>)> {
         let pulses = self.pulses()?;
-        let Watch { alerts, take_overs } = self.quiet_watch(&pulses)?;
+        let QuietReport { alerts, take_overs } = self.quiet_watch(&pulses)?;
         Ok((AlertChange::between(self.alerts_of(&quiet::KINDS)?, alerts), take_overs))
     }
 
     /// Ends, in the same commit, an alert whose cause a write has just ended.
-    pub(crate) fn review_open_silences(&mut self) -> Read<()> {
+    pub(crate) fn review_open_silences(&mut self) -> StoreResult<()> {
         if self.alerts_of(&quiet::KINDS)?.is_empty() {
             return Ok(());
         }
         self.review_silences()
     }
 
-    pub(crate) fn review_silences(&mut self) -> Read<()> {
+    pub(crate) fn review_silences(&mut self) -> StoreResult<()> {
         let changes = self.quiet_changes()?.0;
         self.change_alerts(&changes)
     }

@@ -6,27 +6,27 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 use omnium_core::Seq;
 use omnium_core::id::RecordRef;
-use omnium_core::sheet::Sheet;
+use omnium_core::sheet::RecordState;
 
 /// As JSON. In memory they take several times that.
 const MOST_BYTES: usize = 2 * 1024 * 1024;
 
-pub(crate) struct Saved {
-    pub sheet: Arc<Sheet>,
+pub(crate) struct CachedRecord {
+    pub sheet: Arc<RecordState>,
     pub bytes: usize,
     pub undo_bytes: usize,
 }
 
 #[derive(Default)]
-pub(crate) struct Recent {
+pub(crate) struct RecordCache {
     /// A competition's id, and its log's number.
     at: (i64, Seq),
-    saved: HashMap<RecordRef, Saved>,
+    saved: HashMap<RecordRef, CachedRecord>,
     bytes: usize,
 }
 
-impl Recent {
-    pub fn sheet(&self, at: (i64, Seq), record: &RecordRef) -> Option<Arc<Sheet>> {
+impl RecordCache {
+    pub fn sheet(&self, at: (i64, Seq), record: &RecordRef) -> Option<Arc<RecordState>> {
         self.saved.get(record).filter(|_| at == self.at).map(|saved| saved.sheet.clone())
     }
 
@@ -45,7 +45,7 @@ impl Recent {
         Some(saved.undo_bytes)
     }
 
-    pub fn keep(&mut self, record: &RecordRef, saved: Saved) {
+    pub fn keep(&mut self, record: &RecordRef, saved: CachedRecord) {
         self.bytes += saved.bytes;
         self.saved.insert(record.clone(), saved);
     }

@@ -4,33 +4,33 @@ use std::sync::Arc;
 
 use omnium_core::decide::ChangedRecord;
 use omnium_core::digest::to_json;
-use omnium_core::field::Known;
+use omnium_core::field::BuiltinField;
 use omnium_core::id::RecordRef;
 use omnium_core::record::Published;
-use omnium_core::seal::Seal;
-use omnium_core::sheet::Sheet;
+use omnium_core::seal::ActionCheckpoint;
+use omnium_core::sheet::RecordState;
 use omnium_core::sport::Action;
-use omnium_core::state::{Read, Unavailable};
+use omnium_core::state::{StoreError, StoreResult};
 use serde_json::Value;
 
 use crate::store::{Row, cells};
-use crate::view::View;
+use crate::view::Txn;
 
-fn published_actions(sheet: &Sheet) -> &[Value] {
-    sheet.published.as_ref().map(|published| published.rows(Known::Actions)).unwrap_or_default()
+fn published_actions(sheet: &RecordState) -> &[Value] {
+    sheet.published.as_ref().map(|published| published.rows(BuiltinField::Actions)).unwrap_or_default()
 }
 
 /// From the columns `sheet, published, seal`.
-fn as_stored(row: &Row) -> Read<Sheet> {
-    Ok(Sheet { published: row.json(1)?, seal: row.json(2)?, ..row.json(0)? })
+fn as_stored(row: &Row) -> StoreResult<RecordState> {
+    Ok(RecordState { published: row.json(1)?, seal: row.json(2)?, ..row.json(0)? })
 }
 
-impl View<'_> {
-    fn older_actions(&mut self, record: &RecordRef, count: usize) -> Read<Vec<Value>> {
+impl Txn<'_> {
+    fn older_actions(&mut self, record: &RecordRef, count: usize) -> StoreResult<Vec<Value>> {
         let sql = "SELECT body FROM action WHERE competition = ?1 AND record = ?2 ORDER BY place";
         let rows = self.db.query(sql, cells![self.id, record])?;
         if rows.len() != count {
-            return Err(Unavailable(format!(
+            return Err(StoreError(format!(
                 "{record} is damaged: {} of its {count} older actions are there",
                 rows.len()
             )));
@@ -39,26 +39,26 @@ impl View<'_> {
     }
 
     /// From the columns `sheet, published, sealed_source, sealed`.
-    pub(crate) fn whole_sheet(&mut self, record: &RecordRef, row: &Row) -> Read<Sheet> {
-        let mut sheet = Sheet { published: row.json(1)?, ..row.json(0)? };
+    pub(crate) fn whole_sheet(&mut self, record: &RecordRef, row: &Row) -> StoreResult<RecordState> {
+        let mut sheet = RecordState { published: row.json(1)?, ..row.json(0)? };
         if let Some(source) = row.maybe_text(2) {
             let older = self.older_actions(record, row.int(3) as usize)?;
-            Seal::join(&mut sheet, &omnium_core::id::SourceCode::new(source), &older);
+            ActionCheckpoint::join(&mut sheet, &omnium_core::id::SourceCode::new(source), &older);
         }
         Ok(sheet)
     }
 
     /// From the columns `published, sealed`.
-    pub(crate) fn whole_published(&mut self, record: &RecordRef, row: &Row) -> Read<Option<Arc<Published>>> {
+    pub(crate) fn whole_published(&mut self, record: &RecordRef, row: &Row) -> StoreResult<Option<Arc<Published>>> {
         let mut published: Option<Published> = row.json(0)?;
         if let (Some(published), count @ 1..) = (&mut published, row.int(1) as usize) {
-            Seal::join_published(published, self.older_actions(record, count)?);
+            ActionCheckpoint::join_published(published, self.older_actions(record, count)?);
         }
         Ok(published.map(Arc::new))
     }
 
     /// A fold that another version stored may not be readable. The whole sheet is then used, which stores a new one.
-    pub(crate) fn stored_sheet(&mut self, record: &RecordRef, ids: &[&str]) -> Read<Option<Arc<Sheet>>> {
+    pub(crate) fn stored_sheet(&mut self, record: &RecordRef, ids: &[&str]) -> StoreResult<Option<Arc<RecordState>>> {
         let sql = "SELECT sheet, published, seal FROM record WHERE competition = ?1 AND record = ?2 AND sealed > 0";
         let Some(Ok(sheet)) = self.db.one(sql, cells![self.id, record])?.as_ref().map(as_stored) else {
             return Ok(None);
@@ -69,9 +69,9 @@ impl View<'_> {
     }
 
     /// Brings the rows of older actions, of which there are `stored`, in line. Returns the sheet to store beside them.
-    pub(crate) fn seal(&mut self, changed: &ChangedRecord, stored: usize) -> Read<Arc<Sheet>> {
+    pub(crate) fn seal(&mut self, changed: &ChangedRecord, stored: usize) -> StoreResult<Arc<RecordState>> {
         let ChangedRecord { record, before, after, .. } = changed;
-        let cut = Seal::cut(&self.settings, after);
+        let cut = ActionCheckpoint::cut(&self.settings, after);
         let (sheet, older) = cut.map_or((after.clone(), Vec::new()), |(short, older)| (Arc::new(short), older));
         let first = after.seal.as_ref().map_or(0, |seal| seal.count);
         let same = published_actions(before).iter().zip(&older).take_while(|(was, is)| was == is).count();

@@ -3,12 +3,12 @@
 use omnium_core::decide::Request;
 use omnium_core::refusal::{Code, Refusal};
 use omnium_core::sender::{Role, Sender};
-use omnium_core::state::Read;
+use omnium_core::state::StoreResult;
 use serde::Serialize;
 
 use crate::Engine;
 use crate::store::{Db, cells};
-use crate::view::View;
+use crate::view::Txn;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Site {
@@ -24,7 +24,7 @@ impl Site {
     /// Of a rehearsal's scratch database, which is a copy under any other name.
     pub const OF_A_REHEARSAL: &str = "a rehearsal";
 
-    pub(crate) fn read(db: &mut Db, here: &str) -> Read<Self> {
+    pub(crate) fn read(db: &mut Db, here: &str) -> StoreResult<Self> {
         let row = db.one("SELECT site, is_restored FROM omnium_format", Vec::new())?;
         let (adopted_at, restored) = row.map(|row| (row.string(0), row.int(1) == 1)).unwrap_or_default();
         Ok(Self { adopted: adopted_at == here && !restored, here: here.to_owned(), adopted_at, restored })
@@ -83,8 +83,8 @@ impl Engine {
     }
 }
 
-impl View<'_> {
-    pub fn site(&mut self) -> Read<Site> {
+impl Txn<'_> {
+    pub fn site(&mut self) -> StoreResult<Site> {
         Site::read(self.db, &self.shared.site)
     }
 

@@ -5,52 +5,52 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use omnium_core::Seq;
-use omnium_core::claim::{Claim, ClaimKey, Order};
+use omnium_core::claim::{Claim, ClaimKey, ClaimOrder};
 use omnium_core::digest::{Digest, to_json};
 use omnium_core::id::{Kind, RecordRef, SourceCode};
 use omnium_core::record::Published;
-use omnium_core::sheet::Sheet;
-use omnium_core::span::Span;
-use omnium_core::state::{Read, Revision, State};
-use omnium_core::tag::Tag;
+use omnium_core::sheet::RecordState;
+use omnium_core::span::RepeatRange;
+use omnium_core::state::{Revision, State, StoreResult};
+use omnium_core::tag::IndexKey;
 
 use crate::store::{Row, cells};
-use crate::view::View;
+use crate::view::Txn;
 
 static CLAIM: &str = "SELECT id, source, input, epoch, own, run, number, statement, since, page FROM claim
                       WHERE competition = ?1 AND record = ?2 AND id = ?3";
 static LAST_SAID: &str =
     "SELECT epoch, own, run, number, since FROM claim WHERE competition = ?1 AND record = ?2 AND id = ?3";
 
-impl View<'_> {
+impl Txn<'_> {
     /// For a claim that has just been saved, which the record's next will ask for.
     pub(crate) fn assume_claim(&mut self, record: &RecordRef, claim: &Claim) {
-        let Claim { id, source, input, page, order: Order { epoch, own, run, row }, statement, since } = claim;
+        let Claim { id, source, input, page, order: ClaimOrder { epoch, own, run, row }, statement, since } = claim;
         let key = || cells![self.id, record, id.as_str()];
-        self.db.assume(LAST_SAID, key(), cells![*epoch, *own, *run, *row, *since]);
+        self.db.prime_cache(LAST_SAID, key(), cells![*epoch, *own, *run, *row, *since]);
         // Only a partial claim reads the one before it whole, and that is mostly partial too.
         if !statement.partial.is_empty() {
             let row = cells![id.as_str(), source, input, *epoch, *own, *run, *row, to_json(statement), *since, page];
-            self.db.assume(CLAIM, key(), row);
+            self.db.prime_cache(CLAIM, key(), row);
         }
     }
 
-    fn by_claim(&mut self, sql: &'static str, keys: &[ClaimKey]) -> Read<Vec<Vec<Row>>> {
+    fn by_claim(&mut self, sql: &'static str, keys: &[ClaimKey]) -> StoreResult<Vec<Vec<Row>>> {
         self.db.recall_each(sql, keys.iter().map(|(record, id)| cells![self.id, record, id.as_str()]))
     }
 
-    fn by_record(&mut self, sql: &'static str, records: &[RecordRef]) -> Read<Vec<Option<Row>>> {
+    fn by_record(&mut self, sql: &'static str, records: &[RecordRef]) -> StoreResult<Vec<Option<Row>>> {
         let answers = self.db.recall_each(sql, records.iter().map(|record| cells![self.id, record]))?;
         Ok(answers.into_iter().map(|mut rows| rows.pop()).collect())
     }
 
-    pub(crate) fn sheet_rows(&mut self, records: &[RecordRef]) -> Read<Vec<Option<Row>>> {
+    pub(crate) fn sheet_rows(&mut self, records: &[RecordRef]) -> StoreResult<Vec<Option<Row>>> {
         let sql = "SELECT sheet, published, sealed_source, sealed, undo_bytes FROM record WHERE competition = ?1 AND record = ?2";
         self.by_record(sql, records)
     }
 
     /// Up to `limit` records of a kind whose ids come after `after`, published or not.
-    pub(crate) fn records_after(&mut self, kind: Kind, after: &str, limit: usize) -> Read<Vec<RecordRef>> {
+    pub(crate) fn records_after(&mut self, kind: Kind, after: &str, limit: usize) -> StoreResult<Vec<RecordRef>> {
         let sql =
             "SELECT record FROM record WHERE competition = ?1 AND record > ?2 AND record < ?3 ORDER BY record LIMIT ?4";
         // '0' is the character after '/'.
@@ -59,27 +59,27 @@ impl View<'_> {
     }
 }
 
-fn claim(row: &Row) -> Read<Claim> {
+fn claim(row: &Row) -> StoreResult<Claim> {
     Ok(Claim {
         id: Digest::from_stored(row.text(0)),
         source: SourceCode::new(row.text(1)),
         input: row.string(2),
         page: row.string(9),
-        order: Order { epoch: row.int(3), own: row.maybe_int(4), run: row.int(5), row: row.int(6) },
+        order: ClaimOrder { epoch: row.int(3), own: row.maybe_int(4), run: row.int(5), row: row.int(6) },
         statement: row.json(7)?,
         since: row.int(8),
     })
 }
 
-fn span(row: &Row) -> Span {
-    Span {
-        last: Order { epoch: row.int(0), own: row.maybe_int(1), run: row.int(2), row: row.int(3) },
+fn span(row: &Row) -> RepeatRange {
+    RepeatRange {
+        last: ClaimOrder { epoch: row.int(0), own: row.maybe_int(1), run: row.int(2), row: row.int(3) },
         first: row.int(4),
     }
 }
 
-impl State for View<'_> {
-    fn sheets(&mut self, records: &[RecordRef]) -> Read<Vec<Arc<Sheet>>> {
+impl State for Txn<'_> {
+    fn sheets(&mut self, records: &[RecordRef]) -> StoreResult<Vec<Arc<RecordState>>> {
         let recent: Vec<_> = records.iter().map(|record| self.db.recent.sheet((self.id, self.seq), record)).collect();
         let missing: Vec<_> = records
             .iter()
@@ -88,8 +88,9 @@ impl State for View<'_> {
             .map(|(record, _)| record.clone())
             .collect();
         let mut rows = self.sheet_rows(&missing)?.into_iter();
-        let mut stored =
-            |record| rows.next().flatten().map_or_else(|| Ok(Sheet::default()), |row| self.whole_sheet(record, &row));
+        let mut stored = |record| {
+            rows.next().flatten().map_or_else(|| Ok(RecordState::default()), |row| self.whole_sheet(record, &row))
+        };
         records
             .iter()
             .zip(recent)
@@ -97,11 +98,11 @@ impl State for View<'_> {
             .collect()
     }
 
-    fn short_sheet(&mut self, record: &RecordRef, ids: &[&str]) -> Read<Option<Arc<Sheet>>> {
+    fn short_sheet(&mut self, record: &RecordRef, ids: &[&str]) -> StoreResult<Option<Arc<RecordState>>> {
         self.stored_sheet(record, ids)
     }
 
-    fn published(&mut self, records: &[RecordRef]) -> Read<Vec<Option<Arc<Published>>>> {
+    fn published(&mut self, records: &[RecordRef]) -> StoreResult<Vec<Option<Arc<Published>>>> {
         let recent =
             records.iter().map(|record| Some(self.db.recent.sheet((self.id, self.seq), record)?.published.clone()));
         if let Some(all) = recent.collect() {
@@ -116,46 +117,46 @@ impl State for View<'_> {
             .collect()
     }
 
-    fn claims(&mut self, keys: &[ClaimKey]) -> Read<Vec<Option<Claim>>> {
+    fn claims(&mut self, keys: &[ClaimKey]) -> StoreResult<Vec<Option<Claim>>> {
         self.by_claim(CLAIM, keys)?.iter().map(|rows| rows.first().map(claim).transpose()).collect()
     }
 
-    fn last_said(&mut self, keys: &[ClaimKey]) -> Read<Vec<Option<Span>>> {
+    fn last_said(&mut self, keys: &[ClaimKey]) -> StoreResult<Vec<Option<RepeatRange>>> {
         Ok(self.by_claim(LAST_SAID, keys)?.iter().map(|rows| rows.first().map(span)).collect())
     }
 
-    fn claims_by(&mut self, record: &RecordRef, source: &SourceCode) -> Read<Vec<Claim>> {
+    fn claims_by(&mut self, record: &RecordRef, source: &SourceCode) -> StoreResult<Vec<Claim>> {
         let sql = "SELECT id, source, input, epoch, own, run, number, statement, since, page FROM claim
                    WHERE competition = ?1 AND record = ?2 AND source = ?3";
         self.db.query(sql, cells![self.id, record, source])?.iter().map(claim).collect()
     }
 
-    fn spans(&mut self, record: &RecordRef) -> Read<BTreeMap<Digest, Vec<Span>>> {
+    fn spans(&mut self, record: &RecordRef) -> StoreResult<BTreeMap<Digest, Vec<RepeatRange>>> {
         let sql = "SELECT epoch, own, run, number, since, claim FROM span WHERE competition = ?1 AND record = ?2";
-        let mut spans: BTreeMap<Digest, Vec<Span>> = BTreeMap::new();
+        let mut spans: BTreeMap<Digest, Vec<RepeatRange>> = BTreeMap::new();
         for row in self.db.query(sql, cells![self.id, record])? {
             spans.entry(Digest::from_stored(row.text(5))).or_default().push(span(&row));
         }
         Ok(spans)
     }
 
-    fn tagged(&mut self, tags: &[Tag]) -> Read<Vec<Vec<RecordRef>>> {
+    fn tagged(&mut self, tags: &[IndexKey]) -> StoreResult<Vec<Vec<RecordRef>>> {
         let sql = "SELECT record FROM tag WHERE competition = ?1 AND tag = ?2 ORDER BY record";
         let answers = self.db.recall_each(sql, tags.iter().map(|tag| cells![self.id, tag.as_str()]))?;
         answers.iter().map(|rows| rows.iter().map(|row| row.record(0)).collect()).collect()
     }
 
-    fn records(&mut self, kind: Kind) -> Read<Vec<RecordRef>> {
+    fn records(&mut self, kind: Kind) -> StoreResult<Vec<RecordRef>> {
         self.records_after(kind, "", usize::MAX)
     }
 
-    fn log_times(&mut self, entries: &[Seq]) -> Read<Vec<Timestamp>> {
+    fn log_times(&mut self, entries: &[Seq]) -> StoreResult<Vec<Timestamp>> {
         let sql = "SELECT time FROM log WHERE competition = ?1 AND seq = ?2";
         let answers = self.db.query_each(sql, entries.iter().map(|seq| cells![self.id, *seq]))?;
         Ok(answers.iter().map(|rows| rows.first().map(|row| row.time(0)).unwrap_or_default()).collect())
     }
 
-    fn revisions_after(&mut self, record: &RecordRef, seq: Seq) -> Read<Vec<Revision>> {
+    fn revisions_after(&mut self, record: &RecordRef, seq: Seq) -> StoreResult<Vec<Revision>> {
         let sql = "SELECT change.seq, log.time, log.sender, change.changes
                    FROM change CROSS JOIN log
                    WHERE change.competition = ?1 AND change.record = ?2 AND change.seq > ?3

@@ -2,16 +2,16 @@
 
 use jiff::Timestamp;
 use omnium_core::Seq;
-use omnium_core::alert::{AlertChange, AlertKind, Board, OnDuty, OpenAlert, Severity, Silence};
-use omnium_core::quiet::Pulse;
+use omnium_core::alert::{AlertChange, AlertKind, AlertSnapshot, OnDuty, OpenAlert, Severity, Silence};
+use omnium_core::quiet::LastHeard;
 use omnium_core::refusal::Refusal;
 use omnium_core::report_card::ReportCard;
 use omnium_core::settings::{ChannelType, Input, Source};
-use omnium_core::state::Read;
+use omnium_core::state::StoreResult;
 use omnium_core::worker::Beat;
 use serde::Serialize;
 
-use crate::view::View;
+use crate::view::Txn;
 use crate::{CutOffRun, DestinationState, Engine, Page, Paging, Server, Site};
 
 const MOST_ALERTS_SHOWN: usize = 100;
@@ -55,13 +55,13 @@ pub struct InputState {
     pub ok: bool,
     pub heard: Option<Timestamp>,
     /// What the source says of its own checks.
-    pub upstream: Side,
+    pub upstream: SideHealth,
     /// What omnium makes of what it gets.
-    pub ours: Side,
+    pub ours: SideHealth,
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Side {
+pub struct SideHealth {
     pub ok: bool,
     pub text: String,
 }
@@ -91,26 +91,26 @@ pub struct AlertCount {
 }
 
 impl InputState {
-    fn of(source: &Source, input: &Input, pulses: &[Pulse], faults: &[(String, String)]) -> Self {
+    fn of(source: &Source, input: &Input, pulses: &[LastHeard], faults: &[(String, String)]) -> Self {
         let is_own =
-            |pulse: &&Pulse| pulse.source == source.code && (pulse.input.is_empty() || pulse.input == input.code);
+            |pulse: &&LastHeard| pulse.source == source.code && (pulse.input.is_empty() || pulse.input == input.code);
         let (name, own) = (source.name_with(&input.code), || pulses.iter().filter(is_own));
         let heard = own().filter_map(|pulse| pulse.heard).max();
         let upstream = match own().filter(|pulse| pulse.failures > 0).max_by_key(|pulse| pulse.failures) {
-            Some(Pulse { failures, error, failing_since, .. }) => {
+            Some(LastHeard { failures, error, failing_since, .. }) => {
                 let (checks, since) =
                     (omnium_core::text::counted(*failures as usize, "check"), failing_since.unwrap_or_default());
-                Side { ok: false, text: format!("it has failed {checks} since {since:.0}: {error}") }
+                SideHealth { ok: false, text: format!("it has failed {checks} since {since:.0}: {error}") }
             }
-            None => Side { ok: true, text: "it reports no failed check".to_owned() },
+            None => SideHealth { ok: true, text: "it reports no failed check".to_owned() },
         };
         let subject = format!("source/{name}");
         let faults: Vec<&str> =
             faults.iter().filter(|(about, _)| *about == subject).map(|(_, text)| text.as_str()).collect();
         let ours = match (faults.first(), heard) {
-            (Some(fault), _) => Side { ok: false, text: (*fault).to_owned() },
-            (None, Some(heard)) => Side { ok: true, text: format!("last heard at {heard:.0}") },
-            (None, None) => Side { ok: true, text: "not heard yet".to_owned() },
+            (Some(fault), _) => SideHealth { ok: false, text: (*fault).to_owned() },
+            (None, Some(heard)) => SideHealth { ok: true, text: format!("last heard at {heard:.0}") },
+            (None, None) => SideHealth { ok: true, text: "not heard yet".to_owned() },
         };
         Self { name, ok: upstream.ok && ours.ok, heard, upstream, ours }
     }
@@ -135,7 +135,7 @@ impl Engine {
     }
 }
 
-impl View<'_> {
+impl Txn<'_> {
     /// By source.
     pub fn report_cards(&mut self, sport: Option<&str>, paging: &Paging) -> Result<Page<ReportCard>, Refusal> {
         let (settings, sport) = (self.settings.clone(), sport.map(omnium_core::value::sport).transpose()?);
@@ -151,7 +151,7 @@ impl View<'_> {
         self.inputs_on(&board)
     }
 
-    fn inputs_on(&mut self, board: &Board<'_>) -> Result<Vec<InputState>, Refusal> {
+    fn inputs_on(&mut self, board: &AlertSnapshot<'_>) -> Result<Vec<InputState>, Refusal> {
         let (settings, pulses) = (board.settings, self.pulses()?);
         let quiet: Vec<AlertChange> = self.quiet_watch(&pulses)?.alerts;
         let of_silence = quiet.iter().filter_map(|one| Some((&one.subject, one.alert.as_ref()?)));
@@ -167,7 +167,7 @@ impl View<'_> {
         Ok(inputs.map(|(source, input)| InputState::of(source, input, &pulses, &faults)).collect())
     }
 
-    fn database(&mut self) -> Read<Database> {
+    fn database(&mut self) -> StoreResult<Database> {
         let row = self.db.one(self.db.dialect().describe, Vec::new())?;
         let (kind, version, tls) = row.map(|row| (row.string(0), row.string(1), row.int(2) == 1)).unwrap_or_default();
         Ok(Database { kind, version, tls })

@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
 use omnium_core::digest::to_json;
-use omnium_core::fault::Fault;
+use omnium_core::fault::InputError;
 use omnium_core::feed::Pattern;
 use omnium_core::id::{Id, SourceCode};
 use omnium_core::refusal::{Code, Refusal};
 use omnium_core::sender::{Role, Sender};
 use omnium_core::settings::Settings;
-use omnium_core::state::{Read, Unavailable};
+use omnium_core::state::{StoreError, StoreResult};
 use ring::digest::{SHA256, digest};
 use serde::Serialize;
 use serde_json::json;
@@ -19,7 +19,7 @@ use crate::Engine;
 use crate::access_log::{self, AccessEvent};
 use crate::account::{self, Account, folded, require_admin};
 use crate::store::{Db, Row, cells};
-use crate::view::{Standing, View};
+use crate::view::{CompetitionRow, Txn};
 
 const PREFIX: &str = "omn_";
 /// A token's id is the start of its hash.
@@ -97,9 +97,9 @@ struct Holder<'a> {
     client: Option<(&'a str, &'a [Pattern])>,
 }
 
-fn issue(db: &mut Db, holder: Holder<'_>, now: Timestamp, expires: Option<Timestamp>) -> Read<String> {
+fn issue(db: &mut Db, holder: Holder<'_>, now: Timestamp, expires: Option<Timestamp>) -> StoreResult<String> {
     let mut random = [0; 32];
-    getrandom::fill(&mut random).map_err(|error| Unavailable(format!("the system gives no random bytes: {error}")))?;
+    getrandom::fill(&mut random).map_err(|error| StoreError(format!("the system gives no random bytes: {error}")))?;
     let token = format!("{PREFIX}{}", hex::encode(random));
     let (client, files) = holder.client.map(|(name, files)| (name, to_json(&files))).unzip();
     db.write(
@@ -111,12 +111,12 @@ fn issue(db: &mut Db, holder: Holder<'_>, now: Timestamp, expires: Option<Timest
 }
 
 /// Tells every server that the tokens which it has looked up may no longer hold.
-pub(crate) fn note_less_access(db: &mut Db) -> Read<()> {
+pub(crate) fn note_less_access(db: &mut Db) -> StoreResult<()> {
     db.write("UPDATE omnium_format SET access = access + 1", Vec::new())
 }
 
 impl Session {
-    pub(crate) fn begin(db: &mut Db, account: &Account, now: Timestamp) -> Read<Self> {
+    pub(crate) fn begin(db: &mut Db, account: &Account, now: Timestamp) -> StoreResult<Self> {
         db.write("DELETE FROM token WHERE expires < ?1", cells![now])?;
         let expires = crate::view::whole_micros(now.checked_add(SESSION_LENGTH).unwrap_or(now));
         let token = issue(db, Holder { user: Some(&account.name), ..Holder::default() }, now, Some(expires))?;
@@ -130,7 +130,7 @@ impl Session {
     }
 }
 
-fn tokens(db: &mut Db, id: &str) -> Read<Vec<TokenInfo>> {
+fn tokens(db: &mut Db, id: &str) -> StoreResult<Vec<TokenInfo>> {
     let sql = "SELECT hash, account, competition || '/' || source, created, expires, revoked,
                    competition || '/' || client, files
                FROM token WHERE hash >= ?1 AND hash < ?2 ORDER BY created, hash";
@@ -148,7 +148,7 @@ fn tokens(db: &mut Db, id: &str) -> Read<Vec<TokenInfo>> {
 }
 
 /// Issues a token that does not expire, and records that.
-fn create(db: &mut Db, by: &Sender, holder: Holder<'_>, now: Timestamp) -> Read<String> {
+fn create(db: &mut Db, by: &Sender, holder: Holder<'_>, now: Timestamp) -> StoreResult<String> {
     let token = issue(db, holder, now, None)?;
     for info in tokens(db, &hash(&token))? {
         info.note(db, now, by, AccessEvent::TokenCreated, None)?;
@@ -157,7 +157,7 @@ fn create(db: &mut Db, by: &Sender, holder: Holder<'_>, now: Timestamp) -> Read<
 }
 
 /// Ends the tokens whose hash starts with `id`. The end of a session is not recorded.
-fn revoke(db: &mut Db, by: &impl ToString, id: &str, now: Timestamp, reason: Option<&str>) -> Read<()> {
+fn revoke(db: &mut Db, by: &impl ToString, id: &str, now: Timestamp, reason: Option<&str>) -> StoreResult<()> {
     let open: Vec<TokenInfo> = tokens(db, id)?.into_iter().filter(|info| info.revoked.is_none()).collect();
     let sql = "UPDATE token SET revoked = coalesce(revoked, ?3) WHERE hash >= ?1 AND hash < ?2";
     db.write(sql, cells![id, format!("{id}~"), now])?;
@@ -175,17 +175,17 @@ impl TokenInfo {
         by: &impl ToString,
         event: AccessEvent,
         reason: Option<&str>,
-    ) -> Read<()> {
+    ) -> StoreResult<()> {
         let Self { id, user, source, client, files, .. } = self;
         let details = json!({"user": user, "source": source, "client": client, "files": files, "reason": reason});
         access_log::note(db, now, by, event, id, details)
     }
 }
 
-impl View<'_> {
+impl Txn<'_> {
     /// A source's tokens end with it, so that a later source with the same code does not inherit them. `old` are the
     /// settings before the change that `by` has made.
-    pub(crate) fn end_tokens_of_removed_sources(&mut self, old: &Settings, by: &str) -> Read<()> {
+    pub(crate) fn end_tokens_of_removed_sources(&mut self, old: &Settings, by: &str) -> StoreResult<()> {
         let sql = "SELECT hash, source FROM token WHERE competition = ?1 AND source IS NOT NULL AND revoked IS NULL";
         for row in self.db.query(sql, cells![&self.settings.code])? {
             if old.source(row.text(1)).is_err() || self.settings.source(row.text(1)).is_err() {
@@ -236,7 +236,7 @@ impl Engine {
         let settings = self.settings(competition)?;
         let name = Id::parse(name).map_err(|fault| fault.about("the client's name"))?;
         if !(1..=MOST_PATTERNS).contains(&files.len()) {
-            return Err(Fault::new(
+            return Err(InputError::new(
                 "a client's token is for 1 to 1,000 files or patterns",
                 "use one such as results/*",
             )
@@ -292,7 +292,7 @@ impl Engine {
                 (Some(account), ..) if !account.disabled => account.sender(),
                 (None, _, Some(client)) => Sender::Client(client.to_owned()),
                 (None, Some(source), _)
-                    if Standing::read(db, &self.shared, row.text(1))?.settings.source(source).is_ok() =>
+                    if CompetitionRow::read(db, &self.shared, row.text(1))?.settings.source(source).is_ok() =>
                 {
                     Sender::Source(SourceCode::new(source))
                 }

@@ -8,13 +8,13 @@ use omnium_core::feed::{self, FeedFile, Rendered};
 use omnium_core::id::Kind;
 use omnium_core::refusal::Refusal;
 
-use omnium_core::state::{Read, State};
-use omnium_core::tag::Tag;
+use omnium_core::state::{State, StoreResult};
+use omnium_core::tag::IndexKey;
 use serde::Serialize;
 
-use crate::file::{Workshop, is_wanted};
+use crate::file::{BuildCache, is_wanted};
 use crate::store::{Row, cells};
-use crate::view::View;
+use crate::view::Txn;
 
 const RECORDS_AT_A_TIME: usize = 1_000;
 const FILES_AT_A_TIME: usize = 100;
@@ -28,8 +28,8 @@ pub struct Verified {
     pub faults: Vec<String>,
 }
 
-impl View<'_> {
-    pub fn verify(&mut self) -> Read<Verified> {
+impl Txn<'_> {
+    pub fn verify(&mut self) -> StoreResult<Verified> {
         let settings = self.settings.clone();
         let mut verified =
             Verified { competition: settings.code.clone(), seq: self.seq, records: 0, files: 0, faults: Vec::new() };
@@ -38,13 +38,16 @@ impl View<'_> {
             for records in self.records(*kind)?.chunks(RECORDS_AT_A_TIME) {
                 for (record, sheet) in records.iter().zip(self.sheets(records)?) {
                     verified.faults.extend(audit::record(self, &settings, record, &sheet)?);
-                    tags.extend(Tag::all_of(*kind, &sheet, &settings).into_iter().map(|tag| (record.to_string(), tag)));
+                    tags.extend(
+                        IndexKey::all_of(*kind, &sheet, &settings).into_iter().map(|tag| (record.to_string(), tag)),
+                    );
                 }
                 verified.records += records.len();
             }
         }
         let rows = self.db.query("SELECT record, tag FROM tag WHERE competition = ?1", cells![self.id])?;
-        let stored: BTreeSet<_> = rows.iter().map(|row| (row.string(0), Tag::from_stored(row.string(1)))).collect();
+        let stored: BTreeSet<_> =
+            rows.iter().map(|row| (row.string(0), IndexKey::from_stored(row.string(1)))).collect();
         let misfiled = tags
             .symmetric_difference(&stored)
             .map(|(record, tag)| format!("{record}: the index is wrong at {}", tag.as_str()));
@@ -65,7 +68,7 @@ impl View<'_> {
     }
 
     /// A file that is marked to be built again is behind, not wrong.
-    fn verify_files(&mut self, verified: &mut Verified) -> Read<()> {
+    fn verify_files(&mut self, verified: &mut Verified) -> StoreResult<()> {
         let settings = self.settings.clone();
         let rows = self.db.query("SELECT name FROM file WHERE competition = ?1 AND touched > 0", cells![self.id])?;
         let mut files: BTreeSet<FeedFile> = rows.iter().filter_map(|row| settings.file(row.text(0)).ok()).collect();
@@ -77,7 +80,7 @@ impl View<'_> {
                 "SELECT touched - built, digest, (SELECT body FROM file_body WHERE competition = ?1 AND name = ?2),
                            error FROM file WHERE competition = ?1 AND name = ?2";
             let stored = self.db.query_each(sql, files.iter().map(|file| cells![self.id, file.to_string()]))?;
-            Workshop::default().build(self, |build| {
+            BuildCache::default().build(self, |build| {
                 let is_behind = |row: &Row| row.int(0) > 0 && row.maybe_text(3).is_none();
                 for (file, stored) in files.iter().zip(&stored).filter(|(_, stored)| !stored.iter().any(is_behind)) {
                     verified.files += 1;

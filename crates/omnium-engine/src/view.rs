@@ -5,10 +5,10 @@ use std::sync::{Arc, Mutex};
 
 use jiff::Timestamp;
 use omnium_core::Seq;
-use omnium_core::fault::Fault;
+use omnium_core::fault::InputError;
 use omnium_core::refusal::{Code, Refusal};
 use omnium_core::settings::Settings;
-use omnium_core::state::{Read, Unavailable};
+use omnium_core::state::{StoreError, StoreResult};
 
 use crate::store::{Db, cells};
 use crate::{Engine, Shared, lock};
@@ -16,7 +16,7 @@ use crate::{Engine, Shared, lock};
 /// By competition, the settings last read and their digest. The digest is checked against the database on every use.
 pub(crate) type SettingsCache = Mutex<HashMap<i64, (String, Arc<Settings>)>>;
 
-pub struct View<'a> {
+pub struct Txn<'a> {
     pub(crate) db: &'a mut Db,
     pub(crate) shared: &'a Shared,
     pub(crate) id: i64,
@@ -35,7 +35,7 @@ pub struct View<'a> {
 
 /// Where a competition stands. Its members are those of a [`View`].
 #[derive(Clone)]
-pub(crate) struct Standing {
+pub(crate) struct CompetitionRow {
     pub id: i64,
     pub seq: Seq,
     pub logged: Timestamp,
@@ -46,7 +46,7 @@ pub(crate) struct Standing {
 
 /// All that tells whether a file, a token or settings that were looked up before still hold.
 #[derive(Clone)]
-pub struct Head {
+pub struct CompetitionVersion {
     pub seq: Seq,
     /// It rises whenever a token may have ended or an account changed.
     pub access: i64,
@@ -55,10 +55,10 @@ pub struct Head {
 }
 
 impl Engine {
-    pub fn head(&self, competition: &str) -> Result<Head, Refusal> {
+    pub fn head(&self, competition: &str) -> Result<CompetitionVersion, Refusal> {
         self.read(competition, |view| {
-            let View { seq, access, settings_seq, .. } = *view;
-            Ok(Head { seq, access, settings: view.settings.clone(), settings_seq })
+            let Txn { seq, access, settings_seq, .. } = *view;
+            Ok(CompetitionVersion { seq, access, settings: view.settings.clone(), settings_seq })
         })
     }
 
@@ -66,9 +66,9 @@ impl Engine {
     pub fn read<T>(
         &self,
         competition: &str,
-        read: impl FnOnce(&mut View<'_>) -> Result<T, Refusal>,
+        read: impl FnOnce(&mut Txn<'_>) -> Result<T, Refusal>,
     ) -> Result<T, Refusal> {
-        self.read_global(|db| read(&mut View::open(db, &self.shared, competition)?))
+        self.read_global(|db| read(&mut Txn::open(db, &self.shared, competition)?))
     }
 
     pub(crate) fn read_global<T>(&self, read: impl FnOnce(&mut Db) -> Result<T, Refusal>) -> Result<T, Refusal> {
@@ -91,15 +91,15 @@ impl Engine {
     }
 }
 
-pub(crate) fn settings_at(db: &mut Db, competition: i64, seq: Seq) -> Read<Settings> {
+pub(crate) fn settings_at(db: &mut Db, competition: i64, seq: Seq) -> StoreResult<Settings> {
     let sql = "SELECT saved FROM setting WHERE competition = ?1 AND seq <= ?2 ORDER BY seq DESC LIMIT 1";
     let row =
-        db.one(sql, cells![competition, seq])?.ok_or_else(|| Unavailable("the settings are missing".to_owned()))?;
+        db.one(sql, cells![competition, seq])?.ok_or_else(|| StoreError("the settings are missing".to_owned()))?;
     Settings::read(row.json(0)?)
-        .map_err(|flaw| Unavailable(format!("the stored settings are damaged: {}", Fault::from(flaw))))
+        .map_err(|flaw| StoreError(format!("the stored settings are damaged: {}", InputError::from(flaw))))
 }
 
-impl Standing {
+impl CompetitionRow {
     pub fn read(db: &mut Db, shared: &Shared, code: &str) -> Result<Self, Refusal> {
         let sql = "SELECT id, seq, time, settings_digest, settings_seq, (SELECT access FROM omnium_format)
                    FROM competition WHERE code = ?1";
@@ -122,14 +122,14 @@ impl Standing {
     }
 }
 
-impl<'a> View<'a> {
+impl<'a> Txn<'a> {
     pub(crate) fn open(db: &'a mut Db, shared: &'a Shared, code: &str) -> Result<Self, Refusal> {
-        let standing = Standing::read(db, shared, code)?;
+        let standing = CompetitionRow::read(db, shared, code)?;
         Ok(Self::of(db, shared, standing))
     }
 
-    pub(crate) fn of(db: &'a mut Db, shared: &'a Shared, standing: Standing) -> Self {
-        let Standing { id, seq, logged, settings, settings_seq, access } = standing;
+    pub(crate) fn of(db: &'a mut Db, shared: &'a Shared, standing: CompetitionRow) -> Self {
+        let CompetitionRow { id, seq, logged, settings, settings_seq, access } = standing;
         Self {
             db,
             shared,
@@ -144,9 +144,9 @@ impl<'a> View<'a> {
         }
     }
 
-    pub(crate) fn standing(&self) -> Standing {
+    pub(crate) fn standing(&self) -> CompetitionRow {
         let Self { id, seq, logged, settings_seq, access, .. } = *self;
-        Standing { id, seq, logged, settings: self.settings.clone(), settings_seq, access }
+        CompetitionRow { id, seq, logged, settings: self.settings.clone(), settings_seq, access }
     }
 
     /// The log's number.

@@ -4,12 +4,12 @@ use jiff::{SignedDuration, Timestamp};
 use omnium_core::alert::{Alert, AlertChange, AlertKind};
 use omnium_core::digest::to_json;
 use omnium_core::refusal::Refusal;
-use omnium_core::state::Read;
+use omnium_core::state::StoreResult;
 use omnium_core::worker::{Beat, Worker, review_servers};
 use serde::Serialize;
 
 use crate::store::cells;
-use crate::view::View;
+use crate::view::Txn;
 use crate::{Engine, Node};
 
 const MIB: u64 = 1024 * 1024;
@@ -25,7 +25,7 @@ impl Engine {
         (node, ready_for): (&Node, &[Worker]),
         watching_since: Option<Timestamp>,
     ) -> Result<Vec<Beat>, Refusal> {
-        let (free, own) = (self.shared.location.free_bytes(), cells![&node.seat, &node.name, to_json(&ready_for)]);
+        let (free, own) = (self.shared.location.free_bytes(), cells![&node.server_id, &node.name, to_json(&ready_for)]);
         self.write(competition, move |view| {
             let (settings, now) = (view.settings.clone(), view.now);
             let forgotten = now.checked_sub(settings.alerting.worker_after.saturating_add(FORGOTTEN_AFTER)).ok();
@@ -71,8 +71,8 @@ pub struct Server {
     pub workers: Vec<Worker>,
 }
 
-impl View<'_> {
-    pub(crate) fn servers(&mut self) -> Read<Vec<Server>> {
+impl Txn<'_> {
+    pub(crate) fn servers(&mut self) -> StoreResult<Vec<Server>> {
         let sql = "SELECT node, beat, workers FROM server WHERE competition = ?1 ORDER BY node";
         let mut rows = self.db.query(sql, cells![self.id])?;
         let limit = self.settings.alerting.worker_after.min(self.settings.lease);
@@ -80,7 +80,7 @@ impl View<'_> {
         rows.iter().map(|row| Ok(Server { node: row.string(0), beat: row.time(1), workers: row.json(2)? })).collect()
     }
 
-    pub(crate) fn beats(&mut self) -> Read<Vec<Beat>> {
+    pub(crate) fn beats(&mut self) -> StoreResult<Vec<Beat>> {
         let sql = "SELECT name, node, beat, is_stopped, restarts, error, unstuck FROM worker WHERE competition = ?1";
         let (rows, servers) = (self.db.query(sql, cells![self.id])?, self.servers()?);
         let beat = |name: &Worker| {

@@ -5,25 +5,25 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use omnium_engine::Workshop;
+use omnium_engine::BuildCache;
 use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::threads::lock;
-use crate::workers::{Job, POLL};
+use crate::workers::{POLL, WorkerContext};
 
 /// The first change is built at once. Those that follow within this time are taken together.
 const BURST: Duration = Duration::from_millis(50);
 /// Leaves connections, cores and memory for commands and for the standard files.
 static OWN_FEEDS_AT_ONCE: Semaphore = Semaphore::const_new(3);
 
-pub async fn run(job: Job) {
+pub async fn run(job: WorkerContext) {
     let (mut commits, mut turns, mut busy) = (job.engine.file_commits(), JoinSet::new(), HashMap::new());
-    let mut workshops: HashMap<String, Arc<Mutex<Workshop>>> = HashMap::new();
+    let mut workshops: HashMap<String, Arc<Mutex<BuildCache>>> = HashMap::new();
     loop {
         commits.mark_unchanged();
-        let marked = job.turn(|engine, competition| engine.read(competition, |view| Ok(view.marked_lanes()?)));
+        let marked = job.step(|engine, competition| engine.read(competition, |view| Ok(view.marked_lanes()?)));
         let mut lanes = marked.await.unwrap_or_default();
         lanes.retain(|lane| !busy.values().any(|taken| taken == lane));
         for lane in lanes {
@@ -39,13 +39,13 @@ pub async fn run(job: Job) {
 }
 
 /// One build, tried until the store takes it, and the rest after it.
-async fn turn(job: Job, lane: String, workshop: Arc<Mutex<Workshop>>) {
-    let is_own = omnium_core::feed::is_own_lane(&lane);
+async fn turn(job: WorkerContext, lane: String, workshop: Arc<Mutex<BuildCache>>) {
+    let is_own = omnium_core::feed::is_custom_group(&lane);
     let permit = if is_own { OWN_FEEDS_AT_ONCE.acquire().await.ok() } else { None };
     let job = job.beside();
     let took = loop {
         let (start, lane, workshop) = (Instant::now(), lane.clone(), workshop.clone());
-        if job.turn(move |engine, code| engine.build_files(code, &lane, &mut lock(&workshop))).await.is_some() {
+        if job.step(move |engine, code| engine.build_files(code, &lane, &mut lock(&workshop))).await.is_some() {
             break start.elapsed();
         }
     };

@@ -6,8 +6,8 @@ use jiff::Timestamp;
 use omnium_connect::import::Payload;
 use omnium_core::refusal::Refusal;
 use omnium_core::settings::Settings;
-pub use omnium_engine::Taken;
-use omnium_engine::{Engine, Origin, Run, Sending};
+pub use omnium_engine::ImportOutcome;
+use omnium_engine::{Engine, Origin, RequestOptions, Run};
 
 #[derive(Clone)]
 pub struct Intake<'a> {
@@ -19,7 +19,7 @@ pub struct Intake<'a> {
     pub name: &'a str,
     /// For a pull, when it was asked for.
     pub asked: Option<Timestamp>,
-    pub sending: Sending,
+    pub sending: RequestOptions,
 }
 
 impl Intake<'_> {
@@ -33,7 +33,7 @@ impl Intake<'_> {
         Ok(Origin { source: source.code.clone(), input, name: self.name.to_owned(), asked: self.asked })
     }
 
-    pub fn take(self, payloads: &[Payload<'_>], progress: impl FnMut(usize, usize)) -> Result<Taken, Refusal> {
+    pub fn take(self, payloads: &[Payload<'_>], progress: impl FnMut(usize, usize)) -> Result<ImportOutcome, Refusal> {
         let payloads: Vec<_> = payloads.iter().map(|payload| (payload.bytes, payload.format)).collect();
         self.engine.import(self.competition, self.origin()?, &payloads, self.sending, progress)
     }

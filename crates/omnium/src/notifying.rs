@@ -8,13 +8,13 @@ use omnium_connect::notify::{self, Failure, Retry};
 use omnium_core::alert::{Content, Message};
 use omnium_core::refusal::{Code, Refusal};
 use omnium_core::settings::{Channel, Settings};
-use omnium_engine::{Engine, Owed, Post};
+use omnium_engine::{ChannelBacklog, Engine, PendingNotices};
 use serde::Serialize;
 use tokio::task::{Id, JoinSet};
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::threads::blocking;
-use crate::workers::Job;
+use crate::workers::WorkerContext;
 
 const LOOK_EVERY: Duration = Duration::from_millis(500);
 /// With thousands of open alerts, a look is followed by a rest this many times as long.
@@ -26,7 +26,7 @@ const SELDOM: Duration = Duration::from_secs(300);
 /// How long the messages under way get to arrive when the server stops, so that they are not sent again.
 const GRACE: Duration = Duration::from_secs(2);
 
-struct Line {
+struct ChannelTask {
     channel: Channel,
     sending: Option<Id>,
     not_before: Instant,
@@ -35,7 +35,7 @@ struct Line {
     is_failing: bool,
 }
 
-pub async fn run(job: Job) {
+pub async fn run(job: WorkerContext) {
     let mut sends = JoinSet::new();
     tokio::select! {
         () = dispatch(&job, &mut sends) => {}
@@ -44,8 +44,8 @@ pub async fn run(job: Job) {
     drop(timeout(GRACE, async { while sends.join_next().await.is_some() {} }).await);
 }
 
-async fn dispatch(job: &Job, sends: &mut JoinSet<Result<Duration, Duration>>) {
-    let mut lines = HashMap::<String, Line>::new();
+async fn dispatch(job: &WorkerContext, sends: &mut JoinSet<Result<Duration, Duration>>) {
+    let mut lines = HashMap::<String, ChannelTask>::new();
     loop {
         // Before the store is read, or what a send records meanwhile would be sent again.
         while let Some(ended) = sends.try_join_next_with_id() {
@@ -56,7 +56,8 @@ async fn dispatch(job: &Job, sends: &mut JoinSet<Result<Duration, Duration>>) {
             }
         }
         let start = Instant::now();
-        let Some(Post { settings, on_duty, owed }) = job.turn(|engine, competition| engine.post(competition)).await
+        let Some(PendingNotices { settings, on_duty, owed }) =
+            job.step(|engine, competition| engine.post(competition)).await
         else {
             continue;
         };
@@ -64,7 +65,7 @@ async fn dispatch(job: &Job, sends: &mut JoinSet<Result<Duration, Duration>>) {
         for owed in owed {
             // A secret that is missing must not wait for the first alert to show.
             let lacks_secret = !lines.contains_key(&owed.channel.code) && !notify::has_secrets(&owed.channel);
-            let fresh = || Line {
+            let fresh = || ChannelTask {
                 channel: owed.channel.clone(),
                 sending: None,
                 not_before: start,
@@ -100,13 +101,19 @@ pub fn blank(engine: &Engine, settings: &Settings, address: &str) -> Message {
 }
 
 /// Returns how long the channel is to rest.
-async fn send(job: Job, owed: Owed, mut message: Message, gap: Duration, failures: u32) -> Result<Duration, Duration> {
-    let Owed { channel, items, is_digest_due, .. } = owed;
+async fn send(
+    job: WorkerContext,
+    owed: ChannelBacklog,
+    mut message: Message,
+    gap: Duration,
+    failures: u32,
+) -> Result<Duration, Duration> {
+    let ChannelBacklog { channel, items, is_digest_due, .. } = owed;
     if !items.is_empty() {
         message.content = Content::Alerts(items);
     } else if is_digest_due {
         let status =
-            job.beside().turn(|engine, competition| engine.read(competition, |view| view.status())).await.ok_or(gap)?;
+            job.beside().step(|engine, competition| engine.read(competition, |view| view.status())).await.ok_or(gap)?;
         message.content = Content::Digest(crate::cli::status_text(&status), serde_json::json!(status));
     }
     let sent = job.hold.guard(notify::send(&channel, &message)).await.ok_or(gap)?;
@@ -135,14 +142,14 @@ async fn send(job: Job, owed: Owed, mut message: Message, gap: Duration, failure
     let (job, message) = (job.beside(), Arc::new(message));
     loop {
         let (code, message, error) = (code.clone(), message.clone(), error.clone());
-        if job.turn(move |engine, _| engine.record_message(&code, message, error)).await.is_some() {
+        if job.step(move |engine, _| engine.record_message(&code, message, error)).await.is_some() {
             return rest;
         }
     }
 }
 
 #[derive(Serialize)]
-pub struct ChannelTrial {
+pub struct ChannelTest {
     pub channel: String,
     pub ok: bool,
     pub error: Option<String>,
@@ -150,9 +157,9 @@ pub struct ChannelTrial {
 }
 
 /// A test message that is ready to go.
-pub struct Test(Channel, Message, Arc<Engine>);
+pub struct TestMessage(Channel, Message, Arc<Engine>);
 
-impl Test {
+impl TestMessage {
     pub fn of(engine: &Arc<Engine>, competition: &str, code: &str, address: &str) -> Result<Self, Refusal> {
         let settings = engine.settings(competition)?;
         let channel = settings.alerting.channel(code).map_err(|fault| Refusal::of(Code::NotFound, fault))?;
@@ -165,13 +172,13 @@ impl Test {
     }
 
     /// One that arrives ends the channel's alert.
-    pub async fn send(self) -> ChannelTrial {
+    pub async fn send(self) -> ChannelTest {
         let fault = notify::send(&self.0, &self.1).await.err().map(|failure| failure.fault);
         if fault.is_none() {
             let code = self.0.code.clone();
             drop(blocking(move || self.2.record_message(&code, Arc::new(self.1), None)).await);
         }
         let (error, hint) = fault.map(|fault| (fault.cause, fault.hint)).unzip();
-        ChannelTrial { channel: self.0.code, ok: error.is_none(), error, hint }
+        ChannelTest { channel: self.0.code, ok: error.is_none(), error, hint }
     }
 }

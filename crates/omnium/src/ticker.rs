@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use omnium_engine::{Engine, Stamp};
+use omnium_engine::{ChangeToken, Engine};
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
@@ -16,7 +16,7 @@ const LEAST_GAP: Duration = Duration::from_millis(10);
 
 pub struct Tickers {
     engine: Arc<Engine>,
-    running: Mutex<HashMap<String, watch::Sender<Stamp>>>,
+    running: Mutex<HashMap<String, watch::Sender<ChangeToken>>>,
 }
 
 impl Tickers {
@@ -25,7 +25,7 @@ impl Tickers {
     }
 
     /// For a competition that exists. Its ticker runs for as long as anybody follows it.
-    pub fn follow(self: &Arc<Self>, competition: &str) -> watch::Receiver<Stamp> {
+    pub fn follow(self: &Arc<Self>, competition: &str) -> watch::Receiver<ChangeToken> {
         let start = || {
             let stamps = watch::Sender::default();
             tokio::spawn(self.clone().tick(competition.to_owned(), stamps.clone()));
@@ -34,7 +34,7 @@ impl Tickers {
         lock(&self.running).entry(competition.to_owned()).or_insert_with(start).subscribe()
     }
 
-    async fn tick(self: Arc<Self>, competition: String, stamps: watch::Sender<Stamp>) {
+    async fn tick(self: Arc<Self>, competition: String, stamps: watch::Sender<ChangeToken>) {
         let mut commits = self.engine.commits();
         loop {
             commits.mark_unchanged();

@@ -10,31 +10,32 @@ use std::sync::{Arc, Mutex, PoisonError, Weak};
 use async_trait::async_trait;
 use tokio::sync::oneshot;
 
-use super::{Opened, Parcel, Session, Snag, Step, Tether, Trail, names};
+use super::{Opened, OutgoingFile, ResetOnDrop, SendProgress, SendStep, Session, TransportError, names};
 
-type Turn = tokio::sync::Mutex<()>;
+type FolderLock = tokio::sync::Mutex<()>;
 
 /// A call to a disk cannot be stopped. Each folder has one thread at a time, whichever link started it, so threads do
 /// not pile up behind a hung disk and an old write cannot end after a newer one.
-static TURNS: Mutex<BTreeMap<PathBuf, Weak<Turn>>> = Mutex::new(BTreeMap::new());
+static TURNS: Mutex<BTreeMap<PathBuf, Weak<FolderLock>>> = Mutex::new(BTreeMap::new());
 
 struct Folder {
     root: PathBuf,
-    turn: Arc<Turn>,
+    turn: Arc<FolderLock>,
 }
 
-pub(super) async fn open(root: &Path, trail: &mut Trail) -> Result<Opened, Snag> {
-    trail.enter(Step::Folder);
+pub(super) async fn open(root: &Path, trail: &mut SendProgress) -> Result<Opened, TransportError> {
+    trail.enter(SendStep::Folder);
     let (folder, path) = (Folder { root: root.to_owned(), turn: turn_of(root) }, root.to_owned());
     // A path that is wrong further up is more likely a slip, or a share that is not mounted.
     let made =
         folder.in_turn(move |_| if path.is_dir() { Ok(false) } else { fs::create_dir(path).map(|()| true) }).await;
     let is_new = made.map_err(|error| refusal("make the folder", root, &error))?;
-    trail.pass(Step::Folder, || format!("{} {}", root.display(), if is_new { "has been made" } else { "is there" }));
-    Ok((Box::new(folder), Tether::default()))
+    trail
+        .pass(SendStep::Folder, || format!("{} {}", root.display(), if is_new { "has been made" } else { "is there" }));
+    Ok((Box::new(folder), ResetOnDrop::default()))
 }
 
-fn turn_of(root: &Path) -> Arc<Turn> {
+fn turn_of(root: &Path) -> Arc<FolderLock> {
     let mut turns = TURNS.lock().unwrap_or_else(PoisonError::into_inner);
     turns.retain(|_, turn| turn.strong_count() > 0);
     let turn = turns.get(root).and_then(Weak::upgrade).unwrap_or_default();
@@ -62,7 +63,7 @@ impl Folder {
 
 #[async_trait]
 impl Session for Folder {
-    async fn put(&mut self, parcel: &Parcel, _: &mut Trail) -> Result<(), Snag> {
+    async fn put(&mut self, parcel: &OutgoingFile, _: &mut SendProgress) -> Result<(), TransportError> {
         let (part, path) = (self.root.join(names::part(&parcel.name)), self.root.join(&parcel.name));
         let (root, body) = (self.root.clone(), parcel.body.clone());
         let put = self
@@ -73,7 +74,7 @@ impl Session for Folder {
         put.map_err(|error| refusal("write", &self.root.join(&parcel.name), &error))
     }
 
-    async fn remove(&mut self, name: &str, _: &mut Trail) -> Result<(), Snag> {
+    async fn remove(&mut self, name: &str, _: &mut SendProgress) -> Result<(), TransportError> {
         let path = self.root.join(name);
         let removed = self.in_turn(move |_| fs::remove_file(path)).await;
         removed.map_err(|error| refusal("remove", &self.root.join(name), &error))
@@ -96,13 +97,13 @@ fn replace(part: &Path, path: &Path, body: &[u8], is_dropped: &dyn Fn() -> bool)
     File::open(folder)?.sync_all()
 }
 
-fn refusal(verb: &str, path: &Path, error: &io::Error) -> Snag {
+fn refusal(verb: &str, path: &Path, error: &io::Error) -> TransportError {
     let cause = format!("cannot {verb} {}: {error}", path.display());
     match error.kind() {
         ErrorKind::StorageFull | ErrorKind::QuotaExceeded => {
-            Snag::new(format!("the disk is full: {cause}"), "free some space on it, or raise the quota")
+            TransportError::new(format!("the disk is full: {cause}"), "free some space on it, or raise the quota")
         }
-        ErrorKind::NotFound => Snag::new(cause, "make or mount the folder above it, or mend url"),
-        _ => Snag::new(cause, "check that the path is a folder that omnium's user may write in"),
+        ErrorKind::NotFound => TransportError::new(cause, "make or mount the folder above it, or mend url"),
+        _ => TransportError::new(cause, "check that the path is a folder that omnium's user may write in"),
     }
 }

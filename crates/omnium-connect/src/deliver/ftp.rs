@@ -5,7 +5,7 @@ use std::net::SocketAddr;
 
 use async_trait::async_trait;
 use jiff::SignedDuration;
-use omnium_core::fault::Fault;
+use omnium_core::fault::InputError;
 use omnium_core::settings::{Ftp, Replace};
 use suppaftp::tokio::{AsyncRustlsConnector, AsyncRustlsFtpStream as Control};
 use suppaftp::types::FileType;
@@ -16,7 +16,7 @@ use tokio::time::timeout;
 
 use super::http::connected;
 use super::snag::{FULL_HINT, REPLACE_HINT};
-use super::{Opened, Parcel, Session, Snag, Step, Trail, names, socket};
+use super::{Opened, OutgoingFile, SendProgress, SendStep, Session, TransportError, names, socket};
 use crate::{secret, tls};
 
 const CLOSING: u32 = 421;
@@ -28,37 +28,43 @@ struct Server {
     replace: Replace,
 }
 
-pub(super) async fn open(settings: &Ftp, connect_timeout: SignedDuration, trail: &mut Trail) -> Result<Opened, Snag> {
+pub(super) async fn open(
+    settings: &Ftp,
+    connect_timeout: SignedDuration,
+    trail: &mut SendProgress,
+) -> Result<Opened, TransportError> {
     let server = &settings.server;
     let password = server.password.as_deref().map(secret::read).transpose()?;
     if password.as_ref().is_some_and(|password| password.contains(['\r', '\n'])) {
-        return Err(Fault::new("the password has more than one line", "keep only the password in the secret").into());
+        return Err(
+            InputError::new("the password has more than one line", "keep only the password in the secret").into()
+        );
     }
     let tls = settings.has_tls.then(|| tls::connector(settings.ca_file.as_deref())).transpose()?;
     trail.pass_secrets(&server.password);
 
-    trail.enter(Step::Connect);
+    trail.enter(SendStep::Connect);
     let (stream, tether) = socket::dial(&server.host, server.port).await?;
     let is_ipv6 = stream.peer_addr().is_ok_and(|address| address.is_ipv6());
     let hint = "check the port, and whether the server wants ftp://, ftps:// or implicit_tls";
     let greeted = greet(stream, settings, tls.map(Into::into)).await;
     let mut control = greeted.map_err(|error| refusal("open a session", hint, error))?;
-    trail.pass(Step::Connect, || connected(settings.has_tls));
+    trail.pass(SendStep::Connect, || connected(settings.has_tls));
 
-    trail.enter(Step::SignIn);
+    trail.enter(SendStep::SignIn);
     let hint = "check password, and the user in url; a server that demands TLS needs ftps://";
     let signed_in = control.login(server.user.as_str(), password.as_deref().unwrap_or("omnium@")).await;
     signed_in.map_err(|error| refusal(&format!("sign in as {}", server.user), hint, error))?;
     let prepared = prepare(&mut control, settings.is_tls_implicit).await;
     prepared.map_err(|error| refusal("set up transfers", "look in the server's log", error))?;
-    trail.pass(Step::SignIn, || format!("signed in as {}", server.user));
+    trail.pass(SendStep::SignIn, || format!("signed in as {}", server.user));
 
-    trail.enter(Step::Folder);
+    trail.enter(SendStep::Folder);
     if server.folder != "." {
         enter(&mut control, &server.folder).await?;
     }
-    let root = tolerate(control.pwd().await).map_err(Snag::broken)?;
-    trail.pass(Step::Folder, || format!("{} is there", root.as_ref().unwrap_or(&server.folder)));
+    let root = tolerate(control.pwd().await).map_err(TransportError::broken)?;
+    trail.pass(SendStep::Folder, || format!("{} is there", root.as_ref().unwrap_or(&server.folder)));
 
     control.set_mode(if is_ipv6 { Mode::ExtendedPassive } else { Mode::Passive });
     // Or it would dial whatever address the server names.
@@ -85,10 +91,10 @@ async fn prepare(control: &mut Control, is_tls_implicit: bool) -> FtpResult<()> 
     control.transfer_type(FileType::Binary).await
 }
 
-async fn enter(control: &mut Control, folder: &str) -> Result<(), Snag> {
+async fn enter(control: &mut Control, folder: &str) -> Result<(), TransportError> {
     control.cwd(folder).await.map_err(|error| match reply(&error) {
-        Some((_, said)) => Snag::no_folder(folder, said),
-        None => Snag::broken(error),
+        Some((_, said)) => TransportError::no_folder(folder, said),
+        None => TransportError::broken(error),
     })
 }
 
@@ -104,7 +110,7 @@ async fn dial_data(address: SocketAddr, limit: SignedDuration) -> FtpResult<TcpS
 struct NoDataPort(u16, io::Error);
 
 impl Server {
-    async fn store(&mut self, name: &str, body: &[u8]) -> Result<(), Snag> {
+    async fn store(&mut self, name: &str, body: &[u8]) -> Result<(), TransportError> {
         let hint = "check that the user may write in the folder, and that the server's disk is not full";
         let refused = |error| refusal(&format!("write {name}"), hint, error);
         let mut data = match self.control.put_with_stream(name).await {
@@ -126,24 +132,29 @@ impl Server {
         }
         // A server that stops reading says why on the control connection.
         match data.finish().await {
-            Ok(()) => written.map_err(Snag::broken),
+            Ok(()) => written.map_err(TransportError::broken),
             Err(FtpError::ConnectionError(error)) => {
                 let hint = "look in the server's log, and check that its disk is not full";
                 let cause =
                     format!("the server broke off the upload of {name}, as it does when its disk is full: {error}");
-                Err(Snag { reach: super::Reach::Connection, ..Snag::new(cause, hint) })
+                Err(TransportError { reach: super::ErrorScope::Connection, ..TransportError::new(cause, hint) })
             }
             Err(error) => Err(refused(error)),
         }
     }
 
-    async fn clear(&mut self, name: &str) -> Result<(), Snag> {
-        tolerate(self.control.rm(name).await).map(drop).map_err(Snag::broken)
+    async fn clear(&mut self, name: &str) -> Result<(), TransportError> {
+        tolerate(self.control.rm(name).await).map(drop).map_err(TransportError::broken)
     }
 
-    async fn store_and_rename(&mut self, part: &str, parcel: &Parcel, trail: &mut Trail) -> Result<(), Snag> {
+    async fn store_and_rename(
+        &mut self,
+        part: &str,
+        parcel: &OutgoingFile,
+        trail: &mut SendProgress,
+    ) -> Result<(), TransportError> {
         self.store(part, &parcel.body).await?;
-        trail.enter(Step::Replace);
+        trail.enter(SendStep::Replace);
         if self.replace == Replace::DeleteThenRename {
             self.clear(&parcel.name).await?;
         }
@@ -154,7 +165,7 @@ impl Server {
 
 #[async_trait]
 impl Session for Server {
-    async fn put(&mut self, parcel: &Parcel, trail: &mut Trail) -> Result<(), Snag> {
+    async fn put(&mut self, parcel: &OutgoingFile, trail: &mut SendProgress) -> Result<(), TransportError> {
         if self.replace == Replace::Overwrite {
             return self.store(&parcel.name, &parcel.body).await;
         }
@@ -168,7 +179,7 @@ impl Session for Server {
         put
     }
 
-    async fn remove(&mut self, name: &str, _: &mut Trail) -> Result<(), Snag> {
+    async fn remove(&mut self, name: &str, _: &mut SendProgress) -> Result<(), TransportError> {
         self.control
             .rm(name)
             .await
@@ -188,22 +199,23 @@ fn tolerate<T>(done: FtpResult<T>) -> FtpResult<Option<T>> {
     done.map(Some).or_else(|error| if reply(&error).is_some() { Ok(None) } else { Err(error) })
 }
 
-fn refusal(doing: &str, hint: &str, error: FtpError) -> Snag {
+fn refusal(doing: &str, hint: &str, error: FtpError) -> TransportError {
     match (reply(&error), error) {
-        (Some((451 | 452 | 552, said)), _) => Snag::new(
+        (Some((451 | 452 | 552, said)), _) => TransportError::new(
             format!("cannot {doing}, most likely because the disk is full: the server said {said}"),
             FULL_HINT,
         ),
         (Some((code, said)), _) => {
-            let snag = Snag::new(format!("cannot {doing}: the server said {said}"), hint);
+            let snag = TransportError::new(format!("cannot {doing}: the server said {said}"), hint);
             // Not signed in, or no data connection can be had.
             if matches!(code, 425 | 521 | 522 | 530) { snag.of_host() } else { snag }
         }
-        (_, FtpError::SecureError(why)) => Snag::no_tls(why.trim_start_matches("Secure error: ")),
+        (_, FtpError::SecureError(why)) => TransportError::no_tls(why.trim_start_matches("Secure error: ")),
         (_, FtpError::ConnectionError(error)) if error.get_ref().is_some_and(|inner| inner.is::<NoDataPort>()) => {
-            Snag::new(error.to_string(), "open the server's passive ports in every firewall on the way").of_host()
+            TransportError::new(error.to_string(), "open the server's passive ports in every firewall on the way")
+                .of_host()
         }
-        (_, FtpError::ConnectionError(error)) => Snag::broken(error),
-        (_, error) => Snag::broken(error),
+        (_, FtpError::ConnectionError(error)) => TransportError::broken(error),
+        (_, error) => TransportError::broken(error),
     }
 }

@@ -20,7 +20,7 @@ use tower_service::Service;
 
 use super::snag::FULL_HINT;
 use super::socket::{dialler, unreachable};
-use super::{Snag, Step, Tether, Trail};
+use super::{ResetOnDrop, SendProgress, SendStep, TransportError};
 use crate::http::{retry_after, root_cause};
 use crate::tls;
 
@@ -54,7 +54,11 @@ pub(super) struct Answer {
 }
 
 impl Connection {
-    pub async fn open(url: &Uri, ca_file: Option<&Path>, trail: &mut Trail) -> Result<(Self, Tether), Snag> {
+    pub async fn open(
+        url: &Uri,
+        ca_file: Option<&Path>,
+        trail: &mut SendProgress,
+    ) -> Result<(Self, ResetOnDrop), TransportError> {
         Self::open_by(PROXIES.get_or_init(Matcher::from_env).intercept(url), url, ca_file, trail).await
     }
 
@@ -62,25 +66,25 @@ impl Connection {
         proxy: Option<Intercept>,
         url: &Uri,
         ca_file: Option<&Path>,
-        trail: &mut Trail,
-    ) -> Result<(Self, Tether), Snag> {
+        trail: &mut SendProgress,
+    ) -> Result<(Self, ResetOnDrop), TransportError> {
         let tls = (url.scheme_str() == Some("https")).then(|| tls::connector(ca_file)).transpose()?;
-        trail.enter(Step::Connect);
+        trail.enter(SendStep::Connect);
         let stream = match &proxy {
             Some(proxy) => through(proxy, url, tls.is_some()).await?,
             None => dialler().call(url.clone()).await.map_err(unreachable)?.into_inner(),
         };
-        let tether = Tether::on(&stream)?;
+        let tether = ResetOnDrop::on(&stream)?;
         let stream: Box<dyn Stream> = match &tls {
             Some(tls) => {
                 let host = url.host().unwrap_or_default().trim_matches(['[', ']']);
-                let name = ServerName::try_from(host.to_owned()).map_err(Snag::no_tls)?;
-                Box::new(tls.connect(name, stream).await.map_err(Snag::no_tls)?)
+                let name = ServerName::try_from(host.to_owned()).map_err(TransportError::no_tls)?;
+                Box::new(tls.connect(name, stream).await.map_err(TransportError::no_tls)?)
             }
             None => Box::new(stream),
         };
         let (sender, driver) = http1::handshake(TokioIo::new(stream)).await.map_err(broken)?;
-        trail.pass(Step::Connect, || connected(tls.is_some()));
+        trail.pass(SendStep::Connect, || connected(tls.is_some()));
         Ok((Self { sender, driver: Some(driver), forwarder: proxy.filter(|_| tls.is_none()) }, tether))
     }
 
@@ -89,7 +93,7 @@ impl Connection {
     }
 
     /// The request has a whole URL.
-    pub async fn ask(&mut self, request: Request<Bytes>) -> Result<Answer, Snag> {
+    pub async fn ask(&mut self, request: Request<Bytes>) -> Result<Answer, TransportError> {
         let request = self.addressed(request).map_err(unwritable)?;
         let Self { sender, driver, .. } = self;
         let drive = async {
@@ -131,9 +135,10 @@ pub(super) fn connected(has_tls: bool) -> String {
     if has_tls { "connected, with TLS" } else { "connected, with no encryption" }.to_owned()
 }
 
-async fn through(proxy: &Intercept, url: &Uri, is_tunnel: bool) -> Result<TcpStream, Snag> {
+async fn through(proxy: &Intercept, url: &Uri, is_tunnel: bool) -> Result<TcpStream, TransportError> {
     let of_proxy = |why: &str| {
-        Snag::new(format!("by way of the proxy: {why}"), "check HTTPS_PROXY, HTTP_PROXY and NO_PROXY").of_host()
+        TransportError::new(format!("by way of the proxy: {why}"), "check HTTPS_PROXY, HTTP_PROXY and NO_PROXY")
+            .of_host()
     };
     if proxy.uri().scheme_str() != Some("http") {
         return Err(of_proxy("only an http:// proxy can be used"));
@@ -171,30 +176,32 @@ async fn exchange(
     Ok((answer, is_reusable))
 }
 
-fn broken(error: hyper::Error) -> Snag {
-    Snag::broken(root_cause(&error))
+fn broken(error: hyper::Error) -> TransportError {
+    TransportError::broken(root_cause(&error))
 }
 
-pub(super) fn unwritable(error: hyper::http::Error) -> Snag {
-    Snag::new(format!("cannot write the request: {error}"), "check the URL and the file's name")
+pub(super) fn unwritable(error: hyper::http::Error) -> TransportError {
+    TransportError::new(format!("cannot write the request: {error}"), "check the URL and the file's name")
 }
 
 impl Answer {
     /// What a status means from any server. `said` is what this one added, and `who` the keys that sign in.
-    pub fn refusal(&self, said: &str, who: &str, now: Timestamp) -> Snag {
+    pub fn refusal(&self, said: &str, who: &str, now: Timestamp) -> TransportError {
         let cause = format!("the server answered {}{said}", self.status);
         let snag = match self.status.as_u16() {
-            300..=399 => Snag::new(cause, "no redirect is followed: give the address that it leads to").of_host(),
-            401 | 403 => Snag::new(cause, format!("check {who}")).of_host().at(Step::SignIn),
-            413 => Snag::new(cause, "raise the server's limit on the size of a request"),
-            429 => Snag::new(cause, "omnium waits as long as it is asked to; raise min_interval").of_host(),
-            503 => Snag::new(cause, "check that the server is up").of_host(),
+            300..=399 => {
+                TransportError::new(cause, "no redirect is followed: give the address that it leads to").of_host()
+            }
+            401 | 403 => TransportError::new(cause, format!("check {who}")).of_host().at(SendStep::SignIn),
+            413 => TransportError::new(cause, "raise the server's limit on the size of a request"),
+            429 => TransportError::new(cause, "omnium waits as long as it is asked to; raise min_interval").of_host(),
+            503 => TransportError::new(cause, "check that the server is up").of_host(),
             // A gateway has given up on the server behind it, which may still be at work.
-            502 | 504 => Snag::new(cause, "check that the server is up").of_host().unanswered(),
-            507 => Snag::new(format!("the disk is full: {cause}"), FULL_HINT),
-            500.. => Snag::new(cause, "look in the server's log, and check that its disk is not full"),
-            _ => Snag::new(cause, "check url, and look in the server's log"),
+            502 | 504 => TransportError::new(cause, "check that the server is up").of_host().unanswered(),
+            507 => TransportError::new(format!("the disk is full: {cause}"), FULL_HINT),
+            500.. => TransportError::new(cause, "look in the server's log, and check that its disk is not full"),
+            _ => TransportError::new(cause, "check url, and look in the server's log"),
         };
-        Snag { retry_after: retry_after(&self.headers, now), ..snag }
+        TransportError { retry_after: retry_after(&self.headers, now), ..snag }
     }
 }

@@ -20,16 +20,16 @@ use omnium_core::settings::{Transport, TransportKind};
 use omnium_core::text::shorten;
 use tokio::time::timeout;
 
-pub use self::check::{Checked, test};
+pub use self::check::{StepResult, test};
 pub use self::http::use_no_proxy;
-use self::snag::{Reach, Snag};
-use self::socket::Tether;
-use self::trail::{Step, Trail};
+use self::snag::{ErrorScope, TransportError};
+use self::socket::ResetOnDrop;
+use self::trail::{SendProgress, SendStep};
 use omnium_core::digest::Digest;
 
 const MOST_CAUSE_CHARS: usize = 500;
 
-pub struct Parcel {
+pub struct OutgoingFile {
     pub name: String,
     pub version: i64,
     /// For `webhook-id`: the same on each retry, and new for each version.
@@ -57,9 +57,9 @@ pub struct Failure {
 /// A connection that is signed in.
 #[async_trait]
 trait Session: Send {
-    async fn put(&mut self, parcel: &Parcel, trail: &mut Trail) -> Result<(), Snag>;
+    async fn put(&mut self, parcel: &OutgoingFile, trail: &mut SendProgress) -> Result<(), TransportError>;
 
-    async fn remove(&mut self, name: &str, trail: &mut Trail) -> Result<(), Snag>;
+    async fn remove(&mut self, name: &str, trail: &mut SendProgress) -> Result<(), TransportError>;
 
     /// Whether it is known to be good for no further send.
     fn is_spent(&self) -> bool {
@@ -67,9 +67,9 @@ trait Session: Send {
     }
 }
 
-type Opened = (Box<dyn Session>, Tether);
+type Opened = (Box<dyn Session>, ResetOnDrop);
 
-async fn open(transport: &Transport, trail: &mut Trail) -> Result<Opened, Snag> {
+async fn open(transport: &Transport, trail: &mut SendProgress) -> Result<Opened, TransportError> {
     match &transport.kind {
         TransportKind::Folder(root) => folder::open(root, trail).await,
         TransportKind::S3(settings) => s3::open(settings, trail).await,
@@ -81,28 +81,28 @@ async fn open(transport: &Transport, trail: &mut Trail) -> Result<Opened, Snag> 
 
 #[derive(Clone, Copy)]
 enum Job<'a> {
-    Put(&'a Parcel),
+    Put(&'a OutgoingFile),
     Remove(&'a str),
 }
 
 /// The way to one destination. It connects when it must, and keeps the connection for the next send.
-pub struct Link {
+pub struct DestinationClient {
     transport: Transport,
     /// A send takes it out, so that a send that is dropped takes its connection with it.
     idle: Option<Opened>,
 }
 
-impl Link {
+impl DestinationClient {
     pub fn new(transport: &Transport) -> Self {
         Self { transport: transport.clone(), idle: None }
     }
 
     /// Dropping the future cuts the connection, and discards whatever has not left this host.
-    pub async fn send(&mut self, parcel: &Parcel) -> Result<(), Failure> {
-        let mut trail = Trail::for_send();
+    pub async fn send(&mut self, parcel: &OutgoingFile) -> Result<(), Failure> {
+        let mut trail = SendProgress::for_send();
         let sent = match names::check(&parcel.name) {
             Ok(()) => self.work(Job::Put(parcel), &mut trail).await,
-            Err(snag) => Err(snag.at(Step::Write)),
+            Err(snag) => Err(snag.at(SendStep::Write)),
         };
         sent.map_err(|snag| self.failure(snag, &trail))
     }
@@ -114,44 +114,51 @@ impl Link {
         }
     }
 
-    async fn work(&mut self, job: Job<'_>, trail: &mut Trail) -> Result<(), Snag> {
+    async fn work(&mut self, job: Job<'_>, trail: &mut SendProgress) -> Result<(), TransportError> {
         if let Some(reused) = self.idle.take() {
             match self.work_on(reused, job, trail).await {
-                Err(snag) if snag.reach == Reach::Connection => {}
+                Err(snag) if snag.reach == ErrorScope::Connection => {}
                 done => return done,
             }
         }
         let limit = self.transport.connect_timeout;
         // Boxed, or every idle sender would hold room for the largest handshake.
         let opened = timeout(limit.unsigned_abs(), Box::pin(open(&self.transport, trail))).await;
-        let opened = opened.unwrap_or_else(|_| Err(Snag::late("connect_timeout", limit))).map_err(Snag::of_host)?;
+        let opened = opened
+            .unwrap_or_else(|_| Err(TransportError::late("connect_timeout", limit)))
+            .map_err(TransportError::of_host)?;
         self.work_on(opened, job, trail).await
     }
 
-    async fn work_on(&mut self, (mut session, tether): Opened, job: Job<'_>, trail: &mut Trail) -> Result<(), Snag> {
+    async fn work_on(
+        &mut self,
+        (mut session, tether): Opened,
+        job: Job<'_>,
+        trail: &mut SendProgress,
+    ) -> Result<(), TransportError> {
         let work = match job {
             Job::Put(parcel) => {
-                trail.enter(Step::Write);
+                trail.enter(SendStep::Write);
                 session.put(parcel, trail)
             }
             Job::Remove(name) => {
-                trail.enter(Step::Remove);
+                trail.enter(SendStep::Remove);
                 session.remove(name, trail)
             }
         };
         let limit = self.transport.send_timeout;
         let done = timeout(limit.unsigned_abs(), work)
             .await
-            .unwrap_or_else(|_| Err(Snag::late("send_timeout", limit).unanswered()));
+            .unwrap_or_else(|_| Err(TransportError::late("send_timeout", limit).unanswered()));
         match done.as_ref().map_err(|snag| snag.reach) {
-            Ok(()) | Err(Reach::File) if !session.is_spent() => self.idle = Some((session, tether)),
+            Ok(()) | Err(ErrorScope::File) if !session.is_spent() => self.idle = Some((session, tether)),
             Ok(()) => tether.release(),
             Err(_) => {}
         }
         done
     }
 
-    fn failure(&self, snag: Snag, trail: &Trail) -> Failure {
+    fn failure(&self, snag: TransportError, trail: &SendProgress) -> Failure {
         // A server's own words may be in it, and may repeat what it was sent.
         let cause = snag::secrets_of(&self.transport.kind).mask(&snag.fault.cause);
         let words = cause.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
@@ -159,15 +166,15 @@ impl Link {
             step: snag.step.unwrap_or(trail.step()).name(),
             cause: shorten(&words.collect::<Vec<_>>().join(" "), MOST_CAUSE_CHARS),
             hint: snag.fault.hint,
-            is_of_host: matches!(snag.reach, Reach::Host | Reach::Gone),
+            is_of_host: matches!(snag.reach, ErrorScope::Host | ErrorScope::Gone),
             retry_after: snag.retry_after,
-            is_gone: snag.reach == Reach::Gone,
-            may_land: snag.may_land || snag.reach == Reach::Connection,
+            is_gone: snag.reach == ErrorScope::Gone,
+            may_land: snag.may_land || snag.reach == ErrorScope::Connection,
         }
     }
 }
 
-impl Drop for Link {
+impl Drop for DestinationClient {
     fn drop(&mut self) {
         self.rest();
     }

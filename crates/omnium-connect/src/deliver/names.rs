@@ -2,16 +2,16 @@
 
 use omnium_core::text::quote;
 
-use super::Snag;
+use super::TransportError;
 
 /// No name may lead out of the destination's folder, or end an FTP command.
-pub(super) fn check(name: &str) -> Result<(), Snag> {
+pub(super) fn check(name: &str) -> Result<(), TransportError> {
     let is_safe =
         |part: &str| !matches!(part, "" | "." | "..") && !part.contains(|c: char| c.is_control() || c == '\\');
     if name.split('/').all(is_safe) {
         return Ok(());
     }
-    Err(Snag::new(format!("{} is not a safe name for a file", quote(name)), "change the feed's file name"))
+    Err(TransportError::new(format!("{} is not a safe name for a file", quote(name)), "change the feed's file name"))
 }
 
 /// Where a file is written before it is renamed. Each file has one such name, which a send first clears: so leftovers

@@ -3,10 +3,10 @@
 use std::fmt::Display;
 
 use jiff::SignedDuration;
-use omnium_core::fault::Fault;
+use omnium_core::fault::InputError;
 use omnium_core::settings::TransportKind;
 
-use super::Step;
+use super::SendStep;
 use crate::secret::Secrets;
 
 pub(super) const FULL_HINT: &str = "free some space on the server's disk, or raise the user's quota";
@@ -14,7 +14,7 @@ pub(super) const REPLACE_HINT: &str = "if the server cannot rename over a file, 
                                        if it cannot rename at all, replace = \"overwrite\"";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Reach {
+pub(super) enum ErrorScope {
     File,
     /// A new connection may do better.
     Connection,
@@ -24,32 +24,38 @@ pub(super) enum Reach {
 
 /// Its cause may hold a secret. Its hint never does.
 #[derive(Debug)]
-pub(super) struct Snag {
-    pub fault: Fault,
-    pub reach: Reach,
+pub(super) struct TransportError {
+    pub fault: InputError,
+    pub reach: ErrorScope,
     /// If it is not the step that was under way.
-    pub step: Option<Step>,
+    pub step: Option<SendStep>,
     pub retry_after: Option<SignedDuration>,
     /// Whether the host may have all of the file, and store it later.
     pub may_land: bool,
 }
 
-impl From<Fault> for Snag {
-    fn from(fault: Fault) -> Self {
-        Self::new(fault.cause, fault.hint).of_host().at(Step::Secrets)
+impl From<InputError> for TransportError {
+    fn from(fault: InputError) -> Self {
+        Self::new(fault.cause, fault.hint).of_host().at(SendStep::Secrets)
     }
 }
 
-impl Snag {
+impl TransportError {
     pub fn new(cause: impl Into<String>, hint: impl Into<String>) -> Self {
-        Self { fault: Fault::new(cause, hint), reach: Reach::File, step: None, retry_after: None, may_land: false }
+        Self {
+            fault: InputError::new(cause, hint),
+            reach: ErrorScope::File,
+            step: None,
+            retry_after: None,
+            may_land: false,
+        }
     }
 
     pub fn broken(why: impl Display) -> Self {
         // rustls adds a link to its manual.
         let why = why.to_string().split(": https://docs.rs").next().unwrap_or_default().to_owned();
         let hint = "check the host and the port, and look in the server's log";
-        Self { reach: Reach::Connection, ..Self::new(format!("the connection broke off: {why}"), hint) }
+        Self { reach: ErrorScope::Connection, ..Self::new(format!("the connection broke off: {why}"), hint) }
     }
 
     pub fn late(key: &str, limit: SignedDuration) -> Self {
@@ -72,18 +78,18 @@ impl Snag {
             "make the folder on the server, or mend url: /FOLDER is from the top, and /~/FOLDER from the user's home";
         Self::new(format!("the folder {folder} is missing or cannot be entered: {why}"), hint)
             .of_host()
-            .at(Step::Folder)
+            .at(SendStep::Folder)
     }
 
     pub fn of_host(self) -> Self {
-        Self { reach: Reach::Host, ..self }
+        Self { reach: ErrorScope::Host, ..self }
     }
 
     pub fn unanswered(self) -> Self {
         Self { may_land: true, ..self }
     }
 
-    pub fn at(self, step: Step) -> Self {
+    pub fn at(self, step: SendStep) -> Self {
         Self { step: Some(step), ..self }
     }
 }

@@ -9,7 +9,7 @@ use socket2::{SockRef, Socket};
 use tokio::net::TcpStream;
 use tower_service::Service;
 
-use super::Snag;
+use super::TransportError;
 use crate::http::root_cause;
 
 const NEXT_ADDRESS_AFTER: Duration = Duration::from_millis(300);
@@ -17,12 +17,12 @@ const NEXT_ADDRESS_AFTER: Duration = Duration::from_millis(300);
 /// A second handle on a socket. When it is dropped, or the process is killed, the connection is reset. After a plain
 /// close the kernel would go on sending what is queued, and an old version could arrive after a newer one.
 #[derive(Default)]
-pub(super) struct Tether(Option<Socket>);
+pub(super) struct ResetOnDrop(Option<Socket>);
 
-impl Tether {
-    pub fn on(stream: &TcpStream) -> Result<Self, Snag> {
-        let socket = SockRef::from(stream).try_clone().map_err(Snag::broken)?;
-        socket.set_linger(Some(Duration::ZERO)).map_err(Snag::broken)?;
+impl ResetOnDrop {
+    pub fn on(stream: &TcpStream) -> Result<Self, TransportError> {
+        let socket = SockRef::from(stream).try_clone().map_err(TransportError::broken)?;
+        socket.set_linger(Some(Duration::ZERO)).map_err(TransportError::broken)?;
         Ok(Self(Some(socket)))
     }
 
@@ -34,7 +34,7 @@ impl Tether {
     }
 }
 
-impl Drop for Tether {
+impl Drop for ResetOnDrop {
     /// This wakes a library's own task that waits on the socket, which then ends.
     fn drop(&mut self) {
         if let Some(socket) = &self.0 {
@@ -52,14 +52,14 @@ pub(super) fn dialler() -> HttpConnector {
     dialler
 }
 
-pub(super) fn unreachable(error: impl std::error::Error + 'static) -> Snag {
+pub(super) fn unreachable(error: impl std::error::Error + 'static) -> TransportError {
     let hint = "check the host and the port, and that the server is up";
-    Snag::new(format!("cannot connect: {}", root_cause(&error)), hint).of_host()
+    TransportError::new(format!("cannot connect: {}", root_cause(&error)), hint).of_host()
 }
 
-pub(super) async fn dial(host: &str, port: u16) -> Result<(TcpStream, Tether), Snag> {
+pub(super) async fn dial(host: &str, port: u16) -> Result<(TcpStream, ResetOnDrop), TransportError> {
     let address: Uri = format!("tcp://{host}:{port}").parse().map_err(unreachable)?;
     let stream = dialler().call(address).await.map_err(unreachable)?.into_inner();
-    let tether = Tether::on(&stream)?;
+    let tether = ResetOnDrop::on(&stream)?;
     Ok((stream, tether))
 }

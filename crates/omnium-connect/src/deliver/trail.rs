@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Step {
+pub(super) enum SendStep {
     Secrets,
     Connect,
     HostKey,
@@ -14,7 +14,7 @@ pub(super) enum Step {
     Remove,
 }
 
-impl Step {
+impl SendStep {
     pub fn name(self) -> &'static str {
         match self {
             Self::Secrets => "secrets",
@@ -29,15 +29,15 @@ impl Step {
     }
 }
 
-pub(super) struct Trail {
-    step: Step,
+pub(super) struct SendProgress {
+    step: SendStep,
     /// Kept only for a test of the destination.
-    passed: Option<BTreeMap<Step, String>>,
+    passed: Option<BTreeMap<SendStep, String>>,
 }
 
-impl Trail {
+impl SendProgress {
     pub fn for_send() -> Self {
-        Self { step: Step::Secrets, passed: None }
+        Self { step: SendStep::Secrets, passed: None }
     }
 
     pub fn for_test() -> Self {
@@ -48,29 +48,29 @@ impl Trail {
         self.passed.is_some()
     }
 
-    pub fn step(&self) -> Step {
+    pub fn step(&self) -> SendStep {
         self.step
     }
 
-    pub fn enter(&mut self, step: Step) {
+    pub fn enter(&mut self, step: SendStep) {
         self.step = step;
     }
 
     /// The first word on a step stands.
-    pub fn pass(&mut self, step: Step, detail: impl FnOnce() -> String) {
+    pub fn pass(&mut self, step: SendStep, detail: impl FnOnce() -> String) {
         if let Some(passed) = &mut self.passed {
             passed.entry(step).or_insert_with(detail);
         }
     }
 
     pub fn pass_secrets<'a>(&mut self, places: impl IntoIterator<Item = &'a String>) {
-        self.pass(Step::Secrets, || match places.into_iter().map(String::as_str).collect::<Vec<_>>() {
+        self.pass(SendStep::Secrets, || match places.into_iter().map(String::as_str).collect::<Vec<_>>() {
             places if places.is_empty() => "none is set".to_owned(),
             places => format!("read {}", places.join(", ")),
         });
     }
 
-    pub fn into_passed(self) -> BTreeMap<Step, String> {
+    pub fn into_passed(self) -> BTreeMap<SendStep, String> {
         self.passed.unwrap_or_default()
     }
 }

@@ -6,13 +6,13 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use hyper::header::{AUTHORIZATION, CONTENT_TYPE};
 use hyper::{Request, StatusCode, Uri};
-use omnium_core::fault::Fault;
+use omnium_core::fault::InputError;
 use omnium_core::settings::Webhook;
 use percent_encoding::percent_decode_str;
 use url::{Position, Url};
 
 use super::http::{Connection, unwritable};
-use super::{Opened, Parcel, Reach, Session, Snag, Step, Trail};
+use super::{ErrorScope, Opened, OutgoingFile, SendProgress, SendStep, Session, TransportError};
 use crate::secret;
 use crate::signature::Key;
 
@@ -23,10 +23,10 @@ struct Receiver {
     signing_secret: Option<String>,
 }
 
-pub(super) async fn open(settings: &Webhook, trail: &mut Trail) -> Result<Opened, Snag> {
+pub(super) async fn open(settings: &Webhook, trail: &mut SendProgress) -> Result<Opened, TransportError> {
     let text = if settings.is_url_secret { secret::read(&settings.url)? } else { settings.url.clone() };
     let (url, authorization) = address(&text).ok_or_else(|| {
-        Fault::new(format!("{} is not an http or https URL", settings.url), "only a webhook's URL can be a secret")
+        InputError::new(format!("{} is not an http or https URL", settings.url), "only a webhook's URL can be a secret")
     })?;
     settings.signing_secret.as_deref().map(Key::read).transpose()?;
     trail.pass_secrets(settings.is_url_secret.then_some(&settings.url).into_iter().chain(&settings.signing_secret));
@@ -52,7 +52,7 @@ fn address(text: &str) -> Option<(Uri, Option<String>)> {
 
 #[async_trait]
 impl Session for Receiver {
-    async fn put(&mut self, parcel: &Parcel, trail: &mut Trail) -> Result<(), Snag> {
+    async fn put(&mut self, parcel: &OutgoingFile, trail: &mut SendProgress) -> Result<(), TransportError> {
         let timestamp = parcel.now.as_second().to_string();
         let mut request = Request::post(self.url.clone())
             .header(CONTENT_TYPE, parcel.content_type)
@@ -73,17 +73,20 @@ impl Session for Receiver {
         let answer = self.connection.ask(request.body(parcel.body.clone()).map_err(unwritable)?).await?;
         if answer.status == StatusCode::GONE {
             let hint = "the receiver wants nothing more: ask its owner, then mend url or remove the destination";
-            return Err(Snag { reach: Reach::Gone, ..Snag::new("the server answered 410 Gone", hint) });
+            return Err(TransportError {
+                reach: ErrorScope::Gone,
+                ..TransportError::new("the server answered 410 Gone", hint)
+            });
         }
         if !answer.status.is_success() {
             return Err(answer.refusal("", "signing_secret, and any token in url", parcel.now));
         }
         let signed = if self.signing_secret.is_some() { "a signed" } else { "an unsigned" };
-        trail.pass(Step::Write, || format!("the server answered {} to {signed} test message", answer.status));
+        trail.pass(SendStep::Write, || format!("the server answered {} to {signed} test message", answer.status));
         Ok(())
     }
 
-    async fn remove(&mut self, _: &str, _: &mut Trail) -> Result<(), Snag> {
+    async fn remove(&mut self, _: &str, _: &mut SendProgress) -> Result<(), TransportError> {
         Ok(())
     }
 

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use omnium_core::fault::Fault;
-use omnium_core::settings::{Flaw, Node};
+use omnium_core::fault::InputError;
+use omnium_core::settings::{Node, SettingsError};
 use omnium_core::text;
 
 use super::from_json;
@@ -22,7 +22,7 @@ fn fold(code: &str) -> String {
 
 impl CodeTables {
     /// Each node is a `codes` key. Later ones add to the tables of earlier ones.
-    pub fn read<'a>(nodes: impl IntoIterator<Item = Node<'a>>) -> Result<Self, Flaw> {
+    pub fn read<'a>(nodes: impl IntoIterator<Item = Node<'a>>) -> Result<Self, SettingsError> {
         let mut tables = Self(BTreeMap::new());
         for node in nodes {
             for (name, table) in node.entries()? {
@@ -45,8 +45,8 @@ impl CodeTables {
         self.0.keys().cloned().collect()
     }
 
-    pub fn meaning(&self, table: &str, code: &str) -> Result<Option<&minijinja::Value>, Fault> {
-        let codes = self.0.get(table).ok_or_else(|| Fault::unknown("code table", table, &self.names()))?;
+    pub fn meaning(&self, table: &str, code: &str) -> Result<Option<&minijinja::Value>, InputError> {
+        let codes = self.0.get(table).ok_or_else(|| InputError::unknown("code table", table, &self.names()))?;
         let folded = fold(code);
         Ok(codes.get(&folded).or_else(|| codes.get(ANY_OTHER).filter(|_| !folded.is_empty())))
     }

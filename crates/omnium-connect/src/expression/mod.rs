@@ -5,8 +5,8 @@ mod value;
 
 use minijinja::machinery::{CodeGenerator, Instructions, parse_expr};
 use minijinja::{Environment, Error, ErrorKind, UndefinedBehavior};
-use omnium_core::fault::Fault;
-use omnium_core::settings::{Flaw, Node};
+use omnium_core::fault::InputError;
+use omnium_core::settings::{Node, SettingsError};
 
 pub use self::codes::CodeTables;
 pub use self::value::{from_json, to_json};
@@ -29,7 +29,7 @@ pub fn is_name(text: &str) -> bool {
         && !LITERALS.contains(&text)
 }
 
-pub fn check_length(node: &Node<'_>, text: &str) -> Result<(), Flaw> {
+pub fn check_length(node: &Node<'_>, text: &str) -> Result<(), SettingsError> {
     if text.len() > MOST_EXPRESSION_BYTES {
         return Err(node.wrong("the expression is longer than 2,000 bytes", "name its parts in let"));
     }
@@ -37,7 +37,7 @@ pub fn check_length(node: &Node<'_>, text: &str) -> Result<(), Flaw> {
 }
 
 /// The names of a `let`, each with what it stands for.
-pub fn lets<'a>(node: &Node<'a>) -> Result<Vec<(&'a str, Node<'a>)>, Flaw> {
+pub fn lets<'a>(node: &Node<'a>) -> Result<Vec<(&'a str, Node<'a>)>, SettingsError> {
     let lets = node.entries()?;
     match lets.iter().find(|(name, _)| !is_name(name)).or(lets.get(MOST_LETS)) {
         Some((_, value)) => {
@@ -48,7 +48,7 @@ pub fn lets<'a>(node: &Node<'a>) -> Result<Vec<(&'a str, Node<'a>)>, Flaw> {
 }
 
 /// The item's name and the list's expression in an `each`.
-pub fn each<'a>(node: &Node<'a>, example: &str) -> Result<(&'a str, &'a str), Flaw> {
+pub fn each<'a>(node: &Node<'a>, example: &str) -> Result<(&'a str, &'a str), SettingsError> {
     let parts = node.text()?.split_once(" in ").map(|(name, list)| (name.trim(), list.trim()));
     parts
         .filter(|(name, _)| is_name(name))
@@ -62,7 +62,7 @@ pub fn compile(text: &str) -> Result<Instructions<'_>, Error> {
 }
 
 /// A filter's fault, as the language carries it.
-pub fn failed(Fault { cause, hint }: Fault) -> Error {
+pub fn failed(InputError { cause, hint }: InputError) -> Error {
     Error::new(ErrorKind::InvalidOperation, format!("{cause}; {hint}"))
 }
 

@@ -1,9 +1,9 @@
 //! What every format gives: the payload's items, each with the number of the line on which it starts.
 
 use csv::StringRecord;
-use omnium_core::fault::Fault;
+use omnium_core::fault::InputError;
 use omnium_core::refusal::{Code, Refusal};
-use omnium_core::settings::{Flaw, Limits};
+use omnium_core::settings::{Limits, SettingsError};
 use omnium_core::text::shorten;
 use serde_json::Value;
 
@@ -18,16 +18,16 @@ const MOST_COPIED_BYTES: usize = 64 << 20;
 pub struct Unreadable {
     pub code: Code,
     pub line: Option<u64>,
-    pub fault: Fault,
+    pub fault: InputError,
 }
 
 impl Unreadable {
     pub(super) fn new(line: Option<u64>, cause: impl Into<String>, hint: impl Into<String>) -> Self {
-        Self { code: Code::Unreadable, line, fault: Fault::new(cause, hint) }
+        Self { code: Code::Unreadable, line, fault: InputError::new(cause, hint) }
     }
 
     pub(super) fn too_large(cause: String, hint: impl Into<String>) -> Self {
-        Self { code: Code::TooLarge, line: None, fault: Fault::new(cause, hint) }
+        Self { code: Code::TooLarge, line: None, fault: InputError::new(cause, hint) }
     }
 
     pub(super) fn too_many_rows(most: usize) -> Self {
@@ -42,7 +42,7 @@ impl Unreadable {
 
     /// `name` is what people call the payload.
     pub fn in_payload(self, name: &str) -> Refusal {
-        let Self { code, line, fault: Fault { cause, hint } } = self;
+        let Self { code, line, fault: InputError { cause, hint } } = self;
         match line {
             Some(line) => Refusal::new(code, format!("{name} line {line}: {cause}"), hint).with("line", line),
             None => Refusal::new(code, format!("{name}: {cause}"), hint),
@@ -50,28 +50,28 @@ impl Unreadable {
     }
 }
 
-impl From<Flaw> for Unreadable {
-    fn from(flaw: Flaw) -> Self {
+impl From<SettingsError> for Unreadable {
+    fn from(flaw: SettingsError) -> Self {
         Self { code: Code::Invalid, line: None, fault: flaw.into() }
     }
 }
 
-pub(super) fn too_deep(most: usize) -> Fault {
-    Fault::new(format!("this is nested more than {most} levels deep"), "flatten it, or raise limits.depth")
+pub(super) fn too_deep(most: usize) -> InputError {
+    InputError::new(format!("this is nested more than {most} levels deep"), "flatten it, or raise limits.depth")
 }
 
 /// A line is taken apart each time that it is used, so that a payload is never in memory as a tree.
 pub(super) struct Lines<'a> {
     pub header: Option<Header>,
     pub limits: Limits,
-    pub spots: Vec<Spot>,
+    pub spots: Vec<LinePosition>,
     /// From a spot's `at`.
     pub body: Box<dyn Fn(usize) -> Body<'a> + 'a>,
     /// Whether the payload stops in the middle of its last line.
     pub is_cut_off: bool,
 }
 
-pub(super) struct Spot {
+pub(super) struct LinePosition {
     pub number: u64,
     /// Where the format finds the line again.
     pub at: usize,
@@ -107,7 +107,7 @@ impl<'a> Lines<'a> {
         if self.len() == self.limits.rows {
             return Err(Unreadable::too_many_rows(self.limits.rows));
         }
-        self.spots.push(Spot { number, at });
+        self.spots.push(LinePosition { number, at });
         Ok(())
     }
 
@@ -120,7 +120,7 @@ impl<'a> Lines<'a> {
     }
 
     pub fn get(&self, index: usize) -> Line<'_> {
-        let Spot { number, at } = self.spots[index];
+        let LinePosition { number, at } = self.spots[index];
         let is_cut_off = self.is_cut_off && index + 1 == self.len();
         Line { number, body: (self.body)(at), headers: self.names(), most_depth: self.limits.depth, is_cut_off }
     }
@@ -142,13 +142,13 @@ impl Header {
         match (alike.next(), alike.next()) {
             (Some((first, header)), Some((second, _))) => {
                 let cause = format!("columns {} and {} are both {header}", first + 1, second + 1);
-                Err(self.fault(Fault::new(cause, "rename or remove one of them")))
+                Err(self.fault(InputError::new(cause, "rename or remove one of them")))
             }
             (only, _) => Ok(only.map(|(index, _)| index)),
         }
     }
 
-    pub fn fault(&self, fault: Fault) -> Unreadable {
+    pub fn fault(&self, fault: InputError) -> Unreadable {
         Unreadable { code: Code::Unreadable, line: Some(self.line), fault }
     }
 }
@@ -163,7 +163,7 @@ impl Line<'_> {
     }
 
     /// `Null` for a line of a table.
-    pub fn json(&self) -> Result<Value, Fault> {
+    pub fn json(&self) -> Result<Value, InputError> {
         let text = match &self.body {
             Body::Cells(_) => return Ok(Value::Null),
             Body::Tree(members, _) => return Ok(members.clone()),
@@ -176,22 +176,23 @@ impl Line<'_> {
     }
 
     /// A value past the last header means that a separator has shifted the columns. A note must not become a record.
-    pub fn check_width(&self) -> Result<(), Fault> {
+    pub fn check_width(&self) -> Result<(), InputError> {
         let names = self.headers;
         match &self.body {
-            Body::Cells(cells) if self.is_cut_off && !is_prose(cells) => Err(Fault::new(
+            Body::Cells(cells) if self.is_cut_off && !is_prose(cells) => Err(InputError::new(
                 format!("the file stops in this line, after {} of {} cells", cells.len(), names.len()),
                 "check that it was saved or fetched whole; if it was, end the line",
             )),
             Body::Cells(cells) if (names.len()..cells.len()).any(|column| !self.cell(column).is_empty()) => {
-                Err(Fault::new(
+                Err(InputError::new(
                     format!("the line has {} cells, and the header has {}", cells.len(), names.len()),
                     "put double quotes around a value that holds the separator",
                 ))
             }
-            Body::Cells(cells) if names.len() > 1 && is_a_note(cells) => {
-                Err(Fault::new("the line is a note, and no row of the table", "remove it, or move it above the header"))
-            }
+            Body::Cells(cells) if names.len() > 1 && is_a_note(cells) => Err(InputError::new(
+                "the line is a note, and no row of the table",
+                "remove it, or move it above the header",
+            )),
             _ => Ok(()),
         }
     }

@@ -11,11 +11,11 @@ mod table;
 
 use std::sync::Arc;
 
-use omnium_core::fault::Fault;
+use omnium_core::fault::InputError;
 use omnium_core::id::{RecordRef, SourceCode};
 use omnium_core::refusal::Refusal;
 use omnium_core::row::{ReadRow, Remarks, RowReader};
-use omnium_core::settings::{Flaw, Format, Input};
+use omnium_core::settings::{Format, Input, SettingsError};
 use serde_json::Value;
 
 pub use self::draft::{Draft, draft};
@@ -39,12 +39,15 @@ pub struct Payload<'a> {
 }
 
 /// Refuses an input whose encoding or mapping cannot work.
-pub(crate) fn check(input: &Input) -> Result<(), Flaw> {
+pub(crate) fn check(input: &Input) -> Result<(), SettingsError> {
     format::encoding(&input.spelling)?;
     match (Mapping::read(input, &Functions::for_checking(input)?)?, input.spelling.format) {
         (Some(_), Some(format @ (Format::Odf | Format::Sportsml | Format::Cricsheet))) => {
             let hint = "remove the mapping, or to read the file your own way, set format to \"xml\" or \"json\"";
-            Err(Flaw { place: input.place.clone(), fault: Fault::new(format!("{format} takes no mapping"), hint) })
+            Err(SettingsError {
+                place: input.place.clone(),
+                fault: InputError::new(format!("{format} takes no mapping"), hint),
+            })
         }
         _ => Ok(()),
     }

@@ -1,7 +1,7 @@
 //! A table whose headers are omnium's own names, and so needs no mapping. A line is one side and its result row.
 
-use omnium_core::fault::{Fault, nearest};
-use omnium_core::field::{Known, Medal, RESULT_ROW, SIDE, Shape};
+use omnium_core::fault::{InputError, nearest};
+use omnium_core::field::{BuiltinField, Medal, RESULT_ROW, SIDE, Shape};
 use omnium_core::id::Kind;
 use omnium_core::row::{ROW_MEMBERS, RowReader};
 use omnium_core::text::{quote, snake_case};
@@ -14,7 +14,7 @@ use super::{Sink, cell};
 const MEND: &str = "make the lines agree, or if they are two records, give each its own key";
 
 pub(super) fn headers() -> Vec<String> {
-    let fields = Known::ALL
+    let fields = BuiltinField::ALL
         .iter()
         .filter(|field| !matches!(field.shape(), Shape::Rows(_) | Shape::Tally))
         .map(|field| field.name());
@@ -39,7 +39,7 @@ fn columns(header: &Header) -> Result<Vec<(usize, Column)>, Unreadable> {
     let needs_mapping = "a table with headers of its own needs an input with a mapping";
     if header.find("key")?.is_none() {
         let hint = format!("name the column that tells records apart key; {needs_mapping}");
-        return Err(header.fault(Fault::new("the header has no column key", hint)));
+        return Err(header.fault(InputError::new("the header has no column key", hint)));
     }
     let column = |(index, name): (usize, &String)| {
         header.find(name)?;
@@ -52,7 +52,7 @@ fn columns(header: &Header) -> Result<Vec<(usize, Column)>, Unreadable> {
                 let guess =
                     nearest(&snake, &known).map(|name| format!("did you mean \"{name}\"? Or ")).unwrap_or_default();
                 let hint = format!("{guess}name it extra.{snake} to keep it as an extra field; {needs_mapping}");
-                Err(header.fault(Fault::new(format!("unknown column {}", quote(name)), hint)))
+                Err(header.fault(InputError::new(format!("unknown column {}", quote(name)), hint)))
             }
         }
     };
@@ -69,15 +69,15 @@ pub(super) fn rows(lines: &Lines<'_>, reader: &RowReader, sink: Sink<'_>) -> Res
     let no_picks = Picks::new();
     let mut groups = Groups::new(lines, Kind::ALL.iter().map(|kind| (*kind, &no_picks)).collect());
     let pattern = |kind: Kind| Kind::ALL.iter().position(|other| *other == kind).unwrap_or_default();
-    let has_more_than_a_key = columns
-        .iter()
-        .any(|(_, column)| matches!(column, Column::Named(name) if Known::parse_of(Kind::Fixture, name).is_some()));
+    let has_more_than_a_key = columns.iter().any(
+        |(_, column)| matches!(column, Column::Named(name) if BuiltinField::parse_of(Kind::Fixture, name).is_some()),
+    );
     let mut above = None;
     for (index, line) in lines.iter().enumerate() {
         let mut cells = cells(&line, &columns);
         // Merged cells are saved as blanks. The record above must not go in with a competitor missing.
         let only_a_side = cells.contains_key("competitor")
-            && cells.keys().all(|name| name != "key" && Known::parse_of(Kind::Fixture, name).is_none());
+            && cells.keys().all(|name| name != "key" && BuiltinField::parse_of(Kind::Fixture, name).is_none());
         let mut take = |name: &str| cells.shift_remove(name).and_then(|value| value.as_str().map(str::to_owned));
         match (take("kind").map_or(Ok(Kind::Fixture), |kind| Kind::read_either(&kind)), take("key")) {
             (Ok(kind), Some(key)) => {
@@ -86,7 +86,7 @@ pub(super) fn rows(lines: &Lines<'_>, reader: &RowReader, sink: Sink<'_>) -> Res
             }
             (Err(fault), _) => groups.reject(index, fault),
             (_, None) => {
-                let fault = Fault::new("the line has no key", "give the record's key on each of its lines");
+                let fault = InputError::new("the line has no key", "give the record's key on each of its lines");
                 match above.as_ref().filter(|_| only_a_side && has_more_than_a_key) {
                     Some((kind, key)) => groups.add(index, pattern(*kind), key, Err(fault)),
                     None => groups.reject(index, fault),

@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 use std::io;
 
-use omnium_core::fault::Fault;
-use omnium_core::settings::Place;
+use omnium_core::fault::InputError;
+use omnium_core::settings::KeyPath;
 use serde_json::Value;
 
 const MOST_BYTES: usize = 64 << 20;
@@ -25,9 +25,12 @@ impl Body {
         }
     }
 
-    pub fn finish(self, feed: &Place) -> Result<String, Fault> {
+    pub fn finish(self, feed: &KeyPath) -> Result<String, InputError> {
         if self.is_too_large {
-            return Err(Fault::new(format!("{feed}: the file is larger than {} MiB", MOST_BYTES >> 20), SPLIT_HINT));
+            return Err(InputError::new(
+                format!("{feed}: the file is larger than {} MiB", MOST_BYTES >> 20),
+                SPLIT_HINT,
+            ));
         }
         let text = String::from_utf8(self.bytes).map_err(unwritable)?;
         // PostgreSQL cannot store a NUL.
@@ -47,8 +50,8 @@ impl io::Write for Body {
 }
 
 /// For the errors of a serializer, which writing text to memory does not cause.
-pub(super) fn unwritable(error: impl std::fmt::Display) -> Fault {
-    Fault::new(format!("the file cannot be written: {error}"), "report this as a fault in omnium")
+pub(super) fn unwritable(error: impl std::fmt::Display) -> InputError {
+    InputError::new(format!("the file cannot be written: {error}"), "report this as a fault in omnium")
 }
 
 /// A list is `a; b`, as in the tables that omnium reads, and a table is JSON.

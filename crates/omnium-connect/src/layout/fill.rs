@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
 use minijinja::{AutoEscape, Environment, ErrorKind, machinery};
-use omnium_core::fault::Fault;
+use omnium_core::fault::InputError;
 use omnium_core::feed::Contents;
-use omnium_core::settings::{Items, Place};
+use omnium_core::settings::{Items, KeyPath};
 use omnium_core::value::is_silent;
 use serde_json::{Map, Value, json};
 
@@ -75,12 +75,12 @@ impl<'a> Filler<'a> {
         Scope { lets: vec![None; self.lets.len()], filler: self, item, given: HashMap::new(), items: Vec::new() }
     }
 
-    pub fn keeps(&mut self, item: &Value, filter: &Expression<'_>) -> Result<bool, Fault> {
+    pub fn keeps(&mut self, item: &Value, filter: &Expression<'_>) -> Result<bool, InputError> {
         self.scope(item).passes(Some(filter))
     }
 
     /// What a layout makes of the items. Without one, they stay as they are.
-    pub fn lay_out(&mut self, items: Vec<Value>, layout: Option<&Template<'_>>) -> Result<Vec<Value>, Fault> {
+    pub fn lay_out(&mut self, items: Vec<Value>, layout: Option<&Template<'_>>) -> Result<Vec<Value>, InputError> {
         let Some(layout) = layout else { return Ok(items) };
         let mut made = Vec::new();
         for item in items {
@@ -90,11 +90,11 @@ impl<'a> Filler<'a> {
     }
 
     /// What a table makes of one item: any number of tables, if it has `each` or `where`.
-    pub fn tables(&mut self, item: &Value, table: &Table<'_>) -> Result<Vec<Value>, Fault> {
+    pub fn tables(&mut self, item: &Value, table: &Table<'_>) -> Result<Vec<Value>, InputError> {
         self.scope(item).tables(table)
     }
 
-    pub fn document(&mut self, items: Vec<Value>, document: &Template<'_>) -> Result<Value, Fault> {
+    pub fn document(&mut self, items: Vec<Value>, document: &Template<'_>) -> Result<Value, InputError> {
         let mut scope = self.scope(&Value::Null);
         scope.given.insert(names::ITEMS, held(items.into()));
         Ok(scope.fill(document)?.unwrap_or_default())
@@ -102,17 +102,17 @@ impl<'a> Filler<'a> {
 }
 
 impl Scope<'_, '_> {
-    fn fault(&self, place: &Place, cause: &str, hint: &str) -> Fault {
+    fn fault(&self, place: &KeyPath, cause: &str, hint: &str) -> InputError {
         let (kind, key) = match self.filler.items {
             Items::Fixtures => ("fixture", "id"),
             Items::Medals => ("event", "event"),
             Items::MedalTable => ("org", "org"),
         };
         let record = self.item[key].as_str().map(|id| format!(", for {kind}/{id}")).unwrap_or_default();
-        Fault::new(format!("{place}{record}: {cause}"), hint)
+        InputError::new(format!("{place}{record}: {cause}"), hint)
     }
 
-    fn spend(&mut self, place: &Place, steps: usize, bytes: usize) -> Result<(), Fault> {
+    fn spend(&mut self, place: &KeyPath, steps: usize, bytes: usize) -> Result<(), InputError> {
         self.filler.steps += 1 + steps + bytes / BYTES_A_VALUE;
         self.filler.held_bytes += bytes;
         if self.filler.held_bytes > MOST_HELD_BYTES {
@@ -125,7 +125,7 @@ impl Scope<'_, '_> {
     }
 
     /// `None` for a table that its `where` leaves out.
-    fn fill(&mut self, template: &Template<'_>) -> Result<Option<Value>, Fault> {
+    fn fill(&mut self, template: &Template<'_>) -> Result<Option<Value>, InputError> {
         Ok(match template {
             Template::Fixed(value) => {
                 self.filler.held_bytes += BYTES_A_VALUE;
@@ -143,7 +143,7 @@ impl Scope<'_, '_> {
         })
     }
 
-    fn add_to(&mut self, list: &mut Vec<Value>, template: &Template<'_>) -> Result<(), Fault> {
+    fn add_to(&mut self, list: &mut Vec<Value>, template: &Template<'_>) -> Result<(), InputError> {
         match template {
             Template::Table(table) => list.extend(self.tables(table)?),
             other => list.extend(self.fill(other)?),
@@ -151,7 +151,7 @@ impl Scope<'_, '_> {
         Ok(())
     }
 
-    fn tables(&mut self, table: &Table<'_>) -> Result<Vec<Value>, Fault> {
+    fn tables(&mut self, table: &Table<'_>) -> Result<Vec<Value>, InputError> {
         let Some(each) = &table.each else { return Ok(Vec::from_iter(self.table(table)?)) };
         let items = match self.work_out(each)? {
             Value::Array(items) => items,
@@ -167,7 +167,7 @@ impl Scope<'_, '_> {
         Ok(tables)
     }
 
-    fn table(&mut self, table: &Table<'_>) -> Result<Option<Value>, Fault> {
+    fn table(&mut self, table: &Table<'_>) -> Result<Option<Value>, InputError> {
         if !self.passes(table.filter.as_ref())? {
             return Ok(None);
         }
@@ -180,14 +180,14 @@ impl Scope<'_, '_> {
         Ok(Some(members.into()))
     }
 
-    fn passes(&mut self, filter: Option<&Expression<'_>>) -> Result<bool, Fault> {
+    fn passes(&mut self, filter: Option<&Expression<'_>>) -> Result<bool, InputError> {
         let Some(filter) = filter else { return Ok(true) };
         let value = self.work_out(filter)?;
         self.filler.held_bytes -= weight(&value);
         Ok(from_json(&value).is_true())
     }
 
-    fn work_out(&mut self, Expression { place, form }: &Expression<'_>) -> Result<Value, Fault> {
+    fn work_out(&mut self, Expression { place, form }: &Expression<'_>) -> Result<Value, InputError> {
         let (value, steps) = match form {
             Form::Path(name, steps) => {
                 (steps.iter().fold(&self.value(*name)?.json, |holder, step| &holder[*step]).clone(), 0)
@@ -197,7 +197,8 @@ impl Scope<'_, '_> {
                     let held = self.value(*name)?;
                     Ok((minijinja::Value::from(*word), held.passed.get_or_init(|| from_json(&held.json)).clone()))
                 };
-                let context = minijinja::Value::from_pairs(names.iter().map(pass).collect::<Result<Vec<_>, Fault>>()?);
+                let context =
+                    minijinja::Value::from_pairs(names.iter().map(pass).collect::<Result<Vec<_>, InputError>>()?);
                 evaluate(self.filler.environment, instructions, context).map_err(|error| {
                     let is_long = error.kind() == ErrorKind::OutOfFuel;
                     let hint = if is_long { "make it simpler" } else { "mend the record, or that expression" };
@@ -209,7 +210,7 @@ impl Scope<'_, '_> {
         Ok(value)
     }
 
-    fn value(&mut self, name: Name) -> Result<Rc<Held>, Fault> {
+    fn value(&mut self, name: Name) -> Result<Rc<Held>, InputError> {
         let (item, lets) = (self.item, self.filler.lets);
         Ok(match name {
             Name::Item(depth) => self.items[depth].1.clone(),

@@ -6,8 +6,8 @@ use jiff::fmt::strtime;
 use jiff::tz::TimeZone;
 use minijinja::machinery::Instruction;
 use minijinja::{Environment, Error, ErrorKind, Value};
-use omnium_core::fault::Fault;
-use omnium_core::settings::{Flaw, Node};
+use omnium_core::fault::InputError;
+use omnium_core::settings::{Node, SettingsError};
 use omnium_core::text::{self, quote};
 
 use crate::expression::{self, CodeTables, failed};
@@ -50,7 +50,7 @@ pub(super) struct Filters {
 }
 
 impl Filters {
-    pub fn read(feed: &Node<'_>, zone: &TimeZone) -> Result<Self, Flaw> {
+    pub fn read(feed: &Node<'_>, zone: &TimeZone) -> Result<Self, SettingsError> {
         let (tables, zone) = (CodeTables::read(feed.get("codes"))?, zone.clone());
         let table_names = tables.names();
         let mut environment = expression::environment(MOST_STEPS);
@@ -68,7 +68,7 @@ impl Filters {
     }
 
     /// The language finds a wrong call only when it meets it, which could be in the middle of a final.
-    pub fn check(&self, steps: &[&Instruction<'_>]) -> Result<(), Fault> {
+    pub fn check(&self, steps: &[&Instruction<'_>]) -> Result<(), InputError> {
         use Instruction::{ApplyFilter, CallFunction, CallMethod, LoadConst, PerformTest};
         check_scores(steps)?;
         let mut state = self.environment.empty_state();
@@ -83,22 +83,25 @@ impl Filters {
                 (ApplyFilter("code", Some(2), _), Some(table))
                     if !self.table_names.iter().any(|name| name == table) =>
                 {
-                    return Err(Fault::unknown("code table", table, &self.table_names));
+                    return Err(InputError::unknown("code table", table, &self.table_names));
                 }
                 (ApplyFilter("date" | "code", Some(2), _), _) => {}
-                (ApplyFilter("date", ..), _) => return Err(Fault::new("date takes one pattern", PATTERN_HINT)),
+                (ApplyFilter("date", ..), _) => return Err(InputError::new("date takes one pattern", PATTERN_HINT)),
                 (ApplyFilter("code", ..), _) => {
-                    return Err(Fault::new("code takes one table's name", "write it like \"status | code('status')\""));
+                    return Err(InputError::new(
+                        "code takes one table's name",
+                        "write it like \"status | code('status')\"",
+                    ));
                 }
                 (ApplyFilter(name, ..), _) if is(state.apply_filter(name, &[]).err(), ErrorKind::UnknownFilter) => {
-                    return Err(Fault::unknown("filter", name, COMMON));
+                    return Err(InputError::unknown("filter", name, COMMON));
                 }
                 (PerformTest(name, ..), _) if is(state.perform_test(name, &[]).err(), ErrorKind::UnknownTest) => {
-                    return Err(Fault::unknown("test", name, &["defined", "undefined", "number", "string", "in"]));
+                    return Err(InputError::unknown("test", name, &["defined", "undefined", "number", "string", "in"]));
                 }
                 (CallFunction(name, _) | CallMethod(name, _), _) if *name != "range" => {
                     let hint = "filters are written like \"name | upper\"; docs/layouts.md lists them";
-                    return Err(Fault::new(format!("{} cannot be called", quote(name)), hint));
+                    return Err(InputError::new(format!("{} cannot be called", quote(name)), hint));
                 }
                 _ => {}
             }
@@ -112,7 +115,7 @@ fn text_of(value: &Value) -> String {
 }
 
 /// A score is text, so `"0" > 2` would be true and `"6" + "2"` would be `"62"`, with no error.
-fn check_scores(steps: &[&Instruction<'_>]) -> Result<(), Fault> {
+fn check_scores(steps: &[&Instruction<'_>]) -> Result<(), InputError> {
     use Instruction::{Add, Eq, GetAttr, Gt, Gte, LoadConst, Lt, Lte, Mul, Ne, Sub};
     let is_sum = |step: &Instruction<'_>| matches!(step, Add | Sub | Mul | Gt | Gte | Lt | Lte);
     let is_misused = |index: usize| match steps[index..] {
@@ -124,18 +127,18 @@ fn check_scores(steps: &[&Instruction<'_>]) -> Result<(), Fault> {
     };
     if (0..steps.len()).any(is_misused) {
         let hint = "write \"home.score | int\" or \"| float\" for a number, and join text with ~";
-        return Err(Fault::new("a score is text, and is used as a number here", hint));
+        return Err(InputError::new("a score is text, and is used as a number here", hint));
     }
     Ok(())
 }
 
-fn check_pattern(pattern: &str) -> Result<(), Fault> {
+fn check_pattern(pattern: &str) -> Result<(), InputError> {
     date("2000-01-01T00:00:00Z", pattern, &TimeZone::UTC).map(drop)
 }
 
 /// A day has no hour, so a pattern that asks for one gives nothing.
-fn date(text: &str, pattern: &str, zone: &TimeZone) -> Result<Option<String>, Fault> {
-    let wrong_pattern = || Fault::new(format!("{} is not a pattern for a date", quote(pattern)), PATTERN_HINT);
+fn date(text: &str, pattern: &str, zone: &TimeZone) -> Result<Option<String>, InputError> {
+    let wrong_pattern = || InputError::new(format!("{} is not a pattern for a date", quote(pattern)), PATTERN_HINT);
     if pattern.len() > MOST_PATTERN_BYTES || !pattern.contains('%') {
         return Err(wrong_pattern());
     }
@@ -146,7 +149,7 @@ fn date(text: &str, pattern: &str, zone: &TimeZone) -> Result<Option<String>, Fa
         Ok(day) => Ok(strtime::format(pattern, day).ok()),
         Err(_) if text.is_empty() => Ok(None),
         Err(_) => {
-            Err(Fault::new(format!("{} is neither a time nor a day", quote(text)), "date takes start, end or day"))
+            Err(InputError::new(format!("{} is neither a time nor a day", quote(text)), "date takes start, end or day"))
         }
     }
 }

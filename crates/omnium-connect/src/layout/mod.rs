@@ -11,9 +11,9 @@ mod read;
 mod template;
 
 use jiff::tz::TimeZone;
-use omnium_core::fault::Fault;
+use omnium_core::fault::InputError;
 use omnium_core::feed::{Contents, Rendered};
-use omnium_core::settings::{Feed, Flaw, Items};
+use omnium_core::settings::{Feed, Items, SettingsError};
 
 use self::body::Body;
 use self::fill::Filler;
@@ -33,7 +33,7 @@ struct Layout<'a> {
 }
 
 impl<'a> Layout<'a> {
-    fn read(feed: &'a Feed, zone: &TimeZone) -> Result<Self, Flaw> {
+    fn read(feed: &'a Feed, zone: &TimeZone) -> Result<Self, SettingsError> {
         let (top, format) = (feed.node(), format::of(feed)?);
         let filters = Filters::read(&top, zone)?;
         let mut reader = Reader::new(feed, &filters);
@@ -45,11 +45,11 @@ impl<'a> Layout<'a> {
 }
 
 /// Refuses a feed whose layout cannot work, at the key that is wrong.
-pub fn check(feed: &Feed) -> Result<(), Flaw> {
+pub fn check(feed: &Feed) -> Result<(), SettingsError> {
     Layout::read(feed, &TimeZone::UTC).map(drop)
 }
 
-pub fn render(mut contents: Contents<'_>) -> Result<Rendered, Fault> {
+pub fn render(mut contents: Contents<'_>) -> Result<Rendered, InputError> {
     let (feed, settings) = (contents.feed, contents.settings);
     let zone = feed.timezone.as_ref().unwrap_or(&settings.timezone);
     let layout = Layout::read(feed, zone)?;

@@ -1,6 +1,6 @@
 //! The names that expressions can read, and what each holds, so that a slip is found when the settings are applied.
 
-use omnium_core::field::{Known, RESULT_ROW, SIDE};
+use omnium_core::field::{BuiltinField, RESULT_ROW, SIDE};
 use omnium_core::id::Kind;
 use omnium_core::settings::Items;
 
@@ -62,7 +62,7 @@ impl Row {
     pub fn members(self) -> Names {
         let names = match self {
             Self::Item(Items::Fixtures) => {
-                [&["id", "revision", "event_name", "extra"], &Known::names_of(Kind::Fixture)[..], MARKS].concat()
+                [&["id", "revision", "event_name", "extra"], &BuiltinField::names_of(Kind::Fixture)[..], MARKS].concat()
             }
             Self::Item(Items::Medals) => {
                 [&["event", "event_name", "sport", "medal", "competitor", "members"], JOINED, MARKS].concat()

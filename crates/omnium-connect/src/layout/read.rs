@@ -1,8 +1,8 @@
 //! Reads templates from a feed's settings, and refuses one that cannot work, at the key that is wrong.
 
 use minijinja::machinery::Instruction;
-use omnium_core::fault::Fault;
-use omnium_core::settings::{Feed, Flaw, Node};
+use omnium_core::fault::InputError;
+use omnium_core::settings::{Feed, Node, SettingsError};
 use omnium_core::text::quote;
 use serde_json::Value;
 
@@ -26,7 +26,7 @@ impl<'a, 'f> Reader<'a, 'f> {
         Self { feed, filters, given: names::of_item(feed.items), lets: Vec::new(), items: Vec::new() }
     }
 
-    pub fn lets(&mut self, node: &Node<'a>) -> Result<Vec<Expression<'a>>, Flaw> {
+    pub fn lets(&mut self, node: &Node<'a>) -> Result<Vec<Expression<'a>>, SettingsError> {
         let mut lets = Vec::new();
         for (name, value) in expression::lets(node)? {
             let (expression, holds) = self.compile(&value, value.text()?)?;
@@ -37,22 +37,22 @@ impl<'a, 'f> Reader<'a, 'f> {
     }
 
     /// The feed's `layout`: what each item becomes.
-    pub fn layout(&mut self) -> Result<Option<Template<'a>>, Flaw> {
+    pub fn layout(&mut self) -> Result<Option<Template<'a>>, SettingsError> {
         self.feed.node().maybe("layout", |node| self.template(node))
     }
 
     /// The feed's `document`: what stands around the items.
-    pub fn document(&self) -> Result<Option<Template<'a>>, Flaw> {
+    pub fn document(&self) -> Result<Option<Template<'a>>, SettingsError> {
         let mut reader = Self { given: names::of_document(), ..Self::new(self.feed, self.filters) };
         self.feed.node().maybe("document", |node| reader.template(node))
     }
 
     /// A format's own layout, whose names no `let` can hide.
-    pub fn built_in(&self, layout: &'a Value) -> Result<Table<'a>, Flaw> {
+    pub fn built_in(&self, layout: &'a Value) -> Result<Table<'a>, SettingsError> {
         Self::new(self.feed, self.filters).table(&Node { value: layout, place: self.feed.place.clone() })
     }
 
-    pub fn table(&mut self, node: &Node<'a>) -> Result<Table<'a>, Flaw> {
+    pub fn table(&mut self, node: &Node<'a>) -> Result<Table<'a>, SettingsError> {
         let depth = self.items.len();
         let each = node.maybe("each", |node| self.each(node))?;
         let filter = node.maybe("where", |node| self.expression(node))?;
@@ -68,7 +68,7 @@ impl<'a, 'f> Reader<'a, 'f> {
         Ok(Table { place: node.place.clone(), each, filter, members })
     }
 
-    fn each(&mut self, node: &Node<'a>) -> Result<Expression<'a>, Flaw> {
+    fn each(&mut self, node: &Node<'a>) -> Result<Expression<'a>, SettingsError> {
         let (name, text) = expression::each(node, "row in competitors")?;
         let (list, holds) = self.compile(node, text)?;
         let item = match holds {
@@ -83,7 +83,7 @@ impl<'a, 'f> Reader<'a, 'f> {
         Ok(list)
     }
 
-    fn template(&mut self, node: &Node<'a>) -> Result<Template<'a>, Flaw> {
+    fn template(&mut self, node: &Node<'a>) -> Result<Template<'a>, SettingsError> {
         Ok(match node.value {
             Value::String(_) => Template::Expression(self.expression(node)?),
             Value::Array(_) => {
@@ -94,11 +94,11 @@ impl<'a, 'f> Reader<'a, 'f> {
         })
     }
 
-    pub fn expression(&self, node: &Node<'a>) -> Result<Expression<'a>, Flaw> {
+    pub fn expression(&self, node: &Node<'a>) -> Result<Expression<'a>, SettingsError> {
         Ok(self.compile(node, node.text()?)?.0)
     }
 
-    fn compile(&self, node: &Node<'_>, text: &'a str) -> Result<(Expression<'a>, Holds), Flaw> {
+    fn compile(&self, node: &Node<'_>, text: &'a str) -> Result<(Expression<'a>, Holds), SettingsError> {
         expression::check_length(node, text)?;
         let text = text.trim();
         let instructions = expression::compile(text).map_err(|error| {
@@ -125,7 +125,7 @@ impl<'a, 'f> Reader<'a, 'f> {
         Ok((Expression { place: node.place.clone(), form }, whole))
     }
 
-    fn name(&self, word: &str) -> Result<(Name, Holds), Fault> {
+    fn name(&self, word: &str) -> Result<(Name, Holds), InputError> {
         let find = |names: &[(&str, Holds)]| names.iter().rposition(|(name, _)| *name == word);
         if let Some(depth) = find(&self.items) {
             return Ok((Name::Item(depth), self.items[depth].1));
@@ -141,7 +141,7 @@ impl<'a, 'f> Reader<'a, 'f> {
         }
         let has_it = |holds: &Holds| matches!(holds, Holds::One(row) if find(&row.members()).is_some());
         let known: Vec<&str> = self.items.iter().chain(&self.lets).chain(&self.given).map(|(name, _)| *name).collect();
-        let mut fault = Fault::unknown("name", word, &known);
+        let mut fault = InputError::unknown("name", word, &known);
         match self.items.iter().rfind(|(_, holds)| has_it(holds)) {
             Some((item, _)) => fault.hint = format!("did you mean \"{item}.{word}\"?"),
             None => fault.hint += &format!(" (fixed text is written \"'{word}'\")"),
@@ -150,7 +150,12 @@ impl<'a, 'f> Reader<'a, 'f> {
     }
 
     /// Checks the members that are read from a name. Gives what the last one holds, and how many steps come after it.
-    fn follow(&self, word: &str, mut holds: Holds, mut steps: &[&Instruction<'_>]) -> Result<(Holds, usize), Fault> {
+    fn follow(
+        &self,
+        word: &str,
+        mut holds: Holds,
+        mut steps: &[&Instruction<'_>],
+    ) -> Result<(Holds, usize), InputError> {
         use Instruction::{ApplyFilter, GetAttr, GetItem, LoadConst, Slice};
         let mut path = word.to_owned();
         loop {
@@ -162,11 +167,11 @@ impl<'a, 'f> Reader<'a, 'f> {
                 }
                 (Holds::List(_), [GetAttr(member), ..]) => {
                     let hint = format!("write {path}[0].{member} for the first, or go through them with each");
-                    return Err(Fault::new(format!("{path} is a list, which has no {member}"), hint));
+                    return Err(InputError::new(format!("{path} is a list, which has no {member}"), hint));
                 }
                 (Holds::Plain, [GetAttr(member), ..]) => {
                     let hint = "names are joined in beside ids, as event_name and org_name";
-                    return Err(Fault::new(format!("{path} is a single value, which has no {member}"), hint));
+                    return Err(InputError::new(format!("{path} is a single value, which has no {member}"), hint));
                 }
                 (
                     Holds::List(row),
@@ -178,11 +183,13 @@ impl<'a, 'f> Reader<'a, 'f> {
         }
     }
 
-    fn member(&self, row: Row, name: &str) -> Result<Holds, Fault> {
+    fn member(&self, row: Row, name: &str) -> Result<Holds, InputError> {
         let pattern = self.feed.file();
         let mut members = row.members();
         members.retain(|(slot, _)| row != Row::File || *slot == "name" || pattern.contains(&format!("{{{slot}")));
         let found = members.iter().find(|(member, _)| *member == name).map(|(_, holds)| *holds);
-        found.ok_or_else(|| Fault::unknown("name", name, &members.iter().map(|(name, _)| *name).collect::<Vec<_>>()))
+        found.ok_or_else(|| {
+            InputError::unknown("name", name, &members.iter().map(|(name, _)| *name).collect::<Vec<_>>())
+        })
     }
 }

@@ -1,7 +1,7 @@
 //! A layout once it is read: the shape of what it makes, with an expression at each leaf.
 
 use minijinja::machinery::Instructions;
-use omnium_core::settings::Place;
+use omnium_core::settings::KeyPath;
 use serde_json::Value;
 
 pub(super) enum Template<'a> {
@@ -12,7 +12,7 @@ pub(super) enum Template<'a> {
 }
 
 pub(super) struct Table<'a> {
-    pub place: Place,
+    pub place: KeyPath,
     /// The table is filled once for each item of this list.
     pub each: Option<Expression<'a>>,
     pub filter: Option<Expression<'a>>,
@@ -21,12 +21,12 @@ pub(super) struct Table<'a> {
 
 pub(super) struct Member<'a> {
     pub name: &'a str,
-    pub place: Place,
+    pub place: KeyPath,
     pub template: Template<'a>,
 }
 
 pub(super) struct Expression<'a> {
-    pub place: Place,
+    pub place: KeyPath,
     pub form: Form<'a>,
 }
 

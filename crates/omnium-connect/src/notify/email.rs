@@ -9,7 +9,7 @@ use lettre::transport::smtp::client::{Certificate, CertificateStore, Tls, TlsPar
 use lettre::transport::smtp::{Error, SUBMISSION_PORT, SUBMISSIONS_PORT};
 use lettre::{AsyncSmtpTransport, AsyncTransport, Tokio1Executor};
 use omnium_core::alert::Message;
-use omnium_core::fault::Fault;
+use omnium_core::fault::InputError;
 use omnium_core::settings::{Email, is_loopback};
 use omnium_core::text::{quote, shorten};
 use url::Url;
@@ -20,10 +20,11 @@ use crate::secret::Secrets;
 const MOST_BYTES: usize = 1024 * 1024;
 
 /// Or the key that is wrong.
-pub(super) fn envelope(email: &Email) -> Result<MessageBuilder, (&'static str, Fault)> {
+pub(super) fn envelope(email: &Email) -> Result<MessageBuilder, (&'static str, InputError)> {
     let mailbox = |key, text: &str| {
-        let fault =
-            || Fault::new(format!("{} is not an email address", quote(text)), "write it like \"desk@example.com\"");
+        let fault = || {
+            InputError::new(format!("{} is not an email address", quote(text)), "write it like \"desk@example.com\"")
+        };
         text.parse::<Mailbox>().map_err(|_| (key, fault()))
     };
     let from = mailbox("from", &email.from)?;
@@ -36,9 +37,9 @@ pub(super) fn envelope(email: &Email) -> Result<MessageBuilder, (&'static str, F
     email.to.iter().try_fold(builder, |builder, to| Ok(builder.to(mailbox("to", to)?)))
 }
 
-fn tls(host: &str, ca_file: Option<&Path>) -> Result<TlsParameters, Fault> {
+fn tls(host: &str, ca_file: Option<&Path>) -> Result<TlsParameters, InputError> {
     let hint = "name a file of PEM certificates in ca_file, or leave it out to trust the system's";
-    let cannot = |why: &dyn std::fmt::Display| Fault::new(format!("cannot set up TLS: {why}"), hint);
+    let cannot = |why: &dyn std::fmt::Display| InputError::new(format!("cannot set up TLS: {why}"), hint);
     let mut builder = TlsParameters::builder(host.to_owned());
     if let Some(path) = ca_file {
         let pem = std::fs::read(path).map_err(|error| cannot(&error))?;
@@ -50,8 +51,9 @@ fn tls(host: &str, ca_file: Option<&Path>) -> Result<TlsParameters, Fault> {
 
 pub(super) async fn send(url: &Url, email: &Email, message: &Message) -> Result<(), Failure> {
     let host = url.host_str().filter(|_| matches!(url.scheme(), "smtp" | "smtps") && url.password().is_none());
-    let not_smtp =
-        || Fault::new("its url is not smtp://HOST:PORT or smtps://HOST:PORT", "give user and password their own keys");
+    let not_smtp = || {
+        InputError::new("its url is not smtp://HOST:PORT or smtps://HOST:PORT", "give user and password their own keys")
+    };
     let (host, ca_file) = (host.ok_or_else(not_smtp)?.trim_matches(['[', ']']), email.ca_file.as_deref());
     let (port, tls) = match url.scheme() {
         "smtps" => (SUBMISSIONS_PORT, Tls::Wrapper(tls(host, ca_file)?)),
@@ -69,7 +71,8 @@ pub(super) async fn send(url: &Url, email: &Email, message: &Message) -> Result<
     }
     let mail = envelope(email).map_err(|(_, fault)| fault)?.subject(message.title()).header(ContentType::TEXT_PLAIN);
     let mail = mail.body(message.text(MOST_BYTES, str::len));
-    let mail = mail.map_err(|error| Fault::new(format!("cannot write the email: {error}"), "check from and to"))?;
+    let mail =
+        mail.map_err(|error| InputError::new(format!("cannot write the email: {error}"), "check from and to"))?;
     transport.build().send(mail).await.map(drop).map_err(|error: Error| {
         let (hint, retry) = match error.is_permanent() {
             true => ("check user, password, from and to", Retry::Seldom),

@@ -11,15 +11,15 @@ use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 use omnium_core::alert::Message;
-use omnium_core::fault::Fault;
-use omnium_core::settings::{Address, Channel, ChannelKind, Flaw, Place, Settings};
+use omnium_core::fault::InputError;
+use omnium_core::settings::{Address, Channel, ChannelKind, KeyPath, Settings, SettingsError};
 use url::Url;
 
 use crate::secret;
 
 #[derive(Clone, Debug)]
 pub struct Failure {
-    pub fault: Fault,
+    pub fault: InputError,
     pub retry: Retry,
 }
 
@@ -34,18 +34,18 @@ pub enum Retry {
 
 impl Failure {
     fn new(cause: impl Into<String>, hint: &str, retry: Retry) -> Self {
-        Self { fault: Fault::new(cause, hint), retry }
+        Self { fault: InputError::new(cause, hint), retry }
     }
 }
 
-impl From<Fault> for Failure {
-    fn from(fault: Fault) -> Self {
+impl From<InputError> for Failure {
+    fn from(fault: InputError) -> Self {
         Self { fault, retry: Retry::Soon }
     }
 }
 
 pub async fn send(channel: &Channel, message: &Message) -> Result<(), Failure> {
-    let post = post::Post { url: url(&channel.address)?, limit: channel.timeout, now: message.time };
+    let post = post::JsonPost { url: url(&channel.address)?, limit: channel.timeout, now: message.time };
     match &channel.kind {
         ChannelKind::Slack => slack::send(&post, message).await,
         ChannelKind::PagerDuty { routing_key } => pagerduty::send(&post, routing_key, message).await,
@@ -68,14 +68,14 @@ pub fn has_secrets(channel: &Channel) -> bool {
 
 /// Tells a dead-man's switch that omnium is well.
 pub async fn ping(address: &Address, limit: SignedDuration, now: Timestamp) -> Result<(), Failure> {
-    post::Post { url: url(address)?, limit, now }.send("{}".to_owned(), &[]).await
+    post::JsonPost { url: url(address)?, limit, now }.send("{}".to_owned(), &[]).await
 }
 
-fn url(address: &Address) -> Result<Url, Fault> {
+fn url(address: &Address) -> Result<Url, InputError> {
     match address {
         Address::Plain(url) => Ok(url.clone()),
         Address::Secret(place) => Url::parse(&secret::read(place)?)
-            .map_err(|_| Fault::new(format!("the secret {place} is not a URL"), "put the whole URL in it")),
+            .map_err(|_| InputError::new(format!("the secret {place} is not a URL"), "put the whole URL in it")),
     }
 }
 
@@ -91,11 +91,11 @@ async fn within(limit: SignedDuration, work: impl Future<Output = Result<(), Fai
 }
 
 /// Refuses an address that is none.
-pub(crate) fn check(settings: &Settings) -> Result<(), Flaw> {
+pub(crate) fn check(settings: &Settings) -> Result<(), SettingsError> {
     settings.alerting.channels.iter().try_for_each(|channel| match &channel.kind {
         ChannelKind::Email(email) => {
-            let place = Place::default().join("channel").join(&channel.code);
-            email::envelope(email).map(drop).map_err(|(key, fault)| Flaw { place: place.join(key), fault })
+            let place = KeyPath::default().join("channel").join(&channel.code);
+            email::envelope(email).map(drop).map_err(|(key, fault)| SettingsError { place: place.join(key), fault })
         }
         _ => Ok(()),
     })

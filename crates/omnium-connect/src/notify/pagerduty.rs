@@ -2,19 +2,19 @@
 
 use std::collections::BTreeMap;
 
-use omnium_core::alert::{Content, Event, Item, Message};
+use omnium_core::alert::{Content, Item, Message, NoticeEvent};
 use omnium_core::text::shorten;
 use serde_json::{Value, json};
 
 use super::Failure;
-use super::post::Post;
+use super::post::JsonPost;
 use crate::secret;
 
 /// Its limit is 1,024, and one more stands for what is cut.
 const MOST_SUMMARY_CHARS: usize = 1_000;
 const MOST_DETAILS: usize = 100;
 
-pub(super) async fn send(post: &Post, routing_key: &str, message: &Message) -> Result<(), Failure> {
+pub(super) async fn send(post: &JsonPost, routing_key: &str, message: &Message) -> Result<(), Failure> {
     let routing_key = secret::read(routing_key)?;
     for mut event in events(message) {
         event["routing_key"] = routing_key.as_str().into();
@@ -48,9 +48,11 @@ fn events(message: &Message) -> Vec<Value> {
 fn of_thread(message: &Message, items: &[&Item]) -> Option<Value> {
     let first = items.first()?;
     match first.event {
-        Event::Resolved | Event::Passed => first.is_of_whole_thread.then(|| event(message, "resolve", first.thread)),
-        Event::Acknowledged => first.is_of_whole_thread.then(|| event(message, "acknowledge", first.thread)),
-        Event::Opened | Event::Reminder | Event::Escalated => {
+        NoticeEvent::Resolved | NoticeEvent::Passed => {
+            first.is_of_whole_thread.then(|| event(message, "resolve", first.thread))
+        }
+        NoticeEvent::Acknowledged => first.is_of_whole_thread.then(|| event(message, "acknowledge", first.thread)),
+        NoticeEvent::Opened | NoticeEvent::Reminder | NoticeEvent::Escalated => {
             let (alert, mut trigger) = (&first.alert, event(message, "trigger", first.thread));
             let more = if items.len() > 1 { format!("{} alerts like ", items.len()) } else { String::new() };
             let details: Vec<String> = items.iter().take(MOST_DETAILS).map(|item| message.paragraph(item)).collect();

@@ -13,13 +13,13 @@ use crate::http;
 const USUAL_PAUSE: Duration = Duration::from_secs(30);
 const LONGEST_PAUSE: Duration = Duration::from_secs(600);
 
-pub(super) struct Post {
+pub(super) struct JsonPost {
     pub url: Url,
     pub limit: SignedDuration,
     pub now: Timestamp,
 }
 
-impl Post {
+impl JsonPost {
     pub async fn send(&self, body: String, headers: &[(&str, String)]) -> Result<(), Failure> {
         let request = http::client()?.post(self.url.clone()).header(CONTENT_TYPE, "application/json").body(body);
         let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, value));

@@ -4,7 +4,7 @@ use omnium_core::alert::Message;
 use serde_json::json;
 
 use super::Failure;
-use super::post::Post;
+use super::post::JsonPost;
 
 /// Slack cuts text at 4,000 characters.
 const MOST_CHARS: usize = 3_900;
@@ -14,7 +14,7 @@ fn escaped(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
 }
 
-pub(super) async fn send(post: &Post, message: &Message) -> Result<(), Failure> {
+pub(super) async fn send(post: &JsonPost, message: &Message) -> Result<(), Failure> {
     let text = escaped(&message.text(MOST_CHARS, |text| escaped(text).encode_utf16().count()));
     let body = json!({"text": text, "mrkdwn": false, "link_names": false, "unfurl_links": false});
     post.send(body.to_string(), &[]).await

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
-use omnium_core::fault::Fault;
-use omnium_core::settings::{Call, Doorbell, Register};
+use omnium_core::fault::InputError;
+use omnium_core::settings::{Doorbell, Register, RequestTemplate};
 use serde_json::Value;
 
 use super::fill::Filler;
@@ -26,7 +26,7 @@ pub struct Ring<'a> {
 }
 
 impl Key {
-    pub fn of(doorbell: &Doorbell) -> Result<Self, Fault> {
+    pub fn of(doorbell: &Doorbell) -> Result<Self, InputError> {
         Self::read(&doorbell.secret)
     }
 
@@ -46,7 +46,11 @@ impl Ring<'_> {
     }
 }
 
-async fn send(call: &Call, values: &BTreeMap<String, String>, now: Timestamp) -> Result<(Vec<u8>, Secrets), Failure> {
+async fn send(
+    call: &RequestTemplate,
+    values: &BTreeMap<String, String>,
+    now: Timestamp,
+) -> Result<(Vec<u8>, Secrets), Failure> {
     let mut filler = Filler::new(values);
     let request = filler.request(call)?;
     let sent = within(LONGEST_CALL, "check the scraper", request.send(MOST_ANSWER_BYTES, now)).await;
@@ -56,19 +60,19 @@ async fn send(call: &Call, values: &BTreeMap<String, String>, now: Timestamp) ->
 
 /// Gives the registration's id, which is empty if the removal needs none. The inner error is for a registration that
 /// was made and has no id, which must not be made over and over.
-pub async fn register(register: &Register, now: Timestamp) -> Result<Result<String, Fault>, Failure> {
+pub async fn register(register: &Register, now: Timestamp) -> Result<Result<String, InputError>, Failure> {
     let (answer, secrets) = send(&register.call, &BTreeMap::new(), now).await?;
     let Some(at) = &register.id_at else { return Ok(Ok(String::new())) };
     let id = json::at(&answer, at).ok().flatten().and_then(json::text);
     Ok(id.filter(|id| id.len() <= MOST_ID_BYTES && secrets.mask(id) == *id).ok_or_else(|| {
         let cause = format!("the answer has no id at {at}, so omnium cannot remove this registration");
-        Fault::new(cause, "remove it by hand, and set register.id_at")
+        InputError::new(cause, "remove it by hand, and set register.id_at")
     }))
 }
 
 /// One that is gone already counts as removed.
 pub async fn remove(removal: &Value, id: &str, now: Timestamp) -> Result<(), Failure> {
-    let call = Register::removal_call(removal).map_err(Fault::from)?;
+    let call = Register::removal_call(removal).map_err(InputError::from)?;
     match send(&call, &BTreeMap::from([("id".to_owned(), id.to_owned())]), now).await {
         Err(failure) if !matches!(failure.status, Some(404 | 410)) => Err(failure),
         _ => Ok(()),

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use omnium_core::fault::Fault;
-use omnium_core::settings::{Body, Call, Part, Template};
+use omnium_core::fault::InputError;
+use omnium_core::settings::{BodyTemplate, Part, RequestTemplate, Template};
 use omnium_core::text::quote;
 use percent_encoding::utf8_percent_encode;
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
@@ -18,8 +18,8 @@ pub(super) struct Filler<'a> {
     pub secrets: Secrets,
 }
 
-fn unfit(slot: &str, value: &str, why: &str) -> Fault {
-    Fault::new(format!("{{{slot}}} is {}, {why}", quote(value)), "mend that value")
+fn unfit(slot: &str, value: &str, why: &str) -> InputError {
+    InputError::new(format!("{{{slot}}} is {}, {why}", quote(value)), "mend that value")
 }
 
 impl<'a> Filler<'a> {
@@ -27,7 +27,7 @@ impl<'a> Filler<'a> {
         Self { values, secrets: Secrets::default() }
     }
 
-    fn part(&mut self, part: &Part) -> Result<String, Fault> {
+    fn part(&mut self, part: &Part) -> Result<String, InputError> {
         match part {
             Part::Text(text) => Ok(text.clone()),
             Part::Secret(place) => self.secrets.read(place),
@@ -35,11 +35,11 @@ impl<'a> Filler<'a> {
         }
     }
 
-    pub fn text(&mut self, template: &Template) -> Result<String, Fault> {
+    pub fn text(&mut self, template: &Template) -> Result<String, InputError> {
         template.0.iter().map(|part| self.part(part)).collect()
     }
 
-    pub fn argument(&mut self, template: &Template) -> Result<String, Fault> {
+    pub fn argument(&mut self, template: &Template) -> Result<String, InputError> {
         match (template.0.first(), self.text(template)?) {
             (Some(Part::Slot(slot)), text) if text.starts_with('-') => {
                 Err(unfit(slot, &text, "which the program would take for an option"))
@@ -48,7 +48,7 @@ impl<'a> Filler<'a> {
         }
     }
 
-    fn url(&mut self, template: &Template) -> Result<Url, Fault> {
+    fn url(&mut self, template: &Template) -> Result<Url, InputError> {
         let mut url = String::new();
         for (index, part) in template.0.iter().enumerate() {
             let text = self.part(part)?;
@@ -65,27 +65,28 @@ impl<'a> Filler<'a> {
         }
         let url = Url::parse(&url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         url.ok_or_else(|| {
-            Fault::new("with its secrets filled in, url is not an http or https URL", "check the secrets")
+            InputError::new("with its secrets filled in, url is not an http or https URL", "check the secrets")
         })
     }
 
-    fn json(&mut self, body: &Body) -> Result<Value, Fault> {
+    fn json(&mut self, body: &BodyTemplate) -> Result<Value, InputError> {
         match body {
-            Body::Text(template) => self.text(template).map(Value::from),
-            Body::List(items) => items.iter().map(|item| self.json(item)).collect(),
-            Body::Table(members) => {
+            BodyTemplate::Text(template) => self.text(template).map(Value::from),
+            BodyTemplate::List(items) => items.iter().map(|item| self.json(item)).collect(),
+            BodyTemplate::Table(members) => {
                 members.iter().map(|(name, member)| Ok((name.clone(), self.json(member)?))).collect()
             }
-            Body::Other(value) => Ok(value.clone()),
+            BodyTemplate::Other(value) => Ok(value.clone()),
         }
     }
 
-    pub fn request(&mut self, call: &Call) -> Result<Request, Fault> {
+    pub fn request(&mut self, call: &RequestTemplate) -> Result<Request, InputError> {
         let mut headers = HeaderMap::new();
         headers.extend(call.body.as_ref().map(|_| (CONTENT_TYPE, HeaderValue::from_static("application/json"))));
         for (name, template) in &call.headers {
             let header = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(self.text(template)?).ok());
-            let not_a_line = || Fault::new(format!("the header {name} is not one line of text"), "check what fills it");
+            let not_a_line =
+                || InputError::new(format!("the header {name} is not one line of text"), "check what fills it");
             let (name, mut value) = header.ok_or_else(not_a_line)?;
             value.set_sensitive(true);
             headers.insert(name, value);

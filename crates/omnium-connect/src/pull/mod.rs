@@ -8,8 +8,8 @@ mod paging;
 mod program;
 
 use jiff::{SignedDuration, Timestamp};
-use omnium_core::fault::Fault;
-use omnium_core::pull::Due;
+use omnium_core::fault::InputError;
+use omnium_core::pull::DuePage;
 use omnium_core::settings::{Format, Pull, Upstream};
 
 use self::fill::Filler;
@@ -32,20 +32,20 @@ pub enum Fetched {
 /// It holds no URL and no secret.
 #[derive(Debug)]
 pub struct Failure {
-    pub fault: Fault,
+    pub fault: InputError,
     pub status: Option<u16>,
     pub retry_after: Option<SignedDuration>,
 }
 
-impl From<Fault> for Failure {
-    fn from(fault: Fault) -> Self {
+impl From<InputError> for Failure {
+    fn from(fault: InputError) -> Self {
         Self { fault, status: None, retry_after: None }
     }
 }
 
 impl Failure {
     fn new(cause: impl Into<String>, hint: impl Into<String>) -> Self {
-        Fault::new(cause, hint).into()
+        InputError::new(cause, hint).into()
     }
 
     fn too_large(most_bytes: usize) -> Self {
@@ -53,12 +53,12 @@ impl Failure {
     }
 
     fn masked(self, secrets: &Secrets) -> Self {
-        Self { fault: Fault::new(secrets.mask(&self.fault.cause), self.fault.hint), ..self }
+        Self { fault: InputError::new(secrets.mask(&self.fault.cause), self.fault.hint), ..self }
     }
 }
 
 /// `most_bytes` is for all of the answers together. Dropping the future ends the request, or kills the program.
-pub async fn fetch(pull: &Pull, due: &Due, most_bytes: usize, now: Timestamp) -> Result<Fetched, Failure> {
+pub async fn fetch(pull: &Pull, due: &DuePage, most_bytes: usize, now: Timestamp) -> Result<Fetched, Failure> {
     let mut filler = Filler::new(&due.page.values);
     let fetched = match &pull.from {
         Upstream::Program(program) => program::run(program, &mut filler, pull.timeout, most_bytes).await,

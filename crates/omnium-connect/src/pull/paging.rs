@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use jiff::Timestamp;
-use omnium_core::settings::{Format, Next, Paging};
+use omnium_core::settings::{Format, NextPage, Paging};
 use reqwest::StatusCode;
 use reqwest::header::{CONTENT_TYPE, ETAG, HeaderValue, IF_NONE_MATCH, LINK};
 
@@ -12,7 +12,7 @@ use super::{Answer, Failure, Fetched, json};
 
 const MOST_ETAG_BYTES: usize = 1_000;
 
-enum Then {
+enum NextStep {
     Ask(Box<Request>),
     End,
     /// This answer lies beyond the end.
@@ -49,7 +49,7 @@ pub(super) async fn fetch_all(
             return Ok(Fetched::Answers { answers: vec![answer(response)], etag });
         };
         let then = follow(&paging.next, &request, &response).map_err(|failure| after(answers.len(), failure))?;
-        if matches!(then, Then::Empty) && !answers.is_empty() {
+        if matches!(then, NextStep::Empty) && !answers.is_empty() {
             break;
         }
         if answers.len() == paging.most {
@@ -57,7 +57,7 @@ pub(super) async fn fetch_all(
             return Err(Failure::new(cause, "check that the paging ends, or raise pull.paging.most"));
         }
         answers.push(answer(response));
-        let Then::Ask(next) = then else { break };
+        let NextStep::Ask(next) = then else { break };
         request = *next;
     }
     Ok(Fetched::Answers { answers, etag: None })
@@ -77,7 +77,7 @@ fn answer(response: Response) -> Answer {
     Answer { bytes: response.bytes, format: format.map(|(_, format)| format) }
 }
 
-fn follow(next: &Next, request: &Request, response: &Response) -> Result<Then, Failure> {
+fn follow(next: &NextPage, request: &Request, response: &Response) -> Result<NextStep, Failure> {
     let in_body = |at: &str| {
         let not_json =
             |_| Failure::new("the answer is not JSON, so its next page cannot be found", "check pull.paging");
@@ -85,11 +85,11 @@ fn follow(next: &Next, request: &Request, response: &Response) -> Result<Then, F
     };
     let linked = |address: String| request.led_to(&response.url, &address, "the next page");
     let next = match next {
-        Next::Link => {
+        NextPage::Link => {
             let mut links = response.headers.get_all(LINK).iter().filter_map(|links| links.to_str().ok());
             links.find_map(next_link).map(linked).transpose()?
         }
-        Next::Body { at, parameter } => {
+        NextPage::Body { at, parameter } => {
             match (in_body(at)?.filter(|found| !matches!(*found, "false" | "\"\"")), parameter) {
                 (None, _) => None,
                 (Some(found), parameter) => {
@@ -102,18 +102,18 @@ fn follow(next: &Next, request: &Request, response: &Response) -> Result<Then, F
                 }
             }
         }
-        Next::Number { at, parameter } => {
+        NextPage::Number { at, parameter } => {
             let no_list = || Failure::new("the answer has no list of rows", "set pull.paging.at to where it is");
             let items = in_body(at)?.and_then(|list| list.strip_prefix('[')).ok_or_else(no_list)?;
             if items.trim() == "]" {
-                return Ok(Then::Empty);
+                return Ok(NextStep::Empty);
             }
             let given = request.url.query_pairs().find(|(name, _)| name == parameter);
             let number = given.and_then(|(_, number)| number.parse::<u32>().ok()).map_or(1, u64::from);
             Some(with_parameter(request, parameter, &(number + 1).to_string()))
         }
     };
-    Ok(next.map_or(Then::End, |next| Then::Ask(Box::new(next))))
+    Ok(next.map_or(NextStep::End, |next| NextStep::Ask(Box::new(next))))
 }
 
 fn with_parameter(request: &Request, name: &str, value: &str) -> Request {

@@ -7,11 +7,11 @@ use serde_json::{Map, Value};
 use super::{Alert, AlertKind, OnDuty, Severity};
 use crate::Seq;
 use crate::settings::Settings;
-use crate::sheet::Signature;
+use crate::sheet::Attribution;
 
 /// An alert as it is stored.
 #[derive(Clone, Debug)]
-pub struct Raised {
+pub struct StoredAlert {
     pub id: i64,
     pub subject: String,
     pub cause: String,
@@ -19,7 +19,7 @@ pub struct Raised {
     /// When it first showed. `alert.opens` can be earlier, as for a silence that began while no server ran.
     pub opened: Timestamp,
     pub resolved: Option<Timestamp>,
-    pub acknowledged: Option<Signature>,
+    pub acknowledged: Option<Attribution>,
 }
 
 /// Keeps the alerts that fit all that it names from being sent.
@@ -48,7 +48,7 @@ pub struct OpenAlert {
     pub since: Timestamp,
     pub clients_see: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub acknowledged: Option<Signature>,
+    pub acknowledged: Option<Attribution>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub silenced_until: Option<Timestamp>,
     /// The alert whose effect it is.
@@ -58,10 +58,10 @@ pub struct OpenAlert {
     pub details: Map<String, Value>,
 }
 
-pub struct Board<'a> {
+pub struct AlertSnapshot<'a> {
     pub settings: &'a Settings,
     /// Those that are open, and those that have ended and may still have to be told. By id.
-    pub alerts: Vec<Raised>,
+    pub alerts: Vec<StoredAlert>,
     /// Those that have ended lately too.
     pub silences: Vec<Silence>,
     pub on_duty: Option<OnDuty>,
@@ -72,7 +72,7 @@ pub struct Board<'a> {
     pub(super) failing: Vec<String>,
 }
 
-impl Raised {
+impl StoredAlert {
     fn detail(&self, name: &str) -> Option<&str> {
         self.alert.details.get(name)?.as_str()
     }
@@ -114,17 +114,17 @@ impl Raised {
 }
 
 impl Silence {
-    pub fn covers(&self, raised: &Raised) -> bool {
+    pub fn covers(&self, raised: &StoredAlert) -> bool {
         self.kind.is_none_or(|kind| kind == raised.alert.kind)
             && self.subject.as_ref().is_none_or(|glob| crate::feed::matches(glob, &raised.subject))
             && self.sport.as_deref().is_none_or(|sport| raised.sport() == Some(sport))
     }
 }
 
-impl<'a> Board<'a> {
+impl<'a> AlertSnapshot<'a> {
     pub fn new(
         settings: &'a Settings,
-        alerts: Vec<Raised>,
+        alerts: Vec<StoredAlert>,
         silences: Vec<Silence>,
         on_duty: Option<OnDuty>,
         now: Timestamp,
@@ -135,44 +135,44 @@ impl<'a> Board<'a> {
         Self { settings, alerts, silences, on_duty, now, causes, failing }
     }
 
-    pub fn severity(&self, raised: &Raised) -> Severity {
+    pub fn severity(&self, raised: &StoredAlert) -> Severity {
         let (own, kind) = (raised.detail("severity").and_then(Severity::parse), raised.alert.kind);
         own.or(self.settings.alerting.severities.get(&kind).copied()).unwrap_or(kind.severity())
     }
 
     /// A cause that is silenced hides its effects too.
-    fn causes_of(&self, effect: &Raised) -> impl Iterator<Item = &Raised> {
+    fn causes_of(&self, effect: &StoredAlert) -> impl Iterator<Item = &StoredAlert> {
         self.causes.iter().map(|place| &self.alerts[*place]).filter(move |cause| cause.explains(effect))
     }
 
-    fn silenced_until(&self, raised: &Raised) -> Option<Timestamp> {
+    fn silenced_until(&self, raised: &StoredAlert) -> Option<Timestamp> {
         self.silences.iter().filter(|silence| silence.covers(raised)).map(|silence| silence.until).max()
     }
 
     /// Since when nothing has kept it from being sent. That is in the future while something does.
-    pub(super) fn free_since(&self, raised: &Raised) -> Timestamp {
+    pub(super) fn free_since(&self, raised: &StoredAlert) -> Timestamp {
         let causes = self.causes_of(raised).map(|cause| cause.resolved.unwrap_or(Timestamp::MAX));
         causes.chain(self.silenced_until(raised)).fold(raised.opened, Timestamp::max)
     }
 
-    pub(super) fn effects_of(&self, cause: &Raised) -> usize {
+    pub(super) fn effects_of(&self, cause: &StoredAlert) -> usize {
         let open = self.alerts.iter().filter(|effect| effect.resolved.is_none());
         if cause.can_have_effects() { open.filter(|effect| cause.explains(effect)).count() } else { 0 }
     }
 
     /// The first command that would mend one of its effects.
-    pub(super) fn offer_among_effects(&self, cause: &Raised) -> Option<&Value> {
+    pub(super) fn offer_among_effects(&self, cause: &StoredAlert) -> Option<&Value> {
         let effects = cause.can_have_effects().then(|| self.open().filter(|effect| cause.explains(effect)))?;
         effects
             .filter(|effect| effect.alert.kind == AlertKind::SourceQuiet)
             .find_map(|effect| effect.alert.details.get("offer"))
     }
 
-    pub fn open(&self) -> impl Iterator<Item = &Raised> {
+    pub fn open(&self) -> impl Iterator<Item = &StoredAlert> {
         self.alerts.iter().filter(|raised| raised.resolved.is_none())
     }
 
-    pub fn shown(&self, raised: &Raised) -> OpenAlert {
+    pub fn shown(&self, raised: &StoredAlert) -> OpenAlert {
         let Alert { kind, text, since, mut details, .. } = raised.alert.clone();
         details.shift_remove("severity");
         OpenAlert {

@@ -4,7 +4,7 @@ use jiff::civil::{Date, Time, Weekday};
 use jiff::{Timestamp, ToSpan};
 use serde::{Deserialize, Serialize};
 
-use crate::fault::Fault;
+use crate::fault::InputError;
 use crate::settings::Settings;
 use crate::text::quote;
 
@@ -44,7 +44,7 @@ fn weekday(text: &str) -> Option<Weekday> {
 }
 
 impl Shift {
-    pub(crate) fn parse(text: &str) -> Result<Self, Fault> {
+    pub(crate) fn parse(text: &str) -> Result<Self, InputError> {
         let read = || {
             let (days, hours) = text.trim().rsplit_once(' ').unwrap_or(("mon-sun", text.trim()));
             let ((begins, ends), days) = (hours.split_once('-')?, days.trim());
@@ -54,7 +54,7 @@ impl Shift {
             Some(Self { days, begins: time_of_day(begins)?, ends: time_of_day(ends)? })
         };
         let hint = "write it like \"06:00-14:00\", \"mon-fri 22:00-06:00\" or \"2026-09-27 14:00-22:00\"";
-        read().ok_or_else(|| Fault::new(format!("{} is not a shift", quote(text)), hint))
+        read().ok_or_else(|| InputError::new(format!("{} is not a shift", quote(text)), hint))
     }
 
     fn begins_on(self, day: Date) -> bool {

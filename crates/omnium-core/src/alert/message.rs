@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Event, OpenAlert, Severity};
+use super::{NoticeEvent, OpenAlert, Severity};
 use crate::text::{counted, shorten};
 
 const MOST_TEXT_CHARS: usize = 600;
@@ -15,7 +15,7 @@ const ROOM_FOR_A_COUNT: usize = 110;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Item {
-    pub event: Event,
+    pub event: NoticeEvent,
     #[serde(flatten)]
     pub alert: OpenAlert,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -63,14 +63,14 @@ fn in_shell(word: &str) -> String {
 impl Item {
     fn label(&self) -> String {
         match self.event {
-            Event::Opened => self.alert.severity.name().to_uppercase(),
-            Event::Escalated => format!("ESCALATED, not acknowledged, {}", self.alert.severity),
-            Event::Reminder => format!("STILL OPEN, {}", self.alert.severity),
-            Event::Passed => "CAME AND WENT".to_owned(),
-            Event::Acknowledged => {
+            NoticeEvent::Opened => self.alert.severity.name().to_uppercase(),
+            NoticeEvent::Escalated => format!("ESCALATED, not acknowledged, {}", self.alert.severity),
+            NoticeEvent::Reminder => format!("STILL OPEN, {}", self.alert.severity),
+            NoticeEvent::Passed => "CAME AND WENT".to_owned(),
+            NoticeEvent::Acknowledged => {
                 format!("ACKNOWLEDGED by {}", self.alert.acknowledged.as_ref().map_or("", |signed| &signed.by))
             }
-            Event::Resolved => "RESOLVED".to_owned(),
+            NoticeEvent::Resolved => "RESOLVED".to_owned(),
         }
     }
 
@@ -98,7 +98,7 @@ impl Message {
         let offer = alert.details.get("offer")?.as_object()?;
         let kind = crate::command::CommandType::parse(offer.get("type")?.as_str()?)?;
         let mut words = vec!["omnium".to_owned(), kind.name().replace('_', "-"), self.competition.clone()];
-        for member in kind.spec().members {
+        for member in kind.spec().params {
             let Some(value) = offer.get(member.name) else { continue };
             words.extend((!member.required || member.name == "seen").then(|| format!("--{}", member.name)));
             words.push(in_shell(&crate::text::describe(value).replace(", ", ",")));
@@ -107,7 +107,7 @@ impl Message {
     }
 
     pub fn title(&self) -> String {
-        let (ended, open): (Vec<_>, Vec<_>) = self.items().iter().partition(|item| item.event > Event::Reminder);
+        let (ended, open): (Vec<_>, Vec<_>) = self.items().iter().partition(|item| item.event > NoticeEvent::Reminder);
         let what = match (&self.content, self.items()) {
             (Content::Digest(..), _) => "the daily digest".to_owned(),
             (Content::Test, _) => "a test of this channel".to_owned(),
@@ -127,7 +127,7 @@ impl Message {
         let alert = &item.alert;
         let head = format!("{} #{} {}", one_line(&item.label()), alert.id, item.summary());
         match (item.event, item.resolved) {
-            (Event::Acknowledged, _) => head,
+            (NoticeEvent::Acknowledged, _) => head,
             (_, Some(resolved)) => format!("{head}\n  That was so from {:.0} to {resolved:.0}.", alert.since),
             (_, None) => {
                 let effects =
@@ -150,7 +150,7 @@ impl Message {
         let mut foot = Vec::from_iter(self.on_duty.as_ref().map(|person| one_line(&format!("On duty: {person}"))));
         let runs: Vec<&[Item]> =
             self.items().chunk_by(|a, b| (a.event, a.alert.kind) == (b.event, b.alert.kind)).collect();
-        let open = self.items().iter().filter(|item| item.event <= Event::Reminder);
+        let open = self.items().iter().filter(|item| item.event <= NoticeEvent::Reminder);
         let ids: Vec<String> = open.map(|item| item.alert.id.to_string()).collect();
         if !ids.is_empty() {
             let which = if ids.len() > MOST_IDS { String::new() } else { format!(" --alerts {}", ids.join(",")) };

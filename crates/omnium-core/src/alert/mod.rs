@@ -13,15 +13,15 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-pub use self::board::{Board, OpenAlert, Raised, Silence};
+pub use self::board::{AlertSnapshot, OpenAlert, Silence, StoredAlert};
 pub use self::duty::OnDuty;
 pub(crate) use self::duty::{Shift, time_of_day};
 pub use self::kind::{AlertKind, Severity};
 pub use self::message::{Content, Item, Message};
-pub use self::order::Order;
-pub use self::plan::{Event, Heard, Told};
+pub use self::order::AlertCommand;
+pub use self::plan::{LastNotice, LastNotices, NoticeEvent};
 use crate::digest::Digest;
-use crate::field::Known;
+use crate::field::BuiltinField;
 use crate::record::Published;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -49,14 +49,14 @@ impl Alert {
 
     /// Routes and silences go by the sport of the record that it is about.
     pub(crate) fn in_sport(mut self, record: &Published) -> Self {
-        self.details.extend(record.text(Known::Sport).map(|sport| ("sport".to_owned(), sport.into())));
+        self.details.extend(record.text(BuiltinField::Sport).map(|sport| ("sport".to_owned(), sport.into())));
         self
     }
 }
 
 /// An alert that follows from a record's sheet, with a fingerprint of the values that it is about.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Concern {
+pub struct RecordAlert {
     pub alert: Alert,
     pub about: Digest,
 }

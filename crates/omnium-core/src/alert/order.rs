@@ -5,18 +5,18 @@ use jiff::{SignedDuration, Timestamp};
 use super::{AlertKind, OnDuty, Silence};
 use crate::Seq;
 use crate::command::{Command, CommandType};
-use crate::fault::Fault;
+use crate::fault::InputError;
 use crate::settings::Settings;
-use crate::sheet::Signature;
+use crate::sheet::Attribution;
 use crate::text::{quote, trim};
-use crate::value::{self, Reading};
+use crate::value::{self, ValueParser};
 
 /// What is meant to last longer belongs in the settings, where it is not forgotten.
 const LONGEST: SignedDuration = SignedDuration::from_hours(24 * 30);
 const USUAL_DUTY: SignedDuration = SignedDuration::from_hours(12);
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Order {
+pub enum AlertCommand {
     /// The open alerts that fit all that is named.
     Acknowledge {
         ids: Option<Vec<i64>>,
@@ -28,20 +28,20 @@ pub enum Order {
     Duty(Option<OnDuty>),
 }
 
-fn until(settings: &Settings, text: &str, now: Timestamp) -> Result<Timestamp, Fault> {
+fn until(settings: &Settings, text: &str, now: Timestamp) -> Result<Timestamp, InputError> {
     let hint = "give a length of time such as 2h, or a time such as 2026-09-27 18:00, up to 30 days ahead";
     let time = match trim(text).parse::<SignedDuration>() {
         Ok(length) => now.checked_add(length).ok(),
-        Err(_) => Reading::in_zone(settings.timezone.clone()).instant(&text.into()).ok(),
+        Err(_) => ValueParser::in_zone(settings.timezone.clone()).instant(&text.into()).ok(),
     };
     let is_ahead = |time: &Timestamp| *time > now && time.duration_since(now) <= LONGEST;
     time.filter(is_ahead)
-        .ok_or_else(|| Fault::new(format!("until {} is no time in the next 30 days", quote(text)), hint))
+        .ok_or_else(|| InputError::new(format!("until {} is no time in the next 30 days", quote(text)), hint))
 }
 
-impl Order {
+impl AlertCommand {
     /// `None` for a command of another sort.
-    pub(crate) fn of(settings: &Settings, command: &Command, signed: &Signature) -> Result<Option<Self>, Fault> {
+    pub(crate) fn of(settings: &Settings, command: &Command, signed: &Attribution) -> Result<Option<Self>, InputError> {
         let kind = || command.text("kind").map(|kind| AlertKind::read("kind of alert", kind)).transpose();
         let until = || command.text("until").map(|text| until(settings, text, signed.time)).transpose();
         Ok(Some(match command.kind {
@@ -55,7 +55,7 @@ impl Order {
                 by: signed.by.clone(),
                 reason: command
                     .reason()
-                    .ok_or_else(|| Fault::new("a silence needs a reason", "say why, for the next shift"))?,
+                    .ok_or_else(|| InputError::new("a silence needs a reason", "say why, for the next shift"))?,
             }),
             CommandType::Unsilence => Self::Unsilence(command.value("silence").as_i64().unwrap_or_default()),
             CommandType::TakeDuty => {
@@ -65,7 +65,7 @@ impl Order {
                         &settings
                             .alerting
                             .person(name)
-                            .ok_or_else(|| Fault::unknown("person on the rota", name, &rota))?
+                            .ok_or_else(|| InputError::unknown("person on the rota", name, &rota))?
                             .name
                     }
                     _ => &signed.by,

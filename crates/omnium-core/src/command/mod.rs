@@ -4,9 +4,9 @@ mod spec;
 
 use serde_json::{Map, Value};
 
-pub use self::spec::{CONFIRM, CommandType, Form, Member, REASON, Spec};
+pub use self::spec::{CONFIRM, CommandSpec, CommandType, Param, ParamType, REASON};
 use crate::Seq;
-use crate::fault::Fault;
+use crate::fault::InputError;
 use crate::id::RecordRef;
 use crate::refusal::Refusal;
 use crate::sender::Sender;
@@ -28,27 +28,27 @@ impl Command {
     pub fn read(body: Value, sender: &Sender) -> Result<Self, Refusal> {
         let example = "send an object, such as {\"type\":\"protest\",\"record\":\"fixture/M1\"}";
         let Value::Object(mut members) = body else {
-            return Err(Fault::new("the body is not a command", example).into());
+            return Err(InputError::new("the body is not a command", example).into());
         };
         let name = members.get("type").and_then(Value::as_str);
-        let name = name.ok_or_else(|| Fault::new("the command has no type", example))?;
-        let kind = CommandType::parse(name).ok_or_else(|| Fault::unknown("command", name, CommandType::NAMES))?;
+        let name = name.ok_or_else(|| InputError::new("the command has no type", example))?;
+        let kind = CommandType::parse(name).ok_or_else(|| InputError::unknown("command", name, CommandType::NAMES))?;
         let spec = kind.spec();
         sender.require(spec.least_role, &format!("send {kind}"))?;
         members.shift_remove("type");
         let known: Vec<&str> = spec.all_members().map(|member| member.name).collect();
         if let Some(name) = members.keys().find(|name| !known.contains(&name.as_str())) {
-            return Err(Fault::unknown(&format!("{kind} member"), name, &known).into());
+            return Err(InputError::unknown(&format!("{kind} member"), name, &known).into());
         }
         for member in spec.all_members() {
             match members.get(member.name) {
-                Some(Value::Null) if member.form.takes_null() => {}
+                Some(Value::Null) if member.kind.takes_null() => {}
                 None | Some(Value::Null) if member.required => {
                     let cause = format!("{kind} needs {}", member.name);
-                    return Err(Fault::new(cause, format!("add {}: {}", member.name, member.help)).into());
+                    return Err(InputError::new(cause, format!("add {}: {}", member.name, member.help)).into());
                 }
                 None | Some(Value::Null) => {}
-                Some(value) => check_form(member.form, value).map_err(|fault| fault.about(member.name))?,
+                Some(value) => check_form(member.kind, value).map_err(|fault| fault.about(member.name))?,
             }
         }
         Ok(Self { kind, members })
@@ -120,34 +120,36 @@ impl Command {
     }
 }
 
-fn check_form(form: Form, value: &Value) -> Result<(), Fault> {
-    let wrong = |what: &str, hint: &str| Err(Fault::new(format!("{} is not {what}", quote_value(value)), hint));
+fn check_form(form: ParamType, value: &Value) -> Result<(), InputError> {
+    let wrong = |what: &str, hint: &str| Err(InputError::new(format!("{} is not {what}", quote_value(value)), hint));
     match (form, value) {
-        (Form::Record, Value::String(text)) => RecordRef::parse(text).map(drop),
-        (Form::Record, _) => wrong("a record", "write KIND/ID, such as \"fixture/M1\""),
-        (Form::Seq, _) if value.as_i64().is_some_and(|seq| seq >= 0) => Ok(()),
-        (Form::Seq, _) => wrong("a log number", "send the competition's seq as you saw it"),
-        (Form::Number, _) if value.as_i64().is_some_and(|number| number > 0) => Ok(()),
-        (Form::Number, _) => wrong("a whole number from 1", "write it without quotes"),
-        (Form::Numbers, Value::Array(items)) if (1..=MOST_ITEMS).contains(&items.len()) => {
-            items.iter().try_for_each(|item| check_form(Form::Number, item))
+        (ParamType::Record, Value::String(text)) => RecordRef::parse(text).map(drop),
+        (ParamType::Record, _) => wrong("a record", "write KIND/ID, such as \"fixture/M1\""),
+        (ParamType::Seq, _) if value.as_i64().is_some_and(|seq| seq >= 0) => Ok(()),
+        (ParamType::Seq, _) => wrong("a log number", "send the competition's seq as you saw it"),
+        (ParamType::Number, _) if value.as_i64().is_some_and(|number| number > 0) => Ok(()),
+        (ParamType::Number, _) => wrong("a whole number from 1", "write it without quotes"),
+        (ParamType::Numbers, Value::Array(items)) if (1..=MOST_ITEMS).contains(&items.len()) => {
+            items.iter().try_for_each(|item| check_form(ParamType::Number, item))
         }
-        (Form::Numbers, _) => wrong("a list of 1 to 1,000 numbers", "write it like [3,17]"),
-        (Form::Text, Value::String(text)) if text.chars().count() <= MOST_TEXT_CHARS => Ok(()),
-        (Form::Text, _) => wrong("text of up to 2,000 characters", "write it in double quotes"),
-        (Form::Texts | Form::TextsOrNull, Value::Array(items)) if items.len() <= MOST_ITEMS => {
-            items.iter().try_for_each(|item| check_form(Form::Text, item))
+        (ParamType::Numbers, _) => wrong("a list of 1 to 1,000 numbers", "write it like [3,17]"),
+        (ParamType::Text, Value::String(text)) if text.chars().count() <= MOST_TEXT_CHARS => Ok(()),
+        (ParamType::Text, _) => wrong("text of up to 2,000 characters", "write it in double quotes"),
+        (ParamType::Texts | ParamType::TextsOrNull, Value::Array(items)) if items.len() <= MOST_ITEMS => {
+            items.iter().try_for_each(|item| check_form(ParamType::Text, item))
         }
-        (Form::Texts | Form::TextsOrNull, _) => wrong("a list of up to 1,000 names", "write it like [\"a\",\"b\"]"),
-        (Form::Values, Value::Object(values)) if values.len() <= MOST_ITEMS => Ok(()),
-        (Form::Values, _) => wrong("an object of up to 1,000 values", "write it like {\"venue\":\"Pitch 2\"}"),
-        (Form::Counter, _) if value.as_i64().is_some_and(|number| number >= 0) => Ok(()),
-        (Form::Counter, _) => wrong("a whole number from 0", "write it without quotes"),
-        (Form::Actions, Value::Array(items)) if items.len() <= MOST_ITEMS => Ok(()),
-        (Form::Actions, _) => {
+        (ParamType::Texts | ParamType::TextsOrNull, _) => {
+            wrong("a list of up to 1,000 names", "write it like [\"a\",\"b\"]")
+        }
+        (ParamType::Values, Value::Object(values)) if values.len() <= MOST_ITEMS => Ok(()),
+        (ParamType::Values, _) => wrong("an object of up to 1,000 values", "write it like {\"venue\":\"Pitch 2\"}"),
+        (ParamType::Counter, _) if value.as_i64().is_some_and(|number| number >= 0) => Ok(()),
+        (ParamType::Counter, _) => wrong("a whole number from 0", "write it without quotes"),
+        (ParamType::Actions, Value::Array(items)) if items.len() <= MOST_ITEMS => Ok(()),
+        (ParamType::Actions, _) => {
             wrong("a list of up to 1,000 actions", "write it like [{\"id\":\"a1\",\"type\":\"start\"}]")
         }
-        (Form::Flag, Value::Bool(_)) | (Form::Any, _) => Ok(()),
-        (Form::Flag, _) => wrong("true or false", "write it without quotes"),
+        (ParamType::Flag, Value::Bool(_)) | (ParamType::Any, _) => Ok(()),
+        (ParamType::Flag, _) => wrong("true or false", "write it without quotes"),
     }
 }

@@ -46,7 +46,7 @@ DismissRejected = "dismiss_rejected",
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Form {
+pub enum ParamType {
     Record,
     Seq,
     /// From 1.
@@ -65,7 +65,7 @@ pub enum Form {
     Any,
 }
 
-impl Form {
+impl ParamType {
     /// Whether `null` is a value, and not the same as leaving the member out.
     pub fn takes_null(self) -> bool {
         matches!(self, Self::TextsOrNull | Self::Any)
@@ -73,130 +73,138 @@ impl Form {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Member {
+pub struct Param {
     pub name: &'static str,
-    pub form: Form,
+    pub kind: ParamType,
     pub required: bool,
     pub help: &'static str,
 }
 
-const fn required(name: &'static str, form: Form, help: &'static str) -> Member {
-    Member { name, form, required: true, help }
+const fn required(name: &'static str, form: ParamType, help: &'static str) -> Param {
+    Param { name, kind: form, required: true, help }
 }
 
-const fn optional(name: &'static str, form: Form, help: &'static str) -> Member {
-    Member { name, form, required: false, help }
+const fn optional(name: &'static str, form: ParamType, help: &'static str) -> Param {
+    Param { name, kind: form, required: false, help }
 }
 
-pub const REASON: Member = optional("reason", Form::Text, "why, for the log; clients read it on a correction");
-pub const CONFIRM: Member =
-    optional("confirm", Form::Flag, "go ahead although a guard would hold it; it takes a supervisor");
-const RECORD: Member = required("record", Form::Record, "the record, such as fixture/M1");
-const SEEN: Member = required("seen", Form::Seq, "the log number that you saw; a later change refuses the command");
-const MAYBE_SEEN: Member = Member { required: false, ..SEEN };
+pub const REASON: Param = optional("reason", ParamType::Text, "why, for the log; clients read it on a correction");
+pub const CONFIRM: Param =
+    optional("confirm", ParamType::Flag, "go ahead although a guard would hold it; it takes a supervisor");
+const RECORD: Param = required("record", ParamType::Record, "the record, such as fixture/M1");
+const SEEN: Param = required("seen", ParamType::Seq, "the log number that you saw; a later change refuses the command");
+const MAYBE_SEEN: Param = Param { required: false, ..SEEN };
 
-const EDIT: &[Member] = &[
+const EDIT: &[Param] = &[
     RECORD,
     SEEN,
-    optional("set", Form::Values, "new values by path, such as start or result/ind-w/score"),
-    optional("clear", Form::Texts, "paths that are to be empty"),
+    optional("set", ParamType::Values, "new values by path, such as start or result/ind-w/score"),
+    optional("clear", ParamType::Texts, "paths that are to be empty"),
 ];
-const RELEASE: &[Member] =
-    &[RECORD, optional("paths", Form::Texts, "the overrides to release; all if left out"), MAYBE_SEEN];
-const ADD_ACTIONS: &[Member] = &[
+const RELEASE: &[Param] =
+    &[RECORD, optional("paths", ParamType::Texts, "the overrides to release; all if left out"), MAYBE_SEEN];
+const ADD_ACTIONS: &[Param] = &[
     RECORD,
-    required("source", Form::Text, "the source that you score for, or SOURCE/INPUT"),
-    required("device", Form::Text, "this device's name, the same for the whole match"),
-    required("number", Form::Counter, "this device's counter, higher for each command"),
-    required("actions", Form::Actions, "a JSON list of actions; one with a known id replaces that action"),
-    optional("input", Form::Text, "the source's input, if more than one may send these actions"),
-    optional("seen", Form::Seq, "the log number that you saw; it is needed to change another device's action"),
+    required("source", ParamType::Text, "the source that you score for, or SOURCE/INPUT"),
+    required("device", ParamType::Text, "this device's name, the same for the whole match"),
+    required("number", ParamType::Counter, "this device's counter, higher for each command"),
+    required("actions", ParamType::Actions, "a JSON list of actions; one with a known id replaces that action"),
+    optional("input", ParamType::Text, "the source's input, if more than one may send these actions"),
+    optional("seen", ParamType::Seq, "the log number that you saw; it is needed to change another device's action"),
 ];
-const DISQUALIFY: &[Member] = &[RECORD, required("competitor", Form::Text, "the competitor's id"), MAYBE_SEEN];
-const REDERIVE: &[Member] = &[
-    optional("record", Form::Record, "only this record; its sides follow their fixtures even if it has started"),
-    optional("sport", Form::Text, "only this sport"),
+const DISQUALIFY: &[Param] = &[RECORD, required("competitor", ParamType::Text, "the competitor's id"), MAYBE_SEEN];
+const REDERIVE: &[Param] = &[
+    optional("record", ParamType::Record, "only this record; its sides follow their fixtures even if it has started"),
+    optional("sport", ParamType::Text, "only this sport"),
 ];
-const SET_PRIORITY: &[Member] = &[
-    required("group", Form::Text, "schedule, lineup, play, result, profile, medals, table, or an extra field"),
-    required("sources", Form::TextsOrNull, "the sources, highest first; null unsets the list"),
-    optional("sport", Form::Text, "set it for this sport only"),
-    optional("record", Form::Record, "set it for this record only"),
+const SET_PRIORITY: &[Param] = &[
+    required("group", ParamType::Text, "schedule, lineup, play, result, profile, medals, table, or an extra field"),
+    required("sources", ParamType::TextsOrNull, "the sources, highest first; null unsets the list"),
+    optional("sport", ParamType::Text, "set it for this sport only"),
+    optional("record", ParamType::Record, "set it for this record only"),
 ];
-const SET_SETTING: &[Member] = &[
-    required("key", Form::Text, "the key with dots, such as competition.auto_switch or source.results.quiet_after"),
-    required("value", Form::Any, "the new value; null unsets the key"),
+const SET_SETTING: &[Param] = &[
+    required(
+        "key",
+        ParamType::Text,
+        "the key with dots, such as competition.auto_switch or source.results.quiet_after",
+    ),
+    required("value", ParamType::Any, "the new value; null unsets the key"),
 ];
-const TAKE_OVER: &[Member] = &[
+const TAKE_OVER: &[Param] = &[
     RECORD,
-    required("source", Form::Text, "the source that takes over"),
-    optional("groups", Form::Texts, "the groups that it takes; play and result if left out"),
+    required("source", ParamType::Text, "the source that takes over"),
+    optional("groups", ParamType::Texts, "the groups that it takes; play and result if left out"),
 ];
-const SWITCH_BACK: &[Member] = &[RECORD, optional("groups", Form::Texts, "the groups to give back; all if left out")];
-const REREAD: &[Member] = &[
-    required("source", Form::Text, "the source, or SOURCE/INPUT for one that has several inputs"),
-    optional("page", Form::Text, "a day, a sport or a fixture's id; every page if left out"),
+const SWITCH_BACK: &[Param] =
+    &[RECORD, optional("groups", ParamType::Texts, "the groups to give back; all if left out")];
+const REREAD: &[Param] = &[
+    required("source", ParamType::Text, "the source, or SOURCE/INPUT for one that has several inputs"),
+    optional("page", ParamType::Text, "a day, a sport or a fixture's id; every page if left out"),
 ];
-const DISMISS_REJECTED: &[Member] =
-    &[required("source", Form::Text, "the source, or SOURCE/INPUT for one that has several inputs")];
-const DISMISS: &[Member] = &[
+const DISMISS_REJECTED: &[Param] =
+    &[required("source", ParamType::Text, "the source, or SOURCE/INPUT for one that has several inputs")];
+const DISMISS: &[Param] = &[
     RECORD,
-    optional("cause", Form::Text, "the alert's cause; all of the record's disagreements if left out"),
+    optional("cause", ParamType::Text, "the alert's cause; all of the record's disagreements if left out"),
     MAYBE_SEEN,
 ];
 
-const RUN: Member = required("run", Form::Number, "the run's id");
-const REPLAY_RUN: &[Member] =
-    &[RUN, optional("rows", Form::Numbers, "the numbers of the rows to replay; all if left out")];
-const RESET_ORDER: &[Member] = &[required("source", Form::Text, "the source whose counter or clock has gone back")];
-const LINK: &[Member] = &[
-    required("record", Form::Record, "the source's own record, as the review list gives it"),
-    optional("to", Form::Record, "the record that it is; if left out, it is a record of its own"),
+const RUN: Param = required("run", ParamType::Number, "the run's id");
+const REPLAY_RUN: &[Param] =
+    &[RUN, optional("rows", ParamType::Numbers, "the numbers of the rows to replay; all if left out")];
+const RESET_ORDER: &[Param] = &[required("source", ParamType::Text, "the source whose counter or clock has gone back")];
+const LINK: &[Param] = &[
+    required("record", ParamType::Record, "the source's own record, as the review list gives it"),
+    optional("to", ParamType::Record, "the record that it is; if left out, it is a record of its own"),
 ];
-const UNLINK: &[Member] = &[required("record", Form::Record, "the source's own record, as why lists it")];
-const MERGE: &[Member] = &[RECORD, required("into", Form::Record, "the record that stays")];
+const UNLINK: &[Param] = &[required("record", ParamType::Record, "the source's own record, as why lists it")];
+const MERGE: &[Param] = &[RECORD, required("into", ParamType::Record, "the record that stays")];
 
-const DESTINATION: Member = required("destination", Form::Text, "the destination's code");
-const SWITCH_OFF: &[Member] = &[DESTINATION, required("reason", Form::Text, "why; it shows for as long as it is off")];
-const RESEND: &[Member] =
-    &[DESTINATION, optional("files", Form::Texts, "names, or patterns such as results/*; all its files if left out")];
+const DESTINATION: Param = required("destination", ParamType::Text, "the destination's code");
+const SWITCH_OFF: &[Param] =
+    &[DESTINATION, required("reason", ParamType::Text, "why; it shows for as long as it is off")];
+const RESEND: &[Param] = &[
+    DESTINATION,
+    optional("files", ParamType::Texts, "names, or patterns such as results/*; all its files if left out"),
+];
 
-const KIND: Member = optional("kind", Form::Text, "only alerts of this kind, such as disagreement");
-const ACKNOWLEDGE: &[Member] =
-    &[optional("alerts", Form::Numbers, "the alerts' ids; all that are open if left out"), KIND];
-const SILENCE: &[Member] = &[
-    required("until", Form::Text, "a length of time such as 2h, or a time; up to 30 days ahead"),
+const KIND: Param = optional("kind", ParamType::Text, "only alerts of this kind, such as disagreement");
+const ACKNOWLEDGE: &[Param] =
+    &[optional("alerts", ParamType::Numbers, "the alerts' ids; all that are open if left out"), KIND];
+const SILENCE: &[Param] = &[
+    required("until", ParamType::Text, "a length of time such as 2h, or a time; up to 30 days ahead"),
     KIND,
-    optional("subject", Form::Text, "only alerts about this, such as source/agency or fixture/HOC-*"),
-    optional("sport", Form::Text, "only alerts about records of this sport"),
-    required("reason", Form::Text, "why; it shows for as long as the silence lasts"),
+    optional("subject", ParamType::Text, "only alerts about this, such as source/agency or fixture/HOC-*"),
+    optional("sport", ParamType::Text, "only alerts about records of this sport"),
+    required("reason", ParamType::Text, "why; it shows for as long as the silence lasts"),
 ];
-const UNSILENCE: &[Member] = &[required("silence", Form::Number, "the silence's id, as status lists it")];
-const TAKE_DUTY: &[Member] = &[
-    optional("until", Form::Text, "a length of time such as 8h, or a time; 12h if left out"),
-    optional("person", Form::Text, "somebody on the rota, to hand it to them"),
+const UNSILENCE: &[Param] = &[required("silence", ParamType::Number, "the silence's id, as status lists it")];
+const TAKE_DUTY: &[Param] = &[
+    optional("until", ParamType::Text, "a length of time such as 8h, or a time; 12h if left out"),
+    optional("person", ParamType::Text, "somebody on the rota, to hand it to them"),
 ];
 
 #[derive(Clone, Copy, Debug)]
-pub struct Spec {
+pub struct CommandSpec {
     pub summary: &'static str,
     pub least_role: Role,
-    pub members: &'static [Member],
+    pub params: &'static [Param],
     /// Whether it can change records, and so may need `confirm`.
     pub is_guarded: bool,
 }
 
-impl Spec {
-    pub fn all_members(&self) -> impl Iterator<Item = &'static Member> + use<> {
-        let has_its_own = self.members.iter().any(|member| member.name == REASON.name);
-        self.members.iter().chain((!has_its_own).then_some(&REASON)).chain(self.is_guarded.then_some(&CONFIRM))
+impl CommandSpec {
+    pub fn all_members(&self) -> impl Iterator<Item = &'static Param> + use<> {
+        let has_its_own = self.params.iter().any(|member| member.name == REASON.name);
+        self.params.iter().chain((!has_its_own).then_some(&REASON)).chain(self.is_guarded.then_some(&CONFIRM))
     }
 }
 
 impl CommandType {
-    pub fn spec(self) -> Spec {
+    pub fn spec(self) -> CommandSpec {
         use Role::{Operator, Scorer, Supervisor};
-        let (least_role, members, summary): (_, &[Member], _) = match self {
+        let (least_role, members, summary): (_, &[Param], _) = match self {
             Self::Edit => (Operator, EDIT, "Set or clear values by hand, or make a record"),
             Self::Release => (Operator, RELEASE, "End overrides, and let the sources decide again"),
             Self::AddActions => (Scorer, ADD_ACTIONS, "Add, amend or void a fixture's actions, as a scorer"),
@@ -239,7 +247,7 @@ impl CommandType {
             Self::TakeDuty => (Operator, TAKE_DUTY, "Go on duty, whatever the rota says"),
             Self::LeaveDuty => (Operator, &[], "End a duty that was taken, and go back to the rota"),
         };
-        Spec { summary, least_role, members, is_guarded: self.is_guarded() }
+        CommandSpec { summary, least_role, params: members, is_guarded: self.is_guarded() }
     }
 
     fn is_guarded(self) -> bool {

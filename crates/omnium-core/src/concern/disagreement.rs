@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::{Review, brief};
-use crate::alert::{Alert, AlertKind, Concern};
-use crate::change::Ground;
+use super::{RecordReview, brief};
+use crate::alert::{Alert, AlertKind, RecordAlert};
+use crate::change::WinReason;
 use crate::digest::Digest;
-use crate::field::{Field, Known};
+use crate::field::{BuiltinField, Field};
 use crate::id::SourceCode;
 use crate::priority::Level;
 use crate::resolve::{self, Winner};
@@ -17,12 +17,12 @@ use crate::{compare, list, official};
 
 pub(super) struct Disagreement {
     pub cause: String,
-    pub concern: Concern,
+    pub concern: RecordAlert,
     /// Whether the wait for `disagree_after` starts again.
     pub restarts: bool,
 }
 
-impl Review<'_> {
+impl RecordReview<'_> {
     pub(super) fn disagreements(&self) -> Vec<Disagreement> {
         let mut found = Vec::new();
         for (field, winner) in &self.resolution.winners {
@@ -34,7 +34,7 @@ impl Review<'_> {
             found.extend(listed.iter().filter_map(|source| self.of_source(field, winner, source)));
 
             // Ranks that `derived` has added leave the result its source's.
-            let is_ranked = field.is(Known::Result) && winner.source.is_derived();
+            let is_ranked = field.is(BuiltinField::Result) && winner.source.is_derived();
             let holding = self.sheet.ranked_for.as_ref().filter(|_| is_ranked).unwrap_or(&winner.source);
             found.extend(self.of_siblings(field, holding).unwrap_or_default());
         }
@@ -48,13 +48,14 @@ impl Review<'_> {
         // The winner's quarrel with a locked value is a challenge, which has an alert of its own.
         let is_challenger = winner.source == *source && !list::same(field, &winner.value, ours);
         // A source's list of medals may be partial, but what omnium has seen won must not be missing in silence.
-        let is_missing = source.is_derived() && field.is(Known::Medals) && !siblings::adds_up(field, &theirs, ours);
+        let is_missing =
+            source.is_derived() && field.is(BuiltinField::Medals) && !siblings::adds_up(field, &theirs, ours);
         if is_challenger || !ranking.sources.contains(&entry) || (compare::agree(field, &theirs, ours) && !is_missing) {
             return None;
         }
         let holder = match official::lock_on(self.record.kind, &self.sheet.standing, field) {
             Some(lock) if lock.fields.contains_key(field) => "official".to_owned(),
-            _ if winner.ground == Ground::TakeOver => {
+            _ if winner.ground == WinReason::TakeOver => {
                 format!("from {}, which has taken over until switch_back", winner.source)
             }
             _ if winner.parts.is_empty() => format!("from {}", winner.entry),
@@ -80,12 +81,12 @@ impl Review<'_> {
         let ours = self.published.value(field);
         let differs = |sibling: &Sibling, own: &Value, value: &Value| {
             !siblings::adds_up(field, own, value)
-                || (field.is(Known::Medals) && sibling.has_dropped_any_of(value))
-                || (field.is(Known::Result) && siblings::lacks_marks_of(value, own))
+                || (field.is(BuiltinField::Medals) && sibling.has_dropped_any_of(value))
+                || (field.is(BuiltinField::Result) && siblings::lacks_marks_of(value, own))
         };
         // A page that has dropped the fixture still counts while its last score is shown under another page's status.
-        let scoring = resolve::siblings_of(self.sheet, &entry, &Known::Result.into(), ranking)
-            .filter(|_| field.is(Known::Status));
+        let scoring = resolve::siblings_of(self.sheet, &entry, &BuiltinField::Result.into(), ranking)
+            .filter(|_| field.is(BuiltinField::Status));
         let scoring = scoring.and_then(|result| siblings.all.get_key_value(result.holder));
 
         let mut found: Vec<Disagreement> = Vec::new();
@@ -141,24 +142,24 @@ impl Review<'_> {
         let mut offer = json!({"type": "set_priority", "group": field.group(self.record.kind), "sources": sources});
         match ranking.level {
             Level::Record => offer["record"] = json!(self.record),
-            Level::Sport | Level::SportDefault => offer["sport"] = self.published.get(Known::Sport).clone(),
+            Level::Sport | Level::SportDefault => offer["sport"] = self.published.get(BuiltinField::Sport).clone(),
             Level::Competition | Level::Default => {}
         }
         Some(offer)
     }
 
-    pub(super) fn strangers_in_result(&self) -> Option<(String, Concern)> {
-        let sides = self.published.get(Known::Sides);
+    pub(super) fn strangers_in_result(&self) -> Option<(String, RecordAlert)> {
+        let sides = self.published.get(BuiltinField::Sides);
         let lineup = compare::competitors(sides);
-        let named = compare::competitors(self.published.get(Known::Result));
+        let named = compare::competitors(self.published.get(BuiltinField::Result));
         if !compare::is_complete_lineup(sides) || named.is_subset(&lineup) {
             return None;
         }
         let strangers = json!(named.difference(&lineup).collect::<Vec<_>>());
         let lineup = json!(lineup);
         let text = format!("{} result names {}, but the line-up is {}", self.record, brief(&strangers), brief(&lineup));
-        let alert = self.alert(text, &Known::Sides.into(), &strangers, &lineup);
-        Some(("disagreement/lineup".to_owned(), Concern { alert, about: Digest::of(&(strangers, lineup)) }))
+        let alert = self.alert(text, &BuiltinField::Sides.into(), &strangers, &lineup);
+        Some(("disagreement/lineup".to_owned(), RecordAlert { alert, about: Digest::of(&(strangers, lineup)) }))
     }
 
     fn alert(&self, text: String, field: &Field, theirs: &Value, ours: &Value) -> Alert {
@@ -169,6 +170,6 @@ impl Review<'_> {
     }
 }
 
-fn concern(alert: Alert, field: &Field, theirs: &Value, ours: &Value) -> Concern {
-    Concern { alert, about: Digest::of(&[theirs, ours].map(|value| list::canonical(field, value))) }
+fn concern(alert: Alert, field: &Field, theirs: &Value, ours: &Value) -> RecordAlert {
+    RecordAlert { alert, about: Digest::of(&[theirs, ours].map(|value| list::canonical(field, value))) }
 }

@@ -5,16 +5,23 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Trigger;
-use crate::alert::{Alert, AlertKind, Concern};
+use crate::alert::{Alert, AlertKind, RecordAlert};
 use crate::digest::Digest;
-use crate::field::{Field, Known, Status};
+use crate::field::{BuiltinField, Field, Status};
 use crate::id::RecordRef;
 use crate::resolve::{self, Resolution};
 use crate::settings::Settings;
-use crate::sheet::Sheet;
+use crate::sheet::RecordState;
 use crate::{derive, list, siblings};
 
-const WATCHED: [Known; 6] = [Known::Result, Known::Status, Known::Start, Known::Venue, Known::Medals, Known::Tally];
+const WATCHED: [BuiltinField; 6] = [
+    BuiltinField::Result,
+    BuiltinField::Status,
+    BuiltinField::Start,
+    BuiltinField::Venue,
+    BuiltinField::Medals,
+    BuiltinField::Tally,
+];
 const RETURNS_FOR_ALERT: usize = 3;
 const WINDOW: SignedDuration = SignedDuration::from_mins(10);
 const MAX_VALUES: usize = 6;
@@ -52,15 +59,17 @@ impl RecentValues {
 
 fn short_fingerprint(field: &Field, value: &Value) -> String {
     let digest = match field {
-        Field::Known(Known::Medals) => Digest::of(&std::collections::BTreeSet::from_iter(derive::medals_in(value))),
+        Field::Known(BuiltinField::Medals) => {
+            Digest::of(&std::collections::BTreeSet::from_iter(derive::medals_in(value)))
+        }
         _ => siblings::fingerprint(field, value),
     };
     digest.as_str()[..FINGERPRINT_CHARS].to_owned()
 }
 
 /// Whether a result holds only what goes up and down in ordinary play: live ranks, or the points of one game of many.
-fn is_ordinary_play(settings: &Settings, sheet: &Sheet, resolution: &Resolution, result: &Value) -> bool {
-    let status = resolve::stated_value(sheet, resolution, Known::Status);
+fn is_ordinary_play(settings: &Settings, sheet: &RecordState, resolution: &Resolution, result: &Value) -> bool {
+    let status = resolve::stated_value(sheet, resolution, BuiltinField::Status);
     if status == Status::Finished.name() || !result.is_array() {
         return false;
     }
@@ -71,25 +80,30 @@ fn is_ordinary_play(settings: &Settings, sheet: &Sheet, resolution: &Resolution,
 }
 
 /// Notes each watched value that the speaking source has changed.
-pub(super) fn note_changes(settings: &Settings, sheet: &mut Sheet, resolution: &Resolution, trigger: Trigger<'_>) {
+pub(super) fn note_changes(
+    settings: &Settings,
+    sheet: &mut RecordState,
+    resolution: &Resolution,
+    trigger: Trigger<'_>,
+) {
     let Some(source) = trigger.speaker.filter(|source| trigger.before.sources.contains_key(source)) else { return };
     for field in WATCHED.map(Field::from) {
         let ranking = resolution.ranking(&field);
         let [was, is] = [trigger.before, sheet].map(|sheet| Some(resolve::voice_of(sheet, source, &field, ranking)?.1));
-        let has_history = sheet.recent.get(source).is_some_and(|fields| fields.contains_key(&field));
+        let has_history = sheet.recent_values.get(source).is_some_and(|fields| fields.contains_key(&field));
         if was == is || (was.is_none() && !has_history) {
             continue;
         }
         let [was, is] = [was, is].map(Option::unwrap_or_default);
-        if field.is(Known::Result) && is_ordinary_play(settings, sheet, resolution, &is) {
-            if let Some(fields) = sheet.recent.get_mut(source) {
+        if field.is(BuiltinField::Result) && is_ordinary_play(settings, sheet, resolution, &is) {
+            if let Some(fields) = sheet.recent_values.get_mut(source) {
                 fields.remove(&field);
             }
             continue;
         }
         let [was, is] = [was, is].map(|value| short_fingerprint(&field, &value));
         if was != is {
-            let recent = sheet.recent.entry(source.clone()).or_default().entry(field).or_default();
+            let recent = sheet.recent_values.entry(source.clone()).or_default().entry(field).or_default();
             if recent.values.is_empty() {
                 recent.values.push(was);
             }
@@ -99,9 +113,9 @@ pub(super) fn note_changes(settings: &Settings, sheet: &mut Sheet, resolution: &
 }
 
 /// The watcher ends each of these alerts at its `until`.
-pub(super) fn concerns(record: &RecordRef, sheet: &Sheet, now: Timestamp) -> Vec<(String, Concern)> {
+pub(super) fn concerns(record: &RecordRef, sheet: &RecordState, now: Timestamp) -> Vec<(String, RecordAlert)> {
     let mut found = Vec::new();
-    for (source, fields) in &sheet.recent {
+    for (source, fields) in &sheet.recent_values {
         for (field, recent) in fields {
             let Some(until) = recent.flaps_until().filter(|until| now < *until) else { continue };
             let text = format!(
@@ -113,7 +127,7 @@ pub(super) fn concerns(record: &RecordRef, sheet: &Sheet, now: Timestamp) -> Vec
                 .with("field", field.to_string())
                 .with("until", until.to_string());
             let cause = format!("flapping/{field}/{source}");
-            found.push((cause.clone(), Concern { alert, about: Digest::of(&cause) }));
+            found.push((cause.clone(), RecordAlert { alert, about: Digest::of(&cause) }));
         }
     }
     found

@@ -13,17 +13,17 @@ use serde_json::{Value, json};
 
 use self::disagreement::Disagreement;
 pub use self::flapping::RecentValues;
-use crate::alert::{Alert, AlertKind, Concern};
+use crate::alert::{Alert, AlertKind, RecordAlert};
 use crate::derive::Findings;
 use crate::digest::Digest;
-use crate::field::{Known, Status};
+use crate::field::{BuiltinField, Status};
 use crate::id::{RecordRef, SourceCode};
 use crate::identity::ReviewState;
 use crate::official;
 use crate::record::Published;
 use crate::resolve::Resolution;
 use crate::settings::Settings;
-use crate::sheet::Sheet;
+use crate::sheet::RecordState;
 use crate::text::{describe, quote, shorten};
 
 pub(crate) const CHALLENGED: &str = "challenged";
@@ -35,7 +35,7 @@ fn brief(value: &Value) -> String {
 /// The change that a record is reviewed after.
 #[derive(Clone, Copy)]
 pub(crate) struct Trigger<'a> {
-    pub before: &'a Sheet,
+    pub before: &'a RecordState,
     /// The source whose rows or actions made it. `None` for a person's doing.
     pub speaker: Option<&'a SourceCode>,
     pub now: Timestamp,
@@ -45,7 +45,7 @@ pub(crate) struct Trigger<'a> {
 pub(crate) fn review(
     settings: &Settings,
     record: &RecordRef,
-    sheet: &mut Sheet,
+    sheet: &mut RecordState,
     resolution: &Resolution,
     mut findings: Findings,
     trigger: Trigger<'_>,
@@ -62,7 +62,7 @@ pub(crate) fn review(
         sheet.scoring = scoring;
     }
     if let Some(published) = &sheet.published {
-        let review = Review { settings, record, sheet, resolution, published, now };
+        let review = RecordReview { settings, record, sheet, resolution, published, now };
         for Disagreement { cause, concern, restarts } in review.disagreements() {
             restarted.extend(restarts.then(|| cause.clone()));
             found.insert(cause, concern);
@@ -77,7 +77,9 @@ pub(crate) fn review(
             findings.add(&cause, AlertKind::DoubleEntry, format!("{record}: {warning}"), None);
         }
         found.extend(findings.0);
-        found.values_mut().for_each(|concern: &mut Concern| concern.alert = concern.alert.clone().in_sport(published));
+        found
+            .values_mut()
+            .for_each(|concern: &mut RecordAlert| concern.alert = concern.alert.clone().in_sport(published));
     }
     if let Some(key) = sheet.key.as_ref().filter(|_| sheet.review_state(record.kind) == Some(ReviewState::Waiting)) {
         let text = format!(
@@ -88,7 +90,7 @@ pub(crate) fn review(
         );
         found.insert(
             "identity".to_owned(),
-            Concern { alert: Alert::new(AlertKind::RowsWaiting, text, now), about: Digest::of(key) },
+            RecordAlert { alert: Alert::new(AlertKind::RowsWaiting, text, now), about: Digest::of(key) },
         );
     }
     if let Some(twin) = &sheet.twin {
@@ -98,11 +100,11 @@ pub(crate) fn review(
         );
         let offer = json!({"type": "link", "record": record, "to": twin});
         let alert = Alert::new(AlertKind::RowsWaiting, text, now).with("offer", offer);
-        found.insert("twin".to_owned(), Concern { alert, about: Digest::of(&twin) });
+        found.insert("twin".to_owned(), RecordAlert { alert, about: Digest::of(&twin) });
     }
     sheet.dismissed.retain(|cause, about| found.get(cause).is_some_and(|concern| concern.about == *about));
     found.retain(|cause, _| !sheet.dismissed.contains_key(cause));
-    for (cause, Concern { alert, .. }) in &mut found {
+    for (cause, RecordAlert { alert, .. }) in &mut found {
         let earlier = sheet.concerns.get(cause).filter(|_| !restarted.contains(cause));
         alert.since = earlier.map_or(now, |earlier| earlier.alert.since);
         alert.opens = match alert.kind {
@@ -114,22 +116,22 @@ pub(crate) fn review(
 }
 
 fn contradiction(settings: &Settings, fixture: &Published) -> Option<String> {
-    let rows = fixture.get(Known::Result).as_array()?;
+    let rows = fixture.get(BuiltinField::Result).as_array()?;
     let is_under_way = fixture.status().is_some_and(|status| status != Status::Finished);
     settings.sports.rules_of(fixture).filter(|_| !is_under_way)?.contradiction(rows)
 }
 
-struct Review<'a> {
+struct RecordReview<'a> {
     settings: &'a Settings,
     record: &'a RecordRef,
-    sheet: &'a Sheet,
+    sheet: &'a RecordState,
     resolution: &'a Resolution,
     published: &'a Published,
     now: Timestamp,
 }
 
-impl Review<'_> {
-    fn challenge(&self) -> Option<(String, Concern)> {
+impl RecordReview<'_> {
+    fn challenge(&self) -> Option<(String, RecordAlert)> {
         let challenge = self.sheet.standing.challenge.as_ref()?;
         let mut differences = Vec::new();
         for field in official::challenged_fields(self.record.kind, self.sheet, self.resolution) {
@@ -138,7 +140,7 @@ impl Review<'_> {
             let ours = brief(self.published.value(&field));
             differences.push(format!("{source} now gives {field} {theirs}; official is {ours}"));
         }
-        let held = &self.sheet.standing.lock.as_ref()?.held;
+        let held = &self.sheet.standing.lock.as_ref()?.frozen_affiliations;
         for (who, org) in &challenge.affiliations.orgs {
             let official = held.orgs.get(who).map_or("nobody", |org| org.as_str());
             differences.push(format!("{who} now has the org {org}; officially it counts for {official}"));
@@ -151,13 +153,13 @@ impl Review<'_> {
         let offer =
             json!({"type": "accept", "record": self.record, "seen": challenge.seq.max(self.published.revision)});
         let alert = Alert::new(AlertKind::Challenged, text, self.now).with("offer", offer);
-        Some((CHALLENGED.to_owned(), Concern { alert, about: challenge.values.clone() }))
+        Some((CHALLENGED.to_owned(), RecordAlert { alert, about: challenge.values.clone() }))
     }
 
     /// An org whose winning tally lacks official medals.
-    fn challenged_tally(&self) -> Option<(String, Concern)> {
-        let field = Known::Tally.into();
-        let kept = self.sheet.kept.get(&field)?;
+    fn challenged_tally(&self) -> Option<(String, RecordAlert)> {
+        let field = BuiltinField::Tally.into();
+        let kept = self.sheet.retained_fields.get(&field)?;
         let source = self.resolution.winners.get(&field).map_or("no source", |winner| winner.entry.as_str());
         let offered = self.resolution.value(&field);
         let text = format!(
@@ -168,6 +170,6 @@ impl Review<'_> {
             brief(kept)
         );
         let alert = Alert::new(AlertKind::Challenged, text, self.now);
-        Some((CHALLENGED.to_owned(), Concern { alert, about: Digest::of(&(offered, kept)) }))
+        Some((CHALLENGED.to_owned(), RecordAlert { alert, about: Digest::of(&(offered, kept)) }))
     }
 }

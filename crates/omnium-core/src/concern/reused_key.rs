@@ -6,32 +6,32 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use super::{Trigger, brief};
-use crate::alert::{Alert, AlertKind, Concern};
-use crate::claim::Said;
+use crate::alert::{Alert, AlertKind, RecordAlert};
+use crate::claim::SourceValues;
 use crate::compare;
 use crate::digest::Digest;
-use crate::field::{Known, Status};
+use crate::field::{BuiltinField, Status};
 use crate::id::{RecordRef, SourceCode};
-use crate::sheet::Sheet;
+use crate::sheet::RecordState;
 
 const CAUSE: &str = "reused_key";
 
-fn stated(said: &Said, field: Known) -> &Value {
+fn stated(said: &SourceValues, field: BuiltinField) -> &Value {
     said.get(&field.into()).unwrap_or(&Value::Null)
 }
 
 /// A source's old result stays in place until it states another, so its sides count first.
-fn competitors(said: &Said) -> BTreeSet<&str> {
-    let sides = compare::competitors(stated(said, Known::Sides));
-    if sides.is_empty() { compare::competitors(stated(said, Known::Result)) } else { sides }
+fn competitors(said: &SourceValues) -> BTreeSet<&str> {
+    let sides = compare::competitors(stated(said, BuiltinField::Sides));
+    if sides.is_empty() { compare::competitors(stated(said, BuiltinField::Result)) } else { sides }
 }
 
 /// The competitors of a finished fixture that the source now gives to others, at another time.
-fn replaced(was: &Said, is: &Said) -> Option<Value> {
-    let has_moved = [Known::Day, Known::Start]
+fn replaced(was: &SourceValues, is: &SourceValues) -> Option<Value> {
+    let has_moved = [BuiltinField::Day, BuiltinField::Start]
         .into_iter()
         .any(|field| !stated(was, field).is_null() && stated(was, field) != stated(is, field));
-    if !has_moved || stated(was, Known::Status) != Status::Finished.name() {
+    if !has_moved || stated(was, BuiltinField::Status) != Status::Finished.name() {
         return None;
     }
     let old = competitors(was);
@@ -39,7 +39,7 @@ fn replaced(was: &Said, is: &Said) -> Option<Value> {
     if old.is_empty() || new.is_empty() || old.is_subset(&new) || new.is_subset(&old) { None } else { Some(json!(old)) }
 }
 
-pub(super) fn concern(record: &RecordRef, sheet: &Sheet, trigger: Trigger<'_>) -> Option<(String, Concern)> {
+pub(super) fn concern(record: &RecordRef, sheet: &RecordState, trigger: Trigger<'_>) -> Option<(String, RecordAlert)> {
     if let Some(open) = sheet.concerns.get(CAUSE) {
         let source = SourceCode::new(open.alert.details.get("source")?.as_str()?);
         let are_back = json!(competitors(sheet.as_said().get(&source)?)) == *open.alert.details.get("was")?;
@@ -54,5 +54,5 @@ pub(super) fn concern(record: &RecordRef, sheet: &Sheet, trigger: Trigger<'_>) -
     );
     let about = Digest::of(&was);
     let alert = Alert::new(AlertKind::SidesChanged, text, trigger.now).with("source", source.as_str()).with("was", was);
-    Some((CAUSE.to_owned(), Concern { alert, about }))
+    Some((CAUSE.to_owned(), RecordAlert { alert, about }))
 }

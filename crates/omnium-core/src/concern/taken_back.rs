@@ -3,23 +3,23 @@
 use serde_json::{Value, json};
 
 use super::{Trigger, brief};
-use crate::alert::{Alert, AlertKind, Concern};
+use crate::alert::{Alert, AlertKind, RecordAlert};
 use crate::derive::medal_count;
 use crate::digest::Digest;
-use crate::field::{Known, Medal};
+use crate::field::{BuiltinField, Medal};
 use crate::id::{Kind, RecordRef};
 use crate::resolve::Resolution;
-use crate::sheet::Sheet;
+use crate::sheet::RecordState;
 use crate::{derive, list};
 
 const CAUSE: &str = "medal_taken_back";
 
 pub(super) fn concern(
     record: &RecordRef,
-    sheet: &Sheet,
+    sheet: &RecordState,
     resolution: &Resolution,
     trigger: Trigger<'_>,
-) -> Option<(String, Concern)> {
+) -> Option<(String, RecordAlert)> {
     let open = sheet.concerns.get(CAUSE).map(|concern| &concern.alert.details);
     let earlier = open.and_then(|details| details.get("was")).unwrap_or(&Value::Null);
     let (was, what) = match record.kind {
@@ -32,16 +32,16 @@ pub(super) fn concern(
     let text = format!("{source} has taken medals back in {record}: {what}. Dismiss this if that is right");
     let alert =
         Alert::new(AlertKind::MedalTakenBack, text, trigger.now).with("source", source).with("was", was.clone());
-    Some((CAUSE.to_owned(), Concern { alert, about: Digest::of(&was) }))
+    Some((CAUSE.to_owned(), RecordAlert { alert, about: Digest::of(&was) }))
 }
 
 /// The medals that are missing, and those in words. `earlier` are the ones that the open alert has.
-fn of_event(earlier: &Value, sheet: &Sheet, trigger: Trigger<'_>) -> Option<(Value, String)> {
+fn of_event(earlier: &Value, sheet: &RecordState, trigger: Trigger<'_>) -> Option<(Value, String)> {
     let mut lost = derive::medals_in(earlier);
     if trigger.speaker.is_some() {
-        lost.extend(derive::medals_in(trigger.before.published_value(Known::Medals)));
+        lost.extend(derive::medals_in(trigger.before.published_value(BuiltinField::Medals)));
     }
-    let held = derive::medals_in(sheet.published_value(Known::Medals));
+    let held = derive::medals_in(sheet.published_value(BuiltinField::Medals));
     lost.retain(|medal| !held.contains(medal));
     let rows: Value = lost.iter().map(|(who, medal)| json!({"competitor": who.id, "medal": medal})).collect();
     let words: Vec<String> = lost.iter().map(|(who, medal)| format!("{} no longer has {medal}", who.id)).collect();
@@ -49,13 +49,19 @@ fn of_event(earlier: &Value, sheet: &Sheet, trigger: Trigger<'_>) -> Option<(Val
 }
 
 /// The tally that a stated one has fallen from, and that in words. A counted one falls only with an event's medals.
-fn of_org(earlier: &Value, sheet: &Sheet, resolution: &Resolution, trigger: Trigger<'_>) -> Option<(Value, String)> {
-    let tally = sheet.published_value(Known::Tally);
+fn of_org(
+    earlier: &Value,
+    sheet: &RecordState,
+    resolution: &Resolution,
+    trigger: Trigger<'_>,
+) -> Option<(Value, String)> {
+    let tally = sheet.published_value(BuiltinField::Tally);
     let is_lower_than =
         |other: &Value| Medal::ALL.iter().any(|medal| medal_count(tally, medal) < medal_count(other, medal));
-    let last = trigger.before.published_value(Known::Tally);
-    let stated = |sheet: &Sheet| sheet.sources.get(trigger.speaker?)?.get(&Known::Tally.into()).cloned();
-    let is_counted = resolution.winners.get(&Known::Tally.into()).is_none_or(|winner| winner.source.is_derived());
+    let last = trigger.before.published_value(BuiltinField::Tally);
+    let stated = |sheet: &RecordState| sheet.sources.get(trigger.speaker?)?.get(&BuiltinField::Tally.into()).cloned();
+    let is_counted =
+        resolution.winners.get(&BuiltinField::Tally.into()).is_none_or(|winner| winner.source.is_derived());
     let is_stated =
         stated(trigger.before) != stated(sheet) && (!is_counted || stated(trigger.before).as_ref() == Some(last));
 

@@ -4,19 +4,26 @@
 use std::collections::BTreeSet;
 
 use super::identify;
-use super::work::Work;
-use crate::field::Known;
+use super::work::DecisionDraft;
+use crate::field::BuiltinField;
 use crate::id::{Kind, RecordRef};
 use crate::identity::Identity;
 use crate::overlay::Overlay;
-use crate::sheet::Sheet;
-use crate::state::{Read, State};
-use crate::tag::Tag;
+use crate::sheet::RecordState;
+use crate::state::{State, StoreResult};
+use crate::tag::IndexKey;
 
-const TELLING: [Known; 6] = [Known::Name, Known::Sport, Known::Day, Known::Start, Known::Sides, Known::Org];
+const TELLING: [BuiltinField; 6] = [
+    BuiltinField::Name,
+    BuiltinField::Sport,
+    BuiltinField::Day,
+    BuiltinField::Start,
+    BuiltinField::Sides,
+    BuiltinField::Org,
+];
 
-fn tells_more(before: &Sheet, after: &Sheet) -> bool {
-    let differs = |(source, said): (_, &crate::claim::Said)| {
+fn tells_more(before: &RecordState, after: &RecordState) -> bool {
+    let differs = |(source, said): (_, &crate::claim::SourceValues)| {
         TELLING.iter().any(|field| {
             said.get(&(*field).into()) != before.sources.get(source).and_then(|earlier| earlier.get(&(*field).into()))
         })
@@ -25,18 +32,18 @@ fn tells_more(before: &Sheet, after: &Sheet) -> bool {
 }
 
 /// Matching reads published records, so the batch is first settled on a copy.
-pub(super) fn after_shared_claims(work: &mut Work<'_>) -> Read<()> {
-    let is_news =
-        work.settings.has_own_keys() && work.drafts.values().any(|draft| tells_more(&draft.before, &draft.sheet));
-    let listed = if is_news { work.state.tagged(&[Tag::to_review()])?.concat() } else { Vec::new() };
+pub(super) fn after_shared_claims(work: &mut DecisionDraft<'_>) -> StoreResult<()> {
+    let is_news = work.settings.has_own_keys()
+        && work.record_drafts.values().any(|draft| tells_more(&draft.before, &draft.sheet));
+    let listed = if is_news { work.state.tagged(&[IndexKey::to_review()])?.concat() } else { Vec::new() };
     if listed.is_empty() {
         return Ok(());
     }
-    let (occasion, drafts) = (work.occasion, work.drafts.clone());
+    let (occasion, drafts) = (work.occasion, work.record_drafts.clone());
     let mut copy = Overlay::new(&mut work.state);
-    let mut first = Work::new(&mut copy, occasion, None);
-    first.drafts = drafts;
-    let settled = first.settle()?;
+    let mut first = DecisionDraft::new(&mut copy, occasion, None);
+    first.record_drafts = drafts;
+    let settled = first.publish()?;
     copy.absorb(&settled);
 
     let mut tags = Vec::new();
@@ -47,9 +54,9 @@ pub(super) fn after_shared_claims(work: &mut Work<'_>) -> Read<()> {
                 .published
                 .as_ref()
                 .and_then(|published| published.day(&occasion.settings.timezone))
-                .map(Tag::day),
+                .map(IndexKey::day),
         );
-        tags.extend(changed.after.names().iter().filter(|_| changed.record.kind != Kind::Fixture).map(Tag::named));
+        tags.extend(changed.after.names().iter().filter(|_| changed.record.kind != Kind::Fixture).map(IndexKey::named));
     }
     let near: BTreeSet<RecordRef> = copy.tagged(&tags)?.into_iter().flatten().collect();
     let mut open = BTreeSet::new();
@@ -64,17 +71,17 @@ pub(super) fn after_shared_claims(work: &mut Work<'_>) -> Read<()> {
             twins.push((record, twin));
         }
     }
-    let mut second = Work::new(&mut copy, occasion, None);
+    let mut second = DecisionDraft::new(&mut copy, occasion, None);
     identify::decide(&mut second, open, BTreeSet::new())?;
     let decided = second
-        .drafts
+        .record_drafts
         .into_iter()
         .filter(|(_, draft)| draft.sheet.identity != draft.before.identity && draft.before.redirect().is_none());
     let decided: Vec<(RecordRef, Identity)> =
         decided.filter_map(|(record, draft)| Some((record, draft.sheet.identity?))).collect();
 
     let moved = decided.iter().map(|(record, _)| record.clone()).collect();
-    work.drafts.keys().cloned().collect::<Vec<_>>().iter().try_for_each(|record| work.update(record, |_| ()))?;
+    work.record_drafts.keys().cloned().collect::<Vec<_>>().iter().try_for_each(|record| work.update(record, |_| ()))?;
     decided.into_iter().try_for_each(|(record, identity)| work.identify(&record, Some(identity)))?;
     for (record, twin) in twins {
         work.update(&record, |sheet| sheet.twin = Some(twin))?;

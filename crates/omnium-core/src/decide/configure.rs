@@ -5,20 +5,20 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::work::Work;
+use super::work::DecisionDraft;
 use crate::command::Command;
-use crate::fault::Fault;
+use crate::fault::InputError;
 use crate::id::RecordRef;
 use crate::refusal::{Code, Refusal};
 use crate::sender::{Role, Sender};
-use crate::settings::{self, MOST_SETTINGS_BYTES, SavedSettings, Settings, SettingsFile, Source, Tenure};
+use crate::settings::{self, MOST_SETTINGS_BYTES, SavedSettings, Settings, SettingsFile, Source, SourceEpoch};
 use crate::text::shorten;
 
-pub(super) fn apply(work: &mut Work<'_>, file: &SettingsFile) -> Result<(), Refusal> {
+pub(super) fn apply(work: &mut DecisionDraft<'_>, file: &SettingsFile) -> Result<(), Refusal> {
     work.sender.require(Role::Admin, "apply a settings file")?;
     let (saved, file) = (&work.settings.saved, &file.settings.saved.document);
     let document = settings::merge(&saved.last_file, file, &saved.document);
-    work.kept = settings::differences(file, &document);
+    work.kept_settings = settings::differences(file, &document);
     guard_server_resources(work, &document)?;
     let saved = SavedSettings { document, last_file: file.clone(), tenures: saved.tenures.clone() };
     read(work, saved).and_then(|settings| adopt(work, settings)).map_err(|refusal| match refusal.code {
@@ -31,14 +31,14 @@ pub(super) fn apply(work: &mut Work<'_>, file: &SettingsFile) -> Result<(), Refu
     })
 }
 
-pub(super) fn set_setting(work: &mut Work<'_>, command: &Command) -> Result<(), Refusal> {
+pub(super) fn set_setting(work: &mut DecisionDraft<'_>, command: &Command) -> Result<(), Refusal> {
     let key = command.text("key").unwrap_or_default();
     let steps: Vec<&str> = key.split('.').collect();
     work.sender.require(work.settings.least_role_to_name(&steps), &format!("change {}", shorten(key, 200)))?;
     change(work, &steps, command.value("value"))
 }
 
-pub(super) fn change(work: &mut Work<'_>, steps: &[&str], value: &Value) -> Result<(), Refusal> {
+pub(super) fn change(work: &mut DecisionDraft<'_>, steps: &[&str], value: &Value) -> Result<(), Refusal> {
     let mut saved = work.settings.saved.clone();
     settings::set(&mut saved.document, steps, value)?;
     if let Some((role, key)) = work.settings.least_role_to_become(&saved.document) {
@@ -60,7 +60,7 @@ pub(super) fn change(work: &mut Work<'_>, steps: &[&str], value: &Value) -> Resu
 
 /// Whoever can name a secret can have it sent to them, and whoever can name a folder can overwrite another
 /// competition's files. So a role for one competition may only use those that its settings name already.
-fn guard_server_resources(work: &Work<'_>, document: &Value) -> Result<(), Refusal> {
+fn guard_server_resources(work: &DecisionDraft<'_>, document: &Value) -> Result<(), Refusal> {
     let Sender::Person { name, is_global: false, .. } = work.sender else { return Ok(()) };
     let allowed = settings::server_resources(&work.settings.saved.document);
     if settings::server_resources(document).iter().all(|resource| allowed.contains(resource)) {
@@ -73,7 +73,7 @@ fn guard_server_resources(work: &Work<'_>, document: &Value) -> Result<(), Refus
 }
 
 /// A program runs with the server's rights, which no role has.
-fn guard_programs(work: &Work<'_>, settings: &Settings) -> Result<(), Refusal> {
+fn guard_programs(work: &DecisionDraft<'_>, settings: &Settings) -> Result<(), Refusal> {
     let old: BTreeMap<_, _> = work.settings.pulled_inputs().map(|pulled| (pulled.name(), pulled.pull)).collect();
     let new: BTreeMap<_, _> = settings.pulled_inputs().map(|pulled| (pulled.name(), pulled.pull)).collect();
     for (name, pull) in &new {
@@ -85,18 +85,20 @@ fn guard_programs(work: &Work<'_>, settings: &Settings) -> Result<(), Refusal> {
     Ok(())
 }
 
-fn read(work: &Work<'_>, saved: SavedSettings) -> Result<Settings, Refusal> {
-    Ok(Settings::read(saved).and_then(|settings| settings.checked(work.check)).map_err(Fault::from)?)
+fn read(work: &DecisionDraft<'_>, saved: SavedSettings) -> Result<Settings, Refusal> {
+    Ok(Settings::read(saved).and_then(|settings| settings.checked(work.check)).map_err(InputError::from)?)
 }
 
-fn adopt(work: &mut Work<'_>, mut settings: Settings) -> Result<(), Refusal> {
+fn adopt(work: &mut DecisionDraft<'_>, mut settings: Settings) -> Result<(), Refusal> {
     if settings.code != work.settings.code {
-        return Err(
-            Fault::new("a competition's code cannot change", "apply a file with the new code to make another").into()
-        );
+        return Err(InputError::new(
+            "a competition's code cannot change",
+            "apply a file with the new code to make another",
+        )
+        .into());
     }
     for source in &settings.sources {
-        let fresh = Tenure { order: source.order, epoch: work.signed.seq, declared: work.signed.time };
+        let fresh = SourceEpoch { order: source.order, epoch: work.signed.seq, declared: work.signed.time };
         let tenure = settings.saved.tenures.entry(source.code.clone()).or_insert(fresh);
         if tenure.order != source.order {
             *tenure = fresh;
@@ -113,7 +115,7 @@ fn adopt(work: &mut Work<'_>, mut settings: Settings) -> Result<(), Refusal> {
     if !settings.resolves_like(&old) || !changed.is_empty() {
         work.draft_everything()?;
     }
-    let drafted: Vec<RecordRef> = work.drafts.keys().cloned().collect();
+    let drafted: Vec<RecordRef> = work.record_drafts.keys().cloned().collect();
     for source in changed {
         work.review_inputs(&drafted, source)?;
     }

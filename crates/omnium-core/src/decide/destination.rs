@@ -1,24 +1,24 @@
 //! `switch_off`, `switch_on` and `resend`. They change no record: the store keeps what they order for whoever sends.
 
-use super::work::Work;
+use super::work::DecisionDraft;
 use crate::command::{Command, CommandType};
-use crate::fault::Fault;
+use crate::fault::InputError;
 use crate::feed::Pattern;
 use crate::refusal::{Code, Refusal};
 use crate::text::quote;
 
-pub(super) fn check(work: &Work<'_>, command: &Command) -> Result<(), Refusal> {
+pub(super) fn check(work: &DecisionDraft<'_>, command: &Command) -> Result<(), Refusal> {
     let destination = work.settings.destination(command.destination().unwrap_or_default());
     let destination = destination.map_err(|fault| Refusal::of(Code::NotFound, fault))?;
     if command.kind == CommandType::SwitchOff && command.reason().is_none() {
-        return Err(Fault::new("switch_off needs a reason", "say why, for whoever finds it switched off").into());
+        return Err(InputError::new("switch_off needs a reason", "say why, for whoever finds it switched off").into());
     }
     for text in command.texts("files").unwrap_or_default() {
         let pattern = Pattern::parse(&text, &work.settings.feeds)?;
         if !destination.files.iter().any(|taken| taken.meets(&pattern)) {
             let taken: Vec<&str> = destination.files.iter().map(Pattern::as_str).collect();
             let cause = format!("{} does not take {}", destination.code, quote(&text));
-            return Err(Fault::new(cause, format!("it takes: {}", taken.join(", "))).into());
+            return Err(InputError::new(cause, format!("it takes: {}", taken.join(", "))).into());
         }
     }
     Ok(())

@@ -5,36 +5,42 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::edit::{override_values, require_supervisor};
-use super::work::{Work, wrong_state};
+use super::work::{DecisionDraft, wrong_state};
 use super::{result, seen};
 use crate::command::Command;
-use crate::fault::Fault;
-use crate::field::{Field, Known, Medal, Status};
+use crate::fault::InputError;
+use crate::field::{BuiltinField, Field, Medal, Status};
 use crate::id::{Id, Kind, RecordRef};
-use crate::official::{Deed, Edits};
+use crate::official::{Edits, ResultAction};
 use crate::path::Path;
 use crate::record::Published;
 use crate::refusal::Refusal;
 use crate::resolve::Resolution;
-use crate::sheet::Sheet;
+use crate::sheet::RecordState;
 use crate::state::State;
-use crate::tag::Tag;
+use crate::tag::IndexKey;
 use crate::{compare, derive, identity, list, value};
 
 const MARK: &str = "DSQ";
 
-pub(super) fn rederive(work: &mut Work<'_>, record: Option<RecordRef>, command: &Command) -> Result<(), Refusal> {
+pub(super) fn rederive(
+    work: &mut DecisionDraft<'_>,
+    record: Option<RecordRef>,
+    command: &Command,
+) -> Result<(), Refusal> {
     let records = match (record, command.text("sport")) {
-        (Some(_), Some(_)) => return Err(Fault::new("it names a record and a sport", "name one, or neither").into()),
+        (Some(_), Some(_)) => {
+            return Err(InputError::new("it names a record and a sport", "name one, or neither").into());
+        }
         (Some(record), None) => {
             work.existing(&record)?;
             work.follows_anyway = Some(record.clone());
             vec![record]
         }
         (None, Some(sport)) => {
-            let records = work.state.tagged(&[Tag::sport(&value::sport(sport)?)])?.concat();
+            let records = work.state.tagged(&[IndexKey::sport(&value::sport(sport)?)])?.concat();
             if records.is_empty() {
-                return Err(Fault::new(format!("no record has the sport {sport}"), "check its spelling").into());
+                return Err(InputError::new(format!("no record has the sport {sport}"), "check its spelling").into());
             }
             records
         }
@@ -44,25 +50,25 @@ pub(super) fn rederive(work: &mut Work<'_>, record: Option<RecordRef>, command: 
     Ok(work.draft_all(&records)?)
 }
 
-pub(super) fn disqualify(work: &mut Work<'_>, record: &RecordRef, command: &Command) -> Result<(), Refusal> {
+pub(super) fn disqualify(work: &mut DecisionDraft<'_>, record: &RecordRef, command: &Command) -> Result<(), Refusal> {
     let field = match record.kind {
-        Kind::Fixture => Known::Result,
-        Kind::Event => Known::Medals,
-        _ => return Err(Fault::new(format!("{record} has no result"), "name a fixture, or an event").into()),
+        Kind::Fixture => BuiltinField::Result,
+        Kind::Event => BuiltinField::Medals,
+        _ => return Err(InputError::new(format!("{record} has no result"), "name a fixture, or an event").into()),
     };
     let sheet = work.existing(record)?;
     if sheet.standing.lock.is_some() {
         require_supervisor(work, record, "disqualify in it")?;
     }
     let named = RecordRef::new(Kind::Participant, Id::of_key(command.text("competitor").unwrap_or_default(), None));
-    let who = identity::home(&mut work.state, &named)?.id;
+    let who = identity::canonical_id(&mut work.state, &named)?.id;
     let Some(published) = sheet.published.as_deref().filter(|published| published.get(field).is_array()) else {
         return Err(wrong_state(format!("{record} has no published {field}"), "there is no place to take away yet"));
     };
     let rows = published.rows(field);
     let Some(out) = rows.iter().position(|row| row["competitor"] == who.as_str()) else {
         let all = Vec::from_iter(compare::competitors(published.get(field)));
-        return Err(Fault::unknown("competitor", who.as_str(), &all).about(format!("{record} {field}")).into());
+        return Err(InputError::unknown("competitor", who.as_str(), &all).about(format!("{record} {field}")).into());
     };
     if compare::is_disqualified(&rows[out]) {
         return Err(wrong_state(format!("{who} is disqualified in {record} already"), "there is nothing to do"));
@@ -87,28 +93,29 @@ pub(super) fn disqualify(work: &mut Work<'_>, record: &RecordRef, command: &Comm
     follow_in_event(work, published, &after, &who)
 }
 
-fn carry_out(work: &mut Work<'_>, record: &RecordRef, edits: Edits) -> Result<(), Refusal> {
+fn carry_out(work: &mut DecisionDraft<'_>, record: &RecordRef, edits: Edits) -> Result<(), Refusal> {
     if work.waits || work.state.sheet(record)?.standing.lock.is_some() {
-        return result::ask(work, record, Deed::Edit(edits));
+        return result::ask(work, record, ResultAction::Edit(edits));
     }
     let signed = work.signed.clone();
     Ok(override_values(work, record, &edits, &signed)?)
 }
 
 /// A match ends there and then. A field goes on.
-fn result_edits(work: &Work<'_>, published: &Published, mark: Path) -> Edits {
+fn result_edits(work: &DecisionDraft<'_>, published: &Published, mark: Path) -> Edits {
     let mut edits = Edits { values: [(mark.clone(), MARK.into())].into(), strike: Some(mark), ..Edits::default() };
     let is_measured = work.settings.sports.rules_of(published).is_some_and(|rules| rules.measured().is_some());
     let is_live = matches!(published.status(), Some(Status::Live | Status::Interrupted));
-    let mut set = |field: Known, value: &str| edits.values.insert(Field::from(field).into(), value.into());
-    if !is_measured && published.rows(Known::Result).len() == 2 {
-        is_live.then(|| set(Known::Status, Status::Finished.name()));
-        (is_live || published.get(Known::Outcome).is_string()).then(|| set(Known::Outcome, "won by disqualification"));
+    let mut set = |field: BuiltinField, value: &str| edits.values.insert(Field::from(field).into(), value.into());
+    if !is_measured && published.rows(BuiltinField::Result).len() == 2 {
+        is_live.then(|| set(BuiltinField::Status, Status::Finished.name()));
+        (is_live || published.get(BuiltinField::Outcome).is_string())
+            .then(|| set(BuiltinField::Outcome, "won by disqualification"));
     }
     edits
 }
 
-fn is_worked_out(work: &Work<'_>, kind: Kind, sheet: &Sheet, field: Known) -> bool {
+fn is_worked_out(work: &DecisionDraft<'_>, kind: Kind, sheet: &RecordState, field: BuiltinField) -> bool {
     let winners = Resolution::of(&work.settings, kind, sheet).winners;
     sheet.standing.lock.is_none() && winners.get(&field.into()).is_some_and(|winner| winner.source.is_derived())
 }
@@ -118,14 +125,19 @@ fn medal_edits(mut rows: Vec<Value>) -> Edits {
     rows.sort_by_key(|row| row["medal"].as_str().and_then(Medal::parse));
     rows.iter_mut().filter_map(Value::as_object_mut).for_each(|row| list::order_members(&crate::field::MEDAL_ROW, row));
     let medals = if rows.is_empty() { Value::Null } else { rows.into() };
-    Edits { values: [(Field::from(Known::Medals).into(), medals)].into(), ..Edits::default() }
+    Edits { values: [(Field::from(BuiltinField::Medals).into(), medals)].into(), ..Edits::default() }
 }
 
 /// An event's medals follow on their own only while `derived` gives them and they are not official.
-fn follow_in_event(work: &mut Work<'_>, before: &Published, after: &Published, who: &Id) -> Result<(), Refusal> {
+fn follow_in_event(
+    work: &mut DecisionDraft<'_>,
+    before: &Published,
+    after: &Published,
+    who: &Id,
+) -> Result<(), Refusal> {
     let Some(event) = before.event() else { return Ok(()) };
     let sheet = work.state.sheet(&event)?;
-    let held = sheet.published.as_ref().map(|event| event.rows(Known::Medals)).unwrap_or_default();
+    let held = sheet.published.as_ref().map(|event| event.rows(BuiltinField::Medals)).unwrap_or_default();
     let (was, is) = (derive::medals_given(before), derive::medals_given(after));
     if !was.iter().any(|(holder, _)| holder == who) {
         let holds_one = held.iter().any(|row| row["competitor"] == who.as_str());
@@ -134,7 +146,7 @@ fn follow_in_event(work: &mut Work<'_>, before: &Published, after: &Published, w
         work.warnings.extend(holds_one.then(warning));
         return Ok(());
     }
-    if held.is_empty() || is_worked_out(work, Kind::Event, &sheet, Known::Medals) {
+    if held.is_empty() || is_worked_out(work, Kind::Event, &sheet, BuiltinField::Medals) {
         return Ok(());
     }
     if sheet.standing.lock.is_some() {

@@ -3,25 +3,25 @@
 use serde_json::Value;
 
 use super::seen;
-use super::work::{Intent, Work, wrong_state};
+use super::work::{DecisionDraft, ResultIntent, wrong_state};
 use crate::command::{Command, CommandType};
 use crate::concern::CHALLENGED;
-use crate::fault::Fault;
-use crate::field::{Field, Known};
+use crate::fault::InputError;
+use crate::field::{BuiltinField, Field};
 use crate::id::{Kind, RecordRef};
 use crate::identity::references;
 use crate::list;
-use crate::official::{self, Deed, Edits};
+use crate::official::{self, Edits, ResultAction};
 use crate::path::Path;
 use crate::refusal::{Code, Refusal};
 use crate::resolve::Resolution;
 use crate::sender::Role;
-use crate::sheet::{Override, Sheet, Signature};
-use crate::state::{Read, State};
+use crate::sheet::{Attribution, Override, RecordState};
+use crate::state::{State, StoreResult};
 use crate::text::shorten;
-use crate::value::Reading;
+use crate::value::ValueParser;
 
-pub(super) fn edit(work: &mut Work<'_>, record: &RecordRef, command: &Command) -> Result<(), Refusal> {
+pub(super) fn edit(work: &mut DecisionDraft<'_>, record: &RecordRef, command: &Command) -> Result<(), Refusal> {
     let edits = read_edits(work, record.kind, command)?;
     let edits = redirected(work, edits)?;
     let sheet = work.state.sheet(record)?;
@@ -44,13 +44,13 @@ pub(super) fn edit(work: &mut Work<'_>, record: &RecordRef, command: &Command) -
     }
     check_places(work, record, &sheet, &resolution, &edits)?;
     if lock.is_some_and(|lock| lock.with_edits(record.kind, &edits) != lock) {
-        return super::result::ask(work, record, Deed::Edit(edits));
+        return super::result::ask(work, record, ResultAction::Edit(edits));
     }
     let signed = work.signed.clone();
     Ok(override_values(work, record, &edits, &signed)?)
 }
 
-pub(super) fn require_supervisor(work: &Work<'_>, record: &RecordRef, deed: &str) -> Result<(), Refusal> {
+pub(super) fn require_supervisor(work: &DecisionDraft<'_>, record: &RecordRef, deed: &str) -> Result<(), Refusal> {
     work.sender.require(Role::Supervisor, deed).map_err(|refusal| {
         let cause = format!("{record} is official and locked: {}", refusal.cause);
         Refusal::new(Code::Locked, cause, "ask a supervisor, whose change is published as a correction")
@@ -58,10 +58,15 @@ pub(super) fn require_supervisor(work: &Work<'_>, record: &RecordRef, deed: &str
 }
 
 /// An org's tally cannot be set below its official medals.
-fn check_tally(work: &mut Work<'_>, org: &RecordRef, sheet: &Sheet, edits: &Edits) -> Result<(), Refusal> {
+fn check_tally(
+    work: &mut DecisionDraft<'_>,
+    org: &RecordRef,
+    sheet: &RecordState,
+    edits: &Edits,
+) -> Result<(), Refusal> {
     let Some(published) = sheet.published.as_ref().filter(|_| org.kind == Kind::Org) else { return Ok(()) };
-    let mut tally = published.get(Known::Tally).clone();
-    for (path, value) in edits.values.iter().filter(|(path, _)| path.field.is(Known::Tally)) {
+    let mut tally = published.get(BuiltinField::Tally).clone();
+    for (path, value) in edits.values.iter().filter(|(path, _)| path.field.is(BuiltinField::Tally)) {
         path.set(&mut tally, value);
     }
     if work.tally_to_keep(sheet, &tally)?.is_none() {
@@ -71,8 +76,8 @@ fn check_tally(work: &mut Work<'_>, org: &RecordRef, sheet: &Sheet, edits: &Edit
     Err(Refusal::new(Code::Locked, cause, "ask a supervisor to correct the event's medals; the tally follows"))
 }
 
-fn read_edits(work: &Work<'_>, kind: Kind, command: &Command) -> Result<Edits, Fault> {
-    let reading = Reading::in_zone(work.settings.timezone.clone());
+fn read_edits(work: &DecisionDraft<'_>, kind: Kind, command: &Command) -> Result<Edits, InputError> {
+    let reading = ValueParser::in_zone(work.settings.timezone.clone());
     let (mut edits, mut mentions) = (Edits::default(), Vec::new());
     for (name, value) in command.value("set").as_object().into_iter().flatten() {
         let extras = value.as_object().filter(|_| name == "extra");
@@ -80,7 +85,7 @@ fn read_edits(work: &Work<'_>, kind: Kind, command: &Command) -> Result<Edits, F
         for (name, value) in named.unwrap_or_else(|| vec![(name.clone(), value)]) {
             let path = Path::parse_of(kind, &name)?;
             let says_nothing =
-                || Fault::new(format!("the value for {path} says nothing"), "to empty it, name it in clear");
+                || InputError::new(format!("the value for {path} says nothing"), "to empty it, name it in clear");
             let value = reading.at(&path, value, &mut mentions)?.ok_or_else(says_nothing)?;
             edits.values.insert(path, value);
         }
@@ -88,11 +93,11 @@ fn read_edits(work: &Work<'_>, kind: Kind, command: &Command) -> Result<Edits, F
     for name in command.texts("clear").unwrap_or_default() {
         let path = Path::parse_of(kind, &name)?;
         if edits.values.insert(path.clone(), Value::Null).is_some_and(|set| !set.is_null()) {
-            return Err(Fault::new(format!("the edit both sets and clears {path}"), "do one or the other"));
+            return Err(InputError::new(format!("the edit both sets and clears {path}"), "do one or the other"));
         }
     }
     if edits.values.is_empty() {
-        return Err(Fault::new("the edit changes nothing", "give values in set, or paths in clear"));
+        return Err(InputError::new("the edit changes nothing", "give values in set, or paths in clear"));
     }
     edits.values.iter().try_for_each(|(path, value)| check_member(path, value))?;
     for mention in mentions {
@@ -104,7 +109,7 @@ fn read_edits(work: &Work<'_>, kind: Kind, command: &Command) -> Result<Edits, F
 }
 
 /// With each merged id replaced by the one that it leads to.
-fn redirected(work: &mut Work<'_>, Edits { values, mut mentions, strike }: Edits) -> Read<Edits> {
+fn redirected(work: &mut DecisionDraft<'_>, Edits { values, mut mentions, strike }: Edits) -> StoreResult<Edits> {
     let mut named: Vec<RecordRef> = values.keys().filter_map(references::in_path).collect();
     values.iter().for_each(|(path, value)| references::in_value(references::shape_at(path), value, &mut named));
     let redirects = super::project::redirects(&mut work.state, &named)?;
@@ -117,32 +122,35 @@ fn redirected(work: &mut Work<'_>, Edits { values, mut mentions, strike }: Edits
 }
 
 /// A part must leave its row or tally whole.
-fn check_member(path: &Path, value: &Value) -> Result<(), Fault> {
+fn check_member(path: &Path, value: &Value) -> Result<(), InputError> {
     let Some(member) = path.member.as_deref() else { return Ok(()) };
     let is_label = path.row.as_ref().is_some_and(|row| row.starts_with('?'));
     let is_key = path.field.rows().is_some_and(|shape| shape.key == member);
     let is_needed = is_key
-        || path.field.is(Known::Tally)
+        || path.field.is(BuiltinField::Tally)
         || (is_label && member == "label")
-        || (path.field.is(Known::Medals) && member == "medal")
-        || (path.field.is(Known::Actions) && member == "type");
+        || (path.field.is(BuiltinField::Medals) && member == "medal")
+        || (path.field.is(BuiltinField::Actions) && member == "type");
     if (is_needed && value.is_null()) || (is_key && !is_label) {
-        return Err(Fault::new(format!("{path} cannot be changed alone"), format!("set {} as a whole", path.field)));
+        return Err(InputError::new(
+            format!("{path} cannot be changed alone"),
+            format!("set {} as a whole", path.field),
+        ));
     }
     Ok(())
 }
 
 /// A part can only be laid over a row that is there, and a format must be one of its sport's.
 fn check_places(
-    work: &Work<'_>,
+    work: &DecisionDraft<'_>,
     record: &RecordRef,
-    sheet: &Sheet,
+    sheet: &RecordState,
     resolution: &Resolution,
     edits: &Edits,
 ) -> Result<(), Refusal> {
-    let edited = |field: Known| edits.values.get(&Field::from(field).into());
-    if edited(Known::Format).is_some() {
-        let value = |field: Known| edited(field).unwrap_or(resolution.value(&field.into()));
+    let edited = |field: BuiltinField| edits.values.get(&Field::from(field).into());
+    if edited(BuiltinField::Format).is_some() {
+        let value = |field: BuiltinField| edited(field).unwrap_or(resolution.value(&field.into()));
         work.settings.sports.rules(&value).transpose()?;
     }
     for (path, new) in edits.values.iter().filter(|(path, _)| path.is_part()) {
@@ -154,22 +162,27 @@ fn check_places(
             let rows: Vec<_> = list::keyed(&path.field, &value).into_iter().map(|(key, _)| key).collect();
             let rows = if rows.is_empty() { "none".to_owned() } else { shorten(&rows.join(", "), 200) };
             let hint = format!("its rows are: {rows}; to add one, set {} as a whole", path.field);
-            return Err(Fault::new(cause, hint).into());
+            return Err(InputError::new(cause, hint).into());
         }
     }
     Ok(())
 }
 
-pub(super) fn override_values(work: &mut Work<'_>, record: &RecordRef, edits: &Edits, signed: &Signature) -> Read<()> {
-    let signed = Signature { seq: work.signed.seq, time: work.signed.time, ..signed.clone() };
-    let overrides = &mut work.draft(record)?.sheet.overrides;
+pub(super) fn override_values(
+    work: &mut DecisionDraft<'_>,
+    record: &RecordRef,
+    edits: &Edits,
+    signed: &Attribution,
+) -> StoreResult<()> {
+    let signed = Attribution { seq: work.signed.seq, time: work.signed.time, ..signed.clone() };
+    let overrides = &mut work.record_draft(record)?.sheet.overrides;
     for (path, value) in &edits.values {
         overrides.retain(|earlier, _| !path.covers(earlier));
         let strikes = edits.strike.as_ref() == Some(path);
         overrides.insert(path.clone(), Override { value: value.clone(), signed: signed.clone(), strikes });
     }
     for (participant, known, value) in &edits.mentions {
-        let sheet = &mut work.draft(participant)?.sheet;
+        let sheet = &mut work.record_draft(participant)?.sheet;
         if sheet.published.as_ref().is_none_or(|published| published.get(*known) != value) {
             sheet.overrides.insert(
                 Field::from(*known).into(),
@@ -180,7 +193,7 @@ pub(super) fn override_values(work: &mut Work<'_>, record: &RecordRef, edits: &E
     Ok(())
 }
 
-pub(super) fn release(work: &mut Work<'_>, record: &RecordRef, command: &Command) -> Result<(), Refusal> {
+pub(super) fn release(work: &mut DecisionDraft<'_>, record: &RecordRef, command: &Command) -> Result<(), Refusal> {
     let sheet = work.existing(record)?;
     let open: Vec<Path> = sheet.overrides.keys().cloned().collect();
     let paths = match command.texts("paths") {
@@ -194,7 +207,9 @@ pub(super) fn release(work: &mut Work<'_>, record: &RecordRef, command: &Command
         ));
     }
     if paths.is_empty() {
-        return Err(Fault::new("paths is empty", "name an override, or leave paths out to release them all").into());
+        return Err(
+            InputError::new("paths is empty", "name an override, or leave paths out to release them all").into()
+        );
     }
     if let Some(path) = paths.iter().find(|path| !open.iter().any(|open| path.covers(open))) {
         let open = open.iter().map(Path::to_string).collect::<Vec<_>>().join(", ");
@@ -204,14 +219,14 @@ pub(super) fn release(work: &mut Work<'_>, record: &RecordRef, command: &Command
         ));
     }
     seen::check(work, record, command.seen(), &paths, false)?;
-    work.draft(record)?.sheet.overrides.retain(|open, _| !paths.iter().any(|path| path.covers(open)));
+    work.record_draft(record)?.sheet.overrides.retain(|open, _| !paths.iter().any(|path| path.covers(open)));
     Ok(())
 }
 
-pub(super) fn hide(work: &mut Work<'_>, record: &RecordRef, command: &Command) -> Result<(), Refusal> {
+pub(super) fn hide(work: &mut DecisionDraft<'_>, record: &RecordRef, command: &Command) -> Result<(), Refusal> {
     let sheet = work.existing(record)?;
     let hides = command.kind == CommandType::Hide;
-    let deed = if hides { Deed::Hide } else { Deed::Unhide };
+    let deed = if hides { ResultAction::Hide } else { ResultAction::Unhide };
     if sheet.standing.lock.is_some() {
         require_supervisor(work, record, &format!("{} it", deed.name()))?;
     }
@@ -223,7 +238,7 @@ pub(super) fn hide(work: &mut Work<'_>, record: &RecordRef, command: &Command) -
         let state = if hides { "is hidden already" } else { "is not hidden" };
         return Err(wrong_state(format!("{record} {state}"), "there is nothing to do"));
     }
-    let fields = Known::of(record.kind).iter().map(|known| Field::from(*known).into());
+    let fields = BuiltinField::of(record.kind).iter().map(|known| Field::from(*known).into());
     seen::check(work, record, command.seen(), &fields.collect::<Vec<Path>>(), true)?;
     if sheet.standing.lock.is_some() || !showing.is_empty() {
         return super::result::ask(work, record, deed);
@@ -233,30 +248,35 @@ pub(super) fn hide(work: &mut Work<'_>, record: &RecordRef, command: &Command) -
 }
 
 /// Puts into the sheet what a deed changes there, and leaves the rest to the table of result states.
-pub(super) fn perform(work: &mut Work<'_>, record: &RecordRef, deed: Deed, signed: Signature) -> Read<()> {
-    if let Deed::Edit(edits) = &deed {
+pub(super) fn perform(
+    work: &mut DecisionDraft<'_>,
+    record: &RecordRef,
+    deed: ResultAction,
+    signed: Attribution,
+) -> StoreResult<()> {
+    if let ResultAction::Edit(edits) = &deed {
         override_values(work, record, edits, &signed)?;
     }
-    if deed == Deed::Reopen {
+    if deed == ResultAction::Reopen {
         work.release_kept(record)?;
     }
-    if matches!(deed, Deed::Hide | Deed::Unhide) {
+    if matches!(deed, ResultAction::Hide | ResultAction::Unhide) {
         for result in official::results_showing(&mut work.state, record)? {
-            let correction = Deed::SetHidden(record.clone(), deed == Deed::Hide);
-            work.draft(&result)?.intent = Some(Intent::Do(correction, signed.clone()));
+            let correction = ResultAction::SetHidden(record.clone(), deed == ResultAction::Hide);
+            work.record_draft(&result)?.intent = Some(ResultIntent::Do(correction, signed.clone()));
         }
     }
-    let draft = work.draft(record)?;
+    let draft = work.record_draft(record)?;
     match deed {
-        Deed::Hide => draft.sheet.hidden = Some(signed.clone()),
-        Deed::Unhide => draft.sheet.hidden = None,
+        ResultAction::Hide => draft.sheet.hidden = Some(signed.clone()),
+        ResultAction::Unhide => draft.sheet.hidden = None,
         _ => {}
     }
-    draft.intent = Some(Intent::Do(deed, signed));
+    draft.intent = Some(ResultIntent::Do(deed, signed));
     Ok(())
 }
 
-pub(super) fn dismiss(work: &mut Work<'_>, record: &RecordRef, command: &Command) -> Result<(), Refusal> {
+pub(super) fn dismiss(work: &mut DecisionDraft<'_>, record: &RecordRef, command: &Command) -> Result<(), Refusal> {
     let sheet = work.existing(record)?;
     let cause = command.text("cause");
     if cause == Some(CHALLENGED) {
@@ -274,6 +294,6 @@ pub(super) fn dismiss(work: &mut Work<'_>, record: &RecordRef, command: &Command
         meant.iter().filter_map(|(_, concern)| Path::parse(concern.alert.details.get("field")?.as_str()?).ok());
     seen::check(work, record, command.seen(), &fields.collect::<Vec<_>>(), false)?;
     let dismissed = meant.into_iter().map(|(cause, concern)| (cause.clone(), concern.about.clone()));
-    work.draft(record)?.sheet.dismissed.extend(dismissed);
+    work.record_draft(record)?.sheet.dismissed.extend(dismissed);
     Ok(())
 }

@@ -5,66 +5,67 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use super::Decision;
-use super::settle::Settled;
-use super::work::{Draft, Work};
-use crate::derive::{self, Fixture};
-use crate::field::Known;
+use super::settle::PublishedRecord;
+use super::work::{DecisionDraft, RecordDraft};
+use crate::derive::{self, FixtureDerivation};
+use crate::field::BuiltinField;
 use crate::id::{Kind, RecordRef};
 use crate::record::Published;
 use crate::resolve::Resolution;
-use crate::sheet::Sheet;
-use crate::state::{Read, State};
-use crate::tag::Tag;
+use crate::sheet::RecordState;
+use crate::state::{State, StoreResult};
+use crate::tag::IndexKey;
 
 /// Above the depth of any draw. It ends the work on fixtures that feed each other in a ring.
 const MOST_ROUNDS: usize = 32;
 /// All that one fixture reads of another.
-const TELLING: [Known; 10] = [
-    Known::Status,
-    Known::Result,
-    Known::Sides,
-    Known::Parent,
-    Known::Event,
-    Known::Stage,
-    Known::Sport,
-    Known::Format,
-    Known::Name,
-    Known::Outcome,
+const TELLING: [BuiltinField; 10] = [
+    BuiltinField::Status,
+    BuiltinField::Result,
+    BuiltinField::Sides,
+    BuiltinField::Parent,
+    BuiltinField::Event,
+    BuiltinField::Stage,
+    BuiltinField::Sport,
+    BuiltinField::Format,
+    BuiltinField::Name,
+    BuiltinField::Outcome,
 ];
 
 /// Those to look at again.
 #[derive(Default)]
-struct Woken {
-    tags: BTreeSet<Tag>,
+struct Dependents {
+    tags: BTreeSet<IndexKey>,
     records: BTreeSet<RecordRef>,
 }
 
 fn parent(fixture: &Published) -> Option<RecordRef> {
-    RecordRef::in_value(Kind::Fixture, fixture.get(Known::Parent))
+    RecordRef::in_value(Kind::Fixture, fixture.get(BuiltinField::Parent))
 }
 
-fn differ(sheets: [&Sheet; 2], fields: &[Known]) -> bool {
+fn differ(sheets: [&RecordState; 2], fields: &[BuiltinField]) -> bool {
     fields.iter().any(|field| {
         let [was, is] = sheets.map(|sheet| sheet.published.as_ref().and_then(|one| one.fields.get(&(*field).into())));
         was != is
     })
 }
 
-impl Work<'_> {
+impl DecisionDraft<'_> {
     /// One that reads others is settled from its draft each time that they change, and only the last time counts.
-    pub(super) fn settle_fixtures(&mut self, decision: &mut Decision) -> Read<()> {
+    pub(super) fn settle_fixtures(&mut self, decision: &mut Decision) -> StoreResult<()> {
         self.follow_renamed_events()?;
-        let mut woken = Woken { records: self.ties_of_the_moved(decision)?, ..Woken::default() };
-        let (mut readers, mut done) = (BTreeMap::<RecordRef, (Draft, Option<Settled>)>::new(), BTreeSet::new());
+        let mut woken = Dependents { records: self.ties_of_the_moved(decision)?, ..Dependents::default() };
+        let (mut readers, mut done) =
+            (BTreeMap::<RecordRef, (RecordDraft, Option<PublishedRecord>)>::new(), BTreeSet::new());
         for (record, draft) in self.take_drafts(Kind::Fixture) {
             let resolution = Resolution::of(&self.settings, Kind::Fixture, &draft.sheet);
-            if Fixture::reads_others(&self.settings, &draft.sheet, &resolution) {
+            if FixtureDerivation::reads_others(&self.settings, &draft.sheet, &resolution) {
                 woken.records.insert(record.clone());
                 readers.insert(record, (draft, None));
                 continue;
             }
             // Its actions can bring a format that qualifies.
-            let kept = resolution.winners.contains_key(&Known::Actions.into()).then(|| draft.clone());
+            let kept = resolution.winners.contains_key(&BuiltinField::Actions.into()).then(|| draft.clone());
             let settled = self.conclude(&record, draft, resolution)?;
             if let Some(draft) = kept.filter(|_| settled.after.qualifies) {
                 woken.records.insert(record.clone());
@@ -76,7 +77,7 @@ impl Work<'_> {
             self.commit(record, settled, decision);
         }
         for _ in 0..MOST_ROUNDS {
-            let Woken { tags, mut records } = std::mem::take(&mut woken);
+            let Dependents { tags, mut records } = std::mem::take(&mut woken);
             records.extend(self.state.with_any_tag(Kind::Fixture, &Vec::from_iter(tags))?);
             let records: Vec<RecordRef> = records.difference(&done).cloned().collect();
             if records.is_empty() {
@@ -84,9 +85,9 @@ impl Work<'_> {
             }
             for (record, sheet) in records.iter().zip(self.state.sheets(&records)?) {
                 let is_known = readers.contains_key(record);
-                let (draft, latest) = readers.remove(record).unwrap_or_else(|| (Draft::of(sheet), None));
+                let (draft, latest) = readers.remove(record).unwrap_or_else(|| (RecordDraft::of(sheet), None));
                 let resolution = Resolution::of(&self.settings, Kind::Fixture, &draft.sheet);
-                if !is_known && !Fixture::reads_others(&self.settings, &draft.sheet, &resolution) {
+                if !is_known && !FixtureDerivation::reads_others(&self.settings, &draft.sheet, &resolution) {
                     done.insert(record.clone());
                     continue;
                 }
@@ -103,47 +104,52 @@ impl Work<'_> {
     }
 
     /// Events are settled after their fixtures, whose format can rest on the name that they are about to have.
-    fn follow_renamed_events(&mut self) -> Read<()> {
-        for (event, draft) in self.drafts.iter().filter(|(record, _)| record.kind == Kind::Event) {
+    fn follow_renamed_events(&mut self) -> StoreResult<()> {
+        for (event, draft) in self.record_drafts.iter().filter(|(record, _)| record.kind == Kind::Event) {
             let resolution = Resolution::of(&self.settings, Kind::Event, &draft.sheet);
-            let name =
-                |event: Option<&Published>| event.map(|event| event.get(Known::Name).clone()).unwrap_or_default();
-            let new = name(super::publish(&self.settings, Kind::Event, &draft.sheet, &resolution).as_ref());
+            let name = |event: Option<&Published>| {
+                event.map(|event| event.get(BuiltinField::Name).clone()).unwrap_or_default()
+            };
+            let new = name(super::published_form(&self.settings, Kind::Event, &draft.sheet, &resolution).as_ref());
             if new != name(draft.before.published.as_deref()) {
                 self.event_names.insert(event.clone(), new);
             }
         }
-        let tags: Vec<Tag> = self.event_names.keys().map(Tag::naming).collect();
+        let tags: Vec<IndexKey> = self.event_names.keys().map(IndexKey::naming).collect();
         let fixtures = self.state.with_any_tag(Kind::Fixture, &tags)?;
         self.draft_all(&fixtures)
     }
 
-    pub(super) fn event_name(&mut self, resolution: &Resolution) -> Read<Value> {
+    pub(super) fn event_name(&mut self, resolution: &Resolution) -> StoreResult<Value> {
         let Some(event) = derive::event_to_ask(&self.settings, resolution) else { return Ok(Value::Null) };
         match self.event_names.get(&event) {
             Some(name) => Ok(name.clone()),
-            None => {
-                Ok(self.state.one_published(&event)?.map(|event| event.get(Known::Name).clone()).unwrap_or_default())
-            }
+            None => Ok(self
+                .state
+                .one_published(&event)?
+                .map(|event| event.get(BuiltinField::Name).clone())
+                .unwrap_or_default()),
         }
     }
 
-    fn wake(&self, record: &RecordRef, sheets: [&Sheet; 2], woken: &mut Woken) {
+    fn wake(&self, record: &RecordRef, sheets: [&RecordState; 2], woken: &mut Dependents) {
         if differ(sheets, &TELLING) || sheets[0].redirect() != sheets[1].redirect() {
             let aliases = sheets[1].aliases.iter().map(|id| RecordRef::new(Kind::Fixture, id.clone()));
-            woken.tags.extend(aliases.chain([record.clone()]).map(|record| Tag::fed_by(&record)));
+            woken.tags.extend(aliases.chain([record.clone()]).map(|record| IndexKey::fed_by(&record)));
             for fixture in sheets.iter().filter_map(|sheet| sheet.published.as_deref()) {
-                woken.tags.extend(Tag::fed_by_stage_of(fixture));
+                woken.tags.extend(IndexKey::fed_by_stage_of(fixture));
                 woken.records.extend(parent(fixture));
             }
         }
     }
 
     /// A player's team in a tie is known by his org, or by the team's members.
-    fn ties_of_the_moved(&mut self, decision: &Decision) -> Read<BTreeSet<RecordRef>> {
-        let moved =
-            decision.records.iter().filter(|one| differ([&one.before, &one.after], &[Known::Org, Known::Members]));
-        let tags: Vec<Tag> = moved.map(|participant| Tag::naming(&participant.record)).collect();
+    fn ties_of_the_moved(&mut self, decision: &Decision) -> StoreResult<BTreeSet<RecordRef>> {
+        let moved = decision
+            .records
+            .iter()
+            .filter(|one| differ([&one.before, &one.after], &[BuiltinField::Org, BuiltinField::Members]));
+        let tags: Vec<IndexKey> = moved.map(|participant| IndexKey::naming(&participant.record)).collect();
         let naming = self.state.with_any_tag(Kind::Fixture, &tags)?;
         let mut ties = BTreeSet::new();
         for (record, fixture) in self.state.those_published(naming)? {

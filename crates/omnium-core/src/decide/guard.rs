@@ -1,20 +1,20 @@
 //! A command or a settings file that does what would have held a run needs a supervisor's confirmation.
 
-use super::{Decision, Occasion, Request};
+use super::{DecideContext, Decision, Request};
 use crate::command::CommandType;
-use crate::guard::Harm;
+use crate::guard::RunImpact;
 use crate::refusal::Refusal;
 use crate::sender::{Role, Sender};
 use crate::settings::Guards;
 
 /// Notes in the decision that it is unconfirmed, if it is. Whoever would save it refuses it then, and a dry run shows it.
-pub(super) fn check(occasion: &Occasion<'_>, request: &Request, decision: &mut Decision) -> Result<(), Refusal> {
+pub(super) fn check(occasion: &DecideContext<'_>, request: &Request, decision: &mut Decision) -> Result<(), Refusal> {
     let is_confirmed = match request {
         Request::Command(command) if *occasion.sender != Sender::Omnium => command.is_confirmed(),
         Request::Apply { is_confirmed, .. } => *is_confirmed,
         _ => return Ok(()),
     };
-    let mut harm = Harm::default();
+    let mut harm = RunImpact::default();
     harm.add(decision, false);
     let Some(refusal) = guards(occasion, request, decision).iter().find_map(|guards| harm.needs_confirmation(guards))
     else {
@@ -29,7 +29,7 @@ pub(super) fn check(occasion: &Occasion<'_>, request: &Request, decision: &mut D
 
 /// The guards are those from before the decision, so that a file cannot lift them for its own harm. The rows that a link
 /// lets through have passed none yet, so they meet those of their own source.
-fn guards(occasion: &Occasion<'_>, request: &Request, decision: &Decision) -> Vec<Guards> {
+fn guards(occasion: &DecideContext<'_>, request: &Request, decision: &Decision) -> Vec<Guards> {
     let linked = match request {
         Request::Command(command) if matches!(command.kind, CommandType::Link | CommandType::Unlink) => {
             command.record()

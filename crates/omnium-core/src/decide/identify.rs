@@ -2,70 +2,73 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::work::Work;
-use crate::field::Known;
+use super::work::DecisionDraft;
+use crate::field::BuiltinField;
 use crate::id::{Id, Kind, RecordRef};
-use crate::identity::fixture::{self, Options};
-use crate::identity::name::Fit;
+use crate::identity::fixture::{self, NameOptions};
+use crate::identity::name::NameFit;
 use crate::identity::{Identity, named, references};
 use crate::official;
 use crate::settings::Settings;
-use crate::sheet::Sheet;
-use crate::state::{Read, State};
-use crate::tag::Tag;
+use crate::sheet::RecordState;
+use crate::state::{State, StoreResult};
+use crate::tag::IndexKey;
 
 const MOST_FIXTURES_ASKED: usize = 20;
 
 /// Whether a person has done anything that rests on its id.
-fn is_pinned(sheet: &Sheet) -> bool {
+fn is_pinned(sheet: &RecordState) -> bool {
     !sheet.overrides.is_empty() || sheet.standing.lock.is_some() || sheet.hidden.is_some()
 }
 
 /// A placeholder can still turn out to be a held record, unless it or a record that names it is pinned.
-pub(super) fn is_loose(state: &mut dyn State, record: &RecordRef) -> Read<bool> {
+pub(super) fn is_loose(state: &mut dyn State, record: &RecordRef) -> StoreResult<bool> {
     if state.sheet(record)?.identity != Some(Identity::New) {
         return Ok(false);
     }
-    let resting = [state.tagged(&[Tag::naming(record)])?.concat(), vec![record.clone()]].concat();
+    let resting = [state.tagged(&[IndexKey::naming(record)])?.concat(), vec![record.clone()]].concat();
     let is_any_pinned = state.sheets(&resting)?.iter().any(|sheet| is_pinned(sheet));
     Ok(!is_any_pinned && official::results_showing(state, record)?.is_empty())
 }
 
 /// For a placeholder that is no longer loose, the record that it would have been linked to.
-pub(super) fn twin_of(state: &mut dyn State, settings: &Settings, record: &RecordRef) -> Read<Option<Id>> {
+pub(super) fn twin_of(state: &mut dyn State, settings: &Settings, record: &RecordRef) -> StoreResult<Option<Id>> {
     if state.sheet(record)?.identity != Some(Identity::New) {
         return Ok(None);
     }
     if record.kind == Kind::Fixture {
-        let near = fixture::candidates(state, settings, record, &Options::new())?;
+        let near = fixture::candidates(state, settings, record, &NameOptions::new())?;
         return Ok(fixture::certain(&near).map(|best| best.record.id.clone()));
     }
     let same = named::candidates(state, settings, record, false)?;
-    Ok(same.into_iter().find(|held| held.fit == Some(Fit::Same)).map(|held| held.record.id))
+    Ok(same.into_iter().find(|held| held.fit == Some(NameFit::Same)).map(|held| held.record.id))
 }
 
 /// Every run that used the key has been taken back, so what omnium made of it is forgotten too.
-fn is_forgotten(sheet: &Sheet) -> bool {
+fn is_forgotten(sheet: &RecordState) -> bool {
     let is_unused = sheet.key.as_ref().is_some_and(|key| !key.by_hand && !sheet.as_said().contains_key(&key.source));
     is_unused && sheet.aliases.is_empty() && !is_pinned(sheet)
 }
 
-pub(super) fn after_claims(work: &mut Work<'_>) -> Read<()> {
-    let is_plain = work.drafts.values().all(|draft| draft.sheet.as_said.is_none());
-    if is_plain && work.state.tagged(&[Tag::merged()])?.concat().is_empty() {
+pub(super) fn after_claims(work: &mut DecisionDraft<'_>) -> StoreResult<()> {
+    let is_plain = work.record_drafts.values().all(|draft| draft.sheet.as_said.is_none());
+    if is_plain && work.state.tagged(&[IndexKey::merged()])?.concat().is_empty() {
         return Ok(());
     }
-    let touched: Vec<RecordRef> = work.drafts.keys().cloned().collect();
-    let named: Vec<RecordRef> =
-        work.drafts.values().flat_map(|draft| draft.sheet.as_said().values().flat_map(references::in_said)).collect();
+    let touched: Vec<RecordRef> = work.record_drafts.keys().cloned().collect();
+    let named: Vec<RecordRef> = work
+        .record_drafts
+        .values()
+        .flat_map(|draft| draft.sheet.as_said().values().flat_map(references::in_said))
+        .collect();
     work.state.sheets(&named)?;
     let mut open = BTreeSet::new();
     for record in &touched {
         work.update(record, |_| ())?;
-        let (before, sheet) = (&work.drafts[record].before, &work.drafts[record].sheet);
+        let (before, sheet) = (&work.record_drafts[record].before, &work.record_drafts[record].sheet);
         let is_named_now = record.kind != Kind::Fixture
-            && before.stated(Known::Name).is_null()
-            && sheet.stated(Known::Name).is_string();
+            && before.stated(BuiltinField::Name).is_null()
+            && sheet.stated(BuiltinField::Name).is_string();
         let is_unsettled = sheet.is_unsettled();
         if is_forgotten(sheet) && official::results_showing(&mut work.state, record)?.is_empty() {
             work.identify(record, None)?;
@@ -80,9 +83,9 @@ pub(super) fn after_claims(work: &mut Work<'_>) -> Read<()> {
 }
 
 /// New aliases can settle what waits, and placeholders too.
-pub(super) fn after_aliases(work: &mut Work<'_>) -> Read<()> {
+pub(super) fn after_aliases(work: &mut DecisionDraft<'_>) -> StoreResult<()> {
     let mut open = BTreeSet::new();
-    for record in work.state.tagged(&[Tag::to_review()])?.concat() {
+    for record in work.state.tagged(&[IndexKey::to_review()])?.concat() {
         open.extend(
             (work.state.sheet(&record)?.is_unsettled() || is_loose(&mut work.state, &record)?).then_some(record),
         );
@@ -91,7 +94,11 @@ pub(super) fn after_aliases(work: &mut Work<'_>) -> Read<()> {
 }
 
 /// `moved` are those that a person has just decided. What waited for them is tried again.
-pub(super) fn decide(work: &mut Work<'_>, mut open: BTreeSet<RecordRef>, mut moved: BTreeSet<RecordRef>) -> Read<()> {
+pub(super) fn decide(
+    work: &mut DecisionDraft<'_>,
+    mut open: BTreeSet<RecordRef>,
+    mut moved: BTreeSet<RecordRef>,
+) -> StoreResult<()> {
     let mut followed = BTreeSet::new();
     loop {
         for record in moved.difference(&followed) {
@@ -111,10 +118,10 @@ pub(super) fn decide(work: &mut Work<'_>, mut open: BTreeSet<RecordRef>, mut mov
             return Ok(());
         }
         followed.clone_from(&moved);
-        let mut round = Round {
+        let mut round = MatchingRound {
             work,
             open: std::mem::take(&mut open),
-            options: Options::new(),
+            options: NameOptions::new(),
             doubted: BTreeSet::new(),
             moved: &mut moved,
         };
@@ -122,21 +129,21 @@ pub(super) fn decide(work: &mut Work<'_>, mut open: BTreeSet<RecordRef>, mut mov
     }
 }
 
-struct Round<'a, 'b> {
-    work: &'b mut Work<'a>,
+struct MatchingRound<'a, 'b> {
+    work: &'b mut DecisionDraft<'a>,
     open: BTreeSet<RecordRef>,
-    options: Options,
+    options: NameOptions,
     /// Those that may be a record that we hold.
     doubted: BTreeSet<RecordRef>,
     moved: &'b mut BTreeSet<RecordRef>,
 }
 
-impl Round<'_, '_> {
+impl MatchingRound<'_, '_> {
     fn of_kind(&self, kind: Kind) -> Vec<RecordRef> {
         self.open.iter().filter(|record| record.kind == kind).cloned().collect()
     }
 
-    fn settle(&mut self, record: &RecordRef, identity: Identity) -> Read<()> {
+    fn settle(&mut self, record: &RecordRef, identity: Identity) -> StoreResult<()> {
         self.open.remove(record);
         self.options.remove(record);
         let was = self.work.state.sheet(record)?.identity.clone();
@@ -148,7 +155,7 @@ impl Round<'_, '_> {
         Ok(())
     }
 
-    fn play(&mut self) -> Read<()> {
+    fn play(&mut self) -> StoreResult<()> {
         // A fixture can bear out a name that has waited since an earlier run.
         let mut sports: BTreeMap<RecordRef, BTreeSet<String>> = BTreeMap::new();
         for fixture in self.of_kind(Kind::Fixture) {
@@ -160,7 +167,7 @@ impl Round<'_, '_> {
                     sports
                         .entry(named.clone())
                         .or_default()
-                        .extend(sheet.stated(Known::Sport).as_str().map(str::to_owned));
+                        .extend(sheet.stated(BuiltinField::Sport).as_str().map(str::to_owned));
                     self.open.insert(named);
                 }
             }
@@ -187,24 +194,24 @@ impl Round<'_, '_> {
     }
 
     /// A country's teams share its name, so a team that has only played other sports is no sure match.
-    fn plays_only_other_sports(&mut self, held: &RecordRef, sports: Option<&BTreeSet<String>>) -> Read<bool> {
+    fn plays_only_other_sports(&mut self, held: &RecordRef, sports: Option<&BTreeSet<String>>) -> StoreResult<bool> {
         let Some(sports) = sports.filter(|sports| !sports.is_empty()) else { return Ok(false) };
-        let mut fixtures = self.work.state.with_any_tag(Kind::Fixture, &[Tag::naming(held)])?;
+        let mut fixtures = self.work.state.with_any_tag(Kind::Fixture, &[IndexKey::naming(held)])?;
         fixtures.truncate(MOST_FIXTURES_ASKED);
         let fixtures = self.work.state.those_published(fixtures)?;
         Ok(!fixtures.is_empty()
             && fixtures
                 .iter()
-                .all(|(_, fixture)| fixture.text(Known::Sport).is_some_and(|sport| !sports.contains(sport))))
+                .all(|(_, fixture)| fixture.text(BuiltinField::Sport).is_some_and(|sport| !sports.contains(sport))))
     }
 
     /// Links where one key and one held record have a name to themselves.
-    fn by_name(&mut self, kind: Kind, sports: &BTreeMap<RecordRef, BTreeSet<String>>) -> Read<()> {
+    fn by_name(&mut self, kind: Kind, sports: &BTreeMap<RecordRef, BTreeSet<String>>) -> StoreResult<()> {
         let settings = self.work.settings.clone();
         let mut suitors: BTreeMap<RecordRef, Vec<RecordRef>> = BTreeMap::new();
         for record in self.of_kind(kind) {
             let mut same = named::candidates(&mut self.work.state, &settings, &record, false)?;
-            same.retain(|held| held.fit == Some(Fit::Same));
+            same.retain(|held| held.fit == Some(NameFit::Same));
             if let [only] = &same[..]
                 && !self.plays_only_other_sports(&only.record, sports.get(&record))?
             {
@@ -223,19 +230,19 @@ impl Round<'_, '_> {
             self.doubted.extend(near.iter().any(|held| held.fit.is_some()).then(|| record.clone()));
             self.options.insert(
                 record,
-                near.into_iter().filter(|held| held.fit >= Some(Fit::Shortened)).map(|held| held.record).collect(),
+                near.into_iter().filter(|held| held.fit >= Some(NameFit::Shortened)).map(|held| held.record).collect(),
             );
         }
         Ok(())
     }
 
-    fn near(&mut self, record: &RecordRef) -> Read<Vec<fixture::Candidate>> {
+    fn near(&mut self, record: &RecordRef) -> StoreResult<Vec<fixture::Candidate>> {
         let settings = self.work.settings.clone();
         fixture::candidates(&mut self.work.state, &settings, record, &self.options)
     }
 
     /// The nearest in time choose first, and two that are as near to one fixture both wait.
-    fn by_fixture(&mut self) -> Read<()> {
+    fn by_fixture(&mut self) -> StoreResult<()> {
         let mut choices = Vec::new();
         for record in self.of_kind(Kind::Fixture) {
             choices.extend(fixture::certain(&self.near(&record)?).map(|best| (best.gap, best.record.clone(), record)));

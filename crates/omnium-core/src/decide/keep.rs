@@ -7,44 +7,45 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::ChangedRecord;
-use super::work::Work;
+use super::work::DecisionDraft;
 use crate::derive::medal_count;
-use crate::field::{Field, Known, Medal};
+use crate::field::{BuiltinField, Field, Medal};
 use crate::id::{Id, Kind, RecordRef};
 use crate::record::{self, Affiliations, Published};
 use crate::resolve::Resolution;
-use crate::sheet::Sheet;
-use crate::state::{Read, State};
-use crate::tag::Tag;
+use crate::sheet::RecordState;
+use crate::state::{State, StoreResult};
+use crate::tag::IndexKey;
 use crate::{derive, official};
 
-impl Work<'_> {
+impl DecisionDraft<'_> {
     /// Has each official result hold on to the org and members that its competitors had, where `participants` changes
     /// those.
-    pub(super) fn hold_affiliations(&mut self, participants: &[ChangedRecord]) -> Read<()> {
+    pub(super) fn hold_affiliations(&mut self, participants: &[ChangedRecord]) -> StoreResult<()> {
         let has_moved = |one: &&ChangedRecord| {
-            [Known::Org, Known::Members]
+            [BuiltinField::Org, BuiltinField::Members]
                 .iter()
                 .any(|field| one.before.published_value(*field) != one.after.published_value(*field))
         };
         let moved: Vec<&ChangedRecord> = participants.iter().filter(has_moved).collect();
-        let naming = self.state.tagged(&moved.iter().map(|one| Tag::naming(&one.record)).collect::<Vec<_>>())?;
+        let naming = self.state.tagged(&moved.iter().map(|one| IndexKey::naming(&one.record)).collect::<Vec<_>>())?;
         self.state.published(&naming.concat())?;
         for (ChangedRecord { record: who, before, .. }, results) in moved.into_iter().zip(naming) {
             let org = before.published.as_ref().and_then(|published| published.org());
-            let members = before.published_value(Known::Members);
+            let members = before.published_value(BuiltinField::Members);
             for (result, published) in self.state.those_published(results)? {
-                let is_held = published.held.orgs.contains_key(&who.id) || published.held.members.contains_key(&who.id);
+                let is_held = published.frozen_affiliations.orgs.contains_key(&who.id)
+                    || published.frozen_affiliations.members.contains_key(&who.id);
                 if !published.is_locked() || !(is_held || org.is_some() || members.is_array()) {
                     continue;
                 }
                 // Whatever turns out to be unchanged, or not shown, the lock lets go of again.
-                let Some(lock) = &mut self.draft(&result)?.sheet.standing.lock else { continue };
+                let Some(lock) = &mut self.record_draft(&result)?.sheet.standing.lock else { continue };
                 if let Some(org) = &org {
-                    lock.held.orgs.entry(who.id.clone()).or_insert_with(|| org.id.clone());
+                    lock.frozen_affiliations.orgs.entry(who.id.clone()).or_insert_with(|| org.id.clone());
                 }
                 if members.is_array() && result.kind == Kind::Event {
-                    lock.held.members.entry(who.id.clone()).or_insert_with(|| members.clone());
+                    lock.frozen_affiliations.members.entry(who.id.clone()).or_insert_with(|| members.clone());
                 }
             }
         }
@@ -52,32 +53,39 @@ impl Work<'_> {
     }
 
     /// What their own records give for the competitors that a lock holds anything of, and for an event's medallists.
-    pub(super) fn affiliations(&mut self, kind: Kind, sheet: &Sheet, resolution: &Resolution) -> Read<Affiliations> {
+    pub(super) fn affiliations(
+        &mut self,
+        kind: Kind,
+        sheet: &RecordState,
+        resolution: &Resolution,
+    ) -> StoreResult<Affiliations> {
         let participant = |id: &Id| RecordRef::new(Kind::Participant, id.clone());
         let mut competitors: Vec<RecordRef> = sheet.awarded_for.keys().map(participant).collect();
         if let Some(lock) = &sheet.standing.lock {
-            competitors.extend(lock.held.orgs.keys().chain(lock.held.members.keys()).map(participant));
-            for medals in [lock.value(&Known::Medals.into()), resolution.value(&Known::Medals.into())] {
+            competitors.extend(
+                lock.frozen_affiliations.orgs.keys().chain(lock.frozen_affiliations.members.keys()).map(participant),
+            );
+            for medals in [lock.value(&BuiltinField::Medals.into()), resolution.value(&BuiltinField::Medals.into())] {
                 competitors.extend(derive::medals_in(medals).into_iter().map(|(who, _)| who));
             }
         }
         let mut affiliations = Affiliations::default();
         for (who, published) in self.state.those_published(competitors)? {
             affiliations.orgs.extend(published.org().map(|org| (who.id.clone(), org.id)));
-            if kind == Kind::Event && published.get(Known::Members).is_array() {
-                affiliations.members.insert(who.id, published.get(Known::Members).clone());
+            if kind == Kind::Event && published.get(BuiltinField::Members).is_array() {
+                affiliations.members.insert(who.id, published.get(BuiltinField::Members).clone());
             }
         }
         Ok(affiliations)
     }
 
     /// The orgs that the official fixtures which give an event's medals hold for their medallists.
-    pub(super) fn orgs_awarded_for(&mut self, event: &RecordRef) -> Read<BTreeMap<Id, Id>> {
-        let awarding = self.state.tagged(&[Tag::awarding(event)])?.concat();
+    pub(super) fn orgs_awarded_for(&mut self, event: &RecordRef) -> StoreResult<BTreeMap<Id, Id>> {
+        let awarding = self.state.tagged(&[IndexKey::awarding(event)])?.concat();
         let mut orgs = BTreeMap::new();
         for (_, fixture) in self.state.those_published(awarding)? {
             for (who, _) in derive::medals_given(&fixture) {
-                orgs.extend(fixture.held.orgs.get(&who).map(|org| (who, org.clone())));
+                orgs.extend(fixture.frozen_affiliations.orgs.get(&who).map(|org| (who, org.clone())));
             }
         }
         Ok(orgs)
@@ -87,13 +95,13 @@ impl Work<'_> {
     pub(super) fn values_to_keep(
         &mut self,
         record: &RecordRef,
-        sheet: &Sheet,
+        sheet: &RecordState,
         resolution: &Resolution,
-    ) -> Read<BTreeMap<Field, Arc<Value>>> {
+    ) -> StoreResult<BTreeMap<Field, Arc<Value>>> {
         if sheet.redirect().is_some() {
             return Ok(BTreeMap::new());
         }
-        let last = sheet.published.as_ref().map_or(&sheet.kept, |published| &published.fields);
+        let last = sheet.published.as_ref().map_or(&sheet.retained_fields, |published| &published.fields);
         let unsaid = last.iter().filter(|(field, _)| !resolution.winners.contains_key(field));
         let mut kept: BTreeMap<Field, Arc<Value>> =
             unsaid.map(|(field, value)| (field.clone(), value.clone())).collect();
@@ -105,29 +113,29 @@ impl Work<'_> {
         kept.retain(|field, _| official::fields_shown_of(record.kind).iter().any(|shown| field.is(*shown)));
         if !kept.is_empty() && !self.is_shown_by_an_official_result(record)? {
             // What was kept for a result that has been corrected since stays, as its correction still shows it.
-            kept.retain(|field, _| self.reopened.is_none() && sheet.kept.contains_key(field));
+            kept.retain(|field, _| self.reopened.is_none() && sheet.retained_fields.contains_key(field));
         }
 
-        if let Some(tally) = self.tally_to_keep(sheet, resolution.value(&Known::Tally.into()))? {
-            kept.insert(Known::Tally.into(), Arc::new(tally));
+        if let Some(tally) = self.tally_to_keep(sheet, resolution.value(&BuiltinField::Tally.into()))? {
+            kept.insert(BuiltinField::Tally.into(), Arc::new(tally));
         }
         Ok(kept)
     }
 
-    fn is_shown_by_an_official_result(&mut self, record: &RecordRef) -> Read<bool> {
+    fn is_shown_by_an_official_result(&mut self, record: &RecordRef) -> StoreResult<bool> {
         let results = official::results_showing(&mut self.state, record)?;
         Ok(results.iter().any(|result| self.reopened.as_ref() != Some(result)))
     }
 
     /// What an org's tally is in place of `offered`, if that would take official medals out of the medal table.
-    pub(super) fn tally_to_keep(&mut self, org: &Sheet, offered: &Value) -> Read<Option<Value>> {
-        let last = org.published_value(Known::Tally);
-        let won = |medal: &Medal| org.won.values().filter(|held| *held == medal).count() as u64;
+    pub(super) fn tally_to_keep(&mut self, org: &RecordState, offered: &Value) -> StoreResult<Option<Value>> {
+        let last = org.published_value(BuiltinField::Tally);
+        let won = |medal: &Medal| org.medals_won.values().filter(|held| *held == medal).count() as u64;
         if Medal::ALL.iter().all(|medal| medal_count(offered, medal) >= medal_count(last, medal).min(won(medal))) {
             return Ok(None);
         }
         let (events, medals): (Vec<RecordRef>, Vec<&Medal>) =
-            org.won.iter().filter_map(|(key, medal)| Some((derive::event_of_won_key(key)?, medal))).unzip();
+            org.medals_won.iter().filter_map(|(key, medal)| Some((derive::event_of_won_key(key)?, medal))).unzip();
         let events = self.state.published(&events)?;
         let is_official = |event: &Option<Arc<Published>>| event.as_ref().is_some_and(|event| event.is_locked());
         let official: Vec<&Medal> =
@@ -144,21 +152,22 @@ impl Work<'_> {
     }
 
     /// Lets the records that a reopened result has kept be settled again.
-    pub(super) fn release_kept(&mut self, result: &RecordRef) -> Read<()> {
+    pub(super) fn release_kept(&mut self, result: &RecordRef) -> StoreResult<()> {
         self.reopened = Some(result.clone());
         let Some(published) = self.state.one_published(result)? else { return Ok(()) };
-        let mut shown: Vec<RecordRef> = published.event().into_iter().chain(published.held.named()).collect();
+        let mut shown: Vec<RecordRef> =
+            published.event().into_iter().chain(published.frozen_affiliations.named()).collect();
         for row in published.competitor_rows() {
             shown.extend(record::competitor(row).into_iter().chain(record::members(&row["members"])));
         }
         for (_, named) in self.state.those_published(shown.clone())? {
-            shown.extend(named.org().into_iter().chain(record::members(named.get(Known::Members))));
+            shown.extend(named.org().into_iter().chain(record::members(named.get(BuiltinField::Members))));
         }
         let sheets = self.state.sheets(&shown)?;
         let kept: Vec<RecordRef> = shown
             .into_iter()
             .zip(sheets)
-            .filter(|(_, sheet)| !sheet.kept.is_empty())
+            .filter(|(_, sheet)| !sheet.retained_fields.is_empty())
             .map(|(record, _)| record)
             .collect();
         self.draft_all(&kept)

@@ -3,26 +3,28 @@
 use std::collections::BTreeSet;
 
 use super::identify;
-use super::work::{Intent, Work, wrong_state};
+use super::work::{DecisionDraft, ResultIntent, wrong_state};
 use crate::command::Command;
-use crate::fault::Fault;
+use crate::fault::InputError;
 
 use crate::id::{Kind, RecordRef};
 use crate::identity::references::{self, Redirects};
 use crate::identity::{self, Identity};
-use crate::official::{self, Deed};
+use crate::official::{self, ResultAction};
 use crate::refusal::Refusal;
 use crate::resolve::Resolution;
-use crate::sheet::Sheet;
-use crate::state::{Read, State};
+use crate::sheet::RecordState;
+use crate::state::{State, StoreResult};
 
 /// The published record that `member` names, which must be another of the same kind.
-fn target(work: &mut Work<'_>, record: &RecordRef, name: &str) -> Result<RecordRef, Refusal> {
-    let target = identity::home(&mut work.state, &RecordRef::parse(name)?)?;
+fn target(work: &mut DecisionDraft<'_>, record: &RecordRef, name: &str) -> Result<RecordRef, Refusal> {
+    let target = identity::canonical_id(&mut work.state, &RecordRef::parse(name)?)?;
     if target.kind != record.kind || target == *record {
-        return Err(
-            Fault::new(format!("{record} cannot become {target}"), format!("name another {}", record.kind)).into()
-        );
+        return Err(InputError::new(
+            format!("{record} cannot become {target}"),
+            format!("name another {}", record.kind),
+        )
+        .into());
     }
     if work.existing(&target)?.is_unsettled() {
         return Err(wrong_state(format!("{target} is itself waiting for a link"), "decide that one first"));
@@ -30,7 +32,7 @@ fn target(work: &mut Work<'_>, record: &RecordRef, name: &str) -> Result<RecordR
     Ok(target)
 }
 
-pub(super) fn link(work: &mut Work<'_>, record: &RecordRef, command: &Command) -> Result<(), Refusal> {
+pub(super) fn link(work: &mut DecisionDraft<'_>, record: &RecordRef, command: &Command) -> Result<(), Refusal> {
     let sheet = work.existing(record)?;
     if sheet.key.is_none() || sheet.is_merged() {
         return Err(wrong_state(format!("{record} is no source's own key"), "merge makes two published records one"));
@@ -47,7 +49,7 @@ pub(super) fn link(work: &mut Work<'_>, record: &RecordRef, command: &Command) -
     }
 }
 
-pub(super) fn unlink(work: &mut Work<'_>, record: &RecordRef) -> Result<(), Refusal> {
+pub(super) fn unlink(work: &mut DecisionDraft<'_>, record: &RecordRef) -> Result<(), Refusal> {
     match work.existing(record)?.identity {
         Some(Identity::Linked(_)) => stand_alone(work, record),
         Some(Identity::Merged(_)) => Err(wrong_state(format!("{record} was merged"), "a merge is for ever")),
@@ -55,7 +57,7 @@ pub(super) fn unlink(work: &mut Work<'_>, record: &RecordRef) -> Result<(), Refu
     }
 }
 
-pub(super) fn merge(work: &mut Work<'_>, record: &RecordRef, command: &Command) -> Result<(), Refusal> {
+pub(super) fn merge(work: &mut DecisionDraft<'_>, record: &RecordRef, command: &Command) -> Result<(), Refusal> {
     if let Some(home) = work.existing(record)?.redirect() {
         return Err(wrong_state(format!("{record} leads to {home} already"), "merge that one"));
     }
@@ -63,17 +65,22 @@ pub(super) fn merge(work: &mut Work<'_>, record: &RecordRef, command: &Command) 
     join(work, record, &target, Identity::Merged(target.id.clone()))
 }
 
-fn by_hand(work: &mut Work<'_>, record: &RecordRef, identity: Identity) -> Read<()> {
+fn by_hand(work: &mut DecisionDraft<'_>, record: &RecordRef, identity: Identity) -> StoreResult<()> {
     work.update(record, |sheet| sheet.key.iter_mut().for_each(|key| key.by_hand = true))?;
     work.identify(record, Some(identity))
 }
 
-fn stand_alone(work: &mut Work<'_>, record: &RecordRef) -> Result<(), Refusal> {
+fn stand_alone(work: &mut DecisionDraft<'_>, record: &RecordRef) -> Result<(), Refusal> {
     by_hand(work, record, Identity::Own)?;
     Ok(identify::decide(work, BTreeSet::new(), BTreeSet::from([record.clone()]))?)
 }
 
-fn join(work: &mut Work<'_>, record: &RecordRef, target: &RecordRef, identity: Identity) -> Result<(), Refusal> {
+fn join(
+    work: &mut DecisionDraft<'_>,
+    record: &RecordRef,
+    target: &RecordRef,
+    identity: Identity,
+) -> Result<(), Refusal> {
     let sheet = work.state.sheet(record)?;
     if sheet.hidden.is_some() && work.state.sheet(target)?.hidden.is_none() {
         let cause = format!("{record} is hidden, and its values would be published as those of {target}");
@@ -96,7 +103,7 @@ fn join(work: &mut Work<'_>, record: &RecordRef, target: &RecordRef, identity: I
     for kind in Kind::ALL.iter().filter(|_| !sheet.is_unsettled()) {
         let records = work.state.records(*kind)?;
         for (other, sheet) in records.iter().zip(work.state.sheets(&records)?) {
-            let mut sheet = Sheet::clone(&sheet);
+            let mut sheet = RecordState::clone(&sheet);
             if sheet.standing.lock.is_some() {
                 sheet.standing.lock =
                     official::whole_lock(*kind, &sheet, &Resolution::of(&work.settings, *kind, &sheet));
@@ -116,7 +123,7 @@ fn join(work: &mut Work<'_>, record: &RecordRef, target: &RecordRef, identity: I
     Ok(identify::decide(work, BTreeSet::new(), BTreeSet::from([record.clone()]))?)
 }
 
-fn redirected(sheet: &Sheet, redirects: &Redirects) -> Sheet {
+fn redirected(sheet: &RecordState, redirects: &Redirects) -> RecordState {
     let mut sheet = sheet.clone();
     for said in sheet.sources.values_mut() {
         references::redirect_said(said, redirects);
@@ -125,7 +132,7 @@ fn redirected(sheet: &Sheet, redirects: &Redirects) -> Sheet {
         for (field, frozen) in &mut lock.fields {
             references::redirect_field(field, &mut frozen.value, redirects);
         }
-        references::redirect_affiliations(&mut lock.held, redirects);
+        references::redirect_affiliations(&mut lock.frozen_affiliations, redirects);
     }
 
     for (path, mut edit) in std::mem::take(&mut sheet.overrides) {
@@ -135,7 +142,7 @@ fn redirected(sheet: &Sheet, redirects: &Redirects) -> Sheet {
 }
 
 /// A change to an official result is a supervisor's correction.
-fn correct(work: &mut Work<'_>, locked: &RecordRef) -> Result<(), Refusal> {
+fn correct(work: &mut DecisionDraft<'_>, locked: &RecordRef) -> Result<(), Refusal> {
     super::edit::require_supervisor(work, locked, "change who or what it is")?;
     if work.settings.second_approval {
         return Err(wrong_state(
@@ -144,6 +151,6 @@ fn correct(work: &mut Work<'_>, locked: &RecordRef) -> Result<(), Refusal> {
         ));
     }
     let signed = work.signed.clone();
-    work.draft(locked)?.intent = Some(Intent::Do(Deed::Merge, signed));
+    work.record_draft(locked)?.intent = Some(ResultIntent::Do(ResultAction::Merge, signed));
     Ok(())
 }

@@ -27,23 +27,23 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 pub(crate) use self::project::projection;
-pub use self::receive::{Batch, Expected, Outcome, Received, Speech, read_ahead};
-pub(crate) use self::settle::publish;
-use self::work::Work;
+pub use self::receive::{Batch, ClaimKind, ClaimPrefetch, IncomingClaim, RowOutcome, prefetch};
+pub(crate) use self::settle::published_form;
+use self::work::DecisionDraft;
 use crate::Seq;
-use crate::alert::{AlertChange, Order};
+use crate::alert::{AlertChange, AlertCommand};
 use crate::change::Change;
 use crate::claim::Claim;
 use crate::command::{Command, CommandType};
-use crate::fault::Fault;
+use crate::fault::InputError;
 use crate::id::RecordRef;
 use crate::refusal::Refusal;
 use crate::sender::Sender;
 use crate::settings::{SettingChange, Settings, SettingsCheck, SettingsFile};
-use crate::sheet::{Sheet, Signature};
-use crate::span::Span;
+use crate::sheet::{Attribution, RecordState};
+use crate::span::RepeatRange;
 use crate::state::State;
-use crate::tag::Tag;
+use crate::tag::IndexKey;
 
 #[derive(Clone, Debug)]
 pub enum Request {
@@ -59,7 +59,7 @@ pub enum Request {
 
 /// Who asks, when, and under which settings.
 #[derive(Clone, Copy)]
-pub struct Occasion<'a> {
+pub struct DecideContext<'a> {
     pub settings: &'a Arc<Settings>,
     pub sender: &'a Sender,
     /// The log's number now. The decision takes the next.
@@ -70,32 +70,32 @@ pub struct Occasion<'a> {
 
 #[derive(Clone, Debug)]
 pub struct Decision {
-    pub signed: Signature,
+    pub signed: Attribution,
     /// The records whose sheet changed.
     pub records: Vec<ChangedRecord>,
     pub claims: Vec<SavedClaim>,
     /// Tags that a record gains (true) or loses.
-    pub tags: Vec<(Tag, RecordRef, bool)>,
+    pub tags: Vec<(IndexKey, RecordRef, bool)>,
     pub alerts: Vec<AlertChange>,
     pub settings: Option<Arc<Settings>>,
     pub setting_changes: Vec<SettingChange>,
     /// After `apply`, the live changes that stay: `old` is what the file says.
-    pub kept: Vec<SettingChange>,
+    pub kept_settings: Vec<SettingChange>,
     /// By row number.
-    pub outcomes: BTreeMap<i64, Outcome>,
+    pub outcomes: BTreeMap<i64, RowOutcome>,
     /// Whether what was asked for waits for a second person.
     pub waits: bool,
     pub warnings: Vec<String>,
-    pub verdict: Verdict,
+    pub verdict: ScorerVerdict,
     /// Why it may not be saved until a supervisor confirms it.
     pub unconfirmed: Option<Refusal>,
     /// What the alert service is asked to do.
-    pub order: Option<Order>,
+    pub alert_command: Option<AlertCommand>,
 }
 
 /// What became of a scorer's command. Every other that is decided is taken.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Verdict {
+pub enum ScorerVerdict {
     Taken,
     /// Its device has sent it before, so there is nothing to log.
     Repeat,
@@ -106,8 +106,8 @@ pub enum Verdict {
 #[derive(Clone, Debug)]
 pub struct ChangedRecord {
     pub record: RecordRef,
-    pub before: Arc<Sheet>,
-    pub after: Arc<Sheet>,
+    pub before: Arc<RecordState>,
+    pub after: Arc<RecordState>,
     /// Empty when nothing published changed.
     pub changes: Vec<Change>,
 }
@@ -116,14 +116,14 @@ pub struct ChangedRecord {
 pub struct SavedClaim {
     pub record: RecordRef,
     pub claim: Claim,
-    pub save: Save,
+    pub save: ClaimWrite,
     /// Other times that it was said, to add to those stored, or with `forgets_spans` to take their place.
-    pub spans: Vec<Span>,
+    pub spans: Vec<RepeatRange>,
     pub forgets_spans: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Save {
+pub enum ClaimWrite {
     New,
     /// Only its order changes.
     Move,
@@ -133,18 +133,20 @@ pub enum Save {
 impl Decision {
     /// Whether anything changed but the order of repeated claims.
     pub fn changes_anything(&self) -> bool {
-        !self.records.is_empty() || self.settings.is_some() || self.claims.iter().any(|saved| saved.save != Save::Move)
+        !self.records.is_empty()
+            || self.settings.is_some()
+            || self.claims.iter().any(|saved| saved.save != ClaimWrite::Move)
     }
 }
 
-pub fn decide(state: &mut dyn State, occasion: &Occasion<'_>, request: &Request) -> Result<Decision, Refusal> {
+pub fn decide(state: &mut dyn State, occasion: &DecideContext<'_>, request: &Request) -> Result<Decision, Refusal> {
     let reason = match request {
         Request::Command(command) => command.reason(),
         _ => None,
     };
-    let mut work = Work::new(state, *occasion, reason);
+    let mut work = DecisionDraft::new(state, *occasion, reason);
     match request {
-        Request::Rows(batch) => return receive::receive(work, batch),
+        Request::Rows(batch) => return receive::decide_batch(work, batch),
         Request::Apply { file, .. } => configure::apply(&mut work, file)?,
         Request::Adopt => {
             work.republishes = true;
@@ -161,28 +163,28 @@ pub fn decide(state: &mut dyn State, occasion: &Occasion<'_>, request: &Request)
     if work.settings.aliases != work.old_settings.aliases {
         identify::after_aliases(&mut work)?;
     }
-    let mut decision = work.settle()?;
+    let mut decision = work.publish()?;
     guard::check(occasion, request, &mut decision)?;
     Ok(decision)
 }
 
-fn admit(work: &Work<'_>, command: &Command) -> Result<(), Refusal> {
+fn admit(work: &DecisionDraft<'_>, command: &Command) -> Result<(), Refusal> {
     work.sender.require(command.kind.spec().least_role, &format!("send {}", command.kind))?;
     if command.seen().is_some_and(|seen| seen >= work.signed.seq) {
         let cause = format!("seen is ahead of the log, which is at {}", work.signed.seq - 1);
-        return Err(Fault::new(cause, "send the competition's seq as you saw it").into());
+        return Err(InputError::new(cause, "send the competition's seq as you saw it").into());
     }
     Ok(())
 }
 
-fn named(command: &Command) -> Result<RecordRef, Fault> {
-    command.record().ok_or_else(|| Fault::new("the command names no record", "add record"))
+fn named(command: &Command) -> Result<RecordRef, InputError> {
+    command.record().ok_or_else(|| InputError::new("the command names no record", "add record"))
 }
 
-fn carry_out(work: &mut Work<'_>, command: &Command) -> Result<(), Refusal> {
+fn carry_out(work: &mut DecisionDraft<'_>, command: &Command) -> Result<(), Refusal> {
     use CommandType::*;
     let named = || named(command);
-    let home = command.record().map(|record| crate::identity::home(&mut work.state, &record)).transpose()?;
+    let home = command.record().map(|record| crate::identity::canonical_id(&mut work.state, &record)).transpose()?;
     let record = || home.clone().map_or_else(named, Ok);
     match command.kind {
         SetPriority => rank::set_priority(work, home.clone(), command),
@@ -198,7 +200,7 @@ fn carry_out(work: &mut Work<'_>, command: &Command) -> Result<(), Refusal> {
         Disqualify => disqualify::disqualify(work, &record()?, command),
         Rederive => disqualify::rederive(work, home.clone(), command),
         Acknowledge | Silence | Unsilence | TakeDuty | LeaveDuty => {
-            work.order = Order::of(&work.settings, command, &work.signed)?;
+            work.alert_command = AlertCommand::of(&work.settings, command, &work.signed)?;
             Ok(())
         }
         SetSetting => configure::set_setting(work, command),

@@ -3,17 +3,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::work::Work;
-use crate::claim::{Claim, Said};
+use super::work::DecisionDraft;
+use crate::claim::{Claim, SourceValues};
 use crate::id::{RecordRef, SourceCode};
 use crate::identity::references::{self, Redirects};
 use crate::identity::{self, Identity};
 use crate::siblings::Siblings;
-use crate::state::{Read, State};
-use crate::tag::Tag;
+use crate::state::{State, StoreResult};
+use crate::tag::IndexKey;
 use crate::{Seq, list};
 
-pub(super) fn redirects(state: &mut dyn State, records: &[RecordRef]) -> Read<Redirects> {
+pub(super) fn redirects(state: &mut dyn State, records: &[RecordRef]) -> StoreResult<Redirects> {
     let sheets = state.sheets(records)?;
     Ok(records
         .iter()
@@ -23,8 +23,8 @@ pub(super) fn redirects(state: &mut dyn State, records: &[RecordRef]) -> Read<Re
 }
 
 /// Folds a source's claims under several ids as one, and without those that name a record that waits.
-fn refolded(state: &mut dyn State, ids: &[RecordRef], source: &SourceCode) -> Read<Said> {
-    let (mut claims, mut said) = (Vec::new(), Said::default());
+fn refolded(state: &mut dyn State, ids: &[RecordRef], source: &SourceCode) -> StoreResult<SourceValues> {
+    let (mut claims, mut said) = (Vec::new(), SourceValues::default());
     for id in ids {
         for mut claim in Claim::standing(state.claims_by(id, source)?) {
             let mut named = Vec::new();
@@ -60,7 +60,7 @@ fn refolded(state: &mut dyn State, ids: &[RecordRef], source: &SourceCode) -> Re
 }
 
 /// Gives each value the log number since which the record has shown it: that in `earlier`, or else `seq`.
-fn date_values(said: &mut Said, earlier: Option<&Said>, seq: Seq) {
+fn date_values(said: &mut SourceValues, earlier: Option<&SourceValues>, seq: Seq) {
     for (field, stated) in &mut said.fields {
         match earlier.and_then(|earlier| earlier.fields.get(field)) {
             Some(earlier) if list::same(field, &earlier.0, &stated.0) => stated.clone_from(earlier),
@@ -73,7 +73,11 @@ fn date_values(said: &mut Said, earlier: Option<&Said>, seq: Seq) {
 }
 
 /// What each source says of a record, under any of its ids.
-pub(crate) fn projection(state: &mut dyn State, record: &RecordRef, seq: i64) -> Read<BTreeMap<SourceCode, Said>> {
+pub(crate) fn projection(
+    state: &mut dyn State,
+    record: &RecordRef,
+    seq: i64,
+) -> StoreResult<BTreeMap<SourceCode, SourceValues>> {
     let sheet = state.sheet(record)?;
     let mut speakers = BTreeMap::<SourceCode, Vec<RecordRef>>::new();
     let ids = sheet.aliases.iter().map(|id| RecordRef::new(record.kind, id.clone()));
@@ -105,9 +109,9 @@ pub(crate) fn projection(state: &mut dyn State, record: &RecordRef, seq: i64) ->
     Ok(shown)
 }
 
-impl Work<'_> {
-    pub(super) fn project(&mut self, record: &RecordRef) -> Read<()> {
-        for record in BTreeSet::from([record.clone(), identity::home(&mut self.state, record)?]) {
+impl DecisionDraft<'_> {
+    pub(super) fn project(&mut self, record: &RecordRef) -> StoreResult<()> {
+        for record in BTreeSet::from([record.clone(), identity::canonical_id(&mut self.state, record)?]) {
             let (shown, sheet) = (projection(&mut self.state, &record, self.signed.seq)?, self.state.sheet(&record)?);
             if shown != sheet.sources {
                 self.update(&record, |sheet| {
@@ -120,18 +124,18 @@ impl Work<'_> {
     }
 
     /// The records under whose ids a source names this one.
-    pub(super) fn users_of(&mut self, record: &RecordRef) -> Read<Vec<RecordRef>> {
-        Ok(self.state.tagged(&[Tag::using(record)])?.concat())
+    pub(super) fn users_of(&mut self, record: &RecordRef) -> StoreResult<Vec<RecordRef>> {
+        Ok(self.state.tagged(&[IndexKey::using(record)])?.concat())
     }
 
     /// Moves an id, and those that lead to it, to another home or to none. Their users are the caller's to project.
-    pub(super) fn identify(&mut self, record: &RecordRef, identity: Option<Identity>) -> Read<()> {
-        let old_home = identity::home(&mut self.state, record)?;
+    pub(super) fn identify(&mut self, record: &RecordRef, identity: Option<Identity>) -> StoreResult<()> {
+        let old_home = identity::canonical_id(&mut self.state, record)?;
         self.update(record, |sheet| {
             sheet.keep_as_said();
             sheet.identity = identity;
         })?;
-        let home = identity::home(&mut self.state, record)?;
+        let home = identity::canonical_id(&mut self.state, record)?;
         if old_home != *record {
             self.update(&old_home, |sheet| _ = sheet.aliases.remove(&record.id))?;
             self.project(&old_home)?;

@@ -3,44 +3,48 @@
 use serde_json::Value;
 
 use super::configure;
-use super::work::{Work, wrong_state};
+use super::work::{DecisionDraft, wrong_state};
 use crate::alert::AlertChange;
 use crate::command::Command;
-use crate::fault::Fault;
-use crate::field::{Group, KnownGroup};
+use crate::fault::InputError;
+use crate::field::{BuiltinGroup, Group};
 use crate::id::{Kind, RecordRef, SourceCode};
 use crate::refusal::Refusal;
 use crate::sheet::TakeOver;
 use crate::{priority, value};
 
-fn group_of(kind: Kind, name: &str) -> Result<Group, Fault> {
+fn group_of(kind: Kind, name: &str) -> Result<Group, InputError> {
     let group = Group::read(name)?;
     if group.applies_to(kind) {
         return Ok(group);
     }
-    let own: Vec<&str> = KnownGroup::ALL
+    let own: Vec<&str> = BuiltinGroup::ALL
         .iter()
         .filter(|group| Group::from(**group).applies_to(kind))
         .map(|group| group.name())
         .collect();
-    Err(Fault::new(format!("a {kind} has no group {group}"), format!("use one of: {}", own.join(", "))))
+    Err(InputError::new(format!("a {kind} has no group {group}"), format!("use one of: {}", own.join(", "))))
 }
 
-fn groups_named(command: &Command, kind: Kind) -> Result<Option<Vec<Group>>, Fault> {
+fn groups_named(command: &Command, kind: Kind) -> Result<Option<Vec<Group>>, InputError> {
     match command.texts("groups") {
-        Some(names) if names.is_empty() => Err(Fault::new("groups is empty", "name a group, such as result")),
+        Some(names) if names.is_empty() => Err(InputError::new("groups is empty", "name a group, such as result")),
         names => names.map(|names| names.iter().map(|name| group_of(kind, name)).collect()).transpose(),
     }
 }
 
-pub(super) fn set_priority(work: &mut Work<'_>, record: Option<RecordRef>, command: &Command) -> Result<(), Refusal> {
+pub(super) fn set_priority(
+    work: &mut DecisionDraft<'_>,
+    record: Option<RecordRef>,
+    command: &Command,
+) -> Result<(), Refusal> {
     let name = command.text("group").unwrap_or_default();
     let settings = work.settings.clone();
     let list = command.texts("sources").map(|names| priority::read_list(&names, &settings.sources)).transpose();
     let list = list.map_err(|fault| fault.about("sources"))?;
     match (record, command.text("sport")) {
         (Some(_), Some(_)) => {
-            Err(Fault::new("the command names both a sport and a record", "give one, or neither").into())
+            Err(InputError::new("the command names both a sport and a record", "give one, or neither").into())
         }
         (Some(record), None) => {
             let group = group_of(record.kind, name)?;
@@ -50,7 +54,7 @@ pub(super) fn set_priority(work: &mut Work<'_>, record: Option<RecordRef>, comma
             for entry in list.iter().flatten().filter(|entry| entry.input().is_some()) {
                 work.split_siblings(&ids, settings.source(entry.source().as_str())?)?;
             }
-            let lists = &mut work.draft(&record)?.sheet.lists;
+            let lists = &mut work.record_draft(&record)?.sheet.lists;
             match list {
                 Some(list) => lists.insert(group, list),
                 None => lists.remove(&group),
@@ -68,7 +72,7 @@ pub(super) fn set_priority(work: &mut Work<'_>, record: Option<RecordRef>, comma
     }
 }
 
-pub(super) fn take_over(work: &mut Work<'_>, record: &RecordRef, command: &Command) -> Result<(), Refusal> {
+pub(super) fn take_over(work: &mut DecisionDraft<'_>, record: &RecordRef, command: &Command) -> Result<(), Refusal> {
     let source = match command.text("source").unwrap_or_default() {
         SourceCode::DERIVED => SourceCode::derived(),
         name => work.settings.source(name)?.code.clone(),
@@ -77,11 +81,11 @@ pub(super) fn take_over(work: &mut Work<'_>, record: &RecordRef, command: &Comma
     let groups: Vec<Group> = groups_named(command, record.kind)?.map_or_else(live_groups, Ok)?;
     work.existing(record)?;
     let taken = TakeOver { source, signed: work.signed.clone() };
-    work.draft(record)?.sheet.taken_over.extend(groups.into_iter().map(|group| (group, taken.clone())));
+    work.record_draft(record)?.sheet.taken_over.extend(groups.into_iter().map(|group| (group, taken.clone())));
     Ok(())
 }
 
-pub(super) fn switch_back(work: &mut Work<'_>, record: &RecordRef, command: &Command) -> Result<(), Refusal> {
+pub(super) fn switch_back(work: &mut DecisionDraft<'_>, record: &RecordRef, command: &Command) -> Result<(), Refusal> {
     let groups = groups_named(command, record.kind)?;
     let is_meant = |group: &Group| groups.as_ref().is_none_or(|groups| groups.contains(group));
     if !work.existing(record)?.taken_over.keys().any(is_meant) {
@@ -91,14 +95,14 @@ pub(super) fn switch_back(work: &mut Work<'_>, record: &RecordRef, command: &Com
         ));
     }
     let now = work.signed.time;
-    let sheet = &mut work.draft(record)?.sheet;
+    let sheet = &mut work.record_draft(record)?.sheet;
     sheet.taken_over.retain(|group, _| !is_meant(group));
     sheet.switched_back = Some(now);
     Ok(())
 }
 
 /// From now on the source's claims outrank all that it has said, whatever their numbers.
-pub(super) fn reset_order(work: &mut Work<'_>, command: &Command) -> Result<(), Refusal> {
+pub(super) fn reset_order(work: &mut DecisionDraft<'_>, command: &Command) -> Result<(), Refusal> {
     let source = work.settings.source(command.text("source").unwrap_or_default())?.clone();
     let tenure = std::sync::Arc::make_mut(&mut work.settings).saved.tenures.get_mut(&source.code);
     tenure.into_iter().for_each(|tenure| tenure.epoch = work.signed.seq);

@@ -3,27 +3,27 @@
 use serde_json::{Map, Value};
 
 use super::edit::perform;
-use super::seen::{self, Newer};
-use super::work::{Intent, Work, wrong_state};
+use super::seen::{self, UnseenChange};
+use super::work::{DecisionDraft, ResultIntent, wrong_state};
 use crate::command::{Command, CommandType};
-use crate::fault::Fault;
+use crate::fault::InputError;
 use crate::id::RecordRef;
-use crate::official::{self, Deed, Step};
+use crate::official::{self, ResultAction, ResultTransition};
 use crate::path::Path;
 use crate::record::ResultStatus;
 use crate::refusal::{Code, Refusal};
 use crate::resolve::Resolution;
-use crate::sheet::{Sheet, Signature};
+use crate::sheet::{Attribution, RecordState};
 use crate::state::State;
 
-pub(super) fn step(work: &mut Work<'_>, record: &RecordRef, command: &Command) -> Result<(), Refusal> {
+pub(super) fn step(work: &mut DecisionDraft<'_>, record: &RecordRef, command: &Command) -> Result<(), Refusal> {
     use CommandType::*;
     use ResultStatus::{Official, Protested, Unofficial};
     let is_an_answer = matches!(command.kind, ApproveResult | RejectResult);
     if official::versioned(record.kind).is_empty() && !is_an_answer {
         let cause = format!("{record} has no result");
         return Err(
-            Fault::new(cause, format!("{} is for a fixture's result or an event's medals", command.kind)).into()
+            InputError::new(cause, format!("{} is for a fixture's result or an event's medals", command.kind)).into()
         );
     }
     let sheet = work.existing(record)?;
@@ -51,19 +51,26 @@ pub(super) fn step(work: &mut Work<'_>, record: &RecordRef, command: &Command) -
     }
     seen::check(work, record, command.seen(), &paths, false)?;
     match command.kind {
-        MakeOfficial => ask(work, record, Deed::MakeOfficial)?,
-        Reopen => ask(work, record, Deed::Reopen)?,
+        MakeOfficial => ask(work, record, ResultAction::MakeOfficial)?,
+        Reopen => ask(work, record, ResultAction::Reopen)?,
         Accept => {
             check_challenge(work, record, &sheet, command)?;
-            ask(work, record, Deed::Accept)?;
+            ask(work, record, ResultAction::Accept)?;
         }
-        kind => work.draft(record)?.sheet.standing.lock.iter_mut().for_each(|lock| lock.protested = kind == Protest),
+        kind => {
+            work.record_draft(record)?.sheet.standing.lock.iter_mut().for_each(|lock| lock.protested = kind == Protest)
+        }
     }
     Ok(())
 }
 
 /// `accept` publishes what the winners say, which must be what its sender saw them say.
-fn check_challenge(work: &mut Work<'_>, record: &RecordRef, sheet: &Sheet, command: &Command) -> Result<(), Refusal> {
+fn check_challenge(
+    work: &mut DecisionDraft<'_>,
+    record: &RecordRef,
+    sheet: &RecordState,
+    command: &Command,
+) -> Result<(), Refusal> {
     let Some(challenge) = &sheet.standing.challenge else {
         return Err(wrong_state(
             format!("the sources agree with the official result of {record}"),
@@ -78,18 +85,18 @@ fn check_challenge(work: &mut Work<'_>, record: &RecordRef, sheet: &Sheet, comma
     values.extend(serde_json::json!(challenge.affiliations).as_object().cloned().unwrap_or_default());
     let revisions = work.state.revisions_after(record, challenge.seq - 1)?;
     let (by, time) = revisions.first().map_or(("somebody", work.signed.time), |revision| (&revision.by, revision.time));
-    Err(Newer { path: "challenge".to_owned(), value: &values.into(), by, seq: challenge.seq, time }
+    Err(UnseenChange { path: "challenge".to_owned(), value: &values.into(), by, seq: challenge.seq, time }
         .refuse(record, seen))
 }
 
 /// Does the deed, or with second approval leaves it waiting.
-pub(super) fn ask(work: &mut Work<'_>, record: &RecordRef, deed: Deed) -> Result<(), Refusal> {
+pub(super) fn ask(work: &mut DecisionDraft<'_>, record: &RecordRef, deed: ResultAction) -> Result<(), Refusal> {
     let signed = work.signed.clone();
     if !work.settings.second_approval {
         return Ok(perform(work, record, deed, signed)?);
     }
     work.waits = true;
-    let draft = work.draft(record)?;
+    let draft = work.record_draft(record)?;
     match &draft.sheet.standing.waiting {
         Some(waiting) if waiting.deed == deed => {}
         Some(waiting) => {
@@ -97,15 +104,15 @@ pub(super) fn ask(work: &mut Work<'_>, record: &RecordRef, deed: Deed) -> Result
                 format!("{}'s {} of {record} waits for a second person", waiting.signed.by, waiting.deed.name());
             return Err(Refusal::new(Code::Conflict, cause, "send approve_result or reject_result first"));
         }
-        None => draft.intent = Some(Intent::Await(deed)),
+        None => draft.intent = Some(ResultIntent::Await(deed)),
     }
     Ok(())
 }
 
 fn answer(
-    work: &mut Work<'_>,
+    work: &mut DecisionDraft<'_>,
     record: &RecordRef,
-    sheet: &Sheet,
+    sheet: &RecordState,
     command: &Command,
     paths: &[Path],
 ) -> Result<(), Refusal> {
@@ -119,16 +126,16 @@ fn answer(
         return Err(Refusal::new(Code::SamePerson, cause, "another supervisor must send approve_result"));
     }
     if let Some(seen) = command.seen().filter(|seen| *seen < waiting.signed.seq) {
-        return Err(Newer::signed("waiting", &waiting.deed.name().into(), &waiting.signed).refuse(record, seen));
+        return Err(UnseenChange::signed("waiting", &waiting.deed.name().into(), &waiting.signed).refuse(record, seen));
     }
     seen::check(work, record, command.seen(), paths, false)?;
-    let sheet = &mut work.draft(record)?.sheet;
+    let sheet = &mut work.record_draft(record)?.sheet;
     sheet.standing.waiting = None;
     if !approves {
-        Step::bar(record.kind, sheet, waiting.source.as_slice());
+        ResultTransition::bar(record.kind, sheet, waiting.source.as_slice());
         return Ok(());
     }
     let reason = waiting.signed.reason.clone().or_else(|| work.signed.reason.clone());
-    let signed = Signature { by: waiting.signed.by.clone(), reason, ..work.signed.clone() };
+    let signed = Attribution { by: waiting.signed.by.clone(), reason, ..work.signed.clone() };
     Ok(perform(work, record, waiting.deed.clone(), signed)?)
 }

@@ -3,18 +3,18 @@
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::work::Work;
+use super::work::DecisionDraft;
 use crate::Seq;
 use crate::id::RecordRef;
 use crate::path::Path;
 use crate::record::ResultStatus;
 use crate::refusal::{Code, Refusal};
-use crate::sheet::Signature;
+use crate::sheet::Attribution;
 use crate::state::State;
 use crate::text::{describe, shorten};
 
 /// A change that the sender has not seen.
-pub(super) struct Newer<'a> {
+pub(super) struct UnseenChange<'a> {
     pub path: String,
     pub value: &'a Value,
     pub by: &'a str,
@@ -22,8 +22,8 @@ pub(super) struct Newer<'a> {
     pub time: Timestamp,
 }
 
-impl<'a> Newer<'a> {
-    pub fn signed(path: impl ToString, value: &'a Value, signed: &'a Signature) -> Self {
+impl<'a> UnseenChange<'a> {
+    pub fn signed(path: impl ToString, value: &'a Value, signed: &'a Attribution) -> Self {
         Self { path: path.to_string(), value, by: &signed.by, seq: signed.seq, time: signed.time }
     }
 
@@ -45,7 +45,7 @@ fn overlaps(paths: &[Path], other: &Path) -> bool {
 /// Refuses if a published value or an override at any of `paths` is newer than `seen`. With `minds_lock`, a result
 /// that has become official, protested or open again counts too, since the command now means something else.
 pub(super) fn check(
-    work: &mut Work<'_>,
+    work: &mut DecisionDraft<'_>,
     record: &RecordRef,
     seen: Option<Seq>,
     paths: &[Path],
@@ -64,11 +64,17 @@ pub(super) fn check(
             None => minds_lock && change.path == "result_status" && (is_locked(&change.old) || is_locked(&change.new)),
         });
         let (by, seq, time) = (revision.by.as_str(), revision.seq, revision.time);
-        newer.extend(counts.map(|change| Newer { path: change.path.clone(), value: &change.new, by, seq, time }));
+        newer.extend(counts.map(|change| UnseenChange {
+            path: change.path.clone(),
+            value: &change.new,
+            by,
+            seq,
+            time,
+        }));
     }
     let overrides = sheet.overrides.iter().filter(|(path, edit)| edit.signed.seq > seen && overlaps(paths, path));
-    newer.extend(overrides.map(|(path, edit)| Newer::signed(path, &edit.value, &edit.signed)));
-    let is_value = |newer: &Newer<'_>| newer.path != "result_status";
+    newer.extend(overrides.map(|(path, edit)| UnseenChange::signed(path, &edit.value, &edit.signed)));
+    let is_value = |newer: &UnseenChange<'_>| newer.path != "result_status";
     newer
         .iter()
         .max_by_key(|newer| (is_value(newer), newer.seq))

@@ -5,40 +5,40 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::work::{Draft, Intent, Work};
-use super::{ChangedRecord, Decision, Verdict};
+use super::work::{DecisionDraft, RecordDraft, ResultIntent};
+use super::{ChangedRecord, Decision, ScorerVerdict};
 use crate::alert::AlertChange;
-use crate::change::{self, Change, Ground};
-use crate::claim::Said;
+use crate::change::{self, Change, WinReason};
+use crate::claim::SourceValues;
 use crate::concern::Trigger;
-use crate::derive::{Findings, Fixture};
-use crate::field::{Field, Known, Medal};
+use crate::derive::{Findings, FixtureDerivation};
+use crate::field::{BuiltinField, Field, Medal};
 use crate::id::{Id, Kind, RecordRef, SourceCode};
 use crate::identity::Identity;
-use crate::official::{self, Step, Waiting};
+use crate::official::{self, PendingApproval, ResultTransition};
 use crate::path::Path;
 use crate::record::{Affiliations, Published};
 use crate::resolve::Resolution;
 use crate::sender::{Role, Sender};
 use crate::settings::{self, Settings};
-use crate::sheet::Sheet;
+use crate::sheet::RecordState;
 use crate::siblings::MedalPlaces;
-use crate::state::{Read, State};
-use crate::tag::Tag;
+use crate::state::{State, StoreResult};
+use crate::tag::IndexKey;
 use crate::{concern, derive};
 
 /// A medal that moves: the org that loses it or gains it, its key, and the medal if gained.
 type MedalMove = (RecordRef, String, Option<Medal>);
 
-pub(super) struct Settled {
-    pub before: Arc<Sheet>,
+pub(super) struct PublishedRecord {
+    pub before: Arc<RecordState>,
     /// The very same `Arc` if nothing has changed.
-    pub after: Arc<Sheet>,
+    pub after: Arc<RecordState>,
     changes: Vec<Change>,
 }
 
-impl Work<'_> {
-    pub fn settle(mut self) -> Read<Decision> {
+impl DecisionDraft<'_> {
+    pub fn publish(mut self) -> StoreResult<Decision> {
         let [old, new] = [&self.old_settings.saved, &self.settings.saved];
         let is_touched = !std::ptr::eq(old, new);
         let mut decision = Decision {
@@ -49,12 +49,12 @@ impl Work<'_> {
             alerts: std::mem::take(&mut self.alerts),
             settings: (is_touched && old != new).then(|| self.settings.clone()),
             setting_changes: if is_touched { settings::differences(&old.document, &new.document) } else { Vec::new() },
-            kept: std::mem::take(&mut self.kept),
+            kept_settings: std::mem::take(&mut self.kept_settings),
             outcomes: BTreeMap::new(),
             waits: self.waits,
             warnings: std::mem::take(&mut self.warnings),
-            order: self.order.take(),
-            verdict: Verdict::Taken,
+            alert_command: self.alert_command.take(),
+            verdict: ScorerVerdict::Taken,
             unconfirmed: None,
         };
         for kind in Kind::ALL {
@@ -80,23 +80,34 @@ impl Work<'_> {
     }
 
     /// What a draft comes to. It changes nothing, so it can be asked again.
-    pub(super) fn conclude(&mut self, record: &RecordRef, draft: Draft, mut resolution: Resolution) -> Read<Settled> {
-        let Draft { before, mut sheet, intent } = draft;
+    pub(super) fn conclude(
+        &mut self,
+        record: &RecordRef,
+        draft: RecordDraft,
+        mut resolution: Resolution,
+    ) -> StoreResult<PublishedRecord> {
+        let RecordDraft { before, mut sheet, intent } = draft;
         let event_name = &self.event_name(&resolution)?;
         let settings = &self.settings.clone();
         let kind = record.kind;
         let mut findings = Findings::default();
         if kind == Kind::Fixture {
             let follows_anyway = self.follows_anyway.as_ref() == Some(record);
-            let fixture =
-                Fixture { settings, record, before: &before, seq: self.signed.seq, event_name, follows_anyway };
+            let fixture = FixtureDerivation {
+                settings,
+                record,
+                before: &before,
+                seq: self.signed.seq,
+                event_name,
+                follows_anyway,
+            };
             findings = fixture.derive(&mut self.state, &mut sheet, &mut resolution)?;
         }
-        sheet.kept = self.values_to_keep(record, &sheet, &resolution)?;
-        resolution.fields.extend(sheet.kept.keys().cloned());
+        sheet.retained_fields = self.values_to_keep(record, &sheet, &resolution)?;
+        resolution.fields.extend(sheet.retained_fields.keys().cloned());
         let affiliations = &self.affiliations(kind, &sheet, &resolution)?;
         let signed = &self.signed;
-        let step = Step {
+        let step = ResultTransition {
             settings,
             kind,
             before: &before,
@@ -108,14 +119,14 @@ impl Work<'_> {
         };
 
         match intent {
-            Some(Intent::Do(deed, signed)) => step.take(&mut sheet, Some((deed, signed))),
-            Some(Intent::Await(deed)) => {
+            Some(ResultIntent::Do(deed, signed)) => step.take(&mut sheet, Some((deed, signed))),
+            Some(ResultIntent::Await(deed)) => {
                 let basis = step.basis(&sheet, &deed);
-                sheet.standing.waiting = Some(Waiting { deed, signed: signed.clone(), source: None, basis });
+                sheet.standing.waiting = Some(PendingApproval { deed, signed: signed.clone(), source: None, basis });
             }
             None => step.take(&mut sheet, None),
         }
-        let published = publish(settings, kind, &sheet, &resolution);
+        let published = published_form(settings, kind, &sheet, &resolution);
 
         sheet.twin.take_if(|_| sheet.identity != Some(Identity::New));
         let explain = |path: &Path| explain(kind, &sheet, &resolution, path);
@@ -125,22 +136,30 @@ impl Work<'_> {
         }
         if !changes.is_empty() {
             sheet.published = published.map(|published| Arc::new(Published { revision: signed.seq, ..published }));
-        } else if let Some((stored, Published { held, .. })) = sheet.published.as_mut().zip(published)
-            && stored.held != held
+        } else if let Some((stored, Published { frozen_affiliations: held, .. })) =
+            sheet.published.as_mut().zip(published)
+            && stored.frozen_affiliations != held
         {
             // Holding on to what clients already have is no new revision.
-            Arc::make_mut(stored).held = held;
+            Arc::make_mut(stored).frozen_affiliations = held;
         }
         let trigger = Trigger { before: &before, speaker: self.speaker.as_ref(), now: signed.time };
         concern::review(settings, record, &mut sheet, &resolution, findings, trigger);
         let after = if sheet == *before { before.clone() } else { Arc::new(sheet) };
-        Ok(Settled { before, after, changes })
+        Ok(PublishedRecord { before, after, changes })
     }
 
     /// Lets the rest of the decision read a sheet. Returns the tags that it gains (true) or loses.
-    pub(super) fn show(&mut self, record: &RecordRef, last: &Sheet, next: &Arc<Sheet>) -> Vec<(Tag, RecordRef, bool)> {
-        let (old, new) =
-            (Tag::all_of(record.kind, last, self.old_settings), Tag::all_of(record.kind, next, &self.settings));
+    pub(super) fn show(
+        &mut self,
+        record: &RecordRef,
+        last: &RecordState,
+        next: &Arc<RecordState>,
+    ) -> Vec<(IndexKey, RecordRef, bool)> {
+        let (old, new) = (
+            IndexKey::all_of(record.kind, last, self.old_settings),
+            IndexKey::all_of(record.kind, next, &self.settings),
+        );
         let moves: Vec<_> =
             old.symmetric_difference(&new).map(|tag| (tag.clone(), record.clone(), new.contains(tag))).collect();
         moves.iter().for_each(|(tag, record, has_it)| self.state.retag(tag, record, *has_it));
@@ -151,7 +170,7 @@ impl Work<'_> {
     pub(super) fn commit(
         &mut self,
         record: RecordRef,
-        Settled { before, after, changes }: Settled,
+        PublishedRecord { before, after, changes }: PublishedRecord,
         decision: &mut Decision,
     ) {
         let is_changed = !Arc::ptr_eq(&before, &after);
@@ -169,54 +188,56 @@ impl Work<'_> {
         }
     }
 
-    fn derive_medals(&mut self) -> Read<()> {
+    fn derive_medals(&mut self) -> StoreResult<()> {
         let events: Vec<RecordRef> = std::mem::take(&mut self.to_derive).into_iter().collect();
         let medals = derive::medals_of(&mut self.state, &events)?;
         self.draft_all(&events)?;
         let seq = self.signed.seq;
         for (event, medals) in events.iter().zip(medals) {
             let awarded_for = self.orgs_awarded_for(event)?;
-            let sheet = &mut self.draft(event)?.sheet;
-            derive::state(sheet, Known::Medals, medals, seq);
+            let sheet = &mut self.record_draft(event)?.sheet;
+            derive::state(sheet, BuiltinField::Medals, medals, seq);
             sheet.awarded_for = awarded_for;
         }
         Ok(())
     }
 
     /// Where several inputs list an event's medals, its fixtures' `awards` say how far those can add up.
-    fn count_medal_places(&mut self) -> Read<()> {
-        let field = Field::from(Known::Medals);
+    fn count_medal_places(&mut self) -> StoreResult<()> {
+        let field = Field::from(BuiltinField::Medals);
         let has_several_lists =
-            |said: &Said| said.with_siblings().skip(1).filter(|one| one.get(&field).is_some()).count() > 1;
-        let events = self.drafts.iter().filter(|(_, draft)| draft.sheet.sources.values().any(has_several_lists));
+            |said: &SourceValues| said.with_siblings().skip(1).filter(|one| one.get(&field).is_some()).count() > 1;
+        let events = self.record_drafts.iter().filter(|(_, draft)| draft.sheet.sources.values().any(has_several_lists));
         for event in events.map(|(event, _)| event.clone()).collect::<Vec<_>>() {
-            let fixtures = self.state.with_any_tag(Kind::Fixture, &[Tag::naming(&event)])?;
+            let fixtures = self.state.with_any_tag(Kind::Fixture, &[IndexKey::naming(&event)])?;
             let fixtures = self.state.published(&fixtures)?;
-            self.draft(&event)?.sheet.medal_places =
+            self.record_draft(&event)?.sheet.medal_places =
                 MedalPlaces::awarded_by(fixtures.iter().flatten().map(Arc::as_ref));
         }
         Ok(())
     }
 
-    fn derive_tallies(&mut self, settled: &[ChangedRecord]) -> Read<()> {
+    fn derive_tallies(&mut self, settled: &[ChangedRecord]) -> StoreResult<()> {
         let moves = self.medal_moves(settled)?;
         let orgs: Vec<RecordRef> =
             moves.iter().map(|(org, ..)| org.clone()).collect::<BTreeSet<_>>().into_iter().collect();
         self.draft_all(&orgs)?;
         for (org, key, medal) in moves {
-            let won = &mut self.draft(&org)?.sheet.won;
+            let won = &mut self.record_draft(&org)?.sheet.medals_won;
             match medal {
                 Some(medal) => won.insert(key, medal),
                 None => won.remove(&key),
             };
         }
-        let (seq, is_unsaying) = (self.signed.seq, self.is_unsaying);
+        let (seq, is_unsaying) = (self.signed.seq, self.is_retracting);
         // Whether `derived` says zero also rests on what the sources say, so every org that has changed is counted.
-        for (org, Draft { sheet, .. }) in self.drafts.iter_mut().filter(|(record, _)| record.kind == Kind::Org) {
-            if is_unsaying && sheet.won.is_empty() && orgs.contains(org) {
-                derive::state(sheet, Known::Tally, None, seq);
+        for (org, RecordDraft { sheet, .. }) in
+            self.record_drafts.iter_mut().filter(|(record, _)| record.kind == Kind::Org)
+        {
+            if is_unsaying && sheet.medals_won.is_empty() && orgs.contains(org) {
+                derive::state(sheet, BuiltinField::Tally, None, seq);
             }
-            derive::state(sheet, Known::Tally, derive::tally(&sheet.won, sheet), seq);
+            derive::state(sheet, BuiltinField::Tally, derive::tally(&sheet.medals_won, sheet), seq);
         }
 
         Ok(())
@@ -224,11 +245,11 @@ impl Work<'_> {
 
     /// For each event whose medals changed, or one of whose competitors changed org: every old medal leaves its old
     /// org, then every new medal goes to its new one.
-    fn medal_moves(&mut self, settled: &[ChangedRecord]) -> Read<Vec<MedalMove>> {
-        let org_of = |sheet: &Sheet| sheet.published.as_ref().and_then(|published| published.org());
+    fn medal_moves(&mut self, settled: &[ChangedRecord]) -> StoreResult<Vec<MedalMove>> {
+        let org_of = |sheet: &RecordState| sheet.published.as_ref().and_then(|published| published.org());
         let moved = settled.iter().filter(|changed| org_of(&changed.before) != org_of(&changed.after));
         let old_orgs: BTreeMap<_, _> = moved.map(|changed| (&changed.record, org_of(&changed.before))).collect();
-        let tags: Vec<Tag> = old_orgs.keys().map(|participant| Tag::naming(participant)).collect();
+        let tags: Vec<IndexKey> = old_orgs.keys().map(|participant| IndexKey::naming(participant)).collect();
         let naming = self.state.with_any_tag(Kind::Event, &tags)?;
         let mut events: BTreeMap<RecordRef, [Option<Arc<Published>>; 2]> = BTreeMap::new();
         for (event, published) in self.state.those_published(naming)? {
@@ -237,7 +258,7 @@ impl Work<'_> {
         for changed in settled.iter().filter(|changed| changed.record.kind == Kind::Event) {
             let both = [changed.before.published.clone(), changed.after.published.clone()];
             let [was, is] = both.each_ref().map(|event| {
-                let terms = event.as_ref().map(|event| (&event.held.orgs, event.is_locked()));
+                let terms = event.as_ref().map(|event| (&event.frozen_affiliations.orgs, event.is_locked()));
                 (derive::medals_won(event.as_deref()), terms)
             });
             if was != is {
@@ -251,7 +272,8 @@ impl Work<'_> {
             published.into_iter().filter_map(|(who, values)| Some((who, values.org()?))).collect();
         let mut moves = Vec::new();
         for (event, [was, is]) in &events {
-            let held = |event: &Option<Arc<Published>>, who: &RecordRef| event.as_ref()?.held.org_of(who);
+            let held =
+                |event: &Option<Arc<Published>>, who: &RecordRef| event.as_ref()?.frozen_affiliations.org_of(who);
             for (who, _) in derive::medals_won(was.as_deref()) {
                 let own = old_orgs.get(&who).map_or(orgs.get(&who), Option::as_ref).cloned();
                 moves.extend(held(was, &who).or(own).map(|org| (org, derive::won_key(event, &who), None)));
@@ -271,59 +293,64 @@ type AwardTerms<'a> = (RecordRef, Vec<(Id, Medal)>, &'a Value, &'a BTreeMap<Id, 
 /// All that an event reads of a fixture. `None` for one that has no bearing on medals.
 fn award_terms(fixture: &Published) -> Option<AwardTerms<'_>> {
     let medals = derive::medals_given(fixture);
-    let awards = fixture.get(Known::Awards);
+    let awards = fixture.get(BuiltinField::Awards);
     if medals.is_empty() && awards.is_null() {
         return None;
     }
-    Some((fixture.event()?, medals, awards, &fixture.held.orgs))
+    Some((fixture.event()?, medals, awards, &fixture.frozen_affiliations.orgs))
 }
 
-fn is_published(settings: &Settings, sheet: &Sheet) -> bool {
+fn is_published(settings: &Settings, sheet: &RecordState) -> bool {
     let is_spoken_for = sheet.sources.iter().any(|(source, said)| settings.knows(source) && !said.is_gone)
         || sheet.overrides.keys().any(|path| !path.is_part());
     sheet.hidden.is_none()
         && sheet.redirect().is_none()
-        && (is_spoken_for || sheet.standing.lock.is_some() || !sheet.kept.is_empty())
+        && (is_spoken_for || sheet.standing.lock.is_some() || !sheet.retained_fields.is_empty())
 }
 
 /// The record that a sheet makes, without its revision.
-pub(crate) fn publish(settings: &Settings, kind: Kind, sheet: &Sheet, resolution: &Resolution) -> Option<Published> {
+pub(crate) fn published_form(
+    settings: &Settings,
+    kind: Kind,
+    sheet: &RecordState,
+    resolution: &Resolution,
+) -> Option<Published> {
     is_published(settings, sheet).then(|| {
         let value = |field: &Field| match official::lock_on(kind, &sheet.standing, field) {
             Some(lock) => Some(Arc::new(lock.value(field).clone())),
-            None => sheet.kept.get(field).or_else(|| Some(&resolution.winners.get(field)?.value)).cloned(),
+            None => sheet.retained_fields.get(field).or_else(|| Some(&resolution.winners.get(field)?.value)).cloned(),
         };
         let frozen = sheet.standing.lock.iter().flat_map(|lock| lock.fields.keys());
         let values = resolution.fields.iter().chain(frozen).filter_map(|field| Some((field.clone(), value(field)?)));
         let fields = values.filter(|(_, value)| !value.is_null());
         let held = match &sheet.standing.lock {
-            Some(lock) => lock.held.clone(),
+            Some(lock) => lock.frozen_affiliations.clone(),
             None => Affiliations { orgs: sheet.awarded_for.clone(), ..Affiliations::default() },
         };
         Published {
             revision: 0,
             fields: fields.collect(),
             marks: official::marks(kind, &sheet.standing, resolution),
-            held,
+            frozen_affiliations: held,
         }
     })
 }
 
 /// Who gave the value at `path`, and why it won.
-fn explain(kind: Kind, sheet: &Sheet, resolution: &Resolution, path: &Path) -> (Option<SourceCode>, Ground) {
+fn explain(kind: Kind, sheet: &RecordState, resolution: &Resolution, path: &Path) -> (Option<SourceCode>, WinReason) {
     match (official::lock_on(kind, &sheet.standing, &path.field), resolution.winners.get(&path.field)) {
-        _ if sheet.hidden.is_some() => (None, Ground::Hidden),
-        (Some(lock), _) => (lock.source(&path.field).cloned(), Ground::Official),
-        _ if sheet.kept.contains_key(&path.field) => (None, Ground::Kept),
-        (None, None) => (None, Ground::Unsaid),
+        _ if sheet.hidden.is_some() => (None, WinReason::Hidden),
+        (Some(lock), _) => (lock.source(&path.field).cloned(), WinReason::Official),
+        _ if sheet.retained_fields.contains_key(&path.field) => (None, WinReason::Kept),
+        (None, None) => (None, WinReason::Unsaid),
         (None, Some(winner)) if winner.parts.iter().any(|part| part.covers(path)) => {
-            (Some(SourceCode::hand()), Ground::Override)
+            (Some(SourceCode::hand()), WinReason::Override)
         }
         (None, Some(winner)) => (Some(winner.source.clone()), winner.ground),
     }
 }
 
-fn alert_changes(record: &RecordRef, before: &Sheet, after: &Sheet) -> Vec<AlertChange> {
+fn alert_changes(record: &RecordRef, before: &RecordState, after: &RecordState) -> Vec<AlertChange> {
     let causes: BTreeSet<&String> = before.concerns.keys().chain(after.concerns.keys()).collect();
     let changed = causes.into_iter().filter(|cause| before.concerns.get(*cause) != after.concerns.get(*cause));
     let change = |cause: &String| AlertChange {

@@ -3,37 +3,37 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::Occasion;
-use crate::alert::{AlertChange, Order};
+use super::DecideContext;
+use crate::alert::{AlertChange, AlertCommand};
 use crate::id::{Kind, RecordRef, SourceCode};
-use crate::official::Deed;
+use crate::official::ResultAction;
 use crate::overlay::Overlay;
 use crate::refusal::{Code, Refusal};
 use crate::sender::Sender;
 use crate::settings::{SettingChange, Settings, SettingsCheck};
-use crate::sheet::{Sheet, Signature};
-use crate::state::{Read, State};
+use crate::sheet::{Attribution, RecordState};
+use crate::state::{State, StoreResult};
 
-pub(super) struct Work<'a> {
+pub(super) struct DecisionDraft<'a> {
     pub state: Overlay<'a>,
-    pub occasion: Occasion<'a>,
+    pub occasion: DecideContext<'a>,
     pub sender: &'a Sender,
     pub check: SettingsCheck,
     pub old_settings: &'a Arc<Settings>,
     pub settings: Arc<Settings>,
-    pub kept: Vec<SettingChange>,
-    pub signed: Signature,
-    pub drafts: BTreeMap<RecordRef, Draft>,
+    pub kept_settings: Vec<SettingChange>,
+    pub signed: Attribution,
+    pub record_drafts: BTreeMap<RecordRef, RecordDraft>,
     /// Events whose medals are to be worked out again.
     pub to_derive: BTreeSet<RecordRef>,
     pub waits: bool,
     pub alerts: Vec<AlertChange>,
     /// A run is being taken back, so nothing is to remember that it came.
-    pub is_unsaying: bool,
+    pub is_retracting: bool,
     /// The fixture that a person has told to follow those that feed it, although it has started.
     pub follows_anyway: Option<RecordRef>,
     pub warnings: Vec<String>,
-    pub order: Option<Order>,
+    pub alert_command: Option<AlertCommand>,
     /// Those that this decision changes.
     pub event_names: BTreeMap<RecordRef, serde_json::Value>,
     /// Every published record gets a new revision, changed or not.
@@ -45,26 +45,26 @@ pub(super) struct Work<'a> {
 }
 
 #[derive(Clone)]
-pub(super) struct Draft {
-    pub before: Arc<Sheet>,
-    pub sheet: Sheet,
-    pub intent: Option<Intent>,
+pub(super) struct RecordDraft {
+    pub before: Arc<RecordState>,
+    pub sheet: RecordState,
+    pub intent: Option<ResultIntent>,
 }
 
 #[derive(Clone)]
-pub(super) enum Intent {
-    Do(Deed, Signature),
-    Await(Deed),
+pub(super) enum ResultIntent {
+    Do(ResultAction, Attribution),
+    Await(ResultAction),
 }
 
-impl Draft {
-    pub fn of(before: Arc<Sheet>) -> Self {
-        Self { sheet: Sheet::clone(&before), before, intent: None }
+impl RecordDraft {
+    pub fn of(before: Arc<RecordState>) -> Self {
+        Self { sheet: RecordState::clone(&before), before, intent: None }
     }
 }
 
-impl<'a> Work<'a> {
-    pub fn new(state: &'a mut dyn State, occasion: Occasion<'a>, reason: Option<String>) -> Self {
+impl<'a> DecisionDraft<'a> {
+    pub fn new(state: &'a mut dyn State, occasion: DecideContext<'a>, reason: Option<String>) -> Self {
         Self {
             state: Overlay::new(state),
             occasion,
@@ -72,16 +72,16 @@ impl<'a> Work<'a> {
             check: occasion.check,
             old_settings: occasion.settings,
             settings: occasion.settings.clone(),
-            kept: Vec::new(),
-            signed: Signature { by: occasion.sender.to_string(), seq: occasion.seq + 1, time: occasion.now, reason },
-            drafts: BTreeMap::new(),
+            kept_settings: Vec::new(),
+            signed: Attribution { by: occasion.sender.to_string(), seq: occasion.seq + 1, time: occasion.now, reason },
+            record_drafts: BTreeMap::new(),
             to_derive: BTreeSet::new(),
             waits: false,
             alerts: Vec::new(),
-            is_unsaying: false,
+            is_retracting: false,
             follows_anyway: None,
             warnings: Vec::new(),
-            order: None,
+            alert_command: None,
             event_names: BTreeMap::new(),
             republishes: false,
             speaker: None,
@@ -90,35 +90,35 @@ impl<'a> Work<'a> {
     }
 
     /// The record's working copy. It is settled at the end, changed or not.
-    pub fn draft(&mut self, record: &RecordRef) -> Read<&mut Draft> {
+    pub fn record_draft(&mut self, record: &RecordRef) -> StoreResult<&mut RecordDraft> {
         let before = self.state.sheet(record)?;
-        Ok(self.drafts.entry(record.clone()).or_insert_with(|| Draft::of(before)))
+        Ok(self.record_drafts.entry(record.clone()).or_insert_with(|| RecordDraft::of(before)))
     }
 
-    pub fn take_drafts(&mut self, kind: Kind) -> Vec<(RecordRef, Draft)> {
-        self.drafts.extract_if(.., |record, _| record.kind == kind).collect()
+    pub fn take_drafts(&mut self, kind: Kind) -> Vec<(RecordRef, RecordDraft)> {
+        self.record_drafts.extract_if(.., |record, _| record.kind == kind).collect()
     }
 
     /// Changes the working copy, and lets the rest of the decision read it.
-    pub fn update<T>(&mut self, record: &RecordRef, change: impl FnOnce(&mut Sheet) -> T) -> Read<T> {
-        let sheet = &mut self.draft(record)?.sheet;
+    pub fn update<T>(&mut self, record: &RecordRef, change: impl FnOnce(&mut RecordState) -> T) -> StoreResult<T> {
+        let sheet = &mut self.record_draft(record)?.sheet;
         let (answer, sheet) = (change(sheet), Arc::new(sheet.clone()));
         self.state.put_sheet(record, sheet);
         Ok(answer)
     }
 
     /// Makes working copies with one question to the store.
-    pub fn draft_all(&mut self, records: &[RecordRef]) -> Read<()> {
+    pub fn draft_all(&mut self, records: &[RecordRef]) -> StoreResult<()> {
         self.state.sheets(records)?;
-        records.iter().try_for_each(|record| self.draft(record).map(drop))
+        records.iter().try_for_each(|record| self.record_draft(record).map(drop))
     }
 
-    pub fn draft_everything(&mut self) -> Read<()> {
+    pub fn draft_everything(&mut self) -> StoreResult<()> {
         Kind::ALL.iter().try_for_each(|kind| self.state.records(*kind).and_then(|records| self.draft_all(&records)))
     }
 
     /// The sheet of a record that a command cannot create.
-    pub fn existing(&mut self, record: &RecordRef) -> Result<Arc<Sheet>, Refusal> {
+    pub fn existing(&mut self, record: &RecordRef) -> Result<Arc<RecordState>, Refusal> {
         let sheet = self.state.sheet(record)?;
         if sheet.exists() { Ok(sheet) } else { Err(Refusal::no_record(record)) }
     }

@@ -5,19 +5,19 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::play::Start;
+use super::play::FoldStart;
 use super::{format, places, sides, tie};
-use crate::alert::{Alert, AlertKind, Concern};
+use crate::alert::{Alert, AlertKind, RecordAlert};
 use crate::digest::Digest;
-use crate::fault::Fault;
-use crate::field::{Known, RESULT_ROW, Status};
+use crate::fault::InputError;
+use crate::field::{BuiltinField, RESULT_ROW, Status};
 use crate::id::{Kind, RecordRef, SourceCode};
 use crate::record::Published;
 use crate::resolve::{self, Resolution};
 use crate::settings::Settings;
-use crate::sheet::Sheet;
-use crate::sport::{Account, Breach, Heat, Rules, qualified};
-use crate::state::{Read, State};
+use crate::sheet::RecordState;
+use crate::sport::{Heat, PlayResult, RuleViolation, Rules, qualified};
+use crate::state::{State, StoreResult};
 use crate::text::{quote, shorten, slug};
 use crate::{Seq, list};
 
@@ -25,21 +25,21 @@ const MOST_BREACHES_SHOWN: usize = 3;
 
 /// What is amiss, by cause. An alert's time is the reviewer's to set.
 #[derive(Default)]
-pub(crate) struct Findings(pub Vec<(String, Concern)>);
+pub(crate) struct Findings(pub Vec<(String, RecordAlert)>);
 
 impl Findings {
     pub fn add(&mut self, cause: &str, kind: AlertKind, text: String, offer: Option<Value>) {
         let (about, mut alert) = (Digest::of(&text), Alert::new(kind, shorten(&text, 1_000), Default::default()));
         alert.details.extend(offer.map(|offer| ("offer".to_owned(), offer)));
-        self.0.push((cause.to_owned(), Concern { alert, about }));
+        self.0.push((cause.to_owned(), RecordAlert { alert, about }));
     }
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Fixture<'a> {
+pub(crate) struct FixtureDerivation<'a> {
     pub settings: &'a Settings,
     pub record: &'a RecordRef,
-    pub before: &'a Sheet,
+    pub before: &'a RecordState,
     pub seq: Seq,
     /// That of [`super::event_to_ask`].
     pub event_name: &'a Value,
@@ -47,14 +47,14 @@ pub(crate) struct Fixture<'a> {
     pub follows_anyway: bool,
 }
 
-fn rules<'a>(settings: &'a Settings, resolution: &Resolution) -> Option<Result<Cow<'a, Rules>, Fault>> {
+fn rules<'a>(settings: &'a Settings, resolution: &Resolution) -> Option<Result<Cow<'a, Rules>, InputError>> {
     settings.sports.rules(&|field| resolution.value(&field.into()))
 }
 
-impl Fixture<'_> {
+impl FixtureDerivation<'_> {
     /// Whether other fixtures can have a say in it.
-    pub fn reads_others(settings: &Settings, sheet: &Sheet, resolution: &Resolution) -> bool {
-        let sides = resolution.value(&Known::Sides.into());
+    pub fn reads_others(settings: &Settings, sheet: &RecordState, resolution: &Resolution) -> bool {
+        let sides = resolution.value(&BuiltinField::Sides.into());
         let by_rules = |rules: Cow<'_, Rules>| tie::can_be_one(&rules, sides) || rules.has_qualifiers();
         sheet.qualifies
             || sides::plan(sheet, resolution).is_some()
@@ -62,22 +62,29 @@ impl Fixture<'_> {
     }
 
     /// Brings what `derived` says in the sheet up to date, and `resolution` with it.
-    pub fn derive(&self, state: &mut dyn State, sheet: &mut Sheet, resolution: &mut Resolution) -> Read<Findings> {
+    pub fn derive(
+        &self,
+        state: &mut dyn State,
+        sheet: &mut RecordState,
+        resolution: &mut Resolution,
+    ) -> StoreResult<Findings> {
         let mut findings = Findings::default();
         let sides = self.sides(state, sheet, resolution, &mut findings)?;
         let format = format::of_event(self.settings, sheet, resolution, self.event_name);
-        if super::state(sheet, Known::Sides, sides, self.seq) | super::state(sheet, Known::Format, format, self.seq) {
+        if super::state(sheet, BuiltinField::Sides, sides, self.seq)
+            | super::state(sheet, BuiltinField::Format, format, self.seq)
+        {
             *resolution = Resolution::of(self.settings, Kind::Fixture, sheet);
         }
         let (mut account, mut result, mut ranked_for) = (None, None, None);
         sheet.qualifies = false;
         match rules(self.settings, resolution) {
             None => {}
-            Some(Err(Fault { cause, hint })) => {
+            Some(Err(InputError { cause, hint })) => {
                 findings.add("format", AlertKind::RuleBroken, format!("{}: {cause}; {hint}", self.record), None);
             }
             Some(Ok(mut rules)) => {
-                let sides = resolution.value(&Known::Sides.into());
+                let sides = resolution.value(&BuiltinField::Sides.into());
                 account = self.played(sheet, resolution, &mut rules, &mut findings);
                 if account.is_none() && tie::can_be_one(&rules, sides) {
                     account = tie::account(state, self.record, &rules, sides)?;
@@ -87,7 +94,7 @@ impl Fixture<'_> {
                     None => ranked(sheet, resolution, &rules).unzip(),
                 };
                 let stated =
-                    || resolve::stated_value(sheet, resolution, Known::Status).as_str().and_then(Status::parse);
+                    || resolve::stated_value(sheet, resolution, BuiltinField::Status).as_str().and_then(Status::parse);
                 if let Some(rows) = result.as_mut().filter(|_| rules.has_qualifiers()) {
                     let status = account.as_ref().map(|account| account.status).or_else(stated);
                     sheet.qualifies = true;
@@ -98,9 +105,9 @@ impl Fixture<'_> {
         sheet.ranked_for = ranked_for;
         let result = result.filter(|rows| !rows.iter().all(crate::value::only_names_a_competitor));
         let values = [
-            (Known::Status, account.as_ref().map(|account| account.status.name().into())),
-            (Known::Result, result.map(Value::from)),
-            (Known::Outcome, account.and_then(|account| account.outcome).map(Value::from)),
+            (BuiltinField::Status, account.as_ref().map(|account| account.status.name().into())),
+            (BuiltinField::Result, result.map(Value::from)),
+            (BuiltinField::Outcome, account.and_then(|account| account.outcome).map(Value::from)),
         ];
         if values.map(|(field, value)| super::state(sheet, field, value, self.seq)).contains(&true) {
             *resolution = Resolution::of(self.settings, Kind::Fixture, sheet);
@@ -111,20 +118,21 @@ impl Fixture<'_> {
     /// What the winning actions amount to, if they hold a `start`. `rules` become those in force at their end.
     fn played(
         &self,
-        sheet: &Sheet,
+        sheet: &RecordState,
         resolution: &Resolution,
         rules: &mut Cow<'_, Rules>,
         findings: &mut Findings,
-    ) -> Option<Account> {
-        let actions = resolution.winners.get(&Known::Actions.into())?;
-        let start = Start::of(self.settings, &actions.source, &|field| resolution.value(&field.into()))?.ok()?;
+    ) -> Option<PlayResult> {
+        let actions = resolution.winners.get(&BuiltinField::Actions.into())?;
+        let start = FoldStart::of(self.settings, &actions.source, &|field| resolution.value(&field.into()))?.ok()?;
         let mut play = start.play(sheet);
         play.take_all(start.sport, list::rows(&actions.value)).ok().filter(|_| play.has_started())?;
         let mut account = play.account(start.sport).ok()?;
         *rules = Cow::Owned(play.rules(start.sport).ok()?);
         account.result = places::heed_marks(account.result, sheet, rules.measured().is_some());
         if !account.breaches.is_empty() {
-            let line = |breach: &Breach| format!("action {}: {}; {}", quote(&breach.action), breach.rule, breach.hint);
+            let line =
+                |breach: &RuleViolation| format!("action {}: {}; {}", quote(&breach.action), breach.rule, breach.hint);
             let mut lines: Vec<String> = account.breaches.iter().take(MOST_BREACHES_SHOWN).map(line).collect();
             lines.extend((account.breaches.len() > lines.len()).then(|| "There are more".to_owned()));
             let (record, source, sport) = (self.record, &actions.source, &start.sport.code);
@@ -143,19 +151,19 @@ impl Fixture<'_> {
         rules: &Rules,
         rows: &mut [Value],
         status: Option<Status>,
-    ) -> Read<()> {
+    ) -> StoreResult<()> {
         let Some(rules) = rules.measured().filter(|_| rows.iter().all(|row| row["qualified"].is_null())) else {
             return Ok(());
         };
-        let value = |field: Known| resolution.value(&field.into());
+        let value = |field: BuiltinField| resolution.value(&field.into());
         let mut others: Vec<(RecordRef, Arc<Published>)> =
-            match (RecordRef::in_value(Kind::Event, value(Known::Event)), value(Known::Stage).as_str()) {
+            match (RecordRef::in_value(Kind::Event, value(BuiltinField::Event)), value(BuiltinField::Stage).as_str()) {
                 (Some(event), Some(stage)) => places::stage(state, &event, &slug(stage))?,
                 _ => Vec::new(),
             };
         others.retain(|(record, _)| record != self.record);
         let heat = |rows, status| Heat { rows, is_finished: status == Some(Status::Finished) };
-        let others = others.iter().map(|(_, other)| heat(other.rows(Known::Result), other.status()));
+        let others = others.iter().map(|(_, other)| heat(other.rows(BuiltinField::Result), other.status()));
         let letters = qualified(rules, &std::iter::once(heat(&*rows, status)).chain(others).collect::<Vec<_>>());
         for (row, letter) in rows.iter_mut().filter_map(Value::as_object_mut).zip(letters) {
             row.extend(letter.map(|letter| ("qualified".to_owned(), letter.into())));
@@ -166,8 +174,8 @@ impl Fixture<'_> {
 }
 
 /// The best source's result with ranks, if it states marks and no places. Those that it states are only checked.
-fn ranked(sheet: &Sheet, resolution: &Resolution, rules: &Rules) -> Option<(SourceCode, Vec<Value>)> {
-    let (rules, field) = (rules.measured()?, Known::Result.into());
+fn ranked(sheet: &RecordState, resolution: &Resolution, rules: &Rules) -> Option<(SourceCode, Vec<Value>)> {
+    let (rules, field) = (rules.measured()?, BuiltinField::Result.into());
     let stated = resolve::stated(sheet, &field, resolution.ranking(&field), |_| true)?;
     let is_placed = |row: &Value| !row["rank"].is_null() || row["winner"] == true;
     let own = resolve::said_by(sheet, &stated.entry, &field, resolution.ranking(&field))

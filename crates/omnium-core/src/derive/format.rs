@@ -2,36 +2,39 @@
 
 use serde_json::Value;
 
-use crate::field::Known;
+use crate::field::BuiltinField;
 use crate::id::{Kind, RecordRef};
 use crate::resolve::{self, Resolution};
 use crate::settings::Settings;
-use crate::sheet::Sheet;
+use crate::sheet::RecordState;
 
 /// The event whose name is to be looked at.
 pub(crate) fn event_to_ask(settings: &Settings, resolution: &Resolution) -> Option<RecordRef> {
-    settings.sports.get(resolution.value(&Known::Sport.into()).as_str()?).filter(|sport| sport.has_words())?;
-    RecordRef::in_value(Kind::Event, resolution.value(&Known::Event.into()))
+    settings.sports.get(resolution.value(&BuiltinField::Sport.into()).as_str()?).filter(|sport| sport.has_words())?;
+    RecordRef::in_value(Kind::Event, resolution.value(&BuiltinField::Event.into()))
 }
 
 pub(super) fn of_event(
     settings: &Settings,
-    sheet: &Sheet,
+    sheet: &RecordState,
     resolution: &Resolution,
     event_name: &Value,
 ) -> Option<Value> {
-    let sport =
-        settings.sports.get(resolution.value(&Known::Sport.into()).as_str()?).filter(|_| event_name.is_string())?;
-    let [format, result] = [Known::Format, Known::Result].map(|field| resolve::stated_value(sheet, resolution, field));
+    let sport = settings
+        .sports
+        .get(resolution.value(&BuiltinField::Sport.into()).as_str()?)
+        .filter(|_| event_name.is_string())?;
+    let [format, result] =
+        [BuiltinField::Format, BuiltinField::Result].map(|field| resolve::stated_value(sheet, resolution, field));
     let name_with = |event: &Value| {
         let choice = sport.choice(&|field| match field {
-            Known::Format => &format,
-            Known::Result => &result,
-            Known::Event => event,
+            BuiltinField::Format => &format,
+            BuiltinField::Result => &result,
+            BuiltinField::Event => event,
             _ => resolution.value(&field.into()),
         });
         choice.ok()?.name
     };
-    let is_unshown = format.is_null() && name_with(resolution.value(&Known::Event.into())).is_none();
+    let is_unshown = format.is_null() && name_with(resolution.value(&BuiltinField::Event.into())).is_none();
     name_with(event_name).filter(|_| is_unshown).map(Value::from)
 }

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use crate::field::{Known, Medal, Status};
+use crate::field::{BuiltinField, Medal, Status};
 use crate::id::{Id, Kind, RecordRef};
 use crate::record::{self, Published};
-use crate::sheet::Sheet;
-use crate::state::{Read, State};
-use crate::tag::Tag;
+use crate::sheet::RecordState;
+use crate::state::{State, StoreResult};
+use crate::tag::IndexKey;
 use crate::{compare, list};
 
 fn medal_in(value: &Value) -> Option<Medal> {
@@ -22,8 +22,8 @@ pub(crate) fn medals_given(fixture: &Published) -> Vec<(Id, Medal)> {
     if !is_finished && fixture.status().is_some() {
         return Vec::new();
     }
-    let rows = fixture.rows(Known::Result);
-    let awards = if is_finished { fixture.rows(Known::Awards) } else { &[] };
+    let rows = fixture.rows(BuiltinField::Result);
+    let awards = if is_finished { fixture.rows(BuiltinField::Awards) } else { &[] };
     // Two winners are a slip, as when a hand edit names the new one and leaves the old. A shared place is said by rank.
     let has_one_winner = rows.iter().filter(|row| row["winner"] == true).count() == 1;
     let is_decided_duel = rows.len() == 2 && has_one_winner;
@@ -52,8 +52,8 @@ pub(crate) fn award(fixture: &Published) -> Option<(RecordRef, Vec<(Id, Medal)>)
 }
 
 /// Each event's medals, from its fixtures.
-pub(crate) fn medals_of(state: &mut dyn State, events: &[RecordRef]) -> Read<Vec<Option<Value>>> {
-    let awarding = state.tagged(&events.iter().map(Tag::awarding).collect::<Vec<_>>())?;
+pub(crate) fn medals_of(state: &mut dyn State, events: &[RecordRef]) -> StoreResult<Vec<Option<Value>>> {
+    let awarding = state.tagged(&events.iter().map(IndexKey::awarding).collect::<Vec<_>>())?;
     let fixtures: BTreeMap<_, _> = state.those_published(awarding.concat())?.into_iter().collect();
     Ok(awarding
         .iter()
@@ -75,7 +75,7 @@ fn event_medals<'a>(fixtures: impl Iterator<Item = &'a Published>) -> Option<Val
 
 /// The published medals of an event.
 pub(crate) fn medals_won(event: Option<&Published>) -> Vec<(RecordRef, Medal)> {
-    event.map(|event| medals_in(event.get(Known::Medals))).unwrap_or_default()
+    event.map(|event| medals_in(event.get(BuiltinField::Medals))).unwrap_or_default()
 }
 
 pub(crate) fn medals_in(medals: &Value) -> Vec<(RecordRef, Medal)> {
@@ -93,12 +93,12 @@ pub(crate) fn event_of_won_key(key: &str) -> Option<RecordRef> {
 
 /// With no medal to count, `derived` says nothing, so that a desk with only a source's table can publish that.
 /// But when it has counted for an org before, it says zero, or a table from before the last medal went would return.
-pub(crate) fn tally(won: &BTreeMap<String, Medal>, sheet: &Sheet) -> Option<Value> {
+pub(crate) fn tally(won: &BTreeMap<String, Medal>, sheet: &RecordState) -> Option<Value> {
     let has_tally = |is_derived| {
         sheet
             .sources
             .iter()
-            .any(|(source, said)| source.is_derived() == is_derived && said.get(&Known::Tally.into()).is_some())
+            .any(|(source, said)| source.is_derived() == is_derived && said.get(&BuiltinField::Tally.into()).is_some())
     };
     let count = |medal: &Medal| (medal.name(), won.values().filter(|held| *held == medal).count());
     (!won.is_empty() || (has_tally(true) && has_tally(false))).then(|| Medal::ALL.iter().map(count).collect())

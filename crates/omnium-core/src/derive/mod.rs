@@ -11,21 +11,21 @@ mod tie;
 
 use serde_json::Value;
 
-pub(crate) use self::fixture::{Findings, Fixture};
+pub(crate) use self::fixture::{Findings, FixtureDerivation};
 pub(crate) use self::format::event_to_ask;
 pub(crate) use self::medals::{
     award, event_of_won_key, medal_count, medal_total, medals_given, medals_in, medals_of, medals_won, tally, won_key,
 };
 pub(crate) use self::origin::Place;
 pub(crate) use self::places::{stage_of, strike, strike_out};
-pub(crate) use self::play::Start;
+pub(crate) use self::play::FoldStart;
 use crate::Seq;
-use crate::field::Known;
+use crate::field::BuiltinField;
 use crate::id::SourceCode;
-use crate::sheet::Sheet;
+use crate::sheet::RecordState;
 
 /// Makes `value` what `derived` says about a field; `None` is silence. Returns whether that is news.
-pub(crate) fn state(sheet: &mut Sheet, field: Known, value: Option<Value>, seq: Seq) -> bool {
+pub(crate) fn state(sheet: &mut RecordState, field: BuiltinField, value: Option<Value>, seq: Seq) -> bool {
     let (source, field) = (SourceCode::derived(), field.into());
     let Some(value) = value else {
         let Some(said) = sheet.sources.get_mut(&source) else { return false };
@@ -38,6 +38,6 @@ pub(crate) fn state(sheet: &mut Sheet, field: Known, value: Option<Value>, seq: 
     sheet.sources.entry(source).or_default().state(&field, value, seq)
 }
 
-pub(crate) fn said(sheet: &Sheet, field: Known) -> Option<&Value> {
+pub(crate) fn said(sheet: &RecordState, field: BuiltinField) -> Option<&Value> {
     sheet.sources.get(&SourceCode::derived())?.get(&field.into())
 }

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::id::{Id, Kind, RecordRef};
 use crate::list;
-use crate::tag::Tag;
+use crate::tag::IndexKey;
 use crate::text::slug;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -56,10 +56,10 @@ impl Place {
 
 impl Origin {
     /// Of the fixtures that take a side from here.
-    pub fn tag(&self, event: Option<&RecordRef>) -> Option<Tag> {
+    pub fn tag(&self, event: Option<&RecordRef>) -> Option<IndexKey> {
         match self {
-            Self::Fixture(fixture) => Some(Tag::fed_by(fixture)),
-            Self::Stage(stage) => Some(Tag::fed_by_stage(event?, stage)),
+            Self::Fixture(fixture) => Some(IndexKey::fed_by(fixture)),
+            Self::Stage(stage) => Some(IndexKey::fed_by_stage(event?, stage)),
         }
     }
 }

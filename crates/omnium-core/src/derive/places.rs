@@ -6,41 +6,51 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::origin::Origin;
-use crate::field::{Known, Medal, RESULT_ROW, Status};
+use crate::field::{BuiltinField, Medal, RESULT_ROW, Status};
 use crate::id::{Kind, RecordRef};
 use crate::path::Path;
 use crate::record::Published;
-use crate::sheet::Sheet;
+use crate::sheet::RecordState;
 use crate::sport::{Rules, Sports, table, winner_of};
-use crate::state::{Read, State};
-use crate::tag::Tag;
+use crate::state::{State, StoreResult};
+use crate::tag::IndexKey;
 use crate::text::slug;
 use crate::{compare, list};
 
 /// Best first. Those who are level are in one list.
-pub(super) type Order = Vec<Vec<Value>>;
+pub(super) type Placings = Vec<Vec<Value>>;
 
 pub(crate) fn stage_of(fixture: &Published) -> Option<String> {
-    fixture.text(Known::Stage).map(slug)
+    fixture.text(BuiltinField::Stage).map(slug)
 }
 
 /// The fixtures of a stage, but for those that are cancelled or are a part of another of them.
-pub(super) fn stage(state: &mut dyn State, event: &RecordRef, stage: &str) -> Read<Vec<(RecordRef, Arc<Published>)>> {
-    let all = state.with_any_tag(Kind::Fixture, &[Tag::naming(event)])?;
+pub(super) fn stage(
+    state: &mut dyn State,
+    event: &RecordRef,
+    stage: &str,
+) -> StoreResult<Vec<(RecordRef, Arc<Published>)>> {
+    let all = state.with_any_tag(Kind::Fixture, &[IndexKey::naming(event)])?;
     let mut fixtures = state.those_published(all)?;
     fixtures.retain(|(_, fixture)| stage_of(fixture).as_deref() == Some(stage));
     let ids: HashSet<String> = fixtures.iter().map(|(record, _)| record.id.to_string()).collect();
     fixtures.retain(|(_, one)| {
-        one.status() != Some(Status::Cancelled) && one.text(Known::Parent).is_none_or(|parent| !ids.contains(parent))
+        one.status() != Some(Status::Cancelled)
+            && one.text(BuiltinField::Parent).is_none_or(|parent| !ids.contains(parent))
     });
     Ok(fixtures)
 }
 
 /// Empty until all that it rests on is over.
-pub(super) fn order(state: &mut dyn State, sports: &Sports, event: Option<&RecordRef>, of: &Origin) -> Read<Order> {
+pub(super) fn order(
+    state: &mut dyn State,
+    sports: &Sports,
+    event: Option<&RecordRef>,
+    of: &Origin,
+) -> StoreResult<Placings> {
     let fixtures = match (of, event) {
         (Origin::Fixture(record), _) => {
-            let home = crate::identity::home(state, record)?;
+            let home = crate::identity::canonical_id(state, record)?;
             state.those_published(vec![home])?
         }
         (Origin::Stage(name), Some(event)) => stage(state, event, name)?,
@@ -48,21 +58,21 @@ pub(super) fn order(state: &mut dyn State, sports: &Sports, event: Option<&Recor
     };
     let fixtures: Vec<&Published> = fixtures.iter().map(|(_, fixture)| fixture.as_ref()).collect();
     let is_over = |fixture: &&Published| matches!(fixture.status(), Some(Status::Finished | Status::Abandoned));
-    let Some(first) = fixtures.first().filter(|_| fixtures.iter().all(is_over)) else { return Ok(Order::new()) };
+    let Some(first) = fixtures.first().filter(|_| fixtures.iter().all(is_over)) else { return Ok(Placings::new()) };
     let rules = sports.rules_of(first);
     Ok(match (of, rules.as_deref().and_then(Rules::measured)) {
-        (Origin::Fixture(_), _) if first.status() != Some(Status::Finished) => Order::new(),
-        (Origin::Fixture(_), _) => in_fixture(first.rows(Known::Result), rules.as_deref()),
+        (Origin::Fixture(_), _) if first.status() != Some(Status::Finished) => Placings::new(),
+        (Origin::Fixture(_), _) => in_fixture(first.rows(BuiltinField::Result), rules.as_deref()),
         (Origin::Stage(_), None) => by_rank(&table::rows(rules.as_deref(), &fixtures)),
         (Origin::Stage(_), Some(measured)) => {
-            let rows: Vec<Value> = fixtures.iter().flat_map(|heat| heat.rows(Known::Result)).cloned().collect();
+            let rows: Vec<Value> = fixtures.iter().flat_map(|heat| heat.rows(BuiltinField::Result)).cloned().collect();
             let (through, rest): (Vec<_>, Vec<_>) = rows.into_iter().partition(|row| !row["qualified"].is_null());
             [through, rest].iter().flat_map(|rows| by_rank(&measured.ranked(rows).unwrap_or_default())).collect()
         }
     })
 }
 
-fn in_fixture(rows: &[Value], rules: Option<&Rules>) -> Order {
+fn in_fixture(rows: &[Value], rules: Option<&Rules>) -> Placings {
     match winner_of(rows, rules.is_none_or(Rules::is_higher_better)) {
         Some(winner) => {
             let placed = [&rows[winner], &rows[1 - winner]].into_iter().filter(|row| !compare::is_disqualified(row));
@@ -79,7 +89,7 @@ fn first_placed(row: &Value) -> Value {
     json!({"competitor": row["competitor"], "rank": 1})
 }
 
-fn by_rank(rows: &[Value]) -> Order {
+fn by_rank(rows: &[Value]) -> Placings {
     let placed = rows.iter().filter(|row| !compare::is_disqualified(row));
     let mut placed: Vec<_> = placed.filter_map(|row| Some((row["rank"].as_u64()?, &row["competitor"]))).collect();
     placed.sort_by_key(|(rank, competitor)| (*rank, competitor.as_str()));
@@ -149,8 +159,8 @@ pub(crate) fn strike(result: &mut Value, path: &Path) {
 }
 
 /// What play gave, without those whom a person has disqualified, or in a field has given any mark such as `DNF`.
-pub(super) fn heed_marks(rows: Vec<Value>, sheet: &Sheet, is_field: bool) -> Vec<Value> {
-    let is_mark = |path: &Path| path.field.is(Known::Result) && path.member.as_deref() == Some("irm");
+pub(super) fn heed_marks(rows: Vec<Value>, sheet: &RecordState, is_field: bool) -> Vec<Value> {
+    let is_mark = |path: &Path| path.field.is(BuiltinField::Result) && path.member.as_deref() == Some("irm");
     let mut result = Value::from(rows);
     for (path, edit) in sheet.overrides.iter().filter(|(path, edit)| is_mark(path) && !edit.value.is_null()) {
         if edit.strikes || is_field {

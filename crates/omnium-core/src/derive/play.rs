@@ -3,31 +3,31 @@
 use serde_json::Value;
 
 use crate::digest::Digest;
-use crate::fault::Fault;
-use crate::field::Known;
+use crate::fault::InputError;
+use crate::field::BuiltinField;
 use crate::id::SourceCode;
 use crate::settings::Settings;
-use crate::sheet::Sheet;
+use crate::sheet::RecordState;
 use crate::sport::{Lineup, Play, Sport};
 
-pub(crate) struct Start<'a> {
+pub(crate) struct FoldStart<'a> {
     pub sport: &'a Sport,
     /// Before any action.
     fresh: Play,
 }
 
-impl<'a> Start<'a> {
+impl<'a> FoldStart<'a> {
     /// For the actions of `source`. `None` for a sport without rules.
     pub fn of<'v>(
         settings: &'a Settings,
         source: &SourceCode,
-        fixture: &dyn Fn(Known) -> &'v Value,
-    ) -> Option<Result<Self, Fault>> {
-        let sport = settings.sports.get(fixture(Known::Sport).as_str()?)?;
+        fixture: &dyn Fn(BuiltinField) -> &'v Value,
+    ) -> Option<Result<Self, InputError>> {
+        let sport = settings.sports.get(fixture(BuiltinField::Sport).as_str()?)?;
         let has_own_keys = settings.source(source.as_str()).is_ok_and(|source| source.own_keys);
-        let lineup = Lineup::of(fixture(Known::Sides));
+        let lineup = Lineup::of(fixture(BuiltinField::Sides));
         let lineup = if has_own_keys { lineup.without_members() } else { lineup };
-        let choice = sport.choice(&|field| if field == Known::Result { &Value::Null } else { fixture(field) });
+        let choice = sport.choice(&|field| if field == BuiltinField::Result { &Value::Null } else { fixture(field) });
         Some(choice.map(|choice| Self { sport, fresh: Play::new(sport, choice, lineup) }))
     }
 
@@ -37,7 +37,7 @@ impl<'a> Start<'a> {
     }
 
     /// The fold up to the first action that the sheet holds.
-    pub fn play(&self, sheet: &Sheet) -> Play {
+    pub fn play(&self, sheet: &RecordState) -> Play {
         sheet.seal.as_ref().map_or(&self.fresh, |seal| &seal.play).clone()
     }
 }

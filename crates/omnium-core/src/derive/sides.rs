@@ -4,26 +4,26 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::fixture::{Findings, Fixture};
+use super::fixture::{Findings, FixtureDerivation};
 use super::origin::{Origin, Place};
-use super::places::{self, Order};
+use super::places::{self, Placings};
 use crate::alert::AlertKind;
-use crate::field::{Known, SIDE, Status};
+use crate::field::{BuiltinField, SIDE, Status};
 use crate::id::{Kind, RecordRef};
 use crate::resolve::Resolution;
-use crate::sheet::Sheet;
-use crate::state::{Read, State};
+use crate::sheet::RecordState;
+use crate::state::{State, StoreResult};
 use crate::{list, resolve};
 
 /// The sides of the highest source that says where any of them comes from.
-pub(super) fn plan(sheet: &Sheet, resolution: &Resolution) -> Option<Arc<Value>> {
-    let field = Known::Sides.into();
+pub(super) fn plan(sheet: &RecordState, resolution: &Resolution) -> Option<Arc<Value>> {
+    let field = BuiltinField::Sides.into();
     let is_plan = |sides: &Value| list::rows(sides).iter().any(|side| Place::of(side).is_some());
     Some(resolve::stated(sheet, &field, resolution.ranking(&field), is_plan)?.value)
 }
 
 /// Those who share a place fill it only if the fixture has room for them all.
-fn holder<'a>(order: &'a Order, place: &Place, all: &[Option<Place>]) -> Option<&'a Value> {
+fn holder<'a>(order: &'a Placings, place: &Place, all: &[Option<Place>]) -> Option<&'a Value> {
     let mut first = 1;
     for level in order {
         let covered = first..first + level.len();
@@ -51,20 +51,20 @@ fn fill(side: &mut Value, place: &Place, competitor: &Value) {
     list::order_members(&SIDE, members);
 }
 
-impl Fixture<'_> {
+impl FixtureDerivation<'_> {
     /// While a side is open, those that the plan names stay. Once it names all, this is a second opinion on them.
     pub(super) fn sides(
         &self,
         state: &mut dyn State,
-        sheet: &Sheet,
+        sheet: &RecordState,
         resolution: &Resolution,
         findings: &mut Findings,
-    ) -> Read<Option<Value>> {
+    ) -> StoreResult<Option<Value>> {
         let Some(plan) = plan(sheet, resolution) else { return Ok(None) };
-        let event = RecordRef::in_value(Kind::Event, resolution.value(&Known::Event.into()));
+        let event = RecordRef::in_value(Kind::Event, resolution.value(&BuiltinField::Event.into()));
         let (is_open, mut sides) = (Place::any_open(&plan), list::rows(&plan).to_vec());
         let places: Vec<Option<Place>> = sides.iter().map(Place::of).collect();
-        let (mut orders, mut moved, mut is_filled) = (Vec::<(&Origin, Order)>::new(), Vec::new(), false);
+        let (mut orders, mut moved, mut is_filled) = (Vec::<(&Origin, Placings)>::new(), Vec::new(), false);
         for (side, place) in sides.iter_mut().zip(&places).filter(|(side, _)| !is_open || side["competitor"].is_null())
         {
             let Some(place) = place else { continue };
@@ -105,15 +105,15 @@ impl Fixture<'_> {
             findings.add("sides", AlertKind::SidesChanged, text, Some(offer));
         }
         let sides = Value::from(sides);
-        let has_twins = list::by_key(&Known::Sides.into(), &sides).len() < places.len();
+        let has_twins = list::by_key(&BuiltinField::Sides.into(), &sides).len() < places.len();
         Ok((is_filled && !has_twins).then_some(sides))
     }
 
     /// Who has the place in a fixture that has started.
-    fn held<'a>(&self, sheet: &'a Sheet, place: &Place) -> Option<&'a Value> {
+    fn held<'a>(&self, sheet: &'a RecordState, place: &Place) -> Option<&'a Value> {
         let status = self.before.published.as_ref().filter(|_| !self.follows_anyway)?.status()?;
         let has_started = matches!(status, Status::Live | Status::Interrupted | Status::Finished | Status::Abandoned);
-        let sides = list::rows(super::said(sheet, Known::Sides).filter(|_| has_started)?);
+        let sides = list::rows(super::said(sheet, BuiltinField::Sides).filter(|_| has_started)?);
         sides.iter().find(|side| Place::of(side).as_ref() == Some(place))?.get("competitor")
     }
 }

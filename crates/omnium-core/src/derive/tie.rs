@@ -2,13 +2,13 @@
 
 use serde_json::Value;
 
-use crate::field::{Known, Status};
+use crate::field::{BuiltinField, Status};
 use crate::id::{Kind, RecordRef};
 use crate::record::{self, Published};
 use crate::sport::tie::{self, Rubber};
-use crate::sport::{Account, Rules, winner_of};
-use crate::state::{Read, State};
-use crate::tag::Tag;
+use crate::sport::{PlayResult, Rules, winner_of};
+use crate::state::{State, StoreResult};
+use crate::tag::IndexKey;
 use crate::{compare, list};
 
 pub(super) fn can_be_one(rules: &Rules, sides: &Value) -> bool {
@@ -16,14 +16,19 @@ pub(super) fn can_be_one(rules: &Rules, sides: &Value) -> bool {
 }
 
 /// Nothing if a rubber's winner cannot be placed in a team, since the count would then be wrong.
-pub(super) fn account(state: &mut dyn State, tie: &RecordRef, rules: &Rules, sides: &Value) -> Read<Option<Account>> {
-    let naming = state.with_any_tag(Kind::Fixture, &[Tag::naming(tie)])?;
+pub(super) fn account(
+    state: &mut dyn State,
+    tie: &RecordRef,
+    rules: &Rules,
+    sides: &Value,
+) -> StoreResult<Option<PlayResult>> {
+    let naming = state.with_any_tag(Kind::Fixture, &[IndexKey::naming(tie)])?;
     let mut rubbers = Vec::new();
     for (_, rubber) in state.those_published(naming)? {
-        if rubber.text(Known::Parent) != Some(tie.id.as_str()) {
+        if rubber.text(BuiltinField::Parent) != Some(tie.id.as_str()) {
             continue;
         }
-        let (status, rows) = (rubber.status(), rubber.rows(Known::Result));
+        let (status, rows) = (rubber.status(), rubber.rows(BuiltinField::Result));
         let won = winner_of(rows, rules.is_higher_better()).filter(|_| status == Some(Status::Finished));
         let winner = won.map(|won| team_of(state, sides, &rubber, &rows[won])).transpose()?;
         if winner == Some(None) {
@@ -35,23 +40,25 @@ pub(super) fn account(state: &mut dyn State, tie: &RecordRef, rules: &Rules, sid
 }
 
 /// By the first of these that fits just one team: its id, its members, its org, its slot.
-fn team_of(state: &mut dyn State, teams: &Value, rubber: &Published, winner: &Value) -> Read<Option<usize>> {
+fn team_of(state: &mut dyn State, teams: &Value, rubber: &Published, winner: &Value) -> StoreResult<Option<usize>> {
     let teams = list::rows(teams);
     let named: Vec<RecordRef> = teams.iter().chain([winner]).filter_map(record::competitor).collect();
     let profiles = state.published(&named)?;
     let profile =
         |index: usize, field| profiles.get(index).and_then(Option::as_ref).map_or(&Value::Null, |one| one.get(field));
     let who = &winner["competitor"];
-    let side = rubber.rows(Known::Sides).iter().find(|side| side["competitor"] == *who).unwrap_or(&Value::Null);
-    let players = [&side["members"], profile(2, Known::Members)].map(list::rows).into_iter().flatten().chain([who]);
+    let side = rubber.rows(BuiltinField::Sides).iter().find(|side| side["competitor"] == *who).unwrap_or(&Value::Null);
+    let players =
+        [&side["members"], profile(2, BuiltinField::Members)].map(list::rows).into_iter().flatten().chain([who]);
     let players: Vec<&Value> = players.collect();
     let same = |a: &Value, b: &Value| !a.is_null() && a == b;
-    let members =
-        |team: usize| [&teams[team]["members"], profile(team, Known::Members)].map(list::rows).into_iter().flatten();
+    let members = |team: usize| {
+        [&teams[team]["members"], profile(team, BuiltinField::Members)].map(list::rows).into_iter().flatten()
+    };
     let signs: [&dyn Fn(usize) -> bool; 4] = [
         &|team| teams[team]["competitor"] == *who,
         &|team| members(team).any(|member| players.contains(&member)),
-        &|team| same(profile(team, Known::Org), profile(2, Known::Org)),
+        &|team| same(profile(team, BuiltinField::Org), profile(2, BuiltinField::Org)),
         &|team| same(&teams[team]["slot"], &side["slot"]),
     ];
     Ok(signs.iter().find(|fits| fits(0) != fits(1)).map(|fits| usize::from(fits(1))))

@@ -6,11 +6,11 @@ use super::names::Names;
 use crate::field::Field;
 use crate::list;
 use crate::record::Affiliations;
-use crate::state::{Read, State};
-use crate::tag::Tag;
+use crate::state::{State, StoreResult};
+use crate::tag::IndexKey;
 
-pub(super) fn list(state: &mut dyn State) -> Read<Vec<Value>> {
-    let mut records = state.tagged(&[Tag::corrected()])?.concat();
+pub(super) fn list(state: &mut dyn State) -> StoreResult<Vec<Value>> {
+    let mut records = state.tagged(&[IndexKey::corrected()])?.concat();
     records.sort();
     let sheets = state.sheets(&records)?;
     let all = records
@@ -35,7 +35,7 @@ pub(super) fn list(state: &mut dyn State) -> Read<Vec<Value>> {
         values.iter().map(join).collect()
     };
     let items = all.into_iter().map(|(record, sheet, correction)| {
-        let held = sheet.published.as_ref().map(|published| published.held.clone()).unwrap_or_default();
+        let held = sheet.published.as_ref().map(|published| published.frozen_affiliations.clone()).unwrap_or_default();
         json!({
             "record": record,
             "type": correction.kind,

@@ -3,8 +3,8 @@
 use super::{Facet, Facets, FeedFile};
 use crate::id::{Id, Kind, RecordRef};
 use crate::settings::{Feed, Settings};
-use crate::state::{Read, State};
-use crate::tag::Tag;
+use crate::state::{State, StoreResult};
+use crate::tag::IndexKey;
 use crate::text::quote;
 
 /// A place in the settings, and the value that it names.
@@ -21,20 +21,20 @@ fn part(file: FeedFile) -> Facets {
     }
 }
 
-fn is_known(state: &mut dyn State, facet: Facet, value: &str) -> Read<bool> {
+fn is_known(state: &mut dyn State, facet: Facet, value: &str) -> StoreResult<bool> {
     let kind = match facet {
         Facet::Day | Facet::Status => return Ok(true),
-        Facet::Sport => return Ok(!state.tagged(&[Tag::sport(value)])?.concat().is_empty()),
+        Facet::Sport => return Ok(!state.tagged(&[IndexKey::sport(value)])?.concat().is_empty()),
         Facet::Id => Kind::Fixture,
         Facet::Event => Kind::Event,
         Facet::Org => Kind::Org,
     };
     let Ok(record) = Id::parse(value).map(|id| RecordRef::new(kind, id)) else { return Ok(false) };
-    Ok(state.one_published(&record)?.is_some() || !state.tagged(&[Tag::naming(&record)])?.concat().is_empty())
+    Ok(state.one_published(&record)?.is_some() || !state.tagged(&[IndexKey::naming(&record)])?.concat().is_empty())
 }
 
 /// None while there are no fixtures.
-pub fn doubts(state: &mut dyn State, settings: &Settings) -> Read<Vec<String>> {
+pub fn lint(state: &mut dyn State, settings: &Settings) -> StoreResult<Vec<String>> {
     let mut named = Vec::new();
     for destination in &settings.destinations {
         let files = destination.files.iter().filter_map(|pattern| settings.file(pattern.as_str()).ok());
@@ -44,7 +44,7 @@ pub fn doubts(state: &mut dyn State, settings: &Settings) -> Read<Vec<String>> {
     unknown(state, named)
 }
 
-pub fn doubts_of_feed(state: &mut dyn State, feed: &Feed) -> Read<Vec<String>> {
+pub fn lint_feed(state: &mut dyn State, feed: &Feed) -> StoreResult<Vec<String>> {
     unknown(state, named_in(feed))
 }
 
@@ -52,7 +52,7 @@ fn named_in(feed: &Feed) -> Vec<Named> {
     feed.filter.iter().map(|one| (format!("feed {}", feed.code), one.clone())).collect()
 }
 
-fn unknown(state: &mut dyn State, named: Vec<Named>) -> Read<Vec<String>> {
+fn unknown(state: &mut dyn State, named: Vec<Named>) -> StoreResult<Vec<String>> {
     let mut doubts = Vec::new();
     for (place, (facet, value)) in named {
         if !is_known(state, facet, &value)? {

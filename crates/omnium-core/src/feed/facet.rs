@@ -2,7 +2,7 @@
 
 use jiff::civil::Date;
 
-use crate::fault::Fault;
+use crate::fault::InputError;
 use crate::field::Status;
 use crate::id::Id;
 use crate::text::quote;
@@ -25,8 +25,8 @@ pub type Facets = Vec<(Facet, String)>;
 
 impl Facet {
     /// A value as records hold it. Each is fit for a file's name.
-    pub(crate) fn value(self, text: &str) -> Result<String, Fault> {
-        let not_a_day = |_| Fault::new(format!("{} is not a day", quote(text)), "write it like 2026-09-27");
+    pub(crate) fn value(self, text: &str) -> Result<String, InputError> {
+        let not_a_day = |_| InputError::new(format!("{} is not a day", quote(text)), "write it like 2026-09-27");
         match self {
             Self::Id | Self::Event | Self::Org => Id::parse(text).map(|id| id.to_string()),
             Self::Day => text.parse::<Date>().map(|day| day.to_string()).map_err(not_a_day),

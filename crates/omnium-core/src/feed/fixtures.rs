@@ -7,21 +7,21 @@ use jiff::civil::Date;
 use serde_json::{Map, Value};
 
 use super::Rendered;
-use super::memo::{Listed, Memo};
+use super::memo::{CachedItem, RenderCache};
 use super::names::{Names, put};
-use crate::field::{Known, Status};
+use crate::field::{BuiltinField, Status};
 use crate::id::{Id, Kind, RecordRef};
 use crate::list;
 use crate::record::Published;
 use crate::sport::Sports;
-use crate::state::{Read, State};
-use crate::tag::Tag;
+use crate::state::{State, StoreResult};
+use crate::tag::IndexKey;
 
 /// With more rows than this, a fixture is a field, of which an org's file shows only its own.
 pub(super) const MOST_ROWS_OF_A_MATCH: usize = 2;
 
 pub(super) type Records = Vec<(RecordRef, Arc<Published>)>;
-pub(super) type Place = (bool, Option<Timestamp>, Option<String>);
+pub(super) type SortKey = (bool, Option<Timestamp>, Option<String>);
 
 #[derive(Clone, Copy)]
 pub(super) enum List<'a> {
@@ -32,7 +32,7 @@ pub(super) enum List<'a> {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum View<'a> {
+enum Detail<'a> {
     Whole,
     /// Without actions.
     List,
@@ -44,14 +44,14 @@ pub(super) fn is_over(fixture: &Published) -> bool {
 }
 
 /// Where it stands in a list: by start, and those without one last.
-pub(super) fn place(fixture: &Published) -> Place {
+pub(super) fn place(fixture: &Published) -> SortKey {
     let start = fixture.start();
-    (start.is_none(), start, fixture.text(Known::Day).map(str::to_owned))
+    (start.is_none(), start, fixture.text(BuiltinField::Day).map(str::to_owned))
 }
 
-pub(super) fn one(state: &mut dyn State, sports: &Sports, id: &Id) -> Read<Rendered> {
+pub(super) fn one(state: &mut dyn State, sports: &Sports, id: &Id) -> StoreResult<Rendered> {
     let named = RecordRef::new(Kind::Fixture, id.clone());
-    let home = if state.sheet(&named)?.is_merged() { crate::identity::home(state, &named)? } else { named };
+    let home = if state.sheet(&named)?.is_merged() { crate::identity::canonical_id(state, &named)? } else { named };
     let fixture = state.those_published(vec![home])?;
     let mut items = whole(state, &fixture)?;
     for (item, (_, fixture)) in items.iter_mut().filter_map(Value::as_object_mut).zip(&fixture) {
@@ -60,19 +60,19 @@ pub(super) fn one(state: &mut dyn State, sports: &Sports, id: &Id) -> Read<Rende
     Ok(Rendered::of(&items))
 }
 
-pub(super) fn whole(state: &mut dyn State, fixtures: &Records) -> Read<Vec<Value>> {
-    items(state, &mut Names::default(), fixtures, View::Whole)
+pub(super) fn whole(state: &mut dyn State, fixtures: &Records) -> StoreResult<Vec<Value>> {
+    items(state, &mut Names::default(), fixtures, Detail::Whole)
 }
 
 /// Only the fixtures that the memo lacks are read and written out.
-pub(super) fn list(state: &mut dyn State, memo: &mut Memo, list: List<'_>) -> Read<Rendered> {
+pub(super) fn list(state: &mut dyn State, memo: &mut RenderCache, list: List<'_>) -> StoreResult<Rendered> {
     let org = if let List::OfOrg(org) = list { Some(RecordRef::new(Kind::Org, org.clone())) } else { None };
-    let own = state.with_any_tag(Kind::Participant, &Vec::from_iter(org.as_ref().map(Tag::naming)))?;
+    let own = state.with_any_tag(Kind::Participant, &Vec::from_iter(org.as_ref().map(IndexKey::naming)))?;
     let tags = match list {
-        List::Day(day) => vec![Tag::day(day)],
-        List::Live => vec![Tag::status(Status::Live), Tag::status(Status::Interrupted)],
-        List::Results(sport) => vec![Tag::sport(sport)],
-        List::OfOrg(_) => own.iter().chain(&org).map(Tag::naming).collect(),
+        List::Day(day) => vec![IndexKey::day(day)],
+        List::Live => vec![IndexKey::status(Status::Live), IndexKey::status(Status::Interrupted)],
+        List::Results(sport) => vec![IndexKey::sport(sport)],
+        List::OfOrg(_) => own.iter().chain(&org).map(IndexKey::naming).collect(),
     };
     let records = state.with_any_tag(Kind::Fixture, &tags)?;
     memo.make_room();
@@ -82,23 +82,24 @@ pub(super) fn list(state: &mut dyn State, memo: &mut Memo, list: List<'_>) -> Re
         fixtures.retain(|(_, fixture)| fixture.competitors().any(|who| fixture.counts_for(&who, org, &own)));
     }
     let mut names = Names::default();
-    let items = items(state, &mut names, &fixtures, org.as_ref().map_or(View::List, View::OwnRows))?;
+    let items = items(state, &mut names, &fixtures, org.as_ref().map_or(Detail::List, Detail::OwnRows))?;
     memo.note_names(names.asked_for());
     for ((record, fixture), item) in fixtures.into_iter().zip(items) {
         memo.keep(
             record,
             org.clone(),
-            Listed { place: place(&fixture), is_over: is_over(&fixture), json: item.to_string() },
+            CachedItem { place: place(&fixture), is_over: is_over(&fixture), json: item.to_string() },
         );
     }
     let listed = records.iter().filter_map(|record| memo.listed(record, &org));
-    let mut listed: Vec<&Listed> = listed.filter(|one| one.is_over || !matches!(list, List::Results(_))).collect();
+    let mut listed: Vec<&CachedItem> = listed.filter(|one| one.is_over || !matches!(list, List::Results(_))).collect();
     listed.sort_by(|a, b| a.place.cmp(&b.place));
     Ok(Rendered::of_texts(&listed.iter().map(|one| one.json.as_str()).collect::<Vec<_>>()))
 }
 
-fn items(state: &mut dyn State, names: &mut Names, fixtures: &Records, view: View<'_>) -> Read<Vec<Value>> {
-    let actions = fixtures.iter().filter(|_| view == View::Whole).flat_map(|(_, fixture)| fixture.rows(Known::Actions));
+fn items(state: &mut dyn State, names: &mut Names, fixtures: &Records, view: Detail<'_>) -> StoreResult<Vec<Value>> {
+    let actions =
+        fixtures.iter().filter(|_| view == Detail::Whole).flat_map(|(_, fixture)| fixture.rows(BuiltinField::Actions));
     names.load_rows(state, fixtures.iter().flat_map(|(_, fixture)| fixture.competitor_rows()).chain(actions))?;
     names.load(state, fixtures.iter().filter_map(|(_, fixture)| fixture.event()))?;
     names.load_held(state, fixtures.iter().map(|(_, fixture)| fixture.as_ref()))?;
@@ -106,21 +107,24 @@ fn items(state: &mut dyn State, names: &mut Names, fixtures: &Records, view: Vie
         let mut item = Map::new();
         for (name, value) in fixture.to_json(&record.id) {
             let rows = list::rows(&value);
-            match (Known::parse(&name), view) {
-                (Some(Known::Actions), View::List | View::OwnRows(_)) => {}
-                (Some(Known::Sides | Known::Result), View::OwnRows(org)) if rows.len() > MOST_ROWS_OF_A_MATCH => {
-                    let own = rows.iter().filter(|row| names.org_of(row, &fixture.held).as_ref() == Some(org));
-                    item.insert(name, names.rows(own, &fixture.held));
+            match (BuiltinField::parse(&name), view) {
+                (Some(BuiltinField::Actions), Detail::List | Detail::OwnRows(_)) => {}
+                (Some(BuiltinField::Sides | BuiltinField::Result), Detail::OwnRows(org))
+                    if rows.len() > MOST_ROWS_OF_A_MATCH =>
+                {
+                    let own =
+                        rows.iter().filter(|row| names.org_of(row, &fixture.frozen_affiliations).as_ref() == Some(org));
+                    item.insert(name, names.rows(own, &fixture.frozen_affiliations));
                 }
-                (Some(Known::Sides | Known::Result | Known::Actions), _) => {
-                    drop(item.insert(name, names.rows(rows, &fixture.held)))
+                (Some(BuiltinField::Sides | BuiltinField::Result | BuiltinField::Actions), _) => {
+                    drop(item.insert(name, names.rows(rows, &fixture.frozen_affiliations)))
                 }
-                (Some(Known::Event), _) => {
+                (Some(BuiltinField::Event), _) => {
                     item.insert(name, value);
                     put(
                         &mut item,
                         "event_name",
-                        fixture.event().map_or(&Value::Null, |event| names.get(&event, Known::Name)),
+                        fixture.event().map_or(&Value::Null, |event| names.get(&event, BuiltinField::Name)),
                     );
                 }
                 _ => drop(item.insert(name, value)),

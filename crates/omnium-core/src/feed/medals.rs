@@ -6,24 +6,24 @@ use std::sync::Arc;
 use serde_json::{Map, Value, json};
 
 use super::names::{Names, put};
-use crate::field::{Known, Medal};
+use crate::field::{BuiltinField, Medal};
 use crate::id::{Id, Kind, RecordRef};
 use crate::record::{self, Published};
-use crate::state::{Read, State};
-use crate::tag::Tag;
+use crate::state::{State, StoreResult};
+use crate::tag::IndexKey;
 
-fn tagged(state: &mut dyn State, kind: Kind, tags: &[Tag]) -> Read<Vec<(RecordRef, Arc<Published>)>> {
+fn tagged(state: &mut dyn State, kind: Kind, tags: &[IndexKey]) -> StoreResult<Vec<(RecordRef, Arc<Published>)>> {
     let records = state.with_any_tag(kind, tags)?;
     state.those_published(records)
 }
 
-pub(super) fn table(state: &mut dyn State) -> Read<Vec<Value>> {
-    let orgs = tagged(state, Kind::Org, &[Tag::with_tally()])?;
+pub(super) fn table(state: &mut dyn State) -> StoreResult<Vec<Value>> {
+    let orgs = tagged(state, Kind::Org, &[IndexKey::with_tally()])?;
     let line = |(org, published): &(RecordRef, Arc<Published>)| {
         let counts = [Medal::Gold, Medal::Silver, Medal::Bronze]
-            .map(|medal| published.get(Known::Tally)[medal.name()].as_u64().unwrap_or(0));
-        let name = published.text(Known::Name).unwrap_or(org.id.as_str()).to_owned();
-        (*published.get(Known::Ranked) == false, Reverse(counts), org.id.clone(), name)
+            .map(|medal| published.get(BuiltinField::Tally)[medal.name()].as_u64().unwrap_or(0));
+        let name = published.text(BuiltinField::Name).unwrap_or(org.id.as_str()).to_owned();
+        (*published.get(BuiltinField::Ranked) == false, Reverse(counts), org.id.clone(), name)
     };
     let mut lines: Vec<_> = orgs.iter().map(line).filter(|(_, counts, ..)| counts.0 != [0; 3]).collect();
     lines.sort();
@@ -36,27 +36,33 @@ pub(super) fn table(state: &mut dyn State) -> Read<Vec<Value>> {
     Ok(lines.iter().map(item).collect())
 }
 
-pub(super) fn list(state: &mut dyn State, org: Option<&Id>) -> Read<Vec<Value>> {
+pub(super) fn list(state: &mut dyn State, org: Option<&Id>) -> StoreResult<Vec<Value>> {
     let org = org.map(|org| RecordRef::new(Kind::Org, org.clone()));
     let tags = match &org {
-        Some(org) => {
-            state.with_any_tag(Kind::Participant, &[Tag::naming(org)])?.iter().chain([org]).map(Tag::naming).collect()
-        }
-        None => vec![Tag::with_medals()],
+        Some(org) => state
+            .with_any_tag(Kind::Participant, &[IndexKey::naming(org)])?
+            .iter()
+            .chain([org])
+            .map(IndexKey::naming)
+            .collect(),
+        None => vec![IndexKey::with_medals()],
     };
     let mut events = tagged(state, Kind::Event, &tags)?;
-    events.sort_by(|(_, a), (_, b)| a.text(Known::Sport).cmp(&b.text(Known::Sport)));
+    events.sort_by(|(_, a), (_, b)| a.text(BuiltinField::Sport).cmp(&b.text(BuiltinField::Sport)));
     let rows = || {
-        events.iter().flat_map(|(record, event)| event.rows(Known::Medals).iter().map(move |row| (record, event, row)))
+        events
+            .iter()
+            .flat_map(|(record, event)| event.rows(BuiltinField::Medals).iter().map(move |row| (record, event, row)))
     };
     let mut names = Names::default();
     names.load_rows(state, rows().map(|(.., row)| row))?;
     names.load_held(state, events.iter().map(|(_, event)| event.as_ref()))?;
-    let rows: Vec<_> =
-        rows().filter(|(_, event, row)| org.is_none() || names.org_of(row, &event.held) == org).collect();
+    let rows: Vec<_> = rows()
+        .filter(|(_, event, row)| org.is_none() || names.org_of(row, &event.frozen_affiliations) == org)
+        .collect();
     let team_of = |names: &Names, event: &Published, row: &Value| {
         let Some(team) = record::competitor(row) else { return Value::Null };
-        event.held.members.get(&team.id).unwrap_or(names.get(&team, Known::Members)).clone()
+        event.frozen_affiliations.members.get(&team.id).unwrap_or(names.get(&team, BuiltinField::Members)).clone()
     };
     let members: Vec<RecordRef> = rows
         .iter()
@@ -66,9 +72,9 @@ pub(super) fn list(state: &mut dyn State, org: Option<&Id>) -> Read<Vec<Value>> 
 
     let item = |(record, event, row): (&RecordRef, &Arc<Published>, &Value)| {
         let mut item = Map::from_iter([("event".to_owned(), record.id.as_str().into())]);
-        put(&mut item, "event_name", event.get(Known::Name));
-        put(&mut item, "sport", event.get(Known::Sport));
-        item.extend(names.row(row, &event.held));
+        put(&mut item, "event_name", event.get(BuiltinField::Name));
+        put(&mut item, "sport", event.get(BuiltinField::Sport));
+        item.extend(names.row(row, &event.frozen_affiliations));
         if !item.contains_key("members") {
             put(&mut item, "members", &names.members(&team_of(&names, event, row)));
         }

@@ -4,33 +4,33 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 
-use super::fixtures::Place;
+use super::fixtures::SortKey;
 use super::{FeedFile, Rendered};
 use crate::change::Change;
 use crate::id::{Kind, RecordRef};
-use crate::state::Read;
+use crate::state::StoreResult;
 
 const MOST_BYTES: usize = 32 * 1024 * 1024;
 /// What an entry costs beside its text, so that empty files cannot be kept for nothing.
 const ENTRY_BYTES: usize = 256;
 
-pub(super) struct Listed {
-    pub place: Place,
+pub(super) struct CachedItem {
+    pub place: SortKey,
     pub is_over: bool,
     pub json: String,
 }
 
 #[derive(Default)]
-pub struct Memo {
+pub struct RenderCache {
     /// By fixture, and by the org whose own rows it shows.
-    fixtures: HashMap<RecordRef, HashMap<Option<RecordRef>, Listed>>,
+    fixtures: HashMap<RecordRef, HashMap<Option<RecordRef>, CachedItem>>,
     /// The records whose names those hold.
     named: HashSet<RecordRef>,
     medal_files: HashMap<FeedFile, Rendered>,
     bytes: usize,
 }
 
-impl Memo {
+impl RenderCache {
     /// `changes` are not looked at for a fixture.
     pub fn forget(&mut self, record: &RecordRef, changes: &[Change]) {
         if record.kind == Kind::Fixture {
@@ -51,11 +51,11 @@ impl Memo {
         }
     }
 
-    pub(super) fn listed(&self, fixture: &RecordRef, org: &Option<RecordRef>) -> Option<&Listed> {
+    pub(super) fn listed(&self, fixture: &RecordRef, org: &Option<RecordRef>) -> Option<&CachedItem> {
         self.fixtures.get(fixture)?.get(org)
     }
 
-    pub(super) fn keep(&mut self, fixture: RecordRef, org: Option<RecordRef>, mut listed: Listed) {
+    pub(super) fn keep(&mut self, fixture: RecordRef, org: Option<RecordRef>, mut listed: CachedItem) {
         listed.json.shrink_to_fit();
         self.bytes += listed.json.len() + ENTRY_BYTES;
         self.fixtures.entry(fixture).or_default().insert(org, listed);
@@ -66,7 +66,11 @@ impl Memo {
     }
 
     /// A file that reads no fixture.
-    pub(super) fn of_medals(&mut self, file: &FeedFile, items: impl FnOnce() -> Read<Vec<Value>>) -> Read<Rendered> {
+    pub(super) fn of_medals(
+        &mut self,
+        file: &FeedFile,
+        items: impl FnOnce() -> StoreResult<Vec<Value>>,
+    ) -> StoreResult<Rendered> {
         if let Some(kept) = self.medal_files.get(file) {
             return Ok(kept.clone());
         }

@@ -19,16 +19,16 @@ use std::sync::Arc;
 
 use jiff::civil::Date;
 
-pub use self::doubts::{doubts, doubts_of_feed};
+pub use self::doubts::{lint, lint_feed};
 pub use self::facet::{Facet, Facets};
 use self::fixtures::List;
-pub use self::memo::Memo;
-pub(crate) use self::naming::Naming;
-pub use self::own::{Contents, OwnFile};
+pub use self::memo::RenderCache;
+pub(crate) use self::naming::NameTemplate;
+pub use self::own::{Contents, CustomFile};
 pub use self::pattern::Pattern;
 pub(crate) use self::pattern::matches;
-pub use self::reach::{all_files, files_reached};
-use crate::fault::Fault;
+pub use self::reach::{affected_files, all_files};
+use crate::fault::InputError;
 use crate::id::Id;
 use crate::refusal::Refusal;
 use crate::settings::{Feed, Settings};
@@ -72,21 +72,21 @@ pub enum FeedFile {
     Standings(Id),
     TeamMedals(Id),
     TeamResults(Id),
-    Own(OwnFile),
+    Own(CustomFile),
 }
 
 impl FeedFile {
     const SINGLE: [Self; 4] = [Self::Corrections, Self::Live, Self::MedalTable, Self::Medallists];
 
     /// A standard file.
-    pub fn parse(name: &str) -> Result<Self, Fault> {
+    pub fn parse(name: &str) -> Result<Self, InputError> {
         Self::parse_among(name, &[])
     }
 
-    pub fn parse_among(name: &str, feeds: &[Arc<Feed>]) -> Result<Self, Fault> {
+    pub fn parse_among(name: &str, feeds: &[Arc<Feed>]) -> Result<Self, InputError> {
         let file =
-            Self::standard(name).or_else(|| feeds.iter().find_map(|feed| OwnFile::named(feed, name)).map(Self::Own));
-        file.ok_or_else(|| Fault::new(format!("there is no feed file {}", quote(name)), files_hint(feeds)))
+            Self::standard(name).or_else(|| feeds.iter().find_map(|feed| CustomFile::named(feed, name)).map(Self::Own));
+        file.ok_or_else(|| InputError::new(format!("there is no feed file {}", quote(name)), files_hint(feeds)))
     }
 
     fn standard(name: &str) -> Option<Self> {
@@ -130,7 +130,7 @@ impl FeedFile {
     }
 }
 
-pub fn is_own_lane(lane: &str) -> bool {
+pub fn is_custom_group(lane: &str) -> bool {
     !lane.ends_with('/')
 }
 
@@ -171,17 +171,17 @@ impl Rendered {
 }
 
 /// Writes a client's file in its own layout and format, which belong to whoever talks to other systems.
-pub type Render = fn(Contents<'_>) -> Result<Rendered, Fault>;
+pub type Render = fn(Contents<'_>) -> Result<Rendered, InputError>;
 
-pub struct Builder<'a> {
+pub struct FeedBuilder<'a> {
     pub state: &'a mut dyn State,
     pub settings: &'a Settings,
     pub render: Render,
     /// It must have been told of every change up to `state`.
-    pub memo: &'a mut Memo,
+    pub memo: &'a mut RenderCache,
 }
 
-impl Builder<'_> {
+impl FeedBuilder<'_> {
     pub fn build(&mut self, file: &FeedFile) -> Result<Rendered, Refusal> {
         let Self { state, settings, render, memo } = self;
         Ok(match file {

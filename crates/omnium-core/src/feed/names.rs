@@ -5,17 +5,17 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
 
-use crate::field::Known;
+use crate::field::BuiltinField;
 use crate::id::RecordRef;
 use crate::list;
 use crate::record::{self, Affiliations, Published};
-use crate::state::{Read, State};
+use crate::state::{State, StoreResult};
 
 #[derive(Default)]
 pub(super) struct Names(HashMap<RecordRef, Option<Arc<Published>>>);
 
 impl Names {
-    pub fn load(&mut self, state: &mut dyn State, records: impl IntoIterator<Item = RecordRef>) -> Read<()> {
+    pub fn load(&mut self, state: &mut dyn State, records: impl IntoIterator<Item = RecordRef>) -> StoreResult<()> {
         let missing: BTreeSet<RecordRef> = records.into_iter().filter(|record| !self.0.contains_key(record)).collect();
         let missing = Vec::from_iter(missing);
         let published = state.published(&missing)?;
@@ -29,7 +29,7 @@ impl Names {
     }
 
     /// Loads the competitors and members of rows, and their orgs.
-    pub fn load_rows<'a>(&mut self, state: &mut dyn State, rows: impl Iterator<Item = &'a Value>) -> Read<()> {
+    pub fn load_rows<'a>(&mut self, state: &mut dyn State, rows: impl Iterator<Item = &'a Value>) -> StoreResult<()> {
         self.load(
             state,
             rows.flat_map(|row| record::competitor(row).into_iter().chain(record::members(&row["members"]))),
@@ -39,11 +39,15 @@ impl Names {
     }
 
     /// Loads the orgs and members that official results hold.
-    pub fn load_held<'a>(&mut self, state: &mut dyn State, results: impl Iterator<Item = &'a Published>) -> Read<()> {
-        self.load(state, results.flat_map(|result| result.held.named()))
+    pub fn load_held<'a>(
+        &mut self,
+        state: &mut dyn State,
+        results: impl Iterator<Item = &'a Published>,
+    ) -> StoreResult<()> {
+        self.load(state, results.flat_map(|result| result.frozen_affiliations.named()))
     }
 
-    pub fn get(&self, record: &RecordRef, field: Known) -> &Value {
+    pub fn get(&self, record: &RecordRef, field: BuiltinField) -> &Value {
         self.0.get(record).and_then(Option::as_ref).map_or(&Value::Null, |published| published.get(field))
     }
 
@@ -59,10 +63,10 @@ impl Names {
         for (member, value) in row.as_object().into_iter().flatten() {
             joined.insert(member.clone(), if member == "members" { self.members(value) } else { value.clone() });
             if let Some(competitor) = record::competitor(row).filter(|_| member == "competitor") {
-                put(&mut joined, "name", self.get(&competitor, Known::Name));
+                put(&mut joined, "name", self.get(&competitor, BuiltinField::Name));
                 if let Some(org) = self.org_of(row, held) {
                     put(&mut joined, "org", &org.id.as_str().into());
-                    put(&mut joined, "org_name", self.get(&org, Known::Name));
+                    put(&mut joined, "org_name", self.get(&org, BuiltinField::Name));
                 }
             }
         }
@@ -77,7 +81,7 @@ impl Names {
         if !ids.is_array() || !list::rows(ids).iter().all(Value::is_string) {
             return ids.clone();
         }
-        let member = |member: RecordRef| match self.get(&member, Known::Name) {
+        let member = |member: RecordRef| match self.get(&member, BuiltinField::Name) {
             Value::Null => json!({"id": member.id}),
             name => json!({"id": member.id, "name": name}),
         };

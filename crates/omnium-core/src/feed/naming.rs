@@ -6,18 +6,18 @@ use jiff::fmt::strtime;
 
 use super::facet::{Facet, Facets};
 use super::pattern::can_meet;
-use crate::fault::Fault;
+use crate::fault::InputError;
 use crate::settings::written_day;
 
 /// With the longest id, each step still fits the 255 bytes that file systems allow.
 const MOST_BYTES: usize = 100;
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Naming(Vec<Step>);
+pub struct NameTemplate(Vec<Segment>);
 
 /// What stands between two slashes.
 #[derive(Clone, Debug, PartialEq)]
-struct Step {
+struct Segment {
     before: String,
     /// With what stands between its braces.
     slot: Option<(Facet, String)>,
@@ -32,27 +32,27 @@ fn read_day(slot: &str, text: &str) -> Option<Date> {
     strtime::parse(slot.strip_prefix("day:").unwrap_or("%Y-%m-%d"), text).ok()?.to_date().ok()
 }
 
-impl Step {
-    fn parse(text: &str, allowed: &[Facet]) -> Result<Self, Fault> {
+impl Segment {
+    fn parse(text: &str, allowed: &[Facet]) -> Result<Self, InputError> {
         let braces = text.split_once('{').and_then(|(before, rest)| Some((before, rest.split_once('}')?)));
         let (before, (inside, after)) = braces.unwrap_or((text, ("", "")));
         if after.contains('{') {
             let hint = "put a slash between them, as in {sport}/{day}.json";
-            return Err(Fault::new("two values in one part of a name cannot be told apart", hint));
+            return Err(InputError::new("two values in one part of a name cannot be told apart", hint));
         }
         if !is_plain(before) || !is_plain(after) || !text.starts_with(|c: char| c == '{' || c.is_ascii_alphanumeric()) {
             let hint = "use letters, digits, '.', '_' and '-' between single slashes, starting with a letter or digit";
-            return Err(Fault::new("this is not a name that every server can hold", hint));
+            return Err(InputError::new("this is not a name that every server can hold", hint));
         }
         let slot = braces.map(|_| Self::slot(inside, allowed)).transpose()?;
         Ok(Self { before: before.to_owned(), slot, after: after.to_owned() })
     }
 
-    fn slot(inside: &str, allowed: &[Facet]) -> Result<(Facet, String), Fault> {
+    fn slot(inside: &str, allowed: &[Facet]) -> Result<(Facet, String), InputError> {
         let names: Vec<&str> = allowed.iter().filter(|facet| **facet != Facet::Status).map(|f| f.name()).collect();
         let name = if inside.starts_with("day:") { "day" } else { inside };
         let facet = Facet::parse(name).filter(|_| names.contains(&name));
-        let facet = facet.ok_or_else(|| Fault::unknown("value in braces", inside, &names))?;
+        let facet = facet.ok_or_else(|| InputError::unknown("value in braces", inside, &names))?;
         let comes_back = |day| {
             let text = written_day(inside, day).filter(|text| is_plain(text) && !text.starts_with(['.', '-']));
             text.and_then(|text| read_day(inside, &text)) == Some(day)
@@ -61,7 +61,7 @@ impl Step {
             && ![Date::constant(2026, 1, 12), Date::constant(2031, 11, 2)].into_iter().all(comes_back)
         {
             let hint = "write {day}, or a format with year, month and day, such as {day:%Y%m%d}";
-            return Err(Fault::new("this way to write a day cannot name its file", hint));
+            return Err(InputError::new("this way to write a day cannot name its file", hint));
         }
         Ok((facet, inside.to_owned()))
     }
@@ -71,12 +71,12 @@ impl Step {
     }
 }
 
-impl Naming {
-    pub(crate) fn parse(text: &str, allowed: &[Facet]) -> Result<Self, Fault> {
+impl NameTemplate {
+    pub(crate) fn parse(text: &str, allowed: &[Facet]) -> Result<Self, InputError> {
         if text.len() > MOST_BYTES {
-            return Err(Fault::new(format!("the name is longer than {MOST_BYTES} bytes"), "shorten it"));
+            return Err(InputError::new(format!("the name is longer than {MOST_BYTES} bytes"), "shorten it"));
         }
-        text.split('/').map(|step| Step::parse(step, allowed)).collect::<Result<_, _>>().map(Self)
+        text.split('/').map(|step| Segment::parse(step, allowed)).collect::<Result<_, _>>().map(Self)
     }
 
     /// Those that it is divided by, each once.
@@ -88,7 +88,7 @@ impl Naming {
     }
 
     pub(crate) fn name(&self, part: &Facets) -> Option<String> {
-        let written = |Step { before, slot, after }: &Step| {
+        let written = |Segment { before, slot, after }: &Segment| {
             let Some((facet, inside)) = slot else { return Some(before.clone()) };
             let (_, value) = part.iter().find(|(held, _)| held == facet)?;
             let value = if *facet == Facet::Day { written_day(inside, value.parse().ok()?)? } else { value.clone() };
@@ -114,7 +114,7 @@ impl Naming {
 
     /// With `*` for each value.
     pub(crate) fn glob(&self) -> String {
-        self.0.iter().map(Step::glob).collect::<Vec<_>>().join("/")
+        self.0.iter().map(Segment::glob).collect::<Vec<_>>().join("/")
     }
 
     /// Whether a name could be one of these, and fit `glob` too.

@@ -12,20 +12,20 @@ use serde_json::{Map, Value};
 use super::facet::{Facet, Facets};
 use super::names::Names;
 use super::{fixtures, medals};
-use crate::field::{Known, ParticipantType, Status};
+use crate::field::{BuiltinField, ParticipantType, Status};
 use crate::id::{Id, Kind, RecordRef};
 use crate::list;
 use crate::record::{self, Published};
 use crate::settings::{Feed, Items, Output, Settings};
-use crate::state::{Read, State};
-use crate::tag::Tag;
+use crate::state::{State, StoreResult};
+use crate::tag::IndexKey;
 
 /// Zones lie up to 26 hours apart. A start further than this from the stated day does not move a fixture.
 const MOST_DAYS_APART: i32 = 2;
 
 /// Its name tells it from every other.
 #[derive(Clone, Debug)]
-pub struct OwnFile {
+pub struct CustomFile {
     pub(super) name: String,
     pub(super) feed: Arc<Feed>,
     pub(super) part: Facets,
@@ -46,11 +46,11 @@ pub struct Contents<'a> {
     pub types: HashMap<String, ParticipantType>,
 }
 
-fn types(state: &mut dyn State, items: &[Value]) -> Read<HashMap<String, ParticipantType>> {
+fn types(state: &mut dyn State, items: &[Value]) -> StoreResult<HashMap<String, ParticipantType>> {
     let rows = items.iter().flat_map(|item| list::rows(&item["sides"]).iter().chain(list::rows(&item["result"])));
     let competitors: BTreeSet<RecordRef> = rows.chain(items).filter_map(record::competitor).collect();
     let typed = |(record, published): (RecordRef, Arc<Published>)| {
-        Some((record.id.to_string(), ParticipantType::parse(published.text(Known::Type)?)?))
+        Some((record.id.to_string(), ParticipantType::parse(published.text(BuiltinField::Type)?)?))
     };
     Ok(state.those_published(Vec::from_iter(competitors))?.into_iter().filter_map(typed).collect())
 }
@@ -69,20 +69,20 @@ pub(super) fn of_fixture(feed: &Feed, settings: &Settings, id: &Id, fixture: &Pu
     let day = day(feed, settings, fixture).map(|day| day.to_string());
     let own = [
         (Facet::Id, Some(id.as_str())),
-        (Facet::Event, fixture.text(Known::Event)),
+        (Facet::Event, fixture.text(BuiltinField::Event)),
         (Facet::Day, day.as_deref()),
-        (Facet::Sport, fixture.text(Known::Sport)),
-        (Facet::Status, fixture.text(Known::Status)),
+        (Facet::Sport, fixture.text(BuiltinField::Sport)),
+        (Facet::Status, fixture.text(BuiltinField::Status)),
     ];
     facets(own.into_iter().chain(orgs.iter().map(|org| (Facet::Org, Some(org.as_str())))))
 }
 
 pub(super) fn of_medals(id: &Id, event: &Published, orgs: &[Id]) -> Facets {
-    let own = [(Facet::Event, Some(id.as_str())), (Facet::Sport, event.text(Known::Sport))];
+    let own = [(Facet::Event, Some(id.as_str())), (Facet::Sport, event.text(BuiltinField::Sport))];
     facets(own.into_iter().chain(orgs.iter().map(|org| (Facet::Org, Some(org.as_str())))))
 }
 
-impl OwnFile {
+impl CustomFile {
     pub(super) fn named(feed: &Arc<Feed>, name: &str) -> Option<Self> {
         Some(Self { part: feed.naming.part(name)?, name: name.to_owned(), feed: feed.clone() })
     }
@@ -114,7 +114,7 @@ impl OwnFile {
         self.feed.takes(item) && self.part.iter().all(|one| item.contains(one) && self.feed.allows(one))
     }
 
-    pub(super) fn contents<'a>(&'a self, state: &mut dyn State, settings: &'a Settings) -> Read<Contents<'a>> {
+    pub(super) fn contents<'a>(&'a self, state: &mut dyn State, settings: &'a Settings) -> StoreResult<Contents<'a>> {
         let held = |mut items: Vec<Value>| {
             let own = [Facet::Event, Facet::Org, Facet::Sport];
             items.retain(|item| self.holds(&facets(own.map(|facet| (facet, item[facet.name()].as_str())))));
@@ -144,15 +144,17 @@ impl OwnFile {
         Ok(Contents { settings, feed: &self.feed, name: &self.name, part, items, revised, types })
     }
 
-    fn fixtures(&self, state: &mut dyn State, settings: &Settings) -> Read<fixtures::Records> {
+    fn fixtures(&self, state: &mut dyn State, settings: &Settings) -> StoreResult<fixtures::Records> {
         let candidates = self.candidates(state)?;
         let (mut found, mut names) = (state.those_published(candidates)?, Names::default());
         if self.part.iter().chain(&self.feed.filter).any(|one| one.0 == Facet::Org) {
             names.load(state, found.iter().flat_map(|(_, fixture)| fixture.competitors()))?;
         }
         found.retain(|(record, fixture)| {
-            let orgs: Vec<Id> =
-                fixture.competitor_rows().filter_map(|row| Some(names.org_of(row, &fixture.held)?.id)).collect();
+            let orgs: Vec<Id> = fixture
+                .competitor_rows()
+                .filter_map(|row| Some(names.org_of(row, &fixture.frozen_affiliations)?.id))
+                .collect();
             self.holds(&of_fixture(&self.feed, settings, &record.id, fixture, &orgs))
         });
         found.sort_by_cached_key(|(_, fixture)| fixtures::place(fixture));
@@ -160,55 +162,55 @@ impl OwnFile {
     }
 
     /// From the index, by the facet that chooses fewest.
-    fn candidates(&self, state: &mut dyn State) -> Read<Vec<RecordRef>> {
+    fn candidates(&self, state: &mut dyn State) -> StoreResult<Vec<RecordRef>> {
         let Some(facet) = self.part.iter().chain(&self.feed.filter).map(|one| one.0).min() else {
             return state.records(Kind::Fixture);
         };
         let given = if self.part.iter().any(|one| one.0 == facet) { &self.part } else { &self.feed.filter };
         let values = given.iter().filter(|one| one.0 == facet).map(|one| one.1.as_str());
         let records = |kind| values.clone().filter_map(move |id| Some(RecordRef::new(kind, Id::parse(id).ok()?)));
-        let naming = |kind| records(kind).map(|record| Tag::naming(&record)).collect::<Vec<_>>();
+        let naming = |kind| records(kind).map(|record| IndexKey::naming(&record)).collect::<Vec<_>>();
         let tags = match facet {
             Facet::Id => return Ok(records(Kind::Fixture).collect()),
             Facet::Event => naming(Kind::Event),
             Facet::Org => {
                 let own = state.with_any_tag(Kind::Participant, &naming(Kind::Org))?;
-                own.iter().map(Tag::naming).chain(naming(Kind::Org)).collect()
+                own.iter().map(IndexKey::naming).chain(naming(Kind::Org)).collect()
             }
-            Facet::Sport => values.map(Tag::sport).collect(),
-            Facet::Status => values.filter_map(Status::parse).map(Tag::status).collect(),
+            Facet::Sport => values.map(IndexKey::sport).collect(),
+            Facet::Status => values.filter_map(Status::parse).map(IndexKey::status).collect(),
             Facet::Day => {
                 let apart = if self.feed.timezone.is_some() { MOST_DAYS_APART } else { 0 };
                 let around =
                     |day: Date| (-apart..=apart).filter_map(move |n| day.checked_add(Span::new().days(n)).ok());
-                values.filter_map(|day| day.parse().ok()).flat_map(around).map(Tag::day).collect()
+                values.filter_map(|day| day.parse().ok()).flat_map(around).map(IndexKey::day).collect()
             }
         };
         state.with_any_tag(Kind::Fixture, &tags)
     }
 }
 
-impl PartialEq for OwnFile {
+impl PartialEq for CustomFile {
     fn eq(&self, other: &Self) -> bool {
         self.name == other.name
     }
 }
 
-impl Eq for OwnFile {}
+impl Eq for CustomFile {}
 
-impl Ord for OwnFile {
+impl Ord for CustomFile {
     fn cmp(&self, other: &Self) -> Ordering {
         self.name.cmp(&other.name)
     }
 }
 
-impl PartialOrd for OwnFile {
+impl PartialOrd for CustomFile {
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
         Some(self.cmp(other))
     }
 }
 
-impl Hash for OwnFile {
+impl Hash for CustomFile {
     fn hash<H: Hasher>(&self, hasher: &mut H) {
         self.name.hash(hasher);
     }

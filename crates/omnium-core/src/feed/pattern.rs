@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{FeedFile, files_hint, standard_globs};
-use crate::fault::Fault;
+use crate::fault::InputError;
 use crate::settings::Feed;
 use crate::text::quote;
 
@@ -37,20 +37,21 @@ pub(super) fn can_meet(one: &str, other: &str) -> bool {
 }
 
 impl Pattern {
-    pub fn parse(text: &str, feeds: &[Arc<Feed>]) -> Result<Self, Fault> {
+    pub fn parse(text: &str, feeds: &[Arc<Feed>]) -> Result<Self, InputError> {
         if !text.contains('*') {
             return match FeedFile::parse_among(text, feeds)?.to_string() {
                 name if name == text => Ok(Self(name)),
-                name => {
-                    Err(Fault::new(format!("{} is not how that file is named", quote(text)), format!("write {name}")))
-                }
+                name => Err(InputError::new(
+                    format!("{} is not how that file is named", quote(text)),
+                    format!("write {name}"),
+                )),
             };
         }
         let mut globs = standard_globs().chain(feeds.iter().map(|feed| feed.naming.glob()));
         if text.len() <= MOST_BYTES && globs.any(|glob| can_meet(&glob, text)) {
             return Ok(Self(text.to_owned()));
         }
-        Err(Fault::new(format!("{} matches no feed file", quote(text)), files_hint(feeds)))
+        Err(InputError::new(format!("{} matches no feed file", quote(text)), files_hint(feeds)))
     }
 
     /// Whether some name fits both.

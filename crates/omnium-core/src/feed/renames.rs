@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use crate::decide::ChangedRecord;
-use crate::field::Known;
+use crate::field::BuiltinField;
 use crate::id::{Kind, RecordRef};
-use crate::state::{Read, State};
-use crate::tag::Tag;
+use crate::state::{State, StoreResult};
+use crate::tag::IndexKey;
 use crate::{list, record};
 
 #[derive(Default)]
@@ -21,35 +21,38 @@ pub(super) struct Renames {
     teams: BTreeSet<RecordRef>,
 }
 
-pub(super) fn differs(changed: &ChangedRecord, field: Known) -> bool {
+pub(super) fn differs(changed: &ChangedRecord, field: BuiltinField) -> bool {
     let [before, after] = [&changed.before, &changed.after].map(|sheet| sheet.published.as_ref());
     before.map_or(&Value::Null, |old| old.get(field)) != after.map_or(&Value::Null, |new| new.get(field))
 }
 
-fn tags<'a>(records: impl IntoIterator<Item = &'a RecordRef>) -> Vec<Tag> {
-    records.into_iter().map(Tag::naming).collect()
+fn tags<'a>(records: impl IntoIterator<Item = &'a RecordRef>) -> Vec<IndexKey> {
+    records.into_iter().map(IndexKey::naming).collect()
 }
 
 impl Renames {
-    pub fn of(state: &mut dyn State, changed: &[ChangedRecord]) -> Read<Self> {
-        let with_other = |kind: Kind, field: Known| -> BTreeSet<RecordRef> {
+    pub fn of(state: &mut dyn State, changed: &[ChangedRecord]) -> StoreResult<Self> {
+        let with_other = |kind: Kind, field: BuiltinField| -> BTreeSet<RecordRef> {
             let found = changed.iter().filter(|one| one.record.kind == kind && differs(one, field));
             found.map(|one| one.record.clone()).collect()
         };
-        let people = with_other(Kind::Participant, Known::Name);
+        let people = with_other(Kind::Participant, BuiltinField::Name);
         let mut renames = Self {
-            named: &(&people | &with_other(Kind::Event, Known::Name)) | &with_other(Kind::Org, Known::Name),
-            competitors: &people | &with_other(Kind::Participant, Known::Org),
-            teams: with_other(Kind::Participant, Known::Members),
+            named: &(&people | &with_other(Kind::Event, BuiltinField::Name))
+                | &with_other(Kind::Org, BuiltinField::Name),
+            competitors: &people | &with_other(Kind::Participant, BuiltinField::Org),
+            teams: with_other(Kind::Participant, BuiltinField::Members),
         };
-        renames.competitors.extend(state.with_any_tag(Kind::Participant, &tags(&with_other(Kind::Org, Known::Name)))?);
-        renames.competitors.extend(with_other(Kind::Participant, Known::Type));
+        renames
+            .competitors
+            .extend(state.with_any_tag(Kind::Participant, &tags(&with_other(Kind::Org, BuiltinField::Name)))?);
+        renames.competitors.extend(with_other(Kind::Participant, BuiltinField::Type));
         renames.teams.extend(state.with_any_tag(Kind::Participant, &tags(&people))?);
         Ok(renames)
     }
 
     /// The fixtures and events that may show one of them.
-    pub fn referrers(&self, state: &mut dyn State) -> Read<Vec<RecordRef>> {
+    pub fn referrers(&self, state: &mut dyn State) -> StoreResult<Vec<RecordRef>> {
         let all: BTreeSet<&RecordRef> = self.named.iter().chain(&self.competitors).chain(&self.teams).collect();
         let found = state.tagged(&tags(all))?.into_iter().flatten();
         Ok(Vec::from_iter(found.filter(|record| record.kind != Kind::Participant).collect::<BTreeSet<_>>()))
@@ -70,11 +73,11 @@ impl Renames {
             || row["members"].is_null() && record::competitor(row).is_some_and(|who| self.teams.contains(&who))
     }
 
-    pub fn alter_corrections(&self, state: &mut dyn State) -> Read<bool> {
+    pub fn alter_corrections(&self, state: &mut dyn State) -> StoreResult<bool> {
         if self.competitors.is_empty() {
             return Ok(false);
         }
-        let corrected = state.tagged(&[Tag::corrected()])?.concat();
+        let corrected = state.tagged(&[IndexKey::corrected()])?.concat();
         let sheets = state.sheets(&corrected)?;
         let corrections = sheets.iter().flat_map(|sheet| &sheet.standing.corrections);
         let mut rows = corrections.flat_map(|one| one.old.values().chain(one.new.values())).flat_map(list::rows);

@@ -7,27 +7,27 @@ use serde_json::{Map, Value, json};
 use super::fixtures::{Records, place};
 use super::names::Names;
 use crate::derive::stage_of;
-use crate::field::Known;
+use crate::field::BuiltinField;
 use crate::id::{Id, Kind, RecordRef};
 use crate::record::{Affiliations, Published};
 use crate::sport::{Sports, table};
-use crate::state::{Read, State};
-use crate::tag::Tag;
+use crate::state::{State, StoreResult};
+use crate::tag::IndexKey;
 
 /// What the bracket shows of a fixture.
 const SHOWN: [&str; 9] = ["id", "name", "day", "start", "sides", "status", "result", "outcome", "result_status"];
 
 pub(super) fn event_of(fixture: &Published) -> Option<Id> {
-    fixture.event().filter(|_| fixture.get(Known::Stage).is_string()).map(|event| event.id)
+    fixture.event().filter(|_| fixture.get(BuiltinField::Stage).is_string()).map(|event| event.id)
 }
 
 /// The groups by name, then the rounds in the order of play. A rubber or heat is shown by the fixture that it is under.
-pub(super) fn items(state: &mut dyn State, sports: &Sports, event: &Id) -> Read<Vec<Value>> {
-    let all = state.with_any_tag(Kind::Fixture, &[Tag::naming(&RecordRef::new(Kind::Event, event.clone()))])?;
+pub(super) fn items(state: &mut dyn State, sports: &Sports, event: &Id) -> StoreResult<Vec<Value>> {
+    let all = state.with_any_tag(Kind::Fixture, &[IndexKey::naming(&RecordRef::new(Kind::Event, event.clone()))])?;
     let mut fixtures = state.those_published(all)?;
     let staged = fixtures.iter().filter(|(_, fixture)| event_of(fixture).is_some());
     let staged: Vec<Value> = staged.map(|(record, _)| record.id.as_str().into()).collect();
-    fixtures.retain(|(_, fixture)| !staged.contains(fixture.get(Known::Parent)));
+    fixtures.retain(|(_, fixture)| !staged.contains(fixture.get(BuiltinField::Parent)));
     fixtures.sort_by_cached_key(|(_, fixture)| place(fixture));
     let mut names = Names::default();
     names.load_rows(state, fixtures.iter().flat_map(|(_, fixture)| fixture.competitor_rows()))?;
@@ -43,11 +43,12 @@ pub(super) fn items(state: &mut dyn State, sports: &Sports, event: &Id) -> Read<
     let (mut groups, mut rounds) = (Vec::new(), Vec::new());
     for (stage, (turn, fixtures)) in &stages {
         let all: Vec<&Published> = fixtures.iter().map(|(_, fixture)| fixture.as_ref()).collect();
-        let (name, rules) = (all[0].get(Known::Stage), sports.rules_of(all[0]));
-        let is_match =
-            |fixture: &&Published| [Known::Sides, Known::Result].iter().all(|list| fixture.rows(*list).len() <= 2);
+        let (name, rules) = (all[0].get(BuiltinField::Stage), sports.rules_of(all[0]));
+        let is_match = |fixture: &&Published| {
+            [BuiltinField::Sides, BuiltinField::Result].iter().all(|list| fixture.rows(*list).len() <= 2)
+        };
         if table::is_group(stage) && all.iter().all(is_match) {
-            let orgs = all.iter().flat_map(|fixture| fixture.held.orgs.clone()).collect();
+            let orgs = all.iter().flat_map(|fixture| fixture.frozen_affiliations.orgs.clone()).collect();
             let rows =
                 names.rows(&table::rows(rules.as_deref(), &all), &Affiliations { orgs, ..Affiliations::default() });
             groups.push(json!({"type": "group", "stage": name, "rows": rows}));
@@ -63,6 +64,8 @@ pub(super) fn items(state: &mut dyn State, sports: &Sports, event: &Id) -> Read<
 fn shown(names: &Names, record: &RecordRef, fixture: &Published) -> Map<String, Value> {
     let members = fixture.to_json(&record.id).into_iter().filter(|(name, _)| SHOWN.contains(&name.as_str()));
     members
-        .map(|(name, value)| (name, value.as_array().map(|rows| names.rows(rows, &fixture.held)).unwrap_or(value)))
+        .map(|(name, value)| {
+            (name, value.as_array().map(|rows| names.rows(rows, &fixture.frozen_affiliations)).unwrap_or(value))
+        })
         .collect()
 }

@@ -3,15 +3,15 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::{Known, extra_name};
-use crate::fault::Fault;
+use super::{BuiltinField, extra_name};
+use crate::fault::InputError;
 use crate::id::Kind;
 use crate::named::serde_as_text;
 use crate::named_enum;
 use crate::text::quote;
 
 named_enum! {
-    pub enum KnownGroup {
+    pub enum BuiltinGroup {
         Schedule = "schedule",
         Lineup = "lineup",
         Play = "play",
@@ -25,18 +25,18 @@ named_enum! {
 /// The fields that share a priority list. Each extra field is a group under its own name.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Group {
-    Known(KnownGroup),
+    Known(BuiltinGroup),
     Extra(Arc<str>),
 }
 
 impl Group {
-    pub fn parse(name: &str) -> Result<Self, Fault> {
-        KnownGroup::parse(name).map_or_else(|| extra_name(name).map(Self::Extra), |known| Ok(Self::Known(known)))
+    pub fn parse(name: &str) -> Result<Self, InputError> {
+        BuiltinGroup::parse(name).map_or_else(|| extra_name(name).map(Self::Extra), |known| Ok(Self::Known(known)))
     }
 
     /// A group as a person names it. Any name could be an extra field's, so one that is a field's or nearly a built-in
     /// group's is taken for a slip; `extra/NAME` insists.
-    pub fn read(name: &str) -> Result<Self, Fault> {
+    pub fn read(name: &str) -> Result<Self, InputError> {
         if let Some(extra) = name.strip_prefix("extra/") {
             return Self::parse(extra);
         }
@@ -44,13 +44,16 @@ impl Group {
         if matches!(group, Self::Known(_)) {
             return Ok(group);
         }
-        let of_field = Known::parse(name).and_then(|field| {
-            Kind::ALL.iter().find(|kind| Known::of(**kind).contains(&field)).map(|kind| field.group(*kind).name())
+        let of_field = BuiltinField::parse(name).and_then(|field| {
+            Kind::ALL
+                .iter()
+                .find(|kind| BuiltinField::of(**kind).contains(&field))
+                .map(|kind| field.group(*kind).name())
         });
         let lower = name.to_lowercase();
         let slip_for = |known: &&str| strsim::damerau_levenshtein(&lower, known) <= if known.len() > 5 { 2 } else { 1 };
-        match of_field.or_else(|| KnownGroup::NAMES.iter().copied().find(slip_for)) {
-            Some(meant) => Err(Fault::new(
+        match of_field.or_else(|| BuiltinGroup::NAMES.iter().copied().find(slip_for)) {
+            Some(meant) => Err(InputError::new(
                 format!("unknown group {}", quote(name)),
                 format!("did you mean \"{meant}\"? For an extra field of that name, write \"extra/{name}\""),
             )),
@@ -60,14 +63,14 @@ impl Group {
 
     pub fn applies_to(&self, kind: Kind) -> bool {
         match self {
-            Self::Known(group) => Known::of(kind).iter().any(|field| field.group(kind) == *group),
+            Self::Known(group) => BuiltinField::of(kind).iter().any(|field| field.group(kind) == *group),
             Self::Extra(_) => true,
         }
     }
 }
 
-impl From<KnownGroup> for Group {
-    fn from(known: KnownGroup) -> Self {
+impl From<BuiltinGroup> for Group {
+    fn from(known: BuiltinGroup) -> Self {
         Self::Known(known)
     }
 }

@@ -8,8 +8,8 @@ use std::sync::Arc;
 
 use serde::{Serialize, Serializer};
 
-pub use self::group::{Group, KnownGroup};
-use crate::fault::Fault;
+pub use self::group::{BuiltinGroup, Group};
+use crate::fault::InputError;
 use crate::id::Kind;
 use crate::named::deserialize_from_text;
 use crate::named_enum;
@@ -17,7 +17,7 @@ use crate::text::quote;
 
 named_enum! {
     /// In the order in which a record lists them.
-    pub enum Known {
+    pub enum BuiltinField {
         Sport = "sport",
         Event = "event",
         Parent = "parent",
@@ -169,9 +169,9 @@ pub const ACTION: RowShape = RowShape {
     open: true,
 };
 
-impl Known {
+impl BuiltinField {
     pub fn of(kind: Kind) -> &'static [Self] {
-        use Known::*;
+        use BuiltinField::*;
         match kind {
             Kind::Fixture => &[
                 Sport, Event, Parent, Stage, Name, Format, Awards, Day, Start, StartText, End, Venue, Location, Sides,
@@ -220,15 +220,15 @@ impl Known {
         }
     }
 
-    pub fn group(self, kind: Kind) -> KnownGroup {
+    pub fn group(self, kind: Kind) -> BuiltinGroup {
         match self {
-            Self::Sides | Self::Entries | Self::Members => KnownGroup::Lineup,
-            Self::Actions => KnownGroup::Play,
-            Self::Status | Self::Result | Self::Outcome => KnownGroup::Result,
-            Self::Medals => KnownGroup::Medals,
-            Self::Tally => KnownGroup::Table,
-            _ if kind == Kind::Fixture => KnownGroup::Schedule,
-            _ => KnownGroup::Profile,
+            Self::Sides | Self::Entries | Self::Members => BuiltinGroup::Lineup,
+            Self::Actions => BuiltinGroup::Play,
+            Self::Status | Self::Result | Self::Outcome => BuiltinGroup::Result,
+            Self::Medals => BuiltinGroup::Medals,
+            Self::Tally => BuiltinGroup::Table,
+            _ if kind == Kind::Fixture => BuiltinGroup::Schedule,
+            _ => BuiltinGroup::Profile,
         }
     }
 }
@@ -238,35 +238,37 @@ const MOST_EXTRA_NAME_CHARS: usize = 64;
 /// A field of a record. An extra one is written `extra/NAME`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Field {
-    Known(Known),
+    Known(BuiltinField),
     Extra(Arc<str>),
 }
 
-impl From<Known> for Field {
-    fn from(known: Known) -> Self {
+impl From<BuiltinField> for Field {
+    fn from(known: BuiltinField) -> Self {
         Self::Known(known)
     }
 }
 
 impl Field {
-    pub fn extra(name: &str) -> Result<Self, Fault> {
+    pub fn extra(name: &str) -> Result<Self, InputError> {
         extra_name(name).map(Self::Extra)
     }
 
-    pub fn parse(text: &str) -> Result<Self, Fault> {
+    pub fn parse(text: &str) -> Result<Self, InputError> {
         match text.strip_prefix("extra/").or_else(|| text.strip_prefix("extra.")) {
             Some(name) => Self::extra(name),
-            None => Known::parse(text).map(Self::Known).ok_or_else(|| Fault::unknown("field", text, Known::NAMES)),
+            None => BuiltinField::parse(text)
+                .map(Self::Known)
+                .ok_or_else(|| InputError::unknown("field", text, BuiltinField::NAMES)),
         }
     }
 
     /// A field that records of `kind` have.
-    pub fn parse_of(kind: Kind, text: &str) -> Result<Self, Fault> {
+    pub fn parse_of(kind: Kind, text: &str) -> Result<Self, InputError> {
         if text.starts_with("extra/") || text.starts_with("extra.") {
             return Self::parse(text);
         }
-        let unknown = || Fault::unknown(&format!("{kind} field"), text, &Known::names_of(kind));
-        Known::parse_of(kind, text).map(Self::Known).ok_or_else(unknown)
+        let unknown = || InputError::unknown(&format!("{kind} field"), text, &BuiltinField::names_of(kind));
+        BuiltinField::parse_of(kind, text).map(Self::Known).ok_or_else(unknown)
     }
 
     pub fn shape(&self) -> Shape {
@@ -286,7 +288,7 @@ impl Field {
     pub fn group(&self, kind: Kind) -> Group {
         match self {
             Self::Known(known) => Group::Known(known.group(kind)),
-            Self::Extra(name) => KnownGroup::parse(name).map_or_else(|| Group::Extra(name.clone()), Group::Known),
+            Self::Extra(name) => BuiltinGroup::parse(name).map_or_else(|| Group::Extra(name.clone()), Group::Known),
         }
     }
 
@@ -297,18 +299,18 @@ impl Field {
         }
     }
 
-    pub fn is(&self, known: Known) -> bool {
+    pub fn is(&self, known: BuiltinField) -> bool {
         *self == Self::Known(known)
     }
 }
 
-fn extra_name(name: &str) -> Result<Arc<str>, Fault> {
+fn extra_name(name: &str) -> Result<Arc<str>, InputError> {
     let fits = (1..=MOST_EXTRA_NAME_CHARS).contains(&name.chars().count())
         && !name.contains(|c: char| c == '/' || c.is_control());
     if fits {
         return Ok(name.into());
     }
-    Err(Fault::new(format!("{} cannot name an extra field", quote(name)), "use 1 to 64 characters, and no '/'"))
+    Err(InputError::new(format!("{} cannot name an extra field", quote(name)), "use 1 to 64 characters, and no '/'"))
 }
 
 impl fmt::Display for Field {

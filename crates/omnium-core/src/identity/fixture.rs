@@ -5,12 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::{SignedDuration, ToSpan};
 
 use super::Identity;
-use crate::field::Known;
+use crate::field::BuiltinField;
 use crate::id::{Kind, RecordRef};
 use crate::record::Published;
 use crate::settings::Settings;
-use crate::state::{Read, State};
-use crate::tag::Tag;
+use crate::state::{State, StoreResult};
+use crate::tag::IndexKey;
 
 const SAME_START: SignedDuration = SignedDuration::from_mins(15);
 /// Also the gap between two fixtures of one day when either has no start.
@@ -19,7 +19,7 @@ const CLOSE: SignedDuration = SignedDuration::from_hours(1);
 const FAR: SignedDuration = SignedDuration::from_hours(36);
 
 /// For each competitor who is not linked yet, whom their name could stand for.
-pub(crate) type Options = BTreeMap<RecordRef, Vec<RecordRef>>;
+pub(crate) type NameOptions = BTreeMap<RecordRef, Vec<RecordRef>>;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Candidate {
@@ -40,7 +40,7 @@ struct Competitor {
     has_name: bool,
 }
 
-struct Stated {
+struct StatedFixture {
     values: Published,
     competitors: Vec<Competitor>,
 }
@@ -56,12 +56,12 @@ fn gap(settings: &Settings, a: &Published, b: &Published) -> Option<SignedDurati
 
 fn compare(
     settings: &Settings,
-    own: &Stated,
-    options: &Options,
+    own: &StatedFixture,
+    options: &NameOptions,
     record: RecordRef,
     held: &Published,
 ) -> Option<Candidate> {
-    let sports = own.values.text(Known::Sport).zip(held.text(Known::Sport));
+    let sports = own.values.text(BuiltinField::Sport).zip(held.text(BuiltinField::Sport));
     let gap = gap(settings, &own.values, held).filter(|_| sports.is_none_or(|(a, b)| a == b))?;
     let mut theirs: BTreeSet<RecordRef> = held.competitors().collect();
     let (size, is_open) = (theirs.len().max(own.competitors.len()), theirs.len().min(own.competitors.len()) < 2);
@@ -100,8 +100,8 @@ pub(crate) fn candidates(
     state: &mut dyn State,
     settings: &Settings,
     record: &RecordRef,
-    options: &Options,
-) -> Read<Vec<Candidate>> {
+    options: &NameOptions,
+) -> StoreResult<Vec<Candidate>> {
     let sheet = state.sheet(record)?;
     let (Some(key), Some(said)) = (&sheet.key, sheet.said_by_owner()) else { return Ok(Vec::new()) };
     let values = Published {
@@ -112,21 +112,21 @@ pub(crate) fn candidates(
     for competitor in values.competitors().collect::<BTreeSet<_>>() {
         let sheet = state.sheet(&competitor)?;
         let is_linked = sheet.redirect().is_some() || sheet.identity == Some(Identity::Own) || sheet.sources.len() > 1;
-        let has_name = sheet
-            .own_name()
-            .is_some_and(|name| sheet.stated(Known::Name).is_string() || !name.contains(|c: char| c.is_ascii_digit()));
-        competitors.push(Competitor { record: super::home(state, &competitor)?, is_linked, has_name });
+        let has_name = sheet.own_name().is_some_and(|name| {
+            sheet.stated(BuiltinField::Name).is_string() || !name.contains(|c: char| c.is_ascii_digit())
+        });
+        competitors.push(Competitor { record: super::canonical_id(state, &competitor)?, is_linked, has_name });
     }
     let days = values
         .day(&settings.timezone)
         .into_iter()
         .flat_map(|day| (-2..=2).filter_map(move |days: i64| day.checked_add(days.days()).ok()));
-    let tags: Vec<Tag> = days
-        .map(Tag::day)
-        .chain(competitors.iter().map(|competitor| Tag::naming(&competitor.record)))
-        .chain([Tag::hidden()])
+    let tags: Vec<IndexKey> = days
+        .map(IndexKey::day)
+        .chain(competitors.iter().map(|competitor| IndexKey::naming(&competitor.record)))
+        .chain([IndexKey::hidden()])
         .collect();
-    let (own, near) = (Stated { values, competitors }, state.with_any_tag(Kind::Fixture, &tags)?);
+    let (own, near) = (StatedFixture { values, competitors }, state.with_any_tag(Kind::Fixture, &tags)?);
     let mut candidates = Vec::new();
     for (other, held) in near.iter().zip(state.sheets(&near)?) {
         if other == record || held.is_known_to(&key.source) {

@@ -9,10 +9,10 @@ mod review;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::review::{Review, ReviewState, Suggestion};
+pub use self::review::{IdentityReview, ReviewState, Suggestion};
 use crate::id::{Id, RecordRef, SourceCode};
-use crate::sheet::Sheet;
-use crate::state::{Read, State};
+use crate::sheet::RecordState;
+use crate::state::{State, StoreResult};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -39,7 +39,7 @@ pub struct OwnKey {
     pub by_hand: bool,
 }
 
-impl Sheet {
+impl RecordState {
     pub(crate) fn give_key(&mut self, key: OwnKey) {
         self.keep_as_said();
         self.identity.get_or_insert(Identity::Undecided);
@@ -64,12 +64,12 @@ impl Sheet {
 }
 
 /// The record that an id stands for. A redirect never leads to another.
-pub fn home(state: &mut dyn State, record: &RecordRef) -> Read<RecordRef> {
+pub fn canonical_id(state: &mut dyn State, record: &RecordRef) -> StoreResult<RecordRef> {
     Ok(state.sheet(record)?.redirect().map_or_else(|| record.clone(), |id| RecordRef::new(record.kind, id.clone())))
 }
 
 /// Whether what a source says under this id waits for a person, on its own account or for a record that it names.
-pub(crate) fn waits(state: &mut dyn State, record: &RecordRef, source: &SourceCode) -> Read<bool> {
+pub(crate) fn waits(state: &mut dyn State, record: &RecordRef, source: &SourceCode) -> StoreResult<bool> {
     let sheet = state.sheet(record)?;
     let named = sheet.as_said.as_ref().and_then(|all| all.get(source)).map(references::in_said).unwrap_or_default();
     Ok(sheet.is_unsettled() || state.sheets(&named)?.iter().any(|named| named.is_unsettled()))

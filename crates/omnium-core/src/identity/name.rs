@@ -9,11 +9,11 @@ const LETTERS_A_SLIP: usize = 7;
 const LETTERS_OF_A_STEM: usize = 3;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Name(Vec<String>);
+pub struct FoldedName(Vec<String>);
 
 /// How well two names fit, worst first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Fit {
+pub(crate) enum NameFit {
     /// A letter or two apart, or perhaps another squad. Only a person can tell.
     Similar,
     /// `N. Okafor` for `Nneka Okafor`, or `Man Utd`. A fixture can bear it out.
@@ -35,7 +35,7 @@ fn abbreviates(short: &str, long: &str) -> bool {
     short == long || (!is_number(short) && (long.starts_with(short) || is_skeleton))
 }
 
-impl Name {
+impl FoldedName {
     pub fn fold(text: &str) -> Self {
         let slug = slug(&text.replace('&', " and "));
         let mut words: Vec<String> = slug
@@ -74,9 +74,9 @@ impl Name {
         own.iter().all(&mut take) && self.stems().next().is_some()
     }
 
-    pub(crate) fn fit(&self, other: &Self) -> Option<Fit> {
+    pub(crate) fn fit(&self, other: &Self) -> Option<NameFit> {
         if self == other {
-            return Some(Fit::Same);
+            return Some(NameFit::Same);
         }
         if self.shortens(other) || other.shortens(self) {
             let squad = |name: &Self| {
@@ -86,13 +86,13 @@ impl Name {
                     .cloned()
                     .collect::<Vec<_>>()
             };
-            return Some(if squad(self) == squad(other) { Fit::Shortened } else { Fit::Similar });
+            return Some(if squad(self) == squad(other) { NameFit::Shortened } else { NameFit::Similar });
         }
         let numbers = |name: &Self| name.0.iter().filter(|word| is_number(word)).cloned().collect::<Vec<_>>();
         let (own, theirs) = (self.0.concat(), other.0.concat());
         let slips = own.len().min(theirs.len()) / LETTERS_A_SLIP;
         let is_close = own.len().abs_diff(theirs.len()) <= slips && strsim::osa_distance(&own, &theirs) <= slips;
-        (is_close && numbers(self) == numbers(other)).then_some(Fit::Similar)
+        (is_close && numbers(self) == numbers(other)).then_some(NameFit::Similar)
     }
 
     /// From 0 to 1.
@@ -108,21 +108,21 @@ mod tests {
     #[test]
     fn names_fit_by_meaning_and_different_names_do_not() {
         let pairs = [
-            ("CÔTE D'IVOIRE", "Cote dIvoire", Some(Fit::Same)),
-            ("OKAFOR Nneka", "Nneka Okafor", Some(Fit::Same)),
-            ("N. Okafor", "Nneka Okafor", Some(Fit::Shortened)),
-            ("Harb Utd", "Harbour United", Some(Fit::Shortened)),
-            ("Korea", "Korea Republic", Some(Fit::Shortened)),
-            ("Alderlamd", "Alderland", Some(Fit::Similar)),
-            ("Spain U21", "Spain", Some(Fit::Similar)),
-            ("Harbour Women", "Harbour", Some(Fit::Similar)),
+            ("CÔTE D'IVOIRE", "Cote dIvoire", Some(NameFit::Same)),
+            ("OKAFOR Nneka", "Nneka Okafor", Some(NameFit::Same)),
+            ("N. Okafor", "Nneka Okafor", Some(NameFit::Shortened)),
+            ("Harb Utd", "Harbour United", Some(NameFit::Shortened)),
+            ("Korea", "Korea Republic", Some(NameFit::Shortened)),
+            ("Alderlamd", "Alderland", Some(NameFit::Similar)),
+            ("Spain U21", "Spain", Some(NameFit::Similar)),
+            ("Harbour Women", "Harbour", Some(NameFit::Similar)),
             ("Iran", "Iraq", None),
             ("Austria", "Australia", None),
             ("Harbour Rovers 1", "Harbour Rovers 12", None),
             ("Harbour City", "Harbour United", None),
         ];
         for (one, other, fit) in pairs {
-            assert_eq!(Name::fold(one).fit(&Name::fold(other)), fit, "{one} and {other}");
+            assert_eq!(FoldedName::fold(one).fit(&FoldedName::fold(other)), fit, "{one} and {other}");
         }
     }
 }

@@ -6,16 +6,16 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::Identity;
-use super::name::{Fit, Name};
-use crate::claim::Said;
-use crate::field::Known;
+use super::name::{FoldedName, NameFit};
+use crate::claim::SourceValues;
+use crate::field::BuiltinField;
 use crate::id::{Id, Kind, RecordRef, SourceCode};
 use crate::record::Published;
 use crate::resolve::Resolution;
 use crate::settings::Settings;
-use crate::sheet::Sheet;
-use crate::state::{Read, State};
-use crate::tag::Tag;
+use crate::sheet::RecordState;
+use crate::state::{State, StoreResult};
+use crate::tag::IndexKey;
 
 /// A stem that more records share, such as that of "team", tells nothing.
 const MOST_WITH_A_STEM: usize = 500;
@@ -24,30 +24,30 @@ const MOST_WITH_A_STEM: usize = 500;
 pub(crate) struct Candidate {
     pub record: RecordRef,
     /// `None` for one that only shares a word, which is worth a suggestion and no more.
-    pub fit: Option<Fit>,
+    pub fit: Option<NameFit>,
     pub likeness: f64,
 }
 
-impl Sheet {
+impl RecordState {
     /// What the source whose key this is says under it.
-    pub(crate) fn said_by_owner(&self) -> Option<&Said> {
+    pub(crate) fn said_by_owner(&self) -> Option<&SourceValues> {
         self.as_said().get(&self.key.as_ref()?.source).filter(|said| !said.is_gone)
     }
 
-    pub(crate) fn stated(&self, field: Known) -> &Value {
+    pub(crate) fn stated(&self, field: BuiltinField) -> &Value {
         self.said_by_owner().and_then(|said| said.get(&field.into())).unwrap_or(&Value::Null)
     }
 
     /// Many sources' keys are names.
     pub(crate) fn own_name(&self) -> Option<&str> {
-        self.stated(Known::Name).as_str().or(self.key.as_ref().map(|key| key.text.as_str()))
+        self.stated(BuiltinField::Name).as_str().or(self.key.as_ref().map(|key| key.text.as_str()))
     }
 
     /// Every name by which any source knows it.
-    pub(crate) fn names(&self) -> BTreeSet<Name> {
-        let stated = self.sources.values().filter_map(|said| said.get(&Known::Name.into())?.as_str());
-        let published = self.published.as_ref().and_then(|published| published.text(Known::Name));
-        stated.chain(published).chain(self.own_name()).map(Name::fold).filter(|name| !name.is_empty()).collect()
+    pub(crate) fn names(&self) -> BTreeSet<FoldedName> {
+        let stated = self.sources.values().filter_map(|said| said.get(&BuiltinField::Name.into())?.as_str());
+        let published = self.published.as_ref().and_then(|published| published.text(BuiltinField::Name));
+        stated.chain(published).chain(self.own_name()).map(FoldedName::fold).filter(|name| !name.is_empty()).collect()
     }
 
     /// What a source's own key is matched against. A hidden record counts with what it would publish, or else another key
@@ -67,14 +67,14 @@ impl Sheet {
     }
 }
 
-fn contradicts(sheet: &Sheet, org: Option<&Id>, held: &Published) -> bool {
+fn contradicts(sheet: &RecordState, org: Option<&Id>, held: &Published) -> bool {
     let differ = |field, fold: fn(&str) -> String| {
         sheet.stated(field).as_str().zip(held.text(field)).is_some_and(|(a, b)| fold(a) != fold(b))
     };
     // `W`, `women` and `female` are one.
     let gender = |text: &str| text.to_lowercase().replacen("mix", "x", 1).replace('w', "f").chars().take(1).collect();
-    [Known::Type, Known::Born, Known::Sport].into_iter().any(|field| differ(field, str::to_owned))
-        || differ(Known::Gender, gender)
+    [BuiltinField::Type, BuiltinField::Born, BuiltinField::Sport].into_iter().any(|field| differ(field, str::to_owned))
+        || differ(BuiltinField::Gender, gender)
         || org.zip(held.org()).is_some_and(|(own, held)| *own != held.id)
 }
 
@@ -84,23 +84,27 @@ pub(crate) fn candidates(
     settings: &Settings,
     record: &RecordRef,
     with_stems: bool,
-) -> Read<Vec<Candidate>> {
+) -> StoreResult<Vec<Candidate>> {
     let sheet = state.sheet(record)?;
     let (Some(key), Some(name)) = (&sheet.key, sheet.own_name()) else { return Ok(Vec::new()) };
-    let mut names = vec![Name::fold(name)];
-    names.extend((record.kind == Kind::Org).then(|| Name::fold(&key.text)));
-    let aliased: Vec<Name> =
-        names.iter().chain([&Name::fold(&key.text)]).flat_map(|name| settings.aliases_of(name)).cloned().collect();
+    let mut names = vec![FoldedName::fold(name)];
+    names.extend((record.kind == Kind::Org).then(|| FoldedName::fold(&key.text)));
+    let aliased: Vec<FoldedName> = names
+        .iter()
+        .chain([&FoldedName::fold(&key.text)])
+        .flat_map(|name| settings.aliases_of(name))
+        .cloned()
+        .collect();
     names.extend(aliased);
 
     let mut found: BTreeSet<RecordRef> =
-        state.with_any_tag(record.kind, &names.iter().map(Tag::named).collect::<Vec<_>>())?.into_iter().collect();
+        state.with_any_tag(record.kind, &names.iter().map(IndexKey::named).collect::<Vec<_>>())?.into_iter().collect();
     if with_stems {
-        let stems: Vec<Tag> = names.iter().flat_map(Name::stems).map(Tag::with_stem).collect();
+        let stems: Vec<IndexKey> = names.iter().flat_map(FoldedName::stems).map(IndexKey::with_stem).collect();
         found.extend(state.tagged(&stems)?.into_iter().filter(|records| records.len() <= MOST_WITH_A_STEM).flatten());
     }
     // A hidden record is in no index of names.
-    found.extend(state.with_any_tag(record.kind, &[Tag::hidden()])?);
+    found.extend(state.with_any_tag(record.kind, &[IndexKey::hidden()])?);
     found.retain(|other| other.kind == record.kind && other != record);
     // An org's code is its name too, even where only its participants have used it.
     let by_code = Id::parse(&key.text.to_uppercase())
@@ -108,12 +112,16 @@ pub(crate) fn candidates(
         .map(|id| RecordRef::new(Kind::Org, id))
         .filter(|_| record.kind == Kind::Org);
     if let Some(org) = by_code
-        && (state.one_published(&org)?.is_some() || !state.tagged(&[Tag::naming(&org)])?.concat().is_empty())
+        && (state.one_published(&org)?.is_some() || !state.tagged(&[IndexKey::naming(&org)])?.concat().is_empty())
     {
-        return Ok(vec![Candidate { record: super::home(state, &org)?, fit: Some(Fit::Same), likeness: 1.0 }]);
+        return Ok(vec![Candidate {
+            record: super::canonical_id(state, &org)?,
+            fit: Some(NameFit::Same),
+            likeness: 1.0,
+        }]);
     }
 
-    let stated_org = RecordRef::in_value(Kind::Org, sheet.stated(Known::Org));
+    let stated_org = RecordRef::in_value(Kind::Org, sheet.stated(BuiltinField::Org));
     let org = stated_org.as_ref().map(|org| state.sheet(org)).transpose()?;
     let org = org.as_ref().and_then(|org| if let Some(Identity::Linked(id)) = &org.identity { Some(id) } else { None });
     let found: Vec<RecordRef> = found.into_iter().collect();
@@ -124,7 +132,7 @@ pub(crate) fn candidates(
             continue;
         }
         let mut theirs = held.names();
-        theirs.extend(values.text(Known::Name).map(Name::fold).filter(|name| !name.is_empty()));
+        theirs.extend(values.text(BuiltinField::Name).map(FoldedName::fold).filter(|name| !name.is_empty()));
 
         let pairs = || names.iter().flat_map(|own| theirs.iter().map(move |their| (own, their)));
         let likeness = pairs().map(|(own, their)| own.likeness(their)).fold(0.0, f64::max);
@@ -136,7 +144,7 @@ pub(crate) fn candidates(
         }
         candidates.push(Candidate {
             record: other.clone(),
-            fit: fit.map(|fit| if has_other_org { fit.min(Fit::Shortened) } else { fit }),
+            fit: fit.map(|fit| if has_other_org { fit.min(NameFit::Shortened) } else { fit }),
             likeness,
         });
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::claim::Said;
+use crate::claim::SourceValues;
 use crate::field::{Field, Shape};
 use crate::id::{Id, Kind, RecordRef};
 use crate::path::Path;
@@ -36,7 +36,7 @@ pub(crate) fn in_value(shape: Shape, value: &Value, found: &mut Vec<RecordRef>) 
     }
 }
 
-pub(crate) fn in_said(said: &Said) -> Vec<RecordRef> {
+pub(crate) fn in_said(said: &SourceValues) -> Vec<RecordRef> {
     let mut found = Vec::new();
     for (field, stated) in said.with_siblings().flat_map(|said| &said.fields) {
         in_value(field.shape(), &stated.0, &mut found);
@@ -70,7 +70,7 @@ pub(crate) fn redirect_field(field: &Field, value: &mut Value, redirects: &Redir
     redirect(field.shape(), value, redirects);
 }
 
-pub(crate) fn redirect_said(said: &mut Said, redirects: &Redirects) {
+pub(crate) fn redirect_said(said: &mut SourceValues, redirects: &Redirects) {
     if redirects.is_empty() {
         return;
     }

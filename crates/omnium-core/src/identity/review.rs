@@ -2,15 +2,15 @@
 
 use serde::Serialize;
 
-use super::fixture::{self, Options};
-use super::name::Fit;
+use super::fixture::{self, NameOptions};
+use super::name::NameFit;
 use super::{Identity, named};
-use crate::field::Known;
+use crate::field::BuiltinField;
 use crate::id::{Kind, RecordRef, SourceCode};
 use crate::settings::Settings;
-use crate::sheet::Sheet;
-use crate::state::{Read, State};
-use crate::tag::Tag;
+use crate::sheet::RecordState;
+use crate::state::{State, StoreResult};
+use crate::tag::IndexKey;
 use crate::{named_enum, text};
 
 const MOST_SUGGESTIONS: usize = 5;
@@ -25,7 +25,7 @@ named_enum! {
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Review {
+pub struct IdentityReview {
     pub record: RecordRef,
     pub state: ReviewState,
     pub source: SourceCode,
@@ -42,7 +42,7 @@ pub struct Suggestion {
     pub why: &'static str,
 }
 
-impl Sheet {
+impl RecordState {
     /// A fixture that is plainly new needs no second look.
     pub(crate) fn review_state(&self, kind: Kind) -> Option<ReviewState> {
         match self.identity.as_ref().filter(|_| self.said_by_owner().is_some())? {
@@ -54,13 +54,13 @@ impl Sheet {
 }
 
 /// A fixture's is its competitors' and its time.
-fn name_of(state: &mut dyn State, record: &RecordRef) -> Read<String> {
+fn name_of(state: &mut dyn State, record: &RecordRef) -> StoreResult<String> {
     let sheet = state.sheet(record)?;
     let value = |field| sheet.published.as_ref().map_or(sheet.stated(field), |published| published.get(field));
     if record.kind != Kind::Fixture {
-        return Ok(value(Known::Name).as_str().or(sheet.own_name()).unwrap_or(record.id.as_str()).to_owned());
+        return Ok(value(BuiltinField::Name).as_str().or(sheet.own_name()).unwrap_or(record.id.as_str()).to_owned());
     }
-    let rows = [Known::Sides, Known::Result].into_iter().find_map(|field| value(field).as_array());
+    let rows = [BuiltinField::Sides, BuiltinField::Result].into_iter().find_map(|field| value(field).as_array());
     let mut names = Vec::new();
     for row in rows.into_iter().flatten().take(3) {
         names.push(
@@ -68,12 +68,16 @@ fn name_of(state: &mut dyn State, record: &RecordRef) -> Read<String> {
                 .map_or_else(|| Ok(text::describe(row)), |competitor| name_of(state, &competitor))?,
         );
     }
-    let time = value(Known::Start).as_str().or(value(Known::Day).as_str()).unwrap_or("no time");
+    let time = value(BuiltinField::Start).as_str().or(value(BuiltinField::Day).as_str()).unwrap_or("no time");
     Ok(format!("{} ({time})", names.join(" v ")))
 }
 
-fn suggestions(state: &mut dyn State, settings: &Settings, record: &RecordRef) -> Read<Vec<(RecordRef, &'static str)>> {
-    let options = Options::new();
+fn suggestions(
+    state: &mut dyn State,
+    settings: &Settings,
+    record: &RecordRef,
+) -> StoreResult<Vec<(RecordRef, &'static str)>> {
+    let options = NameOptions::new();
     if record.kind == Kind::Fixture {
         let why = |near: &fixture::Candidate| {
             if near.unmatched.0.is_empty() && near.unmatched.1.is_empty() {
@@ -88,7 +92,7 @@ fn suggestions(state: &mut dyn State, settings: &Settings, record: &RecordRef) -
             .collect());
     }
     let mut by_fixture = Vec::new();
-    for waiting in state.with_any_tag(Kind::Fixture, &[Tag::using(record)])?.iter().take(MOST_FIXTURES_ASKED) {
+    for waiting in state.with_any_tag(Kind::Fixture, &[IndexKey::using(record)])?.iter().take(MOST_FIXTURES_ASKED) {
         let best =
             fixture::candidates(state, settings, waiting, &options)?.into_iter().next().map(|best| best.unmatched);
         by_fixture.extend(
@@ -100,8 +104,8 @@ fn suggestions(state: &mut dyn State, settings: &Settings, record: &RecordRef) -
         .into_iter()
         .filter(|held| held.fit.is_some() || held.likeness >= LEAST_LIKENESS);
     let why = |fit| match fit {
-        Some(Fit::Same) => "the same name",
-        Some(Fit::Shortened) => "a shorter or longer name",
+        Some(NameFit::Same) => "the same name",
+        Some(NameFit::Shortened) => "a shorter or longer name",
         _ => "a like name",
     };
     Ok(by_fixture
@@ -111,8 +115,8 @@ fn suggestions(state: &mut dyn State, settings: &Settings, record: &RecordRef) -
         .collect())
 }
 
-impl Review {
-    pub fn of(state: &mut dyn State, settings: &Settings, record: &RecordRef) -> Read<Option<Self>> {
+impl IdentityReview {
+    pub fn of(state: &mut dyn State, settings: &Settings, record: &RecordRef) -> StoreResult<Option<Self>> {
         let sheet = state.sheet(record)?;
         let Some((review_state, key)) = sheet.review_state(record.kind).zip(sheet.key.clone()) else { return Ok(None) };
         let mut best: Vec<Suggestion> = Vec::new();

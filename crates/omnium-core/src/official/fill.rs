@@ -6,8 +6,8 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::Lock;
-use crate::claim::Said;
-use crate::field::{Field, Known};
+use crate::claim::SourceValues;
+use crate::field::{BuiltinField, Field};
 use crate::id::{Id, SourceCode};
 use crate::record::Published;
 use crate::resolve::Resolution;
@@ -17,11 +17,11 @@ use crate::{compare, derive, list};
 /// The members of a result row whose going is news. The others are implied by those that stay, or only describe them.
 const MISSED_MEMBERS: [&str; 5] = ["irm", "tiebreak", "medal", "record_marks", "qualified"];
 
-type Sources = BTreeMap<SourceCode, Said>;
+type Sources = BTreeMap<SourceCode, SourceValues>;
 
 /// How the winner of a field stands to its frozen value.
 #[derive(Debug, PartialEq)]
-pub(super) enum Comparison {
+pub(super) enum LockComparison {
     /// The winner says the same, or less.
     Same,
     /// The frozen value with what the winner adds.
@@ -31,30 +31,42 @@ pub(super) enum Comparison {
 }
 
 /// `sources` is what each says of the record.
-pub(super) fn compare_with_lock(lock: &Lock, sources: &Sources, field: &Field, resolution: &Resolution) -> Comparison {
+pub(super) fn compare_with_lock(
+    lock: &Lock,
+    sources: &Sources,
+    field: &Field,
+    resolution: &Resolution,
+) -> LockComparison {
     let frozen = lock.value(field);
     let Some(offered) = resolution.winners.get(field).map(|winner| &*winner.value) else {
         // The value stays either way, but a supervisor must hear of a result that nobody stands behind any longer.
-        let is_the_result =
-            [Known::Status, Known::Result, Known::Actions, Known::Medals].iter().any(|one| field.is(*one));
-        return if is_the_result && !frozen.is_null() { Comparison::Differs } else { Comparison::Same };
+        let is_the_result = [BuiltinField::Status, BuiltinField::Result, BuiltinField::Actions, BuiltinField::Medals]
+            .iter()
+            .any(|one| field.is(*one));
+        return if is_the_result && !frozen.is_null() { LockComparison::Differs } else { LockComparison::Same };
     };
     if list::same(field, frozen, offered) {
-        return Comparison::Same;
+        return LockComparison::Same;
     }
     let is_cleared_by_hand = frozen.is_null() && lock.source(field).is_some_and(|source| source.is_hand());
     if offered.is_null() || is_cleared_by_hand {
-        return Comparison::Differs;
+        return LockComparison::Differs;
     }
     let filled = match field {
-        Field::Known(Known::Result) => result(lock, sources, offered, resolution),
-        Field::Known(Known::Medals) => medals(lock, offered),
-        Field::Known(Known::Sides) => sides(lock, offered),
+        Field::Known(BuiltinField::Result) => result(lock, sources, offered, resolution),
+        Field::Known(BuiltinField::Medals) => medals(lock, offered),
+        Field::Known(BuiltinField::Sides) => sides(lock, offered),
         // A parent counts the result into another, and takes it out of its own stage.
-        Field::Known(Known::Status | Known::Actions | Known::Parent) => None,
-        Field::Known(Known::Awards) if medals_given(lock, offered) != medals_given(lock, &Value::Null) => None,
-        Field::Known(Known::Event) if !medals_given(lock, lock.value(&Known::Awards.into())).is_empty() => None,
-        Field::Known(Known::Outcome) if !describes_the_result(lock, sources.get(&resolution.winners[field].source)) => {
+        Field::Known(BuiltinField::Status | BuiltinField::Actions | BuiltinField::Parent) => None,
+        Field::Known(BuiltinField::Awards) if medals_given(lock, offered) != medals_given(lock, &Value::Null) => None,
+        Field::Known(BuiltinField::Event)
+            if !medals_given(lock, lock.value(&BuiltinField::Awards.into())).is_empty() =>
+        {
+            None
+        }
+        Field::Known(BuiltinField::Outcome)
+            if !describes_the_result(lock, sources.get(&resolution.winners[field].source)) =>
+        {
             None
         }
 
@@ -62,31 +74,34 @@ pub(super) fn compare_with_lock(lock: &Lock, sources: &Sources, field: &Field, r
         _ => None,
     };
     match filled {
-        Some(filled) if filled == *frozen => Comparison::Same,
-        Some(filled) => Comparison::Fills(filled),
-        None => Comparison::Differs,
+        Some(filled) if filled == *frozen => LockComparison::Same,
+        Some(filled) => LockComparison::Fills(filled),
+        None => LockComparison::Differs,
     }
 }
 
 /// Whether a source's outcome is about the frozen result, and not about some other score or moment of its own.
-fn describes_the_result(lock: &Lock, said: Option<&Said>) -> bool {
+fn describes_the_result(lock: &Lock, said: Option<&SourceValues>) -> bool {
     let Some(said) = said else { return true };
-    let since = |field: Known| said.fields.get(&field.into()).map(|stated| stated.1);
+    let since = |field: BuiltinField| said.fields.get(&field.into()).map(|stated| stated.1);
     let agrees = |field: Field| said.get(&field).is_none_or(|own| compare::agree(&field, own, lock.value(&field)));
-    since(Known::Outcome) >= since(Known::Status) && agrees(Known::Status.into()) && agrees(Known::Result.into())
+    since(BuiltinField::Outcome) >= since(BuiltinField::Status)
+        && agrees(BuiltinField::Status.into())
+        && agrees(BuiltinField::Result.into())
 }
 
 /// The medals that the frozen result gives under these `awards`, once its implied winner is spelled out.
 fn medals_given(lock: &Lock, awards: &Value) -> Vec<(Id, crate::field::Medal)> {
-    let mut result = lock.value(&Known::Result.into()).clone();
+    let mut result = lock.value(&BuiltinField::Result.into()).clone();
     let winners: Vec<String> = implied_winners(&result).into_iter().map(str::to_owned).collect();
     for row in result.as_array_mut().into_iter().flatten() {
         if winners.iter().any(|winner| row["competitor"] == *winner) {
             row["winner"] = true.into();
         }
     }
-    let status = lock.value(&Known::Status.into()).clone();
-    let fields = [(Known::Status, status), (Known::Result, result), (Known::Awards, awards.clone())];
+    let status = lock.value(&BuiltinField::Status.into()).clone();
+    let fields =
+        [(BuiltinField::Status, status), (BuiltinField::Result, result), (BuiltinField::Awards, awards.clone())];
     let fields = fields.into_iter().map(|(known, value)| (known.into(), Arc::new(value))).collect();
     derive::medals_given(&Published { fields, ..Published::default() })
 }
@@ -113,14 +128,14 @@ fn implied_winners(result: &Value) -> BTreeSet<&str> {
 }
 
 fn result(lock: &Lock, sources: &Sources, offered: &Value, resolution: &Resolution) -> Option<Value> {
-    let field = Field::from(Known::Result);
+    let field = Field::from(BuiltinField::Result);
     let frozen = lock.value(&field);
     let offered_rows = list::by_key(&field, offered);
     if list::rows(frozen).len() != offered_rows.len() || !compare::agree(&field, frozen, offered) {
         return None;
     }
     let is_a_match = offered_rows.len() == 2;
-    let given = medals_given(lock, lock.value(&Known::Awards.into()));
+    let given = medals_given(lock, lock.value(&BuiltinField::Awards.into()));
 
     let mut rows = Vec::new();
     for (key, ours) in list::keyed(&field, frozen) {
@@ -156,13 +171,13 @@ fn result(lock: &Lock, sources: &Sources, offered: &Value, resolution: &Resoluti
         return None;
     }
     // Figures that are worked out from play after the lock must not slip in.
-    let actions = Field::from(Known::Actions);
-    let has_later_play = compare_with_lock(lock, sources, &actions, resolution) == Comparison::Differs;
+    let actions = Field::from(BuiltinField::Actions);
+    let has_later_play = compare_with_lock(lock, sources, &actions, resolution) == LockComparison::Differs;
     Some(if has_later_play { frozen.clone() } else { filled })
 }
 
 fn medals(lock: &Lock, offered: &Value) -> Option<Value> {
-    let field = Field::from(Known::Medals);
+    let field = Field::from(BuiltinField::Medals);
     let frozen = lock.value(&field);
     let offered_rows = list::by_key(&field, offered);
     if list::rows(frozen).len() != offered_rows.len() {
@@ -171,7 +186,8 @@ fn medals(lock: &Lock, offered: &Value) -> Option<Value> {
     let mut rows = Vec::new();
     for (key, ours) in list::keyed(&field, frozen) {
         let theirs = *offered_rows.get(&key)?;
-        let held = lock.held.members.iter().find(|(team, _)| team.as_str() == key).map(|(_, members)| members);
+        let held =
+            lock.frozen_affiliations.members.iter().find(|(team, _)| team.as_str() == key).map(|(_, members)| members);
         let shown = ours.get("members").or(held);
         let members_differ =
             shown.zip(theirs.get("members")).is_some_and(|(shown, new)| !are_the_same_members(shown, new));
@@ -186,14 +202,14 @@ fn medals(lock: &Lock, offered: &Value) -> Option<Value> {
 }
 
 pub(super) fn are_the_same_members(one: &Value, other: &Value) -> bool {
-    compare::agree(&Known::Members.into(), one, other)
+    compare::agree(&BuiltinField::Members.into(), one, other)
 }
 
 /// The competitors, their slots and so who is at home all stay. The rest of each row is the winner's.
 fn sides(lock: &Lock, offered: &Value) -> Option<Value> {
-    let field = Field::from(Known::Sides);
+    let field = Field::from(BuiltinField::Sides);
     let frozen = lock.value(&field);
-    let result = lock.value(&Known::Result.into());
+    let result = lock.value(&BuiltinField::Result.into());
     let ours = compare::competitors(frozen);
     let theirs = compare::competitors(offered);
     if !compare::is_complete_lineup(offered) && theirs.is_subset(&ours) && frozen.is_array() {

@@ -10,22 +10,22 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use self::fill::Comparison;
+use self::fill::LockComparison;
 pub(crate) use self::shown::{fields_shown_of, results_showing};
-pub(crate) use self::step::Step;
+pub(crate) use self::step::ResultTransition;
 use crate::digest::Digest;
-use crate::field::{Field, Known, Status};
+use crate::field::{BuiltinField, Field, Status};
 use crate::id::{Kind, RecordRef, SourceCode};
 use crate::path::Path;
-use crate::record::{Affiliations, ResultMarks, ResultStatus};
+use crate::record::{Affiliations, ResultStatus, ResultVersion};
 use crate::resolve::Resolution;
-use crate::sheet::{Sheet, Signature, is_default};
+use crate::sheet::{Attribution, RecordState, is_default};
 use crate::siblings::SiblingName;
 use crate::{Seq, list, named_enum};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Standing {
+pub struct OfficialState {
     pub version: u64,
     #[serde(skip_serializing_if = "is_default")]
     pub correction: bool,
@@ -37,7 +37,7 @@ pub struct Standing {
     #[serde(skip_serializing_if = "is_default")]
     pub barred: BTreeMap<SourceCode, BTreeSet<Digest>>,
     #[serde(skip_serializing_if = "is_default")]
-    pub waiting: Option<Waiting>,
+    pub waiting: Option<PendingApproval>,
     #[serde(skip_serializing_if = "is_default")]
     pub corrections: Vec<Correction>,
 }
@@ -45,20 +45,20 @@ pub struct Standing {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Lock {
     /// A field of the result itself that is not here is frozen empty. Any other is frozen once it has a value.
-    pub fields: BTreeMap<Field, Frozen>,
+    pub fields: BTreeMap<Field, FrozenValue>,
     /// Who made it official, or last corrected it.
-    pub signed: Signature,
+    pub signed: Attribution,
     pub protested: bool,
     /// The orgs and members that the result shows, for the competitors whose own records have changed since.
-    #[serde(default, skip_serializing_if = "Affiliations::is_empty")]
-    pub held: Affiliations,
+    #[serde(rename = "held", default, skip_serializing_if = "Affiliations::is_empty")]
+    pub frozen_affiliations: Affiliations,
     /// The input or page of a trusted source that made it official, if that source has several.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub confirmed_by: Option<(SourceCode, SiblingName)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Frozen {
+pub struct FrozenValue {
     pub value: Value,
     pub source: SourceCode,
 }
@@ -78,7 +78,7 @@ pub struct Challenge {
 /// What is done to a result under the rule of second approval.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Deed {
+pub enum ResultAction {
     MakeOfficial,
     Accept,
     Edit(Edits),
@@ -97,13 +97,13 @@ pub enum Deed {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Edits {
     pub values: BTreeMap<Path, Value>,
-    pub mentions: Vec<(RecordRef, Known, Value)>,
+    pub mentions: Vec<(RecordRef, BuiltinField, Value)>,
     /// The mark among `values` that is a disqualification.
     #[serde(default, skip_serializing_if = "is_default")]
     pub strike: Option<Path>,
 }
 
-impl Deed {
+impl ResultAction {
     pub fn name(&self) -> &'static str {
         match self {
             Self::MakeOfficial => "make_official",
@@ -119,10 +119,10 @@ impl Deed {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Waiting {
-    pub deed: Deed,
+pub struct PendingApproval {
+    pub deed: ResultAction,
     /// The first person, or the trusted source.
-    pub signed: Signature,
+    pub signed: Attribution,
     /// The source on whose word it waits.
     pub source: Option<SourceCode>,
     /// The values that it was asked for. It lapses when they change.
@@ -144,30 +144,36 @@ pub struct Correction {
     /// The fields that changed, before and after.
     pub old: Map<String, Value>,
     pub new: Map<String, Value>,
-    pub signed: Signature,
+    pub signed: Attribution,
 }
 
 /// The fields whose changes `version` counts.
-pub(crate) fn versioned(kind: Kind) -> &'static [Known] {
+pub(crate) fn versioned(kind: Kind) -> &'static [BuiltinField] {
     match kind {
-        Kind::Fixture => &[Known::Status, Known::Result, Known::Outcome],
-        Kind::Event => &[Known::Medals],
+        Kind::Fixture => &[BuiltinField::Status, BuiltinField::Result, BuiltinField::Outcome],
+        Kind::Event => &[BuiltinField::Medals],
         Kind::Participant | Kind::Org => &[],
     }
 }
 
 /// The fields of the result itself.
 pub(crate) fn result_fields(kind: Kind) -> impl Iterator<Item = Field> {
-    versioned(kind).iter().copied().chain((kind == Kind::Fixture).then_some(Known::Actions)).map(Field::from)
+    versioned(kind).iter().copied().chain((kind == Kind::Fixture).then_some(BuiltinField::Actions)).map(Field::from)
 }
 
 /// The fields that decide which files show a result, and what it counts for.
 fn context_fields(kind: Kind) -> impl Iterator<Item = Field> {
-    let fields: &[Known] = match kind {
-        Kind::Fixture => {
-            &[Known::Sport, Known::Event, Known::Parent, Known::Stage, Known::Format, Known::Awards, Known::Sides]
-        }
-        Kind::Event => &[Known::Sport],
+    let fields: &[BuiltinField] = match kind {
+        Kind::Fixture => &[
+            BuiltinField::Sport,
+            BuiltinField::Event,
+            BuiltinField::Parent,
+            BuiltinField::Stage,
+            BuiltinField::Format,
+            BuiltinField::Awards,
+            BuiltinField::Sides,
+        ],
+        Kind::Event => &[BuiltinField::Sport],
         Kind::Participant | Kind::Org => &[],
     };
     fields.iter().copied().map(Field::from)
@@ -180,18 +186,19 @@ pub(crate) fn lockable(kind: Kind) -> impl Iterator<Item = Field> {
 
 /// Whether an edit at this path would change what the lock holds. Of a side, it holds the competitor and the slot.
 pub(crate) fn is_lockable(kind: Kind, path: &Path) -> bool {
-    let flows = path.field.is(Known::Sides) && matches!(path.member.as_deref(), Some("bib" | "members" | "label"));
+    let flows =
+        path.field.is(BuiltinField::Sides) && matches!(path.member.as_deref(), Some("bib" | "members" | "label"));
     !flows && lockable(kind).any(|lockable| lockable == path.field)
 }
 
 /// The record's lock, with each field that it has yet to freeze frozen as it is published.
-pub(crate) fn whole_lock(kind: Kind, sheet: &Sheet, resolution: &Resolution) -> Option<Lock> {
+pub(crate) fn whole_lock(kind: Kind, sheet: &RecordState, resolution: &Resolution) -> Option<Lock> {
     let mut lock = sheet.standing.lock.clone()?;
     for field in context_fields(kind) {
         if let Some(value) = sheet.published.as_ref().and_then(|published| published.fields.get(&field)) {
             let source =
                 resolution.winners.get(&field).map_or_else(SourceCode::derived, |winner| winner.source.clone());
-            lock.fields.entry(field).or_insert_with(|| Frozen { value: Value::clone(value), source });
+            lock.fields.entry(field).or_insert_with(|| FrozenValue { value: Value::clone(value), source });
         }
     }
     Some(lock)
@@ -211,9 +218,10 @@ impl Lock {
     /// Freezes the field at its winner's value.
     fn freeze(&mut self, field: &Field, resolution: &Resolution) {
         match resolution.winners.get(field) {
-            Some(winner) => self
-                .fields
-                .insert(field.clone(), Frozen { value: Value::clone(&winner.value), source: winner.source.clone() }),
+            Some(winner) => self.fields.insert(
+                field.clone(),
+                FrozenValue { value: Value::clone(&winner.value), source: winner.source.clone() },
+            ),
             None => self.fields.remove(field),
         };
     }
@@ -227,7 +235,7 @@ impl Lock {
                 crate::derive::strike(&mut value, path);
             }
             if path.set(&mut value, new) && !list::same(&path.field, &value, edited.value(&path.field)) {
-                edited.fields.insert(path.field.clone(), Frozen { value, source: SourceCode::hand() });
+                edited.fields.insert(path.field.clone(), FrozenValue { value, source: SourceCode::hand() });
             }
         }
         edited
@@ -235,43 +243,51 @@ impl Lock {
 }
 
 /// The lock, if there is one and it holds this field.
-pub(crate) fn lock_on<'a>(kind: Kind, standing: &'a Standing, field: &Field) -> Option<&'a Lock> {
+pub(crate) fn lock_on<'a>(kind: Kind, standing: &'a OfficialState, field: &Field) -> Option<&'a Lock> {
     let lock = standing.lock.as_ref()?;
     let holds_it = lock.fields.contains_key(field) || result_fields(kind).any(|own| own == *field);
     if holds_it { Some(lock) } else { None }
 }
 
 /// The value that is published for a field, if the record is.
-pub(crate) fn value_of<'a>(kind: Kind, standing: &'a Standing, resolution: &'a Resolution, field: &Field) -> &'a Value {
+pub(crate) fn value_of<'a>(
+    kind: Kind,
+    standing: &'a OfficialState,
+    resolution: &'a Resolution,
+    field: &Field,
+) -> &'a Value {
     lock_on(kind, standing, field).map_or_else(|| resolution.value(field), |lock| lock.value(field))
 }
 
 /// The locked fields whose winner now says something else.
-pub(crate) fn challenged_fields(kind: Kind, sheet: &Sheet, resolution: &Resolution) -> Vec<Field> {
+pub(crate) fn challenged_fields(kind: Kind, sheet: &RecordState, resolution: &Resolution) -> Vec<Field> {
     let Some(lock) = &sheet.standing.lock else { return Vec::new() };
     let is_held = |field: &Field| lock_on(kind, &sheet.standing, field).is_some();
     lockable(kind)
         .filter(|field| {
-            is_held(field) && fill::compare_with_lock(lock, &sheet.sources, field, resolution) == Comparison::Differs
+            is_held(field)
+                && fill::compare_with_lock(lock, &sheet.sources, field, resolution) == LockComparison::Differs
         })
         .collect()
 }
 
-fn result_status(kind: Kind, standing: &Standing, resolution: &Resolution) -> ResultStatus {
-    let status = resolution.value(&Known::Status.into()).as_str().and_then(Status::parse);
+fn result_status(kind: Kind, standing: &OfficialState, resolution: &Resolution) -> ResultStatus {
+    let status = resolution.value(&BuiltinField::Status.into()).as_str().and_then(Status::parse);
     match (&standing.lock, status) {
         (Some(lock), _) if lock.protested => ResultStatus::Protested,
         (Some(_), _) => ResultStatus::Official,
         (None, Some(Status::Live | Status::Interrupted)) => ResultStatus::Live,
         (None, Some(Status::Finished | Status::Abandoned)) => ResultStatus::Unofficial,
-        _ if kind == Kind::Event && resolution.value(&Known::Medals.into()).is_array() => ResultStatus::Unofficial,
+        _ if kind == Kind::Event && resolution.value(&BuiltinField::Medals.into()).is_array() => {
+            ResultStatus::Unofficial
+        }
         _ => ResultStatus::None,
     }
 }
 
 /// What a fixture or an event publishes about its result.
-pub(crate) fn marks(kind: Kind, standing: &Standing, resolution: &Resolution) -> Option<ResultMarks> {
-    (!versioned(kind).is_empty()).then(|| ResultMarks {
+pub(crate) fn marks(kind: Kind, standing: &OfficialState, resolution: &Resolution) -> Option<ResultVersion> {
+    (!versioned(kind).is_empty()).then(|| ResultVersion {
         result_status: result_status(kind, standing, resolution),
         version: standing.version,
         correction: standing.correction,

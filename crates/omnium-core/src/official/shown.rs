@@ -1,28 +1,28 @@
 //! Official results show more than their own fields: the names and orgs of their competitors, and their event's name.
 
-use crate::field::Known;
+use crate::field::BuiltinField;
 use crate::id::{Kind, RecordRef};
 use crate::record::{self, Published};
-use crate::state::{Read, State};
-use crate::tag::Tag;
+use crate::state::{State, StoreResult};
+use crate::tag::IndexKey;
 
 /// The fields of a record that files join into the results which name it.
-pub(crate) fn fields_shown_of(kind: Kind) -> &'static [Known] {
+pub(crate) fn fields_shown_of(kind: Kind) -> &'static [BuiltinField] {
     match kind {
-        Kind::Participant => &[Known::Name, Known::Type, Known::Org, Known::Members],
-        Kind::Org => &[Known::Name, Known::Ranked],
-        Kind::Event => &[Known::Name, Known::Sport, Known::Gender],
+        Kind::Participant => &[BuiltinField::Name, BuiltinField::Type, BuiltinField::Org, BuiltinField::Members],
+        Kind::Org => &[BuiltinField::Name, BuiltinField::Ranked],
+        Kind::Event => &[BuiltinField::Name, BuiltinField::Sport, BuiltinField::Gender],
         Kind::Fixture => &[],
     }
 }
 
 /// The official fixtures and events that show a participant, an org or an event, by id.
-pub(crate) fn results_showing(state: &mut dyn State, record: &RecordRef) -> Read<Vec<RecordRef>> {
+pub(crate) fn results_showing(state: &mut dyn State, record: &RecordRef) -> StoreResult<Vec<RecordRef>> {
     if record.kind == Kind::Fixture {
         return Ok(Vec::new());
     }
     let mut found = Vec::new();
-    let naming = state.tagged(&[Tag::naming(record)])?.concat();
+    let naming = state.tagged(&[IndexKey::naming(record)])?.concat();
     let (participants, results): (Vec<_>, Vec<_>) = naming.into_iter().partition(|one| one.kind == Kind::Participant);
     for (result, published) in state.those_published(results)? {
         let is_shown = result.kind == Kind::Fixture || medals_name(&published, record);
@@ -32,7 +32,7 @@ pub(crate) fn results_showing(state: &mut dyn State, record: &RecordRef) -> Read
     }
 
     // An org is shown beside its competitors, and a person beside the medals of their team.
-    let naming = state.tagged(&participants.iter().map(Tag::naming).collect::<Vec<_>>())?;
+    let naming = state.tagged(&participants.iter().map(IndexKey::naming).collect::<Vec<_>>())?;
     state.published(&naming.concat())?;
     for (participant, results) in participants.iter().zip(naming) {
         for (result, published) in state.those_published(results)? {
@@ -52,12 +52,12 @@ pub(crate) fn results_showing(state: &mut dyn State, record: &RecordRef) -> Read
 }
 
 fn medal_rows_of<'a>(event: &'a Published, competitor: &'a RecordRef) -> impl Iterator<Item = &'a serde_json::Value> {
-    event.rows(Known::Medals).iter().filter(|row| row["competitor"] == competitor.id.as_str())
+    event.rows(BuiltinField::Medals).iter().filter(|row| row["competitor"] == competitor.id.as_str())
 }
 
 /// Whether an event's medals name the record themselves. Its entries are in no file.
 fn medals_name(event: &Published, record: &RecordRef) -> bool {
-    let rows = event.rows(Known::Medals).iter();
+    let rows = event.rows(BuiltinField::Medals).iter();
     let named = rows.flat_map(|row| record::competitor(row).into_iter().chain(record::members(&row["members"])));
-    named.chain(event.held.named()).any(|named| named == *record)
+    named.chain(event.frozen_affiliations.named()).any(|named| named == *record)
 }

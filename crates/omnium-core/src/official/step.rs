@@ -4,31 +4,31 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
 
-use super::fill::{self, Comparison};
-use super::word::{Word, held_by};
+use super::fill::{self, LockComparison};
+use super::word::{SourceConfirmation, held_by};
 use super::{
-    Challenge, Correction, CorrectionType, Deed, Frozen, Lock, Waiting, challenged_fields, context_fields, lockable,
-    result_fields, value_of, versioned, whole_lock,
+    Challenge, Correction, CorrectionType, FrozenValue, Lock, PendingApproval, ResultAction, challenged_fields,
+    context_fields, lockable, result_fields, value_of, versioned, whole_lock,
 };
-use crate::claim::Said;
+use crate::claim::SourceValues;
 use crate::digest::Digest;
-use crate::field::{Field, Known};
+use crate::field::{BuiltinField, Field};
 use crate::id::{Id, Kind, RecordRef, SourceCode};
 use crate::record::{Affiliations, ResultStatus};
 use crate::resolve::Resolution;
 use crate::sender::Sender;
 use crate::settings::Settings;
-use crate::sheet::{Sheet, Signature};
+use crate::sheet::{Attribution, RecordState};
 use crate::{compare, derive, list};
 
-pub(crate) struct Step<'a> {
+pub(crate) struct ResultTransition<'a> {
     pub settings: &'a Settings,
     pub kind: Kind,
     /// The sheet before the command.
-    pub before: &'a Sheet,
+    pub before: &'a RecordState,
     /// The winners after it.
     pub resolution: &'a Resolution,
-    pub signed: &'a Signature,
+    pub signed: &'a Attribution,
     pub is_published: bool,
     /// What their own records give now for the competitors that the lock holds anything of, and for all medallists.
     pub affiliations: &'a Affiliations,
@@ -39,21 +39,21 @@ pub(crate) struct Step<'a> {
 /// A correction that a deed has made.
 struct NewCorrection {
     kind: CorrectionType,
-    signed: Signature,
+    signed: Attribution,
     /// The participant, org or event that it hides (true) or publishes again.
     hidden: Option<(RecordRef, bool)>,
 }
 
-impl Step<'_> {
+impl ResultTransition<'_> {
     /// Carries out what a person asked for, if anything, then what trusted sources say, and counts the version.
     /// An edit's overrides and a record's hiding are in the sheet already.
-    pub fn take(&self, sheet: &mut Sheet, asked: Option<(Deed, Signature)>) {
+    pub fn take(&self, sheet: &mut RecordState, asked: Option<(ResultAction, Attribution)>) {
         if versioned(self.kind).is_empty() {
             return;
         }
         let was_waiting_soundly = self.is_waiting_soundly(sheet);
         sheet.standing.lock = whole_lock(self.kind, sheet, self.resolution);
-        let held_before = sheet.standing.lock.as_ref().map(|lock| lock.held.clone()).unwrap_or_default();
+        let held_before = sheet.standing.lock.as_ref().map(|lock| lock.frozen_affiliations.clone()).unwrap_or_default();
         let mut correction = asked.and_then(|(deed, signed)| self.carry_out(sheet, &deed, signed));
         let has_filled = self.update_lock(sheet);
         // A gap that is filled changes nothing that a waiting request was made for.
@@ -62,18 +62,19 @@ impl Step<'_> {
         }
         self.lapse(sheet);
 
-        let word = Word { settings: self.settings, kind: self.kind, sheet, resolution: self.resolution };
-        let deed = word.deed(self.before).filter(|(_, deed)| self.takes_corrections || *deed == Deed::MakeOfficial);
+        let word = SourceConfirmation { settings: self.settings, kind: self.kind, sheet, resolution: self.resolution };
+        let deed =
+            word.deed(self.before).filter(|(_, deed)| self.takes_corrections || *deed == ResultAction::MakeOfficial);
         if let Some((source, deed)) = deed {
             let reason = Some(format!("official result from {source}"));
-            let signed = Signature { by: Sender::Source(source.clone()).to_string(), reason, ..self.signed.clone() };
+            let signed = Attribution { by: Sender::Source(source.clone()).to_string(), reason, ..self.signed.clone() };
             if !self.settings.second_approval {
                 correction = self.carry_out(sheet, &deed, signed).or(correction);
                 self.update_lock(sheet);
                 self.lapse(sheet);
             } else if sheet.standing.waiting.is_none() {
                 let basis = self.basis(sheet, &deed);
-                sheet.standing.waiting = Some(Waiting { deed, signed, source: Some(source), basis });
+                sheet.standing.waiting = Some(PendingApproval { deed, signed, source: Some(source), basis });
             }
         }
         self.count(sheet, correction.is_some(), has_filled);
@@ -94,7 +95,7 @@ impl Step<'_> {
     }
 
     /// Stops the word of `sources` from counting for the results that they hold now.
-    pub fn bar(kind: Kind, sheet: &mut Sheet, sources: &[SourceCode]) {
+    pub fn bar(kind: Kind, sheet: &mut RecordState, sources: &[SourceCode]) {
         for source in sources {
             let held = held_by(kind, sheet, source);
             if !held.is_empty() {
@@ -104,16 +105,16 @@ impl Step<'_> {
     }
 
     /// What a deed is asked for: the published result, and for one that takes the winners' values, those too.
-    pub fn basis(&self, sheet: &Sheet, deed: &Deed) -> Digest {
+    pub fn basis(&self, sheet: &RecordState, deed: &ResultAction) -> Digest {
         let canonical = |field: Field, value: &Value| list::canonical(&field, value);
         let ours = result_fields(self.kind).map(|field| canonical(field.clone(), self.value(sheet, &field)));
-        let takes_winners = matches!(deed, Deed::Accept | Deed::Correct(_));
+        let takes_winners = matches!(deed, ResultAction::Accept | ResultAction::Correct(_));
         let winners = takes_winners.then(|| self.winners_digest(sheet));
         Digest::of(&(ours.collect::<Vec<_>>(), winners, sheet.standing.lock.is_some(), sheet.hidden.is_some()))
     }
 
     /// A fingerprint of all that `accept` would publish.
-    fn winners_digest(&self, sheet: &Sheet) -> Digest {
+    fn winners_digest(&self, sheet: &RecordState) -> Digest {
         let challenged = challenged_fields(self.kind, sheet, self.resolution);
         let fields =
             result_fields(self.kind).chain(context_fields(self.kind).filter(|field| challenged.contains(field)));
@@ -127,8 +128,8 @@ impl Step<'_> {
     }
 
     /// What the competitors' own records give, where the lock holds something else.
-    fn challenged_affiliations(&self, sheet: &Sheet) -> Affiliations {
-        let Some(Lock { held, .. }) = &sheet.standing.lock else { return Affiliations::default() };
+    fn challenged_affiliations(&self, sheet: &RecordState) -> Affiliations {
+        let Some(Lock { frozen_affiliations: held, .. }) = &sheet.standing.lock else { return Affiliations::default() };
         let mut offered = self.affiliations.clone();
         offered.orgs.retain(|who, org| held.orgs.get(who).is_some_and(|held| held != org));
         offered.members.retain(|who, members| {
@@ -138,32 +139,34 @@ impl Step<'_> {
     }
 
     /// Lets into the lock what needs no correction. Returns whether that changed any of its values.
-    fn update_lock(&self, sheet: &mut Sheet) -> bool {
+    fn update_lock(&self, sheet: &mut RecordState) -> bool {
         let Some(lock) = &mut sheet.standing.lock else { return false };
         // A medal with no members of its own shows its team's, so those are what a new list of members is held against.
         for (team, members) in &self.affiliations.members {
-            lock.held.members.entry(team.clone()).or_insert_with(|| members.clone());
+            lock.frozen_affiliations.members.entry(team.clone()).or_insert_with(|| members.clone());
         }
         let has_filled = self.fill_gaps(lock, &sheet.sources);
         self.drop_unneeded_affiliations(lock);
         has_filled
     }
 
-    fn fill_gaps(&self, lock: &mut Lock, sources: &BTreeMap<SourceCode, Said>) -> bool {
+    fn fill_gaps(&self, lock: &mut Lock, sources: &BTreeMap<SourceCode, SourceValues>) -> bool {
         let mut has_filled = false;
         for field in lockable(self.kind) {
             match fill::compare_with_lock(lock, sources, &field, self.resolution) {
-                Comparison::Same => {}
-                Comparison::Fills(value) => {
+                LockComparison::Same => {}
+                LockComparison::Fills(value) => {
                     let earlier = lock.source(&field).filter(|_| !lock.value(&field).is_null());
                     let source = earlier.unwrap_or(&self.resolution.winners[&field].source).clone();
-                    lock.fields.insert(field, Frozen { value, source });
+                    lock.fields.insert(field, FrozenValue { value, source });
                     has_filled = true;
                 }
-                Comparison::Differs if context_fields(self.kind).any(|context| context == field) => {
-                    lock.fields.entry(field).or_insert(Frozen { value: Value::Null, source: SourceCode::derived() });
+                LockComparison::Differs if context_fields(self.kind).any(|context| context == field) => {
+                    lock.fields
+                        .entry(field)
+                        .or_insert(FrozenValue { value: Value::Null, source: SourceCode::derived() });
                 }
-                Comparison::Differs => {}
+                LockComparison::Differs => {}
             }
         }
         has_filled
@@ -171,12 +174,13 @@ impl Step<'_> {
 
     /// The lock keeps an org or a team's members only while the result shows them and something else is on offer.
     fn drop_unneeded_affiliations(&self, lock: &mut Lock) {
-        let medals = Field::from(Known::Medals);
+        let medals = Field::from(BuiltinField::Medals);
         let lists_members = |medals: &Value, team: &Id| {
             list::rows(medals).iter().any(|row| row["competitor"] == team.as_str() && row.get("members").is_some())
         };
-        let mut held = std::mem::take(&mut lock.held);
-        let lists = [Known::Sides, Known::Result, Known::Medals].map(|list| lock.value(&list.into()));
+        let mut held = std::mem::take(&mut lock.frozen_affiliations);
+        let lists =
+            [BuiltinField::Sides, BuiltinField::Result, BuiltinField::Medals].map(|list| lock.value(&list.into()));
         let is_named = |who: &Id| lists.iter().any(|list| compare::competitors(list).contains(who.as_str()));
         held.orgs.retain(|who, org| is_named(who) && self.affiliations.orgs.get(who) != Some(org));
         held.members.retain(|team, members| {
@@ -184,19 +188,19 @@ impl Step<'_> {
             let has_changed = self.affiliations.members.get(team) != Some(members);
             is_shown && (has_changed || lists_members(self.resolution.value(&medals), team))
         });
-        lock.held = held;
+        lock.frozen_affiliations = held;
     }
 
-    fn is_waiting_soundly(&self, sheet: &Sheet) -> bool {
+    fn is_waiting_soundly(&self, sheet: &RecordState) -> bool {
         sheet.standing.waiting.as_ref().is_some_and(|waiting| waiting.basis == self.basis(sheet, &waiting.deed))
     }
 
-    fn renew_basis(&self, sheet: &mut Sheet) {
+    fn renew_basis(&self, sheet: &mut RecordState) {
         let Some(waiting) = sheet.standing.waiting.clone() else { return };
-        sheet.standing.waiting = Some(Waiting { basis: self.basis(sheet, &waiting.deed), ..waiting });
+        sheet.standing.waiting = Some(PendingApproval { basis: self.basis(sheet, &waiting.deed), ..waiting });
     }
 
-    fn value<'a>(&'a self, sheet: &'a Sheet, field: &Field) -> &'a Value {
+    fn value<'a>(&'a self, sheet: &'a RecordState, field: &Field) -> &'a Value {
         if self.is_published { value_of(self.kind, &sheet.standing, self.resolution, field) } else { &Value::Null }
     }
 
@@ -205,15 +209,16 @@ impl Step<'_> {
     }
 
     /// Returns the correction that the deed is, if it is one.
-    fn carry_out(&self, sheet: &mut Sheet, deed: &Deed, signed: Signature) -> Option<NewCorrection> {
-        let word = Word { settings: self.settings, kind: self.kind, sheet, resolution: self.resolution };
+    fn carry_out(&self, sheet: &mut RecordState, deed: &ResultAction, signed: Attribution) -> Option<NewCorrection> {
+        let word = SourceConfirmation { settings: self.settings, kind: self.kind, sheet, resolution: self.resolution };
         let confirmed_by = word.sibling_of(&signed);
         let challenged = challenged_fields(self.kind, sheet, self.resolution);
         let offered = self.challenged_affiliations(sheet);
         let Some(mut lock) = sheet.standing.lock.take() else {
-            if *deed == Deed::MakeOfficial {
+            if *deed == ResultAction::MakeOfficial {
                 let held = Affiliations { orgs: sheet.awarded_for.clone(), ..Affiliations::default() };
-                let mut lock = Lock { fields: BTreeMap::new(), signed, protested: false, held, confirmed_by };
+                let mut lock =
+                    Lock { fields: BTreeMap::new(), signed, protested: false, frozen_affiliations: held, confirmed_by };
                 lockable(self.kind).for_each(|field| lock.freeze(&field, self.resolution));
                 sheet.standing.lock = Some(lock);
             }
@@ -221,21 +226,22 @@ impl Step<'_> {
         };
         let mut made = NewCorrection { kind: CorrectionType::Correction, signed: signed.clone(), hidden: None };
         match deed {
-            Deed::Reopen => {
+            ResultAction::Reopen => {
                 sheet.standing.barred.clear();
                 Self::bar(self.kind, sheet, &self.settings.source_codes());
                 return Some(NewCorrection { kind: CorrectionType::Reopened, ..made });
             }
-            Deed::Accept => {
+            ResultAction::Accept => {
                 result_fields(self.kind).chain(challenged).for_each(|field| lock.freeze(&field, self.resolution));
-                lock.held.orgs.retain(|who, _| !offered.orgs.contains_key(who));
-                lock.held.members.retain(|team, _| !offered.members.contains_key(team));
+                lock.frozen_affiliations.orgs.retain(|who, _| !offered.orgs.contains_key(who));
+                lock.frozen_affiliations.members.retain(|team, _| !offered.members.contains_key(team));
             }
-            Deed::Correct(source) => {
+            ResultAction::Correct(source) => {
                 // The sides belong to the result. The other fields of the lock are for a person to accept.
-                let sides = challenged.into_iter().filter(|field| field.is(Known::Sides));
+                let sides = challenged.into_iter().filter(|field| field.is(BuiltinField::Sides));
                 for field in result_fields(self.kind).chain(sides) {
-                    let is_stale_outcome = field.is(Known::Outcome) && !self.resolution.winners.contains_key(&field);
+                    let is_stale_outcome =
+                        field.is(BuiltinField::Outcome) && !self.resolution.winners.contains_key(&field);
                     if is_stale_outcome || self.resolution.is_from(sheet, &field, source) {
                         lock.freeze(&field, self.resolution);
                     }
@@ -243,23 +249,26 @@ impl Step<'_> {
                 lock.confirmed_by = confirmed_by;
             }
             // While it waited for a second person, a source may have filled in just what it sets.
-            Deed::Edit(edits) if lock.with_edits(self.kind, edits) == lock => {
+            ResultAction::Edit(edits) if lock.with_edits(self.kind, edits) == lock => {
                 sheet.standing.lock = Some(lock);
                 return None;
             }
-            Deed::Edit(edits) => lock = lock.with_edits(self.kind, edits),
-            Deed::Merge => {
+            ResultAction::Edit(edits) => lock = lock.with_edits(self.kind, edits),
+            ResultAction::Merge => {
                 // What the merge itself has changed in the competitors' records is the correction.
-                let before = self.before.standing.lock.as_ref().map(|lock| lock.held.clone()).unwrap_or_default();
-                lock.held.orgs.retain(|who, _| before.orgs.contains_key(who) || !offered.orgs.contains_key(who));
-                lock.held
+                let before =
+                    self.before.standing.lock.as_ref().map(|lock| lock.frozen_affiliations.clone()).unwrap_or_default();
+                lock.frozen_affiliations
+                    .orgs
+                    .retain(|who, _| before.orgs.contains_key(who) || !offered.orgs.contains_key(who));
+                lock.frozen_affiliations
                     .members
                     .retain(|team, _| before.members.contains_key(team) || !offered.members.contains_key(team));
             }
-            Deed::SetHidden(record, is_hidden) => made.hidden = Some((record.clone(), *is_hidden)),
-            Deed::MakeOfficial | Deed::Hide | Deed::Unhide => {}
+            ResultAction::SetHidden(record, is_hidden) => made.hidden = Some((record.clone(), *is_hidden)),
+            ResultAction::MakeOfficial | ResultAction::Hide | ResultAction::Unhide => {}
         }
-        if matches!(deed, Deed::Accept | Deed::Correct(_) | Deed::Edit(_)) {
+        if matches!(deed, ResultAction::Accept | ResultAction::Correct(_) | ResultAction::Edit(_)) {
             lock.protested = false;
             lock.signed = signed;
         }
@@ -267,37 +276,39 @@ impl Step<'_> {
         Some(made)
     }
 
-    fn lapse(&self, sheet: &mut Sheet) {
+    fn lapse(&self, sheet: &mut RecordState) {
         let Some(waiting) = &sheet.standing.waiting else { return };
-        let word = Word { settings: self.settings, kind: self.kind, sheet, resolution: self.resolution };
+        let word = SourceConfirmation { settings: self.settings, kind: self.kind, sheet, resolution: self.resolution };
         let is_backed = waiting.source.as_ref().is_none_or(|source| word.still_backs(source));
         if !is_backed || waiting.basis != self.basis(sheet, &waiting.deed) {
             sheet.standing.waiting = None;
         }
     }
 
-    fn count(&self, sheet: &mut Sheet, is_correction: bool, has_filled: bool) {
-        let is_official = |sheet: &Sheet| sheet.standing.lock.as_ref().is_some_and(|lock| !lock.protested);
+    fn count(&self, sheet: &mut RecordState, is_correction: bool, has_filled: bool) {
+        let is_official = |sheet: &RecordState| sheet.standing.lock.as_ref().is_some_and(|lock| !lock.protested);
         let became_official = is_official(sheet) && !is_official(self.before);
         let mut fields = versioned(self.kind).iter().map(|known| Field::from(*known));
         let has_changed = fields.any(|field| !list::same(&field, self.old_value(&field), self.value(sheet, &field)));
         let has_begun = sheet.standing.version > 0
             || super::result_status(self.kind, &sheet.standing, self.resolution) == ResultStatus::Live
-            || [Known::Result, Known::Medals].iter().any(|known| self.value(sheet, &(*known).into()).is_array());
+            || [BuiltinField::Result, BuiltinField::Medals]
+                .iter()
+                .any(|known| self.value(sheet, &(*known).into()).is_array());
         if is_correction || became_official || (self.is_published && (has_changed || has_filled) && has_begun) {
             sheet.standing.version += 1;
         }
     }
 
-    fn takes_a_medal_back(&self, sheet: &Sheet) -> bool {
-        let held = derive::medals_in(self.value(sheet, &Known::Medals.into()));
+    fn takes_a_medal_back(&self, sheet: &RecordState) -> bool {
+        let held = derive::medals_in(self.value(sheet, &BuiltinField::Medals.into()));
         derive::medals_won(self.before.published.as_deref()).iter().any(|medal| !held.contains(medal))
     }
 
     /// `held_before` is what the lock held of its competitors before the correction.
     fn note(
         &self,
-        sheet: &mut Sheet,
+        sheet: &mut RecordState,
         NewCorrection { kind, signed, hidden }: NewCorrection,
         held_before: &Affiliations,
     ) {
@@ -312,7 +323,7 @@ impl Step<'_> {
                 new.insert(field.to_string(), is.clone());
             }
         }
-        let held = sheet.standing.lock.as_ref().map(|lock| lock.held.clone()).unwrap_or_default();
+        let held = sheet.standing.lock.as_ref().map(|lock| lock.frozen_affiliations.clone()).unwrap_or_default();
         let mut note_change = |name: &str, who: &str, was: Value, is: Value| {
             if was != is {
                 old.entry(name).or_insert(Value::Null)[who] = was;
@@ -341,7 +352,7 @@ impl Step<'_> {
         sheet.standing.corrections.push(Correction { kind, version: sheet.standing.version, old, new, signed });
     }
 
-    fn review_challenge(&self, sheet: &mut Sheet) {
+    fn review_challenge(&self, sheet: &mut RecordState) {
         let affiliations = self.challenged_affiliations(sheet);
         let is_challenged =
             !affiliations.is_empty() || !challenged_fields(self.kind, sheet, self.resolution).is_empty();

@@ -4,20 +4,20 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{Deed, challenged_fields, versioned};
+use super::{ResultAction, challenged_fields, versioned};
 use crate::digest::Digest;
-use crate::field::{Field, Known, Status};
+use crate::field::{BuiltinField, Field, Status};
 use crate::id::{Kind, SourceCode};
 use crate::resolve::{self, Resolution};
 use crate::sender::Sender;
 use crate::settings::Settings;
-use crate::sheet::{Sheet, Signature};
+use crate::sheet::{Attribution, RecordState};
 use crate::siblings::{self, SiblingName};
 use crate::{compare, list};
 
 /// The field that a source's `official` belongs to.
 fn vouched_field(kind: Kind) -> Field {
-    if kind == Kind::Event { Known::Medals.into() } else { Known::Result.into() }
+    if kind == Kind::Event { BuiltinField::Medals.into() } else { BuiltinField::Result.into() }
 }
 
 fn exact_fingerprint(field: &Field, value: &Value) -> Digest {
@@ -25,29 +25,29 @@ fn exact_fingerprint(field: &Field, value: &Value) -> Digest {
 }
 
 /// Fingerprints of the results that the source and each of its inputs hold, whatever the order of their rows.
-pub(super) fn held_by(kind: Kind, sheet: &Sheet, source: &SourceCode) -> Vec<Digest> {
+pub(super) fn held_by(kind: Kind, sheet: &RecordState, source: &SourceCode) -> Vec<Digest> {
     let field = vouched_field(kind);
     let all = sheet.sources.get(source).into_iter().flat_map(|said| said.with_siblings());
     all.filter_map(|said| Some(exact_fingerprint(&field, said.get(&field)?))).collect()
 }
 
 /// A result that a source calls official.
-struct Vouched {
+struct ConfirmedValue {
     value: Arc<Value>,
     /// The inputs or pages that call it so. It is empty for a source without siblings.
     by: Vec<SiblingName>,
 }
 
-pub(super) struct Word<'a> {
+pub(super) struct SourceConfirmation<'a> {
     pub settings: &'a Settings,
     pub kind: Kind,
-    pub sheet: &'a Sheet,
+    pub sheet: &'a RecordState,
     pub resolution: &'a Resolution,
 }
 
-impl Word<'_> {
+impl SourceConfirmation<'_> {
     /// What a source's word does now that it did not do to `before`.
-    pub fn deed(&self, before: &Sheet) -> Option<(SourceCode, Deed)> {
+    pub fn deed(&self, before: &RecordState) -> Option<(SourceCode, ResultAction)> {
         let field = vouched_field(self.kind);
         let is_new = |source: &SourceCode| match (self.vouched(before, source), self.vouched(self.sheet, source)) {
             (Some(was), Some(is)) => {
@@ -56,14 +56,13 @@ impl Word<'_> {
             _ => true,
         };
         self.settings.trusted.iter().find_map(|source| match &self.sheet.standing.lock {
-            None => self.confirms(source).then(|| (source.clone(), Deed::MakeOfficial)),
-            Some(_) => {
-                (self.corrects(source) && is_new(source)).then(|| (source.clone(), Deed::Correct(source.clone())))
-            }
+            None => self.confirms(source).then(|| (source.clone(), ResultAction::MakeOfficial)),
+            Some(_) => (self.corrects(source) && is_new(source))
+                .then(|| (source.clone(), ResultAction::Correct(source.clone()))),
         })
     }
 
-    fn vouched(&self, sheet: &Sheet, source: &SourceCode) -> Option<Vouched> {
+    fn vouched(&self, sheet: &RecordState, source: &SourceCode) -> Option<ConfirmedValue> {
         let field = vouched_field(self.kind);
         let said = sheet.sources.get(source).filter(|said| said.with_siblings().any(|one| one.official))?;
         let barred = sheet.standing.barred.get(source);
@@ -71,15 +70,15 @@ impl Word<'_> {
         let ranking = self.resolution.ranking(&field);
         let (entry, value) = resolve::voice_of(sheet, source, &field, ranking)?;
         let Some(siblings) = &said.siblings else {
-            return if counts(&value) { Some(Vouched { value, by: Vec::new() }) } else { None };
+            return if counts(&value) { Some(ConfirmedValue { value, by: Vec::new() }) } else { None };
         };
         let combined = resolve::siblings_of(sheet, &entry, &field, ranking)?;
         let by: Vec<SiblingName> = siblings.vouching(&field, &combined, &counts).into_iter().cloned().collect();
-        if by.is_empty() { None } else { Some(Vouched { value, by }) }
+        if by.is_empty() { None } else { Some(ConfirmedValue { value, by }) }
     }
 
     /// If a trusted source has signed, the input or page through which it calls the result official.
-    pub fn sibling_of(&self, signed: &Signature) -> Option<(SourceCode, SiblingName)> {
+    pub fn sibling_of(&self, signed: &Attribution) -> Option<(SourceCode, SiblingName)> {
         let source =
             self.settings.trusted.iter().find(|source| Sender::Source((*source).clone()).to_string() == signed.by)?;
         let vouched = self.vouched(self.sheet, source)?;
@@ -93,7 +92,7 @@ impl Word<'_> {
     }
 
     /// A source corrects a result only through the sibling that made it official, or when all of its siblings agree.
-    fn has_the_say(&self, sheet: &Sheet, source: &SourceCode, vouched: &Vouched) -> bool {
+    fn has_the_say(&self, sheet: &RecordState, source: &SourceCode, vouched: &ConfirmedValue) -> bool {
         let field = vouched_field(self.kind);
         let siblings = sheet.sources.get(source).and_then(|said| said.siblings.as_ref());
         let (Some(siblings), Some(lock)) = (siblings, &self.sheet.standing.lock) else { return true };
@@ -113,11 +112,11 @@ impl Word<'_> {
     }
 
     fn is_over(&self) -> bool {
-        self.kind == Kind::Event || *self.resolution.value(&Known::Status.into()) == Status::Finished.name()
+        self.kind == Kind::Event || *self.resolution.value(&BuiltinField::Status.into()) == Status::Finished.name()
     }
 
     fn confirms(&self, source: &SourceCode) -> bool {
-        let Some(Vouched { value: theirs, .. }) = self.vouched(self.sheet, source) else { return false };
+        let Some(ConfirmedValue { value: theirs, .. }) = self.vouched(self.sheet, source) else { return false };
         let field = vouched_field(self.kind);
         let ours = self.resolution.value(&field);
 

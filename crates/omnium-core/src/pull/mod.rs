@@ -3,14 +3,14 @@
 mod page;
 mod schedule;
 
-pub use self::page::{Page, Pages, Stage};
-pub use self::schedule::{Due, LastRead, Outcome, Request, Wish, due, held_until};
-use crate::fault::Fault;
+pub use self::page::{Page, PagePhase, Pages};
+pub use self::schedule::{DuePage, LastRead, PullOutcome, PullRequest, PullTrigger, due, held_until};
+use crate::fault::InputError;
 use crate::settings::{Input, Pull, Settings, Source};
 
 /// An input that has a `pull`.
 #[derive(Clone, Copy)]
-pub struct Pulled<'a> {
+pub struct PulledInput<'a> {
     pub settings: &'a Settings,
     pub source: &'a Source,
     pub input: &'a Input,
@@ -18,23 +18,25 @@ pub struct Pulled<'a> {
 }
 
 impl Settings {
-    pub fn pulled_inputs(&self) -> impl Iterator<Item = Pulled<'_>> {
+    pub fn pulled_inputs(&self) -> impl Iterator<Item = PulledInput<'_>> {
         let inputs = self.sources.iter().flat_map(|source| source.inputs.iter().map(move |input| (source, input)));
-        inputs.filter_map(|(source, input)| Some(Pulled { settings: self, source, input, pull: input.pull.as_ref()? }))
+        inputs.filter_map(|(source, input)| {
+            Some(PulledInput { settings: self, source, input, pull: input.pull.as_ref()? })
+        })
     }
 
     /// `name` is `SOURCE/INPUT`, or `SOURCE` for one that has a single input.
-    pub fn pulled(&self, name: &str) -> Result<Pulled<'_>, Fault> {
+    pub fn pulled(&self, name: &str) -> Result<PulledInput<'_>, InputError> {
         let (source, input) = name.split_once('/').map_or((name, None), |(source, input)| (source, Some(input)));
         let source = self.source(source)?;
         let input = source.input(input)?;
         let not_pulled =
-            || Fault::new(format!("{} is not pulled", input.title), "give it a pull table in the settings");
-        Ok(Pulled { settings: self, source, input, pull: input.pull.as_ref().ok_or_else(not_pulled)? })
+            || InputError::new(format!("{} is not pulled", input.title), "give it a pull table in the settings");
+        Ok(PulledInput { settings: self, source, input, pull: input.pull.as_ref().ok_or_else(not_pulled)? })
     }
 }
 
-impl Pulled<'_> {
+impl PulledInput<'_> {
     /// `site/schedule`, or `site` for a source without declared inputs.
     pub fn name(&self) -> String {
         self.source.name_with(&self.input.code)

@@ -7,15 +7,15 @@ use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
-use super::Pulled;
+use super::PulledInput;
 use crate::digest::Digest;
-use crate::fault::Fault;
-use crate::field::{Field, Known, Status};
+use crate::fault::InputError;
+use crate::field::{BuiltinField, Field, Status};
 use crate::id::{Id, Kind, RecordRef};
 use crate::settings::{Each, written_day};
-use crate::sheet::Sheet;
-use crate::state::{Read, State};
-use crate::tag::Tag;
+use crate::sheet::RecordState;
+use crate::state::{State, StoreResult};
+use crate::tag::IndexKey;
 use crate::text::quote;
 
 /// A fixture that is not live this long after its start is no longer expected at any moment.
@@ -35,11 +35,11 @@ pub struct Page {
     pub values: BTreeMap<String, String>,
     /// Of the input's settings and the values. An ETag is good for one version only.
     pub version: Digest,
-    pub stage: Stage,
+    pub stage: PagePhase,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Stage {
+pub enum PagePhase {
     /// It may change at any moment.
     Active,
     /// A day, from its start to its end.
@@ -52,7 +52,7 @@ pub enum Stage {
     Closed,
 }
 
-impl Stage {
+impl PagePhase {
     /// As it is stored.
     pub fn name(self) -> &'static str {
         match self {
@@ -79,20 +79,20 @@ fn bounds(day: Date, zone: &TimeZone) -> Option<(Timestamp, Timestamp)> {
     Some((start(day)?, start(day.tomorrow().ok()?)?))
 }
 
-impl Pulled<'_> {
+impl PulledInput<'_> {
     /// Days are the input's own.
     pub fn zone(&self) -> &TimeZone {
         self.input.spelling.timezone.as_ref().unwrap_or(&self.settings.timezone)
     }
 
-    fn page(&self, label: String, stage: Stage, value: impl Fn(&str) -> Option<String>) -> Option<Page> {
+    fn page(&self, label: String, stage: PagePhase, value: impl Fn(&str) -> Option<String>) -> Option<Page> {
         let values = self.pull.slots.iter().map(|slot| Some((slot.clone(), value(slot)?)));
         let values: BTreeMap<String, String> = values.collect::<Option<_>>()?;
         Some(Page { label, version: Digest::of(&(&self.pull.digest, &values)), values, stage })
     }
 
-    pub fn pages(&self, state: &mut dyn State, now: Timestamp) -> Read<Pages> {
-        let always = |label: &String| self.page(label.clone(), Stage::Active, |_| Some(label.clone()));
+    pub fn pages(&self, state: &mut dyn State, now: Timestamp) -> StoreResult<Pages> {
+        let always = |label: &String| self.page(label.clone(), PagePhase::Active, |_| Some(label.clone()));
         let pages: Vec<Page> = match self.pull.each {
             None => always(&String::new()).into_iter().collect(),
             Some(Each::Sport) => self.pull.sports.iter().filter_map(always).collect(),
@@ -106,7 +106,12 @@ impl Pulled<'_> {
     }
 
     /// The page that a person or a doorbell names.
-    pub fn page_named(&self, state: &mut dyn State, label: &str, now: Timestamp) -> Read<Result<Page, Fault>> {
+    pub fn page_named(
+        &self,
+        state: &mut dyn State,
+        label: &str,
+        now: Timestamp,
+    ) -> StoreResult<Result<Page, InputError>> {
         let found = match (self.pull.each, Id::parse(label.strip_prefix("fixture/").unwrap_or(label))) {
             (Some(Each::Fixture), Ok(id)) => self.fixture_pages(state, &[RecordRef::new(Kind::Fixture, id)])?.pop(),
             (Some(Each::Fixture), Err(_)) => None,
@@ -118,12 +123,13 @@ impl Pulled<'_> {
             Some(Each::Sport) => "name one of pull.sports",
             Some(Each::Fixture) => "name a published fixture of its sports that has every value that the pull needs",
         };
-        Ok(found.ok_or_else(|| Fault::new(format!("{} has no page {}", self.input.title, quote(label)), hint)))
+        Ok(found.ok_or_else(|| InputError::new(format!("{} has no page {}", self.input.title, quote(label)), hint)))
     }
 
-    fn day_pages(&self, state: &mut dyn State, now: Timestamp) -> Read<Vec<Page>> {
+    fn day_pages(&self, state: &mut dyn State, now: Timestamp) -> StoreResult<Vec<Page>> {
         let zone = self.zone();
-        let live = state.with_any_tag(Kind::Fixture, &[Tag::status(Status::Live), Tag::status(Status::Interrupted)])?;
+        let live = state
+            .with_any_tag(Kind::Fixture, &[IndexKey::status(Status::Live), IndexKey::status(Status::Interrupted)])?;
         let in_play: BTreeSet<Date> =
             state.published(&live)?.iter().flatten().filter_map(|live| live.day(zone)).collect();
         let day_of = |time: Timestamp| zone.to_datetime(time).date();
@@ -133,7 +139,7 @@ impl Pulled<'_> {
         });
         let page = |day: Date| {
             let (from, to) = bounds(day, zone)?;
-            let stage = if in_play.contains(&day) { Stage::Active } else { Stage::Day(from, to) };
+            let stage = if in_play.contains(&day) { PagePhase::Active } else { PagePhase::Day(from, to) };
             self.page(day.to_string(), stage, |slot| written_day(slot, day))
         };
         let all = std::iter::successors(Some(*days.start()), |day| day.tomorrow().ok());
@@ -141,7 +147,7 @@ impl Pulled<'_> {
     }
 
     /// The pages of those of `fixtures` that have one.
-    pub fn fixture_pages(&self, state: &mut dyn State, fixtures: &[RecordRef]) -> Read<Vec<Page>> {
+    pub fn fixture_pages(&self, state: &mut dyn State, fixtures: &[RecordRef]) -> StoreResult<Vec<Page>> {
         let mut pages = Vec::new();
         for fixtures in fixtures.chunks(1_000) {
             let sheets = fixtures.iter().zip(state.sheets(fixtures)?);
@@ -150,33 +156,33 @@ impl Pulled<'_> {
         Ok(pages)
     }
 
-    fn fixture_page(&self, id: &Id, sheet: &Sheet) -> Option<Page> {
+    fn fixture_page(&self, id: &Id, sheet: &RecordState) -> Option<Page> {
         let (published, said) = (sheet.published.as_ref()?, sheet.sources.get(&self.source.code));
-        let (sport, day) = (published.text(Known::Sport), published.day(self.zone()));
+        let (sport, day) = (published.text(BuiltinField::Sport), published.day(self.zone()));
         if !self.pull.sports.is_empty() && !self.pull.sports.iter().any(|wanted| Some(wanted.as_str()) == sport) {
             return None;
         }
         let own = |field: &Field| said.and_then(|said| said.get(field)).filter(|value| !value.is_null());
-        let own_status = own(&Known::Status.into()).and_then(Value::as_str).and_then(Status::parse);
+        let own_status = own(&BuiltinField::Status.into()).and_then(Value::as_str).and_then(Status::parse);
         let is_either =
             |wanted: [Status; 2]| [published.status(), own_status].iter().flatten().any(|s| wanted.contains(s));
         let stage = match published.status() {
             // A result that is locked hides the status of a source that has reopened it.
-            _ if is_either([Status::Live, Status::Interrupted]) => Stage::Active,
-            _ if said.is_some_and(|said| said.official) => Stage::Closed,
-            Some(Status::Cancelled) => Stage::Closed,
-            _ if is_either([Status::Finished, Status::Abandoned]) => Stage::Finished,
+            _ if is_either([Status::Live, Status::Interrupted]) => PagePhase::Active,
+            _ if said.is_some_and(|said| said.official) => PagePhase::Closed,
+            Some(Status::Cancelled) => PagePhase::Closed,
+            _ if is_either([Status::Finished, Status::Abandoned]) => PagePhase::Finished,
             _ => match published.start() {
-                Some(start) => Stage::Expected(start, start.checked_add(LATE).unwrap_or(start)),
-                None => {
-                    day.and_then(|day| bounds(day, self.zone())).map_or(Stage::Undated, |(a, b)| Stage::Expected(a, b))
-                }
+                Some(start) => PagePhase::Expected(start, start.checked_add(LATE).unwrap_or(start)),
+                None => day
+                    .and_then(|day| bounds(day, self.zone()))
+                    .map_or(PagePhase::Undated, |(a, b)| PagePhase::Expected(a, b)),
             },
         };
         self.page(id.to_string(), stage, |slot| match slot {
             "fixture" => Some(id.to_string()),
             "sport" => sport.map(str::to_owned),
-            "event" => published.text(Known::Event).map(str::to_owned),
+            "event" => published.text(BuiltinField::Event).map(str::to_owned),
             _ if slot.starts_with("extra.") => {
                 let field = Field::parse(slot).ok()?;
                 match own(&field).unwrap_or(published.value(&field)) {

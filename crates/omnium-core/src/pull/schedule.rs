@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Page, Pages, Stage};
+use super::{Page, PagePhase, Pages};
 use crate::digest::Digest;
 use crate::named_enum;
 use crate::settings::Pull;
@@ -26,7 +26,7 @@ const LAST_TRIES: i64 = 5;
 const CLOCK_SLACK: SignedDuration = SignedDuration::from_secs(60);
 
 named_enum! {
-    pub enum Wish {
+    pub enum PullTrigger {
         Ring = "ring",
         Reread = "reread",
     }
@@ -34,15 +34,15 @@ named_enum! {
 
 /// It is met by any reading that is asked for after `time`.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Request {
-    pub wish: Wish,
+pub struct PullRequest {
+    pub wish: PullTrigger,
     /// Empty for no page in particular.
     pub page: String,
     pub time: Timestamp,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Outcome {
+pub enum PullOutcome {
     /// Its run is saved, or there was nothing new.
     Read {
         etag: Option<String>,
@@ -67,7 +67,7 @@ pub struct LastRead {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Due {
+pub struct DuePage {
     pub page: Page,
     pub etag: Option<String>,
 }
@@ -77,14 +77,14 @@ fn after(time: Timestamp, wait: SignedDuration) -> Timestamp {
 }
 
 /// The wait after a reading at `at` of a page that has been at its stage from `since`.
-fn pace(pull: &Pull, stage: Stage, since: Timestamp, at: Timestamp) -> SignedDuration {
+fn pace(pull: &Pull, stage: PagePhase, since: Timestamp, at: Timestamp) -> SignedDuration {
     let wait = match stage {
-        Stage::Active => SignedDuration::ZERO,
-        Stage::Undated => UNDATED,
-        Stage::Day(from, to) | Stage::Expected(from, to) => {
+        PagePhase::Active => SignedDuration::ZERO,
+        PagePhase::Undated => UNDATED,
+        PagePhase::Day(from, to) | PagePhase::Expected(from, to) => {
             from.duration_since(at).max(at.duration_since(to)) / SLOWING
         }
-        Stage::Finished | Stage::Closed => at.duration_since(since) / SLOWING,
+        PagePhase::Finished | PagePhase::Closed => at.duration_since(since) / SLOWING,
     };
     wait.min(SLOWEST).max(pull.every)
 }
@@ -96,7 +96,7 @@ impl LastRead {
         pull: &Pull,
         page: &Page,
         asked: Timestamp,
-        outcome: &Outcome,
+        outcome: &PullOutcome,
         now: Timestamp,
     ) -> Self {
         let stage = page.stage.name().to_owned();
@@ -104,9 +104,9 @@ impl LastRead {
         let read =
             Self { version: page.version.clone(), asked, etag: None, stage, since, failures: 0, not_before: None };
         match outcome {
-            Outcome::Read { etag } => Self { etag: etag.clone(), ..read },
+            PullOutcome::Read { etag } => Self { etag: etag.clone(), ..read },
             // Without its ETag the next good reading is a run, which ends the failed run's alert.
-            Outcome::Failed { retry_after, .. } => {
+            PullOutcome::Failed { retry_after, .. } => {
                 let failures = earlier.map_or(0, |earlier| earlier.failures) + 1;
                 let is_given_up = failures >= LAST_TRIES && read.is_settled(pull, page);
                 Self {
@@ -120,8 +120,8 @@ impl LastRead {
 
     fn window_end(&self, pull: &Pull, page: &Page) -> Option<Timestamp> {
         match page.stage {
-            Stage::Day(_, end) => Some(after(end, pull.settle)),
-            Stage::Closed => Some(after(self.since, pull.settle)),
+            PagePhase::Day(_, end) => Some(after(end, pull.settle)),
+            PagePhase::Closed => Some(after(self.since, pull.settle)),
             _ => None,
         }
     }
@@ -150,13 +150,13 @@ impl LastRead {
         Some(after(self.asked, pace).min(self.window_end(pull, page).unwrap_or(Timestamp::MAX)))
     }
 
-    fn is_for(&self, request: &Request, pull: &Pull, page: &Page, now: Timestamp) -> bool {
+    fn is_for(&self, request: &PullRequest, pull: &Pull, page: &Page, now: Timestamp) -> bool {
         match (request.wish, page.stage) {
             _ if request.time <= self.asked || request.time > now => false,
             _ if !request.page.is_empty() => request.page == page.label,
-            (Wish::Reread, _) => true,
-            (Wish::Ring, Stage::Day(..)) => !self.is_settled(pull, page),
-            (Wish::Ring, stage) => {
+            (PullTrigger::Reread, _) => true,
+            (PullTrigger::Ring, PagePhase::Day(..)) => !self.is_settled(pull, page),
+            (PullTrigger::Ring, stage) => {
                 !self.is_settled(pull, page) && pace(pull, stage, self.since, request.time) <= NEAR.max(pull.every)
             }
         }
@@ -175,19 +175,19 @@ pub fn due(
     pull: &Pull,
     pages: &Pages,
     reads: &BTreeMap<String, LastRead>,
-    requests: &[Request],
+    requests: &[PullRequest],
     now: Timestamp,
     most: usize,
-) -> Vec<Due> {
+) -> Vec<DuePage> {
     if held_until(pages, reads).is_some_and(|until| now < until) {
         return Vec::new();
     }
-    let mut by_page: BTreeMap<&str, Vec<&Request>> = BTreeMap::new();
+    let mut by_page: BTreeMap<&str, Vec<&PullRequest>> = BTreeMap::new();
     requests.iter().for_each(|request| by_page.entry(&request.page).or_default().push(request));
     let consider = |page: &Page| {
         let last = reads.get(&page.label).filter(|last| last.asked <= after(now, CLOCK_SLACK));
         let patience = match page.stage {
-            Stage::Finished | Stage::Closed if last.is_none() => NEAR,
+            PagePhase::Finished | PagePhase::Closed if last.is_none() => NEAR,
             stage => pace(pull, stage, last.map_or(now, |last| last.since), now),
         };
         let Some(last) = last else { return Some((after(now, patience), None)) };
@@ -203,10 +203,11 @@ pub fn due(
             true => after(next, patience),
             false => after(now, patience),
         });
-        let is_whole = last.version != page.version || asked_for.iter().any(|request| request.wish == Wish::Reread);
+        let is_whole =
+            last.version != page.version || asked_for.iter().any(|request| request.wish == PullTrigger::Reread);
         Some((wished.chain(timed).min()?, last.etag.as_ref().filter(|_| !is_whole)))
     };
     let mut due: Vec<_> = pages.values().filter_map(|page| Some((consider(page)?, page))).collect();
     due.sort_by_key(|((deadline, _), _)| *deadline);
-    due.into_iter().take(most).map(|((_, etag), page)| Due { page: page.clone(), etag: etag.cloned() }).collect()
+    due.into_iter().take(most).map(|((_, etag), page)| DuePage { page: page.clone(), etag: etag.cloned() }).collect()
 }

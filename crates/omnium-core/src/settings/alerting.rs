@@ -6,9 +6,9 @@ use jiff::civil::Time;
 use jiff::{SignedDuration, Timestamp};
 
 use super::channel::{Address, Channel, ChannelType};
-use super::{Flaw, Node, Settings};
+use super::{Node, Settings, SettingsError};
 use crate::alert::{AlertKind, Severity, Shift, time_of_day};
-use crate::fault::Fault;
+use crate::fault::InputError;
 use crate::value;
 
 #[rustfmt::skip]
@@ -62,7 +62,11 @@ pub struct Person {
     pub(crate) shifts: Vec<Shift>,
 }
 
-fn each<T>(node: &Node<'_>, key: &str, read: impl Fn(&str) -> Result<T, Fault>) -> Result<Option<Vec<T>>, Flaw> {
+fn each<T>(
+    node: &Node<'_>,
+    key: &str,
+    read: impl Fn(&str) -> Result<T, InputError>,
+) -> Result<Option<Vec<T>>, SettingsError> {
     node.maybe(key, |list| list.one_or_more()?.iter().map(|item| item.parsed(&read)).collect())
 }
 
@@ -71,8 +75,8 @@ fn unless_off<T>(
     node: &Node<'_>,
     key: &str,
     usual: T,
-    read: impl Fn(&Node<'_>) -> Result<T, Flaw>,
-) -> Result<Option<T>, Flaw> {
+    read: impl Fn(&Node<'_>) -> Result<T, SettingsError>,
+) -> Result<Option<T>, SettingsError> {
     match node.get(key) {
         None => Ok(Some(usual)),
         Some(node) if *node.value == false => Ok(None),
@@ -80,15 +84,15 @@ fn unless_off<T>(
     }
 }
 
-fn kind(name: &str) -> Result<AlertKind, Fault> {
+fn kind(name: &str) -> Result<AlertKind, InputError> {
     AlertKind::read("kind of alert", name)
 }
 
-fn severity(node: &Node<'_>) -> Result<Severity, Flaw> {
+fn severity(node: &Node<'_>) -> Result<Severity, SettingsError> {
     node.parsed(|name| Severity::read("severity", name))
 }
 
-fn link(node: &Node<'_>) -> Result<String, Flaw> {
+fn link(node: &Node<'_>) -> Result<String, SettingsError> {
     match Address::read(node, ["http", "https"], false)? {
         Address::Plain(url) => Ok(url.as_str().trim_end_matches('/').to_owned()),
         Address::Secret(_) => Err(node.wrong("this is no secret", "write it like \"https://desk.example.com\"")),
@@ -96,7 +100,7 @@ fn link(node: &Node<'_>) -> Result<String, Flaw> {
 }
 
 impl Alerting {
-    pub(super) fn read(top: &Node<'_>) -> Result<Self, Flaw> {
+    pub(super) fn read(top: &Node<'_>) -> Result<Self, SettingsError> {
         let channels: Vec<Channel> =
             top.coded("channel")?.iter().map(|(code, node)| Channel::read(code, node)).collect::<Result<_, _>>()?;
         let codes: Vec<&String> = channels.iter().map(|channel| &channel.code).collect();
@@ -105,7 +109,7 @@ impl Alerting {
                 .iter()
                 .find(|code| **code == name)
                 .map(|_| name.to_owned())
-                .ok_or_else(|| Fault::unknown("channel", name, &codes))
+                .ok_or_else(|| InputError::unknown("channel", name, &codes))
         };
         let route = |(_, node): &(&str, Node<'_>)| {
             node.allow(&["code", "kinds", "sports", "severity", "channels"])?;
@@ -134,14 +138,14 @@ impl Alerting {
             |key, usual| unless_off(node, key, SignedDuration::from_mins(usual), |node| node.positive_duration());
         let hour = |node: &Node<'_>| {
             node.parsed(|text| {
-                time_of_day(text).ok_or_else(|| Fault::new("this is no time of day", "write it like \"08:00\""))
+                time_of_day(text).ok_or_else(|| InputError::new("this is no time of day", "write it like \"08:00\""))
             })
         };
         let of_kind =
             |(name, node): &(&str, Node<'_>)| Ok((kind(name).map_err(|fault| node.flaw(fault))?, severity(node)?));
         Ok(Self {
-            routes: top.coded("route")?.iter().map(route).collect::<Result<_, Flaw>>()?,
-            rota: top.coded("rota")?.iter().map(person).collect::<Result<_, Flaw>>()?,
+            routes: top.coded("route")?.iter().map(route).collect::<Result<_, SettingsError>>()?,
+            rota: top.coded("rota")?.iter().map(person).collect::<Result<_, SettingsError>>()?,
             link: node.maybe("link", link)?,
             hold: node.maybe("hold", Node::duration)?.unwrap_or(SignedDuration::from_secs(3)),
             group_for: seconds("group_for", 10)?,
@@ -153,7 +157,7 @@ impl Alerting {
                 .unwrap_or_default()
                 .iter()
                 .map(of_kind)
-                .collect::<Result<_, Flaw>>()?,
+                .collect::<Result<_, SettingsError>>()?,
             digest_at: unless_off(node, "digest_at", jiff::civil::time(8, 0, 0, 0), hour)?,
             digest_to: each(node, "digest_to", channel)?,
             dead_man: node.maybe("dead_man", |node| Address::read(node, ["http", "https"], true))?,
@@ -175,12 +179,12 @@ impl Alerting {
         limits.into_iter().flatten().min().map(|limit| limit.unsigned_abs())
     }
 
-    pub fn channel(&self, code: &str) -> Result<&Channel, Fault> {
+    pub fn channel(&self, code: &str) -> Result<&Channel, InputError> {
         let codes = || self.channels.iter().map(|channel| &channel.code).collect::<Vec<_>>();
         self.channels
             .iter()
             .find(|channel| channel.code == code)
-            .ok_or_else(|| Fault::unknown("channel", code, &codes()))
+            .ok_or_else(|| InputError::unknown("channel", code, &codes()))
     }
 
     pub fn person(&self, name: &str) -> Option<&Person> {

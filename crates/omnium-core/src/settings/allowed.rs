@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::{Flaw, Node};
-use crate::field::{Field, Group, Known, KnownGroup};
-use crate::row::Row;
+use super::{Node, SettingsError};
+use crate::field::{BuiltinField, BuiltinGroup, Field, Group};
+use crate::row::NativeRow;
 use crate::sport::Action;
 
 /// `None` allows all.
@@ -18,9 +18,9 @@ pub struct Allowed {
 }
 
 impl Allowed {
-    pub(super) fn under(self, holder: &Node<'_>) -> Result<Self, Flaw> {
+    pub(super) fn under(self, holder: &Node<'_>) -> Result<Self, SettingsError> {
         let name = |text: &str| {
-            KnownGroup::parse(text)
+            BuiltinGroup::parse(text)
                 .map_or_else(|| Field::parse(text).map(|field| field.to_string()), |group| Ok(group.to_string()))
         };
         let names = holder.maybe("fields", |node| node.items()?.iter().map(|item| item.parsed(name)).collect())?;
@@ -48,8 +48,8 @@ impl Allowed {
     }
 
     /// Takes out of the row what the input may not send, and names it.
-    pub fn admit(&self, row: &mut Row) -> Vec<String> {
-        let (kind, statement, actions) = (row.record.kind, &mut row.statement, Field::from(Known::Actions));
+    pub fn admit(&self, row: &mut NativeRow) -> Vec<String> {
+        let (kind, statement, actions) = (row.record.kind, &mut row.statement, Field::from(BuiltinField::Actions));
         let is_named = |names: &Vec<String>, field: &Field| {
             names.contains(&field.to_string())
                 || matches!(field.group(kind), Group::Known(group) if names.contains(&group.to_string()))

@@ -4,8 +4,8 @@ use serde_json::Value;
 use url::Url;
 
 use super::template::{Part, Slots, Template};
-use super::{Flaw, Node};
-use crate::fault::Fault;
+use super::{Node, SettingsError};
+use crate::fault::InputError;
 
 pub(super) const CALL_KEYS: &[&str] = &["url", "method", "headers", "body"];
 const METHODS: &[&str] = &["GET", "POST", "PUT", "PATCH", "DELETE"];
@@ -17,33 +17,33 @@ pub(super) const SECRET_PARAMETERS: &[&str] =
     &["api_key", "apikey", "api_token", "access_token", "token", "secret", "password"];
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Call {
+pub struct RequestTemplate {
     pub method: &'static str,
     pub url: Template,
     pub headers: Vec<(String, Template)>,
-    pub body: Option<Body>,
+    pub body: Option<BodyTemplate>,
 }
 
 /// JSON whose texts are templates.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Body {
+pub enum BodyTemplate {
     Text(Template),
-    List(Vec<Body>),
-    Table(Vec<(String, Body)>),
+    List(Vec<BodyTemplate>),
+    Table(Vec<(String, BodyTemplate)>),
     Other(Value),
 }
 
-fn secret_in_the_open(node: &Node<'_>) -> Flaw {
+fn secret_in_the_open(node: &Node<'_>) -> SettingsError {
     node.wrong("a secret cannot stand in the settings", "write {env:NAME} or {file:PATH} in its place")
 }
 
-impl Call {
-    pub(super) fn read(node: &Node<'_>, usual_method: &'static str, slots: Slots) -> Result<Self, Flaw> {
+impl RequestTemplate {
+    pub(super) fn read(node: &Node<'_>, usual_method: &'static str, slots: Slots) -> Result<Self, SettingsError> {
         let method = |name: &str| {
             let known = METHODS.iter().copied().find(|known| known.eq_ignore_ascii_case(name));
-            known.ok_or_else(|| Fault::unknown("method", name, METHODS))
+            known.ok_or_else(|| InputError::unknown("method", name, METHODS))
         };
-        let body = node.maybe("body", |body| body.entries().and_then(|_| Body::read(body, slots)))?;
+        let body = node.maybe("body", |body| body.entries().and_then(|_| BodyTemplate::read(body, slots)))?;
         let usual_method = if body.is_some() && usual_method == "GET" { "POST" } else { usual_method };
         Ok(Self {
             method: node.maybe("method", |node| node.parsed(method))?.unwrap_or(usual_method),
@@ -55,12 +55,12 @@ impl Call {
 
     pub fn templates(&self) -> Vec<&Template> {
         let headers = self.headers.iter().map(|(_, value)| value);
-        [&self.url].into_iter().chain(headers).chain(self.body.iter().flat_map(Body::templates)).collect()
+        [&self.url].into_iter().chain(headers).chain(self.body.iter().flat_map(BodyTemplate::templates)).collect()
     }
 }
 
-impl Body {
-    fn read(node: &Node<'_>, slots: Slots) -> Result<Self, Flaw> {
+impl BodyTemplate {
+    fn read(node: &Node<'_>, slots: Slots) -> Result<Self, SettingsError> {
         Ok(match node.value {
             Value::String(text) if text.starts_with("whsec_") => return Err(secret_in_the_open(node)),
             Value::String(_) => Self::Text(Template::read(node, slots)?),
@@ -69,7 +69,7 @@ impl Body {
             }
             Value::Object(_) => {
                 let member = |(name, node): &(&str, Node<'_>)| Ok(((*name).to_owned(), Self::read(node, slots)?));
-                Self::Table(node.entries()?.iter().map(member).collect::<Result<_, Flaw>>()?)
+                Self::Table(node.entries()?.iter().map(member).collect::<Result<_, SettingsError>>()?)
             }
             other => Self::Other(other.clone()),
         })
@@ -86,7 +86,7 @@ impl Body {
 }
 
 /// Filled in two ways, the URL shows which of its parts are written out.
-fn url(node: &Node<'_>, slots: Slots) -> Result<Template, Flaw> {
+fn url(node: &Node<'_>, slots: Slots) -> Result<Template, SettingsError> {
     let template = Template::read(node, slots)?;
     let filled = |secret: &str, slot: &str| {
         let parts = template.0.iter().enumerate().map(|(index, part)| match part {
@@ -114,7 +114,7 @@ fn url(node: &Node<'_>, slots: Slots) -> Result<Template, Flaw> {
     Ok(template)
 }
 
-fn headers(node: &Node<'_>, slots: Slots) -> Result<Vec<(String, Template)>, Flaw> {
+fn headers(node: &Node<'_>, slots: Slots) -> Result<Vec<(String, Template)>, SettingsError> {
     let entries = node.entries()?;
     if entries.len() > MOST_HEADERS {
         return Err(node.wrong(format!("there are more than {MOST_HEADERS} headers"), "leave some out"));

@@ -6,7 +6,7 @@ use jiff::SignedDuration;
 use url::{Host, Url};
 
 use super::node::names_a_secret;
-use super::{Flaw, Node};
+use super::{Node, SettingsError};
 use crate::named_enum;
 
 const KEYS: &[&str] = &["code", "type", "url", "timeout"];
@@ -71,7 +71,7 @@ pub fn is_loopback(url: &Url) -> bool {
 
 impl Address {
     /// With `is_a_key`, whoever has the URL can use it, so it may stand in the settings only if it is this host's.
-    pub(super) fn read(node: &Node<'_>, schemes: [&str; 2], is_a_key: bool) -> Result<Self, Flaw> {
+    pub(super) fn read(node: &Node<'_>, schemes: [&str; 2], is_a_key: bool) -> Result<Self, SettingsError> {
         let text = node.text()?;
         if names_a_secret(text) {
             return Ok(Self::Secret(text.to_owned()));
@@ -94,12 +94,12 @@ impl Address {
     }
 }
 
-fn secret(channel: &Node<'_>, key: &str) -> Result<Option<String>, Flaw> {
+fn secret(channel: &Node<'_>, key: &str) -> Result<Option<String>, SettingsError> {
     Ok(channel.maybe(key, Node::secret)?.map(str::to_owned))
 }
 
 impl Channel {
-    pub(super) fn read(code: &str, node: &Node<'_>) -> Result<Self, Flaw> {
+    pub(super) fn read(code: &str, node: &Node<'_>) -> Result<Self, SettingsError> {
         let kind = node.need("type", "type = \"slack\"")?.parsed(|name| ChannelType::read("type", name))?;
         let own_keys: &[&str] = match kind {
             ChannelType::Slack => &[],
@@ -131,7 +131,7 @@ impl Channel {
 }
 
 impl Email {
-    fn read(node: &Node<'_>) -> Result<Self, Flaw> {
+    fn read(node: &Node<'_>) -> Result<Self, SettingsError> {
         let to = node.need("to", "to = [\"desk@example.com\"]")?;
         let email = Self {
             from: node.need("from", "from = \"omnium@example.com\"")?.text()?.to_owned(),

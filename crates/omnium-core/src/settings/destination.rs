@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Feed, Flaw, Node, Transport};
+use super::{Feed, Node, SettingsError, Transport};
 use crate::alert::Severity;
 use crate::feed::Pattern;
 use crate::queue::Pace;
@@ -25,13 +25,13 @@ pub struct Destination {
     pub severity: Severity,
 }
 
-fn retry(node: &Node<'_>) -> Result<Duration, Flaw> {
+fn retry(node: &Node<'_>) -> Result<Duration, SettingsError> {
     let wait = Some(node.duration()?.unsigned_abs()).filter(|wait| (SHORTEST_RETRY..=LONGEST_RETRY).contains(wait));
     wait.ok_or_else(|| node.wrong("this is not from 10 ms to a minute", "write it like \"5s\""))
 }
 
 impl Destination {
-    pub(super) fn read(code: &str, node: &Node<'_>, feeds: &[Arc<Feed>]) -> Result<Self, Flaw> {
+    pub(super) fn read(code: &str, node: &Node<'_>, feeds: &[Arc<Feed>]) -> Result<Self, SettingsError> {
         node.allow(&[KEYS, Transport::KEYS].concat())?;
         let transport = Transport::read(node)?;
         let files = node.need("files", "files = [\"medal_table.json\", \"results/*\"], or [\"*\"] for all")?.items()?;

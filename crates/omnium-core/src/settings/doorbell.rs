@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 
-use super::call::{CALL_KEYS, Call};
+use super::call::{CALL_KEYS, RequestTemplate};
 use super::template::Template;
-use super::{Flaw, Node, Place};
+use super::{KeyPath, Node, SettingsError};
 use crate::digest::Digest;
 
 #[derive(Clone, Debug)]
@@ -17,7 +17,7 @@ pub struct Doorbell {
 
 #[derive(Clone, Debug)]
 pub struct Register {
-    pub call: Call,
+    pub call: RequestTemplate,
     /// Where the answer holds the registration's id, if the removal needs one.
     pub id_at: Option<String>,
     /// The `remove` table. It is saved with the registration, which outlives these settings.
@@ -27,7 +27,7 @@ pub struct Register {
 }
 
 impl Doorbell {
-    pub(super) fn read(node: &Node<'_>) -> Result<Self, Flaw> {
+    pub(super) fn read(node: &Node<'_>) -> Result<Self, SettingsError> {
         node.allow(&["secret", "page_at", "register", "remove"])?;
         let secret = node.need("secret", "secret = \"env:NAME\"")?.secret()?;
         if let (None, Some(remove)) = (node.get("register"), node.get("remove")) {
@@ -39,7 +39,7 @@ impl Doorbell {
             let needs_id = removal(&remove)?.templates().into_iter().flat_map(Template::slots).next().is_some();
             let id_at = register.maybe("id_at", Node::text)?.unwrap_or("id");
             Ok(Register {
-                call: Call::read(register, "POST", &[])?,
+                call: RequestTemplate::read(register, "POST", &[])?,
                 id_at: needs_id.then(|| id_at.to_owned()),
                 removal: remove.value.clone(),
                 digest: Digest::of(&(secret, register.value, remove.value)),
@@ -55,12 +55,12 @@ impl Doorbell {
 
 impl Register {
     /// The call that a saved `remove` table describes.
-    pub fn removal_call(table: &Value) -> Result<Call, Flaw> {
-        removal(&Node { value: table, place: Place::default() })
+    pub fn removal_call(table: &Value) -> Result<RequestTemplate, SettingsError> {
+        removal(&Node { value: table, place: KeyPath::default() })
     }
 }
 
-fn removal(node: &Node<'_>) -> Result<Call, Flaw> {
+fn removal(node: &Node<'_>) -> Result<RequestTemplate, SettingsError> {
     node.allow(CALL_KEYS)?;
-    Call::read(node, "DELETE", &["id"])
+    RequestTemplate::read(node, "DELETE", &["id"])
 }

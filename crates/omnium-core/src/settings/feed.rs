@@ -5,9 +5,9 @@ use std::sync::Arc;
 use jiff::tz::TimeZone;
 use serde_json::Value;
 
-use super::{Flaw, Node, Place};
-use crate::fault::Fault;
-use crate::feed::{self, Facet, Facets, Naming};
+use super::{KeyPath, Node, SettingsError};
+use crate::fault::InputError;
+use crate::feed::{self, Facet, Facets, NameTemplate};
 use crate::named_enum;
 
 /// The standard files leave this folder free for group tables and brackets.
@@ -39,8 +39,8 @@ pub struct Feed {
     pub timezone: Option<TimeZone>,
     /// As written.
     pub table: Value,
-    pub place: Place,
-    pub(crate) naming: Naming,
+    pub place: KeyPath,
+    pub(crate) naming: NameTemplate,
     /// An item must have one of the values of each facet here.
     pub(crate) filter: Facets,
 }
@@ -72,16 +72,16 @@ impl Output {
         }
     }
 
-    fn of_name(name: &str) -> Result<Self, Fault> {
+    fn of_name(name: &str) -> Result<Self, InputError> {
         let ending = name.rsplit_once('.').map_or("", |(_, ending)| ending).to_ascii_lowercase();
         let hint =
             format!("end it with .json, .xml, .csv or .ics, or set format to one of: {}", Self::NAMES.join(", "));
         Self::parse(if ending == "ics" { "ical" } else { &ending })
-            .ok_or_else(|| Fault::new("the name does not say what format the file has", hint))
+            .ok_or_else(|| InputError::new("the name does not say what format the file has", hint))
     }
 }
 
-fn filter(node: &Node<'_>, allowed: &[Facet]) -> Result<Facets, Flaw> {
+fn filter(node: &Node<'_>, allowed: &[Facet]) -> Result<Facets, SettingsError> {
     node.allow(&allowed.iter().map(|facet| facet.name()).collect::<Vec<_>>())?;
     let mut filter = Facets::new();
     for (facet, given) in allowed.iter().filter_map(|facet| Some((*facet, node.get(facet.name())?))) {
@@ -102,7 +102,7 @@ impl Feed {
     /// Those that are read here.
     pub const KEYS: &[&str] = &["code", "file", "items", "filter", "timezone", "format"];
 
-    pub(super) fn read_all(top: &Node<'_>) -> Result<Vec<Arc<Self>>, Flaw> {
+    pub(super) fn read_all(top: &Node<'_>) -> Result<Vec<Arc<Self>>, SettingsError> {
         let mut feeds = Vec::new();
         for (code, node) in top.coded("feed")? {
             feeds.push(Arc::new(Self::read(code, &node, &feeds)?));
@@ -110,11 +110,11 @@ impl Feed {
         Ok(feeds)
     }
 
-    fn read(code: &str, node: &Node<'_>, earlier: &[Arc<Self>]) -> Result<Self, Flaw> {
+    fn read(code: &str, node: &Node<'_>, earlier: &[Arc<Self>]) -> Result<Self, SettingsError> {
         let items = node.maybe("items", |items| items.parsed(|name| Items::read("kind of item", name)))?;
         let items = items.unwrap_or(Items::Fixtures);
         let file = node.need("file", "file = \"herald/results-{day}.csv\"")?;
-        let naming = file.parsed(|text| Naming::parse(text, items.facets()))?;
+        let naming = file.parsed(|text| NameTemplate::parse(text, items.facets()))?;
         let taken = feed::standard_globs().chain([RESERVED.to_owned()]);
         if let Some(glob) =
             taken.chain(earlier.iter().map(|feed| feed.naming.glob())).find(|glob| naming.overlaps(glob))

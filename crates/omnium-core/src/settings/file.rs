@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde_json::{Map, Number, Value};
 use toml::de::{DeTable, DeValue};
 
-use super::{Flaw, Place, SavedSettings, Settings, SettingsCheck};
-use crate::fault::Fault;
+use super::{KeyPath, SavedSettings, Settings, SettingsCheck, SettingsError};
+use crate::fault::InputError;
 
 pub const MOST_SETTINGS_BYTES: usize = 1024 * 1024;
 
@@ -18,26 +18,30 @@ pub struct SettingsFile {
 
 impl SettingsFile {
     /// A fault comes with its line, if it has one.
-    pub fn read(text: &str, check: SettingsCheck) -> Result<Self, (Option<usize>, Fault)> {
+    pub fn read(text: &str, check: SettingsCheck) -> Result<Self, (Option<usize>, InputError)> {
         let line_ends: Vec<usize> = text.match_indices('\n').map(|(offset, _)| offset).collect();
         let line_at = |offset: usize| line_ends.partition_point(|end| *end < offset) + 1;
         let table = DeTable::parse(text).map_err(|error| {
             let hint = "check the quotes and brackets on this line: settings are TOML";
-            (error.span().map(|span| line_at(span.start)), Fault::new(error.message(), hint))
+            (error.span().map(|span| line_at(span.start)), InputError::new(error.message(), hint))
         })?;
         let mut offsets = BTreeMap::new();
-        let read = from_table(table.get_ref(), &Place::default(), &mut offsets)
+        let read = from_table(table.get_ref(), &KeyPath::default(), &mut offsets)
             .and_then(|document| Settings::read(SavedSettings { document, ..SavedSettings::default() }))
             .and_then(|settings| settings.checked(check));
         read.map(|settings| Self { settings }).map_err(|flaw| {
-            let holders = (1..=flaw.place.0.len()).rev().map(|length| Place(flaw.place.0[..length].to_vec()));
+            let holders = (1..=flaw.place.0.len()).rev().map(|length| KeyPath(flaw.place.0[..length].to_vec()));
             let line = holders.filter_map(|place| offsets.get(&place)).next().map(|offset| line_at(*offset));
             (line, flaw.into())
         })
     }
 }
 
-fn from_table(table: &DeTable<'_>, place: &Place, offsets: &mut BTreeMap<Place, usize>) -> Result<Value, Flaw> {
+fn from_table(
+    table: &DeTable<'_>,
+    place: &KeyPath,
+    offsets: &mut BTreeMap<KeyPath, usize>,
+) -> Result<Value, SettingsError> {
     let mut entries: Vec<_> = table.iter().collect();
     entries.sort_by_key(|(key, _)| key.span().start);
     let mut members = Map::new();
@@ -49,9 +53,15 @@ fn from_table(table: &DeTable<'_>, place: &Place, offsets: &mut BTreeMap<Place, 
     Ok(Value::Object(members))
 }
 
-fn from_value(value: &DeValue<'_>, place: &Place, offsets: &mut BTreeMap<Place, usize>) -> Result<Value, Flaw> {
-    let out_of_range =
-        || Flaw { place: place.clone(), fault: Fault::new("the number is out of range", "write it as text") };
+fn from_value(
+    value: &DeValue<'_>,
+    place: &KeyPath,
+    offsets: &mut BTreeMap<KeyPath, usize>,
+) -> Result<Value, SettingsError> {
+    let out_of_range = || SettingsError {
+        place: place.clone(),
+        fault: InputError::new("the number is out of range", "write it as text"),
+    };
     Ok(match value {
         DeValue::String(text) => text.as_ref().into(),
         DeValue::Boolean(flag) => (*flag).into(),

@@ -3,8 +3,8 @@
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use super::{Place, file};
-use crate::fault::Fault;
+use super::{KeyPath, file};
+use crate::fault::InputError;
 use crate::text::quote;
 
 /// Lists whose tables are told apart by `code`. Any other list is one value.
@@ -19,7 +19,7 @@ pub struct SettingChange {
     pub new: Value,
 }
 
-fn is_coded_list(place: &Place) -> bool {
+fn is_coded_list(place: &KeyPath) -> bool {
     match place.0.as_slice() {
         [list] => CODED_LISTS.contains(&list.as_str()),
         [source, _, input] => source == "source" && input == "input",
@@ -28,7 +28,7 @@ fn is_coded_list(place: &Place) -> bool {
 }
 
 /// In a feed's layout, the order of the keys is that of the columns or elements.
-fn has_order(place: &Place) -> bool {
+fn has_order(place: &KeyPath) -> bool {
     matches!(place.0.as_slice(), [list, _, _, ..] if list == "feed") || is_coded_list(place)
 }
 
@@ -46,7 +46,7 @@ pub(super) fn is_same(one: &Value, other: &Value) -> bool {
 }
 
 /// What a table or a coded list holds, by key or code. An unset one holds nothing. `None` for any other value.
-fn children<'a>(place: &Place, value: &'a Value) -> Option<Vec<(&'a str, &'a Value)>> {
+fn children<'a>(place: &KeyPath, value: &'a Value) -> Option<Vec<(&'a str, &'a Value)>> {
     match value {
         Value::Null => Some(Vec::new()),
         Value::Object(members) => Some(members.iter().map(|(key, value)| (key.as_str(), value)).collect()),
@@ -72,18 +72,18 @@ fn keys_of_both<'a>(first: &[(&'a str, &Value)], second: &[(&'a str, &Value)]) -
 }
 
 /// A source, a destination or the like, which comes and goes whole.
-fn is_item(place: &Place) -> bool {
-    place.0.split_last().is_some_and(|(_, list)| is_coded_list(&Place(list.to_vec())))
+fn is_item(place: &KeyPath) -> bool {
+    place.0.split_last().is_some_and(|(_, list)| is_coded_list(&KeyPath(list.to_vec())))
 }
 
 /// The keys in which two documents differ.
 pub(crate) fn differences(old: &Value, new: &Value) -> Vec<SettingChange> {
     let mut found = Vec::new();
-    collect_differences(&Place::default(), old, new, &mut found);
+    collect_differences(&KeyPath::default(), old, new, &mut found);
     found
 }
 
-fn collect_differences(place: &Place, old: &Value, new: &Value, found: &mut Vec<SettingChange>) {
+fn collect_differences(place: &KeyPath, old: &Value, new: &Value, found: &mut Vec<SettingChange>) {
     let comes_or_goes = is_item(place) && (old.is_null() || new.is_null());
     match (children(place, old), children(place, new)) {
         _ if is_same(old, new) => {}
@@ -105,13 +105,13 @@ fn collect_differences(place: &Place, old: &Value, new: &Value, found: &mut Vec<
 
 /// Each key that holds no other keys and differs between two documents, inside a source that comes or goes too. A list
 /// whose items have only moved counts as such a key.
-pub(super) fn changed_leaves(old: &Value, new: &Value) -> Vec<Place> {
+pub(super) fn changed_leaves(old: &Value, new: &Value) -> Vec<KeyPath> {
     let mut found = Vec::new();
-    collect_leaves(&Place::default(), old, new, &mut found);
+    collect_leaves(&KeyPath::default(), old, new, &mut found);
     found
 }
 
-fn collect_leaves(place: &Place, old: &Value, new: &Value, found: &mut Vec<Place>) {
+fn collect_leaves(place: &KeyPath, old: &Value, new: &Value, found: &mut Vec<KeyPath>) {
     if is_same(old, new) {
         return;
     }
@@ -133,10 +133,10 @@ fn collect_leaves(place: &Place, old: &Value, new: &Value, found: &mut Vec<Place
 
 /// `live`, with each key in which `file` differs from `last_file` set as `file` has it.
 pub(crate) fn merge(last_file: &Value, file: &Value, live: &Value) -> Value {
-    merge_at(&Place::default(), last_file, file, live)
+    merge_at(&KeyPath::default(), last_file, file, live)
 }
 
-fn merge_at(place: &Place, last_file: &Value, file: &Value, live: &Value) -> Value {
+fn merge_at(place: &KeyPath, last_file: &Value, file: &Value, live: &Value) -> Value {
     if is_same(last_file, file) {
         return live.clone();
     }
@@ -171,26 +171,26 @@ fn depth(value: &Value) -> usize {
 }
 
 /// Sets the key that `steps` lead to; `Null` unsets it.
-pub(crate) fn set(document: &mut Value, steps: &[&str], value: &Value) -> Result<(), Fault> {
+pub(crate) fn set(document: &mut Value, steps: &[&str], value: &Value) -> Result<(), InputError> {
     if steps.iter().any(|step| step.is_empty()) || steps.len() + depth(value) > MOST_DEPTH {
         let cause = format!("{} is not a setting", quote(&steps.join(".")));
-        return Err(Fault::new(cause, "write the key with dots, such as competition.auto_switch"));
+        return Err(InputError::new(cause, "write the key with dots, such as competition.auto_switch"));
     }
     if !value.is_null() && file::to_toml_value(value).is_none() {
-        return Err(Fault::new(
+        return Err(InputError::new(
             "the value holds a null or a number out of range",
             "leave out the keys that are not set",
         ));
     }
-    set_at(&Place::default(), document, steps, value)
+    set_at(&KeyPath::default(), document, steps, value)
 }
 
-fn set_at(place: &Place, holder: &mut Value, steps: &[&str], value: &Value) -> Result<(), Fault> {
+fn set_at(place: &KeyPath, holder: &mut Value, steps: &[&str], value: &Value) -> Result<(), InputError> {
     let Some((step, rest)) = steps.split_first() else {
         *holder = value.clone();
         return Ok(());
     };
-    let not_a_table = || Fault::new(format!("{place} has no keys inside it"), format!("set {place} as a whole"));
+    let not_a_table = || InputError::new(format!("{place} has no keys inside it"), format!("set {place} as a whole"));
     let mut members: Map<String, Value> = children(place, holder)
         .ok_or_else(not_a_table)?
         .into_iter()
@@ -198,13 +198,13 @@ fn set_at(place: &Place, holder: &mut Value, steps: &[&str], value: &Value) -> R
         .collect();
     if is_coded_list(place) && !members.contains_key(*step) && (!rest.is_empty() || value.is_null()) {
         let list = place.0.last().map_or("", String::as_str);
-        return Err(Fault::unknown(list, step, &members.keys().collect::<Vec<_>>()));
+        return Err(InputError::unknown(list, step, &members.keys().collect::<Vec<_>>()));
     }
     let inner = members.entry(*step).or_insert(Value::Null);
     set_at(&place.join(step), inner, rest, value)?;
     if let Some(item) = inner.as_object_mut().filter(|_| is_coded_list(place)) {
         if item.get("code").is_some_and(|code| code != step) {
-            return Err(Fault::new(
+            return Err(InputError::new(
                 format!("the code of {place}.{step} cannot change"),
                 "add a new one, and unset this one",
             ));

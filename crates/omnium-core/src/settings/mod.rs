@@ -28,7 +28,7 @@ use serde_json::Value;
 
 pub use self::alerting::Alerting;
 pub use self::allowed::Allowed;
-pub use self::call::{Body, Call};
+pub use self::call::{BodyTemplate, RequestTemplate};
 pub use self::channel::{Address, Channel, ChannelKind, ChannelType, Email, is_loopback};
 pub use self::destination::Destination;
 pub use self::doorbell::{Doorbell, Register};
@@ -37,25 +37,25 @@ pub use self::file::{MOST_SETTINGS_BYTES, SettingsFile};
 pub use self::limits::{Guards, Limits};
 pub use self::merge::SettingChange;
 pub(crate) use self::merge::{differences, merge, set};
-pub use self::node::{Flaw, Node, Place};
-pub use self::pull::{Each, Next, Paging, Program, Pull, Upstream};
+pub use self::node::{KeyPath, Node, SettingsError};
+pub use self::pull::{Each, NextPage, Paging, Program, Pull, Upstream};
 pub(crate) use self::rights::server_resources;
-pub use self::source::{Format, Input, Source, SourceOrder, Spelling};
+pub use self::source::{FileOptions, Format, Input, Source, SourceOrder};
 pub(crate) use self::template::written_day;
 pub use self::template::{Part, Template};
 pub use self::transport::{FileServer, Ftp, Replace, S3, Sftp, Transport, TransportKind, Webhook};
 use crate::Seq;
-use crate::fault::Fault;
+use crate::fault::InputError;
 use crate::feed::FeedFile;
 use crate::field::Field;
 use crate::id::SourceCode;
-use crate::identity::name::Name;
+use crate::identity::name::FoldedName;
 use crate::priority::Lists;
 use crate::sport::Sports;
-use crate::value::Reading;
+use crate::value::ValueParser;
 
 /// Checks what the rules cannot: mappings, encodings and layouts, which belong to whoever reads and writes files.
-pub type SettingsCheck = fn(&Settings) -> Result<(), Flaw>;
+pub type SettingsCheck = fn(&Settings) -> Result<(), SettingsError>;
 
 /// What is stored.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -65,7 +65,7 @@ pub struct SavedSettings {
     /// The last file applied, which tells what the next one changes.
     pub last_file: Value,
     /// Kept for a source that is no longer declared too, since its claims are.
-    pub tenures: BTreeMap<SourceCode, Tenure>,
+    pub tenures: BTreeMap<SourceCode, SourceEpoch>,
 }
 
 impl PartialEq for SavedSettings {
@@ -78,7 +78,7 @@ impl PartialEq for SavedSettings {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Tenure {
+pub struct SourceEpoch {
     pub order: SourceOrder,
     /// The log entry that gave the source this order.
     pub epoch: Seq,
@@ -105,7 +105,7 @@ pub struct Settings {
     pub guards: Guards,
     pub sources: Vec<Source>,
     /// Pairs of names that mean one record.
-    pub(crate) aliases: Vec<[Name; 2]>,
+    pub(crate) aliases: Vec<[FoldedName; 2]>,
     pub priority: Lists,
     pub priority_by_sport: BTreeMap<String, Lists>,
     pub sport_defaults: BTreeMap<String, Lists>,
@@ -125,19 +125,19 @@ impl Settings {
         self.sources.iter().map(|source| source.code.clone()).collect()
     }
 
-    pub fn source(&self, code: &str) -> Result<&Source, Fault> {
+    pub fn source(&self, code: &str) -> Result<&Source, InputError> {
         let found = self.sources.iter().find(|source| source.code.as_str() == code);
-        found.ok_or_else(|| Fault::unknown("source", code, &self.source_codes()))
+        found.ok_or_else(|| InputError::unknown("source", code, &self.source_codes()))
     }
 
-    pub fn destination(&self, code: &str) -> Result<&Destination, Fault> {
+    pub fn destination(&self, code: &str) -> Result<&Destination, InputError> {
         let codes = || self.destinations.iter().map(|destination| &destination.code).collect::<Vec<_>>();
         let found = self.destinations.iter().find(|destination| destination.code == code);
-        found.ok_or_else(|| Fault::unknown("destination", code, &codes()))
+        found.ok_or_else(|| InputError::unknown("destination", code, &codes()))
     }
 
     /// A standard file, or one of a client's feed.
-    pub fn file(&self, name: &str) -> Result<FeedFile, Fault> {
+    pub fn file(&self, name: &str) -> Result<FeedFile, InputError> {
         FeedFile::parse_among(name, &self.feeds)
     }
 
@@ -169,7 +169,7 @@ impl Settings {
         self.sources.iter().any(|source| source.own_keys)
     }
 
-    pub(crate) fn aliases_of<'a>(&'a self, name: &Name) -> Vec<&'a Name> {
+    pub(crate) fn aliases_of<'a>(&'a self, name: &FoldedName) -> Vec<&'a FoldedName> {
         self.aliases.iter().filter(|pair| pair.contains(name)).flatten().collect()
     }
 
@@ -189,8 +189,8 @@ impl Settings {
     }
 
     /// How the values of an input are to be read.
-    pub fn reading(&self, source: &Source, input: &Input) -> Reading {
-        Reading {
+    pub fn reading(&self, source: &Source, input: &Input) -> ValueParser {
+        ValueParser {
             zone: input.spelling.timezone.clone().unwrap_or_else(|| self.timezone.clone()),
             date_order: input.spelling.date_order,
             own_keys_of: source.own_keys.then(|| source.code.clone()),

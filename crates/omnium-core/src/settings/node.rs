@@ -5,7 +5,7 @@ use std::fmt;
 use jiff::SignedDuration;
 use serde_json::{Map, Value};
 
-use crate::fault::Fault;
+use crate::fault::InputError;
 use crate::text::quote;
 
 const MOST_CODE_BYTES: usize = 64;
@@ -14,9 +14,9 @@ const MOST_DURATION: SignedDuration = SignedDuration::from_hours(24 * 366);
 
 /// The keys that lead to a value. An item of a list goes by its `code`, or else by its number from 1.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Place(pub Vec<String>);
+pub struct KeyPath(pub Vec<String>);
 
-impl Place {
+impl KeyPath {
     pub fn join(&self, step: impl ToString) -> Self {
         Self(self.0.iter().cloned().chain([step.to_string()]).collect())
     }
@@ -26,20 +26,20 @@ impl Place {
     }
 }
 
-impl fmt::Display for Place {
+impl fmt::Display for KeyPath {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(&self.0.join("."))
     }
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Flaw {
-    pub place: Place,
-    pub fault: Fault,
+pub struct SettingsError {
+    pub place: KeyPath,
+    pub fault: InputError,
 }
 
-impl From<Flaw> for Fault {
-    fn from(Flaw { place, fault }: Flaw) -> Self {
+impl From<SettingsError> for InputError {
+    fn from(SettingsError { place, fault }: SettingsError) -> Self {
         if place.0.is_empty() { fault } else { Self::new(format!("{place}: {}", fault.cause), fault.hint) }
     }
 }
@@ -48,25 +48,25 @@ impl From<Flaw> for Fault {
 #[derive(Clone, Debug)]
 pub struct Node<'a> {
     pub value: &'a Value,
-    pub place: Place,
+    pub place: KeyPath,
 }
 
 impl<'a> Node<'a> {
-    pub fn flaw(&self, fault: Fault) -> Flaw {
-        Flaw { place: self.place.clone(), fault }
+    pub fn flaw(&self, fault: InputError) -> SettingsError {
+        SettingsError { place: self.place.clone(), fault }
     }
 
-    pub fn wrong(&self, cause: impl Into<String>, hint: impl Into<String>) -> Flaw {
-        self.flaw(Fault::new(cause, hint))
+    pub fn wrong(&self, cause: impl Into<String>, hint: impl Into<String>) -> SettingsError {
+        self.flaw(InputError::new(cause, hint))
     }
 
-    fn table(&self) -> Result<&'a Map<String, Value>, Flaw> {
+    fn table(&self) -> Result<&'a Map<String, Value>, SettingsError> {
         let hint = "start a table with its name in single square brackets, or write { key = value }";
         self.value.as_object().ok_or_else(|| self.wrong("this must be a table", hint))
     }
 
     /// The keys and values of a table.
-    pub fn entries(&self) -> Result<Vec<(&'a str, Self)>, Flaw> {
+    pub fn entries(&self) -> Result<Vec<(&'a str, Self)>, SettingsError> {
         Ok(self
             .table()?
             .iter()
@@ -75,9 +75,9 @@ impl<'a> Node<'a> {
     }
 
     /// Refuses a table that has any key but these.
-    pub fn allow(&self, keys: &[&str]) -> Result<(), Flaw> {
+    pub fn allow(&self, keys: &[&str]) -> Result<(), SettingsError> {
         match self.entries()?.into_iter().find(|(key, _)| !keys.contains(key)) {
-            Some((key, node)) => Err(node.flaw(Fault::unknown("key", key, keys))),
+            Some((key, node)) => Err(node.flaw(InputError::unknown("key", key, keys))),
             None => Ok(()),
         }
     }
@@ -86,16 +86,20 @@ impl<'a> Node<'a> {
         self.value.get(key).map(|value| Self { value, place: self.place.join(key) })
     }
 
-    pub fn need(&self, key: &str, example: &str) -> Result<Self, Flaw> {
+    pub fn need(&self, key: &str, example: &str) -> Result<Self, SettingsError> {
         self.get(key).ok_or_else(|| self.wrong(format!("{key} is missing"), format!("add {example}")))
     }
 
     /// Reads the key if it is there.
-    pub fn maybe<T>(&self, key: &str, read: impl FnOnce(&Self) -> Result<T, Flaw>) -> Result<Option<T>, Flaw> {
+    pub fn maybe<T>(
+        &self,
+        key: &str,
+        read: impl FnOnce(&Self) -> Result<T, SettingsError>,
+    ) -> Result<Option<T>, SettingsError> {
         self.get(key).map(|node| read(&node)).transpose()
     }
 
-    pub fn items(&self) -> Result<Vec<Self>, Flaw> {
+    pub fn items(&self) -> Result<Vec<Self>, SettingsError> {
         let hint = "write [\"a\", \"b\"], or for a list of tables give each its name in double square brackets";
         let items = self.value.as_array().ok_or_else(|| self.wrong("this must be a list", hint))?;
         if items.len() > MOST_LIST_ITEMS {
@@ -109,12 +113,12 @@ impl<'a> Node<'a> {
     }
 
     /// A list, or one value that stands for a list of one.
-    pub(crate) fn one_or_more(&self) -> Result<Vec<Self>, Flaw> {
+    pub(crate) fn one_or_more(&self) -> Result<Vec<Self>, SettingsError> {
         if self.value.is_array() { self.items() } else { Ok(vec![self.clone()]) }
     }
 
     /// The tables under `key`, each with its own code.
-    pub(super) fn coded(&self, key: &str) -> Result<Vec<(&'a str, Self)>, Flaw> {
+    pub(super) fn coded(&self, key: &str) -> Result<Vec<(&'a str, Self)>, SettingsError> {
         let mut coded: Vec<(&str, Self)> = Vec::new();
         for item in self.maybe(key, Self::items)?.unwrap_or_default() {
             item.table()?;
@@ -127,24 +131,24 @@ impl<'a> Node<'a> {
         Ok(coded)
     }
 
-    pub fn text(&self) -> Result<&'a str, Flaw> {
+    pub fn text(&self) -> Result<&'a str, SettingsError> {
         self.value.as_str().ok_or_else(|| self.wrong("this must be text", "write it in double quotes"))
     }
 
-    pub fn texts(&self) -> Result<Vec<String>, Flaw> {
+    pub fn texts(&self) -> Result<Vec<String>, SettingsError> {
         self.items()?.iter().map(|item| item.text().map(str::to_owned)).collect()
     }
 
     /// Text that `read` makes something of.
-    pub fn parsed<T>(&self, read: impl FnOnce(&str) -> Result<T, Fault>) -> Result<T, Flaw> {
+    pub fn parsed<T>(&self, read: impl FnOnce(&str) -> Result<T, InputError>) -> Result<T, SettingsError> {
         read(self.text()?).map_err(|fault| self.flaw(fault))
     }
 
-    pub fn flag(&self) -> Result<bool, Flaw> {
+    pub fn flag(&self) -> Result<bool, SettingsError> {
         self.value.as_bool().ok_or_else(|| self.wrong("this must be true or false", "write it without quotes"))
     }
 
-    pub fn number(&self, range: std::ops::RangeInclusive<usize>) -> Result<usize, Flaw> {
+    pub fn number(&self, range: std::ops::RangeInclusive<usize>) -> Result<usize, SettingsError> {
         let number =
             self.value.as_u64().and_then(|number| usize::try_from(number).ok()).filter(|number| range.contains(number));
         number.ok_or_else(|| {
@@ -155,11 +159,11 @@ impl<'a> Node<'a> {
         })
     }
 
-    pub(super) fn is_on(&self, key: &str) -> Result<bool, Flaw> {
+    pub(super) fn is_on(&self, key: &str) -> Result<bool, SettingsError> {
         Ok(self.maybe(key, Self::flag)?.unwrap_or(false))
     }
 
-    pub(super) fn code(&self) -> Result<&'a str, Flaw> {
+    pub(super) fn code(&self) -> Result<&'a str, SettingsError> {
         let code = self.text()?;
         let fits = code.len() <= MOST_CODE_BYTES
             && code.starts_with(|c: char| c.is_ascii_alphanumeric())
@@ -171,7 +175,7 @@ impl<'a> Node<'a> {
         Err(self.wrong(format!("{} is not a code", quote(code)), hint))
     }
 
-    pub(super) fn duration(&self) -> Result<SignedDuration, Flaw> {
+    pub(super) fn duration(&self) -> Result<SignedDuration, SettingsError> {
         let read = self.value.as_str().and_then(|text| text.parse::<SignedDuration>().ok());
         read.filter(|duration| !duration.is_negative() && *duration <= MOST_DURATION).ok_or_else(|| {
             self.wrong(
@@ -181,13 +185,13 @@ impl<'a> Node<'a> {
         })
     }
 
-    pub(super) fn positive_duration(&self) -> Result<SignedDuration, Flaw> {
+    pub(super) fn positive_duration(&self) -> Result<SignedDuration, SettingsError> {
         let duration = Some(self.duration()?).filter(|duration| *duration >= SignedDuration::from_millis(10));
         duration.ok_or_else(|| self.wrong("this is shorter than 10 ms", "write it like \"30s\""))
     }
 
     /// Where a secret is to be found. The secret itself is never accepted, so it is never stored.
-    pub(super) fn secret(&self) -> Result<&'a str, Flaw> {
+    pub(super) fn secret(&self) -> Result<&'a str, SettingsError> {
         let text = self.text()?;
         if names_a_secret(text) {
             return Ok(text);

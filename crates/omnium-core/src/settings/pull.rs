@@ -7,9 +7,9 @@ use jiff::SignedDuration;
 use jiff::civil::Date;
 use serde_json::Value;
 
-use super::call::{CALL_KEYS, Call};
+use super::call::{CALL_KEYS, RequestTemplate};
 use super::template::{Slots, Template};
-use super::{Doorbell, Flaw, Input, Node};
+use super::{Doorbell, Input, Node, SettingsError};
 use crate::digest::Digest;
 use crate::{named_enum, value};
 
@@ -65,7 +65,7 @@ pub struct Pull {
 
 #[derive(Clone, Debug)]
 pub enum Upstream {
-    Url(Call, Option<Paging>),
+    Url(RequestTemplate, Option<Paging>),
     Program(Program),
 }
 
@@ -78,13 +78,13 @@ pub struct Program {
 
 #[derive(Clone, Debug)]
 pub struct Paging {
-    pub next: Next,
+    pub next: NextPage,
     pub most: usize,
 }
 
 /// How an answer leads to the one after it.
 #[derive(Clone, Debug)]
-pub enum Next {
+pub enum NextPage {
     Link,
     /// The body holds a URL, or with `parameter` a cursor.
     Body {
@@ -100,7 +100,12 @@ pub enum Next {
 
 impl Input {
     /// `holder` is the input's own table, or that of a source without inputs.
-    pub(super) fn with_pull(self, holder: &Node<'_>, source: &Node<'_>, competition: &Node<'_>) -> Result<Self, Flaw> {
+    pub(super) fn with_pull(
+        self,
+        holder: &Node<'_>,
+        source: &Node<'_>,
+        competition: &Node<'_>,
+    ) -> Result<Self, SettingsError> {
         let Some(node) = holder.get("pull") else { return Ok(self) };
         if holder.value["input"].as_array().is_some_and(|inputs| !inputs.is_empty()) {
             return Err(
@@ -120,7 +125,7 @@ impl Input {
 }
 
 impl Pull {
-    fn read(node: &Node<'_>, digest: Digest, rows_at: &str) -> Result<Self, Flaw> {
+    fn read(node: &Node<'_>, digest: Digest, rows_at: &str) -> Result<Self, SettingsError> {
         node.allow(&[CALL_KEYS, URL_KEYS, PROGRAM_KEYS, KEYS, PAGE_KEYS].concat())?;
         let each = node.maybe("each", |node| node.parsed(|name| Each::read("kind of page", name)))?;
         let (slots, page_keys): (Slots, &[&str]) = match each {
@@ -139,7 +144,10 @@ impl Pull {
         } else {
             node.need("url", "url = \"https://example.com/results.json\", or program = [\"/opt/scrape\"]")?;
             refuse_any(node, PROGRAM_KEYS.iter(), "a URL")?;
-            Upstream::Url(Call::read(node, "GET", slots)?, node.maybe("paging", |node| paging(node, rows_at))?)
+            Upstream::Url(
+                RequestTemplate::read(node, "GET", slots)?,
+                node.maybe("paging", |node| paging(node, rows_at))?,
+            )
         };
         let templates = match &from {
             Upstream::Url(call, _) => call.templates(),
@@ -177,17 +185,21 @@ impl Pull {
     }
 }
 
-fn refuse_any<'a>(node: &Node<'_>, mut keys: impl Iterator<Item = &'a &'a str>, kind: &str) -> Result<(), Flaw> {
+fn refuse_any<'a>(
+    node: &Node<'_>,
+    mut keys: impl Iterator<Item = &'a &'a str>,
+    kind: &str,
+) -> Result<(), SettingsError> {
     let stray = keys.find_map(|key| node.get(key));
     stray.map_or(Ok(()), |stray| Err(stray.wrong(format!("this has no meaning for {kind}"), "take it out")))
 }
 
-fn within(node: &Node<'_>, least: SignedDuration, most: SignedDuration) -> Result<SignedDuration, Flaw> {
+fn within(node: &Node<'_>, least: SignedDuration, most: SignedDuration) -> Result<SignedDuration, SettingsError> {
     let length = Some(node.duration()?).filter(|length| (least..=most).contains(length));
     length.ok_or_else(|| node.wrong(format!("this must be from {least:#} to {most:#}"), "write it like \"30s\""))
 }
 
-fn days(node: &Node<'_>) -> Result<RangeInclusive<Date>, Flaw> {
+fn days(node: &Node<'_>) -> Result<RangeInclusive<Date>, SettingsError> {
     let days: Option<Vec<Date>> = node.texts()?.iter().map(|day| day.parse().ok()).collect();
     match days.as_deref() {
         Some(&[first, last]) if (0..MOST_DAYS * 24).contains(&last.duration_since(first).as_hours()) => {
@@ -201,7 +213,7 @@ fn days(node: &Node<'_>) -> Result<RangeInclusive<Date>, Flaw> {
 }
 
 /// A site's own codes stay as they are written. Those that choose fixtures are omnium's.
-fn sports(node: &Node<'_>, each: Option<Each>) -> Result<Vec<String>, Flaw> {
+fn sports(node: &Node<'_>, each: Option<Each>) -> Result<Vec<String>, SettingsError> {
     let sport = |item: &Node<'_>| match each {
         Some(Each::Fixture) => item.parsed(value::sport),
         _ => item.code().map(str::to_owned),
@@ -210,7 +222,7 @@ fn sports(node: &Node<'_>, each: Option<Each>) -> Result<Vec<String>, Flaw> {
     if sports.is_empty() { Err(node.wrong("the list is empty", "name at least one sport")) } else { Ok(sports) }
 }
 
-fn program(node: &Node<'_>, slots: Slots) -> Result<Program, Flaw> {
+fn program(node: &Node<'_>, slots: Slots) -> Result<Program, SettingsError> {
     let list = node.need("program", "program = [\"/opt/scrape\"]")?;
     let words = list.items()?;
     let no_program = || list.wrong("this names no program", "write it like [\"/opt/scrape\", \"--day\", \"{day}\"]");
@@ -235,16 +247,17 @@ fn program(node: &Node<'_>, slots: Slots) -> Result<Program, Flaw> {
     })
 }
 
-fn paging(node: &Node<'_>, rows_at: &str) -> Result<Paging, Flaw> {
+fn paging(node: &Node<'_>, rows_at: &str) -> Result<Paging, SettingsError> {
     node.allow(&["by", "at", "parameter", "most"])?;
     let by = node.need("by", "by = \"link\", \"body\" or \"number\"")?;
-    let text = |key| Ok::<_, Flaw>(node.maybe(key, Node::text)?.map(str::to_owned));
+    let text = |key| Ok::<_, SettingsError>(node.maybe(key, Node::text)?.map(str::to_owned));
     let next = match by.parsed(|name| PagingBy::read("way of paging", name))? {
-        PagingBy::Link => refuse_any(node, ["at", "parameter"].iter(), "paging by link").map(|()| Next::Link)?,
-        PagingBy::Body => {
-            Next::Body { at: node.need("at", "at = \"links.next\"")?.text()?.to_owned(), parameter: text("parameter")? }
-        }
-        PagingBy::Number => Next::Number {
+        PagingBy::Link => refuse_any(node, ["at", "parameter"].iter(), "paging by link").map(|()| NextPage::Link)?,
+        PagingBy::Body => NextPage::Body {
+            at: node.need("at", "at = \"links.next\"")?.text()?.to_owned(),
+            parameter: text("parameter")?,
+        },
+        PagingBy::Number => NextPage::Number {
             at: text("at")?.unwrap_or_else(|| rows_at.to_owned()),
             parameter: text("parameter")?.unwrap_or_else(|| "page".to_owned()),
         },

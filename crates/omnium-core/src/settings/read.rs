@@ -5,11 +5,13 @@ use std::collections::BTreeMap;
 use jiff::SignedDuration;
 use jiff::tz::TimeZone;
 
-use super::{Alerting, Destination, Feed, Flaw, Guards, Node, Place, SavedSettings, Settings, SettingsCheck, Source};
-use crate::fault::{Fault, nearest};
+use super::{
+    Alerting, Destination, Feed, Guards, KeyPath, Node, SavedSettings, Settings, SettingsCheck, SettingsError, Source,
+};
+use crate::fault::{InputError, nearest};
 use crate::field::{Field, Group};
 use crate::id::SourceCode;
-use crate::identity::name::Name;
+use crate::identity::name::FoldedName;
 use crate::priority::{self, Lists};
 use crate::sport::Sports;
 use crate::text::quote;
@@ -48,8 +50,8 @@ const COMPETITION_KEYS: &[&str] = &[
 ];
 
 impl Settings {
-    pub fn read(saved: SavedSettings) -> Result<Self, Flaw> {
-        let top = Node { value: &saved.document, place: Place::default() };
+    pub fn read(saved: SavedSettings) -> Result<Self, SettingsError> {
+        let top = Node { value: &saved.document, place: KeyPath::default() };
         top.allow(TOP_KEYS)?;
         let format = top.need("format", "format = 1 as the first line")?;
         if format.value.as_i64() != Some(FORMAT) {
@@ -92,12 +94,12 @@ impl Settings {
         })
     }
 
-    pub(crate) fn checked(self, check: SettingsCheck) -> Result<Self, Flaw> {
+    pub(crate) fn checked(self, check: SettingsCheck) -> Result<Self, SettingsError> {
         check(&self).map(|()| self)
     }
 }
 
-pub(super) fn timezone(node: &Node<'_>) -> Result<TimeZone, Flaw> {
+pub(super) fn timezone(node: &Node<'_>) -> Result<TimeZone, SettingsError> {
     node.parsed(|name| {
         TimeZone::get(name).ok().filter(|zone| !zone.is_unknown()).ok_or_else(|| {
             let known: Vec<String> = jiff::tz::db().available().map(|name| name.to_string()).collect();
@@ -105,43 +107,46 @@ pub(super) fn timezone(node: &Node<'_>) -> Result<TimeZone, Flaw> {
             let by_city = known.iter().map(String::as_str).find(|known| known.to_lowercase().ends_with(&city));
             let example =
                 by_city.or_else(|| nearest(name, &known).filter(|_| name.contains('/'))).unwrap_or("Asia/Tokyo");
-            Fault::new(format!("unknown time zone {}", quote(name)), format!("use an IANA name, such as \"{example}\""))
+            InputError::new(
+                format!("unknown time zone {}", quote(name)),
+                format!("use an IANA name, such as \"{example}\""),
+            )
         })
     })
 }
 
-fn lease(node: &Node<'_>) -> Result<SignedDuration, Flaw> {
+fn lease(node: &Node<'_>) -> Result<SignedDuration, SettingsError> {
     let length = Some(node.duration()?).filter(|length| (1_000..=300_000).contains(&length.as_millis()));
     length.ok_or_else(|| node.wrong("this is not from a second to five minutes", "write it like \"15s\""))
 }
 
-fn aliases(node: &Node<'_>) -> Result<Vec<[Name; 2]>, Flaw> {
-    node.entries()?.iter().map(|(name, other)| Ok([name, other.text()?].map(Name::fold))).collect()
+fn aliases(node: &Node<'_>) -> Result<Vec<[FoldedName; 2]>, SettingsError> {
+    node.entries()?.iter().map(|(name, other)| Ok([name, other.text()?].map(FoldedName::fold))).collect()
 }
 
-fn trusted(node: &Node<'_>, declared: &[SourceCode]) -> Result<Vec<SourceCode>, Flaw> {
+fn trusted(node: &Node<'_>, declared: &[SourceCode]) -> Result<Vec<SourceCode>, SettingsError> {
     let find = |name: &str| {
         let found = declared.iter().find(|code| code.as_str() == name);
-        found.cloned().ok_or_else(|| Fault::unknown("source", name, declared))
+        found.cloned().ok_or_else(|| InputError::unknown("source", name, declared))
     };
     node.items()?.iter().map(|item| item.parsed(find)).collect()
 }
 
-fn add_list(lists: &mut Lists, group: &str, node: &Node<'_>, declared: &[Source]) -> Result<(), Flaw> {
+fn add_list(lists: &mut Lists, group: &str, node: &Node<'_>, declared: &[Source]) -> Result<(), SettingsError> {
     let group = Group::read(group).map_err(|fault| node.flaw(fault))?;
     let list = priority::read_list(&node.texts()?, declared).map_err(|fault| node.flaw(fault.about("the list")))?;
     lists.insert(group, list);
     Ok(())
 }
 
-fn lists(node: &Node<'_>, declared: &[Source]) -> Result<Lists, Flaw> {
+fn lists(node: &Node<'_>, declared: &[Source]) -> Result<Lists, SettingsError> {
     let mut lists = Lists::new();
     node.entries()?.iter().try_for_each(|(group, list)| add_list(&mut lists, group, list, declared))?;
     Ok(lists)
 }
 
 /// `[priority]` holds a list for each group, and a table of such lists for each sport.
-fn priority(node: &Node<'_>, declared: &[Source]) -> Result<(Lists, BTreeMap<String, Lists>), Flaw> {
+fn priority(node: &Node<'_>, declared: &[Source]) -> Result<(Lists, BTreeMap<String, Lists>), SettingsError> {
     let (mut own, mut by_sport) = (Lists::new(), BTreeMap::new());
     for (key, entry) in node.entries()? {
         if entry.value.is_object() {
@@ -153,21 +158,21 @@ fn priority(node: &Node<'_>, declared: &[Source]) -> Result<(Lists, BTreeMap<Str
     Ok((own, by_sport))
 }
 
-fn sport_code(name: &str, node: &Node<'_>) -> Result<String, Flaw> {
+fn sport_code(name: &str, node: &Node<'_>) -> Result<String, SettingsError> {
     match value::sport(name).map_err(|fault| node.flaw(fault))? {
         code if code == name => Ok(code),
         code => Err(node.wrong(format!("{} is not a sport's code", quote(name)), format!("write it as {code}"))),
     }
 }
 
-fn sport_defaults(top: &Node<'_>, declared: &[Source]) -> Result<BTreeMap<String, Lists>, Flaw> {
+fn sport_defaults(top: &Node<'_>, declared: &[Source]) -> Result<BTreeMap<String, Lists>, SettingsError> {
     let read = |(code, sport): &(&str, Node<'_>)| {
         Ok((sport_code(code, sport)?, sport.maybe("priority", |node| lists(node, declared))?.unwrap_or_default()))
     };
     top.coded("sport")?.iter().map(read).collect()
 }
 
-fn sports(top: &Node<'_>) -> Result<Sports, Flaw> {
+fn sports(top: &Node<'_>) -> Result<Sports, SettingsError> {
     let mut sports = Sports::default();
     top.coded("sport")?.iter().try_for_each(|(code, sport)| sports.define(code, sport))?;
     Ok(sports)

@@ -3,7 +3,7 @@
 
 use serde_json::Value;
 
-use super::{Place, Settings, merge};
+use super::{KeyPath, Settings, merge};
 use crate::sender::Role;
 
 /// In a pattern, `*` stands for one code, and a pattern covers all the keys under it.
@@ -52,7 +52,7 @@ fn matches(pattern: &str, key: &[&str]) -> bool {
 
 impl Settings {
     /// The least role that may change a key which holds no other keys.
-    fn least_role_for(&self, place: &Place) -> Role {
+    fn least_role_for(&self, place: &KeyPath) -> Role {
         let key: Vec<&str> = place.0.iter().map(String::as_str).collect();
         if OPERATOR_KEYS.iter().any(|pattern| matches(pattern, &key)) {
             return Role::Operator;
@@ -76,14 +76,14 @@ impl Settings {
 
     /// The role that it takes to turn these settings into `document`, and the key that takes it. `None` if nothing
     /// changes.
-    pub(crate) fn least_role_to_become(&self, document: &Value) -> Option<(Role, Place)> {
+    pub(crate) fn least_role_to_become(&self, document: &Value) -> Option<(Role, KeyPath)> {
         let changed = merge::changed_leaves(&self.saved.document, document).into_iter().rev();
         changed.map(|place| (self.least_role_for(&place), place)).max_by_key(|(role, _)| *role)
     }
 
     /// The role that it takes to name a key at all, whatever its value is to be. A table goes by the keys in it that change.
     pub(crate) fn least_role_to_name(&self, steps: &[&str]) -> Role {
-        let place = Place(steps.iter().map(|step| (*step).to_owned()).collect());
+        let place = KeyPath(steps.iter().map(|step| (*step).to_owned()).collect());
         let holds_others = matches!(
             steps,
             ["competition" | "alerts" | "source"] | ["source", _] | ["source", _, "input"] | ["source", _, "input", _]

@@ -4,8 +4,8 @@ use jiff::SignedDuration;
 use jiff::tz::TimeZone;
 use serde_json::{Map, Value};
 
-use super::{Allowed, Flaw, Guards, Limits, Node, Place, Pull, read};
-use crate::fault::Fault;
+use super::{Allowed, Guards, KeyPath, Limits, Node, Pull, SettingsError, read};
+use crate::fault::InputError;
 use crate::id::{Kind, SourceCode};
 use crate::named_enum;
 use crate::value::DateOrder;
@@ -73,20 +73,20 @@ pub struct Input {
     pub limits: Limits,
     pub guards: Guards,
     pub allowed: Allowed,
-    pub spelling: Spelling,
+    pub spelling: FileOptions,
     pub pull: Option<Pull>,
     /// The input's own table, in which a mapping is written.
     pub table: Value,
-    pub place: Place,
+    pub place: KeyPath,
     /// The code tables of the source, then those of the input, each with its place.
-    pub codes: Vec<(Value, Place)>,
+    pub codes: Vec<(Value, KeyPath)>,
 }
 
 /// How an input's files are written.
 #[derive(Clone, Debug, Default)]
-pub struct Spelling {
+pub struct FileOptions {
     pub format: Option<Format>,
-    pub encoding: Option<(String, Place)>,
+    pub encoding: Option<(String, KeyPath)>,
     pub separator: Option<u8>,
     /// Of a workbook.
     pub sheet: Option<String>,
@@ -101,7 +101,7 @@ impl Input {
 }
 
 impl Source {
-    pub(super) fn read(code: &str, node: &Node<'_>, competition: &Node<'_>) -> Result<Self, Flaw> {
+    pub(super) fn read(code: &str, node: &Node<'_>, competition: &Node<'_>) -> Result<Self, SettingsError> {
         node.allow(&[SOURCE_KEYS, SHARED_KEYS].concat())?;
         let code = SourceCode::new(code);
         if code.is_hand() || code.is_derived() {
@@ -118,7 +118,7 @@ impl Source {
             allowed: Allowed::default(),
             limits: Limits::default().under(competition)?,
             guards: Guards::default().under(competition)?,
-            spelling: Spelling::default(),
+            spelling: FileOptions::default(),
             pull: None,
             table: Value::Object(Map::new()),
             place: node.place.clone(),
@@ -139,8 +139,8 @@ impl Source {
             let clash = inputs[..index].iter().find_map(|other| Some((other, input.allowed.clash(&other.allowed)?)));
             if let Some((other, kind)) = clash {
                 let cause = format!("{} sends actions of type {kind} too, so one could be counted twice", other.title);
-                let fault = Fault::new(cause, "give the type to one input, or set shared = true on both");
-                return Err(Flaw { place: input.place.join("actions"), fault });
+                let fault = InputError::new(cause, "give the type to one input, or set shared = true on both");
+                return Err(SettingsError { place: input.place.join("actions"), fault });
             }
         }
         let base = base.with_pull(node, source, competition)?;
@@ -155,18 +155,18 @@ impl Source {
     }
 
     /// The named input, or the only one.
-    pub fn input(&self, code: Option<&str>) -> Result<&Input, Fault> {
+    pub fn input(&self, code: Option<&str>) -> Result<&Input, InputError> {
         let codes: Vec<&str> =
             self.inputs.iter().map(|input| input.code.as_str()).filter(|code| !code.is_empty()).collect();
         match (code, self.inputs.as_slice()) {
             (None, [only]) => Ok(only),
             (None, _) => {
                 let cause = format!("source {} has {} inputs", self.code, codes.len());
-                Err(Fault::new(cause, format!("name one of: {}", codes.join(", "))))
+                Err(InputError::new(cause, format!("name one of: {}", codes.join(", "))))
             }
             (Some(code), inputs) => {
                 let found = inputs.iter().find(|input| input.code == code);
-                found.ok_or_else(|| Fault::unknown(&format!("input of {}", self.code), code, &codes))
+                found.ok_or_else(|| InputError::unknown(&format!("input of {}", self.code), code, &codes))
             }
         }
     }
@@ -184,11 +184,11 @@ impl Source {
 }
 
 impl Input {
-    fn with_shared_keys(mut self, node: &Node<'_>) -> Result<Self, Flaw> {
-        let Spelling { format, encoding, separator, sheet, timezone, date_order } = self.spelling;
+    fn with_shared_keys(mut self, node: &Node<'_>) -> Result<Self, SettingsError> {
+        let FileOptions { format, encoding, separator, sheet, timezone, date_order } = self.spelling;
         let placed = |node: &Node<'_>| Ok((node.text()?.to_owned(), node.place.clone()));
         let order = |node: &Node<'_>| node.parsed(|name| DateOrder::read("date order", name));
-        self.spelling = Spelling {
+        self.spelling = FileOptions {
             format: node.maybe("format", |node| node.parsed(|name| Format::read("format", name)))?.or(format),
             encoding: node.maybe("encoding", placed)?.or(encoding),
             separator: node.maybe("separator", read_separator)?.or(separator),
@@ -205,7 +205,7 @@ impl Input {
     }
 }
 
-fn read_separator(node: &Node<'_>) -> Result<u8, Flaw> {
+fn read_separator(node: &Node<'_>) -> Result<u8, SettingsError> {
     match node.text()?.as_bytes() {
         &[byte] if !matches!(byte, b'"' | b'\n' | b'\r') => Ok(byte),
         _ => Err(node.wrong("a separator is one ASCII character", "write it like \";\", or \"\\t\" for a tab")),

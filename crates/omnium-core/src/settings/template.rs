@@ -3,8 +3,8 @@
 use jiff::civil::Date;
 
 use super::node::names_a_secret;
-use super::{Flaw, Node};
-use crate::fault::Fault;
+use super::{Node, SettingsError};
+use crate::fault::InputError;
 use crate::field::Field;
 
 const MOST_BYTES: usize = 8_000;
@@ -38,7 +38,7 @@ pub(crate) fn written_day(slot: &str, day: Date) -> Option<String> {
     jiff::fmt::strtime::format(format, day).ok().filter(|text| !text.is_empty())
 }
 
-fn check_slot(slot: &str, allowed: Slots) -> Result<(), Fault> {
+fn check_slot(slot: &str, allowed: Slots) -> Result<(), InputError> {
     match kind_of(slot) {
         kind if !allowed.contains(&kind) => {
             let choice: String = allowed.iter().map(|kind| format!("{{{kind}}}, ")).collect();
@@ -46,10 +46,10 @@ fn check_slot(slot: &str, allowed: Slots) -> Result<(), Fault> {
                 "use {choice}{{env:NAME}} or {{file:PATH}}, and double a brace that is text; \
                  each says whether a page is a day, a sport or a fixture"
             );
-            Err(Fault::new("something in braces has no meaning here", hint))
+            Err(InputError::new("something in braces has no meaning here", hint))
         }
         "day" if written_day(slot, Date::default()).is_none() => {
-            Err(Fault::new("this is no way to write a day", "write {day}, or a format such as {day:%Y%m%d}"))
+            Err(InputError::new("this is no way to write a day", "write {day}, or a format such as {day:%Y%m%d}"))
         }
         "extra.NAME" => Field::parse(slot).map(drop),
         _ => Ok(()),
@@ -58,14 +58,14 @@ fn check_slot(slot: &str, allowed: Slots) -> Result<(), Fault> {
 
 impl Template {
     /// Text that is `env:NAME` or `file:PATH` and no more is that secret.
-    pub(super) fn read(node: &Node<'_>, allowed: Slots) -> Result<Self, Flaw> {
+    pub(super) fn read(node: &Node<'_>, allowed: Slots) -> Result<Self, SettingsError> {
         match node.text()? {
             text if names_a_secret(text) => Ok(Self(vec![Part::Secret(text.to_owned())])),
             _ => Self::read_braces(node, allowed),
         }
     }
 
-    pub(super) fn read_braces(node: &Node<'_>, allowed: Slots) -> Result<Self, Flaw> {
+    pub(super) fn read_braces(node: &Node<'_>, allowed: Slots) -> Result<Self, SettingsError> {
         node.parsed(|text| {
             let template = Self::parse(text)?;
             template.slots().try_for_each(|slot| check_slot(slot, allowed))?;
@@ -73,11 +73,11 @@ impl Template {
         })
     }
 
-    fn parse(text: &str) -> Result<Self, Fault> {
+    fn parse(text: &str) -> Result<Self, InputError> {
         if text.len() > MOST_BYTES || text.contains('\0') {
-            return Err(Fault::new("this is longer than 8,000 bytes, or holds a NUL", "shorten it"));
+            return Err(InputError::new("this is longer than 8,000 bytes, or holds a NUL", "shorten it"));
         }
-        let lone = || Fault::new("a brace has no partner", "close it, or double a brace that is text");
+        let lone = || InputError::new("a brace has no partner", "close it, or double a brace that is text");
         let (mut parts, mut rest) = (Vec::new(), text);
         while let Some(at) = rest.find(['{', '}']) {
             let (before, from_brace) = rest.split_at(at);

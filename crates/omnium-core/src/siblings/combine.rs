@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::{MedalPlaces, Sibling, SiblingName, Siblings};
-use crate::field::{Field, Known};
+use crate::field::{BuiltinField, Field};
 use crate::{compare, list};
 
 /// A fixture with more rows than this is a field, of which a page may show only some.
@@ -60,7 +60,7 @@ impl Siblings {
             let stated = sibling.said.fields.get(field).filter(|_| !self.is_replaced(name, sibling, field));
             speakers.extend(stated.map(|stated| Speaker { name, sibling, value: &stated.0 }));
         }
-        if field.is(Known::Outcome) {
+        if field.is(BuiltinField::Outcome) {
             self.keep_those_level(&mut speakers, names);
         }
         let holder = speakers.first()?;
@@ -68,8 +68,10 @@ impl Siblings {
             return Some(Combined::of(holder));
         }
         Some(match field {
-            Field::Known(Known::Medals) => super::medals::combine(&speakers, places),
-            Field::Known(Known::Result | Known::Sides | Known::Entries | Known::Members) => lists(field, &speakers),
+            Field::Known(BuiltinField::Medals) => super::medals::combine(&speakers, places),
+            Field::Known(
+                BuiltinField::Result | BuiltinField::Sides | BuiltinField::Entries | BuiltinField::Members,
+            ) => lists(field, &speakers),
             _ => {
                 let agreeing = speakers.iter().filter(|speaker| compare::agree(field, speaker.value, holder.value));
                 Combined { agreeing: agreeing.map(|speaker| speaker.name).collect(), ..Combined::of(holder) }
@@ -79,7 +81,7 @@ impl Siblings {
 
     /// An outcome describes its own sibling's status and result, so it counts only if those are the combined ones.
     fn keep_those_level(&self, speakers: &mut Vec<Speaker<'_>>, names: &[&SiblingName]) {
-        for field in [Known::Status, Known::Result].map(Field::from) {
+        for field in [BuiltinField::Status, BuiltinField::Result].map(Field::from) {
             let Some(combined) = self.combine(&field, names, MedalPlaces::default()) else { continue };
             speakers.retain(|speaker| {
                 speaker.sibling.said.get(&field).is_none() || combined.agreeing.contains(&speaker.name)
@@ -121,17 +123,17 @@ fn lists<'a>(field: &Field, speakers: &[Speaker<'a>]) -> Combined<'a> {
     }
     let mut agreeing: Vec<&SiblingName> = speakers[..=base_index].iter().map(|speaker| speaker.name).collect();
 
-    let status_of = |speaker: &Speaker<'a>| speaker.sibling.said.get(&Known::Status.into());
+    let status_of = |speaker: &Speaker<'a>| speaker.sibling.said.get(&BuiltinField::Status.into());
     let status = speakers[..=base_index].iter().find_map(status_of);
     for speaker in rest[1..].iter().filter(|speaker| speaker.value.is_array() && rest[0].value.is_array()) {
         let (agrees, adds_rows) = match field {
-            Field::Known(Known::Result) => {
+            Field::Known(BuiltinField::Result) => {
                 let is_level = status.zip(status_of(speaker)).is_none_or(|(ours, theirs)| ours == theirs);
                 let mut ahead = speakers.iter().filter(|other| agreeing.contains(&other.name));
                 let is_welcome = ahead.all(|other| other.sibling.takes_marks_from(speaker.sibling));
                 (is_level && is_welcome && results_add_up(&value, speaker.value), true)
             }
-            Field::Known(Known::Entries) => (true, true),
+            Field::Known(BuiltinField::Entries) => (true, true),
             _ => (compare::agree(field, &value, speaker.value), false),
         };
         if agrees {
@@ -146,9 +148,9 @@ fn lists<'a>(field: &Field, speakers: &[Speaker<'a>]) -> Combined<'a> {
 pub(crate) fn adds_up(field: &Field, own: &Value, value: &Value) -> bool {
     match field {
         _ if own.is_null() || value.is_null() => own == value,
-        Field::Known(Known::Result) => results_add_up(value, own),
-        Field::Known(Known::Medals) => super::medals::holders(own).is_subset(&super::medals::holders(value)),
-        Field::Known(Known::Entries) => compare::competitors(own).is_subset(&compare::competitors(value)),
+        Field::Known(BuiltinField::Result) => results_add_up(value, own),
+        Field::Known(BuiltinField::Medals) => super::medals::holders(own).is_subset(&super::medals::holders(value)),
+        Field::Known(BuiltinField::Entries) => compare::competitors(own).is_subset(&compare::competitors(value)),
         _ => compare::agree(field, own, value),
     }
 }
@@ -159,7 +161,7 @@ pub(super) fn results_add_up(one: &Value, other: &Value) -> bool {
     if !one.is_array() || !other.is_array() {
         return one == other;
     }
-    let field = Field::from(Known::Result);
+    let field = Field::from(BuiltinField::Result);
     let ours = compare::competitors(one);
     let theirs = compare::competitors(other);
     if !ours.is_disjoint(&theirs) && !compare::agree(&field, one, other) {

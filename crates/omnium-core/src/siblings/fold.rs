@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::{SiblingName, Siblings, adds_actions, fields_led_by};
-use crate::claim::{Claim, Order, Said, Stated};
+use crate::claim::{Claim, ClaimOrder, SourceValues, ValueSince};
 use crate::digest::Digest;
-use crate::field::{Field, Known};
-use crate::span::Span;
+use crate::field::{BuiltinField, Field};
+use crate::span::RepeatRange;
 use crate::{Seq, list};
 
-impl Said {
+impl SourceValues {
     /// Whether the claim must be folded with all the others, because it makes the actions one shared list.
     pub(crate) fn needs_refold_for(&self, claim: &Claim) -> bool {
         self.siblings.as_ref().is_some_and(|siblings| !siblings.shares_actions && adds_actions(claim))
@@ -28,7 +28,7 @@ impl Said {
     }
 
     fn add_shared_actions(&mut self, claim: &Claim, seq: Seq) -> Option<Field> {
-        let field = Field::from(Known::Actions);
+        let field = Field::from(BuiltinField::Actions);
         let actions = claim.statement.fields.get(&field)?;
         self.add_field(&field, actions, adds_actions(claim), seq).then_some(field)
     }
@@ -38,7 +38,7 @@ impl Said {
         let Some(siblings) = &mut self.siblings else { return };
         siblings.refold(claims, seq);
         if siblings.shares_actions {
-            self.fields.remove(&Known::Actions.into());
+            self.fields.remove(&BuiltinField::Actions.into());
             for claim in claims {
                 self.add_shared_actions(claim, seq);
             }
@@ -62,17 +62,17 @@ impl Said {
         let mut is_official = false;
         for field in siblings.order.keys().flat_map(fields_led_by) {
             let Some(combined) = siblings.combined_of_all(&field) else { continue };
-            if field.is(Known::Result) || field.is(Known::Medals) {
+            if field.is(BuiltinField::Result) || field.is(BuiltinField::Medals) {
                 is_official = siblings.calls_official(&field, &combined);
             }
             let stated = match self.fields.get(&field) {
                 Some(earlier) if list::same(&field, &earlier.0, &combined.value) => earlier.clone(),
-                _ => Stated(combined.value, seq),
+                _ => ValueSince(combined.value, seq),
             };
             fields.insert(field, stated);
         }
         if siblings.shares_actions {
-            fields.extend(self.fields.remove_entry(&Known::Actions.into()));
+            fields.extend(self.fields.remove_entry(&BuiltinField::Actions.into()));
         }
         self.fields = fields;
         self.official = is_official;
@@ -82,12 +82,12 @@ impl Said {
     /// Folds the source's claims as siblings, by playing their runs again in order. `spans` has the earlier times that
     /// each claim was said. It reads the record's whole history, so it is for a retraction, and for a record that was
     /// folded before its source had siblings.
-    pub(crate) fn replay_siblings(&mut self, claims: Vec<Claim>, spans: &BTreeMap<Digest, Vec<Span>>, seq: Seq) {
+    pub(crate) fn replay_siblings(&mut self, claims: Vec<Claim>, spans: &BTreeMap<Digest, Vec<RepeatRange>>, seq: Seq) {
         let standing = Claim::standing(claims.clone());
-        let mut sayings: Vec<(Order, &Claim)> = Vec::new();
+        let mut sayings: Vec<(ClaimOrder, &Claim)> = Vec::new();
         for claim in &standing {
             for span in spans.get(&claim.id).into_iter().flatten().chain([&claim.span()]) {
-                sayings.push((Order { run: span.first, ..span.last }, claim));
+                sayings.push((ClaimOrder { run: span.first, ..span.last }, claim));
                 sayings.push((span.last, claim));
             }
         }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Sibling;
-use crate::field::{Field, Known};
+use crate::field::{BuiltinField, Field};
 use crate::{compare, list};
 
 const MARKS: [&str; 4] = ["irm", "medal", "record_marks", "qualified"];
@@ -20,17 +20,17 @@ pub(super) struct WithdrawnMark {
 }
 
 fn rows_of(result: &Value) -> Vec<(Cow<'_, str>, &Value)> {
-    list::keyed(&Known::Result.into(), result)
+    list::keyed(&BuiltinField::Result.into(), result)
 }
 
 impl Sibling {
     fn result(&self) -> &Value {
-        self.said.get(&Known::Result.into()).unwrap_or(&Value::Null)
+        self.said.get(&BuiltinField::Result.into()).unwrap_or(&Value::Null)
     }
 
     /// `was` is this sibling before its change.
     pub(super) fn note_withdrawn_marks(&mut self, was: &Self) {
-        let old_rows = list::by_key(&Known::Result.into(), was.result());
+        let old_rows = list::by_key(&BuiltinField::Result.into(), was.result());
         let mut withdrawn = self.withdrawn_marks.clone();
         for (competitor, row) in rows_of(self.result()) {
             for member in MARKS {
@@ -59,7 +59,7 @@ impl Sibling {
             has_a_result && ours["irm"].is_null() && !theirs["irm"].is_null()
         };
         let outranks = self.said.official && !other.said.official;
-        let shared = || compare::shared_rows(&Known::Result.into(), self.result(), other.result());
+        let shared = || compare::shared_rows(&BuiltinField::Result.into(), self.result(), other.result());
         let strikes_an_official_result = outranks && shared().iter().any(strikes_a_result);
         !strikes_an_official_result && !self.has_withdrawn_a_mark_of(other.result())
     }
@@ -67,14 +67,14 @@ impl Sibling {
 
 /// Whether `own` gives a competitor a mark that `result` does not.
 pub(crate) fn lacks_marks_of(result: &Value, own: &Value) -> bool {
-    let shared = compare::shared_rows(&Field::from(Known::Result), result, own);
+    let shared = compare::shared_rows(&Field::from(BuiltinField::Result), result, own);
     shared.iter().any(|(ours, theirs)| MARKS.iter().any(|member| ours[member].is_null() && !theirs[member].is_null()))
 }
 
 /// Whether `one` gives a medal to a competitor whom `other` has struck out, or passed over for that colour.
 pub(super) fn gives_a_denied_medal(one: &Value, other: &Value) -> bool {
     let is_given = |medal: &Value| list::rows(other).iter().any(|row| row["medal"] == *medal);
-    compare::shared_rows(&Known::Result.into(), one, other).iter().any(|(ours, theirs)| {
+    compare::shared_rows(&BuiltinField::Result.into(), one, other).iter().any(|(ours, theirs)| {
         let is_ours_alone = !ours["medal"].is_null() && theirs["medal"].is_null();
         is_ours_alone && (is_given(&ours["medal"]) || (ours["irm"].is_null() && !theirs["irm"].is_null()))
     })

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::combine::{Combined, Speaker};
 use super::{Sibling, SiblingName, Siblings};
-use crate::field::{Field, Known, Medal};
+use crate::field::{BuiltinField, Field, Medal};
 use crate::list;
 use crate::record::Published;
 
@@ -25,7 +25,7 @@ impl Default for MedalPlaces {
 impl MedalPlaces {
     /// From the `awards` of an event's fixtures. A colour that none of them awards keeps its default.
     pub(crate) fn awarded_by<'a>(fixtures: impl Iterator<Item = &'a Published>) -> Self {
-        let awards: Vec<&Value> = fixtures.flat_map(|fixture| fixture.rows(Known::Awards)).collect();
+        let awards: Vec<&Value> = fixtures.flat_map(|fixture| fixture.rows(BuiltinField::Awards)).collect();
         let mut places = Self::default();
         for medal in Medal::ALL {
             let count = awards.iter().filter(|award| **award == medal.name()).count();
@@ -56,7 +56,7 @@ pub(super) fn holders(medals: &Value) -> BTreeSet<(&str, Medal)> {
 }
 
 fn medals_of(sibling: &Sibling) -> BTreeSet<(&str, Medal)> {
-    sibling.said.get(&Known::Medals.into()).map(holders).unwrap_or_default()
+    sibling.said.get(&BuiltinField::Medals.into()).map(holders).unwrap_or_default()
 }
 
 impl Sibling {
@@ -73,7 +73,7 @@ impl Sibling {
 impl Siblings {
     /// `was` is the sibling before its change, and `earlier` all of them.
     pub(super) fn note_dropped_medals(&mut self, name: &SiblingName, was: &Sibling, earlier: &Self) {
-        let combined = earlier.combined_of_all(&Known::Medals.into());
+        let combined = earlier.combined_of_all(&BuiltinField::Medals.into());
         let known = combined.as_ref().map(|combined| holders(&combined.value)).unwrap_or_default();
         let Some(sibling) = self.all.get_mut(name) else { return };
         let listed = medals_of(sibling);
@@ -90,7 +90,7 @@ impl Siblings {
 
 /// The holder's medals, then each of the others' that has room. A sibling agrees if all of its medals are there.
 pub(super) fn combine<'a>(speakers: &[Speaker<'a>], MedalPlaces(places): MedalPlaces) -> Combined<'a> {
-    let field = Field::from(Known::Medals);
+    let field = Field::from(BuiltinField::Medals);
     let mut combined = Combined::of(&speakers[0]);
     let mut rows = list::rows(speakers[0].value).to_vec();
     for (index, speaker) in speakers.iter().enumerate().skip(1).filter(|(_, speaker)| speaker.value.is_array()) {

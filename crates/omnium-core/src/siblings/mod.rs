@@ -22,9 +22,9 @@ use self::medals::DroppedMedal;
 pub use self::medals::MedalPlaces;
 pub(crate) use self::progress::fingerprint;
 use crate::Seq;
-use crate::claim::{Claim, Said};
+use crate::claim::{Claim, SourceValues};
 use crate::digest::Digest;
-use crate::field::{Field, Known};
+use crate::field::{BuiltinField, Field};
 use crate::id::{Kind, RecordRef, SourceCode};
 use crate::identity::references::{self, Redirects};
 
@@ -32,7 +32,7 @@ use crate::settings::{Settings, Source};
 use crate::sheet::is_default;
 
 /// The fields that one sibling holds together. The first stands for all three.
-const RESULT_FIELDS: [Known; 3] = [Known::Status, Known::Result, Known::Outcome];
+const RESULT_FIELDS: [BuiltinField; 3] = [BuiltinField::Status, BuiltinField::Result, BuiltinField::Outcome];
 
 /// An input's code, and for a pulled page a slash and the page's label: `results`, or `results/M1`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -70,7 +70,7 @@ impl SiblingName {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Sibling {
-    pub said: Said,
+    pub said: SourceValues,
     /// For each list that this sibling has only ever stated in part, the keys of the rows that it holds.
     #[serde(skip_serializing_if = "is_default")]
     partial_rows: BTreeMap<Field, BTreeSet<String>>,
@@ -112,16 +112,16 @@ pub struct Siblings {
 
 /// The field whose order decides this one.
 fn lead_field(field: &Field) -> Field {
-    if RESULT_FIELDS.iter().any(|known| field.is(*known)) { Known::Status.into() } else { field.clone() }
+    if RESULT_FIELDS.iter().any(|known| field.is(*known)) { BuiltinField::Status.into() } else { field.clone() }
 }
 
 /// The fields that the order of a lead field decides.
 fn fields_led_by(lead: &Field) -> Vec<Field> {
-    if lead.is(Known::Status) { RESULT_FIELDS.map(Field::from).to_vec() } else { vec![lead.clone()] }
+    if lead.is(BuiltinField::Status) { RESULT_FIELDS.map(Field::from).to_vec() } else { vec![lead.clone()] }
 }
 
 fn adds_actions(claim: &Claim) -> bool {
-    claim.statement.partial.contains(&Known::Actions.into())
+    claim.statement.partial.contains(&BuiltinField::Actions.into())
 }
 
 impl Siblings {
@@ -135,8 +135,8 @@ impl Siblings {
             return Vec::new();
         }
         let mut statement = claim.statement.clone();
-        if self.shares_actions && statement.fields.contains_key(&Known::Actions.into()) {
-            Arc::make_mut(&mut statement).fields.remove(&Known::Actions.into());
+        if self.shares_actions && statement.fields.contains_key(&BuiltinField::Actions.into()) {
+            Arc::make_mut(&mut statement).fields.remove(&BuiltinField::Actions.into());
         }
         if statement.fields.is_empty() && !self.all.contains_key(&name) {
             return Vec::new();
@@ -201,7 +201,7 @@ impl Siblings {
 
     /// Whether the siblings decide a field, which they do unless it is a shared list of actions.
     pub(crate) fn decide(&self, field: &Field) -> bool {
-        !(self.shares_actions && field.is(Known::Actions))
+        !(self.shares_actions && field.is(BuiltinField::Actions))
     }
 
     /// Notes which siblings are of inputs that the source no longer has.
@@ -218,7 +218,9 @@ impl Siblings {
             return true;
         }
         let has_the_fixture = |(other_name, other): (&SiblingName, &Sibling)| {
-            other_name.input() == name.input() && !other.is_unlisted && other.said.get(&Known::Status.into()).is_some()
+            other_name.input() == name.input()
+                && !other.is_unlisted
+                && other.said.get(&BuiltinField::Status.into()).is_some()
         };
         sibling.is_unlisted && self.all.iter().any(has_the_fixture)
     }

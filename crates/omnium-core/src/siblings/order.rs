@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::progress::{self, Progress, Reading};
+use super::progress::{self, FixtureProgress, Progress};
 use super::{MedalPlaces, Position, Sibling, SiblingName, Siblings, fields_led_by, lead_field, medals};
 use crate::digest::Digest;
-use crate::field::{Field, Known};
+use crate::field::{BuiltinField, Field};
 use crate::{compare, derive, list};
 
 /// A cached page is at most a few changes behind.
@@ -20,7 +20,7 @@ fn has_changed(lead: &Field, was: &Sibling, is: &Sibling) -> bool {
         (Some(was), Some(is)) => !list::same(field, was, is),
         (was, is) => was.is_some() != is.is_some(),
     };
-    let has_a_word = lead.is(Known::Status) || lead.is(Known::Medals);
+    let has_a_word = lead.is(BuiltinField::Status) || lead.is(BuiltinField::Medals);
     fields_led_by(lead).iter().any(differs) || (has_a_word && was.said.official != is.said.official)
 }
 
@@ -50,10 +50,10 @@ impl Siblings {
         self.order.retain(|_, positions| !positions.is_empty());
 
         for (lead, name, was) in moves {
-            if lead.is(Known::Medals) {
+            if lead.is(BuiltinField::Medals) {
                 self.note_dropped_medals(name, was, earlier);
             }
-            if let Some(sibling) = self.all.get_mut(name).filter(|_| lead.is(Known::Status)) {
+            if let Some(sibling) = self.all.get_mut(name).filter(|_| lead.is(BuiltinField::Status)) {
                 sibling.note_withdrawn_marks(was);
             }
             self.move_up(&lead, name, was, place);
@@ -109,8 +109,8 @@ impl Siblings {
         if others.iter().all(|other| self.all.get(*other).is_none_or(|other| other.is_removed)) {
             return true;
         }
-        if lead.is(Known::Status) {
-            let theirs = || self.combine(&Known::Result.into(), others, MedalPlaces::default());
+        if lead.is(BuiltinField::Status) {
+            let theirs = || self.combine(&BuiltinField::Result.into(), others, MedalPlaces::default());
             return match self.progress(name, others) {
                 Progress::Ahead => true,
                 Progress::Level => theirs().is_some_and(|theirs| self.all[name].has_withdrawn_a_mark_of(&theirs.value)),
@@ -121,31 +121,33 @@ impl Siblings {
         let (Some(own), Some(theirs)) = (own, self.combine(lead, others, MedalPlaces::default())) else { return true };
         let adds_nothing = match lead {
             _ if own.is_null() || theirs.value.is_null() => *own == *theirs.value,
-            Field::Known(Known::Medals) => medals::holders(own).is_subset(&medals::holders(&theirs.value)),
-            Field::Known(Known::Sides | Known::Entries) => {
+            Field::Known(BuiltinField::Medals) => medals::holders(own).is_subset(&medals::holders(&theirs.value)),
+            Field::Known(BuiltinField::Sides | BuiltinField::Entries) => {
                 compare::competitors(own).is_subset(&compare::competitors(&theirs.value))
                     && !compare::competitors(&theirs.value).is_empty()
-                    && (lead.is(Known::Entries) || compare::agree(lead, own, &theirs.value))
+                    && (lead.is(BuiltinField::Entries) || compare::agree(lead, own, &theirs.value))
                     && !compare::any_member_differs(lead, own, &theirs.value)
             }
             _ => list::same(lead, own, &theirs.value),
         };
         let becomes_official =
-            lead.is(Known::Medals) && self.all[name].said.official && !self.calls_official(lead, &theirs);
+            lead.is(BuiltinField::Medals) && self.all[name].said.official && !self.calls_official(lead, &theirs);
         becomes_official || (!adds_nothing && !self.is_behind(lead, own, &theirs.value))
     }
 
     /// How a sibling's status, result and outcome stand to those of `others` together.
     fn progress(&self, name: &SiblingName, others: &[&SiblingName]) -> Progress {
         let reading_of = |names: &[&SiblingName]| {
-            let combined = |field: Known| self.combine(&field.into(), names, MedalPlaces::default());
-            let result = combined(Known::Result);
+            let combined = |field: BuiltinField| self.combine(&field.into(), names, MedalPlaces::default());
+            let result = combined(BuiltinField::Result);
 
-            Reading {
-                is_official: result.as_ref().is_some_and(|result| self.calls_official(&Known::Result.into(), result)),
-                status: combined(Known::Status).map(|status| status.value),
+            FixtureProgress {
+                is_official: result
+                    .as_ref()
+                    .is_some_and(|result| self.calls_official(&BuiltinField::Result.into(), result)),
+                status: combined(BuiltinField::Status).map(|status| status.value),
                 result: result.map(|result| result.value),
-                outcome: combined(Known::Outcome).map(|outcome| outcome.value),
+                outcome: combined(BuiltinField::Outcome).map(|outcome| outcome.value),
             }
         };
         progress::compare(&reading_of(&[name]), &reading_of(others), &|field, own, theirs| {
@@ -155,7 +157,7 @@ impl Siblings {
 
     /// Whether `own` goes back to what the source has already left, or to fewer medals, where the source says `current`.
     fn is_behind(&self, field: &Field, own: &Value, current: &Value) -> bool {
-        if field.is(Known::Tally) && derive::medal_total(own) < derive::medal_total(current) {
+        if field.is(BuiltinField::Tally) && derive::medal_total(own) < derive::medal_total(current) {
             return true;
         }
         let Some(left) = self.abandoned.get(field) else { return false };
@@ -165,7 +167,7 @@ impl Siblings {
 
     /// Whether a sibling that differs from the holder is only late with what the holder says.
     pub(crate) fn lags(&self, field: &Field, name: &SiblingName, holder: &SiblingName) -> bool {
-        if lead_field(field).is(Known::Status) {
+        if lead_field(field).is(BuiltinField::Status) {
             return self.progress(name, &[holder]) == Progress::Behind;
         }
         let value = |name: &SiblingName| self.all.get(name).and_then(|sibling| sibling.said.get(field));
@@ -214,7 +216,7 @@ impl Siblings {
 
 /// Medals are left one by one, and any other value as a whole.
 fn fingerprints(field: &Field, value: &Value) -> Vec<Digest> {
-    if field.is(Known::Medals) {
+    if field.is(BuiltinField::Medals) {
         return medals::holders(value).iter().map(Digest::of).collect();
     }
     vec![progress::fingerprint(field, value)]

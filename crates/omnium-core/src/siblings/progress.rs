@@ -7,12 +7,12 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use crate::digest::Digest;
-use crate::field::{Field, Known, Status};
+use crate::field::{BuiltinField, Field, Status};
 use crate::sport::Mark;
 use crate::{compare, list};
 
 /// What one or more siblings say of where a fixture stands. `None` is a field that they do not state.
-pub(super) struct Reading {
+pub(super) struct FixtureProgress {
     pub status: Option<Arc<Value>>,
     pub result: Option<Arc<Value>>,
     pub outcome: Option<Arc<Value>>,
@@ -35,7 +35,7 @@ enum Phase {
     Over,
 }
 
-impl Reading {
+impl FixtureProgress {
     fn phase(&self) -> Option<Phase> {
         Some(match Status::parse(self.status.as_ref()?.as_str()?)? {
             Status::Scheduled => Phase::Planned,
@@ -47,9 +47,9 @@ impl Reading {
 }
 
 /// Tells whether a field's first value is one that the source has left, where it now says the second.
-type IsAbandoned<'a> = &'a dyn Fn(Known, &Value, &Value) -> bool;
+type IsAbandoned<'a> = &'a dyn Fn(BuiltinField, &Value, &Value) -> bool;
 
-pub(super) fn compare(own: &Reading, other: &Reading, is_abandoned: IsAbandoned<'_>) -> Progress {
+pub(super) fn compare(own: &FixtureProgress, other: &FixtureProgress, is_abandoned: IsAbandoned<'_>) -> Progress {
     match own.phase().zip(other.phase()).map(|(own, other)| own.cmp(&other)) {
         Some(Ordering::Less) => return Progress::Behind,
         Some(Ordering::Greater) => return Progress::Ahead,
@@ -61,11 +61,11 @@ pub(super) fn compare(own: &Reading, other: &Reading, is_abandoned: IsAbandoned<
     let is_over = own.phase().or(other.phase()) == Some(Phase::Over);
 
     if let (Some(ours), Some(theirs)) = (&own.result, &other.result) {
-        let field = Field::from(Known::Result);
+        let field = Field::from(BuiltinField::Result);
         let scores = compare_scores(ours, theirs);
         let is_lower = scores == Some(Ordering::Less) && own.phase() != Some(Phase::Over);
         let adds_up = super::combine::results_add_up(theirs, ours);
-        if !adds_up && is_abandoned(Known::Result, ours, theirs) {
+        if !adds_up && is_abandoned(BuiltinField::Result, ours, theirs) {
             return Progress::Behind;
         }
         if is_lower && !(is_over && adds_up) {
@@ -77,10 +77,10 @@ pub(super) fn compare(own: &Reading, other: &Reading, is_abandoned: IsAbandoned<
         }
     }
     for (field, ours, theirs) in
-        [(Known::Status, &own.status, &other.status), (Known::Outcome, &own.outcome, &other.outcome)]
+        [(BuiltinField::Status, &own.status, &other.status), (BuiltinField::Outcome, &own.outcome, &other.outcome)]
     {
         let (Some(ours), Some(theirs)) = (ours, theirs) else { continue };
-        let is_reworded = field == Known::Outcome && other.is_official;
+        let is_reworded = field == BuiltinField::Outcome && other.is_official;
         if ours != theirs && !is_reworded {
             return if is_abandoned(field, ours, theirs) { Progress::Behind } else { Progress::Ahead };
         }
@@ -91,7 +91,7 @@ pub(super) fn compare(own: &Reading, other: &Reading, is_abandoned: IsAbandoned<
 /// `Less` if no competitor has more in `own` and one has less, and `Greater` the other way round. The periods decide
 /// between equal scores, as the games do in a set that is under way.
 fn compare_scores(own: &Value, other: &Value) -> Option<Ordering> {
-    let shared = compare::shared_rows(&Known::Result.into(), own, other);
+    let shared = compare::shared_rows(&BuiltinField::Result.into(), own, other);
     for member in ["score", "tiebreak", "periods"] {
         let mut orderings = Vec::new();
         for (ours, theirs) in &shared {
@@ -126,7 +126,7 @@ fn numbers(value: &Value) -> Vec<Mark> {
 /// none by its places. Figures, periods and the like are left out.
 pub(crate) fn fingerprint(field: &Field, value: &Value) -> Digest {
     match (field, value) {
-        (Field::Known(Known::Result), Value::Array(rows)) => {
+        (Field::Known(BuiltinField::Result), Value::Array(rows)) => {
             let has_scores = rows.iter().any(|row| row["score"].is_string());
             let members = if has_scores { ["score", "tiebreak", "irm"] } else { ["rank", "winner", "irm"] };
             let row_of = |row: &Value| members.map(|member| plain(&row[member]));
@@ -134,7 +134,9 @@ pub(crate) fn fingerprint(field: &Field, value: &Value) -> Digest {
                 list::keyed(field, value).into_iter().map(|(key, row)| (key, row_of(row))).collect();
             Digest::of(&by_competitor)
         }
-        (Field::Known(Known::Sides | Known::Entries), Value::Array(_)) => Digest::of(&compare::competitors(value)),
+        (Field::Known(BuiltinField::Sides | BuiltinField::Entries), Value::Array(_)) => {
+            Digest::of(&compare::competitors(value))
+        }
         _ => Digest::of(&value),
     }
 }

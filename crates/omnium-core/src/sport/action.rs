@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::fault::{Fault, nearest};
+use crate::fault::{InputError, nearest};
 use crate::text::{quote, snake_case};
 use crate::value;
 
@@ -27,23 +27,23 @@ pub struct Action<'a>(pub &'a Value);
 
 /// An action that the rules forbid.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Breach {
+pub struct RuleViolation {
     pub action: String,
     pub rule: String,
     pub hint: String,
 }
 
-impl Breach {
-    pub(crate) fn new(action: &str, Fault { cause, hint }: Fault) -> Self {
+impl RuleViolation {
+    pub(crate) fn new(action: &str, InputError { cause, hint }: InputError) -> Self {
         Self { action: action.to_owned(), rule: cause, hint }
     }
 }
 
 /// What a family did with an action. One that it cannot count at all is an `Err`.
-pub(super) enum Taken {
+pub(super) enum ActionEffect {
     Counted,
     /// It breaks a rule, and leaving it out would make the score more wrong than counting it.
-    Doubted(Fault),
+    Doubted(InputError),
     /// The family has no rule for its type.
     Carried,
 }
@@ -64,7 +64,7 @@ impl<'a> Action<'a> {
 
     /// Whether it stands, and is none of the actions that every sport has.
     pub fn is_play(self) -> bool {
-        !self.is_void() && super::play::Common::parse(&self.kind()).is_none()
+        !self.is_void() && super::play::CommonAction::parse(&self.kind()).is_none()
     }
 
     /// A member that no rule reads, and that looks as if one was meant to.
@@ -93,34 +93,37 @@ impl<'a> Action<'a> {
         self.has(member).then(|| value::key_text(&self.0[member]).ok()).flatten()
     }
 
-    pub(super) fn need_text(self, member: &str, example: &str) -> Result<String, Fault> {
-        let missing = || Fault::new(format!("it has no {member}"), format!("add {member}, such as {}", quote(example)));
+    pub(super) fn need_text(self, member: &str, example: &str) -> Result<String, InputError> {
+        let missing =
+            || InputError::new(format!("it has no {member}"), format!("add {member}, such as {}", quote(example)));
         self.text(member).ok_or_else(missing)
     }
 
-    pub(super) fn flag(self, member: &str) -> Result<Option<bool>, Fault> {
+    pub(super) fn flag(self, member: &str) -> Result<Option<bool>, InputError> {
         self.has(member).then(|| value::flag(&self.0[member]).map_err(|fault| fault.about(member))).transpose()
     }
 
-    pub(super) fn count(self, member: &str) -> Result<Option<u32>, Fault> {
+    pub(super) fn count(self, member: &str) -> Result<Option<u32>, InputError> {
         let read = || match value::whole_number(&self.0[member]).map_err(|fault| fault.about(member))? {
             count @ 0..=MOST_COUNT => Ok(count as u32),
-            count => Err(Fault::new(format!("{member} is {count}"), format!("use a number from 0 to {MOST_COUNT}"))),
+            count => {
+                Err(InputError::new(format!("{member} is {count}"), format!("use a number from 0 to {MOST_COUNT}")))
+            }
         };
         self.has(member).then(read).transpose()
     }
 
     /// Its `points`, which it may leave out if its type has only one worth.
-    pub(super) fn worth(self, allowed: &[u32]) -> Result<u32, Fault> {
+    pub(super) fn worth(self, allowed: &[u32]) -> Result<u32, InputError> {
         let choice = || allowed.iter().map(u32::to_string).collect::<Vec<_>>().join(" or ");
         match (self.count("points")?, allowed) {
             (None, [only]) => Ok(*only),
             (Some(points), _) if allowed.contains(&points) => Ok(points),
-            (Some(points), _) => Err(Fault::new(
+            (Some(points), _) => Err(InputError::new(
                 format!("{} is worth {}, not {points}", self.kind(), choice()),
                 "mend its points, or its type",
             )),
-            (None, _) => Err(Fault::new("it does not say what it is worth", format!("add points: {}", choice()))),
+            (None, _) => Err(InputError::new("it does not say what it is worth", format!("add points: {}", choice()))),
         }
     }
 }

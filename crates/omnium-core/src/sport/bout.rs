@@ -5,14 +5,14 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::action::{Action, Taken};
+use super::action::{Action, ActionEffect};
 use super::duel::{Closing, SIDES, Score, leader};
 use super::lineup::Lineup;
-use super::pad::{Pad, Takes};
-use super::rules::{Worths, count, counts, names, worths};
-use crate::fault::Fault;
+use super::pad::{BlankType, Keypad};
+use super::rules::{ActionPoints, count, counts, names, worths};
+use crate::fault::InputError;
 use crate::named_enum;
-use crate::settings::{Flaw, Node};
+use crate::settings::{Node, SettingsError};
 
 pub(super) const KEYS: &[&str] =
     &["won_on", "rounds", "scores", "concedes", "both", "target", "lead", "wins_at", "loses_at", "level", "draws"];
@@ -38,8 +38,8 @@ named_enum! {
 pub(crate) struct Rules {
     won_on: WonOn,
     rounds: u32,
-    scores: Worths,
-    concedes: Worths,
+    scores: ActionPoints,
+    concedes: ActionPoints,
     /// Actions that score for both, as a double touch does in épée.
     both: BTreeMap<String, u32>,
     /// The points, and the lead, that end the bout or the round; 0 for none.
@@ -54,7 +54,7 @@ pub(crate) struct Rules {
 }
 
 impl Rules {
-    pub(super) fn read(node: &Node<'_>) -> Result<Self, Flaw> {
+    pub(super) fn read(node: &Node<'_>) -> Result<Self, SettingsError> {
         let won_on = node.maybe("won_on", |node| node.parsed(|name| WonOn::read("way to win", name)))?;
         Ok(Self {
             won_on: won_on.unwrap_or(WonOn::Points),
@@ -71,12 +71,12 @@ impl Rules {
         })
     }
 
-    pub(super) fn lay_out(&self, pad: &mut Pad) {
+    pub(super) fn lay_out(&self, pad: &mut Keypad) {
         pad.worths(&self.scores, true, &[]);
         pad.worths(&self.concedes, self.scores.is_empty(), &[]);
         if self.won_on == WonOn::Judges {
-            pad.blanks(&["judge"], &Takes::Number, true, false);
-            pad.blanks(&["against"], &Takes::Number, false, false);
+            pad.blanks(&["judge"], &BlankType::Number, true, false);
+            pad.blanks(&["against"], &BlankType::Number, false, false);
             pad.key("wins the round", json!({"type": "judge"})).of_a_side().main(true).taking(&["judge", "against"]);
             pad.plain("deduction").of_a_side();
         }
@@ -119,13 +119,19 @@ pub(super) struct Game {
 }
 
 impl Game {
-    pub fn take(&mut self, rules: &Rules, action: Action<'_>, kind: &str, lineup: &mut Lineup) -> Result<Taken, Fault> {
+    pub fn take(
+        &mut self,
+        rules: &Rules,
+        action: Action<'_>,
+        kind: &str,
+        lineup: &mut Lineup,
+    ) -> Result<ActionEffect, InputError> {
         if !rules.action_types().iter().any(|known| known == kind) {
-            return Ok(Taken::Carried);
+            return Ok(ActionEffect::Carried);
         }
         if let Some((winner, how)) = &self.stopped {
             let cause = format!("the bout is over: {} has {how}", lineup.competitor(*winner));
-            return Err(Fault::new(cause, "if it is not, void the action that ended it"));
+            return Err(InputError::new(cause, "if it is not, void the action that ended it"));
         }
         match kind {
             "end_round" => self.end_round(rules, lineup.find(action, SIDES)?)?,
@@ -135,7 +141,7 @@ impl Game {
             _ if let Some(worth) = rules.both.get(kind) => self.double(rules, *worth),
             _ => self.exchange(rules, action, kind, lineup.need(action, SIDES)?)?,
         }
-        Ok(Taken::Counted)
+        Ok(ActionEffect::Counted)
     }
 
     /// One that would bring both to the target is annulled (FIE technical rules, t.38).
@@ -148,23 +154,26 @@ impl Game {
     }
 
     /// The ten-point must system: the round's winner has 10, and the other 9 or fewer.
-    fn card(&mut self, rules: &Rules, action: Action<'_>, side: usize) -> Result<(), Fault> {
+    fn card(&mut self, rules: &Rules, action: Action<'_>, side: usize) -> Result<(), InputError> {
         let judge = action.need_text("judge", "1")?;
         let round = action.count("round")?.unwrap_or(self.rounds.len() as u32 + 1);
         let mut card = [action.count("against")?.unwrap_or(9); SIDES];
         if !(1..=rules.rounds).contains(&round) || card[0] > 10 {
             let cause = format!("a card is for a round from 1 to {}, and gives at most 10", rules.rounds);
-            return Err(Fault::new(cause, "mend its round, or against"));
+            return Err(InputError::new(cause, "mend its round, or against"));
         }
         if self.cards.get(&judge).is_some_and(|rounds| rounds.contains_key(&round)) {
-            return Err(Fault::new(format!("judge {judge} has scored round {round} already"), "amend that action"));
+            return Err(InputError::new(
+                format!("judge {judge} has scored round {round} already"),
+                "amend that action",
+            ));
         }
         card[side] = 10;
         self.cards.entry(judge).or_default().insert(round, card);
         Ok(())
     }
 
-    fn exchange(&mut self, rules: &Rules, action: Action<'_>, kind: &str, side: usize) -> Result<(), Fault> {
+    fn exchange(&mut self, rules: &Rules, action: Action<'_>, kind: &str, side: usize) -> Result<(), InputError> {
         let gains = [(rules.scores.get(kind), side), (rules.concedes.get(kind), 1 - side)];
         if let Some((worths, scorer)) = gains.into_iter().find_map(|(worths, scorer)| Some((worths?, scorer))) {
             let worth = action.worth(worths)?;
@@ -195,13 +204,13 @@ impl Game {
         Ok(())
     }
 
-    fn end_round(&mut self, rules: &Rules, declared: Option<usize>) -> Result<(), Fault> {
+    fn end_round(&mut self, rules: &Rules, declared: Option<usize>) -> Result<(), InputError> {
         let winner = declared.or(leader(self.points));
         if rules.won_on == WonOn::Rounds && winner.is_none() {
-            return Err(Fault::new("the round is level", "name the one who takes it as the competitor"));
+            return Err(InputError::new("the round is level", "name the one who takes it as the competitor"));
         }
         if self.rounds.len() as u32 >= rules.rounds {
-            return Err(Fault::new(format!("all {} rounds are over", rules.rounds), "send end"));
+            return Err(InputError::new(format!("all {} rounds are over", rules.rounds), "send end"));
         }
         self.rounds.push((std::mem::take(&mut self.points), winner));
         if rules.won_on == WonOn::Rounds {

@@ -8,11 +8,11 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use super::Family;
-use super::rules::{Choice, Rules, overlay};
-use crate::fault::Fault;
-use crate::field::Known;
+use super::rules::{FormatChoice, Rules, overlay};
+use crate::fault::InputError;
+use crate::field::BuiltinField;
 use crate::list;
-use crate::settings::{Flaw, Node, Place};
+use crate::settings::{KeyPath, Node, SettingsError};
 use crate::text::{quote, slug};
 
 const NOT_RULES: &[&str] = &["code", "priority", "family", "like", "formats"];
@@ -27,14 +27,14 @@ pub struct Sport {
     keys: Map<String, Value>,
     formats: Vec<Format>,
     #[serde(skip)]
-    usual: Usual,
+    usual: RulesCache,
 }
 
 /// A sport's rules under no format and under each, read when they are first needed. They follow from the rest of it.
 #[derive(Clone, Debug, Default)]
-struct Usual(OnceLock<BTreeMap<Option<String>, Rules>>);
+struct RulesCache(OnceLock<BTreeMap<Option<String>, Rules>>);
 
-impl PartialEq for Usual {
+impl PartialEq for RulesCache {
     fn eq(&self, _: &Self) -> bool {
         true
     }
@@ -66,22 +66,22 @@ impl Sports {
     }
 
     /// Takes in one `[[sport]]` of a competition's settings.
-    pub(crate) fn define(&mut self, code: &str, node: &Node<'_>) -> Result<(), Flaw> {
+    pub(crate) fn define(&mut self, code: &str, node: &Node<'_>) -> Result<(), SettingsError> {
         if node.entries()?.iter().all(|(key, _)| ["code", "priority"].contains(key)) {
             return Ok(());
         }
-        let like = |name: &str| self.get(name).ok_or_else(|| Fault::unknown("sport", name, &self.codes()));
+        let like = |name: &str| self.get(name).ok_or_else(|| InputError::unknown("sport", name, &self.codes()));
         let base = node.maybe("like", |node| node.parsed(like))?.or_else(|| self.get(code));
         let sport = Sport::read(code, node, base)?;
         self.0.insert(code.to_owned(), Arc::new(sport));
         Ok(())
     }
 
-    fn built_in() -> Result<Self, Fault> {
-        let unreadable = |error: toml::de::Error| Fault::new(error.to_string(), "mend sports.toml");
+    fn built_in() -> Result<Self, InputError> {
+        let unreadable = |error: toml::de::Error| InputError::new(error.to_string(), "mend sports.toml");
         let document: Value = toml::from_str(include_str!("sports.toml")).map_err(unreadable)?;
         let mut sports = Self::default();
-        for (code, node) in (Node { value: &document, place: Place::default() }).entries()? {
+        for (code, node) in (Node { value: &document, place: KeyPath::default() }).entries()? {
             let base = node.maybe("like", Node::text)?.and_then(|like| sports.0.get(like).cloned());
             sports.0.insert(code.to_owned(), Arc::new(Sport::read(code, &node, base.as_deref())?));
         }
@@ -90,7 +90,7 @@ impl Sports {
 }
 
 impl Sport {
-    fn read(code: &str, node: &Node<'_>, base: Option<&Self>) -> Result<Self, Flaw> {
+    fn read(code: &str, node: &Node<'_>, base: Option<&Self>) -> Result<Self, SettingsError> {
         let family = node.maybe("family", |node| node.parsed(|name| Family::read("family", name)))?;
         let Some(family) = family.or(base.map(|base| base.family)) else {
             let hint = format!("add family = one of {}, or like = \"football\"", Family::NAMES.join(", "));
@@ -101,7 +101,7 @@ impl Sport {
             Some(base) => (base.keys.clone(), base.formats.clone()),
             None => Default::default(),
         };
-        let mut sport = Self { code: code.to_owned(), family, keys, formats, usual: Usual::default() };
+        let mut sport = Self { code: code.to_owned(), family, keys, formats, usual: RulesCache::default() };
         overlay(&mut sport.keys, &rules_in(node, NOT_RULES)?);
         Rules::read(family, &sport.keys, &node.place)?;
         for (name, format) in node.maybe("formats", Node::entries)?.unwrap_or_default() {
@@ -110,7 +110,7 @@ impl Sport {
         Ok(sport)
     }
 
-    fn add_format(&mut self, name: &str, node: &Node<'_>) -> Result<(), Flaw> {
+    fn add_format(&mut self, name: &str, node: &Node<'_>) -> Result<(), SettingsError> {
         node.allow(&[SIGNS, &Rules::keys(self.family)].concat())?;
         let place = self.formats.iter().position(|format| format.name == name).unwrap_or(self.formats.len());
         if place == self.formats.len() {
@@ -138,12 +138,13 @@ impl Sport {
     }
 
     /// The format that a fixture names, or else the last whose signs it shows.
-    pub(crate) fn choice<'a>(&self, fixture: &dyn Fn(Known) -> &'a Value) -> Result<Choice, Fault> {
-        let mut choice = Choice::read(fixture(Known::Format))?;
+    pub(crate) fn choice<'a>(&self, fixture: &dyn Fn(BuiltinField) -> &'a Value) -> Result<FormatChoice, InputError> {
+        let mut choice = FormatChoice::read(fixture(BuiltinField::Format))?;
         if choice.name.is_none() && self.formats.iter().any(Format::has_signs) {
-            let names = [Known::Name, Known::Stage, Known::Event].map(|field| fixture(field).as_str().unwrap_or(""));
+            let names = [BuiltinField::Name, BuiltinField::Stage, BuiltinField::Event]
+                .map(|field| fixture(field).as_str().unwrap_or(""));
             let words = format!("-{}-", slug(&names.join(" ")));
-            let units = list::rows(fixture(Known::Result)).iter().filter(|row| !row["score"].is_null());
+            let units = list::rows(fixture(BuiltinField::Result)).iter().filter(|row| !row["score"].is_null());
             let unit = units.filter_map(unit_of).next();
             let shown = self.formats.iter().rfind(|format| format.is_shown_by(&words, unit.as_deref()));
             choice.name = shown.map(|format| format.name.clone());
@@ -151,26 +152,28 @@ impl Sport {
         Ok(choice)
     }
 
-    pub(crate) fn rules(&self, choice: &Choice) -> Result<Cow<'_, Rules>, Fault> {
+    pub(crate) fn rules(&self, choice: &FormatChoice) -> Result<Cow<'_, Rules>, InputError> {
         let usual = self.usual.0.get_or_init(|| {
             let names = self.formats.iter().map(|format| Some(format.name.clone())).chain([None]);
             names
-                .filter_map(|name| Some((name.clone(), self.read_rules(&Choice { name, keys: Map::new() }).ok()?)))
+                .filter_map(|name| {
+                    Some((name.clone(), self.read_rules(&FormatChoice { name, keys: Map::new() }).ok()?))
+                })
                 .collect()
         });
         let usual = usual.get(&choice.name).filter(|_| choice.keys.is_empty());
         usual.map_or_else(|| self.read_rules(choice).map(Cow::Owned), |rules| Ok(Cow::Borrowed(rules)))
     }
 
-    fn read_rules(&self, choice: &Choice) -> Result<Rules, Fault> {
+    fn read_rules(&self, choice: &FormatChoice) -> Result<Rules, InputError> {
         let mut keys = self.keys.clone();
         if let Some(name) = &choice.name {
             let named = self.formats.iter().find(|format| format.name == *name);
-            let unknown = || Fault::unknown(&format!("{} format", self.code), name, &self.format_names());
+            let unknown = || InputError::unknown(&format!("{} format", self.code), name, &self.format_names());
             overlay(&mut keys, &named.ok_or_else(unknown)?.keys);
         }
         overlay(&mut keys, &choice.keys);
-        Ok(Rules::read(self.family, &keys, &Place::default().join("format"))?)
+        Ok(Rules::read(self.family, &keys, &KeyPath::default().join("format"))?)
     }
 }
 
@@ -194,7 +197,7 @@ pub(super) fn unit_of(row: &Value) -> Option<String> {
     row["unit"].as_str().or(row["stats"]["type"].as_str()).map(slug)
 }
 
-fn rules_in(node: &Node<'_>, but: &[&str]) -> Result<Map<String, Value>, Flaw> {
+fn rules_in(node: &Node<'_>, but: &[&str]) -> Result<Map<String, Value>, SettingsError> {
     let entries = node.entries()?.into_iter().filter(|(key, _)| !but.contains(key));
     Ok(entries.map(|(key, node)| (key.to_owned(), node.value.clone())).collect())
 }

@@ -5,10 +5,10 @@ use std::cmp::Ordering;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::action::Breach;
+use super::action::RuleViolation;
 use super::lineup::Lineup;
 use super::measured::Mark;
-use crate::fault::Fault;
+use crate::fault::InputError;
 use crate::field::RESULT_ROW;
 use crate::{list, named_enum};
 
@@ -58,7 +58,7 @@ impl Closing {
 }
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Row {
+pub(super) struct SideScore {
     pub score: Option<String>,
     pub tiebreak: Option<String>,
     pub periods: Vec<Value>,
@@ -68,18 +68,21 @@ pub(super) struct Row {
 /// Where a game stands by its play alone.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Score {
-    pub rows: [Row; SIDES],
+    pub rows: [SideScore; SIDES],
     /// Whether the rules have ended it, with no `end` needed.
     pub is_decided: bool,
     pub winner: Option<usize>,
     pub outcome: Option<String>,
     /// A rule that the actions break together, and not one by one.
-    pub breach: Option<Breach>,
+    pub breach: Option<RuleViolation>,
 }
 
 impl Score {
     pub fn of(scores: [u32; SIDES]) -> Self {
-        Self { rows: scores.map(|score| Row { score: Some(score.to_string()), ..Row::default() }), ..Self::default() }
+        Self {
+            rows: scores.map(|score| SideScore { score: Some(score.to_string()), ..SideScore::default() }),
+            ..Self::default()
+        }
     }
 
     pub fn add_period(&mut self, name: impl ToString, scores: [u32; SIDES]) {
@@ -92,7 +95,8 @@ impl Score {
     pub fn need_winner(&mut self, closing: &Closing, cause: &str) {
         let hint = "play on, or give the end the winner as its competitor, or a reason";
         let end = closing.by_play().filter(|_| self.winner.is_none());
-        self.breach = self.breach.take().or(end.map(|end| Breach::new(&end.action, Fault::new(cause, hint))));
+        self.breach =
+            self.breach.take().or(end.map(|end| RuleViolation::new(&end.action, InputError::new(cause, hint))));
     }
 
     /// Lays what was declared over what was played.
@@ -109,14 +113,14 @@ impl Score {
             };
         }
         if closing.forfeits.contains(&Some(Forfeit::Absent)) {
-            self.rows = <[Row; SIDES]>::default();
+            self.rows = <[SideScore; SIDES]>::default();
         }
         self.outcome = closing.end.as_ref().and_then(|end| end.reason.clone()).or(self.outcome.take());
     }
 
     pub fn result(self, lineup: &Lineup, closing: &Closing, is_over: bool) -> Vec<Value> {
         let winner = self.winner;
-        let row = |(side, (competitor, row)): (usize, (&str, Row))| {
+        let row = |(side, (competitor, row)): (usize, (&str, SideScore))| {
             let members = [
                 ("competitor", Some(competitor.into())),
                 ("score", row.score.map(Value::from)),

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::action::Action;
-use crate::fault::Fault;
+use crate::fault::InputError;
 use crate::id::Id;
 use crate::text::quote;
 use crate::{compare, list};
@@ -14,13 +14,13 @@ const PLAYERS: [&str; 6] = ["player", "assist", "batter", "non_striker", "bowler
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Lineup {
-    sides: Vec<Side>,
+    sides: Vec<LineupSide>,
     /// Whether the fixture names every side, so that an action cannot add one.
     is_whole: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-struct Side {
+struct LineupSide {
     competitor: String,
     slot: Option<String>,
     members: Vec<String>,
@@ -31,9 +31,9 @@ impl Lineup {
         let text = |value: &Value| value.as_str().map(str::to_owned);
         let side = |row: &Value| {
             let members = list::rows(&row["members"]).iter().filter_map(text).collect();
-            Some(Side { competitor: text(&row["competitor"])?, slot: text(&row["slot"]), members })
+            Some(LineupSide { competitor: text(&row["competitor"])?, slot: text(&row["slot"]), members })
         };
-        let known: Vec<Side> = list::rows(sides).iter().filter_map(side).collect();
+        let known: Vec<LineupSide> = list::rows(sides).iter().filter_map(side).collect();
         Self { is_whole: known.len() > 1 && compare::is_complete_lineup(sides), sides: known }
     }
 
@@ -52,44 +52,47 @@ impl Lineup {
     }
 
     /// The side that the action names, by `competitor` or by `slot`, among at most `most`.
-    pub(super) fn find(&mut self, action: Action<'_>, most: usize) -> Result<Option<usize>, Fault> {
+    pub(super) fn find(&mut self, action: Action<'_>, most: usize) -> Result<Option<usize>, InputError> {
         let place = match (action.text("competitor"), action.text("slot")) {
             (Some(competitor), _) => self.place_of(competitor, most)?,
             (None, Some(slot)) => self.place_in(&slot)?,
             (None, None) => return Ok(None),
         };
         if place >= most {
-            return Err(Fault::new(format!("this sport is played by {most} sides"), "mend the fixture's sides"));
+            return Err(InputError::new(format!("this sport is played by {most} sides"), "mend the fixture's sides"));
         }
         Ok(Some(place))
     }
 
-    pub(super) fn need(&mut self, action: Action<'_>, most: usize) -> Result<usize, Fault> {
-        self.find(action, most)?.ok_or_else(|| Fault::new("it names no side", "add competitor"))
+    pub(super) fn need(&mut self, action: Action<'_>, most: usize) -> Result<usize, InputError> {
+        self.find(action, most)?.ok_or_else(|| InputError::new("it names no side", "add competitor"))
     }
 
-    fn place_of(&mut self, competitor: String, most: usize) -> Result<usize, Fault> {
-        let has = |side: &Side| side.members.contains(&competitor);
+    fn place_of(&mut self, competitor: String, most: usize) -> Result<usize, InputError> {
+        let has = |side: &LineupSide| side.members.contains(&competitor);
         let place = self.competitors().position(|own| own == competitor).or_else(|| self.sides.iter().position(has));
         if let Some(place) = place {
             return Ok(place);
         }
         if self.is_whole || self.sides.len() >= most {
-            let hint = Fault::unknown("side", &competitor, &self.competitors().collect::<Vec<_>>()).hint;
-            return Err(Fault::new(format!("{} is not a side of this fixture", quote(&competitor)), hint));
+            let hint = InputError::unknown("side", &competitor, &self.competitors().collect::<Vec<_>>()).hint;
+            return Err(InputError::new(format!("{} is not a side of this fixture", quote(&competitor)), hint));
         }
-        self.sides.push(Side { competitor, ..Side::default() });
+        self.sides.push(LineupSide { competitor, ..LineupSide::default() });
         Ok(self.sides.len() - 1)
     }
 
-    fn place_in(&self, slot: &str) -> Result<usize, Fault> {
-        let has = |side: &Side| side.slot.as_ref().is_some_and(|own| own.eq_ignore_ascii_case(slot));
+    fn place_in(&self, slot: &str) -> Result<usize, InputError> {
+        let has = |side: &LineupSide| side.slot.as_ref().is_some_and(|own| own.eq_ignore_ascii_case(slot));
         let hint = "give the fixture's sides their slots, or name the competitor";
-        self.sides.iter().position(has).ok_or_else(|| Fault::new(format!("no side has the slot {}", quote(slot)), hint))
+        self.sides
+            .iter()
+            .position(has)
+            .ok_or_else(|| InputError::new(format!("no side has the slot {}", quote(slot)), hint))
     }
 
     /// A player is unknown only if the sides that he could play for list their members.
-    pub fn check_players(&self, action: Action<'_>) -> Result<(), Fault> {
+    pub fn check_players(&self, action: Action<'_>) -> Result<(), InputError> {
         if !PLAYERS.iter().any(|role| action.has(role)) {
             return Ok(());
         }
@@ -102,8 +105,8 @@ impl Lineup {
             let sides = self.sides.iter().filter(|side| !is_own || Some(*side) == own);
             let (id, members) = (Id::of_key(&player, None), || sides.clone().flat_map(|side| &side.members));
             if !members().any(|member| member == id.as_str() || *member == player) {
-                let hint = Fault::unknown(role, &player, &members().collect::<Vec<_>>()).hint;
-                return Err(Fault::new(format!("unknown {role} {}: not in the line-up", quote(&player)), hint));
+                let hint = InputError::unknown(role, &player, &members().collect::<Vec<_>>()).hint;
+                return Err(InputError::new(format!("unknown {role} {}: not in the line-up", quote(&player)), hint));
             }
         }
         Ok(())

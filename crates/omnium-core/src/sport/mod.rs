@@ -19,16 +19,16 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
-pub use self::action::{Action, Breach};
+pub use self::action::{Action, RuleViolation};
 pub use self::catalogue::{Sport, Sports};
 pub(crate) use self::duel::winner_of;
 pub(crate) use self::lineup::Lineup;
 pub(crate) use self::measured::{Heat, Mark, qualified};
-pub use self::pad::{Blank, Key, Pad, Takes};
-pub use self::play::{Account, Play};
+pub use self::pad::{Blank, BlankType, Key, Keypad};
+pub use self::play::{Play, PlayResult};
 pub(crate) use self::rules::Rules;
-use crate::fault::Fault;
-use crate::field::Known;
+use crate::fault::InputError;
+use crate::field::BuiltinField;
 use crate::named_enum;
 use crate::record::Published;
 
@@ -50,17 +50,20 @@ impl Sports {
         self.rules(&|field| fixture.get(field))?.ok()
     }
 
-    pub(crate) fn rules<'a>(&self, fixture: &dyn Fn(Known) -> &'a Value) -> Option<Result<Cow<'_, Rules>, Fault>> {
-        let sport = self.get(fixture(Known::Sport).as_str()?)?;
+    pub(crate) fn rules<'a>(
+        &self,
+        fixture: &dyn Fn(BuiltinField) -> &'a Value,
+    ) -> Option<Result<Cow<'_, Rules>, InputError>> {
+        let sport = self.get(fixture(BuiltinField::Sport).as_str()?)?;
         Some(sport.choice(fixture).and_then(|choice| sport.rules(&choice)))
     }
 
     /// The batting and bowling cards that a cricket match's published balls make, as a member for its JSON.
     pub fn scorecard(&self, fixture: &Published) -> Option<(String, Value)> {
-        let actions = fixture.get(Known::Actions).as_array()?;
-        let sport = self.get(fixture.text(Known::Sport)?).filter(|sport| sport.family == Family::Cricket)?;
+        let actions = fixture.get(BuiltinField::Actions).as_array()?;
+        let sport = self.get(fixture.text(BuiltinField::Sport)?).filter(|sport| sport.family == Family::Cricket)?;
         let choice = sport.choice(&|field| fixture.get(field)).ok()?;
-        let mut play = Play::new(sport, choice, Lineup::of(fixture.get(Known::Sides)));
+        let mut play = Play::new(sport, choice, Lineup::of(fixture.get(BuiltinField::Sides)));
         play.take_all(sport, actions).ok()?;
         Some((SCORECARD.to_owned(), play.scorecard(sport)?))
     }

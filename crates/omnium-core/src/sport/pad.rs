@@ -3,12 +3,12 @@
 use serde_json::{Value, json};
 
 use super::Sports;
-use super::rules::{FamilyRules, Worths};
+use super::rules::{ActionPoints, FamilyRules};
 use crate::record::Published;
 use crate::settings::Input;
 
 #[derive(Clone, Debug, Default)]
-pub struct Pad {
+pub struct Keypad {
     pub keys: Vec<Key>,
     pub blanks: Vec<Blank>,
 }
@@ -32,14 +32,14 @@ pub struct Key {
 #[derive(Clone, Debug)]
 pub struct Blank {
     pub name: &'static str,
-    pub takes: Takes,
+    pub takes: BlankType,
     pub is_main: bool,
     /// Whether it holds for the next action too.
     pub stays: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Takes {
+pub enum BlankType {
     Text,
     Number,
     Player,
@@ -68,7 +68,7 @@ impl Key {
     }
 }
 
-impl Pad {
+impl Keypad {
     pub(super) fn key(&mut self, label: &str, action: Value) -> &mut Key {
         let (label, actions, only_when) = (label_of(label), vec![action], Some("under_way"));
         self.keys.push_mut(Key { label, actions, is_of_a_side: false, is_main: false, blanks: Vec::new(), only_when })
@@ -78,12 +78,12 @@ impl Pad {
         self.key(kind, json!({"type": kind}))
     }
 
-    pub(super) fn blanks(&mut self, names: &[&'static str], takes: &Takes, is_main: bool, stays: bool) {
+    pub(super) fn blanks(&mut self, names: &[&'static str], takes: &BlankType, is_main: bool, stays: bool) {
         self.blanks.extend(names.iter().map(|name| Blank { name, takes: takes.clone(), is_main, stays }));
     }
 
     /// A key for each worth of each type. One with many worths lies among the rest.
-    pub(super) fn worths(&mut self, worths: &Worths, is_main: bool, blanks: &[&'static str]) {
+    pub(super) fn worths(&mut self, worths: &ActionPoints, is_main: bool, blanks: &[&'static str]) {
         let mut all = Vec::from_iter(worths);
         all.sort_by_key(|(_, worths)| *worths);
         for (kind, worths) in all {
@@ -105,11 +105,11 @@ impl Pad {
     fn cricket(&mut self) {
         const BALL: &[&str] =
             &["batter", "non_striker", "bowler", "wides", "no_balls", "byes", "leg_byes", "wicket", "out", "fielder"];
-        self.blanks(&BALL[..3], &Takes::Player, true, true);
-        self.blanks(&["wides", "no_balls", "byes", "leg_byes", "runs"], &Takes::Number, false, false);
-        self.blanks(&["wicket"], &Takes::OneOf(super::cricket::ways_out()), false, false);
-        self.blanks(&["out", "fielder"], &Takes::Player, false, false);
-        self.blanks(&["overs", "method"], &Takes::Text, false, false);
+        self.blanks(&BALL[..3], &BlankType::Player, true, true);
+        self.blanks(&["wides", "no_balls", "byes", "leg_byes", "runs"], &BlankType::Number, false, false);
+        self.blanks(&["wicket"], &BlankType::OneOf(super::cricket::ways_out()), false, false);
+        self.blanks(&["out", "fielder"], &BlankType::Player, false, false);
+        self.blanks(&["overs", "method"], &BlankType::Text, false, false);
         for runs in [0, 1, 2, 3, 4, 6, 5] {
             self.key(&runs.to_string(), json!({"type": "ball", "runs": runs})).main(runs != 5).taking(BALL);
         }
@@ -131,8 +131,8 @@ impl Pad {
 
 impl Sports {
     /// With the keys that the input may send. `None` if the fixture's sport or format is not known.
-    pub fn pad(&self, fixture: &Published, input: &Input) -> Option<Pad> {
-        let mut pad = Pad::default();
+    pub fn pad(&self, fixture: &Published, input: &Input) -> Option<Keypad> {
+        let mut pad = Keypad::default();
         pad.plain("start").main(true).only_when = Some("before");
         match &self.rules_of(fixture)?.family {
             FamilyRules::Timed(rules) => rules.lay_out(&mut pad),

@@ -5,13 +5,13 @@ use std::borrow::Cow;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::action::{Action, Breach, Taken};
+use super::action::{Action, ActionEffect, RuleViolation};
 use super::catalogue::Sport;
 use super::duel::{Closing, End, Forfeit, SIDES, Score};
 use super::lineup::Lineup;
-use super::rules::{Choice, FamilyRules, Rules};
+use super::rules::{FamilyRules, FormatChoice, Rules};
 use super::{Family, bout, cricket, measured, sets, timed};
-use crate::fault::Fault;
+use crate::fault::InputError;
 use crate::field::Status;
 use crate::named_enum;
 
@@ -20,7 +20,7 @@ const MOST_BREACHES: usize = 20;
 
 named_enum! {
     /// The actions that every sport has.
-    pub(super) enum Common {
+    pub(super) enum CommonAction {
         Start = "start",
         End = "end",
         Format = "format",
@@ -36,14 +36,14 @@ named_enum! {
 /// A fold part of the way through. It can be stored, and carried on with the actions that follow.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Play {
-    choice: Choice,
+    choice: FormatChoice,
     lineup: Lineup,
     game: Game,
     has_started: bool,
     /// Interrupted or abandoned.
     halt: Option<Status>,
     closing: Closing,
-    breaches: Vec<Breach>,
+    breaches: Vec<RuleViolation>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -57,15 +57,15 @@ enum Game {
 
 /// What the actions amount to.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Account {
+pub struct PlayResult {
     pub status: Status,
     pub result: Vec<Value>,
     pub outcome: Option<String>,
-    pub breaches: Vec<Breach>,
+    pub breaches: Vec<RuleViolation>,
 }
 
 impl Play {
-    pub(crate) fn new(sport: &Sport, choice: Choice, lineup: Lineup) -> Self {
+    pub(crate) fn new(sport: &Sport, choice: FormatChoice, lineup: Lineup) -> Self {
         let game = match sport.family {
             Family::Timed => Game::Timed(timed::Game::default()),
             Family::Sets => Game::Sets(sets::Game::default()),
@@ -85,72 +85,80 @@ impl Play {
         self.closing.end.is_some()
     }
 
-    pub(crate) fn rules(&self, sport: &Sport) -> Result<Rules, Fault> {
+    pub(crate) fn rules(&self, sport: &Sport) -> Result<Rules, InputError> {
         sport.rules(&self.choice).map(Cow::into_owned)
     }
 
     /// Returns the breaches among these actions. A `start` counts from the beginning, wherever it stands in the list.
-    pub(crate) fn take_all(&mut self, sport: &Sport, actions: &[Value]) -> Result<Vec<Breach>, Fault> {
+    pub(crate) fn take_all(&mut self, sport: &Sport, actions: &[Value]) -> Result<Vec<RuleViolation>, InputError> {
         let mut rules = self.rules(sport)?;
         let standing = actions.iter().map(Action).filter(|action| !action.is_void());
         let (starts, rest): (Vec<_>, Vec<_>) =
-            standing.map(|action| (action, action.kind())).partition(|(_, kind)| kind == Common::Start.name());
+            standing.map(|action| (action, action.kind())).partition(|(_, kind)| kind == CommonAction::Start.name());
         let mut breaches = Vec::new();
         for (action, kind) in starts.into_iter().chain(rest) {
             let fault = match self.take(sport, &mut rules, action, &kind) {
-                Ok(Taken::Counted | Taken::Carried) => self.lineup.check_players(action).err(),
-                Ok(Taken::Doubted(fault)) | Err(fault) => Some(fault),
+                Ok(ActionEffect::Counted | ActionEffect::Carried) => self.lineup.check_players(action).err(),
+                Ok(ActionEffect::Doubted(fault)) | Err(fault) => Some(fault),
             };
-            breaches.extend(fault.map(|fault| Breach::new(action.id(), fault)));
+            breaches.extend(fault.map(|fault| RuleViolation::new(action.id(), fault)));
         }
         self.breaches.extend(breaches.iter().take(MOST_BREACHES.saturating_sub(self.breaches.len())).cloned());
         Ok(breaches)
     }
 
-    fn take(&mut self, sport: &Sport, rules: &mut Rules, action: Action<'_>, kind: &str) -> Result<Taken, Fault> {
+    fn take(
+        &mut self,
+        sport: &Sport,
+        rules: &mut Rules,
+        action: Action<'_>,
+        kind: &str,
+    ) -> Result<ActionEffect, InputError> {
         let is_duel = sport.family != Family::Measured;
-        match Common::parse(kind) {
-            Some(Common::Start) if self.has_started => {}
-            Some(Common::Start) => {
+        match CommonAction::parse(kind) {
+            Some(CommonAction::Start) if self.has_started => {}
+            Some(CommonAction::Start) => {
                 self.has_started = true;
                 self.change_format(sport, rules, action)?;
             }
-            Some(Common::Format) if action.has("format") => self.change_format(sport, rules, action)?,
-            Some(Common::Format) => return Err(Fault::new("it has no format", "add format, such as {\"best_of\":3}")),
-            Some(Common::End) => {
+            Some(CommonAction::Format) if action.has("format") => self.change_format(sport, rules, action)?,
+            Some(CommonAction::Format) => {
+                return Err(InputError::new("it has no format", "add format, such as {\"best_of\":3}"));
+            }
+            Some(CommonAction::End) => {
                 let winner = if is_duel { self.lineup.find(action, SIDES)? } else { None };
                 self.closing.end = Some(End { action: action.id().to_owned(), winner, reason: action.text("reason") });
             }
-            Some(Common::Suspend) => self.halt = Some(Status::Interrupted),
-            Some(Common::Abandon) => self.halt = Some(Status::Abandoned),
-            Some(Common::Resume) => self.halt = None,
-            Some(Common::Retire) if is_duel => self.forfeit(rules, action, Forfeit::Retired)?,
-            Some(Common::Disqualify) if is_duel => self.forfeit(rules, action, Forfeit::Disqualified)?,
-            Some(Common::Walkover) if is_duel => {
+            Some(CommonAction::Suspend) => self.halt = Some(Status::Interrupted),
+            Some(CommonAction::Abandon) => self.halt = Some(Status::Abandoned),
+            Some(CommonAction::Resume) => self.halt = None,
+            Some(CommonAction::Retire) if is_duel => self.forfeit(rules, action, Forfeit::Retired)?,
+            Some(CommonAction::Disqualify) if is_duel => self.forfeit(rules, action, Forfeit::Disqualified)?,
+            Some(CommonAction::Walkover) if is_duel => {
                 self.forfeit(rules, action, Forfeit::Absent)?;
                 self.has_started = true;
             }
             _ => return self.play(rules, action, kind),
         }
-        Ok(Taken::Counted)
+        Ok(ActionEffect::Counted)
     }
 
-    fn change_format(&mut self, sport: &Sport, rules: &mut Rules, action: Action<'_>) -> Result<(), Fault> {
-        let choice = self.choice.then(Choice::read(&action.0["format"])?);
+    fn change_format(&mut self, sport: &Sport, rules: &mut Rules, action: Action<'_>) -> Result<(), InputError> {
+        let choice = self.choice.then(FormatChoice::read(&action.0["format"])?);
         (*rules, self.choice) = (sport.rules(&choice)?.into_owned(), choice);
         Ok(())
     }
 
-    fn forfeit(&mut self, rules: &Rules, action: Action<'_>, how: Forfeit) -> Result<(), Fault> {
+    fn forfeit(&mut self, rules: &Rules, action: Action<'_>, how: Forfeit) -> Result<(), InputError> {
         let side = self.lineup.need(action, SIDES)?;
         if how != Forfeit::Disqualified && self.score(rules).is_some_and(|score| score.is_decided) {
-            return Err(Fault::new("the match is already decided", "void the action that decided it first"));
+            return Err(InputError::new("the match is already decided", "void the action that decided it first"));
         }
         self.closing.forfeits[side] = Some(how);
         Ok(())
     }
 
-    fn play(&mut self, rules: &Rules, action: Action<'_>, kind: &str) -> Result<Taken, Fault> {
+    fn play(&mut self, rules: &Rules, action: Action<'_>, kind: &str) -> Result<ActionEffect, InputError> {
         let lineup = &mut self.lineup;
         let taken = match (&mut self.game, &rules.family) {
             (Game::Timed(game), FamilyRules::Timed(rules)) => game.take(rules, action, kind, lineup),
@@ -158,9 +166,9 @@ impl Play {
             (Game::Cricket(game), FamilyRules::Cricket(rules)) => game.take(rules, action, kind, lineup),
             (Game::Bout(game), FamilyRules::Bout(rules)) => game.take(rules, action, kind, lineup),
             (Game::Measured(game), FamilyRules::Measured(rules)) => game.take(rules, action, kind, lineup),
-            _ => Ok(Taken::Carried),
+            _ => Ok(ActionEffect::Carried),
         }?;
-        if matches!(taken, Taken::Counted) && self.halt == Some(Status::Interrupted) {
+        if matches!(taken, ActionEffect::Counted) && self.halt == Some(Status::Interrupted) {
             self.halt = None;
         }
         Ok(taken)
@@ -184,7 +192,7 @@ impl Play {
         self.has_ended() || self.closing.has_forfeit() || self.halt == Some(Status::Abandoned)
     }
 
-    pub(crate) fn account(&self, sport: &Sport) -> Result<Account, Fault> {
+    pub(crate) fn account(&self, sport: &Sport) -> Result<PlayResult, InputError> {
         let rules = self.rules(sport)?;
         let mut score = self.score(&rules);
         let is_abandoned = self.halt == Some(Status::Abandoned) && self.closing.winner().is_none();
@@ -199,7 +207,7 @@ impl Play {
             (None, Game::Measured(game), FamilyRules::Measured(rules)) => game.result(rules, &self.lineup, is_over),
             _ => Vec::new(),
         };
-        Ok(Account { status, result, outcome, breaches: self.breaches.iter().cloned().chain(breach).collect() })
+        Ok(PlayResult { status, result, outcome, breaches: self.breaches.iter().cloned().chain(breach).collect() })
     }
 
     pub(super) fn scorecard(&self, sport: &Sport) -> Option<Value> {
@@ -211,6 +219,6 @@ impl Play {
 
     /// Every type of action that means something here.
     pub(crate) fn action_types(rules: &Rules) -> Vec<String> {
-        Common::NAMES.iter().map(ToString::to_string).chain(rules.action_types()).collect()
+        CommonAction::NAMES.iter().map(ToString::to_string).chain(rules.action_types()).collect()
     }
 }

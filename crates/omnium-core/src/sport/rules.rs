@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::{Family, bout, cricket, duel, measured, sets, table, timed};
-use crate::fault::Fault;
-use crate::settings::{Flaw, Node, Place};
+use crate::fault::InputError;
+use crate::settings::{KeyPath, Node, SettingsError};
 use crate::text::{quote_value, slug, snake_case};
 
 const COMMON_KEYS: &[&str] = &["rubbers", "checked", "table"];
@@ -45,7 +45,7 @@ impl Rules {
         [own, COMMON_KEYS].concat()
     }
 
-    pub(super) fn read(family: Family, keys: &Map<String, Value>, place: &Place) -> Result<Self, Flaw> {
+    pub(super) fn read(family: Family, keys: &Map<String, Value>, place: &KeyPath) -> Result<Self, SettingsError> {
         let node = Node { value: &Value::Object(keys.clone()), place: place.clone() };
         node.allow(&Self::keys(family))?;
         Ok(Self {
@@ -105,13 +105,13 @@ impl Rules {
 
 /// A format as a fixture or an action gives it: a name, rules of its own, or both.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Choice {
+pub(crate) struct FormatChoice {
     pub name: Option<String>,
     pub keys: Map<String, Value>,
 }
 
-impl Choice {
-    pub fn read(format: &Value) -> Result<Self, Fault> {
+impl FormatChoice {
+    pub fn read(format: &Value) -> Result<Self, InputError> {
         match format {
             Value::Null => Ok(Self::default()),
             Value::String(name) => Ok(Self { name: Some(slug(name)), keys: Map::new() }),
@@ -119,7 +119,7 @@ impl Choice {
                 let mut keys = keys.clone();
                 Ok(Self { name: keys.shift_remove("name").and_then(|name| name.as_str().map(slug)), keys })
             }
-            other => Err(Fault::new(
+            other => Err(InputError::new(
                 format!("{} is not a format", quote_value(other)),
                 "give a name such as \"t20\", or rules such as {\"best_of\":3}",
             )),
@@ -147,29 +147,38 @@ pub(super) fn overlay(keys: &mut Map<String, Value>, over: &Map<String, Value>) 
     }
 }
 
-fn number(node: &Node<'_>, range: RangeInclusive<u32>) -> Result<u32, Flaw> {
+fn number(node: &Node<'_>, range: RangeInclusive<u32>) -> Result<u32, SettingsError> {
     node.number(*range.start() as usize..=*range.end() as usize).map(|number| number as u32)
 }
 
-pub(super) fn count(node: &Node<'_>, key: &str, range: RangeInclusive<u32>, default: u32) -> Result<u32, Flaw> {
+pub(super) fn count(
+    node: &Node<'_>,
+    key: &str,
+    range: RangeInclusive<u32>,
+    default: u32,
+) -> Result<u32, SettingsError> {
     Ok(node.maybe(key, |node| number(node, range))?.unwrap_or(default))
 }
 
 /// A table of names with a number each.
-pub(super) fn counts(node: &Node<'_>, key: &str) -> Result<BTreeMap<String, u32>, Flaw> {
+pub(super) fn counts(node: &Node<'_>, key: &str) -> Result<BTreeMap<String, u32>, SettingsError> {
     let entries = node.maybe(key, Node::entries)?.unwrap_or_default();
     entries.iter().map(|(name, node)| Ok((snake_case(name), number(node, 0..=MOST_POINTS)?))).collect()
 }
 
 /// A list of names, each read by `read`.
-pub(super) fn names<T>(node: &Node<'_>, key: &str, read: impl Fn(&str) -> Result<T, Fault>) -> Result<Vec<T>, Flaw> {
+pub(super) fn names<T>(
+    node: &Node<'_>,
+    key: &str,
+    read: impl Fn(&str) -> Result<T, InputError>,
+) -> Result<Vec<T>, SettingsError> {
     node.maybe(key, Node::items)?.unwrap_or_default().iter().map(|item| item.parsed(&read)).collect()
 }
 
 /// By type of action, what it may be worth.
-pub(super) type Worths = BTreeMap<String, Vec<u32>>;
+pub(super) type ActionPoints = BTreeMap<String, Vec<u32>>;
 
-pub(super) fn worths(node: &Node<'_>, key: &str) -> Result<Worths, Flaw> {
+pub(super) fn worths(node: &Node<'_>, key: &str) -> Result<ActionPoints, SettingsError> {
     let read = |(name, node): &(&str, Node<'_>)| {
         let worths = node.one_or_more()?.into_iter().map(|node| number(&node, 0..=MOST_POINTS));
         match worths.collect::<Result<Vec<_>, _>>()? {

@@ -3,12 +3,12 @@
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::action::{Action, Taken};
+use super::action::{Action, ActionEffect};
 use super::duel::{Closing, Forfeit, SIDES, Score, leader};
 use super::lineup::Lineup;
 use super::rules::count;
-use crate::fault::Fault;
-use crate::settings::{Flaw, Node};
+use crate::fault::InputError;
+use crate::settings::{Node, SettingsError};
 
 pub(super) const KEYS: &[&str] = &[
     "best_of",
@@ -64,7 +64,7 @@ pub(crate) struct Rules {
 }
 
 impl Rules {
-    pub(super) fn read(node: &Node<'_>) -> Result<Self, Flaw> {
+    pub(super) fn read(node: &Node<'_>) -> Result<Self, SettingsError> {
         let best_of = count(node, "best_of", 1..=21, 3)?;
         if best_of % 2 == 0 {
             let place = node.get("best_of").unwrap_or_else(|| node.clone());
@@ -122,13 +122,19 @@ impl Game {
         set.tiebreak.filter(|(at, _)| self.games[0] == self.games[1] && self.games[0] >= *at).map(|(_, race)| race)
     }
 
-    pub fn take(&mut self, rules: &Rules, action: Action<'_>, kind: &str, lineup: &mut Lineup) -> Result<Taken, Fault> {
+    pub fn take(
+        &mut self,
+        rules: &Rules,
+        action: Action<'_>,
+        kind: &str,
+        lineup: &mut Lineup,
+    ) -> Result<ActionEffect, InputError> {
         if !ACTIONS.contains(&kind) {
-            return Ok(Taken::Carried);
+            return Ok(ActionEffect::Carried);
         }
         let side = lineup.need(action, SIDES)?;
         if let Some(winner) = self.winner(rules) {
-            return Err(Fault::new(
+            return Err(InputError::new(
                 format!("no {kind} can follow match point: {} has won the match", lineup.competitor(winner)),
                 "if the match is not over, void the wrong point, or change the format",
             ));
@@ -136,7 +142,7 @@ impl Game {
         let set = self.set_rules(rules);
         let tiebreak = self.tiebreak(set);
         if kind == "game" && set.games == 0 {
-            return Err(Fault::new("sets are won by points here, and have no games", "send each point"));
+            return Err(InputError::new("sets are won by points here, and have no games", "send each point"));
         }
         self.points[side] += u32::from(kind == "point");
         if kind == "game" || tiebreak.unwrap_or(set.points).is_won(self.points, side) {
@@ -148,7 +154,7 @@ impl Game {
                 self.finished.push(Set { score: if set.games == 0 { points } else { games }, tiebreak });
             }
         }
-        Ok(Taken::Counted)
+        Ok(ActionEffect::Counted)
     }
 
     pub fn score(&self, rules: &Rules, closing: &Closing) -> Score {

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::duel::{Closing, SIDES, Score, leader};
 use super::lineup::Lineup;
-use super::play::Account;
+use super::play::PlayResult;
 use crate::field::Status;
 
 pub(crate) struct Rubber {
@@ -14,7 +14,7 @@ pub(crate) struct Rubber {
 }
 
 /// Nothing until a rubber has begun. The tie is over once a side has won most of `best_of`, or all have been played.
-pub(crate) fn account(sides: &Value, best_of: u32, rubbers: &[Rubber]) -> Option<Account> {
+pub(crate) fn account(sides: &Value, best_of: u32, rubbers: &[Rubber]) -> Option<PlayResult> {
     let has_begun =
         |rubber: &Rubber| matches!(rubber.status, Some(Status::Live | Status::Interrupted | Status::Finished));
     if !rubbers.iter().any(has_begun) {
@@ -26,7 +26,7 @@ pub(crate) fn account(sides: &Value, best_of: u32, rubbers: &[Rubber]) -> Option
     let best_of = best_of.max(rubbers.len() as u32) - cancelled;
     let is_over = wins.iter().any(|wins| *wins > best_of / 2) || finished().count() as u32 == best_of;
     let score = Score { winner: leader(wins).filter(|_| is_over), ..Score::of(wins) };
-    Some(Account {
+    Some(PlayResult {
         status: if is_over { Status::Finished } else { Status::Live },
         outcome: (is_over && score.winner.is_none()).then(|| "draw".to_owned()),
         result: score.result(&Lineup::of(sides), &Closing::default(), is_over),

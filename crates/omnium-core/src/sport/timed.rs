@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::action::{Action, Breach, Taken};
+use super::action::{Action, ActionEffect, RuleViolation};
 use super::duel::{Closing, SIDES, Score, leader};
 use super::lineup::Lineup;
-use super::pad::{Pad, Takes};
-use super::rules::{Worths, count, counts, worths};
-use crate::fault::Fault;
-use crate::settings::{Flaw, Node};
+use super::pad::{BlankType, Keypad};
+use super::rules::{ActionPoints, count, counts, worths};
+use crate::fault::InputError;
+use crate::settings::{Node, SettingsError};
 use crate::text::snake_case;
 
 pub(super) const KEYS: &[&str] = &["periods", "extra_periods", "scores", "concedes", "cards", "shootout", "draws"];
@@ -22,9 +22,9 @@ const SECOND_YELLOW: &str = "second_yellow";
 pub(crate) struct Rules {
     periods: u32,
     extra_periods: u32,
-    scores: Worths,
+    scores: ActionPoints,
     /// Actions that score for the other side.
-    concedes: Worths,
+    concedes: ActionPoints,
     /// By colour, what a card costs in a fair-play ranking.
     cards: BTreeMap<String, u32>,
     has_shootout: bool,
@@ -32,7 +32,7 @@ pub(crate) struct Rules {
 }
 
 impl Rules {
-    pub(super) fn read(node: &Node<'_>) -> Result<Self, Flaw> {
+    pub(super) fn read(node: &Node<'_>) -> Result<Self, SettingsError> {
         let mut scores = worths(node, "scores")?;
         if node.get("scores").is_none() {
             scores.insert("goal".to_owned(), vec![1]);
@@ -54,9 +54,9 @@ impl Rules {
         named.chain(["card", "period", "shootout"].map(str::to_owned)).collect()
     }
 
-    pub(super) fn lay_out(&self, pad: &mut Pad) {
+    pub(super) fn lay_out(&self, pad: &mut Keypad) {
         pad.keys[0].actions.push(json!({"type": "period", "period": "1"}));
-        pad.blanks(&["player"], &Takes::Player, true, false);
+        pad.blanks(&["player"], &BlankType::Player, true, false);
         pad.worths(&self.scores, true, &["player"]);
         pad.worths(&self.concedes, false, &["player"]);
         for colour in self.cards.keys() {
@@ -84,10 +84,10 @@ impl Rules {
         }
     }
 
-    fn check_period(&self, period: u32) -> Result<(), Fault> {
+    fn check_period(&self, period: u32) -> Result<(), InputError> {
         let most = self.periods + self.extra_periods;
         let hint = "mend the period, or change the fixture's format";
-        if period > most { Err(Fault::new(format!("the game has at most {most} periods"), hint)) } else { Ok(()) }
+        if period > most { Err(InputError::new(format!("the game has at most {most} periods"), hint)) } else { Ok(()) }
     }
 }
 
@@ -117,7 +117,13 @@ struct Shootout {
 }
 
 impl Game {
-    pub fn take(&mut self, rules: &Rules, action: Action<'_>, kind: &str, lineup: &mut Lineup) -> Result<Taken, Fault> {
+    pub fn take(
+        &mut self,
+        rules: &Rules,
+        action: Action<'_>,
+        kind: &str,
+        lineup: &mut Lineup,
+    ) -> Result<ActionEffect, InputError> {
         if let Some(worths) = rules.scores.get(kind) {
             return self.add(rules, action, lineup.need(action, SIDES)?, action.worth(worths)?);
         }
@@ -129,11 +135,11 @@ impl Game {
             ("shootout", _) => self.kick(rules, action, lineup.need(action, SIDES)?),
             ("card", _) => self.card(rules, action, snake_case(&action.need_text("colour", YELLOW)?), lineup),
             (_, Some(colour)) => self.card(rules, action, colour.to_owned(), lineup),
-            _ => Ok(Taken::Carried),
+            _ => Ok(ActionEffect::Carried),
         }
     }
 
-    fn add(&mut self, rules: &Rules, action: Action<'_>, side: usize, points: u32) -> Result<Taken, Fault> {
+    fn add(&mut self, rules: &Rules, action: Action<'_>, side: usize, points: u32) -> Result<ActionEffect, InputError> {
         let period = match action.text("period").map_or(Period::Numbered(self.current), |text| rules.period(&text)) {
             Period::Shootout => return self.kick(rules, action, side),
             Period::Numbered(period) => rules.check_period(period).map(|()| Some(period)),
@@ -142,41 +148,50 @@ impl Game {
         let placed = period.clone().ok().flatten();
         self.has_unplaced_points |= placed.is_none();
         self.points.entry(placed.unwrap_or(0)).or_default()[side] += points;
-        Ok(period.map_or_else(Taken::Doubted, |_| Taken::Counted))
+        Ok(period.map_or_else(ActionEffect::Doubted, |_| ActionEffect::Counted))
     }
 
-    fn begin_period(&mut self, rules: &Rules, action: Action<'_>) -> Result<Taken, Fault> {
+    fn begin_period(&mut self, rules: &Rules, action: Action<'_>) -> Result<ActionEffect, InputError> {
         let next = self.current.max(u32::from(self.points.contains_key(&0))) + 1;
         match action.text("period").map_or(Period::Numbered(next), |text| rules.period(&text)) {
             Period::Numbered(period) => {
                 rules.check_period(period)?;
                 self.current = period;
                 self.points.entry(period).or_default();
-                Ok(Taken::Counted)
+                Ok(ActionEffect::Counted)
             }
-            Period::Shootout => Ok(Taken::Counted),
-            Period::Unknown => Err(Fault::new("its period cannot be read", "write a number from 1, or ET1")),
+            Period::Shootout => Ok(ActionEffect::Counted),
+            Period::Unknown => Err(InputError::new("its period cannot be read", "write a number from 1, or ET1")),
         }
     }
 
-    fn kick(&mut self, rules: &Rules, action: Action<'_>, side: usize) -> Result<Taken, Fault> {
+    fn kick(&mut self, rules: &Rules, action: Action<'_>, side: usize) -> Result<ActionEffect, InputError> {
         if !rules.has_shootout {
-            return Err(Fault::new("the game has no shoot-out", "give the fixture the format {\"shootout\":true}"));
+            return Err(InputError::new(
+                "the game has no shoot-out",
+                "give the fixture the format {\"shootout\":true}",
+            ));
         }
         let is_scored = action.flag("scored")?.unwrap_or(true);
         let shootout = self.shootout.get_or_insert_default();
         shootout.scored[side] += u32::from(is_scored);
         action.id().clone_into(&mut shootout.last_action);
-        Ok(Taken::Counted)
+        Ok(ActionEffect::Counted)
     }
 
-    fn card(&mut self, rules: &Rules, action: Action<'_>, colour: String, lineup: &mut Lineup) -> Result<Taken, Fault> {
+    fn card(
+        &mut self,
+        rules: &Rules,
+        action: Action<'_>,
+        colour: String,
+        lineup: &mut Lineup,
+    ) -> Result<ActionEffect, InputError> {
         if !rules.cards.contains_key(&colour) {
-            return Err(Fault::unknown("card", &colour, &rules.cards.keys().collect::<Vec<_>>()));
+            return Err(InputError::unknown("card", &colour, &rules.cards.keys().collect::<Vec<_>>()));
         }
         let of_side = &mut self.cards[lineup.need(action, SIDES)?];
         *of_side.entry(action.text("player").unwrap_or_default()).or_default().entry(colour).or_default() += 1;
-        Ok(Taken::Counted)
+        Ok(ActionEffect::Counted)
     }
 
     pub fn score(&self, rules: &Rules, closing: &Closing) -> Score {
@@ -190,7 +205,8 @@ impl Game {
         }
         if let Some(shootout) = self.shootout.as_ref().filter(|_| leader(totals).is_some()) {
             let cause = format!("a shoot-out needs a level score, and it is {}-{}", totals[0], totals[1]);
-            score.breach = Some(Breach::new(&shootout.last_action, Fault::new(cause, "mend the score first")));
+            score.breach =
+                Some(RuleViolation::new(&shootout.last_action, InputError::new(cause, "mend the score first")));
         }
         if closing.end.is_some() {
             let kicks = self.shootout.as_ref().map_or([0; SIDES], |shootout| shootout.scored);

@@ -4,9 +4,9 @@ use std::collections::HashSet;
 
 use serde_json::{Map, Value};
 
-use super::{ItemFault, Reading, check_name, is_silent, items};
-use crate::fault::Fault;
-use crate::field::{Field, Known, RowShape, Shape};
+use super::{ItemError, ValueParser, check_name, is_silent, items};
+use crate::fault::InputError;
+use crate::field::{BuiltinField, Field, RowShape, Shape};
 use crate::id::{Kind, RecordRef};
 use crate::list;
 use crate::text::{quote, quote_value};
@@ -15,21 +15,21 @@ use crate::text::{quote, quote_value};
 #[derive(Clone, Debug, PartialEq)]
 pub struct Mention {
     pub participant: RecordRef,
-    pub fields: Vec<(Known, Value)>,
+    pub fields: Vec<(BuiltinField, Value)>,
 }
 
-impl Reading {
+impl ValueParser {
     pub(super) fn rows(
         &self,
         field: &Field,
         shape: &RowShape,
         value: &Value,
         mentions: &mut Vec<Mention>,
-    ) -> Result<Option<Value>, ItemFault> {
+    ) -> Result<Option<Value>, ItemError> {
         let mut rows = Vec::new();
         let mut keys = HashSet::new();
         for (index, given) in items(value).map_err(|fault| fault.about(field))?.iter().enumerate() {
-            let at = |fault: Fault| ItemFault {
+            let at = |fault: InputError| ItemError {
                 index: Some(index),
                 fault: fault.about(format!("{field} row {}", index + 1)),
             };
@@ -38,14 +38,15 @@ impl Reading {
                 && !keys.insert(key.to_owned())
             {
                 let cause = format!("repeats the {} {}", shape.key, quote(key));
-                return Err(at(Fault::new(cause, format!("give each {} one row", shape.key))));
+                return Err(at(InputError::new(cause, format!("give each {} one row", shape.key))));
             }
             rows.push(row);
         }
-        if field.is(Known::Medals) {
+        if field.is(BuiltinField::Medals) {
             rows.sort_by_key(|row| row["medal"].as_str().and_then(crate::field::Medal::parse));
         }
-        let says_nothing = rows.is_empty() || (field.is(Known::Result) && rows.iter().all(only_names_a_competitor));
+        let says_nothing =
+            rows.is_empty() || (field.is(BuiltinField::Result) && rows.iter().all(only_names_a_competitor));
         Ok((!says_nothing).then_some(Value::Array(rows)))
     }
 
@@ -57,16 +58,17 @@ impl Reading {
         key: &str,
         value: &Value,
         mentions: &mut Vec<Mention>,
-    ) -> Result<Option<Value>, Fault> {
+    ) -> Result<Option<Value>, InputError> {
         let mut value = value.clone();
         let is_label = key.starts_with('?');
         if let Some(members) = value.as_object_mut().filter(|members| !members.is_empty() && !is_label) {
             members.entry(shape.key).or_insert_with(|| key.into());
         }
         match self.row(field, shape, &value, mentions)? {
-            Some(row) if !is_label && row[shape.key] != key => {
-                Err(Fault::new(format!("names another {}", shape.key), format!("to change who is listed, set {field}")))
-            }
+            Some(row) if !is_label && row[shape.key] != key => Err(InputError::new(
+                format!("names another {}", shape.key),
+                format!("to change who is listed, set {field}"),
+            )),
             row => Ok(row),
         }
     }
@@ -77,7 +79,7 @@ impl Reading {
         shape: &RowShape,
         given: &Value,
         mentions: &mut Vec<Mention>,
-    ) -> Result<Option<Value>, Fault> {
+    ) -> Result<Option<Value>, InputError> {
         let bare;
         let given = match given {
             Value::Object(members) => members,
@@ -88,13 +90,14 @@ impl Reading {
             }
             other => {
                 let hint = format!("write an object, such as {{\"{}\":\"…\"}}", shape.key);
-                return Err(Fault::new(format!("is {}, which is not a row", quote_value(other)), hint));
+                return Err(InputError::new(format!("is {}, which is not a row", quote_value(other)), hint));
             }
         };
         let names_competitor = given.get("competitor").is_some_and(|competitor| !is_silent(competitor));
         let (mut row, mut mentioned) = (Map::new(), Vec::new());
         for (name, value) in given {
-            let about_participant = Known::parse(name).filter(|known| matches!(known, Known::Name | Known::Org));
+            let about_participant =
+                BuiltinField::parse(name).filter(|known| matches!(known, BuiltinField::Name | BuiltinField::Org));
             let about_participant = about_participant.filter(|_| names_competitor || !shape.open);
             let member_shape = match (about_participant, shape.member(name)) {
                 (Some(known), _) => known.shape(),
@@ -102,7 +105,7 @@ impl Reading {
                 (None, None) if shape.open => check_name(name).map(|()| Shape::Any)?,
                 (None, None) => {
                     let known = [shape.member_names(), vec!["name", "org"]].concat();
-                    return Err(Fault::unknown("member", name, &known));
+                    return Err(InputError::unknown("member", name, &known));
                 }
             };
             match (about_participant, self.plain(member_shape, value).map_err(|fault| fault.about(name))?) {
@@ -137,20 +140,20 @@ fn label_of_origin(side: &Map<String, Value>) -> Option<String> {
     })
 }
 
-fn check_complete(field: &Field, shape: &RowShape, row: &Map<String, Value>) -> Result<(), Fault> {
+fn check_complete(field: &Field, shape: &RowShape, row: &Map<String, Value>) -> Result<(), InputError> {
     let has = |member: &str| row.contains_key(member);
     let (missing, hint) = if !has(shape.key) && shape.member("label").is_some() {
         (Some("competitor").filter(|_| !has("label")), "name one, or while it is unknown give a label")
     } else if !has(shape.key) {
         (Some(shape.key), "every row needs one")
-    } else if field.is(Known::Medals) {
+    } else if field.is(BuiltinField::Medals) {
         (Some("medal").filter(|medal| !has(medal)), "give gold, silver or bronze")
-    } else if field.is(Known::Actions) {
+    } else if field.is(BuiltinField::Actions) {
         (Some("type").filter(|kind| !has(kind) && !has("void")), "every action has an id and a type")
     } else {
         (None, "")
     };
-    missing.map_or(Ok(()), |member| Err(Fault::new(format!("has no {member}"), hint)))
+    missing.map_or(Ok(()), |member| Err(InputError::new(format!("has no {member}"), hint)))
 }
 
 /// A start list in the shape of a result. It must not replace one.

@@ -5,8 +5,8 @@ use jiff::tz::{AmbiguousOffset, Offset};
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
-use super::{Reading, scalar};
-use crate::fault::Fault;
+use super::{ValueParser, scalar};
+use crate::fault::InputError;
 use crate::named_enum;
 use crate::text::quote;
 
@@ -43,22 +43,22 @@ pub(super) fn month_named(word: &str) -> Option<i8> {
     position_by_prefix(&MONTHS, word).and_then(|index| i8::try_from(index + 1).ok())
 }
 
-struct Spelled {
+struct ParsedTime {
     date: Date,
     time: Option<Time>,
     offset: Option<Offset>,
 }
 
-enum Misread {
+enum DateError {
     NotADate,
     TwoReadings(i8, i8),
 }
 
-impl Reading {
-    pub fn instant(&self, value: &Value) -> Result<Timestamp, Fault> {
+impl ValueParser {
+    pub fn instant(&self, value: &Value) -> Result<Timestamp, InputError> {
         let text = scalar::text(value)?;
-        let Spelled { date, time, offset } = self.spelled(&text, "a time", "2026-09-27T19:00:00+09:00")?;
-        let fault = |cause: &str, hint: &str| Fault::new(format!("{} {cause}", quote(&text)), hint);
+        let ParsedTime { date, time, offset } = self.spelled(&text, "a time", "2026-09-27T19:00:00+09:00")?;
+        let fault = |cause: &str, hint: &str| InputError::new(format!("{} {cause}", quote(&text)), hint);
         let time = time.ok_or_else(|| fault("has no time of day", "add one; a fixture's date alone belongs in day"))?;
         let local = date.to_datetime(time);
         let zone = self.zone.iana_name().unwrap_or("the time zone");
@@ -75,32 +75,33 @@ impl Reading {
         offset.to_timestamp(local).map_err(|_| fault("is out of range", "check the year"))
     }
 
-    pub fn date(&self, value: &Value) -> Result<Date, Fault> {
+    pub fn date(&self, value: &Value) -> Result<Date, InputError> {
         Ok(self.spelled(&scalar::text(value)?, "a date", "2026-09-27")?.date)
     }
 
-    fn spelled(&self, text: &str, what: &str, example: &str) -> Result<Spelled, Fault> {
+    fn spelled(&self, text: &str, what: &str, example: &str) -> Result<ParsedTime, InputError> {
         let read = counted(text).map_or_else(|| written(text, self.date_order), Ok);
-        match read.and_then(|read| if YEARS.contains(&read.date.year()) { Ok(read) } else { Err(Misread::NotADate) }) {
+        match read.and_then(|read| if YEARS.contains(&read.date.year()) { Ok(read) } else { Err(DateError::NotADate) })
+        {
             Ok(spelled) => Ok(spelled),
-            Err(Misread::NotADate) => {
-                Err(Fault::new(format!("{} is not {what}", quote(text)), format!("write it like {example}")))
+            Err(DateError::NotADate) => {
+                Err(InputError::new(format!("{} is not {what}", quote(text)), format!("write it like {example}")))
             }
-            Err(Misread::TwoReadings(first, second)) => {
+            Err(DateError::TwoReadings(first, second)) => {
                 let month = |number: i8| MONTHS[usize::from(number.unsigned_abs()) - 1];
                 let cause = format!("{} could be {first} {} or {second} {}", quote(text), month(second), month(first));
                 let hint = match &self.settings_place {
                     Some(place) => format!("set date_order = \"dmy\" or \"mdy\" on {place}"),
                     None => format!("write it like {example}"),
                 };
-                Err(Fault::new(cause, hint))
+                Err(InputError::new(cause, hint))
             }
         }
     }
 }
 
 /// A bare number: Unix seconds or milliseconds, or a spreadsheet's count of days.
-fn counted(text: &str) -> Option<Spelled> {
+fn counted(text: &str) -> Option<ParsedTime> {
     let (whole, fraction) = text.split_once(['.', ',']).unwrap_or((text, ""));
     if !whole.bytes().chain(fraction.bytes()).all(|byte| byte.is_ascii_digit()) {
         return None;
@@ -118,20 +119,20 @@ fn counted(text: &str) -> Option<Spelled> {
         13 => in_utc(Timestamp::from_millisecond(number).ok()?),
         _ => return None,
     };
-    Some(Spelled { date: local.date(), time: has_time.then(|| local.time()), offset })
+    Some(ParsedTime { date: local.date(), time: has_time.then(|| local.time()), offset })
 }
 
-fn written(text: &str, order: Option<DateOrder>) -> Result<Spelled, Misread> {
+fn written(text: &str, order: Option<DateOrder>) -> Result<ParsedTime, DateError> {
     let pieces = jiff::fmt::temporal::Pieces::parse(text).ok().filter(|pieces| pieces.time_zone_annotation().is_none());
     if let Some(pieces) = pieces {
-        return Ok(Spelled { date: pieces.date(), time: pieces.time(), offset: pieces.to_numeric_offset() });
+        return Ok(ParsedTime { date: pieces.date(), time: pieces.time(), offset: pieces.to_numeric_offset() });
     }
     let Some(colon) = text.find(':') else {
-        return Ok(Spelled { date: calendar_date(text, order)?, time: None, offset: None });
+        return Ok(ParsedTime { date: calendar_date(text, order)?, time: None, offset: None });
     };
     let before_hour = text[..colon].trim_end_matches(|c: char| c.is_ascii_digit());
-    let (time, offset) = clock_time(&text[before_hour.len()..]).ok_or(Misread::NotADate)?;
-    Ok(Spelled { date: calendar_date(before_hour, order)?, time: Some(time), offset })
+    let (time, offset) = clock_time(&text[before_hour.len()..]).ok_or(DateError::NotADate)?;
+    Ok(ParsedTime { date: calendar_date(before_hour, order)?, time: Some(time), offset })
 }
 
 /// `7:00 PM`, `19:00:00.5 UTC`, `19:00 +0900`.
@@ -164,36 +165,36 @@ fn offset(text: &str) -> Option<Offset> {
     Offset::from_seconds(sign * (i32::from(hours) * 3600 + i32::from(minutes) * 60)).ok()
 }
 
-fn calendar_date(text: &str, order: Option<DateOrder>) -> Result<Date, Misread> {
+fn calendar_date(text: &str, order: Option<DateOrder>) -> Result<Date, DateError> {
     let (mut numbers, mut named_month) = (Vec::new(), None);
     for word in text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()) {
         let (digits, letters) = word.split_at(word.find(|c: char| !c.is_ascii_digit()).unwrap_or(word.len()));
         if !digits.is_empty() {
-            numbers.push((digits.parse::<i16>().map_err(|_| Misread::NotADate)?, digits.len()));
+            numbers.push((digits.parse::<i16>().map_err(|_| DateError::NotADate)?, digits.len()));
         }
         let is_filler = ["", "t", "at", "of", "st", "nd", "rd", "th"].iter().any(|w| w.eq_ignore_ascii_case(letters))
             || position_by_prefix(&WEEKDAYS, letters).is_some();
-        if !is_filler && named_month.replace(month_named(letters).ok_or(Misread::NotADate)?).is_some() {
-            return Err(Misread::NotADate);
+        if !is_filler && named_month.replace(month_named(letters).ok_or(DateError::NotADate)?).is_some() {
+            return Err(DateError::NotADate);
         }
     }
-    let small = |number: i16| i8::try_from(number).map_err(|_| Misread::NotADate);
+    let small = |number: i16| i8::try_from(number).map_err(|_| DateError::NotADate);
     let (year, month, day) = match (named_month, numbers.as_slice()) {
         (Some(month), &[year @ (_, 4), (day, _)] | &[(day, _), year]) => (year, month, small(day)?),
         (None, &[year @ (_, 4), (month, _), (day, _)]) => (year, small(month)?, small(day)?),
         (None, &[(first, _), (second, _), year]) => match (small(first)?, small(second)?, order) {
             (day, month, Some(DateOrder::DayFirst)) | (month, day, Some(DateOrder::MonthFirst)) => (year, month, day),
             (first @ 1..=12, second @ 1..=12, None) if first != second => {
-                return Err(Misread::TwoReadings(first, second));
+                return Err(DateError::TwoReadings(first, second));
             }
             (first, second, None) => (year, first.min(second), first.max(second)),
         },
-        _ => return Err(Misread::NotADate),
+        _ => return Err(DateError::NotADate),
     };
     let year = match year {
         (year @ 0..50, 2) => 2000 + year,
         (year, 2) => 1900 + year,
         (year, _) => year,
     };
-    Date::new(year, month, day).map_err(|_| Misread::NotADate)
+    Date::new(year, month, day).map_err(|_| DateError::NotADate)
 }

@@ -1,23 +1,23 @@
 //! Reads the board of alerts, and keeps what people order about it.
 
 use jiff::{SignedDuration, Timestamp};
-use omnium_core::alert::{AlertKind, Board, OnDuty, OpenAlert, Order, Raised, Silence};
+use omnium_core::alert::{AlertCommand, AlertKind, AlertSnapshot, OnDuty, OpenAlert, Silence, StoredAlert};
 use omnium_core::decide::Decision;
 use omnium_core::digest::to_json;
 use omnium_core::refusal::{Code, Refusal};
 use omnium_core::settings::Settings;
-use omnium_core::state::Read;
+use omnium_core::state::StoreResult;
 
 use crate::read::{Page, Paging};
 use crate::store::{Row, cells};
-use crate::view::View;
+use crate::view::Txn;
 
 const MOST_SILENCES: usize = 100;
 /// An ended silence still decides whether what happened during it is sent.
 const SILENCE_KEPT_FOR: SignedDuration = SignedDuration::from_hours(48);
 
-fn raised(row: &Row) -> Read<Raised> {
-    Ok(Raised {
+fn raised(row: &Row) -> StoreResult<StoredAlert> {
+    Ok(StoredAlert {
         id: row.int(0),
         subject: row.string(1),
         cause: row.string(2),
@@ -28,23 +28,23 @@ fn raised(row: &Row) -> Read<Raised> {
     })
 }
 
-impl View<'_> {
-    pub fn silences(&mut self) -> Read<Vec<Silence>> {
+impl Txn<'_> {
+    pub fn silences(&mut self) -> StoreResult<Vec<Silence>> {
         let rows = self.db.query("SELECT body FROM silence WHERE competition = ?1 ORDER BY id", cells![self.id])?;
         rows.iter().map(|row| row.json(0)).collect()
     }
 
-    pub(crate) fn on_duty(&mut self) -> Read<Option<OnDuty>> {
+    pub(crate) fn on_duty(&mut self) -> StoreResult<Option<OnDuty>> {
         let row = self.db.one("SELECT duty FROM competition WHERE id = ?1", cells![self.id])?;
         Ok(OnDuty::at(&self.settings, row.map_or(Ok(None), |row| row.json(0))?, self.now))
     }
 
-    pub(crate) fn board<'s>(&mut self, settings: &'s Settings) -> Read<Board<'s>> {
+    pub(crate) fn board<'s>(&mut self, settings: &'s Settings) -> StoreResult<AlertSnapshot<'s>> {
         let sql = "SELECT id, subject, cause, body, opens, resolved, acknowledged FROM alert
                    WHERE competition = ?1 AND is_finished = 0 AND opens <= ?2 ORDER BY id";
         let now = self.now.max(self.logged);
-        let alerts = self.db.query(sql, cells![self.id, now])?.iter().map(raised).collect::<Read<_>>()?;
-        Ok(Board::new(settings, alerts, self.silences()?, self.on_duty()?, now))
+        let alerts = self.db.query(sql, cells![self.id, now])?.iter().map(raised).collect::<StoreResult<_>>()?;
+        Ok(AlertSnapshot::new(settings, alerts, self.silences()?, self.on_duty()?, now))
     }
 
     /// The open alerts, oldest first.
@@ -56,18 +56,19 @@ impl View<'_> {
     }
 
     /// Those that opened between two times, ended or not, oldest first.
-    pub fn alerts_opened(&mut self, from: Timestamp, until: Timestamp) -> Read<Vec<Raised>> {
+    pub fn alerts_opened(&mut self, from: Timestamp, until: Timestamp) -> StoreResult<Vec<StoredAlert>> {
         let sql = "SELECT id, subject, cause, body, opens, resolved, acknowledged FROM alert
                    WHERE competition = ?1 AND opens >= ?2 AND opens <= ?3 AND kind <> '' ORDER BY opens, id";
         self.db.query(sql, cells![self.id, from, until])?.iter().map(raised).collect()
     }
 
-    pub fn alerts_about(&mut self, subject: &str) -> Read<Vec<OpenAlert>> {
+    pub fn alerts_about(&mut self, subject: &str) -> StoreResult<Vec<OpenAlert>> {
         let sql = "SELECT id, subject, cause, body, opens, resolved, acknowledged FROM alert
                    WHERE competition = ?1 AND subject = ?2 AND resolved IS NULL AND opens <= ?3";
         let (settings, now) = (self.settings.clone(), self.now.max(self.logged));
-        let alerts = self.db.query(sql, cells![self.id, subject, now])?.iter().map(raised).collect::<Read<_>>()?;
-        let board = Board::new(&settings, alerts, self.silences()?, None, now);
+        let alerts =
+            self.db.query(sql, cells![self.id, subject, now])?.iter().map(raised).collect::<StoreResult<_>>()?;
+        let board = AlertSnapshot::new(&settings, alerts, self.silences()?, None, now);
         Ok(board.open().map(|one| board.shown(one)).collect())
     }
 
@@ -78,7 +79,7 @@ impl View<'_> {
         if let Some(id) = ids.into_iter().flatten().find(|id| board.open().all(|one| one.id != **id)) {
             return Err(Refusal::new(Code::WrongState, format!("no open alert has the id {id}"), hint));
         }
-        let is_meant = |one: &&Raised| {
+        let is_meant = |one: &&StoredAlert| {
             ids.is_none_or(|ids| ids.contains(&one.id)) && kind.is_none_or(|kind| kind == one.alert.kind)
         };
         if !board.open().any(|one| is_meant(&one)) {
@@ -90,17 +91,17 @@ impl View<'_> {
     /// Refuses an order that does not fit the board.
     pub(crate) fn check_alert_order(&mut self, decision: &Decision) -> Result<(), Refusal> {
         let (now, refuse) = (self.now, |code, cause: &str, hint: &str| Err(Refusal::new(code, cause, hint)));
-        let Some(order) = &decision.order else { return Ok(()) };
+        let Some(order) = &decision.alert_command else { return Ok(()) };
         let silences: Vec<Silence> = self.silences()?.into_iter().filter(|silence| silence.until > now).collect();
         match order {
-            Order::Acknowledge { ids, kind } => self.unacknowledged(ids.as_deref(), *kind).map(drop),
-            Order::Silence(_) if silences.len() >= MOST_SILENCES => {
+            AlertCommand::Acknowledge { ids, kind } => self.unacknowledged(ids.as_deref(), *kind).map(drop),
+            AlertCommand::Silence(_) if silences.len() >= MOST_SILENCES => {
                 refuse(Code::TooLarge, "100 silences are in force", "end some, or cover them with one")
             }
-            Order::Unsilence(id) if silences.iter().all(|silence| silence.id != *id) => {
+            AlertCommand::Unsilence(id) if silences.iter().all(|silence| silence.id != *id) => {
                 refuse(Code::WrongState, "no silence in force has that id", "the status lists them")
             }
-            Order::Duty(None) if self.on_duty()?.is_none_or(|duty| !duty.taken) => refuse(
+            AlertCommand::Duty(None) if self.on_duty()?.is_none_or(|duty| !duty.taken) => refuse(
                 Code::WrongState,
                 "nobody has taken the duty",
                 "to relieve the person on the rota, take the duty",
@@ -110,14 +111,14 @@ impl View<'_> {
     }
 
     /// An order that is carried out, and may not do what its sender thinks.
-    pub(crate) fn doubt_of_alert_order(&mut self, decision: &Decision) -> Read<Option<String>> {
+    pub(crate) fn doubt_of_alert_order(&mut self, decision: &Decision) -> StoreResult<Option<String>> {
         let settings = self.settings.clone();
-        Ok(match &decision.order {
-            Some(Order::Silence(silence)) if !self.board(&settings)?.open().any(|one| silence.covers(one)) => Some(
+        Ok(match &decision.alert_command {
+            Some(AlertCommand::Silence(silence)) if !self.board(&settings)?.open().any(|one| silence.covers(one)) => Some(
                 "it covers no alert that is open now; a subject is written as alerts list it, such as source/agency"
                     .to_owned(),
             ),
-            Some(Order::Duty(Some(duty)))
+            Some(AlertCommand::Duty(Some(duty)))
                 if !settings.alerting.rota.is_empty() && settings.alerting.person(&duty.person).is_none() =>
             {
                 Some(format!("{} is not on the rota, so has no channels of their own", duty.person))
@@ -128,19 +129,19 @@ impl View<'_> {
 
     pub(crate) fn keep_alert_order(&mut self, decision: &Decision) -> Result<(), Refusal> {
         let id = self.id;
-        match &decision.order {
+        match &decision.alert_command {
             None => {}
-            Some(Order::Acknowledge { ids, kind }) => {
+            Some(AlertCommand::Acknowledge { ids, kind }) => {
                 let (alerts, signed) = (self.unacknowledged(ids.as_deref(), *kind)?, to_json(&decision.signed));
                 let sql = "UPDATE alert SET acknowledged = ?3 WHERE competition = ?1 AND id = ?2";
                 self.db.write_each(sql, alerts.into_iter().map(|alert| cells![id, alert, &signed]))?;
             }
-            Some(Order::Silence(silence)) => self.put_silence(silence)?,
-            Some(Order::Unsilence(ended)) => {
+            Some(AlertCommand::Silence(silence)) => self.put_silence(silence)?,
+            Some(AlertCommand::Unsilence(ended)) => {
                 let found = self.silences()?.into_iter().find(|silence| silence.id == *ended);
                 found.into_iter().try_for_each(|silence| self.put_silence(&Silence { until: self.now, ..silence }))?;
             }
-            Some(Order::Duty(duty)) => {
+            Some(AlertCommand::Duty(duty)) => {
                 self.db
                     .write("UPDATE competition SET duty = ?2 WHERE id = ?1", cells![id, duty.as_ref().map(to_json)])?;
             }
@@ -148,7 +149,7 @@ impl View<'_> {
         Ok(())
     }
 
-    fn put_silence(&mut self, silence: &Silence) -> Read<()> {
+    fn put_silence(&mut self, silence: &Silence) -> StoreResult<()> {
         let forgotten = self.now.checked_sub(SILENCE_KEPT_FOR).unwrap_or(Timestamp::UNIX_EPOCH);
         let sql = "DELETE FROM silence WHERE competition = ?1 AND (ends < ?2 OR id = ?3)";
         self.db.write(sql, cells![self.id, forgotten, silence.id])?;

@@ -5,30 +5,30 @@ mod notice;
 
 use omnium_core::alert::{Alert, AlertChange, AlertKind};
 use omnium_core::digest::to_json;
-use omnium_core::state::Read;
+use omnium_core::state::StoreResult;
 
-pub use self::notice::{Owed, Post};
+pub use self::notice::{ChannelBacklog, PendingNotices};
 use crate::store::cells;
-use crate::view::View;
+use crate::view::Txn;
 use jiff::Timestamp;
 
 static OPEN_ALERT: &str =
     "SELECT id, opens, body FROM alert WHERE competition = ?1 AND subject = ?2 AND cause = ?3 AND resolved IS NULL";
 
-impl View<'_> {
-    pub(crate) fn open_alert(&mut self, subject: &str, cause: &str) -> Read<Option<Alert>> {
+impl Txn<'_> {
+    pub(crate) fn open_alert(&mut self, subject: &str, cause: &str) -> StoreResult<Option<Alert>> {
         let held = self.db.recall_each(OPEN_ALERT, [cells![self.id, subject, cause]])?;
         held.iter().flatten().next().map(|row| row.json(2)).transpose()
     }
 
     /// Ends each `flapping` alert whose value has been steady for long enough.
-    pub(crate) fn calmed_alerts(&mut self) -> Read<Vec<AlertChange>> {
+    pub(crate) fn calmed_alerts(&mut self) -> StoreResult<Vec<AlertChange>> {
         let until = |open: &AlertChange| open.alert.as_ref()?.details.get("until")?.as_str()?.parse::<Timestamp>().ok();
         let open = self.alerts_of(&[AlertKind::Flapping])?.into_iter();
         let calmed = open.filter(|open| until(open).is_some_and(|until| until <= self.now));
         Ok(calmed.map(|open| AlertChange { alert: None, ..open }).collect())
     }
-    pub(crate) fn change_alerts(&mut self, changes: &[AlertChange]) -> Read<()> {
+    pub(crate) fn change_alerts(&mut self, changes: &[AlertChange]) -> StoreResult<()> {
         let (id, now) = (self.id, self.now.max(self.logged));
         let held =
             self.db.recall_each(OPEN_ALERT, changes.iter().map(|change| cells![id, &change.subject, &change.cause]))?;
@@ -63,7 +63,7 @@ impl View<'_> {
     }
 
     /// The unresolved alerts of some kinds.
-    pub(crate) fn alerts_of(&mut self, kinds: &[AlertKind]) -> Read<Vec<AlertChange>> {
+    pub(crate) fn alerts_of(&mut self, kinds: &[AlertKind]) -> StoreResult<Vec<AlertChange>> {
         let sql = "SELECT subject, cause, body FROM alert WHERE kind = ?2 AND competition = ?1 AND resolved IS NULL";
         let rows = self.db.recall_each(sql, kinds.iter().map(|kind| cells![self.id, kind.name()]))?;
         rows.iter()
@@ -73,7 +73,7 @@ impl View<'_> {
     }
 
     /// Resolves the alerts of sources and inputs that the settings no longer have.
-    pub(crate) fn resolve_alerts_of_the_removed(&mut self) -> Read<()> {
+    pub(crate) fn resolve_alerts_of_the_removed(&mut self) -> StoreResult<()> {
         let settings = self.settings.clone();
         let inputs = settings
             .sources

@@ -5,22 +5,22 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use omnium_core::alert::{Alert, AlertChange, AlertKind, Content, Event, Heard, Item, Message, Told};
+use omnium_core::alert::{Alert, AlertChange, AlertKind, Content, Item, LastNotice, LastNotices, Message, NoticeEvent};
 use omnium_core::refusal::Refusal;
 use omnium_core::settings::{Channel, Settings};
-use omnium_core::state::Read;
+use omnium_core::state::StoreResult;
 
 use crate::Engine;
 use crate::store::cells;
-use crate::view::View;
+use crate::view::Txn;
 
-pub struct Post {
+pub struct PendingNotices {
     pub settings: Arc<Settings>,
     pub on_duty: Option<String>,
-    pub owed: Vec<Owed>,
+    pub owed: Vec<ChannelBacklog>,
 }
 
-pub struct Owed {
+pub struct ChannelBacklog {
     pub channel: Channel,
     pub items: Vec<Item>,
     pub is_digest_due: bool,
@@ -33,7 +33,7 @@ fn subject(code: &str) -> String {
 
 impl Engine {
     /// What each channel is owed now. It also puts away the ended alerts of which nothing is left to tell.
-    pub fn post(&self, competition: &str) -> Result<Post, Refusal> {
+    pub fn post(&self, competition: &str) -> Result<PendingNotices, Refusal> {
         let (post, finished) = self.read(competition, |view| Ok(view.post()?))?;
         if !finished.is_empty() {
             self.write(competition, move |view| Ok(view.finish_alerts(&finished)?))?;
@@ -92,30 +92,30 @@ impl Engine {
     }
 }
 
-impl View<'_> {
-    fn heard(&mut self) -> Read<HashMap<String, Heard>> {
+impl Txn<'_> {
+    fn heard(&mut self) -> StoreResult<HashMap<String, LastNotices>> {
         let sql = "SELECT channel, alert, event, time, thread FROM notice WHERE competition = ?1";
-        let mut heard = HashMap::<String, Heard>::new();
+        let mut heard = HashMap::<String, LastNotices>::new();
         for row in self.db.query(sql, cells![self.id])? {
-            let told = Told { event: row.named(2, Event::parse)?, time: row.time(3), thread: row.int(4) };
+            let told = LastNotice { event: row.named(2, NoticeEvent::parse)?, time: row.time(3), thread: row.int(4) };
             heard.entry(row.string(0)).or_default().insert(row.int(1), told);
         }
         Ok(heard)
     }
 
     /// By channel, when it was last sent anything, and its last digest.
-    pub(crate) fn channel_times(&mut self) -> Read<HashMap<String, (Option<Timestamp>, Timestamp)>> {
+    pub(crate) fn channel_times(&mut self) -> StoreResult<HashMap<String, (Option<Timestamp>, Timestamp)>> {
         let rows = self.db.query("SELECT code, sent, digest FROM channel WHERE competition = ?1", cells![self.id])?;
         Ok(rows.iter().map(|row| (row.string(0), (row.maybe_time(1), row.time(2)))).collect())
     }
 
-    fn post(&mut self) -> Read<(Post, Vec<i64>)> {
+    fn post(&mut self) -> StoreResult<(PendingNotices, Vec<i64>)> {
         let settings = self.settings.clone();
         let (board, heard, times) = (self.board(&settings)?, self.heard()?, self.channel_times()?);
         let owed = |channel: &Channel| {
             let last_digest = times.get(&channel.code).map_or(self.now, |(_, digest)| *digest);
-            Owed {
-                items: board.plan(channel, heard.get(&channel.code).unwrap_or(&Heard::new())),
+            ChannelBacklog {
+                items: board.plan(channel, heard.get(&channel.code).unwrap_or(&LastNotices::new())),
                 is_digest_due: settings.digest_due(channel, self.now).is_some_and(|due| due > last_digest),
                 is_failing: board.open().any(|one| one.subject == subject(&channel.code)),
                 channel: channel.clone(),
@@ -123,18 +123,18 @@ impl View<'_> {
         };
         let (owed, on_duty) = (settings.alerting.channels.iter().map(owed).collect(), board.on_duty.clone());
         Ok((
-            Post { settings: settings.clone(), on_duty: on_duty.map(|duty| duty.person), owed },
+            PendingNotices { settings: settings.clone(), on_duty: on_duty.map(|duty| duty.person), owed },
             board.finished(&heard),
         ))
     }
 
-    fn finish_alerts(&mut self, ids: &[i64]) -> Read<()> {
+    fn finish_alerts(&mut self, ids: &[i64]) -> StoreResult<()> {
         let keys = || ids.iter().map(|alert| cells![self.id, *alert]);
         self.db.write_each("UPDATE alert SET is_finished = 1 WHERE competition = ?1 AND id = ?2", keys())?;
         self.db.write_each("DELETE FROM notice WHERE competition = ?1 AND alert = ?2", keys())
     }
 
-    fn note_told(&mut self, code: &str, message: &Message) -> Read<()> {
+    fn note_told(&mut self, code: &str, message: &Message) -> StoreResult<()> {
         let (id, time) = (self.id, message.time);
         self.db.write_each(
             "INSERT INTO notice (competition, alert, channel, event, time, thread) VALUES (?1, ?2, ?3, ?4, ?5, ?6)
@@ -147,7 +147,7 @@ impl View<'_> {
     }
 
     /// A channel that is new, or now leads elsewhere, has been told nothing. Its first digest is the next that is due.
-    pub(crate) fn follow_channels(&mut self, old: &Settings) -> Read<()> {
+    pub(crate) fn follow_channels(&mut self, old: &Settings) -> StoreResult<()> {
         let (settings, id) = (self.settings.clone(), self.id);
         let leads_alike = |was: &Channel| {
             settings.alerting.channel(&was.code).is_ok_and(|is| (&is.address, &is.kind) == (&was.address, &was.kind))

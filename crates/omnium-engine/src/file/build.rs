@@ -8,15 +8,15 @@ use jiff::{SignedDuration, Timestamp};
 use omnium_core::Seq;
 use omnium_core::alert::{Alert, AlertChange, AlertKind};
 use omnium_core::digest::Digest;
-use omnium_core::feed::{FeedFile, Rendered, is_own_lane};
+use omnium_core::feed::{FeedFile, Rendered, is_custom_group};
 use omnium_core::refusal::Refusal;
-use omnium_core::state::Read;
+use omnium_core::state::StoreResult;
 
-use super::Workshop;
+use super::BuildCache;
 use super::mark::named_files;
 use crate::Engine;
 use crate::store::cells;
-use crate::view::View;
+use crate::view::Txn;
 
 const MOST_FILES_A_BUILD: usize = 200;
 /// A build stops early past either, which bounds its memory, the time for which saving it holds up commands, and the
@@ -32,7 +32,7 @@ struct Built {
 }
 
 /// What was built from one picture of the competition.
-struct Batch {
+struct BuiltFiles {
     seq: Seq,
     time: Timestamp,
     files: Vec<Built>,
@@ -41,7 +41,12 @@ struct Batch {
 impl Engine {
     /// Builds some of a lane's marked files, and returns their names. Those that clients have come before new ones, and
     /// those that have waited longest first.
-    pub fn build_files(&self, competition: &str, lane: &str, workshop: &mut Workshop) -> Result<Vec<String>, Refusal> {
+    pub fn build_files(
+        &self,
+        competition: &str,
+        lane: &str,
+        workshop: &mut BuildCache,
+    ) -> Result<Vec<String>, Refusal> {
         let batch = self.read(competition, |view| Ok(view.build_marked(lane, workshop)?))?;
         let names: Vec<String> = batch.files.iter().map(|built| built.file.to_string()).collect();
         if !names.is_empty() {
@@ -51,19 +56,19 @@ impl Engine {
     }
 }
 
-impl View<'_> {
+impl Txn<'_> {
     /// Those that have files to be built now.
-    pub fn marked_lanes(&mut self) -> Read<Vec<String>> {
+    pub fn marked_lanes(&mut self) -> StoreResult<Vec<String>> {
         let sql = "SELECT DISTINCT lane FROM file WHERE competition = ?1 AND touched > built AND not_before <= ?2";
         Ok(self.db.query(sql, cells![self.id, self.now])?.iter().map(|row| row.string(0)).collect())
     }
 
-    fn build_marked(&mut self, lane: &str, workshop: &mut Workshop) -> Read<Batch> {
+    fn build_marked(&mut self, lane: &str, workshop: &mut BuildCache) -> StoreResult<BuiltFiles> {
         let sql = "SELECT name FROM file WHERE competition = ?1 AND lane = ?2 AND touched > built AND not_before <= ?3
                    ORDER BY error IS NOT NULL, built = 0, marked LIMIT ?4";
         let rows = self.db.query(sql, cells![self.id, lane, self.now, MOST_FILES_A_BUILD])?;
         let marked: Vec<FeedFile> = rows.iter().filter_map(|row| self.settings.file(row.text(0)).ok()).collect();
-        let (mut batch, mut bytes) = (Batch { seq: self.seq, time: self.logged, files: Vec::new() }, 0);
+        let (mut batch, mut bytes) = (BuiltFiles { seq: self.seq, time: self.logged, files: Vec::new() }, 0);
         let start = Instant::now();
         workshop.build(self, |build| {
             for file in marked {
@@ -78,7 +83,7 @@ impl View<'_> {
         Ok(batch)
     }
 
-    fn save_files(&mut self, Batch { seq, time, files }: &Batch) -> Read<()> {
+    fn save_files(&mut self, BuiltFiles { seq, time, files }: &BuiltFiles) -> StoreResult<()> {
         let (id, seq) = (self.id, *seq);
         let sql = "SELECT digest, version, error, is_blank, marked FROM file
                    WHERE competition = ?1 AND name = ?2 AND built < ?3 AND touched > 0";
@@ -142,14 +147,15 @@ impl View<'_> {
     }
 
     /// One alert for each client's feed that has files which cannot be built, and one for the standard files.
-    pub(super) fn review_build_alerts(&mut self) -> Read<()> {
+    pub(super) fn review_build_alerts(&mut self) -> StoreResult<()> {
         let sql = "SELECT lane, name, error FROM file
                    WHERE competition = ?1 AND touched > built AND error IS NOT NULL ORDER BY name";
         let rows = self.db.query(sql, cells![self.id])?;
         let open = self.alerts_of(&[AlertKind::BuildFailing])?;
         let mut failing: BTreeMap<String, Vec<_>> = open.into_iter().map(|open| (open.subject, Vec::new())).collect();
         for row in &rows {
-            let subject = if is_own_lane(row.text(0)) { format!("feed/{}", row.text(0)) } else { "feeds".to_owned() };
+            let subject =
+                if is_custom_group(row.text(0)) { format!("feed/{}", row.text(0)) } else { "feeds".to_owned() };
             failing.entry(subject).or_default().push(row);
         }
         let changes = failing.into_iter().map(|(subject, rows)| {

@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use omnium_core::decide::ChangedRecord;
 use omnium_core::feed::{self, FeedFile, Pattern};
 use omnium_core::settings::Settings;
-use omnium_core::state::Read;
+use omnium_core::state::StoreResult;
 
 use crate::store::cells;
-use crate::view::View;
+use crate::view::Txn;
 
 /// Whether it is stored. Any other is built when it is asked for.
 pub(crate) fn is_wanted(settings: &Settings, file: &FeedFile) -> bool {
@@ -25,17 +25,17 @@ pub(super) fn named_files(settings: &Settings) -> BTreeSet<FeedFile> {
     patterns(settings).into_iter().filter_map(|pattern| settings.file(pattern.as_str()).ok()).collect()
 }
 
-impl View<'_> {
+impl Txn<'_> {
     /// `old` are the settings before the decision.
-    pub(crate) fn mark_files(&mut self, changed: &[ChangedRecord], old: &Settings) -> Read<()> {
+    pub(crate) fn mark_files(&mut self, changed: &[ChangedRecord], old: &Settings) -> StoreResult<()> {
         let settings = self.settings.clone();
         let mut files = BTreeSet::new();
         if !settings.destinations.is_empty() || !settings.feeds.is_empty() {
-            files = feed::files_reached(self, &settings, changed)?;
+            files = feed::affected_files(self, &settings, changed)?;
         }
         let has_new_settings = !std::ptr::eq(&*settings, old);
         if has_new_settings && (patterns(&settings) != patterns(old) || !settings.builds_all_like(old)) {
-            files.extend(self.restock(&settings, old)?);
+            files.extend(self.reconcile_files(&settings, old)?);
         }
         files.retain(|file| is_wanted(&settings, file));
         self.db.has_marked |= !files.is_empty();
@@ -49,7 +49,7 @@ impl View<'_> {
     }
 
     /// Drops the files that are no longer wanted, and gives those that the new settings add or alter.
-    fn restock(&mut self, settings: &Settings, old: &Settings) -> Read<BTreeSet<FeedFile>> {
+    fn reconcile_files(&mut self, settings: &Settings, old: &Settings) -> StoreResult<BTreeSet<FeedFile>> {
         let (mut files, mut kept, mut dropped) = (named_files(settings), BTreeSet::new(), Vec::new());
         for row in self.db.query("SELECT name, touched FROM file WHERE competition = ?1", cells![self.id])? {
             match (settings.file(row.text(0)).ok().filter(|file| is_wanted(settings, file)), row.int(1) > 0) {

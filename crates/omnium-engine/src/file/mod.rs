@@ -8,15 +8,15 @@ mod workshop;
 use jiff::Timestamp;
 use omnium_core::Seq;
 use omnium_core::digest::Digest;
-use omnium_core::feed::{self, Builder, FeedFile, Memo, Rendered};
+use omnium_core::feed::{self, FeedBuilder, FeedFile, RenderCache, Rendered};
 use omnium_core::refusal::{Code, Refusal};
 use omnium_core::settings::Settings;
-use omnium_core::state::Read;
+use omnium_core::state::StoreResult;
 
 pub(crate) use self::mark::is_wanted;
-pub use self::workshop::Workshop;
+pub use self::workshop::BuildCache;
 use crate::store::cells;
-use crate::view::View;
+use crate::view::Txn;
 
 /// A stored file's newest version.
 #[derive(Clone, Debug)]
@@ -33,7 +33,7 @@ pub struct Fetched {
     pub is_current: bool,
 }
 
-impl View<'_> {
+impl Txn<'_> {
     pub fn file(&self, name: &str) -> Result<FeedFile, Refusal> {
         self.settings.file(name).map_err(|fault| Refusal::of(Code::NotFound, fault))
     }
@@ -46,21 +46,21 @@ impl View<'_> {
     /// The file as it would be under other settings.
     pub fn feed_under(&mut self, settings: &Settings, file: &FeedFile) -> Result<Rendered, Refusal> {
         let render = self.shared.render;
-        Builder { state: self, settings, render, memo: &mut Memo::default() }.build(file)
+        FeedBuilder { state: self, settings, render, memo: &mut RenderCache::default() }.build(file)
     }
 
-    pub fn files_of_feed(&mut self, settings: &Settings, code: &str) -> Read<Vec<FeedFile>> {
+    pub fn files_of_feed(&mut self, settings: &Settings, code: &str) -> StoreResult<Vec<FeedFile>> {
         Ok(feed::all_files(self, settings)?.into_iter().filter(|file| file.feed() == code).collect())
     }
 
     /// Each version of a stored file, with the log entry of the first change that went into it.
-    pub fn versions_of(&mut self, name: &str) -> Read<Vec<(Seq, Seq)>> {
+    pub fn versions_of(&mut self, name: &str) -> StoreResult<Vec<(Seq, Seq)>> {
         let sql = "SELECT version, (SELECT seq FROM log WHERE competition = ?1 AND log.time <= file_version.time ORDER BY log.time DESC LIMIT 1)
                    FROM file_version WHERE competition = ?1 AND name = ?2 ORDER BY version";
         Ok(self.db.query(sql, cells![self.id, name])?.iter().map(|row| (row.int(0), row.int(1))).collect())
     }
 
-    pub fn stored_version(&mut self, name: &str) -> Read<Option<Version>> {
+    pub fn stored_version(&mut self, name: &str) -> StoreResult<Option<Version>> {
         let sql = "SELECT file.version, file.changed, file_body.body FROM file, file_body
                    WHERE file.competition = ?1 AND file.name = ?2 AND file_body.competition = ?1 AND file_body.name = ?2";
         let row = self.db.one(sql, cells![self.id, name])?;
@@ -73,7 +73,7 @@ impl View<'_> {
         &mut self,
         file: &FeedFile,
         held: Option<&Digest>,
-        workshop: &mut Workshop,
+        workshop: &mut BuildCache,
     ) -> Result<Fetched, Refusal> {
         let name = file.to_string();
         let sql = "SELECT digest, touched - built, error FROM file WHERE competition = ?1 AND name = ?2";

@@ -3,13 +3,13 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use omnium_core::Seq;
-use omnium_core::feed::{Builder, FeedFile, Memo, Rendered};
+use omnium_core::feed::{FeedBuilder, FeedFile, RenderCache, Rendered};
 use omnium_core::overlay::Overlay;
 use omnium_core::refusal::Refusal;
-use omnium_core::state::{Read, Unavailable};
+use omnium_core::state::{StoreError, StoreResult};
 
 use crate::store::cells;
-use crate::view::View;
+use crate::view::Txn;
 
 /// Past this, it is quicker to start again.
 const MOST_CHANGES_TO_FOLLOW: usize = 5_000;
@@ -18,13 +18,13 @@ type Build<'a> = dyn FnMut(&FeedFile) -> Result<Rendered, Refusal> + 'a;
 
 /// For one competition.
 #[derive(Default)]
-pub struct Workshop {
+pub struct BuildCache {
     seq: Seq,
-    memo: Memo,
+    memo: RenderCache,
 }
 
-impl Workshop {
-    fn catch_up(&mut self, view: &mut View<'_>) -> Read<()> {
+impl BuildCache {
+    fn catch_up(&mut self, view: &mut Txn<'_>) -> StoreResult<()> {
         // An event's medals can come to count for another org with no change of its own fields.
         let sql = "SELECT record, CASE WHEN record LIKE 'fixture/%' THEN '[]' ELSE changes END FROM change
                    WHERE seq > ?2 AND competition + 0 = ?1 AND (is_published = 1 OR record LIKE 'event/%') LIMIT ?3";
@@ -32,7 +32,7 @@ impl Workshop {
         let rows =
             view.db.query_each(sql, can_follow.then(|| cells![view.id, self.seq, MOST_CHANGES_TO_FOLLOW]))?.pop();
         match rows.filter(|rows| rows.len() < MOST_CHANGES_TO_FOLLOW) {
-            None => self.memo = Memo::default(),
+            None => self.memo = RenderCache::default(),
             Some(rows) => {
                 for row in rows {
                     self.memo.forget(&row.record(0)?, &row.json::<Vec<_>>(1)?);
@@ -44,11 +44,12 @@ impl Workshop {
     }
 
     /// Hands `work` the means to build files. One that fails leaves the others alone.
-    pub(crate) fn build<T>(&mut self, view: &mut View<'_>, work: impl FnOnce(&mut Build<'_>) -> T) -> Read<T> {
+    pub(crate) fn build<T>(&mut self, view: &mut Txn<'_>, work: impl FnOnce(&mut Build<'_>) -> T) -> StoreResult<T> {
         self.catch_up(view)?;
         let (settings, render) = (view.settings.clone(), view.shared.render);
-        let mut builder = Builder { state: &mut Overlay::new(view), settings: &settings, render, memo: &mut self.memo };
-        let fault = |_| Err(Unavailable("omnium met a fault of its own".to_owned()).into());
+        let mut builder =
+            FeedBuilder { state: &mut Overlay::new(view), settings: &settings, render, memo: &mut self.memo };
+        let fault = |_| Err(StoreError("omnium met a fault of its own".to_owned()).into());
         Ok(work(&mut |file| catch_unwind(AssertUnwindSafe(|| builder.build(file))).unwrap_or_else(fault)))
     }
 }

@@ -2,12 +2,12 @@
 
 use jiff::Timestamp;
 use omnium_core::Seq;
-use omnium_core::doubt::Doubt;
+use omnium_core::doubt::UnansweredSend;
 use omnium_core::refusal::Refusal;
-use omnium_core::state::Read;
+use omnium_core::state::StoreResult;
 
 use crate::store::cells;
-use crate::view::View;
+use crate::view::Txn;
 use crate::{Engine, Lease};
 
 impl Engine {
@@ -42,16 +42,23 @@ impl Engine {
     }
 }
 
-impl View<'_> {
-    pub(super) fn note_doubt(&mut self, destination: &str, file: &str, version: Seq, time: Timestamp) -> Read<()> {
+impl Txn<'_> {
+    pub(super) fn note_doubt(
+        &mut self,
+        destination: &str,
+        file: &str,
+        version: Seq,
+        time: Timestamp,
+    ) -> StoreResult<()> {
         if !self.settings.destination(destination).is_ok_and(|destination| destination.takes(file)) {
             return Ok(());
         }
         let sql =
             "SELECT doubt_version, doubt_since FROM delivery WHERE competition = ?1 AND destination = ?2 AND file = ?3";
         let row = self.db.one(sql, cells![self.id, destination, file])?;
-        let earlier = row.and_then(|row| Some(Doubt { version: row.maybe_int(0)?, since: row.maybe_time(1)? }));
-        let doubt = Doubt::after(earlier, version, time);
+        let earlier =
+            row.and_then(|row| Some(UnansweredSend { version: row.maybe_int(0)?, since: row.maybe_time(1)? }));
+        let doubt = UnansweredSend::after(earlier, version, time);
         self.db.write(
             "INSERT INTO delivery (competition, destination, file, version, again, failures, attempts, doubt_version, doubt_since)
              VALUES (?1, ?2, ?3, 0, 0, 0, '[]', ?4, ?5)

@@ -9,19 +9,19 @@ use std::sync::Arc;
 
 use omnium_core::Seq;
 use omnium_core::settings::Destination;
-use omnium_core::state::Read;
+use omnium_core::state::StoreResult;
 
-pub use self::proof::{DestinationState, FileState, Holding, SwitchedOff};
-pub use self::record::{Attempt, CutOffSend, Tried};
+pub use self::proof::{DestinationState, FileDelivery, FileState, SwitchedOff};
+pub use self::record::{Attempt, AttemptRecord, CutOffSend};
 use crate::store::cells;
-use crate::view::View;
+use crate::view::Txn;
 
 /// A destination that is switched on. When it differs from the one that a sender has, the sender starts again.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Outlet {
+pub struct ActiveDestination {
     pub destination: Destination,
     /// The log entry of the last order about it.
-    pub turn: Seq,
+    pub last_command_seq: Seq,
 }
 
 pub struct NewVersion {
@@ -35,23 +35,26 @@ fn subject(code: &str) -> String {
     format!("destination/{code}")
 }
 
-impl View<'_> {
+impl Txn<'_> {
     /// It rises with each order about any destination.
-    pub fn last_turn(&mut self) -> Read<Seq> {
+    pub fn last_turn(&mut self) -> StoreResult<Seq> {
         self.db.number("SELECT max(turn) FROM destination WHERE competition = ?1", cells![self.id])
     }
 
-    pub fn outlets(&mut self) -> Read<Vec<Outlet>> {
+    pub fn outlets(&mut self) -> StoreResult<Vec<ActiveDestination>> {
         let sql = "SELECT code, turn FROM destination WHERE competition = ?1 AND switched_off IS NULL";
         let rows = self.db.query(sql, cells![self.id])?;
         let outlet = |row: &crate::store::Row| {
-            Some(Outlet { destination: self.settings.destination(row.text(0)).ok()?.clone(), turn: row.int(1) })
+            Some(ActiveDestination {
+                destination: self.settings.destination(row.text(0)).ok()?.clone(),
+                last_command_seq: row.int(1),
+            })
         };
         Ok(rows.iter().filter_map(outlet).collect())
     }
 
     /// The files that have got a version since the build numbered `after`, which is then moved on.
-    pub fn versions_after(&mut self, after: &mut i64) -> Read<Vec<NewVersion>> {
+    pub fn versions_after(&mut self, after: &mut i64) -> StoreResult<Vec<NewVersion>> {
         let sql = "SELECT name, version, number, is_blank FROM file
                    WHERE competition = ?1 AND number > ?2 ORDER BY number, name";
         let rows = self.db.query(sql, cells![self.id, *after])?;
@@ -63,7 +66,7 @@ impl View<'_> {
     }
 
     /// Those that are switched on and take any of the files.
-    pub(crate) fn destinations_taking(&mut self, among: &[Destination], files: &[String]) -> Read<Vec<String>> {
+    pub(crate) fn destinations_taking(&mut self, among: &[Destination], files: &[String]) -> StoreResult<Vec<String>> {
         let sql = "SELECT code FROM destination WHERE competition = ?1 AND switched_off IS NOT NULL";
         let off = self.db.query(sql, cells![self.id])?;
         let taking = among.iter().filter(|destination| {

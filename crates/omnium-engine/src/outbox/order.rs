@@ -5,17 +5,17 @@ use omnium_core::command::{Command, CommandType};
 use omnium_core::digest::to_json;
 use omnium_core::refusal::{Code, Refusal};
 use omnium_core::settings::Settings;
-use omnium_core::sheet::Signature;
-use omnium_core::state::Read;
+use omnium_core::sheet::Attribution;
+use omnium_core::state::StoreResult;
 
 use super::proof::{is_for, version_for};
 use super::{SwitchedOff, subject};
 use crate::store::cells;
-use crate::view::View;
+use crate::view::Txn;
 
-impl View<'_> {
+impl Txn<'_> {
     /// A destination that is new, or whose files now land elsewhere, holds nothing. One that is off stays off.
-    pub(crate) fn follow_destinations(&mut self, old: &Settings) -> Read<()> {
+    pub(crate) fn follow_destinations(&mut self, old: &Settings) -> StoreResult<()> {
         let (settings, id) = (self.settings.clone(), self.id);
         for gone in old.destinations.iter().filter(|was| settings.destination(&was.code).is_err()) {
             self.db.write("DELETE FROM destination WHERE competition = ?1 AND code = ?2", cells![id, &gone.code])?;
@@ -40,7 +40,7 @@ impl View<'_> {
         Ok(())
     }
 
-    fn forget_holdings(&mut self, code: &str, is_gone: impl Fn(&str) -> bool) -> Read<()> {
+    fn forget_holdings(&mut self, code: &str, is_gone: impl Fn(&str) -> bool) -> StoreResult<()> {
         let rows = self
             .db
             .query("SELECT file FROM delivery WHERE competition = ?1 AND destination = ?2", cells![self.id, code])?;
@@ -52,7 +52,7 @@ impl View<'_> {
     }
 
     /// Earlier failures no longer count. Those that remain show again at the next attempt.
-    fn start_afresh(&mut self, code: &str) -> Read<()> {
+    fn start_afresh(&mut self, code: &str) -> StoreResult<()> {
         self.db.write(
             "UPDATE destination SET turn = ?3, failures = 0 WHERE competition = ?1 AND code = ?2",
             cells![self.id, code, self.seq],
@@ -62,7 +62,7 @@ impl View<'_> {
         self.resolve_if_sound(code)
     }
 
-    pub(super) fn resolve_if_sound(&mut self, code: &str) -> Read<()> {
+    pub(super) fn resolve_if_sound(&mut self, code: &str) -> StoreResult<()> {
         let sql = "SELECT failures FROM destination WHERE competition = ?1 AND code = ?2 AND failures > 0
                    UNION ALL SELECT failures FROM delivery WHERE competition = ?1 AND destination = ?2 AND failures > 0 LIMIT 1";
         if self.db.one(sql, cells![self.id, code])?.is_some() {
@@ -71,7 +71,7 @@ impl View<'_> {
         self.change_alerts(&[AlertChange { subject: subject(code), cause: "delivery".to_owned(), alert: None }])
     }
 
-    pub(crate) fn keep_order(&mut self, command: &Command, signed: &Signature) -> Read<()> {
+    pub(crate) fn keep_order(&mut self, command: &Command, signed: &Attribution) -> StoreResult<()> {
         let Some(code) = command.destination() else { return Ok(()) };
         if command.kind == CommandType::Resend {
             let files = self.files_to_resend(command, false)?;
@@ -96,7 +96,7 @@ impl View<'_> {
     }
 
     /// The stored files that a `resend` names, or with `even_unbuilt` those that it may.
-    fn files_to_resend(&mut self, command: &Command, even_unbuilt: bool) -> Read<Vec<String>> {
+    fn files_to_resend(&mut self, command: &Command, even_unbuilt: bool) -> StoreResult<Vec<String>> {
         let settings = self.settings.clone();
         let Some(Ok(destination)) = command.destination().map(|code| settings.destination(code)) else {
             return Ok(Vec::new());
@@ -120,7 +120,7 @@ impl View<'_> {
     }
 
     /// What an order would have sent.
-    pub(crate) fn files_ordered(&mut self, command: &Command) -> Read<Vec<String>> {
+    pub(crate) fn files_ordered(&mut self, command: &Command) -> StoreResult<Vec<String>> {
         let settings = self.settings.clone();
         match (command.kind, command.destination().map(|code| settings.destination(code))) {
             (CommandType::Resend, _) => self.files_to_resend(command, true),

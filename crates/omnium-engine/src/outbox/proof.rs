@@ -6,15 +6,15 @@ use jiff::Timestamp;
 use omnium_core::alert::{AlertKind, Severity};
 use omnium_core::refusal::{Code, Refusal};
 use omnium_core::settings::Destination;
-use omnium_core::state::Read;
+use omnium_core::state::StoreResult;
 use omnium_core::{Seq, named_enum};
 use serde::{Deserialize, Serialize};
 
 use super::{Attempt, subject};
 use crate::read::{Page, Paging};
 use crate::store::{Row, cells};
-use crate::view::View;
-use omnium_core::doubt::Doubt;
+use crate::view::Txn;
+use omnium_core::doubt::UnansweredSend;
 
 named_enum! {
     pub enum FileState {
@@ -29,7 +29,7 @@ named_enum! {
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Holding {
+pub struct FileDelivery {
     pub file: String,
     pub state: FileState,
     /// What the destination holds, and since when.
@@ -46,7 +46,7 @@ pub struct Holding {
     #[serde(skip)]
     pub again: Seq,
     #[serde(skip)]
-    pub doubt: Option<Doubt>,
+    pub doubt: Option<UnansweredSend>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -72,7 +72,7 @@ pub struct DestinationState {
     pub error: Option<String>,
 }
 
-impl Holding {
+impl FileDelivery {
     /// The version to send, if it lacks one.
     pub fn lacks(&self) -> Option<Seq> {
         self.newest.filter(|_| matches!(self.state, FileState::Waiting | FileState::Failing | FileState::Dead))
@@ -89,8 +89,8 @@ pub(super) fn is_for(destination: &Destination, file: &Row) -> bool {
     destination.gets(file.text(0), file.int(4) == 1 && file.maybe_int(2).is_none())
 }
 
-impl View<'_> {
-    pub(super) fn stored_rows(&mut self) -> Read<Vec<Row>> {
+impl Txn<'_> {
+    pub(super) fn stored_rows(&mut self) -> StoreResult<Vec<Row>> {
         let sql = "SELECT name, version, CASE WHEN touched > built THEN marked END, error, is_blank FROM file
                    WHERE competition = ?1 AND (version > 0 OR touched > built) ORDER BY name";
         self.db.query(sql, cells![self.id])
@@ -101,7 +101,7 @@ impl View<'_> {
         &mut self,
         destination: &Destination,
         files: &[Row],
-    ) -> Read<(Vec<Holding>, Option<SwitchedOff>)> {
+    ) -> StoreResult<(Vec<FileDelivery>, Option<SwitchedOff>)> {
         let key = cells![self.id, &destination.code];
         let sql = "SELECT since, failures, switched_off FROM destination WHERE competition = ?1 AND code = ?2";
         let Some(own) = self.db.one(sql, key.clone())? else { return Ok(Default::default()) };
@@ -127,7 +127,7 @@ impl View<'_> {
                 (state != FileState::Current)
                     .then(|| cells![self.id, file.text(0), version, again, file.maybe_int(2).unwrap_or(0)]),
             );
-            holdings.push(Holding {
+            holdings.push(FileDelivery {
                 file: file.string(0),
                 state,
                 version: Some(version).filter(|version| *version > 0),
@@ -138,7 +138,8 @@ impl View<'_> {
                 error: file.maybe_text(3).map(|error| format!("it cannot be built: {error}")),
                 attempts: Vec::new(),
                 again,
-                doubt: held.and_then(|row| Some(Doubt { version: row.maybe_int(5)?, since: row.maybe_time(6)? })),
+                doubt: held
+                    .and_then(|row| Some(UnansweredSend { version: row.maybe_int(5)?, since: row.maybe_time(6)? })),
             });
         }
         let sql = "SELECT coalesce(
@@ -156,7 +157,7 @@ impl View<'_> {
     }
 
     /// For each destination, its files, longest waiting first.
-    pub fn queues(&mut self, destinations: &[&Destination]) -> Read<Vec<Vec<Holding>>> {
+    pub fn queues(&mut self, destinations: &[&Destination]) -> StoreResult<Vec<Vec<FileDelivery>>> {
         let files = if destinations.is_empty() { Vec::new() } else { self.stored_rows()? };
         let queue = |destination: &&Destination| {
             let (mut holdings, _) = self.holdings_among(destination, &files)?;
@@ -167,7 +168,7 @@ impl View<'_> {
         destinations.iter().map(queue).collect()
     }
 
-    fn delivery_errors(&mut self) -> Read<HashMap<String, String>> {
+    fn delivery_errors(&mut self) -> StoreResult<HashMap<String, String>> {
         let failing = self.alerts_of(&[AlertKind::DeliveryFailing])?;
         Ok(failing.into_iter().filter_map(|open| Some((open.subject, open.alert?.text))).collect())
     }
@@ -178,7 +179,7 @@ impl View<'_> {
         code: &str,
         state: Option<FileState>,
         paging: &Paging,
-    ) -> Result<Page<Holding>, Refusal> {
+    ) -> Result<Page<FileDelivery>, Refusal> {
         let (settings, files) = (self.settings.clone(), self.stored_rows()?);
         let destination = settings.destination(code).map_err(|fault| Refusal::of(Code::NotFound, fault))?;
         let (mut holdings, _) = self.holdings_among(destination, &files)?;
@@ -188,7 +189,7 @@ impl View<'_> {
         Ok(page)
     }
 
-    pub fn add_attempts(&mut self, code: &str, holdings: &mut [Holding]) -> Read<()> {
+    pub fn add_attempts(&mut self, code: &str, holdings: &mut [FileDelivery]) -> StoreResult<()> {
         let of_the_host = self.delivery_errors()?.remove(&subject(code));
         let sql = "SELECT attempts FROM delivery WHERE competition = ?1 AND destination = ?2 AND file = ?3";
         let rows = self.db.query_each(sql, holdings.iter().map(|holding| cells![self.id, code, &holding.file]))?;
@@ -202,20 +203,20 @@ impl View<'_> {
     }
 
     /// By code.
-    pub fn destinations(&mut self, paging: &Paging) -> Read<Page<DestinationState>> {
+    pub fn destinations(&mut self, paging: &Paging) -> StoreResult<Page<DestinationState>> {
         self.destinations_as(paging, |state, _| state)
     }
 
     /// Without their attempts.
-    pub fn destinations_with_files(&mut self) -> Read<Vec<(DestinationState, Vec<Holding>)>> {
+    pub fn destinations_with_files(&mut self) -> StoreResult<Vec<(DestinationState, Vec<FileDelivery>)>> {
         Ok(self.destinations_as(&Paging::ALL, |state, holdings| (state, holdings))?.items)
     }
 
     fn destinations_as<T>(
         &mut self,
         paging: &Paging,
-        item: impl Fn(DestinationState, Vec<Holding>) -> T,
-    ) -> Read<Page<T>> {
+        item: impl Fn(DestinationState, Vec<FileDelivery>) -> T,
+    ) -> StoreResult<Page<T>> {
         let (settings, files, mut errors) = (self.settings.clone(), self.stored_rows()?, self.delivery_errors()?);
         let mut destinations: Vec<_> = settings.destinations.iter().filter(|one| paging.is_past(&one.code)).collect();
         destinations.sort_by_key(|destination| &destination.code);

@@ -11,13 +11,13 @@ use omnium_core::decide::Request;
 use omnium_core::digest::to_json;
 use omnium_core::refusal::Refusal;
 use omnium_core::sender::Sender;
-use omnium_core::state::Read;
+use omnium_core::state::StoreResult;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::subject;
 use crate::store::cells;
-use crate::view::{View, whole_micros};
+use crate::view::{Txn, whole_micros};
 use crate::{Engine, Lease};
 use omnium_core::digest::Digest;
 
@@ -36,7 +36,7 @@ pub struct Attempt {
 }
 
 #[derive(Clone, Debug)]
-pub struct Tried {
+pub struct AttemptRecord {
     pub destination: Arc<str>,
     /// The log's number when the sender started. It knows of no later order.
     pub seen: Seq,
@@ -95,7 +95,7 @@ impl Engine {
         &self,
         competition: &str,
         lease: Option<Lease>,
-        tried: Arc<Vec<Tried>>,
+        tried: Arc<Vec<AttemptRecord>>,
     ) -> Result<(), Refusal> {
         self.write(competition, move |view| {
             for one in tried.iter().filter(|one| one.may_land) {
@@ -106,7 +106,7 @@ impl Engine {
             {
                 return view.send_again(tried.iter().map(|one| (&*one.destination, &*one.file)));
             }
-            let mut by_destination: BTreeMap<&str, Vec<&Tried>> = BTreeMap::new();
+            let mut by_destination: BTreeMap<&str, Vec<&AttemptRecord>> = BTreeMap::new();
             tried.iter().for_each(|one| by_destination.entry(&one.destination).or_default().push(one));
             let sql = "SELECT placed, turn, failures FROM destination WHERE competition = ?1 AND code = ?2";
             let rows = view.db.query_each(sql, by_destination.keys().map(|code| cells![view.id, *code]))?;
@@ -126,7 +126,7 @@ impl Engine {
     }
 }
 
-impl View<'_> {
+impl Txn<'_> {
     /// What a server sent without its lease may have landed on top of what the next one sent.
     fn send_again<'a>(&mut self, sends: impl Iterator<Item = (&'a str, &'a str)>) -> Result<(), Refusal> {
         let (settings, mut by_destination) = (self.settings.clone(), BTreeMap::<&str, BTreeSet<&str>>::new());
@@ -147,8 +147,8 @@ impl View<'_> {
         Ok(())
     }
 
-    fn save_attempts<'a>(&mut self, tried: impl Iterator<Item = &'a Tried>) -> Read<()> {
-        let mut by_file: BTreeMap<(&str, &str), Vec<&Tried>> = BTreeMap::new();
+    fn save_attempts<'a>(&mut self, tried: impl Iterator<Item = &'a AttemptRecord>) -> StoreResult<()> {
+        let mut by_file: BTreeMap<(&str, &str), Vec<&AttemptRecord>> = BTreeMap::new();
         tried.for_each(|one| by_file.entry((&one.destination, &one.file)).or_default().push(one));
         let sql = "SELECT version, time, again, failures, attempts FROM delivery
                    WHERE competition = ?1 AND destination = ?2 AND file = ?3";
@@ -159,7 +159,7 @@ impl View<'_> {
                 Some(row) => (row.int(0), row.maybe_time(1), row.int(2), row.int(3), row.json::<Vec<Attempt>>(4)?),
                 None => Default::default(),
             };
-            for Tried { attempt, seen, .. } in tried {
+            for AttemptRecord { attempt, seen, .. } in tried {
                 failures += 1;
                 if attempt.error.is_none() {
                     (version, time, failures) = (attempt.version, Some(attempt.time), 0);
@@ -181,7 +181,7 @@ impl View<'_> {
     /// `had_failed` counts the host's failures in a row before these.
     fn review_destination(
         &mut self,
-        tried: &[&Tried],
+        tried: &[&AttemptRecord],
         had_failed: i64,
         failing: &[AlertChange],
     ) -> Result<(), Refusal> {

@@ -7,13 +7,13 @@ use omnium_core::Seq;
 use omnium_core::change::Change;
 use omnium_core::id::{RecordRef, SourceCode};
 use omnium_core::refusal::Refusal;
-use omnium_core::state::Read;
+use omnium_core::state::StoreResult;
 use serde::Serialize;
 use serde_json::Value;
 
 use super::{Page, Paging};
 use crate::store::{Row, cells};
-use crate::view::View;
+use crate::view::Txn;
 
 /// A page ends early once its entries have touched this many records, since one entry can touch thousands.
 const RECORDS_A_PAGE: usize = 10_000;
@@ -69,7 +69,7 @@ pub(super) fn logged_changes(record: &RecordRef, changes: Vec<Change>) -> impl I
     })
 }
 
-pub(super) fn log_entry(row: &Row, changes: Vec<LoggedChange>) -> Read<LogEntry> {
+pub(super) fn log_entry(row: &Row, changes: Vec<LoggedChange>) -> StoreResult<LogEntry> {
     let reason = row.maybe_text(4).map(str::to_owned);
     Ok(LogEntry {
         seq: row.int(0),
@@ -82,13 +82,13 @@ pub(super) fn log_entry(row: &Row, changes: Vec<LoggedChange>) -> Read<LogEntry>
     })
 }
 
-impl View<'_> {
+impl Txn<'_> {
     /// Log entries, oldest first, each made from its row and the rows that `sql` gives for its number.
     fn entries<T>(
         &mut self,
         paging: &Paging,
         sql: &'static str,
-        make: impl Fn(&Row, &[Row]) -> Read<T>,
+        make: impl Fn(&Row, &[Row]) -> StoreResult<T>,
     ) -> Result<Page<T>, Refusal> {
         let log = "SELECT seq, time, sender, type, reason, details FROM log WHERE competition = ?1 AND seq > ?2 ORDER BY seq LIMIT ?3";
         let entries = self.db.query(log, cells![self.id, paging.after_number()?, paging.limit])?;
@@ -114,7 +114,7 @@ impl View<'_> {
             let touched = |row: &Row| {
                 Ok(TouchedRecord { record: row.record(0)?, revision: entry.int(0), removed: row.int(1) == 1 })
             };
-            let mut records = rows.iter().map(touched).collect::<Read<Vec<_>>>()?;
+            let mut records = rows.iter().map(touched).collect::<StoreResult<Vec<_>>>()?;
             records.sort_by(|a, b| a.record.cmp(&b.record));
             Ok(ChangeEntry { seq: entry.int(0), time: entry.time(1), records })
         })
@@ -125,8 +125,10 @@ impl View<'_> {
         let Some(record) = record else {
             let sql = "SELECT record, changes FROM change WHERE seq = ?2 AND competition = ?1 AND is_published = 1";
             return self.entries(paging, sql, |entry, rows| {
-                let by_record =
-                    rows.iter().map(|row| Ok((row.record(0)?, row.json(1)?))).collect::<Read<BTreeMap<_, _>>>()?;
+                let by_record = rows
+                    .iter()
+                    .map(|row| Ok((row.record(0)?, row.json(1)?)))
+                    .collect::<StoreResult<BTreeMap<_, _>>>()?;
                 log_entry(
                     entry,
                     by_record

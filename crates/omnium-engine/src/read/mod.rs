@@ -5,12 +5,12 @@ mod newest;
 mod past;
 mod records;
 
-use omnium_core::fault::Fault;
+use omnium_core::fault::InputError;
 use omnium_core::text::quote;
 use serde::Serialize;
 
 pub use self::history::{ChangeEntry, LogEntry};
-pub use self::newest::{JournalEntry, Stamp};
+pub use self::newest::{ChangeToken, JournalEntry};
 pub use self::records::RecordJson;
 
 #[derive(Clone, Debug)]
@@ -29,11 +29,11 @@ pub struct Page<T> {
 impl Paging {
     pub const ALL: Self = Self { after: None, limit: usize::MAX };
 
-    pub fn after_number(&self) -> Result<i64, Fault> {
+    pub fn after_number(&self) -> Result<i64, InputError> {
         let Some(after) = &self.after else { return Ok(0) };
         let number = after.parse().ok().filter(|number| *number >= 0);
         number.ok_or_else(|| {
-            Fault::new(format!("after {} is not a number", quote(after)), "use the next of the page before")
+            InputError::new(format!("after {} is not a number", quote(after)), "use the next of the page before")
         })
     }
 

@@ -2,18 +2,18 @@
 
 use omnium_core::Seq;
 use omnium_core::id::RecordRef;
-use omnium_core::state::Read;
+use omnium_core::state::StoreResult;
 
 use super::history::{LogEntry, log_entry, logged_changes};
 use crate::store::cells;
-use crate::view::View;
+use crate::view::Txn;
 
 /// A search for one sort of entry looks no further back than this.
 const MOST_ENTRIES_SEARCHED: usize = 50_000;
 
 /// It changes with each log entry, and when an alert opens or ends.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Stamp {
+pub struct ChangeToken {
     pub seq: Seq,
     /// How many are open.
     pub alerts: i64,
@@ -27,24 +27,24 @@ pub struct JournalEntry {
     pub records: usize,
 }
 
-impl View<'_> {
-    pub fn stamp(&mut self) -> Read<Stamp> {
+impl Txn<'_> {
+    pub fn stamp(&mut self) -> StoreResult<ChangeToken> {
         let sql = "SELECT count(*), max(id) FROM alert WHERE competition = ?1 AND resolved IS NULL AND opens <= ?2";
         let row = self.db.one(sql, cells![self.id, self.now.max(self.logged)])?;
         let (alerts, newest_alert) = row.map(|row| (row.int(0), row.maybe_int(1).unwrap_or(0))).unwrap_or_default();
-        Ok(Stamp { seq: self.seq, alerts, newest_alert })
+        Ok(ChangeToken { seq: self.seq, alerts, newest_alert })
     }
 
     /// The records whose published values have changed since.
-    pub fn published_since(&mut self, seq: Seq) -> Read<Vec<RecordRef>> {
+    pub fn published_since(&mut self, seq: Seq) -> StoreResult<Vec<RecordRef>> {
         self.published_between(seq, self.seq)
     }
 
-    pub fn published_between(&mut self, after: Seq, through: Seq) -> Read<Vec<RecordRef>> {
+    pub fn published_between(&mut self, after: Seq, through: Seq) -> StoreResult<Vec<RecordRef>> {
         // The plus keeps SQLite on the index by number.
         let sql = "SELECT record FROM change WHERE seq > ?2 AND seq <= ?3 AND +competition = ?1 AND is_published = 1";
         let rows = self.db.query(sql, cells![self.id, after, through])?;
-        let mut records = rows.iter().map(|row| row.record(0)).collect::<Read<Vec<_>>>()?;
+        let mut records = rows.iter().map(|row| row.record(0)).collect::<StoreResult<Vec<_>>>()?;
         records.sort();
         records.dedup();
         Ok(records)
@@ -59,7 +59,7 @@ impl View<'_> {
         before: Option<Seq>,
         limit: usize,
         most_records: usize,
-    ) -> Read<Vec<JournalEntry>> {
+    ) -> StoreResult<Vec<JournalEntry>> {
         let before = before.unwrap_or(Seq::MAX);
         if let Some(record) = record {
             let sql = "SELECT log.seq, log.time, log.sender, log.type, log.reason, log.details, change.changes

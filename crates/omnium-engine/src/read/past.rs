@@ -6,28 +6,28 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use omnium_core::id::RecordRef;
 use omnium_core::record::Published;
-use omnium_core::sheet::Sheet;
-use omnium_core::state::{Read, State, Unavailable};
+use omnium_core::sheet::RecordState;
+use omnium_core::state::{State, StoreError, StoreResult};
 use omnium_core::{Seq, undo};
 use serde_json::Value;
 
 use crate::store::cells;
-use crate::view::View;
+use crate::view::Txn;
 
 const FIRST_STEPS: usize = 8;
 
-impl View<'_> {
+impl Txn<'_> {
     /// The log's number at a time; for `None`, now.
-    pub(super) fn seq_at(&mut self, time: Option<Timestamp>) -> Read<Seq> {
+    pub(super) fn seq_at(&mut self, time: Option<Timestamp>) -> StoreResult<Seq> {
         let Some(time) = time else { return Ok(self.seq) };
         let sql = "SELECT seq FROM log WHERE competition = ?1 AND time <= ?2 ORDER BY time DESC LIMIT 1";
         self.db.number(sql, cells![self.id, time])
     }
 
-    pub(super) fn sheet_at(&mut self, record: &RecordRef, seq: Seq) -> Read<Arc<Sheet>> {
+    pub(super) fn sheet_at(&mut self, record: &RecordRef, seq: Seq) -> StoreResult<Arc<RecordState>> {
         if self.conceals_hidden {
             // A record that has since been merged into a hidden one is that same person or thing.
-            let home = omnium_core::identity::home(self, record)?;
+            let home = omnium_core::identity::canonical_id(self, record)?;
             if self.sheet(&home)?.hidden.is_some() || self.sheet(record)?.hidden.is_some() {
                 return Ok(Arc::default());
             }
@@ -56,10 +56,10 @@ impl View<'_> {
         steps.iter().rev().for_each(|step| undo::apply(&mut value, step));
         undo::from_value(value)
             .map(Arc::new)
-            .map_err(|error| Unavailable(format!("the history of {record} is damaged: {error}")))
+            .map_err(|error| StoreError(format!("the history of {record} is damaged: {error}")))
     }
 
-    pub fn published_at(&mut self, records: &[RecordRef], seq: Seq) -> Read<Vec<Option<Arc<Published>>>> {
+    pub fn published_at(&mut self, records: &[RecordRef], seq: Seq) -> StoreResult<Vec<Option<Arc<Published>>>> {
         if seq == self.seq {
             return self.published(records);
         }

@@ -5,29 +5,29 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use omnium_core::filter::Filter;
 use omnium_core::id::{Kind, RecordRef};
-use omnium_core::identity::Review;
+use omnium_core::identity::IdentityReview;
 use omnium_core::overlay::Overlay;
 use omnium_core::overrides::{Approval, OpenOverride};
 use omnium_core::record::Published;
 use omnium_core::refusal::Refusal;
 use omnium_core::settings::Settings;
-use omnium_core::sheet::Sheet;
-use omnium_core::state::{Read, State};
-use omnium_core::tag::Tag;
+use omnium_core::sheet::RecordState;
+use omnium_core::state::{State, StoreResult};
+use omnium_core::tag::IndexKey;
 use omnium_core::why::{Alias, Why};
 use serde_json::{Map, Value};
 
 use super::{Page, Paging};
 use crate::store::cells;
-use crate::view::{self, View};
+use crate::view::{self, Txn};
 
 const RECORDS_AT_A_TIME: usize = 1_000;
 
 /// A published record in the form of a native row.
 pub type RecordJson = Map<String, Value>;
 
-impl View<'_> {
-    fn settings_at(&mut self, seq: i64) -> Read<Arc<Settings>> {
+impl Txn<'_> {
+    fn settings_at(&mut self, seq: i64) -> StoreResult<Arc<Settings>> {
         if seq == self.seq || seq == 0 {
             Ok(self.settings.clone())
         } else {
@@ -53,13 +53,13 @@ impl View<'_> {
         self.conceals_hidden = true;
     }
 
-    pub fn sheet_then(&mut self, record: &RecordRef, at: Option<Timestamp>) -> Read<Arc<Sheet>> {
+    pub fn sheet_then(&mut self, record: &RecordRef, at: Option<Timestamp>) -> StoreResult<Arc<RecordState>> {
         let seq = self.seq_at(at)?;
         self.sheet_at(record, seq)
     }
 
     /// The record that an id led to.
-    fn home_at(&mut self, record: &RecordRef, seq: i64) -> Read<(RecordRef, Arc<Sheet>)> {
+    fn home_at(&mut self, record: &RecordRef, seq: i64) -> StoreResult<(RecordRef, Arc<RecordState>)> {
         let sheet = self.sheet_at(record, seq)?;
         let Some(home) = sheet.redirect().map(|id| RecordRef::new(record.kind, id.clone())) else {
             return Ok((record.clone(), sheet));
@@ -68,18 +68,20 @@ impl View<'_> {
     }
 
     /// Those that wait come first.
-    pub fn review(&mut self, paging: &Paging) -> Read<Page<Review>> {
-        let cursor = |record: &RecordRef, sheet: &Sheet| format!("{}/{record}", u8::from(sheet.published.is_some()));
+    pub fn review(&mut self, paging: &Paging) -> StoreResult<Page<IdentityReview>> {
+        let cursor =
+            |record: &RecordRef, sheet: &RecordState| format!("{}/{record}", u8::from(sheet.published.is_some()));
         let listed = self.open_items(
-            Tag::to_review(),
+            IndexKey::to_review(),
             paging,
             |_, record, sheet| vec![(cursor(record, sheet), record.clone())],
             |item| item.0.clone(),
         )?;
         let settings = self.settings.clone();
         let mut state = Overlay::new(self);
-        let items = listed.items.iter().filter_map(|(_, record)| Review::of(&mut state, &settings, record).transpose());
-        Ok(Page { items: items.collect::<Read<_>>()?, next: listed.next })
+        let items =
+            listed.items.iter().filter_map(|(_, record)| IdentityReview::of(&mut state, &settings, record).transpose());
+        Ok(Page { items: items.collect::<StoreResult<_>>()?, next: listed.next })
     }
 
     /// By id.
@@ -89,7 +91,7 @@ impl View<'_> {
         filter: &Filter,
         at: Option<Timestamp>,
         paging: &Paging,
-    ) -> Read<Page<RecordJson>> {
+    ) -> StoreResult<Page<RecordJson>> {
         let seq = self.seq_at(at)?;
         let zone = self.settings_at(seq)?.timezone.clone();
         // The index knows the present only.
@@ -137,11 +139,11 @@ impl View<'_> {
     /// The items that the records with a tag have, in the order of their cursors.
     fn open_items<T>(
         &mut self,
-        tag: Tag,
+        tag: IndexKey,
         paging: &Paging,
-        items_of: impl Fn(&Settings, &RecordRef, &Sheet) -> Vec<T>,
+        items_of: impl Fn(&Settings, &RecordRef, &RecordState) -> Vec<T>,
         cursor: impl Fn(&T) -> String,
-    ) -> Read<Page<T>> {
+    ) -> StoreResult<Page<T>> {
         let records = self.tagged(&[tag])?.concat();
         let sheets = self.sheets(&records)?;
         let items = records.iter().zip(sheets).flat_map(|(record, sheet)| items_of(&self.settings, record, &sheet));
@@ -150,17 +152,17 @@ impl View<'_> {
         Ok(paging.page(items, cursor))
     }
 
-    pub fn overrides(&mut self, paging: &Paging) -> Read<Page<OpenOverride>> {
-        self.open_items(Tag::overridden(), paging, OpenOverride::all_of, |open| {
+    pub fn overrides(&mut self, paging: &Paging) -> StoreResult<Page<OpenOverride>> {
+        self.open_items(IndexKey::overridden(), paging, OpenOverride::all_of, |open| {
             format!("{}/{}", open.record, open.path)
         })
     }
 
-    pub fn approvals(&mut self, paging: &Paging) -> Read<Page<Approval>> {
-        let of = |settings: &Settings, record: &RecordRef, sheet: &Sheet| {
+    pub fn approvals(&mut self, paging: &Paging) -> StoreResult<Page<Approval>> {
+        let of = |settings: &Settings, record: &RecordRef, sheet: &RecordState| {
             Vec::from_iter(Approval::of(settings, record, sheet))
         };
-        self.open_items(Tag::awaiting_approval(), paging, of, |approval| approval.record.to_string())
+        self.open_items(IndexKey::awaiting_approval(), paging, of, |approval| approval.record.to_string())
     }
 }
 

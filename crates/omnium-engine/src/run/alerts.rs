@@ -1,14 +1,14 @@
 //! The alerts that follow from an input's runs.
 
 use omnium_core::alert::{Alert, AlertChange, AlertKind};
-use omnium_core::state::Read;
+use omnium_core::state::StoreResult;
 use omnium_core::text::quote;
 use serde_json::json;
 
-use super::stored::Stored;
+use super::stored::StoredRun;
 use super::{Run, RunStatus};
 use crate::store::cells;
-use crate::view::View;
+use crate::view::Txn;
 
 const MOST_CODES_IN_ALERT: usize = 20;
 /// One or two late rows are no fault.
@@ -30,8 +30,8 @@ fn unknown_codes(run: &Run) -> Option<String> {
     lacking.reduce(|all, next| format!("{all}. {next}"))
 }
 
-impl View<'_> {
-    pub(super) fn review_run(&mut self, stored: &Stored) -> Read<()> {
+impl Txn<'_> {
+    pub(super) fn review_run(&mut self, stored: &StoredRun) -> StoreResult<()> {
         let run = &stored.run;
         let alert = |kind, text| Alert::new(kind, text, run.started);
         let all_rejected = (run.good_rows() == 0 && run.counts.rows > 0).then(|| "every row was rejected".to_owned());
@@ -65,9 +65,10 @@ impl View<'_> {
         if run.status == RunStatus::Held { self.review_held(stored) } else { Ok(()) }
     }
 
-    fn is_stale(&mut self, stored: &Stored) -> Read<bool> {
-        let is_stale =
-            |other: &Stored| other.run.counts.stale == other.run.good_rows() && other.turn.epoch == stored.turn.epoch;
+    fn is_stale(&mut self, stored: &StoredRun) -> StoreResult<bool> {
+        let is_stale = |other: &StoredRun| {
+            other.run.counts.stale == other.run.good_rows() && other.turn.epoch == stored.turn.epoch
+        };
         let latest = if is_stale(stored) {
             self.latest_runs(stored, RunStatus::Applied, STALE_ROWS_FOR_ALERT)?
         } else {
@@ -78,10 +79,10 @@ impl View<'_> {
     }
 
     /// One alert stands for all of an input's held runs.
-    pub(super) fn review_held(&mut self, like: &Stored) -> Read<()> {
+    pub(super) fn review_held(&mut self, like: &StoredRun) -> StoreResult<()> {
         let sql = "SELECT body FROM run WHERE competition = ?1 AND source = ?2 AND input = ?3 AND status = 'held' ORDER BY id DESC LIMIT 100";
         let held = self.db.query(sql, cells![self.id, &like.run.source, &like.run.input])?;
-        let Some(Stored { run, .. }) = held.first().map(|row| row.json(0)).transpose()? else {
+        let Some(StoredRun { run, .. }) = held.first().map(|row| row.json(0)).transpose()? else {
             return self.change_alerts(&[change(&like.run, "held", None)]);
         };
         let others =

@@ -7,11 +7,11 @@ use flate2::Compression;
 use flate2::read::DeflateDecoder;
 use flate2::write::DeflateEncoder;
 use omnium_core::digest::Digest;
-use omnium_core::state::{Read, Unavailable};
+use omnium_core::state::{StoreError, StoreResult};
 use serde::{Deserialize, Serialize};
 
 use crate::store::cells;
-use crate::view::View;
+use crate::view::Txn;
 
 /// A cut falls where the hash of the last 64 bytes starts with this many zero bits: about every 8 KiB.
 const ZERO_BITS: u32 = 13;
@@ -22,7 +22,7 @@ const MOST_LISTED_PIECES: usize = 8;
 const NAMES_A_PIECE: u32 = 16;
 
 #[derive(Clone, Debug)]
-pub(super) struct Piece {
+pub(super) struct Chunk {
     name: Digest,
     packed: Vec<u8>,
 }
@@ -30,7 +30,7 @@ pub(super) struct Piece {
 /// What leads to stored bytes.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub(super) struct Root {
+pub(super) struct ArchiveRef {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pieces: Vec<Digest>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
@@ -41,19 +41,19 @@ pub(super) struct Root {
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Archive {
-    pieces: Vec<Piece>,
+    pieces: Vec<Chunk>,
     open: Vec<u8>,
     hash: u64,
 }
 
-pub(super) fn damaged(error: impl std::fmt::Display) -> Unavailable {
-    Unavailable(format!("a stored run is damaged: {error}"))
+pub(super) fn damaged(error: impl std::fmt::Display) -> StoreError {
+    StoreError(format!("a stored run is damaged: {error}"))
 }
 
-fn pack(bytes: &[u8]) -> Piece {
+fn pack(bytes: &[u8]) -> Chunk {
     let mut encoder = DeflateEncoder::new(Vec::new(), Compression::fast());
     let packed = encoder.write_all(bytes).and_then(|()| encoder.finish()).expect("memory takes every write");
-    Piece { name: Digest::of_bytes(bytes), packed }
+    Chunk { name: Digest::of_bytes(bytes), packed }
 }
 
 impl Archive {
@@ -92,11 +92,15 @@ impl Archive {
     }
 
     /// Adds all that must be stored to `pieces`.
-    pub fn root(&self, pieces: &mut Vec<Piece>) -> Root {
+    pub fn root(&self, pieces: &mut Vec<Chunk>) -> ArchiveRef {
         let names: Vec<Digest> = self.pieces.iter().map(|piece| piece.name.clone()).collect();
         pieces.extend(self.pieces.iter().cloned());
         if names.len() <= MOST_LISTED_PIECES {
-            return Root { pieces: names, is_list: false, short: String::from_utf8_lossy(&self.open).into_owned() };
+            return ArchiveRef {
+                pieces: names,
+                is_list: false,
+                short: String::from_utf8_lossy(&self.open).into_owned(),
+            };
         }
         let ends_a_piece = |name: &Digest| {
             name.as_str().chars().next().and_then(|c| c.to_digit(16)).is_some_and(|digit| digit % NAMES_A_PIECE == 0)
@@ -104,9 +108,12 @@ impl Archive {
         let lists = names
             .split_inclusive(ends_a_piece)
             .map(|names| pack(names.iter().map(|name| format!("{}\n", name.as_str())).collect::<String>().as_bytes()));
-        let lists: Vec<Piece> = lists.collect();
-        let root =
-            Root { pieces: lists.iter().map(|piece| piece.name.clone()).collect(), is_list: true, ..Root::default() };
+        let lists: Vec<Chunk> = lists.collect();
+        let root = ArchiveRef {
+            pieces: lists.iter().map(|piece| piece.name.clone()).collect(),
+            is_list: true,
+            ..ArchiveRef::default()
+        };
         pieces.extend(lists);
         root
     }
@@ -116,19 +123,19 @@ impl Archive {
         BufReader::with_capacity(room, Unpacking { pieces: self.pieces.iter(), open: None }).chain(self.open.as_slice())
     }
 
-    pub fn bytes(&self) -> Read<Vec<u8>> {
+    pub fn bytes(&self) -> StoreResult<Vec<u8>> {
         let mut bytes = Vec::new();
         self.reader().read_to_end(&mut bytes).map_err(damaged)?;
         Ok(bytes)
     }
 
-    pub fn lines(&self) -> impl Iterator<Item = Read<String>> + '_ {
+    pub fn lines(&self) -> impl Iterator<Item = StoreResult<String>> + '_ {
         self.reader().lines().map(|line| line.map_err(damaged))
     }
 }
 
 struct Unpacking<'a> {
-    pieces: std::slice::Iter<'a, Piece>,
+    pieces: std::slice::Iter<'a, Chunk>,
     open: Option<DeflateDecoder<&'a [u8]>>,
 }
 
@@ -144,38 +151,38 @@ impl io::Read for Unpacking<'_> {
     }
 }
 
-impl View<'_> {
-    pub(super) fn store_pieces(&mut self, pieces: &[Piece]) -> Read<()> {
+impl Txn<'_> {
+    pub(super) fn store_pieces(&mut self, pieces: &[Chunk]) -> StoreResult<()> {
         let sql = "INSERT INTO piece (competition, name, packed) VALUES (?1, ?2, ?3) ON CONFLICT (competition, name) DO NOTHING";
         self.db.defer_each(sql, pieces.iter().map(|piece| cells![self.id, piece.name.as_str(), piece.packed.clone()]))
     }
 
-    pub(super) fn store_archive(&mut self, bytes: &[u8]) -> Read<Root> {
+    pub(super) fn store_archive(&mut self, bytes: &[u8]) -> StoreResult<ArchiveRef> {
         let mut pieces = Vec::new();
         let root = Archive::of(bytes).root(&mut pieces);
         self.store_pieces(&pieces).map(|()| root)
     }
 
-    pub(super) fn archive(&mut self, root: &Root) -> Read<Archive> {
+    pub(super) fn archive(&mut self, root: &ArchiveRef) -> StoreResult<Archive> {
         let sql = "SELECT packed FROM piece WHERE competition = ?1 AND name = ?2";
         let found = self.db.query_each(sql, root.pieces.iter().map(|name| cells![self.id, name.as_str()]))?;
         let piece = |(name, mut rows): (&Digest, Vec<crate::store::Row>)| {
-            Ok(Piece {
+            Ok(Chunk {
                 name: name.clone(),
                 packed: rows.pop().ok_or_else(|| damaged("a piece is missing"))?.into_bytes(0),
             })
         };
         let archive = Archive {
-            pieces: root.pieces.iter().zip(found).map(piece).collect::<Read<_>>()?,
+            pieces: root.pieces.iter().zip(found).map(piece).collect::<StoreResult<_>>()?,
             open: root.short.clone().into(),
             hash: 0,
         };
         if !root.is_list {
             return Ok(archive);
         }
-        self.archive(&Root {
-            pieces: archive.lines().map(|name| Ok(Digest::from_stored(&name?))).collect::<Read<_>>()?,
-            ..Root::default()
+        self.archive(&ArchiveRef {
+            pieces: archive.lines().map(|name| Ok(Digest::from_stored(&name?))).collect::<StoreResult<_>>()?,
+            ..ArchiveRef::default()
         })
     }
 }

@@ -4,14 +4,14 @@ use std::collections::{BTreeMap, HashMap};
 use std::hash::{BuildHasher, RandomState};
 
 use omnium_core::digest::to_json;
-use omnium_core::field::Known;
+use omnium_core::field::BuiltinField;
 use omnium_core::id::RecordRef;
-use omnium_core::row::{Rejected, Row};
-use omnium_core::state::Read;
+use omnium_core::row::{NativeRow, Rejected};
+use omnium_core::state::StoreResult;
 
 use super::MOST_REJECTED_IN_REPLY;
 use super::archive::Archive;
-use super::gather::{Gathered, KeptRow, kept_rows};
+use super::gather::{ArchivedRow, ParsedRun, kept_rows};
 
 const MEND: &str = "give each its own key, such as one made of both the sport and the code";
 
@@ -24,9 +24,9 @@ pub(super) struct Clashes {
 }
 
 impl Clashes {
-    pub fn note(&mut self, line: u64, row: &Row) {
-        let stated = |field: Known| Some((field, row.statement.fields.get(&field.into())?.as_str()?));
-        let Some((field, value)) = stated(Known::Sport).or_else(|| stated(Known::Type)) else { return };
+    pub fn note(&mut self, line: u64, row: &NativeRow) {
+        let stated = |field: BuiltinField| Some((field, row.statement.fields.get(&field.into())?.as_str()?));
+        let Some((field, value)) = stated(BuiltinField::Sport).or_else(|| stated(BuiltinField::Type)) else { return };
         let this = (self.hasher.hash_one(value) as u32, line as u32);
         let (first, first_line) = *self.first.entry(self.hasher.hash_one(&row.record)).or_insert(this);
         if first != this.0 {
@@ -35,13 +35,13 @@ impl Clashes {
         }
     }
 
-    pub fn reject(self, gathered: &mut Gathered) -> Read<()> {
+    pub fn reject(self, gathered: &mut ParsedRun) -> StoreResult<()> {
         if self.causes.is_empty() {
             return Ok(());
         }
         let mut rows = Archive::default();
         for row in kept_rows(&gathered.rows) {
-            let (_, line, mut row): (_, _, KeptRow) = row?;
+            let (_, line, mut row): (_, _, ArchivedRow) = row?;
             if let Some(cause) =
                 row.record.as_ref().and_then(|record| self.causes.get(record)).filter(|_| row.fault.is_none())
             {

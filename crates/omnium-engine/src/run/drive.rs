@@ -4,19 +4,19 @@
 use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
-use omnium_core::decide::{Decision, Outcome, Request};
+use omnium_core::decide::{Decision, Request, RowOutcome};
 use omnium_core::digest::to_json;
 use omnium_core::refusal::{Code, Refusal};
-use omnium_core::state::Read;
+use omnium_core::state::StoreResult;
 
 use super::archive::Archive;
-use super::plan::{Part, Plan};
-use super::stored::Stored;
+use super::plan::{RowWindow, RunPlan};
+use super::stored::StoredRun;
 use super::{CutOffRun, Outcomes, RunStatus, extend_changes};
 use crate::Engine;
 use crate::command::RecordChange;
 use crate::store::cells;
-use crate::view::View;
+use crate::view::Txn;
 
 /// A run that nobody has moved on for this long has been cut off.
 const LONGEST_PAUSE: SignedDuration = SignedDuration::from_secs(3);
@@ -33,21 +33,21 @@ pub(super) fn cut_off(id: i64, refusal: Refusal) -> Refusal {
         .with("maybe_saved", true)
 }
 
-impl Stored {
+impl StoredRun {
     pub fn begin(&mut self) {
         (self.run.status, self.has_spoken, self.is_unfinished, self.batches_done) = (RunStatus::Running, true, true, 0);
     }
 }
 
-impl View<'_> {
+impl Txn<'_> {
     /// Saves a batch's decision and the run's progress.
     pub(super) fn take_step(
         &mut self,
-        stored: &mut Stored,
+        stored: &mut StoredRun,
         request: &Request,
         decision: &Decision,
         is_last: bool,
-    ) -> Read<()> {
+    ) -> StoreResult<()> {
         self.save(request, decision)?;
         let is_news =
             stored.retracted_by.is_none() && stored.run.replay_of.is_none() && stored.run.held_because.is_none();
@@ -59,7 +59,7 @@ impl View<'_> {
             self.finish(stored, decision)?;
         } else {
             let notable: Vec<_> =
-                decision.outcomes.iter().filter(|(_, outcome)| **outcome != Outcome::Unchanged).collect();
+                decision.outcomes.iter().filter(|(_, outcome)| **outcome != RowOutcome::Unchanged).collect();
             let row = (!notable.is_empty()).then(|| cells![self.id, stored.id(), to_json(&notable)]);
             self.db.write_each("INSERT INTO run_step (competition, run, outcomes) VALUES (?1, ?2, ?3)", row)?;
             self.save_run(stored)?;
@@ -67,7 +67,7 @@ impl View<'_> {
         self.review_open_silences()
     }
 
-    fn finish(&mut self, stored: &mut Stored, last: &Decision) -> Read<()> {
+    fn finish(&mut self, stored: &mut StoredRun, last: &Decision) -> StoreResult<()> {
         stored.is_unfinished = false;
         if stored.retracted_by.is_some() {
             self.forget_rejected_rows(stored)?;
@@ -91,7 +91,7 @@ impl View<'_> {
     }
 
     /// The runs that nobody has moved on for `pause`, oldest first.
-    pub(crate) fn stalled_runs(&mut self, pause: SignedDuration) -> Read<Vec<(i64, Timestamp)>> {
+    pub(crate) fn stalled_runs(&mut self, pause: SignedDuration) -> StoreResult<Vec<(i64, Timestamp)>> {
         let sql = "SELECT id, busy FROM run WHERE competition = ?1 AND busy IS NOT NULL ORDER BY id";
         let rows = self.db.query(sql, cells![self.id])?;
         let stalled = rows.iter().filter(|row| self.now.duration_since(row.time(1)).abs() >= pause);
@@ -102,7 +102,7 @@ impl View<'_> {
     pub(crate) fn cut_off_runs(&mut self) -> Result<Vec<CutOffRun>, Refusal> {
         let mut cut_off = Vec::new();
         for (id, since) in self.stalled_runs(LONGEST_PAUSE)? {
-            let Stored { run, retracted_by, .. } = self.stored_run(id)?;
+            let StoredRun { run, retracted_by, .. } = self.stored_run(id)?;
             let input = run.source.with_input(&run.input).to_string();
             let what = if retracted_by.is_some() { "its retraction" } else { "it" };
             let text = format!(
@@ -114,31 +114,31 @@ impl View<'_> {
     }
 
     /// A retraction needs no rows: it takes back what the store says that the run said.
-    pub(super) fn plan_of(&mut self, stored: Stored) -> Result<Plan, Refusal> {
+    pub(super) fn plan_of(&mut self, stored: StoredRun) -> Result<RunPlan, Refusal> {
         let rows = if stored.retracted_by.is_some() { Archive::default() } else { self.archive(&stored.rows)? };
-        Plan::new(self, stored, rows)
+        RunPlan::new(self, stored, rows)
     }
 }
 
 impl Engine {
     /// Takes a run that has begun to its end. `progress` hears how many of its rows are done.
-    pub(super) fn drive(
+    pub(super) fn apply_run(
         &self,
         competition: &str,
-        plan: &Plan,
+        plan: &RunPlan,
         mut changes: Option<&mut Vec<RecordChange>>,
         mut progress: impl FnMut(usize, usize),
-    ) -> Result<Stored, Refusal> {
+    ) -> Result<StoredRun, Refusal> {
         let (mut parts, mut stored, mut rows_done) = (plan.parts().enumerate().peekable(), plan.stored.clone(), 0);
         let (id, is_fixed, is_retraction, lists_changes) =
             (stored.id(), plan.is_fixed(), stored.retracted_by.is_some(), changes.is_some());
         while let Some((index, part)) = parts.next().filter(|_| stored.is_unfinished) {
             let (part, is_last) = (part?, parts.peek().is_none());
-            rows_done += part.0.iter().filter(|row| row.speech == omnium_core::decide::Speech::Row).count();
+            rows_done += part.0.iter().filter(|row| row.kind == omnium_core::decide::ClaimKind::Row).count();
             if is_fixed && index < stored.batches_done {
                 continue;
             }
-            let request = Part::request(part, &stored);
+            let request = RowWindow::request(part, &stored);
             let (now, mut more) = self.write(competition, move |view| {
                 let (mut stored, mut changes) = (view.stored_run(id)?, Vec::new());
                 let is_due = stored.is_unfinished
@@ -167,7 +167,7 @@ impl Engine {
         let ids = self.read(competition, |view| Ok(view.stalled_runs(LONGEST_PAUSE)?))?;
         for (id, _) in &ids {
             let plan = self.read(competition, |view| view.stored_run(*id).and_then(|stored| view.plan_of(stored)))?;
-            self.drive(competition, &plan, None, |_, _| progress())?;
+            self.apply_run(competition, &plan, None, |_, _| progress())?;
         }
         Ok(ids.len())
     }

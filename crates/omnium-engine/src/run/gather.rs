@@ -4,21 +4,21 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use omnium_core::digest::to_json;
-use omnium_core::fault::Fault;
+use omnium_core::fault::InputError;
 use omnium_core::id::{Kind, RecordRef, SourceCode};
 use omnium_core::refusal::Refusal;
-use omnium_core::row::{ReadRow, Rejected, Remarks, Row, RowReader};
+use omnium_core::row::{NativeRow, ReadRow, Rejected, Remarks, RowReader};
 use omnium_core::settings::{Format, Input, Settings};
-use omnium_core::state::{Read, State};
+use omnium_core::state::{State, StoreResult};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::archive::{Archive, Piece, damaged};
+use super::archive::{Archive, Chunk, damaged};
 use super::clash::Clashes;
-use super::stored::Stored;
+use super::stored::StoredRun;
 use super::{MOST_REJECTED_IN_REPLY, Origin};
 use crate::view::whole_micros;
-use crate::{Engine, Head, lock};
+use crate::{CompetitionVersion, Engine, lock};
 
 const MOST_WARNINGS: usize = 20;
 const PIECES_A_COMMIT: usize = 500;
@@ -32,7 +32,7 @@ pub type PayloadReader =
 
 /// One line of a run's archive of rows.
 #[derive(Serialize, Deserialize)]
-pub(super) struct KeptRow<Raw = Value> {
+pub(super) struct ArchivedRow<Raw = Value> {
     /// Lines since the row before, so that a new row does not change all that follow it.
     pub gap: i64,
     pub record: Option<RecordRef>,
@@ -48,25 +48,25 @@ pub(super) struct KeptRow<Raw = Value> {
 /// Each row with its number and line.
 pub(super) fn kept_rows<Raw: serde::de::DeserializeOwned>(
     rows: &Archive,
-) -> impl Iterator<Item = Read<(i64, u64, KeptRow<Raw>)>> {
+) -> impl Iterator<Item = StoreResult<(i64, u64, ArchivedRow<Raw>)>> {
     let mut line = 0_u64;
     (1..).zip(rows.lines()).map(move |(number, text)| {
-        let row: KeptRow<Raw> = serde_json::from_str(&text?).map_err(damaged)?;
+        let row: ArchivedRow<Raw> = serde_json::from_str(&text?).map_err(damaged)?;
         line = line.saturating_add_signed(row.gap);
         Ok((number, line, row))
     })
 }
 
-pub(super) struct Gathered {
-    pub stored: Stored,
+pub(super) struct ParsedRun {
+    pub stored: StoredRun,
     pub rows: Archive,
     pub rejected: Vec<Rejected>,
     /// What is not in the store yet.
-    pub pieces: Vec<Piece>,
+    pub pieces: Vec<Chunk>,
 }
 
-impl Stored {
-    pub fn reading<'a>(&self, settings: &'a Settings) -> Result<(&'a Input, RowReader), Fault> {
+impl StoredRun {
+    pub fn reading<'a>(&self, settings: &'a Settings) -> Result<(&'a Input, RowReader), InputError> {
         let source = settings.source(self.run.source.as_str())?;
         let input = source.input(Some(&self.run.input))?;
         Ok((input, RowReader { reading: settings.reading(source, input), order: source.order, now: self.run.started }))
@@ -75,12 +75,12 @@ impl Stored {
 
 impl Engine {
     /// The inner error is a payload that cannot be read.
-    pub(super) fn gather(
+    pub(super) fn parse(
         self: &Arc<Self>,
         competition: &str,
         origin: Origin,
         payloads: &[(&[u8], Option<Format>)],
-    ) -> Result<Result<Gathered, Refusal>, Refusal> {
+    ) -> Result<Result<ParsedRun, Refusal>, Refusal> {
         let (head, (lookup, failed_lookup)) = (self.head(competition)?, self.lookup(competition));
         let gathered = self.gather_under(&head, origin, payloads, &lookup, drop);
         failed_lookup.get().cloned().map_or(gathered, Err)
@@ -89,13 +89,13 @@ impl Engine {
     /// `take` gets each row that could be read.
     pub(super) fn gather_under(
         &self,
-        head: &Head,
+        head: &CompetitionVersion,
         origin: Origin,
         payloads: &[(&[u8], Option<Format>)],
         lookup: &Lookup,
-        mut take: impl FnMut(Row),
-    ) -> Result<Result<Gathered, Refusal>, Refusal> {
-        let mut stored = Stored::new(origin, whole_micros(self.now()), head.settings_seq);
+        mut take: impl FnMut(NativeRow),
+    ) -> Result<Result<ParsedRun, Refusal>, Refusal> {
+        let mut stored = StoredRun::new(origin, whole_micros(self.now()), head.settings_seq);
         let (input, reader) = stored.reading(&head.settings)?;
         let (mut rows, mut rejected, mut pieces, mut left_out, mut last_line) =
             (Archive::default(), Vec::new(), Vec::new(), BTreeSet::new(), 0);
@@ -119,7 +119,7 @@ impl Engine {
                         take(row);
                         (Some(record), None)
                     }
-                    Err(Fault { cause, hint }) => {
+                    Err(InputError { cause, hint }) => {
                         (native.as_object().and_then(|members| reader.record(members).ok()), Some((cause, hint)))
                     }
                 };
@@ -130,7 +130,7 @@ impl Engine {
                 stored.run.counts.rejected += usize::from(fault.is_some());
                 stored.has_participants |= record.as_ref().is_some_and(|record| record.kind == Kind::Participant);
                 let gap = line.cast_signed() - std::mem::replace(&mut last_line, line.cast_signed());
-                rows.add((to_json(&KeptRow { gap, record, raw, mapped, fault }) + "\n").as_bytes());
+                rows.add((to_json(&ArchivedRow { gap, record, raw, mapped, fault }) + "\n").as_bytes());
             };
             let read = (self.shared.read)(*payload, &name, input, &reader, lookup.clone(), &mut keep);
             let remarks = match read {
@@ -161,7 +161,7 @@ impl Engine {
             .extend(left_out.iter().map(|what| format!("{} may not send {what}, which was left out", input.title)));
         rows.close();
         stored.is_complete = input.complete;
-        let mut gathered = Gathered { stored, rows, rejected, pieces };
+        let mut gathered = ParsedRun { stored, rows, rejected, pieces };
         clashes.reject(&mut gathered)?;
         gathered.stored.rows = gathered.rows.root(&mut gathered.pieces);
         gathered.rejected.sort_by_key(|rejected| rejected.line);
@@ -169,7 +169,7 @@ impl Engine {
     }
 
     /// Stores all but the last commit's worth, which goes in with the run itself.
-    pub(super) fn store_ahead(&self, competition: &str, pieces: &mut Vec<Piece>) -> Result<(), Refusal> {
+    pub(super) fn store_ahead(&self, competition: &str, pieces: &mut Vec<Chunk>) -> Result<(), Refusal> {
         while pieces.len() > PIECES_A_COMMIT {
             let some = pieces.split_off(pieces.len() - PIECES_A_COMMIT);
             self.write(competition, move |view| Ok(view.store_pieces(&some)?))?;
@@ -186,7 +186,7 @@ impl Engine {
         let lookup: Lookup = Arc::new(move |record, source| {
             let ask = || {
                 let sheet = engine.read(&competition, |view| {
-                    let home = omnium_core::identity::home(view, record)?;
+                    let home = omnium_core::identity::canonical_id(view, record)?;
                     Ok(view.sheet(&home)?)
                 });
                 sheet.map_err(|refusal| noted.set(refusal)).is_ok_and(|sheet| {

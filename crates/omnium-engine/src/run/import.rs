@@ -3,49 +3,49 @@
 use std::sync::Arc;
 
 use omnium_core::digest::to_json;
-use omnium_core::guard::Harm;
+use omnium_core::guard::RunImpact;
 use omnium_core::refusal::Refusal;
 use omnium_core::row::Rejected;
 use omnium_core::settings::{Format, Guards};
-use omnium_core::state::Read;
+use omnium_core::state::StoreResult;
 
-use super::archive::Piece;
+use super::archive::Chunk;
 use super::drive::cut_off;
-use super::gather::Gathered;
-use super::plan::{Forecast, Part, Plan};
-use super::stored::Stored;
+use super::gather::ParsedRun;
+use super::plan::{RowWindow, RunPlan, RunPreview};
+use super::stored::StoredRun;
 use super::{Origin, Run, RunStatus, extend_changes, read};
 use crate::Engine;
-use crate::idempotency::{Earlier, Sending};
-use crate::view::{View, whole_micros};
+use crate::idempotency::{IdempotencyHit, RequestOptions};
+use crate::view::{Txn, whole_micros};
 
 const ROWS_IN_A_SAMPLE: usize = 100;
 
-pub enum Taken {
+pub enum ImportOutcome {
     Run(Run),
     /// A payload could not be read. The run says so, and has changed no record.
     Failed(Run, Refusal),
 }
 
 /// What the guards make of a run before it begins.
-pub(super) enum Verdict {
+pub(super) enum GuardVerdict {
     /// It is one command, which is checked as it is decided.
-    AtOnce(Vec<omnium_core::decide::Received>),
+    AtOnce(Vec<omnium_core::decide::IncomingClaim>),
     Passed,
-    Held(Forecast),
+    Held(RunPreview),
 }
 
 /// A run that has been read and planned.
-pub(super) struct Arrival {
-    pub stored: Stored,
+pub(super) struct PlannedRun {
+    pub stored: StoredRun,
     pub guards: Guards,
-    pub verdict: Verdict,
-    pub pieces: Vec<Piece>,
+    pub verdict: GuardVerdict,
+    pub pieces: Vec<Chunk>,
     pub rejected: Vec<Rejected>,
-    pub sending: Sending,
+    pub sending: RequestOptions,
 }
 
-impl Forecast {
+impl RunPreview {
     pub fn describe(&self, run: &mut Run) {
         run.count(&self.outcomes);
         run.held_because.clone_from(&self.breach);
@@ -53,29 +53,29 @@ impl Forecast {
     }
 }
 
-impl View<'_> {
+impl Txn<'_> {
     /// Saves the run, and gives its answer unless it has batches to come.
-    pub(super) fn admit(&mut self, arrival: &Arrival) -> Result<(Stored, Option<Run>), Refusal> {
+    pub(super) fn admit(&mut self, arrival: &PlannedRun) -> Result<(StoredRun, Option<Run>), Refusal> {
         let (mut stored, sender) = (arrival.stored.clone(), arrival.stored.sender());
         match self.earlier(&sender, &arrival.sending)? {
-            Earlier::Answered(answer) => return Ok((stored, Some(answer))),
-            Earlier::Unfinished(id) => return Ok((self.stored_run(id)?, None)),
-            Earlier::Nothing => self.settings.source(stored.run.source.as_str())?,
+            IdempotencyHit::Answered(answer) => return Ok((stored, Some(answer))),
+            IdempotencyHit::Unfinished(id) => return Ok((self.stored_run(id)?, None)),
+            IdempotencyHit::Nothing => self.settings.source(stored.run.source.as_str())?,
         };
         self.take_turn(&mut stored)?;
         self.give_id(&mut stored)?;
         self.store_pieces(&arrival.pieces)?;
         match &arrival.verdict {
-            Verdict::Held(forecast) => self.hold(&mut stored, forecast)?,
-            Verdict::Passed => {
+            GuardVerdict::Held(forecast) => self.hold(&mut stored, forecast)?,
+            GuardVerdict::Passed => {
                 stored.begin();
                 self.save_run(&stored)?;
             }
-            Verdict::AtOnce(rows) => {
-                let request = Part(rows.clone(), None).request(&stored);
-                let (decision, mut harm) = (self.decide(&sender, &request)?, Harm::default());
+            GuardVerdict::AtOnce(rows) => {
+                let request = RowWindow(rows.clone(), None).request(&stored);
+                let (decision, mut harm) = (self.decide(&sender, &request)?, RunImpact::default());
                 harm.add(&decision, stored.has_participants);
-                let mut forecast = Forecast { breach: harm.breach(&arrival.guards), ..Forecast::default() };
+                let mut forecast = RunPreview { breach: harm.breach(&arrival.guards), ..RunPreview::default() };
                 if forecast.breach.is_some() {
                     forecast.outcomes.merge(&decision.outcomes);
                     extend_changes(&mut forecast.changes, &decision);
@@ -92,7 +92,7 @@ impl View<'_> {
         Ok((stored, answer))
     }
 
-    pub(super) fn hold(&mut self, stored: &mut Stored, forecast: &Forecast) -> Read<()> {
+    pub(super) fn hold(&mut self, stored: &mut StoredRun, forecast: &RunPreview) -> StoreResult<()> {
         forecast.describe(&mut stored.run);
         stored.outcomes = self.store_archive(&forecast.outcomes.0)?;
         stored.changes = self.store_archive(to_json(&forecast.changes).as_bytes())?;
@@ -110,20 +110,20 @@ impl View<'_> {
     }
 
     /// With the changes that it would make, if it is held.
-    fn answer_of(&mut self, stored: &Stored, rejected: &[Rejected]) -> Read<Run> {
+    fn answer_of(&mut self, stored: &StoredRun, rejected: &[Rejected]) -> StoreResult<Run> {
         Ok(Run { rejected_rows: rejected.to_vec(), changes: self.held_changes(stored)?, ..stored.run.clone() })
     }
 }
 
-fn verdict(view: &mut View<'_>, plan: &Plan) -> Result<Verdict, Refusal> {
+fn verdict(view: &mut Txn<'_>, plan: &RunPlan) -> Result<GuardVerdict, Refusal> {
     // More rows than a command takes need not be read twice to know that.
     let is_small = plan.stored.run.counts.rows <= 1_000 && plan.shrinkage(view)?.is_none();
-    let mut parts = plan.parts().take(if is_small { 2 } else { 0 }).collect::<Read<Vec<_>>>()?;
-    if let (Some(Part(only, None)), true) = (parts.pop(), parts.is_empty()) {
-        return Ok(Verdict::AtOnce(only));
+    let mut parts = plan.parts().take(if is_small { 2 } else { 0 }).collect::<StoreResult<Vec<_>>>()?;
+    if let (Some(RowWindow(only, None)), true) = (parts.pop(), parts.is_empty()) {
+        return Ok(GuardVerdict::AtOnce(only));
     }
     let forecast = plan.may_be_held(view)?.then(|| plan.forecast(view, None, false)).transpose()?;
-    Ok(forecast.filter(|forecast| forecast.breach.is_some()).map_or(Verdict::Passed, Verdict::Held))
+    Ok(forecast.filter(|forecast| forecast.breach.is_some()).map_or(GuardVerdict::Passed, GuardVerdict::Held))
 }
 
 impl Engine {
@@ -133,33 +133,36 @@ impl Engine {
         competition: &str,
         origin: Origin,
         payloads: &[(&[u8], Option<Format>)],
-        sending: Sending,
+        sending: RequestOptions,
         progress: impl FnMut(usize, usize),
-    ) -> Result<Taken, Refusal> {
-        match self.gather(competition, origin.clone(), payloads)? {
-            Ok(gathered) if sending.dry_run => self.read(competition, |view| dry_run(view, gathered)).map(Taken::Run),
-            Ok(gathered) => self.run(competition, gathered, sending, progress).map(Taken::Run),
-            Err(refusal) => {
-                Ok(Taken::Failed(self.fail_run(competition, origin, refusal.cause.clone(), sending.dry_run)?, refusal))
+    ) -> Result<ImportOutcome, Refusal> {
+        match self.parse(competition, origin.clone(), payloads)? {
+            Ok(gathered) if sending.dry_run => {
+                self.read(competition, |view| dry_run(view, gathered)).map(ImportOutcome::Run)
             }
+            Ok(gathered) => self.run(competition, gathered, sending, progress).map(ImportOutcome::Run),
+            Err(refusal) => Ok(ImportOutcome::Failed(
+                self.fail_run(competition, origin, refusal.cause.clone(), sending.dry_run)?,
+                refusal,
+            )),
         }
     }
 
     fn run(
         &self,
         competition: &str,
-        Gathered { stored, rows, rejected, mut pieces }: Gathered,
-        sending: Sending,
+        ParsedRun { stored, rows, rejected, mut pieces }: ParsedRun,
+        sending: RequestOptions,
         progress: impl FnMut(usize, usize),
     ) -> Result<Run, Refusal> {
         let (mut plan, verdict) = self.read(competition, |view| {
-            let mut plan = Plan::new(view, stored, rows)?;
+            let mut plan = RunPlan::new(view, stored, rows)?;
             plan.note_unlisted(view)?;
             verdict(view, &plan).map(|verdict| (plan, verdict))
         })?;
         self.store_ahead(competition, &mut pieces)?;
         let (sender, guards) = (plan.stored.sender(), plan.guards());
-        let arrival = Arrival {
+        let arrival = PlannedRun {
             stored: plan.stored.clone(),
             guards,
             verdict,
@@ -175,7 +178,7 @@ impl Engine {
         plan.stored = begun;
         let cut_off = |refusal| cut_off(id, refusal);
         let answer =
-            Run { rejected_rows: rejected, ..self.drive(competition, &plan, None, progress).map_err(cut_off)?.run };
+            Run { rejected_rows: rejected, ..self.apply_run(competition, &plan, None, progress).map_err(cut_off)?.run };
         if sending.idempotency.is_some() {
             let first = answer.clone();
             self.write(competition, move |view| Ok(view.remember(&sender, &sending, first.id, Some(&first))?))
@@ -186,7 +189,7 @@ impl Engine {
 
     /// Records that an input could not be read. No claim changes.
     pub fn fail_run(&self, competition: &str, origin: Origin, error: String, dry_run: bool) -> Result<Run, Refusal> {
-        let mut failed = Stored::new(origin, whole_micros(self.now()), self.head(competition)?.settings_seq);
+        let mut failed = StoredRun::new(origin, whole_micros(self.now()), self.head(competition)?.settings_seq);
         (failed.run.status, failed.run.error) = (RunStatus::Failed, Some(error));
         if dry_run {
             return Ok(failed.run);
@@ -202,12 +205,12 @@ impl Engine {
     }
 }
 
-fn dry_run(view: &mut View<'_>, Gathered { stored, rows, rejected, .. }: Gathered) -> Result<Run, Refusal> {
-    let plan = Plan::new(view, stored, rows)?;
+fn dry_run(view: &mut Txn<'_>, ParsedRun { stored, rows, rejected, .. }: ParsedRun) -> Result<Run, Refusal> {
+    let plan = RunPlan::new(view, stored, rows)?;
     let (forecast, mut run) = (plan.forecast(view, None, true)?, plan.stored.run.clone());
     forecast.describe(&mut run);
     run.warnings.extend(forecast.trial.build_errors);
-    let sample = read::rows(&plan.rows, &forecast.outcomes).take(ROWS_IN_A_SAMPLE).collect::<Read<_>>()?;
+    let sample = read::rows(&plan.rows, &forecast.outcomes).take(ROWS_IN_A_SAMPLE).collect::<StoreResult<_>>()?;
     Ok(Run {
         rejected_rows: rejected,
         changes: Some(forecast.changes),

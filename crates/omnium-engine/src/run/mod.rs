@@ -17,7 +17,7 @@ mod stored;
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
-use omnium_core::decide::Outcome;
+use omnium_core::decide::RowOutcome;
 use omnium_core::id::{RecordRef, SourceCode};
 use omnium_core::row::Rejected;
 use omnium_core::{Seq, named_enum};
@@ -25,9 +25,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use self::gather::{Lookup, PayloadReader};
-pub use self::import::Taken;
+pub use self::import::ImportOutcome;
 pub use self::push::MOST_PUSH_BYTES;
-pub use self::recording::{Came, Deed, Step};
+pub use self::recording::{RawRun, RecordedInput, RecordedStep};
 use crate::command::RecordChange;
 
 /// A reply lists this many rejected rows. All are kept.
@@ -111,7 +111,7 @@ pub struct RunRow {
     pub number: i64,
     pub line: u64,
     pub record: Option<RecordRef>,
-    pub outcome: Outcome,
+    pub outcome: RowOutcome,
     pub raw: Value,
     pub mapped: Value,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -135,15 +135,15 @@ pub struct CutOffRun {
 struct Outcomes(Vec<u8>);
 
 impl Outcomes {
-    fn get(&self, number: i64) -> Outcome {
+    fn get(&self, number: i64) -> RowOutcome {
         let code = usize::try_from(number - 1).ok().and_then(|index| self.0.get(index));
-        code.and_then(|code| Outcome::ALL.get(usize::from(*code))).copied().unwrap_or(Outcome::Unchanged)
+        code.and_then(|code| RowOutcome::ALL.get(usize::from(*code))).copied().unwrap_or(RowOutcome::Unchanged)
     }
 
-    fn merge(&mut self, more: &BTreeMap<i64, Outcome>) {
-        for (number, outcome) in more.iter().filter(|(_, outcome)| **outcome != Outcome::Unchanged) {
+    fn merge(&mut self, more: &BTreeMap<i64, RowOutcome>) {
+        for (number, outcome) in more.iter().filter(|(_, outcome)| **outcome != RowOutcome::Unchanged) {
             let Ok(index) = usize::try_from(number - 1) else { continue };
-            self.0.resize(self.0.len().max(index + 1), Outcome::Unchanged as u8);
+            self.0.resize(self.0.len().max(index + 1), RowOutcome::Unchanged as u8);
             self.0[index] = self.0[index].min(*outcome as u8);
         }
     }
@@ -159,9 +159,9 @@ impl Run {
     }
 
     fn count(&mut self, outcomes: &Outcomes) {
-        let count = |wanted: Outcome| outcomes.0.iter().filter(|code| **code == wanted as u8).count();
+        let count = |wanted: RowOutcome| outcomes.0.iter().filter(|code| **code == wanted as u8).count();
         let [waiting, stale, changed, outranked] =
-            [Outcome::Waiting, Outcome::Stale, Outcome::Changed, Outcome::Outranked].map(count);
+            [RowOutcome::Waiting, RowOutcome::Stale, RowOutcome::Changed, RowOutcome::Outranked].map(count);
         let unchanged = self.good_rows().saturating_sub(waiting + stale + changed + outranked);
         self.counts = Counts { waiting, stale, changed, outranked, unchanged, ..self.counts };
     }

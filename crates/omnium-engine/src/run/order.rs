@@ -5,26 +5,26 @@ use std::sync::Arc;
 
 use omnium_core::command::{Command, CommandType};
 use omnium_core::decide::Request;
-use omnium_core::fault::Fault;
+use omnium_core::fault::InputError;
 use omnium_core::id::RecordRef;
 use omnium_core::refusal::{Code, Refusal};
 use omnium_core::sender::Sender;
-use omnium_core::state::Read;
+use omnium_core::state::StoreResult;
 
-use super::archive::{Archive, Piece};
+use super::archive::{Archive, Chunk};
 use super::drive::cut_off;
-use super::gather::{Gathered, kept_rows};
-use super::plan::{Part, Plan};
-use super::stored::Stored;
-use super::{Came, Run, RunStatus};
+use super::gather::{ParsedRun, kept_rows};
+use super::plan::{RowWindow, RunPlan};
+use super::stored::StoredRun;
+use super::{RawRun, Run, RunStatus};
 use crate::Engine;
 use crate::command::Reply;
-use crate::idempotency::{Earlier, Sending};
+use crate::idempotency::{IdempotencyHit, RequestOptions};
 use crate::store::cells;
-use crate::view::View;
+use crate::view::Txn;
 
 /// The run, if the command can be given for it.
-fn subject(view: &mut View<'_>, command: &Command) -> Result<Stored, Refusal> {
+fn subject(view: &mut Txn<'_>, command: &Command) -> Result<StoredRun, Refusal> {
     let stored = view.stored_run(command.run().unwrap_or_default())?;
     let Run { id, status, replay_of, source, .. } = &stored.run;
     let (needed, id) = (
@@ -58,8 +58,8 @@ fn subject(view: &mut View<'_>, command: &Command) -> Result<Stored, Refusal> {
 /// The records of the chosen rows, as they were mapped and as they are now.
 fn chosen_records(
     old: &Archive,
-    again: &Gathered,
-    view: &mut View<'_>,
+    again: &ParsedRun,
+    view: &mut Txn<'_>,
     numbers: &[i64],
 ) -> Result<BTreeSet<RecordRef>, Refusal> {
     let (mut records, mut lines, mut left) =
@@ -72,9 +72,11 @@ fn chosen_records(
         }
     }
     if let Some(number) = left.first() {
-        return Err(
-            Fault::new(format!("the run has no row {number}"), "the list of its rows gives their numbers").into()
-        );
+        return Err(InputError::new(
+            format!("the run has no row {number}"),
+            "the list of its rows gives their numbers",
+        )
+        .into());
     }
     let mut new_numbers = BTreeSet::new();
     for row in kept_rows::<serde::de::IgnoredAny>(&again.rows) {
@@ -83,19 +85,19 @@ fn chosen_records(
             (lines.contains(&line) || row.record.is_some_and(|record| records.contains(&record))).then_some(number),
         );
     }
-    for part in Plan::new(view, again.stored.clone(), again.rows.clone())?.parts() {
-        let Part(rows, _) = part?;
+    for part in RunPlan::new(view, again.stored.clone(), again.rows.clone())?.parts() {
+        let RowWindow(rows, _) = part?;
         records.extend(rows.into_iter().filter(|row| new_numbers.contains(&row.number)).map(|row| row.record));
     }
     Ok(records)
 }
 
-impl View<'_> {
+impl Txn<'_> {
     /// A retracted run takes its replays with it.
-    fn end_replays(&mut self, original: &Stored) -> Read<()> {
+    fn end_replays(&mut self, original: &StoredRun) -> StoreResult<()> {
         let sql = "SELECT body FROM run WHERE competition = ?1 AND place = ?2 AND replay_of IS NOT NULL";
         for row in self.db.query(sql, cells![self.id, original.turn.place])? {
-            let mut replay: Stored = row.json(0)?;
+            let mut replay: StoredRun = row.json(0)?;
             (replay.run.status, replay.is_unfinished) =
                 (if replay.has_spoken { RunStatus::Retracted } else { RunStatus::Discarded }, false);
             self.save_run(&replay)?;
@@ -108,12 +110,12 @@ impl Engine {
     fn replay(
         self: &Arc<Self>,
         competition: &str,
-        original: &Stored,
+        original: &StoredRun,
         command: &Command,
-    ) -> Result<(Plan, Vec<Piece>), Refusal> {
-        let Came { origin, payloads, .. } = self.read(competition, |view| view.run_as_it_came(original.id()))?;
+    ) -> Result<(RunPlan, Vec<Chunk>), Refusal> {
+        let RawRun { origin, payloads, .. } = self.read(competition, |view| view.run_as_it_came(original.id()))?;
         let payloads: Vec<_> = payloads.iter().map(|(bytes, format)| (bytes.as_slice(), *format)).collect();
-        let gathered = self.gather(competition, origin, &payloads)?;
+        let gathered = self.parse(competition, origin, &payloads)?;
         let mut again = gathered.map_err(|unreadable| Refusal { code: Code::WrongState, ..unreadable })?;
         (again.stored.turn, again.stored.run.replay_of) = (original.turn, original.run.id);
         again.stored.unlisted.clone_from(&original.unlisted);
@@ -121,7 +123,7 @@ impl Engine {
             if let Some(numbers) = command.rows() {
                 again.stored.chosen = Some(chosen_records(&view.archive(&original.rows)?, &again, view, &numbers)?);
             }
-            Ok((Plan::new(view, again.stored, again.rows)?, again.pieces))
+            Ok((RunPlan::new(view, again.stored, again.rows)?, again.pieces))
         })
     }
 
@@ -130,12 +132,12 @@ impl Engine {
         competition: &str,
         sender: &Sender,
         command: Command,
-        sending: Sending,
+        sending: RequestOptions,
     ) -> Result<Reply, Refusal> {
         sender.require(command.kind.spec().least_role, &format!("send {}", command.kind))?;
         match self.read(competition, |view| view.earlier(sender, &sending))? {
-            Earlier::Answered(reply) if !sending.dry_run => return Ok(reply),
-            Earlier::Unfinished(id) if !sending.dry_run => {
+            IdempotencyHit::Answered(reply) if !sending.dry_run => return Ok(reply),
+            IdempotencyHit::Unfinished(id) if !sending.dry_run => {
                 let plan =
                     self.read(competition, |view| view.stored_run(id).and_then(|stored| view.plan_of(stored)))?;
                 return self.finish_order(competition, sender, plan, sending);
@@ -155,7 +157,7 @@ impl Engine {
         let forecast = needs_forecast
             .then(|| self.read(competition, |view| plan.forecast(view, Some(first), sending.dry_run)))
             .transpose()?;
-        let forecast = forecast.map(|forecast| super::plan::Forecast {
+        let forecast = forecast.map(|forecast| super::plan::RunPreview {
             // A replay is a run of its own, so a guard holds it. A retraction is refused until it is confirmed.
             breach: forecast.breach.filter(|_| is_guarded && kind == CommandType::ReplayRun),
             unconfirmed: forecast.unconfirmed.filter(|_| is_guarded && kind == CommandType::RetractRun),
@@ -195,10 +197,16 @@ impl Engine {
         self.finish_order(competition, sender, plan, sending)
     }
 
-    fn finish_order(&self, competition: &str, sender: &Sender, plan: Plan, sending: Sending) -> Result<Reply, Refusal> {
+    fn finish_order(
+        &self,
+        competition: &str,
+        sender: &Sender,
+        plan: RunPlan,
+        sending: RequestOptions,
+    ) -> Result<Reply, Refusal> {
         let (mut changes, sender) = (Vec::new(), sender.clone());
         let cut_off = |refusal| cut_off(plan.stored.id(), refusal);
-        let stored = self.drive(competition, &plan, Some(&mut changes), |_, _| {}).map_err(cut_off)?;
+        let stored = self.apply_run(competition, &plan, Some(&mut changes), |_, _| {}).map_err(cut_off)?;
         self.write(competition, move |view| {
             let run = Run { changes: view.held_changes(&stored)?, ..stored.run.clone() };
             let reply = Reply { seq: view.seq, changes: changes.clone(), run: Some(Box::new(run)), ..Reply::default() };
@@ -209,7 +217,7 @@ impl Engine {
     }
 }
 
-fn preview(view: &View<'_>, kind: CommandType, mut run: Run, forecast: Option<super::plan::Forecast>) -> Reply {
+fn preview(view: &Txn<'_>, kind: CommandType, mut run: Run, forecast: Option<super::plan::RunPreview>) -> Reply {
     let mut reply =
         Reply { seq: view.seq + 1, files: Some(Vec::new()), destinations: Some(Vec::new()), ..Reply::default() };
     match (forecast, kind) {

@@ -3,23 +3,23 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use omnium_core::decide::{Batch, Received, Request, Speech};
-use omnium_core::guard::{self, Harm};
+use omnium_core::decide::{Batch, ClaimKind, IncomingClaim, Request};
+use omnium_core::guard::{self, RunImpact};
 use omnium_core::id::RecordRef;
 use omnium_core::refusal::Refusal;
 use omnium_core::sender::{Role, Sender};
 use omnium_core::settings::{Guards, Settings};
-use omnium_core::span::Turn;
-use omnium_core::state::Read;
+use omnium_core::span::RunPosition;
+use omnium_core::state::StoreResult;
 use serde_json::value::RawValue;
 
 use super::archive::{Archive, damaged};
 use super::gather::kept_rows;
-use super::stored::Stored;
+use super::stored::StoredRun;
 use super::{Outcomes, RunStatus, extend_changes};
 use crate::command::RecordChange;
-use crate::dry_run::Trial;
-use crate::view::{self, View};
+use crate::dry_run::DryRun;
+use crate::view::{self, Txn};
 
 /// Part of the stored format, since a window's end is also a command's.
 const ROWS_A_WINDOW: usize = 20_000;
@@ -27,8 +27,8 @@ const ROWS_A_WINDOW: usize = 20_000;
 const MOST_LATER_RUNS: usize = 20;
 
 /// All that the batches of a run follow from.
-pub(super) struct Plan {
-    pub stored: Stored,
+pub(super) struct RunPlan {
+    pub stored: StoredRun,
     pub rows: Archive,
     /// As the run was read with.
     settings: Arc<Settings>,
@@ -37,14 +37,14 @@ pub(super) struct Plan {
     /// What a complete run withdraws if it leaves it out.
     to_list: BTreeSet<RecordRef>,
     /// The complete runs that have been applied after this one's place, each with its records.
-    later: Vec<(Turn, BTreeSet<RecordRef>)>,
+    later: Vec<(RunPosition, BTreeSet<RecordRef>)>,
 }
 
 /// Some of a run's rows, and the turn that they take if it is not the run's own.
-pub(super) struct Part(pub Vec<Received>, pub Option<Turn>);
+pub(super) struct RowWindow(pub Vec<IncomingClaim>, pub Option<RunPosition>);
 
-impl Part {
-    pub fn batch(self, stored: &Stored) -> Batch {
+impl RowWindow {
+    pub fn batch(self, stored: &StoredRun) -> Batch {
         Batch {
             source: stored.run.source.clone(),
             input: stored.run.input.clone(),
@@ -55,36 +55,36 @@ impl Part {
         }
     }
 
-    pub fn request(self, stored: &Stored) -> Request {
+    pub fn request(self, stored: &StoredRun) -> Request {
         Request::Rows(self.batch(stored))
     }
 }
 
 /// What a run would do.
 #[derive(Default)]
-pub(super) struct Forecast {
+pub(super) struct RunPreview {
     pub outcomes: Outcomes,
     pub changes: Vec<RecordChange>,
     pub breach: Option<String>,
     /// The refusal for a command that would do this.
     pub unconfirmed: Option<Refusal>,
-    pub trial: Trial,
+    pub trial: DryRun,
 }
 
-impl Stored {
+impl StoredRun {
     pub fn sender(&self) -> Sender {
         let person = |name: &String| Sender::Person { name: name.clone(), role: Role::Supervisor, is_global: false };
         self.retracted_by.as_ref().map_or_else(|| Sender::Source(self.run.source.clone()), person)
     }
 }
 
-impl Plan {
+impl RunPlan {
     /// `settings` are those that it was read with.
-    fn of_its_rows(stored: Stored, rows: Archive, settings: Arc<Settings>) -> Self {
+    fn of_its_rows(stored: StoredRun, rows: Archive, settings: Arc<Settings>) -> Self {
         Self { stored, rows, settings, to_unsay: BTreeSet::new(), to_list: BTreeSet::new(), later: Vec::new() }
     }
 
-    pub fn new(view: &mut View<'_>, stored: Stored, rows: Archive) -> Result<Self, Refusal> {
+    pub fn new(view: &mut Txn<'_>, stored: StoredRun, rows: Archive) -> Result<Self, Refusal> {
         let settings = if stored.run.mapping_version == view.settings_seq {
             view.settings.clone()
         } else {
@@ -106,7 +106,7 @@ impl Plan {
                 listed
                     .parts()
                     .try_for_each(|part| part.map(|part| records.extend(part.0.into_iter().map(|row| row.record))))?;
-                plan.later.push((Turn { previous: None, ..later.turn }, records));
+                plan.later.push((RunPosition { previous: None, ..later.turn }, records));
             }
         }
         Ok(plan)
@@ -114,7 +114,7 @@ impl Plan {
 
     /// Notes the records that the last reading of this page listed and this one does not. Without that, a page of live
     /// matches would go on disagreeing with its siblings about every match that has left it.
-    pub fn note_unlisted(&mut self, view: &mut View<'_>) -> Result<(), Refusal> {
+    pub fn note_unlisted(&mut self, view: &mut Txn<'_>) -> Result<(), Refusal> {
         let stored = &self.stored;
         let has_siblings = self.settings.source(stored.run.source.as_str())?.has_siblings();
         if !has_siblings || stored.asked.is_none() || stored.is_complete {
@@ -137,11 +137,11 @@ impl Plan {
     }
 
     /// There is always at least one.
-    pub fn parts(&self) -> impl Iterator<Item = Read<Part>> {
+    pub fn parts(&self) -> impl Iterator<Item = StoreResult<RowWindow>> {
         let mut rows = kept_rows::<Box<RawValue>>(&self.rows).peekable();
         let reading = self.stored.reading(&self.settings).map_err(damaged);
         let (mut seen, mut windows, mut knows_all, mut has_ended) = (BTreeSet::new(), 0, true, false);
-        let mut window = move || -> Read<Option<Vec<Part>>> {
+        let mut window = move || -> StoreResult<Option<Vec<RowWindow>>> {
             if has_ended {
                 return Ok(None);
             }
@@ -164,21 +164,23 @@ impl Plan {
                 };
                 let Ok(mut row) = reader.read(&native) else { continue };
                 input.allowed.admit(&mut row);
-                said.extend(Received::all_of(number, row));
+                said.extend(IncomingClaim::all_of(number, row));
             }
             first_seen.extend(
                 said.iter()
                     .filter(|row| !self.is_fixed() && seen.insert(row.record.clone()))
                     .map(|row| row.record.clone()),
             );
-            let about = |speech| move |record: &RecordRef| Received::about(record.clone(), speech);
-            said.extend(first_seen.iter().filter(|record| self.to_unsay.contains(record)).map(about(Speech::Unsaying)));
+            let about = |speech| move |record: &RecordRef| IncomingClaim::about(record.clone(), speech);
+            said.extend(
+                first_seen.iter().filter(|record| self.to_unsay.contains(record)).map(about(ClaimKind::Retraction)),
+            );
             has_ended = rows.peek().is_none();
             if has_ended {
-                said.extend(self.to_unsay.difference(&seen).map(about(Speech::Unsaying)));
-                said.extend(self.to_list.difference(&seen).filter(|_| knows_all).map(about(Speech::Omission)));
+                said.extend(self.to_unsay.difference(&seen).map(about(ClaimKind::Retraction)));
+                said.extend(self.to_list.difference(&seen).filter(|_| knows_all).map(about(ClaimKind::Omission)));
                 let unlisted = self.stored.unlisted.iter().filter(|_| self.stored.retracted_by.is_none());
-                said.extend(unlisted.map(about(Speech::Unlisting)));
+                said.extend(unlisted.map(about(ClaimKind::Unlisting)));
             }
             said.retain(|row| self.stored.chosen.as_ref().is_none_or(|chosen| chosen.contains(&row.record)));
             let mut parts = Vec::new();
@@ -186,22 +188,24 @@ impl Plan {
                 let omitted = first_seen
                     .iter()
                     .filter(|record| !listed.contains(record) && !self.to_list.contains(record))
-                    .map(about(Speech::Omission));
-                parts.extend(Received::plan(omitted.collect(), 0).into_iter().map(|rows| Part(rows, Some(*turn))));
+                    .map(about(ClaimKind::Omission));
+                parts.extend(
+                    IncomingClaim::plan(omitted.collect(), 0).into_iter().map(|rows| RowWindow(rows, Some(*turn))),
+                );
             }
-            parts.extend(Received::plan(said, windows).into_iter().map(|rows| Part(rows, None)));
-            parts.extend((windows == 0 && parts.is_empty()).then(|| Part(Vec::new(), None)));
+            parts.extend(IncomingClaim::plan(said, windows).into_iter().map(|rows| RowWindow(rows, None)));
+            parts.extend((windows == 0 && parts.is_empty()).then(|| RowWindow(Vec::new(), None)));
             windows += 1;
             Ok(Some(parts))
         };
-        let flatten = |window: Read<Vec<Part>>| {
+        let flatten = |window: StoreResult<Vec<RowWindow>>| {
             window.map_or_else(|error| vec![Err(error)], |parts| parts.into_iter().map(Ok).collect())
         };
         std::iter::from_fn(move || window().transpose()).flat_map(flatten)
     }
 
     /// The guard that needs no trial.
-    pub fn shrinkage(&self, view: &mut View<'_>) -> Result<Option<String>, Refusal> {
+    pub fn shrinkage(&self, view: &mut Txn<'_>) -> Result<Option<String>, Refusal> {
         let stored = &self.stored;
         if !(stored.is_complete || stored.asked.is_some()) || stored.chosen.is_some() {
             return Ok(None);
@@ -214,7 +218,7 @@ impl Plan {
     }
 
     /// Whether a guard would hold it. Rows about records that are new can harm nothing, and are not tried.
-    pub fn may_be_held(&self, view: &mut View<'_>) -> Result<bool, Refusal> {
+    pub fn may_be_held(&self, view: &mut Txn<'_>) -> Result<bool, Refusal> {
         let has_own_keys = self.settings.source(self.stored.run.source.as_str())?.own_keys;
         Ok(self.shrinkage(view)?.is_some() || self.try_out(view, None, !has_own_keys, false)?.breach.is_some())
     }
@@ -222,22 +226,22 @@ impl Plan {
     /// `first` is a command that is logged before it.
     pub fn forecast(
         &self,
-        view: &mut View<'_>,
+        view: &mut Txn<'_>,
         first: Option<(Sender, Request)>,
         with_files: bool,
-    ) -> Result<Forecast, Refusal> {
+    ) -> Result<RunPreview, Refusal> {
         let forecast = self.try_out(view, first, false, with_files)?;
-        Ok(Forecast { breach: self.shrinkage(view)?.or(forecast.breach), ..forecast })
+        Ok(RunPreview { breach: self.shrinkage(view)?.or(forecast.breach), ..forecast })
     }
 
     fn try_out(
         &self,
-        view: &mut View<'_>,
+        view: &mut Txn<'_>,
         first: Option<(Sender, Request)>,
         only_held: bool,
         with_files: bool,
-    ) -> Result<Forecast, Refusal> {
-        let (mut stored, mut forecast, mut harm) = (self.stored.clone(), Forecast::default(), Harm::default());
+    ) -> Result<RunPreview, Refusal> {
+        let (mut stored, mut forecast, mut harm) = (self.stored.clone(), RunPreview::default(), RunImpact::default());
         if !stored.has_spoken {
             view.take_turn(&mut stored)?;
         }
@@ -249,11 +253,11 @@ impl Plan {
                 extend_changes(&mut forecast.changes, &decision);
             })?;
         let guards = self.guards();
-        Ok(Forecast { breach: harm.breach(&guards), unconfirmed: harm.needs_confirmation(&guards), ..forecast })
+        Ok(RunPreview { breach: harm.breach(&guards), unconfirmed: harm.needs_confirmation(&guards), ..forecast })
     }
 }
 
-fn records_listed(rows: &Archive) -> Read<BTreeSet<RecordRef>> {
+fn records_listed(rows: &Archive) -> StoreResult<BTreeSet<RecordRef>> {
     let mut records = BTreeSet::new();
     for row in kept_rows::<serde::de::IgnoredAny>(rows) {
         records.extend(row?.2.record);

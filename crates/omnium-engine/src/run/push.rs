@@ -4,19 +4,19 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use omnium_core::decide::{Expected, Received};
+use omnium_core::decide::{ClaimPrefetch, IncomingClaim};
 use omnium_core::refusal::Refusal;
 use omnium_core::settings::Format;
 use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 
-use super::gather::{Gathered, Lookup};
-use super::import::{Arrival, Verdict};
-use super::plan::Part;
+use super::gather::{Lookup, ParsedRun};
+use super::import::{GuardVerdict, PlannedRun};
+use super::plan::RowWindow;
 use super::{Origin, Run};
-use crate::view::View;
-use crate::write::{Foresight, writer_has_stopped};
-use crate::{Engine, Head, Sending};
+use crate::view::Txn;
+use crate::write::{Prefetch, writer_has_stopped};
+use crate::{CompetitionVersion, Engine, RequestOptions};
 
 /// Reading this much holds up the other requests of its thread for well under a millisecond.
 pub const MOST_PUSH_BYTES: usize = 8 * 1024;
@@ -26,15 +26,15 @@ impl Engine {
     /// it has no row or one to reject, or the settings or the tokens have changed since `head`.
     pub async fn push(
         &self,
-        head: &Head,
+        head: &CompetitionVersion,
         origin: Origin,
         json: &[u8],
-        sending: Sending,
+        sending: RequestOptions,
     ) -> Option<Result<Run, Refusal>> {
         let (arrival, claims) = self.read_push(head, origin, json, sending)?;
         let (competition, read_under) = (head.settings.code.clone(), (head.settings_seq, head.access));
         let (source, idempotency) = (arrival.stored.run.source.clone(), arrival.sending.idempotency.clone());
-        let foresight = Foresight {
+        let foresight = Prefetch {
             competition: competition.clone(),
             source,
             claims,
@@ -46,7 +46,7 @@ impl Engine {
             &head.settings.code,
             Some(foresight),
             move |db, shared| {
-                let mut view = View::locked(db, shared, &competition)?;
+                let mut view = Txn::locked(db, shared, &competition)?;
                 if (view.settings_seq, view.access) == read_under { Ok(view.admit(&arrival)?.1) } else { Ok(None) }
             },
             move |answer| drop(reply.send(answer)),
@@ -56,11 +56,11 @@ impl Engine {
 
     fn read_push(
         &self,
-        head: &Head,
+        head: &CompetitionVersion,
         origin: Origin,
         json: &[u8],
-        sending: Sending,
-    ) -> Option<(Arrival, Vec<Expected>)> {
+        sending: RequestOptions,
+    ) -> Option<(PlannedRun, Vec<ClaimPrefetch>)> {
         let input = head.settings.source(origin.source.as_str()).ok()?.input(Some(&origin.input)).ok()?;
         let is_native = !input.has_mapping() && input.spelling.format.is_none_or(|format| format == Format::Json);
         let is_small = json.len() <= MOST_PUSH_BYTES && matches!(json.trim_ascii_start().first(), Some(b'{' | b'['));
@@ -73,13 +73,13 @@ impl Engine {
         let (mut said, mut number) = (Vec::new(), 0);
         let gathered = self.gather_under(head, origin, &[(json, Some(Format::Json))], &lookup, |row| {
             number += 1;
-            said.extend(Received::all_of(number, row));
+            said.extend(IncomingClaim::all_of(number, row));
         });
-        let Gathered { stored, rejected, pieces, .. } = gathered.ok()?.ok().filter(|all| all.rejected.is_empty())?;
-        let [rows] = Received::plan(said, 0).try_into().ok()?;
-        let mut batch = Part(rows, None).batch(&stored);
-        let (claims, verdict) = (batch.name_claims(), Verdict::AtOnce(batch.rows));
-        let arrival = Arrival { guards: input.guards, stored, verdict, pieces, rejected, sending };
+        let ParsedRun { stored, rejected, pieces, .. } = gathered.ok()?.ok().filter(|all| all.rejected.is_empty())?;
+        let [rows] = IncomingClaim::plan(said, 0).try_into().ok()?;
+        let mut batch = RowWindow(rows, None).batch(&stored);
+        let (claims, verdict) = (batch.name_claims(), GuardVerdict::AtOnce(batch.rows));
+        let arrival = PlannedRun { guards: input.guards, stored, verdict, pieces, rejected, sending };
         (!has_asked.load(Ordering::Relaxed)).then_some((arrival, claims))
     }
 }

@@ -1,31 +1,31 @@
 //! Runs and their rows, for people.
 
-use omnium_core::decide::Outcome;
+use omnium_core::decide::RowOutcome;
 use omnium_core::refusal::Refusal;
 use omnium_core::row::Rejected;
-use omnium_core::state::Read;
+use omnium_core::state::StoreResult;
 
 use super::archive::{Archive, damaged};
-use super::gather::{KeptRow, kept_rows};
-use super::stored::Stored;
+use super::gather::{ArchivedRow, kept_rows};
+use super::stored::StoredRun;
 use super::{MOST_REJECTED_IN_REPLY, Outcomes, Run, RunRow, RunStatus};
 use crate::command::RecordChange;
 use crate::read::{Page, Paging};
 use crate::store::cells;
-use crate::view::View;
+use crate::view::Txn;
 use omnium_core::id::SourceCode;
 
-pub(super) fn rows<'a>(rows: &'a Archive, outcomes: &'a Outcomes) -> impl Iterator<Item = Read<RunRow>> {
+pub(super) fn rows<'a>(rows: &'a Archive, outcomes: &'a Outcomes) -> impl Iterator<Item = StoreResult<RunRow>> {
     kept_rows(rows).map(|row| {
-        let (number, line, KeptRow { record, raw, mapped, fault, .. }): (_, _, KeptRow) = row?;
-        let outcome = if fault.is_some() { Outcome::Rejected } else { outcomes.get(number) };
+        let (number, line, ArchivedRow { record, raw, mapped, fault, .. }): (_, _, ArchivedRow) = row?;
+        let outcome = if fault.is_some() { RowOutcome::Rejected } else { outcomes.get(number) };
         let (mapped, (cause, hint)) =
             (if mapped.is_null() && fault.is_none() { raw.clone() } else { mapped }, fault.unzip());
         Ok(RunRow { number, line, record, outcome, raw, mapped, cause, hint })
     })
 }
 
-impl View<'_> {
+impl Txn<'_> {
     /// Oldest first.
     pub fn runs(&mut self, paging: &Paging) -> Result<Page<Run>, Refusal> {
         self.runs_of(None, paging)
@@ -41,12 +41,12 @@ impl View<'_> {
             "SELECT body FROM run WHERE competition = ?1 AND id > ?2 AND (source = ?4 OR ?4 = '') ORDER BY id LIMIT ?3";
         let source = source.map_or("", SourceCode::as_str);
         let rows = self.db.query(sql, cells![self.id, paging.after_number()?, paging.one_more(), source])?;
-        let runs = rows.iter().map(|row| Ok(row.json::<Stored>(0)?.run)).collect::<Read<_>>()?;
+        let runs = rows.iter().map(|row| Ok(row.json::<StoredRun>(0)?.run)).collect::<StoreResult<_>>()?;
         Ok(paging.page(runs, |run: &Run| run.id.unwrap_or_default().to_string()))
     }
 
     /// Newest first, of one input or of all.
-    pub fn newest_runs(&mut self, input: Option<&str>, before: Option<i64>, limit: usize) -> Read<Vec<Run>> {
+    pub fn newest_runs(&mut self, input: Option<&str>, before: Option<i64>, limit: usize) -> StoreResult<Vec<Run>> {
         let (id, before) = (self.id, before.unwrap_or(i64::MAX));
         let rows = match input.map(|name| name.split_once('/').unwrap_or((name, ""))) {
             Some((source, input)) => self.db.query(
@@ -55,7 +55,7 @@ impl View<'_> {
             ),
             None => self.db.query("SELECT body FROM run WHERE competition = ?1 AND id < ?2 ORDER BY id DESC LIMIT ?3", cells![id, before, limit]),
         };
-        rows?.iter().map(|row| Ok(row.json::<Stored>(0)?.run)).collect()
+        rows?.iter().map(|row| Ok(row.json::<StoredRun>(0)?.run)).collect()
     }
 
     /// Without its rejected rows, which can take a reading of all its rows to find.
@@ -64,7 +64,7 @@ impl View<'_> {
         Ok(Run { changes: self.held_changes(&stored)?, ..stored.run })
     }
 
-    pub(super) fn held_changes(&mut self, stored: &Stored) -> Read<Option<Vec<RecordChange>>> {
+    pub(super) fn held_changes(&mut self, stored: &StoredRun) -> StoreResult<Option<Vec<RecordChange>>> {
         let is_held = stored.run.status == RunStatus::Held;
         is_held.then(|| serde_json::from_slice(&self.archive(&stored.changes)?.bytes()?).map_err(damaged)).transpose()
     }
@@ -77,7 +77,7 @@ impl View<'_> {
 
     fn rows_where(
         &mut self,
-        stored: &Stored,
+        stored: &StoredRun,
         paging: &Paging,
         wanted: impl Fn(&RunRow) -> bool,
     ) -> Result<Page<RunRow>, Refusal> {
@@ -85,7 +85,7 @@ impl View<'_> {
             (self.archive(&stored.rows)?, Outcomes(self.archive(&stored.outcomes)?.bytes()?), paging.after_number()?);
         let rows =
             rows(&archive, &outcomes).filter(|row| row.as_ref().map_or(true, |row| row.number > after && wanted(row)));
-        Ok(paging.page(rows.take(paging.one_more()).collect::<Read<_>>()?, |row| row.number.to_string()))
+        Ok(paging.page(rows.take(paging.one_more()).collect::<StoreResult<_>>()?, |row| row.number.to_string()))
     }
 
     pub fn run_rows(&mut self, run: i64, paging: &Paging) -> Result<Page<RunRow>, Refusal> {
@@ -95,7 +95,7 @@ impl View<'_> {
     pub fn run_rows_with(
         &mut self,
         run: i64,
-        outcome: Option<Outcome>,
+        outcome: Option<RowOutcome>,
         paging: &Paging,
     ) -> Result<Page<RunRow>, Refusal> {
         let mut stored = self.stored_run(run)?;
@@ -106,7 +106,7 @@ impl View<'_> {
     }
 
     pub fn rejected_rows(&mut self, run: i64, paging: &Paging) -> Result<Page<Rejected>, Refusal> {
-        self.run_rows_with(run, Some(Outcome::Rejected), paging)?.try_map(
+        self.run_rows_with(run, Some(RowOutcome::Rejected), paging)?.try_map(
             |RunRow { line, raw, cause, hint, .. }| {
                 Ok(Rejected { line, cause: cause.unwrap_or_default(), hint: hint.unwrap_or_default(), raw })
             },

@@ -6,25 +6,25 @@ use jiff::Timestamp;
 use omnium_core::Seq;
 use omnium_core::refusal::Refusal;
 use omnium_core::settings::Format;
-use omnium_core::state::Read;
+use omnium_core::state::StoreResult;
 use serde_json::{Map, Value};
 
 use super::Origin;
-use super::stored::Stored;
+use super::stored::StoredRun;
 use crate::store::{Row, cells};
-use crate::view::{View, settings_at};
+use crate::view::{Txn, settings_at};
 
 const ROWS_AT_A_TIME: usize = 10_000;
 
-pub struct Step {
+pub struct RecordedStep {
     pub time: Timestamp,
     /// The log's number before it, and after the last that it did. Other steps can come between a long run's entries.
     pub after: Seq,
     pub through: Seq,
-    pub deed: Deed,
+    pub deed: RecordedInput,
 }
 
-pub enum Deed {
+pub enum RecordedInput {
     /// The settings became those of its log entry.
     Settings,
     /// For `replay_run`, with the run that it made.
@@ -37,7 +37,7 @@ pub enum Deed {
 }
 
 /// A run as it came.
-pub struct Came {
+pub struct RawRun {
     pub origin: Origin,
     pub payloads: Vec<(Vec<u8>, Option<Format>)>,
     /// Why nothing could be read.
@@ -46,13 +46,13 @@ pub struct Came {
 
 #[derive(Default)]
 struct Recording {
-    steps: Vec<Step>,
+    steps: Vec<RecordedStep>,
     /// By run, the step that has last set it going.
     movers: HashMap<i64, usize>,
 }
 
 /// What a run is listed by.
-struct Listed {
+struct RunListing {
     id: i64,
     after: Seq,
     started: Timestamp,
@@ -60,16 +60,16 @@ struct Listed {
 }
 
 impl Recording {
-    fn add_run(&mut self, Listed { id, after, started, is_replay }: Listed) {
+    fn add_run(&mut self, RunListing { id, after, started, is_replay }: RunListing) {
         match self.steps.last_mut() {
-            Some(Step { deed: Deed::Command { made, .. }, .. }) if is_replay => *made = Some(id),
-            _ => self.steps.push(Step { time: started, after, through: after, deed: Deed::Run(id) }),
+            Some(RecordedStep { deed: RecordedInput::Command { made, .. }, .. }) if is_replay => *made = Some(id),
+            _ => self.steps.push(RecordedStep { time: started, after, through: after, deed: RecordedInput::Run(id) }),
         }
         self.movers.insert(id, self.steps.len() - 1);
     }
 
     /// From the columns `seq, time, sender, type, reason, details`.
-    fn add_entry(&mut self, entry: &Row) -> Read<()> {
+    fn add_entry(&mut self, entry: &Row) -> StoreResult<()> {
         let (seq, kind, mut details) = (entry.int(0), entry.text(3), entry.json::<Map<String, Value>>(5)?);
         let run = details.get("run").and_then(Value::as_i64);
         let deed = match kind {
@@ -80,29 +80,29 @@ impl Recording {
             }
             "adopt" | "upgrade" => return Ok(()),
             // Also one that changed nothing on the day, since it would where the settings are other ones.
-            "apply" | "set_setting" => Deed::Settings,
-            "set_priority" if details.get("record").is_none_or(Value::is_null) => Deed::Settings,
+            "apply" | "set_setting" => RecordedInput::Settings,
+            "set_priority" if details.get("record").is_none_or(Value::is_null) => RecordedInput::Settings,
             _ => {
                 details.retain(|name, _| !["settings", "waiting", "refused"].contains(&name.as_str()));
                 details.extend([("type".to_owned(), kind.into()), ("reason".to_owned(), entry.maybe_text(4).into())]);
                 self.movers.extend(run.map(|run| (run, self.steps.len())));
-                Deed::Command { by: entry.string(2), body: details.into(), made: None }
+                RecordedInput::Command { by: entry.string(2), body: details.into(), made: None }
             }
         };
-        self.steps.push(Step { time: entry.time(1), after: seq - 1, through: seq, deed });
+        self.steps.push(RecordedStep { time: entry.time(1), after: seq - 1, through: seq, deed });
         Ok(())
     }
 }
 
-impl View<'_> {
-    fn listed_runs(&mut self) -> Read<VecDeque<Listed>> {
-        let mut all = VecDeque::<Listed>::new();
+impl Txn<'_> {
+    fn listed_runs(&mut self) -> StoreResult<VecDeque<RunListing>> {
+        let mut all = VecDeque::<RunListing>::new();
         loop {
             let sql = "SELECT body FROM run WHERE competition = ?1 AND id > ?2 ORDER BY id LIMIT ?3";
             let rows = self.db.query(sql, cells![self.id, all.back().map_or(0, |last| last.id), ROWS_AT_A_TIME])?;
             for row in &rows {
-                let stored @ Stored { after, .. } = row.json(0)?;
-                all.push_back(Listed {
+                let stored @ StoredRun { after, .. } = row.json(0)?;
+                all.push_back(RunListing {
                     id: stored.id(),
                     after,
                     started: stored.run.started,
@@ -115,7 +115,7 @@ impl View<'_> {
         }
     }
 
-    pub fn recording(&mut self) -> Read<Vec<Step>> {
+    pub fn recording(&mut self) -> StoreResult<Vec<RecordedStep>> {
         let (mut recording, mut runs, mut seq) = (Recording::default(), self.listed_runs()?, 0);
         loop {
             let sql = "SELECT seq, time, sender, type, reason, details FROM log WHERE competition = ?1 AND seq > ?2 ORDER BY seq LIMIT ?3";
@@ -134,15 +134,15 @@ impl View<'_> {
         }
     }
 
-    pub fn run_as_it_came(&mut self, id: i64) -> Result<Came, Refusal> {
-        let Stored { run, asked, payloads, .. } = self.stored_run(id)?;
+    pub fn run_as_it_came(&mut self, id: i64) -> Result<RawRun, Refusal> {
+        let StoredRun { run, asked, payloads, .. } = self.stored_run(id)?;
         let payloads = payloads.iter().map(|(root, format)| Ok((self.archive(root)?.bytes()?, *format)));
         let origin = Origin { source: run.source, input: run.input, name: run.file, asked };
-        Ok(Came { origin, payloads: payloads.collect::<Read<_>>()?, error: run.error })
+        Ok(RawRun { origin, payloads: payloads.collect::<StoreResult<_>>()?, error: run.error })
     }
 
     /// The settings that were in force at a log number, as a document.
-    pub fn document_at(&mut self, seq: Seq) -> Read<Value> {
+    pub fn document_at(&mut self, seq: Seq) -> StoreResult<Value> {
         Ok(settings_at(self.db, self.id, seq)?.saved.document)
     }
 }

@@ -6,21 +6,21 @@ use omnium_core::alert::{Alert, AlertChange, AlertKind};
 use omnium_core::command::{Command, CommandType};
 use omnium_core::id::RecordRef;
 use omnium_core::refusal::Refusal;
-use omnium_core::state::Read;
+use omnium_core::state::StoreResult;
 use omnium_core::text::{counted, shorten};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::gather::kept_rows;
-use super::stored::Stored;
-use crate::view::View;
+use super::stored::StoredRun;
+use crate::view::Txn;
 
 /// An alert follows so many records one by one.
 const MAX_RECORDS: usize = 200;
 
 /// The rows that have not passed yet. The alert's details hold them.
 #[derive(Default, Serialize, Deserialize)]
-struct Pending {
+struct OutstandingRejections {
     /// For each record, the run that rejected its row.
     records: BTreeMap<RecordRef, i64>,
     unfollowed: Option<Unfollowed>,
@@ -34,7 +34,7 @@ struct Unfollowed {
     least_rows: usize,
 }
 
-impl Pending {
+impl OutstandingRejections {
     fn of(alert: &Alert) -> Self {
         alert.details.get("pending").and_then(|pending| Self::deserialize(pending).ok()).unwrap_or_default()
     }
@@ -55,13 +55,13 @@ impl Pending {
 }
 
 /// A page that keeps failing must not be hidden by the others.
-fn cause(stored: &Stored) -> String {
+fn cause(stored: &StoredRun) -> String {
     if stored.page().is_empty() { "rejected".to_owned() } else { format!("rejected/{}", stored.page()) }
 }
 
-impl View<'_> {
+impl Txn<'_> {
     /// For a run that has been applied.
-    pub(super) fn review_rejected_rows(&mut self, stored: &Stored) -> Read<()> {
+    pub(super) fn review_rejected_rows(&mut self, stored: &StoredRun) -> StoreResult<()> {
         let run = &stored.run;
         let subject = run.subject();
         let cause = cause(stored);
@@ -69,11 +69,11 @@ impl View<'_> {
         if open.is_none() && run.counts.rejected == 0 {
             return Ok(());
         }
-        let mut pending = open.as_ref().map(Pending::of).unwrap_or_default();
+        let mut pending = open.as_ref().map(OutstandingRejections::of).unwrap_or_default();
         pending.unfollowed = pending.unfollowed.filter(|rows| run.counts.rows < rows.least_rows);
         // Each reading of a page, or of a complete input, says all that it has to say.
         if stored.asked.is_some() || stored.is_complete {
-            pending = Pending::default();
+            pending = OutstandingRejections::default();
         }
         if let Some(original) = run.replay_of.filter(|_| stored.chosen.is_none()) {
             pending.forget_run(original);
@@ -123,17 +123,17 @@ impl View<'_> {
     }
 
     /// For a run that has been retracted, whose rows nobody waits for any longer.
-    pub(super) fn forget_rejected_rows(&mut self, stored: &Stored) -> Read<()> {
+    pub(super) fn forget_rejected_rows(&mut self, stored: &StoredRun) -> StoreResult<()> {
         let subject = stored.run.subject();
         let cause = cause(stored);
         let Some(open) = self.open_alert(&subject, &cause)? else { return Ok(()) };
-        let mut pending = Pending::of(&open);
+        let mut pending = OutstandingRejections::of(&open);
         pending.forget_run(stored.id());
         self.change_alerts(&[AlertChange { subject, cause, alert: pending.in_alert(open) }])
     }
 
     /// Carries out `dismiss_rejected`, and does nothing for any other command.
-    pub(crate) fn dismiss_rejected(&mut self, command: &Command) -> Read<()> {
+    pub(crate) fn dismiss_rejected(&mut self, command: &Command) -> StoreResult<()> {
         let open = self.rejected_alerts_of(command)?;
         self.change_alerts(&open.into_iter().map(|open| AlertChange { alert: None, ..open }).collect::<Vec<_>>())
     }
@@ -147,7 +147,7 @@ impl View<'_> {
         Ok(())
     }
 
-    fn rejected_alerts_of(&mut self, command: &Command) -> Read<Vec<AlertChange>> {
+    fn rejected_alerts_of(&mut self, command: &Command) -> StoreResult<Vec<AlertChange>> {
         if command.kind != CommandType::DismissRejected {
             return Ok(Vec::new());
         }

@@ -8,20 +8,20 @@ use omnium_core::digest::to_long_json;
 use omnium_core::id::RecordRef;
 use omnium_core::refusal::{Code, Refusal};
 use omnium_core::settings::Format;
-use omnium_core::span::Turn;
-use omnium_core::state::Read;
+use omnium_core::span::RunPosition;
+use omnium_core::state::StoreResult;
 use serde::{Deserialize, Serialize};
 
-use super::archive::Root;
+use super::archive::ArchiveRef;
 use super::{Counts, Origin, Run, RunStatus};
 use crate::store::cells;
-use crate::view::View;
+use crate::view::Txn;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Stored {
+pub(super) struct StoredRun {
     /// Without its lists of rows and changes.
     pub run: Run,
-    pub turn: Turn,
+    pub turn: RunPosition,
     /// The log's number when it came.
     pub after: Seq,
     pub asked: Option<Timestamp>,
@@ -32,11 +32,11 @@ pub(super) struct Stored {
     /// It is being applied, or retracted.
     pub is_unfinished: bool,
     pub batches_done: usize,
-    pub payloads: Vec<(Root, Option<Format>)>,
-    pub rows: Root,
-    pub outcomes: Root,
+    pub payloads: Vec<(ArchiveRef, Option<Format>)>,
+    pub rows: ArchiveRef,
+    pub outcomes: ArchiveRef,
     /// While it is held, what it would change.
-    pub changes: Root,
+    pub changes: ArchiveRef,
     /// For a replay of chosen rows, their records.
     pub chosen: Option<BTreeSet<RecordRef>>,
     pub retracted_by: Option<String>,
@@ -45,7 +45,7 @@ pub(super) struct Stored {
     pub unlisted: BTreeSet<RecordRef>,
 }
 
-impl Stored {
+impl StoredRun {
     pub fn new(Origin { source, input, name, asked }: Origin, started: Timestamp, mapping_version: i64) -> Self {
         let run = Run {
             id: None,
@@ -70,7 +70,7 @@ impl Stored {
         let [rows, outcomes, changes] = Default::default();
         Self {
             run,
-            turn: Turn::default(),
+            turn: RunPosition::default(),
             after: 0,
             asked,
             is_complete: false,
@@ -98,9 +98,9 @@ impl Stored {
     }
 }
 
-impl View<'_> {
+impl Txn<'_> {
     /// The highest id and place.
-    fn newest_run(&mut self) -> Read<(i64, i64)> {
+    fn newest_run(&mut self) -> StoreResult<(i64, i64)> {
         if let Some(newest) = self.db.locked.as_ref().and_then(|locked| locked.newest_run) {
             return Ok(newest);
         }
@@ -111,7 +111,7 @@ impl View<'_> {
     }
 
     /// The place of the last run of this one's input that has spoken.
-    fn last_spoken(&mut self, Run { source, input, .. }: &Run) -> Read<i64> {
+    fn last_spoken(&mut self, Run { source, input, .. }: &Run) -> StoreResult<i64> {
         let key = (source.clone(), input.clone());
         if let Some(place) = self.db.locked.as_ref().and_then(|locked| locked.last_spoken.get(&key)) {
             return Ok(*place);
@@ -122,7 +122,7 @@ impl View<'_> {
         Ok(place)
     }
 
-    pub(super) fn stored_run(&mut self, id: i64) -> Result<Stored, Refusal> {
+    pub(super) fn stored_run(&mut self, id: i64) -> Result<StoredRun, Refusal> {
         let row = self.db.one("SELECT body FROM run WHERE competition = ?1 AND id = ?2", cells![self.id, id])?;
         let missing =
             || Refusal::new(Code::NotFound, format!("there is no run {id}"), "the list of runs gives their ids");
@@ -130,7 +130,12 @@ impl View<'_> {
     }
 
     /// The newest runs of this one's input that have a status, replays aside. A pulled page has runs of its own.
-    pub(super) fn latest_runs(&mut self, like: &Stored, status: RunStatus, limit: usize) -> Read<Vec<Stored>> {
+    pub(super) fn latest_runs(
+        &mut self,
+        like: &StoredRun,
+        status: RunStatus,
+        limit: usize,
+    ) -> StoreResult<Vec<StoredRun>> {
         let sql =
             "SELECT body FROM run WHERE competition = ?1 AND source = ?2 AND input = ?3 AND page = ?4 AND status = ?5
                    AND replay_of IS NULL ORDER BY place DESC LIMIT ?6";
@@ -143,7 +148,7 @@ impl View<'_> {
     }
 
     /// Gives a new run its place, and any run that is about to speak the run that it follows.
-    pub(super) fn take_turn(&mut self, stored: &mut Stored) -> Read<()> {
+    pub(super) fn take_turn(&mut self, stored: &mut StoredRun) -> StoreResult<()> {
         if stored.run.replay_of.is_some() {
             return Ok(());
         }
@@ -168,21 +173,21 @@ impl View<'_> {
         Ok(())
     }
 
-    pub(super) fn give_id(&mut self, stored: &mut Stored) -> Read<()> {
+    pub(super) fn give_id(&mut self, stored: &mut StoredRun) -> StoreResult<()> {
         if stored.run.id.is_none() {
             (stored.run.id, stored.after) = (Some(self.newest_run()?.0 + 1), self.seq);
         }
         Ok(())
     }
 
-    pub(super) fn save_run(&mut self, stored: &Stored) -> Read<()> {
-        let Stored { run, turn, has_spoken, is_unfinished, .. } = stored;
+    pub(super) fn save_run(&mut self, stored: &StoredRun) -> StoreResult<()> {
+        let StoredRun { run, turn, has_spoken, is_unfinished, .. } = stored;
         if let Some(locked) = &mut self.db.locked {
             locked.newest_run = locked.newest_run.map(|(id, place)| (id.max(stored.id()), place.max(turn.place)));
             let last = locked.last_spoken.get_mut(&(run.source.clone(), run.input.clone())).filter(|_| *has_spoken);
             last.into_iter().for_each(|last| *last = turn.place.max(*last));
         }
-        self.db.defer(
+        self.db.write_buffered(
             "INSERT INTO run (competition, id, source, input, page, replay_of, place, status, has_spoken, busy, body)
              VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)
              ON CONFLICT (competition, id) DO UPDATE SET status = excluded.status, has_spoken = excluded.has_spoken,
@@ -204,7 +209,7 @@ impl View<'_> {
     }
 
     /// The records of which the run's input has said anything, or with a place, those of which that run has.
-    pub(super) fn records_spoken_of(&mut self, run: &Run, place: Option<i64>) -> Read<BTreeSet<RecordRef>> {
+    pub(super) fn records_spoken_of(&mut self, run: &Run, place: Option<i64>) -> StoreResult<BTreeSet<RecordRef>> {
         let sql = "SELECT record FROM claim WHERE competition = ?1 AND source = ?2 AND input = ?3 AND since <= ?4 AND run >= ?5
                    UNION SELECT claim.record FROM span CROSS JOIN claim
                    WHERE span.competition = ?1 AND span.since <= ?4 AND span.run >= ?5 AND ?4 = ?5 AND claim.competition = ?1

@@ -5,19 +5,19 @@ mod records;
 use std::sync::Arc;
 
 use jiff::SignedDuration;
-use omnium_core::decide::{self, Batch, Decision, Occasion, Request, Save, SavedClaim, Verdict};
+use omnium_core::decide::{self, Batch, ClaimWrite, DecideContext, Decision, Request, SavedClaim, ScorerVerdict};
 use omnium_core::digest::{Digest, to_json};
 use omnium_core::id::SourceCode;
 use omnium_core::refusal::Refusal;
 use omnium_core::sender::Sender;
 use omnium_core::settings::Settings;
-use omnium_core::span::Span;
-use omnium_core::state::Read;
+use omnium_core::span::RepeatRange;
+use omnium_core::state::StoreResult;
 use serde::Serialize;
 use serde_json::{Map, json};
 
 use crate::store::cells;
-use crate::view::View;
+use crate::view::Txn;
 
 /// Log times never go back, even if the clock does, so that a time names one place in the log.
 const LEAST_STEP: SignedDuration = SignedDuration::from_micros(1);
@@ -26,7 +26,7 @@ const MOST_OF_LIVE_PLAY: usize = 8;
 
 /// The details of a run's log entry.
 #[derive(Serialize)]
-struct OfRun<'a> {
+struct RunLogDetails<'a> {
     source: &'a SourceCode,
     #[serde(skip_serializing_if = "str::is_empty")]
     input: &'a str,
@@ -36,24 +36,29 @@ struct OfRun<'a> {
 /// A person's command is logged unless its device has sent it before. Rows and files are logged when they change
 /// something.
 pub(crate) fn is_logged(request: &Request, decision: &Decision) -> bool {
-    matches!(request, Request::Command(_) | Request::Adopt) && decision.verdict != Verdict::Repeat
+    matches!(request, Request::Command(_) | Request::Adopt) && decision.verdict != ScorerVerdict::Repeat
         || decision.changes_anything()
 }
 
-impl View<'_> {
+impl Txn<'_> {
     pub(crate) fn log_time(&self) -> jiff::Timestamp {
         self.now.max(self.logged.checked_add(LEAST_STEP).unwrap_or(self.logged))
     }
 
     pub(crate) fn decide(&mut self, sender: &Sender, request: &Request) -> Result<Decision, Refusal> {
         let settings = self.settings.clone();
-        let occasion =
-            Occasion { settings: &settings, sender, seq: self.seq, now: self.log_time(), check: self.shared.check };
+        let occasion = DecideContext {
+            settings: &settings,
+            sender,
+            seq: self.seq,
+            now: self.log_time(),
+            check: self.shared.check,
+        };
         decide::decide(self, &occasion, request)
     }
 
     /// The competition must have been locked since the decision was made.
-    pub(crate) fn save(&mut self, request: &Request, decision: &Decision) -> Read<()> {
+    pub(crate) fn save(&mut self, request: &Request, decision: &Decision) -> StoreResult<()> {
         let settings = self.settings.clone();
         self.save_claims(&decision.claims)?;
         if is_logged(request, decision) {
@@ -82,10 +87,10 @@ impl View<'_> {
         Ok(decision)
     }
 
-    fn save_claims(&mut self, claims: &[SavedClaim]) -> Read<()> {
+    fn save_claims(&mut self, claims: &[SavedClaim]) -> StoreResult<()> {
         let id = self.id;
         let key = |saved: &SavedClaim| cells![id, &saved.record, saved.claim.id.as_str()];
-        let said = |saved: &SavedClaim, Span { last, first }: Span| {
+        let said = |saved: &SavedClaim, RepeatRange { last, first }: RepeatRange| {
             cells![id, &saved.record, saved.claim.id.as_str(), last.epoch, last.own, last.run, last.row, first]
         };
         let whole = |saved: &SavedClaim| {
@@ -94,22 +99,22 @@ impl View<'_> {
             cells.extend(cells![&claim.source, &claim.input, to_json(&claim.statement), &claim.page]);
             cells
         };
-        let to = |save: Save| claims.iter().filter(move |saved| saved.save == save);
+        let to = |save: ClaimWrite| claims.iter().filter(move |saved| saved.save == save);
         self.db.defer_each(
             "INSERT INTO claim (competition, record, id, epoch, own, run, number, since, source, input, statement, page)
              VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)",
-            to(Save::New).map(whole),
+            to(ClaimWrite::New).map(whole),
         )?;
         self.db.defer_each(
             "UPDATE claim SET epoch = ?4, own = ?5, run = ?6, number = ?7, since = ?8
              WHERE competition = ?1 AND record = ?2 AND id = ?3",
-            to(Save::Move).map(|saved| said(saved, saved.claim.span())),
+            to(ClaimWrite::Move).map(|saved| said(saved, saved.claim.span())),
         )?;
         self.db.write_each(
             "DELETE FROM claim WHERE competition = ?1 AND record = ?2 AND id = ?3",
-            to(Save::Drop).map(key),
+            to(ClaimWrite::Drop).map(key),
         )?;
-        let kept = claims.iter().filter(|saved| saved.save != Save::Drop && claims.len() <= MOST_OF_LIVE_PLAY);
+        let kept = claims.iter().filter(|saved| saved.save != ClaimWrite::Drop && claims.len() <= MOST_OF_LIVE_PLAY);
         kept.for_each(|saved| self.assume_claim(&saved.record, &saved.claim));
         let forgotten = claims.iter().filter(|saved| saved.forgets_spans);
         self.db
@@ -128,7 +133,7 @@ impl View<'_> {
             Request::Rows(batch @ Batch { source, input, run, .. }) => {
                 return (
                     if batch.only_unsays() { "retract" } else { "import" },
-                    to_json(&OfRun { source, input, run }),
+                    to_json(&RunLogDetails { source, input, run }),
                 );
             }
             Request::Apply { is_confirmed: true, .. } => {
@@ -140,21 +145,21 @@ impl View<'_> {
         details.retain(|name, value| name != "reason" && *value != "");
         details.extend(decision.settings.as_ref().map(|_| ("settings".to_owned(), json!(decision.setting_changes))));
         details.extend(decision.waits.then(|| ("waiting".to_owned(), true.into())));
-        if let Verdict::Refused(refusal) = &decision.verdict {
+        if let ScorerVerdict::Refused(refusal) = &decision.verdict {
             details.insert("refused".to_owned(), refusal.cause.as_str().into());
         }
         (kind, to_json(&details))
     }
 
-    fn save_entry(&mut self, request: &Request, decision: &Decision) -> Read<()> {
+    fn save_entry(&mut self, request: &Request, decision: &Decision) -> StoreResult<()> {
         let (kind, details) = self.entry(request, decision);
         let signed = &decision.signed;
         (self.seq, self.logged) = (signed.seq, signed.time);
-        self.db.defer(
+        self.db.write_buffered(
             "INSERT INTO log (competition, seq, time, sender, type, reason, details) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)",
             cells![self.id, signed.seq, signed.time, &signed.by, kind, signed.reason.as_ref(), details],
         )?;
-        self.db.defer(
+        self.db.write_buffered(
             "UPDATE competition SET seq = ?2, time = ?3 WHERE id = ?1",
             cells![self.id, signed.seq, signed.time],
         )?;
@@ -165,7 +170,7 @@ impl View<'_> {
         Ok(())
     }
 
-    fn save_settings(&mut self, settings: &Arc<Settings>) -> Read<()> {
+    fn save_settings(&mut self, settings: &Arc<Settings>) -> StoreResult<()> {
         (self.settings, self.settings_seq) = (settings.clone(), self.seq);
         let saved = to_json(&settings.saved);
         let digest = Digest::of_bytes(saved.as_bytes());
@@ -177,7 +182,7 @@ impl View<'_> {
         self.db.write(sql, cells![self.id, digest.as_str(), self.seq])
     }
 
-    fn save_tags(&mut self, decision: &Decision) -> Read<()> {
+    fn save_tags(&mut self, decision: &Decision) -> StoreResult<()> {
         let id = self.id;
         let tags = |gained: bool| {
             let these = decision.tags.iter().filter(move |(.., has_it)| *has_it == gained);

@@ -4,14 +4,14 @@ use omnium_core::change::Change;
 use omnium_core::decide::ChangedRecord;
 use omnium_core::digest::{to_json, to_long_json};
 use omnium_core::id::RecordRef;
-use omnium_core::sheet::Sheet;
-use omnium_core::state::Read;
+use omnium_core::sheet::RecordState;
+use omnium_core::state::StoreResult;
 use omnium_core::undo;
 
 use super::MOST_OF_LIVE_PLAY;
-use crate::recent::Saved;
+use crate::recent::CachedRecord;
 use crate::store::cells;
-use crate::view::View;
+use crate::view::Txn;
 
 /// A whole sheet is saved once the steps since the last add up to this many sheets. A past read undoes no more.
 const SHEETS_BETWEEN_WHOLE_ONES: usize = 2;
@@ -27,13 +27,13 @@ const CHANGE: &str = "INSERT INTO change (competition, record, seq, is_published
 
 /// Of a record as it is stored.
 #[derive(Clone, Copy, Default)]
-struct Held {
+struct StoredSize {
     undo_bytes: usize,
     /// The count of its older actions.
     sealed: usize,
 }
 
-fn texts(sheet: &Sheet) -> (String, Option<String>) {
+fn texts(sheet: &RecordState) -> (String, Option<String>) {
     (to_long_json(sheet), sheet.published.as_ref().map(to_long_json))
 }
 
@@ -50,44 +50,44 @@ fn step_back(ChangedRecord { before, after, .. }: &ChangedRecord, undo_bytes: us
     (step, undo_bytes)
 }
 
-impl View<'_> {
+impl Txn<'_> {
     /// `None` for a new record.
-    fn counts_held(&mut self, all: &[ChangedRecord]) -> Read<Vec<Option<Held>>> {
+    fn counts_held(&mut self, all: &[ChangedRecord]) -> StoreResult<Vec<Option<StoredSize>>> {
         let recent: Vec<_> = all.iter().map(|changed| self.db.recent.take(&changed.record)).collect();
         let unknown = all.iter().zip(&recent).filter(|(changed, recent)| recent.is_none() && changed.before.exists());
         let unknown: Vec<RecordRef> = unknown.map(|(changed, _)| changed.record.clone()).collect();
         let mut rows = self.sheet_rows(&unknown)?.into_iter();
         let counts = |(changed, recent): (&ChangedRecord, Option<usize>)| match recent {
-            Some(undo_bytes) => Some(Held { undo_bytes, sealed: 0 }),
+            Some(undo_bytes) => Some(StoredSize { undo_bytes, sealed: 0 }),
             None if changed.before.exists() => {
-                rows.next()?.map(|row| Held { undo_bytes: row.int(4) as usize, sealed: row.int(3) as usize })
+                rows.next()?.map(|row| StoredSize { undo_bytes: row.int(4) as usize, sealed: row.int(3) as usize })
             }
             None => None,
         };
         Ok(all.iter().zip(recent).map(counts).collect())
     }
 
-    pub(super) fn save_records(&mut self, all: &[ChangedRecord]) -> Read<()> {
+    pub(super) fn save_records(&mut self, all: &[ChangedRecord]) -> StoreResult<()> {
         self.db.recent.move_to((self.id, self.seq));
         for (changed @ ChangedRecord { record, after, changes, .. }, held) in all.iter().zip(self.counts_held(all)?) {
-            let Held { undo_bytes, sealed } = held.unwrap_or_default();
+            let StoredSize { undo_bytes, sealed } = held.unwrap_or_default();
             let (sheet, published) = texts(after);
             let size = sheet.len() + published.as_ref().map_or(0, String::len);
             let (step, undo_bytes) = step_back(changed, undo_bytes, size);
             let stored = self.seal(changed, sealed)?;
             let seal = stored.seal.as_deref();
             if held.is_some() && seal.is_none() && all.len() <= MOST_OF_LIVE_PLAY {
-                self.db.recent.keep(record, Saved { sheet: after.clone(), bytes: size, undo_bytes });
+                self.db.recent.keep(record, CachedRecord { sheet: after.clone(), bytes: size, undo_bytes });
             }
             let (sheet, published) = if seal.is_some() { texts(&stored) } else { (sheet, published) };
             let (count, source) = (seal.map_or(0, |seal| seal.count), seal.map(|seal| &seal.source));
-            self.db.defer(
+            self.db.write_buffered(
                 RECORD,
                 cells![self.id, record, undo_bytes, published, sheet, count, source, seal.map(to_json)],
             )?;
             let (is_published, is_removed) = (!changes.is_empty(), changes.iter().any(Change::removes_record));
             let (id, seq) = (self.id, self.seq);
-            self.db.defer(
+            self.db.write_buffered(
                 CHANGE,
                 cells![id, record, seq, is_published, is_removed, to_json(changes), undo_bytes == 0, step],
             )?;

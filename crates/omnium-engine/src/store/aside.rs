@@ -6,115 +6,117 @@
 use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::thread::JoinHandle;
 
-use omnium_core::state::{Read, Unavailable};
+use omnium_core::state::{StoreError, StoreResult};
 
 use super::{Calls, Db, Driver, Location, Row, cells};
 
 pub(super) enum Connection {
-    Here(Box<dyn Driver>),
-    Away { back: Receiver<Box<dyn Driver>>, competition: String, stamp: Vec<Vec<Row>> },
+    Owned(Box<dyn Driver>),
+    Committing { back: Receiver<Box<dyn Driver>>, competition: String, stamp: Vec<Vec<Row>> },
 }
 
 /// For looking rows up while the writer's connection is away. Without one, a look-up waits for the commit.
-pub(super) enum Spare {
+pub(super) enum ReadConnection {
     Unsought,
     /// On a thread, since a server that keeps it waiting must not hold up the writer.
-    Dialling(JoinHandle<Read<Db>>),
+    Dialling(JoinHandle<StoreResult<Db>>),
     Here(Box<dyn Driver>),
     Lacking,
 }
 
 /// All that is left to do of a transaction.
-pub(crate) struct Departure {
+pub(crate) struct PendingCommit {
     driver: Box<dyn Driver>,
     unsent: Vec<Calls>,
     back: SyncSender<Box<dyn Driver>>,
 }
 
-pub(crate) enum Mishap {
+pub(crate) enum CommitError {
     /// Nothing has been saved.
-    BeforeCommit(Unavailable),
-    InCommit(Unavailable),
+    BeforeCommit(StoreError),
+    InCommit(StoreError),
 }
 
 impl Connection {
-    pub fn driver(&mut self) -> Read<&mut dyn Driver> {
-        let overtaken = || Unavailable("another write came in between".to_owned());
-        if let Self::Away { back, competition, stamp } = self {
+    pub fn driver(&mut self) -> StoreResult<&mut dyn Driver> {
+        let overtaken = || StoreError("another write came in between".to_owned());
+        if let Self::Committing { back, competition, stamp } = self {
             let mut driver = back.recv().map_err(|_| overtaken())?;
             let dialect = driver.dialect();
             driver.script(dialect.begin_write)?;
             if driver.each(dialect.stamps[1], &[cells![&*competition]])? == *stamp {
-                *self = Self::Here(driver);
+                *self = Self::Owned(driver);
             }
         }
         match self {
-            Self::Here(driver) => Ok(driver.as_mut()),
-            Self::Away { .. } => Err(overtaken()),
+            Self::Owned(driver) => Ok(driver.as_mut()),
+            Self::Committing { .. } => Err(overtaken()),
         }
     }
 }
 
 impl Db {
     /// Fails if what has been decided since a departure rests on a wrong guess.
-    pub fn confirm(&mut self) -> Read<()> {
+    pub fn confirm(&mut self) -> StoreResult<()> {
         self.connection.driver().map(drop)
     }
 
     pub fn is_away(&self) -> bool {
-        matches!(self.connection, Connection::Away { .. })
+        matches!(self.connection, Connection::Committing { .. })
     }
 
     /// Does not wait, and dials only once.
     pub fn seek_spare(&mut self, location: &Location) {
-        self.spare = match std::mem::replace(&mut self.spare, Spare::Lacking) {
-            Spare::Unsought => {
+        self.spare = match std::mem::replace(&mut self.spare, ReadConnection::Lacking) {
+            ReadConnection::Unsought => {
                 let location = location.clone();
-                Spare::Dialling(std::thread::spawn(move || location.connect(false)))
+                ReadConnection::Dialling(std::thread::spawn(move || location.connect(false)))
             }
-            Spare::Dialling(thread) if thread.is_finished() => match thread.join() {
-                Ok(Ok(Self { connection: Connection::Here(driver), .. })) => Spare::Here(driver),
-                _ => Spare::Lacking,
+            ReadConnection::Dialling(thread) if thread.is_finished() => match thread.join() {
+                Ok(Ok(Self { connection: Connection::Owned(driver), .. })) => ReadConnection::Here(driver),
+                _ => ReadConnection::Lacking,
             },
             unchanged => unchanged,
         };
     }
 
     /// After a departure, when no transaction is to follow. `None` if the connection has failed.
-    pub fn come_to_rest(mut self) -> Option<Self> {
-        if let Connection::Away { back, .. } = &self.connection {
-            self.connection = Connection::Here(back.recv().ok()?);
+    pub fn reclaim(mut self) -> Option<Self> {
+        if let Connection::Committing { back, .. } = &self.connection {
+            self.connection = Connection::Owned(back.recv().ok()?);
         }
         Some(self)
     }
 
-    pub fn commit(&mut self) -> Result<(), Mishap> {
+    pub fn commit(&mut self) -> Result<(), CommitError> {
         let driver = self.connection.driver();
-        driver.and_then(|driver| driver.expect_small_commits(false)).map_err(Mishap::BeforeCommit)?;
-        self.catch_up().map_err(Mishap::BeforeCommit)?;
-        self.script("COMMIT").map_err(Mishap::InCommit)
+        driver.and_then(|driver| driver.expect_small_commits(false)).map_err(CommitError::BeforeCommit)?;
+        self.catch_up().map_err(CommitError::BeforeCommit)?;
+        self.script("COMMIT").map_err(CommitError::InCommit)
     }
 
     /// In place of `commit`. What is known of the competition, which must be locked, goes on into the next transaction.
-    pub fn depart(&mut self, competition: &str) -> Read<Departure> {
+    pub fn hand_off_commit(&mut self, competition: &str) -> StoreResult<PendingCommit> {
         let stamp = self.connection.driver()?.each(self.dialect.stamps[0], &[cells![competition]])?;
         let (back, coming) = mpsc::sync_channel(1);
-        let away = Connection::Away { back: coming, competition: competition.to_owned(), stamp };
+        let away = Connection::Committing { back: coming, competition: competition.to_owned(), stamp };
         match (std::mem::replace(&mut self.connection, away), &mut self.memory) {
-            (Connection::Here(driver), Some(memory)) => Ok(Departure { driver, unsent: memory.take_unsent(), back }),
-            _ => Err(Unavailable("there is no transaction to commit".to_owned())),
+            (Connection::Owned(driver), Some(memory)) => {
+                Ok(PendingCommit { driver, unsent: memory.take_unsent(), back })
+            }
+            _ => Err(StoreError("there is no transaction to commit".to_owned())),
         }
     }
 }
 
-impl Departure {
+impl PendingCommit {
     /// A connection that has failed does not come back.
-    pub fn commit(mut self) -> Result<(), Mishap> {
-        self.driver.expect_small_commits(true).map_err(Mishap::BeforeCommit)?;
+    pub fn commit(mut self) -> Result<(), CommitError> {
+        self.driver.expect_small_commits(true).map_err(CommitError::BeforeCommit)?;
         if !self.unsent.is_empty() {
-            self.driver.write_all(&self.unsent).map_err(Mishap::BeforeCommit)?;
+            self.driver.write_all(&self.unsent).map_err(CommitError::BeforeCommit)?;
         }
-        self.driver.script("COMMIT").map_err(Mishap::InCommit)?;
+        self.driver.script("COMMIT").map_err(CommitError::InCommit)?;
         drop(self.back.send(self.driver));
         Ok(())
     }

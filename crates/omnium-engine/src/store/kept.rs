@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use hashbrown::hash_table::Entry;
 use hashbrown::{DefaultHashBuilder, HashMap, HashSet, HashTable};
 
-use super::{Calls, Cell, Row};
+use super::{Calls, Row, SqlValue};
 
 pub(super) struct Table {
     pub name: &'static str,
@@ -20,7 +20,7 @@ pub(super) struct Table {
 
 struct Answer {
     sql: &'static str,
-    cells: Vec<Cell>,
+    cells: Vec<SqlValue>,
     rows: Vec<Row>,
 }
 
@@ -32,7 +32,7 @@ struct Written {
     is_any: bool,
 }
 
-pub(super) struct Kept {
+pub(super) struct TableCache {
     table: &'static Table,
     /// By key, or by all their cells in a table that has none.
     answers: HashMap<u64, Vec<Answer>>,
@@ -45,27 +45,27 @@ pub(super) struct Kept {
     leaving: Written,
 }
 
-fn hash(cells: &[Cell]) -> u64 {
+fn hash(cells: &[SqlValue]) -> u64 {
     static HASHER: LazyLock<DefaultHashBuilder> = LazyLock::new(DefaultHashBuilder::default);
     HASHER.hash_one(cells)
 }
 
-impl Kept {
+impl TableCache {
     pub fn new(table: &'static Table) -> Self {
         let (answers, places, written, leaving) = Default::default();
         Self { table, answers, deferred: None, places, written, leaving }
     }
 
-    fn shelf(&self, cells: &[Cell]) -> u64 {
+    fn shelf(&self, cells: &[SqlValue]) -> u64 {
         hash(if self.table.key == 0 { cells } else { &cells[..self.table.key] })
     }
 
-    pub fn answer(&self, sql: &'static str, cells: &[Cell]) -> Option<&[Row]> {
+    pub fn answer(&self, sql: &'static str, cells: &[SqlValue]) -> Option<&[Row]> {
         let mut answers = self.answers.get(&self.shelf(cells))?.iter();
         answers.rfind(|answer| std::ptr::eq(answer.sql, sql) && answer.cells == cells).map(|answer| &*answer.rows)
     }
 
-    pub fn note_answer(&mut self, sql: &'static str, cells: Vec<Cell>, rows: Vec<Row>) {
+    pub fn note_answer(&mut self, sql: &'static str, cells: Vec<SqlValue>, rows: Vec<Row>) {
         let answers = self.answers.entry(self.shelf(&cells)).or_insert_with(|| Vec::with_capacity(1));
         answers.push(Answer { sql, cells, rows });
     }
@@ -78,7 +78,7 @@ impl Kept {
         self.written.is_any = true;
     }
 
-    pub fn is_leaving(&self, cells: &[Cell]) -> bool {
+    pub fn is_leaving(&self, cells: &[SqlValue]) -> bool {
         self.leaving.is_any || self.leaving.keys.contains(&hash(&cells[..self.table.key]))
     }
 
@@ -86,14 +86,14 @@ impl Kept {
         self.deferred.as_ref().is_some_and(|(other, _)| !std::ptr::eq(*other, sql))
     }
 
-    pub fn holds_key_of(&self, cells: &[Cell]) -> bool {
+    pub fn holds_key_of(&self, cells: &[SqlValue]) -> bool {
         let key = &cells[..self.table.key];
         let mut deferred = self.deferred.iter();
         deferred.any(|(_, calls)| self.places.find(hash(key), |place| calls[*place].starts_with(key)).is_some())
     }
 
     /// It must hold no other statement.
-    pub fn hold(&mut self, sql: &'static str, cells: Vec<Cell>) {
+    pub fn hold(&mut self, sql: &'static str, cells: Vec<SqlValue>) {
         let (key, (_, calls)) = (&cells[..self.table.key], self.deferred.get_or_insert((sql, Vec::new())));
         let hashed = hash(key);
         if key.is_empty() {
@@ -134,11 +134,11 @@ mod tests {
             [Table { name: "keyed", key: 1, is_replaced: true }, Table { name: "log", key: 0, is_replaced: false }];
         let read = "SELECT";
         let left = TABLES.each_ref().map(|table| {
-            let mut kept = Kept::new(table);
+            let mut kept = TableCache::new(table);
             ["a", "b"].into_iter().for_each(|key| kept.note_answer(read, cells![key, 1_i64], Vec::new()));
-            assert_eq!(kept.answer(read, &["a".into(), Cell::Int(2)]), None);
+            assert_eq!(kept.answer(read, &["a".into(), SqlValue::Int(2)]), None);
             (0..2_i64).for_each(|value| kept.hold("INSERT", cells!["a", value]));
-            let answers = ["a", "b"].map(|key| kept.answer(read, &[key.into(), Cell::Int(1)]).is_some());
+            let answers = ["a", "b"].map(|key| kept.answer(read, &[key.into(), SqlValue::Int(1)]).is_some());
             (answers, kept.take_deferred().map(|(_, calls)| calls.len()))
         });
         assert_eq!(left, [([false, true], Some(1)), ([false, false], Some(2))]);

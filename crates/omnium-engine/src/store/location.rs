@@ -5,10 +5,10 @@ use std::fs::File;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
-use omnium_core::fault::Fault;
+use omnium_core::fault::InputError;
 use omnium_core::refusal::{Code, Refusal};
-use omnium_core::state::{Read, Unavailable};
-use omnium_core::trust::Trust;
+use omnium_core::state::{StoreError, StoreResult};
+use omnium_core::trust::TlsTrust;
 use tokio::sync::watch;
 
 use super::postgres::{self, Address};
@@ -18,7 +18,7 @@ pub(super) const URL_HINT: &str = "give a file's path, or postgres://USER:PASSWO
 const MOST_SEATS: usize = 64;
 
 /// Sets TLS up, given what people call the file of authorities. The engine knows no certificates.
-pub type TlsClient = fn(&Trust, &str) -> Result<rustls::ClientConfig, Fault>;
+pub type TlsClient = fn(&TlsTrust, &str) -> Result<rustls::ClientConfig, InputError>;
 
 #[derive(Clone)]
 pub struct Location(Place);
@@ -30,22 +30,22 @@ enum Place {
 }
 
 impl Location {
-    pub fn parse(text: &str, tls: TlsClient) -> Result<Self, Fault> {
+    pub fn parse(text: &str, tls: TlsClient) -> Result<Self, InputError> {
         match text.split_once("://") {
             Some(("postgres" | "postgresql", _)) => Ok(Self(Place::Postgres(Box::new(Address::parse(text, tls)?)))),
-            Some(_) => Err(Fault::new("the database URL is not one for PostgreSQL", URL_HINT)),
+            Some(_) => Err(InputError::new("the database URL is not one for PostgreSQL", URL_HINT)),
             None => match std::path::absolute(text) {
                 Ok(path) => Ok(Self(Place::File(path))),
-                Err(error) => Err(Fault::new(format!("the database path cannot be used: {error}"), URL_HINT)),
+                Err(error) => Err(InputError::new(format!("the database path cannot be used: {error}"), URL_HINT)),
             },
         }
     }
 
-    pub(crate) fn connect(&self, to_write: bool) -> Read<Db> {
+    pub(crate) fn connect(&self, to_write: bool) -> StoreResult<Db> {
         match &self.0 {
             Place::File(path) => sqlite::connect(path, to_write).map(Db::new),
             Place::Postgres(address) => {
-                postgres::connect(address, false)?.map(Db::new).ok_or_else(|| Unavailable(format!("{self} is gone")))
+                postgres::connect(address, false)?.map(Db::new).ok_or_else(|| StoreError(format!("{self} is gone")))
             }
         }
     }
@@ -103,9 +103,9 @@ impl fmt::Display for Location {
 }
 
 /// Makes an empty file that only its owner can read, unless there is one. SQLite gives its own files the same mode.
-fn create_privately(path: &Path) -> Read<()> {
+fn create_privately(path: &Path) -> StoreResult<()> {
     match File::options().write(true).create_new(true).mode(0o600).open(path) {
-        Err(error) if !path.exists() => Err(Unavailable(error.to_string())),
+        Err(error) if !path.exists() => Err(StoreError(error.to_string())),
         _ => Ok(()),
     }
 }
@@ -119,7 +119,7 @@ pub(crate) fn connect_first(location: &Location, create: bool) -> Result<Db, Ref
             postgres::connect(address, create).transpose().ok_or_else(|| migrate::no_database(location))?.map(Db::new)
         }
     };
-    connected.map_err(|Unavailable(error)| {
+    connected.map_err(|StoreError(error)| {
         let hint = match error.contains("TLS") {
             true => "check sslmode in the URL, and that sslrootcert holds the server's certificate or its authority's",
             false => "check --db or OMNIUM_DB, and that the folder or server can be reached",

@@ -7,10 +7,10 @@
 //! While the last transaction is being committed, a spare connection answers for the keys that it has not written.
 
 use hashbrown::HashMap;
-use omnium_core::state::Read;
+use omnium_core::state::StoreResult;
 
-use super::kept::{Kept, Table};
-use super::{Calls, Cell, Connection, Db, Row, Spare};
+use super::kept::{Table, TableCache};
+use super::{Calls, Connection, Db, ReadConnection, Row, SqlValue};
 
 const MOST_CALLS_RECALLED: usize = 4_096;
 const MOST_BYTES_RECALLED: usize = 8 * 1024 * 1024;
@@ -40,8 +40,8 @@ static TABLES: [Table; TABLE_COUNT] = [
 
 const ALL_TABLES: u32 = u32::MAX;
 
-pub(super) struct Memory {
-    tables: [Kept; TABLE_COUNT],
+pub(super) struct TxnCache {
+    tables: [TableCache; TABLE_COUNT],
     bytes: usize,
     /// By a statement's address, a bit for each of the tables that it names.
     named: HashMap<usize, u32>,
@@ -57,7 +57,7 @@ fn tables_named(sql: &str) -> u32 {
     bits
 }
 
-impl Memory {
+impl TxnCache {
     fn named(&mut self, sql: &'static str) -> u32 {
         *self.named.entry(sql.as_ptr().addr()).or_insert_with(|| tables_named(sql))
     }
@@ -68,7 +68,7 @@ impl Memory {
         named.trailing_zeros() as usize
     }
 
-    fn hold(&mut self, sql: &'static str, cells: Vec<Cell>, connection: &mut Connection) -> Read<()> {
+    fn hold(&mut self, sql: &'static str, cells: Vec<SqlValue>, connection: &mut Connection) -> StoreResult<()> {
         let index = self.only_table(sql);
         let kept = &mut self.tables[index];
         if kept.holds_other_than(sql) {
@@ -78,7 +78,7 @@ impl Memory {
         Ok(())
     }
 
-    fn send(&mut self, tables: u32, connection: &mut Connection) -> Read<()> {
+    fn send(&mut self, tables: u32, connection: &mut Connection) -> StoreResult<()> {
         let these = self.tables.iter_mut().enumerate().filter(|(index, _)| tables & 1 << index != 0);
         let deferred: Vec<Calls> = these.filter_map(|(_, kept)| kept.take_deferred()).collect();
         if deferred.is_empty() { Ok(()) } else { connection.driver()?.write_all(&deferred) }
@@ -87,10 +87,10 @@ impl Memory {
     /// Gives away all that is held back, and keeps the answers unless they are many.
     pub fn take_unsent(&mut self) -> Vec<Calls> {
         if self.bytes >= MOST_BYTES_RECALLED / 2 {
-            self.tables.iter_mut().for_each(Kept::forget_answers);
+            self.tables.iter_mut().for_each(TableCache::forget_answers);
             self.bytes = 0;
         }
-        self.tables.iter_mut().filter_map(Kept::take_unsent).collect()
+        self.tables.iter_mut().filter_map(TableCache::take_unsent).collect()
     }
 }
 
@@ -99,16 +99,16 @@ impl Db {
     pub(super) fn start_afresh(&mut self, to_write: bool) {
         let named = self.memory.take().map(|memory| memory.named).unwrap_or_default();
         (self.memory, self.locked) =
-            (to_write.then(|| Memory { tables: TABLES.each_ref().map(Kept::new), bytes: 0, named }), None);
+            (to_write.then(|| TxnCache { tables: TABLES.each_ref().map(TableCache::new), bytes: 0, named }), None);
     }
 
     /// Sends all that is held back, ahead of a statement that may write anything.
-    pub(super) fn catch_up(&mut self) -> Read<()> {
-        self.memory.iter_mut().flat_map(|memory| &mut memory.tables).for_each(Kept::note_any_written);
+    pub(super) fn catch_up(&mut self) -> StoreResult<()> {
+        self.memory.iter_mut().flat_map(|memory| &mut memory.tables).for_each(TableCache::note_any_written);
         self.memory.iter_mut().try_for_each(|memory| memory.send(ALL_TABLES, &mut self.connection))
     }
 
-    pub(super) fn make_way_for(&mut self, sql: &'static str) -> Read<()> {
+    pub(super) fn flush_for(&mut self, sql: &'static str) -> StoreResult<()> {
         let Some(memory) = &mut self.memory else { return Ok(()) };
         let named = memory.named(sql);
         let written = memory
@@ -127,9 +127,9 @@ impl Db {
     pub fn recall_each(
         &mut self,
         sql: &'static str,
-        calls: impl IntoIterator<Item = Vec<Cell>>,
-    ) -> Read<Vec<Vec<Row>>> {
-        let calls: Vec<Vec<Cell>> = calls.into_iter().collect();
+        calls: impl IntoIterator<Item = Vec<SqlValue>>,
+    ) -> StoreResult<Vec<Vec<Row>>> {
+        let calls: Vec<Vec<SqlValue>> = calls.into_iter().collect();
         let Some(memory) = self.memory.as_mut().filter(|_| (1..=MOST_CALLS_RECALLED).contains(&calls.len())) else {
             return self.query_each(sql, calls);
         };
@@ -149,7 +149,9 @@ impl Db {
         }
         let fetched = match (&mut self.connection, &mut self.spare) {
             _ if missing.is_empty() => return Ok(answers),
-            (Connection::Away { .. }, Spare::Here(spare)) if !missing.iter().any(|cells| kept.is_leaving(cells)) => {
+            (Connection::Committing { .. }, ReadConnection::Here(spare))
+                if !missing.iter().any(|cells| kept.is_leaving(cells)) =>
+            {
                 spare.look_up(sql, &missing)?
             }
             (connection, _) => connection.driver()?.look_up(sql, &missing)?,
@@ -165,7 +167,7 @@ impl Db {
     }
 
     /// As `write_each`, for a statement on one table whose first cells are a key. An error can come with a later call.
-    pub fn defer_each(&mut self, sql: &'static str, calls: impl IntoIterator<Item = Vec<Cell>>) -> Read<()> {
+    pub fn defer_each(&mut self, sql: &'static str, calls: impl IntoIterator<Item = Vec<SqlValue>>) -> StoreResult<()> {
         let Some(memory) = &mut self.memory else { return self.write_each(sql, calls) };
         calls.into_iter().try_for_each(|cells| {
             self.writes += 1;
@@ -173,13 +175,13 @@ impl Db {
         })
     }
 
-    pub fn defer(&mut self, sql: &'static str, cells: Vec<Cell>) -> Read<()> {
+    pub fn write_buffered(&mut self, sql: &'static str, cells: Vec<SqlValue>) -> StoreResult<()> {
         self.defer_each(sql, [cells])
     }
 
     /// Says what a query that is recalled gives after a write that has been deferred, so that it need not wait for
     /// that.
-    pub fn assume(&mut self, sql: &'static str, key: Vec<Cell>, row: Vec<Cell>) {
+    pub fn prime_cache(&mut self, sql: &'static str, key: Vec<SqlValue>, row: Vec<SqlValue>) {
         let Some(memory) = self.memory.as_mut().filter(|memory| memory.bytes < MOST_BYTES_RECALLED) else { return };
         let (index, row) = (memory.only_table(sql), Row(row));
         memory.bytes += ANSWER_BYTES + row.text_bytes();
@@ -219,9 +221,14 @@ mod tests {
                 let none = |()| Vec::new();
                 let answers = match choice {
                     0..3 => db
-                        .defer("INSERT OR REPLACE INTO record VALUES (?1, ?2, ?3)", [key(), cells![step]].concat())
+                        .write_buffered(
+                            "INSERT OR REPLACE INTO record VALUES (?1, ?2, ?3)",
+                            [key(), cells![step]].concat(),
+                        )
                         .map(none),
-                    3 => db.defer("DELETE FROM record WHERE competition = ?1 AND record = ?2", key()).map(none),
+                    3 => {
+                        db.write_buffered("DELETE FROM record WHERE competition = ?1 AND record = ?2", key()).map(none)
+                    }
                     4 => db.write("UPDATE record SET sheet = sheet + 1", Vec::new()).map(none),
                     5 => db.query_each("SELECT sum(sheet) FROM record", [Vec::new()]),
                     _ => db.recall_each(
@@ -254,20 +261,20 @@ mod tests {
         for way in ["held back", "sent", "written", "scripted"] {
             let folder = tempfile::TempDir::new().expect("a folder");
             let [own, spare] = connections(&folder);
-            let mut db = Db { spare: Spare::Here(Box::new(spare)), ..Db::new(own) };
+            let mut db = Db { spare: ReadConnection::Here(Box::new(spare)), ..Db::new(own) };
             let tables = "PRAGMA journal_mode = WAL; CREATE TABLE record (competition, record, sheet);
                           INSERT INTO record VALUES (1, 'a', 'old'), (1, 'b', 'old'); BEGIN IMMEDIATE";
             db.script(tables).expect("made");
             db.start_afresh(true);
             let written = match way {
-                "held back" => db.defer(WRITE, key("a")),
-                "sent" => db.defer(WRITE, key("a")).and_then(|()| db.query(READ, key("a")).map(drop)),
+                "held back" => db.write_buffered(WRITE, key("a")),
+                "sent" => db.write_buffered(WRITE, key("a")).and_then(|()| db.query(READ, key("a")).map(drop)),
                 "written" => db.write(WRITE, key("a")),
                 _ => db.script("UPDATE record SET sheet = 'new' WHERE record = 'a'"),
             };
             written.expect("written");
             // It never commits, so whatever waits for it fails.
-            drop(db.depart("games").expect("departs"));
+            drop(db.hand_off_commit("games").expect("departs"));
             let mut sheet = |record| db.recall_each(READ, [key(record)]).ok().map(|rows| rows[0][0].string(0));
             let is_by_key = !["written", "scripted"].contains(&way);
             assert_eq!((sheet("b"), sheet("a")), (is_by_key.then(|| "old".to_owned()), None), "{way}");
@@ -285,9 +292,9 @@ mod tests {
             db.start_afresh(true);
             db.script("PRAGMA journal_mode = WAL; BEGIN IMMEDIATE; CREATE TABLE tag (competition, tag, record)")
                 .expect("made");
-            db.defer(WRITE, cells![1_i64, "a", "first"]).expect("held");
+            db.write_buffered(WRITE, cells![1_i64, "a", "first"]).expect("held");
             db.recall_each(READ, [cells![1_i64, "b"]]).expect("read");
-            let departure = db.depart("games").expect("departs");
+            let departure = db.hand_off_commit("games").expect("departs");
             assert_eq!(db.recall_each(READ, [cells![1_i64, "b"]]), Ok(vec![Vec::new()]));
             assert!(departure.commit().is_ok());
             other.write_each(WRITE, is_overtaken.then(|| cells![1_i64, "b", "other"])).expect("written");

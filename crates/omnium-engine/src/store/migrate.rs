@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use omnium_core::refusal::{Code, Refusal};
-use omnium_core::state::Read;
+use omnium_core::state::StoreResult;
 
 use super::{Db, Location, cells};
 
@@ -48,7 +48,7 @@ pub(crate) fn bring_up_to_date(db: &mut Db, location: &Location, may_migrate: bo
 }
 
 /// From one format to another, in a transaction that is open.
-pub(crate) fn apply(db: &mut Db, formats: Range<usize>) -> Read<()> {
+pub(crate) fn apply(db: &mut Db, formats: Range<usize>) -> StoreResult<()> {
     for (index, migration) in formats.clone().zip(&MIGRATIONS[formats]) {
         let words = db.dialect().ddl.iter();
         db.script(&words.fold((*migration).to_owned(), |sql, (word, own)| sql.replace(word, own)))?;

@@ -10,21 +10,21 @@ mod postgres;
 mod row;
 mod sqlite;
 
-use omnium_core::state::Read;
+use omnium_core::state::StoreResult;
 
-use self::aside::{Connection, Spare};
-pub(crate) use self::aside::{Departure, Mishap};
+pub(crate) use self::aside::{CommitError, PendingCommit};
+use self::aside::{Connection, ReadConnection};
 use self::location::URL_HINT;
 pub(crate) use self::location::connect_first;
 pub use self::location::{Location, TlsClient};
-use self::memory::Memory;
+use self::memory::TxnCache;
 pub(crate) use self::pool::Pool;
-pub(crate) use self::row::{Cell, Row, cells};
-use crate::locked::Locked;
-use crate::recent::Recent;
+pub(crate) use self::row::{Row, SqlValue, cells};
+use crate::locked::LockCache;
+use crate::recent::RecordCache;
 
 /// A statement, and the cells for each time that it is run.
-type Calls = (&'static str, Vec<Vec<Cell>>);
+type Calls = (&'static str, Vec<Vec<SqlValue>>);
 
 /// What differs between the databases.
 pub(crate) struct Dialect {
@@ -49,25 +49,25 @@ pub(crate) struct Dialect {
 trait Driver: Send {
     fn dialect(&self) -> &'static Dialect;
     /// Statements without parameters.
-    fn script(&mut self, sql: &str) -> Read<()>;
+    fn script(&mut self, sql: &str) -> StoreResult<()>;
     /// Runs a statement once for each list of cells, which stand for `?1`, `?2` and so on.
-    fn each(&mut self, sql: &str, calls: &[Vec<Cell>]) -> Read<Vec<Vec<Row>>>;
+    fn each(&mut self, sql: &str, calls: &[Vec<SqlValue>]) -> StoreResult<Vec<Vec<Row>>>;
     /// As `each`, for a query by key.
-    fn look_up(&mut self, sql: &str, calls: &[Vec<Cell>]) -> Read<Vec<Vec<Row>>> {
+    fn look_up(&mut self, sql: &str, calls: &[Vec<SqlValue>]) -> StoreResult<Vec<Vec<Row>>> {
         self.each(sql, calls)
     }
     /// An `INSERT` that takes its update from `excluded` alone must have no two calls for one row.
-    fn write_all(&mut self, writes: &[Calls]) -> Read<()> {
+    fn write_all(&mut self, writes: &[Calls]) -> StoreResult<()> {
         writes.iter().try_for_each(|(sql, calls)| self.each(sql, calls).map(drop))
     }
     /// Hands over every row of a table, without holding them all.
-    fn scan(&mut self, table: &str, sink: &mut dyn FnMut(Vec<Cell>) -> Read<()>) -> Read<()>;
+    fn scan(&mut self, table: &str, sink: &mut dyn FnMut(Vec<SqlValue>) -> StoreResult<()>) -> StoreResult<()>;
     /// Says whether the commits to come are many and small.
-    fn expect_small_commits(&mut self, _are_small: bool) -> Read<()> {
+    fn expect_small_commits(&mut self, _are_small: bool) -> StoreResult<()> {
         Ok(())
     }
     /// Sets what is stored with the database itself, once it is known to be omnium's.
-    fn prepare(&mut self) -> Read<()> {
+    fn prepare(&mut self) -> StoreResult<()> {
         Ok(())
     }
 }
@@ -76,30 +76,30 @@ trait Driver: Send {
 pub(crate) struct Db {
     dialect: &'static Dialect,
     connection: Connection,
-    spare: Spare,
+    spare: ReadConnection,
     /// How many writes it has been asked for.
     pub writes: u64,
     /// Whether it has marked a file to be built, since the writer last looked.
     pub has_marked: bool,
     /// `None` unless it is a writer's.
-    memory: Option<Memory>,
+    memory: Option<TxnCache>,
     /// The competition that this transaction locked last.
-    pub locked: Option<Locked>,
-    pub recent: Recent,
+    pub locked: Option<LockCache>,
+    pub recent: RecordCache,
 }
 
 impl Db {
     fn new(driver: impl Driver + 'static) -> Self {
-        let (dialect, connection) = (driver.dialect(), Connection::Here(Box::new(driver)));
+        let (dialect, connection) = (driver.dialect(), Connection::Owned(Box::new(driver)));
         Self {
             dialect,
             connection,
-            spare: Spare::Unsought,
+            spare: ReadConnection::Unsought,
             writes: 0,
             has_marked: false,
             memory: None,
             locked: None,
-            recent: Recent::default(),
+            recent: RecordCache::default(),
         }
     }
 
@@ -107,48 +107,52 @@ impl Db {
         self.dialect
     }
 
-    pub fn script(&mut self, sql: &str) -> Read<()> {
+    pub fn script(&mut self, sql: &str) -> StoreResult<()> {
         self.catch_up()?;
         self.connection.driver()?.script(sql)
     }
 
-    pub fn query_each(&mut self, sql: &'static str, calls: impl IntoIterator<Item = Vec<Cell>>) -> Read<Vec<Vec<Row>>> {
+    pub fn query_each(
+        &mut self,
+        sql: &'static str,
+        calls: impl IntoIterator<Item = Vec<SqlValue>>,
+    ) -> StoreResult<Vec<Vec<Row>>> {
         let calls: Vec<_> = calls.into_iter().collect();
         if calls.is_empty() {
             return Ok(Vec::new());
         }
-        self.make_way_for(sql)?;
+        self.flush_for(sql)?;
         self.connection.driver()?.each(sql, &calls)
     }
 
-    pub fn scan(&mut self, table: &str, sink: &mut dyn FnMut(Vec<Cell>) -> Read<()>) -> Read<()> {
+    pub fn scan(&mut self, table: &str, sink: &mut dyn FnMut(Vec<SqlValue>) -> StoreResult<()>) -> StoreResult<()> {
         self.connection.driver()?.scan(table, sink)
     }
 
     /// For a restore, which alone makes its statements as it goes.
-    pub fn insert_each(&mut self, sql: &str, rows: &[Vec<Cell>]) -> Read<()> {
+    pub fn insert_each(&mut self, sql: &str, rows: &[Vec<SqlValue>]) -> StoreResult<()> {
         self.connection.driver()?.each(sql, rows).map(drop)
     }
 
-    pub fn query(&mut self, sql: &'static str, cells: Vec<Cell>) -> Read<Vec<Row>> {
+    pub fn query(&mut self, sql: &'static str, cells: Vec<SqlValue>) -> StoreResult<Vec<Row>> {
         Ok(self.query_each(sql, [cells])?.pop().unwrap_or_default())
     }
 
-    pub fn one(&mut self, sql: &'static str, cells: Vec<Cell>) -> Read<Option<Row>> {
+    pub fn one(&mut self, sql: &'static str, cells: Vec<SqlValue>) -> StoreResult<Option<Row>> {
         Ok(self.query(sql, cells)?.pop())
     }
 
     /// The one number that a statement gives; 0 for none.
-    pub fn number(&mut self, sql: &'static str, cells: Vec<Cell>) -> Read<i64> {
+    pub fn number(&mut self, sql: &'static str, cells: Vec<SqlValue>) -> StoreResult<i64> {
         Ok(self.one(sql, cells)?.map_or(0, |row| row.int(0)))
     }
 
-    pub fn write_each(&mut self, sql: &'static str, calls: impl IntoIterator<Item = Vec<Cell>>) -> Read<()> {
+    pub fn write_each(&mut self, sql: &'static str, calls: impl IntoIterator<Item = Vec<SqlValue>>) -> StoreResult<()> {
         self.writes += self.query_each(sql, calls)?.len() as u64;
         Ok(())
     }
 
-    pub fn write(&mut self, sql: &'static str, cells: Vec<Cell>) -> Read<()> {
+    pub fn write(&mut self, sql: &'static str, cells: Vec<SqlValue>) -> StoreResult<()> {
         self.write_each(sql, [cells])
     }
 }

@@ -4,7 +4,7 @@ use std::sync::{Condvar, Mutex};
 use std::time::Duration;
 
 use omnium_core::refusal::{Code, Refusal};
-use omnium_core::state::{Read, Unavailable};
+use omnium_core::state::{StoreError, StoreResult};
 
 use super::{Db, Location};
 use crate::lock;
@@ -13,22 +13,22 @@ const MOST_READERS: usize = 12;
 const MOST_WAIT: Duration = Duration::from_secs(30);
 
 pub(crate) struct Pool {
-    shelf: Mutex<Shelf>,
+    shelf: Mutex<PoolState>,
     returned: Condvar,
 }
 
-struct Shelf {
+struct PoolState {
     idle: Vec<Db>,
     in_use: usize,
 }
 
 /// Gives its place in the pool back when it goes, even through a panic.
-struct Loan<'a> {
+struct PooledConnection<'a> {
     pool: &'a Pool,
     reusable: Option<Db>,
 }
 
-impl Drop for Loan<'_> {
+impl Drop for PooledConnection<'_> {
     fn drop(&mut self) {
         let mut shelf = lock(&self.pool.shelf);
         shelf.idle.extend(self.reusable.take());
@@ -39,7 +39,7 @@ impl Drop for Loan<'_> {
 
 impl Db {
     /// Begins a transaction on `kept`, or on a new connection if that one has broken while it was idle.
-    pub fn begin(kept: Option<Self>, location: &Location, to_write: bool) -> Read<Self> {
+    pub fn begin(kept: Option<Self>, location: &Location, to_write: bool) -> StoreResult<Self> {
         let begin = |mut db: Self| {
             db.start_afresh(to_write);
             let sql = if to_write { db.dialect().begin_write } else { db.dialect().begin_read };
@@ -55,7 +55,7 @@ impl Db {
 
 impl Pool {
     pub fn starting_with(first: Db) -> Self {
-        Self { shelf: Mutex::new(Shelf { idle: vec![first], in_use: 0 }), returned: Condvar::new() }
+        Self { shelf: Mutex::new(PoolState { idle: vec![first], in_use: 0 }), returned: Condvar::new() }
     }
 
     /// Runs `read` on one unchanging picture of the database.
@@ -68,12 +68,12 @@ impl Pool {
             self.returned.wait_timeout_while(lock(&self.shelf), MOST_WAIT, |shelf| shelf.in_use >= MOST_READERS);
         let (mut shelf, wait) = waited.unwrap_or_else(std::sync::PoisonError::into_inner);
         if wait.timed_out() {
-            return Err(Unavailable("too many reads are waiting for the database".to_owned()).into());
+            return Err(StoreError("too many reads are waiting for the database".to_owned()).into());
         }
         shelf.in_use += 1;
         let kept = shelf.idle.pop();
         drop(shelf);
-        let mut loan = Loan { pool: self, reusable: None };
+        let mut loan = PooledConnection { pool: self, reusable: None };
         let mut db = Db::begin(kept, location, false)?;
         let answer = read(&mut db);
         if !answer.as_ref().is_err_and(|refusal| refusal.code == Code::Unavailable) && db.script("ROLLBACK").is_ok() {

@@ -3,12 +3,12 @@
 use std::path::Path;
 use std::time::Duration;
 
-use omnium_core::state::{Read, Unavailable};
+use omnium_core::state::{StoreError, StoreResult};
 use rusqlite::config::DbConfig;
 use rusqlite::types::{Assign, ValueRef};
 use rusqlite::{Connection, OpenFlags, ToSql, params_from_iter};
 
-use super::{Cell, Dialect, Driver, Row};
+use super::{Dialect, Driver, Row, SqlValue};
 
 /// SQLite's own back-off sleeps up to 100 ms, and would miss the short gaps that a long import leaves.
 const BUSY_POLL: Duration = Duration::from_millis(1);
@@ -37,11 +37,11 @@ pub(super) struct Sqlite {
     expects_small_commits: bool,
 }
 
-fn failed(error: rusqlite::Error) -> Unavailable {
-    Unavailable(format!("SQLite: {error}"))
+fn failed(error: rusqlite::Error) -> StoreError {
+    StoreError(format!("SQLite: {error}"))
 }
 
-pub(super) fn connect(path: &Path, to_write: bool) -> Read<Sqlite> {
+pub(super) fn connect(path: &Path, to_write: bool) -> StoreResult<Sqlite> {
     let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
     let mut connection = Connection::open_with_flags(path, flags).map_err(failed)?;
     let wait = |polls: i32| {
@@ -58,7 +58,7 @@ pub(super) fn connect(path: &Path, to_write: bool) -> Read<Sqlite> {
     Ok(Sqlite { connection, expects_small_commits: false })
 }
 
-impl ToSql for Cell {
+impl ToSql for SqlValue {
     fn to_sql(&self, assign: Assign) -> rusqlite::Result<()> {
         let value = match self {
             Self::Null => ValueRef::Null,
@@ -72,10 +72,10 @@ impl ToSql for Cell {
 
 fn read(row: &rusqlite::Row<'_>) -> rusqlite::Result<Row> {
     let cell = |column| match row.get_ref(column)? {
-        ValueRef::Null => Ok(Cell::Null),
-        ValueRef::Integer(number) => Ok(Cell::Int(number)),
-        ValueRef::Blob(bytes) => Ok(Cell::Bytes(bytes.to_vec())),
-        other => Ok(Cell::Text(other.as_str()?.into())),
+        ValueRef::Null => Ok(SqlValue::Null),
+        ValueRef::Integer(number) => Ok(SqlValue::Int(number)),
+        ValueRef::Blob(bytes) => Ok(SqlValue::Bytes(bytes.to_vec())),
+        other => Ok(SqlValue::Text(other.as_str()?.into())),
     };
     (0..row.as_ref().column_count()).map(cell).collect::<Result<_, _>>().map(Row)
 }
@@ -85,18 +85,18 @@ impl Driver for Sqlite {
         &DIALECT
     }
 
-    fn script(&mut self, sql: &str) -> Read<()> {
+    fn script(&mut self, sql: &str) -> StoreResult<()> {
         self.connection.execute_batch(sql).map_err(failed)
     }
 
-    fn each(&mut self, sql: &str, calls: &[Vec<Cell>]) -> Read<Vec<Vec<Row>>> {
+    fn each(&mut self, sql: &str, calls: &[Vec<SqlValue>]) -> StoreResult<Vec<Vec<Row>>> {
         let mut statement = self.connection.prepare_cached(sql).map_err(failed)?;
-        let call = |cells: &Vec<Cell>| statement.query_map(params_from_iter(cells), read)?.collect();
+        let call = |cells: &Vec<SqlValue>| statement.query_map(params_from_iter(cells), read)?.collect();
         calls.iter().map(call).collect::<Result<_, _>>().map_err(failed)
     }
 
     /// Outside a transaction, each call would take and release the log's lock.
-    fn look_up(&mut self, sql: &str, calls: &[Vec<Cell>]) -> Read<Vec<Vec<Row>>> {
+    fn look_up(&mut self, sql: &str, calls: &[Vec<SqlValue>]) -> StoreResult<Vec<Vec<Row>>> {
         if !self.connection.is_autocommit() || calls.len() == 1 {
             return self.each(sql, calls);
         }
@@ -105,12 +105,12 @@ impl Driver for Sqlite {
         self.each("COMMIT", &[Vec::new()]).and(found)
     }
 
-    fn scan(&mut self, table: &str, sink: &mut dyn FnMut(Vec<Cell>) -> Read<()>) -> Read<()> {
+    fn scan(&mut self, table: &str, sink: &mut dyn FnMut(Vec<SqlValue>) -> StoreResult<()>) -> StoreResult<()> {
         let mut statement = self.connection.prepare(&format!("SELECT * FROM {table}")).map_err(failed)?;
         statement.query_map([], read).map_err(failed)?.try_for_each(|row| sink(row.map_err(failed)?.0))
     }
 
-    fn expect_small_commits(&mut self, are_small: bool) -> Read<()> {
+    fn expect_small_commits(&mut self, are_small: bool) -> StoreResult<()> {
         if std::mem::replace(&mut self.expects_small_commits, are_small) == are_small {
             return Ok(());
         }
@@ -118,7 +118,7 @@ impl Driver for Sqlite {
     }
 
     /// Switching to the write-ahead log does not call the busy handler, so two processes that start at once wait here.
-    fn prepare(&mut self) -> Read<()> {
+    fn prepare(&mut self) -> StoreResult<()> {
         for _ in 0..MOST_BUSY_POLLS {
             match self.connection.execute_batch("PRAGMA journal_mode = WAL") {
                 Err(error) if error.sqlite_error_code() == Some(rusqlite::ErrorCode::DatabaseBusy) => {
@@ -127,6 +127,6 @@ impl Driver for Sqlite {
                 done => return done.map_err(failed),
             }
         }
-        Err(Unavailable("SQLite: another process keeps the database locked".to_owned()))
+        Err(StoreError("SQLite: another process keeps the database locked".to_owned()))
     }
 }

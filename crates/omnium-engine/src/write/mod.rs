@@ -8,37 +8,37 @@ use std::sync::mpsc::{self, SyncSender, TrySendError};
 use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;
 
-use omnium_core::decide::Expected;
+use omnium_core::decide::ClaimPrefetch;
 use omnium_core::id::SourceCode;
 use omnium_core::refusal::{Code, Refusal};
-use omnium_core::state::{Read, Unavailable};
+use omnium_core::state::{StoreError, StoreResult};
 use tokio::runtime::Handle;
 
 use crate::store::Db;
-use crate::view::View;
+use crate::view::Txn;
 use crate::{Engine, Idempotency, Shared, lock};
 
 const MOST_WAITING_JOBS: usize = 4_096;
 
 /// What a job is about to read, so that the store can be asked once for all the jobs of a commit.
-pub(crate) struct Foresight {
+pub(crate) struct Prefetch {
     pub competition: String,
     pub source: SourceCode,
-    pub claims: Vec<Expected>,
+    pub claims: Vec<ClaimPrefetch>,
     pub idempotency: Option<Idempotency>,
     /// Where its sender waits.
     pub runtime: Handle,
 }
 
 trait Job: Send {
-    fn foresight(&self) -> Option<&Foresight>;
+    fn foresight(&self) -> Option<&Prefetch>;
     /// An error undoes the transaction. A refusal is an answer, and has written nothing.
-    fn run(&mut self, db: &mut Db, shared: &Shared) -> Read<()>;
+    fn run(&mut self, db: &mut Db, shared: &Shared) -> StoreResult<()>;
     fn finish(self: Box<Self>, committed: Result<(), Refusal>);
 }
 
 struct Task<T, F, R> {
-    foresight: Option<Foresight>,
+    foresight: Option<Prefetch>,
     work: F,
     answer: Option<Result<T, Refusal>>,
     reply: R,
@@ -49,15 +49,15 @@ where
     F: FnMut(&mut Db, &Shared) -> Result<T, Refusal> + Send,
     R: FnOnce(Result<T, Refusal>) + Send,
 {
-    fn foresight(&self) -> Option<&Foresight> {
+    fn foresight(&self) -> Option<&Prefetch> {
         self.foresight.as_ref()
     }
 
-    fn run(&mut self, db: &mut Db, shared: &Shared) -> Read<()> {
+    fn run(&mut self, db: &mut Db, shared: &Shared) -> StoreResult<()> {
         let writes = db.writes;
         match (self.work)(db, shared) {
             Err(refusal) if refusal.code == Code::Unavailable || db.writes != writes => {
-                return Err(Unavailable(refusal.cause));
+                return Err(StoreError(refusal.cause));
             }
             answer => self.answer = Some(answer),
         }
@@ -71,22 +71,22 @@ where
 }
 
 pub(crate) fn writer_has_stopped() -> Refusal {
-    Unavailable("the writer has stopped".to_owned()).into()
+    StoreError("the writer has stopped".to_owned()).into()
 }
 
-struct Lane {
+struct WriterQueue {
     queue: SyncSender<Box<dyn Job>>,
     thread: JoinHandle<()>,
 }
 
 /// One writer for SQLite. For PostgreSQL, one for each competition, one for leases and one for the rest.
 #[derive(Default)]
-pub(crate) struct Writers(Mutex<HashMap<String, Lane>>);
+pub(crate) struct Writers(Mutex<HashMap<String, WriterQueue>>);
 
 /// Waits for the writers to close their connections, so that SQLite folds its log into the file.
 impl Drop for Writers {
     fn drop(&mut self) {
-        for (_, Lane { queue, thread }) in lock(&self.0).drain() {
+        for (_, WriterQueue { queue, thread }) in lock(&self.0).drain() {
             drop(queue);
             let _ = thread.join();
         }
@@ -98,7 +98,7 @@ impl Engine {
     pub(crate) fn enqueue<T: Send + 'static>(
         &self,
         lane: &str,
-        foresight: Option<Foresight>,
+        foresight: Option<Prefetch>,
         work: impl FnMut(&mut Db, &Shared) -> Result<T, Refusal> + Send + 'static,
         reply: impl FnOnce(Result<T, Refusal>) + Send + 'static,
     ) {
@@ -106,12 +106,12 @@ impl Engine {
         let mut writers = lock(&self.writers.0);
         let writer = writers.entry(lane.to_owned()).or_insert_with(|| {
             let ((queue, jobs), shared) = (mpsc::sync_channel(MOST_WAITING_JOBS), Arc::clone(&self.shared));
-            Lane { queue, thread: std::thread::spawn(move || writer::serve(&shared, &jobs)) }
+            WriterQueue { queue, thread: std::thread::spawn(move || writer::serve(&shared, &jobs)) }
         });
         if let Err(TrySendError::Full(job)) =
             writer.queue.try_send(Box::new(Task { foresight, work, answer: None, reply }))
         {
-            job.finish(Err(Unavailable("too many commands are waiting for the database".to_owned()).into()));
+            job.finish(Err(StoreError("too many commands are waiting for the database".to_owned()).into()));
         }
     }
 
@@ -144,7 +144,7 @@ impl Engine {
     pub(crate) fn write<T: Send + 'static>(
         &self,
         competition: &str,
-        mut work: impl FnMut(&mut View<'_>) -> Result<T, Refusal> + Send + 'static,
+        mut work: impl FnMut(&mut Txn<'_>) -> Result<T, Refusal> + Send + 'static,
     ) -> Result<T, Refusal> {
         if self.shared.location.locks_rows() && !lock(&self.writers.0).contains_key(competition) {
             // Only a competition that exists gets a writer.
@@ -152,7 +152,7 @@ impl Engine {
         }
         let (code, lease) = (competition.to_owned(), self.lease);
         self.submit(competition, move |db, shared| {
-            let mut view = View::locked(db, shared, &code)?;
+            let mut view = Txn::locked(db, shared, &code)?;
             lease.iter().try_for_each(|lease| view.require_lease(*lease))?;
             work(&mut view)
         })

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use omnium_core::refusal::{Code, Refusal};
-use omnium_core::state::{Read, Unavailable};
+use omnium_core::state::{StoreError, StoreResult};
 
 use crate::store::{Db, Location, cells};
 
@@ -12,31 +12,31 @@ const PATIENCE: Duration = Duration::from_secs(20);
 const REST: Duration = Duration::from_millis(200);
 
 #[derive(Clone, Copy)]
-pub(super) struct Receipts {
+pub(super) struct CommitMarker {
     writer: i64,
     number: i64,
 }
 
-impl Receipts {
+impl CommitMarker {
     pub fn new() -> Self {
         Self { writer: fastrand::i64(..), number: 0 }
     }
 
-    pub fn sign(&mut self, db: &mut Db) -> Read<()> {
+    pub fn sign(&mut self, db: &mut Db) -> StoreResult<()> {
         self.number += 1;
         let sql = "INSERT INTO receipt (writer, number) VALUES (?1, ?2) ON CONFLICT (writer) DO UPDATE SET number = ?2";
-        db.defer(sql, cells![self.writer, self.number])
+        db.write_buffered(sql, cells![self.writer, self.number])
     }
 
     /// The transaction in doubt holds the row, so this waits until that has ended one way or the other.
-    fn last_committed(&self, location: &Location) -> Read<i64> {
+    fn last_committed(&self, location: &Location) -> StoreResult<i64> {
         let sql = "INSERT INTO receipt (writer, number) VALUES (?1, 0)
                    ON CONFLICT (writer) DO UPDATE SET number = receipt.number RETURNING number";
         Db::begin(None, location, true)?.number(sql, cells![self.writer])
     }
 
     /// Whether the last that was signed is committed, after `error` in place of its answer.
-    pub fn find_out(&self, location: &Location, error: Unavailable) -> Result<(), Refusal> {
+    pub fn find_out(&self, location: &Location, error: StoreError) -> Result<(), Refusal> {
         let start = Instant::now();
         while start.elapsed() < PATIENCE {
             match self.last_committed(location) {
@@ -51,7 +51,7 @@ impl Receipts {
     }
 
     /// With no commit in doubt. One that is left behind does no harm.
-    pub fn tear_up(&self, db: &mut Db) {
+    pub fn delete(&self, db: &mut Db) {
         if self.number > 0 {
             drop(db.write("DELETE FROM receipt WHERE writer = ?1", cells![self.writer]));
         }

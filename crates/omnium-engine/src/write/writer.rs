@@ -8,13 +8,13 @@ use std::time::Duration;
 
 use omnium_core::decide;
 use omnium_core::refusal::Refusal;
-use omnium_core::state::{Read, Unavailable};
+use omnium_core::state::{StoreError, StoreResult};
 
-use super::receipt::Receipts;
-use super::{Foresight, Job};
+use super::receipt::CommitMarker;
+use super::{Job, Prefetch};
 use crate::Shared;
-use crate::store::{Db, Departure, Mishap};
-use crate::view::View;
+use crate::store::{CommitError, Db, PendingCommit};
+use crate::view::Txn;
 
 const MOST_JOBS_A_COMMIT: usize = 256;
 /// A commit that could start waits for no more jobs than this to be run.
@@ -34,7 +34,7 @@ struct Decided {
     has_written: bool,
     has_marked: bool,
     /// As they were signed for it.
-    receipts: Option<Receipts>,
+    receipts: Option<CommitMarker>,
 }
 
 /// Jobs whose transaction has ended, and how. Dropping it answers them, so a runtime that stops loses no answer.
@@ -47,19 +47,20 @@ struct Writer<'a> {
     waiting: VecDeque<Box<dyn Job>>,
     kept: Option<Db>,
     /// For a database that is reached over a connection which can break.
-    receipts: Option<Receipts>,
-    departures: Sender<(Departure, Decided)>,
+    receipts: Option<CommitMarker>,
+    departures: Sender<(PendingCommit, Decided)>,
     /// For each departure, the jobs that are to be run again.
     returns: Receiver<Jobs>,
 }
 
 pub(super) fn serve(shared: &Shared, queue: &Receiver<Box<dyn Job>>) {
-    let ((departures, departed), (returned, returns)) = (mpsc::channel::<(Departure, Decided)>(), mpsc::channel());
+    let ((departures, departed), (returned, returns)) = (mpsc::channel::<(PendingCommit, Decided)>(), mpsc::channel());
     let is_remote = shared.location.locks_rows();
     std::thread::scope(|scope| {
         scope.spawn(move || {
             for (departure, decided) in departed {
-                let committed = guarded(|| Ok(departure.commit())).unwrap_or_else(|fault| Err(Mishap::InCommit(fault)));
+                let committed =
+                    guarded(|| Ok(departure.commit())).unwrap_or_else(|fault| Err(CommitError::InCommit(fault)));
                 let (ended, again) = decided.end(shared, committed);
                 drop(returned.send(again));
                 ended.answer_together();
@@ -70,7 +71,7 @@ pub(super) fn serve(shared: &Shared, queue: &Receiver<Box<dyn Job>>) {
             queue,
             waiting: VecDeque::new(),
             kept: None,
-            receipts: is_remote.then(Receipts::new),
+            receipts: is_remote.then(CommitMarker::new),
             departures,
             returns,
         };
@@ -88,37 +89,38 @@ pub(super) fn serve(shared: &Shared, queue: &Receiver<Box<dyn Job>>) {
 }
 
 /// A panic undoes the transaction, as any other failure does.
-fn guarded<T>(work: impl FnOnce() -> Read<T>) -> Read<T> {
-    catch_unwind(AssertUnwindSafe(work))
-        .unwrap_or_else(|_| Err(Unavailable("omnium met a fault of its own".to_owned())))
+fn guarded<T>(work: impl FnOnce() -> StoreResult<T>) -> StoreResult<T> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(StoreError("omnium met a fault of its own".to_owned())))
 }
 
 /// What is read here is recalled when each job comes to it.
-fn read_ahead(db: &mut Db, shared: &Shared, jobs: &[Box<dyn Job>]) -> Read<()> {
-    let mut all: Vec<&Foresight> = jobs.iter().filter_map(|job| job.foresight()).collect();
+fn read_ahead(db: &mut Db, shared: &Shared, jobs: &[Box<dyn Job>]) -> StoreResult<()> {
+    let mut all: Vec<&Prefetch> = jobs.iter().filter_map(|job| job.foresight()).collect();
     let [first, _, ..] = all[..] else { return Ok(()) };
     all.retain(|one| one.competition == first.competition);
-    let mut view = View::locked(db, shared, &first.competition).map_err(|refusal| Unavailable(refusal.cause))?;
-    let sender = |one: &Foresight| omnium_core::sender::Sender::Source(one.source.clone());
+    let mut view = Txn::locked(db, shared, &first.competition).map_err(|refusal| StoreError(refusal.cause))?;
+    let sender = |one: &Prefetch| omnium_core::sender::Sender::Source(one.source.clone());
     let keyed: Vec<_> = all.iter().filter_map(|one| Some((sender(one), one.idempotency.as_ref()?))).collect();
     view.uses_of(keyed.iter().map(|(sender, key)| (sender, *key)))?;
     let claims = all.iter().flat_map(|one| &one.claims);
-    decide::read_ahead(&mut view, &claims.collect::<Vec<_>>())
+    decide::prefetch(&mut view, &claims.collect::<Vec<_>>())
 }
 
-fn run(db: &mut Db, shared: &Shared, jobs: &mut [Box<dyn Job>]) -> Read<()> {
+fn run(db: &mut Db, shared: &Shared, jobs: &mut [Box<dyn Job>]) -> StoreResult<()> {
     read_ahead(db, shared, jobs)?;
     jobs.iter_mut().try_for_each(|job| job.run(db, shared))
 }
 
 impl Decided {
     /// Gives back the jobs of a shared transaction that failed before its commit, since the fault may be one's alone.
-    fn end(self, shared: &Shared, committed: Result<(), Mishap>) -> (Ended, Jobs) {
+    fn end(self, shared: &Shared, committed: Result<(), CommitError>) -> (Ended, Jobs) {
         let committed: Result<(), Refusal> = match (committed, self.receipts.filter(|_| self.has_written)) {
             (Ok(()), _) => Ok(()),
-            (Err(Mishap::BeforeCommit(_)), _) if self.jobs.len() > 1 => return (Ended(Vec::new(), Ok(())), self.jobs),
-            (Err(Mishap::InCommit(error)), Some(receipts)) => receipts.find_out(&shared.location, error),
-            (Err(Mishap::BeforeCommit(error) | Mishap::InCommit(error)), _) => Err(error.into()),
+            (Err(CommitError::BeforeCommit(_)), _) if self.jobs.len() > 1 => {
+                return (Ended(Vec::new(), Ok(())), self.jobs);
+            }
+            (Err(CommitError::InCommit(error)), Some(receipts)) => receipts.find_out(&shared.location, error),
+            (Err(CommitError::BeforeCommit(error) | CommitError::InCommit(error)), _) => Err(error.into()),
         };
         shared.health.note(&committed.clone().map(|()| self.has_written));
         if committed.is_ok() && self.has_written {
@@ -154,12 +156,12 @@ impl Writer<'_> {
 
     fn hang_up(&mut self) {
         if let (Some(receipts), Some(mut db)) = (&mut self.receipts, self.kept.take()) {
-            receipts.tear_up(&mut db);
+            receipts.delete(&mut db);
         }
     }
 
     /// Tells whether anything has been written since there were `writes`.
-    fn close(&mut self, db: &mut Db, writes: u64) -> Read<bool> {
+    fn close(&mut self, db: &mut Db, writes: u64) -> StoreResult<bool> {
         let has_written = db.writes != writes;
         self.receipts.iter_mut().filter(|_| has_written).try_for_each(|receipts| receipts.sign(db))?;
         db.confirm().map(|()| has_written)
@@ -169,11 +171,12 @@ impl Writer<'_> {
     fn begin(&mut self, mut jobs: Jobs) -> Option<(Db, Decided)> {
         let shared = self.shared;
         // A connection that failed is dropped, which undoes its transaction.
-        let ran = Db::begin(self.kept.take(), &shared.location, true).map_err(Mishap::InCommit).and_then(|mut db| {
-            let writes = db.writes;
-            let ran = guarded(|| run(&mut db, shared, &mut jobs).and_then(|()| self.close(&mut db, writes)));
-            ran.map(|has_written| (db, has_written)).map_err(Mishap::BeforeCommit)
-        });
+        let ran =
+            Db::begin(self.kept.take(), &shared.location, true).map_err(CommitError::InCommit).and_then(|mut db| {
+                let writes = db.writes;
+                let ran = guarded(|| run(&mut db, shared, &mut jobs).and_then(|()| self.close(&mut db, writes)));
+                ran.map(|has_written| (db, has_written)).map_err(CommitError::BeforeCommit)
+            });
         match ran {
             Ok((db, has_written)) => return Some(self.decided(db, jobs, has_written)),
             Err(mishap) => {
@@ -189,12 +192,12 @@ impl Writer<'_> {
     }
 
     fn commit(&mut self, mut db: Db, decided: Decided) {
-        let committed = guarded(|| Ok(db.commit())).unwrap_or_else(|fault| Err(Mishap::BeforeCommit(fault)));
+        let committed = guarded(|| Ok(db.commit())).unwrap_or_else(|fault| Err(CommitError::BeforeCommit(fault)));
         self.kept = committed.is_ok().then_some(db);
         self.end(decided, committed);
     }
 
-    fn end(&mut self, decided: Decided, committed: Result<(), Mishap>) {
+    fn end(&mut self, decided: Decided, committed: Result<(), CommitError>) {
         let (ended, again) = decided.end(self.shared, committed);
         drop(ended);
         self.one_by_one(again);
@@ -232,14 +235,14 @@ impl Writer<'_> {
             return None;
         };
         db.seek_spare(&self.shared.location);
-        match guarded(|| db.depart(&competition)) {
+        match guarded(|| db.hand_off_commit(&competition)) {
             Ok(departure) => {
                 drop(self.departures.send((departure, decided)));
                 self.go_on(db)
             }
             Err(error) => {
                 drop(db);
-                self.end(decided, Err(Mishap::BeforeCommit(error)));
+                self.end(decided, Err(CommitError::BeforeCommit(error)));
                 None
             }
         }
@@ -255,7 +258,7 @@ impl Writer<'_> {
             (Some(db), Ok(has_written)) if !jobs.is_empty() => {
                 return Some(self.decided(db, jobs, has_written));
             }
-            (db, _) => self.kept = db.and_then(Db::come_to_rest),
+            (db, _) => self.kept = db.and_then(Db::reclaim),
         }
         self.one_by_one(failed);
         jobs.into_iter().rev().for_each(|job| self.waiting.push_front(job));
@@ -270,7 +273,7 @@ impl Writer<'_> {
     }
 
     /// Runs jobs as they come, and adds them to `jobs`, until the departure has `returned`.
-    fn run_beside(&mut self, db: &mut Db, jobs: &mut Jobs, returned: &mut Option<Jobs>) -> Read<bool> {
+    fn run_beside(&mut self, db: &mut Db, jobs: &mut Jobs, returned: &mut Option<Jobs>) -> StoreResult<bool> {
         let writes = db.writes;
         loop {
             *returned = returned.take().or_else(|| self.returned_within(Duration::ZERO));

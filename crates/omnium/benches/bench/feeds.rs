@@ -6,7 +6,7 @@ use std::net::{TcpListener, TcpStream};
 use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
-use omnium_engine::Workshop;
+use omnium_engine::BuildCache;
 use tempfile::TempDir;
 
 use crate::games::{Games, PARIS, PATTERNS};
@@ -18,7 +18,7 @@ const RESULTS: usize = 200;
 const FEED_BYTES: usize = 50_000;
 const ROUNDS: usize = 11;
 
-fn build(games: &Games, workshops: &mut HashMap<String, Workshop>) -> f64 {
+fn build(games: &Games, workshops: &mut HashMap<String, BuildCache>) -> f64 {
     seconds(|| {
         while let Some(lane) = games.engine.read(PARIS, |view| Ok(view.marked_lanes()?)).unwrap().pop() {
             games.engine.build_files(PARIS, &lane, workshops.entry(lane.clone()).or_default()).unwrap();
@@ -68,7 +68,7 @@ pub fn http(report: &mut Report) {
     let Some(games) = Games::load() else { return };
     games.set("competition.public", json!(true));
     let token = games.engine.create_client_token(&Sender::Shell, PARIS, "bench", &["*".to_owned()]).unwrap();
-    let nearest = |view: &mut omnium_engine::View<'_>| {
+    let nearest = |view: &mut omnium_engine::Txn<'_>| {
         let files = view
             .files_of_feed(&view.settings().clone(), "")?
             .into_iter()

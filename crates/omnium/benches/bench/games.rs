@@ -6,7 +6,7 @@ use std::sync::Arc;
 use omnium_core::command::Command;
 use omnium_core::id::Kind;
 use omnium_core::sender::Sender;
-use omnium_engine::{Engine, Origin, Paging, Sending};
+use omnium_engine::{Engine, Origin, Paging, RequestOptions};
 
 use crate::support::*;
 
@@ -66,7 +66,7 @@ impl Games {
 
     pub fn command(&self, command: Value) {
         self.engine
-            .command(PARIS, &Sender::Shell, Command::read(command, &Sender::Shell).unwrap(), Sending::default())
+            .command(PARIS, &Sender::Shell, Command::read(command, &Sender::Shell).unwrap(), RequestOptions::default())
             .unwrap();
     }
 
@@ -81,7 +81,7 @@ impl Games {
             name: String::new(),
             asked: None,
         };
-        self.engine.import(PARIS, origin, &[(row.as_bytes(), None)], Sending::default(), |_, _| {}).unwrap();
+        self.engine.import(PARIS, origin, &[(row.as_bytes(), None)], RequestOptions::default(), |_, _| {}).unwrap();
     }
 
     fn rescored(&mut self, fixture: &Value, status: &str) -> String {

@@ -1,6 +1,6 @@
 //! What a ball costs late in a Test, and what the whole match takes, when a scorer enters each.
 
-use omnium_engine::{Idempotency, Sending};
+use omnium_engine::{Idempotency, RequestOptions};
 
 use crate::report::{Report, side_by_side};
 use crate::support::*;
@@ -16,7 +16,7 @@ const CLIENT: &str = "[[destination]]\ncode = 'news'\nurl = 'file:///unused'\nfi
 fn enter(tablet: &Tablet<'_>, action: &Value) {
     let command = tablet.next(action.clone());
     let key = Idempotency::new(&format!("{}/{}", tablet.fixture, command["number"]), "", b"").unwrap();
-    tablet.desk.send("scorer", command, Sending { dry_run: false, idempotency: Some(key) }).unwrap();
+    tablet.desk.send("scorer", command, RequestOptions { dry_run: false, idempotency: Some(key) }).unwrap();
 }
 
 pub fn measure(report: &mut Report) {

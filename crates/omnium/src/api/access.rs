@@ -4,7 +4,7 @@ use axum::http::header::AUTHORIZATION;
 use omnium_core::refusal::{Code, Refusal};
 use omnium_core::sender::{Role, Sender};
 
-use super::call::Call;
+use super::call::ApiRequest;
 use omnium_core::id::SourceCode;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -48,7 +48,7 @@ pub(super) fn no_token() -> Refusal {
     )
 }
 
-impl Call {
+impl ApiRequest {
     fn access(&self) -> Access {
         match self.route.access {
             Access::Metrics if self.app.exposure.has_public_metrics => Access::Anyone,
@@ -81,7 +81,7 @@ impl Call {
 }
 
 /// Finds out who is calling, and refuses those whom the route is not for.
-pub(super) fn admit(mut call: Call) -> Result<Call, Refusal> {
+pub(super) fn authorize(mut call: ApiRequest) -> Result<ApiRequest, Refusal> {
     let (access, engine) = (call.access(), call.app.engine.clone());
     if !matches!(access, Access::Anyone | Access::Signed) {
         call.bearer = call.token()?.map(|token| engine.authenticate(token)).transpose()?;
@@ -92,7 +92,7 @@ pub(super) fn admit(mut call: Call) -> Result<Call, Refusal> {
 }
 
 /// For a call whose bearer has been looked up. It gives a person the role that they have in the competition.
-pub(super) fn permit(call: &mut Call, is_public: impl Fn() -> Result<bool, Refusal>) -> Result<(), Refusal> {
+pub(super) fn permit(call: &mut ApiRequest, is_public: impl Fn() -> Result<bool, Refusal>) -> Result<(), Refusal> {
     let access = call.access();
     let names_competition = call.route.path.contains("{code}");
     let competition = call.competition().to_owned();

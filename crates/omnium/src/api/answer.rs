@@ -16,7 +16,7 @@ use super::{App, stream};
 pub(super) const JSON: &str = "application/json";
 pub(super) const PROBLEM: &str = "application/problem+json";
 
-pub(super) enum Answer {
+pub(super) enum ApiResponse {
     Json(StatusCode, String),
     Done,
     Whole(Response),
@@ -28,7 +28,7 @@ fn headers(content_type: &'static str) -> [(HeaderName, HeaderValue); 3] {
         .map(|(name, value)| (name, HeaderValue::from_static(value)))
 }
 
-impl Answer {
+impl ApiResponse {
     pub fn ok(value: &impl Serialize) -> Self {
         Self::Json(StatusCode::OK, to_json(value))
     }

@@ -7,12 +7,12 @@ use axum::http::Method;
 use axum::http::header::AsHeaderName;
 use axum::http::request::Parts;
 use jiff::Timestamp;
-use omnium_core::fault::Fault;
+use omnium_core::fault::InputError;
 use omnium_core::refusal::{Code, Refusal};
 use omnium_core::sender::Sender;
 use omnium_core::text::quote;
-use omnium_core::value::{self, Reading};
-use omnium_engine::{Bearer, Idempotency, Paging, Sending, View};
+use omnium_core::value::{self, ValueParser};
+use omnium_engine::{Bearer, Idempotency, Paging, RequestOptions, Txn};
 use serde_json::Value;
 
 use super::routes::Route;
@@ -20,7 +20,7 @@ use super::{App, access};
 
 pub(super) const MOST_ITEMS_A_PAGE: usize = 1_000;
 
-pub(super) struct Call {
+pub(super) struct ApiRequest {
     pub app: Arc<App>,
     pub route: &'static Route,
     pub head: Parts,
@@ -34,7 +34,7 @@ fn find<'a>(pairs: &'a [(String, String)], name: &str) -> Option<&'a str> {
     pairs.iter().find(|(given, _)| given == name).map(|(_, value)| value.as_str())
 }
 
-impl Call {
+impl ApiRequest {
     pub fn new(app: Arc<App>, route: &'static Route, path: Vec<(String, String)>, head: Parts) -> Self {
         let query = Query::try_from_uri(&head.uri).map(|Query(pairs)| pairs).unwrap_or_default();
         Self { app, route, head, bearer: None, body: Vec::new(), path, query }
@@ -62,23 +62,23 @@ impl Call {
 
     /// A slip in `dry_run` must not write, nor one in a filter give everything. Names that start with `_`, and any on a
     /// read that takes none, are clients' ways round caches.
-    pub fn check_query(&self) -> Result<(), Fault> {
+    pub fn check_query(&self) -> Result<(), InputError> {
         let known: Vec<&str> = self.route.query.iter().map(|parameter| parameter.name).collect();
         let is_strict = !known.is_empty() || self.route.method == Method::POST;
         for (index, (name, _)) in
             self.query.iter().enumerate().filter(|(_, (name, _))| is_strict && !name.starts_with('_'))
         {
             if !known.contains(&name.as_str()) {
-                return Err(Fault::unknown("parameter", name, &known));
+                return Err(InputError::unknown("parameter", name, &known));
             }
             if find(&self.query[..index], name).is_some() {
-                return Err(Fault::new(format!("{name} is given twice"), "give it once"));
+                return Err(InputError::new(format!("{name} is given twice"), "give it once"));
             }
         }
         Ok(())
     }
 
-    pub fn read<T>(&self, read: impl FnOnce(&mut View<'_>) -> Result<T, Refusal>) -> Result<T, Refusal> {
+    pub fn read<T>(&self, read: impl FnOnce(&mut Txn<'_>) -> Result<T, Refusal>) -> Result<T, Refusal> {
         self.app.engine.read(self.competition(), |view| {
             if !self.is_person() {
                 view.conceal_hidden();
@@ -87,18 +87,18 @@ impl Call {
         })
     }
 
-    pub fn paging(&self) -> Result<Paging, Fault> {
+    pub fn paging(&self) -> Result<Paging, InputError> {
         let limit = self.query("limit").map_or(Ok(MOST_ITEMS_A_PAGE), |text| {
             let limit = text.parse().ok().filter(|limit| (1..=MOST_ITEMS_A_PAGE).contains(limit));
             limit.ok_or_else(|| {
-                Fault::new(format!("limit {} is not from 1 to 1000", quote(text)), "follow next for the rest")
+                InputError::new(format!("limit {} is not from 1 to 1000", quote(text)), "follow next for the rest")
             })
         })?;
         Ok(Paging { after: self.query("after").filter(|after| !after.is_empty()).map(str::to_owned), limit })
     }
 
-    pub fn at(&self, view: &View<'_>) -> Result<Option<Timestamp>, Fault> {
-        let reading = Reading::in_zone(view.settings().timezone.clone());
+    pub fn at(&self, view: &Txn<'_>) -> Result<Option<Timestamp>, InputError> {
+        let reading = ValueParser::in_zone(view.settings().timezone.clone());
         let read = |text: &str| {
             // The `+` of an offset that was not escaped arrives as a space.
             let mended = text.rsplit_once(' ').and_then(|(time, offset)| format!("{time}+{offset}").parse().ok());
@@ -107,7 +107,7 @@ impl Call {
         self.query("at").map(read).transpose()
     }
 
-    pub fn sending(&self) -> Result<Sending, Refusal> {
+    pub fn sending(&self) -> Result<RequestOptions, Refusal> {
         let dry_run = self
             .query("dry_run")
             .map(|text| value::flag(&text.into()))
@@ -117,7 +117,7 @@ impl Call {
         let keyed = |key: &axum::http::HeaderValue| {
             Idempotency::new(&key.as_bytes().escape_ascii().to_string(), &request, &self.body)
         };
-        Ok(Sending {
+        Ok(RequestOptions {
             dry_run: dry_run.unwrap_or(false),
             idempotency: self.head.headers.get("idempotency-key").map(keyed).transpose()?,
         })

@@ -3,8 +3,8 @@
 use omnium_connect::pull::doorbell::{Key, Ring};
 use omnium_core::refusal::{Code, Refusal};
 
-use super::answer::Answer;
-use super::call::Call;
+use super::answer::ApiResponse;
+use super::call::ApiRequest;
 
 /// Until the signature is good, the answer does not tell which competitions and sources there are.
 fn unsigned() -> Refusal {
@@ -15,7 +15,7 @@ fn unsigned() -> Refusal {
     )
 }
 
-pub(super) fn ring(call: &Call) -> Result<Answer, Refusal> {
+pub(super) fn ring(call: &ApiRequest) -> Result<ApiResponse, Refusal> {
     let engine = &call.app.engine;
     let settings = engine
         .settings(call.competition())
@@ -51,5 +51,5 @@ pub(super) fn ring(call: &Call) -> Result<Answer, Refusal> {
             "send the time in seconds, and check the sender's clock",
         ));
     }
-    engine.ring(call.competition(), &name, ring.page(doorbell)).map(|()| Answer::Done)
+    engine.ring(call.competition(), &name, ring.page(doorbell)).map(|()| ApiResponse::Done)
 }

@@ -11,8 +11,8 @@ use omnium_core::alert::Severity;
 use omnium_core::refusal::Refusal;
 use omnium_engine::{Engine, Status};
 
-use super::answer::Answer;
-use super::call::Call;
+use super::answer::ApiResponse;
+use super::call::ApiRequest;
 use crate::threads::lock;
 
 pub(super) const TEXT: &str = "text/plain";
@@ -21,7 +21,7 @@ pub(super) const TEXT: &str = "text/plain";
 const KEPT_FOR: u32 = 10;
 
 #[derive(Default)]
-pub(super) struct Kept(Mutex<Option<(Instant, String)>>);
+pub(super) struct MetricsCache(Mutex<Option<(Instant, String)>>);
 
 /// Each sample's labels beside the competition, and its value.
 type Samples = Vec<(String, f64)>;
@@ -115,7 +115,7 @@ fn read(engine: &Engine) -> String {
     text
 }
 
-pub(super) fn metrics(call: &Call) -> Result<Answer, Refusal> {
+pub(super) fn metrics(call: &ApiRequest) -> Result<ApiResponse, Refusal> {
     let (mut kept, start) = (lock(&call.app.metrics.0), Instant::now());
     kept.take_if(|(until, _)| *until <= start);
     let (_, text) = kept.get_or_insert_with(|| {
@@ -128,5 +128,5 @@ pub(super) fn metrics(call: &Call) -> Result<Answer, Refusal> {
     };
     let text: String = text.split_inclusive('\n').filter(is_shown).collect();
     let headers = [(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8"), (CACHE_CONTROL, "no-store")];
-    Ok(Answer::Whole((headers, text).into_response()))
+    Ok(ApiResponse::Whole((headers, text).into_response()))
 }

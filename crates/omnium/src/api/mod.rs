@@ -32,10 +32,10 @@ use omnium_core::refusal::{Code, Refusal};
 use omnium_engine::Engine;
 use tokio::sync::{Semaphore, watch};
 
-use self::answer::Answer;
-use self::call::Call;
+use self::answer::ApiResponse;
+use self::call::ApiRequest;
 use self::routes::{Handler, Route};
-use self::shortcut::Shortcut;
+use self::shortcut::FeedFastPath;
 pub use self::stream::event_stream;
 use crate::peer::Proxies;
 use crate::threads::blocking;
@@ -47,9 +47,9 @@ const MOST_SIGN_INS_AT_ONCE: usize = 2;
 
 struct App {
     engine: Arc<Engine>,
-    feeds: feeds::Shelves,
-    pushers: push::Known,
-    metrics: metrics::Kept,
+    feeds: feeds::FeedCaches,
+    pushers: push::TokenCache,
+    metrics: metrics::MetricsCache,
     sign_ins: Arc<Semaphore>,
     tickers: Arc<Tickers>,
     address: Arc<str>,
@@ -73,15 +73,15 @@ pub fn service(
     exposure: Exposure,
     is_on_loopback: bool,
     stopping: watch::Receiver<()>,
-) -> IntoMakeServiceWithConnectInfo<Shortcut, SocketAddr> {
+) -> IntoMakeServiceWithConnectInfo<FeedFastPath, SocketAddr> {
     let has_api = exposure.has_api;
     let app = Arc::new(App {
         tickers: Tickers::new(engine.clone()),
         engine,
-        feeds: feeds::Shelves::default(),
+        feeds: feeds::FeedCaches::default(),
         sign_ins: Arc::new(Semaphore::new(MOST_SIGN_INS_AT_ONCE)),
-        pushers: push::Known::default(),
-        metrics: metrics::Kept::default(),
+        pushers: push::TokenCache::default(),
+        metrics: metrics::MetricsCache::default(),
         address,
         exposure,
         stopping,
@@ -104,11 +104,11 @@ pub fn service(
         };
         router = router.route(&route.path, on(method, handler));
     }
-    Shortcut::new(app, router.method_not_allowed_fallback(wrong_method).fallback(no_route))
+    FeedFastPath::new(app, router.method_not_allowed_fallback(wrong_method).fallback(no_route))
         .into_make_service_with_connect_info()
 }
 
-fn respond(app: Arc<App>, outcome: Result<Answer, Refusal>) -> Response {
+fn respond(app: Arc<App>, outcome: Result<ApiResponse, Refusal>) -> Response {
     match outcome {
         Ok(answer) => answer.into_response(app),
         Err(refusal) => answer::problem(&refusal),
@@ -121,18 +121,18 @@ async fn handle(
     route: &'static Route,
     path: Vec<(String, String)>,
     request: Request,
-) -> Result<Answer, Refusal> {
+) -> Result<ApiResponse, Refusal> {
     let (head, body) = request.into_parts();
-    let call = Call::new(app.clone(), route, path, head);
+    let call = ApiRequest::new(app.clone(), route, path, head);
     let handler = match &route.handler {
         Handler::Blocking(handler) => handler,
         Handler::FeedFile => return feeds::file(call).await,
         Handler::Import => return push::handle(call, body).await,
     };
     let Some(limit) = route.body.as_ref().map(|body| body.most_bytes) else {
-        return blocking(move || handler(&access::admit(call)?)).await;
+        return blocking(move || handler(&access::authorize(call)?)).await;
     };
-    let mut call = match blocking(move || access::admit(call)).await {
+    let mut call = match blocking(move || access::authorize(call)).await {
         Ok(admitted) => admitted,
         Err(refusal) => return Err(body::discard(body, refusal).await),
     };

@@ -12,13 +12,13 @@ use omnium_core::refusal::{Code, Refusal};
 use omnium_core::sender::Sender;
 use omnium_core::settings::Format;
 use omnium_core::text::shorten;
-use omnium_engine::{Bearer, Head, MOST_PUSH_BYTES};
+use omnium_engine::{Bearer, CompetitionVersion, MOST_PUSH_BYTES};
 
 use super::access;
-use super::answer::Answer;
-use super::call::Call;
+use super::answer::ApiResponse;
+use super::call::ApiRequest;
 use crate::body;
-use crate::intake::{Intake, Taken};
+use crate::intake::{ImportOutcome, Intake};
 use crate::threads::{blocking, lock};
 
 const MOST_NAME_CHARS: usize = 255;
@@ -26,13 +26,13 @@ const MOST_TOKENS: usize = 10_000;
 
 /// By the hash of a source's token: whose it is, and the head from before it was looked up.
 #[derive(Default)]
-pub(super) struct Known(Mutex<HashMap<Digest, Arc<(Head, Bearer)>>>);
+pub(super) struct TokenCache(Mutex<HashMap<Digest, Arc<(CompetitionVersion, Bearer)>>>);
 
-fn token_key(call: &Call) -> Option<Digest> {
+fn token_key(call: &ApiRequest) -> Option<Digest> {
     Some(Digest::of_bytes(call.token().ok()??.as_bytes()))
 }
 
-fn format(call: &Call) -> Result<Option<Format>, Refusal> {
+fn format(call: &ApiRequest) -> Result<Option<Format>, Refusal> {
     let content_type = call.header(CONTENT_TYPE).unwrap_or_default().to_ascii_lowercase();
     if content_type.starts_with("multipart/") {
         let hint = "send the file itself, as curl --data-binary @FILE does";
@@ -41,18 +41,18 @@ fn format(call: &Call) -> Result<Option<Format>, Refusal> {
     Ok([Format::Json, Format::Csv].into_iter().find(|format| content_type.contains(format.name())))
 }
 
-fn intake<'a>(call: &'a Call, name: &'a str) -> Result<Intake<'a>, Refusal> {
+fn intake<'a>(call: &'a ApiRequest, name: &'a str) -> Result<Intake<'a>, Refusal> {
     let Sender::Source(source) = call.sender()? else { return Err(access::no_token()) };
     let (engine, competition, input) = (&call.app.engine, call.competition(), call.query("input"));
     Ok(Intake { engine, competition, source: source.as_str(), input, name, asked: None, sending: call.sending()? })
 }
 
-fn name(call: &Call) -> String {
+fn name(call: &ApiRequest) -> String {
     shorten(call.query("name").unwrap_or_default(), MOST_NAME_CHARS)
 }
 
 /// `None` if nothing has been done. It refuses nothing on the strength of what it remembers.
-async fn quickly(call: &mut Call) -> Option<Result<Answer, Refusal>> {
+async fn quickly(call: &mut ApiRequest) -> Option<Result<ApiResponse, Refusal>> {
     let known = lock(&call.app.pushers.0).get(&token_key(call)?).cloned()?;
     let (head, bearer) = &*known;
     call.bearer = Some(bearer.clone());
@@ -61,13 +61,13 @@ async fn quickly(call: &mut Call) -> Option<Result<Answer, Refusal>> {
     let name = name(call);
     let intake = intake(call, &name).ok()?;
     let run = call.app.engine.push(head, intake.origin_under(&head.settings).ok()?, &call.body, intake.sending).await?;
-    Some(run.map(|run| Answer::ok(&run)))
+    Some(run.map(|run| ApiResponse::ok(&run)))
 }
 
 /// Gives the most that the input may send.
-fn admit(call: Call) -> Result<(usize, Call), Refusal> {
+fn admit(call: ApiRequest) -> Result<(usize, ApiRequest), Refusal> {
     let head = call.app.engine.head(call.competition());
-    let call = access::admit(call)?;
+    let call = access::authorize(call)?;
     let head = head?;
     let input = head.settings.source(intake(&call, "")?.source).and_then(|source| source.input(call.query("input")));
     let limit = input?.limits.bytes;
@@ -83,14 +83,14 @@ fn admit(call: Call) -> Result<(usize, Call), Refusal> {
     Ok((limit, call))
 }
 
-pub(super) fn import(call: &Call) -> Result<Answer, Refusal> {
+pub(super) fn import(call: &ApiRequest) -> Result<ApiResponse, Refusal> {
     match intake(call, &name(call))?.take(&[Payload { bytes: &call.body, format: format(call)? }], |_, _| {})? {
-        Taken::Run(run) => Ok(Answer::ok(&run)),
-        Taken::Failed(run, refusal) => Err(refusal.with("run", run.id)),
+        ImportOutcome::Run(run) => Ok(ApiResponse::ok(&run)),
+        ImportOutcome::Failed(run, refusal) => Err(refusal.with("run", run.id)),
     }
 }
 
-pub(super) async fn handle(mut call: Call, body: Body) -> Result<Answer, Refusal> {
+pub(super) async fn handle(mut call: ApiRequest, body: Body) -> Result<ApiResponse, Refusal> {
     if body.size_hint().upper().is_some_and(|bytes| bytes <= MOST_PUSH_BYTES as u64) {
         call.body = body::read(body, MOST_PUSH_BYTES).await?;
         return match quickly(&mut call).await {

@@ -10,18 +10,18 @@ use omnium_core::id::Kind;
 use omnium_core::refusal::Refusal;
 
 use super::access::Access;
-use super::answer::Answer;
-use super::call::Call;
+use super::answer::ApiResponse;
+use super::call::ApiRequest;
 use super::reads::page;
 use super::{destinations, doorbell, feeds, metrics, openapi, push, reads, sessions, status, writes};
 
 const MOST_SMALL_BODY_BYTES: usize = 16 * 1024;
 
-type Answering = dyn Fn(&Call) -> Result<Answer, Refusal> + Send + Sync;
+type BlockingHandler = dyn Fn(&ApiRequest) -> Result<ApiResponse, Refusal> + Send + Sync;
 
 pub(super) enum Handler {
     /// It gets a thread, and a caller who has been admitted.
-    Blocking(Box<Answering>),
+    Blocking(Box<BlockingHandler>),
     /// Feed files are served from memory.
     FeedFile,
     Import,
@@ -36,7 +36,7 @@ pub(super) struct Route {
     pub access: Access,
     pub query: Vec<Parameter>,
     pub body: Option<Body>,
-    pub gives: Gives,
+    pub response: ResponseSchema,
     pub checks_password: bool,
     pub handler: Handler,
 }
@@ -53,7 +53,7 @@ pub(super) struct Body {
 }
 
 /// With the name of a schema.
-pub(super) enum Gives {
+pub(super) enum ResponseSchema {
     One(String),
     Page(String),
     Nothing,
@@ -75,12 +75,12 @@ const STATE: Parameter = Parameter { name: "state", help: "only the files in thi
 const RECORD: Parameter =
     Parameter { name: "record", help: "only the entries that touched this record, such as fixture/M1" };
 
-fn one(schema: &str) -> Gives {
-    Gives::One(schema.to_owned())
+fn one(schema: &str) -> ResponseSchema {
+    ResponseSchema::One(schema.to_owned())
 }
 
-fn list(schema: &str) -> Gives {
-    Gives::Page(schema.to_owned())
+fn list(schema: &str) -> ResponseSchema {
+    ResponseSchema::Page(schema.to_owned())
 }
 
 /// A path that does not start with `/` lies under a competition.
@@ -89,8 +89,8 @@ fn get(
     id: &str,
     summary: &str,
     access: Access,
-    gives: Gives,
-    handler: impl Fn(&Call) -> Result<Answer, Refusal> + Send + Sync + 'static,
+    gives: ResponseSchema,
+    handler: impl Fn(&ApiRequest) -> Result<ApiResponse, Refusal> + Send + Sync + 'static,
 ) -> Route {
     Route {
         method: Method::GET,
@@ -98,9 +98,13 @@ fn get(
         id: id.to_owned(),
         summary: summary.to_owned(),
         access,
-        query: if matches!(gives, Gives::Page(_) | Gives::Changes) { vec![AFTER, LIMIT] } else { Vec::new() },
+        query: if matches!(gives, ResponseSchema::Page(_) | ResponseSchema::Changes) {
+            vec![AFTER, LIMIT]
+        } else {
+            Vec::new()
+        },
         body: None,
-        gives,
+        response: gives,
         checks_password: false,
         handler: Handler::Blocking(Box::new(handler)),
     }
@@ -166,7 +170,7 @@ fn of_the_server() -> Vec<Route> {
         "sign_out",
         "Revoke the token that is sent",
         Person,
-        Gives::Nothing,
+        ResponseSchema::Nothing,
         sessions::sign_out,
     );
     vec![
@@ -180,7 +184,7 @@ fn of_the_server() -> Vec<Route> {
             status::health,
         ),
         get("/openapi.json", "openapi", "This document", Anyone, one("Object"), |_| {
-            Ok(Answer::ok(&openapi::document()))
+            Ok(ApiResponse::ok(&openapi::document()))
         }),
         Route { checks_password: true, ..sign_in.posting("SignIn", MOST_SMALL_BODY_BYTES) },
         Route { method: Method::DELETE, ..sign_out },
@@ -218,7 +222,7 @@ fn of_a_competition() -> Vec<Route> {
         Route { handler: Handler::Import, ..get("imports", "import", "Send rows", Source, one("Run"), push::import) }
             .posting("Rows", MOST_PAYLOAD_BYTES)
             .taking([DRY_RUN, INPUT, NAME]),
-        get("commands", "command", "Send a command", Person, Gives::Reply, writes::command)
+        get("commands", "command", "Send a command", Person, ResponseSchema::Reply, writes::command)
             .posting("Command", MOST_COMMAND_BYTES)
             .taking([DRY_RUN]),
         get(
@@ -226,11 +230,11 @@ fn of_a_competition() -> Vec<Route> {
             "heartbeat",
             "Say that a source is alive, or that its own check failed",
             Token,
-            Gives::Nothing,
+            ResponseSchema::Nothing,
             writes::heartbeat,
         )
         .posting("Heartbeat", MOST_SMALL_BODY_BYTES),
-        get("doorbells/{source}", "ring", "Have an input pulled now", Signed, Gives::Nothing, doorbell::ring)
+        get("doorbells/{source}", "ring", "Have an input pulled now", Signed, ResponseSchema::Nothing, doorbell::ring)
             .posting("Object", MOST_COMMAND_BYTES)
             .taking([INPUT]),
         get(
@@ -238,7 +242,7 @@ fn of_a_competition() -> Vec<Route> {
             "list_changes",
             "Each log entry's published records, as a list or a stream",
             Published,
-            Gives::Changes,
+            ResponseSchema::Changes,
             reads::changes,
         ),
         get("settings", "get_settings", "The settings in force", Person, one("Object"), reads::settings),
@@ -295,8 +299,11 @@ fn of_delivery() -> Vec<Route> {
         destinations::test,
     );
     vec![
-        Route { handler: Handler::FeedFile, ..feed("get_feed", "A feed file", Gives::File) },
-        Route { method: Method::OPTIONS, ..feed("ask_feed", "Whether other sites' pages may read it", Gives::Nothing) },
+        Route { handler: Handler::FeedFile, ..feed("get_feed", "A feed file", ResponseSchema::File) },
+        Route {
+            method: Method::OPTIONS,
+            ..feed("ask_feed", "Whether other sites' pages may read it", ResponseSchema::Nothing)
+        },
         get(
             "destinations",
             "list_destinations",
@@ -325,7 +332,7 @@ fn of_the_status() -> Vec<Route> {
     let test =
         get("channels/{channel}/test", "test_channel", summary, Person, one("ChannelTrial"), status::test_channel);
     vec![
-        get("/metrics", "metrics", "The status, for Prometheus", Metrics, Gives::Text, metrics::metrics),
+        get("/metrics", "metrics", "The status, for Prometheus", Metrics, ResponseSchema::Text, metrics::metrics),
         get("/v1/status", "list_statuses", "How each competition is doing", Person, list("Status"), status::all),
         get(
             "status",

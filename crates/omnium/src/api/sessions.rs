@@ -1,37 +1,39 @@
 //! Signing in and out, and the record of changes to users and tokens.
 
-use omnium_core::fault::Fault;
+use omnium_core::fault::InputError;
 use omnium_core::refusal::Refusal;
 use omnium_core::sender::Role;
 use serde_json::json;
 
-use super::answer::Answer;
-use super::call::Call;
+use super::answer::ApiResponse;
+use super::call::ApiRequest;
 
-pub(super) fn sign_in(call: &Call) -> Result<Answer, Refusal> {
+pub(super) fn sign_in(call: &ApiRequest) -> Result<ApiResponse, Refusal> {
     let body = call.json()?;
     let (Some(name), Some(password)) = (body["name"].as_str(), body["password"].as_str()) else {
-        return Err(
-            Fault::new("signing in needs a name and a password", "send {\"name\":\"…\",\"password\":\"…\"}").into()
-        );
+        return Err(InputError::new(
+            "signing in needs a name and a password",
+            "send {\"name\":\"…\",\"password\":\"…\"}",
+        )
+        .into());
     };
-    Ok(Answer::ok(&call.app.engine.sign_in(name, password, call.app.exposure.proxies.client_of(&call.head))?))
+    Ok(ApiResponse::ok(&call.app.engine.sign_in(name, password, call.app.exposure.proxies.client_of(&call.head))?))
 }
 
-pub(super) fn sign_out(call: &Call) -> Result<Answer, Refusal> {
-    call.app.engine.sign_out(call.sender()?, call.token()?.unwrap_or_default()).map(|()| Answer::Done)
+pub(super) fn sign_out(call: &ApiRequest) -> Result<ApiResponse, Refusal> {
+    call.app.engine.sign_out(call.sender()?, call.token()?.unwrap_or_default()).map(|()| ApiResponse::Done)
 }
 
-pub(super) fn me(call: &Call) -> Result<Answer, Refusal> {
+pub(super) fn me(call: &ApiRequest) -> Result<ApiResponse, Refusal> {
     let sender = call.sender()?;
     let competition = call.bearer.as_ref().and_then(|bearer| bearer.competition.as_ref());
-    Ok(Answer::ok(&match call.bearer.as_ref().and_then(|bearer| bearer.account.as_ref()) {
+    Ok(ApiResponse::ok(&match call.bearer.as_ref().and_then(|bearer| bearer.account.as_ref()) {
         Some(account) => json!({"name": account.name, "role": account.role, "competitions": account.competitions}),
         None => json!({"name": sender.to_string(), "competition": competition}),
     }))
 }
 
-pub(super) fn access_log(call: &Call) -> Result<Answer, Refusal> {
+pub(super) fn access_log(call: &ApiRequest) -> Result<ApiResponse, Refusal> {
     call.sender()?.require_everywhere(Role::Admin, "read who changed users and tokens")?;
-    Ok(Answer::ok(&call.app.engine.access_log(&call.paging()?)?))
+    Ok(ApiResponse::ok(&call.app.engine.access_log(&call.paging()?)?))
 }

@@ -13,18 +13,18 @@ use axum::routing::future::RouteFuture;
 use futures_util::future::{BoxFuture, Either};
 use tower_service::Service;
 
-use super::call::Call;
+use super::call::ApiRequest;
 use super::routes::{self, Handler, Route};
 use super::{App, feeds, respond};
 
 #[derive(Clone)]
-pub struct Shortcut {
+pub struct FeedFastPath {
     app: Arc<App>,
     router: Router,
     route: Option<&'static Route>,
 }
 
-impl Shortcut {
+impl FeedFastPath {
     pub(super) fn new(app: Arc<App>, router: Router) -> Self {
         let route = routes::ALL.iter().find(|route| app.exposure.has_api && matches!(route.handler, Handler::FeedFile));
         // Without this, the router makes a route's service anew for each request.
@@ -41,7 +41,7 @@ fn segments(request: &Request) -> Option<Vec<(String, String)>> {
     is_plain.then(|| vec![("code".to_owned(), code.to_owned()), ("file".to_owned(), file.to_owned())])
 }
 
-impl Service<Request> for Shortcut {
+impl Service<Request> for FeedFastPath {
     type Response = Response;
     type Error = Infallible;
     type Future = Either<BoxFuture<'static, Result<Response, Infallible>>, RouteFuture<Infallible>>;
@@ -54,7 +54,7 @@ impl Service<Request> for Shortcut {
         let Some((route, path)) = self.route.zip(segments(&request)) else {
             return Either::Right(self.router.call(request));
         };
-        let (app, call) = (self.app.clone(), Call::new(self.app.clone(), route, path, request.into_parts().0));
+        let (app, call) = (self.app.clone(), ApiRequest::new(self.app.clone(), route, path, request.into_parts().0));
         Either::Left(Box::pin(async move { Ok(respond(app, feeds::file(call).await)) }))
     }
 }

@@ -12,7 +12,7 @@ use futures_util::{Stream, StreamExt, stream};
 use omnium_core::Seq;
 use omnium_core::digest::to_json;
 use omnium_core::refusal::Refusal;
-use omnium_engine::{ChangeEntry, Paging, Stamp};
+use omnium_engine::{ChangeEntry, ChangeToken, Paging};
 use tokio::sync::watch;
 use tokio::time::timeout;
 
@@ -29,7 +29,7 @@ struct Follower {
     competition: String,
     after: Seq,
     token: Option<String>,
-    stamps: watch::Receiver<Stamp>,
+    stamps: watch::Receiver<ChangeToken>,
 }
 
 pub fn event_stream(events: impl Stream<Item = String> + Send + 'static) -> Response {

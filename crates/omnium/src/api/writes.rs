@@ -3,42 +3,42 @@
 use axum::http::StatusCode;
 use omnium_core::command::Command;
 use omnium_core::digest::to_json;
-use omnium_core::fault::Fault;
+use omnium_core::fault::InputError;
 use omnium_core::id::RecordRef;
 use omnium_core::refusal::{Code, Refusal};
 use omnium_core::sender::{Role, Sender};
-use omnium_core::settings::{Node, Place, Settings, Source};
+use omnium_core::settings::{KeyPath, Node, Settings, Source};
 use omnium_core::text::shorten;
 use omnium_engine::Heartbeat;
 use serde_json::{Value, json};
 
-use super::answer::Answer;
-use super::call::Call;
+use super::answer::ApiResponse;
+use super::call::ApiRequest;
 
 const MOST_ERROR_CHARS: usize = 1_000;
 
-pub(super) fn command(call: &Call) -> Result<Answer, Refusal> {
+pub(super) fn command(call: &ApiRequest) -> Result<ApiResponse, Refusal> {
     let (sender, sending) = (call.sender()?, call.sending()?);
     let reply = call.app.engine.command(call.competition(), sender, Command::read(call.json()?, sender)?, sending)?;
-    Ok(Answer::Json(if reply.waiting { StatusCode::ACCEPTED } else { StatusCode::OK }, to_json(&reply)))
+    Ok(ApiResponse::Json(if reply.waiting { StatusCode::ACCEPTED } else { StatusCode::OK }, to_json(&reply)))
 }
 
-pub(super) fn heartbeat(call: &Call) -> Result<Answer, Refusal> {
+pub(super) fn heartbeat(call: &ApiRequest) -> Result<ApiResponse, Refusal> {
     let sender = call.sender()?;
     if !matches!(sender, Sender::Source(_)) {
         sender.require(Role::Scorer, "send heartbeats")?;
     }
     let mut body = if call.body.trim_ascii().is_empty() { json!({}) } else { call.json()? };
-    let not_an_object = || Fault::new("the body is not a heartbeat", "send {} or {\"record\":\"fixture/M1\"}");
+    let not_an_object = || InputError::new("the body is not a heartbeat", "send {} or {\"record\":\"fixture/M1\"}");
     body.as_object_mut().ok_or_else(not_an_object)?.retain(|_, value| !value.is_null());
-    let body = Node { value: &body, place: Place::default() };
-    body.allow(&["record", "device", "ok", "error", "source", "input"]).map_err(Fault::from)?;
-    let text = |name| body.maybe(name, Node::text).map_err(Fault::from);
+    let body = Node { value: &body, place: KeyPath::default() };
+    body.allow(&["record", "device", "ok", "error", "source", "input"]).map_err(InputError::from)?;
+    let text = |name| body.maybe(name, Node::text).map_err(InputError::from);
     text("device")?;
     let settings = call.app.engine.settings(call.competition())?;
     let source = speaking_for(&settings, sender, text("source")?)?;
     let error = text("error")?.filter(|error| !error.is_empty());
-    let is_ok = body.maybe("ok", Node::flag).map_err(Fault::from)?.unwrap_or(error.is_none());
+    let is_ok = body.maybe("ok", Node::flag).map_err(InputError::from)?.unwrap_or(error.is_none());
     let beat = Heartbeat {
         source: source.code.clone(),
         input: text("input")?
@@ -49,7 +49,7 @@ pub(super) fn heartbeat(call: &Call) -> Result<Answer, Refusal> {
         record: text("record")?.map(RecordRef::parse).transpose().map_err(|fault| fault.about("record"))?,
         error: (!is_ok).then(|| shorten(error.unwrap_or("it gave no reason"), MOST_ERROR_CHARS)),
     };
-    call.app.engine.heartbeat(call.competition(), beat).map(|()| Answer::Done)
+    call.app.engine.heartbeat(call.competition(), beat).map(|()| ApiResponse::Done)
 }
 
 fn speaking_for<'a>(settings: &'a Settings, sender: &Sender, named: Option<&str>) -> Result<&'a Source, Refusal> {
@@ -61,7 +61,9 @@ fn speaking_for<'a>(settings: &'a Settings, sender: &Sender, named: Option<&str>
             forbidden(&shorten(named, 80), "leave source out")
         }
         (Sender::Source(own), _) => Ok(settings.source(own.as_str())?),
-        (_, None) => Err(Fault::new("a person's heartbeat needs source", "add the source that they score for").into()),
+        (_, None) => {
+            Err(InputError::new("a person's heartbeat needs source", "add the source that they score for").into())
+        }
         (_, Some(named)) => match settings.source(named)? {
             source if source.scorers => Ok(source),
             _ => forbidden(named, "set scorers = true on the source, or use its own token"),

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use omnium_core::refusal::{Code, Refusal};
 use omnium_core::sender::Sender;
-use omnium_engine::{Archive, Backup, Engine, Location};
+use omnium_engine::{Backup, BackupReader, Engine, Location};
 use serde_json::json;
 use tempfile::NamedTempFile;
 
@@ -58,7 +58,8 @@ impl BackUp {
     /// Only its owner can read it, and it has its name only once it is whole and on the disk.
     fn write(&self, engine: &Engine) -> Result<Backup, Refusal> {
         let (file, failed) = (&self.file, |error: io::Error| failed("write", &self.file, &error));
-        let is_spare = |old: File| old.metadata().is_ok_and(|about| about.len() == 0) || Archive::open(old).is_ok();
+        let is_spare =
+            |old: File| old.metadata().is_ok_and(|about| about.len() == 0) || BackupReader::open(old).is_ok();
         if file.exists() && !(file.is_file() && File::open(file).is_ok_and(is_spare)) {
             let cause = format!("{} is there, and is no backup", file.display());
             return Err(Refusal::new(Code::WrongState, cause, "name another file"));
@@ -83,7 +84,7 @@ impl Restore {
             true => Box::new(io::stdin().lock()),
             false => Box::new(File::open(&self.file).map_err(|error| failed("read", &self.file, &error))?),
         };
-        let backup = Archive::open(from)?.restore(&Location::parse(&context.db, omnium_connect::tls_client)?)?;
+        let backup = BackupReader::open(from)?.restore(&Location::parse(&context.db, omnium_connect::tls_client)?)?;
         context.print(&backup, |Backup { rows, site, time: taken, .. }| {
             format!(
                 "Restored {} of {}, as of {}.\nThis copy pulls, sends, alerts and pings nothing until you run omnium adopt.\n",

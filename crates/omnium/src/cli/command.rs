@@ -1,17 +1,17 @@
 //! A subcommand for each command of the API, made from the same table of members.
 
 use clap::{Arg, ArgAction, ArgMatches, FromArgMatches, Subcommand};
-use omnium_core::command::{Command, CommandType, Form, Member, REASON};
+use omnium_core::command::{Command, CommandType, Param, ParamType, REASON};
 use omnium_core::digest::to_json;
-use omnium_core::fault::Fault;
-use omnium_engine::{Reply, Sending};
+use omnium_core::fault::InputError;
+use omnium_engine::{Reply, RequestOptions};
 use serde_json::{Map, Value};
 
 use super::output::counted;
 use super::{Context, Exit, Outcome, reply};
 
 /// A command as it was typed.
-pub(super) struct Typed {
+pub(super) struct CommandArguments {
     kind: CommandType,
     matches: ArgMatches,
 }
@@ -24,18 +24,18 @@ fn kind_named(name: &str) -> Option<CommandType> {
     CommandType::parse(&name.replace('-', "_"))
 }
 
-fn arguments(member: &Member) -> Vec<Arg> {
+fn arguments(member: &Param) -> Vec<Arg> {
     let help = member.help[..1].to_uppercase() + &member.help[1..];
     let argument = Arg::new(member.name).value_name(member.name.to_uppercase()).help(help);
     let list = |argument: Arg| argument.action(ArgAction::Append).value_delimiter(',');
     let flag = argument.clone().long(member.name);
-    match member.form {
-        Form::Seq => {
+    match member.kind {
+        ParamType::Seq => {
             let help = "The log number that you saw; a later change refuses the command";
             let help = if member.required { format!("{help} [default: the number now]") } else { help.to_owned() };
             vec![flag.value_name("SEQ").value_parser(clap::value_parser!(i64).range(0..)).help(help)]
         }
-        Form::TextsOrNull => vec![
+        ParamType::TextsOrNull => vec![
             list(argument).required_unless_present("unset").help("The sources, highest first"),
             Arg::new("unset")
                 .long("unset")
@@ -43,12 +43,12 @@ fn arguments(member: &Member) -> Vec<Arg> {
                 .conflicts_with(member.name)
                 .help("Unset the list"),
         ],
-        Form::Values => vec![flag.value_name("PATH=VALUE").action(ArgAction::Append).value_parser(assignment)],
-        Form::Texts => vec![list(flag)],
-        Form::Flag => vec![flag.value_name(None).action(ArgAction::SetTrue)],
-        Form::Number => vec![argument.required(true).value_parser(clap::value_parser!(i64).range(1..))],
-        Form::Counter => vec![argument.required(true).value_parser(clap::value_parser!(i64).range(0..))],
-        Form::Numbers => vec![list(flag).value_parser(clap::value_parser!(i64).range(1..))],
+        ParamType::Values => vec![flag.value_name("PATH=VALUE").action(ArgAction::Append).value_parser(assignment)],
+        ParamType::Texts => vec![list(flag)],
+        ParamType::Flag => vec![flag.value_name(None).action(ArgAction::SetTrue)],
+        ParamType::Number => vec![argument.required(true).value_parser(clap::value_parser!(i64).range(1..))],
+        ParamType::Counter => vec![argument.required(true).value_parser(clap::value_parser!(i64).range(0..))],
+        ParamType::Numbers => vec![list(flag).value_parser(clap::value_parser!(i64).range(1..))],
         _ if member.name == REASON.name => vec![flag.required(member.required)],
         _ if member.required => vec![argument.required(true)],
         _ => vec![flag],
@@ -61,10 +61,10 @@ fn assignment(text: &str) -> Result<(String, Value), String> {
 }
 
 /// JSON if it is JSON, and else text. A number keeps its digits, so a score of 9.80 stays that.
-fn value(text: &str) -> Result<Value, Fault> {
+fn value(text: &str) -> Result<Value, InputError> {
     match serde_json::from_str::<Value>(text) {
         Ok(Value::Number(number)) if to_json(&number) != text => Ok(text.into()),
-        Err(error) if text.starts_with(['[', '{']) => Err(Fault::new(
+        Err(error) if text.starts_with(['[', '{']) => Err(InputError::new(
             format!("the value is not JSON: {error}"),
             "for text that starts so, put it in double quotes",
         )),
@@ -72,7 +72,7 @@ fn value(text: &str) -> Result<Value, Fault> {
     }
 }
 
-impl Subcommand for Typed {
+impl Subcommand for CommandArguments {
     fn augment_subcommands(parent: clap::Command) -> clap::Command {
         let subcommand = |kind: &CommandType| {
             let spec = kind.spec();
@@ -98,7 +98,7 @@ impl Subcommand for Typed {
     }
 }
 
-impl FromArgMatches for Typed {
+impl FromArgMatches for CommandArguments {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
         let typed =
             |(name, matches): (&str, &ArgMatches)| Some(Self { kind: kind_named(name)?, matches: matches.clone() });
@@ -110,23 +110,29 @@ impl FromArgMatches for Typed {
     }
 }
 
-impl Typed {
+impl CommandArguments {
     fn text(&self, name: &str) -> Option<&str> {
         self.matches.get_one::<String>(name).map(String::as_str)
     }
 
-    fn member(&self, Member { name, form, required, .. }: &Member, seq_now: i64) -> Result<Option<Value>, Fault> {
+    fn member(
+        &self,
+        Param { name, kind: form, required, .. }: &Param,
+        seq_now: i64,
+    ) -> Result<Option<Value>, InputError> {
         let texts = || self.matches.get_many::<String>(name).map(|texts| texts.map(|text| text.trim()).collect());
         Ok(match form {
-            Form::Seq => self.matches.get_one::<i64>(name).copied().or(required.then_some(seq_now)).map(Value::from),
-            Form::Number | Form::Counter => self.matches.get_one::<i64>(name).copied().map(Value::from),
-            Form::Numbers => self.matches.get_many::<i64>(name).map(|numbers| numbers.copied().collect()),
-            Form::Texts => texts(),
-            Form::Flag => self.matches.get_flag(name).then_some(true.into()),
-            Form::TextsOrNull => Some(texts().unwrap_or_default()),
-            Form::Values => self.matches.get_many::<(String, Value)>(name).map(|values| values.cloned().collect()),
-            Form::Any | Form::Actions => self.text(name).map(value).transpose()?,
-            Form::Record | Form::Text => self.text(name).map(Value::from),
+            ParamType::Seq => {
+                self.matches.get_one::<i64>(name).copied().or(required.then_some(seq_now)).map(Value::from)
+            }
+            ParamType::Number | ParamType::Counter => self.matches.get_one::<i64>(name).copied().map(Value::from),
+            ParamType::Numbers => self.matches.get_many::<i64>(name).map(|numbers| numbers.copied().collect()),
+            ParamType::Texts => texts(),
+            ParamType::Flag => self.matches.get_flag(name).then_some(true.into()),
+            ParamType::TextsOrNull => Some(texts().unwrap_or_default()),
+            ParamType::Values => self.matches.get_many::<(String, Value)>(name).map(|values| values.cloned().collect()),
+            ParamType::Any | ParamType::Actions => self.text(name).map(value).transpose()?,
+            ParamType::Record | ParamType::Text => self.text(name).map(Value::from),
         })
     }
 
@@ -138,7 +144,7 @@ impl Typed {
         for member in self.kind.spec().all_members() {
             body.extend(self.member(member, seq_now)?.map(|value| (member.name.to_owned(), value)));
         }
-        let sending = Sending { dry_run: self.matches.get_flag("dry-run"), idempotency: None };
+        let sending = RequestOptions { dry_run: self.matches.get_flag("dry-run"), idempotency: None };
         let reply = engine.command(competition, &sender, Command::read(body.into(), &sender)?, sending)?;
         reply::warn(&reply.build_errors);
         reply::warn(&reply.warnings);

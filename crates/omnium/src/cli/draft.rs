@@ -4,8 +4,8 @@ use std::path::Path;
 
 use clap::Args;
 use omnium_connect::import::{self, MOST_PAYLOAD_BYTES, Payload, format_of_name};
-use omnium_core::fault::Fault;
-use omnium_core::settings::{Place, Spelling};
+use omnium_core::fault::InputError;
+use omnium_core::settings::{FileOptions, KeyPath};
 use omnium_core::text::slug;
 use omnium_core::value::DateOrder;
 
@@ -31,7 +31,7 @@ pub(super) struct Draft {
 }
 
 fn date_order(name: &str) -> Result<DateOrder, String> {
-    DateOrder::read("date order", name).map_err(|Fault { hint, .. }| hint)
+    DateOrder::read("date order", name).map_err(|InputError { hint, .. }| hint)
 }
 
 impl Draft {
@@ -40,8 +40,8 @@ impl Draft {
         let bytes = read_file(&file, MOST_PAYLOAD_BYTES)?;
         let mut code = slug(&Path::new(&file).file_stem().unwrap_or_default().to_string_lossy());
         code.truncate(MOST_CODE_BYTES);
-        let encoding = encoding.map(|name| (name, Place::default()));
-        let spelling = Spelling { sheet, encoding, date_order, ..Spelling::default() };
+        let encoding = encoding.map(|name| (name, KeyPath::default()));
+        let spelling = FileOptions { sheet, encoding, date_order, ..FileOptions::default() };
         let payload = Payload { bytes: &bytes, format: format_of_name(&file) };
         let draft = import::draft(&payload, if code.is_empty() { "sample" } else { &code }, &spelling);
         let draft = draft.map_err(|unreadable| unreadable.in_payload(if file == "-" { "stdin" } else { &file }))?;

@@ -10,13 +10,13 @@ use omnium_connect::import::{Payload, format_of_name};
 use omnium_core::refusal::{Code, Refusal};
 use omnium_core::row::Rejected;
 use omnium_core::text::{describe, quote, shorten};
-use omnium_engine::{Counts, Run, RunRow, RunStatus, Sending};
+use omnium_engine::{Counts, RequestOptions, Run, RunRow, RunStatus};
 use serde_json::Value;
 
 use super::output::{complain, counted, note, plain};
 use super::table::Table;
 use super::{Context, Exit, Outcome, reply};
-use crate::intake::{Intake, Taken};
+use crate::intake::{ImportOutcome, Intake};
 
 const STDIN: &str = "-";
 const MOST_SAMPLE_ROWS: usize = 3;
@@ -66,12 +66,12 @@ impl Import {
         let mut worst = Exit::Done;
         for file in &self.files {
             let name = if file == STDIN { "stdin" } else { file };
-            let sending = Sending { dry_run: self.dry_run, idempotency: None };
+            let sending = RequestOptions { dry_run: self.dry_run, idempotency: None };
             let intake =
                 Intake { engine: &engine, competition: &self.competition, source, input, name, asked: None, sending };
             worst = worst.max(match take(intake, file, most_bytes) {
-                Ok(Taken::Run(run)) => report(context, &self.competition, name, &run)?,
-                Ok(Taken::Failed(run, refusal)) => {
+                Ok(ImportOutcome::Run(run)) => report(context, &self.competition, name, &run)?,
+                Ok(ImportOutcome::Failed(run, refusal)) => {
                     complain(&refusal.cause, &refusal.hint);
                     context.print(&run, |_| String::new())?;
                     Exit::Failed
@@ -141,7 +141,7 @@ fn fields(row: &Value) -> Vec<String> {
 }
 
 /// The bar is drawn on a terminal only.
-fn take(intake: Intake<'_>, file: &str, most_bytes: usize) -> Result<Taken, Refusal> {
+fn take(intake: Intake<'_>, file: &str, most_bytes: usize) -> Result<ImportOutcome, Refusal> {
     let bytes = read_file(file, most_bytes).map_err(|refusal| match refusal.code {
         Code::TooLarge => Refusal { hint: "split it, or raise limits.payload_mib".to_owned(), ..refusal },
         _ => refusal,

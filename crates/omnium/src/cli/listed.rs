@@ -1,24 +1,24 @@
 //! Each sort of item in the desk's lists, as a line of a table.
 
 use omnium_core::alert::OpenAlert;
-use omnium_core::identity::Review;
+use omnium_core::identity::IdentityReview;
 use omnium_core::overrides::{Approval, OpenOverride};
 use omnium_core::report_card::ReportCard;
 use omnium_core::row::Rejected;
-use omnium_engine::{DestinationState, Holding, Run, RunRow};
+use omnium_engine::{DestinationState, FileDelivery, Run, RunRow};
 use serde::Serialize;
 
 use super::import::summary;
 use super::output::{brief, time};
 
 /// An item of a list, as one line.
-pub(super) trait Listed: Serialize {
+pub(super) trait TableRow: Serialize {
     const NAME: &str;
     const COLUMNS: &[&str];
     fn cells(&self) -> Vec<String>;
 }
 
-impl Listed for OpenAlert {
+impl TableRow for OpenAlert {
     const NAME: &str = "open alerts";
     const COLUMNS: &[&str] = &["id", "since", "severity", "kind", "subject", "state", "offer", "text"];
     fn cells(&self) -> Vec<String> {
@@ -43,7 +43,7 @@ impl Listed for OpenAlert {
     }
 }
 
-impl Listed for ReportCard {
+impl TableRow for ReportCard {
     const NAME: &str = "sources";
     const COLUMNS: &[&str] = &["source", "had a result", "matched", "first", "median lateness", "worst"];
     fn cells(&self) -> Vec<String> {
@@ -63,7 +63,7 @@ impl Listed for ReportCard {
     }
 }
 
-impl Listed for OpenOverride {
+impl TableRow for OpenOverride {
     const NAME: &str = "open overrides";
     const COLUMNS: &[&str] = &["record", "path", "by hand", "the feed says", "state", "by", "since", "reason"];
     fn cells(&self) -> Vec<String> {
@@ -91,7 +91,7 @@ impl Listed for OpenOverride {
     }
 }
 
-impl Listed for Approval {
+impl TableRow for Approval {
     const NAME: &str = "results wait for a second person";
     const COLUMNS: &[&str] = &["record", "asked for", "by", "since", "would publish", "reason"];
     fn cells(&self) -> Vec<String> {
@@ -101,7 +101,7 @@ impl Listed for Approval {
     }
 }
 
-impl Listed for Run {
+impl TableRow for Run {
     const NAME: &str = "runs";
     const COLUMNS: &[&str] = &["run", "started", "source", "input", "status", "file", "outcome"];
     fn cells(&self) -> Vec<String> {
@@ -115,7 +115,7 @@ impl Listed for Run {
     }
 }
 
-impl Listed for Rejected {
+impl TableRow for Rejected {
     const NAME: &str = "rejected rows";
     const COLUMNS: &[&str] = &["line", "cause", "hint"];
     fn cells(&self) -> Vec<String> {
@@ -123,7 +123,7 @@ impl Listed for Rejected {
     }
 }
 
-impl Listed for DestinationState {
+impl TableRow for DestinationState {
     const NAME: &str = "destinations";
     const COLUMNS: &[&str] = &["code", "url", "state", "files behind", "lag", "dead letters", "last sent", "note"];
     fn cells(&self) -> Vec<String> {
@@ -147,7 +147,7 @@ impl Listed for DestinationState {
     }
 }
 
-impl Listed for Holding {
+impl TableRow for FileDelivery {
     const NAME: &str = "files";
     const COLUMNS: &[&str] = &["file", "state", "holds", "since", "newest", "lag", "last attempts", "error"];
     fn cells(&self) -> Vec<String> {
@@ -179,7 +179,7 @@ fn lag(milliseconds: i64) -> String {
     }
 }
 
-impl Listed for RunRow {
+impl TableRow for RunRow {
     const NAME: &str = "rows";
     const COLUMNS: &[&str] = &["row", "line", "record", "outcome", "mapped"];
     fn cells(&self) -> Vec<String> {
@@ -195,7 +195,7 @@ impl Listed for RunRow {
     }
 }
 
-impl Listed for Review {
+impl TableRow for IdentityReview {
     const NAME: &str = "keys to review";
     const COLUMNS: &[&str] = &["state", "source", "name", "record", "could be"];
     fn cells(&self) -> Vec<String> {

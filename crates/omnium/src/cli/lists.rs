@@ -2,9 +2,9 @@
 
 use clap::{Args, Subcommand};
 use omnium_core::refusal::Refusal;
-use omnium_engine::{FileState, Page, Paging, View};
+use omnium_engine::{FileState, Page, Paging, Txn};
 
-use super::listed::Listed;
+use super::listed::TableRow;
 use super::table::Table;
 use super::{Context, Outcome, reply};
 
@@ -86,10 +86,10 @@ impl List {
 }
 
 impl Of {
-    fn print<T: Listed>(
+    fn print<T: TableRow>(
         &self,
         context: &Context,
-        read: impl FnOnce(&mut View<'_>) -> Result<Page<T>, Refusal>,
+        read: impl FnOnce(&mut Txn<'_>) -> Result<Page<T>, Refusal>,
     ) -> Outcome {
         context.print(&context.open()?.read(&self.competition, read)?, |page| {
             let mut table = Table::headed(T::COLUMNS);

@@ -131,7 +131,7 @@ enum Action {
         actor: actor::Actor,
     },
     #[command(flatten)]
-    Command(command::Typed),
+    Command(command::CommandArguments),
     /// Print the script that completes omnium's commands in a shell
     Completions(shell::Completions),
     /// Write the man pages

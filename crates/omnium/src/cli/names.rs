@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use omnium_core::field::Known;
+use omnium_core::field::BuiltinField;
 use omnium_core::id::{Kind, RecordRef};
-use omnium_core::state::{Read, State};
+use omnium_core::state::{State, StoreResult};
 use serde_json::Value;
 
 /// Puts `spell(id, name)` in the place of each competitor who has a name, in any of the values that are lists of rows.
@@ -12,7 +12,7 @@ pub(super) fn join<'a>(
     state: &mut dyn State,
     values: impl Iterator<Item = &'a mut Value>,
     spell: fn(&str, &str) -> String,
-) -> Read<()> {
+) -> StoreResult<()> {
     let rows = values.filter_map(Value::as_array_mut).flatten();
     let competitors: Vec<&mut Value> = rows.filter_map(|row| row.get_mut("competitor")).collect();
     let participant = |id: &Value| RecordRef::in_value(Kind::Participant, id);
@@ -20,7 +20,7 @@ pub(super) fn join<'a>(
     let published: BTreeMap<_, _> = published.into_iter().collect();
     for competitor in competitors {
         if let Some((record, values)) = participant(competitor).and_then(|record| published.get_key_value(&record))
-            && let Some(name) = values.text(Known::Name)
+            && let Some(name) = values.text(BuiltinField::Name)
         {
             *competitor = spell(record.id.as_str(), name).into();
         }

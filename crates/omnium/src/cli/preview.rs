@@ -1,8 +1,8 @@
 //! `omnium preview`.
 
 use clap::Args;
-use omnium_core::fault::Fault;
-use omnium_core::feed::{FeedFile, doubts_of_feed};
+use omnium_core::fault::InputError;
+use omnium_core::feed::{FeedFile, lint_feed};
 use omnium_core::refusal::{Code, Refusal};
 use omnium_core::text::{quote, shorten};
 use serde_json::json;
@@ -26,7 +26,7 @@ impl Preview {
         let settings = read_settings(&self.settings)?.settings;
         let codes: Vec<&str> = settings.feeds.iter().map(|feed| feed.code.as_str()).collect();
         let Some(feed) = settings.feeds.iter().find(|feed| feed.code == self.feed) else {
-            return Err(Refusal::of(Code::NotFound, Fault::unknown("feed", &self.feed, &codes)));
+            return Err(Refusal::of(Code::NotFound, InputError::unknown("feed", &self.feed, &codes)));
         };
         let named = self.file.as_deref().map(|name| {
             settings.file(name).ok().filter(|file| file.feed() == feed.code).ok_or_else(|| {
@@ -36,7 +36,7 @@ impl Preview {
         });
         let named = named.transpose()?;
         let (files, shown) = context.open()?.read(&settings.code, |view| {
-            reply::warn(&doubts_of_feed(view, feed)?);
+            reply::warn(&lint_feed(view, feed)?);
             let (mut files, mut shown) = (Vec::new(), None);
             // All are built, so that a record which the layout cannot handle is met here.
             for file in view.files_of_feed(&settings, &feed.code)? {

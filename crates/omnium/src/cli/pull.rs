@@ -1,14 +1,14 @@
 //! `omnium pull`.
 
 use clap::Args;
-use omnium_core::pull::{Due, Page, Pulled};
+use omnium_core::pull::{DuePage, Page, PulledInput};
 use omnium_core::refusal::{Code, Refusal};
-use omnium_engine::{PullKey, View};
+use omnium_engine::{PullKey, Txn};
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::output::{complain, note};
 use super::{Context, Exit, Outcome, import};
-use crate::pulls::{Pulling, Reading};
+use crate::pulls::{InputPuller, PageOutcome};
 
 #[derive(Args)]
 pub(super) struct Pull {
@@ -37,7 +37,8 @@ impl Pull {
             let hint = "import the schedule first; a fixture needs every value that the pull's braces name";
             return Err(Refusal::new(Code::WrongState, cause, hint));
         }
-        let pulling = Pulling { engine, settings: settings.clone(), key: PullKey::of(&pulled), dry_run: self.dry_run };
+        let pulling =
+            InputPuller { engine, settings: settings.clone(), key: PullKey::of(&pulled), dry_run: self.dry_run };
         let cannot = |error| Refusal::new(Code::Unavailable, format!("cannot pull: {error}"), "try again");
         let stopped =
             || Err(Refusal::new(Code::Unavailable, "the pull was stopped", "the pages that were read are saved"));
@@ -53,22 +54,22 @@ impl Pull {
         })
     }
 
-    fn choose(&self, view: &mut View<'_>, pulled: &Pulled<'_>, now: jiff::Timestamp) -> Result<Vec<Page>, Refusal> {
+    fn choose(&self, view: &mut Txn<'_>, pulled: &PulledInput<'_>, now: jiff::Timestamp) -> Result<Vec<Page>, Refusal> {
         if self.pages.is_empty() {
             return Ok(pulled.pages(view, now)?.into_values().collect());
         }
         self.pages.iter().map(|label| Ok(pulled.page_named(view, label, now)??)).collect()
     }
 
-    async fn read(&self, context: &Context, pulling: &Pulling, pages: Vec<Page>) -> Outcome {
+    async fn read(&self, context: &Context, pulling: &InputPuller, pages: Vec<Page>) -> Outcome {
         let mut worst = Exit::Done;
         for page in pages {
             let name = if page.label.is_empty() { pulling.key.name.clone() } else { page.label.clone() };
-            match pulling.clone().read(Due { page, etag: None }).await? {
-                Reading::Run(run) => worst = worst.max(import::report(context, &self.competition, &name, &run)?),
-                Reading::NothingNew => note(&format!("{name}: the server has nothing to send")),
-                Reading::NotYet => note(&format!("{name}: the server does not have this page yet (404)")),
-                Reading::Failed(run, refusal, retry_after) => {
+            match pulling.clone().read(DuePage { page, etag: None }).await? {
+                PageOutcome::Run(run) => worst = worst.max(import::report(context, &self.competition, &name, &run)?),
+                PageOutcome::NothingNew => note(&format!("{name}: the server has nothing to send")),
+                PageOutcome::NotYet => note(&format!("{name}: the server does not have this page yet (404)")),
+                PageOutcome::Failed(run, refusal, retry_after) => {
                     complain(&refusal.cause, &refusal.hint);
                     context.print(&run, |_| String::new())?;
                     worst = Exit::Failed;

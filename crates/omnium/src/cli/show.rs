@@ -2,12 +2,12 @@
 
 use clap::{Arg, ArgMatches, Args, Command, FromArgMatches};
 use jiff::Timestamp;
-use omnium_core::fault::Fault;
+use omnium_core::fault::InputError;
 use omnium_core::filter::{Filter, FilterName};
 use omnium_core::id::{Kind, RecordRef};
 use omnium_core::text::{describe, shorten};
-use omnium_core::value::Reading;
-use omnium_engine::{Paging, RecordJson, View};
+use omnium_core::value::ValueParser;
+use omnium_engine::{Paging, RecordJson, Txn};
 
 use super::output::lines;
 use super::table::Table;
@@ -36,8 +36,8 @@ pub(super) struct At {
 }
 
 impl At {
-    pub fn time(&self, view: &View<'_>) -> Result<Option<Timestamp>, Fault> {
-        let reading = Reading::in_zone(view.settings().timezone.clone());
+    pub fn time(&self, view: &Txn<'_>) -> Result<Option<Timestamp>, InputError> {
+        let reading = ValueParser::in_zone(view.settings().timezone.clone());
         self.at.as_deref().map(|text| reading.instant(&text.into()).map_err(|fault| fault.about("--at"))).transpose()
     }
 }
@@ -77,9 +77,11 @@ impl Show {
     fn one(self, context: &Context) -> Outcome {
         let record = RecordRef::parse(&self.what)?;
         if let Some((name, _)) = self.filters.0.first() {
-            return Err(
-                Fault::new(format!("--{name} chooses among all of a kind"), "leave out the id, or the flag").into()
-            );
+            return Err(InputError::new(
+                format!("--{name} chooses among all of a kind"),
+                "leave out the id, or the flag",
+            )
+            .into());
         }
         let published = context.open()?.read(&self.competition, |view| {
             let mut published = view.record(&record, self.at.time(view)?)?;

@@ -1,9 +1,9 @@
 //! `omnium status`.
 
 use clap::Args;
-use omnium_engine::{Database, InputState, Page, Side, Status};
+use omnium_engine::{Database, InputState, Page, SideHealth, Status};
 
-use super::listed::Listed;
+use super::listed::TableRow;
 use super::output::{counted, plain, time};
 use super::table::Table;
 use super::{Context, Exit, Outcome};
@@ -50,7 +50,7 @@ fn mark(is_ok: bool) -> &'static str {
 fn inputs(status: &Status) -> Table {
     let mut table = Table::default();
     for InputState { name, ok, upstream, ours, .. } in &status.inputs {
-        let line = |side: &Side| [mark(side.ok).to_owned(), side.text.clone()];
+        let line = |side: &SideHealth| [mark(side.ok).to_owned(), side.text.clone()];
         table.add([mark(*ok), name, "upstream"].map(str::to_owned).into_iter().chain(line(upstream)));
         table.add(["", "", "ours"].map(str::to_owned).into_iter().chain(line(ours)));
     }

@@ -5,7 +5,7 @@ use clap::Args;
 use super::output::complain;
 use super::serve::USUAL_ADDRESS;
 use super::{Context, Exit, Outcome, runtime};
-use crate::notifying::Test;
+use crate::notifying::TestMessage;
 
 #[derive(Args)]
 pub(super) struct TestChannel {
@@ -17,7 +17,8 @@ pub(super) struct TestChannel {
 
 impl TestChannel {
     pub fn run(self, context: &Context) -> Outcome {
-        let test = Test::of(&context.open()?, &self.competition, &self.channel, &format!("http://{USUAL_ADDRESS}"))?;
+        let test =
+            TestMessage::of(&context.open()?, &self.competition, &self.channel, &format!("http://{USUAL_ADDRESS}"))?;
         let trial = runtime()?.block_on(test.send());
         context.print(&trial, |trial| {
             if trial.ok { format!("{} took a test message.\n", trial.channel) } else { String::new() }

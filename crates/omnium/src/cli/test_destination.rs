@@ -7,7 +7,7 @@ use omnium_engine::Paging;
 use super::output::complain;
 use super::table::Table;
 use super::{Context, Exit, Outcome, reply, runtime};
-use crate::delivery::Trial;
+use crate::delivery::DestinationTest;
 
 #[derive(Args)]
 pub(super) struct TestDestination {
@@ -25,7 +25,7 @@ impl TestDestination {
         let destination =
             settings.destination(&self.destination).map_err(|fault| Refusal::of(Code::NotFound, fault))?;
         let runtime = runtime()?;
-        let trial = runtime.block_on(Trial::of(destination, engine.now()));
+        let trial = runtime.block_on(DestinationTest::of(destination, engine.now()));
         // A folder that hangs keeps its thread.
         runtime.shutdown_background();
         context.print(&trial, |trial| {

@@ -4,7 +4,7 @@ use std::io::{BufRead, Read};
 
 use clap::Subcommand;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use omnium_core::fault::Fault;
+use omnium_core::fault::InputError;
 use omnium_core::refusal::Refusal;
 use omnium_core::sender::Role;
 use omnium_engine::{AccessEntry, Account, AccountChange, Engine, Grant, MOST_PASSWORD_BYTES, Page, Paging};
@@ -64,11 +64,13 @@ fn role() -> impl TypedValueParser<Value = Role> {
     PossibleValuesParser::new(Role::NAMES).try_map(|name| Role::read("role", &name))
 }
 
-fn password(from_stdin: bool) -> Result<Option<String>, Fault> {
+fn password(from_stdin: bool) -> Result<Option<String>, InputError> {
     let mut line = String::new();
     if from_stdin {
         let read = std::io::stdin().lock().take(MOST_PASSWORD_BYTES as u64 + 3).read_line(&mut line);
-        read.map_err(|error| Fault::new(format!("cannot read the password: {error}"), "send one line of UTF-8 text"))?;
+        read.map_err(|error| {
+            InputError::new(format!("cannot read the password: {error}"), "send one line of UTF-8 text")
+        })?;
     }
     Ok(from_stdin.then(|| line.trim_end_matches(['\r', '\n']).to_owned()))
 }
@@ -114,7 +116,7 @@ fn refuse_to_widen(engine: &Engine, name: &str) -> Result<(), Refusal> {
         return Ok(());
     }
     let cause = format!("{name} has no role for all competitions");
-    Err(Fault::new(cause, "add --competition CODE, or --all-competitions if that is meant").into())
+    Err(InputError::new(cause, "add --competition CODE, or --all-competitions if that is meant").into())
 }
 
 fn log_table(entries: &[AccessEntry]) -> String {

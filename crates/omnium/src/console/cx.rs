@@ -7,26 +7,26 @@ use jiff::civil::Date;
 use omnium_core::id::{Id, Kind, RecordRef};
 use omnium_core::refusal::{Code, Refusal};
 use omnium_core::settings::Settings;
-use omnium_core::state::Read;
-use omnium_core::value::Reading;
-use omnium_engine::{Stamp, View};
+use omnium_core::state::StoreResult;
+use omnium_core::value::ValueParser;
+use omnium_engine::{ChangeToken, Txn};
 
-use super::directory::Directory;
+use super::directory::SearchIndex;
 use super::routes::Show;
-use super::visit::Visit;
+use super::visit::PageRequest;
 
-pub(super) struct Cx<'a> {
-    pub visit: &'a Visit,
-    pub directory: &'a Directory,
+pub(super) struct PageContext<'a> {
+    pub visit: &'a PageRequest,
+    pub directory: &'a SearchIndex,
     pub settings: Arc<Settings>,
-    pub stamp: Stamp,
+    pub stamp: ChangeToken,
     pub now: Timestamp,
     /// Whether it is a page of the public results.
     pub is_public: bool,
 }
 
-impl<'a> Cx<'a> {
-    pub fn new(visit: &'a Visit, view: &mut View<'_>, directory: &'a Directory) -> Read<Self> {
+impl<'a> PageContext<'a> {
+    pub fn new(visit: &'a PageRequest, view: &mut Txn<'_>, directory: &'a SearchIndex) -> StoreResult<Self> {
         let (settings, is_public) = (view.settings().clone(), matches!(visit.route.show, Show::Public(_)));
         Ok(Self { visit, directory, settings, stamp: view.stamp()?, now: visit.engine().now(), is_public })
     }
@@ -54,7 +54,7 @@ impl<'a> Cx<'a> {
 
     /// The past moment that the page is asked for.
     pub fn at(&self) -> Result<Option<Timestamp>, Refusal> {
-        let read = |text: &str| Reading::in_zone(self.settings.timezone.clone()).instant(&text.into());
+        let read = |text: &str| ValueParser::in_zone(self.settings.timezone.clone()).instant(&text.into());
         Ok(self.visit.query.get("at").map(read).transpose()?)
     }
 }

@@ -7,19 +7,19 @@ use jiff::Timestamp;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use omnium_core::Seq;
-use omnium_core::field::{Known, Status};
+use omnium_core::field::{BuiltinField, Status};
 use omnium_core::id::{Kind, RecordRef};
 use omnium_core::record::{Affiliations, Published, ResultStatus};
-use omnium_core::state::{Read, State};
+use omnium_core::state::{State, StoreResult};
 use omnium_core::text::slug;
-use omnium_engine::View;
+use omnium_engine::Txn;
 
 use crate::threads::lock;
 
 const RECORDS_AT_A_TIME: usize = 1_000;
 const MOST_WORDS: usize = 8;
 
-pub(super) struct Line {
+pub(super) struct IndexEntry {
     pub record: RecordRef,
     pub name: Option<Box<str>>,
     pub sport: Option<Box<str>>,
@@ -38,23 +38,23 @@ pub(super) struct Line {
 }
 
 #[derive(Default)]
-pub(super) struct Directory {
+pub(super) struct SearchIndex {
     seq: Seq,
     zone: Option<TimeZone>,
     /// By kind and id.
-    lines: [HashMap<Box<str>, Line>; 4],
+    lines: [HashMap<Box<str>, IndexEntry>; 4],
 }
 
 #[derive(Default)]
-pub(super) struct Directories(Mutex<HashMap<String, Arc<RwLock<Directory>>>>);
+pub(super) struct SearchIndexes(Mutex<HashMap<String, Arc<RwLock<SearchIndex>>>>);
 
-pub(super) fn reading(directory: &RwLock<Directory>) -> RwLockReadGuard<'_, Directory> {
+pub(super) fn reading(directory: &RwLock<SearchIndex>) -> RwLockReadGuard<'_, SearchIndex> {
     directory.read().unwrap_or_else(PoisonError::into_inner)
 }
 
-impl Directories {
+impl SearchIndexes {
     /// At least as new as the view.
-    pub fn of(&self, view: &mut View<'_>) -> Read<Arc<RwLock<Directory>>> {
+    pub fn of(&self, view: &mut Txn<'_>) -> StoreResult<Arc<RwLock<SearchIndex>>> {
         let directory = lock(&self.0).entry(view.settings().code.clone()).or_default().clone();
         if reading(&directory).seq < view.seq() {
             directory.write().unwrap_or_else(PoisonError::into_inner).catch_up(view)?;
@@ -63,10 +63,10 @@ impl Directories {
     }
 }
 
-impl Line {
+impl IndexEntry {
     fn of(record: &RecordRef, published: &Published, zone: &TimeZone) -> Self {
         let text = |field| published.text(field).map(Box::from);
-        let texts = [Known::Name, Known::Sport, Known::Stage, Known::Venue]
+        let texts = [BuiltinField::Name, BuiltinField::Sport, BuiltinField::Stage, BuiltinField::Venue]
             .map(|field| published.text(field).unwrap_or_default());
         let mut competitors: Vec<Box<str>> = Vec::new();
         if record.kind == Kind::Fixture {
@@ -76,17 +76,18 @@ impl Line {
         }
         Self {
             record: record.clone(),
-            name: text(Known::Name),
-            sport: text(Known::Sport),
-            event: text(Known::Event),
-            org: text(Known::Org),
+            name: text(BuiltinField::Name),
+            sport: text(BuiltinField::Sport),
+            event: text(BuiltinField::Event),
+            org: text(BuiltinField::Org),
             day: published.day(zone),
             start: published.start(),
             status: published.status(),
             result_status: published.result_status(),
-            is_team: published.text(Known::Type) == Some("team") || !published.get(Known::Members).is_null(),
+            is_team: published.text(BuiltinField::Type) == Some("team")
+                || !published.get(BuiltinField::Members).is_null(),
             competitors: competitors.into(),
-            held: published.held.clone(),
+            held: published.frozen_affiliations.clone(),
             words: slug(&format!("- {} {}", record.id, texts.join(" "))).into(),
         }
     }
@@ -114,8 +115,8 @@ impl Line {
     }
 }
 
-impl Directory {
-    fn catch_up(&mut self, view: &mut View<'_>) -> Read<()> {
+impl SearchIndex {
+    fn catch_up(&mut self, view: &mut Txn<'_>) -> StoreResult<()> {
         let zone = view.settings().timezone.clone();
         if self.seq >= view.seq() {
             return Ok(());
@@ -123,13 +124,13 @@ impl Directory {
         let records = if self.zone.as_ref() == Some(&zone) {
             view.published_since(self.seq)?
         } else {
-            Kind::ALL.iter().map(|kind| view.records(*kind)).collect::<Read<Vec<_>>>()?.concat()
+            Kind::ALL.iter().map(|kind| view.records(*kind)).collect::<StoreResult<Vec<_>>>()?.concat()
         };
         for records in records.chunks(RECORDS_AT_A_TIME) {
             for (record, published) in records.iter().zip(view.published(records)?) {
                 let (lines, id) = (&mut self.lines[record.kind as usize], record.id.as_str());
                 match published {
-                    Some(published) => lines.insert(id.into(), Line::of(record, &published, &zone)),
+                    Some(published) => lines.insert(id.into(), IndexEntry::of(record, &published, &zone)),
                     None => lines.remove(id),
                 };
             }
@@ -138,16 +139,16 @@ impl Directory {
         Ok(())
     }
 
-    pub fn get(&self, kind: Kind, id: &str) -> Option<&Line> {
+    pub fn get(&self, kind: Kind, id: &str) -> Option<&IndexEntry> {
         self.lines[kind as usize].get(id)
     }
 
     pub fn name<'a>(&'a self, kind: Kind, id: &'a str) -> &'a str {
-        self.get(kind, id).map_or(id, Line::name)
+        self.get(kind, id).map_or(id, IndexEntry::name)
     }
 
     /// In no order.
-    pub fn all(&self, kind: Kind) -> impl Iterator<Item = &Line> {
+    pub fn all(&self, kind: Kind) -> impl Iterator<Item = &IndexEntry> {
         self.lines[kind as usize].values()
     }
 
@@ -160,14 +161,14 @@ impl Directory {
     }
 
     /// Those in which each word starts one of their own, or of their event, org or competitors, whatever the accents.
-    pub fn search(&self, kind: Kind, text: &str) -> Vec<&Line> {
-        let mut found: Vec<&Line> = self.all(kind).collect();
+    pub fn search(&self, kind: Kind, text: &str) -> Vec<&IndexEntry> {
+        let mut found: Vec<&IndexEntry> = self.all(kind).collect();
         for word in slug(text).split('-').filter(|word| !["", "v", "vs"].contains(word)).take(MOST_WORDS) {
-            let having = |kind, by: &dyn Fn(&Line) -> bool| -> HashSet<&str> {
-                self.all(kind).filter(|line| line.has(word) || by(line)).map(Line::id).collect()
+            let having = |kind, by: &dyn Fn(&IndexEntry) -> bool| -> HashSet<&str> {
+                self.all(kind).filter(|line| line.has(word) || by(line)).map(IndexEntry::id).collect()
             };
             let (orgs, events) = (having(Kind::Org, &|_| false), having(Kind::Event, &|_| false));
-            let is_of_org = |line: &Line| line.org.as_deref().is_some_and(|org| orgs.contains(org));
+            let is_of_org = |line: &IndexEntry| line.org.as_deref().is_some_and(|org| orgs.contains(org));
             let competitors =
                 if kind == Kind::Fixture { having(Kind::Participant, &is_of_org) } else { HashSet::new() };
             found.retain(|line| {

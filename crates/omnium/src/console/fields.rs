@@ -5,7 +5,7 @@ use axum::http::header::CONTENT_TYPE;
 use omnium_core::command::MOST_COMMAND_BYTES;
 use omnium_core::refusal::{Code, Refusal};
 
-use super::visit::Visit;
+use super::visit::PageRequest;
 
 /// A form spells each character of a command with up to three.
 const MOST_FORM_BYTES: usize = 4 * MOST_COMMAND_BYTES;
@@ -71,7 +71,7 @@ pub(super) struct Posted {
 }
 
 impl Posted {
-    pub fn read(visit: &Visit, body: Body) -> impl Future<Output = Result<Self, Refusal>> + use<> {
+    pub fn read(visit: &PageRequest, body: Body) -> impl Future<Output = Result<Self, Refusal>> + use<> {
         let boundary = visit.header(CONTENT_TYPE).and_then(|kind| multer::parse_boundary(kind).ok());
         let limit = if visit.person.is_some() { MOST_FORM_BYTES } else { MOST_DOOR_BYTES };
         Self::read_within(body, boundary.filter(|_| visit.route.takes_files), limit)

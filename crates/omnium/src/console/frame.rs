@@ -5,9 +5,9 @@ use maud::{DOCTYPE, Markup, html};
 use omnium_core::refusal::{Code, Refusal};
 use omnium_core::sender::Role;
 
-use super::cx::Cx;
+use super::cx::PageContext;
 use super::show::form::problem;
-use super::visit::Visit;
+use super::visit::PageRequest;
 
 #[derive(Default)]
 pub(super) struct Page {
@@ -54,7 +54,13 @@ const MENU: [(&str, &[Entry]); 4] = [
 const PUBLIC_MENU: [(&str, &str); 4] =
     [("", "Live"), ("schedule", "Schedule"), ("finished", "Results"), ("medals", "Medal table")];
 
-fn document(visit: Option<&Visit>, title: &str, class: &str, stream: Option<String>, body: &Markup) -> Html<String> {
+fn document(
+    visit: Option<&PageRequest>,
+    title: &str,
+    class: &str,
+    stream: Option<String>,
+    body: &Markup,
+) -> Html<String> {
     let theme = visit.and_then(|visit| visit.cookie("omnium_theme")).filter(|theme| ["light", "dark"].contains(theme));
     let page = html! {
         (DOCTYPE)
@@ -74,7 +80,7 @@ fn document(visit: Option<&Visit>, title: &str, class: &str, stream: Option<Stri
 }
 
 /// An outcome that no form has shown, because the form has gone, stands with the notices.
-fn main(visit: Option<&Visit>, page: &Page) -> Markup {
+fn main(visit: Option<&PageRequest>, page: &Page) -> Markup {
     let stray = visit.and_then(|visit| visit.attempt.as_ref()).filter(|attempt| !attempt.is_shown.get());
     html! {
         main #main tabindex="-1" {
@@ -103,7 +109,7 @@ fn brand(url: &str, name: &str) -> Markup {
     html! { a.brand href=(url) { img src="/assets/icon.svg" alt="" width="22" height="22"; span { (name) } } }
 }
 
-fn own_links(visit: &Visit) -> Markup {
+fn own_links(visit: &PageRequest) -> Markup {
     html! {
         div.own {
             @if visit.is_admin_of_all() { (link("/users", visit.route.section == "users", html! { "Users and tokens" })) }
@@ -114,7 +120,7 @@ fn own_links(visit: &Visit) -> Markup {
     }
 }
 
-pub(super) fn competition(cx: &Cx<'_>, page: &Page) -> Html<String> {
+pub(super) fn competition(cx: &PageContext<'_>, page: &Page) -> Html<String> {
     let (visit, name) = (cx.visit, &cx.settings.name);
     let of_kind = |kind: &str| if kind == "org" { "medals".to_owned() } else { format!("{kind}s") };
     let section = visit.path.get("kind").map_or(visit.route.section.to_owned(), of_kind);
@@ -165,7 +171,7 @@ pub(super) fn competition(cx: &Cx<'_>, page: &Page) -> Html<String> {
     )
 }
 
-pub(super) fn site(visit: &Visit, page: &Page) -> Response {
+pub(super) fn site(visit: &PageRequest, page: &Page) -> Response {
     let body = html! {
         header.side {
             div.top { (brand("/console", "omnium")) }
@@ -180,7 +186,7 @@ pub(super) fn site(visit: &Visit, page: &Page) -> Response {
 }
 
 /// A page for somebody who may not be signed in.
-pub(super) fn door(visit: Option<&Visit>, page: &Page) -> Response {
+pub(super) fn door(visit: Option<&PageRequest>, page: &Page) -> Response {
     let body = html! { header { (brand("/console", "omnium")) } (main(visit, page)) };
     document(visit, &format!("{} · omnium", page.title), "door", None, &body).into_response()
 }

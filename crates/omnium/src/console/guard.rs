@@ -7,7 +7,7 @@ use axum::response::Response;
 use omnium_core::refusal::{Code, Refusal};
 
 use super::routes::Show;
-use super::visit::Visit;
+use super::visit::PageRequest;
 use omnium_core::sender::Role;
 
 const SESSION: &str = "omnium_session";
@@ -27,7 +27,7 @@ pub(super) fn protect(mut response: Response) -> Response {
     response
 }
 
-impl Visit {
+impl PageRequest {
     pub fn cookie(&self, name: &str) -> Option<&str> {
         let headers = self.head.headers.get_all(COOKIE).into_iter();
         let mut cookies = headers.flat_map(|header| header.as_bytes().split(|byte| *byte == b';'));
@@ -63,7 +63,7 @@ impl Visit {
 }
 
 /// Browsers say where each POST comes from: in `Sec-Fetch-Site` over TLS and on loopback, and else in `Origin` alone.
-pub(super) fn check_origin(visit: &Visit) -> Result<(), Refusal> {
+pub(super) fn check_origin(visit: &PageRequest) -> Result<(), Refusal> {
     let origin = visit.header(ORIGIN).and_then(|origin| origin.split_once("://")).map(|(_, host)| host);
     let is_own = match visit.header("sec-fetch-site") {
         Some(site) => site == "same-origin",
@@ -76,7 +76,7 @@ pub(super) fn check_origin(visit: &Visit) -> Result<(), Refusal> {
 }
 
 /// Finds out who is visiting, and refuses those whom the page is not for.
-pub(super) fn admit(mut visit: Visit) -> Result<Visit, Refusal> {
+pub(super) fn authorize(mut visit: PageRequest) -> Result<PageRequest, Refusal> {
     visit.account = match visit.session().map(|token| visit.engine().authenticate(token)) {
         Some(Ok(bearer)) => bearer.account,
         Some(Err(refusal)) if refusal.code != Code::Unauthenticated => return Err(refusal),

@@ -7,14 +7,14 @@ use futures_util::stream;
 use omnium_core::refusal::Refusal;
 use tokio::time::{Instant, sleep};
 
-use super::visit::Visit;
+use super::visit::PageRequest;
 
 /// Ages, lag and health move without a log entry, so a person's page is told this often anyway.
 const TICK: Duration = Duration::from_secs(5);
 /// The browser then comes back by itself, and is admitted anew.
 const LONGEST_STREAM: Duration = Duration::from_secs(600);
 
-pub(super) fn stream(visit: &Visit) -> Result<Response, Refusal> {
+pub(super) fn stream(visit: &PageRequest) -> Result<Response, Refusal> {
     let competition = &visit.engine().settings(visit.competition())?.code;
     let (mut stamps, is_person) = (visit.console.tickers.follow(competition), visit.person.is_some());
     stamps.mark_changed();

@@ -26,10 +26,10 @@ use omnium_core::refusal::{Code, Refusal};
 use omnium_engine::Engine;
 use tokio::sync::{Semaphore, watch};
 
-use self::cx::Cx;
+use self::cx::PageContext;
 use self::fields::Posted;
 use self::routes::{Route, Show};
-use self::visit::{Attempt, Done, Visit};
+use self::visit::{FormAttempt, FormOutcome, PageRequest};
 use crate::threads::blocking;
 use crate::ticker::Tickers;
 
@@ -41,13 +41,13 @@ pub struct Console {
     pub is_on_loopback: bool,
     pub proxies: crate::peer::Proxies,
     pub stopping: watch::Receiver<()>,
-    pub kept: Kept,
+    pub kept: ConsoleCache,
 }
 
 /// What would take too long to work out for each page.
 #[derive(Default)]
-pub struct Kept {
-    directories: directory::Directories,
+pub struct ConsoleCache {
+    directories: directory::SearchIndexes,
     cards: pages::sources::Cards,
 }
 
@@ -72,15 +72,15 @@ async fn handle(
     request: Request,
 ) -> Result<Response, Refusal> {
     let (head, body) = request.into_parts();
-    let (visit, is_post) = (Visit::new(console.clone(), route, path, head.clone()), head.method == Method::POST);
+    let (visit, is_post) = (PageRequest::new(console.clone(), route, path, head.clone()), head.method == Method::POST);
     if !is_post {
         let back = format!("/sign-in?{}", fields::query(&[("next", &head.uri.to_string())]));
-        return match blocking(move || draw(&guard::admit(visit)?)).await {
+        return match blocking(move || draw(&guard::authorize(visit)?)).await {
             Err(refusal) if refusal.code == Code::Unauthenticated => Ok(Redirect::to(&back).into_response()),
             drawn => drawn,
         };
     }
-    let visit = match blocking(move || guard::check_origin(&visit).and_then(|()| guard::admit(visit))).await {
+    let visit = match blocking(move || guard::check_origin(&visit).and_then(|()| guard::authorize(visit))).await {
         Ok(visit) => visit,
         Err(refusal) => return Err(crate::body::discard(body, refusal).await),
     };
@@ -91,12 +91,12 @@ async fn handle(
     blocking(move || take(visit, posted)).await
 }
 
-fn take(mut visit: Visit, posted: Posted) -> Result<Response, Refusal> {
+fn take(mut visit: PageRequest, posted: Posted) -> Result<Response, Refusal> {
     match (visit.route.take)(&visit, &posted) {
-        Ok(Done::Whole(response)) => return Ok(response),
-        Ok(Done::Notice(notice)) => visit.notice = Some(notice),
-        Ok(Done::Preview(preview)) => visit.attempt = Some(Attempt::new(posted.fields, Ok(preview))),
-        Err(refusal) => visit.attempt = Some(Attempt::new(posted.fields, Err(refusal))),
+        Ok(FormOutcome::Whole(response)) => return Ok(response),
+        Ok(FormOutcome::Notice(notice)) => visit.notice = Some(notice),
+        Ok(FormOutcome::Preview(preview)) => visit.attempt = Some(FormAttempt::new(posted.fields, Ok(preview))),
+        Err(refusal) => visit.attempt = Some(FormAttempt::new(posted.fields, Err(refusal))),
     }
     let mut response = draw(&visit)?;
     if let Some(refusal) = visit.refusal().filter(|_| response.status() == StatusCode::OK) {
@@ -105,7 +105,7 @@ fn take(mut visit: Visit, posted: Posted) -> Result<Response, Refusal> {
     Ok(response)
 }
 
-fn draw(visit: &Visit) -> Result<Response, Refusal> {
+fn draw(visit: &PageRequest) -> Result<Response, Refusal> {
     match visit.route.show {
         Show::Door(draw) | Show::Whole(draw) => draw(visit),
         Show::Site(draw) => Ok(frame::site(visit, &draw(visit)?)),
@@ -115,7 +115,7 @@ fn draw(visit: &Visit) -> Result<Response, Refusal> {
             }
             let directory = visit.console.kept.directories.of(view)?;
             let directory = directory::reading(&directory);
-            let cx = Cx::new(visit, view, &directory)?;
+            let cx = PageContext::new(visit, view, &directory)?;
             match draw(&cx, view) {
                 Ok(page) => Ok(frame::competition(&cx, &page).into_response()),
                 Err(refusal) => {

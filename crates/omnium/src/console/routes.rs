@@ -3,30 +3,30 @@
 use axum::response::Response;
 use omnium_core::refusal::Refusal;
 use omnium_core::sender::Role;
-use omnium_engine::View;
+use omnium_engine::Txn;
 
-use super::cx::Cx;
+use super::cx::PageContext;
 use super::fields::Posted;
 use super::frame::Page;
 use super::pages::*;
-use super::visit::{Done, Visit};
+use super::visit::{FormOutcome, PageRequest};
 use super::{live, order};
 
-type Draw = fn(&Cx<'_>, &mut View<'_>) -> Result<Page, Refusal>;
-type Take = fn(&Visit, &Posted) -> Result<Done, Refusal>;
+type Draw = fn(&PageContext<'_>, &mut Txn<'_>) -> Result<Page, Refusal>;
+type Take = fn(&PageRequest, &Posted) -> Result<FormOutcome, Refusal>;
 
 #[derive(Clone, Copy)]
 pub(super) enum Show {
     /// For anyone.
-    Door(fn(&Visit) -> Result<Response, Refusal>),
+    Door(fn(&PageRequest) -> Result<Response, Refusal>),
     /// For a person, about no one competition.
-    Site(fn(&Visit) -> Result<Page, Refusal>),
+    Site(fn(&PageRequest) -> Result<Page, Refusal>),
     /// For a person, about a competition.
     Desk(Draw),
     /// For anyone, if the competition is public.
     Public(Draw),
     /// As `Public`, and for a person whatever the competition is.
-    Whole(fn(&Visit) -> Result<Response, Refusal>),
+    Whole(fn(&PageRequest) -> Result<Response, Refusal>),
 }
 
 pub(super) struct Route {

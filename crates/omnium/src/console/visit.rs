@@ -16,7 +16,7 @@ use super::Console;
 use super::fields::{self, Fields};
 use super::routes::Route;
 
-pub(super) struct Visit {
+pub(super) struct PageRequest {
     pub console: Arc<Console>,
     pub route: &'static Route,
     pub head: Parts,
@@ -27,24 +27,24 @@ pub(super) struct Visit {
     pub person: Option<Sender>,
     /// What a form has just done.
     pub notice: Option<Markup>,
-    pub attempt: Option<Attempt>,
+    pub attempt: Option<FormAttempt>,
 }
 
-pub(super) enum Done {
+pub(super) enum FormOutcome {
     Notice(Markup),
     Preview(Markup),
     Whole(Response),
 }
 
 /// A form that was previewed or refused, and is to be shown again as it was typed.
-pub(super) struct Attempt {
+pub(super) struct FormAttempt {
     pub typed: Fields,
     pub outcome: Result<Markup, Refusal>,
     /// Whether the page has found a place for the outcome.
     pub is_shown: Cell<bool>,
 }
 
-impl Attempt {
+impl FormAttempt {
     pub fn new(typed: Fields, outcome: Result<Markup, Refusal>) -> Self {
         Self { typed, outcome, is_shown: Cell::new(false) }
     }
@@ -63,7 +63,7 @@ impl Attempt {
     }
 }
 
-impl Visit {
+impl PageRequest {
     pub fn new(console: Arc<Console>, route: &'static Route, path: Fields, head: Parts) -> Self {
         let query = Fields::parse(head.uri.query().unwrap_or_default().as_bytes());
         Self { console, route, head, path, query, account: None, person: None, notice: None, attempt: None }

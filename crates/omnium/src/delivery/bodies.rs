@@ -10,7 +10,7 @@ use omnium_core::refusal::Refusal;
 use omnium_engine::Version;
 use tokio::sync::Mutex;
 
-use super::Post;
+use super::DeliveryShared;
 use crate::threads::blocking;
 
 const MOST_BYTES: usize = 16 * 1024 * 1024;
@@ -25,15 +25,15 @@ pub(super) struct Body {
 }
 
 #[derive(Default)]
-pub(super) struct Bodies(Mutex<Shelf>);
+pub(super) struct BodyCache(Mutex<BodiesByFile>);
 
 #[derive(Default)]
-struct Shelf {
+struct BodiesByFile {
     files: HashMap<Arc<str>, Body>,
     bytes: usize,
 }
 
-impl Post {
+impl DeliveryShared {
     /// Of this version or a later one. `None` if the file is no longer stored.
     pub(super) async fn body(self: &Arc<Self>, name: &Arc<str>, version: Seq) -> Result<Option<Body>, Refusal> {
         let mut shelf = self.bodies.0.lock().await;
@@ -48,7 +48,7 @@ impl Post {
         let Some((Version { version, time, body }, file)) = found else { return Ok(None) };
         let body = Body { version, time, content_type: file.content_type(), bytes: body.into() };
         if shelf.bytes > MOST_BYTES {
-            *shelf = Shelf::default();
+            *shelf = BodiesByFile::default();
         }
         shelf.bytes += body.bytes.len() + ENTRY_BYTES;
         shelf.bytes -= shelf.files.insert(name.clone(), body.clone()).map_or(0, |old| old.bytes.len() + ENTRY_BYTES);

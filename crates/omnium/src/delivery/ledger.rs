@@ -7,11 +7,11 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use omnium_core::Seq;
-use omnium_engine::{Attempt, CutOffSend, Tried};
+use omnium_engine::{Attempt, AttemptRecord, CutOffSend};
 use tokio::sync::Notify;
 use tokio::time::sleep;
 
-use super::Post;
+use super::DeliveryShared;
 use crate::threads::{blocking, lock};
 
 /// The first note is saved at once. Those that follow within this time share a commit.
@@ -20,8 +20,8 @@ const REST_AFTER_FAILURE: Duration = Duration::from_secs(1);
 const MOST_NOTES: usize = 100_000;
 
 #[derive(Default)]
-pub(super) struct Ledger {
-    notes: Mutex<Vec<Tried>>,
+pub(super) struct AttemptLog {
+    notes: Mutex<Vec<AttemptRecord>>,
     noted: Notify,
     /// By destination, the send that has begun and has no note yet.
     under_way: Mutex<HashMap<Arc<str>, CutOffSend>>,
@@ -29,7 +29,7 @@ pub(super) struct Ledger {
     saving: tokio::sync::Mutex<()>,
 }
 
-impl Ledger {
+impl AttemptLog {
     pub fn begin(&self, destination: &Arc<str>, file: &Arc<str>, version: Seq) {
         let send = CutOffSend { destination: destination.clone(), file: file.clone(), version };
         lock(&self.under_way).insert(destination.clone(), send);
@@ -42,10 +42,10 @@ impl Ledger {
         };
         let error = "its sender stopped, and was started again; if this lasts, look in the server's log".to_owned();
         let attempt = Attempt { time, version, milliseconds: 0, error: Some(error) };
-        self.note(Tried { destination, seen, file, attempt, is_of_host: true, is_gone: false, may_land: true });
+        self.note(AttemptRecord { destination, seen, file, attempt, is_of_host: true, is_gone: false, may_land: true });
     }
 
-    pub fn note(&self, tried: Tried) {
+    pub fn note(&self, tried: AttemptRecord) {
         lock(&self.under_way).remove(&tried.destination);
         let mut notes = lock(&self.notes);
         if notes.len() < MOST_NOTES || tried.attempt.error.is_none() {
@@ -55,7 +55,7 @@ impl Ledger {
     }
 }
 
-impl Post {
+impl DeliveryShared {
     /// Saves all that has been noted, and tells whether it could.
     pub(super) async fn record(self: &Arc<Self>) -> bool {
         let _saving = self.ledger.saving.lock().await;
@@ -105,7 +105,7 @@ mod tests {
 
     #[test]
     fn the_send_of_a_sender_that_has_stopped_is_a_failure_that_may_yet_land() {
-        let ledger = Ledger::default();
+        let ledger = AttemptLog::default();
         ledger.note_stopped("news", 1, Timestamp::UNIX_EPOCH);
         assert!(lock(&ledger.notes).is_empty());
 

@@ -5,22 +5,22 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use omnium_core::Seq;
-use omnium_core::doubt::Doubt;
+use omnium_core::doubt::UnansweredSend;
 
 #[derive(Default)]
 pub(super) struct Repeats {
-    doubts: HashMap<Arc<str>, Doubt>,
+    doubts: HashMap<Arc<str>, UnansweredSend>,
     /// For each file in doubt, the newer version that has landed, and when it is to be sent again.
     planned: HashMap<Arc<str>, (Seq, Timestamp)>,
 }
 
 impl Repeats {
-    pub fn add(&mut self, file: &Arc<str>, doubt: Doubt) {
+    pub fn add(&mut self, file: &Arc<str>, doubt: UnansweredSend) {
         self.doubts.insert(file.clone(), doubt);
     }
 
     pub fn unanswered(&mut self, file: &Arc<str>, version: Seq, now: Timestamp) {
-        self.add(file, Doubt::after(self.doubts.get(file).copied(), version, now));
+        self.add(file, UnansweredSend::after(self.doubts.get(file).copied(), version, now));
     }
 
     /// The version in doubt can do no harm by landing twice, so only a newer one is repeated.

@@ -5,17 +5,17 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use omnium_connect::deliver::{Failure, Link, Parcel};
+use omnium_connect::deliver::{DestinationClient, Failure, OutgoingFile};
 use omnium_core::Seq;
 use omnium_core::digest::Digest;
-use omnium_core::queue::{Next, Queue, Setback};
+use omnium_core::queue::{NextSend, SendFailure, SendQueue};
 use omnium_core::settings::Destination;
-use omnium_engine::{Attempt, Holding, NewVersion, Tried};
+use omnium_engine::{Attempt, AttemptRecord, FileDelivery, NewVersion};
 use tokio::sync::Notify;
 use tokio::task::JoinHandle;
 use tokio::time::{sleep, timeout_at};
 
-use super::Post;
+use super::DeliveryShared;
 use super::bodies::Body;
 use super::repeats::Repeats;
 use crate::threads::lock;
@@ -25,26 +25,26 @@ const LONGEST_IDLE: Duration = Duration::from_secs(30);
 const REST_WITHOUT_STORE: Duration = Duration::from_secs(1);
 
 /// The dispatcher's end. Dropping it stops the send under way.
-pub(super) struct Sender {
-    line: Arc<Line>,
+pub(super) struct DestinationTask {
+    line: Arc<DestinationQueue>,
     task: JoinHandle<()>,
     /// The log's number when it started.
     pub seen: Seq,
 }
 
-struct Line {
+struct DestinationQueue {
     destination: Destination,
-    queue: Mutex<Queue>,
+    queue: Mutex<SendQueue>,
     offered: Notify,
     is_finishing: AtomicBool,
     /// When the task last came round its loop.
     beat: Mutex<Instant>,
 }
 
-struct Task {
-    post: Arc<Post>,
-    line: Arc<Line>,
-    link: Link,
+struct SendLoop {
+    post: Arc<DeliveryShared>,
+    line: Arc<DestinationQueue>,
+    link: DestinationClient,
     code: Arc<str>,
     seen: Seq,
     /// The files that are being sent again, each with a number that tells that send from the one before.
@@ -54,10 +54,10 @@ struct Task {
     repeats: Repeats,
 }
 
-impl Sender {
+impl DestinationTask {
     /// `holdings` are as they stood at the log number `seen`.
-    pub fn start(post: &Arc<Post>, destination: Destination, seen: Seq, holdings: Vec<Holding>) -> Self {
-        let (mut queue, mut again, now) = (Queue::new(destination.pace), HashMap::new(), post.engine.now());
+    pub fn start(post: &Arc<DeliveryShared>, destination: Destination, seen: Seq, holdings: Vec<FileDelivery>) -> Self {
+        let (mut queue, mut again, now) = (SendQueue::new(destination.pace), HashMap::new(), post.engine.now());
         let mut repeats = Repeats::default();
         for holding in holdings {
             let name: Arc<str> = holding.file.as_str().into();
@@ -74,15 +74,16 @@ impl Sender {
             }
             holding.lacks().into_iter().for_each(|version| queue.offer(&name, version));
         }
-        let (link, code) = (Link::new(&destination.transport), destination.code.as_str().into());
-        let line = Arc::new(Line {
+        let (link, code) = (DestinationClient::new(&destination.transport), destination.code.as_str().into());
+        let line = Arc::new(DestinationQueue {
             destination,
             queue: queue.into(),
             offered: Notify::new(),
             is_finishing: false.into(),
             beat: Instant::now().into(),
         });
-        let task = Task { post: post.clone(), line: line.clone(), link, code, seen, again, last_error: None, repeats };
+        let task =
+            SendLoop { post: post.clone(), line: line.clone(), link, code, seen, again, last_error: None, repeats };
         Self { line, task: tokio::spawn(task.run()), seen }
     }
 
@@ -122,13 +123,13 @@ impl Sender {
     }
 }
 
-impl Drop for Sender {
+impl Drop for DestinationTask {
     fn drop(&mut self) {
         self.task.abort();
     }
 }
 
-impl Task {
+impl SendLoop {
     async fn run(mut self) {
         let mut used = Instant::now();
         while !self.line.is_finishing.load(Ordering::Relaxed) && self.post.hold.is_held() {
@@ -141,11 +142,11 @@ impl Task {
             }
             let next = lock(&self.line.queue).next(now);
             match next {
-                Next::Wait(until) => {
+                NextSend::Wait(until) => {
                     let until = until.into_iter().chain(next_repeat).fold(used + LONGEST_IDLE, Instant::min);
                     drop(timeout_at(until.into(), self.line.offered.notified()).await);
                 }
-                Next::Send(name, version) => match self.post.body(&name, version).await {
+                NextSend::Send(name, version) => match self.post.body(&name, version).await {
                     Ok(Some(body)) => {
                         if self.send(name, body).await.is_some_and(|failure| failure.is_gone) {
                             // Saving the note switches it off.
@@ -177,7 +178,8 @@ impl Task {
         // A receiver that drops repeats by their id must not drop what is sent again on purpose.
         let id = Digest::of(&(&post.competition, &self.code, &name, version, time, self.again.get(&name)));
         let id = format!("msg_{}", id.as_str());
-        let parcel = Parcel { name: name.to_string(), version, id, content_type, body: bytes, now: post.engine.now() };
+        let parcel =
+            OutgoingFile { name: name.to_string(), version, id, content_type, body: bytes, now: post.engine.now() };
         post.ledger.begin(&self.code, &name, version);
         let failure = post.hold.guard(self.link.send(&parcel)).await?.err();
         match &failure {
@@ -191,7 +193,7 @@ impl Task {
                     self.repeats.unanswered(&name, version, post.engine.now());
                 }
                 let retry_after = retry_after.map(|wait| wait.unsigned_abs());
-                let setback = Setback { is_of_host: *is_of_host, retry_after, jitter: fastrand::f64() };
+                let setback = SendFailure { is_of_host: *is_of_host, retry_after, jitter: fastrand::f64() };
                 lock(&self.line.queue).failed(&name, setback, Instant::now());
             }
         }
@@ -201,7 +203,7 @@ impl Task {
         }
         self.last_error.clone_from(&error);
         let milliseconds = start.elapsed().as_millis().try_into().unwrap_or(u64::MAX);
-        post.ledger.note(Tried {
+        post.ledger.note(AttemptRecord {
             destination: self.code.clone(),
             seen: self.seen,
             file: name,

@@ -1,19 +1,19 @@
 //! Tries each step of a send, for a person who is setting a destination up.
 
 use jiff::Timestamp;
-use omnium_connect::deliver::{self, Checked};
+use omnium_connect::deliver::{self, StepResult};
 use omnium_core::settings::Destination;
 use serde::Serialize;
 
 #[derive(Serialize)]
-pub struct Trial {
+pub struct DestinationTest {
     pub destination: String,
     pub ok: bool,
     /// Up to the first that failed.
-    pub steps: Vec<Checked>,
+    pub steps: Vec<StepResult>,
 }
 
-impl Trial {
+impl DestinationTest {
     pub async fn of(destination: &Destination, now: Timestamp) -> Self {
         let steps = deliver::test(&destination.transport, now).await;
         Self { destination: destination.code.clone(), ok: steps.iter().all(|step| step.ok), steps }

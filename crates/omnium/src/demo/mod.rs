@@ -15,11 +15,11 @@ use omnium_core::id::SourceCode;
 use omnium_core::refusal::{Code, Refusal};
 use omnium_core::sender::{Role, Sender};
 use omnium_core::settings::SettingsFile;
-use omnium_engine::{Engine, Heartbeat, Sending};
+use omnium_engine::{Engine, Heartbeat, RequestOptions};
 use serde_json::{Value, json};
 
 use self::tournament::{Reports, SECONDS_A_TOURNAMENT, SPORTS, Tournament};
-use crate::intake::{Intake, Taken};
+use crate::intake::{ImportOutcome, Intake};
 use crate::rehearsal::StageClock;
 
 pub const COMPETITION: &str = "demo";
@@ -137,7 +137,12 @@ impl Games {
         for (name, command) in reports.commands {
             let sender = Sender::Person { name: name.to_owned(), role: Role::Supervisor, is_global: true };
             // A visitor may have got there first, and the Games go on all the same.
-            drop(self.engine.command(COMPETITION, &sender, Command::read(command, &sender)?, Sending::default()));
+            drop(self.engine.command(
+                COMPETITION,
+                &sender,
+                Command::read(command, &sender)?,
+                RequestOptions::default(),
+            ));
         }
         if reports.has_heartbeat {
             let beat =
@@ -162,11 +167,11 @@ impl Games {
             input: None,
             name: "",
             asked: None,
-            sending: Sending::default(),
+            sending: RequestOptions::default(),
         };
         match intake.take(&[Payload { bytes: body.as_bytes(), format: None }], |_, _| {})? {
-            Taken::Run(_) => Ok(()),
-            Taken::Failed(_, refusal) => Err(refusal),
+            ImportOutcome::Run(_) => Ok(()),
+            ImportOutcome::Failed(_, refusal) => Err(refusal),
         }
     }
 }

@@ -6,15 +6,15 @@ use std::time::Duration;
 
 use omnium_connect::pull::doorbell;
 use omnium_core::digest::Digest;
-use omnium_core::fault::Fault;
+use omnium_core::fault::InputError;
 use omnium_core::refusal::Refusal;
 use omnium_core::settings::Register;
-use omnium_engine::{Chores, Engine};
+use omnium_engine::{DoorbellSync, Engine};
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep};
 
 use crate::threads::blocking;
-use crate::workers::{Job, POLL};
+use crate::workers::{POLL, WorkerContext};
 
 const FIRST_RETRY: Duration = Duration::from_millis(500);
 const LONGEST_RETRY: Duration = Duration::from_secs(300);
@@ -34,7 +34,7 @@ struct Attempt {
 }
 
 /// No task is cut short, since a registration that is made and not saved could never be removed.
-pub(super) async fn keep_registered(job: Job) {
+pub(super) async fn keep_registered(job: WorkerContext) {
     let (job, engine) = (job.beside(), job.engine);
     let mut attempts: HashMap<Input, Attempt> = HashMap::new();
     loop {
@@ -45,7 +45,7 @@ pub(super) async fn keep_registered(job: Job) {
             .filter(|(_, attempt)| !attempt.task.is_finished())
             .map(|(input, _)| input.clone())
             .collect();
-        let Some(all) = job.turn(|engine, competition| all_chores(engine, competition)).await else { continue };
+        let Some(all) = job.step(|engine, competition| all_chores(engine, competition)).await else { continue };
         attempts.retain(|input, _| busy.contains(input) || all.contains_key(input));
         for (input, chores) in all.into_iter().filter(|(input, _)| !busy.contains(input)) {
             let wanted = chores.register.as_ref().map(|register| register.digest.clone());
@@ -60,13 +60,13 @@ pub(super) async fn keep_registered(job: Job) {
     }
 }
 
-fn all_chores(engine: &Engine, competition: &str) -> Result<HashMap<Input, Chores>, Refusal> {
+fn all_chores(engine: &Engine, competition: &str) -> Result<HashMap<Input, DoorbellSync>, Refusal> {
     let all = engine.doorbell_chores(competition)?.into_iter();
     Ok(all.map(|(name, chores)| (Input { competition: competition.to_owned(), name }, chores)).collect())
 }
 
 impl Input {
-    async fn attempt(self, engine: Arc<Engine>, chores: Chores) {
+    async fn attempt(self, engine: Arc<Engine>, chores: DoorbellSync) {
         let mut trouble = None;
         for made in chores.remove {
             let removed = match &made.removal {
@@ -85,13 +85,13 @@ impl Input {
                 .map(|fault| ("registering the doorbell", fault))
                 .or(trouble);
         }
-        let text =
-            trouble.map(|(deed, Fault { cause, hint })| format!("{deed} of {} failed: {cause}; {hint}", self.name));
+        let text = trouble
+            .map(|(deed, InputError { cause, hint })| format!("{deed} of {} failed: {cause}; {hint}", self.name));
         text.iter().for_each(|text| tracing::warn!(competition = self.competition, "{text}"));
         self.save(&engine, move |engine, code, name| engine.report_doorbell(code, name, text.clone())).await;
     }
 
-    async fn register(&self, engine: &Arc<Engine>, register: Register) -> Result<(), Fault> {
+    async fn register(&self, engine: &Arc<Engine>, register: Register) -> Result<(), InputError> {
         let made = doorbell::register(&register, engine.now()).await.map_err(|failure| failure.fault)?;
         let id = made.clone().ok();
         self.save(engine, move |engine, code, name| engine.record_registration(code, name, &register, id.as_deref()))

@@ -6,25 +6,25 @@ mod reading;
 use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
-use omnium_engine::{Agenda, PullKey};
+use omnium_engine::{PullKey, PullSchedule};
 use tokio::task::{AbortHandle, JoinSet, spawn_blocking};
 use tokio::time::sleep;
 
-pub use self::reading::{Pulling, Reading};
-use crate::workers::{Job, POLL, Pulse};
+pub use self::reading::{InputPuller, PageOutcome};
+use crate::workers::{Heartbeat, POLL, WorkerContext};
 
 /// When a server is down, its thousands of pages must not all fail within a second.
 const REST_AFTER_FAILURE: Duration = Duration::from_secs(1);
 
-pub async fn run(job: Job) {
+pub async fn run(job: WorkerContext) {
     tokio::join!(pull_inputs(job.clone()), doorbells::keep_registered(job));
 }
 
 /// An input whose settings change gets a new task, so that a mended URL does not wait for the old one's time limit.
-async fn pull_inputs(job: Job) {
-    let (mut tasks, mut running) = (JoinSet::new(), HashMap::<PullKey, (AbortHandle, Pulse)>::new());
+async fn pull_inputs(job: WorkerContext) {
+    let (mut tasks, mut running) = (JoinSet::new(), HashMap::<PullKey, (AbortHandle, Heartbeat)>::new());
     loop {
-        if let Some(settings) = job.turn(|engine, competition| engine.settings(competition)).await {
+        if let Some(settings) = job.step(|engine, competition| engine.settings(competition)).await {
             let wanted: HashSet<PullKey> = settings.pulled_inputs().map(|pulled| PullKey::of(&pulled)).collect();
             running.extract_if(|key, _| !wanted.contains(key)).for_each(|(_, (task, _))| task.abort());
             for key in wanted {
@@ -34,7 +34,7 @@ async fn pull_inputs(job: Job) {
                     Some((_, pulse)) => pulse.clone(),
                     None => job.beside().pulse,
                 };
-                let pulling = Pulling {
+                let pulling = InputPuller {
                     // What was fetched before a pause must not be saved on top of what the next server has fetched.
                     engine: job.engine.under(job.hold.lease),
                     settings: settings.clone(),
@@ -49,11 +49,11 @@ async fn pull_inputs(job: Job) {
     }
 }
 
-async fn pull_input(pulling: Pulling, pulse: Pulse) {
+async fn pull_input(pulling: InputPuller, pulse: Heartbeat) {
     let Ok(pull) = pulling.pulled().map(|pulled| pulled.pull) else { return };
     let rest = REST_AFTER_FAILURE.min(pull.every.unsigned_abs());
     let warn = |cause: &str| tracing::warn!(competition = pulling.key.competition, input = pulling.key.name, "{cause}");
-    let (mut agenda, mut tasks, mut labels) = (Agenda::new(pulling.key.clone()), JoinSet::new(), HashMap::new());
+    let (mut agenda, mut tasks, mut labels) = (PullSchedule::new(pulling.key.clone()), JoinSet::new(), HashMap::new());
     loop {
         let (engine, most) = (pulling.engine.clone(), pull.at_once + tasks.len());
         let Ok((due, kept)) = spawn_blocking(move || (agenda.due(&engine, most), agenda)).await else { return };

@@ -5,24 +5,24 @@ use std::sync::Arc;
 use jiff::{SignedDuration, Timestamp};
 use omnium_connect::import::Payload;
 use omnium_connect::pull::{self, Failure, Fetched};
-use omnium_core::fault::Fault;
-use omnium_core::pull::{Due, Outcome, Pulled};
+use omnium_core::fault::InputError;
+use omnium_core::pull::{DuePage, PullOutcome, PulledInput};
 use omnium_core::refusal::{Code, Refusal};
 use omnium_core::settings::Settings;
-use omnium_engine::{Engine, PullKey, Run, Sending};
+use omnium_engine::{Engine, PullKey, RequestOptions, Run};
 
-use crate::intake::{Intake, Taken};
+use crate::intake::{ImportOutcome, Intake};
 use crate::threads::blocking;
 
 #[derive(Clone)]
-pub struct Pulling {
+pub struct InputPuller {
     pub engine: Arc<Engine>,
     pub settings: Arc<Settings>,
     pub key: PullKey,
     pub dry_run: bool,
 }
 
-pub enum Reading {
+pub enum PageOutcome {
     Run(Run),
     /// With how long the server asks to be left alone.
     Failed(Run, Refusal, Option<SignedDuration>),
@@ -31,7 +31,7 @@ pub enum Reading {
     NotYet,
 }
 
-impl Reading {
+impl PageOutcome {
     pub fn failure(&self) -> Option<String> {
         match self {
             Self::Failed(_, refusal, _) => Some(refusal.cause.clone()),
@@ -47,19 +47,19 @@ fn place(label: &str) -> String {
     if label.is_empty() { String::new() } else { format!("{label}: ") }
 }
 
-impl Pulling {
-    pub fn pulled(&self) -> Result<Pulled<'_>, Fault> {
+impl InputPuller {
+    pub fn pulled(&self) -> Result<PulledInput<'_>, InputError> {
         self.settings.pulled(&self.key.name)
     }
 
     /// An error is the store's, and leaves the page to be read again.
-    pub async fn read(self, due: Due) -> Result<Reading, Refusal> {
+    pub async fn read(self, due: DuePage) -> Result<PageOutcome, Refusal> {
         let (pulled, asked) = (self.pulled()?, self.engine.now());
         let fetched = pull::fetch(pulled.pull, &due, pulled.input.limits.bytes, asked).await;
         blocking(move || self.save(due, asked, fetched)).await
     }
 
-    fn save(&self, due: Due, asked: Timestamp, fetched: Result<Fetched, Failure>) -> Result<Reading, Refusal> {
+    fn save(&self, due: DuePage, asked: Timestamp, fetched: Result<Fetched, Failure>) -> Result<PageOutcome, Refusal> {
         let pulled = self.pulled()?;
         let intake = Intake {
             engine: &self.engine,
@@ -68,27 +68,30 @@ impl Pulling {
             input: Some(pulled.input.code.as_str()).filter(|code| !code.is_empty()),
             name: &due.page.label,
             asked: Some(asked),
-            sending: Sending { dry_run: self.dry_run, ..Sending::default() },
+            sending: RequestOptions { dry_run: self.dry_run, ..RequestOptions::default() },
         };
         let (reading, etag) = match fetched {
-            Ok(Fetched::NothingNew) => (Reading::NothingNew, due.etag),
+            Ok(Fetched::NothingNew) => (PageOutcome::NothingNew, due.etag),
             Ok(Fetched::Answers { answers, etag }) => {
                 let payloads: Vec<Payload<'_>> =
                     answers.iter().map(|answer| Payload { bytes: &answer.bytes, format: answer.format }).collect();
                 match intake.take(&payloads, |_, _| {})? {
-                    Taken::Run(run) => (Reading::Run(run), etag),
-                    Taken::Failed(run, refusal) => (Reading::Failed(run, refusal, None), None),
+                    ImportOutcome::Run(run) => (PageOutcome::Run(run), etag),
+                    ImportOutcome::Failed(run, refusal) => (PageOutcome::Failed(run, refusal, None), None),
                 }
             }
-            Err(failure) if failure.status == Some(404) && due.page.stage.is_ahead(asked) => (Reading::NotYet, None),
-            Err(Failure { fault: Fault { cause, hint }, retry_after, .. }) => {
+            Err(failure) if failure.status == Some(404) && due.page.stage.is_ahead(asked) => {
+                (PageOutcome::NotYet, None)
+            }
+            Err(Failure { fault: InputError { cause, hint }, retry_after, .. }) => {
                 let cause = place(&due.page.label) + &cause;
                 let run = intake.fail(format!("{cause}; {hint}"))?;
-                (Reading::Failed(run, Refusal::new(Code::Unreadable, cause, hint), retry_after), None)
+                (PageOutcome::Failed(run, Refusal::new(Code::Unreadable, cause, hint), retry_after), None)
             }
         };
-        let retry_after = if let Reading::Failed(.., retry_after) = &reading { *retry_after } else { None };
-        let outcome = reading.failure().map_or(Outcome::Read { etag }, |error| Outcome::Failed { error, retry_after });
+        let retry_after = if let PageOutcome::Failed(.., retry_after) = &reading { *retry_after } else { None };
+        let outcome =
+            reading.failure().map_or(PullOutcome::Read { etag }, |error| PullOutcome::Failed { error, retry_after });
         if !self.dry_run {
             self.engine.record_pull(&self.key, &due.page, asked, outcome)?;
         }

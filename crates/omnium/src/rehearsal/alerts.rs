@@ -4,9 +4,9 @@ use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
-use omnium_core::alert::{AlertKind, Content, Message, Raised};
+use omnium_core::alert::{AlertKind, Content, Message, StoredAlert};
 use omnium_core::refusal::Refusal;
-use omnium_engine::{Lookout, Owed};
+use omnium_engine::{ChannelBacklog, OverdueState};
 use serde::Serialize;
 
 use super::Rehearsal;
@@ -65,11 +65,11 @@ impl<'a> Watch<'a> {
             return Ok(());
         }
         if self.looks.is_multiple_of(LOOKS_TO_A_SLOW_WATCH) {
-            scratch.watch_overdue(competition, &mut Lookout::default())?;
+            scratch.watch_overdue(competition, &mut OverdueState::default())?;
         }
         (self.next_look, self.looks) = (clock.now() + LOOK_EVERY, self.looks + 1);
         let post = scratch.post(competition)?;
-        for Owed { channel, items, .. } in post.owed.into_iter().filter(|owed| !owed.items.is_empty()) {
+        for ChannelBacklog { channel, items, .. } in post.owed.into_iter().filter(|owed| !owed.items.is_empty()) {
             items.iter().for_each(|item| _ = self.told.entry(item.alert.id).or_default().insert(channel.code.clone()));
             let message =
                 Message { content: Content::Alerts(items), ..crate::notifying::blank(scratch, &post.settings, "") };
@@ -83,11 +83,11 @@ impl<'a> Watch<'a> {
         let Rehearsal { original, scratch, competition, clock, .. } = self.rehearsal;
         let [recorded, rehearsed] = [original, scratch]
             .map(|engine| engine.read(competition, |view| Ok(view.alerts_opened(from, clock.now())?)));
-        let mut unpaired: HashMap<(String, String), VecDeque<Raised>> = HashMap::new();
+        let mut unpaired: HashMap<(String, String), VecDeque<StoredAlert>> = HashMap::new();
         recorded?
             .into_iter()
             .for_each(|one| unpaired.entry((one.subject.clone(), one.cause.clone())).or_default().push_back(one));
-        let fired = |Raised { opened, resolved, alert, subject, .. }, recorded, rehearsed, channels| Fired {
+        let fired = |StoredAlert { opened, resolved, alert, subject, .. }, recorded, rehearsed, channels| Fired {
             time: opened,
             resolved,
             kind: alert.kind,
@@ -100,8 +100,9 @@ impl<'a> Watch<'a> {
         let mut all = Vec::new();
         for one in rehearsed?.into_iter().filter(|one| !CARRIED_OVER.contains(&one.alert.kind)) {
             let twin = unpaired.get_mut(&(one.subject.clone(), one.cause.clone())).and_then(|twins| {
-                let outlasts =
-                    |one: &Raised, other: &Raised| one.resolved.is_none_or(|end| end + SAME_MOMENT > other.opened);
+                let outlasts = |one: &StoredAlert, other: &StoredAlert| {
+                    one.resolved.is_none_or(|end| end + SAME_MOMENT > other.opened)
+                };
                 twins.remove(twins.iter().position(|twin| outlasts(twin, &one) && outlasts(&one, twin))?)
             });
             let channels = self.told.remove(&one.id).unwrap_or_default();

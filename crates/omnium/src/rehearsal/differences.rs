@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use omnium_core::Seq;
 use omnium_core::id::RecordRef;
 use omnium_core::refusal::Refusal;
-use omnium_engine::{RecordJson, Step};
+use omnium_engine::{RecordJson, RecordedStep};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -46,7 +46,7 @@ impl<'a> Differences<'a> {
     }
 
     /// A long run is played whole, so nothing is compared until the steps that came in the middle of it are played too.
-    pub fn follow(&mut self, played: &Step, next: Option<&Step>) -> Result<(), Refusal> {
+    pub fn follow(&mut self, played: &RecordedStep, next: Option<&RecordedStep>) -> Result<(), Refusal> {
         self.reached = self.reached.max(played.through);
         if next.is_some_and(|next| next.after < self.reached) {
             return Ok(());

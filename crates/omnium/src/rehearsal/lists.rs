@@ -1,13 +1,13 @@
 //! The priority lists that a rehearsal plays under, in place of those that were in force.
 
-use omnium_core::fault::Fault;
+use omnium_core::fault::InputError;
 use omnium_core::id::SourceCode;
 use omnium_core::refusal::Refusal;
 use omnium_core::settings::{SavedSettings, Settings};
 use omnium_core::state::State;
-use omnium_core::tag::Tag;
+use omnium_core::tag::IndexKey;
 use omnium_core::text::quote;
-use omnium_engine::View;
+use omnium_engine::Txn;
 use serde_json::{Value, json};
 
 #[derive(Default)]
@@ -20,15 +20,15 @@ pub struct Lists {
 
 impl Lists {
     /// Reads `[SPORT.]GROUP=SOURCE,SOURCE`.
-    pub fn add(&mut self, text: &str) -> Result<(), Fault> {
+    pub fn add(&mut self, text: &str) -> Result<(), InputError> {
         let parts =
             |text: &str, separator| text.split(separator).map(|part| part.trim().to_owned()).collect::<Vec<_>>();
         let list = text.split_once('=').map(|(key, sources)| (parts(key, '.'), parts(sources, ',')));
         let list = list.filter(|(key, sources)| key.len() <= 2 && !key.iter().chain(sources).any(String::is_empty));
         let hint = "write it like 'result=derived,agency,*' or 'hockey.result=agency,*'";
-        let list = list.ok_or_else(|| Fault::new(format!("--priority {} is no list", quote(text)), hint))?;
+        let list = list.ok_or_else(|| InputError::new(format!("--priority {} is no list", quote(text)), hint))?;
         if self.single.iter().any(|(key, _)| *key == list.0) {
-            return Err(Fault::new(
+            return Err(InputError::new(
                 format!("--priority gives {} twice", quote(&list.0.join("."))),
                 "name its sources in one list, with commas",
             ));
@@ -51,10 +51,11 @@ impl Lists {
     }
 
     /// Refuses a group or a source that the competition lacks. Gives what may not be meant.
-    pub fn check(&self, view: &mut View<'_>) -> Result<Vec<String>, Refusal> {
+    pub fn check(&self, view: &mut Txn<'_>) -> Result<Vec<String>, Refusal> {
         let mut document = view.settings().saved.document.clone();
         self.lay_over(&mut document);
-        let settings = Settings::read(SavedSettings { document, ..SavedSettings::default() }).map_err(Fault::from)?;
+        let settings =
+            Settings::read(SavedSettings { document, ..SavedSettings::default() }).map_err(InputError::from)?;
         let mut doubts = Vec::from_iter(
             self.whole
                 .iter()
@@ -62,7 +63,7 @@ impl Lists {
                 .map(|_| "the file has no [priority], so the default lists hold".to_owned()),
         );
         for sport in settings.priority_by_sport.keys() {
-            let is_played = !view.tagged(&[Tag::sport(sport)])?.concat().is_empty();
+            let is_played = !view.tagged(&[IndexKey::sport(sport)])?.concat().is_empty();
             doubts
                 .extend((!is_played).then(|| format!("no fixture has the sport {sport}, so its lists change nothing")));
         }

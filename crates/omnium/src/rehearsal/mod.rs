@@ -14,7 +14,7 @@ use std::time::{Duration, Instant};
 use jiff::civil::Date;
 use jiff::{SignedDuration, Timestamp};
 use omnium_core::refusal::{Code, Refusal};
-use omnium_engine::{Clock, Deed, Engine, Step};
+use omnium_engine::{Clock, Engine, RecordedInput, RecordedStep};
 use serde::Serialize;
 
 pub use self::alerts::Fired;
@@ -107,7 +107,7 @@ impl Pace<'_> {
 
 /// All that a competition was sent, and which of it is the day.
 pub struct Script {
-    steps: Vec<Step>,
+    steps: Vec<RecordedStep>,
     day: Date,
     /// The places of the day's first step, and of the first after it.
     first: usize,
@@ -119,7 +119,7 @@ impl Script {
     pub fn read(engine: &Engine, competition: &str, day: Option<Date>) -> Result<Self, Refusal> {
         let (zone, steps) =
             engine.read(competition, |view| Ok((view.settings().timezone.clone(), view.recording()?)))?;
-        let day_of = |step: &Step| zone.to_datetime(step.time).date();
+        let day_of = |step: &RecordedStep| zone.to_datetime(step.time).date();
         let [opening, last] = [steps.first(), steps.last()].map(|step| step.map(day_of).unwrap_or_default());
         let day = day.unwrap_or(last);
         let Some(first) = steps.iter().position(|step| day_of(step) == day) else {
@@ -167,7 +167,8 @@ impl Rehearsal {
         let settled = self.clock.now().checked_add(settings.disagree_after).unwrap_or(self.clock.now());
         let (last, settled) = (self.clock.now(), settled.min(self.clock.now() + SignedDuration::from_hours(1)));
         pace.reach(steps.get(played).map_or(settled, |next| next.time.min(settled)), None)?;
-        let count = |is_it: fn(&Deed) -> bool| steps[first..played].iter().filter(|step| is_it(&step.deed)).count();
+        let count =
+            |is_it: fn(&RecordedInput) -> bool| steps[first..played].iter().filter(|step| is_it(&step.deed)).count();
         Ok(Report {
             competition: code.to_owned(),
             day,
@@ -176,8 +177,8 @@ impl Rehearsal {
             whole: played == end,
             speed: self.speed,
             milliseconds: pace.start.1.elapsed().as_millis().try_into().unwrap_or(u64::MAX),
-            runs: count(|deed| matches!(deed, Deed::Run(_))),
-            commands: count(|deed| !matches!(deed, Deed::Run(_))),
+            runs: count(|deed| matches!(deed, RecordedInput::Run(_))),
+            commands: count(|deed| !matches!(deed, RecordedInput::Run(_))),
             differences: differences.all,
             refused: player.refused,
             alerts: pace.watch.end(from)?,

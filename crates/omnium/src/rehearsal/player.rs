@@ -5,11 +5,11 @@ use std::collections::HashMap;
 use jiff::Timestamp;
 use omnium_core::Seq;
 use omnium_core::command::Command;
-use omnium_core::fault::Fault;
+use omnium_core::fault::InputError;
 use omnium_core::refusal::{Code, Refusal};
 use omnium_core::sender::{Role, Sender};
 use omnium_core::settings::{SavedSettings, Settings, SettingsFile};
-use omnium_engine::{Came, Deed, Sending, Step, Taken};
+use omnium_engine::{ImportOutcome, RawRun, RecordedInput, RecordedStep, RequestOptions};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -41,11 +41,11 @@ impl<'a> Player<'a> {
         Self { rehearsal, listener, runs: HashMap::new(), silences: HashMap::new(), refused: Vec::new() }
     }
 
-    pub fn play(&mut self, step: &Step) -> Result<(), Refusal> {
+    pub fn play(&mut self, step: &RecordedStep) -> Result<(), Refusal> {
         match &step.deed {
-            Deed::Settings => self.configure(step.through),
-            Deed::Run(id) => self.run(*id),
-            Deed::Command { by, body, made } => match self.command(step, by, body.clone(), *made) {
+            RecordedInput::Settings => self.configure(step.through),
+            RecordedInput::Run(id) => self.run(*id),
+            RecordedInput::Command { by, body, made } => match self.command(step, by, body.clone(), *made) {
                 Err(refusal) if refusal.code != Code::Unavailable => {
                     let was_refused_too = refusal.code == Code::AgainstRules && self.was_refused(step)?;
                     let refused =
@@ -59,7 +59,7 @@ impl<'a> Player<'a> {
     }
 
     /// The log keeps a scorer's commands that broke the rules.
-    fn was_refused(&self, step: &Step) -> Result<bool, Refusal> {
+    fn was_refused(&self, step: &RecordedStep) -> Result<bool, Refusal> {
         let paging = omnium_engine::Paging { after: Some(step.after.to_string()), limit: 1 };
         let entries = self.rehearsal.original.read(&self.rehearsal.competition, |view| view.log(None, &paging))?;
         Ok(entries.items.iter().any(|entry| entry.details.get("refused").is_some()))
@@ -85,7 +85,8 @@ impl<'a> Player<'a> {
             document["alerts"][key] = off;
         }
         document["alerts"].as_object_mut().and_then(|alerts| alerts.shift_remove("dead_man"));
-        let settings = Settings::read(SavedSettings { document, ..SavedSettings::default() }).map_err(Fault::from)?;
+        let settings =
+            Settings::read(SavedSettings { document, ..SavedSettings::default() }).map_err(InputError::from)?;
         scratch
             .apply(&Sender::Shell, SettingsFile { settings }, ApplyOptions { dry_run: false, confirm: true })
             .map(drop)
@@ -93,12 +94,12 @@ impl<'a> Player<'a> {
 
     fn run(&mut self, id: i64) -> Result<(), Refusal> {
         let Rehearsal { original, scratch, competition, .. } = self.rehearsal;
-        let Came { origin, payloads, error } = original.read(competition, |view| view.run_as_it_came(id))?;
+        let RawRun { origin, payloads, error } = original.read(competition, |view| view.run_as_it_came(id))?;
         let payloads: Vec<_> = payloads.iter().map(|(bytes, format)| (bytes.as_slice(), *format)).collect();
         let run = match error {
             Some(error) => scratch.fail_run(competition, origin, error, false)?,
-            None => match scratch.import(competition, origin, &payloads, Sending::default(), |_, _| {})? {
-                Taken::Run(run) | Taken::Failed(run, _) => run,
+            None => match scratch.import(competition, origin, &payloads, RequestOptions::default(), |_, _| {})? {
+                ImportOutcome::Run(run) | ImportOutcome::Failed(run, _) => run,
             },
         };
         self.runs.extend(run.id.map(|own| (id, own)));
@@ -119,7 +120,7 @@ impl<'a> Player<'a> {
     }
 
     /// Its sender had the right to it, and had seen what it changed.
-    fn command(&mut self, step: &Step, by: &str, mut body: Value, made: Option<i64>) -> Result<(), Refusal> {
+    fn command(&mut self, step: &RecordedStep, by: &str, mut body: Value, made: Option<i64>) -> Result<(), Refusal> {
         let Rehearsal { scratch, competition, .. } = self.rehearsal;
         let sender = Sender::Person { name: by.to_owned(), role: Role::Admin, is_global: true };
         let sender = if by == Sender::Omnium.to_string() { Sender::Omnium } else { sender };
@@ -142,7 +143,7 @@ impl<'a> Player<'a> {
             body["confirm"] = true.into();
         }
         let is_silence = body["type"] == "silence";
-        let reply = scratch.command(competition, &sender, Command::read(body, &sender)?, Sending::default())?;
+        let reply = scratch.command(competition, &sender, Command::read(body, &sender)?, RequestOptions::default())?;
         self.silences.extend(is_silence.then_some((step.through, reply.seq)));
         self.runs.extend(made.zip(reply.run.and_then(|run| run.id)));
         Ok(())

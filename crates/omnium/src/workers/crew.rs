@@ -12,39 +12,39 @@ use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep};
 
-use super::hold::Hold;
-use super::keeper::Keeper;
-use super::pulse::{Pulse, Reading};
-use super::{Base, Job, REST_AFTER_FAILURE, beat_every, keep_up};
+use super::hold::LeaseGuard;
+use super::keeper::Watchdog;
+use super::pulse::{Heartbeat, HeartbeatStatus};
+use super::{REST_AFTER_FAILURE, ServerContext, WorkerContext, beat_every, keep_up};
 use crate::threads::blocking;
 
 const LOOK_EVERY: Duration = Duration::from_secs(1);
 /// A server stops work before the others may take it, by this part of a lease, since clocks differ.
 const MARGIN: u32 = 10;
 
-struct Started {
-    hold: Hold,
-    pulse: Pulse,
+struct RunningWorker {
+    hold: LeaseGuard,
+    pulse: Heartbeat,
     task: JoinSet<()>,
 }
 
-pub(super) struct Crew {
-    base: Base,
+pub(super) struct Supervisor {
+    base: ServerContext,
     competition: Arc<str>,
     /// What the store last gave, and until when.
     leases: BTreeMap<Worker, (Lease, Instant)>,
-    started: BTreeMap<Worker, Started>,
+    started: BTreeMap<Worker, RunningWorker>,
     renewed: Option<Instant>,
     /// The workers that are running, for the keeper to look again when that changes.
     running: watch::Sender<Vec<Worker>>,
 }
 
-impl Crew {
+impl Supervisor {
     /// Ends once the server is stopping, what was under way is recorded, and the leases are given up.
-    pub async fn run(base: Base, competition: Arc<str>) {
+    pub async fn run(base: ServerContext, competition: Arc<str>) {
         let (mut stopping, (leases, started, running)) = (base.stopping.clone(), Default::default());
         let mut crew = Self { base, competition, leases, started, renewed: None, running };
-        let keeper = Keeper::new(&crew.base, &crew.competition).run(crew.running.subscribe());
+        let keeper = Watchdog::new(&crew.base, &crew.competition).run(crew.running.subscribe());
         tokio::select! {
             () = crew.keep_leases() => {}
             () = keeper => {}
@@ -72,7 +72,7 @@ impl Crew {
 
     /// Gives the time until the next renewal.
     async fn look(&mut self) -> Result<Duration, Refusal> {
-        let (Base { engine, node, .. }, competition) = (self.base.clone(), self.competition.clone());
+        let (ServerContext { engine, node, .. }, competition) = (self.base.clone(), self.competition.clone());
         let read = move || {
             engine.read(&competition, |view| Ok((view.settings().clone(), view.site()?, view.workers_open_to(&node)?)))
         };
@@ -87,11 +87,11 @@ impl Crew {
     }
 
     async fn renew(&mut self, settings: &Settings, workers: &[Worker]) -> Result<(), Refusal> {
-        let (Base { engine, node, .. }, competition) = (self.base.clone(), self.competition.clone());
+        let (ServerContext { engine, node, .. }, competition) = (self.base.clone(), self.competition.clone());
         let (start, now) = (Instant::now(), engine.now());
         let bid = |name: &Worker| {
-            let pulse = self.started.get(name).map_or_else(Pulse::new, |one| one.pulse.clone());
-            let Reading { beat, error, restarts } = pulse.read();
+            let pulse = self.started.get(name).map_or_else(Heartbeat::new, |one| one.pulse.clone());
+            let HeartbeatStatus { beat, error, restarts } = pulse.read();
             let beat = Beat { beat: now.checked_sub(beat.elapsed()).ok(), restarts, error, ..Beat::never(*name) };
             (beat, self.leases.get(name).map(|(lease, _)| *lease))
         };
@@ -104,7 +104,7 @@ impl Crew {
         let until = start + settings.lease.unsigned_abs() / MARGIN * (MARGIN - 1);
         self.leases = leases.into_iter().map(|lease| (lease.worker, (lease, until))).collect();
         self.renewed = Some(start);
-        for (worker, Started { hold, .. }) in &self.started {
+        for (worker, RunningWorker { hold, .. }) in &self.started {
             let is_kept = self.leases.get(worker).is_some_and(|(lease, _)| *lease == hold.lease);
             hold.last_until(if is_kept { until } else { start });
         }
@@ -118,9 +118,9 @@ impl Crew {
         }
         for (worker, (lease, until)) in &self.leases {
             if Instant::now() < *until && !self.started.contains_key(worker) {
-                let (hold, pulse, mut task) = (Hold::new(*lease, *until), Pulse::new(), JoinSet::new());
-                let Base { engine, stopping, address, .. } = self.base.clone();
-                let job = Job {
+                let (hold, pulse, mut task) = (LeaseGuard::new(*lease, *until), Heartbeat::new(), JoinSet::new());
+                let ServerContext { engine, stopping, address, .. } = self.base.clone();
+                let job = WorkerContext {
                     engine,
                     competition: self.competition.clone(),
                     hold: hold.clone(),
@@ -129,7 +129,7 @@ impl Crew {
                     address,
                 };
                 task.spawn(keep_up(pulse.clone(), REST_AFTER_FAILURE, move || job.clone().work()));
-                self.started.insert(*worker, Started { hold, pulse, task });
+                self.started.insert(*worker, RunningWorker { hold, pulse, task });
             }
         }
         let running: Vec<Worker> = self.started.keys().copied().collect();

@@ -10,12 +10,12 @@ use tokio::sync::watch;
 use tokio::time::{Instant, timeout_at};
 
 #[derive(Clone)]
-pub struct Hold {
+pub struct LeaseGuard {
     pub lease: Lease,
     until: watch::Sender<Instant>,
 }
 
-impl Hold {
+impl LeaseGuard {
     pub(super) fn new(lease: Lease, until: Instant) -> Self {
         Self { lease, until: watch::Sender::new(until) }
     }

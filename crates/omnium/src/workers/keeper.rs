@@ -13,13 +13,13 @@ use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, timeout};
 
-use super::{Base, POLL, beat_every};
+use super::{POLL, ServerContext, beat_every};
 use crate::threads::{blocking, lock};
 
 const PING_LIMIT: SignedDuration = SignedDuration::from_secs(10);
 
-pub(super) struct Keeper {
-    base: Base,
+pub(super) struct Watchdog {
+    base: ServerContext,
     competition: String,
     /// `None` while the database is a copy, which raises nothing.
     watching_since: Mutex<Option<Timestamp>>,
@@ -27,15 +27,15 @@ pub(super) struct Keeper {
     failed_pings: Mutex<Option<u32>>,
 }
 
-impl Keeper {
-    pub fn new(base: &Base, competition: &str) -> Arc<Self> {
+impl Watchdog {
+    pub fn new(base: &ServerContext, competition: &str) -> Arc<Self> {
         let (watching_since, failed_pings) = Default::default();
         Arc::new(Self { base: base.clone(), competition: competition.to_owned(), watching_since, failed_pings })
     }
 
     /// Whether the switch may be told that all is well: the database takes writes, and alerts go out from this server.
     fn beat(&self, settings: &Settings, runs_alerts: bool) -> Result<bool, Refusal> {
-        let Base { engine, node, workers, .. } = &self.base;
+        let ServerContext { engine, node, workers, .. } = &self.base;
         let is_adopted = engine.site()?.adopted;
         let since = is_adopted.then(|| lock(&self.watching_since).unwrap_or_else(|| engine.now()));
         *lock(&self.watching_since) = since;

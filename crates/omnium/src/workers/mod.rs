@@ -20,9 +20,9 @@ use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep};
 
-use self::crew::Crew;
-pub use self::hold::Hold;
-pub use self::pulse::Pulse;
+use self::crew::Supervisor;
+pub use self::hold::LeaseGuard;
+pub use self::pulse::Heartbeat;
 use crate::threads::blocking;
 use crate::{building, delivery, notifying, pulls};
 
@@ -36,7 +36,7 @@ const BEATS_TO_A_LIMIT: u32 = 3;
 
 /// What the competitions on one server share.
 #[derive(Clone)]
-struct Base {
+struct ServerContext {
     engine: Arc<Engine>,
     node: Node,
     /// Those that it may run.
@@ -47,11 +47,11 @@ struct Base {
 
 /// What a worker is given.
 #[derive(Clone)]
-pub struct Job {
+pub struct WorkerContext {
     pub engine: Arc<Engine>,
     pub competition: Arc<str>,
-    pub hold: Hold,
-    pub pulse: Pulse,
+    pub hold: LeaseGuard,
+    pub pulse: Heartbeat,
     stopping: watch::Receiver<()>,
     /// Where this server's API is, for links.
     pub address: Arc<str>,
@@ -61,7 +61,7 @@ fn beat_every(Settings { alerting, lease, .. }: &Settings) -> Duration {
     (alerting.worker_after.min(*lease).unsigned_abs() / BEATS_TO_A_LIMIT).min(alerting.dead_man_every.unsigned_abs())
 }
 
-impl Job {
+impl WorkerContext {
     /// When the server is stopping, or the lease has lapsed.
     pub async fn ended(&self) {
         let mut stopping = self.stopping.clone();
@@ -72,7 +72,7 @@ impl Job {
     }
 
     /// Does one turn of work on a thread. If it succeeds, the worker has beaten; if not, it has rested.
-    pub async fn turn<T: Send + 'static>(
+    pub async fn step<T: Send + 'static>(
         &self,
         work: impl FnOnce(&Arc<Engine>, &str) -> Result<T, Refusal> + Send + 'static,
     ) -> Option<T> {
@@ -116,7 +116,11 @@ impl Job {
 }
 
 /// Runs `work` until it ends by itself, and again whenever it panics.
-async fn keep_up<F: Future<Output = ()> + Send + 'static>(pulse: Pulse, rest: Duration, mut work: impl FnMut() -> F) {
+async fn keep_up<F: Future<Output = ()> + Send + 'static>(
+    pulse: Heartbeat,
+    rest: Duration,
+    mut work: impl FnMut() -> F,
+) {
     loop {
         let mut task = JoinSet::new();
         task.spawn(work());
@@ -132,7 +136,7 @@ async fn keep_up<F: Future<Output = ()> + Send + 'static>(pulse: Pulse, rest: Du
 /// Ends once `stopping` has changed, and what was under way is recorded.
 pub async fn run(engine: Arc<Engine>, workers: Vec<Worker>, address: Arc<str>, mut stopping: watch::Receiver<()>) {
     let name = format!("{}/{}", rustix::system::uname().nodename().to_string_lossy(), std::process::id());
-    let base = Base {
+    let base = ServerContext {
         node: engine.join(name),
         engine: engine.clone(),
         workers: workers.into(),
@@ -149,8 +153,8 @@ pub async fn run(engine: Arc<Engine>, workers: Vec<Worker>, address: Arc<str>, m
             warn_of_a_copy(&site, &mut warned);
             for competition in competitions.into_iter().filter(|code| known.insert(code.clone())) {
                 let (base, competition) = (base.clone(), Arc::<str>::from(competition));
-                tasks.spawn(keep_up(Pulse::new(), REST_AFTER_FAILURE, move || {
-                    Crew::run(base.clone(), competition.clone())
+                tasks.spawn(keep_up(Heartbeat::new(), REST_AFTER_FAILURE, move || {
+                    Supervisor::run(base.clone(), competition.clone())
                 }));
             }
         }
@@ -188,7 +192,7 @@ mod tests {
 
     #[tokio::test]
     async fn a_worker_that_panics_is_started_again_and_counted() {
-        let (pulse, mut starts) = (Pulse::new(), 0);
+        let (pulse, mut starts) = (Heartbeat::new(), 0);
         let work = || {
             starts += 1;
             let is_third = starts == 3;

@@ -6,36 +6,36 @@ use std::time::Instant;
 use crate::threads::lock;
 
 #[derive(Clone)]
-pub struct Pulse {
-    own: Arc<Mutex<Last>>,
+pub struct Heartbeat {
+    own: Arc<Mutex<LastBeat>>,
     worker: Arc<Mutex<Tasks>>,
 }
 
 #[derive(Clone)]
-struct Last {
+struct LastBeat {
     beat: Instant,
     error: Option<String>,
 }
 
 #[derive(Default)]
 struct Tasks {
-    all: Vec<Weak<Mutex<Last>>>,
+    all: Vec<Weak<Mutex<LastBeat>>>,
     restarts: u32,
 }
 
-pub(super) struct Reading {
+pub(super) struct HeartbeatStatus {
     pub beat: Instant,
     pub error: Option<String>,
     pub restarts: u32,
 }
 
-impl Pulse {
+impl Heartbeat {
     pub(super) fn new() -> Self {
         Self::among(Arc::default())
     }
 
     fn among(worker: Arc<Mutex<Tasks>>) -> Self {
-        let own = Arc::new(Mutex::new(Last { beat: Instant::now(), error: None }));
+        let own = Arc::new(Mutex::new(LastBeat { beat: Instant::now(), error: None }));
         let mut tasks = lock(&worker);
         tasks.all.retain(|task| task.strong_count() > 0);
         tasks.all.push(Arc::downgrade(&own));
@@ -49,7 +49,7 @@ impl Pulse {
     }
 
     pub fn beat(&self) {
-        *lock(&self.own) = Last { beat: Instant::now(), error: None };
+        *lock(&self.own) = LastBeat { beat: Instant::now(), error: None };
     }
 
     /// Returns whether the error is a new one.
@@ -62,11 +62,11 @@ impl Pulse {
         lock(&self.worker).restarts += 1;
     }
 
-    pub(super) fn read(&self) -> Reading {
+    pub(super) fn read(&self) -> HeartbeatStatus {
         let tasks = lock(&self.worker);
         let all = tasks.all.iter().filter_map(Weak::upgrade).map(|last| lock(&last).clone());
-        let Last { beat, error } = all.min_by_key(|last| last.beat).unwrap_or_else(|| lock(&self.own).clone());
-        Reading { beat, error, restarts: tasks.restarts }
+        let LastBeat { beat, error } = all.min_by_key(|last| last.beat).unwrap_or_else(|| lock(&self.own).clone());
+        HeartbeatStatus { beat, error, restarts: tasks.restarts }
     }
 }
 
@@ -76,7 +76,7 @@ mod tests {
 
     #[test]
     fn one_stuck_task_makes_its_worker_late_however_the_rest_beat() {
-        let worker = Pulse::new();
+        let worker = Heartbeat::new();
         let stuck = worker.beside();
         stuck.fail("no room");
         let since = stuck.read().beat.max(lock(&stuck.own).beat);

@@ -2,21 +2,21 @@
 
 use std::time::Duration;
 
-use omnium_engine::Lookout;
+use omnium_engine::OverdueState;
 use tokio::time::{Instant, sleep};
 
-use super::{Job, POLL};
+use super::{POLL, WorkerContext};
 
 const OVERDUE_EVERY: Duration = Duration::from_secs(10);
 /// A look is followed by a rest this many times as long, so that a busy day is watched less often and not more dearly.
 const REST_FOR_A_LOOK: u32 = 30;
 const LONGEST_REST: Duration = Duration::from_secs(5);
 
-pub(super) async fn watch(job: Job) {
-    let (mut lookout, mut looked) = (Lookout::default(), None::<Instant>);
+pub(super) async fn watch(job: WorkerContext) {
+    let (mut lookout, mut looked) = (OverdueState::default(), None::<Instant>);
     loop {
         let start = Instant::now();
-        let turn = job.turn(move |engine, competition| {
+        let turn = job.step(move |engine, competition| {
             engine.watch(competition)?;
             let settings = engine.settings(competition)?;
             let every = settings.alerting.shortest_watch().map_or(OVERDUE_EVERY, |limit| limit.min(OVERDUE_EVERY));
@@ -33,10 +33,10 @@ pub(super) async fn watch(job: Job) {
     }
 }
 
-pub(super) async fn resume_runs(job: Job) {
+pub(super) async fn resume_runs(job: WorkerContext) {
     loop {
         let pulse = job.pulse.clone();
-        job.turn(move |engine, competition| engine.resume_runs(competition, || pulse.beat())).await;
+        job.step(move |engine, competition| engine.resume_runs(competition, || pulse.beat())).await;
         sleep(POLL).await;
     }
 }

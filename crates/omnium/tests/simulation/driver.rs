@@ -9,7 +9,7 @@ use omnium_core::refusal::{Code, Refusal};
 
 use omnium_core::sender::{Role, Sender};
 use omnium_core::settings::SettingsFile;
-use omnium_engine::{Engine, Idempotency, Origin, Paging, Run, RunStatus, Sending, View};
+use omnium_engine::{Engine, Idempotency, Origin, Paging, RequestOptions, Run, RunStatus, Txn};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -30,13 +30,13 @@ pub struct Answer {
     pub files: Option<Vec<String>>,
 }
 
-pub fn dry() -> Sending {
-    Sending { dry_run: true, idempotency: None }
+pub fn dry() -> RequestOptions {
+    RequestOptions { dry_run: true, idempotency: None }
 }
 
-pub fn keyed(step_number: usize, body: &Value) -> Sending {
+pub fn keyed(step_number: usize, body: &Value) -> RequestOptions {
     let idempotency = Idempotency::new(&step_number.to_string(), "", body.to_string().as_bytes()).unwrap();
-    Sending { dry_run: false, idempotency: Some(idempotency) }
+    RequestOptions { dry_run: false, idempotency: Some(idempotency) }
 }
 
 pub fn sender_of(step: &Step) -> Name {
@@ -53,7 +53,7 @@ impl Driver<'_> {
         self.engine.apply(&Sender::Shell, file, Default::default()).unwrap();
     }
 
-    pub fn import(&self, source: &str, rows: &Value, sending: Sending) -> Run {
+    pub fn import(&self, source: &str, rows: &Value, sending: RequestOptions) -> Run {
         let origin = Origin {
             source: omnium_core::id::SourceCode::new(source),
             input: String::new(),
@@ -62,13 +62,13 @@ impl Driver<'_> {
         };
         let taken =
             self.engine.import(&self.competition, origin, &[(rows.to_string().as_bytes(), None)], sending, |_, _| {});
-        let Ok(omnium_engine::Taken::Run(run)) = taken else { panic!("the rows were not read") };
+        let Ok(omnium_engine::ImportOutcome::Run(run)) = taken else { panic!("the rows were not read") };
         assert_eq!((&run.status, &run.rejected_rows[..]), (&RunStatus::Applied, &[][..]));
         run
     }
 
     /// `seq` is the log's number before the step.
-    pub fn send(&self, step: &Step, body: &Value, seq: i64, sending: Sending) -> Answer {
+    pub fn send(&self, step: &Step, body: &Value, seq: i64, sending: RequestOptions) -> Answer {
         let name = sender_of(step);
         if let Step::Claim(_) = step {
             let run = self.import(name, body, sending);
@@ -107,7 +107,7 @@ impl Driver<'_> {
         })
     }
 
-    fn read<T>(&self, read: impl FnOnce(&mut View<'_>) -> Result<T, Refusal>) -> T {
+    fn read<T>(&self, read: impl FnOnce(&mut Txn<'_>) -> Result<T, Refusal>) -> T {
         self.engine.read(&self.competition, read).unwrap()
     }
 

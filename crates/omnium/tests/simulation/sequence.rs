@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicI64, Ordering};
 
 use std::sync::Arc;
 
-use omnium_engine::{Engine, Sending};
+use omnium_engine::{Engine, RequestOptions};
 
 use crate::compare::Facts;
 use crate::coverage::Coverage;
@@ -44,7 +44,7 @@ impl Sequence<'_> {
         self.story.push(format!("{setup:?}"));
         let driver = Driver { engine: self.engine, competition: format!("seed-{seed}") };
         driver.apply(&wire::settings(&driver.competition, &setup, self.folder));
-        driver.import(SOURCES[2], &wire::entry_list(), Sending::default());
+        driver.import(SOURCES[2], &wire::entry_list(), RequestOptions::default());
         let (mut model, mut seqs, mut facts) = (Model::new(setup), vec![driver.seq()], Facts::default());
 
         for number in 1..=STEPS {

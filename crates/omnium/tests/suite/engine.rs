@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use omnium_core::command::Command;
-use omnium_engine::{Counts, Idempotency, Paging, Sending};
+use omnium_engine::{Counts, Idempotency, Paging, RequestOptions};
 
 use crate::support::*;
 
-fn keyed(key: &str, body: &str) -> Sending {
-    Sending { dry_run: false, idempotency: Some(Idempotency::new(key, "", body.as_bytes()).unwrap()) }
+fn keyed(key: &str, body: &str) -> RequestOptions {
+    RequestOptions { dry_run: false, idempotency: Some(Idempotency::new(key, "", body.as_bytes()).unwrap()) }
 }
 
 fn venue(key: &str, venue: &str, seen: i64) -> Value {
@@ -74,7 +74,7 @@ fn of_racing_edits_from_two_engines_one_wins_and_the_refused_leave_the_others_al
     let engines = [desk.engine.clone(), desk.database.open(Arc::new(move || now))];
     let send = |number: usize| {
         let (sender, edit) = (person("operator"), venue(&format!("M{}", number / 4), &format!("V{number}"), 1));
-        engines[number % 2].command(GAMES, &sender, Command::read(edit, &sender).unwrap(), Sending::default())
+        engines[number % 2].command(GAMES, &sender, Command::read(edit, &sender).unwrap(), RequestOptions::default())
     };
     let replies: Vec<_> = std::thread::scope(|scope| {
         let threads: Vec<_> = (0..40).map(|number| scope.spawn(move || send(number))).collect();
@@ -102,7 +102,7 @@ fn a_failed_commit_saves_nothing_and_fails_the_health_check_until_one_succeeds()
     let desk = Desk::with_sources(["feed"]);
     desk.database.execute("ALTER TABLE change RENAME TO away; ALTER TABLE probe RENAME TO gone");
     assert_eq!(
-        desk.import("feed", row("M1", live(1, 0)).to_string(), Sending::default()).unwrap_err().code,
+        desk.import("feed", row("M1", live(1, 0)).to_string(), RequestOptions::default()).unwrap_err().code,
         Code::Unavailable
     );
     assert!(desk.engine.check_health().is_err());

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use omnium_connect::import::{self, Payload};
 use omnium_core::row::{ReadRow, RowReader};
-use omnium_engine::Sending;
+use omnium_engine::RequestOptions;
 
 use crate::support::*;
 
@@ -54,8 +54,9 @@ fn a_new_code_leaves_its_field_alone_and_raises_an_alert_that_names_it() {
 
 #[test]
 fn a_missing_column_fails_the_file_and_names_the_key_that_reads_it() {
-    let refusal =
-        mapped(MATCHES).import("site", HEADER.replace("Home Goals", "Home Goal"), Sending::default()).unwrap_err();
+    let refusal = mapped(MATCHES)
+        .import("site", HEADER.replace("Home Goals", "Home Goal"), RequestOptions::default())
+        .unwrap_err();
     assert!(
         refusal.cause.contains("\"home_goals\", which source.site.input.page.fixture.result.1.score reads"),
         "{refusal:?}"

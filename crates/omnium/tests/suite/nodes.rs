@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use omnium_core::id::SourceCode;
 use omnium_core::worker::{Beat, Worker};
-use omnium_engine::{Attempt, Lease, Node, Origin, Paging, Sending, Tried};
+use omnium_engine::{Attempt, AttemptRecord, Lease, Node, Origin, Paging, RequestOptions};
 
 use crate::support::client::Client;
 use crate::support::upstream::{Reply, status};
@@ -113,7 +113,8 @@ fn a_pull_that_outlives_its_lease_is_not_saved() {
     };
     let (stale, page) = (desk.engine.under(desk.lost_lease()), row("M1", live(0, 0)).to_string());
     desk.claim("site", "M1", live(1, 0));
-    let refusal = stale.import(GAMES, origin, &[(page.as_bytes(), None)], Sending::default(), |_, _| {}).err().unwrap();
+    let refusal =
+        stale.import(GAMES, origin, &[(page.as_bytes(), None)], RequestOptions::default(), |_, _| {}).err().unwrap();
     assert!(refusal.cause.contains("another server"));
     desk.expect("M1", "result", score(1, 0), from("site"));
 }
@@ -124,7 +125,7 @@ fn a_send_that_lands_or_is_cut_off_without_its_lease_is_made_again() {
     let (old, lost) = (desk.deliver()[0].version, desk.lost_lease());
     let newest = desk.claim("feed", "M1", live(1, 0)).deliver()[0].version;
     let attempt = Attempt { time: desk.engine.now(), version: old, milliseconds: 0, error: None };
-    let tried = Tried {
+    let tried = AttemptRecord {
         destination: "news".into(),
         seen: 1,
         file: "live.json".into(),

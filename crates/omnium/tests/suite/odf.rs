@@ -1,6 +1,6 @@
 //! The Olympic Data Feed, which needs no mapping. The samples here are made up.
 
-use omnium_engine::Sending;
+use omnium_engine::RequestOptions;
 
 use crate::support::*;
 
@@ -154,7 +154,8 @@ fn what_does_not_fit_the_inputs_settings_is_refused() {
         ("complete = true", &update, "all else would be withdrawn"),
         ("", "<matches/>", "neither ODF nor SportsML"),
     ] {
-        let refusal = Desk::with(&(sources(["odf"]) + setting)).import("odf", text, Sending::default()).unwrap_err();
+        let refusal =
+            Desk::with(&(sources(["odf"]) + setting)).import("odf", text, RequestOptions::default()).unwrap_err();
         assert!(refusal.cause.contains(cause), "{refusal:?}");
     }
 }

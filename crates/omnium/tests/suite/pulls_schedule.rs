@@ -1,7 +1,7 @@
 //! Which pages are read when, with a clock that the test moves. No server runs, so no URL here is ever asked.
 
-use omnium_core::pull::Outcome;
-use omnium_engine::{Agenda, PullKey};
+use omnium_core::pull::PullOutcome;
+use omnium_engine::{PullKey, PullSchedule};
 
 use crate::support::upstream::site;
 use crate::support::*;
@@ -11,15 +11,15 @@ const BY_FIXTURE: &str = "url = '{env:SITE}/{fixture}'\neach = 'fixture'\nevery 
 struct Puller {
     desk: Desk,
     key: PullKey,
-    agenda: Agenda,
+    agenda: PullSchedule,
 }
 
-fn read() -> Outcome {
-    Outcome::Read { etag: None }
+fn read() -> PullOutcome {
+    PullOutcome::Read { etag: None }
 }
 
-fn failed() -> Outcome {
-    Outcome::Failed { error: "the server answered 500".to_owned(), retry_after: None }
+fn failed() -> PullOutcome {
+    PullOutcome::Failed { error: "the server answered 500".to_owned(), retry_after: None }
 }
 
 impl Puller {
@@ -27,11 +27,11 @@ impl Puller {
         let desk =
             Desk::with(&format!("disagree_after = '999h'\n{competition}\n{}{}", site(pull), sources(["agency"])));
         let key = PullKey::of(&desk.engine.settings(GAMES).unwrap().pulled("site").unwrap());
-        Self { agenda: Agenda::new(key.clone()), key, desk }
+        Self { agenda: PullSchedule::new(key.clone()), key, desk }
     }
 
     /// Waits, reads each page that is due, and gives their labels.
-    fn after(&mut self, time: &str, answer: impl Fn(&Desk, &str) -> Outcome) -> Vec<String> {
+    fn after(&mut self, time: &str, answer: impl Fn(&Desk, &str) -> PullOutcome) -> Vec<String> {
         let engine = &self.desk.wait(time).engine;
         let due = self.agenda.due(engine, usize::MAX).unwrap();
         for due in &due {
@@ -122,7 +122,7 @@ fn an_answer_with_nothing_new_is_a_sign_of_life() {
     let mut puller = Puller::of("", "url = 'env:SITE'");
     puller.desk.command(json!({"type": "set_setting", "key": "source.site.quiet_after", "value": "90s"}));
     puller.key = PullKey::of(&puller.desk.engine.settings(GAMES).unwrap().pulled("site").unwrap());
-    puller.agenda = Agenda::new(puller.key.clone());
+    puller.agenda = PullSchedule::new(puller.key.clone());
     puller.after("80s", |_, _| read());
     puller.desk.wait("80s").expect_alerts(&[]).wait("11s").expect_alerts(&["source_quiet"]);
 }

@@ -2,7 +2,7 @@
 
 use omnium_core::id::SourceCode;
 use omnium_core::sender::Sender;
-use omnium_engine::{Origin, Paging, Run, Sending};
+use omnium_engine::{Origin, Paging, RequestOptions, Run};
 
 use crate::support::*;
 
@@ -11,7 +11,10 @@ const NEWS: &str = "\n[[destination]]\ncode = 'news'\nurl = 'file:///unused'\nfi
 fn push(desk: &Desk, row: &Value) -> Run {
     let origin = Origin { source: SourceCode::new("feed"), input: String::new(), name: String::new(), asked: None };
     let (head, runtime) = (desk.engine.head("games").unwrap(), tokio::runtime::Runtime::new().unwrap());
-    runtime.block_on(desk.engine.push(&head, origin, row.to_string().as_bytes(), Sending::default())).unwrap().unwrap()
+    runtime
+        .block_on(desk.engine.push(&head, origin, row.to_string().as_bytes(), RequestOptions::default()))
+        .unwrap()
+        .unwrap()
 }
 
 #[test]

@@ -2,20 +2,20 @@
 
 use std::time::{Duration, Instant};
 
-use omnium_core::queue::{Next, Pace, Queue, Setback};
+use omnium_core::queue::{NextSend, Pace, SendFailure, SendQueue};
 
 const SECOND: Duration = Duration::from_secs(1);
-const REFUSED: Setback = Setback { is_of_host: false, retry_after: None, jitter: 1.0 };
-const DOWN: Setback = Setback { is_of_host: true, ..REFUSED };
+const REFUSED: SendFailure = SendFailure { is_of_host: false, retry_after: None, jitter: 1.0 };
+const DOWN: SendFailure = SendFailure { is_of_host: true, ..REFUSED };
 
-fn queue(min_interval: Duration, files: &[&str]) -> (Queue, Instant) {
-    let mut queue = Queue::new(Pace { min_interval, first_retry: SECOND, longest_retry: 60 * SECOND });
+fn queue(min_interval: Duration, files: &[&str]) -> (SendQueue, Instant) {
+    let mut queue = SendQueue::new(Pace { min_interval, first_retry: SECOND, longest_retry: 60 * SECOND });
     files.iter().for_each(|file| queue.offer(&(*file).into(), 1));
     (queue, Instant::now())
 }
 
-fn send(file: &str, version: i64) -> Next {
-    Next::Send(file.into(), version)
+fn send(file: &str, version: i64) -> NextSend {
+    NextSend::Send(file.into(), version)
 }
 
 #[test]
@@ -35,7 +35,7 @@ fn a_version_that_lands_before_it_is_offered_is_not_sent_again() {
     let (mut queue, now) = queue(Duration::ZERO, &["a"]);
     queue.landed(&"a".into(), 5, now);
     [4, 5].into_iter().for_each(|version| queue.offer(&"a".into(), version));
-    assert_eq!(queue.next(now), Next::Wait(None));
+    assert_eq!(queue.next(now), NextSend::Wait(None));
     queue.offer(&"a".into(), 6);
     assert_eq!(queue.next(now), send("a", 6));
 }
@@ -45,7 +45,7 @@ fn min_interval_holds_back_only_the_file_that_was_just_sent() {
     let (mut queue, now) = queue(5 * SECOND, &["a"]);
     queue.landed(&"a".into(), 1, now);
     queue.offer(&"a".into(), 2);
-    assert_eq!(queue.next(now), Next::Wait(Some(now + 5 * SECOND)));
+    assert_eq!(queue.next(now), NextSend::Wait(Some(now + 5 * SECOND)));
     queue.offer(&"b".into(), 2);
     assert_eq!([queue.next(now), queue.next(now + 5 * SECOND)], [send("b", 2), send("a", 2)]);
 }
@@ -54,9 +54,9 @@ fn min_interval_holds_back_only_the_file_that_was_just_sent() {
 fn retries_back_off_with_jitter_to_a_minute_and_never_end() {
     let (mut queue, mut now) = queue(Duration::ZERO, &["a"]);
     let mut pause = |jitter| {
-        queue.failed("a", Setback { jitter, ..DOWN }, now);
+        queue.failed("a", SendFailure { jitter, ..DOWN }, now);
         let mut until = now;
-        while let Next::Wait(later) = queue.next(until) {
+        while let NextSend::Wait(later) = queue.next(until) {
             until = later.unwrap();
         }
         assert_eq!(queue.next(until), send("a", 1));
@@ -70,7 +70,7 @@ fn retries_back_off_with_jitter_to_a_minute_and_never_end() {
 fn a_file_that_keeps_failing_holds_up_no_other_whatever_the_server_says() {
     for is_of_host in [false, true] {
         let (mut queue, now) = queue(Duration::ZERO, &["results/a"]);
-        (0..10).for_each(|_| queue.failed("results/a", Setback { is_of_host, ..REFUSED }, now));
+        (0..10).for_each(|_| queue.failed("results/a", SendFailure { is_of_host, ..REFUSED }, now));
         queue.offer(&"results/b".into(), 2);
         assert_eq!(queue.next(now + SECOND), send("results/b", 2));
     }
@@ -83,11 +83,11 @@ fn a_folder_whose_files_all_fail_is_tried_less_and_less_holds_up_no_other_and_ca
     let (mut now, mut attempts) = (start, 0);
     while now < start + 600 * SECOND {
         match queue.next(now) {
-            Next::Send(name, _) => {
+            NextSend::Send(name, _) => {
                 queue.failed(&name, REFUSED, now);
                 attempts += 1;
             }
-            Next::Wait(until) => now = until.unwrap(),
+            NextSend::Wait(until) => now = until.unwrap(),
         }
     }
     assert!((10..40).contains(&attempts), "{attempts}");
@@ -96,15 +96,18 @@ fn a_folder_whose_files_all_fail_is_tried_less_and_less_holds_up_no_other_and_ca
     assert_eq!(queue.next(now), send("live.json", 2));
     queue.landed(&"fixture/0".into(), 1, now);
     for _ in 0..1_000 {
-        let Next::Send(name, version) = queue.next(now) else { panic!("it waits") };
+        let NextSend::Send(name, version) = queue.next(now) else { panic!("it waits") };
         queue.landed(&name, version, now);
     }
-    assert_eq!(queue.next(now), Next::Wait(None));
+    assert_eq!(queue.next(now), NextSend::Wait(None));
 }
 
 #[test]
 fn retry_after_holds_every_file() {
     let (mut queue, now) = queue(Duration::ZERO, &["a", "b"]);
-    queue.failed("a", Setback { retry_after: Some(90 * SECOND), ..DOWN }, now);
-    assert_eq!([queue.next(now), queue.next(now + 90 * SECOND)], [Next::Wait(Some(now + 90 * SECOND)), send("b", 1)]);
+    queue.failed("a", SendFailure { retry_after: Some(90 * SECOND), ..DOWN }, now);
+    assert_eq!(
+        [queue.next(now), queue.next(now + 90 * SECOND)],
+        [NextSend::Wait(Some(now + 90 * SECOND)), send("b", 1)]
+    );
 }

@@ -2,7 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use omnium_engine::{Paging, RunStatus, Sending};
+use omnium_engine::{Paging, RequestOptions, RunStatus};
 
 use crate::guards::{on_run, rows};
 use crate::support::*;
@@ -108,7 +108,7 @@ fn a_run_that_is_cut_off_after_any_command_and_resumed_equals_one_that_was_not()
                 (done == cut_after).then(|| std::panic::resume_unwind(Box::new(())));
             };
             drop(catch_unwind(AssertUnwindSafe(|| {
-                desk.import_watched("feed", rows(5..2_300, &live(1, 0)).as_bytes(), Sending::default(), die)
+                desk.import_watched("feed", rows(5..2_300, &live(1, 0)).as_bytes(), RequestOptions::default(), die)
             })));
             assert_eq!(desk.wait("1m").engine.resume_runs(GAMES, || {}).unwrap(), usize::from(cut_after > 0));
             outcome(&desk)
@@ -127,7 +127,9 @@ fn a_long_run_takes_smaller_steps_after_20_000_rows_and_is_resumed_among_those()
         (done > 20_500).then(|| std::panic::resume_unwind(Box::new(())));
     };
     let table = rows(0..21_600, &json!({"venue": "Hall"}));
-    drop(catch_unwind(AssertUnwindSafe(|| desk.import_watched("feed", table.as_bytes(), Sending::default(), die))));
+    drop(catch_unwind(AssertUnwindSafe(|| {
+        desk.import_watched("feed", table.as_bytes(), RequestOptions::default(), die)
+    })));
     assert_eq!(steps, (1_000..=20_000).step_by(1_000).chain([20_500, 21_000]).collect::<Vec<_>>());
     assert_eq!(desk.wait("1m").engine.resume_runs(GAMES, || {}).unwrap(), 1);
     let run = desk.read(|view| view.run(1));
@@ -139,7 +141,9 @@ fn a_run_that_is_cut_off_is_in_the_status_until_it_is_finished() {
     let desk = Desk::with_sources(["feed"]);
     let table = rows(0..1_200, &live(1, 0));
     let die = |_, _| std::panic::resume_unwind(Box::new(()));
-    drop(catch_unwind(AssertUnwindSafe(|| desk.import_watched("feed", table.as_bytes(), Sending::default(), die))));
+    drop(catch_unwind(AssertUnwindSafe(|| {
+        desk.import_watched("feed", table.as_bytes(), RequestOptions::default(), die)
+    })));
     let status = || desk.read(|view| view.status());
     desk.wait("2m");
     assert_eq!(json!([column(&status()["cut_off_runs"], "run"), status()["inputs"][0]["ok"]]), json!([[1], false]));

@@ -1,7 +1,7 @@
 //! The pages of one input, which no server reads here: each test hands their readings in itself.
 
 use omnium_core::id::SourceCode;
-use omnium_engine::{Origin, Sending};
+use omnium_engine::{Origin, RequestOptions};
 
 use crate::support::*;
 
@@ -16,7 +16,7 @@ fn read(desk: &Desk, input: &str, page: &str, rows: &[Value]) {
     let asked = Some(desk.wait("1s").engine.now());
     let origin = Origin { source: SourceCode::new("site"), input: input.to_owned(), name: page.to_owned(), asked };
     let body = json!(rows).to_string();
-    desk.engine.import(GAMES, origin, &[(body.as_bytes(), None)], Sending::default(), |_, _| {}).unwrap();
+    desk.engine.import(GAMES, origin, &[(body.as_bytes(), None)], RequestOptions::default(), |_, _| {}).unwrap();
 }
 
 #[test]

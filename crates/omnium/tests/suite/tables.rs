@@ -1,6 +1,6 @@
 //! Tables that need no mapping, as people really save them.
 
-use omnium_engine::Sending;
+use omnium_engine::RequestOptions;
 
 use crate::support::*;
 
@@ -57,7 +57,7 @@ fn however_it_is_saved_a_table_reads_as_the_clean_one() {
 #[test]
 fn another_encoding_is_an_error_that_names_the_setting_and_right_once_that_is_set() {
     let bytes: Vec<u8> = CLEAN.chars().map(|c| u8::try_from(c).unwrap()).collect();
-    let refusal = desk("").import("sheet", &bytes, Sending::default()).unwrap_err();
+    let refusal = desk("").import("sheet", &bytes, RequestOptions::default()).unwrap_err();
     assert!(refusal.cause.contains("line 2") && refusal.hint.contains("set encoding"), "{refusal:?}");
     assert_eq!(published("encoding = 'windows-1252'", bytes), published("", CLEAN));
 }
@@ -122,7 +122,7 @@ fn a_file_that_cannot_be_read_changes_nothing_and_says_why() {
         b"<html><body>502</body></html>",
     ];
     let message = |bytes| {
-        let refusal = desk.import("sheet", bytes, Sending::default()).unwrap_err();
+        let refusal = desk.import("sheet", bytes, RequestOptions::default()).unwrap_err();
         format!("{}\n    {}\n", refusal.cause, refusal.hint)
     };
     insta::assert_snapshot!(files.map(message).concat());
@@ -164,7 +164,7 @@ fn a_file_cut_off_in_its_last_line_rejects_that_record() {
 #[test]
 fn a_header_that_names_nothing_known_is_blamed_and_not_the_widest_line() {
     for (table, line) in [("a,b\n1,2\n3,4,5,6\n", 1), ("a,b\n1,2,3\n4,5,6\n", 1), ("Day 1\n\na;b\n1;2\n3;4;5\n", 3)] {
-        let refusal = desk("").import("sheet", table, Sending::default()).unwrap_err();
+        let refusal = desk("").import("sheet", table, RequestOptions::default()).unwrap_err();
         assert!(refusal.cause.starts_with(&format!("file line {line}:")), "{table}: {refusal:?}");
     }
 }
@@ -179,7 +179,7 @@ fn each_limit_names_its_setting() {
         (format!("[{org},{org},{org}]"), "limits.rows"),
         (format!("{org}\n{org}\n{{broken\n"), "limits.rows"),
     ] {
-        let refusal = desk.import("sheet", file, Sending::default()).unwrap_err();
+        let refusal = desk.import("sheet", file, RequestOptions::default()).unwrap_err();
         assert!(refusal.code == Code::TooLarge && refusal.hint.contains(setting), "{refusal:?}");
     }
     let run = desk.run(

@@ -2,7 +2,7 @@
 
 use std::io::{Cursor, Write};
 
-use omnium_engine::Sending;
+use omnium_engine::RequestOptions;
 
 use crate::support::*;
 
@@ -121,7 +121,7 @@ fn a_mapping_reads_the_sheet_that_the_settings_name() {
         ))
     };
     input("sheet = 'day 1'").load("sheet", &book).expect("7", "start", "2026-09-27T00:00:00Z", from("sheet"));
-    let hint = |sheet| input(sheet).import("sheet", &book, Sending::default()).unwrap_err().hint;
+    let hint = |sheet| input(sheet).import("sheet", &book, RequestOptions::default()).unwrap_err().hint;
     assert_eq!(hint("sheet = 'Day 2'"), "did you mean \"Day 1\"?");
     assert!(hint("").ends_with("only the first, \"Notes\", is read; set sheet to choose"));
 }
@@ -130,18 +130,18 @@ fn a_mapping_reads_the_sheet_that_the_settings_name() {
 fn a_workbook_is_measured_unpacked_even_if_it_understates_its_size() {
     let mut book = one(&format!("key|venue\nM1|{}", "x".repeat(2 << 20)));
     let desk = desk("limits.payload_mib = 1");
-    let refusal = desk.import("sheet", &book, Sending::default()).unwrap_err();
+    let refusal = desk.import("sheet", &book, RequestOptions::default()).unwrap_err();
     assert!(book.len() < 20_000 && refusal.code == Code::TooLarge && refusal.hint.contains("limits.payload_mib"));
 
     let last_entry = book.windows(4).rposition(|bytes| bytes == b"PK\x01\x02").unwrap();
     book[last_entry + 24..last_entry + 28].copy_from_slice(&100_u32.to_le_bytes());
-    desk.import("sheet", &book, Sending::default()).unwrap_err();
+    desk.import("sheet", &book, RequestOptions::default()).unwrap_err();
     assert_eq!(desk.show("M1"), Value::Null);
 }
 
 #[test]
 fn gzip_and_old_workbooks_are_named_for_what_they_are() {
     for (bytes, what) in [(&b"\x1f\x8b\x08\0"[..], "gzip"), (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", ".xls")] {
-        assert!(desk("").import("sheet", bytes, Sending::default()).unwrap_err().cause.contains(what));
+        assert!(desk("").import("sheet", bytes, RequestOptions::default()).unwrap_err().cause.contains(what));
     }
 }

@@ -1,6 +1,6 @@
 //! XML through a mapping.
 
-use omnium_engine::Sending;
+use omnium_engine::RequestOptions;
 
 use crate::support::*;
 
@@ -90,7 +90,7 @@ fn a_document_that_cannot_be_read_changes_nothing_and_says_why() {
         "<!doctype html><html><body>Sign in<br></body></html>".to_owned(),
     ];
     let message = |text| {
-        let refusal = desk.import("site", text, Sending::default()).unwrap_err();
+        let refusal = desk.import("site", text, RequestOptions::default()).unwrap_err();
         format!("{}\n    {}\n", refusal.cause, refusal.hint)
     };
     insta::assert_snapshot!(files.map(message).concat());

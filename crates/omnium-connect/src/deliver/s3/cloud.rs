@@ -9,16 +9,16 @@ use object_store::client::{
     HttpClient, HttpConnector, HttpError, HttpErrorKind, HttpRequest, HttpResponse, HttpService,
 };
 use object_store::{ClientOptions, RetryConfig};
-use omnium_core::fault::Fault;
+use omnium_core::fault::InputError;
 
 use crate::deliver::http::Connection;
-use crate::deliver::{Snag, Trail};
+use crate::deliver::{SendProgress, TransportError};
 use crate::http::root_cause;
 
-pub(super) async fn credential() -> Result<AwsCredential, Fault> {
+pub(super) async fn credential() -> Result<AwsCredential, InputError> {
     let found = async { provider()?.get_credential().await }.await.map_err(|error| {
         let hint = "give this host a role that may put objects, or add access_key and secret_key";
-        Fault::new(format!("cannot get this host's cloud credentials: {}", root_cause(&error)), hint)
+        InputError::new(format!("cannot get this host's cloud credentials: {}", root_cause(&error)), hint)
     })?;
     Ok(AwsCredential { key_id: found.key_id.clone(), secret_key: found.secret_key.clone(), token: found.token.clone() })
 }
@@ -32,27 +32,27 @@ fn provider() -> object_store::Result<&'static AwsCredentialProvider> {
     let store = AmazonS3Builder::from_env()
         .with_bucket_name("unused")
         .with_retry(RetryConfig { max_retries: 0, ..RetryConfig::default() })
-        .with_http_connector(Asker)
+        .with_http_connector(CredentialsClient)
         .build()?;
     Ok(PROVIDER.get_or_init(|| store.credentials().clone()))
 }
 
 #[derive(Debug)]
-struct Asker;
+struct CredentialsClient;
 
-impl HttpConnector for Asker {
+impl HttpConnector for CredentialsClient {
     fn connect(&self, _: &ClientOptions) -> object_store::Result<HttpClient> {
         Ok(HttpClient::new(Self))
     }
 }
 
 #[async_trait]
-impl HttpService for Asker {
+impl HttpService for CredentialsClient {
     async fn call(&self, request: HttpRequest) -> Result<HttpResponse, HttpError> {
-        let failed = |snag: Snag| HttpError::new(HttpErrorKind::Unknown, snag.fault);
+        let failed = |snag: TransportError| HttpError::new(HttpErrorKind::Unknown, snag.fault);
         let (head, body) = request.into_parts();
         let body = body.collect().await?.to_bytes();
-        let trail = &mut Trail::for_send();
+        let trail = &mut SendProgress::for_send();
         // What is asked over plain HTTP is on this host's own link, where a proxy would answer for another host.
         let opened = match head.uri.scheme_str() {
             Some("https") => Connection::open(&head.uri, None, trail).await,

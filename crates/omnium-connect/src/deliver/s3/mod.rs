@@ -10,12 +10,12 @@ use hyper::{Request, Uri};
 use jiff::Timestamp;
 use object_store::aws::{AwsAuthorizer, AwsCredential};
 use object_store::client::HttpRequestBody;
-use omnium_core::fault::Fault;
+use omnium_core::fault::InputError;
 use omnium_core::settings::S3;
 use percent_encoding::{AsciiSet, utf8_percent_encode};
 
 use super::http::{Answer, Connection, unwritable};
-use super::{Opened, Parcel, Session, Snag, Step, Trail};
+use super::{Opened, OutgoingFile, SendProgress, SendStep, Session, TransportError};
 use crate::secret::{self, RESERVED};
 
 const IN_A_KEY: &AsciiSet = &RESERVED.remove(b'/');
@@ -26,17 +26,17 @@ struct Bucket {
     settings: S3,
 }
 
-pub(super) async fn open(settings: &S3, trail: &mut Trail) -> Result<Opened, Snag> {
+pub(super) async fn open(settings: &S3, trail: &mut SendProgress) -> Result<Opened, TransportError> {
     credential(settings).await?;
     if settings.has_cloud_credentials {
-        trail.pass(Step::Secrets, || "got this host's cloud credentials".to_owned());
+        trail.pass(SendStep::Secrets, || "got this host's cloud credentials".to_owned());
     }
     trail.pass_secrets(settings.keys.iter().flat_map(|(access_key, secret_key)| [access_key, secret_key]));
     let (connection, tether) = Connection::open(&url(settings, "")?, settings.ca_file.as_deref(), trail).await?;
     Ok((Box::new(Bucket { connection, settings: settings.clone() }), tether))
 }
 
-async fn credential(settings: &S3) -> Result<AwsCredential, Fault> {
+async fn credential(settings: &S3) -> Result<AwsCredential, InputError> {
     let credential = match &settings.keys {
         Some((access_key, secret_key)) => {
             AwsCredential { key_id: secret::read(access_key)?, secret_key: secret::read(secret_key)?, token: None }
@@ -44,7 +44,7 @@ async fn credential(settings: &S3) -> Result<AwsCredential, Fault> {
         None if settings.has_cloud_credentials => cloud::credential().await?,
         None => {
             let hint = "add access_key and secret_key, or cloud_credentials = true to use this host's own role";
-            return Err(Fault::new("there are no keys to sign in with", hint));
+            return Err(InputError::new("there are no keys to sign in with", hint));
         }
     };
     // The signer panics on what cannot stand in a header.
@@ -52,10 +52,13 @@ async fn credential(settings: &S3) -> Result<AwsCredential, Fault> {
     {
         return Ok(credential);
     }
-    Err(Fault::new("the access key holds a space or a character that no key has", "keep only the key in the secret"))
+    Err(InputError::new(
+        "the access key holds a space or a character that no key has",
+        "keep only the key in the secret",
+    ))
 }
 
-fn url(S3 { bucket, prefix, endpoint, region, .. }: &S3, name: &str) -> Result<Uri, Snag> {
+fn url(S3 { bucket, prefix, endpoint, region, .. }: &S3, name: &str) -> Result<Uri, TransportError> {
     let domain = if region.starts_with("cn-") { "amazonaws.com.cn" } else { "amazonaws.com" };
     let base = match endpoint {
         Some(endpoint) => format!("{}/{bucket}", endpoint.as_str().trim_end_matches('/')),
@@ -68,20 +71,20 @@ fn url(S3 { bucket, prefix, endpoint, region, .. }: &S3, name: &str) -> Result<U
     let url = format!("{base}/{}", utf8_percent_encode(&format!("{prefix}{name}"), IN_A_KEY));
     // The signer panics on a URL that it cannot parse.
     let parsed = url::Url::parse(&url).ok().and_then(|url| url.as_str().parse().ok());
-    parsed.ok_or_else(|| Snag::new(format!("{url} is not a URL"), "check url, region and endpoint").of_host())
+    parsed.ok_or_else(|| TransportError::new(format!("{url} is not a URL"), "check url, region and endpoint").of_host())
 }
 
 impl Bucket {
-    async fn ask(&mut self, request: Builder, body: Bytes, now: Timestamp) -> Result<(), Snag> {
+    async fn ask(&mut self, request: Builder, body: Bytes, now: Timestamp) -> Result<(), TransportError> {
         let credential = credential(&self.settings).await?;
         let mut request = request.body(HttpRequestBody::from(body.clone())).map_err(unwritable)?;
         let signed = AwsAuthorizer::new(&credential, "s3", &self.settings.region).try_authorize(&mut request, None);
-        signed.map_err(|error| Fault::new(format!("cannot sign the request: {error}"), format!("check {WHO}")))?;
+        signed.map_err(|error| InputError::new(format!("cannot sign the request: {error}"), format!("check {WHO}")))?;
         let answer = self.connection.ask(request.map(|_| body)).await?;
         if answer.status.is_success() { Ok(()) } else { Err(self.refusal(&answer, now)) }
     }
 
-    fn refusal(&self, answer: &Answer, now: Timestamp) -> Snag {
+    fn refusal(&self, answer: &Answer, now: Timestamp) -> TransportError {
         let text = String::from_utf8_lossy(&answer.body);
         let element = |name: &str| Some(text.split_once(&format!("<{name}>"))?.1.split_once('<')?.0);
         let said: String = ["Code", "Message"].into_iter().filter_map(element).flat_map(|said| [": ", said]).collect();
@@ -94,32 +97,32 @@ impl Bucket {
         };
         let (step, hint) = match (element("Code"), region.or(element("Region")).filter(is_other)) {
             (Some("NoSuchBucket" | "InvalidBucketName"), _) => {
-                (Step::Folder, format!("make the bucket {}, or mend url", self.settings.bucket))
+                (SendStep::Folder, format!("make the bucket {}, or mend url", self.settings.bucket))
             }
-            (Some("RequestTimeTooSkewed"), _) => (Step::SignIn, "set this host's clock".to_owned()),
+            (Some("RequestTimeTooSkewed"), _) => (SendStep::SignIn, "set this host's clock".to_owned()),
             (_, Some(region)) if matches!(answer.status.as_u16(), 300..=400) => {
-                (Step::SignIn, format!("set region = \"{region}\""))
+                (SendStep::SignIn, format!("set region = \"{region}\""))
             }
             _ => return snag,
         };
-        Snag::new(snag.fault.cause, hint).of_host().at(step)
+        TransportError::new(snag.fault.cause, hint).of_host().at(step)
     }
 }
 
 #[async_trait]
 impl Session for Bucket {
-    async fn put(&mut self, parcel: &Parcel, trail: &mut Trail) -> Result<(), Snag> {
+    async fn put(&mut self, parcel: &OutgoingFile, trail: &mut SendProgress) -> Result<(), TransportError> {
         let request = Request::put(url(&self.settings, &parcel.name)?)
             .header(CONTENT_TYPE, parcel.content_type)
             .header(CACHE_CONTROL, &self.settings.cache_control)
             .header("x-amz-meta-omnium-version", parcel.version);
         self.ask(request, parcel.body.clone(), parcel.now).await?;
-        trail.pass(Step::SignIn, || "the server took the signature".to_owned());
-        trail.pass(Step::Folder, || format!("the bucket {} is there", self.settings.bucket));
+        trail.pass(SendStep::SignIn, || "the server took the signature".to_owned());
+        trail.pass(SendStep::Folder, || format!("the bucket {} is there", self.settings.bucket));
         Ok(())
     }
 
-    async fn remove(&mut self, name: &str, _: &mut Trail) -> Result<(), Snag> {
+    async fn remove(&mut self, name: &str, _: &mut SendProgress) -> Result<(), TransportError> {
         self.ask(Request::delete(url(&self.settings, name)?), Bytes::new(), Timestamp::now()).await
     }
 

@@ -13,7 +13,7 @@ use russh_sftp::client::error::Error;
 use russh_sftp::protocol::{FileAttributes, OpenFlags, Packet, StatusCode};
 
 use super::snag::{FULL_HINT, REPLACE_HINT};
-use super::{Opened, Parcel, Session, Snag, Step, Trail, names};
+use super::{Opened, OutgoingFile, SendProgress, SendStep, Session, TransportError, names};
 
 const POSIX_RENAME: &str = "posix-rename@openssh.com";
 /// Every server takes a packet of 32 KiB, and this leaves room for its head.
@@ -33,7 +33,10 @@ struct Server {
 }
 
 /// The library never answers a request that is made just as the session ends.
-async fn while_open<T>(ssh: &Handle<ssh::Pins>, work: impl Future<Output = Result<T, Snag>>) -> Result<T, Snag> {
+async fn while_open<T>(
+    ssh: &Handle<ssh::Pins>,
+    work: impl Future<Output = Result<T, TransportError>>,
+) -> Result<T, TransportError> {
     let mut work = std::pin::pin!(work);
     loop {
         match tokio::time::timeout(LOOK_FOR_END_EVERY, &mut work).await {
@@ -44,16 +47,16 @@ async fn while_open<T>(ssh: &Handle<ssh::Pins>, work: impl Future<Output = Resul
     }
 }
 
-pub(super) async fn open(settings: &Sftp, trail: &mut Trail) -> Result<Opened, Snag> {
+pub(super) async fn open(settings: &Sftp, trail: &mut SendProgress) -> Result<Opened, TransportError> {
     let (ssh, tether) = ssh::open(settings, trail).await?;
-    trail.enter(Step::Folder);
-    let mut channel = ssh.channel_open_session().await.map_err(Snag::broken)?;
-    channel.request_subsystem(true, "sftp").await.map_err(Snag::broken)?;
+    trail.enter(SendStep::Folder);
+    let mut channel = ssh.channel_open_session().await.map_err(TransportError::broken)?;
+    channel.request_subsystem(true, "sftp").await.map_err(TransportError::broken)?;
     loop {
         match channel.wait().await {
             Some(russh::ChannelMsg::Success) => break,
             Some(russh::ChannelMsg::Failure) | None => {
-                return Err(Snag::new(
+                return Err(TransportError::new(
                     "the server offers SSH, but no SFTP",
                     "ask its owner to turn SFTP on for this user",
                 ));
@@ -63,12 +66,12 @@ pub(super) async fn open(settings: &Sftp, trail: &mut Trail) -> Result<Opened, S
     }
     let sftp = RawSftpSession::new(channel.into_stream());
     sftp.set_timeout(NO_LIMIT_SECONDS);
-    let version = while_open(&ssh, async { sftp.init().await.map_err(Snag::broken) }).await?;
+    let version = while_open(&ssh, async { sftp.init().await.map_err(TransportError::broken) }).await?;
     let has_posix_rename = version.extensions.contains_key(POSIX_RENAME);
     let (root, replace) = (settings.server.folder.clone(), settings.server.replace);
     let server = Server { sftp, ssh, root, replace, has_posix_rename };
     while_open(&server.ssh, server.check_root()).await?;
-    trail.pass(Step::Folder, || format!("{} is there", server.root));
+    trail.pass(SendStep::Folder, || format!("{} is there", server.root));
     Ok((Box::new(server), tether))
 }
 
@@ -77,13 +80,13 @@ impl Server {
         if self.root == "." { name.to_owned() } else { format!("{}/{name}", self.root) }
     }
 
-    async fn check_root(&self) -> Result<(), Snag> {
+    async fn check_root(&self) -> Result<(), TransportError> {
         match self.sftp.stat(&self.root).await {
             Ok(found) if found.attrs.file_type().is_file() && found.attrs.is_regular() => {
-                Err(Snag::no_folder(&self.root, "it is a file"))
+                Err(TransportError::no_folder(&self.root, "it is a file"))
             }
             Err(Error::Status(status)) if status.status_code == StatusCode::NoSuchFile => {
-                Err(Snag::no_folder(&self.root, status.error_message))
+                Err(TransportError::no_folder(&self.root, status.error_message))
             }
             // A drop box may take files and show nothing.
             other => tolerate(other),
@@ -91,7 +94,7 @@ impl Server {
     }
 
     /// In the usual case this is one request. What is in the way is cleared only after a refusal.
-    async fn create(&self, name: &str, flags: OpenFlags) -> Result<String, Snag> {
+    async fn create(&self, name: &str, flags: OpenFlags) -> Result<String, TransportError> {
         let flags = flags | OpenFlags::WRITE | OpenFlags::CREATE;
         let open = || self.sftp.open(self.path(name), flags, FileAttributes::empty());
         let mut opened = open().await;
@@ -108,7 +111,7 @@ impl Server {
         opened.map(|opened| opened.handle).map_err(|error| not_stored(name, error))
     }
 
-    async fn store(&self, name: &str, flags: OpenFlags, body: &[u8]) -> Result<(), Snag> {
+    async fn store(&self, name: &str, flags: OpenFlags, body: &[u8]) -> Result<(), TransportError> {
         let handle = self.create(name, flags).await?;
         let written = self.write(&handle, body).await;
         // Some servers store the file only now.
@@ -126,7 +129,7 @@ impl Server {
         Ok(())
     }
 
-    async fn clear(&self, name: &str) -> Result<(), Snag> {
+    async fn clear(&self, name: &str) -> Result<(), TransportError> {
         tolerate(self.sftp.remove(self.path(name)).await)
     }
 
@@ -143,10 +146,15 @@ impl Server {
         }
     }
 
-    async fn store_and_rename(&self, part: &str, parcel: &Parcel, trail: &mut Trail) -> Result<(), Snag> {
+    async fn store_and_rename(
+        &self,
+        part: &str,
+        parcel: &OutgoingFile,
+        trail: &mut SendProgress,
+    ) -> Result<(), TransportError> {
         // Always a new file, since an upload that was cut off may still be writing to an old one of this name.
         self.store(part, OpenFlags::EXCLUDE | OpenFlags::TRUNCATE, &parcel.body).await?;
-        trail.enter(Step::Replace);
+        trail.enter(SendStep::Replace);
         if self.replace == Replace::DeleteThenRename {
             self.clear(&parcel.name).await?;
         }
@@ -154,7 +162,7 @@ impl Server {
         renamed.map_err(|error| refusal(&format!("rename {part} to {}", parcel.name), REPLACE_HINT, error))
     }
 
-    async fn deliver(&self, parcel: &Parcel, trail: &mut Trail) -> Result<(), Snag> {
+    async fn deliver(&self, parcel: &OutgoingFile, trail: &mut SendProgress) -> Result<(), TransportError> {
         if self.replace == Replace::Overwrite {
             return self.store(&parcel.name, OpenFlags::TRUNCATE, &parcel.body).await;
         }
@@ -169,11 +177,11 @@ impl Server {
 
 #[async_trait]
 impl Session for Server {
-    async fn put(&mut self, parcel: &Parcel, trail: &mut Trail) -> Result<(), Snag> {
+    async fn put(&mut self, parcel: &OutgoingFile, trail: &mut SendProgress) -> Result<(), TransportError> {
         while_open(&self.ssh, self.deliver(parcel, trail)).await
     }
 
-    async fn remove(&mut self, name: &str, _: &mut Trail) -> Result<(), Snag> {
+    async fn remove(&mut self, name: &str, _: &mut SendProgress) -> Result<(), TransportError> {
         let removed = async {
             let removed = self.sftp.remove(self.path(name)).await;
             removed.map(drop).map_err(|error| refusal(&format!("remove {name}"), RIGHTS_HINT, error))
@@ -182,7 +190,7 @@ impl Session for Server {
     }
 }
 
-fn tolerate<T>(done: Result<T, Error>) -> Result<(), Snag> {
+fn tolerate<T>(done: Result<T, Error>) -> Result<(), TransportError> {
     match done {
         Ok(_) | Err(Error::Status(_)) => Ok(()),
         Err(error) => Err(broken(error)),
@@ -190,27 +198,27 @@ fn tolerate<T>(done: Result<T, Error>) -> Result<(), Snag> {
 }
 
 /// This version of the protocol has no code for a full disk.
-fn not_stored(name: &str, error: Error) -> Snag {
+fn not_stored(name: &str, error: Error) -> TransportError {
     if matches!(&error, Error::Status(status) if status.status_code == StatusCode::Failure) {
         return refusal(&format!("write {name}, most likely because the disk is full"), FULL_HINT, error);
     }
     refusal(&format!("write {name}"), RIGHTS_HINT, error)
 }
 
-fn refusal(doing: &str, hint: &str, error: Error) -> Snag {
+fn refusal(doing: &str, hint: &str, error: Error) -> TransportError {
     let Error::Status(status) = error else { return broken(error) };
     let said = if status.error_message.is_empty() { status.status_code.to_string() } else { status.error_message };
-    Snag::new(format!("cannot {doing}: the server said {said}"), hint)
+    TransportError::new(format!("cannot {doing}: the server said {said}"), hint)
 }
 
-fn ended() -> Snag {
-    Snag::broken("the SFTP session has ended")
+fn ended() -> TransportError {
+    TransportError::broken("the SFTP session has ended")
 }
 
-fn broken(error: Error) -> Snag {
+fn broken(error: Error) -> TransportError {
     match error {
         // The library's words for this are about its own insides.
         Error::UnexpectedBehavior(_) => ended(),
-        other => Snag::broken(other),
+        other => TransportError::broken(other),
     }
 }

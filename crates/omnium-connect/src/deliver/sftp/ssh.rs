@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use omnium_core::fault::Fault;
+use omnium_core::fault::InputError;
 use omnium_core::settings::Sftp;
 use russh::client::{self, Config, Handle, Handler, KeyboardInteractiveAuthResponse as Challenge};
 use russh::keys::{self, Algorithm, HashAlg, PrivateKey, PrivateKeyWithHashAlg, PublicKeyOrCertificate};
 use russh::{MethodKind, Preferred, kex};
 
-use crate::deliver::{Snag, Step, Tether, Trail, socket};
+use crate::deliver::{ResetOnDrop, SendProgress, SendStep, TransportError, socket};
 use crate::secret;
 
 const MOST_CHALLENGES: usize = 3;
@@ -16,28 +16,31 @@ const MOST_CHALLENGES: usize = 3;
 pub(super) struct Pins(Vec<String>);
 
 #[derive(Debug)]
-pub(super) enum Halt {
+pub(super) enum SshError {
     Unpinned(Algorithm, String),
     Ssh(russh::Error),
 }
 
-impl From<russh::Error> for Halt {
+impl From<russh::Error> for SshError {
     fn from(error: russh::Error) -> Self {
         Self::Ssh(error)
     }
 }
 
 impl Handler for Pins {
-    type Error = Halt;
+    type Error = SshError;
 
-    async fn check_server_key(&mut self, shown: &PublicKeyOrCertificate) -> Result<bool, Halt> {
+    async fn check_server_key(&mut self, shown: &PublicKeyOrCertificate) -> Result<bool, SshError> {
         let PublicKeyOrCertificate::PublicKey { key, .. } = shown else { return Ok(false) };
         let fingerprint = key.fingerprint(HashAlg::Sha256).to_string();
-        if self.0.contains(&fingerprint) { Ok(true) } else { Err(Halt::Unpinned(key.algorithm(), fingerprint)) }
+        if self.0.contains(&fingerprint) { Ok(true) } else { Err(SshError::Unpinned(key.algorithm(), fingerprint)) }
     }
 }
 
-pub(super) async fn open(settings: &Sftp, trail: &mut Trail) -> Result<(Handle<Pins>, Tether), Snag> {
+pub(super) async fn open(
+    settings: &Sftp,
+    trail: &mut SendProgress,
+) -> Result<(Handle<Pins>, ResetOnDrop), TransportError> {
     let server = &settings.server;
     let password = server.password.as_deref().map(secret::read).transpose()?;
     let key = match &settings.private_key {
@@ -47,24 +50,26 @@ pub(super) async fn open(settings: &Sftp, trail: &mut Trail) -> Result<(Handle<P
     trail.pass_secrets([&server.password, &settings.private_key, &settings.passphrase].into_iter().flatten());
 
     let (mut handle, tether) = connect(settings, trail).await?;
-    trail.pass(Step::HostKey, || "the server's key is pinned".to_owned());
+    trail.pass(SendStep::HostKey, || "the server's key is pinned".to_owned());
 
-    trail.enter(Step::SignIn);
+    trail.enter(SendStep::SignIn);
     let tried = match (&key, &password) {
         (Some(_), Some(_)) => "private_key and password",
         (Some(_), None) => "private_key",
         (None, Some(_)) => "password",
-        (None, None) => return Err(Snag::new("there is nothing to sign in with", "add password or private_key")),
+        (None, None) => {
+            return Err(TransportError::new("there is nothing to sign in with", "add password or private_key"));
+        }
     };
-    if !sign_in(&mut handle, &server.user, key, password).await.map_err(Snag::broken)? {
+    if !sign_in(&mut handle, &server.user, key, password).await.map_err(TransportError::broken)? {
         let cause = format!("cannot sign in as {}: the server refused the {tried}", server.user);
-        return Err(Snag::new(cause, format!("check {tried}, and the user in url")));
+        return Err(TransportError::new(cause, format!("check {tried}, and the user in url")));
     }
-    trail.pass(Step::SignIn, || format!("signed in as {}", server.user));
+    trail.pass(SendStep::SignIn, || format!("signed in as {}", server.user));
     Ok((handle, tether))
 }
 
-async fn private_key(place: &str, passphrase: Option<&str>) -> Result<PrivateKey, Fault> {
+async fn private_key(place: &str, passphrase: Option<&str>) -> Result<PrivateKey, InputError> {
     let (text, passphrase) = (secret::read(place)?, passphrase.map(secret::read).transpose()?);
     let hint = match passphrase {
         Some(_) => "check passphrase, and that the key is in OpenSSH, PEM or PuTTY form",
@@ -72,31 +77,34 @@ async fn private_key(place: &str, passphrase: Option<&str>) -> Result<PrivateKey
     };
     // A passphrase is made to be slow.
     let decoded = tokio::task::spawn_blocking(move || keys::decode_secret_key(&text, passphrase.as_deref()).ok()).await;
-    decoded.ok().flatten().ok_or_else(|| Fault::new(format!("cannot read {place} as a private key"), hint))
+    decoded.ok().flatten().ok_or_else(|| InputError::new(format!("cannot read {place} as a private key"), hint))
 }
 
 /// A server shows one of its keys on each connection, and a fingerprint does not say of which kind it is. So each kind
 /// is asked for in turn.
-async fn connect(settings: &Sftp, trail: &mut Trail) -> Result<(Handle<Pins>, Tether), Snag> {
+async fn connect(settings: &Sftp, trail: &mut SendProgress) -> Result<(Handle<Pins>, ResetOnDrop), TransportError> {
     let mut kinds = Preferred::DEFAULT.key.to_vec();
     let mut seen = Vec::new();
-    trail.enter(Step::Connect);
+    trail.enter(SendStep::Connect);
     while !kinds.is_empty() && (seen.is_empty() || !settings.host_keys.is_empty()) {
         let (stream, tether) = socket::dial(&settings.server.host, settings.server.port).await?;
         let greeted = client::connect_stream(config(&kinds), stream, Pins(settings.host_keys.clone())).await;
-        if matches!(greeted, Ok(_) | Err(Halt::Unpinned(..))) {
-            trail.pass(Step::Connect, || "connected".to_owned());
+        if matches!(greeted, Ok(_) | Err(SshError::Unpinned(..))) {
+            trail.pass(SendStep::Connect, || "connected".to_owned());
         }
         match greeted {
             Ok(handle) => return Ok((handle, tether)),
-            Err(Halt::Unpinned(kind, fingerprint)) if !seen.contains(&fingerprint) => {
+            Err(SshError::Unpinned(kind, fingerprint)) if !seen.contains(&fingerprint) => {
                 kinds.retain(|other| *other != kind && !(other.clone().is_rsa() && kind.clone().is_rsa()));
                 seen.push(fingerprint);
             }
-            Err(Halt::Ssh(error @ russh::Error::NoCommonAlgo { .. })) if seen.is_empty() => {
-                return Err(Snag::new(error.to_string(), "ask the server's owner to offer current algorithms"));
+            Err(SshError::Ssh(error @ russh::Error::NoCommonAlgo { .. })) if seen.is_empty() => {
+                return Err(TransportError::new(
+                    error.to_string(),
+                    "ask the server's owner to offer current algorithms",
+                ));
             }
-            Err(Halt::Ssh(error)) if seen.is_empty() => return Err(Snag::broken(error)),
+            Err(SshError::Ssh(error)) if seen.is_empty() => return Err(TransportError::broken(error)),
             Err(_) => break,
         }
     }
@@ -107,7 +115,7 @@ async fn connect(settings: &Sftp, trail: &mut Trail) -> Result<(Handle<Pins>, Te
         format!("the host key has changed: the server shows {all}, and not {}", settings.host_keys.join(" or "))
     };
     let hint = format!("ask the server's owner whether that is its key, and only then set host_key = \"{first}\"");
-    Err(Snag::new(cause, hint).at(Step::HostKey))
+    Err(TransportError::new(cause, hint).at(SendStep::HostKey))
 }
 
 fn config(kinds: &[Algorithm]) -> Arc<Config> {

@@ -7,7 +7,7 @@ mod sample;
 use std::fmt::Write;
 
 use omnium_core::id::Kind;
-use omnium_core::settings::{Format, Limits, Spelling};
+use omnium_core::settings::{FileOptions, Format, Limits};
 use omnium_core::text::shorten;
 use serde::Serialize;
 use serde_json::Value;
@@ -34,7 +34,7 @@ pub struct Draft {
 }
 
 /// `code` is the input's. It must be valid as one.
-pub fn draft(payload: &Payload<'_>, code: &str, spelling: &Spelling) -> Result<Draft, Unreadable> {
+pub fn draft(payload: &Payload<'_>, code: &str, spelling: &FileOptions) -> Result<Draft, Unreadable> {
     let limits = Limits::default();
     let decoded = format::decode(payload, spelling, limits, "the input (here: --encoding)")?;
     let mut settings = format!("[[source.input]]\ncode = {}\n", string(code));

@@ -2,20 +2,20 @@
 
 use std::collections::BTreeMap;
 
-use omnium_core::fault::Fault;
+use omnium_core::fault::InputError;
 use omnium_core::settings::Limits;
 use serde_json::value::RawValue;
 
 use super::LineCounter;
 use crate::import::cell;
-use crate::import::line::{Body, Lines, Spot, Unreadable};
+use crate::import::line::{Body, LinePosition, Lines, Unreadable};
 
-pub(in crate::import) fn fault(error: &serde_json::Error) -> Fault {
+pub(in crate::import) fn fault(error: &serde_json::Error) -> InputError {
     let message = error.to_string();
     let what = message.rsplit_once(" at line ").map_or(message.as_str(), |(what, _)| what);
     let hint =
         if error.is_eof() { "it stops short: check that it is whole" } else { "check the quotes, commas and brackets" };
-    Fault::new(format!("this is not JSON: {what} at column {}", error.column()), hint)
+    InputError::new(format!("this is not JSON: {what} at column {}", error.column()), hint)
 }
 
 /// `rows_at` leads from the top of a document to its rows, through any lists on the way.
@@ -31,7 +31,7 @@ pub(in crate::import) fn lines<'a>(
     let mut items: Vec<&str> = match documents {
         Ok(documents) => documents.into_iter().flat_map(|document| unlisted(document.get())).take(most).collect(),
         Err(error) => json_lines(text, most).filter(|_| rows_at.is_none()).ok_or_else(|| {
-            let Fault { cause, hint } = fault(&error);
+            let InputError { cause, hint } = fault(&error);
             Unreadable::new(Some(error.line() as u64), cause, hint)
         })?,
     };
@@ -45,8 +45,10 @@ pub(in crate::import) fn lines<'a>(
         return Err(Unreadable::too_many_rows(limits.rows));
     }
     let mut counter = LineCounter::new(text);
-    let spot =
-        |(at, item): (usize, &&str)| Spot { number: counter.at(item.as_ptr().addr() - text.as_ptr().addr()), at };
+    let spot = |(at, item): (usize, &&str)| LinePosition {
+        number: counter.at(item.as_ptr().addr() - text.as_ptr().addr()),
+        at,
+    };
     let spots = items.iter().enumerate().map(spot).collect();
     Ok(Lines { spots, ..Lines::new(limits, move |at| Body::Json(items[at])) })
 }
@@ -89,6 +91,6 @@ fn inside<'a>(holders: &[&'a str], name: &str, most: usize) -> Result<Vec<&'a st
     if is_there {
         return Ok(found);
     }
-    let Fault { hint, .. } = Fault::unknown("member", name, &others);
+    let InputError { hint, .. } = InputError::unknown("member", name, &others);
     Err(Unreadable::new(None, format!("it has no member {name}, which the mapping names in rows"), hint))
 }

@@ -8,8 +8,8 @@ pub(super) mod xml;
 use std::borrow::Cow;
 
 use encoding_rs::Encoding;
-use omnium_core::fault::Fault;
-use omnium_core::settings::{Flaw, Format, Limits, Spelling};
+use omnium_core::fault::InputError;
+use omnium_core::settings::{FileOptions, Format, Limits, SettingsError};
 use omnium_core::text::{quote, trim};
 
 use self::xlsx::Sheet;
@@ -44,18 +44,21 @@ pub fn format_of_name(name: &str) -> Option<Format> {
 }
 
 /// The encoding that the settings name, if they name one.
-pub(super) fn encoding(spelling: &Spelling) -> Result<Option<&'static Encoding>, Flaw> {
+pub(super) fn encoding(spelling: &FileOptions) -> Result<Option<&'static Encoding>, SettingsError> {
     let Some((label, place)) = &spelling.encoding else { return Ok(None) };
     Encoding::for_label_no_replacement(label.as_bytes()).map(Some).ok_or_else(|| {
         let hint = "use a name such as \"utf-8\", \"windows-1252\" or \"shift_jis\"";
-        Flaw { place: place.clone(), fault: Fault::new(format!("unknown encoding {}", quote(label)), hint) }
+        SettingsError {
+            place: place.clone(),
+            fault: InputError::new(format!("unknown encoding {}", quote(label)), hint),
+        }
     })
 }
 
 /// `title` says where the settings are, for hints.
 pub(super) fn decode<'a>(
     payload: &Payload<'a>,
-    spelling: &Spelling,
+    spelling: &FileOptions,
     limits: Limits,
     title: &str,
 ) -> Result<Decoded<'a>, Unreadable> {

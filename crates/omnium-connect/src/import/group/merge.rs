@@ -3,10 +3,10 @@
 use std::cmp::Ordering;
 use std::collections::{HashMap, HashSet};
 
-use omnium_core::fault::Fault;
+use omnium_core::fault::InputError;
 use omnium_core::field::{RowShape, Shape};
 use omnium_core::text::{quote, quote_value};
-use omnium_core::value::{self, Reading, is_silent};
+use omnium_core::value::{self, ValueParser, is_silent};
 use serde_json::{Map, Value};
 
 use super::Pick;
@@ -22,7 +22,7 @@ pub(super) struct Group {
 }
 
 pub(super) struct Merger<'a> {
-    pub reading: &'a Reading,
+    pub reading: &'a ValueParser,
     /// What to do about lines that differ.
     pub mend: &'static str,
     pub line: u64,
@@ -39,7 +39,7 @@ impl Merger<'_> {
         pick: Option<Pick>,
         name: String,
         value: Value,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), InputError> {
         let givers = group.givers.entry(name.clone()).or_default();
         let held = group.row.entry(&name).or_insert(Value::Null);
         match (shape, value) {
@@ -52,7 +52,7 @@ impl Merger<'_> {
                         && !on_this_line.insert(key.clone())
                     {
                         let cause = format!("the line gives the competitor {} twice in {name}", quote(key));
-                        return Err(Fault::new(cause, "give each competitor one row"));
+                        return Err(InputError::new(cause, "give each competitor one row"));
                     }
                     let index = key
                         .as_ref()
@@ -105,8 +105,8 @@ impl Merger<'_> {
         Ok(())
     }
 
-    fn prefers(&self, pick: Pick, shape: Option<Shape>, new: &Value, held: &Value) -> Result<bool, Fault> {
-        let rank = |value: &Value| -> Result<_, Fault> {
+    fn prefers(&self, pick: Pick, shape: Option<Shape>, new: &Value, held: &Value) -> Result<bool, InputError> {
+        let rank = |value: &Value| -> Result<_, InputError> {
             Ok(match shape {
                 Some(Shape::Instant) => (Some(self.reading.instant(value)?), None, None),
                 Some(Shape::Date) => (None, None, Some(self.reading.date(value)?.to_string())),
@@ -121,12 +121,15 @@ impl Merger<'_> {
         })
     }
 
-    fn fault(&self, path: &str, earlier: u64, Clash(below, values): Clash) -> Fault {
+    fn fault(&self, path: &str, earlier: u64, Clash(below, values): Clash) -> InputError {
         let (new, held) = (quote_value(&values[1]), quote_value(&values[0]));
         if earlier == self.line {
             let cause = format!("the line gives {path}{below} twice, as {held} and as {new}");
-            return Fault::new(cause, "give it once; if they are two things, give each its own key");
+            return InputError::new(cause, "give it once; if they are two things, give each its own key");
         }
-        Fault::new(format!("{path}{below} is {new}, but line {earlier} has the same key and gives {held}"), self.mend)
+        InputError::new(
+            format!("{path}{below} is {new}, but line {earlier} has the same key and gives {held}"),
+            self.mend,
+        )
     }
 }

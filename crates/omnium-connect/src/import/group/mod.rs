@@ -9,11 +9,11 @@ use std::collections::BTreeMap;
 use std::hash::{BuildHasher, RandomState};
 
 use hashbrown::HashTable;
-use omnium_core::fault::Fault;
-use omnium_core::field::{Known, Shape};
+use omnium_core::fault::InputError;
+use omnium_core::field::{BuiltinField, Shape};
 use omnium_core::id::Kind;
 use omnium_core::named_enum;
-use omnium_core::row::{ReadRow, RowFault, RowReader};
+use omnium_core::row::{ReadRow, RowError, RowReader};
 use omnium_core::text::quote;
 use omnium_core::value::is_silent;
 use serde_json::{Map, Value, json};
@@ -42,7 +42,7 @@ pub(super) type Picks = BTreeMap<String, Pick>;
 
 /// The shape of a member of a native row, where it has one.
 pub(super) fn shape_of(kind: Kind, member: &str) -> Option<Shape> {
-    Known::parse_of(kind, member).map(Known::shape).or(match member {
+    BuiltinField::parse_of(kind, member).map(BuiltinField::shape).or(match member {
         "key" => Some(Shape::Ref(kind)),
         "source_number" => Some(Shape::Rank),
         "source_time" => Some(Shape::Instant),
@@ -94,14 +94,14 @@ impl<'a, 'payload> Groups<'a, 'payload> {
     }
 
     /// A line that names no record is rejected alone.
-    pub fn reject(&mut self, line: usize, fault: Fault) {
+    pub fn reject(&mut self, line: usize, fault: InputError) {
         if self.pieces.last().is_none_or(|last| last.pattern.is_some() || last.line as usize != line) {
             self.firsts.push(self.pieces.len() as u32);
             self.push(line, None, "", Err(fault));
         }
     }
 
-    pub fn add(&mut self, line: usize, pattern: usize, key: &str, members: Result<Map<String, Value>, Fault>) {
+    pub fn add(&mut self, line: usize, pattern: usize, key: &str, members: Result<Map<String, Value>, InputError>) {
         let Self { patterns, packs, pieces, firsts, lasts, hasher, .. } = self;
         let (position, record) = (pieces.len() as u32, (Some(patterns[pattern].0), key.as_bytes()));
         let record_of = |piece: &u32| {
@@ -118,13 +118,13 @@ impl<'a, 'payload> Groups<'a, 'payload> {
         self.push(line, u16::try_from(pattern).ok(), key, members);
     }
 
-    fn push(&mut self, line: usize, pattern: Option<u16>, key: &str, members: Result<Map<String, Value>, Fault>) {
+    fn push(&mut self, line: usize, pattern: Option<u16>, key: &str, members: Result<Map<String, Value>, InputError>) {
         let said = match members {
             Ok(mut members) => {
                 members.retain(|_, value| !is_silent(value));
                 members.into()
             }
-            Err(Fault { cause, hint }) => json!([cause, hint]),
+            Err(InputError { cause, hint }) => json!([cause, hint]),
         };
         self.pieces.push(Piece { packed: self.packs.add(key, &said), line: line as u32, next: 0, pattern });
     }
@@ -153,16 +153,17 @@ impl<'a, 'payload> Groups<'a, 'payload> {
                             merger.member(&mut group, shape_of(kind, &name), picks.get(&name).copied(), name, value)
                         })
                     }
-                    (fault, _) => {
-                        Err(Fault::new(fault[0].as_str().unwrap_or_default(), fault[1].as_str().unwrap_or_default()))
-                    }
+                    (fault, _) => Err(InputError::new(
+                        fault[0].as_str().unwrap_or_default(),
+                        fault[1].as_str().unwrap_or_default(),
+                    )),
                 };
                 fault = added.err().map(|fault| (merger.line, fault));
             }
         }
         let start = self.lines.number(first.line as usize);
         let mapped = if group.row.is_empty() { Value::Null } else { Value::Object(group.row) };
-        let place = |RowFault { member, index, fault }| {
+        let place = |RowError { member, index, fault }| {
             let giver = member.and_then(|member: String| group.givers.get(&member)?.get(index.unwrap_or(0)));
             (*giver.unwrap_or(&start), fault)
         };

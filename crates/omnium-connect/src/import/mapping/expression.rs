@@ -5,13 +5,13 @@ use std::ops::Range;
 
 use minijinja::machinery::Instruction;
 use minijinja::{Error, ErrorKind};
-use omnium_core::fault::Fault;
-use omnium_core::settings::Place;
+use omnium_core::fault::InputError;
+use omnium_core::settings::KeyPath;
 
 use crate::expression::{compile, describe};
 
 pub(super) struct Expression<'env> {
-    pub place: Place,
+    pub place: KeyPath,
     pub form: Form<'env>,
     /// Its part of the mapping's list of nested members.
     pub nested: Range<usize>,
@@ -37,12 +37,12 @@ pub(super) enum Name {
 }
 
 impl Expression<'_> {
-    pub fn fault(&self, error: &Error) -> Fault {
+    pub fn fault(&self, error: &Error) -> InputError {
         let hint = match error.kind() {
             ErrorKind::OutOfFuel => "make it simpler, or raise limits.fuel",
             _ => "mend the line, or that expression of the mapping",
         };
-        Fault::new(format!("{}: {}", self.place, describe(error)), hint)
+        InputError::new(format!("{}: {}", self.place, describe(error)), hint)
     }
 }
 

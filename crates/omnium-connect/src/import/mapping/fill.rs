@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use omnium_core::fault::Fault;
+use omnium_core::fault::InputError;
 use omnium_core::field::Shape;
 use omnium_core::text::{quote_value, trim};
 use omnium_core::value::{is_silent, key_text};
@@ -97,7 +97,7 @@ impl<'a> Scope<'a> {
         mapping: &'a Mapping<'a>,
         line: &'a Line<'a>,
         positions: Option<&[Option<usize>]>,
-    ) -> Result<Self, Fault> {
+    ) -> Result<Self, InputError> {
         let json = Rc::new(line.json()?);
         let columns = match positions {
             Some(positions) => {
@@ -114,7 +114,7 @@ impl<'a> Scope<'a> {
     }
 
     /// Adds what the line says about each record. `index` is its position in the payload.
-    pub fn map_line(&mut self, index: usize, groups: &mut Groups<'_, '_>) -> Result<(), Fault> {
+    pub fn map_line(&mut self, index: usize, groups: &mut Groups<'_, '_>) -> Result<(), InputError> {
         let mapping = self.mapping;
         if !self.passes(mapping.filter.as_ref())? {
             return Ok(());
@@ -135,7 +135,7 @@ impl<'a> Scope<'a> {
         Ok(())
     }
 
-    fn key(&mut self, record: &RecordTemplate<'_>) -> Result<String, Fault> {
+    fn key(&mut self, record: &RecordTemplate<'_>) -> Result<String, InputError> {
         let parts = self.fill(&record.key)?;
         match fit(Some(Shape::Ref(record.kind)), parts.clone()) {
             key if is_silent(&key) => {
@@ -144,7 +144,7 @@ impl<'a> Scope<'a> {
                 } else {
                     String::new()
                 };
-                Err(Fault::new(
+                Err(InputError::new(
                     format!("the line gives no {} key{found}", record.kind),
                     "fill it in, or leave such lines out with where",
                 ))
@@ -157,14 +157,14 @@ impl<'a> Scope<'a> {
     fn for_each(
         &mut self,
         table: &Table<'_>,
-        fill: &mut dyn FnMut(&mut Self) -> Result<(), Fault>,
-    ) -> Result<(), Fault> {
+        fill: &mut dyn FnMut(&mut Self) -> Result<(), InputError>,
+    ) -> Result<(), InputError> {
         let mut filtered = |scope: &mut Self| if scope.passes(table.filter.as_ref())? { fill(scope) } else { Ok(()) };
         let Some(each) = &table.each else { return filtered(self) };
         let items = many(self.work_out(each)?);
         self.item_count += items.len();
         if self.item_count > MOST_ITEMS_A_LINE {
-            return Err(Fault::new(
+            return Err(InputError::new(
                 format!("{} gives more than {MOST_ITEMS_A_LINE} items", each.place),
                 "split the line",
             ));
@@ -179,11 +179,11 @@ impl<'a> Scope<'a> {
         })
     }
 
-    fn passes(&mut self, filter: Option<&Expression<'_>>) -> Result<bool, Fault> {
+    fn passes(&mut self, filter: Option<&Expression<'_>>) -> Result<bool, InputError> {
         filter.map_or(Ok(true), |filter| Ok(from_json(&self.work_out(filter)?).is_true()))
     }
 
-    fn members(&mut self, table: &Table<'_>) -> Result<Map<String, Value>, Fault> {
+    fn members(&mut self, table: &Table<'_>) -> Result<Map<String, Value>, InputError> {
         table
             .members
             .iter()
@@ -191,7 +191,7 @@ impl<'a> Scope<'a> {
             .collect()
     }
 
-    fn tables(&mut self, table: &Table<'_>) -> Result<Vec<Value>, Fault> {
+    fn tables(&mut self, table: &Table<'_>) -> Result<Vec<Value>, InputError> {
         let mut tables = Vec::new();
         self.for_each(table, &mut |scope| {
             let mut members = scope.members(table)?;
@@ -202,7 +202,7 @@ impl<'a> Scope<'a> {
         Ok(tables)
     }
 
-    fn fill(&mut self, template: &Template<'_>) -> Result<Value, Fault> {
+    fn fill(&mut self, template: &Template<'_>) -> Result<Value, InputError> {
         match template {
             Template::Fixed(value) => Ok(value.clone()),
             Template::Expression(expression) => self.work_out(expression),
@@ -221,7 +221,7 @@ impl<'a> Scope<'a> {
         }
     }
 
-    fn work_out(&mut self, expression: &Expression<'_>) -> Result<Value, Fault> {
+    fn work_out(&mut self, expression: &Expression<'_>) -> Result<Value, InputError> {
         for nested in self.mapping.nested[expression.nested.clone()].iter().filter(|nested| !nested.is_found()) {
             nested.look_in(self.value(nested.name)?.as_ref());
         }
@@ -236,13 +236,13 @@ impl<'a> Scope<'a> {
             }
             Form::Worked(compiled, names) => {
                 let pairs = names.iter().map(|(text, name)| Ok((text.clone(), self.passed_value(*name)?)));
-                let context = minijinja::Value::from_pairs(pairs.collect::<Result<Vec<_>, Fault>>()?);
+                let context = minijinja::Value::from_pairs(pairs.collect::<Result<Vec<_>, InputError>>()?);
                 compiled.eval(context).and_then(|value| to_json(&value)).map_err(|error| expression.fault(&error))
             }
         }
     }
 
-    fn passed_value(&mut self, name: Name) -> Result<minijinja::Value, Fault> {
+    fn passed_value(&mut self, name: Name) -> Result<minijinja::Value, InputError> {
         if let Some((_, value)) = self.passed.iter().find(|(passed, _)| *passed == name) {
             return Ok(value.clone());
         }
@@ -251,7 +251,7 @@ impl<'a> Scope<'a> {
         Ok(value)
     }
 
-    fn value(&mut self, name: Name) -> Result<Rc<Value>, Fault> {
+    fn value(&mut self, name: Name) -> Result<Rc<Value>, InputError> {
         Ok(match name {
             Name::Column(index) => self.columns[index].clone().unwrap_or_default(),
             Name::Item(depth) => self.items[depth].1.clone(),

@@ -6,9 +6,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 use jiff::tz::TimeZone;
 use minijinja::{Environment, Error};
 use omnium_core::id::{Kind, RecordRef, SourceCode};
-use omnium_core::settings::{Flaw, Input, Node};
+use omnium_core::settings::{Input, Node, SettingsError};
 use omnium_core::text::{self, shorten};
-use omnium_core::value::{Reading, is_silent};
+use omnium_core::value::{ValueParser, is_silent};
 
 use super::fill::{joined_key, many};
 use crate::expression::{self, CodeTables, failed, from_json, to_json};
@@ -31,7 +31,7 @@ fn text_of(value: &minijinja::Value) -> String {
 }
 
 impl Functions {
-    pub fn new(input: &Input, reading: Reading, lookup: Lookup) -> Result<Self, Flaw> {
+    pub fn new(input: &Input, reading: ValueParser, lookup: Lookup) -> Result<Self, SettingsError> {
         let tables = CodeTables::read(input.codes.iter().map(|(value, place)| Node { value, place: place.clone() }))?;
         let unknown = Arc::<Mutex<UnknownCodes>>::default();
         let (table_names, noted) = (tables.names(), unknown.clone());
@@ -61,8 +61,8 @@ impl Functions {
         Ok(Self { environment, table_names, unknown })
     }
 
-    pub fn for_checking(input: &Input) -> Result<Self, Flaw> {
-        Self::new(input, Reading::in_zone(TimeZone::UTC), Arc::new(|_, _| false))
+    pub fn for_checking(input: &Input) -> Result<Self, SettingsError> {
+        Self::new(input, ValueParser::in_zone(TimeZone::UTC), Arc::new(|_, _| false))
     }
 
     pub(super) fn take_unknown_codes(&self) -> UnknownCodes {

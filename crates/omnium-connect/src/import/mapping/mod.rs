@@ -9,11 +9,11 @@ mod read;
 
 use std::collections::BTreeSet;
 
-use omnium_core::fault::Fault;
+use omnium_core::fault::InputError;
 use omnium_core::field::Shape;
 use omnium_core::id::Kind;
 use omnium_core::row::{Remarks, RowReader};
-use omnium_core::settings::Place;
+use omnium_core::settings::KeyPath;
 use omnium_core::text::{quote, snake_case};
 use serde_json::Value;
 
@@ -42,7 +42,7 @@ pub(super) struct Mapping<'env> {
 struct Column {
     name: String,
     is_optional: bool,
-    first_used: Place,
+    first_used: KeyPath,
 }
 
 struct RecordTemplate<'env> {
@@ -88,12 +88,14 @@ impl Mapping<'_> {
         let position = |Column { name, is_optional, first_used }: &Column| match header.find(name)? {
             None if !is_optional => {
                 let names: Vec<String> = header.names.iter().map(|name| snake_case(name)).collect();
-                let guess = Fault::unknown("column", name, &names).hint;
+                let guess = InputError::unknown("column", name, &names).hint;
                 let hint = format!(
                     "{guess} (fixed text is written \"'{name}'\"; a column that some files lack goes in optional)"
                 );
-                Err(header
-                    .fault(Fault::new(format!("there is no column {}, which {first_used} reads", quote(name)), hint)))
+                Err(header.fault(InputError::new(
+                    format!("there is no column {}, which {first_used} reads", quote(name)),
+                    hint,
+                )))
             }
             position => Ok(position),
         };

@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use omnium_core::settings::Place;
+use omnium_core::settings::KeyPath;
 use omnium_core::text::{quote, shorten};
 use serde_json::Value;
 
@@ -14,7 +14,7 @@ pub(super) struct Nested {
     pub steps: Vec<String>,
     /// As the mapping writes it.
     pub path: String,
-    pub place: Place,
+    pub place: KeyPath,
     pub is_optional: bool,
     /// Only a bare path is read whatever its letter case.
     pub is_exact: bool,
@@ -61,6 +61,6 @@ impl Nested {
     }
 }
 
-pub(super) fn never_there(name: &str, place: &Place, found: &str) -> String {
+pub(super) fn never_there(name: &str, place: &KeyPath, found: &str) -> String {
     format!("no row has {}, which {place} reads{found}; if that can be right, list it in optional", quote(name))
 }

@@ -1,11 +1,11 @@
 //! Reads a mapping from an input's settings, and refuses one that cannot work, at the key that is wrong.
 
 use minijinja::ErrorKind;
-use omnium_core::fault::Fault;
-use omnium_core::field::{Field, Known, Medal, Shape};
+use omnium_core::fault::InputError;
+use omnium_core::field::{BuiltinField, Field, Medal, Shape};
 use omnium_core::id::Kind;
 use omnium_core::row::ROW_MEMBERS;
-use omnium_core::settings::{Flaw, Input, Node};
+use omnium_core::settings::{Input, Node, SettingsError};
 use omnium_core::text::quote;
 
 use super::expression::{Expression, Form, Name, paths_in};
@@ -28,7 +28,7 @@ struct Reader<'env> {
 
 impl<'env> Mapping<'env> {
     /// `None` for an input that has none.
-    pub fn read(input: &Input, functions: &'env Functions) -> Result<Option<Self>, Flaw> {
+    pub fn read(input: &Input, functions: &'env Functions) -> Result<Option<Self>, SettingsError> {
         let top = Node { value: &input.table, place: input.place.clone() };
         let mut reader =
             Reader { functions, columns: Vec::new(), nested: Vec::new(), lets: Vec::new(), items: Vec::new() };
@@ -70,7 +70,7 @@ impl<'env> Mapping<'env> {
 }
 
 impl<'env> Reader<'env> {
-    fn lets(&mut self, node: &Node<'_>) -> Result<Vec<Template<'env>>, Flaw> {
+    fn lets(&mut self, node: &Node<'_>) -> Result<Vec<Template<'env>>, SettingsError> {
         let mut lets = Vec::new();
         for (name, value) in expression::lets(node)? {
             lets.push(self.template(&value, None)?);
@@ -79,9 +79,10 @@ impl<'env> Reader<'env> {
         Ok(lets)
     }
 
-    fn record(&mut self, kind: Kind, node: &Node<'_>) -> Result<RecordTemplate<'env>, Flaw> {
+    fn record(&mut self, kind: Kind, node: &Node<'_>) -> Result<RecordTemplate<'env>, SettingsError> {
         let members =
-            [Known::names_of(kind), ROW_MEMBERS.iter().copied().filter(|name| *name != "kind").collect()].concat();
+            [BuiltinField::names_of(kind), ROW_MEMBERS.iter().copied().filter(|name| *name != "kind").collect()]
+                .concat();
         node.allow(&[members.as_slice(), &["each", "where", "pick"]].concat())?;
         let mut picks = Picks::new();
         for (name, pick) in node.maybe("pick", Node::entries)?.unwrap_or_default() {
@@ -108,7 +109,7 @@ impl<'env> Reader<'env> {
         node: &Node<'_>,
         skipped: &[&str],
         shape_of: impl Fn(&str) -> Option<Shape>,
-    ) -> Result<Table<'env>, Flaw> {
+    ) -> Result<Table<'env>, SettingsError> {
         let depth = self.items.len();
         let each = node.maybe("each", |node| self.each(node))?;
         let filter = node.maybe("where", |node| self.expression(node))?;
@@ -126,14 +127,14 @@ impl<'env> Reader<'env> {
         Ok(Table { each, filter, members })
     }
 
-    fn each(&mut self, node: &Node<'_>) -> Result<Expression<'env>, Flaw> {
+    fn each(&mut self, node: &Node<'_>) -> Result<Expression<'env>, SettingsError> {
         let (name, list) = expression::each(node, "goal in goals")?;
         let list = self.compile(node, list)?;
         self.items.push(name.to_owned());
         Ok(list)
     }
 
-    fn template(&mut self, node: &Node<'_>, shape: Option<Shape>) -> Result<Template<'env>, Flaw> {
+    fn template(&mut self, node: &Node<'_>, shape: Option<Shape>) -> Result<Template<'env>, SettingsError> {
         if node.value.is_string() {
             return self.expression(node).map(Template::Expression);
         }
@@ -157,15 +158,16 @@ impl<'env> Reader<'env> {
         if let Some(row) = row.filter(|row| !row.open) {
             node.allow(&[row.member_names().as_slice(), &["name", "org", "each", "where"]].concat())?;
         }
-        let member_shape = |name: &str| row?.member(name).or_else(|| (name == "org").then(|| Known::Org.shape()));
+        let member_shape =
+            |name: &str| row?.member(name).or_else(|| (name == "org").then(|| BuiltinField::Org.shape()));
         Ok(Template::Table(Box::new(self.table(node, &[], member_shape)?)))
     }
 
-    fn expression(&mut self, node: &Node<'_>) -> Result<Expression<'env>, Flaw> {
+    fn expression(&mut self, node: &Node<'_>) -> Result<Expression<'env>, SettingsError> {
         self.compile(node, node.text()?.trim())
     }
 
-    fn compile(&mut self, node: &Node<'_>, text: &str) -> Result<Expression<'env>, Flaw> {
+    fn compile(&mut self, node: &Node<'_>, text: &str) -> Result<Expression<'env>, SettingsError> {
         expression::check_length(node, text)?;
         let place = node.place.clone();
         let first_nested = self.nested.len();
@@ -204,13 +206,18 @@ impl<'env> Reader<'env> {
     }
 
     /// The language finds a wrong filter only when it meets it, so the expression is run once, on no line.
-    fn try_out(&self, node: &Node<'_>, text: &str, compiled: &minijinja::Expression<'_, '_>) -> Result<(), Flaw> {
+    fn try_out(
+        &self,
+        node: &Node<'_>,
+        text: &str,
+        compiled: &minijinja::Expression<'_, '_>,
+    ) -> Result<(), SettingsError> {
         let mut tables = text
             .split("code(")
             .skip(1)
             .filter_map(|rest| rest.trim_start().strip_prefix(['\'', '"'])?.split(['\'', '"']).next());
         if let Some(table) = tables.find(|table| !self.functions.table_names.iter().any(|name| name == table)) {
-            return Err(node.flaw(Fault::unknown("code table", table, &self.functions.table_names)));
+            return Err(node.flaw(InputError::unknown("code table", table, &self.functions.table_names)));
         }
         match compiled.eval(()) {
             Err(error)

@@ -6,7 +6,7 @@ mod sportsml;
 
 use std::collections::HashMap;
 
-use omnium_core::fault::Fault;
+use omnium_core::fault::InputError;
 use omnium_core::row::{ReadRow, Remarks, RowReader};
 use omnium_core::settings::{Format, Input};
 use omnium_core::value::is_silent;
@@ -18,33 +18,33 @@ use super::{Lookup, Sink};
 
 /// The rows of one message, one for each record, however often the message names it.
 #[derive(Default)]
-struct Made {
-    rows: Vec<MadeRow>,
+struct MessageRows {
+    rows: Vec<MessageRow>,
     by_key: HashMap<String, usize>,
     /// Members that every row gets: the message's place in its source's order.
     order: Vec<(&'static str, Value)>,
     remarks: Remarks,
 }
 
-struct MadeRow {
+struct MessageRow {
     line: u64,
     row: Value,
-    fault: Option<Fault>,
+    fault: Option<InputError>,
 }
 
-impl Made {
+impl MessageRows {
     /// A later row about the same record fills in only what the earlier ones left unsaid.
-    fn add(&mut self, element: &Element, row: Value) -> &mut MadeRow {
+    fn add(&mut self, element: &Element, row: Value) -> &mut MessageRow {
         self.add_at(element.line, row)
     }
 
-    fn add_at(&mut self, line: u64, row: Value) -> &mut MadeRow {
+    fn add_at(&mut self, line: u64, row: Value) -> &mut MessageRow {
         let row = stated(row);
         let next = self.rows.len();
         let key = row.get("key").map(|key| format!("{}{key}", row["kind"]));
         let index = key.map_or(next, |key| *self.by_key.entry(key).or_insert(next));
         if index == next {
-            self.rows.push(MadeRow { line, row, fault: None });
+            self.rows.push(MessageRow { line, row, fault: None });
             for (name, value) in &self.order {
                 self.rows[index].row[name] = value.clone();
             }
@@ -61,8 +61,9 @@ impl Made {
         let count = self.rows.len();
         let earlier = self.add(element, row.clone()).line;
         if self.rows.len() == count {
-            let fault = Fault::new(format!("line {earlier} has the same key, {}", row["key"]), "give each its own");
-            self.rows.push(MadeRow { line: element.line, row: stated(row), fault: Some(fault) });
+            let fault =
+                InputError::new(format!("line {earlier} has the same key, {}", row["key"]), "give each its own");
+            self.rows.push(MessageRow { line: element.line, row: stated(row), fault: Some(fault) });
         }
     }
 
@@ -132,7 +133,7 @@ pub(super) fn rows(
     lookup: &Lookup,
     sink: Sink<'_>,
 ) -> Result<Remarks, Unreadable> {
-    let mut made = Made::default();
+    let mut made = MessageRows::default();
     match if format == Format::Cricsheet { format } else { recognise(text, format)? } {
         Format::Cricsheet => cricsheet::read(text, name, &mut made)?,
         Format::Odf => odf::read(&Element::parse(text, input.limits.depth)?, input, reader, lookup, &mut made)?,
@@ -142,7 +143,7 @@ pub(super) fn rows(
         return Err(Unreadable::too_many_rows(input.limits.rows));
     }
     made.rows.sort_by_key(|made| made.line);
-    for MadeRow { line, row: raw, fault } in made.rows {
+    for MessageRow { line, row: raw, fault } in made.rows {
         let row = fault.map_or_else(|| reader.read(&raw).map_err(|fault| fault.fault), Err);
         sink(ReadRow { line, raw, mapped: Value::Null, row });
     }

@@ -4,9 +4,9 @@ use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use csv::{QuoteStyle, Terminator, WriterBuilder};
-use omnium_core::fault::Fault;
+use omnium_core::fault::InputError;
 use omnium_core::feed::Contents;
-use omnium_core::settings::{Feed, Flaw, Items, Node};
+use omnium_core::settings::{Feed, Items, Node, SettingsError};
 use omnium_core::text::trim;
 use serde_json::{Value, json};
 
@@ -45,7 +45,7 @@ struct Csv<'a> {
     is_for_spreadsheet: bool,
 }
 
-fn read<'a>(feed: &'a Feed, reader: &mut Reader<'a, '_>) -> Result<Box<dyn Writer + 'a>, Flaw> {
+fn read<'a>(feed: &'a Feed, reader: &mut Reader<'a, '_>) -> Result<Box<dyn Writer + 'a>, SettingsError> {
     let top = feed.node();
     let columns = match (top.get("layout"), feed.items) {
         (Some(layout), _) => {
@@ -68,7 +68,7 @@ fn read<'a>(feed: &'a Feed, reader: &mut Reader<'a, '_>) -> Result<Box<dyn Write
     }))
 }
 
-fn refuse_tables(cells: &[Node<'_>]) -> Result<(), Flaw> {
+fn refuse_tables(cells: &[Node<'_>]) -> Result<(), SettingsError> {
     cells.iter().try_for_each(|cell| match cell.value {
         Value::Object(_) => Err(cell.wrong(
             "a column cannot hold a table",
@@ -114,7 +114,7 @@ fn is_a_signed_value(text: &str) -> bool {
 }
 
 impl Writer for Csv<'_> {
-    fn write(&self, contents: Contents<'_>, filler: &mut Filler<'_>, body: &mut Body) -> Result<usize, Fault> {
+    fn write(&self, contents: Contents<'_>, filler: &mut Filler<'_>, body: &mut Body) -> Result<usize, InputError> {
         if self.is_for_spreadsheet {
             // Without the mark, Excel reads UTF-8 in the machine's own code page.
             body.push("\u{feff}");

@@ -4,10 +4,10 @@ use std::sync::LazyLock;
 
 use jiff::civil::Date;
 use jiff::{SignedDuration, Timestamp};
-use omnium_core::fault::Fault;
+use omnium_core::fault::InputError;
 use omnium_core::feed::Contents;
 use omnium_core::field::Status;
-use omnium_core::settings::{Feed, Flaw, Items};
+use omnium_core::settings::{Feed, Items, SettingsError};
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use serde_json::{Value, json};
 
@@ -46,7 +46,7 @@ struct Calendar<'a> {
     document: Option<Template<'a>>,
 }
 
-fn read<'a>(feed: &'a Feed, reader: &mut Reader<'a, '_>) -> Result<Box<dyn Writer + 'a>, Flaw> {
+fn read<'a>(feed: &'a Feed, reader: &mut Reader<'a, '_>) -> Result<Box<dyn Writer + 'a>, SettingsError> {
     let top = feed.node();
     if let Some(items) = top.get("items").filter(|_| feed.items != Items::Fixtures) {
         return Err(items.wrong("a calendar holds only fixtures", "remove items, or choose another format"));
@@ -63,7 +63,7 @@ fn read<'a>(feed: &'a Feed, reader: &mut Reader<'a, '_>) -> Result<Box<dyn Write
 }
 
 impl Writer for Calendar<'_> {
-    fn write(&self, contents: Contents<'_>, filler: &mut Filler<'_>, body: &mut Body) -> Result<usize, Fault> {
+    fn write(&self, contents: Contents<'_>, filler: &mut Filler<'_>, body: &mut Body) -> Result<usize, InputError> {
         let Contents { settings, items, revised, .. } = contents;
         let is_dated = |(item, _): &(Value, _)| !item["start"].is_null() || !item["day"].is_null();
         let (items, revised): (Vec<Value>, Vec<Timestamp>) = items.into_iter().zip(revised).filter(is_dated).unzip();

@@ -1,8 +1,8 @@
 //! JSON: `{"items":[…]}`, unless `document` says otherwise.
 
-use omnium_core::fault::Fault;
+use omnium_core::fault::InputError;
 use omnium_core::feed::Contents;
-use omnium_core::settings::{Feed, Flaw};
+use omnium_core::settings::{Feed, SettingsError};
 use serde_json::Value;
 
 use super::{Format, Writer};
@@ -18,12 +18,12 @@ struct Json<'a> {
     document: Option<Template<'a>>,
 }
 
-fn read<'a>(_: &'a Feed, reader: &mut Reader<'a, '_>) -> Result<Box<dyn Writer + 'a>, Flaw> {
+fn read<'a>(_: &'a Feed, reader: &mut Reader<'a, '_>) -> Result<Box<dyn Writer + 'a>, SettingsError> {
     Ok(Box::new(Json { layout: reader.layout()?, document: reader.document()? }))
 }
 
 impl Writer for Json<'_> {
-    fn write(&self, contents: Contents<'_>, filler: &mut Filler<'_>, body: &mut Body) -> Result<usize, Fault> {
+    fn write(&self, contents: Contents<'_>, filler: &mut Filler<'_>, body: &mut Body) -> Result<usize, InputError> {
         let items = filler.lay_out(contents.items, self.layout.as_ref())?;
         let count = items.len();
         let document = match &self.document {

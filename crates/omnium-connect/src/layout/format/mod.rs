@@ -7,15 +7,15 @@ mod markup;
 mod sportsml;
 mod xml;
 
-use omnium_core::fault::Fault;
+use omnium_core::fault::InputError;
 use omnium_core::feed::Contents;
-use omnium_core::settings::{Feed, Flaw, Output};
+use omnium_core::settings::{Feed, Output, SettingsError};
 
 use super::body::Body;
 use super::fill::Filler;
 use super::read::Reader;
 
-type Read = for<'a> fn(&'a Feed, &mut Reader<'a, '_>) -> Result<Box<dyn Writer + 'a>, Flaw>;
+type Read = for<'a> fn(&'a Feed, &mut Reader<'a, '_>) -> Result<Box<dyn Writer + 'a>, SettingsError>;
 
 pub(super) struct Format {
     /// The keys of `[[feed]]` that this format adds.
@@ -25,7 +25,7 @@ pub(super) struct Format {
 
 pub(super) trait Writer {
     /// Gives the number of items written.
-    fn write(&self, contents: Contents<'_>, filler: &mut Filler<'_>, body: &mut Body) -> Result<usize, Fault>;
+    fn write(&self, contents: Contents<'_>, filler: &mut Filler<'_>, body: &mut Body) -> Result<usize, InputError>;
 }
 
 fn registered(output: Output) -> Format {
@@ -39,7 +39,7 @@ fn registered(output: Output) -> Format {
 }
 
 /// The feed's format, if the feed has no key that is foreign to it.
-pub(super) fn of(feed: &Feed) -> Result<Format, Flaw> {
+pub(super) fn of(feed: &Feed) -> Result<Format, SettingsError> {
     let (top, format) = (feed.node(), registered(feed.format));
     for (key, node) in top.entries()?.into_iter().filter(|(key, _)| !format.keys.contains(key)) {
         let takers = Output::ALL.iter().filter(|output| registered(**output).keys.contains(&key));

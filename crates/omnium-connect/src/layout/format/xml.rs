@@ -2,9 +2,9 @@
 
 use std::collections::HashSet;
 
-use omnium_core::fault::Fault;
+use omnium_core::fault::InputError;
 use omnium_core::feed::Contents;
-use omnium_core::settings::{Feed, Flaw, Items, Node};
+use omnium_core::settings::{Feed, Items, Node, SettingsError};
 use omnium_core::text::quote;
 use serde_json::Value;
 
@@ -28,7 +28,7 @@ struct Xml<'a> {
     keys: HashSet<&'a str>,
 }
 
-fn read<'a>(feed: &'a Feed, reader: &mut Reader<'a, '_>) -> Result<Box<dyn Writer + 'a>, Flaw> {
+fn read<'a>(feed: &'a Feed, reader: &mut Reader<'a, '_>) -> Result<Box<dyn Writer + 'a>, SettingsError> {
     let top = feed.node();
     if let Some(document) = top.get("document") {
         document.entries()?;
@@ -44,12 +44,12 @@ fn read<'a>(feed: &'a Feed, reader: &mut Reader<'a, '_>) -> Result<Box<dyn Write
     let members: Vec<&Member<'a>> = layout.iter().chain(&document).flat_map(Template::members).collect();
     let keys: HashSet<&str> = members.iter().map(|member| member.name).collect();
     for Member { name, place, template } in members {
-        let flaw = |fault| Flaw { place: place.clone(), fault };
+        let flaw = |fault| SettingsError { place: place.clone(), fault };
         if *name != TEXT {
             check_name(name.strip_prefix('@').unwrap_or(name), &keys).map_err(flaw)?;
         }
         if (*name == TEXT || name.starts_with('@')) && !template.members().is_empty() {
-            return Err(flaw(Fault::new(
+            return Err(flaw(InputError::new(
                 "this holds text, and no table",
                 "write an expression, or make it an element",
             )));
@@ -74,16 +74,16 @@ fn is_name(text: &str) -> bool {
     text.starts_with(can_start) && text.chars().all(|c| can_start(c) || matches!(c, '0'..='9' | '-' | '.'))
 }
 
-fn check_name(name: &str, keys: &HashSet<&str>) -> Result<(), Fault> {
+fn check_name(name: &str, keys: &HashSet<&str>) -> Result<(), InputError> {
     if !name.splitn(2, ':').all(is_name) {
         let hint = "use letters, digits, '_', '-' and '.', and start with a letter; \
                     an attribute is \"@name\", and an element's text is \"#text\"";
-        return Err(Fault::new(format!("{} cannot be a name in XML", quote(name)), hint));
+        return Err(InputError::new(format!("{} cannot be a name in XML", quote(name)), hint));
     }
     match name.split_once(':') {
         Some((prefix, _)) if !["xml", "xmlns"].contains(&prefix) && !keys.contains(&*format!("@xmlns:{prefix}")) => {
             let hint = format!("add \"@xmlns:{prefix}\" = \"'ITS ADDRESS'\" under [feed.document]");
-            Err(Fault::new(format!("the prefix {} has no namespace", quote(prefix)), hint))
+            Err(InputError::new(format!("the prefix {} has no namespace", quote(prefix)), hint))
         }
         _ => Ok(()),
     }
@@ -123,7 +123,7 @@ impl Xml<'_> {
 }
 
 impl Writer for Xml<'_> {
-    fn write(&self, contents: Contents<'_>, filler: &mut Filler<'_>, body: &mut Body) -> Result<usize, Fault> {
+    fn write(&self, contents: Contents<'_>, filler: &mut Filler<'_>, body: &mut Body) -> Result<usize, InputError> {
         let items = filler.lay_out(contents.items, self.layout.as_ref())?;
         let count = items.len();
         match &self.document {

@@ -5,26 +5,26 @@ mod plan;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use self::fold::Expected;
-use self::fold::{Effect, Folding};
-pub use self::plan::{Batch, Received, Speech};
-use super::work::{Draft, Work};
+pub use self::fold::ClaimPrefetch;
+use self::fold::{BatchFold, RowEffect};
+pub use self::plan::{Batch, ClaimKind, IncomingClaim};
+use super::work::{DecisionDraft, RecordDraft};
 use super::{ChangedRecord, Decision, adopt, identify};
 use crate::claim::Claim;
-use crate::field::{Field, Known};
+use crate::field::{BuiltinField, Field};
 use crate::id::{Kind, RecordRef};
 use crate::identity::OwnKey;
 use crate::refusal::{Code, Refusal};
 use crate::sender::{Role, Sender};
-use crate::sheet::Sheet;
+use crate::sheet::RecordState;
 use crate::siblings::SiblingName;
-use crate::state::{Read, State};
-use crate::tag::Tag;
+use crate::state::{State, StoreResult};
+use crate::tag::IndexKey;
 use crate::{compare, list, named_enum};
 
 named_enum! {
     /// What a row did. It counts as the first of these that fits.
-    pub enum Outcome {
+    pub enum RowOutcome {
         Rejected = "rejected",
         Waiting = "waiting",
         Stale = "stale",
@@ -36,30 +36,30 @@ named_enum! {
 
 impl Batch {
     pub fn only_unsays(&self) -> bool {
-        !self.rows.is_empty() && self.rows.iter().all(|row| row.speech == Speech::Unsaying)
+        !self.rows.is_empty() && self.rows.iter().all(|row| row.kind == ClaimKind::Retraction)
     }
 }
 
 /// Asks for what most claims need, once for all of them, of a state that remembers its answers.
-pub fn read_ahead(state: &mut dyn State, claims: &[&Expected]) -> Read<()> {
+pub fn prefetch(state: &mut dyn State, claims: &[&ClaimPrefetch]) -> StoreResult<()> {
     let sheets = state.sheets(&claims.iter().map(|claim| claim.record.clone()).collect::<Vec<_>>())?;
     let (mut keys, mut to_compare, mut tags) = (Vec::new(), Vec::new(), Vec::new());
-    for (Expected { record, claim }, sheet) in claims.iter().zip(&sheets) {
+    for (ClaimPrefetch { record, claim }, sheet) in claims.iter().zip(&sheets) {
         let asked = fold::claims_to_ask_for(record, sheet, claim);
         if !claim.statement.partial.is_empty() {
             to_compare.extend(asked.iter().filter(|(_, other)| *other != claim.id).cloned());
         }
         keys.extend(asked);
 
-        tags.extend((record.kind == Kind::Fixture).then(|| Tag::fed_by(record)));
-        tags.extend(sheet.published.as_deref().and_then(Tag::fed_by_stage_of));
+        tags.extend((record.kind == Kind::Fixture).then(|| IndexKey::fed_by(record)));
+        tags.extend(sheet.published.as_deref().and_then(IndexKey::fed_by_stage_of));
     }
     state.claims(&to_compare)?;
     state.last_said(&keys)?;
     state.tagged(&tags).map(drop)
 }
 
-fn check_sender(work: &Work<'_>, batch: &Batch) -> Result<(), Refusal> {
+fn check_sender(work: &DecisionDraft<'_>, batch: &Batch) -> Result<(), Refusal> {
     match work.sender {
         Sender::Source(source) if *source == batch.source => Ok(()),
         person @ Sender::Person { .. } if batch.rows.is_empty() || batch.only_unsays() => {
@@ -73,32 +73,32 @@ fn check_sender(work: &Work<'_>, batch: &Batch) -> Result<(), Refusal> {
     }
 }
 
-pub(super) fn receive(mut work: Work<'_>, batch: &Batch) -> Result<Decision, Refusal> {
+pub(super) fn decide_batch(mut work: DecisionDraft<'_>, batch: &Batch) -> Result<Decision, Refusal> {
     check_sender(&work, batch)?;
     if !batch.only_unsays() {
         work.speaker = Some(batch.source.clone());
     }
     let claims: Vec<Claim> = batch.rows.iter().map(|row| batch.claim(row)).collect();
-    let mut folding = Folding { work: &mut work, batch, saved: BTreeMap::new(), earlier_siblings: BTreeMap::new() };
+    let mut folding = BatchFold { work: &mut work, batch, saved: BTreeMap::new(), earlier_siblings: BTreeMap::new() };
     folding.fetch(&claims)?;
     folding.prepare_siblings()?;
     let mut effects = Vec::new();
     for (row, claim) in batch.rows.iter().zip(claims) {
         if let Some(text) = &row.key {
-            folding.work.draft(&row.record)?.sheet.give_key(OwnKey {
+            folding.work.record_draft(&row.record)?.sheet.give_key(OwnKey {
                 source: batch.source.clone(),
                 text: text.clone(),
                 by_hand: false,
             });
         }
-        match row.speech {
-            Speech::Unsaying => folding.unsay(&row.record)?,
+        match row.kind {
+            ClaimKind::Retraction => folding.unsay(&row.record)?,
             _ => effects.push((row, folding.say(&row.record, claim)?)),
         }
     }
     folding.follow_siblings()?;
     let saved = folding.saved.into_values().collect();
-    for draft in work.drafts.values_mut() {
+    for draft in work.record_drafts.values_mut() {
         let earlier = draft.before.as_said().get(&batch.source);
         if let (Some(said), Some(earlier)) = (draft.sheet.as_said_mut().get_mut(&batch.source), earlier) {
             said.keep_what_came_back(earlier);
@@ -106,31 +106,31 @@ pub(super) fn receive(mut work: Work<'_>, batch: &Batch) -> Result<Decision, Ref
     }
     note_entries(&mut work, batch);
     // A repeat under one id can outrank a claim under another.
-    work.drafts.retain(|_, draft| draft.sheet != *draft.before || draft.sheet.as_said.is_some());
+    work.record_drafts.retain(|_, draft| draft.sheet != *draft.before || draft.sheet.as_said.is_some());
     identify::after_claims(&mut work)?;
     adopt::after_shared_claims(&mut work)?;
 
     effects.retain(|(row, _)| row.number > 0);
     let mut homes = Vec::new();
     for (row, _) in &effects {
-        let home = crate::identity::home(&mut work.state, &row.record)?;
+        let home = crate::identity::canonical_id(&mut work.state, &row.record)?;
         homes.push((
             crate::identity::waits(&mut work.state, &row.record, &batch.source)?,
             work.state.sheet(&home)?,
             home,
         ));
     }
-    let mut decision = Decision { claims: saved, ..work.settle()? };
+    let mut decision = Decision { claims: saved, ..work.publish()? };
     let changed: BTreeMap<&RecordRef, &ChangedRecord> =
         decision.records.iter().map(|changed| (&changed.record, changed)).collect();
     let mut outcomes = BTreeMap::new();
     for ((row, effect), (waits, sheet, home)) in effects.iter().zip(&homes) {
         let (before, after) = changed.get(home).map_or((sheet, sheet), |changed| (&changed.before, &changed.after));
-        let outcome = if *waits { Outcome::Waiting } else { outcome(batch, row, effect, before, after) };
-        if row.speech == Speech::Row || outcome == Outcome::Changed {
+        let outcome = if *waits { RowOutcome::Waiting } else { outcome(batch, row, effect, before, after) };
+        if row.kind == ClaimKind::Row || outcome == RowOutcome::Changed {
             outcomes
                 .entry(row.number)
-                .and_modify(|other: &mut Outcome| *other = outcome.min(*other))
+                .and_modify(|other: &mut RowOutcome| *other = outcome.min(*other))
                 .or_insert(outcome);
         }
     }
@@ -139,15 +139,16 @@ pub(super) fn receive(mut work: Work<'_>, batch: &Batch) -> Result<Decision, Ref
 }
 
 /// An input that shares its actions with another may have entered one a second time.
-fn note_entries(work: &mut Work<'_>, batch: &Batch) {
+fn note_entries(work: &mut DecisionDraft<'_>, batch: &Batch) {
     let input =
         work.settings.source(batch.source.as_str()).ok().and_then(|source| source.input(Some(&batch.input)).ok());
     if !input.is_some_and(|input| input.allowed.is_shared) {
         return;
     }
-    let field = Field::from(Known::Actions);
-    for Draft { before, sheet, .. } in work.drafts.values_mut() {
-        let actions = |sheet: &Sheet| sheet.as_said().get(&batch.source).and_then(|said| said.get(&field)).cloned();
+    let field = Field::from(BuiltinField::Actions);
+    for RecordDraft { before, sheet, .. } in work.record_drafts.values_mut() {
+        let actions =
+            |sheet: &RecordState| sheet.as_said().get(&batch.source).and_then(|said| said.get(&field)).cloned();
         let [was, is] = [actions(before), actions(sheet)].map(Option::unwrap_or_default);
         let was = list::by_key(&field, &was);
         let new = list::keyed(&field, &is).into_iter().filter(|(id, _)| !was.contains_key(id));
@@ -158,16 +159,22 @@ fn note_entries(work: &mut Work<'_>, batch: &Batch) {
     }
 }
 
-fn outcome(batch: &Batch, row: &Received, effect: &Effect, before: &Sheet, after: &Sheet) -> Outcome {
-    let Effect::Altered { fields, word } = effect else { return Outcome::Stale };
-    let Some(is) = &after.published else { return Outcome::Outranked };
-    let Some(was) = &before.published else { return Outcome::Changed };
+fn outcome(
+    batch: &Batch,
+    row: &IncomingClaim,
+    effect: &RowEffect,
+    before: &RecordState,
+    after: &RecordState,
+) -> RowOutcome {
+    let RowEffect::Altered { fields, word } = effect else { return RowOutcome::Stale };
+    let Some(is) = &after.published else { return RowOutcome::Outranked };
+    let Some(was) = &before.published else { return RowOutcome::Changed };
     let differs = |field: &Field| was.value(field) != is.value(field);
     let said = after.sources.get(&batch.source);
     let sibling = SiblingName::new(&batch.input, &batch.page);
     let loses = |field: &Field| {
         let Some(own) = said.and_then(|said| said.value_by(&sibling, field)) else { return false };
-        let is_ranked = field.is(Known::Result) && after.ranked_for.as_ref() == Some(&batch.source);
+        let is_ranked = field.is(BuiltinField::Result) && after.ranked_for.as_ref() == Some(&batch.source);
         let may_be_a_part = is_ranked || said.is_some_and(|said| said.siblings.is_some()) && own.is_array();
         let is_shown = list::same(field, own, is.value(field))
             || may_be_a_part && compare::states_all_of(field, is.value(field), own);
@@ -176,10 +183,10 @@ fn outcome(batch: &Batch, row: &Received, effect: &Effect, before: &Sheet, after
 
     let stated: BTreeSet<&Field> = row.statement.fields.keys().collect();
     if fields.iter().any(differs) || (*word && was.marks != is.marks) {
-        Outcome::Changed
+        RowOutcome::Changed
     } else if stated.into_iter().any(loses) {
-        Outcome::Outranked
+        RowOutcome::Outranked
     } else {
-        Outcome::Unchanged
+        RowOutcome::Unchanged
     }
 }

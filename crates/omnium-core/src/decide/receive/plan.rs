@@ -3,11 +3,11 @@
 
 use std::sync::Arc;
 
-use crate::claim::Statement;
+use crate::claim::ClaimBody;
 use crate::digest::Digest;
 use crate::id::{RecordRef, SourceCode};
-use crate::row::Row;
-use crate::span::Turn;
+use crate::row::NativeRow;
+use crate::span::RunPosition;
 
 /// One command holds the competition's lock for at most this many rows, so that live commands get in between.
 const MOST_ROWS: usize = 1_000;
@@ -19,9 +19,9 @@ const MENTIONS_PER_ROW: usize = 4;
 
 /// In the order in which they act on one record.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Speech {
+pub enum ClaimKind {
     /// Takes back what the run said of the record.
-    Unsaying,
+    Retraction,
     Row,
     /// Said of a record that another record's row names.
     Mention,
@@ -33,14 +33,14 @@ pub enum Speech {
 
 /// What a run says about one record.
 #[derive(Clone, Debug)]
-pub struct Received {
+pub struct IncomingClaim {
     /// The number of its row in the run; 0 if it has none.
     pub number: i64,
-    pub speech: Speech,
+    pub kind: ClaimKind,
     pub record: RecordRef,
     /// The key as written, if the source has keys of its own.
     pub key: Option<String>,
-    pub statement: Arc<Statement>,
+    pub statement: Arc<ClaimBody>,
     pub own_order: Option<i64>,
     /// Its place among what the run says of this record. Unlike `number`, it stays when other rows come and go.
     pub position: i64,
@@ -56,39 +56,40 @@ pub struct Batch {
     /// The label of a pulled page; empty for any other run.
     pub page: String,
     pub run: i64,
-    pub turn: Turn,
-    pub rows: Vec<Received>,
+    pub turn: RunPosition,
+    pub rows: Vec<IncomingClaim>,
 }
 
-impl Received {
-    pub fn about(record: RecordRef, speech: Speech) -> Self {
-        let statement = Arc::new(Statement {
-            withdraws: speech == Speech::Omission,
-            unlisted: speech == Speech::Unlisting,
-            ..Statement::default()
+impl IncomingClaim {
+    pub fn about(record: RecordRef, speech: ClaimKind) -> Self {
+        let statement = Arc::new(ClaimBody {
+            withdraws: speech == ClaimKind::Omission,
+            unlisted: speech == ClaimKind::Unlisting,
+            ..ClaimBody::default()
         });
-        Self { number: 0, speech, record, key: None, statement, own_order: None, position: 0, id: None }
+        Self { number: 0, kind: speech, record, key: None, statement, own_order: None, position: 0, id: None }
     }
 
     /// The row's claim on its own record comes last.
-    pub fn all_of(number: i64, Row { record, statement, own_order, mentions, mut keys }: Row) -> Vec<Self> {
+    pub fn all_of(number: i64, NativeRow { record, statement, own_order, mentions, mut keys }: NativeRow) -> Vec<Self> {
         let mut said = |record: RecordRef, speech, statement| Self {
             number,
             key: keys.remove(&record),
             record,
-            speech,
+            kind: speech,
             statement: Arc::new(statement),
             own_order,
             position: 0,
             id: None,
         };
-        let own = said(record, Speech::Row, statement);
+        let own = said(record, ClaimKind::Row, statement);
         let mention = |mention: crate::value::Mention| {
             let fields = mention.fields.into_iter().map(|(known, value)| (known.into(), value)).collect();
-            said(mention.participant, Speech::Mention, Statement { fields, ..Statement::default() })
+            said(mention.participant, ClaimKind::Mention, ClaimBody { fields, ..ClaimBody::default() })
         };
         let mut all: Vec<Self> = mentions.into_iter().map(mention).collect();
-        let bare = |(record, key)| Self { number, key: Some(key), own_order, ..Self::about(record, Speech::Mention) };
+        let bare =
+            |(record, key)| Self { number, key: Some(key), own_order, ..Self::about(record, ClaimKind::Mention) };
         all.extend(keys.into_iter().map(bare).chain([own]));
         all
     }
@@ -97,22 +98,24 @@ impl Received {
     /// names come before the results that show them. A long run is planned in windows, which count from 0.
     pub fn plan(mut all: Vec<Self>, window: i64) -> Vec<Vec<Self>> {
         let (first_position, most_rows) = (window << 32, if window == 0 { MOST_ROWS } else { MOST_ROWS_LATER });
-        all.sort_by(|a, b| (&a.record, a.speech != Speech::Unsaying).cmp(&(&b.record, b.speech != Speech::Unsaying)));
+        all.sort_by(|a, b| {
+            (&a.record, a.kind != ClaimKind::Retraction).cmp(&(&b.record, b.kind != ClaimKind::Retraction))
+        });
         // Of a run of equal mentions, only the last can matter.
         all.dedup_by(|later, earlier| {
-            let repeats = (later.speech, earlier.speech) == (Speech::Mention, Speech::Mention)
+            let repeats = (later.kind, earlier.kind) == (ClaimKind::Mention, ClaimKind::Mention)
                 && (&later.record, &later.statement) == (&earlier.record, &earlier.statement)
                 && later.own_order >= earlier.own_order;
             earlier.own_order = if repeats { later.own_order } else { earlier.own_order };
             repeats
         });
         for of_one_record in all.chunk_by_mut(|a, b| a.record == b.record) {
-            let said = of_one_record.iter_mut().filter(|received| received.speech != Speech::Unsaying);
+            let said = of_one_record.iter_mut().filter(|received| received.kind != ClaimKind::Retraction);
             said.zip(first_position..).for_each(|(received, position)| received.position = position);
         }
         let (mut batches, mut room): (Vec<Vec<Self>>, usize) = (Vec::new(), 0);
         for received in all {
-            let weight = if received.speech == Speech::Mention { 1 } else { MENTIONS_PER_ROW };
+            let weight = if received.kind == ClaimKind::Mention { 1 } else { MENTIONS_PER_ROW };
             match batches.last_mut() {
                 Some(batch) if weight <= room => batch.push(received),
                 last => {
@@ -141,19 +144,19 @@ mod tests {
     use super::*;
 
     /// The sizes of the commands, for so many claims about each record in turn.
-    fn sizes(claims: &[usize], speech: Speech, window: i64) -> Vec<usize> {
-        let said = |key| Received::about(RecordRef::parse(&format!("fixture/M{key:04}")).unwrap(), speech);
+    fn sizes(claims: &[usize], speech: ClaimKind, window: i64) -> Vec<usize> {
+        let said = |key| IncomingClaim::about(RecordRef::parse(&format!("fixture/M{key:04}")).unwrap(), speech);
         let all = claims.iter().enumerate().flat_map(|(key, count)| vec![said(key); *count]);
-        Received::plan(all.collect(), window).iter().map(Vec::len).collect()
+        IncomingClaim::plan(all.collect(), window).iter().map(Vec::len).collect()
     }
 
     #[test]
     fn the_cuts_fall_where_stored_runs_count_on_them() {
-        assert_eq!(sizes(&[1; 1_200], Speech::Row, 0), [1_000, 200]);
-        assert_eq!(sizes(&[1; 1_200], Speech::Row, 1), [500, 500, 200]);
-        assert_eq!(sizes(&[1; 4_100], Speech::Mention, 0), [4_000, 100]);
-        assert_eq!(sizes(&[501, 600], Speech::Row, 0), [501, 600]);
-        assert_eq!(sizes(&[500, 600], Speech::Row, 0), [1_000, 100]);
-        assert_eq!(sizes(&[1, 500, 1], Speech::Row, 1), [1, 500, 1]);
+        assert_eq!(sizes(&[1; 1_200], ClaimKind::Row, 0), [1_000, 200]);
+        assert_eq!(sizes(&[1; 1_200], ClaimKind::Row, 1), [500, 500, 200]);
+        assert_eq!(sizes(&[1; 4_100], ClaimKind::Mention, 0), [4_000, 100]);
+        assert_eq!(sizes(&[501, 600], ClaimKind::Row, 0), [501, 600]);
+        assert_eq!(sizes(&[500, 600], ClaimKind::Row, 0), [1_000, 100]);
+        assert_eq!(sizes(&[1, 500, 1], ClaimKind::Row, 1), [1, 500, 1]);
     }
 }

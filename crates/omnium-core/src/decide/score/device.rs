@@ -2,45 +2,45 @@
 
 use serde_json::Value;
 
-use super::sending::Sending;
+use super::sending::DeviceMessage;
 use crate::Seq;
-use crate::claim::{Claim, Order, Sent, Statement};
-use crate::decide::seen::{self, Newer};
-use crate::decide::work::Work;
+use crate::claim::{Claim, ClaimBody, ClaimOrder, DeviceStamp};
+use crate::decide::seen::{self, UnseenChange};
+use crate::decide::work::DecisionDraft;
 use crate::digest::Digest;
-use crate::field::{Field, Known};
+use crate::field::{BuiltinField, Field};
 use crate::id::{RecordRef, SourceCode};
 use crate::path::Path;
 use crate::refusal::{Code, Refusal};
-use crate::sheet::Sheet;
+use crate::sheet::RecordState;
 use crate::sport::Action;
-use crate::state::{Read, State};
+use crate::state::{State, StoreResult};
 use crate::text::quote;
 
 const MOST_DEVICES: usize = 100;
 
-pub(super) enum Turn {
+pub(super) enum CounterPosition {
     Repeat,
     Next(Claim),
     /// It belongs before a command of its device that came earlier.
     Late(Claim),
 }
 
-fn highest(sheet: &Sheet, sending: &Sending<'_>) -> Option<i64> {
+fn highest(sheet: &RecordState, sending: &DeviceMessage<'_>) -> Option<i64> {
     sheet.scoring.devices.get(&sending.source.code)?.get(sending.device).copied()
 }
 
-pub(super) fn is_next(sheet: &Sheet, sending: &Sending<'_>) -> bool {
+pub(super) fn is_next(sheet: &RecordState, sending: &DeviceMessage<'_>) -> bool {
     highest(sheet, sending).is_none_or(|highest| highest < sending.number)
 }
 
 /// Claims stay under the id that they were made for, which may have been merged into this one since.
-fn ids(record: &RecordRef, sheet: &Sheet) -> Vec<RecordRef> {
+fn ids(record: &RecordRef, sheet: &RecordState) -> Vec<RecordRef> {
     let aliases = sheet.aliases.iter().map(|id| RecordRef::new(record.kind, id.clone()));
     std::iter::once(record.clone()).chain(aliases).collect()
 }
 
-fn all_claims(work: &mut Work<'_>, record: &RecordRef, source: &SourceCode) -> Read<Vec<Claim>> {
+fn all_claims(work: &mut DecisionDraft<'_>, record: &RecordRef, source: &SourceCode) -> StoreResult<Vec<Claim>> {
     let (sheet, mut claims) = (work.state.sheet(record)?, Vec::new());
     for id in ids(record, &sheet) {
         claims.extend(work.state.claims_by(&id, source)?);
@@ -51,24 +51,28 @@ fn all_claims(work: &mut Work<'_>, record: &RecordRef, source: &SourceCode) -> R
 
 /// A claim's row is its number, so that a late one can share the place of the next from its device and still go first.
 pub(super) fn turn(
-    work: &mut Work<'_>,
+    work: &mut DecisionDraft<'_>,
     record: &RecordRef,
-    sheet: &Sheet,
-    sending: &Sending<'_>,
-) -> Result<Turn, Refusal> {
-    let Sending { source, input, device, number, actions } = sending;
-    let (source, number, field) = (&source.code, *number, Field::from(Known::Actions));
+    sheet: &RecordState,
+    sending: &DeviceMessage<'_>,
+) -> Result<CounterPosition, Refusal> {
+    let DeviceMessage { source, input, device, number, actions } = sending;
+    let (source, number, field) = (&source.code, *number, Field::from(BuiltinField::Actions));
     if highest(sheet, sending).is_none()
         && sheet.scoring.devices.get(source).is_some_and(|all| all.len() >= MOST_DEVICES)
     {
         let cause = format!("{MOST_DEVICES} devices have scored {record} for {source}");
         return Err(Refusal::new(Code::TooLarge, cause, "keep one name for a device, and let its number rise"));
     }
-    let statement = Statement {
+    let statement = ClaimBody {
         fields: [(field.clone(), actions.clone().into())].into(),
         partial: [field].into(),
-        sent: Some(Box::new(Sent { device: (*device).to_owned(), by: work.signed.by.clone(), seq: work.signed.seq })),
-        ..Statement::default()
+        sent: Some(Box::new(DeviceStamp {
+            device: (*device).to_owned(),
+            by: work.signed.by.clone(),
+            seq: work.signed.seq,
+        })),
+        ..ClaimBody::default()
     };
     let id = Digest::of(&(source, device, number));
     let heads = sheet.as_said().get(source).into_iter().flat_map(|said| said.newest.values());
@@ -78,14 +82,14 @@ pub(super) fn turn(
     let keys: Vec<_> = ids.into_iter().map(|record| (record, id.clone())).collect();
     if let Some(earlier) = work.state.claims(&keys)?.into_iter().flatten().next() {
         if earlier.statement.fields == statement.fields {
-            return Ok(Turn::Repeat);
+            return Ok(CounterPosition::Repeat);
         }
         let next = highest.unwrap_or(number).saturating_add(1);
         let cause = format!("device {} has sent number {number} before, with other actions", quote(device));
         let hint = format!("send these as number {next}; each command needs a number of its own");
         return Err(Refusal::new(Code::Conflict, cause, hint).with("next_number", next));
     }
-    let claim = |order: Order| Claim {
+    let claim = |order: ClaimOrder| Claim {
         id,
         source: source.clone(),
         input: input.code.clone(),
@@ -98,22 +102,26 @@ pub(super) fn turn(
         let all = all_claims(work, record, source)?;
         let own = all.iter().filter(|claim| claim.statement.sent.as_ref().is_some_and(|sent| sent.device == *device));
         if let Some(next) = own.map(|claim| claim.order).filter(|order| order.row > number).min() {
-            return Ok(Turn::Late(claim(Order { row: number, ..next })));
+            return Ok(CounterPosition::Late(claim(ClaimOrder { row: number, ..next })));
         }
     }
-    let now =
-        Order { epoch: work.settings.epoch(source), own: None, run: work.signed.time.as_microsecond(), row: number };
-    let after = |head: &Claim| Order { run: now.run.max(head.order.run + 1), row: number, ..head.order };
-    Ok(Turn::Next(claim(heads.iter().flatten().map(after).fold(now, Order::max))))
+    let now = ClaimOrder {
+        epoch: work.settings.epoch(source),
+        own: None,
+        run: work.signed.time.as_microsecond(),
+        row: number,
+    };
+    let after = |head: &Claim| ClaimOrder { run: now.run.max(head.order.run + 1), row: number, ..head.order };
+    Ok(CounterPosition::Next(claim(heads.iter().flatten().map(after).fold(now, ClaimOrder::max))))
 }
 
 /// Another device's action is changed only by one who has seen it. Without `seen`, the id may be taken by mistake, so
 /// only a void goes through.
 pub(super) fn guard_others(
-    work: &mut Work<'_>,
+    work: &mut DecisionDraft<'_>,
     record: &RecordRef,
     held: &[Value],
-    sending: &Sending<'_>,
+    sending: &DeviceMessage<'_>,
     seen: Option<Seq>,
 ) -> Result<(), Refusal> {
     let old = |action: &Value| held.iter().find(|old| Action(old).id() == Action(action).id() && *old != action);
@@ -121,7 +129,7 @@ pub(super) fn guard_others(
     if changes.is_empty() {
         return Ok(());
     }
-    let (field, claims) = (Field::from(Known::Actions), all_claims(work, record, &sending.source.code)?);
+    let (field, claims) = (Field::from(BuiltinField::Actions), all_claims(work, record, &sending.source.code)?);
     for (old, new) in changes {
         let path = Path { field: field.clone(), row: Some(Action(old).id().to_owned()), member: None };
         // Each device that has sent it as it now stands may call it its own.
@@ -134,7 +142,7 @@ pub(super) fn guard_others(
             (Some(sent), _) if sent.device == sending.device => {}
             (Some(sent), Some(seen)) if sent.seq > seen => {
                 let time = work.state.log_times(&[sent.seq])?.pop().unwrap_or_default();
-                let newer = Newer { path: path.to_string(), value: old, by: &sent.by, seq: sent.seq, time };
+                let newer = UnseenChange { path: path.to_string(), value: old, by: &sent.by, seq: sent.seq, time };
                 return Err(newer.refuse(record, seen));
             }
             (None, Some(_)) => seen::check(work, record, seen, &[path], false)?,

@@ -3,16 +3,16 @@
 use serde_json::Value;
 
 use super::actions_of;
-use super::sending::Sending;
-use crate::decide::work::Work;
-use crate::derive::Start;
-use crate::fault::Fault;
-use crate::field::Known;
+use super::sending::DeviceMessage;
+use crate::decide::work::DecisionDraft;
+use crate::derive::FoldStart;
+use crate::fault::InputError;
+use crate::field::BuiltinField;
 use crate::id::{Kind, RecordRef};
 use crate::refusal::{Code, Refusal};
 use crate::resolve::Resolution;
-use crate::sport::{Action, Breach, Lineup, Play};
-use crate::state::{Read, State};
+use crate::sport::{Action, Lineup, Play, RuleViolation};
+use crate::state::{State, StoreResult};
 use crate::text::quote;
 use crate::{list, record};
 
@@ -21,23 +21,23 @@ const MOST_WARNINGS: usize = 20;
 /// The draft holds the actions already. Only a breach by one of them refuses the command: what they make wrong further
 /// down the list raises an alert. `new` are those whose ids were not there before.
 pub(super) fn check(
-    work: &mut Work<'_>,
+    work: &mut DecisionDraft<'_>,
     record: &RecordRef,
-    sending: &Sending<'_>,
+    sending: &DeviceMessage<'_>,
     new: &[&Value],
     is_late: bool,
-) -> Read<Result<(), Refusal>> {
+) -> StoreResult<Result<(), Refusal>> {
     let (settings, source) = (work.settings.clone(), &sending.source.code);
-    let draft = work.draft(record)?;
+    let draft = work.record_draft(record)?;
     let resolution = Resolution::of(&settings, Kind::Fixture, &draft.sheet);
-    let value = |field: Known| resolution.value(&field.into());
-    let start = Start::of(&settings, source, &value).unwrap_or_else(|| {
-        let sport = value(Known::Sport).as_str().map_or("a fixture without a sport".to_owned(), quote);
-        Err(Fault::new(format!("omnium has no rules for {sport}"), "a [[sport]] in the settings can give it some"))
+    let value = |field: BuiltinField| resolution.value(&field.into());
+    let start = FoldStart::of(&settings, source, &value).unwrap_or_else(|| {
+        let sport = value(BuiltinField::Sport).as_str().map_or("a fixture without a sport".to_owned(), quote);
+        Err(InputError::new(format!("omnium has no rules for {sport}"), "a [[sport]] in the settings can give it some"))
     });
     let start = match start.and_then(|start| start.play(&draft.sheet).rules(start.sport).map(|_| start)) {
         Ok(start) => start,
-        Err(Fault { cause, hint }) => {
+        Err(InputError { cause, hint }) => {
             work.warnings.push(format!("the actions give no result: {cause}; {hint}"));
             return Ok(Ok(()));
         }
@@ -55,7 +55,8 @@ pub(super) fn check(
     let brought = account.breaches.iter().find(|breach| !earlier.contains(breach) && !breaches.contains(breach));
     let play =
         new.iter().map(|action| Action(action)).find(|action| action.is_play() && !is_late && !before.is_closed());
-    let brought = brought.zip(play).map(|(breach, play)| Breach { action: play.id().to_owned(), ..breach.clone() });
+    let brought =
+        brought.zip(play).map(|(breach, play)| RuleViolation { action: play.id().to_owned(), ..breach.clone() });
     breaches.extend(account.breaches.into_iter().chain(brought));
 
     let (mut warnings, types) = (Vec::new(), Play::action_types(&rules));
@@ -72,7 +73,7 @@ pub(super) fn check(
         } else if is_over && !kind.ends_with("card") && knows_it {
             let hint =
                 "if play went on, void the action that ended it in the same command, and end it again afterwards";
-            breaches.push(Breach::new(action.id(), Fault::new("the match has ended", hint)));
+            breaches.push(RuleViolation::new(action.id(), InputError::new("the match has ended", hint)));
         } else if is_over {
             warnings.push(format!("action {id} came after the end of play"));
         }
@@ -80,7 +81,9 @@ pub(super) fn check(
     warnings.extend(sending.actions.iter().filter_map(|action| Action(action).slip()));
     let strays = new.iter().map(|action| Action(action)).filter(|action| action.is_void() && !is_late);
     warnings.extend(strays.map(|action| format!("there is no action {} to void; check its id", quote(action.id()))));
-    if let Some(winner) = resolution.winners.get(&Known::Actions.into()).filter(|winner| winner.source != *source) {
+    if let Some(winner) =
+        resolution.winners.get(&BuiltinField::Actions.into()).filter(|winner| winner.source != *source)
+    {
         warnings.push(format!("the actions are saved, and those of {} are published", winner.source));
     }
     warnings.truncate(MOST_WARNINGS);
@@ -92,11 +95,12 @@ pub(super) fn check(
     }
     work.warnings.extend(warnings);
 
-    let lineup = Lineup::of(&with_squads(&mut work.state, value(Known::Sides))?);
+    let lineup = Lineup::of(&with_squads(&mut work.state, value(BuiltinField::Sides))?);
     let sent = || sending.actions.iter().map(Action).filter(|action| !action.is_void());
-    breaches.extend(sent().filter_map(|action| Some(Breach::new(action.id(), lineup.check_players(action).err()?))));
+    breaches
+        .extend(sent().filter_map(|action| Some(RuleViolation::new(action.id(), lineup.check_players(action).err()?))));
     let breach = sent().find_map(|action| breaches.iter().find(|breach| breach.action == action.id()));
-    Ok(breach.map_or(Ok(()), |Breach { action, rule, hint }| {
+    Ok(breach.map_or(Ok(()), |RuleViolation { action, rule, hint }| {
         let cause = format!("action {} breaks the rules of {}: {rule}", quote(action), start.sport.code);
         Err(Refusal::new(Code::AgainstRules, cause, hint)
             .with("action_id", action.as_str())
@@ -105,12 +109,12 @@ pub(super) fn check(
 }
 
 /// A side that lists no members has those of its team.
-fn with_squads(state: &mut dyn State, sides: &Value) -> Read<Value> {
+fn with_squads(state: &mut dyn State, sides: &Value) -> StoreResult<Value> {
     let mut sides = list::rows(sides).to_vec();
     for side in sides.iter_mut().take(2).filter(|side| side["members"].is_null()) {
         let team = state.those_published(Vec::from_iter(record::competitor(side)))?;
         if let Some((_, team)) = team.first() {
-            side["members"] = team.get(Known::Members).clone();
+            side["members"] = team.get(BuiltinField::Members).clone();
         }
     }
     Ok(sides.into())

@@ -3,17 +3,17 @@
 use serde_json::Value;
 
 use crate::command::Command;
-use crate::fault::Fault;
-use crate::field::Known;
+use crate::fault::InputError;
+use crate::field::BuiltinField;
 use crate::id::Kind;
 use crate::refusal::{Code, Refusal};
 use crate::settings::{Input, Settings, Source};
 use crate::text::{quote_value, trim};
-use crate::value::{Reading, check_name};
+use crate::value::{ValueParser, check_name};
 
 const MOST_DEVICE_CHARS: usize = 100;
 
-pub(super) struct Sending<'a> {
+pub(super) struct DeviceMessage<'a> {
     pub source: &'a Source,
     pub input: &'a Input,
     pub device: &'a str,
@@ -21,10 +21,10 @@ pub(super) struct Sending<'a> {
     pub actions: Vec<Value>,
 }
 
-impl<'a> Sending<'a> {
+impl<'a> DeviceMessage<'a> {
     pub fn read(settings: &'a Settings, command: &'a Command) -> Result<Self, Refusal> {
         if let Some(record) = command.record().filter(|record| record.kind != Kind::Fixture) {
-            return Err(Fault::new(format!("{record} has no actions"), "name a fixture").into());
+            return Err(InputError::new(format!("{record} has no actions"), "name a fixture").into());
         }
         let (source, input) = command.speaks_for();
         let source = settings.source(source)?;
@@ -38,15 +38,19 @@ impl<'a> Sending<'a> {
         }
         let device = trim(command.text("device").unwrap_or_default());
         if !(1..=MOST_DEVICE_CHARS).contains(&device.chars().count()) {
-            return Err(Fault::new("device has 1 to 100 characters", "give each tablet a name that it keeps").into());
+            return Err(
+                InputError::new("device has 1 to 100 characters", "give each tablet a name that it keeps").into()
+            );
         }
         check_name(device).map_err(|fault| fault.about("device"))?;
-        let (reading, mut mentions) = (Reading::in_zone(settings.timezone.clone()), Vec::new());
-        let actions = reading.field(&Known::Actions.into(), command.value("actions"), &mut mentions);
+        let (reading, mut mentions) = (ValueParser::in_zone(settings.timezone.clone()), Vec::new());
+        let actions = reading.field(&BuiltinField::Actions.into(), command.value("actions"), &mut mentions);
         let Some(Value::Array(actions)) = actions.map_err(|item| item.fault)? else {
-            return Err(
-                Fault::new("actions says nothing", "send some, such as [{\"id\":\"a1\",\"type\":\"start\"}]").into()
-            );
+            return Err(InputError::new(
+                "actions says nothing",
+                "send some, such as [{\"id\":\"a1\",\"type\":\"start\"}]",
+            )
+            .into());
         };
         let barred = |input: &Input| actions.iter().find(|action| !input.allowed.takes(action));
         let fitting: Vec<&Input> = source.inputs.iter().filter(|input| barred(input).is_none()).collect();
@@ -56,7 +60,7 @@ impl<'a> Sending<'a> {
             (None, [first, ..]) if actions.iter().all(|action| !crate::sport::Action(action).is_play()) => first,
             _ => source
                 .input(input)
-                .map_err(|fault| Fault { hint: format!("add input, and {}", fault.hint), ..fault })?,
+                .map_err(|fault| InputError { hint: format!("add input, and {}", fault.hint), ..fault })?,
         };
         if let Some(action) = barred(input) {
             let cause = format!("{} may not send actions of type {}", input.title, quote_value(&action["type"]));

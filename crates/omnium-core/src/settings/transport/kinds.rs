@@ -6,9 +6,9 @@ use percent_encoding::percent_decode_str;
 use url::Url;
 
 use super::{TransportKind, URL_HINT, is_secret};
-use crate::fault::Fault;
+use crate::fault::InputError;
 use crate::settings::call::SECRET_PARAMETERS;
-use crate::settings::{Flaw, Node};
+use crate::settings::{Node, SettingsError};
 
 const IMPLICIT_TLS_PORT: u16 = 990;
 
@@ -69,39 +69,39 @@ pub struct Webhook {
     pub ca_file: Option<PathBuf>,
 }
 
-fn secret(destination: &Node<'_>, key: &str) -> Result<Option<String>, Flaw> {
+fn secret(destination: &Node<'_>, key: &str) -> Result<Option<String>, SettingsError> {
     Ok(destination.maybe(key, Node::secret)?.map(str::to_owned))
 }
 
-fn ca_file(destination: &Node<'_>) -> Result<Option<PathBuf>, Flaw> {
+fn ca_file(destination: &Node<'_>) -> Result<Option<PathBuf>, SettingsError> {
     Ok(destination.maybe("ca_file", Node::text)?.map(|path| path.strip_prefix("file:").unwrap_or(path).into()))
 }
 
-fn text_that(node: &Node<'_>, fits: fn(u8) -> bool, what: &str, example: &str) -> Result<String, Flaw> {
+fn text_that(node: &Node<'_>, fits: fn(u8) -> bool, what: &str, example: &str) -> Result<String, SettingsError> {
     let text = Some(node.text()?).filter(|text| !text.is_empty() && text.bytes().all(fits)).map(str::to_owned);
     text.ok_or_else(|| node.wrong(format!("this is not {what}"), format!("write it like \"{example}\"")))
 }
 
-fn decoded(node: &Node<'_>, part: &str) -> Result<String, Flaw> {
+fn decoded(node: &Node<'_>, part: &str) -> Result<String, SettingsError> {
     let text = percent_decode_str(part).decode_utf8().ok().filter(|text| !text.contains(char::is_control));
     text.map(Into::into).ok_or_else(|| node.wrong("the URL holds a character that no name can", "write '%' as %25"))
 }
 
-fn only_a_path(node: &Node<'_>, url: &Url) -> Result<(), Flaw> {
+fn only_a_path(node: &Node<'_>, url: &Url) -> Result<(), SettingsError> {
     match url.query().or(url.fragment()) {
         Some(_) => Err(node.wrong("a folder's URL cannot hold '?' or '#'", "write them as %3F and %23")),
         None => Ok(()),
     }
 }
 
-pub(super) fn folder(_: &Node<'_>, node: &Node<'_>, url: &Url) -> Result<TransportKind, Flaw> {
+pub(super) fn folder(_: &Node<'_>, node: &Node<'_>, url: &Url) -> Result<TransportKind, SettingsError> {
     only_a_path(node, url)?;
     let has_slashes = node.text()?.get(..7).is_some_and(|start| start.eq_ignore_ascii_case("file://"));
     let folder = url.to_file_path().ok().filter(|_| has_slashes).map(TransportKind::Folder);
     folder.ok_or_else(|| node.wrong("this is not the URL of a folder on this host", URL_HINT))
 }
 
-pub(super) fn s3(destination: &Node<'_>, node: &Node<'_>, url: &Url) -> Result<TransportKind, Flaw> {
+pub(super) fn s3(destination: &Node<'_>, node: &Node<'_>, url: &Url) -> Result<TransportKind, SettingsError> {
     only_a_path(node, url)?;
     let is_name = |name: &&str| name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._".contains(&byte));
     let bucket = url.host_str().filter(is_name).filter(|_| url.port().is_none() && url.username().is_empty());
@@ -137,17 +137,17 @@ pub(super) fn s3(destination: &Node<'_>, node: &Node<'_>, url: &Url) -> Result<T
     }))
 }
 
-fn endpoint(text: &str) -> Result<Url, Fault> {
+fn endpoint(text: &str) -> Result<Url, InputError> {
     let is_plain = |url: &Url| !has_user(url) && url.query().or(url.fragment()).is_none();
     let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https") && is_plain(url));
-    url.ok_or_else(|| Fault::new("this is not the URL of a server", "write it like \"https://s3.example.com\""))
+    url.ok_or_else(|| InputError::new("this is not the URL of a server", "write it like \"https://s3.example.com\""))
 }
 
 fn has_user(url: &Url) -> bool {
     !url.username().is_empty() || url.password().is_some()
 }
 
-fn file_server(destination: &Node<'_>, node: &Node<'_>, url: &Url, port: u16) -> Result<FileServer, Flaw> {
+fn file_server(destination: &Node<'_>, node: &Node<'_>, url: &Url, port: u16) -> Result<FileServer, SettingsError> {
     only_a_path(node, url)?;
     let hint = format!("write it like {}://USER@HOST/FOLDER", url.scheme());
     let host = url.host_str().ok_or_else(|| node.wrong("the URL names no host", &hint))?;
@@ -164,7 +164,7 @@ fn file_server(destination: &Node<'_>, node: &Node<'_>, url: &Url, port: u16) ->
         "rename" => Ok(Replace::Rename),
         "delete_then_rename" => Ok(Replace::DeleteThenRename),
         "overwrite" => Ok(Replace::Overwrite),
-        _ => Err(Fault::unknown("way to replace a file", text, &["rename", "delete_then_rename", "overwrite"])),
+        _ => Err(InputError::unknown("way to replace a file", text, &["rename", "delete_then_rename", "overwrite"])),
     };
     Ok(FileServer {
         host: host.to_owned(),
@@ -176,7 +176,7 @@ fn file_server(destination: &Node<'_>, node: &Node<'_>, url: &Url, port: u16) ->
     })
 }
 
-pub(super) fn sftp(destination: &Node<'_>, node: &Node<'_>, url: &Url) -> Result<TransportKind, Flaw> {
+pub(super) fn sftp(destination: &Node<'_>, node: &Node<'_>, url: &Url) -> Result<TransportKind, SettingsError> {
     let pins = destination.maybe("host_key", Node::one_or_more)?;
     let (private_key, passphrase) = (secret(destination, "private_key")?, secret(destination, "passphrase")?);
     if passphrase.is_some() && private_key.is_none() {
@@ -190,16 +190,19 @@ pub(super) fn sftp(destination: &Node<'_>, node: &Node<'_>, url: &Url) -> Result
     }))
 }
 
-fn fingerprint(text: &str) -> Result<String, Fault> {
+fn fingerprint(text: &str) -> Result<String, InputError> {
     let text = text.trim().trim_end_matches('=');
     let is_base64 = |hash: &str| hash.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+/".contains(&byte));
     if text.strip_prefix("SHA256:").is_some_and(|hash| !hash.is_empty() && is_base64(hash)) {
         return Ok(text.to_owned());
     }
-    Err(Fault::new("this is not a key's fingerprint", "write the \"SHA256:…\" that ssh-keygen -l prints for the key"))
+    Err(InputError::new(
+        "this is not a key's fingerprint",
+        "write the \"SHA256:…\" that ssh-keygen -l prints for the key",
+    ))
 }
 
-pub(super) fn ftp(destination: &Node<'_>, node: &Node<'_>, url: &Url) -> Result<TransportKind, Flaw> {
+pub(super) fn ftp(destination: &Node<'_>, node: &Node<'_>, url: &Url) -> Result<TransportKind, SettingsError> {
     let has_tls = url.scheme() == "ftps";
     let is_tls_implicit = destination.maybe("implicit_tls", Node::flag)?;
     let is_tls_implicit = is_tls_implicit.unwrap_or(has_tls && url.port() == Some(IMPLICIT_TLS_PORT));
@@ -207,7 +210,7 @@ pub(super) fn ftp(destination: &Node<'_>, node: &Node<'_>, url: &Url) -> Result<
     Ok(TransportKind::Ftp(Ftp { server, has_tls, is_tls_implicit, ca_file: ca_file(destination)? }))
 }
 
-pub(super) fn webhook(destination: &Node<'_>, node: &Node<'_>, url: &Url) -> Result<TransportKind, Flaw> {
+pub(super) fn webhook(destination: &Node<'_>, node: &Node<'_>, url: &Url) -> Result<TransportKind, SettingsError> {
     let is_key = |name: &str| SECRET_PARAMETERS.contains(&name) || ["key", "sig", "signature"].contains(&name);
     if has_user(url) || url.query_pairs().any(|(name, _)| is_key(&name.to_ascii_lowercase())) {
         return Err(

@@ -10,7 +10,7 @@ use url::Url;
 pub use self::kinds::{FileServer, Ftp, Replace, S3, Sftp, Webhook};
 use self::kinds::{folder, ftp, s3, sftp, webhook};
 use super::node::names_a_secret;
-use super::{Flaw, Node};
+use super::{Node, SettingsError};
 
 const USUAL_CONNECT_TIMEOUT: SignedDuration = SignedDuration::from_secs(10);
 const USUAL_SEND_TIMEOUT: SignedDuration = SignedDuration::from_secs(60);
@@ -20,7 +20,7 @@ const COMMON_KEYS: &[&str] = &["url", "connect_timeout", "send_timeout"];
 struct Scheme {
     name: &'static str,
     keys: &'static [&'static str],
-    read: fn(&Node<'_>, &Node<'_>, &Url) -> Result<TransportKind, Flaw>,
+    read: fn(&Node<'_>, &Node<'_>, &Url) -> Result<TransportKind, SettingsError>,
 }
 
 const S3_KEYS: &[&str] =
@@ -61,7 +61,7 @@ impl Transport {
         "cloud_credentials", "cache_control",
     ];
 
-    pub(super) fn read(destination: &Node<'_>) -> Result<Self, Flaw> {
+    pub(super) fn read(destination: &Node<'_>) -> Result<Self, SettingsError> {
         let node = destination.need("url", "url = \"file:///srv/feeds\"")?;
         // Only a webhook's URL can be a secret.
         let text = if is_secret(node.text()?) { "https://secret" } else { node.text()? };
@@ -106,7 +106,7 @@ fn is_secret(url: &str) -> bool {
     url.starts_with("env:") && names_a_secret(url)
 }
 
-fn limit(node: &Node<'_>) -> Result<SignedDuration, Flaw> {
+fn limit(node: &Node<'_>) -> Result<SignedDuration, SettingsError> {
     let limit = Some(node.duration()?).filter(|limit| !limit.is_zero());
     limit.ok_or_else(|| node.wrong("nothing can be sent in no time", "write it like \"10s\""))
 }

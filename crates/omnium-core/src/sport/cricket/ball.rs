@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::fault::Fault;
+use crate::fault::InputError;
 use crate::named_enum;
 use crate::sport::action::Action;
 
@@ -42,7 +42,7 @@ pub(super) struct Dismissal {
 }
 
 impl Dismissal {
-    pub fn read(action: Action<'_>) -> Result<Option<Self>, Fault> {
+    pub fn read(action: Action<'_>) -> Result<Option<Self>, InputError> {
         let Some(how) = action.text("wicket") else { return Ok(None) };
         let batter = action.text("out").or_else(|| action.text("batter"));
         Ok(Some(Self { how: HowOut::read("wicket", &how)?, batter, fielder: action.text("fielder") }))
@@ -86,7 +86,7 @@ pub(super) struct Ball {
 }
 
 impl Ball {
-    pub fn read(action: Action<'_>) -> Result<Self, Fault> {
+    pub fn read(action: Action<'_>) -> Result<Self, InputError> {
         let count = |member| action.count(member).map(|count| count.unwrap_or(0));
         let ball = Self {
             batter: action.text("batter"),
@@ -104,7 +104,7 @@ impl Ball {
             dismissal: Dismissal::read(action)?,
             over: action.count("over")?,
         };
-        ball.check().map(|()| ball).map_err(|law| Fault::new(law, "mend the ball's runs, extras or wicket"))
+        ball.check().map(|()| ball).map_err(|law| InputError::new(law, "mend the ball's runs, extras or wicket"))
     }
 
     fn check(&self) -> Result<(), &'static str> {

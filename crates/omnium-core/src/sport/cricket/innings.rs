@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 use super::ball::{Ball, Dismissal, Extras};
 use super::cards::Cards;
 use super::{Rules, SUPER_OVER_WICKETS};
-use crate::fault::Fault;
-use crate::sport::action::Taken;
+use crate::fault::InputError;
+use crate::sport::action::ActionEffect;
 use crate::text::quote;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -87,7 +87,7 @@ impl Innings {
         self.extras.penalty += penalty_runs;
     }
 
-    pub fn check_batting(&self, rules: &Rules) -> Result<(), Fault> {
+    pub fn check_batting(&self, rules: &Rules) -> Result<(), InputError> {
         match self.close {
             _ if self.is_all_out(rules) => Err(over("the side is all out")),
             Some(_) => Err(over("it is closed")),
@@ -95,7 +95,7 @@ impl Innings {
         }
     }
 
-    pub fn bowl(&mut self, rules: &Rules, ball: &Ball) -> Result<Taken, Fault> {
+    pub fn bowl(&mut self, rules: &Rules, ball: &Ball) -> Result<ActionEffect, InputError> {
         self.check_batting(rules)?;
         let next = self.over.before_it + u32::from(self.over.balls >= rules.balls_per_over);
         let before_it = ball.over.unwrap_or(next).max(self.over.before_it);
@@ -116,15 +116,15 @@ impl Innings {
         let ends_a_maiden = ball.is_legal() && self.over.balls == rules.balls_per_over && self.over.conceded == 0;
         self.cards.note(ball, ends_a_maiden);
         ball.dismissal.iter().for_each(|dismissal| self.dismiss(dismissal, ball.bowler.as_deref()));
-        Ok(doubt.map_or(Taken::Counted, Taken::Doubted))
+        Ok(doubt.map_or(ActionEffect::Counted, ActionEffect::Doubted))
     }
 
-    fn doubt(&self, ball: &Ball, is_new_over: bool) -> Option<Fault> {
+    fn doubt(&self, ball: &Ball, is_new_over: bool) -> Option<InputError> {
         if let Some(batter) = ball.batter.as_deref().filter(|batter| self.cards.is_out(batter)) {
-            return Some(Fault::new(format!("{} is out, and cannot bat again", quote(batter)), "mend the batter"));
+            return Some(InputError::new(format!("{} is out, and cannot bat again", quote(batter)), "mend the batter"));
         }
         let again = ball.bowler.as_deref().filter(|_| is_new_over && ball.bowler == self.over.bowler)?;
-        Some(Fault::new(format!("{} cannot bowl two overs running (Law 17.6)", quote(again)), "mend the bowler"))
+        Some(InputError::new(format!("{} cannot bowl two overs running (Law 17.6)", quote(again)), "mend the bowler"))
     }
 
     pub fn dismiss(&mut self, dismissal: &Dismissal, bowler: Option<&str>) {
@@ -133,6 +133,6 @@ impl Innings {
     }
 }
 
-fn over(why: &str) -> Fault {
-    Fault::new(format!("the innings is over: {why}"), "begin the next innings, or mend an earlier ball")
+fn over(why: &str) -> InputError {
+    InputError::new(format!("the innings is over: {why}"), "begin the next innings, or mend an earlier ball")
 }

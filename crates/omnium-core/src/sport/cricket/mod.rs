@@ -10,12 +10,12 @@ use serde_json::Value;
 
 use self::ball::{Ball, Dismissal};
 use self::innings::{Close, Innings, Target};
-use super::action::{Action, Taken};
+use super::action::{Action, ActionEffect};
 use super::duel::SIDES;
 use super::lineup::Lineup;
 use super::rules::count;
-use crate::fault::Fault;
-use crate::settings::{Flaw, Node};
+use crate::fault::InputError;
+use crate::settings::{Node, SettingsError};
 use crate::text::quote;
 
 pub(super) const KEYS: &[&str] = &["innings", "overs", "balls_per_over", "wickets", "super_overs"];
@@ -35,7 +35,7 @@ pub(crate) struct Rules {
 }
 
 impl Rules {
-    pub(super) fn read(node: &Node<'_>) -> Result<Self, Flaw> {
+    pub(super) fn read(node: &Node<'_>) -> Result<Self, SettingsError> {
         Ok(Self {
             innings: count(node, "innings", 1..=2, 1)? as usize,
             overs: count(node, "overs", 0..=MOST_OVERS, 0)?,
@@ -50,11 +50,12 @@ impl Rules {
         format!("{}.{}", balls / self.balls_per_over, balls % self.balls_per_over)
     }
 
-    fn balls_in(&self, overs: &str) -> Result<u32, Fault> {
+    fn balls_in(&self, overs: &str) -> Result<u32, InputError> {
         let (whole, part) = overs.split_once('.').unwrap_or((overs, "0"));
         let whole = whole.parse::<u32>().ok().filter(|whole| *whole <= MOST_OVERS);
         let part = part.parse::<u32>().ok().filter(|part| *part < self.balls_per_over);
-        let fault = || Fault::new(format!("{} is not a number of overs", quote(overs)), "write it like 40 or 12.3");
+        let fault =
+            || InputError::new(format!("{} is not a number of overs", quote(overs)), "write it like 40 or 12.3");
         Ok(whole.ok_or_else(fault)? * self.balls_per_over + part.ok_or_else(fault)?)
     }
 }
@@ -70,7 +71,13 @@ pub(super) struct Game {
 }
 
 impl Game {
-    pub fn take(&mut self, rules: &Rules, action: Action<'_>, kind: &str, lineup: &mut Lineup) -> Result<Taken, Fault> {
+    pub fn take(
+        &mut self,
+        rules: &Rules,
+        action: Action<'_>,
+        kind: &str,
+        lineup: &mut Lineup,
+    ) -> Result<ActionEffect, InputError> {
         match kind {
             "ball" => return self.ball(rules, action, lineup),
             "innings" => {
@@ -80,7 +87,7 @@ impl Game {
             }
             "wicket" => {
                 let dismissal =
-                    Dismissal::read(action)?.ok_or_else(|| Fault::new("it does not say how", "add wicket"))?;
+                    Dismissal::read(action)?.ok_or_else(|| InputError::new("it does not say how", "add wicket"))?;
                 self.check_unfinished(rules)?;
                 let innings = self.current()?;
                 innings.check_batting(rules)?;
@@ -90,24 +97,25 @@ impl Game {
             "declare" => self.current()?.close = Some(Close::Declared),
             "close" => _ = self.current()?.close.get_or_insert(Close::Closed),
             "target" => self.revise(rules, action)?,
-            _ => return Ok(Taken::Carried),
+            _ => return Ok(ActionEffect::Carried),
         }
-        Ok(Taken::Counted)
+        Ok(ActionEffect::Counted)
     }
 
-    fn current(&mut self) -> Result<&mut Innings, Fault> {
+    fn current(&mut self) -> Result<&mut Innings, InputError> {
         let current = self.super_overs.last_mut().or(self.innings.last_mut());
-        current.ok_or_else(|| Fault::new("no innings has begun", "send an innings action, with the side that bats"))
+        current
+            .ok_or_else(|| InputError::new("no innings has begun", "send an innings action, with the side that bats"))
     }
 
     /// A ball that names the side that is not in begins its innings, once the other's is over.
-    fn ball(&mut self, rules: &Rules, action: Action<'_>, lineup: &mut Lineup) -> Result<Taken, Fault> {
+    fn ball(&mut self, rules: &Rules, action: Action<'_>, lineup: &mut Lineup) -> Result<ActionEffect, InputError> {
         let ball = Ball::read(action)?;
         let batting = self.current().ok().map(|innings| (innings.side, innings.is_complete(rules)));
         match (lineup.find(action, SIDES)?, batting) {
             (Some(side), Some((other, false))) if side != other => {
                 let cause = format!("{} is still batting", lineup.competitor(other));
-                return Err(Fault::new(cause, "send declare, close or a new innings first"));
+                return Err(InputError::new(cause, "send declare, close or a new innings first"));
             }
             (Some(side), _) if batting.is_none_or(|(other, _)| side != other) => self.begin(rules, side, false)?,
             _ => {}
@@ -116,17 +124,20 @@ impl Game {
         self.current()?.bowl(rules, &ball)
     }
 
-    fn check_unfinished(&self, rules: &Rules) -> Result<(), Fault> {
+    fn check_unfinished(&self, rules: &Rules) -> Result<(), InputError> {
         if self.has_reached_target(rules) {
-            return Err(Fault::new("the match is over: the target is reached", "if it is not, mend an earlier ball"));
+            return Err(InputError::new(
+                "the match is over: the target is reached",
+                "if it is not, mend an earlier ball",
+            ));
         }
         Ok(())
     }
 
-    fn begin(&mut self, rules: &Rules, side: usize, is_super_over: bool) -> Result<(), Fault> {
+    fn begin(&mut self, rules: &Rules, side: usize, is_super_over: bool) -> Result<(), InputError> {
         let mut closed = self.clone();
         closed.current().into_iter().for_each(|innings| _ = innings.close.get_or_insert(Close::Closed));
-        let refuse = |cause: &str| Err(Fault::new(cause, "mend the innings' competitor, or the fixture's format"));
+        let refuse = |cause: &str| Err(InputError::new(cause, "mend the innings' competitor, or the fixture's format"));
         let batted = if is_super_over { &self.super_overs } else { &self.innings };
         let is_reply = if is_super_over { batted.len() % 2 == 1 } else { batted.len() == 1 };
         if is_reply && batted.last().is_some_and(|innings| innings.side == side) {
@@ -158,11 +169,11 @@ impl Game {
         }
     }
 
-    fn revise(&mut self, rules: &Rules, action: Action<'_>) -> Result<(), Fault> {
+    fn revise(&mut self, rules: &Rules, action: Action<'_>) -> Result<(), InputError> {
         let (runs, balls) =
             (action.count("runs")?, action.text("overs").map(|overs| rules.balls_in(&overs)).transpose()?);
         if runs == Some(0) || (runs, balls) == (None, None) {
-            return Err(Fault::new("it sets no target", "give runs from 1, overs, or both"));
+            return Err(InputError::new("it sets no target", "give runs from 1, overs, or both"));
         }
         self.target = Some(Target { runs, balls, method: action.text("method") });
         self.apply_target(rules);

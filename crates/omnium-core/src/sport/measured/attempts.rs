@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 
 use super::rank::{Merit, places};
 use super::{CountBack, Counts, Mark, Rules};
-use crate::fault::Fault;
-use crate::sport::action::{Action, Taken};
+use crate::fault::InputError;
+use crate::sport::action::{Action, ActionEffect};
 use crate::sport::duel::result_row;
 use crate::sport::lineup::Lineup;
 use crate::text::{quote, snake_case};
@@ -43,18 +43,24 @@ pub(in crate::sport) struct Game {
 }
 
 impl Game {
-    pub fn take(&mut self, rules: &Rules, action: Action<'_>, kind: &str, lineup: &mut Lineup) -> Result<Taken, Fault> {
+    pub fn take(
+        &mut self,
+        rules: &Rules,
+        action: Action<'_>,
+        kind: &str,
+        lineup: &mut Lineup,
+    ) -> Result<ActionEffect, InputError> {
         let irm = match kind {
             "irm" => Some(action.need_text("irm", "DNF")?.to_uppercase()),
             "retire" => Some("DNF".to_owned()),
             "walkover" => Some("DNS".to_owned()),
             "disqualify" => Some("DSQ".to_owned()),
             "mark" | "tiebreak" => None,
-            _ => return Ok(Taken::Carried),
+            _ => return Ok(ActionEffect::Carried),
         };
         let entrant = self.entrants.entry(lineup.need(action, MOST_COMPETITORS)?).or_default();
         let read = |text: String| {
-            let fault = || Fault::new(format!("{} is not a mark", quote(&text)), "write it like 8.12 or 1:46.10");
+            let fault = || InputError::new(format!("{} is not a mark", quote(&text)), "write it like 8.12 or 1:46.10");
             rules.read_mark(&text).ok_or_else(fault).map(|mark| (text.clone(), mark))
         };
         if kind == "retire" && rules.attempts != 1 && rules.counts == Counts::Best && entrant.mark(rules).is_some() {
@@ -73,7 +79,7 @@ impl Game {
             entrant.attempts.push(attempt);
             self.turns += 1;
         }
-        Ok(Taken::Counted)
+        Ok(ActionEffect::Counted)
     }
 
     pub fn result(&self, rules: &Rules, lineup: &Lineup, is_over: bool) -> Vec<Value> {
@@ -106,14 +112,14 @@ impl Game {
     }
 }
 
-fn part_of(rules: &Rules, action: Action<'_>) -> Result<usize, Fault> {
+fn part_of(rules: &Rules, action: Action<'_>) -> Result<usize, InputError> {
     let Some(first) = rules.parts.first() else { return Ok(0) };
     let name = snake_case(&action.need_text("part", first)?);
-    rules.parts.iter().position(|part| *part == name).ok_or_else(|| Fault::unknown("part", &name, &rules.parts))
+    rules.parts.iter().position(|part| *part == name).ok_or_else(|| InputError::unknown("part", &name, &rules.parts))
 }
 
 impl Entrant {
-    fn check(&self, rules: &Rules, attempt: &Attempt) -> Result<(), Fault> {
+    fn check(&self, rules: &Rules, attempt: &Attempt) -> Result<(), InputError> {
         let made = self.attempts.iter().filter(|earlier| earlier.part == attempt.part).count() as u32;
         let failures = self.attempts.iter().rev().take_while(|earlier| !earlier.is_good).count() as u32;
         let cause = match &self.irm {
@@ -125,7 +131,7 @@ impl Entrant {
             }
             None => return Ok(()),
         };
-        Err(Fault::new(cause, "to mend an earlier action, send it again with its id"))
+        Err(InputError::new(cause, "to mend an earlier action, send it again with its id"))
     }
 
     fn good(&self) -> impl DoubleEndedIterator<Item = (&Attempt, Mark)> {

@@ -11,7 +11,7 @@ use self::qualify::Qualify;
 pub(crate) use self::qualify::{Heat, qualified};
 use super::rules::{count, names};
 use crate::named_enum;
-use crate::settings::{Flaw, Node};
+use crate::settings::{Node, SettingsError};
 use crate::text::{snake_case, trim};
 
 pub(super) const KEYS: &[&str] =
@@ -77,11 +77,11 @@ pub(crate) struct Rules {
 }
 
 impl Rules {
-    pub(super) fn lay_out(&self, pad: &mut super::Pad) {
+    pub(super) fn lay_out(&self, pad: &mut super::Keypad) {
         use serde_json::json;
-        pad.blanks(&["mark"], &super::Takes::Text, true, false);
+        pad.blanks(&["mark"], &super::BlankType::Text, true, false);
         if !self.parts.is_empty() {
-            pad.blanks(&["part"], &super::Takes::OneOf(self.parts.clone()), true, true);
+            pad.blanks(&["part"], &super::BlankType::OneOf(self.parts.clone()), true, true);
         }
         pad.key("enter", json!({"type": "mark"})).of_a_side().main(true).taking(&["mark", "part"]);
         pad.key("foul", json!({"type": "mark", "foul": true}))
@@ -92,7 +92,7 @@ impl Rules {
         pad.plain("end").main(true);
     }
 
-    pub(super) fn read(node: &Node<'_>) -> Result<Self, Flaw> {
+    pub(super) fn read(node: &Node<'_>) -> Result<Self, SettingsError> {
         let measure = node.maybe("mark", |node| node.parsed(|name| Measure::read("mark", name)))?;
         let measure = measure.unwrap_or(Measure::Points);
         let best = node.maybe("best", |node| node.parsed(|name| Best::read("direction", name)))?;

@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use super::{Mark, Rules};
-use crate::fault::Fault;
-use crate::settings::{Flaw, Node};
+use crate::fault::InputError;
+use crate::settings::{Node, SettingsError};
 use crate::sport::rules::count;
 use crate::value;
 
@@ -20,11 +20,13 @@ pub(super) struct Qualify {
 }
 
 impl Qualify {
-    pub fn read(node: &Node<'_>) -> Result<Self, Flaw> {
+    pub fn read(node: &Node<'_>) -> Result<Self, SettingsError> {
         node.allow(&["places", "next_best", "standard", "at_least"])?;
         let standard = |node: &Node<'_>| {
             let mark = value::key_text(node.value).ok().and_then(|text| Mark::parse(&text));
-            mark.ok_or_else(|| node.flaw(Fault::new("this is not a mark", "write it like \"8.15\" or \"1:46.10\"")))
+            mark.ok_or_else(|| {
+                node.flaw(InputError::new("this is not a mark", "write it like \"8.15\" or \"1:46.10\""))
+            })
         };
         Ok(Self {
             places: count(node, "places", 0..=9_999, 0)?,

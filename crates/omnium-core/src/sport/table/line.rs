@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::Rules;
-use crate::field::{Known, Status};
+use crate::field::{BuiltinField, Status};
 use crate::record::Published;
 use crate::sport::rules::FamilyRules;
 use crate::sport::{self, winner_of};
@@ -40,9 +40,13 @@ impl<'a> Match<'a> {
     /// `None` for a fixture that does not count yet, or at all.
     pub fn of(table: &Rules, rules: Option<&sport::Rules>, fixture: &'a Published) -> Option<Self> {
         let has_no_result =
-            fixture.status() == Some(Status::Abandoned) || fixture.text(Known::Outcome) == Some("no result");
+            fixture.status() == Some(Status::Abandoned) || fixture.text(BuiltinField::Outcome) == Some("no result");
         let counts = if has_no_result { table.no_result.is_some() } else { fixture.status() == Some(Status::Finished) };
-        let field = if has_no_result && fixture.rows(Known::Result).is_empty() { Known::Sides } else { Known::Result };
+        let field = if has_no_result && fixture.rows(BuiltinField::Result).is_empty() {
+            BuiltinField::Sides
+        } else {
+            BuiltinField::Result
+        };
         let all @ [one, other] = fixture.rows(field) else { return None };
         let went_the_distance = match rules.map(|rules| &rules.family) {
             Some(FamilyRules::Sets(sets)) => {
@@ -68,7 +72,7 @@ fn number(value: &Value) -> i128 {
 
 /// Each pair is for and against.
 #[derive(Default)]
-pub(super) struct Line {
+pub(super) struct TableLine {
     won: u32,
     drawn: u32,
     lost: u32,
@@ -85,7 +89,7 @@ fn ratio(over: i128, under: i128) -> i128 {
     (over * SCALE).checked_div(under).unwrap_or(if over > 0 { i128::MAX } else { 0 })
 }
 
-impl Line {
+impl TableLine {
     pub fn of<'a>(rules: &Rules, competitor: &str, matches: impl Iterator<Item = &'a Match<'a>>) -> Self {
         let mut line = Self::default();
         for game in matches {

@@ -6,12 +6,12 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use self::line::{Criterion, Line, Match};
+use self::line::{Criterion, Match, TableLine};
 use super::rules::{count, names};
-use crate::fault::Fault;
-use crate::field::Known;
+use crate::fault::InputError;
+use crate::field::BuiltinField;
 use crate::record::Published;
-use crate::settings::{Flaw, Node};
+use crate::settings::{Node, SettingsError};
 use crate::text::slug;
 
 const HEAD_TO_HEAD: &str = "head_to_head:";
@@ -34,13 +34,13 @@ pub(crate) struct Rules {
     close_win: u32,
     close_loss: u32,
     no_result: Option<u32>,
-    order: Vec<Step>,
+    order: Vec<TieBreak>,
     /// Whether head-to-head criteria start again among those whom they leave level.
     reapplies: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-struct Step {
+struct TieBreak {
     criterion: Criterion,
     is_head_to_head: bool,
 }
@@ -48,17 +48,17 @@ struct Step {
 impl Default for Rules {
     fn default() -> Self {
         let order = [Criterion::Points, Criterion::Difference, Criterion::For];
-        let order = order.map(|criterion| Step { criterion, is_head_to_head: false }).into();
+        let order = order.map(|criterion| TieBreak { criterion, is_head_to_head: false }).into();
         Self { win: 3, draw: 1, loss: 0, close_win: 3, close_loss: 0, no_result: None, order, reapplies: false }
     }
 }
 
 impl Rules {
-    pub(super) fn read(node: &Node<'_>) -> Result<Self, Flaw> {
+    pub(super) fn read(node: &Node<'_>) -> Result<Self, SettingsError> {
         node.allow(&["win", "draw", "loss", "close_win", "close_loss", "no_result", "order", "reapply"])?;
-        let step = |name: &str| -> Result<Step, Fault> {
+        let step = |name: &str| -> Result<TieBreak, InputError> {
             let criterion = Criterion::read("criterion", name.strip_prefix(HEAD_TO_HEAD).unwrap_or(name))?;
-            Ok(Step { criterion, is_head_to_head: name.starts_with(HEAD_TO_HEAD) })
+            Ok(TieBreak { criterion, is_head_to_head: name.starts_with(HEAD_TO_HEAD) })
         };
         let (usual, order) = (Self::default(), names(node, "order", step)?);
         let points = |key, default| count(node, key, 0..=999, default);
@@ -79,8 +79,9 @@ impl Rules {
 /// The rows of a table, best first. Those whom no criterion parts share a rank.
 pub(crate) fn rows(rules: Option<&super::Rules>, fixtures: &[&Published]) -> Vec<Value> {
     let table = rules.map(|rules| rules.table.clone()).unwrap_or_default();
-    let named =
-        fixtures.iter().flat_map(|fixture| fixture.rows(Known::Sides).iter().chain(fixture.rows(Known::Result)));
+    let named = fixtures
+        .iter()
+        .flat_map(|fixture| fixture.rows(BuiltinField::Sides).iter().chain(fixture.rows(BuiltinField::Result)));
     let all: BTreeSet<&str> = named.filter_map(|row| row["competitor"].as_str()).collect();
     let matches = fixtures.iter().filter_map(|fixture| Match::of(&table, rules, fixture)).collect();
     let group = Group { rules: &table, matches };
@@ -102,13 +103,13 @@ struct Group<'a> {
 }
 
 impl<'a> Group<'a> {
-    fn line(&self, competitor: &str, against: Option<&[&str]>) -> Line {
+    fn line(&self, competitor: &str, against: Option<&[&str]>) -> TableLine {
         let counts = |game: &&Match<'_>| against.is_none_or(|all| game.sides.iter().all(|side| all.contains(side)));
-        Line::of(self.rules, competitor, self.matches.iter().filter(counts))
+        TableLine::of(self.rules, competitor, self.matches.iter().filter(counts))
     }
 
     /// Head-to-head criteria that follow each other all look at the matches among those who were level before them.
-    fn order(&self, level: Vec<&'a str>, steps: &[Step]) -> Vec<Vec<&'a str>> {
+    fn order(&self, level: Vec<&'a str>, steps: &[TieBreak]) -> Vec<Vec<&'a str>> {
         let Some(first) = steps.first().filter(|_| level.len() > 1) else { return vec![level] };
         let (block, rest) = steps.split_at(steps.iter().take_while(|step| step.is_head_to_head).count().max(1));
         let key = |competitor: &str| {

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use omnium_core::fault::Fault;
-use omnium_core::trust::Trust;
+use omnium_core::fault::InputError;
+use omnium_core::trust::TlsTrust;
 use percent_encoding::percent_decode_str;
 use tokio_postgres::config::{Host, SslMode};
 use tokio_postgres::{Client, Config, Connection, Error, Socket};
@@ -21,24 +21,28 @@ pub(in crate::store) struct Address {
     tls: MakeRustlsConnect,
 }
 
-fn trust(mode: &str, roots: Option<&str>) -> Result<(SslMode, Trust), Fault> {
+fn trust(mode: &str, roots: Option<&str>) -> Result<(SslMode, TlsTrust), InputError> {
     let file = roots.filter(|roots| *roots != "system").map(PathBuf::from);
     match (mode, file) {
-        ("disable", _) => Ok((SslMode::Disable, Trust::Anyone)),
-        ("verify-full", file) => Ok((SslMode::Require, Trust::Named(file))),
-        ("prefer", file) if roots != Some("system") => Ok((SslMode::Prefer, file.map_or(Trust::Anyone, Trust::Signed))),
-        ("require" | "verify-ca", Some(file)) => Ok((SslMode::Require, Trust::Signed(file))),
-        ("require", None) if roots.is_none() => Ok((SslMode::Require, Trust::Anyone)),
-        _ if MODES.contains(&mode) => Err(Fault::new(
+        ("disable", _) => Ok((SslMode::Disable, TlsTrust::Anyone)),
+        ("verify-full", file) => Ok((SslMode::Require, TlsTrust::Named(file))),
+        ("prefer", file) if roots != Some("system") => {
+            Ok((SslMode::Prefer, file.map_or(TlsTrust::Anyone, TlsTrust::Signed)))
+        }
+        ("require" | "verify-ca", Some(file)) => Ok((SslMode::Require, TlsTrust::Signed(file))),
+        ("require", None) if roots.is_none() => Ok((SslMode::Require, TlsTrust::Anyone)),
+        _ if MODES.contains(&mode) => Err(InputError::new(
             format!("sslmode={mode} does not check the host's name, so it cannot trust the system's authorities"),
             "use sslmode=verify-full, or name your own authority's file in sslrootcert",
         )),
-        _ => Err(Fault::new("the database URL has an unknown sslmode", format!("use one of: {}", MODES.join(", ")))),
+        _ => {
+            Err(InputError::new("the database URL has an unknown sslmode", format!("use one of: {}", MODES.join(", "))))
+        }
     }
 }
 
 impl Address {
-    pub fn parse(url: &str, tls: TlsClient) -> Result<Self, Fault> {
+    pub fn parse(url: &str, tls: TlsClient) -> Result<Self, InputError> {
         // A password may hold a question mark.
         let host = url.find('@').unwrap_or(0);
         let (base, query) = url.split_at(url[host..].find('?').map_or(url.len(), |mark| host + mark));
@@ -48,13 +52,13 @@ impl Address {
             last.map(|pair| percent_decode_str(&pair[name.len()..]).decode_utf8_lossy())
         });
         if pairs.iter().any(|pair| pair.starts_with("sslcert=") || pair.starts_with("sslkey=")) {
-            return Err(Fault::new("omnium cannot sign in to PostgreSQL with a certificate", "use a password"));
+            return Err(InputError::new("omnium cannot sign in to PostgreSQL with a certificate", "use a password"));
         }
         let usual = if roots.as_deref() == Some("system") { "verify-full" } else { "prefer" };
         let (mode, trust) = trust(mode.as_deref().unwrap_or(usual), roots.as_deref())?;
         // The URL may hold a password, and so may the parser's complaint.
         let config = format!("{base}?{}", pairs.join("&")).parse::<Config>();
-        let mut config = config.map_err(|_| Fault::new("the database URL cannot be read", URL_HINT))?;
+        let mut config = config.map_err(|_| InputError::new("the database URL cannot be read", URL_HINT))?;
         config.ssl_mode(mode).application_name("omnium");
         Ok(Self { config, tls: MakeRustlsConnect::new(tls(&trust, "sslrootcert")?) })
     }

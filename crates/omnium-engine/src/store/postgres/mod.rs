@@ -9,14 +9,14 @@ use std::error::Error as _;
 use std::time::Duration;
 
 use futures_util::future::try_join_all;
-use omnium_core::state::{Read, Unavailable};
+use omnium_core::state::{StoreError, StoreResult};
 use tokio::runtime::Runtime;
 use tokio_postgres::error::SqlState;
 use tokio_postgres::types::{ToSql, Type};
 use tokio_postgres::{Client, Error, Statement};
 
 pub(super) use self::address::Address;
-use super::{Calls, Cell, Dialect, Driver, Row};
+use super::{Calls, Dialect, Driver, Row, SqlValue};
 
 const CONNECT_LIMIT: Duration = Duration::from_secs(10);
 /// A server that has stopped answering must not hold a writer for ever.
@@ -63,10 +63,10 @@ pub(super) struct Postgres {
     runtime: Option<Runtime>,
 }
 
-fn failed(error: Error) -> Unavailable {
+fn failed(error: Error) -> StoreError {
     let cause = error.as_db_error().map(|error| error.message().to_owned());
     let cause = cause.or_else(|| error.source().map(|source| format!("{error}: {source}")));
-    Unavailable(format!("PostgreSQL: {}", cause.unwrap_or_else(|| error.to_string())))
+    StoreError(format!("PostgreSQL: {}", cause.unwrap_or_else(|| error.to_string())))
 }
 
 async fn dial(address: &Address) -> Result<Client, Error> {
@@ -89,17 +89,17 @@ async fn dial_or_create(address: &Address, create: bool) -> Result<Option<Client
     }
 }
 
-fn wait<T>(runtime: Option<&Runtime>, limit: Duration, work: impl Future<Output = Result<T, Error>>) -> Read<T> {
+fn wait<T>(runtime: Option<&Runtime>, limit: Duration, work: impl Future<Output = Result<T, Error>>) -> StoreResult<T> {
     match runtime.map(|runtime| runtime.block_on(async { tokio::time::timeout(limit, work).await })) {
         Some(Ok(done)) => done.map_err(failed),
-        _ => Err(Unavailable(format!("PostgreSQL did not answer within {} s", limit.as_secs()))),
+        _ => Err(StoreError(format!("PostgreSQL did not answer within {} s", limit.as_secs()))),
     }
 }
 
 /// `None` if the server has no such database.
-pub(super) fn connect(address: &Address, create: bool) -> Read<Option<Postgres>> {
+pub(super) fn connect(address: &Address, create: bool) -> StoreResult<Option<Postgres>> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    let runtime = runtime.map_err(|error| Unavailable(format!("cannot start a connection: {error}")))?;
+    let runtime = runtime.map_err(|error| StoreError(format!("cannot start a connection: {error}")))?;
     let client = wait(Some(&runtime), CONNECT_LIMIT, dial_or_create(address, create))?;
     let Some(client) = client else { return Ok(None) };
     let mut postgres = Postgres { client, statements: HashMap::new(), runtime: Some(runtime) };
@@ -116,31 +116,31 @@ impl Drop for Postgres {
     }
 }
 
-fn parameter<'a>((cell, wanted): (&'a Cell, &Type)) -> Box<dyn ToSql + Sync + 'a> {
+fn parameter<'a>((cell, wanted): (&'a SqlValue, &Type)) -> Box<dyn ToSql + Sync + 'a> {
     match cell {
-        Cell::Int(number) => Box::new(number),
-        Cell::Text(text) => Box::new(text.as_str()),
-        Cell::Bytes(bytes) => Box::new(bytes),
-        Cell::Null if *wanted == Type::INT8 => Box::new(None::<i64>),
-        Cell::Null => Box::new(None::<&str>),
+        SqlValue::Int(number) => Box::new(number),
+        SqlValue::Text(text) => Box::new(text.as_str()),
+        SqlValue::Bytes(bytes) => Box::new(bytes),
+        SqlValue::Null if *wanted == Type::INT8 => Box::new(None::<i64>),
+        SqlValue::Null => Box::new(None::<&str>),
     }
 }
 
 fn read(row: &tokio_postgres::Row) -> Result<Row, Error> {
     let cell = |(index, column): (usize, &tokio_postgres::Column)| {
         Ok(if *column.type_() == Type::INT8 {
-            row.try_get::<_, Option<i64>>(index)?.map_or(Cell::Null, Cell::Int)
+            row.try_get::<_, Option<i64>>(index)?.map_or(SqlValue::Null, SqlValue::Int)
         } else if *column.type_() == Type::BYTEA {
-            Cell::Bytes(row.try_get(index)?)
+            SqlValue::Bytes(row.try_get(index)?)
         } else {
-            row.try_get::<_, Option<&str>>(index)?.map_or(Cell::Null, |text| Cell::Text(text.into()))
+            row.try_get::<_, Option<&str>>(index)?.map_or(SqlValue::Null, |text| SqlValue::Text(text.into()))
         })
     };
     row.columns().iter().enumerate().map(cell).collect::<Result<_, _>>().map(Row)
 }
 
 impl Postgres {
-    fn statement(&mut self, sql: &str) -> Read<Statement> {
+    fn statement(&mut self, sql: &str) -> StoreResult<Statement> {
         if let Some(statement) = self.statements.get(sql) {
             return Ok(statement.clone());
         }
@@ -148,7 +148,7 @@ impl Postgres {
         Ok(self.statements.entry(sql.to_owned()).or_insert(statement).clone())
     }
 
-    fn call_all(&self, calls: &[(Statement, Parameters<'_>)]) -> Read<Vec<Vec<Row>>> {
+    fn call_all(&self, calls: &[(Statement, Parameters<'_>)]) -> StoreResult<Vec<Vec<Row>>> {
         let call = async |(statement, parameters): &(Statement, Parameters<'_>)| {
             let boxed = match parameters {
                 Parameters::Cells(cells) => &cells.iter().zip(statement.params()).map(parameter).collect::<Vec<_>>(),
@@ -166,11 +166,11 @@ impl Postgres {
 }
 
 enum Parameters<'a> {
-    Cells(&'a [Cell]),
+    Cells(&'a [SqlValue]),
     Arrays(Vec<Box<dyn ToSql + Sync + 'a>>),
 }
 
-fn one_by_one<'a>(statement: &Statement, calls: &'a [Vec<Cell>]) -> Vec<(Statement, Parameters<'a>)> {
+fn one_by_one<'a>(statement: &Statement, calls: &'a [Vec<SqlValue>]) -> Vec<(Statement, Parameters<'a>)> {
     calls.iter().map(|cells| (statement.clone(), Parameters::Cells(cells))).collect()
 }
 
@@ -179,16 +179,16 @@ impl Driver for Postgres {
         &DIALECT
     }
 
-    fn script(&mut self, sql: &str) -> Read<()> {
+    fn script(&mut self, sql: &str) -> StoreResult<()> {
         wait(self.runtime.as_ref(), ANSWER_LIMIT, self.client.batch_execute(sql))
     }
 
-    fn each(&mut self, sql: &str, calls: &[Vec<Cell>]) -> Read<Vec<Vec<Row>>> {
+    fn each(&mut self, sql: &str, calls: &[Vec<SqlValue>]) -> StoreResult<Vec<Vec<Row>>> {
         let statement = self.statement(sql)?;
         self.call_all(&one_by_one(&statement, calls))
     }
 
-    fn look_up(&mut self, sql: &str, calls: &[Vec<Cell>]) -> Read<Vec<Vec<Row>>> {
+    fn look_up(&mut self, sql: &str, calls: &[Vec<SqlValue>]) -> StoreResult<Vec<Vec<Row>>> {
         if calls.len() < LEAST_CALLS_AS_ONE {
             return self.each(sql, calls);
         }
@@ -198,14 +198,14 @@ impl Driver for Postgres {
             Parameters::Arrays(setwise::arrays(calls, single.params())),
         );
         for mut row in self.call_all(&[all])?.into_iter().flatten() {
-            if let Some(Cell::Int(place)) = row.0.pop() {
+            if let Some(SqlValue::Int(place)) = row.0.pop() {
                 answers[place as usize - 1].push(row);
             }
         }
         Ok(answers)
     }
 
-    fn write_all(&mut self, writes: &[Calls]) -> Read<()> {
+    fn write_all(&mut self, writes: &[Calls]) -> StoreResult<()> {
         let mut all = Vec::new();
         for (sql, calls) in writes {
             let single = self.statement(sql)?;
@@ -219,7 +219,7 @@ impl Driver for Postgres {
         self.call_all(&all).map(drop)
     }
 
-    fn scan(&mut self, table: &str, sink: &mut dyn FnMut(Vec<Cell>) -> Read<()>) -> Read<()> {
+    fn scan(&mut self, table: &str, sink: &mut dyn FnMut(Vec<SqlValue>) -> StoreResult<()>) -> StoreResult<()> {
         self.script(&format!("DECLARE scan CURSOR FOR SELECT * FROM {table}"))?;
         loop {
             let fetch = async { self.client.query("FETCH 500 FROM scan", &[]).await?.iter().map(read).collect() };

@@ -3,7 +3,7 @@
 
 use tokio_postgres::types::{ToSql, Type};
 
-use crate::store::Cell;
+use crate::store::SqlValue;
 
 /// `?1` becomes the column `call.p1`.
 fn by_column(sql: &str) -> String {
@@ -32,18 +32,18 @@ pub(super) fn insert(sql: &str, types: &[Type]) -> Option<String> {
     Some(format!("{into} SELECT {} FROM {} {conflict}", by_column(values), calls(types)))
 }
 
-pub(super) fn arrays<'a>(calls: &'a [Vec<Cell>], types: &[Type]) -> Vec<Box<dyn ToSql + Sync + 'a>> {
+pub(super) fn arrays<'a>(calls: &'a [Vec<SqlValue>], types: &[Type]) -> Vec<Box<dyn ToSql + Sync + 'a>> {
     let array = |(place, of): (usize, &Type)| -> Box<dyn ToSql + Sync + 'a> {
         let cells = calls.iter().map(move |cells| &cells[place]);
         match *of {
             Type::INT8 => Box::new(Vec::from_iter(
-                cells.map(|cell| if let Cell::Int(number) = cell { Some(*number) } else { None }),
+                cells.map(|cell| if let SqlValue::Int(number) = cell { Some(*number) } else { None }),
             )),
             Type::BYTEA => Box::new(Vec::from_iter(
-                cells.map(|cell| if let Cell::Bytes(bytes) = cell { Some(bytes) } else { None }),
+                cells.map(|cell| if let SqlValue::Bytes(bytes) = cell { Some(bytes) } else { None }),
             )),
             _ => Box::new(Vec::from_iter(
-                cells.map(|cell| if let Cell::Text(text) = cell { Some(text.as_str()) } else { None }),
+                cells.map(|cell| if let SqlValue::Text(text) = cell { Some(text.as_str()) } else { None }),
             )),
         }
     };

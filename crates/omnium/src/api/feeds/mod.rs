@@ -9,22 +9,22 @@ use axum::response::{IntoResponse, Response};
 use omnium_core::refusal::{Code, Refusal};
 use omnium_core::text::quote;
 
-pub(super) use self::shelf::Shelves;
+pub(super) use self::shelf::FeedCaches;
 use super::access;
-use super::answer::Answer;
-use super::call::Call;
+use super::answer::ApiResponse;
+use super::call::ApiRequest;
 use crate::threads::blocking;
 
 /// Anything smaller fits one packet as it is.
 const LEAST_BYTES_TO_COMPRESS: usize = 1_024;
 const MOST_HEADERS: usize = 9;
 
-pub(super) async fn file(mut call: Call) -> Result<Answer, Refusal> {
+pub(super) async fn file(mut call: ApiRequest) -> Result<ApiResponse, Refusal> {
     let app = call.app.clone();
     let (shelf, head) = match app.feeds.shelf(&app.engine, call.competition()).await {
         Ok(found) => found,
         // A stranger is told no more here than on any other route.
-        Err(refusal) => return blocking(move || access::admit(call).and(Err(refusal))).await,
+        Err(refusal) => return blocking(move || access::authorize(call).and(Err(refusal))).await,
     };
     if let Some(token) = call.token()? {
         call.bearer = Some(shelf.bearer(token, head.access).await?);
@@ -54,7 +54,7 @@ pub(super) async fn file(mut call: Call) -> Result<Answer, Refusal> {
         headers.insert(ACCESS_CONTROL_ALLOW_ORIGIN, HeaderValue::from_static("*"));
         headers.insert(ACCESS_CONTROL_EXPOSE_HEADERS, HeaderValue::from_static("etag"));
     }
-    Ok(Answer::Whole(response))
+    Ok(ApiResponse::Whole(response))
 }
 
 fn whole(body: Bytes, content_type: &'static str, is_packed: bool) -> Response {
@@ -69,7 +69,7 @@ fn whole(body: Bytes, content_type: &'static str, is_packed: bool) -> Response {
     response
 }
 
-fn takes_gzip(call: &Call) -> bool {
+fn takes_gzip(call: &ApiRequest) -> bool {
     call.header(ACCEPT_ENCODING).unwrap_or_default().split(',').any(|choice| {
         let (coding, weight) = choice.split_once(';').unwrap_or((choice, ""));
         let is_refused = weight.split_once('=').is_some_and(|(_, weight)| weight.trim().parse() == Ok(0.0));
@@ -78,7 +78,7 @@ fn takes_gzip(call: &Call) -> bool {
 }
 
 /// What a browser asks before a page of another site sends `If-None-Match`.
-pub(super) fn preflight(call: &Call) -> Result<Answer, Refusal> {
+pub(super) fn preflight(call: &ApiRequest) -> Result<ApiResponse, Refusal> {
     let allowed = [
         (ACCESS_CONTROL_ALLOW_ORIGIN, "*"),
         (ACCESS_CONTROL_ALLOW_METHODS, "GET, HEAD"),
@@ -86,5 +86,5 @@ pub(super) fn preflight(call: &Call) -> Result<Answer, Refusal> {
         (ACCESS_CONTROL_MAX_AGE, "7200"),
     ];
     let is_public = call.app.engine.settings(call.competition())?.public;
-    Ok(Answer::Whole((StatusCode::NO_CONTENT, is_public.then_some(allowed), ()).into_response()))
+    Ok(ApiResponse::Whole((StatusCode::NO_CONTENT, is_public.then_some(allowed), ()).into_response()))
 }

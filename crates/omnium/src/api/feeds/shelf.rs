@@ -14,8 +14,8 @@ use flate2::write::GzEncoder;
 use omnium_core::Seq;
 use omnium_core::digest::Digest;
 use omnium_core::refusal::{Code, Refusal};
-use omnium_core::state::Unavailable;
-use omnium_engine::{Bearer, Engine, Fetched, Head, Workshop};
+use omnium_core::state::StoreError;
+use omnium_engine::{Bearer, BuildCache, CompetitionVersion, Engine, Fetched};
 use tokio::sync::{OnceCell, watch};
 
 use crate::threads::{blocking, lock};
@@ -31,12 +31,12 @@ const ENTRY_BYTES: usize = 512;
 const MOST_TOKENS: usize = 10_000;
 
 #[derive(Default)]
-pub(in crate::api) struct Shelves(Mutex<HashMap<String, Arc<Shelf>>>);
+pub(in crate::api) struct FeedCaches(Mutex<HashMap<String, Arc<FeedCache>>>);
 
-pub(super) struct Shelf {
+pub(super) struct FeedCache {
     engine: Arc<Engine>,
     competition: String,
-    look: Mutex<Option<Look>>,
+    look: Mutex<Option<HeadCheck>>,
     looking: tokio::sync::Mutex<()>,
     /// Whether a request has come during the look under way.
     is_crowded: AtomicBool,
@@ -44,24 +44,24 @@ pub(super) struct Shelf {
     bearers: Mutex<HashMap<Digest, (i64, Bearer)>>,
     files: Mutex<Files>,
     /// By lane.
-    workshops: Mutex<HashMap<String, Arc<tokio::sync::Mutex<Workshop>>>>,
+    workshops: Mutex<HashMap<String, Arc<tokio::sync::Mutex<BuildCache>>>>,
 }
 
-struct Look {
+struct HeadCheck {
     begun: Instant,
     is_shared: bool,
     commits: watch::Receiver<()>,
-    head: Head,
+    head: CompetitionVersion,
 }
 
 #[derive(Default)]
 struct Files {
     /// Each with the log number at which it was found right.
-    by_name: HashMap<String, (Seq, Arc<Kept>)>,
+    by_name: HashMap<String, (Seq, Arc<CachedFile>)>,
     bytes: usize,
 }
 
-pub(super) struct Kept {
+pub(super) struct CachedFile {
     digest: Digest,
     /// Of the plain bytes, and of the compressed.
     pub etags: [HeaderValue; 2],
@@ -70,15 +70,19 @@ pub(super) struct Kept {
     packed: OnceCell<Bytes>,
 }
 
-impl Shelves {
+impl FeedCaches {
     /// Only a competition that exists gets a shelf.
-    pub(super) async fn shelf(&self, engine: &Arc<Engine>, competition: &str) -> Result<(Arc<Shelf>, Head), Refusal> {
+    pub(super) async fn shelf(
+        &self,
+        engine: &Arc<Engine>,
+        competition: &str,
+    ) -> Result<(Arc<FeedCache>, CompetitionVersion), Refusal> {
         let held = lock(&self.0).get(competition).cloned();
         if let Some(shelf) = held {
             return shelf.head().await.map(|head| (shelf, head));
         }
         let (look, looking, is_crowded, bearers, files, workshops) = Default::default();
-        let shelf = Shelf {
+        let shelf = FeedCache {
             engine: engine.clone(),
             competition: competition.to_owned(),
             look,
@@ -93,12 +97,12 @@ impl Shelves {
     }
 }
 
-impl Shelf {
-    async fn head(&self) -> Result<Head, Refusal> {
+impl FeedCache {
+    async fn head(&self) -> Result<CompetitionVersion, Refusal> {
         let asked = Instant::now();
         let fresh = |is_overlapped: bool| {
             let look = lock(&self.look);
-            let is_fresh = |look: &&Look| {
+            let is_fresh = |look: &&HeadCheck| {
                 let age = asked.saturating_duration_since(look.begun);
                 let is_recent = if is_overlapped { age < OLDEST_LOOK } else { look.is_shared && age < ONE_MOMENT };
                 look.begun >= asked || is_recent && look.commits.has_changed().is_ok_and(|has| !has)
@@ -124,7 +128,7 @@ impl Shelf {
         let (commits, begun) = (self.engine.commits(), Instant::now());
         let (engine, competition) = (self.engine.clone(), self.competition.clone());
         let head = blocking(move || engine.head(&competition)).await?;
-        *lock(&self.look) = Some(Look {
+        *lock(&self.look) = Some(HeadCheck {
             begun,
             is_shared: self.is_crowded.swap(false, Ordering::Relaxed),
             commits,
@@ -152,7 +156,7 @@ impl Shelf {
     }
 
     /// As it was at `head`, or later.
-    pub async fn file(&self, name: &str, head: &Head) -> Result<Arc<Kept>, Refusal> {
+    pub async fn file(&self, name: &str, head: &CompetitionVersion) -> Result<Arc<CachedFile>, Refusal> {
         let seq = head.seq;
         let held = || lock(&self.files).by_name.get(name).cloned();
         if let Some((_, kept)) = held().filter(|(checked, _)| *checked >= seq) {
@@ -172,10 +176,10 @@ impl Shelf {
                 let old = old.filter(|old| old.content_type == file.content_type());
                 let Fetched { new, is_current } =
                     view.fetch(&file, old.as_ref().map(|old| &old.digest), &mut workshop)?;
-                let kept = new.and_then(|(digest, body)| Kept::new(digest, body, file.content_type())).or(old);
+                let kept = new.and_then(|(digest, body)| CachedFile::new(digest, body, file.content_type())).or(old);
                 Ok((
                     if is_current { view.seq() } else { 0 },
-                    kept.ok_or_else(|| Unavailable(format!("the stored copy of {wanted} is damaged")))?,
+                    kept.ok_or_else(|| StoreError(format!("the stored copy of {wanted} is damaged")))?,
                 ))
             })?;
             Ok((seq, kept, workshop))
@@ -192,7 +196,7 @@ impl Shelf {
     }
 }
 
-impl Kept {
+impl CachedFile {
     fn new(digest: Digest, body: String, content_type: &'static str) -> Option<Arc<Self>> {
         let etag = |coding| HeaderValue::try_from(format!("\"{}{coding}\"", digest.as_str())).ok();
         let etags = [etag("")?, etag("-gzip")?];
@@ -206,7 +210,7 @@ impl Kept {
             blocking(move || {
                 let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
                 let packed = encoder.write_all(&plain).and_then(|()| encoder.finish());
-                Ok(Bytes::from(packed.map_err(|error| Unavailable(error.to_string()))?))
+                Ok(Bytes::from(packed.map_err(|error| StoreError(error.to_string()))?))
             })
         };
         self.packed.get_or_try_init(pack).await.cloned()

@@ -15,7 +15,7 @@ use self::schema::{named, one_of_names, page, text};
 use super::access::Access;
 use super::answer::{JSON, PROBLEM};
 use super::call::MOST_ITEMS_A_PAGE;
-use super::routes::{self, Gives, Route};
+use super::routes::{self, ResponseSchema, Route};
 use super::stream::EVENT_STREAM;
 
 pub(super) fn document() -> Value {
@@ -90,9 +90,9 @@ fn parameters(route: &Route) -> Vec<Value> {
             name => parameter("path", name, "its id"),
         }
     });
-    let header = match route.gives {
-        Gives::File => Some(("If-None-Match", "the ETag of the copy that the client has")),
-        Gives::Changes => Some(("Last-Event-ID", "on a stream, the last seq seen; it comes before after")),
+    let header = match route.response {
+        ResponseSchema::File => Some(("If-None-Match", "the ETag of the copy that the client has")),
+        ResponseSchema::Changes => Some(("Last-Event-ID", "on a stream, the last seq seen; it comes before after")),
         _ if route.query.iter().any(|parameter| parameter.name == "dry_run") => {
             Some(("Idempotency-Key", "sent again with the same body, it gets the first answer and writes nothing"))
         }
@@ -104,22 +104,22 @@ fn parameters(route: &Route) -> Vec<Value> {
 
 fn responses(route: &Route) -> Value {
     let given = |about: &str, schema: Value| json!({"description": about, "content": {JSON: {"schema": schema}}});
-    let mut responses = match &route.gives {
-        Gives::One(schema) => json!({"200": given("Done", named(schema))}),
-        Gives::Page(schema) => json!({"200": given("A page", page(schema))}),
-        Gives::Nothing => json!({"204": {"description": "Done"}}),
-        Gives::Text => json!({"200": {"description": "Done", "content": {super::metrics::TEXT: {}}}}),
-        Gives::Reply => {
+    let mut responses = match &route.response {
+        ResponseSchema::One(schema) => json!({"200": given("Done", named(schema))}),
+        ResponseSchema::Page(schema) => json!({"200": given("A page", page(schema))}),
+        ResponseSchema::Nothing => json!({"204": {"description": "Done"}}),
+        ResponseSchema::Text => json!({"200": {"description": "Done", "content": {super::metrics::TEXT: {}}}}),
+        ResponseSchema::Reply => {
             json!({"200": given("Done", named("Reply")), "202": given("It waits for a second person", named("Reply"))})
         }
-        Gives::File => {
+        ResponseSchema::File => {
             let mut file = given("The file, with its ETag; a client's own has its own layout", named("Feed"));
             for other in ["application/xml", "text/csv", "text/calendar"] {
                 file["content"][other] = json!({});
             }
             json!({"200": file, "304": {"description": "The client has it"}})
         }
-        Gives::Changes => {
+        ResponseSchema::Changes => {
             let mut both = given(
                 "A page, or a stream in which each event's id is its seq and its data an item",
                 page("ChangeEntry"),
@@ -134,7 +134,11 @@ fn responses(route: &Route) -> Value {
         ("401", "No token, or a bad one", is_guarded || route.checks_password),
         ("403", "Not allowed", is_guarded),
         ("404", "There is no such thing", route.path.contains('{')),
-        ("409", "Refused by the present state", matches!(route.gives, Gives::Reply) || route.path.ends_with("/test")),
+        (
+            "409",
+            "Refused by the present state",
+            matches!(route.response, ResponseSchema::Reply) || route.path.ends_with("/test"),
+        ),
         ("413", "Too large", has_body),
         ("422", "Invalid", route.method == axum::http::Method::POST || !route.query.is_empty()),
         ("429", "Too many attempts", route.checks_password),

@@ -1,6 +1,6 @@
 //! The schemas of published records and native rows, from the table of fields.
 
-use omnium_core::field::{Known, Medal, ParticipantType, Shape, Status};
+use omnium_core::field::{BuiltinField, Medal, ParticipantType, Shape, Status};
 use omnium_core::id::Kind;
 use omnium_core::record::ResultStatus;
 use serde_json::{Value, json};
@@ -32,7 +32,7 @@ pub(super) fn of_shape(shape: Shape) -> Value {
 }
 
 fn fields(kind: Kind) -> impl Iterator<Item = (String, Value)> {
-    Known::of(kind)
+    BuiltinField::of(kind)
         .iter()
         .map(|field| (format!("{field}?"), of_shape(field.shape())))
         .chain([("extra?".to_owned(), map(any()))])
@@ -47,7 +47,7 @@ fn published(kind: Kind) -> Value {
 }
 
 fn native_row(kind: Kind) -> Value {
-    let names = || list(one_of_names(&Known::names_of(kind)));
+    let names = || list(one_of_names(&BuiltinField::names_of(kind)));
     let own = by_name([
         ("kind", json!({"const": kind})),
         ("key", text()),

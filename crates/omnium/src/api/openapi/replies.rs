@@ -1,8 +1,8 @@
 //! The schemas of replies other than records. The contract tests hold real replies against them.
 
 use omnium_core::alert::Severity;
-use omnium_core::change::Ground;
-use omnium_core::decide::Outcome;
+use omnium_core::change::WinReason;
+use omnium_core::decide::RowOutcome;
 use omnium_core::identity::ReviewState;
 use omnium_core::priority::Level;
 use omnium_core::record::ResultStatus;
@@ -51,7 +51,7 @@ fn why() -> Value {
         ("value", any()),
         ("source", or_null(text())),
         ("reason", text()),
-        ("ground", one_of_names(Ground::NAMES)),
+        ("ground", one_of_names(WinReason::NAMES)),
         ("group", text()),
         ("list", list(text())),
         ("list_level", one_of_names(Level::NAMES)),
@@ -110,7 +110,7 @@ fn of_the_desk() -> Schemas {
         ("number", integer()),
         ("line", integer()),
         ("record", or_null(text())),
-        ("outcome", one_of_names(Outcome::NAMES)),
+        ("outcome", one_of_names(RowOutcome::NAMES)),
         ("raw", any()),
         ("mapped", any()),
         ("cause?", text()),

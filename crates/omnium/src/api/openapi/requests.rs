@@ -1,7 +1,7 @@
 //! The schemas of what people send. Those of commands come from the table that parses them.
 
-use omnium_core::command::{CommandType, Form, Member};
-use omnium_core::field::Known;
+use omnium_core::command::{CommandType, Param, ParamType};
+use omnium_core::field::BuiltinField;
 use serde_json::{Value, json};
 
 use super::schema::*;
@@ -10,19 +10,19 @@ fn record() -> Value {
     json!({"type": "string", "pattern": "^(fixture|event|participant|org)/[A-Za-z0-9][A-Za-z0-9._-]{0,127}$"})
 }
 
-fn member(member: &Member) -> (String, Value) {
-    let mut schema = match member.form {
-        Form::Record => record(),
-        Form::Seq | Form::Counter => json!({"type": "integer", "minimum": 0}),
-        Form::Number => json!({"type": "integer", "minimum": 1}),
-        Form::Numbers => list(json!({"type": "integer", "minimum": 1})),
-        Form::Text => text(),
-        Form::Texts => list(text()),
-        Form::TextsOrNull => or_null(list(text())),
-        Form::Values => map(any()),
-        Form::Actions => super::records::of_shape(Known::Actions.shape()),
-        Form::Flag => flag(),
-        Form::Any => any(),
+fn member(member: &Param) -> (String, Value) {
+    let mut schema = match member.kind {
+        ParamType::Record => record(),
+        ParamType::Seq | ParamType::Counter => json!({"type": "integer", "minimum": 0}),
+        ParamType::Number => json!({"type": "integer", "minimum": 1}),
+        ParamType::Numbers => list(json!({"type": "integer", "minimum": 1})),
+        ParamType::Text => text(),
+        ParamType::Texts => list(text()),
+        ParamType::TextsOrNull => or_null(list(text())),
+        ParamType::Values => map(any()),
+        ParamType::Actions => super::records::of_shape(BuiltinField::Actions.shape()),
+        ParamType::Flag => flag(),
+        ParamType::Any => any(),
     };
     schema["description"] = member.help.into();
     (format!("{}{}", member.name, if member.required { "" } else { "?" }), schema)

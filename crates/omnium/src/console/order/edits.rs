@@ -3,8 +3,8 @@
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use omnium_core::fault::Fault;
-use omnium_core::field::{Field, Known, Medal, Shape};
+use omnium_core::fault::InputError;
+use omnium_core::field::{BuiltinField, Field, Medal, Shape};
 use omnium_core::id::RecordRef;
 use omnium_core::path::Path;
 use omnium_core::refusal::Refusal;
@@ -15,11 +15,11 @@ use crate::console::fields::Fields;
 use crate::console::show::result::items;
 
 /// The members of a list's rows that have a column.
-pub(in crate::console) fn columns(field: Known) -> &'static [&'static str] {
+pub(in crate::console) fn columns(field: BuiltinField) -> &'static [&'static str] {
     match field {
-        Known::Sides | Known::Entries => &["competitor", "label", "slot", "bib"],
-        Known::Result => &["competitor", "score", "rank", "winner", "irm", "tiebreak", "qualified", "medal"],
-        Known::Medals => &["competitor", "medal"],
+        BuiltinField::Sides | BuiltinField::Entries => &["competitor", "label", "slot", "bib"],
+        BuiltinField::Result => &["competitor", "score", "rank", "winner", "irm", "tiebreak", "qualified", "medal"],
+        BuiltinField::Medals => &["competitor", "medal"],
         _ => &[],
     }
 }
@@ -28,7 +28,7 @@ pub(in crate::console) fn was(field: &Field) -> String {
     format!("was:{field}")
 }
 
-pub(in crate::console) fn cell(field: Known, row: usize, member: &str) -> String {
+pub(in crate::console) fn cell(field: BuiltinField, row: usize, member: &str) -> String {
     format!("{field}:{row}:{member}")
 }
 
@@ -54,7 +54,7 @@ pub(in crate::console) fn to_text(shape: Shape, value: &Value, zone: &TimeZone) 
     }
 }
 
-fn from_text(field: &Field, text: &str) -> Result<Value, Fault> {
+fn from_text(field: &Field, text: &str) -> Result<Value, InputError> {
     let parts = || text.split(',').map(trim);
     Ok(match field.shape() {
         Shape::Members | Shape::Awards => parts().collect(),
@@ -80,7 +80,7 @@ impl Edits {
 
     /// A changed cell is a part, so that the rest of the list goes on flowing. A row that comes, goes or changes its
     /// competitor sets the list whole.
-    fn list(&mut self, field: Known, old: &[Value], typed: &Fields) {
+    fn list(&mut self, field: BuiltinField, old: &[Value], typed: &Fields) {
         let (mut rows, mut parts, mut is_whole) = (Vec::new(), Vec::new(), false);
         for place in (0..).take_while(|place| typed.raw(&cell(field, *place, "competitor")).is_some()) {
             let before = old.get(place).unwrap_or(&Value::Null);
@@ -89,7 +89,7 @@ impl Edits {
             let changed: Vec<&str> =
                 columns(field).iter().copied().filter(|member| text(member) != cell_text(&before[member])).collect();
             // An empty result is offered with the sides' names in it.
-            if before.is_null() && (changed.is_empty() || field == Known::Result && changed == ["competitor"]) {
+            if before.is_null() && (changed.is_empty() || field == BuiltinField::Result && changed == ["competitor"]) {
                 rows.extend((!changed.is_empty() && old.is_empty()).then(|| json!({"competitor": text("competitor")})));
                 continue;
             }
@@ -130,7 +130,7 @@ pub(super) fn lay_over(command: &mut Value, typed: &Fields) -> Result<(), Refusa
         }
     }
     if edits.set.is_empty() && edits.clear.is_empty() {
-        return Err(Fault::new("nothing is changed", "change a value first").into());
+        return Err(InputError::new("nothing is changed", "change a value first").into());
     }
     (command["set"], command["clear"]) = (edits.set.into(), edits.clear.into());
     Ok(())

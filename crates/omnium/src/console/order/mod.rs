@@ -4,53 +4,55 @@ pub(super) mod edits;
 
 use axum::response::{IntoResponse, Redirect};
 use maud::{Markup, html};
-use omnium_core::command::{Command, CommandType, Form, Member};
-use omnium_core::fault::Fault;
+use omnium_core::command::{Command, CommandType, Param, ParamType};
+use omnium_core::fault::InputError;
 use omnium_core::id::Id;
 use omnium_core::refusal::{Code, Refusal};
 use omnium_core::text::{counted, shorten};
-use omnium_engine::{Reply, RunStatus, Sending};
+use omnium_engine::{Reply, RequestOptions, RunStatus};
 use serde_json::Value;
 
-use super::cx::Cx;
+use super::cx::PageContext;
 use super::directory;
 use super::fields::{Fields, Posted};
 use super::show::changes::setting_changes;
 use super::show::{capital, words};
-use super::visit::{Done, Visit};
+use super::visit::{FormOutcome, PageRequest};
 
 const MOST_RECORDS: usize = 200;
 
 /// Draws what needs names.
-pub(super) fn drawn(visit: &Visit, draw: impl FnOnce(&Cx<'_>) -> Markup) -> Result<Markup, Refusal> {
+pub(super) fn drawn(visit: &PageRequest, draw: impl FnOnce(&PageContext<'_>) -> Markup) -> Result<Markup, Refusal> {
     visit.engine().read(visit.competition(), |view| {
         let directory = visit.console.kept.directories.of(view)?;
-        Ok(draw(&Cx::new(visit, view, &directory::reading(&directory))?))
+        Ok(draw(&PageContext::new(visit, view, &directory::reading(&directory))?))
     })
 }
 
 /// JSON if it is JSON, and else text.
-pub(super) fn json_or_text(text: &str) -> Result<Value, Fault> {
+pub(super) fn json_or_text(text: &str) -> Result<Value, InputError> {
     match serde_json::from_str(text) {
         Err(error) if text.starts_with(['[', '{']) => {
-            Err(Fault::new(format!("is not JSON: {error}"), "for text that starts so, put it in double quotes"))
+            Err(InputError::new(format!("is not JSON: {error}"), "for text that starts so, put it in double quotes"))
         }
         parsed => Ok(parsed.unwrap_or_else(|_| text.into())),
     }
 }
 
-fn member(Member { name, form, .. }: &Member, typed: &Fields) -> Result<Option<Value>, Fault> {
+fn member(Param { name, kind: form, .. }: &Param, typed: &Fields) -> Result<Option<Value>, InputError> {
     let number = |text: &str| text.parse::<i64>().map_or_else(|_| text.into(), Value::from);
     let Some(text) = typed.get(name) else {
-        return Ok(typed.raw(name).filter(|_| *form == Form::Any).map(|_| Value::Null));
+        return Ok(typed.raw(name).filter(|_| *form == ParamType::Any).map(|_| Value::Null));
     };
     Ok(Some(match form {
-        Form::Record | Form::Text => text.into(),
-        Form::Flag => true.into(),
-        Form::Seq | Form::Number | Form::Counter => number(text),
-        Form::Numbers => text.split([',', ' ']).filter(|part| !part.is_empty()).map(number).collect(),
-        Form::Texts | Form::TextsOrNull => text.split(',').map(str::trim).collect(),
-        Form::Values | Form::Actions | Form::Any => json_or_text(text).map_err(|fault| fault.about(name))?,
+        ParamType::Record | ParamType::Text => text.into(),
+        ParamType::Flag => true.into(),
+        ParamType::Seq | ParamType::Number | ParamType::Counter => number(text),
+        ParamType::Numbers => text.split([',', ' ']).filter(|part| !part.is_empty()).map(number).collect(),
+        ParamType::Texts | ParamType::TextsOrNull => text.split(',').map(str::trim).collect(),
+        ParamType::Values | ParamType::Actions | ParamType::Any => {
+            json_or_text(text).map_err(|fault| fault.about(name))?
+        }
     }))
 }
 
@@ -75,12 +77,12 @@ fn read(typed: &Fields) -> Result<(CommandType, Value), Refusal> {
     Ok((kind, command))
 }
 
-pub(super) fn send(visit: &Visit, command: Value, dry_run: bool) -> Result<Reply, Refusal> {
-    let (sender, sending) = (visit.sender()?, Sending { dry_run, idempotency: None });
+pub(super) fn send(visit: &PageRequest, command: Value, dry_run: bool) -> Result<Reply, Refusal> {
+    let (sender, sending) = (visit.sender()?, RequestOptions { dry_run, idempotency: None });
     visit.engine().command(visit.competition(), sender, Command::read(command, sender)?, sending)
 }
 
-pub(super) fn take(visit: &Visit, posted: &Posted) -> Result<Done, Refusal> {
+pub(super) fn take(visit: &PageRequest, posted: &Posted) -> Result<FormOutcome, Refusal> {
     let (typed, (kind, command)) = (&posted.fields, read(&posted.fields)?);
     if typed.get("for_each").is_some() {
         return for_each(visit, typed, &command);
@@ -88,21 +90,24 @@ pub(super) fn take(visit: &Visit, posted: &Posted) -> Result<Done, Refusal> {
     let (is_dry, record) = (typed.get("preview").is_some(), command["record"].as_str().map(str::to_owned));
     let reply = send(visit, command, is_dry)?;
     Ok(match record.filter(|_| typed.get("editor").is_some()) {
-        _ if is_dry => Done::Preview(drawn(visit, |cx| preview(cx, &reply))?),
+        _ if is_dry => FormOutcome::Preview(drawn(visit, |cx| preview(cx, &reply))?),
         Some(record) => {
-            Done::Whole(Redirect::to(&format!("/console/{}/{record}", visit.competition())).into_response())
+            FormOutcome::Whole(Redirect::to(&format!("/console/{}/{record}", visit.competition())).into_response())
         }
-        None => {
-            Done::Notice(notice(&typed.get("pressed").map_or(words(kind.name()), |label| shorten(label, 80)), &reply))
-        }
+        None => FormOutcome::Notice(notice(
+            &typed.get("pressed").map_or(words(kind.name()), |label| shorten(label, 80)),
+            &reply,
+        )),
     })
 }
 
 /// One command for each ticked record. One that is refused leaves the others alone.
-fn for_each(visit: &Visit, typed: &Fields, command: &Value) -> Result<Done, Refusal> {
+fn for_each(visit: &PageRequest, typed: &Fields, command: &Value) -> Result<FormOutcome, Refusal> {
     let records: Vec<&str> = typed.all("records").collect();
     if !(1..=MOST_RECORDS).contains(&records.len()) {
-        return Err(Fault::new(format!("{} ticked", counted(records.len(), "result")), "tick from 1 to 200").into());
+        return Err(
+            InputError::new(format!("{} ticked", counted(records.len(), "result")), "tick from 1 to 200").into()
+        );
     }
     let (mut done, mut waiting, mut refused) = (0, 0, Vec::new());
     for record in records {
@@ -118,7 +123,7 @@ fn for_each(visit: &Visit, typed: &Fields, command: &Value) -> Result<Done, Refu
         0 => format!("{} made official", counted(done, "result")),
         _ => format!("{done} made official, and {waiting} waiting for a second person"),
     };
-    let Some(first) = refused.first() else { return Ok(Done::Notice(html! { (tally) "." })) };
+    let Some(first) = refused.first() else { return Ok(FormOutcome::Notice(html! { (tally) "." })) };
     let causes = shorten(&refused.iter().map(|refusal| refusal.cause.as_str()).collect::<Vec<_>>().join("; "), 1_000);
     Err(Refusal::new(
         first.code,
@@ -147,7 +152,7 @@ fn notice(deed: &str, reply: &Reply) -> Markup {
     }
 }
 
-fn preview(cx: &Cx<'_>, reply: &Reply) -> Markup {
+fn preview(cx: &PageContext<'_>, reply: &Reply) -> Markup {
     let [files, destinations] = [&reply.files, &reply.destinations].map(|names| names.as_deref().unwrap_or_default());
     html! {
         (cx.effects(&reply.changes, files, destinations))

@@ -5,7 +5,7 @@ use omnium_engine::{Account, AccountChange};
 use super::door;
 use super::prelude::*;
 
-pub(in crate::console) fn page(visit: &Visit) -> Drawn {
+pub(in crate::console) fn page(visit: &PageRequest) -> PageResult {
     let form = visit.form("password");
     let fields = html! {
         (form.password("old", "Your password now", false))
@@ -21,7 +21,7 @@ pub(in crate::console) fn page(visit: &Visit) -> Drawn {
     Ok(Page::new(visit.name(), body).lead(html! { "Your role is " b { (role) } "." }))
 }
 
-pub(in crate::console) fn take(visit: &Visit, posted: &Posted) -> Result<Done, Refusal> {
+pub(in crate::console) fn take(visit: &PageRequest, posted: &Posted) -> Result<FormOutcome, Refusal> {
     let (name, password) = (visit.name(), door::check_twice(posted)?);
     visit
         .engine()

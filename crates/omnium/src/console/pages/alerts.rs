@@ -6,7 +6,7 @@ use super::prelude::*;
 
 const ALERTS_A_PAGE: usize = 40;
 
-pub(super) fn silence(cx: &Cx<'_>, silence: &Silence) -> Markup {
+pub(super) fn silence(cx: &PageContext<'_>, silence: &Silence) -> Markup {
     let of = [silence.kind.map(AlertKind::name), silence.subject.as_deref(), silence.sport.as_deref()]
         .into_iter()
         .flatten()
@@ -21,8 +21,8 @@ pub(super) fn silence(cx: &Cx<'_>, silence: &Silence) -> Markup {
 }
 
 fn listed(
-    cx: &Cx<'_>,
-    view: &mut View<'_>,
+    cx: &PageContext<'_>,
+    view: &mut Txn<'_>,
     nothing: &str,
     is_wanted: impl Fn(&OpenAlert) -> bool,
 ) -> Result<Markup, Refusal> {
@@ -35,7 +35,7 @@ fn listed(
     )
 }
 
-pub(in crate::console) fn list(cx: &Cx<'_>, view: &mut View<'_>) -> Drawn {
+pub(in crate::console) fn list(cx: &PageContext<'_>, view: &mut Txn<'_>) -> PageResult {
     let (form, kind, severity) = (cx.visit.asking(), cx.visit.query.get("kind"), cx.visit.query.get("severity"));
     let is_wanted = |alert: &OpenAlert| {
         kind.is_none_or(|kind| kind == alert.kind.name()) && severity.is_none_or(|own| own == alert.severity.name())
@@ -62,7 +62,7 @@ pub(in crate::console) fn list(cx: &Cx<'_>, view: &mut View<'_>) -> Drawn {
 }
 
 /// Where a message to a channel leads. The alerts that it explains are with it.
-pub(in crate::console) fn one(cx: &Cx<'_>, view: &mut View<'_>) -> Drawn {
+pub(in crate::console) fn one(cx: &PageContext<'_>, view: &mut Txn<'_>) -> PageResult {
     let id = cx.visit.path.number("id").unwrap_or_default();
     let body = listed(cx, view, "This alert is not open: its cause has ended.", |alert| {
         alert.id == id || alert.hidden_by == Some(id)
@@ -70,7 +70,7 @@ pub(in crate::console) fn one(cx: &Cx<'_>, view: &mut View<'_>) -> Drawn {
     Ok(Page::new(format!("Alert {id}"), body).tools(html! { a href=(cx.url("")) { "The desk" } }))
 }
 
-pub(in crate::console) fn disagreements(cx: &Cx<'_>, view: &mut View<'_>) -> Drawn {
+pub(in crate::console) fn disagreements(cx: &PageContext<'_>, view: &mut Txn<'_>) -> PageResult {
     let kinds = [AlertKind::Disagreement, AlertKind::Challenged, AlertKind::Contradiction];
     let body = listed(cx, view, "The sources agree with what is published.", |alert| kinds.contains(&alert.kind))?;
     Ok(Page::new("Disagreements", body)

@@ -3,15 +3,15 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use omnium_engine::{DestinationState, FileState, Holding};
+use omnium_engine::{DestinationState, FileDelivery, FileState};
 
 use super::prelude::*;
 use crate::console::show::health::lag;
-use crate::delivery::Trial;
+use crate::delivery::DestinationTest;
 
 const FILES_A_PAGE: usize = 50;
 
-fn commands(cx: &Cx<'_>, destination: &DestinationState) -> Markup {
+fn commands(cx: &PageContext<'_>, destination: &DestinationState) -> Markup {
     let command = |kind| json!({"type": kind, "destination": destination.code});
     html! {
         @if destination.switched_off.is_some() { (cx.button("primary", "Switch on", &command("switch_on"))) } @else {
@@ -21,22 +21,22 @@ fn commands(cx: &Cx<'_>, destination: &DestinationState) -> Markup {
     }
 }
 
-fn held(holding: &Holding) -> Markup {
+fn held(holding: &FileDelivery) -> Markup {
     html! { (state(holding.state.name())) @if holding.state != FileState::Current { " " span.number { (lag(holding.lag_ms)) } } }
 }
 
 /// What is furthest behind comes first, and then what was sent last.
-fn urgency(holding: &Holding) -> (bool, i64, Option<jiff::Timestamp>) {
+fn urgency(holding: &FileDelivery) -> (bool, i64, Option<jiff::Timestamp>) {
     (holding.state != FileState::Current, holding.lag_ms, holding.since)
 }
 
-fn search(cx: &Cx<'_>) -> Markup {
+fn search(cx: &PageContext<'_>) -> Markup {
     filters(cx.visit.asking().input("q", "File", "", "results/hockey"))
 }
 
-pub(in crate::console) fn grid(cx: &Cx<'_>, view: &mut View<'_>) -> Drawn {
+pub(in crate::console) fn grid(cx: &PageContext<'_>, view: &mut Txn<'_>) -> PageResult {
     let all = view.destinations_with_files()?;
-    let mut files = BTreeMap::<&str, Vec<Option<&Holding>>>::new();
+    let mut files = BTreeMap::<&str, Vec<Option<&FileDelivery>>>::new();
     for (column, (_, holdings)) in all.iter().enumerate() {
         for holding in holdings.iter().filter(|holding| holding.file.contains(cx.asked("q"))) {
             files.entry(&holding.file).or_insert_with(|| vec![None; all.len()])[column] = Some(holding);
@@ -69,7 +69,7 @@ pub(in crate::console) fn grid(cx: &Cx<'_>, view: &mut View<'_>) -> Drawn {
     ))
 }
 
-pub(in crate::console) fn one(cx: &Cx<'_>, view: &mut View<'_>) -> Drawn {
+pub(in crate::console) fn one(cx: &PageContext<'_>, view: &mut Txn<'_>) -> PageResult {
     let found = view.destinations_with_files()?.into_iter().find(|(one, _)| one.code == cx.visit.path.text("id"));
     let (destination, mut holdings) = found
         .ok_or_else(|| Refusal::new(Code::NotFound, "there is no such client", "the page of clients lists them"))?;
@@ -102,7 +102,7 @@ pub(in crate::console) fn one(cx: &Cx<'_>, view: &mut View<'_>) -> Drawn {
         .tools(html! { @if cx.visit.can(Role::Operator) { (test) } (commands(cx, &destination)) }))
 }
 
-pub(in crate::console) fn take(visit: &Visit, posted: &Posted) -> Result<Done, Refusal> {
+pub(in crate::console) fn take(visit: &PageRequest, posted: &Posted) -> Result<FormOutcome, Refusal> {
     if posted.fields.text("form") != "test" {
         return crate::console::order::take(visit, posted);
     }
@@ -110,8 +110,8 @@ pub(in crate::console) fn take(visit: &Visit, posted: &Posted) -> Result<Done, R
     visit.engine().site()?.require()?;
     let settings = visit.engine().settings(visit.competition())?;
     let trial = tokio::runtime::Handle::current()
-        .block_on(Trial::of(settings.destination(visit.path.text("id"))?, visit.engine().now()));
-    Ok(Done::Notice(html! { @for step in &trial.steps {
+        .block_on(DestinationTest::of(settings.destination(visit.path.text("id"))?, visit.engine().now()));
+    Ok(FormOutcome::Notice(html! { @for step in &trial.steps {
         p data-keep { b { (words(step.step)) } " " (health::verdict(step.ok)) " " (step.detail) @if let Some(hint) = &step.hint { "; " (hint) } }
     } }))
 }

@@ -13,7 +13,7 @@ const MOST_LIVE: usize = 30;
 const MOST_NEXT: usize = 6;
 const MOST_DEEDS: usize = 8;
 
-fn duty(cx: &Cx<'_>, status: &Status) -> Markup {
+fn duty(cx: &PageContext<'_>, status: &Status) -> Markup {
     let is_mine = status.on_duty.as_ref().is_some_and(|duty| duty.person == cx.visit.name());
     html! {
         @match &status.on_duty {
@@ -26,7 +26,7 @@ fn duty(cx: &Cx<'_>, status: &Status) -> Markup {
 }
 
 /// An effect is listed beside its cause only if it has a mend of its own.
-fn needs(cx: &Cx<'_>, view: &mut View<'_>, status: &Status) -> Read<Markup> {
+fn needs(cx: &PageContext<'_>, view: &mut Txn<'_>, status: &Status) -> StoreResult<Markup> {
     let is_listed = |alert: &&OpenAlert| alert.hidden_by.is_none() || alert.details.contains_key("offer");
     let mut alerts: Vec<&OpenAlert> = status.alerts.iter().filter(is_listed).collect();
     alerts.sort_by_key(|alert| alert.acknowledged.is_some() || alert.silenced_until.is_some());
@@ -52,7 +52,7 @@ fn needs(cx: &Cx<'_>, view: &mut View<'_>, status: &Status) -> Read<Markup> {
     ))
 }
 
-fn health(cx: &Cx<'_>, status: &Status) -> Markup {
+fn health(cx: &PageContext<'_>, status: &Status) -> Markup {
     let mut inputs = Vec::from_iter(&status.inputs);
     inputs.sort_by_key(|input| input.ok);
     let silent: Vec<&str> =
@@ -80,8 +80,8 @@ fn health(cx: &Cx<'_>, status: &Status) -> Markup {
     }
 }
 
-fn hand_over(cx: &Cx<'_>, view: &mut View<'_>, status: &Status) -> Read<Markup> {
-    let overridden = view.tagged(&[omnium_core::tag::Tag::overridden()])?.concat().len();
+fn hand_over(cx: &PageContext<'_>, view: &mut Txn<'_>, status: &Status) -> StoreResult<Markup> {
+    let overridden = view.tagged(&[omnium_core::tag::IndexKey::overridden()])?.concat().len();
     let unofficial = cx.directory.all(Kind::Fixture).filter(|line| line.result_status.name() == "unofficial").count();
     let protested = cx.fixtures_where(|line| line.result_status.name() == "protested");
     let deeds = view.journal(None, Some(true), None, MOST_DEEDS, 1)?;
@@ -99,7 +99,7 @@ fn hand_over(cx: &Cx<'_>, view: &mut View<'_>, status: &Status) -> Read<Markup> 
     ))
 }
 
-pub(in crate::console) fn page(cx: &Cx<'_>, view: &mut View<'_>) -> Drawn {
+pub(in crate::console) fn page(cx: &PageContext<'_>, view: &mut Txn<'_>) -> PageResult {
     let (status, live) = (view.status()?, cx.fixtures_where(|line| line.is_live()));
     let next = cx.fixtures_where(|line| line.start > Some(cx.now) && line.result_status.name() == "none");
     let all_live =

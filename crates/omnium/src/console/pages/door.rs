@@ -6,7 +6,7 @@ use axum::response::{IntoResponse, Redirect, Response};
 use super::prelude::*;
 use crate::console::frame;
 
-pub(in crate::console) fn page(visit: &Visit) -> Result<Response, Refusal> {
+pub(in crate::console) fn page(visit: &PageRequest) -> Result<Response, Refusal> {
     let form = visit.form("door");
     let fields =
         |is_new| html! { (form.input("name", "Name", "", "")) (form.password("password", "Password", is_new)) };
@@ -39,13 +39,13 @@ pub(super) fn blamed(refusal: Refusal) -> Refusal {
     refusal.with("field", field)
 }
 
-pub(super) fn enter(visit: &Visit, name: &str, password: &str, next: &str) -> Result<Done, Refusal> {
+pub(super) fn enter(visit: &PageRequest, name: &str, password: &str, next: &str) -> Result<FormOutcome, Refusal> {
     let session = visit.engine().sign_in(name, password, visit.address()).map_err(blamed)?;
     let cookie = visit.session_cookie(&session.token, session.expires.duration_since(visit.engine().now()).as_secs());
-    Ok(Done::Whole(([(SET_COOKIE, cookie)], Redirect::to(next)).into_response()))
+    Ok(FormOutcome::Whole(([(SET_COOKIE, cookie)], Redirect::to(next)).into_response()))
 }
 
-pub(in crate::console) fn take(visit: &Visit, posted: &Posted) -> Result<Done, Refusal> {
+pub(in crate::console) fn take(visit: &PageRequest, posted: &Posted) -> Result<FormOutcome, Refusal> {
     let name = posted.fields.text("name");
     if posted.fields.raw("again").is_some() && visit.is_local() {
         visit.engine().add_first_admin(name, check_twice(posted)?).map_err(blamed)?;
@@ -69,9 +69,9 @@ pub(in crate::console) fn take(visit: &Visit, posted: &Posted) -> Result<Done, R
     enter(visit, name, posted.fields.raw("password").unwrap_or_default(), &next)
 }
 
-pub(in crate::console) fn sign_out(visit: &Visit, _: &Posted) -> Result<Done, Refusal> {
+pub(in crate::console) fn sign_out(visit: &PageRequest, _: &Posted) -> Result<FormOutcome, Refusal> {
     if let Some((person, token)) = visit.person.as_ref().zip(visit.session()) {
         visit.engine().sign_out(person, token)?;
     }
-    Ok(Done::Whole(([(SET_COOKIE, visit.session_cookie("", 0))], Redirect::to("/sign-in")).into_response()))
+    Ok(FormOutcome::Whole(([(SET_COOKIE, visit.session_cookie("", 0))], Redirect::to("/sign-in")).into_response()))
 }

@@ -49,11 +49,11 @@ fn control(name: &str, shape: Shape, value: &str, label: Option<&str>, fault: Op
 }
 
 /// Whether the person has been shown the newer values, so that what they were is now what is published.
-fn moves_on(cx: &Cx<'_>) -> bool {
+fn moves_on(cx: &PageContext<'_>) -> bool {
     cx.visit.refusal().is_some_and(|refusal| refusal.code == Code::Conflict)
 }
 
-fn plain(cx: &Cx<'_>, form: &Form<'_>, field: &Field, value: &Value) -> Markup {
+fn plain(cx: &PageContext<'_>, form: &Form<'_>, field: &Field, value: &Value) -> Markup {
     let (name, now) = (field.to_string(), to_text(field.shape(), value, &cx.settings.timezone));
     let before = form.typed(&was(field));
     let shown = texts(form, &name, before, &now);
@@ -66,7 +66,7 @@ fn plain(cx: &Cx<'_>, form: &Form<'_>, field: &Field, value: &Value) -> Markup {
 }
 
 /// A touched cell stays with its competitor, wherever that row has moved to.
-fn grid(cx: &Cx<'_>, form: &Form<'_>, field: Known, published: &Published) -> Markup {
+fn grid(cx: &PageContext<'_>, form: &Form<'_>, field: BuiltinField, published: &Published) -> Markup {
     let (rows, members, shape) = (published.rows(field), columns(field), Field::from(field).rows());
     let before: Value =
         form.typed(&was(&field.into())).and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
@@ -89,8 +89,8 @@ fn grid(cx: &Cx<'_>, form: &Form<'_>, field: Known, published: &Published) -> Ma
     let homeless =
         typed_rows.iter().filter(|place| is_touched(**place) && lines.iter().all(|line| line.2 != Some(**place)));
     let homeless: Vec<_> = homeless.map(|place| (&Value::Null, &Value::Null, Some(*place))).collect();
-    if field == Known::Result && rows.is_empty() && homeless.is_empty() {
-        let sides = published.rows(Known::Sides).iter().filter(|side| side["competitor"].is_string());
+    if field == BuiltinField::Result && rows.is_empty() && homeless.is_empty() {
+        let sides = published.rows(BuiltinField::Sides).iter().filter(|side| side["competitor"].is_string());
         lines.extend(sides.map(|side| (&Value::Null, side, None)));
     }
     lines.extend(homeless.into_iter().chain([(&Value::Null, &Value::Null, None); BLANK_ROWS]));
@@ -126,11 +126,11 @@ fn grid(cx: &Cx<'_>, form: &Form<'_>, field: Known, published: &Published) -> Ma
     } }
 }
 
-fn editor(cx: &Cx<'_>, kind: Kind, command: &Value, published: &Published, save: &str) -> Markup {
+fn editor(cx: &PageContext<'_>, kind: Kind, command: &Value, published: &Published, save: &str) -> Markup {
     let form = cx.visit.form("edit");
-    let known = Known::of(kind).iter().copied().filter(|field| *field != Known::Actions);
-    let (lists, simple): (Vec<Known>, Vec<Known>) = known.partition(|field| !columns(*field).is_empty());
-    let (first, rest): (Vec<Known>, Vec<Known>) =
+    let known = BuiltinField::of(kind).iter().copied().filter(|field| *field != BuiltinField::Actions);
+    let (lists, simple): (Vec<BuiltinField>, Vec<BuiltinField>) = known.partition(|field| !columns(*field).is_empty());
+    let (first, rest): (Vec<BuiltinField>, Vec<BuiltinField>) =
         simple.into_iter().partition(|field| field.group(kind).name() == "result");
     let extras = published.fields.keys().filter(|field| matches!(field, Field::Extra(_))).cloned();
     let all = |fields: Vec<Field>| html! { div.fields { @for field in &fields { (plain(cx, &form, field, published.value(field))) } } };
@@ -138,9 +138,9 @@ fn editor(cx: &Cx<'_>, kind: Kind, command: &Value, published: &Published, save:
         (form.order(cx, command))
         input type="hidden" name="editor" value="1";
         @if command["record"].is_null() { div.fields { (form.input("id", "Its id, for ever", "", "")) } input type="hidden" name="kind" value=(kind); }
-        @if kind == Kind::Fixture { (all(first.into_iter().map(Field::from).collect())) (grid(cx, &form, Known::Result, published)) }
+        @if kind == Kind::Fixture { (all(first.into_iter().map(Field::from).collect())) (grid(cx, &form, BuiltinField::Result, published)) }
         (all(rest.into_iter().map(Field::from).chain(extras).collect()))
-        @for list in lists.into_iter().filter(|list| *list != Known::Result).rev() { (grid(cx, &form, list, published)) }
+        @for list in lists.into_iter().filter(|list| *list != BuiltinField::Result).rev() { (grid(cx, &form, list, published)) }
         div.fields { (form.input("reason", "Reason", "", "Clients read it on a correction")) }
     };
     html! {
@@ -149,7 +149,7 @@ fn editor(cx: &Cx<'_>, kind: Kind, command: &Value, published: &Published, save:
     }
 }
 
-pub(in crate::console) fn page(cx: &Cx<'_>, view: &mut View<'_>) -> Drawn {
+pub(in crate::console) fn page(cx: &PageContext<'_>, view: &mut Txn<'_>) -> PageResult {
     if cx.visit.query.get("new").is_some() {
         let kind = cx.record()?.kind;
         return Ok(Page::new(

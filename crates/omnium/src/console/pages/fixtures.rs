@@ -7,7 +7,7 @@ use super::prelude::*;
 
 pub(super) const FIXTURES_A_PAGE: usize = 60;
 
-pub(in crate::console) fn page(cx: &Cx<'_>, view: &mut View<'_>) -> Drawn {
+pub(in crate::console) fn page(cx: &PageContext<'_>, view: &mut Txn<'_>) -> PageResult {
     let (lines, filters) =
         cx.chosen_fixtures(&[Status::NAMES, &["unofficial", "official", "protested"]].concat(), |_| true);
     let (shown, pager) = paged(cx.visit, &lines, FIXTURES_A_PAGE);

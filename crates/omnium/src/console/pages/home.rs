@@ -6,7 +6,7 @@ use omnium_core::settings::SettingsFile;
 
 use super::prelude::*;
 
-pub(in crate::console) fn page(visit: &Visit) -> Drawn {
+pub(in crate::console) fn page(visit: &PageRequest) -> PageResult {
     let row = |code: &String| {
         visit.engine().read(code, |view| {
             let (settings, alerts) = (view.settings().clone(), view.stamp()?.alerts);
@@ -36,7 +36,7 @@ pub(in crate::console) fn page(visit: &Visit) -> Drawn {
     ))
 }
 
-pub(in crate::console) fn create(visit: &Visit, posted: &Posted) -> Result<Done, Refusal> {
+pub(in crate::console) fn create(visit: &PageRequest, posted: &Posted) -> Result<FormOutcome, Refusal> {
     visit.sender()?.require_everywhere(Role::Admin, "create a competition")?;
     let code = posted.fields.text("code");
     if visit.engine().competitions()?.iter().any(|own| own == code) {
@@ -50,5 +50,5 @@ pub(in crate::console) fn create(visit: &Visit, posted: &Posted) -> Result<Done,
     );
     let file = SettingsFile::read(&file, omnium_connect::check).map_err(|(_, fault)| fault)?;
     visit.engine().apply(visit.sender()?, file, Default::default())?;
-    Ok(Done::Whole(Redirect::to(&format!("/console/{code}")).into_response()))
+    Ok(FormOutcome::Whole(Redirect::to(&format!("/console/{code}")).into_response()))
 }

@@ -6,11 +6,11 @@ use crate::console::show::fixture::states;
 const LINES_A_PAGE: usize = 60;
 
 /// Leads to the editor of a record that is not there yet.
-pub(super) fn creating(cx: &Cx<'_>, kind: Kind) -> Markup {
+pub(super) fn creating(cx: &PageContext<'_>, kind: Kind) -> Markup {
     html! { @if cx.visit.can(Role::Operator) { a.button href=(cx.url(format_args!("{kind}/new/edit?new=1"))) { "New " (kind) } } }
 }
 
-pub(in crate::console) fn events(cx: &Cx<'_>, view: &mut View<'_>) -> Drawn {
+pub(in crate::console) fn events(cx: &PageContext<'_>, view: &mut Txn<'_>) -> PageResult {
     let (form, sport) = (cx.visit.asking(), cx.visit.query.get("sport"));
     let mut lines = cx.directory.search(Kind::Event, cx.asked("q"));
     lines.retain(|line| sport.is_none_or(|sport| line.sport.as_deref() == Some(sport)));
@@ -18,10 +18,10 @@ pub(in crate::console) fn events(cx: &Cx<'_>, view: &mut View<'_>) -> Drawn {
     let (shown, pager) = paged(cx.visit, &lines, LINES_A_PAGE);
     let events = view.those_published(shown.iter().map(|line| line.record.clone()).collect())?;
     let rows = html! { @for (record, event) in &events { tr data-key=(record.id) {
-        td.dim { (words(event.text(Known::Sport).unwrap_or_default())) }
+        td.dim { (words(event.text(BuiltinField::Sport).unwrap_or_default())) }
         td { a href=(cx.url(record)) { (cx.directory.name(Kind::Event, record.id.as_str())) } }
         @for medal in ["gold", "silver", "bronze"] {
-            td { @for row in event.rows(Known::Medals).iter().filter(|row| row["medal"] == medal) { div { span class={ "medal dot " (medal) } {} (cx.side_name(row)) (cx.org_tag(row, &event.held)) } } }
+            td { @for row in event.rows(BuiltinField::Medals).iter().filter(|row| row["medal"] == medal) { div { span class={ "medal dot " (medal) } {} (cx.side_name(row)) (cx.org_tag(row, &event.frozen_affiliations)) } } }
         }
         td { (states(event)) }
     } } };
@@ -32,7 +32,7 @@ pub(in crate::console) fn events(cx: &Cx<'_>, view: &mut View<'_>) -> Drawn {
     Ok(Page::new("Events", body).lead(html! { (counted(lines.len(), "event")) }).tools(creating(cx, Kind::Event)))
 }
 
-pub(in crate::console) fn participants(cx: &Cx<'_>, _: &mut View<'_>) -> Drawn {
+pub(in crate::console) fn participants(cx: &PageContext<'_>, _: &mut Txn<'_>) -> PageResult {
     let (form, org, sort) = (cx.visit.asking(), cx.visit.query.get("org"), cx.visit.query.get("type"));
     let mut lines = cx.directory.search(Kind::Participant, cx.asked("q"));
     lines.retain(|line| {

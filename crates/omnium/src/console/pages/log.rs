@@ -17,7 +17,7 @@ const CHANGES_OF_AN_ENTRY: usize = 400;
 const CHARACTERS_OF_A_VALUE: usize = 2_000;
 
 /// What the entry is about.
-pub(super) fn object(cx: &Cx<'_>, entry: &LogEntry) -> Markup {
+pub(super) fn object(cx: &PageContext<'_>, entry: &LogEntry) -> Markup {
     let named =
         ["destination", "key", "group", "subject", "person"].iter().find_map(|member| entry.details[member].as_str());
     html! {
@@ -34,7 +34,7 @@ fn is_news(path: &str, old: &Value, new: &Value) -> bool {
 }
 
 /// With `of`, the entries are that record's, and each leads to the record as it then stood.
-fn entries(cx: &Cx<'_>, journal: &[JournalEntry], most: usize, of: Option<&RecordRef>) -> Markup {
+fn entries(cx: &PageContext<'_>, journal: &[JournalEntry], most: usize, of: Option<&RecordRef>) -> Markup {
     html! {
         @if journal.is_empty() { (empty("Nothing has happened yet.")) }
         ul.journal { @for JournalEntry { entry, records } in journal { li data-key=(entry.seq) {
@@ -59,11 +59,11 @@ fn entries(cx: &Cx<'_>, journal: &[JournalEntry], most: usize, of: Option<&Recor
     }
 }
 
-fn older(cx: &Cx<'_>, journal: &[JournalEntry]) -> Markup {
+fn older(cx: &PageContext<'_>, journal: &[JournalEntry]) -> Markup {
     onward(cx.visit, journal.get(ENTRIES_A_PAGE - 1).map(|last| last.entry.seq.to_string()), ["Newest", "Older"])
 }
 
-pub(in crate::console) fn page(cx: &Cx<'_>, view: &mut View<'_>) -> Drawn {
+pub(in crate::console) fn page(cx: &PageContext<'_>, view: &mut Txn<'_>) -> PageResult {
     let by_people = cx.visit.query.get("by").map(|by| by == "desk");
     let journal = view.journal(None, by_people, cx.visit.query.number("from"), ENTRIES_A_PAGE, 1)?;
     let options = [("", "Everything"), ("desk", "The desk's commands"), ("play", "Imports and scoring")]
@@ -77,7 +77,7 @@ pub(in crate::console) fn page(cx: &Cx<'_>, view: &mut View<'_>) -> Drawn {
     ))
 }
 
-pub(in crate::console) fn entry(cx: &Cx<'_>, view: &mut View<'_>) -> Drawn {
+pub(in crate::console) fn entry(cx: &PageContext<'_>, view: &mut Txn<'_>) -> PageResult {
     let seq = cx.visit.path.number("id").unwrap_or_default();
     let journal = view.journal(None, None, Some(seq.saturating_add(1)), 1, RECORDS_OF_AN_ENTRY)?;
     let Some(JournalEntry { entry, records }) = journal.first().filter(|found| found.entry.seq == seq) else {
@@ -99,7 +99,7 @@ pub(in crate::console) fn entry(cx: &Cx<'_>, view: &mut View<'_>) -> Drawn {
     ))
 }
 
-pub(in crate::console) fn timeline(cx: &Cx<'_>, view: &mut View<'_>) -> Drawn {
+pub(in crate::console) fn timeline(cx: &PageContext<'_>, view: &mut Txn<'_>) -> PageResult {
     let subject = Subject::read(cx, view)?;
     let journal = view.journal(Some(&subject.record), None, cx.visit.query.number("from"), ENTRIES_A_PAGE, 1)?;
     let body = html! {

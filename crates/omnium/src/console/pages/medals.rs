@@ -4,11 +4,11 @@ use omnium_core::feed::FeedFile;
 
 use super::prelude::*;
 
-pub(super) fn feed_items(view: &mut View<'_>, file: &FeedFile) -> Result<Value, Refusal> {
+pub(super) fn feed_items(view: &mut Txn<'_>, file: &FeedFile) -> Result<Value, Refusal> {
     Ok(serde_json::from_str::<Value>(&view.feed(file)?).unwrap_or_default()["items"].take())
 }
 
-pub(in crate::console) fn page(cx: &Cx<'_>, view: &mut View<'_>) -> Drawn {
+pub(in crate::console) fn page(cx: &PageContext<'_>, view: &mut Txn<'_>) -> PageResult {
     let lines = feed_items(view, &FeedFile::MedalTable)?;
     let rows = html! { @for line in items(&lines) { tr data-key=(text(&line["org"])) {
         td.number.place { (text(&line["rank"])) }

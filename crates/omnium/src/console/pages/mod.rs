@@ -29,21 +29,21 @@ pub(super) mod why;
 /// What nearly every page needs.
 mod prelude {
     pub(super) use maud::{Markup, html};
-    pub(super) use omnium_core::field::Known;
+    pub(super) use omnium_core::field::BuiltinField;
     pub(super) use omnium_core::id::{Kind, RecordRef};
     pub(super) use omnium_core::refusal::{Code, Refusal};
     pub(super) use omnium_core::sender::Role;
-    pub(super) use omnium_core::state::{Read, State};
+    pub(super) use omnium_core::state::{State, StoreResult};
     pub(super) use omnium_core::text::counted;
-    pub(super) use omnium_engine::{Paging, View};
+    pub(super) use omnium_engine::{Paging, Txn};
     pub(super) use serde_json::{Value, json};
 
-    pub(super) use crate::console::cx::Cx;
+    pub(super) use crate::console::cx::PageContext;
     pub(super) use crate::console::fields::Posted;
     pub(super) use crate::console::frame::Page;
     pub(super) use crate::console::show::result::{items, text};
     pub(super) use crate::console::show::*;
-    pub(super) use crate::console::visit::{Done, Visit};
+    pub(super) use crate::console::visit::{FormOutcome, PageRequest};
 
-    pub(super) type Drawn = Result<Page, Refusal>;
+    pub(super) type PageResult = Result<Page, Refusal>;
 }

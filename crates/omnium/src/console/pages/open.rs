@@ -1,6 +1,6 @@
 //! What people have left open: overrides, and the identities to review.
 
-use omnium_core::identity::{Review, ReviewState};
+use omnium_core::identity::{IdentityReview, ReviewState};
 use omnium_core::path::Path;
 
 use super::prelude::*;
@@ -9,15 +9,15 @@ const OVERRIDES_A_PAGE: usize = 100;
 /// Each is held against the names that it could be.
 const REVIEWS_A_PAGE: usize = 20;
 
-pub(super) fn release(cx: &Cx<'_>, record: &RecordRef, path: &Path) -> Markup {
+pub(super) fn release(cx: &PageContext<'_>, record: &RecordRef, path: &Path) -> Markup {
     cx.button("", "Let the feed decide", &json!({"type": "release", "record": record, "paths": [path]}))
 }
 
-pub(super) fn paging(cx: &Cx<'_>, limit: usize) -> Paging {
+pub(super) fn paging(cx: &PageContext<'_>, limit: usize) -> Paging {
     Paging { after: cx.visit.query.get("from").map(str::to_owned), limit }
 }
 
-pub(in crate::console) fn overrides(cx: &Cx<'_>, view: &mut View<'_>) -> Drawn {
+pub(in crate::console) fn overrides(cx: &PageContext<'_>, view: &mut Txn<'_>) -> PageResult {
     let page = view.overrides(&paging(cx, OVERRIDES_A_PAGE))?;
     let rows = html! { @for open in &page.items { tr data-key={ (open.record) "/" (open.path) } {
         td { (cx.link(&open.record)) div.dim { (cx.path(&open.path.to_string())) } }
@@ -39,7 +39,10 @@ pub(in crate::console) fn overrides(cx: &Cx<'_>, view: &mut View<'_>) -> Drawn {
     Ok(Page::new("Overrides", body).lead(html! { "Each stays until somebody lets the feed decide." }))
 }
 
-fn doubt(cx: &Cx<'_>, Review { record, state: how, source, key, name, suggestions }: &Review) -> Markup {
+fn doubt(
+    cx: &PageContext<'_>,
+    IdentityReview { record, state: how, source, key, name, suggestions }: &IdentityReview,
+) -> Markup {
     let link = |to: Option<&RecordRef>| json!({"type": "link", "record": record, "to": to});
     html! { li.need.warning[*how == ReviewState::Waiting] data-key=(record) {
         div.line { (state(how.name())) b { (name) } span.dim { (source) "’s " (record.kind) " " code { (key) } } }
@@ -54,7 +57,7 @@ fn doubt(cx: &Cx<'_>, Review { record, state: how, source, key, name, suggestion
     } }
 }
 
-pub(in crate::console) fn review(cx: &Cx<'_>, view: &mut View<'_>) -> Drawn {
+pub(in crate::console) fn review(cx: &PageContext<'_>, view: &mut Txn<'_>) -> PageResult {
     let page = view.review(&paging(cx, REVIEWS_A_PAGE))?;
     let body = html! { section.panel {
         @if page.items.is_empty() { (empty("Nothing waits to be linked.")) } @else { ul.needs { @for one in &page.items { (doubt(cx, one)) } } }

@@ -1,9 +1,9 @@
 //! The priority lists of the competition, a sport or a record, reordered in place.
 
-use omnium_core::field::{Group, KnownGroup};
+use omnium_core::field::{BuiltinGroup, Group};
 use omnium_core::id::SourceCode;
 use omnium_core::priority::{Level, Ranking};
-use omnium_core::sheet::Sheet;
+use omnium_core::sheet::RecordState;
 
 use super::prelude::*;
 
@@ -14,7 +14,7 @@ struct Scope<'a> {
 }
 
 /// The inputs that a source's entry stands for, if there are several that a list can rank.
-fn unranked_inputs(cx: &Cx<'_>, entry: &SourceCode, list: &[SourceCode]) -> Vec<SourceCode> {
+fn unranked_inputs(cx: &PageContext<'_>, entry: &SourceCode, list: &[SourceCode]) -> Vec<SourceCode> {
     let Some(source) = cx.settings.source(entry.as_str()).ok().filter(|source| source.has_siblings()) else {
         return Vec::new();
     };
@@ -23,7 +23,7 @@ fn unranked_inputs(cx: &Cx<'_>, entry: &SourceCode, list: &[SourceCode]) -> Vec<
     if unranked.len() > 1 { unranked } else { Vec::new() }
 }
 
-fn list(cx: &Cx<'_>, scope: &Scope<'_>, group: &Group, Ranking { sources, level, .. }: Ranking) -> Markup {
+fn list(cx: &PageContext<'_>, scope: &Scope<'_>, group: &Group, Ranking { sources, level, .. }: Ranking) -> Markup {
     let declared = cx.settings.source_codes();
     let name = if let Group::Extra(name) = group { format!("extra/{name}") } else { group.to_string() };
     let command = |sources: Value| json!({"type": "set_priority", "group": name, "sources": sources, "sport": scope.sport, "record": scope.record});
@@ -68,7 +68,7 @@ fn list(cx: &Cx<'_>, scope: &Scope<'_>, group: &Group, Ranking { sources, level,
     )
 }
 
-pub(in crate::console) fn page(cx: &Cx<'_>, view: &mut View<'_>) -> Drawn {
+pub(in crate::console) fn page(cx: &PageContext<'_>, view: &mut Txn<'_>) -> PageResult {
     let record = cx.visit.query.get("record").map(RecordRef::parse).transpose()?;
     let sport = cx.visit.query.get("sport").filter(|_| record.is_none());
     let level = if record.is_some() {
@@ -80,10 +80,10 @@ pub(in crate::console) fn page(cx: &Cx<'_>, view: &mut View<'_>) -> Drawn {
     };
     let whole = record.as_ref().map(|record| view.sheet(record)).transpose()?.unwrap_or_default();
     let (sheet, own_sport) = (
-        Sheet { lists: whole.lists.clone(), ..Sheet::default() },
-        whole.published.as_ref().and_then(|one| one.text(Known::Sport)),
+        RecordState { lists: whole.lists.clone(), ..RecordState::default() },
+        whole.published.as_ref().and_then(|one| one.text(BuiltinField::Sport)),
     );
-    let mut groups: std::collections::BTreeSet<Group> = KnownGroup::ALL.iter().copied().map(Group::from).collect();
+    let mut groups: std::collections::BTreeSet<Group> = BuiltinGroup::ALL.iter().copied().map(Group::from).collect();
     groups.extend(cx.settings.priority.keys().chain(sheet.lists.keys()).cloned());
     let kinds = record
         .as_ref()

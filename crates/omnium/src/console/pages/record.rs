@@ -10,7 +10,7 @@ use super::related;
 const MOST_ACTIONS: usize = 30;
 
 /// Who gave the value, and what of it is set by hand.
-fn origin(cx: &Cx<'_>, subject: &Subject, field: &Field, why: &FieldWhy) -> Markup {
+fn origin(cx: &PageContext<'_>, subject: &Subject, field: &Field, why: &FieldWhy) -> Markup {
     let by_hand = subject.sheet.overrides.iter().filter(|(path, _)| path.field == *field);
     html! {
         @if let Some(source) = why.source.as_ref().filter(|source| !source.is_hand() || !subject.sheet.overrides.contains_key(&field.clone().into())) {
@@ -24,22 +24,22 @@ fn origin(cx: &Cx<'_>, subject: &Subject, field: &Field, why: &FieldWhy) -> Mark
     }
 }
 
-fn values(cx: &Cx<'_>, subject: &Subject) -> Markup {
+fn values(cx: &PageContext<'_>, subject: &Subject) -> Markup {
     let rows = html! { @for (field, why) in &subject.why.fields { tr data-key=(field) {
         th scope="row" { (cx.path(&field.to_string())) }
-        td { @if field.is(Known::Actions) { (counted(items(&why.value).len(), "action")) } @else { (cx.value(&field.clone().into(), &why.value)) } }
+        td { @if field.is(BuiltinField::Actions) { (counted(items(&why.value).len(), "action")) } @else { (cx.value(&field.clone().into(), &why.value)) } }
         td { (origin(cx, subject, field, why)) }
     } } };
     plain_panel("Values", table_or("Nobody says anything of it.", "Values", &["Field", "Value", "Source"], rows))
 }
 
-fn play(cx: &Cx<'_>, subject: &Subject, actions: &[Value]) -> Markup {
+fn play(cx: &PageContext<'_>, subject: &Subject, actions: &[Value]) -> Markup {
     let newest: Vec<&Value> = actions.iter().rev().collect();
     let (shown, pager) = paged(cx.visit, &newest, MOST_ACTIONS);
     let may_strike = subject.at.is_none() && (subject.sheet.standing.lock.is_none() || cx.visit.can(Role::Supervisor));
     let strike = |action: &Value| {
         let path = omnium_core::path::Path {
-            field: Known::Actions.into(),
+            field: BuiltinField::Actions.into(),
             row: action["id"].as_str().map(str::to_owned),
             member: Some("void".to_owned()),
         };
@@ -56,10 +56,10 @@ fn play(cx: &Cx<'_>, subject: &Subject, actions: &[Value]) -> Markup {
     )
 }
 
-pub(in crate::console) fn page(cx: &Cx<'_>, view: &mut View<'_>) -> Drawn {
+pub(in crate::console) fn page(cx: &PageContext<'_>, view: &mut Txn<'_>) -> PageResult {
     let subject = Subject::read(cx, view)?;
     let (record, published) = (&subject.record, subject.sheet.published.clone().unwrap_or_default());
-    let actions = published.rows(Known::Actions);
+    let actions = published.rows(BuiltinField::Actions);
     let body = html! {
         @match record.kind {
             Kind::Fixture => div.columns.even {

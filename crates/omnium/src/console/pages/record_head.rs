@@ -5,7 +5,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use omnium_core::overrides::Approval;
 use omnium_core::record::{Published, ResultStatus};
-use omnium_core::sheet::Sheet;
+use omnium_core::sheet::RecordState;
 use omnium_core::why::Why;
 
 use super::prelude::*;
@@ -15,12 +15,12 @@ use crate::console::show::fixture::{competitors, states};
 pub(super) struct Subject {
     pub record: RecordRef,
     pub why: Why,
-    pub sheet: Arc<Sheet>,
+    pub sheet: Arc<RecordState>,
     pub at: Option<Timestamp>,
 }
 
 impl Subject {
-    pub fn read(cx: &Cx<'_>, view: &mut View<'_>) -> Result<Self, Refusal> {
+    pub fn read(cx: &PageContext<'_>, view: &mut Txn<'_>) -> Result<Self, Refusal> {
         let at = cx.at()?;
         let why = view.why(&cx.record()?, at)?;
         Ok(Self { record: why.record.clone(), sheet: view.sheet_then(&why.record, at)?, why, at })
@@ -30,11 +30,11 @@ impl Subject {
         json!({"type": kind, "record": self.record})
     }
 
-    fn commands(&self, cx: &Cx<'_>) -> Markup {
+    fn commands(&self, cx: &PageContext<'_>) -> Markup {
         let published = self.sheet.published.as_deref();
         let confirm = |label, kind| cx.confirm(label, &self.command(kind));
         let rows = published
-            .map(|one| [competitors(one), one.rows(Known::Medals).iter().collect()].concat())
+            .map(|one| [competitors(one), one.rows(BuiltinField::Medals).iter().collect()].concat())
             .unwrap_or_default();
         let ids: Vec<_> =
             rows.iter().filter_map(|row| Some((row["competitor"].as_str()?, cx.side_name(row).to_owned()))).collect();
@@ -58,7 +58,7 @@ impl Subject {
     }
 
     /// What a person should know before they change it.
-    fn concerns(&self, cx: &Cx<'_>, view: &mut View<'_>) -> Result<Markup, Refusal> {
+    fn concerns(&self, cx: &PageContext<'_>, view: &mut Txn<'_>) -> Result<Markup, Refusal> {
         let alerts = view.alerts_about(&self.record.to_string())?;
         let needs = html! {
             @if let Some(approval) = Approval::of(&cx.settings, &self.record, &self.sheet) { (cx.approval(&approval)) }
@@ -77,7 +77,7 @@ impl Subject {
         })
     }
 
-    pub fn page(&self, cx: &Cx<'_>, view: &mut View<'_>, tab: &str, body: Markup) -> Drawn {
+    pub fn page(&self, cx: &PageContext<'_>, view: &mut Txn<'_>, tab: &str, body: Markup) -> PageResult {
         let (record, published) = (&self.record, self.sheet.published.as_deref());
         let moment = self.at.map(|at| format!("?at={at}")).unwrap_or_default();
         let may_edit = cx.visit.can(Role::Operator) && self.at.is_none();

@@ -1,7 +1,7 @@
 //! What belongs to a record: an event's tables and bracket, and the fixtures, teams and medals that name it.
 
 use omnium_core::feed::FeedFile;
-use omnium_core::tag::Tag;
+use omnium_core::tag::IndexKey;
 
 use super::medals::feed_items;
 use super::prelude::*;
@@ -10,7 +10,7 @@ use omnium_core::record::Affiliations;
 const FIXTURES_A_PAGE: usize = 40;
 const COLUMNS: [&str; 8] = ["played", "won", "drawn", "lost", "for", "against", "difference", "points"];
 
-pub(super) fn standings(cx: &Cx<'_>, view: &mut View<'_>, event: &RecordRef) -> Result<Markup, Refusal> {
+pub(super) fn standings(cx: &PageContext<'_>, view: &mut Txn<'_>, event: &RecordRef) -> Result<Markup, Refusal> {
     let stages = feed_items(view, &FeedFile::Standings(event.id.clone()))?;
     let group = |group: &Value| {
         let rows = html! { @for row in items(&group["rows"]) { tr {
@@ -30,7 +30,7 @@ pub(super) fn standings(cx: &Cx<'_>, view: &mut View<'_>, event: &RecordRef) -> 
     })
 }
 
-fn medals(cx: &Cx<'_>, view: &mut View<'_>, org: &RecordRef) -> Result<Markup, Refusal> {
+fn medals(cx: &PageContext<'_>, view: &mut Txn<'_>, org: &RecordRef) -> Result<Markup, Refusal> {
     let won = feed_items(view, &FeedFile::TeamMedals(org.id.clone()))?;
     let rows = html! { @for row in items(&won) { tr {
         td { (state(&text(&row["medal"]))) }
@@ -41,11 +41,11 @@ fn medals(cx: &Cx<'_>, view: &mut View<'_>, org: &RecordRef) -> Result<Markup, R
     Ok(panel("Medals", links, table_or("It has won no medal.", "Medals", &["Medal", "Event", "Won by"], rows)))
 }
 
-pub(super) fn of(cx: &Cx<'_>, view: &mut View<'_>, record: &RecordRef) -> Result<Markup, Refusal> {
+pub(super) fn of(cx: &PageContext<'_>, view: &mut Txn<'_>, record: &RecordRef) -> Result<Markup, Refusal> {
     if record.kind == Kind::Org {
         return medals(cx, view, record);
     }
-    let naming = view.tagged(&[Tag::naming(record)])?.concat();
+    let naming = view.tagged(&[IndexKey::naming(record)])?.concat();
     let lines = naming.iter().filter_map(|other| cx.directory.get(other.kind, other.id.as_str()));
     let (mut fixtures, others): (Vec<_>, Vec<_>) = lines.partition(|line| line.record.kind == Kind::Fixture);
     fixtures.sort_by_key(|line| line.turn());

@@ -1,6 +1,6 @@
 //! Runs: the list, and one run's rows and what a held one would change.
 
-use omnium_core::decide::Outcome;
+use omnium_core::decide::RowOutcome;
 use omnium_core::text::shorten;
 use omnium_engine::{Run, RunRow, RunStatus};
 
@@ -11,7 +11,7 @@ const RUNS_A_PAGE: usize = 50;
 const ROWS_A_PAGE: usize = 50;
 const CHANGES_A_PAGE: usize = 150;
 
-pub(super) fn inputs(cx: &Cx<'_>) -> Vec<(String, String)> {
+pub(super) fn inputs(cx: &PageContext<'_>) -> Vec<(String, String)> {
     let names =
         cx.settings.sources.iter().flat_map(|source| source.inputs.iter().map(|input| source.name_with(&input.code)));
     names.map(|name| (name.clone(), name)).collect()
@@ -31,7 +31,7 @@ pub(super) fn remarks(run: &Run) -> Markup {
     }
 }
 
-pub(super) fn rows(cx: &Cx<'_>, rows: &[RunRow]) -> Markup {
+pub(super) fn rows(cx: &PageContext<'_>, rows: &[RunRow]) -> Markup {
     let members = |row: &Value| {
         html! {
             @if let Some(members) = row.as_object() {
@@ -56,7 +56,7 @@ pub(super) fn rows(cx: &Cx<'_>, rows: &[RunRow]) -> Markup {
     )
 }
 
-pub(in crate::console) fn list(cx: &Cx<'_>, view: &mut View<'_>) -> Drawn {
+pub(in crate::console) fn list(cx: &PageContext<'_>, view: &mut Txn<'_>) -> PageResult {
     let runs = view.newest_runs(cx.visit.query.get("input"), cx.visit.query.number("from"), RUNS_A_PAGE)?;
     let rows = html! { @for run in &runs { @let id = run.id.unwrap_or_default(); tr data-key=(id) {
         td { a href=(cx.url(format_args!("runs/{id}"))) { "Run " (id) } }
@@ -75,10 +75,10 @@ pub(in crate::console) fn list(cx: &Cx<'_>, view: &mut View<'_>) -> Drawn {
     ))
 }
 
-pub(in crate::console) fn one(cx: &Cx<'_>, view: &mut View<'_>) -> Drawn {
+pub(in crate::console) fn one(cx: &PageContext<'_>, view: &mut Txn<'_>) -> PageResult {
     let id = cx.visit.path.number("id").unwrap_or_default();
     let (run, command) = (view.run_alone(id)?, |kind| json!({"type": kind, "run": id}));
-    let outcome = cx.visit.query.get("outcome").and_then(Outcome::parse);
+    let outcome = cx.visit.query.get("outcome").and_then(RowOutcome::parse);
     let body = match run.changes.as_ref().filter(|_| cx.visit.query.raw("outcome").is_none()) {
         Some(changes) => {
             let (shown, pager) = paged(cx.visit, changes, CHANGES_A_PAGE);
@@ -92,7 +92,7 @@ pub(in crate::console) fn one(cx: &Cx<'_>, view: &mut View<'_>) -> Drawn {
         None => {
             let page = view.run_rows_with(id, outcome, &super::open::paging(cx, ROWS_A_PAGE))?;
             html! {
-                (filters(cx.visit.asking().choice("outcome", "Outcome", "All", Outcome::NAMES.iter().copied())))
+                (filters(cx.visit.asking().choice("outcome", "Outcome", "All", RowOutcome::NAMES.iter().copied())))
                 section.panel.stacks { (rows(cx, &page.items)) (onward(cx.visit, page.next, ["First", "More"])) }
             }
         }

@@ -3,7 +3,7 @@
 use omnium_core::digest::to_json;
 use omnium_core::field::Status;
 use omnium_core::record::Published;
-use omnium_core::sport::{Blank, Key, Pad, Takes};
+use omnium_core::sport::{Blank, BlankType, Key, Keypad};
 
 use super::fixtures::FIXTURES_A_PAGE;
 use super::prelude::*;
@@ -11,7 +11,7 @@ use super::scorer_sync::{self, speakers};
 
 const NO_SOURCE: &str = "No source takes scorers' actions. Set scorers = true on one, in the settings.";
 
-pub(in crate::console) fn choose(cx: &Cx<'_>, view: &mut View<'_>) -> Drawn {
+pub(in crate::console) fn choose(cx: &PageContext<'_>, view: &mut Txn<'_>) -> PageResult {
     let has_rules = |sport: &str| cx.settings.sports.get(sport).is_some();
     let (mut lines, filters) = cx.chosen_fixtures(&[], |line| {
         line.sport.as_deref().is_some_and(has_rules) && line.result_status.name() != "official"
@@ -26,16 +26,18 @@ pub(in crate::console) fn choose(cx: &Cx<'_>, view: &mut View<'_>) -> Drawn {
 }
 
 /// `players` are those who could be named there.
-fn blank(cx: &Cx<'_>, blank: &Blank, players: &[&str]) -> Markup {
+fn blank(cx: &PageContext<'_>, blank: &Blank, players: &[&str]) -> Markup {
     let options: Vec<(&str, String)> = match &blank.takes {
-        Takes::Player => players.iter().map(|id| (*id, cx.directory.name(Kind::Participant, id).to_owned())).collect(),
-        Takes::OneOf(codes) => codes.iter().map(|code| (code.as_str(), words(code))).collect(),
-        Takes::Number | Takes::Text => Vec::new(),
+        BlankType::Player => {
+            players.iter().map(|id| (*id, cx.directory.name(Kind::Participant, id).to_owned())).collect()
+        }
+        BlankType::OneOf(codes) => codes.iter().map(|code| (code.as_str(), words(code))).collect(),
+        BlankType::Number | BlankType::Text => Vec::new(),
     };
     html! { div.field { label {
         span { (words(blank.name)) }
         @if options.is_empty() {
-            input name=(blank.name) data-once[!blank.stays] autocomplete="off" inputmode=[(blank.takes == Takes::Number).then_some("numeric")];
+            input name=(blank.name) data-once[!blank.stays] autocomplete="off" inputmode=[(blank.takes == BlankType::Number).then_some("numeric")];
         } @else {
             select name=(blank.name) data-once[!blank.stays] { option value="" {} @for (value, label) in options { option value=(value) { (label) } } }
         }
@@ -43,7 +45,7 @@ fn blank(cx: &Cx<'_>, blank: &Blank, players: &[&str]) -> Markup {
 }
 
 /// The main keys and their blanks, with the rest folded away.
-fn keys(cx: &Cx<'_>, pad: &Pad, side: Option<&Value>, players: &[&str]) -> Markup {
+fn keys(cx: &PageContext<'_>, pad: &Keypad, side: Option<&Value>, players: &[&str]) -> Markup {
     let keys: Vec<&Key> = pad.keys.iter().filter(|key| key.is_of_a_side == side.is_some()).collect();
     let draw = |is_main: bool| {
         let is_here =
@@ -68,11 +70,11 @@ fn members<'a>(side: &'a Value, teams: &'a [(RecordRef, std::sync::Arc<Published
     let team = teams
         .iter()
         .find(|(record, _)| side["competitor"] == record.id.as_str())
-        .map(|(_, team)| team.get(Known::Members));
+        .map(|(_, team)| team.get(BuiltinField::Members));
     items(side.get("members").or(team).unwrap_or(&Value::Null)).iter().filter_map(Value::as_str).collect()
 }
 
-pub(in crate::console) fn page(cx: &Cx<'_>, view: &mut View<'_>) -> Drawn {
+pub(in crate::console) fn page(cx: &PageContext<'_>, view: &mut Txn<'_>) -> PageResult {
     let (record, speakers) = (cx.record()?, speakers(&cx.settings));
     let fixture = view.one_published(&record)?.ok_or_else(|| Refusal::no_record(&record))?;
     let cannot = |cause: &str, hint: &str| Refusal::new(Code::WrongState, cause, hint);
@@ -85,8 +87,9 @@ pub(in crate::console) fn page(cx: &Cx<'_>, view: &mut View<'_>) -> Drawn {
             "have the desk set them, or enter its result by hand",
         )
     })?;
-    let sides: Vec<&Value> = fixture.rows(Known::Sides).iter().filter(|side| side["competitor"].is_string()).collect();
-    if sides.is_empty() || sides.len() < fixture.rows(Known::Sides).len() {
+    let sides: Vec<&Value> =
+        fixture.rows(BuiltinField::Sides).iter().filter(|side| side["competitor"].is_string()).collect();
+    if sides.is_empty() || sides.len() < fixture.rows(BuiltinField::Sides).len() {
         return Err(cannot(
             "This fixture's sides are not all known yet",
             "have the desk set them; this page then opens",

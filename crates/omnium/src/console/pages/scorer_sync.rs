@@ -34,15 +34,19 @@ fn catching_up(own: &[Value], published: &[Value]) -> Vec<Value> {
     surplus.chain(lacking.map(|(_, action)| action.clone())).collect()
 }
 
-pub(super) fn state(cx: &Cx<'_>, view: &mut View<'_>, record: &RecordRef, speaker: &str) -> Read<Value> {
+pub(super) fn state(cx: &PageContext<'_>, view: &mut Txn<'_>, record: &RecordRef, speaker: &str) -> StoreResult<Value> {
     let (sheet, source) = (view.sheet(record)?, SourceCode::new(speaker.split('/').next().unwrap_or_default()));
     let fixture = sheet.published.clone().unwrap_or_default();
-    let own =
-        sheet.sources.get(&source).and_then(|said| said.get(&Known::Actions.into())).map(items).unwrap_or_default();
+    let own = sheet
+        .sources
+        .get(&source)
+        .and_then(|said| said.get(&BuiltinField::Actions.into()))
+        .map(items)
+        .unwrap_or_default();
     let why = omnium_core::why::Why::of(&cx.settings, record, &sheet);
-    let holder = |field: Known| why.fields.get(&field.into()).and_then(|why| why.source.as_ref());
-    let is_anothers = holder(Known::Actions).is_some_and(|holder| *holder != source && !holder.is_hand());
-    let catch_up = if is_anothers { catching_up(own, fixture.rows(Known::Actions)) } else { Vec::new() };
+    let holder = |field: BuiltinField| why.fields.get(&field.into()).and_then(|why| why.source.as_ref());
+    let is_anothers = holder(BuiltinField::Actions).is_some_and(|holder| *holder != source && !holder.is_hand());
+    let catch_up = if is_anothers { catching_up(own, fixture.rows(BuiltinField::Actions)) } else { Vec::new() };
     let standing = if own.is_empty() { &catch_up } else { own }.iter().rev().filter(|action| action["void"] != true);
     let recent: Value =
         standing.take(MOST_RECENT).map(|action| json!({"id": action["id"], "text": cx.action(action)})).collect();
@@ -53,7 +57,7 @@ pub(super) fn state(cx: &Cx<'_>, view: &mut View<'_>, record: &RecordRef, speake
         .concerns
         .values()
         .filter(|concern| matches!(concern.alert.kind, AlertKind::DoubleEntry | AlertKind::RuleBroken));
-    let outranked = [Known::Actions, Known::Result]
+    let outranked = [BuiltinField::Actions, BuiltinField::Result]
         .into_iter()
         .filter_map(holder)
         .find(|holder| **holder != source && !holder.is_derived());
@@ -70,17 +74,17 @@ pub(super) fn state(cx: &Cx<'_>, view: &mut View<'_>, record: &RecordRef, speake
         .chain(note)
         .collect();
     let standing =
-        [fixture.status().map(|status| words(status.name())), fixture.text(Known::Outcome).map(str::to_owned)];
+        [fixture.status().map(|status| words(status.name())), fixture.text(BuiltinField::Outcome).map(str::to_owned)];
     Ok(json!({
         "seq": view.seq(), "time": cx.now.as_millisecond(),
         "standing": standing.into_iter().flatten().collect::<Vec<_>>().join(": "),
         "has_started": own.iter().chain(&catch_up).any(|action| action["type"] == "start" && action["void"] != true),
-        "sides": fixture.rows(Known::Result).iter().map(side).collect::<Value>(),
+        "sides": fixture.rows(BuiltinField::Result).iter().map(side).collect::<Value>(),
         "recent": recent, "warnings": warnings, "is_new": own.is_empty(), "catch_up": catch_up,
     }))
 }
 
-fn carry_out(visit: &Visit, posted: &Posted, record: &RecordRef) -> Result<Vec<String>, Refusal> {
+fn carry_out(visit: &PageRequest, posted: &Posted, record: &RecordRef) -> Result<Vec<String>, Refusal> {
     let (typed, settings) = (&posted.fields, visit.engine().settings(visit.competition())?);
     if let Some(actions) = typed.get("actions") {
         let command = json!({
@@ -101,7 +105,7 @@ fn carry_out(visit: &Visit, posted: &Posted, record: &RecordRef) -> Result<Vec<S
     Ok(Vec::new())
 }
 
-pub(in crate::console) fn take(visit: &Visit, posted: &Posted) -> Result<Done, Refusal> {
+pub(in crate::console) fn take(visit: &PageRequest, posted: &Posted) -> Result<FormOutcome, Refusal> {
     let record = RecordRef::parse(&format!("fixture/{}", visit.path.text("id")))?;
     let mut answer = match carry_out(visit, posted, &record) {
         Ok(warnings) => json!({"warnings": warnings}),
@@ -110,7 +114,7 @@ pub(in crate::console) fn take(visit: &Visit, posted: &Posted) -> Result<Done, R
     answer["state"] = visit.engine().read(visit.competition(), |view| {
         let directory = visit.console.kept.directories.of(view)?;
         let directory = directory::reading(&directory);
-        Ok(state(&Cx::new(visit, view, &directory)?, view, &record, posted.fields.text("source"))?)
+        Ok(state(&PageContext::new(visit, view, &directory)?, view, &record, posted.fields.text("source"))?)
     })?;
-    Ok(Done::Whole(axum::Json(answer).into_response()))
+    Ok(FormOutcome::Whole(axum::Json(answer).into_response()))
 }

@@ -2,7 +2,7 @@
 
 use super::prelude::*;
 
-pub(in crate::console) fn page(cx: &Cx<'_>, _: &mut View<'_>) -> Drawn {
+pub(in crate::console) fn page(cx: &PageContext<'_>, _: &mut Txn<'_>) -> PageResult {
     let settings = &cx.settings;
     let switches = [
         ("auto_switch", settings.auto_switch, Role::Operator, "Take over from a quiet source without asking"),

@@ -25,7 +25,7 @@ type Dated = (Seq, Timestamp, Vec<ReportCard>);
 #[derive(Default)]
 pub(in crate::console) struct Cards(Mutex<HashMap<String, Dated>>);
 
-fn cards(cx: &Cx<'_>, view: &mut View<'_>) -> Result<Markup, Refusal> {
+fn cards(cx: &PageContext<'_>, view: &mut Txn<'_>) -> Result<Markup, Refusal> {
     let (kept, code) = (&cx.visit.console.kept.cards.0, &cx.settings.code);
     let held = lock(kept).get(code).cloned();
     let (_, time, cards) =
@@ -55,7 +55,7 @@ fn cards(cx: &Cx<'_>, view: &mut View<'_>) -> Result<Markup, Refusal> {
 }
 
 /// A bar for each run, oldest first, as high as its rows are many.
-fn chart(cx: &Cx<'_>, runs: &[Run]) -> Markup {
+fn chart(cx: &PageContext<'_>, runs: &[Run]) -> Markup {
     let most = runs.iter().map(|run| run.counts.rows).max().unwrap_or(0).max(1);
     html! { svg.chart width=(RUNS_IN_A_CHART * BAR) height=(HEIGHT) role="img" aria-label={ "Rows in the last " (counted(runs.len(), "run")) } {
         @for (place, run) in runs.iter().rev().enumerate() {
@@ -73,7 +73,7 @@ fn chart(cx: &Cx<'_>, runs: &[Run]) -> Markup {
     } }
 }
 
-fn input(cx: &Cx<'_>, view: &mut View<'_>, input: &InputState) -> Read<Markup> {
+fn input(cx: &PageContext<'_>, view: &mut Txn<'_>, input: &InputState) -> StoreResult<Markup> {
     let (name, runs) = (&input.name, view.newest_runs(Some(&input.name), None, RUNS_IN_A_CHART)?);
     Ok(html! { li data-key=(name) {
         div {
@@ -89,8 +89,8 @@ fn input(cx: &Cx<'_>, view: &mut View<'_>, input: &InputState) -> Read<Markup> {
     } })
 }
 
-pub(in crate::console) fn page(cx: &Cx<'_>, view: &mut View<'_>) -> Drawn {
-    let inputs = view.inputs()?.iter().map(|one| input(cx, view, one)).collect::<Read<Vec<_>>>()?;
+pub(in crate::console) fn page(cx: &PageContext<'_>, view: &mut Txn<'_>) -> PageResult {
+    let inputs = view.inputs()?.iter().map(|one| input(cx, view, one)).collect::<StoreResult<Vec<_>>>()?;
     let legend = html! { (badge("good", "Changed something")) (badge("calm", "No change")) (badge("warn", "Rows rejected")) (badge("bad", "Held or failed")) };
     let body = html! {
         (panel("Inputs", legend, html! { @if inputs.is_empty() { (empty("There is no source.")) } ul.health.inputs { @for input in inputs { (input) } } }))

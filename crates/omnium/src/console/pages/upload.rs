@@ -3,20 +3,20 @@
 use axum::response::{IntoResponse, Redirect};
 use omnium_connect::import::Payload;
 use omnium_core::text::shorten;
-use omnium_engine::{Run, Sending};
+use omnium_engine::{RequestOptions, Run};
 
 use super::prelude::*;
 use super::runs;
 use crate::console::fields::MOST_UPLOAD_BYTES;
 use crate::console::order::drawn;
 use crate::console::show::form::preview_or;
-use crate::intake::{Intake, Taken};
+use crate::intake::{ImportOutcome, Intake};
 
 const EXAMPLE: &str = "key,sport,start,venue,status,competitor,competitor_name,score
 M1,hockey,2026-09-27 19:00,Pitch 1,finished,ald,Alderland,2
 M1,hockey,2026-09-27 19:00,Pitch 1,finished,brv,Brevia,1";
 
-pub(in crate::console) fn page(cx: &Cx<'_>, _: &mut View<'_>) -> Drawn {
+pub(in crate::console) fn page(cx: &PageContext<'_>, _: &mut Txn<'_>) -> PageResult {
     let form = cx.visit.form("upload");
     let fields = html! { div.fields data-key="fields" {
         (form.select("input", "As the input", "", runs::inputs(cx)))
@@ -34,7 +34,7 @@ pub(in crate::console) fn page(cx: &Cx<'_>, _: &mut View<'_>) -> Drawn {
     Ok(Page::new("Upload a file", body).lead(lead))
 }
 
-fn preview(cx: &Cx<'_>, run: &Run) -> Markup {
+fn preview(cx: &PageContext<'_>, run: &Run) -> Markup {
     let [files, destinations] = [&run.files, &run.destinations].map(|names| names.as_deref().unwrap_or_default());
     html! {
         p { b { (crate::cli::run_summary(&run.counts)) "." } }
@@ -46,7 +46,7 @@ fn preview(cx: &Cx<'_>, run: &Run) -> Markup {
 }
 
 /// The run is the source's, and its file is named for the person.
-pub(in crate::console) fn take(visit: &Visit, posted: &Posted) -> Result<Done, Refusal> {
+pub(in crate::console) fn take(visit: &PageRequest, posted: &Posted) -> Result<FormOutcome, Refusal> {
     let no_file = || Refusal::new(Code::Invalid, "no file is chosen", "choose one").with("field", "file");
     let (name, bytes) = posted.file.as_ref().filter(|(name, _)| !name.is_empty()).ok_or_else(no_file)?;
     let (named, dry_run) = (posted.fields.text("input"), posted.fields.get("preview").is_some());
@@ -66,13 +66,13 @@ pub(in crate::console) fn take(visit: &Visit, posted: &Posted) -> Result<Done, R
         input,
         name: &format!("uploaded by {}/{}", visit.name(), shorten(name, 180)),
         asked: None,
-        sending: Sending { dry_run, idempotency: None },
+        sending: RequestOptions { dry_run, idempotency: None },
     };
     match intake.take(&[Payload { bytes, format: None }], |_, _| {}).map_err(|refusal| refusal.with("field", "file"))? {
-        Taken::Failed(_, refusal) => Err(refusal.with("field", "file")),
-        Taken::Run(Run { id: Some(id), .. }) => {
-            Ok(Done::Whole(Redirect::to(&format!("/console/{}/runs/{id}", visit.competition())).into_response()))
+        ImportOutcome::Failed(_, refusal) => Err(refusal.with("field", "file")),
+        ImportOutcome::Run(Run { id: Some(id), .. }) => {
+            Ok(FormOutcome::Whole(Redirect::to(&format!("/console/{}/runs/{id}", visit.competition())).into_response()))
         }
-        Taken::Run(run) => Ok(Done::Preview(drawn(visit, |cx| preview(cx, &run))?)),
+        ImportOutcome::Run(run) => Ok(FormOutcome::Preview(drawn(visit, |cx| preview(cx, &run))?)),
     }
 }

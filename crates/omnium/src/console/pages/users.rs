@@ -13,7 +13,7 @@ fn deed(deed: &str, target: &str) -> Markup {
     html! { input type="hidden" name="deed" value=(deed); input type="hidden" name="target" value=(target); }
 }
 
-fn button(visit: &Visit, kind: &str, target: &str) -> Markup {
+fn button(visit: &PageRequest, kind: &str, target: &str) -> Markup {
     visit.form(&format!("{kind}/{target}")).post("one", deed(kind, target), html! { button { (words(kind)) } })
 }
 
@@ -35,7 +35,7 @@ fn entry(entry: &AccessEntry) -> Markup {
     } }
 }
 
-fn user(visit: &Visit, user: &Account, competitions: &[String]) -> Markup {
+fn user(visit: &PageRequest, user: &Account, competitions: &[String]) -> Markup {
     let form = visit.form(&format!("role/{}", user.name));
     let reset = visit.form(&format!("password/{}", user.name));
     let first_own = user.competitions.iter().next().filter(|_| user.role.is_none());
@@ -60,7 +60,7 @@ fn user(visit: &Visit, user: &Account, competitions: &[String]) -> Markup {
         } }
 }
 
-fn token(visit: &Visit, token: &TokenInfo) -> Markup {
+fn token(visit: &PageRequest, token: &TokenInfo) -> Markup {
     let holders = [("User", &token.user), ("Source", &token.source), ("Client", &token.client)];
     let (sort, holder) =
         holders.into_iter().find_map(|(sort, name)| Some((sort, name.as_deref()?))).unwrap_or_default();
@@ -74,7 +74,7 @@ fn token(visit: &Visit, token: &TokenInfo) -> Markup {
     } }
 }
 
-pub(in crate::console) fn page(visit: &Visit) -> Drawn {
+pub(in crate::console) fn page(visit: &PageRequest) -> PageResult {
     let (engine, add, own, client) = (visit.engine(), visit.form("add"), visit.form("token"), visit.form("client"));
     let (users, mut tokens, competitions) = (engine.users()?, engine.tokens()?, engine.competitions()?);
     tokens.retain(|token| token.expires.is_none() && token.revoked.is_none());
@@ -115,7 +115,7 @@ pub(in crate::console) fn page(visit: &Visit) -> Drawn {
     ))
 }
 
-pub(in crate::console) fn take(visit: &Visit, posted: &Posted) -> Result<Done, Refusal> {
+pub(in crate::console) fn take(visit: &PageRequest, posted: &Posted) -> Result<FormOutcome, Refusal> {
     let (engine, typed) = (visit.engine(), &posted.fields);
     let (deed, target, password) =
         (typed.text("deed"), typed.text("target"), typed.raw("password").filter(|text| !text.is_empty()));
@@ -159,7 +159,7 @@ pub(in crate::console) fn take(visit: &Visit, posted: &Posted) -> Result<Done, R
         }
     };
     tracing::info!(by = visit.name(), deed, "{done}");
-    Ok(Done::Notice(
+    Ok(FormOutcome::Notice(
         html! { p { (done) "." } @if let Some(secret) = secret { p data-keep { "Copy it now; it is not shown again: " code.secret { (secret) } } } },
     ))
 }

@@ -7,7 +7,7 @@ use omnium_core::why::{ClaimOutcome, ClaimWhy, FieldWhy, InputWhy};
 use super::prelude::*;
 use super::record_head::Subject;
 
-fn claim(cx: &Cx<'_>, field: &Field, why: &FieldWhy, claim: &ClaimWhy) -> Markup {
+fn claim(cx: &PageContext<'_>, field: &Field, why: &FieldWhy, claim: &ClaimWhy) -> Markup {
     let (path, differs) = (claim.path.clone().unwrap_or(field.clone().into()), why.differs(field, claim));
     let has_marked_rows = differs && items(&claim.value).iter().any(|row| why.differs_in(field, row));
     html! {
@@ -29,7 +29,7 @@ fn claim(cx: &Cx<'_>, field: &Field, why: &FieldWhy, claim: &ClaimWhy) -> Markup
 }
 
 /// What one input or page of a source says.
-fn input(cx: &Cx<'_>, field: &Field, input: &InputWhy) -> Markup {
+fn input(cx: &PageContext<'_>, field: &Field, input: &InputWhy) -> Markup {
     html! {
         div.claim.winner[input.outcome == ClaimOutcome::Won] {
             div.dim { (input.input) @if let Some(page) = &input.page { " · " (page) } }
@@ -43,7 +43,7 @@ fn input(cx: &Cx<'_>, field: &Field, input: &InputWhy) -> Markup {
     }
 }
 
-fn aliases(cx: &Cx<'_>, subject: &Subject) -> Markup {
+fn aliases(cx: &PageContext<'_>, subject: &Subject) -> Markup {
     html! { @if !subject.why.aliases.is_empty() { (plain_panel("Also known as", html! { ul.health { @for alias in &subject.why.aliases { li { div.line {
         @if let (Some(source), Some(key)) = (&alias.source, &alias.key) {
             span { (source) "’s key " code { (key) } }
@@ -52,7 +52,7 @@ fn aliases(cx: &Cx<'_>, subject: &Subject) -> Markup {
     } } } } })) } }
 }
 
-pub(in crate::console) fn page(cx: &Cx<'_>, view: &mut View<'_>) -> Drawn {
+pub(in crate::console) fn page(cx: &PageContext<'_>, view: &mut Txn<'_>) -> PageResult {
     let subject = Subject::read(cx, view)?;
     let (record, fields) = (&subject.record, &subject.why.fields);
     let mut sources: Vec<SourceCode> =

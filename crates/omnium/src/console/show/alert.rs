@@ -6,20 +6,20 @@ use omnium_core::field::Field;
 use omnium_core::id::{Kind, RecordRef};
 use omnium_core::overrides::Approval;
 use omnium_core::sender::Role;
-use omnium_core::sheet::Sheet;
-use omnium_core::state::{Read, State};
+use omnium_core::sheet::RecordState;
+use omnium_core::state::{State, StoreResult};
 use omnium_core::why::{ClaimOutcome, Why};
-use omnium_engine::View;
+use omnium_engine::Txn;
 use serde_json::{Value, json};
 
 use super::result::items;
 use super::{badge, capital, state, words};
-use crate::console::cx::Cx;
+use crate::console::cx::PageContext;
 use omnium_core::id::SourceCode;
 
-type Mend = (String, Value);
+type SuggestedFix = (String, Value);
 
-fn offered(offer: &Value) -> Mend {
+fn offered(offer: &Value) -> SuggestedFix {
     let label = match (offer["type"].as_str().unwrap_or_default(), offer["source"].as_str()) {
         ("take_over", Some(source)) => format!("Let {source} take over"),
         ("accept", _) => "Accept the correction".to_owned(),
@@ -38,7 +38,7 @@ fn offered(offer: &Value) -> Mend {
 }
 
 /// What makes the other source's value the published one. An official result takes a correction, and not a click.
-fn give_way(alert: &OpenAlert, record: &RecordRef, sheet: &Sheet) -> Option<Mend> {
+fn give_way(alert: &OpenAlert, record: &RecordRef, sheet: &RecordState) -> Option<SuggestedFix> {
     let (source, field) =
         (alert.details.get("source")?.as_str()?, Field::parse(alert.details.get("field")?.as_str()?).ok()?);
     if sheet.standing.lock.as_ref().is_some_and(|lock| lock.fields.contains_key(&field))
@@ -54,8 +54,8 @@ fn give_way(alert: &OpenAlert, record: &RecordRef, sheet: &Sheet) -> Option<Mend
     })
 }
 
-impl Cx<'_> {
-    fn mends(&self, view: &mut View<'_>, alert: &OpenAlert) -> Read<Vec<Mend>> {
+impl PageContext<'_> {
+    fn mends(&self, view: &mut Txn<'_>, alert: &OpenAlert) -> StoreResult<Vec<SuggestedFix>> {
         use AlertKind::*;
         let mut mends = Vec::from_iter(alert.details.get("offer").map(offered));
         let (name, record) =
@@ -135,7 +135,7 @@ impl Cx<'_> {
 
     /// A mend that publishes a result must not be taken blind, so the result stands beside it, with what would change
     /// marked.
-    fn at_stake(&self, view: &mut View<'_>, alert: &OpenAlert) -> Read<Option<Markup>> {
+    fn at_stake(&self, view: &mut Txn<'_>, alert: &OpenAlert) -> StoreResult<Option<Markup>> {
         let publishes = matches!(alert.kind, AlertKind::Challenged | AlertKind::ResultUnofficial);
         let Some(record) = RecordRef::parse(&alert.subject).ok().filter(|_| publishes) else { return Ok(None) };
         let why = Why::of(&self.settings, &record, &*view.sheet(&record)?);
@@ -152,7 +152,7 @@ impl Cx<'_> {
         } }).filter(|shown| !shown.0.is_empty()))
     }
 
-    pub fn alert(&self, view: &mut View<'_>, alert: &OpenAlert) -> Read<Markup> {
+    pub fn alert(&self, view: &mut Txn<'_>, alert: &OpenAlert) -> StoreResult<Markup> {
         let mends = self.mends(view, alert)?;
         Ok(html! {
             li class={ "need " (alert.severity) } data-key=(alert.id) data-kind=(alert.kind) {
@@ -180,8 +180,12 @@ impl Cx<'_> {
         })
     }
 
-    pub fn alerts<'a>(&self, view: &mut View<'_>, alerts: impl IntoIterator<Item = &'a OpenAlert>) -> Read<Markup> {
-        let alerts = alerts.into_iter().map(|alert| self.alert(view, alert)).collect::<Read<Vec<_>>>()?;
+    pub fn alerts<'a>(
+        &self,
+        view: &mut Txn<'_>,
+        alerts: impl IntoIterator<Item = &'a OpenAlert>,
+    ) -> StoreResult<Markup> {
+        let alerts = alerts.into_iter().map(|alert| self.alert(view, alert)).collect::<StoreResult<Vec<_>>>()?;
         Ok(html! { @for alert in alerts { (alert) } })
     }
 

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::fixture::mark;
 use super::result::{items, text};
-use crate::console::cx::Cx;
+use crate::console::cx::PageContext;
 
 const MOST_MATCHES: usize = 256;
 const WIDTH: usize = 216;
@@ -91,7 +91,7 @@ fn settle(matches: &mut [Match<'_>], place: usize, free: &mut [usize]) -> usize 
     top
 }
 
-impl Cx<'_> {
+impl PageContext<'_> {
     /// `None` unless some rounds are of matches between two.
     pub fn bracket(&self, stages: &[Value]) -> Option<Markup> {
         let is_match =

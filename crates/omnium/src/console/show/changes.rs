@@ -7,7 +7,7 @@ use omnium_engine::RecordChange;
 use serde_json::Value;
 
 use super::{badge, table};
-use crate::console::cx::Cx;
+use crate::console::cx::PageContext;
 
 const MOST_PREVIEWED: usize = 100;
 const MOST_FILES: usize = 40;
@@ -18,7 +18,7 @@ pub(in crate::console) fn setting_changes(changes: &[SettingChange], most: usize
     html! { @for SettingChange { key, old, new } in changes { p { code { (key) } " from " (short(old)) " to " b { (short(new)) } } } }
 }
 
-impl Cx<'_> {
+impl PageContext<'_> {
     fn old_and_new(&self, path: &str, old: &Value, new: &Value) -> Markup {
         html! { td.old { (self.value_at(path, old)) } td.new { (self.value_at(path, new)) } }
     }

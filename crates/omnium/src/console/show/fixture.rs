@@ -4,20 +4,20 @@ use std::collections::BTreeSet;
 
 use jiff::civil::Date;
 use maud::{Markup, html};
-use omnium_core::field::{Known, Status};
+use omnium_core::field::{BuiltinField, Status};
 use omnium_core::id::{Kind, RecordRef};
 use omnium_core::record::{Published, ResultStatus};
-use omnium_core::state::{Read, State};
-use omnium_engine::View;
+use omnium_core::state::{State, StoreResult};
+use omnium_engine::Txn;
 use serde_json::Value;
 
 use super::{empty, state, words};
-use crate::console::cx::Cx;
-use crate::console::directory::Line;
+use crate::console::cx::PageContext;
+use crate::console::directory::IndexEntry;
 
 /// The rows that say who is in it, with their marks once there are any.
 pub(in crate::console) fn competitors(fixture: &Published) -> Vec<&Value> {
-    let (sides, result) = (fixture.rows(Known::Sides), fixture.rows(Known::Result));
+    let (sides, result) = (fixture.rows(BuiltinField::Sides), fixture.rows(BuiltinField::Result));
     let row_of = |side: &Value| result.iter().find(|row| row["competitor"] == side["competitor"]);
     match sides {
         [one, other] if result.iter().all(|row| sides.iter().any(|side| side["competitor"] == row["competitor"])) => {
@@ -48,14 +48,14 @@ pub(in crate::console) fn states(published: &Published) -> Markup {
     }
 }
 
-impl Cx<'_> {
+impl PageContext<'_> {
     /// `Hockey · Women · Final`.
     pub fn billing(&self, fixture: &Published) -> String {
-        let sport = fixture.text(Known::Sport).map(words);
-        let event = fixture.text(Known::Event).map(|event| self.directory.name(Kind::Event, event));
-        let name = fixture.text(Known::Name);
+        let sport = fixture.text(BuiltinField::Sport).map(words);
+        let event = fixture.text(BuiltinField::Event).map(|event| self.directory.name(Kind::Event, event));
+        let name = fixture.text(BuiltinField::Name);
         let own = |part: &&str| name.is_none_or(|name| !name.contains(part));
-        let parts = [sport.as_deref(), event.filter(own), fixture.text(Known::Stage).filter(own), name];
+        let parts = [sport.as_deref(), event.filter(own), fixture.text(BuiltinField::Stage).filter(own), name];
         parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
     }
 
@@ -77,11 +77,11 @@ impl Cx<'_> {
                 }
                 span.what {
                     a href=(url) { (if billing.is_empty() { record.id.as_str() } else { &billing }) }
-                    span.dim { (fixture.text(Known::Venue).unwrap_or_default()) }
+                    span.dim { (fixture.text(BuiltinField::Venue).unwrap_or_default()) }
                 }
                 span.who {
                     @for row in &rows[..shown] {
-                        span.won[row["winner"] == true || row["rank"] == 1] { span { (self.side_name(row)) (self.org_tag(row, &fixture.held)) } b { (mark(row)) } }
+                        span.won[row["winner"] == true || row["rank"] == 1] { span { (self.side_name(row)) (self.org_tag(row, &fixture.frozen_affiliations)) } b { (mark(row)) } }
                     }
                     @if rows.len() > shown { span.dim { (rows.len()) " competitors" } }
                 }
@@ -93,12 +93,12 @@ impl Cx<'_> {
     /// Each leads to the page at `under` and its id.
     pub fn fixtures(
         &self,
-        view: &mut View<'_>,
-        lines: &[&Line],
+        view: &mut Txn<'_>,
+        lines: &[&IndexEntry],
         under: &str,
         nothing: &str,
         beside: impl Fn(&RecordRef, &Published) -> Markup,
-    ) -> Read<Markup> {
+    ) -> StoreResult<Markup> {
         let fixtures = view.those_published(lines.iter().map(|line| line.record.clone()).collect())?;
         let has_days = self.visit.query.get("day").is_none_or(|day| day == "all");
         Ok(html! {
@@ -110,13 +110,13 @@ impl Cx<'_> {
         })
     }
 
-    pub fn fixture_list(&self, view: &mut View<'_>, lines: &[&Line], nothing: &str) -> Read<Markup> {
+    pub fn fixture_list(&self, view: &mut Txn<'_>, lines: &[&IndexEntry], nothing: &str) -> StoreResult<Markup> {
         self.fixtures(view, lines, "fixture", nothing, |_, _| html! {})
     }
 
     /// In the order of play.
-    pub fn fixtures_where(&self, is_wanted: impl Fn(&Line) -> bool) -> Vec<&Line> {
-        let mut lines: Vec<&Line> = self.directory.all(Kind::Fixture).filter(|line| is_wanted(line)).collect();
+    pub fn fixtures_where(&self, is_wanted: impl Fn(&IndexEntry) -> bool) -> Vec<&IndexEntry> {
+        let mut lines: Vec<&IndexEntry> = self.directory.all(Kind::Fixture).filter(|line| is_wanted(line)).collect();
         lines.sort_unstable_by_key(|line| line.turn());
         lines
     }
@@ -135,8 +135,8 @@ impl Cx<'_> {
     pub fn chosen_fixtures(
         &self,
         statuses: &[&'static str],
-        is_wanted: impl Fn(&Line) -> bool,
-    ) -> (Vec<&Line>, Markup) {
+        is_wanted: impl Fn(&IndexEntry) -> bool,
+    ) -> (Vec<&IndexEntry>, Markup) {
         let days: BTreeSet<Date> =
             self.directory.all(Kind::Fixture).filter(|line| is_wanted(line)).filter_map(|line| line.day).collect();
         let nearest = days.range(self.today()..).next().or(days.last()).copied();

@@ -7,9 +7,9 @@ use omnium_core::refusal::{Code, Refusal};
 use serde_json::{Value, json};
 
 use super::capital;
-use crate::console::cx::Cx;
+use crate::console::cx::PageContext;
 use crate::console::fields::Fields;
-use crate::console::visit::{Attempt, Visit};
+use crate::console::visit::{FormAttempt, PageRequest};
 use omnium_core::sender::Role;
 
 pub(in crate::console) fn problem(refusal: &Refusal) -> Markup {
@@ -32,12 +32,12 @@ pub(in crate::console) struct Form<'a> {
     key: String,
     /// What its fields hold in place of their defaults.
     typed: Option<&'a Fields>,
-    attempt: Option<&'a Attempt>,
+    attempt: Option<&'a FormAttempt>,
     /// Whether it has just been refused until a supervisor confirms it, and its sender is one.
     offers_confirmation: bool,
 }
 
-impl Visit {
+impl PageRequest {
     /// `key` tells it from the page's other forms.
     pub fn form(&self, key: &str) -> Form<'_> {
         let attempt = self.attempt.as_ref().filter(|attempt| attempt.typed.raw("form") == Some(key));
@@ -147,7 +147,7 @@ impl Form<'_> {
     }
 
     /// The log number that a form's sender saw moves on only once they have been shown what they had missed.
-    pub fn order(&self, cx: &Cx<'_>, command: &Value) -> Markup {
+    pub fn order(&self, cx: &PageContext<'_>, command: &Value) -> Markup {
         let has_seen_newer = cx.visit.refusal().is_some_and(|refusal| refusal.code == Code::Conflict);
         let seen = self.typed("seen").filter(|_| !has_seen_newer).map_or(cx.stamp.seq.to_string(), str::to_owned);
         html! {
@@ -172,7 +172,7 @@ pub(in crate::console) fn preview_or(label: &str) -> Markup {
     html! { button name="preview" value="1" { "Preview" } button.primary { (label) } }
 }
 
-impl Cx<'_> {
+impl PageContext<'_> {
     /// Whether the visitor's role is enough for the command.
     pub fn may(&self, command: &Value) -> bool {
         let kind = command["type"].as_str().and_then(CommandType::parse);

@@ -2,10 +2,10 @@
 
 use maud::{Markup, html};
 use omnium_core::text::counted;
-use omnium_engine::{DestinationState, InputState, Side};
+use omnium_engine::{DestinationState, InputState, SideHealth};
 
 use super::state;
-use crate::console::cx::Cx;
+use crate::console::cx::PageContext;
 
 pub(in crate::console) fn verdict(is_ok: bool) -> Markup {
     state(if is_ok { "ok" } else { "fault" })
@@ -18,9 +18,9 @@ pub(in crate::console) fn lag(milliseconds: i64) -> String {
 /// A file that is on its way is no fault.
 const LAG_WORTH_SHOWING_MS: i64 = 2_000;
 
-impl Cx<'_> {
+impl PageContext<'_> {
     pub fn input_health(&self, input: &InputState) -> Markup {
-        let line = |label, side: &Side, text: &str| {
+        let line = |label, side: &SideHealth, text: &str| {
             html! {
                 p.side-line.failing[!side.ok] { span { (label) } span { @if !side.ok { b { "Fault: " } } (text) } }
             }

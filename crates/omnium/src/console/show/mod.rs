@@ -11,7 +11,7 @@ mod value;
 
 use maud::{Markup, html};
 
-use super::visit::Visit;
+use super::visit::PageRequest;
 
 /// `run_held` is `Run held`.
 pub(super) fn words(code: &str) -> String {
@@ -75,7 +75,7 @@ pub(super) fn table_or(nothing: &str, label: &str, headings: &[&str], rows: Mark
 }
 
 /// The part of a list that the query's `from` asks for, and the links to the rest.
-pub(super) fn paged<'a, T>(visit: &Visit, all: &'a [T], size: usize) -> (&'a [T], Markup) {
+pub(super) fn paged<'a, T>(visit: &PageRequest, all: &'a [T], size: usize) -> (&'a [T], Markup) {
     let asked = visit.query.number("from").and_then(|from| usize::try_from(from).ok()).unwrap_or(0);
     let from = asked.min(all.len().saturating_sub(1) / size * size);
     let to = all.len().min(from + size);
@@ -92,7 +92,7 @@ pub(super) fn paged<'a, T>(visit: &Visit, all: &'a [T], size: usize) -> (&'a [T]
 }
 
 /// For a list that is read by a cursor.
-pub(super) fn onward(visit: &Visit, next: Option<String>, [first, more]: [&str; 2]) -> Markup {
+pub(super) fn onward(visit: &PageRequest, next: Option<String>, [first, more]: [&str; 2]) -> Markup {
     let is_past_first = visit.query.get("from").is_some();
     html! {
         @if is_past_first || next.is_some() {

@@ -1,7 +1,7 @@
 //! One fixture's result in full.
 
 use maud::{Markup, html};
-use omnium_core::field::Known;
+use omnium_core::field::BuiltinField;
 use omnium_core::id::Kind;
 use omnium_core::record::Published;
 use omnium_core::text::{describe, shorten};
@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::fixture::{competitors, mark};
 use super::{empty, plain_panel, state, table};
-use crate::console::cx::Cx;
+use crate::console::cx::PageContext;
 
 const MOST_ROWS: usize = 500;
 
@@ -32,7 +32,7 @@ pub(in crate::console) fn detail(row: &Value) -> String {
     items(&row["periods"]).iter().take(40).map(period).chain(call).collect::<Vec<_>>().join(" · ")
 }
 
-impl Cx<'_> {
+impl PageContext<'_> {
     pub fn result(&self, fixture: &Published) -> Markup {
         let rows = competitors(fixture);
         let has_places = rows.iter().any(|row| !row["rank"].is_null());
@@ -40,7 +40,7 @@ impl Cx<'_> {
             @for row in rows.iter().take(MOST_ROWS) {
                 tr.won[row["winner"] == true] {
                     @if has_places { td.number.place { (text(&row["rank"])) } }
-                    td.who { (self.competitor(row, &fixture.held)) }
+                    td.who { (self.competitor(row, &fixture.frozen_affiliations)) }
                     td.dim { (detail(row)) " " (text(&row["behind"])) }
                     td {
                         @if row["winner"] == true { (state("won")) " " }
@@ -55,7 +55,7 @@ impl Cx<'_> {
         html! {
             @if rows.is_empty() { (empty("Nobody is entered yet.")) }
             @else { div.result.duel[rows.len() == 2] { (table("Result", headings, lines)) } }
-            @if let Some(outcome) = fixture.text(Known::Outcome) { p.outcome { (super::capital(outcome)) } }
+            @if let Some(outcome) = fixture.text(BuiltinField::Outcome) { p.outcome { (super::capital(outcome)) } }
         }
     }
 

@@ -2,20 +2,20 @@
 
 use jiff::Timestamp;
 use maud::{Markup, html};
-use omnium_core::field::{Field, Known, Shape};
+use omnium_core::field::{BuiltinField, Field, Shape};
 use omnium_core::id::{Kind, RecordRef};
 use omnium_core::path::Path;
 use omnium_core::text::{counted, describe, shorten};
 use serde_json::Value;
 
 use super::{state, words};
-use crate::console::cx::Cx;
+use crate::console::cx::PageContext;
 use omnium_core::record::Affiliations;
 
 const MOST_ROWS: usize = 8;
 const MOST_CHARS: usize = 300;
 
-impl Cx<'_> {
+impl PageContext<'_> {
     pub fn local(&self, time: Timestamp, format: &str) -> String {
         self.settings.timezone.to_datetime(time).strftime(format).to_string()
     }
@@ -97,7 +97,7 @@ impl Cx<'_> {
     }
 
     fn row(&self, field: &Field, row: &Value) -> Markup {
-        if field.is(Known::Actions) {
+        if field.is(BuiltinField::Actions) {
             return html! { @if row["void"] == true { s { (self.action(row)) } } @else { (self.action(row)) } };
         }
         let mut rest = row.as_object().cloned().unwrap_or_default();
@@ -114,7 +114,7 @@ impl Cx<'_> {
     /// The rows for which `is_marked` holds are marked, and are among those shown.
     pub fn rows(&self, field: &Field, rows: &[Value], is_marked: impl Fn(&Value) -> bool) -> Markup {
         let mut shown: Vec<(bool, usize)> = rows.iter().map(|row| !is_marked(row)).zip(0..).collect();
-        if field.is(Known::Actions) {
+        if field.is(BuiltinField::Actions) {
             shown.reverse();
         }
         shown.sort_by_key(|(is_plain, _)| *is_plain);
@@ -155,8 +155,10 @@ impl Cx<'_> {
 
     /// For a path that may also be a mark, such as `result_status`, or a setting's key.
     pub fn value_at(&self, path: &str, value: &Value) -> Markup {
-        Path::parse(path)
-            .map_or_else(|_| self.value(&Field::from(Known::Name).into(), value), |path| self.value(&path, value))
+        Path::parse(path).map_or_else(
+            |_| self.value(&Field::from(BuiltinField::Name).into(), value),
+            |path| self.value(&path, value),
+        )
     }
 
     /// `result/ald/score` is `Result · Alderland · score`.

@@ -12,20 +12,22 @@ use omnium_core::refusal::{Code, Refusal};
 
 use omnium_core::sender::{Role, Sender};
 use omnium_core::settings::SettingsFile;
-use omnium_engine::{Applied, Attempt, Engine, Origin, Paging, Reply, Run, Sending, Taken, Tried, View, Workshop};
+use omnium_engine::{
+    Applied, Attempt, AttemptRecord, BuildCache, Engine, ImportOutcome, Origin, Paging, Reply, RequestOptions, Run, Txn,
+};
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::database::Database;
 
 pub const GAMES: &str = "games";
-pub const DRY: Sending = Sending { dry_run: true, idempotency: None };
+pub const DRY: RequestOptions = RequestOptions { dry_run: true, idempotency: None };
 
 pub struct Desk {
     pub engine: Arc<Engine>,
     pub database: Database,
     now: Arc<Mutex<Timestamp>>,
-    workshop: Mutex<Workshop>,
+    workshop: Mutex<BuildCache>,
     /// A test that damages the store on purpose turns this off.
     pub is_sound: bool,
 }
@@ -140,7 +142,7 @@ impl Desk {
         self
     }
 
-    pub fn import(&self, source: &str, bytes: impl AsRef<[u8]>, sending: Sending) -> Result<Run, Refusal> {
+    pub fn import(&self, source: &str, bytes: impl AsRef<[u8]>, sending: RequestOptions) -> Result<Run, Refusal> {
         self.import_watched(source, bytes.as_ref(), sending, |_, _| {})
     }
 
@@ -148,7 +150,7 @@ impl Desk {
         &self,
         source: &str,
         bytes: &[u8],
-        sending: Sending,
+        sending: RequestOptions,
         progress: impl FnMut(usize, usize),
     ) -> Result<Run, Refusal> {
         let settings = self.engine.settings(GAMES)?;
@@ -161,8 +163,8 @@ impl Desk {
             asked: None,
         };
         match self.engine.import(GAMES, origin, &[(bytes, None)], sending, progress)? {
-            Taken::Run(run) => Ok(run),
-            Taken::Failed(_, refusal) => Err(refusal),
+            ImportOutcome::Run(run) => Ok(run),
+            ImportOutcome::Failed(_, refusal) => Err(refusal),
         }
     }
 
@@ -173,7 +175,7 @@ impl Desk {
     }
 
     pub fn run(&self, source: &str, bytes: impl AsRef<[u8]>) -> Run {
-        self.import(source, bytes, Sending::default()).unwrap()
+        self.import(source, bytes, RequestOptions::default()).unwrap()
     }
 
     #[track_caller]
@@ -189,7 +191,7 @@ impl Desk {
     }
 
     /// A command that needs `seen` and has none has seen everything.
-    pub fn send(&self, name: &str, mut command: Value, sending: Sending) -> Result<Reply, Refusal> {
+    pub fn send(&self, name: &str, mut command: Value, sending: RequestOptions) -> Result<Reply, Refusal> {
         if ["edit", "make_official", "accept", "approve_result"].iter().any(|kind| command["type"] == *kind) {
             command.as_object_mut().unwrap().entry("seen").or_insert(self.seq().into());
         }
@@ -197,7 +199,7 @@ impl Desk {
     }
 
     pub fn by(&self, name: &str, command: Value) -> Result<Reply, Refusal> {
-        self.send(name, command, Sending::default())
+        self.send(name, command, RequestOptions::default())
     }
 
     #[track_caller]
@@ -232,7 +234,7 @@ impl Desk {
     }
 
     #[track_caller]
-    pub fn read<T: Serialize, E: Into<Refusal>>(&self, read: impl FnOnce(&mut View<'_>) -> Result<T, E>) -> Value {
+    pub fn read<T: Serialize, E: Into<Refusal>>(&self, read: impl FnOnce(&mut Txn<'_>) -> Result<T, E>) -> Value {
         to_value(self.engine.read(GAMES, |view| read(view).map_err(Into::into)).unwrap())
     }
 
@@ -303,7 +305,7 @@ impl Desk {
     pub fn deliver(&self) -> Vec<Sent> {
         self.build();
         let destination = self.engine.settings(GAMES).unwrap().destinations[0].clone();
-        let lacking = |view: &mut View<'_>| {
+        let lacking = |view: &mut Txn<'_>| {
             let names = view.queues(&[&destination])?.concat().into_iter().filter(|one| one.lacks().is_some());
             let sent = names.map(|one| {
                 let stored = view.stored_version(&one.file).unwrap().unwrap();
@@ -313,7 +315,7 @@ impl Desk {
         };
         let mut sent = self.engine.read(GAMES, lacking).unwrap();
         sent.sort_by(|a, b| a.file.cmp(&b.file));
-        let tried = sent.iter().map(|Sent { file, version, .. }| Tried {
+        let tried = sent.iter().map(|Sent { file, version, .. }| AttemptRecord {
             destination: destination.code.as_str().into(),
             seen: self.seq(),
             file: file.as_str().into(),

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use omnium_core::field::{Known, RESULT_ROW, Shape};
+use omnium_core::field::{BuiltinField, RESULT_ROW, Shape};
 
 use super::{Guess, is_always_a_key, table};
 use crate::import::draft::names;
@@ -69,7 +69,8 @@ impl<'a> Guess<'a> {
             .or_else(|| self.take(sample, "name", Shape::Text, |_, _| true));
         side.extend(name.map(|name| ("name", name.expression.as_str())));
         for (member, names) in names::RESULT {
-            let column = self.take(sample, names, RESULT_ROW.member(member).unwrap_or(Known::Org.shape()), |_, _| true);
+            let column =
+                self.take(sample, names, RESULT_ROW.member(member).unwrap_or(BuiltinField::Org.shape()), |_, _| true);
             let row = if *member == "org" { &mut side } else { &mut result };
             row.extend(column.map(|column| (*member, column.expression.as_str())));
         }

@@ -5,10 +5,10 @@ mod competitors;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use jiff::tz::TimeZone;
-use omnium_core::fault::Fault;
+use omnium_core::fault::InputError;
 use omnium_core::field::{Shape, Status};
 use omnium_core::id::Kind;
-use omnium_core::value::{DateOrder, Reading, is_silent, key_text, whole_number};
+use omnium_core::value::{DateOrder, ValueParser, is_silent, key_text, whole_number};
 use serde_json::Value;
 
 use super::sample::{Column, Sample};
@@ -27,7 +27,7 @@ pub(super) struct Guess<'a> {
     used: BTreeSet<&'a str>,
     /// For each row, the first row of its record.
     firsts: Vec<usize>,
-    reading: Reading,
+    reading: ValueParser,
 }
 
 pub(super) struct Line {
@@ -67,8 +67,11 @@ impl<'a> Guess<'a> {
             () if !has_sides && has("born birthdate dateofbirth dob") => Kind::Participant,
             () => Kind::Fixture,
         };
-        let reading =
-            Reading { date_order, settings_place: Some("this input".to_owned()), ..Reading::in_zone(TimeZone::UTC) };
+        let reading = ValueParser {
+            date_order,
+            settings_place: Some("this input".to_owned()),
+            ..ValueParser::in_zone(TimeZone::UTC)
+        };
         let (lines, states, used, firsts) = Default::default();
         let mut guess = Self { sample, kind, lines, states, used, firsts, reading };
         let is_by_competitor = kind == Kind::Fixture && !has(names::DUEL[0].0);
@@ -146,7 +149,7 @@ impl<'a> Guess<'a> {
     }
 
     /// Whether the values can be read in a shape, and some say something.
-    fn check(&self, shape: Shape, values: &[Value]) -> Result<bool, Fault> {
+    fn check(&self, shape: Shape, values: &[Value]) -> Result<bool, InputError> {
         values.iter().try_fold(false, |any, value| Ok(self.reading.plain(shape, value)?.is_some() || any))
     }
 
@@ -182,7 +185,7 @@ impl<'a> Guess<'a> {
         } else if field == "start" {
             self.start_of_parts().unwrap_or_else(|| self.field("day", names::DAY));
         } else if let Some(column) = self.sample.named(names).next()
-            && let Err(Fault { cause, hint }) = self.check(shape, &column.values)
+            && let Err(InputError { cause, hint }) = self.check(shape, &column.values)
         {
             let note = format!("{field} = {}   left out, since {cause}: {hint}", string(&column.expression));
             self.lines.push(Line { setting: None, note });

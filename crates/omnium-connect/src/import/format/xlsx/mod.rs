@@ -7,7 +7,7 @@ use std::fmt::Display;
 use std::io::{Cursor, Read};
 
 use calamine::{Reader, SheetType, SheetVisible, Xlsx};
-use omnium_core::fault::Fault;
+use omnium_core::fault::InputError;
 use omnium_core::settings::Limits;
 use omnium_core::text::quote;
 
@@ -60,7 +60,7 @@ fn choose(workbook: &Workbook<'_>, wanted: Option<&str>) -> Result<(String, Opti
     let alike = || names.iter().find(|name| cell::fold(name) == cell::fold(wanted));
     let name = names.iter().find(|name| **name == wanted).or_else(alike).ok_or_else(|| {
         let cause = format!("it has no sheet {}, which the setting sheet names", quote(wanted));
-        Unreadable::new(None, cause, Fault::unknown("sheet", wanted, &names).hint)
+        Unreadable::new(None, cause, InputError::unknown("sheet", wanted, &names).hint)
     })?;
     Ok(((*name).clone(), None))
 }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::fmt::Display;
 use std::ops::Range;
 
-use omnium_core::fault::Fault;
+use omnium_core::fault::InputError;
 use omnium_core::refusal::Code;
 use omnium_core::text::{shorten, trim};
 use quick_xml::escape::{EscapeError, resolve_xml_entity};
@@ -34,20 +34,20 @@ pub(in crate::import) struct Element {
 /// Is given each element but the root as it closes, with those that are open around it. What it gives back is kept.
 pub(super) type Keep<'a> = &'a mut dyn FnMut(Element, &[Element]) -> Result<Option<Element>, Unreadable>;
 
-fn malformed(what: impl Display) -> Fault {
+fn malformed(what: impl Display) -> InputError {
     let cause = format!(
         "this is not well-formed XML: {}",
         shorten(what.to_string().trim_start_matches("ill-formed document: "), 200)
     );
-    Fault::new(cause, "check that it is whole, that its tags pair up, and that & and < in text are &amp; and &lt;")
+    InputError::new(cause, "check that it is whole, that its tags pair up, and that & and < in text are &amp; and &lt;")
 }
 
-fn own_entity(name: &str) -> Fault {
+fn own_entity(name: &str) -> InputError {
     let cause = format!("the entity &{}; is not one of XML's five, and no other is expanded", shorten(name, 40));
-    Fault::new(cause, "write the characters themselves, or their numbers, such as &#160;")
+    InputError::new(cause, "write the characters themselves, or their numbers, such as &#160;")
 }
 
-fn resolve(reference: &BytesRef<'_>) -> Result<Cow<'static, str>, Fault> {
+fn resolve(reference: &BytesRef<'_>) -> Result<Cow<'static, str>, InputError> {
     match reference.resolve_char_ref().map_err(malformed)? {
         Some(character) => Ok(character.to_string().into()),
         None => resolve_xml_entity(reference).map(Cow::from).ok_or_else(|| own_entity(reference)),
@@ -125,7 +125,7 @@ impl Element {
         }
     }
 
-    fn opened_by(tag: &BytesStart<'_>) -> Result<Self, Fault> {
+    fn opened_by(tag: &BytesStart<'_>) -> Result<Self, InputError> {
         let mut element = Self { name: tag.local_name().into_inner().to_owned(), ..Self::default() };
         for attribute in tag.attributes() {
             let attribute = attribute.map_err(malformed)?;

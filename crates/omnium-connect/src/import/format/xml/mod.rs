@@ -5,14 +5,14 @@ mod element;
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use omnium_core::fault::{Fault, nearest};
+use omnium_core::fault::{InputError, nearest};
 use omnium_core::settings::Limits;
 use quick_xml::events::Event;
 use serde_json::Value;
 
 pub(in crate::import) use self::element::{Element, TEXT, member_name, root_name};
 use crate::import::cell;
-use crate::import::line::{Body, Lines, Spot, Unreadable};
+use crate::import::line::{Body, LinePosition, Lines, Unreadable};
 
 /// A declaration is shorter than this.
 const MOST_PROLOG_BYTES: usize = 256;
@@ -27,7 +27,7 @@ pub(super) fn declared_encoding(bytes: &[u8]) -> Option<String> {
 }
 
 /// The way from the root to the rows, and how far the document bears it out.
-struct Way {
+struct RowPath {
     /// The root's name comes first.
     steps: Vec<String>,
     folded: Vec<String>,
@@ -38,7 +38,7 @@ struct Way {
     others: Vec<BTreeSet<String>>,
 }
 
-impl Way {
+impl RowPath {
     fn new(rows_at: Option<&str>, root: String) -> Self {
         let mut steps: Vec<String> = rows_at.into_iter().flat_map(|path| path.split('.')).map(str::to_owned).collect();
         let is_root_named = steps.first().is_some_and(|first| cell::fold(first) == cell::fold(&root));
@@ -62,7 +62,7 @@ impl Way {
         }
         let cause =
             format!("<{}> has no element {missing}, which the mapping names in rows", self.steps[self.reached - 1]);
-        Err(Unreadable::new(None, cause, Fault::unknown("element", missing, &others).hint))
+        Err(Unreadable::new(None, cause, InputError::unknown("element", missing, &others).hint))
     }
 }
 
@@ -89,7 +89,7 @@ pub(in crate::import) fn lines<'a>(
     is_read: &dyn Fn(&str) -> bool,
     limits: Limits,
 ) -> Result<Lines<'a>, Unreadable> {
-    let mut way = Way::new(rows_at, root_name(text).unwrap_or_default());
+    let mut way = RowPath::new(rows_at, root_name(text).unwrap_or_default());
     let row_depth = way.steps.len() - 1;
     let (mut spots, mut spans) = (Vec::new(), Vec::<Range<usize>>::new());
     let mut ancestors: Vec<(Option<String>, Vec<Ancestor>)> =
@@ -100,7 +100,7 @@ pub(in crate::import) fn lines<'a>(
             Some(_) => {}
             None if spans.len() == limits.rows => return Err(Unreadable::too_many_rows(limits.rows)),
             None => {
-                spots.push(Spot { number: element.line, at: spans.len() });
+                spots.push(LinePosition { number: element.line, at: spans.len() });
                 spans.push(element.span.clone());
             }
         }

@@ -10,11 +10,11 @@ use omnium_core::text::{counted, describe, quote, slug};
 use serde_json::{Value, json};
 
 use self::file::{File, Info, Outcome};
-use super::Made;
+use super::MessageRows;
 use crate::import::format::json;
 use crate::import::line::Unreadable;
 
-pub(super) fn read(text: &str, name: &str, made: &mut Made) -> Result<(), Unreadable> {
+pub(super) fn read(text: &str, name: &str, made: &mut MessageRows) -> Result<(), Unreadable> {
     let file: File = serde_json::from_str(text).map_err(|error| {
         let mut fault = json::fault(&error);
         if error.is_data() {

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::codes::{GENDERS, PLACEHOLDERS};
 use crate::import::format::xml::Element;
-use crate::import::standard::{Made, full_name, meaning};
+use crate::import::standard::{MessageRows, full_name, meaning};
 
 /// `None` for a placeholder.
 pub(super) fn key(competitor: &Element) -> Option<&str> {
@@ -38,7 +38,7 @@ pub(super) fn person(key: Option<&str>, described: &Element, org: Option<&str>) 
 }
 
 /// Adds the competitor and its athletes as participants.
-pub(super) fn introduce(competitor: &Element, made: &mut Made) {
+pub(super) fn introduce(competitor: &Element, made: &mut MessageRows) {
     let (Some(code), org) = (key(competitor), competitor.get("Organisation")) else { return };
     if is_team(competitor) {
         let (name, members) = (competitor.child("Description").get("TeamName"), members(competitor));

@@ -4,14 +4,14 @@ mod codes;
 mod competitor;
 mod result;
 
-use omnium_core::fault::Fault;
+use omnium_core::fault::InputError;
 use omnium_core::id::{Kind, RecordRef};
 use omnium_core::row::RowReader;
 use omnium_core::settings::Input;
 use omnium_core::text::quote;
 use serde_json::{Value, json};
 
-use super::{Made, meaning};
+use super::{MessageRows, meaning};
 use crate::import::Lookup;
 use crate::import::format::xml::Element;
 use crate::import::line::Unreadable;
@@ -36,7 +36,7 @@ pub(super) fn read(
     input: &Input,
     reader: &RowReader,
     lookup: &Lookup,
-    made: &mut Made,
+    made: &mut MessageRows,
 ) -> Result<(), Unreadable> {
     let at_root = |cause: String, hint: &str| Unreadable::new(Some(root.line), cause, hint);
     let written = root.get("DocumentType");
@@ -74,7 +74,7 @@ pub(super) fn read(
     Ok(())
 }
 
-fn schedule(unit: &Element, is_held: &dyn Fn(&str) -> bool, made: &mut Made) {
+fn schedule(unit: &Element, is_held: &dyn Fn(&str) -> bool, made: &mut MessageRows) {
     let code = unit.get("Code");
     if unit.get("ScheduleStatus") == Some("UNSCHEDULED") {
         // No row can take a record back, so one that is out already loses its place in the schedule.
@@ -112,14 +112,14 @@ fn in_english<'a>(unit: &'a Element, name: &'a str) -> Option<&'a str> {
     text.get("Value").or(text.text())
 }
 
-fn person(participant: &Element, made: &mut Made) {
+fn person(participant: &Element, made: &mut MessageRows) {
     let mut row = competitor::person(participant.get("Code"), participant, None);
     let sports = participant.all("Discipline").filter_map(|discipline| codes::sport(discipline.get("Code")?));
     row["extra"] = json!({"sports": sports.collect::<Value>()});
     made.add_once(participant, row);
 }
 
-fn medallists(message: &Message<'_>, made: &mut Made) {
+fn medallists(message: &Message<'_>, made: &mut MessageRows) {
     let row = |medal: &Element| {
         let (competitor, code) = (medal.child("Competitor"), medal.get("Code"));
         // An unknown code is passed on, so that it rejects the list and does not shorten it.
@@ -136,7 +136,7 @@ fn medallists(message: &Message<'_>, made: &mut Made) {
     message.body.all("Medal").for_each(|medal| competitor::introduce(medal.child("Competitor"), made));
 }
 
-fn tally(line: &Element, made: &mut Made) {
+fn tally(line: &Element, made: &mut MessageRows) {
     let total = line.all("MedalNumber").find(|number| number.get("Type") == Some("TOT"));
     let count = |name| total.map(|total| total.get(name).unwrap_or("0"));
     let org = json!({
@@ -149,7 +149,7 @@ fn tally(line: &Element, made: &mut Made) {
         Some(_) => made.add_once(line, org),
         None => {
             made.add(line, org).fault =
-                Some(Fault::new("the MedalLine has no MedalNumber of Type TOT", "add the total"))
+                Some(InputError::new("the MedalLine has no MedalNumber of Type TOT", "add the total"))
         }
     }
 }

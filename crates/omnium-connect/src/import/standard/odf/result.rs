@@ -5,9 +5,9 @@ use serde_json::{Value, json};
 use super::codes::{self, GENDERS, RESULT_STATUSES, SHOOT_OUTS};
 use super::{Message, competitor};
 use crate::import::format::xml::Element;
-use crate::import::standard::{Made, meaning};
+use crate::import::standard::{MessageRows, meaning};
 
-pub(super) fn read(message: &Message<'_>, made: &mut Made) {
+pub(super) fn read(message: &Message<'_>, made: &mut MessageRows) {
     let (body, code) = (message.body, message.root.get("DocumentCode"));
     let infos = body.child("ExtendedInfos");
     let (times, venue) = (infos.child("UnitDateTime"), infos.child("VenueDescription"));

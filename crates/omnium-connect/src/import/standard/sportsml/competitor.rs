@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::{is_own, key_of, local, name_of, property};
 use crate::import::format::xml::Element;
-use crate::import::standard::Made;
+use crate::import::standard::MessageRows;
 
 pub(super) struct Competitor<'a> {
     pub element: &'a Element,
@@ -56,7 +56,7 @@ impl<'a> Competitor<'a> {
     }
 
     /// Adds it and its players as participants.
-    pub fn introduce(&self, made: &mut Made) {
+    pub fn introduce(&self, made: &mut MessageRows) {
         let Some(key) = &self.key else { return };
         let participant = json!({
             "kind": "participant",

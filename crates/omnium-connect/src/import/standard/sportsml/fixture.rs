@@ -4,7 +4,7 @@ use omnium_core::text::slug;
 use serde_json::{Value, json};
 
 use super::competitor::Competitor;
-use super::{Around, Walk, key_of, local, name_of, property};
+use super::{Ancestors, Walk, key_of, local, name_of, property};
 use crate::import::format::xml::Element;
 
 const STATUSES: &[(&str, &str)] = &[
@@ -25,7 +25,7 @@ const STATUSES: &[(&str, &str)] = &[
 
 impl Walk<'_> {
     /// Gives the fixture's key.
-    pub(super) fn fixture(&mut self, element: &Element, around: &Around<'_>) -> String {
+    pub(super) fn fixture(&mut self, element: &Element, around: &Ancestors<'_>) -> String {
         let (metadata, sport) = (element.child("event-metadata"), around.sport.as_str());
         let mut competitors = Competitor::all_in(element, sport);
         let key = key_of(metadata).unwrap_or_else(|| self.made_up_key(metadata, &competitors, around));
@@ -67,7 +67,7 @@ impl Walk<'_> {
     }
 
     /// Made of what stays the same when the document is sent again with more in it.
-    fn made_up_key(&mut self, metadata: &Element, competitors: &[Competitor<'_>], around: &Around<'_>) -> String {
+    fn made_up_key(&mut self, metadata: &Element, competitors: &[Competitor<'_>], around: &Ancestors<'_>) -> String {
         let mut parts = match &around.parent {
             Some(parent) => vec![parent.clone()],
             None => {

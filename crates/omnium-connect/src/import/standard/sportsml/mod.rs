@@ -10,7 +10,7 @@ use omnium_core::text::slug;
 use serde_json::{Value, json};
 
 use self::competitor::Competitor;
-use super::{Made, full_name, stated};
+use super::{MessageRows, full_name, stated};
 use crate::import::format::xml::Element;
 
 /// The subject under which the IPTC's vocabularies list the sports.
@@ -20,7 +20,7 @@ const OWN: &str = "omnium";
 
 /// What the elements around one say about it.
 #[derive(Clone, Default)]
-struct Around<'a> {
+struct Ancestors<'a> {
     sport: String,
     /// The tournament's or league's own key and its name.
     key: Option<String>,
@@ -38,7 +38,7 @@ struct Around<'a> {
 }
 
 struct Walk<'a> {
-    made: &'a mut Made,
+    made: &'a mut MessageRows,
     order: SourceOrder,
     /// How often each key has been made up.
     made_up: HashMap<String, usize>,
@@ -85,14 +85,14 @@ fn extend(list: &mut Value, items: impl IntoIterator<Item = Value>) {
     }
 }
 
-pub(super) fn read(root: &Element, order: SourceOrder, made: &mut Made) {
-    Walk { made, order, made_up: HashMap::new() }.visit(root, &Around::default());
+pub(super) fn read(root: &Element, order: SourceOrder, made: &mut MessageRows) {
+    Walk { made, order, made_up: HashMap::new() }.visit(root, &Ancestors::default());
     if made.rows.is_empty() {
         made.remarks.warnings.push("it holds no sports-event, standing, team or player".to_owned());
     }
 }
 
-impl<'a> Around<'a> {
+impl<'a> Ancestors<'a> {
     fn event_key(&self) -> Option<String> {
         let named = || Some(format!("{}.{}", self.sport, slug(self.name.as_ref()?)).trim_start_matches('.').to_owned());
         let mut key = self.key.clone().or_else(named)?;
@@ -159,7 +159,7 @@ impl<'a> Around<'a> {
 }
 
 impl Walk<'_> {
-    fn visit<'a>(&mut self, element: &'a Element, around: &Around<'a>) {
+    fn visit<'a>(&mut self, element: &'a Element, around: &Ancestors<'a>) {
         let mut inside = around.clone();
         match element.name.as_str() {
             "newsItem" => {
@@ -194,14 +194,14 @@ impl Walk<'_> {
     }
 
     /// The row of the event that an element is in, if the document names one.
-    fn event(&mut self, element: &Element, around: &Around<'_>) -> Option<&mut Value> {
+    fn event(&mut self, element: &Element, around: &Ancestors<'_>) -> Option<&mut Value> {
         let name =
             [around.name.as_deref(), around.division.as_deref()].into_iter().flatten().collect::<Vec<_>>().join(", ");
         let event = json!({"kind": "event", "key": around.event_key()?, "sport": around.sport, "name": name});
         Some(&mut self.made.add(element, event).row)
     }
 
-    fn standing(&mut self, element: &Element, around: &Around<'_>) {
+    fn standing(&mut self, element: &Element, around: &Ancestors<'_>) {
         let mut lines = Vec::new();
         for competitor in Competitor::all_in(element, &around.sport) {
             if let Some(tally) = competitor.tally().filter(|_| competitor.element.name == "team") {

@@ -4,10 +4,10 @@ mod competitor;
 
 use std::collections::HashMap;
 
-use omnium_core::fault::Fault;
+use omnium_core::fault::InputError;
 use omnium_core::feed::Contents;
 use omnium_core::field::{Medal, Status};
-use omnium_core::settings::{Feed, Flaw, Items};
+use omnium_core::settings::{Feed, Items, SettingsError};
 use serde_json::{Value, json};
 
 use self::competitor::{Competitor, Types};
@@ -28,12 +28,12 @@ const OWN: &str = "omnium";
 
 struct SportsMl;
 
-fn read<'a>(_: &'a Feed, _: &mut Reader<'a, '_>) -> Result<Box<dyn Writer + 'a>, Flaw> {
+fn read<'a>(_: &'a Feed, _: &mut Reader<'a, '_>) -> Result<Box<dyn Writer + 'a>, SettingsError> {
     Ok(Box::new(SportsMl))
 }
 
 impl Writer for SportsMl {
-    fn write(&self, contents: Contents<'_>, _: &mut Filler<'_>, body: &mut Body) -> Result<usize, Fault> {
+    fn write(&self, contents: Contents<'_>, _: &mut Filler<'_>, body: &mut Body) -> Result<usize, InputError> {
         let (items, types): (Vec<&Value>, _) = (contents.items.iter().collect(), &contents.types);
         Markup::document(body, |xml| {
             xml.element("sports-content", &[("xmlns", &NAMESPACE.into())], |xml| {

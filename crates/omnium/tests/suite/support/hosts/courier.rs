@@ -1,7 +1,7 @@
 //! Sends to one destination with no store or queue in front of it.
 
-use omnium_connect::deliver::{self, Checked, Failure, Link, Parcel};
-use omnium_core::fault::Fault;
+use omnium_connect::deliver::{self, DestinationClient, Failure, OutgoingFile, StepResult};
+use omnium_core::fault::InputError;
 use omnium_core::settings::{SettingsFile, Transport};
 use tokio::runtime::{Builder, Runtime};
 
@@ -14,13 +14,13 @@ pub fn destination(code: &str, keys: &Value) -> String {
     set.fold("[[destination]]\n".to_owned(), |text, (key, value)| format!("{text}{key} = {value}\n"))
 }
 
-pub fn transport(keys: &Value) -> Result<Transport, Fault> {
+pub fn transport(keys: &Value) -> Result<Transport, InputError> {
     let file = SettingsFile::read(&settings(&destination("news", keys)), omnium_connect::check);
     file.map(|file| file.settings.destinations[0].transport.clone()).map_err(|(_, fault)| fault)
 }
 
 pub struct Courier {
-    pub link: Link,
+    pub link: DestinationClient,
     transport: Transport,
     runtime: Runtime,
 }
@@ -29,12 +29,12 @@ impl Courier {
     pub fn to(keys: Value) -> Self {
         let transport = transport(&keys).unwrap();
         let runtime = Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
-        Self { link: Link::new(&transport), transport, runtime }
+        Self { link: DestinationClient::new(&transport), transport, runtime }
     }
 
-    fn parcel(name: &str, body: &str) -> Parcel {
+    fn parcel(name: &str, body: &str) -> OutgoingFile {
         let (name, id, body) = (name.to_owned(), "msg_7".to_owned(), body.to_owned().into());
-        Parcel { name, version: 7, id, content_type: "application/json", body, now: jiff::Timestamp::now() }
+        OutgoingFile { name, version: 7, id, content_type: "application/json", body, now: jiff::Timestamp::now() }
     }
 
     pub fn send(&mut self, name: &str, body: &str) -> Result<(), Failure> {
@@ -58,7 +58,7 @@ impl Courier {
         });
     }
 
-    pub fn test(&self) -> Vec<Checked> {
+    pub fn test(&self) -> Vec<StepResult> {
         self.runtime.block_on(deliver::test(&self.transport, jiff::Timestamp::now()))
     }
 

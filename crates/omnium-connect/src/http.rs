@@ -12,9 +12,9 @@ use reqwest::{Client, redirect};
 use crate::tls;
 
 pub(crate) const USER_AGENT: &str = concat!("omnium/", env!("CARGO_PKG_VERSION"));
-const LONGEST_CONNECT: Duration = Duration::from_secs(10);
+const MAX_CONNECT: Duration = Duration::from_secs(10);
 /// Under the 5 s after which many servers close an idle connection, perhaps just as it is used again.
-const LONGEST_IDLE: Duration = Duration::from_secs(4);
+const MAX_IDLE: Duration = Duration::from_secs(4);
 
 /// It follows no redirect.
 pub(crate) fn client() -> Result<&'static Client, InputError> {
@@ -27,8 +27,8 @@ pub(crate) fn client() -> Result<&'static Client, InputError> {
     let built = Client::builder()
         .user_agent(USER_AGENT)
         .redirect(redirect::Policy::none())
-        .connect_timeout(LONGEST_CONNECT)
-        .pool_idle_timeout(LONGEST_IDLE)
+        .connect_timeout(MAX_CONNECT)
+        .pool_idle_timeout(MAX_IDLE)
         .build();
     let built = built
         .map_err(|error| InputError::new(format!("cannot set up HTTP: {}", root_cause(&error)), tls::NO_ROOTS_HINT))?;

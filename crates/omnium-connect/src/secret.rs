@@ -7,10 +7,10 @@ use omnium_core::fault::InputError;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 
-const MOST_BYTES: u64 = 64 * 1024;
+const MAX_BYTES: u64 = 64 * 1024;
 const MASK: &str = "[secret]";
 /// Anything shorter could be a score or a code, and masking it would change the results.
-const LEAST_BYTES_IN_DATA: usize = 8;
+const MIN_BYTES_IN_DATA: usize = 8;
 const SECRET_WORDS: &[&str] = &["key", "token", "secret", "password", "sig"];
 
 /// All that has a meaning in a URL.
@@ -34,12 +34,12 @@ pub(crate) fn read(place: &str) -> Result<String, InputError> {
 
 fn from_file(path: &str) -> Result<String, String> {
     let about = fs::metadata(path).map_err(|error| error.to_string())?;
-    if !about.is_file() || about.len() > MOST_BYTES {
+    if !about.is_file() || about.len() > MAX_BYTES {
         return Err("it is not a file of at most 64 KiB".to_owned());
     }
     let mut text = String::new();
     File::open(path)
-        .and_then(|file| file.take(MOST_BYTES).read_to_string(&mut text))
+        .and_then(|file| file.take(MAX_BYTES).read_to_string(&mut text))
         .map_err(|error| error.to_string())?;
     Ok(text)
 }
@@ -53,7 +53,7 @@ impl Secrets {
         let secret = read(place)?;
         let mut pieces = vec![secret.clone()];
         // The lines of a key, and the token of "Bearer TOKEN".
-        pieces.extend(secret.split_whitespace().filter(|word| word.len() >= LEAST_BYTES_IN_DATA).map(str::to_owned));
+        pieces.extend(secret.split_whitespace().filter(|word| word.len() >= MIN_BYTES_IN_DATA).map(str::to_owned));
         if let Ok(url) = reqwest::Url::parse(&secret) {
             let is_secret = |name: &str| SECRET_WORDS.iter().any(|word| name.to_ascii_lowercase().contains(word));
             pieces.extend(url.query_pairs().filter(|(name, _)| is_secret(name)).map(|(_, value)| value.into_owned()));
@@ -80,7 +80,7 @@ impl Secrets {
 
     /// Some servers repeat a request's key in their answer, and rows are stored as they came.
     pub fn mask_data(&self, mut bytes: Vec<u8>) -> Vec<u8> {
-        for form in self.0.iter().filter(|form| form.len() >= LEAST_BYTES_IN_DATA) {
+        for form in self.0.iter().filter(|form| form.len() >= MIN_BYTES_IN_DATA) {
             if bytes.utf8_chunks().any(|chunk| chunk.valid().contains(form)) {
                 let mut masked = Vec::with_capacity(bytes.len());
                 for chunk in bytes.utf8_chunks() {

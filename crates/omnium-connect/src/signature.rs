@@ -8,7 +8,7 @@ use subtle::ConstantTimeEq;
 
 use crate::secret;
 
-const LEAST_KEY_BYTES: usize = 16;
+const MIN_KEY_BYTES: usize = 16;
 
 pub struct Key(hmac::Key);
 
@@ -16,7 +16,7 @@ impl Key {
     pub(crate) fn read(place: &str) -> Result<Self, InputError> {
         let secret = secret::read(place)?;
         let key = STANDARD_NO_PAD.decode(secret.trim_start_matches("whsec_").trim_end_matches('=')).ok();
-        let key = key.filter(|key| key.len() >= LEAST_KEY_BYTES).map(|key| hmac::Key::new(hmac::HMAC_SHA256, &key));
+        let key = key.filter(|key| key.len() >= MIN_KEY_BYTES).map(|key| hmac::Key::new(hmac::HMAC_SHA256, &key));
         key.map(Self).ok_or_else(|| {
             let cause = format!("the secret {place} is not the base64 of 16 bytes or more");
             InputError::new(cause, "make one with: echo whsec_$(openssl rand -base64 32)")

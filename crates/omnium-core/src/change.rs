@@ -59,13 +59,13 @@ pub struct Change {
     pub new: Value,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub source: Option<SourceCode>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub ground: Option<WinReason>,
+    #[serde(rename = "ground", default, skip_serializing_if = "Option::is_none")]
+    pub win_reason: Option<WinReason>,
 }
 
 impl Change {
     pub fn new(path: impl ToString, old: &Value, new: &Value) -> Self {
-        Self { path: path.to_string(), old: old.clone(), new: new.clone(), source: None, ground: None }
+        Self { path: path.to_string(), old: old.clone(), new: new.clone(), source: None, win_reason: None }
     }
 
     /// The value that changed, unless it was only an order or one of the record's marks.
@@ -110,9 +110,9 @@ pub(crate) fn between(
     for field in fields {
         let [was, is] = [old, new].map(|record| record.map_or(&Value::Null, |record| record.value(field)));
         let mut note = |path: Path, suffix: &str, old: &Value, new: &Value| {
-            let (source, ground) = explain(&path);
+            let (source, win_reason) = explain(&path);
             let path = format!("{path}{suffix}");
-            changes.push(Change { path, old: old.clone(), new: new.clone(), source, ground: Some(ground) });
+            changes.push(Change { path, old: old.clone(), new: new.clone(), source, win_reason: Some(win_reason) });
         };
         if list::is_equal(was, is) {
             continue;

@@ -61,19 +61,19 @@ pub struct Claim {
     pub input: String,
     /// The label of the pulled page that made it, if its source is ordered by arrival. Otherwise it is empty.
     pub page: String,
-    pub statement: Arc<ClaimBody>,
+    pub body: Arc<ClaimBody>,
     pub order: ClaimOrder,
     /// Where the span that ends at `order` begins.
     pub since: i64,
 }
 
 impl Claim {
-    pub fn new(source: SourceCode, input: &str, page: &str, statement: Arc<ClaimBody>, order: ClaimOrder) -> Self {
+    pub fn new(source: SourceCode, input: &str, page: &str, body: Arc<ClaimBody>, order: ClaimOrder) -> Self {
         // Partial claims set the order of rows, so the same body at another place in the order is another claim.
-        let place = (!statement.partial.is_empty())
+        let place = (!body.partial.is_empty())
             .then(|| (order.epoch, order.own.map_or((order.run, order.row), |own| (own, -1))));
-        let id = Digest::of(&(&source, SiblingName::new(input, page), &statement, place));
-        Self { id, source, input: input.to_owned(), page: page.to_owned(), statement, order, since: order.run }
+        let id = Digest::of(&(&source, SiblingName::new(input, page), &body, place));
+        Self { id, source, input: input.to_owned(), page: page.to_owned(), body, order, since: order.run }
     }
 
     pub(crate) fn sibling(&self) -> SiblingName {
@@ -81,30 +81,30 @@ impl Claim {
     }
 
     /// Those of a source's claims on one record that have not been withdrawn.
-    pub(crate) fn standing(mut claims: Vec<Self>) -> Vec<Self> {
-        let cuts: Vec<Self> = claims.extract_if(.., |claim| claim.statement.withdraws).collect();
+    pub(crate) fn official_state(mut claims: Vec<Self>) -> Vec<Self> {
+        let cuts: Vec<Self> = claims.extract_if(.., |claim| claim.body.withdraws).collect();
         claims.retain(|claim| cuts.iter().all(|cut| !claim.is_of_runs(&cut.input) || cut.order.run <= claim.order.run));
         claims
     }
 
     /// Whether a run of this input made it.
     pub(crate) fn is_of_runs(&self, input: &str) -> bool {
-        self.input == input && self.statement.sent.is_none()
+        self.input == input && self.body.sent.is_none()
     }
 
-    pub fn span(&self) -> RepeatRange {
+    pub fn repeat_range(&self) -> RepeatRange {
         RepeatRange { last: self.order, first: self.since }
     }
 
     /// Whether the same body can come again under another id. Equal values have one form, and so one fingerprint.
     pub(crate) fn is_named_by_its_run(&self) -> bool {
-        !self.statement.partial.is_empty() && self.order.own.is_none()
+        !self.body.partial.is_empty() && self.order.own.is_none()
     }
 
     /// Whether this says just what `earlier` said, with nothing between them in the source's own order.
     pub fn directly_repeats(&self, earlier: &Self) -> bool {
-        (&self.input, &self.page, &self.statement, self.order.epoch, self.order.own)
-            == (&earlier.input, &earlier.page, &earlier.statement, earlier.order.epoch, earlier.order.own)
+        (&self.input, &self.page, &self.body, self.order.epoch, self.order.own)
+            == (&earlier.input, &earlier.page, &earlier.body, earlier.order.epoch, earlier.order.own)
     }
 }
 
@@ -170,7 +170,7 @@ impl SourceValues {
 
     /// The newest claims among which `claim` takes its place. A sibling has an order of its own, bar for actions.
     pub(crate) fn newest_beside(&self, claim: &Claim) -> Vec<&Digest> {
-        if self.siblings.is_some() && !claim.statement.fields.contains_key(&BuiltinField::Actions.into()) {
+        if self.siblings.is_some() && !claim.body.fields.contains_key(&BuiltinField::Actions.into()) {
             return Vec::from_iter(self.newest.get(&claim.sibling()));
         }
         self.newest.values().collect()
@@ -179,20 +179,19 @@ impl SourceValues {
     /// Folds in a claim that is newer than all before it. Returns the fields that it altered.
     pub fn add(&mut self, claim: &Claim, seq: Seq) -> Vec<Field> {
         self.newest.insert(self.newest_key(claim), claim.id.clone());
-        self.is_gone &= claim.statement.unlisted;
+        self.is_gone &= claim.body.unlisted;
         self.add_to_siblings(claim, seq)
     }
 
-    pub(crate) fn add_statement(&mut self, statement: &ClaimBody, seq: Seq) -> Vec<Field> {
+    pub(crate) fn add_body(&mut self, body: &ClaimBody, seq: Seq) -> Vec<Field> {
         let mut altered = Vec::new();
-        for (field, value) in &statement.fields {
-            let is_partial = statement.partial.contains(field);
+        for (field, value) in &body.fields {
+            let is_partial = body.partial.contains(field);
             let changed = self.add_field(field, value, is_partial, seq);
             if field.is(BuiltinField::Result) || field.is(BuiltinField::Medals) {
                 let stands = self.official && !changed && (is_partial || !self.official_in_part);
                 let covers_all = self.get(field).is_some_and(|all| list::rows(all).len() == list::rows(value).len());
-                self.official =
-                    !value.is_null() && statement.official.filter(|word| covers_all || !word).unwrap_or(stands);
+                self.official = !value.is_null() && body.official.filter(|word| covers_all || !word).unwrap_or(stands);
                 self.official_in_part = self.official && is_partial && (self.official_in_part || !stands);
             }
             altered.extend(changed.then(|| field.clone()));
@@ -232,19 +231,19 @@ impl SourceValues {
     pub fn refold(&mut self, mut claims: Vec<Claim>, seq: Seq) -> Vec<Field> {
         claims.sort_by_key(|claim| claim.order);
         let earlier = self.clone();
-        let stated = claims.iter().filter(|claim| !claim.statement.withdraws);
+        let stated = claims.iter().filter(|claim| !claim.body.withdraws);
         self.newest = stated.map(|claim| (self.newest_key(claim), claim.id.clone())).collect();
-        self.has_withdrawn = claims.iter().any(|claim| claim.statement.withdraws);
-        let standing = Claim::standing(claims);
-        self.is_gone = standing.iter().all(|claim| claim.statement.unlisted);
+        self.has_withdrawn = claims.iter().any(|claim| claim.body.withdraws);
+        let official_state = Claim::official_state(claims);
+        self.is_gone = official_state.iter().all(|claim| claim.body.unlisted);
         if self.siblings.is_some() {
-            self.refold_siblings(&standing, seq);
+            self.refold_siblings(&official_state, seq);
         } else {
             self.fields.clear();
             self.official = false;
             self.official_in_part = false;
-            for claim in &standing {
-                self.add_statement(&claim.statement, seq);
+            for claim in &official_state {
+                self.add_body(&claim.body, seq);
             }
         }
         self.keep_what_came_back(&earlier);
@@ -256,13 +255,13 @@ impl SourceValues {
         let mut altered: Vec<Field> =
             self.fields.keys().filter(|field| self.get(field) != earlier.get(field)).cloned().collect();
         for (name, sibling) in self.siblings.iter().flat_map(|siblings| &siblings.all) {
-            altered.extend(sibling.said.altered_since(earlier.sibling(name).unwrap_or(&Self::default())));
+            altered.extend(sibling.source_values.altered_since(earlier.sibling(name).unwrap_or(&Self::default())));
         }
         altered
     }
 
     pub(crate) fn sibling(&self, name: &SiblingName) -> Option<&Self> {
-        Some(&self.siblings.as_ref()?.all.get(name)?.said)
+        Some(&self.siblings.as_ref()?.all.get(name)?.source_values)
     }
 
     /// A value that is the same as in `earlier`, whatever came between, has been so since then.
@@ -275,8 +274,8 @@ impl SourceValues {
         }
         for (name, sibling) in self.siblings.iter_mut().flat_map(|siblings| &mut siblings.all) {
             match earlier.sibling(name) {
-                Some(own) => sibling.said.keep_what_came_back(own),
-                None if earlier.siblings.is_none() => sibling.said.keep_what_came_back(earlier),
+                Some(own) => sibling.source_values.keep_what_came_back(own),
+                None if earlier.siblings.is_none() => sibling.source_values.keep_what_came_back(earlier),
                 None => {}
             }
         }

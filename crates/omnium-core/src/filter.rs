@@ -86,19 +86,19 @@ impl Filter {
     pub fn candidates(&self, state: &mut dyn State, kind: Kind) -> StoreResult<Option<Vec<RecordRef>>> {
         let mut all: Option<BTreeSet<RecordRef>> = None;
         for test in &self.0 {
-            let tags = match test {
+            let index_keys = match test {
                 Condition::Day(day) => vec![IndexKey::day(*day)],
                 Condition::Status(status) => vec![IndexKey::status(*status)],
                 Condition::Sport(sport) => vec![IndexKey::sport(sport)],
                 Condition::Refers(_, record) => vec![IndexKey::naming(record)],
                 Condition::CompetitorOf(org) => state
-                    .with_any_tag(Kind::Participant, &[IndexKey::naming(org)])?
+                    .with_any_index_key(Kind::Participant, &[IndexKey::naming(org)])?
                     .iter()
                     .chain([org])
                     .map(IndexKey::naming)
                     .collect(),
             };
-            let found = state.with_any_tag(kind, &tags)?.into_iter();
+            let found = state.with_any_index_key(kind, &index_keys)?.into_iter();
             all = Some(found.filter(|record| all.as_ref().is_none_or(|all| all.contains(record))).collect());
         }
         Ok(all.map(|all| all.into_iter().collect()))

@@ -29,15 +29,15 @@ impl Kind {
     }
 }
 
-const MOST_ID_BYTES: usize = 128;
-const MOST_STEM_BYTES: usize = 80;
+const MAX_ID_BYTES: usize = 128;
+const MAX_STEM_BYTES: usize = 80;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Id(Arc<str>);
 
 impl Id {
     pub fn parse(text: &str) -> Result<Self, InputError> {
-        let fits = text.len() <= MOST_ID_BYTES
+        let fits = text.len() <= MAX_ID_BYTES
             && text.starts_with(|c: char| c.is_ascii_alphanumeric())
             && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'_' | b'-'));
         if fits {
@@ -60,7 +60,7 @@ impl Id {
         let owner = own_keys_of.map_or("", SourceCode::as_str);
         let hash = digest(&SHA256, format!("{owner}\0{key}").as_bytes());
         let mut id = slug(key);
-        id.truncate(MOST_STEM_BYTES);
+        id.truncate(MAX_STEM_BYTES);
         if !id.is_empty() && !id.ends_with('-') {
             id.push('-');
         }

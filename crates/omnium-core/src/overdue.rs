@@ -42,10 +42,10 @@ pub fn watch(
 ) -> StoreResult<Vec<AlertChange>> {
     let today = settings.timezone.to_datetime(now).date();
     let days = (-DAYS_LOOKED_BACK..=1).filter_map(|offset| today.checked_add(offset.days()).ok()).map(IndexKey::day);
-    let tags: Vec<IndexKey> = days.chain([IndexKey::status(Status::Live)]).collect();
-    let mut records = BTreeSet::from_iter(state.with_any_tag(Kind::Fixture, &tags)?);
+    let index_keys: Vec<IndexKey> = days.chain([IndexKey::status(Status::Live)]).collect();
+    let mut records = BTreeSet::from_iter(state.with_any_index_key(Kind::Fixture, &index_keys)?);
     records.extend(open.iter().filter_map(|open| RecordRef::parse(&open.subject).ok()));
-    let overridden = BTreeSet::from_iter(state.with_any_tag(Kind::Fixture, &[IndexKey::overridden()])?);
+    let overridden = BTreeSet::from_iter(state.with_any_index_key(Kind::Fixture, &[IndexKey::overridden()])?);
     let fixtures = state.those_published(records.union(&overridden).cloned().collect())?;
     let times = state.log_times(&fixtures.iter().map(|(_, fixture)| fixture.revision).collect::<Vec<_>>())?;
     let (mut alerts, mut in_play) = (Vec::new(), None);
@@ -55,10 +55,10 @@ pub fn watch(
         let mut found =
             Vec::from_iter(look.missing().or_else(|| look.unofficial()).filter(|_| records.contains(record)));
         if !found.is_empty() || overridden.contains(record) && look.is_over() {
-            let sheet = state.sheet(record)?;
-            let sources = json!(sheet.sources.keys().filter(|source| !source.is_derived()).collect::<Vec<_>>());
+            let record_state = state.record_state(record)?;
+            let sources = json!(record_state.sources.keys().filter(|source| !source.is_derived()).collect::<Vec<_>>());
             found.iter_mut().for_each(|alert| drop(alert.details.insert("sources".to_owned(), sources.clone())));
-            found.extend(look.overridden(&sheet));
+            found.extend(look.overridden(&record_state));
         }
         alerts.extend(found.into_iter().map(|alert| AlertChange::of(record, alert.in_sport(fixture))));
     }
@@ -115,11 +115,13 @@ impl OverdueCheck<'_> {
     }
 
     /// Only one that keeps a source's value out. On an official result, a release would change nothing.
-    fn overridden(&self, sheet: &RecordState) -> Option<Alert> {
-        let is_spoken = |path: &&crate::path::Path| sheet.sources.values().any(|said| said.get(&path.field).is_some());
-        let paths: Vec<String> = sheet.overrides.keys().filter(is_spoken).map(ToString::to_string).collect();
+    fn overridden(&self, record_state: &RecordState) -> Option<Alert> {
+        let is_spoken = |path: &&crate::path::Path| {
+            record_state.sources.values().any(|source_values| source_values.get(&path.field).is_some())
+        };
+        let paths: Vec<String> = record_state.overrides.keys().filter(is_spoken).map(ToString::to_string).collect();
         let is_due = self.is_over()
-            && sheet.standing.lock.is_none()
+            && record_state.official_state.lock.is_none()
             && self.is_late(self.changed, self.settings.alerting.release_after);
         (is_due && !paths.is_empty()).then(|| {
             let text = format!("{} is over, and {} is still set by hand", self.record, shorten(&paths.join(", "), 200));

@@ -24,14 +24,14 @@ const FEW: usize = 4;
 
 pub struct Overlay<'a> {
     base: &'a mut dyn State,
-    sheets: HashMap<RecordRef, Arc<RecordState>>,
+    record_states: HashMap<RecordRef, Arc<RecordState>>,
     published: HashMap<RecordRef, Option<Arc<Published>>>,
     claims: HashMap<ClaimKey, Option<Claim>>,
-    last_said: HashMap<ClaimKey, Option<RepeatRange>>,
+    latest_claims: HashMap<ClaimKey, Option<RepeatRange>>,
     written_claims: HashMap<RecordRef, BTreeSet<Digest>>,
-    tagged: HashMap<IndexKey, Vec<RecordRef>>,
+    indexed: HashMap<IndexKey, Vec<RecordRef>>,
     /// For each tag, the records that gained it (true) or lost it.
-    retagged: HashMap<IndexKey, BTreeMap<RecordRef, bool>>,
+    reindexed: HashMap<IndexKey, BTreeMap<RecordRef, bool>>,
     revisions: HashMap<RecordRef, Vec<Revision>>,
     log_times: HashMap<Seq, Timestamp>,
 }
@@ -60,13 +60,13 @@ impl<'a> Overlay<'a> {
     pub fn new(base: &'a mut dyn State) -> Self {
         Self {
             base,
-            sheets: HashMap::new(),
+            record_states: HashMap::new(),
             published: HashMap::new(),
             claims: HashMap::new(),
-            last_said: HashMap::new(),
+            latest_claims: HashMap::new(),
             written_claims: HashMap::new(),
-            tagged: HashMap::new(),
-            retagged: HashMap::new(),
+            indexed: HashMap::new(),
+            reindexed: HashMap::new(),
             revisions: HashMap::new(),
             log_times: HashMap::new(),
         }
@@ -76,32 +76,32 @@ impl<'a> Overlay<'a> {
         self.base
     }
 
-    pub(crate) fn put_sheet(&mut self, record: &RecordRef, sheet: Arc<RecordState>) {
-        self.published.insert(record.clone(), sheet.published.clone());
-        self.sheets.insert(record.clone(), sheet);
+    pub(crate) fn put_record_state(&mut self, record: &RecordRef, record_state: Arc<RecordState>) {
+        self.published.insert(record.clone(), record_state.published.clone());
+        self.record_states.insert(record.clone(), record_state);
     }
 
     pub(crate) fn put_claim(&mut self, record: &RecordRef, id: &Digest, claim: Option<Claim>) {
         self.written_claims.entry(record.clone()).or_default().insert(id.clone());
-        self.last_said.insert((record.clone(), id.clone()), claim.as_ref().map(Claim::span));
+        self.latest_claims.insert((record.clone(), id.clone()), claim.as_ref().map(Claim::repeat_range));
         self.claims.insert((record.clone(), id.clone()), claim);
     }
 
-    pub(crate) fn retag(&mut self, tag: &IndexKey, record: &RecordRef, has_it: bool) {
-        self.retagged.entry(tag.clone()).or_default().insert(record.clone(), has_it);
+    pub(crate) fn retag(&mut self, index_key: &IndexKey, record: &RecordRef, has_it: bool) {
+        self.reindexed.entry(index_key.clone()).or_default().insert(record.clone(), has_it);
     }
 
     /// Goes back to the state under it.
     pub fn forget(&mut self) {
-        (self.sheets, self.published, self.claims, self.written_claims) = Default::default();
-        (self.last_said, self.tagged, self.retagged, self.revisions) = Default::default();
+        (self.record_states, self.published, self.claims, self.written_claims) = Default::default();
+        (self.latest_claims, self.indexed, self.reindexed, self.revisions) = Default::default();
     }
 
     /// Makes the state what it would be with the decision saved.
     pub fn absorb(&mut self, decision: &Decision) {
         self.log_times.insert(decision.signed.seq, decision.signed.time);
         for changed in &decision.records {
-            self.put_sheet(&changed.record, changed.after.clone());
+            self.put_record_state(&changed.record, changed.after.clone());
             let signed = &decision.signed;
             let changes = changed.changes.clone();
             let revision = Revision { seq: signed.seq, time: signed.time, by: signed.by.clone(), changes };
@@ -114,21 +114,21 @@ impl<'a> Overlay<'a> {
                 (saved.save != ClaimWrite::Drop).then(|| saved.claim.clone()),
             );
         }
-        for (tag, record, has_it) in &decision.tags {
-            self.retag(tag, record, *has_it);
+        for (index_key, record, has_it) in &decision.index_keys {
+            self.retag(index_key, record, *has_it);
         }
     }
 }
 
 impl State for Overlay<'_> {
-    fn sheets(&mut self, records: &[RecordRef]) -> StoreResult<Vec<Arc<RecordState>>> {
-        cached(&mut self.sheets, records, |missing| self.base.sheets(missing))
+    fn record_states(&mut self, records: &[RecordRef]) -> StoreResult<Vec<Arc<RecordState>>> {
+        cached(&mut self.record_states, records, |missing| self.base.record_states(missing))
     }
 
-    fn sheet(&mut self, record: &RecordRef) -> StoreResult<Arc<RecordState>> {
-        match self.sheets.get(record) {
-            Some(sheet) => Ok(sheet.clone()),
-            None => Ok(self.sheets(std::slice::from_ref(record))?.pop().unwrap_or_default()),
+    fn record_state(&mut self, record: &RecordRef) -> StoreResult<Arc<RecordState>> {
+        match self.record_states.get(record) {
+            Some(record_state) => Ok(record_state.clone()),
+            None => Ok(self.record_states(std::slice::from_ref(record))?.pop().unwrap_or_default()),
         }
     }
 
@@ -140,8 +140,8 @@ impl State for Overlay<'_> {
         cached(&mut self.claims, keys, |missing| self.base.claims(missing))
     }
 
-    fn last_said(&mut self, keys: &[ClaimKey]) -> StoreResult<Vec<Option<RepeatRange>>> {
-        cached(&mut self.last_said, keys, |missing| self.base.last_said(missing))
+    fn latest_claims(&mut self, keys: &[ClaimKey]) -> StoreResult<Vec<Option<RepeatRange>>> {
+        cached(&mut self.latest_claims, keys, |missing| self.base.latest_claims(missing))
     }
 
     fn claims_by(&mut self, record: &RecordRef, source: &SourceCode) -> StoreResult<Vec<Claim>> {
@@ -155,16 +155,16 @@ impl State for Overlay<'_> {
     }
 
     /// Only unsaying reads these, and a run unsays a record before it says anything of it.
-    fn spans(&mut self, record: &RecordRef) -> StoreResult<BTreeMap<Digest, Vec<RepeatRange>>> {
-        self.base.spans(record)
+    fn repeat_ranges(&mut self, record: &RecordRef) -> StoreResult<BTreeMap<Digest, Vec<RepeatRange>>> {
+        self.base.repeat_ranges(record)
     }
 
-    fn tagged(&mut self, tags: &[IndexKey]) -> StoreResult<Vec<Vec<RecordRef>>> {
-        let mut lists = cached(&mut self.tagged, tags, |missing| self.base.tagged(missing))?;
-        for (tag, records) in tags.iter().zip(&mut lists) {
-            if let Some(retagged) = self.retagged.get(tag) {
-                records.retain(|record| !retagged.contains_key(record));
-                records.extend(retagged.iter().filter(|(_, has_it)| **has_it).map(|(record, _)| record.clone()));
+    fn indexed(&mut self, index_keys: &[IndexKey]) -> StoreResult<Vec<Vec<RecordRef>>> {
+        let mut lists = cached(&mut self.indexed, index_keys, |missing| self.base.indexed(missing))?;
+        for (index_key, records) in index_keys.iter().zip(&mut lists) {
+            if let Some(reindexed) = self.reindexed.get(index_key) {
+                records.retain(|record| !reindexed.contains_key(record));
+                records.extend(reindexed.iter().filter(|(_, has_it)| **has_it).map(|(record, _)| record.clone()));
             }
         }
         Ok(lists)
@@ -172,7 +172,8 @@ impl State for Overlay<'_> {
 
     fn records(&mut self, kind: Kind) -> StoreResult<Vec<RecordRef>> {
         let mut records: BTreeSet<_> = self.base.records(kind)?.into_iter().collect();
-        let held = self.sheets.iter().filter(|(record, sheet)| record.kind == kind && sheet.exists());
+        let held =
+            self.record_states.iter().filter(|(record, record_state)| record.kind == kind && record_state.exists());
         records.extend(held.map(|(record, _)| record.clone()));
         Ok(records.into_iter().collect())
     }

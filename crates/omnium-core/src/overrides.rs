@@ -28,15 +28,15 @@ pub struct OpenOverride {
 }
 
 impl OpenOverride {
-    pub fn all_of(settings: &Settings, record: &RecordRef, sheet: &RecordState) -> Vec<Self> {
-        let resolution = Resolution::of(settings, record.kind, sheet);
-        let released = RecordState { overrides: Default::default(), ..sheet.clone() };
+    pub fn all_of(settings: &Settings, record: &RecordRef, record_state: &RecordState) -> Vec<Self> {
+        let resolution = Resolution::of(settings, record.kind, record_state);
+        let released = RecordState { overrides: Default::default(), ..record_state.clone() };
         let released = Resolution::of(settings, record.kind, &released);
-        let open = sheet.overrides.iter().map(|(path, edit)| {
+        let open = record_state.overrides.iter().map(|(path, edit)| {
             let field = &path.field;
             let feed = released.winners.get(field);
             let feed_value = path.get(released.value(field));
-            let lock = official::lock_on(record.kind, &sheet.standing, field);
+            let lock = official::lock_on(record.kind, &record_state.official_state, field);
             let outcome = why::part_outcome(lock, resolution.winners.get(field), path, &edit.value);
             let orphaned = path.is_part() && outcome == ClaimOutcome::Orphaned;
             let means_the_same = match &path.member {
@@ -67,7 +67,7 @@ impl OpenOverride {
 pub struct Approval {
     pub record: RecordRef,
     #[serde(rename = "type")]
-    pub deed: &'static str,
+    pub result_action: &'static str,
     #[serde(flatten)]
     pub signed: Attribution,
     /// What would be published, by path.
@@ -75,21 +75,26 @@ pub struct Approval {
 }
 
 impl Approval {
-    pub fn of(settings: &Settings, record: &RecordRef, sheet: &RecordState) -> Option<Self> {
-        let waiting = sheet.standing.waiting.as_ref()?;
-        let resolution = Resolution::of(settings, record.kind, sheet);
-        let values = match &waiting.deed {
+    pub fn of(settings: &Settings, record: &RecordRef, record_state: &RecordState) -> Option<Self> {
+        let waiting = record_state.official_state.waiting.as_ref()?;
+        let resolution = Resolution::of(settings, record.kind, record_state);
+        let values = match &waiting.result_action {
             ResultAction::Edit(edits) => {
                 edits.values.iter().map(|(path, value)| (path.to_string(), value.clone())).collect()
             }
             ResultAction::Hide | ResultAction::Unhide => Map::new(),
             _ => {
                 let mut fields: Vec<_> = official::result_fields(record.kind).collect();
-                fields.extend(official::challenged_fields(record.kind, sheet, &resolution));
+                fields.extend(official::challenged_fields(record.kind, record_state, &resolution));
                 let winners = fields.into_iter().map(|field| (field.to_string(), resolution.value(&field).clone()));
                 winners.filter(|(_, value)| !value.is_null()).collect()
             }
         };
-        Some(Self { record: record.clone(), deed: waiting.deed.name(), signed: waiting.signed.clone(), values })
+        Some(Self {
+            record: record.clone(),
+            result_action: waiting.result_action.name(),
+            signed: waiting.signed.clone(),
+            values,
+        })
     }
 }

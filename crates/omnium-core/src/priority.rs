@@ -37,9 +37,9 @@ pub struct Ranking {
 }
 
 impl Ranking {
-    pub fn of(settings: &Settings, sheet: &RecordState, sport: Option<&str>, group: &Group) -> Self {
+    pub fn of(settings: &Settings, record_state: &RecordState, sport: Option<&str>, group: &Group) -> Self {
         let levels = [
-            (Level::Record, Some(&sheet.lists)),
+            (Level::Record, Some(&record_state.lists)),
             (Level::Sport, sport.and_then(|sport| settings.priority_by_sport.get(sport))),
             (Level::Competition, Some(&settings.priority)),
             (Level::SportDefault, sport.and_then(|sport| settings.sport_defaults.get(sport))),
@@ -49,7 +49,7 @@ impl Ranking {
             Some((level, list)) => (level, spell_out(settings, list)),
             None => (Level::Default, spell_out(settings, default_list(group))),
         };
-        let lifted = sheet.taken_over.get(group).map(|taken| &taken.source);
+        let lifted = record_state.taken_over.get(group).map(|taken| &taken.source);
         let lifted = lifted.filter(|source| settings.knows(source));
         if let Some(lifted) = lifted {
             // The source's inputs keep the order that the list gives them.

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use crate::Seq;
 
 /// The most that a `Retry-After` is obeyed for.
-const LONGEST_PAUSE: Duration = Duration::from_secs(60 * 60);
+const MAX_PAUSE: Duration = Duration::from_secs(60 * 60);
 /// So many files of one folder can be refused in a row before the others wait.
 const REFUSALS_LET_PASS: u32 = 2;
 
@@ -48,7 +48,7 @@ struct Backoff {
 struct PendingFile {
     name: Arc<str>,
     version: Seq,
-    trouble: Backoff,
+    backoff: Backoff,
 }
 
 pub struct SendQueue {
@@ -98,8 +98,8 @@ impl SendQueue {
         }
         self.ahead.remove(name);
         match self.places.get(name).and_then(|place| self.line.get_mut(place)) {
-            Some(lack) => lack.version = lack.version.max(version),
-            None => self.join(PendingFile { name: name.clone(), version, trouble: Backoff::default() }),
+            Some(pending) => pending.version = pending.version.max(version),
+            None => self.join(PendingFile { name: name.clone(), version, backoff: Backoff::default() }),
         }
     }
 
@@ -109,10 +109,10 @@ impl SendQueue {
         self.offer(name, version);
     }
 
-    fn join(&mut self, lack: PendingFile) {
+    fn join(&mut self, pending: PendingFile) {
         let place = self.line.last_key_value().map_or(0, |(last, _)| last + 1);
-        self.places.insert(lack.name.clone(), place);
-        self.line.insert(place, lack);
+        self.places.insert(pending.name.clone(), place);
+        self.line.insert(place, pending);
     }
 
     fn leave(&mut self, name: &str) -> Option<PendingFile> {
@@ -124,9 +124,9 @@ impl SendQueue {
             return NextSend::Wait(self.pause);
         }
         let mut soonest: Option<Instant> = None;
-        for PendingFile { name, version, trouble } in self.line.values() {
-            let shared = if trouble.failures > 0 { Some(&self.retries) } else { self.folders.get(folder(name)) };
-            let waits = [self.resting.get(name).copied(), trouble.until, shared.and_then(|shared| shared.until)];
+        for PendingFile { name, version, backoff } in self.line.values() {
+            let shared = if backoff.failures > 0 { Some(&self.retries) } else { self.folders.get(folder(name)) };
+            let waits = [self.resting.get(name).copied(), backoff.until, shared.and_then(|shared| shared.until)];
             match waits.into_iter().flatten().max().filter(|until| *until > now) {
                 None => return NextSend::Send(name.clone(), *version),
                 Some(until) => soonest = Some(soonest.map_or(until, |soonest| soonest.min(until))),
@@ -139,44 +139,44 @@ impl SendQueue {
         self.retries = Backoff::default();
         self.folders.remove(folder(name));
         self.was_sent(name, Duration::ZERO, now);
-        let Some(lack) = self.leave(name) else { return };
-        if lack.trouble.failures > 0 {
+        let Some(pending) = self.leave(name) else { return };
+        if pending.backoff.failures > 0 {
             // Something has been mended, so nothing else need wait.
             self.folders.clear();
-            self.line.values_mut().for_each(|other| other.trouble.until = None);
+            self.line.values_mut().for_each(|other| other.backoff.until = None);
         }
-        if lack.version > version {
-            self.join(PendingFile { trouble: Backoff::default(), ..lack });
-        } else if lack.version < version {
-            self.ahead.insert(lack.name, version);
+        if pending.version > version {
+            self.join(PendingFile { backoff: Backoff::default(), ..pending });
+        } else if pending.version < version {
+            self.ahead.insert(pending.name, version);
         }
     }
 
     /// The file goes to the back.
     pub fn failed(&mut self, name: &str, SendFailure { is_of_host, retry_after, jitter }: SendFailure, now: Instant) {
-        let (pace, Some(mut lack)) = (self.pace, self.leave(name)) else { return };
-        let worsen = |trouble: &mut Backoff, let_pass: u32| {
-            trouble.failures = trouble.failures.saturating_add(1);
-            trouble.until =
-                (trouble.failures > let_pass).then(|| now + pace.backoff(trouble.failures - let_pass, jitter));
+        let (pace, Some(mut pending)) = (self.pace, self.leave(name)) else { return };
+        let worsen = |backoff: &mut Backoff, let_pass: u32| {
+            backoff.failures = backoff.failures.saturating_add(1);
+            backoff.until =
+                (backoff.failures > let_pass).then(|| now + pace.backoff(backoff.failures - let_pass, jitter));
         };
-        if lack.trouble.failures == 0 && name.contains('/') {
+        if pending.backoff.failures == 0 && name.contains('/') {
             worsen(
                 self.folders.entry(folder(name).to_owned()).or_default(),
                 if is_of_host { 0 } else { REFUSALS_LET_PASS },
             );
         }
-        worsen(&mut lack.trouble, 0);
+        worsen(&mut pending.backoff, 0);
         worsen(&mut self.retries, 0);
         let short = is_of_host.then(|| pace.backoff(1, jitter));
-        self.pause = short.max(retry_after.map(|asked| asked.min(LONGEST_PAUSE))).map(|pause| now + pause);
-        self.join(lack);
+        self.pause = short.max(retry_after.map(|asked| asked.min(MAX_PAUSE))).map(|pause| now + pause);
+        self.join(pending);
     }
 
     /// For a version that there no longer is. A later one stays.
     pub fn forget(&mut self, name: &str, version: Seq) {
-        if let Some(lack) = self.leave(name).filter(|lack| lack.version > version) {
-            self.join(lack);
+        if let Some(pending) = self.leave(name).filter(|pending| pending.version > version) {
+            self.join(pending);
         }
     }
 }

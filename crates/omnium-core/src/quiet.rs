@@ -79,10 +79,10 @@ pub fn watch(
     {
         return Ok(watch);
     }
-    let live =
-        state.with_any_tag(Kind::Fixture, &[IndexKey::status(Status::Live), IndexKey::status(Status::Interrupted)])?;
-    for (record, sheet) in live.iter().zip(state.sheets(&live)?) {
-        watcher.watch_fixture(record, &sheet, &mut watch);
+    let live = state
+        .with_any_index_key(Kind::Fixture, &[IndexKey::status(Status::Live), IndexKey::status(Status::Interrupted)])?;
+    for (record, record_state) in live.iter().zip(state.record_states(&live)?) {
+        watcher.watch_fixture(record, &record_state, &mut watch);
     }
     Ok(watch)
 }
@@ -96,11 +96,11 @@ impl QuietWatcher<'_> {
     /// A page that fails silences the input on the fixtures that are on that page.
     fn failure(&self, source: &Source, input: &Input, on: Option<(&RecordRef, &RecordState)>) -> Option<QuietSpell> {
         let pulled = PulledInput { settings: self.settings, source, input, pull: input.pull.as_ref()? };
-        let page = on.and_then(|(record, sheet)| match pulled.pull.each? {
+        let page = on.and_then(|(record, record_state)| match pulled.pull.each? {
             Each::Fixture => Some(record.id.to_string()),
-            Each::Day => Some(sheet.published.as_ref()?.day(pulled.zone())?.to_string()),
+            Each::Day => Some(record_state.published.as_ref()?.day(pulled.zone())?.to_string()),
             Each::Sport => {
-                let sport = sheet.published.as_ref()?.text(BuiltinField::Sport)?;
+                let sport = record_state.published.as_ref()?.text(BuiltinField::Sport)?;
                 pulled.pull.sports.iter().find(|code| slug(code) == sport).cloned()
             }
         });
@@ -120,20 +120,21 @@ impl QuietWatcher<'_> {
         let heard = |about: Option<&RecordRef>| {
             own.clone().filter(|pulse| pulse.record.as_ref() == about).filter_map(|pulse| pulse.heard).max()
         };
-        let declared = self.settings.saved.tenures.get(&source.code).map(|tenure| tenure.declared);
+        let declared = self.settings.saved.source_epochs.get(&source.code).map(|source_epoch| source_epoch.declared);
         let since = record.and_then(|record| heard(Some(record))).or(heard(None)).max(declared)?;
         (self.now.duration_since(since) > allowed)
             .then(|| QuietSpell { since, reason: format!("more than the {allowed:#} allowed") })
     }
 
     /// A source is quiet on a fixture when all of its inputs that have spoken of it are.
-    fn silence_on(&self, source: &Source, record: &RecordRef, sheet: &RecordState) -> Option<QuietSpell> {
-        let names = || sheet.sources.get(&source.code).into_iter().flat_map(|said| said.newest.keys());
+    fn silence_on(&self, source: &Source, record: &RecordRef, record_state: &RecordState) -> Option<QuietSpell> {
+        let names =
+            || record_state.sources.get(&source.code).into_iter().flat_map(|source_values| source_values.newest.keys());
         let has_spoken = |input: &&Input| names().any(|name| name.input() == input.code);
         let spoken: Vec<&Input> = source.inputs.iter().filter(has_spoken).collect();
         let inputs = if spoken.is_empty() { source.inputs.iter().collect() } else { spoken };
         let silences: Option<Vec<QuietSpell>> =
-            inputs.into_iter().map(|input| self.silence(source, input, Some((record, sheet)))).collect();
+            inputs.into_iter().map(|input| self.silence(source, input, Some((record, record_state)))).collect();
         silences?.into_iter().max_by_key(|silence| silence.since)
     }
 
@@ -173,16 +174,18 @@ impl QuietWatcher<'_> {
         alerts
     }
 
-    fn watch_fixture(&self, record: &RecordRef, sheet: &RecordState, watch: &mut QuietReport) {
-        let resolution = Resolution::of(self.settings, Kind::Fixture, sheet);
-        for source in self.settings.sources.iter().filter(|_| sheet.standing.lock.is_none()) {
+    fn watch_fixture(&self, record: &RecordRef, record_state: &RecordState, watch: &mut QuietReport) {
+        let resolution = Resolution::of(self.settings, Kind::Fixture, record_state);
+        for source in self.settings.sources.iter().filter(|_| record_state.official_state.lock.is_none()) {
             let holder = |field: &Field| resolution.winners.get(field).map(|winner| &winner.source);
             // What is worked out from a source's play stands still with it.
             let holds_play = holder(&BuiltinField::Actions.into()) == Some(&source.code);
             let holds =
                 |field: &Field| holder(field).is_some_and(|own| *own == source.code || holds_play && own.is_derived());
             let held: Vec<Field> = official::result_fields(Kind::Fixture).filter(holds).collect();
-            let Some(silence) = self.silence_on(source, record, sheet).filter(|_| !held.is_empty()) else { continue };
+            let Some(silence) = self.silence_on(source, record, record_state).filter(|_| !held.is_empty()) else {
+                continue;
+            };
             let groups: BTreeSet<Group> = held.iter().map(|field| field.group(Kind::Fixture)).collect();
             let names = groups.iter().map(Group::to_string).collect::<Vec<_>>().join(" and ");
             let mut text = format!(
@@ -190,23 +193,23 @@ impl QuietWatcher<'_> {
                 source.code,
                 silence.words()
             );
-            let next = self.next_active(record, sheet, &resolution, &held);
+            let next = self.next_active(record, record_state, &resolution, &held);
             text += &next
                 .as_ref()
                 .map_or("; no other source is active".to_owned(), |next| format!("; {next} can take over"));
             let alert = silence.alert(text).with("source", source.code.as_str());
-            let mut alert = sheet.published.iter().fold(alert, |alert, fixture| alert.in_sport(fixture));
+            let mut alert = record_state.published.iter().fold(alert, |alert, fixture| alert.in_sport(fixture));
             if let Some(next) = next {
                 let mut offer = json!({"type": "take_over", "record": record, "source": next, "groups": groups});
                 alert = alert.with("offer", offer.clone());
                 // Sources that each have only some of the fields would take over from one another for ever.
                 let is_taken_since = groups
                     .iter()
-                    .filter_map(|group| sheet.taken_over.get(group))
+                    .filter_map(|group| record_state.taken_over.get(group))
                     .any(|taken| taken.source != source.code && taken.signed.time > silence.since);
                 if self.settings.auto_switch
                     && !is_taken_since
-                    && sheet.switched_back.is_none_or(|switched| switched < silence.since)
+                    && record_state.switched_back.is_none_or(|switched| switched < silence.since)
                 {
                     offer["reason"] = format!("{} {}", source.code, silence.words()).into();
                     watch.take_overs.push(offer);
@@ -224,7 +227,7 @@ impl QuietWatcher<'_> {
     fn next_active(
         &self,
         record: &RecordRef,
-        sheet: &RecordState,
+        record_state: &RecordState,
         resolution: &Resolution,
         fields: &[Field],
     ) -> Option<SourceCode> {
@@ -232,12 +235,13 @@ impl QuietWatcher<'_> {
             fields.iter().flat_map(|field| resolution.ranking(field).sources.iter().map(move |code| (field, code)));
         let is_active = |(field, code): &(&Field, &SourceCode)| {
             let code = &code.source();
-            let has_value = sheet.sources.get(code).is_some_and(|said| said.get(field).is_some());
+            let has_value =
+                record_state.sources.get(code).is_some_and(|source_values| source_values.get(field).is_some());
             has_value
                 && self
                     .settings
                     .source(code.as_str())
-                    .is_ok_and(|source| self.silence_on(source, record, sheet).is_none())
+                    .is_ok_and(|source| self.silence_on(source, record, record_state).is_none())
         };
         listed.find(is_active).map(|(_, code)| code.source())
     }

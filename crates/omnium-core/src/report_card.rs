@@ -37,22 +37,25 @@ struct Tally {
 impl ReportCard {
     /// One for each declared source, then one for `derived`, which stands for the scorers.
     pub fn all(state: &mut dyn State, settings: &Settings, sport: Option<&str>) -> StoreResult<Vec<Self>> {
-        let tag = sport.map_or(IndexKey::status(Status::Finished), IndexKey::sport);
+        let index_key = sport.map_or(IndexKey::status(Status::Finished), IndexKey::sport);
         let (field, mut official, mut marks) =
             (Field::from(BuiltinField::Result), 0, BTreeMap::<SourceCode, Tally>::new());
-        for records in state.with_any_tag(Kind::Fixture, &[tag])?.chunks(FIXTURES_AT_A_TIME) {
-            for sheet in state.sheets(records)? {
-                let is_finished = sheet.published.as_ref().is_some_and(|one| one.status() == Some(Status::Finished));
-                let Some(lock) = sheet.standing.lock.as_ref().filter(|_| is_finished) else { continue };
+        for records in state.with_any_index_key(Kind::Fixture, &[index_key])?.chunks(FIXTURES_AT_A_TIME) {
+            for record_state in state.record_states(records)? {
+                let is_finished =
+                    record_state.published.as_ref().is_some_and(|one| one.status() == Some(Status::Finished));
+                let Some(lock) = record_state.official_state.lock.as_ref().filter(|_| is_finished) else { continue };
                 official += 1;
                 let mut right: Vec<(&SourceCode, Seq)> = Vec::new();
-                for (source, said) in
-                    sheet.sources.iter().filter(|(source, _)| !source.is_derived() || sheet.ranked_for.is_none())
+                for (source, source_values) in record_state
+                    .sources
+                    .iter()
+                    .filter(|(source, _)| !source.is_derived() || record_state.ranked_for.is_none())
                 {
-                    let Some(result) = said.fields.get(&field) else { continue };
+                    let Some(result) = source_values.fields.get(&field) else { continue };
                     marks.entry(source.clone()).or_default().stated += 1;
                     // A live score is not the result until the source says that play is over.
-                    let status = said.fields.get(&BuiltinField::Status.into());
+                    let status = source_values.fields.get(&BuiltinField::Status.into());
                     let is_right = status.is_none_or(|status| *status.0 != Status::Live.name())
                         && compare::bears_out(&field, &result.0, lock.value(&field));
                     right.extend(is_right.then(|| (source, result.1.max(status.map_or(0, |status| status.1)))));

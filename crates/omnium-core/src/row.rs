@@ -20,13 +20,13 @@ use crate::value::{self, ItemError, Mention, ValueParser, is_silent};
 pub const ROW_MEMBERS: &[&str] =
     &["kind", "key", "source_number", "source_time", "official", "extra", "clear", "partial"];
 
-const MOST_EXTRA_FIELDS: usize = 200;
-const MOST_AHEAD: SignedDuration = SignedDuration::from_hours(24);
+const MAX_EXTRA_FIELDS: usize = 200;
+const MAX_AHEAD: SignedDuration = SignedDuration::from_hours(24);
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct NativeRow {
     pub record: RecordRef,
-    pub statement: ClaimBody,
+    pub body: ClaimBody,
     /// The source's own number, or its own time in microseconds, if that is what orders it.
     pub own_order: Option<i64>,
     pub mentions: Vec<Mention>,
@@ -102,7 +102,7 @@ impl RowReader {
         let kind = record.kind;
         let mut row = NativeRow {
             record,
-            statement: ClaimBody::default(),
+            body: ClaimBody::default(),
             own_order: None,
             mentions: Vec::new(),
             keys: BTreeMap::new(),
@@ -121,7 +121,7 @@ impl RowReader {
         mark_cleared(&mut row, &given["clear"]).map_err(in_member("clear"))?;
         if !is_silent(&given["official"]) {
             let official = value::flag(&given["official"]).map_err(|fault| fault.about("official"));
-            row.statement.official = Some(official.map_err(in_member("official"))?);
+            row.body.official = Some(official.map_err(in_member("official"))?);
         }
         row.own_order = self.own_order(given)?;
         if self.reading.own_keys_of.is_some() {
@@ -160,15 +160,15 @@ impl RowReader {
 
     fn add(&self, row: &mut NativeRow, field: Field, value: &Value) -> Result<(), ItemError> {
         if let Some(read) = self.reading.field(&field, value, &mut row.mentions)? {
-            row.statement.fields.insert(field, read);
+            row.body.fields.insert(field, read);
         }
         Ok(())
     }
 
     fn add_extra(&self, row: &mut NativeRow, extra: &Value) -> Result<(), ItemError> {
         match extra {
-            Value::Object(fields) if fields.len() > MOST_EXTRA_FIELDS => {
-                let cause = format!("extra has {} fields, and the limit is {MOST_EXTRA_FIELDS}", fields.len());
+            Value::Object(fields) if fields.len() > MAX_EXTRA_FIELDS => {
+                let cause = format!("extra has {} fields, and the limit is {MAX_EXTRA_FIELDS}", fields.len());
                 Err(InputError::new(cause, "nest some of them under one name").into())
             }
             Value::Object(fields) => {
@@ -201,7 +201,7 @@ impl RowReader {
     /// A time far ahead would outrank everything that the source says until then.
     fn own_time(&self, value: &Value) -> Result<i64, InputError> {
         let time = self.reading.instant(value)?;
-        if time.duration_since(self.now) > MOST_AHEAD {
+        if time.duration_since(self.now) > MAX_AHEAD {
             let cause = format!("{} is more than a day ahead of our clock", quote_value(value));
             return Err(InputError::new(cause, "check the source's clock and time zone"));
         }
@@ -221,7 +221,7 @@ fn field_names(kind: Kind, member: &str, given: &Value) -> Result<Vec<Field>, In
 }
 
 fn mark_partial(row: &mut NativeRow, given: &Value) -> Result<(), InputError> {
-    let statement = &mut row.statement;
+    let body = &mut row.body;
     for field in field_names(row.record.kind, "partial", given)? {
         if !matches!(field.shape(), Shape::Rows(_) | Shape::Members) {
             let hint = "only sides, result, actions, entries, medals and members can be partial";
@@ -230,18 +230,18 @@ fn mark_partial(row: &mut NativeRow, given: &Value) -> Result<(), InputError> {
                 hint,
             ));
         }
-        let Some(rows) = statement.fields.get_mut(&field) else { continue };
+        let Some(rows) = body.fields.get_mut(&field) else { continue };
         if field.is(BuiltinField::Result) {
             *rows = list::rows(rows).iter().filter(|row| !value::only_names_a_competitor(row)).cloned().collect();
         }
-        statement.partial.insert(field);
+        body.partial.insert(field);
     }
     Ok(())
 }
 
 fn mark_cleared(row: &mut NativeRow, given: &Value) -> Result<(), InputError> {
     for field in field_names(row.record.kind, "clear", given)? {
-        if row.statement.fields.insert(field.clone(), Value::Null).is_some_and(|stated| !stated.is_null()) {
+        if row.body.fields.insert(field.clone(), Value::Null).is_some_and(|stated| !stated.is_null()) {
             return Err(InputError::new(format!("the row both gives and clears {field}"), "do one or the other"));
         }
     }

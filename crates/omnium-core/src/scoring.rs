@@ -16,7 +16,7 @@ use crate::sport::Action;
 use crate::text::quote;
 
 const DOUBLE_ENTRY_WITHIN: SignedDuration = SignedDuration::from_secs(5);
-const MOST_KEPT: usize = 20;
+const MAX_KEPT: usize = 20;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -73,15 +73,17 @@ impl DeviceState {
                 None => self.recent.push(entry),
             }
         }
-        self.recent.drain(..self.recent.len().saturating_sub(MOST_KEPT));
-        self.doubles.drain(..self.doubles.len().saturating_sub(MOST_KEPT));
+        self.recent.drain(..self.recent.len().saturating_sub(MAX_KEPT));
+        self.doubles.drain(..self.doubles.len().saturating_sub(MAX_KEPT));
         warnings
     }
 
     /// Forgets what has been voided or changed. It needs whole lists.
-    pub(crate) fn review(&mut self, said: &BTreeMap<SourceCode, SourceValues>) {
+    pub(crate) fn review(&mut self, source_values: &BTreeMap<SourceCode, SourceValues>) {
         let stands = |entry: &RecentEntry| {
-            let actions = said.get(&entry.source).and_then(|said| said.get(&BuiltinField::Actions.into()));
+            let actions = source_values
+                .get(&entry.source)
+                .and_then(|source_values| source_values.get(&BuiltinField::Actions.into()));
             let action = actions.and_then(|all| list::rows(all).iter().rfind(|action| Action(action).id() == entry.id));
             action.is_some_and(|action| !Action(action).is_void() && likeness(action) == entry.likeness)
         };

@@ -44,34 +44,34 @@ impl Sender {
     }
 
     /// As [`Self::require`], for what belongs to no one competition.
-    pub fn require_everywhere(&self, least: Role, deed: &str) -> Result<(), Refusal> {
+    pub fn require_everywhere(&self, least: Role, result_action: &str) -> Result<(), Refusal> {
         if let Self::Person { name, is_global: false, .. } = self {
-            let cause = format!("{name} has no role for all competitions, and cannot {deed}");
+            let cause = format!("{name} has no role for all competitions, and cannot {result_action}");
             return Err(Refusal::new(
                 Code::Forbidden,
                 cause,
                 format!("it takes the role {least} for all competitions"),
             ));
         }
-        self.require(least, deed)
+        self.require(least, result_action)
     }
 
     /// Refuses anyone below `least`. `deed` completes "cannot …".
-    pub fn require(&self, least: Role, deed: &str) -> Result<(), Refusal> {
+    pub fn require(&self, least: Role, result_action: &str) -> Result<(), Refusal> {
         match self {
             Self::Person { name, role, .. } if *role < least => Err(Refusal::new(
                 Code::Forbidden,
-                format!("{name} has the role {role}, and cannot {deed}"),
+                format!("{name} has the role {role}, and cannot {result_action}"),
                 format!("it takes the role {least} or above"),
             )),
             Self::Source(source) => Err(Refusal::new(
                 Code::Forbidden,
-                format!("{source} is a source, and cannot {deed}"),
+                format!("{source} is a source, and cannot {result_action}"),
                 "sources send imports and heartbeats only; use a person's token",
             )),
             Self::Client(name) => Err(Refusal::new(
                 Code::Forbidden,
-                format!("{name} is a client, and cannot {deed}"),
+                format!("{name} is a client, and cannot {result_action}"),
                 "a client's token is for its feed files only",
             )),
             _ => Ok(()),

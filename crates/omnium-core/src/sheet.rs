@@ -61,8 +61,8 @@ pub struct RecordState {
     #[serde(skip_serializing_if = "is_default")]
     pub sources: BTreeMap<SourceCode, SourceValues>,
     /// What each says under this very id, and with the ids that it used. `None` while that is just `sources`.
-    #[serde(skip_serializing_if = "is_default")]
-    pub as_said: Option<BTreeMap<SourceCode, SourceValues>>,
+    #[serde(rename = "as_said", skip_serializing_if = "is_default")]
+    pub own_sources: Option<BTreeMap<SourceCode, SourceValues>>,
     #[serde(skip_serializing_if = "is_default")]
     pub key: Option<OwnKey>,
     #[serde(skip_serializing_if = "is_default")]
@@ -86,8 +86,8 @@ pub struct RecordState {
     /// When a person last switched back, which `auto_switch` must not undo for the same silence.
     #[serde(skip_serializing_if = "is_default")]
     pub switched_back: Option<Timestamp>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub standing: OfficialState,
+    #[serde(rename = "standing", skip_serializing_if = "is_default")]
+    pub official_state: OfficialState,
     /// Values that stay published because an official result shows them, although the sources no longer give them.
     #[serde(rename = "kept", skip_serializing_if = "is_default")]
     pub retained_fields: BTreeMap<Field, Arc<Value>>,
@@ -104,8 +104,8 @@ pub struct RecordState {
     #[serde(rename = "won", skip_serializing_if = "is_default")]
     pub medals_won: BTreeMap<String, Medal>,
     /// What is amiss with the record, by cause.
-    #[serde(skip_serializing_if = "is_default")]
-    pub concerns: BTreeMap<String, RecordAlert>,
+    #[serde(rename = "concerns", skip_serializing_if = "is_default")]
+    pub record_alerts: BTreeMap<String, RecordAlert>,
     /// By cause, the pair of values that a person has dismissed.
     #[serde(skip_serializing_if = "is_default")]
     pub dismissed: BTreeMap<String, Digest>,
@@ -119,7 +119,7 @@ pub struct RecordState {
     pub qualifies: bool,
     /// Only on a short sheet.
     #[serde(skip)]
-    pub seal: Option<Arc<ActionCheckpoint>>,
+    pub checkpoint: Option<Arc<ActionCheckpoint>>,
     /// Stored beside the rest, so that readers need not parse the claims.
     #[serde(skip)]
     pub published: Option<Arc<Published>>,
@@ -139,7 +139,7 @@ impl RecordState {
     pub(crate) fn with_sources(&self, sources: BTreeMap<SourceCode, SourceValues>) -> Self {
         Self {
             sources,
-            as_said: self.as_said.clone(),
+            own_sources: self.own_sources.clone(),
             key: self.key.clone(),
             identity: self.identity.clone(),
             aliases: self.aliases.clone(),
@@ -149,33 +149,35 @@ impl RecordState {
             twin: self.twin.clone(),
             lists: self.lists.clone(),
             taken_over: self.taken_over.clone(),
-            standing: self.standing.clone(),
+            official_state: self.official_state.clone(),
             retained_fields: self.retained_fields.clone(),
             awarded_for: self.awarded_for.clone(),
             recent_values: self.recent_values.clone(),
             medals_won: self.medals_won.clone(),
-            concerns: self.concerns.clone(),
+            record_alerts: self.record_alerts.clone(),
             dismissed: self.dismissed.clone(),
             scoring: self.scoring.clone(),
             ranked_for: self.ranked_for.clone(),
-            seal: self.seal.clone(),
+            checkpoint: self.checkpoint.clone(),
             published: self.published.clone(),
             ..*self
         }
     }
 
     /// What the claims under this id fold to.
-    pub fn as_said(&self) -> &BTreeMap<SourceCode, SourceValues> {
-        self.as_said.as_ref().unwrap_or(&self.sources)
+    pub fn own_sources(&self) -> &BTreeMap<SourceCode, SourceValues> {
+        self.own_sources.as_ref().unwrap_or(&self.sources)
     }
 
-    pub(crate) fn as_said_mut(&mut self) -> &mut BTreeMap<SourceCode, SourceValues> {
-        self.as_said.as_mut().unwrap_or(&mut self.sources)
+    pub(crate) fn own_sources_mut(&mut self) -> &mut BTreeMap<SourceCode, SourceValues> {
+        self.own_sources.as_mut().unwrap_or(&mut self.sources)
     }
 
     /// To be called before `sources` comes to differ from it.
-    pub(crate) fn keep_as_said(&mut self) {
+    pub(crate) fn keep_own_sources(&mut self) {
         let own = self.sources.iter().filter(|(source, _)| !source.is_derived());
-        self.as_said.get_or_insert_with(|| own.map(|(source, said)| (source.clone(), said.clone())).collect());
+        self.own_sources.get_or_insert_with(|| {
+            own.map(|(source, source_values)| (source.clone(), source_values.clone())).collect()
+        });
     }
 }

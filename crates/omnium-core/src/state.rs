@@ -34,16 +34,16 @@ pub struct Revision {
 /// One competition at one moment. Each batch is answered in the order asked.
 pub trait State {
     /// An empty sheet for a record that nobody has mentioned.
-    fn sheets(&mut self, records: &[RecordRef]) -> StoreResult<Vec<Arc<RecordState>>>;
+    fn record_states(&mut self, records: &[RecordRef]) -> StoreResult<Vec<Arc<RecordState>>>;
     fn published(&mut self, records: &[RecordRef]) -> StoreResult<Vec<Option<Arc<Published>>>>;
     fn claims(&mut self, keys: &[ClaimKey]) -> StoreResult<Vec<Option<Claim>>>;
     /// Each claim's newest span, which spares reading what it says.
-    fn last_said(&mut self, keys: &[ClaimKey]) -> StoreResult<Vec<Option<RepeatRange>>>;
+    fn latest_claims(&mut self, keys: &[ClaimKey]) -> StoreResult<Vec<Option<RepeatRange>>>;
     fn claims_by(&mut self, record: &RecordRef, source: &SourceCode) -> StoreResult<Vec<Claim>>;
     /// By claim, the spans other than its newest.
-    fn spans(&mut self, record: &RecordRef) -> StoreResult<BTreeMap<Digest, Vec<RepeatRange>>>;
+    fn repeat_ranges(&mut self, record: &RecordRef) -> StoreResult<BTreeMap<Digest, Vec<RepeatRange>>>;
 
-    fn tagged(&mut self, tags: &[IndexKey]) -> StoreResult<Vec<Vec<RecordRef>>>;
+    fn indexed(&mut self, index_keys: &[IndexKey]) -> StoreResult<Vec<Vec<RecordRef>>>;
     /// Every record of the kind that has a sheet, published or not, by id.
     fn records(&mut self, kind: Kind) -> StoreResult<Vec<RecordRef>>;
     /// Oldest first.
@@ -53,12 +53,12 @@ pub trait State {
     fn log_times(&mut self, entries: &[Seq]) -> StoreResult<Vec<Timestamp>>;
 
     /// The sheet without its older actions, if it is stored so and none of those has any of the ids.
-    fn short_sheet(&mut self, _record: &RecordRef, _ids: &[&str]) -> StoreResult<Option<Arc<RecordState>>> {
+    fn truncated_state(&mut self, _record: &RecordRef, _ids: &[&str]) -> StoreResult<Option<Arc<RecordState>>> {
         Ok(None)
     }
 
-    fn sheet(&mut self, record: &RecordRef) -> StoreResult<Arc<RecordState>> {
-        Ok(self.sheets(std::slice::from_ref(record))?.pop().unwrap_or_default())
+    fn record_state(&mut self, record: &RecordRef) -> StoreResult<Arc<RecordState>> {
+        Ok(self.record_states(std::slice::from_ref(record))?.pop().unwrap_or_default())
     }
 
     fn one_published(&mut self, record: &RecordRef) -> StoreResult<Option<Arc<Published>>> {
@@ -66,9 +66,9 @@ pub trait State {
     }
 
     /// The records of one kind that have any of the tags, by id.
-    fn with_any_tag(&mut self, kind: Kind, tags: &[IndexKey]) -> StoreResult<Vec<RecordRef>> {
+    fn with_any_index_key(&mut self, kind: Kind, index_keys: &[IndexKey]) -> StoreResult<Vec<RecordRef>> {
         let mut records: Vec<_> =
-            self.tagged(tags)?.into_iter().flatten().filter(|record| record.kind == kind).collect();
+            self.indexed(index_keys)?.into_iter().flatten().filter(|record| record.kind == kind).collect();
         records.sort();
         records.dedup();
         Ok(records)

@@ -115,41 +115,50 @@ impl IndexKey {
         &self.0
     }
 
-    pub fn all_of(kind: Kind, sheet: &RecordState, settings: &Settings) -> BTreeSet<Self> {
-        let mut tags =
-            sheet.published.as_deref().map(|published| of_published(published, &settings.timezone)).unwrap_or_default();
-        if kind != Kind::Fixture && sheet.published.is_some() && settings.has_own_keys() {
-            for name in sheet.names() {
-                tags.extend(name.stems().map(Self::with_stem).chain([Self::named(&name)]));
+    pub fn all_of(kind: Kind, record_state: &RecordState, settings: &Settings) -> BTreeSet<Self> {
+        let mut index_keys = record_state
+            .published
+            .as_deref()
+            .map(|published| of_published(published, &settings.timezone))
+            .unwrap_or_default();
+        if kind != Kind::Fixture && record_state.published.is_some() && settings.has_own_keys() {
+            for name in record_state.names() {
+                index_keys.extend(name.stems().map(Self::with_stem).chain([Self::named(&name)]));
             }
         }
-        let used = sheet.as_said.iter().flat_map(|all| all.values()).flat_map(references::in_said);
-        tags.extend(used.map(|record| Self::using(&record)));
-        let (field, event) = (BuiltinField::Sides.into(), sheet.published.as_ref().and_then(|one| one.event()));
-        let sides = sheet.sources.values().flat_map(SourceValues::with_siblings).filter_map(|said| said.get(&field));
+        let used = record_state.own_sources.iter().flat_map(|all| all.values()).flat_map(references::in_source_values);
+        index_keys.extend(used.map(|record| Self::using(&record)));
+        let (field, event) = (BuiltinField::Sides.into(), record_state.published.as_ref().and_then(|one| one.event()));
+        let sides = record_state
+            .sources
+            .values()
+            .flat_map(SourceValues::with_siblings)
+            .filter_map(|source_values| source_values.get(&field));
         let sides = sides
-            .chain(sheet.overrides.get(&field.clone().into()).map(|edit| &edit.value))
-            .chain(sheet.published.iter().map(|one| one.value(&field)));
-        tags.extend(
+            .chain(record_state.overrides.get(&field.clone().into()).map(|edit| &edit.value))
+            .chain(record_state.published.iter().map(|one| one.value(&field)));
+        index_keys.extend(
             sides
                 .flat_map(list::rows)
                 .filter_map(derive::Place::of)
-                .filter_map(|place| place.origin.tag(event.as_ref())),
+                .filter_map(|place| place.origin.index_key(event.as_ref())),
         );
-        tags.extend(sheet.published.as_deref().filter(|_| sheet.qualifies).and_then(Self::fed_by_stage_of));
-        tags.extend(sheet.hidden.is_some().then(Self::hidden));
-        tags.extend(sheet.is_merged().then(Self::merged));
-        tags.extend(sheet.review_state(kind).map(|_| Self::to_review()));
-        tags.extend((!sheet.overrides.is_empty()).then(Self::overridden));
-        tags.extend((!sheet.standing.corrections.is_empty()).then(Self::corrected));
-        tags.extend(sheet.standing.waiting.is_some().then(Self::awaiting_approval));
-        tags
+        index_keys.extend(
+            record_state.published.as_deref().filter(|_| record_state.qualifies).and_then(Self::fed_by_stage_of),
+        );
+        index_keys.extend(record_state.hidden.is_some().then(Self::hidden));
+        index_keys.extend(record_state.is_merged().then(Self::merged));
+        index_keys.extend(record_state.review_state(kind).map(|_| Self::to_review()));
+        index_keys.extend((!record_state.overrides.is_empty()).then(Self::overridden));
+        index_keys.extend((!record_state.official_state.corrections.is_empty()).then(Self::corrected));
+        index_keys.extend(record_state.official_state.waiting.is_some().then(Self::awaiting_approval));
+        index_keys
     }
 }
 
 fn of_published(published: &Published, zone: &TimeZone) -> BTreeSet<IndexKey> {
-    let (mut tags, field) = (BTreeSet::new(), |field| published.get(field));
-    let mut name = |kind: Kind, id: &Value| tags.extend(id.as_str().map(|id| IndexKey::naming_id(kind, id)));
+    let (mut index_keys, field) = (BTreeSet::new(), |field| published.get(field));
+    let mut name = |kind: Kind, id: &Value| index_keys.extend(id.as_str().map(|id| IndexKey::naming_id(kind, id)));
     for row in published.competitor_rows().chain(published.rows(BuiltinField::Actions)) {
         list::rows(&row["members"]).iter().chain([&row["competitor"]]).for_each(|id| name(Kind::Participant, id));
     }
@@ -157,12 +166,12 @@ fn of_published(published: &Published, zone: &TimeZone) -> BTreeSet<IndexKey> {
     name(Kind::Event, field(BuiltinField::Event));
     name(Kind::Org, field(BuiltinField::Org));
     name(Kind::Fixture, field(BuiltinField::Parent));
-    tags.extend(published.frozen_affiliations.named().map(|record| IndexKey::naming(&record)));
-    tags.extend(published.day(zone).map(IndexKey::day));
-    tags.extend(published.text(BuiltinField::Sport).map(IndexKey::sport));
-    tags.extend(published.status().map(IndexKey::status));
-    tags.extend(derive::award(published).map(|(event, _)| IndexKey::awarding(&event)));
-    tags.extend(field(BuiltinField::Medals).is_array().then(IndexKey::with_medals));
-    tags.extend(field(BuiltinField::Tally).is_object().then(IndexKey::with_tally));
-    tags
+    index_keys.extend(published.frozen_affiliations.named().map(|record| IndexKey::naming(&record)));
+    index_keys.extend(published.day(zone).map(IndexKey::day));
+    index_keys.extend(published.text(BuiltinField::Sport).map(IndexKey::sport));
+    index_keys.extend(published.status().map(IndexKey::status));
+    index_keys.extend(derive::award(published).map(|(event, _)| IndexKey::awarding(&event)));
+    index_keys.extend(field(BuiltinField::Medals).is_array().then(IndexKey::with_medals));
+    index_keys.extend(field(BuiltinField::Tally).is_object().then(IndexKey::with_tally));
+    index_keys
 }

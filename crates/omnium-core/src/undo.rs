@@ -20,18 +20,19 @@ use crate::sheet::RecordState;
 
 #[derive(Serialize)]
 struct Snapshot<'a> {
-    sheet: &'a RecordState,
+    #[serde(rename = "sheet")]
+    record_state: &'a RecordState,
     published: Option<&'a Published>,
 }
 
 impl<'a> Snapshot<'a> {
-    fn of(sheet: &'a RecordState) -> Self {
-        Self { sheet, published: sheet.published.as_deref() }
+    fn of(record_state: &'a RecordState) -> Self {
+        Self { record_state, published: record_state.published.as_deref() }
     }
 }
 
-pub fn to_value(sheet: &RecordState) -> Value {
-    json!(Snapshot::of(sheet))
+pub fn to_value(record_state: &RecordState) -> Value {
+    json!(Snapshot::of(record_state))
 }
 
 pub fn from_value(mut value: Value) -> Result<RecordState, serde_json::Error> {
@@ -46,7 +47,7 @@ pub fn from_value(mut value: Value) -> Result<RecordState, serde_json::Error> {
 pub const TO_NOTHING: &str = r#"{"set":null}"#;
 
 /// A step that needs nothing later to be applied.
-pub fn whole_sheet(old: &RecordState) -> impl Serialize {
+pub fn snapshot_of(old: &RecordState) -> impl Serialize {
     BTreeMap::from([("set", Snapshot::of(old))])
 }
 
@@ -132,7 +133,7 @@ fn sources_step<'a>(old: &'a RecordState, new: &'a RecordState, rest: [&mut Reco
     let ([was, is], mut steps) = (rest, Vec::new());
     let added = new.sources.keys().filter(|source| !old.sources.contains_key(*source));
     for source in old.sources.keys().chain(added) {
-        let [one, other] = [old, new].map(|sheet| sheet.sources.get(source));
+        let [one, other] = [old, new].map(|record_state| record_state.sources.get(source));
         if let (Some(one), Some(other)) = (one, other)
             && let Some(fields) = differing([&one.fields, &other.fields])
             && let Some(newest) = differing([&one.newest, &other.newest])
@@ -144,8 +145,8 @@ fn sources_step<'a>(old: &'a RecordState, new: &'a RecordState, rest: [&mut Reco
             was.sources.insert(source.clone(), one.only_flags());
             is.sources.insert(source.clone(), other.only_flags());
         } else {
-            was.sources.extend(one.map(|said| (source.clone(), said.clone())));
-            is.sources.extend(other.map(|said| (source.clone(), said.clone())));
+            was.sources.extend(one.map(|source_values| (source.clone(), source_values.clone())));
+            is.sources.extend(other.map(|source_values| (source.clone(), source_values.clone())));
         }
     }
     UndoStep::of_members(steps)
@@ -174,16 +175,17 @@ fn published_step<'a>(
 /// The step that turns `new` back into `old`, as JSON text. Fields, and the few members that move with every one of
 /// them, are compared where they lie. Only the rest is turned into JSON, if it differs.
 pub fn between(old: &RecordState, new: &RecordState) -> String {
-    let [mut was, mut is] = [old, new].map(|sheet| sheet.with_sources(BTreeMap::new()));
+    let [mut was, mut is] = [old, new].map(|record_state| record_state.with_sources(BTreeMap::new()));
     let sources = sources_step(old, new, [&mut was, &mut is]);
     let published = published_step(old, new, [&mut was, &mut is]);
     // A sheet leaves out a standing that is all at its default.
-    let has_standing = was.standing.version.min(is.standing.version) > 0;
-    let version = has_standing.then(|| take_back(was.standing.version, &mut is.standing.version)).flatten();
-    let sheet = members([("sources", sources), ("standing", members([("version", version)]))]);
+    let has_official_state = was.official_state.version.min(is.official_state.version) > 0;
+    let version =
+        has_official_state.then(|| take_back(was.official_state.version, &mut is.official_state.version)).flatten();
+    let record_state = members([("sources", sources), ("standing", members([("version", version)]))]);
     let rest = (was != is).then(|| [&was, &is].map(to_value));
     let mut all = rest.as_ref().map_or(UndoStep::Members(Vec::new(), None), |[was, is]| step(was, is));
-    members([("sheet", sheet), ("published", published)]).into_iter().for_each(|step| all.graft(step));
+    members([("sheet", record_state), ("published", published)]).into_iter().for_each(|step| all.graft(step));
     to_long_json(&all)
 }
 

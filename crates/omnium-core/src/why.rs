@@ -63,7 +63,8 @@ pub struct FieldWhy {
     pub value: Value,
     pub source: Option<SourceCode>,
     pub reason: String,
-    pub ground: WinReason,
+    #[serde(rename = "ground")]
+    pub win_reason: WinReason,
     pub group: String,
     pub list: Vec<SourceCode>,
     pub list_level: Level,
@@ -126,13 +127,13 @@ impl FieldWhy {
 }
 
 impl Why {
-    pub fn of(settings: &Settings, record: &RecordRef, sheet: &RecordState) -> Self {
-        let resolution = Resolution::of(settings, record.kind, sheet);
-        let challenged = official::challenged_fields(record.kind, sheet, &resolution);
+    pub fn of(settings: &Settings, record: &RecordRef, record_state: &RecordState) -> Self {
+        let resolution = Resolution::of(settings, record.kind, record_state);
+        let challenged = official::challenged_fields(record.kind, record_state, &resolution);
         let explain = |field: &Field| {
-            let lock = official::lock_on(record.kind, &sheet.standing, field);
+            let lock = official::lock_on(record.kind, &record_state.official_state, field);
             let case = FieldContext {
-                sheet,
+                record_state,
                 field,
                 lock,
                 is_challenged: challenged.contains(field),
@@ -143,11 +144,11 @@ impl Why {
         };
         Self {
             record: record.clone(),
-            published: sheet.published.is_some(),
-            revision: sheet.published.as_ref().map(|published| published.revision),
-            marks: sheet.published.as_ref().and_then(|published| published.marks),
-            hidden: sheet.hidden.clone(),
-            locked: sheet.standing.lock.as_ref().map(|lock| lock.signed.clone()),
+            published: record_state.published.is_some(),
+            revision: record_state.published.as_ref().map(|published| published.revision),
+            marks: record_state.published.as_ref().and_then(|published| published.marks),
+            hidden: record_state.hidden.clone(),
+            locked: record_state.official_state.lock.as_ref().map(|lock| lock.signed.clone()),
             aliases: Vec::new(),
             fields: resolution.fields.iter().map(explain).collect(),
         }
@@ -173,7 +174,7 @@ impl Why {
 }
 
 struct FieldContext<'a> {
-    sheet: &'a RecordState,
+    record_state: &'a RecordState,
     field: &'a Field,
     lock: Option<&'a Lock>,
     /// Whether the winner says something else than the lock.
@@ -184,19 +185,19 @@ struct FieldContext<'a> {
 
 impl FieldContext<'_> {
     fn explain(&self, record: &RecordRef) -> FieldWhy {
-        let (value, source, ground) = match (self.lock, self.winner) {
+        let (value, source, win_reason) = match (self.lock, self.winner) {
             (Some(lock), _) => (lock.value(self.field), lock.source(self.field), WinReason::Official),
-            _ if let Some(kept) = self.sheet.retained_fields.get(self.field) => (&**kept, None, WinReason::Kept),
-            (None, Some(winner)) => (&*winner.value, Some(&winner.source), winner.ground),
+            _ if let Some(kept) = self.record_state.retained_fields.get(self.field) => (&**kept, None, WinReason::Kept),
+            (None, Some(winner)) => (&*winner.value, Some(&winner.source), winner.win_reason),
             (None, None) => (&Value::Null, None, WinReason::Unsaid),
         };
         let group = self.field.group(record.kind);
         let entry = self.winner.map(|winner| &winner.entry).filter(|_| self.lock.is_none());
-        let mut reason = ground.sentence(entry.or(source));
-        let signed = match ground {
+        let mut reason = win_reason.sentence(entry.or(source));
+        let signed = match win_reason {
             WinReason::Official => self.lock.map(|lock| &lock.signed),
-            WinReason::Override => self.sheet.overrides.get(&self.field.clone().into()).map(|edit| &edit.signed),
-            WinReason::TakeOver => self.sheet.taken_over.get(&group).map(|taken| &taken.signed),
+            WinReason::Override => self.record_state.overrides.get(&self.field.clone().into()).map(|edit| &edit.signed),
+            WinReason::TakeOver => self.record_state.taken_over.get(&group).map(|taken| &taken.signed),
             _ => None,
         };
         if let Some(signed) = signed {
@@ -211,7 +212,7 @@ impl FieldContext<'_> {
             value: value.clone(),
             source: source.cloned(),
             reason,
-            ground,
+            win_reason,
             group: group.to_string(),
             list: self.ranking.sources.clone(),
             list_level: self.ranking.level,
@@ -220,7 +221,7 @@ impl FieldContext<'_> {
     }
 
     fn claims(&self) -> Vec<ClaimWhy> {
-        let edits = self.sheet.overrides.iter().filter(|(path, _)| path.field == *self.field);
+        let edits = self.record_state.overrides.iter().filter(|(path, _)| path.field == *self.field);
         let by_hand = edits.map(|(path, edit)| ClaimWhy {
             path: path.is_part().then(|| path.clone()),
             by: Some(edit.signed.by.clone()),
@@ -233,13 +234,13 @@ impl FieldContext<'_> {
             ..self.claim(&SourceCode::hand(), &edit.value, edit.signed.seq)
         });
         let is_vouched_for = matches!(self.field.to_string().as_str(), "result" | "medals");
-        let by_sources = self.sheet.sources.iter().filter_map(|(source, said)| {
-            let stated = said.fields.get(self.field)?;
-            let (entry, value) = resolve::voice_of(self.sheet, source, self.field, self.ranking)
+        let by_sources = self.record_state.sources.iter().filter_map(|(source, source_values)| {
+            let stated = source_values.fields.get(self.field)?;
+            let (entry, value) = resolve::voice_of(self.record_state, source, self.field, self.ranking)
                 .unwrap_or_else(|| (source.clone(), stated.0.clone()));
             let claim = self.claim(source, &value, stated.1);
             let inputs = self.inputs(&claim, &entry, is_vouched_for);
-            Some(ClaimWhy { official: said.official && is_vouched_for, inputs, ..claim })
+            Some(ClaimWhy { official: source_values.official && is_vouched_for, inputs, ..claim })
         });
         let mut claims: Vec<ClaimWhy> = by_hand.chain(by_sources).collect();
         claims.sort_by_key(|claim| {
@@ -267,14 +268,16 @@ impl FieldContext<'_> {
     /// What each input and page behind a source's claim says. `entry` is the one through which the source speaks.
     fn inputs(&self, claim: &ClaimWhy, entry: &SourceCode, is_vouched_for: bool) -> Vec<InputWhy> {
         let source = &claim.source;
-        let Some(siblings) = self.sheet.sources.get(source).and_then(|said| said.siblings.as_ref()) else {
+        let Some(siblings) =
+            self.record_state.sources.get(source).and_then(|source_values| source_values.siblings.as_ref())
+        else {
             return Vec::new();
         };
-        let combined = resolve::siblings_of(self.sheet, entry, self.field, self.ranking);
+        let combined = resolve::siblings_of(self.record_state, entry, self.field, self.ranking);
         let agreeing = combined.map(|combined| combined.agreeing).unwrap_or_default();
         let mut inputs = Vec::new();
         for (name, sibling) in siblings.in_order(self.field) {
-            let Some(stated) = sibling.said.fields.get(self.field) else { continue };
+            let Some(stated) = sibling.source_values.fields.get(self.field) else { continue };
             let outcome = if agreeing.contains(&name) {
                 claim.outcome
             } else if self.ranking.sources.contains(&self.ranking.entry_for(source, name.input())) {
@@ -289,7 +292,7 @@ impl FieldContext<'_> {
                 outcome,
                 seq: stated.1,
                 time: None,
-                official: sibling.said.official && is_vouched_for,
+                official: sibling.source_values.official && is_vouched_for,
             });
         }
         inputs.sort_by_key(|input| input.outcome != claim.outcome);
@@ -298,7 +301,7 @@ impl FieldContext<'_> {
 
     fn outcome(&self, source: &SourceCode) -> ClaimOutcome {
         match self.winner.filter(|winner| winner.source == *source) {
-            Some(_) if self.is_challenged || self.sheet.retained_fields.contains_key(self.field) => {
+            Some(_) if self.is_challenged || self.record_state.retained_fields.contains_key(self.field) => {
                 ClaimOutcome::Locked
             }
             Some(_) => ClaimOutcome::Won,

@@ -8,7 +8,7 @@ use omnium_core::state::StoreResult;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::store::{Db, Row, cells};
+use crate::store::{Db, Row, params};
 use crate::{Engine, Page, Paging};
 
 named_enum! {
@@ -69,7 +69,7 @@ pub(crate) fn note(
     let id = db.number("SELECT max(id) FROM access_log", Vec::new())? + 1;
     db.write(
         "INSERT INTO access_log (id, time, sender, type, subject, details) VALUES (?1, ?2, ?3, ?4, ?5, ?6)",
-        cells![id, now, by.to_string(), event.name(), subject, to_json(&details)],
+        params![id, now, by.to_string(), event.name(), subject, to_json(&details)],
     )
 }
 
@@ -89,7 +89,7 @@ impl Engine {
     pub fn access_log(&self, paging: &Paging) -> Result<Page<AccessEntry>, Refusal> {
         let sql = "SELECT id, time, sender, type, subject, details FROM access_log WHERE id > ?1 ORDER BY id LIMIT ?2";
         self.read_global(|db| {
-            let rows = db.query(sql, cells![paging.after_number()?, paging.one_more()])?;
+            let rows = db.query(sql, params![paging.after_number()?, paging.one_more()])?;
             Ok(paging.page(rows.iter().map(entry).collect::<StoreResult<_>>()?, |entry| entry.id.to_string()))
         })
     }
@@ -97,6 +97,6 @@ impl Engine {
     /// Newest first.
     pub fn newest_access_entries(&self, limit: usize) -> Result<Vec<AccessEntry>, Refusal> {
         let sql = "SELECT id, time, sender, type, subject, details FROM access_log ORDER BY id DESC LIMIT ?1";
-        self.read_global(|db| Ok(db.query(sql, cells![limit])?.iter().map(entry).collect::<StoreResult<_>>()?))
+        self.read_global(|db| Ok(db.query(sql, params![limit])?.iter().map(entry).collect::<StoreResult<_>>()?))
     }
 }

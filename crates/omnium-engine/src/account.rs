@@ -14,12 +14,12 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::access_log::{self, AccessEvent};
-use crate::store::{Db, Row, cells};
+use crate::store::{Db, Row, params};
 use crate::{Engine, Shared};
 
-const MOST_NAME_CHARS: usize = 64;
-const LEAST_PASSWORD_CHARS: usize = 8;
-pub const MOST_PASSWORD_BYTES: usize = 1_024;
+const MAX_NAME_CHARS: usize = 64;
+const MIN_PASSWORD_CHARS: usize = 8;
+pub const MAX_PASSWORD_BYTES: usize = 1_024;
 #[derive(Clone, Debug, Serialize)]
 pub struct Account {
     pub name: String,
@@ -98,7 +98,7 @@ fn account(db: &mut Db, row: &Row) -> StoreResult<Account> {
     let name = row.string(0);
     let password_hash = row.maybe_text(2).map(str::to_owned);
     let grants =
-        db.query("SELECT competition, role FROM competition_role WHERE account = ?1", cells![folded(&name)])?;
+        db.query("SELECT competition, role FROM competition_role WHERE account = ?1", params![folded(&name)])?;
     Ok(Account {
         name,
         role: if row.text(1).is_empty() { None } else { Some(row.named(1, Role::parse)?) },
@@ -115,7 +115,7 @@ fn account(db: &mut Db, row: &Row) -> StoreResult<Account> {
 
 pub(crate) fn find(db: &mut Db, name: &str) -> StoreResult<Option<Account>> {
     let sql = "SELECT name, role, password_hash, is_disabled, created FROM account WHERE folded_name = ?1";
-    db.one(sql, cells![folded(name)])?.map(|row| account(db, &row)).transpose()
+    db.one(sql, params![folded(name)])?.map(|row| account(db, &row)).transpose()
 }
 
 fn existing(db: &mut Db, name: &str) -> Result<Account, Refusal> {
@@ -130,7 +130,7 @@ pub(crate) fn enabled(db: &mut Db, name: &str) -> Result<Account, Refusal> {
 }
 
 pub(crate) fn hash(password: &str) -> Result<String, Refusal> {
-    if password.chars().count() < LEAST_PASSWORD_CHARS || password.len() > MOST_PASSWORD_BYTES {
+    if password.chars().count() < MIN_PASSWORD_CHARS || password.len() > MAX_PASSWORD_BYTES {
         return Err(
             InputError::new("a password has from 8 characters to 1,024 bytes", "a few words make a good one").into()
         );
@@ -146,7 +146,7 @@ pub(crate) fn require_admin(by: &Sender) -> Result<(), Refusal> {
 
 fn give(db: &mut Db, name: &str, Grant { role, competition }: &Grant) -> Result<(), Refusal> {
     let Some(competition) = competition else {
-        return Ok(db.write("UPDATE account SET role = ?2 WHERE folded_name = ?1", cells![folded(name), role.name()])?);
+        return Ok(db.write("UPDATE account SET role = ?2 WHERE folded_name = ?1", params![folded(name), role.name()])?);
     };
     let codes: Vec<String> =
         db.query("SELECT code FROM competition", Vec::new())?.iter().map(|row| row.string(0)).collect();
@@ -155,17 +155,17 @@ fn give(db: &mut Db, name: &str, Grant { role, competition }: &Grant) -> Result<
     }
     let sql = "INSERT INTO competition_role (account, competition, role) VALUES (?1, ?2, ?3)
                ON CONFLICT (account, competition) DO UPDATE SET role = ?3";
-    Ok(db.write(sql, cells![folded(name), competition, role.name()])?)
+    Ok(db.write(sql, params![folded(name), competition, role.name()])?)
 }
 
 fn take_away(db: &mut Db, account: &Account, competition: Option<&str>) -> Result<(), Refusal> {
     let name = folded(&account.name);
     match competition {
         None if account.role.is_some() => {
-            Ok(db.write("UPDATE account SET role = '' WHERE folded_name = ?1", cells![name])?)
+            Ok(db.write("UPDATE account SET role = '' WHERE folded_name = ?1", params![name])?)
         }
         Some(code) if account.competitions.contains_key(code) => {
-            Ok(db.write("DELETE FROM competition_role WHERE account = ?1 AND competition = ?2", cells![name, code])?)
+            Ok(db.write("DELETE FROM competition_role WHERE account = ?1 AND competition = ?2", params![name, code])?)
         }
         _ => Err(Refusal::new(
             Code::WrongState,
@@ -195,7 +195,7 @@ fn add(
     let now = (shared.clock)();
     db.write(
         "INSERT INTO account (folded_name, name, role, password_hash, is_disabled, created) VALUES (?1, ?2, '', ?3, 0, ?4)",
-        cells![folded(name), name, password_hash, now],
+        params![folded(name), name, password_hash, now],
     )?;
     give(db, name, grant)?;
     let account = existing(db, name)?;
@@ -204,7 +204,7 @@ fn add(
 }
 
 fn check_name(name: &str) -> Result<String, InputError> {
-    let fits = name.chars().count() <= MOST_NAME_CHARS
+    let fits = name.chars().count() <= MAX_NAME_CHARS
         && name.starts_with(char::is_alphanumeric)
         && name.chars().all(|c| c.is_alphanumeric() || "._@-".contains(c));
     if !fits {
@@ -265,16 +265,16 @@ impl Engine {
             db.write(
                 "UPDATE account SET password_hash = coalesce(?2, password_hash), is_disabled = coalesce(?3, is_disabled)
                  WHERE folded_name = ?1",
-                cells![folded(&name), password_hash.as_ref(), change.disabled],
+                params![folded(&name), password_hash.as_ref(), change.disabled],
             )?;
             if password_hash.is_some() {
-                db.write("DELETE FROM token WHERE account = ?1 AND expires IS NOT NULL", cells![folded(&name)])?;
-                db.write("DELETE FROM sign_in_attempt WHERE account = ?1", cells![folded(&name)])?;
+                db.write("DELETE FROM token WHERE account = ?1 AND expires IS NOT NULL", params![folded(&name)])?;
+                db.write("DELETE FROM sign_in_attempt WHERE account = ?1", params![folded(&name)])?;
             }
             if change.disabled == Some(true) {
                 db.write(
                     "UPDATE token SET revoked = ?2 WHERE account = ?1 AND revoked IS NULL",
-                    cells![folded(&name), now],
+                    params![folded(&name), now],
                 )?;
             }
             let after = existing(db, &name)?;

@@ -16,7 +16,7 @@ use crate::Engine;
 use crate::store::{self, Db, Location, SqlValue, migrate};
 
 /// Above the largest record or file.
-const MOST_LINE_BYTES: u64 = 1024 * 1024 * 1024;
+const MAX_LINE_BYTES: u64 = 1024 * 1024 * 1024;
 const BYTES_AT_A_TIME: usize = 4 * 1024 * 1024;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -65,9 +65,9 @@ impl Engine {
             put(json!({"omnium_backup": backup.format, "time": backup.time, "site": backup.site}))?;
             for table in migrate::tables(backup.format) {
                 put(json!({"table": table}))?;
-                db.scan(table, &mut |cells| {
+                db.scan(table, &mut |params| {
                     backup.rows += 1;
-                    put(cells.into_iter().map(to_json).collect())
+                    put(params.into_iter().map(to_json).collect())
                 })?;
             }
             put(json!({"rows": backup.rows}))?;
@@ -116,7 +116,7 @@ impl<R: io::Read> BackupReader<R> {
     fn next(&mut self) -> Result<Option<(Value, usize)>, Refusal> {
         let mut line = Vec::new();
         self.number += 1;
-        if io::Read::take(&mut self.lines, MOST_LINE_BYTES).read_until(b'\n', &mut line).map_err(damaged)? == 0 {
+        if io::Read::take(&mut self.lines, MAX_LINE_BYTES).read_until(b'\n', &mut line).map_err(damaged)? == 0 {
             return Ok(None);
         }
         let value =
@@ -132,9 +132,9 @@ impl<R: io::Read> BackupReader<R> {
         let (mut rows, mut bytes) = (Vec::new(), 0);
         loop {
             let (line, length) = self.next()?.ok_or_else(|| damaged("it stops short"))?;
-            if let Value::Array(cells) = line {
-                let cells = cells.into_iter().map(from_json).collect::<Option<Vec<SqlValue>>>();
-                rows.push(cells.ok_or_else(|| damaged(format!("line {} is no row", self.number)))?);
+            if let Value::Array(params) = line {
+                let params = params.into_iter().map(from_json).collect::<Option<Vec<SqlValue>>>();
+                rows.push(params.ok_or_else(|| damaged(format!("line {} is no row", self.number)))?);
                 (bytes, self.head.rows) = (bytes + length, self.head.rows + 1);
                 if bytes > BYTES_AT_A_TIME {
                     (bytes, ()) = (0, insert(&mut db, table, &mut rows)?);

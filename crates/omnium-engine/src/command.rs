@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 
 use crate::dry_run::DryRun;
 use crate::idempotency::{IdempotencyHit, RequestOptions};
-use crate::store::{Db, cells};
+use crate::store::{Db, params};
 use crate::view::{CompetitionRow, Txn};
 use crate::{Engine, Run, Shared, save};
 
@@ -74,9 +74,11 @@ pub struct Reply {
 }
 
 impl Reply {
-    fn of(request: &Request, decision: &Decision, trial: Option<DryRun>) -> Self {
-        let build_errors = trial.as_ref().map(|trial| trial.build_errors.clone()).unwrap_or_default();
-        let (files, destinations) = trial.map(|trial| (trial.files, trial.destinations)).unzip();
+    fn of(request: &Request, decision: &Decision, dry_run_result: Option<DryRun>) -> Self {
+        let build_errors =
+            dry_run_result.as_ref().map(|dry_run_result| dry_run_result.build_errors.clone()).unwrap_or_default();
+        let (files, destinations) =
+            dry_run_result.map(|dry_run_result| (dry_run_result.files, dry_run_result.destinations)).unzip();
         Self {
             seq: decision.signed.seq - i64::from(!save::is_logged(request, decision)),
             changes: RecordChange::all_of(decision).collect(),
@@ -156,24 +158,27 @@ impl Txn<'_> {
             requests.extend(self.approvals_of(command, &asked)?);
         }
         let mut decisions = Vec::new();
-        let mut trial = self.try_out(requests.into_iter().map(Ok), false, true, |decision| decisions.push(decision))?;
+        let mut dry_run_result =
+            self.try_out(requests.into_iter().map(Ok), false, true, |decision| decisions.push(decision))?;
         let changes = decisions.iter().flat_map(RecordChange::all_of).collect();
         let mut decision = decisions.swap_remove(0);
         self.check_request(request, &decision)?;
         if let Request::Command(command) = request {
-            trial.destinations.extend(command.destination().map(str::to_owned));
-            trial.files.extend(self.files_ordered(command)?);
+            dry_run_result.destinations.extend(command.destination().map(str::to_owned));
+            dry_run_result.files.extend(self.files_ordered(command)?);
         }
         decision.warnings.extend(self.doubt_of_alert_order(&decision)?);
-        Ok((Reply { changes, ..Reply::of(request, &decision, Some(trial)) }, decision))
+        Ok((Reply { changes, ..Reply::of(request, &decision, Some(dry_run_result)) }, decision))
     }
 
     /// The commands by which a second supervisor would approve all that a command leaves waiting.
     fn approvals_of(&mut self, command: &Command, asked: &Decision) -> Result<Vec<(Sender, Request)>, Refusal> {
         let Some(named) = command.record().filter(|_| asked.waits) else { return Ok(Vec::new()) };
         let named = omnium_core::identity::canonical_id(self, &named)?;
-        let others =
-            asked.records.iter().filter(|changed| changed.record != named && changed.after.standing.waiting.is_some());
+        let others = asked
+            .records
+            .iter()
+            .filter(|changed| changed.record != named && changed.after.official_state.waiting.is_some());
         // A user's name has no slash, so this is nobody who could have asked.
         let approver = Sender::Person { name: "omnium/preview".to_owned(), role: Role::Supervisor, is_global: false };
         let mut approvals = Vec::new();
@@ -210,14 +215,15 @@ fn unless_refused((reply, decision): (Reply, Decision)) -> Result<Reply, Refusal
 }
 
 /// A competition that is not there yet, with the id that it would get.
-fn unborn<'a>(db: &'a mut Db, shared: &'a Shared, file: &SettingsFile) -> StoreResult<Option<Txn<'a>>> {
-    if db.one("SELECT id FROM competition WHERE code = ?1", cells![&file.settings.code])?.is_some() {
+fn empty<'a>(db: &'a mut Db, shared: &'a Shared, file: &SettingsFile) -> StoreResult<Option<Txn<'a>>> {
+    if db.one("SELECT id FROM competition WHERE code = ?1", params![&file.settings.code])?.is_some() {
         return Ok(None);
     }
     let id = db.number("SELECT max(id) FROM competition", Vec::new())? + 1;
-    let settings = Arc::new(file.settings.unborn());
-    let standing = CompetitionRow { id, seq: 0, logged: Timestamp::UNIX_EPOCH, settings, settings_seq: 0, access: 0 };
-    Ok(Some(Txn::of(db, shared, standing)))
+    let settings = Arc::new(file.settings.empty());
+    let official_state =
+        CompetitionRow { id, seq: 0, logged: Timestamp::UNIX_EPOCH, settings, settings_seq: 0, access: 0 };
+    Ok(Some(Txn::of(db, shared, official_state)))
 }
 
 impl Engine {
@@ -233,15 +239,15 @@ impl Engine {
         }
         let (sender, request) = (sender.clone(), Request::Command(command));
         if sending.dry_run {
-            return self.read(competition, |view| unless_refused(view.answer(&sender, &request, true)?));
+            return self.read(competition, |txn| unless_refused(txn.answer(&sender, &request, true)?));
         }
-        self.write(competition, move |view| {
-            if let IdempotencyHit::Answered(reply) = view.earlier(&sender, &sending)? {
+        self.write(competition, move |txn| {
+            if let IdempotencyHit::Answered(reply) = txn.earlier(&sender, &sending)? {
                 return Ok(Ok(reply));
             }
             // A refusal by the rules of a sport has been logged, so it must not undo the transaction.
-            let reply = unless_refused(view.answer(&sender, &request, false)?);
-            reply.iter().try_for_each(|reply| view.remember(&sender, &sending, None, Some(reply)))?;
+            let reply = unless_refused(txn.answer(&sender, &request, false)?);
+            reply.iter().try_for_each(|reply| txn.remember(&sender, &sending, None, Some(reply)))?;
             Ok(reply)
         })?
     }
@@ -254,16 +260,16 @@ impl Engine {
             sender.require_everywhere(Role::Admin, "create a competition")?;
         }
         if options.dry_run {
-            return self.read_global(|db| match unborn(db, &self.shared, &file)? {
-                Some(mut view) => view.apply(&sender, &file, options),
+            return self.read_global(|db| match empty(db, &self.shared, &file)? {
+                Some(mut txn) => txn.apply(&sender, &file, options),
                 None => Txn::open(db, &self.shared, &code)?.apply(&sender, &file, options),
             });
         }
-        self.write_global(move |db, shared| match unborn(db, shared, &file)? {
-            Some(mut view) => {
+        self.write_global(move |db, shared| match empty(db, shared, &file)? {
+            Some(mut txn) => {
                 let sql = "INSERT INTO competition (id, code, seq, time, settings_seq, settings_digest) VALUES (?1, ?2, 0, 0, 0, '')";
-                view.db.write(sql, cells![view.id, &code])?;
-                view.apply(&sender, &file, options)
+                txn.db.write(sql, params![txn.id, &code])?;
+                txn.apply(&sender, &file, options)
             }
             None => Txn::locked(db, shared, &code)?.apply(&sender, &file, options),
         })

@@ -9,10 +9,10 @@ use omnium_core::settings::Register;
 use serde_json::Value;
 
 use crate::Engine;
-use crate::store::cells;
+use crate::store::params;
 
 /// A scraper that is gone for good must not keep an alert open for ever.
-const MOST_REMOVAL_ATTEMPTS: i64 = 20;
+const MAX_REMOVAL_ATTEMPTS: i64 = 20;
 
 /// What one input's registrations need, to be as the settings say.
 #[derive(Clone, Debug, Default)]
@@ -31,26 +31,26 @@ pub struct Registration {
 
 impl Engine {
     /// By input. One that has only an alert to end has no chores, and is listed.
-    pub fn doorbell_chores(&self, competition: &str) -> Result<BTreeMap<String, DoorbellSync>, Refusal> {
-        self.read(competition, |view| {
+    pub fn doorbell_sync(&self, competition: &str) -> Result<BTreeMap<String, DoorbellSync>, Refusal> {
+        self.read(competition, |txn| {
             let mut all: BTreeMap<String, DoorbellSync> = BTreeMap::new();
-            for pulled in view.settings.pulled_inputs() {
+            for pulled in txn.settings.pulled_inputs() {
                 let register = pulled.pull.doorbell.as_ref().and_then(|doorbell| doorbell.register.clone());
                 all.insert(pulled.name(), DoorbellSync { register, remove: Vec::new() });
             }
             let mut without_id = Vec::new();
             let sql =
                 "SELECT input, key, settings, id, removal FROM doorbell WHERE competition = ?1 ORDER BY input, key";
-            for row in view.db.query(sql, cells![view.id])? {
-                let chores = all.entry(row.string(0)).or_default();
+            for row in txn.db.query(sql, params![txn.id])? {
+                let sync = all.entry(row.string(0)).or_default();
                 let made = Registration { key: row.string(1), id: row.string(3), removal: row.json(4)? };
-                match chores.register.take_if(|wanted| wanted.digest.as_str() == row.text(2)) {
+                match sync.register.take_if(|wanted| wanted.digest.as_str() == row.text(2)) {
                     Some(_) => without_id.extend(made.removal.is_none().then(|| row.string(0))),
-                    None => chores.remove.push(made),
+                    None => sync.remove.push(made),
                 }
             }
-            all.retain(|_, chores| chores.register.is_some() || !chores.remove.is_empty());
-            for open in view.alerts_of(&[AlertKind::DoorbellFailing])? {
+            all.retain(|_, sync| sync.register.is_some() || !sync.remove.is_empty());
+            for open in txn.alerts_of(&[AlertKind::DoorbellFailing])? {
                 let name = open.subject.trim_start_matches("source/").to_owned();
                 if !without_id.contains(&name) {
                     all.entry(name).or_default();
@@ -70,13 +70,13 @@ impl Engine {
     ) -> Result<(), Refusal> {
         let removal = id.map(|_| register.removal.to_string());
         let key = Digest::of(&(id, &removal));
-        let values = cells![name, key.as_str(), register.digest.as_str(), id.unwrap_or_default(), removal];
-        self.write(competition, move |view| {
-            Ok(view.db.write(
+        let values = params![name, key.as_str(), register.digest.as_str(), id.unwrap_or_default(), removal];
+        self.write(competition, move |txn| {
+            Ok(txn.db.write(
                 "INSERT INTO doorbell (competition, input, key, settings, id, removal, failures)
                  VALUES (?1, ?2, ?3, ?4, ?5, ?6, 0)
                  ON CONFLICT (competition, input, key) DO UPDATE SET settings = ?4, failures = 0",
-                [cells![view.id], values.clone()].concat(),
+                [params![txn.id], values.clone()].concat(),
             )?)
         })
     }
@@ -89,20 +89,20 @@ impl Engine {
         is_done: bool,
     ) -> Result<(), Refusal> {
         let (name, key) = (name.to_owned(), made.key.clone());
-        self.write(competition, move |view| {
+        self.write(competition, move |txn| {
             let sql = "UPDATE doorbell SET failures = failures + 1 WHERE competition = ?1 AND input = ?2 AND key = ?3";
-            view.db.write(sql, cells![view.id, &name, &key])?;
+            txn.db.write(sql, params![txn.id, &name, &key])?;
             let sql = "DELETE FROM doorbell WHERE competition = ?1 AND input = ?2 AND key = ?3 AND failures >= ?4";
-            Ok(view.db.write(sql, cells![view.id, &name, &key, if is_done { 0 } else { MOST_REMOVAL_ATTEMPTS }])?)
+            Ok(txn.db.write(sql, params![txn.id, &name, &key, if is_done { 0 } else { MAX_REMOVAL_ATTEMPTS }])?)
         })
     }
 
     /// Opens the input's alert, or with `None` resolves it.
     pub fn report_doorbell(&self, competition: &str, name: &str, text: Option<String>) -> Result<(), Refusal> {
         let subject = format!("source/{name}");
-        self.write(competition, move |view| {
-            let alert = text.clone().map(|text| Alert::new(AlertKind::DoorbellFailing, text, view.now));
-            Ok(view.change_alerts(&[AlertChange { subject: subject.clone(), cause: "doorbell".to_owned(), alert }])?)
+        self.write(competition, move |txn| {
+            let alert = text.clone().map(|text| Alert::new(AlertKind::DoorbellFailing, text, txn.now));
+            Ok(txn.change_alerts(&[AlertChange { subject: subject.clone(), cause: "doorbell".to_owned(), alert }])?)
         })
     }
 }

@@ -15,8 +15,8 @@ use crate::save::is_logged;
 use crate::view::Txn;
 
 /// A longer trial forgets what it has done so far, which bounds its memory. Its files are then all that it reached.
-const MOST_REQUESTS_IN_MEMORY: usize = 25;
-const MOST_BUILD_ERRORS: usize = 10;
+const MAX_REQUESTS_IN_MEMORY: usize = 25;
+const MAX_BUILD_ERRORS: usize = 10;
 
 #[derive(Default)]
 pub(crate) struct DryRun {
@@ -55,14 +55,15 @@ impl Txn<'_> {
         let mut state = Overlay::new(self);
         for (index, request) in (1..).zip(requests) {
             let (sender, mut request) = request?;
-            if index % MOST_REQUESTS_IN_MEMORY == 0 {
+            if index % MAX_REQUESTS_IN_MEMORY == 0 {
                 state.forget();
                 is_whole = false;
             }
             if let (Request::Rows(batch), true) = (&mut request, only_held) {
-                let mut sheets =
-                    state.sheets(&batch.rows.iter().map(|row| row.record.clone()).collect::<Vec<_>>())?.into_iter();
-                batch.rows.retain(|_| sheets.next().is_some_and(|sheet| sheet.exists()));
+                let mut record_states = state
+                    .record_states(&batch.rows.iter().map(|row| row.record.clone()).collect::<Vec<_>>())?
+                    .into_iter();
+                batch.rows.retain(|_| record_states.next().is_some_and(|record_state| record_state.exists()));
             }
             let decision = decide::decide(
                 &mut state,
@@ -85,12 +86,12 @@ impl Txn<'_> {
         let (mut files, mut build_errors) = (Vec::new(), Vec::new());
         if is_whole {
             let after = outcomes(
-                FeedBuilder { state: &mut state, settings: &settings, render, memo: &mut RenderCache::default() },
+                FeedBuilder { state: &mut state, settings: &settings, render, cache: &mut RenderCache::default() },
                 &names,
             );
             state.forget();
             let before = outcomes(
-                FeedBuilder { state: &mut state, settings: &old, render, memo: &mut RenderCache::default() },
+                FeedBuilder { state: &mut state, settings: &old, render, cache: &mut RenderCache::default() },
                 &names,
             );
             for (name, outcomes) in names.into_iter().zip(before.into_iter().zip(after)) {
@@ -104,7 +105,7 @@ impl Txn<'_> {
                     _ => files.push(name),
                 }
             }
-            build_errors.truncate(MOST_BUILD_ERRORS);
+            build_errors.truncate(MAX_BUILD_ERRORS);
         } else {
             files.extend(names);
         }

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use omnium_core::refusal::Refusal;
 use omnium_core::state::StoreError;
 
-use crate::store::cells;
+use crate::store::params;
 use crate::{Engine, lock};
 
 /// A failed write can leave room in SQLite's log for a small one, which would prove nothing.
@@ -44,7 +44,7 @@ impl Engine {
                 // PostgreSQL would pack anything regular into nothing.
                 let mut probe = vec![0; length];
                 getrandom::fill(&mut probe).map_err(|error| StoreError(error.to_string()))?;
-                self.write_global(move |db, _| Ok(db.write("UPDATE probe SET bytes = ?1", cells![probe.clone()])?))?;
+                self.write_global(move |db, _| Ok(db.write("UPDATE probe SET bytes = ?1", params![probe.clone()])?))?;
             }
             lock(&self.shared.health.trouble).take_if(|_| self.commit_counts().1 == failures);
         }

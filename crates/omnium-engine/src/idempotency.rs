@@ -7,10 +7,10 @@ use omnium_core::state::StoreResult;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::store::{Row, cells};
+use crate::store::{Row, params};
 use crate::view::Txn;
 
-const MOST_KEY_BYTES: usize = 255;
+const MAX_KEY_BYTES: usize = 255;
 
 #[derive(Clone, Debug, Default)]
 pub struct RequestOptions {
@@ -27,7 +27,7 @@ pub struct Idempotency {
 impl Idempotency {
     /// `route` and `body` are what must be the same when the key comes again.
     pub fn new(key: &str, route: &str, body: &[u8]) -> Result<Self, Refusal> {
-        if key.is_empty() || key.len() > MOST_KEY_BYTES {
+        if key.is_empty() || key.len() > MAX_KEY_BYTES {
             return Err(Refusal::new(
                 Code::Invalid,
                 "an idempotency key has 1 to 255 bytes",
@@ -53,7 +53,7 @@ impl Txn<'_> {
     ) -> StoreResult<Vec<Vec<Row>>> {
         let sql = "SELECT request, run, reply FROM idempotency WHERE competition = ?1 AND sender = ?2 AND key = ?3";
         self.db
-            .recall_each(sql, keys.into_iter().map(|(sender, keyed)| cells![self.id, sender.to_string(), &keyed.key]))
+            .recall_each(sql, keys.into_iter().map(|(sender, keyed)| params![self.id, sender.to_string(), &keyed.key]))
     }
 
     pub(crate) fn earlier<T: DeserializeOwned>(
@@ -85,7 +85,7 @@ impl Txn<'_> {
         reply: Option<&impl Serialize>,
     ) -> StoreResult<()> {
         let row = |keyed: &Idempotency| {
-            cells![self.id, sender.to_string(), &keyed.key, keyed.request.as_str(), self.now, run, reply.map(to_json)]
+            params![self.id, sender.to_string(), &keyed.key, keyed.request.as_str(), self.now, run, reply.map(to_json)]
         };
         self.db.defer_each(
             "INSERT INTO idempotency (competition, sender, key, request, time, run, reply) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)

@@ -9,7 +9,7 @@ use omnium_core::state::StoreResult;
 use omnium_core::worker::{Beat, Worker};
 
 use crate::Engine;
-use crate::store::cells;
+use crate::store::params;
 use crate::view::Txn;
 
 /// No competition's code has a slash.
@@ -35,7 +35,7 @@ pub struct Node {
 impl Engine {
     /// On SQLite, a server that is started again has the seat that it had, and so takes its leases at once.
     pub fn join(&self, name: String) -> Node {
-        match self.shared.location.take_seat() {
+        match self.shared.location.take_server_id() {
             Some((number, lock)) => Node { name, server_id: number.to_string(), _lock: Some(lock.into()) },
             None => Node { name, server_id: format!("{:x}", fastrand::u128(..)), _lock: None },
         }
@@ -56,9 +56,9 @@ impl Engine {
     ) -> Result<Vec<Lease>, Refusal> {
         let (code, node) = (competition.to_owned(), node.clone());
         self.submit(LANE, move |db, shared| {
-            let mut view = Txn::open(db, shared, &code)?;
-            let (now, holders) = (view.now, view.holders(&node)?);
-            let (expires, mut leases) = (now.checked_add(view.settings.lease).unwrap_or(now), Vec::new());
+            let mut txn = Txn::open(db, shared, &code)?;
+            let (now, holders) = (txn.now, txn.holders(&node)?);
+            let (expires, mut leases) = (now.checked_add(txn.settings.lease).unwrap_or(now), Vec::new());
             for (beat, held) in &bids {
                 let holder = holders.iter().find(|holder| holder.lease.worker == beat.name);
                 if holder.is_some_and(|holder| !holder.gives_way) {
@@ -66,18 +66,18 @@ impl Engine {
                 }
                 let is_renewal = |held: &Lease| holder.is_some_and(|holder| holder.lease == *held);
                 let lease = held.filter(is_renewal).unwrap_or(Lease { worker: beat.name, term: fastrand::i64(..) });
-                let mut values = cells![view.id, beat.name.name(), &node.name, beat.beat, i64::from(beat.restarts)];
-                values.extend(cells![beat.error.as_ref(), &node.server_id, lease.term, expires]);
-                values.extend(cells![holder.map(|holder| holder.lease.term), holder.map(|holder| holder.expires)]);
-                values.extend(cells![holder.filter(|holder| holder.is_stuck && holder.lease != lease).map(|_| now)]);
+                let mut values = params![txn.id, beat.name.name(), &node.name, beat.beat, i64::from(beat.restarts)];
+                values.extend(params![beat.error.as_ref(), &node.server_id, lease.term, expires]);
+                values.extend(params![holder.map(|holder| holder.lease.term), holder.map(|holder| holder.expires)]);
+                values.extend(params![holder.filter(|holder| holder.is_stuck && holder.lease != lease).map(|_| now)]);
                 // Of two servers that saw the same row, the second finds it changed.
                 let sql = "INSERT INTO worker (competition, name, node, beat, is_stopped, restarts, error, seat, term, expires)
                            VALUES (?1, ?2, ?3, ?4, 0, ?5, ?6, ?7, ?8, ?9) ON CONFLICT (competition, name) DO UPDATE
                            SET node = ?3, beat = ?4, is_stopped = 0, restarts = ?5, error = ?6, seat = ?7, term = ?8, expires = ?9,
                                unstuck = coalesce(?12, worker.unstuck)
                            WHERE worker.term = ?10 AND worker.expires = ?11 RETURNING term";
-                view.db.writes += 1;
-                leases.extend(view.db.one(sql, values)?.map(|_| lease));
+                txn.db.writes += 1;
+                leases.extend(txn.db.one(sql, values)?.map(|_| lease));
             }
             Ok(leases)
         })
@@ -85,12 +85,12 @@ impl Engine {
 
     /// Gives up the node's leases, so that another server takes them at once.
     pub fn leave(&self, competition: &str, node: &Node) -> Result<(), Refusal> {
-        let (code, seat) = (competition.to_owned(), node.server_id.clone());
+        let (code, server_id) = (competition.to_owned(), node.server_id.clone());
         self.submit(LANE, move |db, shared| {
-            let view = Txn::open(db, shared, &code)?;
+            let txn = Txn::open(db, shared, &code)?;
             let sql = "UPDATE worker SET is_stopped = 1, beat = ?3 WHERE competition = ?1 AND seat = ?2";
-            view.db.write(sql, cells![view.id, &seat, view.now])?;
-            Ok(view.db.write("DELETE FROM server WHERE competition = ?1 AND seat = ?2", cells![view.id, &seat])?)
+            txn.db.write(sql, params![txn.id, &server_id, txn.now])?;
+            Ok(txn.db.write("DELETE FROM server WHERE competition = ?1 AND seat = ?2", params![txn.id, &server_id])?)
         })
     }
 
@@ -116,7 +116,7 @@ impl Txn<'_> {
     /// to.
     fn holders(&mut self, node: &Node) -> StoreResult<Vec<Holder>> {
         let sql = "SELECT name, term, expires, seat, is_stopped, beat, error FROM worker WHERE competition = ?1";
-        let rows = self.db.query(sql, cells![self.id])?;
+        let rows = self.db.query(sql, params![self.id])?;
         let holder = |row: &crate::store::Row| {
             let is_free = row.text(3) == node.server_id || row.int(4) == 1 || row.time(2) < self.now;
             let is_late =
@@ -143,7 +143,7 @@ impl Txn<'_> {
     /// One that has run out holds until another takes it.
     pub(crate) fn holds(&mut self, lease: Lease) -> StoreResult<bool> {
         let sql = "SELECT term FROM worker WHERE competition = ?1 AND name = ?2";
-        Ok(self.db.one(sql, cells![self.id, lease.worker.name()])?.is_some_and(|row| row.int(0) == lease.term))
+        Ok(self.db.one(sql, params![self.id, lease.worker.name()])?.is_some_and(|row| row.int(0) == lease.term))
     }
 
     pub(crate) fn require_lease(&mut self, lease: Lease) -> Result<(), Refusal> {

@@ -43,7 +43,7 @@ use omnium_core::settings::SettingsCheck;
 use tokio::sync::watch;
 
 pub use self::access_log::{AccessEntry, AccessEvent};
-pub use self::account::{Account, AccountChange, Grant, MOST_PASSWORD_BYTES};
+pub use self::account::{Account, AccountChange, Grant, MAX_PASSWORD_BYTES};
 pub use self::alert::{ChannelBacklog, PendingNotices};
 pub use self::backup::{Backup, BackupReader};
 pub use self::command::{Applied, ApplyOptions, RecordChange, Reply};
@@ -60,7 +60,7 @@ pub use self::pull::{PullKey, PullSchedule};
 pub use self::pulse::Heartbeat;
 pub use self::read::{ChangeEntry, ChangeToken, JournalEntry, LogEntry, Page, Paging, RecordJson};
 pub use self::run::{
-    Counts, CutOffRun, ImportOutcome, Lookup, MOST_PUSH_BYTES, Origin, PayloadReader, RawRun, RecordedInput,
+    Counts, CutOffRun, ImportOutcome, Lookup, MAX_PUSH_BYTES, Origin, PayloadReader, RawRun, RecordedInput,
     RecordedStep, Run, RunRow, RunStatus,
 };
 pub use self::site::Site;

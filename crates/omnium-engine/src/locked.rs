@@ -8,11 +8,11 @@ use omnium_core::id::SourceCode;
 use omnium_core::refusal::Refusal;
 
 use crate::Shared;
-use crate::store::{Db, cells};
+use crate::store::{Db, params};
 use crate::view::{CompetitionRow, Txn};
 
 pub(crate) struct LockCache {
-    pub standing: CompetitionRow,
+    pub competition_row: CompetitionRow,
     /// The highest id and place of any run.
     pub newest_run: Option<(i64, i64)>,
     /// By source and input, the place of the last run that has spoken.
@@ -23,22 +23,23 @@ pub(crate) struct LockCache {
 
 impl<'a> Txn<'a> {
     pub(crate) fn locked(db: &'a mut Db, shared: &'a Shared, code: &str) -> Result<Self, Refusal> {
-        if let Some(locked) = db.locked.as_ref().filter(|locked| locked.standing.settings.code == code) {
-            let standing = locked.standing.clone();
-            return Ok(Self::of(db, shared, standing));
+        if let Some(locked) = db.locked.as_ref().filter(|locked| locked.competition_row.settings.code == code) {
+            let competition_row = locked.competition_row.clone();
+            return Ok(Self::of(db, shared, competition_row));
         }
         if let Some(sql) = db.dialect().lock_competition {
-            db.query(sql, cells![code])?;
+            db.query(sql, params![code])?;
         }
-        let standing = CompetitionRow::read(db, shared, code)?;
+        let competition_row = CompetitionRow::read(db, shared, code)?;
         let (last_spoken, beating) = Default::default();
-        db.locked = Some(LockCache { standing: standing.clone(), newest_run: None, last_spoken, beating });
-        Ok(Self::of(db, shared, standing))
+        db.locked =
+            Some(LockCache { competition_row: competition_row.clone(), newest_run: None, last_spoken, beating });
+        Ok(Self::of(db, shared, competition_row))
     }
 
     /// To be called when the log or the settings have moved.
-    pub(crate) fn note_standing(&mut self) {
-        let standing = self.standing();
-        self.db.locked.iter_mut().for_each(|locked| locked.standing = standing.clone());
+    pub(crate) fn note_competition_row(&mut self) {
+        let competition_row = self.competition_row();
+        self.db.locked.iter_mut().for_each(|locked| locked.competition_row = competition_row.clone());
     }
 }

@@ -19,28 +19,29 @@ pub struct OverdueState {
 }
 
 impl Engine {
-    pub fn watch_overdue(&self, competition: &str, lookout: &mut OverdueState) -> Result<(), Refusal> {
-        let changes = self.read(competition, |view| {
-            let (settings, now, has_duty) = (view.settings.clone(), view.now, view.on_duty()?.is_some());
-            let open = view.alerts_of(&[&overdue::KINDS[..], &[AlertKind::DestinationBehind]].concat())?;
-            let mut wanted = overdue::watch(view, &settings, &open, has_duty, now)?;
-            wanted.extend(view.destinations_behind(lookout)?);
+    pub fn watch_overdue(&self, competition: &str, overdue_state: &mut OverdueState) -> Result<(), Refusal> {
+        let changes = self.read(competition, |txn| {
+            let (settings, now, has_duty) = (txn.settings.clone(), txn.now, txn.on_duty()?.is_some());
+            let open = txn.alerts_of(&[&overdue::KINDS[..], &[AlertKind::DestinationBehind]].concat())?;
+            let mut wanted = overdue::watch(txn, &settings, &open, has_duty, now)?;
+            wanted.extend(txn.destinations_behind(overdue_state)?);
             Ok(AlertChange::between(open, wanted))
         })?;
         // Finding them takes too long to be done under the lock. What a command has overtaken, the next look mends.
-        if changes.is_empty() { Ok(()) } else { self.write(competition, move |view| Ok(view.change_alerts(&changes)?)) }
+        if changes.is_empty() { Ok(()) } else { self.write(competition, move |txn| Ok(txn.change_alerts(&changes)?)) }
     }
 }
 
 impl Txn<'_> {
-    fn destinations_behind(&mut self, lookout: &mut OverdueState) -> StoreResult<Vec<AlertChange>> {
+    fn destinations_behind(&mut self, overdue_state: &mut OverdueState) -> StoreResult<Vec<AlertChange>> {
         let settings = self.settings.clone();
-        let Some(allowed) = settings.alerting.behind_after.filter(|_| lookout.all_current != Some(self.seq)) else {
+        let Some(allowed) = settings.alerting.behind_after.filter(|_| overdue_state.all_current != Some(self.seq))
+        else {
             return Ok(Vec::new());
         };
         let mut states = self.destinations(&Paging::ALL)?.items;
         states.retain(|state| state.switched_off.is_none() && state.behind > 0);
-        lookout.all_current = states.is_empty().then_some(self.seq);
+        overdue_state.all_current = states.is_empty().then_some(self.seq);
         let late = states.into_iter().filter_map(|state| {
             let pace = SignedDuration::try_from(settings.destination(&state.code).ok()?.pace.min_interval).ok()?;
             let since = state.behind_since.filter(|since| self.now.duration_since(*since) > allowed + pace)?;

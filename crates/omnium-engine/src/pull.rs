@@ -16,7 +16,7 @@ use omnium_core::state::StoreResult;
 use serde_json::Value;
 
 use crate::Engine;
-use crate::store::{Row, cells};
+use crate::store::{Row, params};
 use crate::view::{Txn, whole_micros};
 
 /// One pulled input under one version of its settings.
@@ -67,17 +67,17 @@ impl PullSchedule {
 
     /// Up to `most` pages that are to be read now, the most pressing first.
     pub fn due(&mut self, engine: &Engine, most: usize) -> Result<Vec<DuePage>, Refusal> {
-        let due = engine.read(&self.key.competition.clone(), |view| {
-            let settings = view.settings.clone();
+        let due = engine.read(&self.key.competition.clone(), |txn| {
+            let settings = txn.settings.clone();
             let Some(pulled) = self.key.find(&settings) else { return Ok(None) };
-            self.update(view, &pulled)?;
+            self.update(txn, &pulled)?;
             let sql = "SELECT wish, page, time FROM pull_request WHERE competition = ?1 AND input = ?2";
             let request = |row: &Row| {
-                Ok(PullRequest { wish: row.named(0, PullTrigger::parse)?, page: row.string(1), time: row.time(2) })
+                Ok(PullRequest { trigger: row.named(0, PullTrigger::parse)?, page: row.string(1), time: row.time(2) })
             };
-            let requests = view.db.query(sql, cells![view.id, &self.key.name])?;
+            let requests = txn.db.query(sql, params![txn.id, &self.key.name])?;
             let requests: Vec<PullRequest> = requests.iter().map(request).collect::<StoreResult<_>>()?;
-            Ok(Some(pull::due(pulled.pull, &self.pages, &self.reads, &requests, view.now, most)))
+            Ok(Some(pull::due(pulled.pull, &self.pages, &self.reads, &requests, txn.now, most)))
         })?;
         let Some(due) = due else { return Ok(Vec::new()) };
         let is_gone = |(label, last): &(&String, &LastRead)| last.failures > 0 && !self.pages.contains_key(*label);
@@ -88,27 +88,27 @@ impl PullSchedule {
         Ok(due)
     }
 
-    fn update(&mut self, view: &mut Txn<'_>, pulled: &PulledInput<'_>) -> StoreResult<()> {
-        let now = view.now;
+    fn update(&mut self, txn: &mut Txn<'_>, pulled: &PulledInput<'_>) -> StoreResult<()> {
+        let now = txn.now;
         match self.seq.filter(|_| pulled.pull.each == Some(Each::Fixture)) {
-            None => self.pages = pulled.pages(view, now)?,
-            Some(seq) if seq == view.seq => {}
+            None => self.pages = pulled.pages(txn, now)?,
+            Some(seq) if seq == txn.seq => {}
             Some(seq) => {
                 // The sum keeps SQLite on the index by seq, and off the competition's whole history.
                 let sql = "SELECT DISTINCT record FROM change WHERE seq > ?2 AND seq <= ?3 AND competition + 0 = ?1";
-                let changed = view.db.query(sql, cells![view.id, seq, view.seq])?;
+                let changed = txn.db.query(sql, params![txn.id, seq, txn.seq])?;
                 let mut changed: Vec<RecordRef> =
                     changed.iter().map(|row| row.record(0)).collect::<StoreResult<_>>()?;
                 changed.retain(|record| record.kind == Kind::Fixture);
-                let pages = pulled.fixture_pages(view, &changed)?;
+                let pages = pulled.fixture_pages(txn, &changed)?;
                 changed.iter().for_each(|fixture| drop(self.pages.remove(fixture.id.as_str())));
                 self.pages.extend(pages.into_iter().map(|page| (page.label.clone(), page)));
             }
         }
-        self.seq = Some(view.seq);
+        self.seq = Some(txn.seq);
         let sql = "SELECT version, asked, etag, stage, since, failures, not_before, page, number FROM pull_page
                    WHERE competition = ?1 AND input = ?2 AND number > ?3";
-        for row in view.db.query(sql, cells![view.id, &self.key.name, self.number])? {
+        for row in txn.db.query(sql, params![txn.id, &self.key.name, self.number])? {
             self.number = self.number.max(row.int(8));
             self.reads.insert(row.string(7), last_read(&row));
         }
@@ -126,23 +126,23 @@ impl Engine {
         outcome: PullOutcome,
     ) -> Result<(), Refusal> {
         let (competition, key, page, asked) = (&key.competition, key.clone(), page.clone(), whole_micros(asked));
-        self.write(competition, move |view| {
-            let settings = view.settings.clone();
+        self.write(competition, move |txn| {
+            let settings = txn.settings.clone();
             let Some(pulled) = key.find(&settings) else { return Ok(()) };
-            let now = view.now;
-            let stage = pulled.page_named(view, &page.label, now)?.map_or(page.stage, |fresh| fresh.stage);
+            let now = txn.now;
+            let stage = pulled.page_named(txn, &page.label, now)?.map_or(page.stage, |fresh| fresh.stage);
             let sql = "SELECT version, asked, etag, stage, since, failures, not_before, failing_since FROM pull_page
                        WHERE competition = ?1 AND input = ?2 AND page = ?3";
-            let row = view.db.one(sql, cells![view.id, &key.name, &page.label])?;
+            let row = txn.db.one(sql, params![txn.id, &key.name, &page.label])?;
             let (earlier, page) = (row.as_ref().map(last_read), Page { stage, ..page.clone() });
-            let read = LastRead::after(earlier.as_ref(), pulled.pull, &page, asked, &outcome, view.now);
+            let read = LastRead::after(earlier.as_ref(), pulled.pull, &page, asked, &outcome, txn.now);
             let error = if let PullOutcome::Failed { error, .. } = &outcome { Some(error) } else { None };
             let failing_since = (read.failures > 0).then(|| row.and_then(|row| row.maybe_time(7)).unwrap_or(asked));
-            let mut values = cells![view.id, &key.name, &page.label, view.next_page_number(&key)?, &key.digest];
+            let mut values = params![txn.id, &key.name, &page.label, txn.next_page_number(&key)?, &key.digest];
             let LastRead { version, asked, etag, stage, since, failures, not_before } = read;
-            values.extend(cells![version.as_str(), asked, etag, stage, since]);
-            values.extend(cells![failures, not_before, error, failing_since]);
-            view.db.write(
+            values.extend(params![version.as_str(), asked, etag, stage, since]);
+            values.extend(params![failures, not_before, error, failing_since]);
+            txn.db.write(
                 "INSERT INTO pull_page (competition, input, page, number, settings, version, asked, etag, stage, since,
                                         failures, not_before, error, failing_since)
                  VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14)
@@ -151,54 +151,54 @@ impl Engine {
                      failures = ?11, not_before = ?12, error = ?13, failing_since = ?14",
                 values,
             )?;
-            view.db.write(
+            txn.db.write(
                 "DELETE FROM pull_request
                  WHERE competition = ?1 AND input = ?2 AND page = ?3 AND page <> '' AND time <= ?4",
-                cells![view.id, &key.name, &page.label, asked],
+                params![txn.id, &key.name, &page.label, asked],
             )?;
             if error.is_some() {
-                return Ok(view.review_silences()?);
+                return Ok(txn.review_silences()?);
             }
-            view.hear(&pulled.source.code, &pulled.input.code, std::iter::empty())?;
-            Ok(view.review_open_silences()?)
+            txn.hear(&pulled.source.code, &pulled.input.code, std::iter::empty())?;
+            Ok(txn.review_open_silences()?)
         })
     }
 
     /// A page that is no longer read could never mend.
     fn forget_failures(&self, key: &PullKey, labels: Vec<String>) -> Result<(), Refusal> {
         let (competition, key) = (&key.competition, key.clone());
-        self.write(competition, move |view| {
-            let (id, number) = (view.id, view.next_page_number(&key)?);
-            view.db.write_each(
+        self.write(competition, move |txn| {
+            let (id, number) = (txn.id, txn.next_page_number(&key)?);
+            txn.db.write_each(
                 "UPDATE pull_page SET number = ?4, failures = 0, failing_since = NULL, version = ''
                  WHERE competition = ?1 AND input = ?2 AND page = ?3",
-                labels.iter().map(|label| cells![id, &key.name, label, number]),
+                labels.iter().map(|label| params![id, &key.name, label, number]),
             )?;
-            Ok(view.review_open_silences()?)
+            Ok(txn.review_open_silences()?)
         })
     }
 
     /// A ring for a page that the input lacks counts as one that names none.
     pub fn ring(&self, competition: &str, name: &str, page: Option<String>) -> Result<(), Refusal> {
         let name = name.to_owned();
-        self.write(competition, move |view| view.request_pull(PullTrigger::Ring, &name, page.as_deref()))
+        self.write(competition, move |txn| txn.request_pull(PullTrigger::Ring, &name, page.as_deref()))
     }
 }
 
 impl Txn<'_> {
     fn next_page_number(&mut self, key: &PullKey) -> StoreResult<i64> {
         let sql = "SELECT max(number) FROM pull_page WHERE competition = ?1 AND input = ?2";
-        Ok(self.db.number(sql, cells![self.id, &key.name])? + 1)
+        Ok(self.db.number(sql, params![self.id, &key.name])? + 1)
     }
 
-    fn request_pull(&mut self, wish: PullTrigger, name: &str, page: Option<&str>) -> Result<(), Refusal> {
+    fn request_pull(&mut self, trigger: PullTrigger, name: &str, page: Option<&str>) -> Result<(), Refusal> {
         let (settings, now) = (self.settings.clone(), self.now);
         let pulled = settings.pulled(name)?;
         let page = page.map(|label| pulled.page_named(self, label, now)).transpose()?.and_then(Result::ok);
         Ok(self.db.write(
             "INSERT INTO pull_request (competition, input, page, wish, time) VALUES (?1, ?2, ?3, ?4, ?5)
              ON CONFLICT (competition, input, page, wish) DO UPDATE SET time = ?5",
-            cells![self.id, pulled.name(), page.map(|page| page.label).unwrap_or_default(), wish.name(), self.now],
+            params![self.id, pulled.name(), page.map(|page| page.label).unwrap_or_default(), trigger.name(), self.now],
         )?)
     }
 
@@ -219,7 +219,7 @@ impl Txn<'_> {
         let pulled: Vec<(PullKey, PulledInput<'_>)> = pulled.collect();
         let sql = "SELECT input, settings, page, error, failing_since FROM pull_page
                    WHERE competition = ?1 AND failures > 0";
-        let rows = self.db.query_each(sql, (!pulled.is_empty()).then(|| cells![self.id]))?;
+        let rows = self.db.query_each(sql, (!pulled.is_empty()).then(|| params![self.id]))?;
         let failed = |row: &Row| {
             let (_, pulled) = pulled.iter().find(|(key, _)| key.name == row.text(0) && key.digest == row.text(1))?;
             let (source, input) = (pulled.source.code.clone(), pulled.input.code.clone());

@@ -14,7 +14,7 @@ use omnium_core::state::{State, StoreResult};
 use serde_json::Value;
 
 use crate::Engine;
-use crate::store::{Row, cells};
+use crate::store::{Row, params};
 use crate::view::Txn;
 
 #[derive(Clone, Debug)]
@@ -29,50 +29,50 @@ pub struct Heartbeat {
 
 impl Engine {
     pub fn heartbeat(&self, competition: &str, beat: Heartbeat) -> Result<(), Refusal> {
-        self.write(competition, move |view| {
-            let source = view.settings.source(beat.source.as_str())?;
+        self.write(competition, move |txn| {
+            let source = txn.settings.source(beat.source.as_str())?;
             // With one input there is one pulse, whether or not the input is named.
             let input = source.input(None).map_or(&beat.input, |only| &only.code).clone();
             match &beat.error {
-                Some(error) => view.db.write(
+                Some(error) => txn.db.write(
                     "INSERT INTO pulse (competition, source, input, record, failures, error, failing_since)
                      VALUES (?1, ?2, ?3, '', 1, ?4, ?5)
                      ON CONFLICT (competition, source, input, record) DO UPDATE
                      SET failures = pulse.failures + 1, error = ?4, failing_since = coalesce(pulse.failing_since, ?5)",
-                    cells![view.id, &beat.source, input, error, view.now],
+                    params![txn.id, &beat.source, input, error, txn.now],
                 )?,
                 None => {
                     // A screen may beat before its fixture is known. Only known ones get a pulse, which bounds the
                     // table.
-                    let known = view.those_published(
+                    let known = txn.those_published(
                         beat.record.iter().filter(|record| record.kind == Kind::Fixture).cloned().collect(),
                     )?;
-                    view.hear(&beat.source, &input, known.iter().map(|(record, _)| record.to_string()))?;
-                    view.db.locked.iter_mut().for_each(|locked| locked.beating.clear());
-                    view.end_failures(&beat.source, &input)?;
+                    txn.hear(&beat.source, &input, known.iter().map(|(record, _)| record.to_string()))?;
+                    txn.db.locked.iter_mut().for_each(|locked| locked.beating.clear());
+                    txn.end_failures(&beat.source, &input)?;
                 }
             }
-            Ok(view.review_silences()?)
+            Ok(txn.review_silences()?)
         })
     }
 
     /// Opens and resolves the alerts of quiet sources, and with `auto_switch` takes over from them.
     pub fn watch(&self, competition: &str) -> Result<(), Refusal> {
-        if !self.read(competition, |view| Ok(view.calmed_alerts()?))?.is_empty() {
-            self.write(competition, |view| {
-                let calmed = view.calmed_alerts()?;
-                Ok(view.change_alerts(&calmed)?)
+        if !self.read(competition, |txn| Ok(txn.calmed_alerts()?))?.is_empty() {
+            self.write(competition, |txn| {
+                let calmed = txn.calmed_alerts()?;
+                Ok(txn.change_alerts(&calmed)?)
             })?;
         }
-        let (changes, take_overs) = self.read(competition, |view| Ok(view.quiet_changes()?))?;
+        let (changes, take_overs) = self.read(competition, |txn| Ok(txn.quiet_changes()?))?;
         if changes.is_empty() && take_overs.is_empty() {
             return Ok(());
         }
-        self.write(competition, |view| {
-            for take_over in view.quiet_changes()?.1 {
-                view.carry_out(&Sender::Omnium, &Request::Command(Command::read(take_over, &Sender::Omnium)?))?;
+        self.write(competition, |txn| {
+            for take_over in txn.quiet_changes()?.1 {
+                txn.carry_out(&Sender::Omnium, &Request::Command(Command::read(take_over, &Sender::Omnium)?))?;
             }
-            Ok(view.review_silences()?)
+            Ok(txn.review_silences()?)
         })
     }
 }
@@ -87,14 +87,14 @@ impl Txn<'_> {
         self.db.defer_each(
             "INSERT INTO pulse (competition, source, input, record, heard, failures, error) VALUES (?1, ?2, ?3, ?4, ?5, 0, '')
              ON CONFLICT (competition, source, input, record) DO UPDATE SET heard = ?5",
-            records.chain([String::new()]).map(|record| cells![self.id, source, input, record, self.now]),
+            records.chain([String::new()]).map(|record| params![self.id, source, input, record, self.now]),
         )
     }
 
     fn end_failures(&mut self, source: &SourceCode, input: &str) -> StoreResult<()> {
         let sql = "UPDATE pulse SET failures = 0, error = '', failing_since = NULL
                    WHERE competition = ?1 AND source = ?2 AND input IN ('', ?3) AND record = '' AND failures > 0";
-        self.db.write(sql, cells![self.id, source, input])
+        self.db.write(sql, params![self.id, source, input])
     }
 
     fn beating(&mut self, source: &SourceCode) -> StoreResult<Arc<BTreeSet<String>>> {
@@ -102,7 +102,7 @@ impl Txn<'_> {
             return Ok(known.clone());
         }
         let sql = "SELECT record FROM pulse WHERE competition = ?1 AND source = ?2 AND record <> ''";
-        let rows = self.db.query(sql, cells![self.id, source])?;
+        let rows = self.db.query(sql, params![self.id, source])?;
         let beating = Arc::new(rows.iter().map(|row| row.string(0)).collect::<BTreeSet<_>>());
         self.db.locked.iter_mut().for_each(|locked| drop(locked.beating.insert(source.clone(), beating.clone())));
         Ok(beating)
@@ -145,7 +145,7 @@ impl Txn<'_> {
             error: row.string(5),
             failing_since: row.maybe_time(6),
         };
-        Ok(self.db.query(sql, cells![self.id])?.iter().map(pulse).collect())
+        Ok(self.db.query(sql, params![self.id])?.iter().map(pulse).collect())
     }
 
     pub(crate) fn quiet_watch(&mut self, pulses: &[LastHeard]) -> StoreResult<QuietReport> {

@@ -9,10 +9,10 @@ use omnium_core::id::RecordRef;
 use omnium_core::sheet::RecordState;
 
 /// As JSON. In memory they take several times that.
-const MOST_BYTES: usize = 2 * 1024 * 1024;
+const MAX_BYTES: usize = 2 * 1024 * 1024;
 
 pub(crate) struct CachedRecord {
-    pub sheet: Arc<RecordState>,
+    pub record_state: Arc<RecordState>,
     pub bytes: usize,
     pub undo_bytes: usize,
 }
@@ -26,13 +26,13 @@ pub(crate) struct RecordCache {
 }
 
 impl RecordCache {
-    pub fn sheet(&self, at: (i64, Seq), record: &RecordRef) -> Option<Arc<RecordState>> {
-        self.saved.get(record).filter(|_| at == self.at).map(|saved| saved.sheet.clone())
+    pub fn record_state(&self, at: (i64, Seq), record: &RecordRef) -> Option<Arc<RecordState>> {
+        self.saved.get(record).filter(|_| at == self.at).map(|saved| saved.record_state.clone())
     }
 
     /// For a new log entry, each of whose records must then be taken out.
     pub fn move_to(&mut self, (competition, seq): (i64, Seq)) {
-        if self.at != (competition, seq - 1) || self.bytes > MOST_BYTES {
+        if self.at != (competition, seq - 1) || self.bytes > MAX_BYTES {
             *self = Self::default();
         }
         self.at = (competition, seq);

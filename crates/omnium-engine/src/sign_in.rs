@@ -16,7 +16,7 @@ use serde_json::json;
 use crate::Engine;
 use crate::access_log::{self, AccessEvent};
 use crate::account::{self, Account, folded, hash};
-use crate::store::cells;
+use crate::store::params;
 use crate::token::Session;
 
 const MAX_ATTEMPTS: usize = 5;
@@ -46,7 +46,7 @@ impl Engine {
         let is_right = password_matches(stored, password);
         match account {
             Some(account) if is_right && !account.disabled => self.write_global(move |db, shared| {
-                db.write("DELETE FROM sign_in_attempt WHERE name_digest = ?1", cells![&key])?;
+                db.write("DELETE FROM sign_in_attempt WHERE name_digest = ?1", params![&key])?;
                 Ok(Session::begin(db, &account, (shared.clock)())?)
             }),
             account => {
@@ -69,7 +69,7 @@ impl Engine {
             let now = (shared.clock)();
             let start = now.checked_sub(ATTEMPT_WINDOW).unwrap_or(now);
             let sql = "SELECT time FROM sign_in_attempt WHERE name_digest = ?1 AND time > ?2 ORDER BY time";
-            let attempts = db.query(sql, cells![&key, start])?;
+            let attempts = db.query(sql, params![&key, start])?;
             if let Some(oldest) = attempts.first().filter(|_| attempts.len() >= MAX_ATTEMPTS) {
                 let seconds = oldest.time(0).duration_since(start).as_secs() + 1;
                 let cause = "too many attempts to sign in with this name from this address";
@@ -77,10 +77,10 @@ impl Engine {
                 return Err(Refusal::new(Code::TooManyAttempts, cause, hint).with("retry_after", seconds));
             }
             let account = account::find(db, &name)?;
-            db.write("DELETE FROM sign_in_attempt WHERE time <= ?1", cells![start])?;
+            db.write("DELETE FROM sign_in_attempt WHERE time <= ?1", params![start])?;
             db.write(
                 "INSERT INTO sign_in_attempt (name_digest, time, account) VALUES (?1, ?2, ?3)",
-                cells![&key, now, account.as_ref().map(|account| folded(&account.name))],
+                params![&key, now, account.as_ref().map(|account| folded(&account.name))],
             )?;
             Ok((account, attempts.len() + 1 == MAX_ATTEMPTS))
         })

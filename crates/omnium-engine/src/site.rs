@@ -7,7 +7,7 @@ use omnium_core::state::StoreResult;
 use serde::Serialize;
 
 use crate::Engine;
-use crate::store::{Db, cells};
+use crate::store::{Db, params};
 use crate::view::Txn;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -67,17 +67,17 @@ impl Engine {
             return Err(of_a_rehearsal());
         }
         for competition in self.competitions()?.iter().filter(|_| !site.restored) {
-            self.read(competition, |view| view.check_unattended(&site))?;
+            self.read(competition, |txn| txn.check_unattended(&site))?;
         }
         for competition in self.competitions()? {
             let sender = sender.clone();
-            self.write(&competition, move |view| view.republish(&sender))?;
+            self.write(&competition, move |txn| txn.republish(&sender))?;
         }
         self.write_global(move |db, _| {
             // They are the original's to remove, and two sites can have one name.
             db.write("DELETE FROM doorbell", Vec::new())?;
             db.script("DELETE FROM worker; DELETE FROM server")?;
-            db.write("UPDATE omnium_format SET site = ?1, is_restored = 0", cells![&site.here])?;
+            db.write("UPDATE omnium_format SET site = ?1, is_restored = 0", params![&site.here])?;
             Ok(true)
         })
     }
@@ -115,12 +115,12 @@ impl Txn<'_> {
         self.db.write(
             "INSERT INTO alert (competition, id, subject, cause, kind, opens, resolved, is_finished, body)
              VALUES (?1, ?2, '', '', '', 0, 0, 1, 'null') ON CONFLICT DO NOTHING",
-            cells![self.id, self.now.as_second()],
+            params![self.id, self.now.as_second()],
         )?;
-        self.db.write("DELETE FROM file_version WHERE competition = ?1", cells![self.id])?;
+        self.db.write("DELETE FROM file_version WHERE competition = ?1", params![self.id])?;
         Ok(self.db.write(
             "UPDATE file SET touched = ?2, marked = ?3, not_before = 0, version = 0, number = 0 WHERE competition = ?1 AND touched > 0",
-            cells![self.id, self.seq, self.logged],
+            params![self.id, self.seq, self.logged],
         )?)
     }
 }

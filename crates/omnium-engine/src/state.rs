@@ -14,7 +14,7 @@ use omnium_core::span::RepeatRange;
 use omnium_core::state::{Revision, State, StoreResult};
 use omnium_core::tag::IndexKey;
 
-use crate::store::{Row, cells};
+use crate::store::{Row, params};
 use crate::view::Txn;
 
 static CLAIM: &str = "SELECT id, source, input, epoch, own, run, number, statement, since, page FROM claim
@@ -25,26 +25,26 @@ static LAST_SAID: &str =
 impl Txn<'_> {
     /// For a claim that has just been saved, which the record's next will ask for.
     pub(crate) fn assume_claim(&mut self, record: &RecordRef, claim: &Claim) {
-        let Claim { id, source, input, page, order: ClaimOrder { epoch, own, run, row }, statement, since } = claim;
-        let key = || cells![self.id, record, id.as_str()];
-        self.db.prime_cache(LAST_SAID, key(), cells![*epoch, *own, *run, *row, *since]);
+        let Claim { id, source, input, page, order: ClaimOrder { epoch, own, run, row }, body, since } = claim;
+        let key = || params![self.id, record, id.as_str()];
+        self.db.prime_cache(LAST_SAID, key(), params![*epoch, *own, *run, *row, *since]);
         // Only a partial claim reads the one before it whole, and that is mostly partial too.
-        if !statement.partial.is_empty() {
-            let row = cells![id.as_str(), source, input, *epoch, *own, *run, *row, to_json(statement), *since, page];
+        if !body.partial.is_empty() {
+            let row = params![id.as_str(), source, input, *epoch, *own, *run, *row, to_json(body), *since, page];
             self.db.prime_cache(CLAIM, key(), row);
         }
     }
 
     fn by_claim(&mut self, sql: &'static str, keys: &[ClaimKey]) -> StoreResult<Vec<Vec<Row>>> {
-        self.db.recall_each(sql, keys.iter().map(|(record, id)| cells![self.id, record, id.as_str()]))
+        self.db.recall_each(sql, keys.iter().map(|(record, id)| params![self.id, record, id.as_str()]))
     }
 
     fn by_record(&mut self, sql: &'static str, records: &[RecordRef]) -> StoreResult<Vec<Option<Row>>> {
-        let answers = self.db.recall_each(sql, records.iter().map(|record| cells![self.id, record]))?;
+        let answers = self.db.recall_each(sql, records.iter().map(|record| params![self.id, record]))?;
         Ok(answers.into_iter().map(|mut rows| rows.pop()).collect())
     }
 
-    pub(crate) fn sheet_rows(&mut self, records: &[RecordRef]) -> StoreResult<Vec<Option<Row>>> {
+    pub(crate) fn record_state_rows(&mut self, records: &[RecordRef]) -> StoreResult<Vec<Option<Row>>> {
         let sql = "SELECT sheet, published, sealed_source, sealed, undo_bytes FROM record WHERE competition = ?1 AND record = ?2";
         self.by_record(sql, records)
     }
@@ -54,7 +54,7 @@ impl Txn<'_> {
         let sql =
             "SELECT record FROM record WHERE competition = ?1 AND record > ?2 AND record < ?3 ORDER BY record LIMIT ?4";
         // '0' is the character after '/'.
-        let rows = self.db.query(sql, cells![self.id, format!("{kind}/{after}"), format!("{kind}0"), limit])?;
+        let rows = self.db.query(sql, params![self.id, format!("{kind}/{after}"), format!("{kind}0"), limit])?;
         rows.iter().map(|row| row.record(0)).collect()
     }
 }
@@ -66,12 +66,12 @@ fn claim(row: &Row) -> StoreResult<Claim> {
         input: row.string(2),
         page: row.string(9),
         order: ClaimOrder { epoch: row.int(3), own: row.maybe_int(4), run: row.int(5), row: row.int(6) },
-        statement: row.json(7)?,
+        body: row.json(7)?,
         since: row.int(8),
     })
 }
 
-fn span(row: &Row) -> RepeatRange {
+fn repeat_range(row: &Row) -> RepeatRange {
     RepeatRange {
         last: ClaimOrder { epoch: row.int(0), own: row.maybe_int(1), run: row.int(2), row: row.int(3) },
         first: row.int(4),
@@ -79,32 +79,34 @@ fn span(row: &Row) -> RepeatRange {
 }
 
 impl State for Txn<'_> {
-    fn sheets(&mut self, records: &[RecordRef]) -> StoreResult<Vec<Arc<RecordState>>> {
-        let recent: Vec<_> = records.iter().map(|record| self.db.recent.sheet((self.id, self.seq), record)).collect();
+    fn record_states(&mut self, records: &[RecordRef]) -> StoreResult<Vec<Arc<RecordState>>> {
+        let recent: Vec<_> =
+            records.iter().map(|record| self.db.recent.record_state((self.id, self.seq), record)).collect();
         let missing: Vec<_> = records
             .iter()
             .zip(&recent)
-            .filter(|(_, sheet)| sheet.is_none())
+            .filter(|(_, record_state)| record_state.is_none())
             .map(|(record, _)| record.clone())
             .collect();
-        let mut rows = self.sheet_rows(&missing)?.into_iter();
+        let mut rows = self.record_state_rows(&missing)?.into_iter();
         let mut stored = |record| {
-            rows.next().flatten().map_or_else(|| Ok(RecordState::default()), |row| self.whole_sheet(record, &row))
+            rows.next().flatten().map_or_else(|| Ok(RecordState::default()), |row| self.snapshot_of(record, &row))
         };
         records
             .iter()
             .zip(recent)
-            .map(|(record, sheet)| sheet.map_or_else(|| stored(record).map(Arc::new), Ok))
+            .map(|(record, record_state)| record_state.map_or_else(|| stored(record).map(Arc::new), Ok))
             .collect()
     }
 
-    fn short_sheet(&mut self, record: &RecordRef, ids: &[&str]) -> StoreResult<Option<Arc<RecordState>>> {
-        self.stored_sheet(record, ids)
+    fn truncated_state(&mut self, record: &RecordRef, ids: &[&str]) -> StoreResult<Option<Arc<RecordState>>> {
+        self.stored_record_state(record, ids)
     }
 
     fn published(&mut self, records: &[RecordRef]) -> StoreResult<Vec<Option<Arc<Published>>>> {
-        let recent =
-            records.iter().map(|record| Some(self.db.recent.sheet((self.id, self.seq), record)?.published.clone()));
+        let recent = records
+            .iter()
+            .map(|record| Some(self.db.recent.record_state((self.id, self.seq), record)?.published.clone()));
         if let Some(all) = recent.collect() {
             return Ok(all);
         }
@@ -121,28 +123,29 @@ impl State for Txn<'_> {
         self.by_claim(CLAIM, keys)?.iter().map(|rows| rows.first().map(claim).transpose()).collect()
     }
 
-    fn last_said(&mut self, keys: &[ClaimKey]) -> StoreResult<Vec<Option<RepeatRange>>> {
-        Ok(self.by_claim(LAST_SAID, keys)?.iter().map(|rows| rows.first().map(span)).collect())
+    fn latest_claims(&mut self, keys: &[ClaimKey]) -> StoreResult<Vec<Option<RepeatRange>>> {
+        Ok(self.by_claim(LAST_SAID, keys)?.iter().map(|rows| rows.first().map(repeat_range)).collect())
     }
 
     fn claims_by(&mut self, record: &RecordRef, source: &SourceCode) -> StoreResult<Vec<Claim>> {
         let sql = "SELECT id, source, input, epoch, own, run, number, statement, since, page FROM claim
                    WHERE competition = ?1 AND record = ?2 AND source = ?3";
-        self.db.query(sql, cells![self.id, record, source])?.iter().map(claim).collect()
+        self.db.query(sql, params![self.id, record, source])?.iter().map(claim).collect()
     }
 
-    fn spans(&mut self, record: &RecordRef) -> StoreResult<BTreeMap<Digest, Vec<RepeatRange>>> {
+    fn repeat_ranges(&mut self, record: &RecordRef) -> StoreResult<BTreeMap<Digest, Vec<RepeatRange>>> {
         let sql = "SELECT epoch, own, run, number, since, claim FROM span WHERE competition = ?1 AND record = ?2";
-        let mut spans: BTreeMap<Digest, Vec<RepeatRange>> = BTreeMap::new();
-        for row in self.db.query(sql, cells![self.id, record])? {
-            spans.entry(Digest::from_stored(row.text(5))).or_default().push(span(&row));
+        let mut repeat_ranges: BTreeMap<Digest, Vec<RepeatRange>> = BTreeMap::new();
+        for row in self.db.query(sql, params![self.id, record])? {
+            repeat_ranges.entry(Digest::from_stored(row.text(5))).or_default().push(repeat_range(&row));
         }
-        Ok(spans)
+        Ok(repeat_ranges)
     }
 
-    fn tagged(&mut self, tags: &[IndexKey]) -> StoreResult<Vec<Vec<RecordRef>>> {
+    fn indexed(&mut self, index_keys: &[IndexKey]) -> StoreResult<Vec<Vec<RecordRef>>> {
         let sql = "SELECT record FROM tag WHERE competition = ?1 AND tag = ?2 ORDER BY record";
-        let answers = self.db.recall_each(sql, tags.iter().map(|tag| cells![self.id, tag.as_str()]))?;
+        let answers =
+            self.db.recall_each(sql, index_keys.iter().map(|index_key| params![self.id, index_key.as_str()]))?;
         answers.iter().map(|rows| rows.iter().map(|row| row.record(0)).collect()).collect()
     }
 
@@ -152,7 +155,7 @@ impl State for Txn<'_> {
 
     fn log_times(&mut self, entries: &[Seq]) -> StoreResult<Vec<Timestamp>> {
         let sql = "SELECT time FROM log WHERE competition = ?1 AND seq = ?2";
-        let answers = self.db.query_each(sql, entries.iter().map(|seq| cells![self.id, *seq]))?;
+        let answers = self.db.query_each(sql, entries.iter().map(|seq| params![self.id, *seq]))?;
         Ok(answers.iter().map(|rows| rows.first().map(|row| row.time(0)).unwrap_or_default()).collect())
     }
 
@@ -164,6 +167,6 @@ impl State for Txn<'_> {
                    ORDER BY change.seq";
         let revision =
             |row: &Row| Ok(Revision { seq: row.int(0), time: row.time(1), by: row.string(2), changes: row.json(3)? });
-        self.db.query(sql, cells![self.id, record, seq])?.iter().map(revision).collect()
+        self.db.query(sql, params![self.id, record, seq])?.iter().map(revision).collect()
     }
 }

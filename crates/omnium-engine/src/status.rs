@@ -14,7 +14,7 @@ use serde::Serialize;
 use crate::view::Txn;
 use crate::{CutOffRun, DestinationState, Engine, Page, Paging, Server, Site};
 
-const MOST_ALERTS_SHOWN: usize = 100;
+const MAX_ALERTS_SHOWN: usize = 100;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Status {
@@ -131,7 +131,7 @@ impl Engine {
 
     /// Of every competition.
     pub fn statuses(&self) -> Result<Vec<Status>, Refusal> {
-        self.competitions()?.iter().map(|competition| self.read(competition, |view| view.status())).collect()
+        self.competitions()?.iter().map(|competition| self.read(competition, |txn| txn.status())).collect()
     }
 }
 
@@ -147,15 +147,15 @@ impl Txn<'_> {
 
     pub fn inputs(&mut self) -> Result<Vec<InputState>, Refusal> {
         let settings = self.settings.clone();
-        let board = self.board(&settings)?;
-        self.inputs_on(&board)
+        let snapshot = self.snapshot(&settings)?;
+        self.inputs_on(&snapshot)
     }
 
-    fn inputs_on(&mut self, board: &AlertSnapshot<'_>) -> Result<Vec<InputState>, Refusal> {
-        let (settings, pulses) = (board.settings, self.pulses()?);
+    fn inputs_on(&mut self, snapshot: &AlertSnapshot<'_>) -> Result<Vec<InputState>, Refusal> {
+        let (settings, pulses) = (snapshot.settings, self.pulses()?);
         let quiet: Vec<AlertChange> = self.quiet_watch(&pulses)?.alerts;
         let of_silence = quiet.iter().filter_map(|one| Some((&one.subject, one.alert.as_ref()?)));
-        let of_runs = board
+        let of_runs = snapshot
             .open()
             .map(|one| (&one.subject, &one.alert))
             .filter(|(_, alert)| alert.kind != AlertKind::SourceQuiet);
@@ -175,17 +175,17 @@ impl Txn<'_> {
 
     pub fn status(&mut self) -> Result<Status, Refusal> {
         let (settings, now) = (self.settings.clone(), self.now);
-        let (board, times) = (self.board(&settings)?, self.channel_times()?);
-        let inputs = self.inputs_on(&board)?;
+        let (snapshot, times) = (self.snapshot(&settings)?, self.channel_times()?);
+        let inputs = self.inputs_on(&snapshot)?;
         let channels = settings.alerting.channels.iter().map(|channel| {
             let subject = format!("channel/{}", channel.code);
-            let error = board.open().find(|one| one.subject == subject).map(|one| one.alert.text.clone());
+            let error = snapshot.open().find(|one| one.subject == subject).map(|one| one.alert.text.clone());
             let (code, last_sent) = (channel.code.clone(), times.get(&channel.code).and_then(|(sent, _)| *sent));
             ChannelState { code, kind: channel.kind.name(), ok: error.is_none(), last_sent, error }
         });
         let workers = self.beats()?.into_iter().map(|beat| WorkerState { ok: beat.is_alive(&settings, now), beat });
         let mut open: Vec<_> =
-            board.open().map(|one| (std::cmp::Reverse(board.severity(one)), one.alert.kind, one)).collect();
+            snapshot.open().map(|one| (std::cmp::Reverse(snapshot.severity(one)), one.alert.kind, one)).collect();
         open.sort_by_key(|(severity, kind, one)| (*severity, *kind, one.id));
         let counts = open.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1));
         let mut status = Status {
@@ -202,9 +202,9 @@ impl Txn<'_> {
             open_alerts: counts
                 .map(|run| AlertCount { kind: run[0].1, severity: run[0].0.0, count: run.len() })
                 .collect(),
-            alerts: open.iter().take(MOST_ALERTS_SHOWN).map(|(.., one)| board.shown(one)).collect(),
-            silences: board.silences.iter().filter(|silence| silence.until > now).cloned().collect(),
-            on_duty: board.on_duty.clone(),
+            alerts: open.iter().take(MAX_ALERTS_SHOWN).map(|(.., one)| snapshot.shown(one)).collect(),
+            silences: snapshot.silences.iter().filter(|silence| silence.until > now).cloned().collect(),
+            on_duty: snapshot.on_duty.clone(),
             warnings: settings.gaps(),
             cut_off_runs: self.cut_off_runs()?,
             inputs,

@@ -18,13 +18,13 @@ use serde_json::json;
 use crate::Engine;
 use crate::access_log::{self, AccessEvent};
 use crate::account::{self, Account, folded, require_admin};
-use crate::store::{Db, Row, cells};
+use crate::store::{Db, Row, params};
 use crate::view::{CompetitionRow, Txn};
 
 const PREFIX: &str = "omn_";
 /// A token's id is the start of its hash.
 const ID_CHARS: usize = 12;
-const MOST_PATTERNS: usize = 1_000;
+const MAX_PATTERNS: usize = 1_000;
 const SESSION_LENGTH: SignedDuration = SignedDuration::from_hours(12);
 
 /// Whose a valid token is.
@@ -105,7 +105,7 @@ fn issue(db: &mut Db, holder: Holder<'_>, now: Timestamp, expires: Option<Timest
     db.write(
         "INSERT INTO token (hash, account, competition, source, client, files, created, expires)
          VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)",
-        cells![hash(&token), holder.user.map(folded), holder.competition, holder.source, client, files, now, expires],
+        params![hash(&token), holder.user.map(folded), holder.competition, holder.source, client, files, now, expires],
     )?;
     Ok(token)
 }
@@ -117,7 +117,7 @@ pub(crate) fn note_less_access(db: &mut Db) -> StoreResult<()> {
 
 impl Session {
     pub(crate) fn begin(db: &mut Db, account: &Account, now: Timestamp) -> StoreResult<Self> {
-        db.write("DELETE FROM token WHERE expires < ?1", cells![now])?;
+        db.write("DELETE FROM token WHERE expires < ?1", params![now])?;
         let expires = crate::view::whole_micros(now.checked_add(SESSION_LENGTH).unwrap_or(now));
         let token = issue(db, Holder { user: Some(&account.name), ..Holder::default() }, now, Some(expires))?;
         Ok(Self {
@@ -144,7 +144,7 @@ fn tokens(db: &mut Db, id: &str) -> StoreResult<Vec<TokenInfo>> {
         expires: row.maybe_time(4),
         revoked: row.maybe_time(5),
     };
-    Ok(db.query(sql, cells![id, format!("{id}~")])?.iter().map(info).collect())
+    Ok(db.query(sql, params![id, format!("{id}~")])?.iter().map(info).collect())
 }
 
 /// Issues a token that does not expire, and records that.
@@ -160,7 +160,7 @@ fn create(db: &mut Db, by: &Sender, holder: Holder<'_>, now: Timestamp) -> Store
 fn revoke(db: &mut Db, by: &impl ToString, id: &str, now: Timestamp, reason: Option<&str>) -> StoreResult<()> {
     let open: Vec<TokenInfo> = tokens(db, id)?.into_iter().filter(|info| info.revoked.is_none()).collect();
     let sql = "UPDATE token SET revoked = coalesce(revoked, ?3) WHERE hash >= ?1 AND hash < ?2";
-    db.write(sql, cells![id, format!("{id}~"), now])?;
+    db.write(sql, params![id, format!("{id}~"), now])?;
     for info in open.iter().filter(|info| info.expires.is_none()) {
         info.note(db, now, by, AccessEvent::TokenRevoked, reason)?;
     }
@@ -187,7 +187,7 @@ impl Txn<'_> {
     /// settings before the change that `by` has made.
     pub(crate) fn end_tokens_of_removed_sources(&mut self, old: &Settings, by: &str) -> StoreResult<()> {
         let sql = "SELECT hash, source FROM token WHERE competition = ?1 AND source IS NOT NULL AND revoked IS NULL";
-        for row in self.db.query(sql, cells![&self.settings.code])? {
+        for row in self.db.query(sql, params![&self.settings.code])? {
             if old.source(row.text(1)).is_err() || self.settings.source(row.text(1)).is_err() {
                 revoke(self.db, &by, row.text(0), self.now, Some("its source was removed"))?;
             }
@@ -235,7 +235,7 @@ impl Engine {
         let by = by.clone();
         let settings = self.settings(competition)?;
         let name = Id::parse(name).map_err(|fault| fault.about("the client's name"))?;
-        if !(1..=MOST_PATTERNS).contains(&files.len()) {
+        if !(1..=MAX_PATTERNS).contains(&files.len()) {
             return Err(InputError::new(
                 "a client's token is for 1 to 1,000 files or patterns",
                 "use one such as results/*",
@@ -285,7 +285,7 @@ impl Engine {
         let sql = "SELECT account, competition, source, client, files, expires FROM token
                    WHERE hash = ?1 AND revoked IS NULL AND (expires IS NULL OR expires > ?2)";
         let bearer = self.read_global(|db| {
-            let Some(row) = db.one(sql, cells![hash(token), self.now()])? else { return Ok(None) };
+            let Some(row) = db.one(sql, params![hash(token), self.now()])? else { return Ok(None) };
             let competition = row.maybe_text(1).map(str::to_owned);
             let account = row.maybe_text(0).map(|name| account::find(db, name)).transpose()?.flatten();
             let sender = match (&account, row.maybe_text(2), row.maybe_text(3)) {

@@ -13,7 +13,7 @@ use omnium_core::tag::IndexKey;
 use serde::Serialize;
 
 use crate::file::{BuildCache, is_wanted};
-use crate::store::{Row, cells};
+use crate::store::{Row, params};
 use crate::view::Txn;
 
 const RECORDS_AT_A_TIME: usize = 1_000;
@@ -33,33 +33,35 @@ impl Txn<'_> {
         let settings = self.settings.clone();
         let mut verified =
             Verified { competition: settings.code.clone(), seq: self.seq, records: 0, files: 0, faults: Vec::new() };
-        let mut tags = BTreeSet::new();
+        let mut index_keys = BTreeSet::new();
         for kind in Kind::ALL {
             for records in self.records(*kind)?.chunks(RECORDS_AT_A_TIME) {
-                for (record, sheet) in records.iter().zip(self.sheets(records)?) {
-                    verified.faults.extend(audit::record(self, &settings, record, &sheet)?);
-                    tags.extend(
-                        IndexKey::all_of(*kind, &sheet, &settings).into_iter().map(|tag| (record.to_string(), tag)),
+                for (record, record_state) in records.iter().zip(self.record_states(records)?) {
+                    verified.faults.extend(audit::record(self, &settings, record, &record_state)?);
+                    index_keys.extend(
+                        IndexKey::all_of(*kind, &record_state, &settings)
+                            .into_iter()
+                            .map(|index_key| (record.to_string(), index_key)),
                     );
                 }
                 verified.records += records.len();
             }
         }
-        let rows = self.db.query("SELECT record, tag FROM tag WHERE competition = ?1", cells![self.id])?;
+        let rows = self.db.query("SELECT record, tag FROM tag WHERE competition = ?1", params![self.id])?;
         let stored: BTreeSet<_> =
             rows.iter().map(|row| (row.string(0), IndexKey::from_stored(row.string(1)))).collect();
-        let misfiled = tags
+        let misfiled = index_keys
             .symmetric_difference(&stored)
-            .map(|(record, tag)| format!("{record}: the index is wrong at {}", tag.as_str()));
+            .map(|(record, index_key)| format!("{record}: the index is wrong at {}", index_key.as_str()));
         verified.faults.extend(misfiled);
         let sql = "SELECT count(*) FROM change WHERE competition = ?1
                    AND NOT EXISTS (SELECT 1 FROM record WHERE record.competition = ?1 AND record.record = change.record)";
-        let orphans = self.db.number(sql, cells![self.id])?;
+        let orphans = self.db.number(sql, params![self.id])?;
         verified.faults.extend((orphans > 0).then(|| format!("{orphans} changes belong to records that are missing")));
         let sql = "SELECT count(*) FROM log AS entry WHERE competition = ?1 AND seq > 1 AND type <> 'adopt'
                    AND NOT EXISTS (SELECT 1 FROM log WHERE competition = ?1 AND seq = entry.seq - 1)";
-        let last = self.db.number("SELECT max(seq) FROM log WHERE competition = ?1", cells![self.id])?;
-        let gaps = self.db.number(sql, cells![self.id])? + i64::from(last != self.seq);
+        let last = self.db.number("SELECT max(seq) FROM log WHERE competition = ?1", params![self.id])?;
+        let gaps = self.db.number(sql, params![self.id])? + i64::from(last != self.seq);
         verified
             .faults
             .extend((gaps > 0).then(|| format!("the log is at {}, and lacks entries in {gaps} places", self.seq)));
@@ -70,7 +72,7 @@ impl Txn<'_> {
     /// A file that is marked to be built again is behind, not wrong.
     fn verify_files(&mut self, verified: &mut Verified) -> StoreResult<()> {
         let settings = self.settings.clone();
-        let rows = self.db.query("SELECT name FROM file WHERE competition = ?1 AND touched > 0", cells![self.id])?;
+        let rows = self.db.query("SELECT name FROM file WHERE competition = ?1 AND touched > 0", params![self.id])?;
         let mut files: BTreeSet<FeedFile> = rows.iter().filter_map(|row| settings.file(row.text(0)).ok()).collect();
         if !settings.destinations.is_empty() || !settings.feeds.is_empty() {
             files.extend(feed::all_files(self, &settings)?.into_iter().filter(|file| is_wanted(&settings, file)));
@@ -79,7 +81,7 @@ impl Txn<'_> {
             let sql =
                 "SELECT touched - built, digest, (SELECT body FROM file_body WHERE competition = ?1 AND name = ?2),
                            error FROM file WHERE competition = ?1 AND name = ?2";
-            let stored = self.db.query_each(sql, files.iter().map(|file| cells![self.id, file.to_string()]))?;
+            let stored = self.db.query_each(sql, files.iter().map(|file| params![self.id, file.to_string()]))?;
             BuildCache::default().build(self, |build| {
                 let is_behind = |row: &Row| row.int(0) > 0 && row.maybe_text(3).is_none();
                 for (file, stored) in files.iter().zip(&stored).filter(|(_, stored)| !stored.iter().any(is_behind)) {

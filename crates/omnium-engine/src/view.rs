@@ -10,7 +10,7 @@ use omnium_core::refusal::{Code, Refusal};
 use omnium_core::settings::Settings;
 use omnium_core::state::{StoreError, StoreResult};
 
-use crate::store::{Db, cells};
+use crate::store::{Db, params};
 use crate::{Engine, Shared, lock};
 
 /// By competition, the settings last read and their digest. The digest is checked against the database on every use.
@@ -56,9 +56,9 @@ pub struct CompetitionVersion {
 
 impl Engine {
     pub fn head(&self, competition: &str) -> Result<CompetitionVersion, Refusal> {
-        self.read(competition, |view| {
-            let Txn { seq, access, settings_seq, .. } = *view;
-            Ok(CompetitionVersion { seq, access, settings: view.settings.clone(), settings_seq })
+        self.read(competition, |txn| {
+            let Txn { seq, access, settings_seq, .. } = *txn;
+            Ok(CompetitionVersion { seq, access, settings: txn.settings.clone(), settings_seq })
         })
     }
 
@@ -87,23 +87,23 @@ impl Engine {
     }
 
     pub fn settings(&self, competition: &str) -> Result<Arc<Settings>, Refusal> {
-        self.read(competition, |view| Ok(view.settings.clone()))
+        self.read(competition, |txn| Ok(txn.settings.clone()))
     }
 }
 
 pub(crate) fn settings_at(db: &mut Db, competition: i64, seq: Seq) -> StoreResult<Settings> {
     let sql = "SELECT saved FROM setting WHERE competition = ?1 AND seq <= ?2 ORDER BY seq DESC LIMIT 1";
     let row =
-        db.one(sql, cells![competition, seq])?.ok_or_else(|| StoreError("the settings are missing".to_owned()))?;
+        db.one(sql, params![competition, seq])?.ok_or_else(|| StoreError("the settings are missing".to_owned()))?;
     Settings::read(row.json(0)?)
-        .map_err(|flaw| StoreError(format!("the stored settings are damaged: {}", InputError::from(flaw))))
+        .map_err(|error| StoreError(format!("the stored settings are damaged: {}", InputError::from(error))))
 }
 
 impl CompetitionRow {
     pub fn read(db: &mut Db, shared: &Shared, code: &str) -> Result<Self, Refusal> {
         let sql = "SELECT id, seq, time, settings_digest, settings_seq, (SELECT access FROM omnium_format)
                    FROM competition WHERE code = ?1";
-        let Some(head) = db.one(sql, cells![code])? else {
+        let Some(head) = db.one(sql, params![code])? else {
             let cause = format!("there is no competition {}", omnium_core::text::quote(code));
             return Err(Refusal::new(Code::NotFound, cause, "check its code; omnium apply FILE creates one"));
         };
@@ -124,12 +124,12 @@ impl CompetitionRow {
 
 impl<'a> Txn<'a> {
     pub(crate) fn open(db: &'a mut Db, shared: &'a Shared, code: &str) -> Result<Self, Refusal> {
-        let standing = CompetitionRow::read(db, shared, code)?;
-        Ok(Self::of(db, shared, standing))
+        let competition_row = CompetitionRow::read(db, shared, code)?;
+        Ok(Self::of(db, shared, competition_row))
     }
 
-    pub(crate) fn of(db: &'a mut Db, shared: &'a Shared, standing: CompetitionRow) -> Self {
-        let CompetitionRow { id, seq, logged, settings, settings_seq, access } = standing;
+    pub(crate) fn of(db: &'a mut Db, shared: &'a Shared, competition_row: CompetitionRow) -> Self {
+        let CompetitionRow { id, seq, logged, settings, settings_seq, access } = competition_row;
         Self {
             db,
             shared,
@@ -144,7 +144,7 @@ impl<'a> Txn<'a> {
         }
     }
 
-    pub(crate) fn standing(&self) -> CompetitionRow {
+    pub(crate) fn competition_row(&self) -> CompetitionRow {
         let Self { id, seq, logged, settings_seq, access, .. } = *self;
         CompetitionRow { id, seq, logged, settings: self.settings.clone(), settings_seq, access }
     }

@@ -8,7 +8,7 @@ use omnium_core::state::StoreResult;
 use omnium_core::worker::{Beat, Worker, review_servers};
 use serde::Serialize;
 
-use crate::store::cells;
+use crate::store::params;
 use crate::view::Txn;
 use crate::{Engine, Node};
 
@@ -25,22 +25,23 @@ impl Engine {
         (node, ready_for): (&Node, &[Worker]),
         watching_since: Option<Timestamp>,
     ) -> Result<Vec<Beat>, Refusal> {
-        let (free, own) = (self.shared.location.free_bytes(), cells![&node.server_id, &node.name, to_json(&ready_for)]);
-        self.write(competition, move |view| {
-            let (settings, now) = (view.settings.clone(), view.now);
+        let (free, own) =
+            (self.shared.location.free_bytes(), params![&node.server_id, &node.name, to_json(&ready_for)]);
+        self.write(competition, move |txn| {
+            let (settings, now) = (txn.settings.clone(), txn.now);
             let forgotten = now.checked_sub(settings.alerting.worker_after.saturating_add(FORGOTTEN_AFTER)).ok();
-            view.db.write("DELETE FROM server WHERE competition = ?1 AND beat < ?2", cells![view.id, forgotten])?;
-            view.db.write(
+            txn.db.write("DELETE FROM server WHERE competition = ?1 AND beat < ?2", params![txn.id, forgotten])?;
+            txn.db.write(
                 "INSERT INTO server (competition, beat, seat, node, workers) VALUES (?1, ?2, ?3, ?4, ?5)
                  ON CONFLICT (competition, seat) DO UPDATE SET beat = ?2, node = ?4, workers = ?5",
-                [cells![view.id, now], own.clone()].concat(),
+                [params![txn.id, now], own.clone()].concat(),
             )?;
-            let all = view.beats()?;
+            let all = txn.beats()?;
             if let Some(since) = watching_since {
                 let mut changes: Vec<AlertChange> =
                     all.iter().filter_map(|beat| beat.review(&settings, since, now)).collect();
                 let servers = review_servers(
-                    &view.servers()?.into_iter().map(|server| server.node).collect::<Vec<_>>(),
+                    &txn.servers()?.into_iter().map(|server| server.node).collect::<Vec<_>>(),
                     &settings,
                     now,
                 );
@@ -55,7 +56,7 @@ impl Engine {
                     }
                     None => AlertChange::ending("database", AlertKind::DiskLow),
                 });
-                view.change_alerts(&changes)?;
+                txn.change_alerts(&changes)?;
             }
             Ok(all)
         })
@@ -74,7 +75,7 @@ pub struct Server {
 impl Txn<'_> {
     pub(crate) fn servers(&mut self) -> StoreResult<Vec<Server>> {
         let sql = "SELECT node, beat, workers FROM server WHERE competition = ?1 ORDER BY node";
-        let mut rows = self.db.query(sql, cells![self.id])?;
+        let mut rows = self.db.query(sql, params![self.id])?;
         let limit = self.settings.alerting.worker_after.min(self.settings.lease);
         rows.retain(|row| self.now.duration_since(row.time(1)) <= limit);
         rows.iter().map(|row| Ok(Server { node: row.string(0), beat: row.time(1), workers: row.json(2)? })).collect()
@@ -82,7 +83,7 @@ impl Txn<'_> {
 
     pub(crate) fn beats(&mut self) -> StoreResult<Vec<Beat>> {
         let sql = "SELECT name, node, beat, is_stopped, restarts, error, unstuck FROM worker WHERE competition = ?1";
-        let (rows, servers) = (self.db.query(sql, cells![self.id])?, self.servers()?);
+        let (rows, servers) = (self.db.query(sql, params![self.id])?, self.servers()?);
         let beat = |name: &Worker| {
             rows.iter().find(|row| row.text(0) == name.name()).map_or(Beat::never(*name), |row| Beat {
                 name: *name,

@@ -7,9 +7,9 @@ use futures_util::StreamExt;
 use omnium_core::refusal::{Code, Refusal};
 use tokio::time::timeout;
 
-const LONGEST_PAUSE: Duration = Duration::from_secs(30);
-const MOST_DISCARDED_BYTES: usize = 32 * 1024 * 1024;
-const LONGEST_DISCARD: Duration = Duration::from_secs(2);
+const MAX_PAUSE: Duration = Duration::from_secs(30);
+const MAX_DISCARDED_BYTES: usize = 32 * 1024 * 1024;
+const MAX_DISCARD: Duration = Duration::from_secs(2);
 
 fn is_over(body: &Body, most_bytes: usize) -> bool {
     usize::try_from(body.size_hint().lower()).is_ok_and(|bytes| bytes > most_bytes)
@@ -25,7 +25,7 @@ pub async fn read(body: Body, most_bytes: usize) -> Result<Vec<u8>, Refusal> {
     }
     let (mut chunks, mut bytes) = (body.into_data_stream(), Vec::new());
     loop {
-        match timeout(LONGEST_PAUSE, chunks.next()).await {
+        match timeout(MAX_PAUSE, chunks.next()).await {
             Ok(None) => return Ok(bytes),
             Ok(Some(Ok(chunk))) if bytes.len() + chunk.len() <= most_bytes => bytes.extend_from_slice(&chunk),
             Ok(Some(Ok(_))) => {
@@ -39,7 +39,7 @@ pub async fn read(body: Body, most_bytes: usize) -> Result<Vec<u8>, Refusal> {
 
 /// Many clients read no answer until they have sent all of their body, and would see only a broken connection.
 pub async fn discard(body: Body, refusal: Refusal) -> Refusal {
-    if !is_over(&body, MOST_DISCARDED_BYTES) {
+    if !is_over(&body, MAX_DISCARDED_BYTES) {
         drain(body.into_data_stream()).await;
     }
     refusal
@@ -47,5 +47,5 @@ pub async fn discard(body: Body, refusal: Refusal) -> Refusal {
 
 async fn drain(mut chunks: BodyDataStream) {
     let all = async { while let Some(Ok(_)) = chunks.next().await {} };
-    drop(timeout(LONGEST_DISCARD, all).await);
+    drop(timeout(MAX_DISCARD, all).await);
 }

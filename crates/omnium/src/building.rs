@@ -18,18 +18,18 @@ const BURST: Duration = Duration::from_millis(50);
 /// Leaves connections, cores and memory for commands and for the standard files.
 static OWN_FEEDS_AT_ONCE: Semaphore = Semaphore::const_new(3);
 
-pub async fn run(job: WorkerContext) {
-    let (mut commits, mut turns, mut busy) = (job.engine.file_commits(), JoinSet::new(), HashMap::new());
-    let mut workshops: HashMap<String, Arc<Mutex<BuildCache>>> = HashMap::new();
+pub async fn run(context: WorkerContext) {
+    let (mut commits, mut turns, mut busy) = (context.engine.file_commits(), JoinSet::new(), HashMap::new());
+    let mut build_caches: HashMap<String, Arc<Mutex<BuildCache>>> = HashMap::new();
     loop {
         commits.mark_unchanged();
-        let marked = job.step(|engine, competition| engine.read(competition, |view| Ok(view.marked_lanes()?)));
-        let mut lanes = marked.await.unwrap_or_default();
-        lanes.retain(|lane| !busy.values().any(|taken| taken == lane));
-        for lane in lanes {
-            let workshop = workshops.entry(lane.clone()).or_default().clone();
-            let task = turns.spawn(turn(job.clone(), lane.clone(), workshop));
-            busy.insert(task.id(), lane);
+        let marked = context.step(|engine, competition| engine.read(competition, |txn| Ok(txn.marked_groups()?)));
+        let mut groups = marked.await.unwrap_or_default();
+        groups.retain(|group| !busy.values().any(|taken| taken == group));
+        for group in groups {
+            let build_cache = build_caches.entry(group.clone()).or_default().clone();
+            let task = turns.spawn(turn(context.clone(), group.clone(), build_cache));
+            busy.insert(task.id(), group);
         }
         tokio::select! {
             _ = timeout(POLL, commits.changed()) => {}
@@ -39,17 +39,17 @@ pub async fn run(job: WorkerContext) {
 }
 
 /// One build, tried until the store takes it, and the rest after it.
-async fn turn(job: WorkerContext, lane: String, workshop: Arc<Mutex<BuildCache>>) {
-    let is_own = omnium_core::feed::is_custom_group(&lane);
+async fn turn(context: WorkerContext, group: String, build_cache: Arc<Mutex<BuildCache>>) {
+    let is_own = omnium_core::feed::is_custom_group(&group);
     let permit = if is_own { OWN_FEEDS_AT_ONCE.acquire().await.ok() } else { None };
-    let job = job.beside();
+    let context = context.beside();
     let took = loop {
-        let (start, lane, workshop) = (Instant::now(), lane.clone(), workshop.clone());
-        if job.step(move |engine, code| engine.build_files(code, &lane, &mut lock(&workshop))).await.is_some() {
+        let (start, group, build_cache) = (Instant::now(), group.clone(), build_cache.clone());
+        if context.step(move |engine, code| engine.build_files(code, &group, &mut lock(&build_cache))).await.is_some() {
             break start.elapsed();
         }
     };
-    drop((permit, job));
+    drop((permit, context));
     // A client's feed takes no more than half a core.
     sleep(if is_own { took.max(BURST) } else { BURST.saturating_sub(took) }).await;
 }

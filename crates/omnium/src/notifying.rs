@@ -20,7 +20,7 @@ const LOOK_EVERY: Duration = Duration::from_millis(500);
 /// With thousands of open alerts, a look is followed by a rest this many times as long.
 const REST_FOR_A_LOOK: u32 = 60;
 const FIRST_RETRY: Duration = Duration::from_secs(1);
-const LONGEST_RETRY: Duration = Duration::from_secs(60);
+const MAX_RETRY: Duration = Duration::from_secs(60);
 /// After a refusal that would only come again. New settings are tried at once.
 const SELDOM: Duration = Duration::from_secs(300);
 /// How long the messages under way get to arrive when the server stops, so that they are not sent again.
@@ -35,21 +35,21 @@ struct ChannelTask {
     is_failing: bool,
 }
 
-pub async fn run(job: WorkerContext) {
+pub async fn run(context: WorkerContext) {
     let mut sends = JoinSet::new();
     tokio::select! {
-        () = dispatch(&job, &mut sends) => {}
-        () = job.ended() => {}
+        () = dispatch(&context, &mut sends) => {}
+        () = context.ended() => {}
     }
     drop(timeout(GRACE, async { while sends.join_next().await.is_some() {} }).await);
 }
 
-async fn dispatch(job: &WorkerContext, sends: &mut JoinSet<Result<Duration, Duration>>) {
+async fn dispatch(context: &WorkerContext, sends: &mut JoinSet<Result<Duration, Duration>>) {
     let mut lines = HashMap::<String, ChannelTask>::new();
     loop {
         // Before the store is read, or what a send records meanwhile would be sent again.
         while let Some(ended) = sends.try_join_next_with_id() {
-            let (id, outcome) = ended.unwrap_or_else(|panic| (panic.id(), Err(LONGEST_RETRY)));
+            let (id, outcome) = ended.unwrap_or_else(|panic| (panic.id(), Err(MAX_RETRY)));
             if let Some(line) = lines.values_mut().find(|line| line.sending == Some(id)) {
                 line.failures = if outcome.is_ok() { 0 } else { line.failures + 1 };
                 (line.sending, line.not_before) = (None, Instant::now() + outcome.unwrap_or_else(|wait| wait));
@@ -57,7 +57,7 @@ async fn dispatch(job: &WorkerContext, sends: &mut JoinSet<Result<Duration, Dura
         }
         let start = Instant::now();
         let Some(PendingNotices { settings, on_duty, owed }) =
-            job.step(|engine, competition| engine.post(competition)).await
+            context.step(|engine, competition| engine.post(competition)).await
         else {
             continue;
         };
@@ -79,9 +79,10 @@ async fn dispatch(job: &WorkerContext, sends: &mut JoinSet<Result<Duration, Dura
             }
             let has_work = !owed.items.is_empty() || owed.is_digest_due || owed.is_failing || lacks_secret;
             if has_work && line.sending.is_none() && line.not_before <= Instant::now() {
-                let message = Message { on_duty: on_duty.clone(), ..blank(&job.engine, &settings, &job.address) };
+                let message =
+                    Message { on_duty: on_duty.clone(), ..blank(&context.engine, &settings, &context.address) };
                 let gap = settings.alerting.group_for.unsigned_abs();
-                line.sending = Some(sends.spawn(send(job.clone(), owed, message, gap, line.failures)).id());
+                line.sending = Some(sends.spawn(send(context.clone(), owed, message, gap, line.failures)).id());
             }
         }
         let longest = settings.alerting.group_for.unsigned_abs().min(settings.alerting.worker_after.unsigned_abs() / 6);
@@ -102,7 +103,7 @@ pub fn blank(engine: &Engine, settings: &Settings, address: &str) -> Message {
 
 /// Returns how long the channel is to rest.
 async fn send(
-    job: WorkerContext,
+    context: WorkerContext,
     owed: ChannelBacklog,
     mut message: Message,
     gap: Duration,
@@ -112,12 +113,15 @@ async fn send(
     if !items.is_empty() {
         message.content = Content::Alerts(items);
     } else if is_digest_due {
-        let status =
-            job.beside().step(|engine, competition| engine.read(competition, |view| view.status())).await.ok_or(gap)?;
+        let status = context
+            .beside()
+            .step(|engine, competition| engine.read(competition, |txn| txn.status()))
+            .await
+            .ok_or(gap)?;
         message.content = Content::Digest(crate::cli::status_text(&status), serde_json::json!(status));
     }
-    let sent = job.hold.guard(notify::send(&channel, &message)).await.ok_or(gap)?;
-    let (competition, code) = (&job.competition, &channel.code);
+    let sent = context.lease_guard.guard(notify::send(&channel, &message)).await.ok_or(gap)?;
+    let (competition, code) = (&context.competition, &channel.code);
     let (rest, error) = match sent {
         Ok(()) => {
             tracing::info!(%competition, channel = code, alerts = message.items().len(), "sent {}", message.title());
@@ -128,7 +132,7 @@ async fn send(
             tracing::warn!(%competition, channel = code, "cannot send a message: {error}");
             // One failure is a hiccup, and a request for a pause is none.
             let (rest, allowed) = match retry {
-                Retry::Soon => ((FIRST_RETRY * 2_u32.pow(failures.min(6))).min(LONGEST_RETRY), 1),
+                Retry::Soon => ((FIRST_RETRY * 2_u32.pow(failures.min(6))).min(MAX_RETRY), 1),
                 Retry::After(pause) => (pause.max(FIRST_RETRY), 3),
                 Retry::Seldom => (SELDOM, 0),
             };
@@ -139,10 +143,10 @@ async fn send(
         }
     };
     // What has been sent cannot be taken back, so this goes on until the store takes it.
-    let (job, message) = (job.beside(), Arc::new(message));
+    let (context, message) = (context.beside(), Arc::new(message));
     loop {
         let (code, message, error) = (code.clone(), message.clone(), error.clone());
-        if job.step(move |engine, _| engine.record_message(&code, message, error)).await.is_some() {
+        if context.step(move |engine, _| engine.record_message(&code, message, error)).await.is_some() {
             return rest;
         }
     }

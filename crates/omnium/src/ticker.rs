@@ -12,7 +12,7 @@ use crate::threads::{blocking, lock};
 use crate::workers::POLL;
 
 /// Commits that come faster than this are told as one.
-const LEAST_GAP: Duration = Duration::from_millis(10);
+const MIN_GAP: Duration = Duration::from_millis(10);
 
 pub struct Tickers {
     engine: Arc<Engine>,
@@ -27,25 +27,25 @@ impl Tickers {
     /// For a competition that exists. Its ticker runs for as long as anybody follows it.
     pub fn follow(self: &Arc<Self>, competition: &str) -> watch::Receiver<ChangeToken> {
         let start = || {
-            let stamps = watch::Sender::default();
-            tokio::spawn(self.clone().tick(competition.to_owned(), stamps.clone()));
-            stamps
+            let change_tokens = watch::Sender::default();
+            tokio::spawn(self.clone().tick(competition.to_owned(), change_tokens.clone()));
+            change_tokens
         };
         lock(&self.running).entry(competition.to_owned()).or_insert_with(start).subscribe()
     }
 
-    async fn tick(self: Arc<Self>, competition: String, stamps: watch::Sender<ChangeToken>) {
+    async fn tick(self: Arc<Self>, competition: String, change_tokens: watch::Sender<ChangeToken>) {
         let mut commits = self.engine.commits();
         loop {
             commits.mark_unchanged();
             let (engine, code) = (self.engine.clone(), competition.clone());
-            if let Ok(stamp) = blocking(move || engine.read(&code, |view| Ok(view.stamp()?))).await {
-                stamps.send_if_modified(|held| std::mem::replace(held, stamp) != stamp);
+            if let Ok(change_token) = blocking(move || engine.read(&code, |txn| Ok(txn.change_token()?))).await {
+                change_tokens.send_if_modified(|held| std::mem::replace(held, change_token) != change_token);
             }
-            sleep(LEAST_GAP).await;
+            sleep(MIN_GAP).await;
             drop(timeout(POLL, commits.changed()).await);
             let mut running = lock(&self.running);
-            if stamps.is_closed() {
+            if change_tokens.is_closed() {
                 running.remove(&competition);
                 return;
             }

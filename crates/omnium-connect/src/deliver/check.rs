@@ -18,16 +18,16 @@ pub struct StepResult {
 
 /// Each step in order, up to the first that fails.
 pub async fn test(transport: &Transport, now: Timestamp) -> Vec<StepResult> {
-    let (mut link, mut trail) = (DestinationClient::new(transport), SendProgress::for_test());
+    let (mut link, mut progress) = (DestinationClient::new(transport), SendProgress::for_test());
     let id = format!("omnium-test-{}", now.as_microsecond());
     // Not `.json`, so that whatever watches the folder for feeds lets it be.
     let name = format!("{id}.tmp");
-    let parcel = OutgoingFile { name, version: 0, id, content_type: "application/json", body: BODY.into(), now };
-    let failed = steps(&mut link, &parcel, &mut trail).await.err().map(|snag| {
-        let step = snag.step.unwrap_or(trail.step());
-        (step, link.failure(snag, &trail))
+    let outgoing = OutgoingFile { name, version: 0, id, content_type: "application/json", body: BODY.into(), now };
+    let failed = steps(&mut link, &outgoing, &mut progress).await.err().map(|error| {
+        let step = error.step.unwrap_or(progress.step());
+        (step, link.failure(error, &progress))
     });
-    let passed = trail.into_passed().into_iter().filter(|(step, _)| failed.as_ref().is_none_or(|(at, _)| step < at));
+    let passed = progress.into_passed().into_iter().filter(|(step, _)| failed.as_ref().is_none_or(|(at, _)| step < at));
     let mut checked: Vec<_> =
         passed.map(|(step, detail)| StepResult { step: step.name(), ok: true, detail, hint: None }).collect();
     checked.extend(failed.map(|(_, failure)| StepResult {
@@ -41,28 +41,28 @@ pub async fn test(transport: &Transport, now: Timestamp) -> Vec<StepResult> {
 
 async fn steps(
     link: &mut DestinationClient,
-    parcel: &OutgoingFile,
-    trail: &mut SendProgress,
+    outgoing: &OutgoingFile,
+    progress: &mut SendProgress,
 ) -> Result<(), TransportError> {
-    let written = link.work(Job::Put(parcel), trail).await;
-    if written.is_ok() || trail.step() == SendStep::Replace {
-        trail.pass(SendStep::Write, || format!("wrote {}", parcel.name));
+    let written = link.work(Job::Put(outgoing), progress).await;
+    if written.is_ok() || progress.step() == SendStep::Replace {
+        progress.pass(SendStep::Write, || format!("wrote {}", outgoing.name));
     }
     written?;
     if matches!(link.transport.kind, TransportKind::Webhook(_)) {
         return Ok(());
     }
-    if let Err(snag) = link.work(Job::Put(parcel), trail).await {
-        if snag.reach != ErrorScope::Host {
-            drop(link.work(Job::Remove(&parcel.name), &mut SendProgress::for_send()).await);
+    if let Err(error) = link.work(Job::Put(outgoing), progress).await {
+        if error.reach != ErrorScope::Host {
+            drop(link.work(Job::Remove(&outgoing.name), &mut SendProgress::for_send()).await);
         }
-        return Err(snag.at(SendStep::Replace));
+        return Err(error.at(SendStep::Replace));
     }
-    trail.pass(SendStep::Replace, || "replaced it".to_owned());
-    link.work(Job::Remove(&parcel.name), trail).await.map_err(|snag| {
-        let hint = format!("remove {} by hand; delivery itself needs no right to delete", parcel.name);
-        TransportError::new(snag.fault.cause, hint).at(SendStep::Remove)
+    progress.pass(SendStep::Replace, || "replaced it".to_owned());
+    link.work(Job::Remove(&outgoing.name), progress).await.map_err(|error| {
+        let hint = format!("remove {} by hand; delivery itself needs no right to delete", outgoing.name);
+        TransportError::new(error.fault.cause, hint).at(SendStep::Remove)
     })?;
-    trail.pass(SendStep::Remove, || "removed it".to_owned());
+    progress.pass(SendStep::Remove, || "removed it".to_owned());
     Ok(())
 }

@@ -23,14 +23,14 @@ struct Folder {
     turn: Arc<FolderLock>,
 }
 
-pub(super) async fn open(root: &Path, trail: &mut SendProgress) -> Result<Opened, TransportError> {
-    trail.enter(SendStep::Folder);
+pub(super) async fn open(root: &Path, progress: &mut SendProgress) -> Result<Opened, TransportError> {
+    progress.enter(SendStep::Folder);
     let (folder, path) = (Folder { root: root.to_owned(), turn: turn_of(root) }, root.to_owned());
     // A path that is wrong further up is more likely a slip, or a share that is not mounted.
     let made =
         folder.in_turn(move |_| if path.is_dir() { Ok(false) } else { fs::create_dir(path).map(|()| true) }).await;
     let is_new = made.map_err(|error| refusal("make the folder", root, &error))?;
-    trail
+    progress
         .pass(SendStep::Folder, || format!("{} {}", root.display(), if is_new { "has been made" } else { "is there" }));
     Ok((Box::new(folder), ResetOnDrop::default()))
 }
@@ -63,15 +63,15 @@ impl Folder {
 
 #[async_trait]
 impl Session for Folder {
-    async fn put(&mut self, parcel: &OutgoingFile, _: &mut SendProgress) -> Result<(), TransportError> {
-        let (part, path) = (self.root.join(names::part(&parcel.name)), self.root.join(&parcel.name));
-        let (root, body) = (self.root.clone(), parcel.body.clone());
+    async fn put(&mut self, outgoing: &OutgoingFile, _: &mut SendProgress) -> Result<(), TransportError> {
+        let (part, path) = (self.root.join(names::part(&outgoing.name)), self.root.join(&outgoing.name));
+        let (root, body) = (self.root.clone(), outgoing.body.clone());
         let put = self
             .in_turn(move |is_dropped| {
                 fs::metadata(root.parent().unwrap_or(&root)).and_then(|_| replace(&part, &path, &body, is_dropped))
             })
             .await;
-        put.map_err(|error| refusal("write", &self.root.join(&parcel.name), &error))
+        put.map_err(|error| refusal("write", &self.root.join(&outgoing.name), &error))
     }
 
     async fn remove(&mut self, name: &str, _: &mut SendProgress) -> Result<(), TransportError> {

@@ -31,7 +31,7 @@ struct Server {
 pub(super) async fn open(
     settings: &Ftp,
     connect_timeout: SignedDuration,
-    trail: &mut SendProgress,
+    progress: &mut SendProgress,
 ) -> Result<Opened, TransportError> {
     let server = &settings.server;
     let password = server.password.as_deref().map(secret::read).transpose()?;
@@ -41,36 +41,36 @@ pub(super) async fn open(
         );
     }
     let tls = settings.has_tls.then(|| tls::connector(settings.ca_file.as_deref())).transpose()?;
-    trail.pass_secrets(&server.password);
+    progress.pass_secrets(&server.password);
 
-    trail.enter(SendStep::Connect);
-    let (stream, tether) = socket::dial(&server.host, server.port).await?;
+    progress.enter(SendStep::Connect);
+    let (stream, reset_guard) = socket::dial(&server.host, server.port).await?;
     let is_ipv6 = stream.peer_addr().is_ok_and(|address| address.is_ipv6());
     let hint = "check the port, and whether the server wants ftp://, ftps:// or implicit_tls";
     let greeted = greet(stream, settings, tls.map(Into::into)).await;
     let mut control = greeted.map_err(|error| refusal("open a session", hint, error))?;
-    trail.pass(SendStep::Connect, || connected(settings.has_tls));
+    progress.pass(SendStep::Connect, || connected(settings.has_tls));
 
-    trail.enter(SendStep::SignIn);
+    progress.enter(SendStep::SignIn);
     let hint = "check password, and the user in url; a server that demands TLS needs ftps://";
     let signed_in = control.login(server.user.as_str(), password.as_deref().unwrap_or("omnium@")).await;
     signed_in.map_err(|error| refusal(&format!("sign in as {}", server.user), hint, error))?;
     let prepared = prepare(&mut control, settings.is_tls_implicit).await;
     prepared.map_err(|error| refusal("set up transfers", "look in the server's log", error))?;
-    trail.pass(SendStep::SignIn, || format!("signed in as {}", server.user));
+    progress.pass(SendStep::SignIn, || format!("signed in as {}", server.user));
 
-    trail.enter(SendStep::Folder);
+    progress.enter(SendStep::Folder);
     if server.folder != "." {
         enter(&mut control, &server.folder).await?;
     }
     let root = tolerate(control.pwd().await).map_err(TransportError::broken)?;
-    trail.pass(SendStep::Folder, || format!("{} is there", root.as_ref().unwrap_or(&server.folder)));
+    progress.pass(SendStep::Folder, || format!("{} is there", root.as_ref().unwrap_or(&server.folder)));
 
     control.set_mode(if is_ipv6 { Mode::ExtendedPassive } else { Mode::Passive });
     // Or it would dial whatever address the server names.
     control.set_passive_nat_workaround(true);
     let control = control.passive_stream_builder(move |address| Box::pin(dial_data(address, connect_timeout)));
-    Ok((Box::new(Server { control, root, replace: server.replace }), tether))
+    Ok((Box::new(Server { control, root, replace: server.replace }), reset_guard))
 }
 
 async fn greet(stream: TcpStream, settings: &Ftp, tls: Option<AsyncRustlsConnector>) -> FtpResult<Control> {
@@ -150,29 +150,29 @@ impl Server {
     async fn store_and_rename(
         &mut self,
         part: &str,
-        parcel: &OutgoingFile,
-        trail: &mut SendProgress,
+        outgoing: &OutgoingFile,
+        progress: &mut SendProgress,
     ) -> Result<(), TransportError> {
-        self.store(part, &parcel.body).await?;
-        trail.enter(SendStep::Replace);
+        self.store(part, &outgoing.body).await?;
+        progress.enter(SendStep::Replace);
         if self.replace == Replace::DeleteThenRename {
-            self.clear(&parcel.name).await?;
+            self.clear(&outgoing.name).await?;
         }
-        let renamed = self.control.rename(part, &parcel.name).await;
-        renamed.map_err(|error| refusal(&format!("rename {part} to {}", parcel.name), REPLACE_HINT, error))
+        let renamed = self.control.rename(part, &outgoing.name).await;
+        renamed.map_err(|error| refusal(&format!("rename {part} to {}", outgoing.name), REPLACE_HINT, error))
     }
 }
 
 #[async_trait]
 impl Session for Server {
-    async fn put(&mut self, parcel: &OutgoingFile, trail: &mut SendProgress) -> Result<(), TransportError> {
+    async fn put(&mut self, outgoing: &OutgoingFile, progress: &mut SendProgress) -> Result<(), TransportError> {
         if self.replace == Replace::Overwrite {
-            return self.store(&parcel.name, &parcel.body).await;
+            return self.store(&outgoing.name, &outgoing.body).await;
         }
-        let part = names::part(&parcel.name);
+        let part = names::part(&outgoing.name);
         // An upload that was cut off may still be writing to a file of this name.
         self.clear(&part).await?;
-        let put = self.store_and_rename(&part, parcel, trail).await;
+        let put = self.store_and_rename(&part, outgoing, progress).await;
         if put.is_err() {
             drop(self.clear(&part).await);
         }
@@ -206,9 +206,9 @@ fn refusal(doing: &str, hint: &str, error: FtpError) -> TransportError {
             FULL_HINT,
         ),
         (Some((code, said)), _) => {
-            let snag = TransportError::new(format!("cannot {doing}: the server said {said}"), hint);
+            let error = TransportError::new(format!("cannot {doing}: the server said {said}"), hint);
             // Not signed in, or no data connection can be had.
-            if matches!(code, 425 | 521 | 522 | 530) { snag.of_host() } else { snag }
+            if matches!(code, 425 | 521 | 522 | 530) { error.of_host() } else { error }
         }
         (_, FtpError::SecureError(why)) => TransportError::no_tls(why.trim_start_matches("Secure error: ")),
         (_, FtpError::ConnectionError(error)) if error.get_ref().is_some_and(|inner| inner.is::<NoDataPort>()) => {

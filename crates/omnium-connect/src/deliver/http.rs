@@ -24,7 +24,7 @@ use super::{ResetOnDrop, SendProgress, SendStep, TransportError};
 use crate::http::{retry_after, root_cause};
 use crate::tls;
 
-const MOST_ANSWER_BYTES: usize = 64 * 1024;
+const MAX_ANSWER_BYTES: usize = 64 * 1024;
 
 static PROXIES: OnceLock<Matcher> = OnceLock::new();
 
@@ -57,24 +57,24 @@ impl Connection {
     pub async fn open(
         url: &Uri,
         ca_file: Option<&Path>,
-        trail: &mut SendProgress,
+        progress: &mut SendProgress,
     ) -> Result<(Self, ResetOnDrop), TransportError> {
-        Self::open_by(PROXIES.get_or_init(Matcher::from_env).intercept(url), url, ca_file, trail).await
+        Self::open_by(PROXIES.get_or_init(Matcher::from_env).intercept(url), url, ca_file, progress).await
     }
 
     pub async fn open_by(
         proxy: Option<Intercept>,
         url: &Uri,
         ca_file: Option<&Path>,
-        trail: &mut SendProgress,
+        progress: &mut SendProgress,
     ) -> Result<(Self, ResetOnDrop), TransportError> {
         let tls = (url.scheme_str() == Some("https")).then(|| tls::connector(ca_file)).transpose()?;
-        trail.enter(SendStep::Connect);
+        progress.enter(SendStep::Connect);
         let stream = match &proxy {
             Some(proxy) => through(proxy, url, tls.is_some()).await?,
             None => dialler().call(url.clone()).await.map_err(unreachable)?.into_inner(),
         };
-        let tether = ResetOnDrop::on(&stream)?;
+        let reset_guard = ResetOnDrop::on(&stream)?;
         let stream: Box<dyn Stream> = match &tls {
             Some(tls) => {
                 let host = url.host().unwrap_or_default().trim_matches(['[', ']']);
@@ -84,8 +84,8 @@ impl Connection {
             None => Box::new(stream),
         };
         let (sender, driver) = http1::handshake(TokioIo::new(stream)).await.map_err(broken)?;
-        trail.pass(SendStep::Connect, || connected(tls.is_some()));
-        Ok((Self { sender, driver: Some(driver), forwarder: proxy.filter(|_| tls.is_none()) }, tether))
+        progress.pass(SendStep::Connect, || connected(tls.is_some()));
+        Ok((Self { sender, driver: Some(driver), forwarder: proxy.filter(|_| tls.is_none()) }, reset_guard))
     }
 
     pub fn is_spent(&self) -> bool {
@@ -152,7 +152,7 @@ async fn through(proxy: &Intercept, url: &Uri, is_tunnel: bool) -> Result<TcpStr
     } else {
         dialler().call(proxy.uri().clone()).await.map_err(unreachable)
     };
-    stream.map(TokioIo::into_inner).map_err(|snag| of_proxy(&snag.fault.cause))
+    stream.map(TokioIo::into_inner).map_err(|error| of_proxy(&error.fault.cause))
 }
 
 /// Also says whether the connection can be used again.
@@ -165,7 +165,7 @@ async fn exchange(
     let mut answer = Answer { status: head.status, headers: head.headers, body: Vec::new() };
     while let Some(frame) = rest.frame().await {
         match frame {
-            Ok(frame) if answer.body.len() < MOST_ANSWER_BYTES => {
+            Ok(frame) if answer.body.len() < MAX_ANSWER_BYTES => {
                 answer.body.extend(frame.into_data().unwrap_or_default())
             }
             _ => return Ok((answer, false)),
@@ -188,7 +188,7 @@ impl Answer {
     /// What a status means from any server. `said` is what this one added, and `who` the keys that sign in.
     pub fn refusal(&self, said: &str, who: &str, now: Timestamp) -> TransportError {
         let cause = format!("the server answered {}{said}", self.status);
-        let snag = match self.status.as_u16() {
+        let error = match self.status.as_u16() {
             300..=399 => {
                 TransportError::new(cause, "no redirect is followed: give the address that it leads to").of_host()
             }
@@ -202,6 +202,6 @@ impl Answer {
             500.. => TransportError::new(cause, "look in the server's log, and check that its disk is not full"),
             _ => TransportError::new(cause, "check url, and look in the server's log"),
         };
-        TransportError { retry_after: retry_after(&self.headers, now), ..snag }
+        TransportError { retry_after: retry_after(&self.headers, now), ..error }
     }
 }

@@ -27,7 +27,7 @@ use self::socket::ResetOnDrop;
 use self::trail::{SendProgress, SendStep};
 use omnium_core::digest::Digest;
 
-const MOST_CAUSE_CHARS: usize = 500;
+const MAX_CAUSE_CHARS: usize = 500;
 
 pub struct OutgoingFile {
     pub name: String,
@@ -57,9 +57,9 @@ pub struct Failure {
 /// A connection that is signed in.
 #[async_trait]
 trait Session: Send {
-    async fn put(&mut self, parcel: &OutgoingFile, trail: &mut SendProgress) -> Result<(), TransportError>;
+    async fn put(&mut self, outgoing: &OutgoingFile, progress: &mut SendProgress) -> Result<(), TransportError>;
 
-    async fn remove(&mut self, name: &str, trail: &mut SendProgress) -> Result<(), TransportError>;
+    async fn remove(&mut self, name: &str, progress: &mut SendProgress) -> Result<(), TransportError>;
 
     /// Whether it is known to be good for no further send.
     fn is_spent(&self) -> bool {
@@ -69,13 +69,13 @@ trait Session: Send {
 
 type Opened = (Box<dyn Session>, ResetOnDrop);
 
-async fn open(transport: &Transport, trail: &mut SendProgress) -> Result<Opened, TransportError> {
+async fn open(transport: &Transport, progress: &mut SendProgress) -> Result<Opened, TransportError> {
     match &transport.kind {
-        TransportKind::Folder(root) => folder::open(root, trail).await,
-        TransportKind::S3(settings) => s3::open(settings, trail).await,
-        TransportKind::Sftp(settings) => sftp::open(settings, trail).await,
-        TransportKind::Ftp(settings) => ftp::open(settings, transport.connect_timeout, trail).await,
-        TransportKind::Webhook(settings) => webhook::open(settings, trail).await,
+        TransportKind::Folder(root) => folder::open(root, progress).await,
+        TransportKind::S3(settings) => s3::open(settings, progress).await,
+        TransportKind::Sftp(settings) => sftp::open(settings, progress).await,
+        TransportKind::Ftp(settings) => ftp::open(settings, transport.connect_timeout, progress).await,
+        TransportKind::Webhook(settings) => webhook::open(settings, progress).await,
     }
 }
 
@@ -98,78 +98,78 @@ impl DestinationClient {
     }
 
     /// Dropping the future cuts the connection, and discards whatever has not left this host.
-    pub async fn send(&mut self, parcel: &OutgoingFile) -> Result<(), Failure> {
-        let mut trail = SendProgress::for_send();
-        let sent = match names::check(&parcel.name) {
-            Ok(()) => self.work(Job::Put(parcel), &mut trail).await,
-            Err(snag) => Err(snag.at(SendStep::Write)),
+    pub async fn send(&mut self, outgoing: &OutgoingFile) -> Result<(), Failure> {
+        let mut progress = SendProgress::for_send();
+        let sent = match names::check(&outgoing.name) {
+            Ok(()) => self.work(Job::Put(outgoing), &mut progress).await,
+            Err(error) => Err(error.at(SendStep::Write)),
         };
-        sent.map_err(|snag| self.failure(snag, &trail))
+        sent.map_err(|error| self.failure(error, &progress))
     }
 
     /// Closes an idle connection.
     pub fn rest(&mut self) {
-        if let Some((_, tether)) = self.idle.take() {
-            tether.release();
+        if let Some((_, reset_guard)) = self.idle.take() {
+            reset_guard.release();
         }
     }
 
-    async fn work(&mut self, job: Job<'_>, trail: &mut SendProgress) -> Result<(), TransportError> {
+    async fn work(&mut self, job: Job<'_>, progress: &mut SendProgress) -> Result<(), TransportError> {
         if let Some(reused) = self.idle.take() {
-            match self.work_on(reused, job, trail).await {
-                Err(snag) if snag.reach == ErrorScope::Connection => {}
+            match self.work_on(reused, job, progress).await {
+                Err(error) if error.reach == ErrorScope::Connection => {}
                 done => return done,
             }
         }
         let limit = self.transport.connect_timeout;
         // Boxed, or every idle sender would hold room for the largest handshake.
-        let opened = timeout(limit.unsigned_abs(), Box::pin(open(&self.transport, trail))).await;
+        let opened = timeout(limit.unsigned_abs(), Box::pin(open(&self.transport, progress))).await;
         let opened = opened
             .unwrap_or_else(|_| Err(TransportError::late("connect_timeout", limit)))
             .map_err(TransportError::of_host)?;
-        self.work_on(opened, job, trail).await
+        self.work_on(opened, job, progress).await
     }
 
     async fn work_on(
         &mut self,
-        (mut session, tether): Opened,
+        (mut session, reset_guard): Opened,
         job: Job<'_>,
-        trail: &mut SendProgress,
+        progress: &mut SendProgress,
     ) -> Result<(), TransportError> {
         let work = match job {
-            Job::Put(parcel) => {
-                trail.enter(SendStep::Write);
-                session.put(parcel, trail)
+            Job::Put(outgoing) => {
+                progress.enter(SendStep::Write);
+                session.put(outgoing, progress)
             }
             Job::Remove(name) => {
-                trail.enter(SendStep::Remove);
-                session.remove(name, trail)
+                progress.enter(SendStep::Remove);
+                session.remove(name, progress)
             }
         };
         let limit = self.transport.send_timeout;
         let done = timeout(limit.unsigned_abs(), work)
             .await
             .unwrap_or_else(|_| Err(TransportError::late("send_timeout", limit).unanswered()));
-        match done.as_ref().map_err(|snag| snag.reach) {
-            Ok(()) | Err(ErrorScope::File) if !session.is_spent() => self.idle = Some((session, tether)),
-            Ok(()) => tether.release(),
+        match done.as_ref().map_err(|error| error.reach) {
+            Ok(()) | Err(ErrorScope::File) if !session.is_spent() => self.idle = Some((session, reset_guard)),
+            Ok(()) => reset_guard.release(),
             Err(_) => {}
         }
         done
     }
 
-    fn failure(&self, snag: TransportError, trail: &SendProgress) -> Failure {
+    fn failure(&self, error: TransportError, progress: &SendProgress) -> Failure {
         // A server's own words may be in it, and may repeat what it was sent.
-        let cause = snag::secrets_of(&self.transport.kind).mask(&snag.fault.cause);
+        let cause = snag::secrets_of(&self.transport.kind).mask(&error.fault.cause);
         let words = cause.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
         Failure {
-            step: snag.step.unwrap_or(trail.step()).name(),
-            cause: shorten(&words.collect::<Vec<_>>().join(" "), MOST_CAUSE_CHARS),
-            hint: snag.fault.hint,
-            is_of_host: matches!(snag.reach, ErrorScope::Host | ErrorScope::Gone),
-            retry_after: snag.retry_after,
-            is_gone: snag.reach == ErrorScope::Gone,
-            may_land: snag.may_land || snag.reach == ErrorScope::Connection,
+            step: error.step.unwrap_or(progress.step()).name(),
+            cause: shorten(&words.collect::<Vec<_>>().join(" "), MAX_CAUSE_CHARS),
+            hint: error.fault.hint,
+            is_of_host: matches!(error.reach, ErrorScope::Host | ErrorScope::Gone),
+            retry_after: error.retry_after,
+            is_gone: error.reach == ErrorScope::Gone,
+            may_land: error.may_land || error.reach == ErrorScope::Connection,
         }
     }
 }

@@ -60,6 +60,6 @@ pub(super) fn unreachable(error: impl std::error::Error + 'static) -> TransportE
 pub(super) async fn dial(host: &str, port: u16) -> Result<(TcpStream, ResetOnDrop), TransportError> {
     let address: Uri = format!("tcp://{host}:{port}").parse().map_err(unreachable)?;
     let stream = dialler().call(address).await.map_err(unreachable)?.into_inner();
-    let tether = ResetOnDrop::on(&stream)?;
-    Ok((stream, tether))
+    let reset_guard = ResetOnDrop::on(&stream)?;
+    Ok((stream, reset_guard))
 }

@@ -23,22 +23,25 @@ struct Receiver {
     signing_secret: Option<String>,
 }
 
-pub(super) async fn open(settings: &Webhook, trail: &mut SendProgress) -> Result<Opened, TransportError> {
+pub(super) async fn open(settings: &Webhook, progress: &mut SendProgress) -> Result<Opened, TransportError> {
     let text = if settings.is_url_secret { secret::read(&settings.url)? } else { settings.url.clone() };
     let (url, authorization) = address(&text).ok_or_else(|| {
         InputError::new(format!("{} is not an http or https URL", settings.url), "only a webhook's URL can be a secret")
     })?;
     settings.signing_secret.as_deref().map(Key::read).transpose()?;
-    trail.pass_secrets(settings.is_url_secret.then_some(&settings.url).into_iter().chain(&settings.signing_secret));
-    let (connection, tether) =
-        Connection::open(&url, settings.ca_file.as_deref(), trail).await.map_err(|mut snag| {
+    progress.pass_secrets(settings.is_url_secret.then_some(&settings.url).into_iter().chain(&settings.signing_secret));
+    let (connection, reset_guard) =
+        Connection::open(&url, settings.ca_file.as_deref(), progress).await.map_err(|mut error| {
             // An error about a certificate names the host.
             if let Some(host) = url.host().filter(|_| settings.is_url_secret) {
-                snag.fault.cause = snag.fault.cause.replace(host, "[secret]");
+                error.fault.cause = error.fault.cause.replace(host, "[secret]");
             }
-            snag
+            error
         })?;
-    Ok((Box::new(Receiver { connection, url, authorization, signing_secret: settings.signing_secret.clone() }), tether))
+    Ok((
+        Box::new(Receiver { connection, url, authorization, signing_secret: settings.signing_secret.clone() }),
+        reset_guard,
+    ))
 }
 
 /// A user and password in the URL become a header.
@@ -52,25 +55,26 @@ fn address(text: &str) -> Option<(Uri, Option<String>)> {
 
 #[async_trait]
 impl Session for Receiver {
-    async fn put(&mut self, parcel: &OutgoingFile, trail: &mut SendProgress) -> Result<(), TransportError> {
-        let timestamp = parcel.now.as_second().to_string();
+    async fn put(&mut self, outgoing: &OutgoingFile, progress: &mut SendProgress) -> Result<(), TransportError> {
+        let timestamp = outgoing.now.as_second().to_string();
         let mut request = Request::post(self.url.clone())
-            .header(CONTENT_TYPE, parcel.content_type)
-            .header("webhook-id", &parcel.id)
+            .header(CONTENT_TYPE, outgoing.content_type)
+            .header("webhook-id", &outgoing.id)
             .header("webhook-timestamp", &timestamp);
-        request = if trail.is_test() {
+        request = if progress.is_test() {
             request.header("omnium-test", "true")
         } else {
-            request.header("omnium-file", &parcel.name).header("omnium-version", parcel.version)
+            request.header("omnium-file", &outgoing.name).header("omnium-version", outgoing.version)
         };
         // Read each time, since a busy connection may outlast a key.
         if let Some(place) = &self.signing_secret {
-            request = request.header("webhook-signature", Key::read(place)?.sign(&parcel.id, &timestamp, &parcel.body));
+            request =
+                request.header("webhook-signature", Key::read(place)?.sign(&outgoing.id, &timestamp, &outgoing.body));
         }
         if let Some(authorization) = &self.authorization {
             request = request.header(AUTHORIZATION, authorization);
         }
-        let answer = self.connection.ask(request.body(parcel.body.clone()).map_err(unwritable)?).await?;
+        let answer = self.connection.ask(request.body(outgoing.body.clone()).map_err(unwritable)?).await?;
         if answer.status == StatusCode::GONE {
             let hint = "the receiver wants nothing more: ask its owner, then mend url or remove the destination";
             return Err(TransportError {
@@ -79,10 +83,10 @@ impl Session for Receiver {
             });
         }
         if !answer.status.is_success() {
-            return Err(answer.refusal("", "signing_secret, and any token in url", parcel.now));
+            return Err(answer.refusal("", "signing_secret, and any token in url", outgoing.now));
         }
         let signed = if self.signing_secret.is_some() { "a signed" } else { "an unsigned" };
-        trail.pass(SendStep::Write, || format!("the server answered {} to {signed} test message", answer.status));
+        progress.pass(SendStep::Write, || format!("the server answered {} to {signed} test message", answer.status));
         Ok(())
     }
 

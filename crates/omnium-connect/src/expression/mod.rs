@@ -11,8 +11,8 @@ use omnium_core::settings::{Node, SettingsError};
 pub use self::codes::CodeTables;
 pub use self::value::{from_json, to_json};
 
-const MOST_EXPRESSION_BYTES: usize = 2_000;
-const MOST_LETS: usize = 100;
+const MAX_EXPRESSION_BYTES: usize = 2_000;
+const MAX_LETS: usize = 100;
 const LITERALS: &[&str] = &["true", "false", "none", "True", "False", "None"];
 
 /// `fuel` is the most steps of one expression.
@@ -30,7 +30,7 @@ pub fn is_name(text: &str) -> bool {
 }
 
 pub fn check_length(node: &Node<'_>, text: &str) -> Result<(), SettingsError> {
-    if text.len() > MOST_EXPRESSION_BYTES {
+    if text.len() > MAX_EXPRESSION_BYTES {
         return Err(node.wrong("the expression is longer than 2,000 bytes", "name its parts in let"));
     }
     Ok(())
@@ -39,7 +39,7 @@ pub fn check_length(node: &Node<'_>, text: &str) -> Result<(), SettingsError> {
 /// The names of a `let`, each with what it stands for.
 pub fn lets<'a>(node: &Node<'a>) -> Result<Vec<(&'a str, Node<'a>)>, SettingsError> {
     let lets = node.entries()?;
-    match lets.iter().find(|(name, _)| !is_name(name)).or(lets.get(MOST_LETS)) {
+    match lets.iter().find(|(name, _)| !is_name(name)).or(lets.get(MAX_LETS)) {
         Some((_, value)) => {
             Err(value.wrong("this cannot be a name in let", "use up to 100 names, of letters, digits and '_'"))
         }

@@ -5,8 +5,8 @@ use minijinja::{Error, ErrorKind};
 use serde_json::{Number, Value};
 
 /// The highest that `limits.depth` can be, so that any line that is read can pass through.
-const MOST_DEPTH: usize = 100;
-const MOST_VALUES: usize = 1_000_000;
+const MAX_DEPTH: usize = 100;
+const MAX_VALUES: usize = 1_000_000;
 /// So much text counts as one more value.
 const BYTES_A_VALUE: usize = 64;
 
@@ -30,7 +30,7 @@ pub fn to_json(value: &minijinja::Value) -> Result<Value, Error> {
 /// A list in an expression can be lazy, and far longer than the steps that made it. Its items can share one long text.
 fn convert(value: &minijinja::Value, depth: usize, count: &mut usize) -> Result<Value, Error> {
     *count += 1 + value.as_str().map_or(0, str::len) / BYTES_A_VALUE;
-    if depth > MOST_DEPTH || *count > MOST_VALUES {
+    if depth > MAX_DEPTH || *count > MAX_VALUES {
         return Err(Error::new(ErrorKind::InvalidOperation, "the value is too large or nested too deep"));
     }
     Ok(match value.kind() {

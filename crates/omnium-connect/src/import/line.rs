@@ -9,9 +9,9 @@ use serde_json::Value;
 
 use super::cell;
 
-const MOST_SHORTENED_CHARS: usize = 2_000;
+const MAX_SHORTENED_CHARS: usize = 2_000;
 /// Each record that a line makes keeps a copy of it, which for a whole document on one line has no end.
-const MOST_COPIED_BYTES: usize = 64 << 20;
+const MAX_COPIED_BYTES: usize = 64 << 20;
 
 /// Why a whole payload cannot be used.
 #[derive(Clone, Debug, PartialEq)]
@@ -51,8 +51,8 @@ impl Unreadable {
 }
 
 impl From<SettingsError> for Unreadable {
-    fn from(flaw: SettingsError) -> Self {
-        Self { code: Code::Invalid, line: None, fault: flaw.into() }
+    fn from(error: SettingsError) -> Self {
+        Self { code: Code::Invalid, line: None, fault: error.into() }
     }
 }
 
@@ -64,7 +64,7 @@ pub(super) fn too_deep(most: usize) -> InputError {
 pub(super) struct Lines<'a> {
     pub header: Option<Header>,
     pub limits: Limits,
-    pub spots: Vec<LinePosition>,
+    pub positions: Vec<LinePosition>,
     /// From a spot's `at`.
     pub body: Box<dyn Fn(usize) -> Body<'a> + 'a>,
     /// Whether the payload stops in the middle of its last line.
@@ -100,27 +100,27 @@ pub(super) enum Body<'a> {
 
 impl<'a> Lines<'a> {
     pub fn new(limits: Limits, body: impl Fn(usize) -> Body<'a> + 'a) -> Self {
-        Self { header: None, limits, spots: Vec::new(), body: Box::new(body), is_cut_off: false }
+        Self { header: None, limits, positions: Vec::new(), body: Box::new(body), is_cut_off: false }
     }
 
     pub fn push(&mut self, number: u64, at: usize) -> Result<(), Unreadable> {
         if self.len() == self.limits.rows {
             return Err(Unreadable::too_many_rows(self.limits.rows));
         }
-        self.spots.push(LinePosition { number, at });
+        self.positions.push(LinePosition { number, at });
         Ok(())
     }
 
     pub fn len(&self) -> usize {
-        self.spots.len()
+        self.positions.len()
     }
 
     pub fn number(&self, index: usize) -> u64 {
-        self.spots[index].number
+        self.positions[index].number
     }
 
     pub fn get(&self, index: usize) -> Line<'_> {
-        let LinePosition { number, at } = self.spots[index];
+        let LinePosition { number, at } = self.positions[index];
         let is_cut_off = self.is_cut_off && index + 1 == self.len();
         Line { number, body: (self.body)(at), headers: self.names(), most_depth: self.limits.depth, is_cut_off }
     }
@@ -204,8 +204,8 @@ impl Line<'_> {
             Body::Cells(cells) => cells.as_slice().len(),
         };
         let is_whole =
-            bytes <= MOST_SHORTENED_CHARS || bytes.saturating_mul(copies().saturating_sub(1)) <= MOST_COPIED_BYTES;
-        let short = |text: &str| shorten(text, MOST_SHORTENED_CHARS);
+            bytes <= MAX_SHORTENED_CHARS || bytes.saturating_mul(copies().saturating_sub(1)) <= MAX_COPIED_BYTES;
+        let short = |text: &str| shorten(text, MAX_SHORTENED_CHARS);
         match &self.body {
             Body::Json(text) | Body::Tree(_, text) => {
                 is_whole.then(|| self.json().ok()).flatten().unwrap_or_else(|| short(text).into())

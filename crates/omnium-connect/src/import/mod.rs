@@ -25,7 +25,7 @@ use self::line::Lines;
 pub use self::line::Unreadable;
 use self::mapping::{Functions, Mapping};
 
-pub const MOST_PAYLOAD_BYTES: usize = 256 * 1024 * 1024;
+pub const MAX_PAYLOAD_BYTES: usize = 256 * 1024 * 1024;
 
 /// Whether the competition holds a record, or with a source, whether that source has spoken of it.
 pub type Lookup = Arc<dyn Fn(&RecordRef, Option<&SourceCode>) -> bool + Send + Sync>;
@@ -40,8 +40,8 @@ pub struct Payload<'a> {
 
 /// Refuses an input whose encoding or mapping cannot work.
 pub(crate) fn check(input: &Input) -> Result<(), SettingsError> {
-    format::encoding(&input.spelling)?;
-    match (Mapping::read(input, &Functions::for_checking(input)?)?, input.spelling.format) {
+    format::encoding(&input.file_options)?;
+    match (Mapping::read(input, &Functions::for_checking(input)?)?, input.file_options.format) {
         (Some(_), Some(format @ (Format::Odf | Format::Sportsml | Format::Cricsheet))) => {
             let hint = "remove the mapping, or to read the file your own way, set format to \"xml\" or \"json\"";
             Err(SettingsError {
@@ -67,11 +67,11 @@ fn read_into(
     let limits = input.limits;
     let wanted = || mapping.as_ref().map_or_else(table::headers, Mapping::columns);
     let rows_at = mapping.as_ref().and_then(Mapping::rows_at);
-    let decoded = format::decode(payload, &input.spelling, limits, &input.title)?;
+    let decoded = format::decode(payload, &input.file_options, limits, &input.title)?;
     let (lines, sheet_warning) = match (&decoded, &mapping) {
         (Decoded::Sheet(sheet), _) => (sheet.lines(&wanted(), limits), sheet.warning.clone()),
         (Decoded::Text(text, Format::Csv), _) => {
-            (format::csv::lines(text, input.spelling.separator, &wanted(), limits), None)
+            (format::csv::lines(text, input.file_options.separator, &wanted(), limits), None)
         }
         (Decoded::Text(text, Format::Json), _) => (format::json::lines(text, rows_at, limits), None),
         (Decoded::Text(text, _), Some(mapping)) => (format::xml::lines(text, rows_at, &mapping.reads(), limits), None),

@@ -7,7 +7,7 @@ use omnium_core::fault::InputError;
 use omnium_core::settings::KeyPath;
 use serde_json::Value;
 
-const MOST_BYTES: usize = 64 << 20;
+const MAX_BYTES: usize = 64 << 20;
 pub(super) const SPLIT_HINT: &str = "split the file with a slot such as {day} in its name, or put less in it";
 
 /// What would pass the limit is dropped, and `finish` fails, so that no writer has to check.
@@ -19,7 +19,7 @@ pub(super) struct Body {
 
 impl Body {
     pub fn push(&mut self, text: impl AsRef<[u8]>) {
-        self.is_too_large |= self.bytes.len() + text.as_ref().len() > MOST_BYTES;
+        self.is_too_large |= self.bytes.len() + text.as_ref().len() > MAX_BYTES;
         if !self.is_too_large {
             self.bytes.extend_from_slice(text.as_ref());
         }
@@ -28,7 +28,7 @@ impl Body {
     pub fn finish(self, feed: &KeyPath) -> Result<String, InputError> {
         if self.is_too_large {
             return Err(InputError::new(
-                format!("{feed}: the file is larger than {} MiB", MOST_BYTES >> 20),
+                format!("{feed}: the file is larger than {} MiB", MAX_BYTES >> 20),
                 SPLIT_HINT,
             ));
         }

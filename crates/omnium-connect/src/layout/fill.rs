@@ -17,8 +17,8 @@ use super::template::{Expression, Form, Name, Table, Template};
 use super::{fixture, names};
 use crate::expression::{describe, from_json, to_json};
 
-const MOST_STEPS: usize = 50_000_000;
-const MOST_HELD_BYTES: usize = 256 << 20;
+const MAX_STEPS: usize = 50_000_000;
+const MAX_HELD_BYTES: usize = 256 << 20;
 /// About what a value takes in memory beside its text. Making that many bytes counts as a step.
 const BYTES_A_VALUE: usize = 64;
 
@@ -115,10 +115,10 @@ impl Scope<'_, '_> {
     fn spend(&mut self, place: &KeyPath, steps: usize, bytes: usize) -> Result<(), InputError> {
         self.filler.steps += 1 + steps + bytes / BYTES_A_VALUE;
         self.filler.held_bytes += bytes;
-        if self.filler.held_bytes > MOST_HELD_BYTES {
+        if self.filler.held_bytes > MAX_HELD_BYTES {
             return Err(self.fault(place, "the layout makes too much for one file", SPLIT_HINT));
         }
-        if self.filler.steps > MOST_STEPS {
+        if self.filler.steps > MAX_STEPS {
             return Err(self.fault(place, "the layout takes too many steps for one file", SPLIT_HINT));
         }
         Ok(())

@@ -13,8 +13,8 @@ use omnium_core::text::{self, quote};
 use crate::expression::{self, CodeTables, failed};
 
 /// Of one expression. It is enough to sort the result rows of a whole Games.
-const MOST_STEPS: u64 = 1_000_000;
-const MOST_PATTERN_BYTES: usize = 200;
+const MAX_STEPS: u64 = 1_000_000;
+const MAX_PATTERN_BYTES: usize = 200;
 const PATTERN_HINT: &str = "write it like \"start | date('%d/%m/%Y %H:%M')\"";
 /// For hints. The language has more.
 const COMMON: &[&str] = &[
@@ -53,7 +53,7 @@ impl Filters {
     pub fn read(feed: &Node<'_>, zone: &TimeZone) -> Result<Self, SettingsError> {
         let (tables, zone) = (CodeTables::read(feed.get("codes"))?, zone.clone());
         let table_names = tables.names();
-        let mut environment = expression::environment(MOST_STEPS);
+        let mut environment = expression::environment(MAX_STEPS);
         environment.add_filter("slug", |value: Value| text::slug(&text_of(&value)));
         // Nobody is told of a code that the table lacks, so it must not vanish.
         environment.add_filter("code", move |value: Value, table: String| {
@@ -139,7 +139,7 @@ fn check_pattern(pattern: &str) -> Result<(), InputError> {
 /// A day has no hour, so a pattern that asks for one gives nothing.
 fn date(text: &str, pattern: &str, zone: &TimeZone) -> Result<Option<String>, InputError> {
     let wrong_pattern = || InputError::new(format!("{} is not a pattern for a date", quote(pattern)), PATTERN_HINT);
-    if pattern.len() > MOST_PATTERN_BYTES || !pattern.contains('%') {
+    if pattern.len() > MAX_PATTERN_BYTES || !pattern.contains('%') {
         return Err(wrong_pattern());
     }
     if let Ok(time) = text.parse::<Timestamp>() {

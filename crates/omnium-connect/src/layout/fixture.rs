@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::body::list;
 
 /// XML Schema allows no larger offset.
-const MOST_OFFSET_SECONDS: i32 = 14 * 3600;
+const MAX_OFFSET_SECONDS: i32 = 14 * 3600;
 
 pub(super) fn time(value: &Value) -> Option<Timestamp> {
     value.as_str()?.parse().ok()
@@ -21,7 +21,7 @@ pub(super) fn move_times(fixture: &mut Value, zone: &TimeZone) {
         let Some(time) = time(&fixture[name]) else { continue };
         let offset = zone.to_offset(time);
         // The local mean times of long ago have seconds, which RFC 3339 cannot write.
-        if offset.seconds() != 0 && offset.seconds() % 60 == 0 && offset.seconds().abs() <= MOST_OFFSET_SECONDS {
+        if offset.seconds() != 0 && offset.seconds() % 60 == 0 && offset.seconds().abs() <= MAX_OFFSET_SECONDS {
             fixture[name] = time.display_with_offset(offset).to_string().into();
         }
     }

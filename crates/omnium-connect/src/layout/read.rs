@@ -105,12 +105,12 @@ impl<'a, 'f> Reader<'a, 'f> {
             node.wrong(format!("the expression cannot be read: {}", expression::describe(&error)), SYNTAX_HINT)
         })?;
         let steps: Vec<&Instruction<'a>> = (0..).map_while(|index| instructions.get(index)).collect();
-        self.filters.check(&steps).map_err(|fault| node.flaw(fault))?;
+        self.filters.check(&steps).map_err(|fault| node.error(fault))?;
         let (mut names, mut whole) = (Vec::new(), Holds::Anything);
         for (index, step) in steps.iter().enumerate() {
             let Instruction::Lookup(word) = step else { continue };
-            let (name, holds) = self.name(word).map_err(|fault| node.flaw(fault))?;
-            let (holds, rest) = self.follow(word, holds, &steps[index + 1..]).map_err(|fault| node.flaw(fault))?;
+            let (name, holds) = self.name(word).map_err(|fault| node.error(fault))?;
+            let (holds, rest) = self.follow(word, holds, &steps[index + 1..]).map_err(|fault| node.error(fault))?;
             if index == 0 && rest == 0 {
                 whole = holds;
             }

@@ -17,7 +17,7 @@ use url::Url;
 use super::{Failure, Retry};
 use crate::secret::Secrets;
 
-const MOST_BYTES: usize = 1024 * 1024;
+const MAX_BYTES: usize = 1024 * 1024;
 
 /// Or the key that is wrong.
 pub(super) fn envelope(email: &Email) -> Result<MessageBuilder, (&'static str, InputError)> {
@@ -70,7 +70,7 @@ pub(super) async fn send(url: &Url, email: &Email, message: &Message) -> Result<
         transport = transport.credentials(Credentials::new(user.clone(), secrets.read(password)?));
     }
     let mail = envelope(email).map_err(|(_, fault)| fault)?.subject(message.title()).header(ContentType::TEXT_PLAIN);
-    let mail = mail.body(message.text(MOST_BYTES, str::len));
+    let mail = mail.body(message.text(MAX_BYTES, str::len));
     let mail =
         mail.map_err(|error| InputError::new(format!("cannot write the email: {error}"), "check from and to"))?;
     transport.build().send(mail).await.map(drop).map_err(|error: Error| {

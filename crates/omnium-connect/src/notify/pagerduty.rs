@@ -11,8 +11,8 @@ use super::post::JsonPost;
 use crate::secret;
 
 /// Its limit is 1,024, and one more stands for what is cut.
-const MOST_SUMMARY_CHARS: usize = 1_000;
-const MOST_DETAILS: usize = 100;
+const MAX_SUMMARY_CHARS: usize = 1_000;
+const MAX_DETAILS: usize = 100;
 
 pub(super) async fn send(post: &JsonPost, routing_key: &str, message: &Message) -> Result<(), Failure> {
     let routing_key = secret::read(routing_key)?;
@@ -55,9 +55,9 @@ fn of_thread(message: &Message, items: &[&Item]) -> Option<Value> {
         NoticeEvent::Opened | NoticeEvent::Reminder | NoticeEvent::Escalated => {
             let (alert, mut trigger) = (&first.alert, event(message, "trigger", first.thread));
             let more = if items.len() > 1 { format!("{} alerts like ", items.len()) } else { String::new() };
-            let details: Vec<String> = items.iter().take(MOST_DETAILS).map(|item| message.paragraph(item)).collect();
+            let details: Vec<String> = items.iter().take(MAX_DETAILS).map(|item| message.paragraph(item)).collect();
             trigger["payload"] = json!({
-                "summary": shorten(&format!("{}: {more}{}", message.competition, first.summary()), MOST_SUMMARY_CHARS),
+                "summary": shorten(&format!("{}: {more}{}", message.competition, first.summary()), MAX_SUMMARY_CHARS),
                 "source": alert.subject, "severity": alert.severity, "timestamp": alert.since, "class": alert.kind,
                 "group": message.competition, "custom_details": {"alerts": details},
             });

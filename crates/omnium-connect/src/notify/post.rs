@@ -10,8 +10,8 @@ use super::{Failure, Retry, within};
 use crate::http;
 
 /// For a 429 that does not say how long to wait.
-const USUAL_PAUSE: Duration = Duration::from_secs(30);
-const LONGEST_PAUSE: Duration = Duration::from_secs(600);
+const DEFAULT_PAUSE: Duration = Duration::from_secs(30);
+const MAX_PAUSE: Duration = Duration::from_secs(600);
 
 pub(super) struct JsonPost {
     pub url: Url,
@@ -33,11 +33,11 @@ impl JsonPost {
             let (hint, retry) = match answer.status().as_u16() {
                 200..=299 => return Ok(()),
                 429 => {
-                    let pause =
-                        http::retry_after(answer.headers(), self.now).map_or(USUAL_PAUSE, |pause| pause.unsigned_abs());
+                    let pause = http::retry_after(answer.headers(), self.now)
+                        .map_or(DEFAULT_PAUSE, |pause| pause.unsigned_abs());
                     (
                         "omnium waits as long as it is asked to; raise alerts.group_for",
-                        Retry::After(pause.min(LONGEST_PAUSE)),
+                        Retry::After(pause.min(MAX_PAUSE)),
                     )
                 }
                 408 | 500.. => ("check the service", Retry::Soon),

@@ -7,7 +7,7 @@ use super::Failure;
 use super::post::JsonPost;
 
 /// Slack cuts text at 4,000 characters.
-const MOST_CHARS: usize = 3_900;
+const MAX_CHARS: usize = 3_900;
 
 /// These three are all that Slack acts on once `mrkdwn` and `link_names` are off, so no name can ping anybody.
 fn escaped(text: &str) -> String {
@@ -15,7 +15,7 @@ fn escaped(text: &str) -> String {
 }
 
 pub(super) async fn send(post: &JsonPost, message: &Message) -> Result<(), Failure> {
-    let text = escaped(&message.text(MOST_CHARS, |text| escaped(text).encode_utf16().count()));
+    let text = escaped(&message.text(MAX_CHARS, |text| escaped(text).encode_utf16().count()));
     let body = json!({"text": text, "mrkdwn": false, "link_names": false, "unfurl_links": false});
     post.send(body.to_string(), &[]).await
 }

@@ -8,7 +8,7 @@ use super::Failure;
 use super::post::JsonPost;
 use crate::signature::Key;
 
-const MOST_TEXT_BYTES: usize = 4_000;
+const MAX_TEXT_BYTES: usize = 4_000;
 
 pub(super) async fn send(
     post: &JsonPost,
@@ -28,7 +28,7 @@ pub(super) async fn send(
     };
     let body = json!({
         "type": kind, "competition": message.competition, "time": message.time, "on_duty": message.on_duty,
-        "text": message.text(MOST_TEXT_BYTES, str::len), "items": Vec::from_iter(message.items().iter().map(item)),
+        "text": message.text(MAX_TEXT_BYTES, str::len), "items": Vec::from_iter(message.items().iter().map(item)),
         "status": status,
     });
     let (body, timestamp) = (body.to_string(), message.time.as_second().to_string());

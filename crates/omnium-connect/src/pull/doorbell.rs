@@ -13,9 +13,9 @@ use crate::secret::Secrets;
 pub use crate::signature::Key;
 
 const TOLERANCE_SECONDS: u64 = 5 * 60;
-const LONGEST_CALL: SignedDuration = SignedDuration::from_secs(10);
-const MOST_ANSWER_BYTES: usize = 1024 * 1024;
-const MOST_ID_BYTES: usize = 1_000;
+const MAX_CALL: SignedDuration = SignedDuration::from_secs(10);
+const MAX_ANSWER_BYTES: usize = 1024 * 1024;
+const MAX_ID_BYTES: usize = 1_000;
 
 /// The three `webhook-` headers, and the body.
 pub struct Ring<'a> {
@@ -53,7 +53,7 @@ async fn send(
 ) -> Result<(Vec<u8>, Secrets), Failure> {
     let mut filler = Filler::new(values);
     let request = filler.request(call)?;
-    let sent = within(LONGEST_CALL, "check the scraper", request.send(MOST_ANSWER_BYTES, now)).await;
+    let sent = within(MAX_CALL, "check the scraper", request.send(MAX_ANSWER_BYTES, now)).await;
     let response = sent.map_err(|failure| failure.masked(&filler.secrets))?;
     Ok((response.map(|response| response.bytes).unwrap_or_default(), filler.secrets))
 }
@@ -64,7 +64,7 @@ pub async fn register(register: &Register, now: Timestamp) -> Result<Result<Stri
     let (answer, secrets) = send(&register.call, &BTreeMap::new(), now).await?;
     let Some(at) = &register.id_at else { return Ok(Ok(String::new())) };
     let id = json::at(&answer, at).ok().flatten().and_then(json::text);
-    Ok(id.filter(|id| id.len() <= MOST_ID_BYTES && secrets.mask(id) == *id).ok_or_else(|| {
+    Ok(id.filter(|id| id.len() <= MAX_ID_BYTES && secrets.mask(id) == *id).ok_or_else(|| {
         let cause = format!("the answer has no id at {at}, so omnium cannot remove this registration");
         InputError::new(cause, "remove it by hand, and set register.id_at")
     }))

@@ -7,9 +7,9 @@ use reqwest::{Method, StatusCode, Url};
 use super::Failure;
 use crate::http::{self, client};
 
-const MOST_REDIRECTS: usize = 5;
+const MAX_REDIRECTS: usize = 5;
 /// For a 429 that does not say how long to wait.
-const USUAL_PAUSE: SignedDuration = SignedDuration::from_secs(30);
+const DEFAULT_PAUSE: SignedDuration = SignedDuration::from_secs(30);
 
 #[derive(Clone)]
 pub(super) struct Request {
@@ -53,7 +53,7 @@ fn refused(status: StatusCode, headers: &HeaderMap, now: Timestamp) -> Failure {
     Failure {
         status: Some(status.as_u16()),
         retry_after: http::retry_after(headers, now)
-            .or((status == StatusCode::TOO_MANY_REQUESTS).then_some(USUAL_PAUSE)),
+            .or((status == StatusCode::TOO_MANY_REQUESTS).then_some(DEFAULT_PAUSE)),
         ..Failure::new(format!("the server answered {status}"), hint)
     }
 }
@@ -76,7 +76,7 @@ impl Request {
     /// `None` if the body is over `most_bytes`. Only a GET follows redirects.
     pub async fn send(&self, most_bytes: usize, now: Timestamp) -> Result<Option<Response>, Failure> {
         let mut request = self.clone();
-        for _ in 0..=MOST_REDIRECTS {
+        for _ in 0..=MAX_REDIRECTS {
             let mut builder =
                 client()?.request(request.method.clone(), request.url.clone()).headers(request.headers.clone());
             if let Some(body) = &request.body {
@@ -101,6 +101,6 @@ impl Request {
             }
             return Ok(Some(Response { status, url: request.url, headers, bytes }));
         }
-        Err(Failure::new(format!("there are more than {MOST_REDIRECTS} redirects"), "set url to where they end"))
+        Err(Failure::new(format!("there are more than {MAX_REDIRECTS} redirects"), "set url to where they end"))
     }
 }

@@ -10,7 +10,7 @@ use reqwest::header::{CONTENT_TYPE, ETAG, HeaderValue, IF_NONE_MATCH, LINK};
 use super::http::{Request, Response, header};
 use super::{Answer, Failure, Fetched, json};
 
-const MOST_ETAG_BYTES: usize = 1_000;
+const MAX_ETAG_BYTES: usize = 1_000;
 
 enum NextStep {
     Ask(Box<Request>),
@@ -45,7 +45,7 @@ pub(super) async fn fetch_all(
             _ => room -= response.bytes.len(),
         }
         let Some(paging) = paging else {
-            let etag = header(&response.headers, ETAG).filter(|etag| etag.len() <= MOST_ETAG_BYTES).map(str::to_owned);
+            let etag = header(&response.headers, ETAG).filter(|etag| etag.len() <= MAX_ETAG_BYTES).map(str::to_owned);
             return Ok(Fetched::Answers { answers: vec![answer(response)], etag });
         };
         let then = follow(&paging.next, &request, &response).map_err(|failure| after(answers.len(), failure))?;

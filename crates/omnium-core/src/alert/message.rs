@@ -7,9 +7,9 @@ use serde_json::Value;
 use super::{NoticeEvent, OpenAlert, Severity};
 use crate::text::{counted, shorten};
 
-const MOST_TEXT_CHARS: usize = 600;
+const MAX_TEXT_CHARS: usize = 600;
 /// Beyond this many, the command that is shown acknowledges all.
-const MOST_IDS: usize = 20;
+const MAX_IDS: usize = 20;
 /// Kept free for the lines that count what is not shown.
 const ROOM_FOR_A_COUNT: usize = 110;
 
@@ -75,7 +75,7 @@ impl Item {
     }
 
     pub fn summary(&self) -> String {
-        one_line(&format!("{}: {}", self.alert.kind, shorten(&self.alert.text, MOST_TEXT_CHARS)))
+        one_line(&format!("{}: {}", self.alert.kind, shorten(&self.alert.text, MAX_TEXT_CHARS)))
     }
 }
 
@@ -153,7 +153,7 @@ impl Message {
         let open = self.items().iter().filter(|item| item.event <= NoticeEvent::Reminder);
         let ids: Vec<String> = open.map(|item| item.alert.id.to_string()).collect();
         if !ids.is_empty() {
-            let which = if ids.len() > MOST_IDS { String::new() } else { format!(" --alerts {}", ids.join(",")) };
+            let which = if ids.len() > MAX_IDS { String::new() } else { format!(" --alerts {}", ids.join(",")) };
             foot.push(format!("Acknowledge: omnium acknowledge {}{which} --as NAME", self.competition));
         }
         foot.push(self.desk());

@@ -13,7 +13,7 @@ use crate::value::{self, ValueParser};
 
 /// What is meant to last longer belongs in the settings, where it is not forgotten.
 const LONGEST: SignedDuration = SignedDuration::from_hours(24 * 30);
-const USUAL_DUTY: SignedDuration = SignedDuration::from_hours(12);
+const DEFAULT_DUTY: SignedDuration = SignedDuration::from_hours(12);
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum AlertCommand {
@@ -70,7 +70,7 @@ impl AlertCommand {
                     }
                     _ => &signed.by,
                 };
-                let until = until()?.or(signed.time.checked_add(USUAL_DUTY).ok()).unwrap_or(signed.time);
+                let until = until()?.or(signed.time.checked_add(DEFAULT_DUTY).ok()).unwrap_or(signed.time);
                 Self::Duty(Some(OnDuty { person: person.clone(), since: signed.time, until, taken: true }))
             }
             CommandType::LeaveDuty => Self::Duty(None),

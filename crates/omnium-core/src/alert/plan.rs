@@ -9,8 +9,8 @@ use crate::named_enum;
 use crate::settings::Channel;
 
 /// More new alerts of one kind than this are one thread, so that they page once.
-const MOST_THREADS_OF_A_KIND: usize = 5;
-const MOST_ITEMS: usize = 2_000;
+const MAX_THREADS_OF_A_KIND: usize = 5;
+const MAX_ITEMS: usize = 2_000;
 /// For how long an ended alert is kept on the board, since it decides when its effects are free to be sent.
 const AFTERGLOW: SignedDuration = SignedDuration::from_secs(60);
 /// The end of an alert is no news after this long.
@@ -117,7 +117,7 @@ impl AlertSnapshot<'_> {
         let news = self.alerts.iter().filter_map(|one| Some((one, self.news(one, channel, heard.get(&one.id))?)));
         let mut news: Vec<(&StoredAlert, NoticeEvent)> = news.collect();
         news.sort_by_cached_key(|(one, event)| (*event, std::cmp::Reverse(self.severity(one)), one.alert.kind, one.id));
-        news.truncate(MOST_ITEMS);
+        news.truncate(MAX_ITEMS);
         let mut new = BTreeMap::<(NoticeEvent, AlertKind), Vec<i64>>::new();
         for (one, event) in news.iter().filter(|(one, _)| !heard.contains_key(&one.id)) {
             new.entry((*event, one.alert.kind)).or_default().push(one.id);
@@ -128,7 +128,7 @@ impl AlertSnapshot<'_> {
         let unresolved: BTreeSet<i64> = self.open().filter_map(thread_of).collect();
         let (mut threads, mut items) = (BTreeSet::new(), Vec::new());
         for (one, event) in news {
-            let many = new.get(&(event, one.alert.kind)).filter(|ids| ids.len() > MOST_THREADS_OF_A_KIND);
+            let many = new.get(&(event, one.alert.kind)).filter(|ids| ids.len() > MAX_THREADS_OF_A_KIND);
             let thread = thread_of(one).or(many.map(|ids| ids[0])).unwrap_or(one.id);
             if threads.len() < channel.kind.most_threads() || threads.contains(&thread) {
                 threads.insert(thread);

@@ -12,9 +12,9 @@ use crate::refusal::Refusal;
 use crate::sender::Sender;
 use crate::text::{quote_value, trim};
 
-pub const MOST_COMMAND_BYTES: usize = 1024 * 1024;
-const MOST_TEXT_CHARS: usize = 2_000;
-const MOST_ITEMS: usize = 1_000;
+pub const MAX_COMMAND_BYTES: usize = 1024 * 1024;
+const MAX_TEXT_CHARS: usize = 2_000;
+const MAX_ITEMS: usize = 1_000;
 
 /// A command whose members are those of its [`Spec`], each in the right form.
 #[derive(Clone, Debug, PartialEq)]
@@ -129,23 +129,23 @@ fn check_form(form: ParamType, value: &Value) -> Result<(), InputError> {
         (ParamType::Seq, _) => wrong("a log number", "send the competition's seq as you saw it"),
         (ParamType::Number, _) if value.as_i64().is_some_and(|number| number > 0) => Ok(()),
         (ParamType::Number, _) => wrong("a whole number from 1", "write it without quotes"),
-        (ParamType::Numbers, Value::Array(items)) if (1..=MOST_ITEMS).contains(&items.len()) => {
+        (ParamType::Numbers, Value::Array(items)) if (1..=MAX_ITEMS).contains(&items.len()) => {
             items.iter().try_for_each(|item| check_form(ParamType::Number, item))
         }
         (ParamType::Numbers, _) => wrong("a list of 1 to 1,000 numbers", "write it like [3,17]"),
-        (ParamType::Text, Value::String(text)) if text.chars().count() <= MOST_TEXT_CHARS => Ok(()),
+        (ParamType::Text, Value::String(text)) if text.chars().count() <= MAX_TEXT_CHARS => Ok(()),
         (ParamType::Text, _) => wrong("text of up to 2,000 characters", "write it in double quotes"),
-        (ParamType::Texts | ParamType::TextsOrNull, Value::Array(items)) if items.len() <= MOST_ITEMS => {
+        (ParamType::Texts | ParamType::TextsOrNull, Value::Array(items)) if items.len() <= MAX_ITEMS => {
             items.iter().try_for_each(|item| check_form(ParamType::Text, item))
         }
         (ParamType::Texts | ParamType::TextsOrNull, _) => {
             wrong("a list of up to 1,000 names", "write it like [\"a\",\"b\"]")
         }
-        (ParamType::Values, Value::Object(values)) if values.len() <= MOST_ITEMS => Ok(()),
+        (ParamType::Values, Value::Object(values)) if values.len() <= MAX_ITEMS => Ok(()),
         (ParamType::Values, _) => wrong("an object of up to 1,000 values", "write it like {\"venue\":\"Pitch 2\"}"),
         (ParamType::Counter, _) if value.as_i64().is_some_and(|number| number >= 0) => Ok(()),
         (ParamType::Counter, _) => wrong("a whole number from 0", "write it without quotes"),
-        (ParamType::Actions, Value::Array(items)) if items.len() <= MOST_ITEMS => Ok(()),
+        (ParamType::Actions, Value::Array(items)) if items.len() <= MAX_ITEMS => Ok(()),
         (ParamType::Actions, _) => {
             wrong("a list of up to 1,000 actions", "write it like [{\"id\":\"a1\",\"type\":\"start\"}]")
         }

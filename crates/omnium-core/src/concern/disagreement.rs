@@ -17,7 +17,7 @@ use crate::{compare, list, official};
 
 pub(super) struct Disagreement {
     pub cause: String,
-    pub concern: RecordAlert,
+    pub record_alert: RecordAlert,
     /// Whether the wait for `disagree_after` starts again.
     pub restarts: bool,
 }
@@ -35,7 +35,7 @@ impl RecordReview<'_> {
 
             // Ranks that `derived` has added leave the result its source's.
             let is_ranked = field.is(BuiltinField::Result) && winner.source.is_derived();
-            let holding = self.sheet.ranked_for.as_ref().filter(|_| is_ranked).unwrap_or(&winner.source);
+            let holding = self.record_state.ranked_for.as_ref().filter(|_| is_ranked).unwrap_or(&winner.source);
             found.extend(self.of_siblings(field, holding).unwrap_or_default());
         }
         found
@@ -43,7 +43,7 @@ impl RecordReview<'_> {
 
     fn of_source(&self, field: &Field, winner: &Winner, source: &SourceCode) -> Option<Disagreement> {
         let ranking = self.resolution.ranking(field);
-        let (entry, theirs) = resolve::voice_of(self.sheet, source, field, ranking)?;
+        let (entry, theirs) = resolve::voice_of(self.record_state, source, field, ranking)?;
         let ours = self.published.value(field);
         // The winner's quarrel with a locked value is a challenge, which has an alert of its own.
         let is_challenger = winner.source == *source && !list::same(field, &winner.value, ours);
@@ -53,9 +53,9 @@ impl RecordReview<'_> {
         if is_challenger || !ranking.sources.contains(&entry) || (compare::agree(field, &theirs, ours) && !is_missing) {
             return None;
         }
-        let holder = match official::lock_on(self.record.kind, &self.sheet.standing, field) {
+        let holder = match official::lock_on(self.record.kind, &self.record_state.official_state, field) {
             Some(lock) if lock.fields.contains_key(field) => "official".to_owned(),
-            _ if winner.ground == WinReason::TakeOver => {
+            _ if winner.win_reason == WinReason::TakeOver => {
                 format!("from {}, which has taken over until switch_back", winner.source)
             }
             _ if winner.parts.is_empty() => format!("from {}", winner.entry),
@@ -69,15 +69,15 @@ impl RecordReview<'_> {
         );
         let alert = self.alert(text, field, &theirs, ours).with("source", source.as_str());
         let cause = format!("disagreement/{field}/{source}");
-        Some(Disagreement { cause, concern: concern(alert, field, &theirs, ours), restarts: false })
+        Some(Disagreement { cause, record_alert: record_alert(alert, field, &theirs, ours), restarts: false })
     }
 
     /// One concern for each input of the source that differs from what the source as a whole says.
     fn of_siblings(&self, field: &Field, source: &SourceCode) -> Option<Vec<Disagreement>> {
-        let siblings = self.sheet.sources.get(source)?.siblings.as_ref()?;
+        let siblings = self.record_state.sources.get(source)?.siblings.as_ref()?;
         let ranking = self.resolution.ranking(field);
-        let (entry, _) = resolve::voice_of(self.sheet, source, field, ranking)?;
-        let combined = resolve::siblings_of(self.sheet, &entry, field, ranking)?;
+        let (entry, _) = resolve::voice_of(self.record_state, source, field, ranking)?;
+        let combined = resolve::siblings_of(self.record_state, &entry, field, ranking)?;
         let ours = self.published.value(field);
         let differs = |sibling: &Sibling, own: &Value, value: &Value| {
             !siblings::adds_up(field, own, value)
@@ -85,13 +85,13 @@ impl RecordReview<'_> {
                 || (field.is(BuiltinField::Result) && siblings::lacks_marks_of(value, own))
         };
         // A page that has dropped the fixture still counts while its last score is shown under another page's status.
-        let scoring = resolve::siblings_of(self.sheet, &entry, &BuiltinField::Result.into(), ranking)
+        let scoring = resolve::siblings_of(self.record_state, &entry, &BuiltinField::Result.into(), ranking)
             .filter(|_| field.is(BuiltinField::Status));
         let scoring = scoring.and_then(|result| siblings.all.get_key_value(result.holder));
 
         let mut found: Vec<Disagreement> = Vec::new();
         for (name, sibling) in siblings.listed(self.settings, source).chain(scoring) {
-            let Some(theirs) = sibling.said.get(field) else { continue };
+            let Some(theirs) = sibling.source_values.get(field) else { continue };
             let cause = format!("disagreement/{field}/{source}/{}", name.input());
             let is_on_the_list = ranking.sources.contains(&ranking.entry_for(source, name.input()));
             let is_told = found.iter().any(|other| other.cause == cause);
@@ -117,11 +117,12 @@ impl RecordReview<'_> {
                 alert = alert.with("offer", offer);
             }
             // An input that is behind, and still moving, is only late.
-            let last_told = self.sheet.concerns.get(&cause).and_then(|earlier| earlier.alert.details.get("value"));
+            let last_told =
+                self.record_state.record_alerts.get(&cause).and_then(|earlier| earlier.alert.details.get("value"));
             let has_moved = last_told
                 .is_some_and(|last| siblings::fingerprint(field, last) != siblings::fingerprint(field, theirs));
             let restarts = has_moved && siblings.lags(field, name, holder);
-            found.push(Disagreement { cause, concern: concern(alert, field, theirs, ours), restarts });
+            found.push(Disagreement { cause, record_alert: record_alert(alert, field, theirs, ours), restarts });
         }
         Some(found)
     }
@@ -170,6 +171,6 @@ impl RecordReview<'_> {
     }
 }
 
-fn concern(alert: Alert, field: &Field, theirs: &Value, ours: &Value) -> RecordAlert {
+fn record_alert(alert: Alert, field: &Field, theirs: &Value, ours: &Value) -> RecordAlert {
     RecordAlert { alert, about: Digest::of(&[theirs, ours].map(|value| list::canonical(field, value))) }
 }

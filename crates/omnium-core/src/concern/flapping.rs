@@ -68,8 +68,8 @@ fn short_fingerprint(field: &Field, value: &Value) -> String {
 }
 
 /// Whether a result holds only what goes up and down in ordinary play: live ranks, or the points of one game of many.
-fn is_ordinary_play(settings: &Settings, sheet: &RecordState, resolution: &Resolution, result: &Value) -> bool {
-    let status = resolve::stated_value(sheet, resolution, BuiltinField::Status);
+fn is_ordinary_play(settings: &Settings, record_state: &RecordState, resolution: &Resolution, result: &Value) -> bool {
+    let status = resolve::stated_value(record_state, resolution, BuiltinField::Status);
     if status == Status::Finished.name() || !result.is_array() {
         return false;
     }
@@ -82,28 +82,29 @@ fn is_ordinary_play(settings: &Settings, sheet: &RecordState, resolution: &Resol
 /// Notes each watched value that the speaking source has changed.
 pub(super) fn note_changes(
     settings: &Settings,
-    sheet: &mut RecordState,
+    record_state: &mut RecordState,
     resolution: &Resolution,
     trigger: Trigger<'_>,
 ) {
     let Some(source) = trigger.speaker.filter(|source| trigger.before.sources.contains_key(source)) else { return };
     for field in WATCHED.map(Field::from) {
         let ranking = resolution.ranking(&field);
-        let [was, is] = [trigger.before, sheet].map(|sheet| Some(resolve::voice_of(sheet, source, &field, ranking)?.1));
-        let has_history = sheet.recent_values.get(source).is_some_and(|fields| fields.contains_key(&field));
+        let [was, is] = [trigger.before, record_state]
+            .map(|record_state| Some(resolve::voice_of(record_state, source, &field, ranking)?.1));
+        let has_history = record_state.recent_values.get(source).is_some_and(|fields| fields.contains_key(&field));
         if was == is || (was.is_none() && !has_history) {
             continue;
         }
         let [was, is] = [was, is].map(Option::unwrap_or_default);
-        if field.is(BuiltinField::Result) && is_ordinary_play(settings, sheet, resolution, &is) {
-            if let Some(fields) = sheet.recent_values.get_mut(source) {
+        if field.is(BuiltinField::Result) && is_ordinary_play(settings, record_state, resolution, &is) {
+            if let Some(fields) = record_state.recent_values.get_mut(source) {
                 fields.remove(&field);
             }
             continue;
         }
         let [was, is] = [was, is].map(|value| short_fingerprint(&field, &value));
         if was != is {
-            let recent = sheet.recent_values.entry(source.clone()).or_default().entry(field).or_default();
+            let recent = record_state.recent_values.entry(source.clone()).or_default().entry(field).or_default();
             if recent.values.is_empty() {
                 recent.values.push(was);
             }
@@ -113,9 +114,13 @@ pub(super) fn note_changes(
 }
 
 /// The watcher ends each of these alerts at its `until`.
-pub(super) fn concerns(record: &RecordRef, sheet: &RecordState, now: Timestamp) -> Vec<(String, RecordAlert)> {
+pub(super) fn record_alerts(
+    record: &RecordRef,
+    record_state: &RecordState,
+    now: Timestamp,
+) -> Vec<(String, RecordAlert)> {
     let mut found = Vec::new();
-    for (source, fields) in &sheet.recent_values {
+    for (source, fields) in &record_state.recent_values {
         for (field, recent) in fields {
             let Some(until) = recent.flaps_until().filter(|until| now < *until) else { continue };
             let text = format!(

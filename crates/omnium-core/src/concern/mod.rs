@@ -45,27 +45,27 @@ pub(crate) struct Trigger<'a> {
 pub(crate) fn review(
     settings: &Settings,
     record: &RecordRef,
-    sheet: &mut RecordState,
+    record_state: &mut RecordState,
     resolution: &Resolution,
     mut findings: Findings,
     trigger: Trigger<'_>,
 ) {
     let now = trigger.now;
-    flapping::note_changes(settings, sheet, resolution, trigger);
-    let mut found = BTreeMap::from_iter(flapping::concerns(record, sheet, now));
-    found.extend(taken_back::concern(record, sheet, resolution, trigger));
-    found.extend(reused_key::concern(record, sheet, trigger));
+    flapping::note_changes(settings, record_state, resolution, trigger);
+    let mut found = BTreeMap::from_iter(flapping::record_alerts(record, record_state, now));
+    found.extend(taken_back::record_alert(record, record_state, resolution, trigger));
+    found.extend(reused_key::record_alert(record, record_state, trigger));
     let mut restarted = Vec::new();
-    if sheet.seal.is_none() {
-        let mut scoring = std::mem::take(&mut sheet.scoring);
-        scoring.review(sheet.as_said());
-        sheet.scoring = scoring;
+    if record_state.checkpoint.is_none() {
+        let mut scoring = std::mem::take(&mut record_state.scoring);
+        scoring.review(record_state.own_sources());
+        record_state.scoring = scoring;
     }
-    if let Some(published) = &sheet.published {
-        let review = RecordReview { settings, record, sheet, resolution, published, now };
-        for Disagreement { cause, concern, restarts } in review.disagreements() {
+    if let Some(published) = &record_state.published {
+        let review = RecordReview { settings, record, record_state, resolution, published, now };
+        for Disagreement { cause, record_alert, restarts } in review.disagreements() {
             restarted.extend(restarts.then(|| cause.clone()));
-            found.insert(cause, concern);
+            found.insert(cause, record_alert);
         }
         found.extend(review.strangers_in_result());
         found.extend(review.challenge().or_else(|| review.challenged_tally()));
@@ -73,15 +73,17 @@ pub(crate) fn review(
             let text = format!("{record} has places that its marks do not bear out: {contradiction}");
             findings.add("places", AlertKind::Contradiction, text, None);
         }
-        for (cause, warning) in sheet.scoring.doubles() {
+        for (cause, warning) in record_state.scoring.doubles() {
             findings.add(&cause, AlertKind::DoubleEntry, format!("{record}: {warning}"), None);
         }
         found.extend(findings.0);
-        found
-            .values_mut()
-            .for_each(|concern: &mut RecordAlert| concern.alert = concern.alert.clone().in_sport(published));
+        found.values_mut().for_each(|record_alert: &mut RecordAlert| {
+            record_alert.alert = record_alert.alert.clone().in_sport(published)
+        });
     }
-    if let Some(key) = sheet.key.as_ref().filter(|_| sheet.review_state(record.kind) == Some(ReviewState::Waiting)) {
+    if let Some(key) =
+        record_state.key.as_ref().filter(|_| record_state.review_state(record.kind) == Some(ReviewState::Waiting))
+    {
         let text = format!(
             "{}'s {} {} may be one that we hold. Its rows wait until someone links it",
             key.source,
@@ -93,7 +95,7 @@ pub(crate) fn review(
             RecordAlert { alert: Alert::new(AlertKind::RowsWaiting, text, now), about: Digest::of(key) },
         );
     }
-    if let Some(twin) = &sheet.twin {
+    if let Some(twin) = &record_state.twin {
         let twin = RecordRef::new(record.kind, twin.clone());
         let text = format!(
             "{record} may be {twin}, and clients have both. An edit or an official result rests on it, so a person must link it"
@@ -102,17 +104,19 @@ pub(crate) fn review(
         let alert = Alert::new(AlertKind::RowsWaiting, text, now).with("offer", offer);
         found.insert("twin".to_owned(), RecordAlert { alert, about: Digest::of(&twin) });
     }
-    sheet.dismissed.retain(|cause, about| found.get(cause).is_some_and(|concern| concern.about == *about));
-    found.retain(|cause, _| !sheet.dismissed.contains_key(cause));
+    record_state
+        .dismissed
+        .retain(|cause, about| found.get(cause).is_some_and(|record_alert| record_alert.about == *about));
+    found.retain(|cause, _| !record_state.dismissed.contains_key(cause));
     for (cause, RecordAlert { alert, .. }) in &mut found {
-        let earlier = sheet.concerns.get(cause).filter(|_| !restarted.contains(cause));
+        let earlier = record_state.record_alerts.get(cause).filter(|_| !restarted.contains(cause));
         alert.since = earlier.map_or(now, |earlier| earlier.alert.since);
         alert.opens = match alert.kind {
             AlertKind::Disagreement => alert.since.checked_add(settings.disagree_after).unwrap_or(Timestamp::MAX),
             _ => alert.since,
         };
     }
-    sheet.concerns = found;
+    record_state.record_alerts = found;
 }
 
 fn contradiction(settings: &Settings, fixture: &Published) -> Option<String> {
@@ -124,7 +128,7 @@ fn contradiction(settings: &Settings, fixture: &Published) -> Option<String> {
 struct RecordReview<'a> {
     settings: &'a Settings,
     record: &'a RecordRef,
-    sheet: &'a RecordState,
+    record_state: &'a RecordState,
     resolution: &'a Resolution,
     published: &'a Published,
     now: Timestamp,
@@ -132,15 +136,15 @@ struct RecordReview<'a> {
 
 impl RecordReview<'_> {
     fn challenge(&self) -> Option<(String, RecordAlert)> {
-        let challenge = self.sheet.standing.challenge.as_ref()?;
+        let challenge = self.record_state.official_state.challenge.as_ref()?;
         let mut differences = Vec::new();
-        for field in official::challenged_fields(self.record.kind, self.sheet, self.resolution) {
+        for field in official::challenged_fields(self.record.kind, self.record_state, self.resolution) {
             let source = self.resolution.winners.get(&field).map_or("no source", |winner| winner.entry.as_str());
             let theirs = brief(self.resolution.value(&field));
             let ours = brief(self.published.value(&field));
             differences.push(format!("{source} now gives {field} {theirs}; official is {ours}"));
         }
-        let held = &self.sheet.standing.lock.as_ref()?.frozen_affiliations;
+        let held = &self.record_state.official_state.lock.as_ref()?.frozen_affiliations;
         for (who, org) in &challenge.affiliations.orgs {
             let official = held.orgs.get(who).map_or("nobody", |org| org.as_str());
             differences.push(format!("{who} now has the org {org}; officially it counts for {official}"));
@@ -159,7 +163,7 @@ impl RecordReview<'_> {
     /// An org whose winning tally lacks official medals.
     fn challenged_tally(&self) -> Option<(String, RecordAlert)> {
         let field = BuiltinField::Tally.into();
-        let kept = self.sheet.retained_fields.get(&field)?;
+        let kept = self.record_state.retained_fields.get(&field)?;
         let source = self.resolution.winners.get(&field).map_or("no source", |winner| winner.entry.as_str());
         let offered = self.resolution.value(&field);
         let text = format!(

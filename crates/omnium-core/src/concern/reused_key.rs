@@ -16,14 +16,14 @@ use crate::sheet::RecordState;
 
 const CAUSE: &str = "reused_key";
 
-fn stated(said: &SourceValues, field: BuiltinField) -> &Value {
-    said.get(&field.into()).unwrap_or(&Value::Null)
+fn stated(source_values: &SourceValues, field: BuiltinField) -> &Value {
+    source_values.get(&field.into()).unwrap_or(&Value::Null)
 }
 
 /// A source's old result stays in place until it states another, so its sides count first.
-fn competitors(said: &SourceValues) -> BTreeSet<&str> {
-    let sides = compare::competitors(stated(said, BuiltinField::Sides));
-    if sides.is_empty() { compare::competitors(stated(said, BuiltinField::Result)) } else { sides }
+fn competitors(source_values: &SourceValues) -> BTreeSet<&str> {
+    let sides = compare::competitors(stated(source_values, BuiltinField::Sides));
+    if sides.is_empty() { compare::competitors(stated(source_values, BuiltinField::Result)) } else { sides }
 }
 
 /// The competitors of a finished fixture that the source now gives to others, at another time.
@@ -39,14 +39,19 @@ fn replaced(was: &SourceValues, is: &SourceValues) -> Option<Value> {
     if old.is_empty() || new.is_empty() || old.is_subset(&new) || new.is_subset(&old) { None } else { Some(json!(old)) }
 }
 
-pub(super) fn concern(record: &RecordRef, sheet: &RecordState, trigger: Trigger<'_>) -> Option<(String, RecordAlert)> {
-    if let Some(open) = sheet.concerns.get(CAUSE) {
+pub(super) fn record_alert(
+    record: &RecordRef,
+    record_state: &RecordState,
+    trigger: Trigger<'_>,
+) -> Option<(String, RecordAlert)> {
+    if let Some(open) = record_state.record_alerts.get(CAUSE) {
         let source = SourceCode::new(open.alert.details.get("source")?.as_str()?);
-        let are_back = json!(competitors(sheet.as_said().get(&source)?)) == *open.alert.details.get("was")?;
+        let are_back =
+            json!(competitors(record_state.own_sources().get(&source)?)) == *open.alert.details.get("was")?;
         return if are_back { None } else { Some((CAUSE.to_owned(), open.clone())) };
     }
     let source = trigger.speaker?;
-    let was = replaced(trigger.before.as_said().get(source)?, sheet.as_said().get(source)?)?;
+    let was = replaced(trigger.before.own_sources().get(source)?, record_state.own_sources().get(source)?)?;
     let text = format!(
         "{source} has given the finished {record} another time and other competitors than {}. If it uses one key for several \
          fixtures, put the day in the key, and retract that run",

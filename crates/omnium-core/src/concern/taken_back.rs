@@ -14,17 +14,17 @@ use crate::{derive, list};
 
 const CAUSE: &str = "medal_taken_back";
 
-pub(super) fn concern(
+pub(super) fn record_alert(
     record: &RecordRef,
-    sheet: &RecordState,
+    record_state: &RecordState,
     resolution: &Resolution,
     trigger: Trigger<'_>,
 ) -> Option<(String, RecordAlert)> {
-    let open = sheet.concerns.get(CAUSE).map(|concern| &concern.alert.details);
+    let open = record_state.record_alerts.get(CAUSE).map(|record_alert| &record_alert.alert.details);
     let earlier = open.and_then(|details| details.get("was")).unwrap_or(&Value::Null);
     let (was, what) = match record.kind {
-        Kind::Event => of_event(earlier, sheet, trigger)?,
-        Kind::Org => of_org(earlier, sheet, resolution, trigger)?,
+        Kind::Event => of_event(earlier, record_state, trigger)?,
+        Kind::Org => of_org(earlier, record_state, resolution, trigger)?,
         Kind::Fixture | Kind::Participant => return None,
     };
     let first_source = open.and_then(|details| details.get("source")?.as_str());
@@ -36,12 +36,12 @@ pub(super) fn concern(
 }
 
 /// The medals that are missing, and those in words. `earlier` are the ones that the open alert has.
-fn of_event(earlier: &Value, sheet: &RecordState, trigger: Trigger<'_>) -> Option<(Value, String)> {
+fn of_event(earlier: &Value, record_state: &RecordState, trigger: Trigger<'_>) -> Option<(Value, String)> {
     let mut lost = derive::medals_in(earlier);
     if trigger.speaker.is_some() {
         lost.extend(derive::medals_in(trigger.before.published_value(BuiltinField::Medals)));
     }
-    let held = derive::medals_in(sheet.published_value(BuiltinField::Medals));
+    let held = derive::medals_in(record_state.published_value(BuiltinField::Medals));
     lost.retain(|medal| !held.contains(medal));
     let rows: Value = lost.iter().map(|(who, medal)| json!({"competitor": who.id, "medal": medal})).collect();
     let words: Vec<String> = lost.iter().map(|(who, medal)| format!("{} no longer has {medal}", who.id)).collect();
@@ -51,19 +51,21 @@ fn of_event(earlier: &Value, sheet: &RecordState, trigger: Trigger<'_>) -> Optio
 /// The tally that a stated one has fallen from, and that in words. A counted one falls only with an event's medals.
 fn of_org(
     earlier: &Value,
-    sheet: &RecordState,
+    record_state: &RecordState,
     resolution: &Resolution,
     trigger: Trigger<'_>,
 ) -> Option<(Value, String)> {
-    let tally = sheet.published_value(BuiltinField::Tally);
+    let tally = record_state.published_value(BuiltinField::Tally);
     let is_lower_than =
         |other: &Value| Medal::ALL.iter().any(|medal| medal_count(tally, medal) < medal_count(other, medal));
     let last = trigger.before.published_value(BuiltinField::Tally);
-    let stated = |sheet: &RecordState| sheet.sources.get(trigger.speaker?)?.get(&BuiltinField::Tally.into()).cloned();
+    let stated = |record_state: &RecordState| {
+        record_state.sources.get(trigger.speaker?)?.get(&BuiltinField::Tally.into()).cloned()
+    };
     let is_counted =
         resolution.winners.get(&BuiltinField::Tally.into()).is_none_or(|winner| winner.source.is_derived());
-    let is_stated =
-        stated(trigger.before) != stated(sheet) && (!is_counted || stated(trigger.before).as_ref() == Some(last));
+    let is_stated = stated(trigger.before) != stated(record_state)
+        && (!is_counted || stated(trigger.before).as_ref() == Some(last));
 
     let was = if is_stated && is_lower_than(last) { last } else { earlier };
     if !is_lower_than(was) {

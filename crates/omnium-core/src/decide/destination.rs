@@ -7,14 +7,14 @@ use crate::feed::Pattern;
 use crate::refusal::{Code, Refusal};
 use crate::text::quote;
 
-pub(super) fn check(work: &DecisionDraft<'_>, command: &Command) -> Result<(), Refusal> {
-    let destination = work.settings.destination(command.destination().unwrap_or_default());
+pub(super) fn check(draft: &DecisionDraft<'_>, command: &Command) -> Result<(), Refusal> {
+    let destination = draft.settings.destination(command.destination().unwrap_or_default());
     let destination = destination.map_err(|fault| Refusal::of(Code::NotFound, fault))?;
     if command.kind == CommandType::SwitchOff && command.reason().is_none() {
         return Err(InputError::new("switch_off needs a reason", "say why, for whoever finds it switched off").into());
     }
     for text in command.texts("files").unwrap_or_default() {
-        let pattern = Pattern::parse(&text, &work.settings.feeds)?;
+        let pattern = Pattern::parse(&text, &draft.settings.feeds)?;
         if !destination.files.iter().any(|taken| taken.meets(&pattern)) {
             let taken: Vec<&str> = destination.files.iter().map(Pattern::as_str).collect();
             let cause = format!("{} does not take {}", destination.code, quote(&text));

@@ -24,7 +24,7 @@ use crate::{compare, derive, identity, list, value};
 const MARK: &str = "DSQ";
 
 pub(super) fn rederive(
-    work: &mut DecisionDraft<'_>,
+    draft: &mut DecisionDraft<'_>,
     record: Option<RecordRef>,
     command: &Command,
 ) -> Result<(), Refusal> {
@@ -33,36 +33,36 @@ pub(super) fn rederive(
             return Err(InputError::new("it names a record and a sport", "name one, or neither").into());
         }
         (Some(record), None) => {
-            work.existing(&record)?;
-            work.follows_anyway = Some(record.clone());
+            draft.existing(&record)?;
+            draft.follows_anyway = Some(record.clone());
             vec![record]
         }
         (None, Some(sport)) => {
-            let records = work.state.tagged(&[IndexKey::sport(&value::sport(sport)?)])?.concat();
+            let records = draft.state.indexed(&[IndexKey::sport(&value::sport(sport)?)])?.concat();
             if records.is_empty() {
                 return Err(InputError::new(format!("no record has the sport {sport}"), "check its spelling").into());
             }
             records
         }
-        (None, None) => [work.state.records(Kind::Fixture)?, work.state.records(Kind::Event)?].concat(),
+        (None, None) => [draft.state.records(Kind::Fixture)?, draft.state.records(Kind::Event)?].concat(),
     };
-    work.to_derive.extend(records.iter().filter(|record| record.kind == Kind::Event).cloned());
-    Ok(work.draft_all(&records)?)
+    draft.to_derive.extend(records.iter().filter(|record| record.kind == Kind::Event).cloned());
+    Ok(draft.draft_all(&records)?)
 }
 
-pub(super) fn disqualify(work: &mut DecisionDraft<'_>, record: &RecordRef, command: &Command) -> Result<(), Refusal> {
+pub(super) fn disqualify(draft: &mut DecisionDraft<'_>, record: &RecordRef, command: &Command) -> Result<(), Refusal> {
     let field = match record.kind {
         Kind::Fixture => BuiltinField::Result,
         Kind::Event => BuiltinField::Medals,
         _ => return Err(InputError::new(format!("{record} has no result"), "name a fixture, or an event").into()),
     };
-    let sheet = work.existing(record)?;
-    if sheet.standing.lock.is_some() {
-        require_supervisor(work, record, "disqualify in it")?;
+    let record_state = draft.existing(record)?;
+    if record_state.official_state.lock.is_some() {
+        require_supervisor(draft, record, "disqualify in it")?;
     }
     let named = RecordRef::new(Kind::Participant, Id::of_key(command.text("competitor").unwrap_or_default(), None));
-    let who = identity::canonical_id(&mut work.state, &named)?.id;
-    let Some(published) = sheet.published.as_deref().filter(|published| published.get(field).is_array()) else {
+    let who = identity::canonical_id(&mut draft.state, &named)?.id;
+    let Some(published) = record_state.published.as_deref().filter(|published| published.get(field).is_array()) else {
         return Err(wrong_state(format!("{record} has no published {field}"), "there is no place to take away yet"));
     };
     let rows = published.rows(field);
@@ -73,38 +73,38 @@ pub(super) fn disqualify(work: &mut DecisionDraft<'_>, record: &RecordRef, comma
     if compare::is_disqualified(&rows[out]) {
         return Err(wrong_state(format!("{who} is disqualified in {record} already"), "there is nothing to do"));
     }
-    seen::check(work, record, command.seen(), &[Field::from(field).into()], true)?;
+    seen::check(draft, record, command.seen(), &[Field::from(field).into()], true)?;
     if record.kind == Kind::Event {
         let mut struck = rows.to_vec();
         derive::strike_out(&mut struck, out);
         struck.remove(out);
-        return carry_out(work, record, medal_edits(struck));
+        return carry_out(draft, record, medal_edits(struck));
     }
     let mark = Path { field: field.into(), row: Some(who.to_string()), member: Some("irm".to_owned()) };
-    let edits = result_edits(work, published, mark.clone());
+    let edits = result_edits(draft, published, mark.clone());
     let mut after = published.clone();
     after.fields.entry(field.into()).and_modify(|result| derive::strike(Arc::make_mut(result), &mark));
     edits.values.iter().for_each(|(path, value)| {
         _ = path.set(Arc::make_mut(after.fields.entry(path.field.clone()).or_default()), value)
     });
     let warning = || format!("{who} had qualified; set who goes through instead, unless the source will");
-    work.warnings.extend((rows[out]["qualified"].is_string() && !sheet.qualifies).then(warning));
-    carry_out(work, record, edits)?;
-    follow_in_event(work, published, &after, &who)
+    draft.warnings.extend((rows[out]["qualified"].is_string() && !record_state.qualifies).then(warning));
+    carry_out(draft, record, edits)?;
+    follow_in_event(draft, published, &after, &who)
 }
 
-fn carry_out(work: &mut DecisionDraft<'_>, record: &RecordRef, edits: Edits) -> Result<(), Refusal> {
-    if work.waits || work.state.sheet(record)?.standing.lock.is_some() {
-        return result::ask(work, record, ResultAction::Edit(edits));
+fn carry_out(draft: &mut DecisionDraft<'_>, record: &RecordRef, edits: Edits) -> Result<(), Refusal> {
+    if draft.waits || draft.state.record_state(record)?.official_state.lock.is_some() {
+        return result::ask(draft, record, ResultAction::Edit(edits));
     }
-    let signed = work.signed.clone();
-    Ok(override_values(work, record, &edits, &signed)?)
+    let signed = draft.signed.clone();
+    Ok(override_values(draft, record, &edits, &signed)?)
 }
 
 /// A match ends there and then. A field goes on.
-fn result_edits(work: &DecisionDraft<'_>, published: &Published, mark: Path) -> Edits {
+fn result_edits(draft: &DecisionDraft<'_>, published: &Published, mark: Path) -> Edits {
     let mut edits = Edits { values: [(mark.clone(), MARK.into())].into(), strike: Some(mark), ..Edits::default() };
-    let is_measured = work.settings.sports.rules_of(published).is_some_and(|rules| rules.measured().is_some());
+    let is_measured = draft.settings.sports.rules_of(published).is_some_and(|rules| rules.measured().is_some());
     let is_live = matches!(published.status(), Some(Status::Live | Status::Interrupted));
     let mut set = |field: BuiltinField, value: &str| edits.values.insert(Field::from(field).into(), value.into());
     if !is_measured && published.rows(BuiltinField::Result).len() == 2 {
@@ -115,9 +115,10 @@ fn result_edits(work: &DecisionDraft<'_>, published: &Published, mark: Path) -> 
     edits
 }
 
-fn is_worked_out(work: &DecisionDraft<'_>, kind: Kind, sheet: &RecordState, field: BuiltinField) -> bool {
-    let winners = Resolution::of(&work.settings, kind, sheet).winners;
-    sheet.standing.lock.is_none() && winners.get(&field.into()).is_some_and(|winner| winner.source.is_derived())
+fn is_worked_out(draft: &DecisionDraft<'_>, kind: Kind, record_state: &RecordState, field: BuiltinField) -> bool {
+    let winners = Resolution::of(&draft.settings, kind, record_state).winners;
+    record_state.official_state.lock.is_none()
+        && winners.get(&field.into()).is_some_and(|winner| winner.source.is_derived())
 }
 
 fn medal_edits(mut rows: Vec<Value>) -> Edits {
@@ -130,27 +131,27 @@ fn medal_edits(mut rows: Vec<Value>) -> Edits {
 
 /// An event's medals follow on their own only while `derived` gives them and they are not official.
 fn follow_in_event(
-    work: &mut DecisionDraft<'_>,
+    draft: &mut DecisionDraft<'_>,
     before: &Published,
     after: &Published,
     who: &Id,
 ) -> Result<(), Refusal> {
     let Some(event) = before.event() else { return Ok(()) };
-    let sheet = work.state.sheet(&event)?;
-    let held = sheet.published.as_ref().map(|event| event.rows(BuiltinField::Medals)).unwrap_or_default();
+    let record_state = draft.state.record_state(&event)?;
+    let held = record_state.published.as_ref().map(|event| event.rows(BuiltinField::Medals)).unwrap_or_default();
     let (was, is) = (derive::medals_given(before), derive::medals_given(after));
     if !was.iter().any(|(holder, _)| holder == who) {
         let holds_one = held.iter().any(|row| row["competitor"] == who.as_str());
         let warning =
             || format!("{who} keeps a medal in {event}, which this fixture does not give; disqualify there too");
-        work.warnings.extend(holds_one.then(warning));
+        draft.warnings.extend(holds_one.then(warning));
         return Ok(());
     }
-    if held.is_empty() || is_worked_out(work, Kind::Event, &sheet, BuiltinField::Medals) {
+    if held.is_empty() || is_worked_out(draft, Kind::Event, &record_state, BuiltinField::Medals) {
         return Ok(());
     }
-    if sheet.standing.lock.is_some() {
-        require_supervisor(work, &event, "move its medals")?;
+    if record_state.official_state.lock.is_some() {
+        require_supervisor(draft, &event, "move its medals")?;
     }
     let mut rows = held.to_vec();
     rows.retain(|row| row["competitor"] != who.as_str());
@@ -160,5 +161,5 @@ fn follow_in_event(
             None => rows.push(serde_json::json!({"competitor": holder, "medal": medal})),
         }
     }
-    carry_out(work, &event, medal_edits(rows))
+    carry_out(draft, &event, medal_edits(rows))
 }

@@ -21,37 +21,41 @@ use crate::state::{State, StoreResult};
 use crate::text::shorten;
 use crate::value::ValueParser;
 
-pub(super) fn edit(work: &mut DecisionDraft<'_>, record: &RecordRef, command: &Command) -> Result<(), Refusal> {
-    let edits = read_edits(work, record.kind, command)?;
-    let edits = redirected(work, edits)?;
-    let sheet = work.state.sheet(record)?;
+pub(super) fn edit(draft: &mut DecisionDraft<'_>, record: &RecordRef, command: &Command) -> Result<(), Refusal> {
+    let edits = read_edits(draft, record.kind, command)?;
+    let edits = redirected(draft, edits)?;
+    let record_state = draft.state.record_state(record)?;
     let paths: Vec<Path> = edits.values.keys().cloned().collect();
-    let resolution = Resolution::of(&work.settings, record.kind, &sheet);
+    let resolution = Resolution::of(&draft.settings, record.kind, &record_state);
     let locked_path = paths.iter().find(|path| official::is_lockable(record.kind, path));
-    let lock = locked_path.and_then(|_| official::whole_lock(record.kind, &sheet, &resolution));
+    let lock = locked_path.and_then(|_| official::whole_lock(record.kind, &record_state, &resolution));
     if let Some(path) = locked_path.filter(|_| lock.is_some()) {
-        require_supervisor(work, record, &format!("edit its {}", path.field))?;
+        require_supervisor(draft, record, &format!("edit its {}", path.field))?;
     }
-    check_tally(work, record, &sheet, &edits)?;
-    if !sheet.exists() && edits.values.values().all(Value::is_null) {
+    check_tally(draft, record, &record_state, &edits)?;
+    if !record_state.exists() && edits.values.values().all(Value::is_null) {
         return Err(Refusal::no_record(record));
     }
-    seen::check(work, record, command.seen(), &paths, lock.is_some())?;
+    seen::check(draft, record, command.seen(), &paths, lock.is_some())?;
     for (participant, known, value) in &edits.mentions {
-        if work.state.one_published(participant)?.is_some_and(|published| published.get(*known) != value) {
-            seen::check(work, participant, command.seen(), &[Field::from(*known).into()], false)?;
+        if draft.state.one_published(participant)?.is_some_and(|published| published.get(*known) != value) {
+            seen::check(draft, participant, command.seen(), &[Field::from(*known).into()], false)?;
         }
     }
-    check_places(work, record, &sheet, &resolution, &edits)?;
+    check_places(draft, record, &record_state, &resolution, &edits)?;
     if lock.is_some_and(|lock| lock.with_edits(record.kind, &edits) != lock) {
-        return super::result::ask(work, record, ResultAction::Edit(edits));
+        return super::result::ask(draft, record, ResultAction::Edit(edits));
     }
-    let signed = work.signed.clone();
-    Ok(override_values(work, record, &edits, &signed)?)
+    let signed = draft.signed.clone();
+    Ok(override_values(draft, record, &edits, &signed)?)
 }
 
-pub(super) fn require_supervisor(work: &DecisionDraft<'_>, record: &RecordRef, deed: &str) -> Result<(), Refusal> {
-    work.sender.require(Role::Supervisor, deed).map_err(|refusal| {
+pub(super) fn require_supervisor(
+    draft: &DecisionDraft<'_>,
+    record: &RecordRef,
+    result_action: &str,
+) -> Result<(), Refusal> {
+    draft.sender.require(Role::Supervisor, result_action).map_err(|refusal| {
         let cause = format!("{record} is official and locked: {}", refusal.cause);
         Refusal::new(Code::Locked, cause, "ask a supervisor, whose change is published as a correction")
     })
@@ -59,25 +63,25 @@ pub(super) fn require_supervisor(work: &DecisionDraft<'_>, record: &RecordRef, d
 
 /// An org's tally cannot be set below its official medals.
 fn check_tally(
-    work: &mut DecisionDraft<'_>,
+    draft: &mut DecisionDraft<'_>,
     org: &RecordRef,
-    sheet: &RecordState,
+    record_state: &RecordState,
     edits: &Edits,
 ) -> Result<(), Refusal> {
-    let Some(published) = sheet.published.as_ref().filter(|_| org.kind == Kind::Org) else { return Ok(()) };
+    let Some(published) = record_state.published.as_ref().filter(|_| org.kind == Kind::Org) else { return Ok(()) };
     let mut tally = published.get(BuiltinField::Tally).clone();
     for (path, value) in edits.values.iter().filter(|(path, _)| path.field.is(BuiltinField::Tally)) {
         path.set(&mut tally, value);
     }
-    if work.tally_to_keep(sheet, &tally)?.is_none() {
+    if draft.tally_to_keep(record_state, &tally)?.is_none() {
         return Ok(());
     }
     let cause = format!("this would take official medals out of the tally of {org}");
     Err(Refusal::new(Code::Locked, cause, "ask a supervisor to correct the event's medals; the tally follows"))
 }
 
-fn read_edits(work: &DecisionDraft<'_>, kind: Kind, command: &Command) -> Result<Edits, InputError> {
-    let reading = ValueParser::in_zone(work.settings.timezone.clone());
+fn read_edits(draft: &DecisionDraft<'_>, kind: Kind, command: &Command) -> Result<Edits, InputError> {
+    let reading = ValueParser::in_zone(draft.settings.timezone.clone());
     let (mut edits, mut mentions) = (Edits::default(), Vec::new());
     for (name, value) in command.value("set").as_object().into_iter().flatten() {
         let extras = value.as_object().filter(|_| name == "extra");
@@ -109,10 +113,10 @@ fn read_edits(work: &DecisionDraft<'_>, kind: Kind, command: &Command) -> Result
 }
 
 /// With each merged id replaced by the one that it leads to.
-fn redirected(work: &mut DecisionDraft<'_>, Edits { values, mut mentions, strike }: Edits) -> StoreResult<Edits> {
+fn redirected(draft: &mut DecisionDraft<'_>, Edits { values, mut mentions, strike }: Edits) -> StoreResult<Edits> {
     let mut named: Vec<RecordRef> = values.keys().filter_map(references::in_path).collect();
     values.iter().for_each(|(path, value)| references::in_value(references::shape_at(path), value, &mut named));
-    let redirects = super::project::redirects(&mut work.state, &named)?;
+    let redirects = super::project::redirects(&mut draft.state, &named)?;
     for (participant, ..) in &mut mentions {
         participant.id = redirects.get(participant).unwrap_or(&participant.id).clone();
     }
@@ -142,22 +146,23 @@ fn check_member(path: &Path, value: &Value) -> Result<(), InputError> {
 
 /// A part can only be laid over a row that is there, and a format must be one of its sport's.
 fn check_places(
-    work: &DecisionDraft<'_>,
+    draft: &DecisionDraft<'_>,
     record: &RecordRef,
-    sheet: &RecordState,
+    record_state: &RecordState,
     resolution: &Resolution,
     edits: &Edits,
 ) -> Result<(), Refusal> {
     let edited = |field: BuiltinField| edits.values.get(&Field::from(field).into());
     if edited(BuiltinField::Format).is_some() {
         let value = |field: BuiltinField| edited(field).unwrap_or(resolution.value(&field.into()));
-        work.settings.sports.rules(&value).transpose()?;
+        draft.settings.sports.rules(&value).transpose()?;
     }
     for (path, new) in edits.values.iter().filter(|(path, _)| path.is_part()) {
         let whole = edits.values.get(&path.field.clone().into());
-        let mut value =
-            whole.unwrap_or(official::value_of(record.kind, &sheet.standing, resolution, &path.field)).clone();
-        if !sheet.overrides.contains_key(path) && !path.set(&mut value, new) {
+        let mut value = whole
+            .unwrap_or(official::value_of(record.kind, &record_state.official_state, resolution, &path.field))
+            .clone();
+        if !record_state.overrides.contains_key(path) && !path.set(&mut value, new) {
             let cause = format!("{record} has no place for {path}");
             let rows: Vec<_> = list::keyed(&path.field, &value).into_iter().map(|(key, _)| key).collect();
             let rows = if rows.is_empty() { "none".to_owned() } else { shorten(&rows.join(", "), 200) };
@@ -169,22 +174,22 @@ fn check_places(
 }
 
 pub(super) fn override_values(
-    work: &mut DecisionDraft<'_>,
+    draft: &mut DecisionDraft<'_>,
     record: &RecordRef,
     edits: &Edits,
     signed: &Attribution,
 ) -> StoreResult<()> {
-    let signed = Attribution { seq: work.signed.seq, time: work.signed.time, ..signed.clone() };
-    let overrides = &mut work.record_draft(record)?.sheet.overrides;
+    let signed = Attribution { seq: draft.signed.seq, time: draft.signed.time, ..signed.clone() };
+    let overrides = &mut draft.record_draft(record)?.record_state.overrides;
     for (path, value) in &edits.values {
         overrides.retain(|earlier, _| !path.covers(earlier));
         let strikes = edits.strike.as_ref() == Some(path);
         overrides.insert(path.clone(), Override { value: value.clone(), signed: signed.clone(), strikes });
     }
     for (participant, known, value) in &edits.mentions {
-        let sheet = &mut work.record_draft(participant)?.sheet;
-        if sheet.published.as_ref().is_none_or(|published| published.get(*known) != value) {
-            sheet.overrides.insert(
+        let record_state = &mut draft.record_draft(participant)?.record_state;
+        if record_state.published.as_ref().is_none_or(|published| published.get(*known) != value) {
+            record_state.overrides.insert(
                 Field::from(*known).into(),
                 Override { value: value.clone(), signed: signed.clone(), strikes: false },
             );
@@ -193,9 +198,9 @@ pub(super) fn override_values(
     Ok(())
 }
 
-pub(super) fn release(work: &mut DecisionDraft<'_>, record: &RecordRef, command: &Command) -> Result<(), Refusal> {
-    let sheet = work.existing(record)?;
-    let open: Vec<Path> = sheet.overrides.keys().cloned().collect();
+pub(super) fn release(draft: &mut DecisionDraft<'_>, record: &RecordRef, command: &Command) -> Result<(), Refusal> {
+    let record_state = draft.existing(record)?;
+    let open: Vec<Path> = record_state.overrides.keys().cloned().collect();
     let paths = match command.texts("paths") {
         Some(names) => names.iter().map(|name| Path::parse_of(record.kind, name)).collect::<Result<_, _>>()?,
         None => open.clone(),
@@ -218,82 +223,83 @@ pub(super) fn release(work: &mut DecisionDraft<'_>, record: &RecordRef, command:
             &format!("those open are: {open}"),
         ));
     }
-    seen::check(work, record, command.seen(), &paths, false)?;
-    work.record_draft(record)?.sheet.overrides.retain(|open, _| !paths.iter().any(|path| path.covers(open)));
+    seen::check(draft, record, command.seen(), &paths, false)?;
+    draft.record_draft(record)?.record_state.overrides.retain(|open, _| !paths.iter().any(|path| path.covers(open)));
     Ok(())
 }
 
-pub(super) fn hide(work: &mut DecisionDraft<'_>, record: &RecordRef, command: &Command) -> Result<(), Refusal> {
-    let sheet = work.existing(record)?;
+pub(super) fn hide(draft: &mut DecisionDraft<'_>, record: &RecordRef, command: &Command) -> Result<(), Refusal> {
+    let record_state = draft.existing(record)?;
     let hides = command.kind == CommandType::Hide;
-    let deed = if hides { ResultAction::Hide } else { ResultAction::Unhide };
-    if sheet.standing.lock.is_some() {
-        require_supervisor(work, record, &format!("{} it", deed.name()))?;
+    let result_action = if hides { ResultAction::Hide } else { ResultAction::Unhide };
+    if record_state.official_state.lock.is_some() {
+        require_supervisor(draft, record, &format!("{} it", result_action.name()))?;
     }
-    let showing = official::results_showing(&mut work.state, record)?;
+    let showing = official::results_showing(&mut draft.state, record)?;
     if let Some(result) = showing.first() {
-        require_supervisor(work, result, &format!("{} {record}, which it shows", deed.name()))?;
+        require_supervisor(draft, result, &format!("{} {record}, which it shows", result_action.name()))?;
     }
-    if hides == sheet.hidden.is_some() {
+    if hides == record_state.hidden.is_some() {
         let state = if hides { "is hidden already" } else { "is not hidden" };
         return Err(wrong_state(format!("{record} {state}"), "there is nothing to do"));
     }
     let fields = BuiltinField::of(record.kind).iter().map(|known| Field::from(*known).into());
-    seen::check(work, record, command.seen(), &fields.collect::<Vec<Path>>(), true)?;
-    if sheet.standing.lock.is_some() || !showing.is_empty() {
-        return super::result::ask(work, record, deed);
+    seen::check(draft, record, command.seen(), &fields.collect::<Vec<Path>>(), true)?;
+    if record_state.official_state.lock.is_some() || !showing.is_empty() {
+        return super::result::ask(draft, record, result_action);
     }
-    let signed = work.signed.clone();
-    Ok(perform(work, record, deed, signed)?)
+    let signed = draft.signed.clone();
+    Ok(perform(draft, record, result_action, signed)?)
 }
 
 /// Puts into the sheet what a deed changes there, and leaves the rest to the table of result states.
 pub(super) fn perform(
-    work: &mut DecisionDraft<'_>,
+    draft: &mut DecisionDraft<'_>,
     record: &RecordRef,
-    deed: ResultAction,
+    result_action: ResultAction,
     signed: Attribution,
 ) -> StoreResult<()> {
-    if let ResultAction::Edit(edits) = &deed {
-        override_values(work, record, edits, &signed)?;
+    if let ResultAction::Edit(edits) = &result_action {
+        override_values(draft, record, edits, &signed)?;
     }
-    if deed == ResultAction::Reopen {
-        work.release_kept(record)?;
+    if result_action == ResultAction::Reopen {
+        draft.release_kept(record)?;
     }
-    if matches!(deed, ResultAction::Hide | ResultAction::Unhide) {
-        for result in official::results_showing(&mut work.state, record)? {
-            let correction = ResultAction::SetHidden(record.clone(), deed == ResultAction::Hide);
-            work.record_draft(&result)?.intent = Some(ResultIntent::Do(correction, signed.clone()));
+    if matches!(result_action, ResultAction::Hide | ResultAction::Unhide) {
+        for result in official::results_showing(&mut draft.state, record)? {
+            let correction = ResultAction::SetHidden(record.clone(), result_action == ResultAction::Hide);
+            draft.record_draft(&result)?.intent = Some(ResultIntent::Do(correction, signed.clone()));
         }
     }
-    let draft = work.record_draft(record)?;
-    match deed {
-        ResultAction::Hide => draft.sheet.hidden = Some(signed.clone()),
-        ResultAction::Unhide => draft.sheet.hidden = None,
+    let record_draft = draft.record_draft(record)?;
+    match result_action {
+        ResultAction::Hide => record_draft.record_state.hidden = Some(signed.clone()),
+        ResultAction::Unhide => record_draft.record_state.hidden = None,
         _ => {}
     }
-    draft.intent = Some(ResultIntent::Do(deed, signed));
+    record_draft.intent = Some(ResultIntent::Do(result_action, signed));
     Ok(())
 }
 
-pub(super) fn dismiss(work: &mut DecisionDraft<'_>, record: &RecordRef, command: &Command) -> Result<(), Refusal> {
-    let sheet = work.existing(record)?;
+pub(super) fn dismiss(draft: &mut DecisionDraft<'_>, record: &RecordRef, command: &Command) -> Result<(), Refusal> {
+    let record_state = draft.existing(record)?;
     let cause = command.text("cause");
     if cause == Some(CHALLENGED) {
-        work.sender.require(Role::Supervisor, "dismiss a challenge to an official result")?;
+        draft.sender.require(Role::Supervisor, "dismiss a challenge to an official result")?;
     }
     let is_meant = |open: &str| cause.map_or(open != CHALLENGED, |cause| cause == open);
-    let meant: Vec<_> = sheet.concerns.iter().filter(|(open, _)| is_meant(open)).collect();
+    let meant: Vec<_> = record_state.record_alerts.iter().filter(|(open, _)| is_meant(open)).collect();
     if meant.is_empty() {
-        let open: Vec<&str> = sheet.concerns.keys().map(String::as_str).collect();
+        let open: Vec<&str> = record_state.record_alerts.keys().map(String::as_str).collect();
         let hint =
             if open.is_empty() { "it has no alert".to_owned() } else { format!("give a cause: {}", open.join(", ")) };
         return Err(wrong_state(format!("{record} has no such alert to dismiss"), &hint));
     }
-    let fields =
-        meant.iter().filter_map(|(_, concern)| Path::parse(concern.alert.details.get("field")?.as_str()?).ok());
-    seen::check(work, record, command.seen(), &fields.collect::<Vec<_>>(), false)?;
-    let dismissed = meant.into_iter().map(|(cause, concern)| (cause.clone(), concern.about.clone()));
-    work.record_draft(record)?.sheet.dismissed.extend(dismissed);
+    let fields = meant
+        .iter()
+        .filter_map(|(_, record_alert)| Path::parse(record_alert.alert.details.get("field")?.as_str()?).ok());
+    seen::check(draft, record, command.seen(), &fields.collect::<Vec<_>>(), false)?;
+    let dismissed = meant.into_iter().map(|(cause, record_alert)| (cause.clone(), record_alert.about.clone()));
+    draft.record_draft(record)?.record_state.dismissed.extend(dismissed);
     Ok(())
 }

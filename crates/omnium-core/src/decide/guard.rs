@@ -8,20 +8,20 @@ use crate::sender::{Role, Sender};
 use crate::settings::Guards;
 
 /// Notes in the decision that it is unconfirmed, if it is. Whoever would save it refuses it then, and a dry run shows it.
-pub(super) fn check(occasion: &DecideContext<'_>, request: &Request, decision: &mut Decision) -> Result<(), Refusal> {
+pub(super) fn check(context: &DecideContext<'_>, request: &Request, decision: &mut Decision) -> Result<(), Refusal> {
     let is_confirmed = match request {
-        Request::Command(command) if *occasion.sender != Sender::Omnium => command.is_confirmed(),
+        Request::Command(command) if *context.sender != Sender::Omnium => command.is_confirmed(),
         Request::Apply { is_confirmed, .. } => *is_confirmed,
         _ => return Ok(()),
     };
-    let mut harm = RunImpact::default();
-    harm.add(decision, false);
-    let Some(refusal) = guards(occasion, request, decision).iter().find_map(|guards| harm.needs_confirmation(guards))
+    let mut impact = RunImpact::default();
+    impact.add(decision, false);
+    let Some(refusal) = guards(context, request, decision).iter().find_map(|guards| impact.needs_confirmation(guards))
     else {
         return Ok(());
     };
     if is_confirmed {
-        return occasion.sender.require(Role::Supervisor, "confirm what a guard would hold");
+        return context.sender.require(Role::Supervisor, "confirm what a guard would hold");
     }
     decision.unconfirmed = Some(refusal);
     Ok(())
@@ -29,7 +29,7 @@ pub(super) fn check(occasion: &DecideContext<'_>, request: &Request, decision: &
 
 /// The guards are those from before the decision, so that a file cannot lift them for its own harm. The rows that a link
 /// lets through have passed none yet, so they meet those of their own source.
-fn guards(occasion: &DecideContext<'_>, request: &Request, decision: &Decision) -> Vec<Guards> {
+fn guards(context: &DecideContext<'_>, request: &Request, decision: &Decision) -> Vec<Guards> {
     let linked = match request {
         Request::Command(command) if matches!(command.kind, CommandType::Link | CommandType::Unlink) => {
             command.record()
@@ -37,9 +37,9 @@ fn guards(occasion: &DecideContext<'_>, request: &Request, decision: &Decision) 
         _ => None,
     };
     let changed = decision.records.iter().find(|changed| Some(&changed.record) == linked.as_ref());
-    let source = changed.and_then(|changed| occasion.settings.source(changed.after.key.as_ref()?.source.as_str()).ok());
+    let source = changed.and_then(|changed| context.settings.source(changed.after.key.as_ref()?.source.as_str()).ok());
     match source {
         Some(source) => source.inputs.iter().map(|input| input.guards).collect(),
-        None => vec![occasion.settings.guards],
+        None => vec![context.settings.guards],
     }
 }

@@ -14,26 +14,26 @@ use crate::sheet::RecordState;
 use crate::state::{State, StoreResult};
 use crate::tag::IndexKey;
 
-const MOST_FIXTURES_ASKED: usize = 20;
+const MAX_FIXTURES_ASKED: usize = 20;
 
 /// Whether a person has done anything that rests on its id.
-fn is_pinned(sheet: &RecordState) -> bool {
-    !sheet.overrides.is_empty() || sheet.standing.lock.is_some() || sheet.hidden.is_some()
+fn is_pinned(record_state: &RecordState) -> bool {
+    !record_state.overrides.is_empty() || record_state.official_state.lock.is_some() || record_state.hidden.is_some()
 }
 
 /// A placeholder can still turn out to be a held record, unless it or a record that names it is pinned.
 pub(super) fn is_loose(state: &mut dyn State, record: &RecordRef) -> StoreResult<bool> {
-    if state.sheet(record)?.identity != Some(Identity::New) {
+    if state.record_state(record)?.identity != Some(Identity::New) {
         return Ok(false);
     }
-    let resting = [state.tagged(&[IndexKey::naming(record)])?.concat(), vec![record.clone()]].concat();
-    let is_any_pinned = state.sheets(&resting)?.iter().any(|sheet| is_pinned(sheet));
+    let resting = [state.indexed(&[IndexKey::naming(record)])?.concat(), vec![record.clone()]].concat();
+    let is_any_pinned = state.record_states(&resting)?.iter().any(|record_state| is_pinned(record_state));
     Ok(!is_any_pinned && official::results_showing(state, record)?.is_empty())
 }
 
 /// For a placeholder that is no longer loose, the record that it would have been linked to.
 pub(super) fn twin_of(state: &mut dyn State, settings: &Settings, record: &RecordRef) -> StoreResult<Option<Id>> {
-    if state.sheet(record)?.identity != Some(Identity::New) {
+    if state.record_state(record)?.identity != Some(Identity::New) {
         return Ok(None);
     }
     if record.kind == Kind::Fixture {
@@ -45,72 +45,80 @@ pub(super) fn twin_of(state: &mut dyn State, settings: &Settings, record: &Recor
 }
 
 /// Every run that used the key has been taken back, so what omnium made of it is forgotten too.
-fn is_forgotten(sheet: &RecordState) -> bool {
-    let is_unused = sheet.key.as_ref().is_some_and(|key| !key.by_hand && !sheet.as_said().contains_key(&key.source));
-    is_unused && sheet.aliases.is_empty() && !is_pinned(sheet)
+fn is_forgotten(record_state: &RecordState) -> bool {
+    let is_unused = record_state
+        .key
+        .as_ref()
+        .is_some_and(|key| !key.by_hand && !record_state.own_sources().contains_key(&key.source));
+    is_unused && record_state.aliases.is_empty() && !is_pinned(record_state)
 }
 
-pub(super) fn after_claims(work: &mut DecisionDraft<'_>) -> StoreResult<()> {
-    let is_plain = work.record_drafts.values().all(|draft| draft.sheet.as_said.is_none());
-    if is_plain && work.state.tagged(&[IndexKey::merged()])?.concat().is_empty() {
+pub(super) fn after_claims(draft: &mut DecisionDraft<'_>) -> StoreResult<()> {
+    let is_plain = draft.record_drafts.values().all(|record_draft| record_draft.record_state.own_sources.is_none());
+    if is_plain && draft.state.indexed(&[IndexKey::merged()])?.concat().is_empty() {
         return Ok(());
     }
-    let touched: Vec<RecordRef> = work.record_drafts.keys().cloned().collect();
-    let named: Vec<RecordRef> = work
+    let touched: Vec<RecordRef> = draft.record_drafts.keys().cloned().collect();
+    let named: Vec<RecordRef> = draft
         .record_drafts
         .values()
-        .flat_map(|draft| draft.sheet.as_said().values().flat_map(references::in_said))
+        .flat_map(|record_draft| {
+            record_draft.record_state.own_sources().values().flat_map(references::in_source_values)
+        })
         .collect();
-    work.state.sheets(&named)?;
+    draft.state.record_states(&named)?;
     let mut open = BTreeSet::new();
     for record in &touched {
-        work.update(record, |_| ())?;
-        let (before, sheet) = (&work.record_drafts[record].before, &work.record_drafts[record].sheet);
+        draft.update(record, |_| ())?;
+        let (before, record_state) = (&draft.record_drafts[record].before, &draft.record_drafts[record].record_state);
         let is_named_now = record.kind != Kind::Fixture
             && before.stated(BuiltinField::Name).is_null()
-            && sheet.stated(BuiltinField::Name).is_string();
-        let is_unsettled = sheet.is_unsettled();
-        if is_forgotten(sheet) && official::results_showing(&mut work.state, record)?.is_empty() {
-            work.identify(record, None)?;
-        } else if is_unsettled || (is_named_now && is_loose(&mut work.state, record)?) {
+            && record_state.stated(BuiltinField::Name).is_string();
+        let is_unsettled = record_state.is_unsettled();
+        if is_forgotten(record_state) && official::results_showing(&mut draft.state, record)?.is_empty() {
+            draft.identify(record, None)?;
+        } else if is_unsettled || (is_named_now && is_loose(&mut draft.state, record)?) {
             open.insert(record.clone());
         }
     }
     // A key that this run withdraws frees its record for the key that takes its place.
-    touched.iter().filter(|record| !open.contains(record)).try_for_each(|record| work.project(record))?;
-    decide(work, open, BTreeSet::new())?;
-    touched.iter().try_for_each(|record| work.project(record))
+    touched.iter().filter(|record| !open.contains(record)).try_for_each(|record| draft.project(record))?;
+    decide(draft, open, BTreeSet::new())?;
+    touched.iter().try_for_each(|record| draft.project(record))
 }
 
 /// New aliases can settle what waits, and placeholders too.
-pub(super) fn after_aliases(work: &mut DecisionDraft<'_>) -> StoreResult<()> {
+pub(super) fn after_aliases(draft: &mut DecisionDraft<'_>) -> StoreResult<()> {
     let mut open = BTreeSet::new();
-    for record in work.state.tagged(&[IndexKey::to_review()])?.concat() {
+    for record in draft.state.indexed(&[IndexKey::to_review()])?.concat() {
         open.extend(
-            (work.state.sheet(&record)?.is_unsettled() || is_loose(&mut work.state, &record)?).then_some(record),
+            (draft.state.record_state(&record)?.is_unsettled() || is_loose(&mut draft.state, &record)?)
+                .then_some(record),
         );
     }
-    decide(work, open, BTreeSet::new())
+    decide(draft, open, BTreeSet::new())
 }
 
 /// `moved` are those that a person has just decided. What waited for them is tried again.
 pub(super) fn decide(
-    work: &mut DecisionDraft<'_>,
+    draft: &mut DecisionDraft<'_>,
     mut open: BTreeSet<RecordRef>,
     mut moved: BTreeSet<RecordRef>,
 ) -> StoreResult<()> {
     let mut followed = BTreeSet::new();
     loop {
         for record in moved.difference(&followed) {
-            for user in work.users_of(record)? {
-                work.project(&user)?;
-                let follows_a_link = user.kind == Kind::Fixture && work.state.sheet(record)?.redirect().is_some();
-                let is_open =
-                    work.state.sheet(&user)?.is_unsettled() || (follows_a_link && is_loose(&mut work.state, &user)?);
+            for user in draft.users_of(record)? {
+                draft.project(&user)?;
+                let follows_a_link =
+                    user.kind == Kind::Fixture && draft.state.record_state(record)?.redirect().is_some();
+                let is_open = draft.state.record_state(&user)?.is_unsettled()
+                    || (follows_a_link && is_loose(&mut draft.state, &user)?);
                 if is_open {
                     open.insert(user);
-                } else if follows_a_link && let Some(twin) = twin_of(&mut work.state, &work.settings.clone(), &user)? {
-                    work.update(&user, |sheet| sheet.twin = Some(twin))?;
+                } else if follows_a_link && let Some(twin) = twin_of(&mut draft.state, &draft.settings.clone(), &user)?
+                {
+                    draft.update(&user, |record_state| record_state.twin = Some(twin))?;
                 }
             }
         }
@@ -119,7 +127,7 @@ pub(super) fn decide(
         }
         followed.clone_from(&moved);
         let mut round = MatchingRound {
-            work,
+            draft,
             open: std::mem::take(&mut open),
             options: NameOptions::new(),
             doubted: BTreeSet::new(),
@@ -130,7 +138,7 @@ pub(super) fn decide(
 }
 
 struct MatchingRound<'a, 'b> {
-    work: &'b mut DecisionDraft<'a>,
+    draft: &'b mut DecisionDraft<'a>,
     open: BTreeSet<RecordRef>,
     options: NameOptions,
     /// Those that may be a record that we hold.
@@ -146,11 +154,11 @@ impl MatchingRound<'_, '_> {
     fn settle(&mut self, record: &RecordRef, identity: Identity) -> StoreResult<()> {
         self.open.remove(record);
         self.options.remove(record);
-        let was = self.work.state.sheet(record)?.identity.clone();
+        let was = self.draft.state.record_state(record)?.identity.clone();
         // What has been published is not taken back for a doubt.
         if was.as_ref() != Some(&identity) && (was != Some(Identity::New) || identity != Identity::Waiting) {
             self.moved.extend((identity != Identity::Waiting).then(|| record.clone()));
-            self.work.identify(record, Some(identity))?;
+            self.draft.identify(record, Some(identity))?;
         }
         Ok(())
     }
@@ -159,15 +167,15 @@ impl MatchingRound<'_, '_> {
         // A fixture can bear out a name that has waited since an earlier run.
         let mut sports: BTreeMap<RecordRef, BTreeSet<String>> = BTreeMap::new();
         for fixture in self.of_kind(Kind::Fixture) {
-            let sheet = self.work.state.sheet(&fixture)?;
-            for named in sheet.said_by_owner().map(references::in_said).unwrap_or_default() {
-                let is_open = self.work.state.sheet(&named)?.is_unsettled()
-                    || (!sheet.is_unsettled() && is_loose(&mut self.work.state, &named)?);
+            let record_state = self.draft.state.record_state(&fixture)?;
+            for named in record_state.said_by_owner().map(references::in_source_values).unwrap_or_default() {
+                let is_open = self.draft.state.record_state(&named)?.is_unsettled()
+                    || (!record_state.is_unsettled() && is_loose(&mut self.draft.state, &named)?);
                 if named.kind == Kind::Participant && is_open {
                     sports
                         .entry(named.clone())
                         .or_default()
-                        .extend(sheet.stated(BuiltinField::Sport).as_str().map(str::to_owned));
+                        .extend(record_state.stated(BuiltinField::Sport).as_str().map(str::to_owned));
                     self.open.insert(named);
                 }
             }
@@ -175,19 +183,19 @@ impl MatchingRound<'_, '_> {
         [Kind::Org, Kind::Event, Kind::Participant].into_iter().try_for_each(|kind| self.by_name(kind, &sports))?;
         self.by_fixture()?;
         for record in self.open.clone() {
-            let sheet = self.work.state.sheet(&record)?;
+            let record_state = self.draft.state.record_state(&record)?;
             // Once a competitor waits, only a link or a person ends that.
             let is_doubted = self.doubted.contains(&record)
-                || (record.kind != Kind::Fixture && sheet.identity == Some(Identity::Waiting));
-            let named = sheet
+                || (record.kind != Kind::Fixture && record_state.identity == Some(Identity::Waiting));
+            let named = record_state
                 .said_by_owner()
                 .filter(|_| record.kind == Kind::Fixture)
-                .map(references::in_said)
+                .map(references::in_source_values)
                 .unwrap_or_default();
             let waits_for_another = named
                 .iter()
-                .zip(self.work.state.sheets(&named)?)
-                .any(|(named, sheet)| named.kind == Kind::Participant && sheet.is_unsettled());
+                .zip(self.draft.state.record_states(&named)?)
+                .any(|(named, record_state)| named.kind == Kind::Participant && record_state.is_unsettled());
             self.settle(&record, if is_doubted || waits_for_another { Identity::Waiting } else { Identity::New })?;
         }
         Ok(())
@@ -196,9 +204,9 @@ impl MatchingRound<'_, '_> {
     /// A country's teams share its name, so a team that has only played other sports is no sure match.
     fn plays_only_other_sports(&mut self, held: &RecordRef, sports: Option<&BTreeSet<String>>) -> StoreResult<bool> {
         let Some(sports) = sports.filter(|sports| !sports.is_empty()) else { return Ok(false) };
-        let mut fixtures = self.work.state.with_any_tag(Kind::Fixture, &[IndexKey::naming(held)])?;
-        fixtures.truncate(MOST_FIXTURES_ASKED);
-        let fixtures = self.work.state.those_published(fixtures)?;
+        let mut fixtures = self.draft.state.with_any_index_key(Kind::Fixture, &[IndexKey::naming(held)])?;
+        fixtures.truncate(MAX_FIXTURES_ASKED);
+        let fixtures = self.draft.state.those_published(fixtures)?;
         Ok(!fixtures.is_empty()
             && fixtures
                 .iter()
@@ -207,10 +215,10 @@ impl MatchingRound<'_, '_> {
 
     /// Links where one key and one held record have a name to themselves.
     fn by_name(&mut self, kind: Kind, sports: &BTreeMap<RecordRef, BTreeSet<String>>) -> StoreResult<()> {
-        let settings = self.work.settings.clone();
+        let settings = self.draft.settings.clone();
         let mut suitors: BTreeMap<RecordRef, Vec<RecordRef>> = BTreeMap::new();
         for record in self.of_kind(kind) {
-            let mut same = named::candidates(&mut self.work.state, &settings, &record, false)?;
+            let mut same = named::candidates(&mut self.draft.state, &settings, &record, false)?;
             same.retain(|held| held.fit == Some(NameFit::Same));
             if let [only] = &same[..]
                 && !self.plays_only_other_sports(&only.record, sports.get(&record))?
@@ -220,13 +228,13 @@ impl MatchingRound<'_, '_> {
         }
         for (held, suitors) in suitors {
             if let [only] = &suitors[..]
-                && self.work.state.sheet(&held)?.redirect().is_none()
+                && self.draft.state.record_state(&held)?.redirect().is_none()
             {
                 self.settle(only, Identity::Linked(held.id))?;
             }
         }
         for record in self.of_kind(kind) {
-            let near = named::candidates(&mut self.work.state, &settings, &record, kind == Kind::Participant)?;
+            let near = named::candidates(&mut self.draft.state, &settings, &record, kind == Kind::Participant)?;
             self.doubted.extend(near.iter().any(|held| held.fit.is_some()).then(|| record.clone()));
             self.options.insert(
                 record,
@@ -237,8 +245,8 @@ impl MatchingRound<'_, '_> {
     }
 
     fn near(&mut self, record: &RecordRef) -> StoreResult<Vec<fixture::Candidate>> {
-        let settings = self.work.settings.clone();
-        fixture::candidates(&mut self.work.state, &settings, record, &self.options)
+        let settings = self.draft.settings.clone();
+        fixture::candidates(&mut self.draft.state, &settings, record, &self.options)
     }
 
     /// The nearest in time choose first, and two that are as near to one fixture both wait.

@@ -28,7 +28,7 @@ impl DecisionDraft<'_> {
                 .any(|field| one.before.published_value(*field) != one.after.published_value(*field))
         };
         let moved: Vec<&ChangedRecord> = participants.iter().filter(has_moved).collect();
-        let naming = self.state.tagged(&moved.iter().map(|one| IndexKey::naming(&one.record)).collect::<Vec<_>>())?;
+        let naming = self.state.indexed(&moved.iter().map(|one| IndexKey::naming(&one.record)).collect::<Vec<_>>())?;
         self.state.published(&naming.concat())?;
         for (ChangedRecord { record: who, before, .. }, results) in moved.into_iter().zip(naming) {
             let org = before.published.as_ref().and_then(|published| published.org());
@@ -40,7 +40,7 @@ impl DecisionDraft<'_> {
                     continue;
                 }
                 // Whatever turns out to be unchanged, or not shown, the lock lets go of again.
-                let Some(lock) = &mut self.record_draft(&result)?.sheet.standing.lock else { continue };
+                let Some(lock) = &mut self.record_draft(&result)?.record_state.official_state.lock else { continue };
                 if let Some(org) = &org {
                     lock.frozen_affiliations.orgs.entry(who.id.clone()).or_insert_with(|| org.id.clone());
                 }
@@ -56,12 +56,12 @@ impl DecisionDraft<'_> {
     pub(super) fn affiliations(
         &mut self,
         kind: Kind,
-        sheet: &RecordState,
+        record_state: &RecordState,
         resolution: &Resolution,
     ) -> StoreResult<Affiliations> {
         let participant = |id: &Id| RecordRef::new(Kind::Participant, id.clone());
-        let mut competitors: Vec<RecordRef> = sheet.awarded_for.keys().map(participant).collect();
-        if let Some(lock) = &sheet.standing.lock {
+        let mut competitors: Vec<RecordRef> = record_state.awarded_for.keys().map(participant).collect();
+        if let Some(lock) = &record_state.official_state.lock {
             competitors.extend(
                 lock.frozen_affiliations.orgs.keys().chain(lock.frozen_affiliations.members.keys()).map(participant),
             );
@@ -81,7 +81,7 @@ impl DecisionDraft<'_> {
 
     /// The orgs that the official fixtures which give an event's medals hold for their medallists.
     pub(super) fn orgs_awarded_for(&mut self, event: &RecordRef) -> StoreResult<BTreeMap<Id, Id>> {
-        let awarding = self.state.tagged(&[IndexKey::awarding(event)])?.concat();
+        let awarding = self.state.indexed(&[IndexKey::awarding(event)])?.concat();
         let mut orgs = BTreeMap::new();
         for (_, fixture) in self.state.those_published(awarding)? {
             for (who, _) in derive::medals_given(&fixture) {
@@ -95,28 +95,28 @@ impl DecisionDraft<'_> {
     pub(super) fn values_to_keep(
         &mut self,
         record: &RecordRef,
-        sheet: &RecordState,
+        record_state: &RecordState,
         resolution: &Resolution,
     ) -> StoreResult<BTreeMap<Field, Arc<Value>>> {
-        if sheet.redirect().is_some() {
+        if record_state.redirect().is_some() {
             return Ok(BTreeMap::new());
         }
-        let last = sheet.published.as_ref().map_or(&sheet.retained_fields, |published| &published.fields);
+        let last = record_state.published.as_ref().map_or(&record_state.retained_fields, |published| &published.fields);
         let unsaid = last.iter().filter(|(field, _)| !resolution.winners.contains_key(field));
         let mut kept: BTreeMap<Field, Arc<Value>> =
             unsaid.map(|(field, value)| (field.clone(), value.clone())).collect();
 
-        if sheet.standing.lock.is_some() && self.reopened.as_ref() != Some(record) {
+        if record_state.official_state.lock.is_some() && self.reopened.as_ref() != Some(record) {
             kept.retain(|field, _| !official::lockable(record.kind).any(|locked| locked == *field));
             return Ok(kept);
         }
         kept.retain(|field, _| official::fields_shown_of(record.kind).iter().any(|shown| field.is(*shown)));
         if !kept.is_empty() && !self.is_shown_by_an_official_result(record)? {
             // What was kept for a result that has been corrected since stays, as its correction still shows it.
-            kept.retain(|field, _| self.reopened.is_none() && sheet.retained_fields.contains_key(field));
+            kept.retain(|field, _| self.reopened.is_none() && record_state.retained_fields.contains_key(field));
         }
 
-        if let Some(tally) = self.tally_to_keep(sheet, resolution.value(&BuiltinField::Tally.into()))? {
+        if let Some(tally) = self.tally_to_keep(record_state, resolution.value(&BuiltinField::Tally.into()))? {
             kept.insert(BuiltinField::Tally.into(), Arc::new(tally));
         }
         Ok(kept)
@@ -163,11 +163,11 @@ impl DecisionDraft<'_> {
         for (_, named) in self.state.those_published(shown.clone())? {
             shown.extend(named.org().into_iter().chain(record::members(named.get(BuiltinField::Members))));
         }
-        let sheets = self.state.sheets(&shown)?;
+        let record_states = self.state.record_states(&shown)?;
         let kept: Vec<RecordRef> = shown
             .into_iter()
-            .zip(sheets)
-            .filter(|(_, sheet)| !sheet.retained_fields.is_empty())
+            .zip(record_states)
+            .filter(|(_, record_state)| !record_state.retained_fields.is_empty())
             .map(|(record, _)| record)
             .collect();
         self.draft_all(&kept)

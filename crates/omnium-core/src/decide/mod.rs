@@ -75,7 +75,7 @@ pub struct Decision {
     pub records: Vec<ChangedRecord>,
     pub claims: Vec<SavedClaim>,
     /// Tags that a record gains (true) or loses.
-    pub tags: Vec<(IndexKey, RecordRef, bool)>,
+    pub index_keys: Vec<(IndexKey, RecordRef, bool)>,
     pub alerts: Vec<AlertChange>,
     pub settings: Option<Arc<Settings>>,
     pub setting_changes: Vec<SettingChange>,
@@ -118,8 +118,8 @@ pub struct SavedClaim {
     pub claim: Claim,
     pub save: ClaimWrite,
     /// Other times that it was said, to add to those stored, or with `forgets_spans` to take their place.
-    pub spans: Vec<RepeatRange>,
-    pub forgets_spans: bool,
+    pub repeat_ranges: Vec<RepeatRange>,
+    pub forgets_repeat_ranges: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -139,39 +139,39 @@ impl Decision {
     }
 }
 
-pub fn decide(state: &mut dyn State, occasion: &DecideContext<'_>, request: &Request) -> Result<Decision, Refusal> {
+pub fn decide(state: &mut dyn State, context: &DecideContext<'_>, request: &Request) -> Result<Decision, Refusal> {
     let reason = match request {
         Request::Command(command) => command.reason(),
         _ => None,
     };
-    let mut work = DecisionDraft::new(state, *occasion, reason);
+    let mut draft = DecisionDraft::new(state, *context, reason);
     match request {
-        Request::Rows(batch) => return receive::decide_batch(work, batch),
-        Request::Apply { file, .. } => configure::apply(&mut work, file)?,
+        Request::Rows(batch) => return receive::decide_batch(draft, batch),
+        Request::Apply { file, .. } => configure::apply(&mut draft, file)?,
         Request::Adopt => {
-            work.republishes = true;
-            work.draft_everything()?;
+            draft.republishes = true;
+            draft.draft_everything()?;
         }
         Request::Command(command) => {
-            admit(&work, command)?;
+            admit(&draft, command)?;
             if command.kind == CommandType::AddActions {
-                return score::add_actions(work, &named(command)?, command);
+                return score::add_actions(draft, &named(command)?, command);
             }
-            carry_out(&mut work, command)?;
+            carry_out(&mut draft, command)?;
         }
     }
-    if work.settings.aliases != work.old_settings.aliases {
-        identify::after_aliases(&mut work)?;
+    if draft.settings.aliases != draft.old_settings.aliases {
+        identify::after_aliases(&mut draft)?;
     }
-    let mut decision = work.publish()?;
-    guard::check(occasion, request, &mut decision)?;
+    let mut decision = draft.publish()?;
+    guard::check(context, request, &mut decision)?;
     Ok(decision)
 }
 
-fn admit(work: &DecisionDraft<'_>, command: &Command) -> Result<(), Refusal> {
-    work.sender.require(command.kind.spec().least_role, &format!("send {}", command.kind))?;
-    if command.seen().is_some_and(|seen| seen >= work.signed.seq) {
-        let cause = format!("seen is ahead of the log, which is at {}", work.signed.seq - 1);
+fn admit(draft: &DecisionDraft<'_>, command: &Command) -> Result<(), Refusal> {
+    draft.sender.require(command.kind.spec().least_role, &format!("send {}", command.kind))?;
+    if command.seen().is_some_and(|seen| seen >= draft.signed.seq) {
+        let cause = format!("seen is ahead of the log, which is at {}", draft.signed.seq - 1);
         return Err(InputError::new(cause, "send the competition's seq as you saw it").into());
     }
     Ok(())
@@ -181,39 +181,39 @@ fn named(command: &Command) -> Result<RecordRef, InputError> {
     command.record().ok_or_else(|| InputError::new("the command names no record", "add record"))
 }
 
-fn carry_out(work: &mut DecisionDraft<'_>, command: &Command) -> Result<(), Refusal> {
+fn carry_out(draft: &mut DecisionDraft<'_>, command: &Command) -> Result<(), Refusal> {
     use CommandType::*;
     let named = || named(command);
-    let home = command.record().map(|record| crate::identity::canonical_id(&mut work.state, &record)).transpose()?;
+    let home = command.record().map(|record| crate::identity::canonical_id(&mut draft.state, &record)).transpose()?;
     let record = || home.clone().map_or_else(named, Ok);
     match command.kind {
-        SetPriority => rank::set_priority(work, home.clone(), command),
-        ResetOrder => rank::reset_order(work, command),
-        DismissRejected => reread::dismiss_rejected(work, command),
-        Link => link::link(work, &named()?, command),
-        Unlink => link::unlink(work, &named()?),
-        Merge => link::merge(work, &named()?, command),
+        SetPriority => rank::set_priority(draft, home.clone(), command),
+        ResetOrder => rank::reset_order(draft, command),
+        DismissRejected => reread::dismiss_rejected(draft, command),
+        Link => link::link(draft, &named()?, command),
+        Unlink => link::unlink(draft, &named()?),
+        Merge => link::merge(draft, &named()?, command),
         // Runs are the engine's. Their rows come as requests of their own, after this one is logged.
         ApproveRun | DiscardRun | ReplayRun | RetractRun => Ok(()),
         // It settles on its own, with a claim.
         AddActions => Ok(()),
-        Disqualify => disqualify::disqualify(work, &record()?, command),
-        Rederive => disqualify::rederive(work, home.clone(), command),
+        Disqualify => disqualify::disqualify(draft, &record()?, command),
+        Rederive => disqualify::rederive(draft, home.clone(), command),
         Acknowledge | Silence | Unsilence | TakeDuty | LeaveDuty => {
-            work.alert_command = AlertCommand::of(&work.settings, command, &work.signed)?;
+            draft.alert_command = AlertCommand::of(&draft.settings, command, &draft.signed)?;
             Ok(())
         }
-        SetSetting => configure::set_setting(work, command),
-        Reread => reread::check(work, command),
-        SwitchOff | SwitchOn | Resend => destination::check(work, command),
-        Edit => edit::edit(work, &record()?, command),
-        Release => edit::release(work, &record()?, command),
-        Hide | Unhide => edit::hide(work, &record()?, command),
-        Dismiss => edit::dismiss(work, &record()?, command),
-        TakeOver => rank::take_over(work, &record()?, command),
-        SwitchBack => rank::switch_back(work, &record()?, command),
+        SetSetting => configure::set_setting(draft, command),
+        Reread => reread::check(draft, command),
+        SwitchOff | SwitchOn | Resend => destination::check(draft, command),
+        Edit => edit::edit(draft, &record()?, command),
+        Release => edit::release(draft, &record()?, command),
+        Hide | Unhide => edit::hide(draft, &record()?, command),
+        Dismiss => edit::dismiss(draft, &record()?, command),
+        TakeOver => rank::take_over(draft, &record()?, command),
+        SwitchBack => rank::switch_back(draft, &record()?, command),
         MakeOfficial | Protest | CloseProtest | Accept | Reopen | ApproveResult | RejectResult => {
-            result::step(work, &record()?, command)
+            result::step(draft, &record()?, command)
         }
     }
 }

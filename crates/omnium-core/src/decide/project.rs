@@ -14,28 +14,24 @@ use crate::tag::IndexKey;
 use crate::{Seq, list};
 
 pub(super) fn redirects(state: &mut dyn State, records: &[RecordRef]) -> StoreResult<Redirects> {
-    let sheets = state.sheets(records)?;
+    let record_states = state.record_states(records)?;
     Ok(records
         .iter()
-        .zip(sheets)
-        .filter_map(|(record, sheet)| Some((record.clone(), sheet.redirect()?.clone())))
+        .zip(record_states)
+        .filter_map(|(record, record_state)| Some((record.clone(), record_state.redirect()?.clone())))
         .collect())
 }
 
 /// Folds a source's claims under several ids as one, and without those that name a record that waits.
 fn refolded(state: &mut dyn State, ids: &[RecordRef], source: &SourceCode) -> StoreResult<SourceValues> {
-    let (mut claims, mut said) = (Vec::new(), SourceValues::default());
+    let (mut claims, mut source_values) = (Vec::new(), SourceValues::default());
     for id in ids {
-        for mut claim in Claim::standing(state.claims_by(id, source)?) {
+        for mut claim in Claim::official_state(state.claims_by(id, source)?) {
             let mut named = Vec::new();
-            claim
-                .statement
-                .fields
-                .iter()
-                .for_each(|(field, value)| references::in_value(field.shape(), value, &mut named));
-            if !state.sheets(&named)?.iter().any(|named| named.is_unsettled()) {
+            claim.body.fields.iter().for_each(|(field, value)| references::in_value(field.shape(), value, &mut named));
+            if !state.record_states(&named)?.iter().any(|named| named.is_unsettled()) {
                 let moved = redirects(state, &named)?;
-                Arc::make_mut(&mut claim.statement)
+                Arc::make_mut(&mut claim.body)
                     .fields
                     .iter_mut()
                     .for_each(|(field, value)| references::redirect_field(field, value, &moved));
@@ -44,31 +40,32 @@ fn refolded(state: &mut dyn State, ids: &[RecordRef], source: &SourceCode) -> St
         }
     }
     // Who holds each field is as it is under the id that has changed last.
-    let sheets = state.sheets(ids)?;
-    let with_siblings =
-        sheets.iter().filter_map(|sheet| sheet.as_said().get(source).filter(|own| own.siblings.is_some()));
+    let record_states = state.record_states(ids)?;
+    let with_siblings = record_states
+        .iter()
+        .filter_map(|record_state| record_state.own_sources().get(source).filter(|own| own.siblings.is_some()));
     let Some(latest) = with_siblings.max_by_key(|own| own.siblings.as_deref().map(Siblings::last_change)) else {
-        said.refold(claims, 0);
-        return Ok(said);
+        source_values.refold(claims, 0);
+        return Ok(source_values);
     };
-    said = latest.clone();
-    references::redirect_said(&mut said, &redirects(state, &references::in_said(latest))?);
-    let earlier = said.siblings.clone().unwrap_or_default();
-    said.refold(claims, 0);
-    said.follow_siblings(&earlier, earlier.last_change(), 0);
-    Ok(said)
+    source_values = latest.clone();
+    references::redirect_source_values(&mut source_values, &redirects(state, &references::in_source_values(latest))?);
+    let earlier = source_values.siblings.clone().unwrap_or_default();
+    source_values.refold(claims, 0);
+    source_values.follow_siblings(&earlier, earlier.last_change(), 0);
+    Ok(source_values)
 }
 
 /// Gives each value the log number since which the record has shown it: that in `earlier`, or else `seq`.
-fn date_values(said: &mut SourceValues, earlier: Option<&SourceValues>, seq: Seq) {
-    for (field, stated) in &mut said.fields {
+fn date_values(source_values: &mut SourceValues, earlier: Option<&SourceValues>, seq: Seq) {
+    for (field, stated) in &mut source_values.fields {
         match earlier.and_then(|earlier| earlier.fields.get(field)) {
             Some(earlier) if list::same(field, &earlier.0, &stated.0) => stated.clone_from(earlier),
             _ => stated.1 = seq,
         }
     }
-    for (name, sibling) in said.siblings.iter_mut().flat_map(|siblings| &mut siblings.all) {
-        date_values(&mut sibling.said, earlier.and_then(|earlier| earlier.sibling(name)), seq);
+    for (name, sibling) in source_values.siblings.iter_mut().flat_map(|siblings| &mut siblings.all) {
+        date_values(&mut sibling.source_values, earlier.and_then(|earlier| earlier.sibling(name)), seq);
     }
 }
 
@@ -78,45 +75,48 @@ pub(crate) fn projection(
     record: &RecordRef,
     seq: i64,
 ) -> StoreResult<BTreeMap<SourceCode, SourceValues>> {
-    let sheet = state.sheet(record)?;
+    let record_state = state.record_state(record)?;
     let mut speakers = BTreeMap::<SourceCode, Vec<RecordRef>>::new();
-    let ids = sheet.aliases.iter().map(|id| RecordRef::new(record.kind, id.clone()));
-    for id in std::iter::once(record.clone()).chain(ids).filter(|_| sheet.redirect().is_none() && !sheet.is_unsettled())
+    let ids = record_state.aliases.iter().map(|id| RecordRef::new(record.kind, id.clone()));
+    for id in std::iter::once(record.clone())
+        .chain(ids)
+        .filter(|_| record_state.redirect().is_none() && !record_state.is_unsettled())
     {
-        for source in state.sheet(&id)?.as_said().keys().filter(|source| !source.is_derived()) {
+        for source in state.record_state(&id)?.own_sources().keys().filter(|source| !source.is_derived()) {
             speakers.entry(source.clone()).or_default().push(id.clone());
         }
     }
     let mut shown = BTreeMap::new();
     for (source, ids) in speakers {
-        let said = match &ids[..] {
+        let source_values = match &ids[..] {
             [only] if !identity::waits(state, only, &source)? => {
-                let mut said = state.sheet(only)?.as_said()[&source].clone();
-                let moved = redirects(state, &references::in_said(&said))?;
-                references::redirect_said(&mut said, &moved);
-                said
+                let mut source_values = state.record_state(only)?.own_sources()[&source].clone();
+                let moved = redirects(state, &references::in_source_values(&source_values))?;
+                references::redirect_source_values(&mut source_values, &moved);
+                source_values
             }
             _ => refolded(state, &ids, &source)?,
         };
-        shown.insert(source, said);
+        shown.insert(source, source_values);
     }
-    for (source, said) in &mut shown {
-        date_values(said, sheet.sources.get(source), seq);
+    for (source, source_values) in &mut shown {
+        date_values(source_values, record_state.sources.get(source), seq);
     }
 
-    let kept = sheet.sources.iter().filter(|(source, _)| source.is_derived());
-    shown.extend(kept.map(|(source, said)| (source.clone(), said.clone())));
+    let kept = record_state.sources.iter().filter(|(source, _)| source.is_derived());
+    shown.extend(kept.map(|(source, source_values)| (source.clone(), source_values.clone())));
     Ok(shown)
 }
 
 impl DecisionDraft<'_> {
     pub(super) fn project(&mut self, record: &RecordRef) -> StoreResult<()> {
         for record in BTreeSet::from([record.clone(), identity::canonical_id(&mut self.state, record)?]) {
-            let (shown, sheet) = (projection(&mut self.state, &record, self.signed.seq)?, self.state.sheet(&record)?);
-            if shown != sheet.sources {
-                self.update(&record, |sheet| {
-                    sheet.keep_as_said();
-                    sheet.sources = shown;
+            let (shown, record_state) =
+                (projection(&mut self.state, &record, self.signed.seq)?, self.state.record_state(&record)?);
+            if shown != record_state.sources {
+                self.update(&record, |record_state| {
+                    record_state.keep_own_sources();
+                    record_state.sources = shown;
                 })?;
             }
         }
@@ -125,33 +125,33 @@ impl DecisionDraft<'_> {
 
     /// The records under whose ids a source names this one.
     pub(super) fn users_of(&mut self, record: &RecordRef) -> StoreResult<Vec<RecordRef>> {
-        Ok(self.state.tagged(&[IndexKey::using(record)])?.concat())
+        Ok(self.state.indexed(&[IndexKey::using(record)])?.concat())
     }
 
     /// Moves an id, and those that lead to it, to another home or to none. Their users are the caller's to project.
     pub(super) fn identify(&mut self, record: &RecordRef, identity: Option<Identity>) -> StoreResult<()> {
         let old_home = identity::canonical_id(&mut self.state, record)?;
-        self.update(record, |sheet| {
-            sheet.keep_as_said();
-            sheet.identity = identity;
+        self.update(record, |record_state| {
+            record_state.keep_own_sources();
+            record_state.identity = identity;
         })?;
         let home = identity::canonical_id(&mut self.state, record)?;
         if old_home != *record {
-            self.update(&old_home, |sheet| _ = sheet.aliases.remove(&record.id))?;
+            self.update(&old_home, |record_state| _ = record_state.aliases.remove(&record.id))?;
             self.project(&old_home)?;
         }
         if home != *record {
-            let followers = self.update(record, |sheet| std::mem::take(&mut sheet.aliases))?;
+            let followers = self.update(record, |record_state| std::mem::take(&mut record_state.aliases))?;
             for follower in &followers {
-                self.update(&RecordRef::new(record.kind, follower.clone()), |sheet| {
-                    if let Some(Identity::Linked(id) | Identity::Merged(id)) = &mut sheet.identity {
+                self.update(&RecordRef::new(record.kind, follower.clone()), |record_state| {
+                    if let Some(Identity::Linked(id) | Identity::Merged(id)) = &mut record_state.identity {
                         id.clone_from(&home.id);
                     }
                 })?;
             }
-            self.update(&home, |sheet| {
-                sheet.keep_as_said();
-                sheet.aliases.extend(followers.into_iter().chain([record.id.clone()]));
+            self.update(&home, |record_state| {
+                record_state.keep_own_sources();
+                record_state.aliases.extend(followers.into_iter().chain([record.id.clone()]));
             })?;
         }
         self.project(record)

@@ -34,12 +34,12 @@ fn groups_named(command: &Command, kind: Kind) -> Result<Option<Vec<Group>>, Inp
 }
 
 pub(super) fn set_priority(
-    work: &mut DecisionDraft<'_>,
+    draft: &mut DecisionDraft<'_>,
     record: Option<RecordRef>,
     command: &Command,
 ) -> Result<(), Refusal> {
     let name = command.text("group").unwrap_or_default();
-    let settings = work.settings.clone();
+    let settings = draft.settings.clone();
     let list = command.texts("sources").map(|names| priority::read_list(&names, &settings.sources)).transpose();
     let list = list.map_err(|fault| fault.about("sources"))?;
     match (record, command.text("sport")) {
@@ -48,13 +48,13 @@ pub(super) fn set_priority(
         }
         (Some(record), None) => {
             let group = group_of(record.kind, name)?;
-            let aliases = work.existing(&record)?.aliases.clone();
+            let aliases = draft.existing(&record)?.aliases.clone();
             let ids = aliases.into_iter().map(|id| RecordRef::new(record.kind, id));
             let ids: Vec<RecordRef> = ids.chain([record.clone()]).collect();
             for entry in list.iter().flatten().filter(|entry| entry.input().is_some()) {
-                work.split_siblings(&ids, settings.source(entry.source().as_str())?)?;
+                draft.split_siblings(&ids, settings.source(entry.source().as_str())?)?;
             }
-            let lists = &mut work.record_draft(&record)?.sheet.lists;
+            let lists = &mut draft.record_draft(&record)?.record_state.lists;
             match list {
                 Some(list) => lists.insert(group, list),
                 None => lists.remove(&group),
@@ -67,46 +67,46 @@ pub(super) fn set_priority(
             let sport = sport.map(value::sport).transpose().map_err(|fault| fault.about("sport"))?;
             let steps: Vec<&str> = ["priority"].into_iter().chain(sport.as_deref()).chain([key]).collect();
             let list = list.map_or(Value::Null, |list| list.iter().map(SourceCode::as_str).collect());
-            configure::change(work, &steps, &list)
+            configure::change(draft, &steps, &list)
         }
     }
 }
 
-pub(super) fn take_over(work: &mut DecisionDraft<'_>, record: &RecordRef, command: &Command) -> Result<(), Refusal> {
+pub(super) fn take_over(draft: &mut DecisionDraft<'_>, record: &RecordRef, command: &Command) -> Result<(), Refusal> {
     let source = match command.text("source").unwrap_or_default() {
         SourceCode::DERIVED => SourceCode::derived(),
-        name => work.settings.source(name)?.code.clone(),
+        name => draft.settings.source(name)?.code.clone(),
     };
     let live_groups = || ["play", "result"].iter().map(|name| group_of(record.kind, name)).collect();
     let groups: Vec<Group> = groups_named(command, record.kind)?.map_or_else(live_groups, Ok)?;
-    work.existing(record)?;
-    let taken = TakeOver { source, signed: work.signed.clone() };
-    work.record_draft(record)?.sheet.taken_over.extend(groups.into_iter().map(|group| (group, taken.clone())));
+    draft.existing(record)?;
+    let taken = TakeOver { source, signed: draft.signed.clone() };
+    draft.record_draft(record)?.record_state.taken_over.extend(groups.into_iter().map(|group| (group, taken.clone())));
     Ok(())
 }
 
-pub(super) fn switch_back(work: &mut DecisionDraft<'_>, record: &RecordRef, command: &Command) -> Result<(), Refusal> {
+pub(super) fn switch_back(draft: &mut DecisionDraft<'_>, record: &RecordRef, command: &Command) -> Result<(), Refusal> {
     let groups = groups_named(command, record.kind)?;
     let is_meant = |group: &Group| groups.as_ref().is_none_or(|groups| groups.contains(group));
-    if !work.existing(record)?.taken_over.keys().any(is_meant) {
+    if !draft.existing(record)?.taken_over.keys().any(is_meant) {
         return Err(wrong_state(
             format!("no source has taken over those groups of {record}"),
             "why shows who holds each field",
         ));
     }
-    let now = work.signed.time;
-    let sheet = &mut work.record_draft(record)?.sheet;
-    sheet.taken_over.retain(|group, _| !is_meant(group));
-    sheet.switched_back = Some(now);
+    let now = draft.signed.time;
+    let record_state = &mut draft.record_draft(record)?.record_state;
+    record_state.taken_over.retain(|group, _| !is_meant(group));
+    record_state.switched_back = Some(now);
     Ok(())
 }
 
 /// From now on the source's claims outrank all that it has said, whatever their numbers.
-pub(super) fn reset_order(work: &mut DecisionDraft<'_>, command: &Command) -> Result<(), Refusal> {
-    let source = work.settings.source(command.text("source").unwrap_or_default())?.clone();
-    let tenure = std::sync::Arc::make_mut(&mut work.settings).saved.tenures.get_mut(&source.code);
-    tenure.into_iter().for_each(|tenure| tenure.epoch = work.signed.seq);
+pub(super) fn reset_order(draft: &mut DecisionDraft<'_>, command: &Command) -> Result<(), Refusal> {
+    let source = draft.settings.source(command.text("source").unwrap_or_default())?.clone();
+    let source_epoch = std::sync::Arc::make_mut(&mut draft.settings).saved.source_epochs.get_mut(&source.code);
+    source_epoch.into_iter().for_each(|source_epoch| source_epoch.epoch = draft.signed.seq);
     let subjects = source.inputs.iter().map(|input| format!("source/{}", source.name_with(&input.code)));
-    work.alerts.extend(subjects.map(|subject| AlertChange { subject, cause: "stale".to_owned(), alert: None }));
+    draft.alerts.extend(subjects.map(|subject| AlertChange { subject, cause: "stale".to_owned(), alert: None }));
     Ok(())
 }

@@ -45,7 +45,7 @@ fn overlaps(paths: &[Path], other: &Path) -> bool {
 /// Refuses if a published value or an override at any of `paths` is newer than `seen`. With `minds_lock`, a result
 /// that has become official, protested or open again counts too, since the command now means something else.
 pub(super) fn check(
-    work: &mut DecisionDraft<'_>,
+    draft: &mut DecisionDraft<'_>,
     record: &RecordRef,
     seen: Option<Seq>,
     paths: &[Path],
@@ -55,8 +55,8 @@ pub(super) fn check(
     let is_locked = |status: &Value| {
         [ResultStatus::Official, ResultStatus::Protested].iter().any(|locked| *status == locked.name())
     };
-    let revisions = work.state.revisions_after(record, seen)?;
-    let sheet = work.state.sheet(record)?;
+    let revisions = draft.state.revisions_after(record, seen)?;
+    let record_state = draft.state.record_state(record)?;
     let mut newer = Vec::new();
     for revision in &revisions {
         let counts = revision.changes.iter().rev().filter(|change| match change.value_path() {
@@ -72,7 +72,8 @@ pub(super) fn check(
             time,
         }));
     }
-    let overrides = sheet.overrides.iter().filter(|(path, edit)| edit.signed.seq > seen && overlaps(paths, path));
+    let overrides =
+        record_state.overrides.iter().filter(|(path, edit)| edit.signed.seq > seen && overlaps(paths, path));
     newer.extend(overrides.map(|(path, edit)| UnseenChange::signed(path, &edit.value, &edit.signed)));
     let is_value = |newer: &UnseenChange<'_>| newer.path != "result_status";
     newer

@@ -45,7 +45,7 @@ impl DecisionDraft<'_> {
             signed: self.signed.clone(),
             records: Vec::new(),
             claims: Vec::new(),
-            tags: Vec::new(),
+            index_keys: Vec::new(),
             alerts: std::mem::take(&mut self.alerts),
             settings: (is_touched && old != new).then(|| self.settings.clone()),
             setting_changes: if is_touched { settings::differences(&old.document, &new.document) } else { Vec::new() },
@@ -70,9 +70,9 @@ impl DecisionDraft<'_> {
                 }
                 Kind::Participant => {}
             }
-            for (record, draft) in self.take_drafts(*kind) {
-                let resolution = Resolution::of(&self.settings, *kind, &draft.sheet);
-                let settled = self.conclude(&record, draft, resolution)?;
+            for (record, record_draft) in self.take_drafts(*kind) {
+                let resolution = Resolution::of(&self.settings, *kind, &record_draft.record_state);
+                let settled = self.conclude(&record, record_draft, resolution)?;
                 self.commit(record, settled, &mut decision);
             }
         }
@@ -83,10 +83,10 @@ impl DecisionDraft<'_> {
     pub(super) fn conclude(
         &mut self,
         record: &RecordRef,
-        draft: RecordDraft,
+        record_draft: RecordDraft,
         mut resolution: Resolution,
     ) -> StoreResult<PublishedRecord> {
-        let RecordDraft { before, mut sheet, intent } = draft;
+        let RecordDraft { before, mut record_state, intent } = record_draft;
         let event_name = &self.event_name(&resolution)?;
         let settings = &self.settings.clone();
         let kind = record.kind;
@@ -101,11 +101,11 @@ impl DecisionDraft<'_> {
                 event_name,
                 follows_anyway,
             };
-            findings = fixture.derive(&mut self.state, &mut sheet, &mut resolution)?;
+            findings = fixture.derive(&mut self.state, &mut record_state, &mut resolution)?;
         }
-        sheet.retained_fields = self.values_to_keep(record, &sheet, &resolution)?;
-        resolution.fields.extend(sheet.retained_fields.keys().cloned());
-        let affiliations = &self.affiliations(kind, &sheet, &resolution)?;
+        record_state.retained_fields = self.values_to_keep(record, &record_state, &resolution)?;
+        resolution.fields.extend(record_state.retained_fields.keys().cloned());
+        let affiliations = &self.affiliations(kind, &record_state, &resolution)?;
         let signed = &self.signed;
         let step = ResultTransition {
             settings,
@@ -113,39 +113,43 @@ impl DecisionDraft<'_> {
             before: &before,
             resolution: &resolution,
             signed,
-            is_published: is_published(settings, &sheet),
+            is_published: is_published(settings, &record_state),
             affiliations,
             takes_corrections: matches!(self.sender, Sender::Source(_)) || self.sender.has_role(Role::Supervisor),
         };
 
         match intent {
-            Some(ResultIntent::Do(deed, signed)) => step.take(&mut sheet, Some((deed, signed))),
-            Some(ResultIntent::Await(deed)) => {
-                let basis = step.basis(&sheet, &deed);
-                sheet.standing.waiting = Some(PendingApproval { deed, signed: signed.clone(), source: None, basis });
+            Some(ResultIntent::Do(result_action, signed)) => {
+                step.take(&mut record_state, Some((result_action, signed)))
             }
-            None => step.take(&mut sheet, None),
+            Some(ResultIntent::Await(result_action)) => {
+                let basis = step.basis(&record_state, &result_action);
+                record_state.official_state.waiting =
+                    Some(PendingApproval { result_action, signed: signed.clone(), source: None, basis });
+            }
+            None => step.take(&mut record_state, None),
         }
-        let published = published_form(settings, kind, &sheet, &resolution);
+        let published = published_form(settings, kind, &record_state, &resolution);
 
-        sheet.twin.take_if(|_| sheet.identity != Some(Identity::New));
-        let explain = |path: &Path| explain(kind, &sheet, &resolution, path);
+        record_state.twin.take_if(|_| record_state.identity != Some(Identity::New));
+        let explain = |path: &Path| explain(kind, &record_state, &resolution, path);
         let mut changes = change::between(&record.id, before.published.as_deref(), published.as_ref(), explain);
         if let Some(old) = before.published.as_ref().filter(|_| self.republishes && changes.is_empty()) {
             changes.push(Change::new(change::REVISION, &old.revision.into(), &signed.seq.into()));
         }
         if !changes.is_empty() {
-            sheet.published = published.map(|published| Arc::new(Published { revision: signed.seq, ..published }));
+            record_state.published =
+                published.map(|published| Arc::new(Published { revision: signed.seq, ..published }));
         } else if let Some((stored, Published { frozen_affiliations: held, .. })) =
-            sheet.published.as_mut().zip(published)
+            record_state.published.as_mut().zip(published)
             && stored.frozen_affiliations != held
         {
             // Holding on to what clients already have is no new revision.
             Arc::make_mut(stored).frozen_affiliations = held;
         }
         let trigger = Trigger { before: &before, speaker: self.speaker.as_ref(), now: signed.time };
-        concern::review(settings, record, &mut sheet, &resolution, findings, trigger);
-        let after = if sheet == *before { before.clone() } else { Arc::new(sheet) };
+        concern::review(settings, record, &mut record_state, &resolution, findings, trigger);
+        let after = if record_state == *before { before.clone() } else { Arc::new(record_state) };
         Ok(PublishedRecord { before, after, changes })
     }
 
@@ -160,10 +164,12 @@ impl DecisionDraft<'_> {
             IndexKey::all_of(record.kind, last, self.old_settings),
             IndexKey::all_of(record.kind, next, &self.settings),
         );
-        let moves: Vec<_> =
-            old.symmetric_difference(&new).map(|tag| (tag.clone(), record.clone(), new.contains(tag))).collect();
-        moves.iter().for_each(|(tag, record, has_it)| self.state.retag(tag, record, *has_it));
-        self.state.put_sheet(record, next.clone());
+        let moves: Vec<_> = old
+            .symmetric_difference(&new)
+            .map(|index_key| (index_key.clone(), record.clone(), new.contains(index_key)))
+            .collect();
+        moves.iter().for_each(|(index_key, record, has_it)| self.state.retag(index_key, record, *has_it));
+        self.state.put_record_state(record, next.clone());
         moves
     }
 
@@ -174,12 +180,13 @@ impl DecisionDraft<'_> {
         decision: &mut Decision,
     ) {
         let is_changed = !Arc::ptr_eq(&before, &after);
-        if is_changed || !self.settings.tags_like(self.old_settings) {
-            decision.tags.extend(self.show(&record, &before, &after));
+        if is_changed || !self.settings.index_keys_like(self.old_settings) {
+            decision.index_keys.extend(self.show(&record, &before, &after));
         }
         if is_changed {
             decision.alerts.extend(alert_changes(&record, &before, &after));
-            let [was, is] = [&before, &after].map(|sheet| sheet.published.as_deref().and_then(award_terms));
+            let [was, is] =
+                [&before, &after].map(|record_state| record_state.published.as_deref().and_then(award_terms));
             if was != is {
                 self.to_derive.extend([was, is].into_iter().flatten().map(|(event, ..)| event));
             }
@@ -195,9 +202,9 @@ impl DecisionDraft<'_> {
         let seq = self.signed.seq;
         for (event, medals) in events.iter().zip(medals) {
             let awarded_for = self.orgs_awarded_for(event)?;
-            let sheet = &mut self.record_draft(event)?.sheet;
-            derive::state(sheet, BuiltinField::Medals, medals, seq);
-            sheet.awarded_for = awarded_for;
+            let record_state = &mut self.record_draft(event)?.record_state;
+            derive::state(record_state, BuiltinField::Medals, medals, seq);
+            record_state.awarded_for = awarded_for;
         }
         Ok(())
     }
@@ -205,13 +212,17 @@ impl DecisionDraft<'_> {
     /// Where several inputs list an event's medals, its fixtures' `awards` say how far those can add up.
     fn count_medal_places(&mut self) -> StoreResult<()> {
         let field = Field::from(BuiltinField::Medals);
-        let has_several_lists =
-            |said: &SourceValues| said.with_siblings().skip(1).filter(|one| one.get(&field).is_some()).count() > 1;
-        let events = self.record_drafts.iter().filter(|(_, draft)| draft.sheet.sources.values().any(has_several_lists));
+        let has_several_lists = |source_values: &SourceValues| {
+            source_values.with_siblings().skip(1).filter(|one| one.get(&field).is_some()).count() > 1
+        };
+        let events = self
+            .record_drafts
+            .iter()
+            .filter(|(_, record_draft)| record_draft.record_state.sources.values().any(has_several_lists));
         for event in events.map(|(event, _)| event.clone()).collect::<Vec<_>>() {
-            let fixtures = self.state.with_any_tag(Kind::Fixture, &[IndexKey::naming(&event)])?;
+            let fixtures = self.state.with_any_index_key(Kind::Fixture, &[IndexKey::naming(&event)])?;
             let fixtures = self.state.published(&fixtures)?;
-            self.record_draft(&event)?.sheet.medal_places =
+            self.record_draft(&event)?.record_state.medal_places =
                 MedalPlaces::awarded_by(fixtures.iter().flatten().map(Arc::as_ref));
         }
         Ok(())
@@ -223,7 +234,7 @@ impl DecisionDraft<'_> {
             moves.iter().map(|(org, ..)| org.clone()).collect::<BTreeSet<_>>().into_iter().collect();
         self.draft_all(&orgs)?;
         for (org, key, medal) in moves {
-            let won = &mut self.record_draft(&org)?.sheet.medals_won;
+            let won = &mut self.record_draft(&org)?.record_state.medals_won;
             match medal {
                 Some(medal) => won.insert(key, medal),
                 None => won.remove(&key),
@@ -231,13 +242,18 @@ impl DecisionDraft<'_> {
         }
         let (seq, is_unsaying) = (self.signed.seq, self.is_retracting);
         // Whether `derived` says zero also rests on what the sources say, so every org that has changed is counted.
-        for (org, RecordDraft { sheet, .. }) in
+        for (org, RecordDraft { record_state, .. }) in
             self.record_drafts.iter_mut().filter(|(record, _)| record.kind == Kind::Org)
         {
-            if is_unsaying && sheet.medals_won.is_empty() && orgs.contains(org) {
-                derive::state(sheet, BuiltinField::Tally, None, seq);
+            if is_unsaying && record_state.medals_won.is_empty() && orgs.contains(org) {
+                derive::state(record_state, BuiltinField::Tally, None, seq);
             }
-            derive::state(sheet, BuiltinField::Tally, derive::tally(&sheet.medals_won, sheet), seq);
+            derive::state(
+                record_state,
+                BuiltinField::Tally,
+                derive::tally(&record_state.medals_won, record_state),
+                seq,
+            );
         }
 
         Ok(())
@@ -246,11 +262,11 @@ impl DecisionDraft<'_> {
     /// For each event whose medals changed, or one of whose competitors changed org: every old medal leaves its old
     /// org, then every new medal goes to its new one.
     fn medal_moves(&mut self, settled: &[ChangedRecord]) -> StoreResult<Vec<MedalMove>> {
-        let org_of = |sheet: &RecordState| sheet.published.as_ref().and_then(|published| published.org());
+        let org_of = |record_state: &RecordState| record_state.published.as_ref().and_then(|published| published.org());
         let moved = settled.iter().filter(|changed| org_of(&changed.before) != org_of(&changed.after));
         let old_orgs: BTreeMap<_, _> = moved.map(|changed| (&changed.record, org_of(&changed.before))).collect();
-        let tags: Vec<IndexKey> = old_orgs.keys().map(|participant| IndexKey::naming(participant)).collect();
-        let naming = self.state.with_any_tag(Kind::Event, &tags)?;
+        let index_keys: Vec<IndexKey> = old_orgs.keys().map(|participant| IndexKey::naming(participant)).collect();
+        let naming = self.state.with_any_index_key(Kind::Event, &index_keys)?;
         let mut events: BTreeMap<RecordRef, [Option<Arc<Published>>; 2]> = BTreeMap::new();
         for (event, published) in self.state.those_published(naming)? {
             events.insert(event, [Some(published.clone()), Some(published)]);
@@ -300,63 +316,72 @@ fn award_terms(fixture: &Published) -> Option<AwardTerms<'_>> {
     Some((fixture.event()?, medals, awards, &fixture.frozen_affiliations.orgs))
 }
 
-fn is_published(settings: &Settings, sheet: &RecordState) -> bool {
-    let is_spoken_for = sheet.sources.iter().any(|(source, said)| settings.knows(source) && !said.is_gone)
-        || sheet.overrides.keys().any(|path| !path.is_part());
-    sheet.hidden.is_none()
-        && sheet.redirect().is_none()
-        && (is_spoken_for || sheet.standing.lock.is_some() || !sheet.retained_fields.is_empty())
+fn is_published(settings: &Settings, record_state: &RecordState) -> bool {
+    let is_spoken_for =
+        record_state.sources.iter().any(|(source, source_values)| settings.knows(source) && !source_values.is_gone)
+            || record_state.overrides.keys().any(|path| !path.is_part());
+    record_state.hidden.is_none()
+        && record_state.redirect().is_none()
+        && (is_spoken_for || record_state.official_state.lock.is_some() || !record_state.retained_fields.is_empty())
 }
 
 /// The record that a sheet makes, without its revision.
 pub(crate) fn published_form(
     settings: &Settings,
     kind: Kind,
-    sheet: &RecordState,
+    record_state: &RecordState,
     resolution: &Resolution,
 ) -> Option<Published> {
-    is_published(settings, sheet).then(|| {
-        let value = |field: &Field| match official::lock_on(kind, &sheet.standing, field) {
+    is_published(settings, record_state).then(|| {
+        let value = |field: &Field| match official::lock_on(kind, &record_state.official_state, field) {
             Some(lock) => Some(Arc::new(lock.value(field).clone())),
-            None => sheet.retained_fields.get(field).or_else(|| Some(&resolution.winners.get(field)?.value)).cloned(),
+            None => {
+                record_state.retained_fields.get(field).or_else(|| Some(&resolution.winners.get(field)?.value)).cloned()
+            }
         };
-        let frozen = sheet.standing.lock.iter().flat_map(|lock| lock.fields.keys());
+        let frozen = record_state.official_state.lock.iter().flat_map(|lock| lock.fields.keys());
         let values = resolution.fields.iter().chain(frozen).filter_map(|field| Some((field.clone(), value(field)?)));
         let fields = values.filter(|(_, value)| !value.is_null());
-        let held = match &sheet.standing.lock {
+        let held = match &record_state.official_state.lock {
             Some(lock) => lock.frozen_affiliations.clone(),
-            None => Affiliations { orgs: sheet.awarded_for.clone(), ..Affiliations::default() },
+            None => Affiliations { orgs: record_state.awarded_for.clone(), ..Affiliations::default() },
         };
         Published {
             revision: 0,
             fields: fields.collect(),
-            marks: official::marks(kind, &sheet.standing, resolution),
+            marks: official::marks(kind, &record_state.official_state, resolution),
             frozen_affiliations: held,
         }
     })
 }
 
 /// Who gave the value at `path`, and why it won.
-fn explain(kind: Kind, sheet: &RecordState, resolution: &Resolution, path: &Path) -> (Option<SourceCode>, WinReason) {
-    match (official::lock_on(kind, &sheet.standing, &path.field), resolution.winners.get(&path.field)) {
-        _ if sheet.hidden.is_some() => (None, WinReason::Hidden),
+fn explain(
+    kind: Kind,
+    record_state: &RecordState,
+    resolution: &Resolution,
+    path: &Path,
+) -> (Option<SourceCode>, WinReason) {
+    match (official::lock_on(kind, &record_state.official_state, &path.field), resolution.winners.get(&path.field)) {
+        _ if record_state.hidden.is_some() => (None, WinReason::Hidden),
         (Some(lock), _) => (lock.source(&path.field).cloned(), WinReason::Official),
-        _ if sheet.retained_fields.contains_key(&path.field) => (None, WinReason::Kept),
+        _ if record_state.retained_fields.contains_key(&path.field) => (None, WinReason::Kept),
         (None, None) => (None, WinReason::Unsaid),
         (None, Some(winner)) if winner.parts.iter().any(|part| part.covers(path)) => {
             (Some(SourceCode::hand()), WinReason::Override)
         }
-        (None, Some(winner)) => (Some(winner.source.clone()), winner.ground),
+        (None, Some(winner)) => (Some(winner.source.clone()), winner.win_reason),
     }
 }
 
 fn alert_changes(record: &RecordRef, before: &RecordState, after: &RecordState) -> Vec<AlertChange> {
-    let causes: BTreeSet<&String> = before.concerns.keys().chain(after.concerns.keys()).collect();
-    let changed = causes.into_iter().filter(|cause| before.concerns.get(*cause) != after.concerns.get(*cause));
+    let causes: BTreeSet<&String> = before.record_alerts.keys().chain(after.record_alerts.keys()).collect();
+    let changed =
+        causes.into_iter().filter(|cause| before.record_alerts.get(*cause) != after.record_alerts.get(*cause));
     let change = |cause: &String| AlertChange {
         subject: record.to_string(),
         cause: cause.clone(),
-        alert: after.concerns.get(cause).map(|concern| concern.alert.clone()),
+        alert: after.record_alerts.get(cause).map(|record_alert| record_alert.alert.clone()),
     };
     changed.map(change).collect()
 }

@@ -16,7 +16,7 @@ use crate::state::{State, StoreResult};
 
 pub(super) struct DecisionDraft<'a> {
     pub state: Overlay<'a>,
-    pub occasion: DecideContext<'a>,
+    pub context: DecideContext<'a>,
     pub sender: &'a Sender,
     pub check: SettingsCheck,
     pub old_settings: &'a Arc<Settings>,
@@ -47,7 +47,7 @@ pub(super) struct DecisionDraft<'a> {
 #[derive(Clone)]
 pub(super) struct RecordDraft {
     pub before: Arc<RecordState>,
-    pub sheet: RecordState,
+    pub record_state: RecordState,
     pub intent: Option<ResultIntent>,
 }
 
@@ -59,21 +59,21 @@ pub(super) enum ResultIntent {
 
 impl RecordDraft {
     pub fn of(before: Arc<RecordState>) -> Self {
-        Self { sheet: RecordState::clone(&before), before, intent: None }
+        Self { record_state: RecordState::clone(&before), before, intent: None }
     }
 }
 
 impl<'a> DecisionDraft<'a> {
-    pub fn new(state: &'a mut dyn State, occasion: DecideContext<'a>, reason: Option<String>) -> Self {
+    pub fn new(state: &'a mut dyn State, context: DecideContext<'a>, reason: Option<String>) -> Self {
         Self {
             state: Overlay::new(state),
-            occasion,
-            sender: occasion.sender,
-            check: occasion.check,
-            old_settings: occasion.settings,
-            settings: occasion.settings.clone(),
+            context,
+            sender: context.sender,
+            check: context.check,
+            old_settings: context.settings,
+            settings: context.settings.clone(),
             kept_settings: Vec::new(),
-            signed: Attribution { by: occasion.sender.to_string(), seq: occasion.seq + 1, time: occasion.now, reason },
+            signed: Attribution { by: context.sender.to_string(), seq: context.seq + 1, time: context.now, reason },
             record_drafts: BTreeMap::new(),
             to_derive: BTreeSet::new(),
             waits: false,
@@ -91,7 +91,7 @@ impl<'a> DecisionDraft<'a> {
 
     /// The record's working copy. It is settled at the end, changed or not.
     pub fn record_draft(&mut self, record: &RecordRef) -> StoreResult<&mut RecordDraft> {
-        let before = self.state.sheet(record)?;
+        let before = self.state.record_state(record)?;
         Ok(self.record_drafts.entry(record.clone()).or_insert_with(|| RecordDraft::of(before)))
     }
 
@@ -101,15 +101,15 @@ impl<'a> DecisionDraft<'a> {
 
     /// Changes the working copy, and lets the rest of the decision read it.
     pub fn update<T>(&mut self, record: &RecordRef, change: impl FnOnce(&mut RecordState) -> T) -> StoreResult<T> {
-        let sheet = &mut self.record_draft(record)?.sheet;
-        let (answer, sheet) = (change(sheet), Arc::new(sheet.clone()));
-        self.state.put_sheet(record, sheet);
+        let record_state = &mut self.record_draft(record)?.record_state;
+        let (answer, record_state) = (change(record_state), Arc::new(record_state.clone()));
+        self.state.put_record_state(record, record_state);
         Ok(answer)
     }
 
     /// Makes working copies with one question to the store.
     pub fn draft_all(&mut self, records: &[RecordRef]) -> StoreResult<()> {
-        self.state.sheets(records)?;
+        self.state.record_states(records)?;
         records.iter().try_for_each(|record| self.record_draft(record).map(drop))
     }
 
@@ -119,8 +119,8 @@ impl<'a> DecisionDraft<'a> {
 
     /// The sheet of a record that a command cannot create.
     pub fn existing(&mut self, record: &RecordRef) -> Result<Arc<RecordState>, Refusal> {
-        let sheet = self.state.sheet(record)?;
-        if sheet.exists() { Ok(sheet) } else { Err(Refusal::no_record(record)) }
+        let record_state = self.state.record_state(record)?;
+        if record_state.exists() { Ok(record_state) } else { Err(Refusal::no_record(record)) }
     }
 }
 

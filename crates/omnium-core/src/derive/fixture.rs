@@ -21,7 +21,7 @@ use crate::state::{State, StoreResult};
 use crate::text::{quote, shorten, slug};
 use crate::{Seq, list};
 
-const MOST_BREACHES_SHOWN: usize = 3;
+const MAX_BREACHES_SHOWN: usize = 3;
 
 /// What is amiss, by cause. An alert's time is the reviewer's to set.
 #[derive(Default)]
@@ -53,11 +53,11 @@ fn rules<'a>(settings: &'a Settings, resolution: &Resolution) -> Option<Result<C
 
 impl FixtureDerivation<'_> {
     /// Whether other fixtures can have a say in it.
-    pub fn reads_others(settings: &Settings, sheet: &RecordState, resolution: &Resolution) -> bool {
+    pub fn reads_others(settings: &Settings, record_state: &RecordState, resolution: &Resolution) -> bool {
         let sides = resolution.value(&BuiltinField::Sides.into());
         let by_rules = |rules: Cow<'_, Rules>| tie::can_be_one(&rules, sides) || rules.has_qualifiers();
-        sheet.qualifies
-            || sides::plan(sheet, resolution).is_some()
+        record_state.qualifies
+            || sides::plan(record_state, resolution).is_some()
             || rules(settings, resolution).and_then(Result::ok).is_some_and(by_rules)
     }
 
@@ -65,19 +65,19 @@ impl FixtureDerivation<'_> {
     pub fn derive(
         &self,
         state: &mut dyn State,
-        sheet: &mut RecordState,
+        record_state: &mut RecordState,
         resolution: &mut Resolution,
     ) -> StoreResult<Findings> {
         let mut findings = Findings::default();
-        let sides = self.sides(state, sheet, resolution, &mut findings)?;
-        let format = format::of_event(self.settings, sheet, resolution, self.event_name);
-        if super::state(sheet, BuiltinField::Sides, sides, self.seq)
-            | super::state(sheet, BuiltinField::Format, format, self.seq)
+        let sides = self.sides(state, record_state, resolution, &mut findings)?;
+        let format = format::of_event(self.settings, record_state, resolution, self.event_name);
+        if super::state(record_state, BuiltinField::Sides, sides, self.seq)
+            | super::state(record_state, BuiltinField::Format, format, self.seq)
         {
-            *resolution = Resolution::of(self.settings, Kind::Fixture, sheet);
+            *resolution = Resolution::of(self.settings, Kind::Fixture, record_state);
         }
         let (mut account, mut result, mut ranked_for) = (None, None, None);
-        sheet.qualifies = false;
+        record_state.qualifies = false;
         match rules(self.settings, resolution) {
             None => {}
             Some(Err(InputError { cause, hint })) => {
@@ -85,32 +85,35 @@ impl FixtureDerivation<'_> {
             }
             Some(Ok(mut rules)) => {
                 let sides = resolution.value(&BuiltinField::Sides.into());
-                account = self.played(sheet, resolution, &mut rules, &mut findings);
+                account = self.played(record_state, resolution, &mut rules, &mut findings);
                 if account.is_none() && tie::can_be_one(&rules, sides) {
                     account = tie::account(state, self.record, &rules, sides)?;
                 }
                 (ranked_for, result) = match &mut account {
                     Some(account) => (None, Some(std::mem::take(&mut account.result))),
-                    None => ranked(sheet, resolution, &rules).unzip(),
+                    None => ranked(record_state, resolution, &rules).unzip(),
                 };
-                let stated =
-                    || resolve::stated_value(sheet, resolution, BuiltinField::Status).as_str().and_then(Status::parse);
+                let stated = || {
+                    resolve::stated_value(record_state, resolution, BuiltinField::Status)
+                        .as_str()
+                        .and_then(Status::parse)
+                };
                 if let Some(rows) = result.as_mut().filter(|_| rules.has_qualifiers()) {
                     let status = account.as_ref().map(|account| account.status).or_else(stated);
-                    sheet.qualifies = true;
+                    record_state.qualifies = true;
                     self.qualify(state, resolution, &rules, rows, status)?;
                 }
             }
         }
-        sheet.ranked_for = ranked_for;
+        record_state.ranked_for = ranked_for;
         let result = result.filter(|rows| !rows.iter().all(crate::value::only_names_a_competitor));
         let values = [
             (BuiltinField::Status, account.as_ref().map(|account| account.status.name().into())),
             (BuiltinField::Result, result.map(Value::from)),
             (BuiltinField::Outcome, account.and_then(|account| account.outcome).map(Value::from)),
         ];
-        if values.map(|(field, value)| super::state(sheet, field, value, self.seq)).contains(&true) {
-            *resolution = Resolution::of(self.settings, Kind::Fixture, sheet);
+        if values.map(|(field, value)| super::state(record_state, field, value, self.seq)).contains(&true) {
+            *resolution = Resolution::of(self.settings, Kind::Fixture, record_state);
         }
         Ok(findings)
     }
@@ -118,23 +121,24 @@ impl FixtureDerivation<'_> {
     /// What the winning actions amount to, if they hold a `start`. `rules` become those in force at their end.
     fn played(
         &self,
-        sheet: &RecordState,
+        record_state: &RecordState,
         resolution: &Resolution,
         rules: &mut Cow<'_, Rules>,
         findings: &mut Findings,
     ) -> Option<PlayResult> {
         let actions = resolution.winners.get(&BuiltinField::Actions.into())?;
         let start = FoldStart::of(self.settings, &actions.source, &|field| resolution.value(&field.into()))?.ok()?;
-        let mut play = start.play(sheet);
+        let mut play = start.play(record_state);
         play.take_all(start.sport, list::rows(&actions.value)).ok().filter(|_| play.has_started())?;
         let mut account = play.account(start.sport).ok()?;
         *rules = Cow::Owned(play.rules(start.sport).ok()?);
-        account.result = places::heed_marks(account.result, sheet, rules.measured().is_some());
-        if !account.breaches.is_empty() {
-            let line =
-                |breach: &RuleViolation| format!("action {}: {}; {}", quote(&breach.action), breach.rule, breach.hint);
-            let mut lines: Vec<String> = account.breaches.iter().take(MOST_BREACHES_SHOWN).map(line).collect();
-            lines.extend((account.breaches.len() > lines.len()).then(|| "There are more".to_owned()));
+        account.result = places::heed_marks(account.result, record_state, rules.measured().is_some());
+        if !account.violations.is_empty() {
+            let line = |violation: &RuleViolation| {
+                format!("action {}: {}; {}", quote(&violation.action), violation.rule, violation.hint)
+            };
+            let mut lines: Vec<String> = account.violations.iter().take(MAX_BREACHES_SHOWN).map(line).collect();
+            lines.extend((account.violations.len() > lines.len()).then(|| "There are more".to_owned()));
             let (record, source, sport) = (self.record, &actions.source, &start.sport.code);
             let text =
                 format!("{record} has actions from {source} that break the rules of {sport}: {}", lines.join(". "));
@@ -174,11 +178,11 @@ impl FixtureDerivation<'_> {
 }
 
 /// The best source's result with ranks, if it states marks and no places. Those that it states are only checked.
-fn ranked(sheet: &RecordState, resolution: &Resolution, rules: &Rules) -> Option<(SourceCode, Vec<Value>)> {
+fn ranked(record_state: &RecordState, resolution: &Resolution, rules: &Rules) -> Option<(SourceCode, Vec<Value>)> {
     let (rules, field) = (rules.measured()?, BuiltinField::Result.into());
-    let stated = resolve::stated(sheet, &field, resolution.ranking(&field), |_| true)?;
+    let stated = resolve::stated(record_state, &field, resolution.ranking(&field), |_| true)?;
     let is_placed = |row: &Value| !row["rank"].is_null() || row["winner"] == true;
-    let own = resolve::said_by(sheet, &stated.entry, &field, resolution.ranking(&field))
+    let own = resolve::source_values_of(record_state, &stated.entry, &field, resolution.ranking(&field))
         .filter(|_| !stated.source.is_hand())?;
     let rows = rules.ranked(list::rows(&stated.value)).filter(|_| !list::rows(&own).iter().any(is_placed))?;
     Some((stated.source, rows))

@@ -16,7 +16,7 @@ pub(crate) fn event_to_ask(settings: &Settings, resolution: &Resolution) -> Opti
 
 pub(super) fn of_event(
     settings: &Settings,
-    sheet: &RecordState,
+    record_state: &RecordState,
     resolution: &Resolution,
     event_name: &Value,
 ) -> Option<Value> {
@@ -24,8 +24,8 @@ pub(super) fn of_event(
         .sports
         .get(resolution.value(&BuiltinField::Sport.into()).as_str()?)
         .filter(|_| event_name.is_string())?;
-    let [format, result] =
-        [BuiltinField::Format, BuiltinField::Result].map(|field| resolve::stated_value(sheet, resolution, field));
+    let [format, result] = [BuiltinField::Format, BuiltinField::Result]
+        .map(|field| resolve::stated_value(record_state, resolution, field));
     let name_with = |event: &Value| {
         let choice = sport.choice(&|field| match field {
             BuiltinField::Format => &format,

@@ -53,7 +53,7 @@ pub(crate) fn award(fixture: &Published) -> Option<(RecordRef, Vec<(Id, Medal)>)
 
 /// Each event's medals, from its fixtures.
 pub(crate) fn medals_of(state: &mut dyn State, events: &[RecordRef]) -> StoreResult<Vec<Option<Value>>> {
-    let awarding = state.tagged(&events.iter().map(IndexKey::awarding).collect::<Vec<_>>())?;
+    let awarding = state.indexed(&events.iter().map(IndexKey::awarding).collect::<Vec<_>>())?;
     let fixtures: BTreeMap<_, _> = state.those_published(awarding.concat())?.into_iter().collect();
     Ok(awarding
         .iter()
@@ -93,12 +93,11 @@ pub(crate) fn event_of_won_key(key: &str) -> Option<RecordRef> {
 
 /// With no medal to count, `derived` says nothing, so that a desk with only a source's table can publish that.
 /// But when it has counted for an org before, it says zero, or a table from before the last medal went would return.
-pub(crate) fn tally(won: &BTreeMap<String, Medal>, sheet: &RecordState) -> Option<Value> {
+pub(crate) fn tally(won: &BTreeMap<String, Medal>, record_state: &RecordState) -> Option<Value> {
     let has_tally = |is_derived| {
-        sheet
-            .sources
-            .iter()
-            .any(|(source, said)| source.is_derived() == is_derived && said.get(&BuiltinField::Tally.into()).is_some())
+        record_state.sources.iter().any(|(source, source_values)| {
+            source.is_derived() == is_derived && source_values.get(&BuiltinField::Tally.into()).is_some()
+        })
     };
     let count = |medal: &Medal| (medal.name(), won.values().filter(|held| *held == medal).count());
     (!won.is_empty() || (has_tally(true) && has_tally(false))).then(|| Medal::ALL.iter().map(count).collect())

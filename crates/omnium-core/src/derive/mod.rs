@@ -25,19 +25,19 @@ use crate::id::SourceCode;
 use crate::sheet::RecordState;
 
 /// Makes `value` what `derived` says about a field; `None` is silence. Returns whether that is news.
-pub(crate) fn state(sheet: &mut RecordState, field: BuiltinField, value: Option<Value>, seq: Seq) -> bool {
+pub(crate) fn state(record_state: &mut RecordState, field: BuiltinField, value: Option<Value>, seq: Seq) -> bool {
     let (source, field) = (SourceCode::derived(), field.into());
     let Some(value) = value else {
-        let Some(said) = sheet.sources.get_mut(&source) else { return false };
-        let had_said = said.fields.remove(&field).is_some();
-        if said.fields.is_empty() {
-            sheet.sources.remove(&source);
+        let Some(source_values) = record_state.sources.get_mut(&source) else { return false };
+        let had_said = source_values.fields.remove(&field).is_some();
+        if source_values.fields.is_empty() {
+            record_state.sources.remove(&source);
         }
         return had_said;
     };
-    sheet.sources.entry(source).or_default().state(&field, value, seq)
+    record_state.sources.entry(source).or_default().state(&field, value, seq)
 }
 
-pub(crate) fn said(sheet: &RecordState, field: BuiltinField) -> Option<&Value> {
-    sheet.sources.get(&SourceCode::derived())?.get(&field.into())
+pub(crate) fn source_values(record_state: &RecordState, field: BuiltinField) -> Option<&Value> {
+    record_state.sources.get(&SourceCode::derived())?.get(&field.into())
 }

@@ -56,7 +56,7 @@ impl Place {
 
 impl Origin {
     /// Of the fixtures that take a side from here.
-    pub fn tag(&self, event: Option<&RecordRef>) -> Option<IndexKey> {
+    pub fn index_key(&self, event: Option<&RecordRef>) -> Option<IndexKey> {
         match self {
             Self::Fixture(fixture) => Some(IndexKey::fed_by(fixture)),
             Self::Stage(stage) => Some(IndexKey::fed_by_stage(event?, stage)),

@@ -30,7 +30,7 @@ pub(super) fn stage(
     event: &RecordRef,
     stage: &str,
 ) -> StoreResult<Vec<(RecordRef, Arc<Published>)>> {
-    let all = state.with_any_tag(Kind::Fixture, &[IndexKey::naming(event)])?;
+    let all = state.with_any_index_key(Kind::Fixture, &[IndexKey::naming(event)])?;
     let mut fixtures = state.those_published(all)?;
     fixtures.retain(|(_, fixture)| stage_of(fixture).as_deref() == Some(stage));
     let ids: HashSet<String> = fixtures.iter().map(|(record, _)| record.id.to_string()).collect();
@@ -159,10 +159,10 @@ pub(crate) fn strike(result: &mut Value, path: &Path) {
 }
 
 /// What play gave, without those whom a person has disqualified, or in a field has given any mark such as `DNF`.
-pub(super) fn heed_marks(rows: Vec<Value>, sheet: &RecordState, is_field: bool) -> Vec<Value> {
+pub(super) fn heed_marks(rows: Vec<Value>, record_state: &RecordState, is_field: bool) -> Vec<Value> {
     let is_mark = |path: &Path| path.field.is(BuiltinField::Result) && path.member.as_deref() == Some("irm");
     let mut result = Value::from(rows);
-    for (path, edit) in sheet.overrides.iter().filter(|(path, edit)| is_mark(path) && !edit.value.is_null()) {
+    for (path, edit) in record_state.overrides.iter().filter(|(path, edit)| is_mark(path) && !edit.value.is_null()) {
         if edit.strikes || is_field {
             strike(&mut result, path);
             path.set(&mut result, &edit.value);

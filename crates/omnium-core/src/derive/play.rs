@@ -37,7 +37,7 @@ impl<'a> FoldStart<'a> {
     }
 
     /// The fold up to the first action that the sheet holds.
-    pub fn play(&self, sheet: &RecordState) -> Play {
-        sheet.seal.as_ref().map_or(&self.fresh, |seal| &seal.play).clone()
+    pub fn play(&self, record_state: &RecordState) -> Play {
+        record_state.checkpoint.as_ref().map_or(&self.fresh, |checkpoint| &checkpoint.play).clone()
     }
 }

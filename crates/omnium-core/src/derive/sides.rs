@@ -16,10 +16,10 @@ use crate::state::{State, StoreResult};
 use crate::{list, resolve};
 
 /// The sides of the highest source that says where any of them comes from.
-pub(super) fn plan(sheet: &RecordState, resolution: &Resolution) -> Option<Arc<Value>> {
+pub(super) fn plan(record_state: &RecordState, resolution: &Resolution) -> Option<Arc<Value>> {
     let field = BuiltinField::Sides.into();
     let is_plan = |sides: &Value| list::rows(sides).iter().any(|side| Place::of(side).is_some());
-    Some(resolve::stated(sheet, &field, resolution.ranking(&field), is_plan)?.value)
+    Some(resolve::stated(record_state, &field, resolution.ranking(&field), is_plan)?.value)
 }
 
 /// Those who share a place fill it only if the fixture has room for them all.
@@ -56,11 +56,11 @@ impl FixtureDerivation<'_> {
     pub(super) fn sides(
         &self,
         state: &mut dyn State,
-        sheet: &RecordState,
+        record_state: &RecordState,
         resolution: &Resolution,
         findings: &mut Findings,
     ) -> StoreResult<Option<Value>> {
-        let Some(plan) = plan(sheet, resolution) else { return Ok(None) };
+        let Some(plan) = plan(record_state, resolution) else { return Ok(None) };
         let event = RecordRef::in_value(Kind::Event, resolution.value(&BuiltinField::Event.into()));
         let (is_open, mut sides) = (Place::any_open(&plan), list::rows(&plan).to_vec());
         let places: Vec<Option<Place>> = sides.iter().map(Place::of).collect();
@@ -88,7 +88,7 @@ impl FixtureDerivation<'_> {
                     None,
                 );
             }
-            let held = self.held(sheet, place).filter(|_| is_open);
+            let held = self.held(record_state, place).filter(|_| is_open);
             if let Some(held) = held.filter(|held| Some(*held) != now) {
                 let name = |who: Option<&Value>| who.and_then(Value::as_str).unwrap_or("nobody yet").to_owned();
                 moved.push(format!("{} in place of {}", name(now), name(Some(held))));
@@ -110,10 +110,10 @@ impl FixtureDerivation<'_> {
     }
 
     /// Who has the place in a fixture that has started.
-    fn held<'a>(&self, sheet: &'a RecordState, place: &Place) -> Option<&'a Value> {
+    fn held<'a>(&self, record_state: &'a RecordState, place: &Place) -> Option<&'a Value> {
         let status = self.before.published.as_ref().filter(|_| !self.follows_anyway)?.status()?;
         let has_started = matches!(status, Status::Live | Status::Interrupted | Status::Finished | Status::Abandoned);
-        let sides = list::rows(super::said(sheet, BuiltinField::Sides).filter(|_| has_started)?);
+        let sides = list::rows(super::source_values(record_state, BuiltinField::Sides).filter(|_| has_started)?);
         sides.iter().find(|side| Place::of(side).as_ref() == Some(place))?.get("competitor")
     }
 }

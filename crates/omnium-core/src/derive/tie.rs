@@ -22,7 +22,7 @@ pub(super) fn account(
     rules: &Rules,
     sides: &Value,
 ) -> StoreResult<Option<PlayResult>> {
-    let naming = state.with_any_tag(Kind::Fixture, &[IndexKey::naming(tie)])?;
+    let naming = state.with_any_index_key(Kind::Fixture, &[IndexKey::naming(tie)])?;
     let mut rubbers = Vec::new();
     for (_, rubber) in state.those_published(naming)? {
         if rubber.text(BuiltinField::Parent) != Some(tie.id.as_str()) {

@@ -10,13 +10,12 @@ use crate::state::{State, StoreResult};
 use crate::tag::IndexKey;
 
 pub(super) fn list(state: &mut dyn State) -> StoreResult<Vec<Value>> {
-    let mut records = state.tagged(&[IndexKey::corrected()])?.concat();
+    let mut records = state.indexed(&[IndexKey::corrected()])?.concat();
     records.sort();
-    let sheets = state.sheets(&records)?;
-    let all = records
-        .iter()
-        .zip(&sheets)
-        .flat_map(|(record, sheet)| sheet.standing.corrections.iter().map(move |one| (record, sheet, one)));
+    let record_states = state.record_states(&records)?;
+    let all = records.iter().zip(&record_states).flat_map(|(record, record_state)| {
+        record_state.official_state.corrections.iter().map(move |one| (record, record_state, one))
+    });
     let mut all: Vec<_> = all.collect();
     all.sort_by_key(|(.., correction)| correction.signed.seq);
     let mut names = Names::default();
@@ -24,7 +23,7 @@ pub(super) fn list(state: &mut dyn State) -> StoreResult<Vec<Value>> {
         state,
         all.iter().flat_map(|(.., one)| one.old.values().chain(one.new.values())).flat_map(list::rows),
     )?;
-    names.load_held(state, sheets.iter().filter_map(|sheet| sheet.published.as_deref()))?;
+    names.load_held(state, record_states.iter().filter_map(|record_state| record_state.published.as_deref()))?;
     let joined = |values: &Map<String, Value>, held: &Affiliations| -> Map<String, Value> {
         let has_rows = |name: &str, value: &Value| {
             value.is_array() && Field::parse(name).is_ok_and(|field| field.rows().is_some())
@@ -34,8 +33,9 @@ pub(super) fn list(state: &mut dyn State) -> StoreResult<Vec<Value>> {
         };
         values.iter().map(join).collect()
     };
-    let items = all.into_iter().map(|(record, sheet, correction)| {
-        let held = sheet.published.as_ref().map(|published| published.frozen_affiliations.clone()).unwrap_or_default();
+    let items = all.into_iter().map(|(record, record_state, correction)| {
+        let held =
+            record_state.published.as_ref().map(|published| published.frozen_affiliations.clone()).unwrap_or_default();
         json!({
             "record": record,
             "type": correction.kind,

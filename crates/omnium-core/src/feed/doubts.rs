@@ -24,13 +24,13 @@ fn part(file: FeedFile) -> Facets {
 fn is_known(state: &mut dyn State, facet: Facet, value: &str) -> StoreResult<bool> {
     let kind = match facet {
         Facet::Day | Facet::Status => return Ok(true),
-        Facet::Sport => return Ok(!state.tagged(&[IndexKey::sport(value)])?.concat().is_empty()),
+        Facet::Sport => return Ok(!state.indexed(&[IndexKey::sport(value)])?.concat().is_empty()),
         Facet::Id => Kind::Fixture,
         Facet::Event => Kind::Event,
         Facet::Org => Kind::Org,
     };
     let Ok(record) = Id::parse(value).map(|id| RecordRef::new(kind, id)) else { return Ok(false) };
-    Ok(state.one_published(&record)?.is_some() || !state.tagged(&[IndexKey::naming(&record)])?.concat().is_empty())
+    Ok(state.one_published(&record)?.is_some() || !state.indexed(&[IndexKey::naming(&record)])?.concat().is_empty())
 }
 
 /// None while there are no fixtures.

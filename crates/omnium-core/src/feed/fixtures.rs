@@ -18,7 +18,7 @@ use crate::state::{State, StoreResult};
 use crate::tag::IndexKey;
 
 /// With more rows than this, a fixture is a field, of which an org's file shows only its own.
-pub(super) const MOST_ROWS_OF_A_MATCH: usize = 2;
+pub(super) const MAX_ROWS_OF_A_MATCH: usize = 2;
 
 pub(super) type Records = Vec<(RecordRef, Arc<Published>)>;
 pub(super) type SortKey = (bool, Option<Timestamp>, Option<String>);
@@ -51,7 +51,8 @@ pub(super) fn place(fixture: &Published) -> SortKey {
 
 pub(super) fn one(state: &mut dyn State, sports: &Sports, id: &Id) -> StoreResult<Rendered> {
     let named = RecordRef::new(Kind::Fixture, id.clone());
-    let home = if state.sheet(&named)?.is_merged() { crate::identity::canonical_id(state, &named)? } else { named };
+    let home =
+        if state.record_state(&named)?.is_merged() { crate::identity::canonical_id(state, &named)? } else { named };
     let fixture = state.those_published(vec![home])?;
     let mut items = whole(state, &fixture)?;
     for (item, (_, fixture)) in items.iter_mut().filter_map(Value::as_object_mut).zip(&fixture) {
@@ -65,33 +66,33 @@ pub(super) fn whole(state: &mut dyn State, fixtures: &Records) -> StoreResult<Ve
 }
 
 /// Only the fixtures that the memo lacks are read and written out.
-pub(super) fn list(state: &mut dyn State, memo: &mut RenderCache, list: List<'_>) -> StoreResult<Rendered> {
+pub(super) fn list(state: &mut dyn State, cache: &mut RenderCache, list: List<'_>) -> StoreResult<Rendered> {
     let org = if let List::OfOrg(org) = list { Some(RecordRef::new(Kind::Org, org.clone())) } else { None };
-    let own = state.with_any_tag(Kind::Participant, &Vec::from_iter(org.as_ref().map(IndexKey::naming)))?;
-    let tags = match list {
+    let own = state.with_any_index_key(Kind::Participant, &Vec::from_iter(org.as_ref().map(IndexKey::naming)))?;
+    let index_keys = match list {
         List::Day(day) => vec![IndexKey::day(day)],
         List::Live => vec![IndexKey::status(Status::Live), IndexKey::status(Status::Interrupted)],
         List::Results(sport) => vec![IndexKey::sport(sport)],
         List::OfOrg(_) => own.iter().chain(&org).map(IndexKey::naming).collect(),
     };
-    let records = state.with_any_tag(Kind::Fixture, &tags)?;
-    memo.make_room();
-    let missing = records.iter().filter(|record| memo.listed(record, &org).is_none()).cloned().collect();
+    let records = state.with_any_index_key(Kind::Fixture, &index_keys)?;
+    cache.make_room();
+    let missing = records.iter().filter(|record| cache.listed(record, &org).is_none()).cloned().collect();
     let mut fixtures = state.those_published(missing)?;
     if let Some(org) = &org {
         fixtures.retain(|(_, fixture)| fixture.competitors().any(|who| fixture.counts_for(&who, org, &own)));
     }
     let mut names = Names::default();
     let items = items(state, &mut names, &fixtures, org.as_ref().map_or(Detail::List, Detail::OwnRows))?;
-    memo.note_names(names.asked_for());
+    cache.note_names(names.asked_for());
     for ((record, fixture), item) in fixtures.into_iter().zip(items) {
-        memo.keep(
+        cache.keep(
             record,
             org.clone(),
             CachedItem { place: place(&fixture), is_over: is_over(&fixture), json: item.to_string() },
         );
     }
-    let listed = records.iter().filter_map(|record| memo.listed(record, &org));
+    let listed = records.iter().filter_map(|record| cache.listed(record, &org));
     let mut listed: Vec<&CachedItem> = listed.filter(|one| one.is_over || !matches!(list, List::Results(_))).collect();
     listed.sort_by(|a, b| a.place.cmp(&b.place));
     Ok(Rendered::of_texts(&listed.iter().map(|one| one.json.as_str()).collect::<Vec<_>>()))
@@ -110,7 +111,7 @@ fn items(state: &mut dyn State, names: &mut Names, fixtures: &Records, view: Det
             match (BuiltinField::parse(&name), view) {
                 (Some(BuiltinField::Actions), Detail::List | Detail::OwnRows(_)) => {}
                 (Some(BuiltinField::Sides | BuiltinField::Result), Detail::OwnRows(org))
-                    if rows.len() > MOST_ROWS_OF_A_MATCH =>
+                    if rows.len() > MAX_ROWS_OF_A_MATCH =>
                 {
                     let own =
                         rows.iter().filter(|row| names.org_of(row, &fixture.frozen_affiliations).as_ref() == Some(org));

@@ -12,13 +12,17 @@ use crate::record::{self, Published};
 use crate::state::{State, StoreResult};
 use crate::tag::IndexKey;
 
-fn tagged(state: &mut dyn State, kind: Kind, tags: &[IndexKey]) -> StoreResult<Vec<(RecordRef, Arc<Published>)>> {
-    let records = state.with_any_tag(kind, tags)?;
+fn indexed(
+    state: &mut dyn State,
+    kind: Kind,
+    index_keys: &[IndexKey],
+) -> StoreResult<Vec<(RecordRef, Arc<Published>)>> {
+    let records = state.with_any_index_key(kind, index_keys)?;
     state.those_published(records)
 }
 
 pub(super) fn table(state: &mut dyn State) -> StoreResult<Vec<Value>> {
-    let orgs = tagged(state, Kind::Org, &[IndexKey::with_tally()])?;
+    let orgs = indexed(state, Kind::Org, &[IndexKey::with_tally()])?;
     let line = |(org, published): &(RecordRef, Arc<Published>)| {
         let counts = [Medal::Gold, Medal::Silver, Medal::Bronze]
             .map(|medal| published.get(BuiltinField::Tally)[medal.name()].as_u64().unwrap_or(0));
@@ -38,16 +42,16 @@ pub(super) fn table(state: &mut dyn State) -> StoreResult<Vec<Value>> {
 
 pub(super) fn list(state: &mut dyn State, org: Option<&Id>) -> StoreResult<Vec<Value>> {
     let org = org.map(|org| RecordRef::new(Kind::Org, org.clone()));
-    let tags = match &org {
+    let index_keys = match &org {
         Some(org) => state
-            .with_any_tag(Kind::Participant, &[IndexKey::naming(org)])?
+            .with_any_index_key(Kind::Participant, &[IndexKey::naming(org)])?
             .iter()
             .chain([org])
             .map(IndexKey::naming)
             .collect(),
         None => vec![IndexKey::with_medals()],
     };
-    let mut events = tagged(state, Kind::Event, &tags)?;
+    let mut events = indexed(state, Kind::Event, &index_keys)?;
     events.sort_by(|(_, a), (_, b)| a.text(BuiltinField::Sport).cmp(&b.text(BuiltinField::Sport)));
     let rows = || {
         events

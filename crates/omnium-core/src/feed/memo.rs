@@ -10,7 +10,7 @@ use crate::change::Change;
 use crate::id::{Kind, RecordRef};
 use crate::state::StoreResult;
 
-const MOST_BYTES: usize = 32 * 1024 * 1024;
+const MAX_BYTES: usize = 32 * 1024 * 1024;
 /// What an entry costs beside its text, so that empty files cannot be kept for nothing.
 const ENTRY_BYTES: usize = 256;
 
@@ -46,7 +46,7 @@ impl RenderCache {
     }
 
     pub(super) fn make_room(&mut self) {
-        if self.bytes > MOST_BYTES {
+        if self.bytes > MAX_BYTES {
             *self = Self::default();
         }
     }

@@ -113,7 +113,7 @@ impl FeedFile {
 
     /// The files of one lane are built in turn, and lanes side by side. It is a feed's code, or a standard folder with
     /// its slash.
-    pub fn lane(&self) -> String {
+    pub fn group(&self) -> String {
         match self {
             Self::Own(own) => own.feed.code.clone(),
             _ => format!("{}/", self.to_string().split_once('/').map_or("", |(folder, _)| folder)),
@@ -130,8 +130,8 @@ impl FeedFile {
     }
 }
 
-pub fn is_custom_group(lane: &str) -> bool {
-    !lane.ends_with('/')
+pub fn is_custom_group(group: &str) -> bool {
+    !group.ends_with('/')
 }
 
 impl fmt::Display for FeedFile {
@@ -178,22 +178,22 @@ pub struct FeedBuilder<'a> {
     pub settings: &'a Settings,
     pub render: Render,
     /// It must have been told of every change up to `state`.
-    pub memo: &'a mut RenderCache,
+    pub cache: &'a mut RenderCache,
 }
 
 impl FeedBuilder<'_> {
     pub fn build(&mut self, file: &FeedFile) -> Result<Rendered, Refusal> {
-        let Self { state, settings, render, memo } = self;
+        let Self { state, settings, render, cache } = self;
         Ok(match file {
-            FeedFile::Schedule(day) => fixtures::list(*state, memo, List::Day(*day))?,
-            FeedFile::Live => fixtures::list(*state, memo, List::Live)?,
-            FeedFile::Results(sport) => fixtures::list(*state, memo, List::Results(sport))?,
-            FeedFile::TeamResults(org) => fixtures::list(*state, memo, List::OfOrg(org))?,
+            FeedFile::Schedule(day) => fixtures::list(*state, cache, List::Day(*day))?,
+            FeedFile::Live => fixtures::list(*state, cache, List::Live)?,
+            FeedFile::Results(sport) => fixtures::list(*state, cache, List::Results(sport))?,
+            FeedFile::TeamResults(org) => fixtures::list(*state, cache, List::OfOrg(org))?,
             FeedFile::Fixture(id) => fixtures::one(*state, &settings.sports, id)?,
             FeedFile::Standings(event) => Rendered::of(&standings::items(*state, &settings.sports, event)?),
-            FeedFile::MedalTable => memo.of_medals(file, || medals::table(*state))?,
-            FeedFile::Medallists => memo.of_medals(file, || medals::list(*state, None))?,
-            FeedFile::TeamMedals(org) => memo.of_medals(file, || medals::list(*state, Some(org)))?,
+            FeedFile::MedalTable => cache.of_medals(file, || medals::table(*state))?,
+            FeedFile::Medallists => cache.of_medals(file, || medals::list(*state, None))?,
+            FeedFile::TeamMedals(org) => cache.of_medals(file, || medals::list(*state, Some(org)))?,
             FeedFile::Corrections => Rendered::of(&corrections::list(*state)?),
             FeedFile::Own(own) => render(own.contents(*state, settings)?)?,
         })

@@ -10,7 +10,7 @@ use crate::fault::InputError;
 use crate::settings::written_day;
 
 /// With the longest id, each step still fits the 255 bytes that file systems allow.
-const MOST_BYTES: usize = 100;
+const MAX_BYTES: usize = 100;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct NameTemplate(Vec<Segment>);
@@ -73,8 +73,8 @@ impl Segment {
 
 impl NameTemplate {
     pub(crate) fn parse(text: &str, allowed: &[Facet]) -> Result<Self, InputError> {
-        if text.len() > MOST_BYTES {
-            return Err(InputError::new(format!("the name is longer than {MOST_BYTES} bytes"), "shorten it"));
+        if text.len() > MAX_BYTES {
+            return Err(InputError::new(format!("the name is longer than {MAX_BYTES} bytes"), "shorten it"));
         }
         text.split('/').map(|step| Segment::parse(step, allowed)).collect::<Result<_, _>>().map(Self)
     }

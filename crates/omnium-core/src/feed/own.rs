@@ -21,7 +21,7 @@ use crate::state::{State, StoreResult};
 use crate::tag::IndexKey;
 
 /// Zones lie up to 26 hours apart. A start further than this from the stated day does not move a fixture.
-const MOST_DAYS_APART: i32 = 2;
+const MAX_DAYS_APART: i32 = 2;
 
 /// Its name tells it from every other.
 #[derive(Clone, Debug)]
@@ -58,7 +58,7 @@ fn types(state: &mut dyn State, items: &[Value]) -> StoreResult<HashMap<String, 
 fn day(feed: &Feed, settings: &Settings, fixture: &Published) -> Option<Date> {
     let day = fixture.day(&settings.timezone)?;
     let there = feed.timezone.as_ref().zip(fixture.start()).map(|(zone, start)| zone.to_datetime(start).date());
-    there.filter(|there| (*there - day).get_days().abs() <= MOST_DAYS_APART).or(Some(day))
+    there.filter(|there| (*there - day).get_days().abs() <= MAX_DAYS_APART).or(Some(day))
 }
 
 fn facets<'a>(given: impl IntoIterator<Item = (Facet, Option<&'a str>)>) -> Facets {
@@ -170,23 +170,23 @@ impl CustomFile {
         let values = given.iter().filter(|one| one.0 == facet).map(|one| one.1.as_str());
         let records = |kind| values.clone().filter_map(move |id| Some(RecordRef::new(kind, Id::parse(id).ok()?)));
         let naming = |kind| records(kind).map(|record| IndexKey::naming(&record)).collect::<Vec<_>>();
-        let tags = match facet {
+        let index_keys = match facet {
             Facet::Id => return Ok(records(Kind::Fixture).collect()),
             Facet::Event => naming(Kind::Event),
             Facet::Org => {
-                let own = state.with_any_tag(Kind::Participant, &naming(Kind::Org))?;
+                let own = state.with_any_index_key(Kind::Participant, &naming(Kind::Org))?;
                 own.iter().map(IndexKey::naming).chain(naming(Kind::Org)).collect()
             }
             Facet::Sport => values.map(IndexKey::sport).collect(),
             Facet::Status => values.filter_map(Status::parse).map(IndexKey::status).collect(),
             Facet::Day => {
-                let apart = if self.feed.timezone.is_some() { MOST_DAYS_APART } else { 0 };
+                let apart = if self.feed.timezone.is_some() { MAX_DAYS_APART } else { 0 };
                 let around =
                     |day: Date| (-apart..=apart).filter_map(move |n| day.checked_add(Span::new().days(n)).ok());
                 values.filter_map(|day| day.parse().ok()).flat_map(around).map(IndexKey::day).collect()
             }
         };
-        state.with_any_tag(Kind::Fixture, &tags)
+        state.with_any_index_key(Kind::Fixture, &index_keys)
     }
 }
 

@@ -9,7 +9,7 @@ use crate::fault::InputError;
 use crate::settings::Feed;
 use crate::text::quote;
 
-const MOST_BYTES: usize = 500;
+const MAX_BYTES: usize = 500;
 
 /// A file's name, or a name in which `*` stands for any text.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -48,7 +48,7 @@ impl Pattern {
             };
         }
         let mut globs = standard_globs().chain(feeds.iter().map(|feed| feed.naming.glob()));
-        if text.len() <= MOST_BYTES && globs.any(|glob| can_meet(&glob, text)) {
+        if text.len() <= MAX_BYTES && globs.any(|glob| can_meet(&glob, text)) {
             return Ok(Self(text.to_owned()));
         }
         Err(InputError::new(format!("{} matches no feed file", quote(text)), files_hint(feeds)))

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::FeedFile;
 use super::facet::{Facet, Facets};
-use super::fixtures::{MOST_ROWS_OF_A_MATCH, is_over};
+use super::fixtures::{MAX_ROWS_OF_A_MATCH, is_over};
 use super::own::{self, CustomFile};
 use super::renames::{Renames, differs};
 use crate::decide::ChangedRecord;
@@ -43,10 +43,14 @@ pub fn affected_files(
     let mut reach = AffectedFiles::new(settings, Renames::of(state, changed)?);
     let (mut shown, mut in_table) = (Vec::new(), Vec::new());
     for one @ ChangedRecord { record, before, after, changes } in changed {
-        let held = [before, after].map(|sheet| {
-            sheet.published.as_ref().map(|published| &published.frozen_affiliations).filter(|held| !held.is_empty())
+        let held = [before, after].map(|record_state| {
+            record_state
+                .published
+                .as_ref()
+                .map(|published| &published.frozen_affiliations)
+                .filter(|held| !held.is_empty())
         });
-        if before.standing.corrections.len() != after.standing.corrections.len() || held[0] != held[1] {
+        if before.official_state.corrections.len() != after.official_state.corrections.len() || held[0] != held[1] {
             reach.files.insert(FeedFile::Corrections);
         }
         if before.redirect() != after.redirect() && after.is_merged() && record.kind == Kind::Fixture {
@@ -54,7 +58,8 @@ pub fn affected_files(
         }
         let both = || before.published.iter().chain(&after.published);
         let any_differs = |fields: [BuiltinField; 3]| fields.into_iter().any(|field| differs(one, field));
-        let marks = [before, after].map(|sheet| sheet.published.as_ref().and_then(|published| published.marks));
+        let marks =
+            [before, after].map(|record_state| record_state.published.as_ref().and_then(|published| published.marks));
         match record.kind {
             Kind::Participant => {
                 let left =
@@ -126,7 +131,7 @@ impl<'a> AffectedFiles<'a> {
     fn add_table(&mut self, state: &mut dyn State, mut orgs: Vec<RecordRef>) -> StoreResult<()> {
         self.files.insert(FeedFile::MedalTable);
         if self.settings.feeds.iter().any(|feed| feed.items == Items::MedalTable) {
-            orgs.extend(state.with_any_tag(Kind::Org, &[IndexKey::with_tally()])?);
+            orgs.extend(state.with_any_index_key(Kind::Org, &[IndexKey::with_tally()])?);
             self.add_own(Items::MedalTable, |_| orgs.iter().map(|org| (Facet::Org, org.id.to_string())).collect());
         }
         Ok(())
@@ -148,7 +153,7 @@ impl<'a> AffectedFiles<'a> {
             if one.record.kind == Kind::Fixture { self.add_fixture(one) } else { self.add_medals(one) }
         }
         // A client may have a fixture's file under an id that has been merged away.
-        for merged in state.with_any_tag(Kind::Fixture, &[IndexKey::merged()])? {
+        for merged in state.with_any_index_key(Kind::Fixture, &[IndexKey::merged()])? {
             if self.files.contains(&FeedFile::Fixture(crate::identity::canonical_id(state, &merged)?.id)) {
                 self.files.insert(FeedFile::Fixture(merged.id));
             }
@@ -161,7 +166,7 @@ impl<'a> AffectedFiles<'a> {
         let lists = [BuiltinField::Sides, BuiltinField::Result];
         let for_every_org = !is_referrer
             || fixture.event().is_some_and(|event| self.renames.has(&event))
-            || lists.into_iter().any(|list| fixture.rows(list).len() <= MOST_ROWS_OF_A_MATCH && is_renamed(list));
+            || lists.into_iter().any(|list| fixture.rows(list).len() <= MAX_ROWS_OF_A_MATCH && is_renamed(list));
         let has_new_names = lists.into_iter().any(is_renamed);
         let in_lists = for_every_org || has_new_names;
         if !in_lists && !is_renamed(BuiltinField::Actions) {

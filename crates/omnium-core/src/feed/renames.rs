@@ -22,11 +22,11 @@ pub(super) struct Renames {
 }
 
 pub(super) fn differs(changed: &ChangedRecord, field: BuiltinField) -> bool {
-    let [before, after] = [&changed.before, &changed.after].map(|sheet| sheet.published.as_ref());
+    let [before, after] = [&changed.before, &changed.after].map(|record_state| record_state.published.as_ref());
     before.map_or(&Value::Null, |old| old.get(field)) != after.map_or(&Value::Null, |new| new.get(field))
 }
 
-fn tags<'a>(records: impl IntoIterator<Item = &'a RecordRef>) -> Vec<IndexKey> {
+fn index_keys<'a>(records: impl IntoIterator<Item = &'a RecordRef>) -> Vec<IndexKey> {
     records.into_iter().map(IndexKey::naming).collect()
 }
 
@@ -43,18 +43,18 @@ impl Renames {
             competitors: &people | &with_other(Kind::Participant, BuiltinField::Org),
             teams: with_other(Kind::Participant, BuiltinField::Members),
         };
-        renames
-            .competitors
-            .extend(state.with_any_tag(Kind::Participant, &tags(&with_other(Kind::Org, BuiltinField::Name)))?);
+        renames.competitors.extend(
+            state.with_any_index_key(Kind::Participant, &index_keys(&with_other(Kind::Org, BuiltinField::Name)))?,
+        );
         renames.competitors.extend(with_other(Kind::Participant, BuiltinField::Type));
-        renames.teams.extend(state.with_any_tag(Kind::Participant, &tags(&people))?);
+        renames.teams.extend(state.with_any_index_key(Kind::Participant, &index_keys(&people))?);
         Ok(renames)
     }
 
     /// The fixtures and events that may show one of them.
     pub fn referrers(&self, state: &mut dyn State) -> StoreResult<Vec<RecordRef>> {
         let all: BTreeSet<&RecordRef> = self.named.iter().chain(&self.competitors).chain(&self.teams).collect();
-        let found = state.tagged(&tags(all))?.into_iter().flatten();
+        let found = state.indexed(&index_keys(all))?.into_iter().flatten();
         Ok(Vec::from_iter(found.filter(|record| record.kind != Kind::Participant).collect::<BTreeSet<_>>()))
     }
 
@@ -77,9 +77,9 @@ impl Renames {
         if self.competitors.is_empty() {
             return Ok(false);
         }
-        let corrected = state.tagged(&[IndexKey::corrected()])?.concat();
-        let sheets = state.sheets(&corrected)?;
-        let corrections = sheets.iter().flat_map(|sheet| &sheet.standing.corrections);
+        let corrected = state.indexed(&[IndexKey::corrected()])?.concat();
+        let record_states = state.record_states(&corrected)?;
+        let corrections = record_states.iter().flat_map(|record_state| &record_state.official_state.corrections);
         let mut rows = corrections.flat_map(|one| one.old.values().chain(one.new.values())).flat_map(list::rows);
         Ok(rows.any(|row| self.alter(row)))
     }

@@ -23,7 +23,8 @@ pub(super) fn event_of(fixture: &Published) -> Option<Id> {
 
 /// The groups by name, then the rounds in the order of play. A rubber or heat is shown by the fixture that it is under.
 pub(super) fn items(state: &mut dyn State, sports: &Sports, event: &Id) -> StoreResult<Vec<Value>> {
-    let all = state.with_any_tag(Kind::Fixture, &[IndexKey::naming(&RecordRef::new(Kind::Event, event.clone()))])?;
+    let all =
+        state.with_any_index_key(Kind::Fixture, &[IndexKey::naming(&RecordRef::new(Kind::Event, event.clone()))])?;
     let mut fixtures = state.those_published(all)?;
     let staged = fixtures.iter().filter(|(_, fixture)| event_of(fixture).is_some());
     let staged: Vec<Value> = staged.map(|(record, _)| record.id.as_str().into()).collect();

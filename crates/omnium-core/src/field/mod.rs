@@ -233,7 +233,7 @@ impl BuiltinField {
     }
 }
 
-const MOST_EXTRA_NAME_CHARS: usize = 64;
+const MAX_EXTRA_NAME_CHARS: usize = 64;
 
 /// A field of a record. An extra one is written `extra/NAME`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -305,7 +305,7 @@ impl Field {
 }
 
 fn extra_name(name: &str) -> Result<Arc<str>, InputError> {
-    let fits = (1..=MOST_EXTRA_NAME_CHARS).contains(&name.chars().count())
+    let fits = (1..=MAX_EXTRA_NAME_CHARS).contains(&name.chars().count())
         && !name.contains(|c: char| c == '/' || c.is_control());
     if fits {
         return Ok(name.into());

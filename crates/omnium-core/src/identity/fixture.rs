@@ -102,18 +102,22 @@ pub(crate) fn candidates(
     record: &RecordRef,
     options: &NameOptions,
 ) -> StoreResult<Vec<Candidate>> {
-    let sheet = state.sheet(record)?;
-    let (Some(key), Some(said)) = (&sheet.key, sheet.said_by_owner()) else { return Ok(Vec::new()) };
+    let record_state = state.record_state(record)?;
+    let (Some(key), Some(source_values)) = (&record_state.key, record_state.said_by_owner()) else {
+        return Ok(Vec::new());
+    };
     let values = Published {
-        fields: said.fields.iter().map(|(field, stated)| (field.clone(), stated.0.clone())).collect(),
+        fields: source_values.fields.iter().map(|(field, stated)| (field.clone(), stated.0.clone())).collect(),
         ..Published::default()
     };
     let mut competitors = Vec::new();
     for competitor in values.competitors().collect::<BTreeSet<_>>() {
-        let sheet = state.sheet(&competitor)?;
-        let is_linked = sheet.redirect().is_some() || sheet.identity == Some(Identity::Own) || sheet.sources.len() > 1;
-        let has_name = sheet.own_name().is_some_and(|name| {
-            sheet.stated(BuiltinField::Name).is_string() || !name.contains(|c: char| c.is_ascii_digit())
+        let record_state = state.record_state(&competitor)?;
+        let is_linked = record_state.redirect().is_some()
+            || record_state.identity == Some(Identity::Own)
+            || record_state.sources.len() > 1;
+        let has_name = record_state.own_name().is_some_and(|name| {
+            record_state.stated(BuiltinField::Name).is_string() || !name.contains(|c: char| c.is_ascii_digit())
         });
         competitors.push(Competitor { record: super::canonical_id(state, &competitor)?, is_linked, has_name });
     }
@@ -121,14 +125,14 @@ pub(crate) fn candidates(
         .day(&settings.timezone)
         .into_iter()
         .flat_map(|day| (-2..=2).filter_map(move |days: i64| day.checked_add(days.days()).ok()));
-    let tags: Vec<IndexKey> = days
+    let index_keys: Vec<IndexKey> = days
         .map(IndexKey::day)
         .chain(competitors.iter().map(|competitor| IndexKey::naming(&competitor.record)))
         .chain([IndexKey::hidden()])
         .collect();
-    let (own, near) = (StatedFixture { values, competitors }, state.with_any_tag(Kind::Fixture, &tags)?);
+    let (own, near) = (StatedFixture { values, competitors }, state.with_any_index_key(Kind::Fixture, &index_keys)?);
     let mut candidates = Vec::new();
-    for (other, held) in near.iter().zip(state.sheets(&near)?) {
+    for (other, held) in near.iter().zip(state.record_states(&near)?) {
         if other == record || held.is_known_to(&key.source) {
             continue;
         }

@@ -41,7 +41,7 @@ pub struct OwnKey {
 
 impl RecordState {
     pub(crate) fn give_key(&mut self, key: OwnKey) {
-        self.keep_as_said();
+        self.keep_own_sources();
         self.identity.get_or_insert(Identity::Undecided);
         self.key.get_or_insert(key);
     }
@@ -65,12 +65,20 @@ impl RecordState {
 
 /// The record that an id stands for. A redirect never leads to another.
 pub fn canonical_id(state: &mut dyn State, record: &RecordRef) -> StoreResult<RecordRef> {
-    Ok(state.sheet(record)?.redirect().map_or_else(|| record.clone(), |id| RecordRef::new(record.kind, id.clone())))
+    Ok(state
+        .record_state(record)?
+        .redirect()
+        .map_or_else(|| record.clone(), |id| RecordRef::new(record.kind, id.clone())))
 }
 
 /// Whether what a source says under this id waits for a person, on its own account or for a record that it names.
 pub(crate) fn waits(state: &mut dyn State, record: &RecordRef, source: &SourceCode) -> StoreResult<bool> {
-    let sheet = state.sheet(record)?;
-    let named = sheet.as_said.as_ref().and_then(|all| all.get(source)).map(references::in_said).unwrap_or_default();
-    Ok(sheet.is_unsettled() || state.sheets(&named)?.iter().any(|named| named.is_unsettled()))
+    let record_state = state.record_state(record)?;
+    let named = record_state
+        .own_sources
+        .as_ref()
+        .and_then(|all| all.get(source))
+        .map(references::in_source_values)
+        .unwrap_or_default();
+    Ok(record_state.is_unsettled() || state.record_states(&named)?.iter().any(|named| named.is_unsettled()))
 }

@@ -4,7 +4,7 @@ use crate::text::slug;
 
 /// Like a number, such a word tells a club's teams apart.
 const SQUADS: &[&str] = &["women", "womens", "ladies", "men", "mens", "youth", "junior", "juniors", "reserves", "ii"];
-const MOST_WORDS: usize = 12;
+const MAX_WORDS: usize = 12;
 const LETTERS_A_SLIP: usize = 7;
 const LETTERS_OF_A_STEM: usize = 3;
 
@@ -41,7 +41,7 @@ impl FoldedName {
         let mut words: Vec<String> = slug
             .split('-')
             .filter(|word| !word.is_empty())
-            .take(MOST_WORDS)
+            .take(MAX_WORDS)
             .map(|word| word.chars().take(40).collect())
             .collect();
         words.sort();

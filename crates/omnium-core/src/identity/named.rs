@@ -18,7 +18,7 @@ use crate::state::{State, StoreResult};
 use crate::tag::IndexKey;
 
 /// A stem that more records share, such as that of "team", tells nothing.
-const MOST_WITH_A_STEM: usize = 500;
+const MAX_WITH_A_STEM: usize = 500;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Candidate {
@@ -31,11 +31,11 @@ pub(crate) struct Candidate {
 impl RecordState {
     /// What the source whose key this is says under it.
     pub(crate) fn said_by_owner(&self) -> Option<&SourceValues> {
-        self.as_said().get(&self.key.as_ref()?.source).filter(|said| !said.is_gone)
+        self.own_sources().get(&self.key.as_ref()?.source).filter(|source_values| !source_values.is_gone)
     }
 
     pub(crate) fn stated(&self, field: BuiltinField) -> &Value {
-        self.said_by_owner().and_then(|said| said.get(&field.into())).unwrap_or(&Value::Null)
+        self.said_by_owner().and_then(|source_values| source_values.get(&field.into())).unwrap_or(&Value::Null)
     }
 
     /// Many sources' keys are names.
@@ -45,7 +45,8 @@ impl RecordState {
 
     /// Every name by which any source knows it.
     pub(crate) fn names(&self) -> BTreeSet<FoldedName> {
-        let stated = self.sources.values().filter_map(|said| said.get(&BuiltinField::Name.into())?.as_str());
+        let stated =
+            self.sources.values().filter_map(|source_values| source_values.get(&BuiltinField::Name.into())?.as_str());
         let published = self.published.as_ref().and_then(|published| published.text(BuiltinField::Name));
         stated.chain(published).chain(self.own_name()).map(FoldedName::fold).filter(|name| !name.is_empty()).collect()
     }
@@ -63,13 +64,13 @@ impl RecordState {
 
     /// Whether the source has a key for it already, so that another of its keys means another record.
     pub(crate) fn is_known_to(&self, source: &SourceCode) -> bool {
-        self.sources.get(source).is_some_and(|said| !said.is_gone)
+        self.sources.get(source).is_some_and(|source_values| !source_values.is_gone)
     }
 }
 
-fn contradicts(sheet: &RecordState, org: Option<&Id>, held: &Published) -> bool {
+fn contradicts(record_state: &RecordState, org: Option<&Id>, held: &Published) -> bool {
     let differ = |field, fold: fn(&str) -> String| {
-        sheet.stated(field).as_str().zip(held.text(field)).is_some_and(|(a, b)| fold(a) != fold(b))
+        record_state.stated(field).as_str().zip(held.text(field)).is_some_and(|(a, b)| fold(a) != fold(b))
     };
     // `W`, `women` and `female` are one.
     let gender = |text: &str| text.to_lowercase().replacen("mix", "x", 1).replace('w', "f").chars().take(1).collect();
@@ -85,8 +86,8 @@ pub(crate) fn candidates(
     record: &RecordRef,
     with_stems: bool,
 ) -> StoreResult<Vec<Candidate>> {
-    let sheet = state.sheet(record)?;
-    let (Some(key), Some(name)) = (&sheet.key, sheet.own_name()) else { return Ok(Vec::new()) };
+    let record_state = state.record_state(record)?;
+    let (Some(key), Some(name)) = (&record_state.key, record_state.own_name()) else { return Ok(Vec::new()) };
     let mut names = vec![FoldedName::fold(name)];
     names.extend((record.kind == Kind::Org).then(|| FoldedName::fold(&key.text)));
     let aliased: Vec<FoldedName> = names
@@ -97,14 +98,16 @@ pub(crate) fn candidates(
         .collect();
     names.extend(aliased);
 
-    let mut found: BTreeSet<RecordRef> =
-        state.with_any_tag(record.kind, &names.iter().map(IndexKey::named).collect::<Vec<_>>())?.into_iter().collect();
+    let mut found: BTreeSet<RecordRef> = state
+        .with_any_index_key(record.kind, &names.iter().map(IndexKey::named).collect::<Vec<_>>())?
+        .into_iter()
+        .collect();
     if with_stems {
         let stems: Vec<IndexKey> = names.iter().flat_map(FoldedName::stems).map(IndexKey::with_stem).collect();
-        found.extend(state.tagged(&stems)?.into_iter().filter(|records| records.len() <= MOST_WITH_A_STEM).flatten());
+        found.extend(state.indexed(&stems)?.into_iter().filter(|records| records.len() <= MAX_WITH_A_STEM).flatten());
     }
     // A hidden record is in no index of names.
-    found.extend(state.with_any_tag(record.kind, &[IndexKey::hidden()])?);
+    found.extend(state.with_any_index_key(record.kind, &[IndexKey::hidden()])?);
     found.retain(|other| other.kind == record.kind && other != record);
     // An org's code is its name too, even where only its participants have used it.
     let by_code = Id::parse(&key.text.to_uppercase())
@@ -112,7 +115,7 @@ pub(crate) fn candidates(
         .map(|id| RecordRef::new(Kind::Org, id))
         .filter(|_| record.kind == Kind::Org);
     if let Some(org) = by_code
-        && (state.one_published(&org)?.is_some() || !state.tagged(&[IndexKey::naming(&org)])?.concat().is_empty())
+        && (state.one_published(&org)?.is_some() || !state.indexed(&[IndexKey::naming(&org)])?.concat().is_empty())
     {
         return Ok(vec![Candidate {
             record: super::canonical_id(state, &org)?,
@@ -121,14 +124,14 @@ pub(crate) fn candidates(
         }]);
     }
 
-    let stated_org = RecordRef::in_value(Kind::Org, sheet.stated(BuiltinField::Org));
-    let org = stated_org.as_ref().map(|org| state.sheet(org)).transpose()?;
+    let stated_org = RecordRef::in_value(Kind::Org, record_state.stated(BuiltinField::Org));
+    let org = stated_org.as_ref().map(|org| state.record_state(org)).transpose()?;
     let org = org.as_ref().and_then(|org| if let Some(Identity::Linked(id)) = &org.identity { Some(id) } else { None });
     let found: Vec<RecordRef> = found.into_iter().collect();
     let mut candidates = Vec::new();
-    for (other, held) in found.iter().zip(state.sheets(&found)?) {
+    for (other, held) in found.iter().zip(state.record_states(&found)?) {
         let Some(values) = held.values_to_match(settings, record.kind) else { continue };
-        if held.is_known_to(&key.source) || held.redirect().is_some() || contradicts(&sheet, org, &values) {
+        if held.is_known_to(&key.source) || held.redirect().is_some() || contradicts(&record_state, org, &values) {
             continue;
         }
         let mut theirs = held.names();

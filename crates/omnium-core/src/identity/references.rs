@@ -36,9 +36,9 @@ pub(crate) fn in_value(shape: Shape, value: &Value, found: &mut Vec<RecordRef>) 
     }
 }
 
-pub(crate) fn in_said(said: &SourceValues) -> Vec<RecordRef> {
+pub(crate) fn in_source_values(source_values: &SourceValues) -> Vec<RecordRef> {
     let mut found = Vec::new();
-    for (field, stated) in said.with_siblings().flat_map(|said| &said.fields) {
+    for (field, stated) in source_values.with_siblings().flat_map(|source_values| &source_values.fields) {
         in_value(field.shape(), &stated.0, &mut found);
     }
     found
@@ -70,17 +70,17 @@ pub(crate) fn redirect_field(field: &Field, value: &mut Value, redirects: &Redir
     redirect(field.shape(), value, redirects);
 }
 
-pub(crate) fn redirect_said(said: &mut SourceValues, redirects: &Redirects) {
+pub(crate) fn redirect_source_values(source_values: &mut SourceValues, redirects: &Redirects) {
     if redirects.is_empty() {
         return;
     }
-    for (field, stated) in &mut said.fields {
+    for (field, stated) in &mut source_values.fields {
         redirect_field(field, Arc::make_mut(&mut stated.0), redirects);
     }
-    if let Some(siblings) = &mut said.siblings {
+    if let Some(siblings) = &mut source_values.siblings {
         siblings.redirect(redirects);
         // Two keys that have become one may make siblings agree. Whoever shows the result gives it its log number.
-        said.combine_siblings(0);
+        source_values.combine_siblings(0);
     }
 }
 

@@ -13,9 +13,9 @@ use crate::state::{State, StoreResult};
 use crate::tag::IndexKey;
 use crate::{named_enum, text};
 
-const MOST_SUGGESTIONS: usize = 5;
-const MOST_FIXTURES_ASKED: usize = 10;
-const LEAST_LIKENESS: f64 = 0.7;
+const MAX_SUGGESTIONS: usize = 5;
+const MAX_FIXTURES_ASKED: usize = 10;
+const MIN_LIKENESS: f64 = 0.7;
 
 named_enum! {
     pub enum ReviewState {
@@ -55,10 +55,15 @@ impl RecordState {
 
 /// A fixture's is its competitors' and its time.
 fn name_of(state: &mut dyn State, record: &RecordRef) -> StoreResult<String> {
-    let sheet = state.sheet(record)?;
-    let value = |field| sheet.published.as_ref().map_or(sheet.stated(field), |published| published.get(field));
+    let record_state = state.record_state(record)?;
+    let value =
+        |field| record_state.published.as_ref().map_or(record_state.stated(field), |published| published.get(field));
     if record.kind != Kind::Fixture {
-        return Ok(value(BuiltinField::Name).as_str().or(sheet.own_name()).unwrap_or(record.id.as_str()).to_owned());
+        return Ok(value(BuiltinField::Name)
+            .as_str()
+            .or(record_state.own_name())
+            .unwrap_or(record.id.as_str())
+            .to_owned());
     }
     let rows = [BuiltinField::Sides, BuiltinField::Result].into_iter().find_map(|field| value(field).as_array());
     let mut names = Vec::new();
@@ -92,7 +97,8 @@ fn suggestions(
             .collect());
     }
     let mut by_fixture = Vec::new();
-    for waiting in state.with_any_tag(Kind::Fixture, &[IndexKey::using(record)])?.iter().take(MOST_FIXTURES_ASKED) {
+    for waiting in state.with_any_index_key(Kind::Fixture, &[IndexKey::using(record)])?.iter().take(MAX_FIXTURES_ASKED)
+    {
         let best =
             fixture::candidates(state, settings, waiting, &options)?.into_iter().next().map(|best| best.unmatched);
         by_fixture.extend(
@@ -102,7 +108,7 @@ fn suggestions(
     }
     let by_name = named::candidates(state, settings, record, true)?
         .into_iter()
-        .filter(|held| held.fit.is_some() || held.likeness >= LEAST_LIKENESS);
+        .filter(|held| held.fit.is_some() || held.likeness >= MIN_LIKENESS);
     let why = |fit| match fit {
         Some(NameFit::Same) => "the same name",
         Some(NameFit::Shortened) => "a shorter or longer name",
@@ -117,11 +123,13 @@ fn suggestions(
 
 impl IdentityReview {
     pub fn of(state: &mut dyn State, settings: &Settings, record: &RecordRef) -> StoreResult<Option<Self>> {
-        let sheet = state.sheet(record)?;
-        let Some((review_state, key)) = sheet.review_state(record.kind).zip(sheet.key.clone()) else { return Ok(None) };
+        let record_state = state.record_state(record)?;
+        let Some((review_state, key)) = record_state.review_state(record.kind).zip(record_state.key.clone()) else {
+            return Ok(None);
+        };
         let mut best: Vec<Suggestion> = Vec::new();
         for (held, why) in suggestions(state, settings, record)? {
-            if best.len() < MOST_SUGGESTIONS && best.iter().all(|other| other.record != held) {
+            if best.len() < MAX_SUGGESTIONS && best.iter().all(|other| other.record != held) {
                 best.push(Suggestion { name: name_of(state, &held)?, record: held, why });
             }
         }

@@ -81,10 +81,11 @@ pub(super) fn compare_with_lock(
 }
 
 /// Whether a source's outcome is about the frozen result, and not about some other score or moment of its own.
-fn describes_the_result(lock: &Lock, said: Option<&SourceValues>) -> bool {
-    let Some(said) = said else { return true };
-    let since = |field: BuiltinField| said.fields.get(&field.into()).map(|stated| stated.1);
-    let agrees = |field: Field| said.get(&field).is_none_or(|own| compare::agree(&field, own, lock.value(&field)));
+fn describes_the_result(lock: &Lock, source_values: Option<&SourceValues>) -> bool {
+    let Some(source_values) = source_values else { return true };
+    let since = |field: BuiltinField| source_values.fields.get(&field.into()).map(|stated| stated.1);
+    let agrees =
+        |field: Field| source_values.get(&field).is_none_or(|own| compare::agree(&field, own, lock.value(&field)));
     since(BuiltinField::Outcome) >= since(BuiltinField::Status)
         && agrees(BuiltinField::Status.into())
         && agrees(BuiltinField::Result.into())

@@ -120,7 +120,8 @@ impl ResultAction {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PendingApproval {
-    pub deed: ResultAction,
+    #[serde(rename = "deed")]
+    pub result_action: ResultAction,
     /// The first person, or the trusted source.
     pub signed: Attribution,
     /// The source on whose word it waits.
@@ -192,10 +193,10 @@ pub(crate) fn is_lockable(kind: Kind, path: &Path) -> bool {
 }
 
 /// The record's lock, with each field that it has yet to freeze frozen as it is published.
-pub(crate) fn whole_lock(kind: Kind, sheet: &RecordState, resolution: &Resolution) -> Option<Lock> {
-    let mut lock = sheet.standing.lock.clone()?;
+pub(crate) fn whole_lock(kind: Kind, record_state: &RecordState, resolution: &Resolution) -> Option<Lock> {
+    let mut lock = record_state.official_state.lock.clone()?;
     for field in context_fields(kind) {
-        if let Some(value) = sheet.published.as_ref().and_then(|published| published.fields.get(&field)) {
+        if let Some(value) = record_state.published.as_ref().and_then(|published| published.fields.get(&field)) {
             let source =
                 resolution.winners.get(&field).map_or_else(SourceCode::derived, |winner| winner.source.clone());
             lock.fields.entry(field).or_insert_with(|| FrozenValue { value: Value::clone(value), source });
@@ -243,8 +244,8 @@ impl Lock {
 }
 
 /// The lock, if there is one and it holds this field.
-pub(crate) fn lock_on<'a>(kind: Kind, standing: &'a OfficialState, field: &Field) -> Option<&'a Lock> {
-    let lock = standing.lock.as_ref()?;
+pub(crate) fn lock_on<'a>(kind: Kind, official_state: &'a OfficialState, field: &Field) -> Option<&'a Lock> {
+    let lock = official_state.lock.as_ref()?;
     let holds_it = lock.fields.contains_key(field) || result_fields(kind).any(|own| own == *field);
     if holds_it { Some(lock) } else { None }
 }
@@ -252,28 +253,28 @@ pub(crate) fn lock_on<'a>(kind: Kind, standing: &'a OfficialState, field: &Field
 /// The value that is published for a field, if the record is.
 pub(crate) fn value_of<'a>(
     kind: Kind,
-    standing: &'a OfficialState,
+    official_state: &'a OfficialState,
     resolution: &'a Resolution,
     field: &Field,
 ) -> &'a Value {
-    lock_on(kind, standing, field).map_or_else(|| resolution.value(field), |lock| lock.value(field))
+    lock_on(kind, official_state, field).map_or_else(|| resolution.value(field), |lock| lock.value(field))
 }
 
 /// The locked fields whose winner now says something else.
-pub(crate) fn challenged_fields(kind: Kind, sheet: &RecordState, resolution: &Resolution) -> Vec<Field> {
-    let Some(lock) = &sheet.standing.lock else { return Vec::new() };
-    let is_held = |field: &Field| lock_on(kind, &sheet.standing, field).is_some();
+pub(crate) fn challenged_fields(kind: Kind, record_state: &RecordState, resolution: &Resolution) -> Vec<Field> {
+    let Some(lock) = &record_state.official_state.lock else { return Vec::new() };
+    let is_held = |field: &Field| lock_on(kind, &record_state.official_state, field).is_some();
     lockable(kind)
         .filter(|field| {
             is_held(field)
-                && fill::compare_with_lock(lock, &sheet.sources, field, resolution) == LockComparison::Differs
+                && fill::compare_with_lock(lock, &record_state.sources, field, resolution) == LockComparison::Differs
         })
         .collect()
 }
 
-fn result_status(kind: Kind, standing: &OfficialState, resolution: &Resolution) -> ResultStatus {
+fn result_status(kind: Kind, official_state: &OfficialState, resolution: &Resolution) -> ResultStatus {
     let status = resolution.value(&BuiltinField::Status.into()).as_str().and_then(Status::parse);
-    match (&standing.lock, status) {
+    match (&official_state.lock, status) {
         (Some(lock), _) if lock.protested => ResultStatus::Protested,
         (Some(_), _) => ResultStatus::Official,
         (None, Some(Status::Live | Status::Interrupted)) => ResultStatus::Live,
@@ -286,10 +287,10 @@ fn result_status(kind: Kind, standing: &OfficialState, resolution: &Resolution) 
 }
 
 /// What a fixture or an event publishes about its result.
-pub(crate) fn marks(kind: Kind, standing: &OfficialState, resolution: &Resolution) -> Option<ResultVersion> {
+pub(crate) fn marks(kind: Kind, official_state: &OfficialState, resolution: &Resolution) -> Option<ResultVersion> {
     (!versioned(kind).is_empty()).then(|| ResultVersion {
-        result_status: result_status(kind, standing, resolution),
-        version: standing.version,
-        correction: standing.correction,
+        result_status: result_status(kind, official_state, resolution),
+        version: official_state.version,
+        correction: official_state.correction,
     })
 }

@@ -22,7 +22,7 @@ pub(crate) fn results_showing(state: &mut dyn State, record: &RecordRef) -> Stor
         return Ok(Vec::new());
     }
     let mut found = Vec::new();
-    let naming = state.tagged(&[IndexKey::naming(record)])?.concat();
+    let naming = state.indexed(&[IndexKey::naming(record)])?.concat();
     let (participants, results): (Vec<_>, Vec<_>) = naming.into_iter().partition(|one| one.kind == Kind::Participant);
     for (result, published) in state.those_published(results)? {
         let is_shown = result.kind == Kind::Fixture || medals_name(&published, record);
@@ -32,7 +32,7 @@ pub(crate) fn results_showing(state: &mut dyn State, record: &RecordRef) -> Stor
     }
 
     // An org is shown beside its competitors, and a person beside the medals of their team.
-    let naming = state.tagged(&participants.iter().map(IndexKey::naming).collect::<Vec<_>>())?;
+    let naming = state.indexed(&participants.iter().map(IndexKey::naming).collect::<Vec<_>>())?;
     state.published(&naming.concat())?;
     for (participant, results) in participants.iter().zip(naming) {
         for (result, published) in state.those_published(results)? {

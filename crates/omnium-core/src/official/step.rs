@@ -47,80 +47,90 @@ struct NewCorrection {
 impl ResultTransition<'_> {
     /// Carries out what a person asked for, if anything, then what trusted sources say, and counts the version.
     /// An edit's overrides and a record's hiding are in the sheet already.
-    pub fn take(&self, sheet: &mut RecordState, asked: Option<(ResultAction, Attribution)>) {
+    pub fn take(&self, record_state: &mut RecordState, asked: Option<(ResultAction, Attribution)>) {
         if versioned(self.kind).is_empty() {
             return;
         }
-        let was_waiting_soundly = self.is_waiting_soundly(sheet);
-        sheet.standing.lock = whole_lock(self.kind, sheet, self.resolution);
-        let held_before = sheet.standing.lock.as_ref().map(|lock| lock.frozen_affiliations.clone()).unwrap_or_default();
-        let mut correction = asked.and_then(|(deed, signed)| self.carry_out(sheet, &deed, signed));
-        let has_filled = self.update_lock(sheet);
+        let was_waiting_soundly = self.is_waiting_soundly(record_state);
+        record_state.official_state.lock = whole_lock(self.kind, record_state, self.resolution);
+        let held_before =
+            record_state.official_state.lock.as_ref().map(|lock| lock.frozen_affiliations.clone()).unwrap_or_default();
+        let mut correction =
+            asked.and_then(|(result_action, signed)| self.carry_out(record_state, &result_action, signed));
+        let has_filled = self.update_lock(record_state);
         // A gap that is filled changes nothing that a waiting request was made for.
         if has_filled && correction.is_none() && was_waiting_soundly {
-            self.renew_basis(sheet);
+            self.renew_basis(record_state);
         }
-        self.lapse(sheet);
+        self.lapse(record_state);
 
-        let word = SourceConfirmation { settings: self.settings, kind: self.kind, sheet, resolution: self.resolution };
-        let deed =
-            word.deed(self.before).filter(|(_, deed)| self.takes_corrections || *deed == ResultAction::MakeOfficial);
-        if let Some((source, deed)) = deed {
+        let word =
+            SourceConfirmation { settings: self.settings, kind: self.kind, record_state, resolution: self.resolution };
+        let result_action = word
+            .result_action(self.before)
+            .filter(|(_, result_action)| self.takes_corrections || *result_action == ResultAction::MakeOfficial);
+        if let Some((source, result_action)) = result_action {
             let reason = Some(format!("official result from {source}"));
             let signed = Attribution { by: Sender::Source(source.clone()).to_string(), reason, ..self.signed.clone() };
             if !self.settings.second_approval {
-                correction = self.carry_out(sheet, &deed, signed).or(correction);
-                self.update_lock(sheet);
-                self.lapse(sheet);
-            } else if sheet.standing.waiting.is_none() {
-                let basis = self.basis(sheet, &deed);
-                sheet.standing.waiting = Some(PendingApproval { deed, signed, source: Some(source), basis });
+                correction = self.carry_out(record_state, &result_action, signed).or(correction);
+                self.update_lock(record_state);
+                self.lapse(record_state);
+            } else if record_state.official_state.waiting.is_none() {
+                let basis = self.basis(record_state, &result_action);
+                record_state.official_state.waiting =
+                    Some(PendingApproval { result_action, signed, source: Some(source), basis });
             }
         }
-        self.count(sheet, correction.is_some(), has_filled);
+        self.count(record_state, correction.is_some(), has_filled);
         match correction {
             Some(made) => {
-                sheet.standing.correction = true;
-                self.note(sheet, made, &held_before);
+                record_state.official_state.correction = true;
+                self.note(record_state, made, &held_before);
             }
-            None if self.takes_a_medal_back(sheet) => {
+            None if self.takes_a_medal_back(record_state) => {
                 let made =
                     NewCorrection { kind: CorrectionType::MedalTakenBack, signed: self.signed.clone(), hidden: None };
-                self.note(sheet, made, &held_before);
+                self.note(record_state, made, &held_before);
             }
             None => {}
         }
 
-        self.review_challenge(sheet);
+        self.review_challenge(record_state);
     }
 
     /// Stops the word of `sources` from counting for the results that they hold now.
-    pub fn bar(kind: Kind, sheet: &mut RecordState, sources: &[SourceCode]) {
+    pub fn bar(kind: Kind, record_state: &mut RecordState, sources: &[SourceCode]) {
         for source in sources {
-            let held = held_by(kind, sheet, source);
+            let held = held_by(kind, record_state, source);
             if !held.is_empty() {
-                sheet.standing.barred.entry(source.clone()).or_default().extend(held);
+                record_state.official_state.barred.entry(source.clone()).or_default().extend(held);
             }
         }
     }
 
     /// What a deed is asked for: the published result, and for one that takes the winners' values, those too.
-    pub fn basis(&self, sheet: &RecordState, deed: &ResultAction) -> Digest {
+    pub fn basis(&self, record_state: &RecordState, result_action: &ResultAction) -> Digest {
         let canonical = |field: Field, value: &Value| list::canonical(&field, value);
-        let ours = result_fields(self.kind).map(|field| canonical(field.clone(), self.value(sheet, &field)));
-        let takes_winners = matches!(deed, ResultAction::Accept | ResultAction::Correct(_));
-        let winners = takes_winners.then(|| self.winners_digest(sheet));
-        Digest::of(&(ours.collect::<Vec<_>>(), winners, sheet.standing.lock.is_some(), sheet.hidden.is_some()))
+        let ours = result_fields(self.kind).map(|field| canonical(field.clone(), self.value(record_state, &field)));
+        let takes_winners = matches!(result_action, ResultAction::Accept | ResultAction::Correct(_));
+        let winners = takes_winners.then(|| self.winners_digest(record_state));
+        Digest::of(&(
+            ours.collect::<Vec<_>>(),
+            winners,
+            record_state.official_state.lock.is_some(),
+            record_state.hidden.is_some(),
+        ))
     }
 
     /// A fingerprint of all that `accept` would publish.
-    fn winners_digest(&self, sheet: &RecordState) -> Digest {
-        let challenged = challenged_fields(self.kind, sheet, self.resolution);
+    fn winners_digest(&self, record_state: &RecordState) -> Digest {
+        let challenged = challenged_fields(self.kind, record_state, self.resolution);
         let fields =
             result_fields(self.kind).chain(context_fields(self.kind).filter(|field| challenged.contains(field)));
         let mut values: Vec<Value> =
             fields.map(|field| list::canonical(&field, self.resolution.value(&field))).collect();
-        let affiliations = self.challenged_affiliations(sheet);
+        let affiliations = self.challenged_affiliations(record_state);
         if !affiliations.is_empty() {
             values.push(serde_json::json!(affiliations));
         }
@@ -128,8 +138,10 @@ impl ResultTransition<'_> {
     }
 
     /// What the competitors' own records give, where the lock holds something else.
-    fn challenged_affiliations(&self, sheet: &RecordState) -> Affiliations {
-        let Some(Lock { frozen_affiliations: held, .. }) = &sheet.standing.lock else { return Affiliations::default() };
+    fn challenged_affiliations(&self, record_state: &RecordState) -> Affiliations {
+        let Some(Lock { frozen_affiliations: held, .. }) = &record_state.official_state.lock else {
+            return Affiliations::default();
+        };
         let mut offered = self.affiliations.clone();
         offered.orgs.retain(|who, org| held.orgs.get(who).is_some_and(|held| held != org));
         offered.members.retain(|who, members| {
@@ -139,13 +151,13 @@ impl ResultTransition<'_> {
     }
 
     /// Lets into the lock what needs no correction. Returns whether that changed any of its values.
-    fn update_lock(&self, sheet: &mut RecordState) -> bool {
-        let Some(lock) = &mut sheet.standing.lock else { return false };
+    fn update_lock(&self, record_state: &mut RecordState) -> bool {
+        let Some(lock) = &mut record_state.official_state.lock else { return false };
         // A medal with no members of its own shows its team's, so those are what a new list of members is held against.
         for (team, members) in &self.affiliations.members {
             lock.frozen_affiliations.members.entry(team.clone()).or_insert_with(|| members.clone());
         }
-        let has_filled = self.fill_gaps(lock, &sheet.sources);
+        let has_filled = self.fill_gaps(lock, &record_state.sources);
         self.drop_unneeded_affiliations(lock);
         has_filled
     }
@@ -191,17 +203,26 @@ impl ResultTransition<'_> {
         lock.frozen_affiliations = held;
     }
 
-    fn is_waiting_soundly(&self, sheet: &RecordState) -> bool {
-        sheet.standing.waiting.as_ref().is_some_and(|waiting| waiting.basis == self.basis(sheet, &waiting.deed))
+    fn is_waiting_soundly(&self, record_state: &RecordState) -> bool {
+        record_state
+            .official_state
+            .waiting
+            .as_ref()
+            .is_some_and(|waiting| waiting.basis == self.basis(record_state, &waiting.result_action))
     }
 
-    fn renew_basis(&self, sheet: &mut RecordState) {
-        let Some(waiting) = sheet.standing.waiting.clone() else { return };
-        sheet.standing.waiting = Some(PendingApproval { basis: self.basis(sheet, &waiting.deed), ..waiting });
+    fn renew_basis(&self, record_state: &mut RecordState) {
+        let Some(waiting) = record_state.official_state.waiting.clone() else { return };
+        record_state.official_state.waiting =
+            Some(PendingApproval { basis: self.basis(record_state, &waiting.result_action), ..waiting });
     }
 
-    fn value<'a>(&'a self, sheet: &'a RecordState, field: &Field) -> &'a Value {
-        if self.is_published { value_of(self.kind, &sheet.standing, self.resolution, field) } else { &Value::Null }
+    fn value<'a>(&'a self, record_state: &'a RecordState, field: &Field) -> &'a Value {
+        if self.is_published {
+            value_of(self.kind, &record_state.official_state, self.resolution, field)
+        } else {
+            &Value::Null
+        }
     }
 
     fn old_value(&self, field: &Field) -> &Value {
@@ -209,26 +230,32 @@ impl ResultTransition<'_> {
     }
 
     /// Returns the correction that the deed is, if it is one.
-    fn carry_out(&self, sheet: &mut RecordState, deed: &ResultAction, signed: Attribution) -> Option<NewCorrection> {
-        let word = SourceConfirmation { settings: self.settings, kind: self.kind, sheet, resolution: self.resolution };
+    fn carry_out(
+        &self,
+        record_state: &mut RecordState,
+        result_action: &ResultAction,
+        signed: Attribution,
+    ) -> Option<NewCorrection> {
+        let word =
+            SourceConfirmation { settings: self.settings, kind: self.kind, record_state, resolution: self.resolution };
         let confirmed_by = word.sibling_of(&signed);
-        let challenged = challenged_fields(self.kind, sheet, self.resolution);
-        let offered = self.challenged_affiliations(sheet);
-        let Some(mut lock) = sheet.standing.lock.take() else {
-            if *deed == ResultAction::MakeOfficial {
-                let held = Affiliations { orgs: sheet.awarded_for.clone(), ..Affiliations::default() };
+        let challenged = challenged_fields(self.kind, record_state, self.resolution);
+        let offered = self.challenged_affiliations(record_state);
+        let Some(mut lock) = record_state.official_state.lock.take() else {
+            if *result_action == ResultAction::MakeOfficial {
+                let held = Affiliations { orgs: record_state.awarded_for.clone(), ..Affiliations::default() };
                 let mut lock =
                     Lock { fields: BTreeMap::new(), signed, protested: false, frozen_affiliations: held, confirmed_by };
                 lockable(self.kind).for_each(|field| lock.freeze(&field, self.resolution));
-                sheet.standing.lock = Some(lock);
+                record_state.official_state.lock = Some(lock);
             }
             return None;
         };
         let mut made = NewCorrection { kind: CorrectionType::Correction, signed: signed.clone(), hidden: None };
-        match deed {
+        match result_action {
             ResultAction::Reopen => {
-                sheet.standing.barred.clear();
-                Self::bar(self.kind, sheet, &self.settings.source_codes());
+                record_state.official_state.barred.clear();
+                Self::bar(self.kind, record_state, &self.settings.source_codes());
                 return Some(NewCorrection { kind: CorrectionType::Reopened, ..made });
             }
             ResultAction::Accept => {
@@ -242,7 +269,7 @@ impl ResultTransition<'_> {
                 for field in result_fields(self.kind).chain(sides) {
                     let is_stale_outcome =
                         field.is(BuiltinField::Outcome) && !self.resolution.winners.contains_key(&field);
-                    if is_stale_outcome || self.resolution.is_from(sheet, &field, source) {
+                    if is_stale_outcome || self.resolution.is_from(record_state, &field, source) {
                         lock.freeze(&field, self.resolution);
                     }
                 }
@@ -250,14 +277,19 @@ impl ResultTransition<'_> {
             }
             // While it waited for a second person, a source may have filled in just what it sets.
             ResultAction::Edit(edits) if lock.with_edits(self.kind, edits) == lock => {
-                sheet.standing.lock = Some(lock);
+                record_state.official_state.lock = Some(lock);
                 return None;
             }
             ResultAction::Edit(edits) => lock = lock.with_edits(self.kind, edits),
             ResultAction::Merge => {
                 // What the merge itself has changed in the competitors' records is the correction.
-                let before =
-                    self.before.standing.lock.as_ref().map(|lock| lock.frozen_affiliations.clone()).unwrap_or_default();
+                let before = self
+                    .before
+                    .official_state
+                    .lock
+                    .as_ref()
+                    .map(|lock| lock.frozen_affiliations.clone())
+                    .unwrap_or_default();
                 lock.frozen_affiliations
                     .orgs
                     .retain(|who, _| before.orgs.contains_key(who) || !offered.orgs.contains_key(who));
@@ -268,47 +300,50 @@ impl ResultTransition<'_> {
             ResultAction::SetHidden(record, is_hidden) => made.hidden = Some((record.clone(), *is_hidden)),
             ResultAction::MakeOfficial | ResultAction::Hide | ResultAction::Unhide => {}
         }
-        if matches!(deed, ResultAction::Accept | ResultAction::Correct(_) | ResultAction::Edit(_)) {
+        if matches!(result_action, ResultAction::Accept | ResultAction::Correct(_) | ResultAction::Edit(_)) {
             lock.protested = false;
             lock.signed = signed;
         }
-        sheet.standing.lock = Some(lock);
+        record_state.official_state.lock = Some(lock);
         Some(made)
     }
 
-    fn lapse(&self, sheet: &mut RecordState) {
-        let Some(waiting) = &sheet.standing.waiting else { return };
-        let word = SourceConfirmation { settings: self.settings, kind: self.kind, sheet, resolution: self.resolution };
+    fn lapse(&self, record_state: &mut RecordState) {
+        let Some(waiting) = &record_state.official_state.waiting else { return };
+        let word =
+            SourceConfirmation { settings: self.settings, kind: self.kind, record_state, resolution: self.resolution };
         let is_backed = waiting.source.as_ref().is_none_or(|source| word.still_backs(source));
-        if !is_backed || waiting.basis != self.basis(sheet, &waiting.deed) {
-            sheet.standing.waiting = None;
+        if !is_backed || waiting.basis != self.basis(record_state, &waiting.result_action) {
+            record_state.official_state.waiting = None;
         }
     }
 
-    fn count(&self, sheet: &mut RecordState, is_correction: bool, has_filled: bool) {
-        let is_official = |sheet: &RecordState| sheet.standing.lock.as_ref().is_some_and(|lock| !lock.protested);
-        let became_official = is_official(sheet) && !is_official(self.before);
+    fn count(&self, record_state: &mut RecordState, is_correction: bool, has_filled: bool) {
+        let is_official =
+            |record_state: &RecordState| record_state.official_state.lock.as_ref().is_some_and(|lock| !lock.protested);
+        let became_official = is_official(record_state) && !is_official(self.before);
         let mut fields = versioned(self.kind).iter().map(|known| Field::from(*known));
-        let has_changed = fields.any(|field| !list::same(&field, self.old_value(&field), self.value(sheet, &field)));
-        let has_begun = sheet.standing.version > 0
-            || super::result_status(self.kind, &sheet.standing, self.resolution) == ResultStatus::Live
+        let has_changed =
+            fields.any(|field| !list::same(&field, self.old_value(&field), self.value(record_state, &field)));
+        let has_begun = record_state.official_state.version > 0
+            || super::result_status(self.kind, &record_state.official_state, self.resolution) == ResultStatus::Live
             || [BuiltinField::Result, BuiltinField::Medals]
                 .iter()
-                .any(|known| self.value(sheet, &(*known).into()).is_array());
+                .any(|known| self.value(record_state, &(*known).into()).is_array());
         if is_correction || became_official || (self.is_published && (has_changed || has_filled) && has_begun) {
-            sheet.standing.version += 1;
+            record_state.official_state.version += 1;
         }
     }
 
-    fn takes_a_medal_back(&self, sheet: &RecordState) -> bool {
-        let held = derive::medals_in(self.value(sheet, &BuiltinField::Medals.into()));
+    fn takes_a_medal_back(&self, record_state: &RecordState) -> bool {
+        let held = derive::medals_in(self.value(record_state, &BuiltinField::Medals.into()));
         derive::medals_won(self.before.published.as_deref()).iter().any(|medal| !held.contains(medal))
     }
 
     /// `held_before` is what the lock held of its competitors before the correction.
     fn note(
         &self,
-        sheet: &mut RecordState,
+        record_state: &mut RecordState,
         NewCorrection { kind, signed, hidden }: NewCorrection,
         held_before: &Affiliations,
     ) {
@@ -317,13 +352,14 @@ impl ResultTransition<'_> {
         // A record that comes or goes as a whole is told by its result alone.
         let is_shown_throughout = self.is_published && self.before.published.is_some();
         for field in result_fields(self.kind).chain(context_fields(self.kind).filter(|_| is_shown_throughout)) {
-            let (was, is) = (self.old_value(&field), self.value(sheet, &field));
+            let (was, is) = (self.old_value(&field), self.value(record_state, &field));
             if !list::same(&field, was, is) {
                 old.insert(field.to_string(), was.clone());
                 new.insert(field.to_string(), is.clone());
             }
         }
-        let held = sheet.standing.lock.as_ref().map(|lock| lock.frozen_affiliations.clone()).unwrap_or_default();
+        let held =
+            record_state.official_state.lock.as_ref().map(|lock| lock.frozen_affiliations.clone()).unwrap_or_default();
         let mut note_change = |name: &str, who: &str, was: Value, is: Value| {
             if was != is {
                 old.entry(name).or_insert(Value::Null)[who] = was;
@@ -345,24 +381,30 @@ impl ResultTransition<'_> {
             note_change("hidden", &record.to_string(), (!is_hidden).into(), is_hidden.into());
         }
         if let Some(was) = self.before.published.as_ref().filter(|_| kind == CorrectionType::Reopened) {
-            let is = super::result_status(self.kind, &sheet.standing, self.resolution);
+            let is = super::result_status(self.kind, &record_state.official_state, self.resolution);
             old.insert("result_status".to_owned(), was.result_status().name().into());
             new.insert("result_status".to_owned(), is.name().into());
         }
-        sheet.standing.corrections.push(Correction { kind, version: sheet.standing.version, old, new, signed });
+        record_state.official_state.corrections.push(Correction {
+            kind,
+            version: record_state.official_state.version,
+            old,
+            new,
+            signed,
+        });
     }
 
-    fn review_challenge(&self, sheet: &mut RecordState) {
-        let affiliations = self.challenged_affiliations(sheet);
+    fn review_challenge(&self, record_state: &mut RecordState) {
+        let affiliations = self.challenged_affiliations(record_state);
         let is_challenged =
-            !affiliations.is_empty() || !challenged_fields(self.kind, sheet, self.resolution).is_empty();
-        if sheet.redirect().is_some() || !is_challenged {
-            sheet.standing.challenge = None;
+            !affiliations.is_empty() || !challenged_fields(self.kind, record_state, self.resolution).is_empty();
+        if record_state.redirect().is_some() || !is_challenged {
+            record_state.official_state.challenge = None;
             return;
         }
-        let values = self.winners_digest(sheet);
-        if sheet.standing.challenge.as_ref().is_none_or(|challenge| challenge.values != values) {
-            sheet.standing.challenge = Some(Challenge { values, seq: self.signed.seq, affiliations });
+        let values = self.winners_digest(record_state);
+        if record_state.official_state.challenge.as_ref().is_none_or(|challenge| challenge.values != values) {
+            record_state.official_state.challenge = Some(Challenge { values, seq: self.signed.seq, affiliations });
         }
     }
 }

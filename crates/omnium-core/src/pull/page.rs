@@ -22,7 +22,7 @@ use crate::text::quote;
 const LATE: SignedDuration = SignedDuration::from_hours(6);
 /// Days that are read beyond the settle window, so that each gets its last reading.
 const SPARE: SignedDuration = SignedDuration::from_hours(48);
-const MOST_DAYS: usize = 1_000;
+const MAX_DAYS: usize = 1_000;
 
 /// By label.
 pub type Pages = BTreeMap<String, Page>;
@@ -82,7 +82,7 @@ fn bounds(day: Date, zone: &TimeZone) -> Option<(Timestamp, Timestamp)> {
 impl PulledInput<'_> {
     /// Days are the input's own.
     pub fn zone(&self) -> &TimeZone {
-        self.input.spelling.timezone.as_ref().unwrap_or(&self.settings.timezone)
+        self.input.file_options.timezone.as_ref().unwrap_or(&self.settings.timezone)
     }
 
     fn page(&self, label: String, stage: PagePhase, value: impl Fn(&str) -> Option<String>) -> Option<Page> {
@@ -128,8 +128,10 @@ impl PulledInput<'_> {
 
     fn day_pages(&self, state: &mut dyn State, now: Timestamp) -> StoreResult<Vec<Page>> {
         let zone = self.zone();
-        let live = state
-            .with_any_tag(Kind::Fixture, &[IndexKey::status(Status::Live), IndexKey::status(Status::Interrupted)])?;
+        let live = state.with_any_index_key(
+            Kind::Fixture,
+            &[IndexKey::status(Status::Live), IndexKey::status(Status::Interrupted)],
+        )?;
         let in_play: BTreeSet<Date> =
             state.published(&live)?.iter().flatten().filter_map(|live| live.day(zone)).collect();
         let day_of = |time: Timestamp| zone.to_datetime(time).date();
@@ -143,33 +145,38 @@ impl PulledInput<'_> {
             self.page(day.to_string(), stage, |slot| written_day(slot, day))
         };
         let all = std::iter::successors(Some(*days.start()), |day| day.tomorrow().ok());
-        Ok(all.take_while(|day| days.contains(day)).take(MOST_DAYS).filter_map(page).collect())
+        Ok(all.take_while(|day| days.contains(day)).take(MAX_DAYS).filter_map(page).collect())
     }
 
     /// The pages of those of `fixtures` that have one.
     pub fn fixture_pages(&self, state: &mut dyn State, fixtures: &[RecordRef]) -> StoreResult<Vec<Page>> {
         let mut pages = Vec::new();
         for fixtures in fixtures.chunks(1_000) {
-            let sheets = fixtures.iter().zip(state.sheets(fixtures)?);
-            pages.extend(sheets.filter_map(|(fixture, sheet)| self.fixture_page(&fixture.id, &sheet)));
+            let record_states = fixtures.iter().zip(state.record_states(fixtures)?);
+            pages.extend(
+                record_states.filter_map(|(fixture, record_state)| self.fixture_page(&fixture.id, &record_state)),
+            );
         }
         Ok(pages)
     }
 
-    fn fixture_page(&self, id: &Id, sheet: &RecordState) -> Option<Page> {
-        let (published, said) = (sheet.published.as_ref()?, sheet.sources.get(&self.source.code));
+    fn fixture_page(&self, id: &Id, record_state: &RecordState) -> Option<Page> {
+        let (published, source_values) =
+            (record_state.published.as_ref()?, record_state.sources.get(&self.source.code));
         let (sport, day) = (published.text(BuiltinField::Sport), published.day(self.zone()));
         if !self.pull.sports.is_empty() && !self.pull.sports.iter().any(|wanted| Some(wanted.as_str()) == sport) {
             return None;
         }
-        let own = |field: &Field| said.and_then(|said| said.get(field)).filter(|value| !value.is_null());
+        let own = |field: &Field| {
+            source_values.and_then(|source_values| source_values.get(field)).filter(|value| !value.is_null())
+        };
         let own_status = own(&BuiltinField::Status.into()).and_then(Value::as_str).and_then(Status::parse);
         let is_either =
             |wanted: [Status; 2]| [published.status(), own_status].iter().flatten().any(|s| wanted.contains(s));
         let stage = match published.status() {
             // A result that is locked hides the status of a source that has reopened it.
             _ if is_either([Status::Live, Status::Interrupted]) => PagePhase::Active,
-            _ if said.is_some_and(|said| said.official) => PagePhase::Closed,
+            _ if source_values.is_some_and(|source_values| source_values.official) => PagePhase::Closed,
             Some(Status::Cancelled) => PagePhase::Closed,
             _ if is_either([Status::Finished, Status::Abandoned]) => PagePhase::Finished,
             _ => match published.start() {

@@ -16,10 +16,10 @@ const UNDATED: SignedDuration = SignedDuration::from_hours(1);
 /// A ring that names no fixture is for those that are read at least this often.
 const NEAR: SignedDuration = SignedDuration::from_hours(1);
 /// However often a doorbell rings.
-const LEAST_GAP: SignedDuration = SignedDuration::from_secs(1);
+const MIN_GAP: SignedDuration = SignedDuration::from_secs(1);
 const FIRST_RETRY: SignedDuration = SignedDuration::from_secs(10);
 const SLOWEST_RETRY_IN_PLAY: SignedDuration = SignedDuration::from_secs(60);
-const LONGEST_HOLD: SignedDuration = SignedDuration::from_hours(6);
+const MAX_HOLD: SignedDuration = SignedDuration::from_hours(6);
 /// A page past its settle window is given up after this many failures.
 const LAST_TRIES: i64 = 5;
 /// A reading that lies further in the future than this was made before the clock was set back.
@@ -35,7 +35,7 @@ named_enum! {
 /// It is met by any reading that is asked for after `time`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct PullRequest {
-    pub wish: PullTrigger,
+    pub trigger: PullTrigger,
     /// Empty for no page in particular.
     pub page: String,
     pub time: Timestamp,
@@ -111,7 +111,7 @@ impl LastRead {
                 let is_given_up = failures >= LAST_TRIES && read.is_settled(pull, page);
                 Self {
                     failures: if is_given_up { 0 } else { failures },
-                    not_before: retry_after.map(|wait| after(now, wait.min(LONGEST_HOLD))),
+                    not_before: retry_after.map(|wait| after(now, wait.min(MAX_HOLD))),
                     ..read
                 }
             }
@@ -151,7 +151,7 @@ impl LastRead {
     }
 
     fn is_for(&self, request: &PullRequest, pull: &Pull, page: &Page, now: Timestamp) -> bool {
-        match (request.wish, page.stage) {
+        match (request.trigger, page.stage) {
             _ if request.time <= self.asked || request.time > now => false,
             _ if !request.page.is_empty() => request.page == page.label,
             (PullTrigger::Reread, _) => true,
@@ -192,7 +192,7 @@ pub fn due(
         };
         let Some(last) = last else { return Some((after(now, patience), None)) };
         let asked_for = [page.label.as_str(), ""].into_iter().filter_map(|label| by_page.get(label)).flatten();
-        let may_repeat = now >= after(last.asked, LEAST_GAP.min(pull.every));
+        let may_repeat = now >= after(last.asked, MIN_GAP.min(pull.every));
         let asked_for: Vec<_> =
             asked_for.filter(|request| may_repeat && last.is_for(request, pull, page, now)).collect();
         let wished = asked_for.iter().map(|request| match request.page.is_empty() {
@@ -204,7 +204,7 @@ pub fn due(
             false => after(now, patience),
         });
         let is_whole =
-            last.version != page.version || asked_for.iter().any(|request| request.wish == PullTrigger::Reread);
+            last.version != page.version || asked_for.iter().any(|request| request.trigger == PullTrigger::Reread);
         Some((wished.chain(timed).min()?, last.etag.as_ref().filter(|_| !is_whole)))
     };
     let mut due: Vec<_> = pages.values().filter_map(|page| Some((consider(page)?, page))).collect();

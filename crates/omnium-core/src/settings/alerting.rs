@@ -142,7 +142,7 @@ impl Alerting {
             })
         };
         let of_kind =
-            |(name, node): &(&str, Node<'_>)| Ok((kind(name).map_err(|fault| node.flaw(fault))?, severity(node)?));
+            |(name, node): &(&str, Node<'_>)| Ok((kind(name).map_err(|fault| node.error(fault))?, severity(node)?));
         Ok(Self {
             routes: top.coded("route")?.iter().map(route).collect::<Result<_, SettingsError>>()?,
             rota: top.coded("rota")?.iter().map(person).collect::<Result<_, SettingsError>>()?,

@@ -49,7 +49,7 @@ impl Allowed {
 
     /// Takes out of the row what the input may not send, and names it.
     pub fn admit(&self, row: &mut NativeRow) -> Vec<String> {
-        let (kind, statement, actions) = (row.record.kind, &mut row.statement, Field::from(BuiltinField::Actions));
+        let (kind, body, actions) = (row.record.kind, &mut row.body, Field::from(BuiltinField::Actions));
         let is_named = |names: &Vec<String>, field: &Field| {
             names.contains(&field.to_string())
                 || matches!(field.group(kind), Group::Known(group) if names.contains(&group.to_string()))
@@ -59,20 +59,20 @@ impl Allowed {
             Some(_) if *field == actions => !value.is_null(),
             _ => self.names.as_ref().is_none_or(|names| is_named(names, field)),
         };
-        let mut left_out: Vec<String> = statement
+        let mut left_out: Vec<String> = body
             .fields
             .extract_if(.., |field, value| !is_allowed(field, value))
             .map(|(field, _)| field.to_string())
             .collect();
-        if let (Some(_), Some(Value::Array(rows))) = (&self.actions, statement.fields.get_mut(&actions)) {
+        if let (Some(_), Some(Value::Array(rows))) = (&self.actions, body.fields.get_mut(&actions)) {
             left_out.extend(
                 rows.extract_if(.., |row| !self.takes(row))
                     .map(|row| format!("actions of type {}", crate::text::quote_value(&row["type"]))),
             );
-            statement.partial.insert(actions.clone());
+            body.partial.insert(actions.clone());
         }
-        statement.fields.retain(|_, value| value.as_array().is_none_or(|rows| !rows.is_empty()));
-        statement.partial.retain(|field| statement.fields.contains_key(field));
+        body.fields.retain(|_, value| value.as_array().is_none_or(|rows| !rows.is_empty()));
+        body.partial.retain(|field| body.fields.contains_key(field));
         left_out
     }
 }

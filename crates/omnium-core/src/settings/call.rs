@@ -9,7 +9,7 @@ use crate::fault::InputError;
 
 pub(super) const CALL_KEYS: &[&str] = &["url", "method", "headers", "body"];
 const METHODS: &[&str] = &["GET", "POST", "PUT", "PATCH", "DELETE"];
-const MOST_HEADERS: usize = 50;
+const MAX_HEADERS: usize = 50;
 const URL_HINT: &str = "write it like \"https://example.com/results.json\"";
 /// Headers whose names end so, and parameters that are named so, carry secrets.
 const SECRET_HEADERS: &[&str] = &["authorization", "cookie", "key", "token", "secret", "password"];
@@ -116,8 +116,8 @@ fn url(node: &Node<'_>, slots: Slots) -> Result<Template, SettingsError> {
 
 fn headers(node: &Node<'_>, slots: Slots) -> Result<Vec<(String, Template)>, SettingsError> {
     let entries = node.entries()?;
-    if entries.len() > MOST_HEADERS {
-        return Err(node.wrong(format!("there are more than {MOST_HEADERS} headers"), "leave some out"));
+    if entries.len() > MAX_HEADERS {
+        return Err(node.wrong(format!("there are more than {MAX_HEADERS} headers"), "leave some out"));
     }
     let header = |(name, value): &(&str, Node<'_>)| {
         let name = name.to_ascii_lowercase();

@@ -13,7 +13,7 @@ const KEYS: &[&str] = &["code", "type", "url", "timeout"];
 const TIMEOUT: SignedDuration = SignedDuration::from_secs(10);
 const PAGERDUTY: &str = "https://events.pagerduty.com/v2/enqueue";
 /// With a message every 10 s, this keeps under PagerDuty's 120 events a minute.
-const MOST_EVENTS: usize = 15;
+const MAX_EVENTS: usize = 15;
 
 named_enum! {
     pub enum ChannelType {
@@ -163,6 +163,6 @@ impl ChannelKind {
 
     /// In one message.
     pub(crate) fn most_threads(&self) -> usize {
-        if self.name() == ChannelType::PagerDuty { MOST_EVENTS } else { usize::MAX }
+        if self.name() == ChannelType::PagerDuty { MAX_EVENTS } else { usize::MAX }
     }
 }

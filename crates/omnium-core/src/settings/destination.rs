@@ -10,8 +10,8 @@ use crate::queue::Pace;
 
 const KEYS: &[&str] = &["code", "files", "min_interval", "first_retry", "longest_retry", "dead_after", "severity"];
 const FIRST_RETRY: Duration = Duration::from_millis(500);
-const SHORTEST_RETRY: Duration = Duration::from_millis(10);
-const LONGEST_RETRY: Duration = Duration::from_secs(60);
+const MIN_RETRY: Duration = Duration::from_millis(10);
+const MAX_RETRY: Duration = Duration::from_secs(60);
 const DEAD_AFTER: usize = 5;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -26,7 +26,7 @@ pub struct Destination {
 }
 
 fn retry(node: &Node<'_>) -> Result<Duration, SettingsError> {
-    let wait = Some(node.duration()?.unsigned_abs()).filter(|wait| (SHORTEST_RETRY..=LONGEST_RETRY).contains(wait));
+    let wait = Some(node.duration()?.unsigned_abs()).filter(|wait| (MIN_RETRY..=MAX_RETRY).contains(wait));
     wait.ok_or_else(|| node.wrong("this is not from 10 ms to a minute", "write it like \"5s\""))
 }
 
@@ -44,7 +44,7 @@ impl Destination {
             pace: Pace {
                 min_interval: node.maybe("min_interval", Node::duration)?.unwrap_or_default().unsigned_abs(),
                 first_retry: node.maybe("first_retry", retry)?.unwrap_or(FIRST_RETRY),
-                longest_retry: node.maybe("longest_retry", retry)?.unwrap_or(LONGEST_RETRY),
+                longest_retry: node.maybe("longest_retry", retry)?.unwrap_or(MAX_RETRY),
             },
             dead_after: node.maybe("dead_after", |node| node.number(1..=1_000))?.unwrap_or(DEAD_AFTER),
             severity: severity.unwrap_or(Severity::Critical),

@@ -8,7 +8,7 @@ use toml::de::{DeTable, DeValue};
 use super::{KeyPath, SavedSettings, Settings, SettingsCheck, SettingsError};
 use crate::fault::InputError;
 
-pub const MOST_SETTINGS_BYTES: usize = 1024 * 1024;
+pub const MAX_SETTINGS_BYTES: usize = 1024 * 1024;
 
 /// A file whose settings are valid.
 #[derive(Clone, Debug)]
@@ -29,10 +29,10 @@ impl SettingsFile {
         let read = from_table(table.get_ref(), &KeyPath::default(), &mut offsets)
             .and_then(|document| Settings::read(SavedSettings { document, ..SavedSettings::default() }))
             .and_then(|settings| settings.checked(check));
-        read.map(|settings| Self { settings }).map_err(|flaw| {
-            let holders = (1..=flaw.place.0.len()).rev().map(|length| KeyPath(flaw.place.0[..length].to_vec()));
+        read.map(|settings| Self { settings }).map_err(|problem| {
+            let holders = (1..=problem.place.0.len()).rev().map(|length| KeyPath(problem.place.0[..length].to_vec()));
             let line = holders.filter_map(|place| offsets.get(&place)).next().map(|offset| line_at(*offset));
-            (line, flaw.into())
+            (line, problem.into())
         })
     }
 }

@@ -9,7 +9,7 @@ use crate::text::quote;
 
 /// Lists whose tables are told apart by `code`. Any other list is one value.
 const CODED_LISTS: &[&str] = &["source", "input", "sport", "feed", "destination", "channel", "route", "rota"];
-const MOST_DEPTH: usize = 16;
+const MAX_DEPTH: usize = 16;
 
 /// `Null` is a key that is not set.
 #[derive(Clone, Debug, PartialEq, Serialize, serde::Deserialize)]
@@ -172,7 +172,7 @@ fn depth(value: &Value) -> usize {
 
 /// Sets the key that `steps` lead to; `Null` unsets it.
 pub(crate) fn set(document: &mut Value, steps: &[&str], value: &Value) -> Result<(), InputError> {
-    if steps.iter().any(|step| step.is_empty()) || steps.len() + depth(value) > MOST_DEPTH {
+    if steps.iter().any(|step| step.is_empty()) || steps.len() + depth(value) > MAX_DEPTH {
         let cause = format!("{} is not a setting", quote(&steps.join(".")));
         return Err(InputError::new(cause, "write the key with dots, such as competition.auto_switch"));
     }

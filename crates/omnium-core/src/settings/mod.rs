@@ -33,7 +33,7 @@ pub use self::channel::{Address, Channel, ChannelKind, ChannelType, Email, is_lo
 pub use self::destination::Destination;
 pub use self::doorbell::{Doorbell, Register};
 pub use self::feed::{Feed, Items, Output};
-pub use self::file::{MOST_SETTINGS_BYTES, SettingsFile};
+pub use self::file::{MAX_SETTINGS_BYTES, SettingsFile};
 pub use self::limits::{Guards, Limits};
 pub use self::merge::SettingChange;
 pub(crate) use self::merge::{differences, merge, set};
@@ -65,7 +65,8 @@ pub struct SavedSettings {
     /// The last file applied, which tells what the next one changes.
     pub last_file: Value,
     /// Kept for a source that is no longer declared too, since its claims are.
-    pub tenures: BTreeMap<SourceCode, SourceEpoch>,
+    #[serde(rename = "tenures")]
+    pub source_epochs: BTreeMap<SourceCode, SourceEpoch>,
 }
 
 impl PartialEq for SavedSettings {
@@ -73,7 +74,7 @@ impl PartialEq for SavedSettings {
         self.document == other.document
             && merge::is_same(&self.document["feed"], &other.document["feed"])
             && self.last_file == other.last_file
-            && self.tenures == other.tenures
+            && self.source_epochs == other.source_epochs
     }
 }
 
@@ -174,25 +175,25 @@ impl Settings {
     }
 
     /// Whether records have the same tags under both.
-    pub(crate) fn tags_like(&self, other: &Self) -> bool {
+    pub(crate) fn index_keys_like(&self, other: &Self) -> bool {
         self.timezone == other.timezone && self.has_own_keys() == other.has_own_keys()
     }
 
     /// What a competition has before its first file is applied.
-    pub fn unborn(&self) -> Self {
+    pub fn empty(&self) -> Self {
         let (saved, sources, feeds, destinations) = Default::default();
         Self { saved, sources, feeds, destinations, ..self.clone() }
     }
 
     pub fn epoch(&self, source: &SourceCode) -> Seq {
-        self.saved.tenures.get(source).map_or(0, |tenure| tenure.epoch)
+        self.saved.source_epochs.get(source).map_or(0, |source_epoch| source_epoch.epoch)
     }
 
     /// How the values of an input are to be read.
     pub fn reading(&self, source: &Source, input: &Input) -> ValueParser {
         ValueParser {
-            zone: input.spelling.timezone.clone().unwrap_or_else(|| self.timezone.clone()),
-            date_order: input.spelling.date_order,
+            zone: input.file_options.timezone.clone().unwrap_or_else(|| self.timezone.clone()),
+            date_order: input.file_options.date_order,
             own_keys_of: source.own_keys.then(|| source.code.clone()),
             settings_place: Some(input.title.clone()),
         }
@@ -208,7 +209,7 @@ impl Settings {
         lists(self) == lists(other)
             && rules(self) == rules(other)
             && self.sports == other.sports
-            && self.tags_like(other)
+            && self.index_keys_like(other)
     }
 
     /// The settings in force, as a file that `apply` takes.

@@ -8,9 +8,9 @@ use serde_json::{Map, Value};
 use crate::fault::InputError;
 use crate::text::quote;
 
-const MOST_CODE_BYTES: usize = 64;
-const MOST_LIST_ITEMS: usize = 1_000;
-const MOST_DURATION: SignedDuration = SignedDuration::from_hours(24 * 366);
+const MAX_CODE_BYTES: usize = 64;
+const MAX_LIST_ITEMS: usize = 1_000;
+const MAX_DURATION: SignedDuration = SignedDuration::from_hours(24 * 366);
 
 /// The keys that lead to a value. An item of a list goes by its `code`, or else by its number from 1.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -52,12 +52,12 @@ pub struct Node<'a> {
 }
 
 impl<'a> Node<'a> {
-    pub fn flaw(&self, fault: InputError) -> SettingsError {
+    pub fn error(&self, fault: InputError) -> SettingsError {
         SettingsError { place: self.place.clone(), fault }
     }
 
     pub fn wrong(&self, cause: impl Into<String>, hint: impl Into<String>) -> SettingsError {
-        self.flaw(InputError::new(cause, hint))
+        self.error(InputError::new(cause, hint))
     }
 
     fn table(&self) -> Result<&'a Map<String, Value>, SettingsError> {
@@ -77,7 +77,7 @@ impl<'a> Node<'a> {
     /// Refuses a table that has any key but these.
     pub fn allow(&self, keys: &[&str]) -> Result<(), SettingsError> {
         match self.entries()?.into_iter().find(|(key, _)| !keys.contains(key)) {
-            Some((key, node)) => Err(node.flaw(InputError::unknown("key", key, keys))),
+            Some((key, node)) => Err(node.error(InputError::unknown("key", key, keys))),
             None => Ok(()),
         }
     }
@@ -102,8 +102,8 @@ impl<'a> Node<'a> {
     pub fn items(&self) -> Result<Vec<Self>, SettingsError> {
         let hint = "write [\"a\", \"b\"], or for a list of tables give each its name in double square brackets";
         let items = self.value.as_array().ok_or_else(|| self.wrong("this must be a list", hint))?;
-        if items.len() > MOST_LIST_ITEMS {
-            return Err(self.wrong(format!("the list has more than {MOST_LIST_ITEMS} items"), "shorten it"));
+        if items.len() > MAX_LIST_ITEMS {
+            return Err(self.wrong(format!("the list has more than {MAX_LIST_ITEMS} items"), "shorten it"));
         }
         let node = |(index, value): (usize, &'a Value)| Self {
             value,
@@ -141,7 +141,7 @@ impl<'a> Node<'a> {
 
     /// Text that `read` makes something of.
     pub fn parsed<T>(&self, read: impl FnOnce(&str) -> Result<T, InputError>) -> Result<T, SettingsError> {
-        read(self.text()?).map_err(|fault| self.flaw(fault))
+        read(self.text()?).map_err(|fault| self.error(fault))
     }
 
     pub fn flag(&self) -> Result<bool, SettingsError> {
@@ -165,7 +165,7 @@ impl<'a> Node<'a> {
 
     pub(super) fn code(&self) -> Result<&'a str, SettingsError> {
         let code = self.text()?;
-        let fits = code.len() <= MOST_CODE_BYTES
+        let fits = code.len() <= MAX_CODE_BYTES
             && code.starts_with(|c: char| c.is_ascii_alphanumeric())
             && code.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_'));
         if fits {
@@ -177,7 +177,7 @@ impl<'a> Node<'a> {
 
     pub(super) fn duration(&self) -> Result<SignedDuration, SettingsError> {
         let read = self.value.as_str().and_then(|text| text.parse::<SignedDuration>().ok());
-        read.filter(|duration| !duration.is_negative() && *duration <= MOST_DURATION).ok_or_else(|| {
+        read.filter(|duration| !duration.is_negative() && *duration <= MAX_DURATION).ok_or_else(|| {
             self.wrong(
                 "this is not a length of time",
                 "write it like \"500ms\", \"60s\", \"5m\" or \"72h\", up to a year",

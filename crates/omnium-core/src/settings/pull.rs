@@ -18,12 +18,12 @@ const URL_KEYS: &[&str] = &["paging"];
 const PROGRAM_KEYS: &[&str] = &["program", "env"];
 const PAGE_KEYS: &[&str] = &["days", "sports", "settle", "at_once"];
 const EVERY: SignedDuration = SignedDuration::from_secs(60);
-const SHORTEST_EVERY: SignedDuration = SignedDuration::from_millis(250);
+const MIN_EVERY: SignedDuration = SignedDuration::from_millis(250);
 const TIMEOUT: SignedDuration = SignedDuration::from_secs(30);
 const SETTLE: SignedDuration = SignedDuration::from_hours(72);
 const AT_ONCE: usize = 4;
-const MOST_PAGES: usize = 100;
-const MOST_DAYS: i64 = 1_000;
+const MAX_PAGES: usize = 100;
+const MAX_DAYS: i64 = 1_000;
 
 named_enum! {
     /// What one page is about.
@@ -165,8 +165,8 @@ impl Pull {
         }
         let hours = SignedDuration::from_hours;
         Ok(Self {
-            every: node.maybe("every", |node| within(node, SHORTEST_EVERY, hours(24 * 30)))?.unwrap_or(EVERY),
-            timeout: node.maybe("timeout", |node| within(node, SHORTEST_EVERY, hours(1)))?.unwrap_or(TIMEOUT),
+            every: node.maybe("every", |node| within(node, MIN_EVERY, hours(24 * 30)))?.unwrap_or(EVERY),
+            timeout: node.maybe("timeout", |node| within(node, MIN_EVERY, hours(1)))?.unwrap_or(TIMEOUT),
             days: node.maybe("days", days)?,
             sports: node.maybe("sports", |node| sports(node, each))?.unwrap_or_default(),
             settle: node.maybe("settle", Node::duration)?.unwrap_or(SETTLE),
@@ -202,9 +202,7 @@ fn within(node: &Node<'_>, least: SignedDuration, most: SignedDuration) -> Resul
 fn days(node: &Node<'_>) -> Result<RangeInclusive<Date>, SettingsError> {
     let days: Option<Vec<Date>> = node.texts()?.iter().map(|day| day.parse().ok()).collect();
     match days.as_deref() {
-        Some(&[first, last]) if (0..MOST_DAYS * 24).contains(&last.duration_since(first).as_hours()) => {
-            Ok(first..=last)
-        }
+        Some(&[first, last]) if (0..MAX_DAYS * 24).contains(&last.duration_since(first).as_hours()) => Ok(first..=last),
         _ => Err(node.wrong(
             "this must be a first and a last day, of at most 1,000 in all",
             "write it like [\"2026-09-19\", \"2026-10-04\"]",
@@ -262,5 +260,5 @@ fn paging(node: &Node<'_>, rows_at: &str) -> Result<Paging, SettingsError> {
             parameter: text("parameter")?.unwrap_or_else(|| "page".to_owned()),
         },
     };
-    Ok(Paging { next, most: node.maybe("most", |node| node.number(1..=10_000))?.unwrap_or(MOST_PAGES) })
+    Ok(Paging { next, most: node.maybe("most", |node| node.number(1..=10_000))?.unwrap_or(MAX_PAGES) })
 }

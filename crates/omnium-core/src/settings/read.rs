@@ -133,8 +133,8 @@ fn trusted(node: &Node<'_>, declared: &[SourceCode]) -> Result<Vec<SourceCode>, 
 }
 
 fn add_list(lists: &mut Lists, group: &str, node: &Node<'_>, declared: &[Source]) -> Result<(), SettingsError> {
-    let group = Group::read(group).map_err(|fault| node.flaw(fault))?;
-    let list = priority::read_list(&node.texts()?, declared).map_err(|fault| node.flaw(fault.about("the list")))?;
+    let group = Group::read(group).map_err(|fault| node.error(fault))?;
+    let list = priority::read_list(&node.texts()?, declared).map_err(|fault| node.error(fault.about("the list")))?;
     lists.insert(group, list);
     Ok(())
 }
@@ -159,7 +159,7 @@ fn priority(node: &Node<'_>, declared: &[Source]) -> Result<(Lists, BTreeMap<Str
 }
 
 fn sport_code(name: &str, node: &Node<'_>) -> Result<String, SettingsError> {
-    match value::sport(name).map_err(|fault| node.flaw(fault))? {
+    match value::sport(name).map_err(|fault| node.error(fault))? {
         code if code == name => Ok(code),
         code => Err(node.wrong(format!("{} is not a sport's code", quote(name)), format!("write it as {code}"))),
     }

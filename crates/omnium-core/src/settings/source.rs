@@ -73,7 +73,7 @@ pub struct Input {
     pub limits: Limits,
     pub guards: Guards,
     pub allowed: Allowed,
-    pub spelling: FileOptions,
+    pub file_options: FileOptions,
     pub pull: Option<Pull>,
     /// The input's own table, in which a mapping is written.
     pub table: Value,
@@ -118,7 +118,7 @@ impl Source {
             allowed: Allowed::default(),
             limits: Limits::default().under(competition)?,
             guards: Guards::default().under(competition)?,
-            spelling: FileOptions::default(),
+            file_options: FileOptions::default(),
             pull: None,
             table: Value::Object(Map::new()),
             place: node.place.clone(),
@@ -185,10 +185,10 @@ impl Source {
 
 impl Input {
     fn with_shared_keys(mut self, node: &Node<'_>) -> Result<Self, SettingsError> {
-        let FileOptions { format, encoding, separator, sheet, timezone, date_order } = self.spelling;
+        let FileOptions { format, encoding, separator, sheet, timezone, date_order } = self.file_options;
         let placed = |node: &Node<'_>| Ok((node.text()?.to_owned(), node.place.clone()));
         let order = |node: &Node<'_>| node.parsed(|name| DateOrder::read("date order", name));
-        self.spelling = FileOptions {
+        self.file_options = FileOptions {
             format: node.maybe("format", |node| node.parsed(|name| Format::read("format", name)))?.or(format),
             encoding: node.maybe("encoding", placed)?.or(encoding),
             separator: node.maybe("separator", read_separator)?.or(separator),

@@ -7,7 +7,7 @@ use super::{Node, SettingsError};
 use crate::fault::InputError;
 use crate::field::Field;
 
-const MOST_BYTES: usize = 8_000;
+const MAX_BYTES: usize = 8_000;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Part {
@@ -74,7 +74,7 @@ impl Template {
     }
 
     fn parse(text: &str) -> Result<Self, InputError> {
-        if text.len() > MOST_BYTES || text.contains('\0') {
+        if text.len() > MAX_BYTES || text.contains('\0') {
             return Err(InputError::new("this is longer than 8,000 bytes, or holds a NUL", "shorten it"));
         }
         let lone = || InputError::new("a brace has no partner", "close it, or double a brace that is text");

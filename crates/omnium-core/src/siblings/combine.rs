@@ -57,7 +57,7 @@ impl Siblings {
     pub(super) fn combine(&self, field: &Field, names: &[&SiblingName], places: MedalPlaces) -> Option<Combined<'_>> {
         let mut speakers = Vec::new();
         for (name, sibling) in names.iter().filter_map(|name| self.all.get_key_value(*name)) {
-            let stated = sibling.said.fields.get(field).filter(|_| !self.is_replaced(name, sibling, field));
+            let stated = sibling.source_values.fields.get(field).filter(|_| !self.is_replaced(name, sibling, field));
             speakers.extend(stated.map(|stated| Speaker { name, sibling, value: &stated.0 }));
         }
         if field.is(BuiltinField::Outcome) {
@@ -84,7 +84,7 @@ impl Siblings {
         for field in [BuiltinField::Status, BuiltinField::Result].map(Field::from) {
             let Some(combined) = self.combine(&field, names, MedalPlaces::default()) else { continue };
             speakers.retain(|speaker| {
-                speaker.sibling.said.get(&field).is_none() || combined.agreeing.contains(&speaker.name)
+                speaker.sibling.source_values.get(&field).is_none() || combined.agreeing.contains(&speaker.name)
             });
         }
     }
@@ -100,8 +100,8 @@ impl Siblings {
         let mut names = Vec::new();
         let mut covered = BTreeSet::new();
         for name in &combined.agreeing {
-            let said = &self.all[*name].said;
-            if let Some(own) = said.get(field).filter(|own| said.official && counts(own)) {
+            let source_values = &self.all[*name].source_values;
+            if let Some(own) = source_values.get(field).filter(|own| source_values.official && counts(own)) {
                 names.push(*name);
                 covered.extend(compare::competitors(own));
             }
@@ -123,7 +123,7 @@ fn lists<'a>(field: &Field, speakers: &[Speaker<'a>]) -> Combined<'a> {
     }
     let mut agreeing: Vec<&SiblingName> = speakers[..=base_index].iter().map(|speaker| speaker.name).collect();
 
-    let status_of = |speaker: &Speaker<'a>| speaker.sibling.said.get(&BuiltinField::Status.into());
+    let status_of = |speaker: &Speaker<'a>| speaker.sibling.source_values.get(&BuiltinField::Status.into());
     let status = speakers[..=base_index].iter().find_map(status_of);
     for speaker in rest[1..].iter().filter(|speaker| speaker.value.is_array() && rest[0].value.is_array()) {
         let (agrees, adds_rows) = match field {

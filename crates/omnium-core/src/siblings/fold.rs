@@ -19,7 +19,7 @@ impl SourceValues {
 
     /// Folds in a claim that is newer than all before it. With siblings, [`Self::follow_siblings`] must come next.
     pub(crate) fn add_to_siblings(&mut self, claim: &Claim, seq: Seq) -> Vec<Field> {
-        let Some(siblings) = &mut self.siblings else { return self.add_statement(&claim.statement, seq) };
+        let Some(siblings) = &mut self.siblings else { return self.add_body(&claim.body, seq) };
         let mut altered = siblings.add(claim, seq);
         if siblings.shares_actions {
             altered.extend(self.add_shared_actions(claim, seq));
@@ -29,7 +29,7 @@ impl SourceValues {
 
     fn add_shared_actions(&mut self, claim: &Claim, seq: Seq) -> Option<Field> {
         let field = Field::from(BuiltinField::Actions);
-        let actions = claim.statement.fields.get(&field)?;
+        let actions = claim.body.fields.get(&field)?;
         self.add_field(&field, actions, adds_actions(claim), seq).then_some(field)
     }
 
@@ -82,17 +82,22 @@ impl SourceValues {
     /// Folds the source's claims as siblings, by playing their runs again in order. `spans` has the earlier times that
     /// each claim was said. It reads the record's whole history, so it is for a retraction, and for a record that was
     /// folded before its source had siblings.
-    pub(crate) fn replay_siblings(&mut self, claims: Vec<Claim>, spans: &BTreeMap<Digest, Vec<RepeatRange>>, seq: Seq) {
-        let standing = Claim::standing(claims.clone());
+    pub(crate) fn replay_siblings(
+        &mut self,
+        claims: Vec<Claim>,
+        repeat_ranges: &BTreeMap<Digest, Vec<RepeatRange>>,
+        seq: Seq,
+    ) {
+        let official_state = Claim::official_state(claims.clone());
         let mut sayings: Vec<(ClaimOrder, &Claim)> = Vec::new();
-        for claim in &standing {
-            for span in spans.get(&claim.id).into_iter().flatten().chain([&claim.span()]) {
-                sayings.push((ClaimOrder { run: span.first, ..span.last }, claim));
-                sayings.push((span.last, claim));
+        for claim in &official_state {
+            for repeat_range in repeat_ranges.get(&claim.id).into_iter().flatten().chain([&claim.repeat_range()]) {
+                sayings.push((ClaimOrder { run: repeat_range.first, ..repeat_range.last }, claim));
+                sayings.push((repeat_range.last, claim));
             }
         }
         sayings.sort_by_key(|(order, _)| *order);
-        let mut siblings = Siblings { shares_actions: standing.iter().any(adds_actions), ..Siblings::default() };
+        let mut siblings = Siblings { shares_actions: official_state.iter().any(adds_actions), ..Siblings::default() };
         for run in sayings.chunk_by(|(one, _), (other, _)| one.run == other.run) {
             let before_the_run = siblings.clone();
             for (_, claim) in run {
@@ -116,6 +121,6 @@ impl SourceValues {
     /// The source's own fold, then that of each sibling.
     pub(crate) fn with_siblings(&self) -> impl Iterator<Item = &Self> {
         let siblings = self.siblings.iter().flat_map(|siblings| siblings.all.values());
-        std::iter::once(self).chain(siblings.map(|sibling| &sibling.said))
+        std::iter::once(self).chain(siblings.map(|sibling| &sibling.source_values))
     }
 }

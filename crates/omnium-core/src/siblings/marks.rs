@@ -25,7 +25,7 @@ fn rows_of(result: &Value) -> Vec<(Cow<'_, str>, &Value)> {
 
 impl Sibling {
     fn result(&self) -> &Value {
-        self.said.get(&BuiltinField::Result.into()).unwrap_or(&Value::Null)
+        self.source_values.get(&BuiltinField::Result.into()).unwrap_or(&Value::Null)
     }
 
     /// `was` is this sibling before its change.
@@ -58,7 +58,7 @@ impl Sibling {
             let has_a_result = !ours["score"].is_null() || !ours["rank"].is_null();
             has_a_result && ours["irm"].is_null() && !theirs["irm"].is_null()
         };
-        let outranks = self.said.official && !other.said.official;
+        let outranks = self.source_values.official && !other.source_values.official;
         let shared = || compare::shared_rows(&BuiltinField::Result.into(), self.result(), other.result());
         let strikes_an_official_result = outranks && shared().iter().any(strikes_a_result);
         !strikes_an_official_result && !self.has_withdrawn_a_mark_of(other.result())

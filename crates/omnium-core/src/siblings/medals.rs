@@ -56,7 +56,7 @@ pub(super) fn holders(medals: &Value) -> BTreeSet<(&str, Medal)> {
 }
 
 fn medals_of(sibling: &Sibling) -> BTreeSet<(&str, Medal)> {
-    sibling.said.get(&BuiltinField::Medals.into()).map(holders).unwrap_or_default()
+    sibling.source_values.get(&BuiltinField::Medals.into()).map(holders).unwrap_or_default()
 }
 
 impl Sibling {
@@ -138,6 +138,7 @@ fn is_an_older_podium(speaker: &Speaker<'_>, holder: &Speaker<'_>) -> bool {
         let held = holders(speaker.value);
         Medal::ALL.iter().all(|medal| held.iter().any(|(_, colour)| colour == medal))
     };
-    let is_older = speaker.sibling.is_unlisted || (holder.sibling.said.official && !speaker.sibling.said.official);
+    let is_older = speaker.sibling.is_unlisted
+        || (holder.sibling.source_values.official && !speaker.sibling.source_values.official);
     is_older && is_whole(speaker) && is_whole(holder)
 }

@@ -70,7 +70,8 @@ impl SiblingName {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Sibling {
-    pub said: SourceValues,
+    #[serde(rename = "said")]
+    pub source_values: SourceValues,
     /// For each list that this sibling has only ever stated in part, the keys of the rows that it holds.
     #[serde(skip_serializing_if = "is_default")]
     partial_rows: BTreeMap<Field, BTreeSet<String>>,
@@ -121,36 +122,36 @@ fn fields_led_by(lead: &Field) -> Vec<Field> {
 }
 
 fn adds_actions(claim: &Claim) -> bool {
-    claim.statement.partial.contains(&BuiltinField::Actions.into())
+    claim.body.partial.contains(&BuiltinField::Actions.into())
 }
 
 impl Siblings {
     /// Folds a claim into its own sibling. Returns the fields of that sibling which it altered.
     fn add(&mut self, claim: &Claim, seq: Seq) -> Vec<Field> {
         let name = claim.sibling();
-        if claim.statement.unlisted {
+        if claim.body.unlisted {
             if let Some(sibling) = self.all.get_mut(&name) {
                 sibling.is_unlisted = true;
             }
             return Vec::new();
         }
-        let mut statement = claim.statement.clone();
-        if self.shares_actions && statement.fields.contains_key(&BuiltinField::Actions.into()) {
-            Arc::make_mut(&mut statement).fields.remove(&BuiltinField::Actions.into());
+        let mut body = claim.body.clone();
+        if self.shares_actions && body.fields.contains_key(&BuiltinField::Actions.into()) {
+            Arc::make_mut(&mut body).fields.remove(&BuiltinField::Actions.into());
         }
-        if statement.fields.is_empty() && !self.all.contains_key(&name) {
+        if body.fields.is_empty() && !self.all.contains_key(&name) {
             return Vec::new();
         }
         let sibling = self.all.entry(name).or_default();
         sibling.is_unlisted = false;
-        for field in statement.fields.keys() {
-            if !statement.partial.contains(field) {
+        for field in body.fields.keys() {
+            if !body.partial.contains(field) {
                 sibling.partial_rows.remove(field);
-            } else if sibling.said.get(field).is_none() {
+            } else if sibling.source_values.get(field).is_none() {
                 sibling.partial_rows.insert(field.clone(), BTreeSet::new());
             }
         }
-        sibling.said.add_statement(&statement, seq)
+        sibling.source_values.add_body(&body, seq)
     }
 
     /// Folds each sibling again from its claims, which are in order. Who holds what is left for
@@ -220,7 +221,7 @@ impl Siblings {
         let has_the_fixture = |(other_name, other): (&SiblingName, &Sibling)| {
             other_name.input() == name.input()
                 && !other.is_unlisted
-                && other.said.get(&BuiltinField::Status.into()).is_some()
+                && other.source_values.get(&BuiltinField::Status.into()).is_some()
         };
         sibling.is_unlisted && self.all.iter().any(has_the_fixture)
     }
@@ -234,7 +235,9 @@ impl Siblings {
     /// for only repeating others.
     pub(crate) fn says_the_same(&self, refolded: &Self) -> bool {
         refolded.all.iter().all(|(name, theirs)| match self.all.get(name) {
-            Some(ours) => ours.is_unlisted == theirs.is_unlisted && ours.said.says_the_same(&theirs.said),
+            Some(ours) => {
+                ours.is_unlisted == theirs.is_unlisted && ours.source_values.says_the_same(&theirs.source_values)
+            }
             None => name.page().is_some(),
         }) && self.all.keys().all(|name| refolded.all.contains_key(name))
     }
@@ -245,7 +248,7 @@ impl Siblings {
             home.map_or_else(|| id.to_owned(), ToString::to_string)
         };
         for sibling in self.all.values_mut() {
-            references::redirect_said(&mut sibling.said, redirects);
+            references::redirect_source_values(&mut sibling.source_values, redirects);
             for rows in sibling.partial_rows.values_mut() {
                 *rows = rows.iter().map(|key| redirected(key)).collect();
             }

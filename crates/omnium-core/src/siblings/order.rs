@@ -16,12 +16,12 @@ const MAX_ABANDONED_VALUES: usize = 12;
 const MAX_PAGES_ALIKE: usize = 4;
 
 fn has_changed(lead: &Field, was: &Sibling, is: &Sibling) -> bool {
-    let differs = |field: &Field| match (was.said.get(field), is.said.get(field)) {
+    let differs = |field: &Field| match (was.source_values.get(field), is.source_values.get(field)) {
         (Some(was), Some(is)) => !list::same(field, was, is),
         (was, is) => was.is_some() != is.is_some(),
     };
     let has_a_word = lead.is(BuiltinField::Status) || lead.is(BuiltinField::Medals);
-    fields_led_by(lead).iter().any(differs) || (has_a_word && was.said.official != is.said.official)
+    fields_led_by(lead).iter().any(differs) || (has_a_word && was.source_values.official != is.source_values.official)
 }
 
 impl Siblings {
@@ -37,9 +37,10 @@ impl Siblings {
         for name in &names {
             let was = earlier.all.get(name).unwrap_or(&nothing);
             let is = self.all.get(name).unwrap_or(&nothing);
-            let leads: BTreeSet<Field> = was.said.fields.keys().chain(is.said.fields.keys()).map(lead_field).collect();
+            let leads: BTreeSet<Field> =
+                was.source_values.fields.keys().chain(is.source_values.fields.keys()).map(lead_field).collect();
             for lead in leads.into_iter().filter(|lead| has_changed(lead, was, is)) {
-                if fields_led_by(&lead).iter().any(|field| is.said.get(field).is_some()) {
+                if fields_led_by(&lead).iter().any(|field| is.source_values.get(field).is_some()) {
                     moves.push((lead.clone(), name, was));
                 } else {
                     self.order.entry(lead.clone()).or_default().retain(|position| position.name != *name);
@@ -74,7 +75,7 @@ impl Siblings {
             let alike = self.all.iter().filter(|(other_name, other)| {
                 other_name.input() == name.input()
                     && other.is_unlisted == page.is_unlisted
-                    && other.said.says_the_same(&page.said)
+                    && other.source_values.says_the_same(&page.source_values)
             });
             if alike.count() < MAX_PAGES_ALIKE {
                 self.all.insert(name, page);
@@ -117,7 +118,7 @@ impl Siblings {
                 Progress::Behind => false,
             };
         }
-        let own = self.all.get(name).and_then(|sibling| sibling.said.get(lead));
+        let own = self.all.get(name).and_then(|sibling| sibling.source_values.get(lead));
         let (Some(own), Some(theirs)) = (own, self.combine(lead, others, MedalPlaces::default())) else { return true };
         let adds_nothing = match lead {
             _ if own.is_null() || theirs.value.is_null() => *own == *theirs.value,
@@ -130,8 +131,9 @@ impl Siblings {
             }
             _ => list::same(lead, own, &theirs.value),
         };
-        let becomes_official =
-            lead.is(BuiltinField::Medals) && self.all[name].said.official && !self.calls_official(lead, &theirs);
+        let becomes_official = lead.is(BuiltinField::Medals)
+            && self.all[name].source_values.official
+            && !self.calls_official(lead, &theirs);
         becomes_official || (!adds_nothing && !self.is_behind(lead, own, &theirs.value))
     }
 
@@ -170,7 +172,7 @@ impl Siblings {
         if lead_field(field).is(BuiltinField::Status) {
             return self.progress(name, &[holder]) == Progress::Behind;
         }
-        let value = |name: &SiblingName| self.all.get(name).and_then(|sibling| sibling.said.get(field));
+        let value = |name: &SiblingName| self.all.get(name).and_then(|sibling| sibling.source_values.get(field));
         value(name).zip(value(holder)).is_some_and(|(own, current)| self.is_behind(field, own, current))
     }
 
@@ -195,10 +197,10 @@ impl Siblings {
     fn take_rows(&mut self, lead: &Field, name: &SiblingName, was: &Sibling, passed: &[SiblingName]) {
         for field in fields_led_by(lead) {
             let Some(sibling) = self.all.get_mut(name) else { return };
-            let Some(value) = sibling.said.get(&field) else { continue };
+            let Some(value) = sibling.source_values.get(&field) else { continue };
             let mut taken = None;
             if let Some(held) = sibling.partial_rows.get_mut(&field) {
-                let old_rows = list::by_key(&field, was.said.get(&field).unwrap_or(&Value::Null));
+                let old_rows = list::by_key(&field, was.source_values.get(&field).unwrap_or(&Value::Null));
                 let changed =
                     list::keyed(&field, value).into_iter().filter(|(key, row)| old_rows.get(key) != Some(row));
                 let changed: BTreeSet<String> = changed.map(|(key, _)| key.into_owned()).collect();

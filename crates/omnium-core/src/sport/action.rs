@@ -8,7 +8,7 @@ use crate::text::{quote, snake_case};
 use crate::value;
 
 /// Above anything that one action is worth, and low enough that no list of actions can overflow a total.
-const MOST_COUNT: i64 = 10_000;
+const MAX_COUNT: i64 = 10_000;
 
 const COMMON: [&str; 7] = ["id", "type", "void", "competitor", "slot", "player", "period"];
 /// The actions that count even if all their members are left out, so that a slip in one would go unseen.
@@ -105,9 +105,9 @@ impl<'a> Action<'a> {
 
     pub(super) fn count(self, member: &str) -> Result<Option<u32>, InputError> {
         let read = || match value::whole_number(&self.0[member]).map_err(|fault| fault.about(member))? {
-            count @ 0..=MOST_COUNT => Ok(count as u32),
+            count @ 0..=MAX_COUNT => Ok(count as u32),
             count => {
-                Err(InputError::new(format!("{member} is {count}"), format!("use a number from 0 to {MOST_COUNT}")))
+                Err(InputError::new(format!("{member} is {count}"), format!("use a number from 0 to {MAX_COUNT}")))
             }
         };
         self.has(member).then(read).transpose()

@@ -71,26 +71,26 @@ impl Rules {
         })
     }
 
-    pub(super) fn lay_out(&self, pad: &mut Keypad) {
-        pad.worths(&self.scores, true, &[]);
-        pad.worths(&self.concedes, self.scores.is_empty(), &[]);
+    pub(super) fn lay_out(&self, keypad: &mut Keypad) {
+        keypad.worths(&self.scores, true, &[]);
+        keypad.worths(&self.concedes, self.scores.is_empty(), &[]);
         if self.won_on == WonOn::Judges {
-            pad.blanks(&["judge"], &BlankType::Number, true, false);
-            pad.blanks(&["against"], &BlankType::Number, false, false);
-            pad.key("wins the round", json!({"type": "judge"})).of_a_side().main(true).taking(&["judge", "against"]);
-            pad.plain("deduction").of_a_side();
+            keypad.blanks(&["judge"], &BlankType::Number, true, false);
+            keypad.blanks(&["against"], &BlankType::Number, false, false);
+            keypad.key("wins the round", json!({"type": "judge"})).of_a_side().main(true).taking(&["judge", "against"]);
+            keypad.plain("deduction").of_a_side();
         }
         let has_key = |kind: &&String| self.scores.contains_key(*kind) || self.concedes.contains_key(*kind);
         for kind in self.wins_at.keys().chain(self.loses_at.keys()).filter(|kind| !has_key(kind)) {
-            pad.plain(kind).of_a_side();
+            keypad.plain(kind).of_a_side();
         }
         for kind in self.both.keys() {
-            pad.plain(kind).main(true);
+            keypad.plain(kind).main(true);
         }
-        pad.key("wins by decision", json!({"type": "decision"})).of_a_side();
-        pad.key("takes a level round", json!({"type": "end_round"})).of_a_side();
-        pad.plain("end_round").main(self.rounds > 1);
-        pad.plain("end").main(true);
+        keypad.key("wins by decision", json!({"type": "decision"})).of_a_side();
+        keypad.key("takes a level round", json!({"type": "end_round"})).of_a_side();
+        keypad.plain("end_round").main(self.rounds > 1);
+        keypad.plain("end").main(true);
     }
 
     pub(super) fn action_types(&self) -> Vec<String> {

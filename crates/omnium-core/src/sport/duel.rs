@@ -74,7 +74,7 @@ pub(super) struct Score {
     pub winner: Option<usize>,
     pub outcome: Option<String>,
     /// A rule that the actions break together, and not one by one.
-    pub breach: Option<RuleViolation>,
+    pub violation: Option<RuleViolation>,
 }
 
 impl Score {
@@ -95,8 +95,8 @@ impl Score {
     pub fn need_winner(&mut self, closing: &Closing, cause: &str) {
         let hint = "play on, or give the end the winner as its competitor, or a reason";
         let end = closing.by_play().filter(|_| self.winner.is_none());
-        self.breach =
-            self.breach.take().or(end.map(|end| RuleViolation::new(&end.action, InputError::new(cause, hint))));
+        self.violation =
+            self.violation.take().or(end.map(|end| RuleViolation::new(&end.action, InputError::new(cause, hint))));
     }
 
     /// Lays what was declared over what was played.

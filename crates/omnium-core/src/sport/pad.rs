@@ -131,31 +131,31 @@ impl Keypad {
 
 impl Sports {
     /// With the keys that the input may send. `None` if the fixture's sport or format is not known.
-    pub fn pad(&self, fixture: &Published, input: &Input) -> Option<Keypad> {
-        let mut pad = Keypad::default();
-        pad.plain("start").main(true).only_when = Some("before");
+    pub fn keypad(&self, fixture: &Published, input: &Input) -> Option<Keypad> {
+        let mut keypad = Keypad::default();
+        keypad.plain("start").main(true).only_when = Some("before");
         match &self.rules_of(fixture)?.family {
-            FamilyRules::Timed(rules) => rules.lay_out(&mut pad),
-            FamilyRules::Sets(_) => pad.sets(),
-            FamilyRules::Cricket(_) => pad.cricket(),
-            FamilyRules::Bout(rules) => rules.lay_out(&mut pad),
-            FamilyRules::Measured(rules) => rules.lay_out(&mut pad),
+            FamilyRules::Timed(rules) => rules.lay_out(&mut keypad),
+            FamilyRules::Sets(_) => keypad.sets(),
+            FamilyRules::Cricket(_) => keypad.cricket(),
+            FamilyRules::Bout(rules) => rules.lay_out(&mut keypad),
+            FamilyRules::Measured(rules) => rules.lay_out(&mut keypad),
         }
         for kind in ["suspend", "resume", "abandon"] {
-            pad.plain(kind);
+            keypad.plain(kind);
         }
-        if pad.keys.iter().all(|key| key.actions[0]["type"] != "end") {
-            pad.plain("end");
+        if keypad.keys.iter().all(|key| key.actions[0]["type"] != "end") {
+            keypad.plain("end");
         }
-        pad.key("retires", json!({"type": "retire"})).of_a_side();
-        pad.key("disqualified", json!({"type": "disqualify"})).of_a_side();
-        pad.key("does not start", json!({"type": "walkover"})).of_a_side().only_when = None;
-        pad.keys.iter_mut().for_each(|key| key.actions.retain(|action| input.allowed.takes(action)));
-        pad.keys.retain(|key| !key.actions.is_empty());
+        keypad.key("retires", json!({"type": "retire"})).of_a_side();
+        keypad.key("disqualified", json!({"type": "disqualify"})).of_a_side();
+        keypad.key("does not start", json!({"type": "walkover"})).of_a_side().only_when = None;
+        keypad.keys.iter_mut().for_each(|key| key.actions.retain(|action| input.allowed.takes(action)));
+        keypad.keys.retain(|key| !key.actions.is_empty());
         // A console that cannot start the match must not wait for a key that it lacks.
-        if pad.keys.iter().all(|key| key.only_when != Some("before")) {
-            pad.keys.iter_mut().for_each(|key| key.only_when = None);
+        if keypad.keys.iter().all(|key| key.only_when != Some("before")) {
+            keypad.keys.iter_mut().for_each(|key| key.only_when = None);
         }
-        Some(pad)
+        Some(keypad)
     }
 }

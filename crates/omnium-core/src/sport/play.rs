@@ -16,7 +16,7 @@ use crate::field::Status;
 use crate::named_enum;
 
 /// Enough to show what is wrong. A feed whose every action is wrong must not make the record large.
-const MOST_BREACHES: usize = 20;
+const MAX_BREACHES: usize = 20;
 
 named_enum! {
     /// The actions that every sport has.
@@ -43,7 +43,8 @@ pub struct Play {
     /// Interrupted or abandoned.
     halt: Option<Status>,
     closing: Closing,
-    breaches: Vec<RuleViolation>,
+    #[serde(rename = "breaches")]
+    violations: Vec<RuleViolation>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -61,7 +62,7 @@ pub struct PlayResult {
     pub status: Status,
     pub result: Vec<Value>,
     pub outcome: Option<String>,
-    pub breaches: Vec<RuleViolation>,
+    pub violations: Vec<RuleViolation>,
 }
 
 impl Play {
@@ -73,7 +74,15 @@ impl Play {
             Family::Bout => Game::Bout(bout::Game::default()),
             Family::Measured => Game::Measured(measured::Game::default()),
         };
-        Self { choice, lineup, game, has_started: false, halt: None, closing: Closing::default(), breaches: Vec::new() }
+        Self {
+            choice,
+            lineup,
+            game,
+            has_started: false,
+            halt: None,
+            closing: Closing::default(),
+            violations: Vec::new(),
+        }
     }
 
     /// Whether the actions hold a `start`, without which they are no full account.
@@ -95,16 +104,16 @@ impl Play {
         let standing = actions.iter().map(Action).filter(|action| !action.is_void());
         let (starts, rest): (Vec<_>, Vec<_>) =
             standing.map(|action| (action, action.kind())).partition(|(_, kind)| kind == CommonAction::Start.name());
-        let mut breaches = Vec::new();
+        let mut violations = Vec::new();
         for (action, kind) in starts.into_iter().chain(rest) {
             let fault = match self.take(sport, &mut rules, action, &kind) {
                 Ok(ActionEffect::Counted | ActionEffect::Carried) => self.lineup.check_players(action).err(),
                 Ok(ActionEffect::Doubted(fault)) | Err(fault) => Some(fault),
             };
-            breaches.extend(fault.map(|fault| RuleViolation::new(action.id(), fault)));
+            violations.extend(fault.map(|fault| RuleViolation::new(action.id(), fault)));
         }
-        self.breaches.extend(breaches.iter().take(MOST_BREACHES.saturating_sub(self.breaches.len())).cloned());
-        Ok(breaches)
+        self.violations.extend(violations.iter().take(MAX_BREACHES.saturating_sub(self.violations.len())).cloned());
+        Ok(violations)
     }
 
     fn take(
@@ -199,7 +208,7 @@ impl Play {
         let is_decided = score.as_ref().is_some_and(|score| score.is_decided);
         let is_over = is_decided || self.closing.has_forfeit() || (self.has_ended() && !is_abandoned);
         let status = if is_over { Status::Finished } else { self.halt.unwrap_or(Status::Live) };
-        let breach = score.as_mut().and_then(|score| score.breach.take()).filter(|_| !is_abandoned);
+        let violation = score.as_mut().and_then(|score| score.violation.take()).filter(|_| !is_abandoned);
         let reason = self.closing.end.as_ref().and_then(|end| end.reason.clone());
         let outcome = score.as_mut().and_then(|score| score.outcome.take()).filter(|_| is_over).or(reason);
         let result = match (score, &self.game, &rules.family) {
@@ -207,7 +216,12 @@ impl Play {
             (None, Game::Measured(game), FamilyRules::Measured(rules)) => game.result(rules, &self.lineup, is_over),
             _ => Vec::new(),
         };
-        Ok(PlayResult { status, result, outcome, breaches: self.breaches.iter().cloned().chain(breach).collect() })
+        Ok(PlayResult {
+            status,
+            result,
+            outcome,
+            violations: self.violations.iter().cloned().chain(violation).collect(),
+        })
     }
 
     pub(super) fn scorecard(&self, sport: &Sport) -> Option<Value> {

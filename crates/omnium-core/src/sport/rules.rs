@@ -12,7 +12,7 @@ use crate::settings::{KeyPath, Node, SettingsError};
 use crate::text::{quote_value, slug, snake_case};
 
 const COMMON_KEYS: &[&str] = &["rubbers", "checked", "table"];
-const MOST_POINTS: u32 = 1_000;
+const MAX_POINTS: u32 = 1_000;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Rules {
@@ -163,7 +163,7 @@ pub(super) fn count(
 /// A table of names with a number each.
 pub(super) fn counts(node: &Node<'_>, key: &str) -> Result<BTreeMap<String, u32>, SettingsError> {
     let entries = node.maybe(key, Node::entries)?.unwrap_or_default();
-    entries.iter().map(|(name, node)| Ok((snake_case(name), number(node, 0..=MOST_POINTS)?))).collect()
+    entries.iter().map(|(name, node)| Ok((snake_case(name), number(node, 0..=MAX_POINTS)?))).collect()
 }
 
 /// A list of names, each read by `read`.
@@ -180,7 +180,7 @@ pub(super) type ActionPoints = BTreeMap<String, Vec<u32>>;
 
 pub(super) fn worths(node: &Node<'_>, key: &str) -> Result<ActionPoints, SettingsError> {
     let read = |(name, node): &(&str, Node<'_>)| {
-        let worths = node.one_or_more()?.into_iter().map(|node| number(&node, 0..=MOST_POINTS));
+        let worths = node.one_or_more()?.into_iter().map(|node| number(&node, 0..=MAX_POINTS));
         match worths.collect::<Result<Vec<_>, _>>()? {
             none if none.is_empty() => Err(node.wrong("the list is empty", "give what the action is worth")),
             worths => Ok((snake_case(name), worths)),

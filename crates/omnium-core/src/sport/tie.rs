@@ -30,6 +30,6 @@ pub(crate) fn account(sides: &Value, best_of: u32, rubbers: &[Rubber]) -> Option
         status: if is_over { Status::Finished } else { Status::Live },
         outcome: (is_over && score.winner.is_none()).then(|| "draw".to_owned()),
         result: score.result(&Lineup::of(sides), &Closing::default(), is_over),
-        breaches: Vec::new(),
+        violations: Vec::new(),
     })
 }

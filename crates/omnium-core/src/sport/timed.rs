@@ -54,23 +54,24 @@ impl Rules {
         named.chain(["card", "period", "shootout"].map(str::to_owned)).collect()
     }
 
-    pub(super) fn lay_out(&self, pad: &mut Keypad) {
-        pad.keys[0].actions.push(json!({"type": "period", "period": "1"}));
-        pad.blanks(&["player"], &BlankType::Player, true, false);
-        pad.worths(&self.scores, true, &["player"]);
-        pad.worths(&self.concedes, false, &["player"]);
+    pub(super) fn lay_out(&self, keypad: &mut Keypad) {
+        keypad.keys[0].actions.push(json!({"type": "period", "period": "1"}));
+        keypad.blanks(&["player"], &BlankType::Player, true, false);
+        keypad.worths(&self.scores, true, &["player"]);
+        keypad.worths(&self.concedes, false, &["player"]);
         for colour in self.cards.keys() {
-            pad.key(&format!("{colour} card"), json!({"type": "card", "colour": colour}))
+            keypad
+                .key(&format!("{colour} card"), json!({"type": "card", "colour": colour}))
                 .of_a_side()
                 .taking(&["player"]);
         }
         for (label, scored) in
             [("shoot-out: scored", true), ("shoot-out: missed", false)].into_iter().filter(|_| self.has_shootout)
         {
-            pad.key(label, json!({"type": "shootout", "scored": scored})).of_a_side().taking(&["player"]);
+            keypad.key(label, json!({"type": "shootout", "scored": scored})).of_a_side().taking(&["player"]);
         }
-        pad.key("next period", json!({"type": "period"})).main(true);
-        pad.plain("end").main(true);
+        keypad.key("next period", json!({"type": "period"})).main(true);
+        keypad.plain("end").main(true);
     }
 
     /// `2`, `Q3` and `2H` are periods of normal time; `ET1`, `OT` and `OT2` follow them.
@@ -205,7 +206,7 @@ impl Game {
         }
         if let Some(shootout) = self.shootout.as_ref().filter(|_| leader(totals).is_some()) {
             let cause = format!("a shoot-out needs a level score, and it is {}-{}", totals[0], totals[1]);
-            score.breach =
+            score.violation =
                 Some(RuleViolation::new(&shootout.last_action, InputError::new(cause, "mend the score first")));
         }
         if closing.end.is_some() {

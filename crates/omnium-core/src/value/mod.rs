@@ -17,9 +17,9 @@ use crate::id::{Id, SourceCode};
 use crate::path::Path;
 use crate::text::{quote, quote_value, trim};
 
-const MOST_LIST_ITEMS: usize = 100_000;
-const MOST_FREE_BYTES: usize = 256 * 1024;
-const MOST_FREE_DEPTH: usize = 32;
+const MAX_LIST_ITEMS: usize = 100_000;
+const MAX_FREE_BYTES: usize = 256 * 1024;
+const MAX_FREE_DEPTH: usize = 32;
 
 /// How one sender writes things.
 #[derive(Clone, Debug)]
@@ -122,8 +122,8 @@ fn not_a_list(value: &Value) -> InputError {
 
 fn items(value: &Value) -> Result<&[Value], InputError> {
     let items = value.as_array().ok_or_else(|| not_a_list(value))?;
-    if items.len() > MOST_LIST_ITEMS {
-        let cause = format!("has {} items, and the limit is {MOST_LIST_ITEMS}", items.len());
+    if items.len() > MAX_LIST_ITEMS {
+        let cause = format!("has {} items, and the limit is {MAX_LIST_ITEMS}", items.len());
         return Err(InputError::new(cause, "split it over several records"));
     }
     Ok(items)
@@ -201,11 +201,11 @@ fn free(value: &Value) -> Result<Value, InputError> {
             _ => Ok(()),
         }
     }
-    if deeper_than(value, MOST_FREE_DEPTH) {
-        return Err(InputError::new(format!("is nested more than {MOST_FREE_DEPTH} levels deep"), "flatten it"));
+    if deeper_than(value, MAX_FREE_DEPTH) {
+        return Err(InputError::new(format!("is nested more than {MAX_FREE_DEPTH} levels deep"), "flatten it"));
     }
     check_names(value)?;
-    if value.to_string().len() > MOST_FREE_BYTES {
+    if value.to_string().len() > MAX_FREE_BYTES {
         return Err(InputError::new("is larger than 256 KiB", "send less, or split it over several extra fields"));
     }
     let mut sorted = value.clone();

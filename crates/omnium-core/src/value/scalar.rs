@@ -6,8 +6,8 @@ use super::time::month_named;
 use crate::fault::InputError;
 use crate::text::{quote, quote_value, slug, trim};
 
-const MOST_TEXT_CHARS: usize = 2_000;
-const MOST_SPORT_BYTES: usize = 64;
+const MAX_TEXT_CHARS: usize = 2_000;
+const MAX_SPORT_BYTES: usize = 64;
 
 /// Text as given, or a number as it was written.
 pub fn key_text(value: &Value) -> Result<String, InputError> {
@@ -18,8 +18,8 @@ pub fn key_text(value: &Value) -> Result<String, InputError> {
             return Err(InputError::new(format!("{} is not text", quote_value(other)), "write it in double quotes"));
         }
     };
-    if text.len() > MOST_TEXT_CHARS && text.chars().count() > MOST_TEXT_CHARS {
-        let cause = format!("{} is longer than {MOST_TEXT_CHARS} characters", quote(&text));
+    if text.len() > MAX_TEXT_CHARS && text.chars().count() > MAX_TEXT_CHARS {
+        let cause = format!("{} is longer than {MAX_TEXT_CHARS} characters", quote(&text));
         return Err(InputError::new(cause, "shorten it, or send long text as an extra field"));
     }
     Ok(text)
@@ -32,7 +32,7 @@ pub(super) fn text(value: &Value) -> Result<String, InputError> {
 /// A sport is a code, and part of file names: `Table Tennis` is `table-tennis`.
 pub fn sport(text: &str) -> Result<String, InputError> {
     let code = slug(text);
-    if code.is_empty() || code.len() > MOST_SPORT_BYTES {
+    if code.is_empty() || code.len() > MAX_SPORT_BYTES {
         let hint = "use up to 64 Latin letters, digits and dashes, such as table-tennis";
         return Err(InputError::new(format!("{} is not a sport's code", quote(text)), hint));
     }

@@ -8,7 +8,7 @@ use omnium_core::digest::to_json;
 use omnium_core::state::StoreResult;
 
 pub use self::notice::{ChannelBacklog, PendingNotices};
-use crate::store::cells;
+use crate::store::params;
 use crate::view::Txn;
 use jiff::Timestamp;
 
@@ -17,7 +17,7 @@ static OPEN_ALERT: &str =
 
 impl Txn<'_> {
     pub(crate) fn open_alert(&mut self, subject: &str, cause: &str) -> StoreResult<Option<Alert>> {
-        let held = self.db.recall_each(OPEN_ALERT, [cells![self.id, subject, cause]])?;
+        let held = self.db.recall_each(OPEN_ALERT, [params![self.id, subject, cause]])?;
         held.iter().flatten().next().map(|row| row.json(2)).transpose()
     }
 
@@ -30,20 +30,21 @@ impl Txn<'_> {
     }
     pub(crate) fn change_alerts(&mut self, changes: &[AlertChange]) -> StoreResult<()> {
         let (id, now) = (self.id, self.now.max(self.logged));
-        let held =
-            self.db.recall_each(OPEN_ALERT, changes.iter().map(|change| cells![id, &change.subject, &change.cause]))?;
+        let held = self
+            .db
+            .recall_each(OPEN_ALERT, changes.iter().map(|change| params![id, &change.subject, &change.cause]))?;
         let (mut new, mut updated, mut resolved, mut never_shown) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for (change, held) in changes.iter().zip(&held) {
             match (&change.alert, held.first()) {
                 (None, None) => {}
-                (None, Some(held)) if held.time(1) > now => never_shown.push(cells![id, held.int(0)]),
-                (None, Some(held)) => resolved.push(cells![id, held.int(0), now]),
+                (None, Some(held)) if held.time(1) > now => never_shown.push(params![id, held.int(0)]),
+                (None, Some(held)) => resolved.push(params![id, held.int(0), now]),
                 (Some(alert), None) => new.push((change, alert)),
                 (Some(alert), Some(held)) => {
                     let earlier: Alert = held.json(2)?;
                     let alert = Alert { since: alert.since.min(earlier.since), ..alert.clone() };
                     let opens = if alert.opens > now { alert.opens } else { held.time(1).min(now) };
-                    updated.extend((alert != earlier).then(|| cells![id, held.int(0), opens, to_json(&alert)]));
+                    updated.extend((alert != earlier).then(|| params![id, held.int(0), opens, to_json(&alert)]));
                 }
             }
         }
@@ -54,9 +55,9 @@ impl Txn<'_> {
         if new.is_empty() {
             return Ok(());
         }
-        let last = self.db.number("SELECT max(id) FROM alert WHERE competition = ?1", cells![id])?;
+        let last = self.db.number("SELECT max(id) FROM alert WHERE competition = ?1", params![id])?;
         let rows = (last + 1..).zip(new).map(|(number, (change, alert))| {
-            cells![id, number, &change.subject, &change.cause, alert.kind.name(), alert.opens.max(now), to_json(alert)]
+            params![id, number, &change.subject, &change.cause, alert.kind.name(), alert.opens.max(now), to_json(alert)]
         });
         let sql = "INSERT INTO alert (competition, id, subject, cause, kind, opens, body) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)";
         self.db.write_each(sql, rows)
@@ -65,7 +66,7 @@ impl Txn<'_> {
     /// The unresolved alerts of some kinds.
     pub(crate) fn alerts_of(&mut self, kinds: &[AlertKind]) -> StoreResult<Vec<AlertChange>> {
         let sql = "SELECT subject, cause, body FROM alert WHERE kind = ?2 AND competition = ?1 AND resolved IS NULL";
-        let rows = self.db.recall_each(sql, kinds.iter().map(|kind| cells![self.id, kind.name()]))?;
+        let rows = self.db.recall_each(sql, kinds.iter().map(|kind| params![self.id, kind.name()]))?;
         rows.iter()
             .flatten()
             .map(|row| Ok(AlertChange { subject: row.string(0), cause: row.string(1), alert: row.json(2)? }))

@@ -15,14 +15,14 @@ use omnium_core::state::StoreResult;
 use super::BuildCache;
 use super::mark::named_files;
 use crate::Engine;
-use crate::store::cells;
+use crate::store::params;
 use crate::view::Txn;
 
-const MOST_FILES_A_BUILD: usize = 200;
+const MAX_FILES_A_BUILD: usize = 200;
 /// A build stops early past either, which bounds its memory, the time for which saving it holds up commands, and the
 /// wait of a file that is marked meanwhile.
-const MOST_BYTES_A_BUILD: usize = 4 * 1024 * 1024;
-const LONGEST_BUILD: Duration = Duration::from_millis(100);
+const MAX_BYTES_A_BUILD: usize = 4 * 1024 * 1024;
+const MAX_BUILD: Duration = Duration::from_millis(100);
 /// A change of the records or the settings has it tried at once.
 const REST_AFTER_FAILURE: SignedDuration = SignedDuration::from_secs(5);
 
@@ -44,13 +44,13 @@ impl Engine {
     pub fn build_files(
         &self,
         competition: &str,
-        lane: &str,
-        workshop: &mut BuildCache,
+        group: &str,
+        build_cache: &mut BuildCache,
     ) -> Result<Vec<String>, Refusal> {
-        let batch = self.read(competition, |view| Ok(view.build_marked(lane, workshop)?))?;
+        let batch = self.read(competition, |txn| Ok(txn.build_marked(group, build_cache)?))?;
         let names: Vec<String> = batch.files.iter().map(|built| built.file.to_string()).collect();
         if !names.is_empty() {
-            self.write(competition, move |view| Ok(view.save_files(&batch)?))?;
+            self.write(competition, move |txn| Ok(txn.save_files(&batch)?))?;
         }
         Ok(names)
     }
@@ -58,24 +58,24 @@ impl Engine {
 
 impl Txn<'_> {
     /// Those that have files to be built now.
-    pub fn marked_lanes(&mut self) -> StoreResult<Vec<String>> {
+    pub fn marked_groups(&mut self) -> StoreResult<Vec<String>> {
         let sql = "SELECT DISTINCT lane FROM file WHERE competition = ?1 AND touched > built AND not_before <= ?2";
-        Ok(self.db.query(sql, cells![self.id, self.now])?.iter().map(|row| row.string(0)).collect())
+        Ok(self.db.query(sql, params![self.id, self.now])?.iter().map(|row| row.string(0)).collect())
     }
 
-    fn build_marked(&mut self, lane: &str, workshop: &mut BuildCache) -> StoreResult<BuiltFiles> {
+    fn build_marked(&mut self, group: &str, build_cache: &mut BuildCache) -> StoreResult<BuiltFiles> {
         let sql = "SELECT name FROM file WHERE competition = ?1 AND lane = ?2 AND touched > built AND not_before <= ?3
                    ORDER BY error IS NOT NULL, built = 0, marked LIMIT ?4";
-        let rows = self.db.query(sql, cells![self.id, lane, self.now, MOST_FILES_A_BUILD])?;
+        let rows = self.db.query(sql, params![self.id, group, self.now, MAX_FILES_A_BUILD])?;
         let marked: Vec<FeedFile> = rows.iter().filter_map(|row| self.settings.file(row.text(0)).ok()).collect();
         let (mut batch, mut bytes) = (BuiltFiles { seq: self.seq, time: self.logged, files: Vec::new() }, 0);
         let start = Instant::now();
-        workshop.build(self, |build| {
+        build_cache.build(self, |build| {
             for file in marked {
                 let outcome = build(&file).map(|built| (Digest::of_bytes(built.body.as_bytes()), built));
                 bytes += outcome.as_ref().map_or(0, |(_, built)| built.body.len());
                 batch.files.push(Built { file, outcome });
-                if bytes > MOST_BYTES_A_BUILD || start.elapsed() > LONGEST_BUILD {
+                if bytes > MAX_BYTES_A_BUILD || start.elapsed() > MAX_BUILD {
                     break;
                 }
             }
@@ -87,8 +87,8 @@ impl Txn<'_> {
         let (id, seq) = (self.id, *seq);
         let sql = "SELECT digest, version, error, is_blank, marked FROM file
                    WHERE competition = ?1 AND name = ?2 AND built < ?3 AND touched > 0";
-        let stored = self.db.query_each(sql, files.iter().map(|built| cells![id, built.file.to_string(), seq]))?;
-        let number = self.db.number("SELECT builds FROM competition WHERE id = ?1", cells![id])? + 1;
+        let stored = self.db.query_each(sql, files.iter().map(|built| params![id, built.file.to_string(), seq]))?;
+        let number = self.db.number("SELECT builds FROM competition WHERE id = ?1", params![id])? + 1;
         let (mut done, mut failed, mut bodies, mut versions) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         let (mut named, mut has_mended) = (None, false);
         for (Built { file, outcome }, stored) in files.iter().zip(&stored) {
@@ -100,7 +100,7 @@ impl Txn<'_> {
                     if stored.maybe_text(2).is_none() && failed.is_empty() {
                         tracing::warn!(competition = self.settings.code, "cannot build {name}: {cause}; {hint}");
                     }
-                    failed.push(cells![id, name, format!("{cause}; {hint}"), again, seq]);
+                    failed.push(params![id, name, format!("{cause}; {hint}"), again, seq]);
                     continue;
                 }
             };
@@ -111,9 +111,9 @@ impl Txn<'_> {
                 0 => !is_blank || named.get_or_insert_with(|| named_files(&self.settings)).contains(file),
                 _ => differs,
             };
-            bodies.extend(differs.then(|| cells![id, &name, body]));
-            versions.extend(is_new.then(|| cells![id, &name, seq, stored.time(4)]));
-            done.push(cells![id, name, seq, digest.as_str(), is_blank, *time]);
+            bodies.extend(differs.then(|| params![id, &name, body]));
+            versions.extend(is_new.then(|| params![id, &name, seq, stored.time(4)]));
+            done.push(params![id, name, seq, digest.as_str(), is_blank, *time]);
         }
         let has_alerts_to_review = has_mended || !failed.is_empty();
         self.db.write_each(
@@ -133,11 +133,11 @@ impl Txn<'_> {
         )?;
         self.db.write_each(
             "UPDATE competition SET builds = ?2 WHERE id = ?1",
-            versions.first().map(|_| cells![id, number]),
+            versions.first().map(|_| params![id, number]),
         )?;
         self.db.write_each(
             "UPDATE file SET version = ?3, changed = ?4, number = ?5 WHERE competition = ?1 AND name = ?2",
-            versions.iter().map(|version| [version.clone(), cells![number]].concat()),
+            versions.iter().map(|version| [version.clone(), params![number]].concat()),
         )?;
         self.db.write_each(
             "INSERT INTO file_version (competition, name, version, time) VALUES (?1, ?2, ?3, ?4)",
@@ -150,7 +150,7 @@ impl Txn<'_> {
     pub(super) fn review_build_alerts(&mut self) -> StoreResult<()> {
         let sql = "SELECT lane, name, error FROM file
                    WHERE competition = ?1 AND touched > built AND error IS NOT NULL ORDER BY name";
-        let rows = self.db.query(sql, cells![self.id])?;
+        let rows = self.db.query(sql, params![self.id])?;
         let open = self.alerts_of(&[AlertKind::BuildFailing])?;
         let mut failing: BTreeMap<String, Vec<_>> = open.into_iter().map(|open| (open.subject, Vec::new())).collect();
         for row in &rows {

@@ -7,7 +7,7 @@ use omnium_core::feed::{self, FeedFile, Pattern};
 use omnium_core::settings::Settings;
 use omnium_core::state::StoreResult;
 
-use crate::store::cells;
+use crate::store::params;
 use crate::view::Txn;
 
 /// Whether it is stored. Any other is built when it is asked for.
@@ -44,18 +44,18 @@ impl Txn<'_> {
              VALUES (?1, ?2, ?3, 1, ?5, ?4, 0, 0, 0, 0, 0, '')
              ON CONFLICT (competition, name) DO UPDATE SET lane = ?3, touched = ?4, not_before = 0,
                  marked = CASE WHEN file.touched > file.built THEN file.marked ELSE ?5 END",
-            files.iter().map(|file| cells![self.id, file.to_string(), file.lane(), self.seq, self.logged]),
+            files.iter().map(|file| params![self.id, file.to_string(), file.group(), self.seq, self.logged]),
         )
     }
 
     /// Drops the files that are no longer wanted, and gives those that the new settings add or alter.
     fn reconcile_files(&mut self, settings: &Settings, old: &Settings) -> StoreResult<BTreeSet<FeedFile>> {
         let (mut files, mut kept, mut dropped) = (named_files(settings), BTreeSet::new(), Vec::new());
-        for row in self.db.query("SELECT name, touched FROM file WHERE competition = ?1", cells![self.id])? {
+        for row in self.db.query("SELECT name, touched FROM file WHERE competition = ?1", params![self.id])? {
             match (settings.file(row.text(0)).ok().filter(|file| is_wanted(settings, file)), row.int(1) > 0) {
                 (Some(file), true) => drop(kept.insert(file)),
                 (Some(file), false) => drop(files.insert(file)),
-                (None, was_wanted) => dropped.extend(was_wanted.then(|| cells![self.id, row.text(0)])),
+                (None, was_wanted) => dropped.extend(was_wanted.then(|| params![self.id, row.text(0)])),
             }
         }
         for sql in [

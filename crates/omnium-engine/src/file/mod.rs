@@ -15,7 +15,7 @@ use omnium_core::state::StoreResult;
 
 pub(crate) use self::mark::is_wanted;
 pub use self::workshop::BuildCache;
-use crate::store::cells;
+use crate::store::params;
 use crate::view::Txn;
 
 /// A stored file's newest version.
@@ -46,7 +46,7 @@ impl Txn<'_> {
     /// The file as it would be under other settings.
     pub fn feed_under(&mut self, settings: &Settings, file: &FeedFile) -> Result<Rendered, Refusal> {
         let render = self.shared.render;
-        FeedBuilder { state: self, settings, render, memo: &mut RenderCache::default() }.build(file)
+        FeedBuilder { state: self, settings, render, cache: &mut RenderCache::default() }.build(file)
     }
 
     pub fn files_of_feed(&mut self, settings: &Settings, code: &str) -> StoreResult<Vec<FeedFile>> {
@@ -57,13 +57,13 @@ impl Txn<'_> {
     pub fn versions_of(&mut self, name: &str) -> StoreResult<Vec<(Seq, Seq)>> {
         let sql = "SELECT version, (SELECT seq FROM log WHERE competition = ?1 AND log.time <= file_version.time ORDER BY log.time DESC LIMIT 1)
                    FROM file_version WHERE competition = ?1 AND name = ?2 ORDER BY version";
-        Ok(self.db.query(sql, cells![self.id, name])?.iter().map(|row| (row.int(0), row.int(1))).collect())
+        Ok(self.db.query(sql, params![self.id, name])?.iter().map(|row| (row.int(0), row.int(1))).collect())
     }
 
     pub fn stored_version(&mut self, name: &str) -> StoreResult<Option<Version>> {
         let sql = "SELECT file.version, file.changed, file_body.body FROM file, file_body
                    WHERE file.competition = ?1 AND file.name = ?2 AND file_body.competition = ?1 AND file_body.name = ?2";
-        let row = self.db.one(sql, cells![self.id, name])?;
+        let row = self.db.one(sql, params![self.id, name])?;
         Ok(row.map(|row| Version { version: row.int(0), time: row.time(1), body: row.into_string(2) }))
     }
 
@@ -73,11 +73,11 @@ impl Txn<'_> {
         &mut self,
         file: &FeedFile,
         held: Option<&Digest>,
-        workshop: &mut BuildCache,
+        build_cache: &mut BuildCache,
     ) -> Result<Fetched, Refusal> {
         let name = file.to_string();
         let sql = "SELECT digest, touched - built, error FROM file WHERE competition = ?1 AND name = ?2";
-        let row = self.db.one(sql, cells![self.id, &name])?;
+        let row = self.db.one(sql, params![self.id, &name])?;
         let (digest, is_marked, error) =
             row.as_ref().map_or(("", true, None), |row| (row.text(0), row.int(1) > 0, row.maybe_text(2)));
         let failing = |cause: &str| {
@@ -91,7 +91,7 @@ impl Txn<'_> {
             return Err(failing(error));
         }
         if digest.is_empty() || is_marked && file.feed().is_empty() {
-            match workshop.build(self, |build| build(file))? {
+            match build_cache.build(self, |build| build(file))? {
                 Ok(Rendered { body, .. }) => {
                     let digest = Digest::of_bytes(body.as_bytes());
                     return Ok(Fetched { new: (held != Some(&digest)).then_some((digest, body)), is_current: true });

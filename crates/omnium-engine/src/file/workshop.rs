@@ -8,11 +8,11 @@ use omnium_core::overlay::Overlay;
 use omnium_core::refusal::Refusal;
 use omnium_core::state::{StoreError, StoreResult};
 
-use crate::store::cells;
+use crate::store::params;
 use crate::view::Txn;
 
 /// Past this, it is quicker to start again.
-const MOST_CHANGES_TO_FOLLOW: usize = 5_000;
+const MAX_CHANGES_TO_FOLLOW: usize = 5_000;
 
 type Build<'a> = dyn FnMut(&FeedFile) -> Result<Rendered, Refusal> + 'a;
 
@@ -20,35 +20,34 @@ type Build<'a> = dyn FnMut(&FeedFile) -> Result<Rendered, Refusal> + 'a;
 #[derive(Default)]
 pub struct BuildCache {
     seq: Seq,
-    memo: RenderCache,
+    cache: RenderCache,
 }
 
 impl BuildCache {
-    fn catch_up(&mut self, view: &mut Txn<'_>) -> StoreResult<()> {
+    fn catch_up(&mut self, txn: &mut Txn<'_>) -> StoreResult<()> {
         // An event's medals can come to count for another org with no change of its own fields.
         let sql = "SELECT record, CASE WHEN record LIKE 'fixture/%' THEN '[]' ELSE changes END FROM change
                    WHERE seq > ?2 AND competition + 0 = ?1 AND (is_published = 1 OR record LIKE 'event/%') LIMIT ?3";
-        let can_follow = (1..=view.seq).contains(&self.seq);
-        let rows =
-            view.db.query_each(sql, can_follow.then(|| cells![view.id, self.seq, MOST_CHANGES_TO_FOLLOW]))?.pop();
-        match rows.filter(|rows| rows.len() < MOST_CHANGES_TO_FOLLOW) {
-            None => self.memo = RenderCache::default(),
+        let can_follow = (1..=txn.seq).contains(&self.seq);
+        let rows = txn.db.query_each(sql, can_follow.then(|| params![txn.id, self.seq, MAX_CHANGES_TO_FOLLOW]))?.pop();
+        match rows.filter(|rows| rows.len() < MAX_CHANGES_TO_FOLLOW) {
+            None => self.cache = RenderCache::default(),
             Some(rows) => {
                 for row in rows {
-                    self.memo.forget(&row.record(0)?, &row.json::<Vec<_>>(1)?);
+                    self.cache.forget(&row.record(0)?, &row.json::<Vec<_>>(1)?);
                 }
             }
         }
-        self.seq = view.seq;
+        self.seq = txn.seq;
         Ok(())
     }
 
     /// Hands `work` the means to build files. One that fails leaves the others alone.
-    pub(crate) fn build<T>(&mut self, view: &mut Txn<'_>, work: impl FnOnce(&mut Build<'_>) -> T) -> StoreResult<T> {
-        self.catch_up(view)?;
-        let (settings, render) = (view.settings.clone(), view.shared.render);
+    pub(crate) fn build<T>(&mut self, txn: &mut Txn<'_>, work: impl FnOnce(&mut Build<'_>) -> T) -> StoreResult<T> {
+        self.catch_up(txn)?;
+        let (settings, render) = (txn.settings.clone(), txn.shared.render);
         let mut builder =
-            FeedBuilder { state: &mut Overlay::new(view), settings: &settings, render, memo: &mut self.memo };
+            FeedBuilder { state: &mut Overlay::new(txn), settings: &settings, render, cache: &mut self.cache };
         let fault = |_| Err(StoreError("omnium met a fault of its own".to_owned()).into());
         Ok(work(&mut |file| catch_unwind(AssertUnwindSafe(|| builder.build(file))).unwrap_or_else(fault)))
     }

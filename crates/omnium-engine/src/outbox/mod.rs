@@ -13,7 +13,7 @@ use omnium_core::state::StoreResult;
 
 pub use self::proof::{DestinationState, FileDelivery, FileState, SwitchedOff};
 pub use self::record::{Attempt, AttemptRecord, CutOffSend};
-use crate::store::cells;
+use crate::store::params;
 use crate::view::Txn;
 
 /// A destination that is switched on. When it differs from the one that a sender has, the sender starts again.
@@ -38,26 +38,26 @@ fn subject(code: &str) -> String {
 impl Txn<'_> {
     /// It rises with each order about any destination.
     pub fn last_turn(&mut self) -> StoreResult<Seq> {
-        self.db.number("SELECT max(turn) FROM destination WHERE competition = ?1", cells![self.id])
+        self.db.number("SELECT max(turn) FROM destination WHERE competition = ?1", params![self.id])
     }
 
-    pub fn outlets(&mut self) -> StoreResult<Vec<ActiveDestination>> {
+    pub fn active_destinations(&mut self) -> StoreResult<Vec<ActiveDestination>> {
         let sql = "SELECT code, turn FROM destination WHERE competition = ?1 AND switched_off IS NULL";
-        let rows = self.db.query(sql, cells![self.id])?;
-        let outlet = |row: &crate::store::Row| {
+        let rows = self.db.query(sql, params![self.id])?;
+        let active_destination = |row: &crate::store::Row| {
             Some(ActiveDestination {
                 destination: self.settings.destination(row.text(0)).ok()?.clone(),
                 last_command_seq: row.int(1),
             })
         };
-        Ok(rows.iter().filter_map(outlet).collect())
+        Ok(rows.iter().filter_map(active_destination).collect())
     }
 
     /// The files that have got a version since the build numbered `after`, which is then moved on.
     pub fn versions_after(&mut self, after: &mut i64) -> StoreResult<Vec<NewVersion>> {
         let sql = "SELECT name, version, number, is_blank FROM file
                    WHERE competition = ?1 AND number > ?2 ORDER BY number, name";
-        let rows = self.db.query(sql, cells![self.id, *after])?;
+        let rows = self.db.query(sql, params![self.id, *after])?;
         *after = rows.last().map_or(*after, |row| row.int(2));
         Ok(rows
             .iter()
@@ -68,7 +68,7 @@ impl Txn<'_> {
     /// Those that are switched on and take any of the files.
     pub(crate) fn destinations_taking(&mut self, among: &[Destination], files: &[String]) -> StoreResult<Vec<String>> {
         let sql = "SELECT code FROM destination WHERE competition = ?1 AND switched_off IS NOT NULL";
-        let off = self.db.query(sql, cells![self.id])?;
+        let off = self.db.query(sql, params![self.id])?;
         let taking = among.iter().filter(|destination| {
             off.iter().all(|row| row.text(0) != destination.code)
                 && (!self.settings.destinations.contains(destination)

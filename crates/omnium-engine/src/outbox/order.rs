@@ -10,7 +10,7 @@ use omnium_core::state::StoreResult;
 
 use super::proof::{is_for, version_for};
 use super::{SwitchedOff, subject};
-use crate::store::cells;
+use crate::store::params;
 use crate::view::Txn;
 
 impl Txn<'_> {
@@ -18,7 +18,7 @@ impl Txn<'_> {
     pub(crate) fn follow_destinations(&mut self, old: &Settings) -> StoreResult<()> {
         let (settings, id) = (self.settings.clone(), self.id);
         for gone in old.destinations.iter().filter(|was| settings.destination(&was.code).is_err()) {
-            self.db.write("DELETE FROM destination WHERE competition = ?1 AND code = ?2", cells![id, &gone.code])?;
+            self.db.write("DELETE FROM destination WHERE competition = ?1 AND code = ?2", params![id, &gone.code])?;
             self.forget_holdings(&gone.code, |_| true)?;
         }
         for destination in &settings.destinations {
@@ -27,7 +27,7 @@ impl Txn<'_> {
                 self.db.write(
                     "INSERT INTO destination (competition, code, placed, since, turn, failures) VALUES (?1, ?2, ?3, ?4, ?3, 0)
                      ON CONFLICT (competition, code) DO UPDATE SET placed = ?3, since = ?4",
-                    cells![id, code, self.seq, self.logged],
+                    params![id, code, self.seq, self.logged],
                 )?;
                 self.forget_holdings(code, |_| true)?;
             } else if was != Some(destination) || settings.feeds != old.feeds {
@@ -43,10 +43,10 @@ impl Txn<'_> {
     fn forget_holdings(&mut self, code: &str, is_gone: impl Fn(&str) -> bool) -> StoreResult<()> {
         let rows = self
             .db
-            .query("SELECT file FROM delivery WHERE competition = ?1 AND destination = ?2", cells![self.id, code])?;
+            .query("SELECT file FROM delivery WHERE competition = ?1 AND destination = ?2", params![self.id, code])?;
         self.db.write_each(
             "DELETE FROM delivery WHERE competition = ?1 AND destination = ?2 AND file = ?3",
-            rows.iter().filter(|row| is_gone(row.text(0))).map(|row| cells![self.id, code, row.text(0)]),
+            rows.iter().filter(|row| is_gone(row.text(0))).map(|row| params![self.id, code, row.text(0)]),
         )?;
         self.resolve_if_sound(code)
     }
@@ -55,17 +55,17 @@ impl Txn<'_> {
     fn start_afresh(&mut self, code: &str) -> StoreResult<()> {
         self.db.write(
             "UPDATE destination SET turn = ?3, failures = 0 WHERE competition = ?1 AND code = ?2",
-            cells![self.id, code, self.seq],
+            params![self.id, code, self.seq],
         )?;
         let sql = "UPDATE delivery SET failures = 0 WHERE competition = ?1 AND destination = ?2 AND failures > 0";
-        self.db.write(sql, cells![self.id, code])?;
+        self.db.write(sql, params![self.id, code])?;
         self.resolve_if_sound(code)
     }
 
     pub(super) fn resolve_if_sound(&mut self, code: &str) -> StoreResult<()> {
         let sql = "SELECT failures FROM destination WHERE competition = ?1 AND code = ?2 AND failures > 0
                    UNION ALL SELECT failures FROM delivery WHERE competition = ?1 AND destination = ?2 AND failures > 0 LIMIT 1";
-        if self.db.one(sql, cells![self.id, code])?.is_some() {
+        if self.db.one(sql, params![self.id, code])?.is_some() {
             return Ok(());
         }
         self.change_alerts(&[AlertChange { subject: subject(code), cause: "delivery".to_owned(), alert: None }])
@@ -78,10 +78,10 @@ impl Txn<'_> {
             self.db.write_each(
                 "INSERT INTO delivery (competition, destination, file, version, again, failures, attempts)
                  VALUES (?1, ?2, ?3, 0, ?4, 0, '[]') ON CONFLICT (competition, destination, file) DO UPDATE SET again = ?4",
-                files.iter().map(|file| cells![self.id, code, file, self.seq]),
+                files.iter().map(|file| params![self.id, code, file, self.seq]),
             )?;
             let sql = "UPDATE destination SET turn = ?3 WHERE competition = ?1 AND code = ?2";
-            return self.db.write(sql, cells![self.id, code, self.seq]);
+            return self.db.write(sql, params![self.id, code, self.seq]);
         }
         let off = (command.kind == CommandType::SwitchOff).then(|| {
             to_json(&SwitchedOff {
@@ -91,7 +91,7 @@ impl Txn<'_> {
             })
         });
         let sql = "UPDATE destination SET switched_off = ?3 WHERE competition = ?1 AND code = ?2";
-        self.db.write(sql, cells![self.id, code, off])?;
+        self.db.write(sql, params![self.id, code, off])?;
         self.start_afresh(code)
     }
 

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Attempt, subject};
 use crate::read::{Page, Paging};
-use crate::store::{Row, cells};
+use crate::store::{Row, params};
 use crate::view::Txn;
 use omnium_core::doubt::UnansweredSend;
 
@@ -93,7 +93,7 @@ impl Txn<'_> {
     pub(super) fn stored_rows(&mut self) -> StoreResult<Vec<Row>> {
         let sql = "SELECT name, version, CASE WHEN touched > built THEN marked END, error, is_blank FROM file
                    WHERE competition = ?1 AND (version > 0 OR touched > built) ORDER BY name";
-        self.db.query(sql, cells![self.id])
+        self.db.query(sql, params![self.id])
     }
 
     /// Without their attempts.
@@ -102,7 +102,7 @@ impl Txn<'_> {
         destination: &Destination,
         files: &[Row],
     ) -> StoreResult<(Vec<FileDelivery>, Option<SwitchedOff>)> {
-        let key = cells![self.id, &destination.code];
+        let key = params![self.id, &destination.code];
         let sql = "SELECT since, failures, switched_off FROM destination WHERE competition = ?1 AND code = ?2";
         let Some(own) = self.db.one(sql, key.clone())? else { return Ok(Default::default()) };
         let sql = "SELECT file, version, time, again, failures, doubt_version, doubt_since FROM delivery
@@ -125,7 +125,7 @@ impl Txn<'_> {
 
             behind.extend(
                 (state != FileState::Current)
-                    .then(|| cells![self.id, file.text(0), version, again, file.maybe_int(2).unwrap_or(0)]),
+                    .then(|| params![self.id, file.text(0), version, again, file.maybe_int(2).unwrap_or(0)]),
             );
             holdings.push(FileDelivery {
                 file: file.string(0),
@@ -192,7 +192,7 @@ impl Txn<'_> {
     pub fn add_attempts(&mut self, code: &str, holdings: &mut [FileDelivery]) -> StoreResult<()> {
         let of_the_host = self.delivery_errors()?.remove(&subject(code));
         let sql = "SELECT attempts FROM delivery WHERE competition = ?1 AND destination = ?2 AND file = ?3";
-        let rows = self.db.query_each(sql, holdings.iter().map(|holding| cells![self.id, code, &holding.file]))?;
+        let rows = self.db.query_each(sql, holdings.iter().map(|holding| params![self.id, code, &holding.file]))?;
         for (holding, rows) in holdings.iter_mut().zip(rows) {
             holding.attempts = rows.first().map(|row| row.json(0)).transpose()?.unwrap_or_default();
             if matches!(holding.state, FileState::Failing | FileState::Dead) {

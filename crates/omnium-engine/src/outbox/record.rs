@@ -16,13 +16,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::subject;
-use crate::store::cells;
+use crate::store::params;
 use crate::view::{Txn, whole_micros};
 use crate::{Engine, Lease};
 use omnium_core::digest::Digest;
 
-const MOST_ATTEMPTS_KEPT: usize = 10;
-const MOST_FILES_AN_ORDER: usize = 1_000;
+const MAX_ATTEMPTS_KEPT: usize = 10;
+const MAX_FILES_AN_ORDER: usize = 1_000;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Attempt {
@@ -62,16 +62,16 @@ impl Engine {
     /// The settings cannot show that a secret URL has changed, so its fingerprint is kept. A new address gets every file.
     pub fn note_address(&self, competition: &str, destination: &str, address: Digest) -> Result<(), Refusal> {
         let destination = destination.to_owned();
-        self.write(competition, move |view| {
+        self.write(competition, move |txn| {
             let sql = "SELECT address_digest FROM destination WHERE competition = ?1 AND code = ?2";
-            let row = view.db.one(sql, cells![view.id, &destination])?;
+            let row = txn.db.one(sql, params![txn.id, &destination])?;
             let has_moved = row.is_some_and(|row| row.maybe_text(0).is_some_and(|old| old != address.as_str()));
             let sql = "UPDATE destination SET address_digest = ?3 WHERE competition = ?1 AND code = ?2";
-            view.db.write(sql, cells![view.id, &destination, address.as_str()])?;
+            txn.db.write(sql, params![txn.id, &destination, address.as_str()])?;
             if has_moved {
                 let order =
                     json!({"type": "resend", "destination": destination, "reason": "its secret URL has changed"});
-                view.carry_out(&Sender::Omnium, &Request::Command(Command::read(order, &Sender::Omnium)?))?;
+                txn.carry_out(&Sender::Omnium, &Request::Command(Command::read(order, &Sender::Omnium)?))?;
             }
             Ok(())
         })
@@ -79,14 +79,14 @@ impl Engine {
     /// The store shows the files of sends that were cut off as lacking, which is enough unless another server has sent them
     /// meanwhile, or the host stores one late.
     pub fn abandon_sends(&self, competition: &str, lease: Lease, sends: Vec<CutOffSend>) -> Result<(), Refusal> {
-        self.write(competition, move |view| {
+        self.write(competition, move |txn| {
             for send in &sends {
-                view.note_doubt(&send.destination, &send.file, send.version, view.now)?;
+                txn.note_doubt(&send.destination, &send.file, send.version, txn.now)?;
             }
-            if view.holds(lease)? {
+            if txn.holds(lease)? {
                 return Ok(());
             }
-            view.send_again(sends.iter().map(|send| (&*send.destination, &*send.file)))
+            txn.send_again(sends.iter().map(|send| (&*send.destination, &*send.file)))
         })
     }
 
@@ -97,31 +97,31 @@ impl Engine {
         lease: Option<Lease>,
         tried: Arc<Vec<AttemptRecord>>,
     ) -> Result<(), Refusal> {
-        self.write(competition, move |view| {
+        self.write(competition, move |txn| {
             for one in tried.iter().filter(|one| one.may_land) {
-                view.note_doubt(&one.destination, &one.file, one.attempt.version, one.attempt.time)?;
+                txn.note_doubt(&one.destination, &one.file, one.attempt.version, one.attempt.time)?;
             }
             if let Some(lease) = lease
-                && !view.holds(lease)?
+                && !txn.holds(lease)?
             {
-                return view.send_again(tried.iter().map(|one| (&*one.destination, &*one.file)));
+                return txn.send_again(tried.iter().map(|one| (&*one.destination, &*one.file)));
             }
             let mut by_destination: BTreeMap<&str, Vec<&AttemptRecord>> = BTreeMap::new();
             tried.iter().for_each(|one| by_destination.entry(&one.destination).or_default().push(one));
             let sql = "SELECT placed, turn, failures FROM destination WHERE competition = ?1 AND code = ?2";
-            let rows = view.db.query_each(sql, by_destination.keys().map(|code| cells![view.id, *code]))?;
+            let rows = txn.db.query_each(sql, by_destination.keys().map(|code| params![txn.id, *code]))?;
             let mut current = Vec::new();
             for (mut tried, row) in
                 by_destination.into_values().zip(&rows).filter_map(|(tried, rows)| Some((tried, rows.first()?)))
             {
                 // What landed under earlier orders still did, unless it was elsewhere. What failed under them is past.
                 tried.retain(|one| one.seen >= row.int(if one.attempt.error.is_some() { 1 } else { 0 }));
-                tried.retain(|one| one.attempt.error.is_none() || view.settings.file(&one.file).is_ok());
+                tried.retain(|one| one.attempt.error.is_none() || txn.settings.file(&one.file).is_ok());
                 current.push((tried, row.int(2)));
             }
-            view.save_attempts(current.iter().flat_map(|(tried, _)| tried).copied())?;
-            let failing = view.alerts_of(&[AlertKind::DeliveryFailing])?;
-            current.iter().try_for_each(|(tried, failures)| view.review_destination(tried, *failures, &failing))
+            txn.save_attempts(current.iter().flat_map(|(tried, _)| tried).copied())?;
+            let failing = txn.alerts_of(&[AlertKind::DeliveryFailing])?;
+            current.iter().try_for_each(|(tried, failures)| txn.review_destination(tried, *failures, &failing))
         })
     }
 }
@@ -138,7 +138,7 @@ impl Txn<'_> {
             }
         }
         for (code, files) in by_destination {
-            for files in Vec::from_iter(files).chunks(MOST_FILES_AN_ORDER) {
+            for files in Vec::from_iter(files).chunks(MAX_FILES_AN_ORDER) {
                 let reason = "a server was sending these when it lost its lease";
                 let order = json!({"type": "resend", "destination": code, "files": files, "reason": reason});
                 self.carry_out(&Sender::Omnium, &Request::Command(Command::read(order, &Sender::Omnium)?))?;
@@ -152,7 +152,7 @@ impl Txn<'_> {
         tried.for_each(|one| by_file.entry((&one.destination, &one.file)).or_default().push(one));
         let sql = "SELECT version, time, again, failures, attempts FROM delivery
                    WHERE competition = ?1 AND destination = ?2 AND file = ?3";
-        let stored = self.db.query_each(sql, by_file.keys().map(|(code, file)| cells![self.id, *code, *file]))?;
+        let stored = self.db.query_each(sql, by_file.keys().map(|(code, file)| params![self.id, *code, *file]))?;
         let mut rows = Vec::new();
         for (((code, file), tried), stored) in by_file.into_iter().zip(&stored) {
             let (mut version, mut time, mut again, mut failures, mut attempts) = match stored.first() {
@@ -166,9 +166,9 @@ impl Txn<'_> {
                     again = if again > *seen { again } else { 0 };
                 }
                 attempts.insert(0, Attempt { time: whole_micros(attempt.time), ..attempt.clone() });
-                attempts.truncate(MOST_ATTEMPTS_KEPT);
+                attempts.truncate(MAX_ATTEMPTS_KEPT);
             }
-            rows.push(cells![self.id, code, file, version, time, again, failures, to_json(&attempts)]);
+            rows.push(params![self.id, code, file, version, time, again, failures, to_json(&attempts)]);
         }
         self.db.write_each(
             "INSERT INTO delivery (competition, destination, file, version, time, again, failures, attempts)
@@ -192,7 +192,7 @@ impl Txn<'_> {
         let code = destination.code.as_str();
         let failures = tried.iter().fold(had_failed, |count, one| if one.is_of_host { count + 1 } else { 0 });
         let sql = "UPDATE destination SET failures = ?3 WHERE competition = ?1 AND code = ?2";
-        self.db.write_each(sql, (failures != had_failed).then(|| cells![self.id, code, failures]))?;
+        self.db.write_each(sql, (failures != had_failed).then(|| params![self.id, code, failures]))?;
         let last_failure = tried.iter().rev().find_map(|one| Some((one, one.attempt.error.as_ref()?)));
         if let Some((one, error)) = last_failure {
             let what = if one.is_of_host { "its files" } else { &one.file };

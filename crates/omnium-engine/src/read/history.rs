@@ -12,7 +12,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::{Page, Paging};
-use crate::store::{Row, cells};
+use crate::store::{Row, params};
 use crate::view::Txn;
 
 /// A page ends early once its entries have touched this many records, since one entry can touch thousands.
@@ -59,9 +59,9 @@ pub struct LoggedChange {
 }
 
 pub(super) fn logged_changes(record: &RecordRef, changes: Vec<Change>) -> impl Iterator<Item = LoggedChange> {
-    changes.into_iter().map(|Change { path, old, new, source, ground }| LoggedChange {
+    changes.into_iter().map(|Change { path, old, new, source, win_reason }| LoggedChange {
         record: record.clone(),
-        why: ground.map(|ground| ground.sentence(source.as_ref())),
+        why: win_reason.map(|win_reason| win_reason.sentence(source.as_ref())),
         path,
         old,
         new,
@@ -91,11 +91,11 @@ impl Txn<'_> {
         make: impl Fn(&Row, &[Row]) -> StoreResult<T>,
     ) -> Result<Page<T>, Refusal> {
         let log = "SELECT seq, time, sender, type, reason, details FROM log WHERE competition = ?1 AND seq > ?2 ORDER BY seq LIMIT ?3";
-        let entries = self.db.query(log, cells![self.id, paging.after_number()?, paging.limit])?;
+        let entries = self.db.query(log, params![self.id, paging.after_number()?, paging.limit])?;
         let (mut items, mut records, mut last) = (Vec::new(), 0, None);
         'filling: for entries in entries.chunks(ENTRIES_AT_A_TIME) {
             for (entry, rows) in
-                entries.iter().zip(self.db.query_each(sql, entries.iter().map(|entry| cells![self.id, entry.int(0)]))?)
+                entries.iter().zip(self.db.query_each(sql, entries.iter().map(|entry| params![self.id, entry.int(0)]))?)
             {
                 items.push(make(entry, &rows)?);
                 (records, last) = (records + rows.len(), Some(entry.int(0)));
@@ -143,7 +143,7 @@ impl Txn<'_> {
                    WHERE change.competition = ?1 AND change.record = ?2 AND change.seq > ?3
                      AND log.competition = ?1 AND log.seq = change.seq
                    ORDER BY change.seq LIMIT ?4";
-        let rows = self.db.query(sql, cells![self.id, record, paging.after_number()?, paging.one_more()])?;
+        let rows = self.db.query(sql, params![self.id, record, paging.after_number()?, paging.one_more()])?;
         Ok(paging
             .page(rows, |row| row.int(0).to_string())
             .try_map(|row| log_entry(&row, logged_changes(record, row.json(6)?).collect()))?)

@@ -5,11 +5,11 @@ use omnium_core::id::RecordRef;
 use omnium_core::state::StoreResult;
 
 use super::history::{LogEntry, log_entry, logged_changes};
-use crate::store::cells;
+use crate::store::params;
 use crate::view::Txn;
 
 /// A search for one sort of entry looks no further back than this.
-const MOST_ENTRIES_SEARCHED: usize = 50_000;
+const MAX_ENTRIES_SEARCHED: usize = 50_000;
 
 /// It changes with each log entry, and when an alert opens or ends.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -28,9 +28,9 @@ pub struct JournalEntry {
 }
 
 impl Txn<'_> {
-    pub fn stamp(&mut self) -> StoreResult<ChangeToken> {
+    pub fn change_token(&mut self) -> StoreResult<ChangeToken> {
         let sql = "SELECT count(*), max(id) FROM alert WHERE competition = ?1 AND resolved IS NULL AND opens <= ?2";
-        let row = self.db.one(sql, cells![self.id, self.now.max(self.logged)])?;
+        let row = self.db.one(sql, params![self.id, self.now.max(self.logged)])?;
         let (alerts, newest_alert) = row.map(|row| (row.int(0), row.maybe_int(1).unwrap_or(0))).unwrap_or_default();
         Ok(ChangeToken { seq: self.seq, alerts, newest_alert })
     }
@@ -43,7 +43,7 @@ impl Txn<'_> {
     pub fn published_between(&mut self, after: Seq, through: Seq) -> StoreResult<Vec<RecordRef>> {
         // The plus keeps SQLite on the index by number.
         let sql = "SELECT record FROM change WHERE seq > ?2 AND seq <= ?3 AND +competition = ?1 AND is_published = 1";
-        let rows = self.db.query(sql, cells![self.id, after, through])?;
+        let rows = self.db.query(sql, params![self.id, after, through])?;
         let mut records = rows.iter().map(|row| row.record(0)).collect::<StoreResult<Vec<_>>>()?;
         records.sort();
         records.dedup();
@@ -67,7 +67,7 @@ impl Txn<'_> {
                        WHERE change.competition = ?1 AND change.record = ?2 AND change.seq < ?3
                          AND log.competition = ?1 AND log.seq = change.seq
                        ORDER BY change.seq DESC LIMIT ?4";
-            let rows = self.db.query(sql, cells![self.id, record, before, limit])?;
+            let rows = self.db.query(sql, params![self.id, record, before, limit])?;
             let entry = |row| {
                 Ok(JournalEntry { entry: log_entry(row, logged_changes(record, row.json(6)?).collect())?, records: 1 })
             };
@@ -77,13 +77,13 @@ impl Txn<'_> {
                    WHERE competition = ?1 AND seq < ?2 AND seq > ?5
                      AND ?4 <> CAST(CASE WHEN type IN ('import', 'retract', 'add_actions') THEN 1 ELSE 0 END AS BIGINT)
                    ORDER BY seq DESC LIMIT ?3";
-        let oldest = of_the_desk.map_or(0, |_| before.min(self.seq) - MOST_ENTRIES_SEARCHED as Seq);
-        let rows = self.db.query(sql, cells![self.id, before, limit, of_the_desk.map_or(-1, i64::from), oldest])?;
+        let oldest = of_the_desk.map_or(0, |_| before.min(self.seq) - MAX_ENTRIES_SEARCHED as Seq);
+        let rows = self.db.query(sql, params![self.id, before, limit, of_the_desk.map_or(-1, i64::from), oldest])?;
         let sql = "SELECT count(*) FROM change WHERE seq = ?2 AND competition = ?1";
-        let counts = self.db.query_each(sql, rows.iter().map(|row| cells![self.id, row.int(0)]))?;
+        let counts = self.db.query_each(sql, rows.iter().map(|row| params![self.id, row.int(0)]))?;
         let sql =
             "SELECT record, changes FROM change WHERE seq = ?2 AND competition = ?1 AND is_published = 1 LIMIT ?3";
-        let changed = self.db.query_each(sql, rows.iter().map(|row| cells![self.id, row.int(0), most_records]))?;
+        let changed = self.db.query_each(sql, rows.iter().map(|row| params![self.id, row.int(0), most_records]))?;
         let mut journal = Vec::new();
         for ((row, count), changed) in rows.iter().zip(counts.iter().flatten()).zip(&changed) {
             let mut changes = Vec::new();

@@ -11,7 +11,7 @@ use omnium_core::state::{State, StoreError, StoreResult};
 use omnium_core::{Seq, undo};
 use serde_json::Value;
 
-use crate::store::cells;
+use crate::store::params;
 use crate::view::Txn;
 
 const FIRST_STEPS: usize = 8;
@@ -21,14 +21,14 @@ impl Txn<'_> {
     pub(super) fn seq_at(&mut self, time: Option<Timestamp>) -> StoreResult<Seq> {
         let Some(time) = time else { return Ok(self.seq) };
         let sql = "SELECT seq FROM log WHERE competition = ?1 AND time <= ?2 ORDER BY time DESC LIMIT 1";
-        self.db.number(sql, cells![self.id, time])
+        self.db.number(sql, params![self.id, time])
     }
 
-    pub(super) fn sheet_at(&mut self, record: &RecordRef, seq: Seq) -> StoreResult<Arc<RecordState>> {
+    pub(super) fn record_state_at(&mut self, record: &RecordRef, seq: Seq) -> StoreResult<Arc<RecordState>> {
         if self.conceals_hidden {
             // A record that has since been merged into a hidden one is that same person or thing.
             let home = omnium_core::identity::canonical_id(self, record)?;
-            if self.sheet(&home)?.hidden.is_some() || self.sheet(record)?.hidden.is_some() {
+            if self.record_state(&home)?.hidden.is_some() || self.record_state(record)?.hidden.is_some() {
                 return Ok(Arc::default());
             }
         }
@@ -36,7 +36,7 @@ impl Txn<'_> {
         let (mut steps, mut after, mut limit): (Vec<Value>, _, _) = (Vec::new(), seq, FIRST_STEPS);
         let mut value = 'reading: loop {
             let rows =
-                if after < self.seq { self.db.query(sql, cells![self.id, record, after, limit])? } else { Vec::new() };
+                if after < self.seq { self.db.query(sql, params![self.id, record, after, limit])? } else { Vec::new() };
             for row in &rows {
                 steps.push(row.json(2)?);
                 after = row.int(0);
@@ -45,7 +45,7 @@ impl Txn<'_> {
                 }
             }
             if rows.len() < limit {
-                let present = self.sheet(record)?;
+                let present = self.record_state(record)?;
                 if steps.is_empty() {
                     return Ok(present);
                 }
@@ -63,6 +63,6 @@ impl Txn<'_> {
         if seq == self.seq {
             return self.published(records);
         }
-        records.iter().map(|record| Ok(self.sheet_at(record, seq)?.published.clone())).collect()
+        records.iter().map(|record| Ok(self.record_state_at(record, seq)?.published.clone())).collect()
     }
 }

@@ -18,7 +18,7 @@ use omnium_core::why::{Alias, Why};
 use serde_json::{Map, Value};
 
 use super::{Page, Paging};
-use crate::store::cells;
+use crate::store::params;
 use crate::view::{self, Txn};
 
 const RECORDS_AT_A_TIME: usize = 1_000;
@@ -44,8 +44,8 @@ impl Txn<'_> {
         if let Some(published) = self.published_at(std::slice::from_ref(record), seq)?.pop().flatten() {
             return Ok(json(&published, &record.id));
         }
-        let (home, sheet) = self.home_at(record, seq)?;
-        sheet.published.as_ref().map(|published| json(published, &home.id)).ok_or_else(|| missing(record, at))
+        let (home, record_state) = self.home_at(record, seq)?;
+        record_state.published.as_ref().map(|published| json(published, &home.id)).ok_or_else(|| missing(record, at))
     }
 
     /// Makes past reads through this view leave out the records that are hidden now, as all but the desk must have them.
@@ -53,28 +53,29 @@ impl Txn<'_> {
         self.conceals_hidden = true;
     }
 
-    pub fn sheet_then(&mut self, record: &RecordRef, at: Option<Timestamp>) -> StoreResult<Arc<RecordState>> {
+    pub fn record_state_then(&mut self, record: &RecordRef, at: Option<Timestamp>) -> StoreResult<Arc<RecordState>> {
         let seq = self.seq_at(at)?;
-        self.sheet_at(record, seq)
+        self.record_state_at(record, seq)
     }
 
     /// The record that an id led to.
     fn home_at(&mut self, record: &RecordRef, seq: i64) -> StoreResult<(RecordRef, Arc<RecordState>)> {
-        let sheet = self.sheet_at(record, seq)?;
-        let Some(home) = sheet.redirect().map(|id| RecordRef::new(record.kind, id.clone())) else {
-            return Ok((record.clone(), sheet));
+        let record_state = self.record_state_at(record, seq)?;
+        let Some(home) = record_state.redirect().map(|id| RecordRef::new(record.kind, id.clone())) else {
+            return Ok((record.clone(), record_state));
         };
-        Ok((home.clone(), self.sheet_at(&home, seq)?))
+        Ok((home.clone(), self.record_state_at(&home, seq)?))
     }
 
     /// Those that wait come first.
     pub fn review(&mut self, paging: &Paging) -> StoreResult<Page<IdentityReview>> {
-        let cursor =
-            |record: &RecordRef, sheet: &RecordState| format!("{}/{record}", u8::from(sheet.published.is_some()));
+        let cursor = |record: &RecordRef, record_state: &RecordState| {
+            format!("{}/{record}", u8::from(record_state.published.is_some()))
+        };
         let listed = self.open_items(
             IndexKey::to_review(),
             paging,
-            |_, record, sheet| vec![(cursor(record, sheet), record.clone())],
+            |_, record, record_state| vec![(cursor(record, record_state), record.clone())],
             |item| item.0.clone(),
         )?;
         let settings = self.settings.clone();
@@ -121,32 +122,38 @@ impl Txn<'_> {
     /// A hidden record has reasons too.
     pub fn why(&mut self, record: &RecordRef, at: Option<Timestamp>) -> Result<Why, Refusal> {
         let seq = self.seq_at(at)?;
-        let (home, sheet) = self.home_at(record, seq)?;
-        if sheet.published.is_none() && sheet.sources.is_empty() && sheet.overrides.is_empty() && sheet.hidden.is_none()
+        let (home, record_state) = self.home_at(record, seq)?;
+        if record_state.published.is_none()
+            && record_state.sources.is_empty()
+            && record_state.overrides.is_empty()
+            && record_state.hidden.is_none()
         {
             return Err(missing(record, at));
         }
-        let mut why = Why::of(&*self.settings_at(seq)?, &home, &sheet);
-        for record in sheet.aliases.iter().map(|id| RecordRef::new(home.kind, id.clone())) {
-            let (source, key) = self.sheet(&record)?.key.clone().map(|key| (key.source, key.text)).unzip();
+        let mut why = Why::of(&*self.settings_at(seq)?, &home, &record_state);
+        for record in record_state.aliases.iter().map(|id| RecordRef::new(home.kind, id.clone())) {
+            let (source, key) = self.record_state(&record)?.key.clone().map(|key| (key.source, key.text)).unzip();
             why.aliases.push(Alias { record, source, key });
         }
         let sql = "SELECT seq, time FROM log WHERE competition = ?1 AND seq = ?2";
-        let rows = self.db.query_each(sql, why.seqs().into_iter().map(|seq| cells![self.id, seq]))?;
+        let rows = self.db.query_each(sql, why.seqs().into_iter().map(|seq| params![self.id, seq]))?;
         Ok(why.with_times(&rows.iter().flatten().map(|row| (row.int(0), row.time(1))).collect()))
     }
 
     /// The items that the records with a tag have, in the order of their cursors.
     fn open_items<T>(
         &mut self,
-        tag: IndexKey,
+        index_key: IndexKey,
         paging: &Paging,
         items_of: impl Fn(&Settings, &RecordRef, &RecordState) -> Vec<T>,
         cursor: impl Fn(&T) -> String,
     ) -> StoreResult<Page<T>> {
-        let records = self.tagged(&[tag])?.concat();
-        let sheets = self.sheets(&records)?;
-        let items = records.iter().zip(sheets).flat_map(|(record, sheet)| items_of(&self.settings, record, &sheet));
+        let records = self.indexed(&[index_key])?.concat();
+        let record_states = self.record_states(&records)?;
+        let items = records
+            .iter()
+            .zip(record_states)
+            .flat_map(|(record, record_state)| items_of(&self.settings, record, &record_state));
         let mut items: Vec<T> = items.filter(|item| paging.is_past(&cursor(item))).collect();
         items.sort_by_cached_key(&cursor);
         Ok(paging.page(items, cursor))
@@ -159,8 +166,8 @@ impl Txn<'_> {
     }
 
     pub fn approvals(&mut self, paging: &Paging) -> StoreResult<Page<Approval>> {
-        let of = |settings: &Settings, record: &RecordRef, sheet: &RecordState| {
-            Vec::from_iter(Approval::of(settings, record, sheet))
+        let of = |settings: &Settings, record: &RecordRef, record_state: &RecordState| {
+            Vec::from_iter(Approval::of(settings, record, record_state))
         };
         self.open_items(IndexKey::awaiting_approval(), paging, of, |approval| approval.record.to_string())
     }

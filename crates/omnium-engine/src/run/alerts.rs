@@ -7,10 +7,10 @@ use serde_json::json;
 
 use super::stored::StoredRun;
 use super::{Run, RunStatus};
-use crate::store::cells;
+use crate::store::params;
 use crate::view::Txn;
 
-const MOST_CODES_IN_ALERT: usize = 20;
+const MAX_CODES_IN_ALERT: usize = 20;
 /// One or two late rows are no fault.
 const STALE_ROWS_FOR_ALERT: usize = 3;
 
@@ -20,7 +20,7 @@ fn change(run: &Run, cause: &str, alert: Option<Alert>) -> AlertChange {
 
 fn unknown_codes(run: &Run) -> Option<String> {
     let lacking = run.unknown_codes.iter().map(|(table, codes)| {
-        let codes: Vec<String> = codes.iter().take(MOST_CODES_IN_ALERT).map(|code| quote(code)).collect();
+        let codes: Vec<String> = codes.iter().take(MAX_CODES_IN_ALERT).map(|code| quote(code)).collect();
         format!(
             "{} sent {}, which the code table {table} lacks; those fields were left unsaid",
             run.subject(),
@@ -81,7 +81,7 @@ impl Txn<'_> {
     /// One alert stands for all of an input's held runs.
     pub(super) fn review_held(&mut self, like: &StoredRun) -> StoreResult<()> {
         let sql = "SELECT body FROM run WHERE competition = ?1 AND source = ?2 AND input = ?3 AND status = 'held' ORDER BY id DESC LIMIT 100";
-        let held = self.db.query(sql, cells![self.id, &like.run.source, &like.run.input])?;
+        let held = self.db.query(sql, params![self.id, &like.run.source, &like.run.input])?;
         let Some(StoredRun { run, .. }) = held.first().map(|row| row.json(0)).transpose()? else {
             return self.change_alerts(&[change(&like.run, "held", None)]);
         };

@@ -10,15 +10,15 @@ use omnium_core::digest::Digest;
 use omnium_core::state::{StoreError, StoreResult};
 use serde::{Deserialize, Serialize};
 
-use crate::store::cells;
+use crate::store::params;
 use crate::view::Txn;
 
 /// A cut falls where the hash of the last 64 bytes starts with this many zero bits: about every 8 KiB.
 const ZERO_BITS: u32 = 13;
-const LEAST_PIECE_BYTES: usize = 1024;
-const MOST_PIECE_BYTES: usize = 64 * 1024;
+const MIN_PIECE_BYTES: usize = 1024;
+const MAX_PIECE_BYTES: usize = 64 * 1024;
 /// A longer list of pieces is itself stored in pieces.
-const MOST_LISTED_PIECES: usize = 8;
+const MAX_LISTED_PIECES: usize = 8;
 const NAMES_A_PIECE: u32 = 16;
 
 #[derive(Clone, Debug)]
@@ -31,8 +31,8 @@ pub(super) struct Chunk {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct ArchiveRef {
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pieces: Vec<Digest>,
+    #[serde(rename = "pieces", skip_serializing_if = "Vec::is_empty")]
+    chunks: Vec<Digest>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     is_list: bool,
     #[serde(skip_serializing_if = "String::is_empty")]
@@ -41,7 +41,7 @@ pub(super) struct ArchiveRef {
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Archive {
-    pieces: Vec<Chunk>,
+    chunks: Vec<Chunk>,
     open: Vec<u8>,
     hash: u64,
 }
@@ -70,7 +70,7 @@ impl Archive {
             let mixed = (u64::from(*byte) + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
             self.hash = (self.hash << 1).wrapping_add((mixed ^ (mixed >> 29)).wrapping_mul(0xbf58_476d_1ce4_e5b9));
             let length = self.open.len() + end - start;
-            if (self.hash.leading_zeros() >= ZERO_BITS && length >= LEAST_PIECE_BYTES) || length >= MOST_PIECE_BYTES {
+            if (self.hash.leading_zeros() >= ZERO_BITS && length >= MIN_PIECE_BYTES) || length >= MAX_PIECE_BYTES {
                 self.open.extend(&bytes[std::mem::replace(&mut start, end)..end]);
                 self.cut();
             }
@@ -79,48 +79,48 @@ impl Archive {
     }
 
     fn cut(&mut self) {
-        self.pieces.push(pack(&self.open));
+        self.chunks.push(pack(&self.open));
         self.open.clear();
     }
 
     pub fn close(&mut self) {
         let is_short =
-            self.pieces.is_empty() && self.open.len() < LEAST_PIECE_BYTES && str::from_utf8(&self.open).is_ok();
+            self.chunks.is_empty() && self.open.len() < MIN_PIECE_BYTES && str::from_utf8(&self.open).is_ok();
         if !is_short && !self.open.is_empty() {
             self.cut();
         }
     }
 
     /// Adds all that must be stored to `pieces`.
-    pub fn root(&self, pieces: &mut Vec<Chunk>) -> ArchiveRef {
-        let names: Vec<Digest> = self.pieces.iter().map(|piece| piece.name.clone()).collect();
-        pieces.extend(self.pieces.iter().cloned());
-        if names.len() <= MOST_LISTED_PIECES {
+    pub fn root(&self, chunks: &mut Vec<Chunk>) -> ArchiveRef {
+        let names: Vec<Digest> = self.chunks.iter().map(|chunk| chunk.name.clone()).collect();
+        chunks.extend(self.chunks.iter().cloned());
+        if names.len() <= MAX_LISTED_PIECES {
             return ArchiveRef {
-                pieces: names,
+                chunks: names,
                 is_list: false,
                 short: String::from_utf8_lossy(&self.open).into_owned(),
             };
         }
-        let ends_a_piece = |name: &Digest| {
+        let ends_a_chunk = |name: &Digest| {
             name.as_str().chars().next().and_then(|c| c.to_digit(16)).is_some_and(|digit| digit % NAMES_A_PIECE == 0)
         };
         let lists = names
-            .split_inclusive(ends_a_piece)
+            .split_inclusive(ends_a_chunk)
             .map(|names| pack(names.iter().map(|name| format!("{}\n", name.as_str())).collect::<String>().as_bytes()));
         let lists: Vec<Chunk> = lists.collect();
         let root = ArchiveRef {
-            pieces: lists.iter().map(|piece| piece.name.clone()).collect(),
+            chunks: lists.iter().map(|chunk| chunk.name.clone()).collect(),
             is_list: true,
             ..ArchiveRef::default()
         };
-        pieces.extend(lists);
+        chunks.extend(lists);
         root
     }
 
     fn reader(&self) -> impl BufRead + '_ {
-        let room = if self.pieces.is_empty() { 0 } else { MOST_PIECE_BYTES / 8 };
-        BufReader::with_capacity(room, Unpacking { pieces: self.pieces.iter(), open: None }).chain(self.open.as_slice())
+        let room = if self.chunks.is_empty() { 0 } else { MAX_PIECE_BYTES / 8 };
+        BufReader::with_capacity(room, Unpacking { chunks: self.chunks.iter(), open: None }).chain(self.open.as_slice())
     }
 
     pub fn bytes(&self) -> StoreResult<Vec<u8>> {
@@ -135,7 +135,7 @@ impl Archive {
 }
 
 struct Unpacking<'a> {
-    pieces: std::slice::Iter<'a, Chunk>,
+    chunks: std::slice::Iter<'a, Chunk>,
     open: Option<DeflateDecoder<&'a [u8]>>,
 }
 
@@ -145,35 +145,35 @@ impl io::Read for Unpacking<'_> {
             if let count @ 1.. = self.open.as_mut().map_or(Ok(0), |open| open.read(buffer))? {
                 return Ok(count);
             }
-            let Some(piece) = self.pieces.next() else { return Ok(0) };
-            self.open = Some(DeflateDecoder::new(&piece.packed));
+            let Some(chunk) = self.chunks.next() else { return Ok(0) };
+            self.open = Some(DeflateDecoder::new(&chunk.packed));
         }
     }
 }
 
 impl Txn<'_> {
-    pub(super) fn store_pieces(&mut self, pieces: &[Chunk]) -> StoreResult<()> {
+    pub(super) fn store_chunks(&mut self, chunks: &[Chunk]) -> StoreResult<()> {
         let sql = "INSERT INTO piece (competition, name, packed) VALUES (?1, ?2, ?3) ON CONFLICT (competition, name) DO NOTHING";
-        self.db.defer_each(sql, pieces.iter().map(|piece| cells![self.id, piece.name.as_str(), piece.packed.clone()]))
+        self.db.defer_each(sql, chunks.iter().map(|chunk| params![self.id, chunk.name.as_str(), chunk.packed.clone()]))
     }
 
     pub(super) fn store_archive(&mut self, bytes: &[u8]) -> StoreResult<ArchiveRef> {
-        let mut pieces = Vec::new();
-        let root = Archive::of(bytes).root(&mut pieces);
-        self.store_pieces(&pieces).map(|()| root)
+        let mut chunks = Vec::new();
+        let root = Archive::of(bytes).root(&mut chunks);
+        self.store_chunks(&chunks).map(|()| root)
     }
 
     pub(super) fn archive(&mut self, root: &ArchiveRef) -> StoreResult<Archive> {
         let sql = "SELECT packed FROM piece WHERE competition = ?1 AND name = ?2";
-        let found = self.db.query_each(sql, root.pieces.iter().map(|name| cells![self.id, name.as_str()]))?;
-        let piece = |(name, mut rows): (&Digest, Vec<crate::store::Row>)| {
+        let found = self.db.query_each(sql, root.chunks.iter().map(|name| params![self.id, name.as_str()]))?;
+        let chunk = |(name, mut rows): (&Digest, Vec<crate::store::Row>)| {
             Ok(Chunk {
                 name: name.clone(),
                 packed: rows.pop().ok_or_else(|| damaged("a piece is missing"))?.into_bytes(0),
             })
         };
         let archive = Archive {
-            pieces: root.pieces.iter().zip(found).map(piece).collect::<StoreResult<_>>()?,
+            chunks: root.chunks.iter().zip(found).map(chunk).collect::<StoreResult<_>>()?,
             open: root.short.clone().into(),
             hash: 0,
         };
@@ -181,7 +181,7 @@ impl Txn<'_> {
             return Ok(archive);
         }
         self.archive(&ArchiveRef {
-            pieces: archive.lines().map(|name| Ok(Digest::from_stored(&name?))).collect::<StoreResult<_>>()?,
+            chunks: archive.lines().map(|name| Ok(Digest::from_stored(&name?))).collect::<StoreResult<_>>()?,
             ..ArchiveRef::default()
         })
     }

@@ -9,7 +9,7 @@ use omnium_core::id::RecordRef;
 use omnium_core::row::{NativeRow, Rejected};
 use omnium_core::state::StoreResult;
 
-use super::MOST_REJECTED_IN_REPLY;
+use super::MAX_REJECTED_IN_REPLY;
 use super::archive::Archive;
 use super::gather::{ArchivedRow, ParsedRun, kept_rows};
 
@@ -25,7 +25,7 @@ pub(super) struct Clashes {
 
 impl Clashes {
     pub fn note(&mut self, line: u64, row: &NativeRow) {
-        let stated = |field: BuiltinField| Some((field, row.statement.fields.get(&field.into())?.as_str()?));
+        let stated = |field: BuiltinField| Some((field, row.body.fields.get(&field.into())?.as_str()?));
         let Some((field, value)) = stated(BuiltinField::Sport).or_else(|| stated(BuiltinField::Type)) else { return };
         let this = (self.hasher.hash_one(value) as u32, line as u32);
         let (first, first_line) = *self.first.entry(self.hasher.hash_one(&row.record)).or_insert(this);
@@ -35,25 +35,25 @@ impl Clashes {
         }
     }
 
-    pub fn reject(self, gathered: &mut ParsedRun) -> StoreResult<()> {
+    pub fn reject(self, parsed: &mut ParsedRun) -> StoreResult<()> {
         if self.causes.is_empty() {
             return Ok(());
         }
         let mut rows = Archive::default();
-        for row in kept_rows(&gathered.rows) {
+        for row in kept_rows(&parsed.rows) {
             let (_, line, mut row): (_, _, ArchivedRow) = row?;
             if let Some(cause) =
                 row.record.as_ref().and_then(|record| self.causes.get(record)).filter(|_| row.fault.is_none())
             {
                 row.fault = Some((cause.clone(), MEND.to_owned()));
-                gathered.stored.run.counts.rejected += 1;
+                parsed.stored.run.counts.rejected += 1;
                 let listed = || Rejected { line, cause: cause.clone(), hint: MEND.to_owned(), raw: row.raw.clone() };
-                gathered.rejected.extend((gathered.rejected.len() < MOST_REJECTED_IN_REPLY).then(listed));
+                parsed.rejected.extend((parsed.rejected.len() < MAX_REJECTED_IN_REPLY).then(listed));
             }
             rows.add((to_json(&row) + "\n").as_bytes());
         }
         rows.close();
-        gathered.rows = rows;
+        parsed.rows = rows;
         Ok(())
     }
 }

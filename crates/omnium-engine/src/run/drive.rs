@@ -15,11 +15,11 @@ use super::stored::StoredRun;
 use super::{CutOffRun, Outcomes, RunStatus, extend_changes};
 use crate::Engine;
 use crate::command::RecordChange;
-use crate::store::cells;
+use crate::store::params;
 use crate::view::Txn;
 
 /// A run that nobody has moved on for this long has been cut off.
-const LONGEST_PAUSE: SignedDuration = SignedDuration::from_secs(3);
+const MAX_PAUSE: SignedDuration = SignedDuration::from_secs(3);
 
 /// Long enough for a writer in another process, which polls SQLite's lock every millisecond, to get in.
 pub(super) fn rest() {
@@ -60,7 +60,7 @@ impl Txn<'_> {
         } else {
             let notable: Vec<_> =
                 decision.outcomes.iter().filter(|(_, outcome)| **outcome != RowOutcome::Unchanged).collect();
-            let row = (!notable.is_empty()).then(|| cells![self.id, stored.id(), to_json(&notable)]);
+            let row = (!notable.is_empty()).then(|| params![self.id, stored.id(), to_json(&notable)]);
             self.db.write_each("INSERT INTO run_step (competition, run, outcomes) VALUES (?1, ?2, ?3)", row)?;
             self.save_run(stored)?;
         }
@@ -77,11 +77,11 @@ impl Txn<'_> {
         if stored.batches_done > 1 {
             for row in self.db.query(
                 "SELECT outcomes FROM run_step WHERE competition = ?1 AND run = ?2",
-                cells![self.id, stored.id()],
+                params![self.id, stored.id()],
             )? {
                 outcomes.merge(&row.json::<Vec<_>>(0)?.into_iter().collect());
             }
-            self.db.write("DELETE FROM run_step WHERE competition = ?1 AND run = ?2", cells![self.id, stored.id()])?;
+            self.db.write("DELETE FROM run_step WHERE competition = ?1 AND run = ?2", params![self.id, stored.id()])?;
         }
         outcomes.merge(&last.outcomes);
         stored.run.count(&outcomes);
@@ -93,7 +93,7 @@ impl Txn<'_> {
     /// The runs that nobody has moved on for `pause`, oldest first.
     pub(crate) fn stalled_runs(&mut self, pause: SignedDuration) -> StoreResult<Vec<(i64, Timestamp)>> {
         let sql = "SELECT id, busy FROM run WHERE competition = ?1 AND busy IS NOT NULL ORDER BY id";
-        let rows = self.db.query(sql, cells![self.id])?;
+        let rows = self.db.query(sql, params![self.id])?;
         let stalled = rows.iter().filter(|row| self.now.duration_since(row.time(1)).abs() >= pause);
         Ok(stalled.map(|row| (row.int(0), row.time(1))).collect())
     }
@@ -101,7 +101,7 @@ impl Txn<'_> {
     /// The runs that were cut off, and that nobody is finishing.
     pub(crate) fn cut_off_runs(&mut self) -> Result<Vec<CutOffRun>, Refusal> {
         let mut cut_off = Vec::new();
-        for (id, since) in self.stalled_runs(LONGEST_PAUSE)? {
+        for (id, since) in self.stalled_runs(MAX_PAUSE)? {
             let StoredRun { run, retracted_by, .. } = self.stored_run(id)?;
             let input = run.source.with_input(&run.input).to_string();
             let what = if retracted_by.is_some() { "its retraction" } else { "it" };
@@ -139,21 +139,21 @@ impl Engine {
                 continue;
             }
             let request = RowWindow::request(part, &stored);
-            let (now, mut more) = self.write(competition, move |view| {
-                let (mut stored, mut changes) = (view.stored_run(id)?, Vec::new());
+            let (now, mut more) = self.write(competition, move |txn| {
+                let (mut stored, mut changes) = (txn.stored_run(id)?, Vec::new());
                 let is_due = stored.is_unfinished
                     && stored.retracted_by.is_some() == is_retraction
                     && !(is_fixed && index < stored.batches_done);
                 if is_due {
-                    let decision = view.decide(&stored.sender(), &request)?;
-                    view.take_step(&mut stored, &request, &decision, is_last)?;
+                    let decision = txn.decide(&stored.sender(), &request)?;
+                    txn.take_step(&mut stored, &request, &decision, is_last)?;
                     lists_changes.then(|| extend_changes(&mut changes, &decision));
                 }
                 Ok((stored, changes))
             })?;
             stored = now;
             if let Some(changes) = &mut changes {
-                more.truncate(super::MOST_CHANGES_IN_REPLY - changes.len());
+                more.truncate(super::MAX_CHANGES_IN_REPLY - changes.len());
                 changes.append(&mut more);
             }
             progress(rows_done, stored.run.good_rows());
@@ -164,9 +164,9 @@ impl Engine {
 
     /// Finishes the runs that were cut off. Returns how many there were. `progress` is called after each step.
     pub fn resume_runs(&self, competition: &str, progress: impl Fn()) -> Result<usize, Refusal> {
-        let ids = self.read(competition, |view| Ok(view.stalled_runs(LONGEST_PAUSE)?))?;
+        let ids = self.read(competition, |txn| Ok(txn.stalled_runs(MAX_PAUSE)?))?;
         for (id, _) in &ids {
-            let plan = self.read(competition, |view| view.stored_run(*id).and_then(|stored| view.plan_of(stored)))?;
+            let plan = self.read(competition, |txn| txn.stored_run(*id).and_then(|stored| txn.plan_of(stored)))?;
             self.apply_run(competition, &plan, None, |_, _| progress())?;
         }
         Ok(ids.len())

@@ -16,11 +16,11 @@ use serde_json::Value;
 use super::archive::{Archive, Chunk, damaged};
 use super::clash::Clashes;
 use super::stored::StoredRun;
-use super::{MOST_REJECTED_IN_REPLY, Origin};
+use super::{MAX_REJECTED_IN_REPLY, Origin};
 use crate::view::whole_micros;
 use crate::{CompetitionVersion, Engine, lock};
 
-const MOST_WARNINGS: usize = 20;
+const MAX_WARNINGS: usize = 20;
 const PIECES_A_COMMIT: usize = 500;
 
 /// Whether the competition holds a record, or with a source, whether that source has spoken of it.
@@ -62,7 +62,7 @@ pub(super) struct ParsedRun {
     pub rows: Archive,
     pub rejected: Vec<Rejected>,
     /// What is not in the store yet.
-    pub pieces: Vec<Chunk>,
+    pub chunks: Vec<Chunk>,
 }
 
 impl StoredRun {
@@ -82,12 +82,12 @@ impl Engine {
         payloads: &[(&[u8], Option<Format>)],
     ) -> Result<Result<ParsedRun, Refusal>, Refusal> {
         let (head, (lookup, failed_lookup)) = (self.head(competition)?, self.lookup(competition));
-        let gathered = self.gather_under(&head, origin, payloads, &lookup, drop);
-        failed_lookup.get().cloned().map_or(gathered, Err)
+        let parsed = self.parse_under(&head, origin, payloads, &lookup, drop);
+        failed_lookup.get().cloned().map_or(parsed, Err)
     }
 
     /// `take` gets each row that could be read.
-    pub(super) fn gather_under(
+    pub(super) fn parse_under(
         &self,
         head: &CompetitionVersion,
         origin: Origin,
@@ -97,7 +97,7 @@ impl Engine {
     ) -> Result<Result<ParsedRun, Refusal>, Refusal> {
         let mut stored = StoredRun::new(origin, whole_micros(self.now()), head.settings_seq);
         let (input, reader) = stored.reading(&head.settings)?;
-        let (mut rows, mut rejected, mut pieces, mut left_out, mut last_line) =
+        let (mut rows, mut rejected, mut chunks, mut left_out, mut last_line) =
             (Archive::default(), Vec::new(), Vec::new(), BTreeSet::new(), 0);
         let mut clashes = Clashes::default();
         let name =
@@ -108,11 +108,7 @@ impl Engine {
                 let (record, fault) = match row {
                     Ok(mut row) => {
                         left_out.extend(
-                            input
-                                .allowed
-                                .admit(&mut row)
-                                .into_iter()
-                                .take(MOST_WARNINGS.saturating_sub(left_out.len())),
+                            input.allowed.admit(&mut row).into_iter().take(MAX_WARNINGS.saturating_sub(left_out.len())),
                         );
                         clashes.note(line, &row);
                         let record = row.record.clone();
@@ -123,7 +119,7 @@ impl Engine {
                         (native.as_object().and_then(|members| reader.record(members).ok()), Some((cause, hint)))
                     }
                 };
-                if let Some((cause, hint)) = fault.clone().filter(|_| rejected.len() < MOST_REJECTED_IN_REPLY) {
+                if let Some((cause, hint)) = fault.clone().filter(|_| rejected.len() < MAX_REJECTED_IN_REPLY) {
                     rejected.push(Rejected { line, cause, hint, raw: raw.clone() });
                 }
                 stored.run.counts.rows += 1;
@@ -144,8 +140,8 @@ impl Engine {
             stored
                 .run
                 .warnings
-                .extend(remarks.warnings.into_iter().take(MOST_WARNINGS.saturating_sub(stored.run.warnings.len())));
-            stored.payloads.push((Archive::of(payload.0).root(&mut pieces), payload.1));
+                .extend(remarks.warnings.into_iter().take(MAX_WARNINGS.saturating_sub(stored.run.warnings.len())));
+            stored.payloads.push((Archive::of(payload.0).root(&mut chunks), payload.1));
         }
         if stored.run.counts.rows > input.limits.rows {
             let cause = format!("{name}: its pages have more than {} rows", input.limits.rows);
@@ -161,18 +157,18 @@ impl Engine {
             .extend(left_out.iter().map(|what| format!("{} may not send {what}, which was left out", input.title)));
         rows.close();
         stored.is_complete = input.complete;
-        let mut gathered = ParsedRun { stored, rows, rejected, pieces };
-        clashes.reject(&mut gathered)?;
-        gathered.stored.rows = gathered.rows.root(&mut gathered.pieces);
-        gathered.rejected.sort_by_key(|rejected| rejected.line);
-        Ok(Ok(gathered))
+        let mut parsed = ParsedRun { stored, rows, rejected, chunks };
+        clashes.reject(&mut parsed)?;
+        parsed.stored.rows = parsed.rows.root(&mut parsed.chunks);
+        parsed.rejected.sort_by_key(|rejected| rejected.line);
+        Ok(Ok(parsed))
     }
 
     /// Stores all but the last commit's worth, which goes in with the run itself.
-    pub(super) fn store_ahead(&self, competition: &str, pieces: &mut Vec<Chunk>) -> Result<(), Refusal> {
-        while pieces.len() > PIECES_A_COMMIT {
-            let some = pieces.split_off(pieces.len() - PIECES_A_COMMIT);
-            self.write(competition, move |view| Ok(view.store_pieces(&some)?))?;
+    pub(super) fn store_ahead(&self, competition: &str, chunks: &mut Vec<Chunk>) -> Result<(), Refusal> {
+        while chunks.len() > PIECES_A_COMMIT {
+            let some = chunks.split_off(chunks.len() - PIECES_A_COMMIT);
+            self.write(competition, move |txn| Ok(txn.store_chunks(&some)?))?;
             super::drive::rest();
         }
         Ok(())
@@ -185,13 +181,13 @@ impl Engine {
         let answers = Mutex::new(HashMap::new());
         let lookup: Lookup = Arc::new(move |record, source| {
             let ask = || {
-                let sheet = engine.read(&competition, |view| {
-                    let home = omnium_core::identity::canonical_id(view, record)?;
-                    Ok(view.sheet(&home)?)
+                let record_state = engine.read(&competition, |txn| {
+                    let home = omnium_core::identity::canonical_id(txn, record)?;
+                    Ok(txn.record_state(&home)?)
                 });
-                sheet.map_err(|refusal| noted.set(refusal)).is_ok_and(|sheet| {
-                    source.map_or(sheet.published.is_some(), |source| {
-                        sheet.sources.get(source).is_some_and(|said| !said.is_gone)
+                record_state.map_err(|refusal| noted.set(refusal)).is_ok_and(|record_state| {
+                    source.map_or(record_state.published.is_some(), |source| {
+                        record_state.sources.get(source).is_some_and(|said| !said.is_gone)
                     })
                 })
             };

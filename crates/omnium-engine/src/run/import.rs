@@ -40,7 +40,7 @@ pub(super) struct PlannedRun {
     pub stored: StoredRun,
     pub guards: Guards,
     pub verdict: GuardVerdict,
-    pub pieces: Vec<Chunk>,
+    pub chunks: Vec<Chunk>,
     pub rejected: Vec<Rejected>,
     pub sending: RequestOptions,
 }
@@ -55,31 +55,31 @@ impl RunPreview {
 
 impl Txn<'_> {
     /// Saves the run, and gives its answer unless it has batches to come.
-    pub(super) fn admit(&mut self, arrival: &PlannedRun) -> Result<(StoredRun, Option<Run>), Refusal> {
-        let (mut stored, sender) = (arrival.stored.clone(), arrival.stored.sender());
-        match self.earlier(&sender, &arrival.sending)? {
+    pub(super) fn admit(&mut self, planned: &PlannedRun) -> Result<(StoredRun, Option<Run>), Refusal> {
+        let (mut stored, sender) = (planned.stored.clone(), planned.stored.sender());
+        match self.earlier(&sender, &planned.sending)? {
             IdempotencyHit::Answered(answer) => return Ok((stored, Some(answer))),
             IdempotencyHit::Unfinished(id) => return Ok((self.stored_run(id)?, None)),
             IdempotencyHit::Nothing => self.settings.source(stored.run.source.as_str())?,
         };
         self.take_turn(&mut stored)?;
         self.give_id(&mut stored)?;
-        self.store_pieces(&arrival.pieces)?;
-        match &arrival.verdict {
-            GuardVerdict::Held(forecast) => self.hold(&mut stored, forecast)?,
+        self.store_chunks(&planned.chunks)?;
+        match &planned.verdict {
+            GuardVerdict::Held(preview) => self.hold(&mut stored, preview)?,
             GuardVerdict::Passed => {
                 stored.begin();
                 self.save_run(&stored)?;
             }
             GuardVerdict::AtOnce(rows) => {
                 let request = RowWindow(rows.clone(), None).request(&stored);
-                let (decision, mut harm) = (self.decide(&sender, &request)?, RunImpact::default());
-                harm.add(&decision, stored.has_participants);
-                let mut forecast = RunPreview { breach: harm.breach(&arrival.guards), ..RunPreview::default() };
-                if forecast.breach.is_some() {
-                    forecast.outcomes.merge(&decision.outcomes);
-                    extend_changes(&mut forecast.changes, &decision);
-                    self.hold(&mut stored, &forecast)?;
+                let (decision, mut impact) = (self.decide(&sender, &request)?, RunImpact::default());
+                impact.add(&decision, stored.has_participants);
+                let mut preview = RunPreview { breach: impact.breach(&planned.guards), ..RunPreview::default() };
+                if preview.breach.is_some() {
+                    preview.outcomes.merge(&decision.outcomes);
+                    extend_changes(&mut preview.changes, &decision);
+                    self.hold(&mut stored, &preview)?;
                 } else {
                     stored.begin();
                     self.take_step(&mut stored, &request, &decision, true)?;
@@ -87,15 +87,15 @@ impl Txn<'_> {
             }
         }
 
-        let answer = (!stored.is_unfinished).then(|| self.answer_of(&stored, &arrival.rejected)).transpose()?;
-        self.remember(&sender, &arrival.sending, stored.run.id, answer.as_ref())?;
+        let answer = (!stored.is_unfinished).then(|| self.answer_of(&stored, &planned.rejected)).transpose()?;
+        self.remember(&sender, &planned.sending, stored.run.id, answer.as_ref())?;
         Ok((stored, answer))
     }
 
-    pub(super) fn hold(&mut self, stored: &mut StoredRun, forecast: &RunPreview) -> StoreResult<()> {
-        forecast.describe(&mut stored.run);
-        stored.outcomes = self.store_archive(&forecast.outcomes.0)?;
-        stored.changes = self.store_archive(to_json(&forecast.changes).as_bytes())?;
+    pub(super) fn hold(&mut self, stored: &mut StoredRun, preview: &RunPreview) -> StoreResult<()> {
+        preview.describe(&mut stored.run);
+        stored.outcomes = self.store_archive(&preview.outcomes.0)?;
+        stored.changes = self.store_archive(to_json(&preview.changes).as_bytes())?;
         // A page that stays wrong would otherwise leave a held run to decide for every poll.
         let earlier = self
             .latest_runs(stored, RunStatus::Held, 1)?
@@ -115,15 +115,15 @@ impl Txn<'_> {
     }
 }
 
-fn verdict(view: &mut Txn<'_>, plan: &RunPlan) -> Result<GuardVerdict, Refusal> {
+fn verdict(txn: &mut Txn<'_>, plan: &RunPlan) -> Result<GuardVerdict, Refusal> {
     // More rows than a command takes need not be read twice to know that.
-    let is_small = plan.stored.run.counts.rows <= 1_000 && plan.shrinkage(view)?.is_none();
+    let is_small = plan.stored.run.counts.rows <= 1_000 && plan.shrinkage(txn)?.is_none();
     let mut parts = plan.parts().take(if is_small { 2 } else { 0 }).collect::<StoreResult<Vec<_>>>()?;
     if let (Some(RowWindow(only, None)), true) = (parts.pop(), parts.is_empty()) {
         return Ok(GuardVerdict::AtOnce(only));
     }
-    let forecast = plan.may_be_held(view)?.then(|| plan.forecast(view, None, false)).transpose()?;
-    Ok(forecast.filter(|forecast| forecast.breach.is_some()).map_or(GuardVerdict::Passed, GuardVerdict::Held))
+    let preview = plan.may_be_held(txn)?.then(|| plan.preview(txn, None, false)).transpose()?;
+    Ok(preview.filter(|preview| preview.breach.is_some()).map_or(GuardVerdict::Passed, GuardVerdict::Held))
 }
 
 impl Engine {
@@ -137,10 +137,8 @@ impl Engine {
         progress: impl FnMut(usize, usize),
     ) -> Result<ImportOutcome, Refusal> {
         match self.parse(competition, origin.clone(), payloads)? {
-            Ok(gathered) if sending.dry_run => {
-                self.read(competition, |view| dry_run(view, gathered)).map(ImportOutcome::Run)
-            }
-            Ok(gathered) => self.run(competition, gathered, sending, progress).map(ImportOutcome::Run),
+            Ok(parsed) if sending.dry_run => self.read(competition, |txn| dry_run(txn, parsed)).map(ImportOutcome::Run),
+            Ok(parsed) => self.run(competition, parsed, sending, progress).map(ImportOutcome::Run),
             Err(refusal) => Ok(ImportOutcome::Failed(
                 self.fail_run(competition, origin, refusal.cause.clone(), sending.dry_run)?,
                 refusal,
@@ -151,26 +149,26 @@ impl Engine {
     fn run(
         &self,
         competition: &str,
-        ParsedRun { stored, rows, rejected, mut pieces }: ParsedRun,
+        ParsedRun { stored, rows, rejected, mut chunks }: ParsedRun,
         sending: RequestOptions,
         progress: impl FnMut(usize, usize),
     ) -> Result<Run, Refusal> {
-        let (mut plan, verdict) = self.read(competition, |view| {
-            let mut plan = RunPlan::new(view, stored, rows)?;
-            plan.note_unlisted(view)?;
-            verdict(view, &plan).map(|verdict| (plan, verdict))
+        let (mut plan, verdict) = self.read(competition, |txn| {
+            let mut plan = RunPlan::new(txn, stored, rows)?;
+            plan.note_unlisted(txn)?;
+            verdict(txn, &plan).map(|verdict| (plan, verdict))
         })?;
-        self.store_ahead(competition, &mut pieces)?;
+        self.store_ahead(competition, &mut chunks)?;
         let (sender, guards) = (plan.stored.sender(), plan.guards());
-        let arrival = PlannedRun {
+        let planned = PlannedRun {
             stored: plan.stored.clone(),
             guards,
             verdict,
-            pieces,
+            chunks,
             rejected: rejected.clone(),
             sending: sending.clone(),
         };
-        let (begun, answer) = self.write(competition, move |view| view.admit(&arrival))?;
+        let (begun, answer) = self.write(competition, move |txn| txn.admit(&planned))?;
         if let Some(answer) = answer {
             return Ok(answer);
         }
@@ -181,7 +179,7 @@ impl Engine {
             Run { rejected_rows: rejected, ..self.apply_run(competition, &plan, None, progress).map_err(cut_off)?.run };
         if sending.idempotency.is_some() {
             let first = answer.clone();
-            self.write(competition, move |view| Ok(view.remember(&sender, &sending, first.id, Some(&first))?))
+            self.write(competition, move |txn| Ok(txn.remember(&sender, &sending, first.id, Some(&first))?))
                 .map_err(cut_off)?;
         }
         Ok(answer)
@@ -194,28 +192,28 @@ impl Engine {
         if dry_run {
             return Ok(failed.run);
         }
-        self.write(competition, move |view| {
+        self.write(competition, move |txn| {
             let mut failed = failed.clone();
-            view.take_turn(&mut failed)?;
-            view.give_id(&mut failed)?;
-            view.save_run(&failed)?;
-            view.review_run(&failed)?;
+            txn.take_turn(&mut failed)?;
+            txn.give_id(&mut failed)?;
+            txn.save_run(&failed)?;
+            txn.review_run(&failed)?;
             Ok(failed.run)
         })
     }
 }
 
-fn dry_run(view: &mut Txn<'_>, ParsedRun { stored, rows, rejected, .. }: ParsedRun) -> Result<Run, Refusal> {
-    let plan = RunPlan::new(view, stored, rows)?;
-    let (forecast, mut run) = (plan.forecast(view, None, true)?, plan.stored.run.clone());
-    forecast.describe(&mut run);
-    run.warnings.extend(forecast.trial.build_errors);
-    let sample = read::rows(&plan.rows, &forecast.outcomes).take(ROWS_IN_A_SAMPLE).collect::<StoreResult<_>>()?;
+fn dry_run(txn: &mut Txn<'_>, ParsedRun { stored, rows, rejected, .. }: ParsedRun) -> Result<Run, Refusal> {
+    let plan = RunPlan::new(txn, stored, rows)?;
+    let (preview, mut run) = (plan.preview(txn, None, true)?, plan.stored.run.clone());
+    preview.describe(&mut run);
+    run.warnings.extend(preview.dry_run_result.build_errors);
+    let sample = read::rows(&plan.rows, &preview.outcomes).take(ROWS_IN_A_SAMPLE).collect::<StoreResult<_>>()?;
     Ok(Run {
         rejected_rows: rejected,
-        changes: Some(forecast.changes),
-        files: Some(forecast.trial.files),
-        destinations: Some(forecast.trial.destinations),
+        changes: Some(preview.changes),
+        files: Some(preview.dry_run_result.files),
+        destinations: Some(preview.dry_run_result.destinations),
         sample,
         ..run
     })

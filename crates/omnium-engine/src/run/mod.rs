@@ -26,13 +26,13 @@ use serde_json::Value;
 
 pub use self::gather::{Lookup, PayloadReader};
 pub use self::import::ImportOutcome;
-pub use self::push::MOST_PUSH_BYTES;
+pub use self::push::MAX_PUSH_BYTES;
 pub use self::recording::{RawRun, RecordedInput, RecordedStep};
 use crate::command::RecordChange;
 
 /// A reply lists this many rejected rows. All are kept.
-const MOST_REJECTED_IN_REPLY: usize = 100;
-const MOST_CHANGES_IN_REPLY: usize = 100_000;
+const MAX_REJECTED_IN_REPLY: usize = 100;
+const MAX_CHANGES_IN_REPLY: usize = 100_000;
 
 named_enum! {
     pub enum RunStatus {
@@ -168,5 +168,5 @@ impl Run {
 }
 
 fn extend_changes(changes: &mut Vec<RecordChange>, decision: &omnium_core::decide::Decision) {
-    changes.extend(RecordChange::all_of(decision).take(MOST_CHANGES_IN_REPLY - changes.len()));
+    changes.extend(RecordChange::all_of(decision).take(MAX_CHANGES_IN_REPLY - changes.len()));
 }

@@ -20,12 +20,12 @@ use super::{RawRun, Run, RunStatus};
 use crate::Engine;
 use crate::command::Reply;
 use crate::idempotency::{IdempotencyHit, RequestOptions};
-use crate::store::cells;
+use crate::store::params;
 use crate::view::Txn;
 
 /// The run, if the command can be given for it.
-fn subject(view: &mut Txn<'_>, command: &Command) -> Result<StoredRun, Refusal> {
-    let stored = view.stored_run(command.run().unwrap_or_default())?;
+fn subject(txn: &mut Txn<'_>, command: &Command) -> Result<StoredRun, Refusal> {
+    let stored = txn.stored_run(command.run().unwrap_or_default())?;
     let Run { id, status, replay_of, source, .. } = &stored.run;
     let (needed, id) = (
         if matches!(command.kind, CommandType::ApproveRun | CommandType::DiscardRun) {
@@ -50,7 +50,7 @@ fn subject(view: &mut Txn<'_>, command: &Command) -> Result<StoredRun, Refusal> 
         ));
     }
     if command.kind == CommandType::ApproveRun {
-        view.settings.source(source.as_str())?;
+        txn.settings.source(source.as_str())?;
     }
     Ok(stored)
 }
@@ -59,7 +59,7 @@ fn subject(view: &mut Txn<'_>, command: &Command) -> Result<StoredRun, Refusal> 
 fn chosen_records(
     old: &Archive,
     again: &ParsedRun,
-    view: &mut Txn<'_>,
+    txn: &mut Txn<'_>,
     numbers: &[i64],
 ) -> Result<BTreeSet<RecordRef>, Refusal> {
     let (mut records, mut lines, mut left) =
@@ -85,7 +85,7 @@ fn chosen_records(
             (lines.contains(&line) || row.record.is_some_and(|record| records.contains(&record))).then_some(number),
         );
     }
-    for part in RunPlan::new(view, again.stored.clone(), again.rows.clone())?.parts() {
+    for part in RunPlan::new(txn, again.stored.clone(), again.rows.clone())?.parts() {
         let RowWindow(rows, _) = part?;
         records.extend(rows.into_iter().filter(|row| new_numbers.contains(&row.number)).map(|row| row.record));
     }
@@ -96,7 +96,7 @@ impl Txn<'_> {
     /// A retracted run takes its replays with it.
     fn end_replays(&mut self, original: &StoredRun) -> StoreResult<()> {
         let sql = "SELECT body FROM run WHERE competition = ?1 AND place = ?2 AND replay_of IS NOT NULL";
-        for row in self.db.query(sql, cells![self.id, original.turn.place])? {
+        for row in self.db.query(sql, params![self.id, original.turn.place])? {
             let mut replay: StoredRun = row.json(0)?;
             (replay.run.status, replay.is_unfinished) =
                 (if replay.has_spoken { RunStatus::Retracted } else { RunStatus::Discarded }, false);
@@ -113,17 +113,17 @@ impl Engine {
         original: &StoredRun,
         command: &Command,
     ) -> Result<(RunPlan, Vec<Chunk>), Refusal> {
-        let RawRun { origin, payloads, .. } = self.read(competition, |view| view.run_as_it_came(original.id()))?;
+        let RawRun { origin, payloads, .. } = self.read(competition, |txn| txn.run_as_it_came(original.id()))?;
         let payloads: Vec<_> = payloads.iter().map(|(bytes, format)| (bytes.as_slice(), *format)).collect();
-        let gathered = self.parse(competition, origin, &payloads)?;
-        let mut again = gathered.map_err(|unreadable| Refusal { code: Code::WrongState, ..unreadable })?;
+        let parsed = self.parse(competition, origin, &payloads)?;
+        let mut again = parsed.map_err(|unreadable| Refusal { code: Code::WrongState, ..unreadable })?;
         (again.stored.turn, again.stored.run.replay_of) = (original.turn, original.run.id);
         again.stored.unlisted.clone_from(&original.unlisted);
-        self.read(competition, |view| {
+        self.read(competition, |txn| {
             if let Some(numbers) = command.rows() {
-                again.stored.chosen = Some(chosen_records(&view.archive(&original.rows)?, &again, view, &numbers)?);
+                again.stored.chosen = Some(chosen_records(&txn.archive(&original.rows)?, &again, txn, &numbers)?);
             }
-            Ok((RunPlan::new(view, again.stored, again.rows)?, again.pieces))
+            Ok((RunPlan::new(txn, again.stored, again.rows)?, again.chunks))
         })
     }
 
@@ -135,63 +135,62 @@ impl Engine {
         sending: RequestOptions,
     ) -> Result<Reply, Refusal> {
         sender.require(command.kind.spec().least_role, &format!("send {}", command.kind))?;
-        match self.read(competition, |view| view.earlier(sender, &sending))? {
+        match self.read(competition, |txn| txn.earlier(sender, &sending))? {
             IdempotencyHit::Answered(reply) if !sending.dry_run => return Ok(reply),
             IdempotencyHit::Unfinished(id) if !sending.dry_run => {
-                let plan =
-                    self.read(competition, |view| view.stored_run(id).and_then(|stored| view.plan_of(stored)))?;
+                let plan = self.read(competition, |txn| txn.stored_run(id).and_then(|stored| txn.plan_of(stored)))?;
                 return self.finish_order(competition, sender, plan, sending);
             }
             _ => {}
         }
-        let (kind, mut stored) = (command.kind, self.read(competition, |view| subject(view, &command))?);
+        let (kind, mut stored) = (command.kind, self.read(competition, |txn| subject(txn, &command))?);
         stored.retracted_by = (kind == CommandType::RetractRun).then(|| sender.to_string());
-        let (mut plan, mut pieces) = match kind {
+        let (mut plan, mut chunks) = match kind {
             CommandType::ReplayRun => self.replay(competition, &stored, &command)?,
-            _ => (self.read(competition, |view| view.plan_of(stored))?, Vec::new()),
+            _ => (self.read(competition, |txn| txn.plan_of(stored))?, Vec::new()),
         };
         let first = (sender.clone(), Request::Command(command.clone()));
         let is_guarded = matches!(kind, CommandType::ReplayRun | CommandType::RetractRun) && !command.is_confirmed();
-        let needs_forecast = kind != CommandType::DiscardRun && (sending.dry_run || is_guarded);
+        let needs_preview = kind != CommandType::DiscardRun && (sending.dry_run || is_guarded);
 
-        let forecast = needs_forecast
-            .then(|| self.read(competition, |view| plan.forecast(view, Some(first), sending.dry_run)))
+        let preview = needs_preview
+            .then(|| self.read(competition, |txn| plan.preview(txn, Some(first), sending.dry_run)))
             .transpose()?;
-        let forecast = forecast.map(|forecast| super::plan::RunPreview {
+        let preview = preview.map(|preview| super::plan::RunPreview {
             // A replay is a run of its own, so a guard holds it. A retraction is refused until it is confirmed.
-            breach: forecast.breach.filter(|_| is_guarded && kind == CommandType::ReplayRun),
-            unconfirmed: forecast.unconfirmed.filter(|_| is_guarded && kind == CommandType::RetractRun),
-            ..forecast
+            breach: preview.breach.filter(|_| is_guarded && kind == CommandType::ReplayRun),
+            unconfirmed: preview.unconfirmed.filter(|_| is_guarded && kind == CommandType::RetractRun),
+            ..preview
         });
         if sending.dry_run {
-            return self.read(competition, |view| Ok(preview(view, kind, plan.stored.run, forecast)));
+            return self.read(competition, |txn| Ok(preview_reply(txn, kind, plan.stored.run, preview)));
         }
-        if let Some(refusal) = forecast.as_ref().and_then(|forecast| forecast.unconfirmed.clone()) {
+        if let Some(refusal) = preview.as_ref().and_then(|preview| preview.unconfirmed.clone()) {
             return Err(refusal);
         }
-        self.store_ahead(competition, &mut pieces)?;
+        self.store_ahead(competition, &mut chunks)?;
         let (new, by, keyed) = (plan.stored.clone(), sender.clone(), sending.clone());
-        plan.stored = self.write(competition, move |view| {
-            subject(view, &command)?;
-            view.carry_out(&by, &Request::Command(command.clone()))?;
-            view.store_pieces(&pieces)?;
+        plan.stored = self.write(competition, move |txn| {
+            subject(txn, &command)?;
+            txn.carry_out(&by, &Request::Command(command.clone()))?;
+            txn.store_chunks(&chunks)?;
             let mut stored = new.clone();
-            view.give_id(&mut stored)?;
-            match (kind, forecast.as_ref().filter(|forecast| forecast.breach.is_some())) {
-                (_, Some(forecast)) => view.hold(&mut stored, forecast)?,
+            txn.give_id(&mut stored)?;
+            match (kind, preview.as_ref().filter(|preview| preview.breach.is_some())) {
+                (_, Some(preview)) => txn.hold(&mut stored, preview)?,
                 (CommandType::DiscardRun, _) => stored.run.status = RunStatus::Discarded,
                 (CommandType::RetractRun, _) => {
                     (stored.run.status, stored.is_unfinished, stored.batches_done) = (RunStatus::Retracted, true, 0);
-                    view.end_replays(&stored)?;
+                    txn.end_replays(&stored)?;
                 }
                 _ => {
-                    view.take_turn(&mut stored)?;
+                    txn.take_turn(&mut stored)?;
                     stored.begin();
                 }
             }
-            view.save_run(&stored)?;
-            view.review_held(&stored)?;
-            view.remember(&by, &keyed, stored.run.id, None::<&Reply>)?;
+            txn.save_run(&stored)?;
+            txn.review_held(&stored)?;
+            txn.remember(&by, &keyed, stored.run.id, None::<&Reply>)?;
             Ok(stored)
         })?;
         self.finish_order(competition, sender, plan, sending)
@@ -207,37 +206,37 @@ impl Engine {
         let (mut changes, sender) = (Vec::new(), sender.clone());
         let cut_off = |refusal| cut_off(plan.stored.id(), refusal);
         let stored = self.apply_run(competition, &plan, Some(&mut changes), |_, _| {}).map_err(cut_off)?;
-        self.write(competition, move |view| {
-            let run = Run { changes: view.held_changes(&stored)?, ..stored.run.clone() };
-            let reply = Reply { seq: view.seq, changes: changes.clone(), run: Some(Box::new(run)), ..Reply::default() };
-            view.remember(&sender, &sending, stored.run.id, Some(&reply))?;
+        self.write(competition, move |txn| {
+            let run = Run { changes: txn.held_changes(&stored)?, ..stored.run.clone() };
+            let reply = Reply { seq: txn.seq, changes: changes.clone(), run: Some(Box::new(run)), ..Reply::default() };
+            txn.remember(&sender, &sending, stored.run.id, Some(&reply))?;
             Ok(reply)
         })
         .map_err(cut_off)
     }
 }
 
-fn preview(view: &Txn<'_>, kind: CommandType, mut run: Run, forecast: Option<super::plan::RunPreview>) -> Reply {
+fn preview_reply(txn: &Txn<'_>, kind: CommandType, mut run: Run, preview: Option<super::plan::RunPreview>) -> Reply {
     let mut reply =
-        Reply { seq: view.seq + 1, files: Some(Vec::new()), destinations: Some(Vec::new()), ..Reply::default() };
-    match (forecast, kind) {
+        Reply { seq: txn.seq + 1, files: Some(Vec::new()), destinations: Some(Vec::new()), ..Reply::default() };
+    match (preview, kind) {
         (None, _) => run.status = RunStatus::Discarded,
-        (Some(forecast), _) if forecast.breach.is_some() => {
-            forecast.describe(&mut run);
-            run.changes = Some(forecast.changes);
+        (Some(preview), _) if preview.breach.is_some() => {
+            preview.describe(&mut run);
+            run.changes = Some(preview.changes);
         }
-        (Some(forecast), kind) => {
+        (Some(preview), kind) => {
             if kind == CommandType::RetractRun {
                 run.status = RunStatus::Retracted;
             } else {
-                run.count(&forecast.outcomes);
+                run.count(&preview.outcomes);
                 run.status = RunStatus::Applied;
             }
-            reply.destinations = Some(forecast.trial.destinations);
-            reply.build_errors = forecast.trial.build_errors;
-            reply.needs_confirmation = forecast.unconfirmed.map(|refusal| refusal.cause);
+            reply.destinations = Some(preview.dry_run_result.destinations);
+            reply.build_errors = preview.dry_run_result.build_errors;
+            reply.needs_confirmation = preview.unconfirmed.map(|refusal| refusal.cause);
             (reply.seq, reply.changes, reply.files) =
-                (forecast.trial.seq, forecast.changes, Some(forecast.trial.files));
+                (preview.dry_run_result.seq, preview.changes, Some(preview.dry_run_result.files));
         }
     }
     Reply { run: Some(Box::new(run)), ..reply }

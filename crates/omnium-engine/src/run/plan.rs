@@ -24,7 +24,7 @@ use crate::view::{self, Txn};
 /// Part of the stored format, since a window's end is also a command's.
 const ROWS_A_WINDOW: usize = 20_000;
 /// A run that is approved late is withdrawn by each of this many later ones, so that retracting some revives nothing.
-const MOST_LATER_RUNS: usize = 20;
+const MAX_LATER_RUNS: usize = 20;
 
 /// All that the batches of a run follow from.
 pub(super) struct RunPlan {
@@ -33,7 +33,7 @@ pub(super) struct RunPlan {
     /// As the run was read with.
     settings: Arc<Settings>,
     /// What a replay or a retraction takes back.
-    to_unsay: BTreeSet<RecordRef>,
+    to_retract: BTreeSet<RecordRef>,
     /// What a complete run withdraws if it leaves it out.
     to_list: BTreeSet<RecordRef>,
     /// The complete runs that have been applied after this one's place, each with its records.
@@ -68,7 +68,7 @@ pub(super) struct RunPreview {
     pub breach: Option<String>,
     /// The refusal for a command that would do this.
     pub unconfirmed: Option<Refusal>,
-    pub trial: DryRun,
+    pub dry_run_result: DryRun,
 }
 
 impl StoredRun {
@@ -81,26 +81,26 @@ impl StoredRun {
 impl RunPlan {
     /// `settings` are those that it was read with.
     fn of_its_rows(stored: StoredRun, rows: Archive, settings: Arc<Settings>) -> Self {
-        Self { stored, rows, settings, to_unsay: BTreeSet::new(), to_list: BTreeSet::new(), later: Vec::new() }
+        Self { stored, rows, settings, to_retract: BTreeSet::new(), to_list: BTreeSet::new(), later: Vec::new() }
     }
 
-    pub fn new(view: &mut Txn<'_>, stored: StoredRun, rows: Archive) -> Result<Self, Refusal> {
-        let settings = if stored.run.mapping_version == view.settings_seq {
-            view.settings.clone()
+    pub fn new(txn: &mut Txn<'_>, stored: StoredRun, rows: Archive) -> Result<Self, Refusal> {
+        let settings = if stored.run.mapping_version == txn.settings_seq {
+            txn.settings.clone()
         } else {
-            Arc::new(view::settings_at(view.db, view.id, stored.run.mapping_version)?)
+            Arc::new(view::settings_at(txn.db, txn.id, stored.run.mapping_version)?)
         };
         let mut plan = Self::of_its_rows(stored, rows, settings);
         let stored = &plan.stored;
         if stored.retracted_by.is_some() || stored.run.replay_of.is_some() {
-            plan.to_unsay = view.records_spoken_of(&stored.run, Some(stored.turn.place))?;
+            plan.to_retract = txn.records_spoken_of(&stored.run, Some(stored.turn.place))?;
         }
         if stored.is_complete && stored.retracted_by.is_none() {
-            plan.to_list = view.records_spoken_of(&stored.run, None)?;
+            plan.to_list = txn.records_spoken_of(&stored.run, None)?;
             let has_place = stored.run.id.is_some() || stored.run.replay_of.is_some();
-            let latest = view.latest_runs(stored, RunStatus::Applied, if has_place { MOST_LATER_RUNS } else { 0 })?;
+            let latest = txn.latest_runs(stored, RunStatus::Applied, if has_place { MAX_LATER_RUNS } else { 0 })?;
             for later in latest.into_iter().filter(|later| later.is_complete && later.turn.place > stored.turn.place) {
-                let rows = view.archive(&later.rows)?;
+                let rows = txn.archive(&later.rows)?;
                 let listed = Self::of_its_rows(later.clone(), rows, plan.settings.clone());
                 let mut records = BTreeSet::new();
                 listed
@@ -114,16 +114,16 @@ impl RunPlan {
 
     /// Notes the records that the last reading of this page listed and this one does not. Without that, a page of live
     /// matches would go on disagreeing with its siblings about every match that has left it.
-    pub fn note_unlisted(&mut self, view: &mut Txn<'_>) -> Result<(), Refusal> {
+    pub fn note_unlisted(&mut self, txn: &mut Txn<'_>) -> Result<(), Refusal> {
         let stored = &self.stored;
         let has_siblings = self.settings.source(stored.run.source.as_str())?.has_siblings();
         if !has_siblings || stored.asked.is_none() || stored.is_complete {
             return Ok(());
         }
-        let last = view.latest_runs(stored, RunStatus::Applied, 1)?.pop();
+        let last = txn.latest_runs(stored, RunStatus::Applied, 1)?.pop();
         let Some(last) = last.filter(|last| last.asked.is_some() && last.rows != stored.rows) else { return Ok(()) };
         let listed = records_listed(&self.rows)?;
-        self.stored.unlisted = &records_listed(&view.archive(&last.rows)?)? - &listed;
+        self.stored.unlisted = &records_listed(&txn.archive(&last.rows)?)? - &listed;
         Ok(())
     }
 
@@ -153,7 +153,7 @@ impl RunPlan {
                     // claim.
                     knows_all &= row.record.is_some();
                     first_seen.extend(row.record.filter(|record| {
-                        self.stored.is_complete && !self.to_unsay.contains(record) && seen.insert(record.clone())
+                        self.stored.is_complete && !self.to_retract.contains(record) && seen.insert(record.clone())
                     }));
                     continue;
                 }
@@ -171,13 +171,13 @@ impl RunPlan {
                     .filter(|row| !self.is_fixed() && seen.insert(row.record.clone()))
                     .map(|row| row.record.clone()),
             );
-            let about = |speech| move |record: &RecordRef| IncomingClaim::about(record.clone(), speech);
+            let about = |claim_kind| move |record: &RecordRef| IncomingClaim::about(record.clone(), claim_kind);
             said.extend(
-                first_seen.iter().filter(|record| self.to_unsay.contains(record)).map(about(ClaimKind::Retraction)),
+                first_seen.iter().filter(|record| self.to_retract.contains(record)).map(about(ClaimKind::Retraction)),
             );
             has_ended = rows.peek().is_none();
             if has_ended {
-                said.extend(self.to_unsay.difference(&seen).map(about(ClaimKind::Retraction)));
+                said.extend(self.to_retract.difference(&seen).map(about(ClaimKind::Retraction)));
                 said.extend(self.to_list.difference(&seen).filter(|_| knows_all).map(about(ClaimKind::Omission)));
                 let unlisted = self.stored.unlisted.iter().filter(|_| self.stored.retracted_by.is_none());
                 said.extend(unlisted.map(about(ClaimKind::Unlisting)));
@@ -205,55 +205,55 @@ impl RunPlan {
     }
 
     /// The guard that needs no trial.
-    pub fn shrinkage(&self, view: &mut Txn<'_>) -> Result<Option<String>, Refusal> {
+    pub fn shrinkage(&self, txn: &mut Txn<'_>) -> Result<Option<String>, Refusal> {
         let stored = &self.stored;
         if !(stored.is_complete || stored.asked.is_some()) || stored.chosen.is_some() {
             return Ok(None);
         }
         let last = match stored.run.replay_of {
-            Some(original) => Some(view.stored_run(original)?),
-            None => view.latest_runs(stored, RunStatus::Applied, 1)?.pop(),
+            Some(original) => Some(txn.stored_run(original)?),
+            None => txn.latest_runs(stored, RunStatus::Applied, 1)?.pop(),
         };
         Ok(last.and_then(|last| guard::shrinkage(&self.guards(), stored.run.good_rows(), last.run.good_rows())))
     }
 
     /// Whether a guard would hold it. Rows about records that are new can harm nothing, and are not tried.
-    pub fn may_be_held(&self, view: &mut Txn<'_>) -> Result<bool, Refusal> {
+    pub fn may_be_held(&self, txn: &mut Txn<'_>) -> Result<bool, Refusal> {
         let has_own_keys = self.settings.source(self.stored.run.source.as_str())?.own_keys;
-        Ok(self.shrinkage(view)?.is_some() || self.try_out(view, None, !has_own_keys, false)?.breach.is_some())
+        Ok(self.shrinkage(txn)?.is_some() || self.try_out(txn, None, !has_own_keys, false)?.breach.is_some())
     }
 
     /// `first` is a command that is logged before it.
-    pub fn forecast(
+    pub fn preview(
         &self,
-        view: &mut Txn<'_>,
+        txn: &mut Txn<'_>,
         first: Option<(Sender, Request)>,
         with_files: bool,
     ) -> Result<RunPreview, Refusal> {
-        let forecast = self.try_out(view, first, false, with_files)?;
-        Ok(RunPreview { breach: self.shrinkage(view)?.or(forecast.breach), ..forecast })
+        let preview = self.try_out(txn, first, false, with_files)?;
+        Ok(RunPreview { breach: self.shrinkage(txn)?.or(preview.breach), ..preview })
     }
 
     fn try_out(
         &self,
-        view: &mut Txn<'_>,
+        txn: &mut Txn<'_>,
         first: Option<(Sender, Request)>,
         only_held: bool,
         with_files: bool,
     ) -> Result<RunPreview, Refusal> {
-        let (mut stored, mut forecast, mut harm) = (self.stored.clone(), RunPreview::default(), RunImpact::default());
+        let (mut stored, mut preview, mut impact) = (self.stored.clone(), RunPreview::default(), RunImpact::default());
         if !stored.has_spoken {
-            view.take_turn(&mut stored)?;
+            txn.take_turn(&mut stored)?;
         }
         let requests = self.parts().map(|part| part.map(|part| (stored.sender(), part.request(&stored))));
-        forecast.trial =
-            view.try_out(first.into_iter().map(Ok).chain(requests), only_held, with_files, |decision| {
-                harm.add(&decision, stored.has_participants);
-                forecast.outcomes.merge(&decision.outcomes);
-                extend_changes(&mut forecast.changes, &decision);
+        preview.dry_run_result =
+            txn.try_out(first.into_iter().map(Ok).chain(requests), only_held, with_files, |decision| {
+                impact.add(&decision, stored.has_participants);
+                preview.outcomes.merge(&decision.outcomes);
+                extend_changes(&mut preview.changes, &decision);
             })?;
         let guards = self.guards();
-        Ok(RunPreview { breach: harm.breach(&guards), unconfirmed: harm.needs_confirmation(&guards), ..forecast })
+        Ok(RunPreview { breach: impact.breach(&guards), unconfirmed: impact.needs_confirmation(&guards), ..preview })
     }
 }
 

@@ -19,7 +19,7 @@ use crate::write::{Prefetch, writer_has_stopped};
 use crate::{CompetitionVersion, Engine, RequestOptions};
 
 /// Reading this much holds up the other requests of its thread for well under a millisecond.
-pub const MOST_PUSH_BYTES: usize = 8 * 1024;
+pub const MAX_PUSH_BYTES: usize = 8 * 1024;
 
 impl Engine {
     /// The one call that does not block. `None` if nothing was done, and it takes [`Self::import`]: it is no such push,
@@ -31,10 +31,10 @@ impl Engine {
         json: &[u8],
         sending: RequestOptions,
     ) -> Option<Result<Run, Refusal>> {
-        let (arrival, claims) = self.read_push(head, origin, json, sending)?;
+        let (planned, claims) = self.read_push(head, origin, json, sending)?;
         let (competition, read_under) = (head.settings.code.clone(), (head.settings_seq, head.access));
-        let (source, idempotency) = (arrival.stored.run.source.clone(), arrival.sending.idempotency.clone());
-        let foresight = Prefetch {
+        let (source, idempotency) = (planned.stored.run.source.clone(), planned.sending.idempotency.clone());
+        let prefetch = Prefetch {
             competition: competition.clone(),
             source,
             claims,
@@ -44,10 +44,10 @@ impl Engine {
         let (reply, answer) = oneshot::channel();
         self.enqueue(
             &head.settings.code,
-            Some(foresight),
+            Some(prefetch),
             move |db, shared| {
-                let mut view = Txn::locked(db, shared, &competition)?;
-                if (view.settings_seq, view.access) == read_under { Ok(view.admit(&arrival)?.1) } else { Ok(None) }
+                let mut txn = Txn::locked(db, shared, &competition)?;
+                if (txn.settings_seq, txn.access) == read_under { Ok(txn.admit(&planned)?.1) } else { Ok(None) }
             },
             move |answer| drop(reply.send(answer)),
         );
@@ -62,8 +62,8 @@ impl Engine {
         sending: RequestOptions,
     ) -> Option<(PlannedRun, Vec<ClaimPrefetch>)> {
         let input = head.settings.source(origin.source.as_str()).ok()?.input(Some(&origin.input)).ok()?;
-        let is_native = !input.has_mapping() && input.spelling.format.is_none_or(|format| format == Format::Json);
-        let is_small = json.len() <= MOST_PUSH_BYTES && matches!(json.trim_ascii_start().first(), Some(b'{' | b'['));
+        let is_native = !input.has_mapping() && input.file_options.format.is_none_or(|format| format == Format::Json);
+        let is_small = json.len() <= MAX_PUSH_BYTES && matches!(json.trim_ascii_start().first(), Some(b'{' | b'['));
         if !is_native || !is_small || input.complete || sending.dry_run {
             return None;
         }
@@ -71,15 +71,15 @@ impl Engine {
         let asked = has_asked.clone();
         let lookup: Lookup = Arc::new(move |_, _| asked.swap(true, Ordering::Relaxed));
         let (mut said, mut number) = (Vec::new(), 0);
-        let gathered = self.gather_under(head, origin, &[(json, Some(Format::Json))], &lookup, |row| {
+        let parsed = self.parse_under(head, origin, &[(json, Some(Format::Json))], &lookup, |row| {
             number += 1;
             said.extend(IncomingClaim::all_of(number, row));
         });
-        let ParsedRun { stored, rejected, pieces, .. } = gathered.ok()?.ok().filter(|all| all.rejected.is_empty())?;
+        let ParsedRun { stored, rejected, chunks, .. } = parsed.ok()?.ok().filter(|all| all.rejected.is_empty())?;
         let [rows] = IncomingClaim::plan(said, 0).try_into().ok()?;
         let mut batch = RowWindow(rows, None).batch(&stored);
         let (claims, verdict) = (batch.name_claims(), GuardVerdict::AtOnce(batch.rows));
-        let arrival = PlannedRun { guards: input.guards, stored, verdict, pieces, rejected, sending };
-        (!has_asked.load(Ordering::Relaxed)).then_some((arrival, claims))
+        let planned = PlannedRun { guards: input.guards, stored, verdict, chunks, rejected, sending };
+        (!has_asked.load(Ordering::Relaxed)).then_some((planned, claims))
     }
 }

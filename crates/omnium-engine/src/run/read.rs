@@ -8,10 +8,10 @@ use omnium_core::state::StoreResult;
 use super::archive::{Archive, damaged};
 use super::gather::{ArchivedRow, kept_rows};
 use super::stored::StoredRun;
-use super::{MOST_REJECTED_IN_REPLY, Outcomes, Run, RunRow, RunStatus};
+use super::{MAX_REJECTED_IN_REPLY, Outcomes, Run, RunRow, RunStatus};
 use crate::command::RecordChange;
 use crate::read::{Page, Paging};
-use crate::store::cells;
+use crate::store::params;
 use crate::view::Txn;
 use omnium_core::id::SourceCode;
 
@@ -40,7 +40,7 @@ impl Txn<'_> {
         let sql =
             "SELECT body FROM run WHERE competition = ?1 AND id > ?2 AND (source = ?4 OR ?4 = '') ORDER BY id LIMIT ?3";
         let source = source.map_or("", SourceCode::as_str);
-        let rows = self.db.query(sql, cells![self.id, paging.after_number()?, paging.one_more(), source])?;
+        let rows = self.db.query(sql, params![self.id, paging.after_number()?, paging.one_more(), source])?;
         let runs = rows.iter().map(|row| Ok(row.json::<StoredRun>(0)?.run)).collect::<StoreResult<_>>()?;
         Ok(paging.page(runs, |run: &Run| run.id.unwrap_or_default().to_string()))
     }
@@ -51,9 +51,9 @@ impl Txn<'_> {
         let rows = match input.map(|name| name.split_once('/').unwrap_or((name, ""))) {
             Some((source, input)) => self.db.query(
                 "SELECT body FROM run WHERE competition = ?1 AND source = ?4 AND input = ?5 AND id < ?2 ORDER BY id DESC LIMIT ?3",
-                cells![id, before, limit, source, input],
+                params![id, before, limit, source, input],
             ),
-            None => self.db.query("SELECT body FROM run WHERE competition = ?1 AND id < ?2 ORDER BY id DESC LIMIT ?3", cells![id, before, limit]),
+            None => self.db.query("SELECT body FROM run WHERE competition = ?1 AND id < ?2 ORDER BY id DESC LIMIT ?3", params![id, before, limit]),
         };
         rows?.iter().map(|row| Ok(row.json::<StoredRun>(0)?.run)).collect()
     }
@@ -71,7 +71,7 @@ impl Txn<'_> {
 
     /// With the first of its rejected rows, and while it is held, what it would have changed when it came.
     pub fn run(&mut self, id: i64) -> Result<Run, Refusal> {
-        let rejected_rows = self.rejected_rows(id, &Paging { after: None, limit: MOST_REJECTED_IN_REPLY })?.items;
+        let rejected_rows = self.rejected_rows(id, &Paging { after: None, limit: MAX_REJECTED_IN_REPLY })?.items;
         Ok(Run { rejected_rows, ..self.run_alone(id)? })
     }
 

@@ -11,7 +11,7 @@ use serde_json::{Map, Value};
 
 use super::Origin;
 use super::stored::StoredRun;
-use crate::store::{Row, cells};
+use crate::store::{Row, params};
 use crate::view::{Txn, settings_at};
 
 const ROWS_AT_A_TIME: usize = 10_000;
@@ -21,7 +21,7 @@ pub struct RecordedStep {
     /// The log's number before it, and after the last that it did. Other steps can come between a long run's entries.
     pub after: Seq,
     pub through: Seq,
-    pub deed: RecordedInput,
+    pub result_action: RecordedInput,
 }
 
 pub enum RecordedInput {
@@ -62,8 +62,15 @@ struct RunListing {
 impl Recording {
     fn add_run(&mut self, RunListing { id, after, started, is_replay }: RunListing) {
         match self.steps.last_mut() {
-            Some(RecordedStep { deed: RecordedInput::Command { made, .. }, .. }) if is_replay => *made = Some(id),
-            _ => self.steps.push(RecordedStep { time: started, after, through: after, deed: RecordedInput::Run(id) }),
+            Some(RecordedStep { result_action: RecordedInput::Command { made, .. }, .. }) if is_replay => {
+                *made = Some(id)
+            }
+            _ => self.steps.push(RecordedStep {
+                time: started,
+                after,
+                through: after,
+                result_action: RecordedInput::Run(id),
+            }),
         }
         self.movers.insert(id, self.steps.len() - 1);
     }
@@ -72,7 +79,7 @@ impl Recording {
     fn add_entry(&mut self, entry: &Row) -> StoreResult<()> {
         let (seq, kind, mut details) = (entry.int(0), entry.text(3), entry.json::<Map<String, Value>>(5)?);
         let run = details.get("run").and_then(Value::as_i64);
-        let deed = match kind {
+        let result_action = match kind {
             "import" | "retract" => {
                 let mover = run.and_then(|run| self.steps.get_mut(*self.movers.get(&run)?));
                 mover.into_iter().for_each(|step| step.through = seq);
@@ -89,7 +96,7 @@ impl Recording {
                 RecordedInput::Command { by: entry.string(2), body: details.into(), made: None }
             }
         };
-        self.steps.push(RecordedStep { time: entry.time(1), after: seq - 1, through: seq, deed });
+        self.steps.push(RecordedStep { time: entry.time(1), after: seq - 1, through: seq, result_action });
         Ok(())
     }
 }
@@ -99,7 +106,7 @@ impl Txn<'_> {
         let mut all = VecDeque::<RunListing>::new();
         loop {
             let sql = "SELECT body FROM run WHERE competition = ?1 AND id > ?2 ORDER BY id LIMIT ?3";
-            let rows = self.db.query(sql, cells![self.id, all.back().map_or(0, |last| last.id), ROWS_AT_A_TIME])?;
+            let rows = self.db.query(sql, params![self.id, all.back().map_or(0, |last| last.id), ROWS_AT_A_TIME])?;
             for row in &rows {
                 let stored @ StoredRun { after, .. } = row.json(0)?;
                 all.push_back(RunListing {
@@ -119,7 +126,7 @@ impl Txn<'_> {
         let (mut recording, mut runs, mut seq) = (Recording::default(), self.listed_runs()?, 0);
         loop {
             let sql = "SELECT seq, time, sender, type, reason, details FROM log WHERE competition = ?1 AND seq > ?2 ORDER BY seq LIMIT ?3";
-            let entries = self.db.query(sql, cells![self.id, seq, ROWS_AT_A_TIME])?;
+            let entries = self.db.query(sql, params![self.id, seq, ROWS_AT_A_TIME])?;
             for entry in &entries {
                 seq = entry.int(0);
                 while let Some(run) = runs.pop_front_if(|run| run.after < seq) {

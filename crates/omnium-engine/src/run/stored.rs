@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use super::archive::ArchiveRef;
 use super::{Counts, Origin, Run, RunStatus};
-use crate::store::cells;
+use crate::store::params;
 use crate::view::Txn;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -105,7 +105,7 @@ impl Txn<'_> {
             return Ok(newest);
         }
         let sql = "SELECT (SELECT max(id) FROM run WHERE competition = ?1), (SELECT max(place) FROM run WHERE competition = ?1)";
-        let newest = self.db.one(sql, cells![self.id])?.map(|row| (row.int(0), row.int(1))).unwrap_or_default();
+        let newest = self.db.one(sql, params![self.id])?.map(|row| (row.int(0), row.int(1))).unwrap_or_default();
         self.db.locked.iter_mut().for_each(|locked| locked.newest_run = Some(newest));
         Ok(newest)
     }
@@ -117,13 +117,13 @@ impl Txn<'_> {
             return Ok(*place);
         }
         let sql = "SELECT place FROM run WHERE competition = ?1 AND source = ?2 AND input = ?3 AND has_spoken = 1 ORDER BY place DESC LIMIT 1";
-        let place = self.db.number(sql, cells![self.id, source, input])?;
+        let place = self.db.number(sql, params![self.id, source, input])?;
         self.db.locked.iter_mut().for_each(|locked| _ = locked.last_spoken.insert(key.clone(), place));
         Ok(place)
     }
 
     pub(super) fn stored_run(&mut self, id: i64) -> Result<StoredRun, Refusal> {
-        let row = self.db.one("SELECT body FROM run WHERE competition = ?1 AND id = ?2", cells![self.id, id])?;
+        let row = self.db.one("SELECT body FROM run WHERE competition = ?1 AND id = ?2", params![self.id, id])?;
         let missing =
             || Refusal::new(Code::NotFound, format!("there is no run {id}"), "the list of runs gives their ids");
         Ok(row.ok_or_else(missing)?.json(0)?)
@@ -141,7 +141,7 @@ impl Txn<'_> {
                    AND replay_of IS NULL ORDER BY place DESC LIMIT ?6";
         let Run { source, input, .. } = &like.run;
         self.db
-            .query(sql, cells![self.id, source, input, like.page(), status.name(), limit])?
+            .query(sql, params![self.id, source, input, like.page(), status.name(), limit])?
             .iter()
             .map(|row| row.json(0))
             .collect()
@@ -162,7 +162,7 @@ impl Txn<'_> {
             while place <= newest
                 && self
                     .db
-                    .one("SELECT id FROM run WHERE competition = ?1 AND place = ?2", cells![self.id, place])?
+                    .one("SELECT id FROM run WHERE competition = ?1 AND place = ?2", params![self.id, place])?
                     .is_some()
             {
                 place += 1;
@@ -192,7 +192,7 @@ impl Txn<'_> {
              VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)
              ON CONFLICT (competition, id) DO UPDATE SET status = excluded.status, has_spoken = excluded.has_spoken,
                  busy = excluded.busy, body = excluded.body",
-            cells![
+            params![
                 self.id,
                 run.id,
                 &run.source,
@@ -214,7 +214,7 @@ impl Txn<'_> {
                    UNION SELECT claim.record FROM span CROSS JOIN claim
                    WHERE span.competition = ?1 AND span.since <= ?4 AND span.run >= ?5 AND ?4 = ?5 AND claim.competition = ?1
                    AND claim.record = span.record AND claim.id = span.claim AND claim.source = ?2 AND claim.input = ?3";
-        let cells = cells![self.id, &run.source, &run.input, place.unwrap_or(i64::MAX), place.unwrap_or(i64::MIN)];
-        self.db.query(sql, cells)?.iter().map(|row| row.record(0)).collect()
+        let params = params![self.id, &run.source, &run.input, place.unwrap_or(i64::MAX), place.unwrap_or(i64::MIN)];
+        self.db.query(sql, params)?.iter().map(|row| row.record(0)).collect()
     }
 }

@@ -16,13 +16,13 @@ use omnium_core::state::StoreResult;
 use serde::Serialize;
 use serde_json::{Map, json};
 
-use crate::store::cells;
+use crate::store::params;
 use crate::view::Txn;
 
 /// Log times never go back, even if the clock does, so that a time names one place in the log.
-const LEAST_STEP: SignedDuration = SignedDuration::from_micros(1);
+const MIN_STEP: SignedDuration = SignedDuration::from_micros(1);
 /// A decision with more records or claims is no live play, whose records are about to change again.
-const MOST_OF_LIVE_PLAY: usize = 8;
+const MAX_OF_LIVE_PLAY: usize = 8;
 
 /// The details of a run's log entry.
 #[derive(Serialize)]
@@ -42,19 +42,19 @@ pub(crate) fn is_logged(request: &Request, decision: &Decision) -> bool {
 
 impl Txn<'_> {
     pub(crate) fn log_time(&self) -> jiff::Timestamp {
-        self.now.max(self.logged.checked_add(LEAST_STEP).unwrap_or(self.logged))
+        self.now.max(self.logged.checked_add(MIN_STEP).unwrap_or(self.logged))
     }
 
     pub(crate) fn decide(&mut self, sender: &Sender, request: &Request) -> Result<Decision, Refusal> {
         let settings = self.settings.clone();
-        let occasion = DecideContext {
+        let context = DecideContext {
             settings: &settings,
             sender,
             seq: self.seq,
             now: self.log_time(),
             check: self.shared.check,
         };
-        decide::decide(self, &occasion, request)
+        decide::decide(self, &context, request)
     }
 
     /// The competition must have been locked since the decision was made.
@@ -64,7 +64,7 @@ impl Txn<'_> {
         if is_logged(request, decision) {
             self.save_entry(request, decision)?;
             self.save_records(&decision.records)?;
-            self.save_tags(decision)?;
+            self.save_index_keys(decision)?;
             self.change_alerts(&decision.alerts)?;
             self.mark_files(&decision.records, &settings)?;
             if decision.settings.is_some() {
@@ -89,15 +89,15 @@ impl Txn<'_> {
 
     fn save_claims(&mut self, claims: &[SavedClaim]) -> StoreResult<()> {
         let id = self.id;
-        let key = |saved: &SavedClaim| cells![id, &saved.record, saved.claim.id.as_str()];
+        let key = |saved: &SavedClaim| params![id, &saved.record, saved.claim.id.as_str()];
         let said = |saved: &SavedClaim, RepeatRange { last, first }: RepeatRange| {
-            cells![id, &saved.record, saved.claim.id.as_str(), last.epoch, last.own, last.run, last.row, first]
+            params![id, &saved.record, saved.claim.id.as_str(), last.epoch, last.own, last.run, last.row, first]
         };
         let whole = |saved: &SavedClaim| {
             let claim = &saved.claim;
-            let mut cells = said(saved, claim.span());
-            cells.extend(cells![&claim.source, &claim.input, to_json(&claim.statement), &claim.page]);
-            cells
+            let mut params = said(saved, claim.repeat_range());
+            params.extend(params![&claim.source, &claim.input, to_json(&claim.body), &claim.page]);
+            params
         };
         let to = |save: ClaimWrite| claims.iter().filter(move |saved| saved.save == save);
         self.db.defer_each(
@@ -108,21 +108,23 @@ impl Txn<'_> {
         self.db.defer_each(
             "UPDATE claim SET epoch = ?4, own = ?5, run = ?6, number = ?7, since = ?8
              WHERE competition = ?1 AND record = ?2 AND id = ?3",
-            to(ClaimWrite::Move).map(|saved| said(saved, saved.claim.span())),
+            to(ClaimWrite::Move).map(|saved| said(saved, saved.claim.repeat_range())),
         )?;
         self.db.write_each(
             "DELETE FROM claim WHERE competition = ?1 AND record = ?2 AND id = ?3",
             to(ClaimWrite::Drop).map(key),
         )?;
-        let kept = claims.iter().filter(|saved| saved.save != ClaimWrite::Drop && claims.len() <= MOST_OF_LIVE_PLAY);
+        let kept = claims.iter().filter(|saved| saved.save != ClaimWrite::Drop && claims.len() <= MAX_OF_LIVE_PLAY);
         kept.for_each(|saved| self.assume_claim(&saved.record, &saved.claim));
-        let forgotten = claims.iter().filter(|saved| saved.forgets_spans);
+        let forgotten = claims.iter().filter(|saved| saved.forgets_repeat_ranges);
         self.db
             .write_each("DELETE FROM span WHERE competition = ?1 AND record = ?2 AND claim = ?3", forgotten.map(key))?;
         self.db.write_each(
             "INSERT INTO span (competition, record, claim, epoch, own, run, number, since)
              VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) ON CONFLICT DO NOTHING",
-            claims.iter().flat_map(|saved| saved.spans.iter().map(move |span| said(saved, *span))),
+            claims
+                .iter()
+                .flat_map(|saved| saved.repeat_ranges.iter().map(move |repeat_range| said(saved, *repeat_range))),
         )
     }
 
@@ -132,7 +134,7 @@ impl Txn<'_> {
             Request::Command(command) => (command.kind.name(), command.members().clone()),
             Request::Rows(batch @ Batch { source, input, run, .. }) => {
                 return (
-                    if batch.only_unsays() { "retract" } else { "import" },
+                    if batch.only_retracts() { "retract" } else { "import" },
                     to_json(&RunLogDetails { source, input, run }),
                 );
             }
@@ -157,16 +159,16 @@ impl Txn<'_> {
         (self.seq, self.logged) = (signed.seq, signed.time);
         self.db.write_buffered(
             "INSERT INTO log (competition, seq, time, sender, type, reason, details) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)",
-            cells![self.id, signed.seq, signed.time, &signed.by, kind, signed.reason.as_ref(), details],
+            params![self.id, signed.seq, signed.time, &signed.by, kind, signed.reason.as_ref(), details],
         )?;
         self.db.write_buffered(
             "UPDATE competition SET seq = ?2, time = ?3 WHERE id = ?1",
-            cells![self.id, signed.seq, signed.time],
+            params![self.id, signed.seq, signed.time],
         )?;
         if let Some(settings) = &decision.settings {
             self.save_settings(settings)?;
         }
-        self.note_standing();
+        self.note_competition_row();
         Ok(())
     }
 
@@ -176,23 +178,23 @@ impl Txn<'_> {
         let digest = Digest::of_bytes(saved.as_bytes());
         self.db.write(
             "INSERT INTO setting (competition, seq, saved) VALUES (?1, ?2, ?3)",
-            cells![self.id, self.seq, saved],
+            params![self.id, self.seq, saved],
         )?;
         let sql = "UPDATE competition SET settings_digest = ?2, settings_seq = ?3 WHERE id = ?1";
-        self.db.write(sql, cells![self.id, digest.as_str(), self.seq])
+        self.db.write(sql, params![self.id, digest.as_str(), self.seq])
     }
 
-    fn save_tags(&mut self, decision: &Decision) -> StoreResult<()> {
+    fn save_index_keys(&mut self, decision: &Decision) -> StoreResult<()> {
         let id = self.id;
-        let tags = |gained: bool| {
-            let these = decision.tags.iter().filter(move |(.., has_it)| *has_it == gained);
-            these.map(move |(tag, record, _)| cells![id, tag.as_str(), record])
+        let index_keys = |gained: bool| {
+            let these = decision.index_keys.iter().filter(move |(.., has_it)| *has_it == gained);
+            these.map(move |(index_key, record, _)| params![id, index_key.as_str(), record])
         };
-        self.db.defer_each("DELETE FROM tag WHERE competition = ?1 AND tag = ?2 AND record = ?3", tags(false))?;
+        self.db.defer_each("DELETE FROM tag WHERE competition = ?1 AND tag = ?2 AND record = ?3", index_keys(false))?;
         // A short sheet can gain a tag that one of its older actions gave it already.
         self.db.defer_each(
             "INSERT INTO tag (competition, tag, record) VALUES (?1, ?2, ?3) ON CONFLICT DO NOTHING",
-            tags(true),
+            index_keys(true),
         )
     }
 }

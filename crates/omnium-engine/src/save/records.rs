@@ -8,13 +8,13 @@ use omnium_core::sheet::RecordState;
 use omnium_core::state::StoreResult;
 use omnium_core::undo;
 
-use super::MOST_OF_LIVE_PLAY;
+use super::MAX_OF_LIVE_PLAY;
 use crate::recent::CachedRecord;
-use crate::store::cells;
+use crate::store::params;
 use crate::view::Txn;
 
 /// A whole sheet is saved once the steps since the last add up to this many sheets. A past read undoes no more.
-const SHEETS_BETWEEN_WHOLE_ONES: usize = 2;
+const STEPS_BETWEEN_SNAPSHOTS: usize = 2;
 
 const RECORD: &str =
     "INSERT INTO record (competition, record, undo_bytes, published, sheet, sealed, sealed_source, seal)
@@ -30,11 +30,11 @@ const CHANGE: &str = "INSERT INTO change (competition, record, seq, is_published
 struct StoredSize {
     undo_bytes: usize,
     /// The count of its older actions.
-    sealed: usize,
+    checkpointed: usize,
 }
 
-fn texts(sheet: &RecordState) -> (String, Option<String>) {
-    (to_long_json(sheet), sheet.published.as_ref().map(to_long_json))
+fn texts(record_state: &RecordState) -> (String, Option<String>) {
+    (to_long_json(record_state), record_state.published.as_ref().map(to_long_json))
 }
 
 /// The step back, and what `undo_bytes` comes to with it. The new sheet has `size` bytes.
@@ -44,8 +44,8 @@ fn step_back(ChangedRecord { before, after, .. }: &ChangedRecord, undo_bytes: us
     }
     let step = undo::between(before, after);
     let undo_bytes = undo_bytes + step.len();
-    if before.seal.is_none() && undo_bytes > SHEETS_BETWEEN_WHOLE_ONES * size {
-        return (to_long_json(&undo::whole_sheet(before)), 0);
+    if before.checkpoint.is_none() && undo_bytes > STEPS_BETWEEN_SNAPSHOTS * size {
+        return (to_long_json(&undo::snapshot_of(before)), 0);
     }
     (step, undo_bytes)
 }
@@ -56,12 +56,12 @@ impl Txn<'_> {
         let recent: Vec<_> = all.iter().map(|changed| self.db.recent.take(&changed.record)).collect();
         let unknown = all.iter().zip(&recent).filter(|(changed, recent)| recent.is_none() && changed.before.exists());
         let unknown: Vec<RecordRef> = unknown.map(|(changed, _)| changed.record.clone()).collect();
-        let mut rows = self.sheet_rows(&unknown)?.into_iter();
+        let mut rows = self.record_state_rows(&unknown)?.into_iter();
         let counts = |(changed, recent): (&ChangedRecord, Option<usize>)| match recent {
-            Some(undo_bytes) => Some(StoredSize { undo_bytes, sealed: 0 }),
-            None if changed.before.exists() => {
-                rows.next()?.map(|row| StoredSize { undo_bytes: row.int(4) as usize, sealed: row.int(3) as usize })
-            }
+            Some(undo_bytes) => Some(StoredSize { undo_bytes, checkpointed: 0 }),
+            None if changed.before.exists() => rows
+                .next()?
+                .map(|row| StoredSize { undo_bytes: row.int(4) as usize, checkpointed: row.int(3) as usize }),
             None => None,
         };
         Ok(all.iter().zip(recent).map(counts).collect())
@@ -70,26 +70,28 @@ impl Txn<'_> {
     pub(super) fn save_records(&mut self, all: &[ChangedRecord]) -> StoreResult<()> {
         self.db.recent.move_to((self.id, self.seq));
         for (changed @ ChangedRecord { record, after, changes, .. }, held) in all.iter().zip(self.counts_held(all)?) {
-            let StoredSize { undo_bytes, sealed } = held.unwrap_or_default();
-            let (sheet, published) = texts(after);
-            let size = sheet.len() + published.as_ref().map_or(0, String::len);
+            let StoredSize { undo_bytes, checkpointed } = held.unwrap_or_default();
+            let (record_state, published) = texts(after);
+            let size = record_state.len() + published.as_ref().map_or(0, String::len);
             let (step, undo_bytes) = step_back(changed, undo_bytes, size);
-            let stored = self.seal(changed, sealed)?;
-            let seal = stored.seal.as_deref();
-            if held.is_some() && seal.is_none() && all.len() <= MOST_OF_LIVE_PLAY {
-                self.db.recent.keep(record, CachedRecord { sheet: after.clone(), bytes: size, undo_bytes });
+            let stored = self.checkpoint(changed, checkpointed)?;
+            let checkpoint = stored.checkpoint.as_deref();
+            if held.is_some() && checkpoint.is_none() && all.len() <= MAX_OF_LIVE_PLAY {
+                self.db.recent.keep(record, CachedRecord { record_state: after.clone(), bytes: size, undo_bytes });
             }
-            let (sheet, published) = if seal.is_some() { texts(&stored) } else { (sheet, published) };
-            let (count, source) = (seal.map_or(0, |seal| seal.count), seal.map(|seal| &seal.source));
+            let (record_state, published) =
+                if checkpoint.is_some() { texts(&stored) } else { (record_state, published) };
+            let (count, source) =
+                (checkpoint.map_or(0, |checkpoint| checkpoint.count), checkpoint.map(|checkpoint| &checkpoint.source));
             self.db.write_buffered(
                 RECORD,
-                cells![self.id, record, undo_bytes, published, sheet, count, source, seal.map(to_json)],
+                params![self.id, record, undo_bytes, published, record_state, count, source, checkpoint.map(to_json)],
             )?;
             let (is_published, is_removed) = (!changes.is_empty(), changes.iter().any(Change::removes_record));
             let (id, seq) = (self.id, self.seq);
             self.db.write_buffered(
                 CHANGE,
-                cells![id, record, seq, is_published, is_removed, to_json(changes), undo_bytes == 0, step],
+                params![id, record, seq, is_published, is_removed, to_json(changes), undo_bytes == 0, step],
             )?;
         }
         Ok(())

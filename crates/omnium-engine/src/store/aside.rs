@@ -8,11 +8,11 @@ use std::thread::JoinHandle;
 
 use omnium_core::state::{StoreError, StoreResult};
 
-use super::{Calls, Db, Driver, Location, Row, cells};
+use super::{Calls, Db, Driver, Location, Row, params};
 
 pub(super) enum Connection {
     Owned(Box<dyn Driver>),
-    Committing { back: Receiver<Box<dyn Driver>>, competition: String, stamp: Vec<Vec<Row>> },
+    Committing { back: Receiver<Box<dyn Driver>>, competition: String, change_token: Vec<Vec<Row>> },
 }
 
 /// For looking rows up while the writer's connection is away. Without one, a look-up waits for the commit.
@@ -40,11 +40,11 @@ pub(crate) enum CommitError {
 impl Connection {
     pub fn driver(&mut self) -> StoreResult<&mut dyn Driver> {
         let overtaken = || StoreError("another write came in between".to_owned());
-        if let Self::Committing { back, competition, stamp } = self {
+        if let Self::Committing { back, competition, change_token } = self {
             let mut driver = back.recv().map_err(|_| overtaken())?;
             let dialect = driver.dialect();
             driver.script(dialect.begin_write)?;
-            if driver.each(dialect.stamps[1], &[cells![&*competition]])? == *stamp {
+            if driver.each(dialect.change_tokens[1], &[params![&*competition]])? == *change_token {
                 *self = Self::Owned(driver);
             }
         }
@@ -66,8 +66,8 @@ impl Db {
     }
 
     /// Does not wait, and dials only once.
-    pub fn seek_spare(&mut self, location: &Location) {
-        self.spare = match std::mem::replace(&mut self.spare, ReadConnection::Lacking) {
+    pub fn seek_read_connection(&mut self, location: &Location) {
+        self.read_connection = match std::mem::replace(&mut self.read_connection, ReadConnection::Lacking) {
             ReadConnection::Unsought => {
                 let location = location.clone();
                 ReadConnection::Dialling(std::thread::spawn(move || location.connect(false)))
@@ -97,9 +97,9 @@ impl Db {
 
     /// In place of `commit`. What is known of the competition, which must be locked, goes on into the next transaction.
     pub fn hand_off_commit(&mut self, competition: &str) -> StoreResult<PendingCommit> {
-        let stamp = self.connection.driver()?.each(self.dialect.stamps[0], &[cells![competition]])?;
+        let change_token = self.connection.driver()?.each(self.dialect.change_tokens[0], &[params![competition]])?;
         let (back, coming) = mpsc::sync_channel(1);
-        let away = Connection::Committing { back: coming, competition: competition.to_owned(), stamp };
+        let away = Connection::Committing { back: coming, competition: competition.to_owned(), change_token };
         match (std::mem::replace(&mut self.connection, away), &mut self.memory) {
             (Connection::Owned(driver), Some(memory)) => {
                 Ok(PendingCommit { driver, unsent: memory.take_unsent(), back })

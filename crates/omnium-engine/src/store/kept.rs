@@ -20,7 +20,7 @@ pub(super) struct Table {
 
 struct Answer {
     sql: &'static str,
-    cells: Vec<SqlValue>,
+    params: Vec<SqlValue>,
     rows: Vec<Row>,
 }
 
@@ -45,9 +45,9 @@ pub(super) struct TableCache {
     leaving: Written,
 }
 
-fn hash(cells: &[SqlValue]) -> u64 {
+fn hash(params: &[SqlValue]) -> u64 {
     static HASHER: LazyLock<DefaultHashBuilder> = LazyLock::new(DefaultHashBuilder::default);
-    HASHER.hash_one(cells)
+    HASHER.hash_one(params)
 }
 
 impl TableCache {
@@ -56,18 +56,18 @@ impl TableCache {
         Self { table, answers, deferred: None, places, written, leaving }
     }
 
-    fn shelf(&self, cells: &[SqlValue]) -> u64 {
-        hash(if self.table.key == 0 { cells } else { &cells[..self.table.key] })
+    fn shelf(&self, params: &[SqlValue]) -> u64 {
+        hash(if self.table.key == 0 { params } else { &params[..self.table.key] })
     }
 
-    pub fn answer(&self, sql: &'static str, cells: &[SqlValue]) -> Option<&[Row]> {
-        let mut answers = self.answers.get(&self.shelf(cells))?.iter();
-        answers.rfind(|answer| std::ptr::eq(answer.sql, sql) && answer.cells == cells).map(|answer| &*answer.rows)
+    pub fn answer(&self, sql: &'static str, params: &[SqlValue]) -> Option<&[Row]> {
+        let mut answers = self.answers.get(&self.shelf(params))?.iter();
+        answers.rfind(|answer| std::ptr::eq(answer.sql, sql) && answer.params == params).map(|answer| &*answer.rows)
     }
 
-    pub fn note_answer(&mut self, sql: &'static str, cells: Vec<SqlValue>, rows: Vec<Row>) {
-        let answers = self.answers.entry(self.shelf(&cells)).or_insert_with(|| Vec::with_capacity(1));
-        answers.push(Answer { sql, cells, rows });
+    pub fn note_answer(&mut self, sql: &'static str, params: Vec<SqlValue>, rows: Vec<Row>) {
+        let answers = self.answers.entry(self.shelf(&params)).or_insert_with(|| Vec::with_capacity(1));
+        answers.push(Answer { sql, params, rows });
     }
 
     pub fn forget_answers(&mut self) {
@@ -78,23 +78,23 @@ impl TableCache {
         self.written.is_any = true;
     }
 
-    pub fn is_leaving(&self, cells: &[SqlValue]) -> bool {
-        self.leaving.is_any || self.leaving.keys.contains(&hash(&cells[..self.table.key]))
+    pub fn is_leaving(&self, params: &[SqlValue]) -> bool {
+        self.leaving.is_any || self.leaving.keys.contains(&hash(&params[..self.table.key]))
     }
 
     pub fn holds_other_than(&self, sql: &'static str) -> bool {
         self.deferred.as_ref().is_some_and(|(other, _)| !std::ptr::eq(*other, sql))
     }
 
-    pub fn holds_key_of(&self, cells: &[SqlValue]) -> bool {
-        let key = &cells[..self.table.key];
+    pub fn holds_key_of(&self, params: &[SqlValue]) -> bool {
+        let key = &params[..self.table.key];
         let mut deferred = self.deferred.iter();
         deferred.any(|(_, calls)| self.places.find(hash(key), |place| calls[*place].starts_with(key)).is_some())
     }
 
     /// It must hold no other statement.
-    pub fn hold(&mut self, sql: &'static str, cells: Vec<SqlValue>) {
-        let (key, (_, calls)) = (&cells[..self.table.key], self.deferred.get_or_insert((sql, Vec::new())));
+    pub fn hold(&mut self, sql: &'static str, params: Vec<SqlValue>) {
+        let (key, (_, calls)) = (&params[..self.table.key], self.deferred.get_or_insert((sql, Vec::new())));
         let hashed = hash(key);
         if key.is_empty() {
             self.answers.clear();
@@ -103,10 +103,10 @@ impl TableCache {
         self.written.keys.insert(hashed);
         let key_at = |place: &usize| &calls[*place][..key.len()];
         match self.places.entry(hashed, |place| key_at(place) == key, |place| hash(key_at(place))) {
-            Entry::Occupied(place) if self.table.is_replaced => calls[*place.get()] = cells,
+            Entry::Occupied(place) if self.table.is_replaced => calls[*place.get()] = params,
             entry => {
                 entry.or_insert(calls.len());
-                calls.push(cells);
+                calls.push(params);
             }
         }
     }
@@ -125,7 +125,7 @@ impl TableCache {
 
 #[cfg(test)]
 mod tests {
-    use super::super::cells;
+    use super::super::params;
     use super::*;
 
     #[test]
@@ -135,9 +135,9 @@ mod tests {
         let read = "SELECT";
         let left = TABLES.each_ref().map(|table| {
             let mut kept = TableCache::new(table);
-            ["a", "b"].into_iter().for_each(|key| kept.note_answer(read, cells![key, 1_i64], Vec::new()));
+            ["a", "b"].into_iter().for_each(|key| kept.note_answer(read, params![key, 1_i64], Vec::new()));
             assert_eq!(kept.answer(read, &["a".into(), SqlValue::Int(2)]), None);
-            (0..2_i64).for_each(|value| kept.hold("INSERT", cells!["a", value]));
+            (0..2_i64).for_each(|value| kept.hold("INSERT", params!["a", value]));
             let answers = ["a", "b"].map(|key| kept.answer(read, &[key.into(), SqlValue::Int(1)]).is_some());
             (answers, kept.take_deferred().map(|(_, calls)| calls.len()))
         });

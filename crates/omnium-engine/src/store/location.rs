@@ -15,7 +15,7 @@ use super::postgres::{self, Address};
 use super::{Db, migrate, sqlite};
 
 pub(super) const URL_HINT: &str = "give a file's path, or postgres://USER:PASSWORD@HOST:PORT/DATABASE";
-const MOST_SEATS: usize = 64;
+const MAX_SEATS: usize = 64;
 
 /// Sets TLS up, given what people call the file of authorities. The engine knows no certificates.
 pub type TlsClient = fn(&TlsTrust, &str) -> Result<rustls::ClientConfig, InputError>;
@@ -65,9 +65,9 @@ impl Location {
     }
 
     /// Locks the first free one of the numbered files beside a SQLite database. Whoever had it before is dead.
-    pub(crate) fn take_seat(&self) -> Option<(usize, File)> {
+    pub(crate) fn take_server_id(&self) -> Option<(usize, File)> {
         let Place::File(_) = &self.0 else { return None };
-        (1..=MOST_SEATS).find_map(|number| {
+        (1..=MAX_SEATS).find_map(|number| {
             let file = File::options()
                 .append(true)
                 .create(true)

@@ -12,8 +12,8 @@ use omnium_core::state::StoreResult;
 use super::kept::{Table, TableCache};
 use super::{Calls, Connection, Db, ReadConnection, Row, SqlValue};
 
-const MOST_CALLS_RECALLED: usize = 4_096;
-const MOST_BYTES_RECALLED: usize = 8 * 1024 * 1024;
+const MAX_CALLS_RECALLED: usize = 4_096;
+const MAX_BYTES_RECALLED: usize = 8 * 1024 * 1024;
 /// What an answer costs beside its text.
 const ANSWER_BYTES: usize = 256;
 
@@ -68,13 +68,13 @@ impl TxnCache {
         named.trailing_zeros() as usize
     }
 
-    fn hold(&mut self, sql: &'static str, cells: Vec<SqlValue>, connection: &mut Connection) -> StoreResult<()> {
+    fn hold(&mut self, sql: &'static str, params: Vec<SqlValue>, connection: &mut Connection) -> StoreResult<()> {
         let index = self.only_table(sql);
         let kept = &mut self.tables[index];
         if kept.holds_other_than(sql) {
             connection.driver()?.write_all(kept.take_deferred().as_slice())?;
         }
-        kept.hold(sql, cells);
+        kept.hold(sql, params);
         Ok(())
     }
 
@@ -86,7 +86,7 @@ impl TxnCache {
 
     /// Gives away all that is held back, and keeps the answers unless they are many.
     pub fn take_unsent(&mut self) -> Vec<Calls> {
-        if self.bytes >= MOST_BYTES_RECALLED / 2 {
+        if self.bytes >= MAX_BYTES_RECALLED / 2 {
             self.tables.iter_mut().for_each(TableCache::forget_answers);
             self.bytes = 0;
         }
@@ -130,36 +130,36 @@ impl Db {
         calls: impl IntoIterator<Item = Vec<SqlValue>>,
     ) -> StoreResult<Vec<Vec<Row>>> {
         let calls: Vec<Vec<SqlValue>> = calls.into_iter().collect();
-        let Some(memory) = self.memory.as_mut().filter(|_| (1..=MOST_CALLS_RECALLED).contains(&calls.len())) else {
+        let Some(memory) = self.memory.as_mut().filter(|_| (1..=MAX_CALLS_RECALLED).contains(&calls.len())) else {
             return self.query_each(sql, calls);
         };
         let index = memory.only_table(sql);
         let kept = &mut memory.tables[index];
         let (mut answers, mut gaps, mut missing) = (Vec::with_capacity(calls.len()), Vec::new(), Vec::new());
-        for cells in calls {
-            let known = kept.answer(sql, &cells);
+        for params in calls {
+            let known = kept.answer(sql, &params);
             if known.is_none() {
                 gaps.push(answers.len());
-                missing.push(cells);
+                missing.push(params);
             }
             answers.push(known.unwrap_or_default().to_vec());
         }
-        if missing.iter().any(|cells| kept.holds_key_of(cells)) {
+        if missing.iter().any(|params| kept.holds_key_of(params)) {
             self.connection.driver()?.write_all(kept.take_deferred().as_slice())?;
         }
-        let fetched = match (&mut self.connection, &mut self.spare) {
+        let fetched = match (&mut self.connection, &mut self.read_connection) {
             _ if missing.is_empty() => return Ok(answers),
-            (Connection::Committing { .. }, ReadConnection::Here(spare))
-                if !missing.iter().any(|cells| kept.is_leaving(cells)) =>
+            (Connection::Committing { .. }, ReadConnection::Here(read_connection))
+                if !missing.iter().any(|params| kept.is_leaving(params)) =>
             {
-                spare.look_up(sql, &missing)?
+                read_connection.look_up(sql, &missing)?
             }
             (connection, _) => connection.driver()?.look_up(sql, &missing)?,
         };
-        for ((gap, cells), rows) in gaps.into_iter().zip(missing).zip(fetched) {
+        for ((gap, params), rows) in gaps.into_iter().zip(missing).zip(fetched) {
             memory.bytes += ANSWER_BYTES + rows.iter().map(Row::text_bytes).sum::<usize>();
-            if memory.bytes <= MOST_BYTES_RECALLED {
-                kept.note_answer(sql, cells, rows.clone());
+            if memory.bytes <= MAX_BYTES_RECALLED {
+                kept.note_answer(sql, params, rows.clone());
             }
             answers[gap] = rows;
         }
@@ -169,20 +169,20 @@ impl Db {
     /// As `write_each`, for a statement on one table whose first cells are a key. An error can come with a later call.
     pub fn defer_each(&mut self, sql: &'static str, calls: impl IntoIterator<Item = Vec<SqlValue>>) -> StoreResult<()> {
         let Some(memory) = &mut self.memory else { return self.write_each(sql, calls) };
-        calls.into_iter().try_for_each(|cells| {
+        calls.into_iter().try_for_each(|params| {
             self.writes += 1;
-            memory.hold(sql, cells, &mut self.connection)
+            memory.hold(sql, params, &mut self.connection)
         })
     }
 
-    pub fn write_buffered(&mut self, sql: &'static str, cells: Vec<SqlValue>) -> StoreResult<()> {
-        self.defer_each(sql, [cells])
+    pub fn write_buffered(&mut self, sql: &'static str, params: Vec<SqlValue>) -> StoreResult<()> {
+        self.defer_each(sql, [params])
     }
 
     /// Says what a query that is recalled gives after a write that has been deferred, so that it need not wait for
     /// that.
     pub fn prime_cache(&mut self, sql: &'static str, key: Vec<SqlValue>, row: Vec<SqlValue>) {
-        let Some(memory) = self.memory.as_mut().filter(|memory| memory.bytes < MOST_BYTES_RECALLED) else { return };
+        let Some(memory) = self.memory.as_mut().filter(|memory| memory.bytes < MAX_BYTES_RECALLED) else { return };
         let (index, row) = (memory.only_table(sql), Row(row));
         memory.bytes += ANSWER_BYTES + row.text_bytes();
         memory.tables[index].note_answer(sql, key, vec![row]);
@@ -191,7 +191,7 @@ impl Db {
 
 #[cfg(test)]
 mod tests {
-    use super::super::{cells, sqlite};
+    use super::super::{params, sqlite};
     use super::*;
 
     #[test]
@@ -216,14 +216,14 @@ mod tests {
             db
         });
         for step in 0..5_000_i64 {
-            let (choice, key) = (random.u8(..12), || cells![1_i64, step * 7 % 5]);
+            let (choice, key) = (random.u8(..12), || params![1_i64, step * 7 % 5]);
             let [one, other] = both.each_mut().map(|db| {
                 let none = |()| Vec::new();
                 let answers = match choice {
                     0..3 => db
                         .write_buffered(
                             "INSERT OR REPLACE INTO record VALUES (?1, ?2, ?3)",
-                            [key(), cells![step]].concat(),
+                            [key(), params![step]].concat(),
                         )
                         .map(none),
                     3 => {
@@ -233,7 +233,7 @@ mod tests {
                     5 => db.query_each("SELECT sum(sheet) FROM record", [Vec::new()]),
                     _ => db.recall_each(
                         "SELECT sheet FROM record WHERE competition = ?1 AND record = ?2",
-                        [key(), cells![1_i64, 0_i64]],
+                        [key(), params![1_i64, 0_i64]],
                     ),
                 };
                 format!("{:?}", answers.expect("it runs"))
@@ -257,11 +257,11 @@ mod tests {
     fn the_spare_connection_answers_only_for_what_a_departure_has_not_written() {
         const READ: &str = "SELECT sheet FROM record WHERE competition = ?1 AND record = ?2";
         const WRITE: &str = "UPDATE record SET sheet = 'new' WHERE competition = ?1 AND record = ?2";
-        let key = |record: &str| cells![1_i64, record];
+        let key = |record: &str| params![1_i64, record];
         for way in ["held back", "sent", "written", "scripted"] {
             let folder = tempfile::TempDir::new().expect("a folder");
-            let [own, spare] = connections(&folder);
-            let mut db = Db { spare: ReadConnection::Here(Box::new(spare)), ..Db::new(own) };
+            let [own, read_connection] = connections(&folder);
+            let mut db = Db { read_connection: ReadConnection::Here(Box::new(read_connection)), ..Db::new(own) };
             let tables = "PRAGMA journal_mode = WAL; CREATE TABLE record (competition, record, sheet);
                           INSERT INTO record VALUES (1, 'a', 'old'), (1, 'b', 'old'); BEGIN IMMEDIATE";
             db.script(tables).expect("made");
@@ -275,9 +275,9 @@ mod tests {
             written.expect("written");
             // It never commits, so whatever waits for it fails.
             drop(db.hand_off_commit("games").expect("departs"));
-            let mut sheet = |record| db.recall_each(READ, [key(record)]).ok().map(|rows| rows[0][0].string(0));
+            let mut record_state = |record| db.recall_each(READ, [key(record)]).ok().map(|rows| rows[0][0].string(0));
             let is_by_key = !["written", "scripted"].contains(&way);
-            assert_eq!((sheet("b"), sheet("a")), (is_by_key.then(|| "old".to_owned()), None), "{way}");
+            assert_eq!((record_state("b"), record_state("a")), (is_by_key.then(|| "old".to_owned()), None), "{way}");
             assert!(db.confirm().is_err(), "{way}");
         }
     }
@@ -292,13 +292,13 @@ mod tests {
             db.start_afresh(true);
             db.script("PRAGMA journal_mode = WAL; BEGIN IMMEDIATE; CREATE TABLE tag (competition, tag, record)")
                 .expect("made");
-            db.write_buffered(WRITE, cells![1_i64, "a", "first"]).expect("held");
-            db.recall_each(READ, [cells![1_i64, "b"]]).expect("read");
-            let departure = db.hand_off_commit("games").expect("departs");
-            assert_eq!(db.recall_each(READ, [cells![1_i64, "b"]]), Ok(vec![Vec::new()]));
-            assert!(departure.commit().is_ok());
-            other.write_each(WRITE, is_overtaken.then(|| cells![1_i64, "b", "other"])).expect("written");
-            let found = db.recall_each(READ, [cells![1_i64, "a"]]).map(|rows| rows[0].len());
+            db.write_buffered(WRITE, params![1_i64, "a", "first"]).expect("held");
+            db.recall_each(READ, [params![1_i64, "b"]]).expect("read");
+            let pending_commit = db.hand_off_commit("games").expect("departs");
+            assert_eq!(db.recall_each(READ, [params![1_i64, "b"]]), Ok(vec![Vec::new()]));
+            assert!(pending_commit.commit().is_ok());
+            other.write_each(WRITE, is_overtaken.then(|| params![1_i64, "b", "other"])).expect("written");
+            let found = db.recall_each(READ, [params![1_i64, "a"]]).map(|rows| rows[0].len());
             assert_eq!((found.ok(), db.confirm().is_ok()), ((!is_overtaken).then_some(1), !is_overtaken));
         }
     }

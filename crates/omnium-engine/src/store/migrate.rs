@@ -5,7 +5,7 @@ use std::ops::Range;
 use omnium_core::refusal::{Code, Refusal};
 use omnium_core::state::StoreResult;
 
-use super::{Db, Location, cells};
+use super::{Db, Location, params};
 
 const MIGRATIONS: &[&str] = &[include_str!("migrations/1.sql"), include_str!("migrations/2.sql")];
 pub(crate) const NEWEST: usize = MIGRATIONS.len();
@@ -43,7 +43,7 @@ pub(crate) fn bring_up_to_date(db: &mut Db, location: &Location, may_migrate: bo
     db.script(db.dialect().lock_the_rest)?;
     let format = format_of(db, location)?;
     apply(db, format..NEWEST)?;
-    db.write_each("UPDATE omnium_format SET site = ?1", (format == 0).then(|| cells![site]))?;
+    db.write_each("UPDATE omnium_format SET site = ?1", (format == 0).then(|| params![site]))?;
     Ok(db.script("COMMIT")?)
 }
 
@@ -52,7 +52,7 @@ pub(crate) fn apply(db: &mut Db, formats: Range<usize>) -> StoreResult<()> {
     for (index, migration) in formats.clone().zip(&MIGRATIONS[formats]) {
         let words = db.dialect().ddl.iter();
         db.script(&words.fold((*migration).to_owned(), |sql, (word, own)| sql.replace(word, own)))?;
-        db.write("UPDATE omnium_format SET format = ?1", cells![index + 1])?;
+        db.write("UPDATE omnium_format SET format = ?1", params![index + 1])?;
     }
     Ok(())
 }

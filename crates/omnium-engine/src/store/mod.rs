@@ -19,7 +19,7 @@ pub(crate) use self::location::connect_first;
 pub use self::location::{Location, TlsClient};
 use self::memory::TxnCache;
 pub(crate) use self::pool::Pool;
-pub(crate) use self::row::{Row, SqlValue, cells};
+pub(crate) use self::row::{Row, SqlValue, params};
 use crate::locked::LockCache;
 use crate::recent::RecordCache;
 
@@ -34,7 +34,7 @@ pub(crate) struct Dialect {
     pub lock_competition: Option<&'static str>,
     /// Of a competition: a query to end one transaction with, and one to begin the next, which takes its lock. They
     /// give the same row unless somebody else may have written in between.
-    pub stamps: [&'static str; 2],
+    pub change_tokens: [&'static str; 2],
     /// Keeps other processes from the accounts and the format, likewise.
     pub lock_the_rest: &'static str,
     /// Ends the transactions of servers that have stalled while they hold locks.
@@ -76,7 +76,7 @@ trait Driver: Send {
 pub(crate) struct Db {
     dialect: &'static Dialect,
     connection: Connection,
-    spare: ReadConnection,
+    read_connection: ReadConnection,
     /// How many writes it has been asked for.
     pub writes: u64,
     /// Whether it has marked a file to be built, since the writer last looked.
@@ -94,7 +94,7 @@ impl Db {
         Self {
             dialect,
             connection,
-            spare: ReadConnection::Unsought,
+            read_connection: ReadConnection::Unsought,
             writes: 0,
             has_marked: false,
             memory: None,
@@ -134,17 +134,17 @@ impl Db {
         self.connection.driver()?.each(sql, rows).map(drop)
     }
 
-    pub fn query(&mut self, sql: &'static str, cells: Vec<SqlValue>) -> StoreResult<Vec<Row>> {
-        Ok(self.query_each(sql, [cells])?.pop().unwrap_or_default())
+    pub fn query(&mut self, sql: &'static str, params: Vec<SqlValue>) -> StoreResult<Vec<Row>> {
+        Ok(self.query_each(sql, [params])?.pop().unwrap_or_default())
     }
 
-    pub fn one(&mut self, sql: &'static str, cells: Vec<SqlValue>) -> StoreResult<Option<Row>> {
-        Ok(self.query(sql, cells)?.pop())
+    pub fn one(&mut self, sql: &'static str, params: Vec<SqlValue>) -> StoreResult<Option<Row>> {
+        Ok(self.query(sql, params)?.pop())
     }
 
     /// The one number that a statement gives; 0 for none.
-    pub fn number(&mut self, sql: &'static str, cells: Vec<SqlValue>) -> StoreResult<i64> {
-        Ok(self.one(sql, cells)?.map_or(0, |row| row.int(0)))
+    pub fn number(&mut self, sql: &'static str, params: Vec<SqlValue>) -> StoreResult<i64> {
+        Ok(self.one(sql, params)?.map_or(0, |row| row.int(0)))
     }
 
     pub fn write_each(&mut self, sql: &'static str, calls: impl IntoIterator<Item = Vec<SqlValue>>) -> StoreResult<()> {
@@ -152,7 +152,7 @@ impl Db {
         Ok(())
     }
 
-    pub fn write(&mut self, sql: &'static str, cells: Vec<SqlValue>) -> StoreResult<()> {
-        self.write_each(sql, [cells])
+    pub fn write(&mut self, sql: &'static str, params: Vec<SqlValue>) -> StoreResult<()> {
+        self.write_each(sql, [params])
     }
 }

@@ -9,11 +9,11 @@ use omnium_core::state::{StoreError, StoreResult};
 use super::{Db, Location};
 use crate::lock;
 
-const MOST_READERS: usize = 12;
-const MOST_WAIT: Duration = Duration::from_secs(30);
+const MAX_READERS: usize = 12;
+const MAX_WAIT: Duration = Duration::from_secs(30);
 
 pub(crate) struct Pool {
-    shelf: Mutex<PoolState>,
+    state: Mutex<PoolState>,
     returned: Condvar,
 }
 
@@ -30,9 +30,9 @@ struct PooledConnection<'a> {
 
 impl Drop for PooledConnection<'_> {
     fn drop(&mut self) {
-        let mut shelf = lock(&self.pool.shelf);
-        shelf.idle.extend(self.reusable.take());
-        shelf.in_use -= 1;
+        let mut state = lock(&self.pool.state);
+        state.idle.extend(self.reusable.take());
+        state.in_use -= 1;
         self.pool.returned.notify_one();
     }
 }
@@ -55,7 +55,7 @@ impl Db {
 
 impl Pool {
     pub fn starting_with(first: Db) -> Self {
-        Self { shelf: Mutex::new(PoolState { idle: vec![first], in_use: 0 }), returned: Condvar::new() }
+        Self { state: Mutex::new(PoolState { idle: vec![first], in_use: 0 }), returned: Condvar::new() }
     }
 
     /// Runs `read` on one unchanging picture of the database.
@@ -64,20 +64,19 @@ impl Pool {
         location: &Location,
         read: impl FnOnce(&mut Db) -> Result<T, Refusal>,
     ) -> Result<T, Refusal> {
-        let waited =
-            self.returned.wait_timeout_while(lock(&self.shelf), MOST_WAIT, |shelf| shelf.in_use >= MOST_READERS);
-        let (mut shelf, wait) = waited.unwrap_or_else(std::sync::PoisonError::into_inner);
+        let waited = self.returned.wait_timeout_while(lock(&self.state), MAX_WAIT, |state| state.in_use >= MAX_READERS);
+        let (mut state, wait) = waited.unwrap_or_else(std::sync::PoisonError::into_inner);
         if wait.timed_out() {
             return Err(StoreError("too many reads are waiting for the database".to_owned()).into());
         }
-        shelf.in_use += 1;
-        let kept = shelf.idle.pop();
-        drop(shelf);
-        let mut loan = PooledConnection { pool: self, reusable: None };
+        state.in_use += 1;
+        let kept = state.idle.pop();
+        drop(state);
+        let mut pooled = PooledConnection { pool: self, reusable: None };
         let mut db = Db::begin(kept, location, false)?;
         let answer = read(&mut db);
         if !answer.as_ref().is_err_and(|refusal| refusal.code == Code::Unavailable) && db.script("ROLLBACK").is_ok() {
-            loan.reusable = Some(db);
+            pooled.reusable = Some(db);
         }
         answer
     }

@@ -14,10 +14,10 @@ pub(crate) enum SqlValue {
     Bytes(Vec<u8>),
 }
 
-macro_rules! cells {
+macro_rules! params {
     ($($value:expr),* $(,)?) => { vec![$($crate::store::SqlValue::from($value)),*] };
 }
-pub(crate) use cells;
+pub(crate) use params;
 
 impl From<i64> for SqlValue {
     fn from(number: i64) -> Self {

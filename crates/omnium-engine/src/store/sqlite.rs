@@ -12,13 +12,13 @@ use super::{Dialect, Driver, Row, SqlValue};
 
 /// SQLite's own back-off sleeps up to 100 ms, and would miss the short gaps that a long import leaves.
 const BUSY_POLL: Duration = Duration::from_millis(1);
-const MOST_BUSY_POLLS: i32 = 30_000;
+const MAX_BUSY_POLLS: i32 = 30_000;
 
 const DIALECT: Dialect = Dialect {
     begin_read: "BEGIN",
     begin_write: "BEGIN IMMEDIATE",
     lock_competition: None,
-    stamps: ["SELECT data_version, ?1 FROM pragma_data_version"; 2],
+    change_tokens: ["SELECT data_version, ?1 FROM pragma_data_version"; 2],
     lock_the_rest: "",
     end_stalled: None,
     describe: "SELECT 'sqlite', sqlite_version(), 0",
@@ -46,7 +46,7 @@ pub(super) fn connect(path: &Path, to_write: bool) -> StoreResult<Sqlite> {
     let mut connection = Connection::open_with_flags(path, flags).map_err(failed)?;
     let wait = |polls: i32| {
         std::thread::sleep(BUSY_POLL);
-        polls < MOST_BUSY_POLLS
+        polls < MAX_BUSY_POLLS
     };
     connection.busy_handler(Some(wait)).map_err(failed)?;
     // Or SQLite plans some statements afresh for each value that is bound to them.
@@ -90,8 +90,8 @@ impl Driver for Sqlite {
     }
 
     fn each(&mut self, sql: &str, calls: &[Vec<SqlValue>]) -> StoreResult<Vec<Vec<Row>>> {
-        let mut statement = self.connection.prepare_cached(sql).map_err(failed)?;
-        let call = |cells: &Vec<SqlValue>| statement.query_map(params_from_iter(cells), read)?.collect();
+        let mut body = self.connection.prepare_cached(sql).map_err(failed)?;
+        let call = |params: &Vec<SqlValue>| body.query_map(params_from_iter(params), read)?.collect();
         calls.iter().map(call).collect::<Result<_, _>>().map_err(failed)
     }
 
@@ -106,8 +106,8 @@ impl Driver for Sqlite {
     }
 
     fn scan(&mut self, table: &str, sink: &mut dyn FnMut(Vec<SqlValue>) -> StoreResult<()>) -> StoreResult<()> {
-        let mut statement = self.connection.prepare(&format!("SELECT * FROM {table}")).map_err(failed)?;
-        statement.query_map([], read).map_err(failed)?.try_for_each(|row| sink(row.map_err(failed)?.0))
+        let mut body = self.connection.prepare(&format!("SELECT * FROM {table}")).map_err(failed)?;
+        body.query_map([], read).map_err(failed)?.try_for_each(|row| sink(row.map_err(failed)?.0))
     }
 
     fn expect_small_commits(&mut self, are_small: bool) -> StoreResult<()> {
@@ -119,7 +119,7 @@ impl Driver for Sqlite {
 
     /// Switching to the write-ahead log does not call the busy handler, so two processes that start at once wait here.
     fn prepare(&mut self) -> StoreResult<()> {
-        for _ in 0..MOST_BUSY_POLLS {
+        for _ in 0..MAX_BUSY_POLLS {
             match self.connection.execute_batch("PRAGMA journal_mode = WAL") {
                 Err(error) if error.sqlite_error_code() == Some(rusqlite::ErrorCode::DatabaseBusy) => {
                     std::thread::sleep(BUSY_POLL)

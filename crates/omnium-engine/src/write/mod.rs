@@ -18,7 +18,7 @@ use crate::store::Db;
 use crate::view::Txn;
 use crate::{Engine, Idempotency, Shared, lock};
 
-const MOST_WAITING_JOBS: usize = 4_096;
+const MAX_WAITING_JOBS: usize = 4_096;
 
 /// What a job is about to read, so that the store can be asked once for all the jobs of a commit.
 pub(crate) struct Prefetch {
@@ -31,14 +31,14 @@ pub(crate) struct Prefetch {
 }
 
 trait Job: Send {
-    fn foresight(&self) -> Option<&Prefetch>;
+    fn prefetch(&self) -> Option<&Prefetch>;
     /// An error undoes the transaction. A refusal is an answer, and has written nothing.
     fn run(&mut self, db: &mut Db, shared: &Shared) -> StoreResult<()>;
     fn finish(self: Box<Self>, committed: Result<(), Refusal>);
 }
 
 struct Task<T, F, R> {
-    foresight: Option<Prefetch>,
+    prefetch: Option<Prefetch>,
     work: F,
     answer: Option<Result<T, Refusal>>,
     reply: R,
@@ -49,8 +49,8 @@ where
     F: FnMut(&mut Db, &Shared) -> Result<T, Refusal> + Send,
     R: FnOnce(Result<T, Refusal>) + Send,
 {
-    fn foresight(&self) -> Option<&Prefetch> {
-        self.foresight.as_ref()
+    fn prefetch(&self) -> Option<&Prefetch> {
+        self.prefetch.as_ref()
     }
 
     fn run(&mut self, db: &mut Db, shared: &Shared) -> StoreResult<()> {
@@ -98,18 +98,18 @@ impl Engine {
     pub(crate) fn enqueue<T: Send + 'static>(
         &self,
         lane: &str,
-        foresight: Option<Prefetch>,
+        prefetch: Option<Prefetch>,
         work: impl FnMut(&mut Db, &Shared) -> Result<T, Refusal> + Send + 'static,
         reply: impl FnOnce(Result<T, Refusal>) + Send + 'static,
     ) {
         let lane = if self.shared.location.locks_rows() { lane } else { "" };
         let mut writers = lock(&self.writers.0);
         let writer = writers.entry(lane.to_owned()).or_insert_with(|| {
-            let ((queue, jobs), shared) = (mpsc::sync_channel(MOST_WAITING_JOBS), Arc::clone(&self.shared));
+            let ((queue, jobs), shared) = (mpsc::sync_channel(MAX_WAITING_JOBS), Arc::clone(&self.shared));
             WriterQueue { queue, thread: std::thread::spawn(move || writer::serve(&shared, &jobs)) }
         });
         if let Err(TrySendError::Full(job)) =
-            writer.queue.try_send(Box::new(Task { foresight, work, answer: None, reply }))
+            writer.queue.try_send(Box::new(Task { prefetch, work, answer: None, reply }))
         {
             job.finish(Err(StoreError("too many commands are waiting for the database".to_owned()).into()));
         }
@@ -152,9 +152,9 @@ impl Engine {
         }
         let (code, lease) = (competition.to_owned(), self.lease);
         self.submit(competition, move |db, shared| {
-            let mut view = Txn::locked(db, shared, &code)?;
-            lease.iter().try_for_each(|lease| view.require_lease(*lease))?;
-            work(&mut view)
+            let mut txn = Txn::locked(db, shared, &code)?;
+            lease.iter().try_for_each(|lease| txn.require_lease(*lease))?;
+            work(&mut txn)
         })
     }
 }

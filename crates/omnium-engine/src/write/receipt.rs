@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use omnium_core::refusal::{Code, Refusal};
 use omnium_core::state::{StoreError, StoreResult};
 
-use crate::store::{Db, Location, cells};
+use crate::store::{Db, Location, params};
 
 /// Long enough for PostgreSQL to restart.
 const PATIENCE: Duration = Duration::from_secs(20);
@@ -25,14 +25,14 @@ impl CommitMarker {
     pub fn sign(&mut self, db: &mut Db) -> StoreResult<()> {
         self.number += 1;
         let sql = "INSERT INTO receipt (writer, number) VALUES (?1, ?2) ON CONFLICT (writer) DO UPDATE SET number = ?2";
-        db.write_buffered(sql, cells![self.writer, self.number])
+        db.write_buffered(sql, params![self.writer, self.number])
     }
 
     /// The transaction in doubt holds the row, so this waits until that has ended one way or the other.
     fn last_committed(&self, location: &Location) -> StoreResult<i64> {
         let sql = "INSERT INTO receipt (writer, number) VALUES (?1, 0)
                    ON CONFLICT (writer) DO UPDATE SET number = receipt.number RETURNING number";
-        Db::begin(None, location, true)?.number(sql, cells![self.writer])
+        Db::begin(None, location, true)?.number(sql, params![self.writer])
     }
 
     /// Whether the last that was signed is committed, after `error` in place of its answer.
@@ -53,7 +53,7 @@ impl CommitMarker {
     /// With no commit in doubt. One that is left behind does no harm.
     pub fn delete(&self, db: &mut Db) {
         if self.number > 0 {
-            drop(db.write("DELETE FROM receipt WHERE writer = ?1", cells![self.writer]));
+            drop(db.write("DELETE FROM receipt WHERE writer = ?1", params![self.writer]));
         }
     }
 }

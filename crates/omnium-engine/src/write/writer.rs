@@ -16,15 +16,15 @@ use crate::Shared;
 use crate::store::{CommitError, Db, PendingCommit};
 use crate::view::Txn;
 
-const MOST_JOBS_A_COMMIT: usize = 256;
+const MAX_JOBS_A_COMMIT: usize = 256;
 /// A commit that could start waits for no more jobs than this to be run.
 const JOBS_WORTH_A_COMMIT: usize = 16;
 /// Beside a commit. Far more would gather all the clients in one commit, and leave nothing to decide beside it.
 const JOBS_AT_A_TIME: usize = 8;
 const LOOK_FOR_JOBS_EVERY: Duration = Duration::from_micros(300);
 /// With fewer, running or waiting, the writer commits by itself.
-const LEAST_PUSHES_TO_DEPART: usize = 3;
-const LONGEST_IDLE: Duration = Duration::from_secs(60);
+const MIN_PUSHES_TO_DEPART: usize = 3;
+const MAX_IDLE: Duration = Duration::from_secs(60);
 
 type Jobs = Vec<Box<dyn Job>>;
 
@@ -34,7 +34,7 @@ struct Decided {
     has_written: bool,
     has_marked: bool,
     /// As they were signed for it.
-    receipts: Option<CommitMarker>,
+    commit_marker: Option<CommitMarker>,
 }
 
 /// Jobs whose transaction has ended, and how. Dropping it answers them, so a runtime that stops loses no answer.
@@ -47,20 +47,21 @@ struct Writer<'a> {
     waiting: VecDeque<Box<dyn Job>>,
     kept: Option<Db>,
     /// For a database that is reached over a connection which can break.
-    receipts: Option<CommitMarker>,
-    departures: Sender<(PendingCommit, Decided)>,
+    commit_marker: Option<CommitMarker>,
+    pending_commits: Sender<(PendingCommit, Decided)>,
     /// For each departure, the jobs that are to be run again.
     returns: Receiver<Jobs>,
 }
 
 pub(super) fn serve(shared: &Shared, queue: &Receiver<Box<dyn Job>>) {
-    let ((departures, departed), (returned, returns)) = (mpsc::channel::<(PendingCommit, Decided)>(), mpsc::channel());
+    let ((pending_commits, departed), (returned, returns)) =
+        (mpsc::channel::<(PendingCommit, Decided)>(), mpsc::channel());
     let is_remote = shared.location.locks_rows();
     std::thread::scope(|scope| {
         scope.spawn(move || {
-            for (departure, decided) in departed {
+            for (pending_commit, decided) in departed {
                 let committed =
-                    guarded(|| Ok(departure.commit())).unwrap_or_else(|fault| Err(CommitError::InCommit(fault)));
+                    guarded(|| Ok(pending_commit.commit())).unwrap_or_else(|fault| Err(CommitError::InCommit(fault)));
                 let (ended, again) = decided.end(shared, committed);
                 drop(returned.send(again));
                 ended.answer_together();
@@ -71,12 +72,12 @@ pub(super) fn serve(shared: &Shared, queue: &Receiver<Box<dyn Job>>) {
             queue,
             waiting: VecDeque::new(),
             kept: None,
-            receipts: is_remote.then(CommitMarker::new),
-            departures,
+            commit_marker: is_remote.then(CommitMarker::new),
+            pending_commits,
             returns,
         };
         loop {
-            match queue.recv_timeout(LONGEST_IDLE) {
+            match queue.recv_timeout(MAX_IDLE) {
                 Ok(first) => writer.commit_all(first),
                 // On PostgreSQL each competition has a writer, and those of past seasons must not use up its
                 // connections.
@@ -95,15 +96,15 @@ fn guarded<T>(work: impl FnOnce() -> StoreResult<T>) -> StoreResult<T> {
 
 /// What is read here is recalled when each job comes to it.
 fn read_ahead(db: &mut Db, shared: &Shared, jobs: &[Box<dyn Job>]) -> StoreResult<()> {
-    let mut all: Vec<&Prefetch> = jobs.iter().filter_map(|job| job.foresight()).collect();
+    let mut all: Vec<&Prefetch> = jobs.iter().filter_map(|job| job.prefetch()).collect();
     let [first, _, ..] = all[..] else { return Ok(()) };
     all.retain(|one| one.competition == first.competition);
-    let mut view = Txn::locked(db, shared, &first.competition).map_err(|refusal| StoreError(refusal.cause))?;
+    let mut txn = Txn::locked(db, shared, &first.competition).map_err(|refusal| StoreError(refusal.cause))?;
     let sender = |one: &Prefetch| omnium_core::sender::Sender::Source(one.source.clone());
     let keyed: Vec<_> = all.iter().filter_map(|one| Some((sender(one), one.idempotency.as_ref()?))).collect();
-    view.uses_of(keyed.iter().map(|(sender, key)| (sender, *key)))?;
+    txn.uses_of(keyed.iter().map(|(sender, key)| (sender, *key)))?;
     let claims = all.iter().flat_map(|one| &one.claims);
-    decide::prefetch(&mut view, &claims.collect::<Vec<_>>())
+    decide::prefetch(&mut txn, &claims.collect::<Vec<_>>())
 }
 
 fn run(db: &mut Db, shared: &Shared, jobs: &mut [Box<dyn Job>]) -> StoreResult<()> {
@@ -114,19 +115,19 @@ fn run(db: &mut Db, shared: &Shared, jobs: &mut [Box<dyn Job>]) -> StoreResult<(
 impl Decided {
     /// Gives back the jobs of a shared transaction that failed before its commit, since the fault may be one's alone.
     fn end(self, shared: &Shared, committed: Result<(), CommitError>) -> (Ended, Jobs) {
-        let committed: Result<(), Refusal> = match (committed, self.receipts.filter(|_| self.has_written)) {
+        let committed: Result<(), Refusal> = match (committed, self.commit_marker.filter(|_| self.has_written)) {
             (Ok(()), _) => Ok(()),
             (Err(CommitError::BeforeCommit(_)), _) if self.jobs.len() > 1 => {
                 return (Ended(Vec::new(), Ok(())), self.jobs);
             }
-            (Err(CommitError::InCommit(error)), Some(receipts)) => receipts.find_out(&shared.location, error),
+            (Err(CommitError::InCommit(error)), Some(commit_marker)) => commit_marker.find_out(&shared.location, error),
             (Err(CommitError::BeforeCommit(error) | CommitError::InCommit(error)), _) => Err(error.into()),
         };
         shared.health.note(&committed.clone().map(|()| self.has_written));
         if committed.is_ok() && self.has_written {
             shared.commits.send_replace(());
             shared.own_commits.send_replace(());
-            if self.has_marked || self.jobs.iter().any(|job| job.foresight().is_none()) {
+            if self.has_marked || self.jobs.iter().any(|job| job.prefetch().is_none()) {
                 shared.file_commits.send_replace(());
             }
         }
@@ -137,8 +138,8 @@ impl Decided {
 impl Ended {
     /// Answers pushes from a task of their own runtime, which wakes one thread for them all.
     fn answer_together(mut self) {
-        let Some(runtime) = self.0.iter().find_map(|job| Some(job.foresight()?.runtime.clone())) else { return };
-        let pushes = Self(self.0.extract_if(.., |job| job.foresight().is_some()).collect(), self.1.clone());
+        let Some(runtime) = self.0.iter().find_map(|job| Some(job.prefetch()?.runtime.clone())) else { return };
+        let pushes = Self(self.0.extract_if(.., |job| job.prefetch().is_some()).collect(), self.1.clone());
         runtime.spawn(async { drop(pushes) });
     }
 }
@@ -151,19 +152,19 @@ impl Drop for Ended {
 
 impl Writer<'_> {
     fn fill_waiting(&mut self) {
-        self.waiting.extend(self.queue.try_iter().take(MOST_JOBS_A_COMMIT.saturating_sub(self.waiting.len())));
+        self.waiting.extend(self.queue.try_iter().take(MAX_JOBS_A_COMMIT.saturating_sub(self.waiting.len())));
     }
 
     fn hang_up(&mut self) {
-        if let (Some(receipts), Some(mut db)) = (&mut self.receipts, self.kept.take()) {
-            receipts.delete(&mut db);
+        if let (Some(commit_marker), Some(mut db)) = (&mut self.commit_marker, self.kept.take()) {
+            commit_marker.delete(&mut db);
         }
     }
 
     /// Tells whether anything has been written since there were `writes`.
     fn close(&mut self, db: &mut Db, writes: u64) -> StoreResult<bool> {
         let has_written = db.writes != writes;
-        self.receipts.iter_mut().filter(|_| has_written).try_for_each(|receipts| receipts.sign(db))?;
+        self.commit_marker.iter_mut().filter(|_| has_written).try_for_each(|commit_marker| commit_marker.sign(db))?;
         db.confirm().map(|()| has_written)
     }
 
@@ -179,16 +180,15 @@ impl Writer<'_> {
             });
         match ran {
             Ok((db, has_written)) => return Some(self.decided(db, jobs, has_written)),
-            Err(mishap) => {
-                self.end(Decided { jobs, has_written: false, has_marked: false, receipts: None }, Err(mishap))
-            }
+            Err(commit_error) => self
+                .end(Decided { jobs, has_written: false, has_marked: false, commit_marker: None }, Err(commit_error)),
         }
         None
     }
 
     fn decided(&self, mut db: Db, jobs: Jobs, has_written: bool) -> (Db, Decided) {
         let has_marked = std::mem::take(&mut db.has_marked);
-        (db, Decided { jobs, has_written, has_marked, receipts: self.receipts })
+        (db, Decided { jobs, has_written, has_marked, commit_marker: self.commit_marker })
     }
 
     fn commit(&mut self, mut db: Db, decided: Decided) {
@@ -216,7 +216,7 @@ impl Writer<'_> {
         self.waiting.push_back(first);
         while !self.waiting.is_empty() {
             self.fill_waiting();
-            let jobs = self.waiting.drain(..self.waiting.len().min(MOST_JOBS_A_COMMIT)).collect();
+            let jobs = self.waiting.drain(..self.waiting.len().min(MAX_JOBS_A_COMMIT)).collect();
             let mut open = self.begin(jobs);
             while let Some((db, decided)) = open {
                 open = self.commit_and_go_on(db, decided);
@@ -227,17 +227,17 @@ impl Writer<'_> {
     /// Gives the next transaction, if that has begun beside this commit.
     fn commit_and_go_on(&mut self, mut db: Db, decided: Decided) -> Option<(Db, Decided)> {
         self.fill_waiting();
-        let pushes: Vec<_> = decided.jobs.iter().filter_map(|job| job.foresight()).collect();
-        let is_busy = pushes.len() + self.waiting.iter().filter(|job| job.foresight().is_some()).count()
-            >= LEAST_PUSHES_TO_DEPART;
+        let pushes: Vec<_> = decided.jobs.iter().filter_map(|job| job.prefetch()).collect();
+        let is_busy =
+            pushes.len() + self.waiting.iter().filter(|job| job.prefetch().is_some()).count() >= MIN_PUSHES_TO_DEPART;
         let Some(competition) = pushes.first().filter(|_| is_busy).map(|push| push.competition.clone()) else {
             self.commit(db, decided);
             return None;
         };
-        db.seek_spare(&self.shared.location);
+        db.seek_read_connection(&self.shared.location);
         match guarded(|| db.hand_off_commit(&competition)) {
-            Ok(departure) => {
-                drop(self.departures.send((departure, decided)));
+            Ok(pending_commit) => {
+                drop(self.pending_commits.send((pending_commit, decided)));
                 self.go_on(db)
             }
             Err(error) => {
@@ -278,7 +278,7 @@ impl Writer<'_> {
         loop {
             *returned = returned.take().or_else(|| self.returned_within(Duration::ZERO));
             self.fill_waiting();
-            let is_enough = jobs.len() >= if returned.is_some() { JOBS_WORTH_A_COMMIT } else { MOST_JOBS_A_COMMIT };
+            let is_enough = jobs.len() >= if returned.is_some() { JOBS_WORTH_A_COMMIT } else { MAX_JOBS_A_COMMIT };
             if is_enough || self.waiting.is_empty() && (returned.is_some() || !db.is_away()) {
                 break;
             }

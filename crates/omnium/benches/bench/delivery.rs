@@ -43,7 +43,7 @@ impl Stage {
 
     fn wait_until_current(&self) {
         eventually("the healthy destinations are current", || {
-            let all = self.games.engine.read(PARIS, |view| Ok(view.destinations(&Paging::ALL)?)).unwrap().items;
+            let all = self.games.engine.read(PARIS, |txn| Ok(txn.destinations(&Paging::ALL)?)).unwrap().items;
             all.iter().all(|one| one.behind == 0 || one.code.starts_with("hung")).then_some(())
         });
     }
@@ -84,7 +84,7 @@ impl Stage {
         assert!(rate > 97.0, "the server took only {rate:.0} changes a second");
         self.wait_until_current();
         let paging = Paging { after: Some(seq.to_string()), ..Paging::ALL };
-        let log = self.games.engine.read(PARIS, |view| view.log(None, &paging).map(to_value)).unwrap();
+        let log = self.games.engine.read(PARIS, |txn| txn.log(None, &paging).map(to_value)).unwrap();
         let entries = log["items"].as_array().unwrap().iter();
         let seqs: HashMap<_, _> =
             entries.map(|entry| (entry["details"]["run"].as_i64(), entry["seq"].as_i64().unwrap())).collect();

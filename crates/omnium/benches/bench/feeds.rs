@@ -18,10 +18,10 @@ const RESULTS: usize = 200;
 const FEED_BYTES: usize = 50_000;
 const ROUNDS: usize = 11;
 
-fn build(games: &Games, workshops: &mut HashMap<String, BuildCache>) -> f64 {
+fn build(games: &Games, build_caches: &mut HashMap<String, BuildCache>) -> f64 {
     seconds(|| {
-        while let Some(lane) = games.engine.read(PARIS, |view| Ok(view.marked_lanes()?)).unwrap().pop() {
-            games.engine.build_files(PARIS, &lane, workshops.entry(lane.clone()).or_default()).unwrap();
+        while let Some(group) = games.engine.read(PARIS, |txn| Ok(txn.marked_groups()?)).unwrap().pop() {
+            games.engine.build_files(PARIS, &group, build_caches.entry(group.clone()).or_default()).unwrap();
         }
     })
 }
@@ -29,17 +29,17 @@ fn build(games: &Games, workshops: &mut HashMap<String, BuildCache>) -> f64 {
 pub fn rebuild(report: &mut Report) {
     let Some(mut games) = Games::load() else { return };
     for (what, files) in [("every file", &["*"][..]), ("the files of the delivery benchmark", &PATTERNS)] {
-        let mut workshop = HashMap::new();
+        let mut build_cache = HashMap::new();
         let whole = [(); 3].map(|()| {
             games.set("destination.all", json!({"url": "file:///unused", "files": []}));
             games.set("destination.all.files", json!(files));
-            workshop = HashMap::new();
-            build(&games, &mut workshop)
+            build_cache = HashMap::new();
+            build(&games, &mut build_cache)
         });
         let mut one = || {
             let (row, _) = games.new_result();
             games.claim(&row);
-            build(&games, &mut workshop)
+            build(&games, &mut build_cache)
         };
         let (whole, one) = (median(whole.into()), (0..RESULTS).map(|_| one()).sum::<f64>() / RESULTS as f64);
         report.figure(&format!("building {what}"), whole * 1e3, "ms");
@@ -68,11 +68,11 @@ pub fn http(report: &mut Report) {
     let Some(games) = Games::load() else { return };
     games.set("competition.public", json!(true));
     let token = games.engine.create_client_token(&Sender::Shell, PARIS, "bench", &["*".to_owned()]).unwrap();
-    let nearest = |view: &mut omnium_engine::Txn<'_>| {
-        let files = view
-            .files_of_feed(&view.settings().clone(), "")?
+    let nearest = |txn: &mut omnium_engine::Txn<'_>| {
+        let files = txn
+            .files_of_feed(&txn.settings().clone(), "")?
             .into_iter()
-            .map(|file| (file.to_string(), view.feed(&file).unwrap()));
+            .map(|file| (file.to_string(), txn.feed(&file).unwrap()));
         Ok(files.min_by_key(|(_, body)| body.len().abs_diff(FEED_BYTES)).unwrap())
     };
     let (name, body) = games.engine.read(PARIS, nearest).unwrap();

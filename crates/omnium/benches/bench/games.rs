@@ -48,8 +48,8 @@ impl Games {
         games.set("priority.result", json!([SOURCE, "results", "schedule"]));
         games.set("priority.table", json!([SOURCE, "derived", "medal-totals"]));
         real_data::load(&games.database, PARIS, data).ok();
-        let all = engine
-            .read(PARIS, |view| Ok(to_value(view.list(Kind::Fixture, &Default::default(), None, &Paging::ALL)?)));
+        let all =
+            engine.read(PARIS, |txn| Ok(to_value(txn.list(Kind::Fixture, &Default::default(), None, &Paging::ALL)?)));
         let mut finished: Vec<Value> = serde_json::from_value(all.unwrap()["items"].take()).unwrap();
         finished.retain(|fixture| fixture["status"] == "finished" && fixture["result"].is_array());
         random.shuffle(&mut finished);

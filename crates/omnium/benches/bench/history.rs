@@ -25,7 +25,7 @@ pub fn measure(report: &mut Report) {
             desk.engine
                 .read(
                     GAMES,
-                    |view| if is_why { view.why(record, at).map(drop) } else { view.record(record, at).map(drop) },
+                    |txn| if is_why { txn.why(record, at).map(drop) } else { txn.record(record, at).map(drop) },
                 )
                 .unwrap();
         });

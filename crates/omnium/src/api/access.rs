@@ -81,27 +81,27 @@ impl ApiRequest {
 }
 
 /// Finds out who is calling, and refuses those whom the route is not for.
-pub(super) fn authorize(mut call: ApiRequest) -> Result<ApiRequest, Refusal> {
-    let (access, engine) = (call.access(), call.app.engine.clone());
+pub(super) fn authorize(mut request: ApiRequest) -> Result<ApiRequest, Refusal> {
+    let (access, engine) = (request.access(), request.app.engine.clone());
     if !matches!(access, Access::Anyone | Access::Signed) {
-        call.bearer = call.token()?.map(|token| engine.authenticate(token)).transpose()?;
+        request.bearer = request.token()?.map(|token| engine.authenticate(token)).transpose()?;
     }
-    let competition = call.competition().to_owned();
-    permit(&mut call, || Ok(engine.settings(&competition)?.public))?;
-    Ok(call)
+    let competition = request.competition().to_owned();
+    permit(&mut request, || Ok(engine.settings(&competition)?.public))?;
+    Ok(request)
 }
 
 /// For a call whose bearer has been looked up. It gives a person the role that they have in the competition.
-pub(super) fn permit(call: &mut ApiRequest, is_public: impl Fn() -> Result<bool, Refusal>) -> Result<(), Refusal> {
-    let access = call.access();
-    let names_competition = call.route.path.contains("{code}");
-    let competition = call.competition().to_owned();
+pub(super) fn permit(request: &mut ApiRequest, is_public: impl Fn() -> Result<bool, Refusal>) -> Result<(), Refusal> {
+    let access = request.access();
+    let names_competition = request.route.path.contains("{code}");
+    let competition = request.competition().to_owned();
     let is_published = matches!(access, Access::Published | Access::Feed);
     // A person is one of the public wherever they have no role.
-    if names_competition && is_published && call.is_person() && !call.may_see(&competition) && is_public()? {
-        call.bearer = None;
+    if names_competition && is_published && request.is_person() && !request.may_see(&competition) && is_public()? {
+        request.bearer = None;
     }
-    match (&mut call.bearer, access) {
+    match (&mut request.bearer, access) {
         (_, Access::Anyone | Access::Signed) => {}
         (None, _) if is_published && (!names_competition || is_public()?) => {}
         (None, _) => return Err(no_token()),
@@ -112,7 +112,7 @@ pub(super) fn permit(call: &mut ApiRequest, is_public: impl Fn() -> Result<bool,
             check_kind(&bearer.sender, access)?;
         }
     }
-    Ok(call.check_query()?)
+    Ok(request.check_query()?)
 }
 
 fn check_kind(sender: &Sender, access: Access) -> Result<(), Refusal> {

@@ -18,7 +18,7 @@ use serde_json::Value;
 use super::routes::Route;
 use super::{App, access};
 
-pub(super) const MOST_ITEMS_A_PAGE: usize = 1_000;
+pub(super) const MAX_ITEMS_A_PAGE: usize = 1_000;
 
 pub(super) struct ApiRequest {
     pub app: Arc<App>,
@@ -79,17 +79,17 @@ impl ApiRequest {
     }
 
     pub fn read<T>(&self, read: impl FnOnce(&mut Txn<'_>) -> Result<T, Refusal>) -> Result<T, Refusal> {
-        self.app.engine.read(self.competition(), |view| {
+        self.app.engine.read(self.competition(), |txn| {
             if !self.is_person() {
-                view.conceal_hidden();
+                txn.conceal_hidden();
             }
-            read(view)
+            read(txn)
         })
     }
 
     pub fn paging(&self) -> Result<Paging, InputError> {
-        let limit = self.query("limit").map_or(Ok(MOST_ITEMS_A_PAGE), |text| {
-            let limit = text.parse().ok().filter(|limit| (1..=MOST_ITEMS_A_PAGE).contains(limit));
+        let limit = self.query("limit").map_or(Ok(MAX_ITEMS_A_PAGE), |text| {
+            let limit = text.parse().ok().filter(|limit| (1..=MAX_ITEMS_A_PAGE).contains(limit));
             limit.ok_or_else(|| {
                 InputError::new(format!("limit {} is not from 1 to 1000", quote(text)), "follow next for the rest")
             })
@@ -97,8 +97,8 @@ impl ApiRequest {
         Ok(Paging { after: self.query("after").filter(|after| !after.is_empty()).map(str::to_owned), limit })
     }
 
-    pub fn at(&self, view: &Txn<'_>) -> Result<Option<Timestamp>, InputError> {
-        let reading = ValueParser::in_zone(view.settings().timezone.clone());
+    pub fn at(&self, txn: &Txn<'_>) -> Result<Option<Timestamp>, InputError> {
+        let reading = ValueParser::in_zone(txn.settings().timezone.clone());
         let read = |text: &str| {
             // The `+` of an offset that was not escaped arrives as a space.
             let mended = text.rsplit_once(' ').and_then(|(time, offset)| format!("{time}+{offset}").parse().ok());

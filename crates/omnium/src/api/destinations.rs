@@ -9,18 +9,18 @@ use super::call::ApiRequest;
 use super::reads::page;
 use crate::delivery::DestinationTest;
 
-pub(super) fn files(call: &ApiRequest) -> Result<ApiResponse, Refusal> {
-    let state = call.query("state").map(|state| FileState::read("state", state)).transpose()?;
-    page(call, |view, paging| view.holdings(call.segment("destination"), state, paging))
+pub(super) fn files(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
+    let state = request.query("state").map(|state| FileState::read("state", state)).transpose()?;
+    page(request, |txn, paging| txn.holdings(request.segment("destination"), state, paging))
 }
 
-pub(super) fn test(call: &ApiRequest) -> Result<ApiResponse, Refusal> {
-    call.sender()?.require(Role::Operator, "test a destination")?;
-    let settings = call.app.engine.settings(call.competition())?;
+pub(super) fn test(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
+    request.sender()?.require(Role::Operator, "test a destination")?;
+    let settings = request.app.engine.settings(request.competition())?;
     let destination =
-        settings.destination(call.segment("destination")).map_err(|fault| Refusal::of(Code::NotFound, fault))?;
-    call.app.engine.site()?.require()?;
+        settings.destination(request.segment("destination")).map_err(|fault| Refusal::of(Code::NotFound, fault))?;
+    request.app.engine.site()?.require()?;
     Ok(ApiResponse::ok(
-        &tokio::runtime::Handle::current().block_on(DestinationTest::of(destination, call.app.engine.now())),
+        &tokio::runtime::Handle::current().block_on(DestinationTest::of(destination, request.app.engine.now())),
     ))
 }

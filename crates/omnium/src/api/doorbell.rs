@@ -15,13 +15,13 @@ fn unsigned() -> Refusal {
     )
 }
 
-pub(super) fn ring(call: &ApiRequest) -> Result<ApiResponse, Refusal> {
-    let engine = &call.app.engine;
+pub(super) fn ring(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
+    let engine = &request.app.engine;
     let settings = engine
-        .settings(call.competition())
+        .settings(request.competition())
         .map_err(|refusal| if refusal.code == Code::NotFound { unsigned() } else { refusal })?;
-    let source = call.segment("source");
-    let name = call.query("input").map_or(source.to_owned(), |input| format!("{source}/{input}"));
+    let source = request.segment("source");
+    let name = request.query("input").map_or(source.to_owned(), |input| format!("{source}/{input}"));
     let doorbell = settings.pulled(&name).ok().and_then(|pulled| pulled.pull.doorbell.as_ref()).ok_or_else(unsigned)?;
     let key = Key::of(doorbell).map_err(|fault| {
         tracing::warn!(
@@ -33,12 +33,12 @@ pub(super) fn ring(call: &ApiRequest) -> Result<ApiResponse, Refusal> {
         );
         unsigned()
     })?;
-    let header = |name| call.header(name).unwrap_or_default();
+    let header = |name| request.header(name).unwrap_or_default();
     let ring = Ring {
         id: header("webhook-id"),
         timestamp: header("webhook-timestamp"),
         signatures: header("webhook-signature"),
-        body: &call.body,
+        body: &request.body,
     };
     if !key.has_signed(&ring) {
         return Err(unsigned());
@@ -51,5 +51,5 @@ pub(super) fn ring(call: &ApiRequest) -> Result<ApiResponse, Refusal> {
             "send the time in seconds, and check the sender's clock",
         ));
     }
-    engine.ring(call.competition(), &name, ring.page(doorbell)).map(|()| ApiResponse::Done)
+    engine.ring(request.competition(), &name, ring.page(doorbell)).map(|()| ApiResponse::Done)
 }

@@ -115,16 +115,16 @@ fn read(engine: &Engine) -> String {
     text
 }
 
-pub(super) fn metrics(call: &ApiRequest) -> Result<ApiResponse, Refusal> {
-    let (mut kept, start) = (lock(&call.app.metrics.0), Instant::now());
+pub(super) fn metrics(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
+    let (mut kept, start) = (lock(&request.app.metrics.0), Instant::now());
     kept.take_if(|(until, _)| *until <= start);
     let (_, text) = kept.get_or_insert_with(|| {
-        let text = read(&call.app.engine);
+        let text = read(&request.app.engine);
         (Instant::now() + (start.elapsed() * KEPT_FOR).min(Duration::from_secs(10)), text)
     });
     let is_shown = |line: &&str| {
         let competition = line.split_once("{competition=\"").and_then(|(_, rest)| rest.split('"').next());
-        competition.is_none_or(|code| call.may_see(code))
+        competition.is_none_or(|code| request.may_see(code))
     };
     let text: String = text.split_inclusive('\n').filter(is_shown).collect();
     let headers = [(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8"), (CACHE_CONTROL, "no-store")];

@@ -43,7 +43,7 @@ use crate::ticker::Tickers;
 use crate::{body, console};
 
 /// Each check of a password takes 19 MiB and a core.
-const MOST_SIGN_INS_AT_ONCE: usize = 2;
+const MAX_SIGN_INS_AT_ONCE: usize = 2;
 
 struct App {
     engine: Arc<Engine>,
@@ -79,7 +79,7 @@ pub fn service(
         tickers: Tickers::new(engine.clone()),
         engine,
         feeds: feeds::FeedCaches::default(),
-        sign_ins: Arc::new(Semaphore::new(MOST_SIGN_INS_AT_ONCE)),
+        sign_ins: Arc::new(Semaphore::new(MAX_SIGN_INS_AT_ONCE)),
         pushers: push::TokenCache::default(),
         metrics: metrics::MetricsCache::default(),
         address,
@@ -123,22 +123,22 @@ async fn handle(
     request: Request,
 ) -> Result<ApiResponse, Refusal> {
     let (head, body) = request.into_parts();
-    let call = ApiRequest::new(app.clone(), route, path, head);
+    let request = ApiRequest::new(app.clone(), route, path, head);
     let handler = match &route.handler {
         Handler::Blocking(handler) => handler,
-        Handler::FeedFile => return feeds::file(call).await,
-        Handler::Import => return push::handle(call, body).await,
+        Handler::FeedFile => return feeds::file(request).await,
+        Handler::Import => return push::handle(request, body).await,
     };
     let Some(limit) = route.body.as_ref().map(|body| body.most_bytes) else {
-        return blocking(move || handler(&access::authorize(call)?)).await;
+        return blocking(move || handler(&access::authorize(request)?)).await;
     };
-    let mut call = match blocking(move || access::authorize(call)).await {
+    let mut request = match blocking(move || access::authorize(request)).await {
         Ok(admitted) => admitted,
         Err(refusal) => return Err(body::discard(body, refusal).await),
     };
-    call.body = body::read(body, limit).await?;
+    request.body = body::read(body, limit).await?;
     let _turn = if route.checks_password { app.sign_ins.acquire().await.ok() } else { None };
-    blocking(move || handler(&call)).await
+    blocking(move || handler(&request)).await
 }
 
 async fn no_route() -> Response {

@@ -14,83 +14,85 @@ use super::answer::ApiResponse;
 use super::call::ApiRequest;
 use super::stream::EVENT_STREAM;
 
-pub(super) fn index(call: &ApiRequest) -> Result<ApiResponse, Refusal> {
-    if call.header(ACCEPT).is_some_and(|accept| accept.starts_with("text/html")) {
+pub(super) fn index(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
+    if request.header(ACCEPT).is_some_and(|accept| accept.starts_with("text/html")) {
         return Ok(ApiResponse::Whole(Redirect::to("/console").into_response()));
     }
     let links = json!({"competitions": "/v1/competitions", "openapi": "/openapi.json", "health": "/healthz", "console": "/console"});
     Ok(ApiResponse::ok(&json!({"name": "omnium", "version": env!("CARGO_PKG_VERSION"), "links": links})))
 }
 
-fn summary(view: &Txn<'_>) -> Value {
-    let settings = view.settings();
-    json!({"code": settings.code, "name": settings.name, "timezone": settings.timezone.iana_name(), "public": settings.public, "seq": view.seq()})
+fn summary(txn: &Txn<'_>) -> Value {
+    let settings = txn.settings();
+    json!({"code": settings.code, "name": settings.name, "timezone": settings.timezone.iana_name(), "public": settings.public, "seq": txn.seq()})
 }
 
 /// Those that the caller may read.
-pub(super) fn competitions(call: &ApiRequest) -> Result<ApiResponse, Refusal> {
-    let (paging, mut items) = (call.paging()?, Vec::new());
-    for code in call.app.engine.competitions()?.into_iter().filter(|code| paging.is_past(code)) {
-        let summary = call.app.engine.read(&code, |view| Ok(summary(view)))?;
-        let may_read = if call.bearer.is_some() { call.may_see(&code) } else { summary["public"] == true };
+pub(super) fn competitions(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
+    let (paging, mut items) = (request.paging()?, Vec::new());
+    for code in request.app.engine.competitions()?.into_iter().filter(|code| paging.is_past(code)) {
+        let summary = request.app.engine.read(&code, |txn| Ok(summary(txn)))?;
+        let may_read = if request.bearer.is_some() { request.may_see(&code) } else { summary["public"] == true };
 
         items.extend(may_read.then_some(summary));
     }
     Ok(ApiResponse::ok(&paging.page(items, |item| item["code"].as_str().unwrap_or_default().to_owned())))
 }
 
-pub(super) fn competition(call: &ApiRequest) -> Result<ApiResponse, Refusal> {
-    call.read(|view| Ok(ApiResponse::ok(&summary(view))))
+pub(super) fn competition(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
+    request.read(|txn| Ok(ApiResponse::ok(&summary(txn))))
 }
 
-pub(super) fn settings(call: &ApiRequest) -> Result<ApiResponse, Refusal> {
-    call.read(|view| Ok(ApiResponse::ok(&view.settings().saved.document)))
+pub(super) fn settings(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
+    request.read(|txn| Ok(ApiResponse::ok(&txn.settings().saved.document)))
 }
 
-fn named_record(call: &ApiRequest, kind: Kind) -> Result<RecordRef, Refusal> {
-    Id::parse(call.segment("id")).map(|id| RecordRef::new(kind, id)).map_err(|fault| Refusal::of(Code::NotFound, fault))
+fn named_record(request: &ApiRequest, kind: Kind) -> Result<RecordRef, Refusal> {
+    Id::parse(request.segment("id"))
+        .map(|id| RecordRef::new(kind, id))
+        .map_err(|fault| Refusal::of(Code::NotFound, fault))
 }
 
-pub(super) fn records(call: &ApiRequest, kind: Kind) -> Result<ApiResponse, Refusal> {
+pub(super) fn records(request: &ApiRequest, kind: Kind) -> Result<ApiResponse, Refusal> {
     let mut filter = Filter::default();
-    for (name, text) in FilterName::ALL.iter().filter_map(|name| Some((*name, call.query(name.name())?))) {
+    for (name, text) in FilterName::ALL.iter().filter_map(|name| Some((*name, request.query(name.name())?))) {
         filter.add(kind, name, text)?;
     }
-    page(call, |view, paging| Ok(view.list(kind, &filter, call.at(view)?, paging)?))
+    page(request, |txn, paging| Ok(txn.list(kind, &filter, request.at(txn)?, paging)?))
 }
 
-pub(super) fn record(call: &ApiRequest, kind: Kind) -> Result<ApiResponse, Refusal> {
-    call.read(|view| Ok(ApiResponse::ok(&view.record(&named_record(call, kind)?, call.at(view)?)?)))
+pub(super) fn record(request: &ApiRequest, kind: Kind) -> Result<ApiResponse, Refusal> {
+    request.read(|txn| Ok(ApiResponse::ok(&txn.record(&named_record(request, kind)?, request.at(txn)?)?)))
 }
 
-pub(super) fn why(call: &ApiRequest, kind: Kind) -> Result<ApiResponse, Refusal> {
-    call.read(|view| Ok(ApiResponse::ok(&view.why(&named_record(call, kind)?, call.at(view)?)?)))
+pub(super) fn why(request: &ApiRequest, kind: Kind) -> Result<ApiResponse, Refusal> {
+    request.read(|txn| Ok(ApiResponse::ok(&txn.why(&named_record(request, kind)?, request.at(txn)?)?)))
 }
 
 pub(super) fn page<T: Serialize>(
-    call: &ApiRequest,
+    request: &ApiRequest,
     read: impl FnOnce(&mut Txn<'_>, &Paging) -> Result<Page<T>, Refusal>,
 ) -> Result<ApiResponse, Refusal> {
-    let paging = call.paging()?;
-    Ok(ApiResponse::ok(&call.read(|view| read(view, &paging))?))
+    let paging = request.paging()?;
+    Ok(ApiResponse::ok(&request.read(|txn| read(txn, &paging))?))
 }
 
-pub(super) fn log(call: &ApiRequest) -> Result<ApiResponse, Refusal> {
-    let record = call.query("record").map(RecordRef::parse).transpose()?;
-    page(call, |view, paging| view.log(record.as_ref(), paging))
+pub(super) fn log(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
+    let record = request.query("record").map(RecordRef::parse).transpose()?;
+    page(request, |txn, paging| txn.log(record.as_ref(), paging))
 }
 
-fn run_id(call: &ApiRequest, view: &mut Txn<'_>) -> Result<i64, Refusal> {
+fn run_id(request: &ApiRequest, txn: &mut Txn<'_>) -> Result<i64, Refusal> {
     let missing = || {
         Refusal::new(
             Code::NotFound,
-            format!("there is no run {}", quote(call.segment("run"))),
+            format!("there is no run {}", quote(request.segment("run"))),
             "a run's id is a number",
         )
     };
-    let id = call.segment("run").parse().ok().filter(|id| *id > 0).ok_or_else(missing)?;
-    if let Some(source) = call.source()
-        && view.run_source(id)? != *source
+    let id = request.segment("run").parse().ok().filter(|id| *id > 0).ok_or_else(missing)?;
+    if let Some(source) = request.source()
+        && txn.run_source(id)? != *source
     {
         let hint = "a source reads its own runs; the others take the role viewer or above";
         return Err(Refusal::new(Code::Forbidden, format!("run {id} is not {source}'s"), hint));
@@ -98,34 +100,34 @@ fn run_id(call: &ApiRequest, view: &mut Txn<'_>) -> Result<i64, Refusal> {
     Ok(id)
 }
 
-pub(super) fn run(call: &ApiRequest) -> Result<ApiResponse, Refusal> {
-    call.read(|view| run_id(call, view).and_then(|id| Ok(ApiResponse::ok(&view.run(id)?))))
+pub(super) fn run(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
+    request.read(|txn| run_id(request, txn).and_then(|id| Ok(ApiResponse::ok(&txn.run(id)?))))
 }
 
-pub(super) fn rejected_rows(call: &ApiRequest) -> Result<ApiResponse, Refusal> {
-    page(call, |view, paging| run_id(call, view).and_then(|id| view.rejected_rows(id, paging)))
+pub(super) fn rejected_rows(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
+    page(request, |txn, paging| run_id(request, txn).and_then(|id| txn.rejected_rows(id, paging)))
 }
 
-pub(super) fn run_rows(call: &ApiRequest) -> Result<ApiResponse, Refusal> {
-    page(call, |view, paging| run_id(call, view).and_then(|id| view.run_rows(id, paging)))
+pub(super) fn run_rows(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
+    page(request, |txn, paging| run_id(request, txn).and_then(|id| txn.run_rows(id, paging)))
 }
 
-pub(super) fn changes(call: &ApiRequest) -> Result<ApiResponse, Refusal> {
-    let mut paging = call.paging()?;
-    let is_stream = call.header(ACCEPT).is_some_and(|accept| accept.to_ascii_lowercase().contains(EVENT_STREAM));
+pub(super) fn changes(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
+    let mut paging = request.paging()?;
+    let is_stream = request.header(ACCEPT).is_some_and(|accept| accept.to_ascii_lowercase().contains(EVENT_STREAM));
     // A browser reconnects to the address that it began with, and says in this header how far it got.
-    if let Some(last) = call.header("last-event-id").filter(|last| is_stream && !last.is_empty()) {
+    if let Some(last) = request.header("last-event-id").filter(|last| is_stream && !last.is_empty()) {
         paging.after = Some(last.to_owned());
     }
     let after = paging.after_number()?;
-    call.read(|view| {
+    request.read(|txn| {
         if !is_stream {
-            return Ok(ApiResponse::ok(&view.changes(&paging)?));
+            return Ok(ApiResponse::ok(&txn.changes(&paging)?));
         }
         Ok(ApiResponse::Stream {
-            competition: call.competition().to_owned(),
+            competition: request.competition().to_owned(),
             after,
-            token: call.token()?.map(str::to_owned),
+            token: request.token()?.map(str::to_owned),
         })
     })
 }

@@ -3,8 +3,8 @@
 use std::sync::LazyLock;
 
 use axum::http::Method;
-use omnium_connect::import::MOST_PAYLOAD_BYTES;
-use omnium_core::command::MOST_COMMAND_BYTES;
+use omnium_connect::import::MAX_PAYLOAD_BYTES;
+use omnium_core::command::MAX_COMMAND_BYTES;
 use omnium_core::filter::FilterName;
 use omnium_core::id::Kind;
 use omnium_core::refusal::Refusal;
@@ -15,7 +15,7 @@ use super::call::ApiRequest;
 use super::reads::page;
 use super::{destinations, doorbell, feeds, metrics, openapi, push, reads, sessions, status, writes};
 
-const MOST_SMALL_BODY_BYTES: usize = 16 * 1024;
+const MAX_SMALL_BODY_BYTES: usize = 16 * 1024;
 
 type BlockingHandler = dyn Fn(&ApiRequest) -> Result<ApiResponse, Refusal> + Send + Sync;
 
@@ -136,12 +136,17 @@ fn of_kind(kind: Kind) -> [Route; 3] {
             &format!("The published {all}, by id"),
             Published,
             list(&schema),
-            move |call| reads::records(call, kind),
+            move |request| reads::records(request, kind),
         )
         .taking(filters.chain([AT])),
-        get(&by_id, &format!("get_{kind}"), &format!("One published {kind}"), Published, one(&schema), move |call| {
-            reads::record(call, kind)
-        })
+        get(
+            &by_id,
+            &format!("get_{kind}"),
+            &format!("One published {kind}"),
+            Published,
+            one(&schema),
+            move |request| reads::record(request, kind),
+        )
         .taking([AT]),
         get(
             &format!("{by_id}/why"),
@@ -149,7 +154,7 @@ fn of_kind(kind: Kind) -> [Route; 3] {
             "Why each field has its value",
             Person,
             one("Why"),
-            move |call| reads::why(call, kind),
+            move |request| reads::why(request, kind),
         )
         .taking([AT]),
     ]
@@ -186,7 +191,7 @@ fn of_the_server() -> Vec<Route> {
         get("/openapi.json", "openapi", "This document", Anyone, one("Object"), |_| {
             Ok(ApiResponse::ok(&openapi::document()))
         }),
-        Route { checks_password: true, ..sign_in.posting("SignIn", MOST_SMALL_BODY_BYTES) },
+        Route { checks_password: true, ..sign_in.posting("SignIn", MAX_SMALL_BODY_BYTES) },
         Route { method: Method::DELETE, ..sign_out },
         get(
             "/v1/access_log",
@@ -220,10 +225,10 @@ fn of_a_competition() -> Vec<Route> {
             reads::competition,
         ),
         Route { handler: Handler::Import, ..get("imports", "import", "Send rows", Source, one("Run"), push::import) }
-            .posting("Rows", MOST_PAYLOAD_BYTES)
+            .posting("Rows", MAX_PAYLOAD_BYTES)
             .taking([DRY_RUN, INPUT, NAME]),
         get("commands", "command", "Send a command", Person, ResponseSchema::Reply, writes::command)
-            .posting("Command", MOST_COMMAND_BYTES)
+            .posting("Command", MAX_COMMAND_BYTES)
             .taking([DRY_RUN]),
         get(
             "heartbeat",
@@ -233,9 +238,9 @@ fn of_a_competition() -> Vec<Route> {
             ResponseSchema::Nothing,
             writes::heartbeat,
         )
-        .posting("Heartbeat", MOST_SMALL_BODY_BYTES),
+        .posting("Heartbeat", MAX_SMALL_BODY_BYTES),
         get("doorbells/{source}", "ring", "Have an input pulled now", Signed, ResponseSchema::Nothing, doorbell::ring)
-            .posting("Object", MOST_COMMAND_BYTES)
+            .posting("Object", MAX_COMMAND_BYTES)
             .taking([INPUT]),
         get(
             "changes",
@@ -247,17 +252,17 @@ fn of_a_competition() -> Vec<Route> {
         ),
         get("settings", "get_settings", "The settings in force", Person, one("Object"), reads::settings),
         get("log", "list_log", "Who did what, oldest first", Person, list("LogEntry"), reads::log).taking([RECORD]),
-        get("overrides", "list_overrides", "The open overrides", Person, list("Override"), |call| {
-            page(call, |view, paging| Ok(view.overrides(paging)?))
+        get("overrides", "list_overrides", "The open overrides", Person, list("Override"), |request| {
+            page(request, |txn, paging| Ok(txn.overrides(paging)?))
         }),
-        get("approvals", "list_approvals", "What waits for a second person", Person, list("Approval"), |call| {
-            page(call, |view, paging| Ok(view.approvals(paging)?))
+        get("approvals", "list_approvals", "What waits for a second person", Person, list("Approval"), |request| {
+            page(request, |txn, paging| Ok(txn.approvals(paging)?))
         }),
-        get("alerts", "list_alerts", "The open alerts, oldest first", Person, list("Alert"), |call| {
-            page(call, |view, paging| view.alerts(paging))
+        get("alerts", "list_alerts", "The open alerts, oldest first", Person, list("Alert"), |request| {
+            page(request, |txn, paging| txn.alerts(paging))
         }),
-        get("runs", "list_runs", "The runs, oldest first; for a source, its own", Token, list("Run"), |call| {
-            page(call, |view, paging| view.runs_of(call.source(), paging))
+        get("runs", "list_runs", "The runs, oldest first; for a source, its own", Token, list("Run"), |request| {
+            page(request, |txn, paging| txn.runs_of(request.source(), paging))
         }),
         get("runs/{run}", "get_run", "One run, with the first of its rejected rows", Token, one("Run"), reads::run),
         get(
@@ -274,7 +279,7 @@ fn of_a_competition() -> Vec<Route> {
             "Sources' own keys that wait for a link, then placeholders",
             Person,
             list("Review"),
-            |call| page(call, |view, paging| Ok(view.review(paging)?)),
+            |request| page(request, |txn, paging| Ok(txn.review(paging)?)),
         ),
         get(
             "runs/{run}/rejected",
@@ -310,7 +315,7 @@ fn of_delivery() -> Vec<Route> {
             "Each destination, and how far behind it is",
             Person,
             list("Destination"),
-            |call| page(call, |view, paging| Ok(view.destinations(paging)?)),
+            |request| page(request, |txn, paging| Ok(txn.destinations(paging)?)),
         ),
         get(
             "destinations/{destination}/files",

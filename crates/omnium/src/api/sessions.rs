@@ -8,8 +8,8 @@ use serde_json::json;
 use super::answer::ApiResponse;
 use super::call::ApiRequest;
 
-pub(super) fn sign_in(call: &ApiRequest) -> Result<ApiResponse, Refusal> {
-    let body = call.json()?;
+pub(super) fn sign_in(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
+    let body = request.json()?;
     let (Some(name), Some(password)) = (body["name"].as_str(), body["password"].as_str()) else {
         return Err(InputError::new(
             "signing in needs a name and a password",
@@ -17,23 +17,27 @@ pub(super) fn sign_in(call: &ApiRequest) -> Result<ApiResponse, Refusal> {
         )
         .into());
     };
-    Ok(ApiResponse::ok(&call.app.engine.sign_in(name, password, call.app.exposure.proxies.client_of(&call.head))?))
+    Ok(ApiResponse::ok(&request.app.engine.sign_in(
+        name,
+        password,
+        request.app.exposure.proxies.client_of(&request.head),
+    )?))
 }
 
-pub(super) fn sign_out(call: &ApiRequest) -> Result<ApiResponse, Refusal> {
-    call.app.engine.sign_out(call.sender()?, call.token()?.unwrap_or_default()).map(|()| ApiResponse::Done)
+pub(super) fn sign_out(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
+    request.app.engine.sign_out(request.sender()?, request.token()?.unwrap_or_default()).map(|()| ApiResponse::Done)
 }
 
-pub(super) fn me(call: &ApiRequest) -> Result<ApiResponse, Refusal> {
-    let sender = call.sender()?;
-    let competition = call.bearer.as_ref().and_then(|bearer| bearer.competition.as_ref());
-    Ok(ApiResponse::ok(&match call.bearer.as_ref().and_then(|bearer| bearer.account.as_ref()) {
+pub(super) fn me(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
+    let sender = request.sender()?;
+    let competition = request.bearer.as_ref().and_then(|bearer| bearer.competition.as_ref());
+    Ok(ApiResponse::ok(&match request.bearer.as_ref().and_then(|bearer| bearer.account.as_ref()) {
         Some(account) => json!({"name": account.name, "role": account.role, "competitions": account.competitions}),
         None => json!({"name": sender.to_string(), "competition": competition}),
     }))
 }
 
-pub(super) fn access_log(call: &ApiRequest) -> Result<ApiResponse, Refusal> {
-    call.sender()?.require_everywhere(Role::Admin, "read who changed users and tokens")?;
-    Ok(ApiResponse::ok(&call.app.engine.access_log(&call.paging()?)?))
+pub(super) fn access_log(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
+    request.sender()?.require_everywhere(Role::Admin, "read who changed users and tokens")?;
+    Ok(ApiResponse::ok(&request.app.engine.access_log(&request.paging()?)?))
 }

@@ -29,7 +29,7 @@ struct Follower {
     competition: String,
     after: Seq,
     token: Option<String>,
-    stamps: watch::Receiver<ChangeToken>,
+    change_tokens: watch::Receiver<ChangeToken>,
 }
 
 pub fn event_stream(events: impl Stream<Item = String> + Send + 'static) -> Response {
@@ -40,7 +40,7 @@ pub fn event_stream(events: impl Stream<Item = String> + Send + 'static) -> Resp
 }
 
 pub(super) fn changes(app: Arc<App>, competition: String, after: Seq, token: Option<String>) -> Response {
-    let follower = Follower { stamps: app.tickers.follow(&competition), app, competition, after, token };
+    let follower = Follower { change_tokens: app.tickers.follow(&competition), app, competition, after, token };
     event_stream(stream::unfold(follower, async |mut follower| Some((follower.next().await?, follower))))
 }
 
@@ -51,7 +51,7 @@ impl Follower {
         tokio::select! {
             biased;
             _ = stopping.changed() => return None,
-            _ = timeout(KEEP_ALIVE, self.stamps.wait_for(|stamp| stamp.seq > after)) => {}
+            _ = timeout(KEEP_ALIVE, self.change_tokens.wait_for(|change_token| change_token.seq > after)) => {}
         }
         let reader = self.clone();
         let entries = blocking(move || reader.entries()).await.ok()?;
@@ -63,11 +63,8 @@ impl Follower {
     /// A token that is revoked, or a competition that turns private, ends the stream before its next entry.
     fn entries(&self) -> Result<Vec<ChangeEntry>, Refusal> {
         let paging = Paging { after: Some(self.after.to_string()), limit: ENTRIES_AT_A_TIME };
-        let (is_public, entries) = self.app.engine.read(&self.competition, |view| {
-            Ok((
-                view.settings().public,
-                if view.seq() > self.after { view.changes(&paging)?.items } else { Vec::new() },
-            ))
+        let (is_public, entries) = self.app.engine.read(&self.competition, |txn| {
+            Ok((txn.settings().public, if txn.seq() > self.after { txn.changes(&paging)?.items } else { Vec::new() }))
         })?;
         match &self.token {
             Some(token) if !entries.is_empty() => {

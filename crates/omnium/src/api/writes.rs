@@ -15,27 +15,28 @@ use serde_json::{Value, json};
 use super::answer::ApiResponse;
 use super::call::ApiRequest;
 
-const MOST_ERROR_CHARS: usize = 1_000;
+const MAX_ERROR_CHARS: usize = 1_000;
 
-pub(super) fn command(call: &ApiRequest) -> Result<ApiResponse, Refusal> {
-    let (sender, sending) = (call.sender()?, call.sending()?);
-    let reply = call.app.engine.command(call.competition(), sender, Command::read(call.json()?, sender)?, sending)?;
+pub(super) fn command(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
+    let (sender, sending) = (request.sender()?, request.sending()?);
+    let reply =
+        request.app.engine.command(request.competition(), sender, Command::read(request.json()?, sender)?, sending)?;
     Ok(ApiResponse::Json(if reply.waiting { StatusCode::ACCEPTED } else { StatusCode::OK }, to_json(&reply)))
 }
 
-pub(super) fn heartbeat(call: &ApiRequest) -> Result<ApiResponse, Refusal> {
-    let sender = call.sender()?;
+pub(super) fn heartbeat(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
+    let sender = request.sender()?;
     if !matches!(sender, Sender::Source(_)) {
         sender.require(Role::Scorer, "send heartbeats")?;
     }
-    let mut body = if call.body.trim_ascii().is_empty() { json!({}) } else { call.json()? };
+    let mut body = if request.body.trim_ascii().is_empty() { json!({}) } else { request.json()? };
     let not_an_object = || InputError::new("the body is not a heartbeat", "send {} or {\"record\":\"fixture/M1\"}");
     body.as_object_mut().ok_or_else(not_an_object)?.retain(|_, value| !value.is_null());
     let body = Node { value: &body, place: KeyPath::default() };
     body.allow(&["record", "device", "ok", "error", "source", "input"]).map_err(InputError::from)?;
     let text = |name| body.maybe(name, Node::text).map_err(InputError::from);
     text("device")?;
-    let settings = call.app.engine.settings(call.competition())?;
+    let settings = request.app.engine.settings(request.competition())?;
     let source = speaking_for(&settings, sender, text("source")?)?;
     let error = text("error")?.filter(|error| !error.is_empty());
     let is_ok = body.maybe("ok", Node::flag).map_err(InputError::from)?.unwrap_or(error.is_none());
@@ -47,9 +48,9 @@ pub(super) fn heartbeat(call: &ApiRequest) -> Result<ApiResponse, Refusal> {
             .map(|input| input.code.clone())
             .unwrap_or_default(),
         record: text("record")?.map(RecordRef::parse).transpose().map_err(|fault| fault.about("record"))?,
-        error: (!is_ok).then(|| shorten(error.unwrap_or("it gave no reason"), MOST_ERROR_CHARS)),
+        error: (!is_ok).then(|| shorten(error.unwrap_or("it gave no reason"), MAX_ERROR_CHARS)),
     };
-    call.app.engine.heartbeat(call.competition(), beat).map(|()| ApiResponse::Done)
+    request.app.engine.heartbeat(request.competition(), beat).map(|()| ApiResponse::Done)
 }
 
 fn speaking_for<'a>(settings: &'a Settings, sender: &Sender, named: Option<&str>) -> Result<&'a Source, Refusal> {

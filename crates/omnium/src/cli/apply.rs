@@ -4,7 +4,7 @@ use clap::Args;
 use omnium_core::fault::InputError;
 use omnium_core::refusal::{Code, Refusal};
 use omnium_core::sender::Sender;
-use omnium_core::settings::{MOST_SETTINGS_BYTES, SettingsFile};
+use omnium_core::settings::{MAX_SETTINGS_BYTES, SettingsFile};
 use omnium_engine::{Applied, ApplyOptions};
 
 use super::import::read_file;
@@ -57,7 +57,7 @@ impl Apply {
 }
 
 pub(super) fn read_settings(name: &str) -> Result<SettingsFile, Refusal> {
-    let text = String::from_utf8(read_file(name, MOST_SETTINGS_BYTES)?)
+    let text = String::from_utf8(read_file(name, MAX_SETTINGS_BYTES)?)
         .map_err(|_| InputError::new(format!("{name} is not UTF-8 text"), "save it as UTF-8, as TOML requires"))?;
     SettingsFile::read(&text, omnium_connect::check).map_err(|(line, InputError { cause, hint })| match line {
         Some(line) => Refusal::new(Code::Invalid, format!("{name} line {line}: {cause}"), hint).with("line", line),

@@ -33,10 +33,10 @@ pub(super) struct Adopt {
     name: Option<String>,
 }
 
-fn failed(deed: &str, file: &Path, error: &io::Error) -> Refusal {
+fn failed(result_action: &str, file: &Path, error: &io::Error) -> Refusal {
     Refusal::new(
         Code::Unavailable,
-        format!("cannot {deed} {}: {error}", file.display()),
+        format!("cannot {result_action} {}: {error}", file.display()),
         "check the path, its rights, and that the disk has room",
     )
 }

@@ -139,7 +139,7 @@ impl CommandArguments {
     pub fn run(self, context: &Context) -> Outcome {
         let (engine, competition) = (context.open()?, self.text("competition").unwrap_or_default());
         let sender = engine.user(self.text("as").unwrap_or_default())?.sender_in(competition)?;
-        let seq_now = engine.read(competition, |view| Ok(view.seq()))?;
+        let seq_now = engine.read(competition, |txn| Ok(txn.seq()))?;
         let mut body = Map::from_iter([("type".to_owned(), self.kind.name().into())]);
         for member in self.kind.spec().all_members() {
             body.extend(self.member(member, seq_now)?.map(|value| (member.name.to_owned(), value)));

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use clap::Args;
-use omnium_connect::import::{self, MOST_PAYLOAD_BYTES, Payload, format_of_name};
+use omnium_connect::import::{self, MAX_PAYLOAD_BYTES, Payload, format_of_name};
 use omnium_core::fault::InputError;
 use omnium_core::settings::{FileOptions, KeyPath};
 use omnium_core::text::slug;
@@ -13,7 +13,7 @@ use super::import::read_file;
 use super::output::plain;
 use super::{Context, Outcome};
 
-const MOST_CODE_BYTES: usize = 64;
+const MAX_CODE_BYTES: usize = 64;
 
 #[derive(Args)]
 pub(super) struct Draft {
@@ -37,13 +37,13 @@ fn date_order(name: &str) -> Result<DateOrder, String> {
 impl Draft {
     pub fn run(self, context: &Context) -> Outcome {
         let Self { file, sheet, encoding, date_order } = self;
-        let bytes = read_file(&file, MOST_PAYLOAD_BYTES)?;
+        let bytes = read_file(&file, MAX_PAYLOAD_BYTES)?;
         let mut code = slug(&Path::new(&file).file_stem().unwrap_or_default().to_string_lossy());
-        code.truncate(MOST_CODE_BYTES);
+        code.truncate(MAX_CODE_BYTES);
         let encoding = encoding.map(|name| (name, KeyPath::default()));
-        let spelling = FileOptions { sheet, encoding, date_order, ..FileOptions::default() };
+        let file_options = FileOptions { sheet, encoding, date_order, ..FileOptions::default() };
         let payload = Payload { bytes: &bytes, format: format_of_name(&file) };
-        let draft = import::draft(&payload, if code.is_empty() { "sample" } else { &code }, &spelling);
+        let draft = import::draft(&payload, if code.is_empty() { "sample" } else { &code }, &file_options);
         let draft = draft.map_err(|unreadable| unreadable.in_payload(if file == "-" { "stdin" } else { &file }))?;
         context.print(&draft, |draft| draft.settings.lines().map(|line| plain(line) + "\n").collect())
     }

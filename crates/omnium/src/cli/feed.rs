@@ -14,6 +14,6 @@ pub(super) struct Feed {
 
 impl Feed {
     pub fn run(self, context: &Context) -> Outcome {
-        output::print(&context.open()?.read(&self.competition, |view| view.feed(&view.file(&self.file)?))?)
+        output::print(&context.open()?.read(&self.competition, |txn| txn.feed(&txn.file(&self.file)?))?)
     }
 }

@@ -19,9 +19,9 @@ use super::{Context, Exit, Outcome, reply};
 use crate::intake::{ImportOutcome, Intake};
 
 const STDIN: &str = "-";
-const MOST_SAMPLE_ROWS: usize = 3;
-const MOST_SAMPLE_FIELDS: usize = 30;
-const MOST_SAMPLE_CHARS: usize = 56;
+const MAX_SAMPLE_ROWS: usize = 3;
+const MAX_SAMPLE_FIELDS: usize = 30;
+const MAX_SAMPLE_CHARS: usize = 56;
 const REDRAW: Duration = Duration::from_millis(100);
 
 #[derive(Args)]
@@ -113,10 +113,10 @@ pub(super) fn report(context: &Context, competition: &str, name: &str, run: &Run
 fn side_by_side(sample: &[RunRow]) -> String {
     let mut table = Table::headed(&["line", "effect", "raw", "mapped"]);
     for RunRow { line, outcome, raw, mapped, .. } in
-        sample.iter().take(MOST_SAMPLE_ROWS).filter(|row| row.raw != row.mapped)
+        sample.iter().take(MAX_SAMPLE_ROWS).filter(|row| row.raw != row.mapped)
     {
         let (raw, mapped) = (fields(raw), fields(mapped));
-        for index in 0..raw.len().max(mapped.len()).min(MOST_SAMPLE_FIELDS) {
+        for index in 0..raw.len().max(mapped.len()).min(MAX_SAMPLE_FIELDS) {
             let lead = if index == 0 { [line.to_string(), outcome.to_string()] } else { Default::default() };
             table.add(
                 lead.into_iter().chain([&raw, &mapped].map(|fields| fields.get(index).cloned().unwrap_or_default())),
@@ -134,9 +134,9 @@ fn fields(row: &Value) -> Vec<String> {
             .iter()
             .map(|(name, value)| (name, describe(value)))
             .filter(|(_, text)| !text.is_empty())
-            .map(|(name, text)| shorten(&format!("{name}: {text}"), MOST_SAMPLE_CHARS))
+            .map(|(name, text)| shorten(&format!("{name}: {text}"), MAX_SAMPLE_CHARS))
             .collect(),
-        other => vec![shorten(&describe(other), MOST_SAMPLE_CHARS)],
+        other => vec![shorten(&describe(other), MAX_SAMPLE_CHARS)],
     }
 }
 

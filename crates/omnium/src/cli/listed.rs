@@ -95,9 +95,9 @@ impl TableRow for Approval {
     const NAME: &str = "results wait for a second person";
     const COLUMNS: &[&str] = &["record", "asked for", "by", "since", "would publish", "reason"];
     fn cells(&self) -> Vec<String> {
-        let Self { record, deed, signed, values } = self;
+        let Self { record, result_action, signed, values } = self;
         let (values, reason) = (brief(&values.clone().into()), signed.reason.clone().unwrap_or_default());
-        vec![record.to_string(), (*deed).to_owned(), signed.by.clone(), time(signed.time), values, reason]
+        vec![record.to_string(), (*result_action).to_owned(), signed.by.clone(), time(signed.time), values, reason]
     }
 }
 

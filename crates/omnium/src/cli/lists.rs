@@ -62,24 +62,24 @@ impl List {
     pub fn run(self, context: &Context) -> Outcome {
         let all = &Paging::ALL;
         match self {
-            Self::Alerts(of) => of.print(context, |view| view.alerts(all)),
-            Self::Overrides(of) => of.print(context, |view| Ok(view.overrides(all)?)),
-            Self::Approvals(of) => of.print(context, |view| Ok(view.approvals(all)?)),
-            Self::ReportCards { of, sport } => of.print(context, |view| view.report_cards(sport.as_deref(), all)),
-            Self::Review(of) => of.print(context, |view| Ok(view.review(all)?)),
-            Self::Runs { of, run: Some(run), rows: true, .. } => of.print(context, |view| view.run_rows(run, all)),
+            Self::Alerts(of) => of.print(context, |txn| txn.alerts(all)),
+            Self::Overrides(of) => of.print(context, |txn| Ok(txn.overrides(all)?)),
+            Self::Approvals(of) => of.print(context, |txn| Ok(txn.approvals(all)?)),
+            Self::ReportCards { of, sport } => of.print(context, |txn| txn.report_cards(sport.as_deref(), all)),
+            Self::Review(of) => of.print(context, |txn| Ok(txn.review(all)?)),
+            Self::Runs { of, run: Some(run), rows: true, .. } => of.print(context, |txn| txn.run_rows(run, all)),
             Self::Runs { of, run: Some(run), diff: true, .. } => {
-                let run = context.open()?.read(&of.competition, |view| view.run(run))?;
+                let run = context.open()?.read(&of.competition, |txn| txn.run(run))?;
                 context.print(&run, |run| {
                     run.changes.as_deref().map_or(format!("It is {}, not held.\n", run.status), reply::changes)
                         + &reply::held(&of.competition, run)
                 })
             }
-            Self::Runs { of, run: None, .. } => of.print(context, |view| view.runs(all)),
-            Self::Runs { of, run: Some(run), .. } => of.print(context, |view| view.rejected_rows(run, all)),
-            Self::Destinations { of, destination: None, .. } => of.print(context, |view| Ok(view.destinations(all)?)),
+            Self::Runs { of, run: None, .. } => of.print(context, |txn| txn.runs(all)),
+            Self::Runs { of, run: Some(run), .. } => of.print(context, |txn| txn.rejected_rows(run, all)),
+            Self::Destinations { of, destination: None, .. } => of.print(context, |txn| Ok(txn.destinations(all)?)),
             Self::Destinations { of, destination: Some(code), dead } => {
-                of.print(context, |view| view.holdings(&code, dead.then_some(FileState::Dead), all))
+                of.print(context, |txn| txn.holdings(&code, dead.then_some(FileState::Dead), all))
             }
         }
     }

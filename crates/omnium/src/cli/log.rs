@@ -10,7 +10,7 @@ use super::table::Table;
 use super::{Context, Outcome, reply};
 
 /// An import's entry can hold thousands.
-const MOST_CHANGES_AN_ENTRY: usize = 20;
+const MAX_CHANGES_AN_ENTRY: usize = 20;
 
 #[derive(Args)]
 pub(super) struct Log {
@@ -28,8 +28,8 @@ impl Log {
     pub fn run(self, context: &Context) -> Outcome {
         let record = self.record.as_deref().map(RecordRef::parse).transpose()?;
         let paging = Paging { after: self.after.map(|after| after.to_string()), ..Paging::ALL };
-        let page = context.open()?.read(&self.competition, |view| view.log(record.as_ref(), &paging))?;
-        let most = if record.is_some() { usize::MAX } else { MOST_CHANGES_AN_ENTRY };
+        let page = context.open()?.read(&self.competition, |txn| txn.log(record.as_ref(), &paging))?;
+        let most = if record.is_some() { usize::MAX } else { MAX_CHANGES_AN_ENTRY };
         context.print(&page, |page| match page.items.as_slice() {
             [] => "No entries.\n".to_owned(),
             entries => entries.iter().map(|logged| entry(logged, most)).collect(),

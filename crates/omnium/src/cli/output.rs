@@ -12,7 +12,7 @@ use serde_json::Value;
 
 use super::{Context, Exit, Outcome};
 
-const MOST_BRIEF_CHARS: usize = 100;
+const MAX_BRIEF_CHARS: usize = 100;
 
 impl Context {
     /// Prints `value` as JSON, or what `for_people` makes of it.
@@ -64,7 +64,7 @@ pub(super) fn plain(text: &str) -> String {
 }
 
 pub(super) fn brief(value: &Value) -> String {
-    shorten(&describe(value), MOST_BRIEF_CHARS)
+    shorten(&describe(value), MAX_BRIEF_CHARS)
 }
 
 /// A list of rows gets a line for each.

@@ -35,19 +35,19 @@ impl Preview {
             })
         });
         let named = named.transpose()?;
-        let (files, shown) = context.open()?.read(&settings.code, |view| {
-            reply::warn(&lint_feed(view, feed)?);
+        let (files, shown) = context.open()?.read(&settings.code, |txn| {
+            reply::warn(&lint_feed(txn, feed)?);
             let (mut files, mut shown) = (Vec::new(), None);
             // All are built, so that a record which the layout cannot handle is met here.
-            for file in view.files_of_feed(&settings, &feed.code)? {
-                let built = view.feed_under(&settings, &file)?;
+            for file in txn.files_of_feed(&settings, &feed.code)? {
+                let built = txn.feed_under(&settings, &file)?;
                 if !built.is_empty || file.always_exists() {
                     files.push(file.to_string());
                     shown.get_or_insert((file, built.body));
                 }
             }
             let shown = match named {
-                Some(file) => Some(view.feed_under(&settings, &file).map(|built| (file, built.body))?),
+                Some(file) => Some(txn.feed_under(&settings, &file).map(|built| (file, built.body))?),
                 None => shown,
             };
             Ok((files, shown))

@@ -31,7 +31,7 @@ impl Pull {
         engine.site()?.require()?;
         let settings = engine.settings(&self.competition)?;
         let pulled = settings.pulled(&self.source)?;
-        let pages = engine.read(&self.competition, |view| self.choose(view, &pulled, engine.now()))?;
+        let pages = engine.read(&self.competition, |txn| self.choose(txn, &pulled, engine.now()))?;
         if pages.is_empty() {
             let cause = format!("{} reads one page a fixture, and no fixture has one", pulled.input.title);
             let hint = "import the schedule first; a fixture needs every value that the pull's braces name";
@@ -54,11 +54,11 @@ impl Pull {
         })
     }
 
-    fn choose(&self, view: &mut Txn<'_>, pulled: &PulledInput<'_>, now: jiff::Timestamp) -> Result<Vec<Page>, Refusal> {
+    fn choose(&self, txn: &mut Txn<'_>, pulled: &PulledInput<'_>, now: jiff::Timestamp) -> Result<Vec<Page>, Refusal> {
         if self.pages.is_empty() {
-            return Ok(pulled.pages(view, now)?.into_values().collect());
+            return Ok(pulled.pages(txn, now)?.into_values().collect());
         }
-        self.pages.iter().map(|label| Ok(pulled.page_named(view, label, now)??)).collect()
+        self.pages.iter().map(|label| Ok(pulled.page_named(txn, label, now)??)).collect()
     }
 
     async fn read(&self, context: &Context, pulling: &InputPuller, pages: Vec<Page>) -> Outcome {

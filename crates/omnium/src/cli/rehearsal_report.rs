@@ -8,7 +8,7 @@ use super::output::{brief, counted, plain, time};
 use super::table::Table;
 use crate::rehearsal::{Delay, Difference, Fired, Refused, Report};
 
-const MOST_LINES: usize = 20;
+const MAX_LINES: usize = 20;
 
 fn clock(time: jiff::Timestamp) -> String {
     time.strftime("%H:%M:%S").to_string()
@@ -22,9 +22,9 @@ fn section<T, const N: usize>(
     cells: impl Fn(&T) -> [String; N],
 ) -> String {
     let mut table = Table::headed(&head);
-    items.iter().take(MOST_LINES).for_each(|item| table.add(cells(item)));
+    items.iter().take(MAX_LINES).for_each(|item| table.add(cells(item)));
     let more =
-        (items.len() > MOST_LINES).then(|| format!("  and {} more, which --json lists\n", items.len() - MOST_LINES));
+        (items.len() > MAX_LINES).then(|| format!("  and {} more, which --json lists\n", items.len() - MAX_LINES));
     format!("\n{title}\n{}{}", table.text("  "), more.unwrap_or_default())
 }
 

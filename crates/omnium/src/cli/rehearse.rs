@@ -83,7 +83,7 @@ impl Rehearse {
                 (engine, demo::COMPETITION.to_owned())
             }
         };
-        super::reply::warn(&original.read(&competition, |view| lists.check(view))?);
+        super::reply::warn(&original.read(&competition, |txn| lists.check(txn))?);
         let (script, clock) = (Script::read(&original, &competition, self.day)?, StageClock::default());
         let (scratch, is_called_off) = (open_scratch(self.into.as_ref().unwrap_or(&scratch), &clock)?, Arc::default());
         let rehearsal = Rehearsal { original, scratch, clock, competition, speed: self.speed.0, lists, is_called_off };

@@ -6,16 +6,16 @@ use omnium_engine::{RecordChange, Reply, Run, RunStatus};
 use super::output::{brief, counted, note};
 use super::table::Table;
 
-const MOST_LINES: usize = 200;
+const MAX_LINES: usize = 200;
 
 fn and_more(count: usize) -> String {
-    let more = count.saturating_sub(MOST_LINES);
+    let more = count.saturating_sub(MAX_LINES);
     if more == 0 { String::new() } else { format!("  and {more} more; --json lists them all\n") }
 }
 
 pub(super) fn changes(changes: &[RecordChange]) -> String {
     let mut table = Table::default();
-    for RecordChange { record, path, old, new } in changes.iter().take(MOST_LINES) {
+    for RecordChange { record, path, old, new } in changes.iter().take(MAX_LINES) {
         table.add([record.to_string(), path.clone(), format!("{} -> {}", brief(old), brief(new))]);
     }
     table.text("  ") + &and_more(changes.len())
@@ -32,7 +32,7 @@ pub(super) fn settings(changes: &[SettingChange]) -> String {
 /// A dry run has a list of files, even if it is empty.
 pub(super) fn dry_run_ending(files: &Option<Vec<String>>, destinations: &Option<Vec<String>>) -> String {
     let Some(files) = files else { return String::new() };
-    let names: String = files.iter().take(MOST_LINES).map(|file| format!("  {file}\n")).collect();
+    let names: String = files.iter().take(MAX_LINES).map(|file| format!("  {file}\n")).collect();
     let touched = destinations.as_ref().filter(|codes| !codes.is_empty());
     let touched =
         touched.map(|codes| format!("It would touch {}: {}.\n", counted(codes.len(), "destination"), codes.join(", ")));

@@ -11,13 +11,13 @@ use crate::api::Exposure;
 use crate::peer::Proxies;
 use crate::server::Server;
 
-pub(super) const USUAL_ADDRESS: &str = "127.0.0.1:8080";
+pub(super) const DEFAULT_ADDRESS: &str = "127.0.0.1:8080";
 const API: &str = "api";
 
 #[derive(Args)]
 pub(super) struct Listen {
     /// The address to serve on; port 0 picks a free one
-    #[arg(long, value_name = "ADDR", default_value = USUAL_ADDRESS)]
+    #[arg(long, value_name = "ADDR", default_value = DEFAULT_ADDRESS)]
     pub listen: String,
 }
 

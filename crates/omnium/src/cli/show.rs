@@ -13,7 +13,7 @@ use super::output::lines;
 use super::table::Table;
 use super::{Context, Outcome, names};
 
-const MOST_CELL_CHARS: usize = 60;
+const MAX_CELL_CHARS: usize = 60;
 
 #[derive(Args)]
 pub(super) struct Show {
@@ -36,8 +36,8 @@ pub(super) struct At {
 }
 
 impl At {
-    pub fn time(&self, view: &Txn<'_>) -> Result<Option<Timestamp>, InputError> {
-        let reading = ValueParser::in_zone(view.settings().timezone.clone());
+    pub fn time(&self, txn: &Txn<'_>) -> Result<Option<Timestamp>, InputError> {
+        let reading = ValueParser::in_zone(txn.settings().timezone.clone());
         self.at.as_deref().map(|text| reading.instant(&text.into()).map_err(|fault| fault.about("--at"))).transpose()
     }
 }
@@ -83,9 +83,9 @@ impl Show {
             )
             .into());
         }
-        let published = context.open()?.read(&self.competition, |view| {
-            let mut published = view.record(&record, self.at.time(view)?)?;
-            names::join(view, published.values_mut().filter(|_| !context.json), names::name_and_id)?;
+        let published = context.open()?.read(&self.competition, |txn| {
+            let mut published = txn.record(&record, self.at.time(txn)?)?;
+            names::join(txn, published.values_mut().filter(|_| !context.json), names::name_and_id)?;
             Ok(published)
         })?;
         context.print(&published, |published| {
@@ -105,10 +105,10 @@ impl Show {
     fn all(self, context: &Context) -> Outcome {
         let (kind, mut filter) = (Kind::read_either(&self.what)?, Filter::default());
         self.filters.0.iter().try_for_each(|(name, text)| filter.add(kind, *name, text))?;
-        let page = context.open()?.read(&self.competition, |view| {
-            let mut page = view.list(kind, &filter, self.at.time(view)?, &Paging::ALL)?;
+        let page = context.open()?.read(&self.competition, |txn| {
+            let mut page = txn.list(kind, &filter, self.at.time(txn)?, &Paging::ALL)?;
             let values = page.items.iter_mut().filter(|_| !context.json).flat_map(RecordJson::values_mut);
-            names::join(view, values, |_, name| name.to_owned())?;
+            names::join(txn, values, |_, name| name.to_owned())?;
             Ok(page)
         })?;
         context.print(&page, |page| list(kind, &page.items))
@@ -124,7 +124,7 @@ fn list(kind: Kind, records: &[RecordJson]) -> String {
     };
     let mut table = Table::headed(columns);
     for record in records {
-        let cell = |name: &&str| record.get(*name).map(|value| shorten(&describe(value), MOST_CELL_CHARS));
+        let cell = |name: &&str| record.get(*name).map(|value| shorten(&describe(value), MAX_CELL_CHARS));
         let whole_id = record["id"].as_str().map(str::to_owned);
         table.add([whole_id].into_iter().chain(columns[1..].iter().map(cell)).map(Option::unwrap_or_default));
     }

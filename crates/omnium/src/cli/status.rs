@@ -8,7 +8,7 @@ use super::output::{counted, plain, time};
 use super::table::Table;
 use super::{Context, Exit, Outcome};
 
-const MOST_ALERTS_SHOWN: usize = 20;
+const MAX_ALERTS_SHOWN: usize = 20;
 
 #[derive(Args)]
 pub(super) struct ShowStatus {
@@ -24,7 +24,7 @@ impl ShowStatus {
         let engine = context.open()?;
         let is_well = match &self.competition {
             Some(competition) => {
-                let status = engine.read(competition, |view| view.status())?;
+                let status = engine.read(competition, |txn| txn.status())?;
                 context.print(&status, status_text)?;
                 status.ok
             }
@@ -103,7 +103,7 @@ fn workers(status: &Status) -> Table {
 
 fn alerts(status: &Status) -> Table {
     let mut table = Table::default();
-    status.alerts.iter().take(MOST_ALERTS_SHOWN).for_each(|alert| table.add(alert.cells()));
+    status.alerts.iter().take(MAX_ALERTS_SHOWN).for_each(|alert| table.add(alert.cells()));
     table
 }
 

@@ -5,7 +5,7 @@ use unicode_width::UnicodeWidthStr;
 use super::output::plain;
 
 /// A longer cell pushes the rest of its own line along, and not that of every line.
-const MOST_COLUMN_WIDTH: usize = 64;
+const MAX_COLUMN_WIDTH: usize = 64;
 
 #[derive(Default)]
 pub(super) struct Table {
@@ -39,7 +39,7 @@ impl Table {
         let all = || std::iter::once(&self.header).filter(|header| !header.is_empty()).chain(&self.rows);
         let cell = |row: &'_ Vec<String>, column: usize| row.get(column).map_or(0, |cell| cell.width());
         let used = (0..columns).filter(|column| self.rows.iter().any(|row| cell(row, *column) > 0));
-        let width = |column| all().map(|row| cell(row, column)).max().unwrap_or(0).min(MOST_COLUMN_WIDTH);
+        let width = |column| all().map(|row| cell(row, column)).max().unwrap_or(0).min(MAX_COLUMN_WIDTH);
         let widths: Vec<(usize, usize)> = used.map(|column| (column, width(column))).collect();
         let mut text = String::new();
         for row in all().filter(|_| columns > 0) {

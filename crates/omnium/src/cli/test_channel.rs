@@ -3,7 +3,7 @@
 use clap::Args;
 
 use super::output::complain;
-use super::serve::USUAL_ADDRESS;
+use super::serve::DEFAULT_ADDRESS;
 use super::{Context, Exit, Outcome, runtime};
 use crate::notifying::TestMessage;
 
@@ -18,7 +18,7 @@ pub(super) struct TestChannel {
 impl TestChannel {
     pub fn run(self, context: &Context) -> Outcome {
         let test =
-            TestMessage::of(&context.open()?, &self.competition, &self.channel, &format!("http://{USUAL_ADDRESS}"))?;
+            TestMessage::of(&context.open()?, &self.competition, &self.channel, &format!("http://{DEFAULT_ADDRESS}"))?;
         let trial = runtime()?.block_on(test.send());
         context.print(&trial, |trial| {
             if trial.ok { format!("{} took a test message.\n", trial.channel) } else { String::new() }

@@ -36,7 +36,7 @@ impl TestDestination {
             table.text("")
         })?;
         let Some(failed) = trial.steps.iter().find(|step| !step.ok) else {
-            let states = engine.read(&self.competition, |view| Ok(view.destinations(&Paging::ALL)?))?.items;
+            let states = engine.read(&self.competition, |txn| Ok(txn.destinations(&Paging::ALL)?))?.items;
             if let Some(error) =
                 states.into_iter().find(|state| state.code == destination.code).and_then(|state| state.error)
             {

@@ -7,7 +7,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use omnium_core::fault::InputError;
 use omnium_core::refusal::Refusal;
 use omnium_core::sender::Role;
-use omnium_engine::{AccessEntry, Account, AccountChange, Engine, Grant, MOST_PASSWORD_BYTES, Page, Paging};
+use omnium_engine::{AccessEntry, Account, AccountChange, Engine, Grant, MAX_PASSWORD_BYTES, Page, Paging};
 
 use super::actor::Actor;
 
@@ -67,7 +67,7 @@ fn role() -> impl TypedValueParser<Value = Role> {
 fn password(from_stdin: bool) -> Result<Option<String>, InputError> {
     let mut line = String::new();
     if from_stdin {
-        let read = std::io::stdin().lock().take(MOST_PASSWORD_BYTES as u64 + 3).read_line(&mut line);
+        let read = std::io::stdin().lock().take(MAX_PASSWORD_BYTES as u64 + 3).read_line(&mut line);
         read.map_err(|error| {
             InputError::new(format!("cannot read the password: {error}"), "send one line of UTF-8 text")
         })?;

@@ -17,7 +17,7 @@ impl Verify {
     pub fn run(self, context: &Context) -> Outcome {
         let engine = context.open()?;
         let codes = self.competition.map_or_else(|| engine.competitions(), |code| Ok(vec![code]))?;
-        let all = codes.iter().map(|code| engine.read(code, |view| Ok(view.verify()?)));
+        let all = codes.iter().map(|code| engine.read(code, |txn| Ok(txn.verify()?)));
         let all: Vec<Verified> = all.collect::<Result<_, _>>()?;
         let is_ok = all.iter().all(|verified| verified.faults.is_empty());
         context.print(&json!({"ok": is_ok, "items": all}), |_| match all.as_slice() {

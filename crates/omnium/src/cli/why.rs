@@ -25,8 +25,8 @@ pub(super) struct Why {
 impl Why {
     pub fn run(self, context: &Context) -> Outcome {
         let record = RecordRef::parse(&self.record)?;
-        let why = context.open()?.read(&self.competition, |view| {
-            let mut why = view.why(&record, self.at.time(view)?)?;
+        let why = context.open()?.read(&self.competition, |txn| {
+            let mut why = txn.why(&record, self.at.time(txn)?)?;
             let values =
                 why.fields.values_mut().filter(|_| !context.json).flat_map(|FieldWhy { value, claims, .. }| {
                     let of_claims = claims.iter_mut().flat_map(|ClaimWhy { value, inputs, .. }| {
@@ -34,7 +34,7 @@ impl Why {
                     });
                     of_claims.chain([value])
                 });
-            names::join(view, values, names::name_and_id)?;
+            names::join(txn, values, names::name_and_id)?;
             Ok(why)
         })?;
         context.print(&why, |why| {

@@ -16,19 +16,26 @@ use super::routes::Show;
 use super::visit::PageRequest;
 
 pub(super) struct PageContext<'a> {
-    pub visit: &'a PageRequest,
-    pub directory: &'a SearchIndex,
+    pub request: &'a PageRequest,
+    pub search_index: &'a SearchIndex,
     pub settings: Arc<Settings>,
-    pub stamp: ChangeToken,
+    pub change_token: ChangeToken,
     pub now: Timestamp,
     /// Whether it is a page of the public results.
     pub is_public: bool,
 }
 
 impl<'a> PageContext<'a> {
-    pub fn new(visit: &'a PageRequest, view: &mut Txn<'_>, directory: &'a SearchIndex) -> StoreResult<Self> {
-        let (settings, is_public) = (view.settings().clone(), matches!(visit.route.show, Show::Public(_)));
-        Ok(Self { visit, directory, settings, stamp: view.stamp()?, now: visit.engine().now(), is_public })
+    pub fn new(request: &'a PageRequest, txn: &mut Txn<'_>, search_index: &'a SearchIndex) -> StoreResult<Self> {
+        let (settings, is_public) = (txn.settings().clone(), matches!(request.route.show, Show::Public(_)));
+        Ok(Self {
+            request,
+            search_index,
+            settings,
+            change_token: txn.change_token()?,
+            now: request.engine().now(),
+            is_public,
+        })
     }
 
     /// Of a page of this competition.
@@ -38,7 +45,7 @@ impl<'a> PageContext<'a> {
     }
 
     pub fn asked(&self, name: &str) -> &'a str {
-        self.visit.query.text(name)
+        self.request.query.text(name)
     }
 
     pub fn today(&self) -> Date {
@@ -47,14 +54,14 @@ impl<'a> PageContext<'a> {
 
     /// The record in the page's path.
     pub fn record(&self) -> Result<RecordRef, Refusal> {
-        let kind = self.visit.path.get("kind").map_or(Ok(Kind::Fixture), Kind::read_either);
-        let record = kind.and_then(|kind| Ok(RecordRef::new(kind, Id::parse(self.visit.path.text("id"))?)));
+        let kind = self.request.path.get("kind").map_or(Ok(Kind::Fixture), Kind::read_either);
+        let record = kind.and_then(|kind| Ok(RecordRef::new(kind, Id::parse(self.request.path.text("id"))?)));
         record.map_err(|_| Refusal::new(Code::NotFound, "there is no such page", "check the address"))
     }
 
     /// The past moment that the page is asked for.
     pub fn at(&self) -> Result<Option<Timestamp>, Refusal> {
         let read = |text: &str| ValueParser::in_zone(self.settings.timezone.clone()).instant(&text.into());
-        Ok(self.visit.query.get("at").map(read).transpose()?)
+        Ok(self.request.query.get("at").map(read).transpose()?)
     }
 }

@@ -17,7 +17,7 @@ use omnium_engine::Txn;
 use crate::threads::lock;
 
 const RECORDS_AT_A_TIME: usize = 1_000;
-const MOST_WORDS: usize = 8;
+const MAX_WORDS: usize = 8;
 
 pub(super) struct IndexEntry {
     pub record: RecordRef,
@@ -48,18 +48,18 @@ pub(super) struct SearchIndex {
 #[derive(Default)]
 pub(super) struct SearchIndexes(Mutex<HashMap<String, Arc<RwLock<SearchIndex>>>>);
 
-pub(super) fn reading(directory: &RwLock<SearchIndex>) -> RwLockReadGuard<'_, SearchIndex> {
-    directory.read().unwrap_or_else(PoisonError::into_inner)
+pub(super) fn reading(search_index: &RwLock<SearchIndex>) -> RwLockReadGuard<'_, SearchIndex> {
+    search_index.read().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl SearchIndexes {
     /// At least as new as the view.
-    pub fn of(&self, view: &mut Txn<'_>) -> StoreResult<Arc<RwLock<SearchIndex>>> {
-        let directory = lock(&self.0).entry(view.settings().code.clone()).or_default().clone();
-        if reading(&directory).seq < view.seq() {
-            directory.write().unwrap_or_else(PoisonError::into_inner).catch_up(view)?;
+    pub fn of(&self, txn: &mut Txn<'_>) -> StoreResult<Arc<RwLock<SearchIndex>>> {
+        let search_index = lock(&self.0).entry(txn.settings().code.clone()).or_default().clone();
+        if reading(&search_index).seq < txn.seq() {
+            search_index.write().unwrap_or_else(PoisonError::into_inner).catch_up(txn)?;
         }
-        Ok(directory)
+        Ok(search_index)
     }
 }
 
@@ -116,18 +116,18 @@ impl IndexEntry {
 }
 
 impl SearchIndex {
-    fn catch_up(&mut self, view: &mut Txn<'_>) -> StoreResult<()> {
-        let zone = view.settings().timezone.clone();
-        if self.seq >= view.seq() {
+    fn catch_up(&mut self, txn: &mut Txn<'_>) -> StoreResult<()> {
+        let zone = txn.settings().timezone.clone();
+        if self.seq >= txn.seq() {
             return Ok(());
         }
         let records = if self.zone.as_ref() == Some(&zone) {
-            view.published_since(self.seq)?
+            txn.published_since(self.seq)?
         } else {
-            Kind::ALL.iter().map(|kind| view.records(*kind)).collect::<StoreResult<Vec<_>>>()?.concat()
+            Kind::ALL.iter().map(|kind| txn.records(*kind)).collect::<StoreResult<Vec<_>>>()?.concat()
         };
         for records in records.chunks(RECORDS_AT_A_TIME) {
-            for (record, published) in records.iter().zip(view.published(records)?) {
+            for (record, published) in records.iter().zip(txn.published(records)?) {
                 let (lines, id) = (&mut self.lines[record.kind as usize], record.id.as_str());
                 match published {
                     Some(published) => lines.insert(id.into(), IndexEntry::of(record, &published, &zone)),
@@ -135,7 +135,7 @@ impl SearchIndex {
                 };
             }
         }
-        (self.seq, self.zone) = (view.seq(), Some(zone));
+        (self.seq, self.zone) = (txn.seq(), Some(zone));
         Ok(())
     }
 
@@ -163,7 +163,7 @@ impl SearchIndex {
     /// Those in which each word starts one of their own, or of their event, org or competitors, whatever the accents.
     pub fn search(&self, kind: Kind, text: &str) -> Vec<&IndexEntry> {
         let mut found: Vec<&IndexEntry> = self.all(kind).collect();
-        for word in slug(text).split('-').filter(|word| !["", "v", "vs"].contains(word)).take(MOST_WORDS) {
+        for word in slug(text).split('-').filter(|word| !["", "v", "vs"].contains(word)).take(MAX_WORDS) {
             let having = |kind, by: &dyn Fn(&IndexEntry) -> bool| -> HashSet<&str> {
                 self.all(kind).filter(|line| line.has(word) || by(line)).map(IndexEntry::id).collect()
             };

@@ -2,15 +2,15 @@
 
 use axum::body::{Body, Bytes};
 use axum::http::header::CONTENT_TYPE;
-use omnium_core::command::MOST_COMMAND_BYTES;
+use omnium_core::command::MAX_COMMAND_BYTES;
 use omnium_core::refusal::{Code, Refusal};
 
 use super::visit::PageRequest;
 
 /// A form spells each character of a command with up to three.
-const MOST_FORM_BYTES: usize = 4 * MOST_COMMAND_BYTES;
-const MOST_DOOR_BYTES: usize = 16 * 1024;
-pub(super) const MOST_UPLOAD_BYTES: usize = 32 * 1024 * 1024;
+const MAX_FORM_BYTES: usize = 4 * MAX_COMMAND_BYTES;
+const MAX_DOOR_BYTES: usize = 16 * 1024;
+pub(super) const MAX_UPLOAD_BYTES: usize = 32 * 1024 * 1024;
 
 /// By name, and for one name in the order given.
 #[derive(Clone, Debug, Default)]
@@ -71,17 +71,17 @@ pub(super) struct Posted {
 }
 
 impl Posted {
-    pub fn read(visit: &PageRequest, body: Body) -> impl Future<Output = Result<Self, Refusal>> + use<> {
-        let boundary = visit.header(CONTENT_TYPE).and_then(|kind| multer::parse_boundary(kind).ok());
-        let limit = if visit.person.is_some() { MOST_FORM_BYTES } else { MOST_DOOR_BYTES };
-        Self::read_within(body, boundary.filter(|_| visit.route.takes_files), limit)
+    pub fn read(request: &PageRequest, body: Body) -> impl Future<Output = Result<Self, Refusal>> + use<> {
+        let boundary = request.header(CONTENT_TYPE).and_then(|kind| multer::parse_boundary(kind).ok());
+        let limit = if request.person.is_some() { MAX_FORM_BYTES } else { MAX_DOOR_BYTES };
+        Self::read_within(body, boundary.filter(|_| request.route.takes_files), limit)
     }
 
     async fn read_within(body: Body, boundary: Option<String>, limit: usize) -> Result<Self, Refusal> {
         let Some(boundary) = boundary else {
             return Ok(Self { fields: Fields::parse(&crate::body::read(body, limit).await?), file: None });
         };
-        let bytes = crate::body::read(body, MOST_UPLOAD_BYTES).await?;
+        let bytes = crate::body::read(body, MAX_UPLOAD_BYTES).await?;
         let unreadable =
             |error| Refusal::new(Code::Unreadable, format!("the form cannot be read: {error}"), "send it again");
         let whole = futures_util::stream::iter([Ok::<_, std::convert::Infallible>(bytes)]);

@@ -55,13 +55,14 @@ const PUBLIC_MENU: [(&str, &str); 4] =
     [("", "Live"), ("schedule", "Schedule"), ("finished", "Results"), ("medals", "Medal table")];
 
 fn document(
-    visit: Option<&PageRequest>,
+    request: Option<&PageRequest>,
     title: &str,
     class: &str,
     stream: Option<String>,
     body: &Markup,
 ) -> Html<String> {
-    let theme = visit.and_then(|visit| visit.cookie("omnium_theme")).filter(|theme| ["light", "dark"].contains(theme));
+    let theme =
+        request.and_then(|request| request.cookie("omnium_theme")).filter(|theme| ["light", "dark"].contains(theme));
     let page = html! {
         (DOCTYPE)
         html lang="en" data-theme=[theme] {
@@ -80,8 +81,8 @@ fn document(
 }
 
 /// An outcome that no form has shown, because the form has gone, stands with the notices.
-fn main(visit: Option<&PageRequest>, page: &Page) -> Markup {
-    let stray = visit.and_then(|visit| visit.attempt.as_ref()).filter(|attempt| !attempt.is_shown.get());
+fn main(request: Option<&PageRequest>, page: &Page) -> Markup {
+    let stray = request.and_then(|request| request.attempt.as_ref()).filter(|attempt| !attempt.is_shown.get());
     html! {
         main #main tabindex="-1" {
             header.head {
@@ -91,7 +92,7 @@ fn main(visit: Option<&PageRequest>, page: &Page) -> Markup {
             (page.body)
         }
         div #notices role="status" {
-            @if let Some(notice) = visit.and_then(|visit| visit.notice.as_ref()) { div.notice { (notice) } }
+            @if let Some(notice) = request.and_then(|request| request.notice.as_ref()) { div.notice { (notice) } }
             @match stray.map(|attempt| &attempt.outcome) {
                 Some(Ok(preview)) => div.notice { (preview) },
                 Some(Err(refusal)) => div.notice.bad { (problem(refusal)) },
@@ -109,31 +110,33 @@ fn brand(url: &str, name: &str) -> Markup {
     html! { a.brand href=(url) { img src="/assets/icon.svg" alt="" width="22" height="22"; span { (name) } } }
 }
 
-fn own_links(visit: &PageRequest) -> Markup {
+fn own_links(request: &PageRequest) -> Markup {
     html! {
         div.own {
-            @if visit.is_admin_of_all() { (link("/users", visit.route.section == "users", html! { "Users and tokens" })) }
-            (link("/account", visit.route.section == "account", html! { "Signed in as " b { (visit.name()) } }))
+            @if request.is_admin_of_all() { (link("/users", request.route.section == "users", html! { "Users and tokens" })) }
+            (link("/account", request.route.section == "account", html! { "Signed in as " b { (request.name()) } }))
             button.plain type="button" data-theme-switch { "Light or dark" }
             form method="post" action="/sign-out" { button.plain { "Sign out" } }
         }
     }
 }
 
-pub(super) fn competition(cx: &PageContext<'_>, page: &Page) -> Html<String> {
-    let (visit, name) = (cx.visit, &cx.settings.name);
+pub(super) fn competition(context: &PageContext<'_>, page: &Page) -> Html<String> {
+    let (request, name) = (context.request, &context.settings.name);
     let of_kind = |kind: &str| if kind == "org" { "medals".to_owned() } else { format!("{kind}s") };
-    let section = visit.path.get("kind").map_or(visit.route.section.to_owned(), of_kind);
-    let pulse = html! { span #pulse role="status" {} };
+    let section = request.path.get("kind").map_or(request.route.section.to_owned(), of_kind);
+    let heartbeat = html! { span #heartbeat role="status" {} };
     let (class, top) = match () {
-        () if page.is_scorers => ("scorer", html! { header.bar { a href=(cx.url("score")) { "‹ Fixtures" } (pulse) } }),
-        () if cx.is_public => (
+        () if page.is_scorers => {
+            ("scorer", html! { header.bar { a href=(context.url("score")) { "‹ Fixtures" } (heartbeat) } })
+        }
+        () if context.is_public => (
             "public",
             html! {
                 header.bar {
-                    (brand(&cx.url(""), name))
-                    nav #menu aria-label="Pages" { @for (path, label) in PUBLIC_MENU { (link(&cx.url(path), path == section, html! { (label) })) } }
-                    (pulse)
+                    (brand(&context.url(""), name))
+                    nav #menu aria-label="Pages" { @for (path, label) in PUBLIC_MENU { (link(&context.url(path), path == section, html! { (label) })) } }
+                    (heartbeat)
                 }
             },
         ),
@@ -141,54 +144,54 @@ pub(super) fn competition(cx: &PageContext<'_>, page: &Page) -> Html<String> {
             "console",
             html! {
                 header.side {
-                    div.top { (brand("/console", name)) (pulse) }
-                    form.find role="search" action=(cx.url("fixtures")) {
+                    div.top { (brand("/console", name)) (heartbeat) }
+                    form.find role="search" action=(context.url("fixtures")) {
                         input type="search" name="q" placeholder="Find a fixture  ( / )" aria-label="Find a fixture";
                     }
                     nav #menu aria-label="Pages" {
                         @for (heading, entries) in MENU {
                             span.group { (heading) }
-                            @for (path, label, _) in entries.iter().filter(|entry| visit.can(entry.2)) {
-                                (link(&cx.url(path), *path == section, html! {
-                                    (label) @if *path == "alerts" && cx.stamp.alerts > 0 { " " span.count { (cx.stamp.alerts) } }
+                            @for (path, label, _) in entries.iter().filter(|entry| request.can(entry.2)) {
+                                (link(&context.url(path), *path == section, html! {
+                                    (label) @if *path == "alerts" && context.change_token.alerts > 0 { " " span.count { (context.change_token.alerts) } }
                                 }))
                             }
                         }
-                        @if cx.settings.public { a href={ "/results/" (cx.settings.code) } { "Public results" } }
-                        (own_links(visit))
+                        @if context.settings.public { a href={ "/results/" (context.settings.code) } { "Public results" } }
+                        (own_links(request))
                     }
                 }
             },
         ),
     };
-    let stream = format!("/results/{}/stream", cx.settings.code);
+    let stream = format!("/results/{}/stream", context.settings.code);
     document(
-        Some(visit),
+        Some(request),
         &format!("{} · {name}", page.title),
         class,
         Some(stream),
-        &html! { (top) (main(Some(visit), page)) },
+        &html! { (top) (main(Some(request), page)) },
     )
 }
 
-pub(super) fn site(visit: &PageRequest, page: &Page) -> Response {
+pub(super) fn site(request: &PageRequest, page: &Page) -> Response {
     let body = html! {
         header.side {
             div.top { (brand("/console", "omnium")) }
             nav #menu aria-label="Pages" {
-                (link("/console", visit.route.section == "console", html! { "Competitions" }))
-                (own_links(visit))
+                (link("/console", request.route.section == "console", html! { "Competitions" }))
+                (own_links(request))
             }
         }
-        (main(Some(visit), page))
+        (main(Some(request), page))
     };
-    document(Some(visit), &format!("{} · omnium", page.title), "console", None, &body).into_response()
+    document(Some(request), &format!("{} · omnium", page.title), "console", None, &body).into_response()
 }
 
 /// A page for somebody who may not be signed in.
-pub(super) fn door(visit: Option<&PageRequest>, page: &Page) -> Response {
-    let body = html! { header { (brand("/console", "omnium")) } (main(visit, page)) };
-    document(visit, &format!("{} · omnium", page.title), "door", None, &body).into_response()
+pub(super) fn door(request: Option<&PageRequest>, page: &Page) -> Response {
+    let body = html! { header { (brand("/console", "omnium")) } (main(request, page)) };
+    document(request, &format!("{} · omnium", page.title), "door", None, &body).into_response()
 }
 
 pub(super) fn error(refusal: &Refusal) -> Response {

@@ -63,11 +63,11 @@ impl PageRequest {
 }
 
 /// Browsers say where each POST comes from: in `Sec-Fetch-Site` over TLS and on loopback, and else in `Origin` alone.
-pub(super) fn check_origin(visit: &PageRequest) -> Result<(), Refusal> {
-    let origin = visit.header(ORIGIN).and_then(|origin| origin.split_once("://")).map(|(_, host)| host);
-    let is_own = match visit.header("sec-fetch-site") {
+pub(super) fn check_origin(request: &PageRequest) -> Result<(), Refusal> {
+    let origin = request.header(ORIGIN).and_then(|origin| origin.split_once("://")).map(|(_, host)| host);
+    let is_own = match request.header("sec-fetch-site") {
         Some(site) => site == "same-origin",
-        None => origin.is_some() && origin == visit.header(HOST),
+        None => origin.is_some() && origin == request.header(HOST),
     };
     let hint = "open the page on omnium itself; a proxy must pass the Host header on, and programs use the API";
     is_own
@@ -76,32 +76,32 @@ pub(super) fn check_origin(visit: &PageRequest) -> Result<(), Refusal> {
 }
 
 /// Finds out who is visiting, and refuses those whom the page is not for.
-pub(super) fn authorize(mut visit: PageRequest) -> Result<PageRequest, Refusal> {
-    visit.account = match visit.session().map(|token| visit.engine().authenticate(token)) {
+pub(super) fn authorize(mut request: PageRequest) -> Result<PageRequest, Refusal> {
+    request.account = match request.session().map(|token| request.engine().authenticate(token)) {
         Some(Ok(bearer)) => bearer.account,
         Some(Err(refusal)) if refusal.code != Code::Unauthenticated => return Err(refusal),
         _ => None,
     };
-    visit.person = match (&visit.account, visit.route.show) {
+    request.person = match (&request.account, request.route.show) {
         (None, _) => None,
         (Some(account), Show::Door(_) | Show::Site(_)) => Some(account.sender()),
-        (Some(account), Show::Desk(_)) => Some(account.sender_in(visit.competition())?),
+        (Some(account), Show::Desk(_)) => Some(account.sender_in(request.competition())?),
         // A person is one of the public wherever they have no role.
-        (Some(account), Show::Public(_) | Show::Whole(_)) => account.sender_in(visit.competition()).ok(),
+        (Some(account), Show::Public(_) | Show::Whole(_)) => account.sender_in(request.competition()).ok(),
     };
 
-    match visit.route.show {
+    match request.route.show {
         Show::Door(_) => {}
-        Show::Whole(_) if visit.person.is_some() => {}
-        Show::Public(_) | Show::Whole(_) => match visit.engine().settings(visit.competition()) {
+        Show::Whole(_) if request.person.is_some() => {}
+        Show::Public(_) | Show::Whole(_) => match request.engine().settings(request.competition()) {
             Ok(settings) if settings.public => {}
             Err(refusal) if refusal.code != Code::NotFound => return Err(refusal),
             _ => return Err(Refusal::new(Code::NotFound, "there are no public results here", "check the address")),
         },
-        Show::Site(_) if visit.route.least_role == Role::Admin => {
-            visit.sender()?.require_everywhere(Role::Admin, "use this page")?
+        Show::Site(_) if request.route.least_role == Role::Admin => {
+            request.sender()?.require_everywhere(Role::Admin, "use this page")?
         }
-        Show::Site(_) | Show::Desk(_) => visit.sender()?.require(visit.route.least_role, "use this page")?,
+        Show::Site(_) | Show::Desk(_) => request.sender()?.require(request.route.least_role, "use this page")?,
     }
-    Ok(visit)
+    Ok(request)
 }

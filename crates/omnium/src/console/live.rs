@@ -12,25 +12,25 @@ use super::visit::PageRequest;
 /// Ages, lag and health move without a log entry, so a person's page is told this often anyway.
 const TICK: Duration = Duration::from_secs(5);
 /// The browser then comes back by itself, and is admitted anew.
-const LONGEST_STREAM: Duration = Duration::from_secs(600);
+const MAX_STREAM: Duration = Duration::from_secs(600);
 
-pub(super) fn stream(visit: &PageRequest) -> Result<Response, Refusal> {
-    let competition = &visit.engine().settings(visit.competition())?.code;
-    let (mut stamps, is_person) = (visit.console.tickers.follow(competition), visit.person.is_some());
-    stamps.mark_changed();
-    let ends = Instant::now() + LONGEST_STREAM;
+pub(super) fn stream(request: &PageRequest) -> Result<Response, Refusal> {
+    let competition = &request.engine().settings(request.competition())?.code;
+    let (mut change_tokens, is_person) = (request.console.tickers.follow(competition), request.person.is_some());
+    change_tokens.mark_changed();
+    let ends = Instant::now() + MAX_STREAM;
     let events = stream::unfold(
-        (stamps, visit.console.stopping.clone(), 0),
-        move |(mut stamps, mut stopping, told)| async move {
+        (change_tokens, request.console.stopping.clone(), 0),
+        move |(mut change_tokens, mut stopping, told)| async move {
             tokio::select! {
-                _ = stamps.changed() => {}
+                _ = change_tokens.changed() => {}
                 () = sleep(TICK) => {}
                 _ = stopping.changed() => return None,
             }
-            let seq = stamps.borrow_and_update().seq;
+            let seq = change_tokens.borrow_and_update().seq;
             let event =
                 if is_person || seq != told { format!("data: {seq}\n\n") } else { "event: ping\ndata:\n\n".to_owned() };
-            (Instant::now() < ends).then_some((event, (stamps, stopping, seq)))
+            (Instant::now() < ends).then_some((event, (change_tokens, stopping, seq)))
         },
     );
     Ok(crate::api::event_stream(events))

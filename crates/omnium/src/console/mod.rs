@@ -47,7 +47,7 @@ pub struct Console {
 /// What would take too long to work out for each page.
 #[derive(Default)]
 pub struct ConsoleCache {
-    directories: directory::SearchIndexes,
+    search_indexes: directory::SearchIndexes,
     cards: pages::sources::Cards,
 }
 
@@ -72,54 +72,55 @@ async fn handle(
     request: Request,
 ) -> Result<Response, Refusal> {
     let (head, body) = request.into_parts();
-    let (visit, is_post) = (PageRequest::new(console.clone(), route, path, head.clone()), head.method == Method::POST);
+    let (request, is_post) =
+        (PageRequest::new(console.clone(), route, path, head.clone()), head.method == Method::POST);
     if !is_post {
         let back = format!("/sign-in?{}", fields::query(&[("next", &head.uri.to_string())]));
-        return match blocking(move || draw(&guard::authorize(visit)?)).await {
+        return match blocking(move || draw(&guard::authorize(request)?)).await {
             Err(refusal) if refusal.code == Code::Unauthenticated => Ok(Redirect::to(&back).into_response()),
             drawn => drawn,
         };
     }
-    let visit = match blocking(move || guard::check_origin(&visit).and_then(|()| guard::authorize(visit))).await {
-        Ok(visit) => visit,
+    let request = match blocking(move || guard::check_origin(&request).and_then(|()| guard::authorize(request))).await {
+        Ok(request) => request,
         Err(refusal) => return Err(crate::body::discard(body, refusal).await),
     };
-    let reading = Posted::read(&visit, body);
+    let reading = Posted::read(&request, body);
     let posted = reading.await?;
     let _turn =
         if matches!(route.show, Show::Door(_) | Show::Site(_)) { console.sign_ins.acquire().await.ok() } else { None };
-    blocking(move || take(visit, posted)).await
+    blocking(move || take(request, posted)).await
 }
 
-fn take(mut visit: PageRequest, posted: Posted) -> Result<Response, Refusal> {
-    match (visit.route.take)(&visit, &posted) {
+fn take(mut request: PageRequest, posted: Posted) -> Result<Response, Refusal> {
+    match (request.route.take)(&request, &posted) {
         Ok(FormOutcome::Whole(response)) => return Ok(response),
-        Ok(FormOutcome::Notice(notice)) => visit.notice = Some(notice),
-        Ok(FormOutcome::Preview(preview)) => visit.attempt = Some(FormAttempt::new(posted.fields, Ok(preview))),
-        Err(refusal) => visit.attempt = Some(FormAttempt::new(posted.fields, Err(refusal))),
+        Ok(FormOutcome::Notice(notice)) => request.notice = Some(notice),
+        Ok(FormOutcome::Preview(preview)) => request.attempt = Some(FormAttempt::new(posted.fields, Ok(preview))),
+        Err(refusal) => request.attempt = Some(FormAttempt::new(posted.fields, Err(refusal))),
     }
-    let mut response = draw(&visit)?;
-    if let Some(refusal) = visit.refusal().filter(|_| response.status() == StatusCode::OK) {
+    let mut response = draw(&request)?;
+    if let Some(refusal) = request.refusal().filter(|_| response.status() == StatusCode::OK) {
         *response.status_mut() = crate::problem::status(refusal.code);
     }
     Ok(response)
 }
 
-fn draw(visit: &PageRequest) -> Result<Response, Refusal> {
-    match visit.route.show {
-        Show::Door(draw) | Show::Whole(draw) => draw(visit),
-        Show::Site(draw) => Ok(frame::site(visit, &draw(visit)?)),
-        Show::Desk(draw) | Show::Public(draw) => visit.engine().read(visit.competition(), |view| {
-            if visit.person.is_none() {
-                view.conceal_hidden();
+fn draw(request: &PageRequest) -> Result<Response, Refusal> {
+    match request.route.show {
+        Show::Door(draw) | Show::Whole(draw) => draw(request),
+        Show::Site(draw) => Ok(frame::site(request, &draw(request)?)),
+        Show::Desk(draw) | Show::Public(draw) => request.engine().read(request.competition(), |txn| {
+            if request.person.is_none() {
+                txn.conceal_hidden();
             }
-            let directory = visit.console.kept.directories.of(view)?;
-            let directory = directory::reading(&directory);
-            let cx = PageContext::new(visit, view, &directory)?;
-            match draw(&cx, view) {
-                Ok(page) => Ok(frame::competition(&cx, &page).into_response()),
+            let search_index = request.console.kept.search_indexes.of(txn)?;
+            let search_index = directory::reading(&search_index);
+            let context = PageContext::new(request, txn, &search_index)?;
+            match draw(&context, txn) {
+                Ok(page) => Ok(frame::competition(&context, &page).into_response()),
                 Err(refusal) => {
-                    let page = frame::competition(&cx, &frame::Page::of_error(&refusal));
+                    let page = frame::competition(&context, &frame::Page::of_error(&refusal));
                     Ok((crate::problem::status(refusal.code), page).into_response())
                 }
             }

@@ -13,7 +13,7 @@ use tokio::sync::Mutex;
 use super::DeliveryShared;
 use crate::threads::blocking;
 
-const MOST_BYTES: usize = 16 * 1024 * 1024;
+const MAX_BYTES: usize = 16 * 1024 * 1024;
 const ENTRY_BYTES: usize = 256;
 
 #[derive(Clone)]
@@ -40,14 +40,14 @@ impl DeliveryShared {
         if let Some(body) = shelf.files.get(name).filter(|body| body.version >= version) {
             return Ok(Some(body.clone()));
         }
-        let (post, wanted) = (self.clone(), name.clone());
+        let (shared, wanted) = (self.clone(), name.clone());
         let read = move || {
-            post.engine.read(&post.competition, |view| Ok(view.stored_version(&wanted)?.zip(view.file(&wanted).ok())))
+            shared.engine.read(&shared.competition, |txn| Ok(txn.stored_version(&wanted)?.zip(txn.file(&wanted).ok())))
         };
         let found = blocking(read).await?.filter(|(stored, _)| stored.version >= version);
         let Some((Version { version, time, body }, file)) = found else { return Ok(None) };
         let body = Body { version, time, content_type: file.content_type(), bytes: body.into() };
-        if shelf.bytes > MOST_BYTES {
+        if shelf.bytes > MAX_BYTES {
             *shelf = BodiesByFile::default();
         }
         shelf.bytes += body.bytes.len() + ENTRY_BYTES;

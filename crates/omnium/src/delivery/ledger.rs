@@ -17,7 +17,7 @@ use crate::threads::{blocking, lock};
 /// The first note is saved at once. Those that follow within this time share a commit.
 const BURST: Duration = Duration::from_millis(100);
 const REST_AFTER_FAILURE: Duration = Duration::from_secs(1);
-const MOST_NOTES: usize = 100_000;
+const MAX_NOTES: usize = 100_000;
 
 #[derive(Default)]
 pub(super) struct AttemptLog {
@@ -48,7 +48,7 @@ impl AttemptLog {
     pub fn note(&self, tried: AttemptRecord) {
         lock(&self.under_way).remove(&tried.destination);
         let mut notes = lock(&self.notes);
-        if notes.len() < MOST_NOTES || tried.attempt.error.is_none() {
+        if notes.len() < MAX_NOTES || tried.attempt.error.is_none() {
             notes.push(tried);
         }
         self.noted.notify_one();
@@ -58,42 +58,45 @@ impl AttemptLog {
 impl DeliveryShared {
     /// Saves all that has been noted, and tells whether it could.
     pub(super) async fn record(self: &Arc<Self>) -> bool {
-        let _saving = self.ledger.saving.lock().await;
-        let notes = Arc::new(std::mem::take(&mut *lock(&self.ledger.notes)));
+        let _saving = self.attempt_log.saving.lock().await;
+        let notes = Arc::new(std::mem::take(&mut *lock(&self.attempt_log.notes)));
         if notes.is_empty() {
             return true;
         }
-        let (post, saved) = (self.clone(), notes.clone());
+        let (shared, saved) = (self.clone(), notes.clone());
         let Err(refusal) =
-            blocking(move || post.engine.record_attempts(&post.competition, Some(post.hold.lease), saved)).await
+            blocking(move || shared.engine.record_attempts(&shared.competition, Some(shared.lease_guard.lease), saved))
+                .await
         else {
             return true;
         };
         tracing::warn!(competition = self.competition, "cannot record what was sent, and will try again: {refusal}");
-        lock(&self.ledger.notes).splice(..0, Arc::unwrap_or_clone(notes));
-        self.ledger.noted.notify_one();
+        lock(&self.attempt_log.notes).splice(..0, Arc::unwrap_or_clone(notes));
+        self.attempt_log.noted.notify_one();
         false
     }
 
     /// Saves the sends that were cut off at the destinations whose senders have been stopped, and tells whether it could.
     pub(super) async fn abandon(self: &Arc<Self>, is_stopped: impl Fn(&str) -> bool) -> bool {
         let sends: Vec<CutOffSend> =
-            lock(&self.ledger.under_way).values().filter(|send| is_stopped(&send.destination)).cloned().collect();
+            lock(&self.attempt_log.under_way).values().filter(|send| is_stopped(&send.destination)).cloned().collect();
         if sends.is_empty() {
             return true;
         }
-        let post = self.clone();
+        let shared = self.clone();
         let is_saved =
-            blocking(move || post.engine.abandon_sends(&post.competition, post.hold.lease, sends)).await.is_ok();
+            blocking(move || shared.engine.abandon_sends(&shared.competition, shared.lease_guard.lease, sends))
+                .await
+                .is_ok();
         if is_saved {
-            lock(&self.ledger.under_way).retain(|destination, _| !is_stopped(destination));
+            lock(&self.attempt_log.under_way).retain(|destination, _| !is_stopped(destination));
         }
         is_saved
     }
 
     pub(super) async fn keep_recording(self: Arc<Self>) {
         loop {
-            self.ledger.noted.notified().await;
+            self.attempt_log.noted.notified().await;
             sleep(if self.record().await { BURST } else { REST_AFTER_FAILURE }).await;
         }
     }
@@ -105,14 +108,14 @@ mod tests {
 
     #[test]
     fn the_send_of_a_sender_that_has_stopped_is_a_failure_that_may_yet_land() {
-        let ledger = AttemptLog::default();
-        ledger.note_stopped("news", 1, Timestamp::UNIX_EPOCH);
-        assert!(lock(&ledger.notes).is_empty());
+        let attempt_log = AttemptLog::default();
+        attempt_log.note_stopped("news", 1, Timestamp::UNIX_EPOCH);
+        assert!(lock(&attempt_log.notes).is_empty());
 
         let send = CutOffSend { destination: "news".into(), file: "live.json".into(), version: 7 };
-        lock(&ledger.under_way).insert("news".into(), send);
-        ledger.note_stopped("news", 1, Timestamp::UNIX_EPOCH);
-        let notes = lock(&ledger.notes);
+        lock(&attempt_log.under_way).insert("news".into(), send);
+        attempt_log.note_stopped("news", 1, Timestamp::UNIX_EPOCH);
+        let notes = lock(&attempt_log.notes);
         assert!(notes[0].may_land && notes[0].attempt.error.is_some() && notes[0].attempt.version == 7);
     }
 }

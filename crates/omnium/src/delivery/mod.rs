@@ -32,9 +32,9 @@ const GRACE: Duration = Duration::from_secs(2);
 struct DeliveryShared {
     engine: Arc<Engine>,
     competition: String,
-    hold: LeaseGuard,
+    lease_guard: LeaseGuard,
     bodies: BodyCache,
-    ledger: AttemptLog,
+    attempt_log: AttemptLog,
 }
 
 /// How far a dispatcher has followed the store.
@@ -43,7 +43,7 @@ struct DispatchCursor {
     build: i64,
     turn: Seq,
     settings: Option<Arc<Settings>>,
-    outlets: Arc<Vec<ActiveDestination>>,
+    active_destinations: Arc<Vec<ActiveDestination>>,
 }
 
 enum DispatchUpdate {
@@ -58,88 +58,98 @@ enum DispatchUpdate {
 }
 
 /// Ends when all that was sent is recorded.
-pub async fn run(job: WorkerContext) {
-    let ((bodies, ledger), hold) = (Default::default(), job.hold.clone());
-    let post = Arc::new(DeliveryShared {
-        engine: job.engine.clone(),
-        competition: job.competition.to_string(),
-        hold,
+pub async fn run(context: WorkerContext) {
+    let ((bodies, attempt_log), lease_guard) = (Default::default(), context.lease_guard.clone());
+    let shared = Arc::new(DeliveryShared {
+        engine: context.engine.clone(),
+        competition: context.competition.to_string(),
+        lease_guard,
         bodies,
-        ledger,
+        attempt_log,
     });
     let (mut senders, mut recording) = (HashMap::new(), JoinSet::new());
-    recording.spawn(post.clone().keep_recording());
+    recording.spawn(shared.clone().keep_recording());
     tokio::select! {
-        () = follow(&job, &post, &mut senders) => {}
-        () = job.ended() => {}
+        () = follow(&context, &shared, &mut senders) => {}
+        () = context.ended() => {}
     }
     senders.values().for_each(DestinationTask::finish);
-    let deadline = Instant::now() + if job.hold.is_held() { GRACE } else { Duration::ZERO };
+    let deadline = Instant::now() + if context.lease_guard.is_held() { GRACE } else { Duration::ZERO };
     for sender in senders.into_values() {
         sender.stop_by(deadline).await;
     }
     // Without the lease, what is not recorded may lie on top of newer files, so that goes on until the store takes it.
     loop {
-        if post.record().await && post.abandon(|_| true).await {
+        if shared.record().await && shared.abandon(|_| true).await {
             // If this fails, the next server only takes more care than it had to.
-            drop(blocking(move || post.engine.end_delivery(&post.competition, post.hold.lease)).await);
+            drop(blocking(move || shared.engine.end_delivery(&shared.competition, shared.lease_guard.lease)).await);
             return;
         }
-        if job.hold.is_held() {
+        if context.lease_guard.is_held() {
             return;
         }
         sleep(POLL * 4).await;
     }
 }
 
-async fn note_address(job: &WorkerContext, outlet: &ActiveDestination) {
-    let Some(address) = omnium_connect::deliver::secret_address(&outlet.destination.transport) else { return };
+async fn note_address(context: &WorkerContext, active_destination: &ActiveDestination) {
+    let Some(address) = omnium_connect::deliver::secret_address(&active_destination.destination.transport) else {
+        return;
+    };
     loop {
-        let (code, address) = (outlet.destination.code.clone(), address.clone());
-        if job.step(move |engine, competition| engine.note_address(competition, &code, address)).await.is_some() {
+        let (code, address) = (active_destination.destination.code.clone(), address.clone());
+        if context.step(move |engine, competition| engine.note_address(competition, &code, address)).await.is_some() {
             return;
         }
     }
 }
 
-async fn follow(job: &WorkerContext, post: &Arc<DeliveryShared>, senders: &mut HashMap<String, DestinationTask>) {
-    let (mut commits, mut followed) = (post.engine.file_commits(), DispatchCursor::default());
-    while job.step(|engine, competition| engine.begin_delivery(competition)).await.is_none() {}
+async fn follow(context: &WorkerContext, shared: &Arc<DeliveryShared>, senders: &mut HashMap<String, DestinationTask>) {
+    let (mut commits, mut followed) = (shared.engine.file_commits(), DispatchCursor::default());
+    while context.step(|engine, competition| engine.begin_delivery(competition)).await.is_none() {}
     loop {
         commits.mark_unchanged();
         let has_stopped = |sender: &DestinationTask| sender.has_ended() || sender.is_stuck(Instant::now().into_std());
         let ended: Vec<String> =
             senders.iter().filter(|(_, sender)| has_stopped(sender)).map(|(code, _)| code.clone()).collect();
-        for code in ended.iter().filter(|_| job.hold.is_held()) {
+        for code in ended.iter().filter(|_| context.lease_guard.is_held()) {
             tracing::error!(
-                competition = post.competition,
+                competition = shared.competition,
                 destination = code,
                 "its sender has stopped, and is started again"
             );
-            job.pulse.note_restart();
-            post.ledger.note_stopped(code, senders[code].seen, post.engine.now());
+            context.heartbeat.note_restart();
+            shared.attempt_log.note_stopped(code, senders[code].seen, shared.engine.now());
         }
         let before = followed.clone();
-        match job.step(move |engine, competition| engine.read(competition, |view| news(view, before, ended))).await {
+        match context.step(move |engine, competition| engine.read(competition, |txn| update(txn, before, ended))).await
+        {
             Some(DispatchUpdate::Stop(codes)) => {
                 for sender in codes.iter().filter_map(|code| senders.remove(code)).collect::<Vec<_>>() {
                     sender.stop_by(Instant::now()).await;
                 }
                 // The next senders must know what these have sent.
-                post.record().await;
-                post.abandon(|code| !senders.contains_key(code)).await;
-                let kept = followed.outlets.iter().filter(|outlet| !codes.contains(&outlet.destination.code));
-                followed = DispatchCursor { settings: None, outlets: Arc::new(kept.cloned().collect()), ..followed };
+                shared.record().await;
+                shared.abandon(|code| !senders.contains_key(code)).await;
+                let kept = followed
+                    .active_destinations
+                    .iter()
+                    .filter(|active_destination| !codes.contains(&active_destination.destination.code));
+                followed = DispatchCursor {
+                    settings: None,
+                    active_destinations: Arc::new(kept.cloned().collect()),
+                    ..followed
+                };
                 continue;
             }
             Some(DispatchUpdate::Go { followed: now, seq, versions, starting }) => {
                 followed = now;
                 senders.values().for_each(|sender| sender.offer(&versions));
-                for (outlet, holdings) in starting {
-                    note_address(job, &outlet).await;
+                for (active_destination, holdings) in starting {
+                    note_address(context, &active_destination).await;
                     senders.insert(
-                        outlet.destination.code.clone(),
-                        DestinationTask::start(post, outlet.destination, seq, holdings),
+                        active_destination.destination.code.clone(),
+                        DestinationTask::start(shared, active_destination.destination, seq, holdings),
                     );
                 }
             }
@@ -150,24 +160,35 @@ async fn follow(job: &WorkerContext, post: &Arc<DeliveryShared>, senders: &mut H
 }
 
 /// A new sender's queue and the next versions come from one picture of the store, so none is missed between them.
-fn news(view: &mut Txn<'_>, mut followed: DispatchCursor, ended: Vec<String>) -> Result<DispatchUpdate, Refusal> {
+fn update(txn: &mut Txn<'_>, mut followed: DispatchCursor, ended: Vec<String>) -> Result<DispatchUpdate, Refusal> {
     if !ended.is_empty() {
         return Ok(DispatchUpdate::Stop(ended));
     }
-    let (turn, mut starting) = (view.last_turn()?, Vec::new());
-    if turn != followed.turn || followed.settings.as_ref().is_none_or(|held| !Arc::ptr_eq(held, view.settings())) {
-        let outlets = view.outlets()?;
-        let past = followed.outlets.iter().filter(|outlet| !outlets.contains(outlet));
-        let past: Vec<String> = past.map(|outlet| outlet.destination.code.clone()).collect();
+    let (turn, mut starting) = (txn.last_turn()?, Vec::new());
+    if turn != followed.turn || followed.settings.as_ref().is_none_or(|held| !Arc::ptr_eq(held, txn.settings())) {
+        let active_destinations = txn.active_destinations()?;
+        let past = followed
+            .active_destinations
+            .iter()
+            .filter(|active_destination| !active_destinations.contains(active_destination));
+        let past: Vec<String> = past.map(|active_destination| active_destination.destination.code.clone()).collect();
         if !past.is_empty() {
             return Ok(DispatchUpdate::Stop(past));
         }
-        let new: Vec<&ActiveDestination> = outlets.iter().filter(|outlet| !followed.outlets.contains(outlet)).collect();
-        let queues = view.queues(&new.iter().map(|outlet| &outlet.destination).collect::<Vec<_>>())?;
+        let new: Vec<&ActiveDestination> = active_destinations
+            .iter()
+            .filter(|active_destination| !followed.active_destinations.contains(active_destination))
+            .collect();
+        let queues =
+            txn.queues(&new.iter().map(|active_destination| &active_destination.destination).collect::<Vec<_>>())?;
         starting.extend(new.into_iter().cloned().zip(queues));
-        followed =
-            DispatchCursor { turn, settings: Some(view.settings().clone()), outlets: Arc::new(outlets), ..followed };
+        followed = DispatchCursor {
+            turn,
+            settings: Some(txn.settings().clone()),
+            active_destinations: Arc::new(active_destinations),
+            ..followed
+        };
     }
-    let versions = view.versions_after(&mut followed.build)?;
-    Ok(DispatchUpdate::Go { followed, seq: view.seq(), versions, starting })
+    let versions = txn.versions_after(&mut followed.build)?;
+    Ok(DispatchUpdate::Go { followed, seq: txn.seq(), versions, starting })
 }

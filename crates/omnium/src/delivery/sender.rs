@@ -21,7 +21,7 @@ use super::repeats::Repeats;
 use crate::threads::lock;
 
 /// Firewalls forget an idle connection without a word, and the next send would wait for its whole limit.
-const LONGEST_IDLE: Duration = Duration::from_secs(30);
+const MAX_IDLE: Duration = Duration::from_secs(30);
 const REST_WITHOUT_STORE: Duration = Duration::from_secs(1);
 
 /// The dispatcher's end. Dropping it stops the send under way.
@@ -42,7 +42,7 @@ struct DestinationQueue {
 }
 
 struct SendLoop {
-    post: Arc<DeliveryShared>,
+    shared: Arc<DeliveryShared>,
     line: Arc<DestinationQueue>,
     link: DestinationClient,
     code: Arc<str>,
@@ -56,8 +56,13 @@ struct SendLoop {
 
 impl DestinationTask {
     /// `holdings` are as they stood at the log number `seen`.
-    pub fn start(post: &Arc<DeliveryShared>, destination: Destination, seen: Seq, holdings: Vec<FileDelivery>) -> Self {
-        let (mut queue, mut again, now) = (SendQueue::new(destination.pace), HashMap::new(), post.engine.now());
+    pub fn start(
+        shared: &Arc<DeliveryShared>,
+        destination: Destination,
+        seen: Seq,
+        holdings: Vec<FileDelivery>,
+    ) -> Self {
+        let (mut queue, mut again, now) = (SendQueue::new(destination.pace), HashMap::new(), shared.engine.now());
         let mut repeats = Repeats::default();
         for holding in holdings {
             let name: Arc<str> = holding.file.as_str().into();
@@ -83,7 +88,7 @@ impl DestinationTask {
             beat: Instant::now().into(),
         });
         let task =
-            SendLoop { post: post.clone(), line: line.clone(), link, code, seen, again, last_error: None, repeats };
+            SendLoop { shared: shared.clone(), line: line.clone(), link, code, seen, again, last_error: None, repeats };
         Self { line, task: tokio::spawn(task.run()), seen }
     }
 
@@ -106,7 +111,7 @@ impl DestinationTask {
     pub fn is_stuck(&self, now: Instant) -> bool {
         let transport = &self.line.destination.transport;
         let longest_send = 2 * transport.send_timeout.unsigned_abs() + transport.connect_timeout.unsigned_abs();
-        now.saturating_duration_since(*lock(&self.line.beat)) > longest_send + 2 * LONGEST_IDLE
+        now.saturating_duration_since(*lock(&self.line.beat)) > longest_send + 2 * MAX_IDLE
     }
 
     /// It begins no other send.
@@ -132,21 +137,21 @@ impl Drop for DestinationTask {
 impl SendLoop {
     async fn run(mut self) {
         let mut used = Instant::now();
-        while !self.line.is_finishing.load(Ordering::Relaxed) && self.post.hold.is_held() {
+        while !self.line.is_finishing.load(Ordering::Relaxed) && self.shared.lease_guard.is_held() {
             let now = Instant::now();
             *lock(&self.line.beat) = now;
             let next_repeat = self.queue_repeats().map(|wait| now + wait);
-            if now - used >= LONGEST_IDLE {
+            if now - used >= MAX_IDLE {
                 self.link.rest();
                 used = now;
             }
             let next = lock(&self.line.queue).next(now);
             match next {
                 NextSend::Wait(until) => {
-                    let until = until.into_iter().chain(next_repeat).fold(used + LONGEST_IDLE, Instant::min);
+                    let until = until.into_iter().chain(next_repeat).fold(used + MAX_IDLE, Instant::min);
                     drop(timeout_at(until.into(), self.line.offered.notified()).await);
                 }
-                NextSend::Send(name, version) => match self.post.body(&name, version).await {
+                NextSend::Send(name, version) => match self.shared.body(&name, version).await {
                     Ok(Some(body)) => {
                         if self.send(name, body).await.is_some_and(|failure| failure.is_gone) {
                             // Saving the note switches it off.
@@ -165,7 +170,7 @@ impl SendLoop {
     /// Queues the repeats that are due, and tells how long it is until the next.
     fn queue_repeats(&mut self) -> Option<Duration> {
         self.repeats.next_due()?;
-        let now = self.post.engine.now();
+        let now = self.shared.engine.now();
         for (name, version) in self.repeats.take_due(now) {
             self.again.insert(name.clone(), now.as_millisecond());
             lock(&self.line.queue).repeat(&name, version);
@@ -174,40 +179,40 @@ impl SendLoop {
     }
 
     async fn send(&mut self, name: Arc<str>, Body { version, time, content_type, bytes }: Body) -> Option<Failure> {
-        let (post, start) = (&self.post, Instant::now());
+        let (shared, start) = (&self.shared, Instant::now());
         // A receiver that drops repeats by their id must not drop what is sent again on purpose.
-        let id = Digest::of(&(&post.competition, &self.code, &name, version, time, self.again.get(&name)));
+        let id = Digest::of(&(&shared.competition, &self.code, &name, version, time, self.again.get(&name)));
         let id = format!("msg_{}", id.as_str());
-        let parcel =
-            OutgoingFile { name: name.to_string(), version, id, content_type, body: bytes, now: post.engine.now() };
-        post.ledger.begin(&self.code, &name, version);
-        let failure = post.hold.guard(self.link.send(&parcel)).await?.err();
+        let outgoing =
+            OutgoingFile { name: name.to_string(), version, id, content_type, body: bytes, now: shared.engine.now() };
+        shared.attempt_log.begin(&self.code, &name, version);
+        let failure = shared.lease_guard.guard(self.link.send(&outgoing)).await?.err();
         match &failure {
             None => {
                 self.again.remove(&name);
-                self.repeats.landed(&name, version, post.engine.now());
+                self.repeats.landed(&name, version, shared.engine.now());
                 lock(&self.line.queue).landed(&name, version, Instant::now());
             }
             Some(Failure { is_of_host, retry_after, may_land, .. }) => {
                 if *may_land {
-                    self.repeats.unanswered(&name, version, post.engine.now());
+                    self.repeats.unanswered(&name, version, shared.engine.now());
                 }
                 let retry_after = retry_after.map(|wait| wait.unsigned_abs());
-                let setback = SendFailure { is_of_host: *is_of_host, retry_after, jitter: fastrand::f64() };
-                lock(&self.line.queue).failed(&name, setback, Instant::now());
+                let send_failure = SendFailure { is_of_host: *is_of_host, retry_after, jitter: fastrand::f64() };
+                lock(&self.line.queue).failed(&name, send_failure, Instant::now());
             }
         }
         let error = failure.as_ref().map(|Failure { cause, hint, .. }| format!("{cause}; {hint}"));
         if let Some(error) = error.as_ref().filter(|_| error != self.last_error) {
-            tracing::warn!(competition = post.competition, destination = %self.code, "cannot send {name}: {error}");
+            tracing::warn!(competition = shared.competition, destination = %self.code, "cannot send {name}: {error}");
         }
         self.last_error.clone_from(&error);
         let milliseconds = start.elapsed().as_millis().try_into().unwrap_or(u64::MAX);
-        post.ledger.note(AttemptRecord {
+        shared.attempt_log.note(AttemptRecord {
             destination: self.code.clone(),
             seen: self.seen,
             file: name,
-            attempt: Attempt { time: post.engine.now(), version, milliseconds, error },
+            attempt: Attempt { time: shared.engine.now(), version, milliseconds, error },
             is_of_host: failure.as_ref().is_some_and(|failure| failure.is_of_host),
             is_gone: failure.as_ref().is_some_and(|failure| failure.is_gone),
             may_land: failure.as_ref().is_some_and(|failure| failure.may_land),

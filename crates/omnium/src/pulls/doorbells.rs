@@ -17,7 +17,7 @@ use crate::threads::blocking;
 use crate::workers::{POLL, WorkerContext};
 
 const FIRST_RETRY: Duration = Duration::from_millis(500);
-const LONGEST_RETRY: Duration = Duration::from_secs(300);
+const MAX_RETRY: Duration = Duration::from_secs(300);
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Input {
@@ -34,8 +34,8 @@ struct Attempt {
 }
 
 /// No task is cut short, since a registration that is made and not saved could never be removed.
-pub(super) async fn keep_registered(job: WorkerContext) {
-    let (job, engine) = (job.beside(), job.engine);
+pub(super) async fn keep_registered(context: WorkerContext) {
+    let (context, engine) = (context.beside(), context.engine);
     let mut attempts: HashMap<Input, Attempt> = HashMap::new();
     loop {
         sleep(POLL).await;
@@ -45,30 +45,30 @@ pub(super) async fn keep_registered(job: WorkerContext) {
             .filter(|(_, attempt)| !attempt.task.is_finished())
             .map(|(input, _)| input.clone())
             .collect();
-        let Some(all) = job.step(|engine, competition| all_chores(engine, competition)).await else { continue };
+        let Some(all) = context.step(|engine, competition| all_syncs(engine, competition)).await else { continue };
         attempts.retain(|input, _| busy.contains(input) || all.contains_key(input));
-        for (input, chores) in all.into_iter().filter(|(input, _)| !busy.contains(input)) {
-            let wanted = chores.register.as_ref().map(|register| register.digest.clone());
+        for (input, sync) in all.into_iter().filter(|(input, _)| !busy.contains(input)) {
+            let wanted = sync.register.as_ref().map(|register| register.digest.clone());
             let wait = match attempts.get(&input).filter(|last| last.wanted == wanted) {
                 Some(last) if last.began.elapsed() < last.wait => continue,
-                Some(last) => (last.wait * 2).min(LONGEST_RETRY),
+                Some(last) => (last.wait * 2).min(MAX_RETRY),
                 None => FIRST_RETRY,
             };
-            let task = tokio::spawn(input.clone().attempt(engine.clone(), chores));
+            let task = tokio::spawn(input.clone().attempt(engine.clone(), sync));
             attempts.insert(input, Attempt { task, wanted, began: Instant::now(), wait });
         }
     }
 }
 
-fn all_chores(engine: &Engine, competition: &str) -> Result<HashMap<Input, DoorbellSync>, Refusal> {
-    let all = engine.doorbell_chores(competition)?.into_iter();
-    Ok(all.map(|(name, chores)| (Input { competition: competition.to_owned(), name }, chores)).collect())
+fn all_syncs(engine: &Engine, competition: &str) -> Result<HashMap<Input, DoorbellSync>, Refusal> {
+    let all = engine.doorbell_sync(competition)?.into_iter();
+    Ok(all.map(|(name, sync)| (Input { competition: competition.to_owned(), name }, sync)).collect())
 }
 
 impl Input {
-    async fn attempt(self, engine: Arc<Engine>, chores: DoorbellSync) {
+    async fn attempt(self, engine: Arc<Engine>, sync: DoorbellSync) {
         let mut trouble = None;
-        for made in chores.remove {
+        for made in sync.remove {
             let removed = match &made.removal {
                 Some(removal) => doorbell::remove(removal, &made.id, engine.now()).await,
                 None => Ok(()),
@@ -77,7 +77,7 @@ impl Input {
             trouble = removed.err().map(|failure| ("removing an old doorbell", failure.fault)).or(trouble);
             self.save(&engine, move |engine, code, name| engine.record_removal(code, name, &made, is_done)).await;
         }
-        if let Some(register) = chores.register {
+        if let Some(register) = sync.register {
             trouble = self
                 .register(&engine, register)
                 .await
@@ -85,8 +85,9 @@ impl Input {
                 .map(|fault| ("registering the doorbell", fault))
                 .or(trouble);
         }
-        let text = trouble
-            .map(|(deed, InputError { cause, hint })| format!("{deed} of {} failed: {cause}; {hint}", self.name));
+        let text = trouble.map(|(result_action, InputError { cause, hint })| {
+            format!("{result_action} of {} failed: {cause}; {hint}", self.name)
+        });
         text.iter().for_each(|text| tracing::warn!(competition = self.competition, "{text}"));
         self.save(&engine, move |engine, code, name| engine.report_doorbell(code, name, text.clone())).await;
     }

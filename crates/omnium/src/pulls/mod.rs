@@ -16,32 +16,32 @@ use crate::workers::{Heartbeat, POLL, WorkerContext};
 /// When a server is down, its thousands of pages must not all fail within a second.
 const REST_AFTER_FAILURE: Duration = Duration::from_secs(1);
 
-pub async fn run(job: WorkerContext) {
-    tokio::join!(pull_inputs(job.clone()), doorbells::keep_registered(job));
+pub async fn run(context: WorkerContext) {
+    tokio::join!(pull_inputs(context.clone()), doorbells::keep_registered(context));
 }
 
 /// An input whose settings change gets a new task, so that a mended URL does not wait for the old one's time limit.
-async fn pull_inputs(job: WorkerContext) {
+async fn pull_inputs(context: WorkerContext) {
     let (mut tasks, mut running) = (JoinSet::new(), HashMap::<PullKey, (AbortHandle, Heartbeat)>::new());
     loop {
-        if let Some(settings) = job.step(|engine, competition| engine.settings(competition)).await {
+        if let Some(settings) = context.step(|engine, competition| engine.settings(competition)).await {
             let wanted: HashSet<PullKey> = settings.pulled_inputs().map(|pulled| PullKey::of(&pulled)).collect();
             running.extract_if(|key, _| !wanted.contains(key)).for_each(|(_, (task, _))| task.abort());
             for key in wanted {
                 // One that has panicked keeps its pulse, so that one which always does is found out.
-                let pulse = match running.get(&key) {
+                let heartbeat = match running.get(&key) {
                     Some((task, _)) if !task.is_finished() => continue,
-                    Some((_, pulse)) => pulse.clone(),
-                    None => job.beside().pulse,
+                    Some((_, heartbeat)) => heartbeat.clone(),
+                    None => context.beside().heartbeat,
                 };
                 let pulling = InputPuller {
                     // What was fetched before a pause must not be saved on top of what the next server has fetched.
-                    engine: job.engine.under(job.hold.lease),
+                    engine: context.engine.under(context.lease_guard.lease),
                     settings: settings.clone(),
                     key: key.clone(),
                     dry_run: false,
                 };
-                running.insert(key, (tasks.spawn(pull_input(pulling, pulse.clone())), pulse));
+                running.insert(key, (tasks.spawn(pull_input(pulling, heartbeat.clone())), heartbeat));
             }
         }
         while tasks.try_join_next().is_some() {}
@@ -49,16 +49,17 @@ async fn pull_inputs(job: WorkerContext) {
     }
 }
 
-async fn pull_input(pulling: InputPuller, pulse: Heartbeat) {
+async fn pull_input(pulling: InputPuller, heartbeat: Heartbeat) {
     let Ok(pull) = pulling.pulled().map(|pulled| pulled.pull) else { return };
     let rest = REST_AFTER_FAILURE.min(pull.every.unsigned_abs());
     let warn = |cause: &str| tracing::warn!(competition = pulling.key.competition, input = pulling.key.name, "{cause}");
-    let (mut agenda, mut tasks, mut labels) = (PullSchedule::new(pulling.key.clone()), JoinSet::new(), HashMap::new());
+    let (mut schedule, mut tasks, mut labels) =
+        (PullSchedule::new(pulling.key.clone()), JoinSet::new(), HashMap::new());
     loop {
         let (engine, most) = (pulling.engine.clone(), pull.at_once + tasks.len());
-        let Ok((due, kept)) = spawn_blocking(move || (agenda.due(&engine, most), agenda)).await else { return };
-        agenda = kept;
-        for due in due.inspect(|_| pulse.beat()).inspect_err(|refusal| warn(&refusal.cause)).unwrap_or_default() {
+        let Ok((due, kept)) = spawn_blocking(move || (schedule.due(&engine, most), schedule)).await else { return };
+        schedule = kept;
+        for due in due.inspect(|_| heartbeat.beat()).inspect_err(|refusal| warn(&refusal.cause)).unwrap_or_default() {
             if tasks.len() < pull.at_once && !labels.values().any(|label| *label == due.page.label) {
                 let label = due.page.label.clone();
                 labels.insert(tasks.spawn(pulling.clone().read(due)).id(), label);

@@ -81,8 +81,8 @@ impl<'a> Watch<'a> {
     /// The alerts of both, by time. Two of one subject and cause are the same if they were open at one time.
     pub fn end(mut self, from: Timestamp) -> Result<Vec<Fired>, Refusal> {
         let Rehearsal { original, scratch, competition, clock, .. } = self.rehearsal;
-        let [recorded, rehearsed] = [original, scratch]
-            .map(|engine| engine.read(competition, |view| Ok(view.alerts_opened(from, clock.now())?)));
+        let [recorded, rehearsed] =
+            [original, scratch].map(|engine| engine.read(competition, |txn| Ok(txn.alerts_opened(from, clock.now())?)));
         let mut unpaired: HashMap<(String, String), VecDeque<StoredAlert>> = HashMap::new();
         recorded?
             .into_iter()

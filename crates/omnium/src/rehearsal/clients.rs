@@ -21,7 +21,7 @@ use tokio::runtime::Handle;
 use tokio::sync::watch;
 use tokio::task::JoinHandle;
 
-use super::{LONGEST_NAP, Rehearsal};
+use super::{MAX_NAP, Rehearsal};
 use crate::threads::lock;
 use crate::workers;
 
@@ -97,7 +97,7 @@ impl Clients {
         let (mut least, mut moved) = (usize::MAX, Instant::now());
         loop {
             let start = Instant::now();
-            let states = scratch.read(competition, |view| Ok(view.destinations(&Paging::ALL)?))?.items;
+            let states = scratch.read(competition, |txn| Ok(txn.destinations(&Paging::ALL)?))?.items;
             let behind = states.iter().filter(|state| state.switched_off.is_none()).map(|state| state.behind).sum();
             if behind < least {
                 (least, moved) = (behind, Instant::now());
@@ -105,7 +105,7 @@ impl Clients {
             if behind == 0 || moved.elapsed() > PATIENCE || is_called_off.load(Ordering::Relaxed) {
                 return Ok(states);
             }
-            std::thread::sleep(LONGEST_NAP.max(start.elapsed() * 10));
+            std::thread::sleep(MAX_NAP.max(start.elapsed() * 10));
         }
     }
 
@@ -116,7 +116,7 @@ impl Clients {
         let mut by_destination = HashMap::<String, (usize, Vec<Duration>)>::new();
         let opening = self.steps.first().map_or_else(Instant::now, |(_, began)| *began);
         for ((code, file), arrivals) in std::mem::take(&mut *lock(&self.arrivals)) {
-            let versions = rehearsal.scratch.read(&rehearsal.competition, |view| Ok(view.versions_of(&file)?))?;
+            let versions = rehearsal.scratch.read(&rehearsal.competition, |txn| Ok(txn.versions_of(&file)?))?;
             let (sends, delays) = by_destination.entry(code).or_default();
             *sends += arrivals.iter().filter(|(_, time)| *time > opening).count();
             // A client that comes late is not behind with the versions before its first.

@@ -56,12 +56,12 @@ impl<'a> Differences<'a> {
         let mut touched = BTreeSet::new();
         for side in 0..2 {
             touched.extend(
-                engines[side].read(competition, |view| Ok(view.published_between(self.compared[side], seqs[side])?))?,
+                engines[side].read(competition, |txn| Ok(txn.published_between(self.compared[side], seqs[side])?))?,
             );
         }
         let records = Vec::from_iter(touched);
         let [recorded, rehearsed] =
-            [0, 1].map(|side| engines[side].read(competition, |view| Ok(view.published_at(&records, seqs[side])?)));
+            [0, 1].map(|side| engines[side].read(competition, |txn| Ok(txn.published_at(&records, seqs[side])?)));
         for ((record, recorded), rehearsed) in records.iter().zip(recorded?).zip(rehearsed?) {
             let both = [recorded, rehearsed].map(|one| one.map(|one| one.to_json(&record.id)).unwrap_or_default());
             self.compare(record, &both, clock.now());

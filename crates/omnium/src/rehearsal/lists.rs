@@ -51,8 +51,8 @@ impl Lists {
     }
 
     /// Refuses a group or a source that the competition lacks. Gives what may not be meant.
-    pub fn check(&self, view: &mut Txn<'_>) -> Result<Vec<String>, Refusal> {
-        let mut document = view.settings().saved.document.clone();
+    pub fn check(&self, txn: &mut Txn<'_>) -> Result<Vec<String>, Refusal> {
+        let mut document = txn.settings().saved.document.clone();
         self.lay_over(&mut document);
         let settings =
             Settings::read(SavedSettings { document, ..SavedSettings::default() }).map_err(InputError::from)?;
@@ -63,7 +63,7 @@ impl Lists {
                 .map(|_| "the file has no [priority], so the default lists hold".to_owned()),
         );
         for sport in settings.priority_by_sport.keys() {
-            let is_played = !view.tagged(&[IndexKey::sport(sport)])?.concat().is_empty();
+            let is_played = !txn.indexed(&[IndexKey::sport(sport)])?.concat().is_empty();
             doubts
                 .extend((!is_played).then(|| format!("no fixture has the sport {sport}, so its lists change nothing")));
         }

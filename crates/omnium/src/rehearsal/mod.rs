@@ -27,7 +27,7 @@ pub use self::lists::Lists;
 use self::player::Player;
 pub use self::player::Refused;
 
-const LONGEST_NAP: Duration = Duration::from_millis(50);
+const MAX_NAP: Duration = Duration::from_millis(50);
 
 /// The time in a scratch database. It moves only forwards, and only when it is told to.
 #[derive(Clone, Default)]
@@ -94,7 +94,7 @@ impl Pace<'_> {
             let next = time.min(self.watch.next_look);
             let due = speed.map(|speed| next.duration_since(self.start.0).unsigned_abs().div_f64(speed));
             match due.and_then(|due| due.checked_sub(self.start.1.elapsed())) {
-                Some(wait) => std::thread::sleep(wait.min(LONGEST_NAP)),
+                Some(wait) => std::thread::sleep(wait.min(MAX_NAP)),
                 None => {
                     clock.move_to(next);
                     self.watch.look_if_due()?;
@@ -117,8 +117,7 @@ pub struct Script {
 impl Script {
     /// Without a day, of the last on which anything came.
     pub fn read(engine: &Engine, competition: &str, day: Option<Date>) -> Result<Self, Refusal> {
-        let (zone, steps) =
-            engine.read(competition, |view| Ok((view.settings().timezone.clone(), view.recording()?)))?;
+        let (zone, steps) = engine.read(competition, |txn| Ok((txn.settings().timezone.clone(), txn.recording()?)))?;
         let day_of = |step: &RecordedStep| zone.to_datetime(step.time).date();
         let [opening, last] = [steps.first(), steps.last()].map(|step| step.map(day_of).unwrap_or_default());
         let day = day.unwrap_or(last);
@@ -167,8 +166,9 @@ impl Rehearsal {
         let settled = self.clock.now().checked_add(settings.disagree_after).unwrap_or(self.clock.now());
         let (last, settled) = (self.clock.now(), settled.min(self.clock.now() + SignedDuration::from_hours(1)));
         pace.reach(steps.get(played).map_or(settled, |next| next.time.min(settled)), None)?;
-        let count =
-            |is_it: fn(&RecordedInput) -> bool| steps[first..played].iter().filter(|step| is_it(&step.deed)).count();
+        let count = |is_it: fn(&RecordedInput) -> bool| {
+            steps[first..played].iter().filter(|step| is_it(&step.result_action)).count()
+        };
         Ok(Report {
             competition: code.to_owned(),
             day,
@@ -177,8 +177,8 @@ impl Rehearsal {
             whole: played == end,
             speed: self.speed,
             milliseconds: pace.start.1.elapsed().as_millis().try_into().unwrap_or(u64::MAX),
-            runs: count(|deed| matches!(deed, RecordedInput::Run(_))),
-            commands: count(|deed| !matches!(deed, RecordedInput::Run(_))),
+            runs: count(|result_action| matches!(result_action, RecordedInput::Run(_))),
+            commands: count(|result_action| !matches!(result_action, RecordedInput::Run(_))),
             differences: differences.all,
             refused: player.refused,
             alerts: pace.watch.end(from)?,

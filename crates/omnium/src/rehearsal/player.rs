@@ -42,7 +42,7 @@ impl<'a> Player<'a> {
     }
 
     pub fn play(&mut self, step: &RecordedStep) -> Result<(), Refusal> {
-        match &step.deed {
+        match &step.result_action {
             RecordedInput::Settings => self.configure(step.through),
             RecordedInput::Run(id) => self.run(*id),
             RecordedInput::Command { by, body, made } => match self.command(step, by, body.clone(), *made) {
@@ -61,13 +61,13 @@ impl<'a> Player<'a> {
     /// The log keeps a scorer's commands that broke the rules.
     fn was_refused(&self, step: &RecordedStep) -> Result<bool, Refusal> {
         let paging = omnium_engine::Paging { after: Some(step.after.to_string()), limit: 1 };
-        let entries = self.rehearsal.original.read(&self.rehearsal.competition, |view| view.log(None, &paging))?;
+        let entries = self.rehearsal.original.read(&self.rehearsal.competition, |txn| txn.log(None, &paging))?;
         Ok(entries.items.iter().any(|entry| entry.details.get("refused").is_some()))
     }
 
     fn configure(&self, seq: Seq) -> Result<(), Refusal> {
         let Rehearsal { original, scratch, competition, lists, .. } = self.rehearsal;
-        let mut document = original.read(competition, |view| Ok(view.document_at(seq)?))?;
+        let mut document = original.read(competition, |txn| Ok(txn.document_at(seq)?))?;
         lists.apply(&mut document);
         for destination in document.get_mut("destination").and_then(Value::as_array_mut).into_iter().flatten() {
             let url = format!("{}/{}", self.listener, destination["code"].as_str().unwrap_or_default());
@@ -94,7 +94,7 @@ impl<'a> Player<'a> {
 
     fn run(&mut self, id: i64) -> Result<(), Refusal> {
         let Rehearsal { original, scratch, competition, .. } = self.rehearsal;
-        let RawRun { origin, payloads, error } = original.read(competition, |view| view.run_as_it_came(id))?;
+        let RawRun { origin, payloads, error } = original.read(competition, |txn| txn.run_as_it_came(id))?;
         let payloads: Vec<_> = payloads.iter().map(|(bytes, format)| (bytes.as_slice(), *format)).collect();
         let run = match error {
             Some(error) => scratch.fail_run(competition, origin, error, false)?,
@@ -110,9 +110,9 @@ impl<'a> Player<'a> {
     fn same_alerts(&self, ids: &[Value]) -> Result<Value, Refusal> {
         let Rehearsal { original, scratch, competition, clock, .. } = self.rehearsal;
         let mut theirs =
-            original.read(competition, |view| Ok(view.alerts_opened(Timestamp::UNIX_EPOCH, clock.now())?))?;
+            original.read(competition, |txn| Ok(txn.alerts_opened(Timestamp::UNIX_EPOCH, clock.now())?))?;
         theirs.retain(|alert| ids.contains(&alert.id.into()));
-        let ours = scratch.read(competition, |view| view.alerts(&omnium_engine::Paging::ALL))?.items.into_iter();
+        let ours = scratch.read(competition, |txn| txn.alerts(&omnium_engine::Paging::ALL))?.items.into_iter();
         Ok(ours
             .filter(|own| theirs.iter().any(|one| (&one.subject, &one.cause) == (&own.subject, &own.cause)))
             .map(|own| own.id)

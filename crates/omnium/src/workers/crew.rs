@@ -23,8 +23,8 @@ const LOOK_EVERY: Duration = Duration::from_secs(1);
 const MARGIN: u32 = 10;
 
 struct RunningWorker {
-    hold: LeaseGuard,
-    pulse: Heartbeat,
+    lease_guard: LeaseGuard,
+    heartbeat: Heartbeat,
     task: JoinSet<()>,
 }
 
@@ -43,18 +43,18 @@ impl Supervisor {
     /// Ends once the server is stopping, what was under way is recorded, and the leases are given up.
     pub async fn run(base: ServerContext, competition: Arc<str>) {
         let (mut stopping, (leases, started, running)) = (base.stopping.clone(), Default::default());
-        let mut crew = Self { base, competition, leases, started, renewed: None, running };
-        let keeper = Watchdog::new(&crew.base, &crew.competition).run(crew.running.subscribe());
+        let mut supervisor = Self { base, competition, leases, started, renewed: None, running };
+        let watchdog = Watchdog::new(&supervisor.base, &supervisor.competition).run(supervisor.running.subscribe());
         tokio::select! {
-            () = crew.keep_leases() => {}
-            () = keeper => {}
+            () = supervisor.keep_leases() => {}
+            () = watchdog => {}
             _ = stopping.changed() => {}
         }
-        for one in crew.started.values_mut() {
+        for one in supervisor.started.values_mut() {
             one.task.join_next().await;
         }
         // A server that cannot say so counts as dead, which is near enough.
-        drop(blocking(move || crew.base.engine.leave(&crew.competition, &crew.base.node)).await);
+        drop(blocking(move || supervisor.base.engine.leave(&supervisor.competition, &supervisor.base.node)).await);
     }
 
     async fn keep_leases(&mut self) {
@@ -74,7 +74,7 @@ impl Supervisor {
     async fn look(&mut self) -> Result<Duration, Refusal> {
         let (ServerContext { engine, node, .. }, competition) = (self.base.clone(), self.competition.clone());
         let read = move || {
-            engine.read(&competition, |view| Ok((view.settings().clone(), view.site()?, view.workers_open_to(&node)?)))
+            engine.read(&competition, |txn| Ok((txn.settings().clone(), txn.site()?, txn.workers_open_to(&node)?)))
         };
         let (settings, site, mut open) = blocking(read).await?;
         open.retain(|worker| self.base.workers.contains(worker) && (site.adopted || !worker.needs_adoption()));
@@ -90,8 +90,8 @@ impl Supervisor {
         let (ServerContext { engine, node, .. }, competition) = (self.base.clone(), self.competition.clone());
         let (start, now) = (Instant::now(), engine.now());
         let bid = |name: &Worker| {
-            let pulse = self.started.get(name).map_or_else(Heartbeat::new, |one| one.pulse.clone());
-            let HeartbeatStatus { beat, error, restarts } = pulse.read();
+            let heartbeat = self.started.get(name).map_or_else(Heartbeat::new, |one| one.heartbeat.clone());
+            let HeartbeatStatus { beat, error, restarts } = heartbeat.read();
             let beat = Beat { beat: now.checked_sub(beat.elapsed()).ok(), restarts, error, ..Beat::never(*name) };
             (beat, self.leases.get(name).map(|(lease, _)| *lease))
         };
@@ -104,9 +104,9 @@ impl Supervisor {
         let until = start + settings.lease.unsigned_abs() / MARGIN * (MARGIN - 1);
         self.leases = leases.into_iter().map(|lease| (lease.worker, (lease, until))).collect();
         self.renewed = Some(start);
-        for (worker, RunningWorker { hold, .. }) in &self.started {
-            let is_kept = self.leases.get(worker).is_some_and(|(lease, _)| *lease == hold.lease);
-            hold.last_until(if is_kept { until } else { start });
+        for (worker, RunningWorker { lease_guard, .. }) in &self.started {
+            let is_kept = self.leases.get(worker).is_some_and(|(lease, _)| *lease == lease_guard.lease);
+            lease_guard.last_until(if is_kept { until } else { start });
         }
         Ok(())
     }
@@ -118,18 +118,19 @@ impl Supervisor {
         }
         for (worker, (lease, until)) in &self.leases {
             if Instant::now() < *until && !self.started.contains_key(worker) {
-                let (hold, pulse, mut task) = (LeaseGuard::new(*lease, *until), Heartbeat::new(), JoinSet::new());
+                let (lease_guard, heartbeat, mut task) =
+                    (LeaseGuard::new(*lease, *until), Heartbeat::new(), JoinSet::new());
                 let ServerContext { engine, stopping, address, .. } = self.base.clone();
-                let job = WorkerContext {
+                let context = WorkerContext {
                     engine,
                     competition: self.competition.clone(),
-                    hold: hold.clone(),
-                    pulse: pulse.clone(),
+                    lease_guard: lease_guard.clone(),
+                    heartbeat: heartbeat.clone(),
                     stopping,
                     address,
                 };
-                task.spawn(keep_up(pulse.clone(), REST_AFTER_FAILURE, move || job.clone().work()));
-                self.started.insert(*worker, RunningWorker { hold, pulse, task });
+                task.spawn(keep_up(heartbeat.clone(), REST_AFTER_FAILURE, move || context.clone().work()));
+                self.started.insert(*worker, RunningWorker { lease_guard, heartbeat, task });
             }
         }
         let running: Vec<Worker> = self.started.keys().copied().collect();

@@ -48,8 +48,8 @@ impl Watchdog {
     pub async fn run(self: Arc<Self>, mut running: watch::Receiver<Vec<Worker>>) {
         let (mut written, mut pinged, mut pings) = (None::<Instant>, None::<Instant>, JoinSet::new());
         loop {
-            let keeper = self.clone();
-            let Ok(settings) = blocking(move || keeper.base.engine.settings(&keeper.competition)).await else {
+            let watchdog = self.clone();
+            let Ok(settings) = blocking(move || watchdog.base.engine.settings(&watchdog.competition)).await else {
                 sleep(POLL * 4).await;
                 continue;
             };
@@ -57,8 +57,8 @@ impl Watchdog {
             if written.is_none_or(|last| last.elapsed() >= every) {
                 written = Some(Instant::now());
                 let runs_alerts = running.borrow_and_update().contains(&Worker::Alerts);
-                let (keeper, under) = (self.clone(), settings.clone());
-                let is_well = blocking(move || keeper.beat(&under, runs_alerts)).await.unwrap_or_else(|refusal| {
+                let (watchdog, under) = (self.clone(), settings.clone());
+                let is_well = blocking(move || watchdog.beat(&under, runs_alerts)).await.unwrap_or_else(|refusal| {
                     tracing::error!(competition = self.competition, "the database takes no writes: {refusal}");
                     false
                 });
@@ -91,8 +91,8 @@ impl Watchdog {
             tracing::warn!(competition = self.competition, "cannot ping the dead-man's switch: {error}")
         });
         let failures = if error.is_some() { failed.unwrap_or(0).saturating_add(1) } else { 0 };
-        let (keeper, is_news) = (self.clone(), failures > 1 || failures == 0 && failed != Some(0));
-        if !is_news || blocking(move || keeper.base.engine.record_ping(&keeper.competition, error)).await.is_ok() {
+        let (watchdog, is_news) = (self.clone(), failures > 1 || failures == 0 && failed != Some(0));
+        if !is_news || blocking(move || watchdog.base.engine.record_ping(&watchdog.competition, error)).await.is_ok() {
             *lock(&self.failed_pings) = Some(failures);
         }
     }

@@ -50,8 +50,8 @@ struct ServerContext {
 pub struct WorkerContext {
     pub engine: Arc<Engine>,
     pub competition: Arc<str>,
-    pub hold: LeaseGuard,
-    pub pulse: Heartbeat,
+    pub lease_guard: LeaseGuard,
+    pub heartbeat: Heartbeat,
     stopping: watch::Receiver<()>,
     /// Where this server's API is, for links.
     pub address: Arc<str>,
@@ -66,7 +66,7 @@ impl WorkerContext {
     pub async fn ended(&self) {
         let mut stopping = self.stopping.clone();
         tokio::select! {
-            () = self.hold.lapsed() => {}
+            () = self.lease_guard.lapsed() => {}
             _ = stopping.changed() => {}
         }
     }
@@ -79,12 +79,12 @@ impl WorkerContext {
         let (engine, competition) = (self.engine.clone(), self.competition.clone());
         match blocking(move || work(&engine, &competition)).await {
             Ok(done) => {
-                self.pulse.beat();
+                self.heartbeat.beat();
                 Some(done)
             }
             Err(refusal) => {
-                if self.pulse.fail(&refusal.cause) {
-                    tracing::warn!(competition = %self.competition, worker = %self.hold.lease.worker, "a turn failed, and will be tried again: {refusal}");
+                if self.heartbeat.fail(&refusal.cause) {
+                    tracing::warn!(competition = %self.competition, worker = %self.lease_guard.lease.worker, "a turn failed, and will be tried again: {refusal}");
                 }
                 sleep(REST_AFTER_FAILURE).await;
                 None
@@ -94,13 +94,13 @@ impl WorkerContext {
 
     /// For a task of the worker's that can get stuck on its own.
     pub fn beside(&self) -> Self {
-        Self { pulse: self.pulse.beside(), ..self.clone() }
+        Self { heartbeat: self.heartbeat.beside(), ..self.clone() }
     }
 
     /// Those that send are left to finish what is under way when the server stops.
     async fn work(self) {
-        let job = self.clone();
-        let work = match self.hold.lease.worker {
+        let context = self.clone();
+        let work = match self.lease_guard.lease.worker {
             Worker::Delivery => return delivery::run(self).await,
             Worker::Alerts => return notifying::run(self).await,
             Worker::Builder => building::run(self).boxed(),
@@ -110,14 +110,14 @@ impl WorkerContext {
         };
         tokio::select! {
             () = work => {}
-            () = job.ended() => {}
+            () = context.ended() => {}
         }
     }
 }
 
 /// Runs `work` until it ends by itself, and again whenever it panics.
 async fn keep_up<F: Future<Output = ()> + Send + 'static>(
-    pulse: Heartbeat,
+    heartbeat: Heartbeat,
     rest: Duration,
     mut work: impl FnMut() -> F,
 ) {
@@ -128,7 +128,7 @@ async fn keep_up<F: Future<Output = ()> + Send + 'static>(
             return;
         }
         tracing::error!("a worker met a fault of omnium's own, and is started again");
-        pulse.note_restart();
+        heartbeat.note_restart();
         sleep(rest).await;
     }
 }
@@ -192,13 +192,13 @@ mod tests {
 
     #[tokio::test]
     async fn a_worker_that_panics_is_started_again_and_counted() {
-        let (pulse, mut starts) = (Heartbeat::new(), 0);
+        let (heartbeat, mut starts) = (Heartbeat::new(), 0);
         let work = || {
             starts += 1;
             let is_third = starts == 3;
             async move { assert!(is_third) }
         };
-        keep_up(pulse.clone(), Duration::ZERO, work).await;
-        assert_eq!((starts, pulse.read().restarts), (3, 2));
+        keep_up(heartbeat.clone(), Duration::ZERO, work).await;
+        assert_eq!((starts, heartbeat.read().restarts), (3, 2));
     }
 }

@@ -15,7 +15,7 @@ const PATIENCE: Duration = Duration::from_secs(60);
 const STEADY_FOR: Duration = Duration::from_millis(1_500);
 
 fn what_is_amiss(stage: &Stage, load: &Load) -> Option<String> {
-    let feed = |name| stage.engine.read(GAMES, |view| view.feed(&view.file(name)?)).unwrap();
+    let feed = |name| stage.engine.read(GAMES, |txn| txn.feed(&txn.file(name)?)).unwrap();
     let (mut scores, polled) = (load.scores.lock().unwrap().clone(), stage.polled.load(Ordering::Relaxed));
     scores.extend(["north", "south"].into_iter().flat_map(fixtures).map(|key| (key, polled)));
     let live: Value = serde_json::from_str(&feed("live.json")).unwrap();
@@ -51,7 +51,7 @@ pub fn clients(stage: &Stage, load: &Load) {
 /// What was acknowledged is there once, and what was refused is not. Gives a summary.
 pub fn commands(stage: &Stage, load: &Load) -> String {
     let read =
-        |view: &mut omnium_engine::Txn<'_>| Ok((view.log(None, &Paging::ALL)?.items, view.runs(&Paging::ALL)?.items));
+        |txn: &mut omnium_engine::Txn<'_>| Ok((txn.log(None, &Paging::ALL)?.items, txn.runs(&Paging::ALL)?.items));
     let ((log, runs), told) = (stage.engine.read(GAMES, read).unwrap(), load.told.lock().unwrap());
     let mut found = BTreeMap::<&String, usize>::new();
     let marks = log.iter().filter_map(|entry| entry.reason.as_ref()).chain(runs.iter().map(|run| &run.file));

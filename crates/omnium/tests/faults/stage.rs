@@ -122,7 +122,7 @@ impl Stage {
 
     /// `Null` while the database cannot be reached.
     pub fn status(&self) -> Value {
-        to_value(self.engine.read(GAMES, |view| view.status()).ok())
+        to_value(self.engine.read(GAMES, |txn| txn.status()).ok())
     }
 
     pub fn database_name(&self) -> String {

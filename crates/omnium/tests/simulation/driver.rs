@@ -99,9 +99,9 @@ impl Driver<'_> {
 
     /// An applied run does not list its changes, but the log does.
     fn changes_after(&self, seq: i64) -> Value {
-        self.read(|view| {
+        self.read(|txn| {
             let paging = Paging { after: Some(seq.to_string()), ..Paging::ALL };
-            let changes = view.log(None, &paging)?.items.into_iter().flat_map(|entry| entry.changes);
+            let changes = txn.log(None, &paging)?.items.into_iter().flat_map(|entry| entry.changes);
             let bare = changes.map(|it| json!({"record": it.record, "path": it.path, "old": it.old, "new": it.new}));
             Ok(bare.collect::<Value>())
         })
@@ -112,7 +112,7 @@ impl Driver<'_> {
     }
 
     pub fn seq(&self) -> i64 {
-        self.read(|view| Ok(view.seq()))
+        self.read(|txn| Ok(txn.seq()))
     }
 
     /// The published records, the reasons for those in `explained`, and the open alerts. What is missing is `Null`.
@@ -120,27 +120,27 @@ impl Driver<'_> {
         fn found(read: Result<impl Serialize, Refusal>) -> Value {
             json!(read.ok())
         }
-        self.read(|view| {
-            let mut seen = json!({"alerts": view.alerts(&Paging::ALL)?.items});
-            seen["approvals"] = json!(view.approvals(&Paging::ALL)?.items);
+        self.read(|txn| {
+            let mut seen = json!({"alerts": txn.alerts(&Paging::ALL)?.items});
+            seen["approvals"] = json!(txn.approvals(&Paging::ALL)?.items);
             for record in records {
-                seen["records"][record] = found(view.record(&RecordRef::parse(record).unwrap(), None));
+                seen["records"][record] = found(txn.record(&RecordRef::parse(record).unwrap(), None));
             }
             for record in explained {
-                seen["why"][record] = found(view.why(&RecordRef::parse(record).unwrap(), None));
+                seen["why"][record] = found(txn.why(&RecordRef::parse(record).unwrap(), None));
             }
             Ok(seen)
         })
     }
 
     pub fn feeds<const N: usize>(&self, names: [&str; N]) -> [String; N] {
-        self.read(|view| Ok(names.map(|name| view.feed(&FeedFile::parse(name).unwrap()).unwrap())))
+        self.read(|txn| Ok(names.map(|name| txn.feed(&FeedFile::parse(name).unwrap()).unwrap())))
     }
 
     pub fn faults(&self) -> Vec<String> {
-        while let Some(lane) = self.engine.read(&self.competition, |view| Ok(view.marked_lanes()?)).unwrap().pop() {
-            self.engine.build_files(&self.competition, &lane, &mut Default::default()).unwrap();
+        while let Some(group) = self.engine.read(&self.competition, |txn| Ok(txn.marked_groups()?)).unwrap().pop() {
+            self.engine.build_files(&self.competition, &group, &mut Default::default()).unwrap();
         }
-        self.read(|view| Ok(view.verify()?.faults))
+        self.read(|txn| Ok(txn.verify()?.faults))
     }
 }

@@ -13,7 +13,7 @@ fn approve() -> Value {
 }
 
 fn waiting(desk: &Desk) -> Value {
-    column(&desk.read(|view| view.approvals(&Paging::ALL))["items"], "type")
+    column(&desk.read(|txn| txn.approvals(&Paging::ALL))["items"], "type")
 }
 
 fn locked() -> Desk {

@@ -164,9 +164,8 @@ fn keys_that_are_no_ids_get_ids_that_stay_apart_and_stay_the_same() {
     let ids = || {
         let desk = Desk::with_sources(["feed"]);
         desk.load("feed", rows.to_string());
-        let events = desk.read(|view| {
-            view.list(omnium_core::id::Kind::Event, &Default::default(), None, &omnium_engine::Paging::ALL)
-        });
+        let events = desk
+            .read(|txn| txn.list(omnium_core::id::Kind::Event, &Default::default(), None, &omnium_engine::Paging::ALL));
         column(&events["items"], "id")
     };
     insta::assert_snapshot!(ids());
@@ -190,7 +189,7 @@ fn a_bad_row_is_rejected_alone_with_its_line_and_is_kept() {
     let run = desk.run("feed", lines.join("\n"));
     assert_eq!(run.counts, Counts { rows: 9, rejected: 7, changed: 2, ..Counts::default() });
     desk.expect("M8", "venue", "Hall D", from("feed"));
-    let kept = desk.read(|view| view.run(1))["rejected_rows"].take();
+    let kept = desk.read(|txn| txn.run(1))["rejected_rows"].take();
     assert_eq!((&kept, &kept[0]["raw"]["venu"]), (&to_value(&run.rejected_rows), &json!("Hall B")));
     let messages = run.rejected_rows.iter().map(|row| format!("{}: {} | {}\n", row.line, row.cause, row.hint));
     insta::assert_snapshot!(messages.collect::<String>());

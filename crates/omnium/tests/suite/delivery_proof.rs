@@ -12,7 +12,7 @@ fn a_file_is_behind_from_the_first_change_that_the_destination_lacks() {
         "{}[[destination]]\ncode = 'news'\nurl = 'file:///unused'\nfiles = ['live.json']",
         sources(["feed"])
     ));
-    let proof = || desk.read(|view| view.holdings("news", None, &Paging::ALL))["items"][0].take();
+    let proof = || desk.read(|txn| txn.holdings("news", None, &Paging::ALL))["items"][0].take();
     let seen = || json!(["state", "version", "since", "newest", "lag_ms"].map(|member| proof()[member].take()));
     desk.wait("1s").claim("feed", "M1", live(0, 0)).deliver();
     assert_eq!(seen(), json!(["current", 2, "2026-09-27T10:00:01Z", 2, 0]));
@@ -21,7 +21,7 @@ fn a_file_is_behind_from_the_first_change_that_the_destination_lacks() {
     desk.build();
     desk.wait("1m").claim("feed", "M1", live(2, 0)).build();
     assert_eq!(seen(), json!(["waiting", 2, "2026-09-27T10:00:01Z", 4, 62_000]));
-    assert_eq!(desk.read(|view| view.destinations(&Paging::ALL))["items"][0]["behind_since"], "2026-09-27T10:01:01Z");
+    assert_eq!(desk.read(|txn| txn.destinations(&Paging::ALL))["items"][0]["behind_since"], "2026-09-27T10:01:01Z");
     desk.deliver();
     assert_eq!(
         (seen(), column(&proof()["attempts"], "version")),

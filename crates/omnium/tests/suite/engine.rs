@@ -23,9 +23,9 @@ fn many_rows(count: usize) -> String {
 fn a_dry_run_saves_nothing_and_lists_what_the_real_one_does() {
     let (desk, rows) = (Desk::with_sources(["feed"]), include_str!("harbour.jsonl"));
     let dry = desk.import("feed", rows, DRY).unwrap();
-    assert_eq!((desk.seq(), desk.read(|view| view.runs(&Paging::ALL))["items"].take()), (1, json!([])));
+    assert_eq!((desk.seq(), desk.read(|txn| txn.runs(&Paging::ALL))["items"].take()), (1, json!([])));
     assert_eq!(desk.run("feed", rows).counts, dry.counts);
-    let logged = desk.read(|view| view.log(None, &Paging::ALL))["items"][1]["changes"].take();
+    let logged = desk.read(|txn| txn.log(None, &Paging::ALL))["items"][1]["changes"].take();
     for member in ["record", "path", "old", "new"] {
         assert_eq!(column(&logged, member), column(&to_value(&dry.changes), member));
     }
@@ -36,7 +36,7 @@ fn a_dry_run_saves_nothing_and_lists_what_the_real_one_does() {
 fn a_long_run_is_applied_in_commands_of_at_most_a_thousand_rows() {
     let desk = Desk::with_sources(["feed"]);
     assert_eq!(desk.run("feed", many_rows(2_500)).counts, Counts { rows: 2_500, changed: 2_500, ..Counts::default() });
-    let entries = column(&desk.read(|view| view.changes(&Paging::ALL))["items"], "records");
+    let entries = column(&desk.read(|txn| txn.changes(&Paging::ALL))["items"], "records");
     let sizes: Vec<usize> =
         entries.as_array().unwrap().iter().map(|records| records.as_array().unwrap().len()).collect();
     assert_eq!(sizes, [0, 1_000, 1_000, 500]);

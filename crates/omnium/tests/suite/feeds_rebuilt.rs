@@ -118,7 +118,7 @@ fn a_layout_that_fails_on_a_record_is_foretold_and_shows_wherever_the_file_does_
     assert!(names(desk.wait("1s").command(edit).deliver()).contains(&"results/hockey.json".to_owned()));
     desk.wait("1m").claim("feed", "M3", json!({"venue": "Dock"})).deliver();
     assert_eq!(desk.expect_alerts(&["disagreement", "build_failing"]).alerts()[1]["subject"], "feed/sums");
-    let state = desk.read(|view| view.destinations(&omnium_engine::Paging::ALL))["items"][0].take();
+    let state = desk.read(|txn| txn.destinations(&omnium_engine::Paging::ALL))["items"][0].take();
     assert!(state["lag_ms"] == 60_000 && state["error"].as_str().unwrap().contains("cannot be built"), "{state}");
     assert!(desk.faults()[0].starts_with("sums/hockey.csv: it cannot be built"));
     desk.order("release", "M1").build();
@@ -133,7 +133,7 @@ fn an_empty_file_goes_only_to_the_destination_that_names_it_and_apply_doubts_the
     assert!(applied.warnings[0].starts_with("destination slip: no record has the org \"ald\""), "{applied:?}");
     assert_eq!(names(desk.deliver()), [""; 0]);
     assert_eq!(
-        column(&desk.read(|view| view.destinations(&omnium_engine::Paging::ALL))["items"], "behind"),
+        column(&desk.read(|txn| txn.destinations(&omnium_engine::Paging::ALL))["items"], "behind"),
         json!([0, 1])
     );
     let refusal = desk.apply(&(rest + &destination("slip", "results/Hockey.json"))).unwrap_err();
@@ -158,7 +158,7 @@ fn thousands_of_new_files_hold_up_neither_another_folder_nor_a_file_that_a_clien
     let desk = desk("");
     desk.load("feed", (0..1_000).fold("key,venue\n".to_owned(), |rows, key| format!("{rows}A{key},Dock\n")));
     desk.claim("feed", "M2", json!({"venue": "Dock"}));
-    let first = |lane| desk.engine.build_files(GAMES, lane, &mut Default::default()).unwrap().swap_remove(0);
+    let first = |group| desk.engine.build_files(GAMES, group, &mut Default::default()).unwrap().swap_remove(0);
     assert_eq!([first("/"), first("fixture/")], ["live.json", "fixture/M2.json"]);
 }
 

@@ -29,7 +29,7 @@ fn a_feed_without_venues_takes_none_and_a_real_clear_of_them_all_is_held_with_it
         (run.status, dry.status, run.changes.as_ref().unwrap().len(), desk.seq()),
         (RunStatus::Held, RunStatus::Held, 180, seq)
     );
-    assert_eq!((&dry.changes, desk.read(|view| view.run(3))["changes"].take()), (&run.changes, to_value(&run.changes)));
+    assert_eq!((&dry.changes, desk.read(|txn| txn.run(3))["changes"].take()), (&run.changes, to_value(&run.changes)));
     desk.expect("M7", "venue", "Hall", from("feed"))
         .expect_alerts(&["run_held"])
         .load("feed", rows(0..10, &json!({"clear": ["venue"]})));

@@ -165,8 +165,8 @@ fn what_was_acknowledged_is_there_after_the_server_is_killed() {
         server.call("POST", "imports").token(feed).open(row(key, live(1, 0))).is_ok_and(|answer| answer.status() == 200)
     };
     let acknowledged = std::thread::scope(|scope| {
-        let pushers = [0, 1, 2].map(|lane| {
-            scope.spawn(move || (0..).map(|number| format!("K{lane}-{number}")).take_while(push).collect::<Vec<_>>())
+        let pushers = [0, 1, 2].map(|group| {
+            scope.spawn(move || (0..).map(|number| format!("K{group}-{number}")).take_while(push).collect::<Vec<_>>())
         });
         eventually("some rows are in", || (desk.seq() > 60).then_some(()));
         server.signal("KILL");

@@ -20,7 +20,7 @@ fn game(key: &str, hour: &str, home: &str, away: &str) -> Value {
 }
 
 fn review(desk: &Desk) -> Value {
-    desk.read(|view| view.review(&Paging::ALL))["items"].take()
+    desk.read(|txn| txn.review(&Paging::ALL))["items"].take()
 }
 
 fn count(desk: &Desk) -> [usize; 2] {
@@ -206,7 +206,7 @@ fn a_merged_fixtures_file_follows_the_one_that_stays() {
 }
 
 fn last_run(desk: &Desk) -> Value {
-    json!({"type": "retract_run", "run": desk.read(|view| view.runs(&Paging::ALL))["items"].as_array().unwrap().len()})
+    json!({"type": "retract_run", "run": desk.read(|txn| txn.runs(&Paging::ALL))["items"].as_array().unwrap().len()})
 }
 
 #[test]

@@ -36,7 +36,7 @@ fn cells(text: &str) -> Vec<Vec<String>> {
 
 fn failure(desk: &mut Desk, name: &str) -> String {
     desk.is_sound = false;
-    let refusal = desk.engine.read(GAMES, |view| view.feed(&view.file(name)?)).unwrap_err();
+    let refusal = desk.engine.read(GAMES, |txn| txn.feed(&txn.file(name)?)).unwrap_err();
     format!("{}; {}", refusal.cause, refusal.hint)
 }
 

@@ -34,7 +34,7 @@ impl Desk {
     }
 
     fn workers(&self) -> Vec<Value> {
-        serde_json::from_value(self.catch_up().read(|view| view.status())["workers"].take()).unwrap()
+        serde_json::from_value(self.catch_up().read(|txn| txn.status())["workers"].take()).unwrap()
     }
 
     #[track_caller]
@@ -139,7 +139,7 @@ fn a_send_that_lands_or_is_cut_off_without_its_lease_is_made_again() {
     let cut_off = omnium_engine::CutOffSend { destination: "news".into(), file: "live.json".into(), version: old };
     desk.engine.abandon_sends(GAMES, lost, vec![cut_off]).unwrap();
     assert_eq!((desk.deliver().len(), desk.deliver().len()), (1, 0));
-    let log = desk.read(|view| view.log(None, &Paging::ALL));
+    let log = desk.read(|txn| txn.log(None, &Paging::ALL));
     assert_eq!(log["items"][3]["by"], "omnium/auto");
 }
 

@@ -12,7 +12,7 @@ fn one(name: &str, fields: Value) -> Reply {
     body(row(name, fields))
 }
 
-fn tagged(tag: &'static str, fields: Value) -> impl Fn(&Asked) -> Reply {
+fn indexed(tag: &'static str, fields: Value) -> impl Fn(&Asked) -> Reply {
     move |asked| match asked.headers.get("if-none-match") {
         Some(held) if held == tag => status(304),
         _ => one("M1", fields.clone()).and("etag", tag),
@@ -27,7 +27,7 @@ fn failure(desk: &Desk) -> String {
 
 #[test]
 fn an_etag_saves_runs_outlives_a_restart_and_is_dropped_when_the_settings_change() {
-    let upstream = Upstream::new(tagged("\"a\"", live(1, 0)));
+    let upstream = Upstream::new(indexed("\"a\"", live(1, 0)));
     let desk = Desk::today(&site(&format!("url = '{}'\nevery = '250ms'", upstream.url)));
     let server = Server::on(&desk.database);
     upstream.wait_for(3);
@@ -37,13 +37,13 @@ fn an_etag_saves_runs_outlives_a_restart_and_is_dropped_when_the_settings_change
     assert_eq!(column(&desk.runs(), "status"), json!(["applied"]));
     desk.command(json!({"type": "set_setting", "key": "source.site.date_order", "value": "dmy"}));
     eventually("it is read whole again", || desk.runs().get(1).cloned());
-    upstream.now(tagged("\"b\"", live(2, 0)));
+    upstream.now(indexed("\"b\"", live(2, 0)));
     desk.wait_for_result("M1", score(2, 0));
 }
 
 #[test]
 fn a_failed_pull_is_a_failed_run_and_a_quiet_input_until_the_next_good_one() {
-    let upstream = Upstream::new(tagged("\"a\"", finished(1, 0)));
+    let upstream = Upstream::new(indexed("\"a\"", finished(1, 0)));
     let desk = Desk::today(&site(&format!("url = '{}'\nevery = '250ms'", upstream.url)));
     let _server = Server::on(&desk.database);
     desk.wait_for_result("M1", score(1, 0));
@@ -51,7 +51,7 @@ fn a_failed_pull_is_a_failed_run_and_a_quiet_input_until_the_next_good_one() {
     let alerts = desk.wait_for_alerts(&["run_failed", "source_quiet"]);
     assert!(alerts[0]["text"].as_str().unwrap().contains("answered 500"), "{alerts}");
     assert_eq!(desk.expect("M1", "result", score(1, 0), from("site")).runs()[1]["status"], "failed");
-    upstream.now(tagged("\"a\"", finished(1, 0)));
+    upstream.now(indexed("\"a\"", finished(1, 0)));
     desk.wait_for_alerts(&[]);
 }
 
@@ -200,12 +200,12 @@ fn a_page_that_is_missing_fails_only_once_its_time_has_come() {
 
 #[test]
 fn a_reread_from_the_shell_reaches_the_server_and_reads_a_settled_page_whole() {
-    let upstream = Upstream::new(tagged("\"a\"", official(1, 0)));
+    let upstream = Upstream::new(indexed("\"a\"", official(1, 0)));
     let pull = site(&format!("url = '{}/{{fixture}}'\neach = 'fixture'\nsettle = '0s'", upstream.url));
     let desk = Desk::today(&format!("trusted = ['site']\n{pull}{}", sources(["draw"])));
     let _server = Server::on(&desk.database);
     desk.claim("draw", "M1", json!({"sides": sides()})).wait_for_result("M1", score(1, 0));
-    upstream.now(tagged("\"a\"", official(1, 2)));
+    upstream.now(indexed("\"a\"", official(1, 2)));
     desk.database.omnium("user add night --role operator").ok();
     desk.database.omnium("reread games site --page M1 --as night").ok();
     desk.wait_for_result("M1", score(1, 2));

@@ -11,7 +11,7 @@ const BY_FIXTURE: &str = "url = '{env:SITE}/{fixture}'\neach = 'fixture'\nevery 
 struct Puller {
     desk: Desk,
     key: PullKey,
-    agenda: PullSchedule,
+    schedule: PullSchedule,
 }
 
 fn read() -> PullOutcome {
@@ -27,13 +27,13 @@ impl Puller {
         let desk =
             Desk::with(&format!("disagree_after = '999h'\n{competition}\n{}{}", site(pull), sources(["agency"])));
         let key = PullKey::of(&desk.engine.settings(GAMES).unwrap().pulled("site").unwrap());
-        Self { agenda: PullSchedule::new(key.clone()), key, desk }
+        Self { schedule: PullSchedule::new(key.clone()), key, desk }
     }
 
     /// Waits, reads each page that is due, and gives their labels.
     fn after(&mut self, time: &str, answer: impl Fn(&Desk, &str) -> PullOutcome) -> Vec<String> {
         let engine = &self.desk.wait(time).engine;
-        let due = self.agenda.due(engine, usize::MAX).unwrap();
+        let due = self.schedule.due(engine, usize::MAX).unwrap();
         for due in &due {
             engine.record_pull(&self.key, &due.page, engine.now(), answer(&self.desk, &due.page.label)).unwrap();
         }
@@ -122,7 +122,7 @@ fn an_answer_with_nothing_new_is_a_sign_of_life() {
     let mut puller = Puller::of("", "url = 'env:SITE'");
     puller.desk.command(json!({"type": "set_setting", "key": "source.site.quiet_after", "value": "90s"}));
     puller.key = PullKey::of(&puller.desk.engine.settings(GAMES).unwrap().pulled("site").unwrap());
-    puller.agenda = PullSchedule::new(puller.key.clone());
+    puller.schedule = PullSchedule::new(puller.key.clone());
     puller.after("80s", |_, _| read());
     puller.desk.wait("80s").expect_alerts(&[]).wait("11s").expect_alerts(&["source_quiet"]);
 }

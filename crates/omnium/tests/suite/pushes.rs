@@ -85,12 +85,12 @@ fn share_commits(has_second: bool) {
         }
     };
     std::thread::scope(|scope| (0..16).for_each(|sender| drop(scope.spawn(move || send(sender)))));
-    let (runs, alone) = (desk.read(|view| view.runs(&Paging::ALL)), Desk::with_sources(["feed"]));
+    let (runs, alone) = (desk.read(|txn| txn.runs(&Paging::ALL)), Desk::with_sources(["feed"]));
     let runs = &runs["items"].as_array().unwrap()[1..];
     assert!((100..=180).contains(&runs.len()));
     for run in runs {
         let raw =
-            desk.read(|view| view.run_rows(run["id"].as_i64().unwrap(), &Paging::ALL))["items"][0]["raw"].to_string();
+            desk.read(|txn| txn.run_rows(run["id"].as_i64().unwrap(), &Paging::ALL))["items"][0]["raw"].to_string();
         assert_eq!(to_value(alone.run("feed", raw).counts), run["counts"]);
     }
     for record in ["P0", "P1", "P2"] {

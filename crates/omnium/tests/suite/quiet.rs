@@ -77,7 +77,7 @@ fn a_take_over_lies_over_any_list_and_under_hand_for_one_fixture_only() {
 fn auto_switch_sends_the_take_over_itself_and_only_a_person_switches_back() {
     let desk = desk("auto_switch = true");
     desk.wait("31s").expect("M1", "result", score(2, 0), from("agency"));
-    let log = desk.read(|view| view.log(None, &Paging::ALL))["items"].as_array_mut().unwrap().pop().unwrap();
+    let log = desk.read(|txn| txn.log(None, &Paging::ALL))["items"].as_array_mut().unwrap().pop().unwrap();
     assert_eq!((&log["by"], &log["type"]), (&json!("omnium/auto"), &json!("take_over")));
     desk.order("switch_back", "M1").wait("1m").expect("M1", "result", score(1, 0), from("court"));
     beat(&desk, None, None).wait("31s").expect("M1", "result", score(2, 0), from("agency"));

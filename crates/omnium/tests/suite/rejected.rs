@@ -9,7 +9,7 @@ fn table(status: &str) -> String {
 }
 
 fn is_healthy(desk: &Desk) -> bool {
-    desk.read(|view| view.status())["inputs"][0]["ok"] == true
+    desk.read(|txn| txn.status())["inputs"][0]["ok"] == true
 }
 
 #[test]

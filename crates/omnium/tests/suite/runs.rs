@@ -20,7 +20,7 @@ fn a_run_keeps_each_row_raw_and_mapped_with_its_outcome_as_its_dry_run_shows_the
     let (desk, table) = (Desk::with(&mapping("key = 'id'\nstatus = 'state'")), "id,state\nM1,live\n\nM2,what\n");
     let sample = desk.import("site", table, DRY).unwrap().sample;
     assert_eq!(desk.run("site", table).mapping_version, 1);
-    let kept = desk.read(|view| view.run_rows(1, &Paging::ALL))["items"].take();
+    let kept = desk.read(|txn| txn.run_rows(1, &Paging::ALL))["items"].take();
     assert_eq!(
         (&kept, column(&kept, "outcome"), column(&kept, "line")),
         (&to_value(sample), json!(["changed", "rejected"]), json!([2, 4]))
@@ -86,7 +86,7 @@ fn a_counter_that_starts_again_raises_an_alert_and_reset_order_mends_it() {
 /// Everything that a run leaves behind, but for log numbers and times.
 fn outcome(desk: &Desk) -> Value {
     let fixtures = desk.list("fixture");
-    let (run, kept) = (desk.read(|view| view.run(2)), desk.read(|view| view.run_rows(2, &Paging::ALL)));
+    let (run, kept) = (desk.read(|txn| txn.run(2)), desk.read(|txn| txn.run_rows(2, &Paging::ALL)));
     json!([
         column(&fixtures, "id"),
         column(&fixtures, "result"),
@@ -132,7 +132,7 @@ fn a_long_run_takes_smaller_steps_after_20_000_rows_and_is_resumed_among_those()
     })));
     assert_eq!(steps, (1_000..=20_000).step_by(1_000).chain([20_500, 21_000]).collect::<Vec<_>>());
     assert_eq!(desk.wait("1m").engine.resume_runs(GAMES, || {}).unwrap(), 1);
-    let run = desk.read(|view| view.run(1));
+    let run = desk.read(|txn| txn.run(1));
     assert_eq!(json!([run["status"], run["counts"]["changed"]]), json!(["applied", 21_600]));
 }
 
@@ -144,7 +144,7 @@ fn a_run_that_is_cut_off_is_in_the_status_until_it_is_finished() {
     drop(catch_unwind(AssertUnwindSafe(|| {
         desk.import_watched("feed", table.as_bytes(), RequestOptions::default(), die)
     })));
-    let status = || desk.read(|view| view.status());
+    let status = || desk.read(|txn| txn.status());
     desk.wait("2m");
     assert_eq!(json!([column(&status()["cut_off_runs"], "run"), status()["inputs"][0]["ok"]]), json!([[1], false]));
     assert!(desk.database.omnium("status").ok().contains("CUT OFF: run 1 of feed is half done"));
@@ -159,7 +159,7 @@ fn a_server_finishes_the_run_of_a_process_that_was_killed() {
     let mut import = desk.database.command(shell::BINARY).args(["import", GAMES, "feed", "rows.json"]).spawn().unwrap();
     eventually("the run has begun", || (desk.seq() > 1).then_some(()));
     import.kill().and_then(|()| import.wait()).unwrap();
-    let run = || desk.read(|view| view.run(1));
+    let run = || desk.read(|txn| txn.run(1));
     assert_eq!(run()["status"], "running");
     let _server = Server::on(&desk.database);
     eventually("the run is applied", || (run()["status"] == "applied").then_some(()));

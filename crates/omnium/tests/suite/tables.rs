@@ -11,12 +11,12 @@ M1,hockey,2026-09-27T19:00:00+09:00,finished,brv,Brevia,BRV,1,2,
 M2,hockey,2026-09-28T19:00:00+09:00,scheduled,ald,Älderland,ALD,,,
 ";
 
-fn desk(spelling: &str) -> Desk {
-    Desk::with(&format!("timezone = 'Asia/Tokyo'{}{spelling}", sources(["sheet"])))
+fn desk(file_options: &str) -> Desk {
+    Desk::with(&format!("timezone = 'Asia/Tokyo'{}{file_options}", sources(["sheet"])))
 }
 
-fn published(spelling: &str, bytes: impl AsRef<[u8]>) -> Value {
-    let desk = desk(spelling);
+fn published(file_options: &str, bytes: impl AsRef<[u8]>) -> Value {
+    let desk = desk(file_options);
     desk.load("sheet", bytes);
     json!([desk.show("M1"), desk.show("M2"), desk.show("participant/ald")])
 }

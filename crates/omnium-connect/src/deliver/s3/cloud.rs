@@ -49,18 +49,18 @@ impl HttpConnector for CredentialsClient {
 #[async_trait]
 impl HttpService for CredentialsClient {
     async fn call(&self, request: HttpRequest) -> Result<HttpResponse, HttpError> {
-        let failed = |snag: TransportError| HttpError::new(HttpErrorKind::Unknown, snag.fault);
+        let failed = |error: TransportError| HttpError::new(HttpErrorKind::Unknown, error.fault);
         let (head, body) = request.into_parts();
         let body = body.collect().await?.to_bytes();
-        let trail = &mut SendProgress::for_send();
+        let progress = &mut SendProgress::for_send();
         // What is asked over plain HTTP is on this host's own link, where a proxy would answer for another host.
         let opened = match head.uri.scheme_str() {
-            Some("https") => Connection::open(&head.uri, None, trail).await,
-            _ => Connection::open_by(None, &head.uri, None, trail).await,
+            Some("https") => Connection::open(&head.uri, None, progress).await,
+            _ => Connection::open_by(None, &head.uri, None, progress).await,
         };
-        let (mut connection, tether) = opened.map_err(failed)?;
+        let (mut connection, reset_guard) = opened.map_err(failed)?;
         let answer = connection.ask(hyper::Request::from_parts(head, body)).await.map_err(failed)?;
-        tether.release();
+        reset_guard.release();
         let mut response = HttpResponse::new(answer.body.into());
         (*response.status_mut(), *response.headers_mut()) = (answer.status, answer.headers);
         Ok(response)

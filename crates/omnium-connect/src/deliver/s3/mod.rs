@@ -26,14 +26,15 @@ struct Bucket {
     settings: S3,
 }
 
-pub(super) async fn open(settings: &S3, trail: &mut SendProgress) -> Result<Opened, TransportError> {
+pub(super) async fn open(settings: &S3, progress: &mut SendProgress) -> Result<Opened, TransportError> {
     credential(settings).await?;
     if settings.has_cloud_credentials {
-        trail.pass(SendStep::Secrets, || "got this host's cloud credentials".to_owned());
+        progress.pass(SendStep::Secrets, || "got this host's cloud credentials".to_owned());
     }
-    trail.pass_secrets(settings.keys.iter().flat_map(|(access_key, secret_key)| [access_key, secret_key]));
-    let (connection, tether) = Connection::open(&url(settings, "")?, settings.ca_file.as_deref(), trail).await?;
-    Ok((Box::new(Bucket { connection, settings: settings.clone() }), tether))
+    progress.pass_secrets(settings.keys.iter().flat_map(|(access_key, secret_key)| [access_key, secret_key]));
+    let (connection, reset_guard) =
+        Connection::open(&url(settings, "")?, settings.ca_file.as_deref(), progress).await?;
+    Ok((Box::new(Bucket { connection, settings: settings.clone() }), reset_guard))
 }
 
 async fn credential(settings: &S3) -> Result<AwsCredential, InputError> {
@@ -88,7 +89,7 @@ impl Bucket {
         let text = String::from_utf8_lossy(&answer.body);
         let element = |name: &str| Some(text.split_once(&format!("<{name}>"))?.1.split_once('<')?.0);
         let said: String = ["Code", "Message"].into_iter().filter_map(element).flat_map(|said| [": ", said]).collect();
-        let snag = answer.refusal(&said, WHO, now);
+        let error = answer.refusal(&said, WHO, now);
         let region = answer.headers.get("x-amz-bucket-region").and_then(|region| region.to_str().ok());
         let is_other = |region: &&str| {
             *region != self.settings.region
@@ -103,22 +104,22 @@ impl Bucket {
             (_, Some(region)) if matches!(answer.status.as_u16(), 300..=400) => {
                 (SendStep::SignIn, format!("set region = \"{region}\""))
             }
-            _ => return snag,
+            _ => return error,
         };
-        TransportError::new(snag.fault.cause, hint).of_host().at(step)
+        TransportError::new(error.fault.cause, hint).of_host().at(step)
     }
 }
 
 #[async_trait]
 impl Session for Bucket {
-    async fn put(&mut self, parcel: &OutgoingFile, trail: &mut SendProgress) -> Result<(), TransportError> {
-        let request = Request::put(url(&self.settings, &parcel.name)?)
-            .header(CONTENT_TYPE, parcel.content_type)
+    async fn put(&mut self, outgoing: &OutgoingFile, progress: &mut SendProgress) -> Result<(), TransportError> {
+        let request = Request::put(url(&self.settings, &outgoing.name)?)
+            .header(CONTENT_TYPE, outgoing.content_type)
             .header(CACHE_CONTROL, &self.settings.cache_control)
-            .header("x-amz-meta-omnium-version", parcel.version);
-        self.ask(request, parcel.body.clone(), parcel.now).await?;
-        trail.pass(SendStep::SignIn, || "the server took the signature".to_owned());
-        trail.pass(SendStep::Folder, || format!("the bucket {} is there", self.settings.bucket));
+            .header("x-amz-meta-omnium-version", outgoing.version);
+        self.ask(request, outgoing.body.clone(), outgoing.now).await?;
+        progress.pass(SendStep::SignIn, || "the server took the signature".to_owned());
+        progress.pass(SendStep::Folder, || format!("the bucket {} is there", self.settings.bucket));
         Ok(())
     }
 

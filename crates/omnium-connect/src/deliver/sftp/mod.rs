@@ -47,9 +47,9 @@ async fn while_open<T>(
     }
 }
 
-pub(super) async fn open(settings: &Sftp, trail: &mut SendProgress) -> Result<Opened, TransportError> {
-    let (ssh, tether) = ssh::open(settings, trail).await?;
-    trail.enter(SendStep::Folder);
+pub(super) async fn open(settings: &Sftp, progress: &mut SendProgress) -> Result<Opened, TransportError> {
+    let (ssh, reset_guard) = ssh::open(settings, progress).await?;
+    progress.enter(SendStep::Folder);
     let mut channel = ssh.channel_open_session().await.map_err(TransportError::broken)?;
     channel.request_subsystem(true, "sftp").await.map_err(TransportError::broken)?;
     loop {
@@ -71,8 +71,8 @@ pub(super) async fn open(settings: &Sftp, trail: &mut SendProgress) -> Result<Op
     let (root, replace) = (settings.server.folder.clone(), settings.server.replace);
     let server = Server { sftp, ssh, root, replace, has_posix_rename };
     while_open(&server.ssh, server.check_root()).await?;
-    trail.pass(SendStep::Folder, || format!("{} is there", server.root));
-    Ok((Box::new(server), tether))
+    progress.pass(SendStep::Folder, || format!("{} is there", server.root));
+    Ok((Box::new(server), reset_guard))
 }
 
 impl Server {
@@ -149,25 +149,25 @@ impl Server {
     async fn store_and_rename(
         &self,
         part: &str,
-        parcel: &OutgoingFile,
-        trail: &mut SendProgress,
+        outgoing: &OutgoingFile,
+        progress: &mut SendProgress,
     ) -> Result<(), TransportError> {
         // Always a new file, since an upload that was cut off may still be writing to an old one of this name.
-        self.store(part, OpenFlags::EXCLUDE | OpenFlags::TRUNCATE, &parcel.body).await?;
-        trail.enter(SendStep::Replace);
+        self.store(part, OpenFlags::EXCLUDE | OpenFlags::TRUNCATE, &outgoing.body).await?;
+        progress.enter(SendStep::Replace);
         if self.replace == Replace::DeleteThenRename {
-            self.clear(&parcel.name).await?;
+            self.clear(&outgoing.name).await?;
         }
-        let renamed = self.rename(self.path(part), self.path(&parcel.name)).await;
-        renamed.map_err(|error| refusal(&format!("rename {part} to {}", parcel.name), REPLACE_HINT, error))
+        let renamed = self.rename(self.path(part), self.path(&outgoing.name)).await;
+        renamed.map_err(|error| refusal(&format!("rename {part} to {}", outgoing.name), REPLACE_HINT, error))
     }
 
-    async fn deliver(&self, parcel: &OutgoingFile, trail: &mut SendProgress) -> Result<(), TransportError> {
+    async fn deliver(&self, outgoing: &OutgoingFile, progress: &mut SendProgress) -> Result<(), TransportError> {
         if self.replace == Replace::Overwrite {
-            return self.store(&parcel.name, OpenFlags::TRUNCATE, &parcel.body).await;
+            return self.store(&outgoing.name, OpenFlags::TRUNCATE, &outgoing.body).await;
         }
-        let part = names::part(&parcel.name);
-        let put = self.store_and_rename(&part, parcel, trail).await;
+        let part = names::part(&outgoing.name);
+        let put = self.store_and_rename(&part, outgoing, progress).await;
         if put.is_err() {
             drop(self.clear(&part).await);
         }
@@ -177,8 +177,8 @@ impl Server {
 
 #[async_trait]
 impl Session for Server {
-    async fn put(&mut self, parcel: &OutgoingFile, trail: &mut SendProgress) -> Result<(), TransportError> {
-        while_open(&self.ssh, self.deliver(parcel, trail)).await
+    async fn put(&mut self, outgoing: &OutgoingFile, progress: &mut SendProgress) -> Result<(), TransportError> {
+        while_open(&self.ssh, self.deliver(outgoing, progress)).await
     }
 
     async fn remove(&mut self, name: &str, _: &mut SendProgress) -> Result<(), TransportError> {

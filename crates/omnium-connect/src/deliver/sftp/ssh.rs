@@ -11,7 +11,7 @@ use russh::{MethodKind, Preferred, kex};
 use crate::deliver::{ResetOnDrop, SendProgress, SendStep, TransportError, socket};
 use crate::secret;
 
-const MOST_CHALLENGES: usize = 3;
+const MAX_CHALLENGES: usize = 3;
 
 pub(super) struct Pins(Vec<String>);
 
@@ -39,7 +39,7 @@ impl Handler for Pins {
 
 pub(super) async fn open(
     settings: &Sftp,
-    trail: &mut SendProgress,
+    progress: &mut SendProgress,
 ) -> Result<(Handle<Pins>, ResetOnDrop), TransportError> {
     let server = &settings.server;
     let password = server.password.as_deref().map(secret::read).transpose()?;
@@ -47,12 +47,12 @@ pub(super) async fn open(
         Some(place) => Some(private_key(place, settings.passphrase.as_deref()).await?),
         None => None,
     };
-    trail.pass_secrets([&server.password, &settings.private_key, &settings.passphrase].into_iter().flatten());
+    progress.pass_secrets([&server.password, &settings.private_key, &settings.passphrase].into_iter().flatten());
 
-    let (mut handle, tether) = connect(settings, trail).await?;
-    trail.pass(SendStep::HostKey, || "the server's key is pinned".to_owned());
+    let (mut handle, reset_guard) = connect(settings, progress).await?;
+    progress.pass(SendStep::HostKey, || "the server's key is pinned".to_owned());
 
-    trail.enter(SendStep::SignIn);
+    progress.enter(SendStep::SignIn);
     let tried = match (&key, &password) {
         (Some(_), Some(_)) => "private_key and password",
         (Some(_), None) => "private_key",
@@ -65,8 +65,8 @@ pub(super) async fn open(
         let cause = format!("cannot sign in as {}: the server refused the {tried}", server.user);
         return Err(TransportError::new(cause, format!("check {tried}, and the user in url")));
     }
-    trail.pass(SendStep::SignIn, || format!("signed in as {}", server.user));
-    Ok((handle, tether))
+    progress.pass(SendStep::SignIn, || format!("signed in as {}", server.user));
+    Ok((handle, reset_guard))
 }
 
 async fn private_key(place: &str, passphrase: Option<&str>) -> Result<PrivateKey, InputError> {
@@ -82,18 +82,18 @@ async fn private_key(place: &str, passphrase: Option<&str>) -> Result<PrivateKey
 
 /// A server shows one of its keys on each connection, and a fingerprint does not say of which kind it is. So each kind
 /// is asked for in turn.
-async fn connect(settings: &Sftp, trail: &mut SendProgress) -> Result<(Handle<Pins>, ResetOnDrop), TransportError> {
+async fn connect(settings: &Sftp, progress: &mut SendProgress) -> Result<(Handle<Pins>, ResetOnDrop), TransportError> {
     let mut kinds = Preferred::DEFAULT.key.to_vec();
     let mut seen = Vec::new();
-    trail.enter(SendStep::Connect);
+    progress.enter(SendStep::Connect);
     while !kinds.is_empty() && (seen.is_empty() || !settings.host_keys.is_empty()) {
-        let (stream, tether) = socket::dial(&settings.server.host, settings.server.port).await?;
+        let (stream, reset_guard) = socket::dial(&settings.server.host, settings.server.port).await?;
         let greeted = client::connect_stream(config(&kinds), stream, Pins(settings.host_keys.clone())).await;
         if matches!(greeted, Ok(_) | Err(SshError::Unpinned(..))) {
-            trail.pass(SendStep::Connect, || "connected".to_owned());
+            progress.pass(SendStep::Connect, || "connected".to_owned());
         }
         match greeted {
-            Ok(handle) => return Ok((handle, tether)),
+            Ok(handle) => return Ok((handle, reset_guard)),
             Err(SshError::Unpinned(kind, fingerprint)) if !seen.contains(&fingerprint) => {
                 kinds.retain(|other| *other != kind && !(other.clone().is_rsa() && kind.clone().is_rsa()));
                 seen.push(fingerprint);
@@ -153,7 +153,7 @@ async fn sign_in(
         return Ok(handle.authenticate_password(user, password).await?.success());
     }
     let mut challenge = handle.authenticate_keyboard_interactive_start(user, None).await?;
-    for _ in 0..MOST_CHALLENGES {
+    for _ in 0..MAX_CHALLENGES {
         let Challenge::InfoRequest { prompts, .. } = challenge else { break };
         challenge = handle.authenticate_keyboard_interactive_respond(vec![password.clone(); prompts.len()]).await?;
     }

@@ -16,7 +16,7 @@ use self::guess::Guess;
 use super::format::{self, Decoded};
 use super::{Payload, Unreadable, standard};
 
-const MOST_UNUSED_SHOWN: usize = 60;
+const MAX_UNUSED_SHOWN: usize = 60;
 const HEAD: &str = "\
 # A draft, guessed from names and values. Put it under a [[source]], check each line, and try it with
 # omnium import COMPETITION SOURCE FILE --dry-run. Every text is an expression: fixed text is \"'Pitch 1'\".
@@ -34,12 +34,12 @@ pub struct Draft {
 }
 
 /// `code` is the input's. It must be valid as one.
-pub fn draft(payload: &Payload<'_>, code: &str, spelling: &FileOptions) -> Result<Draft, Unreadable> {
+pub fn draft(payload: &Payload<'_>, code: &str, file_options: &FileOptions) -> Result<Draft, Unreadable> {
     let limits = Limits::default();
-    let decoded = format::decode(payload, spelling, limits, "the input (here: --encoding)")?;
+    let decoded = format::decode(payload, file_options, limits, "the input (here: --encoding)")?;
     let mut settings = format!("[[source.input]]\ncode = {}\n", string(code));
     for (key, value) in
-        [("encoding", spelling.encoding.as_ref().map(|(name, _)| name)), ("sheet", spelling.sheet.as_ref())]
+        [("encoding", file_options.encoding.as_ref().map(|(name, _)| name)), ("sheet", file_options.sheet.as_ref())]
     {
         settings.extend(value.map(|value| format!("{key} = {}\n", string(value))));
     }
@@ -55,12 +55,12 @@ pub fn draft(payload: &Payload<'_>, code: &str, spelling: &FileOptions) -> Resul
         let settings = format!("# omnium reads this file as it is, so its input needs no mapping.\n{settings}");
         return Ok(Draft { format, kind: None, unused: Vec::new(), settings });
     };
-    let guesses = samples.iter().filter_map(|sample| Guess::of(sample, spelling.date_order));
+    let guesses = samples.iter().filter_map(|sample| Guess::of(sample, file_options.date_order));
     let guess = guesses.rev().max_by_key(Guess::strength).ok_or_else(|| {
         let hint = "give a sample with a few rows, and a column or member that tells them apart";
         Unreadable::new(None, "nothing in it can serve as a record's key", hint)
     })?;
-    settings.extend(spelling.date_order.map(|order| format!("date_order = \"{order}\"\n")));
+    settings.extend(file_options.date_order.map(|order| format!("date_order = \"{order}\"\n")));
     let unused = guess.unused().map(|column| column.expression.clone()).collect();
     Ok(Draft { format, kind: Some(guess.kind), unused, settings: format!("{HEAD}{settings}{}", mapping(&guess)) })
 }
@@ -104,12 +104,12 @@ fn mapping(guess: &Guess<'_>) -> String {
     let unused: Vec<_> = guess.unused().collect();
     if !unused.is_empty() {
         text += "\n# Not read. Put each in its field, or keep it as extra.NAME = \"…\":\n";
-        for column in unused.iter().take(MOST_UNUSED_SHOWN) {
+        for column in unused.iter().take(MAX_UNUSED_SHOWN) {
             text += &comment(&format!("  {}   {}", column.expression, column.example()));
         }
         text.extend(
-            (unused.len() > MOST_UNUSED_SHOWN)
-                .then(|| comment(&format!("  and {} more", unused.len() - MOST_UNUSED_SHOWN))),
+            (unused.len() > MAX_UNUSED_SHOWN)
+                .then(|| comment(&format!("  and {} more", unused.len() - MAX_UNUSED_SHOWN))),
         );
     }
     text

@@ -14,10 +14,10 @@ use crate::import::format::{Decoded, csv, json};
 use crate::import::line::{Lines, Unreadable};
 use crate::import::{cell, table};
 
-const MOST_ROWS: usize = 50_000;
-const MOST_COLUMNS: usize = 300;
+const MAX_ROWS: usize = 50_000;
+const MAX_COLUMNS: usize = 300;
 /// Of the places in a document that could be its rows.
-const MOST_PLACES: usize = 100;
+const MAX_PLACES: usize = 100;
 /// Words that mean something else in an expression.
 const RESERVED: &[&str] =
     &["row", "loop", "true", "false", "none", "and", "or", "not", "in", "is", "if", "else", "self"];
@@ -64,7 +64,7 @@ pub(super) fn candidates(
         (Decoded::Text(text, _), Format::Csv) => return Ok(of_table(&csv::lines(text, None, &wanted, limits)?)),
         (Decoded::Text(text, _), Format::Xml) => vec![Element::parse(text, limits.depth)?.to_value()],
         (Decoded::Text(text, _), _) => {
-            json::lines(text, None, limits)?.iter().filter_map(|line| line.json().ok()).take(MOST_ROWS).collect()
+            json::lines(text, None, limits)?.iter().filter_map(|line| line.json().ok()).take(MAX_ROWS).collect()
         }
     };
     let is_native = |row: &Value| row["kind"].as_str().and_then(Kind::parse).is_some() && row.get("key").is_some();
@@ -73,7 +73,7 @@ pub(super) fn candidates(
     }
     // Breadth first, so that of two places that do equally well the outer comes first.
     let (mut places, mut next) = (vec![(None, documents.iter().collect::<Vec<_>>())], 0);
-    while let Some((path, rows)) = places.get(next).filter(|_| places.len() < MOST_PLACES) {
+    while let Some((path, rows)) = places.get(next).filter(|_| places.len() < MAX_PLACES) {
         let mut inside = BTreeMap::<_, Vec<&Value>>::new();
         for (name, value) in
             rows.iter().filter_map(|row| row.as_object()).flatten().filter(|(name, _)| !name.contains('.'))
@@ -85,8 +85,8 @@ pub(super) fn candidates(
         next += 1;
     }
     let sample =
-        |(rows_at, rows): (_, Vec<&Value>)| Sample { rows_at, ..of_objects(&rows[..rows.len().min(MOST_ROWS)], None) };
-    Ok(Some(places.into_iter().take(MOST_PLACES).map(sample).collect()))
+        |(rows_at, rows): (_, Vec<&Value>)| Sample { rows_at, ..of_objects(&rows[..rows.len().min(MAX_ROWS)], None) };
+    Ok(Some(places.into_iter().take(MAX_PLACES).map(sample).collect()))
 }
 
 fn objects(value: &Value) -> impl Iterator<Item = &Value> {
@@ -112,7 +112,7 @@ fn of_table(lines: &Lines<'_>) -> Option<Vec<Sample>> {
     if lines.header.as_ref().is_some_and(table::is_plain) {
         return None;
     }
-    let rows: Vec<_> = lines.iter().filter(|line| line.check_width().is_ok()).take(MOST_ROWS).collect();
+    let rows: Vec<_> = lines.iter().filter(|line| line.check_width().is_ok()).take(MAX_ROWS).collect();
     let is_alone = |name: &str| lines.header.as_ref().is_some_and(|header| header.find(name).is_ok());
     let named = lines.names().iter().enumerate().filter(|(_, name)| !cell::fold(name).is_empty() && is_alone(name));
     let column = |(at, name): (usize, &String)| Column {
@@ -120,11 +120,7 @@ fn of_table(lines: &Lines<'_>) -> Option<Vec<Sample>> {
         names: [cell::fold(name), cell::fold(name.split('(').next().unwrap_or_default())],
         values: rows.iter().map(|line| line.cell(at).into()).collect(),
     };
-    Some(vec![Sample {
-        rows: rows.len(),
-        columns: named.take(MOST_COLUMNS).map(column).collect(),
-        ..Sample::default()
-    }])
+    Some(vec![Sample { rows: rows.len(), columns: named.take(MAX_COLUMNS).map(column).collect(), ..Sample::default() }])
 }
 
 /// `item` is the name that the rows go by, if they are a list inside another row.
@@ -138,7 +134,7 @@ impl Sample {
     fn add_members(&mut self, holders: &[&Value], holder: Option<&str>, path: &str, takes_lists: bool) {
         let mut names = Vec::new();
         for name in holders.iter().filter_map(|holder| holder.as_object()).flat_map(|members| members.keys()) {
-            if names.len() < MOST_COLUMNS && !names.contains(&name) {
+            if names.len() < MAX_COLUMNS && !names.contains(&name) {
                 names.push(name);
             }
         }
@@ -150,12 +146,12 @@ impl Sample {
                 Some(holder) => indexed(holder, name),
             };
             let (last, whole) = (cell::fold(name), format!("{path}{}", cell::fold(name)));
-            if self.columns.len() + self.lists.len() >= MOST_COLUMNS {
+            if self.columns.len() + self.lists.len() >= MAX_COLUMNS {
                 return;
             } else if takes_lists && values.iter().any(|value| value.is_array() && objects(value).next().is_some()) {
                 let items =
                     values.iter().enumerate().flat_map(|(row, value)| objects(value).map(move |item| (row, item)));
-                let (holders, items): (_, Vec<_>) = items.take(MOST_ROWS).unzip();
+                let (holders, items): (_, Vec<_>) = items.take(MAX_ROWS).unzip();
                 self.lists.push((expression, Self { holders, ..of_objects(&items, Some("item")) }));
             } else if values.iter().any(|value| value.is_object()) {
                 self.add_members(&values, Some(&expression), &whole, takes_lists);

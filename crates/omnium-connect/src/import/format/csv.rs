@@ -13,8 +13,8 @@ use crate::import::cell;
 use crate::import::line::{Body, Header, Lines, Unreadable};
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
-const MOST_LINES_ABOVE_HEADER: usize = 100;
-pub(super) const MOST_COLUMNS: usize = 2_000;
+const MAX_LINES_ABOVE_HEADER: usize = 100;
+pub(super) const MAX_COLUMNS: usize = 2_000;
 
 fn reader(text: &str, separator: u8) -> csv::Reader<Cursor<&str>> {
     csv::ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(Cursor::new(text))
@@ -50,8 +50,8 @@ fn find_header(text: &str, separator: Option<u8>, wanted: &[String]) -> (u8, usi
     let (mut most_alike, mut first) = ((0, 0), (separator.unwrap_or(b','), 0));
     for separator in separator.as_ref().map_or(SEPARATORS.as_slice(), std::slice::from_ref) {
         let mut widths = Vec::new();
-        for (above, record) in records(text, *separator).take(MOST_LINES_ABOVE_HEADER + 1).enumerate() {
-            let names: BTreeSet<String> = record.iter().take(MOST_COLUMNS).map(cell::fold).collect();
+        for (above, record) in records(text, *separator).take(MAX_LINES_ABOVE_HEADER + 1).enumerate() {
+            let names: BTreeSet<String> = record.iter().take(MAX_COLUMNS).map(cell::fold).collect();
             let named = names.intersection(&wanted).count();
             if named > most_named {
                 (most_named, best) = (named, Some((*separator, above)));
@@ -93,7 +93,7 @@ pub(super) fn numbered_lines<'a>(
         records.next().ok_or_else(|| Unreadable::new(None, "it has no header", "add a line that names the columns"))?;
     let mut names: Vec<String> = last.iter().map(|name| trim(name).to_owned()).collect();
     names.truncate(names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1));
-    if names.len() > MOST_COLUMNS {
+    if names.len() > MAX_COLUMNS {
         return Err(too_wide());
     }
     let record_at = record_at(text, separator);
@@ -120,7 +120,7 @@ pub(super) fn numbered_lines<'a>(
 }
 
 pub(super) fn too_wide() -> Unreadable {
-    Unreadable::too_large(format!("it has more than {MOST_COLUMNS} columns"), "leave out those that are not read")
+    Unreadable::too_large(format!("it has more than {MAX_COLUMNS} columns"), "leave out those that are not read")
 }
 
 /// The parser takes all that follows an open quote for one cell, as it would any line that was added after it.

@@ -45,12 +45,12 @@ pub(in crate::import) fn lines<'a>(
         return Err(Unreadable::too_many_rows(limits.rows));
     }
     let mut counter = LineCounter::new(text);
-    let spot = |(at, item): (usize, &&str)| LinePosition {
+    let position = |(at, item): (usize, &&str)| LinePosition {
         number: counter.at(item.as_ptr().addr() - text.as_ptr().addr()),
         at,
     };
-    let spots = items.iter().enumerate().map(spot).collect();
-    Ok(Lines { spots, ..Lines::new(limits, move |at| Body::Json(items[at])) })
+    let positions = items.iter().enumerate().map(position).collect();
+    Ok(Lines { positions, ..Lines::new(limits, move |at| Body::Json(items[at])) })
 }
 
 /// The items of a list, or else the value itself. It is known to be JSON.

@@ -44,8 +44,8 @@ pub fn format_of_name(name: &str) -> Option<Format> {
 }
 
 /// The encoding that the settings name, if they name one.
-pub(super) fn encoding(spelling: &FileOptions) -> Result<Option<&'static Encoding>, SettingsError> {
-    let Some((label, place)) = &spelling.encoding else { return Ok(None) };
+pub(super) fn encoding(file_options: &FileOptions) -> Result<Option<&'static Encoding>, SettingsError> {
+    let Some((label, place)) = &file_options.encoding else { return Ok(None) };
     Encoding::for_label_no_replacement(label.as_bytes()).map(Some).ok_or_else(|| {
         let hint = "use a name such as \"utf-8\", \"windows-1252\" or \"shift_jis\"";
         SettingsError {
@@ -58,7 +58,7 @@ pub(super) fn encoding(spelling: &FileOptions) -> Result<Option<&'static Encodin
 /// `title` says where the settings are, for hints.
 pub(super) fn decode<'a>(
     payload: &Payload<'a>,
-    spelling: &FileOptions,
+    file_options: &FileOptions,
     limits: Limits,
     title: &str,
 ) -> Result<Decoded<'a>, Unreadable> {
@@ -76,9 +76,9 @@ pub(super) fn decode<'a>(
             "check the file, or change format",
         )
     };
-    match (bytes.starts_with(ZIP), spelling.format) {
+    match (bytes.starts_with(ZIP), file_options.format) {
         (true, None | Some(Format::Xlsx)) => {
-            return Sheet::read(bytes, spelling.sheet.as_deref(), limits).map(Decoded::Sheet);
+            return Sheet::read(bytes, file_options.sheet.as_deref(), limits).map(Decoded::Sheet);
         }
         (true, Some(format)) => return Err(against_the_setting("a workbook or a zip archive", format)),
         (false, Some(Format::Xlsx)) => return Err(against_the_setting("no workbook", Format::Xlsx)),
@@ -86,14 +86,15 @@ pub(super) fn decode<'a>(
     }
     // A declaration that can be read as ASCII is not in UTF-16, whatever it says.
     let declared = || Some(Encoding::for_label(xml::declared_encoding(bytes)?.as_bytes())?.output_encoding());
-    let (text, used, is_malformed) = encoding(spelling)?.or_else(declared).unwrap_or(encoding_rs::UTF_8).decode(bytes);
+    let (text, used, is_malformed) =
+        encoding(file_options)?.or_else(declared).unwrap_or(encoding_rs::UTF_8).decode(bytes);
     if let Some(offset) = text.find('\0').or_else(|| text.find('\u{fffd}').filter(|_| is_malformed)) {
         let hint = format!("save it in UTF-8, or set encoding, such as \"windows-1252\", on {title}");
         let line = LineCounter::new(&text).at(offset);
         return Err(Unreadable::new(Some(line), format!("this is not {} text", used.name()), hint));
     }
     let named = payload.format.filter(|format| *format != Format::Xlsx);
-    let format = spelling.format.unwrap_or(match trim(&text).bytes().next() {
+    let format = file_options.format.unwrap_or(match trim(&text).bytes().next() {
         None => return Err(Unreadable::new(None, "it is empty", "check that it was saved or fetched whole")),
         Some(b'<') if named != Some(Format::Csv) => Format::Xml,
         Some(b'[' | b'{') => named.unwrap_or(Format::Json),

@@ -24,9 +24,9 @@ use super::Sink;
 use super::line::{Lines, Unreadable};
 
 /// A record's raw form holds this many of its lines.
-const MOST_RAW_LINES: usize = 10_000;
+const MAX_RAW_LINES: usize = 10_000;
 /// Positions are 32 bits wide to save memory.
-const MOST_PIECES: usize = 1 << 31;
+const MAX_PIECES: usize = 1 << 31;
 
 named_enum! {
     /// Which value stands when a record's lines differ.
@@ -87,7 +87,7 @@ impl<'a, 'payload> Groups<'a, 'payload> {
     /// One line can make many rows, so counting lines is not enough.
     pub fn check_count(&self) -> Result<(), Unreadable> {
         let most = self.lines.limits.rows;
-        if self.firsts.len() > most || self.pieces.len() > MOST_PIECES {
+        if self.firsts.len() > most || self.pieces.len() > MAX_PIECES {
             return Err(Unreadable::too_many_rows(most));
         }
         Ok(())
@@ -187,7 +187,7 @@ impl<'a, 'payload> Groups<'a, 'payload> {
         };
         match lines {
             [only] => raw(only),
-            _ => lines.iter().take(MOST_RAW_LINES).map(raw).collect(),
+            _ => lines.iter().take(MAX_RAW_LINES).map(raw).collect(),
         }
     }
 }

@@ -17,7 +17,7 @@ use crate::import::group::Groups;
 use crate::import::line::Line;
 
 /// Nested `each`es multiply.
-const MOST_ITEMS_A_LINE: usize = 1_000_000;
+const MAX_ITEMS_A_LINE: usize = 1_000_000;
 
 pub(super) struct Scope<'a> {
     mapping: &'a Mapping<'a>,
@@ -163,9 +163,9 @@ impl<'a> Scope<'a> {
         let Some(each) = &table.each else { return filtered(self) };
         let items = many(self.work_out(each)?);
         self.item_count += items.len();
-        if self.item_count > MOST_ITEMS_A_LINE {
+        if self.item_count > MAX_ITEMS_A_LINE {
             return Err(InputError::new(
-                format!("{} gives more than {MOST_ITEMS_A_LINE} items", each.place),
+                format!("{} gives more than {MAX_ITEMS_A_LINE} items", each.place),
                 "split the line",
             ));
         }

@@ -15,7 +15,7 @@ use crate::expression::{self, CodeTables, failed, from_json, to_json};
 use crate::import::format::xml::TEXT;
 use crate::import::{Lookup, cell};
 
-const MOST_UNKNOWN_CODES: usize = 100;
+const MAX_UNKNOWN_CODES: usize = 100;
 
 type UnknownCodes = BTreeMap<String, BTreeSet<String>>;
 
@@ -46,7 +46,7 @@ impl Functions {
             if meaning.is_none() && !text::trim(&code).is_empty() {
                 let mut noted = noted.lock().unwrap_or_else(PoisonError::into_inner);
                 let lacking = noted.entry(table).or_default();
-                lacking.extend((lacking.len() < MOST_UNKNOWN_CODES).then(|| shorten(&code, 80)));
+                lacking.extend((lacking.len() < MAX_UNKNOWN_CODES).then(|| shorten(&code, 80)));
             }
             Ok::<_, Error>(meaning.cloned().unwrap_or_default())
         });

@@ -217,7 +217,7 @@ impl<'env> Reader<'env> {
             .skip(1)
             .filter_map(|rest| rest.trim_start().strip_prefix(['\'', '"'])?.split(['\'', '"']).next());
         if let Some(table) = tables.find(|table| !self.functions.table_names.iter().any(|name| name == table)) {
-            return Err(node.flaw(InputError::unknown("code table", table, &self.functions.table_names)));
+            return Err(node.error(InputError::unknown("code table", table, &self.functions.table_names)));
         }
         match compiled.eval(()) {
             Err(error)

@@ -20,10 +20,10 @@ use crate::layout::template::{Table, Template};
 
 pub(super) const FORMAT: Format = Format { keys: &["layout", "document"], read };
 
-const MOST_LINE_BYTES: usize = 75;
-const MOST_MINUTES: f64 = 366.0 * 24.0 * 60.0;
+const MAX_LINE_BYTES: usize = 75;
+const MAX_MINUTES: f64 = 366.0 * 24.0 * 60.0;
 /// No log counts this far, but adopting a copy moves its number far beyond.
-const MOST_COUNTED_REVISION: i64 = 1_000_000_000;
+const MAX_COUNTED_REVISION: i64 = 1_000_000_000;
 /// The start of 2025, in Unix time.
 const EPOCH_SECONDS: i64 = 1_735_689_600;
 const NOT_IN_ADDRESS: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'<').add(b'>').add(b'\\');
@@ -93,10 +93,10 @@ impl Writer for Calendar<'_> {
 
 /// It must rise with each change, and fit 31 bits.
 fn sequence(revision: i64, revised: Timestamp) -> i64 {
-    if revision < MOST_COUNTED_REVISION {
+    if revision < MAX_COUNTED_REVISION {
         return revision;
     }
-    (MOST_COUNTED_REVISION + (revised.as_second() - EPOCH_SECONDS).max(0)).min(i32::MAX.into())
+    (MAX_COUNTED_REVISION + (revised.as_second() - EPOCH_SECONDS).max(0)).min(i32::MAX.into())
 }
 
 fn escaped(value: &Value) -> String {
@@ -122,7 +122,7 @@ impl Lines<'_> {
         self.property("SEQUENCE", &sequence(fixture["revision"].as_i64().unwrap_or(0), revised).to_string());
         if let Some(start) = time(&fixture["start"]) {
             let minutes =
-                text_of(&laid["minutes"]).parse().ok().filter(|minutes| (0.0..=MOST_MINUTES).contains(minutes));
+                text_of(&laid["minutes"]).parse().ok().filter(|minutes| (0.0..=MAX_MINUTES).contains(minutes));
             let usual =
                 minutes.and_then(|minutes: f64| start.checked_add(SignedDuration::from_secs_f64(minutes * 60.0)).ok());
             self.time("DTSTART", start);
@@ -173,12 +173,12 @@ impl Lines<'_> {
     /// A long line is folded between characters, and goes on after a space.
     fn fixed(&mut self, lines: &[&str]) {
         for mut rest in lines.iter().copied() {
-            let mut room = MOST_LINE_BYTES;
+            let mut room = MAX_LINE_BYTES;
             while rest.len() > room {
                 let (line, more) = rest.split_at(rest.floor_char_boundary(room));
                 self.0.push(line);
                 self.0.push("\r\n ");
-                (rest, room) = (more, MOST_LINE_BYTES - 1);
+                (rest, room) = (more, MAX_LINE_BYTES - 1);
             }
             self.0.push(rest);
             self.0.push("\r\n");

@@ -44,12 +44,12 @@ fn read<'a>(feed: &'a Feed, reader: &mut Reader<'a, '_>) -> Result<Box<dyn Write
     let members: Vec<&Member<'a>> = layout.iter().chain(&document).flat_map(Template::members).collect();
     let keys: HashSet<&str> = members.iter().map(|member| member.name).collect();
     for Member { name, place, template } in members {
-        let flaw = |fault| SettingsError { place: place.clone(), fault };
+        let error = |fault| SettingsError { place: place.clone(), fault };
         if *name != TEXT {
-            check_name(name.strip_prefix('@').unwrap_or(name), &keys).map_err(flaw)?;
+            check_name(name.strip_prefix('@').unwrap_or(name), &keys).map_err(error)?;
         }
         if (*name == TEXT || name.starts_with('@')) && !template.members().is_empty() {
-            return Err(flaw(InputError::new(
+            return Err(error(InputError::new(
                 "this holds text, and no table",
                 "write an expression, or make it an element",
             )));

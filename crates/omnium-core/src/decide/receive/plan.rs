@@ -10,10 +10,10 @@ use crate::row::NativeRow;
 use crate::span::RunPosition;
 
 /// One command holds the competition's lock for at most this many rows, so that live commands get in between.
-const MOST_ROWS: usize = 1_000;
+const MAX_ROWS: usize = 1_000;
 /// Past a run's first window. It has kept live commands waiting for seconds by then, and may go on for minutes.
-const MOST_ROWS_LATER: usize = 500;
-const MOST_CLAIMS_KEPT_TOGETHER: usize = MOST_ROWS_LATER;
+const MAX_ROWS_LATER: usize = 500;
+const MAX_CLAIMS_KEPT_TOGETHER: usize = MAX_ROWS_LATER;
 /// A name or org given beside a competitor is much less work than a row.
 const MENTIONS_PER_ROW: usize = 4;
 
@@ -40,7 +40,7 @@ pub struct IncomingClaim {
     pub record: RecordRef,
     /// The key as written, if the source has keys of its own.
     pub key: Option<String>,
-    pub statement: Arc<ClaimBody>,
+    pub body: Arc<ClaimBody>,
     pub own_order: Option<i64>,
     /// Its place among what the run says of this record. Unlike `number`, it stays when other rows come and go.
     pub position: i64,
@@ -61,31 +61,31 @@ pub struct Batch {
 }
 
 impl IncomingClaim {
-    pub fn about(record: RecordRef, speech: ClaimKind) -> Self {
-        let statement = Arc::new(ClaimBody {
-            withdraws: speech == ClaimKind::Omission,
-            unlisted: speech == ClaimKind::Unlisting,
+    pub fn about(record: RecordRef, claim_kind: ClaimKind) -> Self {
+        let body = Arc::new(ClaimBody {
+            withdraws: claim_kind == ClaimKind::Omission,
+            unlisted: claim_kind == ClaimKind::Unlisting,
             ..ClaimBody::default()
         });
-        Self { number: 0, kind: speech, record, key: None, statement, own_order: None, position: 0, id: None }
+        Self { number: 0, kind: claim_kind, record, key: None, body, own_order: None, position: 0, id: None }
     }
 
     /// The row's claim on its own record comes last.
-    pub fn all_of(number: i64, NativeRow { record, statement, own_order, mentions, mut keys }: NativeRow) -> Vec<Self> {
-        let mut said = |record: RecordRef, speech, statement| Self {
+    pub fn all_of(number: i64, NativeRow { record, body, own_order, mentions, mut keys }: NativeRow) -> Vec<Self> {
+        let mut source_values = |record: RecordRef, claim_kind, body| Self {
             number,
             key: keys.remove(&record),
             record,
-            kind: speech,
-            statement: Arc::new(statement),
+            kind: claim_kind,
+            body: Arc::new(body),
             own_order,
             position: 0,
             id: None,
         };
-        let own = said(record, ClaimKind::Row, statement);
+        let own = source_values(record, ClaimKind::Row, body);
         let mention = |mention: crate::value::Mention| {
             let fields = mention.fields.into_iter().map(|(known, value)| (known.into(), value)).collect();
-            said(mention.participant, ClaimKind::Mention, ClaimBody { fields, ..ClaimBody::default() })
+            source_values(mention.participant, ClaimKind::Mention, ClaimBody { fields, ..ClaimBody::default() })
         };
         let mut all: Vec<Self> = mentions.into_iter().map(mention).collect();
         let bare =
@@ -97,21 +97,21 @@ impl IncomingClaim {
     /// What is said of one record stays together, so that nobody sees a value that the same run goes on to replace, and
     /// names come before the results that show them. A long run is planned in windows, which count from 0.
     pub fn plan(mut all: Vec<Self>, window: i64) -> Vec<Vec<Self>> {
-        let (first_position, most_rows) = (window << 32, if window == 0 { MOST_ROWS } else { MOST_ROWS_LATER });
+        let (first_position, most_rows) = (window << 32, if window == 0 { MAX_ROWS } else { MAX_ROWS_LATER });
         all.sort_by(|a, b| {
             (&a.record, a.kind != ClaimKind::Retraction).cmp(&(&b.record, b.kind != ClaimKind::Retraction))
         });
         // Of a run of equal mentions, only the last can matter.
         all.dedup_by(|later, earlier| {
             let repeats = (later.kind, earlier.kind) == (ClaimKind::Mention, ClaimKind::Mention)
-                && (&later.record, &later.statement) == (&earlier.record, &earlier.statement)
+                && (&later.record, &later.body) == (&earlier.record, &earlier.body)
                 && later.own_order >= earlier.own_order;
             earlier.own_order = if repeats { later.own_order } else { earlier.own_order };
             repeats
         });
         for of_one_record in all.chunk_by_mut(|a, b| a.record == b.record) {
-            let said = of_one_record.iter_mut().filter(|received| received.kind != ClaimKind::Retraction);
-            said.zip(first_position..).for_each(|(received, position)| received.position = position);
+            let source_values = of_one_record.iter_mut().filter(|received| received.kind != ClaimKind::Retraction);
+            source_values.zip(first_position..).for_each(|(received, position)| received.position = position);
         }
         let (mut batches, mut room): (Vec<Vec<Self>>, usize) = (Vec::new(), 0);
         for received in all {
@@ -121,11 +121,7 @@ impl IncomingClaim {
                 last => {
                     let same_record = |batch: &mut Vec<Self>| {
                         let start = batch.partition_point(|earlier| earlier.record < received.record);
-                        if batch.len() - start < MOST_CLAIMS_KEPT_TOGETHER {
-                            batch.split_off(start)
-                        } else {
-                            Vec::new()
-                        }
+                        if batch.len() - start < MAX_CLAIMS_KEPT_TOGETHER { batch.split_off(start) } else { Vec::new() }
                     };
                     let mut batch = last.map(same_record).unwrap_or_default();
                     room = MENTIONS_PER_ROW * (most_rows - batch.len());
@@ -144,9 +140,10 @@ mod tests {
     use super::*;
 
     /// The sizes of the commands, for so many claims about each record in turn.
-    fn sizes(claims: &[usize], speech: ClaimKind, window: i64) -> Vec<usize> {
-        let said = |key| IncomingClaim::about(RecordRef::parse(&format!("fixture/M{key:04}")).unwrap(), speech);
-        let all = claims.iter().enumerate().flat_map(|(key, count)| vec![said(key); *count]);
+    fn sizes(claims: &[usize], claim_kind: ClaimKind, window: i64) -> Vec<usize> {
+        let source_values =
+            |key| IncomingClaim::about(RecordRef::parse(&format!("fixture/M{key:04}")).unwrap(), claim_kind);
+        let all = claims.iter().enumerate().flat_map(|(key, count)| vec![source_values(key); *count]);
         IncomingClaim::plan(all.collect(), window).iter().map(Vec::len).collect()
     }
 

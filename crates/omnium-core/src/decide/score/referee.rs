@@ -16,53 +16,54 @@ use crate::state::{State, StoreResult};
 use crate::text::quote;
 use crate::{list, record};
 
-const MOST_WARNINGS: usize = 20;
+const MAX_WARNINGS: usize = 20;
 
 /// The draft holds the actions already. Only a breach by one of them refuses the command: what they make wrong further
 /// down the list raises an alert. `new` are those whose ids were not there before.
 pub(super) fn check(
-    work: &mut DecisionDraft<'_>,
+    draft: &mut DecisionDraft<'_>,
     record: &RecordRef,
     sending: &DeviceMessage<'_>,
     new: &[&Value],
     is_late: bool,
 ) -> StoreResult<Result<(), Refusal>> {
-    let (settings, source) = (work.settings.clone(), &sending.source.code);
-    let draft = work.record_draft(record)?;
-    let resolution = Resolution::of(&settings, Kind::Fixture, &draft.sheet);
+    let (settings, source) = (draft.settings.clone(), &sending.source.code);
+    let record_draft = draft.record_draft(record)?;
+    let resolution = Resolution::of(&settings, Kind::Fixture, &record_draft.record_state);
     let value = |field: BuiltinField| resolution.value(&field.into());
     let start = FoldStart::of(&settings, source, &value).unwrap_or_else(|| {
         let sport = value(BuiltinField::Sport).as_str().map_or("a fixture without a sport".to_owned(), quote);
         Err(InputError::new(format!("omnium has no rules for {sport}"), "a [[sport]] in the settings can give it some"))
     });
-    let start = match start.and_then(|start| start.play(&draft.sheet).rules(start.sport).map(|_| start)) {
+    let start = match start.and_then(|start| start.play(&record_draft.record_state).rules(start.sport).map(|_| start)) {
         Ok(start) => start,
         Err(InputError { cause, hint }) => {
-            work.warnings.push(format!("the actions give no result: {cause}; {hint}"));
+            draft.warnings.push(format!("the actions give no result: {cause}; {hint}"));
             return Ok(Ok(()));
         }
     };
-    let fold = |said| {
-        let mut play = start.play(&draft.sheet);
-        let breaches = play.take_all(start.sport, actions_of(said)).unwrap_or_default();
-        (play, breaches)
+    let fold = |source_values| {
+        let mut play = start.play(&record_draft.record_state);
+        let violations = play.take_all(start.sport, actions_of(source_values)).unwrap_or_default();
+        (play, violations)
     };
-    let ((before, _), (after, mut breaches)) =
-        (fold(draft.before.sources.get(source)), fold(draft.sheet.sources.get(source)));
+    let ((before, _), (after, mut violations)) =
+        (fold(record_draft.before.sources.get(source)), fold(record_draft.record_state.sources.get(source)));
     let (Ok(account), Ok(rules)) = (after.account(start.sport), after.rules(start.sport)) else { return Ok(Ok(())) };
     // What play makes wrong as a whole, as a goal does a shoot-out, is that play's fault.
-    let earlier = before.account(start.sport).map(|account| account.breaches).unwrap_or_default();
-    let brought = account.breaches.iter().find(|breach| !earlier.contains(breach) && !breaches.contains(breach));
+    let earlier = before.account(start.sport).map(|account| account.violations).unwrap_or_default();
+    let brought =
+        account.violations.iter().find(|violation| !earlier.contains(violation) && !violations.contains(violation));
     let play =
         new.iter().map(|action| Action(action)).find(|action| action.is_play() && !is_late && !before.is_closed());
     let brought =
-        brought.zip(play).map(|(breach, play)| RuleViolation { action: play.id().to_owned(), ..breach.clone() });
-    breaches.extend(account.breaches.into_iter().chain(brought));
+        brought.zip(play).map(|(violation, play)| RuleViolation { action: play.id().to_owned(), ..violation.clone() });
+    violations.extend(account.violations.into_iter().chain(brought));
 
     let (mut warnings, types) = (Vec::new(), Play::action_types(&rules));
     let is_over = before.is_closed() && after.is_closed() && !is_late;
-    let knows_it =
-        draft.sheet.scoring.closed_by.as_deref() == Some(sending.device) && draft.sheet.standing.lock.is_none();
+    let knows_it = record_draft.record_state.scoring.closed_by.as_deref() == Some(sending.device)
+        && record_draft.record_state.official_state.lock.is_none();
     for action in new.iter().map(|action| Action(action)).filter(|action| action.is_play()) {
         let (id, kind) = (quote(action.id()), action.kind());
         if !types.contains(&kind) {
@@ -73,7 +74,7 @@ pub(super) fn check(
         } else if is_over && !kind.ends_with("card") && knows_it {
             let hint =
                 "if play went on, void the action that ended it in the same command, and end it again afterwards";
-            breaches.push(RuleViolation::new(action.id(), InputError::new("the match has ended", hint)));
+            violations.push(RuleViolation::new(action.id(), InputError::new("the match has ended", hint)));
         } else if is_over {
             warnings.push(format!("action {id} came after the end of play"));
         }
@@ -86,21 +87,21 @@ pub(super) fn check(
     {
         warnings.push(format!("the actions are saved, and those of {} are published", winner.source));
     }
-    warnings.truncate(MOST_WARNINGS);
+    warnings.truncate(MAX_WARNINGS);
     if !after.has_started() {
         warnings.push("the actions hold no start yet, so they give no result".to_owned());
     }
     if before.is_closed() != after.is_closed() {
-        draft.sheet.scoring.closed_by = after.is_closed().then(|| sending.device.to_owned());
+        record_draft.record_state.scoring.closed_by = after.is_closed().then(|| sending.device.to_owned());
     }
-    work.warnings.extend(warnings);
+    draft.warnings.extend(warnings);
 
-    let lineup = Lineup::of(&with_squads(&mut work.state, value(BuiltinField::Sides))?);
+    let lineup = Lineup::of(&with_squads(&mut draft.state, value(BuiltinField::Sides))?);
     let sent = || sending.actions.iter().map(Action).filter(|action| !action.is_void());
-    breaches
+    violations
         .extend(sent().filter_map(|action| Some(RuleViolation::new(action.id(), lineup.check_players(action).err()?))));
-    let breach = sent().find_map(|action| breaches.iter().find(|breach| breach.action == action.id()));
-    Ok(breach.map_or(Ok(()), |RuleViolation { action, rule, hint }| {
+    let violation = sent().find_map(|action| violations.iter().find(|violation| violation.action == action.id()));
+    Ok(violation.map_or(Ok(()), |RuleViolation { action, rule, hint }| {
         let cause = format!("action {} breaks the rules of {}: {rule}", quote(action), start.sport.code);
         Err(Refusal::new(Code::AgainstRules, cause, hint)
             .with("action_id", action.as_str())

@@ -11,7 +11,7 @@ use crate::settings::{Input, Settings, Source};
 use crate::text::{quote_value, trim};
 use crate::value::{ValueParser, check_name};
 
-const MOST_DEVICE_CHARS: usize = 100;
+const MAX_DEVICE_CHARS: usize = 100;
 
 pub(super) struct DeviceMessage<'a> {
     pub source: &'a Source,
@@ -37,7 +37,7 @@ impl<'a> DeviceMessage<'a> {
             ));
         }
         let device = trim(command.text("device").unwrap_or_default());
-        if !(1..=MOST_DEVICE_CHARS).contains(&device.chars().count()) {
+        if !(1..=MAX_DEVICE_CHARS).contains(&device.chars().count()) {
             return Err(
                 InputError::new("device has 1 to 100 characters", "give each tablet a name that it keeps").into()
             );

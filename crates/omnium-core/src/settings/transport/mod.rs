@@ -12,8 +12,8 @@ use self::kinds::{folder, ftp, s3, sftp, webhook};
 use super::node::names_a_secret;
 use super::{Node, SettingsError};
 
-const USUAL_CONNECT_TIMEOUT: SignedDuration = SignedDuration::from_secs(10);
-const USUAL_SEND_TIMEOUT: SignedDuration = SignedDuration::from_secs(60);
+const DEFAULT_CONNECT_TIMEOUT: SignedDuration = SignedDuration::from_secs(10);
+const DEFAULT_SEND_TIMEOUT: SignedDuration = SignedDuration::from_secs(60);
 const URL_HINT: &str = "write it like file:///srv/feeds, with three slashes before an absolute path";
 const COMMON_KEYS: &[&str] = &["url", "connect_timeout", "send_timeout"];
 
@@ -83,8 +83,8 @@ impl Transport {
         Ok(Self {
             url: node.text()?.to_owned(),
             kind: (scheme.read)(destination, &node, &url)?,
-            connect_timeout: destination.maybe("connect_timeout", limit)?.unwrap_or(USUAL_CONNECT_TIMEOUT),
-            send_timeout: destination.maybe("send_timeout", limit)?.unwrap_or(USUAL_SEND_TIMEOUT),
+            connect_timeout: destination.maybe("connect_timeout", limit)?.unwrap_or(DEFAULT_CONNECT_TIMEOUT),
+            send_timeout: destination.maybe("send_timeout", limit)?.unwrap_or(DEFAULT_SEND_TIMEOUT),
         })
     }
 

@@ -9,7 +9,7 @@ use super::innings::Innings;
 use crate::sport::lineup::Lineup;
 
 /// More than any side fields. It bounds the cards of a feed that names somebody new with each ball.
-const MOST_PLAYERS: usize = 40;
+const MAX_PLAYERS: usize = 40;
 
 /// Players stand in the order in which they came on.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -52,7 +52,7 @@ struct Bowling {
 fn line<'a, T: Default>(card: &'a mut Vec<(String, T)>, player: Option<&str>) -> Option<&'a mut T> {
     let player = player?;
     let place = card.iter().position(|(own, _)| own == player).unwrap_or(card.len());
-    if place == card.len() && place < MOST_PLAYERS {
+    if place == card.len() && place < MAX_PLAYERS {
         card.push((player.to_owned(), T::default()));
     }
     card.get_mut(place).map(|(_, line)| line)

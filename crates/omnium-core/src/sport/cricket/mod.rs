@@ -21,7 +21,7 @@ use crate::text::quote;
 pub(super) const KEYS: &[&str] = &["innings", "overs", "balls_per_over", "wickets", "super_overs"];
 pub(super) const ACTIONS: &[&str] = &["innings", "ball", "wicket", "penalty", "declare", "close", "target"];
 const SUPER_OVER_WICKETS: u32 = 2;
-const MOST_OVERS: u32 = 999;
+const MAX_OVERS: u32 = 999;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Rules {
@@ -38,7 +38,7 @@ impl Rules {
     pub(super) fn read(node: &Node<'_>) -> Result<Self, SettingsError> {
         Ok(Self {
             innings: count(node, "innings", 1..=2, 1)? as usize,
-            overs: count(node, "overs", 0..=MOST_OVERS, 0)?,
+            overs: count(node, "overs", 0..=MAX_OVERS, 0)?,
             balls_per_over: count(node, "balls_per_over", 1..=10, 6)?,
             wickets: count(node, "wickets", 1..=20, 10)?,
             has_super_overs: node.maybe("super_overs", Node::flag)?.unwrap_or(true),
@@ -52,7 +52,7 @@ impl Rules {
 
     fn balls_in(&self, overs: &str) -> Result<u32, InputError> {
         let (whole, part) = overs.split_once('.').unwrap_or((overs, "0"));
-        let whole = whole.parse::<u32>().ok().filter(|whole| *whole <= MOST_OVERS);
+        let whole = whole.parse::<u32>().ok().filter(|whole| *whole <= MAX_OVERS);
         let part = part.parse::<u32>().ok().filter(|part| *part < self.balls_per_over);
         let fault =
             || InputError::new(format!("{} is not a number of overs", quote(overs)), "write it like 40 or 12.3");

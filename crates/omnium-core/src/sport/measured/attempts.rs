@@ -13,7 +13,7 @@ use crate::sport::duel::result_row;
 use crate::sport::lineup::Lineup;
 use crate::text::{quote, snake_case};
 
-const MOST_COMPETITORS: usize = 100_000;
+const MAX_COMPETITORS: usize = 100_000;
 const NO_MARK: &str = "NM";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -58,7 +58,7 @@ impl Game {
             "mark" | "tiebreak" => None,
             _ => return Ok(ActionEffect::Carried),
         };
-        let entrant = self.entrants.entry(lineup.need(action, MOST_COMPETITORS)?).or_default();
+        let entrant = self.entrants.entry(lineup.need(action, MAX_COMPETITORS)?).or_default();
         let read = |text: String| {
             let fault = || InputError::new(format!("{} is not a mark", quote(&text)), "write it like 8.12 or 1:46.10");
             rules.read_mark(&text).ok_or_else(fault).map(|mark| (text.clone(), mark))

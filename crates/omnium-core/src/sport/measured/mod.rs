@@ -77,19 +77,20 @@ pub(crate) struct Rules {
 }
 
 impl Rules {
-    pub(super) fn lay_out(&self, pad: &mut super::Keypad) {
+    pub(super) fn lay_out(&self, keypad: &mut super::Keypad) {
         use serde_json::json;
-        pad.blanks(&["mark"], &super::BlankType::Text, true, false);
+        keypad.blanks(&["mark"], &super::BlankType::Text, true, false);
         if !self.parts.is_empty() {
-            pad.blanks(&["part"], &super::BlankType::OneOf(self.parts.clone()), true, true);
+            keypad.blanks(&["part"], &super::BlankType::OneOf(self.parts.clone()), true, true);
         }
-        pad.key("enter", json!({"type": "mark"})).of_a_side().main(true).taking(&["mark", "part"]);
-        pad.key("foul", json!({"type": "mark", "foul": true}))
+        keypad.key("enter", json!({"type": "mark"})).of_a_side().main(true).taking(&["mark", "part"]);
+        keypad
+            .key("foul", json!({"type": "mark", "foul": true}))
             .of_a_side()
             .main(self.attempts != 1)
             .taking(&["mark", "part"]);
-        pad.key("tie-break mark", json!({"type": "tiebreak"})).of_a_side().taking(&["mark"]);
-        pad.plain("end").main(true);
+        keypad.key("tie-break mark", json!({"type": "tiebreak"})).of_a_side().taking(&["mark"]);
+        keypad.plain("end").main(true);
     }
 
     pub(super) fn read(node: &Node<'_>) -> Result<Self, SettingsError> {

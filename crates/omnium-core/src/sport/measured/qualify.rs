@@ -25,7 +25,7 @@ impl Qualify {
         let standard = |node: &Node<'_>| {
             let mark = value::key_text(node.value).ok().and_then(|text| Mark::parse(&text));
             mark.ok_or_else(|| {
-                node.flaw(InputError::new("this is not a mark", "write it like \"8.15\" or \"1:46.10\""))
+                node.error(InputError::new("this is not a mark", "write it like \"8.15\" or \"1:46.10\""))
             })
         };
         Ok(Self {

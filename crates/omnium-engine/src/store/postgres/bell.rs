@@ -11,7 +11,7 @@ use tokio_postgres::{AsyncMessage, Error};
 use super::{Address, CONNECT_LIMIT};
 
 /// Commits that come faster than this are told as one.
-const LEAST_GAP: Duration = Duration::from_millis(10);
+const MIN_GAP: Duration = Duration::from_millis(10);
 const REST_AFTER_FAILURE: Duration = Duration::from_secs(1);
 
 /// Rings after each change of `own`, and changes `all` when another server rings.
@@ -45,7 +45,7 @@ async fn ring_and_listen(
                 break;
             };
             rung?;
-            sleep(LEAST_GAP).await;
+            sleep(MIN_GAP).await;
         }
         Ok(())
     };

@@ -22,14 +22,14 @@ const CONNECT_LIMIT: Duration = Duration::from_secs(10);
 /// A server that has stopped answering must not hold a writer for ever.
 const ANSWER_LIMIT: Duration = Duration::from_secs(60);
 /// Fewer are quicker one by one.
-const LEAST_CALLS_AS_ONE: usize = 3;
-const MOST_CALLS_IN_FLIGHT: usize = 2_000;
+const MIN_CALLS_AS_ONE: usize = 3;
+const MAX_CALLS_IN_FLIGHT: usize = 2_000;
 
 const DIALECT: Dialect = Dialect {
     begin_read: "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
     begin_write: "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '10s'",
     lock_competition: Some("UPDATE competition SET locks = locks + 1 WHERE code = ?1"),
-    stamps: [
+    change_tokens: [
         "SELECT locks + 1, (SELECT access FROM omnium_format) FROM competition WHERE code = ?1",
         "UPDATE competition SET locks = locks + 1 WHERE code = ?1 RETURNING locks, (SELECT access FROM omnium_format)",
     ],
@@ -80,8 +80,8 @@ async fn dial_or_create(address: &Address, create: bool) -> Result<Option<Client
         Err(error) if !create && error.code() == Some(&SqlState::INVALID_CATALOG_NAME) => Ok(None),
         Err(error) if error.code() == Some(&SqlState::INVALID_CATALOG_NAME) => {
             let name = address.name().replace('"', "\"\"");
-            let statement = format!("CREATE DATABASE \"{name}\" ENCODING 'UTF8' TEMPLATE template0");
-            let created = dial(&address.beside("postgres")).await?.batch_execute(&statement).await;
+            let body = format!("CREATE DATABASE \"{name}\" ENCODING 'UTF8' TEMPLATE template0");
+            let created = dial(&address.beside("postgres")).await?.batch_execute(&body).await;
             // Another process may have created it meanwhile.
             dial(address).await.map(Some).map_err(|error| created.err().unwrap_or(error))
         }
@@ -140,25 +140,25 @@ fn read(row: &tokio_postgres::Row) -> Result<Row, Error> {
 }
 
 impl Postgres {
-    fn statement(&mut self, sql: &str) -> StoreResult<Statement> {
-        if let Some(statement) = self.statements.get(sql) {
-            return Ok(statement.clone());
+    fn body(&mut self, sql: &str) -> StoreResult<Statement> {
+        if let Some(body) = self.statements.get(sql) {
+            return Ok(body.clone());
         }
-        let statement = wait(self.runtime.as_ref(), ANSWER_LIMIT, self.client.prepare(&sql.replace('?', "$")))?;
-        Ok(self.statements.entry(sql.to_owned()).or_insert(statement).clone())
+        let body = wait(self.runtime.as_ref(), ANSWER_LIMIT, self.client.prepare(&sql.replace('?', "$")))?;
+        Ok(self.statements.entry(sql.to_owned()).or_insert(body).clone())
     }
 
     fn call_all(&self, calls: &[(Statement, Parameters<'_>)]) -> StoreResult<Vec<Vec<Row>>> {
-        let call = async |(statement, parameters): &(Statement, Parameters<'_>)| {
+        let call = async |(body, parameters): &(Statement, Parameters<'_>)| {
             let boxed = match parameters {
-                Parameters::Cells(cells) => &cells.iter().zip(statement.params()).map(parameter).collect::<Vec<_>>(),
+                Parameters::Cells(params) => &params.iter().zip(body.params()).map(parameter).collect::<Vec<_>>(),
                 Parameters::Arrays(arrays) => arrays,
             };
             let parameters: Vec<&(dyn ToSql + Sync)> = boxed.iter().map(Box::as_ref).collect();
-            self.client.query(statement, &parameters).await?.iter().map(read).collect::<Result<Vec<Row>, Error>>()
+            self.client.query(body, &parameters).await?.iter().map(read).collect::<Result<Vec<Row>, Error>>()
         };
         let mut answers = Vec::with_capacity(calls.len());
-        for calls in calls.chunks(MOST_CALLS_IN_FLIGHT) {
+        for calls in calls.chunks(MAX_CALLS_IN_FLIGHT) {
             answers.extend(wait(self.runtime.as_ref(), ANSWER_LIMIT, try_join_all(calls.iter().map(&call)))?);
         }
         Ok(answers)
@@ -170,8 +170,8 @@ enum Parameters<'a> {
     Arrays(Vec<Box<dyn ToSql + Sync + 'a>>),
 }
 
-fn one_by_one<'a>(statement: &Statement, calls: &'a [Vec<SqlValue>]) -> Vec<(Statement, Parameters<'a>)> {
-    calls.iter().map(|cells| (statement.clone(), Parameters::Cells(cells))).collect()
+fn one_by_one<'a>(body: &Statement, calls: &'a [Vec<SqlValue>]) -> Vec<(Statement, Parameters<'a>)> {
+    calls.iter().map(|params| (body.clone(), Parameters::Cells(params))).collect()
 }
 
 impl Driver for Postgres {
@@ -184,17 +184,17 @@ impl Driver for Postgres {
     }
 
     fn each(&mut self, sql: &str, calls: &[Vec<SqlValue>]) -> StoreResult<Vec<Vec<Row>>> {
-        let statement = self.statement(sql)?;
-        self.call_all(&one_by_one(&statement, calls))
+        let body = self.body(sql)?;
+        self.call_all(&one_by_one(&body, calls))
     }
 
     fn look_up(&mut self, sql: &str, calls: &[Vec<SqlValue>]) -> StoreResult<Vec<Vec<Row>>> {
-        if calls.len() < LEAST_CALLS_AS_ONE {
+        if calls.len() < MIN_CALLS_AS_ONE {
             return self.each(sql, calls);
         }
-        let (single, mut answers) = (self.statement(sql)?, vec![Vec::new(); calls.len()]);
+        let (single, mut answers) = (self.body(sql)?, vec![Vec::new(); calls.len()]);
         let all = (
-            self.statement(&setwise::query(sql, single.params()))?,
+            self.body(&setwise::query(sql, single.params()))?,
             Parameters::Arrays(setwise::arrays(calls, single.params())),
         );
         for mut row in self.call_all(&[all])?.into_iter().flatten() {
@@ -208,11 +208,9 @@ impl Driver for Postgres {
     fn write_all(&mut self, writes: &[Calls]) -> StoreResult<()> {
         let mut all = Vec::new();
         for (sql, calls) in writes {
-            let single = self.statement(sql)?;
-            match (calls.len() >= LEAST_CALLS_AS_ONE).then(|| setwise::insert(sql, single.params())).flatten() {
-                Some(sql) => {
-                    all.push((self.statement(&sql)?, Parameters::Arrays(setwise::arrays(calls, single.params()))))
-                }
+            let single = self.body(sql)?;
+            match (calls.len() >= MIN_CALLS_AS_ONE).then(|| setwise::insert(sql, single.params())).flatten() {
+                Some(sql) => all.push((self.body(&sql)?, Parameters::Arrays(setwise::arrays(calls, single.params())))),
                 None => all.extend(one_by_one(&single, calls)),
             }
         }

@@ -34,16 +34,16 @@ pub(super) fn insert(sql: &str, types: &[Type]) -> Option<String> {
 
 pub(super) fn arrays<'a>(calls: &'a [Vec<SqlValue>], types: &[Type]) -> Vec<Box<dyn ToSql + Sync + 'a>> {
     let array = |(place, of): (usize, &Type)| -> Box<dyn ToSql + Sync + 'a> {
-        let cells = calls.iter().map(move |cells| &cells[place]);
+        let params = calls.iter().map(move |params| &params[place]);
         match *of {
             Type::INT8 => Box::new(Vec::from_iter(
-                cells.map(|cell| if let SqlValue::Int(number) = cell { Some(*number) } else { None }),
+                params.map(|cell| if let SqlValue::Int(number) = cell { Some(*number) } else { None }),
             )),
             Type::BYTEA => Box::new(Vec::from_iter(
-                cells.map(|cell| if let SqlValue::Bytes(bytes) = cell { Some(bytes) } else { None }),
+                params.map(|cell| if let SqlValue::Bytes(bytes) = cell { Some(bytes) } else { None }),
             )),
             _ => Box::new(Vec::from_iter(
-                cells.map(|cell| if let SqlValue::Text(text) = cell { Some(text.as_str()) } else { None }),
+                params.map(|cell| if let SqlValue::Text(text) = cell { Some(text.as_str()) } else { None }),
             )),
         }
     };

@@ -16,31 +16,31 @@ use super::call::ApiRequest;
 use crate::threads::blocking;
 
 /// Anything smaller fits one packet as it is.
-const LEAST_BYTES_TO_COMPRESS: usize = 1_024;
-const MOST_HEADERS: usize = 9;
+const MIN_BYTES_TO_COMPRESS: usize = 1_024;
+const MAX_HEADERS: usize = 9;
 
-pub(super) async fn file(mut call: ApiRequest) -> Result<ApiResponse, Refusal> {
-    let app = call.app.clone();
-    let (shelf, head) = match app.feeds.shelf(&app.engine, call.competition()).await {
+pub(super) async fn file(mut request: ApiRequest) -> Result<ApiResponse, Refusal> {
+    let app = request.app.clone();
+    let (cache, head) = match app.feeds.cache(&app.engine, request.competition()).await {
         Ok(found) => found,
         // A stranger is told no more here than on any other route.
-        Err(refusal) => return blocking(move || access::authorize(call).and(Err(refusal))).await,
+        Err(refusal) => return blocking(move || access::authorize(request).and(Err(refusal))).await,
     };
-    if let Some(token) = call.token()? {
-        call.bearer = Some(shelf.bearer(token, head.access).await?);
+    if let Some(token) = request.token()? {
+        request.bearer = Some(cache.bearer(token, head.access).await?);
     }
     let is_public = head.settings.public;
-    access::permit(&mut call, || Ok(is_public))?;
-    let name = call.segment("file");
-    let patterns = call.bearer.as_ref().and_then(|bearer| bearer.files.as_ref());
+    access::permit(&mut request, || Ok(is_public))?;
+    let name = request.segment("file");
+    let patterns = request.bearer.as_ref().and_then(|bearer| bearer.files.as_ref());
     if let Some(patterns) = patterns.filter(|patterns| !patterns.iter().any(|pattern| pattern.matches(name))) {
         let hint = format!("it is for: {}", patterns.iter().map(|one| one.as_str()).collect::<Vec<_>>().join(", "));
         return Err(Refusal::new(Code::Forbidden, format!("this token is not for {}", quote(name)), hint));
     }
-    let kept = shelf.file(name, &head).await?;
-    let is_packed = kept.plain.len() >= LEAST_BYTES_TO_COMPRESS && takes_gzip(&call);
+    let kept = cache.file(name, &head).await?;
+    let is_packed = kept.plain.len() >= MIN_BYTES_TO_COMPRESS && takes_gzip(&request);
     let mut tags =
-        call.header(IF_NONE_MATCH).unwrap_or_default().split(',').map(|tag| tag.trim().trim_start_matches("W/"));
+        request.header(IF_NONE_MATCH).unwrap_or_default().split(',').map(|tag| tag.trim().trim_start_matches("W/"));
     let mut response = if tags.any(|tag| tag == "*" || kept.etags.iter().any(|etag| etag == tag)) {
         StatusCode::NOT_MODIFIED.into_response()
     } else {
@@ -60,7 +60,7 @@ pub(super) async fn file(mut call: ApiRequest) -> Result<ApiResponse, Refusal> {
 fn whole(body: Bytes, content_type: &'static str, is_packed: bool) -> Response {
     let mut response = Response::new(body.into());
     let headers = response.headers_mut();
-    headers.reserve(MOST_HEADERS);
+    headers.reserve(MAX_HEADERS);
     headers.insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
     headers.insert(X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
     // A browser runs scripts in XML that it opens.
@@ -69,8 +69,8 @@ fn whole(body: Bytes, content_type: &'static str, is_packed: bool) -> Response {
     response
 }
 
-fn takes_gzip(call: &ApiRequest) -> bool {
-    call.header(ACCEPT_ENCODING).unwrap_or_default().split(',').any(|choice| {
+fn takes_gzip(request: &ApiRequest) -> bool {
+    request.header(ACCEPT_ENCODING).unwrap_or_default().split(',').any(|choice| {
         let (coding, weight) = choice.split_once(';').unwrap_or((choice, ""));
         let is_refused = weight.split_once('=').is_some_and(|(_, weight)| weight.trim().parse() == Ok(0.0));
         coding.trim().eq_ignore_ascii_case("gzip") && !is_refused
@@ -78,13 +78,13 @@ fn takes_gzip(call: &ApiRequest) -> bool {
 }
 
 /// What a browser asks before a page of another site sends `If-None-Match`.
-pub(super) fn preflight(call: &ApiRequest) -> Result<ApiResponse, Refusal> {
+pub(super) fn preflight(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
     let allowed = [
         (ACCESS_CONTROL_ALLOW_ORIGIN, "*"),
         (ACCESS_CONTROL_ALLOW_METHODS, "GET, HEAD"),
         (ACCESS_CONTROL_ALLOW_HEADERS, "authorization, cache-control, if-none-match"),
         (ACCESS_CONTROL_MAX_AGE, "7200"),
     ];
-    let is_public = call.app.engine.settings(call.competition())?.public;
+    let is_public = request.app.engine.settings(request.competition())?.public;
     Ok(ApiResponse::Whole((StatusCode::NO_CONTENT, is_public.then_some(allowed), ()).into_response()))
 }

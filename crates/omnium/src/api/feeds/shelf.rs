@@ -25,10 +25,10 @@ const ONE_MOMENT: Duration = Duration::from_millis(1);
 /// While one request takes the next look, the others go on with the last, up to this age. So a commit of another
 /// process can go unseen for this long.
 const OLDEST_LOOK: Duration = Duration::from_millis(10);
-const MOST_BYTES: usize = 32 * 1024 * 1024;
+const MAX_BYTES: usize = 32 * 1024 * 1024;
 /// What an entry costs beside its body, so that a client cannot fill the shelf with empty files for nothing.
 const ENTRY_BYTES: usize = 512;
-const MOST_TOKENS: usize = 10_000;
+const MAX_TOKENS: usize = 10_000;
 
 #[derive(Default)]
 pub(in crate::api) struct FeedCaches(Mutex<HashMap<String, Arc<FeedCache>>>);
@@ -44,7 +44,7 @@ pub(super) struct FeedCache {
     bearers: Mutex<HashMap<Digest, (i64, Bearer)>>,
     files: Mutex<Files>,
     /// By lane.
-    workshops: Mutex<HashMap<String, Arc<tokio::sync::Mutex<BuildCache>>>>,
+    build_caches: Mutex<HashMap<String, Arc<tokio::sync::Mutex<BuildCache>>>>,
 }
 
 struct HeadCheck {
@@ -72,17 +72,17 @@ pub(super) struct CachedFile {
 
 impl FeedCaches {
     /// Only a competition that exists gets a shelf.
-    pub(super) async fn shelf(
+    pub(super) async fn cache(
         &self,
         engine: &Arc<Engine>,
         competition: &str,
     ) -> Result<(Arc<FeedCache>, CompetitionVersion), Refusal> {
         let held = lock(&self.0).get(competition).cloned();
-        if let Some(shelf) = held {
-            return shelf.head().await.map(|head| (shelf, head));
+        if let Some(cache) = held {
+            return cache.head().await.map(|head| (cache, head));
         }
-        let (look, looking, is_crowded, bearers, files, workshops) = Default::default();
-        let shelf = FeedCache {
+        let (look, looking, is_crowded, bearers, files, build_caches) = Default::default();
+        let cache = FeedCache {
             engine: engine.clone(),
             competition: competition.to_owned(),
             look,
@@ -90,10 +90,10 @@ impl FeedCaches {
             is_crowded,
             bearers,
             files,
-            workshops,
+            build_caches,
         };
-        let head = shelf.head().await?;
-        Ok((lock(&self.0).entry(competition.to_owned()).or_insert(Arc::new(shelf)).clone(), head))
+        let head = cache.head().await?;
+        Ok((lock(&self.0).entry(competition.to_owned()).or_insert(Arc::new(cache)).clone(), head))
     }
 }
 
@@ -148,7 +148,7 @@ impl FeedCache {
         let (engine, token) = (self.engine.clone(), token.to_owned());
         let bearer = blocking(move || engine.authenticate(&token)).await?;
         let mut bearers = lock(&self.bearers);
-        if bearers.len() >= MOST_TOKENS {
+        if bearers.len() >= MAX_TOKENS {
             bearers.clear();
         }
         bearers.insert(key, (access, bearer.clone()));
@@ -162,31 +162,31 @@ impl FeedCache {
         if let Some((_, kept)) = held().filter(|(checked, _)| *checked >= seq) {
             return Ok(kept);
         }
-        let lane = head.settings.file(name).map_err(|fault| Refusal::of(Code::NotFound, fault))?.lane();
-        let workshop = lock(&self.workshops).entry(lane).or_default().clone();
-        let mut workshop = workshop.lock_owned().await;
+        let lane = head.settings.file(name).map_err(|fault| Refusal::of(Code::NotFound, fault))?.group();
+        let build_cache = lock(&self.build_caches).entry(lane).or_default().clone();
+        let mut build_cache = build_cache.lock_owned().await;
         let old = match held() {
             Some((checked, kept)) if checked >= seq => return Ok(kept),
             old => old.map(|(_, kept)| kept),
         };
         let (engine, competition, wanted) = (self.engine.clone(), self.competition.clone(), name.to_owned());
         let (seq, kept, _workshop) = blocking(move || {
-            let (seq, kept) = engine.read(&competition, |view| {
-                let file = view.file(&wanted)?;
+            let (seq, kept) = engine.read(&competition, |txn| {
+                let file = txn.file(&wanted)?;
                 let old = old.filter(|old| old.content_type == file.content_type());
                 let Fetched { new, is_current } =
-                    view.fetch(&file, old.as_ref().map(|old| &old.digest), &mut workshop)?;
+                    txn.fetch(&file, old.as_ref().map(|old| &old.digest), &mut build_cache)?;
                 let kept = new.and_then(|(digest, body)| CachedFile::new(digest, body, file.content_type())).or(old);
                 Ok((
-                    if is_current { view.seq() } else { 0 },
+                    if is_current { txn.seq() } else { 0 },
                     kept.ok_or_else(|| StoreError(format!("the stored copy of {wanted} is damaged")))?,
                 ))
             })?;
-            Ok((seq, kept, workshop))
+            Ok((seq, kept, build_cache))
         })
         .await?;
         let mut files = lock(&self.files);
-        if files.bytes > MOST_BYTES {
+        if files.bytes > MAX_BYTES {
             *files = Files::default();
         }
         files.bytes += kept.plain.len() + ENTRY_BYTES;

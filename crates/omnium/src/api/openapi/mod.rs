@@ -14,7 +14,7 @@ pub(super) use self::records::schema_name;
 use self::schema::{named, one_of_names, page, text};
 use super::access::Access;
 use super::answer::{JSON, PROBLEM};
-use super::call::MOST_ITEMS_A_PAGE;
+use super::call::MAX_ITEMS_A_PAGE;
 use super::routes::{self, ResponseSchema, Route};
 use super::stream::EVENT_STREAM;
 
@@ -66,7 +66,7 @@ fn parameters(route: &Route) -> Vec<Value> {
     let parameter = |place: &str, name: &str, help: &str| {
         let schema = match name {
             "limit" => {
-                json!({"type": "integer", "minimum": 1, "maximum": MOST_ITEMS_A_PAGE, "default": MOST_ITEMS_A_PAGE})
+                json!({"type": "integer", "minimum": 1, "maximum": MAX_ITEMS_A_PAGE, "default": MAX_ITEMS_A_PAGE})
             }
             "run" => json!({"type": "integer", "minimum": 1}),
             "dry_run" => json!({"type": "boolean"}),

@@ -19,13 +19,13 @@ use super::show::changes::setting_changes;
 use super::show::{capital, words};
 use super::visit::{FormOutcome, PageRequest};
 
-const MOST_RECORDS: usize = 200;
+const MAX_RECORDS: usize = 200;
 
 /// Draws what needs names.
-pub(super) fn drawn(visit: &PageRequest, draw: impl FnOnce(&PageContext<'_>) -> Markup) -> Result<Markup, Refusal> {
-    visit.engine().read(visit.competition(), |view| {
-        let directory = visit.console.kept.directories.of(view)?;
-        Ok(draw(&PageContext::new(visit, view, &directory::reading(&directory))?))
+pub(super) fn drawn(request: &PageRequest, draw: impl FnOnce(&PageContext<'_>) -> Markup) -> Result<Markup, Refusal> {
+    request.engine().read(request.competition(), |txn| {
+        let search_index = request.console.kept.search_indexes.of(txn)?;
+        Ok(draw(&PageContext::new(request, txn, &directory::reading(&search_index))?))
     })
 }
 
@@ -77,22 +77,22 @@ fn read(typed: &Fields) -> Result<(CommandType, Value), Refusal> {
     Ok((kind, command))
 }
 
-pub(super) fn send(visit: &PageRequest, command: Value, dry_run: bool) -> Result<Reply, Refusal> {
-    let (sender, sending) = (visit.sender()?, RequestOptions { dry_run, idempotency: None });
-    visit.engine().command(visit.competition(), sender, Command::read(command, sender)?, sending)
+pub(super) fn send(request: &PageRequest, command: Value, dry_run: bool) -> Result<Reply, Refusal> {
+    let (sender, sending) = (request.sender()?, RequestOptions { dry_run, idempotency: None });
+    request.engine().command(request.competition(), sender, Command::read(command, sender)?, sending)
 }
 
-pub(super) fn take(visit: &PageRequest, posted: &Posted) -> Result<FormOutcome, Refusal> {
+pub(super) fn take(request: &PageRequest, posted: &Posted) -> Result<FormOutcome, Refusal> {
     let (typed, (kind, command)) = (&posted.fields, read(&posted.fields)?);
     if typed.get("for_each").is_some() {
-        return for_each(visit, typed, &command);
+        return for_each(request, typed, &command);
     }
     let (is_dry, record) = (typed.get("preview").is_some(), command["record"].as_str().map(str::to_owned));
-    let reply = send(visit, command, is_dry)?;
+    let reply = send(request, command, is_dry)?;
     Ok(match record.filter(|_| typed.get("editor").is_some()) {
-        _ if is_dry => FormOutcome::Preview(drawn(visit, |cx| preview(cx, &reply))?),
+        _ if is_dry => FormOutcome::Preview(drawn(request, |context| preview(context, &reply))?),
         Some(record) => {
-            FormOutcome::Whole(Redirect::to(&format!("/console/{}/{record}", visit.competition())).into_response())
+            FormOutcome::Whole(Redirect::to(&format!("/console/{}/{record}", request.competition())).into_response())
         }
         None => FormOutcome::Notice(notice(
             &typed.get("pressed").map_or(words(kind.name()), |label| shorten(label, 80)),
@@ -102,9 +102,9 @@ pub(super) fn take(visit: &PageRequest, posted: &Posted) -> Result<FormOutcome, 
 }
 
 /// One command for each ticked record. One that is refused leaves the others alone.
-fn for_each(visit: &PageRequest, typed: &Fields, command: &Value) -> Result<FormOutcome, Refusal> {
+fn for_each(request: &PageRequest, typed: &Fields, command: &Value) -> Result<FormOutcome, Refusal> {
     let records: Vec<&str> = typed.all("records").collect();
-    if !(1..=MOST_RECORDS).contains(&records.len()) {
+    if !(1..=MAX_RECORDS).contains(&records.len()) {
         return Err(
             InputError::new(format!("{} ticked", counted(records.len(), "result")), "tick from 1 to 200").into()
         );
@@ -113,7 +113,7 @@ fn for_each(visit: &PageRequest, typed: &Fields, command: &Value) -> Result<Form
     for record in records {
         let mut command = command.clone();
         command["record"] = record.into();
-        match send(visit, command, false) {
+        match send(request, command, false) {
             Ok(reply) if reply.waiting => waiting += 1,
             Ok(_) => done += 1,
             Err(refusal) => refused.push(refusal),
@@ -142,20 +142,20 @@ fn remarks(reply: &Reply) -> Markup {
     }
 }
 
-fn notice(deed: &str, reply: &Reply) -> Markup {
+fn notice(result_action: &str, reply: &Reply) -> Markup {
     html! {
         p {
-            b { (deed) } ": saved as log entry " (reply.seq) "."
+            b { (result_action) } ": saved as log entry " (reply.seq) "."
             @if !reply.changes.is_empty() { " It changed " (counted(reply.changes.len(), "published value")) "." }
         }
         (remarks(reply))
     }
 }
 
-fn preview(cx: &PageContext<'_>, reply: &Reply) -> Markup {
+fn preview(context: &PageContext<'_>, reply: &Reply) -> Markup {
     let [files, destinations] = [&reply.files, &reply.destinations].map(|names| names.as_deref().unwrap_or_default());
     html! {
-        (cx.effects(&reply.changes, files, destinations))
+        (context.effects(&reply.changes, files, destinations))
         (setting_changes(&reply.settings, 200))
         (remarks(reply))
     }

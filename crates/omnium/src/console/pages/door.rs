@@ -6,13 +6,13 @@ use axum::response::{IntoResponse, Redirect, Response};
 use super::prelude::*;
 use crate::console::frame;
 
-pub(in crate::console) fn page(visit: &PageRequest) -> Result<Response, Refusal> {
-    let form = visit.form("door");
+pub(in crate::console) fn page(request: &PageRequest) -> Result<Response, Refusal> {
+    let form = request.form("door");
     let fields =
         |is_new| html! { (form.input("name", "Name", "", "")) (form.password("password", "Password", is_new)) };
-    let page = match visit.engine().users()?.is_empty() {
+    let page = match request.engine().users()?.is_empty() {
         false => Page::new("Sign in", form.post("stack", fields(false), html! { button.primary { "Sign in" } })),
-        true if visit.is_local() => {
+        true if request.is_local() => {
             let fields = html! { (fields(true)) (form.password("again", "The password again", true)) };
             Page::new("Welcome to omnium", form.post("stack", fields, html! { button.primary { "Make the admin" } }))
                 .lead(html! { "There are no users yet. Make the admin, who adds the rest." })
@@ -25,7 +25,7 @@ pub(in crate::console) fn page(visit: &PageRequest) -> Result<Response, Refusal>
             },
         ),
     };
-    Ok(frame::door(Some(visit), &page))
+    Ok(frame::door(Some(request), &page))
 }
 
 pub(in crate::console) fn check_twice(posted: &Posted) -> Result<&str, Refusal> {
@@ -39,39 +39,40 @@ pub(super) fn blamed(refusal: Refusal) -> Refusal {
     refusal.with("field", field)
 }
 
-pub(super) fn enter(visit: &PageRequest, name: &str, password: &str, next: &str) -> Result<FormOutcome, Refusal> {
-    let session = visit.engine().sign_in(name, password, visit.address()).map_err(blamed)?;
-    let cookie = visit.session_cookie(&session.token, session.expires.duration_since(visit.engine().now()).as_secs());
+pub(super) fn enter(request: &PageRequest, name: &str, password: &str, next: &str) -> Result<FormOutcome, Refusal> {
+    let session = request.engine().sign_in(name, password, request.address()).map_err(blamed)?;
+    let cookie =
+        request.session_cookie(&session.token, session.expires.duration_since(request.engine().now()).as_secs());
     Ok(FormOutcome::Whole(([(SET_COOKIE, cookie)], Redirect::to(next)).into_response()))
 }
 
-pub(in crate::console) fn take(visit: &PageRequest, posted: &Posted) -> Result<FormOutcome, Refusal> {
+pub(in crate::console) fn take(request: &PageRequest, posted: &Posted) -> Result<FormOutcome, Refusal> {
     let name = posted.fields.text("name");
-    if posted.fields.raw("again").is_some() && visit.is_local() {
-        visit.engine().add_first_admin(name, check_twice(posted)?).map_err(blamed)?;
+    if posted.fields.raw("again").is_some() && request.is_local() {
+        request.engine().add_first_admin(name, check_twice(posted)?).map_err(blamed)?;
     }
     let is_own = |next: &&str| {
         ["/console", "/users", "/account"].iter().any(|own| next.starts_with(own))
             && next.bytes().all(|byte| byte.is_ascii_graphic())
     };
-    let user = visit.engine().user(name).ok();
+    let user = request.engine().user(name).ok();
     let role_in = |code: &str| user.as_ref().and_then(|user| user.role_in(code));
-    let mut competitions = visit.engine().competitions()?;
+    let mut competitions = request.engine().competitions()?;
     competitions.retain(|code| role_in(code).is_some());
     let home = match &competitions[..] {
         [only] => format!("/console/{only}"),
         _ => "/console".to_owned(),
     };
-    let next = visit.query.get("next").filter(is_own).filter(|next| *next != "/console").unwrap_or(&home);
+    let next = request.query.get("next").filter(is_own).filter(|next| *next != "/console").unwrap_or(&home);
     let is_scorer = matches!(&competitions[..], [only] if role_in(only) == Some(Role::Scorer));
     let next = if is_scorer && next == home { format!("{home}/score") } else { next.to_owned() };
 
-    enter(visit, name, posted.fields.raw("password").unwrap_or_default(), &next)
+    enter(request, name, posted.fields.raw("password").unwrap_or_default(), &next)
 }
 
-pub(in crate::console) fn sign_out(visit: &PageRequest, _: &Posted) -> Result<FormOutcome, Refusal> {
-    if let Some((person, token)) = visit.person.as_ref().zip(visit.session()) {
-        visit.engine().sign_out(person, token)?;
+pub(in crate::console) fn sign_out(request: &PageRequest, _: &Posted) -> Result<FormOutcome, Refusal> {
+    if let Some((person, token)) = request.person.as_ref().zip(request.session()) {
+        request.engine().sign_out(person, token)?;
     }
-    Ok(FormOutcome::Whole(([(SET_COOKIE, visit.session_cookie("", 0))], Redirect::to("/sign-in")).into_response()))
+    Ok(FormOutcome::Whole(([(SET_COOKIE, request.session_cookie("", 0))], Redirect::to("/sign-in")).into_response()))
 }

@@ -9,7 +9,7 @@ use super::record_head::Subject;
 use crate::console::order::edits::{cell, cell_text, columns, to_text, was};
 use crate::console::show::form::{Form, preview_or};
 
-const MOST_ROWS: usize = 300;
+const MAX_ROWS: usize = 300;
 const BLANK_ROWS: usize = 2;
 
 /// What a control starts from and holds. One that its person has not touched follows the published value.
@@ -49,24 +49,24 @@ fn control(name: &str, shape: Shape, value: &str, label: Option<&str>, fault: Op
 }
 
 /// Whether the person has been shown the newer values, so that what they were is now what is published.
-fn moves_on(cx: &PageContext<'_>) -> bool {
-    cx.visit.refusal().is_some_and(|refusal| refusal.code == Code::Conflict)
+fn moves_on(context: &PageContext<'_>) -> bool {
+    context.request.refusal().is_some_and(|refusal| refusal.code == Code::Conflict)
 }
 
-fn plain(cx: &PageContext<'_>, form: &Form<'_>, field: &Field, value: &Value) -> Markup {
-    let (name, now) = (field.to_string(), to_text(field.shape(), value, &cx.settings.timezone));
+fn plain(context: &PageContext<'_>, form: &Form<'_>, field: &Field, value: &Value) -> Markup {
+    let (name, now) = (field.to_string(), to_text(field.shape(), value, &context.settings.timezone));
     let before = form.typed(&was(field));
     let shown = texts(form, &name, before, &now);
     let is_overtaken = before.is_some_and(|before| before != now) && shown != now;
-    form.field(&name, &cx.path(&name), |fault| html! {
+    form.field(&name, &context.path(&name), |fault| html! {
         (control(&name, field.shape(), shown, None, fault))
-        input type="hidden" name=(was(field)) value=(before.filter(|_| is_overtaken && !moves_on(cx)).unwrap_or(&now));
-        @if is_overtaken { span.newer { "Published now: " b { (cx.value(&field.clone().into(), value)) } } }
+        input type="hidden" name=(was(field)) value=(before.filter(|_| is_overtaken && !moves_on(context)).unwrap_or(&now));
+        @if is_overtaken { span.newer { "Published now: " b { (context.value(&field.clone().into(), value)) } } }
     })
 }
 
 /// A touched cell stays with its competitor, wherever that row has moved to.
-fn grid(cx: &PageContext<'_>, form: &Form<'_>, field: BuiltinField, published: &Published) -> Markup {
+fn grid(context: &PageContext<'_>, form: &Form<'_>, field: BuiltinField, published: &Published) -> Markup {
     let (rows, members, shape) = (published.rows(field), columns(field), Field::from(field).rows());
     let before: Value =
         form.typed(&was(&field.into())).and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
@@ -81,7 +81,7 @@ fn grid(cx: &PageContext<'_>, form: &Form<'_>, field: BuiltinField, published: &
     };
     // Each line is its published row, the row that names it, and where it stood in what was typed.
     let mut lines: Vec<(&Value, &Value, Option<usize>)> =
-        rows.iter().take(MOST_ROWS + 1).map(|row| (row, row, typed_as(row))).collect();
+        rows.iter().take(MAX_ROWS + 1).map(|row| (row, row, typed_as(row))).collect();
     let is_touched = |place: usize| {
         let old = before.get(place).unwrap_or(&Value::Null);
         members.iter().any(|member| typed(place, member).unwrap_or_default() != cell_text(&old[member]))
@@ -99,7 +99,7 @@ fn grid(cx: &PageContext<'_>, form: &Form<'_>, field: BuiltinField, published: &
         let (row, who, from) = lines[place];
         let named = json!({"competitor": from.and_then(|from| typed(from, "competitor")).filter(|id| !id.is_empty())});
         let who = if who.is_null() && named["competitor"].is_string() { &named } else { who };
-        let name = if who.is_null() { format!("New row {}", place + 1) } else { cx.side_name(who).to_owned() };
+        let name = if who.is_null() { format!("New row {}", place + 1) } else { context.side_name(who).to_owned() };
         html! { tr {
             th scope="row" { @if who.is_null() { span.dim { "Add" } } @else { (name) } }
             @for member in members { td class=(member) {
@@ -118,7 +118,7 @@ fn grid(cx: &PageContext<'_>, form: &Form<'_>, field: BuiltinField, published: &
         .collect();
     html! { fieldset.grid data-key=(field) {
         legend { (words(field.name())) }
-        @if count > MOST_ROWS + BLANK_ROWS { p.hint { "With more than " (MOST_ROWS) " rows, this list is edited through the API." } } @else {
+        @if count > MAX_ROWS + BLANK_ROWS { p.hint { "With more than " (MAX_ROWS) " rows, this list is edited through the API." } } @else {
             input type="hidden" name=(was(&field.into())) value=(to_json(&rows));
             (table(&words(field.name()), &headings.iter().map(String::as_str).collect::<Vec<_>>(), html! { @for place in 0..count { (line(place)) } }))
             @if let Some(fault) = form.fault(field.name()) { (fault) }
@@ -126,44 +126,46 @@ fn grid(cx: &PageContext<'_>, form: &Form<'_>, field: BuiltinField, published: &
     } }
 }
 
-fn editor(cx: &PageContext<'_>, kind: Kind, command: &Value, published: &Published, save: &str) -> Markup {
-    let form = cx.visit.form("edit");
+fn editor(context: &PageContext<'_>, kind: Kind, command: &Value, published: &Published, save: &str) -> Markup {
+    let form = context.request.form("edit");
     let known = BuiltinField::of(kind).iter().copied().filter(|field| *field != BuiltinField::Actions);
     let (lists, simple): (Vec<BuiltinField>, Vec<BuiltinField>) = known.partition(|field| !columns(*field).is_empty());
     let (first, rest): (Vec<BuiltinField>, Vec<BuiltinField>) =
         simple.into_iter().partition(|field| field.group(kind).name() == "result");
     let extras = published.fields.keys().filter(|field| matches!(field, Field::Extra(_))).cloned();
-    let all = |fields: Vec<Field>| html! { div.fields { @for field in &fields { (plain(cx, &form, field, published.value(field))) } } };
+    let all = |fields: Vec<Field>| html! { div.fields { @for field in &fields { (plain(context, &form, field, published.value(field))) } } };
     let fields = html! {
-        (form.order(cx, command))
+        (form.order(context, command))
         input type="hidden" name="editor" value="1";
         @if command["record"].is_null() { div.fields { (form.input("id", "Its id, for ever", "", "")) } input type="hidden" name="kind" value=(kind); }
-        @if kind == Kind::Fixture { (all(first.into_iter().map(Field::from).collect())) (grid(cx, &form, BuiltinField::Result, published)) }
+        @if kind == Kind::Fixture { (all(first.into_iter().map(Field::from).collect())) (grid(context, &form, BuiltinField::Result, published)) }
         (all(rest.into_iter().map(Field::from).chain(extras).collect()))
-        @for list in lists.into_iter().filter(|list| *list != BuiltinField::Result).rev() { (grid(cx, &form, list, published)) }
+        @for list in lists.into_iter().filter(|list| *list != BuiltinField::Result).rev() { (grid(context, &form, list, published)) }
         div.fields { (form.input("reason", "Reason", "", "Clients read it on a correction")) }
     };
     html! {
-        p.hint { "Only what you change is set by hand, and an emptied field is cleared. Times are in " (cx.settings.timezone.iana_name().unwrap_or("the competition's zone")) "." }
+        p.hint { "Only what you change is set by hand, and an emptied field is cleared. Times are in " (context.settings.timezone.iana_name().unwrap_or("the competition's zone")) "." }
         section.panel data-key="editor" { (form.post("editor", fields, preview_or(save))) }
     }
 }
 
-pub(in crate::console) fn page(cx: &PageContext<'_>, view: &mut Txn<'_>) -> PageResult {
-    if cx.visit.query.get("new").is_some() {
-        let kind = cx.record()?.kind;
+pub(in crate::console) fn page(context: &PageContext<'_>, txn: &mut Txn<'_>) -> PageResult {
+    if context.request.query.get("new").is_some() {
+        let kind = context.record()?.kind;
         return Ok(Page::new(
             format!("New {kind}"),
-            editor(cx, kind, &json!({"type": "edit"}), &Published::default(), "Create it"),
+            editor(context, kind, &json!({"type": "edit"}), &Published::default(), "Create it"),
         ));
     }
-    let subject = Subject::read(cx, view)?;
+    let subject = Subject::read(context, txn)?;
     let fields = subject.why.fields.iter().map(|(field, why)| (field.clone(), why.value.clone().into()));
-    let (published, is_locked) =
-        (Published { fields: fields.collect(), ..Published::default() }, subject.sheet.standing.lock.is_some());
+    let (published, is_locked) = (
+        Published { fields: fields.collect(), ..Published::default() },
+        subject.record_state.official_state.lock.is_some(),
+    );
     let body = html! {
         @if is_locked { p.banner data-key="locked" { "The result is official. A change to it is a correction, and takes a supervisor." @if subject.why.marks.is_some_and(|marks| marks.result_status.name() == "protested") { " " b { "It also closes the protest." } } } }
-        @if subject.at.is_none() { (editor(cx, subject.record.kind, &subject.command("edit"), &published, "Save")) }
+        @if subject.at.is_none() { (editor(context, subject.record.kind, &subject.command("edit"), &published, "Save")) }
     };
-    subject.page(cx, view, "/edit", body)
+    subject.page(context, txn, "/edit", body)
 }

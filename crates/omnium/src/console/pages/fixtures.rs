@@ -7,17 +7,17 @@ use super::prelude::*;
 
 pub(super) const FIXTURES_A_PAGE: usize = 60;
 
-pub(in crate::console) fn page(cx: &PageContext<'_>, view: &mut Txn<'_>) -> PageResult {
+pub(in crate::console) fn page(context: &PageContext<'_>, txn: &mut Txn<'_>) -> PageResult {
     let (lines, filters) =
-        cx.chosen_fixtures(&[Status::NAMES, &["unofficial", "official", "protested"]].concat(), |_| true);
-    let (shown, pager) = paged(cx.visit, &lines, FIXTURES_A_PAGE);
-    let (form, command) = (cx.visit.form("official"), json!({"type": "make_official"}));
-    let has_ticks = cx.may(&command) && shown.iter().any(|line| line.result_status == ResultStatus::Unofficial);
-    let list = cx.fixtures(view, shown, "fixture", "No fixture fits.", |record, fixture| {
+        context.chosen_fixtures(&[Status::NAMES, &["unofficial", "official", "protested"]].concat(), |_| true);
+    let (shown, pager) = paged(context.request, &lines, FIXTURES_A_PAGE);
+    let (form, command) = (context.request.form("official"), json!({"type": "make_official"}));
+    let has_ticks = context.may(&command) && shown.iter().any(|line| line.result_status == ResultStatus::Unofficial);
+    let list = context.fixtures(txn, shown, "fixture", "No fixture fits.", |record, fixture| {
         html! {
             @if has_ticks && fixture.result_status() == ResultStatus::Unofficial {
                 input type="checkbox" name="records" value=(record) checked[form.has("records", &record.to_string())]
-                    aria-label={ "Make " (cx.title(record.kind, record.id.as_str())) " official" };
+                    aria-label={ "Make " (context.title(record.kind, record.id.as_str())) " official" };
             }
         }
     })?;
@@ -25,7 +25,7 @@ pub(in crate::console) fn page(cx: &PageContext<'_>, view: &mut Txn<'_>) -> Page
         (filters)
         section.panel {
             @if has_ticks {
-                (form.post("many", html! { (form.order(cx, &command)) input type="hidden" name="for_each" value="1"; (list) }, html! {
+                (form.post("many", html! { (form.order(context, &command)) input type="hidden" name="for_each" value="1"; (list) }, html! {
                     button type="button" data-tick-all { "Tick all" }
                     button.primary { "Make the ticked results official" }
                 }))
@@ -35,5 +35,5 @@ pub(in crate::console) fn page(cx: &PageContext<'_>, view: &mut Txn<'_>) -> Page
     };
     Ok(Page::new("Fixtures", body)
         .lead(html! { (counted(lines.len(), "fixture")) })
-        .tools(super::lists::creating(cx, Kind::Fixture)))
+        .tools(super::lists::creating(context, Kind::Fixture)))
 }

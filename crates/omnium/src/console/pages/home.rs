@@ -6,10 +6,10 @@ use omnium_core::settings::SettingsFile;
 
 use super::prelude::*;
 
-pub(in crate::console) fn page(visit: &PageRequest) -> PageResult {
+pub(in crate::console) fn page(request: &PageRequest) -> PageResult {
     let row = |code: &String| {
-        visit.engine().read(code, |view| {
-            let (settings, alerts) = (view.settings().clone(), view.stamp()?.alerts);
+        request.engine().read(code, |txn| {
+            let (settings, alerts) = (txn.settings().clone(), txn.change_token()?.alerts);
             Ok(html! { tr {
                 td { a href={ "/console/" (code) } { b { (settings.name) } } }
                 td { code { (code) } }
@@ -18,9 +18,9 @@ pub(in crate::console) fn page(visit: &PageRequest) -> PageResult {
             } })
         })
     };
-    let is_open = |code: &&String| visit.account.as_ref().is_some_and(|account| account.role_in(code).is_some());
-    let rows = visit.engine().competitions()?.iter().filter(is_open).map(row).collect::<Result<Vec<_>, _>>()?;
-    let form = visit.form("create");
+    let is_open = |code: &&String| request.account.as_ref().is_some_and(|account| account.role_in(code).is_some());
+    let rows = request.engine().competitions()?.iter().filter(is_open).map(row).collect::<Result<Vec<_>, _>>()?;
+    let form = request.form("create");
     let fields = html! {
         (form.input("name", "Name", "", "Harbour Games"))
         (form.input("code", "Code, for addresses", "", "harbour"))
@@ -31,15 +31,15 @@ pub(in crate::console) fn page(visit: &PageRequest) -> PageResult {
         "Competitions",
         html! {
             section.panel { (table_or("There is no competition yet.", "Competitions", &["Name", "Code", "Alerts", "_Public"], html! { @for row in rows { (row) } })) }
-            @if visit.can(Role::Admin) { (plain_panel("New competition", form.post("stack padded narrow", fields, html! { button.primary { "Create it" } }))) }
+            @if request.can(Role::Admin) { (plain_panel("New competition", form.post("stack padded narrow", fields, html! { button.primary { "Create it" } }))) }
         },
     ))
 }
 
-pub(in crate::console) fn create(visit: &PageRequest, posted: &Posted) -> Result<FormOutcome, Refusal> {
-    visit.sender()?.require_everywhere(Role::Admin, "create a competition")?;
+pub(in crate::console) fn create(request: &PageRequest, posted: &Posted) -> Result<FormOutcome, Refusal> {
+    request.sender()?.require_everywhere(Role::Admin, "create a competition")?;
     let code = posted.fields.text("code");
-    if visit.engine().competitions()?.iter().any(|own| own == code) {
+    if request.engine().competitions()?.iter().any(|own| own == code) {
         return Err(Refusal::new(Code::Conflict, "code is taken by another competition", "choose another"));
     }
     let keys = ["code", "name", "timezone"]
@@ -49,6 +49,6 @@ pub(in crate::console) fn create(visit: &PageRequest, posted: &Posted) -> Result
         "format = 1\nsource = [{{ code = 'results' }}, {{ code = 'scorers', scorers = true }}]\n[competition]\n{keys}"
     );
     let file = SettingsFile::read(&file, omnium_connect::check).map_err(|(_, fault)| fault)?;
-    visit.engine().apply(visit.sender()?, file, Default::default())?;
+    request.engine().apply(request.sender()?, file, Default::default())?;
     Ok(FormOutcome::Whole(Redirect::to(&format!("/console/{code}")).into_response()))
 }

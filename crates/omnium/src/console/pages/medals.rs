@@ -4,15 +4,15 @@ use omnium_core::feed::FeedFile;
 
 use super::prelude::*;
 
-pub(super) fn feed_items(view: &mut Txn<'_>, file: &FeedFile) -> Result<Value, Refusal> {
-    Ok(serde_json::from_str::<Value>(&view.feed(file)?).unwrap_or_default()["items"].take())
+pub(super) fn feed_items(txn: &mut Txn<'_>, file: &FeedFile) -> Result<Value, Refusal> {
+    Ok(serde_json::from_str::<Value>(&txn.feed(file)?).unwrap_or_default()["items"].take())
 }
 
-pub(in crate::console) fn page(cx: &PageContext<'_>, view: &mut Txn<'_>) -> PageResult {
-    let lines = feed_items(view, &FeedFile::MedalTable)?;
+pub(in crate::console) fn page(context: &PageContext<'_>, txn: &mut Txn<'_>) -> PageResult {
+    let lines = feed_items(txn, &FeedFile::MedalTable)?;
     let rows = html! { @for line in items(&lines) { tr data-key=(text(&line["org"])) {
         td.number.place { (text(&line["rank"])) }
-        td.who { (cx.named(Kind::Org, &text(&line["org"]))) " " span.org { (text(&line["org"])) } }
+        td.who { (context.named(Kind::Org, &text(&line["org"]))) " " span.org { (text(&line["org"])) } }
         @for medal in ["gold", "silver", "bronze"] { td.number { span class={ "medal " (medal) } { (text(&line[medal])) } } }
         td.number { b { (text(&line["total"])) } }
     } } };
@@ -22,9 +22,9 @@ pub(in crate::console) fn page(cx: &PageContext<'_>, view: &mut Txn<'_>) -> Page
         &["#Rank", "Org", "#Gold", "#Silver", "#Bronze", "#Total"],
         rows,
     );
-    Ok(Page::new("Medal table", html! { section.panel.medals { (table) } }).tools(if cx.is_public {
+    Ok(Page::new("Medal table", html! { section.panel.medals { (table) } }).tools(if context.is_public {
         html! {}
     } else {
-        super::lists::creating(cx, Kind::Org)
+        super::lists::creating(context, Kind::Org)
     }))
 }

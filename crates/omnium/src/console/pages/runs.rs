@@ -11,9 +11,12 @@ const RUNS_A_PAGE: usize = 50;
 const ROWS_A_PAGE: usize = 50;
 const CHANGES_A_PAGE: usize = 150;
 
-pub(super) fn inputs(cx: &PageContext<'_>) -> Vec<(String, String)> {
-    let names =
-        cx.settings.sources.iter().flat_map(|source| source.inputs.iter().map(|input| source.name_with(&input.code)));
+pub(super) fn inputs(context: &PageContext<'_>) -> Vec<(String, String)> {
+    let names = context
+        .settings
+        .sources
+        .iter()
+        .flat_map(|source| source.inputs.iter().map(|input| source.name_with(&input.code)));
     names.map(|name| (name.clone(), name)).collect()
 }
 
@@ -31,7 +34,7 @@ pub(super) fn remarks(run: &Run) -> Markup {
     }
 }
 
-pub(super) fn rows(cx: &PageContext<'_>, rows: &[RunRow]) -> Markup {
+pub(super) fn rows(context: &PageContext<'_>, rows: &[RunRow]) -> Markup {
     let members = |row: &Value| {
         html! {
             @if let Some(members) = row.as_object() {
@@ -47,7 +50,7 @@ pub(super) fn rows(cx: &PageContext<'_>, rows: &[RunRow]) -> Markup {
             td.number { (row.number) } td.number { (row.line) }
             td {
                 (state(row.outcome.name()))
-                @if let Some(record) = &row.record { div { (cx.link(record)) } }
+                @if let Some(record) = &row.record { div { (context.link(record)) } }
                 @if let Some(cause) = &row.cause { p.problem { b { (cause) "." } " " (capital(row.hint.as_deref().unwrap_or_default())) } }
             }
             td.raw { (members(&row.raw)) }
@@ -56,11 +59,12 @@ pub(super) fn rows(cx: &PageContext<'_>, rows: &[RunRow]) -> Markup {
     )
 }
 
-pub(in crate::console) fn list(cx: &PageContext<'_>, view: &mut Txn<'_>) -> PageResult {
-    let runs = view.newest_runs(cx.visit.query.get("input"), cx.visit.query.number("from"), RUNS_A_PAGE)?;
+pub(in crate::console) fn list(context: &PageContext<'_>, txn: &mut Txn<'_>) -> PageResult {
+    let runs =
+        txn.newest_runs(context.request.query.get("input"), context.request.query.number("from"), RUNS_A_PAGE)?;
     let rows = html! { @for run in &runs { @let id = run.id.unwrap_or_default(); tr data-key=(id) {
-        td { a href=(cx.url(format_args!("runs/{id}"))) { "Run " (id) } }
-        td { (cx.time(run.started)) }
+        td { a href=(context.url(format_args!("runs/{id}"))) { "Run " (id) } }
+        td { (context.time(run.started)) }
         td { (input_of(run)) div.dim { (shorten(&run.file, 80)) } }
         td { (state(run.status.name())) }
         td { (run.error.as_ref().map_or(run_summary(&run.counts), |error| shorten(error, 200))) }
@@ -69,44 +73,44 @@ pub(in crate::console) fn list(cx: &PageContext<'_>, view: &mut Txn<'_>) -> Page
     Ok(Page::new(
         "Runs",
         html! {
-            (filters(cx.visit.asking().select("input", "Input", "", [(String::new(), "All".to_owned())].into_iter().chain(inputs(cx)))))
-            section.panel.stacks { (table_or("There is no run yet.", "Runs", &["Run", "Started", "Input", "Status", "Rows"], rows)) (onward(cx.visit, older, ["Newest", "Older"])) }
+            (filters(context.request.asking().select("input", "Input", "", [(String::new(), "All".to_owned())].into_iter().chain(inputs(context)))))
+            section.panel.stacks { (table_or("There is no run yet.", "Runs", &["Run", "Started", "Input", "Status", "Rows"], rows)) (onward(context.request, older, ["Newest", "Older"])) }
         },
     ))
 }
 
-pub(in crate::console) fn one(cx: &PageContext<'_>, view: &mut Txn<'_>) -> PageResult {
-    let id = cx.visit.path.number("id").unwrap_or_default();
-    let (run, command) = (view.run_alone(id)?, |kind| json!({"type": kind, "run": id}));
-    let outcome = cx.visit.query.get("outcome").and_then(RowOutcome::parse);
-    let body = match run.changes.as_ref().filter(|_| cx.visit.query.raw("outcome").is_none()) {
+pub(in crate::console) fn one(context: &PageContext<'_>, txn: &mut Txn<'_>) -> PageResult {
+    let id = context.request.path.number("id").unwrap_or_default();
+    let (run, command) = (txn.run_alone(id)?, |kind| json!({"type": kind, "run": id}));
+    let outcome = context.request.query.get("outcome").and_then(RowOutcome::parse);
+    let body = match run.changes.as_ref().filter(|_| context.request.query.raw("outcome").is_none()) {
         Some(changes) => {
-            let (shown, pager) = paged(cx.visit, changes, CHANGES_A_PAGE);
+            let (shown, pager) = paged(context.request, changes, CHANGES_A_PAGE);
             let title = format!("It would change {}", counted(changes.len(), "value"));
             panel(
                 &title,
-                html! { a href=(cx.visit.with(&[("outcome", "all")])) { "Its rows" } },
-                html! { (cx.changes(shown)) (pager) },
+                html! { a href=(context.request.with(&[("outcome", "all")])) { "Its rows" } },
+                html! { (context.changes(shown)) (pager) },
             )
         }
         None => {
-            let page = view.run_rows_with(id, outcome, &super::open::paging(cx, ROWS_A_PAGE))?;
+            let page = txn.run_rows_with(id, outcome, &super::open::paging(context, ROWS_A_PAGE))?;
             html! {
-                (filters(cx.visit.asking().choice("outcome", "Outcome", "All", RowOutcome::NAMES.iter().copied())))
-                section.panel.stacks { (rows(cx, &page.items)) (onward(cx.visit, page.next, ["First", "More"])) }
+                (filters(context.request.asking().choice("outcome", "Outcome", "All", RowOutcome::NAMES.iter().copied())))
+                section.panel.stacks { (rows(context, &page.items)) (onward(context.request, page.next, ["First", "More"])) }
             }
         }
     };
     let lead = html! {
-        (state(run.status.name())) " " b { (input_of(&run)) } " " (run.file) " · " (cx.time(run.started)) " · " (run_summary(&run.counts))
-        @if let Some(original) = run.replay_of { " · a replay of " a href=(cx.url(format_args!("runs/{original}"))) { "run " (original) } }
+        (state(run.status.name())) " " b { (input_of(&run)) } " " (run.file) " · " (context.time(run.started)) " · " (run_summary(&run.counts))
+        @if let Some(original) = run.replay_of { " · a replay of " a href=(context.url(format_args!("runs/{original}"))) { "run " (original) } }
     };
     Ok(Page::new(format!("Run {id}"), html! { (remarks(&run)) (body) }).lead(lead).tools(html! {
         @if run.status == RunStatus::Held {
-            (cx.button("primary", "Approve the run", &command("approve_run"))) (cx.button("", "Discard it", &command("discard_run")))
+            (context.button("primary", "Approve the run", &command("approve_run"))) (context.button("", "Discard it", &command("discard_run")))
         } @else if run.status == RunStatus::Applied && run.replay_of.is_none() {
-            (cx.ask("Replay", &command("replay_run"), |form| form.input("rows", "Only these rows", "", "3, 17")))
-            (cx.confirm("Retract", &command("retract_run")))
+            (context.ask("Replay", &command("replay_run"), |form| form.input("rows", "Only these rows", "", "3, 17")))
+            (context.confirm("Retract", &command("retract_run")))
         }
     }))
 }

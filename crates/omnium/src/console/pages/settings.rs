@@ -2,8 +2,8 @@
 
 use super::prelude::*;
 
-pub(in crate::console) fn page(cx: &PageContext<'_>, _: &mut Txn<'_>) -> PageResult {
-    let settings = &cx.settings;
+pub(in crate::console) fn page(context: &PageContext<'_>, _: &mut Txn<'_>) -> PageResult {
+    let settings = &context.settings;
     let switches = [
         ("auto_switch", settings.auto_switch, Role::Operator, "Take over from a quiet source without asking"),
         (
@@ -16,8 +16,8 @@ pub(in crate::console) fn page(cx: &PageContext<'_>, _: &mut Txn<'_>) -> PageRes
     ];
     let rows = html! { @for (key, is_on, least, meaning) in switches { li data-key=(key) { div.line {
         span { (if is_on { state("on") } else { badge("calm", "Off") }) " " (meaning) " " code { (key) } }
-        @if cx.visit.can(least) {
-            (cx.button("", if is_on { "Turn off" } else { "Turn on" }, &json!({"type": "set_setting", "key": format!("competition.{key}"), "value": !is_on})))
+        @if context.request.can(least) {
+            (context.button("", if is_on { "Turn off" } else { "Turn on" }, &json!({"type": "set_setting", "key": format!("competition.{key}"), "value": !is_on})))
         }
     } } } };
     let body = html! {
@@ -25,10 +25,10 @@ pub(in crate::console) fn page(cx: &PageContext<'_>, _: &mut Txn<'_>) -> PageRes
         (plain_panel("In force", html! { pre.scroll tabindex="0" role="group" aria-label="The settings, as a file" { (settings.to_toml()) } }))
     };
     Ok(Page::new("Settings", body).lead(html! { "Each change is logged, and holds at once." }).tools(html! {
-        (cx.ask("Change a setting", &json!({"type": "set_setting"}), |form| html! {
+        (context.ask("Change a setting", &json!({"type": "set_setting"}), |form| html! {
             (form.input("key", "Key", "", "source.results.quiet_after"))
             (form.input("value", "Value, as text or JSON; empty unsets it", "", "5m"))
         }))
-        (cx.ask("Work results out again", &json!({"type": "rederive"}), |form| form.choice("sport", "Sport", "All", cx.sports(Kind::Fixture))))
+        (context.ask("Work results out again", &json!({"type": "rederive"}), |form| form.choice("sport", "Sport", "All", context.sports(Kind::Fixture))))
     }))
 }

@@ -25,14 +25,14 @@ type Dated = (Seq, Timestamp, Vec<ReportCard>);
 #[derive(Default)]
 pub(in crate::console) struct Cards(Mutex<HashMap<String, Dated>>);
 
-fn cards(cx: &PageContext<'_>, view: &mut Txn<'_>) -> Result<Markup, Refusal> {
-    let (kept, code) = (&cx.visit.console.kept.cards.0, &cx.settings.code);
+fn cards(context: &PageContext<'_>, txn: &mut Txn<'_>) -> Result<Markup, Refusal> {
+    let (kept, code) = (&context.request.console.kept.cards.0, &context.settings.code);
     let held = lock(kept).get(code).cloned();
     let (_, time, cards) =
-        match held.filter(|(seq, time, _)| *seq == view.seq() || cx.now.duration_since(*time) < CARDS_KEPT_FOR) {
+        match held.filter(|(seq, time, _)| *seq == txn.seq() || context.now.duration_since(*time) < CARDS_KEPT_FOR) {
             Some(held) => held,
             None => {
-                let fresh = (view.seq(), cx.now, view.report_cards(None, &Paging::ALL)?.items);
+                let fresh = (txn.seq(), context.now, txn.report_cards(None, &Paging::ALL)?.items);
                 lock(kept).insert(code.clone(), fresh.clone());
                 fresh
             }
@@ -49,13 +49,13 @@ fn cards(cx: &PageContext<'_>, view: &mut Txn<'_>) -> Result<Markup, Refusal> {
     let headings = ["Source", "#Had a result", "#Matched", "#Was first", "#Median lateness", "#Worst"];
     Ok(panel(
         "Report cards",
-        html! { span.dim { "Against the official results at " (cx.time(time)) } },
+        html! { span.dim { "Against the official results at " (context.time(time)) } },
         table_or("No result is official yet.", "Report cards", &headings, rows),
     ))
 }
 
 /// A bar for each run, oldest first, as high as its rows are many.
-fn chart(cx: &PageContext<'_>, runs: &[Run]) -> Markup {
+fn chart(context: &PageContext<'_>, runs: &[Run]) -> Markup {
     let most = runs.iter().map(|run| run.counts.rows).max().unwrap_or(0).max(1);
     html! { svg.chart width=(RUNS_IN_A_CHART * BAR) height=(HEIGHT) role="img" aria-label={ "Rows in the last " (counted(runs.len(), "run")) } {
         @for (place, run) in runs.iter().rev().enumerate() {
@@ -67,39 +67,39 @@ fn chart(cx: &PageContext<'_>, runs: &[Run]) -> Markup {
                 _ => "calm",
             };
             rect class=(tone) x=(place * BAR) y=(HEIGHT - height) width=(BAR - 2) height=(height) {
-                title { "Run " (run.id.unwrap_or_default()) " at " (cx.local(run.started, "%T")) ": " (run.status) ", " (run.counts.rows) " rows, " (run.counts.changed) " changed" }
+                title { "Run " (run.id.unwrap_or_default()) " at " (context.local(run.started, "%T")) ": " (run.status) ", " (run.counts.rows) " rows, " (run.counts.changed) " changed" }
             }
         }
     } }
 }
 
-fn input(cx: &PageContext<'_>, view: &mut Txn<'_>, input: &InputState) -> StoreResult<Markup> {
-    let (name, runs) = (&input.name, view.newest_runs(Some(&input.name), None, RUNS_IN_A_CHART)?);
+fn input(context: &PageContext<'_>, txn: &mut Txn<'_>, input: &InputState) -> StoreResult<Markup> {
+    let (name, runs) = (&input.name, txn.newest_runs(Some(&input.name), None, RUNS_IN_A_CHART)?);
     Ok(html! { li data-key=(name) {
         div {
             div.line { b { (name) } (verdict(input.ok)) }
-            (cx.input_health(input))
+            (context.input_health(input))
             @if let Some(last) = runs.first().filter(|run| run.counts.rejected > 0) { p { (badge("warn", &format!("{} of its last run rejected", counted(last.counts.rejected, "row")))) } }
         }
-        div { @if runs.is_empty() { span.dim { "No run yet" } } @else { (chart(cx, &runs)) } }
+        div { @if runs.is_empty() { span.dim { "No run yet" } } @else { (chart(context, &runs)) } }
         div.tools {
-            @if cx.settings.pulled(name).is_ok() { (cx.button("", "Pull it now", &json!({"type": "reread", "source": name}))) }
-            a href=(cx.url(format_args!("runs?input={name}"))) { "Runs" }
+            @if context.settings.pulled(name).is_ok() { (context.button("", "Pull it now", &json!({"type": "reread", "source": name}))) }
+            a href=(context.url(format_args!("runs?input={name}"))) { "Runs" }
         }
     } })
 }
 
-pub(in crate::console) fn page(cx: &PageContext<'_>, view: &mut Txn<'_>) -> PageResult {
-    let inputs = view.inputs()?.iter().map(|one| input(cx, view, one)).collect::<StoreResult<Vec<_>>>()?;
+pub(in crate::console) fn page(context: &PageContext<'_>, txn: &mut Txn<'_>) -> PageResult {
+    let inputs = txn.inputs()?.iter().map(|one| input(context, txn, one)).collect::<StoreResult<Vec<_>>>()?;
     let legend = html! { (badge("good", "Changed something")) (badge("calm", "No change")) (badge("warn", "Rows rejected")) (badge("bad", "Held or failed")) };
     let body = html! {
         (panel("Inputs", legend, html! { @if inputs.is_empty() { (empty("There is no source.")) } ul.health.inputs { @for input in inputs { (input) } } }))
-        (cards(cx, view)?)
+        (cards(context, txn)?)
     };
     Ok(Page::new("Sources", body)
         .lead(html! { "Upstream is what a source says of its own checks. Ours is whether omnium hears it." })
         .tools(html! {
-            a.button href=(cx.url("runs")) { "All runs" }
-            @if cx.visit.can(Role::Operator) { a.button.primary href=(cx.url("upload")) { "Upload a file" } }
+            a.button href=(context.url("runs")) { "All runs" }
+            @if context.request.can(Role::Operator) { a.button.primary href=(context.url("upload")) { "Upload a file" } }
         }))
 }

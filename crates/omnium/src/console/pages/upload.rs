@@ -7,7 +7,7 @@ use omnium_engine::{RequestOptions, Run};
 
 use super::prelude::*;
 use super::runs;
-use crate::console::fields::MOST_UPLOAD_BYTES;
+use crate::console::fields::MAX_UPLOAD_BYTES;
 use crate::console::order::drawn;
 use crate::console::show::form::preview_or;
 use crate::intake::{ImportOutcome, Intake};
@@ -16,14 +16,15 @@ const EXAMPLE: &str = "key,sport,start,venue,status,competitor,competitor_name,s
 M1,hockey,2026-09-27 19:00,Pitch 1,finished,ald,Alderland,2
 M1,hockey,2026-09-27 19:00,Pitch 1,finished,brv,Brevia,1";
 
-pub(in crate::console) fn page(cx: &PageContext<'_>, _: &mut Txn<'_>) -> PageResult {
-    let form = cx.visit.form("upload");
+pub(in crate::console) fn page(context: &PageContext<'_>, _: &mut Txn<'_>) -> PageResult {
+    let form = context.request.form("upload");
     let fields = html! { div.fields data-key="fields" {
-        (form.select("input", "As the input", "", runs::inputs(cx)))
+        (form.select("input", "As the input", "", runs::inputs(context)))
         (form.field("file", "File", |fault| html! { input type="file" name="file" aria-describedby=[fault]; }))
     } };
-    let lead = html! { "CSV, xlsx, JSON or XML, of up to " (MOST_UPLOAD_BYTES >> 20) " MiB. It is read by the input's mapping, and its guards apply." };
-    let inputs = cx.settings.sources.iter().flat_map(|source| source.inputs.iter().map(move |input| (source, input)));
+    let lead = html! { "CSV, xlsx, JSON or XML, of up to " (MAX_UPLOAD_BYTES >> 20) " MiB. It is read by the input's mapping, and its guards apply." };
+    let inputs =
+        context.settings.sources.iter().flat_map(|source| source.inputs.iter().map(move |input| (source, input)));
     let whole: Vec<String> =
         inputs.filter(|(_, input)| input.complete).map(|(source, input)| source.name_with(&input.code)).collect();
     let body = html! {
@@ -34,45 +35,45 @@ pub(in crate::console) fn page(cx: &PageContext<'_>, _: &mut Txn<'_>) -> PageRes
     Ok(Page::new("Upload a file", body).lead(lead))
 }
 
-fn preview(cx: &PageContext<'_>, run: &Run) -> Markup {
+fn preview(context: &PageContext<'_>, run: &Run) -> Markup {
     let [files, destinations] = [&run.files, &run.destinations].map(|names| names.as_deref().unwrap_or_default());
     html! {
         p { b { (crate::cli::run_summary(&run.counts)) "." } }
         (runs::remarks(run))
         @for row in run.rejected_rows.iter().take(20) { p.problem { b { "Line " (row.line) ": " (row.cause) "." } " " (capital(&row.hint)) } }
-        (cx.effects(run.changes.as_deref().unwrap_or_default(), files, destinations))
-        @if !run.sample.is_empty() { p { b { "Its first rows" } } (runs::rows(cx, &run.sample)) }
+        (context.effects(run.changes.as_deref().unwrap_or_default(), files, destinations))
+        @if !run.sample.is_empty() { p { b { "Its first rows" } } (runs::rows(context, &run.sample)) }
     }
 }
 
 /// The run is the source's, and its file is named for the person.
-pub(in crate::console) fn take(visit: &PageRequest, posted: &Posted) -> Result<FormOutcome, Refusal> {
+pub(in crate::console) fn take(request: &PageRequest, posted: &Posted) -> Result<FormOutcome, Refusal> {
     let no_file = || Refusal::new(Code::Invalid, "no file is chosen", "choose one").with("field", "file");
     let (name, bytes) = posted.file.as_ref().filter(|(name, _)| !name.is_empty()).ok_or_else(no_file)?;
     let (named, dry_run) = (posted.fields.text("input"), posted.fields.get("preview").is_some());
     let (source, input) = named.split_once('/').map_or((named, None), |(source, input)| (source, Some(input)));
-    let settings = visit.engine().settings(visit.competition())?;
+    let settings = request.engine().settings(request.competition())?;
     if !dry_run && settings.trusted.iter().any(|trusted| trusted.as_str() == source) {
         // Under second approval the source counts as the first person, so its uploader could be both.
         let role = if settings.second_approval { Role::Admin } else { Role::Supervisor };
-        let deed = format!("upload for {source}, which can make results official");
-        visit.sender()?.require(role, &deed).map_err(|refusal| refusal.with("field", "input"))?;
+        let result_action = format!("upload for {source}, which can make results official");
+        request.sender()?.require(role, &result_action).map_err(|refusal| refusal.with("field", "input"))?;
     }
 
     let intake = Intake {
-        engine: visit.engine(),
-        competition: visit.competition(),
+        engine: request.engine(),
+        competition: request.competition(),
         source,
         input,
-        name: &format!("uploaded by {}/{}", visit.name(), shorten(name, 180)),
+        name: &format!("uploaded by {}/{}", request.name(), shorten(name, 180)),
         asked: None,
         sending: RequestOptions { dry_run, idempotency: None },
     };
     match intake.take(&[Payload { bytes, format: None }], |_, _| {}).map_err(|refusal| refusal.with("field", "file"))? {
         ImportOutcome::Failed(_, refusal) => Err(refusal.with("field", "file")),
-        ImportOutcome::Run(Run { id: Some(id), .. }) => {
-            Ok(FormOutcome::Whole(Redirect::to(&format!("/console/{}/runs/{id}", visit.competition())).into_response()))
-        }
-        ImportOutcome::Run(run) => Ok(FormOutcome::Preview(drawn(visit, |cx| preview(cx, &run))?)),
+        ImportOutcome::Run(Run { id: Some(id), .. }) => Ok(FormOutcome::Whole(
+            Redirect::to(&format!("/console/{}/runs/{id}", request.competition())).into_response(),
+        )),
+        ImportOutcome::Run(run) => Ok(FormOutcome::Preview(drawn(request, |context| preview(context, &run))?)),
     }
 }

@@ -38,16 +38,16 @@ fn offered(offer: &Value) -> SuggestedFix {
 }
 
 /// What makes the other source's value the published one. An official result takes a correction, and not a click.
-fn give_way(alert: &OpenAlert, record: &RecordRef, sheet: &RecordState) -> Option<SuggestedFix> {
+fn give_way(alert: &OpenAlert, record: &RecordRef, record_state: &RecordState) -> Option<SuggestedFix> {
     let (source, field) =
         (alert.details.get("source")?.as_str()?, Field::parse(alert.details.get("field")?.as_str()?).ok()?);
-    if sheet.standing.lock.as_ref().is_some_and(|lock| lock.fields.contains_key(&field))
+    if record_state.official_state.lock.as_ref().is_some_and(|lock| lock.fields.contains_key(&field))
         || source == "hand"
         || alert.details.contains_key("input")
     {
         return None;
     }
-    Some(if sheet.overrides.keys().any(|path| path.field == field) {
+    Some(if record_state.overrides.keys().any(|path| path.field == field) {
         offered(&json!({"type": "release", "record": record, "paths": [field]}))
     } else {
         offered(&json!({"type": "take_over", "record": record, "source": source, "groups": [field.group(record.kind)]}))
@@ -55,19 +55,19 @@ fn give_way(alert: &OpenAlert, record: &RecordRef, sheet: &RecordState) -> Optio
 }
 
 impl PageContext<'_> {
-    fn mends(&self, view: &mut Txn<'_>, alert: &OpenAlert) -> StoreResult<Vec<SuggestedFix>> {
+    fn mends(&self, txn: &mut Txn<'_>, alert: &OpenAlert) -> StoreResult<Vec<SuggestedFix>> {
         use AlertKind::*;
         let mut mends = Vec::from_iter(alert.details.get("offer").map(offered));
         let (name, record) =
             (alert.subject.split_once('/').unwrap_or_default().1, RecordRef::parse(&alert.subject).ok());
         if let Some(record) = record.as_ref().filter(|_| alert.kind == Disagreement) {
-            mends.extend(give_way(alert, record, &*view.sheet(record)?));
+            mends.extend(give_way(alert, record, &*txn.record_state(record)?));
         }
         let (dismiss, run) =
             (json!({"type": "dismiss", "record": record, "cause": alert.cause}), alert.details.get("run"));
         let more = match alert.kind {
             Disagreement => vec![("Keep what is published", dismiss)],
-            Challenged if self.visit.can(Role::Supervisor) => vec![("Keep the official result", dismiss)],
+            Challenged if self.request.can(Role::Supervisor) => vec![("Keep the official result", dismiss)],
             Contradiction | RuleBroken | DoubleEntry | SidesChanged | Flapping | MedalTakenBack => {
                 vec![("Dismiss", dismiss)]
             }
@@ -106,7 +106,7 @@ impl PageContext<'_> {
             let name = match id {
                 _ if id == alert.subject && RecordRef::parse(id).is_ok() => "it",
                 _ if let Ok(time) = id.parse() => &self.local(time, "%-d %b %H:%M:%S"),
-                _ if id.len() > 3 => self.directory.name(Kind::Participant, id),
+                _ if id.len() > 3 => self.search_index.name(Kind::Participant, id),
                 _ => id,
             };
             format!("{name}{}", &word[id.len()..])
@@ -135,10 +135,10 @@ impl PageContext<'_> {
 
     /// A mend that publishes a result must not be taken blind, so the result stands beside it, with what would change
     /// marked.
-    fn at_stake(&self, view: &mut Txn<'_>, alert: &OpenAlert) -> StoreResult<Option<Markup>> {
+    fn at_stake(&self, txn: &mut Txn<'_>, alert: &OpenAlert) -> StoreResult<Option<Markup>> {
         let publishes = matches!(alert.kind, AlertKind::Challenged | AlertKind::ResultUnofficial);
         let Some(record) = RecordRef::parse(&alert.subject).ok().filter(|_| publishes) else { return Ok(None) };
-        let why = Why::of(&self.settings, &record, &*view.sheet(&record)?);
+        let why = Why::of(&self.settings, &record, &*txn.record_state(&record)?);
         Ok(Some(html! { @for (field, why) in &why.fields {
             @let rival = why.claims.iter().find(|claim| claim.outcome == ClaimOutcome::Locked && claim.path.is_none());
             @let side = |own: &Value, other: &Value| match own.as_array().filter(|_| field.rows().is_some()) {
@@ -152,8 +152,8 @@ impl PageContext<'_> {
         } }).filter(|shown| !shown.0.is_empty()))
     }
 
-    pub fn alert(&self, view: &mut Txn<'_>, alert: &OpenAlert) -> StoreResult<Markup> {
-        let mends = self.mends(view, alert)?;
+    pub fn alert(&self, txn: &mut Txn<'_>, alert: &OpenAlert) -> StoreResult<Markup> {
+        let mends = self.mends(txn, alert)?;
         Ok(html! {
             li class={ "need " (alert.severity) } data-key=(alert.id) data-kind=(alert.kind) {
                 div.line {
@@ -168,7 +168,7 @@ impl PageContext<'_> {
                     @if alert.silenced_until.is_some() { (badge("calm", "Silenced")) }
                     span.age { "for " (self.age(alert.since)) }
                 }
-                @let at_stake = self.at_stake(view, alert)?;
+                @let at_stake = self.at_stake(txn, alert)?;
                 @if at_stake.is_none() || alert.kind != AlertKind::Challenged { (self.what_is_wrong(alert)) }
                 (at_stake.unwrap_or_default())
                 div.tools {
@@ -182,19 +182,19 @@ impl PageContext<'_> {
 
     pub fn alerts<'a>(
         &self,
-        view: &mut Txn<'_>,
+        txn: &mut Txn<'_>,
         alerts: impl IntoIterator<Item = &'a OpenAlert>,
     ) -> StoreResult<Markup> {
-        let alerts = alerts.into_iter().map(|alert| self.alert(view, alert)).collect::<StoreResult<Vec<_>>>()?;
+        let alerts = alerts.into_iter().map(|alert| self.alert(txn, alert)).collect::<StoreResult<Vec<_>>>()?;
         Ok(html! { @for alert in alerts { (alert) } })
     }
 
     pub fn approval(&self, approval: &Approval) -> Markup {
-        let Approval { record, deed, signed, values } = approval;
-        let is_own = signed.by == self.visit.name();
+        let Approval { record, result_action, signed, values } = approval;
+        let is_own = signed.by == self.request.name();
         html! {
             li.need.warning data-key=(record) data-kind="approval" {
-                div.line { (badge("warn", "Second approval")) b { (words(deed)) } (self.link(record)) span.age { "for " (self.age(signed.time)) } }
+                div.line { (badge("warn", "Second approval")) b { (words(result_action)) } (self.link(record)) span.age { "for " (self.age(signed.time)) } }
                 p { "Asked by " (signed.by) @if let Some(reason) = &signed.reason { ": " (reason) } @if is_own { ". Another supervisor must approve it." } }
                 dl.versus { @for (path, value) in values { div { dt { (self.path(path)) } dd { (self.value_at(path, value)) } } } }
                 div.tools {

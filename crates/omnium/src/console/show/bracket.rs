@@ -9,7 +9,7 @@ use super::fixture::mark;
 use super::result::{items, text};
 use crate::console::cx::PageContext;
 
-const MOST_MATCHES: usize = 256;
+const MAX_MATCHES: usize = 256;
 const WIDTH: usize = 216;
 const COLUMN: usize = WIDTH + 36;
 const ROW: usize = 80;
@@ -98,7 +98,7 @@ impl PageContext<'_> {
             |fixture: &Value| ["sides", "result"].map(|list| items(&fixture[list]).len()).iter().max() == Some(&2);
         let is_round = |stage: &&Value| stage["type"] == "round" && items(&stage["fixtures"]).iter().all(is_match);
         let rounds: Vec<&Value> = stages.iter().filter(is_round).collect();
-        if rounds.iter().map(|round| items(&round["fixtures"]).len()).sum::<usize>() > MOST_MATCHES {
+        if rounds.iter().map(|round| items(&round["fixtures"]).len()).sum::<usize>() > MAX_MATCHES {
             return None;
         }
         let matches = arrange(&rounds);

@@ -9,8 +9,8 @@ use serde_json::Value;
 use super::{badge, table};
 use crate::console::cx::PageContext;
 
-const MOST_PREVIEWED: usize = 100;
-const MOST_FILES: usize = 40;
+const MAX_PREVIEWED: usize = 100;
+const MAX_FILES: usize = 40;
 
 /// A line for each, with its values cut at `most` characters.
 pub(in crate::console) fn setting_changes(changes: &[SettingChange], most: usize) -> Markup {
@@ -42,10 +42,10 @@ impl PageContext<'_> {
             p { b { "Nothing is saved yet." } " This would change " (counted(changes.len(), "published value")) " and " (counted(files.len(), "client file")) "." }
             @let (new, gone): (Vec<_>, Vec<_>) = changes.iter().filter(|change| change.path == "id").partition(|change| change.old.is_null());
             @if new.len() + gone.len() > 0 { p { "It would publish " b { (counted(new.len(), "new record")) } " and remove " b { (gone.len()) } "." } }
-            @if !changes.is_empty() { (self.changes(&changes[..changes.len().min(MOST_PREVIEWED)])) }
-            @if changes.len() > MOST_PREVIEWED { p.dim { "Those are the first " (MOST_PREVIEWED) "." } }
+            @if !changes.is_empty() { (self.changes(&changes[..changes.len().min(MAX_PREVIEWED)])) }
+            @if changes.len() > MAX_PREVIEWED { p.dim { "Those are the first " (MAX_PREVIEWED) "." } }
             @if !files.is_empty() {
-                p.files { @for file in files.iter().take(MOST_FILES) { code { (file) } " " } @if files.len() > MOST_FILES { "…" } }
+                p.files { @for file in files.iter().take(MAX_FILES) { code { (file) } " " } @if files.len() > MAX_FILES { "…" } }
             }
             @if !destinations.is_empty() { p { "They would be sent to " b { (destinations.join(", ")) } "." } }
         }

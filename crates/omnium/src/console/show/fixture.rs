@@ -52,7 +52,7 @@ impl PageContext<'_> {
     /// `Hockey · Women · Final`.
     pub fn billing(&self, fixture: &Published) -> String {
         let sport = fixture.text(BuiltinField::Sport).map(words);
-        let event = fixture.text(BuiltinField::Event).map(|event| self.directory.name(Kind::Event, event));
+        let event = fixture.text(BuiltinField::Event).map(|event| self.search_index.name(Kind::Event, event));
         let name = fixture.text(BuiltinField::Name);
         let own = |part: &&str| name.is_none_or(|name| !name.contains(part));
         let parts = [sport.as_deref(), event.filter(own), fixture.text(BuiltinField::Stage).filter(own), name];
@@ -93,14 +93,14 @@ impl PageContext<'_> {
     /// Each leads to the page at `under` and its id.
     pub fn fixtures(
         &self,
-        view: &mut Txn<'_>,
+        txn: &mut Txn<'_>,
         lines: &[&IndexEntry],
         under: &str,
         nothing: &str,
         beside: impl Fn(&RecordRef, &Published) -> Markup,
     ) -> StoreResult<Markup> {
-        let fixtures = view.those_published(lines.iter().map(|line| line.record.clone()).collect())?;
-        let has_days = self.visit.query.get("day").is_none_or(|day| day == "all");
+        let fixtures = txn.those_published(lines.iter().map(|line| line.record.clone()).collect())?;
+        let has_days = self.request.query.get("day").is_none_or(|day| day == "all");
         Ok(html! {
             @if fixtures.is_empty() { (empty(nothing)) } @else {
                 ul.fixtures { @for (record, fixture) in &fixtures {
@@ -110,25 +110,25 @@ impl PageContext<'_> {
         })
     }
 
-    pub fn fixture_list(&self, view: &mut Txn<'_>, lines: &[&IndexEntry], nothing: &str) -> StoreResult<Markup> {
-        self.fixtures(view, lines, "fixture", nothing, |_, _| html! {})
+    pub fn fixture_list(&self, txn: &mut Txn<'_>, lines: &[&IndexEntry], nothing: &str) -> StoreResult<Markup> {
+        self.fixtures(txn, lines, "fixture", nothing, |_, _| html! {})
     }
 
     /// In the order of play.
     pub fn fixtures_where(&self, is_wanted: impl Fn(&IndexEntry) -> bool) -> Vec<&IndexEntry> {
-        let mut lines: Vec<&IndexEntry> = self.directory.all(Kind::Fixture).filter(|line| is_wanted(line)).collect();
+        let mut lines: Vec<&IndexEntry> = self.search_index.all(Kind::Fixture).filter(|line| is_wanted(line)).collect();
         lines.sort_unstable_by_key(|line| line.turn());
         lines
     }
 
     pub fn sports(&self, kind: Kind) -> BTreeSet<&str> {
-        self.directory.all(kind).filter_map(|line| line.sport.as_deref()).collect()
+        self.search_index.all(kind).filter_map(|line| line.sport.as_deref()).collect()
     }
 
     pub fn org_choice(&self) -> Markup {
-        let mut orgs: Vec<_> = self.directory.all(Kind::Org).map(|org| (org.id(), org.name().to_owned())).collect();
+        let mut orgs: Vec<_> = self.search_index.all(Kind::Org).map(|org| (org.id(), org.name().to_owned())).collect();
         orgs.sort_by(|a, b| a.1.cmp(&b.1));
-        self.visit.asking().select("org", "Org", "", [("", "All".to_owned())].into_iter().chain(orgs))
+        self.request.asking().select("org", "Org", "", [("", "All".to_owned())].into_iter().chain(orgs))
     }
 
     /// The fixtures that the query asks for, and its form. With no query, they are those of today or the nearest day.
@@ -138,12 +138,12 @@ impl PageContext<'_> {
         is_wanted: impl Fn(&IndexEntry) -> bool,
     ) -> (Vec<&IndexEntry>, Markup) {
         let days: BTreeSet<Date> =
-            self.directory.all(Kind::Fixture).filter(|line| is_wanted(line)).filter_map(|line| line.day).collect();
+            self.search_index.all(Kind::Fixture).filter(|line| is_wanted(line)).filter_map(|line| line.day).collect();
         let nearest = days.range(self.today()..).next().or(days.last()).copied();
-        let is_asked = self.visit.query.iter().any(|(name, _)| name != "from");
+        let is_asked = self.request.query.iter().any(|(name, _)| name != "from");
         let day = if is_asked { self.asked("day").parse().ok() } else { nearest };
-        let [sport, org, status] = ["sport", "org", "status"].map(|name| self.visit.query.get(name));
-        let mut lines = self.directory.search(Kind::Fixture, self.asked("q"));
+        let [sport, org, status] = ["sport", "org", "status"].map(|name| self.request.query.get(name));
+        let mut lines = self.search_index.search(Kind::Fixture, self.asked("q"));
         lines.retain(|line| {
             is_wanted(line)
                 && day.is_none_or(|day| line.day == Some(day))
@@ -152,11 +152,13 @@ impl PageContext<'_> {
                     line.status.map(Status::name) == Some(status) || line.result_status.name() == status
                 })
                 && org.is_none_or(|org| {
-                    line.competitors.iter().any(|competitor| self.directory.org_in(&line.held, competitor) == Some(org))
+                    line.competitors
+                        .iter()
+                        .any(|competitor| self.search_index.org_in(&line.held, competitor) == Some(org))
                 })
         });
         lines.sort_unstable_by_key(|line| line.turn());
-        let (form, all) = (self.visit.asking(), ("all".to_owned(), "All days".to_owned()));
+        let (form, all) = (self.request.asking(), ("all".to_owned(), "All days".to_owned()));
         let days = days.iter().map(|day| (day.to_string(), day.strftime("%a %-d %b %Y").to_string()));
         let form = super::filters(html! {
             (form.input("q", "Search", "", "Name or event"))

@@ -147,9 +147,10 @@ impl Form<'_> {
     }
 
     /// The log number that a form's sender saw moves on only once they have been shown what they had missed.
-    pub fn order(&self, cx: &PageContext<'_>, command: &Value) -> Markup {
-        let has_seen_newer = cx.visit.refusal().is_some_and(|refusal| refusal.code == Code::Conflict);
-        let seen = self.typed("seen").filter(|_| !has_seen_newer).map_or(cx.stamp.seq.to_string(), str::to_owned);
+    pub fn order(&self, context: &PageContext<'_>, command: &Value) -> Markup {
+        let has_seen_newer = context.request.refusal().is_some_and(|refusal| refusal.code == Code::Conflict);
+        let seen =
+            self.typed("seen").filter(|_| !has_seen_newer).map_or(context.change_token.seq.to_string(), str::to_owned);
         html! {
             input type="hidden" name="command" value=(to_json(command));
             input type="hidden" name="seen" value=(seen);
@@ -176,11 +177,11 @@ impl PageContext<'_> {
     /// Whether the visitor's role is enough for the command.
     pub fn may(&self, command: &Value) -> bool {
         let kind = command["type"].as_str().and_then(CommandType::parse);
-        !self.is_public && kind.is_some_and(|kind| self.visit.can(kind.spec().least_role))
+        !self.is_public && kind.is_some_and(|kind| self.request.can(kind.spec().least_role))
     }
 
     fn form_of(&self, command: &Value) -> Form<'_> {
-        self.visit.form(Digest::of(command).as_str())
+        self.request.form(Digest::of(command).as_str())
     }
 
     /// Sends the command in one click. Those who may not get nothing.

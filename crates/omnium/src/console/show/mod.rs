@@ -75,16 +75,16 @@ pub(super) fn table_or(nothing: &str, label: &str, headings: &[&str], rows: Mark
 }
 
 /// The part of a list that the query's `from` asks for, and the links to the rest.
-pub(super) fn paged<'a, T>(visit: &PageRequest, all: &'a [T], size: usize) -> (&'a [T], Markup) {
-    let asked = visit.query.number("from").and_then(|from| usize::try_from(from).ok()).unwrap_or(0);
+pub(super) fn paged<'a, T>(request: &PageRequest, all: &'a [T], size: usize) -> (&'a [T], Markup) {
+    let asked = request.query.number("from").and_then(|from| usize::try_from(from).ok()).unwrap_or(0);
     let from = asked.min(all.len().saturating_sub(1) / size * size);
     let to = all.len().min(from + size);
     let links = html! {
         @if all.len() > size {
             div.pager {
                 span { (from + 1) "–" (to) " of " (all.len()) }
-                @if from > 0 { a.button href=(visit.with(&[("from", &from.saturating_sub(size).to_string())])) { "Previous" } }
-                @if to < all.len() { a.button href=(visit.with(&[("from", &to.to_string())])) { "Next" } }
+                @if from > 0 { a.button href=(request.with(&[("from", &from.saturating_sub(size).to_string())])) { "Previous" } }
+                @if to < all.len() { a.button href=(request.with(&[("from", &to.to_string())])) { "Next" } }
             }
         }
     };
@@ -92,13 +92,13 @@ pub(super) fn paged<'a, T>(visit: &PageRequest, all: &'a [T], size: usize) -> (&
 }
 
 /// For a list that is read by a cursor.
-pub(super) fn onward(visit: &PageRequest, next: Option<String>, [first, more]: [&str; 2]) -> Markup {
-    let is_past_first = visit.query.get("from").is_some();
+pub(super) fn onward(request: &PageRequest, next: Option<String>, [first, more]: [&str; 2]) -> Markup {
+    let is_past_first = request.query.get("from").is_some();
     html! {
         @if is_past_first || next.is_some() {
             div.pager {
-                @if is_past_first { a.button href=(visit.with(&[])) { (first) } }
-                @if let Some(next) = next { a.button href=(visit.with(&[("from", &next)])) { (more) } }
+                @if is_past_first { a.button href=(request.with(&[])) { (first) } }
+                @if let Some(next) = next { a.button href=(request.with(&[("from", &next)])) { (more) } }
             }
         }
     }

@@ -11,7 +11,7 @@ use super::fixture::{competitors, mark};
 use super::{empty, plain_panel, state, table};
 use crate::console::cx::PageContext;
 
-const MOST_ROWS: usize = 500;
+const MAX_ROWS: usize = 500;
 
 pub(in crate::console) fn items(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
@@ -37,7 +37,7 @@ impl PageContext<'_> {
         let rows = competitors(fixture);
         let has_places = rows.iter().any(|row| !row["rank"].is_null());
         let lines = html! {
-            @for row in rows.iter().take(MOST_ROWS) {
+            @for row in rows.iter().take(MAX_ROWS) {
                 tr.won[row["winner"] == true] {
                     @if has_places { td.number.place { (text(&row["rank"])) } }
                     td.who { (self.competitor(row, &fixture.frozen_affiliations)) }
@@ -62,7 +62,7 @@ impl PageContext<'_> {
     /// A cricket match's batting and bowling.
     pub fn scorecard(&self, fixture: &Published) -> Markup {
         let cards = self.settings.sports.scorecard(fixture).map(|(_, cards)| cards).unwrap_or_default();
-        let player = |line: &Value| self.directory.name(Kind::Participant, &text(&line["player"])).to_owned();
+        let player = |line: &Value| self.search_index.name(Kind::Participant, &text(&line["player"])).to_owned();
         let numbers = |line: &Value, names: &[&str]| html! { @for name in names { td.number { (text(&line[name])) } } };
         html! {
             @for (number, innings) in (1..).zip(items(&cards)) {

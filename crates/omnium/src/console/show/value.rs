@@ -12,8 +12,8 @@ use super::{state, words};
 use crate::console::cx::PageContext;
 use omnium_core::record::Affiliations;
 
-const MOST_ROWS: usize = 8;
-const MOST_CHARS: usize = 300;
+const MAX_ROWS: usize = 8;
+const MAX_CHARS: usize = 300;
 
 impl PageContext<'_> {
     pub fn local(&self, time: Timestamp, format: &str) -> String {
@@ -38,7 +38,7 @@ impl PageContext<'_> {
 
     /// A fixture is called by its sides, or else by its name and event.
     pub fn title(&self, kind: Kind, id: &str) -> String {
-        let names = self.directory;
+        let names = self.search_index;
         let Some(line) = names.get(kind, id) else { return id.to_owned() };
         match (&*line.competitors, &line.name, &line.event) {
             ([one, other], ..) => {
@@ -54,7 +54,7 @@ impl PageContext<'_> {
 
     /// The public results have pages for fixtures only.
     pub fn named(&self, kind: Kind, id: &str) -> Markup {
-        let has_page = self.directory.get(kind, id).is_some() && (!self.is_public || kind == Kind::Fixture);
+        let has_page = self.search_index.get(kind, id).is_some() && (!self.is_public || kind == Kind::Fixture);
         html! { @if has_page { a href=(self.url(format_args!("{kind}/{id}"))) { (self.title(kind, id)) } } @else { (self.title(kind, id)) } }
     }
 
@@ -65,12 +65,12 @@ impl PageContext<'_> {
 
     /// `held` is what the result that has the row holds of its competitors, which goes before their own records.
     pub fn org_tag(&self, row: &Value, held: &Affiliations) -> Markup {
-        let org = row["competitor"].as_str().and_then(|id| self.directory.org_in(held, id));
+        let org = row["competitor"].as_str().and_then(|id| self.search_index.org_in(held, id));
         html! { @if let Some(org) = org { " " span.org { (org) } } }
     }
 
     pub fn side_name<'v>(&'v self, row: &'v Value) -> &'v str {
-        let name = row["competitor"].as_str().map(|id| self.directory.name(Kind::Participant, id));
+        let name = row["competitor"].as_str().map(|id| self.search_index.name(Kind::Participant, id));
         name.or(row["label"].as_str()).unwrap_or("To be decided")
     }
 
@@ -89,11 +89,13 @@ impl PageContext<'_> {
             (_, _) if action["type"] == *name => Some(describe(value)),
             ("competitor", _) => Some(self.side_name(action).to_owned()),
             (_, Value::Bool(is_so)) => Some(format!("{}{}", if *is_so { "" } else { "not " }, name.replace('_', " "))),
-            _ => {
-                Some(format!("{} {}", name.replace('_', " "), self.directory.name(Kind::Participant, &describe(value))))
-            }
+            _ => Some(format!(
+                "{} {}",
+                name.replace('_', " "),
+                self.search_index.name(Kind::Participant, &describe(value))
+            )),
         };
-        shorten(&action.as_object().into_iter().flatten().filter_map(member).collect::<Vec<_>>().join(", "), MOST_CHARS)
+        shorten(&action.as_object().into_iter().flatten().filter_map(member).collect::<Vec<_>>().join(", "), MAX_CHARS)
     }
 
     fn row(&self, field: &Field, row: &Value) -> Markup {
@@ -107,7 +109,7 @@ impl PageContext<'_> {
         html! {
             (self.side_name(row))
             @if let Some(score) = row["score"].as_str() { " " b { (score) } }
-            @if !rest.is_empty() { " " span.dim { (shorten(&describe(&rest.into()), MOST_CHARS)) } }
+            @if !rest.is_empty() { " " span.dim { (shorten(&describe(&rest.into()), MAX_CHARS)) } }
         }
     }
 
@@ -118,14 +120,14 @@ impl PageContext<'_> {
             shown.reverse();
         }
         shown.sort_by_key(|(is_plain, _)| *is_plain);
-        shown.truncate(MOST_ROWS);
+        shown.truncate(MAX_ROWS);
         shown.sort_by_key(|(_, place)| *place);
         html! {
             ul.rows {
                 @for (is_plain, place) in shown {
                     li { @if is_plain { (self.row(field, &rows[place])) } @else { mark { (self.row(field, &rows[place])) } } }
                 }
-                @if rows.len() > MOST_ROWS { li.dim { (counted(rows.len(), "row")) " in all" } }
+                @if rows.len() > MAX_ROWS { li.dim { (counted(rows.len(), "row")) " in all" } }
             }
         }
     }
@@ -143,13 +145,13 @@ impl PageContext<'_> {
             (Shape::Ref(kind), Value::String(id)) => self.named(kind, id),
             (Shape::Status | Shape::Medal, Value::String(name)) => state(name),
             (Shape::Members, Value::Array(ids)) => html! {
-                @for (place, id) in ids.iter().filter_map(Value::as_str).take(MOST_CHARS).enumerate() {
+                @for (place, id) in ids.iter().filter_map(Value::as_str).take(MAX_CHARS).enumerate() {
                     @if place > 0 { ", " } (self.named(Kind::Participant, id))
                 }
             },
             (Shape::Rows(_), Value::Array(rows)) => self.rows(&path.field, rows, |_| false),
             (Shape::Rows(_), Value::Object(_)) => self.row(&path.field, value),
-            _ => html! { (shorten(&describe(value), MOST_CHARS)) },
+            _ => html! { (shorten(&describe(value), MAX_CHARS)) },
         }
     }
 
@@ -164,7 +166,7 @@ impl PageContext<'_> {
     /// `result/ald/score` is `Result · Alderland · score`.
     pub fn path(&self, path: &str) -> String {
         let Ok(Path { field, row, member }) = Path::parse(path) else { return words(path) };
-        let row = row.map(|key| self.directory.name(Kind::Participant, key.trim_start_matches('?')).to_owned());
+        let row = row.map(|key| self.search_index.name(Kind::Participant, key.trim_start_matches('?')).to_owned());
         let field = if let Field::Extra(name) = &field { name.to_string() } else { words(&field.to_string()) };
         [field].into_iter().chain(row).chain(member).collect::<Vec<_>>().join(" · ")
     }

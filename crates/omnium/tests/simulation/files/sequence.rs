@@ -77,9 +77,9 @@ impl<'a> Sequence<'a> {
         names.extend(SPORTS.map(|sport| format!("results/{sport}")));
         names.extend(FIXTURES.map(|id| format!("fixture/{id}")));
         names.extend(ORGS.iter().flat_map(|org| [format!("team_results/{org}"), format!("team_medals/{org}")]));
-        let files = self.driver.engine.read(&self.driver.competition, |view| {
+        let files = self.driver.engine.read(&self.driver.competition, |txn| {
             let names = names.iter().map(|name| format!("{name}.json"));
-            names.map(|name| Ok((name.clone(), view.feed(&view.file(&name)?)?))).collect()
+            names.map(|name| Ok((name.clone(), txn.feed(&txn.file(&name)?)?))).collect()
         });
         Files(files.unwrap())
     }
@@ -235,7 +235,7 @@ impl<'a> Sequence<'a> {
     }
 
     fn is_challenged(&self) -> bool {
-        let alerts = self.driver.engine.read(&self.driver.competition, |view| view.alerts(&Paging::ALL)).unwrap();
+        let alerts = self.driver.engine.read(&self.driver.competition, |txn| txn.alerts(&Paging::ALL)).unwrap();
         serde_json::json!(alerts.items).as_array().unwrap().iter().any(|alert| alert["kind"] == "challenged")
     }
 }

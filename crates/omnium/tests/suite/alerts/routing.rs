@@ -118,7 +118,7 @@ fn the_person_on_duty_is_told_by_the_rota_or_by_taking_it() {
     let rota = "[[rota]]\ncode = 'day'\nchannels = ['day']\nshifts = ['sat-mon 06:00-11:00']\n\
                 [[rota]]\ncode = 'operator'\nchannels = ['night']\nshifts = ['2026-09-27 22:00-06:00']";
     let desk = desk("escalate_after = false\nrepeat_after = false", &(channels(["desk", "day", "night"]) + rota));
-    let on_duty = |wait| desk.wait(wait).read(|view| view.status())["on_duty"]["person"].take();
+    let on_duty = |wait| desk.wait(wait).read(|txn| txn.status())["on_duty"]["person"].take();
     disagree(&desk, "M1", "hockey");
     assert_eq!(told(&desk, "5s"), "desk: opened disagreement; day: opened disagreement");
     desk.by("operator", json!({"type": "take_duty", "until": "30m"})).unwrap();

@@ -36,12 +36,12 @@ fn a_client_that_is_switched_off_is_on_every_view_with_who_when_and_why() {
     assert_eq!([&off["by"], &off["reason"]], ["boss", "contract paused"]);
     night.database.execute("UPDATE channel SET digest = 0");
     let words = format!("switched off by boss at {}Z: contract paused", &off["time"].as_str().unwrap()[..19]);
-    for view in [
+    for txn in [
         night.database.omnium("status").ok(),
         night.database.omnium("destinations games").ok(),
         night.slack.wait_for(1)[0].text(),
     ] {
-        assert!(view.contains(&words), "{view}");
+        assert!(txn.contains(&words), "{txn}");
     }
     let digest = night.hook.wait_for(1)[0].json();
     assert_eq!((&digest["type"], &digest["status"]["destinations"][0]["switched_off"]), (&json!("digest"), &off));

@@ -17,7 +17,7 @@ fn site(competition: &str, more: &str) -> Site {
 }
 
 fn last_entry(desk: &Desk) -> (Value, Value) {
-    let log = desk.read(|view| view.log(None, &omnium_engine::Paging::ALL));
+    let log = desk.read(|txn| txn.log(None, &omnium_engine::Paging::ALL));
     let last = log["items"].as_array().unwrap().last().unwrap();
     (last["by"].clone(), last["type"].clone())
 }

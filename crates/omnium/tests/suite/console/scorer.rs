@@ -106,7 +106,7 @@ fn a_scorer_who_joins_late_starts_from_the_published_actions_and_their_heartbeat
     site.desk.command(json!({"type": "take_over", "record": "fixture/H1", "source": "feed", "groups": ["play"]}));
     page.press("Carry on from the published ones").sees("Undo: Goal, Brevia").sees("All sent");
     site.desk.order("switch_back", "H1").expect("H1", "result", score(0, 1), from("derived"));
-    let heard = || site.desk.read(|view| view.inputs())[1]["heard"].take();
+    let heard = || site.desk.read(|txn| txn.inputs())[1]["heard"].take();
     let last_action = heard();
     eventually("it beats", || (heard() != last_action).then_some(()));
 }

@@ -83,6 +83,6 @@ fn rederive_mends_what_an_older_rule_left_and_history_stays_as_it_was() {
     let then = desk.engine.now().checked_add(jiff::SignedDuration::from_secs(1)).unwrap();
     let reply = desk.wait("1m").by("operator", json!({"type": "rederive", "sport": "football"})).unwrap();
     assert_eq!((reply.changes[0].path.as_str(), &reply.changes[0].new), ("result/home/score", &json!("1")));
-    assert_eq!(desk.read(|view| view.record(&record("M1"), Some(then)))["result"], score(7, 0));
+    assert_eq!(desk.read(|txn| txn.record(&record("M1"), Some(then)))["result"], score(7, 0));
     desk.refuses("operator", json!({"type": "rederive", "sport": "futbol"}), Code::Invalid);
 }

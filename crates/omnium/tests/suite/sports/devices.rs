@@ -83,7 +83,7 @@ fn a_forbidden_action_is_refused_with_the_rule_and_logged_and_can_be_mended_unde
     let game = desk.begin("M1", "football", json!({}));
     let goal = |player: &str| with(by("away", "goal"), json!({"player": player}));
     game.is_refused(json!([by("home", "goal"), goal("nin")]), "unknown player \"nin\"");
-    let log = desk.read(|view| view.log(None, &Paging::ALL));
+    let log = desk.read(|txn| txn.log(None, &Paging::ALL));
     let last = log["items"].as_array().unwrap().last().unwrap().to_string();
     assert!(["add_actions", "refused", "unknown player", "scorer"].iter().all(|word| last.contains(word)), "{last}");
     desk.by("scorer", game.command(2, goal("nine"))).unwrap();
@@ -179,8 +179,8 @@ fn every_past_moment_of_a_scored_match_reads_as_it_stood() {
         desk.wait("1s");
     }
     for (time, shown, why) in moments {
-        assert_eq!(desk.read(|view| view.record(&record("M1"), Some(time))), shown);
-        assert_eq!(desk.read(|view| view.why(&record("M1"), Some(time))), why);
+        assert_eq!(desk.read(|txn| txn.record(&record("M1"), Some(time))), shown);
+        assert_eq!(desk.read(|txn| txn.why(&record("M1"), Some(time))), why);
     }
 }
 

@@ -28,7 +28,7 @@ impl Client {
     }
 
     pub fn state(&self) -> Value {
-        self.site.desk.read(|view| view.destinations(&omnium_engine::Paging::ALL))["items"][0].take()
+        self.site.desk.read(|txn| txn.destinations(&omnium_engine::Paging::ALL))["items"][0].take()
     }
 
     #[track_caller]

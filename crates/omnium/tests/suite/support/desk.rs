@@ -27,7 +27,7 @@ pub struct Desk {
     pub engine: Arc<Engine>,
     pub database: Database,
     now: Arc<Mutex<Timestamp>>,
-    workshop: Mutex<BuildCache>,
+    build_cache: Mutex<BuildCache>,
     /// A test that damages the store on purpose turns this off.
     pub is_sound: bool,
 }
@@ -123,7 +123,7 @@ impl Desk {
             engine: database.open(Arc::new(move || *clock.lock().unwrap())),
             database,
             now,
-            workshop: Mutex::default(),
+            build_cache: Mutex::default(),
             is_sound: true,
         };
         desk.apply(rest).unwrap();
@@ -171,7 +171,7 @@ impl Desk {
     /// All of a kind.
     pub fn list(&self, kind: &str) -> Value {
         let kind = omnium_core::id::Kind::parse(kind).unwrap();
-        self.read(|view| view.list(kind, &Default::default(), None, &Paging::ALL))["items"].take()
+        self.read(|txn| txn.list(kind, &Default::default(), None, &Paging::ALL))["items"].take()
     }
 
     pub fn run(&self, source: &str, bytes: impl AsRef<[u8]>) -> Run {
@@ -235,24 +235,24 @@ impl Desk {
 
     #[track_caller]
     pub fn read<T: Serialize, E: Into<Refusal>>(&self, read: impl FnOnce(&mut Txn<'_>) -> Result<T, E>) -> Value {
-        to_value(self.engine.read(GAMES, |view| read(view).map_err(Into::into)).unwrap())
+        to_value(self.engine.read(GAMES, |txn| read(txn).map_err(Into::into)).unwrap())
     }
 
     pub fn seq(&self) -> i64 {
-        self.engine.read(GAMES, |view| Ok(view.seq())).unwrap()
+        self.engine.read(GAMES, |txn| Ok(txn.seq())).unwrap()
     }
 
     /// `Null` for a record that is not published.
     pub fn show(&self, name: &str) -> Value {
-        self.read(|view| Ok::<_, Refusal>(view.record(&record(name), None).ok()))
+        self.read(|txn| Ok::<_, Refusal>(txn.record(&record(name), None).ok()))
     }
 
     pub fn why(&self, name: &str) -> Value {
-        self.read(|view| view.why(&record(name), None))
+        self.read(|txn| txn.why(&record(name), None))
     }
 
     pub fn feed_text(&self, name: &str) -> String {
-        self.engine.read(GAMES, |view| view.feed(&view.file(name)?)).unwrap()
+        self.engine.read(GAMES, |txn| txn.feed(&txn.file(name)?)).unwrap()
     }
 
     pub fn feed(&self, name: &str) -> Value {
@@ -260,11 +260,11 @@ impl Desk {
     }
 
     pub fn alerts(&self) -> Value {
-        self.read(|view| view.alerts(&Paging::ALL))["items"].take()
+        self.read(|txn| txn.alerts(&Paging::ALL))["items"].take()
     }
 
     pub fn overrides(&self) -> Value {
-        self.read(|view| view.overrides(&Paging::ALL))["items"].take()
+        self.read(|txn| txn.overrides(&Paging::ALL))["items"].take()
     }
 
     #[track_caller]
@@ -294,8 +294,8 @@ impl Desk {
     /// Builds the files that are marked, and gives their names.
     pub fn build(&self) -> Vec<String> {
         let mut built = Vec::new();
-        while let Some(lane) = self.engine.read(GAMES, |view| Ok(view.marked_lanes()?)).unwrap().pop() {
-            built.extend(self.engine.build_files(GAMES, &lane, &mut self.workshop.lock().unwrap()).unwrap());
+        while let Some(group) = self.engine.read(GAMES, |txn| Ok(txn.marked_groups()?)).unwrap().pop() {
+            built.extend(self.engine.build_files(GAMES, &group, &mut self.build_cache.lock().unwrap()).unwrap());
         }
         built.sort();
         built
@@ -305,10 +305,10 @@ impl Desk {
     pub fn deliver(&self) -> Vec<Sent> {
         self.build();
         let destination = self.engine.settings(GAMES).unwrap().destinations[0].clone();
-        let lacking = |view: &mut Txn<'_>| {
-            let names = view.queues(&[&destination])?.concat().into_iter().filter(|one| one.lacks().is_some());
+        let lacking = |txn: &mut Txn<'_>| {
+            let names = txn.queues(&[&destination])?.concat().into_iter().filter(|one| one.lacks().is_some());
             let sent = names.map(|one| {
-                let stored = view.stored_version(&one.file).unwrap().unwrap();
+                let stored = txn.stored_version(&one.file).unwrap().unwrap();
                 Sent { file: one.file, version: stored.version, body: stored.body }
             });
             Ok(sent.collect::<Vec<_>>())
@@ -330,7 +330,7 @@ impl Desk {
 
     pub fn faults(&self) -> Vec<String> {
         self.build();
-        self.engine.read(GAMES, |view| Ok(view.verify()?.faults)).unwrap()
+        self.engine.read(GAMES, |txn| Ok(txn.verify()?.faults)).unwrap()
     }
 }
 

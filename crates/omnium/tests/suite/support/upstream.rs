@@ -117,7 +117,7 @@ impl Desk {
     }
 
     pub fn runs(&self) -> Value {
-        self.read(|view| view.runs(&omnium_engine::Paging::ALL))["items"].take()
+        self.read(|txn| txn.runs(&omnium_engine::Paging::ALL))["items"].take()
     }
 
     #[track_caller]

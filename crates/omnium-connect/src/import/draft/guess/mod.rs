@@ -15,8 +15,8 @@ use super::sample::{Column, Sample};
 use super::{names, string};
 use crate::import::group::shape_of;
 
-const MOST_KEY_PARTS: usize = 6;
-const MOST_STATES: usize = 30;
+const MAX_KEY_PARTS: usize = 6;
+const MAX_STATES: usize = 30;
 
 pub(super) struct Guess<'a> {
     pub sample: &'a Sample,
@@ -124,7 +124,7 @@ impl<'a> Guess<'a> {
             let others = sample.columns.iter().filter(|column| competitor.is_none() && !changes(column));
             for column in ids().chain(fields).chain(others).filter(is_always_a_key) {
                 let adds = || count(&[key.as_slice(), &[column]].concat()) > count(&key);
-                if key.is_empty() || (key.len() < MOST_KEY_PARTS && adds()) {
+                if key.is_empty() || (key.len() < MAX_KEY_PARTS && adds()) {
                     key.push(column);
                 }
             }
@@ -213,7 +213,7 @@ impl<'a> Guess<'a> {
         } else if let Some(column) = self.take_own(names::STATUS, Shape::Text) {
             let codes = column.values.iter().filter(|value| !is_silent(value)).filter_map(|value| key_text(value).ok());
             let mut seen = HashSet::new();
-            let codes = codes.filter(|code| seen.insert(crate::import::cell::fold(code))).take(MOST_STATES);
+            let codes = codes.filter(|code| seen.insert(crate::import::cell::fold(code))).take(MAX_STATES);
             self.states = codes.map(|code| (code.clone(), names::status(&code))).collect();
             self.set("status", &string(&format!("{} | code('status')", column.expression)), String::new());
         } else {

@@ -11,7 +11,7 @@ use omnium_core::fault::InputError;
 use omnium_core::settings::Limits;
 use omnium_core::text::quote;
 
-use super::csv::{self, MOST_COLUMNS};
+use super::csv::{self, MAX_COLUMNS};
 use crate::import::cell;
 use crate::import::line::{Lines, Unreadable};
 
@@ -83,7 +83,7 @@ impl Sheet {
             if text.is_empty() {
                 continue;
             }
-            if column as usize >= MOST_COLUMNS {
+            if column as usize >= MAX_COLUMNS {
                 return Err(csv::too_wide());
             }
             if let Some(done) = row.replace(number).filter(|done| *done != number) {

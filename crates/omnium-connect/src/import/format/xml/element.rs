@@ -16,7 +16,7 @@ use crate::import::format::LineCounter;
 use crate::import::line::{Unreadable, too_deep};
 
 /// Of those that are in memory together.
-const MOST_ELEMENTS: usize = 1_000_000;
+const MAX_ELEMENTS: usize = 1_000_000;
 /// The member that holds the text of an element that has attributes or children too.
 pub(in crate::import) const TEXT: &str = "text";
 
@@ -85,8 +85,8 @@ impl Element {
                 Event::Start(_) if open.len() == most_depth => {
                     return Err(Unreadable { code: Code::TooLarge, ..here(too_deep(most_depth)) });
                 }
-                Event::Start(_) if held == MOST_ELEMENTS => {
-                    let cause = format!("it has more than {MOST_ELEMENTS} elements in one row or message");
+                Event::Start(_) if held == MAX_ELEMENTS => {
+                    let cause = format!("it has more than {MAX_ELEMENTS} elements in one row or message");
                     return Err(Unreadable::too_large(cause, "split it, or name smaller elements in rows"));
                 }
                 Event::Start(_) if root.is_some() => return Err(here(malformed("a second root element begins"))),

@@ -15,11 +15,11 @@ use crate::import::cell;
 use crate::import::line::{Body, LinePosition, Lines, Unreadable};
 
 /// A declaration is shorter than this.
-const MOST_PROLOG_BYTES: usize = 256;
-const MOST_OTHER_NAMES: usize = 100;
+const MAX_PROLOG_BYTES: usize = 256;
+const MAX_OTHER_NAMES: usize = 100;
 
 pub(super) fn declared_encoding(bytes: &[u8]) -> Option<String> {
-    let prolog = String::from_utf8_lossy(&bytes[..bytes.len().min(MOST_PROLOG_BYTES)]);
+    let prolog = String::from_utf8_lossy(&bytes[..bytes.len().min(MAX_PROLOG_BYTES)]);
     match quick_xml::Reader::from_str(prolog.trim_start()).read_event().ok()? {
         Event::Decl(declaration) => Some(declaration.encoding()?.ok()?.into_owned()),
         _ => None,
@@ -91,7 +91,7 @@ pub(in crate::import) fn lines<'a>(
 ) -> Result<Lines<'a>, Unreadable> {
     let mut way = RowPath::new(rows_at, root_name(text).unwrap_or_default());
     let row_depth = way.steps.len() - 1;
-    let (mut spots, mut spans) = (Vec::new(), Vec::<Range<usize>>::new());
+    let (mut positions, mut spans) = (Vec::new(), Vec::<Range<usize>>::new());
     let mut ancestors: Vec<(Option<String>, Vec<Ancestor>)> =
         way.steps[..row_depth].iter().map(|step| (is_read(step).then(|| member_name(step)), Vec::new())).collect();
     let mut on_the_way = |element: &Element, depth: usize| {
@@ -100,7 +100,7 @@ pub(in crate::import) fn lines<'a>(
             Some(_) => {}
             None if spans.len() == limits.rows => return Err(Unreadable::too_many_rows(limits.rows)),
             None => {
-                spots.push(LinePosition { number: element.line, at: spans.len() });
+                positions.push(LinePosition { number: element.line, at: spans.len() });
                 spans.push(element.span.clone());
             }
         }
@@ -113,7 +113,7 @@ pub(in crate::import) fn lines<'a>(
             return on_the_way(&element, depth).map(|()| None);
         }
         if let Some(others) =
-            way.others.get_mut(depth).filter(|others| shared == depth && others.len() < MOST_OTHER_NAMES)
+            way.others.get_mut(depth).filter(|others| shared == depth && others.len() < MAX_OTHER_NAMES)
         {
             others.insert(element.name.clone());
         }
@@ -139,5 +139,5 @@ pub(in crate::import) fn lines<'a>(
         }
         Body::Tree(members.into(), &text[span])
     };
-    Ok(Lines { spots, ..Lines::new(limits, body) })
+    Ok(Lines { positions, ..Lines::new(limits, body) })
 }

@@ -32,18 +32,18 @@ impl Courier {
         Self { link: DestinationClient::new(&transport), transport, runtime }
     }
 
-    fn parcel(name: &str, body: &str) -> OutgoingFile {
+    fn outgoing(name: &str, body: &str) -> OutgoingFile {
         let (name, id, body) = (name.to_owned(), "msg_7".to_owned(), body.to_owned().into());
         OutgoingFile { name, version: 7, id, content_type: "application/json", body, now: jiff::Timestamp::now() }
     }
 
     pub fn send(&mut self, name: &str, body: &str) -> Result<(), Failure> {
-        self.runtime.block_on(self.link.send(&Self::parcel(name, body)))
+        self.runtime.block_on(self.link.send(&Self::outgoing(name, body)))
     }
 
     /// Drops the send when `wait` returns.
     pub fn send_until(&mut self, name: &str, body: &str, wait: impl FnOnce() + Send) {
-        let (parcel, (tell, told)) = (Self::parcel(name, body), tokio::sync::oneshot::channel());
+        let (outgoing, (tell, told)) = (Self::outgoing(name, body), tokio::sync::oneshot::channel());
         std::thread::scope(|scope| {
             scope.spawn(|| {
                 wait();
@@ -51,7 +51,7 @@ impl Courier {
             });
             self.runtime.block_on(async {
                 tokio::select! {
-                    sent = self.link.send(&parcel) => panic!("the send ended by itself: {sent:?}"),
+                    sent = self.link.send(&outgoing) => panic!("the send ended by itself: {sent:?}"),
                     _ = told => {}
                 }
             });

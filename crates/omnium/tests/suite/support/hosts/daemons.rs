@@ -12,7 +12,7 @@ use super::{ACCESS_KEY, Host, Kind, PASSWORD, installed, unpacked};
 use crate::support::eventually;
 
 const NOBODY: u32 = 65534;
-const MOST_STARTS: usize = 5;
+const MAX_STARTS: usize = 5;
 
 /// As root, OpenSSH and vsftpd would want folders and accounts of the system's.
 pub fn unprivileged(host: &Host, program: impl AsRef<OsStr>) -> Command {
@@ -26,7 +26,7 @@ pub fn unprivileged(host: &Host, program: impl AsRef<OsStr>) -> Command {
 
 pub fn start(host: &mut Host, more: &str) {
     // Something else may take a free port before the server does.
-    for _ in 0..MOST_STARTS {
+    for _ in 0..MAX_STARTS {
         host.port = super::net::free_port();
         let mut command = match host.kind {
             Kind::Sftp => sshd(host, more),

@@ -3,18 +3,16 @@
 
 pub mod deliver;
 mod expression;
-mod http;
 pub mod import;
 pub mod layout;
+pub mod net;
 pub mod notify;
 pub mod pull;
-mod secret;
-mod signature;
-mod tls;
 
-use omnium_core::settings::{Settings, SettingsError};
+use omnium_core::base::document::SettingsError;
+use omnium_core::settings::Settings;
 
-pub use self::tls::client as tls_client;
+pub use crate::net::tls::client as tls_client;
 
 /// Refuses settings whose encodings, mappings, layouts or email addresses cannot work.
 pub fn check(settings: &Settings) -> Result<(), SettingsError> {

@@ -2,75 +2,54 @@
 //!
 //! Every call that is not `async` blocks. A write returns once its commit is durable.
 
-mod access_log;
-mod account;
-mod alert;
-mod backup;
-mod command;
-mod doorbell;
-mod dry_run;
-mod file;
-mod health;
-mod idempotency;
-mod lease;
-mod locked;
-mod outbox;
-mod overdue;
-mod pull;
-mod pulse;
-mod read;
-mod recent;
-mod run;
-mod save;
-mod sealed;
-mod sign_in;
-mod site;
-mod state;
-mod status;
-mod store;
-mod token;
-mod verify;
-mod view;
-mod worker;
-mod write;
+mod access;
+mod commands;
+mod db;
+mod imports;
+mod operations;
+mod publishing;
+mod queries;
+mod txn;
+mod writer;
 
 use std::sync::{Arc, Mutex};
 
 use jiff::Timestamp;
 use omnium_core::feed::Render;
-use omnium_core::refusal::Refusal;
+use omnium_core::model::refusal::Refusal;
 use omnium_core::settings::SettingsCheck;
 use tokio::sync::watch;
 
-pub use self::access_log::{AccessEntry, AccessEvent};
-pub use self::account::{Account, AccountChange, Grant, MAX_PASSWORD_BYTES};
-pub use self::alert::{ChannelBacklog, PendingNotices};
-pub use self::backup::{Backup, BackupReader};
-pub use self::command::{Applied, ApplyOptions, RecordChange, Reply};
-pub use self::doorbell::{DoorbellSync, Registration};
-pub use self::file::{BuildCache, Fetched, Version};
-pub use self::idempotency::{Idempotency, RequestOptions};
-pub use self::lease::{Lease, Node};
-pub use self::outbox::{
-    ActiveDestination, Attempt, AttemptRecord, CutOffSend, DestinationState, FileDelivery, FileState, NewVersion,
-    SwitchedOff,
-};
-pub use self::overdue::OverdueState;
-pub use self::pull::{PullKey, PullSchedule};
-pub use self::pulse::Heartbeat;
-pub use self::read::{ChangeEntry, ChangeToken, JournalEntry, LogEntry, Page, Paging, RecordJson};
-pub use self::run::{
+pub use crate::access::account::{Account, AccountChange, Grant, MAX_PASSWORD_BYTES};
+pub use crate::access::log::{AccessEntry, AccessEvent};
+pub use crate::access::token::{Bearer, Session, TokenInfo};
+pub use crate::commands::idempotency::{Idempotency, RequestOptions};
+pub use crate::commands::{Applied, ApplyOptions, RecordChange, Reply};
+pub use crate::db::{Location, TlsClient};
+pub use crate::imports::doorbell::{DoorbellSync, Registration};
+pub use crate::imports::heartbeats::Heartbeat;
+pub use crate::imports::pull::{PullKey, PullSchedule};
+pub use crate::imports::run::{
     Counts, CutOffRun, ImportOutcome, Lookup, MAX_PUSH_BYTES, Origin, PayloadReader, RawRun, RecordedInput,
     RecordedStep, Run, RunRow, RunStatus,
 };
-pub use self::site::Site;
-pub use self::status::{AlertCount, Database, InputState, SideHealth, Status};
-pub use self::store::{Location, TlsClient};
-pub use self::token::{Bearer, Session, TokenInfo};
-pub use self::verify::Verified;
-use self::view::SettingsCache;
-pub use self::view::{CompetitionVersion, Txn};
-pub use self::worker::Server;
+pub use crate::operations::alerts::{ChannelBacklog, PendingNotices};
+pub use crate::operations::backup::{Backup, BackupReader};
+pub use crate::operations::lease::{Lease, Node};
+pub use crate::operations::overdue::OverdueState;
+pub use crate::operations::site::Site;
+pub use crate::operations::workers::Server;
+pub use crate::publishing::files::{BuildCache, Fetched, Version};
+pub use crate::publishing::outbox::{
+    ActiveDestination, Attempt, AttemptRecord, CutOffSend, DestinationState, FileDelivery, FileState, NewVersion,
+    SwitchedOff,
+};
+pub use crate::queries::read::{ChangeEntry, ChangeToken, JournalEntry, LogEntry, Page, Paging, RecordJson};
+pub use crate::queries::status::{AlertCount, Database, InputState, SideHealth, Status};
+pub use crate::queries::verify::Verified;
+use crate::txn::SettingsCache;
+pub use crate::txn::{CompetitionVersion, Txn};
+use crate::writer::health;
 
 pub type Clock = Arc<dyn Fn() -> Timestamp + Send + Sync>;
 
@@ -102,17 +81,17 @@ struct Shared {
 
 pub struct Engine {
     shared: Arc<Shared>,
-    readers: Arc<store::Pool>,
-    writers: Arc<write::Writers>,
+    readers: Arc<db::Pool>,
+    writers: Arc<writer::Writers>,
     /// The one that its writes need.
     lease: Option<Lease>,
 }
 
 impl Engine {
     pub fn open(location: Location, options: Options) -> Result<Self, Refusal> {
-        let mut first = store::connect_first(&location, options.create)?;
+        let mut first = db::connect_first(&location, options.create)?;
         let site = options.site.unwrap_or_else(|| location.site());
-        store::migrate::bring_up_to_date(&mut first, &location, options.create, &site)?;
+        db::migrate::bring_up_to_date(&mut first, &location, options.create, &site)?;
         let shared = Arc::new(Shared {
             location,
             clock: options.clock,
@@ -126,7 +105,7 @@ impl Engine {
             file_commits: watch::Sender::new(()),
             own_commits: watch::Sender::new(()),
         });
-        Ok(Self { readers: store::Pool::starting_with(first).into(), writers: Arc::default(), shared, lease: None })
+        Ok(Self { readers: db::Pool::starting_with(first).into(), writers: Arc::default(), shared, lease: None })
     }
 
     pub fn now(&self) -> Timestamp {

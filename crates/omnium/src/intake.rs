@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use omnium_connect::import::Payload;
-use omnium_core::refusal::Refusal;
+use omnium_core::model::refusal::Refusal;
 use omnium_core::settings::Settings;
 pub use omnium_engine::ImportOutcome;
 use omnium_engine::{Engine, Origin, RequestOptions, Run};

@@ -1,11 +1,12 @@
 //! `file://`: a folder on this host, which may be a mount that hangs.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
-use std::io::{self, ErrorKind, Write};
+use std::fs::File;
+use std::io::{ErrorKind, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::{fs, io};
 
 use async_trait::async_trait;
 use tokio::sync::oneshot;

@@ -5,7 +5,7 @@ use std::net::SocketAddr;
 
 use async_trait::async_trait;
 use jiff::SignedDuration;
-use omnium_core::fault::InputError;
+use omnium_core::base::error::InputError;
 use omnium_core::settings::{Ftp, Replace};
 use suppaftp::tokio::{AsyncRustlsConnector, AsyncRustlsFtpStream as Control};
 use suppaftp::types::FileType;
@@ -14,10 +14,10 @@ use tokio::io::AsyncWriteExt;
 use tokio::net::TcpStream;
 use tokio::time::timeout;
 
+use super::error::{FULL_HINT, REPLACE_HINT};
 use super::http::connected;
-use super::snag::{FULL_HINT, REPLACE_HINT};
 use super::{Opened, OutgoingFile, SendProgress, SendStep, Session, TransportError, names, socket};
-use crate::{secret, tls};
+use crate::net::{secret, tls};
 
 const CLOSING: u32 = 421;
 

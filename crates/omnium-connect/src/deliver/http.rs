@@ -6,7 +6,8 @@ use std::sync::OnceLock;
 
 use bytes::Bytes;
 use http_body_util::{BodyExt, Full};
-use hyper::client::conn::http1::{self, SendRequest};
+use hyper::client::conn::http1;
+use hyper::client::conn::http1::SendRequest;
 use hyper::header::{CONTENT_LENGTH, HOST, HeaderMap, HeaderValue, PROXY_AUTHORIZATION, USER_AGENT};
 use hyper::{Method, Request, StatusCode, Uri};
 use hyper_util::client::legacy::connect::proxy::Tunnel;
@@ -18,11 +19,11 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 use tower_service::Service;
 
-use super::snag::FULL_HINT;
+use super::error::FULL_HINT;
 use super::socket::{dialler, unreachable};
 use super::{ResetOnDrop, SendProgress, SendStep, TransportError};
-use crate::http::{retry_after, root_cause};
-use crate::tls;
+use crate::net::http::{retry_after, root_cause};
+use crate::net::tls;
 
 const MAX_ANSWER_BYTES: usize = 64 * 1024;
 
@@ -118,7 +119,7 @@ impl Connection {
     fn addressed(&self, request: Request<Bytes>) -> Result<Request<Full<Bytes>>, hyper::http::Error> {
         let (mut head, body) = request.into_parts();
         head.headers.insert(HOST, head.uri.authority().map_or("", |authority| authority.as_str()).try_into()?);
-        head.headers.insert(USER_AGENT, HeaderValue::from_static(crate::http::USER_AGENT));
+        head.headers.insert(USER_AGENT, HeaderValue::from_static(crate::net::http::USER_AGENT));
         // The library leaves it out for an empty body, and servers refuse that.
         if matches!(head.method, Method::POST | Method::PUT) {
             head.headers.insert(CONTENT_LENGTH, body.len().into());

@@ -2,30 +2,30 @@
 //! connection and the masking of secrets are here, once.
 
 mod check;
+mod error;
 mod folder;
 mod ftp;
 mod http;
 mod names;
+mod progress;
 mod s3;
 mod sftp;
-mod snag;
 mod socket;
-mod trail;
 mod webhook;
 
 use async_trait::async_trait;
 use bytes::Bytes;
 use jiff::{SignedDuration, Timestamp};
+use omnium_core::base::digest::Digest;
+use omnium_core::base::text::shorten;
 use omnium_core::settings::{Transport, TransportKind};
-use omnium_core::text::shorten;
 use tokio::time::timeout;
 
 pub use self::check::{StepResult, test};
+use self::error::{ErrorScope, TransportError};
 pub use self::http::use_no_proxy;
-use self::snag::{ErrorScope, TransportError};
+use self::progress::{SendProgress, SendStep};
 use self::socket::ResetOnDrop;
-use self::trail::{SendProgress, SendStep};
-use omnium_core::digest::Digest;
 
 const MAX_CAUSE_CHARS: usize = 500;
 
@@ -160,7 +160,7 @@ impl DestinationClient {
 
     fn failure(&self, error: TransportError, progress: &SendProgress) -> Failure {
         // A server's own words may be in it, and may repeat what it was sent.
-        let cause = snag::secrets_of(&self.transport.kind).mask(&error.fault.cause);
+        let cause = error::secrets_of(&self.transport.kind).mask(&error.fault.cause);
         let words = cause.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
         Failure {
             step: error.step.unwrap_or(progress.step()).name(),
@@ -186,5 +186,5 @@ pub fn secret_address(transport: &Transport) -> Option<Digest> {
     if !webhook.is_url_secret {
         return None;
     }
-    Some(Digest::of(&crate::secret::read(&webhook.url).ok()?))
+    Some(Digest::of(&crate::net::secret::read(&webhook.url).ok()?))
 }

@@ -1,6 +1,6 @@
 //! The names that a file has at a destination.
 
-use omnium_core::text::quote;
+use omnium_core::base::text::quote;
 
 use super::TransportError;
 

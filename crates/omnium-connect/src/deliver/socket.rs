@@ -10,7 +10,7 @@ use tokio::net::TcpStream;
 use tower_service::Service;
 
 use super::TransportError;
-use crate::http::root_cause;
+use crate::net::http::root_cause;
 
 const NEXT_ADDRESS_AFTER: Duration = Duration::from_millis(300);
 

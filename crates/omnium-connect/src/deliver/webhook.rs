@@ -6,15 +6,15 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use hyper::header::{AUTHORIZATION, CONTENT_TYPE};
 use hyper::{Request, StatusCode, Uri};
-use omnium_core::fault::InputError;
+use omnium_core::base::error::InputError;
 use omnium_core::settings::Webhook;
 use percent_encoding::percent_decode_str;
 use url::{Position, Url};
 
 use super::http::{Connection, unwritable};
 use super::{ErrorScope, Opened, OutgoingFile, SendProgress, SendStep, Session, TransportError};
-use crate::secret;
-use crate::signature::Key;
+use crate::net::secret;
+use crate::net::signature::Key;
 
 struct Receiver {
     connection: Connection,

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use omnium_core::fault::InputError;
-use omnium_core::settings::{Node, SettingsError};
-use omnium_core::text;
+use omnium_core::base::document::{Node, SettingsError};
+use omnium_core::base::error::InputError;
+use omnium_core::base::text;
 
 use super::from_json;
 

@@ -5,8 +5,8 @@ mod value;
 
 use minijinja::machinery::{CodeGenerator, Instructions, parse_expr};
 use minijinja::{Environment, Error, ErrorKind, UndefinedBehavior};
-use omnium_core::fault::InputError;
-use omnium_core::settings::{Node, SettingsError};
+use omnium_core::base::document::{Node, SettingsError};
+use omnium_core::base::error::InputError;
 
 pub use self::codes::CodeTables;
 pub use self::value::{from_json, to_json};
@@ -70,7 +70,7 @@ pub fn describe(error: &Error) -> String {
     match (error.kind(), error.detail()) {
         (ErrorKind::OutOfFuel, _) => "the expression takes too many steps".to_owned(),
         (_, Some("invalid float literal")) => "int or float is given text that is not a number".to_owned(),
-        (_, Some(detail)) => omnium_core::text::shorten(detail, 300),
+        (_, Some(detail)) => omnium_core::base::text::shorten(detail, 300),
         (kind, None) => kind.to_string(),
     }
 }

@@ -1,6 +1,6 @@
 //! Headers and cells as people and spreadsheets write them.
 
-use omnium_core::text::trim;
+use omnium_core::base::text::trim;
 use serde_json::Value;
 
 /// Letter case counts, since Nan and Null are names. `NA` is not here, since it is Namibia.

@@ -1,10 +1,11 @@
 //! What every format gives: the payload's items, each with the number of the line on which it starts.
 
 use csv::StringRecord;
-use omnium_core::fault::InputError;
-use omnium_core::refusal::{Code, Refusal};
-use omnium_core::settings::{Limits, SettingsError};
-use omnium_core::text::shorten;
+use omnium_core::base::document::SettingsError;
+use omnium_core::base::error::InputError;
+use omnium_core::base::text::shorten;
+use omnium_core::model::refusal::{Code, Refusal};
+use omnium_core::settings::Limits;
 use serde_json::Value;
 
 use super::cell;

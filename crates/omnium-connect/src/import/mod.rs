@@ -11,11 +11,12 @@ mod table;
 
 use std::sync::Arc;
 
-use omnium_core::fault::InputError;
-use omnium_core::id::{RecordRef, SourceCode};
-use omnium_core::refusal::Refusal;
-use omnium_core::row::{ReadRow, Remarks, RowReader};
-use omnium_core::settings::{Format, Input, SettingsError};
+use omnium_core::base::document::SettingsError;
+use omnium_core::base::error::InputError;
+use omnium_core::decide::import::native_row::{ReadRow, Remarks, RowReader};
+use omnium_core::model::id::{RecordRef, SourceCode};
+use omnium_core::model::refusal::Refusal;
+use omnium_core::settings::{Format, Input};
 use serde_json::Value;
 
 pub use self::draft::{Draft, draft};

@@ -1,10 +1,10 @@
 //! A table whose headers are omnium's own names, and so needs no mapping. A line is one side and its result row.
 
-use omnium_core::fault::{InputError, nearest};
-use omnium_core::field::{BuiltinField, Medal, RESULT_ROW, SIDE, Shape};
-use omnium_core::id::Kind;
-use omnium_core::row::{ROW_MEMBERS, RowReader};
-use omnium_core::text::{quote, snake_case};
+use omnium_core::base::error::{InputError, nearest};
+use omnium_core::base::text::{quote, snake_case};
+use omnium_core::decide::import::native_row::{ROW_MEMBERS, RowReader};
+use omnium_core::model::field::{BuiltinField, Medal, RESULT_ROW, SIDE, Shape};
+use omnium_core::model::id::Kind;
 use serde_json::{Map, Value, json};
 
 use super::group::{Groups, Picks, shape_of};

@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 use std::io;
 
-use omnium_core::fault::InputError;
-use omnium_core::settings::KeyPath;
+use omnium_core::base::document::KeyPath;
+use omnium_core::base::error::InputError;
 use serde_json::Value;
 
 const MAX_BYTES: usize = 64 << 20;

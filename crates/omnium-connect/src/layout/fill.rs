@@ -5,10 +5,11 @@ use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
 use minijinja::{AutoEscape, Environment, ErrorKind, machinery};
-use omnium_core::fault::InputError;
+use omnium_core::base::document::KeyPath;
+use omnium_core::base::error::InputError;
 use omnium_core::feed::Contents;
-use omnium_core::settings::{Items, KeyPath};
-use omnium_core::value::is_silent;
+use omnium_core::model::parse::is_silent;
+use omnium_core::settings::Items;
 use serde_json::{Map, Value, json};
 
 use super::body::SPLIT_HINT;

@@ -6,11 +6,13 @@ use jiff::fmt::strtime;
 use jiff::tz::TimeZone;
 use minijinja::machinery::Instruction;
 use minijinja::{Environment, Error, ErrorKind, Value};
-use omnium_core::fault::InputError;
-use omnium_core::settings::{Node, SettingsError};
-use omnium_core::text::{self, quote};
+use omnium_core::base::document::{Node, SettingsError};
+use omnium_core::base::error::InputError;
+use omnium_core::base::text;
+use omnium_core::base::text::quote;
 
-use crate::expression::{self, CodeTables, failed};
+use crate::expression;
+use crate::expression::{CodeTables, failed};
 
 /// Of one expression. It is enough to sort the result rows of a whole Games.
 const MAX_STEPS: u64 = 1_000_000;

@@ -11,9 +11,10 @@ mod read;
 mod template;
 
 use jiff::tz::TimeZone;
-use omnium_core::fault::InputError;
+use omnium_core::base::document::SettingsError;
+use omnium_core::base::error::InputError;
 use omnium_core::feed::{Contents, Rendered};
-use omnium_core::settings::{Feed, Items, SettingsError};
+use omnium_core::settings::{Feed, Items};
 
 use self::body::Body;
 use self::fill::Filler;

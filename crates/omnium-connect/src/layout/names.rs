@@ -1,7 +1,7 @@
 //! The names that expressions can read, and what each holds, so that a slip is found when the settings are applied.
 
-use omnium_core::field::{BuiltinField, RESULT_ROW, SIDE};
-use omnium_core::id::Kind;
+use omnium_core::model::field::{BuiltinField, RESULT_ROW, SIDE};
+use omnium_core::model::id::Kind;
 use omnium_core::settings::Items;
 
 pub(super) const ITEM: &str = "item";

@@ -1,15 +1,18 @@
 //! Reads templates from a feed's settings, and refuses one that cannot work, at the key that is wrong.
 
 use minijinja::machinery::Instruction;
-use omnium_core::fault::InputError;
-use omnium_core::settings::{Feed, Node, SettingsError};
-use omnium_core::text::quote;
+use omnium_core::base::document::{Node, SettingsError};
+use omnium_core::base::error::InputError;
+use omnium_core::base::text::quote;
+use omnium_core::settings::Feed;
 use serde_json::Value;
 
 use super::filters::Filters;
-use super::names::{self, Holds, Names, Row};
+use super::names;
+use super::names::{Holds, Names, Row};
 use super::template::{Expression, Form, Member, Name, Table, Template};
-use crate::expression::{self, is_name};
+use crate::expression;
+use crate::expression::is_name;
 
 const SYNTAX_HINT: &str = "text in a layout is an expression: a field is \"venue\", and fixed text is \"'Pitch 1'\"";
 

@@ -1,7 +1,7 @@
 //! A layout once it is read: the shape of what it makes, with an expression at each leaf.
 
 use minijinja::machinery::Instructions;
-use omnium_core::settings::KeyPath;
+use omnium_core::base::document::KeyPath;
 use serde_json::Value;
 
 pub(super) enum Template<'a> {

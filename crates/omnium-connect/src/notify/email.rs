@@ -8,14 +8,14 @@ use lettre::transport::smtp::authentication::Credentials;
 use lettre::transport::smtp::client::{Certificate, CertificateStore, Tls, TlsParameters};
 use lettre::transport::smtp::{Error, SUBMISSION_PORT, SUBMISSIONS_PORT};
 use lettre::{AsyncSmtpTransport, AsyncTransport, Tokio1Executor};
-use omnium_core::alert::Message;
-use omnium_core::fault::InputError;
+use omnium_core::base::error::InputError;
+use omnium_core::base::text::{quote, shorten};
+use omnium_core::operations::alerting::message::Message;
 use omnium_core::settings::{Email, is_loopback};
-use omnium_core::text::{quote, shorten};
 use url::Url;
 
 use super::{Failure, Retry};
-use crate::secret::Secrets;
+use crate::net::secret::Secrets;
 
 const MAX_BYTES: usize = 1024 * 1024;
 
@@ -30,7 +30,7 @@ pub(super) fn envelope(email: &Email) -> Result<MessageBuilder, (&'static str, I
     let from = mailbox("from", &email.from)?;
     let id = format!(
         "<{}@{}>",
-        omnium_core::digest::Digest::of(&std::time::SystemTime::now()).as_str(),
+        omnium_core::base::digest::Digest::of(&std::time::SystemTime::now()).as_str(),
         from.email.domain()
     );
     let builder = lettre::Message::builder().from(from).message_id(Some(id));

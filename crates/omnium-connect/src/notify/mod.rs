@@ -10,12 +10,13 @@ mod webhook;
 use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
-use omnium_core::alert::Message;
-use omnium_core::fault::InputError;
-use omnium_core::settings::{Address, Channel, ChannelKind, KeyPath, Settings, SettingsError};
+use omnium_core::base::document::{KeyPath, SettingsError};
+use omnium_core::base::error::InputError;
+use omnium_core::operations::alerting::message::Message;
+use omnium_core::settings::{Address, Channel, ChannelKind, Settings};
 use url::Url;
 
-use crate::secret;
+use crate::net::secret;
 
 #[derive(Clone, Debug)]
 pub struct Failure {

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use omnium_core::alert::{Content, Item, Message, NoticeEvent};
-use omnium_core::text::shorten;
+use omnium_core::base::text::shorten;
+use omnium_core::operations::alerting::message::{Content, Item, Message};
+use omnium_core::operations::alerting::plan::NoticeEvent;
 use serde_json::{Value, json};
 
 use super::Failure;
 use super::post::JsonPost;
-use crate::secret;
+use crate::net::secret;
 
 /// Its limit is 1,024, and one more stands for what is cut.
 const MAX_SUMMARY_CHARS: usize = 1_000;

@@ -7,7 +7,7 @@ use reqwest::header::CONTENT_TYPE;
 use url::Url;
 
 use super::{Failure, Retry, within};
-use crate::http;
+use crate::net::http;
 
 /// For a 429 that does not say how long to wait.
 const DEFAULT_PAUSE: Duration = Duration::from_secs(30);

@@ -1,6 +1,6 @@
 //! Slack's incoming webhooks.
 
-use omnium_core::alert::Message;
+use omnium_core::operations::alerting::message::Message;
 use serde_json::json;
 
 use super::Failure;

@@ -1,12 +1,12 @@
 //! Alerts as JSON for a program, signed as Standard Webhooks says.
 
-use omnium_core::alert::{Content, Item, Message};
-use omnium_core::digest::Digest;
+use omnium_core::base::digest::Digest;
+use omnium_core::operations::alerting::message::{Content, Item, Message};
 use serde_json::{Value, json};
 
 use super::Failure;
 use super::post::JsonPost;
-use crate::signature::Key;
+use crate::net::signature::Key;
 
 const MAX_TEXT_BYTES: usize = 4_000;
 
@@ -34,7 +34,8 @@ pub(super) async fn send(
     let (body, timestamp) = (body.to_string(), message.time.as_second().to_string());
     // The same news has the same id when it is sent again, but a reminder is new each time.
     let news = Vec::from_iter(message.items().iter().map(|item| (item.alert.id, item.alert.since, item.event)));
-    let is_new = news.is_empty() || news.iter().any(|(.., event)| *event == omnium_core::alert::NoticeEvent::Reminder);
+    let is_new = news.is_empty()
+        || news.iter().any(|(.., event)| *event == omnium_core::operations::alerting::plan::NoticeEvent::Reminder);
     let id =
         format!("msg_{}", Digest::of(&(&message.competition, channel, news, is_new.then_some(message.time))).as_str());
     let signature = signing_secret.map(Key::read).transpose()?.map(|key| key.sign(&id, &timestamp, body.as_bytes()));

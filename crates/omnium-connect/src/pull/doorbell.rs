@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
-use omnium_core::fault::InputError;
+use omnium_core::base::error::InputError;
 use omnium_core::settings::{Doorbell, Register, RequestTemplate};
 use serde_json::Value;
 
 use super::fill::Filler;
 use super::{Failure, json, within};
-use crate::secret::Secrets;
-pub use crate::signature::Key;
+use crate::net::secret::Secrets;
+use crate::net::signature::Key;
 
 const TOLERANCE_SECONDS: u64 = 5 * 60;
 const MAX_CALL: SignedDuration = SignedDuration::from_secs(10);

@@ -2,16 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use omnium_core::fault::InputError;
+use omnium_core::base::error::InputError;
+use omnium_core::base::text::quote;
 use omnium_core::settings::{BodyTemplate, Part, RequestTemplate, Template};
-use omnium_core::text::quote;
 use percent_encoding::utf8_percent_encode;
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Method, Url};
 use serde_json::Value;
 
 use super::http::Request;
-use crate::secret::{RESERVED, Secrets};
+use crate::net::secret::{RESERVED, Secrets};
 
 pub(super) struct Filler<'a> {
     values: &'a BTreeMap<String, String>,

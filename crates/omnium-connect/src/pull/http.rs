@@ -5,7 +5,8 @@ use reqwest::header::{AsHeaderName, HeaderMap, LOCATION};
 use reqwest::{Method, StatusCode, Url};
 
 use super::Failure;
-use crate::http::{self, client};
+use crate::net::http;
+use crate::net::http::client;
 
 const MAX_REDIRECTS: usize = 5;
 /// For a 429 that does not say how long to wait.

@@ -8,12 +8,12 @@ mod paging;
 mod program;
 
 use jiff::{SignedDuration, Timestamp};
-use omnium_core::fault::InputError;
-use omnium_core::pull::DuePage;
+use omnium_core::base::error::InputError;
+use omnium_core::operations::pull::DuePage;
 use omnium_core::settings::{Format, Pull, Upstream};
 
 use self::fill::Filler;
-use crate::secret::Secrets;
+use crate::net::secret::Secrets;
 
 pub struct Answer {
     pub bytes: Vec<u8>,

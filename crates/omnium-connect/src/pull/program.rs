@@ -11,7 +11,7 @@ use tokio::process::{ChildStderr, Command};
 
 use super::fill::Filler;
 use super::{Answer, Failure, Fetched};
-use crate::secret::Secrets;
+use crate::net::secret::Secrets;
 
 /// The rest of the environment holds the database's password and other inputs' secrets, which stderr could give away.
 const INHERITED: &[&str] = &["PATH", "HOME", "LANG", "LC_ALL", "TZ", "TMPDIR"];

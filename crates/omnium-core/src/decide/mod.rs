@@ -1,49 +1,39 @@
 //! `decide`: from a state and a request to what is to be saved, or a refusal. It changes nothing itself.
 
-mod adopt;
-mod configure;
-mod destination;
-mod disqualify;
-mod edit;
-mod fixtures;
-mod guard;
-mod identify;
-mod keep;
-mod link;
-mod project;
-mod rank;
-mod receive;
-mod reread;
-mod result;
-mod score;
-mod seen;
-mod settle;
-mod siblings;
-mod work;
+pub mod command;
+mod confirmation;
+mod draft;
+pub mod import;
+mod lost_edit;
+pub mod overlay;
+mod publish;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use jiff::Timestamp;
 
-pub(crate) use self::project::projection;
-pub use self::receive::{Batch, ClaimKind, ClaimPrefetch, IncomingClaim, RowOutcome, prefetch};
-pub(crate) use self::settle::published_form;
-use self::work::DecisionDraft;
+use self::command::alerts::AlertCommand;
+use self::command::{
+    Command, CommandType, destination, disqualify, edit, link, priority, reread, result, score, settings,
+};
+use self::draft::DecisionDraft;
+use self::import::identify;
+pub use self::import::{Batch, ClaimKind, ClaimPrefetch, IncomingClaim, RowOutcome, prefetch};
+pub(crate) use self::publish::published_form;
+pub(crate) use self::publish::redirect::projection;
 use crate::Seq;
-use crate::alert::{AlertChange, AlertCommand};
-use crate::change::Change;
-use crate::claim::Claim;
-use crate::command::{Command, CommandType};
-use crate::fault::InputError;
-use crate::id::RecordRef;
-use crate::refusal::Refusal;
-use crate::sender::Sender;
+use crate::base::error::InputError;
+use crate::model::alert::AlertChange;
+use crate::model::change::Change;
+use crate::model::id::RecordRef;
+use crate::model::refusal::Refusal;
+use crate::model::sender::Sender;
 use crate::settings::{SettingChange, Settings, SettingsCheck, SettingsFile};
-use crate::sheet::{Attribution, RecordState};
-use crate::span::RepeatRange;
-use crate::state::State;
-use crate::tag::IndexKey;
+use crate::state::claim::{Claim, RepeatRange};
+use crate::state::index_key::IndexKey;
+use crate::state::record_state::{Attribution, RecordState};
+use crate::state::store::State;
 
 #[derive(Clone, Debug)]
 pub enum Request {
@@ -146,8 +136,8 @@ pub fn decide(state: &mut dyn State, context: &DecideContext<'_>, request: &Requ
     };
     let mut draft = DecisionDraft::new(state, *context, reason);
     match request {
-        Request::Rows(batch) => return receive::decide_batch(draft, batch),
-        Request::Apply { file, .. } => configure::apply(&mut draft, file)?,
+        Request::Rows(batch) => return import::decide_batch(draft, batch),
+        Request::Apply { file, .. } => settings::apply(&mut draft, file)?,
         Request::Adopt => {
             draft.republishes = true;
             draft.draft_everything()?;
@@ -164,7 +154,7 @@ pub fn decide(state: &mut dyn State, context: &DecideContext<'_>, request: &Requ
         identify::after_aliases(&mut draft)?;
     }
     let mut decision = draft.publish()?;
-    guard::check(context, request, &mut decision)?;
+    confirmation::check(context, request, &mut decision)?;
     Ok(decision)
 }
 
@@ -184,11 +174,12 @@ fn named(command: &Command) -> Result<RecordRef, InputError> {
 fn carry_out(draft: &mut DecisionDraft<'_>, command: &Command) -> Result<(), Refusal> {
     use CommandType::*;
     let named = || named(command);
-    let home = command.record().map(|record| crate::identity::canonical_id(&mut draft.state, &record)).transpose()?;
+    let home =
+        command.record().map(|record| crate::rules::identity::canonical_id(&mut draft.state, &record)).transpose()?;
     let record = || home.clone().map_or_else(named, Ok);
     match command.kind {
-        SetPriority => rank::set_priority(draft, home.clone(), command),
-        ResetOrder => rank::reset_order(draft, command),
+        SetPriority => priority::set_priority(draft, home.clone(), command),
+        ResetOrder => priority::reset_order(draft, command),
         DismissRejected => reread::dismiss_rejected(draft, command),
         Link => link::link(draft, &named()?, command),
         Unlink => link::unlink(draft, &named()?),
@@ -203,15 +194,15 @@ fn carry_out(draft: &mut DecisionDraft<'_>, command: &Command) -> Result<(), Ref
             draft.alert_command = AlertCommand::of(&draft.settings, command, &draft.signed)?;
             Ok(())
         }
-        SetSetting => configure::set_setting(draft, command),
+        SetSetting => settings::set_setting(draft, command),
         Reread => reread::check(draft, command),
         SwitchOff | SwitchOn | Resend => destination::check(draft, command),
         Edit => edit::edit(draft, &record()?, command),
         Release => edit::release(draft, &record()?, command),
         Hide | Unhide => edit::hide(draft, &record()?, command),
         Dismiss => edit::dismiss(draft, &record()?, command),
-        TakeOver => rank::take_over(draft, &record()?, command),
-        SwitchBack => rank::switch_back(draft, &record()?, command),
+        TakeOver => priority::take_over(draft, &record()?, command),
+        SwitchBack => priority::switch_back(draft, &record()?, command),
         MakeOfficial | Protest | CloseProtest | Accept | Reopen | ApproveResult | RejectResult => {
             result::step(draft, &record()?, command)
         }

@@ -1,40 +1,30 @@
 //! The files that clients get. Their bytes depend on the published records and the settings alone.
 
-mod corrections;
-mod doubts;
-mod facet;
-mod fixtures;
-mod medals;
-mod memo;
+mod affected;
+mod cache;
+mod custom;
+pub mod lint;
 mod names;
-mod naming;
-mod own;
-mod pattern;
-mod reach;
-mod renames;
-mod standings;
+mod standard;
 
 use std::fmt;
 use std::sync::Arc;
 
 use jiff::civil::Date;
 
-pub use self::doubts::{lint, lint_feed};
-pub use self::facet::{Facet, Facets};
-use self::fixtures::List;
-pub use self::memo::RenderCache;
-pub(crate) use self::naming::NameTemplate;
-pub use self::own::{Contents, CustomFile};
-pub use self::pattern::Pattern;
-pub(crate) use self::pattern::matches;
-pub use self::reach::{affected_files, all_files};
-use crate::fault::InputError;
-use crate::id::Id;
-use crate::refusal::Refusal;
+pub use self::affected::{affected_files, all_files};
+pub use self::cache::RenderCache;
+pub use self::custom::{Contents, CustomFile};
+pub use self::lint::{lint, lint_feed};
+use self::standard::fixtures::List;
+use self::standard::{corrections, fixtures, medals, standings};
+use crate::base::error::InputError;
+use crate::base::text::{quote, shorten};
+use crate::model::id::Id;
+use crate::model::parse;
+use crate::model::refusal::Refusal;
 use crate::settings::{Feed, Settings};
-use crate::state::State;
-use crate::text::{quote, shorten};
-use crate::value;
+use crate::state::store::State;
 
 /// How the standard names are written. A word in capitals stands for a value.
 pub const NAMES: &[&str] = &[
@@ -54,7 +44,7 @@ pub(crate) fn standard_globs() -> impl Iterator<Item = String> {
     NAMES.iter().map(|name| name.split_once('/').map_or((*name).to_owned(), |(folder, _)| format!("{folder}/*.json")))
 }
 
-fn files_hint(feeds: &[Arc<Feed>]) -> String {
+pub(crate) fn files_hint(feeds: &[Arc<Feed>]) -> String {
     let names: Vec<&str> = NAMES.iter().copied().chain(feeds.iter().map(|feed| feed.file())).collect();
     format!("the files are: {}", shorten(&names.join(", "), 1_000))
 }
@@ -94,7 +84,7 @@ impl FeedFile {
             None => Self::SINGLE.into_iter().find(|file| file.to_string() == name),
             Some(("fixture", id)) => Id::parse(id).ok().map(Self::Fixture),
             Some(("results", sport)) => {
-                value::sport(sport).ok().filter(|_| !sport.contains(['/', '.'])).map(Self::Results)
+                parse::sport(sport).ok().filter(|_| !sport.contains(['/', '.'])).map(Self::Results)
             }
             Some(("schedule", day)) => {
                 day.parse::<Date>().ok().filter(|date| date.to_string() == day).map(Self::Schedule)

@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
 
-use crate::field::BuiltinField;
-use crate::id::RecordRef;
-use crate::list;
-use crate::record::{self, Affiliations, Published};
-use crate::state::{State, StoreResult};
+use crate::model::field::BuiltinField;
+use crate::model::id::RecordRef;
+use crate::model::record::{Affiliations, Published};
+use crate::model::{keyed_list, record};
+use crate::state::store::{State, StoreResult};
 
 #[derive(Default)]
-pub(super) struct Names(HashMap<RecordRef, Option<Arc<Published>>>);
+pub(crate) struct Names(HashMap<RecordRef, Option<Arc<Published>>>);
 
 impl Names {
     pub fn load(&mut self, state: &mut dyn State, records: impl IntoIterator<Item = RecordRef>) -> StoreResult<()> {
@@ -78,7 +78,7 @@ impl Names {
     }
 
     pub fn members(&self, ids: &Value) -> Value {
-        if !ids.is_array() || !list::rows(ids).iter().all(Value::is_string) {
+        if !ids.is_array() || !keyed_list::rows(ids).iter().all(Value::is_string) {
             return ids.clone();
         }
         let member = |member: RecordRef| match self.get(&member, BuiltinField::Name) {
@@ -90,7 +90,7 @@ impl Names {
 }
 
 /// Adds a member, unless it is empty.
-pub(super) fn put(item: &mut Map<String, Value>, name: &str, value: &Value) {
+pub(crate) fn put(item: &mut Map<String, Value>, name: &str, value: &Value) {
     if !value.is_null() {
         item.insert(name.to_owned(), value.clone());
     }

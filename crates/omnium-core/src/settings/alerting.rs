@@ -5,11 +5,13 @@ use std::collections::BTreeMap;
 use jiff::civil::Time;
 use jiff::{SignedDuration, Timestamp};
 
+use super::Settings;
 use super::channel::{Address, Channel, ChannelType};
-use super::{Node, Settings, SettingsError};
-use crate::alert::{AlertKind, Severity, Shift, time_of_day};
-use crate::fault::InputError;
-use crate::value;
+use crate::base::document::{Node, SettingsError};
+use crate::base::error::InputError;
+use crate::model::alert::{AlertKind, Severity};
+use crate::model::parse;
+use crate::operations::alerting::duty::{Shift, time_of_day};
 
 #[rustfmt::skip]
 const KEYS: &[&str] = &[
@@ -100,7 +102,7 @@ fn link(node: &Node<'_>) -> Result<String, SettingsError> {
 }
 
 impl Alerting {
-    pub(super) fn read(top: &Node<'_>) -> Result<Self, SettingsError> {
+    pub(crate) fn read(top: &Node<'_>) -> Result<Self, SettingsError> {
         let channels: Vec<Channel> =
             top.coded("channel")?.iter().map(|(code, node)| Channel::read(code, node)).collect::<Result<_, _>>()?;
         let codes: Vec<&String> = channels.iter().map(|channel| &channel.code).collect();
@@ -116,7 +118,7 @@ impl Alerting {
             node.need("channels", "channels = [\"desk\"]")?;
             Ok(Route {
                 kinds: each(node, "kinds", kind)?.unwrap_or_default(),
-                sports: each(node, "sports", value::sport)?.unwrap_or_default(),
+                sports: each(node, "sports", parse::sport)?.unwrap_or_default(),
                 least: node.maybe("severity", severity)?.unwrap_or(Severity::Info),
                 channels: each(node, "channels", channel)?.unwrap_or_default(),
             })

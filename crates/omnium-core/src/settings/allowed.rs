@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::{Node, SettingsError};
-use crate::field::{BuiltinField, BuiltinGroup, Field, Group};
-use crate::row::NativeRow;
+use crate::base::document::{Node, SettingsError};
+use crate::decide::import::native_row::NativeRow;
+use crate::model::field::{BuiltinField, BuiltinGroup, Field, Group};
 use crate::sport::Action;
 
 /// `None` allows all.
@@ -18,7 +18,7 @@ pub struct Allowed {
 }
 
 impl Allowed {
-    pub(super) fn under(self, holder: &Node<'_>) -> Result<Self, SettingsError> {
+    pub(crate) fn under(self, holder: &Node<'_>) -> Result<Self, SettingsError> {
         let name = |text: &str| {
             BuiltinGroup::parse(text)
                 .map_or_else(|| Field::parse(text).map(|field| field.to_string()), |group| Ok(group.to_string()))
@@ -41,7 +41,7 @@ impl Allowed {
     }
 
     /// A type of play that both list, and that would count twice if both sent it.
-    pub(super) fn clash<'a>(&'a self, other: &Self) -> Option<&'a String> {
+    pub(crate) fn clash<'a>(&'a self, other: &Self) -> Option<&'a String> {
         let (own, others) = (self.actions.as_ref()?, other.actions.as_ref()?);
         let is_play = |kind: &String| Action(&json!({"type": kind})).is_play();
         own.iter().find(|kind| others.contains(kind) && is_play(kind)).filter(|_| !(self.is_shared && other.is_shared))
@@ -67,7 +67,7 @@ impl Allowed {
         if let (Some(_), Some(Value::Array(rows))) = (&self.actions, body.fields.get_mut(&actions)) {
             left_out.extend(
                 rows.extract_if(.., |row| !self.takes(row))
-                    .map(|row| format!("actions of type {}", crate::text::quote_value(&row["type"]))),
+                    .map(|row| format!("actions of type {}", crate::base::text::quote_value(&row["type"]))),
             );
             body.partial.insert(actions.clone());
         }

@@ -5,8 +5,7 @@ use std::path::PathBuf;
 use jiff::SignedDuration;
 use url::{Host, Url};
 
-use super::node::names_a_secret;
-use super::{Node, SettingsError};
+use crate::base::document::{Node, SettingsError, names_a_secret};
 use crate::named_enum;
 
 const KEYS: &[&str] = &["code", "type", "url", "timeout"];
@@ -71,7 +70,7 @@ pub fn is_loopback(url: &Url) -> bool {
 
 impl Address {
     /// With `is_a_key`, whoever has the URL can use it, so it may stand in the settings only if it is this host's.
-    pub(super) fn read(node: &Node<'_>, schemes: [&str; 2], is_a_key: bool) -> Result<Self, SettingsError> {
+    pub(crate) fn read(node: &Node<'_>, schemes: [&str; 2], is_a_key: bool) -> Result<Self, SettingsError> {
         let text = node.text()?;
         if names_a_secret(text) {
             return Ok(Self::Secret(text.to_owned()));
@@ -99,7 +98,7 @@ fn secret(channel: &Node<'_>, key: &str) -> Result<Option<String>, SettingsError
 }
 
 impl Channel {
-    pub(super) fn read(code: &str, node: &Node<'_>) -> Result<Self, SettingsError> {
+    pub(crate) fn read(code: &str, node: &Node<'_>) -> Result<Self, SettingsError> {
         let kind = node.need("type", "type = \"slack\"")?.parsed(|name| ChannelType::read("type", name))?;
         let own_keys: &[&str] = match kind {
             ChannelType::Slack => &[],

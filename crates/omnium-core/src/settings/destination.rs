@@ -3,10 +3,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Feed, Node, SettingsError, Transport};
-use crate::alert::Severity;
-use crate::feed::Pattern;
-use crate::queue::Pace;
+use super::file_pattern::Pattern;
+use super::{Feed, Transport};
+use crate::base::document::{Node, SettingsError};
+use crate::model::alert::Severity;
+use crate::operations::send_queue::Pace;
 
 const KEYS: &[&str] = &["code", "files", "min_interval", "first_retry", "longest_retry", "dead_after", "severity"];
 const FIRST_RETRY: Duration = Duration::from_millis(500);
@@ -31,7 +32,7 @@ fn retry(node: &Node<'_>) -> Result<Duration, SettingsError> {
 }
 
 impl Destination {
-    pub(super) fn read(code: &str, node: &Node<'_>, feeds: &[Arc<Feed>]) -> Result<Self, SettingsError> {
+    pub(crate) fn read(code: &str, node: &Node<'_>, feeds: &[Arc<Feed>]) -> Result<Self, SettingsError> {
         node.allow(&[KEYS, Transport::KEYS].concat())?;
         let transport = Transport::read(node)?;
         let files = node.need("files", "files = [\"medal_table.json\", \"results/*\"], or [\"*\"] for all")?.items()?;

@@ -2,10 +2,10 @@
 
 use serde_json::Value;
 
-use super::call::{CALL_KEYS, RequestTemplate};
+use super::request::{CALL_KEYS, RequestTemplate};
 use super::template::Template;
-use super::{KeyPath, Node, SettingsError};
-use crate::digest::Digest;
+use crate::base::digest::Digest;
+use crate::base::document::{KeyPath, Node, SettingsError};
 
 #[derive(Clone, Debug)]
 pub struct Doorbell {
@@ -27,7 +27,7 @@ pub struct Register {
 }
 
 impl Doorbell {
-    pub(super) fn read(node: &Node<'_>) -> Result<Self, SettingsError> {
+    pub(crate) fn read(node: &Node<'_>) -> Result<Self, SettingsError> {
         node.allow(&["secret", "page_at", "register", "remove"])?;
         let secret = node.need("secret", "secret = \"env:NAME\"")?.secret()?;
         if let (None, Some(remove)) = (node.get("register"), node.get("remove")) {

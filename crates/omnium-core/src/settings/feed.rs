@@ -5,10 +5,11 @@ use std::sync::Arc;
 use jiff::tz::TimeZone;
 use serde_json::Value;
 
-use super::{KeyPath, Node, SettingsError};
-use crate::fault::InputError;
-use crate::feed::{self, Facet, Facets, NameTemplate};
-use crate::named_enum;
+use super::facet::{Facet, Facets};
+use super::name_template::NameTemplate;
+use crate::base::document::{KeyPath, Node, SettingsError};
+use crate::base::error::InputError;
+use crate::{feed, named_enum};
 
 /// The standard files leave this folder free for group tables and brackets.
 const RESERVED: &str = "standings/*.json";
@@ -102,7 +103,7 @@ impl Feed {
     /// Those that are read here.
     pub const KEYS: &[&str] = &["code", "file", "items", "filter", "timezone", "format"];
 
-    pub(super) fn read_all(top: &Node<'_>) -> Result<Vec<Arc<Self>>, SettingsError> {
+    pub(crate) fn read_all(top: &Node<'_>) -> Result<Vec<Arc<Self>>, SettingsError> {
         let mut feeds = Vec::new();
         for (code, node) in top.coded("feed")? {
             feeds.push(Arc::new(Self::read(code, &node, &feeds)?));

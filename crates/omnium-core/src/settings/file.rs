@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use serde_json::{Map, Number, Value};
 use toml::de::{DeTable, DeValue};
 
-use super::{KeyPath, SavedSettings, Settings, SettingsCheck, SettingsError};
-use crate::fault::InputError;
+use super::{SavedSettings, Settings, SettingsCheck};
+use crate::base::document::{KeyPath, SettingsError};
+use crate::base::error::InputError;
 
 pub const MAX_SETTINGS_BYTES: usize = 1024 * 1024;
 
@@ -87,7 +88,7 @@ fn from_value(
 }
 
 /// `None` for what TOML cannot hold.
-pub(super) fn to_toml_value(value: &Value) -> Option<toml::Value> {
+pub(crate) fn to_toml_value(value: &Value) -> Option<toml::Value> {
     Some(match value {
         Value::Null => return None,
         Value::Bool(flag) => (*flag).into(),
@@ -101,13 +102,13 @@ pub(super) fn to_toml_value(value: &Value) -> Option<toml::Value> {
     })
 }
 
-pub(super) fn to_toml(document: &Value) -> String {
+pub(crate) fn to_toml(document: &Value) -> String {
     let mut rest = document.as_object().cloned().unwrap_or_default();
     let feeds = rest.shift_remove("feed").unwrap_or_default();
     let rest = to_toml_value(&rest.into());
     let mut text = rest.as_ref().and_then(toml::Value::as_table).map(toml::Table::to_string).unwrap_or_default();
     // The library moves tables after plain values, which would change the order of a layout.
-    for feed in crate::list::rows(&feeds).iter().filter_map(Value::as_object) {
+    for feed in crate::model::keyed_list::rows(&feeds).iter().filter_map(Value::as_object) {
         let is_section =
             |(key, value): &(&String, &Value)| value.is_object() && ["layout", "document"].contains(&key.as_str());
         let lines = |entries: Vec<_>| entries.into_iter().map(|one| entry(one) + "\n").collect::<String>();

@@ -1,6 +1,6 @@
 //! `limits` and `guards`: how much an input may send, and how much one of its runs may undo unseen.
 
-use super::{Node, SettingsError};
+use crate::base::document::{Node, SettingsError};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Limits {
@@ -34,7 +34,7 @@ impl Default for Guards {
 
 impl Limits {
     /// These, but for what `holder` sets.
-    pub(super) fn under(self, holder: &Node<'_>) -> Result<Self, SettingsError> {
+    pub(crate) fn under(self, holder: &Node<'_>) -> Result<Self, SettingsError> {
         let Some(node) = holder.get("limits") else { return Ok(self) };
         node.allow(&["payload_mib", "rows", "depth", "fuel"])?;
         let number = |key, most| node.maybe(key, |node| node.number(1..=most));
@@ -49,7 +49,7 @@ impl Limits {
 }
 
 impl Guards {
-    pub(super) fn under(self, holder: &Node<'_>) -> Result<Self, SettingsError> {
+    pub(crate) fn under(self, holder: &Node<'_>) -> Result<Self, SettingsError> {
         let Some(node) = holder.get("guards") else { return Ok(self) };
         node.allow(&["most_reopened", "most_removed", "least_rows_percent"])?;
         let number = |key, most| node.maybe(key, |node| node.number(0..=most));

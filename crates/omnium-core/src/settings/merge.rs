@@ -3,9 +3,10 @@
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use super::{KeyPath, file};
-use crate::fault::InputError;
-use crate::text::quote;
+use super::file;
+use crate::base::document::KeyPath;
+use crate::base::error::InputError;
+use crate::base::text::quote;
 
 /// Lists whose tables are told apart by `code`. Any other list is one value.
 const CODED_LISTS: &[&str] = &["source", "input", "sport", "feed", "destination", "channel", "route", "rota"];
@@ -33,7 +34,7 @@ fn has_order(place: &KeyPath) -> bool {
 }
 
 /// Unlike `==`, it tells tables apart by the order of their keys.
-pub(super) fn is_same(one: &Value, other: &Value) -> bool {
+pub(crate) fn is_same(one: &Value, other: &Value) -> bool {
     match (one, other) {
         (Value::Object(one), Value::Object(other)) => {
             one.keys().eq(other.keys()) && one.values().zip(other.values()).all(|(a, b)| is_same(a, b))
@@ -105,7 +106,7 @@ fn collect_differences(place: &KeyPath, old: &Value, new: &Value, found: &mut Ve
 
 /// Each key that holds no other keys and differs between two documents, inside a source that comes or goes too. A list
 /// whose items have only moved counts as such a key.
-pub(super) fn changed_leaves(old: &Value, new: &Value) -> Vec<KeyPath> {
+pub(crate) fn changed_leaves(old: &Value, new: &Value) -> Vec<KeyPath> {
     let mut found = Vec::new();
     collect_leaves(&KeyPath::default(), old, new, &mut found);
     found

@@ -7,11 +7,13 @@ use jiff::SignedDuration;
 use jiff::civil::Date;
 use serde_json::Value;
 
-use super::call::{CALL_KEYS, RequestTemplate};
+use super::request::{CALL_KEYS, RequestTemplate};
 use super::template::{Slots, Template};
-use super::{Doorbell, Input, Node, SettingsError};
-use crate::digest::Digest;
-use crate::{named_enum, value};
+use super::{Doorbell, Input};
+use crate::base::digest::Digest;
+use crate::base::document::{Node, SettingsError};
+use crate::model::parse;
+use crate::named_enum;
 
 const KEYS: &[&str] = &["every", "timeout", "each", "doorbell"];
 const URL_KEYS: &[&str] = &["paging"];
@@ -100,7 +102,7 @@ pub enum NextPage {
 
 impl Input {
     /// `holder` is the input's own table, or that of a source without inputs.
-    pub(super) fn with_pull(
+    pub(crate) fn with_pull(
         self,
         holder: &Node<'_>,
         source: &Node<'_>,
@@ -213,7 +215,7 @@ fn days(node: &Node<'_>) -> Result<RangeInclusive<Date>, SettingsError> {
 /// A site's own codes stay as they are written. Those that choose fixtures are omnium's.
 fn sports(node: &Node<'_>, each: Option<Each>) -> Result<Vec<String>, SettingsError> {
     let sport = |item: &Node<'_>| match each {
-        Some(Each::Fixture) => item.parsed(value::sport),
+        Some(Each::Fixture) => item.parsed(parse::sport),
         _ => item.code().map(str::to_owned),
     };
     let sports: Vec<String> = node.items()?.iter().map(sport).collect::<Result<_, _>>()?;

@@ -5,17 +5,17 @@ use std::collections::BTreeMap;
 use jiff::SignedDuration;
 use jiff::tz::TimeZone;
 
-use super::{
-    Alerting, Destination, Feed, Guards, KeyPath, Node, SavedSettings, Settings, SettingsCheck, SettingsError, Source,
-};
-use crate::fault::{InputError, nearest};
-use crate::field::{Field, Group};
-use crate::id::SourceCode;
-use crate::identity::name::FoldedName;
-use crate::priority::{self, Lists};
+use super::{Alerting, Destination, Feed, Guards, SavedSettings, Settings, SettingsCheck, Source};
+use crate::base::document::{KeyPath, Node, SettingsError};
+use crate::base::error::{InputError, nearest};
+use crate::base::folded_name::FoldedName;
+use crate::base::text::quote;
+use crate::model::field::{Field, Group};
+use crate::model::id::SourceCode;
+use crate::model::parse;
+use crate::rules::priority;
+use crate::rules::priority::Lists;
 use crate::sport::Sports;
-use crate::text::quote;
-use crate::value;
 
 const FORMAT: i64 = 1;
 const DISAGREE_AFTER: SignedDuration = SignedDuration::from_secs(60);
@@ -99,7 +99,7 @@ impl Settings {
     }
 }
 
-pub(super) fn timezone(node: &Node<'_>) -> Result<TimeZone, SettingsError> {
+pub(crate) fn timezone(node: &Node<'_>) -> Result<TimeZone, SettingsError> {
     node.parsed(|name| {
         TimeZone::get(name).ok().filter(|zone| !zone.is_unknown()).ok_or_else(|| {
             let known: Vec<String> = jiff::tz::db().available().map(|name| name.to_string()).collect();
@@ -159,7 +159,7 @@ fn priority(node: &Node<'_>, declared: &[Source]) -> Result<(Lists, BTreeMap<Str
 }
 
 fn sport_code(name: &str, node: &Node<'_>) -> Result<String, SettingsError> {
-    match value::sport(name).map_err(|fault| node.error(fault))? {
+    match parse::sport(name).map_err(|fault| node.error(fault))? {
         code if code == name => Ok(code),
         code => Err(node.wrong(format!("{} is not a sport's code", quote(name)), format!("write it as {code}"))),
     }

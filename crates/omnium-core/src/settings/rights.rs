@@ -3,8 +3,9 @@
 
 use serde_json::Value;
 
-use super::{KeyPath, Settings, merge};
-use crate::sender::Role;
+use super::{Settings, merge};
+use crate::base::document::KeyPath;
+use crate::model::sender::Role;
 
 /// In a pattern, `*` stands for one code, and a pattern covers all the keys under it.
 const OPERATOR_KEYS: &[&str] = &[

@@ -4,11 +4,12 @@ use jiff::SignedDuration;
 use jiff::tz::TimeZone;
 use serde_json::{Map, Value};
 
-use super::{Allowed, Guards, KeyPath, Limits, Node, Pull, SettingsError, read};
-use crate::fault::InputError;
-use crate::id::{Kind, SourceCode};
+use super::{Allowed, Guards, Limits, Pull, read};
+use crate::base::document::{KeyPath, Node, SettingsError};
+use crate::base::error::InputError;
+use crate::model::id::{Kind, SourceCode};
+use crate::model::parse::DateOrder;
 use crate::named_enum;
-use crate::value::DateOrder;
 
 const SOURCE_KEYS: &[&str] = &["code", "order", "own_keys", "scorers", "input", "pull"];
 /// An input takes these from its source unless it sets them.
@@ -101,7 +102,7 @@ impl Input {
 }
 
 impl Source {
-    pub(super) fn read(code: &str, node: &Node<'_>, competition: &Node<'_>) -> Result<Self, SettingsError> {
+    pub(crate) fn read(code: &str, node: &Node<'_>, competition: &Node<'_>) -> Result<Self, SettingsError> {
         node.allow(&[SOURCE_KEYS, SHARED_KEYS].concat())?;
         let code = SourceCode::new(code);
         if code.is_hand() || code.is_derived() {

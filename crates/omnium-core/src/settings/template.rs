@@ -2,10 +2,9 @@
 
 use jiff::civil::Date;
 
-use super::node::names_a_secret;
-use super::{Node, SettingsError};
-use crate::fault::InputError;
-use crate::field::Field;
+use crate::base::document::{Node, SettingsError, names_a_secret};
+use crate::base::error::InputError;
+use crate::model::field::Field;
 
 const MAX_BYTES: usize = 8_000;
 
@@ -22,7 +21,7 @@ pub enum Part {
 pub struct Template(pub Vec<Part>);
 
 /// The kinds of slot that a template may have.
-pub(super) type Slots = &'static [&'static str];
+pub(crate) type Slots = &'static [&'static str];
 
 fn kind_of(slot: &str) -> &str {
     match slot {
@@ -58,14 +57,14 @@ fn check_slot(slot: &str, allowed: Slots) -> Result<(), InputError> {
 
 impl Template {
     /// Text that is `env:NAME` or `file:PATH` and no more is that secret.
-    pub(super) fn read(node: &Node<'_>, allowed: Slots) -> Result<Self, SettingsError> {
+    pub(crate) fn read(node: &Node<'_>, allowed: Slots) -> Result<Self, SettingsError> {
         match node.text()? {
             text if names_a_secret(text) => Ok(Self(vec![Part::Secret(text.to_owned())])),
             _ => Self::read_braces(node, allowed),
         }
     }
 
-    pub(super) fn read_braces(node: &Node<'_>, allowed: Slots) -> Result<Self, SettingsError> {
+    pub(crate) fn read_braces(node: &Node<'_>, allowed: Slots) -> Result<Self, SettingsError> {
         node.parsed(|text| {
             let template = Self::parse(text)?;
             template.slots().try_for_each(|slot| check_slot(slot, allowed))?;
@@ -101,7 +100,7 @@ impl Template {
         self.0.iter().filter_map(|part| if let Part::Slot(slot) = part { Some(slot.as_str()) } else { None })
     }
 
-    pub(super) fn has_secret(&self) -> bool {
+    pub(crate) fn has_secret(&self) -> bool {
         self.0.iter().any(|part| matches!(part, Part::Secret(_)))
     }
 }

@@ -3,9 +3,9 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::fault::{InputError, nearest};
-use crate::text::{quote, snake_case};
-use crate::value;
+use crate::base::error::{InputError, nearest};
+use crate::base::text::{quote, snake_case};
+use crate::model::parse;
 
 /// Above anything that one action is worth, and low enough that no list of actions can overflow a total.
 const MAX_COUNT: i64 = 10_000;
@@ -90,7 +90,7 @@ impl<'a> Action<'a> {
     }
 
     pub(super) fn text(self, member: &str) -> Option<String> {
-        self.has(member).then(|| value::key_text(&self.0[member]).ok()).flatten()
+        self.has(member).then(|| parse::key_text(&self.0[member]).ok()).flatten()
     }
 
     pub(super) fn need_text(self, member: &str, example: &str) -> Result<String, InputError> {
@@ -100,11 +100,11 @@ impl<'a> Action<'a> {
     }
 
     pub(super) fn flag(self, member: &str) -> Result<Option<bool>, InputError> {
-        self.has(member).then(|| value::flag(&self.0[member]).map_err(|fault| fault.about(member))).transpose()
+        self.has(member).then(|| parse::flag(&self.0[member]).map_err(|fault| fault.about(member))).transpose()
     }
 
     pub(super) fn count(self, member: &str) -> Result<Option<u32>, InputError> {
-        let read = || match value::whole_number(&self.0[member]).map_err(|fault| fault.about(member))? {
+        let read = || match parse::whole_number(&self.0[member]).map_err(|fault| fault.about(member))? {
             count @ 0..=MAX_COUNT => Ok(count as u32),
             count => {
                 Err(InputError::new(format!("{member} is {count}"), format!("use a number from 0 to {MAX_COUNT}")))

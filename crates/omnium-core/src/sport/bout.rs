@@ -6,13 +6,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::action::{Action, ActionEffect};
-use super::duel::{Closing, SIDES, Score, leader};
+use super::head_to_head::{Closing, SIDES, Score, leader};
+use super::keypad::{BlankType, Keypad};
 use super::lineup::Lineup;
-use super::pad::{BlankType, Keypad};
 use super::rules::{ActionPoints, count, counts, names, worths};
-use crate::fault::InputError;
+use crate::base::document::{Node, SettingsError};
+use crate::base::error::InputError;
 use crate::named_enum;
-use crate::settings::{Node, SettingsError};
 
 pub(super) const KEYS: &[&str] =
     &["won_on", "rounds", "scores", "concedes", "both", "target", "lead", "wins_at", "loses_at", "level", "draws"];

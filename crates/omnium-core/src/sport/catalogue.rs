@@ -9,11 +9,11 @@ use serde_json::{Map, Value};
 
 use super::Family;
 use super::rules::{FormatChoice, Rules, overlay};
-use crate::fault::InputError;
-use crate::field::BuiltinField;
-use crate::list;
-use crate::settings::{KeyPath, Node, SettingsError};
-use crate::text::{quote, slug};
+use crate::base::document::{KeyPath, Node, SettingsError};
+use crate::base::error::InputError;
+use crate::base::text::{quote, slug};
+use crate::model::field::BuiltinField;
+use crate::model::keyed_list;
 
 const NOT_RULES: &[&str] = &["code", "priority", "family", "like", "formats"];
 const SIGNS: &[&str] = &["words", "units"];
@@ -144,7 +144,7 @@ impl Sport {
             let names = [BuiltinField::Name, BuiltinField::Stage, BuiltinField::Event]
                 .map(|field| fixture(field).as_str().unwrap_or(""));
             let words = format!("-{}-", slug(&names.join(" ")));
-            let units = list::rows(fixture(BuiltinField::Result)).iter().filter(|row| !row["score"].is_null());
+            let units = keyed_list::rows(fixture(BuiltinField::Result)).iter().filter(|row| !row["score"].is_null());
             let unit = units.filter_map(unit_of).next();
             let shown = self.formats.iter().rfind(|format| format.is_shown_by(&words, unit.as_deref()));
             choice.name = shown.map(|format| format.name.clone());

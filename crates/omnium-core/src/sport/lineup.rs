@@ -4,10 +4,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::action::Action;
-use crate::fault::InputError;
-use crate::id::Id;
-use crate::text::quote;
-use crate::{compare, list};
+use crate::base::error::InputError;
+use crate::base::text::quote;
+use crate::model::id::Id;
+use crate::model::{compare, keyed_list};
 
 /// The members of an action that name somebody who must be in a line-up. A fielder may be a substitute who is not.
 const PLAYERS: [&str; 6] = ["player", "assist", "batter", "non_striker", "bowler", "out"];
@@ -30,10 +30,10 @@ impl Lineup {
     pub fn of(sides: &Value) -> Self {
         let text = |value: &Value| value.as_str().map(str::to_owned);
         let side = |row: &Value| {
-            let members = list::rows(&row["members"]).iter().filter_map(text).collect();
+            let members = keyed_list::rows(&row["members"]).iter().filter_map(text).collect();
             Some(LineupSide { competitor: text(&row["competitor"])?, slot: text(&row["slot"]), members })
         };
-        let known: Vec<LineupSide> = list::rows(sides).iter().filter_map(side).collect();
+        let known: Vec<LineupSide> = keyed_list::rows(sides).iter().filter_map(side).collect();
         Self { is_whole: known.len() > 1 && compare::is_complete_lineup(sides), sides: known }
     }
 

@@ -4,10 +4,10 @@ mod action;
 mod bout;
 mod catalogue;
 mod cricket;
-mod duel;
+mod head_to_head;
+mod keypad;
 mod lineup;
 mod measured;
-mod pad;
 mod play;
 mod rules;
 mod sets;
@@ -21,16 +21,16 @@ use serde_json::Value;
 
 pub use self::action::{Action, RuleViolation};
 pub use self::catalogue::{Sport, Sports};
-pub(crate) use self::duel::winner_of;
+pub(crate) use self::head_to_head::winner_of;
+pub use self::keypad::{Blank, BlankType, Key, Keypad};
 pub(crate) use self::lineup::Lineup;
-pub(crate) use self::measured::{Heat, Mark, qualified};
-pub use self::pad::{Blank, BlankType, Key, Keypad};
+pub(crate) use self::measured::{Heat, qualified};
 pub use self::play::{Play, PlayResult};
 pub(crate) use self::rules::Rules;
-use crate::fault::InputError;
-use crate::field::BuiltinField;
+use crate::base::error::InputError;
+use crate::model::field::BuiltinField;
+use crate::model::record::Published;
 use crate::named_enum;
-use crate::record::Published;
 
 pub(crate) const SCORECARD: &str = "scorecard";
 

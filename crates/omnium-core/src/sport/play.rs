@@ -7,12 +7,12 @@ use serde_json::Value;
 
 use super::action::{Action, ActionEffect, RuleViolation};
 use super::catalogue::Sport;
-use super::duel::{Closing, End, Forfeit, SIDES, Score};
+use super::head_to_head::{Closing, End, Forfeit, SIDES, Score};
 use super::lineup::Lineup;
 use super::rules::{FamilyRules, FormatChoice, Rules};
 use super::{Family, bout, cricket, measured, sets, timed};
-use crate::fault::InputError;
-use crate::field::Status;
+use crate::base::error::InputError;
+use crate::model::field::Status;
 use crate::named_enum;
 
 /// Enough to show what is wrong. A feed whose every action is wrong must not make the record large.

@@ -6,10 +6,10 @@ use std::ops::RangeInclusive;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Family, bout, cricket, duel, measured, sets, table, timed};
-use crate::fault::InputError;
-use crate::settings::{KeyPath, Node, SettingsError};
-use crate::text::{quote_value, slug, snake_case};
+use super::{Family, bout, cricket, head_to_head, measured, sets, table, timed};
+use crate::base::document::{KeyPath, Node, SettingsError};
+use crate::base::error::InputError;
+use crate::base::text::{quote_value, slug, snake_case};
 
 const COMMON_KEYS: &[&str] = &["rubbers", "checked", "table"];
 const MAX_POINTS: u32 = 1_000;
@@ -86,7 +86,7 @@ impl Rules {
     pub fn contradiction(&self, rows: &[Value]) -> Option<String> {
         match &self.family {
             FamilyRules::Measured(rules) if self.is_checked => rules.contradiction(rows),
-            FamilyRules::Timed(_) | FamilyRules::Sets(_) if self.is_checked => duel::contradiction(rows),
+            FamilyRules::Timed(_) | FamilyRules::Sets(_) if self.is_checked => head_to_head::contradiction(rows),
             _ => None,
         }
     }

@@ -4,11 +4,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::action::{Action, ActionEffect};
-use super::duel::{Closing, Forfeit, SIDES, Score, leader};
+use super::head_to_head::{Closing, Forfeit, SIDES, Score, leader};
 use super::lineup::Lineup;
 use super::rules::count;
-use crate::fault::InputError;
-use crate::settings::{Node, SettingsError};
+use crate::base::document::{Node, SettingsError};
+use crate::base::error::InputError;
 
 pub(super) const KEYS: &[&str] = &[
     "best_of",

@@ -2,10 +2,10 @@
 
 use serde_json::Value;
 
-use super::duel::{Closing, SIDES, Score, leader};
+use super::head_to_head::{Closing, SIDES, Score, leader};
 use super::lineup::Lineup;
 use super::play::PlayResult;
-use crate::field::Status;
+use crate::model::field::Status;
 
 pub(crate) struct Rubber {
     pub status: Option<Status>,

@@ -6,13 +6,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::action::{Action, ActionEffect, RuleViolation};
-use super::duel::{Closing, SIDES, Score, leader};
+use super::head_to_head::{Closing, SIDES, Score, leader};
+use super::keypad::{BlankType, Keypad};
 use super::lineup::Lineup;
-use super::pad::{BlankType, Keypad};
 use super::rules::{ActionPoints, count, counts, worths};
-use crate::fault::InputError;
-use crate::settings::{Node, SettingsError};
-use crate::text::snake_case;
+use crate::base::document::{Node, SettingsError};
+use crate::base::error::InputError;
+use crate::base::text::snake_case;
 
 pub(super) const KEYS: &[&str] = &["periods", "extra_periods", "scores", "concedes", "cards", "shootout", "draws"];
 const YELLOW: &str = "yellow";

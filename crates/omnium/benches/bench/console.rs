@@ -1,9 +1,8 @@
 //! How long each page takes with Paris loaded and in play, and how soon a change reaches 1,000 open streams.
 
-use omnium_core::sender::Sender;
 use std::time::{Duration, Instant};
 
-use omnium_core::sender::Role;
+use omnium_core::model::sender::{Role, Sender};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpStream;
 use tokio::sync::mpsc;
@@ -123,7 +122,7 @@ pub fn measure(report: &mut Report) {
     report.figure(&format!("the median of {} pages' 95th percentiles", paths.len()), slowest[paths.len() / 2].0, "ms");
     for (time, path) in &slowest[..8] {
         report.at_most(
-            &format!("95th percentile of {}", omnium_core::text::shorten(&path.replace(PARIS, "…"), 42)),
+            &format!("95th percentile of {}", omnium_core::base::text::shorten(&path.replace(PARIS, "…"), 42)),
             *time,
             "ms",
             50.0,

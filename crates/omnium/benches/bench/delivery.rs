@@ -1,10 +1,10 @@
 //! How long a change takes to reach many clients, beside some that hang.
 
-use omnium_core::sender::Sender;
 use std::collections::HashMap;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
+use omnium_core::model::sender::Sender;
 use omnium_engine::Paging;
 
 use crate::games::{Change, Games, PARIS, PATTERNS, SOURCE};

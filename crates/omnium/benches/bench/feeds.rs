@@ -1,11 +1,11 @@
 //! What building files costs, and how fast they are served.
 
-use omnium_core::sender::Sender;
 use std::collections::HashMap;
 use std::net::{TcpListener, TcpStream};
 use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
+use omnium_core::model::sender::Sender;
 use omnium_engine::BuildCache;
 use tempfile::TempDir;
 

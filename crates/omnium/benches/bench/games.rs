@@ -3,9 +3,9 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use omnium_core::command::Command;
-use omnium_core::id::Kind;
-use omnium_core::sender::Sender;
+use omnium_core::decide::command::Command;
+use omnium_core::model::id::Kind;
+use omnium_core::model::sender::Sender;
 use omnium_engine::{Engine, Origin, Paging, RequestOptions};
 
 use crate::support::*;
@@ -76,7 +76,7 @@ impl Games {
 
     pub fn claim(&self, row: &str) {
         let origin = Origin {
-            source: omnium_core::id::SourceCode::new(SOURCE),
+            source: omnium_core::model::id::SourceCode::new(SOURCE),
             input: String::new(),
             name: String::new(),
             asked: None,

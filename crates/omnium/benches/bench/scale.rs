@@ -1,9 +1,8 @@
 //! Commands and start-up at ten times Paris with a million log entries, against Paris.
 
-use omnium_core::sender::Sender;
 use std::time::Duration;
 
-use omnium_core::sender::Role;
+use omnium_core::model::sender::{Role, Sender};
 use tempfile::TempDir;
 
 use crate::games::{Games, PARIS, SOURCE};

@@ -1,35 +1,7 @@
 //! The command line: one file a subcommand.
 
-mod actor;
-mod apply;
-mod backup;
-mod command;
-mod demo;
-mod draft;
-mod export;
-mod feed;
-mod import;
-mod listed;
-mod lists;
-mod log;
-mod names;
-mod output;
-mod preview;
-mod pull;
-mod rehearsal_report;
-mod rehearse;
-mod reply;
-mod serve;
-mod shell;
-mod show;
-mod status;
-mod table;
-mod test_channel;
-mod test_destination;
-mod token;
-mod user;
-mod verify;
-mod why;
+mod commands;
+mod print;
 
 use std::io::IsTerminal;
 use std::process::ExitCode;
@@ -37,12 +9,17 @@ use std::sync::Arc;
 
 use clap::{Args, Parser, Subcommand};
 use jiff::Timestamp;
-use omnium_core::refusal::{Code, Refusal};
+use omnium_core::model::refusal::{Code, Refusal};
 use omnium_engine::{Clock, Engine, Location, Options};
 use tracing::Level;
 
-pub use self::import::summary as run_summary;
-pub use self::status::status_text;
+pub use self::commands::import::summary as run_summary;
+pub use self::commands::status::status_text;
+use self::commands::{
+    actor, apply, backup, command, demo, draft, export, feed, import, lists, log, preview, pull, rehearse, serve,
+    shell, show, status, test_channel, test_destination, token, user, verify, why,
+};
+use self::print::reply;
 
 const EXIT_HELP: &str = "Exit status: 0 done, 1 failed or refused, 2 wrong usage, 3 rows rejected or run held.
 To see it at work, run: omnium demo";

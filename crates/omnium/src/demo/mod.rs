@@ -9,17 +9,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use omnium_connect::import::Payload;
-use omnium_core::command::Command;
-use omnium_core::digest::to_json;
-use omnium_core::id::SourceCode;
-use omnium_core::refusal::{Code, Refusal};
-use omnium_core::sender::{Role, Sender};
+use omnium_core::base::digest::to_json;
+use omnium_core::decide::command::Command;
+use omnium_core::model::id::SourceCode;
+use omnium_core::model::refusal::{Code, Refusal};
+use omnium_core::model::sender::{Role, Sender};
 use omnium_core::settings::SettingsFile;
-use omnium_engine::{Engine, Heartbeat, RequestOptions};
+use omnium_engine::{Engine, Heartbeat, ImportOutcome, RequestOptions};
 use serde_json::{Value, json};
 
 use self::tournament::{Reports, SECONDS_A_TOURNAMENT, SPORTS, Tournament};
-use crate::intake::{ImportOutcome, Intake};
+use crate::intake::Intake;
 use crate::rehearsal::StageClock;
 
 pub const COMPETITION: &str = "demo";

@@ -4,8 +4,10 @@ use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
-use omnium_core::alert::{AlertKind, Content, Message, StoredAlert};
-use omnium_core::refusal::Refusal;
+use omnium_core::model::alert::AlertKind;
+use omnium_core::model::refusal::Refusal;
+use omnium_core::operations::alerting::message::{Content, Message};
+use omnium_core::operations::alerting::snapshot::StoredAlert;
 use omnium_engine::{ChannelBacklog, OverdueState};
 use serde::Serialize;
 
@@ -71,8 +73,10 @@ impl<'a> Watch<'a> {
         let post = scratch.post(competition)?;
         for ChannelBacklog { channel, items, .. } in post.owed.into_iter().filter(|owed| !owed.items.is_empty()) {
             items.iter().for_each(|item| _ = self.told.entry(item.alert.id).or_default().insert(channel.code.clone()));
-            let message =
-                Message { content: Content::Alerts(items), ..crate::notifying::blank(scratch, &post.settings, "") };
+            let message = Message {
+                content: Content::Alerts(items),
+                ..crate::workers::alerts::blank(scratch, &post.settings, "")
+            };
             scratch.record_message(&channel.code, Arc::new(message), None)?;
         }
         Ok(())

@@ -12,9 +12,9 @@ use axum::http::{HeaderMap, StatusCode};
 use axum::routing::post;
 use futures_util::StreamExt;
 use omnium_core::Seq;
-use omnium_core::refusal::{Code, Refusal};
-use omnium_core::worker::Worker;
-use omnium_engine::{DestinationState, Paging};
+use omnium_core::model::refusal::{Code, Refusal};
+use omnium_core::operations::watch::worker::Worker;
+use omnium_engine::{DestinationState, Paging, lock};
 use serde::Serialize;
 use tokio::net::TcpListener;
 use tokio::runtime::Handle;
@@ -22,7 +22,6 @@ use tokio::sync::watch;
 use tokio::task::JoinHandle;
 
 use super::{MAX_NAP, Rehearsal};
-use crate::threads::lock;
 use crate::workers;
 
 /// How long files are waited for while none arrives.

@@ -4,8 +4,8 @@ use std::collections::{BTreeSet, HashMap};
 
 use jiff::Timestamp;
 use omnium_core::Seq;
-use omnium_core::id::RecordRef;
-use omnium_core::refusal::Refusal;
+use omnium_core::model::id::RecordRef;
+use omnium_core::model::refusal::Refusal;
 use omnium_engine::{RecordJson, RecordedStep};
 use serde::Serialize;
 use serde_json::Value;

@@ -1,12 +1,12 @@
 //! The priority lists that a rehearsal plays under, in place of those that were in force.
 
-use omnium_core::fault::InputError;
-use omnium_core::id::SourceCode;
-use omnium_core::refusal::Refusal;
+use omnium_core::base::error::InputError;
+use omnium_core::base::text::quote;
+use omnium_core::model::id::SourceCode;
+use omnium_core::model::refusal::Refusal;
 use omnium_core::settings::{SavedSettings, Settings};
-use omnium_core::state::State;
-use omnium_core::tag::IndexKey;
-use omnium_core::text::quote;
+use omnium_core::state::index_key::IndexKey;
+use omnium_core::state::store::State;
 use omnium_engine::Txn;
 use serde_json::{Value, json};
 

@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 
 use jiff::civil::Date;
 use jiff::{SignedDuration, Timestamp};
-use omnium_core::refusal::{Code, Refusal};
+use omnium_core::model::refusal::{Code, Refusal};
 use omnium_engine::{Clock, Engine, RecordedInput, RecordedStep};
 use serde::Serialize;
 

@@ -4,18 +4,16 @@ use std::collections::HashMap;
 
 use jiff::Timestamp;
 use omnium_core::Seq;
-use omnium_core::command::Command;
-use omnium_core::fault::InputError;
-use omnium_core::refusal::{Code, Refusal};
-use omnium_core::sender::{Role, Sender};
+use omnium_core::base::error::InputError;
+use omnium_core::decide::command::{Command, CommandType};
+use omnium_core::model::refusal::{Code, Refusal};
+use omnium_core::model::sender::{Role, Sender};
 use omnium_core::settings::{SavedSettings, Settings, SettingsFile};
-use omnium_engine::{ImportOutcome, RawRun, RecordedInput, RecordedStep, RequestOptions};
+use omnium_engine::{ApplyOptions, ImportOutcome, RawRun, RecordedInput, RecordedStep, RequestOptions};
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::Rehearsal;
-use omnium_core::command::CommandType;
-use omnium_engine::ApplyOptions;
 
 /// A command that was carried out on the day, and would not have been.
 #[derive(Serialize)]

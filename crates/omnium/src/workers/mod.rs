@@ -1,30 +1,32 @@
 //! What a server does by itself. Each competition has one task for each worker whose lease this server holds, which is
 //! started again if it panics.
 
-mod crew;
-mod hold;
-mod keeper;
-mod pulse;
-mod watching;
+pub(crate) mod alerts;
+mod builder;
+pub(crate) mod delivery;
+mod heartbeat;
+mod lease_guard;
+pub(crate) mod pulls;
+mod supervisor;
+mod watcher;
 
 use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::FutureExt;
-use omnium_core::refusal::Refusal;
+use omnium_core::model::refusal::Refusal;
+use omnium_core::operations::watch::worker::Worker;
 use omnium_core::settings::Settings;
-use omnium_core::worker::Worker;
 use omnium_engine::{Engine, Node, Site};
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep};
 
-use self::crew::Supervisor;
-pub use self::hold::LeaseGuard;
-pub use self::pulse::Heartbeat;
-use crate::threads::blocking;
-use crate::{building, delivery, notifying, pulls};
+pub use self::heartbeat::Heartbeat;
+pub use self::lease_guard::LeaseGuard;
+use self::supervisor::Supervisor;
+use crate::blocking::blocking;
 
 /// A commit by another process shows only in the database, so it is looked for this often.
 pub const POLL: Duration = Duration::from_millis(250);
@@ -102,11 +104,11 @@ impl WorkerContext {
         let context = self.clone();
         let work = match self.lease_guard.lease.worker {
             Worker::Delivery => return delivery::run(self).await,
-            Worker::Alerts => return notifying::run(self).await,
-            Worker::Builder => building::run(self).boxed(),
+            Worker::Alerts => return alerts::run(self).await,
+            Worker::Builder => builder::run(self).boxed(),
             Worker::Pulls => pulls::run(self).boxed(),
-            Worker::Watcher => watching::watch(self).boxed(),
-            Worker::Runs => watching::resume_runs(self).boxed(),
+            Worker::Watcher => watcher::watch(self).boxed(),
+            Worker::Runs => watcher::resume_runs(self).boxed(),
         };
         tokio::select! {
             () = work => {}

@@ -1,12 +1,13 @@
 //! The day's work: two scorers, a provider, an operator and a shell. Each notes what it was told of all that it sent.
 
-use omnium_core::sender::Sender;
 use std::collections::BTreeMap;
 use std::io::Read;
 use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU32, Ordering};
 use std::sync::{Arc, Mutex, RwLock};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
+
+use omnium_core::model::sender::Sender;
 
 use crate::stage::{FIXTURES_A_GROUP, Stage, fixtures};
 use crate::support::server::Call;

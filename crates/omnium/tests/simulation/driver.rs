@@ -2,12 +2,11 @@
 
 use std::sync::Arc;
 
-use omnium_core::command::Command;
+use omnium_core::decide::command::Command;
 use omnium_core::feed::FeedFile;
-use omnium_core::id::RecordRef;
-use omnium_core::refusal::{Code, Refusal};
-
-use omnium_core::sender::{Role, Sender};
+use omnium_core::model::id::RecordRef;
+use omnium_core::model::refusal::{Code, Refusal};
+use omnium_core::model::sender::{Role, Sender};
 use omnium_core::settings::SettingsFile;
 use omnium_engine::{Engine, Idempotency, Origin, Paging, RequestOptions, Run, RunStatus, Txn};
 use serde::Serialize;
@@ -55,7 +54,7 @@ impl Driver<'_> {
 
     pub fn import(&self, source: &str, rows: &Value, sending: RequestOptions) -> Run {
         let origin = Origin {
-            source: omnium_core::id::SourceCode::new(source),
+            source: omnium_core::model::id::SourceCode::new(source),
             input: String::new(),
             name: String::new(),
             asked: None,

@@ -1,19 +1,18 @@
 //! One seed's steps, and what must hold after each.
 
 use std::path::Path;
-use std::sync::atomic::{AtomicI64, Ordering};
-
 use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering};
 
 use omnium_engine::{Engine, RequestOptions};
 
 use crate::compare::Facts;
 use crate::coverage::Coverage;
-use crate::driver::{self, Driver};
+use crate::driver::Driver;
 use crate::generate::Generator;
 use crate::model::{Model, Outcome};
 use crate::step::SOURCES;
-use crate::wire;
+use crate::{driver, wire};
 
 const STEPS: usize = 40;
 const FEEDS: [&str; 8] = [

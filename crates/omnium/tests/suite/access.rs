@@ -1,10 +1,9 @@
 //! Every route and command, with every kind of caller.
 
-use omnium_core::sender::Sender;
 use std::collections::BTreeSet;
 
-use omnium_core::command::CommandType;
-use omnium_core::sender::Role;
+use omnium_core::decide::command::CommandType;
+use omnium_core::model::sender::{Role, Sender};
 
 use crate::support::*;
 

@@ -1,7 +1,6 @@
 //! Passwords, tokens and their ends.
 
-use omnium_core::sender::Role;
-use omnium_core::sender::Sender;
+use omnium_core::model::sender::{Role, Sender};
 
 use crate::support::*;
 

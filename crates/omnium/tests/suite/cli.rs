@@ -1,6 +1,6 @@
 //! The command line, as a person sees it.
 
-use omnium_core::command::CommandType;
+use omnium_core::decide::command::CommandType;
 
 use crate::support::*;
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use omnium_core::command::Command;
+use omnium_core::decide::command::Command;
 use omnium_engine::{Counts, Idempotency, Paging, RequestOptions};
 
 use crate::support::*;

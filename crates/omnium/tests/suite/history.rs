@@ -1,8 +1,8 @@
 //! The log, and records as they stood.
 
 use jiff::Timestamp;
-use omnium_core::filter::{Filter, FilterName};
-use omnium_core::id::Kind;
+use omnium_core::model::id::Kind;
+use omnium_core::query::filter::{Filter, FilterName};
 use omnium_engine::Paging;
 
 use crate::support::*;
@@ -53,7 +53,7 @@ fn a_record_and_its_why_read_at_any_past_time_as_they_did_then() {
     for (time, published, why) in past {
         assert_eq!(desk.read(|txn| txn.why(&record("M1"), Some(time))), why, "{time}");
         assert_eq!(
-            desk.read(|txn| Ok::<_, omnium_core::refusal::Refusal>(txn.record(&record("M1"), Some(time)).ok())),
+            desk.read(|txn| Ok::<_, omnium_core::model::refusal::Refusal>(txn.record(&record("M1"), Some(time)).ok())),
             published,
             "{time}"
         );

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use omnium_connect::import::{self, Payload};
-use omnium_core::row::{ReadRow, RowReader};
+use omnium_connect::import;
+use omnium_connect::import::Payload;
+use omnium_core::decide::import::native_row::{ReadRow, RowReader};
 use omnium_engine::RequestOptions;
 
 use crate::support::*;

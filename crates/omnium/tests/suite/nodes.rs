@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use omnium_core::id::SourceCode;
-use omnium_core::worker::{Beat, Worker};
+use omnium_core::model::id::SourceCode;
+use omnium_core::operations::watch::worker::{Beat, Worker};
 use omnium_engine::{Attempt, AttemptRecord, Lease, Node, Origin, Paging, RequestOptions};
 
 use crate::support::client::Client;

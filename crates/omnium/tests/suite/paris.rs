@@ -5,8 +5,8 @@ use std::path::Path;
 
 use jiff::Timestamp;
 
-use crate::support::real_data::{self, Line};
-use crate::support::*;
+use crate::support::real_data::Line;
+use crate::support::{real_data, *};
 
 fn items(database: &Database, verb: &str, what: &str) -> Vec<Value> {
     serde_json::from_value(database.omnium(&format!("{verb} paris-2024 {what} --json")).json()["items"].take()).unwrap()
@@ -86,7 +86,7 @@ fn check_units(database: &Database, data: &Path) {
             .and_modify(|first| *first = start.min(*first))
             .or_insert(start);
     }
-    let slug = omnium_core::text::slug;
+    let slug = omnium_core::base::text::slug;
     let (mut joined, mut hung) = (BTreeSet::new(), BTreeSet::new());
     let results: Vec<Line> = std::fs::read_dir(data.join("results"))
         .unwrap()

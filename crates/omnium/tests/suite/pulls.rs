@@ -1,7 +1,8 @@
 //! Pulls from a real HTTP server.
 
-use omnium_core::sender::Sender;
 use std::time::Duration;
+
+use omnium_core::model::sender::Sender;
 
 use crate::support::upstream::*;
 use crate::support::*;

@@ -3,7 +3,8 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use hmac::{Hmac, KeyInit, Mac};
-use omnium_connect::pull::doorbell::{Key, Ring};
+use omnium_connect::net::signature::Key;
+use omnium_connect::pull::doorbell::Ring;
 
 use crate::support::upstream::*;
 use crate::support::*;

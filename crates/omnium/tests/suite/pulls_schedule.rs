@@ -1,6 +1,6 @@
 //! Which pages are read when, with a clock that the test moves. No server runs, so no URL here is ever asked.
 
-use omnium_core::pull::PullOutcome;
+use omnium_core::operations::pull::PullOutcome;
 use omnium_engine::{PullKey, PullSchedule};
 
 use crate::support::upstream::site;

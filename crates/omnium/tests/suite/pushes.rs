@@ -1,7 +1,7 @@
 //! Small pushes share commits and skip the reads before them. Nothing that they skip may show.
 
-use omnium_core::id::SourceCode;
-use omnium_core::sender::Sender;
+use omnium_core::model::id::SourceCode;
+use omnium_core::model::sender::Sender;
 use omnium_engine::{Origin, Paging, RequestOptions, Run};
 
 use crate::support::*;

@@ -1,6 +1,6 @@
 //! Quiet sources, take-over and switch back.
 
-use omnium_core::id::SourceCode;
+use omnium_core::model::id::SourceCode;
 use omnium_engine::{Heartbeat, Paging};
 
 use crate::support::*;

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use omnium_core::sender::Role::{self, Admin, Operator, Supervisor};
+use omnium_core::model::sender::Role;
+use omnium_core::model::sender::Role::{Admin, Operator, Supervisor};
 use omnium_core::settings::SettingsFile;
 use omnium_engine::ApplyOptions;
 

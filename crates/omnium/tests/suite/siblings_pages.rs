@@ -1,6 +1,6 @@
 //! The pages of one input, which no server reads here: each test hands their readings in itself.
 
-use omnium_core::id::SourceCode;
+use omnium_core::model::id::SourceCode;
 use omnium_engine::{Origin, RequestOptions};
 
 use crate::support::*;

@@ -1,7 +1,8 @@
 //! The change stream.
 
-use omnium_core::sender::Sender;
 use std::io::{BufRead, BufReader};
+
+use omnium_core::model::sender::Sender;
 
 use crate::support::*;
 

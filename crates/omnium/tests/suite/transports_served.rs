@@ -5,7 +5,7 @@ use std::fs;
 use std::process::Command;
 use std::time::Duration;
 
-use omnium_core::sender::Role;
+use omnium_core::model::sender::Role;
 
 use crate::support::hosts::*;
 use crate::support::shell::BINARY;

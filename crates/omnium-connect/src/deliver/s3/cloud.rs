@@ -9,11 +9,11 @@ use object_store::client::{
     HttpClient, HttpConnector, HttpError, HttpErrorKind, HttpRequest, HttpResponse, HttpService,
 };
 use object_store::{ClientOptions, RetryConfig};
-use omnium_core::fault::InputError;
+use omnium_core::base::error::InputError;
 
 use crate::deliver::http::Connection;
 use crate::deliver::{SendProgress, TransportError};
-use crate::http::root_cause;
+use crate::net::http::root_cause;
 
 pub(super) async fn credential() -> Result<AwsCredential, InputError> {
     let found = async { provider()?.get_credential().await }.await.map_err(|error| {

@@ -10,13 +10,14 @@ use hyper::{Request, Uri};
 use jiff::Timestamp;
 use object_store::aws::{AwsAuthorizer, AwsCredential};
 use object_store::client::HttpRequestBody;
-use omnium_core::fault::InputError;
+use omnium_core::base::error::InputError;
 use omnium_core::settings::S3;
 use percent_encoding::{AsciiSet, utf8_percent_encode};
 
 use super::http::{Answer, Connection, unwritable};
 use super::{Opened, OutgoingFile, SendProgress, SendStep, Session, TransportError};
-use crate::secret::{self, RESERVED};
+use crate::net::secret;
+use crate::net::secret::RESERVED;
 
 const IN_A_KEY: &AsciiSet = &RESERVED.remove(b'/');
 const WHO: &str = "access_key and secret_key, and that they may put objects under this prefix";

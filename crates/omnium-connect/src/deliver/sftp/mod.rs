@@ -12,7 +12,7 @@ use russh_sftp::client::RawSftpSession;
 use russh_sftp::client::error::Error;
 use russh_sftp::protocol::{FileAttributes, OpenFlags, Packet, StatusCode};
 
-use super::snag::{FULL_HINT, REPLACE_HINT};
+use super::error::{FULL_HINT, REPLACE_HINT};
 use super::{Opened, OutgoingFile, SendProgress, SendStep, Session, TransportError, names};
 
 const POSIX_RENAME: &str = "posix-rename@openssh.com";

@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use omnium_core::fault::InputError;
+use omnium_core::base::error::InputError;
 use omnium_core::settings::Sftp;
-use russh::client::{self, Config, Handle, Handler, KeyboardInteractiveAuthResponse as Challenge};
-use russh::keys::{self, Algorithm, HashAlg, PrivateKey, PrivateKeyWithHashAlg, PublicKeyOrCertificate};
-use russh::{MethodKind, Preferred, kex};
+use russh::client::{Config, Handle, Handler, KeyboardInteractiveAuthResponse as Challenge};
+use russh::keys::{Algorithm, HashAlg, PrivateKey, PrivateKeyWithHashAlg, PublicKeyOrCertificate};
+use russh::{MethodKind, Preferred, client, kex, keys};
 
 use crate::deliver::{ResetOnDrop, SendProgress, SendStep, TransportError, socket};
-use crate::secret;
+use crate::net::secret;
 
 const MAX_CHALLENGES: usize = 3;
 

@@ -6,15 +6,15 @@ mod sample;
 
 use std::fmt::Write;
 
-use omnium_core::id::Kind;
+use omnium_core::base::text::shorten;
+use omnium_core::model::id::Kind;
 use omnium_core::settings::{FileOptions, Format, Limits};
-use omnium_core::text::shorten;
 use serde::Serialize;
 use serde_json::Value;
 
 use self::guess::Guess;
-use super::format::{self, Decoded};
-use super::{Payload, Unreadable, standard};
+use super::format::Decoded;
+use super::{Payload, Unreadable, format, standard};
 
 const MAX_UNUSED_SHOWN: usize = 60;
 const HEAD: &str = "\

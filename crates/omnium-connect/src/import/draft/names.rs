@@ -1,7 +1,7 @@
 //! What sources tend to call things. Names are folded, and in each list the likeliest comes first.
 
-use omnium_core::field::Status;
-use omnium_core::id::Kind;
+use omnium_core::model::field::Status;
+use omnium_core::model::id::Kind;
 
 /// A field or member, and its names with spaces between.
 pub(super) type Names = &'static [(&'static str, &'static str)];

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use omnium_core::id::Kind;
+use omnium_core::base::text::{quote_value, snake_case};
+use omnium_core::model::id::Kind;
+use omnium_core::model::parse::is_silent;
 use omnium_core::settings::{Format, Limits};
-use omnium_core::text::{quote_value, snake_case};
-use omnium_core::value::is_silent;
 use serde_json::Value;
 
 use super::names;

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use std::io::Cursor;
 
 use csv::{Position, StringRecord};
+use omnium_core::base::text::trim;
 use omnium_core::settings::Limits;
-use omnium_core::text::trim;
 
 use super::LineCounter;
 use crate::import::cell;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use omnium_core::fault::InputError;
+use omnium_core::base::error::InputError;
 use omnium_core::settings::Limits;
 use serde_json::value::RawValue;
 

@@ -1,16 +1,17 @@
 //! Says which format a payload is in, and turns it into text or a sheet.
 
-pub(super) mod csv;
-pub(super) mod json;
-pub(super) mod xlsx;
-pub(super) mod xml;
+pub(crate) mod csv;
+pub(crate) mod json;
+pub(crate) mod xlsx;
+pub(crate) mod xml;
 
 use std::borrow::Cow;
 
 use encoding_rs::Encoding;
-use omnium_core::fault::InputError;
-use omnium_core::settings::{FileOptions, Format, Limits, SettingsError};
-use omnium_core::text::{quote, trim};
+use omnium_core::base::document::SettingsError;
+use omnium_core::base::error::InputError;
+use omnium_core::base::text::{quote, trim};
+use omnium_core::settings::{FileOptions, Format, Limits};
 
 use self::xlsx::Sheet;
 use super::{Payload, Unreadable};

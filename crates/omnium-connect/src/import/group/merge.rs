@@ -3,10 +3,11 @@
 use std::cmp::Ordering;
 use std::collections::{HashMap, HashSet};
 
-use omnium_core::fault::InputError;
-use omnium_core::field::{RowShape, Shape};
-use omnium_core::text::{quote, quote_value};
-use omnium_core::value::{self, ValueParser, is_silent};
+use omnium_core::base::error::InputError;
+use omnium_core::base::text::{quote, quote_value};
+use omnium_core::model::field::{RowShape, Shape};
+use omnium_core::model::parse;
+use omnium_core::model::parse::{ValueParser, is_silent};
 use serde_json::{Map, Value};
 
 use super::Pick;
@@ -47,7 +48,7 @@ impl Merger<'_> {
                 let mut all = held.as_array_mut().map(std::mem::take).unwrap_or_default();
                 let (mut on_this_line, can_repeat) = (HashSet::new(), new_rows.len() > 1 && rows.key == "competitor");
                 for row in new_rows {
-                    let key = value::key_text(&row[rows.key]).ok().filter(|key| !key.is_empty());
+                    let key = parse::key_text(&row[rows.key]).ok().filter(|key| !key.is_empty());
                     if let Some(key) = key.as_ref().filter(|_| can_repeat)
                         && !on_this_line.insert(key.clone())
                     {
@@ -110,7 +111,7 @@ impl Merger<'_> {
             Ok(match shape {
                 Some(Shape::Instant) => (Some(self.reading.instant(value)?), None, None),
                 Some(Shape::Date) => (None, None, Some(self.reading.date(value)?.to_string())),
-                _ => (None, value::whole_number(value).ok(), value::key_text(value).ok()),
+                _ => (None, parse::whole_number(value).ok(), parse::key_text(value).ok()),
             })
         };
         Ok(match pick {

@@ -9,13 +9,13 @@ use std::collections::BTreeMap;
 use std::hash::{BuildHasher, RandomState};
 
 use hashbrown::HashTable;
-use omnium_core::fault::InputError;
-use omnium_core::field::{BuiltinField, Shape};
-use omnium_core::id::Kind;
+use omnium_core::base::error::InputError;
+use omnium_core::base::text::quote;
+use omnium_core::decide::import::native_row::{ReadRow, RowError, RowReader};
+use omnium_core::model::field::{BuiltinField, Shape};
+use omnium_core::model::id::Kind;
+use omnium_core::model::parse::is_silent;
 use omnium_core::named_enum;
-use omnium_core::row::{ReadRow, RowError, RowReader};
-use omnium_core::text::quote;
-use omnium_core::value::is_silent;
 use serde_json::{Map, Value, json};
 
 use self::merge::{Group, Merger};

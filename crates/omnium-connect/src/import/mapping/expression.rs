@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use minijinja::machinery::Instruction;
 use minijinja::{Error, ErrorKind};
-use omnium_core::fault::InputError;
-use omnium_core::settings::KeyPath;
+use omnium_core::base::document::KeyPath;
+use omnium_core::base::error::InputError;
 
 use crate::expression::{compile, describe};
 

@@ -2,10 +2,10 @@
 
 use std::rc::Rc;
 
-use omnium_core::fault::InputError;
-use omnium_core::field::Shape;
-use omnium_core::text::{quote_value, trim};
-use omnium_core::value::{is_silent, key_text};
+use omnium_core::base::error::InputError;
+use omnium_core::base::text::{quote_value, trim};
+use omnium_core::model::field::Shape;
+use omnium_core::model::parse::{is_silent, key_text};
 use serde_json::{Map, Value, json};
 
 use super::expression::{Expression, Form, Name};

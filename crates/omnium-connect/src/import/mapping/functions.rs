@@ -5,13 +5,16 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use jiff::tz::TimeZone;
 use minijinja::{Environment, Error};
-use omnium_core::id::{Kind, RecordRef, SourceCode};
-use omnium_core::settings::{Input, Node, SettingsError};
-use omnium_core::text::{self, shorten};
-use omnium_core::value::{ValueParser, is_silent};
+use omnium_core::base::document::{Node, SettingsError};
+use omnium_core::base::text;
+use omnium_core::base::text::shorten;
+use omnium_core::model::id::{Kind, RecordRef, SourceCode};
+use omnium_core::model::parse::{ValueParser, is_silent};
+use omnium_core::settings::Input;
 
 use super::fill::{joined_key, many};
-use crate::expression::{self, CodeTables, failed, from_json, to_json};
+use crate::expression;
+use crate::expression::{CodeTables, failed, from_json, to_json};
 use crate::import::format::xml::TEXT;
 use crate::import::{Lookup, cell};
 

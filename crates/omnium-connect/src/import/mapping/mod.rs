@@ -9,12 +9,12 @@ mod read;
 
 use std::collections::BTreeSet;
 
-use omnium_core::fault::InputError;
-use omnium_core::field::Shape;
-use omnium_core::id::Kind;
-use omnium_core::row::{Remarks, RowReader};
-use omnium_core::settings::KeyPath;
-use omnium_core::text::{quote, snake_case};
+use omnium_core::base::document::KeyPath;
+use omnium_core::base::error::InputError;
+use omnium_core::base::text::{quote, snake_case};
+use omnium_core::decide::import::native_row::{Remarks, RowReader};
+use omnium_core::model::field::Shape;
+use omnium_core::model::id::Kind;
 use serde_json::Value;
 
 use self::expression::Expression;

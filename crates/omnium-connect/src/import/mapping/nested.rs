@@ -2,8 +2,8 @@
 
 use std::cell::RefCell;
 
-use omnium_core::settings::KeyPath;
-use omnium_core::text::{quote, shorten};
+use omnium_core::base::document::KeyPath;
+use omnium_core::base::text::{quote, shorten};
 use serde_json::Value;
 
 use super::expression::Name;

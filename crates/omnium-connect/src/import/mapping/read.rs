@@ -1,17 +1,19 @@
 //! Reads a mapping from an input's settings, and refuses one that cannot work, at the key that is wrong.
 
 use minijinja::ErrorKind;
-use omnium_core::fault::InputError;
-use omnium_core::field::{BuiltinField, Field, Medal, Shape};
-use omnium_core::id::Kind;
-use omnium_core::row::ROW_MEMBERS;
-use omnium_core::settings::{Input, Node, SettingsError};
-use omnium_core::text::quote;
+use omnium_core::base::document::{Node, SettingsError};
+use omnium_core::base::error::InputError;
+use omnium_core::base::text::quote;
+use omnium_core::decide::import::native_row::ROW_MEMBERS;
+use omnium_core::model::field::{BuiltinField, Field, Medal, Shape};
+use omnium_core::model::id::Kind;
+use omnium_core::settings::Input;
 
 use super::expression::{Expression, Form, Name, paths_in};
 use super::nested::Nested;
 use super::{Column, Functions, Mapping, RecordTemplate, Table, Template};
-use crate::expression::{self, is_name};
+use crate::expression;
+use crate::expression::is_name;
 use crate::import::cell;
 use crate::import::group::{Pick, Picks, shape_of};
 

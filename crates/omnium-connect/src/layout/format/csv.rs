@@ -4,10 +4,11 @@ use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use csv::{QuoteStyle, Terminator, WriterBuilder};
-use omnium_core::fault::InputError;
+use omnium_core::base::document::{Node, SettingsError};
+use omnium_core::base::error::InputError;
+use omnium_core::base::text::trim;
 use omnium_core::feed::Contents;
-use omnium_core::settings::{Feed, Items, Node, SettingsError};
-use omnium_core::text::trim;
+use omnium_core::settings::{Feed, Items};
 use serde_json::{Value, json};
 
 use super::{Format, Writer};

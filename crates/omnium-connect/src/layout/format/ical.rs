@@ -4,10 +4,11 @@ use std::sync::LazyLock;
 
 use jiff::civil::Date;
 use jiff::{SignedDuration, Timestamp};
-use omnium_core::fault::InputError;
+use omnium_core::base::document::SettingsError;
+use omnium_core::base::error::InputError;
 use omnium_core::feed::Contents;
-use omnium_core::field::Status;
-use omnium_core::settings::{Feed, Items, SettingsError};
+use omnium_core::model::field::Status;
+use omnium_core::settings::{Feed, Items};
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use serde_json::{Value, json};
 

@@ -1,8 +1,9 @@
 //! JSON: `{"items":[…]}`, unless `document` says otherwise.
 
-use omnium_core::fault::InputError;
+use omnium_core::base::document::SettingsError;
+use omnium_core::base::error::InputError;
 use omnium_core::feed::Contents;
-use omnium_core::settings::{Feed, SettingsError};
+use omnium_core::settings::Feed;
 use serde_json::Value;
 
 use super::{Format, Writer};

@@ -7,9 +7,10 @@ mod markup;
 mod sportsml;
 mod xml;
 
-use omnium_core::fault::InputError;
+use omnium_core::base::document::SettingsError;
+use omnium_core::base::error::InputError;
 use omnium_core::feed::Contents;
-use omnium_core::settings::{Feed, Output, SettingsError};
+use omnium_core::settings::{Feed, Output};
 
 use super::body::Body;
 use super::fill::Filler;

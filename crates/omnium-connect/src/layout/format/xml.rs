@@ -2,10 +2,11 @@
 
 use std::collections::HashSet;
 
-use omnium_core::fault::InputError;
+use omnium_core::base::document::{Node, SettingsError};
+use omnium_core::base::error::InputError;
+use omnium_core::base::text::quote;
 use omnium_core::feed::Contents;
-use omnium_core::settings::{Feed, Items, Node, SettingsError};
-use omnium_core::text::quote;
+use omnium_core::settings::{Feed, Items};
 use serde_json::Value;
 
 use super::markup::Markup;

@@ -6,9 +6,9 @@ use percent_encoding::percent_decode_str;
 use url::Url;
 
 use super::{TransportKind, URL_HINT, is_secret};
-use crate::fault::InputError;
-use crate::settings::call::SECRET_PARAMETERS;
-use crate::settings::{Node, SettingsError};
+use crate::base::document::{Node, SettingsError};
+use crate::base::error::InputError;
+use crate::settings::request::SECRET_PARAMETERS;
 
 const IMPLICIT_TLS_PORT: u16 = 990;
 

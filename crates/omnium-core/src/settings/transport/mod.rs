@@ -9,8 +9,7 @@ use url::Url;
 
 pub use self::kinds::{FileServer, Ftp, Replace, S3, Sftp, Webhook};
 use self::kinds::{folder, ftp, s3, sftp, webhook};
-use super::node::names_a_secret;
-use super::{Node, SettingsError};
+use crate::base::document::{Node, SettingsError, names_a_secret};
 
 const DEFAULT_CONNECT_TIMEOUT: SignedDuration = SignedDuration::from_secs(10);
 const DEFAULT_SEND_TIMEOUT: SignedDuration = SignedDuration::from_secs(60);
@@ -55,13 +54,13 @@ pub enum TransportKind {
 
 impl Transport {
     #[rustfmt::skip]
-    pub(super) const KEYS: &[&str] = &[
+    pub(crate) const KEYS: &[&str] = &[
         "url", "connect_timeout", "send_timeout", "password", "private_key", "passphrase", "host_key", "replace",
         "ca_file", "implicit_tls", "signing_secret", "endpoint", "region", "access_key", "secret_key",
         "cloud_credentials", "cache_control",
     ];
 
-    pub(super) fn read(destination: &Node<'_>) -> Result<Self, SettingsError> {
+    pub(crate) fn read(destination: &Node<'_>) -> Result<Self, SettingsError> {
         let node = destination.need("url", "url = \"file:///srv/feeds\"")?;
         // Only a webhook's URL can be a secret.
         let text = if is_secret(node.text()?) { "https://secret" } else { node.text()? };

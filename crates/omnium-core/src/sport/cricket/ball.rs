@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::fault::InputError;
+use crate::base::error::InputError;
 use crate::named_enum;
 use crate::sport::action::Action;
 

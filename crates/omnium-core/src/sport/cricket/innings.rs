@@ -5,9 +5,9 @@ use serde::{Deserialize, Serialize};
 use super::ball::{Ball, Dismissal, Extras};
 use super::cards::Cards;
 use super::{Rules, SUPER_OVER_WICKETS};
-use crate::fault::InputError;
+use crate::base::error::InputError;
+use crate::base::text::quote;
 use crate::sport::action::ActionEffect;
-use crate::text::quote;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Target {

@@ -11,12 +11,12 @@ use serde_json::Value;
 use self::ball::{Ball, Dismissal};
 use self::innings::{Close, Innings, Target};
 use super::action::{Action, ActionEffect};
-use super::duel::SIDES;
+use super::head_to_head::SIDES;
 use super::lineup::Lineup;
 use super::rules::count;
-use crate::fault::InputError;
-use crate::settings::{Node, SettingsError};
-use crate::text::quote;
+use crate::base::document::{Node, SettingsError};
+use crate::base::error::InputError;
+use crate::base::text::quote;
 
 pub(super) const KEYS: &[&str] = &["innings", "overs", "balls_per_over", "wickets", "super_overs"];
 pub(super) const ACTIONS: &[&str] = &["innings", "ball", "wicket", "penalty", "declare", "close", "target"];

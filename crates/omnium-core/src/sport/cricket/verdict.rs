@@ -4,8 +4,8 @@ use serde_json::json;
 
 use super::innings::Innings;
 use super::{Game, Rules};
-use crate::sport::duel::{Closing, SIDES, Score, leader};
-use crate::text::counted;
+use crate::base::text::counted;
+use crate::sport::head_to_head::{Closing, SIDES, Score, leader};
 
 impl Game {
     fn of_side(&self, side: usize) -> impl Iterator<Item = &Innings> {

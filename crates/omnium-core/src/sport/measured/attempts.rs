@@ -6,12 +6,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::rank::{Merit, places};
-use super::{CountBack, Counts, Mark, Rules};
-use crate::fault::InputError;
+use super::{CountBack, Counts, Rules};
+use crate::base::error::InputError;
+use crate::base::text::{quote, snake_case};
+use crate::model::mark::Mark;
 use crate::sport::action::{Action, ActionEffect};
-use crate::sport::duel::result_row;
+use crate::sport::head_to_head::result_row;
 use crate::sport::lineup::Lineup;
-use crate::text::{quote, snake_case};
 
 const MAX_COMPETITORS: usize = 100_000;
 const NO_MARK: &str = "NM";

@@ -1,18 +1,17 @@
 //! Fields in which each competitor makes a mark, and the marks give the places.
 
 mod attempts;
-mod mark;
 mod qualify;
 mod rank;
 
 pub(super) use self::attempts::Game;
-pub(crate) use self::mark::Mark;
 use self::qualify::Qualify;
 pub(crate) use self::qualify::{Heat, qualified};
 use super::rules::{count, names};
+use crate::base::document::{Node, SettingsError};
+use crate::base::text::{snake_case, trim};
+use crate::model::mark::Mark;
 use crate::named_enum;
-use crate::settings::{Node, SettingsError};
-use crate::text::{snake_case, trim};
 
 pub(super) const KEYS: &[&str] =
     &["mark", "best", "decimals", "truncates", "attempts", "failures", "counts", "parts", "count_back", "qualify"];

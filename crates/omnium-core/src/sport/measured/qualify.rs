@@ -2,14 +2,15 @@
 
 use serde_json::Value;
 
-use super::{Mark, Rules};
-use crate::fault::InputError;
-use crate::settings::{Node, SettingsError};
+use super::Rules;
+use crate::base::document::{Node, SettingsError};
+use crate::base::error::InputError;
+use crate::model::mark::Mark;
+use crate::model::parse;
 use crate::sport::rules::count;
-use crate::value;
 
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct Qualify {
+pub(crate) struct Qualify {
     /// From each heat.
     places: u32,
     /// The best of the rest, over all heats.
@@ -23,7 +24,7 @@ impl Qualify {
     pub fn read(node: &Node<'_>) -> Result<Self, SettingsError> {
         node.allow(&["places", "next_best", "standard", "at_least"])?;
         let standard = |node: &Node<'_>| {
-            let mark = value::key_text(node.value).ok().and_then(|text| Mark::parse(&text));
+            let mark = parse::key_text(node.value).ok().and_then(|text| Mark::parse(&text));
             mark.ok_or_else(|| {
                 node.error(InputError::new("this is not a mark", "write it like \"8.15\" or \"1:46.10\""))
             })

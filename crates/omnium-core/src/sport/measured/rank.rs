@@ -2,14 +2,15 @@
 
 use serde_json::Value;
 
-use super::{CountBack, Mark, Rules};
-use crate::field::RESULT_ROW;
-use crate::list;
+use super::{CountBack, Rules};
+use crate::model::field::RESULT_ROW;
+use crate::model::keyed_list;
+use crate::model::mark::Mark;
 use crate::sport::catalogue::unit_of;
 
 /// All that orders competitors, in the order in which it counts. Lower is better.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Merit {
+pub(crate) struct Merit {
     pub mark: i64,
     /// Officials hold a shoot-off in place of a count-back, or when that has failed, so it comes first.
     tiebreak: Vec<i64>,
@@ -24,7 +25,7 @@ impl Merit {
 }
 
 /// Those who are level share a place, and the next is left out: 1, 2, 2, 4.
-pub(super) fn places(merits: &[Option<Merit>]) -> Vec<Option<usize>> {
+pub(crate) fn places(merits: &[Option<Merit>]) -> Vec<Option<usize>> {
     let mut order: Vec<&Merit> = merits.iter().flatten().collect();
     order.sort();
     let place = |merit: &Merit| order.partition_point(|better| *better < merit) + 1;
@@ -32,7 +33,7 @@ pub(super) fn places(merits: &[Option<Merit>]) -> Vec<Option<usize>> {
 }
 
 impl Rules {
-    pub(super) fn merit_of_row(&self, row: &Value) -> Option<Merit> {
+    pub(crate) fn merit_of_row(&self, row: &Value) -> Option<Merit> {
         let mark = |member: &str| self.read_mark(row[member].as_str()?);
         let score = mark("score").filter(|_| row["irm"].is_null())?;
         let mut merit = Merit::of(self, score, mark("tiebreak").into_iter());
@@ -55,7 +56,7 @@ impl Rules {
             if let Some(row) = row.as_object_mut() {
                 row.shift_remove("rank");
                 row.extend(place.map(|place| ("rank".to_owned(), place.into())));
-                list::order_members(&RESULT_ROW, row);
+                keyed_list::order_members(&RESULT_ROW, row);
             }
         }
         Some(placed.into_iter().map(|(_, row)| row).collect())

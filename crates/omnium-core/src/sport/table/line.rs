@@ -3,11 +3,12 @@
 use serde_json::Value;
 
 use super::Rules;
-use crate::field::{BuiltinField, Status};
-use crate::record::Published;
+use crate::model::field::{BuiltinField, Status};
+use crate::model::keyed_list;
+use crate::model::record::Published;
 use crate::sport::rules::FamilyRules;
-use crate::sport::{self, winner_of};
-use crate::{list, named_enum};
+use crate::sport::winner_of;
+use crate::{named_enum, sport};
 
 /// Ratios are compared in billionths, which is finer than any two that a group can give.
 const SCALE: i128 = 1_000_000_000;
@@ -111,7 +112,7 @@ impl TableLine {
             {
                 line.score[way] += number(&row["score"]);
                 line.in_periods[way] +=
-                    list::rows(&row["periods"]).iter().map(|period| number(&period["score"])).sum::<i128>();
+                    keyed_list::rows(&row["periods"]).iter().map(|period| number(&period["score"])).sum::<i128>();
                 line.runs[way] += number(&row["stats"]["run_rate"]["runs"]);
                 line.balls[way] += number(&row["stats"]["run_rate"]["balls"]);
             }

@@ -8,11 +8,11 @@ use serde_json::{Value, json};
 
 use self::line::{Criterion, Match, TableLine};
 use super::rules::{count, names};
-use crate::fault::InputError;
-use crate::field::BuiltinField;
-use crate::record::Published;
-use crate::settings::{Node, SettingsError};
-use crate::text::slug;
+use crate::base::document::{Node, SettingsError};
+use crate::base::error::InputError;
+use crate::base::text::slug;
+use crate::model::field::BuiltinField;
+use crate::model::record::Published;
 
 const HEAD_TO_HEAD: &str = "head_to_head:";
 const GROUP_WORDS: [&str; 4] = ["group", "pool", "league", "round-robin"];

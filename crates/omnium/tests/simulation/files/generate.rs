@@ -1,7 +1,7 @@
 //! Makes up the readings, commands and settings. There are few values, so that they often agree and often come back.
 
 use fastrand::Rng;
-use omnium_core::sender::Role;
+use omnium_core::model::sender::Role;
 use serde_json::{Value, json};
 
 /// The role is the start of the name.

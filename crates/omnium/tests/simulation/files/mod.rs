@@ -10,7 +10,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use omnium_core::sender::{Role, Sender};
+use omnium_core::model::sender::{Role, Sender};
 
 use self::generate::PEOPLE;
 use self::sequence::Sequence;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
-use omnium_core::sender::{Role, Sender};
+use omnium_core::model::sender::{Role, Sender};
 use omnium_engine::{Engine, Paging};
 use serde_json::Value;
 

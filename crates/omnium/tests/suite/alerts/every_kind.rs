@@ -1,6 +1,7 @@
 //! Every kind of alert is caused through the real binary, arrives, and is seen to end.
 
-use omnium_core::alert::AlertKind::{self, *};
+use omnium_core::model::alert::AlertKind;
+use omnium_core::model::alert::AlertKind::*;
 
 use crate::support::shell::BINARY;
 use crate::support::upstream::{Reply, Upstream, body, status};

@@ -34,7 +34,7 @@ fn a_worker_that_is_killed_and_one_that_is_stuck_but_alive_are_each_reported() {
 
 #[test]
 fn with_default_settings_a_worker_is_silent_after_thirty_seconds_but_not_to_a_server_that_has_just_started() {
-    use omnium_core::worker::{Beat, Worker};
+    use omnium_core::operations::watch::worker::{Beat, Worker};
     let desk = Desk::with("");
     let (node, start) = (desk.engine.join("node".to_owned()), desk.engine.now());
     let look = |wait, since| {

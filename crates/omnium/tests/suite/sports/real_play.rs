@@ -1,10 +1,10 @@
 //! The examples that work results out from play, held against the published results.
 
-use omnium_core::sender::Sender;
 use std::collections::BTreeMap;
 use std::fs;
 
-use omnium_core::text::slug;
+use omnium_core::base::text::slug;
+use omnium_core::model::sender::Sender;
 
 use crate::support::*;
 

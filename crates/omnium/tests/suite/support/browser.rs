@@ -1,12 +1,11 @@
 //! A real Chromium, driven as a person drives it: by the words on the page, with real clicks and keys.
 
-use omnium_core::sender::Sender;
 use std::io::{BufRead, BufReader};
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 
-use omnium_core::sender::Role;
+use omnium_core::model::sender::{Role, Sender};
 use tempfile::TempDir;
 
 use super::*;

@@ -4,13 +4,10 @@
 use std::sync::{Arc, Mutex};
 
 use jiff::{SignedDuration, Timestamp};
-
-use omnium_core::command::Command;
-
-use omnium_core::id::RecordRef;
-use omnium_core::refusal::{Code, Refusal};
-
-use omnium_core::sender::{Role, Sender};
+use omnium_core::decide::command::Command;
+use omnium_core::model::id::RecordRef;
+use omnium_core::model::refusal::{Code, Refusal};
+use omnium_core::model::sender::{Role, Sender};
 use omnium_core::settings::SettingsFile;
 use omnium_engine::{
     Applied, Attempt, AttemptRecord, BuildCache, Engine, ImportOutcome, Origin, Paging, Reply, RequestOptions, Run, Txn,
@@ -170,7 +167,7 @@ impl Desk {
 
     /// All of a kind.
     pub fn list(&self, kind: &str) -> Value {
-        let kind = omnium_core::id::Kind::parse(kind).unwrap();
+        let kind = omnium_core::model::id::Kind::parse(kind).unwrap();
         self.read(|txn| txn.list(kind, &Default::default(), None, &Paging::ALL))["items"].take()
     }
 
@@ -344,5 +341,8 @@ impl Drop for Desk {
 
 /// The record that a source with keys of its own has under a key.
 pub fn own(kind: &str, source: &str, key: &str) -> String {
-    format!("{kind}/{}", omnium_core::id::Id::of_key(key, Some(&omnium_core::id::SourceCode::new(source))))
+    format!(
+        "{kind}/{}",
+        omnium_core::model::id::Id::of_key(key, Some(&omnium_core::model::id::SourceCode::new(source)))
+    )
 }

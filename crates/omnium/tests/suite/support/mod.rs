@@ -13,7 +13,7 @@ mod site;
 pub mod tablet;
 pub mod upstream;
 
-pub use omnium_core::refusal::Code;
+pub use omnium_core::model::refusal::Code;
 pub use serde_json::{Value, json};
 
 pub use self::database::Database;

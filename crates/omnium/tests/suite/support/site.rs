@@ -1,7 +1,6 @@
 //! A served competition with a few records, and tokens for it.
 
-use omnium_core::sender::Role;
-use omnium_core::sender::Sender;
+use omnium_core::model::sender::{Role, Sender};
 
 use super::*;
 

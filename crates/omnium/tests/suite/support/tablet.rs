@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use omnium_core::refusal::Refusal;
+use omnium_core::model::refusal::Refusal;
 use omnium_engine::Reply;
 
 use super::*;

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use omnium_core::field::{BuiltinField, RESULT_ROW, Shape};
+use omnium_core::model::field::{BuiltinField, RESULT_ROW, Shape};
 
 use super::{Guess, is_always_a_key, table};
 use crate::import::draft::names;

@@ -5,10 +5,10 @@ mod competitors;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use jiff::tz::TimeZone;
-use omnium_core::fault::InputError;
-use omnium_core::field::{Shape, Status};
-use omnium_core::id::Kind;
-use omnium_core::value::{DateOrder, ValueParser, is_silent, key_text, whole_number};
+use omnium_core::base::error::InputError;
+use omnium_core::model::field::{Shape, Status};
+use omnium_core::model::id::Kind;
+use omnium_core::model::parse::{DateOrder, ValueParser, is_silent, key_text, whole_number};
 use serde_json::Value;
 
 use super::sample::{Column, Sample};

@@ -7,11 +7,12 @@ use std::fmt::Display;
 use std::io::{Cursor, Read};
 
 use calamine::{Reader, SheetType, SheetVisible, Xlsx};
-use omnium_core::fault::InputError;
+use omnium_core::base::error::InputError;
+use omnium_core::base::text::quote;
 use omnium_core::settings::Limits;
-use omnium_core::text::quote;
 
-use super::csv::{self, MAX_COLUMNS};
+use super::csv;
+use super::csv::MAX_COLUMNS;
 use crate::import::cell;
 use crate::import::line::{Lines, Unreadable};
 

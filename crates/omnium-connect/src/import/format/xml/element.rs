@@ -4,9 +4,9 @@ use std::borrow::Cow;
 use std::fmt::Display;
 use std::ops::Range;
 
-use omnium_core::fault::InputError;
-use omnium_core::refusal::Code;
-use omnium_core::text::{shorten, trim};
+use omnium_core::base::error::InputError;
+use omnium_core::base::text::{shorten, trim};
+use omnium_core::model::refusal::Code;
 use quick_xml::escape::{EscapeError, resolve_xml_entity};
 use quick_xml::events::{BytesRef, BytesStart, Event};
 use quick_xml::{Reader, XmlVersion};

@@ -5,7 +5,7 @@ mod element;
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use omnium_core::fault::{InputError, nearest};
+use omnium_core::base::error::{InputError, nearest};
 use omnium_core::settings::Limits;
 use quick_xml::events::Event;
 use serde_json::Value;

@@ -5,8 +5,8 @@ mod file;
 
 use std::path::Path;
 
-use omnium_core::id::Id;
-use omnium_core::text::{counted, describe, quote, slug};
+use omnium_core::base::text::{counted, describe, quote, slug};
+use omnium_core::model::id::Id;
 use serde_json::{Value, json};
 
 use self::file::{File, Info, Outcome};

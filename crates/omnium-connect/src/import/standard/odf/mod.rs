@@ -4,11 +4,11 @@ mod codes;
 mod competitor;
 mod result;
 
-use omnium_core::fault::InputError;
-use omnium_core::id::{Kind, RecordRef};
-use omnium_core::row::RowReader;
+use omnium_core::base::error::InputError;
+use omnium_core::base::text::quote;
+use omnium_core::decide::import::native_row::RowReader;
+use omnium_core::model::id::{Kind, RecordRef};
 use omnium_core::settings::Input;
-use omnium_core::text::quote;
 use serde_json::{Value, json};
 
 use super::{MessageRows, meaning};

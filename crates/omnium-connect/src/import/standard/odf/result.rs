@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::codes::{self, GENDERS, RESULT_STATUSES, SHOOT_OUTS};
-use super::{Message, competitor};
+use super::codes::{GENDERS, RESULT_STATUSES, SHOOT_OUTS};
+use super::{Message, codes, competitor};
 use crate::import::format::xml::Element;
 use crate::import::standard::{MessageRows, meaning};
 

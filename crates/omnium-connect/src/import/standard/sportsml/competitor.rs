@@ -1,7 +1,7 @@
 //! `team` and `player`: who they are, and how they did.
 
-use omnium_core::field::Medal;
-use omnium_core::text::slug;
+use omnium_core::base::text::slug;
+use omnium_core::model::field::Medal;
 use serde_json::{Map, Value, json};
 
 use super::{is_own, key_of, local, name_of, property};

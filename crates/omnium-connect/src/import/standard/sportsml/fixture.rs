@@ -1,6 +1,6 @@
 //! `sports-event`, which is a fixture.
 
-use omnium_core::text::slug;
+use omnium_core::base::text::slug;
 use serde_json::{Value, json};
 
 use super::competitor::Competitor;

@@ -5,8 +5,8 @@ mod fixture;
 
 use std::collections::HashMap;
 
+use omnium_core::base::text::slug;
 use omnium_core::settings::SourceOrder;
-use omnium_core::text::slug;
 use serde_json::{Value, json};
 
 use self::competitor::Competitor;

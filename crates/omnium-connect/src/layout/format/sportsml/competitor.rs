@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use omnium_core::field::{Medal, ParticipantType};
+use omnium_core::model::field::{Medal, ParticipantType};
 use serde_json::{Value, json};
 
 use super::{named, own_code, properties};

@@ -4,10 +4,11 @@ mod competitor;
 
 use std::collections::HashMap;
 
-use omnium_core::fault::InputError;
+use omnium_core::base::document::SettingsError;
+use omnium_core::base::error::InputError;
 use omnium_core::feed::Contents;
-use omnium_core::field::{Medal, Status};
-use omnium_core::settings::{Feed, Items, SettingsError};
+use omnium_core::model::field::{Medal, Status};
+use omnium_core::settings::{Feed, Items};
 use serde_json::{Value, json};
 
 use self::competitor::{Competitor, Types};

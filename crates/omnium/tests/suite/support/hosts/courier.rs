@@ -1,7 +1,8 @@
 //! Sends to one destination with no store or queue in front of it.
 
-use omnium_connect::deliver::{self, DestinationClient, Failure, OutgoingFile, StepResult};
-use omnium_core::fault::InputError;
+use omnium_connect::deliver;
+use omnium_connect::deliver::{DestinationClient, Failure, OutgoingFile, StepResult};
+use omnium_core::base::error::InputError;
 use omnium_core::settings::{SettingsFile, Transport};
 use tokio::runtime::{Builder, Runtime};
 

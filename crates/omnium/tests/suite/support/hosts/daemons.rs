@@ -1,7 +1,8 @@
 //! OpenSSH, vsftpd, s3s-fs and MinIO, run with no privilege and none of the system's accounts or settings.
 
 use std::ffi::OsStr;
-use std::fs::{self, File};
+use std::fs;
+use std::fs::File;
 use std::net::TcpStream;
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;

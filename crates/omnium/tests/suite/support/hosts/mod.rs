@@ -7,7 +7,8 @@ mod daemons;
 pub mod net;
 mod receiver;
 
-use std::fs::{self, Permissions};
+use std::fs;
+use std::fs::Permissions;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
@@ -246,7 +247,7 @@ impl Drop for Host {
         self.stop();
         if std::thread::panicking() {
             let log = fs::read_to_string(self.path("log")).unwrap_or_default();
-            eprintln!("The log of {:?}:\n{}", self.kind, omnium_core::text::shorten(&log, 4_000));
+            eprintln!("The log of {:?}:\n{}", self.kind, omnium_core::base::text::shorten(&log, 4_000));
         }
     }
 }

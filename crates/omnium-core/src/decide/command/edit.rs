@@ -1,0 +1,305 @@
+//! What people do to a record by hand: edit, release, hide, dismiss.
+
+use serde_json::Value;
+
+use super::{Command, CommandType};
+use crate::base::error::InputError;
+use crate::base::text::shorten;
+use crate::decide::draft::{DecisionDraft, ResultIntent, wrong_state};
+use crate::decide::lost_edit;
+use crate::model::field::{BuiltinField, Field};
+use crate::model::id::{Kind, RecordRef};
+use crate::model::parse::ValueParser;
+use crate::model::path::Path;
+use crate::model::refusal::{Code, Refusal};
+use crate::model::sender::Role;
+use crate::model::{keyed_list, references};
+use crate::rules::official;
+use crate::rules::official::{Edits, ResultAction};
+use crate::rules::record_alerts::CHALLENGED;
+use crate::rules::resolve::Resolution;
+use crate::state::record_state::{Attribution, Override, RecordState};
+use crate::state::store::{State, StoreResult};
+
+pub(crate) fn edit(draft: &mut DecisionDraft<'_>, record: &RecordRef, command: &Command) -> Result<(), Refusal> {
+    let edits = read_edits(draft, record.kind, command)?;
+    let edits = redirected(draft, edits)?;
+    let record_state = draft.state.record_state(record)?;
+    let paths: Vec<Path> = edits.values.keys().cloned().collect();
+    let resolution = Resolution::of(&draft.settings, record.kind, &record_state);
+    let locked_path = paths.iter().find(|path| official::is_lockable(record.kind, path));
+    let lock = locked_path.and_then(|_| official::whole_lock(record.kind, &record_state, &resolution));
+    if let Some(path) = locked_path.filter(|_| lock.is_some()) {
+        require_supervisor(draft, record, &format!("edit its {}", path.field))?;
+    }
+    check_tally(draft, record, &record_state, &edits)?;
+    if !record_state.exists() && edits.values.values().all(Value::is_null) {
+        return Err(Refusal::no_record(record));
+    }
+    lost_edit::check(draft, record, command.seen(), &paths, lock.is_some())?;
+    for (participant, known, value) in &edits.mentions {
+        if draft.state.one_published(participant)?.is_some_and(|published| published.get(*known) != value) {
+            lost_edit::check(draft, participant, command.seen(), &[Field::from(*known).into()], false)?;
+        }
+    }
+    check_places(draft, record, &record_state, &resolution, &edits)?;
+    if lock.is_some_and(|lock| lock.with_edits(record.kind, &edits) != lock) {
+        return super::result::ask(draft, record, ResultAction::Edit(edits));
+    }
+    let signed = draft.signed.clone();
+    Ok(override_values(draft, record, &edits, &signed)?)
+}
+
+pub(crate) fn require_supervisor(
+    draft: &DecisionDraft<'_>,
+    record: &RecordRef,
+    result_action: &str,
+) -> Result<(), Refusal> {
+    draft.sender.require(Role::Supervisor, result_action).map_err(|refusal| {
+        let cause = format!("{record} is official and locked: {}", refusal.cause);
+        Refusal::new(Code::Locked, cause, "ask a supervisor, whose change is published as a correction")
+    })
+}
+
+/// An org's tally cannot be set below its official medals.
+fn check_tally(
+    draft: &mut DecisionDraft<'_>,
+    org: &RecordRef,
+    record_state: &RecordState,
+    edits: &Edits,
+) -> Result<(), Refusal> {
+    let Some(published) = record_state.published.as_ref().filter(|_| org.kind == Kind::Org) else { return Ok(()) };
+    let mut tally = published.get(BuiltinField::Tally).clone();
+    for (path, value) in edits.values.iter().filter(|(path, _)| path.field.is(BuiltinField::Tally)) {
+        path.set(&mut tally, value);
+    }
+    if draft.tally_to_keep(record_state, &tally)?.is_none() {
+        return Ok(());
+    }
+    let cause = format!("this would take official medals out of the tally of {org}");
+    Err(Refusal::new(Code::Locked, cause, "ask a supervisor to correct the event's medals; the tally follows"))
+}
+
+fn read_edits(draft: &DecisionDraft<'_>, kind: Kind, command: &Command) -> Result<Edits, InputError> {
+    let reading = ValueParser::in_zone(draft.settings.timezone.clone());
+    let (mut edits, mut mentions) = (Edits::default(), Vec::new());
+    for (name, value) in command.value("set").as_object().into_iter().flatten() {
+        let extras = value.as_object().filter(|_| name == "extra");
+        let named = extras.map(|extras| extras.iter().map(|(name, value)| (format!("extra/{name}"), value)).collect());
+        for (name, value) in named.unwrap_or_else(|| vec![(name.clone(), value)]) {
+            let path = Path::parse_of(kind, &name)?;
+            let says_nothing =
+                || InputError::new(format!("the value for {path} says nothing"), "to empty it, name it in clear");
+            let value = reading.at(&path, value, &mut mentions)?.ok_or_else(says_nothing)?;
+            edits.values.insert(path, value);
+        }
+    }
+    for name in command.texts("clear").unwrap_or_default() {
+        let path = Path::parse_of(kind, &name)?;
+        if edits.values.insert(path.clone(), Value::Null).is_some_and(|set| !set.is_null()) {
+            return Err(InputError::new(format!("the edit both sets and clears {path}"), "do one or the other"));
+        }
+    }
+    if edits.values.is_empty() {
+        return Err(InputError::new("the edit changes nothing", "give values in set, or paths in clear"));
+    }
+    edits.values.iter().try_for_each(|(path, value)| check_member(path, value))?;
+    for mention in mentions {
+        edits
+            .mentions
+            .extend(mention.fields.into_iter().map(|(known, value)| (mention.participant.clone(), known, value)));
+    }
+    Ok(edits)
+}
+
+/// With each merged id replaced by the one that it leads to.
+fn redirected(draft: &mut DecisionDraft<'_>, Edits { values, mut mentions, strike }: Edits) -> StoreResult<Edits> {
+    let mut named: Vec<RecordRef> = values.keys().filter_map(references::in_path).collect();
+    values.iter().for_each(|(path, value)| references::in_value(references::shape_at(path), value, &mut named));
+    let redirects = crate::decide::publish::redirect::redirects(&mut draft.state, &named)?;
+    for (participant, ..) in &mut mentions {
+        participant.id = redirects.get(participant).unwrap_or(&participant.id).clone();
+    }
+    let values =
+        values.into_iter().map(|(path, mut value)| (references::redirect_at(path, &mut value, &redirects), value));
+    Ok(Edits { values: values.collect(), mentions, strike })
+}
+
+/// A part must leave its row or tally whole.
+fn check_member(path: &Path, value: &Value) -> Result<(), InputError> {
+    let Some(member) = path.member.as_deref() else { return Ok(()) };
+    let is_label = path.row.as_ref().is_some_and(|row| row.starts_with('?'));
+    let is_key = path.field.rows().is_some_and(|shape| shape.key == member);
+    let is_needed = is_key
+        || path.field.is(BuiltinField::Tally)
+        || (is_label && member == "label")
+        || (path.field.is(BuiltinField::Medals) && member == "medal")
+        || (path.field.is(BuiltinField::Actions) && member == "type");
+    if (is_needed && value.is_null()) || (is_key && !is_label) {
+        return Err(InputError::new(
+            format!("{path} cannot be changed alone"),
+            format!("set {} as a whole", path.field),
+        ));
+    }
+    Ok(())
+}
+
+/// A part can only be laid over a row that is there, and a format must be one of its sport's.
+fn check_places(
+    draft: &DecisionDraft<'_>,
+    record: &RecordRef,
+    record_state: &RecordState,
+    resolution: &Resolution,
+    edits: &Edits,
+) -> Result<(), Refusal> {
+    let edited = |field: BuiltinField| edits.values.get(&Field::from(field).into());
+    if edited(BuiltinField::Format).is_some() {
+        let value = |field: BuiltinField| edited(field).unwrap_or(resolution.value(&field.into()));
+        draft.settings.sports.rules(&value).transpose()?;
+    }
+    for (path, new) in edits.values.iter().filter(|(path, _)| path.is_part()) {
+        let whole = edits.values.get(&path.field.clone().into());
+        let mut value = whole
+            .unwrap_or(official::value_of(record.kind, &record_state.official_state, resolution, &path.field))
+            .clone();
+        if !record_state.overrides.contains_key(path) && !path.set(&mut value, new) {
+            let cause = format!("{record} has no place for {path}");
+            let rows: Vec<_> = keyed_list::keyed(&path.field, &value).into_iter().map(|(key, _)| key).collect();
+            let rows = if rows.is_empty() { "none".to_owned() } else { shorten(&rows.join(", "), 200) };
+            let hint = format!("its rows are: {rows}; to add one, set {} as a whole", path.field);
+            return Err(InputError::new(cause, hint).into());
+        }
+    }
+    Ok(())
+}
+
+pub(crate) fn override_values(
+    draft: &mut DecisionDraft<'_>,
+    record: &RecordRef,
+    edits: &Edits,
+    signed: &Attribution,
+) -> StoreResult<()> {
+    let signed = Attribution { seq: draft.signed.seq, time: draft.signed.time, ..signed.clone() };
+    let overrides = &mut draft.record_draft(record)?.record_state.overrides;
+    for (path, value) in &edits.values {
+        overrides.retain(|earlier, _| !path.covers(earlier));
+        let strikes = edits.strike.as_ref() == Some(path);
+        overrides.insert(path.clone(), Override { value: value.clone(), signed: signed.clone(), strikes });
+    }
+    for (participant, known, value) in &edits.mentions {
+        let record_state = &mut draft.record_draft(participant)?.record_state;
+        if record_state.published.as_ref().is_none_or(|published| published.get(*known) != value) {
+            record_state.overrides.insert(
+                Field::from(*known).into(),
+                Override { value: value.clone(), signed: signed.clone(), strikes: false },
+            );
+        }
+    }
+    Ok(())
+}
+
+pub(crate) fn release(draft: &mut DecisionDraft<'_>, record: &RecordRef, command: &Command) -> Result<(), Refusal> {
+    let record_state = draft.existing(record)?;
+    let open: Vec<Path> = record_state.overrides.keys().cloned().collect();
+    let paths = match command.texts("paths") {
+        Some(names) => names.iter().map(|name| Path::parse_of(record.kind, name)).collect::<Result<_, _>>()?,
+        None => open.clone(),
+    };
+    if open.is_empty() {
+        return Err(wrong_state(
+            format!("{record} has no open override"),
+            "the list of overrides shows those that are open",
+        ));
+    }
+    if paths.is_empty() {
+        return Err(
+            InputError::new("paths is empty", "name an override, or leave paths out to release them all").into()
+        );
+    }
+    if let Some(path) = paths.iter().find(|path| !open.iter().any(|open| path.covers(open))) {
+        let open = open.iter().map(Path::to_string).collect::<Vec<_>>().join(", ");
+        return Err(wrong_state(
+            format!("{record} has no open override at {path}"),
+            &format!("those open are: {open}"),
+        ));
+    }
+    lost_edit::check(draft, record, command.seen(), &paths, false)?;
+    draft.record_draft(record)?.record_state.overrides.retain(|open, _| !paths.iter().any(|path| path.covers(open)));
+    Ok(())
+}
+
+pub(crate) fn hide(draft: &mut DecisionDraft<'_>, record: &RecordRef, command: &Command) -> Result<(), Refusal> {
+    let record_state = draft.existing(record)?;
+    let hides = command.kind == CommandType::Hide;
+    let result_action = if hides { ResultAction::Hide } else { ResultAction::Unhide };
+    if record_state.official_state.lock.is_some() {
+        require_supervisor(draft, record, &format!("{} it", result_action.name()))?;
+    }
+    let showing = official::results_showing(&mut draft.state, record)?;
+    if let Some(result) = showing.first() {
+        require_supervisor(draft, result, &format!("{} {record}, which it shows", result_action.name()))?;
+    }
+    if hides == record_state.hidden.is_some() {
+        let state = if hides { "is hidden already" } else { "is not hidden" };
+        return Err(wrong_state(format!("{record} {state}"), "there is nothing to do"));
+    }
+    let fields = BuiltinField::of(record.kind).iter().map(|known| Field::from(*known).into());
+    lost_edit::check(draft, record, command.seen(), &fields.collect::<Vec<Path>>(), true)?;
+    if record_state.official_state.lock.is_some() || !showing.is_empty() {
+        return super::result::ask(draft, record, result_action);
+    }
+    let signed = draft.signed.clone();
+    Ok(perform(draft, record, result_action, signed)?)
+}
+
+/// Puts into the sheet what a deed changes there, and leaves the rest to the table of result states.
+pub(crate) fn perform(
+    draft: &mut DecisionDraft<'_>,
+    record: &RecordRef,
+    result_action: ResultAction,
+    signed: Attribution,
+) -> StoreResult<()> {
+    if let ResultAction::Edit(edits) = &result_action {
+        override_values(draft, record, edits, &signed)?;
+    }
+    if result_action == ResultAction::Reopen {
+        draft.release_kept(record)?;
+    }
+    if matches!(result_action, ResultAction::Hide | ResultAction::Unhide) {
+        for result in official::results_showing(&mut draft.state, record)? {
+            let correction = ResultAction::SetHidden(record.clone(), result_action == ResultAction::Hide);
+            draft.record_draft(&result)?.intent = Some(ResultIntent::Do(correction, signed.clone()));
+        }
+    }
+    let record_draft = draft.record_draft(record)?;
+    match result_action {
+        ResultAction::Hide => record_draft.record_state.hidden = Some(signed.clone()),
+        ResultAction::Unhide => record_draft.record_state.hidden = None,
+        _ => {}
+    }
+    record_draft.intent = Some(ResultIntent::Do(result_action, signed));
+    Ok(())
+}
+
+pub(crate) fn dismiss(draft: &mut DecisionDraft<'_>, record: &RecordRef, command: &Command) -> Result<(), Refusal> {
+    let record_state = draft.existing(record)?;
+    let cause = command.text("cause");
+    if cause == Some(CHALLENGED) {
+        draft.sender.require(Role::Supervisor, "dismiss a challenge to an official result")?;
+    }
+    let is_meant = |open: &str| cause.map_or(open != CHALLENGED, |cause| cause == open);
+    let meant: Vec<_> = record_state.record_alerts.iter().filter(|(open, _)| is_meant(open)).collect();
+    if meant.is_empty() {
+        let open: Vec<&str> = record_state.record_alerts.keys().map(String::as_str).collect();
+        let hint =
+            if open.is_empty() { "it has no alert".to_owned() } else { format!("give a cause: {}", open.join(", ")) };
+        return Err(wrong_state(format!("{record} has no such alert to dismiss"), &hint));
+    }
+    let fields = meant
+        .iter()
+        .filter_map(|(_, record_alert)| Path::parse(record_alert.alert.details.get("field")?.as_str()?).ok());
+    lost_edit::check(draft, record, command.seen(), &fields.collect::<Vec<_>>(), false)?;
+    let dismissed = meant.into_iter().map(|(cause, record_alert)| (cause.clone(), record_alert.about.clone()));
+    draft.record_draft(record)?.record_state.dismissed.extend(dismissed);
+    Ok(())
+}

@@ -1,0 +1,112 @@
+//! Changing who wins: priority lists, take-over and switch back.
+
+use serde_json::Value;
+
+use super::{Command, settings};
+use crate::base::error::InputError;
+use crate::decide::draft::{DecisionDraft, wrong_state};
+use crate::model::alert::AlertChange;
+use crate::model::field::{BuiltinGroup, Group};
+use crate::model::id::{Kind, RecordRef, SourceCode};
+use crate::model::parse;
+use crate::model::refusal::Refusal;
+use crate::rules::priority;
+use crate::state::record_state::TakeOver;
+
+fn group_of(kind: Kind, name: &str) -> Result<Group, InputError> {
+    let group = Group::read(name)?;
+    if group.applies_to(kind) {
+        return Ok(group);
+    }
+    let own: Vec<&str> = BuiltinGroup::ALL
+        .iter()
+        .filter(|group| Group::from(**group).applies_to(kind))
+        .map(|group| group.name())
+        .collect();
+    Err(InputError::new(format!("a {kind} has no group {group}"), format!("use one of: {}", own.join(", "))))
+}
+
+fn groups_named(command: &Command, kind: Kind) -> Result<Option<Vec<Group>>, InputError> {
+    match command.texts("groups") {
+        Some(names) if names.is_empty() => Err(InputError::new("groups is empty", "name a group, such as result")),
+        names => names.map(|names| names.iter().map(|name| group_of(kind, name)).collect()).transpose(),
+    }
+}
+
+pub(crate) fn set_priority(
+    draft: &mut DecisionDraft<'_>,
+    record: Option<RecordRef>,
+    command: &Command,
+) -> Result<(), Refusal> {
+    let name = command.text("group").unwrap_or_default();
+    let settings = draft.settings.clone();
+    let list = command.texts("sources").map(|names| priority::read_list(&names, &settings.sources)).transpose();
+    let list = list.map_err(|fault| fault.about("sources"))?;
+    match (record, command.text("sport")) {
+        (Some(_), Some(_)) => {
+            Err(InputError::new("the command names both a sport and a record", "give one, or neither").into())
+        }
+        (Some(record), None) => {
+            let group = group_of(record.kind, name)?;
+            let aliases = draft.existing(&record)?.aliases.clone();
+            let ids = aliases.into_iter().map(|id| RecordRef::new(record.kind, id));
+            let ids: Vec<RecordRef> = ids.chain([record.clone()]).collect();
+            for entry in list.iter().flatten().filter(|entry| entry.input().is_some()) {
+                draft.split_siblings(&ids, settings.source(entry.source().as_str())?)?;
+            }
+            let lists = &mut draft.record_draft(&record)?.record_state.lists;
+            match list {
+                Some(list) => lists.insert(group, list),
+                None => lists.remove(&group),
+            };
+            Ok(())
+        }
+        (None, sport) => {
+            let group = Group::read(name)?.to_string();
+            let key = if Group::read(&group).is_ok() { &group } else { name };
+            let sport = sport.map(parse::sport).transpose().map_err(|fault| fault.about("sport"))?;
+            let steps: Vec<&str> = ["priority"].into_iter().chain(sport.as_deref()).chain([key]).collect();
+            let list = list.map_or(Value::Null, |list| list.iter().map(SourceCode::as_str).collect());
+            settings::change(draft, &steps, &list)
+        }
+    }
+}
+
+pub(crate) fn take_over(draft: &mut DecisionDraft<'_>, record: &RecordRef, command: &Command) -> Result<(), Refusal> {
+    let source = match command.text("source").unwrap_or_default() {
+        SourceCode::DERIVED => SourceCode::derived(),
+        name => draft.settings.source(name)?.code.clone(),
+    };
+    let live_groups = || ["play", "result"].iter().map(|name| group_of(record.kind, name)).collect();
+    let groups: Vec<Group> = groups_named(command, record.kind)?.map_or_else(live_groups, Ok)?;
+    draft.existing(record)?;
+    let taken = TakeOver { source, signed: draft.signed.clone() };
+    draft.record_draft(record)?.record_state.taken_over.extend(groups.into_iter().map(|group| (group, taken.clone())));
+    Ok(())
+}
+
+pub(crate) fn switch_back(draft: &mut DecisionDraft<'_>, record: &RecordRef, command: &Command) -> Result<(), Refusal> {
+    let groups = groups_named(command, record.kind)?;
+    let is_meant = |group: &Group| groups.as_ref().is_none_or(|groups| groups.contains(group));
+    if !draft.existing(record)?.taken_over.keys().any(is_meant) {
+        return Err(wrong_state(
+            format!("no source has taken over those groups of {record}"),
+            "why shows who holds each field",
+        ));
+    }
+    let now = draft.signed.time;
+    let record_state = &mut draft.record_draft(record)?.record_state;
+    record_state.taken_over.retain(|group, _| !is_meant(group));
+    record_state.switched_back = Some(now);
+    Ok(())
+}
+
+/// From now on the source's claims outrank all that it has said, whatever their numbers.
+pub(crate) fn reset_order(draft: &mut DecisionDraft<'_>, command: &Command) -> Result<(), Refusal> {
+    let source = draft.settings.source(command.text("source").unwrap_or_default())?.clone();
+    let source_epoch = std::sync::Arc::make_mut(&mut draft.settings).saved.source_epochs.get_mut(&source.code);
+    source_epoch.into_iter().for_each(|source_epoch| source_epoch.epoch = draft.signed.seq);
+    let subjects = source.inputs.iter().map(|input| format!("source/{}", source.name_with(&input.code)));
+    draft.alerts.extend(subjects.map(|subject| AlertChange { subject, cause: "stale".to_owned(), alert: None }));
+    Ok(())
+}

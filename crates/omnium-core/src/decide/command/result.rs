@@ -1,0 +1,157 @@
+//! A supervisor's commands on a result, and second approval.
+
+use serde_json::{Map, Value};
+
+use super::edit::perform;
+use super::{Command, CommandType};
+use crate::base::error::InputError;
+use crate::decide::draft::{DecisionDraft, ResultIntent, wrong_state};
+use crate::decide::lost_edit;
+use crate::decide::lost_edit::UnseenChange;
+use crate::model::id::RecordRef;
+use crate::model::path::Path;
+use crate::model::record::ResultStatus;
+use crate::model::refusal::{Code, Refusal};
+use crate::rules::official;
+use crate::rules::official::{ResultAction, ResultTransition};
+use crate::rules::resolve::Resolution;
+use crate::state::record_state::{Attribution, RecordState};
+use crate::state::store::State;
+
+pub(crate) fn step(draft: &mut DecisionDraft<'_>, record: &RecordRef, command: &Command) -> Result<(), Refusal> {
+    use CommandType::*;
+    use ResultStatus::{Official, Protested, Unofficial};
+    let is_an_answer = matches!(command.kind, ApproveResult | RejectResult);
+    if official::versioned(record.kind).is_empty() && !is_an_answer {
+        let cause = format!("{record} has no result");
+        return Err(
+            InputError::new(cause, format!("{} is for a fixture's result or an event's medals", command.kind)).into()
+        );
+    }
+    let record_state = draft.existing(record)?;
+    let paths: Vec<Path> = official::result_fields(record.kind).map(Path::from).collect();
+    if is_an_answer {
+        return answer(draft, record, &record_state, command, &paths);
+    }
+    let Some(published) = &record_state.published else {
+        return Err(wrong_state(format!("{record} is not published"), "if it is hidden, send unhide first"));
+    };
+    let (from, hint): (&[ResultStatus], _) = match command.kind {
+        MakeOfficial if record_state.official_state.lock.is_some() => (&[], "it is official already"),
+        MakeOfficial => {
+            (&[Unofficial], "only a finished or abandoned fixture, or an event with medals, can be made official")
+        }
+        Protest => (&[Official], "only an official result can be protested"),
+        CloseProtest => (&[Protested], "there is no protest to close"),
+        _ => (&[Official, Protested], "it is not locked, so the sources and edits decide it already"),
+    };
+    if !from.contains(&published.result_status()) {
+        let status = published.result_status();
+        let refusal =
+            wrong_state(format!("{record} has the result status {status}, and cannot take {}", command.kind), hint);
+        return Err(refusal.with("result_status", status.name()));
+    }
+    lost_edit::check(draft, record, command.seen(), &paths, false)?;
+    match command.kind {
+        MakeOfficial => ask(draft, record, ResultAction::MakeOfficial)?,
+        Reopen => ask(draft, record, ResultAction::Reopen)?,
+        Accept => {
+            check_challenge(draft, record, &record_state, command)?;
+            ask(draft, record, ResultAction::Accept)?;
+        }
+        kind => draft
+            .record_draft(record)?
+            .record_state
+            .official_state
+            .lock
+            .iter_mut()
+            .for_each(|lock| lock.protested = kind == Protest),
+    }
+    Ok(())
+}
+
+/// `accept` publishes what the winners say, which must be what its sender saw them say.
+fn check_challenge(
+    draft: &mut DecisionDraft<'_>,
+    record: &RecordRef,
+    record_state: &RecordState,
+    command: &Command,
+) -> Result<(), Refusal> {
+    let Some(challenge) = &record_state.official_state.challenge else {
+        return Err(wrong_state(
+            format!("the sources agree with the official result of {record}"),
+            "there is nothing to accept",
+        ));
+    };
+    let Some(seen) = command.seen().filter(|seen| *seen < challenge.seq) else { return Ok(()) };
+    let resolution = Resolution::of(&draft.settings, record.kind, record_state);
+    let fields = official::challenged_fields(record.kind, record_state, &resolution);
+    let mut values: Map<String, Value> =
+        fields.iter().map(|field| (field.to_string(), resolution.value(field).clone())).collect();
+    values.extend(serde_json::json!(challenge.affiliations).as_object().cloned().unwrap_or_default());
+    let revisions = draft.state.revisions_after(record, challenge.seq - 1)?;
+    let (by, time) =
+        revisions.first().map_or(("somebody", draft.signed.time), |revision| (&revision.by, revision.time));
+    Err(UnseenChange { path: "challenge".to_owned(), value: &values.into(), by, seq: challenge.seq, time }
+        .refuse(record, seen))
+}
+
+/// Does the deed, or with second approval leaves it waiting.
+pub(crate) fn ask(
+    draft: &mut DecisionDraft<'_>,
+    record: &RecordRef,
+    result_action: ResultAction,
+) -> Result<(), Refusal> {
+    let signed = draft.signed.clone();
+    if !draft.settings.second_approval {
+        return Ok(perform(draft, record, result_action, signed)?);
+    }
+    draft.waits = true;
+    let record_draft = draft.record_draft(record)?;
+    match &record_draft.record_state.official_state.waiting {
+        Some(waiting) if waiting.result_action == result_action => {}
+        Some(waiting) => {
+            let cause = format!(
+                "{}'s {} of {record} waits for a second person",
+                waiting.signed.by,
+                waiting.result_action.name()
+            );
+            return Err(Refusal::new(Code::Conflict, cause, "send approve_result or reject_result first"));
+        }
+        None => record_draft.intent = Some(ResultIntent::Await(result_action)),
+    }
+    Ok(())
+}
+
+fn answer(
+    draft: &mut DecisionDraft<'_>,
+    record: &RecordRef,
+    record_state: &RecordState,
+    command: &Command,
+    paths: &[Path],
+) -> Result<(), Refusal> {
+    let Some(waiting) = &record_state.official_state.waiting else {
+        let hint = "what waited may have lapsed because the result changed; ask for it again";
+        return Err(wrong_state(format!("nothing on {record} waits for a second person"), hint));
+    };
+    let approves = command.kind == CommandType::ApproveResult;
+    if approves && waiting.signed.by == draft.signed.by {
+        let cause = format!("{} asked for this, and cannot also approve it", draft.signed.by);
+        return Err(Refusal::new(Code::SamePerson, cause, "another supervisor must send approve_result"));
+    }
+    if let Some(seen) = command.seen().filter(|seen| *seen < waiting.signed.seq) {
+        return Err(
+            UnseenChange::signed("waiting", &waiting.result_action.name().into(), &waiting.signed).refuse(record, seen)
+        );
+    }
+    lost_edit::check(draft, record, command.seen(), paths, false)?;
+    let record_state = &mut draft.record_draft(record)?.record_state;
+    record_state.official_state.waiting = None;
+    if !approves {
+        ResultTransition::bar(record.kind, record_state, waiting.source.as_slice());
+        return Ok(());
+    }
+    let reason = waiting.signed.reason.clone().or_else(|| draft.signed.reason.clone());
+    let signed = Attribution { by: waiting.signed.by.clone(), reason, ..draft.signed.clone() };
+    Ok(perform(draft, record, waiting.result_action.clone(), signed)?)
+}

@@ -1,0 +1,71 @@
+//! What a device has sent, and for whom it may speak.
+
+use serde_json::Value;
+
+use crate::base::error::InputError;
+use crate::base::text::{quote_value, trim};
+use crate::decide::command::Command;
+use crate::model::field::BuiltinField;
+use crate::model::id::Kind;
+use crate::model::parse::{ValueParser, check_name};
+use crate::model::refusal::{Code, Refusal};
+use crate::settings::{Input, Settings, Source};
+
+const MAX_DEVICE_CHARS: usize = 100;
+
+pub(super) struct DeviceMessage<'a> {
+    pub source: &'a Source,
+    pub input: &'a Input,
+    pub device: &'a str,
+    pub number: i64,
+    pub actions: Vec<Value>,
+}
+
+impl<'a> DeviceMessage<'a> {
+    pub fn read(settings: &'a Settings, command: &'a Command) -> Result<Self, Refusal> {
+        if let Some(record) = command.record().filter(|record| record.kind != Kind::Fixture) {
+            return Err(InputError::new(format!("{record} has no actions"), "name a fixture").into());
+        }
+        let (source, input) = command.speaks_for();
+        let source = settings.source(source)?;
+        if !source.scorers {
+            let cause = format!("people do not score for {}", source.code);
+            return Err(Refusal::new(
+                Code::Forbidden,
+                cause,
+                "name the scorers' source, or set scorers = true on this one",
+            ));
+        }
+        let device = trim(command.text("device").unwrap_or_default());
+        if !(1..=MAX_DEVICE_CHARS).contains(&device.chars().count()) {
+            return Err(
+                InputError::new("device has 1 to 100 characters", "give each tablet a name that it keeps").into()
+            );
+        }
+        check_name(device).map_err(|fault| fault.about("device"))?;
+        let (reading, mut mentions) = (ValueParser::in_zone(settings.timezone.clone()), Vec::new());
+        let actions = reading.field(&BuiltinField::Actions.into(), command.value("actions"), &mut mentions);
+        let Some(Value::Array(actions)) = actions.map_err(|item| item.fault)? else {
+            return Err(InputError::new(
+                "actions says nothing",
+                "send some, such as [{\"id\":\"a1\",\"type\":\"start\"}]",
+            )
+            .into());
+        };
+        let barred = |input: &Input| actions.iter().find(|action| !input.allowed.takes(action));
+        let fitting: Vec<&Input> = source.inputs.iter().filter(|input| barred(input).is_none()).collect();
+        let input = match (input, &fitting[..]) {
+            (None, [only]) => only,
+            (None, _) if let Ok(named) = source.input(Some(device)) => named,
+            (None, [first, ..]) if actions.iter().all(|action| !crate::sport::Action(action).is_play()) => first,
+            _ => source
+                .input(input)
+                .map_err(|fault| InputError { hint: format!("add input, and {}", fault.hint), ..fault })?,
+        };
+        if let Some(action) = barred(input) {
+            let cause = format!("{} may not send actions of type {}", input.title, quote_value(&action["type"]));
+            return Err(Refusal::new(Code::Forbidden, cause, "name another input, or add the type to its actions"));
+        }
+        Ok(Self { source, input, device, number: command.value("number").as_i64().unwrap_or_default(), actions })
+    }
+}

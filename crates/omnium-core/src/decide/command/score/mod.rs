@@ -1,0 +1,118 @@
+//! `add_actions`: a scorer's device speaks for a source.
+
+mod device;
+mod message;
+mod validate;
+
+use serde_json::Value;
+
+use self::device::CounterPosition;
+use self::message::DeviceMessage;
+use super::Command;
+use crate::decide::draft::DecisionDraft;
+use crate::decide::import::identify;
+use crate::decide::publish::redirect;
+use crate::decide::{ClaimWrite, Decision, SavedClaim, ScorerVerdict};
+use crate::model::field::BuiltinField;
+use crate::model::id::RecordRef;
+use crate::model::refusal::{Code, Refusal};
+use crate::model::{keyed_list, record};
+use crate::rules::checkpoint::ActionCheckpoint;
+use crate::rules::identity;
+use crate::sport::Action;
+use crate::state::claim::{Claim, SourceValues};
+use crate::state::record_state::RecordState;
+use crate::state::store::{State, StoreResult};
+
+const MAX_ACTIONS: usize = 20_000;
+
+fn actions_of(source_values: Option<&SourceValues>) -> &[Value] {
+    source_values
+        .and_then(|source_values| source_values.get(&BuiltinField::Actions.into()))
+        .map(keyed_list::rows)
+        .unwrap_or_default()
+}
+
+pub(crate) fn add_actions(
+    mut draft: DecisionDraft<'_>,
+    named: &RecordRef,
+    command: &Command,
+) -> Result<Decision, Refusal> {
+    let settings = draft.settings.clone();
+    let sending = DeviceMessage::read(&settings, command)?;
+    let source = &sending.source.code;
+    draft.speaker = Some(source.clone());
+    let is_short = take_truncated_state(&mut draft, named, &sending)?;
+    let record = identity::canonical_id(&mut draft.state, named)?;
+    let before = draft.existing(&record)?;
+    let (claim, is_late) = match device::turn(&mut draft, &record, &before, &sending)? {
+        CounterPosition::Repeat => return Ok(Decision { verdict: ScorerVerdict::Repeat, ..draft.publish()? }),
+        CounterPosition::Next(claim) => (claim, false),
+        CounterPosition::Late(claim) => (claim, true),
+    };
+    let held = actions_of(before.sources.get(source));
+    if held.len() + before.checkpoint.as_ref().map_or(0, |checkpoint| checkpoint.count) + sending.actions.len()
+        > MAX_ACTIONS
+    {
+        let cause = format!("{record} would have more than {MAX_ACTIONS} actions from {source}");
+        return Err(Refusal::new(Code::TooLarge, cause, "check that the device is scoring the right fixture"));
+    }
+    device::guard_others(&mut draft, &record, held, &sending, command.seen())?;
+    say(&mut draft, &record, &claim, is_late)?;
+    if !is_short {
+        identify::after_claims(&mut draft)?;
+    }
+    let is_new = |action: &&Value| !held.iter().any(|old| Action(old).id() == Action(action).id());
+    let new: Vec<&Value> = sending.actions.iter().filter(is_new).collect();
+    if let Err(refusal) = validate::check(&mut draft, &record, &sending, &new, is_late)? {
+        let draft = DecisionDraft { record_drafts: Default::default(), warnings: Vec::new(), ..draft };
+        return Ok(Decision { verdict: ScorerVerdict::Refused(refusal), ..draft.publish()? });
+    }
+    let now = draft.signed.time;
+    let scoring = &mut draft.record_draft(&record)?.record_state.scoring;
+    let highest = scoring.devices.entry(source.clone()).or_default().entry(sending.device.to_owned()).or_default();
+    *highest = sending.number.max(*highest);
+    if sending.source.inputs.len() > 1 {
+        let warnings = scoring.enter(source, &sending.input.code, &new, now);
+        draft.warnings.extend(warnings);
+    }
+    let saved =
+        SavedClaim { record, claim, save: ClaimWrite::New, repeat_ranges: Vec::new(), forgets_repeat_ranges: false };
+    Ok(Decision { claims: vec![saved], ..draft.publish()? })
+}
+
+/// Works on the sheet without its older actions, if the command only adds new ones at the end.
+fn take_truncated_state(
+    draft: &mut DecisionDraft<'_>,
+    record: &RecordRef,
+    sending: &DeviceMessage<'_>,
+) -> StoreResult<bool> {
+    let ids: Vec<&str> = sending.actions.iter().map(|action| Action(action).id()).collect();
+    let Some(record_state) = draft.state.base().truncated_state(record, &ids)? else { return Ok(false) };
+    let named: Vec<RecordRef> = sending.actions.iter().filter_map(record::competitor).collect();
+    let will_do = device::is_next(&record_state, sending)
+        && ActionCheckpoint::takes(&draft.settings, &record_state, &sending.source.code, &sending.actions)
+        && redirect::redirects(&mut draft.state, &named)?.is_empty();
+    if will_do {
+        draft.state.put_record_state(record, record_state);
+    }
+    Ok(will_do)
+}
+
+fn say(draft: &mut DecisionDraft<'_>, record: &RecordRef, claim: &Claim, is_late: bool) -> StoreResult<()> {
+    let seq = draft.signed.seq;
+    draft.state.put_claim(record, &claim.id, Some(claim.clone()));
+    let source_values = draft.record_draft(record)?.record_state.own_sources().get(&claim.source);
+    let needs_refold = is_late || source_values.is_some_and(|source_values| source_values.needs_refold_for(claim));
+    let all = if needs_refold { draft.state.claims_by(record, &claim.source)? } else { Vec::new() };
+    let record_state: &mut RecordState = &mut draft.record_draft(record)?.record_state;
+    let source_values = record_state.own_sources_mut().entry(claim.source.clone()).or_default();
+    if needs_refold {
+        let earlier = source_values.siblings.clone().unwrap_or_default();
+        source_values.refold(all, seq);
+        source_values.follow_siblings(&earlier, claim.order.run, seq);
+    } else {
+        source_values.add(claim, seq);
+    }
+    Ok(())
+}

@@ -1,0 +1,122 @@
+//! Holds a scorer's actions against the rules of the sport, while the scorer can still mend them.
+
+use serde_json::Value;
+
+use super::actions_of;
+use super::message::DeviceMessage;
+use crate::base::error::InputError;
+use crate::base::text::quote;
+use crate::decide::draft::DecisionDraft;
+use crate::model::field::BuiltinField;
+use crate::model::id::{Kind, RecordRef};
+use crate::model::refusal::{Code, Refusal};
+use crate::model::{keyed_list, record};
+use crate::rules::derive::FoldStart;
+use crate::rules::resolve::Resolution;
+use crate::sport::{Action, Lineup, Play, RuleViolation};
+use crate::state::store::{State, StoreResult};
+
+const MAX_WARNINGS: usize = 20;
+
+/// The draft holds the actions already. Only a breach by one of them refuses the command: what they make wrong further
+/// down the list raises an alert. `new` are those whose ids were not there before.
+pub(super) fn check(
+    draft: &mut DecisionDraft<'_>,
+    record: &RecordRef,
+    sending: &DeviceMessage<'_>,
+    new: &[&Value],
+    is_late: bool,
+) -> StoreResult<Result<(), Refusal>> {
+    let (settings, source) = (draft.settings.clone(), &sending.source.code);
+    let record_draft = draft.record_draft(record)?;
+    let resolution = Resolution::of(&settings, Kind::Fixture, &record_draft.record_state);
+    let value = |field: BuiltinField| resolution.value(&field.into());
+    let start = FoldStart::of(&settings, source, &value).unwrap_or_else(|| {
+        let sport = value(BuiltinField::Sport).as_str().map_or("a fixture without a sport".to_owned(), quote);
+        Err(InputError::new(format!("omnium has no rules for {sport}"), "a [[sport]] in the settings can give it some"))
+    });
+    let start = match start.and_then(|start| start.play(&record_draft.record_state).rules(start.sport).map(|_| start)) {
+        Ok(start) => start,
+        Err(InputError { cause, hint }) => {
+            draft.warnings.push(format!("the actions give no result: {cause}; {hint}"));
+            return Ok(Ok(()));
+        }
+    };
+    let fold = |source_values| {
+        let mut play = start.play(&record_draft.record_state);
+        let violations = play.take_all(start.sport, actions_of(source_values)).unwrap_or_default();
+        (play, violations)
+    };
+    let ((before, _), (after, mut violations)) =
+        (fold(record_draft.before.sources.get(source)), fold(record_draft.record_state.sources.get(source)));
+    let (Ok(account), Ok(rules)) = (after.account(start.sport), after.rules(start.sport)) else { return Ok(Ok(())) };
+    // What play makes wrong as a whole, as a goal does a shoot-out, is that play's fault.
+    let earlier = before.account(start.sport).map(|account| account.violations).unwrap_or_default();
+    let brought =
+        account.violations.iter().find(|violation| !earlier.contains(violation) && !violations.contains(violation));
+    let play =
+        new.iter().map(|action| Action(action)).find(|action| action.is_play() && !is_late && !before.is_closed());
+    let brought =
+        brought.zip(play).map(|(violation, play)| RuleViolation { action: play.id().to_owned(), ..violation.clone() });
+    violations.extend(account.violations.into_iter().chain(brought));
+
+    let (mut warnings, types) = (Vec::new(), Play::action_types(&rules));
+    let is_over = before.is_closed() && after.is_closed() && !is_late;
+    let knows_it = record_draft.record_state.scoring.closed_by.as_deref() == Some(sending.device)
+        && record_draft.record_state.official_state.lock.is_none();
+    for action in new.iter().map(|action| Action(action)).filter(|action| action.is_play()) {
+        let (id, kind) = (quote(action.id()), action.kind());
+        if !types.contains(&kind) {
+            let counted = rules.action_types().into_iter().collect::<std::collections::BTreeSet<_>>();
+            let counted = Vec::from_iter(counted).join(", ");
+            warnings
+                .push(format!("action {id} of type {} is kept and not counted; these are: {counted}", quote(&kind)));
+        } else if is_over && !kind.ends_with("card") && knows_it {
+            let hint =
+                "if play went on, void the action that ended it in the same command, and end it again afterwards";
+            violations.push(RuleViolation::new(action.id(), InputError::new("the match has ended", hint)));
+        } else if is_over {
+            warnings.push(format!("action {id} came after the end of play"));
+        }
+    }
+    warnings.extend(sending.actions.iter().filter_map(|action| Action(action).slip()));
+    let strays = new.iter().map(|action| Action(action)).filter(|action| action.is_void() && !is_late);
+    warnings.extend(strays.map(|action| format!("there is no action {} to void; check its id", quote(action.id()))));
+    if let Some(winner) =
+        resolution.winners.get(&BuiltinField::Actions.into()).filter(|winner| winner.source != *source)
+    {
+        warnings.push(format!("the actions are saved, and those of {} are published", winner.source));
+    }
+    warnings.truncate(MAX_WARNINGS);
+    if !after.has_started() {
+        warnings.push("the actions hold no start yet, so they give no result".to_owned());
+    }
+    if before.is_closed() != after.is_closed() {
+        record_draft.record_state.scoring.closed_by = after.is_closed().then(|| sending.device.to_owned());
+    }
+    draft.warnings.extend(warnings);
+
+    let lineup = Lineup::of(&with_squads(&mut draft.state, value(BuiltinField::Sides))?);
+    let sent = || sending.actions.iter().map(Action).filter(|action| !action.is_void());
+    violations
+        .extend(sent().filter_map(|action| Some(RuleViolation::new(action.id(), lineup.check_players(action).err()?))));
+    let violation = sent().find_map(|action| violations.iter().find(|violation| violation.action == action.id()));
+    Ok(violation.map_or(Ok(()), |RuleViolation { action, rule, hint }| {
+        let cause = format!("action {} breaks the rules of {}: {rule}", quote(action), start.sport.code);
+        Err(Refusal::new(Code::AgainstRules, cause, hint)
+            .with("action_id", action.as_str())
+            .with("rule", rule.as_str()))
+    }))
+}
+
+/// A side that lists no members has those of its team.
+fn with_squads(state: &mut dyn State, sides: &Value) -> StoreResult<Value> {
+    let mut sides = keyed_list::rows(sides).to_vec();
+    for side in sides.iter_mut().take(2).filter(|side| side["members"].is_null()) {
+        let team = state.those_published(Vec::from_iter(record::competitor(side)))?;
+        if let Some((_, team)) = team.first() {
+            side["members"] = team.get(BuiltinField::Members).clone();
+        }
+    }
+    Ok(sides.into())
+}

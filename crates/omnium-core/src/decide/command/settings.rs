@@ -1,0 +1,127 @@
+//! Changing settings, from a file or one key at a time.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::Command;
+use crate::base::error::InputError;
+use crate::base::text::shorten;
+use crate::decide::draft::DecisionDraft;
+use crate::model::id::RecordRef;
+use crate::model::refusal::{Code, Refusal};
+use crate::model::sender::{Role, Sender};
+use crate::settings;
+use crate::settings::{MAX_SETTINGS_BYTES, SavedSettings, Settings, SettingsFile, Source, SourceEpoch};
+
+pub(crate) fn apply(draft: &mut DecisionDraft<'_>, file: &SettingsFile) -> Result<(), Refusal> {
+    draft.sender.require(Role::Admin, "apply a settings file")?;
+    let (saved, file) = (&draft.settings.saved, &file.settings.saved.document);
+    let document = settings::merge(&saved.last_file, file, &saved.document);
+    draft.kept_settings = settings::differences(file, &document);
+    guard_server_resources(draft, &document)?;
+    let saved = SavedSettings { document, last_file: file.clone(), source_epochs: saved.source_epochs.clone() };
+    read(draft, saved).and_then(|settings| adopt(draft, settings)).map_err(|refusal| match refusal.code {
+        Code::Invalid => Refusal::new(
+            Code::WrongState,
+            format!("the file does not fit with a setting that was changed live: {}", refusal.cause),
+            "change or unset that setting first, or give it a new value in the file",
+        ),
+        _ => refusal,
+    })
+}
+
+pub(crate) fn set_setting(draft: &mut DecisionDraft<'_>, command: &Command) -> Result<(), Refusal> {
+    let key = command.text("key").unwrap_or_default();
+    let steps: Vec<&str> = key.split('.').collect();
+    draft.sender.require(draft.settings.least_role_to_name(&steps), &format!("change {}", shorten(key, 200)))?;
+    change(draft, &steps, command.value("value"))
+}
+
+pub(crate) fn change(draft: &mut DecisionDraft<'_>, steps: &[&str], value: &Value) -> Result<(), Refusal> {
+    let mut saved = draft.settings.saved.clone();
+    settings::set(&mut saved.document, steps, value)?;
+    if let Some((role, key)) = draft.settings.least_role_to_become(&saved.document) {
+        draft.sender.require(role, &format!("change {}", shorten(&key.to_string(), 200)))?;
+    }
+    guard_server_resources(draft, &saved.document)?;
+
+    if saved.document.to_string().len() > MAX_SETTINGS_BYTES {
+        return Err(Refusal::new(
+            Code::TooLarge,
+            "the settings would be larger than 1 MiB",
+            "unset what is not in use",
+        ));
+    }
+    let settings = read(draft, saved)?;
+    guard_programs(draft, &settings)?;
+    adopt(draft, settings)
+}
+
+/// Whoever can name a secret can have it sent to them, and whoever can name a folder can overwrite another
+/// competition's files. So a role for one competition may only use those that its settings name already.
+fn guard_server_resources(draft: &DecisionDraft<'_>, document: &Value) -> Result<(), Refusal> {
+    let Sender::Person { name, is_global: false, .. } = draft.sender else { return Ok(()) };
+    let allowed = settings::server_resources(&draft.settings.saved.document);
+    if settings::server_resources(document).iter().all(|resource| allowed.contains(resource)) {
+        return Ok(());
+    }
+    let cause = format!(
+        "{name}'s role is for this competition alone, and cannot name a new secret, folder or program of the server"
+    );
+    Err(Refusal::new(Code::Forbidden, cause, "it takes the role admin for all competitions"))
+}
+
+/// A program runs with the server's rights, which no role has.
+fn guard_programs(draft: &DecisionDraft<'_>, settings: &Settings) -> Result<(), Refusal> {
+    let old: BTreeMap<_, _> = draft.settings.pulled_inputs().map(|pulled| (pulled.name(), pulled.pull)).collect();
+    let new: BTreeMap<_, _> = settings.pulled_inputs().map(|pulled| (pulled.name(), pulled.pull)).collect();
+    for (name, pull) in &new {
+        if pull.program().is_some() && pull.program() != old.get(name).and_then(|old| old.program()) {
+            let cause = format!("a command cannot add or alter the program of {name}");
+            return Err(Refusal::new(Code::Forbidden, cause, "name it in the settings file, and run omnium apply"));
+        }
+    }
+    Ok(())
+}
+
+fn read(draft: &DecisionDraft<'_>, saved: SavedSettings) -> Result<Settings, Refusal> {
+    Ok(Settings::read(saved).and_then(|settings| settings.checked(draft.check)).map_err(InputError::from)?)
+}
+
+fn adopt(draft: &mut DecisionDraft<'_>, mut settings: Settings) -> Result<(), Refusal> {
+    if settings.code != draft.settings.code {
+        return Err(InputError::new(
+            "a competition's code cannot change",
+            "apply a file with the new code to make another",
+        )
+        .into());
+    }
+    for source in &settings.sources {
+        let fresh = SourceEpoch { order: source.order, epoch: draft.signed.seq, declared: draft.signed.time };
+        let source_epoch = settings.saved.source_epochs.entry(source.code.clone()).or_insert(fresh);
+        if source_epoch.order != source.order {
+            *source_epoch = fresh;
+        } else if !draft.settings.knows(&source.code) {
+            source_epoch.declared = fresh.declared;
+        }
+    }
+    let settings = Arc::new(settings);
+    let old = std::mem::replace(&mut draft.settings, settings.clone());
+    let inputs_of = |source: &Source| source.inputs.iter().map(|input| input.code.clone()).collect::<BTreeSet<_>>();
+    let has_other_inputs =
+        |source: &&Source| old.source(source.code.as_str()).map(inputs_of).ok() != Some(inputs_of(source));
+    let changed: Vec<&Source> = settings.sources.iter().filter(has_other_inputs).collect();
+    if !settings.resolves_like(&old) || !changed.is_empty() {
+        draft.draft_everything()?;
+    }
+    let drafted: Vec<RecordRef> = draft.record_drafts.keys().cloned().collect();
+    for source in changed {
+        draft.review_inputs(&drafted, source)?;
+    }
+    for source in settings.sources.iter().filter(|source| settings.lists_inputs_of(&source.code)) {
+        draft.split_siblings(&drafted, source)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,45 @@
+//! A command or a settings file that does what would have held a run needs a supervisor's confirmation.
+
+use super::command::CommandType;
+use super::import::guard::RunImpact;
+use super::{DecideContext, Decision, Request};
+use crate::model::refusal::Refusal;
+use crate::model::sender::{Role, Sender};
+use crate::settings::Guards;
+
+/// Notes in the decision that it is unconfirmed, if it is. Whoever would save it refuses it then, and a dry run shows it.
+pub(super) fn check(context: &DecideContext<'_>, request: &Request, decision: &mut Decision) -> Result<(), Refusal> {
+    let is_confirmed = match request {
+        Request::Command(command) if *context.sender != Sender::Omnium => command.is_confirmed(),
+        Request::Apply { is_confirmed, .. } => *is_confirmed,
+        _ => return Ok(()),
+    };
+    let mut impact = RunImpact::default();
+    impact.add(decision, false);
+    let Some(refusal) = guards(context, request, decision).iter().find_map(|guards| impact.needs_confirmation(guards))
+    else {
+        return Ok(());
+    };
+    if is_confirmed {
+        return context.sender.require(Role::Supervisor, "confirm what a guard would hold");
+    }
+    decision.unconfirmed = Some(refusal);
+    Ok(())
+}
+
+/// The guards are those from before the decision, so that a file cannot lift them for its own harm. The rows that a link
+/// lets through have passed none yet, so they meet those of their own source.
+fn guards(context: &DecideContext<'_>, request: &Request, decision: &Decision) -> Vec<Guards> {
+    let linked = match request {
+        Request::Command(command) if matches!(command.kind, CommandType::Link | CommandType::Unlink) => {
+            command.record()
+        }
+        _ => None,
+    };
+    let changed = decision.records.iter().find(|changed| Some(&changed.record) == linked.as_ref());
+    let source = changed.and_then(|changed| context.settings.source(changed.after.key.as_ref()?.source.as_str()).ok());
+    match source {
+        Some(source) => source.inputs.iter().map(|input| input.guards).collect(),
+        None => vec![context.settings.guards],
+    }
+}

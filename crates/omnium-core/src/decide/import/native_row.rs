@@ -1,0 +1,248 @@
+//! The native row: what every file, mapping and push becomes before the rules see it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::base::error::InputError;
+use crate::base::text::{quote, quote_value};
+use crate::model::field::{BuiltinField, Field, Shape};
+use crate::model::id::{Kind, RecordRef};
+use crate::model::parse::{ItemError, Mention, ValueParser, is_silent};
+use crate::model::{keyed_list, parse, references};
+use crate::settings::SourceOrder;
+use crate::state::claim::ClaimBody;
+
+/// The members that any row may have beside its kind's fields.
+pub const ROW_MEMBERS: &[&str] =
+    &["kind", "key", "source_number", "source_time", "official", "extra", "clear", "partial"];
+
+const MAX_EXTRA_FIELDS: usize = 200;
+const MAX_AHEAD: SignedDuration = SignedDuration::from_hours(24);
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct NativeRow {
+    pub record: RecordRef,
+    pub body: ClaimBody,
+    /// The source's own number, or its own time in microseconds, if that is what orders it.
+    pub own_order: Option<i64>,
+    pub mentions: Vec<Mention>,
+    /// If the source has keys of its own: that of the record, and those of the records that it names, as written.
+    pub keys: BTreeMap<RecordRef, String>,
+}
+
+/// One row of a run, as it came and as it was understood.
+#[derive(Clone, Debug)]
+pub struct ReadRow {
+    /// Where it starts, or if it is rejected, where the fault is.
+    pub line: u64,
+    /// A table's line as an object of its headers; several lines as a list.
+    pub raw: Value,
+    /// The native row. `Null` if that is `raw` itself, or if the mapping did not get as far as a key.
+    pub mapped: Value,
+    pub row: Result<NativeRow, InputError>,
+}
+
+/// What a reading found beside its rows.
+#[derive(Clone, Debug, Default)]
+pub struct Remarks {
+    /// By code table, the codes that it lacks.
+    pub unknown_codes: BTreeMap<String, BTreeSet<String>>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Rejected {
+    pub line: u64,
+    pub cause: String,
+    pub hint: String,
+    /// The row as it came.
+    pub raw: Value,
+}
+
+/// Why a row is rejected, with the member and list item at fault, from which a table finds the line.
+#[derive(Clone, Debug, PartialEq)]
+pub struct RowError {
+    pub member: Option<String>,
+    pub index: Option<usize>,
+    pub fault: InputError,
+}
+
+impl From<InputError> for RowError {
+    fn from(fault: InputError) -> Self {
+        Self { member: None, index: None, fault }
+    }
+}
+
+fn in_member<F: Into<ItemError>>(member: &str) -> impl Fn(F) -> RowError {
+    move |fault| {
+        let ItemError { index, fault } = fault.into();
+        RowError { member: Some(member.to_owned()), index, fault }
+    }
+}
+
+/// Reads the rows of one run.
+#[derive(Clone, Debug)]
+pub struct RowReader {
+    pub reading: ValueParser,
+    pub order: SourceOrder,
+    pub now: Timestamp,
+}
+
+impl RowReader {
+    pub fn read(&self, given: &Value) -> Result<NativeRow, RowError> {
+        let members = given.as_object().ok_or_else(|| {
+            let hint = "write an object, such as {\"kind\":\"fixture\",\"key\":\"M1\"}";
+            InputError::new(format!("{} is not a row", quote_value(given)), hint)
+        })?;
+        let record = self.record(members)?;
+        let kind = record.kind;
+        let mut row = NativeRow {
+            record,
+            body: ClaimBody::default(),
+            own_order: None,
+            mentions: Vec::new(),
+            keys: BTreeMap::new(),
+        };
+        for (name, value) in members {
+            if let Some(known) = BuiltinField::parse_of(kind, name) {
+                self.add(&mut row, known.into(), value).map_err(in_member(name))?;
+            } else if name == "extra" {
+                self.add_extra(&mut row, value).map_err(in_member(name))?;
+            } else if !ROW_MEMBERS.contains(&name.as_str()) {
+                let known = [BuiltinField::names_of(kind).as_slice(), ROW_MEMBERS].concat();
+                return Err(in_member(name)(InputError::unknown(&format!("{kind} member"), name, &known)));
+            }
+        }
+        mark_partial(&mut row, &given["partial"]).map_err(in_member("partial"))?;
+        mark_cleared(&mut row, &given["clear"]).map_err(in_member("clear"))?;
+        if !is_silent(&given["official"]) {
+            let official = parse::flag(&given["official"]).map_err(|fault| fault.about("official"));
+            row.body.official = Some(official.map_err(in_member("official"))?);
+        }
+        row.own_order = self.own_order(given)?;
+        if self.reading.own_keys_of.is_some() {
+            row.keys = self.own_keys(kind, given);
+        }
+        Ok(row)
+    }
+
+    /// A parent is left out: a key alone tells nothing of which fixture it is.
+    fn own_keys(&self, kind: Kind, given: &Value) -> BTreeMap<RecordRef, String> {
+        let mut keys = BTreeMap::new();
+        let mut note = |kind: Kind, key: &mut Value| {
+            let read = self.reading.id(key).ok().zip(parse::key_text(key).ok()).filter(|_| !is_silent(key));
+            keys.extend(read.map(|(id, text)| (RecordRef::new(kind, id), text)));
+        };
+        note(kind, &mut given["key"].clone());
+        for field in BuiltinField::of(kind).iter().filter(|field| **field != BuiltinField::Parent) {
+            let mut value = given[field.name()].clone();
+            references::each(field.shape(), &mut value, &mut note);
+            keyed_list::rows(&value).iter().for_each(|row| note(Kind::Org, &mut row["org"].clone()));
+        }
+        keys
+    }
+
+    /// The record that a row is about, even if the rest of it is wrong.
+    pub fn record(&self, members: &Map<String, Value>) -> Result<RecordRef, InputError> {
+        let required = |name: &str, hint: &str| {
+            let given = members.get(name).filter(|value| !is_silent(value));
+            given.ok_or_else(|| InputError::new(format!("the row has no {name}"), hint))
+        };
+        let kind = required("kind", "add \"kind\": fixture, event, participant or org")?;
+        let kind = Kind::read("kind", &parse::key_text(kind).map_err(|fault| fault.about("kind"))?)?;
+        let key = required("key", "give the source's own name for the record, such as M1")?;
+        Ok(RecordRef::new(kind, self.reading.id(key).map_err(|fault| fault.about("key"))?))
+    }
+
+    fn add(&self, row: &mut NativeRow, field: Field, value: &Value) -> Result<(), ItemError> {
+        if let Some(read) = self.reading.field(&field, value, &mut row.mentions)? {
+            row.body.fields.insert(field, read);
+        }
+        Ok(())
+    }
+
+    fn add_extra(&self, row: &mut NativeRow, extra: &Value) -> Result<(), ItemError> {
+        match extra {
+            Value::Object(fields) if fields.len() > MAX_EXTRA_FIELDS => {
+                let cause = format!("extra has {} fields, and the limit is {MAX_EXTRA_FIELDS}", fields.len());
+                Err(InputError::new(cause, "nest some of them under one name").into())
+            }
+            Value::Object(fields) => {
+                fields.iter().try_for_each(|(name, value)| self.add(row, Field::extra(name)?, value))
+            }
+            _ if is_silent(extra) => Ok(()),
+            _ => Err(InputError::new("extra is not an object", "write it like {\"attendance\":5200}").into()),
+        }
+    }
+
+    fn own_order(&self, given: &Value) -> Result<Option<i64>, RowError> {
+        let read = |member: &str, read: &dyn Fn(&Value) -> Result<i64, InputError>| match &given[member] {
+            value if is_silent(value) => Ok(None),
+            value => read(value).map(Some).map_err(|fault| in_member(member)(fault.about(member))),
+        };
+        let number = read("source_number", &parse::whole_number)?;
+        let time = read("source_time", &|value| self.own_time(value))?;
+        let (own, member) = match self.order {
+            SourceOrder::Arrival => return Ok(None),
+            SourceOrder::Number => (number, "source_number"),
+            SourceOrder::Time => (time, "source_time"),
+        };
+        let missing = || {
+            let cause = format!("the row has no {member}, and its source is ordered by {}", self.order);
+            InputError::new(cause, format!("add {member}, or set order = \"arrival\" on the source")).into()
+        };
+        own.map(Some).ok_or_else(missing)
+    }
+
+    /// A time far ahead would outrank everything that the source says until then.
+    fn own_time(&self, value: &Value) -> Result<i64, InputError> {
+        let time = self.reading.instant(value)?;
+        if time.duration_since(self.now) > MAX_AHEAD {
+            let cause = format!("{} is more than a day ahead of our clock", quote_value(value));
+            return Err(InputError::new(cause, "check the source's clock and time zone"));
+        }
+        Ok(time.as_microsecond())
+    }
+}
+
+fn field_names(kind: Kind, member: &str, given: &Value) -> Result<Vec<Field>, InputError> {
+    if is_silent(given) {
+        return Ok(Vec::new());
+    }
+    let names = given.as_array().and_then(|names| names.iter().map(Value::as_str).collect::<Option<Vec<_>>>());
+    let names = names.ok_or_else(|| {
+        InputError::new(format!("{member} is not a list of field names"), "write it like [\"venue\"]")
+    })?;
+    names.into_iter().map(|name| Field::parse_of(kind, name).map_err(|fault| fault.about(member))).collect()
+}
+
+fn mark_partial(row: &mut NativeRow, given: &Value) -> Result<(), InputError> {
+    let body = &mut row.body;
+    for field in field_names(row.record.kind, "partial", given)? {
+        if !matches!(field.shape(), Shape::Rows(_) | Shape::Members) {
+            let hint = "only sides, result, actions, entries, medals and members can be partial";
+            return Err(InputError::new(
+                format!("partial names {}, which has no rows", quote(&field.to_string())),
+                hint,
+            ));
+        }
+        let Some(rows) = body.fields.get_mut(&field) else { continue };
+        if field.is(BuiltinField::Result) {
+            *rows = keyed_list::rows(rows).iter().filter(|row| !parse::only_names_a_competitor(row)).cloned().collect();
+        }
+        body.partial.insert(field);
+    }
+    Ok(())
+}
+
+fn mark_cleared(row: &mut NativeRow, given: &Value) -> Result<(), InputError> {
+    for field in field_names(row.record.kind, "clear", given)? {
+        if row.body.fields.insert(field.clone(), Value::Null).is_some_and(|stated| !stated.is_null()) {
+            return Err(InputError::new(format!("the row both gives and clears {field}"), "do one or the other"));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,4 @@
+pub(crate) mod corrections;
+pub(crate) mod fixtures;
+pub(crate) mod medals;
+pub(crate) mod standings;

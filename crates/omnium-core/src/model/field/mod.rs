@@ -1,0 +1,328 @@
+//! Which fields each kind of record has, and the shape of each.
+
+mod group;
+
+use std::borrow::Cow;
+use std::fmt;
+use std::sync::Arc;
+
+use serde::{Serialize, Serializer};
+
+pub use self::group::{BuiltinGroup, Group};
+use super::id::Kind;
+use crate::base::error::InputError;
+use crate::base::named_enum::deserialize_from_text;
+use crate::base::text::quote;
+use crate::named_enum;
+
+named_enum! {
+    /// In the order in which a record lists them.
+    pub enum BuiltinField {
+        Sport = "sport",
+        Event = "event",
+        Parent = "parent",
+        Stage = "stage",
+        Name = "name",
+        Type = "type",
+        Org = "org",
+        Gender = "gender",
+        Born = "born",
+        Ranked = "ranked",
+        Format = "format",
+        Awards = "awards",
+        Day = "day",
+        Start = "start",
+        StartText = "start_text",
+        End = "end",
+        Venue = "venue",
+        Location = "location",
+        Sides = "sides",
+        Entries = "entries",
+        Members = "members",
+        Actions = "actions",
+        Status = "status",
+        Result = "result",
+        Outcome = "outcome",
+        Medals = "medals",
+        Tally = "tally",
+    }
+}
+
+named_enum! {
+    pub enum Status {
+        Scheduled = "scheduled",
+        Delayed = "delayed",
+        Postponed = "postponed",
+        Live = "live",
+        Interrupted = "interrupted",
+        Finished = "finished",
+        Abandoned = "abandoned",
+        Cancelled = "cancelled",
+    }
+}
+
+named_enum! {
+    pub enum Medal {
+        Gold = "gold",
+        Silver = "silver",
+        Bronze = "bronze",
+    }
+}
+
+named_enum! {
+    pub enum ParticipantType {
+        Person = "person",
+        Team = "team",
+    }
+}
+
+/// What a value must look like. Readers, comparisons and the OpenAPI document all follow this.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Shape {
+    Text,
+    Texts,
+    /// A mark or score: text, kept as written.
+    Mark,
+    Irm,
+    Sport,
+    Bool,
+    Rank,
+    /// `winner`, `loser` or a place, as text.
+    Take,
+    Date,
+    Instant,
+    Status,
+    Medal,
+    ParticipantType,
+    Awards,
+    Tally,
+    Ref(Kind),
+    Members,
+    /// JSON that omnium carries and does not interpret.
+    Any,
+    Rows(&'static RowShape),
+}
+
+#[derive(Debug, PartialEq)]
+pub struct RowShape {
+    /// The member that tells rows apart.
+    pub key: &'static str,
+    pub members: &'static [(&'static str, Shape)],
+    /// Whether a row may have further members of any name.
+    pub open: bool,
+}
+
+impl RowShape {
+    pub fn member(&self, name: &str) -> Option<Shape> {
+        self.members.iter().find(|(member, _)| *member == name).map(|(_, shape)| *shape)
+    }
+
+    pub fn member_names(&self) -> Vec<&'static str> {
+        self.members.iter().map(|(name, _)| *name).collect()
+    }
+}
+
+const COMPETITOR: (&str, Shape) = ("competitor", Shape::Ref(Kind::Participant));
+const MEMBERS: (&str, Shape) = ("members", Shape::Members);
+
+pub const SIDE: RowShape = RowShape {
+    key: "competitor",
+    members: &[
+        COMPETITOR,
+        ("label", Shape::Text),
+        ("slot", Shape::Text),
+        ("bib", Shape::Text),
+        MEMBERS,
+        ("from", Shape::Ref(Kind::Fixture)),
+        ("from_stage", Shape::Text),
+        ("take", Shape::Take),
+    ],
+    open: false,
+};
+
+pub const RESULT_ROW: RowShape = RowShape {
+    key: "competitor",
+    members: &[
+        COMPETITOR,
+        ("score", Shape::Mark),
+        ("unit", Shape::Text),
+        ("rank", Shape::Rank),
+        ("winner", Shape::Bool),
+        ("irm", Shape::Irm),
+        ("tiebreak", Shape::Mark),
+        ("behind", Shape::Mark),
+        ("periods", Shape::Any),
+        ("qualified", Shape::Text),
+        ("record_marks", Shape::Texts),
+        ("medal", Shape::Medal),
+        ("stats", Shape::Any),
+    ],
+    open: false,
+};
+
+pub const MEDAL_ROW: RowShape =
+    RowShape { key: "competitor", members: &[COMPETITOR, ("medal", Shape::Medal), MEMBERS], open: false };
+
+pub const ACTION: RowShape = RowShape {
+    key: "id",
+    members: &[("id", Shape::Text), ("type", Shape::Text), COMPETITOR, ("void", Shape::Bool)],
+    open: true,
+};
+
+impl BuiltinField {
+    pub fn of(kind: Kind) -> &'static [Self] {
+        use BuiltinField::*;
+        match kind {
+            Kind::Fixture => &[
+                Sport, Event, Parent, Stage, Name, Format, Awards, Day, Start, StartText, End, Venue, Location, Sides,
+                Actions, Status, Result, Outcome,
+            ],
+            Kind::Event => &[Sport, Name, Gender, Entries, Medals],
+            Kind::Participant => &[Name, Type, Org, Gender, Born, Members],
+            Kind::Org => &[Name, Ranked, Tally],
+        }
+    }
+
+    pub fn names_of(kind: Kind) -> Vec<&'static str> {
+        Self::of(kind).iter().map(|field| field.name()).collect()
+    }
+
+    pub fn parse_of(kind: Kind, name: &str) -> Option<Self> {
+        Self::parse(name).filter(|field| Self::of(kind).contains(field))
+    }
+
+    pub fn shape(self) -> Shape {
+        match self {
+            Self::Stage
+            | Self::Name
+            | Self::Gender
+            | Self::StartText
+            | Self::Venue
+            | Self::Location
+            | Self::Outcome => Shape::Text,
+            Self::Sport => Shape::Sport,
+            Self::Format => Shape::Any,
+            Self::Event => Shape::Ref(Kind::Event),
+            Self::Parent => Shape::Ref(Kind::Fixture),
+            Self::Org => Shape::Ref(Kind::Org),
+            Self::Type => Shape::ParticipantType,
+            Self::Born | Self::Day => Shape::Date,
+            Self::Ranked => Shape::Bool,
+            Self::Awards => Shape::Awards,
+            Self::Start | Self::End => Shape::Instant,
+            Self::Sides | Self::Entries => Shape::Rows(&SIDE),
+            Self::Members => Shape::Members,
+            Self::Actions => Shape::Rows(&ACTION),
+            Self::Status => Shape::Status,
+            Self::Result => Shape::Rows(&RESULT_ROW),
+            Self::Medals => Shape::Rows(&MEDAL_ROW),
+            Self::Tally => Shape::Tally,
+        }
+    }
+
+    pub fn group(self, kind: Kind) -> BuiltinGroup {
+        match self {
+            Self::Sides | Self::Entries | Self::Members => BuiltinGroup::Lineup,
+            Self::Actions => BuiltinGroup::Play,
+            Self::Status | Self::Result | Self::Outcome => BuiltinGroup::Result,
+            Self::Medals => BuiltinGroup::Medals,
+            Self::Tally => BuiltinGroup::Table,
+            _ if kind == Kind::Fixture => BuiltinGroup::Schedule,
+            _ => BuiltinGroup::Profile,
+        }
+    }
+}
+
+const MAX_EXTRA_NAME_CHARS: usize = 64;
+
+/// A field of a record. An extra one is written `extra/NAME`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Field {
+    Known(BuiltinField),
+    Extra(Arc<str>),
+}
+
+impl From<BuiltinField> for Field {
+    fn from(known: BuiltinField) -> Self {
+        Self::Known(known)
+    }
+}
+
+impl Field {
+    pub fn extra(name: &str) -> Result<Self, InputError> {
+        extra_name(name).map(Self::Extra)
+    }
+
+    pub fn parse(text: &str) -> Result<Self, InputError> {
+        match text.strip_prefix("extra/").or_else(|| text.strip_prefix("extra.")) {
+            Some(name) => Self::extra(name),
+            None => BuiltinField::parse(text)
+                .map(Self::Known)
+                .ok_or_else(|| InputError::unknown("field", text, BuiltinField::NAMES)),
+        }
+    }
+
+    /// A field that records of `kind` have.
+    pub fn parse_of(kind: Kind, text: &str) -> Result<Self, InputError> {
+        if text.starts_with("extra/") || text.starts_with("extra.") {
+            return Self::parse(text);
+        }
+        let unknown = || InputError::unknown(&format!("{kind} field"), text, &BuiltinField::names_of(kind));
+        BuiltinField::parse_of(kind, text).map(Self::Known).ok_or_else(unknown)
+    }
+
+    pub fn shape(&self) -> Shape {
+        match self {
+            Self::Known(known) => known.shape(),
+            Self::Extra(_) => Shape::Any,
+        }
+    }
+
+    pub fn rows(&self) -> Option<&'static RowShape> {
+        match self.shape() {
+            Shape::Rows(rows) => Some(rows),
+            _ => None,
+        }
+    }
+
+    pub fn group(&self, kind: Kind) -> Group {
+        match self {
+            Self::Known(known) => Group::Known(known.group(kind)),
+            Self::Extra(name) => BuiltinGroup::parse(name).map_or_else(|| Group::Extra(name.clone()), Group::Known),
+        }
+    }
+
+    pub(crate) fn name(&self) -> Cow<'static, str> {
+        match self {
+            Self::Known(known) => known.name().into(),
+            Self::Extra(name) => format!("extra/{name}").into(),
+        }
+    }
+
+    pub fn is(&self, known: BuiltinField) -> bool {
+        *self == Self::Known(known)
+    }
+}
+
+fn extra_name(name: &str) -> Result<Arc<str>, InputError> {
+    let fits = (1..=MAX_EXTRA_NAME_CHARS).contains(&name.chars().count())
+        && !name.contains(|c: char| c == '/' || c.is_control());
+    if fits {
+        return Ok(name.into());
+    }
+    Err(InputError::new(format!("{} cannot name an extra field", quote(name)), "use 1 to 64 characters, and no '/'"))
+}
+
+impl fmt::Display for Field {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(&self.name())
+    }
+}
+
+/// Every sheet has dozens, and going through `Display` would show.
+impl Serialize for Field {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&self.name())
+    }
+}
+deserialize_from_text!(Field);

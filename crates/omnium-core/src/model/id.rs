@@ -1,0 +1,179 @@
+//! The names of records and sources.
+
+use std::fmt;
+use std::sync::{Arc, LazyLock};
+
+use compact_str::CompactString;
+use ring::digest::{SHA256, digest};
+use serde::{Deserialize, Serialize};
+
+use crate::base::error::InputError;
+use crate::base::named_enum::serde_as_text;
+use crate::base::text::{joined, quote, slug};
+use crate::named_enum;
+
+named_enum! {
+    /// In the order in which a command settles them: each kind derives from those before it.
+    pub enum Kind {
+        Participant = "participant",
+        Fixture = "fixture",
+        Event = "event",
+        Org = "org",
+    }
+}
+
+impl Kind {
+    /// Takes the plural too, as routes spell it.
+    pub fn read_either(text: &str) -> Result<Self, InputError> {
+        Self::read("kind", text).or_else(|fault| Self::read("kind", text.trim_end_matches('s')).or(Err(fault)))
+    }
+}
+
+const MAX_ID_BYTES: usize = 128;
+const MAX_STEM_BYTES: usize = 80;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Id(Arc<str>);
+
+impl Id {
+    pub fn parse(text: &str) -> Result<Self, InputError> {
+        let fits = text.len() <= MAX_ID_BYTES
+            && text.starts_with(|c: char| c.is_ascii_alphanumeric())
+            && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'_' | b'-'));
+        if fits {
+            return Ok(Self(text.into()));
+        }
+        Err(InputError::new(
+            format!("{} is not an id", quote(text)),
+            "an id has up to 128 letters, digits, '.', '_' and '-', and starts with a letter or digit",
+        ))
+    }
+
+    /// The id for a source's key: the key itself if it is fit to be one and the source shares keys, else a readable
+    /// stem with 60 bits of the key's hash, so that `+100 kg` and `-100 kg` stay apart.
+    pub fn of_key(key: &str, own_keys_of: Option<&SourceCode>) -> Self {
+        if own_keys_of.is_none()
+            && let Ok(id) = Self::parse(key)
+        {
+            return id;
+        }
+        let owner = own_keys_of.map_or("", SourceCode::as_str);
+        let hash = digest(&SHA256, format!("{owner}\0{key}").as_bytes());
+        let mut id = slug(key);
+        id.truncate(MAX_STEM_BYTES);
+        if !id.is_empty() && !id.ends_with('-') {
+            id.push('-');
+        }
+        const ALPHABET: &[u8; 32] = b"0123456789abcdefghjkmnpqrstvwxyz";
+        id.extend(hash.as_ref()[..12].iter().map(|byte| char::from(ALPHABET[usize::from(byte % 32)])));
+        Self(id.into())
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Display for Id {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}
+
+/// `fixture/M1`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct RecordRef {
+    pub kind: Kind,
+    pub id: Id,
+}
+
+impl RecordRef {
+    pub fn new(kind: Kind, id: Id) -> Self {
+        Self { kind, id }
+    }
+
+    pub fn parse(text: &str) -> Result<Self, InputError> {
+        let (kind, id) = text.split_once('/').ok_or_else(|| {
+            InputError::new(format!("{} does not name a record", quote(text)), "write KIND/ID, such as fixture/M1")
+        })?;
+        Ok(Self::new(Kind::read_either(kind)?, Id::parse(id)?))
+    }
+
+    /// The record of `kind` that a stored value refers to.
+    pub fn in_value(kind: Kind, value: &serde_json::Value) -> Option<Self> {
+        value.as_str().map(|id| Self::new(kind, Id(id.into())))
+    }
+
+    /// As `to_string`, at a fraction of its cost.
+    pub fn text(&self) -> CompactString {
+        joined(&[self.kind.name(), "/", self.id.as_str()])
+    }
+}
+
+impl fmt::Display for RecordRef {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}/{}", self.kind, self.id)
+    }
+}
+serde_as_text!(RecordRef);
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct SourceCode(Arc<str>);
+
+impl SourceCode {
+    pub const HAND: &str = "hand";
+    pub const DERIVED: &str = "derived";
+
+    pub fn new(code: &str) -> Self {
+        Self(code.into())
+    }
+
+    /// The entry of a priority list that names one of the source's inputs: `site/results`.
+    pub fn with_input(&self, input: &str) -> Self {
+        if input.is_empty() { self.clone() } else { Self::new(&format!("{self}/{input}")) }
+    }
+
+    /// For an entry of a priority list, the input that it names.
+    pub fn input(&self) -> Option<&str> {
+        self.0.split_once('/').map(|(_, input)| input)
+    }
+
+    /// For an entry of a priority list, the source, whether or not it names an input.
+    pub fn source(&self) -> Self {
+        self.0.split_once('/').map_or_else(|| self.clone(), |(source, _)| Self::new(source))
+    }
+
+    pub fn hand() -> Self {
+        static HAND: LazyLock<SourceCode> = LazyLock::new(|| SourceCode::new(SourceCode::HAND));
+        HAND.clone()
+    }
+
+    pub fn derived() -> Self {
+        static DERIVED: LazyLock<SourceCode> = LazyLock::new(|| SourceCode::new(SourceCode::DERIVED));
+        DERIVED.clone()
+    }
+
+    pub fn is_hand(&self) -> bool {
+        self.as_str() == Self::HAND
+    }
+
+    pub fn is_derived(&self) -> bool {
+        self.as_str() == Self::DERIVED
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl AsRef<str> for SourceCode {
+    fn as_ref(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Display for SourceCode {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}

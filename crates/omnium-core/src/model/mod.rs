@@ -1,0 +1,14 @@
+pub mod alert;
+pub mod change;
+pub(crate) mod compare;
+pub mod field;
+pub mod id;
+pub(crate) mod keyed_list;
+pub(crate) mod mark;
+pub mod parse;
+pub mod path;
+pub(crate) mod place;
+pub mod record;
+pub(crate) mod references;
+pub mod refusal;
+pub mod sender;

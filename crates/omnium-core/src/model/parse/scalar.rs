@@ -1,0 +1,122 @@
+//! Text, numbers, flags and marks.
+
+use serde_json::Value;
+
+use super::time::month_named;
+use crate::base::error::InputError;
+use crate::base::text::{quote, quote_value, slug, trim};
+
+const MAX_TEXT_CHARS: usize = 2_000;
+const MAX_SPORT_BYTES: usize = 64;
+
+/// Text as given, or a number as it was written.
+pub fn key_text(value: &Value) -> Result<String, InputError> {
+    let text = match value {
+        Value::String(text) => text.clone(),
+        Value::Number(number) => number.to_string(),
+        other => {
+            return Err(InputError::new(format!("{} is not text", quote_value(other)), "write it in double quotes"));
+        }
+    };
+    if text.len() > MAX_TEXT_CHARS && text.chars().count() > MAX_TEXT_CHARS {
+        let cause = format!("{} is longer than {MAX_TEXT_CHARS} characters", quote(&text));
+        return Err(InputError::new(cause, "shorten it, or send long text as an extra field"));
+    }
+    Ok(text)
+}
+
+pub(super) fn text(value: &Value) -> Result<String, InputError> {
+    key_text(value).map(|text| if trim(&text).len() == text.len() { text } else { trim(&text).to_owned() })
+}
+
+/// A sport is a code, and part of file names: `Table Tennis` is `table-tennis`.
+pub fn sport(text: &str) -> Result<String, InputError> {
+    let code = slug(text);
+    if code.is_empty() || code.len() > MAX_SPORT_BYTES {
+        let hint = "use up to 64 Latin letters, digits and dashes, such as table-tennis";
+        return Err(InputError::new(format!("{} is not a sport's code", quote(text)), hint));
+    }
+    Ok(code)
+}
+
+pub fn flag(value: &Value) -> Result<bool, InputError> {
+    if let Value::Bool(flag) = value {
+        return Ok(*flag);
+    }
+    match text(value).unwrap_or_default().to_lowercase().as_str() {
+        "true" | "yes" | "y" | "1" | "1.0" => Ok(true),
+        "false" | "no" | "n" | "0" | "0.0" => Ok(false),
+        _ => Err(InputError::new(format!("{} is neither true nor false", quote_value(value)), "write true or false")),
+    }
+}
+
+/// Takes `1.0` and `1,0` for 1, as spreadsheets write it. `1.000` could be a thousand, so it is refused.
+pub fn whole_number(value: &Value) -> Result<i64, InputError> {
+    let text = text(value).unwrap_or_default();
+    let digits = match text.split_once(['.', ',']) {
+        Some((whole, "0" | "00")) => whole,
+        _ => &text,
+    };
+    let fault =
+        || InputError::new(format!("{} is not a whole number", quote_value(value)), "write digits only, such as 3");
+    digits.parse().map_err(|_| fault())
+}
+
+/// A shared place is often printed `=2` or `2=`.
+pub(super) fn rank(value: &Value) -> Result<i64, InputError> {
+    let bare = value.as_str().map(|text| Value::from(trim(text).trim_matches('=')));
+    match whole_number(bare.as_ref().unwrap_or(value)) {
+        Ok(rank @ 1..=1_000_000) => Ok(rank),
+        _ => Err(InputError::new(
+            format!("{} is not a place", quote_value(value)),
+            "use a whole number from 1, or leave it out; a code such as DNF belongs in irm",
+        )),
+    }
+}
+
+pub(super) fn mark(value: &Value) -> Result<String, InputError> {
+    let mark = text(value)?;
+    if mark.starts_with("##") || (mark.starts_with('#') && mark.ends_with(['!', '?'])) {
+        return Err(InputError::new(
+            format!("{} is a spreadsheet's error", quote(&mark)),
+            "mend the cell, or widen its column",
+        ));
+    }
+    if looks_like_a_date(&mark) {
+        return Err(InputError::new(
+            format!("{} looks like a date: a spreadsheet may have changed it", quote(&mark)),
+            "format the column as text and type the score again",
+        ));
+    }
+    Ok(mark)
+}
+
+/// `04-Mar`, `Mar-04`, `3/4/2026` or `2026-03-04`; not `187/4`, `6-4 6-3` or `1:46.10`.
+fn looks_like_a_date(mark: &str) -> bool {
+    let first_word = mark.split([' ', 'T']).next().unwrap_or_default();
+    let parts: Vec<&str> = first_word.split(['-', '/', '.']).map(str::trim).filter(|part| !part.is_empty()).collect();
+    let is_short_number = |part: &str| part.len() <= 2 && part.parse::<u8>().is_ok_and(|n| (1..=31).contains(&n));
+    let is_year = |part: &str| part.len() == 4 && part.parse::<u16>().is_ok_and(|n| (1900..2200).contains(&n));
+    match parts[..] {
+        [a, b] => (is_short_number(a) && month_named(b).is_some()) || (month_named(a).is_some() && is_short_number(b)),
+        [a, b, c] if month_named(b).is_some() => is_short_number(a) && c.parse::<u16>().is_ok(),
+        [a, b, c] => is_short_number(b) && ((is_year(a) && is_short_number(c)) || (is_short_number(a) && is_year(c))),
+        _ => false,
+    }
+}
+
+/// An invalid-result mark in capitals. `OK` is the absence of one.
+pub(super) fn irm(value: &Value) -> Result<Option<String>, InputError> {
+    let mark = text(value)?.to_uppercase();
+    Ok(match mark.replace(['/', '.', '-', ' '], "").as_str() {
+        "OK" => None,
+        "WO" | "WALKOVER" => Some("WO".to_owned()),
+        _ => Some(mark),
+    })
+}
+
+pub(super) fn take(value: &Value) -> Result<String, InputError> {
+    let take = key_text(value)?.to_lowercase();
+    let fault = InputError::new(format!("{} is no place", quote(&take)), "write winner, loser, or a place such as 3");
+    crate::model::place::Place::number(&take).map(|_| take).ok_or(fault)
+}

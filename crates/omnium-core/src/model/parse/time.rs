@@ -1,0 +1,200 @@
+//! Dates and times as people and programs spell them. A spelling with two readings is refused, never guessed.
+
+use jiff::civil::{Date, DateTime, Time};
+use jiff::tz::{AmbiguousOffset, Offset};
+use jiff::{SignedDuration, Timestamp};
+use serde_json::Value;
+
+use super::{ValueParser, scalar};
+use crate::base::error::InputError;
+use crate::base::text::quote;
+use crate::named_enum;
+
+named_enum! {
+    pub enum DateOrder {
+        DayFirst = "dmy",
+        MonthFirst = "mdy",
+    }
+}
+
+const MONTHS: [&str; 12] = [
+    "January",
+    "February",
+    "March",
+    "April",
+    "May",
+    "June",
+    "July",
+    "August",
+    "September",
+    "October",
+    "November",
+    "December",
+];
+const WEEKDAYS: [&str; 7] = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
+const YEARS: std::ops::RangeInclusive<i16> = 1800..=2999;
+
+fn position_by_prefix(names: &[&str], word: &str) -> Option<usize> {
+    let starts = |name: &&str| name.get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word));
+    names.iter().position(starts).filter(|_| word.len() >= 3)
+}
+
+pub(super) fn month_named(word: &str) -> Option<i8> {
+    position_by_prefix(&MONTHS, word).and_then(|index| i8::try_from(index + 1).ok())
+}
+
+struct ParsedTime {
+    date: Date,
+    time: Option<Time>,
+    offset: Option<Offset>,
+}
+
+enum DateError {
+    NotADate,
+    TwoReadings(i8, i8),
+}
+
+impl ValueParser {
+    pub fn instant(&self, value: &Value) -> Result<Timestamp, InputError> {
+        let text = scalar::text(value)?;
+        let ParsedTime { date, time, offset } = self.spelled(&text, "a time", "2026-09-27T19:00:00+09:00")?;
+        let fault = |cause: &str, hint: &str| InputError::new(format!("{} {cause}", quote(&text)), hint);
+        let time = time.ok_or_else(|| fault("has no time of day", "add one; a fixture's date alone belongs in day"))?;
+        let local = date.to_datetime(time);
+        let zone = self.zone.iana_name().unwrap_or("the time zone");
+        let add_offset = "add the offset from UTC, such as +01:00";
+        let offset = match (offset, self.zone.to_ambiguous_timestamp(local).offset()) {
+            (Some(offset), _) | (None, AmbiguousOffset::Unambiguous { offset }) => offset,
+            (None, AmbiguousOffset::Gap { .. }) => {
+                return Err(fault(&format!("never happens in {zone}: the clocks skip it"), add_offset));
+            }
+            (None, AmbiguousOffset::Fold { .. }) => {
+                return Err(fault(&format!("happens twice in {zone}: the clocks go back"), add_offset));
+            }
+        };
+        offset.to_timestamp(local).map_err(|_| fault("is out of range", "check the year"))
+    }
+
+    pub fn date(&self, value: &Value) -> Result<Date, InputError> {
+        Ok(self.spelled(&scalar::text(value)?, "a date", "2026-09-27")?.date)
+    }
+
+    fn spelled(&self, text: &str, what: &str, example: &str) -> Result<ParsedTime, InputError> {
+        let read = counted(text).map_or_else(|| written(text, self.date_order), Ok);
+        match read.and_then(|read| if YEARS.contains(&read.date.year()) { Ok(read) } else { Err(DateError::NotADate) })
+        {
+            Ok(spelled) => Ok(spelled),
+            Err(DateError::NotADate) => {
+                Err(InputError::new(format!("{} is not {what}", quote(text)), format!("write it like {example}")))
+            }
+            Err(DateError::TwoReadings(first, second)) => {
+                let month = |number: i8| MONTHS[usize::from(number.unsigned_abs()) - 1];
+                let cause = format!("{} could be {first} {} or {second} {}", quote(text), month(second), month(first));
+                let hint = match &self.settings_place {
+                    Some(place) => format!("set date_order = \"dmy\" or \"mdy\" on {place}"),
+                    None => format!("write it like {example}"),
+                };
+                Err(InputError::new(cause, hint))
+            }
+        }
+    }
+}
+
+/// A bare number: Unix seconds or milliseconds, or a spreadsheet's count of days.
+fn counted(text: &str) -> Option<ParsedTime> {
+    let (whole, fraction) = text.split_once(['.', ',']).unwrap_or((text, ""));
+    if !whole.bytes().chain(fraction.bytes()).all(|byte| byte.is_ascii_digit()) {
+        return None;
+    }
+    let number: i64 = whole.parse().ok()?;
+    let part_of_one: f64 = format!("0.{fraction}0").parse().ok()?;
+    let in_utc = |instant: Timestamp| (Offset::UTC.to_datetime(instant), true, Some(Offset::UTC));
+    let (local, has_time, offset): (DateTime, _, _) = match whole.len() {
+        5 => {
+            let seconds = number * 86_400 + (part_of_one * 86_400.0).round() as i64;
+            let day_zero = jiff::civil::date(1899, 12, 30).to_datetime(Time::midnight());
+            (day_zero.checked_add(SignedDuration::from_secs(seconds)).ok()?, !fraction.is_empty(), None)
+        }
+        10 => in_utc(Timestamp::from_microsecond(number * 1_000_000 + (part_of_one * 1e6).round() as i64).ok()?),
+        13 => in_utc(Timestamp::from_millisecond(number).ok()?),
+        _ => return None,
+    };
+    Some(ParsedTime { date: local.date(), time: has_time.then(|| local.time()), offset })
+}
+
+fn written(text: &str, order: Option<DateOrder>) -> Result<ParsedTime, DateError> {
+    let pieces = jiff::fmt::temporal::Pieces::parse(text).ok().filter(|pieces| pieces.time_zone_annotation().is_none());
+    if let Some(pieces) = pieces {
+        return Ok(ParsedTime { date: pieces.date(), time: pieces.time(), offset: pieces.to_numeric_offset() });
+    }
+    let Some(colon) = text.find(':') else {
+        return Ok(ParsedTime { date: calendar_date(text, order)?, time: None, offset: None });
+    };
+    let before_hour = text[..colon].trim_end_matches(|c: char| c.is_ascii_digit());
+    let (time, offset) = clock_time(&text[before_hour.len()..]).ok_or(DateError::NotADate)?;
+    Ok(ParsedTime { date: calendar_date(before_hour, order)?, time: Some(time), offset })
+}
+
+/// `7:00 PM`, `19:00:00.5 UTC`, `19:00 +0900`.
+fn clock_time(text: &str) -> Option<(Time, Option<Offset>)> {
+    let clock_end = text.find(|c: char| !c.is_ascii_digit() && c != ':' && c != '.').unwrap_or(text.len());
+    let (hour, rest) = text[..clock_end].split_once(':')?;
+    let mut hour: i8 = hour.parse().ok()?;
+    let suffix = text[clock_end..].to_ascii_lowercase().replace(|c: char| c == '.' || c.is_whitespace(), "");
+    let mut suffix = suffix.as_str();
+    for (half, hours) in [("am", 0), ("pm", 12)] {
+        if let Some(after) = suffix.strip_prefix(half) {
+            hour = Some(hour).filter(|hour| (1..=12).contains(hour))? % 12 + hours;
+            suffix = after;
+        }
+    }
+    let time = format!("{hour:02}:{rest}").parse().ok()?;
+    if suffix.is_empty() {
+        return Some((time, None));
+    }
+    let numeric = ["utc", "gmt", "z"].iter().find_map(|utc| suffix.strip_prefix(utc)).unwrap_or(suffix);
+    Some((time, Some(if numeric.is_empty() { Offset::UTC } else { offset(numeric)? })))
+}
+
+fn offset(text: &str) -> Option<Offset> {
+    let (sign, digits) = text.split_at_checked(1)?;
+    let sign = [("+", 1), ("-", -1)].iter().find(|(written, _)| *written == sign)?.1;
+    let unsplit = || if digits.len() == 4 { digits.split_at_checked(2) } else { Some((digits, "0")) };
+    let (hours, minutes) = digits.split_once(':').or_else(unsplit)?;
+    let (hours, minutes) = (hours.parse::<u8>().ok()?, minutes.parse::<u8>().ok().filter(|minutes| *minutes < 60)?);
+    Offset::from_seconds(sign * (i32::from(hours) * 3600 + i32::from(minutes) * 60)).ok()
+}
+
+fn calendar_date(text: &str, order: Option<DateOrder>) -> Result<Date, DateError> {
+    let (mut numbers, mut named_month) = (Vec::new(), None);
+    for word in text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()) {
+        let (digits, letters) = word.split_at(word.find(|c: char| !c.is_ascii_digit()).unwrap_or(word.len()));
+        if !digits.is_empty() {
+            numbers.push((digits.parse::<i16>().map_err(|_| DateError::NotADate)?, digits.len()));
+        }
+        let is_filler = ["", "t", "at", "of", "st", "nd", "rd", "th"].iter().any(|w| w.eq_ignore_ascii_case(letters))
+            || position_by_prefix(&WEEKDAYS, letters).is_some();
+        if !is_filler && named_month.replace(month_named(letters).ok_or(DateError::NotADate)?).is_some() {
+            return Err(DateError::NotADate);
+        }
+    }
+    let small = |number: i16| i8::try_from(number).map_err(|_| DateError::NotADate);
+    let (year, month, day) = match (named_month, numbers.as_slice()) {
+        (Some(month), &[year @ (_, 4), (day, _)] | &[(day, _), year]) => (year, month, small(day)?),
+        (None, &[year @ (_, 4), (month, _), (day, _)]) => (year, small(month)?, small(day)?),
+        (None, &[(first, _), (second, _), year]) => match (small(first)?, small(second)?, order) {
+            (day, month, Some(DateOrder::DayFirst)) | (month, day, Some(DateOrder::MonthFirst)) => (year, month, day),
+            (first @ 1..=12, second @ 1..=12, None) if first != second => {
+                return Err(DateError::TwoReadings(first, second));
+            }
+            (first, second, None) => (year, first.min(second), first.max(second)),
+        },
+        _ => return Err(DateError::NotADate),
+    };
+    let year = match year {
+        (year @ 0..50, 2) => 2000 + year,
+        (year, 2) => 1900 + year,
+        (year, _) => year,
+    };
+    Date::new(year, month, day).map_err(|_| DateError::NotADate)
+}

@@ -1,0 +1,152 @@
+//! The address of a value in a record: a field (`start`), a row (`result/ind-w`), or a member (`result/ind-w/score`,
+//! `tally/gold`). In a row's key or a member's name, `~1` stands for `/` and `~0` for `~`.
+
+use std::fmt;
+
+use serde_json::Value;
+
+use super::field::{Field, Medal, RESULT_ROW, Shape};
+use super::id::Kind;
+use super::keyed_list;
+use crate::base::error::InputError;
+use crate::base::named_enum::serde_as_text;
+use crate::base::text::quote;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Path {
+    pub field: Field,
+    pub row: Option<String>,
+    pub member: Option<String>,
+}
+
+impl From<Field> for Path {
+    fn from(field: Field) -> Self {
+        Self { field, row: None, member: None }
+    }
+}
+
+impl Path {
+    pub fn parse(text: &str) -> Result<Self, InputError> {
+        Self::parse_with(text, Field::parse)
+    }
+
+    /// A path that records of `kind` have.
+    pub fn parse_of(kind: Kind, text: &str) -> Result<Self, InputError> {
+        if kind == Kind::Fixture && RESULT_ROW.member(text).is_some() {
+            return Err(InputError::new(
+                format!("{text} belongs to a competitor"),
+                format!("write result/COMPETITOR/{text}"),
+            ));
+        }
+        Self::parse_with(text, |field| Field::parse_of(kind, field))
+    }
+
+    fn parse_with(text: &str, parse_field: impl Fn(&str) -> Result<Field, InputError>) -> Result<Self, InputError> {
+        let Some((field, rest)) =
+            text.split_once('/').filter(|(field, _)| *field != "extra" && !field.starts_with("extra."))
+        else {
+            return parse_field(text).map(Self::from);
+        };
+        let field = parse_field(field)?;
+        let parts: Vec<String> = rest.split('/').map(|part| part.replace("~1", "/").replace("~0", "~")).collect();
+        let (row, member) = match (field.shape(), parts.as_slice()) {
+            (Shape::Tally, [count]) => (None, Some(Medal::read("count", count)?.to_string())),
+            (Shape::Rows(_), [row]) => (Some(row.clone()), None),
+            (Shape::Rows(shape), [row, member]) if shape.open || shape.member(member).is_some() => {
+                (Some(row.clone()), Some(member.clone()))
+            }
+            (Shape::Rows(shape), [_, member]) => {
+                return Err(InputError::unknown(&format!("{field} member"), member, &shape.member_names()));
+            }
+            _ => {
+                return Err(InputError::new(
+                    format!("{} is not a part of {field}", quote(text)),
+                    "a path is FIELD, or for a list FIELD/ROW or FIELD/ROW/MEMBER, such as result/ind-w/score",
+                ));
+            }
+        };
+        Ok(Self { field, row, member })
+    }
+
+    pub fn is_part(&self) -> bool {
+        self.row.is_some() || self.member.is_some()
+    }
+
+    /// Whether `other` is this value or lies inside it.
+    pub fn covers(&self, other: &Self) -> bool {
+        self.field == other.field
+            && (self.row.is_none() || self.row == other.row)
+            && (self.member.is_none() || self.member == other.member)
+    }
+
+    /// What stands at this path in its field's value. `Null` when nothing does.
+    pub fn get<'a>(&self, value: &'a Value) -> &'a Value {
+        let holder = match &self.row {
+            Some(key) => keyed_list::position(&self.field, value, key).map_or(&Value::Null, |index| &value[index]),
+            None => value,
+        };
+        self.member.as_ref().map_or(holder, |member| &holder[member])
+    }
+
+    /// Whether the field's value has the row or the tally that this path lies in.
+    pub fn has_place_in(&self, value: &Value) -> bool {
+        match &self.row {
+            Some(key) => keyed_list::position(&self.field, value, key).is_some(),
+            None => self.member.is_none() || value.is_object(),
+        }
+    }
+
+    /// Writes `new` at this path; `Null` removes what is there. Returns false, having done nothing, when the value
+    /// has no place for it.
+    pub fn set(&self, value: &mut Value, new: &Value) -> bool {
+        if self.takes_another_key(value, new) {
+            return false;
+        }
+        let index = self.row.as_ref().map(|key| keyed_list::position(&self.field, value, key));
+        let holder = match (index, &mut *value) {
+            (None, whole) => whole,
+            (Some(Some(index)), Value::Array(rows)) if self.member.is_none() && new.is_null() => {
+                rows.remove(index);
+                if rows.is_empty() {
+                    *value = Value::Null;
+                }
+                return true;
+            }
+            (Some(Some(index)), rows) => &mut rows[index],
+            (Some(None), _) => return false,
+        };
+        match (&self.member, holder) {
+            (None, holder) => *holder = new.clone(),
+            (Some(member), Value::Object(members)) if new.is_null() => drop(members.shift_remove(member)),
+            (Some(member), Value::Object(members)) => {
+                members.insert(member.clone(), new.clone());
+                if let Some(shape) = self.field.rows() {
+                    keyed_list::order_members(shape, members);
+                }
+            }
+            (Some(_), _) => return false,
+        }
+        true
+    }
+
+    /// Whether naming the competitor of a side that has only a label would list that competitor twice.
+    fn takes_another_key(&self, value: &Value, new: &Value) -> bool {
+        let (Some(shape), Some(row)) = (self.field.rows(), &self.row) else { return false };
+        let key = match &self.member {
+            Some(member) => new.as_str().filter(|_| member == shape.key),
+            None => new[shape.key].as_str(),
+        };
+        key.is_some_and(|key| key != row && keyed_list::position(&self.field, value, key).is_some())
+    }
+}
+
+impl fmt::Display for Path {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.field.fmt(formatter)?;
+        self.row.iter().chain(&self.member).try_for_each(|part| match part.contains(['~', '/']) {
+            true => write!(formatter, "/{}", part.replace('~', "~0").replace('/', "~1")),
+            false => write!(formatter, "/{part}"),
+        })
+    }
+}
+serde_as_text!(Path);

@@ -1,0 +1,185 @@
+//! A record as omnium publishes it.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use jiff::civil::Date;
+use jiff::tz::TimeZone;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::field::{BuiltinField, Field, Status};
+use super::id::{Id, Kind, RecordRef};
+use super::keyed_list;
+use crate::{Seq, named_enum};
+
+named_enum! {
+    pub enum ResultStatus {
+        None = "none",
+        Live = "live",
+        Unofficial = "unofficial",
+        Official = "official",
+        Protested = "protested",
+    }
+}
+
+/// Where the result of a fixture, or the medals of an event, stand.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ResultVersion {
+    pub result_status: ResultStatus,
+    pub version: u64,
+    pub correction: bool,
+}
+
+impl ResultVersion {
+    pub(crate) const NAMES: [&str; 3] = ["result_status", "version", "correction"];
+
+    pub(crate) fn members(self) -> [(&'static str, Value); 3] {
+        let [status, version, correction] = Self::NAMES;
+        [
+            (status, self.result_status.name().into()),
+            (version, self.version.into()),
+            (correction, self.correction.into()),
+        ]
+    }
+}
+
+/// The orgs that competitors count for, and the members of teams, by competitor.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Affiliations {
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub orgs: BTreeMap<Id, Id>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub members: BTreeMap<Id, Value>,
+}
+
+impl Affiliations {
+    pub fn is_empty(&self) -> bool {
+        self.orgs.is_empty() && self.members.is_empty()
+    }
+
+    pub fn org_of(&self, competitor: &RecordRef) -> Option<RecordRef> {
+        self.orgs.get(&competitor.id).map(|org| RecordRef::new(Kind::Org, org.clone()))
+    }
+
+    /// The orgs and the members.
+    pub(crate) fn named(&self) -> impl Iterator<Item = RecordRef> {
+        let orgs = self.orgs.values().map(|org| RecordRef::new(Kind::Org, org.clone()));
+        orgs.chain(self.members.values().flat_map(members))
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Published {
+    /// The log number of the last published change.
+    pub revision: Seq,
+    /// Empty fields are left out.
+    pub fields: BTreeMap<Field, Arc<Value>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub marks: Option<ResultVersion>,
+    /// Where a competitor's own record has changed since the result became official, what the result still shows.
+    #[serde(rename = "held", default, skip_serializing_if = "Affiliations::is_empty")]
+    pub frozen_affiliations: Affiliations,
+}
+
+impl Published {
+    /// `Null` for an empty field.
+    pub fn value(&self, field: &Field) -> &Value {
+        self.fields.get(field).map_or(&Value::Null, Arc::as_ref)
+    }
+
+    pub fn get(&self, field: BuiltinField) -> &Value {
+        self.value(&field.into())
+    }
+
+    pub fn text(&self, field: BuiltinField) -> Option<&str> {
+        self.get(field).as_str()
+    }
+
+    pub fn rows(&self, field: BuiltinField) -> &[Value] {
+        keyed_list::rows(self.get(field))
+    }
+
+    pub fn status(&self) -> Option<Status> {
+        self.text(BuiltinField::Status).and_then(Status::parse)
+    }
+
+    pub fn result_status(&self) -> ResultStatus {
+        self.marks.map_or(ResultStatus::None, |marks| marks.result_status)
+    }
+
+    /// Whether its result is official, under protest or not.
+    pub fn is_locked(&self) -> bool {
+        matches!(self.result_status(), ResultStatus::Official | ResultStatus::Protested)
+    }
+
+    pub fn start(&self) -> Option<Timestamp> {
+        self.text(BuiltinField::Start)?.parse().ok()
+    }
+
+    /// The stated day, or else the day of the start in the competition's zone.
+    pub fn day(&self, zone: &TimeZone) -> Option<Date> {
+        match self.text(BuiltinField::Day) {
+            Some(day) => day.parse().ok(),
+            None => Some(zone.to_datetime(self.start()?).date()),
+        }
+    }
+
+    pub fn event(&self) -> Option<RecordRef> {
+        RecordRef::in_value(Kind::Event, self.get(BuiltinField::Event))
+    }
+
+    pub fn org(&self) -> Option<RecordRef> {
+        RecordRef::in_value(Kind::Org, self.get(BuiltinField::Org))
+    }
+
+    /// Every row of a side, entry, result or medal.
+    pub fn competitor_rows(&self) -> impl Iterator<Item = &Value> {
+        [BuiltinField::Sides, BuiltinField::Entries, BuiltinField::Result, BuiltinField::Medals]
+            .into_iter()
+            .flat_map(|field| self.rows(field))
+    }
+
+    pub fn competitors(&self) -> impl Iterator<Item = RecordRef> {
+        self.competitor_rows().filter_map(competitor)
+    }
+
+    /// Whether a competitor counts for an org here. `own` are that org's participants, sorted.
+    pub(crate) fn counts_for(&self, competitor: &RecordRef, org: &RecordRef, own: &[RecordRef]) -> bool {
+        match self.frozen_affiliations.orgs.get(&competitor.id) {
+            Some(held) => *held == org.id,
+            None => own.binary_search(competitor).is_ok(),
+        }
+    }
+
+    /// The form that the API and `show` give: that of a native row.
+    pub fn to_json(&self, id: &Id) -> Map<String, Value> {
+        let mut json = Map::new();
+        json.insert("id".to_owned(), id.as_str().into());
+        json.insert("revision".to_owned(), self.revision.into());
+        let mut extra = Map::new();
+        for (field, value) in &self.fields {
+            match field {
+                Field::Known(known) => json.insert(known.to_string(), Value::clone(value)),
+                Field::Extra(name) => extra.insert(name.to_string(), Value::clone(value)),
+            };
+        }
+        if !extra.is_empty() {
+            json.insert("extra".to_owned(), Value::Object(extra));
+        }
+        json.extend(
+            self.marks.into_iter().flat_map(ResultVersion::members).map(|(name, value)| (name.to_owned(), value)),
+        );
+        json
+    }
+}
+
+pub(crate) fn competitor(row: &Value) -> Option<RecordRef> {
+    RecordRef::in_value(Kind::Participant, &row["competitor"])
+}
+
+pub(crate) fn members(list: &Value) -> impl Iterator<Item = RecordRef> {
+    keyed_list::rows(list).iter().filter_map(|id| RecordRef::in_value(Kind::Participant, id))
+}

@@ -1,0 +1,74 @@
+//! Why a request was not carried out. Codes are permanent: programs branch on them.
+
+use serde_json::{Map, Value};
+
+use super::id::RecordRef;
+use crate::base::error::InputError;
+use crate::named_enum;
+use crate::state::store::StoreError;
+
+named_enum! {
+    pub enum Code {
+        Unreadable = "unreadable",
+        Unauthenticated = "unauthenticated",
+        Forbidden = "forbidden",
+        Locked = "locked",
+        SamePerson = "same_person",
+        NotFound = "not_found",
+        MethodNotAllowed = "method_not_allowed",
+        Conflict = "conflict",
+        WrongState = "wrong_state",
+NeedsConfirmation = "needs_confirmation",
+        TooLarge = "too_large",
+        Invalid = "invalid",
+        AgainstRules = "against_rules",
+        KeyReused = "idempotency_key_reused",
+        TooManyAttempts = "too_many_attempts",
+        Unavailable = "unavailable",
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("{cause}")]
+pub struct Refusal {
+    pub code: Code,
+    pub cause: String,
+    pub hint: String,
+    /// More members for the reply, such as the newer value that a lost edit ran into.
+    pub details: Box<Map<String, Value>>,
+}
+
+impl Refusal {
+    pub fn new(code: Code, cause: impl Into<String>, hint: impl Into<String>) -> Self {
+        Self { code, cause: cause.into(), hint: hint.into(), details: Box::default() }
+    }
+
+    pub fn of(code: Code, fault: InputError) -> Self {
+        Self::new(code, fault.cause, fault.hint)
+    }
+
+    pub fn no_record(record: &RecordRef) -> Self {
+        Self::new(
+            Code::NotFound,
+            format!("there is no {record}"),
+            "check the id, in which letter case counts; why tells if it is hidden",
+        )
+    }
+
+    pub fn with(mut self, name: &str, value: impl Into<Value>) -> Self {
+        self.details.insert(name.to_owned(), value.into());
+        self
+    }
+}
+
+impl From<InputError> for Refusal {
+    fn from(fault: InputError) -> Self {
+        Self::of(Code::Invalid, fault)
+    }
+}
+
+impl From<StoreError> for Refusal {
+    fn from(StoreError(cause): StoreError) -> Self {
+        Self::new(Code::Unavailable, cause, "check that the database is reachable and has room, then try again")
+    }
+}

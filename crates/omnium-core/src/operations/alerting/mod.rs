@@ -1,0 +1,4 @@
+pub mod duty;
+pub mod message;
+pub mod plan;
+pub mod snapshot;

@@ -1,0 +1,3 @@
+pub mod overdue;
+pub mod quiet;
+pub mod worker;

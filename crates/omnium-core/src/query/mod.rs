@@ -1,0 +1,5 @@
+pub mod filter;
+pub mod overrides;
+pub mod report_card;
+pub mod verify;
+pub mod why;

@@ -1,0 +1,84 @@
+//! How each source did on the results that are now official: how often it had them, and how late.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use crate::Seq;
+use crate::model::compare;
+use crate::model::field::{BuiltinField, Field, Status};
+use crate::model::id::{Kind, SourceCode};
+use crate::settings::Settings;
+use crate::state::index_key::IndexKey;
+use crate::state::store::{State, StoreResult};
+
+const FIXTURES_AT_A_TIME: usize = 500;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct ReportCard {
+    pub source: SourceCode,
+    /// The official results, and those of them for which the source states one.
+    pub official: usize,
+    pub stated: usize,
+    pub matched: usize,
+    /// How often no source had it sooner.
+    pub first: usize,
+    /// Of those that it matched, how long after the first source it had the result.
+    pub median_late_ms: Option<i64>,
+    pub worst_late_ms: Option<i64>,
+}
+
+#[derive(Default)]
+struct Tally {
+    stated: usize,
+    late_ms: Vec<i64>,
+}
+
+impl ReportCard {
+    /// One for each declared source, then one for `derived`, which stands for the scorers.
+    pub fn all(state: &mut dyn State, settings: &Settings, sport: Option<&str>) -> StoreResult<Vec<Self>> {
+        let index_key = sport.map_or(IndexKey::status(Status::Finished), IndexKey::sport);
+        let (field, mut official, mut marks) =
+            (Field::from(BuiltinField::Result), 0, BTreeMap::<SourceCode, Tally>::new());
+        for records in state.with_any_index_key(Kind::Fixture, &[index_key])?.chunks(FIXTURES_AT_A_TIME) {
+            for record_state in state.record_states(records)? {
+                let is_finished =
+                    record_state.published.as_ref().is_some_and(|one| one.status() == Some(Status::Finished));
+                let Some(lock) = record_state.official_state.lock.as_ref().filter(|_| is_finished) else { continue };
+                official += 1;
+                let mut right: Vec<(&SourceCode, Seq)> = Vec::new();
+                for (source, source_values) in record_state
+                    .sources
+                    .iter()
+                    .filter(|(source, _)| !source.is_derived() || record_state.ranked_for.is_none())
+                {
+                    let Some(result) = source_values.fields.get(&field) else { continue };
+                    marks.entry(source.clone()).or_default().stated += 1;
+                    // A live score is not the result until the source says that play is over.
+                    let status = source_values.fields.get(&BuiltinField::Status.into());
+                    let is_right = status.is_none_or(|status| *status.0 != Status::Live.name())
+                        && compare::bears_out(&field, &result.0, lock.value(&field));
+                    right.extend(is_right.then(|| (source, result.1.max(status.map_or(0, |status| status.1)))));
+                }
+                let times: Vec<Timestamp> = state.log_times(&right.iter().map(|(_, seq)| *seq).collect::<Vec<_>>())?;
+                let first = times.iter().min().copied().unwrap_or_default();
+                for ((source, _), time) in right.into_iter().zip(times) {
+                    marks
+                        .entry(source.clone())
+                        .or_default()
+                        .late_ms
+                        .push(time.duration_since(first).as_millis() as i64);
+                }
+            }
+        }
+        let card = |source: SourceCode| {
+            let Tally { stated, mut late_ms } = marks.remove(&source).unwrap_or_default();
+            late_ms.sort_unstable();
+            let (matched, first) = (late_ms.len(), late_ms.partition_point(|late| *late == 0));
+            let (median_late_ms, worst_late_ms) = (late_ms.get(matched / 2).copied(), late_ms.last().copied());
+            Self { source, official, stated, matched, first, median_late_ms, worst_late_ms }
+        };
+        Ok(settings.source_codes().into_iter().chain([SourceCode::derived()]).map(card).collect())
+    }
+}

@@ -1,0 +1,111 @@
+//! Checks that what is stored about a record is what the rules make of its claims and its history.
+
+use std::collections::BTreeMap;
+
+use crate::decide;
+use crate::model::change;
+use crate::model::field::BuiltinField;
+use crate::model::id::{Kind, RecordRef};
+use crate::model::record::Published;
+use crate::rules::derive;
+use crate::rules::resolve::Resolution;
+use crate::settings::Settings;
+use crate::state::index_key::IndexKey;
+use crate::state::record_state::RecordState;
+use crate::state::store::{State, StoreResult};
+
+/// What is wrong with the record, in sentences. Nothing, if all is well.
+pub fn record(
+    state: &mut dyn State,
+    settings: &Settings,
+    record: &RecordRef,
+    record_state: &RecordState,
+) -> StoreResult<Vec<String>> {
+    let mut faults = history(state, record, record_state)?;
+    for (source, source_values) in record_state.own_sources().iter().filter(|(source, _)| !source.is_derived()) {
+        let mut refolded = source_values.clone();
+        refolded.refold(state.claims_by(record, source)?, 0);
+        refolded.combine_siblings(0);
+        if !source_values.says_the_same(&refolded) {
+            faults.push(format!("the claims of {source} do not fold to what it is held to say"));
+        }
+    }
+    if record_state.own_sources.is_some() && decide::projection(state, record, 0)? != record_state.sources {
+        faults.push("it does not show what its sources say under its ids".to_owned());
+    }
+    let resolution = Resolution::of(settings, record.kind, record_state);
+    let stored = record_state.published.as_deref().map(|published| Published { revision: 0, ..published.clone() });
+    if decide::published_form(settings, record.kind, record_state, &resolution) != stored {
+        faults.push("its claims do not resolve to what is published".to_owned());
+    }
+    faults.extend(derived(state, settings, record, record_state)?);
+    Ok(faults.into_iter().map(|fault| format!("{record}: {fault}")).collect())
+}
+
+fn history(state: &mut dyn State, record: &RecordRef, record_state: &RecordState) -> StoreResult<Vec<String>> {
+    let (mut flat, mut faults, mut last) = (BTreeMap::new(), Vec::new(), 0);
+    for revision in state.revisions_after(record, 0)? {
+        for change in &revision.changes {
+            last = revision.seq;
+            if change.path != change::REVISION && !change::replay(&mut flat, change) {
+                faults.push(format!(
+                    "the change to {} at log number {last} does not follow from those before",
+                    change.path
+                ));
+            }
+        }
+    }
+    if flat != change::flatten(&record.id, record_state.published.as_deref()) {
+        faults.push("its changes do not add up to what is published".to_owned());
+    }
+    if record_state.published.as_ref().is_some_and(|published| published.revision != last) {
+        faults.push(format!("its revision is not that of its last change, {last}"));
+    }
+    Ok(faults)
+}
+
+fn derived(
+    state: &mut dyn State,
+    settings: &Settings,
+    record: &RecordRef,
+    record_state: &RecordState,
+) -> StoreResult<Option<String>> {
+    let (field, expected) = match record.kind {
+        Kind::Event => (BuiltinField::Medals, derive::medals_of(state, std::slice::from_ref(record))?.pop().flatten()),
+        Kind::Org => {
+            let own = state.with_any_index_key(Kind::Participant, &[IndexKey::naming(record)])?;
+            let index_keys: Vec<IndexKey> = own.iter().chain([record]).map(IndexKey::naming).collect();
+            let events = state.with_any_index_key(Kind::Event, &index_keys)?;
+            let mut won = BTreeMap::new();
+            for (event, published) in state.those_published(events)? {
+                let medals = derive::medals_won(Some(&published))
+                    .into_iter()
+                    .filter(|(who, _)| published.counts_for(who, record, &own));
+                won.extend(medals.map(|(who, medal)| (derive::won_key(&event, &who), medal)));
+            }
+
+            (BuiltinField::Tally, derive::tally(&won, record_state))
+        }
+        Kind::Fixture => {
+            let (mut fresh, mut resolution) =
+                (record_state.clone(), Resolution::of(settings, record.kind, record_state));
+            let event = state.those_published(Vec::from_iter(derive::event_to_ask(settings, &resolution)))?.pop();
+            let event_name =
+                event.as_ref().map_or(&serde_json::Value::Null, |(_, event)| event.get(BuiltinField::Name));
+            let fixture = derive::FixtureDerivation {
+                settings,
+                record,
+                before: record_state,
+                seq: 0,
+                event_name,
+                follows_anyway: false,
+            };
+            fixture.derive(state, &mut fresh, &mut resolution)?;
+            let fault = "what is derived of it is not what the rules give now; send rederive";
+            return Ok((fresh.sources != record_state.sources).then(|| fault.to_owned()));
+        }
+        Kind::Participant => return Ok(None),
+    };
+    let held = derive::source_values(record_state, field);
+    Ok((held != expected.as_ref()).then(|| format!("its derived {field} is not what a fresh count gives")))
+}

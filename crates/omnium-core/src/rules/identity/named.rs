@@ -1,0 +1,156 @@
+//! The participants, orgs and events that a source's own key could mean, by name.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::Identity;
+use crate::base::folded_name::{FoldedName, NameFit};
+use crate::model::field::BuiltinField;
+use crate::model::id::{Id, Kind, RecordRef, SourceCode};
+use crate::model::record::Published;
+use crate::rules::resolve::Resolution;
+use crate::settings::Settings;
+use crate::state::claim::SourceValues;
+use crate::state::index_key::IndexKey;
+use crate::state::record_state::RecordState;
+use crate::state::store::{State, StoreResult};
+
+/// A stem that more records share, such as that of "team", tells nothing.
+const MAX_WITH_A_STEM: usize = 500;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Candidate {
+    pub record: RecordRef,
+    /// `None` for one that only shares a word, which is worth a suggestion and no more.
+    pub fit: Option<NameFit>,
+    pub likeness: f64,
+}
+
+impl RecordState {
+    /// What the source whose key this is says under it.
+    pub(crate) fn said_by_owner(&self) -> Option<&SourceValues> {
+        self.own_sources().get(&self.key.as_ref()?.source).filter(|source_values| !source_values.is_gone)
+    }
+
+    pub(crate) fn stated(&self, field: BuiltinField) -> &Value {
+        self.said_by_owner().and_then(|source_values| source_values.get(&field.into())).unwrap_or(&Value::Null)
+    }
+
+    /// Many sources' keys are names.
+    pub(crate) fn own_name(&self) -> Option<&str> {
+        self.stated(BuiltinField::Name).as_str().or(self.key.as_ref().map(|key| key.text.as_str()))
+    }
+
+    /// Every name by which any source knows it.
+    pub(crate) fn names(&self) -> BTreeSet<FoldedName> {
+        let stated =
+            self.sources.values().filter_map(|source_values| source_values.get(&BuiltinField::Name.into())?.as_str());
+        let published = self.published.as_ref().and_then(|published| published.text(BuiltinField::Name));
+        stated.chain(published).chain(self.own_name()).map(FoldedName::fold).filter(|name| !name.is_empty()).collect()
+    }
+
+    /// What a source's own key is matched against. A hidden record counts with what it would publish, or else another key
+    /// for it would publish it anew.
+    pub(crate) fn values_to_match(&self, settings: &Settings, kind: Kind) -> Option<Arc<Published>> {
+        if self.hidden.is_none() || self.redirect().is_some() {
+            return self.published.clone();
+        }
+        let winners = Resolution::of(settings, kind, self).winners;
+        let fields = winners.into_iter().map(|(field, winner)| (field, winner.value)).collect();
+        Some(Arc::new(Published { fields, ..Published::default() }))
+    }
+
+    /// Whether the source has a key for it already, so that another of its keys means another record.
+    pub(crate) fn is_known_to(&self, source: &SourceCode) -> bool {
+        self.sources.get(source).is_some_and(|source_values| !source_values.is_gone)
+    }
+}
+
+fn contradicts(record_state: &RecordState, org: Option<&Id>, held: &Published) -> bool {
+    let differ = |field, fold: fn(&str) -> String| {
+        record_state.stated(field).as_str().zip(held.text(field)).is_some_and(|(a, b)| fold(a) != fold(b))
+    };
+    // `W`, `women` and `female` are one.
+    let gender = |text: &str| text.to_lowercase().replacen("mix", "x", 1).replace('w', "f").chars().take(1).collect();
+    [BuiltinField::Type, BuiltinField::Born, BuiltinField::Sport].into_iter().any(|field| differ(field, str::to_owned))
+        || differ(BuiltinField::Gender, gender)
+        || org.zip(held.org()).is_some_and(|(own, held)| *own != held.id)
+}
+
+/// Best first.
+pub(crate) fn candidates(
+    state: &mut dyn State,
+    settings: &Settings,
+    record: &RecordRef,
+    with_stems: bool,
+) -> StoreResult<Vec<Candidate>> {
+    let record_state = state.record_state(record)?;
+    let (Some(key), Some(name)) = (&record_state.key, record_state.own_name()) else { return Ok(Vec::new()) };
+    let mut names = vec![FoldedName::fold(name)];
+    names.extend((record.kind == Kind::Org).then(|| FoldedName::fold(&key.text)));
+    let aliased: Vec<FoldedName> = names
+        .iter()
+        .chain([&FoldedName::fold(&key.text)])
+        .flat_map(|name| settings.aliases_of(name))
+        .cloned()
+        .collect();
+    names.extend(aliased);
+
+    let mut found: BTreeSet<RecordRef> = state
+        .with_any_index_key(record.kind, &names.iter().map(IndexKey::named).collect::<Vec<_>>())?
+        .into_iter()
+        .collect();
+    if with_stems {
+        let stems: Vec<IndexKey> = names.iter().flat_map(FoldedName::stems).map(IndexKey::with_stem).collect();
+        found.extend(state.indexed(&stems)?.into_iter().filter(|records| records.len() <= MAX_WITH_A_STEM).flatten());
+    }
+    // A hidden record is in no index of names.
+    found.extend(state.with_any_index_key(record.kind, &[IndexKey::hidden()])?);
+    found.retain(|other| other.kind == record.kind && other != record);
+    // An org's code is its name too, even where only its participants have used it.
+    let by_code = Id::parse(&key.text.to_uppercase())
+        .ok()
+        .map(|id| RecordRef::new(Kind::Org, id))
+        .filter(|_| record.kind == Kind::Org);
+    if let Some(org) = by_code
+        && (state.one_published(&org)?.is_some() || !state.indexed(&[IndexKey::naming(&org)])?.concat().is_empty())
+    {
+        return Ok(vec![Candidate {
+            record: super::canonical_id(state, &org)?,
+            fit: Some(NameFit::Same),
+            likeness: 1.0,
+        }]);
+    }
+
+    let stated_org = RecordRef::in_value(Kind::Org, record_state.stated(BuiltinField::Org));
+    let org = stated_org.as_ref().map(|org| state.record_state(org)).transpose()?;
+    let org = org.as_ref().and_then(|org| if let Some(Identity::Linked(id)) = &org.identity { Some(id) } else { None });
+    let found: Vec<RecordRef> = found.into_iter().collect();
+    let mut candidates = Vec::new();
+    for (other, held) in found.iter().zip(state.record_states(&found)?) {
+        let Some(values) = held.values_to_match(settings, record.kind) else { continue };
+        if held.is_known_to(&key.source) || held.redirect().is_some() || contradicts(&record_state, org, &values) {
+            continue;
+        }
+        let mut theirs = held.names();
+        theirs.extend(values.text(BuiltinField::Name).map(FoldedName::fold).filter(|name| !name.is_empty()));
+
+        let pairs = || names.iter().flat_map(|own| theirs.iter().map(move |their| (own, their)));
+        let likeness = pairs().map(|(own, their)| own.likeness(their)).fold(0.0, f64::max);
+        // An org that is not linked may be theirs under another name, or another country.
+        let has_other_org = org.is_none() && stated_org.is_some() && values.org().is_some();
+        let fit = pairs().filter_map(|(own, their)| own.fit(their)).max();
+        if held.hidden.is_some() && fit.is_none() {
+            continue;
+        }
+        candidates.push(Candidate {
+            record: other.clone(),
+            fit: fit.map(|fit| if has_other_org { fit.min(NameFit::Shortened) } else { fit }),
+            likeness,
+        });
+    }
+    candidates.sort_by(|a, b| b.fit.cmp(&a.fit).then(b.likeness.total_cmp(&a.likeness)));
+    Ok(candidates)
+}

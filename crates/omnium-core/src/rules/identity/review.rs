@@ -1,0 +1,146 @@
+//! What a person should look at: keys that wait, and placeholders, each with what it could be.
+
+use serde::Serialize;
+
+use super::fixture::NameOptions;
+use super::{Identity, fixture, named};
+use crate::base::folded_name::NameFit;
+use crate::base::text;
+use crate::model::field::BuiltinField;
+use crate::model::id::{Kind, RecordRef, SourceCode};
+use crate::named_enum;
+use crate::settings::Settings;
+use crate::state::index_key::IndexKey;
+use crate::state::record_state::RecordState;
+use crate::state::store::{State, StoreResult};
+
+const MAX_SUGGESTIONS: usize = 5;
+const MAX_FIXTURES_ASKED: usize = 10;
+const MIN_LIKENESS: f64 = 0.7;
+
+named_enum! {
+    pub enum ReviewState {
+        Waiting = "waiting",
+        Placeholder = "placeholder",
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct IdentityReview {
+    pub record: RecordRef,
+    pub state: ReviewState,
+    pub source: SourceCode,
+    pub key: String,
+    pub name: String,
+    /// Best first.
+    pub suggestions: Vec<Suggestion>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Suggestion {
+    pub record: RecordRef,
+    pub name: String,
+    pub why: &'static str,
+}
+
+impl RecordState {
+    /// A fixture that is plainly new needs no second look.
+    pub(crate) fn review_state(&self, kind: Kind) -> Option<ReviewState> {
+        match self.identity.as_ref().filter(|_| self.said_by_owner().is_some())? {
+            Identity::Waiting => Some(ReviewState::Waiting),
+            Identity::New if kind != Kind::Fixture && self.aliases.is_empty() => Some(ReviewState::Placeholder),
+            _ => None,
+        }
+    }
+}
+
+/// A fixture's is its competitors' and its time.
+fn name_of(state: &mut dyn State, record: &RecordRef) -> StoreResult<String> {
+    let record_state = state.record_state(record)?;
+    let value =
+        |field| record_state.published.as_ref().map_or(record_state.stated(field), |published| published.get(field));
+    if record.kind != Kind::Fixture {
+        return Ok(value(BuiltinField::Name)
+            .as_str()
+            .or(record_state.own_name())
+            .unwrap_or(record.id.as_str())
+            .to_owned());
+    }
+    let rows = [BuiltinField::Sides, BuiltinField::Result].into_iter().find_map(|field| value(field).as_array());
+    let mut names = Vec::new();
+    for row in rows.into_iter().flatten().take(3) {
+        names.push(
+            crate::model::record::competitor(row)
+                .map_or_else(|| Ok(text::describe(row)), |competitor| name_of(state, &competitor))?,
+        );
+    }
+    let time = value(BuiltinField::Start).as_str().or(value(BuiltinField::Day).as_str()).unwrap_or("no time");
+    Ok(format!("{} ({time})", names.join(" v ")))
+}
+
+fn suggestions(
+    state: &mut dyn State,
+    settings: &Settings,
+    record: &RecordRef,
+) -> StoreResult<Vec<(RecordRef, &'static str)>> {
+    let options = NameOptions::new();
+    if record.kind == Kind::Fixture {
+        let why = |near: &fixture::Candidate| {
+            if near.unmatched.0.is_empty() && near.unmatched.1.is_empty() {
+                "the same competitors"
+            } else {
+                "near in time"
+            }
+        };
+        return Ok(fixture::candidates(state, settings, record, &options)?
+            .iter()
+            .map(|near| (near.record.clone(), why(near)))
+            .collect());
+    }
+    let mut by_fixture = Vec::new();
+    for waiting in state.with_any_index_key(Kind::Fixture, &[IndexKey::using(record)])?.iter().take(MAX_FIXTURES_ASKED)
+    {
+        let best =
+            fixture::candidates(state, settings, waiting, &options)?.into_iter().next().map(|best| best.unmatched);
+        by_fixture.extend(
+            best.filter(|(own, theirs)| own == std::slice::from_ref(record) && theirs.len() == 1)
+                .and_then(|(_, mut theirs)| theirs.pop()),
+        );
+    }
+    let by_name = named::candidates(state, settings, record, true)?
+        .into_iter()
+        .filter(|held| held.fit.is_some() || held.likeness >= MIN_LIKENESS);
+    let why = |fit| match fit {
+        Some(NameFit::Same) => "the same name",
+        Some(NameFit::Shortened) => "a shorter or longer name",
+        _ => "a like name",
+    };
+    Ok(by_fixture
+        .into_iter()
+        .map(|held| (held, "has the same opponent at that time"))
+        .chain(by_name.map(|held| (held.record, why(held.fit))))
+        .collect())
+}
+
+impl IdentityReview {
+    pub fn of(state: &mut dyn State, settings: &Settings, record: &RecordRef) -> StoreResult<Option<Self>> {
+        let record_state = state.record_state(record)?;
+        let Some((review_state, key)) = record_state.review_state(record.kind).zip(record_state.key.clone()) else {
+            return Ok(None);
+        };
+        let mut best: Vec<Suggestion> = Vec::new();
+        for (held, why) in suggestions(state, settings, record)? {
+            if best.len() < MAX_SUGGESTIONS && best.iter().all(|other| other.record != held) {
+                best.push(Suggestion { name: name_of(state, &held)?, record: held, why });
+            }
+        }
+        Ok(Some(Self {
+            record: record.clone(),
+            state: review_state,
+            source: key.source,
+            key: key.text,
+            name: name_of(state, record)?,
+            suggestions: best,
+        }))
+    }
+}

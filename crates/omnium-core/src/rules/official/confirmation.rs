@@ -1,0 +1,154 @@
+//! When a trusted source's word makes a result official, or corrects one.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::{ResultAction, challenged_fields, versioned};
+use crate::base::digest::Digest;
+use crate::model::field::{BuiltinField, Field, Status};
+use crate::model::id::{Kind, SourceCode};
+use crate::model::sender::Sender;
+use crate::model::{compare, keyed_list};
+use crate::rules::resolve::Resolution;
+use crate::rules::siblings::SiblingName;
+use crate::rules::{resolve, siblings};
+use crate::settings::Settings;
+use crate::state::record_state::{Attribution, RecordState};
+
+/// The field that a source's `official` belongs to.
+fn vouched_field(kind: Kind) -> Field {
+    if kind == Kind::Event { BuiltinField::Medals.into() } else { BuiltinField::Result.into() }
+}
+
+fn exact_fingerprint(field: &Field, value: &Value) -> Digest {
+    Digest::of(&keyed_list::canonical(field, value))
+}
+
+/// Fingerprints of the results that the source and each of its inputs hold, whatever the order of their rows.
+pub(super) fn held_by(kind: Kind, record_state: &RecordState, source: &SourceCode) -> Vec<Digest> {
+    let field = vouched_field(kind);
+    let all = record_state.sources.get(source).into_iter().flat_map(|source_values| source_values.with_siblings());
+    all.filter_map(|source_values| Some(exact_fingerprint(&field, source_values.get(&field)?))).collect()
+}
+
+/// A result that a source calls official.
+struct ConfirmedValue {
+    value: Arc<Value>,
+    /// The inputs or pages that call it so. It is empty for a source without siblings.
+    by: Vec<SiblingName>,
+}
+
+pub(super) struct SourceConfirmation<'a> {
+    pub settings: &'a Settings,
+    pub kind: Kind,
+    pub record_state: &'a RecordState,
+    pub resolution: &'a Resolution,
+}
+
+impl SourceConfirmation<'_> {
+    /// What a source's word does now that it did not do to `before`.
+    pub fn result_action(&self, before: &RecordState) -> Option<(SourceCode, ResultAction)> {
+        let field = vouched_field(self.kind);
+        let is_new = |source: &SourceCode| match (self.vouched(before, source), self.vouched(self.record_state, source))
+        {
+            (Some(was), Some(is)) => {
+                !keyed_list::same(&field, &was.value, &is.value) || !self.has_the_say(before, source, &was)
+            }
+            _ => true,
+        };
+        self.settings.trusted.iter().find_map(|source| match &self.record_state.official_state.lock {
+            None => self.confirms(source).then(|| (source.clone(), ResultAction::MakeOfficial)),
+            Some(_) => (self.corrects(source) && is_new(source))
+                .then(|| (source.clone(), ResultAction::Correct(source.clone()))),
+        })
+    }
+
+    fn vouched(&self, record_state: &RecordState, source: &SourceCode) -> Option<ConfirmedValue> {
+        let field = vouched_field(self.kind);
+        let source_values = record_state
+            .sources
+            .get(source)
+            .filter(|source_values| source_values.with_siblings().any(|one| one.official))?;
+        let barred = record_state.official_state.barred.get(source);
+        let counts = |value: &Value| barred.is_none_or(|barred| !barred.contains(&exact_fingerprint(&field, value)));
+        let ranking = self.resolution.ranking(&field);
+        let (entry, value) = resolve::voice_of(record_state, source, &field, ranking)?;
+        let Some(siblings) = &source_values.siblings else {
+            return if counts(&value) { Some(ConfirmedValue { value, by: Vec::new() }) } else { None };
+        };
+        let combined = resolve::siblings_of(record_state, &entry, &field, ranking)?;
+        let by: Vec<SiblingName> = siblings.vouching(&field, &combined, &counts).into_iter().cloned().collect();
+        if by.is_empty() { None } else { Some(ConfirmedValue { value, by }) }
+    }
+
+    /// If a trusted source has signed, the input or page through which it calls the result official.
+    pub fn sibling_of(&self, signed: &Attribution) -> Option<(SourceCode, SiblingName)> {
+        let source =
+            self.settings.trusted.iter().find(|source| Sender::Source((*source).clone()).to_string() == signed.by)?;
+        let vouched = self.vouched(self.record_state, source)?;
+        let name = self.confirming_sibling(source).filter(|name| vouched.by.contains(name)).or(vouched.by.first())?;
+        Some((source.clone(), name.clone()))
+    }
+
+    fn confirming_sibling(&self, source: &SourceCode) -> Option<&SiblingName> {
+        let (confirming, name) = self.record_state.official_state.lock.as_ref()?.confirmed_by.as_ref()?;
+        if confirming == source { Some(name) } else { None }
+    }
+
+    /// A source corrects a result only through the sibling that made it official, or when all of its siblings agree.
+    fn has_the_say(&self, record_state: &RecordState, source: &SourceCode, vouched: &ConfirmedValue) -> bool {
+        let field = vouched_field(self.kind);
+        let siblings = record_state.sources.get(source).and_then(|source_values| source_values.siblings.as_ref());
+        let (Some(siblings), Some(lock)) = (siblings, &self.record_state.official_state.lock) else { return true };
+        let confirming = self.confirming_sibling(source).filter(|name| vouched.by.contains(name));
+        let confirmed = confirming.and_then(|name| siblings.all.get(name)?.source_values.get(&field));
+        if confirmed.is_some_and(|own| !siblings::adds_up(&field, own, lock.value(&field))) {
+            return true;
+        }
+        let mut values =
+            siblings.listed(self.settings, source).filter_map(|(_, sibling)| sibling.source_values.get(&field));
+        values.all(|own| siblings::adds_up(&field, own, &vouched.value))
+    }
+
+    /// Whether the word that a waiting deed rests on still holds.
+    pub fn still_backs(&self, source: &SourceCode) -> bool {
+        let holds =
+            if self.record_state.official_state.lock.is_some() { self.corrects(source) } else { self.confirms(source) };
+        holds && self.settings.trusted.contains(source)
+    }
+
+    fn is_over(&self) -> bool {
+        self.kind == Kind::Event || *self.resolution.value(&BuiltinField::Status.into()) == Status::Finished.name()
+    }
+
+    fn confirms(&self, source: &SourceCode) -> bool {
+        let Some(ConfirmedValue { value: theirs, .. }) = self.vouched(self.record_state, source) else { return false };
+        let field = vouched_field(self.kind);
+        let ours = self.resolution.value(&field);
+
+        let covers = || compare::competitors(ours).is_subset(&compare::competitors(&theirs));
+        self.is_over() && self.record_state.hidden.is_none() && covers() && compare::bears_out(&field, &theirs, ours)
+    }
+
+    fn corrects(&self, source: &SourceCode) -> bool {
+        let (Some(lock), Some(vouched)) =
+            (&self.record_state.official_state.lock, self.vouched(self.record_state, source))
+        else {
+            return false;
+        };
+        let field = vouched_field(self.kind);
+        let wins = self.resolution.is_from(self.record_state, &field, source);
+        let is_edited = self
+            .record_state
+            .overrides
+            .keys()
+            .any(|path| versioned(self.kind).iter().any(|known| path.field.is(*known)));
+        wins && self.is_over()
+            && !lock.protested
+            && !is_edited
+            && self.record_state.hidden.is_none()
+            && challenged_fields(self.kind, self.record_state, self.resolution).contains(&field)
+            && self.has_the_say(self.record_state, source, &vouched)
+    }
+}

@@ -1,0 +1,155 @@
+//! Which sources count for a group of a record's fields, and in what order.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use crate::base::error::InputError;
+use crate::base::text::quote;
+use crate::model::field::{BuiltinGroup, Group};
+use crate::model::id::SourceCode;
+use crate::named_enum;
+use crate::settings::{Settings, Source, SourceOrder};
+use crate::state::record_state::RecordState;
+
+/// Every declared source that the list does not name.
+const THE_REST: &str = "*";
+
+/// Lists as people wrote them, by group.
+pub type Lists = BTreeMap<Group, Vec<SourceCode>>;
+
+named_enum! {
+    /// Where a list was set. The first that is set applies.
+    pub enum Level {
+        Record = "record",
+        Sport = "sport",
+        Competition = "competition",
+        SportDefault = "sport_default",
+        Default = "default",
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Ranking {
+    /// Highest first, with `*` spelled out and `hand` placed.
+    pub sources: Vec<SourceCode>,
+    pub level: Level,
+    pub taken_over_by: Option<SourceCode>,
+}
+
+impl Ranking {
+    pub fn of(settings: &Settings, record_state: &RecordState, sport: Option<&str>, group: &Group) -> Self {
+        let levels = [
+            (Level::Record, Some(&record_state.lists)),
+            (Level::Sport, sport.and_then(|sport| settings.priority_by_sport.get(sport))),
+            (Level::Competition, Some(&settings.priority)),
+            (Level::SportDefault, sport.and_then(|sport| settings.sport_defaults.get(sport))),
+        ];
+        let (level, mut sources) = match levels.into_iter().find_map(|(level, lists)| Some((level, lists?.get(group)?)))
+        {
+            Some((level, list)) => (level, spell_out(settings, list)),
+            None => (Level::Default, spell_out(settings, default_list(group))),
+        };
+        let lifted = record_state.taken_over.get(group).map(|taken| &taken.source);
+        let lifted = lifted.filter(|source| settings.knows(source));
+        if let Some(lifted) = lifted {
+            // The source's inputs keep the order that the list gives them.
+            let mut own: Vec<SourceCode> = sources.extract_if(.., |entry| entry.source() == *lifted).collect();
+            if !own.contains(lifted) {
+                own.push(lifted.clone());
+            }
+            sources.retain(|source| !source.is_hand());
+            sources.splice(0..0, std::iter::once(SourceCode::hand()).chain(own));
+        }
+        Self { sources, level, taken_over_by: lifted.cloned() }
+    }
+
+    /// Whether the list names any input of a source.
+    pub(crate) fn names_inputs_of(&self, source: &SourceCode) -> bool {
+        self.sources.iter().any(|entry| entry.input().is_some() && entry.source() == *source)
+    }
+
+    /// The entry that stands for one of a source's inputs: its own, or else the source's. It need not be on the list.
+    pub(crate) fn entry_for(&self, source: &SourceCode, input: &str) -> SourceCode {
+        let own = source.with_input(input);
+        if self.sources.contains(&own) { own } else { source.clone() }
+    }
+
+    /// The list as a person would write it, with one of a source's inputs put in front of the source's others.
+    pub(crate) fn with_input_first(&self, settings: &Settings, source: &SourceCode, input: &str) -> Vec<SourceCode> {
+        let first = source.with_input(input);
+        let mut list = self.sources.clone();
+        list.retain(|entry| *entry != first);
+        let place = list.iter().position(|entry| entry.source() == *source).unwrap_or(list.len());
+        list.insert(place, first);
+        // A list that leaves no source out goes on taking those that are declared later.
+        if settings.sources.iter().all(|declared| list.contains(&declared.code)) {
+            list.push(SourceCode::new(THE_REST));
+        }
+        list
+    }
+}
+
+fn default_list(group: &Group) -> &'static [SourceCode] {
+    type List = LazyLock<[SourceCode; 2]>;
+    static DERIVED_FIRST: List = LazyLock::new(|| [SourceCode::DERIVED, THE_REST].map(SourceCode::new));
+    static DERIVED_LAST: List = LazyLock::new(|| [THE_REST, SourceCode::DERIVED].map(SourceCode::new));
+    match group {
+        Group::Known(BuiltinGroup::Result | BuiltinGroup::Table) => &*DERIVED_FIRST,
+        _ => &*DERIVED_LAST,
+    }
+}
+
+fn spell_out(settings: &Settings, list: &[SourceCode]) -> Vec<SourceCode> {
+    let mut sources = Vec::with_capacity(settings.sources.len() + 2);
+    if !list.iter().any(SourceCode::is_hand) {
+        sources.push(SourceCode::hand());
+    }
+    for entry in list {
+        if entry.as_str() == THE_REST {
+            let declared = settings.sources.iter().map(|source| &source.code);
+            sources.extend(declared.filter(|code| !list.contains(code)).cloned());
+        } else if settings.knows(&entry.source()) {
+            sources.push(entry.clone());
+        }
+    }
+    sources
+}
+
+/// Checks a list that a person wrote against the declared sources and their inputs.
+pub fn read_list(names: &[String], declared: &[Source]) -> Result<Vec<SourceCode>, InputError> {
+    let built_in = [SourceCode::HAND, SourceCode::DERIVED, THE_REST];
+    let known: Vec<&str> = declared.iter().map(|source| source.code.as_str()).chain(built_in).collect();
+
+    if names.is_empty() {
+        return Err(InputError::new(
+            "is an empty list",
+            "name at least one source; [\"hand\"] lets only people decide",
+        ));
+    }
+    for (index, name) in names.iter().enumerate() {
+        let named_input = name
+            .split_once('/')
+            .and_then(|(code, input)| Some((declared.iter().find(|source| source.code.as_str() == code)?, input)));
+        if let Some((source, input)) = named_input {
+            check_input(source, input)?;
+        } else if !known.contains(&name.as_str()) {
+            return Err(InputError::unknown("source", name, &known));
+        }
+        if names[..index].contains(name) {
+            return Err(InputError::new(format!("names {} twice", quote(name)), "give each source one place"));
+        }
+    }
+    Ok(names.iter().map(|name| SourceCode::new(name)).collect())
+}
+
+fn check_input(source: &Source, input: &str) -> Result<(), InputError> {
+    if input.is_empty() {
+        return Err(InputError::new(format!("names no input after {}/", source.code), "write SOURCE, or SOURCE/INPUT"));
+    }
+    source.input(Some(input))?;
+    if source.order != SourceOrder::Arrival {
+        let cause = format!("names an input of {}, whose inputs are ordered by {}", source.code, source.order);
+        return Err(InputError::new(cause, "name the source alone, or make the input a source of its own"));
+    }
+    Ok(())
+}

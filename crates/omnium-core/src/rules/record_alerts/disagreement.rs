@@ -1,0 +1,177 @@
+//! Sources that differ from what is published, and inputs of the winning source that differ from each other.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+
+use super::{RecordReview, brief};
+use crate::base::digest::Digest;
+use crate::model::alert::{Alert, AlertKind, RecordAlert};
+use crate::model::change::WinReason;
+use crate::model::field::{BuiltinField, Field};
+use crate::model::id::SourceCode;
+use crate::model::{compare, keyed_list};
+use crate::rules::priority::Level;
+use crate::rules::resolve::Winner;
+use crate::rules::siblings::{Sibling, SiblingName};
+use crate::rules::{official, resolve, siblings};
+
+pub(super) struct Disagreement {
+    pub cause: String,
+    pub record_alert: RecordAlert,
+    /// Whether the wait for `disagree_after` starts again.
+    pub restarts: bool,
+}
+
+impl RecordReview<'_> {
+    pub(super) fn disagreements(&self) -> Vec<Disagreement> {
+        let mut found = Vec::new();
+        for (field, winner) in &self.resolution.winners {
+            if !compare::is_compared_by_default(field) && !self.settings.compare.contains(field) {
+                continue;
+            }
+            let listed: BTreeSet<SourceCode> =
+                self.resolution.ranking(field).sources.iter().map(SourceCode::source).collect();
+            found.extend(listed.iter().filter_map(|source| self.of_source(field, winner, source)));
+
+            // Ranks that `derived` has added leave the result its source's.
+            let is_ranked = field.is(BuiltinField::Result) && winner.source.is_derived();
+            let holding = self.record_state.ranked_for.as_ref().filter(|_| is_ranked).unwrap_or(&winner.source);
+            found.extend(self.of_siblings(field, holding).unwrap_or_default());
+        }
+        found
+    }
+
+    fn of_source(&self, field: &Field, winner: &Winner, source: &SourceCode) -> Option<Disagreement> {
+        let ranking = self.resolution.ranking(field);
+        let (entry, theirs) = resolve::voice_of(self.record_state, source, field, ranking)?;
+        let ours = self.published.value(field);
+        // The winner's quarrel with a locked value is a challenge, which has an alert of its own.
+        let is_challenger = winner.source == *source && !keyed_list::same(field, &winner.value, ours);
+        // A source's list of medals may be partial, but what omnium has seen won must not be missing in silence.
+        let is_missing =
+            source.is_derived() && field.is(BuiltinField::Medals) && !siblings::adds_up(field, &theirs, ours);
+        if is_challenger || !ranking.sources.contains(&entry) || (compare::agree(field, &theirs, ours) && !is_missing) {
+            return None;
+        }
+        let holder = match official::lock_on(self.record.kind, &self.record_state.official_state, field) {
+            Some(lock) if lock.fields.contains_key(field) => "official".to_owned(),
+            _ if winner.win_reason == WinReason::TakeOver => {
+                format!("from {}, which has taken over until switch_back", winner.source)
+            }
+            _ if winner.parts.is_empty() => format!("from {}", winner.entry),
+            _ => "set by hand".to_owned(),
+        };
+        let text = format!(
+            "{} {field}: {entry} says {}; published is {} ({holder})",
+            self.record,
+            brief(&theirs),
+            brief(ours)
+        );
+        let alert = self.alert(text, field, &theirs, ours).with("source", source.as_str());
+        let cause = format!("disagreement/{field}/{source}");
+        Some(Disagreement { cause, record_alert: record_alert(alert, field, &theirs, ours), restarts: false })
+    }
+
+    /// One concern for each input of the source that differs from what the source as a whole says.
+    fn of_siblings(&self, field: &Field, source: &SourceCode) -> Option<Vec<Disagreement>> {
+        let siblings = self.record_state.sources.get(source)?.siblings.as_ref()?;
+        let ranking = self.resolution.ranking(field);
+        let (entry, _) = resolve::voice_of(self.record_state, source, field, ranking)?;
+        let combined = resolve::siblings_of(self.record_state, &entry, field, ranking)?;
+        let ours = self.published.value(field);
+        let differs = |sibling: &Sibling, own: &Value, value: &Value| {
+            !siblings::adds_up(field, own, value)
+                || (field.is(BuiltinField::Medals) && sibling.has_dropped_any_of(value))
+                || (field.is(BuiltinField::Result) && siblings::lacks_marks_of(value, own))
+        };
+        // A page that has dropped the fixture still counts while its last score is shown under another page's status.
+        let scoring = resolve::siblings_of(self.record_state, &entry, &BuiltinField::Result.into(), ranking)
+            .filter(|_| field.is(BuiltinField::Status));
+        let scoring = scoring.and_then(|result| siblings.all.get_key_value(result.holder));
+
+        let mut found: Vec<Disagreement> = Vec::new();
+        for (name, sibling) in siblings.listed(self.settings, source).chain(scoring) {
+            let Some(theirs) = sibling.source_values.get(field) else { continue };
+            let cause = format!("disagreement/{field}/{source}/{}", name.input());
+            let is_on_the_list = ranking.sources.contains(&ranking.entry_for(source, name.input()));
+            let is_told = found.iter().any(|other| other.cause == cause);
+            if !is_on_the_list
+                || is_told
+                || !differs(sibling, theirs, &combined.value)
+                || !differs(sibling, theirs, ours)
+            {
+                continue;
+            }
+            let holder = combined.agreeing.iter().find(|other| **other != name).unwrap_or(&combined.holder);
+            let text = format!(
+                "{} {field}: {} says {}; published is {} (from {})",
+                self.record,
+                name.title(source),
+                brief(theirs),
+                brief(ours),
+                holder.title(source)
+            );
+            let mut alert =
+                self.alert(text, field, theirs, ours).with("source", source.as_str()).with("input", name.input());
+            if let Some(offer) = self.offer_to_rank(field, source, holder, name) {
+                alert = alert.with("offer", offer);
+            }
+            // An input that is behind, and still moving, is only late.
+            let last_told =
+                self.record_state.record_alerts.get(&cause).and_then(|earlier| earlier.alert.details.get("value"));
+            let has_moved = last_told
+                .is_some_and(|last| siblings::fingerprint(field, last) != siblings::fingerprint(field, theirs));
+            let restarts = has_moved && siblings.lags(field, name, holder);
+            found.push(Disagreement { cause, record_alert: record_alert(alert, field, theirs, ours), restarts });
+        }
+        Some(found)
+    }
+
+    /// The command that ranks the input which holds the value above the one that differs, in the list that applies.
+    fn offer_to_rank(
+        &self,
+        field: &Field,
+        source: &SourceCode,
+        holder: &SiblingName,
+        other: &SiblingName,
+    ) -> Option<Value> {
+        let ranking = self.resolution.ranking(field);
+        if holder.input() == other.input() || ranking.names_inputs_of(source) || ranking.taken_over_by.is_some() {
+            return None;
+        }
+        let sources = ranking.with_input_first(self.settings, source, holder.input());
+        let mut offer = json!({"type": "set_priority", "group": field.group(self.record.kind), "sources": sources});
+        match ranking.level {
+            Level::Record => offer["record"] = json!(self.record),
+            Level::Sport | Level::SportDefault => offer["sport"] = self.published.get(BuiltinField::Sport).clone(),
+            Level::Competition | Level::Default => {}
+        }
+        Some(offer)
+    }
+
+    pub(super) fn strangers_in_result(&self) -> Option<(String, RecordAlert)> {
+        let sides = self.published.get(BuiltinField::Sides);
+        let lineup = compare::competitors(sides);
+        let named = compare::competitors(self.published.get(BuiltinField::Result));
+        if !compare::is_complete_lineup(sides) || named.is_subset(&lineup) {
+            return None;
+        }
+        let strangers = json!(named.difference(&lineup).collect::<Vec<_>>());
+        let lineup = json!(lineup);
+        let text = format!("{} result names {}, but the line-up is {}", self.record, brief(&strangers), brief(&lineup));
+        let alert = self.alert(text, &BuiltinField::Sides.into(), &strangers, &lineup);
+        Some(("disagreement/lineup".to_owned(), RecordAlert { alert, about: Digest::of(&(strangers, lineup)) }))
+    }
+
+    fn alert(&self, text: String, field: &Field, theirs: &Value, ours: &Value) -> Alert {
+        Alert::new(AlertKind::Disagreement, text, self.now)
+            .with("field", field.to_string())
+            .with("value", theirs.clone())
+            .with("published", ours.clone())
+    }
+}
+
+fn record_alert(alert: Alert, field: &Field, theirs: &Value, ours: &Value) -> RecordAlert {
+    RecordAlert { alert, about: Digest::of(&[theirs, ours].map(|value| keyed_list::canonical(field, value))) }
+}

@@ -1,0 +1,140 @@
+//! The last defence against a source that goes back and forth: a value that keeps returning to an earlier one.
+
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::Trigger;
+use crate::base::digest::Digest;
+use crate::model::alert::{Alert, AlertKind, RecordAlert};
+use crate::model::field::{BuiltinField, Field, Status};
+use crate::model::id::RecordRef;
+use crate::model::keyed_list;
+use crate::rules::resolve::Resolution;
+use crate::rules::{derive, resolve, siblings};
+use crate::settings::Settings;
+use crate::state::record_state::RecordState;
+
+const WATCHED: [BuiltinField; 6] = [
+    BuiltinField::Result,
+    BuiltinField::Status,
+    BuiltinField::Start,
+    BuiltinField::Venue,
+    BuiltinField::Medals,
+    BuiltinField::Tally,
+];
+const RETURNS_FOR_ALERT: usize = 3;
+const WINDOW: SignedDuration = SignedDuration::from_mins(10);
+const MAX_VALUES: usize = 6;
+/// A record has few values, so a short fingerprint tells them apart.
+const FINGERPRINT_CHARS: usize = 8;
+
+/// What one source has lately said of one field.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct RecentValues {
+    /// Fingerprints, the present value's last.
+    values: Vec<String>,
+    /// When the value last returned to an earlier one, oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    returns: Vec<Timestamp>,
+}
+
+impl RecentValues {
+    fn note(&mut self, value: String, now: Timestamp) {
+        if let Some(index) = self.values.iter().position(|earlier| *earlier == value) {
+            self.values.remove(index);
+            self.returns.push(now);
+            self.returns.drain(..self.returns.len().saturating_sub(RETURNS_FOR_ALERT));
+        }
+        self.values.push(value);
+        self.values.drain(..self.values.len().saturating_sub(MAX_VALUES));
+    }
+
+    /// If the last returns came close enough together, when they stop counting.
+    fn flaps_until(&self) -> Option<Timestamp> {
+        let [first, .., last] = self.returns[..] else { return None };
+        let is_flapping = self.returns.len() == RETURNS_FOR_ALERT && last.duration_since(first) <= WINDOW;
+        if is_flapping { last.checked_add(WINDOW).ok() } else { None }
+    }
+}
+
+fn short_fingerprint(field: &Field, value: &Value) -> String {
+    let digest = match field {
+        Field::Known(BuiltinField::Medals) => {
+            Digest::of(&std::collections::BTreeSet::from_iter(derive::medals_in(value)))
+        }
+        _ => siblings::fingerprint(field, value),
+    };
+    digest.as_str()[..FINGERPRINT_CHARS].to_owned()
+}
+
+/// Whether a result holds only what goes up and down in ordinary play: live ranks, or the points of one game of many.
+fn is_ordinary_play(settings: &Settings, record_state: &RecordState, resolution: &Resolution, result: &Value) -> bool {
+    let status = resolve::stated_value(record_state, resolution, BuiltinField::Status);
+    if status == Status::Finished.name() || !result.is_array() {
+        return false;
+    }
+    let scores: Vec<&str> = keyed_list::rows(result).iter().filter_map(|row| row["score"].as_str()).collect();
+    let rules = settings.sports.rules(&|field| resolution.value(&field.into())).and_then(Result::ok);
+    let Some(sets) = rules.and_then(|rules| rules.most_sets()) else { return scores.is_empty() };
+    scores.is_empty() || scores.iter().any(|score| score.parse::<u32>().map_or(true, |count| count > sets))
+}
+
+/// Notes each watched value that the speaking source has changed.
+pub(super) fn note_changes(
+    settings: &Settings,
+    record_state: &mut RecordState,
+    resolution: &Resolution,
+    trigger: Trigger<'_>,
+) {
+    let Some(source) = trigger.speaker.filter(|source| trigger.before.sources.contains_key(source)) else { return };
+    for field in WATCHED.map(Field::from) {
+        let ranking = resolution.ranking(&field);
+        let [was, is] = [trigger.before, record_state]
+            .map(|record_state| Some(resolve::voice_of(record_state, source, &field, ranking)?.1));
+        let has_history = record_state.recent_values.get(source).is_some_and(|fields| fields.contains_key(&field));
+        if was == is || (was.is_none() && !has_history) {
+            continue;
+        }
+        let [was, is] = [was, is].map(Option::unwrap_or_default);
+        if field.is(BuiltinField::Result) && is_ordinary_play(settings, record_state, resolution, &is) {
+            if let Some(fields) = record_state.recent_values.get_mut(source) {
+                fields.remove(&field);
+            }
+            continue;
+        }
+        let [was, is] = [was, is].map(|value| short_fingerprint(&field, &value));
+        if was != is {
+            let recent = record_state.recent_values.entry(source.clone()).or_default().entry(field).or_default();
+            if recent.values.is_empty() {
+                recent.values.push(was);
+            }
+            recent.note(is, trigger.now);
+        }
+    }
+}
+
+/// The watcher ends each of these alerts at its `until`.
+pub(super) fn record_alerts(
+    record: &RecordRef,
+    record_state: &RecordState,
+    now: Timestamp,
+) -> Vec<(String, RecordAlert)> {
+    let mut found = Vec::new();
+    for (source, fields) in &record_state.recent_values {
+        for (field, recent) in fields {
+            let Some(until) = recent.flaps_until().filter(|until| now < *until) else { continue };
+            let text = format!(
+                "{source} keeps changing the {field} of {record} back and forth: it has gone back to an earlier value \
+                 three times in ten minutes. If that value is the published one, take over with another source, or set it by hand"
+            );
+            let alert = Alert::new(AlertKind::Flapping, text, now)
+                .with("source", source.as_str())
+                .with("field", field.to_string())
+                .with("until", until.to_string());
+            let cause = format!("flapping/{field}/{source}");
+            found.push((cause.clone(), RecordAlert { alert, about: Digest::of(&cause) }));
+        }
+    }
+    found
+}

@@ -1,0 +1,217 @@
+//! Values that agree add up: one page's `winner` and another's `rank` make one result.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::{MedalPlaces, Sibling, SiblingName, Siblings};
+use crate::model::field::{BuiltinField, Field};
+use crate::model::{compare, keyed_list};
+
+/// A fixture with more rows than this is a field, of which a page may show only some.
+const ROWS_OF_A_MATCH: usize = 2;
+
+/// What some siblings say of a field together.
+pub(crate) struct Combined<'a> {
+    pub value: Arc<Value>,
+    pub holder: &'a SiblingName,
+    /// The siblings that the value contains or agrees with, the holder first.
+    pub agreeing: Vec<&'a SiblingName>,
+}
+
+/// A sibling that states the field which is being combined.
+pub(super) struct Speaker<'a> {
+    pub name: &'a SiblingName,
+    pub sibling: &'a Sibling,
+    pub value: &'a Arc<Value>,
+}
+
+impl<'a> Combined<'a> {
+    pub(super) fn of(holder: &Speaker<'a>) -> Self {
+        Self { value: holder.value.clone(), holder: holder.name, agreeing: vec![holder.name] }
+    }
+}
+
+impl Siblings {
+    /// What the siblings that are `wanted` say together.
+    pub(crate) fn combined(
+        &self,
+        field: &Field,
+        wanted: &dyn Fn(&SiblingName) -> bool,
+        places: MedalPlaces,
+    ) -> Option<Combined<'_>> {
+        let names: Vec<&SiblingName> = self.in_order(field).map(|(name, _)| name).filter(|name| wanted(name)).collect();
+        self.combine(field, &names, places)
+    }
+
+    pub(super) fn combined_of_all(&self, field: &Field) -> Option<Combined<'_>> {
+        self.combined(field, &|_| true, MedalPlaces::default())
+    }
+
+    pub(super) fn calls_official(&self, field: &Field, combined: &Combined<'_>) -> bool {
+        !self.vouching(field, combined, &|_| true).is_empty()
+    }
+
+    /// `names` are in the order in which they hold the field.
+    pub(super) fn combine(&self, field: &Field, names: &[&SiblingName], places: MedalPlaces) -> Option<Combined<'_>> {
+        let mut speakers = Vec::new();
+        for (name, sibling) in names.iter().filter_map(|name| self.all.get_key_value(*name)) {
+            let stated = sibling.source_values.fields.get(field).filter(|_| !self.is_replaced(name, sibling, field));
+            speakers.extend(stated.map(|stated| Speaker { name, sibling, value: &stated.0 }));
+        }
+        if field.is(BuiltinField::Outcome) {
+            self.keep_those_level(&mut speakers, names);
+        }
+        let holder = speakers.first()?;
+        if speakers.len() == 1 || holder.value.is_null() {
+            return Some(Combined::of(holder));
+        }
+        Some(match field {
+            Field::Known(BuiltinField::Medals) => super::medals::combine(&speakers, places),
+            Field::Known(
+                BuiltinField::Result | BuiltinField::Sides | BuiltinField::Entries | BuiltinField::Members,
+            ) => lists(field, &speakers),
+            _ => {
+                let agreeing = speakers.iter().filter(|speaker| compare::agree(field, speaker.value, holder.value));
+                Combined { agreeing: agreeing.map(|speaker| speaker.name).collect(), ..Combined::of(holder) }
+            }
+        })
+    }
+
+    /// An outcome describes its own sibling's status and result, so it counts only if those are the combined ones.
+    fn keep_those_level(&self, speakers: &mut Vec<Speaker<'_>>, names: &[&SiblingName]) {
+        for field in [BuiltinField::Status, BuiltinField::Result].map(Field::from) {
+            let Some(combined) = self.combine(&field, names, MedalPlaces::default()) else { continue };
+            speakers.retain(|speaker| {
+                speaker.sibling.source_values.get(&field).is_none() || combined.agreeing.contains(&speaker.name)
+            });
+        }
+    }
+
+    /// The siblings that call a result, or medals, official, if between them they speak for every competitor in it.
+    /// `counts` is asked about each one's own value.
+    pub(crate) fn vouching<'a>(
+        &self,
+        field: &Field,
+        combined: &Combined<'a>,
+        counts: &dyn Fn(&Value) -> bool,
+    ) -> Vec<&'a SiblingName> {
+        let mut names = Vec::new();
+        let mut covered = BTreeSet::new();
+        for name in &combined.agreeing {
+            let source_values = &self.all[*name].source_values;
+            if let Some(own) = source_values.get(field).filter(|own| source_values.official && counts(own)) {
+                names.push(*name);
+                covered.extend(compare::competitors(own));
+            }
+        }
+        if compare::competitors(&combined.value).is_subset(&covered) { names } else { Vec::new() }
+    }
+}
+
+fn lists<'a>(field: &Field, speakers: &[Speaker<'a>]) -> Combined<'a> {
+    let is_partial = |speaker: &Speaker<'_>| speaker.sibling.partial_rows.contains_key(field);
+    let base_index = speakers.iter().position(|speaker| !is_partial(speaker)).unwrap_or(speakers.len() - 1);
+    let (in_part, rest) = speakers.split_at(base_index);
+
+    let mut value = Value::clone(rest[0].value);
+    for speaker in in_part.iter().rev() {
+        let held = &speaker.sibling.partial_rows[field];
+        let rows = keyed_list::keyed(field, speaker.value).into_iter().filter(|(key, _)| held.contains(key.as_ref()));
+        value = keyed_list::merge(field, &value, &rows.map(|(_, row)| row.clone()).collect());
+    }
+    let mut agreeing: Vec<&SiblingName> = speakers[..=base_index].iter().map(|speaker| speaker.name).collect();
+
+    let status_of = |speaker: &Speaker<'a>| speaker.sibling.source_values.get(&BuiltinField::Status.into());
+    let status = speakers[..=base_index].iter().find_map(status_of);
+    for speaker in rest[1..].iter().filter(|speaker| speaker.value.is_array() && rest[0].value.is_array()) {
+        let (agrees, adds_rows) = match field {
+            Field::Known(BuiltinField::Result) => {
+                let is_level = status.zip(status_of(speaker)).is_none_or(|(ours, theirs)| ours == theirs);
+                let mut ahead = speakers.iter().filter(|other| agreeing.contains(&other.name));
+                let is_welcome = ahead.all(|other| other.sibling.takes_marks_from(speaker.sibling));
+                (is_level && is_welcome && results_add_up(&value, speaker.value), true)
+            }
+            Field::Known(BuiltinField::Entries) => (true, true),
+            _ => (compare::agree(field, &value, speaker.value), false),
+        };
+        if agrees {
+            fill_in(field, &mut value, speaker.value, adds_rows);
+            agreeing.push(speaker.name);
+        }
+    }
+    Combined { value: Arc::new(value), holder: speakers[0].name, agreeing }
+}
+
+/// Whether a sibling's own value is one with `value`, as far as it goes.
+pub(crate) fn adds_up(field: &Field, own: &Value, value: &Value) -> bool {
+    match field {
+        _ if own.is_null() || value.is_null() => own == value,
+        Field::Known(BuiltinField::Result) => results_add_up(value, own),
+        Field::Known(BuiltinField::Medals) => super::medals::holders(own).is_subset(&super::medals::holders(value)),
+        Field::Known(BuiltinField::Entries) => compare::competitors(own).is_subset(&compare::competitors(value)),
+        _ => compare::agree(field, own, value),
+    }
+}
+
+/// Whether two results can be parts of one: they differ in nothing that decides it, and the rows that only one of them
+/// has leave room for each other.
+pub(super) fn results_add_up(one: &Value, other: &Value) -> bool {
+    if !one.is_array() || !other.is_array() {
+        return one == other;
+    }
+    let field = Field::from(BuiltinField::Result);
+    let ours = compare::competitors(one);
+    let theirs = compare::competitors(other);
+    if !ours.is_disjoint(&theirs) && !compare::agree(&field, one, other) {
+        return false;
+    }
+    let denies = |one, other| super::marks::gives_a_denied_medal(one, other) || names_the_loser(one, other);
+    if denies(one, other) || denies(other, one) {
+        return false;
+    }
+    if ours.is_subset(&theirs) || theirs.is_subset(&ours) {
+        return true;
+    }
+    if ours.len().max(theirs.len()) <= ROWS_OF_A_MATCH && ours.union(&theirs).count() > ROWS_OF_A_MATCH {
+        return false;
+    }
+    let places = |result: &Value, without: &BTreeSet<&str>| -> BTreeSet<u64> {
+        let own =
+            keyed_list::rows(result).iter().filter(|row| !without.contains(row["competitor"].as_str().unwrap_or("")));
+        own.filter_map(|row| row["rank"].as_u64().or((row["winner"] == true).then_some(1))).collect()
+    };
+    places(one, &theirs).is_disjoint(&places(other, &ours))
+}
+
+/// Whether `one`, with no scores, names as the winner of a match the side that has fewer goals or points in `other`.
+fn names_the_loser(one: &Value, other: &Value) -> bool {
+    let [first, second] = keyed_list::rows(other) else { return false };
+    let count = |row: &Value| row["score"].as_str()?.parse::<u32>().ok();
+    let loser = match count(first).zip(count(second)) {
+        Some((a, b)) if a < b => first,
+        Some((a, b)) if a > b => second,
+        _ => return false,
+    };
+    let has_scores = keyed_list::rows(one).iter().any(|row| !row["score"].is_null());
+    let is_named = compare::winners(one).iter().any(|winner| loser["competitor"] == *winner);
+    is_named && !has_scores && compare::winners(other).is_empty()
+}
+
+/// Gives each row of `value` the members that only `other` states, and with `adds_rows` the rows that only it has.
+fn fill_in(field: &Field, value: &mut Value, other: &Value, adds_rows: bool) {
+    let indexes: BTreeMap<String, usize> = keyed_list::keyed(field, value)
+        .into_iter()
+        .enumerate()
+        .map(|(index, (key, _))| (key.into_owned(), index))
+        .collect();
+    let Some(rows) = value.as_array_mut() else { return };
+    for (key, theirs) in keyed_list::keyed(field, other) {
+        match indexes.get(key.as_ref()) {
+            Some(index) => keyed_list::fill_row(field, &mut rows[*index], theirs),
+            None if adds_rows => rows.push(theirs.clone()),
+            None => {}
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! The marks beside a score that change what it is worth: `DQ`, a medal, a record, `q`. One page may show them and another
+//! not, so they add up like any member. But a stale page must not bring one back.
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::Sibling;
+use crate::model::field::{BuiltinField, Field};
+use crate::model::{compare, keyed_list};
+
+const MARKS: [&str; 4] = ["irm", "medal", "record_marks", "qualified"];
+
+/// A mark that a sibling gave a competitor once, and no longer does.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(super) struct WithdrawnMark {
+    pub competitor: String,
+    pub member: String,
+}
+
+fn rows_of(result: &Value) -> Vec<(Cow<'_, str>, &Value)> {
+    keyed_list::keyed(&BuiltinField::Result.into(), result)
+}
+
+impl Sibling {
+    fn result(&self) -> &Value {
+        self.source_values.get(&BuiltinField::Result.into()).unwrap_or(&Value::Null)
+    }
+
+    /// `was` is this sibling before its change.
+    pub(super) fn note_withdrawn_marks(&mut self, was: &Self) {
+        let old_rows = keyed_list::by_key(&BuiltinField::Result.into(), was.result());
+        let mut withdrawn = self.withdrawn_marks.clone();
+        for (competitor, row) in rows_of(self.result()) {
+            for member in MARKS {
+                let mark = || WithdrawnMark { competitor: competitor.to_string(), member: member.to_owned() };
+                if !row[member].is_null() {
+                    withdrawn.remove(&mark());
+                } else if old_rows.get(&competitor).is_some_and(|old| !old[member].is_null()) {
+                    withdrawn.insert(mark());
+                }
+            }
+        }
+        self.withdrawn_marks = withdrawn;
+    }
+
+    /// Whether `result` has a mark that this sibling has taken back.
+    pub(super) fn has_withdrawn_a_mark_of(&self, result: &Value) -> bool {
+        self.withdrawn_marks.iter().any(|WithdrawnMark { competitor, member }| {
+            keyed_list::rows(result).iter().any(|row| row["competitor"] == *competitor && !row[member].is_null())
+        })
+    }
+
+    /// Whether the marks in another sibling's result may be added to this one's.
+    pub(super) fn takes_marks_from(&self, other: &Self) -> bool {
+        let strikes_a_result = |(ours, theirs): &(&Value, &Value)| {
+            let has_a_result = !ours["score"].is_null() || !ours["rank"].is_null();
+            has_a_result && ours["irm"].is_null() && !theirs["irm"].is_null()
+        };
+        let outranks = self.source_values.official && !other.source_values.official;
+        let shared = || compare::shared_rows(&BuiltinField::Result.into(), self.result(), other.result());
+        let strikes_an_official_result = outranks && shared().iter().any(strikes_a_result);
+        !strikes_an_official_result && !self.has_withdrawn_a_mark_of(other.result())
+    }
+}
+
+/// Whether `own` gives a competitor a mark that `result` does not.
+pub(crate) fn lacks_marks_of(result: &Value, own: &Value) -> bool {
+    let shared = compare::shared_rows(&Field::from(BuiltinField::Result), result, own);
+    shared.iter().any(|(ours, theirs)| MARKS.iter().any(|member| ours[member].is_null() && !theirs[member].is_null()))
+}
+
+/// Whether `one` gives a medal to a competitor whom `other` has struck out, or passed over for that colour.
+pub(super) fn gives_a_denied_medal(one: &Value, other: &Value) -> bool {
+    let is_given = |medal: &Value| keyed_list::rows(other).iter().any(|row| row["medal"] == *medal);
+    compare::shared_rows(&BuiltinField::Result.into(), one, other).iter().any(|(ours, theirs)| {
+        let is_ours_alone = !ours["medal"].is_null() && theirs["medal"].is_null();
+        is_ours_alone && (is_given(&ours["medal"]) || (ours["irm"].is_null() && !theirs["irm"].is_null()))
+    })
+}

@@ -1,0 +1,137 @@
+//! An HTTP request as the settings describe it: `url`, `method`, `headers` and `body`.
+
+use serde_json::Value;
+use url::Url;
+
+use super::template::{Part, Slots, Template};
+use crate::base::document::{Node, SettingsError};
+use crate::base::error::InputError;
+
+pub(crate) const CALL_KEYS: &[&str] = &["url", "method", "headers", "body"];
+const METHODS: &[&str] = &["GET", "POST", "PUT", "PATCH", "DELETE"];
+const MAX_HEADERS: usize = 50;
+const URL_HINT: &str = "write it like \"https://example.com/results.json\"";
+/// Headers whose names end so, and parameters that are named so, carry secrets.
+const SECRET_HEADERS: &[&str] = &["authorization", "cookie", "key", "token", "secret", "password"];
+pub(crate) const SECRET_PARAMETERS: &[&str] =
+    &["api_key", "apikey", "api_token", "access_token", "token", "secret", "password"];
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct RequestTemplate {
+    pub method: &'static str,
+    pub url: Template,
+    pub headers: Vec<(String, Template)>,
+    pub body: Option<BodyTemplate>,
+}
+
+/// JSON whose texts are templates.
+#[derive(Clone, Debug, PartialEq)]
+pub enum BodyTemplate {
+    Text(Template),
+    List(Vec<BodyTemplate>),
+    Table(Vec<(String, BodyTemplate)>),
+    Other(Value),
+}
+
+fn secret_in_the_open(node: &Node<'_>) -> SettingsError {
+    node.wrong("a secret cannot stand in the settings", "write {env:NAME} or {file:PATH} in its place")
+}
+
+impl RequestTemplate {
+    pub(crate) fn read(node: &Node<'_>, usual_method: &'static str, slots: Slots) -> Result<Self, SettingsError> {
+        let method = |name: &str| {
+            let known = METHODS.iter().copied().find(|known| known.eq_ignore_ascii_case(name));
+            known.ok_or_else(|| InputError::unknown("method", name, METHODS))
+        };
+        let body = node.maybe("body", |body| body.entries().and_then(|_| BodyTemplate::read(body, slots)))?;
+        let usual_method = if body.is_some() && usual_method == "GET" { "POST" } else { usual_method };
+        Ok(Self {
+            method: node.maybe("method", |node| node.parsed(method))?.unwrap_or(usual_method),
+            url: url(&node.need("url", "url = \"https://example.com/results.json\"")?, slots)?,
+            headers: node.maybe("headers", |node| headers(node, slots))?.unwrap_or_default(),
+            body,
+        })
+    }
+
+    pub fn templates(&self) -> Vec<&Template> {
+        let headers = self.headers.iter().map(|(_, value)| value);
+        [&self.url].into_iter().chain(headers).chain(self.body.iter().flat_map(BodyTemplate::templates)).collect()
+    }
+}
+
+impl BodyTemplate {
+    fn read(node: &Node<'_>, slots: Slots) -> Result<Self, SettingsError> {
+        Ok(match node.value {
+            Value::String(text) if text.starts_with("whsec_") => return Err(secret_in_the_open(node)),
+            Value::String(_) => Self::Text(Template::read(node, slots)?),
+            Value::Array(_) => {
+                Self::List(node.items()?.iter().map(|item| Self::read(item, slots)).collect::<Result<_, _>>()?)
+            }
+            Value::Object(_) => {
+                let member = |(name, node): &(&str, Node<'_>)| Ok(((*name).to_owned(), Self::read(node, slots)?));
+                Self::Table(node.entries()?.iter().map(member).collect::<Result<_, SettingsError>>()?)
+            }
+            other => Self::Other(other.clone()),
+        })
+    }
+
+    fn templates(&self) -> Vec<&Template> {
+        match self {
+            Self::Text(template) => vec![template],
+            Self::List(items) => items.iter().flat_map(Self::templates).collect(),
+            Self::Table(members) => members.iter().flat_map(|(_, member)| member.templates()).collect(),
+            Self::Other(_) => Vec::new(),
+        }
+    }
+}
+
+/// Filled in two ways, the URL shows which of its parts are written out.
+fn url(node: &Node<'_>, slots: Slots) -> Result<Template, SettingsError> {
+    let template = Template::read(node, slots)?;
+    let filled = |secret: &str, slot: &str| {
+        let parts = template.0.iter().enumerate().map(|(index, part)| match part {
+            Part::Text(text) => text,
+            Part::Secret(_) if index == 0 => "https://host",
+            Part::Secret(_) => secret,
+            Part::Slot(_) => slot,
+        });
+        Url::parse(&parts.collect::<String>())
+            .map_err(|error| node.wrong(format!("this is not a URL: {error}"), URL_HINT))
+    };
+    let (url, other_page, other_secret) = (filled("1", "1")?, filled("1", "2")?, filled("2", "2")?);
+    if !matches!(url.scheme(), "http" | "https") {
+        return Err(node.wrong("this URL starts with neither http nor https", URL_HINT));
+    }
+    if url.origin() != other_page.origin() {
+        return Err(node.wrong("a page's values cannot choose the host", "put them after the first single '/'"));
+    }
+    let is_written_out = url.query_pairs().zip(other_secret.query_pairs()).any(|(pair, other)| {
+        pair == other && !pair.1.is_empty() && SECRET_PARAMETERS.contains(&pair.0.to_ascii_lowercase().as_str())
+    });
+    if is_written_out || (url.password().is_some() && url.password() == other_secret.password()) {
+        return Err(secret_in_the_open(node));
+    }
+    Ok(template)
+}
+
+fn headers(node: &Node<'_>, slots: Slots) -> Result<Vec<(String, Template)>, SettingsError> {
+    let entries = node.entries()?;
+    if entries.len() > MAX_HEADERS {
+        return Err(node.wrong(format!("there are more than {MAX_HEADERS} headers"), "leave some out"));
+    }
+    let header = |(name, value): &(&str, Node<'_>)| {
+        let name = name.to_ascii_lowercase();
+        if name.is_empty() || !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte)) {
+            return Err(value.wrong("this is not a header's name", "use letters, digits and '-'"));
+        }
+        if value.text()?.contains(char::is_control) {
+            return Err(value.wrong("a header is one line", "take out the line break"));
+        }
+        let template = Template::read(value, slots)?;
+        if !template.has_secret() && SECRET_HEADERS.iter().any(|ending| name.ends_with(ending)) {
+            return Err(secret_in_the_open(value));
+        }
+        Ok((name, template))
+    };
+    entries.iter().map(header).collect()
+}

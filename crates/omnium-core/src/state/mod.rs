@@ -1,0 +1,6 @@
+pub mod claim;
+mod devices;
+pub mod index_key;
+pub mod record_state;
+pub mod store;
+pub mod undo;

@@ -1,0 +1,280 @@
+//! People's commands and settings files, for real or as a dry run.
+
+pub(crate) mod dry_run;
+pub(crate) mod idempotency;
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use omnium_core::Seq;
+use omnium_core::decide::command::Command;
+use omnium_core::decide::{Decision, Request, ScorerVerdict};
+use omnium_core::model::id::RecordRef;
+use omnium_core::model::refusal::Refusal;
+use omnium_core::model::sender::{Role, Sender};
+use omnium_core::settings::{SettingChange, SettingsFile};
+use omnium_core::state::store::StoreResult;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use self::dry_run::DryRun;
+use self::idempotency::{IdempotencyHit, RequestOptions};
+use crate::db::{Db, params};
+use crate::txn::{CompetitionRow, Txn, save};
+use crate::{Engine, Run, Shared};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RecordChange {
+    pub record: RecordRef,
+    pub path: String,
+    pub old: Value,
+    pub new: Value,
+}
+
+impl RecordChange {
+    pub(crate) fn all_of(decision: &Decision) -> impl Iterator<Item = Self> {
+        decision.records.iter().flat_map(|changed| {
+            changed.changes.iter().map(|change| Self {
+                record: changed.record.clone(),
+                path: change.path.clone(),
+                old: change.old.clone(),
+                new: change.new.clone(),
+            })
+        })
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Reply {
+    /// The log's number after the command.
+    pub seq: Seq,
+    pub changes: Vec<RecordChange>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub settings: Vec<SettingChange>,
+    /// Whether it waits for a second person.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub waiting: bool,
+    /// Whether its device had sent it before, so that nothing was done.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub repeat: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
+    /// For a command on a run, that run, or the replay that it made.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub run: Option<Box<Run>>,
+    /// For a dry run, the feed files that would change.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub files: Option<Vec<String>>,
+    /// For a dry run, the destinations that it would touch.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub destinations: Option<Vec<String>>,
+    /// For a dry run, why files could then not be built.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub build_errors: Vec<String>,
+    /// For a dry run, why the real one would be refused without `confirm`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub needs_confirmation: Option<String>,
+}
+
+impl Reply {
+    fn of(request: &Request, decision: &Decision, dry_run_result: Option<DryRun>) -> Self {
+        let build_errors =
+            dry_run_result.as_ref().map(|dry_run_result| dry_run_result.build_errors.clone()).unwrap_or_default();
+        let (files, destinations) =
+            dry_run_result.map(|dry_run_result| (dry_run_result.files, dry_run_result.destinations)).unzip();
+        Self {
+            seq: decision.signed.seq - i64::from(!save::is_logged(request, decision)),
+            changes: RecordChange::all_of(decision).collect(),
+            settings: decision.setting_changes.clone(),
+            waiting: decision.waits,
+            repeat: decision.verdict == ScorerVerdict::Repeat,
+            warnings: decision.warnings.clone(),
+            run: None,
+            files,
+            destinations,
+            build_errors,
+            needs_confirmation: decision.unconfirmed.as_ref().map(|refusal| refusal.cause.clone()),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Applied {
+    pub competition: String,
+    pub created: bool,
+    #[serde(flatten)]
+    pub reply: Reply,
+    pub kept: Vec<KeptSetting>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ApplyOptions {
+    pub dry_run: bool,
+    /// Go ahead although a guard would hold it.
+    pub confirm: bool,
+}
+
+/// A setting that was changed live, and stays so.
+#[derive(Clone, Debug, Serialize)]
+pub struct KeptSetting {
+    pub key: String,
+    pub value: Value,
+    pub in_file: Value,
+}
+
+impl Txn<'_> {
+    fn answer(&mut self, sender: &Sender, request: &Request, dry_run: bool) -> Result<(Reply, Decision), Refusal> {
+        if dry_run {
+            return self.dry_run(sender, request);
+        }
+        let mut decision = self.decide(sender, request)?;
+        if let Some(refusal) = decision.unconfirmed {
+            return Err(refusal);
+        }
+        self.check_request(request, &decision)?;
+        self.keep_alert_order(&decision)?;
+        self.save(request, &decision)?;
+        self.keep_reread(request)?;
+        self.hear_scorers(&decision)?;
+        self.review_open_silences()?;
+        decision.warnings.extend(self.doubt_of_alert_order(&decision)?);
+        Ok((Reply::of(request, &decision, None), decision))
+    }
+
+    /// The checks that need what only the store knows: destinations' files, and open alerts.
+    fn check_request(&mut self, request: &Request, decision: &Decision) -> Result<(), Refusal> {
+        if let Request::Command(command) = request {
+            self.check_order(command)?;
+            self.check_dismissal(command)?;
+        }
+        self.check_alert_order(decision)
+    }
+
+    /// A dry run. If the request would wait for a second person, it lists what their approval would change.
+    fn dry_run(&mut self, sender: &Sender, request: &Request) -> Result<(Reply, Decision), Refusal> {
+        let mut requests = vec![(sender.clone(), request.clone())];
+        if let Request::Command(command) = request
+            && self.settings.second_approval
+        {
+            let asked = self.decide(sender, request)?;
+            requests.extend(self.approvals_of(command, &asked)?);
+        }
+        let mut decisions = Vec::new();
+        let mut dry_run_result =
+            self.try_out(requests.into_iter().map(Ok), false, true, |decision| decisions.push(decision))?;
+        let changes = decisions.iter().flat_map(RecordChange::all_of).collect();
+        let mut decision = decisions.swap_remove(0);
+        self.check_request(request, &decision)?;
+        if let Request::Command(command) = request {
+            dry_run_result.destinations.extend(command.destination().map(str::to_owned));
+            dry_run_result.files.extend(self.files_ordered(command)?);
+        }
+        decision.warnings.extend(self.doubt_of_alert_order(&decision)?);
+        Ok((Reply { changes, ..Reply::of(request, &decision, Some(dry_run_result)) }, decision))
+    }
+
+    /// The commands by which a second supervisor would approve all that a command leaves waiting.
+    fn approvals_of(&mut self, command: &Command, asked: &Decision) -> Result<Vec<(Sender, Request)>, Refusal> {
+        let Some(named) = command.record().filter(|_| asked.waits) else { return Ok(Vec::new()) };
+        let named = omnium_core::rules::identity::canonical_id(self, &named)?;
+        let others = asked
+            .records
+            .iter()
+            .filter(|changed| changed.record != named && changed.after.official_state.waiting.is_some());
+        // A user's name has no slash, so this is nobody who could have asked.
+        let approver = Sender::Person { name: "omnium/preview".to_owned(), role: Role::Supervisor, is_global: false };
+        let mut approvals = Vec::new();
+        for (seen, record) in
+            (asked.signed.seq..).zip([&named].into_iter().chain(others.map(|changed| &changed.record)))
+        {
+            let body = json!({"type": "approve_result", "record": record, "seen": seen, "confirm": true});
+            approvals.push((approver.clone(), Request::Command(Command::read(body, &approver)?)));
+        }
+        Ok(approvals)
+    }
+
+    fn apply(&mut self, sender: &Sender, file: &SettingsFile, options: ApplyOptions) -> Result<Applied, Refusal> {
+        let created = self.seq == 0;
+        let request = Request::Apply { file: Box::new(file.clone()), is_confirmed: options.confirm };
+        let (reply, decision) = self.answer(sender, &request, options.dry_run)?;
+
+        let kept = decision.kept_settings.into_iter().map(|SettingChange { key, old, new }| KeptSetting {
+            key,
+            value: new,
+            in_file: old,
+        });
+        let settings = decision.settings.unwrap_or_else(|| self.settings.clone());
+        let warnings = omnium_core::feed::lint(self, &settings)?;
+        Ok(Applied { competition: file.settings.code.clone(), created, reply, kept: kept.collect(), warnings })
+    }
+}
+
+fn unless_refused((reply, decision): (Reply, Decision)) -> Result<Reply, Refusal> {
+    match decision.verdict {
+        ScorerVerdict::Refused(refusal) => Err(refusal),
+        ScorerVerdict::Taken | ScorerVerdict::Repeat => Ok(reply),
+    }
+}
+
+/// A competition that is not there yet, with the id that it would get.
+fn empty<'a>(db: &'a mut Db, shared: &'a Shared, file: &SettingsFile) -> StoreResult<Option<Txn<'a>>> {
+    if db.one("SELECT id FROM competition WHERE code = ?1", params![&file.settings.code])?.is_some() {
+        return Ok(None);
+    }
+    let id = db.number("SELECT max(id) FROM competition", Vec::new())? + 1;
+    let settings = Arc::new(file.settings.empty());
+    let official_state =
+        CompetitionRow { id, seq: 0, logged: Timestamp::UNIX_EPOCH, settings, settings_seq: 0, access: 0 };
+    Ok(Some(Txn::of(db, shared, official_state)))
+}
+
+impl Engine {
+    pub fn command(
+        self: &Arc<Self>,
+        competition: &str,
+        sender: &Sender,
+        command: Command,
+        sending: RequestOptions,
+    ) -> Result<Reply, Refusal> {
+        if command.run().is_some() {
+            return self.order_run(competition, sender, command, sending);
+        }
+        let (sender, request) = (sender.clone(), Request::Command(command));
+        if sending.dry_run {
+            return self.read(competition, |txn| unless_refused(txn.answer(&sender, &request, true)?));
+        }
+        self.write(competition, move |txn| {
+            if let IdempotencyHit::Answered(reply) = txn.earlier(&sender, &sending)? {
+                return Ok(Ok(reply));
+            }
+            // A refusal by the rules of a sport has been logged, so it must not undo the transaction.
+            let reply = unless_refused(txn.answer(&sender, &request, false)?);
+            reply.iter().try_for_each(|reply| txn.remember(&sender, &sending, None, Some(reply)))?;
+            Ok(reply)
+        })?
+    }
+
+    /// Creates the file's competition, or changes the keys in which the file differs from the last one applied.
+    pub fn apply(&self, sender: &Sender, file: SettingsFile, options: ApplyOptions) -> Result<Applied, Refusal> {
+        sender.require(Role::Admin, "apply a settings file")?;
+        let (sender, code) = (sender.clone(), file.settings.code.clone());
+        if !self.competitions()?.contains(&code) {
+            sender.require_everywhere(Role::Admin, "create a competition")?;
+        }
+        if options.dry_run {
+            return self.read_global(|db| match empty(db, &self.shared, &file)? {
+                Some(mut txn) => txn.apply(&sender, &file, options),
+                None => Txn::open(db, &self.shared, &code)?.apply(&sender, &file, options),
+            });
+        }
+        self.write_global(move |db, shared| match empty(db, shared, &file)? {
+            Some(mut txn) => {
+                let sql = "INSERT INTO competition (id, code, seq, time, settings_seq, settings_digest) VALUES (?1, ?2, 0, 0, 0, '')";
+                txn.db.write(sql, params![txn.id, &code])?;
+                txn.apply(&sender, &file, options)
+            }
+            None => Txn::locked(db, shared, &code)?.apply(&sender, &file, options),
+        })
+    }
+}

@@ -1,0 +1,80 @@
+//! The stored format has a number. Each migration raises it by one, and a released one is never edited.
+
+use std::ops::Range;
+
+use omnium_core::model::refusal::{Code, Refusal};
+use omnium_core::state::store::StoreResult;
+
+use super::{Db, Location, params};
+
+const MIGRATIONS: &[&str] = &[include_str!("migrations/1.sql"), include_str!("migrations/2.sql")];
+pub(crate) const NEWEST: usize = MIGRATIONS.len();
+const FORMAT_TABLE: &str = "omnium_format";
+
+pub(super) fn no_database(location: &Location) -> Refusal {
+    let hint = "omnium apply FILE creates it; or name another with --db or OMNIUM_DB";
+    Refusal::new(Code::NotFound, format!("there is no omnium database at {location}"), hint)
+}
+
+fn format_of(db: &mut Db, location: &Location) -> Result<usize, Refusal> {
+    let tables = db.query(db.dialect().list_tables, Vec::new())?;
+    if tables.iter().any(|table| table.text(0) == FORMAT_TABLE) {
+        return Ok(usize::try_from(db.number("SELECT format FROM omnium_format", Vec::new())?).unwrap_or(usize::MAX));
+    }
+    if tables.is_empty() || location.locks_rows() {
+        return Ok(0);
+    }
+    Err(Refusal::new(Code::WrongState, format!("{location} is another program's database"), "give --db a new path"))
+}
+
+pub(crate) fn bring_up_to_date(db: &mut Db, location: &Location, may_migrate: bool, site: &str) -> Result<(), Refusal> {
+    let (format, newest) = (format_of(db, location)?, NEWEST);
+    let refuse = |hint| {
+        Refusal::new(Code::WrongState, format!("{location} has format {format}, and this omnium reads {newest}"), hint)
+    };
+    match format {
+        _ if format == newest => return Ok(()),
+        _ if format > newest => return Err(refuse("use the newer omnium that wrote it")),
+        _ if may_migrate => db.connection.driver()?.prepare()?,
+        0 => return Err(no_database(location)),
+        _ => return Err(refuse("omnium serve or omnium apply migrates it")),
+    }
+    db.script(db.dialect().begin_write)?;
+    db.script(db.dialect().lock_the_rest)?;
+    let format = format_of(db, location)?;
+    apply(db, format..NEWEST)?;
+    db.write_each("UPDATE omnium_format SET site = ?1", (format == 0).then(|| params![site]))?;
+    Ok(db.script("COMMIT")?)
+}
+
+/// From one format to another, in a transaction that is open.
+pub(crate) fn apply(db: &mut Db, formats: Range<usize>) -> StoreResult<()> {
+    for (index, migration) in formats.clone().zip(&MIGRATIONS[formats]) {
+        let words = db.dialect().ddl.iter();
+        db.script(&words.fold((*migration).to_owned(), |sql, (word, own)| sql.replace(word, own)))?;
+        db.write("UPDATE omnium_format SET format = ?1", params![index + 1])?;
+    }
+    Ok(())
+}
+
+/// Those that a format has. A PostgreSQL database may hold other programs' too.
+pub(crate) fn tables(format: usize) -> Vec<&'static str> {
+    let lines = MIGRATIONS[..format].iter().flat_map(|migration| migration.lines());
+    lines.filter_map(|line| line.strip_prefix("CREATE TABLE ")?.split(' ').next()).collect()
+}
+
+/// Opens a transaction in which the database has the tables of a format, and nothing in them.
+pub(crate) fn begin_afresh(db: &mut Db, location: &Location, format: usize) -> Result<(), Refusal> {
+    format_of(db, location)?;
+    db.connection.driver()?.prepare()?;
+    db.script(db.dialect().begin_write)?;
+    db.script(db.dialect().lock_the_rest)?;
+    let held = format_of(db, location)?;
+    let sql = "SELECT (SELECT count(*) FROM competition) + (SELECT count(*) FROM account)";
+    if held > NEWEST || held > 0 && db.number(sql, Vec::new())? > 0 {
+        let hint = "a restore never overwrites: give --db a new path or database";
+        return Err(Refusal::new(Code::WrongState, format!("{location} is in use"), hint));
+    }
+    tables(held).iter().try_for_each(|table| db.script(&format!("DROP TABLE {table}")))?;
+    Ok(apply(db, 0..format)?)
+}

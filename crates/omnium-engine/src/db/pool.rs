@@ -1,0 +1,83 @@
+//! The connections that readers share.
+
+use std::sync::{Condvar, Mutex};
+use std::time::Duration;
+
+use omnium_core::model::refusal::{Code, Refusal};
+use omnium_core::state::store::{StoreError, StoreResult};
+
+use super::{Db, Location};
+use crate::lock;
+
+const MAX_READERS: usize = 12;
+const MAX_WAIT: Duration = Duration::from_secs(30);
+
+pub(crate) struct Pool {
+    state: Mutex<PoolState>,
+    returned: Condvar,
+}
+
+struct PoolState {
+    idle: Vec<Db>,
+    in_use: usize,
+}
+
+/// Gives its place in the pool back when it goes, even through a panic.
+struct PooledConnection<'a> {
+    pool: &'a Pool,
+    reusable: Option<Db>,
+}
+
+impl Drop for PooledConnection<'_> {
+    fn drop(&mut self) {
+        let mut state = lock(&self.pool.state);
+        state.idle.extend(self.reusable.take());
+        state.in_use -= 1;
+        self.pool.returned.notify_one();
+    }
+}
+
+impl Db {
+    /// Begins a transaction on `kept`, or on a new connection if that one has broken while it was idle.
+    pub fn begin(kept: Option<Self>, location: &Location, to_write: bool) -> StoreResult<Self> {
+        let begin = |mut db: Self| {
+            db.start_afresh(to_write);
+            let sql = if to_write { db.dialect().begin_write } else { db.dialect().begin_read };
+            db.connection.driver()?.script(sql).map(|()| db)
+        };
+        match kept.map(begin) {
+            Some(Ok(db)) => Ok(db),
+            Some(Err(error)) if !location.locks_rows() => Err(error),
+            _ => begin(location.connect(to_write)?),
+        }
+    }
+}
+
+impl Pool {
+    pub fn starting_with(first: Db) -> Self {
+        Self { state: Mutex::new(PoolState { idle: vec![first], in_use: 0 }), returned: Condvar::new() }
+    }
+
+    /// Runs `read` on one unchanging picture of the database.
+    pub fn snapshot<T>(
+        &self,
+        location: &Location,
+        read: impl FnOnce(&mut Db) -> Result<T, Refusal>,
+    ) -> Result<T, Refusal> {
+        let waited = self.returned.wait_timeout_while(lock(&self.state), MAX_WAIT, |state| state.in_use >= MAX_READERS);
+        let (mut state, wait) = waited.unwrap_or_else(std::sync::PoisonError::into_inner);
+        if wait.timed_out() {
+            return Err(StoreError("too many reads are waiting for the database".to_owned()).into());
+        }
+        state.in_use += 1;
+        let kept = state.idle.pop();
+        drop(state);
+        let mut pooled = PooledConnection { pool: self, reusable: None };
+        let mut db = Db::begin(kept, location, false)?;
+        let answer = read(&mut db);
+        if !answer.as_ref().is_err_and(|refusal| refusal.code == Code::Unavailable) && db.script("ROLLBACK").is_ok() {
+            pooled.reusable = Some(db);
+        }
+        answer
+    }
+}

@@ -1,0 +1,233 @@
+//! What pulls remember: each page's last reading, and the rings and rereads that wait.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use omnium_core::Seq;
+use omnium_core::base::digest::Digest;
+use omnium_core::decide::Request as Asked;
+use omnium_core::decide::command::CommandType;
+use omnium_core::model::id::{Kind, RecordRef};
+use omnium_core::model::refusal::Refusal;
+use omnium_core::operations::pull;
+use omnium_core::operations::pull::{
+    DuePage, LastRead, Page, Pages, PullOutcome, PullRequest, PullTrigger, PulledInput,
+};
+use omnium_core::operations::watch::quiet::FailedPull;
+use omnium_core::settings::{Each, Settings};
+use omnium_core::state::store::StoreResult;
+use serde_json::Value;
+
+use crate::Engine;
+use crate::db::{Row, params};
+use crate::txn::{Txn, whole_micros};
+
+/// One pulled input under one version of its settings.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct PullKey {
+    pub competition: String,
+    pub name: String,
+    digest: String,
+}
+
+/// An input's pages and their readings, kept up to date from what has changed in the store.
+pub struct PullSchedule {
+    key: PullKey,
+    pages: Pages,
+    reads: BTreeMap<String, LastRead>,
+    seq: Option<Seq>,
+    number: i64,
+}
+
+impl PullKey {
+    pub fn of(pulled: &PulledInput<'_>) -> Self {
+        let digest = pulled.pull.digest.as_str().to_owned();
+        Self { competition: pulled.settings.code.clone(), name: pulled.name(), digest }
+    }
+
+    /// `None` once the input's settings have changed.
+    pub fn find<'a>(&self, settings: &'a Settings) -> Option<PulledInput<'a>> {
+        settings.pulled_inputs().find(|pulled| pulled.pull.digest.as_str() == self.digest && pulled.name() == self.name)
+    }
+}
+
+fn last_read(row: &Row) -> LastRead {
+    LastRead {
+        version: Digest::from_stored(row.text(0)),
+        asked: row.time(1),
+        etag: row.maybe_text(2).map(str::to_owned),
+        stage: row.string(3),
+        since: row.time(4),
+        failures: row.int(5),
+        not_before: row.maybe_time(6),
+    }
+}
+
+impl PullSchedule {
+    pub fn new(key: PullKey) -> Self {
+        Self { key, pages: Pages::new(), reads: BTreeMap::new(), seq: None, number: 0 }
+    }
+
+    /// Up to `most` pages that are to be read now, the most pressing first.
+    pub fn due(&mut self, engine: &Engine, most: usize) -> Result<Vec<DuePage>, Refusal> {
+        let due = engine.read(&self.key.competition.clone(), |txn| {
+            let settings = txn.settings.clone();
+            let Some(pulled) = self.key.find(&settings) else { return Ok(None) };
+            self.update(txn, &pulled)?;
+            let sql = "SELECT wish, page, time FROM pull_request WHERE competition = ?1 AND input = ?2";
+            let request = |row: &Row| {
+                Ok(PullRequest { trigger: row.named(0, PullTrigger::parse)?, page: row.string(1), time: row.time(2) })
+            };
+            let requests = txn.db.query(sql, params![txn.id, &self.key.name])?;
+            let requests: Vec<PullRequest> = requests.iter().map(request).collect::<StoreResult<_>>()?;
+            Ok(Some(pull::due(pulled.pull, &self.pages, &self.reads, &requests, txn.now, most)))
+        })?;
+        let Some(due) = due else { return Ok(Vec::new()) };
+        let is_gone = |(label, last): &(&String, &LastRead)| last.failures > 0 && !self.pages.contains_key(*label);
+        let gone: Vec<String> = self.reads.iter().filter(is_gone).map(|(label, _)| label.clone()).collect();
+        if !gone.is_empty() {
+            engine.forget_failures(&self.key, gone)?;
+        }
+        Ok(due)
+    }
+
+    fn update(&mut self, txn: &mut Txn<'_>, pulled: &PulledInput<'_>) -> StoreResult<()> {
+        let now = txn.now;
+        match self.seq.filter(|_| pulled.pull.each == Some(Each::Fixture)) {
+            None => self.pages = pulled.pages(txn, now)?,
+            Some(seq) if seq == txn.seq => {}
+            Some(seq) => {
+                // The sum keeps SQLite on the index by seq, and off the competition's whole history.
+                let sql = "SELECT DISTINCT record FROM change WHERE seq > ?2 AND seq <= ?3 AND competition + 0 = ?1";
+                let changed = txn.db.query(sql, params![txn.id, seq, txn.seq])?;
+                let mut changed: Vec<RecordRef> =
+                    changed.iter().map(|row| row.record(0)).collect::<StoreResult<_>>()?;
+                changed.retain(|record| record.kind == Kind::Fixture);
+                let pages = pulled.fixture_pages(txn, &changed)?;
+                changed.iter().for_each(|fixture| drop(self.pages.remove(fixture.id.as_str())));
+                self.pages.extend(pages.into_iter().map(|page| (page.label.clone(), page)));
+            }
+        }
+        self.seq = Some(txn.seq);
+        let sql = "SELECT version, asked, etag, stage, since, failures, not_before, page, number FROM pull_page
+                   WHERE competition = ?1 AND input = ?2 AND number > ?3";
+        for row in txn.db.query(sql, params![txn.id, &self.key.name, self.number])? {
+            self.number = self.number.max(row.int(8));
+            self.reads.insert(row.string(7), last_read(&row));
+        }
+        Ok(())
+    }
+}
+
+impl Engine {
+    /// Call it once the reading's run, if it has one, is saved: a crash before then must leave the page to be read.
+    pub fn record_pull(
+        &self,
+        key: &PullKey,
+        page: &Page,
+        asked: Timestamp,
+        outcome: PullOutcome,
+    ) -> Result<(), Refusal> {
+        let (competition, key, page, asked) = (&key.competition, key.clone(), page.clone(), whole_micros(asked));
+        self.write(competition, move |txn| {
+            let settings = txn.settings.clone();
+            let Some(pulled) = key.find(&settings) else { return Ok(()) };
+            let now = txn.now;
+            let stage = pulled.page_named(txn, &page.label, now)?.map_or(page.stage, |fresh| fresh.stage);
+            let sql = "SELECT version, asked, etag, stage, since, failures, not_before, failing_since FROM pull_page
+                       WHERE competition = ?1 AND input = ?2 AND page = ?3";
+            let row = txn.db.one(sql, params![txn.id, &key.name, &page.label])?;
+            let (earlier, page) = (row.as_ref().map(last_read), Page { stage, ..page.clone() });
+            let read = LastRead::after(earlier.as_ref(), pulled.pull, &page, asked, &outcome, txn.now);
+            let error = if let PullOutcome::Failed { error, .. } = &outcome { Some(error) } else { None };
+            let failing_since = (read.failures > 0).then(|| row.and_then(|row| row.maybe_time(7)).unwrap_or(asked));
+            let mut values = params![txn.id, &key.name, &page.label, txn.next_page_number(&key)?, &key.digest];
+            let LastRead { version, asked, etag, stage, since, failures, not_before } = read;
+            values.extend(params![version.as_str(), asked, etag, stage, since]);
+            values.extend(params![failures, not_before, error, failing_since]);
+            txn.db.write(
+                "INSERT INTO pull_page (competition, input, page, number, settings, version, asked, etag, stage, since,
+                                        failures, not_before, error, failing_since)
+                 VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14)
+                 ON CONFLICT (competition, input, page) DO UPDATE
+                 SET number = ?4, settings = ?5, version = ?6, asked = ?7, etag = ?8, stage = ?9, since = ?10,
+                     failures = ?11, not_before = ?12, error = ?13, failing_since = ?14",
+                values,
+            )?;
+            txn.db.write(
+                "DELETE FROM pull_request
+                 WHERE competition = ?1 AND input = ?2 AND page = ?3 AND page <> '' AND time <= ?4",
+                params![txn.id, &key.name, &page.label, asked],
+            )?;
+            if error.is_some() {
+                return Ok(txn.review_silences()?);
+            }
+            txn.hear(&pulled.source.code, &pulled.input.code, std::iter::empty())?;
+            Ok(txn.review_open_silences()?)
+        })
+    }
+
+    /// A page that is no longer read could never mend.
+    fn forget_failures(&self, key: &PullKey, labels: Vec<String>) -> Result<(), Refusal> {
+        let (competition, key) = (&key.competition, key.clone());
+        self.write(competition, move |txn| {
+            let (id, number) = (txn.id, txn.next_page_number(&key)?);
+            txn.db.write_each(
+                "UPDATE pull_page SET number = ?4, failures = 0, failing_since = NULL, version = ''
+                 WHERE competition = ?1 AND input = ?2 AND page = ?3",
+                labels.iter().map(|label| params![id, &key.name, label, number]),
+            )?;
+            Ok(txn.review_open_silences()?)
+        })
+    }
+
+    /// A ring for a page that the input lacks counts as one that names none.
+    pub fn ring(&self, competition: &str, name: &str, page: Option<String>) -> Result<(), Refusal> {
+        let name = name.to_owned();
+        self.write(competition, move |txn| txn.request_pull(PullTrigger::Ring, &name, page.as_deref()))
+    }
+}
+
+impl Txn<'_> {
+    fn next_page_number(&mut self, key: &PullKey) -> StoreResult<i64> {
+        let sql = "SELECT max(number) FROM pull_page WHERE competition = ?1 AND input = ?2";
+        Ok(self.db.number(sql, params![self.id, &key.name])? + 1)
+    }
+
+    fn request_pull(&mut self, trigger: PullTrigger, name: &str, page: Option<&str>) -> Result<(), Refusal> {
+        let (settings, now) = (self.settings.clone(), self.now);
+        let pulled = settings.pulled(name)?;
+        let page = page.map(|label| pulled.page_named(self, label, now)).transpose()?.and_then(Result::ok);
+        Ok(self.db.write(
+            "INSERT INTO pull_request (competition, input, page, wish, time) VALUES (?1, ?2, ?3, ?4, ?5)
+             ON CONFLICT (competition, input, page, wish) DO UPDATE SET time = ?5",
+            params![self.id, pulled.name(), page.map(|page| page.label).unwrap_or_default(), trigger.name(), self.now],
+        )?)
+    }
+
+    /// Keeps a `reread` that has been carried out, in the same commit.
+    pub(crate) fn keep_reread(&mut self, request: &Asked) -> Result<(), Refusal> {
+        match request {
+            Asked::Command(command) if command.kind == CommandType::Reread => {
+                let text = |member| command.members().get(member).and_then(Value::as_str);
+                self.request_pull(PullTrigger::Reread, text("source").unwrap_or_default(), text("page"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// A failure under settings that have since changed does not count.
+    pub(crate) fn failed_pulls(&mut self) -> StoreResult<Vec<FailedPull>> {
+        let pulled = self.settings.pulled_inputs().map(|pulled| (PullKey::of(&pulled), pulled));
+        let pulled: Vec<(PullKey, PulledInput<'_>)> = pulled.collect();
+        let sql = "SELECT input, settings, page, error, failing_since FROM pull_page
+                   WHERE competition = ?1 AND failures > 0";
+        let rows = self.db.query_each(sql, (!pulled.is_empty()).then(|| params![self.id]))?;
+        let failed = |row: &Row| {
+            let (_, pulled) = pulled.iter().find(|(key, _)| key.name == row.text(0) && key.digest == row.text(1))?;
+            let (source, input) = (pulled.source.code.clone(), pulled.input.code.clone());
+            Some(FailedPull { source, input, page: row.string(2), error: row.string(3), since: row.time(4) })
+        };
+        Ok(rows.iter().flatten().filter_map(failed).collect())
+    }
+}

@@ -1,0 +1,220 @@
+//! A run in the store.
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+use omnium_core::Seq;
+use omnium_core::base::digest::to_long_json;
+use omnium_core::model::id::RecordRef;
+use omnium_core::model::refusal::{Code, Refusal};
+use omnium_core::settings::Format;
+use omnium_core::state::claim::RunPosition;
+use omnium_core::state::store::StoreResult;
+use serde::{Deserialize, Serialize};
+
+use super::archive::ArchiveRef;
+use super::{Counts, Origin, Run, RunStatus};
+use crate::db::params;
+use crate::txn::Txn;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct StoredRun {
+    /// Without its lists of rows and changes.
+    pub run: Run,
+    pub turn: RunPosition,
+    /// The log's number when it came.
+    pub after: Seq,
+    pub asked: Option<Timestamp>,
+    pub is_complete: bool,
+    pub has_participants: bool,
+    /// Whether it has begun to make claims.
+    pub has_spoken: bool,
+    /// It is being applied, or retracted.
+    pub is_unfinished: bool,
+    pub batches_done: usize,
+    pub payloads: Vec<(ArchiveRef, Option<Format>)>,
+    pub rows: ArchiveRef,
+    pub outcomes: ArchiveRef,
+    /// While it is held, what it would change.
+    pub changes: ArchiveRef,
+    /// For a replay of chosen rows, their records.
+    pub chosen: Option<BTreeSet<RecordRef>>,
+    pub retracted_by: Option<String>,
+    /// For a pulled page, the records that its last reading listed and this one does not.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub unlisted: BTreeSet<RecordRef>,
+}
+
+impl StoredRun {
+    pub fn new(Origin { source, input, name, asked }: Origin, started: Timestamp, mapping_version: i64) -> Self {
+        let run = Run {
+            id: None,
+            status: RunStatus::Running,
+            source,
+            input,
+            file: name,
+            started,
+            mapping_version,
+            replay_of: None,
+            counts: Counts::default(),
+            error: None,
+            held_because: None,
+            rejected_rows: Vec::new(),
+            unknown_codes: Default::default(),
+            warnings: Vec::new(),
+            changes: None,
+            files: None,
+            destinations: None,
+            sample: Vec::new(),
+        };
+        let [rows, outcomes, changes] = Default::default();
+        Self {
+            run,
+            turn: RunPosition::default(),
+            after: 0,
+            asked,
+            is_complete: false,
+            has_participants: false,
+            has_spoken: false,
+            is_unfinished: false,
+            batches_done: 0,
+            payloads: Vec::new(),
+            rows,
+            outcomes,
+            changes,
+            chosen: None,
+            retracted_by: None,
+            unlisted: BTreeSet::new(),
+        }
+    }
+
+    /// The label of a pulled page; empty for any other run.
+    pub fn page(&self) -> &str {
+        if self.asked.is_some() { &self.run.file } else { "" }
+    }
+
+    pub fn id(&self) -> i64 {
+        self.run.id.unwrap_or_default()
+    }
+}
+
+impl Txn<'_> {
+    /// The highest id and place.
+    fn newest_run(&mut self) -> StoreResult<(i64, i64)> {
+        if let Some(newest) = self.db.locked.as_ref().and_then(|locked| locked.newest_run) {
+            return Ok(newest);
+        }
+        let sql = "SELECT (SELECT max(id) FROM run WHERE competition = ?1), (SELECT max(place) FROM run WHERE competition = ?1)";
+        let newest = self.db.one(sql, params![self.id])?.map(|row| (row.int(0), row.int(1))).unwrap_or_default();
+        self.db.locked.iter_mut().for_each(|locked| locked.newest_run = Some(newest));
+        Ok(newest)
+    }
+
+    /// The place of the last run of this one's input that has spoken.
+    fn last_spoken(&mut self, Run { source, input, .. }: &Run) -> StoreResult<i64> {
+        let key = (source.clone(), input.clone());
+        if let Some(place) = self.db.locked.as_ref().and_then(|locked| locked.last_spoken.get(&key)) {
+            return Ok(*place);
+        }
+        let sql = "SELECT place FROM run WHERE competition = ?1 AND source = ?2 AND input = ?3 AND has_spoken = 1 ORDER BY place DESC LIMIT 1";
+        let place = self.db.number(sql, params![self.id, source, input])?;
+        self.db.locked.iter_mut().for_each(|locked| _ = locked.last_spoken.insert(key.clone(), place));
+        Ok(place)
+    }
+
+    pub(super) fn stored_run(&mut self, id: i64) -> Result<StoredRun, Refusal> {
+        let row = self.db.one("SELECT body FROM run WHERE competition = ?1 AND id = ?2", params![self.id, id])?;
+        let missing =
+            || Refusal::new(Code::NotFound, format!("there is no run {id}"), "the list of runs gives their ids");
+        Ok(row.ok_or_else(missing)?.json(0)?)
+    }
+
+    /// The newest runs of this one's input that have a status, replays aside. A pulled page has runs of its own.
+    pub(super) fn latest_runs(
+        &mut self,
+        like: &StoredRun,
+        status: RunStatus,
+        limit: usize,
+    ) -> StoreResult<Vec<StoredRun>> {
+        let sql =
+            "SELECT body FROM run WHERE competition = ?1 AND source = ?2 AND input = ?3 AND page = ?4 AND status = ?5
+                   AND replay_of IS NULL ORDER BY place DESC LIMIT ?6";
+        let Run { source, input, .. } = &like.run;
+        self.db
+            .query(sql, params![self.id, source, input, like.page(), status.name(), limit])?
+            .iter()
+            .map(|row| row.json(0))
+            .collect()
+    }
+
+    /// Gives a new run its place, and any run that is about to speak the run that it follows.
+    pub(super) fn take_turn(&mut self, stored: &mut StoredRun) -> StoreResult<()> {
+        if stored.run.replay_of.is_some() {
+            return Ok(());
+        }
+        let last = self.last_spoken(&stored.run)?;
+        if stored.run.id.is_none() {
+            let (_, newest) = self.newest_run()?;
+            // A pull stands where it was asked, before a run of another input that was quicker.
+            let mut place = stored
+                .asked
+                .map_or(self.now.as_microsecond().max(newest + 1), |asked| asked.as_microsecond().max(last + 1));
+            while place <= newest
+                && self
+                    .db
+                    .one("SELECT id FROM run WHERE competition = ?1 AND place = ?2", params![self.id, place])?
+                    .is_some()
+            {
+                place += 1;
+            }
+            (stored.turn.place, stored.turn.epoch) = (place, self.settings.epoch(&stored.run.source));
+        }
+        stored.turn.previous = (last < stored.turn.place).then_some(last);
+        Ok(())
+    }
+
+    pub(super) fn give_id(&mut self, stored: &mut StoredRun) -> StoreResult<()> {
+        if stored.run.id.is_none() {
+            (stored.run.id, stored.after) = (Some(self.newest_run()?.0 + 1), self.seq);
+        }
+        Ok(())
+    }
+
+    pub(super) fn save_run(&mut self, stored: &StoredRun) -> StoreResult<()> {
+        let StoredRun { run, turn, has_spoken, is_unfinished, .. } = stored;
+        if let Some(locked) = &mut self.db.locked {
+            locked.newest_run = locked.newest_run.map(|(id, place)| (id.max(stored.id()), place.max(turn.place)));
+            let last = locked.last_spoken.get_mut(&(run.source.clone(), run.input.clone())).filter(|_| *has_spoken);
+            last.into_iter().for_each(|last| *last = turn.place.max(*last));
+        }
+        self.db.write_buffered(
+            "INSERT INTO run (competition, id, source, input, page, replay_of, place, status, has_spoken, busy, body)
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)
+             ON CONFLICT (competition, id) DO UPDATE SET status = excluded.status, has_spoken = excluded.has_spoken,
+                 busy = excluded.busy, body = excluded.body",
+            params![
+                self.id,
+                run.id,
+                &run.source,
+                &run.input,
+                stored.page(),
+                run.replay_of,
+                turn.place,
+                run.status.name(),
+                *has_spoken,
+                is_unfinished.then_some(self.now),
+                to_long_json(stored)
+            ],
+        )
+    }
+
+    /// The records of which the run's input has said anything, or with a place, those of which that run has.
+    pub(super) fn records_spoken_of(&mut self, run: &Run, place: Option<i64>) -> StoreResult<BTreeSet<RecordRef>> {
+        let sql = "SELECT record FROM claim WHERE competition = ?1 AND source = ?2 AND input = ?3 AND since <= ?4 AND run >= ?5
+                   UNION SELECT claim.record FROM span CROSS JOIN claim
+                   WHERE span.competition = ?1 AND span.since <= ?4 AND span.run >= ?5 AND ?4 = ?5 AND claim.competition = ?1
+                   AND claim.record = span.record AND claim.id = span.claim AND claim.source = ?2 AND claim.input = ?3";
+        let params = params![self.id, &run.source, &run.input, place.unwrap_or(i64::MAX), place.unwrap_or(i64::MIN)];
+        self.db.query(sql, params)?.iter().map(|row| row.record(0)).collect()
+    }
+}

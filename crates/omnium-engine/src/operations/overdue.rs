@@ -1,0 +1,56 @@
+//! The slow watch: results, overrides, duty and destinations that are overdue.
+
+use jiff::SignedDuration;
+use omnium_core::Seq;
+use omnium_core::base::text::counted;
+use omnium_core::model::alert::{Alert, AlertChange, AlertKind};
+use omnium_core::model::refusal::Refusal;
+use omnium_core::operations::watch::overdue;
+use omnium_core::state::store::StoreResult;
+
+use crate::txn::Txn;
+use crate::{Engine, Paging};
+
+/// What a watcher keeps from one look to the next.
+#[derive(Clone, Copy, Default)]
+pub struct OverdueState {
+    /// The log's number when every destination was last seen to be current. None can fall behind until it moves.
+    all_current: Option<Seq>,
+}
+
+impl Engine {
+    pub fn watch_overdue(&self, competition: &str, overdue_state: &mut OverdueState) -> Result<(), Refusal> {
+        let changes = self.read(competition, |txn| {
+            let (settings, now, has_duty) = (txn.settings.clone(), txn.now, txn.on_duty()?.is_some());
+            let open = txn.alerts_of(&[&overdue::KINDS[..], &[AlertKind::DestinationBehind]].concat())?;
+            let mut wanted = overdue::watch(txn, &settings, &open, has_duty, now)?;
+            wanted.extend(txn.destinations_behind(overdue_state)?);
+            Ok(AlertChange::between(open, wanted))
+        })?;
+        // Finding them takes too long to be done under the lock. What a command has overtaken, the next look mends.
+        if changes.is_empty() { Ok(()) } else { self.write(competition, move |txn| Ok(txn.change_alerts(&changes)?)) }
+    }
+}
+
+impl Txn<'_> {
+    fn destinations_behind(&mut self, overdue_state: &mut OverdueState) -> StoreResult<Vec<AlertChange>> {
+        let settings = self.settings.clone();
+        let Some(allowed) = settings.alerting.behind_after.filter(|_| overdue_state.all_current != Some(self.seq))
+        else {
+            return Ok(Vec::new());
+        };
+        let mut states = self.destinations(&Paging::ALL)?.items;
+        states.retain(|state| state.switched_off.is_none() && state.behind > 0);
+        overdue_state.all_current = states.is_empty().then_some(self.seq);
+        let late = states.into_iter().filter_map(|state| {
+            let pace = SignedDuration::try_from(settings.destination(&state.code).ok()?.pace.min_interval).ok()?;
+            let since = state.behind_since.filter(|since| self.now.duration_since(*since) > allowed + pace)?;
+            let text = format!("{} lacks changes from {since:.0} on, in {}", state.code, counted(state.behind, "file"));
+            let mut alert =
+                Alert::new(AlertKind::DestinationBehind, text, since).with("severity", state.severity.name());
+            alert.details.extend(state.error.map(|_| ("unbuilt".to_owned(), true.into())));
+            Some(AlertChange::of(format!("destination/{}", state.code), alert))
+        });
+        Ok(late.collect())
+    }
+}

@@ -1,0 +1,134 @@
+//! Keeps what settings and commands order about destinations, in their own transaction.
+
+use omnium_core::base::digest::to_json;
+use omnium_core::decide::command::{Command, CommandType};
+use omnium_core::model::alert::AlertChange;
+use omnium_core::model::refusal::{Code, Refusal};
+use omnium_core::settings::Settings;
+use omnium_core::state::record_state::Attribution;
+use omnium_core::state::store::StoreResult;
+
+use super::proof::{is_for, version_for};
+use super::{SwitchedOff, subject};
+use crate::db::params;
+use crate::txn::Txn;
+
+impl Txn<'_> {
+    /// A destination that is new, or whose files now land elsewhere, holds nothing. One that is off stays off.
+    pub(crate) fn follow_destinations(&mut self, old: &Settings) -> StoreResult<()> {
+        let (settings, id) = (self.settings.clone(), self.id);
+        for gone in old.destinations.iter().filter(|was| settings.destination(&was.code).is_err()) {
+            self.db.write("DELETE FROM destination WHERE competition = ?1 AND code = ?2", params![id, &gone.code])?;
+            self.forget_holdings(&gone.code, |_| true)?;
+        }
+        for destination in &settings.destinations {
+            let (code, was) = (&destination.code, old.destination(&destination.code).ok());
+            if was.is_none_or(|was| was.transport.place() != destination.transport.place()) {
+                self.db.write(
+                    "INSERT INTO destination (competition, code, placed, since, turn, failures) VALUES (?1, ?2, ?3, ?4, ?3, 0)
+                     ON CONFLICT (competition, code) DO UPDATE SET placed = ?3, since = ?4",
+                    params![id, code, self.seq, self.logged],
+                )?;
+                self.forget_holdings(code, |_| true)?;
+            } else if was != Some(destination) || settings.feeds != old.feeds {
+                self.forget_holdings(code, |name| !destination.takes(name) || settings.file(name).is_err())?;
+            }
+            if was != Some(destination) {
+                self.start_afresh(code)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn forget_holdings(&mut self, code: &str, is_gone: impl Fn(&str) -> bool) -> StoreResult<()> {
+        let rows = self
+            .db
+            .query("SELECT file FROM delivery WHERE competition = ?1 AND destination = ?2", params![self.id, code])?;
+        self.db.write_each(
+            "DELETE FROM delivery WHERE competition = ?1 AND destination = ?2 AND file = ?3",
+            rows.iter().filter(|row| is_gone(row.text(0))).map(|row| params![self.id, code, row.text(0)]),
+        )?;
+        self.resolve_if_sound(code)
+    }
+
+    /// Earlier failures no longer count. Those that remain show again at the next attempt.
+    fn start_afresh(&mut self, code: &str) -> StoreResult<()> {
+        self.db.write(
+            "UPDATE destination SET turn = ?3, failures = 0 WHERE competition = ?1 AND code = ?2",
+            params![self.id, code, self.seq],
+        )?;
+        let sql = "UPDATE delivery SET failures = 0 WHERE competition = ?1 AND destination = ?2 AND failures > 0";
+        self.db.write(sql, params![self.id, code])?;
+        self.resolve_if_sound(code)
+    }
+
+    pub(super) fn resolve_if_sound(&mut self, code: &str) -> StoreResult<()> {
+        let sql = "SELECT failures FROM destination WHERE competition = ?1 AND code = ?2 AND failures > 0
+                   UNION ALL SELECT failures FROM delivery WHERE competition = ?1 AND destination = ?2 AND failures > 0 LIMIT 1";
+        if self.db.one(sql, params![self.id, code])?.is_some() {
+            return Ok(());
+        }
+        self.change_alerts(&[AlertChange { subject: subject(code), cause: "delivery".to_owned(), alert: None }])
+    }
+
+    pub(crate) fn keep_order(&mut self, command: &Command, signed: &Attribution) -> StoreResult<()> {
+        let Some(code) = command.destination() else { return Ok(()) };
+        if command.kind == CommandType::Resend {
+            let files = self.files_to_resend(command, false)?;
+            self.db.write_each(
+                "INSERT INTO delivery (competition, destination, file, version, again, failures, attempts)
+                 VALUES (?1, ?2, ?3, 0, ?4, 0, '[]') ON CONFLICT (competition, destination, file) DO UPDATE SET again = ?4",
+                files.iter().map(|file| params![self.id, code, file, self.seq]),
+            )?;
+            let sql = "UPDATE destination SET turn = ?3 WHERE competition = ?1 AND code = ?2";
+            return self.db.write(sql, params![self.id, code, self.seq]);
+        }
+        let off = (command.kind == CommandType::SwitchOff).then(|| {
+            to_json(&SwitchedOff {
+                by: signed.by.clone(),
+                time: signed.time,
+                reason: command.reason().unwrap_or_default(),
+            })
+        });
+        let sql = "UPDATE destination SET switched_off = ?3 WHERE competition = ?1 AND code = ?2";
+        self.db.write(sql, params![self.id, code, off])?;
+        self.start_afresh(code)
+    }
+
+    /// The stored files that a `resend` names, or with `even_unbuilt` those that it may.
+    fn files_to_resend(&mut self, command: &Command, even_unbuilt: bool) -> StoreResult<Vec<String>> {
+        let settings = self.settings.clone();
+        let Some(Ok(destination)) = command.destination().map(|code| settings.destination(code)) else {
+            return Ok(Vec::new());
+        };
+        let mut rows = self.stored_rows()?;
+        rows.retain(|row| is_for(destination, row) && command.covers_file(row.text(0)));
+        rows.retain(|row| even_unbuilt || version_for(destination, row) > 0);
+        Ok(rows.iter().map(|row| row.string(0)).collect())
+    }
+
+    /// Refuses a `resend` of files that there are not.
+    pub(crate) fn check_order(&mut self, command: &Command) -> Result<(), Refusal> {
+        if command.kind == CommandType::Resend
+            && command.names_files()
+            && self.files_to_resend(command, true)?.is_empty()
+        {
+            let hint = "omnium destinations COMPETITION DESTINATION lists its files";
+            return Err(Refusal::new(Code::NotFound, "the destination has no such file", hint));
+        }
+        Ok(())
+    }
+
+    /// What an order would have sent.
+    pub(crate) fn files_ordered(&mut self, command: &Command) -> StoreResult<Vec<String>> {
+        let settings = self.settings.clone();
+        match (command.kind, command.destination().map(|code| settings.destination(code))) {
+            (CommandType::Resend, _) => self.files_to_resend(command, true),
+            (CommandType::SwitchOn, Some(Ok(destination))) => {
+                let queue = self.queues(&[destination])?.concat().into_iter();
+                Ok(queue.filter(|holding| holding.lacks().is_some()).map(|holding| holding.file).collect())
+            }
+            _ => Ok(Vec::new()),
+        }
+    }
+}

@@ -1,0 +1,79 @@
+//! What each destination holds and lacks. Its queue is a query: the files whose newest version it has not been sent.
+
+mod commands;
+mod proof;
+mod record;
+mod unanswered;
+
+use std::sync::Arc;
+
+use omnium_core::Seq;
+use omnium_core::settings::Destination;
+use omnium_core::state::store::StoreResult;
+
+pub use self::proof::{DestinationState, FileDelivery, FileState, SwitchedOff};
+pub use self::record::{Attempt, AttemptRecord, CutOffSend};
+use crate::db::params;
+use crate::txn::Txn;
+
+/// A destination that is switched on. When it differs from the one that a sender has, the sender starts again.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ActiveDestination {
+    pub destination: Destination,
+    /// The log entry of the last order about it.
+    pub last_command_seq: Seq,
+}
+
+pub struct NewVersion {
+    pub name: Arc<str>,
+    pub version: Seq,
+    /// Whether it has never had items.
+    pub is_blank: bool,
+}
+
+fn subject(code: &str) -> String {
+    format!("destination/{code}")
+}
+
+impl Txn<'_> {
+    /// It rises with each order about any destination.
+    pub fn last_turn(&mut self) -> StoreResult<Seq> {
+        self.db.number("SELECT max(turn) FROM destination WHERE competition = ?1", params![self.id])
+    }
+
+    pub fn active_destinations(&mut self) -> StoreResult<Vec<ActiveDestination>> {
+        let sql = "SELECT code, turn FROM destination WHERE competition = ?1 AND switched_off IS NULL";
+        let rows = self.db.query(sql, params![self.id])?;
+        let active_destination = |row: &crate::db::Row| {
+            Some(ActiveDestination {
+                destination: self.settings.destination(row.text(0)).ok()?.clone(),
+                last_command_seq: row.int(1),
+            })
+        };
+        Ok(rows.iter().filter_map(active_destination).collect())
+    }
+
+    /// The files that have got a version since the build numbered `after`, which is then moved on.
+    pub fn versions_after(&mut self, after: &mut i64) -> StoreResult<Vec<NewVersion>> {
+        let sql = "SELECT name, version, number, is_blank FROM file
+                   WHERE competition = ?1 AND number > ?2 ORDER BY number, name";
+        let rows = self.db.query(sql, params![self.id, *after])?;
+        *after = rows.last().map_or(*after, |row| row.int(2));
+        Ok(rows
+            .iter()
+            .map(|row| NewVersion { name: row.text(0).into(), version: row.int(1), is_blank: row.int(3) == 1 })
+            .collect())
+    }
+
+    /// Those that are switched on and take any of the files.
+    pub(crate) fn destinations_taking(&mut self, among: &[Destination], files: &[String]) -> StoreResult<Vec<String>> {
+        let sql = "SELECT code FROM destination WHERE competition = ?1 AND switched_off IS NOT NULL";
+        let off = self.db.query(sql, params![self.id])?;
+        let taking = among.iter().filter(|destination| {
+            off.iter().all(|row| row.text(0) != destination.code)
+                && (!self.settings.destinations.contains(destination)
+                    || files.iter().any(|file| destination.takes(file)))
+        });
+        Ok(taking.map(|destination| destination.code.clone()).collect())
+    }
+}

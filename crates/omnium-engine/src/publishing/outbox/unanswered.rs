@@ -1,0 +1,69 @@
+//! Keeps which sends got no answer, so that the next sender repeats the newest version too.
+
+use jiff::Timestamp;
+use omnium_core::Seq;
+use omnium_core::model::refusal::Refusal;
+use omnium_core::operations::unanswered_send::UnansweredSend;
+use omnium_core::state::store::StoreResult;
+
+use crate::db::params;
+use crate::txn::Txn;
+use crate::{Engine, Lease};
+
+impl Engine {
+    /// If the last server to deliver did not end in order, it may have been sending any file that a destination lacks.
+    pub fn begin_delivery(&self, competition: &str) -> Result<(), Refusal> {
+        self.write(competition, |txn| {
+            if txn.db.number("SELECT is_delivering FROM competition WHERE id = ?1", params![txn.id])? == 0 {
+                return Ok(txn.db.write("UPDATE competition SET is_delivering = 1 WHERE id = ?1", params![txn.id])?);
+            }
+            for active_destination in txn.active_destinations()? {
+                let holdings = txn.queues(&[&active_destination.destination])?.concat();
+                for holding in holdings.iter().filter(|holding| holding.lacks().is_some()) {
+                    let sql =
+                        "SELECT min(version) FROM file_version WHERE competition = ?1 AND name = ?2 AND version > ?3";
+                    let oldest = txn.db.number(sql, params![txn.id, &holding.file, holding.version.unwrap_or(0)])?;
+                    let oldest = if oldest > 0 { oldest } else { holding.newest.unwrap_or(0) };
+                    txn.note_doubt(&active_destination.destination.code, &holding.file, oldest, txn.now)?;
+                }
+            }
+            Ok(())
+        })
+    }
+
+    /// Notes that this server has stopped delivering in order, with every send recorded.
+    pub fn end_delivery(&self, competition: &str, lease: Lease) -> Result<(), Refusal> {
+        self.write(competition, move |txn| {
+            if txn.holds(lease)? {
+                txn.db.write("UPDATE competition SET is_delivering = 0 WHERE id = ?1", params![txn.id])?;
+            }
+            Ok(())
+        })
+    }
+}
+
+impl Txn<'_> {
+    pub(super) fn note_doubt(
+        &mut self,
+        destination: &str,
+        file: &str,
+        version: Seq,
+        time: Timestamp,
+    ) -> StoreResult<()> {
+        if !self.settings.destination(destination).is_ok_and(|destination| destination.takes(file)) {
+            return Ok(());
+        }
+        let sql =
+            "SELECT doubt_version, doubt_since FROM delivery WHERE competition = ?1 AND destination = ?2 AND file = ?3";
+        let row = self.db.one(sql, params![self.id, destination, file])?;
+        let earlier =
+            row.and_then(|row| Some(UnansweredSend { version: row.maybe_int(0)?, since: row.maybe_time(1)? }));
+        let doubt = UnansweredSend::after(earlier, version, time);
+        self.db.write(
+            "INSERT INTO delivery (competition, destination, file, version, again, failures, attempts, doubt_version, doubt_since)
+             VALUES (?1, ?2, ?3, 0, 0, 0, '[]', ?4, ?5)
+             ON CONFLICT (competition, destination, file) DO UPDATE SET doubt_version = ?4, doubt_since = ?5",
+            params![self.id, destination, file, doubt.version, doubt.since],
+        )
+    }
+}

@@ -1,0 +1,3 @@
+pub(crate) mod read;
+pub(crate) mod status;
+pub(crate) mod verify;

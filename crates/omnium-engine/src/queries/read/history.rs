@@ -1,0 +1,151 @@
+//! The log for people, and the list of changes for programs.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use omnium_core::Seq;
+use omnium_core::model::change::Change;
+use omnium_core::model::id::{RecordRef, SourceCode};
+use omnium_core::model::refusal::Refusal;
+use omnium_core::state::store::StoreResult;
+use serde::Serialize;
+use serde_json::Value;
+
+use super::{Page, Paging};
+use crate::db::{Row, params};
+use crate::txn::Txn;
+
+/// A page ends early once its entries have touched this many records, since one entry can touch thousands.
+const RECORDS_A_PAGE: usize = 10_000;
+const ENTRIES_AT_A_TIME: usize = 50;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct ChangeEntry {
+    pub seq: Seq,
+    pub time: Timestamp,
+    pub records: Vec<TouchedRecord>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct TouchedRecord {
+    pub record: RecordRef,
+    pub revision: Seq,
+    pub removed: bool,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct LogEntry {
+    pub seq: Seq,
+    pub time: Timestamp,
+    pub by: String,
+    #[serde(rename = "type")]
+    pub kind: String,
+    pub reason: Option<String>,
+    /// The command's members, or an import's source and run.
+    pub details: Value,
+    pub changes: Vec<LoggedChange>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct LoggedChange {
+    pub record: RecordRef,
+    pub path: String,
+    pub old: Value,
+    pub new: Value,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<SourceCode>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub why: Option<String>,
+}
+
+pub(super) fn logged_changes(record: &RecordRef, changes: Vec<Change>) -> impl Iterator<Item = LoggedChange> {
+    changes.into_iter().map(|Change { path, old, new, source, win_reason }| LoggedChange {
+        record: record.clone(),
+        why: win_reason.map(|win_reason| win_reason.sentence(source.as_ref())),
+        path,
+        old,
+        new,
+        source,
+    })
+}
+
+pub(super) fn log_entry(row: &Row, changes: Vec<LoggedChange>) -> StoreResult<LogEntry> {
+    let reason = row.maybe_text(4).map(str::to_owned);
+    Ok(LogEntry {
+        seq: row.int(0),
+        time: row.time(1),
+        by: row.string(2),
+        kind: row.string(3),
+        reason,
+        details: row.json(5)?,
+        changes,
+    })
+}
+
+impl Txn<'_> {
+    /// Log entries, oldest first, each made from its row and the rows that `sql` gives for its number.
+    fn entries<T>(
+        &mut self,
+        paging: &Paging,
+        sql: &'static str,
+        make: impl Fn(&Row, &[Row]) -> StoreResult<T>,
+    ) -> Result<Page<T>, Refusal> {
+        let log = "SELECT seq, time, sender, type, reason, details FROM log WHERE competition = ?1 AND seq > ?2 ORDER BY seq LIMIT ?3";
+        let entries = self.db.query(log, params![self.id, paging.after_number()?, paging.limit])?;
+        let (mut items, mut records, mut last) = (Vec::new(), 0, None);
+        'filling: for entries in entries.chunks(ENTRIES_AT_A_TIME) {
+            for (entry, rows) in
+                entries.iter().zip(self.db.query_each(sql, entries.iter().map(|entry| params![self.id, entry.int(0)]))?)
+            {
+                items.push(make(entry, &rows)?);
+                (records, last) = (records + rows.len(), Some(entry.int(0)));
+                if records >= RECORDS_A_PAGE && paging.limit < usize::MAX {
+                    break 'filling;
+                }
+            }
+        }
+        Ok(Page { items, next: last.filter(|last| *last < self.seq).map(|last| last.to_string()) })
+    }
+
+    /// Every log entry, with the records that it published.
+    pub fn changes(&mut self, paging: &Paging) -> Result<Page<ChangeEntry>, Refusal> {
+        let sql = "SELECT record, is_removed FROM change WHERE seq = ?2 AND competition = ?1 AND is_published = 1";
+        self.entries(paging, sql, |entry, rows| {
+            let touched = |row: &Row| {
+                Ok(TouchedRecord { record: row.record(0)?, revision: entry.int(0), removed: row.int(1) == 1 })
+            };
+            let mut records = rows.iter().map(touched).collect::<StoreResult<Vec<_>>>()?;
+            records.sort_by(|a, b| a.record.cmp(&b.record));
+            Ok(ChangeEntry { seq: entry.int(0), time: entry.time(1), records })
+        })
+    }
+
+    /// With a record, only the entries that touched it, and only its changes.
+    pub fn log(&mut self, record: Option<&RecordRef>, paging: &Paging) -> Result<Page<LogEntry>, Refusal> {
+        let Some(record) = record else {
+            let sql = "SELECT record, changes FROM change WHERE seq = ?2 AND competition = ?1 AND is_published = 1";
+            return self.entries(paging, sql, |entry, rows| {
+                let by_record = rows
+                    .iter()
+                    .map(|row| Ok((row.record(0)?, row.json(1)?)))
+                    .collect::<StoreResult<BTreeMap<_, _>>>()?;
+                log_entry(
+                    entry,
+                    by_record
+                        .into_iter()
+                        .flat_map(|(record, changes)| logged_changes(&record, changes).collect::<Vec<_>>())
+                        .collect(),
+                )
+            });
+        };
+        let sql = "SELECT log.seq, log.time, log.sender, log.type, log.reason, log.details, change.changes
+                   FROM change CROSS JOIN log
+                   WHERE change.competition = ?1 AND change.record = ?2 AND change.seq > ?3
+                     AND log.competition = ?1 AND log.seq = change.seq
+                   ORDER BY change.seq LIMIT ?4";
+        let rows = self.db.query(sql, params![self.id, record, paging.after_number()?, paging.one_more()])?;
+        Ok(paging
+            .page(rows, |row| row.int(0).to_string())
+            .try_map(|row| log_entry(&row, logged_changes(record, row.json(6)?).collect()))?)
+    }
+}

@@ -1,0 +1,97 @@
+//! What a screen reads: the newest first, and whether anything has moved.
+
+use omnium_core::Seq;
+use omnium_core::model::id::RecordRef;
+use omnium_core::state::store::StoreResult;
+
+use super::history::{LogEntry, log_entry, logged_changes};
+use crate::db::params;
+use crate::txn::Txn;
+
+/// A search for one sort of entry looks no further back than this.
+const MAX_ENTRIES_SEARCHED: usize = 50_000;
+
+/// It changes with each log entry, and when an alert opens or ends.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct ChangeToken {
+    pub seq: Seq,
+    /// How many are open.
+    pub alerts: i64,
+    newest_alert: i64,
+}
+
+pub struct JournalEntry {
+    /// With the changes of its first records only.
+    pub entry: LogEntry,
+    /// How many it touched.
+    pub records: usize,
+}
+
+impl Txn<'_> {
+    pub fn change_token(&mut self) -> StoreResult<ChangeToken> {
+        let sql = "SELECT count(*), max(id) FROM alert WHERE competition = ?1 AND resolved IS NULL AND opens <= ?2";
+        let row = self.db.one(sql, params![self.id, self.now.max(self.logged)])?;
+        let (alerts, newest_alert) = row.map(|row| (row.int(0), row.maybe_int(1).unwrap_or(0))).unwrap_or_default();
+        Ok(ChangeToken { seq: self.seq, alerts, newest_alert })
+    }
+
+    /// The records whose published values have changed since.
+    pub fn published_since(&mut self, seq: Seq) -> StoreResult<Vec<RecordRef>> {
+        self.published_between(seq, self.seq)
+    }
+
+    pub fn published_between(&mut self, after: Seq, through: Seq) -> StoreResult<Vec<RecordRef>> {
+        // The plus keeps SQLite on the index by number.
+        let sql = "SELECT record FROM change WHERE seq > ?2 AND seq <= ?3 AND +competition = ?1 AND is_published = 1";
+        let rows = self.db.query(sql, params![self.id, after, through])?;
+        let mut records = rows.iter().map(|row| row.record(0)).collect::<StoreResult<Vec<_>>>()?;
+        records.sort();
+        records.dedup();
+        Ok(records)
+    }
+
+    /// Log entries, newest first: those that touched a record, or else those that are or are not the desk's own
+    /// commands.
+    pub fn journal(
+        &mut self,
+        record: Option<&RecordRef>,
+        of_the_desk: Option<bool>,
+        before: Option<Seq>,
+        limit: usize,
+        most_records: usize,
+    ) -> StoreResult<Vec<JournalEntry>> {
+        let before = before.unwrap_or(Seq::MAX);
+        if let Some(record) = record {
+            let sql = "SELECT log.seq, log.time, log.sender, log.type, log.reason, log.details, change.changes
+                       FROM change CROSS JOIN log
+                       WHERE change.competition = ?1 AND change.record = ?2 AND change.seq < ?3
+                         AND log.competition = ?1 AND log.seq = change.seq
+                       ORDER BY change.seq DESC LIMIT ?4";
+            let rows = self.db.query(sql, params![self.id, record, before, limit])?;
+            let entry = |row| {
+                Ok(JournalEntry { entry: log_entry(row, logged_changes(record, row.json(6)?).collect())?, records: 1 })
+            };
+            return rows.iter().map(entry).collect();
+        }
+        let sql = "SELECT seq, time, sender, type, reason, details FROM log
+                   WHERE competition = ?1 AND seq < ?2 AND seq > ?5
+                     AND ?4 <> CAST(CASE WHEN type IN ('import', 'retract', 'add_actions') THEN 1 ELSE 0 END AS BIGINT)
+                   ORDER BY seq DESC LIMIT ?3";
+        let oldest = of_the_desk.map_or(0, |_| before.min(self.seq) - MAX_ENTRIES_SEARCHED as Seq);
+        let rows = self.db.query(sql, params![self.id, before, limit, of_the_desk.map_or(-1, i64::from), oldest])?;
+        let sql = "SELECT count(*) FROM change WHERE seq = ?2 AND competition = ?1";
+        let counts = self.db.query_each(sql, rows.iter().map(|row| params![self.id, row.int(0)]))?;
+        let sql =
+            "SELECT record, changes FROM change WHERE seq = ?2 AND competition = ?1 AND is_published = 1 LIMIT ?3";
+        let changed = self.db.query_each(sql, rows.iter().map(|row| params![self.id, row.int(0), most_records]))?;
+        let mut journal = Vec::new();
+        for ((row, count), changed) in rows.iter().zip(counts.iter().flatten()).zip(&changed) {
+            let mut changes = Vec::new();
+            for one in changed {
+                changes.extend(logged_changes(&one.record(0)?, one.json(1)?));
+            }
+            journal.push(JournalEntry { entry: log_entry(row, changes)?, records: count.int(0) as usize });
+        }
+        Ok(journal)
+    }
+}

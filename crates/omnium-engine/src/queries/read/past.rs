@@ -1,0 +1,69 @@
+//! Records as they stood. History is never recomputed: the steps that were saved are undone, newest first, from the
+//! nearest whole sheet.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use omnium_core::Seq;
+use omnium_core::model::id::RecordRef;
+use omnium_core::model::record::Published;
+use omnium_core::state::record_state::RecordState;
+use omnium_core::state::store::{State, StoreError, StoreResult};
+use omnium_core::state::undo;
+use serde_json::Value;
+
+use crate::db::params;
+use crate::txn::Txn;
+
+const FIRST_STEPS: usize = 8;
+
+impl Txn<'_> {
+    /// The log's number at a time; for `None`, now.
+    pub(super) fn seq_at(&mut self, time: Option<Timestamp>) -> StoreResult<Seq> {
+        let Some(time) = time else { return Ok(self.seq) };
+        let sql = "SELECT seq FROM log WHERE competition = ?1 AND time <= ?2 ORDER BY time DESC LIMIT 1";
+        self.db.number(sql, params![self.id, time])
+    }
+
+    pub(super) fn record_state_at(&mut self, record: &RecordRef, seq: Seq) -> StoreResult<Arc<RecordState>> {
+        if self.conceals_hidden {
+            // A record that has since been merged into a hidden one is that same person or thing.
+            let home = omnium_core::rules::identity::canonical_id(self, record)?;
+            if self.record_state(&home)?.hidden.is_some() || self.record_state(record)?.hidden.is_some() {
+                return Ok(Arc::default());
+            }
+        }
+        let sql = "SELECT seq, is_whole, undo FROM change WHERE competition = ?1 AND record = ?2 AND seq > ?3 ORDER BY seq LIMIT ?4";
+        let (mut steps, mut after, mut limit): (Vec<Value>, _, _) = (Vec::new(), seq, FIRST_STEPS);
+        let mut value = 'reading: loop {
+            let rows =
+                if after < self.seq { self.db.query(sql, params![self.id, record, after, limit])? } else { Vec::new() };
+            for row in &rows {
+                steps.push(row.json(2)?);
+                after = row.int(0);
+                if row.int(1) == 1 {
+                    break 'reading Value::Null;
+                }
+            }
+            if rows.len() < limit {
+                let present = self.record_state(record)?;
+                if steps.is_empty() {
+                    return Ok(present);
+                }
+                break undo::to_value(&present);
+            }
+            limit *= 2;
+        };
+        steps.iter().rev().for_each(|step| undo::apply(&mut value, step));
+        undo::from_value(value)
+            .map(Arc::new)
+            .map_err(|error| StoreError(format!("the history of {record} is damaged: {error}")))
+    }
+
+    pub fn published_at(&mut self, records: &[RecordRef], seq: Seq) -> StoreResult<Vec<Option<Arc<Published>>>> {
+        if seq == self.seq {
+            return self.published(records);
+        }
+        records.iter().map(|record| Ok(self.record_state_at(record, seq)?.published.clone())).collect()
+    }
+}

@@ -1,0 +1,183 @@
+//! Published records, why they are so, and what people have left open on them.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use omnium_core::decide::overlay::Overlay;
+use omnium_core::model::id::{Kind, RecordRef};
+use omnium_core::model::record::Published;
+use omnium_core::model::refusal::Refusal;
+use omnium_core::query::filter::Filter;
+use omnium_core::query::overrides::{Approval, OpenOverride};
+use omnium_core::query::why::{Alias, Why};
+use omnium_core::rules::identity::IdentityReview;
+use omnium_core::settings::Settings;
+use omnium_core::state::index_key::IndexKey;
+use omnium_core::state::record_state::RecordState;
+use omnium_core::state::store::{State, StoreResult};
+use serde_json::{Map, Value};
+
+use super::{Page, Paging};
+use crate::db::params;
+use crate::txn;
+use crate::txn::Txn;
+
+const RECORDS_AT_A_TIME: usize = 1_000;
+
+/// A published record in the form of a native row.
+pub type RecordJson = Map<String, Value>;
+
+impl Txn<'_> {
+    fn settings_at(&mut self, seq: i64) -> StoreResult<Arc<Settings>> {
+        if seq == self.seq || seq == 0 {
+            Ok(self.settings.clone())
+        } else {
+            txn::settings_at(self.db, self.id, seq).map(Arc::new)
+        }
+    }
+
+    pub fn record(&mut self, record: &RecordRef, at: Option<Timestamp>) -> Result<RecordJson, Refusal> {
+        let seq = self.seq_at(at)?;
+        let settings = self.settings_at(seq)?;
+        let json = |published: &Published, id| {
+            published.to_json(id).into_iter().chain(settings.sports.scorecard(published)).collect()
+        };
+        if let Some(published) = self.published_at(std::slice::from_ref(record), seq)?.pop().flatten() {
+            return Ok(json(&published, &record.id));
+        }
+        let (home, record_state) = self.home_at(record, seq)?;
+        record_state.published.as_ref().map(|published| json(published, &home.id)).ok_or_else(|| missing(record, at))
+    }
+
+    /// Makes past reads through this view leave out the records that are hidden now, as all but the desk must have them.
+    pub fn conceal_hidden(&mut self) {
+        self.conceals_hidden = true;
+    }
+
+    pub fn record_state_then(&mut self, record: &RecordRef, at: Option<Timestamp>) -> StoreResult<Arc<RecordState>> {
+        let seq = self.seq_at(at)?;
+        self.record_state_at(record, seq)
+    }
+
+    /// The record that an id led to.
+    fn home_at(&mut self, record: &RecordRef, seq: i64) -> StoreResult<(RecordRef, Arc<RecordState>)> {
+        let record_state = self.record_state_at(record, seq)?;
+        let Some(home) = record_state.redirect().map(|id| RecordRef::new(record.kind, id.clone())) else {
+            return Ok((record.clone(), record_state));
+        };
+        Ok((home.clone(), self.record_state_at(&home, seq)?))
+    }
+
+    /// Those that wait come first.
+    pub fn review(&mut self, paging: &Paging) -> StoreResult<Page<IdentityReview>> {
+        let cursor = |record: &RecordRef, record_state: &RecordState| {
+            format!("{}/{record}", u8::from(record_state.published.is_some()))
+        };
+        let listed = self.open_items(
+            IndexKey::to_review(),
+            paging,
+            |_, record, record_state| vec![(cursor(record, record_state), record.clone())],
+            |item| item.0.clone(),
+        )?;
+        let settings = self.settings.clone();
+        let mut state = Overlay::new(self);
+        let items =
+            listed.items.iter().filter_map(|(_, record)| IdentityReview::of(&mut state, &settings, record).transpose());
+        Ok(Page { items: items.collect::<StoreResult<_>>()?, next: listed.next })
+    }
+
+    /// By id.
+    pub fn list(
+        &mut self,
+        kind: Kind,
+        filter: &Filter,
+        at: Option<Timestamp>,
+        paging: &Paging,
+    ) -> StoreResult<Page<RecordJson>> {
+        let seq = self.seq_at(at)?;
+        let zone = self.settings_at(seq)?.timezone.clone();
+        // The index knows the present only.
+        let indexed = if seq == self.seq { filter.candidates(self, kind)? } else { None };
+        let mut indexed =
+            indexed.map(|records| records.into_iter().filter(|record| paging.is_past(record.id.as_str())));
+        let (mut items, mut after) = (Vec::new(), paging.after.clone().unwrap_or_default());
+        let at_a_time = paging.one_more().clamp(100, RECORDS_AT_A_TIME);
+        while items.len() <= paging.limit {
+            let records = match &mut indexed {
+                Some(indexed) => indexed.take(at_a_time).collect(),
+                None => self.records_after(kind, &after, at_a_time)?,
+            };
+            let Some(last) = records.last() else { break };
+            after = last.id.to_string();
+            for (record, published) in records.iter().zip(self.published_at(&records, seq)?) {
+                if let Some(published) = published
+                    && filter.passes(&published, &zone, |competitors| self.published_at(competitors, seq))?
+                {
+                    items.push(published.to_json(&record.id));
+                }
+            }
+        }
+        Ok(paging.page(items, |item| item["id"].as_str().unwrap_or_default().to_owned()))
+    }
+
+    /// A hidden record has reasons too.
+    pub fn why(&mut self, record: &RecordRef, at: Option<Timestamp>) -> Result<Why, Refusal> {
+        let seq = self.seq_at(at)?;
+        let (home, record_state) = self.home_at(record, seq)?;
+        if record_state.published.is_none()
+            && record_state.sources.is_empty()
+            && record_state.overrides.is_empty()
+            && record_state.hidden.is_none()
+        {
+            return Err(missing(record, at));
+        }
+        let mut why = Why::of(&*self.settings_at(seq)?, &home, &record_state);
+        for record in record_state.aliases.iter().map(|id| RecordRef::new(home.kind, id.clone())) {
+            let (source, key) = self.record_state(&record)?.key.clone().map(|key| (key.source, key.text)).unzip();
+            why.aliases.push(Alias { record, source, key });
+        }
+        let sql = "SELECT seq, time FROM log WHERE competition = ?1 AND seq = ?2";
+        let rows = self.db.query_each(sql, why.seqs().into_iter().map(|seq| params![self.id, seq]))?;
+        Ok(why.with_times(&rows.iter().flatten().map(|row| (row.int(0), row.time(1))).collect()))
+    }
+
+    /// The items that the records with a tag have, in the order of their cursors.
+    fn open_items<T>(
+        &mut self,
+        index_key: IndexKey,
+        paging: &Paging,
+        items_of: impl Fn(&Settings, &RecordRef, &RecordState) -> Vec<T>,
+        cursor: impl Fn(&T) -> String,
+    ) -> StoreResult<Page<T>> {
+        let records = self.indexed(&[index_key])?.concat();
+        let record_states = self.record_states(&records)?;
+        let items = records
+            .iter()
+            .zip(record_states)
+            .flat_map(|(record, record_state)| items_of(&self.settings, record, &record_state));
+        let mut items: Vec<T> = items.filter(|item| paging.is_past(&cursor(item))).collect();
+        items.sort_by_cached_key(&cursor);
+        Ok(paging.page(items, cursor))
+    }
+
+    pub fn overrides(&mut self, paging: &Paging) -> StoreResult<Page<OpenOverride>> {
+        self.open_items(IndexKey::overridden(), paging, OpenOverride::all_of, |open| {
+            format!("{}/{}", open.record, open.path)
+        })
+    }
+
+    pub fn approvals(&mut self, paging: &Paging) -> StoreResult<Page<Approval>> {
+        let of = |settings: &Settings, record: &RecordRef, record_state: &RecordState| {
+            Vec::from_iter(Approval::of(settings, record, record_state))
+        };
+        self.open_items(IndexKey::awaiting_approval(), paging, of, |approval| approval.record.to_string())
+    }
+}
+
+fn missing(record: &RecordRef, at: Option<Timestamp>) -> Refusal {
+    let refusal = Refusal::no_record(record);
+    match at {
+        Some(at) => Refusal::new(refusal.code, format!("there was no {record} at {at}"), "its log says when it came"),
+        None => refusal,
+    }
+}

@@ -1,0 +1,221 @@
+//! How a competition is doing, all in one place. It is worked out from the store, so it is true with no server running.
+
+use jiff::Timestamp;
+use omnium_core::Seq;
+use omnium_core::model::alert::{AlertChange, AlertKind, Severity};
+use omnium_core::model::refusal::Refusal;
+use omnium_core::operations::alerting::duty::OnDuty;
+use omnium_core::operations::alerting::snapshot::{AlertSnapshot, OpenAlert, Silence};
+use omnium_core::operations::watch::quiet::LastHeard;
+use omnium_core::operations::watch::worker::Beat;
+use omnium_core::query::report_card::ReportCard;
+use omnium_core::settings::{ChannelType, Input, Source};
+use omnium_core::state::store::StoreResult;
+use serde::Serialize;
+
+use crate::txn::Txn;
+use crate::{CutOffRun, DestinationState, Engine, Page, Paging, Server, Site};
+
+const MAX_ALERTS_SHOWN: usize = 100;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Status {
+    pub competition: String,
+    /// Whether it is adopted, every input, destination, channel and worker is well, and no alert above `info` is open.
+    pub ok: bool,
+    pub time: Timestamp,
+    pub seq: Seq,
+    pub site: Site,
+    pub database: Database,
+    pub servers: Vec<Server>,
+    pub inputs: Vec<InputState>,
+    pub cut_off_runs: Vec<CutOffRun>,
+    pub destinations: Vec<DestinationState>,
+    pub channels: Vec<ChannelState>,
+    pub workers: Vec<WorkerState>,
+    pub open_alerts: Vec<AlertCount>,
+    /// The gravest 100.
+    pub alerts: Vec<OpenAlert>,
+    pub silences: Vec<Silence>,
+    pub on_duty: Option<OnDuty>,
+    /// Gaps in the settings through which a fault could go unseen.
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Database {
+    /// `sqlite` or `postgresql`.
+    pub kind: String,
+    pub version: String,
+    /// Whether this process reaches it through TLS.
+    pub tls: bool,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct InputState {
+    pub name: String,
+    pub ok: bool,
+    pub heard: Option<Timestamp>,
+    /// What the source says of its own checks.
+    pub upstream: SideHealth,
+    /// What omnium makes of what it gets.
+    pub ours: SideHealth,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct SideHealth {
+    pub ok: bool,
+    pub text: String,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct ChannelState {
+    pub code: String,
+    #[serde(rename = "type")]
+    pub kind: ChannelType,
+    pub ok: bool,
+    pub last_sent: Option<Timestamp>,
+    pub error: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct WorkerState {
+    #[serde(flatten)]
+    pub beat: Beat,
+    pub ok: bool,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct AlertCount {
+    pub kind: AlertKind,
+    pub severity: Severity,
+    pub count: usize,
+}
+
+impl InputState {
+    fn of(source: &Source, input: &Input, pulses: &[LastHeard], faults: &[(String, String)]) -> Self {
+        let is_own =
+            |pulse: &&LastHeard| pulse.source == source.code && (pulse.input.is_empty() || pulse.input == input.code);
+        let (name, own) = (source.name_with(&input.code), || pulses.iter().filter(is_own));
+        let heard = own().filter_map(|pulse| pulse.heard).max();
+        let upstream = match own().filter(|pulse| pulse.failures > 0).max_by_key(|pulse| pulse.failures) {
+            Some(LastHeard { failures, error, failing_since, .. }) => {
+                let (checks, since) =
+                    (omnium_core::base::text::counted(*failures as usize, "check"), failing_since.unwrap_or_default());
+                SideHealth { ok: false, text: format!("it has failed {checks} since {since:.0}: {error}") }
+            }
+            None => SideHealth { ok: true, text: "it reports no failed check".to_owned() },
+        };
+        let subject = format!("source/{name}");
+        let faults: Vec<&str> =
+            faults.iter().filter(|(about, _)| *about == subject).map(|(_, text)| text.as_str()).collect();
+        let ours = match (faults.first(), heard) {
+            (Some(fault), _) => SideHealth { ok: false, text: (*fault).to_owned() },
+            (None, Some(heard)) => SideHealth { ok: true, text: format!("last heard at {heard:.0}") },
+            (None, None) => SideHealth { ok: true, text: "not heard yet".to_owned() },
+        };
+        Self { name, ok: upstream.ok && ours.ok, heard, upstream, ours }
+    }
+}
+
+impl Engine {
+    /// For a database with no competition, which is what a mistyped path makes, a sentence that says so.
+    pub fn emptiness(&self) -> Result<Option<String>, Refusal> {
+        if !self.competitions()?.is_empty() {
+            return Ok(None);
+        }
+        let location = &self.shared.location;
+        Ok(Some(format!(
+            "{location} is a new, empty database, with no competition. If you meant another, check --db or OMNIUM_DB; \
+         otherwise omnium apply FILE creates one"
+        )))
+    }
+
+    /// Of every competition.
+    pub fn statuses(&self) -> Result<Vec<Status>, Refusal> {
+        self.competitions()?.iter().map(|competition| self.read(competition, |txn| txn.status())).collect()
+    }
+}
+
+impl Txn<'_> {
+    /// By source.
+    pub fn report_cards(&mut self, sport: Option<&str>, paging: &Paging) -> Result<Page<ReportCard>, Refusal> {
+        let (settings, sport) = (self.settings.clone(), sport.map(omnium_core::model::parse::sport).transpose()?);
+        let mut cards = ReportCard::all(self, &settings, sport.as_deref())?;
+        cards.retain(|card| paging.is_past(card.source.as_str()));
+        cards.sort_by(|a, b| a.source.cmp(&b.source));
+        Ok(paging.page(cards, |card| card.source.to_string()))
+    }
+
+    pub fn inputs(&mut self) -> Result<Vec<InputState>, Refusal> {
+        let settings = self.settings.clone();
+        let snapshot = self.snapshot(&settings)?;
+        self.inputs_on(&snapshot)
+    }
+
+    fn inputs_on(&mut self, snapshot: &AlertSnapshot<'_>) -> Result<Vec<InputState>, Refusal> {
+        let (settings, pulses) = (snapshot.settings, self.pulses()?);
+        let quiet: Vec<AlertChange> = self.quiet_watch(&pulses)?.alerts;
+        let of_silence = quiet.iter().filter_map(|one| Some((&one.subject, one.alert.as_ref()?)));
+        let of_runs = snapshot
+            .open()
+            .map(|one| (&one.subject, &one.alert))
+            .filter(|(_, alert)| alert.kind != AlertKind::SourceQuiet);
+        let faults = of_silence.chain(of_runs).filter(|(_, alert)| alert.kind != AlertKind::UpstreamFailing);
+        let mut faults: Vec<(String, String)> =
+            faults.map(|(subject, alert)| (subject.clone(), alert.text.clone())).collect();
+        faults.extend(self.cut_off_runs()?.into_iter().map(|run| (format!("source/{}", run.input), run.text)));
+        let inputs = settings.sources.iter().flat_map(|source| source.inputs.iter().map(move |input| (source, input)));
+        Ok(inputs.map(|(source, input)| InputState::of(source, input, &pulses, &faults)).collect())
+    }
+
+    fn database(&mut self) -> StoreResult<Database> {
+        let row = self.db.one(self.db.dialect().describe, Vec::new())?;
+        let (kind, version, tls) = row.map(|row| (row.string(0), row.string(1), row.int(2) == 1)).unwrap_or_default();
+        Ok(Database { kind, version, tls })
+    }
+
+    pub fn status(&mut self) -> Result<Status, Refusal> {
+        let (settings, now) = (self.settings.clone(), self.now);
+        let (snapshot, times) = (self.snapshot(&settings)?, self.channel_times()?);
+        let inputs = self.inputs_on(&snapshot)?;
+        let channels = settings.alerting.channels.iter().map(|channel| {
+            let subject = format!("channel/{}", channel.code);
+            let error = snapshot.open().find(|one| one.subject == subject).map(|one| one.alert.text.clone());
+            let (code, last_sent) = (channel.code.clone(), times.get(&channel.code).and_then(|(sent, _)| *sent));
+            ChannelState { code, kind: channel.kind.name(), ok: error.is_none(), last_sent, error }
+        });
+        let workers = self.beats()?.into_iter().map(|beat| WorkerState { ok: beat.is_alive(&settings, now), beat });
+        let mut open: Vec<_> =
+            snapshot.open().map(|one| (std::cmp::Reverse(snapshot.severity(one)), one.alert.kind, one)).collect();
+        open.sort_by_key(|(severity, kind, one)| (*severity, *kind, one.id));
+        let counts = open.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1));
+        let mut status = Status {
+            competition: settings.code.clone(),
+            ok: false,
+            time: now,
+            seq: self.seq,
+            site: self.site()?,
+            database: self.database()?,
+            servers: self.servers()?,
+            destinations: self.destinations(&Paging::ALL)?.items,
+            channels: channels.collect(),
+            workers: workers.collect(),
+            open_alerts: counts
+                .map(|run| AlertCount { kind: run[0].1, severity: run[0].0.0, count: run.len() })
+                .collect(),
+            alerts: open.iter().take(MAX_ALERTS_SHOWN).map(|(.., one)| snapshot.shown(one)).collect(),
+            silences: snapshot.silences.iter().filter(|silence| silence.until > now).cloned().collect(),
+            on_duty: snapshot.on_duty.clone(),
+            warnings: settings.gaps(),
+            cut_off_runs: self.cut_off_runs()?,
+            inputs,
+        };
+        status.ok = status.site.adopted
+            && status.cut_off_runs.is_empty()
+            && status.inputs.iter().all(|input| input.ok)
+            && status.workers.iter().all(|worker| worker.ok)
+            && status.open_alerts.iter().all(|count| count.severity == Severity::Info);
+        Ok(status)
+    }
+}

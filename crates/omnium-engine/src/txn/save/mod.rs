@@ -1,0 +1,201 @@
+//! Decides a request against the store, and saves the decision: claims, records, changes, log entry and alerts.
+
+mod records;
+
+use std::sync::Arc;
+
+use jiff::SignedDuration;
+use omnium_core::base::digest::{Digest, to_json};
+use omnium_core::decide;
+use omnium_core::decide::{Batch, ClaimWrite, DecideContext, Decision, Request, SavedClaim, ScorerVerdict};
+use omnium_core::model::id::SourceCode;
+use omnium_core::model::refusal::Refusal;
+use omnium_core::model::sender::Sender;
+use omnium_core::settings::Settings;
+use omnium_core::state::claim::RepeatRange;
+use omnium_core::state::store::StoreResult;
+use serde::Serialize;
+use serde_json::{Map, json};
+
+use super::Txn;
+use crate::db::params;
+
+/// Log times never go back, even if the clock does, so that a time names one place in the log.
+const MIN_STEP: SignedDuration = SignedDuration::from_micros(1);
+/// A decision with more records or claims is no live play, whose records are about to change again.
+const MAX_OF_LIVE_PLAY: usize = 8;
+
+/// The details of a run's log entry.
+#[derive(Serialize)]
+struct RunLogDetails<'a> {
+    source: &'a SourceCode,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    input: &'a str,
+    run: &'a i64,
+}
+
+/// A person's command is logged unless its device has sent it before. Rows and files are logged when they change
+/// something.
+pub(crate) fn is_logged(request: &Request, decision: &Decision) -> bool {
+    matches!(request, Request::Command(_) | Request::Adopt) && decision.verdict != ScorerVerdict::Repeat
+        || decision.changes_anything()
+}
+
+impl Txn<'_> {
+    pub(crate) fn log_time(&self) -> jiff::Timestamp {
+        self.now.max(self.logged.checked_add(MIN_STEP).unwrap_or(self.logged))
+    }
+
+    pub(crate) fn decide(&mut self, sender: &Sender, request: &Request) -> Result<Decision, Refusal> {
+        let settings = self.settings.clone();
+        let context = DecideContext {
+            settings: &settings,
+            sender,
+            seq: self.seq,
+            now: self.log_time(),
+            check: self.shared.check,
+        };
+        decide::decide(self, &context, request)
+    }
+
+    /// The competition must have been locked since the decision was made.
+    pub(crate) fn save(&mut self, request: &Request, decision: &Decision) -> StoreResult<()> {
+        let settings = self.settings.clone();
+        self.save_claims(&decision.claims)?;
+        if is_logged(request, decision) {
+            self.save_entry(request, decision)?;
+            self.save_records(&decision.records)?;
+            self.save_index_keys(decision)?;
+            self.change_alerts(&decision.alerts)?;
+            self.mark_files(&decision.records, &settings)?;
+            if decision.settings.is_some() {
+                self.resolve_alerts_of_the_removed()?;
+                self.end_tokens_of_removed_sources(&settings, &decision.signed.by)?;
+                self.follow_destinations(&settings)?;
+                self.follow_channels(&settings)?;
+            }
+            if let Request::Command(command) = request {
+                self.keep_order(command, &decision.signed)?;
+                self.dismiss_rejected(command)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn carry_out(&mut self, sender: &Sender, request: &Request) -> Result<Decision, Refusal> {
+        let decision = self.decide(sender, request)?;
+        self.save(request, &decision)?;
+        Ok(decision)
+    }
+
+    fn save_claims(&mut self, claims: &[SavedClaim]) -> StoreResult<()> {
+        let id = self.id;
+        let key = |saved: &SavedClaim| params![id, &saved.record, saved.claim.id.as_str()];
+        let said = |saved: &SavedClaim, RepeatRange { last, first }: RepeatRange| {
+            params![id, &saved.record, saved.claim.id.as_str(), last.epoch, last.own, last.run, last.row, first]
+        };
+        let whole = |saved: &SavedClaim| {
+            let claim = &saved.claim;
+            let mut params = said(saved, claim.repeat_range());
+            params.extend(params![&claim.source, &claim.input, to_json(&claim.body), &claim.page]);
+            params
+        };
+        let to = |save: ClaimWrite| claims.iter().filter(move |saved| saved.save == save);
+        self.db.defer_each(
+            "INSERT INTO claim (competition, record, id, epoch, own, run, number, since, source, input, statement, page)
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)",
+            to(ClaimWrite::New).map(whole),
+        )?;
+        self.db.defer_each(
+            "UPDATE claim SET epoch = ?4, own = ?5, run = ?6, number = ?7, since = ?8
+             WHERE competition = ?1 AND record = ?2 AND id = ?3",
+            to(ClaimWrite::Move).map(|saved| said(saved, saved.claim.repeat_range())),
+        )?;
+        self.db.write_each(
+            "DELETE FROM claim WHERE competition = ?1 AND record = ?2 AND id = ?3",
+            to(ClaimWrite::Drop).map(key),
+        )?;
+        let kept = claims.iter().filter(|saved| saved.save != ClaimWrite::Drop && claims.len() <= MAX_OF_LIVE_PLAY);
+        kept.for_each(|saved| self.assume_claim(&saved.record, &saved.claim));
+        let forgotten = claims.iter().filter(|saved| saved.forgets_repeat_ranges);
+        self.db
+            .write_each("DELETE FROM span WHERE competition = ?1 AND record = ?2 AND claim = ?3", forgotten.map(key))?;
+        self.db.write_each(
+            "INSERT INTO span (competition, record, claim, epoch, own, run, number, since)
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) ON CONFLICT DO NOTHING",
+            claims
+                .iter()
+                .flat_map(|saved| saved.repeat_ranges.iter().map(move |repeat_range| said(saved, *repeat_range))),
+        )
+    }
+
+    /// A log entry's type and details.
+    fn entry(&self, request: &Request, decision: &Decision) -> (&'static str, String) {
+        let (kind, mut details) = match request {
+            Request::Command(command) => (command.kind.name(), command.members().clone()),
+            Request::Rows(batch @ Batch { source, input, run, .. }) => {
+                return (
+                    if batch.only_retracts() { "retract" } else { "import" },
+                    to_json(&RunLogDetails { source, input, run }),
+                );
+            }
+            Request::Apply { is_confirmed: true, .. } => {
+                ("apply", Map::from_iter([("confirm".to_owned(), true.into())]))
+            }
+            Request::Apply { .. } => ("apply", Map::new()),
+            Request::Adopt => ("adopt", Map::from_iter([("site".to_owned(), self.shared.site.as_str().into())])),
+        };
+        details.retain(|name, value| name != "reason" && *value != "");
+        details.extend(decision.settings.as_ref().map(|_| ("settings".to_owned(), json!(decision.setting_changes))));
+        details.extend(decision.waits.then(|| ("waiting".to_owned(), true.into())));
+        if let ScorerVerdict::Refused(refusal) = &decision.verdict {
+            details.insert("refused".to_owned(), refusal.cause.as_str().into());
+        }
+        (kind, to_json(&details))
+    }
+
+    fn save_entry(&mut self, request: &Request, decision: &Decision) -> StoreResult<()> {
+        let (kind, details) = self.entry(request, decision);
+        let signed = &decision.signed;
+        (self.seq, self.logged) = (signed.seq, signed.time);
+        self.db.write_buffered(
+            "INSERT INTO log (competition, seq, time, sender, type, reason, details) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)",
+            params![self.id, signed.seq, signed.time, &signed.by, kind, signed.reason.as_ref(), details],
+        )?;
+        self.db.write_buffered(
+            "UPDATE competition SET seq = ?2, time = ?3 WHERE id = ?1",
+            params![self.id, signed.seq, signed.time],
+        )?;
+        if let Some(settings) = &decision.settings {
+            self.save_settings(settings)?;
+        }
+        self.note_competition_row();
+        Ok(())
+    }
+
+    fn save_settings(&mut self, settings: &Arc<Settings>) -> StoreResult<()> {
+        (self.settings, self.settings_seq) = (settings.clone(), self.seq);
+        let saved = to_json(&settings.saved);
+        let digest = Digest::of_bytes(saved.as_bytes());
+        self.db.write(
+            "INSERT INTO setting (competition, seq, saved) VALUES (?1, ?2, ?3)",
+            params![self.id, self.seq, saved],
+        )?;
+        let sql = "UPDATE competition SET settings_digest = ?2, settings_seq = ?3 WHERE id = ?1";
+        self.db.write(sql, params![self.id, digest.as_str(), self.seq])
+    }
+
+    fn save_index_keys(&mut self, decision: &Decision) -> StoreResult<()> {
+        let id = self.id;
+        let index_keys = |gained: bool| {
+            let these = decision.index_keys.iter().filter(move |(.., has_it)| *has_it == gained);
+            these.map(move |(index_key, record, _)| params![id, index_key.as_str(), record])
+        };
+        self.db.defer_each("DELETE FROM tag WHERE competition = ?1 AND tag = ?2 AND record = ?3", index_keys(false))?;
+        // A short sheet can gain a tag that one of its older actions gave it already.
+        self.db.defer_each(
+            "INSERT INTO tag (competition, tag, record) VALUES (?1, ?2, ?3) ON CONFLICT DO NOTHING",
+            index_keys(true),
+        )
+    }
+}

@@ -1,0 +1,171 @@
+//! The store's answers to what the rules ask.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use omnium_core::Seq;
+use omnium_core::base::digest::{Digest, to_json};
+use omnium_core::model::id::{Kind, RecordRef, SourceCode};
+use omnium_core::model::record::Published;
+use omnium_core::state::claim::{Claim, ClaimKey, ClaimOrder, RepeatRange};
+use omnium_core::state::index_key::IndexKey;
+use omnium_core::state::record_state::RecordState;
+use omnium_core::state::store::{Revision, State, StoreResult};
+
+use super::Txn;
+use crate::db::{Row, params};
+
+static CLAIM: &str = "SELECT id, source, input, epoch, own, run, number, statement, since, page FROM claim
+                      WHERE competition = ?1 AND record = ?2 AND id = ?3";
+static LAST_SAID: &str =
+    "SELECT epoch, own, run, number, since FROM claim WHERE competition = ?1 AND record = ?2 AND id = ?3";
+
+impl Txn<'_> {
+    /// For a claim that has just been saved, which the record's next will ask for.
+    pub(crate) fn assume_claim(&mut self, record: &RecordRef, claim: &Claim) {
+        let Claim { id, source, input, page, order: ClaimOrder { epoch, own, run, row }, body, since } = claim;
+        let key = || params![self.id, record, id.as_str()];
+        self.db.prime_cache(LAST_SAID, key(), params![*epoch, *own, *run, *row, *since]);
+        // Only a partial claim reads the one before it whole, and that is mostly partial too.
+        if !body.partial.is_empty() {
+            let row = params![id.as_str(), source, input, *epoch, *own, *run, *row, to_json(body), *since, page];
+            self.db.prime_cache(CLAIM, key(), row);
+        }
+    }
+
+    fn by_claim(&mut self, sql: &'static str, keys: &[ClaimKey]) -> StoreResult<Vec<Vec<Row>>> {
+        self.db.recall_each(sql, keys.iter().map(|(record, id)| params![self.id, record, id.as_str()]))
+    }
+
+    fn by_record(&mut self, sql: &'static str, records: &[RecordRef]) -> StoreResult<Vec<Option<Row>>> {
+        let answers = self.db.recall_each(sql, records.iter().map(|record| params![self.id, record]))?;
+        Ok(answers.into_iter().map(|mut rows| rows.pop()).collect())
+    }
+
+    pub(crate) fn record_state_rows(&mut self, records: &[RecordRef]) -> StoreResult<Vec<Option<Row>>> {
+        let sql = "SELECT sheet, published, sealed_source, sealed, undo_bytes FROM record WHERE competition = ?1 AND record = ?2";
+        self.by_record(sql, records)
+    }
+
+    /// Up to `limit` records of a kind whose ids come after `after`, published or not.
+    pub(crate) fn records_after(&mut self, kind: Kind, after: &str, limit: usize) -> StoreResult<Vec<RecordRef>> {
+        let sql =
+            "SELECT record FROM record WHERE competition = ?1 AND record > ?2 AND record < ?3 ORDER BY record LIMIT ?4";
+        // '0' is the character after '/'.
+        let rows = self.db.query(sql, params![self.id, format!("{kind}/{after}"), format!("{kind}0"), limit])?;
+        rows.iter().map(|row| row.record(0)).collect()
+    }
+}
+
+fn claim(row: &Row) -> StoreResult<Claim> {
+    Ok(Claim {
+        id: Digest::from_stored(row.text(0)),
+        source: SourceCode::new(row.text(1)),
+        input: row.string(2),
+        page: row.string(9),
+        order: ClaimOrder { epoch: row.int(3), own: row.maybe_int(4), run: row.int(5), row: row.int(6) },
+        body: row.json(7)?,
+        since: row.int(8),
+    })
+}
+
+fn repeat_range(row: &Row) -> RepeatRange {
+    RepeatRange {
+        last: ClaimOrder { epoch: row.int(0), own: row.maybe_int(1), run: row.int(2), row: row.int(3) },
+        first: row.int(4),
+    }
+}
+
+impl State for Txn<'_> {
+    fn record_states(&mut self, records: &[RecordRef]) -> StoreResult<Vec<Arc<RecordState>>> {
+        let recent: Vec<_> =
+            records.iter().map(|record| self.db.recent.record_state((self.id, self.seq), record)).collect();
+        let missing: Vec<_> = records
+            .iter()
+            .zip(&recent)
+            .filter(|(_, record_state)| record_state.is_none())
+            .map(|(record, _)| record.clone())
+            .collect();
+        let mut rows = self.record_state_rows(&missing)?.into_iter();
+        let mut stored = |record| {
+            rows.next().flatten().map_or_else(|| Ok(RecordState::default()), |row| self.snapshot_of(record, &row))
+        };
+        records
+            .iter()
+            .zip(recent)
+            .map(|(record, record_state)| record_state.map_or_else(|| stored(record).map(Arc::new), Ok))
+            .collect()
+    }
+
+    fn truncated_state(&mut self, record: &RecordRef, ids: &[&str]) -> StoreResult<Option<Arc<RecordState>>> {
+        self.stored_record_state(record, ids)
+    }
+
+    fn published(&mut self, records: &[RecordRef]) -> StoreResult<Vec<Option<Arc<Published>>>> {
+        let recent = records
+            .iter()
+            .map(|record| Some(self.db.recent.record_state((self.id, self.seq), record)?.published.clone()));
+        if let Some(all) = recent.collect() {
+            return Ok(all);
+        }
+        let rows =
+            self.by_record("SELECT published, sealed FROM record WHERE competition = ?1 AND record = ?2", records)?;
+        records
+            .iter()
+            .zip(rows)
+            .map(|(record, row)| row.map_or(Ok(None), |row| self.whole_published(record, &row)))
+            .collect()
+    }
+
+    fn claims(&mut self, keys: &[ClaimKey]) -> StoreResult<Vec<Option<Claim>>> {
+        self.by_claim(CLAIM, keys)?.iter().map(|rows| rows.first().map(claim).transpose()).collect()
+    }
+
+    fn latest_claims(&mut self, keys: &[ClaimKey]) -> StoreResult<Vec<Option<RepeatRange>>> {
+        Ok(self.by_claim(LAST_SAID, keys)?.iter().map(|rows| rows.first().map(repeat_range)).collect())
+    }
+
+    fn claims_by(&mut self, record: &RecordRef, source: &SourceCode) -> StoreResult<Vec<Claim>> {
+        let sql = "SELECT id, source, input, epoch, own, run, number, statement, since, page FROM claim
+                   WHERE competition = ?1 AND record = ?2 AND source = ?3";
+        self.db.query(sql, params![self.id, record, source])?.iter().map(claim).collect()
+    }
+
+    fn repeat_ranges(&mut self, record: &RecordRef) -> StoreResult<BTreeMap<Digest, Vec<RepeatRange>>> {
+        let sql = "SELECT epoch, own, run, number, since, claim FROM span WHERE competition = ?1 AND record = ?2";
+        let mut repeat_ranges: BTreeMap<Digest, Vec<RepeatRange>> = BTreeMap::new();
+        for row in self.db.query(sql, params![self.id, record])? {
+            repeat_ranges.entry(Digest::from_stored(row.text(5))).or_default().push(repeat_range(&row));
+        }
+        Ok(repeat_ranges)
+    }
+
+    fn indexed(&mut self, index_keys: &[IndexKey]) -> StoreResult<Vec<Vec<RecordRef>>> {
+        let sql = "SELECT record FROM tag WHERE competition = ?1 AND tag = ?2 ORDER BY record";
+        let answers =
+            self.db.recall_each(sql, index_keys.iter().map(|index_key| params![self.id, index_key.as_str()]))?;
+        answers.iter().map(|rows| rows.iter().map(|row| row.record(0)).collect()).collect()
+    }
+
+    fn records(&mut self, kind: Kind) -> StoreResult<Vec<RecordRef>> {
+        self.records_after(kind, "", usize::MAX)
+    }
+
+    fn log_times(&mut self, entries: &[Seq]) -> StoreResult<Vec<Timestamp>> {
+        let sql = "SELECT time FROM log WHERE competition = ?1 AND seq = ?2";
+        let answers = self.db.query_each(sql, entries.iter().map(|seq| params![self.id, *seq]))?;
+        Ok(answers.iter().map(|rows| rows.first().map(|row| row.time(0)).unwrap_or_default()).collect())
+    }
+
+    fn revisions_after(&mut self, record: &RecordRef, seq: Seq) -> StoreResult<Vec<Revision>> {
+        let sql = "SELECT change.seq, log.time, log.sender, change.changes
+                   FROM change CROSS JOIN log
+                   WHERE change.competition = ?1 AND change.record = ?2 AND change.seq > ?3
+                     AND log.competition = ?1 AND log.seq = change.seq
+                   ORDER BY change.seq";
+        let revision =
+            |row: &Row| Ok(Revision { seq: row.int(0), time: row.time(1), by: row.string(2), changes: row.json(3)? });
+        self.db.query(sql, params![self.id, record, seq])?.iter().map(revision).collect()
+    }
+}

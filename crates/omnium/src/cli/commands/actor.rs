@@ -1,0 +1,26 @@
+//! Who changes a user or a token from the shell.
+
+use clap::Args;
+use omnium_core::model::refusal::Refusal;
+use omnium_core::model::sender::{Role, Sender};
+use omnium_engine::Engine;
+
+#[derive(Args)]
+pub(crate) struct Actor {
+    /// The admin under whose name it is recorded [default: OMNIUM_USER, with the shell's rights]
+    #[arg(long = "as", value_name = "NAME", global = true)]
+    admin: Option<String>,
+}
+
+impl Actor {
+    /// Whoever can open the database may do this, so `OMNIUM_USER` only says who that is. `--as` applies their role too.
+    pub fn sender(&self, engine: &Engine) -> Result<Sender, Refusal> {
+        if let Some(name) = &self.admin {
+            return Ok(engine.user(name)?.sender());
+        }
+        Ok(match std::env::var("OMNIUM_USER").ok().and_then(|name| engine.user(&name).ok()) {
+            Some(user) => Sender::Person { name: user.name, role: Role::Admin, is_global: true },
+            None => Sender::Shell,
+        })
+    }
+}

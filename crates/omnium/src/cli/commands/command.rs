@@ -1,0 +1,185 @@
+//! A subcommand for each command of the API, made from the same table of members.
+
+use clap::{Arg, ArgAction, ArgMatches, FromArgMatches, Subcommand};
+use omnium_core::base::digest::to_json;
+use omnium_core::base::error::InputError;
+use omnium_core::base::text::counted;
+use omnium_core::decide::command::{Command, CommandType, Param, ParamType, REASON};
+use omnium_engine::{Reply, RequestOptions};
+use serde_json::{Map, Value};
+
+use crate::cli::print::reply;
+use crate::cli::{Context, Exit, Outcome};
+
+/// A command as it was typed.
+pub(crate) struct CommandArguments {
+    kind: CommandType,
+    matches: ArgMatches,
+}
+
+fn subcommand_name(kind: CommandType) -> String {
+    kind.name().replace('_', "-")
+}
+
+fn kind_named(name: &str) -> Option<CommandType> {
+    CommandType::parse(&name.replace('-', "_"))
+}
+
+fn arguments(member: &Param) -> Vec<Arg> {
+    let help = member.help[..1].to_uppercase() + &member.help[1..];
+    let argument = Arg::new(member.name).value_name(member.name.to_uppercase()).help(help);
+    let list = |argument: Arg| argument.action(ArgAction::Append).value_delimiter(',');
+    let flag = argument.clone().long(member.name);
+    match member.kind {
+        ParamType::Seq => {
+            let help = "The log number that you saw; a later change refuses the command";
+            let help = if member.required { format!("{help} [default: the number now]") } else { help.to_owned() };
+            vec![flag.value_name("SEQ").value_parser(clap::value_parser!(i64).range(0..)).help(help)]
+        }
+        ParamType::TextsOrNull => vec![
+            list(argument).required_unless_present("unset").help("The sources, highest first"),
+            Arg::new("unset")
+                .long("unset")
+                .action(ArgAction::SetTrue)
+                .conflicts_with(member.name)
+                .help("Unset the list"),
+        ],
+        ParamType::Values => vec![flag.value_name("PATH=VALUE").action(ArgAction::Append).value_parser(assignment)],
+        ParamType::Texts => vec![list(flag)],
+        ParamType::Flag => vec![flag.value_name(None).action(ArgAction::SetTrue)],
+        ParamType::Number => vec![argument.required(true).value_parser(clap::value_parser!(i64).range(1..))],
+        ParamType::Counter => vec![argument.required(true).value_parser(clap::value_parser!(i64).range(0..))],
+        ParamType::Numbers => vec![list(flag).value_parser(clap::value_parser!(i64).range(1..))],
+        _ if member.name == REASON.name => vec![flag.required(member.required)],
+        _ if member.required => vec![argument.required(true)],
+        _ => vec![flag],
+    }
+}
+
+fn assignment(text: &str) -> Result<(String, Value), String> {
+    let (path, given) = text.split_once('=').ok_or("write PATH=VALUE, such as \"venue=Pitch 2\"")?;
+    Ok((path.to_owned(), value(given).map_err(|fault| format!("{}; {}", fault.cause, fault.hint))?))
+}
+
+/// JSON if it is JSON, and else text. A number keeps its digits, so a score of 9.80 stays that.
+fn value(text: &str) -> Result<Value, InputError> {
+    match serde_json::from_str::<Value>(text) {
+        Ok(Value::Number(number)) if to_json(&number) != text => Ok(text.into()),
+        Err(error) if text.starts_with(['[', '{']) => Err(InputError::new(
+            format!("the value is not JSON: {error}"),
+            "for text that starts so, put it in double quotes",
+        )),
+        parsed => Ok(parsed.unwrap_or_else(|_| text.into())),
+    }
+}
+
+impl Subcommand for CommandArguments {
+    fn augment_subcommands(parent: clap::Command) -> clap::Command {
+        let subcommand = |kind: &CommandType| {
+            let spec = kind.spec();
+            let person = Arg::new("as").long("as").env("OMNIUM_USER").value_name("NAME").required(true);
+            let dry_run = Arg::new("dry-run").long("dry-run").action(ArgAction::SetTrue);
+            clap::Command::new(subcommand_name(*kind))
+                .aliases(kind.name().contains('_').then_some(kind.name()))
+                .about(spec.summary)
+                .arg(Arg::new("competition").value_name("COMPETITION").required(true).help("The competition's code"))
+                .args(spec.all_members().flat_map(arguments))
+                .arg(person.help(format!("The user under whose name it is logged: {} or above", spec.least_role)))
+                .arg(dry_run.help("Save nothing, and list the values and files that would change"))
+        };
+        parent.subcommands(CommandType::ALL.iter().map(subcommand))
+    }
+
+    fn augment_subcommands_for_update(parent: clap::Command) -> clap::Command {
+        Self::augment_subcommands(parent)
+    }
+
+    fn has_subcommand(name: &str) -> bool {
+        kind_named(name).is_some()
+    }
+}
+
+impl FromArgMatches for CommandArguments {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let typed =
+            |(name, matches): (&str, &ArgMatches)| Some(Self { kind: kind_named(name)?, matches: matches.clone() });
+        matches.subcommand().and_then(typed).ok_or_else(|| clap::Error::new(clap::error::ErrorKind::InvalidSubcommand))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|typed| *self = typed)
+    }
+}
+
+impl CommandArguments {
+    fn text(&self, name: &str) -> Option<&str> {
+        self.matches.get_one::<String>(name).map(String::as_str)
+    }
+
+    fn member(
+        &self,
+        Param { name, kind: form, required, .. }: &Param,
+        seq_now: i64,
+    ) -> Result<Option<Value>, InputError> {
+        let texts = || self.matches.get_many::<String>(name).map(|texts| texts.map(|text| text.trim()).collect());
+        Ok(match form {
+            ParamType::Seq => {
+                self.matches.get_one::<i64>(name).copied().or(required.then_some(seq_now)).map(Value::from)
+            }
+            ParamType::Number | ParamType::Counter => self.matches.get_one::<i64>(name).copied().map(Value::from),
+            ParamType::Numbers => self.matches.get_many::<i64>(name).map(|numbers| numbers.copied().collect()),
+            ParamType::Texts => texts(),
+            ParamType::Flag => self.matches.get_flag(name).then_some(true.into()),
+            ParamType::TextsOrNull => Some(texts().unwrap_or_default()),
+            ParamType::Values => self.matches.get_many::<(String, Value)>(name).map(|values| values.cloned().collect()),
+            ParamType::Any | ParamType::Actions => self.text(name).map(value).transpose()?,
+            ParamType::Record | ParamType::Text => self.text(name).map(Value::from),
+        })
+    }
+
+    pub fn run(self, context: &Context) -> Outcome {
+        let (engine, competition) = (context.open()?, self.text("competition").unwrap_or_default());
+        let sender = engine.user(self.text("as").unwrap_or_default())?.sender_in(competition)?;
+        let seq_now = engine.read(competition, |txn| Ok(txn.seq()))?;
+        let mut body = Map::from_iter([("type".to_owned(), self.kind.name().into())]);
+        for member in self.kind.spec().all_members() {
+            body.extend(self.member(member, seq_now)?.map(|value| (member.name.to_owned(), value)));
+        }
+        let sending = RequestOptions { dry_run: self.matches.get_flag("dry-run"), idempotency: None };
+        let reply = engine.command(competition, &sender, Command::read(body.into(), &sender)?, sending)?;
+        reply::warn(&reply.build_errors);
+        reply::warn(&reply.warnings);
+        reply::warn(reply.needs_confirmation.as_slice());
+        let held = reply.run.as_ref().map(|run| reply::held(competition, run)).unwrap_or_default();
+        context.print(&reply, |reply| heading(self.kind, reply) + &held + &reply::body(reply))?;
+        Ok(if held.is_empty() { Exit::Done } else { Exit::NotAllTaken })
+    }
+}
+
+fn heading(kind: CommandType, reply: &Reply) -> String {
+    if reply.repeat {
+        return "This device has sent that number before, so nothing was done.\n".to_owned();
+    }
+    let created = reply.changes.iter().find(|change| change.path == "id" && change.old.is_null());
+    let effect = match reply.changes.len() {
+        _ if reply.waiting => "waits for a second supervisor, who sends approve-result".to_owned(),
+        _ if let Some(created) = created.filter(|_| reply.run.is_none()) => {
+            format!("publishes {}, which was not published before", created.record)
+        }
+        _ if kind == CommandType::SwitchOff => "switches it off until switch-on".to_owned(),
+        _ if kind == CommandType::SwitchOn => "switches it on".to_owned(),
+        _ if kind == CommandType::Acknowledge => "acknowledges them".to_owned(),
+        _ if kind == CommandType::Silence => "is a silence, and its id; unsilence ends it early".to_owned(),
+        _ if kind == CommandType::DismissRejected => "ends the alert".to_owned(),
+        _ if kind == CommandType::Unsilence => "ends the silence".to_owned(),
+        _ if kind == CommandType::TakeDuty => "changes who is on duty".to_owned(),
+        _ if kind == CommandType::LeaveDuty => "leaves the duty to the rota".to_owned(),
+        _ if kind == CommandType::Resend => {
+            "queues the files again; a server sends them while it is switched on".to_owned()
+        }
+        0 if !reply.settings.is_empty() => "changes settings, and no record".to_owned(),
+        0 => "changes nothing that is published".to_owned(),
+        count => format!("changes {}", counted(count, "published value")),
+    };
+    if reply.files.is_some() { format!("This {effect}.\n") } else { format!("Log entry {} {effect}.\n", reply.seq) }
+}

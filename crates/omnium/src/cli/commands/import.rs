@@ -1,0 +1,176 @@
+//! `omnium import`.
+
+use std::fs::File;
+use std::io;
+use std::io::Read;
+use std::time::Duration;
+
+use clap::Args;
+use indicatif::{ProgressBar, ProgressStyle};
+use omnium_connect::import::{Payload, format_of_name};
+use omnium_core::base::text::{counted, describe, quote, shorten};
+use omnium_core::decide::import::native_row::Rejected;
+use omnium_core::model::refusal::{Code, Refusal};
+use omnium_engine::{Counts, ImportOutcome, RequestOptions, Run, RunRow, RunStatus};
+use serde_json::Value;
+
+use crate::cli::print::table::Table;
+use crate::cli::print::{complain, note, plain, reply};
+use crate::cli::{Context, Exit, Outcome};
+use crate::intake::Intake;
+
+const STDIN: &str = "-";
+const MAX_SAMPLE_ROWS: usize = 3;
+const MAX_SAMPLE_FIELDS: usize = 30;
+const MAX_SAMPLE_CHARS: usize = 56;
+const REDRAW: Duration = Duration::from_millis(100);
+
+#[derive(Args)]
+pub(crate) struct Import {
+    /// The competition's code
+    competition: String,
+    /// Who speaks, and through which input if it has several
+    #[arg(value_name = "SOURCE[/INPUT]")]
+    source: String,
+    /// Native rows, plain tables, or files that the input maps; - for stdin
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<String>,
+    /// Save nothing, and list the values and files that each file would change
+    #[arg(long)]
+    dry_run: bool,
+}
+
+/// A whole file or stdin, refused as soon as it is known to be too large.
+pub(crate) fn read_file(name: &str, most_bytes: usize) -> Result<Vec<u8>, Refusal> {
+    let most = most_bytes as u64;
+    let read = || -> io::Result<Option<Vec<u8>>> {
+        let mut bytes = Vec::new();
+        match (name != STDIN).then(|| File::open(name)).transpose()? {
+            Some(file) if file.metadata()?.len() > most => return Ok(None),
+            Some(file) => file.take(most + 1).read_to_end(&mut bytes)?,
+            None => io::stdin().take(most + 1).read_to_end(&mut bytes)?,
+        };
+        Ok(Some(bytes).filter(|bytes| bytes.len() <= most_bytes))
+    };
+    let unreadable = |error| Refusal::new(Code::Unreadable, format!("cannot read {name}: {error}"), "check the path");
+    let too_large =
+        || Refusal::new(Code::TooLarge, format!("{name} is larger than {} MiB", most >> 20), "split it, or shorten it");
+    read().map_err(unreadable)?.ok_or_else(too_large)
+}
+
+impl Import {
+    pub fn run(self, context: &Context) -> Outcome {
+        let engine = context.open()?;
+        let (source, input) =
+            self.source.split_once('/').map_or((&*self.source, None), |(source, input)| (source, Some(input)));
+        let most_bytes = engine.settings(&self.competition)?.source(source)?.input(input)?.limits.bytes;
+        let mut worst = Exit::Done;
+        for file in &self.files {
+            let name = if file == STDIN { "stdin" } else { file };
+            let sending = RequestOptions { dry_run: self.dry_run, idempotency: None };
+            let intake =
+                Intake { engine: &engine, competition: &self.competition, source, input, name, asked: None, sending };
+            worst = worst.max(match take(intake, file, most_bytes) {
+                Ok(ImportOutcome::Run(run)) => report(context, &self.competition, name, &run)?,
+                Ok(ImportOutcome::Failed(run, refusal)) => {
+                    complain(&refusal.cause, &refusal.hint);
+                    context.print(&run, |_| String::new())?;
+                    Exit::Failed
+                }
+                Err(refusal) if refusal.code == Code::Unavailable => return Err(refusal),
+                Err(refusal) => context.refuse(&refusal),
+            });
+        }
+        Ok(worst)
+    }
+}
+
+pub(crate) fn report(context: &Context, competition: &str, name: &str, run: &Run) -> Outcome {
+    for Rejected { line, cause, hint, .. } in &run.rejected_rows {
+        complain(&format!("{name} line {line}: {cause}"), hint);
+    }
+    if let (more @ 1.., Some(id)) = (run.counts.rejected - run.rejected_rows.len(), run.id) {
+        note(&format!("{more} more were rejected; omnium runs {competition} {id} lists them all"));
+    }
+    for (table, codes) in &run.unknown_codes {
+        let codes: Vec<String> = codes.iter().map(|code| quote(code)).collect();
+        note(&format!(
+            "warning: {name}: the code table {table} lacks {}; those fields were left unsaid",
+            codes.join(", ")
+        ));
+    }
+    run.warnings.iter().for_each(|warning| note(&format!("warning: {name}: {warning}")));
+    context.print(run, |run| {
+        let id = run.id.map(|id| format!(" (run {id})")).unwrap_or_default();
+        let changes = run.changes.as_deref().map(reply::changes).unwrap_or_default();
+        let (counts, sample, ending) =
+            (summary(&run.counts), side_by_side(&run.sample), reply::dry_run_ending(&run.files, &run.destinations));
+        format!("{}: {counts}{id}\n{sample}{changes}{}{ending}", plain(name), reply::held(competition, run))
+    })?;
+    Ok(if run.counts.rejected > 0 || run.status == RunStatus::Held { Exit::NotAllTaken } else { Exit::Done })
+}
+
+/// The first rows as they came, as they were mapped, and what they would do.
+fn side_by_side(sample: &[RunRow]) -> String {
+    let mut table = Table::headed(&["line", "effect", "raw", "mapped"]);
+    for RunRow { line, outcome, raw, mapped, .. } in
+        sample.iter().take(MAX_SAMPLE_ROWS).filter(|row| row.raw != row.mapped)
+    {
+        let (raw, mapped) = (fields(raw), fields(mapped));
+        for index in 0..raw.len().max(mapped.len()).min(MAX_SAMPLE_FIELDS) {
+            let lead = if index == 0 { [line.to_string(), outcome.to_string()] } else { Default::default() };
+            table.add(
+                lead.into_iter().chain([&raw, &mapped].map(|fields| fields.get(index).cloned().unwrap_or_default())),
+            );
+        }
+    }
+    table.text("  ")
+}
+
+fn fields(row: &Value) -> Vec<String> {
+    match row {
+        Value::Null => Vec::new(),
+        Value::Array(lines) => lines.iter().take(2).flat_map(fields).collect(),
+        Value::Object(members) => members
+            .iter()
+            .map(|(name, value)| (name, describe(value)))
+            .filter(|(_, text)| !text.is_empty())
+            .map(|(name, text)| shorten(&format!("{name}: {text}"), MAX_SAMPLE_CHARS))
+            .collect(),
+        other => vec![shorten(&describe(other), MAX_SAMPLE_CHARS)],
+    }
+}
+
+/// The bar is drawn on a terminal only.
+fn take(intake: Intake<'_>, file: &str, most_bytes: usize) -> Result<ImportOutcome, Refusal> {
+    let bytes = read_file(file, most_bytes).map_err(|refusal| match refusal.code {
+        Code::TooLarge => Refusal { hint: "split it, or raise limits.payload_mib".to_owned(), ..refusal },
+        _ => refusal,
+    })?;
+    let style = ProgressStyle::with_template("{spinner} {bar:30} {percent:>3}% {elapsed:>3} {wide_msg}");
+    let bar = ProgressBar::no_length().with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
+    if !bar.is_hidden() {
+        bar.set_message(plain(intake.name));
+        bar.enable_steady_tick(REDRAW);
+    }
+    let taken = intake.take(&[Payload { bytes: &bytes, format: format_of_name(file) }], |done, all| {
+        bar.set_length(all as u64);
+        bar.set_position(done as u64);
+    });
+    bar.finish_and_clear();
+    taken
+}
+
+pub fn summary(counts: &Counts) -> String {
+    let Counts { rows, rejected, waiting, stale, changed, outranked, unchanged } = *counts;
+    let outcomes = [
+        (changed, "changed"),
+        (unchanged, "unchanged"),
+        (outranked, "outranked"),
+        (stale, "stale"),
+        (waiting, "waiting"),
+        (rejected, "rejected"),
+    ];
+    let outcomes = outcomes.iter().filter(|(count, _)| *count > 0).map(|(count, name)| format!(", {count} {name}"));
+    counted(rows, "row") + &outcomes.collect::<String>()
+}

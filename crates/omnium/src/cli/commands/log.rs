@@ -1,0 +1,58 @@
+//! `omnium log`.
+
+use clap::Args;
+use omnium_core::model::id::RecordRef;
+use omnium_core::settings::SettingChange;
+use omnium_engine::{LogEntry, Paging};
+
+use crate::cli::print::table::Table;
+use crate::cli::print::{brief, plain, reply, time};
+use crate::cli::{Context, Outcome};
+
+/// An import's entry can hold thousands.
+const MAX_CHANGES_AN_ENTRY: usize = 20;
+
+#[derive(Args)]
+pub(crate) struct Log {
+    /// The competition's code
+    competition: String,
+    /// Only the entries that touched this record
+    #[arg(value_name = "KIND/ID")]
+    record: Option<String>,
+    /// Only the entries after this log number
+    #[arg(long, value_name = "SEQ")]
+    after: Option<u64>,
+}
+
+impl Log {
+    pub fn run(self, context: &Context) -> Outcome {
+        let record = self.record.as_deref().map(RecordRef::parse).transpose()?;
+        let paging = Paging { after: self.after.map(|after| after.to_string()), ..Paging::ALL };
+        let page = context.open()?.read(&self.competition, |txn| txn.log(record.as_ref(), &paging))?;
+        let most = if record.is_some() { usize::MAX } else { MAX_CHANGES_AN_ENTRY };
+        context.print(&page, |page| match page.items.as_slice() {
+            [] => "No entries.\n".to_owned(),
+            entries => entries.iter().map(|logged| entry(logged, most)).collect(),
+        })
+    }
+}
+
+fn entry(entry: &LogEntry, most_changes: usize) -> String {
+    let LogEntry { seq, by, kind, reason, details, changes, .. } = entry;
+    let members =
+        details.as_object().into_iter().flatten().filter(|(name, _)| !["seen", "settings"].contains(&name.as_str()));
+    let members: String = members.map(|(name, value)| format!(", {name} {}", brief(value))).collect();
+    let reason = reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
+    let settings: Vec<SettingChange> = serde_json::from_value(details["settings"].clone()).unwrap_or_default();
+    let mut table = Table::default();
+    for change in changes.iter().take(most_changes) {
+        let values = format!("{} -> {}", brief(&change.old), brief(&change.new));
+        table.add([change.record.to_string(), change.path.clone(), values, change.why.clone().unwrap_or_default()]);
+    }
+    let more = match changes.len().saturating_sub(most_changes) {
+        0 => String::new(),
+        more => format!("  and {more} more; name a record to see all of its changes\n"),
+    };
+    let heading = plain(&format!("{seq}  {}  {by}  {kind}{members}{reason}", time(entry.time)));
+    format!("{heading}\n{}{}{more}", reply::settings(&settings), table.text("  "))
+}

@@ -1,0 +1,86 @@
+//! `omnium pull`.
+
+use clap::Args;
+use omnium_core::model::refusal::{Code, Refusal};
+use omnium_core::operations::pull::{DuePage, Page, PulledInput};
+use omnium_engine::{PullKey, Txn};
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::import;
+use crate::cli::print::{complain, note};
+use crate::cli::{Context, Exit, Outcome};
+use crate::workers::pulls::{InputPuller, PageOutcome};
+
+#[derive(Args)]
+pub(crate) struct Pull {
+    /// The competition's code
+    competition: String,
+    /// The source, and its input if it has several
+    #[arg(value_name = "SOURCE[/INPUT]")]
+    source: String,
+    /// Only this day, sport or fixture; it can be given more than once [default: every page]
+    #[arg(long = "page", value_name = "PAGE")]
+    pages: Vec<String>,
+    /// Save nothing, and list the values and files that each page would change
+    #[arg(long)]
+    dry_run: bool,
+}
+
+impl Pull {
+    pub fn run(self, context: &Context) -> Outcome {
+        let engine = context.open()?;
+        engine.site()?.require()?;
+        let settings = engine.settings(&self.competition)?;
+        let pulled = settings.pulled(&self.source)?;
+        let pages = engine.read(&self.competition, |txn| self.choose(txn, &pulled, engine.now()))?;
+        if pages.is_empty() {
+            let cause = format!("{} reads one page a fixture, and no fixture has one", pulled.input.title);
+            let hint = "import the schedule first; a fixture needs every value that the pull's braces name";
+            return Err(Refusal::new(Code::WrongState, cause, hint));
+        }
+        let pulling =
+            InputPuller { engine, settings: settings.clone(), key: PullKey::of(&pulled), dry_run: self.dry_run };
+        let cannot = |error| Refusal::new(Code::Unavailable, format!("cannot pull: {error}"), "try again");
+        let stopped =
+            || Err(Refusal::new(Code::Unavailable, "the pull was stopped", "the pages that were read are saved"));
+        crate::cli::runtime()?.block_on(async {
+            // A program has its own process group, so a signal reaches it only by way of omnium.
+            let mut interrupt = signal(SignalKind::interrupt()).map_err(cannot)?;
+            let mut terminate = signal(SignalKind::terminate()).map_err(cannot)?;
+            tokio::select! {
+                outcome = self.read(context, &pulling, pages) => outcome,
+                _ = interrupt.recv() => stopped(),
+                _ = terminate.recv() => stopped(),
+            }
+        })
+    }
+
+    fn choose(&self, txn: &mut Txn<'_>, pulled: &PulledInput<'_>, now: jiff::Timestamp) -> Result<Vec<Page>, Refusal> {
+        if self.pages.is_empty() {
+            return Ok(pulled.pages(txn, now)?.into_values().collect());
+        }
+        self.pages.iter().map(|label| Ok(pulled.page_named(txn, label, now)??)).collect()
+    }
+
+    async fn read(&self, context: &Context, pulling: &InputPuller, pages: Vec<Page>) -> Outcome {
+        let mut worst = Exit::Done;
+        for page in pages {
+            let name = if page.label.is_empty() { pulling.key.name.clone() } else { page.label.clone() };
+            match pulling.clone().read(DuePage { page, etag: None }).await? {
+                PageOutcome::Run(run) => worst = worst.max(import::report(context, &self.competition, &name, &run)?),
+                PageOutcome::NothingNew => note(&format!("{name}: the server has nothing to send")),
+                PageOutcome::NotYet => note(&format!("{name}: the server does not have this page yet (404)")),
+                PageOutcome::Failed(run, refusal, retry_after) => {
+                    complain(&refusal.cause, &refusal.hint);
+                    context.print(&run, |_| String::new())?;
+                    worst = Exit::Failed;
+                    if let Some(wait) = retry_after {
+                        note(&format!("the server asks for a pause of {wait:#}, so no more is read"));
+                        break;
+                    }
+                }
+            }
+        }
+        Ok(worst)
+    }
+}

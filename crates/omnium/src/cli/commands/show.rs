@@ -1,0 +1,132 @@
+//! `omnium show`.
+
+use clap::{Arg, ArgMatches, Args, Command, FromArgMatches};
+use jiff::Timestamp;
+use omnium_core::base::error::InputError;
+use omnium_core::base::text::{describe, shorten};
+use omnium_core::model::id::{Kind, RecordRef};
+use omnium_core::model::parse::ValueParser;
+use omnium_core::query::filter::{Filter, FilterName};
+use omnium_engine::{Paging, RecordJson, Txn};
+
+use crate::cli::print::table::Table;
+use crate::cli::print::{lines, names};
+use crate::cli::{Context, Outcome};
+
+const MAX_CELL_CHARS: usize = 60;
+
+#[derive(Args)]
+pub(crate) struct Show {
+    /// The competition's code
+    competition: String,
+    /// fixture, event, participant or org; with an id, one of them
+    #[arg(value_name = "KIND[/ID]")]
+    what: String,
+    #[command(flatten)]
+    at: At,
+    #[command(flatten)]
+    filters: Filters,
+}
+
+#[derive(Args)]
+pub(crate) struct At {
+    /// As it stood at this time; without an offset, in the competition's time zone
+    #[arg(long, value_name = "TIME")]
+    at: Option<String>,
+}
+
+impl At {
+    pub fn time(&self, txn: &Txn<'_>) -> Result<Option<Timestamp>, InputError> {
+        let reading = ValueParser::in_zone(txn.settings().timezone.clone());
+        self.at.as_deref().map(|text| reading.instant(&text.into()).map_err(|fault| fault.about("--at"))).transpose()
+    }
+}
+
+/// A flag for each filter that the API has.
+struct Filters(Vec<(FilterName, String)>);
+
+impl Args for Filters {
+    fn augment_args(command: Command) -> Command {
+        let flag = |name: &FilterName| {
+            Arg::new(name.name()).long(name.name()).value_name("VALUE").help(format!("Only {}", name.help()))
+        };
+        command.args(FilterName::ALL.iter().map(flag))
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        Self::augment_args(command)
+    }
+}
+
+impl FromArgMatches for Filters {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let given = |name: &FilterName| Some((*name, matches.get_one::<String>(name.name())?.clone()));
+        Ok(Self(FilterName::ALL.iter().filter_map(given).collect()))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|filters| *self = filters)
+    }
+}
+
+impl Show {
+    pub fn run(self, context: &Context) -> Outcome {
+        if self.what.contains('/') { self.one(context) } else { self.all(context) }
+    }
+
+    fn one(self, context: &Context) -> Outcome {
+        let record = RecordRef::parse(&self.what)?;
+        if let Some((name, _)) = self.filters.0.first() {
+            return Err(InputError::new(
+                format!("--{name} chooses among all of a kind"),
+                "leave out the id, or the flag",
+            )
+            .into());
+        }
+        let published = context.open()?.read(&self.competition, |txn| {
+            let mut published = txn.record(&record, self.at.time(txn)?)?;
+            names::join(txn, published.values_mut().filter(|_| !context.json), names::name_and_id)?;
+            Ok(published)
+        })?;
+        context.print(&published, |published| {
+            let mut table = Table::default();
+            for (name, value) in published {
+                match value.as_object().filter(|_| name == "extra") {
+                    Some(extra) => extra
+                        .iter()
+                        .for_each(|(name, value)| table.add_tall(&[&format!("extra/{name}")], &lines(value))),
+                    None => table.add_tall(&[name], &lines(value)),
+                }
+            }
+            table.text("")
+        })
+    }
+
+    fn all(self, context: &Context) -> Outcome {
+        let (kind, mut filter) = (Kind::read_either(&self.what)?, Filter::default());
+        self.filters.0.iter().try_for_each(|(name, text)| filter.add(kind, *name, text))?;
+        let page = context.open()?.read(&self.competition, |txn| {
+            let mut page = txn.list(kind, &filter, self.at.time(txn)?, &Paging::ALL)?;
+            let values = page.items.iter_mut().filter(|_| !context.json).flat_map(RecordJson::values_mut);
+            names::join(txn, values, |_, name| name.to_owned())?;
+            Ok(page)
+        })?;
+        context.print(&page, |page| list(kind, &page.items))
+    }
+}
+
+fn list(kind: Kind, records: &[RecordJson]) -> String {
+    let columns: &[&str] = match kind {
+        Kind::Fixture => &["id", "sport", "start", "status", "result_status", "result"],
+        Kind::Event => &["id", "sport", "name", "result_status", "medals"],
+        Kind::Participant => &["id", "type", "org", "name"],
+        Kind::Org => &["id", "name", "tally"],
+    };
+    let mut table = Table::headed(columns);
+    for record in records {
+        let cell = |name: &&str| record.get(*name).map(|value| shorten(&describe(value), MAX_CELL_CHARS));
+        let whole_id = record["id"].as_str().map(str::to_owned);
+        table.add([whole_id].into_iter().chain(columns[1..].iter().map(cell)).map(Option::unwrap_or_default));
+    }
+    table.text_or(&format!("No {kind}s."))
+}

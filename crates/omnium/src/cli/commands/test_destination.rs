@@ -1,0 +1,51 @@
+//! `omnium test-destination`.
+
+use clap::Args;
+use omnium_core::model::refusal::{Code, Refusal};
+use omnium_engine::Paging;
+
+use crate::cli::print::table::Table;
+use crate::cli::print::{complain, reply};
+use crate::cli::{Context, Exit, Outcome, runtime};
+use crate::workers::delivery::DestinationTest;
+
+#[derive(Args)]
+pub(crate) struct TestDestination {
+    /// The competition's code
+    competition: String,
+    /// The destination's code
+    destination: String,
+}
+
+impl TestDestination {
+    pub fn run(self, context: &Context) -> Outcome {
+        let engine = context.open()?;
+        engine.site()?.require()?;
+        let settings = engine.settings(&self.competition)?;
+        let destination =
+            settings.destination(&self.destination).map_err(|fault| Refusal::of(Code::NotFound, fault))?;
+        let runtime = runtime()?;
+        let trial = runtime.block_on(DestinationTest::of(destination, engine.now()));
+        // A folder that hangs keeps its thread.
+        runtime.shutdown_background();
+        context.print(&trial, |trial| {
+            let mut table = Table::default();
+            for step in &trial.steps {
+                table.add([if step.ok { "ok" } else { "FAILED" }, step.step, &step.detail].map(str::to_owned));
+            }
+            table.text("")
+        })?;
+        let Some(failed) = trial.steps.iter().find(|step| !step.ok) else {
+            let states = engine.read(&self.competition, |txn| Ok(txn.destinations(&Paging::ALL)?))?.items;
+            if let Some(error) =
+                states.into_iter().find(|state| state.code == destination.code).and_then(|state| state.error)
+            {
+                reply::warn(&[format!("this test read secrets from this shell, and the server last said: {error}")]);
+            }
+            return Ok(Exit::Done);
+        };
+        let cause = format!("{} fails at the step \"{}\": {}", trial.destination, failed.step, failed.detail);
+        complain(&cause, failed.hint.as_deref().unwrap_or_default());
+        Ok(Exit::Failed)
+    }
+}

@@ -1,0 +1,100 @@
+//! `omnium why`.
+
+use clap::Args;
+use omnium_core::base::text::describe;
+use omnium_core::model::id::{RecordRef, SourceCode};
+use omnium_core::query::why;
+use omnium_core::query::why::{ClaimWhy, FieldWhy};
+use serde_json::Value;
+
+use super::show::At;
+use crate::cli::print::table::Table;
+use crate::cli::print::{lines, names, plain, time};
+use crate::cli::{Context, Outcome};
+
+#[derive(Args)]
+pub(crate) struct Why {
+    /// The competition's code
+    competition: String,
+    /// The record, such as fixture/M1
+    #[arg(value_name = "KIND/ID")]
+    record: String,
+    #[command(flatten)]
+    at: At,
+}
+
+impl Why {
+    pub fn run(self, context: &Context) -> Outcome {
+        let record = RecordRef::parse(&self.record)?;
+        let why = context.open()?.read(&self.competition, |txn| {
+            let mut why = txn.why(&record, self.at.time(txn)?)?;
+            let values =
+                why.fields.values_mut().filter(|_| !context.json).flat_map(|FieldWhy { value, claims, .. }| {
+                    let of_claims = claims.iter_mut().flat_map(|ClaimWhy { value, inputs, .. }| {
+                        inputs.iter_mut().map(|input| &mut input.value).chain([value])
+                    });
+                    of_claims.chain([value])
+                });
+            names::join(txn, values, names::name_and_id)?;
+            Ok(why)
+        })?;
+        context.print(&why, |why| {
+            let fields = why.fields.iter().map(|(name, why)| format!("\n{}", field(&name.to_string(), why)));
+            plain(&heading(why)) + "\n" + &fields.collect::<String>()
+        })
+    }
+}
+
+fn heading(why: &why::Why) -> String {
+    let mut parts = vec![why.revision.map_or("not published".to_owned(), |revision| format!("revision {revision}"))];
+    if let Some(hidden) = &why.hidden {
+        let reason = hidden.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
+        parts.push(format!("hidden by {}{reason}", hidden.by));
+    }
+    if let Some(marks) = why.marks.filter(|marks| marks.version > 0) {
+        parts.push(format!("result {}, version {}", marks.result_status, marks.version));
+        parts.extend(marks.correction.then(|| "corrected".to_owned()));
+    }
+    parts.extend(why.aliases.iter().map(|alias| match alias.source.as_ref().zip(alias.key.as_ref()) {
+        Some((source, key)) => format!("{source}'s {key} [{}]", alias.record),
+        None => format!("also {}", alias.record),
+    }));
+    format!("{}: {}", why.record, parts.join(", "))
+}
+
+fn field(name: &str, why: &FieldWhy) -> String {
+    let list: Vec<&str> = why.list.iter().map(SourceCode::as_str).collect();
+    let (mut head, mut claims) = (Table::default(), Table::default());
+    head.add_tall(&[name], &lines(&why.value));
+    for claim in &why.claims {
+        let since = claim.time.map(time).unwrap_or_default();
+        claims.add_tall(&[claim.outcome.name(), &speaker(claim), &since], &said(claim, why));
+        for input in &claim.inputs {
+            let page = input.page.as_ref().map(|page| format!(" page {page}")).unwrap_or_default();
+            let name = format!("  {}{page}{}", input.input, if input.official { " (official)" } else { "" });
+            let since = input.time.map(time).unwrap_or_default();
+            claims.add_tall(&[input.outcome.name(), &name, &since], &unless_published(&input.value, why));
+        }
+    }
+    let level = why.list_level.name().replace('_', " ");
+    let list = format!("{level} list for {}: {}", why.group, list.join(", "));
+    format!("{}  {}\n  {}\n{}", head.text(""), plain(&why.reason), plain(&list), claims.text("    "))
+}
+
+fn speaker(claim: &ClaimWhy) -> String {
+    let aside = claim.by.as_deref().or(claim.official.then_some("official"));
+    aside.map_or_else(|| claim.source.to_string(), |aside| format!("{} ({aside})", claim.source))
+}
+
+fn said(claim: &ClaimWhy, why: &FieldWhy) -> Vec<String> {
+    match &claim.path {
+        Some(path) => vec![format!("{path} = {}", describe(&claim.value))],
+        None => unless_published(&claim.value, why),
+    }
+}
+
+/// A long value that is the published one is not printed twice.
+fn unless_published(value: &Value, why: &FieldWhy) -> Vec<String> {
+    let lines = lines(value);
+    if lines.len() > 1 && *value == why.value { vec!["as published".to_owned()] } else { lines }
+}

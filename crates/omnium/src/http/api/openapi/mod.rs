@@ -1,0 +1,152 @@
+//! The OpenAPI document, made from the tables that the server itself runs on: routes, fields and commands.
+
+mod records;
+mod replies;
+mod requests;
+mod schema;
+mod status;
+
+use omnium_core::feed;
+use omnium_core::model::field::Status;
+use serde_json::{Map, Value, json};
+
+pub(super) use self::records::schema_name;
+use self::schema::{named, one_of_names, page, text};
+use super::access::Access;
+use super::request::MAX_ITEMS_A_PAGE;
+use super::response::{JSON, PROBLEM};
+use super::routes;
+use super::routes::{ResponseSchema, Route};
+use super::stream::EVENT_STREAM;
+
+pub(super) fn document() -> Value {
+    let mut paths = json!({});
+    for route in routes::ALL.iter() {
+        paths[route.path.replace("{*", "{")][route.method.as_str().to_lowercase()] = operation(route);
+    }
+    let schemas: Map<String, Value> = [records::schemas(), requests::schemas(), replies::schemas(), status::schemas()]
+        .into_iter()
+        .flatten()
+        .collect();
+    let about = "An open results hub for sports desks. Clients must ignore members and values that they do not know.";
+    json!({
+        "openapi": "3.1.0",
+        "info": {"title": "omnium", "version": env!("CARGO_PKG_VERSION"), "description": about},
+        "paths": paths,
+        "components": {"schemas": schemas, "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}}},
+    })
+}
+
+fn operation(route: &Route) -> Value {
+    let security = match route.access {
+        Access::Anyone | Access::Signed => json!([]),
+        Access::Published | Access::Feed => json!([{"token": []}, {}]),
+        _ => json!([{"token": []}]),
+    };
+    let mut operation = json!({
+        "operationId": route.id,
+        "summary": route.summary,
+        "description": route.access.describe(),
+        "security": security,
+        "parameters": parameters(route),
+        "responses": responses(route),
+    });
+    if let Some(body) = &route.body {
+        let mut content = json!({JSON: {"schema": named(body.schema)}});
+        for other in ["application/x-ndjson", "text/csv"].into_iter().filter(|_| route.access == Access::Source) {
+            content[other] = json!({"schema": text()});
+        }
+        let limit = format!("At most {} bytes.", body.most_bytes);
+        operation["requestBody"] =
+            json!({"description": limit, "required": body.schema != "Heartbeat", "content": content});
+    }
+    operation
+}
+
+fn parameters(route: &Route) -> Vec<Value> {
+    let parameter = |place: &str, name: &str, help: &str| {
+        let schema = match name {
+            "limit" => {
+                json!({"type": "integer", "minimum": 1, "maximum": MAX_ITEMS_A_PAGE, "default": MAX_ITEMS_A_PAGE})
+            }
+            "run" => json!({"type": "integer", "minimum": 1}),
+            "dry_run" => json!({"type": "boolean"}),
+            "at" => schema::time(),
+            "day" => schema::date(),
+            "status" => one_of_names(Status::NAMES),
+            "state" => one_of_names(omnium_engine::FileState::NAMES),
+            "file" => json!({"type": "string", "examples": ["medal_table.json"]}),
+            _ => text(),
+        };
+        json!({"name": name, "in": place, "required": place == "path", "description": help, "schema": schema})
+    };
+    let segments = route.path.split('/').filter(|step| step.starts_with('{')).map(|step| {
+        match step.trim_matches(['{', '*', '}']) {
+            "code" => parameter("path", "code", "the competition's code"),
+            "file" => {
+                parameter("path", "file", &format!("a file of a client's feed, or one of: {}", feed::NAMES.join(", ")))
+            }
+            "destination" => parameter("path", "destination", "the destination's code"),
+            "channel" => parameter("path", "channel", "the channel's code"),
+            name => parameter("path", name, "its id"),
+        }
+    });
+    let header = match route.response {
+        ResponseSchema::File => Some(("If-None-Match", "the ETag of the copy that the client has")),
+        ResponseSchema::Changes => Some(("Last-Event-ID", "on a stream, the last seq seen; it comes before after")),
+        _ if route.query.iter().any(|parameter| parameter.name == "dry_run") => {
+            Some(("Idempotency-Key", "sent again with the same body, it gets the first answer and writes nothing"))
+        }
+        _ => None,
+    };
+    let query = route.query.iter().map(|query| parameter("query", query.name, query.help));
+    segments.chain(query).chain(header.map(|(name, help)| parameter("header", name, help))).collect()
+}
+
+fn responses(route: &Route) -> Value {
+    let given = |about: &str, schema: Value| json!({"description": about, "content": {JSON: {"schema": schema}}});
+    let mut responses = match &route.response {
+        ResponseSchema::One(schema) => json!({"200": given("Done", named(schema))}),
+        ResponseSchema::Page(schema) => json!({"200": given("A page", page(schema))}),
+        ResponseSchema::Nothing => json!({"204": {"description": "Done"}}),
+        ResponseSchema::Text => json!({"200": {"description": "Done", "content": {super::metrics::TEXT: {}}}}),
+        ResponseSchema::Reply => {
+            json!({"200": given("Done", named("Reply")), "202": given("It waits for a second person", named("Reply"))})
+        }
+        ResponseSchema::File => {
+            let mut file = given("The file, with its ETag; a client's own has its own layout", named("Feed"));
+            for other in ["application/xml", "text/csv", "text/calendar"] {
+                file["content"][other] = json!({});
+            }
+            json!({"200": file, "304": {"description": "The client has it"}})
+        }
+        ResponseSchema::Changes => {
+            let mut both = given(
+                "A page, or a stream in which each event's id is its seq and its data an item",
+                page("ChangeEntry"),
+            );
+            both["content"][EVENT_STREAM] = json!({});
+            json!({"200": both})
+        }
+    };
+    let (has_body, is_guarded) = (route.body.is_some(), route.access != Access::Anyone);
+    let problems = [
+        ("400", "The body cannot be parsed", has_body),
+        ("401", "No token, or a bad one", is_guarded || route.checks_password),
+        ("403", "Not allowed", is_guarded),
+        ("404", "There is no such thing", route.path.contains('{')),
+        (
+            "409",
+            "Refused by the present state",
+            matches!(route.response, ResponseSchema::Reply) || route.path.ends_with("/test"),
+        ),
+        ("413", "Too large", has_body),
+        ("422", "Invalid", route.method == axum::http::Method::POST || !route.query.is_empty()),
+        ("429", "Too many attempts", route.checks_password),
+        ("503", "The database cannot be reached or written", true),
+    ];
+    for (status, about, _) in problems.into_iter().filter(|(.., can_happen)| *can_happen) {
+        responses[status] = json!({"description": about, "content": {PROBLEM: {"schema": named("Problem")}}});
+    }
+    responses
+}

@@ -1,0 +1,71 @@
+//! The schemas of published records and native rows, from the table of fields.
+
+use omnium_core::model::field::{BuiltinField, Medal, ParticipantType, Shape, Status};
+use omnium_core::model::id::Kind;
+use omnium_core::model::record::ResultStatus;
+use serde_json::{Value, json};
+
+use super::schema::*;
+
+pub(in crate::http::api) fn schema_name(kind: Kind) -> String {
+    kind.name()[..1].to_uppercase() + &kind.name()[1..]
+}
+
+pub(super) fn of_shape(shape: Shape) -> Value {
+    match shape {
+        Shape::Text | Shape::Mark | Shape::Irm | Shape::Take | Shape::Sport | Shape::Ref(_) => text(),
+        Shape::Texts | Shape::Members => list(text()),
+        Shape::Bool => flag(),
+        Shape::Rank => json!({"type": "integer", "minimum": 1}),
+        Shape::Date => date(),
+        Shape::Instant => time(),
+        Shape::Status => one_of_names(Status::NAMES),
+        Shape::Medal => one_of_names(Medal::NAMES),
+        Shape::ParticipantType => one_of_names(ParticipantType::NAMES),
+        Shape::Awards => list(or_null(of_shape(Shape::Medal))),
+        Shape::Tally => object(Medal::NAMES.iter().map(|medal| (medal, json!({"type": "integer", "minimum": 0})))),
+        Shape::Any => any(),
+        Shape::Rows(row) => {
+            list(object(row.members.iter().map(|(name, shape)| (format!("{name}?"), of_shape(*shape)))))
+        }
+    }
+}
+
+fn fields(kind: Kind) -> impl Iterator<Item = (String, Value)> {
+    BuiltinField::of(kind)
+        .iter()
+        .map(|field| (format!("{field}?"), of_shape(field.shape())))
+        .chain([("extra?".to_owned(), map(any()))])
+}
+
+fn published(kind: Kind) -> Value {
+    let marks =
+        by_name([("result_status", one_of_names(ResultStatus::NAMES)), ("version", integer()), ("correction", flag())]);
+    let marks = marks.into_iter().filter(|_| matches!(kind, Kind::Fixture | Kind::Event));
+    let cards = (kind == Kind::Fixture).then(|| ("scorecard?".to_owned(), list(map(any()))));
+    object(by_name([("id", text()), ("revision", integer())]).into_iter().chain(fields(kind)).chain(marks).chain(cards))
+}
+
+fn native_row(kind: Kind) -> Value {
+    let names = || list(one_of_names(&BuiltinField::names_of(kind)));
+    let own = by_name([
+        ("kind", json!({"const": kind})),
+        ("key", text()),
+        ("source_number?", integer()),
+        ("source_time?", time()),
+        ("official?", flag()),
+        ("clear?", names()),
+        ("partial?", names()),
+    ]);
+    closed(object(own.into_iter().chain(fields(kind))))
+}
+
+pub(super) fn schemas() -> Schemas {
+    let rows = list(
+        json!({"oneOf": Kind::ALL.iter().map(|kind| named(&format!("{}Row", schema_name(*kind)))).collect::<Vec<_>>()}),
+    );
+    let of_kind = |kind: &Kind| {
+        [(schema_name(*kind), published(*kind)), (format!("{}Row", schema_name(*kind)), native_row(*kind))]
+    };
+    Kind::ALL.iter().flat_map(of_kind).chain([("Rows".to_owned(), rows)]).collect()
+}

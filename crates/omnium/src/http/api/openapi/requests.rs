@@ -1,0 +1,54 @@
+//! The schemas of what people send. Those of commands come from the table that parses them.
+
+use omnium_core::decide::command::{CommandType, Param, ParamType};
+use omnium_core::model::field::BuiltinField;
+use serde_json::{Value, json};
+
+use super::schema::*;
+
+fn record() -> Value {
+    json!({"type": "string", "pattern": "^(fixture|event|participant|org)/[A-Za-z0-9][A-Za-z0-9._-]{0,127}$"})
+}
+
+fn member(member: &Param) -> (String, Value) {
+    let mut schema = match member.kind {
+        ParamType::Record => record(),
+        ParamType::Seq | ParamType::Counter => json!({"type": "integer", "minimum": 0}),
+        ParamType::Number => json!({"type": "integer", "minimum": 1}),
+        ParamType::Numbers => list(json!({"type": "integer", "minimum": 1})),
+        ParamType::Text => text(),
+        ParamType::Texts => list(text()),
+        ParamType::TextsOrNull => or_null(list(text())),
+        ParamType::Values => map(any()),
+        ParamType::Actions => super::records::of_shape(BuiltinField::Actions.shape()),
+        ParamType::Flag => flag(),
+        ParamType::Any => any(),
+    };
+    schema["description"] = member.help.into();
+    (format!("{}{}", member.name, if member.required { "" } else { "?" }), schema)
+}
+
+fn command(kind: &CommandType) -> Value {
+    let spec = kind.spec();
+    let mut schema =
+        closed(object([("type".to_owned(), json!({"const": kind}))].into_iter().chain(spec.all_members().map(member))));
+    schema["title"] = kind.name().into();
+    schema["description"] = format!("{}. It takes the role {} or above.", spec.summary, spec.least_role).into();
+    schema
+}
+
+pub(super) fn schemas() -> Schemas {
+    let beat = [
+        ("record?", record()),
+        ("device?", text()),
+        ("ok?", flag()),
+        ("error?", text()),
+        ("source?", text()),
+        ("input?", text()),
+    ];
+    by_name([
+        ("Command", json!({"oneOf": CommandType::ALL.iter().map(command).collect::<Vec<_>>()})),
+        ("Heartbeat", closed(object(beat))),
+        ("SignIn", object([("name", text()), ("password", text())])),
+    ])
+}

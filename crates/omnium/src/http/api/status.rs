@@ -1,0 +1,41 @@
+//! The routes about how omnium and its sources are doing.
+
+use omnium_core::model::refusal::Refusal;
+use omnium_core::model::sender::Role;
+use serde_json::json;
+
+use super::request::ApiRequest;
+use super::response::ApiResponse;
+use crate::workers::alerts::TestMessage;
+
+/// A copy serves and takes commands, so it is healthy, and says what it is.
+pub(super) fn health(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
+    request.app.engine.check_health()?;
+    let mut health = json!({"ok": true, "adopted": request.app.engine.site()?.adopted});
+    if request.app.engine.emptiness()?.is_some() {
+        health["empty"] = true.into();
+        health["note"] = "the database has no competition; if that is a surprise, check --db or OMNIUM_DB".into();
+    }
+    Ok(ApiResponse::ok(&health))
+}
+
+pub(super) fn all(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
+    let (paging, mut statuses) = (request.paging()?, request.app.engine.statuses()?);
+    statuses.retain(|status| paging.is_past(&status.competition) && request.may_see(&status.competition));
+    Ok(ApiResponse::ok(&paging.page(statuses, |status| status.competition.clone())))
+}
+
+pub(super) fn one(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
+    request.read(|txn| Ok(ApiResponse::ok(&txn.status()?)))
+}
+
+pub(super) fn report_cards(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
+    super::reads::page(request, |txn, paging| txn.report_cards(request.query("sport"), paging))
+}
+
+pub(super) fn test_channel(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
+    request.sender()?.require(Role::Operator, "test a channel")?;
+    let test =
+        TestMessage::of(&request.app.engine, request.competition(), request.segment("channel"), &request.app.address)?;
+    Ok(ApiResponse::ok(&tokio::runtime::Handle::current().block_on(test.send())))
+}

@@ -1,0 +1,202 @@
+//! What surrounds a page: the head, the menu, and the place for notices.
+
+use axum::response::{Html, IntoResponse, Response};
+use maud::{DOCTYPE, Markup, html};
+use omnium_core::model::refusal::{Code, Refusal};
+use omnium_core::model::sender::Role;
+
+use super::components::form::problem;
+use super::context::PageContext;
+use super::request::PageRequest;
+
+#[derive(Default)]
+pub(super) struct Page {
+    pub title: String,
+    /// Under the title.
+    pub lead: Option<Markup>,
+    /// Beside the title.
+    pub tools: Option<Markup>,
+    pub body: Markup,
+    /// It has a script of its own, and no menu.
+    pub is_scorers: bool,
+}
+
+impl Page {
+    pub fn new(title: impl Into<String>, body: Markup) -> Self {
+        Self { title: title.into(), body, ..Self::default() }
+    }
+
+    pub fn lead(self, lead: Markup) -> Self {
+        Self { lead: Some(lead), ..self }
+    }
+
+    pub fn tools(self, tools: Markup) -> Self {
+        Self { tools: Some(tools), ..self }
+    }
+
+    pub fn of_error(refusal: &Refusal) -> Self {
+        Self::new(if refusal.code == Code::NotFound { "Not found" } else { "That cannot be done" }, problem(refusal))
+    }
+}
+
+type Entry = (&'static str, &'static str, Role);
+
+#[rustfmt::skip]
+const MENU: [(&str, &[Entry]); 4] = [
+    ("Now", &[("", "Desk", Role::Viewer), ("alerts", "Alerts", Role::Viewer), ("fixtures", "Fixtures", Role::Viewer), ("score", "Score", Role::Scorer)]),
+    ("Games", &[("events", "Events", Role::Viewer), ("medals", "Medal table", Role::Viewer), ("participants", "Participants", Role::Viewer)]),
+    ("To settle", &[("disagreements", "Disagreements", Role::Viewer), ("overrides", "Overrides", Role::Viewer), ("review", "Identity", Role::Viewer)]),
+    ("In and out", &[
+        ("sources", "Sources", Role::Viewer), ("priority", "Priority", Role::Viewer), ("clients", "Clients", Role::Viewer),
+        ("log", "Log", Role::Viewer), ("settings", "Settings", Role::Viewer),
+    ]),
+];
+const PUBLIC_MENU: [(&str, &str); 4] =
+    [("", "Live"), ("schedule", "Schedule"), ("finished", "Results"), ("medals", "Medal table")];
+
+fn document(
+    request: Option<&PageRequest>,
+    title: &str,
+    class: &str,
+    stream: Option<String>,
+    body: &Markup,
+) -> Html<String> {
+    let theme =
+        request.and_then(|request| request.cookie("omnium_theme")).filter(|theme| ["light", "dark"].contains(theme));
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" data-theme=[theme] {
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                title { (title) }
+                link rel="icon" href="/assets/icon.svg";
+                link rel="stylesheet" href="/assets/console.css";
+                script type="module" src=(if class == "scorer" { "/assets/scorer.js" } else { "/assets/console.js" }) {}
+            }
+            body class=(class) data-stream=[stream] { a.skip href="#main" { "Skip to the page" } (body) }
+        }
+    };
+    Html(page.into_string())
+}
+
+/// An outcome that no form has shown, because the form has gone, stands with the notices.
+fn main(request: Option<&PageRequest>, page: &Page) -> Markup {
+    let stray = request.and_then(|request| request.attempt.as_ref()).filter(|attempt| !attempt.is_shown.get());
+    html! {
+        main #main tabindex="-1" {
+            header.head {
+                div { h1 { (page.title) } @if let Some(lead) = &page.lead { div.lead { (lead) } } }
+                @if let Some(tools) = &page.tools { div.tools { (tools) } }
+            }
+            (page.body)
+        }
+        div #notices role="status" {
+            @if let Some(notice) = request.and_then(|request| request.notice.as_ref()) { div.notice { (notice) } }
+            @match stray.map(|attempt| &attempt.outcome) {
+                Some(Ok(preview)) => div.notice { (preview) },
+                Some(Err(refusal)) => div.notice.bad { (problem(refusal)) },
+                None => {}
+            }
+        }
+    }
+}
+
+fn link(url: &str, is_current: bool, label: Markup) -> Markup {
+    html! { a href=(url) aria-current=[is_current.then_some("page")] { (label) } }
+}
+
+fn brand(url: &str, name: &str) -> Markup {
+    html! { a.brand href=(url) { img src="/assets/icon.svg" alt="" width="22" height="22"; span { (name) } } }
+}
+
+fn own_links(request: &PageRequest) -> Markup {
+    html! {
+        div.own {
+            @if request.is_admin_of_all() { (link("/users", request.route.section == "users", html! { "Users and tokens" })) }
+            (link("/account", request.route.section == "account", html! { "Signed in as " b { (request.name()) } }))
+            button.plain type="button" data-theme-switch { "Light or dark" }
+            form method="post" action="/sign-out" { button.plain { "Sign out" } }
+        }
+    }
+}
+
+pub(super) fn competition(context: &PageContext<'_>, page: &Page) -> Html<String> {
+    let (request, name) = (context.request, &context.settings.name);
+    let of_kind = |kind: &str| if kind == "org" { "medals".to_owned() } else { format!("{kind}s") };
+    let section = request.path.get("kind").map_or(request.route.section.to_owned(), of_kind);
+    let heartbeat = html! { span #heartbeat role="status" {} };
+    let (class, top) = match () {
+        () if page.is_scorers => {
+            ("scorer", html! { header.bar { a href=(context.url("score")) { "‹ Fixtures" } (heartbeat) } })
+        }
+        () if context.is_public => (
+            "public",
+            html! {
+                header.bar {
+                    (brand(&context.url(""), name))
+                    nav #menu aria-label="Pages" { @for (path, label) in PUBLIC_MENU { (link(&context.url(path), path == section, html! { (label) })) } }
+                    (heartbeat)
+                }
+            },
+        ),
+        () => (
+            "console",
+            html! {
+                header.side {
+                    div.top { (brand("/console", name)) (heartbeat) }
+                    form.find role="search" action=(context.url("fixtures")) {
+                        input type="search" name="q" placeholder="Find a fixture  ( / )" aria-label="Find a fixture";
+                    }
+                    nav #menu aria-label="Pages" {
+                        @for (heading, entries) in MENU {
+                            span.group { (heading) }
+                            @for (path, label, _) in entries.iter().filter(|entry| request.can(entry.2)) {
+                                (link(&context.url(path), *path == section, html! {
+                                    (label) @if *path == "alerts" && context.change_token.alerts > 0 { " " span.count { (context.change_token.alerts) } }
+                                }))
+                            }
+                        }
+                        @if context.settings.public { a href={ "/results/" (context.settings.code) } { "Public results" } }
+                        (own_links(request))
+                    }
+                }
+            },
+        ),
+    };
+    let stream = format!("/results/{}/stream", context.settings.code);
+    document(
+        Some(request),
+        &format!("{} · {name}", page.title),
+        class,
+        Some(stream),
+        &html! { (top) (main(Some(request), page)) },
+    )
+}
+
+pub(super) fn site(request: &PageRequest, page: &Page) -> Response {
+    let body = html! {
+        header.side {
+            div.top { (brand("/console", "omnium")) }
+            nav #menu aria-label="Pages" {
+                (link("/console", request.route.section == "console", html! { "Competitions" }))
+                (own_links(request))
+            }
+        }
+        (main(Some(request), page))
+    };
+    document(Some(request), &format!("{} · omnium", page.title), "console", None, &body).into_response()
+}
+
+/// A page for somebody who may not be signed in.
+pub(super) fn door(request: Option<&PageRequest>, page: &Page) -> Response {
+    let body = html! { header { (brand("/console", "omnium")) } (main(request, page)) };
+    document(request, &format!("{} · omnium", page.title), "door", None, &body).into_response()
+}
+
+pub(super) fn error(refusal: &Refusal) -> Response {
+    if refusal.code == Code::Unavailable {
+        tracing::error!("a page failed: {}", refusal.cause);
+    }
+    (crate::http::problem::status(refusal.code), door(None, &Page::of_error(refusal))).into_response()
+}

@@ -1,0 +1,207 @@
+//! An alert, with the commands that would mend it.
+
+use maud::{Markup, html};
+use omnium_core::model::alert::AlertKind;
+use omnium_core::model::field::Field;
+use omnium_core::model::id::{Kind, RecordRef, SourceCode};
+use omnium_core::model::sender::Role;
+use omnium_core::operations::alerting::snapshot::OpenAlert;
+use omnium_core::query::overrides::Approval;
+use omnium_core::query::why::{ClaimOutcome, Why};
+use omnium_core::state::record_state::RecordState;
+use omnium_core::state::store::{State, StoreResult};
+use omnium_engine::Txn;
+use serde_json::{Value, json};
+
+use super::result::items;
+use super::{badge, capital, state, words};
+use crate::http::console::context::PageContext;
+
+type SuggestedFix = (String, Value);
+
+fn offered(offer: &Value) -> SuggestedFix {
+    let label = match (offer["type"].as_str().unwrap_or_default(), offer["source"].as_str()) {
+        ("take_over", Some(source)) => format!("Let {source} take over"),
+        ("accept", _) => "Accept the correction".to_owned(),
+        ("release", _) => "Let the feed decide".to_owned(),
+        ("rederive", _) => "Move the sides".to_owned(),
+        ("set_priority", _) => {
+            let inputs = items(&offer["sources"]).iter().filter_map(Value::as_str);
+            format!("Always prefer {}", inputs.filter(|entry| entry.contains('/')).collect::<Vec<_>>().join(", "))
+        }
+        (other, _) => words(other),
+    };
+    let mut command = offer.clone();
+    // The page's own number stands in for it, so that the form stays the same one while the log moves.
+    command.as_object_mut().map(|members| members.shift_remove("seen"));
+    (label, command)
+}
+
+/// What makes the other source's value the published one. An official result takes a correction, and not a click.
+fn give_way(alert: &OpenAlert, record: &RecordRef, record_state: &RecordState) -> Option<SuggestedFix> {
+    let (source, field) =
+        (alert.details.get("source")?.as_str()?, Field::parse(alert.details.get("field")?.as_str()?).ok()?);
+    if record_state.official_state.lock.as_ref().is_some_and(|lock| lock.fields.contains_key(&field))
+        || source == "hand"
+        || alert.details.contains_key("input")
+    {
+        return None;
+    }
+    Some(if record_state.overrides.keys().any(|path| path.field == field) {
+        offered(&json!({"type": "release", "record": record, "paths": [field]}))
+    } else {
+        offered(&json!({"type": "take_over", "record": record, "source": source, "groups": [field.group(record.kind)]}))
+    })
+}
+
+impl PageContext<'_> {
+    fn mends(&self, txn: &mut Txn<'_>, alert: &OpenAlert) -> StoreResult<Vec<SuggestedFix>> {
+        use AlertKind::*;
+        let mut mends = Vec::from_iter(alert.details.get("offer").map(offered));
+        let (name, record) =
+            (alert.subject.split_once('/').unwrap_or_default().1, RecordRef::parse(&alert.subject).ok());
+        if let Some(record) = record.as_ref().filter(|_| alert.kind == Disagreement) {
+            mends.extend(give_way(alert, record, &*txn.record_state(record)?));
+        }
+        let (dismiss, run) =
+            (json!({"type": "dismiss", "record": record, "cause": alert.cause}), alert.details.get("run"));
+        let more = match alert.kind {
+            Disagreement => vec![("Keep what is published", dismiss)],
+            Challenged if self.request.can(Role::Supervisor) => vec![("Keep the official result", dismiss)],
+            Contradiction | RuleBroken | DoubleEntry | SidesChanged | Flapping | MedalTakenBack => {
+                vec![("Dismiss", dismiss)]
+            }
+            RowsRejected => vec![("Give those rows up", json!({"type": "dismiss_rejected", "source": name}))],
+            RunHeld if run.is_some() => vec![
+                ("Approve the run", json!({"type": "approve_run", "run": run})),
+                ("Discard it", json!({"type": "discard_run", "run": run})),
+            ],
+            SourceQuiet | RunFailed if record.is_none() && self.settings.pulled(name).is_ok() => {
+                vec![("Pull it now", json!({"type": "reread", "source": name}))]
+            }
+            _ => Vec::new(),
+        };
+        mends.extend(more.into_iter().map(|(label, command)| (label.to_owned(), command)));
+        Ok(mends)
+    }
+
+    /// The page that shows what is wrong.
+    fn place(&self, alert: &OpenAlert) -> Option<(String, &'static str)> {
+        let (path, label) = match (alert.subject.split_once('/'), alert.details.get("run")) {
+            _ if alert.kind == AlertKind::RowsWaiting => ("review".to_owned(), "Review it"),
+            (_, Some(run)) if alert.kind == AlertKind::RunHeld => (format!("runs/{run}"), "See what it would change"),
+            (_, Some(run)) => (format!("runs/{run}"), "See the run"),
+            _ if RecordRef::parse(&alert.subject).is_ok() => (format!("{}/why", alert.subject), "Compare sources"),
+            (Some(("destination", code)), _) => (format!("clients/{code}"), "See the client"),
+            (Some(("source", _)), _) => ("sources".to_owned(), "See the source"),
+            _ => return None,
+        };
+        Some((self.url(path), label))
+    }
+
+    /// What its channels were told, with names for ids. A short id could be a score or a place.
+    fn in_names(&self, alert: &OpenAlert) -> String {
+        let named = |word: &str| {
+            let id = word.trim_end_matches([',', ';', ':', '.']);
+            let name = match id {
+                _ if id == alert.subject && RecordRef::parse(id).is_ok() => "it",
+                _ if let Ok(time) = id.parse() => &self.local(time, "%-d %b %H:%M:%S"),
+                _ if id.len() > 3 => self.search_index.name(Kind::Participant, id),
+                _ => id,
+            };
+            format!("{name}{}", &word[id.len()..])
+        };
+        let text = alert.text.replace(" for approve_run or discard_run", "");
+        let text = text.split(' ').map(named).collect::<Vec<_>>().join(" ");
+        text.strip_prefix("it: ")
+            .map(capital)
+            .or(text.strip_prefix("it ").map(|rest| format!("It {rest}")))
+            .unwrap_or(text)
+    }
+
+    fn what_is_wrong(&self, alert: &OpenAlert) -> Markup {
+        let detail = |name| alert.details.get(name).unwrap_or(&Value::Null);
+        html! {
+            @if let (AlertKind::Disagreement, Some(source), Some(field)) = (alert.kind, detail("source").as_str(), detail("field").as_str()) {
+                dl.versus {
+                    div { dt { (self.path(field)) ", as published" } dd { (self.value_at(field, detail("published"))) } }
+                    div { dt { (SourceCode::new(source).with_input(detail("input").as_str().unwrap_or_default())) " says" } dd { (self.value_at(field, detail("value"))) } }
+                }
+            } @else {
+                p { (self.in_names(alert)) ". " span.dim { "Clients see " (alert.clients_see) "." } }
+            }
+        }
+    }
+
+    /// A mend that publishes a result must not be taken blind, so the result stands beside it, with what would change
+    /// marked.
+    fn at_stake(&self, txn: &mut Txn<'_>, alert: &OpenAlert) -> StoreResult<Option<Markup>> {
+        let publishes = matches!(alert.kind, AlertKind::Challenged | AlertKind::ResultUnofficial);
+        let Some(record) = RecordRef::parse(&alert.subject).ok().filter(|_| publishes) else { return Ok(None) };
+        let why = Why::of(&self.settings, &record, &*txn.record_state(&record)?);
+        Ok(Some(html! { @for (field, why) in &why.fields {
+            @let rival = why.claims.iter().find(|claim| claim.outcome == ClaimOutcome::Locked && claim.path.is_none());
+            @let side = |own: &Value, other: &Value| match own.as_array().filter(|_| field.rows().is_some()) {
+                Some(rows) => self.rows(field, rows, |row| !items(other).contains(row)),
+                None => self.value(&field.clone().into(), own),
+            };
+            @if let Some(rival) = rival { dl.versus {
+                div { dt { "Official " (field) } dd { (side(&why.value, &rival.value)) } }
+                div { dt { (rival.source) " now says" } dd { (side(&rival.value, &why.value)) } }
+            } } @else if alert.kind == AlertKind::ResultUnofficial && why.group == "result" { div { (side(&why.value, &why.value)) } }
+        } }).filter(|shown| !shown.0.is_empty()))
+    }
+
+    pub fn alert(&self, txn: &mut Txn<'_>, alert: &OpenAlert) -> StoreResult<Markup> {
+        let mends = self.mends(txn, alert)?;
+        Ok(html! {
+            li class={ "need " (alert.severity) } data-key=(alert.id) data-kind=(alert.kind) {
+                div.line {
+                    (state(alert.severity.name()))
+                    b { (words(alert.kind.name())) }
+                    @match RecordRef::parse(&alert.subject) {
+                        Ok(record) => (self.link(&record)),
+                        Err(_) => span { (alert.subject.split_once('/').map_or("", |(_, name)| name)) },
+                    }
+                    @if let Some(sport) = alert.details.get("sport").and_then(Value::as_str) { span.dim { (words(sport)) } }
+                    @if let Some(signed) = &alert.acknowledged { (badge("calm", &format!("In hand: {}", signed.by))) }
+                    @if alert.silenced_until.is_some() { (badge("calm", "Silenced")) }
+                    span.age { "for " (self.age(alert.since)) }
+                }
+                @let at_stake = self.at_stake(txn, alert)?;
+                @if at_stake.is_none() || alert.kind != AlertKind::Challenged { (self.what_is_wrong(alert)) }
+                (at_stake.unwrap_or_default())
+                div.tools {
+                    @for (place, (label, command)) in mends.iter().enumerate() { (self.button(if place == 0 && command["type"] != "dismiss" && alert.kind != AlertKind::RunHeld { "primary" } else { "" }, label, command)) }
+                    @if alert.acknowledged.is_none() { (self.button("", "Acknowledge", &json!({"type": "acknowledge", "alerts": [alert.id]}))) }
+                    @if let Some((url, label)) = self.place(alert) { a href=(url) { (label) } }
+                }
+            }
+        })
+    }
+
+    pub fn alerts<'a>(
+        &self,
+        txn: &mut Txn<'_>,
+        alerts: impl IntoIterator<Item = &'a OpenAlert>,
+    ) -> StoreResult<Markup> {
+        let alerts = alerts.into_iter().map(|alert| self.alert(txn, alert)).collect::<StoreResult<Vec<_>>>()?;
+        Ok(html! { @for alert in alerts { (alert) } })
+    }
+
+    pub fn approval(&self, approval: &Approval) -> Markup {
+        let Approval { record, result_action, signed, values } = approval;
+        let is_own = signed.by == self.request.name();
+        html! {
+            li.need.warning data-key=(record) data-kind="approval" {
+                div.line { (badge("warn", "Second approval")) b { (words(result_action)) } (self.link(record)) span.age { "for " (self.age(signed.time)) } }
+                p { "Asked by " (signed.by) @if let Some(reason) = &signed.reason { ": " (reason) } @if is_own { ". Another supervisor must approve it." } }
+                dl.versus { @for (path, value) in values { div { dt { (self.path(path)) } dd { (self.value_at(path, value)) } } } }
+                div.tools {
+                    @if !is_own { (self.button("primary", "Approve", &json!({"type": "approve_result", "record": record}))) }
+                    (self.button("", if is_own { "Withdraw" } else { "Reject" }, &json!({"type": "reject_result", "record": record})))
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,53 @@
+//! What a command or a run changes, old beside new.
+
+use maud::{Markup, html};
+use omnium_core::base::text::{counted, describe, shorten};
+use omnium_core::settings::SettingChange;
+use omnium_engine::RecordChange;
+use serde_json::Value;
+
+use super::{badge, table};
+use crate::http::console::context::PageContext;
+
+const MAX_PREVIEWED: usize = 100;
+const MAX_FILES: usize = 40;
+
+/// A line for each, with its values cut at `most` characters.
+pub(in crate::http::console) fn setting_changes(changes: &[SettingChange], most: usize) -> Markup {
+    let short = |value| shorten(&describe(value), most);
+    html! { @for SettingChange { key, old, new } in changes { p { code { (key) } " from " (short(old)) " to " b { (short(new)) } } } }
+}
+
+impl PageContext<'_> {
+    fn old_and_new(&self, path: &str, old: &Value, new: &Value) -> Markup {
+        html! { td.old { (self.value_at(path, old)) } td.new { (self.value_at(path, new)) } }
+    }
+
+    pub fn changes(&self, changes: &[RecordChange]) -> Markup {
+        let rows = html! {
+            @for (place, change) in changes.iter().enumerate() {
+                tr {
+                    td { @if place == 0 || changes[place - 1].record != change.record { (self.link(&change.record)) } }
+                    @if change.path == "id" { td colspan="3" { (if change.old.is_null() { badge("warn", "New record") } else { badge("bad", "Removed") }) } }
+                    @else { td { (self.path(&change.path)) } (self.old_and_new(&change.path, &change.old, &change.new)) }
+                }
+            }
+        };
+        table("Changes", &["Record", "Value", "Was", "Becomes"], rows)
+    }
+
+    /// Of a dry run.
+    pub fn effects(&self, changes: &[RecordChange], files: &[String], destinations: &[String]) -> Markup {
+        html! {
+            p { b { "Nothing is saved yet." } " This would change " (counted(changes.len(), "published value")) " and " (counted(files.len(), "client file")) "." }
+            @let (new, gone): (Vec<_>, Vec<_>) = changes.iter().filter(|change| change.path == "id").partition(|change| change.old.is_null());
+            @if new.len() + gone.len() > 0 { p { "It would publish " b { (counted(new.len(), "new record")) } " and remove " b { (gone.len()) } "." } }
+            @if !changes.is_empty() { (self.changes(&changes[..changes.len().min(MAX_PREVIEWED)])) }
+            @if changes.len() > MAX_PREVIEWED { p.dim { "Those are the first " (MAX_PREVIEWED) "." } }
+            @if !files.is_empty() {
+                p.files { @for file in files.iter().take(MAX_FILES) { code { (file) } " " } @if files.len() > MAX_FILES { "…" } }
+            }
+            @if !destinations.is_empty() { p { "They would be sent to " b { (destinations.join(", ")) } "." } }
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! How an input or a destination is doing.
+
+use maud::{Markup, html};
+use omnium_core::base::text::counted;
+use omnium_engine::{DestinationState, InputState, SideHealth};
+
+use super::state;
+use crate::http::console::context::PageContext;
+
+pub(in crate::http::console) fn verdict(is_ok: bool) -> Markup {
+    state(if is_ok { "ok" } else { "fault" })
+}
+
+pub(in crate::http::console) fn lag(milliseconds: i64) -> String {
+    if milliseconds < 90_000 { format!("{} s", milliseconds / 1_000) } else { format!("{} min", milliseconds / 60_000) }
+}
+
+/// A file that is on its way is no fault.
+const LAG_WORTH_SHOWING_MS: i64 = 2_000;
+
+impl PageContext<'_> {
+    pub fn input_health(&self, input: &InputState) -> Markup {
+        let line = |label, side: &SideHealth, text: &str| {
+            html! {
+                p.side-line.failing[!side.ok] { span { (label) } span { @if !side.ok { b { "Fault: " } } (text) } }
+            }
+        };
+        let heard = input.heard.filter(|_| input.ours.ok).map(|heard| format!("heard {} ago", self.age(heard)));
+        html! {
+            (line("Upstream", &input.upstream, &input.upstream.text))
+            (line("Ours", &input.ours, heard.as_deref().unwrap_or(&input.ours.text)))
+        }
+    }
+
+    pub fn destination_state(&self, destination: &DestinationState) -> Markup {
+        state(match destination {
+            DestinationState { switched_off: Some(_), .. } => "off",
+            DestinationState { error: Some(_), .. } => "failing",
+            DestinationState { lag_ms: LAG_WORTH_SHOWING_MS.., .. } => "behind",
+            _ => "ok",
+        })
+    }
+
+    pub fn destination_health(&self, destination: &DestinationState) -> Markup {
+        html! {
+            @if let Some(off) = &destination.switched_off { p { "Switched off by " b { (off.by) } " at " (self.time(off.time)) ": " (off.reason) } }
+            @else if let Some(error) = &destination.error { p { (error) } }
+            p.dim {
+                @if destination.behind > 0 { (counted(destination.behind, "file")) " behind, for " (lag(destination.lag_ms)) ". " }
+                @if let Some(sent) = destination.last_sent { "Last sent " (self.age(sent)) " ago." } @else { "Nothing sent yet." }
+            }
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! One fixture's result in full.
+
+use maud::{Markup, html};
+use omnium_core::base::text::{describe, shorten};
+use omnium_core::model::field::BuiltinField;
+use omnium_core::model::id::Kind;
+use omnium_core::model::record::Published;
+use serde_json::Value;
+
+use super::fixture::{competitors, mark};
+use super::{empty, plain_panel, state, table};
+use crate::http::console::context::PageContext;
+
+const MAX_ROWS: usize = 500;
+
+pub(in crate::http::console) fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+pub(in crate::http::console) fn text(value: &Value) -> String {
+    if value.is_null() { String::new() } else { shorten(&describe(value), 200) }
+}
+
+/// Its sets, periods or attempts, then the points of the game in play.
+pub(in crate::http::console) fn detail(row: &Value) -> String {
+    let period = |period: &Value| match (&period["score"], &period["overs"]) {
+        (Value::Null, _) => text(period),
+        (score, Value::Null) => text(score),
+        (score, overs) => format!("{} ({} overs)", text(score), text(overs)),
+    };
+    let call = row["stats"]["points"].as_str().map(|call| format!("[{call}]"));
+    items(&row["periods"]).iter().take(40).map(period).chain(call).collect::<Vec<_>>().join(" · ")
+}
+
+impl PageContext<'_> {
+    pub fn result(&self, fixture: &Published) -> Markup {
+        let rows = competitors(fixture);
+        let has_places = rows.iter().any(|row| !row["rank"].is_null());
+        let lines = html! {
+            @for row in rows.iter().take(MAX_ROWS) {
+                tr.won[row["winner"] == true] {
+                    @if has_places { td.number.place { (text(&row["rank"])) } }
+                    td.who { (self.competitor(row, &fixture.frozen_affiliations)) }
+                    td.dim { (detail(row)) " " (text(&row["behind"])) }
+                    td {
+                        @if row["winner"] == true { (state("won")) " " }
+                        @if let Some(medal) = row["medal"].as_str() { (state(medal)) " " }
+                        (text(&row["qualified"])) " " (text(&row["record_marks"]))
+                    }
+                    td.number.score { (mark(row)) }
+                }
+            }
+        };
+        let headings = &["#Place", "Competitor", "_Detail", "_Notes", "#Result"][usize::from(!has_places)..];
+        html! {
+            @if rows.is_empty() { (empty("Nobody is entered yet.")) }
+            @else { div.result.duel[rows.len() == 2] { (table("Result", headings, lines)) } }
+            @if let Some(outcome) = fixture.text(BuiltinField::Outcome) { p.outcome { (super::capital(outcome)) } }
+        }
+    }
+
+    /// A cricket match's batting and bowling.
+    pub fn scorecard(&self, fixture: &Published) -> Markup {
+        let cards = self.settings.sports.scorecard(fixture).map(|(_, cards)| cards).unwrap_or_default();
+        let player = |line: &Value| self.search_index.name(Kind::Participant, &text(&line["player"])).to_owned();
+        let numbers = |line: &Value, names: &[&str]| html! { @for name in names { td.number { (text(&line[name])) } } };
+        html! {
+            @for (number, innings) in (1..).zip(items(&cards)) {
+                (plain_panel(&format!("Innings {number}: {} {}", self.side_name(innings), text(&innings["score"])), html! {
+                    (table("Batting", &["Batter", "_How out", "#Runs", "#Balls", "#4s", "#6s"], html! {
+                        @for line in items(&innings["batting"]) { tr {
+                            td { (player(line)) }
+                            td.dim { (line["out"]["how"].as_str().map_or("Not out".to_owned(), super::words)) }
+                            (numbers(line, &["runs", "balls", "fours", "sixes"]))
+                        } }
+                    }))
+                    (table("Bowling", &["Bowler", "#Overs", "#Maidens", "#Runs", "#Wickets"], html! {
+                        @for line in items(&innings["bowling"]) { tr { td { (player(line)) } (numbers(line, &["overs", "maidens", "runs", "wickets"])) } }
+                    }))
+                }))
+            }
+        }
+    }
+}

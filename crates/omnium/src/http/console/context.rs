@@ -1,0 +1,67 @@
+//! What every page of a competition is drawn with.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use jiff::civil::Date;
+use omnium_core::model::id::{Id, Kind, RecordRef};
+use omnium_core::model::parse::ValueParser;
+use omnium_core::model::refusal::{Code, Refusal};
+use omnium_core::settings::Settings;
+use omnium_core::state::store::StoreResult;
+use omnium_engine::{ChangeToken, Txn};
+
+use super::request::PageRequest;
+use super::routes::Show;
+use super::search_index::SearchIndex;
+
+pub(super) struct PageContext<'a> {
+    pub request: &'a PageRequest,
+    pub search_index: &'a SearchIndex,
+    pub settings: Arc<Settings>,
+    pub change_token: ChangeToken,
+    pub now: Timestamp,
+    /// Whether it is a page of the public results.
+    pub is_public: bool,
+}
+
+impl<'a> PageContext<'a> {
+    pub fn new(request: &'a PageRequest, txn: &mut Txn<'_>, search_index: &'a SearchIndex) -> StoreResult<Self> {
+        let (settings, is_public) = (txn.settings().clone(), matches!(request.route.show, Show::Public(_)));
+        Ok(Self {
+            request,
+            search_index,
+            settings,
+            change_token: txn.change_token()?,
+            now: request.engine().now(),
+            is_public,
+        })
+    }
+
+    /// Of a page of this competition.
+    pub fn url(&self, path: impl std::fmt::Display) -> String {
+        let url = format!("/{}/{}/{path}", if self.is_public { "results" } else { "console" }, self.settings.code);
+        url.trim_end_matches('/').to_owned()
+    }
+
+    pub fn asked(&self, name: &str) -> &'a str {
+        self.request.query.text(name)
+    }
+
+    pub fn today(&self) -> Date {
+        self.settings.timezone.to_datetime(self.now).date()
+    }
+
+    /// The record in the page's path.
+    pub fn record(&self) -> Result<RecordRef, Refusal> {
+        let kind = self.request.path.get("kind").map_or(Ok(Kind::Fixture), Kind::read_either);
+        let record = kind.and_then(|kind| Ok(RecordRef::new(kind, Id::parse(self.request.path.text("id"))?)));
+        record.map_err(|_| Refusal::new(Code::NotFound, "there is no such page", "check the address"))
+    }
+
+    /// The past moment that the page is asked for.
+    pub fn at(&self) -> Result<Option<Timestamp>, Refusal> {
+        let read = |text: &str| ValueParser::in_zone(self.settings.timezone.clone()).instant(&text.into());
+        Ok(self.request.query.get("at").map(read).transpose()?)
+    }
+}

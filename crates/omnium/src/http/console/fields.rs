@@ -1,0 +1,98 @@
+//! The named texts of a path, a query or a form.
+
+use axum::body::{Body, Bytes};
+use axum::http::header::CONTENT_TYPE;
+use omnium_core::decide::command::MAX_COMMAND_BYTES;
+use omnium_core::model::refusal::{Code, Refusal};
+
+use super::request::PageRequest;
+
+/// A form spells each character of a command with up to three.
+const MAX_FORM_BYTES: usize = 4 * MAX_COMMAND_BYTES;
+const MAX_DOOR_BYTES: usize = 16 * 1024;
+pub(super) const MAX_UPLOAD_BYTES: usize = 32 * 1024 * 1024;
+
+/// By name, and for one name in the order given.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Fields(Vec<(String, String)>);
+
+impl FromIterator<(String, String)> for Fields {
+    fn from_iter<I: IntoIterator<Item = (String, String)>>(pairs: I) -> Self {
+        let mut pairs = Vec::from_iter(pairs);
+        pairs.sort_by(|a, b| a.0.cmp(&b.0));
+        Self(pairs)
+    }
+}
+
+impl Fields {
+    pub fn parse(bytes: &[u8]) -> Self {
+        form_urlencoded::parse(bytes).into_owned().collect()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().map(|(name, value)| (name.as_str(), value.as_str()))
+    }
+
+    pub fn all<'a>(&'a self, name: &str) -> impl Iterator<Item = &'a str> + use<'a> {
+        let from = &self.0[self.0.partition_point(|(own, _)| own.as_str() < name)..];
+        from[..from.partition_point(|(own, _)| own == name)].iter().map(|(_, value)| value.as_str())
+    }
+
+    /// As it was sent.
+    pub fn raw(&self, name: &str) -> Option<&str> {
+        self.all(name).next()
+    }
+
+    /// Trimmed; a blank one is none.
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.raw(name).map(omnium_core::base::text::trim).filter(|text| !text.is_empty())
+    }
+
+    pub fn text(&self, name: &str) -> &str {
+        self.get(name).unwrap_or_default()
+    }
+
+    pub fn number(&self, name: &str) -> Option<i64> {
+        self.get(name)?.parse().ok()
+    }
+}
+
+/// Without the pairs whose value is empty.
+pub(super) fn query(pairs: &[(&str, &str)]) -> String {
+    form_urlencoded::Serializer::new(String::new())
+        .extend_pairs(pairs.iter().filter(|pair| !pair.1.is_empty()))
+        .finish()
+}
+
+pub(super) struct Posted {
+    pub fields: Fields,
+    /// Its name and bytes.
+    pub file: Option<(String, Bytes)>,
+}
+
+impl Posted {
+    pub fn read(request: &PageRequest, body: Body) -> impl Future<Output = Result<Self, Refusal>> + use<> {
+        let boundary = request.header(CONTENT_TYPE).and_then(|kind| multer::parse_boundary(kind).ok());
+        let limit = if request.person.is_some() { MAX_FORM_BYTES } else { MAX_DOOR_BYTES };
+        Self::read_within(body, boundary.filter(|_| request.route.takes_files), limit)
+    }
+
+    async fn read_within(body: Body, boundary: Option<String>, limit: usize) -> Result<Self, Refusal> {
+        let Some(boundary) = boundary else {
+            return Ok(Self { fields: Fields::parse(&crate::http::body::read(body, limit).await?), file: None });
+        };
+        let bytes = crate::http::body::read(body, MAX_UPLOAD_BYTES).await?;
+        let unreadable =
+            |error| Refusal::new(Code::Unreadable, format!("the form cannot be read: {error}"), "send it again");
+        let whole = futures_util::stream::iter([Ok::<_, std::convert::Infallible>(bytes)]);
+        let (mut parts, mut pairs, mut file) = (multer::Multipart::new(whole, boundary), Vec::new(), None);
+        while let Some(part) = parts.next_field().await.map_err(unreadable)? {
+            let name = part.name().unwrap_or_default().to_owned();
+            match part.file_name().map(str::to_owned) {
+                Some(called) => file = Some((called, part.bytes().await.map_err(unreadable)?)),
+                None => pairs.push((name, part.text().await.map_err(unreadable)?)),
+            }
+        }
+        Ok(Self { fields: pairs.into_iter().collect(), file })
+    }
+}

@@ -1,0 +1,109 @@
+//! What stands between a browser and the pages: the session's cookie, the check of where a form came from, and the
+//! policy that a page is sent with.
+
+use axum::http::HeaderValue;
+use axum::http::header::{
+    CACHE_CONTROL, CONTENT_SECURITY_POLICY, COOKIE, HOST, ORIGIN, REFERRER_POLICY, X_CONTENT_TYPE_OPTIONS,
+};
+use axum::response::Response;
+use omnium_core::model::refusal::{Code, Refusal};
+use omnium_core::model::sender::Role;
+
+use super::request::PageRequest;
+use super::routes::Show;
+
+const SESSION: &str = "omnium_session";
+const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
+                      worker-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
+
+pub(super) fn protect(mut response: Response) -> Response {
+    let headers = [
+        (CONTENT_SECURITY_POLICY, POLICY),
+        (X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (REFERRER_POLICY, "same-origin"),
+        (CACHE_CONTROL, "no-store"),
+    ];
+    for (name, value) in headers {
+        response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
+    }
+    response
+}
+
+impl PageRequest {
+    pub fn cookie(&self, name: &str) -> Option<&str> {
+        let headers = self.head.headers.get_all(COOKIE).into_iter();
+        let mut cookies = headers.flat_map(|header| header.as_bytes().split(|byte| *byte == b';'));
+        cookies.find_map(|cookie| str::from_utf8(cookie).ok()?.trim().strip_prefix(name)?.strip_prefix('='))
+    }
+
+    pub fn session(&self) -> Option<&str> {
+        self.cookie(SESSION)
+    }
+
+    /// For `Set-Cookie`. It is `Lax`, so that a link in an alert finds its reader signed in.
+    pub fn session_cookie(&self, token: &str, seconds: i64) -> String {
+        let is_secure = self.header(ORIGIN).is_some_and(|origin| origin.starts_with("https:"));
+        format!(
+            "{SESSION}={token}; Path=/; Max-Age={seconds}; HttpOnly; SameSite=Lax{}",
+            if is_secure { "; Secure" } else { "" }
+        )
+    }
+
+    /// Whether the browser is on the server's own machine, with no proxy between.
+    pub fn is_local(&self) -> bool {
+        let host = self.header(HOST).and_then(|host| host.parse::<axum::http::uri::Authority>().ok());
+        let is_proxied = self.head.version < axum::http::Version::HTTP_11
+            || self
+                .head
+                .headers
+                .keys()
+                .any(|name| ["forward", "via", "real-ip"].iter().any(|sign| name.as_str().contains(sign)));
+        self.console.is_on_loopback
+            && !is_proxied
+            && host.is_some_and(|host| ["localhost", "127.0.0.1", "[::1]"].contains(&host.host()))
+    }
+}
+
+/// Browsers say where each POST comes from: in `Sec-Fetch-Site` over TLS and on loopback, and else in `Origin` alone.
+pub(super) fn check_origin(request: &PageRequest) -> Result<(), Refusal> {
+    let origin = request.header(ORIGIN).and_then(|origin| origin.split_once("://")).map(|(_, host)| host);
+    let is_own = match request.header("sec-fetch-site") {
+        Some(site) => site == "same-origin",
+        None => origin.is_some() && origin == request.header(HOST),
+    };
+    let hint = "open the page on omnium itself; a proxy must pass the Host header on, and programs use the API";
+    is_own
+        .then_some(())
+        .ok_or_else(|| Refusal::new(Code::Forbidden, "this form was not sent from omnium's own page", hint))
+}
+
+/// Finds out who is visiting, and refuses those whom the page is not for.
+pub(super) fn authorize(mut request: PageRequest) -> Result<PageRequest, Refusal> {
+    request.account = match request.session().map(|token| request.engine().authenticate(token)) {
+        Some(Ok(bearer)) => bearer.account,
+        Some(Err(refusal)) if refusal.code != Code::Unauthenticated => return Err(refusal),
+        _ => None,
+    };
+    request.person = match (&request.account, request.route.show) {
+        (None, _) => None,
+        (Some(account), Show::Door(_) | Show::Site(_)) => Some(account.sender()),
+        (Some(account), Show::Desk(_)) => Some(account.sender_in(request.competition())?),
+        // A person is one of the public wherever they have no role.
+        (Some(account), Show::Public(_) | Show::Whole(_)) => account.sender_in(request.competition()).ok(),
+    };
+
+    match request.route.show {
+        Show::Door(_) => {}
+        Show::Whole(_) if request.person.is_some() => {}
+        Show::Public(_) | Show::Whole(_) => match request.engine().settings(request.competition()) {
+            Ok(settings) if settings.public => {}
+            Err(refusal) if refusal.code != Code::NotFound => return Err(refusal),
+            _ => return Err(Refusal::new(Code::NotFound, "there are no public results here", "check the address")),
+        },
+        Show::Site(_) if request.route.least_role == Role::Admin => {
+            request.sender()?.require_everywhere(Role::Admin, "use this page")?
+        }
+        Show::Site(_) | Show::Desk(_) => request.sender()?.require(request.route.least_role, "use this page")?,
+    }
+    Ok(request)
+}

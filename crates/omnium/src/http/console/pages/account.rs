@@ -1,0 +1,33 @@
+//! A person's own password.
+
+use omnium_engine::{Account, AccountChange};
+
+use super::prelude::*;
+use super::sign_in;
+
+pub(in crate::http::console) fn page(request: &PageRequest) -> PageResult {
+    let form = request.form("password");
+    let fields = html! {
+        (form.password("old", "Your password now", false))
+        (form.password("password", "The new one", true))
+        (form.password("again", "The new one again", true))
+        p.hint { "This signs you out everywhere else." }
+    };
+    let role = request.account.as_ref().map(Account::roles_in_words).unwrap_or_default();
+    let body = plain_panel(
+        "Change your password",
+        form.post("stack padded narrow", fields, html! { button.primary { "Change it" } }),
+    );
+    Ok(Page::new(request.name(), body).lead(html! { "Your role is " b { (role) } "." }))
+}
+
+pub(in crate::http::console) fn take(request: &PageRequest, posted: &Posted) -> Result<FormOutcome, Refusal> {
+    let (name, password) = (request.name(), sign_in::check_twice(posted)?);
+    request
+        .engine()
+        .sign_in(&name, posted.fields.raw("old").unwrap_or_default(), request.address())
+        .map_err(|refusal| refusal.with("field", "old"))?;
+    let change = AccountChange { password: Some(password.to_owned()), ..AccountChange::default() };
+    request.engine().change_user(request.sender()?, &name, change).map_err(sign_in::blamed)?;
+    sign_in::enter(request, &name, password, "/console")
+}

@@ -1,0 +1,80 @@
+//! The open alerts, and the silences.
+
+use omnium_core::model::alert::{AlertKind, Severity};
+use omnium_core::operations::alerting::snapshot::{OpenAlert, Silence};
+
+use super::prelude::*;
+
+const ALERTS_A_PAGE: usize = 40;
+
+pub(super) fn silence(context: &PageContext<'_>, silence: &Silence) -> Markup {
+    let of = [silence.kind.map(AlertKind::name), silence.subject.as_deref(), silence.sport.as_deref()]
+        .into_iter()
+        .flatten()
+        .collect::<Vec<_>>();
+    html! {
+        div.line {
+            span { b { "Silenced: " (if of.is_empty() { "everything".to_owned() } else { of.join(", ") }) } " until " (context.time(silence.until)) }
+            (context.button("", "End it", &json!({"type": "unsilence", "silence": silence.id})))
+        }
+        p.dim { (silence.by) ": " (silence.reason) }
+    }
+}
+
+fn listed(
+    context: &PageContext<'_>,
+    txn: &mut Txn<'_>,
+    nothing: &str,
+    is_wanted: impl Fn(&OpenAlert) -> bool,
+) -> Result<Markup, Refusal> {
+    let mut alerts = txn.alerts(&Paging::ALL)?.items;
+    alerts.retain(is_wanted);
+    alerts.sort_by_key(|alert| (alert.hidden_by.is_some(), std::cmp::Reverse(alert.severity)));
+    let (shown, pager) = paged(context.request, &alerts, ALERTS_A_PAGE);
+    Ok(
+        html! { section.panel { @if shown.is_empty() { (empty(nothing)) } @else { ul.needs { (context.alerts(txn, shown)?) } (pager) } } },
+    )
+}
+
+pub(in crate::http::console) fn list(context: &PageContext<'_>, txn: &mut Txn<'_>) -> PageResult {
+    let (form, kind, severity) =
+        (context.request.asking(), context.request.query.get("kind"), context.request.query.get("severity"));
+    let is_wanted = |alert: &OpenAlert| {
+        kind.is_none_or(|kind| kind == alert.kind.name()) && severity.is_none_or(|own| own == alert.severity.name())
+    };
+    let silences: Vec<Silence> = txn.silences()?.into_iter().filter(|silence| silence.until > context.now).collect();
+    let body = html! {
+        (filters(html! {
+            (form.choice("kind", "Kind", "All", AlertKind::NAMES.iter().copied()))
+            (form.choice("severity", "Severity", "All", Severity::NAMES.iter().copied()))
+        }))
+        @if !silences.is_empty() { (plain_panel("Silences", html! { ul.health { @for one in &silences { li data-key=(one.id) { (silence(context, one)) } } } })) }
+        (listed(context, txn, "No such alert is open.", is_wanted)?)
+    };
+    let acknowledge = if kind.is_some() { "Acknowledge all of this kind" } else { "Acknowledge all" };
+    Ok(Page::new("Alerts", body).tools(html! {
+        @if context.change_token.alerts > 0 && severity.is_none() { (context.confirm(acknowledge, &json!({"type": "acknowledge", "kind": kind}))) }
+        (context.ask("Silence", &json!({"type": "silence"}), |form| html! {
+            (form.input("until", "For how long, or until when", "1h", ""))
+            (form.choice("kind", "Kind", "Any", AlertKind::NAMES.iter().copied()))
+            (form.input("subject", "Subject", "", "source/agency or fixture/HOC-*"))
+            (form.choice("sport", "Sport", "Any", context.sports(Kind::Fixture)))
+        }))
+    }))
+}
+
+/// Where a message to a channel leads. The alerts that it explains are with it.
+pub(in crate::http::console) fn one(context: &PageContext<'_>, txn: &mut Txn<'_>) -> PageResult {
+    let id = context.request.path.number("id").unwrap_or_default();
+    let body = listed(context, txn, "This alert is not open: its cause has ended.", |alert| {
+        alert.id == id || alert.hidden_by == Some(id)
+    })?;
+    Ok(Page::new(format!("Alert {id}"), body).tools(html! { a href=(context.url("")) { "The desk" } }))
+}
+
+pub(in crate::http::console) fn disagreements(context: &PageContext<'_>, txn: &mut Txn<'_>) -> PageResult {
+    let kinds = [AlertKind::Disagreement, AlertKind::Challenged, AlertKind::Contradiction];
+    let body = listed(context, txn, "The sources agree with what is published.", |alert| kinds.contains(&alert.kind))?;
+    Ok(Page::new("Disagreements", body)
+        .lead(html! { "Where a source differs from what is published, or places from their marks." }))
+}

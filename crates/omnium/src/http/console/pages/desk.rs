@@ -1,0 +1,128 @@
+//! The desk: what needs a person now, and all that the next shift must know.
+
+use omnium_core::operations::alerting::snapshot::OpenAlert;
+use omnium_engine::Status;
+
+use super::prelude::*;
+use crate::http::console::components::health::verdict;
+
+const MAX_NEEDS: usize = 10;
+/// With more than this, one that is well gets a single line.
+const MAX_IN_FULL: usize = 4;
+const MAX_LIVE: usize = 30;
+const MAX_NEXT: usize = 6;
+const MAX_DEEDS: usize = 8;
+
+fn duty(context: &PageContext<'_>, status: &Status) -> Markup {
+    let is_mine = status.on_duty.as_ref().is_some_and(|duty| duty.person == context.request.name());
+    html! {
+        @match &status.on_duty {
+            Some(duty) => span { "On duty: " b { (duty.person) } ", until " (context.local(duty.until, "%a %H:%M")) },
+            None => span { "Nobody is on duty" },
+        }
+        @if !is_mine { (context.button("", "Take the duty", &json!({"type": "take_duty"}))) }
+        @else if status.on_duty.as_ref().is_some_and(|duty| duty.taken) { (context.button("", "Leave the duty", &json!({"type": "leave_duty"}))) }
+    }
+}
+
+/// An effect is listed beside its cause only if it has a mend of its own.
+fn needs(context: &PageContext<'_>, txn: &mut Txn<'_>, status: &Status) -> StoreResult<Markup> {
+    let is_listed = |alert: &&OpenAlert| alert.hidden_by.is_none() || alert.details.contains_key("offer");
+    let mut alerts: Vec<&OpenAlert> = status.alerts.iter().filter(is_listed).collect();
+    alerts.sort_by_key(|alert| alert.acknowledged.is_some() || alert.silenced_until.is_some());
+    alerts.truncate(MAX_NEEDS);
+    let first = Paging { after: None, limit: MAX_NEEDS };
+    let (approvals, overrides) = (txn.approvals(&first)?.items, txn.overrides(&first)?.items);
+    let needs = html! {
+        @for approval in &approvals { (context.approval(approval)) }
+        (context.alerts(txn, alerts.iter().copied())?)
+        @for open in overrides.iter().filter(|open| open.agrees || open.orphaned) {
+            li.need.info data-key={ (open.record) "/" (open.path) } data-kind="override" {
+                div.line { (badge("hand", "Set by hand")) b { (context.path(&open.path.to_string())) } (context.link(&open.record)) }
+                p { @if open.agrees { "The feed now says the same." } @else { "Its row is gone, so it does nothing." } }
+                div.tools { (super::open::release(context, &open.record, &open.path)) }
+            }
+        }
+    };
+    let all = html! { @if context.change_token.alerts > 0 { a href=(context.url("alerts")) { "All " (counted(context.change_token.alerts as usize, "alert")) } } };
+    Ok(panel(
+        "Needs a person",
+        all,
+        html! { @if needs.0.is_empty() { (empty("Nothing needs you now.")) } @else { ul.needs { (needs) } } },
+    ))
+}
+
+fn health(context: &PageContext<'_>, status: &Status) -> Markup {
+    let mut inputs = Vec::from_iter(&status.inputs);
+    inputs.sort_by_key(|input| input.ok);
+    let silent: Vec<&str> =
+        status.workers.iter().filter(|worker| !worker.ok).map(|worker| worker.beat.name.name()).collect();
+    html! {
+        (panel("Sources", html! { a href=(context.url("sources")) { "Runs" } }, html! {
+            @if status.inputs.is_empty() { (empty("There is no source.")) }
+            ul.health { @for input in inputs { li data-key=(input.name) {
+                div.line { b { (input.name) } (verdict(input.ok)) }
+                @if !input.ok || status.inputs.len() <= MAX_IN_FULL { (context.input_health(input)) }
+            } } }
+        }))
+        (panel("Clients", html! { a href=(context.url("clients")) { "Files" } }, html! {
+            @if status.destinations.is_empty() { (empty("No client is sent files.")) }
+            ul.health { @for one in &status.destinations { li {
+                div.line { a href=(context.url(format_args!("clients/{}", one.code))) { b { (one.code) } } (context.destination_state(one)) }
+                (context.destination_health(one))
+            } } }
+        }))
+        (plain_panel("omnium", html! { ul.health {
+            li { div.line { b { "Workers" } (verdict(silent.is_empty())) } @if !silent.is_empty() { p { "Silent: " (silent.join(", ")) } } }
+            @for channel in &status.channels { li { div.line { b { "Channel " (channel.code) } (verdict(channel.ok)) } @if let Some(error) = &channel.error { p { (error) } } } }
+            @if !status.warnings.is_empty() { li { @for warning in &status.warnings { p.dim { (capital(warning)) "." } } } }
+        } }))
+    }
+}
+
+fn hand_over(context: &PageContext<'_>, txn: &mut Txn<'_>, status: &Status) -> StoreResult<Markup> {
+    let overridden = txn.indexed(&[omnium_core::state::index_key::IndexKey::overridden()])?.concat().len();
+    let unofficial =
+        context.search_index.all(Kind::Fixture).filter(|line| line.result_status.name() == "unofficial").count();
+    let protested = context.fixtures_where(|line| line.result_status.name() == "protested");
+    let deeds = txn.journal(None, Some(true), None, MAX_DEEDS, 1)?;
+    Ok(plain_panel(
+        "For the next shift",
+        html! { ul.health {
+            li { a href=(context.url("fixtures?status=unofficial")) { (counted(unofficial, "unofficial result")) } " · " a href=(context.url("overrides")) { (counted(overridden, "record")) " with overrides" } }
+            @for line in protested.iter().take(MAX_NEEDS) { li { div.line { (context.link(&line.record)) (state("protested")) } } }
+            @for silence in &status.silences { li { (super::alerts::silence(context, silence)) } }
+            @for result_action in deeds.iter().map(|result_action| &result_action.entry) { li {
+                p { (context.time(result_action.time)) " " b { (result_action.by) } " " a href=(context.url(format_args!("log/{}", result_action.seq))) { (words(&result_action.kind)) } " " (super::log::object(context, result_action)) }
+                @if let Some(reason) = &result_action.reason { p.dim { (reason) } }
+            } }
+        } },
+    ))
+}
+
+pub(in crate::http::console) fn page(context: &PageContext<'_>, txn: &mut Txn<'_>) -> PageResult {
+    let (status, live) = (txn.status()?, context.fixtures_where(|line| line.is_live()));
+    let next = context.fixtures_where(|line| line.start > Some(context.now) && line.result_status.name() == "none");
+    let all_live =
+        html! { @if live.len() > MAX_LIVE { a href=(context.url("fixtures?status=live")) { "All " (live.len()) } } };
+    let body = html! {
+        @if let Err(copy) = status.site.require() { p.banner.bad { b { (capital(&copy.cause)) "." } " " (capital(&copy.hint)) "." } }
+        @if context.search_index.all(Kind::Fixture).next().is_none() && context.request.can(Role::Operator) { p.banner.calm data-key="first" {
+            "There are no fixtures yet. " a href=(context.url("upload")) { "Upload a schedule" } ", with columns such as "
+            code { "key, sport, start, competitor" } ", or " a href=(context.url("fixture/new/edit?new=1")) { "make one by hand" } "."
+        } }
+        div.columns {
+            div {
+                (needs(context, txn, &status)?)
+                (panel("Live", all_live, context.fixture_list(txn, &live[..live.len().min(MAX_LIVE)], "Nothing is in play.")?))
+                @if !next.is_empty() { (plain_panel("Next", context.fixture_list(txn, &next[..next.len().min(MAX_NEXT)], "")?)) }
+            }
+            div { (health(context, &status)) (hand_over(context, txn, &status)?) }
+        }
+    };
+    let lead = html! {
+        (if status.ok { badge("good", "All is well") } else { badge("bad", "Needs attention") })
+        " " (context.local(context.now, "%A %-d %B, %H:%M")) " " (context.settings.timezone.iana_name().unwrap_or_default())
+    };
+    Ok(Page::new("Desk", body).lead(lead).tools(duty(context, &status)))
+}

@@ -1,0 +1,67 @@
+//! What people have left open: overrides, and the identities to review.
+
+use omnium_core::model::path::Path;
+use omnium_core::rules::identity::{IdentityReview, ReviewState};
+
+use super::prelude::*;
+
+const OVERRIDES_A_PAGE: usize = 100;
+/// Each is held against the names that it could be.
+const REVIEWS_A_PAGE: usize = 20;
+
+pub(super) fn release(context: &PageContext<'_>, record: &RecordRef, path: &Path) -> Markup {
+    context.button("", "Let the feed decide", &json!({"type": "release", "record": record, "paths": [path]}))
+}
+
+pub(super) fn paging(context: &PageContext<'_>, limit: usize) -> Paging {
+    Paging { after: context.request.query.get("from").map(str::to_owned), limit }
+}
+
+pub(in crate::http::console) fn overrides(context: &PageContext<'_>, txn: &mut Txn<'_>) -> PageResult {
+    let page = txn.overrides(&paging(context, OVERRIDES_A_PAGE))?;
+    let rows = html! { @for open in &page.items { tr data-key={ (open.record) "/" (open.path) } {
+        td { (context.link(&open.record)) div.dim { (context.path(&open.path.to_string())) } }
+        td { (context.value(&open.path, &open.value)) }
+        td {
+            @if let Some(source) = &open.feed_source { (context.value(&open.path, &open.feed_value)) div.dim { (source) } } @else { span.dim { "nothing" } }
+            @if open.agrees { (badge("good", "Agrees")) } @if open.orphaned { (state("orphaned")) }
+        }
+        td { (open.signed.by) ", " (context.time(open.signed.time)) div.dim { (open.signed.reason.as_deref().unwrap_or_default()) } }
+        td { (release(context, &open.record, &open.path)) }
+    } } };
+    let table = table_or(
+        "Nothing is set by hand.",
+        "Overrides",
+        &["Record", "Set by hand", "The feed says", "By", "_Release"],
+        rows,
+    );
+    let body = html! { section.panel { (table) (onward(context.request, page.next, ["First", "More"])) } };
+    Ok(Page::new("Overrides", body).lead(html! { "Each stays until somebody lets the feed decide." }))
+}
+
+fn doubt(
+    context: &PageContext<'_>,
+    IdentityReview { record, state: how, source, key, name, suggestions }: &IdentityReview,
+) -> Markup {
+    let link = |to: Option<&RecordRef>| json!({"type": "link", "record": record, "to": to});
+    html! { li.need.warning[*how == ReviewState::Waiting] data-key=(record) {
+        div.line { (state(how.name())) b { (name) } span.dim { (source) "’s " (record.kind) " " code { (key) } } }
+        @for one in suggestions { div.line data-key=(one.record) {
+            (context.button("", "It is this one", &link(Some(&one.record))))
+            a href=(context.url(&one.record)) { (one.name) } span.dim { (one.why) }
+        } }
+        div.tools {
+            (context.button("", "It is a new one", &link(None)))
+            (context.ask("Another", &link(None), |form| form.input("to", "The record that it is", &format!("{}/", record.kind), "")))
+        }
+    } }
+}
+
+pub(in crate::http::console) fn review(context: &PageContext<'_>, txn: &mut Txn<'_>) -> PageResult {
+    let page = txn.review(&paging(context, REVIEWS_A_PAGE))?;
+    let body = html! { section.panel {
+        @if page.items.is_empty() { (empty("Nothing waits to be linked.")) } @else { ul.needs { @for one in &page.items { (doubt(context, one)) } } }
+        (onward(context.request, page.next, ["First", "More"]))
+    } };
+    Ok(Page::new("Identity", body).lead(html! { "Keys that may be records we hold, whose rows wait; then new competitors, who are published meanwhile." }))
+}

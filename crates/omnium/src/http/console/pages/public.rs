@@ -1,0 +1,71 @@
+//! The public results. They show what is published, and nothing of where it came from.
+
+use omnium_core::model::field::Status;
+
+use super::fixtures::FIXTURES_A_PAGE;
+use super::prelude::*;
+use crate::http::console::components::fixture::states;
+use crate::http::console::search_index::IndexEntry;
+
+const MAX_BESIDE: usize = 8;
+
+fn is_finished(line: &IndexEntry) -> bool {
+    line.status == Some(Status::Finished)
+}
+
+pub(in crate::http::console) fn live(context: &PageContext<'_>, txn: &mut Txn<'_>) -> PageResult {
+    let (live, next) = (
+        context.fixtures_where(IndexEntry::is_live),
+        context.fixtures_where(|line| line.start > Some(context.now) && line.result_status.name() == "none"),
+    );
+    let latest: Vec<&IndexEntry> = context
+        .fixtures_where(|line| is_finished(line) && line.day.is_some())
+        .into_iter()
+        .rev()
+        .take(MAX_BESIDE)
+        .collect();
+    let (live, pager) = paged(context.request, &live, FIXTURES_A_PAGE);
+    Ok(Page::new("Live", html! {
+        section.panel { (context.fixture_list(txn, live, "Nothing is in play.")?) (pager) }
+        @if !next.is_empty() { (plain_panel("Next", context.fixture_list(txn, &next[..next.len().min(MAX_BESIDE)], "")?)) }
+        @if !latest.is_empty() { (plain_panel("Latest results", context.fixture_list(txn, &latest, "")?)) }
+    }).lead(zone(context)))
+}
+
+fn zone(context: &PageContext<'_>) -> Markup {
+    html! { "Times are in " (context.settings.timezone.iana_name().unwrap_or("local time")) "." }
+}
+
+fn listed(context: &PageContext<'_>, txn: &mut Txn<'_>, title: &str, is_wanted: fn(&IndexEntry) -> bool) -> PageResult {
+    let (lines, filters) = context.chosen_fixtures(&[], is_wanted);
+    let (shown, pager) = paged(context.request, &lines, FIXTURES_A_PAGE);
+    Ok(Page::new(
+        title,
+        html! { (filters) section.panel { (context.fixture_list(txn, shown, "No fixture fits.")?) (pager) } },
+    )
+    .lead(zone(context)))
+}
+
+pub(in crate::http::console) fn schedule(context: &PageContext<'_>, txn: &mut Txn<'_>) -> PageResult {
+    listed(context, txn, "Schedule", |_| true)
+}
+
+pub(in crate::http::console) fn finished(context: &PageContext<'_>, txn: &mut Txn<'_>) -> PageResult {
+    listed(context, txn, "Results", is_finished)
+}
+
+pub(in crate::http::console) fn fixture(context: &PageContext<'_>, txn: &mut Txn<'_>) -> PageResult {
+    let record = context.record()?;
+    let fixture = txn
+        .one_published(&record)?
+        .ok_or_else(|| Refusal::new(Code::NotFound, "there is no such fixture", "look for it in the schedule"))?;
+    let standings =
+        fixture.event().map(|event| super::related::standings(context, txn, &event)).transpose()?.unwrap_or_default();
+    let lead = html! {
+        (states(&fixture)) " " (context.billing(&fixture))
+        @if let Some(start) = fixture.start() { " · " (context.local(start, "%a %-d %b, %H:%M")) }
+        @if let Some(venue) = fixture.text(BuiltinField::Venue) { " · " (venue) }
+    };
+    let body = html! { section.panel { (context.result(&fixture)) } (context.scorecard(&fixture)) (standings) };
+    Ok(Page::new(context.title(record.kind, record.id.as_str()), body).lead(lead))
+}

@@ -1,0 +1,116 @@
+//! Runs: the list, and one run's rows and what a held one would change.
+
+use omnium_core::base::text::shorten;
+use omnium_core::decide::RowOutcome;
+use omnium_engine::{Run, RunRow, RunStatus};
+
+use super::prelude::*;
+use crate::cli::run_summary;
+
+const RUNS_A_PAGE: usize = 50;
+const ROWS_A_PAGE: usize = 50;
+const CHANGES_A_PAGE: usize = 150;
+
+pub(super) fn inputs(context: &PageContext<'_>) -> Vec<(String, String)> {
+    let names = context
+        .settings
+        .sources
+        .iter()
+        .flat_map(|source| source.inputs.iter().map(|input| source.name_with(&input.code)));
+    names.map(|name| (name.clone(), name)).collect()
+}
+
+fn input_of(run: &Run) -> String {
+    format!("{}/{}", run.source, run.input).trim_end_matches('/').to_owned()
+}
+
+/// All that is amiss with it.
+pub(super) fn remarks(run: &Run) -> Markup {
+    html! {
+        @if let Some(error) = &run.error { p.banner.bad { (capital(error)) } }
+        @if let Some(why) = run.held_because.as_ref().filter(|_| run.status == RunStatus::Held) { p.banner.bad { b { "Held by a guard: " } (why) "." } }
+        @for (table, codes) in &run.unknown_codes { p.banner { "Unknown codes of " (table) ": " (shorten(&Vec::from_iter(codes.iter().cloned()).join(", "), 300)) } }
+        @for warning in run.warnings.iter().take(20) { p.banner { (capital(warning)) } }
+    }
+}
+
+pub(super) fn rows(context: &PageContext<'_>, rows: &[RunRow]) -> Markup {
+    let members = |row: &Value| {
+        html! {
+            @if let Some(members) = row.as_object() {
+                @for (name, value) in members.iter().take(40) { span.pair { span.dim { (name) } " " (text(value)) } " " }
+            } @else { (text(row)) }
+        }
+    };
+    table_or(
+        "There is no such row.",
+        "Rows",
+        &["#Row", "#Line", "Outcome", "As it came", "As it was mapped"],
+        html! { @for row in rows { tr {
+            td.number { (row.number) } td.number { (row.line) }
+            td {
+                (state(row.outcome.name()))
+                @if let Some(record) = &row.record { div { (context.link(record)) } }
+                @if let Some(cause) = &row.cause { p.problem { b { (cause) "." } " " (capital(row.hint.as_deref().unwrap_or_default())) } }
+            }
+            td.raw { (members(&row.raw)) }
+            td.raw { @if row.mapped == row.raw { span.dim { "The same" } } @else { (members(&row.mapped)) } }
+        } } },
+    )
+}
+
+pub(in crate::http::console) fn list(context: &PageContext<'_>, txn: &mut Txn<'_>) -> PageResult {
+    let runs =
+        txn.newest_runs(context.request.query.get("input"), context.request.query.number("from"), RUNS_A_PAGE)?;
+    let rows = html! { @for run in &runs { @let id = run.id.unwrap_or_default(); tr data-key=(id) {
+        td { a href=(context.url(format_args!("runs/{id}"))) { "Run " (id) } }
+        td { (context.time(run.started)) }
+        td { (input_of(run)) div.dim { (shorten(&run.file, 80)) } }
+        td { (state(run.status.name())) }
+        td { (run.error.as_ref().map_or(run_summary(&run.counts), |error| shorten(error, 200))) }
+    } } };
+    let older = runs.get(RUNS_A_PAGE - 1).and_then(|run| run.id).map(|id| id.to_string());
+    Ok(Page::new(
+        "Runs",
+        html! {
+            (filters(context.request.asking().select("input", "Input", "", [(String::new(), "All".to_owned())].into_iter().chain(inputs(context)))))
+            section.panel.stacks { (table_or("There is no run yet.", "Runs", &["Run", "Started", "Input", "Status", "Rows"], rows)) (onward(context.request, older, ["Newest", "Older"])) }
+        },
+    ))
+}
+
+pub(in crate::http::console) fn one(context: &PageContext<'_>, txn: &mut Txn<'_>) -> PageResult {
+    let id = context.request.path.number("id").unwrap_or_default();
+    let (run, command) = (txn.run_alone(id)?, |kind| json!({"type": kind, "run": id}));
+    let outcome = context.request.query.get("outcome").and_then(RowOutcome::parse);
+    let body = match run.changes.as_ref().filter(|_| context.request.query.raw("outcome").is_none()) {
+        Some(changes) => {
+            let (shown, pager) = paged(context.request, changes, CHANGES_A_PAGE);
+            let title = format!("It would change {}", counted(changes.len(), "value"));
+            panel(
+                &title,
+                html! { a href=(context.request.with(&[("outcome", "all")])) { "Its rows" } },
+                html! { (context.changes(shown)) (pager) },
+            )
+        }
+        None => {
+            let page = txn.run_rows_with(id, outcome, &super::open::paging(context, ROWS_A_PAGE))?;
+            html! {
+                (filters(context.request.asking().choice("outcome", "Outcome", "All", RowOutcome::NAMES.iter().copied())))
+                section.panel.stacks { (rows(context, &page.items)) (onward(context.request, page.next, ["First", "More"])) }
+            }
+        }
+    };
+    let lead = html! {
+        (state(run.status.name())) " " b { (input_of(&run)) } " " (run.file) " · " (context.time(run.started)) " · " (run_summary(&run.counts))
+        @if let Some(original) = run.replay_of { " · a replay of " a href=(context.url(format_args!("runs/{original}"))) { "run " (original) } }
+    };
+    Ok(Page::new(format!("Run {id}"), html! { (remarks(&run)) (body) }).lead(lead).tools(html! {
+        @if run.status == RunStatus::Held {
+            (context.button("primary", "Approve the run", &command("approve_run"))) (context.button("", "Discard it", &command("discard_run")))
+        } @else if run.status == RunStatus::Applied && run.replay_of.is_none() {
+            (context.ask("Replay", &command("replay_run"), |form| form.input("rows", "Only these rows", "", "3, 17")))
+            (context.confirm("Retract", &command("retract_run")))
+        }
+    }))
+}

@@ -1,0 +1,122 @@
+//! The scorer app's pages. The keys come from the sport's rules, and `scorer.js` knows none of those.
+
+use omnium_core::base::digest::to_json;
+use omnium_core::model::field::Status;
+use omnium_core::model::record::Published;
+use omnium_core::sport::{Blank, BlankType, Key, Keypad};
+
+use super::fixtures::FIXTURES_A_PAGE;
+use super::prelude::*;
+use super::scorer_sync;
+use super::scorer_sync::speakers;
+
+const NO_SOURCE: &str = "No source takes scorers' actions. Set scorers = true on one, in the settings.";
+
+pub(in crate::http::console) fn choose(context: &PageContext<'_>, txn: &mut Txn<'_>) -> PageResult {
+    let has_rules = |sport: &str| context.settings.sports.get(sport).is_some();
+    let (mut lines, filters) = context.chosen_fixtures(&[], |line| {
+        line.sport.as_deref().is_some_and(has_rules) && line.result_status.name() != "official"
+    });
+    lines.sort_by_key(|line| line.status == Some(Status::Finished));
+    let (shown, pager) = paged(context.request, &lines, FIXTURES_A_PAGE);
+    Ok(Page::new("Score", html! {
+        @if speakers(&context.settings).is_empty() { p.banner { (NO_SOURCE) } }
+        (filters)
+        section.panel { (context.fixtures(txn, shown, "score", "No fixture is left to score.", |_, _| html! {})?) (pager) }
+    }).lead(html! { "Choose your fixture." }))
+}
+
+/// `players` are those who could be named there.
+fn blank(context: &PageContext<'_>, blank: &Blank, players: &[&str]) -> Markup {
+    let options: Vec<(&str, String)> = match &blank.takes {
+        BlankType::Player => {
+            players.iter().map(|id| (*id, context.search_index.name(Kind::Participant, id).to_owned())).collect()
+        }
+        BlankType::OneOf(codes) => codes.iter().map(|code| (code.as_str(), words(code))).collect(),
+        BlankType::Number | BlankType::Text => Vec::new(),
+    };
+    html! { div.field { label {
+        span { (words(blank.name)) }
+        @if options.is_empty() {
+            input name=(blank.name) data-once[!blank.stays] autocomplete="off" inputmode=[(blank.takes == BlankType::Number).then_some("numeric")];
+        } @else {
+            select name=(blank.name) data-once[!blank.stays] { option value="" {} @for (value, label) in options { option value=(value) { (label) } } }
+        }
+    } } }
+}
+
+/// The main keys and their blanks, with the rest folded away.
+fn keys(context: &PageContext<'_>, keypad: &Keypad, side: Option<&Value>, players: &[&str]) -> Markup {
+    let keys: Vec<&Key> = keypad.keys.iter().filter(|key| key.is_of_a_side == side.is_some()).collect();
+    let draw = |is_main: bool| {
+        let is_here =
+            |blank: &&Blank| keys.iter().any(|key| key.blanks.contains(&blank.name)) && blank.is_main == is_main;
+        html! {
+            div.blanks data-when=[keypad.keys.iter().find_map(|key| key.only_when).map(|_| "under_way")] { @for one in keypad.blanks.iter().filter(is_here) { (blank(context, one, players)) } }
+            div.keys { @for key in keys.iter().filter(|key| key.is_main == is_main) {
+                @let mut actions = key.actions.clone();
+                @let () = side.into_iter().for_each(|side| actions.iter_mut().for_each(|action| action["competitor"] = side["competitor"].clone()));
+                button.key.main[is_main] type="button" data-actions=(to_json(&actions)) data-blanks=(key.blanks.join(" ")) data-when=[key.only_when] { (key.label) }
+            } }
+        }
+    };
+    html! {
+        (draw(true))
+        @if side.is_none() && keypad.blanks.iter().any(|blank| blank.name == "non_striker") { button type="button" data-swap="batter non_striker" { "Change ends" } }
+        @if keys.iter().any(|key| !key.is_main) { details { summary { "More" } (draw(false)) } }
+    }
+}
+
+fn members<'a>(side: &'a Value, teams: &'a [(RecordRef, std::sync::Arc<Published>)]) -> Vec<&'a str> {
+    let team = teams
+        .iter()
+        .find(|(record, _)| side["competitor"] == record.id.as_str())
+        .map(|(_, team)| team.get(BuiltinField::Members));
+    items(side.get("members").or(team).unwrap_or(&Value::Null)).iter().filter_map(Value::as_str).collect()
+}
+
+pub(in crate::http::console) fn page(context: &PageContext<'_>, txn: &mut Txn<'_>) -> PageResult {
+    let (record, speakers) = (context.record()?, speakers(&context.settings));
+    let fixture = txn.one_published(&record)?.ok_or_else(|| Refusal::no_record(&record))?;
+    let cannot = |cause: &str, hint: &str| Refusal::new(Code::WrongState, cause, hint);
+    let chosen = speakers.iter().find(|(name, _)| name == context.asked("for")).or(speakers.first());
+    let (speaker, input) = chosen.ok_or_else(|| cannot("Nobody can score here", NO_SOURCE))?;
+    let keypad = context.settings.sports.keypad(&fixture, input);
+    let keypad = keypad.ok_or_else(|| {
+        cannot(
+            "omnium has no rules for this fixture's sport or format",
+            "have the desk set them, or enter its result by hand",
+        )
+    })?;
+    let sides: Vec<&Value> =
+        fixture.rows(BuiltinField::Sides).iter().filter(|side| side["competitor"].is_string()).collect();
+    if sides.is_empty() || sides.len() < fixture.rows(BuiltinField::Sides).len() {
+        return Err(cannot(
+            "This fixture's sides are not all known yet",
+            "have the desk set them; this page then opens",
+        ));
+    }
+    let teams = txn.those_published(fixture.competitors().collect())?;
+    let everybody: Vec<&str> = sides.iter().flat_map(|side| members(side, &teams)).collect();
+    let body = html! { div #app data-record=(record) data-source=(speaker) data-competition=(context.settings.code) data-state=(scorer_sync::state(context, txn, &record, speaker)?) {
+        noscript { p.banner.bad { "The scorer app needs JavaScript." } }
+        p #official_state role="status" {}
+        div #warnings role="alert" {}
+        div.sides.duel[sides.len() == 2] { @for side in &sides {
+            section.panel.keypad data-side=(text(&side["competitor"])) aria-label=(context.side_name(side)) {
+                div.snapshot { h2 { (context.side_name(side)) } span.score {} span.waiting {} span.detail {} }
+                (keys(context, &keypad, Some(side), &members(side, &teams)))
+            }
+        } }
+        section.panel.keypad.common aria-label="The match" { (keys(context, &keypad, None, &everybody)) }
+        div.undo { button.key #undo type="button" { "Undo" } }
+        (plain_panel("Newest first", html! { ol #recent .health {} }))
+        @if speakers.len() > 1 { p.hint { "Scoring for " b { (speaker) } ". Or for: " @for (other, _) in speakers.iter().filter(|(name, _)| name != speaker) {
+            a href=(context.request.with(&[("for", other)])) { (other) } " "
+        } } }
+    } };
+    Ok(Page {
+        is_scorers: true,
+        ..Page::new(context.title(record.kind, record.id.as_str()), body).lead(html! { (context.billing(&fixture)) })
+    })
+}

@@ -1,0 +1,131 @@
+//! What the scorer app sends: a command, a heartbeat, or nothing. Each is answered with how the fixture stands.
+
+use std::collections::HashMap;
+
+use axum::response::IntoResponse;
+use omnium_core::model::alert::AlertKind;
+use omnium_core::model::id::SourceCode;
+use omnium_core::settings::{Input, Settings};
+use omnium_engine::Heartbeat;
+
+use super::prelude::*;
+use crate::http::console::components::fixture::mark;
+use crate::http::console::components::result::detail;
+use crate::http::console::{form_command, search_index};
+
+/// As far back as Undo reaches in one go.
+const MAX_RECENT: usize = 30;
+
+/// The inputs that people score for, by name.
+pub(super) fn speakers(settings: &Settings) -> Vec<(String, &Input)> {
+    let sources = settings.sources.iter().filter(|source| source.scorers);
+    sources.flat_map(|source| source.inputs.iter().map(|input| (source.name_with(&input.code), input))).collect()
+}
+
+/// What makes a source's own actions the published ones, so that a scorer who joins late gives a whole account.
+fn catching_up(own: &[Value], published: &[Value]) -> Vec<Value> {
+    fn official_state(actions: &[Value]) -> impl Iterator<Item = (Option<&str>, &Value)> {
+        actions.iter().filter(|action| action["void"] != true).map(|action| (action["id"].as_str(), action))
+    }
+    let [held, wanted] = [own, published].map(|actions| official_state(actions).collect::<HashMap<_, _>>());
+    let surplus =
+        official_state(own).filter(|(id, _)| !wanted.contains_key(id)).map(|(id, _)| json!({"id": id, "void": true}));
+    let lacking = official_state(published).filter(|(id, action)| held.get(id) != Some(action));
+    surplus.chain(lacking.map(|(_, action)| action.clone())).collect()
+}
+
+pub(super) fn state(
+    context: &PageContext<'_>,
+    txn: &mut Txn<'_>,
+    record: &RecordRef,
+    speaker: &str,
+) -> StoreResult<Value> {
+    let (record_state, source) =
+        (txn.record_state(record)?, SourceCode::new(speaker.split('/').next().unwrap_or_default()));
+    let fixture = record_state.published.clone().unwrap_or_default();
+    let own = record_state
+        .sources
+        .get(&source)
+        .and_then(|said| said.get(&BuiltinField::Actions.into()))
+        .map(items)
+        .unwrap_or_default();
+    let why = omnium_core::query::why::Why::of(&context.settings, record, &record_state);
+    let holder = |field: BuiltinField| why.fields.get(&field.into()).and_then(|why| why.source.as_ref());
+    let is_anothers = holder(BuiltinField::Actions).is_some_and(|holder| *holder != source && !holder.is_hand());
+    let catch_up = if is_anothers { catching_up(own, fixture.rows(BuiltinField::Actions)) } else { Vec::new() };
+    let official_state =
+        if own.is_empty() { &catch_up } else { own }.iter().rev().filter(|action| action["void"] != true);
+    let recent: Value = official_state
+        .take(MAX_RECENT)
+        .map(|action| json!({"id": action["id"], "text": context.action(action)}))
+        .collect();
+    let side = |row: &Value| {
+        (text(&row["competitor"]), json!({"score": mark(row), "detail": detail(row), "rank": row["rank"]}))
+    };
+    let record_alerts = record_state
+        .record_alerts
+        .values()
+        .filter(|record_alert| matches!(record_alert.alert.kind, AlertKind::DoubleEntry | AlertKind::RuleBroken));
+    let outranked = [BuiltinField::Actions, BuiltinField::Result]
+        .into_iter()
+        .filter_map(holder)
+        .find(|holder| **holder != source && !holder.is_derived());
+    let note = match outranked {
+        _ if record_state.official_state.lock.is_some() => Some(
+            "The result is official. What you enter is kept, and changes nothing until a supervisor accepts it."
+                .to_owned(),
+        ),
+        Some(holder) if !own.is_empty() => Some(format!("The score shown is from {holder}. What you enter is kept.")),
+        _ => None,
+    };
+    let warnings: Vec<String> = record_alerts
+        .map(|record_alert| {
+            capital(record_alert.alert.text.split_once(": ").map_or(&record_alert.alert.text, |(_, rest)| rest))
+        })
+        .chain(note)
+        .collect();
+    let official_state =
+        [fixture.status().map(|status| words(status.name())), fixture.text(BuiltinField::Outcome).map(str::to_owned)];
+    Ok(json!({
+        "seq": txn.seq(), "time": context.now.as_millisecond(),
+        "standing": official_state.into_iter().flatten().collect::<Vec<_>>().join(": "),
+        "has_started": own.iter().chain(&catch_up).any(|action| action["type"] == "start" && action["void"] != true),
+        "sides": fixture.rows(BuiltinField::Result).iter().map(side).collect::<Value>(),
+        "recent": recent, "warnings": warnings, "is_new": own.is_empty(), "catch_up": catch_up,
+    }))
+}
+
+fn carry_out(request: &PageRequest, posted: &Posted, record: &RecordRef) -> Result<Vec<String>, Refusal> {
+    let (typed, settings) = (&posted.fields, request.engine().settings(request.competition())?);
+    if let Some(actions) = typed.get("actions") {
+        let command = json!({
+            "type": "add_actions", "record": record, "source": typed.text("source"), "device": typed.text("device"),
+            "number": typed.number("number"), "seen": typed.number("seen"), "actions": form_command::json_or_text(actions)?,
+        });
+        return Ok(form_command::send(request, command, false)?.warnings);
+    }
+    if let Some((name, input)) =
+        speakers(&settings).into_iter().find(|(name, _)| name == typed.text("source") && typed.get("beat").is_some())
+    {
+        let source = SourceCode::new(name.split('/').next().unwrap_or_default());
+        request.engine().heartbeat(
+            request.competition(),
+            Heartbeat { source, input: input.code.clone(), record: Some(record.clone()), error: None },
+        )?;
+    }
+    Ok(Vec::new())
+}
+
+pub(in crate::http::console) fn take(request: &PageRequest, posted: &Posted) -> Result<FormOutcome, Refusal> {
+    let record = RecordRef::parse(&format!("fixture/{}", request.path.text("id")))?;
+    let mut answer = match carry_out(request, posted, &record) {
+        Ok(warnings) => json!({"warnings": warnings}),
+        Err(refusal) => json!({"refusal": crate::http::problem::json(&refusal)}),
+    };
+    answer["state"] = request.engine().read(request.competition(), |txn| {
+        let search_index = request.console.kept.search_indexes.of(txn)?;
+        let search_index = search_index::reading(&search_index);
+        Ok(state(&PageContext::new(request, txn, &search_index)?, txn, &record, posted.fields.text("source"))?)
+    })?;
+    Ok(FormOutcome::Whole(axum::Json(answer).into_response()))
+}

@@ -1,0 +1,78 @@
+//! Signing in and out, and the first start.
+
+use axum::http::header::SET_COOKIE;
+use axum::response::{IntoResponse, Redirect, Response};
+
+use super::prelude::*;
+use crate::http::console::chrome;
+
+pub(in crate::http::console) fn page(request: &PageRequest) -> Result<Response, Refusal> {
+    let form = request.form("door");
+    let fields =
+        |is_new| html! { (form.input("name", "Name", "", "")) (form.password("password", "Password", is_new)) };
+    let page = match request.engine().users()?.is_empty() {
+        false => Page::new("Sign in", form.post("stack", fields(false), html! { button.primary { "Sign in" } })),
+        true if request.is_local() => {
+            let fields = html! { (fields(true)) (form.password("again", "The password again", true)) };
+            Page::new("Welcome to omnium", form.post("stack", fields, html! { button.primary { "Make the admin" } }))
+                .lead(html! { "There are no users yet. Make the admin, who adds the rest." })
+        }
+        true => Page::new(
+            "Welcome to omnium",
+            html! {
+                p { "There are no users yet. Whoever first reached this server must not become its admin, so make the admin in a shell on it, then load this page again:" }
+                pre { "omnium user add NAME --role admin --password-stdin" }
+            },
+        ),
+    };
+    Ok(chrome::door(Some(request), &page))
+}
+
+pub(in crate::http::console) fn check_twice(posted: &Posted) -> Result<&str, Refusal> {
+    let differs = || Refusal::new(Code::Invalid, "the two passwords differ", "type both again").with("field", "again");
+    posted.fields.raw("password").filter(|password| posted.fields.raw("again") == Some(password)).ok_or_else(differs)
+}
+
+/// Puts a refusal about a user beside its field.
+pub(super) fn blamed(refusal: Refusal) -> Refusal {
+    let field = if refusal.cause.contains("password") { "password" } else { "name" };
+    refusal.with("field", field)
+}
+
+pub(super) fn enter(request: &PageRequest, name: &str, password: &str, next: &str) -> Result<FormOutcome, Refusal> {
+    let session = request.engine().sign_in(name, password, request.address()).map_err(blamed)?;
+    let cookie =
+        request.session_cookie(&session.token, session.expires.duration_since(request.engine().now()).as_secs());
+    Ok(FormOutcome::Whole(([(SET_COOKIE, cookie)], Redirect::to(next)).into_response()))
+}
+
+pub(in crate::http::console) fn take(request: &PageRequest, posted: &Posted) -> Result<FormOutcome, Refusal> {
+    let name = posted.fields.text("name");
+    if posted.fields.raw("again").is_some() && request.is_local() {
+        request.engine().add_first_admin(name, check_twice(posted)?).map_err(blamed)?;
+    }
+    let is_own = |next: &&str| {
+        ["/console", "/users", "/account"].iter().any(|own| next.starts_with(own))
+            && next.bytes().all(|byte| byte.is_ascii_graphic())
+    };
+    let user = request.engine().user(name).ok();
+    let role_in = |code: &str| user.as_ref().and_then(|user| user.role_in(code));
+    let mut competitions = request.engine().competitions()?;
+    competitions.retain(|code| role_in(code).is_some());
+    let home = match &competitions[..] {
+        [only] => format!("/console/{only}"),
+        _ => "/console".to_owned(),
+    };
+    let next = request.query.get("next").filter(is_own).filter(|next| *next != "/console").unwrap_or(&home);
+    let is_scorer = matches!(&competitions[..], [only] if role_in(only) == Some(Role::Scorer));
+    let next = if is_scorer && next == home { format!("{home}/score") } else { next.to_owned() };
+
+    enter(request, name, posted.fields.raw("password").unwrap_or_default(), &next)
+}
+
+pub(in crate::http::console) fn sign_out(request: &PageRequest, _: &Posted) -> Result<FormOutcome, Refusal> {
+    if let Some((person, token)) = request.person.as_ref().zip(request.session()) {
+        request.engine().sign_out(person, token)?;
+    }
+    Ok(FormOutcome::Whole(([(SET_COOKIE, request.session_cookie("", 0))], Redirect::to("/sign-in")).into_response()))
+}

@@ -1,0 +1,7 @@
+pub(crate) mod api;
+mod body;
+mod console;
+pub(crate) mod peer;
+pub(crate) mod problem;
+pub(crate) mod server;
+mod ticker;

@@ -1,0 +1,91 @@
+//! Runs the API and the workers until a signal ends them.
+
+use std::ffi::c_long;
+use std::net::{SocketAddr, TcpListener};
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::serve::ListenerExt;
+use omnium_core::model::refusal::{Code, Refusal};
+use omnium_core::operations::watch::worker::Worker;
+use omnium_engine::Engine;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::watch;
+
+use super::api;
+use super::api::Exposure;
+use super::peer::Proxies;
+use crate::blocking::blocking;
+use crate::workers;
+
+/// How long requests under way get to finish.
+const GRACE: Duration = Duration::from_secs(10);
+/// How long freed memory is kept. With the allocator's own second, a busy server holds on to many old versions of its
+/// largest files.
+const KEEP_FREED_MILLISECONDS: c_long = 10;
+
+pub struct Server {
+    listener: TcpListener,
+    pub address: SocketAddr,
+    pub exposure: Exposure,
+    pub workers: Vec<Worker>,
+}
+
+impl Server {
+    pub fn bind(address: &str) -> Result<Self, Refusal> {
+        let bound = TcpListener::bind(address).and_then(|listener| {
+            let exposure = Exposure { has_api: true, has_public_metrics: false, proxies: Proxies::default() };
+            Ok(Self { address: listener.local_addr()?, listener, exposure, workers: Worker::ALL.to_vec() })
+        });
+        let hint = "give --listen a free address, such as 127.0.0.1:8081";
+        bound.map_err(|error| Refusal::new(Code::Unavailable, format!("cannot listen on {address}: {error}"), hint))
+    }
+
+    /// `beside` runs with the server, and ends with it.
+    pub fn run(self, engine: Arc<Engine>, beside: impl Future<Output = ()> + Send + 'static) -> Result<(), Refusal> {
+        mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, KEEP_FREED_MILLISECONDS);
+        let served = tokio::runtime::Runtime::new().and_then(|runtime| {
+            runtime.spawn(beside);
+            let served = runtime.block_on(self.serve(engine));
+            runtime.shutdown_timeout(GRACE);
+            served
+        });
+        served
+            .map_err(|error| Refusal::new(Code::Unavailable, format!("the server stopped: {error}"), "start it again"))
+    }
+
+    async fn serve(self, engine: Arc<Engine>) -> std::io::Result<()> {
+        let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+        self.listener.set_nonblocking(true)?;
+        // A connection that cannot be told to send at once still works.
+        let listener =
+            tokio::net::TcpListener::from_std(self.listener)?.tap_io(|stream| drop(stream.set_nodelay(true)));
+        let (stop, mut stopping) = watch::channel(());
+        let address: Arc<str> = format!("http://{}", self.address).into();
+        tracing::info!("listening on {address}");
+        let reader = engine.clone();
+        if let Ok(Some(note)) = blocking(move || reader.emptiness()).await {
+            tracing::warn!("{note}");
+        }
+        let service = api::service(
+            engine.clone(),
+            address.clone(),
+            self.exposure,
+            self.address.ip().is_loopback(),
+            stopping.clone(),
+        );
+        let working = tokio::spawn(workers::run(engine, self.workers, address, stopping.clone()));
+        let stopped = async move { drop(stopping.changed().await) };
+        let serving = tokio::spawn(axum::serve(listener, service).with_graceful_shutdown(stopped).into_future());
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+        stop.send_replace(());
+        if tokio::time::timeout(GRACE, async { tokio::join!(serving, working) }).await.is_err() {
+            tracing::warn!("stopping with work still under way");
+        }
+        tracing::info!("stopped");
+        Ok(())
+    }
+}

@@ -1,0 +1,22 @@
+//! Tries each step of a send, for a person who is setting a destination up.
+
+use jiff::Timestamp;
+use omnium_connect::deliver;
+use omnium_connect::deliver::StepResult;
+use omnium_core::settings::Destination;
+use serde::Serialize;
+
+#[derive(Serialize)]
+pub struct DestinationTest {
+    pub destination: String,
+    pub ok: bool,
+    /// Up to the first that failed.
+    pub steps: Vec<StepResult>,
+}
+
+impl DestinationTest {
+    pub async fn of(destination: &Destination, now: Timestamp) -> Self {
+        let steps = deliver::test(&destination.transport, now).await;
+        Self { destination: destination.code.clone(), ok: steps.iter().all(|step| step.ok), steps }
+    }
+}

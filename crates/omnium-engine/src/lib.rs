@@ -44,10 +44,11 @@ pub use crate::publishing::outbox::{
     ActiveDestination, Attempt, AttemptRecord, CutOffSend, DestinationState, FileDelivery, FileState, NewVersion,
     SwitchedOff,
 };
-pub use crate::queries::read::{ChangeEntry, ChangeToken, JournalEntry, LogEntry, Page, Paging, RecordJson};
+pub use crate::queries::read::{ChangeEntry, ChangeToken, JournalEntry, LogEntry, RecordJson};
 pub use crate::queries::status::{AlertCount, Database, InputState, SideHealth, Status};
 pub use crate::queries::verify::Verified;
 use crate::txn::SettingsCache;
+pub use crate::txn::paging::{Page, Paging};
 pub use crate::txn::{CompetitionVersion, Txn};
 use crate::writer::health;
 

@@ -1,7 +1,7 @@
 //! Between async tasks and the engine, whose calls block.
 
+use omnium_core::base::error::StoreError;
 use omnium_core::model::refusal::Refusal;
-use omnium_core::state::store::StoreError;
 use tokio::task::spawn_blocking;
 
 pub async fn blocking<T: Send + 'static>(

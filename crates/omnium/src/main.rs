@@ -5,7 +5,9 @@ mod cli;
 mod demo;
 mod http;
 mod intake;
+mod plain_text;
 mod rehearsal;
+mod stage_clock;
 mod workers;
 
 #[global_allocator]

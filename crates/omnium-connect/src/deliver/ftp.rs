@@ -16,7 +16,7 @@ use tokio::time::timeout;
 
 use super::error::{FULL_HINT, REPLACE_HINT};
 use super::http::connected;
-use super::{Opened, OutgoingFile, SendProgress, SendStep, Session, TransportError, names, socket};
+use super::{ErrorScope, Opened, OutgoingFile, SendProgress, SendStep, Session, TransportError, names, socket};
 use crate::net::{secret, tls};
 
 const CLOSING: u32 = 421;
@@ -137,7 +137,7 @@ impl Server {
                 let hint = "look in the server's log, and check that its disk is not full";
                 let cause =
                     format!("the server broke off the upload of {name}, as it does when its disk is full: {error}");
-                Err(TransportError { reach: super::ErrorScope::Connection, ..TransportError::new(cause, hint) })
+                Err(TransportError { reach: ErrorScope::Connection, ..TransportError::new(cause, hint) })
             }
             Err(error) => Err(refused(error)),
         }

@@ -23,7 +23,7 @@ use super::error::FULL_HINT;
 use super::socket::{dialler, unreachable};
 use super::{ResetOnDrop, SendProgress, SendStep, TransportError};
 use crate::net::http::{retry_after, root_cause};
-use crate::net::tls;
+use crate::net::{http, tls};
 
 const MAX_ANSWER_BYTES: usize = 64 * 1024;
 
@@ -119,7 +119,7 @@ impl Connection {
     fn addressed(&self, request: Request<Bytes>) -> Result<Request<Full<Bytes>>, hyper::http::Error> {
         let (mut head, body) = request.into_parts();
         head.headers.insert(HOST, head.uri.authority().map_or("", |authority| authority.as_str()).try_into()?);
-        head.headers.insert(USER_AGENT, HeaderValue::from_static(crate::net::http::USER_AGENT));
+        head.headers.insert(USER_AGENT, HeaderValue::from_static(http::USER_AGENT));
         // The library leaves it out for an empty body, and servers refuse that.
         if matches!(head.method, Method::POST | Method::PUT) {
             head.headers.insert(CONTENT_LENGTH, body.len().into());

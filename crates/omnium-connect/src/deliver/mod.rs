@@ -26,6 +26,7 @@ use self::error::{ErrorScope, TransportError};
 pub use self::http::use_no_proxy;
 use self::progress::{SendProgress, SendStep};
 use self::socket::ResetOnDrop;
+use crate::net::secret;
 
 const MAX_CAUSE_CHARS: usize = 500;
 
@@ -186,5 +187,5 @@ pub fn secret_address(transport: &Transport) -> Option<Digest> {
     if !webhook.is_url_secret {
         return None;
     }
-    Some(Digest::of(&crate::net::secret::read(&webhook.url).ok()?))
+    Some(Digest::of(&secret::read(&webhook.url).ok()?))
 }

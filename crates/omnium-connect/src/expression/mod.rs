@@ -7,6 +7,7 @@ use minijinja::machinery::{CodeGenerator, Instructions, parse_expr};
 use minijinja::{Environment, Error, ErrorKind, UndefinedBehavior};
 use omnium_core::base::document::{Node, SettingsError};
 use omnium_core::base::error::InputError;
+use omnium_core::base::text::shorten;
 
 pub use self::codes::CodeTables;
 pub use self::value::{from_json, to_json};
@@ -70,7 +71,7 @@ pub fn describe(error: &Error) -> String {
     match (error.kind(), error.detail()) {
         (ErrorKind::OutOfFuel, _) => "the expression takes too many steps".to_owned(),
         (_, Some("invalid float literal")) => "int or float is given text that is not a number".to_owned(),
-        (_, Some(detail)) => omnium_core::base::text::shorten(detail, 300),
+        (_, Some(detail)) => shorten(detail, 300),
         (kind, None) => kind.to_string(),
     }
 }

@@ -9,6 +9,7 @@ use omnium_core::settings::Limits;
 use serde_json::Value;
 
 use super::cell;
+use super::format::json;
 
 const MAX_SHORTENED_CHARS: usize = 2_000;
 /// Each record that a line makes keeps a copy of it, which for a whole document on one line has no end.
@@ -173,7 +174,7 @@ impl Line<'_> {
         if is_deeper_than(text, self.most_depth) {
             return Err(too_deep(self.most_depth));
         }
-        serde_json::from_str(text).map_err(|error| super::format::json::fault(&error))
+        serde_json::from_str(text).map_err(|error| json::fault(&error))
     }
 
     /// A value past the last header means that a separator has shifted the columns. A note must not become a record.

@@ -1,3 +1,5 @@
+//! What pulls, deliveries and alerts share: HTTP, TLS, signatures and secrets.
+
 pub(crate) mod http;
 pub(crate) mod secret;
 pub mod signature;

@@ -8,6 +8,7 @@ use lettre::transport::smtp::authentication::Credentials;
 use lettre::transport::smtp::client::{Certificate, CertificateStore, Tls, TlsParameters};
 use lettre::transport::smtp::{Error, SUBMISSION_PORT, SUBMISSIONS_PORT};
 use lettre::{AsyncSmtpTransport, AsyncTransport, Tokio1Executor};
+use omnium_core::base::digest::Digest;
 use omnium_core::base::error::InputError;
 use omnium_core::base::text::{quote, shorten};
 use omnium_core::operations::alerting::message::Message;
@@ -28,11 +29,7 @@ pub(super) fn envelope(email: &Email) -> Result<MessageBuilder, (&'static str, I
         text.parse::<Mailbox>().map_err(|_| (key, fault()))
     };
     let from = mailbox("from", &email.from)?;
-    let id = format!(
-        "<{}@{}>",
-        omnium_core::base::digest::Digest::of(&std::time::SystemTime::now()).as_str(),
-        from.email.domain()
-    );
+    let id = format!("<{}@{}>", Digest::of(&std::time::SystemTime::now()).as_str(), from.email.domain());
     let builder = lettre::Message::builder().from(from).message_id(Some(id));
     email.to.iter().try_fold(builder, |builder, to| Ok(builder.to(mailbox("to", to)?)))
 }

@@ -2,6 +2,7 @@
 
 use omnium_core::base::digest::Digest;
 use omnium_core::operations::alerting::message::{Content, Item, Message};
+use omnium_core::operations::alerting::plan::NoticeEvent;
 use serde_json::{Value, json};
 
 use super::Failure;
@@ -34,8 +35,7 @@ pub(super) async fn send(
     let (body, timestamp) = (body.to_string(), message.time.as_second().to_string());
     // The same news has the same id when it is sent again, but a reminder is new each time.
     let news = Vec::from_iter(message.items().iter().map(|item| (item.alert.id, item.alert.since, item.event)));
-    let is_new = news.is_empty()
-        || news.iter().any(|(.., event)| *event == omnium_core::operations::alerting::plan::NoticeEvent::Reminder);
+    let is_new = news.is_empty() || news.iter().any(|(.., event)| *event == NoticeEvent::Reminder);
     let id =
         format!("msg_{}", Digest::of(&(&message.competition, channel, news, is_new.then_some(message.time))).as_str());
     let signature = signing_secret.map(Key::read).transpose()?.map(|key| key.sign(&id, &timestamp, body.as_bytes()));

@@ -1,4 +1,4 @@
-//! What is wrong with an input, and how to mend it. Whoever knows the place adds it.
+//! The two errors below all others: an input that is wrong, and a store that cannot answer.
 
 use super::text::{quote, shorten};
 
@@ -46,3 +46,10 @@ pub fn nearest<'a>(given: &str, known: &'a [impl AsRef<str>]) -> Option<&'a str>
     let scored = known.iter().map(|name| (likeness(name.as_ref()), name.as_ref()));
     scored.filter(|(score, _)| *score >= 0.6).rev().max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, name)| name)
 }
+
+/// The store could not answer.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("{0}")]
+pub struct StoreError(pub String);
+
+pub type StoreResult<T> = Result<T, StoreError>;

@@ -1,7 +1,11 @@
+//! Building blocks that know nothing of sport: text, digests, errors and settings documents.
+
 pub mod digest;
 pub mod document;
 pub mod error;
 pub(crate) mod folded_name;
+pub(crate) mod glob;
+pub mod json;
 pub(crate) mod named_enum;
 pub mod text;
 pub mod tls_trust;

@@ -6,14 +6,15 @@ use std::sync::Arc;
 use super::DecideContext;
 use super::command::alerts::AlertCommand;
 use super::overlay::Overlay;
+use crate::base::error::StoreResult;
 use crate::model::alert::AlertChange;
 use crate::model::id::{Kind, RecordRef, SourceCode};
 use crate::model::refusal::{Code, Refusal};
 use crate::model::sender::Sender;
-use crate::rules::official::ResultAction;
 use crate::settings::{SettingChange, Settings, SettingsCheck};
+use crate::state::official::ResultAction;
 use crate::state::record_state::{Attribution, RecordState};
-use crate::state::store::{State, StoreResult};
+use crate::state::store::State;
 
 pub(crate) struct DecisionDraft<'a> {
     pub state: Overlay<'a>,

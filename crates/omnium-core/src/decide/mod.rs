@@ -29,6 +29,7 @@ use crate::model::change::Change;
 use crate::model::id::RecordRef;
 use crate::model::refusal::Refusal;
 use crate::model::sender::Sender;
+use crate::rules::identity;
 use crate::settings::{SettingChange, Settings, SettingsCheck, SettingsFile};
 use crate::state::claim::{Claim, RepeatRange};
 use crate::state::index_key::IndexKey;
@@ -174,8 +175,7 @@ fn named(command: &Command) -> Result<RecordRef, InputError> {
 fn carry_out(draft: &mut DecisionDraft<'_>, command: &Command) -> Result<(), Refusal> {
     use CommandType::*;
     let named = || named(command);
-    let home =
-        command.record().map(|record| crate::rules::identity::canonical_id(&mut draft.state, &record)).transpose()?;
+    let home = command.record().map(|record| identity::canonical_id(&mut draft.state, &record)).transpose()?;
     let record = || home.clone().map_or_else(named, Ok);
     match command.kind {
         SetPriority => priority::set_priority(draft, home.clone(), command),

@@ -11,12 +11,13 @@ use jiff::Timestamp;
 use super::{ClaimWrite, Decision};
 use crate::Seq;
 use crate::base::digest::Digest;
+use crate::base::error::StoreResult;
 use crate::model::id::{Kind, RecordRef, SourceCode};
 use crate::model::record::Published;
 use crate::state::claim::{Claim, ClaimKey, RepeatRange};
 use crate::state::index_key::IndexKey;
 use crate::state::record_state::RecordState;
-use crate::state::store::{Revision, State, StoreResult};
+use crate::state::store::{Revision, State};
 
 /// Among so few keys, a repeat costs less to fetch than to find.
 const FEW: usize = 4;

@@ -4,11 +4,12 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 
+use super::Rendered;
 use super::standard::fixtures::SortKey;
-use super::{FeedFile, Rendered};
+use crate::base::error::StoreResult;
 use crate::model::change::Change;
 use crate::model::id::{Kind, RecordRef};
-use crate::state::store::StoreResult;
+use crate::settings::file_name::FeedFile;
 
 const MAX_BYTES: usize = 32 * 1024 * 1024;
 /// What an entry costs beside its text, so that empty files cannot be kept for nothing.

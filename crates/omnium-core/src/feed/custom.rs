@@ -11,25 +11,19 @@ use serde_json::{Map, Value};
 
 use super::names::Names;
 use super::standard::{fixtures, medals};
+use crate::base::error::StoreResult;
 use crate::model::field::{BuiltinField, ParticipantType, Status};
 use crate::model::id::{Id, Kind, RecordRef};
 use crate::model::record::Published;
 use crate::model::{keyed_list, record};
 use crate::settings::facet::{Facet, Facets};
+use crate::settings::file_name::CustomFile;
 use crate::settings::{Feed, Items, Output, Settings};
 use crate::state::index_key::IndexKey;
-use crate::state::store::{State, StoreResult};
+use crate::state::store::State;
 
 /// Zones lie up to 26 hours apart. A start further than this from the stated day does not move a fixture.
 const MAX_DAYS_APART: i32 = 2;
-
-/// Its name tells it from every other.
-#[derive(Clone, Debug)]
-pub struct CustomFile {
-    pub(crate) name: String,
-    pub(crate) feed: Arc<Feed>,
-    pub(crate) part: Facets,
-}
 
 /// All that a file is written from.
 pub struct Contents<'a> {
@@ -56,7 +50,7 @@ fn types(state: &mut dyn State, items: &[Value]) -> StoreResult<HashMap<String, 
     Ok(state.those_published(Vec::from_iter(competitors))?.into_iter().filter_map(typed).collect())
 }
 
-fn day(feed: &Feed, settings: &Settings, fixture: &Published) -> Option<Date> {
+pub(crate) fn day(feed: &Feed, settings: &Settings, fixture: &Published) -> Option<Date> {
     let day = fixture.day(&settings.timezone)?;
     let there = feed.timezone.as_ref().zip(fixture.start()).map(|(zone, start)| zone.to_datetime(start).date());
     there.filter(|there| (*there - day).get_days().abs() <= MAX_DAYS_APART).or(Some(day))
@@ -84,33 +78,6 @@ pub(crate) fn of_medals(id: &Id, event: &Published, orgs: &[Id]) -> Facets {
 }
 
 impl CustomFile {
-    pub(crate) fn named(feed: &Arc<Feed>, name: &str) -> Option<Self> {
-        Some(Self { part: feed.naming.part(name)?, name: name.to_owned(), feed: feed.clone() })
-    }
-
-    fn of_part(feed: &Arc<Feed>, part: Facets) -> Option<Self> {
-        let name = feed.naming.name(&part)?;
-        Self::named(feed, &name).filter(|file| file.part == part)
-    }
-
-    /// The one file of a feed whose name holds no value.
-    pub(crate) fn single(feed: &Arc<Feed>) -> Option<Self> {
-        Self::of_part(feed, Facets::new())
-    }
-
-    /// The files that an item belongs in.
-    pub(crate) fn all_with(feed: &Arc<Feed>, item: &Facets) -> Vec<Self> {
-        let mut parts = Vec::from_iter(feed.takes(item).then(Facets::new));
-        for facet in feed.naming.facets() {
-            let values = || item.iter().filter(move |one| one.0 == facet && feed.allows(one));
-            parts = parts
-                .iter()
-                .flat_map(|part| values().map(|one| [&part[..], std::slice::from_ref(one)].concat()))
-                .collect();
-        }
-        parts.into_iter().filter_map(|part| Self::of_part(feed, part)).collect()
-    }
-
     fn holds(&self, item: &Facets) -> bool {
         self.feed.takes(item) && self.part.iter().all(|one| item.contains(one) && self.feed.allows(one))
     }

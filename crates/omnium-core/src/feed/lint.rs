@@ -1,12 +1,13 @@
 //! Names in the settings that no record has. They are valid, since the record may yet come, and are often slips.
 
-use super::FeedFile;
+use crate::base::error::StoreResult;
 use crate::base::text::quote;
 use crate::model::id::{Id, Kind, RecordRef};
 use crate::settings::facet::{Facet, Facets};
+use crate::settings::file_name::FeedFile;
 use crate::settings::{Feed, Settings};
 use crate::state::index_key::IndexKey;
-use crate::state::store::{State, StoreResult};
+use crate::state::store::State;
 
 /// A place in the settings, and the value that it names.
 type Named = (String, (Facet, String));

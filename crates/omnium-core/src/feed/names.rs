@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
 
+use crate::base::error::StoreResult;
 use crate::model::field::BuiltinField;
 use crate::model::id::RecordRef;
 use crate::model::record::{Affiliations, Published};
 use crate::model::{keyed_list, record};
-use crate::state::store::{State, StoreResult};
+use crate::state::store::State;
 
 #[derive(Default)]
 pub(crate) struct Names(HashMap<RecordRef, Option<Arc<Published>>>);

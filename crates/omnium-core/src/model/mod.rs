@@ -1,3 +1,5 @@
+//! What a record is: its id, its fields and their values, and how those are parsed and compared.
+
 pub mod alert;
 pub mod change;
 pub(crate) mod compare;

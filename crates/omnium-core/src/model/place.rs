@@ -5,7 +5,6 @@ use serde_json::Value;
 use super::id::{Id, Kind, RecordRef};
 use super::keyed_list;
 use crate::base::text::slug;
-use crate::state::index_key::IndexKey;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Origin {
@@ -51,15 +50,5 @@ impl Place {
     /// Whether any side still waits for its competitor.
     pub fn any_open(sides: &Value) -> bool {
         keyed_list::rows(sides).iter().any(|side| side["competitor"].is_null() && Self::of(side).is_some())
-    }
-}
-
-impl Origin {
-    /// Of the fixtures that take a side from here.
-    pub fn index_key(&self, event: Option<&RecordRef>) -> Option<IndexKey> {
-        match self {
-            Self::Fixture(fixture) => Some(IndexKey::fed_by(fixture)),
-            Self::Stage(stage) => Some(IndexKey::fed_by_stage(event?, stage)),
-        }
     }
 }

@@ -1,7 +1,6 @@
 //! The ids of other records inside a value.
 
 use std::collections::{BTreeMap, HashSet};
-use std::sync::Arc;
 
 use serde_json::Value;
 
@@ -9,7 +8,6 @@ use super::field::{Field, Shape};
 use super::id::{Id, Kind, RecordRef};
 use super::path::Path;
 use super::record::Affiliations;
-use crate::state::claim::SourceValues;
 
 pub(crate) type Redirects = BTreeMap<RecordRef, Id>;
 
@@ -36,14 +34,6 @@ pub(crate) fn in_value(shape: Shape, value: &Value, found: &mut Vec<RecordRef>) 
     }
 }
 
-pub(crate) fn in_source_values(source_values: &SourceValues) -> Vec<RecordRef> {
-    let mut found = Vec::new();
-    for (field, stated) in source_values.with_siblings().flat_map(|source_values| &source_values.fields) {
-        in_value(field.shape(), &stated.0, &mut found);
-    }
-    found
-}
-
 pub(crate) fn shape_at(path: &Path) -> Shape {
     match (path.field.rows(), &path.member) {
         (Some(row), Some(member)) => row.member(member).unwrap_or(Shape::Any),
@@ -68,20 +58,6 @@ pub(crate) fn redirect(shape: Shape, value: &mut Value, redirects: &Redirects) {
 
 pub(crate) fn redirect_field(field: &Field, value: &mut Value, redirects: &Redirects) {
     redirect(field.shape(), value, redirects);
-}
-
-pub(crate) fn redirect_source_values(source_values: &mut SourceValues, redirects: &Redirects) {
-    if redirects.is_empty() {
-        return;
-    }
-    for (field, stated) in &mut source_values.fields {
-        redirect_field(field, Arc::make_mut(&mut stated.0), redirects);
-    }
-    if let Some(siblings) = &mut source_values.siblings {
-        siblings.redirect(redirects);
-        // Two keys that have become one may make siblings agree. Whoever shows the result gives it its log number.
-        source_values.combine_siblings(0);
-    }
 }
 
 /// A competitor who has been merged away takes on the org and the members of the record that stays.

@@ -3,9 +3,8 @@
 use serde_json::{Map, Value};
 
 use super::id::RecordRef;
-use crate::base::error::InputError;
+use crate::base::error::{InputError, StoreError};
 use crate::named_enum;
-use crate::state::store::StoreError;
 
 named_enum! {
     pub enum Code {

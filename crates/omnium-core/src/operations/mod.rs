@@ -1,3 +1,5 @@
+//! The decisions of a running server's workers: whom to alert, what is overdue, what to pull and what to send next.
+
 pub mod alerting;
 pub mod pull;
 pub mod send_queue;

@@ -9,19 +9,12 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crate::Seq;
+use crate::settings::destination::Pace;
 
 /// The most that a `Retry-After` is obeyed for.
 const MAX_PAUSE: Duration = Duration::from_secs(60 * 60);
 /// So many files of one folder can be refused in a row before the others wait.
 const REFUSALS_LET_PASS: u32 = 2;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Pace {
-    /// The least time between two sends of one file.
-    pub min_interval: Duration,
-    pub first_retry: Duration,
-    pub longest_retry: Duration,
-}
 
 #[derive(Debug, PartialEq)]
 pub enum NextSend {
@@ -65,13 +58,6 @@ pub struct SendQueue {
     folders: HashMap<String, Backoff>,
     /// Holds every file.
     pause: Option<Instant>,
-}
-
-impl Pace {
-    fn backoff(&self, failures: u32, jitter: f64) -> Duration {
-        let doubled = self.first_retry.saturating_mul(1 << failures.saturating_sub(1).min(16));
-        doubled.min(self.longest_retry).mul_f64(0.5 + jitter / 2.0)
-    }
 }
 
 fn folder(name: &str) -> &str {

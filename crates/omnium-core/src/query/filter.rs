@@ -6,7 +6,7 @@ use std::sync::Arc;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 
-use crate::base::error::InputError;
+use crate::base::error::{InputError, StoreResult};
 use crate::base::text::quote;
 use crate::model::field::{BuiltinField, Status};
 use crate::model::id::{Id, Kind, RecordRef};
@@ -14,7 +14,7 @@ use crate::model::parse;
 use crate::model::record::Published;
 use crate::named_enum;
 use crate::state::index_key::IndexKey;
-use crate::state::store::{State, StoreResult};
+use crate::state::store::State;
 
 named_enum! {
     pub enum FilterName {

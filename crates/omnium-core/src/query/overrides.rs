@@ -9,9 +9,9 @@ use crate::model::id::{RecordRef, SourceCode};
 use crate::model::path::Path;
 use crate::model::{compare, keyed_list};
 use crate::rules::official;
-use crate::rules::official::ResultAction;
 use crate::rules::resolve::Resolution;
 use crate::settings::Settings;
+use crate::state::official::ResultAction;
 use crate::state::record_state::{Attribution, RecordState};
 
 #[derive(Clone, Debug, Serialize)]

@@ -6,12 +6,13 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::Seq;
+use crate::base::error::StoreResult;
 use crate::model::compare;
 use crate::model::field::{BuiltinField, Field, Status};
 use crate::model::id::{Kind, SourceCode};
 use crate::settings::Settings;
 use crate::state::index_key::IndexKey;
-use crate::state::store::{State, StoreResult};
+use crate::state::store::State;
 
 const FIXTURES_AT_A_TIME: usize = 500;
 

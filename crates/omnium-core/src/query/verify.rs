@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::base::error::StoreResult;
 use crate::decide;
 use crate::model::change;
 use crate::model::field::BuiltinField;
@@ -12,7 +13,7 @@ use crate::rules::resolve::Resolution;
 use crate::settings::Settings;
 use crate::state::index_key::IndexKey;
 use crate::state::record_state::RecordState;
-use crate::state::store::{State, StoreResult};
+use crate::state::store::State;
 
 /// What is wrong with the record, in sentences. Nothing, if all is well.
 pub fn record(

@@ -12,11 +12,11 @@ use crate::model::id::{RecordRef, SourceCode};
 use crate::model::path::Path;
 use crate::model::record::ResultVersion;
 use crate::model::{compare, keyed_list};
-use crate::rules::official::Lock;
 use crate::rules::priority::{Level, Ranking};
 use crate::rules::resolve::{Resolution, Winner};
 use crate::rules::{official, resolve};
 use crate::settings::Settings;
+use crate::state::official::Lock;
 use crate::state::record_state::{Attribution, RecordState};
 use crate::{Seq, named_enum};
 

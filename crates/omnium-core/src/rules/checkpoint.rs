@@ -5,27 +5,16 @@
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::derive::FoldStart;
 use super::resolve::Resolution;
-use crate::base::digest::Digest;
 use crate::model::field::BuiltinField;
-use crate::model::id::SourceCode;
+use crate::model::id::{Kind, SourceCode};
 use crate::model::record::Published;
 use crate::settings::Settings;
-use crate::sport::{Action, Play};
-use crate::state::record_state::RecordState;
-
-/// Says that a source's list of actions, and the published one, lack their first `count`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct ActionCheckpoint {
-    pub source: SourceCode,
-    pub count: usize,
-    basis: Digest,
-    pub(crate) play: Play,
-}
+use crate::sport::Action;
+use crate::state::record_state::{ActionCheckpoint, RecordState};
 
 fn lists<'a>(record_state: &'a mut RecordState, source: &SourceCode) -> impl Iterator<Item = &'a mut Vec<Value>> {
     let field = BuiltinField::Actions.into();
@@ -105,7 +94,7 @@ impl ActionCheckpoint {
         let (Some(checkpoint), Some(published)) = (&record_state.checkpoint, &record_state.published) else {
             return false;
         };
-        let resolution = Resolution::of(settings, crate::model::id::Kind::Fixture, record_state);
+        let resolution = Resolution::of(settings, Kind::Fixture, record_state);
         let is_held =
             |new: &Value| published.rows(BuiltinField::Actions).iter().any(|old| Action(old).id() == Action(new).id());
         checkpoint.source == *source

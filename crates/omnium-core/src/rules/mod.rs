@@ -1,8 +1,13 @@
+//! Pure functions of the stored state: who wins, what is official, what is derived, and which record a key means.
+
 pub mod checkpoint;
 pub(crate) mod derive;
+mod fold;
 pub mod identity;
+mod index;
 pub(crate) mod official;
 pub mod priority;
+pub mod pull_pages;
 pub(crate) mod record_alerts;
 pub(crate) mod resolve;
 pub(crate) mod siblings;

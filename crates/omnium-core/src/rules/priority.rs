@@ -1,21 +1,13 @@
 //! Which sources count for a group of a record's fields, and in what order.
 
-use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use crate::base::error::InputError;
-use crate::base::text::quote;
 use crate::model::field::{BuiltinGroup, Group};
 use crate::model::id::SourceCode;
 use crate::named_enum;
-use crate::settings::{Settings, Source, SourceOrder};
+use crate::settings::Settings;
+use crate::settings::priority_lists::THE_REST;
 use crate::state::record_state::RecordState;
-
-/// Every declared source that the list does not name.
-const THE_REST: &str = "*";
-
-/// Lists as people wrote them, by group.
-pub type Lists = BTreeMap<Group, Vec<SourceCode>>;
 
 named_enum! {
     /// Where a list was set. The first that is set applies.
@@ -113,43 +105,4 @@ fn spell_out(settings: &Settings, list: &[SourceCode]) -> Vec<SourceCode> {
         }
     }
     sources
-}
-
-/// Checks a list that a person wrote against the declared sources and their inputs.
-pub fn read_list(names: &[String], declared: &[Source]) -> Result<Vec<SourceCode>, InputError> {
-    let built_in = [SourceCode::HAND, SourceCode::DERIVED, THE_REST];
-    let known: Vec<&str> = declared.iter().map(|source| source.code.as_str()).chain(built_in).collect();
-
-    if names.is_empty() {
-        return Err(InputError::new(
-            "is an empty list",
-            "name at least one source; [\"hand\"] lets only people decide",
-        ));
-    }
-    for (index, name) in names.iter().enumerate() {
-        let named_input = name
-            .split_once('/')
-            .and_then(|(code, input)| Some((declared.iter().find(|source| source.code.as_str() == code)?, input)));
-        if let Some((source, input)) = named_input {
-            check_input(source, input)?;
-        } else if !known.contains(&name.as_str()) {
-            return Err(InputError::unknown("source", name, &known));
-        }
-        if names[..index].contains(name) {
-            return Err(InputError::new(format!("names {} twice", quote(name)), "give each source one place"));
-        }
-    }
-    Ok(names.iter().map(|name| SourceCode::new(name)).collect())
-}
-
-fn check_input(source: &Source, input: &str) -> Result<(), InputError> {
-    if input.is_empty() {
-        return Err(InputError::new(format!("names no input after {}/", source.code), "write SOURCE, or SOURCE/INPUT"));
-    }
-    source.input(Some(input))?;
-    if source.order != SourceOrder::Arrival {
-        let cause = format!("names an input of {}, whose inputs are ordered by {}", source.code, source.order);
-        return Err(InputError::new(cause, "name the source alone, or make the input a source of its own"));
-    }
-    Ok(())
 }

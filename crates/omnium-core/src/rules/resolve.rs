@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::derive;
 use super::priority::Ranking;
-use super::siblings::{Combined, MedalPlaces};
+use super::siblings::Combined;
 use crate::model::change::WinReason;
 use crate::model::field::{BuiltinField, Field, Group};
 use crate::model::id::{Kind, SourceCode};
@@ -16,6 +16,7 @@ use crate::model::place::Place;
 use crate::settings::Settings;
 use crate::state::claim::SourceValues;
 use crate::state::record_state::RecordState;
+use crate::state::siblings::MedalPlaces;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Winner {

@@ -7,11 +7,11 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::Settings;
 use super::channel::{Address, Channel, ChannelType};
+use super::rota::{Shift, time_of_day};
 use crate::base::document::{Node, SettingsError};
 use crate::base::error::InputError;
 use crate::model::alert::{AlertKind, Severity};
 use crate::model::parse;
-use crate::operations::alerting::duty::{Shift, time_of_day};
 
 #[rustfmt::skip]
 const KEYS: &[&str] = &[

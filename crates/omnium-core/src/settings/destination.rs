@@ -7,7 +7,6 @@ use super::file_pattern::Pattern;
 use super::{Feed, Transport};
 use crate::base::document::{Node, SettingsError};
 use crate::model::alert::Severity;
-use crate::operations::send_queue::Pace;
 
 const KEYS: &[&str] = &["code", "files", "min_interval", "first_retry", "longest_retry", "dead_after", "severity"];
 const FIRST_RETRY: Duration = Duration::from_millis(500);
@@ -59,5 +58,20 @@ impl Destination {
 
     pub fn takes(&self, name: &str) -> bool {
         self.files.iter().any(|pattern| pattern.matches(name))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Pace {
+    /// The least time between two sends of one file.
+    pub min_interval: Duration,
+    pub first_retry: Duration,
+    pub longest_retry: Duration,
+}
+
+impl Pace {
+    pub(crate) fn backoff(&self, failures: u32, jitter: f64) -> Duration {
+        let doubled = self.first_retry.saturating_mul(1 << failures.saturating_sub(1).min(16));
+        doubled.min(self.longest_retry).mul_f64(0.5 + jitter / 2.0)
     }
 }

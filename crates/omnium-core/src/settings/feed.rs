@@ -7,9 +7,10 @@ use serde_json::Value;
 
 use super::facet::{Facet, Facets};
 use super::name_template::NameTemplate;
+use super::{file_name, merge, read};
 use crate::base::document::{KeyPath, Node, SettingsError};
 use crate::base::error::InputError;
-use crate::{feed, named_enum};
+use crate::named_enum;
 
 /// The standard files leave this folder free for group tables and brackets.
 const RESERVED: &str = "standings/*.json";
@@ -49,7 +50,7 @@ pub struct Feed {
 /// All the rest is read from the table, in which the order of a layout's keys counts.
 impl PartialEq for Feed {
     fn eq(&self, other: &Self) -> bool {
-        super::merge::is_same(&self.table, &other.table)
+        merge::is_same(&self.table, &other.table)
     }
 }
 
@@ -116,7 +117,7 @@ impl Feed {
         let items = items.unwrap_or(Items::Fixtures);
         let file = node.need("file", "file = \"herald/results-{day}.csv\"")?;
         let naming = file.parsed(|text| NameTemplate::parse(text, items.facets()))?;
-        let taken = feed::standard_globs().chain([RESERVED.to_owned()]);
+        let taken = file_name::standard_globs().chain([RESERVED.to_owned()]);
         if let Some(glob) =
             taken.chain(earlier.iter().map(|feed| feed.naming.glob())).find(|glob| naming.overlaps(glob))
         {
@@ -129,7 +130,7 @@ impl Feed {
             code: code.to_owned(),
             items,
             format: format.map_or_else(|| file.parsed(Output::of_name), Ok)?,
-            timezone: node.maybe("timezone", super::read::timezone)?,
+            timezone: node.maybe("timezone", read::timezone)?,
             table: node.value.clone(),
             place: node.place.clone(),
             naming,

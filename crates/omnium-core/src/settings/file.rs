@@ -8,6 +8,7 @@ use toml::de::{DeTable, DeValue};
 use super::{SavedSettings, Settings, SettingsCheck};
 use crate::base::document::{KeyPath, SettingsError};
 use crate::base::error::InputError;
+use crate::model::keyed_list;
 
 pub const MAX_SETTINGS_BYTES: usize = 1024 * 1024;
 
@@ -108,7 +109,7 @@ pub(crate) fn to_toml(document: &Value) -> String {
     let rest = to_toml_value(&rest.into());
     let mut text = rest.as_ref().and_then(toml::Value::as_table).map(toml::Table::to_string).unwrap_or_default();
     // The library moves tables after plain values, which would change the order of a layout.
-    for feed in crate::model::keyed_list::rows(&feeds).iter().filter_map(Value::as_object) {
+    for feed in keyed_list::rows(&feeds).iter().filter_map(Value::as_object) {
         let is_section =
             |(key, value): &(&String, &Value)| value.is_object() && ["layout", "document"].contains(&key.as_str());
         let lines = |entries: Vec<_>| entries.into_iter().map(|one| entry(one) + "\n").collect::<String>();

@@ -1,21 +1,25 @@
 //! A competition's settings. They are stored as the document that people wrote, and read into these types.
 
 mod alerting;
-mod allowed;
+pub(crate) mod allowed;
 mod channel;
-mod destination;
+pub mod destination;
 mod doorbell;
 pub(crate) mod facet;
 mod feed;
 mod file;
+pub mod file_name;
 pub mod file_pattern;
 mod limits;
 mod merge;
 mod name_template;
+pub(crate) mod priority_lists;
 mod pull;
+pub mod pulled_input;
 mod read;
 mod request;
 mod rights;
+pub(crate) mod rota;
 mod source;
 mod template;
 mod transport;
@@ -35,9 +39,11 @@ pub use self::destination::Destination;
 pub use self::doorbell::{Doorbell, Register};
 pub use self::feed::{Feed, Items, Output};
 pub use self::file::{MAX_SETTINGS_BYTES, SettingsFile};
+use self::file_name::FeedFile;
 pub use self::limits::{Guards, Limits};
 pub use self::merge::SettingChange;
 pub(crate) use self::merge::{differences, merge, set};
+use self::priority_lists::Lists;
 pub use self::pull::{Each, NextPage, Paging, Program, Pull, Upstream};
 pub use self::request::{BodyTemplate, RequestTemplate};
 pub(crate) use self::rights::server_resources;
@@ -49,11 +55,9 @@ use crate::Seq;
 use crate::base::document::SettingsError;
 use crate::base::error::InputError;
 use crate::base::folded_name::FoldedName;
-use crate::feed::FeedFile;
 use crate::model::field::Field;
 use crate::model::id::SourceCode;
 use crate::model::parse::ValueParser;
-use crate::rules::priority::Lists;
 use crate::sport::Sports;
 
 /// Checks what the rules cannot: mappings, encodings and layouts, which belong to whoever reads and writes files.

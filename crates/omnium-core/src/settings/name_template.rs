@@ -5,9 +5,9 @@ use jiff::civil::Date;
 use jiff::fmt::strtime;
 
 use super::facet::{Facet, Facets};
-use super::file_pattern::can_meet;
 use super::written_day;
 use crate::base::error::InputError;
+use crate::base::glob::can_meet;
 
 /// With the longest id, each step still fits the 255 bytes that file systems allow.
 const MAX_BYTES: usize = 100;

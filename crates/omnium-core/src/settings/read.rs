@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use jiff::SignedDuration;
 use jiff::tz::TimeZone;
 
-use super::{Alerting, Destination, Feed, Guards, SavedSettings, Settings, SettingsCheck, Source};
+use super::priority_lists::Lists;
+use super::{Alerting, Destination, Feed, Guards, SavedSettings, Settings, SettingsCheck, Source, priority_lists};
 use crate::base::document::{KeyPath, Node, SettingsError};
 use crate::base::error::{InputError, nearest};
 use crate::base::folded_name::FoldedName;
@@ -13,8 +14,6 @@ use crate::base::text::quote;
 use crate::model::field::{Field, Group};
 use crate::model::id::SourceCode;
 use crate::model::parse;
-use crate::rules::priority;
-use crate::rules::priority::Lists;
 use crate::sport::Sports;
 
 const FORMAT: i64 = 1;
@@ -134,7 +133,8 @@ fn trusted(node: &Node<'_>, declared: &[SourceCode]) -> Result<Vec<SourceCode>, 
 
 fn add_list(lists: &mut Lists, group: &str, node: &Node<'_>, declared: &[Source]) -> Result<(), SettingsError> {
     let group = Group::read(group).map_err(|fault| node.error(fault))?;
-    let list = priority::read_list(&node.texts()?, declared).map_err(|fault| node.error(fault.about("the list")))?;
+    let list =
+        priority_lists::read_list(&node.texts()?, declared).map_err(|fault| node.error(fault.about("the list")))?;
     lists.insert(group, list);
     Ok(())
 }

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::play::CommonAction;
 use crate::base::error::{InputError, nearest};
 use crate::base::text::{quote, snake_case};
 use crate::model::parse;
@@ -64,7 +65,7 @@ impl<'a> Action<'a> {
 
     /// Whether it stands, and is none of the actions that every sport has.
     pub fn is_play(self) -> bool {
-        !self.is_void() && super::play::CommonAction::parse(&self.kind()).is_none()
+        !self.is_void() && CommonAction::parse(&self.kind()).is_none()
     }
 
     /// A member that no rule reads, and that looks as if one was meant to.

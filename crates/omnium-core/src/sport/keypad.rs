@@ -2,10 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::Sports;
 use super::rules::{ActionPoints, FamilyRules};
+use super::{Sports, cricket};
 use crate::model::record::Published;
-use crate::settings::Input;
 
 #[derive(Clone, Debug, Default)]
 pub struct Keypad {
@@ -107,7 +106,7 @@ impl Keypad {
             &["batter", "non_striker", "bowler", "wides", "no_balls", "byes", "leg_byes", "wicket", "out", "fielder"];
         self.blanks(&BALL[..3], &BlankType::Player, true, true);
         self.blanks(&["wides", "no_balls", "byes", "leg_byes", "runs"], &BlankType::Number, false, false);
-        self.blanks(&["wicket"], &BlankType::OneOf(super::cricket::ways_out()), false, false);
+        self.blanks(&["wicket"], &BlankType::OneOf(cricket::ways_out()), false, false);
         self.blanks(&["out", "fielder"], &BlankType::Player, false, false);
         self.blanks(&["overs", "method"], &BlankType::Text, false, false);
         for runs in [0, 1, 2, 3, 4, 6, 5] {
@@ -131,7 +130,7 @@ impl Keypad {
 
 impl Sports {
     /// With the keys that the input may send. `None` if the fixture's sport or format is not known.
-    pub fn keypad(&self, fixture: &Published, input: &Input) -> Option<Keypad> {
+    pub fn keypad(&self, fixture: &Published, may_send: impl Fn(&Value) -> bool) -> Option<Keypad> {
         let mut keypad = Keypad::default();
         keypad.plain("start").main(true).only_when = Some("before");
         match &self.rules_of(fixture)?.family {
@@ -150,7 +149,7 @@ impl Sports {
         keypad.key("retires", json!({"type": "retire"})).of_a_side();
         keypad.key("disqualified", json!({"type": "disqualify"})).of_a_side();
         keypad.key("does not start", json!({"type": "walkover"})).of_a_side().only_when = None;
-        keypad.keys.iter_mut().for_each(|key| key.actions.retain(|action| input.allowed.takes(action)));
+        keypad.keys.iter_mut().for_each(|key| key.actions.retain(&may_send));
         keypad.keys.retain(|key| !key.actions.is_empty());
         // A console that cannot start the match must not wait for a key that it lacks.
         if keypad.keys.iter().all(|key| key.only_when != Some("before")) {

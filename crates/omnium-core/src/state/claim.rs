@@ -6,12 +6,11 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::siblings::{SiblingName, Siblings};
 use crate::Seq;
 use crate::base::digest::Digest;
-use crate::model::field::{BuiltinField, Field};
+use crate::model::field::Field;
 use crate::model::id::{RecordRef, SourceCode};
-use crate::model::keyed_list;
-use crate::rules::siblings::{SiblingName, Siblings};
 
 /// The body of a claim. A field that it does not hold is unsaid; `Null` says that the field is empty.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -80,7 +79,7 @@ impl Claim {
     }
 
     /// Those of a source's claims on one record that have not been withdrawn.
-    pub(crate) fn official_state(mut claims: Vec<Self>) -> Vec<Self> {
+    pub(crate) fn still_standing(mut claims: Vec<Self>) -> Vec<Self> {
         let cuts: Vec<Self> = claims.extract_if(.., |claim| claim.body.withdraws).collect();
         claims.retain(|claim| cuts.iter().all(|cut| !claim.is_of_runs(&cut.input) || cut.order.run <= claim.order.run));
         claims
@@ -149,138 +148,8 @@ impl SourceValues {
         Self { fields: BTreeMap::new(), newest: BTreeMap::new(), siblings: self.siblings.clone(), ..*self }
     }
 
-    /// Whether both have the same values and the same word, whenever they came by them.
-    pub(crate) fn says_the_same(&self, other: &Self) -> bool {
-        let is_same =
-            |((field, one), other): ((&Field, &ValueSince), &ValueSince)| keyed_list::same(field, &one.0, &other.0);
-        let siblings_match = match (&self.siblings, &other.siblings) {
-            (Some(one), Some(other)) => one.says_the_same(other),
-            (one, other) => one.is_none() && other.is_none(),
-        };
-        (self.official, self.is_gone) == (other.official, other.is_gone)
-            && self.fields.keys().eq(other.fields.keys())
-            && self.fields.iter().zip(other.fields.values()).all(is_same)
-            && siblings_match
-    }
-
-    /// The name under which `newest` has a claim. Pages are told apart only while they are siblings.
-    pub(crate) fn newest_key(&self, claim: &Claim) -> SiblingName {
-        if self.siblings.is_some() { claim.sibling() } else { SiblingName::new(&claim.input, "") }
-    }
-
-    /// The newest claims among which `claim` takes its place. A sibling has an order of its own, bar for actions.
-    pub(crate) fn newest_beside(&self, claim: &Claim) -> Vec<&Digest> {
-        if self.siblings.is_some() && !claim.body.fields.contains_key(&BuiltinField::Actions.into()) {
-            return Vec::from_iter(self.newest.get(&claim.sibling()));
-        }
-        self.newest.values().collect()
-    }
-
-    /// Folds in a claim that is newer than all before it. Returns the fields that it altered.
-    pub fn add(&mut self, claim: &Claim, seq: Seq) -> Vec<Field> {
-        self.newest.insert(self.newest_key(claim), claim.id.clone());
-        self.is_gone &= claim.body.unlisted;
-        self.add_to_siblings(claim, seq)
-    }
-
-    pub(crate) fn add_body(&mut self, body: &ClaimBody, seq: Seq) -> Vec<Field> {
-        let mut altered = Vec::new();
-        for (field, value) in &body.fields {
-            let is_partial = body.partial.contains(field);
-            let changed = self.add_field(field, value, is_partial, seq);
-            if field.is(BuiltinField::Result) || field.is(BuiltinField::Medals) {
-                let stands = self.official && !changed && (is_partial || !self.official_in_part);
-                let covers_all =
-                    self.get(field).is_some_and(|all| keyed_list::rows(all).len() == keyed_list::rows(value).len());
-                self.official = !value.is_null() && body.official.filter(|word| covers_all || !word).unwrap_or(stands);
-                self.official_in_part = self.official && is_partial && (self.official_in_part || !stands);
-            }
-            altered.extend(changed.then(|| field.clone()));
-        }
-        altered
-    }
-
-    /// Returns whether the field changed.
-    pub(crate) fn add_field(&mut self, field: &Field, value: &Value, is_partial: bool, seq: Seq) -> bool {
-        match self.get(field).filter(|_| is_partial) {
-            Some(_) if field.is(BuiltinField::Actions) => self.merge_actions(field, value, seq),
-            Some(earlier) => self.state(field, keyed_list::merge(field, earlier, value), seq),
-            None if self.get(field) == Some(value) => false,
-            None => self.state(field, value.clone(), seq),
-        }
-    }
-
-    /// In place, since a match can have thousands of claims of one action each.
-    fn merge_actions(&mut self, field: &Field, update: &Value, seq: Seq) -> bool {
-        let Some(ValueSince(held, since)) = self.fields.get_mut(field) else { return false };
-        let is_new = keyed_list::merge_actions(Arc::make_mut(held), update);
-        *since = if is_new { seq } else { *since };
-        is_new
-    }
-
-    /// Returns whether the value is a new one. The same rows in another order are not.
-    pub fn state(&mut self, field: &Field, value: Value, seq: Seq) -> bool {
-        let is_new = !self.get(field).is_some_and(|earlier| keyed_list::same(field, earlier, &value));
-        if is_new {
-            self.fields.insert(field.clone(), ValueSince(Arc::new(value), seq));
-        }
-        is_new
-    }
-
-    /// Folds all of the source's claims again, as a late one requires. Returns the fields that this altered. With
-    /// siblings, [`Self::follow_siblings`] must come next.
-    pub fn refold(&mut self, mut claims: Vec<Claim>, seq: Seq) -> Vec<Field> {
-        claims.sort_by_key(|claim| claim.order);
-        let earlier = self.clone();
-        let stated = claims.iter().filter(|claim| !claim.body.withdraws);
-        self.newest = stated.map(|claim| (self.newest_key(claim), claim.id.clone())).collect();
-        self.has_withdrawn = claims.iter().any(|claim| claim.body.withdraws);
-        let official_state = Claim::official_state(claims);
-        self.is_gone = official_state.iter().all(|claim| claim.body.unlisted);
-        if self.siblings.is_some() {
-            self.refold_siblings(&official_state, seq);
-        } else {
-            self.fields.clear();
-            self.official = false;
-            self.official_in_part = false;
-            for claim in &official_state {
-                self.add_body(&claim.body, seq);
-            }
-        }
-        self.keep_what_came_back(&earlier);
-        self.altered_since(&earlier)
-    }
-
-    /// The fields that the source, or any sibling, states with another value than in `earlier`.
-    fn altered_since(&self, earlier: &Self) -> Vec<Field> {
-        let mut altered: Vec<Field> =
-            self.fields.keys().filter(|field| self.get(field) != earlier.get(field)).cloned().collect();
-        for (name, sibling) in self.siblings.iter().flat_map(|siblings| &siblings.all) {
-            altered.extend(sibling.source_values.altered_since(earlier.sibling(name).unwrap_or(&Self::default())));
-        }
-        altered
-    }
-
     pub(crate) fn sibling(&self, name: &SiblingName) -> Option<&Self> {
         Some(&self.siblings.as_ref()?.all.get(name)?.source_values)
-    }
-
-    /// A value that is the same as in `earlier`, whatever came between, has been so since then.
-    pub fn keep_what_came_back(&mut self, earlier: &Self) {
-        for (field, stated) in &mut self.fields {
-            if let Some(earlier) =
-                earlier.fields.get(field).filter(|earlier| keyed_list::same(field, &earlier.0, &stated.0))
-            {
-                stated.clone_from(earlier);
-            }
-        }
-        for (name, sibling) in self.siblings.iter_mut().flat_map(|siblings| &mut siblings.all) {
-            match earlier.sibling(name) {
-                Some(own) => sibling.source_values.keep_what_came_back(own),
-                None if earlier.siblings.is_none() => sibling.source_values.keep_what_came_back(earlier),
-                None => {}
-            }
-        }
     }
 }
 

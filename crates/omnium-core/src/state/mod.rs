@@ -1,6 +1,11 @@
+//! What is stored about a record. These types hold data; the rules that change it are in `rules`.
+
 pub mod claim;
 mod devices;
+pub(crate) mod identity;
 pub mod index_key;
+pub(crate) mod official;
 pub mod record_state;
+pub(crate) mod siblings;
 pub mod store;
 pub mod undo;

@@ -9,6 +9,9 @@ use serde_json::Value;
 
 use super::claim::SourceValues;
 use super::devices::DeviceState;
+use super::identity::{Identity, OwnKey};
+use super::official::OfficialState;
+use super::siblings::MedalPlaces;
 use crate::Seq;
 use crate::base::digest::Digest;
 use crate::model::alert::RecordAlert;
@@ -16,12 +19,8 @@ use crate::model::field::{BuiltinField, Field, Group, Medal};
 use crate::model::id::{Id, SourceCode};
 use crate::model::path::Path;
 use crate::model::record::Published;
-use crate::rules::checkpoint::ActionCheckpoint;
-use crate::rules::identity::{Identity, OwnKey};
-use crate::rules::official::OfficialState;
-use crate::rules::priority::Lists;
-use crate::rules::record_alerts::RecentValues;
-use crate::rules::siblings::MedalPlaces;
+use crate::settings::priority_lists::Lists;
+use crate::sport::Play;
 
 /// Who did something, when and why.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -179,4 +178,23 @@ impl RecordState {
             own.map(|(source, source_values)| (source.clone(), source_values.clone())).collect()
         });
     }
+}
+
+/// Says that a source's list of actions, and the published one, lack their first `count`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ActionCheckpoint {
+    pub source: SourceCode,
+    pub count: usize,
+    pub(crate) basis: Digest,
+    pub(crate) play: Play,
+}
+
+/// What one source has lately said of one field.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct RecentValues {
+    /// Fingerprints, the present value's last.
+    pub(crate) values: Vec<String>,
+    /// When the value last returned to an earlier one, oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) returns: Vec<Timestamp>,
 }

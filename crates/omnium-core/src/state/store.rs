@@ -10,16 +10,10 @@ use super::index_key::IndexKey;
 use super::record_state::RecordState;
 use crate::Seq;
 use crate::base::digest::Digest;
+use crate::base::error::StoreResult;
 use crate::model::change::Change;
 use crate::model::id::{Kind, RecordRef, SourceCode};
 use crate::model::record::Published;
-
-/// The store could not answer.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
-#[error("{0}")]
-pub struct StoreError(pub String);
-
-pub type StoreResult<T> = Result<T, StoreError>;
 
 /// What one log entry changed in one record.
 #[derive(Clone, Debug, PartialEq)]

@@ -14,7 +14,7 @@ use serde_json::{Map, Value, json};
 
 use super::claim::ValueSince;
 use super::record_state::RecordState;
-use crate::base::digest::to_long_json;
+use crate::base::json::to_long_json;
 use crate::model::keyed_list;
 use crate::model::record::Published;
 

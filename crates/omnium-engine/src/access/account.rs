@@ -5,11 +5,10 @@ use std::collections::BTreeMap;
 use argon2::Argon2;
 use argon2::password_hash::PasswordHasher;
 use jiff::Timestamp;
-use omnium_core::base::error::InputError;
+use omnium_core::base::error::{InputError, StoreError, StoreResult};
 use omnium_core::base::text::quote;
 use omnium_core::model::refusal::{Code, Refusal};
 use omnium_core::model::sender::{Role, Sender};
-use omnium_core::state::store::{StoreError, StoreResult};
 use serde::Serialize;
 use serde_json::json;
 

@@ -1,13 +1,14 @@
 //! The record of changes to users and tokens. They belong to no competition, and so to none of their logs.
 
 use jiff::Timestamp;
-use omnium_core::base::digest::to_json;
+use omnium_core::base::error::StoreResult;
+use omnium_core::base::json::to_json;
 use omnium_core::model::refusal::Refusal;
 use omnium_core::named_enum;
-use omnium_core::state::store::StoreResult;
 use serde::Serialize;
 use serde_json::Value;
 
+use super::token;
 use crate::db::{Db, Row, params};
 use crate::{Engine, Page, Paging};
 
@@ -65,7 +66,7 @@ pub(crate) fn note(
     subject: &str,
     details: Value,
 ) -> StoreResult<()> {
-    super::token::note_less_access(db)?;
+    token::note_less_access(db)?;
     let id = db.number("SELECT max(id) FROM access_log", Vec::new())? + 1;
     db.write(
         "INSERT INTO access_log (id, time, sender, type, subject, details) VALUES (?1, ?2, ?3, ?4, ?5, ?6)",

@@ -3,14 +3,13 @@
 use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
-use omnium_core::base::digest::to_json;
-use omnium_core::base::error::InputError;
+use omnium_core::base::error::{InputError, StoreError, StoreResult};
+use omnium_core::base::json::to_json;
 use omnium_core::model::id::{Id, SourceCode};
 use omnium_core::model::refusal::{Code, Refusal};
 use omnium_core::model::sender::{Role, Sender};
 use omnium_core::settings::Settings;
 use omnium_core::settings::file_pattern::Pattern;
-use omnium_core::state::store::{StoreError, StoreResult};
 use ring::digest::{SHA256, digest};
 use serde::Serialize;
 use serde_json::json;
@@ -18,9 +17,9 @@ use serde_json::json;
 use super::account::{Account, folded, require_admin};
 use super::log::AccessEvent;
 use super::{account, log};
-use crate::Engine;
 use crate::db::{Db, Row, params};
 use crate::txn::{CompetitionRow, Txn};
+use crate::{Engine, txn};
 
 const PREFIX: &str = "omn_";
 /// A token's id is the start of its hash.
@@ -119,7 +118,7 @@ pub(crate) fn note_less_access(db: &mut Db) -> StoreResult<()> {
 impl Session {
     pub(crate) fn begin(db: &mut Db, account: &Account, now: Timestamp) -> StoreResult<Self> {
         db.write("DELETE FROM token WHERE expires < ?1", params![now])?;
-        let expires = crate::txn::whole_micros(now.checked_add(SESSION_LENGTH).unwrap_or(now));
+        let expires = txn::whole_micros(now.checked_add(SESSION_LENGTH).unwrap_or(now));
         let token = issue(db, Holder { user: Some(&account.name), ..Holder::default() }, now, Some(expires))?;
         Ok(Self {
             token,

@@ -3,12 +3,14 @@
 use std::collections::BTreeSet;
 
 use omnium_core::base::digest::Digest;
+use omnium_core::base::error::StoreResult;
 use omnium_core::decide::overlay::Overlay;
 use omnium_core::decide::{DecideContext, Decision, Request};
-use omnium_core::feed::{FeedBuilder, FeedFile, RenderCache};
+use omnium_core::feed::{FeedBuilder, RenderCache};
 use omnium_core::model::refusal::Refusal;
 use omnium_core::model::sender::Sender;
-use omnium_core::state::store::{State, StoreResult};
+use omnium_core::settings::file_name::FeedFile;
+use omnium_core::state::store::State;
 use omnium_core::{Seq, decide, feed};
 
 use crate::txn::Txn;

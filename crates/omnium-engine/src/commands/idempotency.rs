@@ -1,9 +1,10 @@
 //! How a request is sent: for real or as a dry run, and with a key by which it is known if it comes again.
 
-use omnium_core::base::digest::{Digest, to_json};
+use omnium_core::base::digest::Digest;
+use omnium_core::base::error::StoreResult;
+use omnium_core::base::json::to_json;
 use omnium_core::model::refusal::{Code, Refusal};
 use omnium_core::model::sender::Sender;
-use omnium_core::state::store::StoreResult;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 

@@ -7,13 +7,14 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use omnium_core::Seq;
+use omnium_core::base::error::StoreResult;
 use omnium_core::decide::command::Command;
 use omnium_core::decide::{Decision, Request, ScorerVerdict};
 use omnium_core::model::id::RecordRef;
 use omnium_core::model::refusal::Refusal;
 use omnium_core::model::sender::{Role, Sender};
+use omnium_core::rules::identity;
 use omnium_core::settings::{SettingChange, SettingsFile};
-use omnium_core::state::store::StoreResult;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -177,7 +178,7 @@ impl Txn<'_> {
     /// The commands by which a second supervisor would approve all that a command leaves waiting.
     fn approvals_of(&mut self, command: &Command, asked: &Decision) -> Result<Vec<(Sender, Request)>, Refusal> {
         let Some(named) = command.record().filter(|_| asked.waits) else { return Ok(Vec::new()) };
-        let named = omnium_core::rules::identity::canonical_id(self, &named)?;
+        let named = identity::canonical_id(self, &named)?;
         let others = asked
             .records
             .iter()
@@ -224,9 +225,9 @@ fn empty<'a>(db: &'a mut Db, shared: &'a Shared, file: &SettingsFile) -> StoreRe
     }
     let id = db.number("SELECT max(id) FROM competition", Vec::new())? + 1;
     let settings = Arc::new(file.settings.empty());
-    let official_state =
+    let competition_row =
         CompetitionRow { id, seq: 0, logged: Timestamp::UNIX_EPOCH, settings, settings_seq: 0, access: 0 };
-    Ok(Some(Txn::of(db, shared, official_state)))
+    Ok(Some(Txn::of(db, shared, competition_row)))
 }
 
 impl Engine {

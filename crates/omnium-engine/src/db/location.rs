@@ -5,10 +5,9 @@ use std::fs::File;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
-use omnium_core::base::error::InputError;
+use omnium_core::base::error::{InputError, StoreError, StoreResult};
 use omnium_core::base::tls_trust::TlsTrust;
 use omnium_core::model::refusal::{Code, Refusal};
-use omnium_core::state::store::{StoreError, StoreResult};
 use tokio::sync::watch;
 
 use super::postgres::Address;

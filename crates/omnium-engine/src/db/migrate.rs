@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
+use omnium_core::base::error::StoreResult;
 use omnium_core::model::refusal::{Code, Refusal};
-use omnium_core::state::store::StoreResult;
 
 use super::{Db, Location, params};
 

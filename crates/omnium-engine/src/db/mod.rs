@@ -9,7 +9,7 @@ mod row;
 mod sqlite;
 mod txn_cache;
 
-use omnium_core::state::store::StoreResult;
+use omnium_core::base::error::StoreResult;
 
 pub(crate) use self::location::connect_first;
 pub use self::location::{Location, TlsClient};

@@ -7,7 +7,7 @@ use std::sync::mpsc;
 use std::sync::mpsc::{Receiver, SyncSender};
 use std::thread::JoinHandle;
 
-use omnium_core::state::store::{StoreError, StoreResult};
+use omnium_core::base::error::{StoreError, StoreResult};
 
 use super::{Calls, Db, Driver, Location, Row, params};
 

@@ -3,8 +3,8 @@
 use std::sync::{Condvar, Mutex};
 use std::time::Duration;
 
+use omnium_core::base::error::{StoreError, StoreResult};
 use omnium_core::model::refusal::{Code, Refusal};
-use omnium_core::state::store::{StoreError, StoreResult};
 
 use super::{Db, Location};
 use crate::lock;

@@ -2,8 +2,8 @@
 
 use compact_str::CompactString;
 use jiff::Timestamp;
+use omnium_core::base::error::{StoreError, StoreResult};
 use omnium_core::model::id::{RecordRef, SourceCode};
-use omnium_core::state::store::{StoreError, StoreResult};
 use serde::de::DeserializeOwned;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use omnium_core::state::store::{StoreError, StoreResult};
+use omnium_core::base::error::{StoreError, StoreResult};
 use rusqlite::config::DbConfig;
 use rusqlite::types::{Assign, ValueRef};
 use rusqlite::{Connection, OpenFlags, ToSql, params_from_iter};
@@ -90,8 +90,8 @@ impl Driver for Sqlite {
     }
 
     fn each(&mut self, sql: &str, calls: &[Vec<SqlValue>]) -> StoreResult<Vec<Vec<Row>>> {
-        let mut body = self.connection.prepare_cached(sql).map_err(failed)?;
-        let call = |params: &Vec<SqlValue>| body.query_map(params_from_iter(params), read)?.collect();
+        let mut statement = self.connection.prepare_cached(sql).map_err(failed)?;
+        let call = |params: &Vec<SqlValue>| statement.query_map(params_from_iter(params), read)?.collect();
         calls.iter().map(call).collect::<Result<_, _>>().map_err(failed)
     }
 
@@ -106,8 +106,8 @@ impl Driver for Sqlite {
     }
 
     fn scan(&mut self, table: &str, sink: &mut dyn FnMut(Vec<SqlValue>) -> StoreResult<()>) -> StoreResult<()> {
-        let mut body = self.connection.prepare(&format!("SELECT * FROM {table}")).map_err(failed)?;
-        body.query_map([], read).map_err(failed)?.try_for_each(|row| sink(row.map_err(failed)?.0))
+        let mut statement = self.connection.prepare(&format!("SELECT * FROM {table}")).map_err(failed)?;
+        statement.query_map([], read).map_err(failed)?.try_for_each(|row| sink(row.map_err(failed)?.0))
     }
 
     fn expect_small_commits(&mut self, are_small: bool) -> StoreResult<()> {

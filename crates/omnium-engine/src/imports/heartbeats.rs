@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use omnium_core::base::error::StoreResult;
 use omnium_core::decide::command::Command;
 use omnium_core::decide::{Batch, Decision, Request};
 use omnium_core::model::alert::AlertChange;
@@ -11,7 +12,7 @@ use omnium_core::model::refusal::Refusal;
 use omnium_core::model::sender::Sender;
 use omnium_core::operations::watch::quiet;
 use omnium_core::operations::watch::quiet::{LastHeard, QuietReport};
-use omnium_core::state::store::{State, StoreResult};
+use omnium_core::state::store::State;
 use serde_json::Value;
 
 use crate::Engine;

@@ -5,17 +5,17 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use omnium_core::Seq;
 use omnium_core::base::digest::Digest;
+use omnium_core::base::error::StoreResult;
 use omnium_core::decide::Request as Asked;
 use omnium_core::decide::command::CommandType;
 use omnium_core::model::id::{Kind, RecordRef};
 use omnium_core::model::refusal::Refusal;
 use omnium_core::operations::pull;
-use omnium_core::operations::pull::{
-    DuePage, LastRead, Page, Pages, PullOutcome, PullRequest, PullTrigger, PulledInput,
-};
+use omnium_core::operations::pull::{DuePage, LastRead, PullOutcome, PullRequest, PullTrigger};
 use omnium_core::operations::watch::quiet::FailedPull;
+use omnium_core::rules::pull_pages::{Page, Pages};
+use omnium_core::settings::pulled_input::PulledInput;
 use omnium_core::settings::{Each, Settings};
-use omnium_core::state::store::StoreResult;
 use serde_json::Value;
 
 use crate::Engine;

@@ -8,8 +8,8 @@ use flate2::Compression;
 use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
 use jiff::Timestamp;
+use omnium_core::base::error::StoreError;
 use omnium_core::model::refusal::{Code, Refusal};
-use omnium_core::state::store::StoreError;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 

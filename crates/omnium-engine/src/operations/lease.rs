@@ -4,12 +4,12 @@
 use std::fs::File;
 use std::sync::Arc;
 
+use omnium_core::base::error::StoreResult;
 use omnium_core::model::refusal::{Code, Refusal};
 use omnium_core::operations::watch::worker::{Beat, Worker};
-use omnium_core::state::store::StoreResult;
 
 use crate::Engine;
-use crate::db::params;
+use crate::db::{Row, params};
 use crate::txn::Txn;
 
 /// No competition's code has a slash.
@@ -117,7 +117,7 @@ impl Txn<'_> {
     fn holders(&mut self, node: &Node) -> StoreResult<Vec<Holder>> {
         let sql = "SELECT name, term, expires, seat, is_stopped, beat, error FROM worker WHERE competition = ?1";
         let rows = self.db.query(sql, params![self.id])?;
-        let holder = |row: &crate::db::Row| {
+        let holder = |row: &Row| {
             let is_free = row.text(3) == node.server_id || row.int(4) == 1 || row.time(2) < self.now;
             let is_late =
                 self.now.duration_since(row.time(5)) > self.settings.alerting.worker_after.max(self.settings.lease);

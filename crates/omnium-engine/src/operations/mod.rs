@@ -1,3 +1,5 @@
+//! What keeps a server running and people informed: alerts, workers and their leases, backups and copies.
+
 pub(crate) mod alerts;
 pub(crate) mod backup;
 pub(crate) mod lease;

@@ -2,11 +2,11 @@
 
 use jiff::SignedDuration;
 use omnium_core::Seq;
+use omnium_core::base::error::StoreResult;
 use omnium_core::base::text::counted;
 use omnium_core::model::alert::{Alert, AlertChange, AlertKind};
 use omnium_core::model::refusal::Refusal;
 use omnium_core::operations::watch::overdue;
-use omnium_core::state::store::StoreResult;
 
 use crate::txn::Txn;
 use crate::{Engine, Paging};

@@ -1,9 +1,9 @@
 //! A copy must not act like its original, so the database knows where it was adopted.
 
+use omnium_core::base::error::StoreResult;
 use omnium_core::decide::Request;
 use omnium_core::model::refusal::{Code, Refusal};
 use omnium_core::model::sender::{Role, Sender};
-use omnium_core::state::store::StoreResult;
 use serde::Serialize;
 
 use crate::Engine;

@@ -1,11 +1,11 @@
 //! Workers' beats, and the alerts about omnium itself.
 
 use jiff::{SignedDuration, Timestamp};
-use omnium_core::base::digest::to_json;
+use omnium_core::base::error::StoreResult;
+use omnium_core::base::json::to_json;
 use omnium_core::model::alert::{Alert, AlertChange, AlertKind};
 use omnium_core::model::refusal::Refusal;
 use omnium_core::operations::watch::worker::{Beat, Worker, review_servers};
-use omnium_core::state::store::StoreResult;
 use serde::Serialize;
 
 use crate::db::params;

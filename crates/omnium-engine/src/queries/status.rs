@@ -2,15 +2,17 @@
 
 use jiff::Timestamp;
 use omnium_core::Seq;
+use omnium_core::base::error::StoreResult;
+use omnium_core::base::text::counted;
+use omnium_core::decide::command::alerts::{OnDuty, Silence};
 use omnium_core::model::alert::{AlertChange, AlertKind, Severity};
+use omnium_core::model::parse;
 use omnium_core::model::refusal::Refusal;
-use omnium_core::operations::alerting::duty::OnDuty;
-use omnium_core::operations::alerting::snapshot::{AlertSnapshot, OpenAlert, Silence};
+use omnium_core::operations::alerting::snapshot::{AlertSnapshot, OpenAlert};
 use omnium_core::operations::watch::quiet::LastHeard;
 use omnium_core::operations::watch::worker::Beat;
 use omnium_core::query::report_card::ReportCard;
 use omnium_core::settings::{ChannelType, Input, Source};
-use omnium_core::state::store::StoreResult;
 use serde::Serialize;
 
 use crate::txn::Txn;
@@ -100,8 +102,7 @@ impl InputState {
         let heard = own().filter_map(|pulse| pulse.heard).max();
         let upstream = match own().filter(|pulse| pulse.failures > 0).max_by_key(|pulse| pulse.failures) {
             Some(LastHeard { failures, error, failing_since, .. }) => {
-                let (checks, since) =
-                    (omnium_core::base::text::counted(*failures as usize, "check"), failing_since.unwrap_or_default());
+                let (checks, since) = (counted(*failures as usize, "check"), failing_since.unwrap_or_default());
                 SideHealth { ok: false, text: format!("it has failed {checks} since {since:.0}: {error}") }
             }
             None => SideHealth { ok: true, text: "it reports no failed check".to_owned() },
@@ -140,7 +141,7 @@ impl Engine {
 impl Txn<'_> {
     /// By source.
     pub fn report_cards(&mut self, sport: Option<&str>, paging: &Paging) -> Result<Page<ReportCard>, Refusal> {
-        let (settings, sport) = (self.settings.clone(), sport.map(omnium_core::model::parse::sport).transpose()?);
+        let (settings, sport) = (self.settings.clone(), sport.map(parse::sport).transpose()?);
         let mut cards = ReportCard::all(self, &settings, sport.as_deref())?;
         cards.retain(|card| paging.is_past(card.source.as_str()));
         cards.sort_by(|a, b| a.source.cmp(&b.source));

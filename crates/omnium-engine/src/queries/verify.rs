@@ -3,13 +3,15 @@
 use std::collections::BTreeSet;
 
 use omnium_core::base::digest::Digest;
+use omnium_core::base::error::StoreResult;
 use omnium_core::feed;
-use omnium_core::feed::{FeedFile, Rendered};
+use omnium_core::feed::Rendered;
 use omnium_core::model::id::Kind;
 use omnium_core::model::refusal::Refusal;
 use omnium_core::query::verify;
+use omnium_core::settings::file_name::FeedFile;
 use omnium_core::state::index_key::IndexKey;
-use omnium_core::state::store::{State, StoreResult};
+use omnium_core::state::store::State;
 use serde::Serialize;
 
 use crate::db::{Row, params};

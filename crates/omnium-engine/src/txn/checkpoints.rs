@@ -2,15 +2,14 @@
 
 use std::sync::Arc;
 
-use omnium_core::base::digest::to_json;
+use omnium_core::base::error::{StoreError, StoreResult};
+use omnium_core::base::json::to_json;
 use omnium_core::decide::ChangedRecord;
 use omnium_core::model::field::BuiltinField;
-use omnium_core::model::id::RecordRef;
+use omnium_core::model::id::{RecordRef, SourceCode};
 use omnium_core::model::record::Published;
-use omnium_core::rules::checkpoint::ActionCheckpoint;
 use omnium_core::sport::Action;
-use omnium_core::state::record_state::RecordState;
-use omnium_core::state::store::{StoreError, StoreResult};
+use omnium_core::state::record_state::{ActionCheckpoint, RecordState};
 use serde_json::Value;
 
 use super::Txn;
@@ -43,7 +42,7 @@ impl Txn<'_> {
         let mut record_state = RecordState { published: row.json(1)?, ..row.json(0)? };
         if let Some(source) = row.maybe_text(2) {
             let older = self.older_actions(record, row.int(3) as usize)?;
-            ActionCheckpoint::join(&mut record_state, &omnium_core::model::id::SourceCode::new(source), &older);
+            ActionCheckpoint::join(&mut record_state, &SourceCode::new(source), &older);
         }
         Ok(record_state)
     }

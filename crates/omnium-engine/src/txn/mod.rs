@@ -1,6 +1,7 @@
 //! One competition at one moment: what the rules read, and what a write changes.
 
 mod checkpoints;
+pub(crate) mod paging;
 pub(crate) mod save;
 mod state;
 
@@ -9,10 +10,10 @@ use std::sync::{Arc, Mutex};
 
 use jiff::Timestamp;
 use omnium_core::Seq;
-use omnium_core::base::error::InputError;
+use omnium_core::base::error::{InputError, StoreError, StoreResult};
+use omnium_core::base::text::quote;
 use omnium_core::model::refusal::{Code, Refusal};
 use omnium_core::settings::Settings;
-use omnium_core::state::store::{StoreError, StoreResult};
 
 use crate::db::{Db, params};
 use crate::{Engine, Shared, lock};
@@ -108,7 +109,7 @@ impl CompetitionRow {
         let sql = "SELECT id, seq, time, settings_digest, settings_seq, (SELECT access FROM omnium_format)
                    FROM competition WHERE code = ?1";
         let Some(head) = db.one(sql, params![code])? else {
-            let cause = format!("there is no competition {}", omnium_core::base::text::quote(code));
+            let cause = format!("there is no competition {}", quote(code));
             return Err(Refusal::new(Code::NotFound, cause, "check its code; omnium apply FILE creates one"));
         };
         let (id, seq, digest) = (head.int(0), head.int(1), head.text(3));

@@ -5,13 +5,15 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use omnium_core::Seq;
-use omnium_core::base::digest::{Digest, to_json};
+use omnium_core::base::digest::Digest;
+use omnium_core::base::error::StoreResult;
+use omnium_core::base::json::to_json;
 use omnium_core::model::id::{Kind, RecordRef, SourceCode};
 use omnium_core::model::record::Published;
 use omnium_core::state::claim::{Claim, ClaimKey, ClaimOrder, RepeatRange};
 use omnium_core::state::index_key::IndexKey;
 use omnium_core::state::record_state::RecordState;
-use omnium_core::state::store::{Revision, State, StoreResult};
+use omnium_core::state::store::{Revision, State};
 
 use super::Txn;
 use crate::db::{Row, params};

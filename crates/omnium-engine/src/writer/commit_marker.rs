@@ -2,8 +2,8 @@
 
 use std::time::{Duration, Instant};
 
+use omnium_core::base::error::{StoreError, StoreResult};
 use omnium_core::model::refusal::{Code, Refusal};
-use omnium_core::state::store::{StoreError, StoreResult};
 
 use crate::db::{Db, Location, params};
 

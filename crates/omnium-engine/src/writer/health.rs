@@ -3,8 +3,8 @@
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use omnium_core::base::error::StoreError;
 use omnium_core::model::refusal::Refusal;
-use omnium_core::state::store::StoreError;
 
 use crate::db::params;
 use crate::{Engine, lock};

@@ -11,10 +11,10 @@ use std::sync::mpsc::{SyncSender, TrySendError};
 use std::sync::{Arc, Mutex, mpsc};
 use std::thread::JoinHandle;
 
+use omnium_core::base::error::{StoreError, StoreResult};
 use omnium_core::decide::ClaimPrefetch;
 use omnium_core::model::id::SourceCode;
 use omnium_core::model::refusal::{Code, Refusal};
-use omnium_core::state::store::{StoreError, StoreResult};
 use tokio::runtime::Handle;
 
 use crate::db::Db;

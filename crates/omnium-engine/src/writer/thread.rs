@@ -7,9 +7,10 @@ use std::sync::mpsc;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender};
 use std::time::Duration;
 
+use omnium_core::base::error::{StoreError, StoreResult};
 use omnium_core::decide;
 use omnium_core::model::refusal::Refusal;
-use omnium_core::state::store::{StoreError, StoreResult};
+use omnium_core::model::sender;
 
 use super::commit_marker::CommitMarker;
 use super::{Job, Prefetch};
@@ -101,7 +102,7 @@ fn read_ahead(db: &mut Db, shared: &Shared, jobs: &[Box<dyn Job>]) -> StoreResul
     let [first, _, ..] = all[..] else { return Ok(()) };
     all.retain(|one| one.competition == first.competition);
     let mut txn = Txn::locked(db, shared, &first.competition).map_err(|refusal| StoreError(refusal.cause))?;
-    let sender = |one: &Prefetch| omnium_core::model::sender::Sender::Source(one.source.clone());
+    let sender = |one: &Prefetch| sender::Sender::Source(one.source.clone());
     let keyed: Vec<_> = all.iter().filter_map(|one| Some((sender(one), one.idempotency.as_ref()?))).collect();
     txn.uses_of(keyed.iter().map(|(sender, key)| (sender, *key)))?;
     let claims = all.iter().flat_map(|one| &one.claims);

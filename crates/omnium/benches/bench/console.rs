@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use omnium_core::base::text::shorten;
 use omnium_core::model::sender::{Role, Sender};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpStream;
@@ -121,12 +122,7 @@ pub fn measure(report: &mut Report) {
     slowest.sort_by(|a, b| b.0.total_cmp(&a.0));
     report.figure(&format!("the median of {} pages' 95th percentiles", paths.len()), slowest[paths.len() / 2].0, "ms");
     for (time, path) in &slowest[..8] {
-        report.at_most(
-            &format!("95th percentile of {}", omnium_core::base::text::shorten(&path.replace(PARIS, "…"), 42)),
-            *time,
-            "ms",
-            50.0,
-        );
+        report.at_most(&format!("95th percentile of {}", shorten(&path.replace(PARIS, "…"), 42)), *time, "ms", 50.0);
     }
     for (whose, path) in
         [("pages'", format!("/results/{PARIS}/stream")), ("the API's", format!("/v1/competitions/{PARIS}/changes"))]

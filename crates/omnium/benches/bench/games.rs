@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use omnium_core::decide::command::Command;
-use omnium_core::model::id::Kind;
+use omnium_core::model::id::{Kind, SourceCode};
 use omnium_core::model::sender::Sender;
 use omnium_engine::{Engine, Origin, Paging, RequestOptions};
 
@@ -75,12 +75,7 @@ impl Games {
     }
 
     pub fn claim(&self, row: &str) {
-        let origin = Origin {
-            source: omnium_core::model::id::SourceCode::new(SOURCE),
-            input: String::new(),
-            name: String::new(),
-            asked: None,
-        };
+        let origin = Origin { source: SourceCode::new(SOURCE), input: String::new(), name: String::new(), asked: None };
         self.engine.import(PARIS, origin, &[(row.as_bytes(), None)], RequestOptions::default(), |_, _| {}).unwrap();
     }
 

@@ -9,12 +9,11 @@ use std::sync::Arc;
 
 use clap::{Args, Parser, Subcommand};
 use jiff::Timestamp;
+use omnium_connect::layout;
 use omnium_core::model::refusal::{Code, Refusal};
 use omnium_engine::{Clock, Engine, Location, Options};
 use tracing::Level;
 
-pub use self::commands::import::summary as run_summary;
-pub use self::commands::status::status_text;
 use self::commands::{
     actor, apply, backup, command, demo, draft, export, feed, import, lists, log, preview, pull, rehearse, serve,
     shell, show, status, test_channel, test_destination, token, user, verify, why,
@@ -150,7 +149,7 @@ fn open_with(db: &str, create: bool, site: Option<String>, clock: Clock) -> Resu
         site,
         clock,
         check: omnium_connect::check,
-        render: omnium_connect::layout::render,
+        render: layout::render,
         read: omnium_connect::import::read,
     };
     Engine::open(Location::parse(db, omnium_connect::tls_client)?, options).map(Arc::new)

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use omnium_connect::import::Payload;
-use omnium_core::base::digest::to_json;
+use omnium_core::base::json::to_json;
 use omnium_core::decide::command::Command;
 use omnium_core::model::id::SourceCode;
 use omnium_core::model::refusal::{Code, Refusal};
@@ -20,7 +20,7 @@ use serde_json::{Value, json};
 
 use self::tournament::{Reports, SECONDS_A_TOURNAMENT, SPORTS, Tournament};
 use crate::intake::Intake;
-use crate::rehearsal::StageClock;
+use crate::stage_clock::StageClock;
 
 pub const COMPETITION: &str = "demo";
 

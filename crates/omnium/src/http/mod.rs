@@ -1,3 +1,5 @@
+//! The server, with the API and the console that it serves.
+
 pub(crate) mod api;
 mod body;
 mod console;

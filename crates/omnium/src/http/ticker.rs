@@ -9,7 +9,7 @@ use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
 use crate::blocking::blocking;
-use crate::workers::POLL;
+use crate::workers::context::POLL;
 
 /// Commits that come faster than this are told as one.
 const MIN_GAP: Duration = Duration::from_millis(10);

@@ -12,6 +12,7 @@ use omnium_engine::{ChannelBacklog, OverdueState};
 use serde::Serialize;
 
 use super::Rehearsal;
+use crate::workers::alerts;
 
 const LOOK_EVERY: SignedDuration = SignedDuration::from_secs(5);
 /// A step is played at the time at which it came, a little before it was saved.
@@ -73,10 +74,7 @@ impl<'a> Watch<'a> {
         let post = scratch.post(competition)?;
         for ChannelBacklog { channel, items, .. } in post.owed.into_iter().filter(|owed| !owed.items.is_empty()) {
             items.iter().for_each(|item| _ = self.told.entry(item.alert.id).or_default().insert(channel.code.clone()));
-            let message = Message {
-                content: Content::Alerts(items),
-                ..crate::workers::alerts::blank(scratch, &post.settings, "")
-            };
+            let message = Message { content: Content::Alerts(items), ..alerts::blank(scratch, &post.settings, "") };
             scratch.record_message(&channel.code, Arc::new(message), None)?;
         }
         Ok(())

@@ -11,6 +11,7 @@ use axum::extract::Path;
 use axum::http::{HeaderMap, StatusCode};
 use axum::routing::post;
 use futures_util::StreamExt;
+use omnium_connect::deliver;
 use omnium_core::Seq;
 use omnium_core::model::refusal::{Code, Refusal};
 use omnium_core::operations::watch::worker::Worker;
@@ -53,7 +54,7 @@ pub(super) struct Clients {
 
 impl Clients {
     pub fn listen() -> Result<Self, Refusal> {
-        omnium_connect::deliver::use_no_proxy();
+        deliver::use_no_proxy();
         let bound = Handle::current().block_on(TcpListener::bind("127.0.0.1:0"));
         let (port, listener) =
             bound.and_then(|listener| Ok((listener.local_addr()?.port(), listener))).map_err(|error| {

@@ -8,13 +8,13 @@ mod lists;
 mod player;
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicI64, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use jiff::civil::Date;
 use jiff::{SignedDuration, Timestamp};
 use omnium_core::model::refusal::{Code, Refusal};
-use omnium_engine::{Clock, Engine, RecordedInput, RecordedStep};
+use omnium_engine::{Engine, RecordedInput, RecordedStep};
 use serde::Serialize;
 
 pub use self::alerts::Fired;
@@ -26,27 +26,9 @@ use self::differences::Differences;
 pub use self::lists::Lists;
 use self::player::Player;
 pub use self::player::Refused;
+use crate::stage_clock::StageClock;
 
 const MAX_NAP: Duration = Duration::from_millis(50);
-
-/// The time in a scratch database. It moves only forwards, and only when it is told to.
-#[derive(Clone, Default)]
-pub struct StageClock(Arc<AtomicI64>);
-
-impl StageClock {
-    pub fn now(&self) -> Timestamp {
-        Timestamp::from_microsecond(self.0.load(Ordering::Relaxed)).unwrap_or_default()
-    }
-
-    pub fn move_to(&self, time: Timestamp) {
-        self.0.fetch_max(time.as_microsecond(), Ordering::Relaxed);
-    }
-
-    pub fn for_engine(&self) -> Clock {
-        let clock = self.clone();
-        Arc::new(move || clock.now())
-    }
-}
 
 pub struct Rehearsal {
     /// It is only read.

@@ -14,8 +14,9 @@ use serde::Serialize;
 use tokio::task::{Id, JoinSet};
 use tokio::time::{Instant, sleep, timeout};
 
-use super::WorkerContext;
+use super::context::WorkerContext;
 use crate::blocking::blocking;
+use crate::plain_text::status;
 
 const LOOK_EVERY: Duration = Duration::from_millis(500);
 /// With thousands of open alerts, a look is followed by a rest this many times as long.
@@ -119,7 +120,7 @@ async fn send(
             .step(|engine, competition| engine.read(competition, |txn| txn.status()))
             .await
             .ok_or(gap)?;
-        message.content = Content::Digest(crate::cli::status_text(&status), serde_json::json!(status));
+        message.content = Content::Digest(status::status_text(&status), serde_json::json!(status));
     }
     let sent = context.lease_guard.guard(notify::send(&channel, &message)).await.ok_or(gap)?;
     let (competition, code) = (&context.competition, &channel.code);

@@ -5,12 +5,13 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use omnium_core::settings::file_name;
 use omnium_engine::{BuildCache, lock};
 use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, timeout};
 
-use super::{POLL, WorkerContext};
+use super::context::{POLL, WorkerContext};
 
 /// The first change is built at once. Those that follow within this time are taken together.
 const BURST: Duration = Duration::from_millis(50);
@@ -39,7 +40,7 @@ pub async fn run(context: WorkerContext) {
 
 /// One build, tried until the store takes it, and the rest after it.
 async fn turn(context: WorkerContext, group: String, build_cache: Arc<Mutex<BuildCache>>) {
-    let is_own = omnium_core::feed::is_custom_group(&group);
+    let is_own = file_name::is_custom_group(&group);
     let permit = if is_own { OWN_FEEDS_AT_ONCE.acquire().await.ok() } else { None };
     let context = context.beside();
     let took = loop {

@@ -3,6 +3,7 @@
 
 pub(crate) mod alerts;
 mod builder;
+pub(crate) mod context;
 pub(crate) mod delivery;
 mod heartbeat;
 mod lease_guard;
@@ -14,7 +15,6 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::FutureExt;
 use omnium_core::model::refusal::Refusal;
 use omnium_core::operations::watch::worker::Worker;
 use omnium_core::settings::Settings;
@@ -23,14 +23,12 @@ use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep};
 
+use self::context::{POLL, REST_AFTER_FAILURE};
 pub use self::heartbeat::Heartbeat;
 pub use self::lease_guard::LeaseGuard;
 use self::supervisor::Supervisor;
 use crate::blocking::blocking;
 
-/// A commit by another process shows only in the database, so it is looked for this often.
-pub const POLL: Duration = Duration::from_millis(250);
-const REST_AFTER_FAILURE: Duration = Duration::from_secs(1);
 const COPY_WARNING_EVERY: Duration = Duration::from_secs(60);
 const STALLED_WRITES_EVERY: Duration = Duration::from_secs(2);
 /// So many beats fit in a lease, and in the time after which a worker counts as silent.
@@ -47,74 +45,8 @@ struct ServerContext {
     stopping: watch::Receiver<()>,
 }
 
-/// What a worker is given.
-#[derive(Clone)]
-pub struct WorkerContext {
-    pub engine: Arc<Engine>,
-    pub competition: Arc<str>,
-    pub lease_guard: LeaseGuard,
-    pub heartbeat: Heartbeat,
-    stopping: watch::Receiver<()>,
-    /// Where this server's API is, for links.
-    pub address: Arc<str>,
-}
-
 fn beat_every(Settings { alerting, lease, .. }: &Settings) -> Duration {
     (alerting.worker_after.min(*lease).unsigned_abs() / BEATS_TO_A_LIMIT).min(alerting.dead_man_every.unsigned_abs())
-}
-
-impl WorkerContext {
-    /// When the server is stopping, or the lease has lapsed.
-    pub async fn ended(&self) {
-        let mut stopping = self.stopping.clone();
-        tokio::select! {
-            () = self.lease_guard.lapsed() => {}
-            _ = stopping.changed() => {}
-        }
-    }
-
-    /// Does one turn of work on a thread. If it succeeds, the worker has beaten; if not, it has rested.
-    pub async fn step<T: Send + 'static>(
-        &self,
-        work: impl FnOnce(&Arc<Engine>, &str) -> Result<T, Refusal> + Send + 'static,
-    ) -> Option<T> {
-        let (engine, competition) = (self.engine.clone(), self.competition.clone());
-        match blocking(move || work(&engine, &competition)).await {
-            Ok(done) => {
-                self.heartbeat.beat();
-                Some(done)
-            }
-            Err(refusal) => {
-                if self.heartbeat.fail(&refusal.cause) {
-                    tracing::warn!(competition = %self.competition, worker = %self.lease_guard.lease.worker, "a turn failed, and will be tried again: {refusal}");
-                }
-                sleep(REST_AFTER_FAILURE).await;
-                None
-            }
-        }
-    }
-
-    /// For a task of the worker's that can get stuck on its own.
-    pub fn beside(&self) -> Self {
-        Self { heartbeat: self.heartbeat.beside(), ..self.clone() }
-    }
-
-    /// Those that send are left to finish what is under way when the server stops.
-    async fn work(self) {
-        let context = self.clone();
-        let work = match self.lease_guard.lease.worker {
-            Worker::Delivery => return delivery::run(self).await,
-            Worker::Alerts => return alerts::run(self).await,
-            Worker::Builder => builder::run(self).boxed(),
-            Worker::Pulls => pulls::run(self).boxed(),
-            Worker::Watcher => watcher::watch(self).boxed(),
-            Worker::Runs => watcher::resume_runs(self).boxed(),
-        };
-        tokio::select! {
-            () = work => {}
-            () = context.ended() => {}
-        }
-    }
 }
 
 /// Runs `work` until it ends by itself, and again whenever it panics.

@@ -5,7 +5,7 @@ use std::time::Duration;
 use omnium_engine::OverdueState;
 use tokio::time::{Instant, sleep};
 
-use super::{POLL, WorkerContext};
+use super::context::{POLL, WorkerContext};
 
 const OVERDUE_EVERY: Duration = Duration::from_secs(10);
 /// A look is followed by a rest this many times as long, so that a busy day is watched less often and not more dearly.

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use omnium_core::decide::command::Command;
-use omnium_core::feed::FeedFile;
-use omnium_core::model::id::RecordRef;
+use omnium_core::model::id::{RecordRef, SourceCode};
 use omnium_core::model::refusal::{Code, Refusal};
 use omnium_core::model::sender::{Role, Sender};
 use omnium_core::settings::SettingsFile;
+use omnium_core::settings::file_name::FeedFile;
 use omnium_engine::{Engine, Idempotency, Origin, Paging, RequestOptions, Run, RunStatus, Txn};
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -53,12 +53,7 @@ impl Driver<'_> {
     }
 
     pub fn import(&self, source: &str, rows: &Value, sending: RequestOptions) -> Run {
-        let origin = Origin {
-            source: omnium_core::model::id::SourceCode::new(source),
-            input: String::new(),
-            name: String::new(),
-            asked: None,
-        };
+        let origin = Origin { source: SourceCode::new(source), input: String::new(), name: String::new(), asked: None };
         let taken =
             self.engine.import(&self.competition, origin, &[(rows.to_string().as_bytes(), None)], sending, |_, _| {});
         let Ok(omnium_engine::ImportOutcome::Run(run)) = taken else { panic!("the rows were not read") };

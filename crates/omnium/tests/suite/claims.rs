@@ -1,5 +1,6 @@
 //! What a source's claims add up to.
 
+use omnium_core::model::id::Kind;
 use omnium_engine::Counts;
 
 use crate::support::*;
@@ -164,9 +165,7 @@ fn keys_that_are_no_ids_get_ids_that_stay_apart_and_stay_the_same() {
     let ids = || {
         let desk = Desk::with_sources(["feed"]);
         desk.load("feed", rows.to_string());
-        let events = desk.read(|txn| {
-            txn.list(omnium_core::model::id::Kind::Event, &Default::default(), None, &omnium_engine::Paging::ALL)
-        });
+        let events = desk.read(|txn| txn.list(Kind::Event, &Default::default(), None, &omnium_engine::Paging::ALL));
         column(&events["items"], "id")
     };
     insta::assert_snapshot!(ids());

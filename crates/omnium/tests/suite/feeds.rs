@@ -1,5 +1,7 @@
 //! The feed files, and which of them a change alters.
 
+use omnium_core::settings::file_name::FeedFile;
+
 use crate::support::*;
 
 fn desk() -> Desk {
@@ -34,7 +36,7 @@ fn a_valid_name_with_nothing_in_it_gives_no_items() {
         assert_eq!(desk.feed_text(name), "{\"items\":[]}\n");
     }
     for name in ["schedule/2026-13-01.json", "fixture/../x.json", "medal_table", "results/a/b.json", ""] {
-        assert!(omnium_core::feed::FeedFile::parse(name).is_err(), "{name}");
+        assert!(FeedFile::parse(name).is_err(), "{name}");
     }
 }
 

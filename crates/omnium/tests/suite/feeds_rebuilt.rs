@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use omnium_core::model::sender::Role;
+
 use crate::support::*;
 
 const OWN_FEEDS: &str = "
@@ -98,7 +100,7 @@ fn a_file_that_cannot_be_built_raises_an_alert_keeps_its_last_version_and_blocks
     assert_eq!(names(desk.deliver()), ["fixture/M3.json", "schedule/2026-09-28.json"]);
     let text = desk.expect_alerts(&["build_failing"]).alerts()[0]["text"].to_string();
     assert!(text.contains("fixture/M1.json and 4 more cannot be built") && text.contains("damaged"), "{text}");
-    let (token, server) = (token_for(&desk, omnium_core::model::sender::Role::Viewer), Server::on(&desk.database));
+    let (token, server) = (token_for(&desk, Role::Viewer), Server::on(&desk.database));
     desk.command(json!({"type": "switch_off", "destination": "all", "reason": "it has no folder"}));
     assert_eq!(server.get(&token, "feeds/results/hockey.json").text, good);
     drop(server);

@@ -2,6 +2,7 @@
 
 use jiff::Timestamp;
 use omnium_core::model::id::Kind;
+use omnium_core::model::refusal::Refusal;
 use omnium_core::query::filter::{Filter, FilterName};
 use omnium_engine::Paging;
 
@@ -52,11 +53,7 @@ fn a_record_and_its_why_read_at_any_past_time_as_they_did_then() {
     }
     for (time, published, why) in past {
         assert_eq!(desk.read(|txn| txn.why(&record("M1"), Some(time))), why, "{time}");
-        assert_eq!(
-            desk.read(|txn| Ok::<_, omnium_core::model::refusal::Refusal>(txn.record(&record("M1"), Some(time)).ok())),
-            published,
-            "{time}"
-        );
+        assert_eq!(desk.read(|txn| Ok::<_, Refusal>(txn.record(&record("M1"), Some(time)).ok())), published, "{time}");
     }
 }
 

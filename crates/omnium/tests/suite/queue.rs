@@ -2,7 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use omnium_core::operations::send_queue::{NextSend, Pace, SendFailure, SendQueue};
+use omnium_core::operations::send_queue::{NextSend, SendFailure, SendQueue};
+use omnium_core::settings::destination::Pace;
 
 const SECOND: Duration = Duration::from_secs(1);
 const REFUSED: SendFailure = SendFailure { is_of_host: false, retry_after: None, jitter: 1.0 };

@@ -3,6 +3,8 @@
 use omnium_core::model::field::Status;
 use omnium_core::model::id::Kind;
 
+use crate::import::cell;
+
 /// A field or member, and its names with spaces between.
 pub(super) type Names = &'static [(&'static str, &'static str)];
 
@@ -87,7 +89,7 @@ const STATUSES: Names = &[
 ];
 
 pub(super) fn status(code: &str) -> Option<Status> {
-    let folded = crate::import::cell::fold(code);
+    let folded = cell::fold(code);
     let listed = || STATUSES.iter().find(|(_, codes)| codes.split(' ').any(|code| code == folded));
     Status::parse(&folded).or_else(|| Status::parse(listed()?.0))
 }

@@ -7,6 +7,7 @@ mod sportsml;
 use std::collections::HashMap;
 
 use omnium_core::base::error::InputError;
+use omnium_core::base::text::shorten;
 use omnium_core::decide::import::native_row::{ReadRow, Remarks, RowReader};
 use omnium_core::model::parse::is_silent;
 use omnium_core::settings::{Format, Input};
@@ -72,7 +73,7 @@ impl MessageRows {
         let meaning = meaning(table, code?);
         if meaning.is_none() {
             let lacking = self.remarks.unknown_codes.entry(name.to_owned()).or_default();
-            lacking.extend(code.filter(|_| lacking.len() < 100).map(|code| omnium_core::base::text::shorten(code, 80)));
+            lacking.extend(code.filter(|_| lacking.len() < 100).map(|code| shorten(code, 80)));
         }
         meaning
     }
@@ -108,7 +109,7 @@ pub(super) fn recognise(text: &str, format: Format) -> Result<Format, Unreadable
         "newsItem" | "newsMessage" if text.contains("sports-content") => Format::Sportsml,
         _ => Format::Xml,
     };
-    let root = omnium_core::base::text::shorten(&root, 80);
+    let root = shorten(&root, 80);
     match format {
         Format::Xml if found != Format::Xml => Ok(found),
         Format::Xml => Err(Unreadable::new(

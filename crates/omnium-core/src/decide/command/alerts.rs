@@ -1,6 +1,7 @@
 //! What people can ask of the alert service.
 
 use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
 
 use super::{Command, CommandType};
 use crate::Seq;
@@ -9,8 +10,6 @@ use crate::base::text::{quote, trim};
 use crate::model::alert::AlertKind;
 use crate::model::parse;
 use crate::model::parse::ValueParser;
-use crate::operations::alerting::duty::OnDuty;
-use crate::operations::alerting::snapshot::Silence;
 use crate::settings::Settings;
 use crate::state::record_state::Attribution;
 
@@ -80,4 +79,27 @@ impl AlertCommand {
             _ => return Ok(None),
         }))
     }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct OnDuty {
+    pub person: String,
+    pub since: Timestamp,
+    pub until: Timestamp,
+    /// Whether it was taken by a command, and not given by the rota.
+    pub taken: bool,
+}
+
+/// Keeps the alerts that fit all that it names from being sent.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Silence {
+    /// The log entry that made it.
+    pub id: Seq,
+    pub kind: Option<AlertKind>,
+    /// `*` stands for any text.
+    pub subject: Option<String>,
+    pub sport: Option<String>,
+    pub until: Timestamp,
+    pub by: String,
+    pub reason: String,
 }

@@ -9,16 +9,16 @@ use super::{Command, result};
 use crate::base::error::InputError;
 use crate::decide::draft::{DecisionDraft, wrong_state};
 use crate::decide::lost_edit;
-use crate::model::field::{BuiltinField, Field, Medal, Status};
+use crate::model::field::{BuiltinField, Field, MEDAL_ROW, Medal, Status};
 use crate::model::id::{Id, Kind, RecordRef};
 use crate::model::path::Path;
 use crate::model::record::Published;
 use crate::model::refusal::Refusal;
 use crate::model::{compare, keyed_list, parse};
-use crate::rules::official::{Edits, ResultAction};
 use crate::rules::resolve::Resolution;
 use crate::rules::{derive, identity};
 use crate::state::index_key::IndexKey;
+use crate::state::official::{Edits, ResultAction};
 use crate::state::record_state::RecordState;
 use crate::state::store::State;
 
@@ -125,9 +125,7 @@ fn is_worked_out(draft: &DecisionDraft<'_>, kind: Kind, record_state: &RecordSta
 fn medal_edits(mut rows: Vec<Value>) -> Edits {
     rows.retain(|row| row["medal"].is_string());
     rows.sort_by_key(|row| row["medal"].as_str().and_then(Medal::parse));
-    rows.iter_mut()
-        .filter_map(Value::as_object_mut)
-        .for_each(|row| keyed_list::order_members(&crate::model::field::MEDAL_ROW, row));
+    rows.iter_mut().filter_map(Value::as_object_mut).for_each(|row| keyed_list::order_members(&MEDAL_ROW, row));
     let medals = if rows.is_empty() { Value::Null } else { rows.into() };
     Edits { values: [(Field::from(BuiltinField::Medals).into(), medals)].into(), ..Edits::default() }
 }

@@ -2,11 +2,12 @@
 
 use serde_json::Value;
 
-use super::{Command, CommandType};
-use crate::base::error::InputError;
+use super::{Command, CommandType, result};
+use crate::base::error::{InputError, StoreResult};
 use crate::base::text::shorten;
 use crate::decide::draft::{DecisionDraft, ResultIntent, wrong_state};
 use crate::decide::lost_edit;
+use crate::decide::publish::redirect;
 use crate::model::field::{BuiltinField, Field};
 use crate::model::id::{Kind, RecordRef};
 use crate::model::parse::ValueParser;
@@ -15,11 +16,11 @@ use crate::model::refusal::{Code, Refusal};
 use crate::model::sender::Role;
 use crate::model::{keyed_list, references};
 use crate::rules::official;
-use crate::rules::official::{Edits, ResultAction};
 use crate::rules::record_alerts::CHALLENGED;
 use crate::rules::resolve::Resolution;
+use crate::state::official::{Edits, ResultAction};
 use crate::state::record_state::{Attribution, Override, RecordState};
-use crate::state::store::{State, StoreResult};
+use crate::state::store::State;
 
 pub(crate) fn edit(draft: &mut DecisionDraft<'_>, record: &RecordRef, command: &Command) -> Result<(), Refusal> {
     let edits = read_edits(draft, record.kind, command)?;
@@ -44,7 +45,7 @@ pub(crate) fn edit(draft: &mut DecisionDraft<'_>, record: &RecordRef, command: &
     }
     check_places(draft, record, &record_state, &resolution, &edits)?;
     if lock.is_some_and(|lock| lock.with_edits(record.kind, &edits) != lock) {
-        return super::result::ask(draft, record, ResultAction::Edit(edits));
+        return result::ask(draft, record, ResultAction::Edit(edits));
     }
     let signed = draft.signed.clone();
     Ok(override_values(draft, record, &edits, &signed)?)
@@ -116,7 +117,7 @@ fn read_edits(draft: &DecisionDraft<'_>, kind: Kind, command: &Command) -> Resul
 fn redirected(draft: &mut DecisionDraft<'_>, Edits { values, mut mentions, strike }: Edits) -> StoreResult<Edits> {
     let mut named: Vec<RecordRef> = values.keys().filter_map(references::in_path).collect();
     values.iter().for_each(|(path, value)| references::in_value(references::shape_at(path), value, &mut named));
-    let redirects = crate::decide::publish::redirect::redirects(&mut draft.state, &named)?;
+    let redirects = redirect::redirects(&mut draft.state, &named)?;
     for (participant, ..) in &mut mentions {
         participant.id = redirects.get(participant).unwrap_or(&participant.id).clone();
     }
@@ -246,7 +247,7 @@ pub(crate) fn hide(draft: &mut DecisionDraft<'_>, record: &RecordRef, command: &
     let fields = BuiltinField::of(record.kind).iter().map(|known| Field::from(*known).into());
     lost_edit::check(draft, record, command.seen(), &fields.collect::<Vec<Path>>(), true)?;
     if record_state.official_state.lock.is_some() || !showing.is_empty() {
-        return super::result::ask(draft, record, result_action);
+        return result::ask(draft, record, result_action);
     }
     let signed = draft.signed.clone();
     Ok(perform(draft, record, result_action, signed)?)

@@ -2,20 +2,21 @@
 
 use std::collections::BTreeSet;
 
-use super::Command;
-use crate::base::error::InputError;
+use super::{Command, edit};
+use crate::base::error::{InputError, StoreResult};
 use crate::decide::draft::{DecisionDraft, ResultIntent, wrong_state};
 use crate::decide::import::identify;
 use crate::model::id::{Kind, RecordRef};
 use crate::model::references;
 use crate::model::references::Redirects;
 use crate::model::refusal::Refusal;
-use crate::rules::identity::Identity;
-use crate::rules::official::ResultAction;
+use crate::rules::identity::source_references;
 use crate::rules::resolve::Resolution;
 use crate::rules::{identity, official};
+use crate::state::identity::Identity;
+use crate::state::official::ResultAction;
 use crate::state::record_state::RecordState;
-use crate::state::store::{State, StoreResult};
+use crate::state::store::State;
 
 /// The published record that `member` names, which must be another of the same kind.
 fn target(draft: &mut DecisionDraft<'_>, record: &RecordRef, name: &str) -> Result<RecordRef, Refusal> {
@@ -128,7 +129,7 @@ fn join(
 fn redirected(record_state: &RecordState, redirects: &Redirects) -> RecordState {
     let mut record_state = record_state.clone();
     for source_values in record_state.sources.values_mut() {
-        references::redirect_source_values(source_values, redirects);
+        source_references::redirect_source_values(source_values, redirects);
     }
     if let Some(lock) = &mut record_state.official_state.lock {
         for (field, frozen) in &mut lock.fields {
@@ -145,7 +146,7 @@ fn redirected(record_state: &RecordState, redirects: &Redirects) -> RecordState 
 
 /// A change to an official result is a supervisor's correction.
 fn correct(draft: &mut DecisionDraft<'_>, locked: &RecordRef) -> Result<(), Refusal> {
-    super::edit::require_supervisor(draft, locked, "change who or what it is")?;
+    edit::require_supervisor(draft, locked, "change who or what it is")?;
     if draft.settings.second_approval {
         return Err(wrong_state(
             format!("this would change the official {locked}, which takes two people"),

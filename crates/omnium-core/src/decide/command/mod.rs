@@ -17,6 +17,7 @@ use serde_json::{Map, Value};
 pub use self::spec::{CONFIRM, CommandSpec, CommandType, Param, ParamType, REASON};
 use crate::Seq;
 use crate::base::error::InputError;
+use crate::base::glob;
 use crate::base::text::{quote_value, trim};
 use crate::model::id::RecordRef;
 use crate::model::refusal::Refusal;
@@ -110,9 +111,7 @@ impl Command {
     /// Whether `files`, if it is there, names this one.
     pub fn covers_file(&self, name: &str) -> bool {
         let patterns = self.value("files").as_array();
-        patterns.is_none_or(|all| {
-            all.iter().filter_map(Value::as_str).any(|glob| crate::settings::file_pattern::matches(glob, name))
-        })
+        patterns.is_none_or(|all| all.iter().filter_map(Value::as_str).any(|glob| glob::matches(glob, name)))
     }
 
     pub fn record(&self) -> Option<RecordRef> {

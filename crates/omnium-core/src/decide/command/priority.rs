@@ -10,7 +10,7 @@ use crate::model::field::{BuiltinGroup, Group};
 use crate::model::id::{Kind, RecordRef, SourceCode};
 use crate::model::parse;
 use crate::model::refusal::Refusal;
-use crate::rules::priority;
+use crate::settings::priority_lists;
 use crate::state::record_state::TakeOver;
 
 fn group_of(kind: Kind, name: &str) -> Result<Group, InputError> {
@@ -40,7 +40,7 @@ pub(crate) fn set_priority(
 ) -> Result<(), Refusal> {
     let name = command.text("group").unwrap_or_default();
     let settings = draft.settings.clone();
-    let list = command.texts("sources").map(|names| priority::read_list(&names, &settings.sources)).transpose();
+    let list = command.texts("sources").map(|names| priority_lists::read_list(&names, &settings.sources)).transpose();
     let list = list.map_err(|fault| fault.about("sources"))?;
     match (record, command.text("sport")) {
         (Some(_), Some(_)) => {

@@ -13,8 +13,9 @@ use crate::model::path::Path;
 use crate::model::record::ResultStatus;
 use crate::model::refusal::{Code, Refusal};
 use crate::rules::official;
-use crate::rules::official::{ResultAction, ResultTransition};
+use crate::rules::official::ResultTransition;
 use crate::rules::resolve::Resolution;
+use crate::state::official::ResultAction;
 use crate::state::record_state::{Attribution, RecordState};
 use crate::state::store::State;
 

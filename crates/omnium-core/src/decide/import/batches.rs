@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::native_row::NativeRow;
 use crate::base::digest::Digest;
 use crate::model::id::{RecordRef, SourceCode};
+use crate::model::parse;
 use crate::state::claim::{ClaimBody, RunPosition};
 
 /// One command holds the competition's lock for at most this many rows, so that live commands get in between.
@@ -82,7 +83,7 @@ impl IncomingClaim {
             id: None,
         };
         let own = source_values(record, ClaimKind::Row, body);
-        let mention = |mention: crate::model::parse::Mention| {
+        let mention = |mention: parse::Mention| {
             let fields = mention.fields.into_iter().map(|(known, value)| (known.into(), value)).collect();
             source_values(mention.participant, ClaimKind::Mention, ClaimBody { fields, ..ClaimBody::default() })
         };

@@ -3,14 +3,15 @@
 use std::collections::BTreeMap;
 
 use super::batches::{Batch, ClaimKind, IncomingClaim};
+use crate::base::error::StoreResult;
 use crate::decide::draft::DecisionDraft;
 use crate::decide::{ClaimWrite, SavedClaim};
 use crate::model::field::Field;
 use crate::model::id::RecordRef;
-use crate::rules::siblings::Siblings;
 use crate::state::claim::{Claim, ClaimKey, ClaimOrder, RepeatRange, SourceValues};
 use crate::state::record_state::RecordState;
-use crate::state::store::{State, StoreResult};
+use crate::state::siblings::Siblings;
+use crate::state::store::State;
 
 /// What a row did to its source's own values.
 pub(super) enum RowEffect {

@@ -4,6 +4,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use crate::base::text::counted;
 use crate::decide::Decision;
 use crate::model::field::{BuiltinField, Field, Medal, Status};
 use crate::model::id::{Kind, RecordRef};
@@ -83,7 +84,7 @@ impl RunImpact {
         if reopened > *most_reopened {
             return Some(format!(
                 "it would reopen {}, and guards.most_reopened is {most_reopened}",
-                crate::base::text::counted(reopened, "finished fixture")
+                counted(reopened, "finished fixture")
             ));
         }
         (reduced > *most_removed).then(|| format!("it would clear, withdraw or take medals from {reduced} records, and guards.most_removed is {most_removed}"))

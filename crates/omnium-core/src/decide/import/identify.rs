@@ -2,18 +2,19 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::base::error::StoreResult;
 use crate::base::folded_name::NameFit;
 use crate::decide::draft::DecisionDraft;
 use crate::model::field::BuiltinField;
 use crate::model::id::{Id, Kind, RecordRef};
-use crate::model::references;
 use crate::rules::identity::fixture::NameOptions;
-use crate::rules::identity::{Identity, fixture, named};
+use crate::rules::identity::{fixture, named, source_references};
 use crate::rules::official;
 use crate::settings::Settings;
+use crate::state::identity::Identity;
 use crate::state::index_key::IndexKey;
 use crate::state::record_state::RecordState;
-use crate::state::store::{State, StoreResult};
+use crate::state::store::State;
 
 const MAX_FIXTURES_ASKED: usize = 20;
 
@@ -64,7 +65,7 @@ pub(crate) fn after_claims(draft: &mut DecisionDraft<'_>) -> StoreResult<()> {
         .record_drafts
         .values()
         .flat_map(|record_draft| {
-            record_draft.record_state.own_sources().values().flat_map(references::in_source_values)
+            record_draft.record_state.own_sources().values().flat_map(source_references::in_source_values)
         })
         .collect();
     draft.state.record_states(&named)?;
@@ -169,7 +170,7 @@ impl MatchingRound<'_, '_> {
         let mut sports: BTreeMap<RecordRef, BTreeSet<String>> = BTreeMap::new();
         for fixture in self.of_kind(Kind::Fixture) {
             let record_state = self.draft.state.record_state(&fixture)?;
-            for named in record_state.said_by_owner().map(references::in_source_values).unwrap_or_default() {
+            for named in record_state.said_by_owner().map(source_references::in_source_values).unwrap_or_default() {
                 let is_open = self.draft.state.record_state(&named)?.is_unsettled()
                     || (!record_state.is_unsettled() && is_loose(&mut self.draft.state, &named)?);
                 if named.kind == Kind::Participant && is_open {
@@ -191,7 +192,7 @@ impl MatchingRound<'_, '_> {
             let named = record_state
                 .said_by_owner()
                 .filter(|_| record.kind == Kind::Fixture)
-                .map(references::in_source_values)
+                .map(source_references::in_source_values)
                 .unwrap_or_default();
             let waits_for_another = named
                 .iter()

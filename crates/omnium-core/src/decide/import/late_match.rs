@@ -4,14 +4,16 @@
 use std::collections::BTreeSet;
 
 use super::identify;
+use crate::base::error::StoreResult;
 use crate::decide::draft::DecisionDraft;
 use crate::decide::overlay::Overlay;
 use crate::model::field::BuiltinField;
 use crate::model::id::{Kind, RecordRef};
-use crate::rules::identity::Identity;
+use crate::state::claim::SourceValues;
+use crate::state::identity::Identity;
 use crate::state::index_key::IndexKey;
 use crate::state::record_state::RecordState;
-use crate::state::store::{State, StoreResult};
+use crate::state::store::State;
 
 const TELLING: [BuiltinField; 6] = [
     BuiltinField::Name,
@@ -23,7 +25,7 @@ const TELLING: [BuiltinField; 6] = [
 ];
 
 fn tells_more(before: &RecordState, after: &RecordState) -> bool {
-    let differs = |(source, source_values): (_, &crate::state::claim::SourceValues)| {
+    let differs = |(source, source_values): (_, &SourceValues)| {
         TELLING.iter().any(|field| {
             source_values.get(&(*field).into())
                 != before.sources.get(source).and_then(|earlier| earlier.get(&(*field).into()))

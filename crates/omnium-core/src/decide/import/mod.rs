@@ -14,18 +14,20 @@ pub use self::fold::ClaimPrefetch;
 use self::fold::{BatchFold, RowEffect};
 use super::draft::{DecisionDraft, RecordDraft};
 use super::{ChangedRecord, Decision};
+use crate::base::error::StoreResult;
 use crate::model::field::{BuiltinField, Field};
 use crate::model::id::{Kind, RecordRef};
 use crate::model::refusal::{Code, Refusal};
 use crate::model::sender::{Role, Sender};
 use crate::model::{compare, keyed_list};
 use crate::named_enum;
-use crate::rules::identity::OwnKey;
-use crate::rules::siblings::SiblingName;
+use crate::rules::identity;
 use crate::state::claim::Claim;
+use crate::state::identity::OwnKey;
 use crate::state::index_key::IndexKey;
 use crate::state::record_state::RecordState;
-use crate::state::store::{State, StoreResult};
+use crate::state::siblings::SiblingName;
+use crate::state::store::State;
 
 named_enum! {
     /// What a row did. It counts as the first of these that fits.
@@ -122,9 +124,9 @@ pub(super) fn decide_batch(mut draft: DecisionDraft<'_>, batch: &Batch) -> Resul
     effects.retain(|(row, _)| row.number > 0);
     let mut homes = Vec::new();
     for (row, _) in &effects {
-        let home = crate::rules::identity::canonical_id(&mut draft.state, &row.record)?;
+        let home = identity::canonical_id(&mut draft.state, &row.record)?;
         homes.push((
-            crate::rules::identity::waits(&mut draft.state, &row.record, &batch.source)?,
+            identity::waits(&mut draft.state, &row.record, &batch.source)?,
             draft.state.record_state(&home)?,
             home,
         ));

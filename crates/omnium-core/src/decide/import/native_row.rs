@@ -8,11 +8,12 @@ use serde_json::{Map, Value};
 
 use crate::base::error::InputError;
 use crate::base::text::{quote, quote_value};
-use crate::model::field::{BuiltinField, Field, Shape};
+use crate::model::field::{BuiltinField, Field, Group, Shape};
 use crate::model::id::{Kind, RecordRef};
 use crate::model::parse::{ItemError, Mention, ValueParser, is_silent};
 use crate::model::{keyed_list, parse, references};
 use crate::settings::SourceOrder;
+use crate::settings::allowed::Allowed;
 use crate::state::claim::ClaimBody;
 
 /// The members that any row may have beside its kind's fields.
@@ -245,4 +246,35 @@ fn mark_cleared(row: &mut NativeRow, given: &Value) -> Result<(), InputError> {
         }
     }
     Ok(())
+}
+
+impl Allowed {
+    /// Takes out of the row what the input may not send, and names it.
+    pub fn admit(&self, row: &mut NativeRow) -> Vec<String> {
+        let (kind, body, actions) = (row.record.kind, &mut row.body, Field::from(BuiltinField::Actions));
+        let is_named = |names: &Vec<String>, field: &Field| {
+            names.contains(&field.to_string())
+                || matches!(field.group(kind), Group::Known(group) if names.contains(&group.to_string()))
+        };
+        // An input with some types of action must not replace or clear another's.
+        let is_allowed = |field: &Field, value: &Value| match &self.actions {
+            Some(_) if *field == actions => !value.is_null(),
+            _ => self.names.as_ref().is_none_or(|names| is_named(names, field)),
+        };
+        let mut left_out: Vec<String> = body
+            .fields
+            .extract_if(.., |field, value| !is_allowed(field, value))
+            .map(|(field, _)| field.to_string())
+            .collect();
+        if let (Some(_), Some(Value::Array(rows))) = (&self.actions, body.fields.get_mut(&actions)) {
+            left_out.extend(
+                rows.extract_if(.., |row| !self.takes(row))
+                    .map(|row| format!("actions of type {}", quote_value(&row["type"]))),
+            );
+            body.partial.insert(actions.clone());
+        }
+        body.fields.retain(|_, value| value.as_array().is_none_or(|rows| !rows.is_empty()));
+        body.partial.retain(|field| body.fields.contains_key(field));
+        left_out
+    }
 }

@@ -5,6 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use super::PublishedRecord;
+use crate::base::error::StoreResult;
+use crate::decide;
 use crate::decide::Decision;
 use crate::decide::draft::{DecisionDraft, RecordDraft};
 use crate::model::field::BuiltinField;
@@ -15,7 +17,7 @@ use crate::rules::derive::FixtureDerivation;
 use crate::rules::resolve::Resolution;
 use crate::state::index_key::IndexKey;
 use crate::state::record_state::RecordState;
-use crate::state::store::{State, StoreResult};
+use crate::state::store::State;
 
 /// Above the depth of any draw. It ends the work on fixtures that feed each other in a ring.
 const MAX_ROUNDS: usize = 32;
@@ -116,8 +118,7 @@ impl DecisionDraft<'_> {
                 event.map(|event| event.get(BuiltinField::Name).clone()).unwrap_or_default()
             };
             let new = name(
-                crate::decide::published_form(&self.settings, Kind::Event, &record_draft.record_state, &resolution)
-                    .as_ref(),
+                decide::published_form(&self.settings, Kind::Event, &record_draft.record_state, &resolution).as_ref(),
             );
             if new != name(record_draft.before.published.as_deref()) {
                 self.event_names.insert(event.clone(), new);

@@ -12,6 +12,7 @@ use serde_json::Value;
 
 use super::draft::{DecisionDraft, RecordDraft, ResultIntent};
 use super::{ChangedRecord, Decision, ScorerVerdict};
+use crate::base::error::StoreResult;
 use crate::model::alert::AlertChange;
 use crate::model::change;
 use crate::model::change::{Change, WinReason};
@@ -21,18 +22,19 @@ use crate::model::path::Path;
 use crate::model::record::{Affiliations, Published};
 use crate::model::sender::{Role, Sender};
 use crate::rules::derive::{Findings, FixtureDerivation};
-use crate::rules::identity::Identity;
-use crate::rules::official::{PendingApproval, ResultTransition};
+use crate::rules::official::ResultTransition;
 use crate::rules::record_alerts::Trigger;
 use crate::rules::resolve::Resolution;
-use crate::rules::siblings::MedalPlaces;
 use crate::rules::{derive, official, record_alerts};
 use crate::settings;
 use crate::settings::Settings;
 use crate::state::claim::SourceValues;
+use crate::state::identity::Identity;
 use crate::state::index_key::IndexKey;
+use crate::state::official::PendingApproval;
 use crate::state::record_state::RecordState;
-use crate::state::store::{State, StoreResult};
+use crate::state::siblings::MedalPlaces;
+use crate::state::store::State;
 
 /// A medal that moves: the org that loses it or gains it, its key, and the medal if gained.
 type MedalMove = (RecordRef, String, Option<Medal>);

@@ -4,16 +4,18 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use crate::Seq;
+use crate::base::error::StoreResult;
 use crate::decide::draft::DecisionDraft;
 use crate::model::id::{RecordRef, SourceCode};
 use crate::model::references::Redirects;
 use crate::model::{keyed_list, references};
 use crate::rules::identity;
-use crate::rules::identity::Identity;
-use crate::rules::siblings::Siblings;
+use crate::rules::identity::source_references;
 use crate::state::claim::{Claim, SourceValues};
+use crate::state::identity::Identity;
 use crate::state::index_key::IndexKey;
-use crate::state::store::{State, StoreResult};
+use crate::state::siblings::Siblings;
+use crate::state::store::State;
 
 pub(crate) fn redirects(state: &mut dyn State, records: &[RecordRef]) -> StoreResult<Redirects> {
     let record_states = state.record_states(records)?;
@@ -28,7 +30,7 @@ pub(crate) fn redirects(state: &mut dyn State, records: &[RecordRef]) -> StoreRe
 fn refolded(state: &mut dyn State, ids: &[RecordRef], source: &SourceCode) -> StoreResult<SourceValues> {
     let (mut claims, mut source_values) = (Vec::new(), SourceValues::default());
     for id in ids {
-        for mut claim in Claim::official_state(state.claims_by(id, source)?) {
+        for mut claim in Claim::still_standing(state.claims_by(id, source)?) {
             let mut named = Vec::new();
             claim.body.fields.iter().for_each(|(field, value)| references::in_value(field.shape(), value, &mut named));
             if !state.record_states(&named)?.iter().any(|named| named.is_unsettled()) {
@@ -51,7 +53,10 @@ fn refolded(state: &mut dyn State, ids: &[RecordRef], source: &SourceCode) -> St
         return Ok(source_values);
     };
     source_values = latest.clone();
-    references::redirect_source_values(&mut source_values, &redirects(state, &references::in_source_values(latest))?);
+    source_references::redirect_source_values(
+        &mut source_values,
+        &redirects(state, &source_references::in_source_values(latest))?,
+    );
     let earlier = source_values.siblings.clone().unwrap_or_default();
     source_values.refold(claims, 0);
     source_values.follow_siblings(&earlier, earlier.last_change(), 0);
@@ -93,8 +98,8 @@ pub(crate) fn projection(
         let source_values = match &ids[..] {
             [only] if !identity::waits(state, only, &source)? => {
                 let mut source_values = state.record_state(only)?.own_sources()[&source].clone();
-                let moved = redirects(state, &references::in_source_values(&source_values))?;
-                references::redirect_source_values(&mut source_values, &moved);
+                let moved = redirects(state, &source_references::in_source_values(&source_values))?;
+                source_references::redirect_source_values(&mut source_values, &moved);
                 source_values
             }
             _ => refolded(state, &ids, &source)?,

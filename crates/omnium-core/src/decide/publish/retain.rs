@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use crate::base::error::StoreResult;
 use crate::decide::ChangedRecord;
 use crate::decide::draft::DecisionDraft;
 use crate::model::field::{BuiltinField, Field, Medal};
@@ -17,7 +18,7 @@ use crate::rules::resolve::Resolution;
 use crate::rules::{derive, official};
 use crate::state::index_key::IndexKey;
 use crate::state::record_state::RecordState;
-use crate::state::store::{State, StoreResult};
+use crate::state::store::State;
 
 impl DecisionDraft<'_> {
     /// Has each official result hold on to the org and members that its competitors had, where `participants` changes

@@ -1,11 +1,12 @@
 //! A source's inputs can change while it runs. This brings the siblings that its records hold into line with them.
 
 use crate::Seq;
+use crate::base::error::StoreResult;
 use crate::decide::draft::DecisionDraft;
 use crate::model::id::RecordRef;
 use crate::settings::{Source, SourceOrder};
 use crate::state::claim::SourceValues;
-use crate::state::store::{State, StoreResult};
+use crate::state::store::State;
 
 fn note_removed_inputs(source_values: &mut SourceValues, source: &Source, seq: Seq) {
     if let Some(siblings) = &mut source_values.siblings {

@@ -8,18 +8,21 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use self::renames::{Renames, differs};
-use super::custom::CustomFile;
+use super::custom;
 use super::standard::fixtures::{MAX_ROWS_OF_A_MATCH, is_over};
-use super::{FeedFile, custom};
+use super::standard::standings;
+use crate::base::error::StoreResult;
 use crate::decide::ChangedRecord;
 use crate::model::field::{BuiltinField, Status};
 use crate::model::id::{Id, Kind, RecordRef};
 use crate::model::record;
 use crate::model::record::Published;
+use crate::rules::identity;
 use crate::settings::facet::{Facet, Facets};
+use crate::settings::file_name::{CustomFile, FeedFile};
 use crate::settings::{Feed, Items, Settings};
 use crate::state::index_key::IndexKey;
-use crate::state::store::{State, StoreResult};
+use crate::state::store::State;
 
 /// A fixture or an event, as it is or was.
 struct ShownRecord {
@@ -157,7 +160,7 @@ impl<'a> AffectedFiles<'a> {
         }
         // A client may have a fixture's file under an id that has been merged away.
         for merged in state.with_any_index_key(Kind::Fixture, &[IndexKey::merged()])? {
-            if self.files.contains(&FeedFile::Fixture(crate::rules::identity::canonical_id(state, &merged)?.id)) {
+            if self.files.contains(&FeedFile::Fixture(identity::canonical_id(state, &merged)?.id)) {
                 self.files.insert(FeedFile::Fixture(merged.id));
             }
         }
@@ -179,7 +182,7 @@ impl<'a> AffectedFiles<'a> {
         self.files.insert(FeedFile::Fixture(record.id.clone()));
         self.add_own(Items::Fixtures, |feed| custom::of_fixture(feed, settings, &record.id, fixture, &orgs));
         if in_lists {
-            let standings = super::standard::standings::event_of(fixture).filter(|_| !is_referrer || has_new_names);
+            let standings = standings::event_of(fixture).filter(|_| !is_referrer || has_new_names);
             let is_live = matches!(fixture.status(), Some(Status::Live | Status::Interrupted));
             let sport = fixture.text(BuiltinField::Sport).filter(|_| is_over(fixture));
             let orgs =

@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
+use crate::base::error::StoreResult;
 use crate::decide::ChangedRecord;
 use crate::model::field::BuiltinField;
 use crate::model::id::{Kind, RecordRef};
 use crate::model::{keyed_list, record};
 use crate::state::index_key::IndexKey;
-use crate::state::store::{State, StoreResult};
+use crate::state::store::State;
 
 #[derive(Default)]
 pub(crate) struct Renames {

@@ -2,12 +2,13 @@
 
 use serde_json::{Map, Value, json};
 
+use crate::base::error::StoreResult;
 use crate::feed::names::Names;
 use crate::model::field::Field;
 use crate::model::keyed_list;
 use crate::model::record::Affiliations;
 use crate::state::index_key::IndexKey;
-use crate::state::store::{State, StoreResult};
+use crate::state::store::State;
 
 pub(crate) fn list(state: &mut dyn State) -> StoreResult<Vec<Value>> {
     let mut records = state.indexed(&[IndexKey::corrected()])?.concat();

@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use jiff::civil::Date;
 use serde_json::{Map, Value};
 
+use crate::base::error::StoreResult;
 use crate::feed::Rendered;
 use crate::feed::cache::{CachedItem, RenderCache};
 use crate::feed::names::{Names, put};
@@ -13,9 +14,10 @@ use crate::model::field::{BuiltinField, Status};
 use crate::model::id::{Id, Kind, RecordRef};
 use crate::model::keyed_list;
 use crate::model::record::Published;
+use crate::rules::identity;
 use crate::sport::Sports;
 use crate::state::index_key::IndexKey;
-use crate::state::store::{State, StoreResult};
+use crate::state::store::State;
 
 /// With more rows than this, a fixture is a field, of which an org's file shows only its own.
 pub(crate) const MAX_ROWS_OF_A_MATCH: usize = 2;
@@ -51,11 +53,7 @@ pub(crate) fn place(fixture: &Published) -> SortKey {
 
 pub(crate) fn one(state: &mut dyn State, sports: &Sports, id: &Id) -> StoreResult<Rendered> {
     let named = RecordRef::new(Kind::Fixture, id.clone());
-    let home = if state.record_state(&named)?.is_merged() {
-        crate::rules::identity::canonical_id(state, &named)?
-    } else {
-        named
-    };
+    let home = if state.record_state(&named)?.is_merged() { identity::canonical_id(state, &named)? } else { named };
     let fixture = state.those_published(vec![home])?;
     let mut items = whole(state, &fixture)?;
     for (item, (_, fixture)) in items.iter_mut().filter_map(Value::as_object_mut).zip(&fixture) {

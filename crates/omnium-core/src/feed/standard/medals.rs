@@ -5,13 +5,14 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
 
+use crate::base::error::StoreResult;
 use crate::feed::names::{Names, put};
 use crate::model::field::{BuiltinField, Medal};
 use crate::model::id::{Id, Kind, RecordRef};
 use crate::model::record;
 use crate::model::record::Published;
 use crate::state::index_key::IndexKey;
-use crate::state::store::{State, StoreResult};
+use crate::state::store::State;
 
 fn indexed(
     state: &mut dyn State,

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::{Map, Value, json};
 
 use super::fixtures::{Records, place};
+use crate::base::error::StoreResult;
 use crate::feed::names::Names;
 use crate::model::field::BuiltinField;
 use crate::model::id::{Id, Kind, RecordRef};
@@ -12,7 +13,7 @@ use crate::model::record::{Affiliations, Published};
 use crate::rules::derive::stage_of;
 use crate::sport::{Sports, table};
 use crate::state::index_key::IndexKey;
-use crate::state::store::{State, StoreResult};
+use crate::state::store::State;
 
 /// What the bracket shows of a fixture.
 const SHOWN: [&str; 9] = ["id", "name", "day", "start", "sides", "status", "result", "outcome", "result_status"];

@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use super::{ItemError, ValueParser, check_name, is_silent, items};
 use crate::base::error::InputError;
 use crate::base::text::{quote, quote_value};
-use crate::model::field::{BuiltinField, Field, RowShape, Shape};
+use crate::model::field::{BuiltinField, Field, Medal, RowShape, Shape};
 use crate::model::id::{Kind, RecordRef};
 use crate::model::keyed_list;
 
@@ -43,7 +43,7 @@ impl ValueParser {
             rows.push(row);
         }
         if field.is(BuiltinField::Medals) {
-            rows.sort_by_key(|row| row["medal"].as_str().and_then(crate::model::field::Medal::parse));
+            rows.sort_by_key(|row| row["medal"].as_str().and_then(Medal::parse));
         }
         let says_nothing =
             rows.is_empty() || (field.is(BuiltinField::Result) && rows.iter().all(only_names_a_competitor));

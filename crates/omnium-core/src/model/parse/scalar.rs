@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::time::month_named;
 use crate::base::error::InputError;
 use crate::base::text::{quote, quote_value, slug, trim};
+use crate::model::place::Place;
 
 const MAX_TEXT_CHARS: usize = 2_000;
 const MAX_SPORT_BYTES: usize = 64;
@@ -118,5 +119,5 @@ pub(super) fn irm(value: &Value) -> Result<Option<String>, InputError> {
 pub(super) fn take(value: &Value) -> Result<String, InputError> {
     let take = key_text(value)?.to_lowercase();
     let fault = InputError::new(format!("{} is no place", quote(&take)), "write winner, loser, or a place such as 3");
-    crate::model::place::Place::number(&take).map(|_| take).ok_or(fault)
+    Place::number(&take).map(|_| take).ok_or(fault)
 }

@@ -6,7 +6,8 @@ use serde_json::Value;
 
 use super::plan::NoticeEvent;
 use super::snapshot::OpenAlert;
-use crate::base::text::{counted, shorten};
+use crate::base::text::{counted, describe, shorten};
+use crate::decide::command::CommandType;
 use crate::model::alert::Severity;
 
 const MAX_TEXT_CHARS: usize = 600;
@@ -98,12 +99,12 @@ impl Message {
     /// The alert's offer as it is typed.
     pub fn mend(&self, alert: &OpenAlert) -> Option<String> {
         let offer = alert.details.get("offer")?.as_object()?;
-        let kind = crate::decide::command::CommandType::parse(offer.get("type")?.as_str()?)?;
+        let kind = CommandType::parse(offer.get("type")?.as_str()?)?;
         let mut words = vec!["omnium".to_owned(), kind.name().replace('_', "-"), self.competition.clone()];
         for member in kind.spec().params {
             let Some(value) = offer.get(member.name) else { continue };
             words.extend((!member.required || member.name == "seen").then(|| format!("--{}", member.name)));
-            words.push(in_shell(&crate::base::text::describe(value).replace(", ", ",")));
+            words.push(in_shell(&describe(value).replace(", ", ",")));
         }
         Some(words.join(" ") + " --as NAME")
     }

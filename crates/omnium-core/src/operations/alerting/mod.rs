@@ -1,3 +1,5 @@
+//! Decides who is told of each alert, when, and in which words.
+
 pub mod duty;
 pub mod message;
 pub mod plan;

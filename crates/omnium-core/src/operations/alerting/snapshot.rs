@@ -1,11 +1,11 @@
 //! A competition's alerts at one moment, with all that decides who hears of them.
 
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::{Map, Value};
 
-use super::duty::OnDuty;
-use crate::Seq;
+use crate::base::glob;
+use crate::decide::command::alerts::{OnDuty, Silence};
 use crate::model::alert::{Alert, AlertKind, Severity};
 use crate::settings::Settings;
 use crate::state::record_state::Attribution;
@@ -21,20 +21,6 @@ pub struct StoredAlert {
     pub opened: Timestamp,
     pub resolved: Option<Timestamp>,
     pub acknowledged: Option<Attribution>,
-}
-
-/// Keeps the alerts that fit all that it names from being sent.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Silence {
-    /// The log entry that made it.
-    pub id: Seq,
-    pub kind: Option<AlertKind>,
-    /// `*` stands for any text.
-    pub subject: Option<String>,
-    pub sport: Option<String>,
-    pub until: Timestamp,
-    pub by: String,
-    pub reason: String,
 }
 
 /// An alert as people and programs are shown it.
@@ -117,7 +103,7 @@ impl StoredAlert {
 impl Silence {
     pub fn covers(&self, raised: &StoredAlert) -> bool {
         self.kind.is_none_or(|kind| kind == raised.alert.kind)
-            && self.subject.as_ref().is_none_or(|glob| crate::settings::file_pattern::matches(glob, &raised.subject))
+            && self.subject.as_ref().is_none_or(|glob| glob::matches(glob, &raised.subject))
             && self.sport.as_deref().is_none_or(|sport| raised.sport() == Some(sport))
     }
 }

@@ -1,44 +1,5 @@
-//! Which pages a pulled input has, and when each is to be read.
+//! Decides when each page of a pulled input is read.
 
-mod page;
 mod schedule;
 
-pub use self::page::{Page, PagePhase, Pages};
 pub use self::schedule::{DuePage, LastRead, PullOutcome, PullRequest, PullTrigger, due, held_until};
-use crate::base::error::InputError;
-use crate::settings::{Input, Pull, Settings, Source};
-
-/// An input that has a `pull`.
-#[derive(Clone, Copy)]
-pub struct PulledInput<'a> {
-    pub settings: &'a Settings,
-    pub source: &'a Source,
-    pub input: &'a Input,
-    pub pull: &'a Pull,
-}
-
-impl Settings {
-    pub fn pulled_inputs(&self) -> impl Iterator<Item = PulledInput<'_>> {
-        let inputs = self.sources.iter().flat_map(|source| source.inputs.iter().map(move |input| (source, input)));
-        inputs.filter_map(|(source, input)| {
-            Some(PulledInput { settings: self, source, input, pull: input.pull.as_ref()? })
-        })
-    }
-
-    /// `name` is `SOURCE/INPUT`, or `SOURCE` for one that has a single input.
-    pub fn pulled(&self, name: &str) -> Result<PulledInput<'_>, InputError> {
-        let (source, input) = name.split_once('/').map_or((name, None), |(source, input)| (source, Some(input)));
-        let source = self.source(source)?;
-        let input = source.input(input)?;
-        let not_pulled =
-            || InputError::new(format!("{} is not pulled", input.title), "give it a pull table in the settings");
-        Ok(PulledInput { settings: self, source, input, pull: input.pull.as_ref().ok_or_else(not_pulled)? })
-    }
-}
-
-impl PulledInput<'_> {
-    /// `site/schedule`, or `site` for a source without declared inputs.
-    pub fn name(&self) -> String {
-        self.source.name_with(&self.input.code)
-    }
-}

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Page, PagePhase, Pages};
 use crate::base::digest::Digest;
 use crate::named_enum;
+use crate::rules::pull_pages::{Page, PagePhase, Pages};
 use crate::settings::Pull;
 
 /// The wait is this part of the distance from a page's time.

@@ -6,15 +6,17 @@ use std::collections::BTreeSet;
 use jiff::{SignedDuration, Timestamp, ToSpan};
 use serde_json::json;
 
+use crate::base::error::StoreResult;
 use crate::base::text::shorten;
 use crate::model::alert::{Alert, AlertChange, AlertKind};
 use crate::model::field::{BuiltinField, Status};
 use crate::model::id::{Kind, RecordRef};
+use crate::model::path::Path;
 use crate::model::record::{Published, ResultStatus};
 use crate::settings::Settings;
 use crate::state::index_key::IndexKey;
 use crate::state::record_state::RecordState;
-use crate::state::store::{State, StoreResult};
+use crate::state::store::State;
 
 const DAYS_LOOKED_BACK: i64 = 2;
 /// A fixture that starts within this time makes the desk live.
@@ -116,9 +118,8 @@ impl OverdueCheck<'_> {
 
     /// Only one that keeps a source's value out. On an official result, a release would change nothing.
     fn overridden(&self, record_state: &RecordState) -> Option<Alert> {
-        let is_spoken = |path: &&crate::model::path::Path| {
-            record_state.sources.values().any(|source_values| source_values.get(&path.field).is_some())
-        };
+        let is_spoken =
+            |path: &&Path| record_state.sources.values().any(|source_values| source_values.get(&path.field).is_some());
         let paths: Vec<String> = record_state.overrides.keys().filter(is_spoken).map(ToString::to_string).collect();
         let is_due = self.is_over()
             && record_state.official_state.lock.is_none()

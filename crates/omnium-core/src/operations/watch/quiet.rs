@@ -5,17 +5,18 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
+use crate::base::error::StoreResult;
 use crate::base::text::slug;
 use crate::model::alert::{Alert, AlertChange, AlertKind};
 use crate::model::field::{BuiltinField, Field, Group, Status};
 use crate::model::id::{Kind, RecordRef, SourceCode};
-use crate::operations::pull::PulledInput;
 use crate::rules::official;
 use crate::rules::resolve::Resolution;
+use crate::settings::pulled_input::PulledInput;
 use crate::settings::{Each, Input, Settings, Source};
 use crate::state::index_key::IndexKey;
 use crate::state::record_state::RecordState;
-use crate::state::store::{State, StoreResult};
+use crate::state::store::State;
 
 const FAILURES_FOR_ALERT: i64 = 2;
 

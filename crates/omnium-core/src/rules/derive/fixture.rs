@@ -9,19 +9,19 @@ use super::play::FoldStart;
 use super::{format, places, sides, tie};
 use crate::Seq;
 use crate::base::digest::Digest;
-use crate::base::error::InputError;
+use crate::base::error::{InputError, StoreResult};
 use crate::base::text::{quote, shorten, slug};
 use crate::model::alert::{Alert, AlertKind, RecordAlert};
 use crate::model::field::{BuiltinField, RESULT_ROW, Status};
 use crate::model::id::{Kind, RecordRef, SourceCode};
-use crate::model::keyed_list;
 use crate::model::record::Published;
+use crate::model::{keyed_list, parse};
 use crate::rules::resolve;
 use crate::rules::resolve::Resolution;
 use crate::settings::Settings;
 use crate::sport::{Heat, PlayResult, RuleViolation, Rules, qualified};
 use crate::state::record_state::RecordState;
-use crate::state::store::{State, StoreResult};
+use crate::state::store::State;
 
 const MAX_BREACHES_SHOWN: usize = 3;
 
@@ -108,7 +108,7 @@ impl FixtureDerivation<'_> {
             }
         }
         record_state.ranked_for = ranked_for;
-        let result = result.filter(|rows| !rows.iter().all(crate::model::parse::only_names_a_competitor));
+        let result = result.filter(|rows| !rows.iter().all(parse::only_names_a_competitor));
         let values = [
             (BuiltinField::Status, account.as_ref().map(|account| account.status.name().into())),
             (BuiltinField::Result, result.map(Value::from)),

@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
+use crate::base::error::StoreResult;
 use crate::model::field::{BuiltinField, Medal, Status};
 use crate::model::id::{Id, Kind, RecordRef};
 use crate::model::record::Published;
 use crate::model::{compare, keyed_list, record};
 use crate::state::index_key::IndexKey;
 use crate::state::record_state::RecordState;
-use crate::state::store::{State, StoreResult};
+use crate::state::store::State;
 
 fn medal_in(value: &Value) -> Option<Medal> {
     value.as_str().and_then(Medal::parse)

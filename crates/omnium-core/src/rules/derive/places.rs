@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
+use crate::base::error::StoreResult;
 use crate::base::text::slug;
 use crate::model::field::{BuiltinField, Medal, RESULT_ROW, Status};
 use crate::model::id::{Kind, RecordRef};
@@ -12,10 +13,11 @@ use crate::model::path::Path;
 use crate::model::place::Origin;
 use crate::model::record::Published;
 use crate::model::{compare, keyed_list};
+use crate::rules::identity;
 use crate::sport::{Rules, Sports, table, winner_of};
 use crate::state::index_key::IndexKey;
 use crate::state::record_state::RecordState;
-use crate::state::store::{State, StoreResult};
+use crate::state::store::State;
 
 /// Best first. Those who are level are in one list.
 pub(crate) type Placings = Vec<Vec<Value>>;
@@ -50,7 +52,7 @@ pub(crate) fn order(
 ) -> StoreResult<Placings> {
     let fixtures = match (of, event) {
         (Origin::Fixture(record), _) => {
-            let home = crate::rules::identity::canonical_id(state, record)?;
+            let home = identity::canonical_id(state, record)?;
             state.those_published(vec![home])?
         }
         (Origin::Stage(name), Some(event)) => stage(state, event, name)?,

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::fixture::{Findings, FixtureDerivation};
 use super::places;
 use super::places::Placings;
+use crate::base::error::StoreResult;
 use crate::model::alert::AlertKind;
 use crate::model::field::{BuiltinField, SIDE, Status};
 use crate::model::id::{Kind, RecordRef};
@@ -15,7 +16,7 @@ use crate::model::place::{Origin, Place};
 use crate::rules::resolve;
 use crate::rules::resolve::Resolution;
 use crate::state::record_state::RecordState;
-use crate::state::store::{State, StoreResult};
+use crate::state::store::State;
 
 /// The sides of the highest source that says where any of them comes from.
 pub(crate) fn plan(record_state: &RecordState, resolution: &Resolution) -> Option<Arc<Value>> {

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use crate::base::error::StoreResult;
 use crate::model::field::{BuiltinField, Status};
 use crate::model::id::{Kind, RecordRef};
 use crate::model::record::Published;
@@ -9,7 +10,7 @@ use crate::model::{compare, keyed_list, record};
 use crate::sport::tie::Rubber;
 use crate::sport::{PlayResult, Rules, tie, winner_of};
 use crate::state::index_key::IndexKey;
-use crate::state::store::{State, StoreResult};
+use crate::state::store::State;
 
 pub(crate) fn can_be_one(rules: &Rules, sides: &Value) -> bool {
     rules.rubbers > 0 && keyed_list::rows(sides).len() == 2 && compare::is_complete_lineup(sides)

@@ -4,13 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::{SignedDuration, ToSpan};
 
-use super::Identity;
+use crate::base::error::StoreResult;
 use crate::model::field::BuiltinField;
 use crate::model::id::{Kind, RecordRef};
 use crate::model::record::Published;
 use crate::settings::Settings;
+use crate::state::identity::Identity;
 use crate::state::index_key::IndexKey;
-use crate::state::store::{State, StoreResult};
+use crate::state::store::State;
 
 const SAME_START: SignedDuration = SignedDuration::from_mins(15);
 /// Also the gap between two fixtures of one day when either has no start.

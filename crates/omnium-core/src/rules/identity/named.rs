@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::Identity;
+use crate::base::error::StoreResult;
 use crate::base::folded_name::{FoldedName, NameFit};
 use crate::model::field::BuiltinField;
 use crate::model::id::{Id, Kind, RecordRef, SourceCode};
@@ -13,9 +13,10 @@ use crate::model::record::Published;
 use crate::rules::resolve::Resolution;
 use crate::settings::Settings;
 use crate::state::claim::SourceValues;
+use crate::state::identity::Identity;
 use crate::state::index_key::IndexKey;
 use crate::state::record_state::RecordState;
-use crate::state::store::{State, StoreResult};
+use crate::state::store::State;
 
 /// A stem that more records share, such as that of "team", tells nothing.
 const MAX_WITH_A_STEM: usize = 500;

@@ -3,16 +3,19 @@
 use serde::Serialize;
 
 use super::fixture::NameOptions;
-use super::{Identity, fixture, named};
+use super::{fixture, named};
+use crate::base::error::StoreResult;
 use crate::base::folded_name::NameFit;
 use crate::base::text;
 use crate::model::field::BuiltinField;
 use crate::model::id::{Kind, RecordRef, SourceCode};
+use crate::model::record;
 use crate::named_enum;
 use crate::settings::Settings;
+use crate::state::identity::Identity;
 use crate::state::index_key::IndexKey;
 use crate::state::record_state::RecordState;
-use crate::state::store::{State, StoreResult};
+use crate::state::store::State;
 
 const MAX_SUGGESTIONS: usize = 5;
 const MAX_FIXTURES_ASKED: usize = 10;
@@ -70,7 +73,7 @@ fn name_of(state: &mut dyn State, record: &RecordRef) -> StoreResult<String> {
     let mut names = Vec::new();
     for row in rows.into_iter().flatten().take(3) {
         names.push(
-            crate::model::record::competitor(row)
+            record::competitor(row)
                 .map_or_else(|| Ok(text::describe(row)), |competitor| name_of(state, &competitor))?,
         );
     }

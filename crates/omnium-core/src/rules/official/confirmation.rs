@@ -4,17 +4,18 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{ResultAction, challenged_fields, versioned};
+use super::{challenged_fields, versioned};
 use crate::base::digest::Digest;
 use crate::model::field::{BuiltinField, Field, Status};
 use crate::model::id::{Kind, SourceCode};
 use crate::model::sender::Sender;
 use crate::model::{compare, keyed_list};
 use crate::rules::resolve::Resolution;
-use crate::rules::siblings::SiblingName;
 use crate::rules::{resolve, siblings};
 use crate::settings::Settings;
+use crate::state::official::ResultAction;
 use crate::state::record_state::{Attribution, RecordState};
+use crate::state::siblings::SiblingName;
 
 /// The field that a source's `official` belongs to.
 fn vouched_field(kind: Kind) -> Field {

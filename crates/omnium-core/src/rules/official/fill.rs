@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::Lock;
-use crate::model::field::{BuiltinField, Field};
+use crate::model::field::{BuiltinField, Field, Medal};
 use crate::model::id::{Id, SourceCode};
 use crate::model::mark::Mark;
 use crate::model::record::Published;
@@ -14,6 +13,7 @@ use crate::model::{compare, keyed_list};
 use crate::rules::derive;
 use crate::rules::resolve::Resolution;
 use crate::state::claim::SourceValues;
+use crate::state::official::Lock;
 
 /// The members of a result row whose going is news. The others are implied by those that stay, or only describe them.
 const MISSED_MEMBERS: [&str; 5] = ["irm", "tiebreak", "medal", "record_marks", "qualified"];
@@ -93,7 +93,7 @@ fn describes_the_result(lock: &Lock, source_values: Option<&SourceValues>) -> bo
 }
 
 /// The medals that the frozen result gives under these `awards`, once its implied winner is spelled out.
-fn medals_given(lock: &Lock, awards: &Value) -> Vec<(Id, crate::model::field::Medal)> {
+fn medals_given(lock: &Lock, awards: &Value) -> Vec<(Id, Medal)> {
     let mut result = lock.value(&BuiltinField::Result.into()).clone();
     let winners: Vec<String> = implied_winners(&result).into_iter().map(str::to_owned).collect();
     for row in result.as_array_mut().into_iter().flatten() {

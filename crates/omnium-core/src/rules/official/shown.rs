@@ -1,11 +1,12 @@
 //! Official results show more than their own fields: the names and orgs of their competitors, and their event's name.
 
+use crate::base::error::StoreResult;
 use crate::model::field::BuiltinField;
 use crate::model::id::{Kind, RecordRef};
 use crate::model::record;
 use crate::model::record::Published;
 use crate::state::index_key::IndexKey;
-use crate::state::store::{State, StoreResult};
+use crate::state::store::State;
 
 /// The fields of a record that files join into the results which name it.
 pub(crate) fn fields_shown_of(kind: Kind) -> &'static [BuiltinField] {

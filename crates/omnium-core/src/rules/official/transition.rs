@@ -6,10 +6,7 @@ use serde_json::{Map, Value};
 
 use super::confirmation::{SourceConfirmation, held_by};
 use super::fill::LockComparison;
-use super::{
-    Challenge, Correction, CorrectionType, FrozenValue, Lock, PendingApproval, ResultAction, challenged_fields,
-    context_fields, fill, lockable, result_fields, value_of, versioned, whole_lock,
-};
+use super::{challenged_fields, context_fields, fill, lockable, result_fields, value_of, versioned, whole_lock};
 use crate::base::digest::Digest;
 use crate::model::field::{BuiltinField, Field};
 use crate::model::id::{Id, Kind, RecordRef, SourceCode};
@@ -20,6 +17,7 @@ use crate::rules::derive;
 use crate::rules::resolve::Resolution;
 use crate::settings::Settings;
 use crate::state::claim::SourceValues;
+use crate::state::official::{Challenge, Correction, CorrectionType, FrozenValue, Lock, PendingApproval, ResultAction};
 use crate::state::record_state::{Attribution, RecordState};
 
 pub(crate) struct ResultTransition<'a> {

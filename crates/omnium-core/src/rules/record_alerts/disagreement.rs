@@ -13,8 +13,8 @@ use crate::model::id::SourceCode;
 use crate::model::{compare, keyed_list};
 use crate::rules::priority::Level;
 use crate::rules::resolve::Winner;
-use crate::rules::siblings::{Sibling, SiblingName};
 use crate::rules::{official, resolve, siblings};
+use crate::state::siblings::{Sibling, SiblingName};
 
 pub(super) struct Disagreement {
     pub cause: String,

@@ -1,7 +1,6 @@
 //! The last defence against a source that goes back and forth: a value that keeps returning to an earlier one.
 
 use jiff::{SignedDuration, Timestamp};
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Trigger;
@@ -13,7 +12,7 @@ use crate::model::keyed_list;
 use crate::rules::resolve::Resolution;
 use crate::rules::{derive, resolve, siblings};
 use crate::settings::Settings;
-use crate::state::record_state::RecordState;
+use crate::state::record_state::{RecentValues, RecordState};
 
 const WATCHED: [BuiltinField; 6] = [
     BuiltinField::Result,
@@ -28,16 +27,6 @@ const WINDOW: SignedDuration = SignedDuration::from_mins(10);
 const MAX_VALUES: usize = 6;
 /// A record has few values, so a short fingerprint tells them apart.
 const FINGERPRINT_CHARS: usize = 8;
-
-/// What one source has lately said of one field.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct RecentValues {
-    /// Fingerprints, the present value's last.
-    values: Vec<String>,
-    /// When the value last returned to an earlier one, oldest first.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    returns: Vec<Timestamp>,
-}
 
 impl RecentValues {
     fn note(&mut self, value: String, now: Timestamp) {

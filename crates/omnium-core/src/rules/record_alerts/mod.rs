@@ -2,7 +2,7 @@
 //! that flaps, a medal that is taken back, and a key that is used again.
 
 mod disagreement;
-mod flapping;
+pub(crate) mod flapping;
 mod reused_key;
 mod taken_back;
 
@@ -12,7 +12,6 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use self::disagreement::Disagreement;
-pub use self::flapping::RecentValues;
 use super::derive::Findings;
 use super::identity::ReviewState;
 use super::official;

@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{MedalPlaces, Sibling, SiblingName, Siblings};
+use super::{marks, medals};
 use crate::model::field::{BuiltinField, Field};
 use crate::model::{compare, keyed_list};
+use crate::state::siblings::{MedalPlaces, Sibling, SiblingName, Siblings};
 
 /// A fixture with more rows than this is a field, of which a page may show only some.
 const ROWS_OF_A_MATCH: usize = 2;
@@ -68,7 +69,7 @@ impl Siblings {
             return Some(Combined::of(holder));
         }
         Some(match field {
-            Field::Known(BuiltinField::Medals) => super::medals::combine(&speakers, places),
+            Field::Known(BuiltinField::Medals) => medals::combine(&speakers, places),
             Field::Known(
                 BuiltinField::Result | BuiltinField::Sides | BuiltinField::Entries | BuiltinField::Members,
             ) => lists(field, &speakers),
@@ -149,7 +150,7 @@ pub(crate) fn adds_up(field: &Field, own: &Value, value: &Value) -> bool {
     match field {
         _ if own.is_null() || value.is_null() => own == value,
         Field::Known(BuiltinField::Result) => results_add_up(value, own),
-        Field::Known(BuiltinField::Medals) => super::medals::holders(own).is_subset(&super::medals::holders(value)),
+        Field::Known(BuiltinField::Medals) => medals::holders(own).is_subset(&medals::holders(value)),
         Field::Known(BuiltinField::Entries) => compare::competitors(own).is_subset(&compare::competitors(value)),
         _ => compare::agree(field, own, value),
     }
@@ -167,7 +168,7 @@ pub(super) fn results_add_up(one: &Value, other: &Value) -> bool {
     if !ours.is_disjoint(&theirs) && !compare::agree(&field, one, other) {
         return false;
     }
-    let denies = |one, other| super::marks::gives_a_denied_medal(one, other) || names_the_loser(one, other);
+    let denies = |one, other| marks::gives_a_denied_medal(one, other) || names_the_loser(one, other);
     if denies(one, other) || denies(other, one) {
         return false;
     }

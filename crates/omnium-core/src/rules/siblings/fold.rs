@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::{SiblingName, Siblings, adds_actions, fields_led_by};
+use super::{adds_actions, fields_led_by};
 use crate::Seq;
 use crate::base::digest::Digest;
 use crate::model::field::{BuiltinField, Field};
 use crate::model::keyed_list;
 use crate::state::claim::{Claim, ClaimOrder, RepeatRange, SourceValues, ValueSince};
+use crate::state::siblings::{SiblingName, Siblings};
 
 impl SourceValues {
     /// Whether the claim must be folded with all the others, because it makes the actions one shared list.
@@ -88,16 +89,16 @@ impl SourceValues {
         repeat_ranges: &BTreeMap<Digest, Vec<RepeatRange>>,
         seq: Seq,
     ) {
-        let official_state = Claim::official_state(claims.clone());
+        let standing = Claim::still_standing(claims.clone());
         let mut sayings: Vec<(ClaimOrder, &Claim)> = Vec::new();
-        for claim in &official_state {
+        for claim in &standing {
             for repeat_range in repeat_ranges.get(&claim.id).into_iter().flatten().chain([&claim.repeat_range()]) {
                 sayings.push((ClaimOrder { run: repeat_range.first, ..repeat_range.last }, claim));
                 sayings.push((repeat_range.last, claim));
             }
         }
         sayings.sort_by_key(|(order, _)| *order);
-        let mut siblings = Siblings { shares_actions: official_state.iter().any(adds_actions), ..Siblings::default() };
+        let mut siblings = Siblings { shares_actions: standing.iter().any(adds_actions), ..Siblings::default() };
         for run in sayings.chunk_by(|(one, _), (other, _)| one.run == other.run) {
             let before_the_run = siblings.clone();
             for (_, claim) in run {

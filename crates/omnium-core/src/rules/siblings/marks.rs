@@ -3,21 +3,13 @@
 
 use std::borrow::Cow;
 
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Sibling;
 use crate::model::field::{BuiltinField, Field};
 use crate::model::{compare, keyed_list};
+use crate::state::siblings::{Sibling, WithdrawnMark};
 
 const MARKS: [&str; 4] = ["irm", "medal", "record_marks", "qualified"];
-
-/// A mark that a sibling gave a competitor once, and no longer does.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(super) struct WithdrawnMark {
-    pub competitor: String,
-    pub member: String,
-}
 
 fn rows_of(result: &Value) -> Vec<(Cow<'_, str>, &Value)> {
     keyed_list::keyed(&BuiltinField::Result.into(), result)

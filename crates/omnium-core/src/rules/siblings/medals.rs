@@ -3,18 +3,13 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::combine::{Combined, Speaker};
-use super::{Sibling, SiblingName, Siblings};
 use crate::model::field::{BuiltinField, Field, Medal};
 use crate::model::keyed_list;
 use crate::model::record::Published;
-
-/// How many competitors can hold gold, silver and bronze in one event.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct MedalPlaces([usize; 3]);
+use crate::state::siblings::{DroppedMedal, MedalPlaces, Sibling, SiblingName, Siblings};
 
 impl Default for MedalPlaces {
     fn default() -> Self {
@@ -35,16 +30,6 @@ impl MedalPlaces {
         }
         places
     }
-}
-
-/// A medal that a sibling listed once, and no longer does.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct DroppedMedal {
-    pub competitor: String,
-    medal: Medal,
-    /// The sibling gave that colour to somebody new at the same moment. Without that, it may only be a list of the
-    /// latest medals that has moved on.
-    is_replaced: bool,
 }
 
 fn holder_of(row: &Value) -> Option<(&str, Medal)> {

@@ -12,103 +12,20 @@ mod progress;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
 pub(crate) use self::combine::{Combined, adds_up};
-use self::marks::WithdrawnMark;
 pub(crate) use self::marks::lacks_marks_of;
-use self::medals::DroppedMedal;
-pub use self::medals::MedalPlaces;
 pub(crate) use self::progress::fingerprint;
+use super::identity::source_references;
 use crate::Seq;
-use crate::base::digest::Digest;
 use crate::model::field::{BuiltinField, Field};
 use crate::model::id::{Kind, RecordRef, SourceCode};
-use crate::model::references;
 use crate::model::references::Redirects;
 use crate::settings::{Settings, Source};
-use crate::state::claim::{Claim, SourceValues};
-use crate::state::record_state::is_default;
+use crate::state::claim::Claim;
+use crate::state::siblings::{Sibling, SiblingName, Siblings, WithdrawnMark};
 
 /// The fields that one sibling holds together. The first stands for all three.
 const RESULT_FIELDS: [BuiltinField; 3] = [BuiltinField::Status, BuiltinField::Result, BuiltinField::Outcome];
-
-/// An input's code, and for a pulled page a slash and the page's label: `results`, or `results/M1`.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct SiblingName(String);
-
-impl SiblingName {
-    pub fn new(input: &str, page: &str) -> Self {
-        if page.is_empty() { Self(input.to_owned()) } else { Self(format!("{input}/{page}")) }
-    }
-
-    pub fn as_str(&self) -> &str {
-        &self.0
-    }
-
-    /// The input's code, which is empty for a source that declares no inputs.
-    pub fn input(&self) -> &str {
-        self.0.split_once('/').map_or(&self.0, |(input, _)| input)
-    }
-
-    pub fn page(&self) -> Option<&str> {
-        self.0.split_once('/').map(|(_, page)| page)
-    }
-
-    /// The name that people read: `site/results`, or `site/results (page M1)`.
-    pub fn title(&self, source: &SourceCode) -> String {
-        let input = source.with_input(self.input());
-        match self.page() {
-            Some(page) => format!("{input} (page {page})"),
-            None => input.to_string(),
-        }
-    }
-}
-
-/// What one input or page says about a record.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Sibling {
-    #[serde(rename = "said")]
-    pub source_values: SourceValues,
-    /// For each list that this sibling has only ever stated in part, the keys of the rows that it holds.
-    #[serde(skip_serializing_if = "is_default")]
-    partial_rows: BTreeMap<Field, BTreeSet<String>>,
-    /// The page's latest reading does not list the record. Its values stay, and it no longer disagrees with anybody.
-    #[serde(skip_serializing_if = "is_default")]
-    pub is_unlisted: bool,
-    #[serde(skip_serializing_if = "is_default")]
-    dropped_medals: Vec<DroppedMedal>,
-    #[serde(skip_serializing_if = "is_default")]
-    withdrawn_marks: BTreeSet<WithdrawnMark>,
-    /// The settings no longer have its input. Its values stay until another sibling states those fields.
-    #[serde(skip_serializing_if = "is_default")]
-    is_removed: bool,
-}
-
-/// One place in the order of the siblings for a field.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Position {
-    name: SiblingName,
-    /// The place, among its source's runs, of the one in which the sibling last changed the field.
-    changed: i64,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Siblings {
-    #[serde(skip_serializing_if = "is_default")]
-    pub all: BTreeMap<SiblingName, Sibling>,
-    /// For each field, the siblings that state it. The first one holds it.
-    #[serde(skip_serializing_if = "is_default")]
-    order: BTreeMap<Field, Vec<Position>>,
-    /// For each field, the fingerprints of the last few values that the source has left.
-    #[serde(skip_serializing_if = "is_default")]
-    abandoned: BTreeMap<Field, Vec<Digest>>,
-    /// Actions have come one by one, as from scorers' consoles, so they form one list that belongs to no sibling.
-    #[serde(skip_serializing_if = "is_default")]
-    shares_actions: bool,
-}
 
 /// The field whose order decides this one.
 fn lead_field(field: &Field) -> Field {
@@ -247,7 +164,7 @@ impl Siblings {
             home.map_or_else(|| id.to_owned(), ToString::to_string)
         };
         for sibling in self.all.values_mut() {
-            references::redirect_source_values(&mut sibling.source_values, redirects);
+            source_references::redirect_source_values(&mut sibling.source_values, redirects);
             for rows in sibling.partial_rows.values_mut() {
                 *rows = rows.iter().map(|key| redirected(key)).collect();
             }

@@ -6,11 +6,12 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use super::progress::{FixtureProgress, Progress};
-use super::{MedalPlaces, Position, Sibling, SiblingName, Siblings, fields_led_by, lead_field, medals, progress};
+use super::{fields_led_by, lead_field, medals, progress};
 use crate::base::digest::Digest;
 use crate::model::field::{BuiltinField, Field};
 use crate::model::{compare, keyed_list};
 use crate::rules::derive;
+use crate::state::siblings::{MedalPlaces, Position, Sibling, SiblingName, Siblings};
 
 /// A cached page is at most a few changes behind.
 const MAX_ABANDONED_VALUES: usize = 12;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::combine;
 use crate::base::digest::Digest;
 use crate::model::field::{BuiltinField, Field, Status};
 use crate::model::mark::Mark;
@@ -64,7 +65,7 @@ pub(super) fn compare(own: &FixtureProgress, other: &FixtureProgress, is_abandon
         let field = Field::from(BuiltinField::Result);
         let scores = compare_scores(ours, theirs);
         let is_lower = scores == Some(Ordering::Less) && own.phase() != Some(Phase::Over);
-        let adds_up = super::combine::results_add_up(theirs, ours);
+        let adds_up = combine::results_add_up(theirs, ours);
         if !adds_up && is_abandoned(BuiltinField::Result, ours, theirs) {
             return Progress::Behind;
         }

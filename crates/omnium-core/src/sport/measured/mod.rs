@@ -7,6 +7,7 @@ mod rank;
 pub(super) use self::attempts::Game;
 use self::qualify::Qualify;
 pub(crate) use self::qualify::{Heat, qualified};
+use super::BlankType;
 use super::rules::{count, names};
 use crate::base::document::{Node, SettingsError};
 use crate::base::text::{snake_case, trim};
@@ -78,9 +79,9 @@ pub(crate) struct Rules {
 impl Rules {
     pub(super) fn lay_out(&self, keypad: &mut super::Keypad) {
         use serde_json::json;
-        keypad.blanks(&["mark"], &super::BlankType::Text, true, false);
+        keypad.blanks(&["mark"], &BlankType::Text, true, false);
         if !self.parts.is_empty() {
-            keypad.blanks(&["part"], &super::BlankType::OneOf(self.parts.clone()), true, true);
+            keypad.blanks(&["part"], &BlankType::OneOf(self.parts.clone()), true, true);
         }
         keypad.key("enter", json!({"type": "mark"})).of_a_side().main(true).taking(&["mark", "part"]);
         keypad

@@ -9,7 +9,7 @@ use std::error::Error as _;
 use std::time::Duration;
 
 use futures_util::future::try_join_all;
-use omnium_core::state::store::{StoreError, StoreResult};
+use omnium_core::base::error::{StoreError, StoreResult};
 use tokio::runtime::Runtime;
 use tokio_postgres::error::SqlState;
 use tokio_postgres::types::{ToSql, Type};
@@ -80,8 +80,8 @@ async fn dial_or_create(address: &Address, create: bool) -> Result<Option<Client
         Err(error) if !create && error.code() == Some(&SqlState::INVALID_CATALOG_NAME) => Ok(None),
         Err(error) if error.code() == Some(&SqlState::INVALID_CATALOG_NAME) => {
             let name = address.name().replace('"', "\"\"");
-            let body = format!("CREATE DATABASE \"{name}\" ENCODING 'UTF8' TEMPLATE template0");
-            let created = dial(&address.beside("postgres")).await?.batch_execute(&body).await;
+            let statement = format!("CREATE DATABASE \"{name}\" ENCODING 'UTF8' TEMPLATE template0");
+            let created = dial(&address.beside("postgres")).await?.batch_execute(&statement).await;
             // Another process may have created it meanwhile.
             dial(address).await.map(Some).map_err(|error| created.err().unwrap_or(error))
         }
@@ -140,22 +140,22 @@ fn read(row: &tokio_postgres::Row) -> Result<Row, Error> {
 }
 
 impl Postgres {
-    fn body(&mut self, sql: &str) -> StoreResult<Statement> {
-        if let Some(body) = self.statements.get(sql) {
-            return Ok(body.clone());
+    fn statement(&mut self, sql: &str) -> StoreResult<Statement> {
+        if let Some(statement) = self.statements.get(sql) {
+            return Ok(statement.clone());
         }
-        let body = wait(self.runtime.as_ref(), ANSWER_LIMIT, self.client.prepare(&sql.replace('?', "$")))?;
-        Ok(self.statements.entry(sql.to_owned()).or_insert(body).clone())
+        let statement = wait(self.runtime.as_ref(), ANSWER_LIMIT, self.client.prepare(&sql.replace('?', "$")))?;
+        Ok(self.statements.entry(sql.to_owned()).or_insert(statement).clone())
     }
 
     fn call_all(&self, calls: &[(Statement, Parameters<'_>)]) -> StoreResult<Vec<Vec<Row>>> {
-        let call = async |(body, parameters): &(Statement, Parameters<'_>)| {
+        let call = async |(statement, parameters): &(Statement, Parameters<'_>)| {
             let boxed = match parameters {
-                Parameters::Cells(params) => &params.iter().zip(body.params()).map(parameter).collect::<Vec<_>>(),
+                Parameters::Cells(params) => &params.iter().zip(statement.params()).map(parameter).collect::<Vec<_>>(),
                 Parameters::Arrays(arrays) => arrays,
             };
             let parameters: Vec<&(dyn ToSql + Sync)> = boxed.iter().map(Box::as_ref).collect();
-            self.client.query(body, &parameters).await?.iter().map(read).collect::<Result<Vec<Row>, Error>>()
+            self.client.query(statement, &parameters).await?.iter().map(read).collect::<Result<Vec<Row>, Error>>()
         };
         let mut answers = Vec::with_capacity(calls.len());
         for calls in calls.chunks(MAX_CALLS_IN_FLIGHT) {
@@ -170,8 +170,8 @@ enum Parameters<'a> {
     Arrays(Vec<Box<dyn ToSql + Sync + 'a>>),
 }
 
-fn one_by_one<'a>(body: &Statement, calls: &'a [Vec<SqlValue>]) -> Vec<(Statement, Parameters<'a>)> {
-    calls.iter().map(|params| (body.clone(), Parameters::Cells(params))).collect()
+fn one_by_one<'a>(statement: &Statement, calls: &'a [Vec<SqlValue>]) -> Vec<(Statement, Parameters<'a>)> {
+    calls.iter().map(|params| (statement.clone(), Parameters::Cells(params))).collect()
 }
 
 impl Driver for Postgres {
@@ -184,17 +184,17 @@ impl Driver for Postgres {
     }
 
     fn each(&mut self, sql: &str, calls: &[Vec<SqlValue>]) -> StoreResult<Vec<Vec<Row>>> {
-        let body = self.body(sql)?;
-        self.call_all(&one_by_one(&body, calls))
+        let statement = self.statement(sql)?;
+        self.call_all(&one_by_one(&statement, calls))
     }
 
     fn look_up(&mut self, sql: &str, calls: &[Vec<SqlValue>]) -> StoreResult<Vec<Vec<Row>>> {
         if calls.len() < MIN_CALLS_AS_ONE {
             return self.each(sql, calls);
         }
-        let (single, mut answers) = (self.body(sql)?, vec![Vec::new(); calls.len()]);
+        let (single, mut answers) = (self.statement(sql)?, vec![Vec::new(); calls.len()]);
         let all = (
-            self.body(&unnest_batch::query(sql, single.params()))?,
+            self.statement(&unnest_batch::query(sql, single.params()))?,
             Parameters::Arrays(unnest_batch::arrays(calls, single.params())),
         );
         for mut row in self.call_all(&[all])?.into_iter().flatten() {
@@ -208,10 +208,10 @@ impl Driver for Postgres {
     fn write_all(&mut self, writes: &[Calls]) -> StoreResult<()> {
         let mut all = Vec::new();
         for (sql, calls) in writes {
-            let single = self.body(sql)?;
+            let single = self.statement(sql)?;
             match (calls.len() >= MIN_CALLS_AS_ONE).then(|| unnest_batch::insert(sql, single.params())).flatten() {
                 Some(sql) => {
-                    all.push((self.body(&sql)?, Parameters::Arrays(unnest_batch::arrays(calls, single.params()))))
+                    all.push((self.statement(&sql)?, Parameters::Arrays(unnest_batch::arrays(calls, single.params()))))
                 }
                 None => all.extend(one_by_one(&single, calls)),
             }

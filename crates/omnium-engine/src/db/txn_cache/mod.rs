@@ -9,7 +9,7 @@
 mod table;
 
 use hashbrown::HashMap;
-use omnium_core::state::store::StoreResult;
+use omnium_core::base::error::StoreResult;
 
 use self::table::{Table, TableCache};
 use super::{Calls, Connection, Db, ReadConnection, Row, SqlValue};

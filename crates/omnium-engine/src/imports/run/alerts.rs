@@ -1,8 +1,8 @@
 //! The alerts that follow from an input's runs.
 
+use omnium_core::base::error::StoreResult;
 use omnium_core::base::text::quote;
 use omnium_core::model::alert::{Alert, AlertChange, AlertKind};
-use omnium_core::state::store::StoreResult;
 use serde_json::json;
 
 use super::stored::StoredRun;

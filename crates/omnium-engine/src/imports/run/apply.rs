@@ -4,10 +4,10 @@
 use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
-use omnium_core::base::digest::to_json;
-use omnium_core::decide::{Decision, Request, RowOutcome};
+use omnium_core::base::error::StoreResult;
+use omnium_core::base::json::to_json;
+use omnium_core::decide::{ClaimKind, Decision, Request, RowOutcome};
 use omnium_core::model::refusal::{Code, Refusal};
-use omnium_core::state::store::StoreResult;
 
 use super::archive::Archive;
 use super::plan::{RowWindow, RunPlan};
@@ -134,7 +134,7 @@ impl Engine {
             (stored.id(), plan.is_fixed(), stored.retracted_by.is_some(), changes.is_some());
         while let Some((index, part)) = parts.next().filter(|_| stored.is_unfinished) {
             let (part, is_last) = (part?, parts.peek().is_none());
-            rows_done += part.0.iter().filter(|row| row.kind == omnium_core::decide::ClaimKind::Row).count();
+            rows_done += part.0.iter().filter(|row| row.kind == ClaimKind::Row).count();
             if is_fixed && index < stored.batches_done {
                 continue;
             }

@@ -8,10 +8,10 @@ use flate2::Compression;
 use flate2::read::DeflateDecoder;
 use flate2::write::DeflateEncoder;
 use omnium_core::base::digest::Digest;
-use omnium_core::state::store::{StoreError, StoreResult};
+use omnium_core::base::error::{StoreError, StoreResult};
 use serde::{Deserialize, Serialize};
 
-use crate::db::params;
+use crate::db::{Row, params};
 use crate::txn::Txn;
 
 /// A cut falls where the hash of the last 64 bytes starts with this many zero bits: about every 8 KiB.
@@ -167,7 +167,7 @@ impl Txn<'_> {
     pub(super) fn archive(&mut self, root: &ArchiveRef) -> StoreResult<Archive> {
         let sql = "SELECT packed FROM piece WHERE competition = ?1 AND name = ?2";
         let found = self.db.query_each(sql, root.chunks.iter().map(|name| params![self.id, name.as_str()]))?;
-        let chunk = |(name, mut rows): (&Digest, Vec<crate::db::Row>)| {
+        let chunk = |(name, mut rows): (&Digest, Vec<Row>)| {
             Ok(Chunk {
                 name: name.clone(),
                 packed: rows.pop().ok_or_else(|| damaged("a piece is missing"))?.into_bytes(0),

@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, HashMap};
 use std::hash::{BuildHasher, RandomState};
 
-use omnium_core::base::digest::to_json;
+use omnium_core::base::error::StoreResult;
+use omnium_core::base::json::to_json;
 use omnium_core::decide::import::native_row::{NativeRow, Rejected};
 use omnium_core::model::field::BuiltinField;
 use omnium_core::model::id::RecordRef;
-use omnium_core::state::store::StoreResult;
 
 use super::MAX_REJECTED_IN_REPLY;
 use super::archive::Archive;

@@ -3,18 +3,17 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use omnium_core::base::error::InputError;
+use omnium_core::base::error::{InputError, StoreResult};
 use omnium_core::decide::Request;
 use omnium_core::decide::command::{Command, CommandType};
 use omnium_core::model::id::RecordRef;
 use omnium_core::model::refusal::{Code, Refusal};
 use omnium_core::model::sender::Sender;
-use omnium_core::state::store::StoreResult;
 
 use super::apply::cut_off;
 use super::archive::{Archive, Chunk};
 use super::parse::{ParsedRun, kept_rows};
-use super::plan::{RowWindow, RunPlan};
+use super::plan::{RowWindow, RunPlan, RunPreview};
 use super::stored::StoredRun;
 use super::{RawRun, Run, RunStatus};
 use crate::Engine;
@@ -156,7 +155,7 @@ impl Engine {
         let preview = needs_preview
             .then(|| self.read(competition, |txn| plan.preview(txn, Some(first), sending.dry_run)))
             .transpose()?;
-        let preview = preview.map(|preview| super::plan::RunPreview {
+        let preview = preview.map(|preview| RunPreview {
             // A replay is a run of its own, so a guard holds it. A retraction is refused until it is confirmed.
             breach: preview.breach.filter(|_| is_guarded && kind == CommandType::ReplayRun),
             unconfirmed: preview.unconfirmed.filter(|_| is_guarded && kind == CommandType::RetractRun),
@@ -216,7 +215,7 @@ impl Engine {
     }
 }
 
-fn preview_reply(txn: &Txn<'_>, kind: CommandType, mut run: Run, preview: Option<super::plan::RunPreview>) -> Reply {
+fn preview_reply(txn: &Txn<'_>, kind: CommandType, mut run: Run, preview: Option<RunPreview>) -> Reply {
     let mut reply =
         Reply { seq: txn.seq + 1, files: Some(Vec::new()), destinations: Some(Vec::new()), ..Reply::default() };
     match (preview, kind) {

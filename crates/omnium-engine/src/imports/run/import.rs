@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use omnium_core::base::digest::to_json;
+use omnium_core::base::error::StoreResult;
+use omnium_core::base::json::to_json;
+use omnium_core::decide::IncomingClaim;
 use omnium_core::decide::import::guard::RunImpact;
 use omnium_core::decide::import::native_row::Rejected;
 use omnium_core::model::refusal::Refusal;
 use omnium_core::settings::{Format, Guards};
-use omnium_core::state::store::StoreResult;
 
 use super::apply::cut_off;
 use super::archive::Chunk;
@@ -30,7 +31,7 @@ pub enum ImportOutcome {
 /// What the guards make of a run before it begins.
 pub(super) enum GuardVerdict {
     /// It is one command, which is checked as it is decided.
-    AtOnce(Vec<omnium_core::decide::IncomingClaim>),
+    AtOnce(Vec<IncomingClaim>),
     Passed,
     Held(RunPreview),
 }

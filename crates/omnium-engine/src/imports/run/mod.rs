@@ -17,8 +17,8 @@ mod stored;
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
-use omnium_core::decide::RowOutcome;
 use omnium_core::decide::import::native_row::Rejected;
+use omnium_core::decide::{Decision, RowOutcome};
 use omnium_core::model::id::{RecordRef, SourceCode};
 use omnium_core::{Seq, named_enum};
 use serde::{Deserialize, Serialize};
@@ -167,6 +167,6 @@ impl Run {
     }
 }
 
-fn extend_changes(changes: &mut Vec<RecordChange>, decision: &omnium_core::decide::Decision) {
+fn extend_changes(changes: &mut Vec<RecordChange>, decision: &Decision) {
     changes.extend(RecordChange::all_of(decision).take(MAX_CHANGES_IN_REPLY - changes.len()));
 }

@@ -3,20 +3,21 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, Mutex, OnceLock};
 
-use omnium_core::base::digest::to_json;
-use omnium_core::base::error::InputError;
+use omnium_core::base::error::{InputError, StoreResult};
+use omnium_core::base::json::to_json;
 use omnium_core::decide::import::native_row::{NativeRow, ReadRow, Rejected, Remarks, RowReader};
 use omnium_core::model::id::{Kind, RecordRef, SourceCode};
-use omnium_core::model::refusal::Refusal;
+use omnium_core::model::refusal::{Code, Refusal};
+use omnium_core::rules::identity;
 use omnium_core::settings::{Format, Input, Settings};
-use omnium_core::state::store::{State, StoreResult};
+use omnium_core::state::store::State;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::archive::{Archive, Chunk, damaged};
 use super::clash::Clashes;
 use super::stored::StoredRun;
-use super::{MAX_REJECTED_IN_REPLY, Origin};
+use super::{MAX_REJECTED_IN_REPLY, Origin, apply};
 use crate::txn::whole_micros;
 use crate::{CompetitionVersion, Engine, lock};
 
@@ -145,11 +146,7 @@ impl Engine {
         }
         if stored.run.counts.rows > input.limits.rows {
             let cause = format!("{name}: its pages have more than {} rows", input.limits.rows);
-            return Ok(Err(Refusal::new(
-                omnium_core::model::refusal::Code::TooLarge,
-                cause,
-                "raise limits.rows, or ask for less",
-            )));
+            return Ok(Err(Refusal::new(Code::TooLarge, cause, "raise limits.rows, or ask for less")));
         }
         stored
             .run
@@ -169,7 +166,7 @@ impl Engine {
         while chunks.len() > PIECES_A_COMMIT {
             let some = chunks.split_off(chunks.len() - PIECES_A_COMMIT);
             self.write(competition, move |txn| Ok(txn.store_chunks(&some)?))?;
-            super::apply::rest();
+            apply::rest();
         }
         Ok(())
     }
@@ -182,7 +179,7 @@ impl Engine {
         let lookup: Lookup = Arc::new(move |record, source| {
             let ask = || {
                 let record_state = engine.read(&competition, |txn| {
-                    let home = omnium_core::rules::identity::canonical_id(txn, record)?;
+                    let home = identity::canonical_id(txn, record)?;
                     Ok(txn.record_state(&home)?)
                 });
                 record_state.map_err(|refusal| noted.set(refusal)).is_ok_and(|record_state| {

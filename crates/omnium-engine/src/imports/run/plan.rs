@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use omnium_core::base::error::StoreResult;
 use omnium_core::decide::import::guard;
 use omnium_core::decide::import::guard::RunImpact;
 use omnium_core::decide::{Batch, ClaimKind, IncomingClaim, Request};
@@ -11,7 +12,6 @@ use omnium_core::model::refusal::Refusal;
 use omnium_core::model::sender::{Role, Sender};
 use omnium_core::settings::{Guards, Settings};
 use omnium_core::state::claim::RunPosition;
-use omnium_core::state::store::StoreResult;
 use serde_json::value::RawValue;
 
 use super::archive::{Archive, damaged};

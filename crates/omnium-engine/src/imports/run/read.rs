@@ -1,10 +1,10 @@
 //! Runs and their rows, for people.
 
+use omnium_core::base::error::StoreResult;
 use omnium_core::decide::RowOutcome;
 use omnium_core::decide::import::native_row::Rejected;
 use omnium_core::model::id::SourceCode;
 use omnium_core::model::refusal::Refusal;
-use omnium_core::state::store::StoreResult;
 
 use super::archive::{Archive, damaged};
 use super::parse::{ArchivedRow, kept_rows};
@@ -12,8 +12,8 @@ use super::stored::StoredRun;
 use super::{MAX_REJECTED_IN_REPLY, Outcomes, Run, RunRow, RunStatus};
 use crate::commands::RecordChange;
 use crate::db::params;
-use crate::queries::read::{Page, Paging};
 use crate::txn::Txn;
+use crate::txn::paging::{Page, Paging};
 
 pub(super) fn rows<'a>(rows: &'a Archive, outcomes: &'a Outcomes) -> impl Iterator<Item = StoreResult<RunRow>> {
     kept_rows(rows).map(|row| {

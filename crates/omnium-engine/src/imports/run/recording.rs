@@ -4,9 +4,9 @@ use std::collections::{HashMap, VecDeque};
 
 use jiff::Timestamp;
 use omnium_core::Seq;
+use omnium_core::base::error::StoreResult;
 use omnium_core::model::refusal::Refusal;
 use omnium_core::settings::Format;
-use omnium_core::state::store::StoreResult;
 use serde_json::{Map, Value};
 
 use super::Origin;

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use omnium_core::base::error::StoreResult;
 use omnium_core::base::text::{counted, shorten};
 use omnium_core::decide::command::{Command, CommandType};
 use omnium_core::model::alert::{Alert, AlertChange, AlertKind};
 use omnium_core::model::id::RecordRef;
-use omnium_core::model::refusal::Refusal;
-use omnium_core::state::store::StoreResult;
+use omnium_core::model::refusal::{Code, Refusal};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -141,7 +141,7 @@ impl Txn<'_> {
     /// Refuses a `dismiss_rejected` that has nothing to end.
     pub(crate) fn check_dismissal(&mut self, command: &Command) -> Result<(), Refusal> {
         if command.kind == CommandType::DismissRejected && self.rejected_alerts_of(command)?.is_empty() {
-            let code = omnium_core::model::refusal::Code::WrongState;
+            let code = Code::WrongState;
             return Err(Refusal::new(code, "that input has no rejected rows that wait", "there is nothing to do"));
         }
         Ok(())

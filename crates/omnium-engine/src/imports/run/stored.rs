@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 use omnium_core::Seq;
-use omnium_core::base::digest::to_long_json;
+use omnium_core::base::error::StoreResult;
+use omnium_core::base::json::to_long_json;
 use omnium_core::model::id::RecordRef;
 use omnium_core::model::refusal::{Code, Refusal};
 use omnium_core::settings::Format;
 use omnium_core::state::claim::RunPosition;
-use omnium_core::state::store::StoreResult;
 use serde::{Deserialize, Serialize};
 
 use super::archive::ArchiveRef;

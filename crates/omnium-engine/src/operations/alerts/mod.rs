@@ -4,9 +4,9 @@ mod notice;
 mod snapshot;
 
 use jiff::Timestamp;
-use omnium_core::base::digest::to_json;
+use omnium_core::base::error::StoreResult;
+use omnium_core::base::json::to_json;
 use omnium_core::model::alert::{Alert, AlertChange, AlertKind};
-use omnium_core::state::store::StoreResult;
 
 pub use self::notice::{ChannelBacklog, PendingNotices};
 use crate::db::params;

@@ -5,12 +5,12 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use omnium_core::base::error::StoreResult;
 use omnium_core::model::alert::{Alert, AlertChange, AlertKind};
 use omnium_core::model::refusal::Refusal;
 use omnium_core::operations::alerting::message::{Content, Item, Message};
 use omnium_core::operations::alerting::plan::{LastNotice, LastNotices, NoticeEvent};
 use omnium_core::settings::{Channel, Settings};
-use omnium_core::state::store::StoreResult;
 
 use crate::Engine;
 use crate::db::params;

@@ -1,19 +1,18 @@
 //! Reads the board of alerts, and keeps what people order about it.
 
 use jiff::{SignedDuration, Timestamp};
-use omnium_core::base::digest::to_json;
+use omnium_core::base::error::StoreResult;
+use omnium_core::base::json::to_json;
 use omnium_core::decide::Decision;
-use omnium_core::decide::command::alerts::AlertCommand;
+use omnium_core::decide::command::alerts::{AlertCommand, OnDuty, Silence};
 use omnium_core::model::alert::AlertKind;
 use omnium_core::model::refusal::{Code, Refusal};
-use omnium_core::operations::alerting::duty::OnDuty;
-use omnium_core::operations::alerting::snapshot::{AlertSnapshot, OpenAlert, Silence, StoredAlert};
+use omnium_core::operations::alerting::snapshot::{AlertSnapshot, OpenAlert, StoredAlert};
 use omnium_core::settings::Settings;
-use omnium_core::state::store::StoreResult;
 
 use crate::db::{Row, params};
-use crate::queries::read::{Page, Paging};
 use crate::txn::Txn;
+use crate::txn::paging::{Page, Paging};
 
 const MAX_SILENCES: usize = 100;
 /// An ended silence still decides whether what happened during it is sent.

@@ -7,10 +7,11 @@ use std::time::{Duration, Instant};
 use jiff::{SignedDuration, Timestamp};
 use omnium_core::Seq;
 use omnium_core::base::digest::Digest;
-use omnium_core::feed::{FeedFile, Rendered, is_custom_group};
+use omnium_core::base::error::StoreResult;
+use omnium_core::feed::Rendered;
 use omnium_core::model::alert::{Alert, AlertChange, AlertKind};
 use omnium_core::model::refusal::Refusal;
-use omnium_core::state::store::StoreResult;
+use omnium_core::settings::file_name::{FeedFile, is_custom_group};
 
 use super::BuildCache;
 use super::mark::named_files;

@@ -3,10 +3,11 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use omnium_core::Seq;
+use omnium_core::base::error::{StoreError, StoreResult};
 use omnium_core::decide::overlay::Overlay;
-use omnium_core::feed::{FeedBuilder, FeedFile, RenderCache, Rendered};
+use omnium_core::feed::{FeedBuilder, RenderCache, Rendered};
 use omnium_core::model::refusal::Refusal;
-use omnium_core::state::store::{StoreError, StoreResult};
+use omnium_core::settings::file_name::FeedFile;
 
 use crate::db::params;
 use crate::txn::Txn;

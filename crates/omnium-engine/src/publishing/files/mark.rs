@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use omnium_core::base::error::StoreResult;
 use omnium_core::decide::ChangedRecord;
 use omnium_core::feed;
-use omnium_core::feed::FeedFile;
 use omnium_core::settings::Settings;
+use omnium_core::settings::file_name::FeedFile;
 use omnium_core::settings::file_pattern::Pattern;
-use omnium_core::state::store::StoreResult;
 
 use crate::db::params;
 use crate::txn::Txn;

@@ -7,10 +7,11 @@ mod mark;
 
 use jiff::Timestamp;
 use omnium_core::base::digest::Digest;
-use omnium_core::feed::{FeedBuilder, FeedFile, RenderCache, Rendered};
+use omnium_core::base::error::StoreResult;
+use omnium_core::feed::{FeedBuilder, RenderCache, Rendered};
 use omnium_core::model::refusal::{Code, Refusal};
 use omnium_core::settings::Settings;
-use omnium_core::state::store::StoreResult;
+use omnium_core::settings::file_name::FeedFile;
 use omnium_core::{Seq, feed};
 
 pub use self::build_cache::BuildCache;

@@ -1,12 +1,12 @@
 //! Keeps what settings and commands order about destinations, in their own transaction.
 
-use omnium_core::base::digest::to_json;
+use omnium_core::base::error::StoreResult;
+use omnium_core::base::json::to_json;
 use omnium_core::decide::command::{Command, CommandType};
 use omnium_core::model::alert::AlertChange;
 use omnium_core::model::refusal::{Code, Refusal};
 use omnium_core::settings::Settings;
 use omnium_core::state::record_state::Attribution;
-use omnium_core::state::store::StoreResult;
 
 use super::proof::{is_for, version_for};
 use super::{SwitchedOff, subject};

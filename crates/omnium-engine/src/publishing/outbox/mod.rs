@@ -8,12 +8,12 @@ mod unanswered;
 use std::sync::Arc;
 
 use omnium_core::Seq;
+use omnium_core::base::error::StoreResult;
 use omnium_core::settings::Destination;
-use omnium_core::state::store::StoreResult;
 
 pub use self::proof::{DestinationState, FileDelivery, FileState, SwitchedOff};
 pub use self::record::{Attempt, AttemptRecord, CutOffSend};
-use crate::db::params;
+use crate::db::{Row, params};
 use crate::txn::Txn;
 
 /// A destination that is switched on. When it differs from the one that a sender has, the sender starts again.
@@ -44,7 +44,7 @@ impl Txn<'_> {
     pub fn active_destinations(&mut self) -> StoreResult<Vec<ActiveDestination>> {
         let sql = "SELECT code, turn FROM destination WHERE competition = ?1 AND switched_off IS NULL";
         let rows = self.db.query(sql, params![self.id])?;
-        let active_destination = |row: &crate::db::Row| {
+        let active_destination = |row: &Row| {
             Some(ActiveDestination {
                 destination: self.settings.destination(row.text(0)).ok()?.clone(),
                 last_command_seq: row.int(1),

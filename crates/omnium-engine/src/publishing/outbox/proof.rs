@@ -3,18 +3,18 @@
 use std::collections::HashMap;
 
 use jiff::Timestamp;
+use omnium_core::base::error::StoreResult;
 use omnium_core::model::alert::{AlertKind, Severity};
 use omnium_core::model::refusal::{Code, Refusal};
 use omnium_core::operations::unanswered_send::UnansweredSend;
 use omnium_core::settings::Destination;
-use omnium_core::state::store::StoreResult;
 use omnium_core::{Seq, named_enum};
 use serde::{Deserialize, Serialize};
 
 use super::{Attempt, subject};
 use crate::db::{Row, params};
-use crate::queries::read::{Page, Paging};
 use crate::txn::Txn;
+use crate::txn::paging::{Page, Paging};
 
 named_enum! {
     pub enum FileState {

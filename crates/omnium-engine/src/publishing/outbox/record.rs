@@ -5,13 +5,14 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use omnium_core::Seq;
-use omnium_core::base::digest::{Digest, to_json};
+use omnium_core::base::digest::Digest;
+use omnium_core::base::error::StoreResult;
+use omnium_core::base::json::to_json;
 use omnium_core::decide::Request;
 use omnium_core::decide::command::Command;
 use omnium_core::model::alert::{Alert, AlertChange, AlertKind};
 use omnium_core::model::refusal::Refusal;
 use omnium_core::model::sender::Sender;
-use omnium_core::state::store::StoreResult;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 

@@ -2,9 +2,9 @@
 
 use jiff::Timestamp;
 use omnium_core::Seq;
+use omnium_core::base::error::StoreResult;
 use omnium_core::model::refusal::Refusal;
 use omnium_core::operations::unanswered_send::UnansweredSend;
-use omnium_core::state::store::StoreResult;
 
 use crate::db::params;
 use crate::txn::Txn;

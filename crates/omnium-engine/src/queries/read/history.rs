@@ -4,16 +4,16 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use omnium_core::Seq;
+use omnium_core::base::error::StoreResult;
 use omnium_core::model::change::Change;
 use omnium_core::model::id::{RecordRef, SourceCode};
 use omnium_core::model::refusal::Refusal;
-use omnium_core::state::store::StoreResult;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Page, Paging};
 use crate::db::{Row, params};
 use crate::txn::Txn;
+use crate::txn::paging::{Page, Paging};
 
 /// A page ends early once its entries have touched this many records, since one entry can touch thousands.
 const RECORDS_A_PAGE: usize = 10_000;

@@ -1,8 +1,8 @@
 //! What a screen reads: the newest first, and whether anything has moved.
 
 use omnium_core::Seq;
+use omnium_core::base::error::StoreResult;
 use omnium_core::model::id::RecordRef;
-use omnium_core::state::store::StoreResult;
 
 use super::history::{LogEntry, log_entry, logged_changes};
 use crate::db::params;

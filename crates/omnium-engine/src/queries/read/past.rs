@@ -5,10 +5,12 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use omnium_core::Seq;
+use omnium_core::base::error::{StoreError, StoreResult};
 use omnium_core::model::id::RecordRef;
 use omnium_core::model::record::Published;
+use omnium_core::rules::identity;
 use omnium_core::state::record_state::RecordState;
-use omnium_core::state::store::{State, StoreError, StoreResult};
+use omnium_core::state::store::State;
 use omnium_core::state::undo;
 use serde_json::Value;
 
@@ -28,7 +30,7 @@ impl Txn<'_> {
     pub(super) fn record_state_at(&mut self, record: &RecordRef, seq: Seq) -> StoreResult<Arc<RecordState>> {
         if self.conceals_hidden {
             // A record that has since been merged into a hidden one is that same person or thing.
-            let home = omnium_core::rules::identity::canonical_id(self, record)?;
+            let home = identity::canonical_id(self, record)?;
             if self.record_state(&home)?.hidden.is_some() || self.record_state(record)?.hidden.is_some() {
                 return Ok(Arc::default());
             }

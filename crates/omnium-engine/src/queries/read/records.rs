@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use omnium_core::base::error::StoreResult;
 use omnium_core::decide::overlay::Overlay;
 use omnium_core::model::id::{Kind, RecordRef};
 use omnium_core::model::record::Published;
@@ -14,13 +15,13 @@ use omnium_core::rules::identity::IdentityReview;
 use omnium_core::settings::Settings;
 use omnium_core::state::index_key::IndexKey;
 use omnium_core::state::record_state::RecordState;
-use omnium_core::state::store::{State, StoreResult};
+use omnium_core::state::store::State;
 use serde_json::{Map, Value};
 
-use super::{Page, Paging};
 use crate::db::params;
 use crate::txn;
 use crate::txn::Txn;
+use crate::txn::paging::{Page, Paging};
 
 const RECORDS_AT_A_TIME: usize = 1_000;
 

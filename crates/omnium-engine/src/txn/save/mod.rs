@@ -5,7 +5,9 @@ mod records;
 use std::sync::Arc;
 
 use jiff::SignedDuration;
-use omnium_core::base::digest::{Digest, to_json};
+use omnium_core::base::digest::Digest;
+use omnium_core::base::error::StoreResult;
+use omnium_core::base::json::to_json;
 use omnium_core::decide;
 use omnium_core::decide::{Batch, ClaimWrite, DecideContext, Decision, Request, SavedClaim, ScorerVerdict};
 use omnium_core::model::id::SourceCode;
@@ -13,7 +15,6 @@ use omnium_core::model::refusal::Refusal;
 use omnium_core::model::sender::Sender;
 use omnium_core::settings::Settings;
 use omnium_core::state::claim::RepeatRange;
-use omnium_core::state::store::StoreResult;
 use serde::Serialize;
 use serde_json::{Map, json};
 

@@ -1,11 +1,11 @@
 //! Saves each record that a decision changed, with its change and the step back to the sheet before.
 
-use omnium_core::base::digest::{to_json, to_long_json};
+use omnium_core::base::error::StoreResult;
+use omnium_core::base::json::{to_json, to_long_json};
 use omnium_core::decide::ChangedRecord;
 use omnium_core::model::change::Change;
 use omnium_core::model::id::RecordRef;
 use omnium_core::state::record_state::RecordState;
-use omnium_core::state::store::StoreResult;
 use omnium_core::state::undo;
 
 use super::MAX_OF_LIVE_PLAY;

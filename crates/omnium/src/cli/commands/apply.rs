@@ -7,10 +7,13 @@ use omnium_core::model::sender::Sender;
 use omnium_core::settings::{MAX_SETTINGS_BYTES, SettingsFile};
 use omnium_engine::{Applied, ApplyOptions};
 
+use super::demo;
 use super::import::read_file;
-use crate::cli::print::table::Table;
-use crate::cli::print::{brief, reply};
+use crate::cli;
+use crate::cli::print::reply;
 use crate::cli::{Context, Outcome};
+use crate::plain_text::brief;
+use crate::plain_text::table::Table;
 
 #[derive(Args)]
 pub(crate) struct Apply {
@@ -34,8 +37,8 @@ impl Apply {
         let (engine, _scratch) = match context.open() {
             Ok(engine) => (engine, None),
             Err(refusal) if self.dry_run && refusal.code == Code::NotFound => {
-                let (folder, db) = super::demo::scratch_database()?;
-                (crate::cli::open(&db, true)?, Some(folder))
+                let (folder, db) = demo::scratch_database()?;
+                (cli::open(&db, true)?, Some(folder))
             }
             Err(refusal) if self.dry_run => return Err(refusal),
             Err(_) => (context.open_or_create()?, None),

@@ -13,8 +13,9 @@ use omnium_engine::{Backup, BackupReader, Engine, Location};
 use serde_json::json;
 use tempfile::NamedTempFile;
 
-use crate::cli::print::{plain, time};
+use crate::cli;
 use crate::cli::{Context, Exit, Outcome};
+use crate::plain_text::{plain, time};
 
 #[derive(Args)]
 pub(crate) struct BackUp {
@@ -100,7 +101,7 @@ impl Restore {
 
 impl Adopt {
     pub fn run(self, context: &Context) -> Outcome {
-        let engine = crate::cli::open(&context.db, false)?;
+        let engine = cli::open(&context.db, false)?;
         let sender = self.name.map_or(Ok(Sender::Shell), |name| engine.user(&name).map(|user| user.sender()))?;
         let (is_news, site) = (engine.adopt(&sender)?, engine.site()?.here);
         context.print(&json!({"site": site, "changed": is_news}), |_| match is_news {

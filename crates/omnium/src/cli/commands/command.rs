@@ -1,8 +1,8 @@
 //! A subcommand for each command of the API, made from the same table of members.
 
 use clap::{Arg, ArgAction, ArgMatches, FromArgMatches, Subcommand};
-use omnium_core::base::digest::to_json;
 use omnium_core::base::error::InputError;
+use omnium_core::base::json::to_json;
 use omnium_core::base::text::counted;
 use omnium_core::decide::command::{Command, CommandType, Param, ParamType, REASON};
 use omnium_engine::{Reply, RequestOptions};

@@ -7,9 +7,9 @@ use tempfile::TempDir;
 
 use super::serve::Listen;
 use crate::cli::{Context, Exit, Outcome};
-use crate::demo;
 use crate::demo::COMPETITION;
 use crate::http::server::Server;
+use crate::{cli, demo};
 
 #[derive(Args)]
 pub(crate) struct Demo {
@@ -31,7 +31,7 @@ impl Demo {
     pub fn run(self, context: &Context) -> Outcome {
         let server = Server::bind(&self.serve.listen)?;
         let (folder, db) = scratch_database()?;
-        let (engine, feeds) = (crate::cli::open(&db, true)?, folder.path().join("feeds"));
+        let (engine, feeds) = (cli::open(&db, true)?, folder.path().join("feeds"));
         let (games, demo::SignIn { name, password, token }) = demo::open(engine.clone(), &feeds)?;
         let (address, feeds) = (format!("http://{}", server.address), feeds.display().to_string());
         let api = format!("{address}/v1/competitions/{COMPETITION}");

@@ -12,8 +12,8 @@ use omnium_core::model::parse::DateOrder;
 use omnium_core::settings::FileOptions;
 
 use super::import::read_file;
-use crate::cli::print::plain;
 use crate::cli::{Context, Outcome};
+use crate::plain_text::plain;
 
 const MAX_CODE_BYTES: usize = 64;
 

@@ -1,6 +1,7 @@
 //! `omnium feed`.
 
 use clap::Args;
+use omnium_core::settings::file_name::NAMES;
 
 use crate::cli::{Context, Outcome, print};
 
@@ -8,7 +9,7 @@ use crate::cli::{Context, Outcome, print};
 pub(crate) struct Feed {
     /// The competition's code
     competition: String,
-    #[arg(help = format!("A file of a client's feed, or one of: {}", omnium_core::feed::NAMES.join(", ")))]
+    #[arg(help = format!("A file of a client's feed, or one of: {}", NAMES.join(", ")))]
     file: String,
 }
 

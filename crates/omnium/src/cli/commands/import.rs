@@ -8,16 +8,17 @@ use std::time::Duration;
 use clap::Args;
 use indicatif::{ProgressBar, ProgressStyle};
 use omnium_connect::import::{Payload, format_of_name};
-use omnium_core::base::text::{counted, describe, quote, shorten};
+use omnium_core::base::text::{describe, quote, shorten};
 use omnium_core::decide::import::native_row::Rejected;
 use omnium_core::model::refusal::{Code, Refusal};
-use omnium_engine::{Counts, ImportOutcome, RequestOptions, Run, RunRow, RunStatus};
+use omnium_engine::{ImportOutcome, RequestOptions, Run, RunRow, RunStatus};
 use serde_json::Value;
 
-use crate::cli::print::table::Table;
-use crate::cli::print::{complain, note, plain, reply};
+use crate::cli::print::{complain, note, reply};
 use crate::cli::{Context, Exit, Outcome};
 use crate::intake::Intake;
+use crate::plain_text::table::Table;
+use crate::plain_text::{plain, run_summary};
 
 const STDIN: &str = "-";
 const MAX_SAMPLE_ROWS: usize = 3;
@@ -104,7 +105,7 @@ pub(crate) fn report(context: &Context, competition: &str, name: &str, run: &Run
         let id = run.id.map(|id| format!(" (run {id})")).unwrap_or_default();
         let changes = run.changes.as_deref().map(reply::changes).unwrap_or_default();
         let (counts, sample, ending) =
-            (summary(&run.counts), side_by_side(&run.sample), reply::dry_run_ending(&run.files, &run.destinations));
+            (run_summary(&run.counts), side_by_side(&run.sample), reply::dry_run_ending(&run.files, &run.destinations));
         format!("{}: {counts}{id}\n{sample}{changes}{}{ending}", plain(name), reply::held(competition, run))
     })?;
     Ok(if run.counts.rejected > 0 || run.status == RunStatus::Held { Exit::NotAllTaken } else { Exit::Done })
@@ -159,18 +160,4 @@ fn take(intake: Intake<'_>, file: &str, most_bytes: usize) -> Result<ImportOutco
     });
     bar.finish_and_clear();
     taken
-}
-
-pub fn summary(counts: &Counts) -> String {
-    let Counts { rows, rejected, waiting, stale, changed, outranked, unchanged } = *counts;
-    let outcomes = [
-        (changed, "changed"),
-        (unchanged, "unchanged"),
-        (outranked, "outranked"),
-        (stale, "stale"),
-        (waiting, "waiting"),
-        (rejected, "rejected"),
-    ];
-    let outcomes = outcomes.iter().filter(|(count, _)| *count > 0).map(|(count, name)| format!(", {count} {name}"));
-    counted(rows, "row") + &outcomes.collect::<String>()
 }

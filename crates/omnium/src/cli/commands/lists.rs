@@ -5,9 +5,9 @@ use omnium_core::model::refusal::Refusal;
 use omnium_engine::{FileState, Page, Paging, Txn};
 
 use crate::cli::print::reply;
-use crate::cli::print::table::Table;
-use crate::cli::print::table_row::TableRow;
 use crate::cli::{Context, Outcome};
+use crate::plain_text::table::Table;
+use crate::plain_text::table_row::TableRow;
 
 #[derive(Subcommand)]
 pub(crate) enum List {

@@ -5,9 +5,10 @@ use omnium_core::model::id::RecordRef;
 use omnium_core::settings::SettingChange;
 use omnium_engine::{LogEntry, Paging};
 
-use crate::cli::print::table::Table;
-use crate::cli::print::{brief, plain, reply, time};
+use crate::cli::print::reply;
 use crate::cli::{Context, Outcome};
+use crate::plain_text::table::Table;
+use crate::plain_text::{brief, plain, time};
 
 /// An import's entry can hold thousands.
 const MAX_CHANGES_AN_ENTRY: usize = 20;

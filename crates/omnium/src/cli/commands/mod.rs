@@ -1,3 +1,5 @@
+//! One file for each subcommand, or for a few that belong together.
+
 pub(crate) mod actor;
 pub(crate) mod apply;
 pub(crate) mod backup;

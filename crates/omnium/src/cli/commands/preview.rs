@@ -3,8 +3,9 @@
 use clap::Args;
 use omnium_core::base::error::InputError;
 use omnium_core::base::text::{counted, quote, shorten};
-use omnium_core::feed::{FeedFile, lint_feed};
+use omnium_core::feed::lint_feed;
 use omnium_core::model::refusal::{Code, Refusal};
+use omnium_core::settings::file_name::FeedFile;
 use serde_json::json;
 
 use super::apply::read_settings;

@@ -2,11 +2,14 @@
 
 use clap::Args;
 use omnium_core::model::refusal::{Code, Refusal};
-use omnium_core::operations::pull::{DuePage, Page, PulledInput};
+use omnium_core::operations::pull::DuePage;
+use omnium_core::rules::pull_pages::Page;
+use omnium_core::settings::pulled_input::PulledInput;
 use omnium_engine::{PullKey, Txn};
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::import;
+use crate::cli;
 use crate::cli::print::{complain, note};
 use crate::cli::{Context, Exit, Outcome};
 use crate::workers::pulls::{InputPuller, PageOutcome};
@@ -43,7 +46,7 @@ impl Pull {
         let cannot = |error| Refusal::new(Code::Unavailable, format!("cannot pull: {error}"), "try again");
         let stopped =
             || Err(Refusal::new(Code::Unavailable, "the pull was stopped", "the pages that were read are saved"));
-        crate::cli::runtime()?.block_on(async {
+        cli::runtime()?.block_on(async {
             // A program has its own process group, so a signal reaches it only by way of omnium.
             let mut interrupt = signal(SignalKind::interrupt()).map_err(cannot)?;
             let mut terminate = signal(SignalKind::terminate()).map_err(cannot)?;

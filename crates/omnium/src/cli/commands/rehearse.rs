@@ -11,13 +11,16 @@ use omnium_engine::{Engine, Site};
 use serde_json::json;
 use tokio::signal::unix::{SignalKind, signal};
 
+use super::apply;
 use super::demo::scratch_database;
 use crate::blocking::blocking;
 use crate::cli::print::rehearsal_report::for_people;
-use crate::cli::print::time;
+use crate::cli::print::reply;
 use crate::cli::{Context, Outcome, cannot_start};
-use crate::demo;
-use crate::rehearsal::{Lists, Rehearsal, Report, Script, StageClock};
+use crate::plain_text::time;
+use crate::rehearsal::{Lists, Rehearsal, Report, Script};
+use crate::stage_clock::StageClock;
+use crate::{cli, demo};
 
 #[derive(Args)]
 pub(crate) struct Rehearse {
@@ -54,7 +57,7 @@ fn speed(text: &str) -> Result<Speed, &'static str> {
 
 fn open_scratch(db: &str, clock: &StageClock) -> Result<Arc<Engine>, Refusal> {
     // One that is there must not be migrated only to be refused.
-    let open = |create| crate::cli::open_with(db, create, Some(Site::OF_A_REHEARSAL.to_owned()), clock.for_engine());
+    let open = |create| cli::open_with(db, create, Some(Site::OF_A_REHEARSAL.to_owned()), clock.for_engine());
     let engine = open(false).or_else(|refusal| if refusal.code == Code::NotFound { open(true) } else { Err(refusal) });
     let engine = engine.map_err(|refusal| Refusal {
         hint: refusal.hint.replace("--db or OMNIUM_DB", "--into").replace("--db", "--into"),
@@ -71,11 +74,11 @@ impl Rehearse {
     pub fn run(self, context: &Context) -> Outcome {
         let mut lists = Lists::default();
         self.priority.iter().try_for_each(|list| lists.add(list))?;
-        let file = self.priority_from.as_deref().map(super::apply::read_settings).transpose()?;
+        let file = self.priority_from.as_deref().map(apply::read_settings).transpose()?;
         lists.whole = file.map(|file| file.settings.saved.document.get("priority").cloned().unwrap_or(json!({})));
         let ((_folder, scratch), (_other_folder, made_up)) = (scratch_database()?, scratch_database()?);
         let (original, competition) = match self.competition {
-            Some(competition) => (crate::cli::open(&context.db, false)?, competition),
+            Some(competition) => (cli::open(&context.db, false)?, competition),
             None => {
                 let clock = StageClock::default();
                 let engine = open_scratch(&made_up, &clock)?;
@@ -83,7 +86,7 @@ impl Rehearse {
                 (engine, demo::COMPETITION.to_owned())
             }
         };
-        crate::cli::print::reply::warn(&original.read(&competition, |txn| lists.check(txn))?);
+        reply::warn(&original.read(&competition, |txn| lists.check(txn))?);
         let (script, clock) = (Script::read(&original, &competition, self.day)?, StageClock::default());
         let (scratch, is_called_off) = (open_scratch(self.into.as_ref().unwrap_or(&scratch), &clock)?, Arc::default());
         let rehearsal = Rehearsal { original, scratch, clock, competition, speed: self.speed.0, lists, is_called_off };

@@ -6,6 +6,7 @@ use clap::Args;
 use clap::builder::PossibleValuesParser;
 use omnium_core::operations::watch::worker::Worker;
 
+use crate::cli;
 use crate::cli::{Context, Exit, Outcome};
 use crate::http::api::Exposure;
 use crate::http::peer::Proxies;
@@ -47,6 +48,6 @@ impl Serve {
             proxies: Proxies(self.trusted_proxy.clone()),
         };
         server.workers.retain(|worker| runs(worker.name()));
-        server.run(crate::cli::open(&context.db, true)?, async {}).map(|()| Exit::Done)
+        server.run(cli::open(&context.db, true)?, async {}).map(|()| Exit::Done)
     }
 }

@@ -9,9 +9,10 @@ use omnium_core::model::parse::ValueParser;
 use omnium_core::query::filter::{Filter, FilterName};
 use omnium_engine::{Paging, RecordJson, Txn};
 
-use crate::cli::print::table::Table;
-use crate::cli::print::{lines, names};
+use crate::cli::print::names;
 use crate::cli::{Context, Outcome};
+use crate::plain_text::lines;
+use crate::plain_text::table::Table;
 
 const MAX_CELL_CHARS: usize = 60;
 

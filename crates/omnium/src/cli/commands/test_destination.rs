@@ -4,9 +4,9 @@ use clap::Args;
 use omnium_core::model::refusal::{Code, Refusal};
 use omnium_engine::Paging;
 
-use crate::cli::print::table::Table;
 use crate::cli::print::{complain, reply};
 use crate::cli::{Context, Exit, Outcome, runtime};
+use crate::plain_text::table::Table;
 use crate::workers::delivery::DestinationTest;
 
 #[derive(Args)]

@@ -5,9 +5,9 @@ use omnium_engine::{Engine, Page, TokenInfo};
 use serde_json::json;
 
 use super::actor::Actor;
-use crate::cli::print::table::Table;
-use crate::cli::print::time;
 use crate::cli::{Context, Outcome};
+use crate::plain_text::table::Table;
+use crate::plain_text::time;
 
 #[derive(Subcommand)]
 pub(crate) enum Token {

@@ -10,9 +10,9 @@ use omnium_core::model::sender::Role;
 use omnium_engine::{AccessEntry, Account, AccountChange, Engine, Grant, MAX_PASSWORD_BYTES, Page, Paging};
 
 use super::actor::Actor;
-use crate::cli::print::table::Table;
-use crate::cli::print::time;
 use crate::cli::{Context, Outcome};
+use crate::plain_text::table::Table;
+use crate::plain_text::time;
 
 #[derive(Subcommand)]
 pub(crate) enum User {

@@ -5,8 +5,8 @@ use omnium_core::base::text::counted;
 use omnium_engine::Verified;
 use serde_json::json;
 
-use crate::cli::print::plain;
 use crate::cli::{Context, Exit, Outcome};
+use crate::plain_text::plain;
 
 #[derive(Args)]
 pub(crate) struct Verify {

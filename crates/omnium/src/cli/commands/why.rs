@@ -8,9 +8,10 @@ use omnium_core::query::why::{ClaimWhy, FieldWhy};
 use serde_json::Value;
 
 use super::show::At;
-use crate::cli::print::table::Table;
-use crate::cli::print::{lines, names, plain, time};
+use crate::cli::print::names;
 use crate::cli::{Context, Outcome};
+use crate::plain_text::table::Table;
+use crate::plain_text::{lines, plain, time};
 
 #[derive(Args)]
 pub(crate) struct Why {

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use omnium_core::base::error::StoreResult;
 use omnium_core::model::field::BuiltinField;
 use omnium_core::model::id::{Kind, RecordRef};
-use omnium_core::state::store::{State, StoreResult};
+use omnium_core::state::store::State;
 use serde_json::Value;
 
 /// Puts `spell(id, name)` in the place of each competitor who has a name, in any of the values that are lists of rows.

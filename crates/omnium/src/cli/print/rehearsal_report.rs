@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 
 use omnium_core::base::text::{counted, describe, shorten};
 
-use super::table::Table;
-use super::{brief, plain, time};
+use crate::plain_text::table::Table;
+use crate::plain_text::{brief, plain, time};
 use crate::rehearsal::{Delay, Difference, Fired, Refused, Report};
 
 const MAX_LINES: usize = 20;

@@ -4,8 +4,9 @@ use omnium_core::base::text::counted;
 use omnium_core::settings::SettingChange;
 use omnium_engine::{RecordChange, Reply, Run, RunStatus};
 
-use super::table::Table;
-use super::{brief, note};
+use super::note;
+use crate::plain_text::brief;
+use crate::plain_text::table::Table;
 
 const MAX_LINES: usize = 200;
 

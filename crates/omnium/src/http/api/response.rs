@@ -7,7 +7,7 @@ use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTIC
 use axum::http::{HeaderName, HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
 use omnium_core::Seq;
-use omnium_core::base::digest::to_json;
+use omnium_core::base::json::to_json;
 use omnium_core::model::refusal::{Code, Refusal};
 use serde::Serialize;
 

@@ -4,6 +4,7 @@ use omnium_core::model::refusal::Refusal;
 use omnium_core::model::sender::Role;
 use serde_json::json;
 
+use super::reads;
 use super::request::ApiRequest;
 use super::response::ApiResponse;
 use crate::workers::alerts::TestMessage;
@@ -30,7 +31,7 @@ pub(super) fn one(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
 }
 
 pub(super) fn report_cards(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
-    super::reads::page(request, |txn, paging| txn.report_cards(request.query("sport"), paging))
+    reads::page(request, |txn, paging| txn.report_cards(request.query("sport"), paging))
 }
 
 pub(super) fn test_channel(request: &ApiRequest) -> Result<ApiResponse, Refusal> {

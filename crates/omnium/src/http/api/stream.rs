@@ -10,7 +10,7 @@ use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
 use axum::response::{IntoResponse, Response};
 use futures_util::{Stream, StreamExt, stream};
 use omnium_core::Seq;
-use omnium_core::base::digest::to_json;
+use omnium_core::base::json::to_json;
 use omnium_core::model::refusal::Refusal;
 use omnium_engine::{ChangeEntry, ChangeToken, Paging};
 use tokio::sync::watch;

@@ -1,9 +1,9 @@
 //! The routes that write to a competition: commands and heartbeats.
 
 use axum::http::StatusCode;
-use omnium_core::base::digest::to_json;
 use omnium_core::base::document::{KeyPath, Node};
 use omnium_core::base::error::InputError;
+use omnium_core::base::json::to_json;
 use omnium_core::base::text::shorten;
 use omnium_core::decide::command::Command;
 use omnium_core::model::id::RecordRef;

@@ -8,6 +8,8 @@ use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use omnium_core::base::digest::Digest;
 
+use super::guard;
+
 const SCRIPT: &str = "text/javascript; charset=utf-8";
 const STYLE: &str = concat!(
     include_str!("assets/base.css"),
@@ -37,5 +39,5 @@ pub(super) async fn serve(Path(name): Path<String>, asked: HeaderMap) -> Respons
     let headers = [(CONTENT_TYPE, *kind), (CACHE_CONTROL, "no-cache"), (ETAG, TAG.as_str())];
     let is_held = asked.get(IF_NONE_MATCH).is_some_and(|held| held.as_bytes().ends_with(TAG.as_bytes()));
     let (status, body) = if is_held { (StatusCode::NOT_MODIFIED, "") } else { (StatusCode::OK, *body) };
-    super::guard::protect((status, headers, [("service-worker-allowed", "/console/")], body).into_response())
+    guard::protect((status, headers, [("service-worker-allowed", "/console/")], body).into_response())
 }

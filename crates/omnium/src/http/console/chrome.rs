@@ -125,10 +125,10 @@ pub(super) fn competition(context: &PageContext<'_>, page: &Page) -> Html<String
     let (request, name) = (context.request, &context.settings.name);
     let of_kind = |kind: &str| if kind == "org" { "medals".to_owned() } else { format!("{kind}s") };
     let section = request.path.get("kind").map_or(request.route.section.to_owned(), of_kind);
-    let heartbeat = html! { span #heartbeat role="status" {} };
+    let connection_status = html! { span #pulse role="status" {} };
     let (class, top) = match () {
         () if page.is_scorers => {
-            ("scorer", html! { header.bar { a href=(context.url("score")) { "‹ Fixtures" } (heartbeat) } })
+            ("scorer", html! { header.bar { a href=(context.url("score")) { "‹ Fixtures" } (connection_status) } })
         }
         () if context.is_public => (
             "public",
@@ -136,7 +136,7 @@ pub(super) fn competition(context: &PageContext<'_>, page: &Page) -> Html<String
                 header.bar {
                     (brand(&context.url(""), name))
                     nav #menu aria-label="Pages" { @for (path, label) in PUBLIC_MENU { (link(&context.url(path), path == section, html! { (label) })) } }
-                    (heartbeat)
+                    (connection_status)
                 }
             },
         ),
@@ -144,7 +144,7 @@ pub(super) fn competition(context: &PageContext<'_>, page: &Page) -> Html<String
             "console",
             html! {
                 header.side {
-                    div.top { (brand("/console", name)) (heartbeat) }
+                    div.top { (brand("/console", name)) (connection_status) }
                     form.find role="search" action=(context.url("fixtures")) {
                         input type="search" name="q" placeholder="Find a fixture  ( / )" aria-label="Find a fixture";
                     }

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use jiff::civil::Date;
+use omnium_core::base::error::StoreResult;
 use omnium_core::model::id::{Id, Kind, RecordRef};
 use omnium_core::model::parse::ValueParser;
 use omnium_core::model::refusal::{Code, Refusal};
 use omnium_core::settings::Settings;
-use omnium_core::state::store::StoreResult;
 use omnium_engine::{ChangeToken, Txn};
 
 use super::request::PageRequest;

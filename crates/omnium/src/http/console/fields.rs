@@ -2,10 +2,12 @@
 
 use axum::body::{Body, Bytes};
 use axum::http::header::CONTENT_TYPE;
+use omnium_core::base::text::trim;
 use omnium_core::decide::command::MAX_COMMAND_BYTES;
 use omnium_core::model::refusal::{Code, Refusal};
 
 use super::request::PageRequest;
+use crate::http::body;
 
 /// A form spells each character of a command with up to three.
 const MAX_FORM_BYTES: usize = 4 * MAX_COMMAND_BYTES;
@@ -45,7 +47,7 @@ impl Fields {
 
     /// Trimmed; a blank one is none.
     pub fn get(&self, name: &str) -> Option<&str> {
-        self.raw(name).map(omnium_core::base::text::trim).filter(|text| !text.is_empty())
+        self.raw(name).map(trim).filter(|text| !text.is_empty())
     }
 
     pub fn text(&self, name: &str) -> &str {
@@ -79,9 +81,9 @@ impl Posted {
 
     async fn read_within(body: Body, boundary: Option<String>, limit: usize) -> Result<Self, Refusal> {
         let Some(boundary) = boundary else {
-            return Ok(Self { fields: Fields::parse(&crate::http::body::read(body, limit).await?), file: None });
+            return Ok(Self { fields: Fields::parse(&body::read(body, limit).await?), file: None });
         };
-        let bytes = crate::http::body::read(body, MAX_UPLOAD_BYTES).await?;
+        let bytes = body::read(body, MAX_UPLOAD_BYTES).await?;
         let unreadable =
             |error| Refusal::new(Code::Unreadable, format!("the form cannot be read: {error}"), "send it again");
         let whole = futures_util::stream::iter([Ok::<_, std::convert::Infallible>(bytes)]);

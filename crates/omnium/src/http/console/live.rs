@@ -8,6 +8,7 @@ use omnium_core::model::refusal::Refusal;
 use tokio::time::{Instant, sleep};
 
 use super::request::PageRequest;
+use crate::http::api;
 
 /// Ages, lag and health move without a log entry, so a person's page is told this often anyway.
 const TICK: Duration = Duration::from_secs(5);
@@ -33,5 +34,5 @@ pub(super) fn stream(request: &PageRequest) -> Result<Response, Refusal> {
             (Instant::now() < ends).then_some((event, (change_tokens, stopping, seq)))
         },
     );
-    Ok(crate::http::api::event_stream(events))
+    Ok(api::event_stream(events))
 }

@@ -30,7 +30,9 @@ use self::context::PageContext;
 use self::fields::Posted;
 use self::request::{FormAttempt, FormOutcome, PageRequest};
 use self::routes::{Route, Show};
+use super::peer::Proxies;
 use super::ticker::Tickers;
+use super::{body, problem};
 use crate::blocking::blocking;
 
 pub struct Console {
@@ -39,7 +41,7 @@ pub struct Console {
     pub sign_ins: Arc<Semaphore>,
     /// Whether only this machine can reach the server.
     pub is_on_loopback: bool,
-    pub proxies: super::peer::Proxies,
+    pub proxies: Proxies,
     pub stopping: watch::Receiver<()>,
     pub kept: ConsoleCache,
 }
@@ -85,7 +87,7 @@ async fn handle(
     }
     let request = match blocking(move || guard::check_origin(&request).and_then(|()| guard::authorize(request))).await {
         Ok(request) => request,
-        Err(refusal) => return Err(super::body::discard(body, refusal).await),
+        Err(refusal) => return Err(body::discard(body, refusal).await),
     };
     let reading = Posted::read(&request, body);
     let posted = reading.await?;
@@ -103,7 +105,7 @@ fn take(mut request: PageRequest, posted: Posted) -> Result<Response, Refusal> {
     }
     let mut response = draw(&request)?;
     if let Some(refusal) = request.refusal().filter(|_| response.status() == StatusCode::OK) {
-        *response.status_mut() = super::problem::status(refusal.code);
+        *response.status_mut() = problem::status(refusal.code);
     }
     Ok(response)
 }
@@ -123,7 +125,7 @@ fn draw(request: &PageRequest) -> Result<Response, Refusal> {
                 Ok(page) => Ok(chrome::competition(&context, &page).into_response()),
                 Err(refusal) => {
                     let page = chrome::competition(&context, &chrome::Page::of_error(&refusal));
-                    Ok((super::problem::status(refusal.code), page).into_response())
+                    Ok((problem::status(refusal.code), page).into_response())
                 }
             }
         }),

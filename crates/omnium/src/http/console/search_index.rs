@@ -7,11 +7,12 @@ use jiff::Timestamp;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use omnium_core::Seq;
+use omnium_core::base::error::StoreResult;
 use omnium_core::base::text::slug;
 use omnium_core::model::field::{BuiltinField, Status};
 use omnium_core::model::id::{Kind, RecordRef};
 use omnium_core::model::record::{Affiliations, Published, ResultStatus};
-use omnium_core::state::store::{State, StoreResult};
+use omnium_core::state::store::State;
 use omnium_engine::{Txn, lock};
 
 const RECORDS_AT_A_TIME: usize = 1_000;

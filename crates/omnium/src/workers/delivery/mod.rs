@@ -11,6 +11,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use omnium_connect::deliver;
 use omnium_core::Seq;
 use omnium_core::model::refusal::Refusal;
 use omnium_core::settings::Settings;
@@ -22,7 +23,8 @@ use self::attempt_log::AttemptLog;
 use self::bodies::BodyCache;
 use self::destination::DestinationTask;
 pub use self::test_send::DestinationTest;
-use super::{LeaseGuard, POLL, WorkerContext};
+use super::LeaseGuard;
+use super::context::{POLL, WorkerContext};
 use crate::blocking::blocking;
 
 /// How long the sends under way get to land when the server stops, so that they are not made again.
@@ -93,7 +95,7 @@ pub async fn run(context: WorkerContext) {
 }
 
 async fn note_address(context: &WorkerContext, active_destination: &ActiveDestination) {
-    let Some(address) = omnium_connect::deliver::secret_address(&active_destination.destination.transport) else {
+    let Some(address) = deliver::secret_address(&active_destination.destination.transport) else {
         return;
     };
     loop {

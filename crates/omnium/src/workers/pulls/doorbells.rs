@@ -14,7 +14,7 @@ use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep};
 
 use crate::blocking::blocking;
-use crate::workers::{POLL, WorkerContext};
+use crate::workers::context::{POLL, WorkerContext};
 
 const FIRST_RETRY: Duration = Duration::from_millis(500);
 const MAX_RETRY: Duration = Duration::from_secs(300);

@@ -11,7 +11,8 @@ use tokio::task::{AbortHandle, JoinSet, spawn_blocking};
 use tokio::time::sleep;
 
 pub use self::reading::{InputPuller, PageOutcome};
-use super::{Heartbeat, POLL, WorkerContext};
+use super::Heartbeat;
+use super::context::{POLL, WorkerContext};
 
 /// When a server is down, its thousands of pages must not all fail within a second.
 const REST_AFTER_FAILURE: Duration = Duration::from_secs(1);

@@ -8,8 +8,9 @@ use omnium_connect::pull;
 use omnium_connect::pull::{Failure, Fetched};
 use omnium_core::base::error::InputError;
 use omnium_core::model::refusal::{Code, Refusal};
-use omnium_core::operations::pull::{DuePage, PullOutcome, PulledInput};
+use omnium_core::operations::pull::{DuePage, PullOutcome};
 use omnium_core::settings::Settings;
+use omnium_core::settings::pulled_input::PulledInput;
 use omnium_engine::{Engine, ImportOutcome, PullKey, RequestOptions, Run};
 
 use crate::blocking::blocking;

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use omnium_core::model::refusal::Refusal;
 use omnium_core::operations::watch::worker::{Beat, Worker};
 use omnium_core::settings::Settings;
@@ -15,9 +16,10 @@ use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep};
 
 use self::watchdog::Watchdog;
+use super::context::{REST_AFTER_FAILURE, WorkerContext};
 use super::heartbeat::{Heartbeat, HeartbeatStatus};
 use super::lease_guard::LeaseGuard;
-use super::{REST_AFTER_FAILURE, ServerContext, WorkerContext, beat_every, keep_up};
+use super::{ServerContext, beat_every, keep_up};
 use crate::blocking::blocking;
 
 const LOOK_EVERY: Duration = Duration::from_secs(1);
@@ -140,6 +142,25 @@ impl Supervisor {
             let names: Vec<&str> = running.iter().map(|worker| worker.name()).collect();
             tracing::info!(competition = %self.competition, "this server now runs: {}", if names.is_empty() { "no worker".to_owned() } else { names.join(", ") });
             self.running.send_replace(running);
+        }
+    }
+}
+
+impl WorkerContext {
+    /// Those that send are left to finish what is under way when the server stops.
+    pub(crate) async fn work(self) {
+        let context = self.clone();
+        let work = match self.lease_guard.lease.worker {
+            Worker::Delivery => return super::delivery::run(self).await,
+            Worker::Alerts => return super::alerts::run(self).await,
+            Worker::Builder => super::builder::run(self).boxed(),
+            Worker::Pulls => super::pulls::run(self).boxed(),
+            Worker::Watcher => super::watcher::watch(self).boxed(),
+            Worker::Runs => super::watcher::resume_runs(self).boxed(),
+        };
+        tokio::select! {
+            () = work => {}
+            () = context.ended() => {}
         }
     }
 }

@@ -15,7 +15,8 @@ use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::blocking::blocking;
-use crate::workers::{POLL, ServerContext, beat_every};
+use crate::workers::context::POLL;
+use crate::workers::{ServerContext, beat_every};
 
 const PING_LIMIT: SignedDuration = SignedDuration::from_secs(10);
 

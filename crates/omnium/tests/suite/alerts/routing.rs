@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use omnium_core::model::id::SourceCode;
 use omnium_core::operations::alerting::message::{Content, Message};
 
 use crate::support::*;
@@ -49,7 +50,7 @@ fn disagree(desk: &Desk, fixture: &str, sport: &str) {
 }
 
 fn fail_upstream(desk: &Desk, error: Option<&str>) {
-    let source = omnium_core::model::id::SourceCode::new("feed");
+    let source = SourceCode::new("feed");
     let beat = omnium_engine::Heartbeat { source, input: String::new(), record: None, error: error.map(str::to_owned) };
     (0..2).for_each(|_| desk.engine.heartbeat(GAMES, beat.clone()).unwrap());
 }

@@ -1,5 +1,7 @@
 //! Who may see and send what, and from where.
 
+use omnium_core::model::sender::Role;
+
 use super::every_page::{PAGES, busy_site};
 use super::site;
 use crate::support::browser::PASSWORD;
@@ -42,7 +44,7 @@ fn a_viewer_is_offered_nothing_and_can_change_nothing() {
 #[test]
 fn under_second_approval_a_supervisor_cannot_upload_as_the_first_person() {
     let site = super::site("trusted = ['feed']\nsecond_approval = true", "");
-    let cookie = format!("omnium_session={}", token_for(&site.desk, omnium_core::model::sender::Role::Supervisor));
+    let cookie = format!("omnium_session={}", token_for(&site.desk, Role::Supervisor));
     let part = |name: &str, text: &str| format!("--cut\r\nContent-Disposition: form-data; {name}\r\n\r\n{text}\r\n");
     let file = part("name=\"file\"; filename=\"a.json\"", &row("H1", official(0, 9)).to_string());
     let call = site

@@ -5,6 +5,7 @@ use std::fs;
 
 use omnium_core::base::text::slug;
 use omnium_core::model::sender::Sender;
+use omnium_core::sport::Sports;
 
 use crate::support::*;
 
@@ -152,7 +153,7 @@ fn ranks_from_pariss_marks_bear_out_its_own_and_every_sport_has_rules() {
     let mut files: Vec<String> =
         fs::read_dir(data.join("results")).unwrap().map(|file| file.unwrap().path().display().to_string()).collect();
     let (stated, alerts) = load(&settings, &files);
-    let sports = omnium_core::sport::Sports::default();
+    let sports = Sports::default();
     assert!(stated.values().all(|fixture| sports.get(fixture["sport"].as_str().unwrap()).is_some()));
     let mut misses = BTreeMap::<&str, u32>::new();
     for alert in &alerts {

@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use omnium_connect::{import, layout};
 use omnium_engine::{Clock, Engine, Location, Options};
 use tempfile::TempDir;
 
@@ -60,8 +61,8 @@ impl Database {
             site: None,
             clock,
             check: omnium_connect::check,
-            read: omnium_connect::import::read,
-            render: omnium_connect::layout::render,
+            read: import::read,
+            render: layout::render,
         };
         Arc::new(Engine::open(Location::parse(&self.location, omnium_connect::tls_client).unwrap(), options).unwrap())
     }

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use jiff::{SignedDuration, Timestamp};
 use omnium_core::decide::command::Command;
-use omnium_core::model::id::RecordRef;
+use omnium_core::model::id::{Id, Kind, RecordRef, SourceCode};
 use omnium_core::model::refusal::{Code, Refusal};
 use omnium_core::model::sender::{Role, Sender};
 use omnium_core::settings::SettingsFile;
@@ -167,7 +167,7 @@ impl Desk {
 
     /// All of a kind.
     pub fn list(&self, kind: &str) -> Value {
-        let kind = omnium_core::model::id::Kind::parse(kind).unwrap();
+        let kind = Kind::parse(kind).unwrap();
         self.read(|txn| txn.list(kind, &Default::default(), None, &Paging::ALL))["items"].take()
     }
 
@@ -341,8 +341,5 @@ impl Drop for Desk {
 
 /// The record that a source with keys of its own has under a key.
 pub fn own(kind: &str, source: &str, key: &str) -> String {
-    format!(
-        "{kind}/{}",
-        omnium_core::model::id::Id::of_key(key, Some(&omnium_core::model::id::SourceCode::new(source)))
-    )
+    format!("{kind}/{}", Id::of_key(key, Some(&SourceCode::new(source))))
 }

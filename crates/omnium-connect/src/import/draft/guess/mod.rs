@@ -13,6 +13,7 @@ use serde_json::Value;
 
 use super::sample::{Column, Sample};
 use super::{names, string};
+use crate::import::cell;
 use crate::import::group::shape_of;
 
 const MAX_KEY_PARTS: usize = 6;
@@ -213,7 +214,7 @@ impl<'a> Guess<'a> {
         } else if let Some(column) = self.take_own(names::STATUS, Shape::Text) {
             let codes = column.values.iter().filter(|value| !is_silent(value)).filter_map(|value| key_text(value).ok());
             let mut seen = HashSet::new();
-            let codes = codes.filter(|code| seen.insert(crate::import::cell::fold(code))).take(MAX_STATES);
+            let codes = codes.filter(|code| seen.insert(cell::fold(code))).take(MAX_STATES);
             self.states = codes.map(|code| (code.clone(), names::status(&code))).collect();
             self.set("status", &string(&format!("{} | code('status')", column.expression)), String::new());
         } else {

@@ -1,5 +1,6 @@
 //! A match file's innings as actions. An action's id says where it is: `2.19.4` is innings, over and delivery.
 
+use omnium_core::base::text::snake_case;
 use serde_json::{Value, json};
 
 use super::file::{Delivery, File, Innings, Wicket};
@@ -71,7 +72,7 @@ fn ball(delivery: &Delivery, over: u16, id: &str) -> Vec<Value> {
     for (index, Wicket { kind, player_out, fielders }) in wickets.iter().enumerate() {
         actions.extend((index > 0).then(|| json!({"id": format!("{id}.{}", index + 1), "type": "wicket"})));
         let fielders: Vec<&str> = fielders.iter().filter_map(|fielder| fielder.name.as_deref()).collect();
-        actions[index]["wicket"] = omnium_core::base::text::snake_case(kind).into();
+        actions[index]["wicket"] = snake_case(kind).into();
         actions[index]["out"] = player_out.as_str().into();
         actions[index]["fielder"] = fielders.join("/").into();
     }

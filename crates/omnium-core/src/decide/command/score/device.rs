@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::message::DeviceMessage;
 use crate::Seq;
 use crate::base::digest::Digest;
+use crate::base::error::StoreResult;
 use crate::base::text::quote;
 use crate::decide::draft::DecisionDraft;
 use crate::decide::lost_edit;
@@ -16,7 +17,7 @@ use crate::model::refusal::{Code, Refusal};
 use crate::sport::Action;
 use crate::state::claim::{Claim, ClaimBody, ClaimOrder, DeviceStamp};
 use crate::state::record_state::RecordState;
-use crate::state::store::{State, StoreResult};
+use crate::state::store::State;
 
 const MAX_DEVICES: usize = 100;
 

@@ -10,6 +10,7 @@ use crate::model::id::Kind;
 use crate::model::parse::{ValueParser, check_name};
 use crate::model::refusal::{Code, Refusal};
 use crate::settings::{Input, Settings, Source};
+use crate::sport::Action;
 
 const MAX_DEVICE_CHARS: usize = 100;
 
@@ -57,7 +58,7 @@ impl<'a> DeviceMessage<'a> {
         let input = match (input, &fitting[..]) {
             (None, [only]) => only,
             (None, _) if let Ok(named) = source.input(Some(device)) => named,
-            (None, [first, ..]) if actions.iter().all(|action| !crate::sport::Action(action).is_play()) => first,
+            (None, [first, ..]) if actions.iter().all(|action| !Action(action).is_play()) => first,
             _ => source
                 .input(input)
                 .map_err(|fault| InputError { hint: format!("add input, and {}", fault.hint), ..fault })?,

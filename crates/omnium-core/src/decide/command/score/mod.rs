@@ -9,6 +9,7 @@ use serde_json::Value;
 use self::device::CounterPosition;
 use self::message::DeviceMessage;
 use super::Command;
+use crate::base::error::StoreResult;
 use crate::decide::draft::DecisionDraft;
 use crate::decide::import::identify;
 use crate::decide::publish::redirect;
@@ -17,12 +18,11 @@ use crate::model::field::BuiltinField;
 use crate::model::id::RecordRef;
 use crate::model::refusal::{Code, Refusal};
 use crate::model::{keyed_list, record};
-use crate::rules::checkpoint::ActionCheckpoint;
 use crate::rules::identity;
 use crate::sport::Action;
 use crate::state::claim::{Claim, SourceValues};
-use crate::state::record_state::RecordState;
-use crate::state::store::{State, StoreResult};
+use crate::state::record_state::{ActionCheckpoint, RecordState};
+use crate::state::store::State;
 
 const MAX_ACTIONS: usize = 20_000;
 

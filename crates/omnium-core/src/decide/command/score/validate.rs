@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::actions_of;
 use super::message::DeviceMessage;
-use crate::base::error::InputError;
+use crate::base::error::{InputError, StoreResult};
 use crate::base::text::quote;
 use crate::decide::draft::DecisionDraft;
 use crate::model::field::BuiltinField;
@@ -14,7 +14,7 @@ use crate::model::{keyed_list, record};
 use crate::rules::derive::FoldStart;
 use crate::rules::resolve::Resolution;
 use crate::sport::{Action, Lineup, Play, RuleViolation};
-use crate::state::store::{State, StoreResult};
+use crate::state::store::State;
 
 const MAX_WARNINGS: usize = 20;
 

@@ -13,8 +13,8 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use omnium_core::Seq;
 use omnium_core::base::digest::Digest;
+use omnium_core::base::error::StoreError;
 use omnium_core::model::refusal::{Code, Refusal};
-use omnium_core::state::store::StoreError;
 use omnium_engine::{Bearer, BuildCache, CompetitionVersion, Engine, Fetched, lock};
 use tokio::sync::{OnceCell, watch};
 

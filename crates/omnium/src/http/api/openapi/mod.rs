@@ -6,13 +6,14 @@ mod requests;
 mod schema;
 mod status;
 
-use omnium_core::feed;
 use omnium_core::model::field::Status;
+use omnium_core::settings::file_name::NAMES;
 use serde_json::{Map, Value, json};
 
 pub(super) use self::records::schema_name;
 use self::schema::{named, one_of_names, page, text};
 use super::access::Access;
+use super::metrics::TEXT;
 use super::request::MAX_ITEMS_A_PAGE;
 use super::response::{JSON, PROBLEM};
 use super::routes;
@@ -83,9 +84,7 @@ fn parameters(route: &Route) -> Vec<Value> {
     let segments = route.path.split('/').filter(|step| step.starts_with('{')).map(|step| {
         match step.trim_matches(['{', '*', '}']) {
             "code" => parameter("path", "code", "the competition's code"),
-            "file" => {
-                parameter("path", "file", &format!("a file of a client's feed, or one of: {}", feed::NAMES.join(", ")))
-            }
+            "file" => parameter("path", "file", &format!("a file of a client's feed, or one of: {}", NAMES.join(", "))),
             "destination" => parameter("path", "destination", "the destination's code"),
             "channel" => parameter("path", "channel", "the channel's code"),
             name => parameter("path", name, "its id"),
@@ -109,7 +108,7 @@ fn responses(route: &Route) -> Value {
         ResponseSchema::One(schema) => json!({"200": given("Done", named(schema))}),
         ResponseSchema::Page(schema) => json!({"200": given("A page", page(schema))}),
         ResponseSchema::Nothing => json!({"204": {"description": "Done"}}),
-        ResponseSchema::Text => json!({"200": {"description": "Done", "content": {super::metrics::TEXT: {}}}}),
+        ResponseSchema::Text => json!({"200": {"description": "Done", "content": {TEXT: {}}}}),
         ResponseSchema::Reply => {
             json!({"200": given("Done", named("Reply")), "202": given("It waits for a second person", named("Reply"))})
         }

@@ -4,6 +4,7 @@ use omnium_core::decide::command::{CommandType, Param, ParamType};
 use omnium_core::model::field::BuiltinField;
 use serde_json::{Value, json};
 
+use super::records;
 use super::schema::*;
 
 fn record() -> Value {
@@ -20,7 +21,7 @@ fn member(member: &Param) -> (String, Value) {
         ParamType::Texts => list(text()),
         ParamType::TextsOrNull => or_null(list(text())),
         ParamType::Values => map(any()),
-        ParamType::Actions => super::records::of_shape(BuiltinField::Actions.shape()),
+        ParamType::Actions => records::of_shape(BuiltinField::Actions.shape()),
         ParamType::Flag => flag(),
         ParamType::Any => any(),
     };

@@ -1,6 +1,7 @@
 //! An alert, with the commands that would mend it.
 
 use maud::{Markup, html};
+use omnium_core::base::error::StoreResult;
 use omnium_core::model::alert::AlertKind;
 use omnium_core::model::field::Field;
 use omnium_core::model::id::{Kind, RecordRef, SourceCode};
@@ -9,7 +10,7 @@ use omnium_core::operations::alerting::snapshot::OpenAlert;
 use omnium_core::query::overrides::Approval;
 use omnium_core::query::why::{ClaimOutcome, Why};
 use omnium_core::state::record_state::RecordState;
-use omnium_core::state::store::{State, StoreResult};
+use omnium_core::state::store::State;
 use omnium_engine::Txn;
 use serde_json::{Value, json};
 

@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 
 use jiff::civil::Date;
 use maud::{Markup, html};
+use omnium_core::base::error::StoreResult;
 use omnium_core::model::field::{BuiltinField, Status};
 use omnium_core::model::id::{Kind, RecordRef};
 use omnium_core::model::record::{Published, ResultStatus};
-use omnium_core::state::store::{State, StoreResult};
+use omnium_core::state::store::State;
 use omnium_engine::Txn;
 use serde_json::Value;
 

@@ -1,7 +1,9 @@
 //! Forms. One that was previewed or refused comes back as it was typed, with the fault beside its field.
 
 use maud::{Markup, html};
-use omnium_core::base::digest::{Digest, to_json};
+use omnium_core::base::digest::Digest;
+use omnium_core::base::json::to_json;
+use omnium_core::base::text::{describe, shorten};
 use omnium_core::decide::command::CommandType;
 use omnium_core::model::refusal::{Code, Refusal};
 use omnium_core::model::sender::Role;
@@ -17,7 +19,7 @@ pub(in crate::http::console) fn problem(refusal: &Refusal) -> Markup {
     html! {
         p #problem .problem role="alert" {
             @if let (Some(by), Some(path)) = (newer["by"].as_str(), newer["path"].as_str()) {
-                b { (by) " has changed " (path) " to " q { (omnium_core::base::text::shorten(&omnium_core::base::text::describe(&newer["value"]), 300)) } " since you looked." }
+                b { (by) " has changed " (path) " to " q { (shorten(&describe(&newer["value"]), 300)) } " since you looked." }
                 " Nothing of yours is saved. If it is still right, send it again."
             } @else if refusal.code == Code::NeedsConfirmation {
                 b { (capital(&refusal.cause)) "." } " Nothing is saved. Preview lists the changes, and a supervisor can confirm them."

@@ -1,7 +1,8 @@
 //! The open alerts, and the silences.
 
+use omnium_core::decide::command::alerts::Silence;
 use omnium_core::model::alert::{AlertKind, Severity};
-use omnium_core::operations::alerting::snapshot::{OpenAlert, Silence};
+use omnium_core::operations::alerting::snapshot::OpenAlert;
 
 use super::prelude::*;
 

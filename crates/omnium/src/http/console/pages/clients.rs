@@ -7,6 +7,7 @@ use omnium_engine::{DestinationState, FileDelivery, FileState};
 
 use super::prelude::*;
 use crate::http::console::components::health::lag;
+use crate::http::console::form_command;
 use crate::workers::delivery::DestinationTest;
 
 const FILES_A_PAGE: usize = 50;
@@ -104,7 +105,7 @@ pub(in crate::http::console) fn one(context: &PageContext<'_>, txn: &mut Txn<'_>
 
 pub(in crate::http::console) fn take(request: &PageRequest, posted: &Posted) -> Result<FormOutcome, Refusal> {
     if posted.fields.text("form") != "test" {
-        return crate::http::console::form_command::take(request, posted);
+        return form_command::take(request, posted);
     }
     request.sender()?.require(Role::Operator, "test a destination")?;
     request.engine().site()?.require()?;

@@ -1,9 +1,11 @@
 //! The desk: what needs a person now, and all that the next shift must know.
 
 use omnium_core::operations::alerting::snapshot::OpenAlert;
+use omnium_core::state::index_key::IndexKey;
 use omnium_engine::Status;
 
 use super::prelude::*;
+use super::{alerts, log, open};
 use crate::http::console::components::health::verdict;
 
 const MAX_NEEDS: usize = 10;
@@ -40,7 +42,7 @@ fn needs(context: &PageContext<'_>, txn: &mut Txn<'_>, status: &Status) -> Store
             li.need.info data-key={ (open.record) "/" (open.path) } data-kind="override" {
                 div.line { (badge("hand", "Set by hand")) b { (context.path(&open.path.to_string())) } (context.link(&open.record)) }
                 p { @if open.agrees { "The feed now says the same." } @else { "Its row is gone, so it does nothing." } }
-                div.tools { (super::open::release(context, &open.record, &open.path)) }
+                div.tools { (open::release(context, &open.record, &open.path)) }
             }
         }
     };
@@ -81,7 +83,7 @@ fn health(context: &PageContext<'_>, status: &Status) -> Markup {
 }
 
 fn hand_over(context: &PageContext<'_>, txn: &mut Txn<'_>, status: &Status) -> StoreResult<Markup> {
-    let overridden = txn.indexed(&[omnium_core::state::index_key::IndexKey::overridden()])?.concat().len();
+    let overridden = txn.indexed(&[IndexKey::overridden()])?.concat().len();
     let unofficial =
         context.search_index.all(Kind::Fixture).filter(|line| line.result_status.name() == "unofficial").count();
     let protested = context.fixtures_where(|line| line.result_status.name() == "protested");
@@ -91,9 +93,9 @@ fn hand_over(context: &PageContext<'_>, txn: &mut Txn<'_>, status: &Status) -> S
         html! { ul.health {
             li { a href=(context.url("fixtures?status=unofficial")) { (counted(unofficial, "unofficial result")) } " · " a href=(context.url("overrides")) { (counted(overridden, "record")) " with overrides" } }
             @for line in protested.iter().take(MAX_NEEDS) { li { div.line { (context.link(&line.record)) (state("protested")) } } }
-            @for silence in &status.silences { li { (super::alerts::silence(context, silence)) } }
+            @for silence in &status.silences { li { (alerts::silence(context, silence)) } }
             @for result_action in deeds.iter().map(|result_action| &result_action.entry) { li {
-                p { (context.time(result_action.time)) " " b { (result_action.by) } " " a href=(context.url(format_args!("log/{}", result_action.seq))) { (words(&result_action.kind)) } " " (super::log::object(context, result_action)) }
+                p { (context.time(result_action.time)) " " b { (result_action.by) } " " a href=(context.url(format_args!("log/{}", result_action.seq))) { (words(&result_action.kind)) } " " (log::object(context, result_action)) }
                 @if let Some(reason) = &result_action.reason { p.dim { (reason) } }
             } }
         } },

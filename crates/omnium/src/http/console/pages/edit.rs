@@ -1,6 +1,6 @@
 //! The editor. What was typed survives a refusal, and what somebody else has changed meanwhile shows beside it.
 
-use omnium_core::base::digest::to_json;
+use omnium_core::base::json::to_json;
 use omnium_core::model::field::{Field, Medal, ParticipantType, Shape, Status};
 use omnium_core::model::record::Published;
 

@@ -3,6 +3,7 @@
 use omnium_core::model::field::Status;
 use omnium_core::model::record::ResultStatus;
 
+use super::lists;
 use super::prelude::*;
 
 pub(super) const FIXTURES_A_PAGE: usize = 60;
@@ -35,5 +36,5 @@ pub(in crate::http::console) fn page(context: &PageContext<'_>, txn: &mut Txn<'_
     };
     Ok(Page::new("Fixtures", body)
         .lead(html! { (counted(lines.len(), "fixture")) })
-        .tools(super::lists::creating(context, Kind::Fixture)))
+        .tools(lists::creating(context, Kind::Fixture)))
 }

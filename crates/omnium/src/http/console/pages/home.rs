@@ -1,7 +1,7 @@
 //! The competitions, and making one.
 
 use axum::response::{IntoResponse, Redirect};
-use omnium_core::base::digest::to_json;
+use omnium_core::base::json::to_json;
 use omnium_core::settings::SettingsFile;
 
 use super::prelude::*;

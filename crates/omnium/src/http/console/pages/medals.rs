@@ -1,7 +1,8 @@
 //! The medal table, as clients get it.
 
-use omnium_core::feed::FeedFile;
+use omnium_core::settings::file_name::FeedFile;
 
+use super::lists;
 use super::prelude::*;
 
 pub(super) fn feed_items(txn: &mut Txn<'_>, file: &FeedFile) -> Result<Value, Refusal> {
@@ -25,6 +26,6 @@ pub(in crate::http::console) fn page(context: &PageContext<'_>, txn: &mut Txn<'_
     Ok(Page::new("Medal table", html! { section.panel.medals { (table) } }).tools(if context.is_public {
         html! {}
     } else {
-        super::lists::creating(context, Kind::Org)
+        lists::creating(context, Kind::Org)
     }))
 }

@@ -4,6 +4,7 @@ use omnium_core::model::field::Status;
 
 use super::fixtures::FIXTURES_A_PAGE;
 use super::prelude::*;
+use super::related;
 use crate::http::console::components::fixture::states;
 use crate::http::console::search_index::IndexEntry;
 
@@ -60,7 +61,7 @@ pub(in crate::http::console) fn fixture(context: &PageContext<'_>, txn: &mut Txn
         .one_published(&record)?
         .ok_or_else(|| Refusal::new(Code::NotFound, "there is no such fixture", "look for it in the schedule"))?;
     let standings =
-        fixture.event().map(|event| super::related::standings(context, txn, &event)).transpose()?.unwrap_or_default();
+        fixture.event().map(|event| related::standings(context, txn, &event)).transpose()?.unwrap_or_default();
     let lead = html! {
         (states(&fixture)) " " (context.billing(&fixture))
         @if let Some(start) = fixture.start() { " · " (context.local(start, "%a %-d %b, %H:%M")) }

@@ -1,11 +1,12 @@
 //! One record: each value, with its source.
 
 use omnium_core::model::field::Field;
+use omnium_core::model::path::Path;
 use omnium_core::query::why::FieldWhy;
 
 use super::prelude::*;
 use super::record_head::Subject;
-use super::related;
+use super::{open, related};
 
 const MAX_ACTIONS: usize = 30;
 
@@ -19,7 +20,7 @@ fn origin(context: &PageContext<'_>, subject: &Subject, field: &Field, why: &Fie
         @for (path, edit) in by_hand { div.line data-key=(path) {
             (badge("hand", "Set by hand"))
             span.dim { @if path.is_part() { (context.path(&path.to_string())) ", " } (edit.signed.by) ", " (context.time(edit.signed.time)) }
-            @if subject.at.is_none() { (super::open::release(context, &subject.record, path)) }
+            @if subject.at.is_none() { (open::release(context, &subject.record, path)) }
         } }
     }
 }
@@ -39,7 +40,7 @@ fn play(context: &PageContext<'_>, subject: &Subject, actions: &[Value]) -> Mark
     let may_strike = subject.at.is_none()
         && (subject.record_state.official_state.lock.is_none() || context.request.can(Role::Supervisor));
     let strike = |action: &Value| {
-        let path = omnium_core::model::path::Path {
+        let path = Path {
             field: BuiltinField::Actions.into(),
             row: action["id"].as_str().map(str::to_owned),
             member: Some("void".to_owned()),

@@ -1,7 +1,7 @@
 //! What belongs to a record: an event's tables and bracket, and the fixtures, teams and medals that name it.
 
-use omnium_core::feed::FeedFile;
 use omnium_core::model::record::Affiliations;
+use omnium_core::settings::file_name::FeedFile;
 use omnium_core::state::index_key::IndexKey;
 
 use super::medals::feed_items;

@@ -4,8 +4,9 @@ use omnium_core::base::text::shorten;
 use omnium_core::decide::RowOutcome;
 use omnium_engine::{Run, RunRow, RunStatus};
 
+use super::open;
 use super::prelude::*;
-use crate::cli::run_summary;
+use crate::plain_text;
 
 const RUNS_A_PAGE: usize = 50;
 const ROWS_A_PAGE: usize = 50;
@@ -67,7 +68,7 @@ pub(in crate::http::console) fn list(context: &PageContext<'_>, txn: &mut Txn<'_
         td { (context.time(run.started)) }
         td { (input_of(run)) div.dim { (shorten(&run.file, 80)) } }
         td { (state(run.status.name())) }
-        td { (run.error.as_ref().map_or(run_summary(&run.counts), |error| shorten(error, 200))) }
+        td { (run.error.as_ref().map_or(plain_text::run_summary(&run.counts), |error| shorten(error, 200))) }
     } } };
     let older = runs.get(RUNS_A_PAGE - 1).and_then(|run| run.id).map(|id| id.to_string());
     Ok(Page::new(
@@ -94,7 +95,7 @@ pub(in crate::http::console) fn one(context: &PageContext<'_>, txn: &mut Txn<'_>
             )
         }
         None => {
-            let page = txn.run_rows_with(id, outcome, &super::open::paging(context, ROWS_A_PAGE))?;
+            let page = txn.run_rows_with(id, outcome, &open::paging(context, ROWS_A_PAGE))?;
             html! {
                 (filters(context.request.asking().choice("outcome", "Outcome", "All", RowOutcome::NAMES.iter().copied())))
                 section.panel.stacks { (rows(context, &page.items)) (onward(context.request, page.next, ["First", "More"])) }
@@ -102,7 +103,7 @@ pub(in crate::http::console) fn one(context: &PageContext<'_>, txn: &mut Txn<'_>
         }
     };
     let lead = html! {
-        (state(run.status.name())) " " b { (input_of(&run)) } " " (run.file) " · " (context.time(run.started)) " · " (run_summary(&run.counts))
+        (state(run.status.name())) " " b { (input_of(&run)) } " " (run.file) " · " (context.time(run.started)) " · " (plain_text::run_summary(&run.counts))
         @if let Some(original) = run.replay_of { " · a replay of " a href=(context.url(format_args!("runs/{original}"))) { "run " (original) } }
     };
     Ok(Page::new(format!("Run {id}"), html! { (remarks(&run)) (body) }).lead(lead).tools(html! {

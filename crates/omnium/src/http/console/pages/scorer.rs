@@ -1,6 +1,6 @@
 //! The scorer app's pages. The keys come from the sport's rules, and `scorer.js` knows none of those.
 
-use omnium_core::base::digest::to_json;
+use omnium_core::base::json::to_json;
 use omnium_core::model::field::Status;
 use omnium_core::model::record::Published;
 use omnium_core::sport::{Blank, BlankType, Key, Keypad};
@@ -81,7 +81,7 @@ pub(in crate::http::console) fn page(context: &PageContext<'_>, txn: &mut Txn<'_
     let cannot = |cause: &str, hint: &str| Refusal::new(Code::WrongState, cause, hint);
     let chosen = speakers.iter().find(|(name, _)| name == context.asked("for")).or(speakers.first());
     let (speaker, input) = chosen.ok_or_else(|| cannot("Nobody can score here", NO_SOURCE))?;
-    let keypad = context.settings.sports.keypad(&fixture, input);
+    let keypad = context.settings.sports.keypad(&fixture, |action| input.allowed.takes(action));
     let keypad = keypad.ok_or_else(|| {
         cannot(
             "omnium has no rules for this fixture's sport or format",
@@ -100,15 +100,15 @@ pub(in crate::http::console) fn page(context: &PageContext<'_>, txn: &mut Txn<'_
     let everybody: Vec<&str> = sides.iter().flat_map(|side| members(side, &teams)).collect();
     let body = html! { div #app data-record=(record) data-source=(speaker) data-competition=(context.settings.code) data-state=(scorer_sync::state(context, txn, &record, speaker)?) {
         noscript { p.banner.bad { "The scorer app needs JavaScript." } }
-        p #official_state role="status" {}
+        p #standing role="status" {}
         div #warnings role="alert" {}
         div.sides.duel[sides.len() == 2] { @for side in &sides {
-            section.panel.keypad data-side=(text(&side["competitor"])) aria-label=(context.side_name(side)) {
-                div.snapshot { h2 { (context.side_name(side)) } span.score {} span.waiting {} span.detail {} }
+            section.panel.pad data-side=(text(&side["competitor"])) aria-label=(context.side_name(side)) {
+                div.board { h2 { (context.side_name(side)) } span.score {} span.waiting {} span.detail {} }
                 (keys(context, &keypad, Some(side), &members(side, &teams)))
             }
         } }
-        section.panel.keypad.common aria-label="The match" { (keys(context, &keypad, None, &everybody)) }
+        section.panel.pad.common aria-label="The match" { (keys(context, &keypad, None, &everybody)) }
         div.undo { button.key #undo type="button" { "Undo" } }
         (plain_panel("Newest first", html! { ol #recent .health {} }))
         @if speakers.len() > 1 { p.hint { "Scoring for " b { (speaker) } ". Or for: " @for (other, _) in speakers.iter().filter(|(name, _)| name != speaker) {

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use axum::response::IntoResponse;
 use omnium_core::model::alert::AlertKind;
 use omnium_core::model::id::SourceCode;
+use omnium_core::query::why::Why;
 use omnium_core::settings::{Input, Settings};
 use omnium_engine::Heartbeat;
 
@@ -12,6 +13,7 @@ use super::prelude::*;
 use crate::http::console::components::fixture::mark;
 use crate::http::console::components::result::detail;
 use crate::http::console::{form_command, search_index};
+use crate::http::problem;
 
 /// As far back as Undo reaches in one go.
 const MAX_RECENT: usize = 30;
@@ -24,13 +26,13 @@ pub(super) fn speakers(settings: &Settings) -> Vec<(String, &Input)> {
 
 /// What makes a source's own actions the published ones, so that a scorer who joins late gives a whole account.
 fn catching_up(own: &[Value], published: &[Value]) -> Vec<Value> {
-    fn official_state(actions: &[Value]) -> impl Iterator<Item = (Option<&str>, &Value)> {
+    fn not_void(actions: &[Value]) -> impl Iterator<Item = (Option<&str>, &Value)> {
         actions.iter().filter(|action| action["void"] != true).map(|action| (action["id"].as_str(), action))
     }
-    let [held, wanted] = [own, published].map(|actions| official_state(actions).collect::<HashMap<_, _>>());
+    let [held, wanted] = [own, published].map(|actions| not_void(actions).collect::<HashMap<_, _>>());
     let surplus =
-        official_state(own).filter(|(id, _)| !wanted.contains_key(id)).map(|(id, _)| json!({"id": id, "void": true}));
-    let lacking = official_state(published).filter(|(id, action)| held.get(id) != Some(action));
+        not_void(own).filter(|(id, _)| !wanted.contains_key(id)).map(|(id, _)| json!({"id": id, "void": true}));
+    let lacking = not_void(published).filter(|(id, action)| held.get(id) != Some(action));
     surplus.chain(lacking.map(|(_, action)| action.clone())).collect()
 }
 
@@ -49,13 +51,13 @@ pub(super) fn state(
         .and_then(|said| said.get(&BuiltinField::Actions.into()))
         .map(items)
         .unwrap_or_default();
-    let why = omnium_core::query::why::Why::of(&context.settings, record, &record_state);
+    let why = Why::of(&context.settings, record, &record_state);
     let holder = |field: BuiltinField| why.fields.get(&field.into()).and_then(|why| why.source.as_ref());
     let is_anothers = holder(BuiltinField::Actions).is_some_and(|holder| *holder != source && !holder.is_hand());
     let catch_up = if is_anothers { catching_up(own, fixture.rows(BuiltinField::Actions)) } else { Vec::new() };
-    let official_state =
+    let actions_in_force =
         if own.is_empty() { &catch_up } else { own }.iter().rev().filter(|action| action["void"] != true);
-    let recent: Value = official_state
+    let recent: Value = actions_in_force
         .take(MAX_RECENT)
         .map(|action| json!({"id": action["id"], "text": context.action(action)}))
         .collect();
@@ -84,11 +86,11 @@ pub(super) fn state(
         })
         .chain(note)
         .collect();
-    let official_state =
+    let state_of_play =
         [fixture.status().map(|status| words(status.name())), fixture.text(BuiltinField::Outcome).map(str::to_owned)];
     Ok(json!({
         "seq": txn.seq(), "time": context.now.as_millisecond(),
-        "standing": official_state.into_iter().flatten().collect::<Vec<_>>().join(": "),
+        "standing": state_of_play.into_iter().flatten().collect::<Vec<_>>().join(": "),
         "has_started": own.iter().chain(&catch_up).any(|action| action["type"] == "start" && action["void"] != true),
         "sides": fixture.rows(BuiltinField::Result).iter().map(side).collect::<Value>(),
         "recent": recent, "warnings": warnings, "is_new": own.is_empty(), "catch_up": catch_up,
@@ -120,7 +122,7 @@ pub(in crate::http::console) fn take(request: &PageRequest, posted: &Posted) -> 
     let record = RecordRef::parse(&format!("fixture/{}", request.path.text("id")))?;
     let mut answer = match carry_out(request, posted, &record) {
         Ok(warnings) => json!({"warnings": warnings}),
-        Err(refusal) => json!({"refusal": crate::http::problem::json(&refusal)}),
+        Err(refusal) => json!({"refusal": problem::json(&refusal)}),
     };
     answer["state"] = request.engine().read(request.competition(), |txn| {
         let search_index = request.console.kept.search_indexes.of(txn)?;

@@ -11,6 +11,7 @@ use crate::http::console::components::form::preview_or;
 use crate::http::console::fields::MAX_UPLOAD_BYTES;
 use crate::http::console::form_command::drawn;
 use crate::intake::Intake;
+use crate::plain_text;
 
 const EXAMPLE: &str = "key,sport,start,venue,status,competitor,competitor_name,score
 M1,hockey,2026-09-27 19:00,Pitch 1,finished,ald,Alderland,2
@@ -38,7 +39,7 @@ pub(in crate::http::console) fn page(context: &PageContext<'_>, _: &mut Txn<'_>)
 fn preview(context: &PageContext<'_>, run: &Run) -> Markup {
     let [files, destinations] = [&run.files, &run.destinations].map(|names| names.as_deref().unwrap_or_default());
     html! {
-        p { b { (crate::cli::run_summary(&run.counts)) "." } }
+        p { b { (plain_text::run_summary(&run.counts)) "." } }
         (runs::remarks(run))
         @for row in run.rejected_rows.iter().take(20) { p.problem { b { "Line " (row.line) ": " (row.cause) "." } " " (capital(&row.hint)) } }
         (context.effects(run.changes.as_deref().unwrap_or_default(), files, destinations))

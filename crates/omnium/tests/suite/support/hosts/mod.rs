@@ -13,6 +13,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 
+use omnium_core::base::text::shorten;
 use tempfile::TempDir;
 
 pub use self::cluster::Cluster;
@@ -247,7 +248,7 @@ impl Drop for Host {
         self.stop();
         if std::thread::panicking() {
             let log = fs::read_to_string(self.path("log")).unwrap_or_default();
-            eprintln!("The log of {:?}:\n{}", self.kind, omnium_core::base::text::shorten(&log, 4_000));
+            eprintln!("The log of {:?}:\n{}", self.kind, shorten(&log, 4_000));
         }
     }
 }

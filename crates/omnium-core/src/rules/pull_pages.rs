@@ -7,16 +7,16 @@ use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
-use super::PulledInput;
 use crate::base::digest::Digest;
-use crate::base::error::InputError;
+use crate::base::error::{InputError, StoreResult};
 use crate::base::text::quote;
 use crate::model::field::{BuiltinField, Field, Status};
 use crate::model::id::{Id, Kind, RecordRef};
+use crate::settings::pulled_input::PulledInput;
 use crate::settings::{Each, written_day};
 use crate::state::index_key::IndexKey;
 use crate::state::record_state::RecordState;
-use crate::state::store::{State, StoreResult};
+use crate::state::store::State;
 
 /// A fixture that is not live this long after its start is no longer expected at any moment.
 const LATE: SignedDuration = SignedDuration::from_hours(6);

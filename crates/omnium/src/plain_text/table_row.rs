@@ -8,8 +8,7 @@ use omnium_core::rules::identity::IdentityReview;
 use omnium_engine::{DestinationState, FileDelivery, Run, RunRow};
 use serde::Serialize;
 
-use super::{brief, time};
-use crate::cli::commands::import::summary;
+use super::{brief, run_summary, time};
 
 /// An item of a list, as one line.
 pub(crate) trait TableRow: Serialize {
@@ -109,7 +108,7 @@ impl TableRow for Run {
         let (id, outcome) = (
             id.unwrap_or_default().to_string()
                 + &self.replay_of.map(|run| format!(" (replays {run})")).unwrap_or_default(),
-            error.clone().unwrap_or_else(|| summary(counts)),
+            error.clone().unwrap_or_else(|| run_summary(counts)),
         );
         vec![id, time(*started), source.to_string(), input.clone(), status.to_string(), file.clone(), outcome]
     }

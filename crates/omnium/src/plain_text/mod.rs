@@ -1,0 +1,55 @@
+//! Writes values, tables and the status as plain text, for a terminal or a message.
+
+pub(crate) mod status;
+pub(crate) mod table;
+pub(crate) mod table_row;
+
+use jiff::Timestamp;
+use omnium_core::base::text::{counted, describe, shorten};
+use omnium_engine::Counts;
+use serde_json::Value;
+
+const MAX_BRIEF_CHARS: usize = 100;
+
+/// A source's text must not move the cursor, start a line of its own, or turn the rest of one round.
+pub(crate) fn plain(text: &str) -> String {
+    let mut safe = String::with_capacity(text.len());
+    for c in text.chars() {
+        if c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}') {
+            safe.extend(c.escape_default());
+        } else {
+            safe.push(c);
+        }
+    }
+    safe
+}
+
+pub(crate) fn brief(value: &Value) -> String {
+    shorten(&describe(value), MAX_BRIEF_CHARS)
+}
+
+/// A list of rows gets a line for each.
+pub(crate) fn lines(value: &Value) -> Vec<String> {
+    match value.as_array() {
+        Some(rows) if rows.iter().any(Value::is_object) => rows.iter().map(describe).collect(),
+        _ => vec![describe(value)],
+    }
+}
+
+pub(crate) fn time(time: Timestamp) -> String {
+    format!("{time:.0}")
+}
+
+pub fn run_summary(counts: &Counts) -> String {
+    let Counts { rows, rejected, waiting, stale, changed, outranked, unchanged } = *counts;
+    let outcomes = [
+        (changed, "changed"),
+        (unchanged, "unchanged"),
+        (outranked, "outranked"),
+        (stale, "stale"),
+        (waiting, "waiting"),
+        (rejected, "rejected"),
+    ];
+    let outcomes = outcomes.iter().filter(|(count, _)| *count > 0).map(|(count, name)| format!(", {count} {name}"));
+    counted(rows, "row") + &outcomes.collect::<String>()
+}

@@ -1,6 +1,6 @@
 //! Matches names against patterns in which `*` stands for any text.
 
-pub(crate) fn matches(glob: &str, name: &str) -> bool {
+pub fn matches(glob: &str, name: &str) -> bool {
     let Some((start, rest)) = glob.split_once('*') else { return glob == name };
     let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
     let between = name.strip_prefix(start).and_then(|rest| rest.strip_suffix(end));

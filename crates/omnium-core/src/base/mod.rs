@@ -4,7 +4,7 @@ pub mod digest;
 pub mod document;
 pub mod error;
 pub(crate) mod folded_name;
-pub(crate) mod glob;
+pub mod glob;
 pub mod json;
 pub(crate) mod named_enum;
 pub mod text;

@@ -10,7 +10,7 @@ use crate::settings::Guards;
 /// Notes in the decision that it is unconfirmed, if it is. Whoever would save it refuses it then, and a dry run shows it.
 pub(super) fn check(context: &DecideContext<'_>, request: &Request, decision: &mut Decision) -> Result<(), Refusal> {
     let is_confirmed = match request {
-        Request::Command(command) if *context.sender != Sender::Omnium => command.is_confirmed(),
+        Request::Command(command) if *context.sender != Sender::Omnium => command.is_confirmed,
         Request::Apply { is_confirmed, .. } => *is_confirmed,
         _ => return Ok(()),
     };
@@ -32,11 +32,11 @@ pub(super) fn check(context: &DecideContext<'_>, request: &Request, decision: &m
 fn guards(context: &DecideContext<'_>, request: &Request, decision: &Decision) -> Vec<Guards> {
     let linked = match request {
         Request::Command(command) if matches!(command.kind, CommandType::Link | CommandType::Unlink) => {
-            command.record()
+            command.args.record()
         }
         _ => None,
     };
-    let changed = decision.records.iter().find(|changed| Some(&changed.record) == linked.as_ref());
+    let changed = decision.records.iter().find(|changed| Some(&changed.record) == linked);
     let source = changed.and_then(|changed| context.settings.source(changed.after.key.as_ref()?.source.as_str()).ok());
     match source {
         Some(source) => source.inputs.iter().map(|input| input.guards).collect(),

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::DecideContext;
 use super::command::alerts::AlertCommand;
 use super::overlay::Overlay;
+use crate::Seq;
 use crate::base::error::StoreResult;
 use crate::model::alert::AlertChange;
 use crate::model::id::{Kind, RecordRef, SourceCode};
@@ -25,6 +26,8 @@ pub(crate) struct DecisionDraft<'a> {
     pub settings: Arc<Settings>,
     pub kept_settings: Vec<SettingChange>,
     pub signed: Attribution,
+    /// The log number that a command's sender saw, for the guard against lost edits.
+    pub seen: Option<Seq>,
     pub record_drafts: BTreeMap<RecordRef, RecordDraft>,
     /// Events whose medals are to be worked out again.
     pub to_derive: BTreeSet<RecordRef>,
@@ -66,7 +69,7 @@ impl RecordDraft {
 }
 
 impl<'a> DecisionDraft<'a> {
-    pub fn new(state: &'a mut dyn State, context: DecideContext<'a>, reason: Option<String>) -> Self {
+    pub fn new(state: &'a mut dyn State, context: DecideContext<'a>) -> Self {
         Self {
             state: Overlay::new(state),
             context,
@@ -75,7 +78,13 @@ impl<'a> DecisionDraft<'a> {
             old_settings: context.settings,
             settings: context.settings.clone(),
             kept_settings: Vec::new(),
-            signed: Attribution { by: context.sender.to_string(), seq: context.seq + 1, time: context.now, reason },
+            signed: Attribution {
+                by: context.sender.to_string(),
+                seq: context.seq + 1,
+                time: context.now,
+                reason: None,
+            },
+            seen: None,
             record_drafts: BTreeMap::new(),
             to_derive: BTreeSet::new(),
             waits: false,

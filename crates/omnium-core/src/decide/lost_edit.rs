@@ -42,16 +42,15 @@ fn overlaps(paths: &[Path], other: &Path) -> bool {
     paths.iter().any(|path| path.covers(other) || other.covers(path))
 }
 
-/// Refuses if a published value or an override at any of `paths` is newer than `seen`. With `minds_lock`, a result
+/// Refuses if a published value or an override at any of `paths` is newer than what the sender saw. With `minds_lock`, a result
 /// that has become official, protested or open again counts too, since the command now means something else.
 pub(super) fn check(
     draft: &mut DecisionDraft<'_>,
     record: &RecordRef,
-    seen: Option<Seq>,
     paths: &[Path],
     minds_lock: bool,
 ) -> Result<(), Refusal> {
-    let Some(seen) = seen else { return Ok(()) };
+    let Some(seen) = draft.seen else { return Ok(()) };
     let is_locked = |status: &Value| {
         [ResultStatus::Official, ResultStatus::Protested].iter().any(|locked| *status == locked.name())
     };

@@ -14,22 +14,18 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use self::command::alerts::AlertCommand;
-use self::command::{
-    Command, CommandType, destination, disqualify, edit, link, priority, reread, result, score, settings,
-};
+use self::command::{Command, CommandArgs, dispatch, score, settings};
 use self::draft::DecisionDraft;
 use self::import::identify;
 pub use self::import::{Batch, ClaimKind, ClaimPrefetch, IncomingClaim, RowOutcome, prefetch};
 pub(crate) use self::publish::published_form;
 pub(crate) use self::publish::redirect::projection;
 use crate::Seq;
-use crate::base::error::InputError;
 use crate::model::alert::AlertChange;
 use crate::model::change::Change;
 use crate::model::id::RecordRef;
 use crate::model::refusal::Refusal;
 use crate::model::sender::Sender;
-use crate::rules::identity;
 use crate::settings::{SettingChange, Settings, SettingsCheck, SettingsFile};
 use crate::state::claim::{Claim, RepeatRange};
 use crate::state::index_key::IndexKey;
@@ -131,11 +127,8 @@ impl Decision {
 }
 
 pub fn decide(state: &mut dyn State, context: &DecideContext<'_>, request: &Request) -> Result<Decision, Refusal> {
-    let reason = match request {
-        Request::Command(command) => command.reason(),
-        _ => None,
-    };
-    let mut draft = DecisionDraft::new(state, *context, reason);
+    let mut draft = DecisionDraft::new(state, *context);
+
     match request {
         Request::Rows(batch) => return import::decide_batch(draft, batch),
         Request::Apply { file, .. } => settings::apply(&mut draft, file)?,
@@ -144,11 +137,13 @@ pub fn decide(state: &mut dyn State, context: &DecideContext<'_>, request: &Requ
             draft.draft_everything()?;
         }
         Request::Command(command) => {
-            admit(&draft, command)?;
-            if command.kind == CommandType::AddActions {
-                return score::add_actions(draft, &named(command)?, command);
+            draft.signed.reason.clone_from(&command.reason);
+            draft.seen = command.seen;
+            dispatch::admit(&draft, command)?;
+            if let CommandArgs::AddActions(args) = &command.args {
+                return score::add_actions(draft, args);
             }
-            carry_out(&mut draft, command)?;
+            dispatch::carry_out(&mut draft, command)?;
         }
     }
     if draft.settings.aliases != draft.old_settings.aliases {
@@ -157,54 +152,4 @@ pub fn decide(state: &mut dyn State, context: &DecideContext<'_>, request: &Requ
     let mut decision = draft.publish()?;
     confirmation::check(context, request, &mut decision)?;
     Ok(decision)
-}
-
-fn admit(draft: &DecisionDraft<'_>, command: &Command) -> Result<(), Refusal> {
-    draft.sender.require(command.kind.spec().least_role, &format!("send {}", command.kind))?;
-    if command.seen().is_some_and(|seen| seen >= draft.signed.seq) {
-        let cause = format!("seen is ahead of the log, which is at {}", draft.signed.seq - 1);
-        return Err(InputError::new(cause, "send the competition's seq as you saw it").into());
-    }
-    Ok(())
-}
-
-fn named(command: &Command) -> Result<RecordRef, InputError> {
-    command.record().ok_or_else(|| InputError::new("the command names no record", "add record"))
-}
-
-fn carry_out(draft: &mut DecisionDraft<'_>, command: &Command) -> Result<(), Refusal> {
-    use CommandType::*;
-    let named = || named(command);
-    let home = command.record().map(|record| identity::canonical_id(&mut draft.state, &record)).transpose()?;
-    let record = || home.clone().map_or_else(named, Ok);
-    match command.kind {
-        SetPriority => priority::set_priority(draft, home.clone(), command),
-        ResetOrder => priority::reset_order(draft, command),
-        DismissRejected => reread::dismiss_rejected(draft, command),
-        Link => link::link(draft, &named()?, command),
-        Unlink => link::unlink(draft, &named()?),
-        Merge => link::merge(draft, &named()?, command),
-        // Runs are the engine's. Their rows come as requests of their own, after this one is logged.
-        ApproveRun | DiscardRun | ReplayRun | RetractRun => Ok(()),
-        // It settles on its own, with a claim.
-        AddActions => Ok(()),
-        Disqualify => disqualify::disqualify(draft, &record()?, command),
-        Rederive => disqualify::rederive(draft, home.clone(), command),
-        Acknowledge | Silence | Unsilence | TakeDuty | LeaveDuty => {
-            draft.alert_command = AlertCommand::of(&draft.settings, command, &draft.signed)?;
-            Ok(())
-        }
-        SetSetting => settings::set_setting(draft, command),
-        Reread => reread::check(draft, command),
-        SwitchOff | SwitchOn | Resend => destination::check(draft, command),
-        Edit => edit::edit(draft, &record()?, command),
-        Release => edit::release(draft, &record()?, command),
-        Hide | Unhide => edit::hide(draft, &record()?, command),
-        Dismiss => edit::dismiss(draft, &record()?, command),
-        TakeOver => priority::take_over(draft, &record()?, command),
-        SwitchBack => priority::switch_back(draft, &record()?, command),
-        MakeOfficial | Protest | CloseProtest | Accept | Reopen | ApproveResult | RejectResult => {
-            result::step(draft, &record()?, command)
-        }
-    }
 }

@@ -146,7 +146,7 @@ impl Txn<'_> {
     /// The checks that need what only the store knows: destinations' files, and open alerts.
     fn check_request(&mut self, request: &Request, decision: &Decision) -> Result<(), Refusal> {
         if let Request::Command(command) = request {
-            self.check_order(command)?;
+            self.check_resend(command)?;
             self.check_dismissal(command)?;
         }
         self.check_alert_order(decision)
@@ -168,8 +168,8 @@ impl Txn<'_> {
         let mut decision = decisions.swap_remove(0);
         self.check_request(request, &decision)?;
         if let Request::Command(command) = request {
-            dry_run_result.destinations.extend(command.destination().map(str::to_owned));
-            dry_run_result.files.extend(self.files_ordered(command)?);
+            dry_run_result.destinations.extend(command.args.destination().map(str::to_owned));
+            dry_run_result.files.extend(self.files_sent_by(command)?);
         }
         decision.warnings.extend(self.doubt_of_alert_order(&decision)?);
         Ok((Reply { changes, ..Reply::of(request, &decision, Some(dry_run_result)) }, decision))
@@ -177,8 +177,8 @@ impl Txn<'_> {
 
     /// The commands by which a second supervisor would approve all that a command leaves waiting.
     fn approvals_of(&mut self, command: &Command, asked: &Decision) -> Result<Vec<(Sender, Request)>, Refusal> {
-        let Some(named) = command.record().filter(|_| asked.waits) else { return Ok(Vec::new()) };
-        let named = identity::canonical_id(self, &named)?;
+        let Some(named) = command.args.record().filter(|_| asked.waits) else { return Ok(Vec::new()) };
+        let named = identity::canonical_id(self, named)?;
         let others = asked
             .records
             .iter()
@@ -238,8 +238,8 @@ impl Engine {
         command: Command,
         sending: RequestOptions,
     ) -> Result<Reply, Refusal> {
-        if command.run().is_some() {
-            return self.order_run(competition, sender, command, sending);
+        if let Some(run) = command.args.run() {
+            return self.run_command(competition, sender, run, command, sending);
         }
         let (sender, request) = (sender.clone(), Request::Command(command));
         if sending.dry_run {

@@ -7,7 +7,7 @@ use omnium_core::Seq;
 use omnium_core::base::digest::Digest;
 use omnium_core::base::error::StoreResult;
 use omnium_core::decide::Request as Asked;
-use omnium_core::decide::command::CommandType;
+use omnium_core::decide::command::{Command, CommandArgs};
 use omnium_core::model::id::{Kind, RecordRef};
 use omnium_core::model::refusal::Refusal;
 use omnium_core::operations::pull;
@@ -16,7 +16,6 @@ use omnium_core::operations::watch::quiet::FailedPull;
 use omnium_core::rules::pull_pages::{Page, Pages};
 use omnium_core::settings::pulled_input::PulledInput;
 use omnium_core::settings::{Each, Settings};
-use serde_json::Value;
 
 use crate::Engine;
 use crate::db::{Row, params};
@@ -208,10 +207,10 @@ impl Txn<'_> {
     /// Keeps a `reread` that has been carried out, in the same commit.
     pub(crate) fn keep_reread(&mut self, request: &Asked) -> Result<(), Refusal> {
         match request {
-            Asked::Command(command) if command.kind == CommandType::Reread => {
-                let text = |member| command.members().get(member).and_then(Value::as_str);
-                self.request_pull(PullTrigger::Reread, text("source").unwrap_or_default(), text("page"))
+            Asked::Command(Command { args: CommandArgs::Reread { source, page }, .. }) => {
+                self.request_pull(PullTrigger::Reread, source, page.as_deref())
             }
+
             _ => Ok(()),
         }
     }

@@ -3,18 +3,19 @@
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use super::{Command, CommandType};
+use super::args::NewSilence;
 use crate::Seq;
 use crate::base::error::InputError;
 use crate::base::text::{quote, trim};
+use crate::decide::draft::DecisionDraft;
 use crate::model::alert::AlertKind;
 use crate::model::parse;
 use crate::model::parse::ValueParser;
+use crate::model::refusal::Refusal;
 use crate::settings::Settings;
-use crate::state::record_state::Attribution;
 
 /// What is meant to last longer belongs in the settings, where it is not forgotten.
-const LONGEST: SignedDuration = SignedDuration::from_hours(24 * 30);
+const MAX_LENGTH: SignedDuration = SignedDuration::from_hours(24 * 30);
 const DEFAULT_DUTY: SignedDuration = SignedDuration::from_hours(12);
 
 #[derive(Clone, Debug, PartialEq)]
@@ -30,55 +31,67 @@ pub enum AlertCommand {
     Duty(Option<OnDuty>),
 }
 
-fn until(settings: &Settings, text: &str, now: Timestamp) -> Result<Timestamp, InputError> {
+fn read_until(settings: &Settings, text: &str, now: Timestamp) -> Result<Timestamp, InputError> {
     let hint = "give a length of time such as 2h, or a time such as 2026-09-27 18:00, up to 30 days ahead";
     let time = match trim(text).parse::<SignedDuration>() {
         Ok(length) => now.checked_add(length).ok(),
         Err(_) => ValueParser::in_zone(settings.timezone.clone()).instant(&text.into()).ok(),
     };
-    let is_ahead = |time: &Timestamp| *time > now && time.duration_since(now) <= LONGEST;
+    let is_ahead = |time: &Timestamp| *time > now && time.duration_since(now) <= MAX_LENGTH;
     time.filter(is_ahead)
         .ok_or_else(|| InputError::new(format!("until {} is no time in the next 30 days", quote(text)), hint))
 }
 
-impl AlertCommand {
-    /// `None` for a command of another sort.
-    pub(crate) fn of(settings: &Settings, command: &Command, signed: &Attribution) -> Result<Option<Self>, InputError> {
-        let kind = || command.text("kind").map(|kind| AlertKind::read("kind of alert", kind)).transpose();
-        let until = || command.text("until").map(|text| until(settings, text, signed.time)).transpose();
-        Ok(Some(match command.kind {
-            CommandType::Acknowledge => Self::Acknowledge { ids: command.numbers("alerts"), kind: kind()? },
-            CommandType::Silence => Self::Silence(Silence {
-                id: signed.seq,
-                kind: kind()?,
-                subject: command.text("subject").map(|subject| trim(subject).to_owned()),
-                sport: command.text("sport").map(parse::sport).transpose()?,
-                until: until()?.unwrap_or(signed.time),
-                by: signed.by.clone(),
-                reason: command
-                    .reason()
-                    .ok_or_else(|| InputError::new("a silence needs a reason", "say why, for the next shift"))?,
-            }),
-            CommandType::Unsilence => Self::Unsilence(command.value("silence").as_i64().unwrap_or_default()),
-            CommandType::TakeDuty => {
-                let rota: Vec<&String> = settings.alerting.rota.iter().map(|person| &person.name).collect();
-                let person = match command.text("person") {
-                    Some(name) if name != signed.by => {
-                        &settings
-                            .alerting
-                            .person(name)
-                            .ok_or_else(|| InputError::unknown("person on the rota", name, &rota))?
-                            .name
-                    }
-                    _ => &signed.by,
-                };
-                let until = until()?.or(signed.time.checked_add(DEFAULT_DUTY).ok()).unwrap_or(signed.time);
-                Self::Duty(Some(OnDuty { person: person.clone(), since: signed.time, until, taken: true }))
-            }
-            CommandType::LeaveDuty => Self::Duty(None),
-            _ => return Ok(None),
-        }))
-    }
+fn read_kind(name: Option<&str>) -> Result<Option<AlertKind>, InputError> {
+    name.map(|name| AlertKind::read("kind of alert", name)).transpose()
+}
+
+pub(super) fn acknowledge(
+    draft: &mut DecisionDraft<'_>,
+    ids: Option<Vec<i64>>,
+    kind: Option<&str>,
+) -> Result<(), Refusal> {
+    draft.alert_command = Some(AlertCommand::Acknowledge { ids, kind: read_kind(kind)? });
+    Ok(())
+}
+
+pub(super) fn silence(draft: &mut DecisionDraft<'_>, args: &NewSilence) -> Result<(), Refusal> {
+    let signed = &draft.signed;
+    let no_reason = || InputError::new("a silence needs a reason", "say why, for the next shift");
+    let silence = Silence {
+        id: signed.seq,
+        kind: read_kind(args.kind.as_deref())?,
+        subject: args.subject.as_deref().map(|subject| trim(subject).to_owned()),
+        sport: args.sport.as_deref().map(parse::sport).transpose()?,
+        until: read_until(&draft.settings, &args.until, signed.time)?,
+        by: signed.by.clone(),
+        reason: signed.reason.clone().ok_or_else(no_reason)?,
+    };
+    draft.alert_command = Some(AlertCommand::Silence(silence));
+    Ok(())
+}
+
+pub(super) fn take_duty(
+    draft: &mut DecisionDraft<'_>,
+    until: Option<&str>,
+    person: Option<&str>,
+) -> Result<(), Refusal> {
+    let signed = &draft.signed;
+    let alerting = &draft.settings.alerting;
+    let person = match person {
+        Some(name) if name != signed.by => {
+            let rota: Vec<&String> = alerting.rota.iter().map(|person| &person.name).collect();
+            let unknown = || InputError::unknown("person on the rota", name, &rota);
+            alerting.person(name).ok_or_else(unknown)?.name.clone()
+        }
+        _ => signed.by.clone(),
+    };
+    let until = match until {
+        Some(text) => read_until(&draft.settings, text, signed.time)?,
+        None => signed.time.checked_add(DEFAULT_DUTY).unwrap_or(signed.time),
+    };
+    draft.alert_command = Some(AlertCommand::Duty(Some(OnDuty { person, since: signed.time, until, taken: true })));
+    Ok(())
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,11 +1,11 @@
-//! `disqualify` and `rederive`.
+//! `disqualify`: takes a competitor out of the places, and moves the medals to match.
 
 use std::sync::Arc;
 
 use serde_json::Value;
 
 use super::edit::{override_values, require_supervisor};
-use super::{Command, result};
+use super::result;
 use crate::base::error::InputError;
 use crate::decide::draft::{DecisionDraft, wrong_state};
 use crate::decide::lost_edit;
@@ -14,44 +14,16 @@ use crate::model::id::{Id, Kind, RecordRef};
 use crate::model::path::Path;
 use crate::model::record::Published;
 use crate::model::refusal::Refusal;
-use crate::model::{compare, keyed_list, parse};
+use crate::model::{compare, keyed_list};
 use crate::rules::resolve::Resolution;
 use crate::rules::{derive, identity};
-use crate::state::index_key::IndexKey;
 use crate::state::official::{Edits, ResultAction};
 use crate::state::record_state::RecordState;
 use crate::state::store::State;
 
 const MARK: &str = "DSQ";
 
-pub(crate) fn rederive(
-    draft: &mut DecisionDraft<'_>,
-    record: Option<RecordRef>,
-    command: &Command,
-) -> Result<(), Refusal> {
-    let records = match (record, command.text("sport")) {
-        (Some(_), Some(_)) => {
-            return Err(InputError::new("it names a record and a sport", "name one, or neither").into());
-        }
-        (Some(record), None) => {
-            draft.existing(&record)?;
-            draft.follows_anyway = Some(record.clone());
-            vec![record]
-        }
-        (None, Some(sport)) => {
-            let records = draft.state.indexed(&[IndexKey::sport(&parse::sport(sport)?)])?.concat();
-            if records.is_empty() {
-                return Err(InputError::new(format!("no record has the sport {sport}"), "check its spelling").into());
-            }
-            records
-        }
-        (None, None) => [draft.state.records(Kind::Fixture)?, draft.state.records(Kind::Event)?].concat(),
-    };
-    draft.to_derive.extend(records.iter().filter(|record| record.kind == Kind::Event).cloned());
-    Ok(draft.draft_all(&records)?)
-}
-
-pub(crate) fn disqualify(draft: &mut DecisionDraft<'_>, record: &RecordRef, command: &Command) -> Result<(), Refusal> {
+pub(crate) fn disqualify(draft: &mut DecisionDraft<'_>, record: &RecordRef, competitor: &str) -> Result<(), Refusal> {
     let field = match record.kind {
         Kind::Fixture => BuiltinField::Result,
         Kind::Event => BuiltinField::Medals,
@@ -61,7 +33,7 @@ pub(crate) fn disqualify(draft: &mut DecisionDraft<'_>, record: &RecordRef, comm
     if record_state.official_state.lock.is_some() {
         require_supervisor(draft, record, "disqualify in it")?;
     }
-    let named = RecordRef::new(Kind::Participant, Id::of_key(command.text("competitor").unwrap_or_default(), None));
+    let named = RecordRef::new(Kind::Participant, Id::of_key(competitor, None));
     let who = identity::canonical_id(&mut draft.state, &named)?.id;
     let Some(published) = record_state.published.as_deref().filter(|published| published.get(field).is_array()) else {
         return Err(wrong_state(format!("{record} has no published {field}"), "there is no place to take away yet"));
@@ -74,7 +46,7 @@ pub(crate) fn disqualify(draft: &mut DecisionDraft<'_>, record: &RecordRef, comm
     if compare::is_disqualified(&rows[out]) {
         return Err(wrong_state(format!("{who} is disqualified in {record} already"), "there is nothing to do"));
     }
-    lost_edit::check(draft, record, command.seen(), &[Field::from(field).into()], true)?;
+    lost_edit::check(draft, record, &[Field::from(field).into()], true)?;
     if record.kind == Kind::Event {
         let mut struck = rows.to_vec();
         derive::strike_out(&mut struck, out);

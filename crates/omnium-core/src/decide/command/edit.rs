@@ -2,7 +2,8 @@
 
 use serde_json::Value;
 
-use super::{Command, CommandType, result};
+use super::args::Edit;
+use super::result;
 use crate::base::error::{InputError, StoreResult};
 use crate::base::text::shorten;
 use crate::decide::draft::{DecisionDraft, ResultIntent, wrong_state};
@@ -22,8 +23,8 @@ use crate::state::official::{Edits, ResultAction};
 use crate::state::record_state::{Attribution, Override, RecordState};
 use crate::state::store::State;
 
-pub(crate) fn edit(draft: &mut DecisionDraft<'_>, record: &RecordRef, command: &Command) -> Result<(), Refusal> {
-    let edits = read_edits(draft, record.kind, command)?;
+pub(crate) fn edit(draft: &mut DecisionDraft<'_>, record: &RecordRef, args: &Edit) -> Result<(), Refusal> {
+    let edits = read_edits(draft, record.kind, args)?;
     let edits = redirected(draft, edits)?;
     let record_state = draft.state.record_state(record)?;
     let paths: Vec<Path> = edits.values.keys().cloned().collect();
@@ -37,10 +38,10 @@ pub(crate) fn edit(draft: &mut DecisionDraft<'_>, record: &RecordRef, command: &
     if !record_state.exists() && edits.values.values().all(Value::is_null) {
         return Err(Refusal::no_record(record));
     }
-    lost_edit::check(draft, record, command.seen(), &paths, lock.is_some())?;
+    lost_edit::check(draft, record, &paths, lock.is_some())?;
     for (participant, known, value) in &edits.mentions {
         if draft.state.one_published(participant)?.is_some_and(|published| published.get(*known) != value) {
-            lost_edit::check(draft, participant, command.seen(), &[Field::from(*known).into()], false)?;
+            lost_edit::check(draft, participant, &[Field::from(*known).into()], false)?;
         }
     }
     check_places(draft, record, &record_state, &resolution, &edits)?;
@@ -51,12 +52,8 @@ pub(crate) fn edit(draft: &mut DecisionDraft<'_>, record: &RecordRef, command: &
     Ok(override_values(draft, record, &edits, &signed)?)
 }
 
-pub(crate) fn require_supervisor(
-    draft: &DecisionDraft<'_>,
-    record: &RecordRef,
-    result_action: &str,
-) -> Result<(), Refusal> {
-    draft.sender.require(Role::Supervisor, result_action).map_err(|refusal| {
+pub(crate) fn require_supervisor(draft: &DecisionDraft<'_>, record: &RecordRef, doing: &str) -> Result<(), Refusal> {
+    draft.sender.require(Role::Supervisor, doing).map_err(|refusal| {
         let cause = format!("{record} is official and locked: {}", refusal.cause);
         Refusal::new(Code::Locked, cause, "ask a supervisor, whose change is published as a correction")
     })
@@ -81,10 +78,10 @@ fn check_tally(
     Err(Refusal::new(Code::Locked, cause, "ask a supervisor to correct the event's medals; the tally follows"))
 }
 
-fn read_edits(draft: &DecisionDraft<'_>, kind: Kind, command: &Command) -> Result<Edits, InputError> {
+fn read_edits(draft: &DecisionDraft<'_>, kind: Kind, args: &Edit) -> Result<Edits, InputError> {
     let reading = ValueParser::in_zone(draft.settings.timezone.clone());
     let (mut edits, mut mentions) = (Edits::default(), Vec::new());
-    for (name, value) in command.value("set").as_object().into_iter().flatten() {
+    for (name, value) in args.set.iter().flatten() {
         let extras = value.as_object().filter(|_| name == "extra");
         let named = extras.map(|extras| extras.iter().map(|(name, value)| (format!("extra/{name}"), value)).collect());
         for (name, value) in named.unwrap_or_else(|| vec![(name.clone(), value)]) {
@@ -95,8 +92,8 @@ fn read_edits(draft: &DecisionDraft<'_>, kind: Kind, command: &Command) -> Resul
             edits.values.insert(path, value);
         }
     }
-    for name in command.texts("clear").unwrap_or_default() {
-        let path = Path::parse_of(kind, &name)?;
+    for name in args.clear.iter().flatten() {
+        let path = Path::parse_of(kind, name)?;
         if edits.values.insert(path.clone(), Value::Null).is_some_and(|set| !set.is_null()) {
             return Err(InputError::new(format!("the edit both sets and clears {path}"), "do one or the other"));
         }
@@ -199,10 +196,14 @@ pub(crate) fn override_values(
     Ok(())
 }
 
-pub(crate) fn release(draft: &mut DecisionDraft<'_>, record: &RecordRef, command: &Command) -> Result<(), Refusal> {
+pub(crate) fn release(
+    draft: &mut DecisionDraft<'_>,
+    record: &RecordRef,
+    paths: Option<&[String]>,
+) -> Result<(), Refusal> {
     let record_state = draft.existing(record)?;
     let open: Vec<Path> = record_state.overrides.keys().cloned().collect();
-    let paths = match command.texts("paths") {
+    let paths = match paths {
         Some(names) => names.iter().map(|name| Path::parse_of(record.kind, name)).collect::<Result<_, _>>()?,
         None => open.clone(),
     };
@@ -224,15 +225,27 @@ pub(crate) fn release(draft: &mut DecisionDraft<'_>, record: &RecordRef, command
             &format!("those open are: {open}"),
         ));
     }
-    lost_edit::check(draft, record, command.seen(), &paths, false)?;
+    lost_edit::check(draft, record, &paths, false)?;
     draft.record_draft(record)?.record_state.overrides.retain(|open, _| !paths.iter().any(|path| path.covers(open)));
     Ok(())
 }
 
-pub(crate) fn hide(draft: &mut DecisionDraft<'_>, record: &RecordRef, command: &Command) -> Result<(), Refusal> {
+pub(crate) fn hide(draft: &mut DecisionDraft<'_>, record: &RecordRef) -> Result<(), Refusal> {
+    hide_or_unhide(draft, record, ResultAction::Hide)
+}
+
+pub(crate) fn unhide(draft: &mut DecisionDraft<'_>, record: &RecordRef) -> Result<(), Refusal> {
+    hide_or_unhide(draft, record, ResultAction::Unhide)
+}
+
+fn hide_or_unhide(
+    draft: &mut DecisionDraft<'_>,
+    record: &RecordRef,
+    result_action: ResultAction,
+) -> Result<(), Refusal> {
     let record_state = draft.existing(record)?;
-    let hides = command.kind == CommandType::Hide;
-    let result_action = if hides { ResultAction::Hide } else { ResultAction::Unhide };
+    let hides = result_action == ResultAction::Hide;
+
     if record_state.official_state.lock.is_some() {
         require_supervisor(draft, record, &format!("{} it", result_action.name()))?;
     }
@@ -245,7 +258,7 @@ pub(crate) fn hide(draft: &mut DecisionDraft<'_>, record: &RecordRef, command: &
         return Err(wrong_state(format!("{record} {state}"), "there is nothing to do"));
     }
     let fields = BuiltinField::of(record.kind).iter().map(|known| Field::from(*known).into());
-    lost_edit::check(draft, record, command.seen(), &fields.collect::<Vec<Path>>(), true)?;
+    lost_edit::check(draft, record, &fields.collect::<Vec<Path>>(), true)?;
     if record_state.official_state.lock.is_some() || !showing.is_empty() {
         return result::ask(draft, record, result_action);
     }
@@ -282,9 +295,8 @@ pub(crate) fn perform(
     Ok(())
 }
 
-pub(crate) fn dismiss(draft: &mut DecisionDraft<'_>, record: &RecordRef, command: &Command) -> Result<(), Refusal> {
+pub(crate) fn dismiss(draft: &mut DecisionDraft<'_>, record: &RecordRef, cause: Option<&str>) -> Result<(), Refusal> {
     let record_state = draft.existing(record)?;
-    let cause = command.text("cause");
     if cause == Some(CHALLENGED) {
         draft.sender.require(Role::Supervisor, "dismiss a challenge to an official result")?;
     }
@@ -299,7 +311,7 @@ pub(crate) fn dismiss(draft: &mut DecisionDraft<'_>, record: &RecordRef, command
     let fields = meant
         .iter()
         .filter_map(|(_, record_alert)| Path::parse(record_alert.alert.details.get("field")?.as_str()?).ok());
-    lost_edit::check(draft, record, command.seen(), &fields.collect::<Vec<_>>(), false)?;
+    lost_edit::check(draft, record, &fields.collect::<Vec<_>>(), false)?;
     let dismissed = meant.into_iter().map(|(cause, record_alert)| (cause.clone(), record_alert.about.clone()));
     draft.record_draft(record)?.record_state.dismissed.extend(dismissed);
     Ok(())

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Command, edit};
+use super::edit;
 use crate::base::error::{InputError, StoreResult};
 use crate::decide::draft::{DecisionDraft, ResultIntent, wrong_state};
 use crate::decide::import::identify;
@@ -18,9 +18,9 @@ use crate::state::official::ResultAction;
 use crate::state::record_state::RecordState;
 use crate::state::store::State;
 
-/// The published record that `member` names, which must be another of the same kind.
-fn target(draft: &mut DecisionDraft<'_>, record: &RecordRef, name: &str) -> Result<RecordRef, Refusal> {
-    let target = identity::canonical_id(&mut draft.state, &RecordRef::parse(name)?)?;
+/// The published record that `named` stands for, which must be another of the same kind.
+fn target(draft: &mut DecisionDraft<'_>, record: &RecordRef, named: &RecordRef) -> Result<RecordRef, Refusal> {
+    let target = identity::canonical_id(&mut draft.state, named)?;
     if target.kind != record.kind || target == *record {
         return Err(InputError::new(
             format!("{record} cannot become {target}"),
@@ -34,7 +34,7 @@ fn target(draft: &mut DecisionDraft<'_>, record: &RecordRef, name: &str) -> Resu
     Ok(target)
 }
 
-pub(crate) fn link(draft: &mut DecisionDraft<'_>, record: &RecordRef, command: &Command) -> Result<(), Refusal> {
+pub(crate) fn link(draft: &mut DecisionDraft<'_>, record: &RecordRef, to: Option<&RecordRef>) -> Result<(), Refusal> {
     let record_state = draft.existing(record)?;
     if record_state.key.is_none() || record_state.is_merged() {
         return Err(wrong_state(format!("{record} is no source's own key"), "merge makes two published records one"));
@@ -42,9 +42,9 @@ pub(crate) fn link(draft: &mut DecisionDraft<'_>, record: &RecordRef, command: &
     if let Some(home) = record_state.redirect() {
         return Err(wrong_state(format!("{record} is linked to {home} already"), "unlink it first"));
     }
-    match command.text("to") {
-        Some(name) => {
-            let target = target(draft, record, name)?;
+    match to {
+        Some(to) => {
+            let target = target(draft, record, to)?;
             join(draft, record, &target, Identity::Linked(target.id.clone()))
         }
         None => stand_alone(draft, record),
@@ -59,11 +59,11 @@ pub(crate) fn unlink(draft: &mut DecisionDraft<'_>, record: &RecordRef) -> Resul
     }
 }
 
-pub(crate) fn merge(draft: &mut DecisionDraft<'_>, record: &RecordRef, command: &Command) -> Result<(), Refusal> {
+pub(crate) fn merge(draft: &mut DecisionDraft<'_>, record: &RecordRef, into: &RecordRef) -> Result<(), Refusal> {
     if let Some(home) = draft.existing(record)?.redirect() {
         return Err(wrong_state(format!("{record} leads to {home} already"), "merge that one"));
     }
-    let target = target(draft, record, command.text("into").unwrap_or_default())?;
+    let target = target(draft, record, into)?;
     join(draft, record, &target, Identity::Merged(target.id.clone()))
 }
 

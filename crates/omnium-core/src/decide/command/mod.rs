@@ -1,23 +1,26 @@
 //! What people can ask for.
 
 pub mod alerts;
-pub(crate) mod destination;
-pub(crate) mod disqualify;
-pub(crate) mod edit;
-pub(crate) mod link;
-pub(crate) mod priority;
-pub(crate) mod reread;
-pub(crate) mod result;
-pub(crate) mod score;
-pub(crate) mod settings;
+mod args;
+mod destination;
+pub(super) mod dispatch;
+mod disqualify;
+mod edit;
+mod link;
+mod priority;
+mod rederive;
+mod reread;
+mod result;
+pub(super) mod score;
+pub(super) mod settings;
 mod spec;
 
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
+pub use self::args::{CommandArgs, split_source};
 pub use self::spec::{CONFIRM, CommandSpec, CommandType, Param, ParamType, REASON};
 use crate::Seq;
 use crate::base::error::InputError;
-use crate::base::glob;
 use crate::base::text::{quote_value, trim};
 use crate::model::id::RecordRef;
 use crate::model::refusal::Refusal;
@@ -27,11 +30,19 @@ pub const MAX_COMMAND_BYTES: usize = 1024 * 1024;
 const MAX_TEXT_CHARS: usize = 2_000;
 const MAX_ITEMS: usize = 1_000;
 
-/// A command whose members are those of its [`Spec`], each in the right form.
+/// A command that has been checked against its [`CommandSpec`].
 #[derive(Clone, Debug, PartialEq)]
 pub struct Command {
     pub kind: CommandType,
-    members: Map<String, Value>,
+    pub args: CommandArgs,
+    /// The log number that the sender saw. A later change to what the command touches refuses it.
+    pub seen: Option<Seq>,
+    /// Why it was sent. A blank reason counts as none.
+    pub reason: Option<String>,
+    /// Whether it is to go ahead although a guard would hold it.
+    pub is_confirmed: bool,
+    /// The members beside `type`, as they were sent, for the log.
+    pub members: Map<String, Value>,
 }
 
 impl Command {
@@ -62,72 +73,23 @@ impl Command {
                 Some(value) => check_form(member.kind, value).map_err(|fault| fault.about(member.name))?,
             }
         }
-        Ok(Self { kind, members })
+        Self::from_checked(kind, members)
     }
 
-    /// The members beside `type`, as sent.
-    pub fn members(&self) -> &Map<String, Value> {
-        &self.members
-    }
-
-    pub(crate) fn value(&self, member: &str) -> &Value {
-        self.members.get(member).unwrap_or(&Value::Null)
-    }
-
-    pub(crate) fn text(&self, member: &str) -> Option<&str> {
-        self.value(member).as_str()
-    }
-
-    pub(crate) fn texts(&self, member: &str) -> Option<Vec<String>> {
-        Some(self.value(member).as_array()?.iter().filter_map(Value::as_str).map(str::to_owned).collect())
-    }
-
-    pub fn run(&self) -> Option<i64> {
-        self.value("run").as_i64()
-    }
-
-    pub fn rows(&self) -> Option<Vec<i64>> {
-        self.numbers("rows")
-    }
-
-    pub(crate) fn numbers(&self, member: &str) -> Option<Vec<i64>> {
-        Some(self.value(member).as_array()?.iter().filter_map(Value::as_i64).collect())
-    }
-
-    pub fn destination(&self) -> Option<&str> {
-        self.text("destination")
-    }
-
-    /// The source, and its input if one is named.
-    pub fn speaks_for(&self) -> (&str, Option<&str>) {
-        let source = self.text("source").unwrap_or_default();
-        source.split_once('/').map_or((source, self.text("input")), |(source, input)| (source, Some(input)))
-    }
-
-    pub fn names_files(&self) -> bool {
-        self.value("files").is_array()
-    }
-
-    /// Whether `files`, if it is there, names this one.
-    pub fn covers_file(&self, name: &str) -> bool {
-        let patterns = self.value("files").as_array();
-        patterns.is_none_or(|all| all.iter().filter_map(Value::as_str).any(|glob| glob::matches(glob, name)))
-    }
-
-    pub fn record(&self) -> Option<RecordRef> {
-        RecordRef::parse(self.text("record")?).ok()
-    }
-
-    pub(crate) fn seen(&self) -> Option<Seq> {
-        self.value("seen").as_i64()
-    }
-
-    pub fn is_confirmed(&self) -> bool {
-        *self.value(CONFIRM.name) == true
-    }
-
-    pub fn reason(&self) -> Option<String> {
-        self.text("reason").map(trim).filter(|reason| !reason.is_empty()).map(str::to_owned)
+    fn from_checked(kind: CommandType, members: Map<String, Value>) -> Result<Self, Refusal> {
+        let mut own_members = members.clone();
+        let seen = own_members.shift_remove("seen").and_then(|seen| seen.as_i64());
+        let is_confirmed = own_members.shift_remove(CONFIRM.name) == Some(Value::Bool(true));
+        let reason = match own_members.shift_remove(REASON.name) {
+            Some(Value::String(reason)) if !trim(&reason).is_empty() => Some(trim(&reason).to_owned()),
+            _ => None,
+        };
+        // Reading the arguments from text keeps each number as it was written, which `from_value` does not.
+        let text = json!({kind.name(): own_members}).to_string();
+        let args = serde_json::from_str(&text).map_err(|error| {
+            InputError::new(format!("{kind} cannot be read: {error}"), "the OpenAPI document lists its members")
+        })?;
+        Ok(Self { kind, args, seen, reason, is_confirmed, members })
     }
 }
 
@@ -162,5 +124,51 @@ fn check_form(form: ParamType, value: &Value) -> Result<(), InputError> {
         }
         (ParamType::Flag, Value::Bool(_)) | (ParamType::Any, _) => Ok(()),
         (ParamType::Flag, _) => wrong("true or false", "write it without quotes"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn example(kind: ParamType) -> Value {
+        match kind {
+            ParamType::Record => json!("fixture/M1"),
+            ParamType::Seq | ParamType::Number | ParamType::Counter => json!(1),
+            ParamType::Numbers => json!([1]),
+            ParamType::Text | ParamType::Any => json!("text"),
+            ParamType::Texts | ParamType::TextsOrNull => json!(["text"]),
+            ParamType::Values => json!({}),
+            ParamType::Actions => json!([]),
+            ParamType::Flag => json!(true),
+        }
+    }
+
+    #[test]
+    fn the_table_of_commands_and_their_types_have_the_same_members() {
+        for kind in CommandType::ALL {
+            for with_optional in [false, true] {
+                let mut body = json!({"type": kind});
+                for param in kind.spec().all_members().filter(|param| param.required || with_optional) {
+                    body[param.name] = example(param.kind);
+                }
+                let command = Command::read(body.clone(), &Sender::Shell).unwrap();
+                assert_eq!(command.args.record().is_some(), body["record"].is_string(), "{kind}");
+                assert_eq!(command.args.run().is_some(), body["run"].is_number(), "{kind}");
+                assert_eq!(command.args.destination().is_some(), body["destination"].is_string(), "{kind}");
+                // An argument that the table lacks could never be sent, and would stay `None`.
+                assert!(!with_optional || !format!("{:?}", command.args).contains("None"), "{kind}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_number_among_the_arguments_stays_as_it_was_written() {
+        for number in ["1.10", "0.0000001", "100000000000000000000000"] {
+            let body = format!(r#"{{"type": "set_setting", "key": "a", "value": {number}}}"#);
+            let command = Command::read(serde_json::from_str(&body).unwrap(), &Sender::Shell).unwrap();
+            let CommandArgs::SetSetting { value, .. } = command.args else { panic!("another command") };
+            assert_eq!(value.to_string(), number);
+        }
     }
 }

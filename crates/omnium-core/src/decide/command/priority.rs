@@ -2,7 +2,8 @@
 
 use serde_json::Value;
 
-use super::{Command, settings};
+use super::args::SetPriority;
+use super::settings;
 use crate::base::error::InputError;
 use crate::decide::draft::{DecisionDraft, wrong_state};
 use crate::model::alert::AlertChange;
@@ -26,9 +27,9 @@ fn group_of(kind: Kind, name: &str) -> Result<Group, InputError> {
     Err(InputError::new(format!("a {kind} has no group {group}"), format!("use one of: {}", own.join(", "))))
 }
 
-fn groups_named(command: &Command, kind: Kind) -> Result<Option<Vec<Group>>, InputError> {
-    match command.texts("groups") {
-        Some(names) if names.is_empty() => Err(InputError::new("groups is empty", "name a group, such as result")),
+fn groups_named(names: Option<&[String]>, kind: Kind) -> Result<Option<Vec<Group>>, InputError> {
+    match names {
+        Some([]) => Err(InputError::new("groups is empty", "name a group, such as result")),
         names => names.map(|names| names.iter().map(|name| group_of(kind, name)).collect()).transpose(),
     }
 }
@@ -36,13 +37,13 @@ fn groups_named(command: &Command, kind: Kind) -> Result<Option<Vec<Group>>, Inp
 pub(crate) fn set_priority(
     draft: &mut DecisionDraft<'_>,
     record: Option<RecordRef>,
-    command: &Command,
+    args: &SetPriority,
 ) -> Result<(), Refusal> {
-    let name = command.text("group").unwrap_or_default();
+    let name = args.group.as_str();
     let settings = draft.settings.clone();
-    let list = command.texts("sources").map(|names| priority_lists::read_list(&names, &settings.sources)).transpose();
+    let list = args.sources.as_ref().map(|names| priority_lists::read_list(names, &settings.sources)).transpose();
     let list = list.map_err(|fault| fault.about("sources"))?;
-    match (record, command.text("sport")) {
+    match (record, args.sport.as_deref()) {
         (Some(_), Some(_)) => {
             Err(InputError::new("the command names both a sport and a record", "give one, or neither").into())
         }
@@ -72,21 +73,30 @@ pub(crate) fn set_priority(
     }
 }
 
-pub(crate) fn take_over(draft: &mut DecisionDraft<'_>, record: &RecordRef, command: &Command) -> Result<(), Refusal> {
-    let source = match command.text("source").unwrap_or_default() {
+pub(crate) fn take_over(
+    draft: &mut DecisionDraft<'_>,
+    record: &RecordRef,
+    source: &str,
+    groups: Option<&[String]>,
+) -> Result<(), Refusal> {
+    let source = match source {
         SourceCode::DERIVED => SourceCode::derived(),
         name => draft.settings.source(name)?.code.clone(),
     };
     let live_groups = || ["play", "result"].iter().map(|name| group_of(record.kind, name)).collect();
-    let groups: Vec<Group> = groups_named(command, record.kind)?.map_or_else(live_groups, Ok)?;
+    let groups: Vec<Group> = groups_named(groups, record.kind)?.map_or_else(live_groups, Ok)?;
     draft.existing(record)?;
     let taken = TakeOver { source, signed: draft.signed.clone() };
     draft.record_draft(record)?.record_state.taken_over.extend(groups.into_iter().map(|group| (group, taken.clone())));
     Ok(())
 }
 
-pub(crate) fn switch_back(draft: &mut DecisionDraft<'_>, record: &RecordRef, command: &Command) -> Result<(), Refusal> {
-    let groups = groups_named(command, record.kind)?;
+pub(crate) fn switch_back(
+    draft: &mut DecisionDraft<'_>,
+    record: &RecordRef,
+    groups: Option<&[String]>,
+) -> Result<(), Refusal> {
+    let groups = groups_named(groups, record.kind)?;
     let is_meant = |group: &Group| groups.as_ref().is_none_or(|groups| groups.contains(group));
     if !draft.existing(record)?.taken_over.keys().any(is_meant) {
         return Err(wrong_state(
@@ -102,8 +112,8 @@ pub(crate) fn switch_back(draft: &mut DecisionDraft<'_>, record: &RecordRef, com
 }
 
 /// From now on the source's claims outrank all that it has said, whatever their numbers.
-pub(crate) fn reset_order(draft: &mut DecisionDraft<'_>, command: &Command) -> Result<(), Refusal> {
-    let source = draft.settings.source(command.text("source").unwrap_or_default())?.clone();
+pub(crate) fn reset_order(draft: &mut DecisionDraft<'_>, source: &str) -> Result<(), Refusal> {
+    let source = draft.settings.source(source)?.clone();
     let source_epoch = std::sync::Arc::make_mut(&mut draft.settings).saved.source_epochs.get_mut(&source.code);
     source_epoch.into_iter().for_each(|source_epoch| source_epoch.epoch = draft.signed.seq);
     let subjects = source.inputs.iter().map(|input| format!("source/{}", source.name_with(&input.code)));

@@ -1,21 +1,21 @@
 //! `reread` and `dismiss_rejected`. They are about an input, and change no record.
 
-use super::Command;
+use super::split_source;
 use crate::decide::draft::DecisionDraft;
 use crate::model::refusal::Refusal;
 
-/// The store keeps the request for whoever pulls.
-pub(crate) fn check(draft: &mut DecisionDraft<'_>, command: &Command) -> Result<(), Refusal> {
-    let pulled = draft.old_settings.pulled(command.text("source").unwrap_or_default())?;
-    if let Some(label) = command.text("page") {
+/// Refuses a `reread` of an input or page that is not pulled. The engine keeps the request for whoever pulls.
+pub(super) fn check_reread(draft: &mut DecisionDraft<'_>, source: &str, page: Option<&str>) -> Result<(), Refusal> {
+    let pulled = draft.old_settings.pulled(source)?;
+    if let Some(label) = page {
         pulled.page_named(&mut draft.state, label, draft.signed.time)??;
     }
     Ok(())
 }
 
-/// The store ends the input's alerts.
-pub(crate) fn dismiss_rejected(draft: &DecisionDraft<'_>, command: &Command) -> Result<(), Refusal> {
-    let (source, input) = command.speaks_for();
+/// Refuses a `dismiss_rejected` for an input that does not exist. The engine ends the input's alerts.
+pub(super) fn check_dismiss_rejected(draft: &DecisionDraft<'_>, source: &str) -> Result<(), Refusal> {
+    let (source, input) = split_source(source);
     draft.settings.source(source)?.input(input)?;
     Ok(())
 }

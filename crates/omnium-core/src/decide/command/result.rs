@@ -2,8 +2,8 @@
 
 use serde_json::{Map, Value};
 
+use super::CommandType;
 use super::edit::perform;
-use super::{Command, CommandType};
 use crate::base::error::InputError;
 use crate::decide::draft::{DecisionDraft, ResultIntent, wrong_state};
 use crate::decide::lost_edit;
@@ -19,25 +19,23 @@ use crate::state::official::ResultAction;
 use crate::state::record_state::{Attribution, RecordState};
 use crate::state::store::State;
 
-pub(crate) fn step(draft: &mut DecisionDraft<'_>, record: &RecordRef, command: &Command) -> Result<(), Refusal> {
+pub(crate) fn step(draft: &mut DecisionDraft<'_>, record: &RecordRef, kind: CommandType) -> Result<(), Refusal> {
     use CommandType::*;
     use ResultStatus::{Official, Protested, Unofficial};
-    let is_an_answer = matches!(command.kind, ApproveResult | RejectResult);
+    let is_an_answer = matches!(kind, ApproveResult | RejectResult);
     if official::versioned(record.kind).is_empty() && !is_an_answer {
         let cause = format!("{record} has no result");
-        return Err(
-            InputError::new(cause, format!("{} is for a fixture's result or an event's medals", command.kind)).into()
-        );
+        return Err(InputError::new(cause, format!("{kind} is for a fixture's result or an event's medals")).into());
     }
     let record_state = draft.existing(record)?;
     let paths: Vec<Path> = official::result_fields(record.kind).map(Path::from).collect();
     if is_an_answer {
-        return answer(draft, record, &record_state, command, &paths);
+        return answer(draft, record, &record_state, kind, &paths);
     }
     let Some(published) = &record_state.published else {
         return Err(wrong_state(format!("{record} is not published"), "if it is hidden, send unhide first"));
     };
-    let (from, hint): (&[ResultStatus], _) = match command.kind {
+    let (from, hint): (&[ResultStatus], _) = match kind {
         MakeOfficial if record_state.official_state.lock.is_some() => (&[], "it is official already"),
         MakeOfficial => {
             (&[Unofficial], "only a finished or abandoned fixture, or an event with medals, can be made official")
@@ -48,25 +46,22 @@ pub(crate) fn step(draft: &mut DecisionDraft<'_>, record: &RecordRef, command: &
     };
     if !from.contains(&published.result_status()) {
         let status = published.result_status();
-        let refusal =
-            wrong_state(format!("{record} has the result status {status}, and cannot take {}", command.kind), hint);
+        let refusal = wrong_state(format!("{record} has the result status {status}, and cannot take {kind}"), hint);
         return Err(refusal.with("result_status", status.name()));
     }
-    lost_edit::check(draft, record, command.seen(), &paths, false)?;
-    match command.kind {
+    lost_edit::check(draft, record, &paths, false)?;
+    match kind {
         MakeOfficial => ask(draft, record, ResultAction::MakeOfficial)?,
         Reopen => ask(draft, record, ResultAction::Reopen)?,
         Accept => {
-            check_challenge(draft, record, &record_state, command)?;
+            check_challenge(draft, record, &record_state)?;
             ask(draft, record, ResultAction::Accept)?;
         }
-        kind => draft
-            .record_draft(record)?
-            .record_state
-            .official_state
-            .lock
-            .iter_mut()
-            .for_each(|lock| lock.protested = kind == Protest),
+        _ => {
+            if let Some(lock) = &mut draft.record_draft(record)?.record_state.official_state.lock {
+                lock.protested = kind == Protest;
+            }
+        }
     }
     Ok(())
 }
@@ -76,7 +71,6 @@ fn check_challenge(
     draft: &mut DecisionDraft<'_>,
     record: &RecordRef,
     record_state: &RecordState,
-    command: &Command,
 ) -> Result<(), Refusal> {
     let Some(challenge) = &record_state.official_state.challenge else {
         return Err(wrong_state(
@@ -84,7 +78,7 @@ fn check_challenge(
             "there is nothing to accept",
         ));
     };
-    let Some(seen) = command.seen().filter(|seen| *seen < challenge.seq) else { return Ok(()) };
+    let Some(seen) = draft.seen.filter(|seen| *seen < challenge.seq) else { return Ok(()) };
     let resolution = Resolution::of(&draft.settings, record.kind, record_state);
     let fields = official::challenged_fields(record.kind, record_state, &resolution);
     let mut values: Map<String, Value> =
@@ -128,24 +122,24 @@ fn answer(
     draft: &mut DecisionDraft<'_>,
     record: &RecordRef,
     record_state: &RecordState,
-    command: &Command,
+    kind: CommandType,
     paths: &[Path],
 ) -> Result<(), Refusal> {
     let Some(waiting) = &record_state.official_state.waiting else {
         let hint = "what waited may have lapsed because the result changed; ask for it again";
         return Err(wrong_state(format!("nothing on {record} waits for a second person"), hint));
     };
-    let approves = command.kind == CommandType::ApproveResult;
+    let approves = kind == CommandType::ApproveResult;
     if approves && waiting.signed.by == draft.signed.by {
         let cause = format!("{} asked for this, and cannot also approve it", draft.signed.by);
         return Err(Refusal::new(Code::SamePerson, cause, "another supervisor must send approve_result"));
     }
-    if let Some(seen) = command.seen().filter(|seen| *seen < waiting.signed.seq) {
+    if let Some(seen) = draft.seen.filter(|seen| *seen < waiting.signed.seq) {
         return Err(
             UnseenChange::signed("waiting", &waiting.result_action.name().into(), &waiting.signed).refuse(record, seen)
         );
     }
-    lost_edit::check(draft, record, command.seen(), paths, false)?;
+    lost_edit::check(draft, record, paths, false)?;
     let record_state = &mut draft.record_draft(record)?.record_state;
     record_state.official_state.waiting = None;
     if !approves {

@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::Command;
 use crate::base::error::InputError;
 use crate::base::text::shorten;
 use crate::decide::draft::DecisionDraft;
@@ -22,7 +21,7 @@ pub(crate) fn apply(draft: &mut DecisionDraft<'_>, file: &SettingsFile) -> Resul
     draft.kept_settings = settings::differences(file, &document);
     guard_server_resources(draft, &document)?;
     let saved = SavedSettings { document, last_file: file.clone(), source_epochs: saved.source_epochs.clone() };
-    read(draft, saved).and_then(|settings| adopt(draft, settings)).map_err(|refusal| match refusal.code {
+    read(draft, saved).and_then(|settings| install(draft, settings)).map_err(|refusal| match refusal.code {
         Code::Invalid => Refusal::new(
             Code::WrongState,
             format!("the file does not fit with a setting that was changed live: {}", refusal.cause),
@@ -32,11 +31,10 @@ pub(crate) fn apply(draft: &mut DecisionDraft<'_>, file: &SettingsFile) -> Resul
     })
 }
 
-pub(crate) fn set_setting(draft: &mut DecisionDraft<'_>, command: &Command) -> Result<(), Refusal> {
-    let key = command.text("key").unwrap_or_default();
+pub(crate) fn set_setting(draft: &mut DecisionDraft<'_>, key: &str, value: &Value) -> Result<(), Refusal> {
     let steps: Vec<&str> = key.split('.').collect();
     draft.sender.require(draft.settings.least_role_to_name(&steps), &format!("change {}", shorten(key, 200)))?;
-    change(draft, &steps, command.value("value"))
+    change(draft, &steps, value)
 }
 
 pub(crate) fn change(draft: &mut DecisionDraft<'_>, steps: &[&str], value: &Value) -> Result<(), Refusal> {
@@ -56,7 +54,7 @@ pub(crate) fn change(draft: &mut DecisionDraft<'_>, steps: &[&str], value: &Valu
     }
     let settings = read(draft, saved)?;
     guard_programs(draft, &settings)?;
-    adopt(draft, settings)
+    install(draft, settings)
 }
 
 /// Whoever can name a secret can have it sent to them, and whoever can name a folder can overwrite another
@@ -90,7 +88,7 @@ fn read(draft: &DecisionDraft<'_>, saved: SavedSettings) -> Result<Settings, Ref
     Ok(Settings::read(saved).and_then(|settings| settings.checked(draft.check)).map_err(InputError::from)?)
 }
 
-fn adopt(draft: &mut DecisionDraft<'_>, mut settings: Settings) -> Result<(), Refusal> {
+fn install(draft: &mut DecisionDraft<'_>, mut settings: Settings) -> Result<(), Refusal> {
     if settings.code != draft.settings.code {
         return Err(InputError::new(
             "a competition's code cannot change",

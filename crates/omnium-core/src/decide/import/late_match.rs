@@ -47,7 +47,7 @@ pub(crate) fn after_shared_claims(draft: &mut DecisionDraft<'_>) -> StoreResult<
     }
     let (context, drafts) = (draft.context, draft.record_drafts.clone());
     let mut copy = Overlay::new(&mut draft.state);
-    let mut first = DecisionDraft::new(&mut copy, context, None);
+    let mut first = DecisionDraft::new(&mut copy, context);
     first.record_drafts = drafts;
     let settled = first.publish()?;
     copy.absorb(&settled);
@@ -78,7 +78,7 @@ pub(crate) fn after_shared_claims(draft: &mut DecisionDraft<'_>) -> StoreResult<
             twins.push((record, twin));
         }
     }
-    let mut second = DecisionDraft::new(&mut copy, context, None);
+    let mut second = DecisionDraft::new(&mut copy, context);
     identify::decide(&mut second, open, BTreeSet::new())?;
     let decided = second.record_drafts.into_iter().filter(|(_, record_draft)| {
         record_draft.record_state.identity != record_draft.before.identity && record_draft.before.redirect().is_none()

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use omnium_core::base::error::{InputError, StoreResult};
 use omnium_core::decide::Request;
-use omnium_core::decide::command::{Command, CommandType};
+use omnium_core::decide::command::{Command, CommandArgs, CommandType};
 use omnium_core::model::id::RecordRef;
 use omnium_core::model::refusal::{Code, Refusal};
 use omnium_core::model::sender::Sender;
@@ -23,22 +23,19 @@ use crate::db::params;
 use crate::txn::Txn;
 
 /// The run, if the command can be given for it.
-fn subject(txn: &mut Txn<'_>, command: &Command) -> Result<StoredRun, Refusal> {
-    let stored = txn.stored_run(command.run().unwrap_or_default())?;
-    let Run { id, status, replay_of, source, .. } = &stored.run;
-    let (needed, id) = (
-        if matches!(command.kind, CommandType::ApproveRun | CommandType::DiscardRun) {
-            RunStatus::Held
-        } else {
-            RunStatus::Applied
-        },
-        id.unwrap_or_default(),
-    );
+fn subject(txn: &mut Txn<'_>, id: i64, kind: CommandType) -> Result<StoredRun, Refusal> {
+    let stored = txn.stored_run(id)?;
+    let Run { status, replay_of, source, .. } = &stored.run;
+    let needed = match kind {
+        CommandType::ApproveRun | CommandType::DiscardRun => RunStatus::Held,
+        _ => RunStatus::Applied,
+    };
+
     if *status != needed {
         return Err(Refusal::new(
             Code::WrongState,
             format!("run {id} is {status}"),
-            format!("{} is for a run that is {needed}", command.kind),
+            format!("{kind} is for a run that is {needed}"),
         ));
     }
     if let Some(original) = replay_of.filter(|_| needed == RunStatus::Applied) {
@@ -48,7 +45,7 @@ fn subject(txn: &mut Txn<'_>, command: &Command) -> Result<StoredRun, Refusal> {
             format!("name run {original}, whose place it has taken"),
         ));
     }
-    if command.kind == CommandType::ApproveRun {
+    if kind == CommandType::ApproveRun {
         txn.settings.source(source.as_str())?;
     }
     Ok(stored)
@@ -110,7 +107,7 @@ impl Engine {
         self: &Arc<Self>,
         competition: &str,
         original: &StoredRun,
-        command: &Command,
+        rows: Option<&[i64]>,
     ) -> Result<(RunPlan, Vec<Chunk>), Refusal> {
         let RawRun { origin, payloads, .. } = self.read(competition, |txn| txn.run_as_it_came(original.id()))?;
         let payloads: Vec<_> = payloads.iter().map(|(bytes, format)| (bytes.as_slice(), *format)).collect();
@@ -119,17 +116,18 @@ impl Engine {
         (again.stored.turn, again.stored.run.replay_of) = (original.turn, original.run.id);
         again.stored.unlisted.clone_from(&original.unlisted);
         self.read(competition, |txn| {
-            if let Some(numbers) = command.rows() {
-                again.stored.chosen = Some(chosen_records(&txn.archive(&original.rows)?, &again, txn, &numbers)?);
+            if let Some(numbers) = rows {
+                again.stored.chosen = Some(chosen_records(&txn.archive(&original.rows)?, &again, txn, numbers)?);
             }
             Ok((RunPlan::new(txn, again.stored, again.rows)?, again.chunks))
         })
     }
 
-    pub(crate) fn order_run(
+    pub(crate) fn run_command(
         self: &Arc<Self>,
         competition: &str,
         sender: &Sender,
+        run: i64,
         command: Command,
         sending: RequestOptions,
     ) -> Result<Reply, Refusal> {
@@ -138,18 +136,19 @@ impl Engine {
             IdempotencyHit::Answered(reply) if !sending.dry_run => return Ok(reply),
             IdempotencyHit::Unfinished(id) if !sending.dry_run => {
                 let plan = self.read(competition, |txn| txn.stored_run(id).and_then(|stored| txn.plan_of(stored)))?;
-                return self.finish_order(competition, sender, plan, sending);
+                return self.finish_run_command(competition, sender, plan, sending);
             }
             _ => {}
         }
-        let (kind, mut stored) = (command.kind, self.read(competition, |txn| subject(txn, &command))?);
+        let kind = command.kind;
+        let mut stored = self.read(competition, |txn| subject(txn, run, kind))?;
         stored.retracted_by = (kind == CommandType::RetractRun).then(|| sender.to_string());
-        let (mut plan, mut chunks) = match kind {
-            CommandType::ReplayRun => self.replay(competition, &stored, &command)?,
+        let (mut plan, mut chunks) = match &command.args {
+            CommandArgs::ReplayRun { rows, .. } => self.replay(competition, &stored, rows.as_deref())?,
             _ => (self.read(competition, |txn| txn.plan_of(stored))?, Vec::new()),
         };
         let first = (sender.clone(), Request::Command(command.clone()));
-        let is_guarded = matches!(kind, CommandType::ReplayRun | CommandType::RetractRun) && !command.is_confirmed();
+        let is_guarded = matches!(kind, CommandType::ReplayRun | CommandType::RetractRun) && !command.is_confirmed;
         let needs_preview = kind != CommandType::DiscardRun && (sending.dry_run || is_guarded);
 
         let preview = needs_preview
@@ -170,7 +169,7 @@ impl Engine {
         self.store_ahead(competition, &mut chunks)?;
         let (new, by, keyed) = (plan.stored.clone(), sender.clone(), sending.clone());
         plan.stored = self.write(competition, move |txn| {
-            subject(txn, &command)?;
+            subject(txn, run, kind)?;
             txn.carry_out(&by, &Request::Command(command.clone()))?;
             txn.store_chunks(&chunks)?;
             let mut stored = new.clone();
@@ -192,10 +191,10 @@ impl Engine {
             txn.remember(&by, &keyed, stored.run.id, None::<&Reply>)?;
             Ok(stored)
         })?;
-        self.finish_order(competition, sender, plan, sending)
+        self.finish_run_command(competition, sender, plan, sending)
     }
 
-    fn finish_order(
+    fn finish_run_command(
         &self,
         competition: &str,
         sender: &Sender,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use omnium_core::base::error::StoreResult;
 use omnium_core::base::text::{counted, shorten};
-use omnium_core::decide::command::{Command, CommandType};
+use omnium_core::decide::command::{Command, CommandArgs, CommandType, split_source};
 use omnium_core::model::alert::{Alert, AlertChange, AlertKind};
 use omnium_core::model::id::RecordRef;
 use omnium_core::model::refusal::{Code, Refusal};
@@ -148,10 +148,8 @@ impl Txn<'_> {
     }
 
     fn rejected_alerts_of(&mut self, command: &Command) -> StoreResult<Vec<AlertChange>> {
-        if command.kind != CommandType::DismissRejected {
-            return Ok(Vec::new());
-        }
-        let (source, input) = command.speaks_for();
+        let CommandArgs::DismissRejected { source } = &command.args else { return Ok(Vec::new()) };
+        let (source, input) = split_source(source);
         let name = self.settings.source(source).and_then(|source| Ok(source.name_with(&source.input(input)?.code)));
         let subject = format!("source/{}", name.unwrap_or_default());
         let mut open = self.alerts_of(&[AlertKind::RowsRejected])?;

@@ -1,8 +1,9 @@
 //! Keeps what settings and commands order about destinations, in their own transaction.
 
 use omnium_core::base::error::StoreResult;
+use omnium_core::base::glob;
 use omnium_core::base::json::to_json;
-use omnium_core::decide::command::{Command, CommandType};
+use omnium_core::decide::command::{Command, CommandArgs};
 use omnium_core::model::alert::AlertChange;
 use omnium_core::model::refusal::{Code, Refusal};
 use omnium_core::settings::Settings;
@@ -71,47 +72,58 @@ impl Txn<'_> {
         self.change_alerts(&[AlertChange { subject: subject(code), cause: "delivery".to_owned(), alert: None }])
     }
 
-    pub(crate) fn keep_order(&mut self, command: &Command, signed: &Attribution) -> StoreResult<()> {
-        let Some(code) = command.destination() else { return Ok(()) };
-        if command.kind == CommandType::Resend {
-            let files = self.files_to_resend(command, false)?;
-            self.db.write_each(
-                "INSERT INTO delivery (competition, destination, file, version, again, failures, attempts)
-                 VALUES (?1, ?2, ?3, 0, ?4, 0, '[]') ON CONFLICT (competition, destination, file) DO UPDATE SET again = ?4",
-                files.iter().map(|file| params![self.id, code, file, self.seq]),
-            )?;
-            let sql = "UPDATE destination SET turn = ?3 WHERE competition = ?1 AND code = ?2";
-            return self.db.write(sql, params![self.id, code, self.seq]);
+    /// Stores what `resend`, `switch_off` or `switch_on` asks of a destination. Any other command asks nothing.
+    pub(crate) fn save_destination_command(&mut self, command: &Command, signed: &Attribution) -> StoreResult<()> {
+        match &command.args {
+            CommandArgs::Resend { destination, files } => self.resend(destination, files.as_deref()),
+            CommandArgs::SwitchOn { destination } => self.switch(destination, None),
+            CommandArgs::SwitchOff { destination } => {
+                let reason = command.reason.clone().unwrap_or_default();
+                self.switch(destination, Some(SwitchedOff { by: signed.by.clone(), time: signed.time, reason }))
+            }
+            _ => Ok(()),
         }
-        let off = (command.kind == CommandType::SwitchOff).then(|| {
-            to_json(&SwitchedOff {
-                by: signed.by.clone(),
-                time: signed.time,
-                reason: command.reason().unwrap_or_default(),
-            })
-        });
+    }
+
+    fn resend(&mut self, code: &str, patterns: Option<&[String]>) -> StoreResult<()> {
+        let files = self.files_to_resend(code, patterns, false)?;
+        self.db.write_each(
+            "INSERT INTO delivery (competition, destination, file, version, again, failures, attempts)
+             VALUES (?1, ?2, ?3, 0, ?4, 0, '[]') ON CONFLICT (competition, destination, file) DO UPDATE SET again = ?4",
+            files.iter().map(|file| params![self.id, code, file, self.seq]),
+        )?;
+        let sql = "UPDATE destination SET turn = ?3 WHERE competition = ?1 AND code = ?2";
+        self.db.write(sql, params![self.id, code, self.seq])
+    }
+
+    /// Switches a destination off, or with `None` on.
+    fn switch(&mut self, code: &str, off: Option<SwitchedOff>) -> StoreResult<()> {
         let sql = "UPDATE destination SET switched_off = ?3 WHERE competition = ?1 AND code = ?2";
-        self.db.write(sql, params![self.id, code, off])?;
+        self.db.write(sql, params![self.id, code, off.as_ref().map(to_json)])?;
         self.start_afresh(code)
     }
 
-    /// The stored files that a `resend` names, or with `even_unbuilt` those that it may.
-    fn files_to_resend(&mut self, command: &Command, even_unbuilt: bool) -> StoreResult<Vec<String>> {
+    /// The destination's stored files that match `patterns`, or all of them. Files that have no version yet count
+    /// only with `even_unbuilt`.
+    fn files_to_resend(
+        &mut self,
+        code: &str,
+        patterns: Option<&[String]>,
+        even_unbuilt: bool,
+    ) -> StoreResult<Vec<String>> {
         let settings = self.settings.clone();
-        let Some(Ok(destination)) = command.destination().map(|code| settings.destination(code)) else {
-            return Ok(Vec::new());
-        };
+        let Ok(destination) = settings.destination(code) else { return Ok(Vec::new()) };
+        let is_named = |name: &str| patterns.is_none_or(|all| all.iter().any(|pattern| glob::matches(pattern, name)));
         let mut rows = self.stored_rows()?;
-        rows.retain(|row| is_for(destination, row) && command.covers_file(row.text(0)));
+        rows.retain(|row| is_for(destination, row) && is_named(row.text(0)));
         rows.retain(|row| even_unbuilt || version_for(destination, row) > 0);
         Ok(rows.iter().map(|row| row.string(0)).collect())
     }
 
-    /// Refuses a `resend` of files that there are not.
-    pub(crate) fn check_order(&mut self, command: &Command) -> Result<(), Refusal> {
-        if command.kind == CommandType::Resend
-            && command.names_files()
-            && self.files_to_resend(command, true)?.is_empty()
+    /// Refuses a `resend` that names no file which the destination has.
+    pub(crate) fn check_resend(&mut self, command: &Command) -> Result<(), Refusal> {
+        if let CommandArgs::Resend { destination, files: Some(patterns) } = &command.args
+            && self.files_to_resend(destination, Some(patterns), true)?.is_empty()
         {
             let hint = "omnium destinations COMPETITION DESTINATION lists its files";
             return Err(Refusal::new(Code::NotFound, "the destination has no such file", hint));
@@ -119,14 +131,14 @@ impl Txn<'_> {
         Ok(())
     }
 
-    /// What an order would have sent.
-    pub(crate) fn files_ordered(&mut self, command: &Command) -> StoreResult<Vec<String>> {
+    /// For a dry run, the files that `resend` or `switch_on` would have sent.
+    pub(crate) fn files_sent_by(&mut self, command: &Command) -> StoreResult<Vec<String>> {
         let settings = self.settings.clone();
-        match (command.kind, command.destination().map(|code| settings.destination(code))) {
-            (CommandType::Resend, _) => self.files_to_resend(command, true),
-            (CommandType::SwitchOn, Some(Ok(destination))) => {
+        match &command.args {
+            CommandArgs::Resend { destination, files } => self.files_to_resend(destination, files.as_deref(), true),
+            CommandArgs::SwitchOn { destination } if let Ok(destination) = settings.destination(destination) => {
                 let queue = self.queues(&[destination])?.concat().into_iter();
-                Ok(queue.filter(|holding| holding.lacks().is_some()).map(|holding| holding.file).collect())
+                Ok(queue.filter(|delivery| delivery.lacks().is_some()).map(|delivery| delivery.file).collect())
             }
             _ => Ok(Vec::new()),
         }

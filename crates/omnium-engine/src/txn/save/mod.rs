@@ -76,7 +76,7 @@ impl Txn<'_> {
                 self.follow_channels(&settings)?;
             }
             if let Request::Command(command) = request {
-                self.keep_order(command, &decision.signed)?;
+                self.save_destination_command(command, &decision.signed)?;
                 self.dismiss_rejected(command)?;
             }
         }
@@ -133,7 +133,7 @@ impl Txn<'_> {
     /// A log entry's type and details.
     fn entry(&self, request: &Request, decision: &Decision) -> (&'static str, String) {
         let (kind, mut details) = match request {
-            Request::Command(command) => (command.kind.name(), command.members().clone()),
+            Request::Command(command) => (command.kind.name(), command.members.clone()),
             Request::Rows(batch @ Batch { source, input, run, .. }) => {
                 return (
                     if batch.only_retracts() { "retract" } else { "import" },

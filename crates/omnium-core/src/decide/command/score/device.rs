@@ -3,7 +3,6 @@
 use serde_json::Value;
 
 use super::message::DeviceMessage;
-use crate::Seq;
 use crate::base::digest::Digest;
 use crate::base::error::StoreResult;
 use crate::base::text::quote;
@@ -126,7 +125,6 @@ pub(super) fn guard_others(
     record: &RecordRef,
     held: &[Value],
     sending: &DeviceMessage<'_>,
-    seen: Option<Seq>,
 ) -> Result<(), Refusal> {
     let old = |action: &Value| held.iter().find(|old| Action(old).id() == Action(action).id() && *old != action);
     let changes: Vec<(&Value, &Value)> = sending.actions.iter().filter_map(|new| Some((old(new)?, new))).collect();
@@ -142,14 +140,14 @@ pub(super) fn guard_others(
         let last = source_values.chunk_by(|a, b| a.1 == b.1).next_back().unwrap_or_default();
         let senders = || last.iter().filter_map(|(claim, _)| claim.body.sent.as_deref());
         let sent = senders().find(|sent| sent.device == sending.device).or_else(|| senders().next());
-        match (sent, seen) {
+        match (sent, draft.seen) {
             (Some(sent), _) if sent.device == sending.device => {}
             (Some(sent), Some(seen)) if sent.seq > seen => {
                 let time = draft.state.log_times(&[sent.seq])?.pop().unwrap_or_default();
                 let newer = UnseenChange { path: path.to_string(), value: old, by: &sent.by, seq: sent.seq, time };
                 return Err(newer.refuse(record, seen));
             }
-            (None, Some(_)) => lost_edit::check(draft, record, seen, &[path], false)?,
+            (None, Some(_)) => lost_edit::check(draft, record, &[path], false)?,
             (_, None) if !Action(new).is_void() => {
                 let cause = format!("{record} has another device's action with the id {}", quote(Action(old).id()));
                 let hint =

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::base::error::InputError;
 use crate::base::text::{quote_value, trim};
-use crate::decide::command::Command;
+use crate::decide::command::args::{AddActions, split_source};
 use crate::model::field::BuiltinField;
 use crate::model::id::Kind;
 use crate::model::parse::{ValueParser, check_name};
@@ -23,11 +23,13 @@ pub(super) struct DeviceMessage<'a> {
 }
 
 impl<'a> DeviceMessage<'a> {
-    pub fn read(settings: &'a Settings, command: &'a Command) -> Result<Self, Refusal> {
-        if let Some(record) = command.record().filter(|record| record.kind != Kind::Fixture) {
-            return Err(InputError::new(format!("{record} has no actions"), "name a fixture").into());
+    pub fn read(settings: &'a Settings, args: &'a AddActions) -> Result<Self, Refusal> {
+        if args.record.kind != Kind::Fixture {
+            return Err(InputError::new(format!("{} has no actions", args.record), "name a fixture").into());
         }
-        let (source, input) = command.speaks_for();
+        let (source, input) = split_source(&args.source);
+        let input = input.or(args.input.as_deref());
+
         let source = settings.source(source)?;
         if !source.scorers {
             let cause = format!("people do not score for {}", source.code);
@@ -37,7 +39,7 @@ impl<'a> DeviceMessage<'a> {
                 "name the scorers' source, or set scorers = true on this one",
             ));
         }
-        let device = trim(command.text("device").unwrap_or_default());
+        let device = trim(&args.device);
         if !(1..=MAX_DEVICE_CHARS).contains(&device.chars().count()) {
             return Err(
                 InputError::new("device has 1 to 100 characters", "give each tablet a name that it keeps").into()
@@ -45,7 +47,7 @@ impl<'a> DeviceMessage<'a> {
         }
         check_name(device).map_err(|fault| fault.about("device"))?;
         let (reading, mut mentions) = (ValueParser::in_zone(settings.timezone.clone()), Vec::new());
-        let actions = reading.field(&BuiltinField::Actions.into(), command.value("actions"), &mut mentions);
+        let actions = reading.field(&BuiltinField::Actions.into(), &args.actions, &mut mentions);
         let Some(Value::Array(actions)) = actions.map_err(|item| item.fault)? else {
             return Err(InputError::new(
                 "actions says nothing",
@@ -67,6 +69,6 @@ impl<'a> DeviceMessage<'a> {
             let cause = format!("{} may not send actions of type {}", input.title, quote_value(&action["type"]));
             return Err(Refusal::new(Code::Forbidden, cause, "name another input, or add the type to its actions"));
         }
-        Ok(Self { source, input, device, number: command.value("number").as_i64().unwrap_or_default(), actions })
+        Ok(Self { source, input, device, number: args.number, actions })
     }
 }

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use self::device::CounterPosition;
 use self::message::DeviceMessage;
-use super::Command;
+use super::args::AddActions;
 use crate::base::error::StoreResult;
 use crate::decide::draft::DecisionDraft;
 use crate::decide::import::identify;
@@ -33,13 +33,10 @@ fn actions_of(source_values: Option<&SourceValues>) -> &[Value] {
         .unwrap_or_default()
 }
 
-pub(crate) fn add_actions(
-    mut draft: DecisionDraft<'_>,
-    named: &RecordRef,
-    command: &Command,
-) -> Result<Decision, Refusal> {
+pub(crate) fn add_actions(mut draft: DecisionDraft<'_>, args: &AddActions) -> Result<Decision, Refusal> {
     let settings = draft.settings.clone();
-    let sending = DeviceMessage::read(&settings, command)?;
+    let named = &args.record;
+    let sending = DeviceMessage::read(&settings, args)?;
     let source = &sending.source.code;
     draft.speaker = Some(source.clone());
     let is_short = take_truncated_state(&mut draft, named, &sending)?;
@@ -57,7 +54,7 @@ pub(crate) fn add_actions(
         let cause = format!("{record} would have more than {MAX_ACTIONS} actions from {source}");
         return Err(Refusal::new(Code::TooLarge, cause, "check that the device is scoring the right fixture"));
     }
-    device::guard_others(&mut draft, &record, held, &sending, command.seen())?;
+    device::guard_others(&mut draft, &record, held, &sending)?;
     say(&mut draft, &record, &claim, is_late)?;
     if !is_short {
         identify::after_claims(&mut draft)?;

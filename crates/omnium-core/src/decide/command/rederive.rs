@@ -1,0 +1,36 @@
+//! `rederive`: works results out again, by the rules as they are now.
+
+use crate::base::error::InputError;
+use crate::decide::draft::DecisionDraft;
+use crate::model::id::{Kind, RecordRef};
+use crate::model::parse;
+use crate::model::refusal::Refusal;
+use crate::state::index_key::IndexKey;
+use crate::state::store::State;
+
+pub(crate) fn rederive(
+    draft: &mut DecisionDraft<'_>,
+    record: Option<RecordRef>,
+    sport: Option<&str>,
+) -> Result<(), Refusal> {
+    let records = match (record, sport) {
+        (Some(_), Some(_)) => {
+            return Err(InputError::new("it names a record and a sport", "name one, or neither").into());
+        }
+        (Some(record), None) => {
+            draft.existing(&record)?;
+            draft.follows_anyway = Some(record.clone());
+            vec![record]
+        }
+        (None, Some(sport)) => {
+            let records = draft.state.indexed(&[IndexKey::sport(&parse::sport(sport)?)])?.concat();
+            if records.is_empty() {
+                return Err(InputError::new(format!("no record has the sport {sport}"), "check its spelling").into());
+            }
+            records
+        }
+        (None, None) => [draft.state.records(Kind::Fixture)?, draft.state.records(Kind::Event)?].concat(),
+    };
+    draft.to_derive.extend(records.iter().filter(|record| record.kind == Kind::Event).cloned());
+    Ok(draft.draft_all(&records)?)
+}

@@ -9,6 +9,7 @@ mod imports;
 mod operations;
 mod publishing;
 mod queries;
+mod save;
 mod txn;
 mod writer;
 
@@ -23,7 +24,6 @@ use tokio::sync::watch;
 pub use crate::access::account::{Account, AccountChange, Grant, MAX_PASSWORD_BYTES};
 pub use crate::access::log::{AccessEntry, AccessEvent};
 pub use crate::access::token::{Bearer, Session, TokenInfo};
-pub use crate::commands::idempotency::{Idempotency, RequestOptions};
 pub use crate::commands::{Applied, ApplyOptions, RecordChange, Reply};
 pub use crate::db::{Location, TlsClient};
 pub use crate::imports::doorbell::{DoorbellSync, Registration};
@@ -35,19 +35,21 @@ pub use crate::imports::run::{
 };
 pub use crate::operations::alerts::{ChannelBacklog, PendingNotices};
 pub use crate::operations::backup::{Backup, BackupReader};
-pub use crate::operations::lease::{Lease, Node};
+pub use crate::operations::delivery::{AttemptRecord, CutOffSend};
+pub use crate::operations::lease::Node;
 pub use crate::operations::overdue::OverdueState;
 pub use crate::operations::site::Site;
 pub use crate::operations::workers::Server;
 pub use crate::publishing::files::{BuildCache, Fetched, Version};
 pub use crate::publishing::outbox::{
-    ActiveDestination, Attempt, AttemptRecord, CutOffSend, DestinationState, FileDelivery, FileState, NewVersion,
-    SwitchedOff,
+    ActiveDestination, Attempt, DestinationState, FileDelivery, FileState, NewVersion, SwitchedOff,
 };
 pub use crate::queries::read::{ChangeEntry, ChangeToken, JournalEntry, LogEntry, RecordJson};
 pub use crate::queries::status::{AlertCount, Database, InputState, SideHealth, Status};
 pub use crate::queries::verify::Verified;
 use crate::txn::SettingsCache;
+pub use crate::txn::idempotency::{Idempotency, RequestOptions};
+pub use crate::txn::lease::Lease;
 pub use crate::txn::paging::{Page, Paging};
 pub use crate::txn::{CompetitionVersion, Txn};
 use crate::writer::health;

@@ -1,7 +1,6 @@
 //! People's commands and settings files, for real or as a dry run.
 
-pub(crate) mod dry_run;
-pub(crate) mod idempotency;
+mod alerts;
 
 use std::sync::Arc;
 
@@ -18,11 +17,11 @@ use omnium_core::settings::{SettingChange, SettingsFile};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use self::dry_run::DryRun;
-use self::idempotency::{IdempotencyHit, RequestOptions};
 use crate::db::{Db, params};
-use crate::txn::{CompetitionRow, Txn, save};
-use crate::{Engine, Run, Shared};
+use crate::save::dry_run::DryRun;
+use crate::txn::idempotency::{IdempotencyHit, RequestOptions};
+use crate::txn::{CompetitionRow, Txn};
+use crate::{Engine, Run, Shared, save};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RecordChange {

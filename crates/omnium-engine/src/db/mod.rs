@@ -18,8 +18,8 @@ use self::pipeline::{Connection, ReadConnection};
 pub(crate) use self::pool::Pool;
 pub(crate) use self::row::{Row, SqlValue, params};
 use self::txn_cache::TxnCache;
-use crate::writer::lock_cache::LockCache;
-use crate::writer::record_cache::RecordCache;
+use crate::txn::lock_cache::LockCache;
+use crate::txn::record_cache::RecordCache;
 
 /// A statement, and the cells for each time that it is run.
 type Calls = (&'static str, Vec<Vec<SqlValue>>);

@@ -5,22 +5,16 @@ use std::fs::File;
 use std::sync::Arc;
 
 use omnium_core::base::error::StoreResult;
-use omnium_core::model::refusal::{Code, Refusal};
+use omnium_core::model::refusal::Refusal;
 use omnium_core::operations::watch::worker::{Beat, Worker};
 
 use crate::Engine;
 use crate::db::{Row, params};
 use crate::txn::Txn;
+use crate::txn::lease::Lease;
 
 /// No competition's code has a slash.
 const LANE: &str = "/leases";
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Lease {
-    pub worker: Worker,
-    /// Another holder has another, even if this one gets the lease back later.
-    term: i64,
-}
 
 /// A server, as the store knows it.
 #[derive(Clone)]
@@ -138,22 +132,5 @@ impl Txn<'_> {
         let holders = self.holders(node)?;
         let is_open = |worker: &Worker| holders.iter().all(|holder| holder.lease.worker != *worker || holder.gives_way);
         Ok(Worker::ALL.iter().copied().filter(is_open).collect())
-    }
-
-    /// One that has run out holds until another takes it.
-    pub(crate) fn holds(&mut self, lease: Lease) -> StoreResult<bool> {
-        let sql = "SELECT term FROM worker WHERE competition = ?1 AND name = ?2";
-        Ok(self.db.one(sql, params![self.id, lease.worker.name()])?.is_some_and(|row| row.int(0) == lease.term))
-    }
-
-    pub(crate) fn require_lease(&mut self, lease: Lease) -> Result<(), Refusal> {
-        let lost = || {
-            Refusal::new(
-                Code::WrongState,
-                format!("another server has taken {} over", lease.worker),
-                "it goes on there",
-            )
-        };
-        self.holds(lease)?.then_some(()).ok_or_else(lost)
     }
 }

@@ -2,6 +2,7 @@
 
 pub(crate) mod alerts;
 pub(crate) mod backup;
+pub(crate) mod delivery;
 pub(crate) mod lease;
 pub(crate) mod overdue;
 pub(crate) mod site;

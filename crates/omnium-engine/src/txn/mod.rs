@@ -1,8 +1,12 @@
 //! One competition at one moment: what the rules read, and what a write changes.
 
+mod alerts;
 mod checkpoints;
+pub(crate) mod idempotency;
+pub(crate) mod lease;
+pub(crate) mod lock_cache;
 pub(crate) mod paging;
-pub(crate) mod save;
+pub(crate) mod record_cache;
 mod state;
 
 use std::collections::HashMap;

@@ -12,7 +12,7 @@ const PATIENCE: Duration = Duration::from_secs(20);
 const REST: Duration = Duration::from_millis(200);
 
 #[derive(Clone, Copy)]
-pub(super) struct CommitMarker {
+pub(crate) struct CommitMarker {
     writer: i64,
     number: i64,
 }

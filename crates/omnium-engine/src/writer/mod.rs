@@ -2,8 +2,6 @@
 
 mod commit_marker;
 pub(crate) mod health;
-pub(crate) mod lock_cache;
-pub(crate) mod record_cache;
 mod thread;
 
 use std::collections::HashMap;

@@ -55,7 +55,7 @@ struct Writer<'a> {
     returns: Receiver<Jobs>,
 }
 
-pub(super) fn serve(shared: &Shared, queue: &Receiver<Box<dyn Job>>) {
+pub(crate) fn serve(shared: &Shared, queue: &Receiver<Box<dyn Job>>) {
     let ((pending_commits, departed), (returned, returns)) =
         (mpsc::channel::<(PendingCommit, Decided)>(), mpsc::channel());
     let is_remote = shared.location.locks_rows();

@@ -1,8 +1,8 @@
 //! Hands each command to the function that decides it.
 
-use super::alerts::{self, AlertCommand};
+use super::alerts::AlertCommand;
 use super::args::CommandArgs;
-use super::{Command, destination, disqualify, edit, link, priority, rederive, reread, result, settings};
+use super::{Command, alerts, destination, disqualify, edit, link, priority, rederive, reread, result, settings};
 use crate::base::error::{InputError, StoreResult};
 use crate::decide::draft::DecisionDraft;
 use crate::model::id::RecordRef;

@@ -3,7 +3,7 @@
 pub mod alerts;
 mod args;
 mod destination;
-pub(super) mod dispatch;
+pub(crate) mod dispatch;
 mod disqualify;
 mod edit;
 mod link;
@@ -11,8 +11,8 @@ mod priority;
 mod rederive;
 mod reread;
 mod result;
-pub(super) mod score;
-pub(super) mod settings;
+pub(crate) mod score;
+pub(crate) mod settings;
 mod spec;
 
 use serde_json::{Map, Value, json};

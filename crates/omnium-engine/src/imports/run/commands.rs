@@ -18,9 +18,9 @@ use super::stored::StoredRun;
 use super::{RawRun, Run, RunStatus};
 use crate::Engine;
 use crate::commands::Reply;
-use crate::commands::idempotency::{IdempotencyHit, RequestOptions};
 use crate::db::params;
 use crate::txn::Txn;
+use crate::txn::idempotency::{IdempotencyHit, RequestOptions};
 
 /// The run, if the command can be given for it.
 fn subject(txn: &mut Txn<'_>, id: i64, kind: CommandType) -> Result<StoredRun, Refusal> {

@@ -17,7 +17,7 @@ use super::plan::{RowWindow, RunPlan, RunPreview};
 use super::stored::StoredRun;
 use super::{Origin, Run, RunStatus, extend_changes, read};
 use crate::Engine;
-use crate::commands::idempotency::{IdempotencyHit, RequestOptions};
+use crate::txn::idempotency::{IdempotencyHit, RequestOptions};
 use crate::txn::{Txn, whole_micros};
 
 const ROWS_IN_A_SAMPLE: usize = 100;

@@ -19,7 +19,7 @@ use super::parse::kept_rows;
 use super::stored::StoredRun;
 use super::{Outcomes, RunStatus, extend_changes};
 use crate::commands::RecordChange;
-use crate::commands::dry_run::DryRun;
+use crate::save::dry_run::DryRun;
 use crate::txn;
 use crate::txn::Txn;
 

@@ -4,10 +4,8 @@ use std::collections::BTreeMap;
 
 use omnium_core::base::error::StoreResult;
 use omnium_core::base::text::{counted, shorten};
-use omnium_core::decide::command::{Command, CommandArgs, CommandType, split_source};
 use omnium_core::model::alert::{Alert, AlertChange, AlertKind};
 use omnium_core::model::id::RecordRef;
-use omnium_core::model::refusal::{Code, Refusal};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -130,30 +128,5 @@ impl Txn<'_> {
         let mut pending = OutstandingRejections::of(&open);
         pending.forget_run(stored.id());
         self.change_alerts(&[AlertChange { subject, cause, alert: pending.in_alert(open) }])
-    }
-
-    /// Carries out `dismiss_rejected`, and does nothing for any other command.
-    pub(crate) fn dismiss_rejected(&mut self, command: &Command) -> StoreResult<()> {
-        let open = self.rejected_alerts_of(command)?;
-        self.change_alerts(&open.into_iter().map(|open| AlertChange { alert: None, ..open }).collect::<Vec<_>>())
-    }
-
-    /// Refuses a `dismiss_rejected` that has nothing to end.
-    pub(crate) fn check_dismissal(&mut self, command: &Command) -> Result<(), Refusal> {
-        if command.kind == CommandType::DismissRejected && self.rejected_alerts_of(command)?.is_empty() {
-            let code = Code::WrongState;
-            return Err(Refusal::new(code, "that input has no rejected rows that wait", "there is nothing to do"));
-        }
-        Ok(())
-    }
-
-    fn rejected_alerts_of(&mut self, command: &Command) -> StoreResult<Vec<AlertChange>> {
-        let CommandArgs::DismissRejected { source } = &command.args else { return Ok(Vec::new()) };
-        let (source, input) = split_source(source);
-        let name = self.settings.source(source).and_then(|source| Ok(source.name_with(&source.input(input)?.code)));
-        let subject = format!("source/{}", name.unwrap_or_default());
-        let mut open = self.alerts_of(&[AlertKind::RowsRejected])?;
-        open.retain(|open| open.subject == subject);
-        Ok(open)
     }
 }

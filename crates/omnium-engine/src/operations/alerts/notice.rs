@@ -14,6 +14,7 @@ use omnium_core::settings::{Channel, Settings};
 
 use crate::Engine;
 use crate::db::params;
+use crate::save::alerts::channel_subject;
 use crate::txn::Txn;
 
 pub struct PendingNotices {
@@ -27,10 +28,6 @@ pub struct ChannelBacklog {
     pub items: Vec<Item>,
     pub is_digest_due: bool,
     pub is_failing: bool,
-}
-
-fn subject(code: &str) -> String {
-    format!("channel/{code}")
 }
 
 impl Engine {
@@ -53,11 +50,11 @@ impl Engine {
             let change = match &error {
                 Some(error) => {
                     let text = format!("the channel {code} is not getting its alerts: {error}");
-                    AlertChange::of(subject(&code), Alert::new(AlertKind::ChannelFailing, text, txn.now))
+                    AlertChange::of(channel_subject(&code), Alert::new(AlertKind::ChannelFailing, text, txn.now))
                 }
                 None => {
                     txn.note_told(&code, &message)?;
-                    AlertChange::ending(subject(&code), AlertKind::ChannelFailing)
+                    AlertChange::ending(channel_subject(&code), AlertKind::ChannelFailing)
                 }
             };
             Ok(txn.change_alerts(&[change])?)
@@ -70,7 +67,7 @@ impl Engine {
     pub fn is_mute(&self, competition: &str) -> Result<bool, Refusal> {
         self.read(competition, |txn| {
             let (failing, channels) = (txn.alerts_of(&[AlertKind::ChannelFailing])?, &txn.settings.alerting.channels);
-            let fails = |channel: &Channel| failing.iter().any(|open| open.subject == subject(&channel.code));
+            let fails = |channel: &Channel| failing.iter().any(|open| open.subject == channel_subject(&channel.code));
             Ok(!channels.is_empty() && channels.iter().all(fails))
         })
     }
@@ -119,7 +116,7 @@ impl Txn<'_> {
             ChannelBacklog {
                 items: snapshot.plan(channel, heard.get(&channel.code).unwrap_or(&LastNotices::new())),
                 is_digest_due: settings.digest_due(channel, self.now).is_some_and(|due| due > last_digest),
-                is_failing: snapshot.open().any(|one| one.subject == subject(&channel.code)),
+                is_failing: snapshot.open().any(|one| one.subject == channel_subject(&channel.code)),
                 channel: channel.clone(),
             }
         };
@@ -146,22 +143,5 @@ impl Txn<'_> {
         let digest = matches!(message.content, Content::Digest(..)).then_some(time);
         let sql = "UPDATE channel SET sent = ?3, digest = coalesce(?4, digest) WHERE competition = ?1 AND code = ?2";
         self.db.write(sql, params![id, code, time, digest])
-    }
-
-    /// A channel that is new, or now leads elsewhere, has been told nothing. Its first digest is the next that is due.
-    pub(crate) fn follow_channels(&mut self, old: &Settings) -> StoreResult<()> {
-        let (settings, id) = (self.settings.clone(), self.id);
-        let leads_alike = |was: &Channel| {
-            settings.alerting.channel(&was.code).is_ok_and(|is| (&is.address, &is.kind) == (&was.address, &was.kind))
-        };
-        for gone in old.alerting.channels.iter().filter(|was| !leads_alike(was)) {
-            self.db.write("DELETE FROM notice WHERE competition = ?1 AND channel = ?2", params![id, &gone.code])?;
-            self.db.write("DELETE FROM channel WHERE competition = ?1 AND code = ?2", params![id, &gone.code])?;
-            self.change_alerts(&[AlertChange::ending(subject(&gone.code), AlertKind::ChannelFailing)])?;
-        }
-        self.db.write_each(
-            "INSERT INTO channel (competition, code, digest) VALUES (?1, ?2, ?3) ON CONFLICT DO NOTHING",
-            settings.alerting.channels.iter().map(|channel| params![id, &channel.code, self.logged]),
-        )
     }
 }

@@ -63,7 +63,7 @@ impl Txn<'_> {
         self.resolve_if_sound(code)
     }
 
-    pub(super) fn resolve_if_sound(&mut self, code: &str) -> StoreResult<()> {
+    pub(crate) fn resolve_if_sound(&mut self, code: &str) -> StoreResult<()> {
         let sql = "SELECT failures FROM destination WHERE competition = ?1 AND code = ?2 AND failures > 0
                    UNION ALL SELECT failures FROM delivery WHERE competition = ?1 AND destination = ?2 AND failures > 0 LIMIT 1";
         if self.db.one(sql, params![self.id, code])?.is_some() {

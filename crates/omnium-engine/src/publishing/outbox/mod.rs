@@ -1,9 +1,7 @@
 //! What each destination holds and lacks. Its queue is a query: the files whose newest version it has not been sent.
 
 mod commands;
-mod proof;
-mod record;
-mod unanswered;
+pub(crate) mod proof;
 
 use std::sync::Arc;
 
@@ -11,8 +9,7 @@ use omnium_core::Seq;
 use omnium_core::base::error::StoreResult;
 use omnium_core::settings::Destination;
 
-pub use self::proof::{DestinationState, FileDelivery, FileState, SwitchedOff};
-pub use self::record::{Attempt, AttemptRecord, CutOffSend};
+pub use self::proof::{Attempt, DestinationState, FileDelivery, FileState, SwitchedOff};
 use crate::db::{Row, params};
 use crate::txn::Txn;
 
@@ -31,7 +28,7 @@ pub struct NewVersion {
     pub is_blank: bool,
 }
 
-fn subject(code: &str) -> String {
+pub(crate) fn subject(code: &str) -> String {
     format!("destination/{code}")
 }
 

@@ -11,7 +11,7 @@ use omnium_core::settings::Destination;
 use omnium_core::{Seq, named_enum};
 use serde::{Deserialize, Serialize};
 
-use super::{Attempt, subject};
+use super::subject;
 use crate::db::{Row, params};
 use crate::txn::Txn;
 use crate::txn::paging::{Page, Paging};
@@ -80,17 +80,17 @@ impl FileDelivery {
 }
 
 /// For one of `stored_rows`: the version that the destination is to hold, or 0.
-pub(super) fn version_for(destination: &Destination, file: &Row) -> Seq {
+pub(crate) fn version_for(destination: &Destination, file: &Row) -> Seq {
     if destination.gets(file.text(0), file.int(4) == 1) { file.int(1) } else { 0 }
 }
 
 /// For one of `stored_rows`. One that is not built yet may turn out to have items.
-pub(super) fn is_for(destination: &Destination, file: &Row) -> bool {
+pub(crate) fn is_for(destination: &Destination, file: &Row) -> bool {
     destination.gets(file.text(0), file.int(4) == 1 && file.maybe_int(2).is_none())
 }
 
 impl Txn<'_> {
-    pub(super) fn stored_rows(&mut self) -> StoreResult<Vec<Row>> {
+    pub(crate) fn stored_rows(&mut self) -> StoreResult<Vec<Row>> {
         let sql = "SELECT name, version, CASE WHEN touched > built THEN marked END, error, is_blank FROM file
                    WHERE competition = ?1 AND (version > 0 OR touched > built) ORDER BY name";
         self.db.query(sql, params![self.id])
@@ -241,4 +241,15 @@ impl Txn<'_> {
             Ok(item(state, holdings))
         })
     }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Attempt {
+    /// When it ended.
+    pub time: Timestamp,
+    pub version: Seq,
+    pub milliseconds: u64,
+    /// The cause and the mend; none if the file landed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
 }

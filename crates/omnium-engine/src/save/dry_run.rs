@@ -13,8 +13,8 @@ use omnium_core::settings::file_name::FeedFile;
 use omnium_core::state::store::State;
 use omnium_core::{Seq, decide, feed};
 
+use super::is_logged;
 use crate::txn::Txn;
-use crate::txn::save::is_logged;
 
 /// A longer trial forgets what it has done so far, which bounds its memory. Its files are then all that it reached.
 const MAX_REQUESTS_IN_MEMORY: usize = 25;

@@ -1,9 +1,10 @@
 //! Records what senders have tried, and opens and resolves their alerts.
 
+mod unanswered;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use jiff::Timestamp;
 use omnium_core::Seq;
 use omnium_core::base::digest::Digest;
 use omnium_core::base::error::StoreResult;
@@ -13,27 +14,16 @@ use omnium_core::decide::command::Command;
 use omnium_core::model::alert::{Alert, AlertChange, AlertKind};
 use omnium_core::model::refusal::Refusal;
 use omnium_core::model::sender::Sender;
-use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::subject;
 use crate::db::params;
+use crate::publishing::outbox::proof::Attempt;
+use crate::publishing::outbox::subject;
 use crate::txn::{Txn, whole_micros};
 use crate::{Engine, Lease};
 
 const MAX_ATTEMPTS_KEPT: usize = 10;
 const MAX_FILES_AN_ORDER: usize = 1_000;
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Attempt {
-    /// When it ended.
-    pub time: Timestamp,
-    pub version: Seq,
-    pub milliseconds: u64,
-    /// The cause and the mend; none if the file landed.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub error: Option<String>,
-}
 
 #[derive(Clone, Debug)]
 pub struct AttemptRecord {

@@ -1,5 +1,8 @@
 //! Decides a request against the store, and saves the decision: claims, records, changes, log entry and alerts.
 
+pub(crate) mod alerts;
+mod claims;
+pub(crate) mod dry_run;
 mod records;
 
 use std::sync::Arc;
@@ -9,17 +12,16 @@ use omnium_core::base::digest::Digest;
 use omnium_core::base::error::StoreResult;
 use omnium_core::base::json::to_json;
 use omnium_core::decide;
-use omnium_core::decide::{Batch, ClaimWrite, DecideContext, Decision, Request, SavedClaim, ScorerVerdict};
+use omnium_core::decide::{Batch, DecideContext, Decision, Request, ScorerVerdict};
 use omnium_core::model::id::SourceCode;
 use omnium_core::model::refusal::Refusal;
 use omnium_core::model::sender::Sender;
 use omnium_core::settings::Settings;
-use omnium_core::state::claim::RepeatRange;
 use serde::Serialize;
 use serde_json::{Map, json};
 
-use super::Txn;
 use crate::db::params;
+use crate::txn::Txn;
 
 /// Log times never go back, even if the clock does, so that a time names one place in the log.
 const MIN_STEP: SignedDuration = SignedDuration::from_micros(1);
@@ -87,47 +89,6 @@ impl Txn<'_> {
         let decision = self.decide(sender, request)?;
         self.save(request, &decision)?;
         Ok(decision)
-    }
-
-    fn save_claims(&mut self, claims: &[SavedClaim]) -> StoreResult<()> {
-        let id = self.id;
-        let key = |saved: &SavedClaim| params![id, &saved.record, saved.claim.id.as_str()];
-        let said = |saved: &SavedClaim, RepeatRange { last, first }: RepeatRange| {
-            params![id, &saved.record, saved.claim.id.as_str(), last.epoch, last.own, last.run, last.row, first]
-        };
-        let whole = |saved: &SavedClaim| {
-            let claim = &saved.claim;
-            let mut params = said(saved, claim.repeat_range());
-            params.extend(params![&claim.source, &claim.input, to_json(&claim.body), &claim.page]);
-            params
-        };
-        let to = |save: ClaimWrite| claims.iter().filter(move |saved| saved.save == save);
-        self.db.defer_each(
-            "INSERT INTO claim (competition, record, id, epoch, own, run, number, since, source, input, statement, page)
-             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)",
-            to(ClaimWrite::New).map(whole),
-        )?;
-        self.db.defer_each(
-            "UPDATE claim SET epoch = ?4, own = ?5, run = ?6, number = ?7, since = ?8
-             WHERE competition = ?1 AND record = ?2 AND id = ?3",
-            to(ClaimWrite::Move).map(|saved| said(saved, saved.claim.repeat_range())),
-        )?;
-        self.db.write_each(
-            "DELETE FROM claim WHERE competition = ?1 AND record = ?2 AND id = ?3",
-            to(ClaimWrite::Drop).map(key),
-        )?;
-        let kept = claims.iter().filter(|saved| saved.save != ClaimWrite::Drop && claims.len() <= MAX_OF_LIVE_PLAY);
-        kept.for_each(|saved| self.assume_claim(&saved.record, &saved.claim));
-        let forgotten = claims.iter().filter(|saved| saved.forgets_repeat_ranges);
-        self.db
-            .write_each("DELETE FROM span WHERE competition = ?1 AND record = ?2 AND claim = ?3", forgotten.map(key))?;
-        self.db.write_each(
-            "INSERT INTO span (competition, record, claim, epoch, own, run, number, since)
-             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) ON CONFLICT DO NOTHING",
-            claims
-                .iter()
-                .flat_map(|saved| saved.repeat_ranges.iter().map(move |repeat_range| said(saved, *repeat_range))),
-        )
     }
 
     /// A log entry's type and details.

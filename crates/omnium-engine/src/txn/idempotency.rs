@@ -8,8 +8,8 @@ use omnium_core::model::sender::Sender;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::Txn;
 use crate::db::{Row, params};
-use crate::txn::Txn;
 
 const MAX_KEY_BYTES: usize = 255;
 

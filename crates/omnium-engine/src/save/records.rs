@@ -11,7 +11,7 @@ use omnium_core::state::undo;
 use super::MAX_OF_LIVE_PLAY;
 use crate::db::params;
 use crate::txn::Txn;
-use crate::writer::record_cache::CachedRecord;
+use crate::txn::record_cache::CachedRecord;
 
 /// A whole sheet is saved once the steps since the last add up to this many sheets. A past read undoes no more.
 const STEPS_BETWEEN_SNAPSHOTS: usize = 2;

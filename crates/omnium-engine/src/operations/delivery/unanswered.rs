@@ -43,7 +43,7 @@ impl Engine {
 }
 
 impl Txn<'_> {
-    pub(super) fn note_doubt(
+    pub(crate) fn note_doubt(
         &mut self,
         destination: &str,
         file: &str,

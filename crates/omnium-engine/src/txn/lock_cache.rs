@@ -7,9 +7,9 @@ use std::sync::Arc;
 use omnium_core::model::id::SourceCode;
 use omnium_core::model::refusal::Refusal;
 
+use super::{CompetitionRow, Txn};
 use crate::Shared;
 use crate::db::{Db, params};
-use crate::txn::{CompetitionRow, Txn};
 
 pub(crate) struct LockCache {
     pub competition_row: CompetitionRow,

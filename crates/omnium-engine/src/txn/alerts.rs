@@ -1,0 +1,72 @@
+//! Opens, updates and resolves alerts. One alert is open for each subject and cause.
+
+use jiff::Timestamp;
+use omnium_core::base::error::StoreResult;
+use omnium_core::base::json::to_json;
+use omnium_core::model::alert::{Alert, AlertChange, AlertKind};
+
+use super::Txn;
+use crate::db::params;
+
+static OPEN_ALERT: &str =
+    "SELECT id, opens, body FROM alert WHERE competition = ?1 AND subject = ?2 AND cause = ?3 AND resolved IS NULL";
+
+impl Txn<'_> {
+    pub(crate) fn open_alert(&mut self, subject: &str, cause: &str) -> StoreResult<Option<Alert>> {
+        let held = self.db.recall_each(OPEN_ALERT, [params![self.id, subject, cause]])?;
+        held.iter().flatten().next().map(|row| row.json(2)).transpose()
+    }
+
+    pub(crate) fn change_alerts(&mut self, changes: &[AlertChange]) -> StoreResult<()> {
+        let (id, now) = (self.id, self.now.max(self.logged));
+        let held = self
+            .db
+            .recall_each(OPEN_ALERT, changes.iter().map(|change| params![id, &change.subject, &change.cause]))?;
+        let (mut new, mut updated, mut resolved, mut never_shown) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        for (change, held) in changes.iter().zip(&held) {
+            match (&change.alert, held.first()) {
+                (None, None) => {}
+                (None, Some(held)) if held.time(1) > now => never_shown.push(params![id, held.int(0)]),
+                (None, Some(held)) => resolved.push(params![id, held.int(0), now]),
+                (Some(alert), None) => new.push((change, alert)),
+                (Some(alert), Some(held)) => {
+                    let earlier: Alert = held.json(2)?;
+                    let alert = Alert { since: alert.since.min(earlier.since), ..alert.clone() };
+                    let opens = if alert.opens > now { alert.opens } else { held.time(1).min(now) };
+                    updated.extend((alert != earlier).then(|| params![id, held.int(0), opens, to_json(&alert)]));
+                }
+            }
+        }
+        self.db.write_each("DELETE FROM notice WHERE competition = ?1 AND alert = ?2", never_shown.clone())?;
+        self.db.write_each("DELETE FROM alert WHERE competition = ?1 AND id = ?2", never_shown)?;
+        self.db.write_each("UPDATE alert SET resolved = ?3 WHERE competition = ?1 AND id = ?2", resolved)?;
+        self.db.write_each("UPDATE alert SET opens = ?3, body = ?4 WHERE competition = ?1 AND id = ?2", updated)?;
+        if new.is_empty() {
+            return Ok(());
+        }
+        let last = self.db.number("SELECT max(id) FROM alert WHERE competition = ?1", params![id])?;
+        let rows = (last + 1..).zip(new).map(|(number, (change, alert))| {
+            params![id, number, &change.subject, &change.cause, alert.kind.name(), alert.opens.max(now), to_json(alert)]
+        });
+        let sql = "INSERT INTO alert (competition, id, subject, cause, kind, opens, body) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)";
+        self.db.write_each(sql, rows)
+    }
+
+    /// The unresolved alerts of some kinds.
+    pub(crate) fn alerts_of(&mut self, kinds: &[AlertKind]) -> StoreResult<Vec<AlertChange>> {
+        let sql = "SELECT subject, cause, body FROM alert WHERE kind = ?2 AND competition = ?1 AND resolved IS NULL";
+        let rows = self.db.recall_each(sql, kinds.iter().map(|kind| params![self.id, kind.name()]))?;
+        rows.iter()
+            .flatten()
+            .map(|row| Ok(AlertChange { subject: row.string(0), cause: row.string(1), alert: row.json(2)? }))
+            .collect()
+    }
+
+    /// Ends each `flapping` alert whose value has been steady for long enough.
+    pub(crate) fn calmed_alerts(&mut self) -> StoreResult<Vec<AlertChange>> {
+        let until = |open: &AlertChange| open.alert.as_ref()?.details.get("until")?.as_str()?.parse::<Timestamp>().ok();
+        let open = self.alerts_of(&[AlertKind::Flapping])?.into_iter();
+        let calmed = open.filter(|open| until(open).is_some_and(|until| until <= self.now));
+        Ok(calmed.map(|open| AlertChange { alert: None, ..open }).collect())
+    }
+}

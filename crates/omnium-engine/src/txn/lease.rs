@@ -1,0 +1,34 @@
+//! A worker's lease, as a transaction checks it. `operations::lease` takes and renews leases.
+
+use omnium_core::base::error::StoreResult;
+use omnium_core::model::refusal::{Code, Refusal};
+use omnium_core::operations::watch::worker::Worker;
+
+use super::Txn;
+use crate::db::params;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Lease {
+    pub worker: Worker,
+    /// Another holder has another, even if this one gets the lease back later.
+    pub(crate) term: i64,
+}
+
+impl Txn<'_> {
+    /// One that has run out holds until another takes it.
+    pub(crate) fn holds(&mut self, lease: Lease) -> StoreResult<bool> {
+        let sql = "SELECT term FROM worker WHERE competition = ?1 AND name = ?2";
+        Ok(self.db.one(sql, params![self.id, lease.worker.name()])?.is_some_and(|row| row.int(0) == lease.term))
+    }
+
+    pub(crate) fn require_lease(&mut self, lease: Lease) -> Result<(), Refusal> {
+        let lost = || {
+            Refusal::new(
+                Code::WrongState,
+                format!("another server has taken {} over", lease.worker),
+                "it goes on there",
+            )
+        };
+        self.holds(lease)?.then_some(()).ok_or_else(lost)
+    }
+}

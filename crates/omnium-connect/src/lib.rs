@@ -10,9 +10,39 @@ pub mod notify;
 pub mod pull;
 
 use omnium_core::base::document::SettingsError;
-use omnium_core::settings::Settings;
+use omnium_core::base::error::InputError;
+use omnium_core::decide::import::native_row::{ReadRow, Remarks, RowReader};
+use omnium_core::feed::{Contents, Rendered};
+use omnium_core::formats::{Formats, Lookup};
+use omnium_core::model::refusal::Refusal;
+use omnium_core::settings::{Format, Input, Settings};
 
 pub use crate::net::tls::client as tls_client;
+
+/// All the formats that omnium reads and writes.
+pub struct AllFormats;
+
+impl Formats for AllFormats {
+    fn check(&self, settings: &Settings) -> Result<(), SettingsError> {
+        check(settings)
+    }
+
+    fn read(
+        &self,
+        payload: (&[u8], Option<Format>),
+        name: &str,
+        input: &Input,
+        reader: &RowReader,
+        lookup: Lookup,
+        sink: &mut dyn FnMut(ReadRow),
+    ) -> Result<Remarks, Refusal> {
+        import::read(payload, name, input, reader, lookup, sink)
+    }
+
+    fn render(&self, contents: Contents<'_>) -> Result<Rendered, InputError> {
+        layout::render(contents)
+    }
+}
 
 /// Refuses settings whose encodings, mappings, layouts or email addresses cannot work.
 pub fn check(settings: &Settings) -> Result<(), SettingsError> {

@@ -1,9 +1,10 @@
-//! The rules of omnium. Nothing here does I/O, awaits or reads a clock: the store is the [`store::State`] trait, and
+//! The rules of omnium. Nothing here does I/O, awaits or reads a clock: the store is the [`state::store::State`] trait, and
 //! the time is an argument.
 
 pub mod base;
 pub mod decide;
 pub mod feed;
+pub mod formats;
 pub mod model;
 pub mod operations;
 pub mod query;

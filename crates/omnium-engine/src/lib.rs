@@ -16,22 +16,22 @@ mod writer;
 use std::sync::{Arc, Mutex};
 
 use jiff::Timestamp;
-use omnium_core::feed::Render;
+use omnium_core::formats::Formats;
 use omnium_core::model::refusal::Refusal;
-use omnium_core::settings::SettingsCheck;
 use tokio::sync::watch;
 
 pub use crate::access::account::{Account, AccountChange, Grant, MAX_PASSWORD_BYTES};
 pub use crate::access::log::{AccessEntry, AccessEvent};
 pub use crate::access::token::{Bearer, Session, TokenInfo};
 pub use crate::commands::{Applied, ApplyOptions, RecordChange, Reply};
+use crate::db::WriteDb;
 pub use crate::db::{Location, TlsClient};
 pub use crate::imports::doorbell::{DoorbellSync, Registration};
 pub use crate::imports::heartbeats::Heartbeat;
 pub use crate::imports::pull::{PullKey, PullSchedule};
 pub use crate::imports::run::{
-    Counts, CutOffRun, ImportOutcome, Lookup, MAX_PUSH_BYTES, Origin, PayloadReader, RawRun, RecordedInput,
-    RecordedStep, Run, RunRow, RunStatus,
+    Counts, CutOffRun, ImportOutcome, MAX_PUSH_BYTES, Origin, RawRun, RecordedInput, RecordedStep, Run, RunRow,
+    RunStatus,
 };
 pub use crate::operations::alerts::{ChannelBacklog, PendingNotices};
 pub use crate::operations::backup::{Backup, BackupReader};
@@ -51,7 +51,7 @@ use crate::txn::SettingsCache;
 pub use crate::txn::idempotency::{Idempotency, RequestOptions};
 pub use crate::txn::lease::Lease;
 pub use crate::txn::paging::{Page, Paging};
-pub use crate::txn::{CompetitionVersion, Txn};
+pub use crate::txn::{CompetitionVersion, ReadTxn};
 use crate::writer::health;
 
 pub type Clock = Arc<dyn Fn() -> Timestamp + Send + Sync>;
@@ -62,18 +62,14 @@ pub struct Options {
     /// A name for where the database is, in place of its path or address.
     pub site: Option<String>,
     pub clock: Clock,
-    pub check: SettingsCheck,
-    pub read: PayloadReader,
-    pub render: Render,
+    pub formats: &'static dyn Formats,
 }
 
 /// What readers and writers both need.
 struct Shared {
     location: Location,
     clock: Clock,
-    check: SettingsCheck,
-    read: PayloadReader,
-    render: Render,
+    formats: &'static dyn Formats,
     settings: SettingsCache,
     site: String,
     health: health::Health,
@@ -94,13 +90,11 @@ impl Engine {
     pub fn open(location: Location, options: Options) -> Result<Self, Refusal> {
         let mut first = db::connect_first(&location, options.create)?;
         let site = options.site.unwrap_or_else(|| location.site());
-        db::migrate::bring_up_to_date(&mut first, &location, options.create, &site)?;
+        db::migrate::bring_up_to_date(&mut WriteDb::new(&mut first), &location, options.create, &site)?;
         let shared = Arc::new(Shared {
             location,
             clock: options.clock,
-            check: options.check,
-            read: options.read,
-            render: options.render,
+            formats: options.formats,
             settings: SettingsCache::default(),
             site,
             health: Default::default(),

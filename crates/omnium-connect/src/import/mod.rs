@@ -9,12 +9,10 @@ mod mapping;
 mod standard;
 mod table;
 
-use std::sync::Arc;
-
 use omnium_core::base::document::SettingsError;
 use omnium_core::base::error::InputError;
 use omnium_core::decide::import::native_row::{ReadRow, Remarks, RowReader};
-use omnium_core::model::id::{RecordRef, SourceCode};
+use omnium_core::formats::Lookup;
 use omnium_core::model::refusal::Refusal;
 use omnium_core::settings::{Format, Input};
 use serde_json::Value;
@@ -27,9 +25,6 @@ pub use self::line::Unreadable;
 use self::mapping::{Functions, Mapping};
 
 pub const MAX_PAYLOAD_BYTES: usize = 256 * 1024 * 1024;
-
-/// Whether the competition holds a record, or with a source, whether that source has spoken of it.
-pub type Lookup = Arc<dyn Fn(&RecordRef, Option<&SourceCode>) -> bool + Send + Sync>;
 
 type Sink<'a> = &'a mut dyn FnMut(ReadRow);
 

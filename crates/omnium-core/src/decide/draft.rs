@@ -21,7 +21,7 @@ pub(crate) struct DecisionDraft<'a> {
     pub state: Overlay<'a>,
     pub context: DecideContext<'a>,
     pub sender: &'a Sender,
-    pub check: SettingsCheck,
+    pub check: SettingsCheck<'a>,
     pub old_settings: &'a Arc<Settings>,
     pub settings: Arc<Settings>,
     pub kept_settings: Vec<SettingChange>,

@@ -52,7 +52,7 @@ pub struct DecideContext<'a> {
     /// The log's number now. The decision takes the next.
     pub seq: Seq,
     pub now: Timestamp,
-    pub check: SettingsCheck,
+    pub check: SettingsCheck<'a>,
 }
 
 #[derive(Clone, Debug)]

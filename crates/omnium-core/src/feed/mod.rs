@@ -38,12 +38,12 @@ impl Rendered {
 }
 
 /// Writes a client's file in its own layout and format, which belong to whoever talks to other systems.
-pub type Render = fn(Contents<'_>) -> Result<Rendered, InputError>;
+pub type Render<'a> = &'a dyn Fn(Contents<'_>) -> Result<Rendered, InputError>;
 
 pub struct FeedBuilder<'a> {
     pub state: &'a mut dyn State,
     pub settings: &'a Settings,
-    pub render: Render,
+    pub render: Render<'a>,
     /// It must have been told of every change up to `state`.
     pub cache: &'a mut RenderCache,
 }

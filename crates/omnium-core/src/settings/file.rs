@@ -20,7 +20,7 @@ pub struct SettingsFile {
 
 impl SettingsFile {
     /// A fault comes with its line, if it has one.
-    pub fn read(text: &str, check: SettingsCheck) -> Result<Self, (Option<usize>, InputError)> {
+    pub fn read(text: &str, check: SettingsCheck<'_>) -> Result<Self, (Option<usize>, InputError)> {
         let line_ends: Vec<usize> = text.match_indices('\n').map(|(offset, _)| offset).collect();
         let line_at = |offset: usize| line_ends.partition_point(|end| *end < offset) + 1;
         let table = DeTable::parse(text).map_err(|error| {

@@ -61,7 +61,7 @@ use crate::model::parse::ValueParser;
 use crate::sport::Sports;
 
 /// Checks what the rules cannot: mappings, encodings and layouts, which belong to whoever reads and writes files.
-pub type SettingsCheck = fn(&Settings) -> Result<(), SettingsError>;
+pub type SettingsCheck<'a> = &'a dyn Fn(&Settings) -> Result<(), SettingsError>;
 
 /// What is stored.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -93,7 +93,7 @@ impl Settings {
         })
     }
 
-    pub(crate) fn checked(self, check: SettingsCheck) -> Result<Self, SettingsError> {
+    pub(crate) fn checked(self, check: SettingsCheck<'_>) -> Result<Self, SettingsError> {
         check(&self).map(|()| self)
     }
 }

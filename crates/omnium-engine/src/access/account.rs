@@ -14,7 +14,7 @@ use serde_json::json;
 
 use super::log;
 use super::log::AccessEvent;
-use crate::db::{Db, Row, params};
+use crate::db::{Db, Row, WriteDb, params};
 use crate::{Engine, Shared};
 
 const MAX_NAME_CHARS: usize = 64;
@@ -95,20 +95,20 @@ pub(crate) fn folded(name: &str) -> String {
 }
 
 fn account(db: &mut Db, row: &Row) -> StoreResult<Account> {
-    let name = row.string(0);
-    let password_hash = row.maybe_text(2).map(str::to_owned);
+    let name = row.string(0)?;
+    let password_hash = row.maybe_string(2)?;
     let grants =
         db.query("SELECT competition, role FROM competition_role WHERE account = ?1", params![folded(&name)])?;
     Ok(Account {
         name,
-        role: if row.text(1).is_empty() { None } else { Some(row.named(1, Role::parse)?) },
+        role: if row.text(1)?.is_empty() { None } else { Some(row.named(1, Role::parse)?) },
         competitions: grants
             .iter()
-            .map(|row| Ok((row.string(0), row.named(1, Role::parse)?)))
+            .map(|row| Ok((row.string(0)?, row.named(1, Role::parse)?)))
             .collect::<StoreResult<_>>()?,
         has_password: password_hash.is_some(),
-        disabled: row.int(3) == 1,
-        created: row.time(4),
+        disabled: row.flag(3)?,
+        created: row.time(4)?,
         password_hash,
     })
 }
@@ -144,12 +144,11 @@ pub(crate) fn require_admin(by: &Sender) -> Result<(), Refusal> {
     by.require_everywhere(Role::Admin, "change users or tokens")
 }
 
-fn give(db: &mut Db, name: &str, Grant { role, competition }: &Grant) -> Result<(), Refusal> {
+fn give(db: &mut WriteDb<'_>, name: &str, Grant { role, competition }: &Grant) -> Result<(), Refusal> {
     let Some(competition) = competition else {
         return Ok(db.write("UPDATE account SET role = ?2 WHERE folded_name = ?1", params![folded(name), role.name()])?);
     };
-    let codes: Vec<String> =
-        db.query("SELECT code FROM competition", Vec::new())?.iter().map(|row| row.string(0)).collect();
+    let codes = db.texts("SELECT code FROM competition", Vec::new())?;
     if !codes.contains(competition) {
         return Err(Refusal::of(Code::NotFound, InputError::unknown("competition", competition, &codes)));
     }
@@ -158,7 +157,7 @@ fn give(db: &mut Db, name: &str, Grant { role, competition }: &Grant) -> Result<
     Ok(db.write(sql, params![folded(name), competition, role.name()])?)
 }
 
-fn take_away(db: &mut Db, account: &Account, competition: Option<&str>) -> Result<(), Refusal> {
+fn take_away(db: &mut WriteDb<'_>, account: &Account, competition: Option<&str>) -> Result<(), Refusal> {
     let name = folded(&account.name);
     match competition {
         None if account.role.is_some() => {
@@ -181,7 +180,7 @@ fn roles(account: &Account) -> serde_json::Value {
 }
 
 fn add(
-    db: &mut Db,
+    db: &mut WriteDb<'_>,
     shared: &Shared,
     by: &Sender,
     name: &str,

@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::token;
-use crate::db::{Db, Row, params};
+use crate::db::{Row, WriteDb, params};
 use crate::{Engine, Page, Paging};
 
 named_enum! {
@@ -59,7 +59,7 @@ impl AccessEntry {
 /// Adds an entry to the access log, and tells every server that the tokens which it has looked up may no longer hold. That
 /// locks a row, and so gives the entries of two writers an order.
 pub(crate) fn note(
-    db: &mut Db,
+    db: &mut WriteDb<'_>,
     now: Timestamp,
     by: &impl ToString,
     event: AccessEvent,
@@ -76,11 +76,11 @@ pub(crate) fn note(
 
 fn entry(row: &Row) -> StoreResult<AccessEntry> {
     Ok(AccessEntry {
-        id: row.int(0),
-        time: row.time(1),
-        by: row.string(2),
+        id: row.int(0)?,
+        time: row.time(1)?,
+        by: row.string(2)?,
         event: row.named(3, AccessEvent::parse)?,
-        subject: row.string(4),
+        subject: row.string(4)?,
         details: row.json(5)?,
     })
 }

@@ -72,7 +72,7 @@ impl Engine {
             let sql = "SELECT time FROM sign_in_attempt WHERE name_digest = ?1 AND time > ?2 ORDER BY time";
             let attempts = db.query(sql, params![&key, start])?;
             if let Some(oldest) = attempts.first().filter(|_| attempts.len() >= MAX_ATTEMPTS) {
-                let seconds = oldest.time(0).duration_since(start).as_secs() + 1;
+                let seconds = oldest.time(0)?.duration_since(start).as_secs() + 1;
                 let cause = "too many attempts to sign in with this name from this address";
                 let hint = format!("wait {seconds} seconds, or have an admin set a new password");
                 return Err(Refusal::new(Code::TooManyAttempts, cause, hint).with("retry_after", seconds));

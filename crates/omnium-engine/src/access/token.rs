@@ -17,8 +17,8 @@ use serde_json::json;
 use super::account::{Account, folded, require_admin};
 use super::log::AccessEvent;
 use super::{account, log};
-use crate::db::{Db, Row, params};
-use crate::txn::{CompetitionRow, Txn};
+use crate::db::{Db, Row, WriteDb, params};
+use crate::txn::{CompetitionRow, WriteTxn};
 use crate::{Engine, txn};
 
 const PREFIX: &str = "omn_";
@@ -97,7 +97,7 @@ struct Holder<'a> {
     client: Option<(&'a str, &'a [Pattern])>,
 }
 
-fn issue(db: &mut Db, holder: Holder<'_>, now: Timestamp, expires: Option<Timestamp>) -> StoreResult<String> {
+fn issue(db: &mut WriteDb<'_>, holder: Holder<'_>, now: Timestamp, expires: Option<Timestamp>) -> StoreResult<String> {
     let mut random = [0; 32];
     getrandom::fill(&mut random).map_err(|error| StoreError(format!("the system gives no random bytes: {error}")))?;
     let token = format!("{PREFIX}{}", hex::encode(random));
@@ -111,12 +111,12 @@ fn issue(db: &mut Db, holder: Holder<'_>, now: Timestamp, expires: Option<Timest
 }
 
 /// Tells every server that the tokens which it has looked up may no longer hold.
-pub(crate) fn note_less_access(db: &mut Db) -> StoreResult<()> {
+pub(crate) fn note_less_access(db: &mut WriteDb<'_>) -> StoreResult<()> {
     db.write("UPDATE omnium_format SET access = access + 1", Vec::new())
 }
 
 impl Session {
-    pub(crate) fn begin(db: &mut Db, account: &Account, now: Timestamp) -> StoreResult<Self> {
+    pub(crate) fn begin(db: &mut WriteDb<'_>, account: &Account, now: Timestamp) -> StoreResult<Self> {
         db.write("DELETE FROM token WHERE expires < ?1", params![now])?;
         let expires = txn::whole_micros(now.checked_add(SESSION_LENGTH).unwrap_or(now));
         let token = issue(db, Holder { user: Some(&account.name), ..Holder::default() }, now, Some(expires))?;
@@ -134,21 +134,23 @@ fn tokens(db: &mut Db, id: &str) -> StoreResult<Vec<TokenInfo>> {
     let sql = "SELECT hash, account, competition || '/' || source, created, expires, revoked,
                    competition || '/' || client, files
                FROM token WHERE hash >= ?1 AND hash < ?2 ORDER BY created, hash";
-    let info = |row: &Row| TokenInfo {
-        id: row.text(0).chars().take(ID_CHARS).collect(),
-        user: row.maybe_text(1).map(str::to_owned),
-        source: row.maybe_text(2).map(str::to_owned),
-        client: row.maybe_text(6).map(str::to_owned),
-        files: row.json(7).unwrap_or_default(),
-        created: row.time(3),
-        expires: row.maybe_time(4),
-        revoked: row.maybe_time(5),
+    let info = |row: &Row| {
+        Ok(TokenInfo {
+            id: row.text(0)?.chars().take(ID_CHARS).collect(),
+            user: row.maybe_string(1)?,
+            source: row.maybe_string(2)?,
+            client: row.maybe_string(6)?,
+            files: row.json(7)?,
+            created: row.time(3)?,
+            expires: row.maybe_time(4)?,
+            revoked: row.maybe_time(5)?,
+        })
     };
-    Ok(db.query(sql, params![id, format!("{id}~")])?.iter().map(info).collect())
+    db.query(sql, params![id, format!("{id}~")])?.iter().map(info).collect()
 }
 
 /// Issues a token that does not expire, and records that.
-fn create(db: &mut Db, by: &Sender, holder: Holder<'_>, now: Timestamp) -> StoreResult<String> {
+fn create(db: &mut WriteDb<'_>, by: &Sender, holder: Holder<'_>, now: Timestamp) -> StoreResult<String> {
     let token = issue(db, holder, now, None)?;
     for info in tokens(db, &hash(&token))? {
         info.note(db, now, by, AccessEvent::TokenCreated, None)?;
@@ -157,7 +159,7 @@ fn create(db: &mut Db, by: &Sender, holder: Holder<'_>, now: Timestamp) -> Store
 }
 
 /// Ends the tokens whose hash starts with `id`. The end of a session is not recorded.
-fn revoke(db: &mut Db, by: &impl ToString, id: &str, now: Timestamp, reason: Option<&str>) -> StoreResult<()> {
+fn revoke(db: &mut WriteDb<'_>, by: &impl ToString, id: &str, now: Timestamp, reason: Option<&str>) -> StoreResult<()> {
     let open: Vec<TokenInfo> = tokens(db, id)?.into_iter().filter(|info| info.revoked.is_none()).collect();
     let sql = "UPDATE token SET revoked = coalesce(revoked, ?3) WHERE hash >= ?1 AND hash < ?2";
     db.write(sql, params![id, format!("{id}~"), now])?;
@@ -170,7 +172,7 @@ fn revoke(db: &mut Db, by: &impl ToString, id: &str, now: Timestamp, reason: Opt
 impl TokenInfo {
     fn note(
         &self,
-        db: &mut Db,
+        db: &mut WriteDb<'_>,
         now: Timestamp,
         by: &impl ToString,
         event: AccessEvent,
@@ -182,14 +184,15 @@ impl TokenInfo {
     }
 }
 
-impl Txn<'_> {
+impl WriteTxn<'_> {
     /// A source's tokens end with it, so that a later source with the same code does not inherit them. `old` are the
     /// settings before the change that `by` has made.
     pub(crate) fn end_tokens_of_removed_sources(&mut self, old: &Settings, by: &str) -> StoreResult<()> {
         let sql = "SELECT hash, source FROM token WHERE competition = ?1 AND source IS NOT NULL AND revoked IS NULL";
-        for row in self.db.query(sql, params![&self.settings.code])? {
-            if old.source(row.text(1)).is_err() || self.settings.source(row.text(1)).is_err() {
-                revoke(self.db, &by, row.text(0), self.now, Some("its source was removed"))?;
+        let now = self.now;
+        for row in self.query(sql, params![&self.settings.code])? {
+            if old.source(row.text(1)?).is_err() || self.settings.source(row.text(1)?).is_err() {
+                revoke(&mut self.write_db(), &by, row.text(0)?, now, Some("its source was removed"))?;
             }
         }
         Ok(())
@@ -286,19 +289,19 @@ impl Engine {
                    WHERE hash = ?1 AND revoked IS NULL AND (expires IS NULL OR expires > ?2)";
         let bearer = self.read_global(|db| {
             let Some(row) = db.one(sql, params![hash(token), self.now()])? else { return Ok(None) };
-            let competition = row.maybe_text(1).map(str::to_owned);
-            let account = row.maybe_text(0).map(|name| account::find(db, name)).transpose()?.flatten();
-            let sender = match (&account, row.maybe_text(2), row.maybe_text(3)) {
+            let competition = row.maybe_string(1)?;
+            let account = row.maybe_text(0)?.map(|name| account::find(db, name)).transpose()?.flatten();
+            let sender = match (&account, row.maybe_text(2)?, row.maybe_text(3)?) {
                 (Some(account), ..) if !account.disabled => account.sender(),
                 (None, _, Some(client)) => Sender::Client(client.to_owned()),
                 (None, Some(source), _)
-                    if CompetitionRow::read(db, &self.shared, row.text(1))?.settings.source(source).is_ok() =>
+                    if CompetitionRow::read(db, &self.shared, row.text(1)?)?.settings.source(source).is_ok() =>
                 {
                     Sender::Source(SourceCode::new(source))
                 }
                 _ => return Ok(None),
             };
-            Ok(Some(Bearer { sender, account, competition, files: row.json(4)?, expires: row.maybe_time(5) }))
+            Ok(Some(Bearer { sender, account, competition, files: row.json(4)?, expires: row.maybe_time(5)? }))
         })?;
         let hint = "sign in again, or make another with omnium token create";
         bearer.ok_or_else(|| Refusal::new(Code::Unauthenticated, "the token is unknown, revoked or expired", hint))

@@ -10,14 +10,14 @@ use omnium_core::model::refusal::{Code, Refusal};
 use omnium_core::operations::alerting::snapshot::StoredAlert;
 
 use crate::db::params;
-use crate::txn::Txn;
+use crate::txn::{ReadTxn, WriteTxn};
 
 const MAX_SILENCES: usize = 100;
 
 /// An ended silence still decides whether what happened during it is sent.
 const SILENCE_KEPT_FOR: SignedDuration = SignedDuration::from_hours(48);
 
-impl Txn<'_> {
+impl ReadTxn<'_> {
     fn unacknowledged(&mut self, ids: Option<&[i64]>, kind: Option<AlertKind>) -> Result<Vec<i64>, Refusal> {
         let settings = self.settings.clone();
         let snapshot = self.snapshot(&settings)?;
@@ -72,7 +72,9 @@ impl Txn<'_> {
             _ => None,
         })
     }
+}
 
+impl WriteTxn<'_> {
     pub(crate) fn keep_alert_order(&mut self, decision: &Decision) -> Result<(), Refusal> {
         let id = self.id;
         match &decision.alert_command {
@@ -80,7 +82,7 @@ impl Txn<'_> {
             Some(AlertCommand::Acknowledge { ids, kind }) => {
                 let (alerts, signed) = (self.unacknowledged(ids.as_deref(), *kind)?, to_json(&decision.signed));
                 let sql = "UPDATE alert SET acknowledged = ?3 WHERE competition = ?1 AND id = ?2";
-                self.db.write_each(sql, alerts.into_iter().map(|alert| params![id, alert, &signed]))?;
+                self.write_each(sql, alerts.into_iter().map(|alert| params![id, alert, &signed]).collect())?;
             }
             Some(AlertCommand::Silence(silence)) => self.put_silence(silence)?,
             Some(AlertCommand::Unsilence(ended)) => {
@@ -88,8 +90,7 @@ impl Txn<'_> {
                 found.into_iter().try_for_each(|silence| self.put_silence(&Silence { until: self.now, ..silence }))?;
             }
             Some(AlertCommand::Duty(duty)) => {
-                self.db
-                    .write("UPDATE competition SET duty = ?2 WHERE id = ?1", params![id, duty.as_ref().map(to_json)])?;
+                self.write("UPDATE competition SET duty = ?2 WHERE id = ?1", params![id, duty.as_ref().map(to_json)])?;
             }
         }
         Ok(())
@@ -98,8 +99,8 @@ impl Txn<'_> {
     fn put_silence(&mut self, silence: &Silence) -> StoreResult<()> {
         let forgotten = self.now.checked_sub(SILENCE_KEPT_FOR).unwrap_or(Timestamp::UNIX_EPOCH);
         let sql = "DELETE FROM silence WHERE competition = ?1 AND (ends < ?2 OR id = ?3)";
-        self.db.write(sql, params![self.id, forgotten, silence.id])?;
+        self.write(sql, params![self.id, forgotten, silence.id])?;
         let sql = "INSERT INTO silence (competition, id, ends, body) VALUES (?1, ?2, ?3, ?4)";
-        self.db.write(sql, params![self.id, silence.id, silence.until, to_json(silence)])
+        self.write(sql, params![self.id, silence.id, silence.until, to_json(silence)])
     }
 }

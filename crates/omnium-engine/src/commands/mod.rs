@@ -20,8 +20,8 @@ use serde_json::{Value, json};
 use crate::db::{Db, params};
 use crate::save::dry_run::DryRun;
 use crate::txn::idempotency::{IdempotencyHit, RequestOptions};
-use crate::txn::{CompetitionRow, Txn};
-use crate::{Engine, Run, Shared, save};
+use crate::txn::{CompetitionRow, ReadTxn, WriteTxn};
+use crate::{Engine, Run, save};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RecordChange {
@@ -123,25 +123,7 @@ pub struct KeptSetting {
     pub in_file: Value,
 }
 
-impl Txn<'_> {
-    fn answer(&mut self, sender: &Sender, request: &Request, dry_run: bool) -> Result<(Reply, Decision), Refusal> {
-        if dry_run {
-            return self.dry_run(sender, request);
-        }
-        let mut decision = self.decide(sender, request)?;
-        if let Some(refusal) = decision.unconfirmed {
-            return Err(refusal);
-        }
-        self.check_request(request, &decision)?;
-        self.keep_alert_order(&decision)?;
-        self.save(request, &decision)?;
-        self.keep_reread(request)?;
-        self.hear_scorers(&decision)?;
-        self.review_open_silences()?;
-        decision.warnings.extend(self.doubt_of_alert_order(&decision)?);
-        Ok((Reply::of(request, &decision, None), decision))
-    }
-
+impl ReadTxn<'_> {
     /// The checks that need what only the store knows: destinations' files, and open alerts.
     fn check_request(&mut self, request: &Request, decision: &Decision) -> Result<(), Refusal> {
         if let Request::Command(command) = request {
@@ -157,8 +139,11 @@ impl Txn<'_> {
         if let Request::Command(command) = request
             && self.settings.second_approval
         {
-            let asked = self.decide(sender, request)?;
-            requests.extend(self.approvals_of(command, &asked)?);
+            let mut asked = None;
+            self.try_out(requests.iter().cloned().map(Ok), false, false, |decision| asked = Some(decision))?;
+            if let Some(asked) = asked {
+                requests.extend(self.approvals_of(command, &asked)?);
+            }
         }
         let mut decisions = Vec::new();
         let mut dry_run_result =
@@ -194,11 +179,13 @@ impl Txn<'_> {
         Ok(approvals)
     }
 
-    fn apply(&mut self, sender: &Sender, file: &SettingsFile, options: ApplyOptions) -> Result<Applied, Refusal> {
-        let created = self.seq == 0;
-        let request = Request::Apply { file: Box::new(file.clone()), is_confirmed: options.confirm };
-        let (reply, decision) = self.answer(sender, &request, options.dry_run)?;
-
+    /// The answer to `apply`, from its reply and decision.
+    fn applied(
+        &mut self,
+        file: &SettingsFile,
+        created: bool,
+        (reply, decision): (Reply, Decision),
+    ) -> Result<Applied, Refusal> {
         let kept = decision.kept_settings.into_iter().map(|SettingChange { key, old, new }| KeptSetting {
             key,
             value: new,
@@ -210,6 +197,24 @@ impl Txn<'_> {
     }
 }
 
+impl WriteTxn<'_> {
+    /// Decides a person's request and saves it, with all that it asks of alerts, pulls and heartbeats.
+    fn carry_out_for_person(&mut self, sender: &Sender, request: &Request) -> Result<(Reply, Decision), Refusal> {
+        let mut decision = self.decide(sender, request)?;
+        if let Some(refusal) = decision.unconfirmed {
+            return Err(refusal);
+        }
+        self.check_request(request, &decision)?;
+        self.keep_alert_order(&decision)?;
+        self.save(request, &decision)?;
+        self.keep_reread(request)?;
+        self.hear_scorers(&decision)?;
+        self.review_open_silences()?;
+        decision.warnings.extend(self.doubt_of_alert_order(&decision)?);
+        Ok((Reply::of(request, &decision, None), decision))
+    }
+}
+
 fn unless_refused((reply, decision): (Reply, Decision)) -> Result<Reply, Refusal> {
     match decision.verdict {
         ScorerVerdict::Refused(refusal) => Err(refusal),
@@ -217,16 +222,14 @@ fn unless_refused((reply, decision): (Reply, Decision)) -> Result<Reply, Refusal
     }
 }
 
-/// A competition that is not there yet, with the id that it would get.
-fn empty<'a>(db: &'a mut Db, shared: &'a Shared, file: &SettingsFile) -> StoreResult<Option<Txn<'a>>> {
+/// The row that the file's competition would start with. `None` if the competition exists.
+fn row_if_new(db: &mut Db, file: &SettingsFile) -> StoreResult<Option<CompetitionRow>> {
     if db.one("SELECT id FROM competition WHERE code = ?1", params![&file.settings.code])?.is_some() {
         return Ok(None);
     }
     let id = db.number("SELECT max(id) FROM competition", Vec::new())? + 1;
     let settings = Arc::new(file.settings.empty());
-    let competition_row =
-        CompetitionRow { id, seq: 0, logged: Timestamp::UNIX_EPOCH, settings, settings_seq: 0, access: 0 };
-    Ok(Some(Txn::of(db, shared, competition_row)))
+    Ok(Some(CompetitionRow { id, seq: 0, logged: Timestamp::UNIX_EPOCH, settings, settings_seq: 0, access: 0 }))
 }
 
 impl Engine {
@@ -242,14 +245,14 @@ impl Engine {
         }
         let (sender, request) = (sender.clone(), Request::Command(command));
         if sending.dry_run {
-            return self.read(competition, |txn| unless_refused(txn.answer(&sender, &request, true)?));
+            return self.read(competition, |txn| unless_refused(txn.dry_run(&sender, &request)?));
         }
         self.write(competition, move |txn| {
             if let IdempotencyHit::Answered(reply) = txn.earlier(&sender, &sending)? {
                 return Ok(Ok(reply));
             }
             // A refusal by the rules of a sport has been logged, so it must not undo the transaction.
-            let reply = unless_refused(txn.answer(&sender, &request, false)?);
+            let reply = unless_refused(txn.carry_out_for_person(&sender, &request)?);
             reply.iter().try_for_each(|reply| txn.remember(&sender, &sending, None, Some(reply)))?;
             Ok(reply)
         })?
@@ -262,19 +265,29 @@ impl Engine {
         if !self.competitions()?.contains(&code) {
             sender.require_everywhere(Role::Admin, "create a competition")?;
         }
+        let request = Request::Apply { file: Box::new(file.clone()), is_confirmed: options.confirm };
         if options.dry_run {
-            return self.read_global(|db| match empty(db, &self.shared, &file)? {
-                Some(mut txn) => txn.apply(&sender, &file, options),
-                None => Txn::open(db, &self.shared, &code)?.apply(&sender, &file, options),
+            return self.read_global(|db| {
+                let mut txn = match row_if_new(db, &file)? {
+                    Some(row) => ReadTxn::of(db, &self.shared, row),
+                    None => ReadTxn::open(db, &self.shared, &code)?,
+                };
+                let answer = txn.dry_run(&sender, &request)?;
+                txn.applied(&file, txn.seq == 0, answer)
             });
         }
-        self.write_global(move |db, shared| match empty(db, shared, &file)? {
-            Some(mut txn) => {
-                let sql = "INSERT INTO competition (id, code, seq, time, settings_seq, settings_digest) VALUES (?1, ?2, 0, 0, 0, '')";
-                txn.db.write(sql, params![txn.id, &code])?;
-                txn.apply(&sender, &file, options)
-            }
-            None => Txn::locked(db, shared, &code)?.apply(&sender, &file, options),
+        self.submit_global(move |connection, shared| {
+            let mut txn = match row_if_new(&mut connection.db, &file)? {
+                Some(row) => {
+                    let sql = "INSERT INTO competition (id, code, seq, time, settings_seq, settings_digest) VALUES (?1, ?2, 0, 0, 0, '')";
+                    connection.write_db().write(sql, params![row.id, &code])?;
+                    WriteTxn::without_lock(ReadTxn::of(&mut connection.db, shared, row), &mut connection.state)
+                }
+                None => connection.lock(shared, &code)?,
+            };
+            let created = txn.seq == 0;
+            let answer = txn.carry_out_for_person(&sender, &request)?;
+            txn.applied(&file, created, answer)
         })
     }
 }

@@ -85,8 +85,8 @@ impl Location {
         }
     }
 
-    /// Whether competitions can be written side by side.
-    pub(crate) fn locks_rows(&self) -> bool {
+    /// Whether the database is a server. Its connections can then break, and competitions can be written side by side.
+    pub(crate) fn is_remote(&self) -> bool {
         matches!(self.0, Place::Postgres(_))
     }
 }

@@ -6,6 +6,7 @@ use omnium_core::base::error::StoreResult;
 use omnium_core::model::refusal::{Code, Refusal};
 
 use super::{Db, Location, params};
+use crate::db::WriteDb;
 
 const MIGRATIONS: &[&str] = &[include_str!("migrations/1.sql"), include_str!("migrations/2.sql")];
 pub(crate) const NEWEST: usize = MIGRATIONS.len();
@@ -17,17 +18,22 @@ pub(super) fn no_database(location: &Location) -> Refusal {
 }
 
 fn format_of(db: &mut Db, location: &Location) -> Result<usize, Refusal> {
-    let tables = db.query(db.dialect().list_tables, Vec::new())?;
-    if tables.iter().any(|table| table.text(0) == FORMAT_TABLE) {
+    let tables = db.texts(db.dialect().list_tables, Vec::new())?;
+    if tables.iter().any(|table| table == FORMAT_TABLE) {
         return Ok(usize::try_from(db.number("SELECT format FROM omnium_format", Vec::new())?).unwrap_or(usize::MAX));
     }
-    if tables.is_empty() || location.locks_rows() {
+    if tables.is_empty() || location.is_remote() {
         return Ok(0);
     }
     Err(Refusal::new(Code::WrongState, format!("{location} is another program's database"), "give --db a new path"))
 }
 
-pub(crate) fn bring_up_to_date(db: &mut Db, location: &Location, may_migrate: bool, site: &str) -> Result<(), Refusal> {
+pub(crate) fn bring_up_to_date(
+    db: &mut WriteDb<'_>,
+    location: &Location,
+    may_migrate: bool,
+    site: &str,
+) -> Result<(), Refusal> {
     let (format, newest) = (format_of(db, location)?, NEWEST);
     let refuse = |hint| {
         Refusal::new(Code::WrongState, format!("{location} has format {format}, and this omnium reads {newest}"), hint)
@@ -48,7 +54,7 @@ pub(crate) fn bring_up_to_date(db: &mut Db, location: &Location, may_migrate: bo
 }
 
 /// From one format to another, in a transaction that is open.
-pub(crate) fn apply(db: &mut Db, formats: Range<usize>) -> StoreResult<()> {
+pub(crate) fn apply(db: &mut WriteDb<'_>, formats: Range<usize>) -> StoreResult<()> {
     for (index, migration) in formats.clone().zip(&MIGRATIONS[formats]) {
         let words = db.dialect().ddl.iter();
         db.script(&words.fold((*migration).to_owned(), |sql, (word, own)| sql.replace(word, own)))?;
@@ -64,7 +70,7 @@ pub(crate) fn tables(format: usize) -> Vec<&'static str> {
 }
 
 /// Opens a transaction in which the database has the tables of a format, and nothing in them.
-pub(crate) fn begin_afresh(db: &mut Db, location: &Location, format: usize) -> Result<(), Refusal> {
+pub(crate) fn begin_afresh(db: &mut WriteDb<'_>, location: &Location, format: usize) -> Result<(), Refusal> {
     format_of(db, location)?;
     db.connection.driver()?.prepare()?;
     db.script(db.dialect().begin_write)?;

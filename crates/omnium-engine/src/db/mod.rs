@@ -8,6 +8,7 @@ mod postgres;
 mod row;
 mod sqlite;
 mod txn_cache;
+mod write;
 
 use omnium_core::base::error::StoreResult;
 
@@ -18,8 +19,8 @@ use self::pipeline::{Connection, ReadConnection};
 pub(crate) use self::pool::Pool;
 pub(crate) use self::row::{Row, SqlValue, params};
 use self::txn_cache::TxnCache;
-use crate::txn::lock_cache::LockCache;
-use crate::txn::record_cache::RecordCache;
+pub(crate) use self::txn_cache::{Table, TableKey};
+pub(crate) use self::write::WriteDb;
 
 /// A statement, and the cells for each time that it is run.
 type Calls = (&'static str, Vec<Vec<SqlValue>>);
@@ -70,34 +71,25 @@ trait Driver: Send {
     }
 }
 
-/// One connection.
+/// One connection. It can only read; [`WriteDb`] adds the statements that write.
 pub(crate) struct Db {
     dialect: &'static Dialect,
     connection: Connection,
     read_connection: ReadConnection,
-    /// How many writes it has been asked for.
-    pub writes: u64,
-    /// Whether it has marked a file to be built, since the writer last looked.
-    pub has_marked: bool,
-    /// `None` unless it is a writer's.
-    memory: Option<TxnCache>,
-    /// The competition that this transaction locked last.
-    pub locked: Option<LockCache>,
-    pub recent: RecordCache,
+    /// How many writes this connection has been asked for, from which a writer tells whether a job has written.
+    write_count: u64,
+    /// The cache of the open transaction. Only a transaction that writes has one.
+    cache: Option<TxnCache>,
 }
 
 impl Db {
     fn new(driver: impl Driver + 'static) -> Self {
-        let (dialect, connection) = (driver.dialect(), Connection::Owned(Box::new(driver)));
         Self {
-            dialect,
-            connection,
+            dialect: driver.dialect(),
+            connection: Connection::Owned(Box::new(driver)),
             read_connection: ReadConnection::Unsought,
-            writes: 0,
-            has_marked: false,
-            memory: None,
-            locked: None,
-            recent: RecordCache::default(),
+            write_count: 0,
+            cache: None,
         }
     }
 
@@ -105,52 +97,61 @@ impl Db {
         self.dialect
     }
 
-    pub fn script(&mut self, sql: &str) -> StoreResult<()> {
-        self.catch_up()?;
-        self.connection.driver()?.script(sql)
+    pub fn write_count(&self) -> u64 {
+        self.write_count
     }
 
+    /// Begins a transaction that sees one unchanging picture of the database.
+    pub fn begin_read(&mut self) -> StoreResult<()> {
+        self.cache = None;
+        self.connection.driver()?.script(self.dialect.begin_read)
+    }
+
+    /// Begins a transaction that writes, with an empty cache.
+    pub fn begin_write(&mut self) -> StoreResult<()> {
+        self.cache = Some(TxnCache::default());
+        self.connection.driver()?.script(self.dialect.begin_write)
+    }
+
+    /// Runs a query once for each list of parameters, and gives each call's rows.
     pub fn query_each(
         &mut self,
         sql: &'static str,
         calls: impl IntoIterator<Item = Vec<SqlValue>>,
     ) -> StoreResult<Vec<Vec<Row>>> {
+        debug_assert!(sql.starts_with("SELECT"), "a statement that writes goes through WriteDb: {sql}");
         let calls: Vec<_> = calls.into_iter().collect();
         if calls.is_empty() {
             return Ok(Vec::new());
         }
-        self.flush_for(sql)?;
+        self.flush()?;
         self.connection.driver()?.each(sql, &calls)
-    }
-
-    pub fn scan(&mut self, table: &str, sink: &mut dyn FnMut(Vec<SqlValue>) -> StoreResult<()>) -> StoreResult<()> {
-        self.connection.driver()?.scan(table, sink)
-    }
-
-    /// For a restore, which alone makes its statements as it goes.
-    pub fn insert_each(&mut self, sql: &str, rows: &[Vec<SqlValue>]) -> StoreResult<()> {
-        self.connection.driver()?.each(sql, rows).map(drop)
     }
 
     pub fn query(&mut self, sql: &'static str, params: Vec<SqlValue>) -> StoreResult<Vec<Row>> {
         Ok(self.query_each(sql, [params])?.pop().unwrap_or_default())
     }
 
+    /// Runs a query that gives at most one row.
     pub fn one(&mut self, sql: &'static str, params: Vec<SqlValue>) -> StoreResult<Option<Row>> {
         Ok(self.query(sql, params)?.pop())
     }
 
-    /// The one number that a statement gives; 0 for none.
+    /// Runs a query that gives one number. No row, or the `NULL` of a `max` over no rows, counts as 0.
     pub fn number(&mut self, sql: &'static str, params: Vec<SqlValue>) -> StoreResult<i64> {
-        Ok(self.one(sql, params)?.map_or(0, |row| row.int(0)))
+        match self.one(sql, params)? {
+            Some(row) => Ok(row.maybe_int(0)?.unwrap_or(0)),
+            None => Ok(0),
+        }
     }
 
-    pub fn write_each(&mut self, sql: &'static str, calls: impl IntoIterator<Item = Vec<SqlValue>>) -> StoreResult<()> {
-        self.writes += self.query_each(sql, calls)?.len() as u64;
-        Ok(())
+    /// Runs a query that gives one text in each row.
+    pub fn texts(&mut self, sql: &'static str, params: Vec<SqlValue>) -> StoreResult<Vec<String>> {
+        self.query(sql, params)?.iter().map(|row| row.string(0)).collect()
     }
 
-    pub fn write(&mut self, sql: &'static str, params: Vec<SqlValue>) -> StoreResult<()> {
-        self.write_each(sql, [params])
+    /// Hands every row of a table to `sink`, without holding them all.
+    pub fn scan(&mut self, table: &str, sink: &mut dyn FnMut(Vec<SqlValue>) -> StoreResult<()>) -> StoreResult<()> {
+        self.connection.driver()?.scan(table, sink)
     }
 }

@@ -92,8 +92,8 @@ impl Db {
     pub fn commit(&mut self) -> Result<(), CommitError> {
         let driver = self.connection.driver();
         driver.and_then(|driver| driver.expect_small_commits(false)).map_err(CommitError::BeforeCommit)?;
-        self.catch_up().map_err(CommitError::BeforeCommit)?;
-        self.script("COMMIT").map_err(CommitError::InCommit)
+        self.flush().map_err(CommitError::BeforeCommit)?;
+        self.connection.driver().and_then(|driver| driver.script("COMMIT")).map_err(CommitError::InCommit)
     }
 
     /// In place of `commit`. What is known of the competition, which must be locked, goes on into the next transaction.
@@ -101,10 +101,8 @@ impl Db {
         let change_token = self.connection.driver()?.each(self.dialect.change_tokens[0], &[params![competition]])?;
         let (back, coming) = mpsc::sync_channel(1);
         let away = Connection::Committing { back: coming, competition: competition.to_owned(), change_token };
-        match (std::mem::replace(&mut self.connection, away), &mut self.memory) {
-            (Connection::Owned(driver), Some(memory)) => {
-                Ok(PendingCommit { driver, unsent: memory.take_unsent(), back })
-            }
+        match (std::mem::replace(&mut self.connection, away), &mut self.cache) {
+            (Connection::Owned(driver), Some(cache)) => Ok(PendingCommit { driver, unsent: cache.hand_off(), back }),
             _ => Err(StoreError("there is no transaction to commit".to_owned())),
         }
     }

@@ -37,20 +37,18 @@ impl Drop for PooledConnection<'_> {
     }
 }
 
-impl Db {
-    /// Begins a transaction on `kept`, or on a new connection if that one has broken while it was idle.
-    pub fn begin(kept: Option<Self>, location: &Location, to_write: bool) -> StoreResult<Self> {
-        let begin = |mut db: Self| {
-            db.start_afresh(to_write);
-            let sql = if to_write { db.dialect().begin_write } else { db.dialect().begin_read };
-            db.connection.driver()?.script(sql).map(|()| db)
-        };
-        match kept.map(begin) {
-            Some(Ok(db)) => Ok(db),
-            Some(Err(error)) if !location.locks_rows() => Err(error),
-            _ => begin(location.connect(to_write)?),
+/// Begins a read on the idle connection, or on a new one if that has broken while it was idle.
+fn begin_read(idle: Option<Db>, location: &Location) -> StoreResult<Db> {
+    if let Some(mut db) = idle {
+        match db.begin_read() {
+            Ok(()) => return Ok(db),
+            Err(error) if !location.is_remote() => return Err(error),
+            Err(_) => {}
         }
     }
+    let mut db = location.connect(false)?;
+    db.begin_read()?;
+    Ok(db)
 }
 
 impl Pool {
@@ -73,9 +71,11 @@ impl Pool {
         let kept = state.idle.pop();
         drop(state);
         let mut pooled = PooledConnection { pool: self, reusable: None };
-        let mut db = Db::begin(kept, location, false)?;
+        let mut db = begin_read(kept, location)?;
         let answer = read(&mut db);
-        if !answer.as_ref().is_err_and(|refusal| refusal.code == Code::Unavailable) && db.script("ROLLBACK").is_ok() {
+        if !answer.as_ref().is_err_and(|refusal| refusal.code == Code::Unavailable)
+            && db.connection.driver().and_then(|driver| driver.script("ROLLBACK")).is_ok()
+        {
             pooled.reusable = Some(db);
         }
         answer

@@ -99,62 +99,113 @@ fn damaged(error: impl std::fmt::Display) -> StoreError {
     StoreError(format!("a stored value is damaged: {error}"))
 }
 
+/// Each reader fails if the row lacks the column, or the column holds another type. The `maybe_` ones also take `NULL`.
 impl Row {
+    /// The bytes of text in the row, which is what caching it costs.
     pub(super) fn text_bytes(&self) -> usize {
-        (0..self.0.len()).map(|column| self.text(column).len()).sum()
+        let length = |value: &SqlValue| if let SqlValue::Text(text) = value { text.len() } else { 0 };
+        self.0.iter().map(length).sum()
     }
 
-    pub fn maybe_int(&self, column: usize) -> Option<i64> {
-        if let Some(SqlValue::Int(number)) = self.0.get(column) { Some(*number) } else { None }
+    /// The error names the type that the column holds and not its value, which may be a secret's hash.
+    fn wrong_type(&self, column: usize, wanted: &str) -> StoreError {
+        let found = match self.0.get(column) {
+            None => "missing",
+            Some(SqlValue::Null) => "NULL",
+            Some(SqlValue::Int(_)) => "a number",
+            Some(SqlValue::Text(_)) => "text",
+            Some(SqlValue::Bytes(_)) => "bytes",
+        };
+        damaged(format!("column {column} of a query is {found}, where {wanted} was expected"))
     }
 
-    pub fn int(&self, column: usize) -> i64 {
-        self.maybe_int(column).unwrap_or(0)
-    }
-
-    pub fn maybe_text(&self, column: usize) -> Option<&str> {
-        if let Some(SqlValue::Text(text)) = self.0.get(column) { Some(text) } else { None }
-    }
-
-    pub fn text(&self, column: usize) -> &str {
-        self.maybe_text(column).unwrap_or_default()
-    }
-
-    pub fn string(&self, column: usize) -> String {
-        self.text(column).to_owned()
-    }
-
-    pub fn into_string(mut self, column: usize) -> String {
-        if let Some(SqlValue::Text(text)) = self.0.get_mut(column) {
-            std::mem::take(text).into()
-        } else {
-            String::new()
+    pub fn maybe_int(&self, column: usize) -> StoreResult<Option<i64>> {
+        match self.0.get(column) {
+            Some(SqlValue::Int(number)) => Ok(Some(*number)),
+            Some(SqlValue::Null) => Ok(None),
+            _ => Err(self.wrong_type(column, "a number")),
         }
     }
 
-    pub fn into_bytes(mut self, column: usize) -> Vec<u8> {
-        if let Some(SqlValue::Bytes(bytes)) = self.0.get_mut(column) { std::mem::take(bytes) } else { Vec::new() }
+    pub fn int(&self, column: usize) -> StoreResult<i64> {
+        self.maybe_int(column)?.ok_or_else(|| self.wrong_type(column, "a number"))
     }
 
-    pub fn maybe_time(&self, column: usize) -> Option<Timestamp> {
-        Timestamp::from_microsecond(self.maybe_int(column)?).ok()
+    /// Reads a flag, which is stored as 0 or 1.
+    pub fn flag(&self, column: usize) -> StoreResult<bool> {
+        Ok(self.int(column)? == 1)
     }
 
-    pub fn time(&self, column: usize) -> Timestamp {
-        self.maybe_time(column).unwrap_or_default()
+    pub fn maybe_text(&self, column: usize) -> StoreResult<Option<&str>> {
+        match self.0.get(column) {
+            Some(SqlValue::Text(text)) => Ok(Some(text)),
+            Some(SqlValue::Null) => Ok(None),
+            _ => Err(self.wrong_type(column, "text")),
+        }
     }
 
-    /// An empty column reads as JSON's `null`.
+    pub fn text(&self, column: usize) -> StoreResult<&str> {
+        self.maybe_text(column)?.ok_or_else(|| self.wrong_type(column, "text"))
+    }
+
+    pub fn maybe_string(&self, column: usize) -> StoreResult<Option<String>> {
+        Ok(self.maybe_text(column)?.map(str::to_owned))
+    }
+
+    pub fn string(&self, column: usize) -> StoreResult<String> {
+        self.text(column).map(str::to_owned)
+    }
+
+    /// Takes a long text out of the row without copying it.
+    pub fn into_string(mut self, column: usize) -> StoreResult<String> {
+        match self.0.get_mut(column) {
+            Some(SqlValue::Text(text)) => Ok(std::mem::take(text).into()),
+            _ => Err(self.wrong_type(column, "text")),
+        }
+    }
+
+    pub fn into_bytes(mut self, column: usize) -> StoreResult<Vec<u8>> {
+        match self.0.get_mut(column) {
+            Some(SqlValue::Bytes(bytes)) => Ok(std::mem::take(bytes)),
+            _ => Err(self.wrong_type(column, "bytes")),
+        }
+    }
+
+    pub fn maybe_time(&self, column: usize) -> StoreResult<Option<Timestamp>> {
+        self.maybe_int(column)?.map(Timestamp::from_microsecond).transpose().map_err(damaged)
+    }
+
+    pub fn time(&self, column: usize) -> StoreResult<Timestamp> {
+        Timestamp::from_microsecond(self.int(column)?).map_err(damaged)
+    }
+
+    /// Reads a column of JSON text. `NULL` reads as JSON's `null`.
     pub fn json<T: DeserializeOwned>(&self, column: usize) -> StoreResult<T> {
-        serde_json::from_str(self.maybe_text(column).unwrap_or("null")).map_err(damaged)
+        serde_json::from_str(self.maybe_text(column)?.unwrap_or("null")).map_err(damaged)
     }
 
-    /// One of the names of an enum.
+    /// Reads a column that holds the name of one of an enum's variants.
     pub fn named<T>(&self, column: usize, parse: fn(&str) -> Option<T>) -> StoreResult<T> {
-        parse(self.text(column)).ok_or_else(|| damaged(self.text(column)))
+        let name = self.text(column)?;
+        parse(name).ok_or_else(|| damaged(name))
     }
 
     pub fn record(&self, column: usize) -> StoreResult<RecordRef> {
-        RecordRef::parse(self.text(column)).map_err(damaged)
+        RecordRef::parse(self.text(column)?).map_err(damaged)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_column_that_is_missing_or_of_another_type_is_an_error_and_never_a_default() {
+        let row = Row(params![7_i64, "secret", None::<i64>]);
+        assert_eq!((row.int(0), row.text(1), row.maybe_int(2)), (Ok(7), Ok("secret"), Ok(None)));
+        for wrong in [row.int(1), row.int(2), row.int(3), row.maybe_int(1).map(|_| 0), row.maybe_int(3).map(|_| 0)] {
+            assert!(!wrong.unwrap_err().to_string().contains("secret"));
+        }
+        assert!(row.text(0).is_err() && row.text(2).is_err() && row.time(2).is_err() && row.into_bytes(1).is_err());
     }
 }

@@ -42,11 +42,14 @@ impl Engine {
             let sql =
                 "SELECT input, key, settings, id, removal FROM doorbell WHERE competition = ?1 ORDER BY input, key";
             for row in txn.db.query(sql, params![txn.id])? {
-                let sync = all.entry(row.string(0)).or_default();
-                let made = Registration { key: row.string(1), id: row.string(3), removal: row.json(4)? };
-                match sync.register.take_if(|wanted| wanted.digest.as_str() == row.text(2)) {
-                    Some(_) => without_id.extend(made.removal.is_none().then(|| row.string(0))),
-                    None => sync.remove.push(made),
+                let sync = all.entry(row.string(0)?).or_default();
+                let made = Registration { key: row.string(1)?, id: row.string(3)?, removal: row.json(4)? };
+                let digest = row.text(2)?;
+                let is_as_wanted = sync.register.take_if(|wanted| wanted.digest.as_str() == digest).is_some();
+                if !is_as_wanted {
+                    sync.remove.push(made);
+                } else if made.removal.is_none() {
+                    without_id.push(row.string(0)?);
                 }
             }
             all.retain(|_, sync| sync.register.is_some() || !sync.remove.is_empty());
@@ -72,7 +75,7 @@ impl Engine {
         let key = Digest::of(&(id, &removal));
         let values = params![name, key.as_str(), register.digest.as_str(), id.unwrap_or_default(), removal];
         self.write(competition, move |txn| {
-            Ok(txn.db.write(
+            Ok(txn.write(
                 "INSERT INTO doorbell (competition, input, key, settings, id, removal, failures)
                  VALUES (?1, ?2, ?3, ?4, ?5, ?6, 0)
                  ON CONFLICT (competition, input, key) DO UPDATE SET settings = ?4, failures = 0",
@@ -91,9 +94,9 @@ impl Engine {
         let (name, key) = (name.to_owned(), made.key.clone());
         self.write(competition, move |txn| {
             let sql = "UPDATE doorbell SET failures = failures + 1 WHERE competition = ?1 AND input = ?2 AND key = ?3";
-            txn.db.write(sql, params![txn.id, &name, &key])?;
+            txn.write(sql, params![txn.id, &name, &key])?;
             let sql = "DELETE FROM doorbell WHERE competition = ?1 AND input = ?2 AND key = ?3 AND failures >= ?4";
-            Ok(txn.db.write(sql, params![txn.id, &name, &key, if is_done { 0 } else { MAX_REMOVAL_ATTEMPTS }])?)
+            Ok(txn.write(sql, params![txn.id, &name, &key, if is_done { 0 } else { MAX_REMOVAL_ATTEMPTS }])?)
         })
     }
 

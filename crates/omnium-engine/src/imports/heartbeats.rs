@@ -17,7 +17,8 @@ use serde_json::Value;
 
 use crate::Engine;
 use crate::db::{Row, params};
-use crate::txn::Txn;
+use crate::txn::keys::HeartbeatKey;
+use crate::txn::{ReadTxn, WriteTxn};
 
 #[derive(Clone, Debug)]
 pub struct Heartbeat {
@@ -36,7 +37,7 @@ impl Engine {
             // With one input there is one pulse, whether or not the input is named.
             let input = source.input(None).map_or(&beat.input, |only| &only.code).clone();
             match &beat.error {
-                Some(error) => txn.db.write(
+                Some(error) => txn.write(
                     "INSERT INTO pulse (competition, source, input, record, failures, error, failing_since)
                      VALUES (?1, ?2, ?3, '', 1, ?4, ?5)
                      ON CONFLICT (competition, source, input, record) DO UPDATE
@@ -50,7 +51,9 @@ impl Engine {
                         beat.record.iter().filter(|record| record.kind == Kind::Fixture).cloned().collect(),
                     )?;
                     txn.hear(&beat.source, &input, known.iter().map(|(record, _)| record.to_string()))?;
-                    txn.db.locked.iter_mut().for_each(|locked| locked.beating.clear());
+                    if let Some(locked) = &mut txn.writer.locked {
+                        locked.beating.clear();
+                    }
                     txn.end_failures(&beat.source, &input)?;
                 }
             }
@@ -79,34 +82,71 @@ impl Engine {
     }
 }
 
-impl Txn<'_> {
+impl ReadTxn<'_> {
+    pub(crate) fn pulses(&mut self) -> StoreResult<Vec<LastHeard>> {
+        let sql =
+            "SELECT source, input, record, heard, failures, error, failing_since FROM pulse WHERE competition = ?1";
+        let last_heard = |row: &Row| {
+            Ok(LastHeard {
+                source: SourceCode::new(row.text(0)?),
+                input: row.string(1)?,
+                record: RecordRef::parse(row.text(2)?).ok(),
+                heard: row.maybe_time(3)?,
+                failures: row.int(4)?,
+                error: row.string(5)?,
+                failing_since: row.maybe_time(6)?,
+            })
+        };
+        self.db.query(sql, params![self.id])?.iter().map(last_heard).collect()
+    }
+
+    pub(crate) fn quiet_watch(&mut self, pulses: &[LastHeard]) -> StoreResult<QuietReport> {
+        let (settings, failed, now) = (self.settings.clone(), self.failed_pulls()?, self.now);
+        quiet::watch(self, &settings, pulses, &failed, now)
+    }
+
+    /// The changes that the alerts of quiet and failing sources need, and the take-overs that are due.
+    fn quiet_changes(&mut self) -> StoreResult<(Vec<AlertChange>, Vec<Value>)> {
+        let pulses = self.pulses()?;
+        let QuietReport { alerts, take_overs } = self.quiet_watch(&pulses)?;
+        Ok((AlertChange::between(self.alerts_of(&quiet::KINDS)?, alerts), take_overs))
+    }
+}
+
+impl WriteTxn<'_> {
     pub(crate) fn hear(
         &mut self,
         source: &SourceCode,
         input: &str,
         records: impl Iterator<Item = String>,
     ) -> StoreResult<()> {
-        self.db.defer_each(
+        let sql =
             "INSERT INTO pulse (competition, source, input, record, heard, failures, error) VALUES (?1, ?2, ?3, ?4, ?5, 0, '')
-             ON CONFLICT (competition, source, input, record) DO UPDATE SET heard = ?5",
-            records.chain([String::new()]).map(|record| params![self.id, source, input, record, self.now]),
-        )
+             ON CONFLICT (competition, source, input, record) DO UPDATE SET heard = ?5";
+        for record in records.chain([String::new()]) {
+            let key = HeartbeatKey { competition: self.id, source, input, record: &record };
+            self.write_buffered(sql, key, params![self.now])?;
+        }
+        Ok(())
     }
 
     fn end_failures(&mut self, source: &SourceCode, input: &str) -> StoreResult<()> {
         let sql = "UPDATE pulse SET failures = 0, error = '', failing_since = NULL
                    WHERE competition = ?1 AND source = ?2 AND input IN ('', ?3) AND record = '' AND failures > 0";
-        self.db.write(sql, params![self.id, source, input])
+        self.write(sql, params![self.id, source, input])
     }
 
     fn beating(&mut self, source: &SourceCode) -> StoreResult<Arc<BTreeSet<String>>> {
-        if let Some(known) = self.db.locked.as_ref().and_then(|locked| locked.beating.get(source)) {
+        if let Some(known) = self.writer.locked.as_ref().and_then(|locked| locked.beating.get(source)) {
             return Ok(known.clone());
         }
         let sql = "SELECT record FROM pulse WHERE competition = ?1 AND source = ?2 AND record <> ''";
-        let rows = self.db.query(sql, params![self.id, source])?;
-        let beating = Arc::new(rows.iter().map(|row| row.string(0)).collect::<BTreeSet<_>>());
-        self.db.locked.iter_mut().for_each(|locked| drop(locked.beating.insert(source.clone(), beating.clone())));
+        let key = params![self.id, source];
+        let beating = Arc::new(BTreeSet::from_iter(self.db.texts(sql, key)?));
+        if let Some(locked) = &mut self.writer.locked {
+            locked.beating.insert(source.clone(), beating.clone());
+        }
+
         Ok(beating)
     }
 
@@ -133,33 +173,6 @@ impl Txn<'_> {
     /// They end no failed check, since a scraper whose checks fail goes on sending its last good rows.
     pub(crate) fn hear_rows(&mut self, batch: &Batch) -> StoreResult<()> {
         self.hear_claims(&batch.source, &batch.input, batch.rows.iter().map(|row| &row.record))
-    }
-
-    pub(crate) fn pulses(&mut self) -> StoreResult<Vec<LastHeard>> {
-        let sql =
-            "SELECT source, input, record, heard, failures, error, failing_since FROM pulse WHERE competition = ?1";
-        let pulse = |row: &Row| LastHeard {
-            source: SourceCode::new(row.text(0)),
-            input: row.string(1),
-            record: row.record(2).ok(),
-            heard: row.maybe_time(3),
-            failures: row.int(4),
-            error: row.string(5),
-            failing_since: row.maybe_time(6),
-        };
-        Ok(self.db.query(sql, params![self.id])?.iter().map(pulse).collect())
-    }
-
-    pub(crate) fn quiet_watch(&mut self, pulses: &[LastHeard]) -> StoreResult<QuietReport> {
-        let (settings, failed, now) = (self.settings.clone(), self.failed_pulls()?, self.now);
-        quiet::watch(self, &settings, pulses, &failed, now)
-    }
-
-    /// The changes that the alerts of quiet and failing sources need, and the take-overs that are due.
-    fn quiet_changes(&mut self) -> StoreResult<(Vec<AlertChange>, Vec<Value>)> {
-        let pulses = self.pulses()?;
-        let QuietReport { alerts, take_overs } = self.quiet_watch(&pulses)?;
-        Ok((AlertChange::between(self.alerts_of(&quiet::KINDS)?, alerts), take_overs))
     }
 
     /// Ends, in the same commit, an alert whose cause a write has just ended.

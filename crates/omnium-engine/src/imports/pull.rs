@@ -19,7 +19,7 @@ use omnium_core::settings::{Each, Settings};
 
 use crate::Engine;
 use crate::db::{Row, params};
-use crate::txn::{Txn, whole_micros};
+use crate::txn::{ReadTxn, WriteTxn, whole_micros};
 
 /// One pulled input under one version of its settings.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -50,16 +50,16 @@ impl PullKey {
     }
 }
 
-fn last_read(row: &Row) -> LastRead {
-    LastRead {
-        version: Digest::from_stored(row.text(0)),
-        asked: row.time(1),
-        etag: row.maybe_text(2).map(str::to_owned),
-        stage: row.string(3),
-        since: row.time(4),
-        failures: row.int(5),
-        not_before: row.maybe_time(6),
-    }
+fn last_read(row: &Row) -> StoreResult<LastRead> {
+    Ok(LastRead {
+        version: Digest::from_stored(row.text(0)?),
+        asked: row.time(1)?,
+        etag: row.maybe_string(2)?,
+        stage: row.string(3)?,
+        since: row.time(4)?,
+        failures: row.int(5)?,
+        not_before: row.maybe_time(6)?,
+    })
 }
 
 impl PullSchedule {
@@ -75,7 +75,7 @@ impl PullSchedule {
             self.update(txn, &pulled)?;
             let sql = "SELECT wish, page, time FROM pull_request WHERE competition = ?1 AND input = ?2";
             let request = |row: &Row| {
-                Ok(PullRequest { trigger: row.named(0, PullTrigger::parse)?, page: row.string(1), time: row.time(2) })
+                Ok(PullRequest { trigger: row.named(0, PullTrigger::parse)?, page: row.string(1)?, time: row.time(2)? })
             };
             let requests = txn.db.query(sql, params![txn.id, &self.key.name])?;
             let requests: Vec<PullRequest> = requests.iter().map(request).collect::<StoreResult<_>>()?;
@@ -90,7 +90,7 @@ impl PullSchedule {
         Ok(due)
     }
 
-    fn update(&mut self, txn: &mut Txn<'_>, pulled: &PulledInput<'_>) -> StoreResult<()> {
+    fn update(&mut self, txn: &mut ReadTxn<'_>, pulled: &PulledInput<'_>) -> StoreResult<()> {
         let now = txn.now;
         match self.seq.filter(|_| pulled.pull.each == Some(Each::Fixture)) {
             None => self.pages = pulled.pages(txn, now)?,
@@ -111,8 +111,8 @@ impl PullSchedule {
         let sql = "SELECT version, asked, etag, stage, since, failures, not_before, page, number FROM pull_page
                    WHERE competition = ?1 AND input = ?2 AND number > ?3";
         for row in txn.db.query(sql, params![txn.id, &self.key.name, self.number])? {
-            self.number = self.number.max(row.int(8));
-            self.reads.insert(row.string(7), last_read(&row));
+            self.number = self.number.max(row.int(8)?);
+            self.reads.insert(row.string(7)?, last_read(&row)?);
         }
         Ok(())
     }
@@ -135,16 +135,20 @@ impl Engine {
             let stage = pulled.page_named(txn, &page.label, now)?.map_or(page.stage, |fresh| fresh.stage);
             let sql = "SELECT version, asked, etag, stage, since, failures, not_before, failing_since FROM pull_page
                        WHERE competition = ?1 AND input = ?2 AND page = ?3";
-            let row = txn.db.one(sql, params![txn.id, &key.name, &page.label])?;
-            let (earlier, page) = (row.as_ref().map(last_read), Page { stage, ..page.clone() });
+            let row = txn.one(sql, params![txn.id, &key.name, &page.label])?;
+            let (earlier, page) = (row.as_ref().map(last_read).transpose()?, Page { stage, ..page.clone() });
             let read = LastRead::after(earlier.as_ref(), pulled.pull, &page, asked, &outcome, txn.now);
             let error = if let PullOutcome::Failed { error, .. } = &outcome { Some(error) } else { None };
-            let failing_since = (read.failures > 0).then(|| row.and_then(|row| row.maybe_time(7)).unwrap_or(asked));
+            let failing_since = match row {
+                _ if read.failures == 0 => None,
+                Some(row) => Some(row.maybe_time(7)?.unwrap_or(asked)),
+                None => Some(asked),
+            };
             let mut values = params![txn.id, &key.name, &page.label, txn.next_page_number(&key)?, &key.digest];
             let LastRead { version, asked, etag, stage, since, failures, not_before } = read;
             values.extend(params![version.as_str(), asked, etag, stage, since]);
             values.extend(params![failures, not_before, error, failing_since]);
-            txn.db.write(
+            txn.write(
                 "INSERT INTO pull_page (competition, input, page, number, settings, version, asked, etag, stage, since,
                                         failures, not_before, error, failing_since)
                  VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14)
@@ -153,7 +157,7 @@ impl Engine {
                      failures = ?11, not_before = ?12, error = ?13, failing_since = ?14",
                 values,
             )?;
-            txn.db.write(
+            txn.write(
                 "DELETE FROM pull_request
                  WHERE competition = ?1 AND input = ?2 AND page = ?3 AND page <> '' AND time <= ?4",
                 params![txn.id, &key.name, &page.label, asked],
@@ -171,10 +175,10 @@ impl Engine {
         let (competition, key) = (&key.competition, key.clone());
         self.write(competition, move |txn| {
             let (id, number) = (txn.id, txn.next_page_number(&key)?);
-            txn.db.write_each(
+            txn.write_each(
                 "UPDATE pull_page SET number = ?4, failures = 0, failing_since = NULL, version = ''
                  WHERE competition = ?1 AND input = ?2 AND page = ?3",
-                labels.iter().map(|label| params![id, &key.name, label, number]),
+                labels.iter().map(|label| params![id, &key.name, label, number]).collect(),
             )?;
             Ok(txn.review_open_silences()?)
         })
@@ -187,17 +191,43 @@ impl Engine {
     }
 }
 
-impl Txn<'_> {
+impl ReadTxn<'_> {
     fn next_page_number(&mut self, key: &PullKey) -> StoreResult<i64> {
         let sql = "SELECT max(number) FROM pull_page WHERE competition = ?1 AND input = ?2";
         Ok(self.db.number(sql, params![self.id, &key.name])? + 1)
     }
 
+    /// A failure under settings that have since changed does not count.
+    pub(crate) fn failed_pulls(&mut self) -> StoreResult<Vec<FailedPull>> {
+        let pulled = self.settings.pulled_inputs().map(|pulled| (PullKey::of(&pulled), pulled));
+        let pulled: Vec<(PullKey, PulledInput<'_>)> = pulled.collect();
+        let sql = "SELECT input, settings, page, error, failing_since FROM pull_page
+                   WHERE competition = ?1 AND failures > 0";
+        let rows = self.db.query_each(sql, (!pulled.is_empty()).then(|| params![self.id]))?;
+        let mut failed = Vec::new();
+        for row in rows.iter().flatten() {
+            let name = row.text(0)?;
+            let digest = row.text(1)?;
+            if let Some((_, pulled)) = pulled.iter().find(|(key, _)| key.name == name && key.digest == digest) {
+                failed.push(FailedPull {
+                    source: pulled.source.code.clone(),
+                    input: pulled.input.code.clone(),
+                    page: row.string(2)?,
+                    error: row.string(3)?,
+                    since: row.time(4)?,
+                });
+            }
+        }
+        Ok(failed)
+    }
+}
+
+impl WriteTxn<'_> {
     fn request_pull(&mut self, trigger: PullTrigger, name: &str, page: Option<&str>) -> Result<(), Refusal> {
         let (settings, now) = (self.settings.clone(), self.now);
         let pulled = settings.pulled(name)?;
         let page = page.map(|label| pulled.page_named(self, label, now)).transpose()?.and_then(Result::ok);
-        Ok(self.db.write(
+        Ok(self.write(
             "INSERT INTO pull_request (competition, input, page, wish, time) VALUES (?1, ?2, ?3, ?4, ?5)
              ON CONFLICT (competition, input, page, wish) DO UPDATE SET time = ?5",
             params![self.id, pulled.name(), page.map(|page| page.label).unwrap_or_default(), trigger.name(), self.now],
@@ -213,20 +243,5 @@ impl Txn<'_> {
 
             _ => Ok(()),
         }
-    }
-
-    /// A failure under settings that have since changed does not count.
-    pub(crate) fn failed_pulls(&mut self) -> StoreResult<Vec<FailedPull>> {
-        let pulled = self.settings.pulled_inputs().map(|pulled| (PullKey::of(&pulled), pulled));
-        let pulled: Vec<(PullKey, PulledInput<'_>)> = pulled.collect();
-        let sql = "SELECT input, settings, page, error, failing_since FROM pull_page
-                   WHERE competition = ?1 AND failures > 0";
-        let rows = self.db.query_each(sql, (!pulled.is_empty()).then(|| params![self.id]))?;
-        let failed = |row: &Row| {
-            let (_, pulled) = pulled.iter().find(|(key, _)| key.name == row.text(0) && key.digest == row.text(1))?;
-            let (source, input) = (pulled.source.code.clone(), pulled.input.code.clone());
-            Some(FailedPull { source, input, page: row.string(2), error: row.string(3), since: row.time(4) })
-        };
-        Ok(rows.iter().flatten().filter_map(failed).collect())
     }
 }

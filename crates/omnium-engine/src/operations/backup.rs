@@ -13,7 +13,7 @@ use omnium_core::model::refusal::{Code, Refusal};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::db::{Db, Location, SqlValue, migrate};
+use crate::db::{Location, SqlValue, WriteDb, migrate};
 use crate::{Engine, db};
 
 /// Above the largest record or file.
@@ -127,7 +127,8 @@ impl<R: io::Read> BackupReader<R> {
 
     /// All of it or none, into a database that holds nothing. The copy is not adopted.
     pub fn restore(mut self, location: &Location) -> Result<Backup, Refusal> {
-        let mut db = db::connect_first(location, true)?;
+        let mut connection = db::connect_first(location, true)?;
+        let mut db = WriteDb::new(&mut connection);
         migrate::begin_afresh(&mut db, location, self.head.format)?;
         let (tables, mut table) = (migrate::tables(self.head.format), None);
         let (mut rows, mut bytes) = (Vec::new(), 0);
@@ -138,7 +139,8 @@ impl<R: io::Read> BackupReader<R> {
                 rows.push(params.ok_or_else(|| damaged(format!("line {} is no row", self.number)))?);
                 (bytes, self.head.rows) = (bytes + length, self.head.rows + 1);
                 if bytes > BYTES_AT_A_TIME {
-                    (bytes, ()) = (0, insert(&mut db, table, &mut rows)?);
+                    insert(&mut db, table, &mut rows)?;
+                    bytes = 0;
                 }
                 continue;
             }
@@ -156,10 +158,10 @@ impl<R: io::Read> BackupReader<R> {
     }
 }
 
-fn insert(db: &mut Db, table: Option<&str>, rows: &mut Vec<Vec<SqlValue>>) -> Result<(), Refusal> {
+fn insert(db: &mut WriteDb<'_>, table: Option<&str>, rows: &mut Vec<Vec<SqlValue>>) -> Result<(), Refusal> {
     let Some(width) = rows.first().map(Vec::len) else { return Ok(()) };
     let table =
         table.filter(|_| rows.iter().all(|row| row.len() == width)).ok_or_else(|| damaged("a row fits no table"))?;
     let places: Vec<String> = (1..=width).map(|place| format!("?{place}")).collect();
-    Ok(db.insert_each(&format!("INSERT INTO {table} VALUES ({})", places.join(", ")), &std::mem::take(rows))?)
+    Ok(db.write_each(&format!("INSERT INTO {table} VALUES ({})", places.join(", ")), std::mem::take(rows))?)
 }

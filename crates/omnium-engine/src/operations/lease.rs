@@ -10,7 +10,7 @@ use omnium_core::operations::watch::worker::{Beat, Worker};
 
 use crate::Engine;
 use crate::db::{Row, params};
-use crate::txn::Txn;
+use crate::txn::ReadTxn;
 use crate::txn::lease::Lease;
 
 /// No competition's code has a slash.
@@ -49,8 +49,7 @@ impl Engine {
         bids: Vec<(Beat, Option<Lease>)>,
     ) -> Result<Vec<Lease>, Refusal> {
         let (code, node) = (competition.to_owned(), node.clone());
-        self.submit(LANE, move |db, shared| {
-            let mut txn = Txn::open(db, shared, &code)?;
+        self.submit(LANE, move |connection, shared| { let mut txn = connection.open_unlocked(shared, &code)?;
             let (now, holders) = (txn.now, txn.holders(&node)?);
             let (expires, mut leases) = (now.checked_add(txn.settings.lease).unwrap_or(now), Vec::new());
             for (beat, held) in &bids {
@@ -70,8 +69,7 @@ impl Engine {
                            SET node = ?3, beat = ?4, is_stopped = 0, restarts = ?5, error = ?6, seat = ?7, term = ?8, expires = ?9,
                                unstuck = coalesce(?12, worker.unstuck)
                            WHERE worker.term = ?10 AND worker.expires = ?11 RETURNING term";
-                txn.db.writes += 1;
-                leases.extend(txn.db.one(sql, values)?.map(|_| lease));
+                if txn.write_returning(sql, values)?.is_some() { leases.push(lease); }
             }
             Ok(leases)
         })
@@ -80,11 +78,11 @@ impl Engine {
     /// Gives up the node's leases, so that another server takes them at once.
     pub fn leave(&self, competition: &str, node: &Node) -> Result<(), Refusal> {
         let (code, server_id) = (competition.to_owned(), node.server_id.clone());
-        self.submit(LANE, move |db, shared| {
-            let txn = Txn::open(db, shared, &code)?;
+        self.submit(LANE, move |connection, shared| {
+            let mut txn = connection.open_unlocked(shared, &code)?;
             let sql = "UPDATE worker SET is_stopped = 1, beat = ?3 WHERE competition = ?1 AND seat = ?2";
-            txn.db.write(sql, params![txn.id, &server_id, txn.now])?;
-            Ok(txn.db.write("DELETE FROM server WHERE competition = ?1 AND seat = ?2", params![txn.id, &server_id])?)
+            txn.write(sql, params![txn.id, &server_id, txn.now])?;
+            Ok(txn.write("DELETE FROM server WHERE competition = ?1 AND seat = ?2", params![txn.id, &server_id])?)
         })
     }
 
@@ -105,21 +103,21 @@ struct Holder {
     is_stuck: bool,
 }
 
-impl Txn<'_> {
+impl ReadTxn<'_> {
     /// A worker that is stuck gives way too. One whose turns fail stays, since it would fail anywhere, and must be seen
     /// to.
     fn holders(&mut self, node: &Node) -> StoreResult<Vec<Holder>> {
         let sql = "SELECT name, term, expires, seat, is_stopped, beat, error FROM worker WHERE competition = ?1";
         let rows = self.db.query(sql, params![self.id])?;
         let holder = |row: &Row| {
-            let is_free = row.text(3) == node.server_id || row.int(4) == 1 || row.time(2) < self.now;
+            let is_free = row.text(3)? == node.server_id || row.flag(4)? || row.time(2)? < self.now;
             let is_late =
-                self.now.duration_since(row.time(5)) > self.settings.alerting.worker_after.max(self.settings.lease);
-            let is_stuck = !is_free && is_late && row.maybe_text(6).is_none();
+                self.now.duration_since(row.time(5)?) > self.settings.alerting.worker_after.max(self.settings.lease);
+            let is_stuck = !is_free && is_late && row.maybe_text(6)?.is_none();
             let gives_way = is_free || is_stuck;
             Ok(Holder {
-                lease: Lease { worker: row.named(0, Worker::parse)?, term: row.int(1) },
-                expires: row.int(2),
+                lease: Lease { worker: row.named(0, Worker::parse)?, term: row.int(1)? },
+                expires: row.int(2)?,
                 gives_way,
                 is_stuck,
             })

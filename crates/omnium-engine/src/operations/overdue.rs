@@ -8,7 +8,7 @@ use omnium_core::model::alert::{Alert, AlertChange, AlertKind};
 use omnium_core::model::refusal::Refusal;
 use omnium_core::operations::watch::overdue;
 
-use crate::txn::Txn;
+use crate::txn::ReadTxn;
 use crate::{Engine, Paging};
 
 /// What a watcher keeps from one look to the next.
@@ -32,7 +32,7 @@ impl Engine {
     }
 }
 
-impl Txn<'_> {
+impl ReadTxn<'_> {
     fn destinations_behind(&mut self, overdue_state: &mut OverdueState) -> StoreResult<Vec<AlertChange>> {
         let settings = self.settings.clone();
         let Some(allowed) = settings.alerting.behind_after.filter(|_| overdue_state.all_current != Some(self.seq))

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use crate::Engine;
 use crate::db::{Db, params};
-use crate::txn::Txn;
+use crate::txn::{ReadTxn, WriteTxn};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Site {
@@ -26,7 +26,10 @@ impl Site {
 
     pub(crate) fn read(db: &mut Db, here: &str) -> StoreResult<Self> {
         let row = db.one("SELECT site, is_restored FROM omnium_format", Vec::new())?;
-        let (adopted_at, restored) = row.map(|row| (row.string(0), row.int(1) == 1)).unwrap_or_default();
+        let (adopted_at, restored) = match row {
+            Some(row) => (row.string(0)?, row.flag(1)?),
+            None => (String::new(), false),
+        };
         Ok(Self { adopted: adopted_at == here && !restored, here: here.to_owned(), adopted_at, restored })
     }
 
@@ -83,7 +86,7 @@ impl Engine {
     }
 }
 
-impl Txn<'_> {
+impl ReadTxn<'_> {
     pub fn site(&mut self) -> StoreResult<Site> {
         Site::read(self.db, &self.shared.site)
     }
@@ -105,20 +108,22 @@ impl Txn<'_> {
             "to work beside it, set OMNIUM_SITE to that name; else stop it, or for a copy of its file, wait a minute";
         Err(Refusal::new(Code::WrongState, cause, hint))
     }
+}
 
+impl WriteTxn<'_> {
     /// The original may have gone on after the copy was made. No log grows by an entry a millisecond, so from the Unix
     /// time in milliseconds on, every revision and version is higher than any that a client has from it.
     fn republish(&mut self, sender: &Sender) -> Result<(), Refusal> {
         self.seq = self.seq.max(self.now.as_millisecond() - 1);
         self.carry_out(sender, &Request::Adopt)?;
         // Alerts' ids jump too, or a pager would fold a new alert into one of the original's incidents.
-        self.db.write(
+        self.write(
             "INSERT INTO alert (competition, id, subject, cause, kind, opens, resolved, is_finished, body)
              VALUES (?1, ?2, '', '', '', 0, 0, 1, 'null') ON CONFLICT DO NOTHING",
             params![self.id, self.now.as_second()],
         )?;
-        self.db.write("DELETE FROM file_version WHERE competition = ?1", params![self.id])?;
-        Ok(self.db.write(
+        self.write("DELETE FROM file_version WHERE competition = ?1", params![self.id])?;
+        Ok(self.write(
             "UPDATE file SET touched = ?2, marked = ?3, not_before = 0, version = 0, number = 0 WHERE competition = ?1 AND touched > 0",
             params![self.id, self.seq, self.logged],
         )?)

@@ -9,7 +9,7 @@ use omnium_core::operations::watch::worker::{Beat, Worker, review_servers};
 use serde::Serialize;
 
 use crate::db::params;
-use crate::txn::Txn;
+use crate::txn::ReadTxn;
 use crate::{Engine, Node};
 
 const MIB: u64 = 1024 * 1024;
@@ -30,8 +30,8 @@ impl Engine {
         self.write(competition, move |txn| {
             let (settings, now) = (txn.settings.clone(), txn.now);
             let forgotten = now.checked_sub(settings.alerting.worker_after.saturating_add(FORGOTTEN_AFTER)).ok();
-            txn.db.write("DELETE FROM server WHERE competition = ?1 AND beat < ?2", params![txn.id, forgotten])?;
-            txn.db.write(
+            txn.write("DELETE FROM server WHERE competition = ?1 AND beat < ?2", params![txn.id, forgotten])?;
+            txn.write(
                 "INSERT INTO server (competition, beat, seat, node, workers) VALUES (?1, ?2, ?3, ?4, ?5)
                  ON CONFLICT (competition, seat) DO UPDATE SET beat = ?2, node = ?4, workers = ?5",
                 [params![txn.id, now], own.clone()].concat(),
@@ -72,34 +72,39 @@ pub struct Server {
     pub workers: Vec<Worker>,
 }
 
-impl Txn<'_> {
+impl ReadTxn<'_> {
     pub(crate) fn servers(&mut self) -> StoreResult<Vec<Server>> {
         let sql = "SELECT node, beat, workers FROM server WHERE competition = ?1 ORDER BY node";
-        let mut rows = self.db.query(sql, params![self.id])?;
         let limit = self.settings.alerting.worker_after.min(self.settings.lease);
-        rows.retain(|row| self.now.duration_since(row.time(1)) <= limit);
-        rows.iter().map(|row| Ok(Server { node: row.string(0), beat: row.time(1), workers: row.json(2)? })).collect()
+        let mut servers = Vec::new();
+        for row in self.db.query(sql, params![self.id])? {
+            let beat = row.time(1)?;
+            if self.now.duration_since(beat) <= limit {
+                servers.push(Server { node: row.string(0)?, beat, workers: row.json(2)? });
+            }
+        }
+        Ok(servers)
     }
 
     pub(crate) fn beats(&mut self) -> StoreResult<Vec<Beat>> {
         let sql = "SELECT name, node, beat, is_stopped, restarts, error, unstuck FROM worker WHERE competition = ?1";
-        let (rows, servers) = (self.db.query(sql, params![self.id])?, self.servers()?);
-        let beat = |name: &Worker| {
-            rows.iter().find(|row| row.text(0) == name.name()).map_or(Beat::never(*name), |row| Beat {
-                name: *name,
-                node: Some(row.string(1)),
-                beat: row.maybe_time(2),
-                stopped: row.int(3) == 1,
-                restarts: row.int(4) as u32,
-                error: row.maybe_text(5).map(str::to_owned),
-                unstuck: row.maybe_time(6),
-                standbys: servers
-                    .iter()
-                    .filter(|server| server.node != row.text(1) && server.workers.contains(name))
-                    .map(|server| server.node.clone())
-                    .collect(),
-            })
-        };
-        Ok(Worker::ALL.iter().map(beat).collect())
+        let servers = self.servers()?;
+        let mut beats: Vec<Beat> = Worker::ALL.iter().map(|name| Beat::never(*name)).collect();
+        for row in self.db.query(sql, params![self.id])? {
+            let name = row.named(0, Worker::parse)?;
+            let node = row.string(1)?;
+            let standbys = servers.iter().filter(|server| server.node != node && server.workers.contains(&name));
+            beats[name as usize] = Beat {
+                name,
+                standbys: standbys.map(|server| server.node.clone()).collect(),
+                node: Some(node),
+                beat: row.maybe_time(2)?,
+                stopped: row.flag(3)?,
+                restarts: row.int(4)? as u32,
+                error: row.maybe_string(5)?,
+                unstuck: row.maybe_time(6)?,
+            };
+        }
+        Ok(beats)
     }
 }

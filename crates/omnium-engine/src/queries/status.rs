@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use omnium_core::Seq;
-use omnium_core::base::error::StoreResult;
+use omnium_core::base::error::{StoreError, StoreResult};
 use omnium_core::base::text::counted;
 use omnium_core::decide::command::alerts::{OnDuty, Silence};
 use omnium_core::model::alert::{AlertChange, AlertKind, Severity};
@@ -15,7 +15,7 @@ use omnium_core::query::report_card::ReportCard;
 use omnium_core::settings::{ChannelType, Input, Source};
 use serde::Serialize;
 
-use crate::txn::Txn;
+use crate::txn::ReadTxn;
 use crate::{CutOffRun, DestinationState, Engine, Page, Paging, Server, Site};
 
 const MAX_ALERTS_SHOWN: usize = 100;
@@ -138,7 +138,7 @@ impl Engine {
     }
 }
 
-impl Txn<'_> {
+impl ReadTxn<'_> {
     /// By source.
     pub fn report_cards(&mut self, sport: Option<&str>, paging: &Paging) -> Result<Page<ReportCard>, Refusal> {
         let (settings, sport) = (self.settings.clone(), sport.map(parse::sport).transpose()?);
@@ -172,8 +172,8 @@ impl Txn<'_> {
 
     fn database(&mut self) -> StoreResult<Database> {
         let row = self.db.one(self.db.dialect().describe, Vec::new())?;
-        let (kind, version, tls) = row.map(|row| (row.string(0), row.string(1), row.int(2) == 1)).unwrap_or_default();
-        Ok(Database { kind, version, tls })
+        let row = row.ok_or_else(|| StoreError("the database does not say what it is".to_owned()))?;
+        Ok(Database { kind: row.string(0)?, version: row.string(1)?, tls: row.flag(2)? })
     }
 
     pub fn status(&mut self) -> Result<Status, Refusal> {

@@ -16,7 +16,7 @@ use serde::Serialize;
 
 use crate::db::{Row, params};
 use crate::publishing::files::{BuildCache, is_wanted};
-use crate::txn::Txn;
+use crate::txn::ReadTxn;
 
 const RECORDS_AT_A_TIME: usize = 1_000;
 const FILES_AT_A_TIME: usize = 100;
@@ -30,7 +30,7 @@ pub struct Verified {
     pub faults: Vec<String>,
 }
 
-impl Txn<'_> {
+impl ReadTxn<'_> {
     pub fn verify(&mut self) -> StoreResult<Verified> {
         let settings = self.settings.clone();
         let mut verified =
@@ -50,8 +50,8 @@ impl Txn<'_> {
             }
         }
         let rows = self.db.query("SELECT record, tag FROM tag WHERE competition = ?1", params![self.id])?;
-        let stored: BTreeSet<_> =
-            rows.iter().map(|row| (row.string(0), IndexKey::from_stored(row.string(1)))).collect();
+        let stored = rows.iter().map(|row| Ok((row.string(0)?, IndexKey::from_stored(row.string(1)?))));
+        let stored: BTreeSet<_> = stored.collect::<StoreResult<_>>()?;
         let misfiled = index_keys
             .symmetric_difference(&stored)
             .map(|(record, index_key)| format!("{record}: the index is wrong at {}", index_key.as_str()));
@@ -74,8 +74,8 @@ impl Txn<'_> {
     /// A file that is marked to be built again is behind, not wrong.
     fn verify_files(&mut self, verified: &mut Verified) -> StoreResult<()> {
         let settings = self.settings.clone();
-        let rows = self.db.query("SELECT name FROM file WHERE competition = ?1 AND touched > 0", params![self.id])?;
-        let mut files: BTreeSet<FeedFile> = rows.iter().filter_map(|row| settings.file(row.text(0)).ok()).collect();
+        let names = self.db.texts("SELECT name FROM file WHERE competition = ?1 AND touched > 0", params![self.id])?;
+        let mut files: BTreeSet<FeedFile> = names.iter().filter_map(|name| settings.file(name).ok()).collect();
         if !settings.destinations.is_empty() || !settings.feeds.is_empty() {
             files.extend(feed::all_files(self, &settings)?.into_iter().filter(|file| is_wanted(&settings, file)));
         }
@@ -84,11 +84,17 @@ impl Txn<'_> {
                 "SELECT touched - built, digest, (SELECT body FROM file_body WHERE competition = ?1 AND name = ?2),
                            error FROM file WHERE competition = ?1 AND name = ?2";
             let stored = self.db.query_each(sql, files.iter().map(|file| params![self.id, file.to_string()]))?;
+            let stored = stored.iter().map(|rows| rows.first().map(StoredCopy::read).transpose());
+            let stored: Vec<Option<StoredCopy>> = stored.collect::<StoreResult<_>>()?;
             BuildCache::default().build(self, |build| {
-                let is_behind = |row: &Row| row.int(0) > 0 && row.maybe_text(3).is_none();
-                for (file, stored) in files.iter().zip(&stored).filter(|(_, stored)| !stored.iter().any(is_behind)) {
+                for (file, stored) in files.iter().zip(&stored) {
+                    if stored.as_ref().is_some_and(|stored| stored.is_marked && !stored.has_failed) {
+                        continue;
+                    }
                     verified.files += 1;
-                    verified.faults.extend(fault(stored.first(), build(file)).map(|fault| format!("{file}: {fault}")));
+                    if let Some(fault) = fault(stored.as_ref(), build(file)) {
+                        verified.faults.push(format!("{file}: {fault}"));
+                    }
                 }
             })?;
         }
@@ -96,13 +102,34 @@ impl Txn<'_> {
     }
 }
 
-fn fault(stored: Option<&Row>, built: Result<Rendered, Refusal>) -> Option<String> {
+/// The stored copy of one file.
+struct StoredCopy {
+    is_marked: bool,
+    digest: String,
+    body: Option<String>,
+    /// Whether its last build failed.
+    has_failed: bool,
+}
+
+impl StoredCopy {
+    fn read(row: &Row) -> StoreResult<Self> {
+        Ok(Self {
+            is_marked: row.int(0)? > 0,
+            digest: row.string(1)?,
+            body: row.maybe_string(2)?,
+            has_failed: row.maybe_text(3)?.is_some(),
+        })
+    }
+}
+
+fn fault(stored: Option<&StoredCopy>, built: Result<Rendered, Refusal>) -> Option<String> {
     let is_right = match (stored, built) {
         (_, Err(refusal)) => return Some(format!("it cannot be built: {}", refusal.cause)),
         (None, Ok(built)) => built.is_empty,
-        (Some(row), Ok(Rendered { body, .. })) => {
-            row.int(0) > 0 || row.text(2) == body && row.text(1) == Digest::of_bytes(body.as_bytes()).as_str()
+        (Some(stored), Ok(Rendered { body, .. })) => {
+            let digest = Digest::of_bytes(body.as_bytes());
+            stored.is_marked || stored.body == Some(body) && stored.digest == digest.as_str()
         }
     };
-    (!is_right).then(|| "the stored file differs from a full rebuild".to_owned())
+    if is_right { None } else { Some("the stored file differs from a full rebuild".to_owned()) }
 }

@@ -7,58 +7,13 @@ use omnium_core::model::refusal::{Code, Refusal};
 use omnium_core::settings::{Channel, Settings};
 
 use crate::db::params;
-use crate::txn::Txn;
-
-impl Txn<'_> {
-    /// Resolves the alerts of sources and inputs that the settings no longer have.
-    pub(crate) fn resolve_alerts_of_the_removed(&mut self) -> StoreResult<()> {
-        let settings = self.settings.clone();
-        let inputs = settings
-            .sources
-            .iter()
-            .flat_map(|source| source.inputs.iter().map(|input| format!("source/{}", source.name_with(&input.code))));
-        let subjects: Vec<String> = inputs.collect();
-        let mut gone = self.alerts_of(&[
-            AlertKind::RunFailed,
-            AlertKind::RowsRejected,
-            AlertKind::SourceStale,
-            AlertKind::UnknownCode,
-        ])?;
-        gone.retain(|open| !subjects.contains(&open.subject));
-        self.change_alerts(&gone.into_iter().map(|open| AlertChange { alert: None, ..open }).collect::<Vec<_>>())
-    }
-}
-
-impl Txn<'_> {
-    /// A channel that is new, or now leads elsewhere, has been told nothing. Its first digest is the next that is due.
-    pub(crate) fn follow_channels(&mut self, old: &Settings) -> StoreResult<()> {
-        let (settings, id) = (self.settings.clone(), self.id);
-        let leads_alike = |was: &Channel| {
-            settings.alerting.channel(&was.code).is_ok_and(|is| (&is.address, &is.kind) == (&was.address, &was.kind))
-        };
-        for gone in old.alerting.channels.iter().filter(|was| !leads_alike(was)) {
-            self.db.write("DELETE FROM notice WHERE competition = ?1 AND channel = ?2", params![id, &gone.code])?;
-            self.db.write("DELETE FROM channel WHERE competition = ?1 AND code = ?2", params![id, &gone.code])?;
-            self.change_alerts(&[AlertChange::ending(channel_subject(&gone.code), AlertKind::ChannelFailing)])?;
-        }
-        self.db.write_each(
-            "INSERT INTO channel (competition, code, digest) VALUES (?1, ?2, ?3) ON CONFLICT DO NOTHING",
-            settings.alerting.channels.iter().map(|channel| params![id, &channel.code, self.logged]),
-        )
-    }
-}
+use crate::txn::{ReadTxn, WriteTxn};
 
 pub(crate) fn channel_subject(code: &str) -> String {
     format!("channel/{code}")
 }
 
-impl Txn<'_> {
-    /// Carries out `dismiss_rejected`, and does nothing for any other command.
-    pub(crate) fn dismiss_rejected(&mut self, command: &Command) -> StoreResult<()> {
-        let open = self.rejected_alerts_of(command)?;
-        self.change_alerts(&open.into_iter().map(|open| AlertChange { alert: None, ..open }).collect::<Vec<_>>())
-    }
-
+impl ReadTxn<'_> {
     /// Refuses a `dismiss_rejected` that has nothing to end.
     pub(crate) fn check_dismissal(&mut self, command: &Command) -> Result<(), Refusal> {
         if command.kind == CommandType::DismissRejected && self.rejected_alerts_of(command)?.is_empty() {
@@ -76,5 +31,48 @@ impl Txn<'_> {
         let mut open = self.alerts_of(&[AlertKind::RowsRejected])?;
         open.retain(|open| open.subject == subject);
         Ok(open)
+    }
+}
+
+impl WriteTxn<'_> {
+    /// Resolves the alerts of sources and inputs that the settings no longer have.
+    pub(crate) fn resolve_alerts_of_the_removed(&mut self) -> StoreResult<()> {
+        let settings = self.settings.clone();
+        let inputs = settings
+            .sources
+            .iter()
+            .flat_map(|source| source.inputs.iter().map(|input| format!("source/{}", source.name_with(&input.code))));
+        let subjects: Vec<String> = inputs.collect();
+        let mut gone = self.alerts_of(&[
+            AlertKind::RunFailed,
+            AlertKind::RowsRejected,
+            AlertKind::SourceStale,
+            AlertKind::UnknownCode,
+        ])?;
+        gone.retain(|open| !subjects.contains(&open.subject));
+        self.change_alerts(&gone.into_iter().map(|open| AlertChange { alert: None, ..open }).collect::<Vec<_>>())
+    }
+
+    /// A channel that is new, or now leads elsewhere, has been told nothing. Its first digest is the next that is due.
+    pub(crate) fn follow_channels(&mut self, old: &Settings) -> StoreResult<()> {
+        let (settings, id) = (self.settings.clone(), self.id);
+        let leads_alike = |was: &Channel| {
+            settings.alerting.channel(&was.code).is_ok_and(|is| (&is.address, &is.kind) == (&was.address, &was.kind))
+        };
+        for gone in old.alerting.channels.iter().filter(|was| !leads_alike(was)) {
+            self.write("DELETE FROM notice WHERE competition = ?1 AND channel = ?2", params![id, &gone.code])?;
+            self.write("DELETE FROM channel WHERE competition = ?1 AND code = ?2", params![id, &gone.code])?;
+            self.change_alerts(&[AlertChange::ending(channel_subject(&gone.code), AlertKind::ChannelFailing)])?;
+        }
+        self.write_each(
+            "INSERT INTO channel (competition, code, digest) VALUES (?1, ?2, ?3) ON CONFLICT DO NOTHING",
+            settings.alerting.channels.iter().map(|channel| params![id, &channel.code, self.logged]).collect(),
+        )
+    }
+
+    /// Carries out `dismiss_rejected`, and does nothing for any other command.
+    pub(crate) fn dismiss_rejected(&mut self, command: &Command) -> StoreResult<()> {
+        let open = self.rejected_alerts_of(command)?;
+        self.change_alerts(&open.into_iter().map(|open| AlertChange { alert: None, ..open }).collect::<Vec<_>>())
     }
 }

@@ -6,15 +6,16 @@ use omnium_core::base::digest::Digest;
 use omnium_core::base::error::StoreResult;
 use omnium_core::decide::overlay::Overlay;
 use omnium_core::decide::{DecideContext, Decision, Request};
-use omnium_core::feed::{FeedBuilder, RenderCache};
+use omnium_core::feed::{Contents, FeedBuilder, RenderCache};
 use omnium_core::model::refusal::Refusal;
 use omnium_core::model::sender::Sender;
+use omnium_core::settings::Settings;
 use omnium_core::settings::file_name::FeedFile;
 use omnium_core::state::store::State;
 use omnium_core::{Seq, decide, feed};
 
 use super::is_logged;
-use crate::txn::Txn;
+use crate::txn::ReadTxn;
 
 /// A longer trial forgets what it has done so far, which bounds its memory. Its files are then all that it reached.
 const MAX_REQUESTS_IN_MEMORY: usize = 25;
@@ -43,7 +44,7 @@ fn outcomes(mut builder: FeedBuilder<'_>, names: &BTreeSet<String>) -> Vec<Optio
     names.iter().map(outcome).collect()
 }
 
-impl Txn<'_> {
+impl ReadTxn<'_> {
     /// With `only_held`, rows about records that do not exist are passed over.
     pub(crate) fn try_out(
         &mut self,
@@ -52,8 +53,16 @@ impl Txn<'_> {
         with_files: bool,
         mut each: impl FnMut(Decision),
     ) -> Result<DryRun, Refusal> {
-        let (mut settings, mut seq, now, check) = (self.settings.clone(), self.seq, self.log_time(), self.shared.check);
-        let (old, render, mut reached, mut is_whole) = (settings.clone(), self.shared.render, BTreeSet::new(), true);
+        let formats = self.shared.formats;
+        let check = &|settings: &Settings| formats.check(settings);
+        let render = &|contents: Contents<'_>| formats.render(contents);
+        let now = self.log_time();
+        let old = self.settings.clone();
+        let mut settings = old.clone();
+        let mut seq = self.seq;
+        let mut reached = BTreeSet::new();
+        let mut is_whole = true;
+
         let mut state = Overlay::new(self);
         for (index, request) in (1..).zip(requests) {
             let (sender, mut request) = request?;

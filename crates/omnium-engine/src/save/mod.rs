@@ -21,7 +21,8 @@ use serde::Serialize;
 use serde_json::{Map, json};
 
 use crate::db::params;
-use crate::txn::Txn;
+use crate::txn::keys::{CompetitionKey, IndexRowsKey, LogKey};
+use crate::txn::{ReadTxn, WriteTxn};
 
 /// Log times never go back, even if the clock does, so that a time names one place in the log.
 const MIN_STEP: SignedDuration = SignedDuration::from_micros(1);
@@ -44,20 +45,44 @@ pub(crate) fn is_logged(request: &Request, decision: &Decision) -> bool {
         || decision.changes_anything()
 }
 
-impl Txn<'_> {
+impl ReadTxn<'_> {
     pub(crate) fn log_time(&self) -> jiff::Timestamp {
         self.now.max(self.logged.checked_add(MIN_STEP).unwrap_or(self.logged))
     }
 
+    /// A log entry's type and details.
+    fn entry(&self, request: &Request, decision: &Decision) -> (&'static str, String) {
+        let (kind, mut details) = match request {
+            Request::Command(command) => (command.kind.name(), command.members.clone()),
+            Request::Rows(batch @ Batch { source, input, run, .. }) => {
+                return (
+                    if batch.only_retracts() { "retract" } else { "import" },
+                    to_json(&RunLogDetails { source, input, run }),
+                );
+            }
+            Request::Apply { is_confirmed: true, .. } => {
+                ("apply", Map::from_iter([("confirm".to_owned(), true.into())]))
+            }
+            Request::Apply { .. } => ("apply", Map::new()),
+            Request::Adopt => ("adopt", Map::from_iter([("site".to_owned(), self.shared.site.as_str().into())])),
+        };
+        details.retain(|name, value| name != "reason" && *value != "");
+        details.extend(decision.settings.as_ref().map(|_| ("settings".to_owned(), json!(decision.setting_changes))));
+        details.extend(decision.waits.then(|| ("waiting".to_owned(), true.into())));
+        if let ScorerVerdict::Refused(refusal) = &decision.verdict {
+            details.insert("refused".to_owned(), refusal.cause.as_str().into());
+        }
+        (kind, to_json(&details))
+    }
+}
+
+impl WriteTxn<'_> {
     pub(crate) fn decide(&mut self, sender: &Sender, request: &Request) -> Result<Decision, Refusal> {
         let settings = self.settings.clone();
-        let context = DecideContext {
-            settings: &settings,
-            sender,
-            seq: self.seq,
-            now: self.log_time(),
-            check: self.shared.check,
-        };
+        let formats = self.shared.formats;
+        let check = &|settings: &Settings| formats.check(settings);
+        let context = DecideContext { settings: &settings, sender, seq: self.seq, now: self.log_time(), check };
+        // The writer is the state here, so that the decision reads through the record cache.
         decide::decide(self, &context, request)
     }
 
@@ -91,47 +116,23 @@ impl Txn<'_> {
         Ok(decision)
     }
 
-    /// A log entry's type and details.
-    fn entry(&self, request: &Request, decision: &Decision) -> (&'static str, String) {
-        let (kind, mut details) = match request {
-            Request::Command(command) => (command.kind.name(), command.members.clone()),
-            Request::Rows(batch @ Batch { source, input, run, .. }) => {
-                return (
-                    if batch.only_retracts() { "retract" } else { "import" },
-                    to_json(&RunLogDetails { source, input, run }),
-                );
-            }
-            Request::Apply { is_confirmed: true, .. } => {
-                ("apply", Map::from_iter([("confirm".to_owned(), true.into())]))
-            }
-            Request::Apply { .. } => ("apply", Map::new()),
-            Request::Adopt => ("adopt", Map::from_iter([("site".to_owned(), self.shared.site.as_str().into())])),
-        };
-        details.retain(|name, value| name != "reason" && *value != "");
-        details.extend(decision.settings.as_ref().map(|_| ("settings".to_owned(), json!(decision.setting_changes))));
-        details.extend(decision.waits.then(|| ("waiting".to_owned(), true.into())));
-        if let ScorerVerdict::Refused(refusal) = &decision.verdict {
-            details.insert("refused".to_owned(), refusal.cause.as_str().into());
-        }
-        (kind, to_json(&details))
-    }
-
     fn save_entry(&mut self, request: &Request, decision: &Decision) -> StoreResult<()> {
         let (kind, details) = self.entry(request, decision);
         let signed = &decision.signed;
         (self.seq, self.logged) = (signed.seq, signed.time);
-        self.db.write_buffered(
+        self.write_buffered(
             "INSERT INTO log (competition, seq, time, sender, type, reason, details) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)",
-            params![self.id, signed.seq, signed.time, &signed.by, kind, signed.reason.as_ref(), details],
+            LogKey { competition: self.id, seq: signed.seq }, params![signed.time, &signed.by, kind, signed.reason.as_ref(), details],
         )?;
-        self.db.write_buffered(
+        self.write_buffered(
             "UPDATE competition SET seq = ?2, time = ?3 WHERE id = ?1",
-            params![self.id, signed.seq, signed.time],
+            CompetitionKey { competition: self.id },
+            params![signed.seq, signed.time],
         )?;
         if let Some(settings) = &decision.settings {
             self.save_settings(settings)?;
         }
-        self.note_competition_row();
+        self.update_lock_cache();
         Ok(())
     }
 
@@ -139,25 +140,24 @@ impl Txn<'_> {
         (self.settings, self.settings_seq) = (settings.clone(), self.seq);
         let saved = to_json(&settings.saved);
         let digest = Digest::of_bytes(saved.as_bytes());
-        self.db.write(
+        self.write(
             "INSERT INTO setting (competition, seq, saved) VALUES (?1, ?2, ?3)",
             params![self.id, self.seq, saved],
         )?;
         let sql = "UPDATE competition SET settings_digest = ?2, settings_seq = ?3 WHERE id = ?1";
-        self.db.write(sql, params![self.id, digest.as_str(), self.seq])
+        self.write(sql, params![self.id, digest.as_str(), self.seq])
     }
 
     fn save_index_keys(&mut self, decision: &Decision) -> StoreResult<()> {
-        let id = self.id;
-        let index_keys = |gained: bool| {
-            let these = decision.index_keys.iter().filter(move |(.., has_it)| *has_it == gained);
-            these.map(move |(index_key, record, _)| params![id, index_key.as_str(), record])
-        };
-        self.db.defer_each("DELETE FROM tag WHERE competition = ?1 AND tag = ?2 AND record = ?3", index_keys(false))?;
-        // A short sheet can gain a tag that one of its older actions gave it already.
-        self.db.defer_each(
-            "INSERT INTO tag (competition, tag, record) VALUES (?1, ?2, ?3) ON CONFLICT DO NOTHING",
-            index_keys(true),
-        )
+        let competition = self.id;
+        let delete = "DELETE FROM tag WHERE competition = ?1 AND tag = ?2 AND record = ?3";
+        // A truncated state can gain a key that one of its older actions gave it already.
+        let insert = "INSERT INTO tag (competition, tag, record) VALUES (?1, ?2, ?3) ON CONFLICT DO NOTHING";
+        for (sql, is_gained) in [(delete, false), (insert, true)] {
+            for (key, record, _) in decision.index_keys.iter().filter(|(.., has_key)| *has_key == is_gained) {
+                self.write_buffered(sql, IndexRowsKey { competition, key }, params![record])?;
+            }
+        }
+        Ok(())
     }
 }

@@ -10,7 +10,8 @@ use omnium_core::state::undo;
 
 use super::MAX_OF_LIVE_PLAY;
 use crate::db::params;
-use crate::txn::Txn;
+use crate::txn::WriteTxn;
+use crate::txn::keys::{ChangeKey, RecordKey};
 use crate::txn::record_cache::CachedRecord;
 
 /// A whole sheet is saved once the steps since the last add up to this many sheets. A past read undoes no more.
@@ -50,25 +51,34 @@ fn step_back(ChangedRecord { before, after, .. }: &ChangedRecord, undo_bytes: us
     (step, undo_bytes)
 }
 
-impl Txn<'_> {
+impl WriteTxn<'_> {
     /// `None` for a new record.
     fn counts_held(&mut self, all: &[ChangedRecord]) -> StoreResult<Vec<Option<StoredSize>>> {
-        let recent: Vec<_> = all.iter().map(|changed| self.db.recent.take(&changed.record)).collect();
+        let recent: Vec<_> = all
+            .iter()
+            .map(|changed| self.writer.records.remove(&changed.record).map(|cached| cached.undo_bytes))
+            .collect();
         let unknown = all.iter().zip(&recent).filter(|(changed, recent)| recent.is_none() && changed.before.exists());
         let unknown: Vec<RecordRef> = unknown.map(|(changed, _)| changed.record.clone()).collect();
         let mut rows = self.record_state_rows(&unknown)?.into_iter();
-        let counts = |(changed, recent): (&ChangedRecord, Option<usize>)| match recent {
-            Some(undo_bytes) => Some(StoredSize { undo_bytes, checkpointed: 0 }),
-            None if changed.before.exists() => rows
-                .next()?
-                .map(|row| StoredSize { undo_bytes: row.int(4) as usize, checkpointed: row.int(3) as usize }),
-            None => None,
-        };
-        Ok(all.iter().zip(recent).map(counts).collect())
+        let mut sizes = Vec::with_capacity(all.len());
+        for (changed, cached_undo_bytes) in all.iter().zip(recent) {
+            sizes.push(match cached_undo_bytes {
+                Some(undo_bytes) => Some(StoredSize { undo_bytes, checkpointed: 0 }),
+                None if changed.before.exists()
+                    && let Some(Some(row)) = rows.next() =>
+                {
+                    Some(StoredSize { undo_bytes: row.int(4)? as usize, checkpointed: row.int(3)? as usize })
+                }
+                None => None,
+            });
+        }
+        Ok(sizes)
     }
 
     pub(super) fn save_records(&mut self, all: &[ChangedRecord]) -> StoreResult<()> {
-        self.db.recent.move_to((self.id, self.seq));
+        let position = self.log_position();
+        self.writer.records.advance_to(position);
         for (changed @ ChangedRecord { record, after, changes, .. }, held) in all.iter().zip(self.counts_held(all)?) {
             let StoredSize { undo_bytes, checkpointed } = held.unwrap_or_default();
             let (record_state, published) = texts(after);
@@ -77,21 +87,25 @@ impl Txn<'_> {
             let stored = self.checkpoint(changed, checkpointed)?;
             let checkpoint = stored.checkpoint.as_deref();
             if held.is_some() && checkpoint.is_none() && all.len() <= MAX_OF_LIVE_PLAY {
-                self.db.recent.keep(record, CachedRecord { record_state: after.clone(), bytes: size, undo_bytes });
+                self.writer
+                    .records
+                    .insert(record, CachedRecord { record_state: after.clone(), bytes: size, undo_bytes });
             }
             let (record_state, published) =
                 if checkpoint.is_some() { texts(&stored) } else { (record_state, published) };
             let (count, source) =
                 (checkpoint.map_or(0, |checkpoint| checkpoint.count), checkpoint.map(|checkpoint| &checkpoint.source));
-            self.db.write_buffered(
+            self.write_buffered(
                 RECORD,
-                params![self.id, record, undo_bytes, published, record_state, count, source, checkpoint.map(to_json)],
+                RecordKey { competition: self.id, record },
+                params![undo_bytes, published, record_state, count, source, checkpoint.map(to_json)],
             )?;
             let (is_published, is_removed) = (!changes.is_empty(), changes.iter().any(Change::removes_record));
-            let (id, seq) = (self.id, self.seq);
-            self.db.write_buffered(
+
+            self.write_buffered(
                 CHANGE,
-                params![id, record, seq, is_published, is_removed, to_json(changes), undo_bytes == 0, step],
+                ChangeKey { competition: self.id, record, seq: self.seq },
+                params![is_published, is_removed, to_json(changes), undo_bytes == 0, step],
             )?;
         }
         Ok(())

@@ -5,60 +5,28 @@ use omnium_core::base::error::StoreResult;
 use omnium_core::base::json::to_json;
 use omnium_core::model::alert::{Alert, AlertChange, AlertKind};
 
-use super::Txn;
+use super::ReadTxn;
+use super::keys::{AlertKey, AlertKindKey};
 use crate::db::params;
+use crate::txn::WriteTxn;
 
-static OPEN_ALERT: &str =
+const OPEN_ALERT: &str =
     "SELECT id, opens, body FROM alert WHERE competition = ?1 AND subject = ?2 AND cause = ?3 AND resolved IS NULL";
 
-impl Txn<'_> {
+impl ReadTxn<'_> {
     pub(crate) fn open_alert(&mut self, subject: &str, cause: &str) -> StoreResult<Option<Alert>> {
-        let held = self.db.recall_each(OPEN_ALERT, [params![self.id, subject, cause]])?;
+        let held = self.db.query_cached(OPEN_ALERT, [AlertKey { competition: self.id, subject, cause }])?;
         held.iter().flatten().next().map(|row| row.json(2)).transpose()
-    }
-
-    pub(crate) fn change_alerts(&mut self, changes: &[AlertChange]) -> StoreResult<()> {
-        let (id, now) = (self.id, self.now.max(self.logged));
-        let held = self
-            .db
-            .recall_each(OPEN_ALERT, changes.iter().map(|change| params![id, &change.subject, &change.cause]))?;
-        let (mut new, mut updated, mut resolved, mut never_shown) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-        for (change, held) in changes.iter().zip(&held) {
-            match (&change.alert, held.first()) {
-                (None, None) => {}
-                (None, Some(held)) if held.time(1) > now => never_shown.push(params![id, held.int(0)]),
-                (None, Some(held)) => resolved.push(params![id, held.int(0), now]),
-                (Some(alert), None) => new.push((change, alert)),
-                (Some(alert), Some(held)) => {
-                    let earlier: Alert = held.json(2)?;
-                    let alert = Alert { since: alert.since.min(earlier.since), ..alert.clone() };
-                    let opens = if alert.opens > now { alert.opens } else { held.time(1).min(now) };
-                    updated.extend((alert != earlier).then(|| params![id, held.int(0), opens, to_json(&alert)]));
-                }
-            }
-        }
-        self.db.write_each("DELETE FROM notice WHERE competition = ?1 AND alert = ?2", never_shown.clone())?;
-        self.db.write_each("DELETE FROM alert WHERE competition = ?1 AND id = ?2", never_shown)?;
-        self.db.write_each("UPDATE alert SET resolved = ?3 WHERE competition = ?1 AND id = ?2", resolved)?;
-        self.db.write_each("UPDATE alert SET opens = ?3, body = ?4 WHERE competition = ?1 AND id = ?2", updated)?;
-        if new.is_empty() {
-            return Ok(());
-        }
-        let last = self.db.number("SELECT max(id) FROM alert WHERE competition = ?1", params![id])?;
-        let rows = (last + 1..).zip(new).map(|(number, (change, alert))| {
-            params![id, number, &change.subject, &change.cause, alert.kind.name(), alert.opens.max(now), to_json(alert)]
-        });
-        let sql = "INSERT INTO alert (competition, id, subject, cause, kind, opens, body) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)";
-        self.db.write_each(sql, rows)
     }
 
     /// The unresolved alerts of some kinds.
     pub(crate) fn alerts_of(&mut self, kinds: &[AlertKind]) -> StoreResult<Vec<AlertChange>> {
         let sql = "SELECT subject, cause, body FROM alert WHERE kind = ?2 AND competition = ?1 AND resolved IS NULL";
-        let rows = self.db.recall_each(sql, kinds.iter().map(|kind| params![self.id, kind.name()]))?;
+        let rows =
+            self.db.query_cached(sql, kinds.iter().map(|kind| AlertKindKey { competition: self.id, kind: *kind }))?;
         rows.iter()
             .flatten()
-            .map(|row| Ok(AlertChange { subject: row.string(0), cause: row.string(1), alert: row.json(2)? }))
+            .map(|row| Ok(AlertChange { subject: row.string(0)?, cause: row.string(1)?, alert: row.json(2)? }))
             .collect()
     }
 
@@ -68,5 +36,44 @@ impl Txn<'_> {
         let open = self.alerts_of(&[AlertKind::Flapping])?.into_iter();
         let calmed = open.filter(|open| until(open).is_some_and(|until| until <= self.now));
         Ok(calmed.map(|open| AlertChange { alert: None, ..open }).collect())
+    }
+}
+
+impl WriteTxn<'_> {
+    pub(crate) fn change_alerts(&mut self, changes: &[AlertChange]) -> StoreResult<()> {
+        let (id, now) = (self.id, self.now.max(self.logged));
+        let keys =
+            changes.iter().map(|change| AlertKey { competition: id, subject: &change.subject, cause: &change.cause });
+        let held = self.db.query_cached(OPEN_ALERT, keys)?;
+        let (mut new, mut updated, mut resolved, mut never_shown) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        for (change, held) in changes.iter().zip(&held) {
+            match (&change.alert, held.first()) {
+                (None, None) => {}
+                (None, Some(held)) if held.time(1)? > now => never_shown.push(params![id, held.int(0)?]),
+                (None, Some(held)) => resolved.push(params![id, held.int(0)?, now]),
+                (Some(alert), None) => new.push((change, alert)),
+                (Some(alert), Some(held)) => {
+                    let earlier: Alert = held.json(2)?;
+                    let alert = Alert { since: alert.since.min(earlier.since), ..alert.clone() };
+                    let opens = if alert.opens > now { alert.opens } else { held.time(1)?.min(now) };
+                    if alert != earlier {
+                        updated.push(params![id, held.int(0)?, opens, to_json(&alert)]);
+                    }
+                }
+            }
+        }
+        self.write_each("DELETE FROM notice WHERE competition = ?1 AND alert = ?2", never_shown.clone())?;
+        self.write_each("DELETE FROM alert WHERE competition = ?1 AND id = ?2", never_shown)?;
+        self.write_each("UPDATE alert SET resolved = ?3 WHERE competition = ?1 AND id = ?2", resolved)?;
+        self.write_each("UPDATE alert SET opens = ?3, body = ?4 WHERE competition = ?1 AND id = ?2", updated)?;
+        if new.is_empty() {
+            return Ok(());
+        }
+        let last = self.db.number("SELECT max(id) FROM alert WHERE competition = ?1", params![id])?;
+        let rows = (last + 1..).zip(new).map(|(number, (change, alert))| {
+            params![id, number, &change.subject, &change.cause, alert.kind.name(), alert.opens.max(now), to_json(alert)]
+        });
+        let sql = "INSERT INTO alert (competition, id, subject, cause, kind, opens, body) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)";
+        self.write_each(sql, rows.collect())
     }
 }

@@ -12,8 +12,9 @@ use omnium_core::sport::Action;
 use omnium_core::state::record_state::{ActionCheckpoint, RecordState};
 use serde_json::Value;
 
-use super::Txn;
+use super::ReadTxn;
 use crate::db::{Row, params};
+use crate::txn::WriteTxn;
 
 fn published_actions(record_state: &RecordState) -> &[Value] {
     record_state.published.as_ref().map(|published| published.rows(BuiltinField::Actions)).unwrap_or_default()
@@ -24,7 +25,7 @@ fn as_stored(row: &Row) -> StoreResult<RecordState> {
     Ok(RecordState { published: row.json(1)?, checkpoint: row.json(2)?, ..row.json(0)? })
 }
 
-impl Txn<'_> {
+impl ReadTxn<'_> {
     fn older_actions(&mut self, record: &RecordRef, count: usize) -> StoreResult<Vec<Value>> {
         let sql = "SELECT body FROM action WHERE competition = ?1 AND record = ?2 ORDER BY place";
         let rows = self.db.query(sql, params![self.id, record])?;
@@ -40,8 +41,8 @@ impl Txn<'_> {
     /// From the columns `sheet, published, sealed_source, sealed`.
     pub(crate) fn snapshot_of(&mut self, record: &RecordRef, row: &Row) -> StoreResult<RecordState> {
         let mut record_state = RecordState { published: row.json(1)?, ..row.json(0)? };
-        if let Some(source) = row.maybe_text(2) {
-            let older = self.older_actions(record, row.int(3) as usize)?;
+        if let Some(source) = row.maybe_text(2)? {
+            let older = self.older_actions(record, row.int(3)? as usize)?;
             ActionCheckpoint::join(&mut record_state, &SourceCode::new(source), &older);
         }
         Ok(record_state)
@@ -50,7 +51,7 @@ impl Txn<'_> {
     /// From the columns `published, sealed`.
     pub(crate) fn whole_published(&mut self, record: &RecordRef, row: &Row) -> StoreResult<Option<Arc<Published>>> {
         let mut published: Option<Published> = row.json(0)?;
-        if let (Some(published), count @ 1..) = (&mut published, row.int(1) as usize) {
+        if let (Some(published), count @ 1..) = (&mut published, row.int(1)? as usize) {
             ActionCheckpoint::join_published(published, self.older_actions(record, count)?);
         }
         Ok(published.map(Arc::new))
@@ -70,7 +71,9 @@ impl Txn<'_> {
         let found = self.db.query_each(sql, ids.iter().map(|id| params![self.id, record, *id]))?;
         Ok(found.iter().all(Vec::is_empty).then(|| Arc::new(record_state)))
     }
+}
 
+impl WriteTxn<'_> {
     /// Brings the rows of older actions, of which there are `stored`, in line. Returns the sheet to store beside them.
     pub(crate) fn checkpoint(&mut self, changed: &ChangedRecord, stored: usize) -> StoreResult<Arc<RecordState>> {
         let ChangedRecord { record, before, after, .. } = changed;
@@ -81,12 +84,12 @@ impl Txn<'_> {
         let kept = stored.min(first + same);
         if kept < stored {
             let sql = "DELETE FROM action WHERE competition = ?1 AND record = ?2 AND place >= ?3";
-            self.db.write(sql, params![self.id, record, kept])?;
+            self.write(sql, params![self.id, record, kept])?;
         }
         let new = (first..).zip(&older).skip_while(|(place, _)| *place < kept);
-        self.db.write_each(
+        self.write_each(
             "INSERT INTO action (competition, record, place, id, body) VALUES (?1, ?2, ?3, ?4, ?5)",
-            new.map(|(place, action)| params![self.id, record, place, Action(action).id(), to_json(action)]),
+            new.map(|(place, action)| params![self.id, record, place, Action(action).id(), to_json(action)]).collect(),
         )?;
         Ok(record_state)
     }

@@ -8,8 +8,10 @@ use omnium_core::model::sender::Sender;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::Txn;
+use super::ReadTxn;
+use super::keys::IdempotencyKey;
 use crate::db::{Row, params};
+use crate::txn::WriteTxn;
 
 const MAX_KEY_BYTES: usize = 255;
 
@@ -47,14 +49,15 @@ pub(crate) enum IdempotencyHit<T> {
     Unfinished(i64),
 }
 
-impl Txn<'_> {
+impl ReadTxn<'_> {
     pub(crate) fn uses_of<'k>(
         &mut self,
         keys: impl IntoIterator<Item = (&'k Sender, &'k Idempotency)>,
     ) -> StoreResult<Vec<Vec<Row>>> {
         let sql = "SELECT request, run, reply FROM idempotency WHERE competition = ?1 AND sender = ?2 AND key = ?3";
-        self.db
-            .recall_each(sql, keys.into_iter().map(|(sender, keyed)| params![self.id, sender.to_string(), &keyed.key]))
+        let competition = self.id;
+        let keys = keys.into_iter().map(|(sender, keyed)| IdempotencyKey { competition, sender, key: &keyed.key });
+        self.db.query_cached(sql, keys)
     }
 
     pub(crate) fn earlier<T: DeserializeOwned>(
@@ -67,17 +70,20 @@ impl Txn<'_> {
         };
         match self.uses_of([(sender, keyed)])?.concat().pop() {
             None => Ok(IdempotencyHit::Nothing),
-            Some(row) if row.text(0) != request.as_str() => Err(Refusal::new(
+            Some(row) if row.text(0)? != request.as_str() => Err(Refusal::new(
                 Code::KeyReused,
                 "this idempotency key came before with another body",
                 "give each request its own key",
             )),
-            Some(row) => {
-                Ok(row.json::<Option<T>>(2)?.map_or(IdempotencyHit::Unfinished(row.int(1)), IdempotencyHit::Answered))
-            }
+            Some(row) => match row.json(2)? {
+                Some(reply) => Ok(IdempotencyHit::Answered(reply)),
+                None => Ok(IdempotencyHit::Unfinished(row.int(1)?)),
+            },
         }
     }
+}
 
+impl WriteTxn<'_> {
     pub(crate) fn remember(
         &mut self,
         sender: &Sender,
@@ -85,13 +91,12 @@ impl Txn<'_> {
         run: Option<i64>,
         reply: Option<&impl Serialize>,
     ) -> StoreResult<()> {
-        let row = |keyed: &Idempotency| {
-            params![self.id, sender.to_string(), &keyed.key, keyed.request.as_str(), self.now, run, reply.map(to_json)]
-        };
-        self.db.defer_each(
-            "INSERT INTO idempotency (competition, sender, key, request, time, run, reply) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
+        let Some(keyed) = &sending.idempotency else { return Ok(()) };
+        self.write_buffered(
+
+"INSERT INTO idempotency (competition, sender, key, request, time, run, reply) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
              ON CONFLICT (competition, sender, key) DO UPDATE SET reply = excluded.reply",
-            sending.idempotency.as_ref().map(row),
+            IdempotencyKey { competition: self.id, sender, key: &keyed.key }, params![keyed.request.as_str(), self.now, run, reply.map(to_json)],
         )
     }
 }

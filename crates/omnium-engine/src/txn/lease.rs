@@ -4,7 +4,7 @@ use omnium_core::base::error::StoreResult;
 use omnium_core::model::refusal::{Code, Refusal};
 use omnium_core::operations::watch::worker::Worker;
 
-use super::Txn;
+use super::ReadTxn;
 use crate::db::params;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -14,11 +14,14 @@ pub struct Lease {
     pub(crate) term: i64,
 }
 
-impl Txn<'_> {
+impl ReadTxn<'_> {
     /// One that has run out holds until another takes it.
     pub(crate) fn holds(&mut self, lease: Lease) -> StoreResult<bool> {
         let sql = "SELECT term FROM worker WHERE competition = ?1 AND name = ?2";
-        Ok(self.db.one(sql, params![self.id, lease.worker.name()])?.is_some_and(|row| row.int(0) == lease.term))
+        match self.db.one(sql, params![self.id, lease.worker.name()])? {
+            Some(row) => Ok(row.int(0)? == lease.term),
+            None => Ok(false),
+        }
     }
 
     pub(crate) fn require_lease(&mut self, lease: Lease) -> Result<(), Refusal> {

@@ -3,11 +3,12 @@
 mod alerts;
 mod checkpoints;
 pub(crate) mod idempotency;
+pub(crate) mod keys;
 pub(crate) mod lease;
-pub(crate) mod lock_cache;
 pub(crate) mod paging;
 pub(crate) mod record_cache;
 mod state;
+mod write;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
@@ -19,13 +20,15 @@ use omnium_core::base::text::quote;
 use omnium_core::model::refusal::{Code, Refusal};
 use omnium_core::settings::Settings;
 
+pub(crate) use self::write::{WriteTxn, WriterState};
 use crate::db::{Db, params};
 use crate::{Engine, Shared, lock};
 
 /// By competition, the settings last read and their digest. The digest is checked against the database on every use.
 pub(crate) type SettingsCache = Mutex<HashMap<i64, (String, Arc<Settings>)>>;
 
-pub struct Txn<'a> {
+/// One competition in one unchanging picture of the database. It can only read; [`WriteTxn`] adds the writes.
+pub struct ReadTxn<'a> {
     pub(crate) db: &'a mut Db,
     pub(crate) shared: &'a Shared,
     pub(crate) id: i64,
@@ -66,7 +69,7 @@ pub struct CompetitionVersion {
 impl Engine {
     pub fn head(&self, competition: &str) -> Result<CompetitionVersion, Refusal> {
         self.read(competition, |txn| {
-            let Txn { seq, access, settings_seq, .. } = *txn;
+            let ReadTxn { seq, access, settings_seq, .. } = *txn;
             Ok(CompetitionVersion { seq, access, settings: txn.settings.clone(), settings_seq })
         })
     }
@@ -75,9 +78,9 @@ impl Engine {
     pub fn read<T>(
         &self,
         competition: &str,
-        read: impl FnOnce(&mut Txn<'_>) -> Result<T, Refusal>,
+        read: impl FnOnce(&mut ReadTxn<'_>) -> Result<T, Refusal>,
     ) -> Result<T, Refusal> {
-        self.read_global(|db| read(&mut Txn::open(db, &self.shared, competition)?))
+        self.read_global(|db| read(&mut ReadTxn::open(db, &self.shared, competition)?))
     }
 
     pub(crate) fn read_global<T>(&self, read: impl FnOnce(&mut Db) -> Result<T, Refusal>) -> Result<T, Refusal> {
@@ -86,13 +89,7 @@ impl Engine {
 
     /// The codes of all competitions.
     pub fn competitions(&self) -> Result<Vec<String>, Refusal> {
-        self.read_global(|db| {
-            Ok(db
-                .query("SELECT code FROM competition ORDER BY code", Vec::new())?
-                .iter()
-                .map(|row| row.string(0))
-                .collect())
-        })
+        self.read_global(|db| Ok(db.texts("SELECT code FROM competition ORDER BY code", Vec::new())?))
     }
 
     pub fn settings(&self, competition: &str) -> Result<Arc<Settings>, Refusal> {
@@ -116,7 +113,7 @@ impl CompetitionRow {
             let cause = format!("there is no competition {}", quote(code));
             return Err(Refusal::new(Code::NotFound, cause, "check its code; omnium apply FILE creates one"));
         };
-        let (id, seq, digest) = (head.int(0), head.int(1), head.text(3));
+        let (id, seq, digest) = (head.int(0)?, head.int(1)?, head.text(3)?);
         let cached =
             lock(&shared.settings).get(&id).filter(|(held, _)| held == digest).map(|(_, settings)| settings.clone());
         let settings = match cached {
@@ -127,11 +124,11 @@ impl CompetitionRow {
                 settings
             }
         };
-        Ok(Self { id, seq, logged: head.time(2), settings, settings_seq: head.int(4), access: head.int(5) })
+        Ok(Self { id, seq, logged: head.time(2)?, settings, settings_seq: head.int(4)?, access: head.int(5)? })
     }
 }
 
-impl<'a> Txn<'a> {
+impl<'a> ReadTxn<'a> {
     pub(crate) fn open(db: &'a mut Db, shared: &'a Shared, code: &str) -> Result<Self, Refusal> {
         let competition_row = CompetitionRow::read(db, shared, code)?;
         Ok(Self::of(db, shared, competition_row))

@@ -1,5 +1,6 @@
-//! The sheets that a writer has lately saved. A sheet changes only with a log entry, so they hold while the log's
-//! number is the one that this writer left.
+//! The record states that a writer has lately saved, which spares a live score from being read and parsed again.
+//!
+//! A record changes only with a log entry. So the cache is true while the log is where this writer left it.
 
 use std::sync::Arc;
 
@@ -8,45 +9,104 @@ use omnium_core::Seq;
 use omnium_core::model::id::RecordRef;
 use omnium_core::state::record_state::RecordState;
 
-/// As JSON. In memory they take several times that.
+use super::ReadTxn;
+
+/// The most that the cached states may measure as JSON. In memory they take several times that.
 const MAX_BYTES: usize = 2 * 1024 * 1024;
+
+/// A place in one competition's log.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct LogPosition {
+    competition: i64,
+    seq: Seq,
+}
 
 pub(crate) struct CachedRecord {
     pub record_state: Arc<RecordState>,
+    /// The size of the state as JSON.
     pub bytes: usize,
+    /// The size of the record's undo steps since its last snapshot.
     pub undo_bytes: usize,
 }
 
 #[derive(Default)]
 pub(crate) struct RecordCache {
-    /// A competition's id, and its log's number.
-    at: (i64, Seq),
-    saved: HashMap<RecordRef, CachedRecord>,
+    /// Where the log stood when the writer last saved.
+    position: LogPosition,
+    records: HashMap<RecordRef, CachedRecord>,
     bytes: usize,
 }
 
+impl ReadTxn<'_> {
+    pub(crate) fn log_position(&self) -> LogPosition {
+        LogPosition { competition: self.id, seq: self.seq }
+    }
+}
+
 impl RecordCache {
-    pub fn record_state(&self, at: (i64, Seq), record: &RecordRef) -> Option<Arc<RecordState>> {
-        self.saved.get(record).filter(|_| at == self.at).map(|saved| saved.record_state.clone())
+    pub fn get(&self, position: LogPosition, record: &RecordRef) -> Option<Arc<RecordState>> {
+        if position != self.position {
+            return None;
+        }
+        self.records.get(record).map(|cached| cached.record_state.clone())
     }
 
-    /// For a new log entry, each of whose records must then be taken out.
-    pub fn move_to(&mut self, (competition, seq): (i64, Seq)) {
-        if self.at != (competition, seq - 1) || self.bytes > MAX_BYTES {
+    /// Follows the log to a new entry. The caller must then remove each record that the entry changes. The cache is
+    /// emptied if it has missed an entry, or is full.
+    pub fn advance_to(&mut self, position: LogPosition) {
+        let previous = LogPosition { seq: position.seq - 1, ..position };
+        if self.position != previous || self.bytes > MAX_BYTES {
             *self = Self::default();
         }
-        self.at = (competition, seq);
+        self.position = position;
     }
 
-    /// Gives the record's `undo_bytes`.
-    pub fn take(&mut self, record: &RecordRef) -> Option<usize> {
-        let saved = self.saved.remove(record)?;
-        self.bytes -= saved.bytes;
-        Some(saved.undo_bytes)
+    pub fn remove(&mut self, record: &RecordRef) -> Option<CachedRecord> {
+        let cached = self.records.remove(record)?;
+        self.bytes -= cached.bytes;
+        Some(cached)
     }
 
-    pub fn keep(&mut self, record: &RecordRef, saved: CachedRecord) {
-        self.bytes += saved.bytes;
-        self.saved.insert(record.clone(), saved);
+    pub fn insert(&mut self, record: &RecordRef, cached: CachedRecord) {
+        self.bytes += cached.bytes;
+        self.records.insert(record.clone(), cached);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const FIRST: LogPosition = LogPosition { competition: 1, seq: 1 };
+
+    fn cache_with(record: &RecordRef, bytes: usize) -> RecordCache {
+        let mut cache = RecordCache::default();
+        cache.advance_to(FIRST);
+        cache.insert(record, CachedRecord { record_state: Arc::default(), bytes, undo_bytes: 0 });
+        cache
+    }
+
+    #[test]
+    fn a_state_is_given_only_where_the_log_is_as_the_writer_left_it() {
+        let record = RecordRef::parse("fixture/M1").unwrap();
+        let cache = cache_with(&record, 10);
+        assert!(cache.get(FIRST, &record).is_some());
+        assert!(cache.get(LogPosition { seq: 2, ..FIRST }, &record).is_none());
+        assert!(cache.get(LogPosition { competition: 2, ..FIRST }, &record).is_none());
+    }
+
+    #[test]
+    fn a_state_outlives_the_writers_own_next_entry_and_nothing_else() {
+        let record = RecordRef::parse("fixture/M1").unwrap();
+        for (what, bytes, next, is_kept) in [
+            ("its own next entry", 10, LogPosition { seq: 2, ..FIRST }, true),
+            ("another process's entry in between", 10, LogPosition { seq: 3, ..FIRST }, false),
+            ("another competition's entry", 10, LogPosition { competition: 2, seq: 2 }, false),
+            ("a full cache", MAX_BYTES + 1, LogPosition { seq: 2, ..FIRST }, false),
+        ] {
+            let mut cache = cache_with(&record, bytes);
+            cache.advance_to(next);
+            assert_eq!(cache.get(next, &record).is_some(), is_kept, "{what}");
+        }
     }
 }

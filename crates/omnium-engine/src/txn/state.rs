@@ -15,33 +15,24 @@ use omnium_core::state::index_key::IndexKey;
 use omnium_core::state::record_state::RecordState;
 use omnium_core::state::store::{Revision, State};
 
-use super::Txn;
+use super::ReadTxn;
+use super::keys::{ClaimRowKey, IndexRowsKey, RecordKey};
 use crate::db::{Row, params};
+use crate::txn::WriteTxn;
 
-static CLAIM: &str = "SELECT id, source, input, epoch, own, run, number, statement, since, page FROM claim
+const CLAIM: &str = "SELECT id, source, input, epoch, own, run, number, statement, since, page FROM claim
                       WHERE competition = ?1 AND record = ?2 AND id = ?3";
-static LAST_SAID: &str =
+const LAST_SAID: &str =
     "SELECT epoch, own, run, number, since FROM claim WHERE competition = ?1 AND record = ?2 AND id = ?3";
 
-impl Txn<'_> {
-    /// For a claim that has just been saved, which the record's next will ask for.
-    pub(crate) fn assume_claim(&mut self, record: &RecordRef, claim: &Claim) {
-        let Claim { id, source, input, page, order: ClaimOrder { epoch, own, run, row }, body, since } = claim;
-        let key = || params![self.id, record, id.as_str()];
-        self.db.prime_cache(LAST_SAID, key(), params![*epoch, *own, *run, *row, *since]);
-        // Only a partial claim reads the one before it whole, and that is mostly partial too.
-        if !body.partial.is_empty() {
-            let row = params![id.as_str(), source, input, *epoch, *own, *run, *row, to_json(body), *since, page];
-            self.db.prime_cache(CLAIM, key(), row);
-        }
-    }
-
+impl ReadTxn<'_> {
     fn by_claim(&mut self, sql: &'static str, keys: &[ClaimKey]) -> StoreResult<Vec<Vec<Row>>> {
-        self.db.recall_each(sql, keys.iter().map(|(record, id)| params![self.id, record, id.as_str()]))
+        self.db.query_cached(sql, keys.iter().map(|(record, id)| ClaimRowKey { competition: self.id, record, id }))
     }
 
     fn by_record(&mut self, sql: &'static str, records: &[RecordRef]) -> StoreResult<Vec<Option<Row>>> {
-        let answers = self.db.recall_each(sql, records.iter().map(|record| params![self.id, record]))?;
+        let answers =
+            self.db.query_cached(sql, records.iter().map(|record| RecordKey { competition: self.id, record }))?;
         Ok(answers.into_iter().map(|mut rows| rows.pop()).collect())
     }
 
@@ -60,44 +51,50 @@ impl Txn<'_> {
     }
 }
 
-fn claim(row: &Row) -> StoreResult<Claim> {
-    Ok(Claim {
-        id: Digest::from_stored(row.text(0)),
-        source: SourceCode::new(row.text(1)),
-        input: row.string(2),
-        page: row.string(9),
-        order: ClaimOrder { epoch: row.int(3), own: row.maybe_int(4), run: row.int(5), row: row.int(6) },
-        body: row.json(7)?,
-        since: row.int(8),
-    })
-}
-
-fn repeat_range(row: &Row) -> RepeatRange {
-    RepeatRange {
-        last: ClaimOrder { epoch: row.int(0), own: row.maybe_int(1), run: row.int(2), row: row.int(3) },
-        first: row.int(4),
+impl WriteTxn<'_> {
+    /// For a claim that has just been saved, which the record's next will ask for.
+    pub(crate) fn assume_claim(&mut self, record: &RecordRef, claim: &Claim) {
+        let Claim { id, source, input, page, order: ClaimOrder { epoch, own, run, row }, body, since } = claim;
+        let competition = self.id;
+        let key = || ClaimRowKey { competition, record, id };
+        self.write_db().prime_cache(LAST_SAID, key(), params![*epoch, *own, *run, *row, *since]);
+        // Only a partial claim reads the one before it whole, and that is mostly partial too.
+        if !body.partial.is_empty() {
+            let row = params![id.as_str(), source, input, *epoch, *own, *run, *row, to_json(body), *since, page];
+            self.write_db().prime_cache(CLAIM, key(), row);
+        }
     }
 }
 
-impl State for Txn<'_> {
+fn claim(row: &Row) -> StoreResult<Claim> {
+    Ok(Claim {
+        id: Digest::from_stored(row.text(0)?),
+        source: SourceCode::new(row.text(1)?),
+        input: row.string(2)?,
+        page: row.string(9)?,
+        order: ClaimOrder { epoch: row.int(3)?, own: row.maybe_int(4)?, run: row.int(5)?, row: row.int(6)? },
+        body: row.json(7)?,
+        since: row.int(8)?,
+    })
+}
+
+fn repeat_range(row: &Row) -> StoreResult<RepeatRange> {
+    Ok(RepeatRange {
+        last: ClaimOrder { epoch: row.int(0)?, own: row.maybe_int(1)?, run: row.int(2)?, row: row.int(3)? },
+        first: row.int(4)?,
+    })
+}
+
+impl State for ReadTxn<'_> {
     fn record_states(&mut self, records: &[RecordRef]) -> StoreResult<Vec<Arc<RecordState>>> {
-        let recent: Vec<_> =
-            records.iter().map(|record| self.db.recent.record_state((self.id, self.seq), record)).collect();
-        let missing: Vec<_> = records
-            .iter()
-            .zip(&recent)
-            .filter(|(_, record_state)| record_state.is_none())
-            .map(|(record, _)| record.clone())
-            .collect();
-        let mut rows = self.record_state_rows(&missing)?.into_iter();
-        let mut stored = |record| {
-            rows.next().flatten().map_or_else(|| Ok(RecordState::default()), |row| self.snapshot_of(record, &row))
-        };
-        records
-            .iter()
-            .zip(recent)
-            .map(|(record, record_state)| record_state.map_or_else(|| stored(record).map(Arc::new), Ok))
-            .collect()
+        let mut states = Vec::with_capacity(records.len());
+        for (record, row) in records.iter().zip(self.record_state_rows(records)?) {
+            states.push(Arc::new(match row {
+                Some(row) => self.snapshot_of(record, &row)?,
+                None => RecordState::default(),
+            }));
+        }
+        Ok(states)
     }
 
     fn truncated_state(&mut self, record: &RecordRef, ids: &[&str]) -> StoreResult<Option<Arc<RecordState>>> {
@@ -105,12 +102,6 @@ impl State for Txn<'_> {
     }
 
     fn published(&mut self, records: &[RecordRef]) -> StoreResult<Vec<Option<Arc<Published>>>> {
-        let recent = records
-            .iter()
-            .map(|record| Some(self.db.recent.record_state((self.id, self.seq), record)?.published.clone()));
-        if let Some(all) = recent.collect() {
-            return Ok(all);
-        }
         let rows =
             self.by_record("SELECT published, sealed FROM record WHERE competition = ?1 AND record = ?2", records)?;
         records
@@ -125,7 +116,7 @@ impl State for Txn<'_> {
     }
 
     fn latest_claims(&mut self, keys: &[ClaimKey]) -> StoreResult<Vec<Option<RepeatRange>>> {
-        Ok(self.by_claim(LAST_SAID, keys)?.iter().map(|rows| rows.first().map(repeat_range)).collect())
+        self.by_claim(LAST_SAID, keys)?.iter().map(|rows| rows.first().map(repeat_range).transpose()).collect()
     }
 
     fn claims_by(&mut self, record: &RecordRef, source: &SourceCode) -> StoreResult<Vec<Claim>> {
@@ -138,7 +129,7 @@ impl State for Txn<'_> {
         let sql = "SELECT epoch, own, run, number, since, claim FROM span WHERE competition = ?1 AND record = ?2";
         let mut repeat_ranges: BTreeMap<Digest, Vec<RepeatRange>> = BTreeMap::new();
         for row in self.db.query(sql, params![self.id, record])? {
-            repeat_ranges.entry(Digest::from_stored(row.text(5))).or_default().push(repeat_range(&row));
+            repeat_ranges.entry(Digest::from_stored(row.text(5)?)).or_default().push(repeat_range(&row)?);
         }
         Ok(repeat_ranges)
     }
@@ -146,7 +137,7 @@ impl State for Txn<'_> {
     fn indexed(&mut self, index_keys: &[IndexKey]) -> StoreResult<Vec<Vec<RecordRef>>> {
         let sql = "SELECT record FROM tag WHERE competition = ?1 AND tag = ?2 ORDER BY record";
         let answers =
-            self.db.recall_each(sql, index_keys.iter().map(|index_key| params![self.id, index_key.as_str()]))?;
+            self.db.query_cached(sql, index_keys.iter().map(|key| IndexRowsKey { competition: self.id, key }))?;
         answers.iter().map(|rows| rows.iter().map(|row| row.record(0)).collect()).collect()
     }
 
@@ -157,7 +148,7 @@ impl State for Txn<'_> {
     fn log_times(&mut self, entries: &[Seq]) -> StoreResult<Vec<Timestamp>> {
         let sql = "SELECT time FROM log WHERE competition = ?1 AND seq = ?2";
         let answers = self.db.query_each(sql, entries.iter().map(|seq| params![self.id, *seq]))?;
-        Ok(answers.iter().map(|rows| rows.first().map(|row| row.time(0)).unwrap_or_default()).collect())
+        answers.iter().map(|rows| rows.first().map_or(Ok(Timestamp::UNIX_EPOCH), |row| row.time(0))).collect()
     }
 
     fn revisions_after(&mut self, record: &RecordRef, seq: Seq) -> StoreResult<Vec<Revision>> {
@@ -166,8 +157,66 @@ impl State for Txn<'_> {
                    WHERE change.competition = ?1 AND change.record = ?2 AND change.seq > ?3
                      AND log.competition = ?1 AND log.seq = change.seq
                    ORDER BY change.seq";
-        let revision =
-            |row: &Row| Ok(Revision { seq: row.int(0), time: row.time(1), by: row.string(2), changes: row.json(3)? });
+        let revision = |row: &Row| {
+            Ok(Revision { seq: row.int(0)?, time: row.time(1)?, by: row.string(2)?, changes: row.json(3)? })
+        };
         self.db.query(sql, params![self.id, record, seq])?.iter().map(revision).collect()
+    }
+}
+
+/// A writer answers for the records that it has lately saved from its record cache, and for all else as a reader does.
+impl State for WriteTxn<'_> {
+    fn record_states(&mut self, records: &[RecordRef]) -> StoreResult<Vec<Arc<RecordState>>> {
+        let position = self.log_position();
+        let cached: Vec<_> = records.iter().map(|record| self.writer.records.get(position, record)).collect();
+        let missing = records.iter().zip(&cached).filter(|(_, cached)| cached.is_none());
+        let missing: Vec<RecordRef> = missing.map(|(record, _)| record.clone()).collect();
+        let mut stored = ReadTxn::record_states(self, &missing)?.into_iter();
+        Ok(cached.into_iter().filter_map(|cached| cached.or_else(|| stored.next())).collect())
+    }
+
+    fn published(&mut self, records: &[RecordRef]) -> StoreResult<Vec<Option<Arc<Published>>>> {
+        let position = self.log_position();
+        let cached = records.iter().map(|record| Some(self.writer.records.get(position, record)?.published.clone()));
+        match cached.collect() {
+            Some(all) => Ok(all),
+            None => ReadTxn::published(self, records),
+        }
+    }
+
+    fn truncated_state(&mut self, record: &RecordRef, ids: &[&str]) -> StoreResult<Option<Arc<RecordState>>> {
+        ReadTxn::truncated_state(self, record, ids)
+    }
+
+    fn claims(&mut self, keys: &[ClaimKey]) -> StoreResult<Vec<Option<Claim>>> {
+        ReadTxn::claims(self, keys)
+    }
+
+    fn latest_claims(&mut self, keys: &[ClaimKey]) -> StoreResult<Vec<Option<RepeatRange>>> {
+        ReadTxn::latest_claims(self, keys)
+    }
+
+    fn claims_by(&mut self, record: &RecordRef, source: &SourceCode) -> StoreResult<Vec<Claim>> {
+        ReadTxn::claims_by(self, record, source)
+    }
+
+    fn repeat_ranges(&mut self, record: &RecordRef) -> StoreResult<BTreeMap<Digest, Vec<RepeatRange>>> {
+        ReadTxn::repeat_ranges(self, record)
+    }
+
+    fn indexed(&mut self, index_keys: &[IndexKey]) -> StoreResult<Vec<Vec<RecordRef>>> {
+        ReadTxn::indexed(self, index_keys)
+    }
+
+    fn records(&mut self, kind: Kind) -> StoreResult<Vec<RecordRef>> {
+        ReadTxn::records(self, kind)
+    }
+
+    fn log_times(&mut self, entries: &[Seq]) -> StoreResult<Vec<Timestamp>> {
+        ReadTxn::log_times(self, entries)
+    }
+
+    fn revisions_after(&mut self, record: &RecordRef, seq: Seq) -> StoreResult<Vec<Revision>> {
+        ReadTxn::revisions_after(self, record, seq)
     }
 }

@@ -5,7 +5,8 @@ use std::time::{Duration, Instant};
 use omnium_core::base::error::{StoreError, StoreResult};
 use omnium_core::model::refusal::{Code, Refusal};
 
-use crate::db::{Db, Location, params};
+use super::WriterConnection;
+use crate::db::{Location, SqlValue, Table, TableKey, WriteDb, params};
 
 /// Long enough for PostgreSQL to restart.
 const PATIENCE: Duration = Duration::from_secs(20);
@@ -17,22 +18,31 @@ pub(crate) struct CommitMarker {
     number: i64,
 }
 
+impl TableKey for CommitMarker {
+    const TABLE: Table = Table { name: "receipt", last_write_wins: false };
+
+    fn params(&self) -> Vec<SqlValue> {
+        params![self.writer]
+    }
+}
+
 impl CommitMarker {
     pub fn new() -> Self {
         Self { writer: fastrand::i64(..), number: 0 }
     }
 
-    pub fn sign(&mut self, db: &mut Db) -> StoreResult<()> {
+    pub fn sign(&mut self, db: &mut WriteDb<'_>) -> StoreResult<()> {
         self.number += 1;
         let sql = "INSERT INTO receipt (writer, number) VALUES (?1, ?2) ON CONFLICT (writer) DO UPDATE SET number = ?2";
-        db.write_buffered(sql, params![self.writer, self.number])
+        db.write_buffered(sql, *self, params![self.number])
     }
 
     /// The transaction in doubt holds the row, so this waits until that has ended one way or the other.
     fn last_committed(&self, location: &Location) -> StoreResult<i64> {
         let sql = "INSERT INTO receipt (writer, number) VALUES (?1, 0)
                    ON CONFLICT (writer) DO UPDATE SET number = receipt.number RETURNING number";
-        Db::begin(None, location, true)?.number(sql, params![self.writer])
+        let row = WriterConnection::begin(None, location)?.write_db().write_returning(sql, params![self.writer])?;
+        row.map_or(Ok(0), |row| row.int(0))
     }
 
     /// Whether the last that was signed is committed, after `error` in place of its answer.
@@ -51,7 +61,7 @@ impl CommitMarker {
     }
 
     /// With no commit in doubt. One that is left behind does no harm.
-    pub fn delete(&self, db: &mut Db) {
+    pub fn delete(&self, db: &mut WriteDb<'_>) {
         if self.number > 0 {
             drop(db.write("DELETE FROM receipt WHERE writer = ?1", params![self.writer]));
         }

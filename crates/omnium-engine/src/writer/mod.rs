@@ -1,6 +1,7 @@
 //! The one way to write. Jobs queue for a writer, and those that are waiting when it turns to them share one commit.
 
 mod commit_marker;
+mod connection;
 pub(crate) mod health;
 mod thread;
 
@@ -15,8 +16,9 @@ use omnium_core::model::id::SourceCode;
 use omnium_core::model::refusal::{Code, Refusal};
 use tokio::runtime::Handle;
 
-use crate::db::Db;
-use crate::txn::Txn;
+pub(crate) use self::connection::WriterConnection;
+use crate::db::WriteDb;
+use crate::txn::WriteTxn;
 use crate::{Engine, Idempotency, Shared, lock};
 
 const MAX_WAITING_JOBS: usize = 4_096;
@@ -34,7 +36,7 @@ pub(crate) struct Prefetch {
 trait Job: Send {
     fn prefetch(&self) -> Option<&Prefetch>;
     /// An error undoes the transaction. A refusal is an answer, and has written nothing.
-    fn run(&mut self, db: &mut Db, shared: &Shared) -> StoreResult<()>;
+    fn run(&mut self, connection: &mut WriterConnection, shared: &Shared) -> StoreResult<()>;
     fn finish(self: Box<Self>, committed: Result<(), Refusal>);
 }
 
@@ -47,19 +49,20 @@ struct Task<T, F, R> {
 
 impl<T: Send, F, R> Job for Task<T, F, R>
 where
-    F: FnMut(&mut Db, &Shared) -> Result<T, Refusal> + Send,
+    F: FnMut(&mut WriterConnection, &Shared) -> Result<T, Refusal> + Send,
     R: FnOnce(Result<T, Refusal>) + Send,
 {
     fn prefetch(&self) -> Option<&Prefetch> {
         self.prefetch.as_ref()
     }
 
-    fn run(&mut self, db: &mut Db, shared: &Shared) -> StoreResult<()> {
-        let writes = db.writes;
-        match (self.work)(db, shared) {
-            Err(refusal) if refusal.code == Code::Unavailable || db.writes != writes => {
+    fn run(&mut self, connection: &mut WriterConnection, shared: &Shared) -> StoreResult<()> {
+        let writes = connection.db.write_count();
+        match (self.work)(connection, shared) {
+            Err(refusal) if refusal.code == Code::Unavailable || connection.db.write_count() != writes => {
                 return Err(StoreError(refusal.cause));
             }
+
             answer => self.answer = Some(answer),
         }
         Ok(())
@@ -100,10 +103,10 @@ impl Engine {
         &self,
         lane: &str,
         prefetch: Option<Prefetch>,
-        work: impl FnMut(&mut Db, &Shared) -> Result<T, Refusal> + Send + 'static,
+        work: impl FnMut(&mut WriterConnection, &Shared) -> Result<T, Refusal> + Send + 'static,
         reply: impl FnOnce(Result<T, Refusal>) + Send + 'static,
     ) {
-        let lane = if self.shared.location.locks_rows() { lane } else { "" };
+        let lane = if self.shared.location.is_remote() { lane } else { "" };
         let mut writers = lock(&self.writers.0);
         let writer = writers.entry(lane.to_owned()).or_insert_with(|| {
             let ((queue, jobs), shared) = (mpsc::sync_channel(MAX_WAITING_JOBS), Arc::clone(&self.shared));
@@ -119,7 +122,7 @@ impl Engine {
     pub(crate) fn submit<T: Send + 'static>(
         &self,
         lane: &str,
-        work: impl FnMut(&mut Db, &Shared) -> Result<T, Refusal> + Send + 'static,
+        work: impl FnMut(&mut WriterConnection, &Shared) -> Result<T, Refusal> + Send + 'static,
     ) -> Result<T, Refusal> {
         let (reply, answer) = mpsc::sync_channel(1);
         // The caller waits for this, and is gone only if its thread is.
@@ -127,16 +130,26 @@ impl Engine {
         answer.recv().unwrap_or_else(|_| Err(writer_has_stopped()))
     }
 
-    /// Writes what belongs to no competition.
+    /// Writes what belongs to no competition: accounts, tokens and the like.
     pub(crate) fn write_global<T: Send + 'static>(
         &self,
-        mut work: impl FnMut(&mut Db, &Shared) -> Result<T, Refusal> + Send + 'static,
+        mut work: impl FnMut(&mut WriteDb<'_>, &Shared) -> Result<T, Refusal> + Send + 'static,
     ) -> Result<T, Refusal> {
-        self.submit("", move |db, shared| {
-            db.script(db.dialect().lock_the_rest)?;
-            db.locked = None;
-            let answer = work(db, shared);
-            db.locked = None;
+        self.submit_global(move |connection, shared| work(&mut connection.write_db(), shared))
+    }
+
+    /// Runs `work` under the lock that keeps other processes from accounts, tokens and the list of competitions.
+    pub(crate) fn submit_global<T: Send + 'static>(
+        &self,
+        mut work: impl FnMut(&mut WriterConnection, &Shared) -> Result<T, Refusal> + Send + 'static,
+    ) -> Result<T, Refusal> {
+        self.submit("", move |connection, shared| {
+            let sql = connection.db.dialect().lock_the_rest;
+            connection.write_db().script(sql)?;
+            // The lock cache holds the counter of changes to access, which this work may raise.
+            connection.state.locked = None;
+            let answer = work(connection, shared);
+            connection.state.locked = None;
             answer
         })
     }
@@ -145,15 +158,15 @@ impl Engine {
     pub(crate) fn write<T: Send + 'static>(
         &self,
         competition: &str,
-        mut work: impl FnMut(&mut Txn<'_>) -> Result<T, Refusal> + Send + 'static,
+        mut work: impl FnMut(&mut WriteTxn<'_>) -> Result<T, Refusal> + Send + 'static,
     ) -> Result<T, Refusal> {
-        if self.shared.location.locks_rows() && !lock(&self.writers.0).contains_key(competition) {
+        if self.shared.location.is_remote() && !lock(&self.writers.0).contains_key(competition) {
             // Only a competition that exists gets a writer.
             self.read(competition, |_| Ok(()))?;
         }
         let (code, lease) = (competition.to_owned(), self.lease);
-        self.submit(competition, move |db, shared| {
-            let mut txn = Txn::locked(db, shared, &code)?;
+        self.submit(competition, move |connection, shared| {
+            let mut txn = connection.lock(shared, &code)?;
             lease.iter().try_for_each(|lease| txn.require_lease(*lease))?;
             work(&mut txn)
         })

@@ -13,10 +13,9 @@ use omnium_core::model::refusal::Refusal;
 use omnium_core::model::sender;
 
 use super::commit_marker::CommitMarker;
-use super::{Job, Prefetch};
+use super::{Job, Prefetch, WriterConnection};
 use crate::Shared;
-use crate::db::{CommitError, Db, PendingCommit};
-use crate::txn::Txn;
+use crate::db::{CommitError, PendingCommit};
 
 const MAX_JOBS_A_COMMIT: usize = 256;
 /// A commit that could start waits for no more jobs than this to be run.
@@ -47,7 +46,7 @@ struct Writer<'a> {
     queue: &'a Receiver<Box<dyn Job>>,
     /// Taken from the queue, and not run yet.
     waiting: VecDeque<Box<dyn Job>>,
-    kept: Option<Db>,
+    kept: Option<WriterConnection>,
     /// For a database that is reached over a connection which can break.
     commit_marker: Option<CommitMarker>,
     pending_commits: Sender<(PendingCommit, Decided)>,
@@ -58,7 +57,7 @@ struct Writer<'a> {
 pub(crate) fn serve(shared: &Shared, queue: &Receiver<Box<dyn Job>>) {
     let ((pending_commits, departed), (returned, returns)) =
         (mpsc::channel::<(PendingCommit, Decided)>(), mpsc::channel());
-    let is_remote = shared.location.locks_rows();
+    let is_remote = shared.location.is_remote();
     std::thread::scope(|scope| {
         scope.spawn(move || {
             for (pending_commit, decided) in departed {
@@ -97,11 +96,11 @@ fn guarded<T>(work: impl FnOnce() -> StoreResult<T>) -> StoreResult<T> {
 }
 
 /// What is read here is recalled when each job comes to it.
-fn read_ahead(db: &mut Db, shared: &Shared, jobs: &[Box<dyn Job>]) -> StoreResult<()> {
+fn read_ahead(connection: &mut WriterConnection, shared: &Shared, jobs: &[Box<dyn Job>]) -> StoreResult<()> {
     let mut all: Vec<&Prefetch> = jobs.iter().filter_map(|job| job.prefetch()).collect();
     let [first, _, ..] = all[..] else { return Ok(()) };
     all.retain(|one| one.competition == first.competition);
-    let mut txn = Txn::locked(db, shared, &first.competition).map_err(|refusal| StoreError(refusal.cause))?;
+    let mut txn = connection.lock(shared, &first.competition).map_err(|refusal| StoreError(refusal.cause))?;
     let sender = |one: &Prefetch| sender::Sender::Source(one.source.clone());
     let keyed: Vec<_> = all.iter().filter_map(|one| Some((sender(one), one.idempotency.as_ref()?))).collect();
     txn.uses_of(keyed.iter().map(|(sender, key)| (sender, *key)))?;
@@ -109,9 +108,9 @@ fn read_ahead(db: &mut Db, shared: &Shared, jobs: &[Box<dyn Job>]) -> StoreResul
     decide::prefetch(&mut txn, &claims.collect::<Vec<_>>())
 }
 
-fn run(db: &mut Db, shared: &Shared, jobs: &mut [Box<dyn Job>]) -> StoreResult<()> {
-    read_ahead(db, shared, jobs)?;
-    jobs.iter_mut().try_for_each(|job| job.run(db, shared))
+fn run(connection: &mut WriterConnection, shared: &Shared, jobs: &mut [Box<dyn Job>]) -> StoreResult<()> {
+    read_ahead(connection, shared, jobs)?;
+    jobs.iter_mut().try_for_each(|job| job.run(connection, shared))
 }
 
 impl Decided {
@@ -158,44 +157,51 @@ impl Writer<'_> {
     }
 
     fn hang_up(&mut self) {
-        if let (Some(commit_marker), Some(mut db)) = (&mut self.commit_marker, self.kept.take()) {
-            commit_marker.delete(&mut db);
+        if let (Some(commit_marker), Some(mut connection)) = (&mut self.commit_marker, self.kept.take()) {
+            commit_marker.delete(&mut connection.write_db());
         }
     }
 
     /// Tells whether anything has been written since there were `writes`.
-    fn close(&mut self, db: &mut Db, writes: u64) -> StoreResult<bool> {
-        let has_written = db.writes != writes;
-        self.commit_marker.iter_mut().filter(|_| has_written).try_for_each(|commit_marker| commit_marker.sign(db))?;
-        db.confirm().map(|()| has_written)
+    fn close(&mut self, connection: &mut WriterConnection, writes: u64) -> StoreResult<bool> {
+        let has_written = connection.db.write_count() != writes;
+        self.commit_marker
+            .iter_mut()
+            .filter(|_| has_written)
+            .try_for_each(|commit_marker| commit_marker.sign(&mut connection.write_db()))?;
+        connection.db.confirm().map(|()| has_written)
     }
 
     /// Begins a transaction, and runs the jobs in it. `None` if that has failed, and they have been dealt with.
-    fn begin(&mut self, mut jobs: Jobs) -> Option<(Db, Decided)> {
+    fn begin(&mut self, mut jobs: Jobs) -> Option<(WriterConnection, Decided)> {
         let shared = self.shared;
         // A connection that failed is dropped, which undoes its transaction.
-        let ran =
-            Db::begin(self.kept.take(), &shared.location, true).map_err(CommitError::InCommit).and_then(|mut db| {
-                let writes = db.writes;
-                let ran = guarded(|| run(&mut db, shared, &mut jobs).and_then(|()| self.close(&mut db, writes)));
-                ran.map(|has_written| (db, has_written)).map_err(CommitError::BeforeCommit)
-            });
+        let ran = WriterConnection::begin(self.kept.take(), &shared.location).map_err(CommitError::InCommit).and_then(
+            |mut connection| {
+                let writes = connection.db.write_count();
+                let ran = guarded(|| {
+                    run(&mut connection, shared, &mut jobs).and_then(|()| self.close(&mut connection, writes))
+                });
+                ran.map(|has_written| (connection, has_written)).map_err(CommitError::BeforeCommit)
+            },
+        );
         match ran {
-            Ok((db, has_written)) => return Some(self.decided(db, jobs, has_written)),
+            Ok((connection, has_written)) => return Some(self.decided(connection, jobs, has_written)),
             Err(commit_error) => self
                 .end(Decided { jobs, has_written: false, has_marked: false, commit_marker: None }, Err(commit_error)),
         }
         None
     }
 
-    fn decided(&self, mut db: Db, jobs: Jobs, has_written: bool) -> (Db, Decided) {
-        let has_marked = std::mem::take(&mut db.has_marked);
-        (db, Decided { jobs, has_written, has_marked, commit_marker: self.commit_marker })
+    fn decided(&self, mut connection: WriterConnection, jobs: Jobs, has_written: bool) -> (WriterConnection, Decided) {
+        let has_marked = std::mem::take(&mut connection.state.has_marked_files);
+        (connection, Decided { jobs, has_written, has_marked, commit_marker: self.commit_marker })
     }
 
-    fn commit(&mut self, mut db: Db, decided: Decided) {
-        let committed = guarded(|| Ok(db.commit())).unwrap_or_else(|fault| Err(CommitError::BeforeCommit(fault)));
-        self.kept = committed.is_ok().then_some(db);
+    fn commit(&mut self, mut connection: WriterConnection, decided: Decided) {
+        let committed =
+            guarded(|| Ok(connection.db.commit())).unwrap_or_else(|fault| Err(CommitError::BeforeCommit(fault)));
+        self.kept = committed.is_ok().then_some(connection);
         self.end(decided, committed);
     }
 
@@ -207,8 +213,8 @@ impl Writer<'_> {
 
     fn one_by_one(&mut self, jobs: Jobs) {
         for job in jobs {
-            if let Some((db, decided)) = self.begin(vec![job]) {
-                self.commit(db, decided);
+            if let Some((connection, decided)) = self.begin(vec![job]) {
+                self.commit(connection, decided);
             }
         }
     }
@@ -220,30 +226,34 @@ impl Writer<'_> {
             self.fill_waiting();
             let jobs = self.waiting.drain(..self.waiting.len().min(MAX_JOBS_A_COMMIT)).collect();
             let mut open = self.begin(jobs);
-            while let Some((db, decided)) = open {
-                open = self.commit_and_go_on(db, decided);
+            while let Some((connection, decided)) = open {
+                open = self.commit_and_go_on(connection, decided);
             }
         }
     }
 
     /// Gives the next transaction, if that has begun beside this commit.
-    fn commit_and_go_on(&mut self, mut db: Db, decided: Decided) -> Option<(Db, Decided)> {
+    fn commit_and_go_on(
+        &mut self,
+        mut connection: WriterConnection,
+        decided: Decided,
+    ) -> Option<(WriterConnection, Decided)> {
         self.fill_waiting();
         let pushes: Vec<_> = decided.jobs.iter().filter_map(|job| job.prefetch()).collect();
         let is_busy =
             pushes.len() + self.waiting.iter().filter(|job| job.prefetch().is_some()).count() >= MIN_PUSHES_TO_DEPART;
         let Some(competition) = pushes.first().filter(|_| is_busy).map(|push| push.competition.clone()) else {
-            self.commit(db, decided);
+            self.commit(connection, decided);
             return None;
         };
-        db.seek_read_connection(&self.shared.location);
-        match guarded(|| db.hand_off_commit(&competition)) {
+        connection.db.seek_read_connection(&self.shared.location);
+        match guarded(|| connection.db.hand_off_commit(&competition)) {
             Ok(pending_commit) => {
                 drop(self.pending_commits.send((pending_commit, decided)));
-                self.go_on(db)
+                self.go_on(connection)
             }
             Err(error) => {
-                drop(db);
+                drop(connection);
                 self.end(decided, Err(CommitError::BeforeCommit(error)));
                 None
             }
@@ -251,16 +261,16 @@ impl Writer<'_> {
     }
 
     /// After a departure. Gives the next transaction, unless no job has come or one of the two has failed.
-    fn go_on(&mut self, mut db: Db) -> Option<(Db, Decided)> {
+    fn go_on(&mut self, mut connection: WriterConnection) -> Option<(WriterConnection, Decided)> {
         let (mut jobs, mut failed) = (Jobs::new(), None);
-        let ran = guarded(|| self.run_beside(&mut db, &mut jobs, &mut failed));
-        let db = ran.is_ok().then_some(db);
+        let ran = guarded(|| self.run_beside(&mut connection, &mut jobs, &mut failed));
+        let connection = ran.is_ok().then_some(connection);
         let failed = failed.unwrap_or_else(|| self.returns.recv().unwrap_or_default());
-        match (db, ran) {
-            (Some(db), Ok(has_written)) if !jobs.is_empty() => {
-                return Some(self.decided(db, jobs, has_written));
+        match (connection, ran) {
+            (Some(connection), Ok(has_written)) if !jobs.is_empty() => {
+                return Some(self.decided(connection, jobs, has_written));
             }
-            (db, _) => self.kept = db.and_then(Db::reclaim),
+            (connection, _) => self.kept = connection.and_then(WriterConnection::reclaim),
         }
         self.one_by_one(failed);
         jobs.into_iter().rev().for_each(|job| self.waiting.push_front(job));
@@ -275,13 +285,18 @@ impl Writer<'_> {
     }
 
     /// Runs jobs as they come, and adds them to `jobs`, until the departure has `returned`.
-    fn run_beside(&mut self, db: &mut Db, jobs: &mut Jobs, returned: &mut Option<Jobs>) -> StoreResult<bool> {
-        let writes = db.writes;
+    fn run_beside(
+        &mut self,
+        connection: &mut WriterConnection,
+        jobs: &mut Jobs,
+        returned: &mut Option<Jobs>,
+    ) -> StoreResult<bool> {
+        let writes = connection.db.write_count();
         loop {
             *returned = returned.take().or_else(|| self.returned_within(Duration::ZERO));
             self.fill_waiting();
             let is_enough = jobs.len() >= if returned.is_some() { JOBS_WORTH_A_COMMIT } else { MAX_JOBS_A_COMMIT };
-            if is_enough || self.waiting.is_empty() && (returned.is_some() || !db.is_away()) {
+            if is_enough || self.waiting.is_empty() && (returned.is_some() || !connection.db.is_away()) {
                 break;
             }
             if self.waiting.is_empty() {
@@ -290,8 +305,8 @@ impl Writer<'_> {
             }
             let first = jobs.len();
             jobs.extend(self.waiting.drain(..JOBS_AT_A_TIME.min(self.waiting.len())));
-            run(db, self.shared, &mut jobs[first..])?;
+            run(connection, self.shared, &mut jobs[first..])?;
         }
-        if jobs.is_empty() { Ok(false) } else { self.close(db, writes) }
+        if jobs.is_empty() { Ok(false) } else { self.close(connection, writes) }
     }
 }

@@ -68,7 +68,7 @@ pub fn http(report: &mut Report) {
     let Some(games) = Games::load() else { return };
     games.set("competition.public", json!(true));
     let token = games.engine.create_client_token(&Sender::Shell, PARIS, "bench", &["*".to_owned()]).unwrap();
-    let nearest = |txn: &mut omnium_engine::Txn<'_>| {
+    let nearest = |txn: &mut omnium_engine::ReadTxn<'_>| {
         let files = txn
             .files_of_feed(&txn.settings().clone(), "")?
             .into_iter()

@@ -9,7 +9,6 @@ use std::sync::Arc;
 
 use clap::{Args, Parser, Subcommand};
 use jiff::Timestamp;
-use omnium_connect::layout;
 use omnium_core::model::refusal::{Code, Refusal};
 use omnium_engine::{Clock, Engine, Location, Options};
 use tracing::Level;
@@ -144,14 +143,7 @@ fn open(db: &str, create: bool) -> Result<Arc<Engine>, Refusal> {
 }
 
 fn open_with(db: &str, create: bool, site: Option<String>, clock: Clock) -> Result<Arc<Engine>, Refusal> {
-    let options = Options {
-        create,
-        site,
-        clock,
-        check: omnium_connect::check,
-        render: layout::render,
-        read: omnium_connect::import::read,
-    };
+    let options = Options { create, site, clock, formats: &omnium_connect::AllFormats };
     Engine::open(Location::parse(db, omnium_connect::tls_client)?, options).map(Arc::new)
 }
 

@@ -67,7 +67,7 @@ pub fn open(engine: Arc<Engine>, feeds: &Path) -> Result<(Games, SignIn), Refusa
         .replace("\"{folder}\"", &to_json(&format!("file://{}", feeds.display())));
     engine.apply(
         &Sender::Shell,
-        SettingsFile::read(&settings, omnium_connect::check).map_err(|(_, fault)| fault)?,
+        SettingsFile::read(&settings, &omnium_connect::check).map_err(|(_, fault)| fault)?,
         Default::default(),
     )?;
     let (name, password) = ("desk", std::iter::repeat_with(fastrand::alphanumeric).take(12).collect::<String>());

@@ -7,7 +7,7 @@ use omnium_core::model::refusal::Refusal;
 use omnium_core::settings::{SavedSettings, Settings};
 use omnium_core::state::index_key::IndexKey;
 use omnium_core::state::store::State;
-use omnium_engine::Txn;
+use omnium_engine::ReadTxn;
 use serde_json::{Value, json};
 
 #[derive(Default)]
@@ -51,7 +51,7 @@ impl Lists {
     }
 
     /// Refuses a group or a source that the competition lacks. Gives what may not be meant.
-    pub fn check(&self, txn: &mut Txn<'_>) -> Result<Vec<String>, Refusal> {
+    pub fn check(&self, txn: &mut ReadTxn<'_>) -> Result<Vec<String>, Refusal> {
         let mut document = txn.settings().saved.document.clone();
         self.lay_over(&mut document);
         let settings =

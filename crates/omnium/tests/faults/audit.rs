@@ -51,7 +51,7 @@ pub fn clients(stage: &Stage, load: &Load) {
 /// What was acknowledged is there once, and what was refused is not. Gives a summary.
 pub fn commands(stage: &Stage, load: &Load) -> String {
     let read =
-        |txn: &mut omnium_engine::Txn<'_>| Ok((txn.log(None, &Paging::ALL)?.items, txn.runs(&Paging::ALL)?.items));
+        |txn: &mut omnium_engine::ReadTxn<'_>| Ok((txn.log(None, &Paging::ALL)?.items, txn.runs(&Paging::ALL)?.items));
     let ((log, runs), told) = (stage.engine.read(GAMES, read).unwrap(), load.told.lock().unwrap());
     let mut found = BTreeMap::<&String, usize>::new();
     let marks = log.iter().filter_map(|entry| entry.reason.as_ref()).chain(runs.iter().map(|run| &run.file));

@@ -8,7 +8,7 @@ use omnium_core::model::refusal::{Code, Refusal};
 use omnium_core::model::sender::{Role, Sender};
 use omnium_core::settings::SettingsFile;
 use omnium_core::settings::file_name::FeedFile;
-use omnium_engine::{Engine, Idempotency, Origin, Paging, RequestOptions, Run, RunStatus, Txn};
+use omnium_engine::{Engine, Idempotency, Origin, Paging, ReadTxn, RequestOptions, Run, RunStatus};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -48,7 +48,7 @@ pub fn sender_of(step: &Step) -> Name {
 
 impl Driver<'_> {
     pub fn apply(&self, settings: &str) {
-        let file = SettingsFile::read(settings, omnium_connect::check).map_err(|(_, fault)| fault).unwrap();
+        let file = SettingsFile::read(settings, &omnium_connect::check).map_err(|(_, fault)| fault).unwrap();
         self.engine.apply(&Sender::Shell, file, Default::default()).unwrap();
     }
 
@@ -101,7 +101,7 @@ impl Driver<'_> {
         })
     }
 
-    fn read<T>(&self, read: impl FnOnce(&mut Txn<'_>) -> Result<T, Refusal>) -> T {
+    fn read<T>(&self, read: impl FnOnce(&mut ReadTxn<'_>) -> Result<T, Refusal>) -> T {
         self.engine.read(&self.competition, read).unwrap()
     }
 

@@ -107,7 +107,7 @@ fn a_fault_in_a_layout_names_its_line_its_cause_and_the_mend() {
     ];
     let show = |(file, rest): (&str, &str)| {
         let text = settings(&feed(file, rest));
-        let (line, fault) = SettingsFile::read(&text, omnium_connect::check).map(drop).expect_err(rest);
+        let (line, fault) = SettingsFile::read(&text, &omnium_connect::check).map(drop).expect_err(rest);
         format!("{}\n  {}\n  {}\n", text.lines().nth(line.unwrap() - 1).unwrap(), fault.cause, fault.hint)
     };
     let shown = faults.map(show).concat();

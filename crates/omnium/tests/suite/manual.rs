@@ -44,7 +44,7 @@ fn every_piece_of_settings_is_valid() {
     assert!(pieces.len() > 4);
     for piece in pieces {
         let whole = if piece.starts_with("format") { piece } else { settings(&piece) };
-        SettingsFile::read(&whole, omnium_connect::check).unwrap_or_else(|fault| panic!("{fault:?} in\n{whole}"));
+        SettingsFile::read(&whole, &omnium_connect::check).unwrap_or_else(|fault| panic!("{fault:?} in\n{whole}"));
     }
 }
 

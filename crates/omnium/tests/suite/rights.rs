@@ -212,7 +212,7 @@ fn a_settings_file_cannot_lift_the_guards_for_its_own_harm() {
     assert!(refused.status == 1 && refused.stderr.contains("--confirm"), "{refused:?}");
     assert_eq!(desk.seq(), 2);
 
-    let file = SettingsFile::read(&settings(&rest), omnium_connect::check).unwrap();
+    let file = SettingsFile::read(&settings(&rest), &omnium_connect::check).unwrap();
     desk.engine.apply(&person("admin"), file, ApplyOptions { confirm: true, ..Default::default() }).unwrap();
     assert_eq!(desk.list("fixture"), json!([]));
 }

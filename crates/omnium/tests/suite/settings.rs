@@ -29,7 +29,7 @@ fn apply_keeps_live_changes_and_lists_them_until_the_file_changes_that_key() {
 fn applying_the_same_file_or_its_export_logs_nothing() {
     let desk = Desk::with_sources(["a"]);
     desk.apply(&sources(["a"])).unwrap();
-    let exported = SettingsFile::read(&desk.engine.settings(GAMES).unwrap().to_toml(), omnium_connect::check).unwrap();
+    let exported = SettingsFile::read(&desk.engine.settings(GAMES).unwrap().to_toml(), &omnium_connect::check).unwrap();
     assert_eq!(desk.engine.apply(&person("admin"), exported, Default::default()).unwrap().reply.seq, 1);
 }
 
@@ -95,7 +95,7 @@ fn a_fault_in_a_file_names_its_line_its_cause_and_the_mend() {
     ];
     let message = |rest: &String| {
         let text = settings(rest);
-        let (line, fault) = SettingsFile::read(&text, omnium_connect::check).unwrap_err();
+        let (line, fault) = SettingsFile::read(&text, &omnium_connect::check).unwrap_err();
         assert!(!format!("{fault:?}").contains("hunter2"));
         format!("{}\n    {}\n    {}\n", text.lines().nth(line.unwrap() - 1).unwrap(), fault.cause, fault.hint)
     };

@@ -1,7 +1,8 @@
-//! Cuts a run's rows into commands. A run that was cut off skips those that it has done by their count, so where the
-//! cuts fall is part of the stored format.
+//! Cuts a run's rows into batches, each of which is decided and saved as one command.
 
 use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
 
 use super::native_row::NativeRow;
 use crate::base::digest::Digest;
@@ -9,13 +10,32 @@ use crate::model::id::{RecordRef, SourceCode};
 use crate::model::parse;
 use crate::state::claim::{ClaimBody, RunPosition};
 
-/// One command holds the competition's lock for at most this many rows, so that live commands get in between.
-const MAX_ROWS: usize = 1_000;
-/// Past a run's first window. It has kept live commands waiting for seconds by then, and may go on for minutes.
-const MAX_ROWS_LATER: usize = 500;
-const MAX_CLAIMS_KEPT_TOGETHER: usize = MAX_ROWS_LATER;
-/// A name or org given beside a competitor is much less work than a row.
-const MENTIONS_PER_ROW: usize = 4;
+/// Where a run is cut. A run that is resumed skips the batches that it has done by their count, so an unfinished run
+/// stores the limits that it began with.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct BatchLimits {
+    /// How many rows are read and planned at a time. A window's end is also a batch's.
+    pub window_rows: usize,
+    /// The most rows in a batch of the first window. A batch holds the competition's lock, and live commands wait.
+    pub first_window_batch_rows: usize,
+    /// The most rows in a batch of a later window. By then the run has kept live commands waiting for seconds.
+    pub later_batch_rows: usize,
+    /// Fewer claims than this about one record are never split between batches.
+    pub claims_kept_together: usize,
+    /// How many mentions count as one row. A name or org given beside a competitor is much less work than a row.
+    pub mentions_per_row: usize,
+}
+
+impl BatchLimits {
+    /// The limits that a new run gets.
+    pub const DEFAULT: Self = Self {
+        window_rows: 20_000,
+        first_window_batch_rows: 1_000,
+        later_batch_rows: 500,
+        claims_kept_together: 500,
+        mentions_per_row: 4,
+    };
+}
 
 /// In the order in which they act on one record.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -96,8 +116,9 @@ impl IncomingClaim {
 
     /// What is said of one record stays together, so that nobody sees a value that the same run goes on to replace, and
     /// names come before the results that show them. A long run is planned in windows, which count from 0.
-    pub fn plan(mut all: Vec<Self>, window: i64) -> Vec<Vec<Self>> {
-        let (first_position, most_rows) = (window << 32, if window == 0 { MAX_ROWS } else { MAX_ROWS_LATER });
+    pub fn plan(mut all: Vec<Self>, window: i64, limits: BatchLimits) -> Vec<Vec<Self>> {
+        let first_position = window << 32;
+        let most_rows = if window == 0 { limits.first_window_batch_rows } else { limits.later_batch_rows };
         all.sort_by(|a, b| {
             (&a.record, a.kind != ClaimKind::Retraction).cmp(&(&b.record, b.kind != ClaimKind::Retraction))
         });
@@ -115,16 +136,20 @@ impl IncomingClaim {
         }
         let (mut batches, mut room): (Vec<Vec<Self>>, usize) = (Vec::new(), 0);
         for received in all {
-            let weight = if received.kind == ClaimKind::Mention { 1 } else { MENTIONS_PER_ROW };
+            let weight = if received.kind == ClaimKind::Mention { 1 } else { limits.mentions_per_row };
             match batches.last_mut() {
                 Some(batch) if weight <= room => batch.push(received),
                 last => {
                     let same_record = |batch: &mut Vec<Self>| {
                         let start = batch.partition_point(|earlier| earlier.record < received.record);
-                        if batch.len() - start < MAX_CLAIMS_KEPT_TOGETHER { batch.split_off(start) } else { Vec::new() }
+                        if batch.len() - start < limits.claims_kept_together {
+                            batch.split_off(start)
+                        } else {
+                            Vec::new()
+                        }
                     };
                     let mut batch = last.map(same_record).unwrap_or_default();
-                    room = MENTIONS_PER_ROW * (most_rows - batch.len());
+                    room = limits.mentions_per_row * (most_rows - batch.len());
                     batch.push(received);
                     batches.push(batch);
                 }
@@ -144,11 +169,11 @@ mod tests {
         let source_values =
             |key| IncomingClaim::about(RecordRef::parse(&format!("fixture/M{key:04}")).unwrap(), claim_kind);
         let all = claims.iter().enumerate().flat_map(|(key, count)| vec![source_values(key); *count]);
-        IncomingClaim::plan(all.collect(), window).iter().map(Vec::len).collect()
+        IncomingClaim::plan(all.collect(), window, BatchLimits::DEFAULT).iter().map(Vec::len).collect()
     }
 
     #[test]
-    fn the_cuts_fall_where_stored_runs_count_on_them() {
+    fn batches_are_as_large_as_the_limits_allow_and_keep_a_records_claims_together() {
         assert_eq!(sizes(&[1; 1_200], ClaimKind::Row, 0), [1_000, 200]);
         assert_eq!(sizes(&[1; 1_200], ClaimKind::Row, 1), [500, 500, 200]);
         assert_eq!(sizes(&[1; 4_100], ClaimKind::Mention, 0), [4_000, 100]);

@@ -9,7 +9,7 @@ pub mod native_row;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use self::batches::{Batch, ClaimKind, IncomingClaim};
+pub use self::batches::{Batch, BatchLimits, ClaimKind, IncomingClaim};
 pub use self::fold::ClaimPrefetch;
 use self::fold::{BatchFold, RowEffect};
 use super::draft::{DecisionDraft, RecordDraft};

@@ -57,3 +57,8 @@ SELECT id, seq + 1, time + 1, 'omnium/auto', 'upgrade', '{}' FROM competition
 WHERE EXISTS (SELECT 1 FROM file WHERE file.competition = competition.id AND file.touched > competition.seq);
 UPDATE competition SET seq = seq + 1, time = time + 1
 WHERE EXISTS (SELECT 1 FROM file WHERE file.competition = competition.id AND file.touched > competition.seq);
+
+-- An unfinished run now stores the limits by which its batches are cut. These are the ones that format 1 had in its code.
+UPDATE run SET body = '{"limits":{"window_rows":20000,"first_window_batch_rows":1000,"later_batch_rows":500,'
+    || '"claims_kept_together":500,"mentions_per_row":4},' || substr(body, 2)
+WHERE busy IS NOT NULL;

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::stored::StoredRun;
 use super::{Run, RunStatus};
 use crate::db::params;
-use crate::txn::Txn;
+use crate::txn::{ReadTxn, WriteTxn};
 
 const MAX_CODES_IN_ALERT: usize = 20;
 /// One or two late rows are no fault.
@@ -30,7 +30,22 @@ fn unknown_codes(run: &Run) -> Option<String> {
     lacking.reduce(|all, next| format!("{all}. {next}"))
 }
 
-impl Txn<'_> {
+impl ReadTxn<'_> {
+    fn is_stale(&mut self, stored: &StoredRun) -> StoreResult<bool> {
+        let is_stale = |other: &StoredRun| {
+            other.run.counts.stale == other.run.good_rows() && other.turn.epoch == stored.turn.epoch
+        };
+        let latest = if is_stale(stored) {
+            self.latest_runs(stored, RunStatus::Applied, STALE_ROWS_FOR_ALERT)?
+        } else {
+            Vec::new()
+        };
+        Ok(latest.iter().take_while(|other| is_stale(other)).map(|other| other.run.counts.stale).sum::<usize>()
+            >= STALE_ROWS_FOR_ALERT)
+    }
+}
+
+impl WriteTxn<'_> {
     pub(super) fn review_run(&mut self, stored: &StoredRun) -> StoreResult<()> {
         let run = &stored.run;
         let alert = |kind, text| Alert::new(kind, text, run.started);
@@ -65,23 +80,10 @@ impl Txn<'_> {
         if run.status == RunStatus::Held { self.review_held(stored) } else { Ok(()) }
     }
 
-    fn is_stale(&mut self, stored: &StoredRun) -> StoreResult<bool> {
-        let is_stale = |other: &StoredRun| {
-            other.run.counts.stale == other.run.good_rows() && other.turn.epoch == stored.turn.epoch
-        };
-        let latest = if is_stale(stored) {
-            self.latest_runs(stored, RunStatus::Applied, STALE_ROWS_FOR_ALERT)?
-        } else {
-            Vec::new()
-        };
-        Ok(latest.iter().take_while(|other| is_stale(other)).map(|other| other.run.counts.stale).sum::<usize>()
-            >= STALE_ROWS_FOR_ALERT)
-    }
-
     /// One alert stands for all of an input's held runs.
     pub(super) fn review_held(&mut self, like: &StoredRun) -> StoreResult<()> {
         let sql = "SELECT body FROM run WHERE competition = ?1 AND source = ?2 AND input = ?3 AND status = 'held' ORDER BY id DESC LIMIT 100";
-        let held = self.db.query(sql, params![self.id, &like.run.source, &like.run.input])?;
+        let held = self.query(sql, params![self.id, &like.run.source, &like.run.input])?;
         let Some(StoredRun { run, .. }) = held.first().map(|row| row.json(0)).transpose()? else {
             return self.change_alerts(&[change(&like.run, "held", None)]);
         };

@@ -16,7 +16,7 @@ use super::{CutOffRun, Outcomes, RunStatus, extend_changes};
 use crate::Engine;
 use crate::commands::RecordChange;
 use crate::db::params;
-use crate::txn::Txn;
+use crate::txn::{ReadTxn, WriteTxn};
 
 /// A run that nobody has moved on for this long has been cut off.
 const MAX_PAUSE: SignedDuration = SignedDuration::from_secs(3);
@@ -35,67 +35,27 @@ pub(super) fn cut_off(id: i64, refusal: Refusal) -> Refusal {
 
 impl StoredRun {
     pub fn begin(&mut self) {
-        (self.run.status, self.has_spoken, self.is_unfinished, self.batches_done) = (RunStatus::Running, true, true, 0);
+        self.run.status = RunStatus::Running;
+        self.has_spoken = true;
+        self.is_unfinished = true;
+        self.batches_done = 0;
+        self.limits = Some(self.batch_limits());
     }
 }
 
-impl Txn<'_> {
-    /// Saves a batch's decision and the run's progress.
-    pub(super) fn take_step(
-        &mut self,
-        stored: &mut StoredRun,
-        request: &Request,
-        decision: &Decision,
-        is_last: bool,
-    ) -> StoreResult<()> {
-        self.save(request, decision)?;
-        let is_news =
-            stored.retracted_by.is_none() && stored.run.replay_of.is_none() && stored.run.held_because.is_none();
-        if let (Request::Rows(batch), true) = (request, is_news) {
-            self.hear_rows(batch)?;
-        }
-        stored.batches_done += 1;
-        if is_last {
-            self.finish(stored, decision)?;
-        } else {
-            let notable: Vec<_> =
-                decision.outcomes.iter().filter(|(_, outcome)| **outcome != RowOutcome::Unchanged).collect();
-            let row = (!notable.is_empty()).then(|| params![self.id, stored.id(), to_json(&notable)]);
-            self.db.write_each("INSERT INTO run_step (competition, run, outcomes) VALUES (?1, ?2, ?3)", row)?;
-            self.save_run(stored)?;
-        }
-        self.review_open_silences()
-    }
-
-    fn finish(&mut self, stored: &mut StoredRun, last: &Decision) -> StoreResult<()> {
-        stored.is_unfinished = false;
-        if stored.retracted_by.is_some() {
-            self.forget_rejected_rows(stored)?;
-            return self.save_run(stored);
-        }
-        let mut outcomes = Outcomes::default();
-        if stored.batches_done > 1 {
-            for row in self.db.query(
-                "SELECT outcomes FROM run_step WHERE competition = ?1 AND run = ?2",
-                params![self.id, stored.id()],
-            )? {
-                outcomes.merge(&row.json::<Vec<_>>(0)?.into_iter().collect());
-            }
-            self.db.write("DELETE FROM run_step WHERE competition = ?1 AND run = ?2", params![self.id, stored.id()])?;
-        }
-        outcomes.merge(&last.outcomes);
-        stored.run.count(&outcomes);
-        (stored.run.status, stored.outcomes) = (RunStatus::Applied, self.store_archive(&outcomes.0)?);
-        self.save_run(stored)?;
-        self.review_run(stored)
-    }
-
+impl ReadTxn<'_> {
     /// The runs that nobody has moved on for `pause`, oldest first.
     pub(crate) fn stalled_runs(&mut self, pause: SignedDuration) -> StoreResult<Vec<(i64, Timestamp)>> {
         let sql = "SELECT id, busy FROM run WHERE competition = ?1 AND busy IS NOT NULL ORDER BY id";
         let rows = self.db.query(sql, params![self.id])?;
-        let stalled = rows.iter().filter(|row| self.now.duration_since(row.time(1)).abs() >= pause);
-        Ok(stalled.map(|row| (row.int(0), row.time(1))).collect())
+        let mut stalled = Vec::new();
+        for row in rows {
+            let busy = row.time(1)?;
+            if self.now.duration_since(busy).abs() >= pause {
+                stalled.push((row.int(0)?, busy));
+            }
+        }
+        Ok(stalled)
     }
 
     /// The runs that were cut off, and that nobody is finishing.
@@ -117,6 +77,62 @@ impl Txn<'_> {
     pub(super) fn plan_of(&mut self, stored: StoredRun) -> Result<RunPlan, Refusal> {
         let rows = if stored.retracted_by.is_some() { Archive::default() } else { self.archive(&stored.rows)? };
         RunPlan::new(self, stored, rows)
+    }
+}
+
+impl WriteTxn<'_> {
+    /// Saves a batch's decision and the run's progress.
+    pub(super) fn take_step(
+        &mut self,
+        stored: &mut StoredRun,
+        request: &Request,
+        decision: &Decision,
+        is_last: bool,
+    ) -> StoreResult<()> {
+        self.save(request, decision)?;
+        let is_news =
+            stored.retracted_by.is_none() && stored.run.replay_of.is_none() && stored.run.held_because.is_none();
+        if let (Request::Rows(batch), true) = (request, is_news) {
+            self.hear_rows(batch)?;
+        }
+        stored.batches_done += 1;
+        if is_last {
+            self.finish(stored, decision)?;
+        } else {
+            let notable: Vec<_> =
+                decision.outcomes.iter().filter(|(_, outcome)| **outcome != RowOutcome::Unchanged).collect();
+            let row = (!notable.is_empty()).then(|| params![self.id, stored.id(), to_json(&notable)]);
+            self.write_each(
+                "INSERT INTO run_step (competition, run, outcomes) VALUES (?1, ?2, ?3)",
+                Vec::from_iter(row),
+            )?;
+            self.save_run(stored)?;
+        }
+        self.review_open_silences()
+    }
+
+    fn finish(&mut self, stored: &mut StoredRun, last: &Decision) -> StoreResult<()> {
+        stored.is_unfinished = false;
+        stored.limits = None;
+        if stored.retracted_by.is_some() {
+            self.forget_rejected_rows(stored)?;
+            return self.save_run(stored);
+        }
+        let mut outcomes = Outcomes::default();
+        if stored.batches_done > 1 {
+            for row in self.query(
+                "SELECT outcomes FROM run_step WHERE competition = ?1 AND run = ?2",
+                params![self.id, stored.id()],
+            )? {
+                outcomes.merge(&row.json::<Vec<_>>(0)?.into_iter().collect());
+            }
+            self.write("DELETE FROM run_step WHERE competition = ?1 AND run = ?2", params![self.id, stored.id()])?;
+        }
+        outcomes.merge(&last.outcomes);
+        stored.run.count(&outcomes);
+        (stored.run.status, stored.outcomes) = (RunStatus::Applied, self.store_archive(&outcomes.0)?);
+        self.save_run(stored)?;
+        self.review_run(stored)
     }
 }
 

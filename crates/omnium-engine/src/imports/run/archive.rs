@@ -12,7 +12,8 @@ use omnium_core::base::error::{StoreError, StoreResult};
 use serde::{Deserialize, Serialize};
 
 use crate::db::{Row, params};
-use crate::txn::Txn;
+use crate::txn::keys::ChunkKey;
+use crate::txn::{ReadTxn, WriteTxn};
 
 /// A cut falls where the hash of the last 64 bytes starts with this many zero bits: about every 8 KiB.
 const ZERO_BITS: u32 = 13;
@@ -152,25 +153,14 @@ impl io::Read for Unpacking<'_> {
     }
 }
 
-impl Txn<'_> {
-    pub(super) fn store_chunks(&mut self, chunks: &[Chunk]) -> StoreResult<()> {
-        let sql = "INSERT INTO piece (competition, name, packed) VALUES (?1, ?2, ?3) ON CONFLICT (competition, name) DO NOTHING";
-        self.db.defer_each(sql, chunks.iter().map(|chunk| params![self.id, chunk.name.as_str(), chunk.packed.clone()]))
-    }
-
-    pub(super) fn store_archive(&mut self, bytes: &[u8]) -> StoreResult<ArchiveRef> {
-        let mut chunks = Vec::new();
-        let root = Archive::of(bytes).root(&mut chunks);
-        self.store_chunks(&chunks).map(|()| root)
-    }
-
+impl ReadTxn<'_> {
     pub(super) fn archive(&mut self, root: &ArchiveRef) -> StoreResult<Archive> {
         let sql = "SELECT packed FROM piece WHERE competition = ?1 AND name = ?2";
         let found = self.db.query_each(sql, root.chunks.iter().map(|name| params![self.id, name.as_str()]))?;
         let chunk = |(name, mut rows): (&Digest, Vec<Row>)| {
             Ok(Chunk {
                 name: name.clone(),
-                packed: rows.pop().ok_or_else(|| damaged("a piece is missing"))?.into_bytes(0),
+                packed: rows.pop().ok_or_else(|| damaged("a piece is missing"))?.into_bytes(0)?,
             })
         };
         let archive = Archive {
@@ -185,5 +175,25 @@ impl Txn<'_> {
             chunks: archive.lines().map(|name| Ok(Digest::from_stored(&name?))).collect::<StoreResult<_>>()?,
             ..ArchiveRef::default()
         })
+    }
+}
+
+impl WriteTxn<'_> {
+    pub(super) fn store_chunks(&mut self, chunks: &[Chunk]) -> StoreResult<()> {
+        let sql = "INSERT INTO piece (competition, name, packed) VALUES (?1, ?2, ?3) ON CONFLICT (competition, name) DO NOTHING";
+        for chunk in chunks {
+            self.write_buffered(
+                sql,
+                ChunkKey { competition: self.id, name: &chunk.name },
+                params![chunk.packed.clone()],
+            )?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn store_archive(&mut self, bytes: &[u8]) -> StoreResult<ArchiveRef> {
+        let mut chunks = Vec::new();
+        let root = Archive::of(bytes).root(&mut chunks);
+        self.store_chunks(&chunks).map(|()| root)
     }
 }

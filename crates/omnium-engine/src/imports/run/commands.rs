@@ -19,11 +19,11 @@ use super::{RawRun, Run, RunStatus};
 use crate::Engine;
 use crate::commands::Reply;
 use crate::db::params;
-use crate::txn::Txn;
 use crate::txn::idempotency::{IdempotencyHit, RequestOptions};
+use crate::txn::{ReadTxn, WriteTxn};
 
 /// The run, if the command can be given for it.
-fn subject(txn: &mut Txn<'_>, id: i64, kind: CommandType) -> Result<StoredRun, Refusal> {
+fn subject(txn: &mut ReadTxn<'_>, id: i64, kind: CommandType) -> Result<StoredRun, Refusal> {
     let stored = txn.stored_run(id)?;
     let Run { status, replay_of, source, .. } = &stored.run;
     let needed = match kind {
@@ -55,7 +55,7 @@ fn subject(txn: &mut Txn<'_>, id: i64, kind: CommandType) -> Result<StoredRun, R
 fn chosen_records(
     old: &Archive,
     again: &ParsedRun,
-    txn: &mut Txn<'_>,
+    txn: &mut ReadTxn<'_>,
     numbers: &[i64],
 ) -> Result<BTreeSet<RecordRef>, Refusal> {
     let (mut records, mut lines, mut left) =
@@ -88,11 +88,11 @@ fn chosen_records(
     Ok(records)
 }
 
-impl Txn<'_> {
+impl WriteTxn<'_> {
     /// A retracted run takes its replays with it.
     fn end_replays(&mut self, original: &StoredRun) -> StoreResult<()> {
         let sql = "SELECT body FROM run WHERE competition = ?1 AND place = ?2 AND replay_of IS NOT NULL";
-        for row in self.db.query(sql, params![self.id, original.turn.place])? {
+        for row in self.query(sql, params![self.id, original.turn.place])? {
             let mut replay: StoredRun = row.json(0)?;
             (replay.run.status, replay.is_unfinished) =
                 (if replay.has_spoken { RunStatus::Retracted } else { RunStatus::Discarded }, false);
@@ -214,7 +214,7 @@ impl Engine {
     }
 }
 
-fn preview_reply(txn: &Txn<'_>, kind: CommandType, mut run: Run, preview: Option<RunPreview>) -> Reply {
+fn preview_reply(txn: &ReadTxn<'_>, kind: CommandType, mut run: Run, preview: Option<RunPreview>) -> Reply {
     let mut reply =
         Reply { seq: txn.seq + 1, files: Some(Vec::new()), destinations: Some(Vec::new()), ..Reply::default() };
     match (preview, kind) {

@@ -18,7 +18,7 @@ use super::stored::StoredRun;
 use super::{Origin, Run, RunStatus, extend_changes, read};
 use crate::Engine;
 use crate::txn::idempotency::{IdempotencyHit, RequestOptions};
-use crate::txn::{Txn, whole_micros};
+use crate::txn::{ReadTxn, WriteTxn, whole_micros};
 
 const ROWS_IN_A_SAMPLE: usize = 100;
 
@@ -54,7 +54,14 @@ impl RunPreview {
     }
 }
 
-impl Txn<'_> {
+impl ReadTxn<'_> {
+    /// With the changes that it would make, if it is held.
+    fn answer_of(&mut self, stored: &StoredRun, rejected: &[Rejected]) -> StoreResult<Run> {
+        Ok(Run { rejected_rows: rejected.to_vec(), changes: self.held_changes(stored)?, ..stored.run.clone() })
+    }
+}
+
+impl WriteTxn<'_> {
     /// Saves the run, and gives its answer unless it has batches to come.
     pub(super) fn admit(&mut self, planned: &PlannedRun) -> Result<(StoredRun, Option<Run>), Refusal> {
         let (mut stored, sender) = (planned.stored.clone(), planned.stored.sender());
@@ -109,16 +116,12 @@ impl Txn<'_> {
         self.save_run(stored)?;
         self.review_run(stored)
     }
-
-    /// With the changes that it would make, if it is held.
-    fn answer_of(&mut self, stored: &StoredRun, rejected: &[Rejected]) -> StoreResult<Run> {
-        Ok(Run { rejected_rows: rejected.to_vec(), changes: self.held_changes(stored)?, ..stored.run.clone() })
-    }
 }
 
-fn verdict(txn: &mut Txn<'_>, plan: &RunPlan) -> Result<GuardVerdict, Refusal> {
+fn verdict(txn: &mut ReadTxn<'_>, plan: &RunPlan) -> Result<GuardVerdict, Refusal> {
     // More rows than a command takes need not be read twice to know that.
-    let is_small = plan.stored.run.counts.rows <= 1_000 && plan.shrinkage(txn)?.is_none();
+    let is_small = plan.stored.run.counts.rows <= plan.stored.batch_limits().first_window_batch_rows
+        && plan.shrinkage(txn)?.is_none();
     let mut parts = plan.parts().take(if is_small { 2 } else { 0 }).collect::<StoreResult<Vec<_>>>()?;
     if let (Some(RowWindow(only, None)), true) = (parts.pop(), parts.is_empty()) {
         return Ok(GuardVerdict::AtOnce(only));
@@ -204,7 +207,7 @@ impl Engine {
     }
 }
 
-fn dry_run(txn: &mut Txn<'_>, ParsedRun { stored, rows, rejected, .. }: ParsedRun) -> Result<Run, Refusal> {
+fn dry_run(txn: &mut ReadTxn<'_>, ParsedRun { stored, rows, rejected, .. }: ParsedRun) -> Result<Run, Refusal> {
     let plan = RunPlan::new(txn, stored, rows)?;
     let (preview, mut run) = (plan.preview(txn, None, true)?, plan.stored.run.clone());
     preview.describe(&mut run);

@@ -25,7 +25,6 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use self::import::ImportOutcome;
-pub use self::parse::{Lookup, PayloadReader};
 pub use self::push::MAX_PUSH_BYTES;
 pub use self::recording::{RawRun, RecordedInput, RecordedStep};
 use crate::commands::RecordChange;

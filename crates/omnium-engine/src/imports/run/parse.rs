@@ -5,8 +5,9 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use omnium_core::base::error::{InputError, StoreResult};
 use omnium_core::base::json::to_json;
-use omnium_core::decide::import::native_row::{NativeRow, ReadRow, Rejected, Remarks, RowReader};
-use omnium_core::model::id::{Kind, RecordRef, SourceCode};
+use omnium_core::decide::import::native_row::{NativeRow, ReadRow, Rejected, RowReader};
+use omnium_core::formats::Lookup;
+use omnium_core::model::id::{Kind, RecordRef};
 use omnium_core::model::refusal::{Code, Refusal};
 use omnium_core::rules::identity;
 use omnium_core::settings::{Format, Input, Settings};
@@ -23,13 +24,6 @@ use crate::{CompetitionVersion, Engine, lock};
 
 const MAX_WARNINGS: usize = 20;
 const PIECES_A_COMMIT: usize = 500;
-
-/// Whether the competition holds a record, or with a source, whether that source has spoken of it.
-pub type Lookup = Arc<dyn Fn(&RecordRef, Option<&SourceCode>) -> bool + Send + Sync>;
-
-/// Turns a payload with a name into rows. The engine knows no file format.
-pub type PayloadReader =
-    fn((&[u8], Option<Format>), &str, &Input, &RowReader, Lookup, &mut dyn FnMut(ReadRow)) -> Result<Remarks, Refusal>;
 
 /// One line of a run's archive of rows.
 #[derive(Serialize, Deserialize)]
@@ -129,7 +123,7 @@ impl Engine {
                 let gap = line.cast_signed() - std::mem::replace(&mut last_line, line.cast_signed());
                 rows.add((to_json(&ArchivedRow { gap, record, raw, mapped, fault }) + "\n").as_bytes());
             };
-            let read = (self.shared.read)(*payload, &name, input, &reader, lookup.clone(), &mut keep);
+            let read = self.shared.formats.read(*payload, &name, input, &reader, lookup.clone(), &mut keep);
             let remarks = match read {
                 Ok(remarks) => remarks,
                 Err(unreadable) => return Ok(Err(unreadable)),

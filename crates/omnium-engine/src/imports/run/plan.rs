@@ -21,10 +21,8 @@ use super::{Outcomes, RunStatus, extend_changes};
 use crate::commands::RecordChange;
 use crate::save::dry_run::DryRun;
 use crate::txn;
-use crate::txn::Txn;
+use crate::txn::ReadTxn;
 
-/// Part of the stored format, since a window's end is also a command's.
-const ROWS_A_WINDOW: usize = 20_000;
 /// A run that is approved late is withdrawn by each of this many later ones, so that retracting some revives nothing.
 const MAX_LATER_RUNS: usize = 20;
 
@@ -86,7 +84,7 @@ impl RunPlan {
         Self { stored, rows, settings, to_retract: BTreeSet::new(), to_list: BTreeSet::new(), later: Vec::new() }
     }
 
-    pub fn new(txn: &mut Txn<'_>, stored: StoredRun, rows: Archive) -> Result<Self, Refusal> {
+    pub fn new(txn: &mut ReadTxn<'_>, stored: StoredRun, rows: Archive) -> Result<Self, Refusal> {
         let settings = if stored.run.mapping_version == txn.settings_seq {
             txn.settings.clone()
         } else {
@@ -116,7 +114,7 @@ impl RunPlan {
 
     /// Notes the records that the last reading of this page listed and this one does not. Without that, a page of live
     /// matches would go on disagreeing with its siblings about every match that has left it.
-    pub fn note_unlisted(&mut self, txn: &mut Txn<'_>) -> Result<(), Refusal> {
+    pub fn note_unlisted(&mut self, txn: &mut ReadTxn<'_>) -> Result<(), Refusal> {
         let stored = &self.stored;
         let has_siblings = self.settings.source(stored.run.source.as_str())?.has_siblings();
         if !has_siblings || stored.asked.is_none() || stored.is_complete {
@@ -140,6 +138,7 @@ impl RunPlan {
 
     /// There is always at least one.
     pub fn parts(&self) -> impl Iterator<Item = StoreResult<RowWindow>> {
+        let limits = self.stored.batch_limits();
         let mut rows = kept_rows::<Box<RawValue>>(&self.rows).peekable();
         let reading = self.stored.reading(&self.settings).map_err(damaged);
         let (mut seen, mut windows, mut knows_all, mut has_ended) = (BTreeSet::new(), 0, true, false);
@@ -148,7 +147,7 @@ impl RunPlan {
                 return Ok(None);
             }
             let ((input, reader), mut said, mut first_seen) = (reading.clone()?, Vec::new(), Vec::new());
-            for row in rows.by_ref().take(ROWS_A_WINDOW) {
+            for row in rows.by_ref().take(limits.window_rows) {
                 let (number, _, row) = row?;
                 if row.fault.is_some() {
                     // A row that is rejected has not been left out. A replay that rejects it does take back its old
@@ -192,10 +191,12 @@ impl RunPlan {
                     .filter(|record| !listed.contains(record) && !self.to_list.contains(record))
                     .map(about(ClaimKind::Omission));
                 parts.extend(
-                    IncomingClaim::plan(omitted.collect(), 0).into_iter().map(|rows| RowWindow(rows, Some(*turn))),
+                    IncomingClaim::plan(omitted.collect(), 0, limits)
+                        .into_iter()
+                        .map(|rows| RowWindow(rows, Some(*turn))),
                 );
             }
-            parts.extend(IncomingClaim::plan(said, windows).into_iter().map(|rows| RowWindow(rows, None)));
+            parts.extend(IncomingClaim::plan(said, windows, limits).into_iter().map(|rows| RowWindow(rows, None)));
             parts.extend((windows == 0 && parts.is_empty()).then(|| RowWindow(Vec::new(), None)));
             windows += 1;
             Ok(Some(parts))
@@ -207,7 +208,7 @@ impl RunPlan {
     }
 
     /// The guard that needs no trial.
-    pub fn shrinkage(&self, txn: &mut Txn<'_>) -> Result<Option<String>, Refusal> {
+    pub fn shrinkage(&self, txn: &mut ReadTxn<'_>) -> Result<Option<String>, Refusal> {
         let stored = &self.stored;
         if !(stored.is_complete || stored.asked.is_some()) || stored.chosen.is_some() {
             return Ok(None);
@@ -220,7 +221,7 @@ impl RunPlan {
     }
 
     /// Whether a guard would hold it. Rows about records that are new can harm nothing, and are not tried.
-    pub fn may_be_held(&self, txn: &mut Txn<'_>) -> Result<bool, Refusal> {
+    pub fn may_be_held(&self, txn: &mut ReadTxn<'_>) -> Result<bool, Refusal> {
         let has_own_keys = self.settings.source(self.stored.run.source.as_str())?.own_keys;
         Ok(self.shrinkage(txn)?.is_some() || self.try_out(txn, None, !has_own_keys, false)?.breach.is_some())
     }
@@ -228,7 +229,7 @@ impl RunPlan {
     /// `first` is a command that is logged before it.
     pub fn preview(
         &self,
-        txn: &mut Txn<'_>,
+        txn: &mut ReadTxn<'_>,
         first: Option<(Sender, Request)>,
         with_files: bool,
     ) -> Result<RunPreview, Refusal> {
@@ -238,14 +239,14 @@ impl RunPlan {
 
     fn try_out(
         &self,
-        txn: &mut Txn<'_>,
+        txn: &mut ReadTxn<'_>,
         first: Option<(Sender, Request)>,
         only_held: bool,
         with_files: bool,
     ) -> Result<RunPreview, Refusal> {
         let (mut stored, mut preview, mut impact) = (self.stored.clone(), RunPreview::default(), RunImpact::default());
         if !stored.has_spoken {
-            txn.take_turn(&mut stored)?;
+            txn.preview_turn(&mut stored)?;
         }
         let requests = self.parts().map(|part| part.map(|part| (stored.sender(), part.request(&stored))));
         preview.dry_run_result =

@@ -5,16 +5,16 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use omnium_core::decide::{ClaimPrefetch, IncomingClaim};
+use omnium_core::formats::Lookup;
 use omnium_core::model::refusal::Refusal;
 use omnium_core::settings::Format;
 use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 
 use super::import::{GuardVerdict, PlannedRun};
-use super::parse::{Lookup, ParsedRun};
+use super::parse::ParsedRun;
 use super::plan::RowWindow;
 use super::{Origin, Run};
-use crate::txn::Txn;
 use crate::writer::{Prefetch, writer_has_stopped};
 use crate::{CompetitionVersion, Engine, RequestOptions};
 
@@ -45,8 +45,8 @@ impl Engine {
         self.enqueue(
             &head.settings.code,
             Some(prefetch),
-            move |db, shared| {
-                let mut txn = Txn::locked(db, shared, &competition)?;
+            move |connection, shared| {
+                let mut txn = connection.lock(shared, &competition)?;
                 if (txn.settings_seq, txn.access) == read_under { Ok(txn.admit(&planned)?.1) } else { Ok(None) }
             },
             move |answer| drop(reply.send(answer)),
@@ -76,7 +76,7 @@ impl Engine {
             said.extend(IncomingClaim::all_of(number, row));
         });
         let ParsedRun { stored, rejected, chunks, .. } = parsed.ok()?.ok().filter(|all| all.rejected.is_empty())?;
-        let [rows] = IncomingClaim::plan(said, 0).try_into().ok()?;
+        let [rows] = IncomingClaim::plan(said, 0, stored.batch_limits()).try_into().ok()?;
         let mut batch = RowWindow(rows, None).batch(&stored);
         let (claims, verdict) = (batch.name_claims(), GuardVerdict::AtOnce(batch.rows));
         let planned = PlannedRun { guards: input.guards, stored, verdict, chunks, rejected, sending };

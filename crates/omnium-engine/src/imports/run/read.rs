@@ -12,7 +12,7 @@ use super::stored::StoredRun;
 use super::{MAX_REJECTED_IN_REPLY, Outcomes, Run, RunRow, RunStatus};
 use crate::commands::RecordChange;
 use crate::db::params;
-use crate::txn::Txn;
+use crate::txn::ReadTxn;
 use crate::txn::paging::{Page, Paging};
 
 pub(super) fn rows<'a>(rows: &'a Archive, outcomes: &'a Outcomes) -> impl Iterator<Item = StoreResult<RunRow>> {
@@ -25,7 +25,7 @@ pub(super) fn rows<'a>(rows: &'a Archive, outcomes: &'a Outcomes) -> impl Iterat
     })
 }
 
-impl Txn<'_> {
+impl ReadTxn<'_> {
     /// Oldest first.
     pub fn runs(&mut self, paging: &Paging) -> Result<Page<Run>, Refusal> {
         self.runs_of(None, paging)

@@ -12,7 +12,7 @@ use serde_json::{Map, Value};
 use super::Origin;
 use super::stored::StoredRun;
 use crate::db::{Row, params};
-use crate::txn::{Txn, settings_at};
+use crate::txn::{ReadTxn, settings_at};
 
 const ROWS_AT_A_TIME: usize = 10_000;
 
@@ -77,7 +77,7 @@ impl Recording {
 
     /// From the columns `seq, time, sender, type, reason, details`.
     fn add_entry(&mut self, entry: &Row) -> StoreResult<()> {
-        let (seq, kind, mut details) = (entry.int(0), entry.text(3), entry.json::<Map<String, Value>>(5)?);
+        let (seq, kind, mut details) = (entry.int(0)?, entry.text(3)?, entry.json::<Map<String, Value>>(5)?);
         let run = details.get("run").and_then(Value::as_i64);
         let result_action = match kind {
             "import" | "retract" => {
@@ -91,17 +91,17 @@ impl Recording {
             "set_priority" if details.get("record").is_none_or(Value::is_null) => RecordedInput::Settings,
             _ => {
                 details.retain(|name, _| !["settings", "waiting", "refused"].contains(&name.as_str()));
-                details.extend([("type".to_owned(), kind.into()), ("reason".to_owned(), entry.maybe_text(4).into())]);
+                details.extend([("type".to_owned(), kind.into()), ("reason".to_owned(), entry.maybe_text(4)?.into())]);
                 self.movers.extend(run.map(|run| (run, self.steps.len())));
-                RecordedInput::Command { by: entry.string(2), body: details.into(), made: None }
+                RecordedInput::Command { by: entry.string(2)?, body: details.into(), made: None }
             }
         };
-        self.steps.push(RecordedStep { time: entry.time(1), after: seq - 1, through: seq, result_action });
+        self.steps.push(RecordedStep { time: entry.time(1)?, after: seq - 1, through: seq, result_action });
         Ok(())
     }
 }
 
-impl Txn<'_> {
+impl ReadTxn<'_> {
     fn listed_runs(&mut self) -> StoreResult<VecDeque<RunListing>> {
         let mut all = VecDeque::<RunListing>::new();
         loop {
@@ -128,7 +128,7 @@ impl Txn<'_> {
             let sql = "SELECT seq, time, sender, type, reason, details FROM log WHERE competition = ?1 AND seq > ?2 ORDER BY seq LIMIT ?3";
             let entries = self.db.query(sql, params![self.id, seq, ROWS_AT_A_TIME])?;
             for entry in &entries {
-                seq = entry.int(0);
+                seq = entry.int(0)?;
                 while let Some(run) = runs.pop_front_if(|run| run.after < seq) {
                     recording.add_run(run);
                 }

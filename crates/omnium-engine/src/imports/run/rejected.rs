@@ -11,7 +11,7 @@ use serde_json::json;
 
 use super::parse::kept_rows;
 use super::stored::StoredRun;
-use crate::txn::Txn;
+use crate::txn::WriteTxn;
 
 /// An alert follows so many records one by one.
 const MAX_RECORDS: usize = 200;
@@ -57,7 +57,7 @@ fn cause(stored: &StoredRun) -> String {
     if stored.page().is_empty() { "rejected".to_owned() } else { format!("rejected/{}", stored.page()) }
 }
 
-impl Txn<'_> {
+impl WriteTxn<'_> {
     /// For a run that has been applied.
     pub(super) fn review_rejected_rows(&mut self, stored: &StoredRun) -> StoreResult<()> {
         let run = &stored.run;

@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use omnium_core::Seq;
 use omnium_core::base::error::StoreResult;
 use omnium_core::base::json::to_long_json;
+use omnium_core::decide::import::BatchLimits;
 use omnium_core::model::id::RecordRef;
 use omnium_core::model::refusal::{Code, Refusal};
 use omnium_core::settings::Format;
@@ -15,7 +16,8 @@ use serde::{Deserialize, Serialize};
 use super::archive::ArchiveRef;
 use super::{Counts, Origin, Run, RunStatus};
 use crate::db::params;
-use crate::txn::Txn;
+use crate::txn::keys::RunKey;
+use crate::txn::{ReadTxn, WriteTxn};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct StoredRun {
@@ -32,6 +34,9 @@ pub(super) struct StoredRun {
     /// It is being applied, or retracted.
     pub is_unfinished: bool,
     pub batches_done: usize,
+    /// The limits by which its batches are cut, from when it begins to be applied until it is finished.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub limits: Option<BatchLimits>,
     pub payloads: Vec<(ArchiveRef, Option<Format>)>,
     pub rows: ArchiveRef,
     pub outcomes: ArchiveRef,
@@ -78,6 +83,7 @@ impl StoredRun {
             has_spoken: false,
             is_unfinished: false,
             batches_done: 0,
+            limits: None,
             payloads: Vec::new(),
             rows,
             outcomes,
@@ -93,33 +99,28 @@ impl StoredRun {
         if self.asked.is_some() { &self.run.file } else { "" }
     }
 
+    pub fn batch_limits(&self) -> BatchLimits {
+        self.limits.unwrap_or(BatchLimits::DEFAULT)
+    }
+
     pub fn id(&self) -> i64 {
         self.run.id.unwrap_or_default()
     }
 }
 
-impl Txn<'_> {
-    /// The highest id and place.
-    fn newest_run(&mut self) -> StoreResult<(i64, i64)> {
-        if let Some(newest) = self.db.locked.as_ref().and_then(|locked| locked.newest_run) {
-            return Ok(newest);
-        }
+impl ReadTxn<'_> {
+    /// The highest id and the highest place of any run.
+    fn query_newest_run(&mut self) -> StoreResult<(i64, i64)> {
         let sql = "SELECT (SELECT max(id) FROM run WHERE competition = ?1), (SELECT max(place) FROM run WHERE competition = ?1)";
-        let newest = self.db.one(sql, params![self.id])?.map(|row| (row.int(0), row.int(1))).unwrap_or_default();
-        self.db.locked.iter_mut().for_each(|locked| locked.newest_run = Some(newest));
-        Ok(newest)
+        let Some(row) = self.db.one(sql, params![self.id])? else { return Ok((0, 0)) };
+        Ok((row.maybe_int(0)?.unwrap_or(0), row.maybe_int(1)?.unwrap_or(0)))
     }
 
-    /// The place of the last run of this one's input that has spoken.
-    fn last_spoken(&mut self, Run { source, input, .. }: &Run) -> StoreResult<i64> {
-        let key = (source.clone(), input.clone());
-        if let Some(place) = self.db.locked.as_ref().and_then(|locked| locked.last_spoken.get(&key)) {
-            return Ok(*place);
-        }
-        let sql = "SELECT place FROM run WHERE competition = ?1 AND source = ?2 AND input = ?3 AND has_spoken = 1 ORDER BY place DESC LIMIT 1";
-        let place = self.db.number(sql, params![self.id, source, input])?;
-        self.db.locked.iter_mut().for_each(|locked| _ = locked.last_spoken.insert(key.clone(), place));
-        Ok(place)
+    /// The place of the last run of the same input that has made claims.
+    fn query_last_spoken(&mut self, Run { source, input, .. }: &Run) -> StoreResult<i64> {
+        let sql = "SELECT place FROM run WHERE competition = ?1 AND source = ?2 AND input = ?3 AND has_spoken = 1
+                   ORDER BY place DESC LIMIT 1";
+        self.db.number(sql, params![self.id, source, input])
     }
 
     pub(super) fn stored_run(&mut self, id: i64) -> Result<StoredRun, Refusal> {
@@ -147,14 +148,19 @@ impl Txn<'_> {
             .collect()
     }
 
-    /// Gives a new run its place, and any run that is about to speak the run that it follows.
-    pub(super) fn take_turn(&mut self, stored: &mut StoredRun) -> StoreResult<()> {
+    /// Gives a run that is only being previewed the place that [`WriteTxn::take_turn`] would give it.
+    pub(super) fn preview_turn(&mut self, stored: &mut StoredRun) -> StoreResult<()> {
+        let last = self.query_last_spoken(&stored.run)?;
+        let (_, newest) = self.query_newest_run()?;
+        self.place_run(stored, last, newest)
+    }
+
+    /// `last` is the place of the input's last run that has made claims, and `newest` the highest place of any run.
+    fn place_run(&mut self, stored: &mut StoredRun, last: i64, newest: i64) -> StoreResult<()> {
         if stored.run.replay_of.is_some() {
             return Ok(());
         }
-        let last = self.last_spoken(&stored.run)?;
         if stored.run.id.is_none() {
-            let (_, newest) = self.newest_run()?;
             // A pull stands where it was asked, before a run of another input that was quicker.
             let mut place = stored
                 .asked
@@ -173,6 +179,50 @@ impl Txn<'_> {
         Ok(())
     }
 
+    /// The records of which the run's input has said anything, or with a place, those of which that run has.
+    pub(super) fn records_spoken_of(&mut self, run: &Run, place: Option<i64>) -> StoreResult<BTreeSet<RecordRef>> {
+        let sql = "SELECT record FROM claim WHERE competition = ?1 AND source = ?2 AND input = ?3 AND since <= ?4 AND run >= ?5
+                   UNION SELECT claim.record FROM span CROSS JOIN claim
+                   WHERE span.competition = ?1 AND span.since <= ?4 AND span.run >= ?5 AND ?4 = ?5 AND claim.competition = ?1
+                   AND claim.record = span.record AND claim.id = span.claim AND claim.source = ?2 AND claim.input = ?3";
+        let params = params![self.id, &run.source, &run.input, place.unwrap_or(i64::MAX), place.unwrap_or(i64::MIN)];
+        self.db.query(sql, params)?.iter().map(|row| row.record(0)).collect()
+    }
+}
+
+impl WriteTxn<'_> {
+    /// [`ReadTxn::query_newest_run`], asked once for as long as the lock is held.
+    fn newest_run(&mut self) -> StoreResult<(i64, i64)> {
+        if let Some(newest) = self.writer.locked.as_ref().and_then(|locked| locked.newest_run) {
+            return Ok(newest);
+        }
+        let newest = self.query_newest_run()?;
+        if let Some(locked) = &mut self.writer.locked {
+            locked.newest_run = Some(newest);
+        }
+        Ok(newest)
+    }
+
+    /// [`ReadTxn::query_last_spoken`], asked once for as long as the lock is held.
+    fn last_spoken(&mut self, run: &Run) -> StoreResult<i64> {
+        let key = (run.source.clone(), run.input.clone());
+        if let Some(place) = self.writer.locked.as_ref().and_then(|locked| locked.last_spoken.get(&key)) {
+            return Ok(*place);
+        }
+        let place = self.query_last_spoken(run)?;
+        if let Some(locked) = &mut self.writer.locked {
+            locked.last_spoken.insert(key, place);
+        }
+        Ok(place)
+    }
+
+    /// Gives a new run its place, and any run that is about to speak the run that it follows.
+    pub(super) fn take_turn(&mut self, stored: &mut StoredRun) -> StoreResult<()> {
+        let last = self.last_spoken(&stored.run)?;
+        let (_, newest) = self.newest_run()?;
+        self.place_run(stored, last, newest)
+    }
+
     pub(super) fn give_id(&mut self, stored: &mut StoredRun) -> StoreResult<()> {
         if stored.run.id.is_none() {
             (stored.run.id, stored.after) = (Some(self.newest_run()?.0 + 1), self.seq);
@@ -182,19 +232,18 @@ impl Txn<'_> {
 
     pub(super) fn save_run(&mut self, stored: &StoredRun) -> StoreResult<()> {
         let StoredRun { run, turn, has_spoken, is_unfinished, .. } = stored;
-        if let Some(locked) = &mut self.db.locked {
+        if let Some(locked) = &mut self.writer.locked {
             locked.newest_run = locked.newest_run.map(|(id, place)| (id.max(stored.id()), place.max(turn.place)));
             let last = locked.last_spoken.get_mut(&(run.source.clone(), run.input.clone())).filter(|_| *has_spoken);
             last.into_iter().for_each(|last| *last = turn.place.max(*last));
         }
-        self.db.write_buffered(
+        self.write_buffered(
             "INSERT INTO run (competition, id, source, input, page, replay_of, place, status, has_spoken, busy, body)
              VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)
              ON CONFLICT (competition, id) DO UPDATE SET status = excluded.status, has_spoken = excluded.has_spoken,
                  busy = excluded.busy, body = excluded.body",
+            RunKey { competition: self.id, id: stored.id() },
             params![
-                self.id,
-                run.id,
                 &run.source,
                 &run.input,
                 stored.page(),
@@ -206,15 +255,5 @@ impl Txn<'_> {
                 to_long_json(stored)
             ],
         )
-    }
-
-    /// The records of which the run's input has said anything, or with a place, those of which that run has.
-    pub(super) fn records_spoken_of(&mut self, run: &Run, place: Option<i64>) -> StoreResult<BTreeSet<RecordRef>> {
-        let sql = "SELECT record FROM claim WHERE competition = ?1 AND source = ?2 AND input = ?3 AND since <= ?4 AND run >= ?5
-                   UNION SELECT claim.record FROM span CROSS JOIN claim
-                   WHERE span.competition = ?1 AND span.since <= ?4 AND span.run >= ?5 AND ?4 = ?5 AND claim.competition = ?1
-                   AND claim.record = span.record AND claim.id = span.claim AND claim.source = ?2 AND claim.input = ?3";
-        let params = params![self.id, &run.source, &run.input, place.unwrap_or(i64::MAX), place.unwrap_or(i64::MIN)];
-        self.db.query(sql, params)?.iter().map(|row| row.record(0)).collect()
     }
 }

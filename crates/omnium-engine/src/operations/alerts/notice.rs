@@ -15,7 +15,7 @@ use omnium_core::settings::{Channel, Settings};
 use crate::Engine;
 use crate::db::params;
 use crate::save::alerts::channel_subject;
-use crate::txn::Txn;
+use crate::txn::{ReadTxn, WriteTxn};
 
 pub struct PendingNotices {
     pub settings: Arc<Settings>,
@@ -91,13 +91,13 @@ impl Engine {
     }
 }
 
-impl Txn<'_> {
+impl ReadTxn<'_> {
     fn heard(&mut self) -> StoreResult<HashMap<String, LastNotices>> {
         let sql = "SELECT channel, alert, event, time, thread FROM notice WHERE competition = ?1";
         let mut heard = HashMap::<String, LastNotices>::new();
         for row in self.db.query(sql, params![self.id])? {
-            let told = LastNotice { event: row.named(2, NoticeEvent::parse)?, time: row.time(3), thread: row.int(4) };
-            heard.entry(row.string(0)).or_default().insert(row.int(1), told);
+            let told = LastNotice { event: row.named(2, NoticeEvent::parse)?, time: row.time(3)?, thread: row.int(4)? };
+            heard.entry(row.string(0)?).or_default().insert(row.int(1)?, told);
         }
         Ok(heard)
     }
@@ -105,7 +105,7 @@ impl Txn<'_> {
     /// By channel, when it was last sent anything, and its last digest.
     pub(crate) fn channel_times(&mut self) -> StoreResult<HashMap<String, (Option<Timestamp>, Timestamp)>> {
         let rows = self.db.query("SELECT code, sent, digest FROM channel WHERE competition = ?1", params![self.id])?;
-        Ok(rows.iter().map(|row| (row.string(0), (row.maybe_time(1), row.time(2)))).collect())
+        rows.iter().map(|row| Ok((row.string(0)?, (row.maybe_time(1)?, row.time(2)?)))).collect()
     }
 
     fn post(&mut self) -> StoreResult<(PendingNotices, Vec<i64>)> {
@@ -126,22 +126,28 @@ impl Txn<'_> {
             snapshot.finished(&heard),
         ))
     }
+}
 
+impl WriteTxn<'_> {
     fn finish_alerts(&mut self, ids: &[i64]) -> StoreResult<()> {
-        let keys = || ids.iter().map(|alert| params![self.id, *alert]);
-        self.db.write_each("UPDATE alert SET is_finished = 1 WHERE competition = ?1 AND id = ?2", keys())?;
-        self.db.write_each("DELETE FROM notice WHERE competition = ?1 AND alert = ?2", keys())
+        let keys: Vec<_> = ids.iter().map(|alert| params![self.id, *alert]).collect();
+        self.write_each("UPDATE alert SET is_finished = 1 WHERE competition = ?1 AND id = ?2", keys.clone())?;
+        self.write_each("DELETE FROM notice WHERE competition = ?1 AND alert = ?2", keys)
     }
 
     fn note_told(&mut self, code: &str, message: &Message) -> StoreResult<()> {
         let (id, time) = (self.id, message.time);
-        self.db.write_each(
+        self.write_each(
             "INSERT INTO notice (competition, alert, channel, event, time, thread) VALUES (?1, ?2, ?3, ?4, ?5, ?6)
              ON CONFLICT (competition, alert, channel) DO UPDATE SET event = ?4, time = ?5",
-            message.items().iter().map(|item| params![id, item.alert.id, code, item.event.name(), time, item.thread]),
+            message
+                .items()
+                .iter()
+                .map(|item| params![id, item.alert.id, code, item.event.name(), time, item.thread])
+                .collect(),
         )?;
         let digest = matches!(message.content, Content::Digest(..)).then_some(time);
         let sql = "UPDATE channel SET sent = ?3, digest = coalesce(?4, digest) WHERE competition = ?1 AND code = ?2";
-        self.db.write(sql, params![id, code, time, digest])
+        self.write(sql, params![id, code, time, digest])
     }
 }

@@ -8,22 +8,22 @@ use omnium_core::operations::alerting::snapshot::{AlertSnapshot, OpenAlert, Stor
 use omnium_core::settings::Settings;
 
 use crate::db::{Row, params};
-use crate::txn::Txn;
+use crate::txn::ReadTxn;
 use crate::txn::paging::{Page, Paging};
 
 fn raised(row: &Row) -> StoreResult<StoredAlert> {
     Ok(StoredAlert {
-        id: row.int(0),
-        subject: row.string(1),
-        cause: row.string(2),
+        id: row.int(0)?,
+        subject: row.string(1)?,
+        cause: row.string(2)?,
         alert: row.json(3)?,
-        opened: row.time(4),
-        resolved: row.maybe_time(5),
+        opened: row.time(4)?,
+        resolved: row.maybe_time(5)?,
         acknowledged: row.json(6)?,
     })
 }
 
-impl Txn<'_> {
+impl ReadTxn<'_> {
     pub fn silences(&mut self) -> StoreResult<Vec<Silence>> {
         let rows = self.db.query("SELECT body FROM silence WHERE competition = ?1 ORDER BY id", params![self.id])?;
         rows.iter().map(|row| row.json(0)).collect()

@@ -19,7 +19,7 @@ use serde_json::json;
 use crate::db::params;
 use crate::publishing::outbox::proof::Attempt;
 use crate::publishing::outbox::subject;
-use crate::txn::{Txn, whole_micros};
+use crate::txn::{WriteTxn, whole_micros};
 use crate::{Engine, Lease};
 
 const MAX_ATTEMPTS_KEPT: usize = 10;
@@ -54,10 +54,13 @@ impl Engine {
         let destination = destination.to_owned();
         self.write(competition, move |txn| {
             let sql = "SELECT address_digest FROM destination WHERE competition = ?1 AND code = ?2";
-            let row = txn.db.one(sql, params![txn.id, &destination])?;
-            let has_moved = row.is_some_and(|row| row.maybe_text(0).is_some_and(|old| old != address.as_str()));
+            let row = txn.one(sql, params![txn.id, &destination])?;
+            let has_moved = match &row {
+                Some(row) => row.maybe_text(0)?.is_some_and(|old| old != address.as_str()),
+                None => false,
+            };
             let sql = "UPDATE destination SET address_digest = ?3 WHERE competition = ?1 AND code = ?2";
-            txn.db.write(sql, params![txn.id, &destination, address.as_str()])?;
+            txn.write(sql, params![txn.id, &destination, address.as_str()])?;
             if has_moved {
                 let order =
                     json!({"type": "resend", "destination": destination, "reason": "its secret URL has changed"});
@@ -99,15 +102,18 @@ impl Engine {
             let mut by_destination: BTreeMap<&str, Vec<&AttemptRecord>> = BTreeMap::new();
             tried.iter().for_each(|one| by_destination.entry(&one.destination).or_default().push(one));
             let sql = "SELECT placed, turn, failures FROM destination WHERE competition = ?1 AND code = ?2";
-            let rows = txn.db.query_each(sql, by_destination.keys().map(|code| params![txn.id, *code]))?;
+            let id = txn.id;
+            let rows = txn.db.query_each(sql, by_destination.keys().map(|code| params![id, *code]))?;
             let mut current = Vec::new();
             for (mut tried, row) in
                 by_destination.into_values().zip(&rows).filter_map(|(tried, rows)| Some((tried, rows.first()?)))
             {
                 // What landed under earlier orders still did, unless it was elsewhere. What failed under them is past.
-                tried.retain(|one| one.seen >= row.int(if one.attempt.error.is_some() { 1 } else { 0 }));
+                let last_moved = row.int(0)?;
+                let last_command = row.int(1)?;
+                tried.retain(|one| one.seen >= if one.attempt.error.is_some() { last_command } else { last_moved });
                 tried.retain(|one| one.attempt.error.is_none() || txn.settings.file(&one.file).is_ok());
-                current.push((tried, row.int(2)));
+                current.push((tried, row.int(2)?));
             }
             txn.save_attempts(current.iter().flat_map(|(tried, _)| tried).copied())?;
             let failing = txn.alerts_of(&[AlertKind::DeliveryFailing])?;
@@ -116,7 +122,7 @@ impl Engine {
     }
 }
 
-impl Txn<'_> {
+impl WriteTxn<'_> {
     /// What a server sent without its lease may have landed on top of what the next one sent.
     fn send_again<'a>(&mut self, sends: impl Iterator<Item = (&'a str, &'a str)>) -> Result<(), Refusal> {
         let (settings, mut by_destination) = (self.settings.clone(), BTreeMap::<&str, BTreeSet<&str>>::new());
@@ -142,11 +148,12 @@ impl Txn<'_> {
         tried.for_each(|one| by_file.entry((&one.destination, &one.file)).or_default().push(one));
         let sql = "SELECT version, time, again, failures, attempts FROM delivery
                    WHERE competition = ?1 AND destination = ?2 AND file = ?3";
-        let stored = self.db.query_each(sql, by_file.keys().map(|(code, file)| params![self.id, *code, *file]))?;
+        let id = self.id;
+        let stored = self.db.query_each(sql, by_file.keys().map(|(code, file)| params![id, *code, *file]))?;
         let mut rows = Vec::new();
         for (((code, file), tried), stored) in by_file.into_iter().zip(&stored) {
             let (mut version, mut time, mut again, mut failures, mut attempts) = match stored.first() {
-                Some(row) => (row.int(0), row.maybe_time(1), row.int(2), row.int(3), row.json::<Vec<Attempt>>(4)?),
+                Some(row) => (row.int(0)?, row.maybe_time(1)?, row.int(2)?, row.int(3)?, row.json::<Vec<Attempt>>(4)?),
                 None => Default::default(),
             };
             for AttemptRecord { attempt, seen, .. } in tried {
@@ -160,7 +167,7 @@ impl Txn<'_> {
             }
             rows.push(params![self.id, code, file, version, time, again, failures, to_json(&attempts)]);
         }
-        self.db.write_each(
+        self.write_each(
             "INSERT INTO delivery (competition, destination, file, version, time, again, failures, attempts)
              VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) ON CONFLICT (competition, destination, file)
              DO UPDATE SET version = ?4, time = ?5, again = ?6, failures = ?7, attempts = ?8",
@@ -182,7 +189,7 @@ impl Txn<'_> {
         let code = destination.code.as_str();
         let failures = tried.iter().fold(had_failed, |count, one| if one.is_of_host { count + 1 } else { 0 });
         let sql = "UPDATE destination SET failures = ?3 WHERE competition = ?1 AND code = ?2";
-        self.db.write_each(sql, (failures != had_failed).then(|| params![self.id, code, failures]))?;
+        self.write_each(sql, Vec::from_iter((failures != had_failed).then(|| params![self.id, code, failures])))?;
         let last_failure = tried.iter().rev().find_map(|one| Some((one, one.attempt.error.as_ref()?)));
         if let Some((one, error)) = last_failure {
             let what = if one.is_of_host { "its files" } else { &one.file };

@@ -7,22 +7,23 @@ use omnium_core::model::refusal::Refusal;
 use omnium_core::operations::unanswered_send::UnansweredSend;
 
 use crate::db::params;
-use crate::txn::Txn;
+use crate::publishing::outbox::proof::unanswered_send;
+use crate::txn::WriteTxn;
 use crate::{Engine, Lease};
 
 impl Engine {
     /// If the last server to deliver did not end in order, it may have been sending any file that a destination lacks.
     pub fn begin_delivery(&self, competition: &str) -> Result<(), Refusal> {
         self.write(competition, |txn| {
-            if txn.db.number("SELECT is_delivering FROM competition WHERE id = ?1", params![txn.id])? == 0 {
-                return Ok(txn.db.write("UPDATE competition SET is_delivering = 1 WHERE id = ?1", params![txn.id])?);
+            if txn.number("SELECT is_delivering FROM competition WHERE id = ?1", params![txn.id])? == 0 {
+                return Ok(txn.write("UPDATE competition SET is_delivering = 1 WHERE id = ?1", params![txn.id])?);
             }
             for active_destination in txn.active_destinations()? {
                 let holdings = txn.queues(&[&active_destination.destination])?.concat();
                 for holding in holdings.iter().filter(|holding| holding.lacks().is_some()) {
                     let sql =
                         "SELECT min(version) FROM file_version WHERE competition = ?1 AND name = ?2 AND version > ?3";
-                    let oldest = txn.db.number(sql, params![txn.id, &holding.file, holding.version.unwrap_or(0)])?;
+                    let oldest = txn.number(sql, params![txn.id, &holding.file, holding.version.unwrap_or(0)])?;
                     let oldest = if oldest > 0 { oldest } else { holding.newest.unwrap_or(0) };
                     txn.note_doubt(&active_destination.destination.code, &holding.file, oldest, txn.now)?;
                 }
@@ -35,14 +36,14 @@ impl Engine {
     pub fn end_delivery(&self, competition: &str, lease: Lease) -> Result<(), Refusal> {
         self.write(competition, move |txn| {
             if txn.holds(lease)? {
-                txn.db.write("UPDATE competition SET is_delivering = 0 WHERE id = ?1", params![txn.id])?;
+                txn.write("UPDATE competition SET is_delivering = 0 WHERE id = ?1", params![txn.id])?;
             }
             Ok(())
         })
     }
 }
 
-impl Txn<'_> {
+impl WriteTxn<'_> {
     pub(crate) fn note_doubt(
         &mut self,
         destination: &str,
@@ -55,11 +56,14 @@ impl Txn<'_> {
         }
         let sql =
             "SELECT doubt_version, doubt_since FROM delivery WHERE competition = ?1 AND destination = ?2 AND file = ?3";
-        let row = self.db.one(sql, params![self.id, destination, file])?;
-        let earlier =
-            row.and_then(|row| Some(UnansweredSend { version: row.maybe_int(0)?, since: row.maybe_time(1)? }));
+        let row = self.one(sql, params![self.id, destination, file])?;
+        let earlier = match row {
+            Some(row) => unanswered_send(&row, 0)?,
+            None => None,
+        };
+
         let doubt = UnansweredSend::after(earlier, version, time);
-        self.db.write(
+        self.write(
             "INSERT INTO delivery (competition, destination, file, version, again, failures, attempts, doubt_version, doubt_since)
              VALUES (?1, ?2, ?3, 0, 0, 0, '[]', ?4, ?5)
              ON CONFLICT (competition, destination, file) DO UPDATE SET doubt_version = ?4, doubt_since = ?5",

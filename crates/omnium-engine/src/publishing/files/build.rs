@@ -17,7 +17,7 @@ use super::BuildCache;
 use super::mark::named_files;
 use crate::Engine;
 use crate::db::params;
-use crate::txn::Txn;
+use crate::txn::{ReadTxn, WriteTxn};
 
 const MAX_FILES_A_BUILD: usize = 200;
 /// A build stops early past either, which bounds its memory, the time for which saving it holds up commands, and the
@@ -57,18 +57,18 @@ impl Engine {
     }
 }
 
-impl Txn<'_> {
+impl ReadTxn<'_> {
     /// Those that have files to be built now.
     pub fn marked_groups(&mut self) -> StoreResult<Vec<String>> {
         let sql = "SELECT DISTINCT lane FROM file WHERE competition = ?1 AND touched > built AND not_before <= ?2";
-        Ok(self.db.query(sql, params![self.id, self.now])?.iter().map(|row| row.string(0)).collect())
+        self.db.texts(sql, params![self.id, self.now])
     }
 
     fn build_marked(&mut self, group: &str, build_cache: &mut BuildCache) -> StoreResult<BuiltFiles> {
         let sql = "SELECT name FROM file WHERE competition = ?1 AND lane = ?2 AND touched > built AND not_before <= ?3
                    ORDER BY error IS NOT NULL, built = 0, marked LIMIT ?4";
-        let rows = self.db.query(sql, params![self.id, group, self.now, MAX_FILES_A_BUILD])?;
-        let marked: Vec<FeedFile> = rows.iter().filter_map(|row| self.settings.file(row.text(0)).ok()).collect();
+        let names = self.db.texts(sql, params![self.id, group, self.now, MAX_FILES_A_BUILD])?;
+        let marked: Vec<FeedFile> = names.iter().filter_map(|name| self.settings.file(name).ok()).collect();
         let (mut batch, mut bytes) = (BuiltFiles { seq: self.seq, time: self.logged, files: Vec::new() }, 0);
         let start = Instant::now();
         build_cache.build(self, |build| {
@@ -83,7 +83,9 @@ impl Txn<'_> {
         })?;
         Ok(batch)
     }
+}
 
+impl WriteTxn<'_> {
     fn save_files(&mut self, BuiltFiles { seq, time, files }: &BuiltFiles) -> StoreResult<()> {
         let (id, seq) = (self.id, *seq);
         let sql = "SELECT digest, version, error, is_blank, marked FROM file
@@ -98,49 +100,51 @@ impl Txn<'_> {
                 Ok(built) => built,
                 Err(Refusal { cause, hint, .. }) => {
                     let again = self.now.checked_add(REST_AFTER_FAILURE).unwrap_or(self.now);
-                    if stored.maybe_text(2).is_none() && failed.is_empty() {
+                    if stored.maybe_text(2)?.is_none() && failed.is_empty() {
                         tracing::warn!(competition = self.settings.code, "cannot build {name}: {cause}; {hint}");
                     }
                     failed.push(params![id, name, format!("{cause}; {hint}"), again, seq]);
                     continue;
                 }
             };
-            has_mended |= stored.maybe_text(2).is_some();
-            let differs = stored.text(0) != digest.as_str();
-            let is_blank = stored.int(3) == 1 && *is_empty && !file.always_exists();
-            let is_new = match stored.int(1) {
+            has_mended |= stored.maybe_text(2)?.is_some();
+            let differs = stored.text(0)? != digest.as_str();
+            let is_blank = stored.flag(3)? && *is_empty && !file.always_exists();
+            let is_new = match stored.int(1)? {
                 0 => !is_blank || named.get_or_insert_with(|| named_files(&self.settings)).contains(file),
                 _ => differs,
             };
             bodies.extend(differs.then(|| params![id, &name, body]));
-            versions.extend(is_new.then(|| params![id, &name, seq, stored.time(4)]));
+            if is_new {
+                versions.push(params![id, &name, seq, stored.time(4)?]);
+            }
             done.push(params![id, name, seq, digest.as_str(), is_blank, *time]);
         }
         let has_alerts_to_review = has_mended || !failed.is_empty();
-        self.db.write_each(
+        self.write_each(
             "UPDATE file SET built = ?3, digest = ?4, is_blank = ?5, marked = ?6, error = NULL
              WHERE competition = ?1 AND name = ?2",
             done,
         )?;
-        self.db.write_each(
+        self.write_each(
             "UPDATE file SET error = ?3, not_before = CASE WHEN touched > ?5 THEN not_before ELSE ?4 END
              WHERE competition = ?1 AND name = ?2",
             failed,
         )?;
-        self.db.write_each(
+        self.write_each(
             "INSERT INTO file_body (competition, name, body) VALUES (?1, ?2, ?3)
              ON CONFLICT (competition, name) DO UPDATE SET body = excluded.body",
             bodies,
         )?;
-        self.db.write_each(
+        self.write_each(
             "UPDATE competition SET builds = ?2 WHERE id = ?1",
-            versions.first().map(|_| params![id, number]),
+            Vec::from_iter(versions.first().map(|_| params![id, number])),
         )?;
-        self.db.write_each(
+        self.write_each(
             "UPDATE file SET version = ?3, changed = ?4, number = ?5 WHERE competition = ?1 AND name = ?2",
-            versions.iter().map(|version| [version.clone(), params![number]].concat()),
+            versions.iter().map(|version| [version.clone(), params![number]].concat()).collect(),
         )?;
-        self.db.write_each(
+        self.write_each(
             "INSERT INTO file_version (competition, name, version, time) VALUES (?1, ?2, ?3, ?4)",
             versions,
         )?;
@@ -151,22 +155,18 @@ impl Txn<'_> {
     pub(super) fn review_build_alerts(&mut self) -> StoreResult<()> {
         let sql = "SELECT lane, name, error FROM file
                    WHERE competition = ?1 AND touched > built AND error IS NOT NULL ORDER BY name";
-        let rows = self.db.query(sql, params![self.id])?;
+        let rows = self.query(sql, params![self.id])?;
         let open = self.alerts_of(&[AlertKind::BuildFailing])?;
         let mut failing: BTreeMap<String, Vec<_>> = open.into_iter().map(|open| (open.subject, Vec::new())).collect();
         for row in &rows {
             let subject =
-                if is_custom_group(row.text(0)) { format!("feed/{}", row.text(0)) } else { "feeds".to_owned() };
-            failing.entry(subject).or_default().push(row);
+                if is_custom_group(row.text(0)?) { format!("feed/{}", row.text(0)?) } else { "feeds".to_owned() };
+            failing.entry(subject).or_default().push((row.text(1)?, row.text(2)?));
         }
         let changes = failing.into_iter().map(|(subject, rows)| {
-            let alert = rows.first().map(|first| {
+            let alert = rows.first().map(|(name, error)| {
                 let others = if rows.len() > 1 { format!(" and {} more", rows.len() - 1) } else { String::new() };
-                let text = format!(
-                    "{}{others} cannot be built, and clients keep the last good file: {}",
-                    first.text(1),
-                    first.text(2)
-                );
+                let text = format!("{name}{others} cannot be built, and clients keep the last good file: {error}");
                 Alert::new(AlertKind::BuildFailing, text, self.now)
             });
             AlertChange { subject, cause: "build".to_owned(), alert }

@@ -5,12 +5,12 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use omnium_core::Seq;
 use omnium_core::base::error::{StoreError, StoreResult};
 use omnium_core::decide::overlay::Overlay;
-use omnium_core::feed::{FeedBuilder, RenderCache, Rendered};
+use omnium_core::feed::{Contents, FeedBuilder, RenderCache, Rendered};
 use omnium_core::model::refusal::Refusal;
 use omnium_core::settings::file_name::FeedFile;
 
 use crate::db::params;
-use crate::txn::Txn;
+use crate::txn::ReadTxn;
 
 /// Past this, it is quicker to start again.
 const MAX_CHANGES_TO_FOLLOW: usize = 5_000;
@@ -25,7 +25,7 @@ pub struct BuildCache {
 }
 
 impl BuildCache {
-    fn catch_up(&mut self, txn: &mut Txn<'_>) -> StoreResult<()> {
+    fn catch_up(&mut self, txn: &mut ReadTxn<'_>) -> StoreResult<()> {
         // An event's medals can come to count for another org with no change of its own fields.
         let sql = "SELECT record, CASE WHEN record LIKE 'fixture/%' THEN '[]' ELSE changes END FROM change
                    WHERE seq > ?2 AND competition + 0 = ?1 AND (is_published = 1 OR record LIKE 'event/%') LIMIT ?3";
@@ -44,9 +44,11 @@ impl BuildCache {
     }
 
     /// Hands `work` the means to build files. One that fails leaves the others alone.
-    pub(crate) fn build<T>(&mut self, txn: &mut Txn<'_>, work: impl FnOnce(&mut Build<'_>) -> T) -> StoreResult<T> {
+    pub(crate) fn build<T>(&mut self, txn: &mut ReadTxn<'_>, work: impl FnOnce(&mut Build<'_>) -> T) -> StoreResult<T> {
         self.catch_up(txn)?;
-        let (settings, render) = (txn.settings.clone(), txn.shared.render);
+        let settings = txn.settings.clone();
+        let formats = txn.shared.formats;
+        let render = &|contents: Contents<'_>| formats.render(contents);
         let mut builder =
             FeedBuilder { state: &mut Overlay::new(txn), settings: &settings, render, cache: &mut self.cache };
         let fault = |_| Err(StoreError("omnium met a fault of its own".to_owned()).into());

@@ -10,7 +10,8 @@ use omnium_core::settings::file_name::FeedFile;
 use omnium_core::settings::file_pattern::Pattern;
 
 use crate::db::params;
-use crate::txn::Txn;
+use crate::txn::WriteTxn;
+use crate::txn::keys::FileKey;
 
 /// Whether it is stored. Any other is built when it is asked for.
 pub(crate) fn is_wanted(settings: &Settings, file: &FeedFile) -> bool {
@@ -27,7 +28,7 @@ pub(super) fn named_files(settings: &Settings) -> BTreeSet<FeedFile> {
     patterns(settings).into_iter().filter_map(|pattern| settings.file(pattern.as_str()).ok()).collect()
 }
 
-impl Txn<'_> {
+impl WriteTxn<'_> {
     /// `old` are the settings before the decision.
     pub(crate) fn mark_files(&mut self, changed: &[ChangedRecord], old: &Settings) -> StoreResult<()> {
         let settings = self.settings.clone();
@@ -40,24 +41,34 @@ impl Txn<'_> {
             files.extend(self.reconcile_files(&settings, old)?);
         }
         files.retain(|file| is_wanted(&settings, file));
-        self.db.has_marked |= !files.is_empty();
-        self.db.defer_each(
+        self.writer.has_marked_files |= !files.is_empty();
+        let sql =
             "INSERT INTO file (competition, name, lane, is_blank, marked, touched, built, not_before, version, changed, number, digest)
              VALUES (?1, ?2, ?3, 1, ?5, ?4, 0, 0, 0, 0, 0, '')
              ON CONFLICT (competition, name) DO UPDATE SET lane = ?3, touched = ?4, not_before = 0,
-                 marked = CASE WHEN file.touched > file.built THEN file.marked ELSE ?5 END",
-            files.iter().map(|file| params![self.id, file.to_string(), file.group(), self.seq, self.logged]),
-        )
+                 marked = CASE WHEN file.touched > file.built THEN file.marked ELSE ?5 END";
+        for file in &files {
+            let key = FileKey { competition: self.id, name: &file.to_string() };
+            self.write_buffered(sql, key, params![file.group(), self.seq, self.logged])?;
+        }
+        Ok(())
     }
 
     /// Drops the files that are no longer wanted, and gives those that the new settings add or alter.
     fn reconcile_files(&mut self, settings: &Settings, old: &Settings) -> StoreResult<BTreeSet<FeedFile>> {
         let (mut files, mut kept, mut dropped) = (named_files(settings), BTreeSet::new(), Vec::new());
-        for row in self.db.query("SELECT name, touched FROM file WHERE competition = ?1", params![self.id])? {
-            match (settings.file(row.text(0)).ok().filter(|file| is_wanted(settings, file)), row.int(1) > 0) {
-                (Some(file), true) => drop(kept.insert(file)),
-                (Some(file), false) => drop(files.insert(file)),
-                (None, was_wanted) => dropped.extend(was_wanted.then(|| params![self.id, row.text(0)])),
+        for row in self.query("SELECT name, touched FROM file WHERE competition = ?1", params![self.id])? {
+            let name = row.text(0)?;
+            let was_wanted = row.int(1)? > 0;
+            match settings.file(name).ok().filter(|file| is_wanted(settings, file)) {
+                Some(file) if was_wanted => {
+                    kept.insert(file);
+                }
+                Some(file) => {
+                    files.insert(file);
+                }
+                None if was_wanted => dropped.push(params![self.id, name]),
+                None => {}
             }
         }
         for sql in [
@@ -67,7 +78,7 @@ impl Txn<'_> {
             "DELETE FROM file_body WHERE competition = ?1 AND name = ?2",
             "DELETE FROM file_version WHERE competition = ?1 AND name = ?2",
         ] {
-            self.db.write_each(sql, dropped.iter().cloned())?;
+            self.write_each(sql, dropped.clone())?;
         }
         self.review_build_alerts()?;
 

@@ -8,7 +8,7 @@ mod mark;
 use jiff::Timestamp;
 use omnium_core::base::digest::Digest;
 use omnium_core::base::error::StoreResult;
-use omnium_core::feed::{FeedBuilder, RenderCache, Rendered};
+use omnium_core::feed::{Contents, FeedBuilder, RenderCache, Rendered};
 use omnium_core::model::refusal::{Code, Refusal};
 use omnium_core::settings::Settings;
 use omnium_core::settings::file_name::FeedFile;
@@ -17,7 +17,7 @@ use omnium_core::{Seq, feed};
 pub use self::build_cache::BuildCache;
 pub(crate) use self::mark::is_wanted;
 use crate::db::params;
-use crate::txn::Txn;
+use crate::txn::ReadTxn;
 
 /// A stored file's newest version.
 #[derive(Clone, Debug)]
@@ -34,7 +34,7 @@ pub struct Fetched {
     pub is_current: bool,
 }
 
-impl Txn<'_> {
+impl ReadTxn<'_> {
     pub fn file(&self, name: &str) -> Result<FeedFile, Refusal> {
         self.settings.file(name).map_err(|fault| Refusal::of(Code::NotFound, fault))
     }
@@ -46,7 +46,8 @@ impl Txn<'_> {
 
     /// The file as it would be under other settings.
     pub fn feed_under(&mut self, settings: &Settings, file: &FeedFile) -> Result<Rendered, Refusal> {
-        let render = self.shared.render;
+        let formats = self.shared.formats;
+        let render = &|contents: Contents<'_>| formats.render(contents);
         FeedBuilder { state: self, settings, render, cache: &mut RenderCache::default() }.build(file)
     }
 
@@ -58,14 +59,15 @@ impl Txn<'_> {
     pub fn versions_of(&mut self, name: &str) -> StoreResult<Vec<(Seq, Seq)>> {
         let sql = "SELECT version, (SELECT seq FROM log WHERE competition = ?1 AND log.time <= file_version.time ORDER BY log.time DESC LIMIT 1)
                    FROM file_version WHERE competition = ?1 AND name = ?2 ORDER BY version";
-        Ok(self.db.query(sql, params![self.id, name])?.iter().map(|row| (row.int(0), row.int(1))).collect())
+        let rows = self.db.query(sql, params![self.id, name])?;
+        rows.iter().map(|row| Ok((row.int(0)?, row.maybe_int(1)?.unwrap_or(0)))).collect()
     }
 
     pub fn stored_version(&mut self, name: &str) -> StoreResult<Option<Version>> {
         let sql = "SELECT file.version, file.changed, file_body.body FROM file, file_body
                    WHERE file.competition = ?1 AND file.name = ?2 AND file_body.competition = ?1 AND file_body.name = ?2";
-        let row = self.db.one(sql, params![self.id, name])?;
-        Ok(row.map(|row| Version { version: row.int(0), time: row.time(1), body: row.into_string(2) }))
+        let Some(row) = self.db.one(sql, params![self.id, name])? else { return Ok(None) };
+        Ok(Some(Version { version: row.int(0)?, time: row.time(1)?, body: row.into_string(2)? }))
     }
 
     /// A standard file as it is now. A client's own, which can take long, and one that cannot be built, as it was last
@@ -79,8 +81,10 @@ impl Txn<'_> {
         let name = file.to_string();
         let sql = "SELECT digest, touched - built, error FROM file WHERE competition = ?1 AND name = ?2";
         let row = self.db.one(sql, params![self.id, &name])?;
-        let (digest, is_marked, error) =
-            row.as_ref().map_or(("", true, None), |row| (row.text(0), row.int(1) > 0, row.maybe_text(2)));
+        let (digest, is_marked, error) = match &row {
+            Some(row) => (row.text(0)?, row.int(1)? > 0, row.maybe_text(2)?),
+            None => ("", true, None),
+        };
         let failing = |cause: &str| {
             Refusal::new(
                 Code::Unavailable,

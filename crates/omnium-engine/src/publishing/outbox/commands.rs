@@ -9,100 +9,11 @@ use omnium_core::model::refusal::{Code, Refusal};
 use omnium_core::settings::Settings;
 use omnium_core::state::record_state::Attribution;
 
-use super::proof::{is_for, version_for};
 use super::{SwitchedOff, subject};
 use crate::db::params;
-use crate::txn::Txn;
+use crate::txn::{ReadTxn, WriteTxn};
 
-impl Txn<'_> {
-    /// A destination that is new, or whose files now land elsewhere, holds nothing. One that is off stays off.
-    pub(crate) fn follow_destinations(&mut self, old: &Settings) -> StoreResult<()> {
-        let (settings, id) = (self.settings.clone(), self.id);
-        for gone in old.destinations.iter().filter(|was| settings.destination(&was.code).is_err()) {
-            self.db.write("DELETE FROM destination WHERE competition = ?1 AND code = ?2", params![id, &gone.code])?;
-            self.forget_holdings(&gone.code, |_| true)?;
-        }
-        for destination in &settings.destinations {
-            let (code, was) = (&destination.code, old.destination(&destination.code).ok());
-            if was.is_none_or(|was| was.transport.place() != destination.transport.place()) {
-                self.db.write(
-                    "INSERT INTO destination (competition, code, placed, since, turn, failures) VALUES (?1, ?2, ?3, ?4, ?3, 0)
-                     ON CONFLICT (competition, code) DO UPDATE SET placed = ?3, since = ?4",
-                    params![id, code, self.seq, self.logged],
-                )?;
-                self.forget_holdings(code, |_| true)?;
-            } else if was != Some(destination) || settings.feeds != old.feeds {
-                self.forget_holdings(code, |name| !destination.takes(name) || settings.file(name).is_err())?;
-            }
-            if was != Some(destination) {
-                self.start_afresh(code)?;
-            }
-        }
-        Ok(())
-    }
-
-    fn forget_holdings(&mut self, code: &str, is_gone: impl Fn(&str) -> bool) -> StoreResult<()> {
-        let rows = self
-            .db
-            .query("SELECT file FROM delivery WHERE competition = ?1 AND destination = ?2", params![self.id, code])?;
-        self.db.write_each(
-            "DELETE FROM delivery WHERE competition = ?1 AND destination = ?2 AND file = ?3",
-            rows.iter().filter(|row| is_gone(row.text(0))).map(|row| params![self.id, code, row.text(0)]),
-        )?;
-        self.resolve_if_sound(code)
-    }
-
-    /// Earlier failures no longer count. Those that remain show again at the next attempt.
-    fn start_afresh(&mut self, code: &str) -> StoreResult<()> {
-        self.db.write(
-            "UPDATE destination SET turn = ?3, failures = 0 WHERE competition = ?1 AND code = ?2",
-            params![self.id, code, self.seq],
-        )?;
-        let sql = "UPDATE delivery SET failures = 0 WHERE competition = ?1 AND destination = ?2 AND failures > 0";
-        self.db.write(sql, params![self.id, code])?;
-        self.resolve_if_sound(code)
-    }
-
-    pub(crate) fn resolve_if_sound(&mut self, code: &str) -> StoreResult<()> {
-        let sql = "SELECT failures FROM destination WHERE competition = ?1 AND code = ?2 AND failures > 0
-                   UNION ALL SELECT failures FROM delivery WHERE competition = ?1 AND destination = ?2 AND failures > 0 LIMIT 1";
-        if self.db.one(sql, params![self.id, code])?.is_some() {
-            return Ok(());
-        }
-        self.change_alerts(&[AlertChange { subject: subject(code), cause: "delivery".to_owned(), alert: None }])
-    }
-
-    /// Stores what `resend`, `switch_off` or `switch_on` asks of a destination. Any other command asks nothing.
-    pub(crate) fn save_destination_command(&mut self, command: &Command, signed: &Attribution) -> StoreResult<()> {
-        match &command.args {
-            CommandArgs::Resend { destination, files } => self.resend(destination, files.as_deref()),
-            CommandArgs::SwitchOn { destination } => self.switch(destination, None),
-            CommandArgs::SwitchOff { destination } => {
-                let reason = command.reason.clone().unwrap_or_default();
-                self.switch(destination, Some(SwitchedOff { by: signed.by.clone(), time: signed.time, reason }))
-            }
-            _ => Ok(()),
-        }
-    }
-
-    fn resend(&mut self, code: &str, patterns: Option<&[String]>) -> StoreResult<()> {
-        let files = self.files_to_resend(code, patterns, false)?;
-        self.db.write_each(
-            "INSERT INTO delivery (competition, destination, file, version, again, failures, attempts)
-             VALUES (?1, ?2, ?3, 0, ?4, 0, '[]') ON CONFLICT (competition, destination, file) DO UPDATE SET again = ?4",
-            files.iter().map(|file| params![self.id, code, file, self.seq]),
-        )?;
-        let sql = "UPDATE destination SET turn = ?3 WHERE competition = ?1 AND code = ?2";
-        self.db.write(sql, params![self.id, code, self.seq])
-    }
-
-    /// Switches a destination off, or with `None` on.
-    fn switch(&mut self, code: &str, off: Option<SwitchedOff>) -> StoreResult<()> {
-        let sql = "UPDATE destination SET switched_off = ?3 WHERE competition = ?1 AND code = ?2";
-        self.db.write(sql, params![self.id, code, off.as_ref().map(to_json)])?;
-        self.start_afresh(code)
-    }
-
+impl ReadTxn<'_> {
     /// The destination's stored files that match `patterns`, or all of them. Files that have no version yet count
     /// only with `even_unbuilt`.
     fn files_to_resend(
@@ -114,10 +25,10 @@ impl Txn<'_> {
         let settings = self.settings.clone();
         let Ok(destination) = settings.destination(code) else { return Ok(Vec::new()) };
         let is_named = |name: &str| patterns.is_none_or(|all| all.iter().any(|pattern| glob::matches(pattern, name)));
-        let mut rows = self.stored_rows()?;
-        rows.retain(|row| is_for(destination, row) && is_named(row.text(0)));
-        rows.retain(|row| even_unbuilt || version_for(destination, row) > 0);
-        Ok(rows.iter().map(|row| row.string(0)).collect())
+        let mut files = self.stored_files()?;
+        files.retain(|file| file.is_for(destination) && is_named(&file.name));
+        files.retain(|file| even_unbuilt || file.version_for(destination) > 0);
+        Ok(files.into_iter().map(|file| file.name).collect())
     }
 
     /// Refuses a `resend` that names no file which the destination has.
@@ -142,5 +53,97 @@ impl Txn<'_> {
             }
             _ => Ok(Vec::new()),
         }
+    }
+}
+
+impl WriteTxn<'_> {
+    /// A destination that is new, or whose files now land elsewhere, holds nothing. One that is off stays off.
+    pub(crate) fn follow_destinations(&mut self, old: &Settings) -> StoreResult<()> {
+        let (settings, id) = (self.settings.clone(), self.id);
+        for gone in old.destinations.iter().filter(|was| settings.destination(&was.code).is_err()) {
+            self.write("DELETE FROM destination WHERE competition = ?1 AND code = ?2", params![id, &gone.code])?;
+            self.forget_holdings(&gone.code, |_| true)?;
+        }
+        for destination in &settings.destinations {
+            let (code, was) = (&destination.code, old.destination(&destination.code).ok());
+            if was.is_none_or(|was| was.transport.place() != destination.transport.place()) {
+                self.write(
+                    "INSERT INTO destination (competition, code, placed, since, turn, failures) VALUES (?1, ?2, ?3, ?4, ?3, 0)
+                     ON CONFLICT (competition, code) DO UPDATE SET placed = ?3, since = ?4",
+                    params![id, code, self.seq, self.logged],
+                )?;
+                self.forget_holdings(code, |_| true)?;
+            } else if was != Some(destination) || settings.feeds != old.feeds {
+                self.forget_holdings(code, |name| !destination.takes(name) || settings.file(name).is_err())?;
+            }
+            if was != Some(destination) {
+                self.start_afresh(code)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn forget_holdings(&mut self, code: &str, is_gone: impl Fn(&str) -> bool) -> StoreResult<()> {
+        let id = self.id;
+        let files = self
+            .db
+            .texts("SELECT file FROM delivery WHERE competition = ?1 AND destination = ?2", params![id, code])?;
+
+        self.write_each(
+            "DELETE FROM delivery WHERE competition = ?1 AND destination = ?2 AND file = ?3",
+            files.iter().filter(|file| is_gone(file)).map(|file| params![id, code, file]).collect(),
+        )?;
+        self.resolve_if_sound(code)
+    }
+
+    /// Earlier failures no longer count. Those that remain show again at the next attempt.
+    fn start_afresh(&mut self, code: &str) -> StoreResult<()> {
+        self.write(
+            "UPDATE destination SET turn = ?3, failures = 0 WHERE competition = ?1 AND code = ?2",
+            params![self.id, code, self.seq],
+        )?;
+        let sql = "UPDATE delivery SET failures = 0 WHERE competition = ?1 AND destination = ?2 AND failures > 0";
+        self.write(sql, params![self.id, code])?;
+        self.resolve_if_sound(code)
+    }
+
+    pub(crate) fn resolve_if_sound(&mut self, code: &str) -> StoreResult<()> {
+        let sql = "SELECT failures FROM destination WHERE competition = ?1 AND code = ?2 AND failures > 0
+                   UNION ALL SELECT failures FROM delivery WHERE competition = ?1 AND destination = ?2 AND failures > 0 LIMIT 1";
+        if self.one(sql, params![self.id, code])?.is_some() {
+            return Ok(());
+        }
+        self.change_alerts(&[AlertChange { subject: subject(code), cause: "delivery".to_owned(), alert: None }])
+    }
+
+    /// Stores what `resend`, `switch_off` or `switch_on` asks of a destination. Any other command asks nothing.
+    pub(crate) fn save_destination_command(&mut self, command: &Command, signed: &Attribution) -> StoreResult<()> {
+        match &command.args {
+            CommandArgs::Resend { destination, files } => self.resend(destination, files.as_deref()),
+            CommandArgs::SwitchOn { destination } => self.switch(destination, None),
+            CommandArgs::SwitchOff { destination } => {
+                let reason = command.reason.clone().unwrap_or_default();
+                self.switch(destination, Some(SwitchedOff { by: signed.by.clone(), time: signed.time, reason }))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn resend(&mut self, code: &str, patterns: Option<&[String]>) -> StoreResult<()> {
+        let files = self.files_to_resend(code, patterns, false)?;
+        self.write_each(
+            "INSERT INTO delivery (competition, destination, file, version, again, failures, attempts)
+             VALUES (?1, ?2, ?3, 0, ?4, 0, '[]') ON CONFLICT (competition, destination, file) DO UPDATE SET again = ?4",
+            files.iter().map(|file| params![self.id, code, file, self.seq]).collect(),
+        )?;
+        let sql = "UPDATE destination SET turn = ?3 WHERE competition = ?1 AND code = ?2";
+        self.write(sql, params![self.id, code, self.seq])
+    }
+
+    /// Switches a destination off, or with `None` on.
+    fn switch(&mut self, code: &str, off: Option<SwitchedOff>) -> StoreResult<()> {
+        let sql = "UPDATE destination SET switched_off = ?3 WHERE competition = ?1 AND code = ?2";
+        self.write(sql, params![self.id, code, off.as_ref().map(to_json)])?;
+        self.start_afresh(code)
     }
 }

@@ -10,8 +10,8 @@ use omnium_core::base::error::StoreResult;
 use omnium_core::settings::Destination;
 
 pub use self::proof::{Attempt, DestinationState, FileDelivery, FileState, SwitchedOff};
-use crate::db::{Row, params};
-use crate::txn::Txn;
+use crate::db::params;
+use crate::txn::ReadTxn;
 
 /// A destination that is switched on. When it differs from the one that a sender has, the sender starts again.
 #[derive(Clone, Debug, PartialEq)]
@@ -32,7 +32,7 @@ pub(crate) fn subject(code: &str) -> String {
     format!("destination/{code}")
 }
 
-impl Txn<'_> {
+impl ReadTxn<'_> {
     /// It rises with each order about any destination.
     pub fn last_turn(&mut self) -> StoreResult<Seq> {
         self.db.number("SELECT max(turn) FROM destination WHERE competition = ?1", params![self.id])
@@ -40,34 +40,33 @@ impl Txn<'_> {
 
     pub fn active_destinations(&mut self) -> StoreResult<Vec<ActiveDestination>> {
         let sql = "SELECT code, turn FROM destination WHERE competition = ?1 AND switched_off IS NULL";
-        let rows = self.db.query(sql, params![self.id])?;
-        let active_destination = |row: &Row| {
-            Some(ActiveDestination {
-                destination: self.settings.destination(row.text(0)).ok()?.clone(),
-                last_command_seq: row.int(1),
-            })
-        };
-        Ok(rows.iter().filter_map(active_destination).collect())
+        let mut active = Vec::new();
+        for row in self.db.query(sql, params![self.id])? {
+            if let Ok(destination) = self.settings.destination(row.text(0)?) {
+                active.push(ActiveDestination { destination: destination.clone(), last_command_seq: row.int(1)? });
+            }
+        }
+        Ok(active)
     }
 
     /// The files that have got a version since the build numbered `after`, which is then moved on.
     pub fn versions_after(&mut self, after: &mut i64) -> StoreResult<Vec<NewVersion>> {
         let sql = "SELECT name, version, number, is_blank FROM file
                    WHERE competition = ?1 AND number > ?2 ORDER BY number, name";
-        let rows = self.db.query(sql, params![self.id, *after])?;
-        *after = rows.last().map_or(*after, |row| row.int(2));
-        Ok(rows
-            .iter()
-            .map(|row| NewVersion { name: row.text(0).into(), version: row.int(1), is_blank: row.int(3) == 1 })
-            .collect())
+        let mut versions = Vec::new();
+        for row in self.db.query(sql, params![self.id, *after])? {
+            *after = row.int(2)?;
+            versions.push(NewVersion { name: row.text(0)?.into(), version: row.int(1)?, is_blank: row.flag(3)? });
+        }
+        Ok(versions)
     }
 
     /// Those that are switched on and take any of the files.
     pub(crate) fn destinations_taking(&mut self, among: &[Destination], files: &[String]) -> StoreResult<Vec<String>> {
         let sql = "SELECT code FROM destination WHERE competition = ?1 AND switched_off IS NOT NULL";
-        let off = self.db.query(sql, params![self.id])?;
+        let off = self.db.texts(sql, params![self.id])?;
         let taking = among.iter().filter(|destination| {
-            off.iter().all(|row| row.text(0) != destination.code)
+            !off.contains(&destination.code)
                 && (!self.settings.destinations.contains(destination)
                     || files.iter().any(|file| destination.takes(file)))
         });

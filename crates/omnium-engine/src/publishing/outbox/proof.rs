@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use super::subject;
 use crate::db::{Row, params};
-use crate::txn::Txn;
+use crate::txn::ReadTxn;
 use crate::txn::paging::{Page, Paging};
 
 named_enum! {
@@ -79,69 +79,126 @@ impl FileDelivery {
     }
 }
 
-/// For one of `stored_rows`: the version that the destination is to hold, or 0.
-pub(crate) fn version_for(destination: &Destination, file: &Row) -> Seq {
-    if destination.gets(file.text(0), file.int(4) == 1) { file.int(1) } else { 0 }
+/// A file that has a version, or is marked to be built.
+pub(super) struct StoredFile {
+    pub name: String,
+    /// The newest version; 0 if it has none yet.
+    version: Seq,
+    /// The time of the oldest change that is not built yet.
+    marked: Option<Timestamp>,
+    build_error: Option<String>,
+    /// Whether it has never had items.
+    is_blank: bool,
 }
 
-/// For one of `stored_rows`. One that is not built yet may turn out to have items.
-pub(crate) fn is_for(destination: &Destination, file: &Row) -> bool {
-    destination.gets(file.text(0), file.int(4) == 1 && file.maybe_int(2).is_none())
+impl StoredFile {
+    /// The version that the destination is to hold, or 0.
+    pub fn version_for(&self, destination: &Destination) -> Seq {
+        if destination.gets(&self.name, self.is_blank) { self.version } else { 0 }
+    }
+
+    /// Whether the destination is to hold the file. A blank one that is marked to be built may turn out to have items.
+    pub fn is_for(&self, destination: &Destination) -> bool {
+        destination.gets(&self.name, self.is_blank && self.marked.is_none())
+    }
 }
 
-impl Txn<'_> {
-    pub(crate) fn stored_rows(&mut self) -> StoreResult<Vec<Row>> {
+/// What is stored about one file at one destination.
+#[derive(Clone, Copy, Default)]
+struct StoredDelivery {
+    /// The version that landed last, and when; 0 and `None` if none has.
+    version: Seq,
+    time: Option<Timestamp>,
+    /// The log entry of a `resend` that is not carried out yet, or 0.
+    again: Seq,
+    /// How many sends in a row have failed.
+    failures: i64,
+    unanswered: Option<UnansweredSend>,
+}
+
+/// Reads the columns `doubt_version, doubt_since`, of which the first is at `column`.
+pub(crate) fn unanswered_send(row: &Row, column: usize) -> StoreResult<Option<UnansweredSend>> {
+    let both = row.maybe_int(column)?.zip(row.maybe_time(column + 1)?);
+    Ok(both.map(|(version, since)| UnansweredSend { version, since }))
+}
+
+impl ReadTxn<'_> {
+    pub(super) fn stored_files(&mut self) -> StoreResult<Vec<StoredFile>> {
         let sql = "SELECT name, version, CASE WHEN touched > built THEN marked END, error, is_blank FROM file
                    WHERE competition = ?1 AND (version > 0 OR touched > built) ORDER BY name";
-        self.db.query(sql, params![self.id])
+        let read = |row: &Row| {
+            Ok(StoredFile {
+                name: row.string(0)?,
+                version: row.int(1)?,
+                marked: row.maybe_time(2)?,
+                build_error: row.maybe_string(3)?,
+                is_blank: row.flag(4)?,
+            })
+        };
+        self.db.query(sql, params![self.id])?.iter().map(read).collect()
+    }
+
+    /// What is stored about each file at a destination, by the file's name.
+    fn stored_deliveries(&mut self, destination: &Destination) -> StoreResult<HashMap<String, StoredDelivery>> {
+        let sql = "SELECT file, version, time, again, failures, doubt_version, doubt_since FROM delivery
+                   WHERE competition = ?1 AND destination = ?2";
+        let mut deliveries = HashMap::new();
+        for row in self.db.query(sql, params![self.id, &destination.code])? {
+            let delivery = StoredDelivery {
+                version: row.int(1)?,
+                time: row.maybe_time(2)?,
+                again: row.int(3)?,
+                failures: row.int(4)?,
+                unanswered: unanswered_send(&row, 5)?,
+            };
+            deliveries.insert(row.string(0)?, delivery);
+        }
+        Ok(deliveries)
     }
 
     /// Without their attempts.
     fn holdings_among(
         &mut self,
         destination: &Destination,
-        files: &[Row],
+        files: &[StoredFile],
     ) -> StoreResult<(Vec<FileDelivery>, Option<SwitchedOff>)> {
-        let key = params![self.id, &destination.code];
         let sql = "SELECT since, failures, switched_off FROM destination WHERE competition = ?1 AND code = ?2";
-        let Some(own) = self.db.one(sql, key.clone())? else { return Ok(Default::default()) };
-        let sql = "SELECT file, version, time, again, failures, doubt_version, doubt_since FROM delivery
-                   WHERE competition = ?1 AND destination = ?2";
-        let deliveries = self.db.query(sql, key)?;
-        let deliveries: HashMap<&str, &Row> = deliveries.iter().map(|row| (row.text(0), row)).collect();
-        let (mut holdings, mut behind) = (Vec::new(), Vec::new());
-        for file in files.iter().filter(|file| is_for(destination, file)) {
-            let newest = version_for(destination, file);
-            let held = deliveries.get(file.text(0));
-            let [version, again, failures] = [1, 3, 4].map(|column| held.map_or(0, |row| row.int(column)));
-            let state = match usize::try_from(failures.max(own.int(1))).unwrap_or(0) {
-                _ if version >= newest && again == 0 && file.maybe_text(3).is_some() => FileState::BuildFailing,
-                _ if version >= newest && again == 0 && file.maybe_int(2).is_some() => FileState::Building,
-                _ if version >= newest && again == 0 => FileState::Current,
+        let Some(own) = self.db.one(sql, params![self.id, &destination.code])? else { return Ok(Default::default()) };
+        let host_failures = own.int(1)?;
+        let deliveries = self.stored_deliveries(destination)?;
+        let mut holdings = Vec::new();
+        let mut behind = Vec::new();
+        for file in files.iter().filter(|file| file.is_for(destination)) {
+            let newest = file.version_for(destination);
+            let StoredDelivery { version, time, again, failures, unanswered } =
+                deliveries.get(&file.name).copied().unwrap_or_default();
+            let has_newest = version >= newest && again == 0;
+            let state = match usize::try_from(failures.max(host_failures)).unwrap_or(0) {
+                _ if has_newest && file.build_error.is_some() => FileState::BuildFailing,
+                _ if has_newest && file.marked.is_some() => FileState::Building,
+                _ if has_newest => FileState::Current,
                 0 => FileState::Waiting,
                 failures if failures < destination.dead_after => FileState::Failing,
                 _ => FileState::Dead,
             };
-
-            behind.extend(
-                (state != FileState::Current)
-                    .then(|| params![self.id, file.text(0), version, again, file.maybe_int(2).unwrap_or(0)]),
-            );
+            if state != FileState::Current {
+                behind.push(params![self.id, &file.name, version, again, file.marked.unwrap_or_default()]);
+            }
             holdings.push(FileDelivery {
-                file: file.string(0),
+                file: file.name.clone(),
                 state,
-                version: Some(version).filter(|version| *version > 0),
-                since: held.and_then(|row| row.maybe_time(2)),
-                newest: Some(newest).filter(|newest| *newest > 0),
+                version: if version > 0 { Some(version) } else { None },
+                since: time,
+                newest: if newest > 0 { Some(newest) } else { None },
                 behind_since: None,
                 lag_ms: 0,
-                error: file.maybe_text(3).map(|error| format!("it cannot be built: {error}")),
+                error: file.build_error.as_ref().map(|error| format!("it cannot be built: {error}")),
                 attempts: Vec::new(),
                 again,
-                doubt: held
-                    .and_then(|row| Some(UnansweredSend { version: row.maybe_int(5)?, since: row.maybe_time(6)? })),
+                doubt: unanswered,
             });
         }
+
         let sql = "SELECT coalesce(
                        (SELECT time FROM file_version WHERE competition = ?1 AND name = ?2 AND version > ?3 ORDER BY version LIMIT 1),
                        (SELECT time FROM log WHERE competition = ?1 AND seq = ?4), ?5)";
@@ -149,7 +206,7 @@ impl Txn<'_> {
         for (holding, row) in
             holdings.iter_mut().filter(|holding| holding.state != FileState::Current).zip(times.iter().flatten())
         {
-            let since = row.time(0).max(own.time(0));
+            let since = row.time(0)?.max(own.time(0)?);
             (holding.behind_since, holding.lag_ms) =
                 (Some(since), (self.now.as_millisecond() - since.as_millisecond()).max(0));
         }
@@ -158,7 +215,7 @@ impl Txn<'_> {
 
     /// For each destination, its files, longest waiting first.
     pub fn queues(&mut self, destinations: &[&Destination]) -> StoreResult<Vec<Vec<FileDelivery>>> {
-        let files = if destinations.is_empty() { Vec::new() } else { self.stored_rows()? };
+        let files = if destinations.is_empty() { Vec::new() } else { self.stored_files()? };
         let queue = |destination: &&Destination| {
             let (mut holdings, _) = self.holdings_among(destination, &files)?;
             holdings.retain(|holding| holding.lacks().is_some() || !destination.pace.min_interval.is_zero());
@@ -180,7 +237,7 @@ impl Txn<'_> {
         state: Option<FileState>,
         paging: &Paging,
     ) -> Result<Page<FileDelivery>, Refusal> {
-        let (settings, files) = (self.settings.clone(), self.stored_rows()?);
+        let (settings, files) = (self.settings.clone(), self.stored_files()?);
         let destination = settings.destination(code).map_err(|fault| Refusal::of(Code::NotFound, fault))?;
         let (mut holdings, _) = self.holdings_among(destination, &files)?;
         holdings.retain(|holding| paging.is_past(&holding.file) && state.is_none_or(|state| holding.state == state));
@@ -217,7 +274,7 @@ impl Txn<'_> {
         paging: &Paging,
         item: impl Fn(DestinationState, Vec<FileDelivery>) -> T,
     ) -> StoreResult<Page<T>> {
-        let (settings, files, mut errors) = (self.settings.clone(), self.stored_rows()?, self.delivery_errors()?);
+        let (settings, files, mut errors) = (self.settings.clone(), self.stored_files()?, self.delivery_errors()?);
         let mut destinations: Vec<_> = settings.destinations.iter().filter(|one| paging.is_past(&one.code)).collect();
         destinations.sort_by_key(|destination| &destination.code);
         paging.page(destinations, |destination| destination.code.clone()).try_map(|destination| {

@@ -12,7 +12,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::db::{Row, params};
-use crate::txn::Txn;
+use crate::txn::ReadTxn;
 use crate::txn::paging::{Page, Paging};
 
 /// A page ends early once its entries have touched this many records, since one entry can touch thousands.
@@ -70,19 +70,19 @@ pub(super) fn logged_changes(record: &RecordRef, changes: Vec<Change>) -> impl I
 }
 
 pub(super) fn log_entry(row: &Row, changes: Vec<LoggedChange>) -> StoreResult<LogEntry> {
-    let reason = row.maybe_text(4).map(str::to_owned);
+    let reason = row.maybe_string(4)?;
     Ok(LogEntry {
-        seq: row.int(0),
-        time: row.time(1),
-        by: row.string(2),
-        kind: row.string(3),
+        seq: row.int(0)?,
+        time: row.time(1)?,
+        by: row.string(2)?,
+        kind: row.string(3)?,
         reason,
         details: row.json(5)?,
         changes,
     })
 }
 
-impl Txn<'_> {
+impl ReadTxn<'_> {
     /// Log entries, oldest first, each made from its row and the rows that `sql` gives for its number.
     fn entries<T>(
         &mut self,
@@ -94,11 +94,11 @@ impl Txn<'_> {
         let entries = self.db.query(log, params![self.id, paging.after_number()?, paging.limit])?;
         let (mut items, mut records, mut last) = (Vec::new(), 0, None);
         'filling: for entries in entries.chunks(ENTRIES_AT_A_TIME) {
-            for (entry, rows) in
-                entries.iter().zip(self.db.query_each(sql, entries.iter().map(|entry| params![self.id, entry.int(0)]))?)
-            {
+            let seqs = entries.iter().map(|entry| entry.int(0)).collect::<StoreResult<Vec<Seq>>>()?;
+            let all_rows = self.db.query_each(sql, seqs.iter().map(|seq| params![self.id, *seq]))?;
+            for (entry, rows) in entries.iter().zip(all_rows) {
                 items.push(make(entry, &rows)?);
-                (records, last) = (records + rows.len(), Some(entry.int(0)));
+                (records, last) = (records + rows.len(), Some(entry.int(0)?));
                 if records >= RECORDS_A_PAGE && paging.limit < usize::MAX {
                     break 'filling;
                 }
@@ -112,11 +112,11 @@ impl Txn<'_> {
         let sql = "SELECT record, is_removed FROM change WHERE seq = ?2 AND competition = ?1 AND is_published = 1";
         self.entries(paging, sql, |entry, rows| {
             let touched = |row: &Row| {
-                Ok(TouchedRecord { record: row.record(0)?, revision: entry.int(0), removed: row.int(1) == 1 })
+                Ok(TouchedRecord { record: row.record(0)?, revision: entry.int(0)?, removed: row.flag(1)? })
             };
             let mut records = rows.iter().map(touched).collect::<StoreResult<Vec<_>>>()?;
             records.sort_by(|a, b| a.record.cmp(&b.record));
-            Ok(ChangeEntry { seq: entry.int(0), time: entry.time(1), records })
+            Ok(ChangeEntry { seq: entry.int(0)?, time: entry.time(1)?, records })
         })
     }
 
@@ -144,8 +144,7 @@ impl Txn<'_> {
                      AND log.competition = ?1 AND log.seq = change.seq
                    ORDER BY change.seq LIMIT ?4";
         let rows = self.db.query(sql, params![self.id, record, paging.after_number()?, paging.one_more()])?;
-        Ok(paging
-            .page(rows, |row| row.int(0).to_string())
-            .try_map(|row| log_entry(&row, logged_changes(record, row.json(6)?).collect()))?)
+        let entries = rows.iter().map(|row| log_entry(row, logged_changes(record, row.json(6)?).collect()));
+        Ok(paging.page(entries.collect::<StoreResult<_>>()?, |entry| entry.seq.to_string()))
     }
 }

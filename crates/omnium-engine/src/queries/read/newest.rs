@@ -6,7 +6,7 @@ use omnium_core::model::id::RecordRef;
 
 use super::history::{LogEntry, log_entry, logged_changes};
 use crate::db::params;
-use crate::txn::Txn;
+use crate::txn::ReadTxn;
 
 /// A search for one sort of entry looks no further back than this.
 const MAX_ENTRIES_SEARCHED: usize = 50_000;
@@ -27,11 +27,14 @@ pub struct JournalEntry {
     pub records: usize,
 }
 
-impl Txn<'_> {
+impl ReadTxn<'_> {
     pub fn change_token(&mut self) -> StoreResult<ChangeToken> {
         let sql = "SELECT count(*), max(id) FROM alert WHERE competition = ?1 AND resolved IS NULL AND opens <= ?2";
         let row = self.db.one(sql, params![self.id, self.now.max(self.logged)])?;
-        let (alerts, newest_alert) = row.map(|row| (row.int(0), row.maybe_int(1).unwrap_or(0))).unwrap_or_default();
+        let (alerts, newest_alert) = match row {
+            Some(row) => (row.int(0)?, row.maybe_int(1)?.unwrap_or(0)),
+            None => (0, 0),
+        };
         Ok(ChangeToken { seq: self.seq, alerts, newest_alert })
     }
 
@@ -79,18 +82,19 @@ impl Txn<'_> {
                    ORDER BY seq DESC LIMIT ?3";
         let oldest = of_the_desk.map_or(0, |_| before.min(self.seq) - MAX_ENTRIES_SEARCHED as Seq);
         let rows = self.db.query(sql, params![self.id, before, limit, of_the_desk.map_or(-1, i64::from), oldest])?;
+        let seqs = rows.iter().map(|row| row.int(0)).collect::<StoreResult<Vec<Seq>>>()?;
         let sql = "SELECT count(*) FROM change WHERE seq = ?2 AND competition = ?1";
-        let counts = self.db.query_each(sql, rows.iter().map(|row| params![self.id, row.int(0)]))?;
+        let counts = self.db.query_each(sql, seqs.iter().map(|seq| params![self.id, *seq]))?;
         let sql =
             "SELECT record, changes FROM change WHERE seq = ?2 AND competition = ?1 AND is_published = 1 LIMIT ?3";
-        let changed = self.db.query_each(sql, rows.iter().map(|row| params![self.id, row.int(0), most_records]))?;
+        let changed = self.db.query_each(sql, seqs.iter().map(|seq| params![self.id, *seq, most_records]))?;
         let mut journal = Vec::new();
         for ((row, count), changed) in rows.iter().zip(counts.iter().flatten()).zip(&changed) {
             let mut changes = Vec::new();
             for one in changed {
                 changes.extend(logged_changes(&one.record(0)?, one.json(1)?));
             }
-            journal.push(JournalEntry { entry: log_entry(row, changes)?, records: count.int(0) as usize });
+            journal.push(JournalEntry { entry: log_entry(row, changes)?, records: count.int(0)? as usize });
         }
         Ok(journal)
     }

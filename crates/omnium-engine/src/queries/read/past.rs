@@ -15,11 +15,11 @@ use omnium_core::state::undo;
 use serde_json::Value;
 
 use crate::db::params;
-use crate::txn::Txn;
+use crate::txn::ReadTxn;
 
 const FIRST_STEPS: usize = 8;
 
-impl Txn<'_> {
+impl ReadTxn<'_> {
     /// The log's number at a time; for `None`, now.
     pub(super) fn seq_at(&mut self, time: Option<Timestamp>) -> StoreResult<Seq> {
         let Some(time) = time else { return Ok(self.seq) };
@@ -42,8 +42,8 @@ impl Txn<'_> {
                 if after < self.seq { self.db.query(sql, params![self.id, record, after, limit])? } else { Vec::new() };
             for row in &rows {
                 steps.push(row.json(2)?);
-                after = row.int(0);
-                if row.int(1) == 1 {
+                after = row.int(0)?;
+                if row.flag(1)? {
                     break 'reading Value::Null;
                 }
             }

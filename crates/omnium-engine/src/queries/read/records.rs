@@ -20,7 +20,7 @@ use serde_json::{Map, Value};
 
 use crate::db::params;
 use crate::txn;
-use crate::txn::Txn;
+use crate::txn::ReadTxn;
 use crate::txn::paging::{Page, Paging};
 
 const RECORDS_AT_A_TIME: usize = 1_000;
@@ -28,7 +28,7 @@ const RECORDS_AT_A_TIME: usize = 1_000;
 /// A published record in the form of a native row.
 pub type RecordJson = Map<String, Value>;
 
-impl Txn<'_> {
+impl ReadTxn<'_> {
     fn settings_at(&mut self, seq: i64) -> StoreResult<Arc<Settings>> {
         if seq == self.seq || seq == 0 {
             Ok(self.settings.clone())
@@ -139,7 +139,8 @@ impl Txn<'_> {
         }
         let sql = "SELECT seq, time FROM log WHERE competition = ?1 AND seq = ?2";
         let rows = self.db.query_each(sql, why.seqs().into_iter().map(|seq| params![self.id, seq]))?;
-        Ok(why.with_times(&rows.iter().flatten().map(|row| (row.int(0), row.time(1))).collect()))
+        let times = rows.iter().flatten().map(|row| Ok((row.int(0)?, row.time(1)?)));
+        Ok(why.with_times(&times.collect::<StoreResult<_>>()?))
     }
 
     /// The items that the records with a tag have, in the order of their cursors.

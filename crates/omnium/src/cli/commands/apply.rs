@@ -62,7 +62,7 @@ impl Apply {
 pub(crate) fn read_settings(name: &str) -> Result<SettingsFile, Refusal> {
     let text = String::from_utf8(read_file(name, MAX_SETTINGS_BYTES)?)
         .map_err(|_| InputError::new(format!("{name} is not UTF-8 text"), "save it as UTF-8, as TOML requires"))?;
-    SettingsFile::read(&text, omnium_connect::check).map_err(|(line, InputError { cause, hint })| match line {
+    SettingsFile::read(&text, &omnium_connect::check).map_err(|(line, InputError { cause, hint })| match line {
         Some(line) => Refusal::new(Code::Invalid, format!("{name} line {line}: {cause}"), hint).with("line", line),
         None => Refusal::new(Code::Invalid, format!("{name}: {cause}"), hint),
     })

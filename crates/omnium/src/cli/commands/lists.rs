@@ -2,7 +2,7 @@
 
 use clap::{Args, Subcommand};
 use omnium_core::model::refusal::Refusal;
-use omnium_engine::{FileState, Page, Paging, Txn};
+use omnium_engine::{FileState, Page, Paging, ReadTxn};
 
 use crate::cli::print::reply;
 use crate::cli::{Context, Outcome};
@@ -90,7 +90,7 @@ impl Of {
     fn print<T: TableRow>(
         &self,
         context: &Context,
-        read: impl FnOnce(&mut Txn<'_>) -> Result<Page<T>, Refusal>,
+        read: impl FnOnce(&mut ReadTxn<'_>) -> Result<Page<T>, Refusal>,
     ) -> Outcome {
         context.print(&context.open()?.read(&self.competition, read)?, |page| {
             let mut table = Table::headed(T::COLUMNS);

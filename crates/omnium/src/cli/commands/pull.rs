@@ -5,7 +5,7 @@ use omnium_core::model::refusal::{Code, Refusal};
 use omnium_core::operations::pull::DuePage;
 use omnium_core::rules::pull_pages::Page;
 use omnium_core::settings::pulled_input::PulledInput;
-use omnium_engine::{PullKey, Txn};
+use omnium_engine::{PullKey, ReadTxn};
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::import;
@@ -58,7 +58,12 @@ impl Pull {
         })
     }
 
-    fn choose(&self, txn: &mut Txn<'_>, pulled: &PulledInput<'_>, now: jiff::Timestamp) -> Result<Vec<Page>, Refusal> {
+    fn choose(
+        &self,
+        txn: &mut ReadTxn<'_>,
+        pulled: &PulledInput<'_>,
+        now: jiff::Timestamp,
+    ) -> Result<Vec<Page>, Refusal> {
         if self.pages.is_empty() {
             return Ok(pulled.pages(txn, now)?.into_values().collect());
         }

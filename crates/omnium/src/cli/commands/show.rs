@@ -7,7 +7,7 @@ use omnium_core::base::text::{describe, shorten};
 use omnium_core::model::id::{Kind, RecordRef};
 use omnium_core::model::parse::ValueParser;
 use omnium_core::query::filter::{Filter, FilterName};
-use omnium_engine::{Paging, RecordJson, Txn};
+use omnium_engine::{Paging, ReadTxn, RecordJson};
 
 use crate::cli::print::names;
 use crate::cli::{Context, Outcome};
@@ -37,7 +37,7 @@ pub(crate) struct At {
 }
 
 impl At {
-    pub fn time(&self, txn: &Txn<'_>) -> Result<Option<Timestamp>, InputError> {
+    pub fn time(&self, txn: &ReadTxn<'_>) -> Result<Option<Timestamp>, InputError> {
         let reading = ValueParser::in_zone(txn.settings().timezone.clone());
         self.at.as_deref().map(|text| reading.instant(&text.into()).map_err(|fault| fault.about("--at"))).transpose()
     }

@@ -6,7 +6,7 @@ use omnium_core::base::text::quote;
 use omnium_core::model::id::{Id, Kind, RecordRef};
 use omnium_core::model::refusal::{Code, Refusal};
 use omnium_core::query::filter::{Filter, FilterName};
-use omnium_engine::{Page, Paging, Txn};
+use omnium_engine::{Page, Paging, ReadTxn};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -22,7 +22,7 @@ pub(super) fn index(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
     Ok(ApiResponse::ok(&json!({"name": "omnium", "version": env!("CARGO_PKG_VERSION"), "links": links})))
 }
 
-fn summary(txn: &Txn<'_>) -> Value {
+fn summary(txn: &ReadTxn<'_>) -> Value {
     let settings = txn.settings();
     json!({"code": settings.code, "name": settings.name, "timezone": settings.timezone.iana_name(), "public": settings.public, "seq": txn.seq()})
 }
@@ -71,7 +71,7 @@ pub(super) fn why(request: &ApiRequest, kind: Kind) -> Result<ApiResponse, Refus
 
 pub(super) fn page<T: Serialize>(
     request: &ApiRequest,
-    read: impl FnOnce(&mut Txn<'_>, &Paging) -> Result<Page<T>, Refusal>,
+    read: impl FnOnce(&mut ReadTxn<'_>, &Paging) -> Result<Page<T>, Refusal>,
 ) -> Result<ApiResponse, Refusal> {
     let paging = request.paging()?;
     Ok(ApiResponse::ok(&request.read(|txn| read(txn, &paging))?))
@@ -82,7 +82,7 @@ pub(super) fn log(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
     page(request, |txn, paging| txn.log(record.as_ref(), paging))
 }
 
-fn run_id(request: &ApiRequest, txn: &mut Txn<'_>) -> Result<i64, Refusal> {
+fn run_id(request: &ApiRequest, txn: &mut ReadTxn<'_>) -> Result<i64, Refusal> {
     let missing = || {
         Refusal::new(
             Code::NotFound,

@@ -13,7 +13,7 @@ use omnium_core::model::parse;
 use omnium_core::model::parse::ValueParser;
 use omnium_core::model::refusal::{Code, Refusal};
 use omnium_core::model::sender::Sender;
-use omnium_engine::{Bearer, Idempotency, Paging, RequestOptions, Txn};
+use omnium_engine::{Bearer, Idempotency, Paging, ReadTxn, RequestOptions};
 use serde_json::Value;
 
 use super::routes::Route;
@@ -79,7 +79,7 @@ impl ApiRequest {
         Ok(())
     }
 
-    pub fn read<T>(&self, read: impl FnOnce(&mut Txn<'_>) -> Result<T, Refusal>) -> Result<T, Refusal> {
+    pub fn read<T>(&self, read: impl FnOnce(&mut ReadTxn<'_>) -> Result<T, Refusal>) -> Result<T, Refusal> {
         self.app.engine.read(self.competition(), |txn| {
             if !self.is_person() {
                 txn.conceal_hidden();
@@ -98,7 +98,7 @@ impl ApiRequest {
         Ok(Paging { after: self.query("after").filter(|after| !after.is_empty()).map(str::to_owned), limit })
     }
 
-    pub fn at(&self, txn: &Txn<'_>) -> Result<Option<Timestamp>, InputError> {
+    pub fn at(&self, txn: &ReadTxn<'_>) -> Result<Option<Timestamp>, InputError> {
         let reading = ValueParser::in_zone(txn.settings().timezone.clone());
         let read = |text: &str| {
             // The `+` of an offset that was not escaped arrives as a space.

@@ -9,7 +9,7 @@ use omnium_core::model::id::{Id, Kind, RecordRef};
 use omnium_core::model::parse::ValueParser;
 use omnium_core::model::refusal::{Code, Refusal};
 use omnium_core::settings::Settings;
-use omnium_engine::{ChangeToken, Txn};
+use omnium_engine::{ChangeToken, ReadTxn};
 
 use super::request::PageRequest;
 use super::routes::Show;
@@ -26,7 +26,7 @@ pub(super) struct PageContext<'a> {
 }
 
 impl<'a> PageContext<'a> {
-    pub fn new(request: &'a PageRequest, txn: &mut Txn<'_>, search_index: &'a SearchIndex) -> StoreResult<Self> {
+    pub fn new(request: &'a PageRequest, txn: &mut ReadTxn<'_>, search_index: &'a SearchIndex) -> StoreResult<Self> {
         let (settings, is_public) = (txn.settings().clone(), matches!(request.route.show, Show::Public(_)));
         Ok(Self {
             request,

@@ -3,7 +3,7 @@
 use axum::response::Response;
 use omnium_core::model::refusal::Refusal;
 use omnium_core::model::sender::Role;
-use omnium_engine::Txn;
+use omnium_engine::ReadTxn;
 
 use super::chrome::Page;
 use super::context::PageContext;
@@ -12,7 +12,7 @@ use super::pages::*;
 use super::request::{FormOutcome, PageRequest};
 use super::{form_command, live};
 
-type Draw = fn(&PageContext<'_>, &mut Txn<'_>) -> Result<Page, Refusal>;
+type Draw = fn(&PageContext<'_>, &mut ReadTxn<'_>) -> Result<Page, Refusal>;
 type Take = fn(&PageRequest, &Posted) -> Result<FormOutcome, Refusal>;
 
 #[derive(Clone, Copy)]

@@ -13,7 +13,7 @@ use omnium_core::model::field::{BuiltinField, Status};
 use omnium_core::model::id::{Kind, RecordRef};
 use omnium_core::model::record::{Affiliations, Published, ResultStatus};
 use omnium_core::state::store::State;
-use omnium_engine::{Txn, lock};
+use omnium_engine::{ReadTxn, lock};
 
 const RECORDS_AT_A_TIME: usize = 1_000;
 const MAX_WORDS: usize = 8;
@@ -53,7 +53,7 @@ pub(super) fn reading(search_index: &RwLock<SearchIndex>) -> RwLockReadGuard<'_,
 
 impl SearchIndexes {
     /// At least as new as the view.
-    pub fn of(&self, txn: &mut Txn<'_>) -> StoreResult<Arc<RwLock<SearchIndex>>> {
+    pub fn of(&self, txn: &mut ReadTxn<'_>) -> StoreResult<Arc<RwLock<SearchIndex>>> {
         let search_index = lock(&self.0).entry(txn.settings().code.clone()).or_default().clone();
         if reading(&search_index).seq < txn.seq() {
             search_index.write().unwrap_or_else(PoisonError::into_inner).catch_up(txn)?;
@@ -115,7 +115,7 @@ impl IndexEntry {
 }
 
 impl SearchIndex {
-    fn catch_up(&mut self, txn: &mut Txn<'_>) -> StoreResult<()> {
+    fn catch_up(&mut self, txn: &mut ReadTxn<'_>) -> StoreResult<()> {
         let zone = txn.settings().timezone.clone();
         if self.seq >= txn.seq() {
             return Ok(());

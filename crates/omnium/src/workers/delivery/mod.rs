@@ -15,7 +15,7 @@ use omnium_connect::deliver;
 use omnium_core::Seq;
 use omnium_core::model::refusal::Refusal;
 use omnium_core::settings::Settings;
-use omnium_engine::{ActiveDestination, Engine, FileDelivery, NewVersion, Txn};
+use omnium_engine::{ActiveDestination, Engine, FileDelivery, NewVersion, ReadTxn};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, timeout};
 
@@ -162,7 +162,7 @@ async fn follow(context: &WorkerContext, shared: &Arc<DeliveryShared>, senders: 
 }
 
 /// A new sender's queue and the next versions come from one picture of the store, so none is missed between them.
-fn update(txn: &mut Txn<'_>, mut followed: DispatchCursor, ended: Vec<String>) -> Result<DispatchUpdate, Refusal> {
+fn update(txn: &mut ReadTxn<'_>, mut followed: DispatchCursor, ended: Vec<String>) -> Result<DispatchUpdate, Refusal> {
     if !ended.is_empty() {
         return Ok(DispatchUpdate::Stop(ended));
     }

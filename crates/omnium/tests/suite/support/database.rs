@@ -3,7 +3,6 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use omnium_connect::{import, layout};
 use omnium_engine::{Clock, Engine, Location, Options};
 use tempfile::TempDir;
 
@@ -56,14 +55,7 @@ impl Database {
     }
 
     pub fn open(&self, clock: Clock) -> Arc<Engine> {
-        let options = Options {
-            create: true,
-            site: None,
-            clock,
-            check: omnium_connect::check,
-            read: import::read,
-            render: layout::render,
-        };
+        let options = Options { create: true, site: None, clock, formats: &omnium_connect::AllFormats };
         Arc::new(Engine::open(Location::parse(&self.location, omnium_connect::tls_client).unwrap(), options).unwrap())
     }
 

@@ -10,7 +10,8 @@ use omnium_core::model::refusal::{Code, Refusal};
 use omnium_core::model::sender::{Role, Sender};
 use omnium_core::settings::SettingsFile;
 use omnium_engine::{
-    Applied, Attempt, AttemptRecord, BuildCache, Engine, ImportOutcome, Origin, Paging, Reply, RequestOptions, Run, Txn,
+    Applied, Attempt, AttemptRecord, BuildCache, Engine, ImportOutcome, Origin, Paging, ReadTxn, Reply, RequestOptions,
+    Run,
 };
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -128,7 +129,7 @@ impl Desk {
     }
 
     pub fn apply(&self, rest: &str) -> Result<Applied, Refusal> {
-        let file = SettingsFile::read(&settings(rest), omnium_connect::check).map_err(|(_, fault)| fault)?;
+        let file = SettingsFile::read(&settings(rest), &omnium_connect::check).map_err(|(_, fault)| fault)?;
         self.engine.apply(&Sender::Shell, file, Default::default())
     }
 
@@ -231,7 +232,7 @@ impl Desk {
     }
 
     #[track_caller]
-    pub fn read<T: Serialize, E: Into<Refusal>>(&self, read: impl FnOnce(&mut Txn<'_>) -> Result<T, E>) -> Value {
+    pub fn read<T: Serialize, E: Into<Refusal>>(&self, read: impl FnOnce(&mut ReadTxn<'_>) -> Result<T, E>) -> Value {
         to_value(self.engine.read(GAMES, |txn| read(txn).map_err(Into::into)).unwrap())
     }
 
@@ -302,7 +303,7 @@ impl Desk {
     pub fn deliver(&self) -> Vec<Sent> {
         self.build();
         let destination = self.engine.settings(GAMES).unwrap().destinations[0].clone();
-        let lacking = |txn: &mut Txn<'_>| {
+        let lacking = |txn: &mut ReadTxn<'_>| {
             let names = txn.queues(&[&destination])?.concat().into_iter().filter(|one| one.lacks().is_some());
             let sent = names.map(|one| {
                 let stored = txn.stored_version(&one.file).unwrap().unwrap();

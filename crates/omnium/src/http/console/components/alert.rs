@@ -11,7 +11,7 @@ use omnium_core::query::overrides::Approval;
 use omnium_core::query::why::{ClaimOutcome, Why};
 use omnium_core::state::record_state::RecordState;
 use omnium_core::state::store::State;
-use omnium_engine::Txn;
+use omnium_engine::ReadTxn;
 use serde_json::{Value, json};
 
 use super::result::items;
@@ -56,7 +56,7 @@ fn give_way(alert: &OpenAlert, record: &RecordRef, record_state: &RecordState) -
 }
 
 impl PageContext<'_> {
-    fn mends(&self, txn: &mut Txn<'_>, alert: &OpenAlert) -> StoreResult<Vec<SuggestedFix>> {
+    fn mends(&self, txn: &mut ReadTxn<'_>, alert: &OpenAlert) -> StoreResult<Vec<SuggestedFix>> {
         use AlertKind::*;
         let mut mends = Vec::from_iter(alert.details.get("offer").map(offered));
         let (name, record) =
@@ -136,7 +136,7 @@ impl PageContext<'_> {
 
     /// A mend that publishes a result must not be taken blind, so the result stands beside it, with what would change
     /// marked.
-    fn at_stake(&self, txn: &mut Txn<'_>, alert: &OpenAlert) -> StoreResult<Option<Markup>> {
+    fn at_stake(&self, txn: &mut ReadTxn<'_>, alert: &OpenAlert) -> StoreResult<Option<Markup>> {
         let publishes = matches!(alert.kind, AlertKind::Challenged | AlertKind::ResultUnofficial);
         let Some(record) = RecordRef::parse(&alert.subject).ok().filter(|_| publishes) else { return Ok(None) };
         let why = Why::of(&self.settings, &record, &*txn.record_state(&record)?);
@@ -153,7 +153,7 @@ impl PageContext<'_> {
         } }).filter(|shown| !shown.0.is_empty()))
     }
 
-    pub fn alert(&self, txn: &mut Txn<'_>, alert: &OpenAlert) -> StoreResult<Markup> {
+    pub fn alert(&self, txn: &mut ReadTxn<'_>, alert: &OpenAlert) -> StoreResult<Markup> {
         let mends = self.mends(txn, alert)?;
         Ok(html! {
             li class={ "need " (alert.severity) } data-key=(alert.id) data-kind=(alert.kind) {
@@ -183,7 +183,7 @@ impl PageContext<'_> {
 
     pub fn alerts<'a>(
         &self,
-        txn: &mut Txn<'_>,
+        txn: &mut ReadTxn<'_>,
         alerts: impl IntoIterator<Item = &'a OpenAlert>,
     ) -> StoreResult<Markup> {
         let alerts = alerts.into_iter().map(|alert| self.alert(txn, alert)).collect::<StoreResult<Vec<_>>>()?;

@@ -9,7 +9,7 @@ use omnium_core::model::field::{BuiltinField, Status};
 use omnium_core::model::id::{Kind, RecordRef};
 use omnium_core::model::record::{Published, ResultStatus};
 use omnium_core::state::store::State;
-use omnium_engine::Txn;
+use omnium_engine::ReadTxn;
 use serde_json::Value;
 
 use super::{empty, state, words};
@@ -94,7 +94,7 @@ impl PageContext<'_> {
     /// Each leads to the page at `under` and its id.
     pub fn fixtures(
         &self,
-        txn: &mut Txn<'_>,
+        txn: &mut ReadTxn<'_>,
         lines: &[&IndexEntry],
         under: &str,
         nothing: &str,
@@ -111,7 +111,7 @@ impl PageContext<'_> {
         })
     }
 
-    pub fn fixture_list(&self, txn: &mut Txn<'_>, lines: &[&IndexEntry], nothing: &str) -> StoreResult<Markup> {
+    pub fn fixture_list(&self, txn: &mut ReadTxn<'_>, lines: &[&IndexEntry], nothing: &str) -> StoreResult<Markup> {
         self.fixtures(txn, lines, "fixture", nothing, |_, _| html! {})
     }
 

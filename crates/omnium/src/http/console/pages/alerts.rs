@@ -24,7 +24,7 @@ pub(super) fn silence(context: &PageContext<'_>, silence: &Silence) -> Markup {
 
 fn listed(
     context: &PageContext<'_>,
-    txn: &mut Txn<'_>,
+    txn: &mut ReadTxn<'_>,
     nothing: &str,
     is_wanted: impl Fn(&OpenAlert) -> bool,
 ) -> Result<Markup, Refusal> {
@@ -37,7 +37,7 @@ fn listed(
     )
 }
 
-pub(in crate::http::console) fn list(context: &PageContext<'_>, txn: &mut Txn<'_>) -> PageResult {
+pub(in crate::http::console) fn list(context: &PageContext<'_>, txn: &mut ReadTxn<'_>) -> PageResult {
     let (form, kind, severity) =
         (context.request.asking(), context.request.query.get("kind"), context.request.query.get("severity"));
     let is_wanted = |alert: &OpenAlert| {
@@ -65,7 +65,7 @@ pub(in crate::http::console) fn list(context: &PageContext<'_>, txn: &mut Txn<'_
 }
 
 /// Where a message to a channel leads. The alerts that it explains are with it.
-pub(in crate::http::console) fn one(context: &PageContext<'_>, txn: &mut Txn<'_>) -> PageResult {
+pub(in crate::http::console) fn one(context: &PageContext<'_>, txn: &mut ReadTxn<'_>) -> PageResult {
     let id = context.request.path.number("id").unwrap_or_default();
     let body = listed(context, txn, "This alert is not open: its cause has ended.", |alert| {
         alert.id == id || alert.hidden_by == Some(id)
@@ -73,7 +73,7 @@ pub(in crate::http::console) fn one(context: &PageContext<'_>, txn: &mut Txn<'_>
     Ok(Page::new(format!("Alert {id}"), body).tools(html! { a href=(context.url("")) { "The desk" } }))
 }
 
-pub(in crate::http::console) fn disagreements(context: &PageContext<'_>, txn: &mut Txn<'_>) -> PageResult {
+pub(in crate::http::console) fn disagreements(context: &PageContext<'_>, txn: &mut ReadTxn<'_>) -> PageResult {
     let kinds = [AlertKind::Disagreement, AlertKind::Challenged, AlertKind::Contradiction];
     let body = listed(context, txn, "The sources agree with what is published.", |alert| kinds.contains(&alert.kind))?;
     Ok(Page::new("Disagreements", body)

@@ -35,7 +35,7 @@ fn search(context: &PageContext<'_>) -> Markup {
     filters(context.request.asking().input("q", "File", "", "results/hockey"))
 }
 
-pub(in crate::http::console) fn grid(context: &PageContext<'_>, txn: &mut Txn<'_>) -> PageResult {
+pub(in crate::http::console) fn grid(context: &PageContext<'_>, txn: &mut ReadTxn<'_>) -> PageResult {
     let all = txn.destinations_with_files()?;
     let mut files = BTreeMap::<&str, Vec<Option<&FileDelivery>>>::new();
     for (column, (_, holdings)) in all.iter().enumerate() {
@@ -70,7 +70,7 @@ pub(in crate::http::console) fn grid(context: &PageContext<'_>, txn: &mut Txn<'_
     ))
 }
 
-pub(in crate::http::console) fn one(context: &PageContext<'_>, txn: &mut Txn<'_>) -> PageResult {
+pub(in crate::http::console) fn one(context: &PageContext<'_>, txn: &mut ReadTxn<'_>) -> PageResult {
     let found = txn.destinations_with_files()?.into_iter().find(|(one, _)| one.code == context.request.path.text("id"));
     let (destination, mut holdings) = found
         .ok_or_else(|| Refusal::new(Code::NotFound, "there is no such client", "the page of clients lists them"))?;

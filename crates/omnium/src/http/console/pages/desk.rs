@@ -28,7 +28,7 @@ fn duty(context: &PageContext<'_>, status: &Status) -> Markup {
 }
 
 /// An effect is listed beside its cause only if it has a mend of its own.
-fn needs(context: &PageContext<'_>, txn: &mut Txn<'_>, status: &Status) -> StoreResult<Markup> {
+fn needs(context: &PageContext<'_>, txn: &mut ReadTxn<'_>, status: &Status) -> StoreResult<Markup> {
     let is_listed = |alert: &&OpenAlert| alert.hidden_by.is_none() || alert.details.contains_key("offer");
     let mut alerts: Vec<&OpenAlert> = status.alerts.iter().filter(is_listed).collect();
     alerts.sort_by_key(|alert| alert.acknowledged.is_some() || alert.silenced_until.is_some());
@@ -82,7 +82,7 @@ fn health(context: &PageContext<'_>, status: &Status) -> Markup {
     }
 }
 
-fn hand_over(context: &PageContext<'_>, txn: &mut Txn<'_>, status: &Status) -> StoreResult<Markup> {
+fn hand_over(context: &PageContext<'_>, txn: &mut ReadTxn<'_>, status: &Status) -> StoreResult<Markup> {
     let overridden = txn.indexed(&[IndexKey::overridden()])?.concat().len();
     let unofficial =
         context.search_index.all(Kind::Fixture).filter(|line| line.result_status.name() == "unofficial").count();
@@ -102,7 +102,7 @@ fn hand_over(context: &PageContext<'_>, txn: &mut Txn<'_>, status: &Status) -> S
     ))
 }
 
-pub(in crate::http::console) fn page(context: &PageContext<'_>, txn: &mut Txn<'_>) -> PageResult {
+pub(in crate::http::console) fn page(context: &PageContext<'_>, txn: &mut ReadTxn<'_>) -> PageResult {
     let (status, live) = (txn.status()?, context.fixtures_where(|line| line.is_live()));
     let next = context.fixtures_where(|line| line.start > Some(context.now) && line.result_status.name() == "none");
     let all_live =

@@ -149,7 +149,7 @@ fn editor(context: &PageContext<'_>, kind: Kind, command: &Value, published: &Pu
     }
 }
 
-pub(in crate::http::console) fn page(context: &PageContext<'_>, txn: &mut Txn<'_>) -> PageResult {
+pub(in crate::http::console) fn page(context: &PageContext<'_>, txn: &mut ReadTxn<'_>) -> PageResult {
     if context.request.query.get("new").is_some() {
         let kind = context.record()?.kind;
         return Ok(Page::new(

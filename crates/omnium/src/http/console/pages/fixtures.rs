@@ -8,7 +8,7 @@ use super::prelude::*;
 
 pub(super) const FIXTURES_A_PAGE: usize = 60;
 
-pub(in crate::http::console) fn page(context: &PageContext<'_>, txn: &mut Txn<'_>) -> PageResult {
+pub(in crate::http::console) fn page(context: &PageContext<'_>, txn: &mut ReadTxn<'_>) -> PageResult {
     let (lines, filters) =
         context.chosen_fixtures(&[Status::NAMES, &["unofficial", "official", "protested"]].concat(), |_| true);
     let (shown, pager) = paged(context.request, &lines, FIXTURES_A_PAGE);

@@ -48,7 +48,7 @@ pub(in crate::http::console) fn create(request: &PageRequest, posted: &Posted) -
     let file = format!(
         "format = 1\nsource = [{{ code = 'results' }}, {{ code = 'scorers', scorers = true }}]\n[competition]\n{keys}"
     );
-    let file = SettingsFile::read(&file, omnium_connect::check).map_err(|(_, fault)| fault)?;
+    let file = SettingsFile::read(&file, &omnium_connect::check).map_err(|(_, fault)| fault)?;
     request.engine().apply(request.sender()?, file, Default::default())?;
     Ok(FormOutcome::Whole(Redirect::to(&format!("/console/{code}")).into_response()))
 }

@@ -10,7 +10,7 @@ pub(super) fn creating(context: &PageContext<'_>, kind: Kind) -> Markup {
     html! { @if context.request.can(Role::Operator) { a.button href=(context.url(format_args!("{kind}/new/edit?new=1"))) { "New " (kind) } } }
 }
 
-pub(in crate::http::console) fn events(context: &PageContext<'_>, txn: &mut Txn<'_>) -> PageResult {
+pub(in crate::http::console) fn events(context: &PageContext<'_>, txn: &mut ReadTxn<'_>) -> PageResult {
     let (form, sport) = (context.request.asking(), context.request.query.get("sport"));
     let mut lines = context.search_index.search(Kind::Event, context.asked("q"));
     lines.retain(|line| sport.is_none_or(|sport| line.sport.as_deref() == Some(sport)));
@@ -32,7 +32,7 @@ pub(in crate::http::console) fn events(context: &PageContext<'_>, txn: &mut Txn<
     Ok(Page::new("Events", body).lead(html! { (counted(lines.len(), "event")) }).tools(creating(context, Kind::Event)))
 }
 
-pub(in crate::http::console) fn participants(context: &PageContext<'_>, _: &mut Txn<'_>) -> PageResult {
+pub(in crate::http::console) fn participants(context: &PageContext<'_>, _: &mut ReadTxn<'_>) -> PageResult {
     let (form, org, sort) =
         (context.request.asking(), context.request.query.get("org"), context.request.query.get("type"));
     let mut lines = context.search_index.search(Kind::Participant, context.asked("q"));

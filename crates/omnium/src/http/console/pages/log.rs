@@ -63,7 +63,7 @@ fn older(context: &PageContext<'_>, journal: &[JournalEntry]) -> Markup {
     onward(context.request, journal.get(ENTRIES_A_PAGE - 1).map(|last| last.entry.seq.to_string()), ["Newest", "Older"])
 }
 
-pub(in crate::http::console) fn page(context: &PageContext<'_>, txn: &mut Txn<'_>) -> PageResult {
+pub(in crate::http::console) fn page(context: &PageContext<'_>, txn: &mut ReadTxn<'_>) -> PageResult {
     let by_people = context.request.query.get("by").map(|by| by == "desk");
     let journal = txn.journal(None, by_people, context.request.query.number("from"), ENTRIES_A_PAGE, 1)?;
     let options = [("", "Everything"), ("desk", "The desk's commands"), ("play", "Imports and scoring")]
@@ -77,7 +77,7 @@ pub(in crate::http::console) fn page(context: &PageContext<'_>, txn: &mut Txn<'_
     ))
 }
 
-pub(in crate::http::console) fn entry(context: &PageContext<'_>, txn: &mut Txn<'_>) -> PageResult {
+pub(in crate::http::console) fn entry(context: &PageContext<'_>, txn: &mut ReadTxn<'_>) -> PageResult {
     let seq = context.request.path.number("id").unwrap_or_default();
     let journal = txn.journal(None, None, Some(seq.saturating_add(1)), 1, RECORDS_OF_AN_ENTRY)?;
     let Some(JournalEntry { entry, records }) = journal.first().filter(|found| found.entry.seq == seq) else {
@@ -99,7 +99,7 @@ pub(in crate::http::console) fn entry(context: &PageContext<'_>, txn: &mut Txn<'
     ))
 }
 
-pub(in crate::http::console) fn timeline(context: &PageContext<'_>, txn: &mut Txn<'_>) -> PageResult {
+pub(in crate::http::console) fn timeline(context: &PageContext<'_>, txn: &mut ReadTxn<'_>) -> PageResult {
     let subject = Subject::read(context, txn)?;
     let journal = txn.journal(Some(&subject.record), None, context.request.query.number("from"), ENTRIES_A_PAGE, 1)?;
     let body = html! {

@@ -5,11 +5,11 @@ use omnium_core::settings::file_name::FeedFile;
 use super::lists;
 use super::prelude::*;
 
-pub(super) fn feed_items(txn: &mut Txn<'_>, file: &FeedFile) -> Result<Value, Refusal> {
+pub(super) fn feed_items(txn: &mut ReadTxn<'_>, file: &FeedFile) -> Result<Value, Refusal> {
     Ok(serde_json::from_str::<Value>(&txn.feed(file)?).unwrap_or_default()["items"].take())
 }
 
-pub(in crate::http::console) fn page(context: &PageContext<'_>, txn: &mut Txn<'_>) -> PageResult {
+pub(in crate::http::console) fn page(context: &PageContext<'_>, txn: &mut ReadTxn<'_>) -> PageResult {
     let lines = feed_items(txn, &FeedFile::MedalTable)?;
     let rows = html! { @for line in items(&lines) { tr data-key=(text(&line["org"])) {
         td.number.place { (text(&line["rank"])) }

@@ -17,7 +17,7 @@ pub(super) fn paging(context: &PageContext<'_>, limit: usize) -> Paging {
     Paging { after: context.request.query.get("from").map(str::to_owned), limit }
 }
 
-pub(in crate::http::console) fn overrides(context: &PageContext<'_>, txn: &mut Txn<'_>) -> PageResult {
+pub(in crate::http::console) fn overrides(context: &PageContext<'_>, txn: &mut ReadTxn<'_>) -> PageResult {
     let page = txn.overrides(&paging(context, OVERRIDES_A_PAGE))?;
     let rows = html! { @for open in &page.items { tr data-key={ (open.record) "/" (open.path) } {
         td { (context.link(&open.record)) div.dim { (context.path(&open.path.to_string())) } }
@@ -57,7 +57,7 @@ fn doubt(
     } }
 }
 
-pub(in crate::http::console) fn review(context: &PageContext<'_>, txn: &mut Txn<'_>) -> PageResult {
+pub(in crate::http::console) fn review(context: &PageContext<'_>, txn: &mut ReadTxn<'_>) -> PageResult {
     let page = txn.review(&paging(context, REVIEWS_A_PAGE))?;
     let body = html! { section.panel {
         @if page.items.is_empty() { (empty("Nothing waits to be linked.")) } @else { ul.needs { @for one in &page.items { (doubt(context, one)) } } }

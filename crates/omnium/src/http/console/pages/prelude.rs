@@ -8,7 +8,7 @@ pub(super) use omnium_core::model::id::{Kind, RecordRef};
 pub(super) use omnium_core::model::refusal::{Code, Refusal};
 pub(super) use omnium_core::model::sender::Role;
 pub(super) use omnium_core::state::store::State;
-pub(super) use omnium_engine::{Paging, Txn};
+pub(super) use omnium_engine::{Paging, ReadTxn};
 pub(super) use serde_json::{Value, json};
 
 pub(super) use crate::http::console::chrome::Page;

@@ -73,7 +73,7 @@ fn list(
     )
 }
 
-pub(in crate::http::console) fn page(context: &PageContext<'_>, txn: &mut Txn<'_>) -> PageResult {
+pub(in crate::http::console) fn page(context: &PageContext<'_>, txn: &mut ReadTxn<'_>) -> PageResult {
     let record = context.request.query.get("record").map(RecordRef::parse).transpose()?;
     let sport = context.request.query.get("sport").filter(|_| record.is_none());
     let level = if record.is_some() {

@@ -14,7 +14,7 @@ fn is_finished(line: &IndexEntry) -> bool {
     line.status == Some(Status::Finished)
 }
 
-pub(in crate::http::console) fn live(context: &PageContext<'_>, txn: &mut Txn<'_>) -> PageResult {
+pub(in crate::http::console) fn live(context: &PageContext<'_>, txn: &mut ReadTxn<'_>) -> PageResult {
     let (live, next) = (
         context.fixtures_where(IndexEntry::is_live),
         context.fixtures_where(|line| line.start > Some(context.now) && line.result_status.name() == "none"),
@@ -37,7 +37,12 @@ fn zone(context: &PageContext<'_>) -> Markup {
     html! { "Times are in " (context.settings.timezone.iana_name().unwrap_or("local time")) "." }
 }
 
-fn listed(context: &PageContext<'_>, txn: &mut Txn<'_>, title: &str, is_wanted: fn(&IndexEntry) -> bool) -> PageResult {
+fn listed(
+    context: &PageContext<'_>,
+    txn: &mut ReadTxn<'_>,
+    title: &str,
+    is_wanted: fn(&IndexEntry) -> bool,
+) -> PageResult {
     let (lines, filters) = context.chosen_fixtures(&[], is_wanted);
     let (shown, pager) = paged(context.request, &lines, FIXTURES_A_PAGE);
     Ok(Page::new(
@@ -47,15 +52,15 @@ fn listed(context: &PageContext<'_>, txn: &mut Txn<'_>, title: &str, is_wanted: 
     .lead(zone(context)))
 }
 
-pub(in crate::http::console) fn schedule(context: &PageContext<'_>, txn: &mut Txn<'_>) -> PageResult {
+pub(in crate::http::console) fn schedule(context: &PageContext<'_>, txn: &mut ReadTxn<'_>) -> PageResult {
     listed(context, txn, "Schedule", |_| true)
 }
 
-pub(in crate::http::console) fn finished(context: &PageContext<'_>, txn: &mut Txn<'_>) -> PageResult {
+pub(in crate::http::console) fn finished(context: &PageContext<'_>, txn: &mut ReadTxn<'_>) -> PageResult {
     listed(context, txn, "Results", is_finished)
 }
 
-pub(in crate::http::console) fn fixture(context: &PageContext<'_>, txn: &mut Txn<'_>) -> PageResult {
+pub(in crate::http::console) fn fixture(context: &PageContext<'_>, txn: &mut ReadTxn<'_>) -> PageResult {
     let record = context.record()?;
     let fixture = txn
         .one_published(&record)?

@@ -59,7 +59,7 @@ fn play(context: &PageContext<'_>, subject: &Subject, actions: &[Value]) -> Mark
     )
 }
 
-pub(in crate::http::console) fn page(context: &PageContext<'_>, txn: &mut Txn<'_>) -> PageResult {
+pub(in crate::http::console) fn page(context: &PageContext<'_>, txn: &mut ReadTxn<'_>) -> PageResult {
     let subject = Subject::read(context, txn)?;
     let (record, published) = (&subject.record, subject.record_state.published.clone().unwrap_or_default());
     let actions = published.rows(BuiltinField::Actions);

@@ -20,7 +20,7 @@ pub(super) struct Subject {
 }
 
 impl Subject {
-    pub fn read(context: &PageContext<'_>, txn: &mut Txn<'_>) -> Result<Self, Refusal> {
+    pub fn read(context: &PageContext<'_>, txn: &mut ReadTxn<'_>) -> Result<Self, Refusal> {
         let at = context.at()?;
         let why = txn.why(&context.record()?, at)?;
         Ok(Self { record: why.record.clone(), record_state: txn.record_state_then(&why.record, at)?, why, at })
@@ -60,7 +60,7 @@ impl Subject {
     }
 
     /// What a person should know before they change it.
-    fn record_alerts(&self, context: &PageContext<'_>, txn: &mut Txn<'_>) -> Result<Markup, Refusal> {
+    fn record_alerts(&self, context: &PageContext<'_>, txn: &mut ReadTxn<'_>) -> Result<Markup, Refusal> {
         let alerts = txn.alerts_about(&self.record.to_string())?;
         let needs = html! {
             @if let Some(approval) = Approval::of(&context.settings, &self.record, &self.record_state) { (context.approval(&approval)) }
@@ -79,7 +79,7 @@ impl Subject {
         })
     }
 
-    pub fn page(&self, context: &PageContext<'_>, txn: &mut Txn<'_>, tab: &str, body: Markup) -> PageResult {
+    pub fn page(&self, context: &PageContext<'_>, txn: &mut ReadTxn<'_>, tab: &str, body: Markup) -> PageResult {
         let (record, published) = (&self.record, self.record_state.published.as_deref());
         let moment = self.at.map(|at| format!("?at={at}")).unwrap_or_default();
         let may_edit = context.request.can(Role::Operator) && self.at.is_none();

@@ -10,7 +10,11 @@ use super::prelude::*;
 const FIXTURES_A_PAGE: usize = 40;
 const COLUMNS: [&str; 8] = ["played", "won", "drawn", "lost", "for", "against", "difference", "points"];
 
-pub(super) fn standings(context: &PageContext<'_>, txn: &mut Txn<'_>, event: &RecordRef) -> Result<Markup, Refusal> {
+pub(super) fn standings(
+    context: &PageContext<'_>,
+    txn: &mut ReadTxn<'_>,
+    event: &RecordRef,
+) -> Result<Markup, Refusal> {
     let stages = feed_items(txn, &FeedFile::Standings(event.id.clone()))?;
     let group = |group: &Value| {
         let rows = html! { @for row in items(&group["rows"]) { tr {
@@ -30,7 +34,7 @@ pub(super) fn standings(context: &PageContext<'_>, txn: &mut Txn<'_>, event: &Re
     })
 }
 
-fn medals(context: &PageContext<'_>, txn: &mut Txn<'_>, org: &RecordRef) -> Result<Markup, Refusal> {
+fn medals(context: &PageContext<'_>, txn: &mut ReadTxn<'_>, org: &RecordRef) -> Result<Markup, Refusal> {
     let won = feed_items(txn, &FeedFile::TeamMedals(org.id.clone()))?;
     let rows = html! { @for row in items(&won) { tr {
         td { (state(&text(&row["medal"]))) }
@@ -41,7 +45,7 @@ fn medals(context: &PageContext<'_>, txn: &mut Txn<'_>, org: &RecordRef) -> Resu
     Ok(panel("Medals", links, table_or("It has won no medal.", "Medals", &["Medal", "Event", "Won by"], rows)))
 }
 
-pub(super) fn of(context: &PageContext<'_>, txn: &mut Txn<'_>, record: &RecordRef) -> Result<Markup, Refusal> {
+pub(super) fn of(context: &PageContext<'_>, txn: &mut ReadTxn<'_>, record: &RecordRef) -> Result<Markup, Refusal> {
     if record.kind == Kind::Org {
         return medals(context, txn, record);
     }

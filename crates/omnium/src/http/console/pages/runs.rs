@@ -60,7 +60,7 @@ pub(super) fn rows(context: &PageContext<'_>, rows: &[RunRow]) -> Markup {
     )
 }
 
-pub(in crate::http::console) fn list(context: &PageContext<'_>, txn: &mut Txn<'_>) -> PageResult {
+pub(in crate::http::console) fn list(context: &PageContext<'_>, txn: &mut ReadTxn<'_>) -> PageResult {
     let runs =
         txn.newest_runs(context.request.query.get("input"), context.request.query.number("from"), RUNS_A_PAGE)?;
     let rows = html! { @for run in &runs { @let id = run.id.unwrap_or_default(); tr data-key=(id) {
@@ -80,7 +80,7 @@ pub(in crate::http::console) fn list(context: &PageContext<'_>, txn: &mut Txn<'_
     ))
 }
 
-pub(in crate::http::console) fn one(context: &PageContext<'_>, txn: &mut Txn<'_>) -> PageResult {
+pub(in crate::http::console) fn one(context: &PageContext<'_>, txn: &mut ReadTxn<'_>) -> PageResult {
     let id = context.request.path.number("id").unwrap_or_default();
     let (run, command) = (txn.run_alone(id)?, |kind| json!({"type": kind, "run": id}));
     let outcome = context.request.query.get("outcome").and_then(RowOutcome::parse);

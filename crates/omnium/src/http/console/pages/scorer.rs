@@ -12,7 +12,7 @@ use super::scorer_sync::speakers;
 
 const NO_SOURCE: &str = "No source takes scorers' actions. Set scorers = true on one, in the settings.";
 
-pub(in crate::http::console) fn choose(context: &PageContext<'_>, txn: &mut Txn<'_>) -> PageResult {
+pub(in crate::http::console) fn choose(context: &PageContext<'_>, txn: &mut ReadTxn<'_>) -> PageResult {
     let has_rules = |sport: &str| context.settings.sports.get(sport).is_some();
     let (mut lines, filters) = context.chosen_fixtures(&[], |line| {
         line.sport.as_deref().is_some_and(has_rules) && line.result_status.name() != "official"
@@ -75,7 +75,7 @@ fn members<'a>(side: &'a Value, teams: &'a [(RecordRef, std::sync::Arc<Published
     items(side.get("members").or(team).unwrap_or(&Value::Null)).iter().filter_map(Value::as_str).collect()
 }
 
-pub(in crate::http::console) fn page(context: &PageContext<'_>, txn: &mut Txn<'_>) -> PageResult {
+pub(in crate::http::console) fn page(context: &PageContext<'_>, txn: &mut ReadTxn<'_>) -> PageResult {
     let (record, speakers) = (context.record()?, speakers(&context.settings));
     let fixture = txn.one_published(&record)?.ok_or_else(|| Refusal::no_record(&record))?;
     let cannot = |cause: &str, hint: &str| Refusal::new(Code::WrongState, cause, hint);

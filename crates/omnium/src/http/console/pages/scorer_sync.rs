@@ -38,7 +38,7 @@ fn catching_up(own: &[Value], published: &[Value]) -> Vec<Value> {
 
 pub(super) fn state(
     context: &PageContext<'_>,
-    txn: &mut Txn<'_>,
+    txn: &mut ReadTxn<'_>,
     record: &RecordRef,
     speaker: &str,
 ) -> StoreResult<Value> {

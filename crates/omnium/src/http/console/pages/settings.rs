@@ -2,7 +2,7 @@
 
 use super::prelude::*;
 
-pub(in crate::http::console) fn page(context: &PageContext<'_>, _: &mut Txn<'_>) -> PageResult {
+pub(in crate::http::console) fn page(context: &PageContext<'_>, _: &mut ReadTxn<'_>) -> PageResult {
     let settings = &context.settings;
     let switches = [
         ("auto_switch", settings.auto_switch, Role::Operator, "Take over from a quiet source without asking"),

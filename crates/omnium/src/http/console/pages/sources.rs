@@ -24,7 +24,7 @@ type Dated = (Seq, Timestamp, Vec<ReportCard>);
 #[derive(Default)]
 pub(in crate::http::console) struct Cards(Mutex<HashMap<String, Dated>>);
 
-fn cards(context: &PageContext<'_>, txn: &mut Txn<'_>) -> Result<Markup, Refusal> {
+fn cards(context: &PageContext<'_>, txn: &mut ReadTxn<'_>) -> Result<Markup, Refusal> {
     let (kept, code) = (&context.request.console.kept.cards.0, &context.settings.code);
     let held = lock(kept).get(code).cloned();
     let (_, time, cards) =
@@ -72,7 +72,7 @@ fn chart(context: &PageContext<'_>, runs: &[Run]) -> Markup {
     } }
 }
 
-fn input(context: &PageContext<'_>, txn: &mut Txn<'_>, input: &InputState) -> StoreResult<Markup> {
+fn input(context: &PageContext<'_>, txn: &mut ReadTxn<'_>, input: &InputState) -> StoreResult<Markup> {
     let (name, runs) = (&input.name, txn.newest_runs(Some(&input.name), None, RUNS_IN_A_CHART)?);
     Ok(html! { li data-key=(name) {
         div {
@@ -88,7 +88,7 @@ fn input(context: &PageContext<'_>, txn: &mut Txn<'_>, input: &InputState) -> St
     } })
 }
 
-pub(in crate::http::console) fn page(context: &PageContext<'_>, txn: &mut Txn<'_>) -> PageResult {
+pub(in crate::http::console) fn page(context: &PageContext<'_>, txn: &mut ReadTxn<'_>) -> PageResult {
     let inputs = txn.inputs()?.iter().map(|one| input(context, txn, one)).collect::<StoreResult<Vec<_>>>()?;
     let legend = html! { (badge("good", "Changed something")) (badge("calm", "No change")) (badge("warn", "Rows rejected")) (badge("bad", "Held or failed")) };
     let body = html! {

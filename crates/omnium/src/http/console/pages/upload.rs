@@ -17,7 +17,7 @@ const EXAMPLE: &str = "key,sport,start,venue,status,competitor,competitor_name,s
 M1,hockey,2026-09-27 19:00,Pitch 1,finished,ald,Alderland,2
 M1,hockey,2026-09-27 19:00,Pitch 1,finished,brv,Brevia,1";
 
-pub(in crate::http::console) fn page(context: &PageContext<'_>, _: &mut Txn<'_>) -> PageResult {
+pub(in crate::http::console) fn page(context: &PageContext<'_>, _: &mut ReadTxn<'_>) -> PageResult {
     let form = context.request.form("upload");
     let fields = html! { div.fields data-key="fields" {
         (form.select("input", "As the input", "", runs::inputs(context)))

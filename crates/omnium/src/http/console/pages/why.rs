@@ -52,7 +52,7 @@ fn aliases(context: &PageContext<'_>, subject: &Subject) -> Markup {
     } } } } })) } }
 }
 
-pub(in crate::http::console) fn page(context: &PageContext<'_>, txn: &mut Txn<'_>) -> PageResult {
+pub(in crate::http::console) fn page(context: &PageContext<'_>, txn: &mut ReadTxn<'_>) -> PageResult {
     let subject = Subject::read(context, txn)?;
     let (record, fields) = (&subject.record, &subject.why.fields);
     let mut sources: Vec<SourceCode> =

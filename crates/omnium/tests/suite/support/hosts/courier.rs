@@ -16,7 +16,7 @@ pub fn destination(code: &str, keys: &Value) -> String {
 }
 
 pub fn transport(keys: &Value) -> Result<Transport, InputError> {
-    let file = SettingsFile::read(&settings(&destination("news", keys)), omnium_connect::check);
+    let file = SettingsFile::read(&settings(&destination("news", keys)), &omnium_connect::check);
     file.map(|file| file.settings.destinations[0].transport.clone()).map_err(|(_, fault)| fault)
 }
 

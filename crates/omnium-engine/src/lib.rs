@@ -2,13 +2,13 @@
 //!
 //! Every call that is not `async` blocks. A write returns once its commit is durable.
 
-mod access;
-mod commands;
+pub mod access;
+pub mod commands;
 mod db;
-mod imports;
-mod operations;
-mod publishing;
-mod queries;
+pub mod imports;
+pub mod operations;
+pub mod publishing;
+pub mod queries;
 mod save;
 mod txn;
 mod writer;
@@ -20,36 +20,10 @@ use omnium_core::formats::Formats;
 use omnium_core::model::refusal::Refusal;
 use tokio::sync::watch;
 
-pub use crate::access::account::{Account, AccountChange, Grant, MAX_PASSWORD_BYTES};
-pub use crate::access::log::{AccessEntry, AccessEvent};
-pub use crate::access::token::{Bearer, Session, TokenInfo};
-pub use crate::commands::{Applied, ApplyOptions, RecordChange, Reply};
 use crate::db::WriteDb;
 pub use crate::db::{Location, TlsClient};
-pub use crate::imports::doorbell::{DoorbellSync, Registration};
-pub use crate::imports::heartbeats::Heartbeat;
-pub use crate::imports::pull::{PullKey, PullSchedule};
-pub use crate::imports::run::{
-    Counts, CutOffRun, ImportOutcome, MAX_PUSH_BYTES, Origin, RawRun, RecordedInput, RecordedStep, Run, RunRow,
-    RunStatus,
-};
-pub use crate::operations::alerts::{ChannelBacklog, PendingNotices};
-pub use crate::operations::backup::{Backup, BackupReader};
-pub use crate::operations::delivery::{AttemptRecord, CutOffSend};
-pub use crate::operations::lease::Node;
-pub use crate::operations::overdue::OverdueState;
-pub use crate::operations::site::Site;
-pub use crate::operations::workers::Server;
-pub use crate::publishing::files::{BuildCache, Fetched, Version};
-pub use crate::publishing::outbox::{
-    ActiveDestination, Attempt, DestinationState, FileDelivery, FileState, NewVersion, SwitchedOff,
-};
-pub use crate::queries::read::{ChangeEntry, ChangeToken, JournalEntry, LogEntry, RecordJson};
-pub use crate::queries::status::{AlertCount, Database, InputState, SideHealth, Status};
-pub use crate::queries::verify::Verified;
 use crate::txn::SettingsCache;
-pub use crate::txn::idempotency::{Idempotency, RequestOptions};
-pub use crate::txn::lease::Lease;
+use crate::txn::lease::Lease;
 pub use crate::txn::paging::{Page, Paging};
 pub use crate::txn::{CompetitionVersion, ReadTxn};
 use crate::writer::health;
@@ -78,6 +52,8 @@ struct Shared {
     own_commits: watch::Sender<()>,
 }
 
+/// The store. A clone shares its connections and writers.
+#[derive(Clone)]
 pub struct Engine {
     shared: Arc<Shared>,
     readers: Arc<db::Pool>,

@@ -1,11 +1,10 @@
 //! Between async tasks and the engine, whose calls block.
 
-use omnium_core::base::error::StoreError;
 use omnium_core::model::refusal::Refusal;
 use tokio::task::spawn_blocking;
 
 pub async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> Result<T, Refusal> + Send + 'static,
 ) -> Result<T, Refusal> {
-    spawn_blocking(work).await.unwrap_or_else(|_| Err(StoreError("omnium met a fault of its own".to_owned()).into()))
+    spawn_blocking(work).await.unwrap_or_else(|_| Err(Refusal::internal()))
 }

@@ -6,8 +6,10 @@ use jiff::Timestamp;
 use omnium_connect::import::Payload;
 use omnium_core::model::refusal::Refusal;
 use omnium_core::settings::Settings;
-pub use omnium_engine::ImportOutcome;
-use omnium_engine::{Engine, Origin, RequestOptions, Run};
+use omnium_engine::Engine;
+use omnium_engine::commands::RequestOptions;
+pub use omnium_engine::imports::ImportOutcome;
+use omnium_engine::imports::{Origin, Run};
 
 #[derive(Clone)]
 pub struct Intake<'a> {
@@ -35,11 +37,11 @@ impl Intake<'_> {
 
     pub fn take(self, payloads: &[Payload<'_>], progress: impl FnMut(usize, usize)) -> Result<ImportOutcome, Refusal> {
         let payloads: Vec<_> = payloads.iter().map(|payload| (payload.bytes, payload.format)).collect();
-        self.engine.import(self.competition, self.origin()?, &payloads, self.sending, progress)
+        self.engine.imports().import(self.competition, self.origin()?, &payloads, self.sending, progress)
     }
 
     /// Records a pull that gave nothing to read.
     pub fn fail(self, error: String) -> Result<Run, Refusal> {
-        self.engine.fail_run(self.competition, self.origin()?, error, self.sending.dry_run)
+        self.engine.imports().fail_run(self.competition, self.origin()?, error, self.sending.dry_run)
     }
 }

@@ -17,13 +17,14 @@ named_enum! {
         MethodNotAllowed = "method_not_allowed",
         Conflict = "conflict",
         WrongState = "wrong_state",
-NeedsConfirmation = "needs_confirmation",
+        NeedsConfirmation = "needs_confirmation",
         TooLarge = "too_large",
         Invalid = "invalid",
         AgainstRules = "against_rules",
         KeyReused = "idempotency_key_reused",
         TooManyAttempts = "too_many_attempts",
         Unavailable = "unavailable",
+        Internal = "internal",
     }
 }
 
@@ -51,6 +52,16 @@ impl Refusal {
             Code::NotFound,
             format!("there is no {record}"),
             "check the id, in which letter case counts; why tells if it is hidden",
+        )
+    }
+
+    /// The answer to a request that has made omnium panic. The panic's own message may hold users' text, so it goes only
+    /// to the log.
+    pub fn internal() -> Self {
+        Self::new(
+            Code::Internal,
+            "omnium met a fault of its own",
+            "report it as a bug, with what omnium logged at this time",
         )
     }
 

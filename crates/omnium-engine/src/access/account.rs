@@ -14,8 +14,9 @@ use serde_json::json;
 
 use super::log;
 use super::log::AccessEvent;
+use crate::Shared;
+use crate::access::Access;
 use crate::db::{Db, Row, WriteDb, params};
-use crate::{Engine, Shared};
 
 const MAX_NAME_CHARS: usize = 64;
 const MIN_PASSWORD_CHARS: usize = 8;
@@ -213,7 +214,7 @@ fn check_name(name: &str) -> Result<String, InputError> {
     Ok(name.to_owned())
 }
 
-impl Engine {
+impl Access<'_> {
     pub fn add_user(
         &self,
         by: &Sender,
@@ -226,14 +227,14 @@ impl Engine {
         let name = check_name(name)?;
         let grant = grant.into();
         let password_hash = password.map(hash).transpose()?;
-        self.write_global(move |db, shared| add(db, shared, &by, &name, &grant, password_hash.as_ref()))
+        self.engine.write_global(move |db, shared| add(db, shared, &by, &name, &grant, password_hash.as_ref()))
     }
 
     /// Only while there is no user at all. The new admin counts as having added themselves.
     pub fn add_first_admin(&self, name: &str, password: &str) -> Result<Account, Refusal> {
         let name = check_name(name)?;
         let password_hash = hash(password)?;
-        self.write_global(move |db, shared| {
+        self.engine.write_global(move |db, shared| {
             if db.number("SELECT count(*) FROM account", Vec::new())? > 0 {
                 return Err(Refusal::new(Code::WrongState, "there are users already", "sign in as one of them"));
             }
@@ -252,7 +253,7 @@ impl Engine {
         let by = by.clone();
         let name = name.to_owned();
         let password_hash = change.password.as_deref().map(hash).transpose()?;
-        self.write_global(move |db, shared| {
+        self.engine.write_global(move |db, shared| {
             let now = (shared.clock)();
             let before = existing(db, &name)?;
             if let Some(competition) = &change.remove_role {
@@ -285,13 +286,13 @@ impl Engine {
 
     pub fn users(&self) -> Result<Vec<Account>, Refusal> {
         let sql = "SELECT name, role, password_hash, is_disabled, created FROM account ORDER BY folded_name";
-        self.read_global(|db| {
+        self.engine.read_global(|db| {
             Ok(db.query(sql, Vec::new())?.iter().map(|row| account(db, row)).collect::<StoreResult<_>>()?)
         })
     }
 
     /// The person under whose name something from the shell is done. It refuses one who is disabled.
     pub fn user(&self, name: &str) -> Result<Account, Refusal> {
-        self.read_global(|db| enabled(db, name))
+        self.engine.read_global(|db| enabled(db, name))
     }
 }

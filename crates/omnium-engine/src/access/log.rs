@@ -9,8 +9,9 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::token;
+use crate::access::Access;
 use crate::db::{Row, WriteDb, params};
-use crate::{Engine, Page, Paging};
+use crate::{Page, Paging};
 
 named_enum! {
     pub enum AccessEvent {
@@ -85,11 +86,11 @@ fn entry(row: &Row) -> StoreResult<AccessEntry> {
     })
 }
 
-impl Engine {
+impl Access<'_> {
     /// Oldest first.
     pub fn access_log(&self, paging: &Paging) -> Result<Page<AccessEntry>, Refusal> {
         let sql = "SELECT id, time, sender, type, subject, details FROM access_log WHERE id > ?1 ORDER BY id LIMIT ?2";
-        self.read_global(|db| {
+        self.engine.read_global(|db| {
             let rows = db.query(sql, params![paging.after_number()?, paging.one_more()])?;
             Ok(paging.page(rows.iter().map(entry).collect::<StoreResult<_>>()?, |entry| entry.id.to_string()))
         })
@@ -98,6 +99,7 @@ impl Engine {
     /// Newest first.
     pub fn newest_access_entries(&self, limit: usize) -> Result<Vec<AccessEntry>, Refusal> {
         let sql = "SELECT id, time, sender, type, subject, details FROM access_log ORDER BY id DESC LIMIT ?1";
-        self.read_global(|db| Ok(db.query(sql, params![limit])?.iter().map(entry).collect::<StoreResult<_>>()?))
+        self.engine
+            .read_global(|db| Ok(db.query(sql, params![limit])?.iter().map(entry).collect::<StoreResult<_>>()?))
     }
 }

@@ -17,7 +17,7 @@ use super::account::{Account, folded, hash};
 use super::log::AccessEvent;
 use super::token::Session;
 use super::{account, log};
-use crate::Engine;
+use crate::access::Access;
 use crate::db::params;
 
 const MAX_ATTEMPTS: usize = 5;
@@ -38,7 +38,7 @@ fn network_of(address: IpAddr) -> IpAddr {
     }
 }
 
-impl Engine {
+impl Access<'_> {
     pub fn sign_in(&self, name: &str, password: &str, address: IpAddr) -> Result<Session, Refusal> {
         // The name is hashed, since people type their password there.
         let key = Digest::of(&(folded(name), network_of(address))).as_str().to_owned();
@@ -46,7 +46,7 @@ impl Engine {
         let stored = account.as_ref().and_then(|account| account.password_hash.as_deref());
         let is_right = password_matches(stored, password);
         match account {
-            Some(account) if is_right && !account.disabled => self.write_global(move |db, shared| {
+            Some(account) if is_right && !account.disabled => self.engine.write_global(move |db, shared| {
                 db.write("DELETE FROM sign_in_attempt WHERE name_digest = ?1", params![&key])?;
                 Ok(Session::begin(db, &account, (shared.clock)())?)
             }),
@@ -66,7 +66,7 @@ impl Engine {
     /// An attempt is counted before its password is checked, so that guesses sent side by side count too. Gives the
     /// account with that name, and whether this is the last attempt that is allowed.
     fn count_attempt(&self, name: String, key: String) -> Result<(Option<Account>, bool), Refusal> {
-        self.write_global(move |db, shared| {
+        self.engine.write_global(move |db, shared| {
             let now = (shared.clock)();
             let start = now.checked_sub(ATTEMPT_WINDOW).unwrap_or(now);
             let sql = "SELECT time FROM sign_in_attempt WHERE name_digest = ?1 AND time > ?2 ORDER BY time";
@@ -92,7 +92,7 @@ impl Engine {
         let name = account.as_ref().map_or("an unknown name", |account| &account.name);
         tracing::warn!(%address, "{MAX_ATTEMPTS} wrong passwords for {name}: that address is shut out of it for up to 15 minutes");
         let Some(account) = account else { return Ok(()) };
-        self.write_global(move |db, shared| {
+        self.engine.write_global(move |db, shared| {
             let details = json!({"address": address});
             Ok(log::note(db, (shared.clock)(), &Sender::Omnium, AccessEvent::AddressShutOut, &account.name, details)?)
         })

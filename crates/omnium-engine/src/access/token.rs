@@ -17,9 +17,10 @@ use serde_json::json;
 use super::account::{Account, folded, require_admin};
 use super::log::AccessEvent;
 use super::{account, log};
+use crate::access::Access;
 use crate::db::{Db, Row, WriteDb, params};
+use crate::txn;
 use crate::txn::{CompetitionRow, WriteTxn};
-use crate::{Engine, txn};
 
 const PREFIX: &str = "omn_";
 /// A token's id is the start of its hash.
@@ -199,17 +200,12 @@ impl WriteTxn<'_> {
     }
 }
 
-impl Engine {
-    /// The id by which lists know a token.
-    pub fn token_id(token: &str) -> String {
-        hash(token)[..ID_CHARS].to_owned()
-    }
-
+impl Access<'_> {
     pub fn create_user_token(&self, by: &Sender, name: &str) -> Result<String, Refusal> {
         require_admin(by)?;
         let by = by.clone();
         let name = name.to_owned();
-        self.write_global(move |db, shared| {
+        self.engine.write_global(move |db, shared| {
             account::enabled(db, &name)?;
             Ok(create(db, &by, Holder { user: Some(&name), ..Holder::default() }, (shared.clock)())?)
         })
@@ -218,9 +214,9 @@ impl Engine {
     pub fn create_source_token(&self, by: &Sender, competition: &str, source: &str) -> Result<String, Refusal> {
         require_admin(by)?;
         let by = by.clone();
-        self.settings(competition)?.source(source)?;
+        self.engine.settings(competition)?.source(source)?;
         let (competition, source) = (competition.to_owned(), source.to_owned());
-        self.write_global(move |db, shared| {
+        self.engine.write_global(move |db, shared| {
             let holder = Holder { competition: Some(&competition), source: Some(&source), ..Holder::default() };
             Ok(create(db, &by, holder, (shared.clock)())?)
         })
@@ -236,7 +232,7 @@ impl Engine {
     ) -> Result<String, Refusal> {
         require_admin(by)?;
         let by = by.clone();
-        let settings = self.settings(competition)?;
+        let settings = self.engine.settings(competition)?;
         let name = Id::parse(name).map_err(|fault| fault.about("the client's name"))?;
         if !(1..=MAX_PATTERNS).contains(&files.len()) {
             return Err(InputError::new(
@@ -246,7 +242,7 @@ impl Engine {
             .into());
         }
         let files = files.iter().map(|text| Pattern::parse(text, &settings.feeds)).collect::<Result<Vec<_>, _>>()?;
-        self.write_global(move |db, shared| {
+        self.engine.write_global(move |db, shared| {
             let holder = Holder {
                 competition: Some(&settings.code),
                 client: Some((name.as_str(), &files)),
@@ -257,7 +253,7 @@ impl Engine {
     }
 
     pub fn tokens(&self) -> Result<Vec<TokenInfo>, Refusal> {
-        self.read_global(|db| Ok(tokens(db, "")?))
+        self.engine.read_global(|db| Ok(tokens(db, "")?))
     }
 
     /// Takes the token itself or its id.
@@ -265,7 +261,7 @@ impl Engine {
         require_admin(by)?;
         let by = by.clone();
         let id = if token_or_id.starts_with(PREFIX) { hash(token_or_id) } else { token_or_id.to_owned() };
-        self.write_global(move |db, shared| {
+        self.engine.write_global(move |db, shared| {
             let missing =
                 || Refusal::new(Code::NotFound, "there is no such token", "omnium token list gives their ids");
             if id.len() < ID_CHARS || tokens(db, &id)?.is_empty() {
@@ -280,22 +276,22 @@ impl Engine {
     pub fn sign_out(&self, person: &Sender, token: &str) -> Result<(), Refusal> {
         let person = person.clone();
         let id = hash(token);
-        self.write_global(move |db, shared| Ok(revoke(db, &person, &id, (shared.clock)(), None)?))
+        self.engine.write_global(move |db, shared| Ok(revoke(db, &person, &id, (shared.clock)(), None)?))
     }
 
     /// The answer holds until it expires, or until the `access` of a [`Head`](crate::Head) rises.
     pub fn authenticate(&self, token: &str) -> Result<Bearer, Refusal> {
         let sql = "SELECT account, competition, source, client, files, expires FROM token
                    WHERE hash = ?1 AND revoked IS NULL AND (expires IS NULL OR expires > ?2)";
-        let bearer = self.read_global(|db| {
-            let Some(row) = db.one(sql, params![hash(token), self.now()])? else { return Ok(None) };
+        let bearer = self.engine.read_global(|db| {
+            let Some(row) = db.one(sql, params![hash(token), self.engine.now()])? else { return Ok(None) };
             let competition = row.maybe_string(1)?;
             let account = row.maybe_text(0)?.map(|name| account::find(db, name)).transpose()?.flatten();
             let sender = match (&account, row.maybe_text(2)?, row.maybe_text(3)?) {
                 (Some(account), ..) if !account.disabled => account.sender(),
                 (None, _, Some(client)) => Sender::Client(client.to_owned()),
                 (None, Some(source), _)
-                    if CompetitionRow::read(db, &self.shared, row.text(1)?)?.settings.source(source).is_ok() =>
+                    if CompetitionRow::read(db, &self.engine.shared, row.text(1)?)?.settings.source(source).is_ok() =>
                 {
                     Sender::Source(SourceCode::new(source))
                 }
@@ -306,4 +302,9 @@ impl Engine {
         let hint = "sign in again, or make another with omnium token create";
         bearer.ok_or_else(|| Refusal::new(Code::Unauthenticated, "the token is unknown, revoked or expired", hint))
     }
+}
+
+/// The id by which lists know a token.
+pub fn token_id(token: &str) -> String {
+    hash(token)[..ID_CHARS].to_owned()
 }

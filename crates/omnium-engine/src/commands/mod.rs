@@ -18,10 +18,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::db::{Db, params};
+use crate::imports::Run;
 use crate::save::dry_run::DryRun;
-use crate::txn::idempotency::{IdempotencyHit, RequestOptions};
+use crate::txn::idempotency::IdempotencyHit;
+pub use crate::txn::idempotency::{Idempotency, RequestOptions};
 use crate::txn::{CompetitionRow, ReadTxn, WriteTxn};
-use crate::{Engine, Run, save};
+use crate::{Engine, save};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RecordChange {
@@ -234,14 +236,14 @@ fn row_if_new(db: &mut Db, file: &SettingsFile) -> StoreResult<Option<Competitio
 
 impl Engine {
     pub fn command(
-        self: &Arc<Self>,
+        &self,
         competition: &str,
         sender: &Sender,
         command: Command,
         sending: RequestOptions,
     ) -> Result<Reply, Refusal> {
         if let Some(run) = command.args.run() {
-            return self.run_command(competition, sender, run, command, sending);
+            return self.imports().run_command(competition, sender, run, command, sending);
         }
         let (sender, request) = (sender.clone(), Request::Command(command));
         if sending.dry_run {

@@ -8,6 +8,7 @@ use std::sync::mpsc::{Receiver, SyncSender};
 use std::thread::JoinHandle;
 
 use omnium_core::base::error::{StoreError, StoreResult};
+use omnium_core::model::refusal::Refusal;
 
 use super::{Calls, Db, Driver, Location, Row, params};
 
@@ -34,8 +35,19 @@ pub(crate) struct PendingCommit {
 
 pub(crate) enum CommitError {
     /// Nothing has been saved.
-    BeforeCommit(StoreError),
-    InCommit(StoreError),
+    BeforeCommit(Refusal),
+    /// The commit itself failed, and may yet have been made.
+    InCommit(Refusal),
+}
+
+impl CommitError {
+    pub fn before(error: impl Into<Refusal>) -> Self {
+        Self::BeforeCommit(error.into())
+    }
+
+    pub fn during(error: impl Into<Refusal>) -> Self {
+        Self::InCommit(error.into())
+    }
 }
 
 impl Connection {
@@ -91,9 +103,9 @@ impl Db {
 
     pub fn commit(&mut self) -> Result<(), CommitError> {
         let driver = self.connection.driver();
-        driver.and_then(|driver| driver.expect_small_commits(false)).map_err(CommitError::BeforeCommit)?;
-        self.flush().map_err(CommitError::BeforeCommit)?;
-        self.connection.driver().and_then(|driver| driver.script("COMMIT")).map_err(CommitError::InCommit)
+        driver.and_then(|driver| driver.expect_small_commits(false)).map_err(CommitError::before)?;
+        self.flush().map_err(CommitError::before)?;
+        self.connection.driver().and_then(|driver| driver.script("COMMIT")).map_err(CommitError::during)
     }
 
     /// In place of `commit`. What is known of the competition, which must be locked, goes on into the next transaction.
@@ -111,11 +123,11 @@ impl Db {
 impl PendingCommit {
     /// A connection that has failed does not come back.
     pub fn commit(mut self) -> Result<(), CommitError> {
-        self.driver.expect_small_commits(true).map_err(CommitError::BeforeCommit)?;
+        self.driver.expect_small_commits(true).map_err(CommitError::before)?;
         if !self.unsent.is_empty() {
-            self.driver.write_all(&self.unsent).map_err(CommitError::BeforeCommit)?;
+            self.driver.write_all(&self.unsent).map_err(CommitError::before)?;
         }
-        self.driver.script("COMMIT").map_err(CommitError::InCommit)?;
+        self.driver.script("COMMIT").map_err(CommitError::during)?;
         drop(self.back.send(self.driver));
         Ok(())
     }

@@ -8,8 +8,8 @@ use omnium_core::model::refusal::Refusal;
 use omnium_core::settings::Register;
 use serde_json::Value;
 
-use crate::Engine;
 use crate::db::params;
+use crate::imports::Imports;
 
 /// A scraper that is gone for good must not keep an alert open for ever.
 const MAX_REMOVAL_ATTEMPTS: i64 = 20;
@@ -29,10 +29,10 @@ pub struct Registration {
     pub removal: Option<Value>,
 }
 
-impl Engine {
+impl Imports<'_> {
     /// By input. One that has only an alert to end has no chores, and is listed.
     pub fn doorbell_sync(&self, competition: &str) -> Result<BTreeMap<String, DoorbellSync>, Refusal> {
-        self.read(competition, |txn| {
+        self.engine.read(competition, |txn| {
             let mut all: BTreeMap<String, DoorbellSync> = BTreeMap::new();
             for pulled in txn.settings.pulled_inputs() {
                 let register = pulled.pull.doorbell.as_ref().and_then(|doorbell| doorbell.register.clone());
@@ -74,7 +74,7 @@ impl Engine {
         let removal = id.map(|_| register.removal.to_string());
         let key = Digest::of(&(id, &removal));
         let values = params![name, key.as_str(), register.digest.as_str(), id.unwrap_or_default(), removal];
-        self.write(competition, move |txn| {
+        self.engine.write(competition, move |txn| {
             Ok(txn.write(
                 "INSERT INTO doorbell (competition, input, key, settings, id, removal, failures)
                  VALUES (?1, ?2, ?3, ?4, ?5, ?6, 0)
@@ -92,7 +92,7 @@ impl Engine {
         is_done: bool,
     ) -> Result<(), Refusal> {
         let (name, key) = (name.to_owned(), made.key.clone());
-        self.write(competition, move |txn| {
+        self.engine.write(competition, move |txn| {
             let sql = "UPDATE doorbell SET failures = failures + 1 WHERE competition = ?1 AND input = ?2 AND key = ?3";
             txn.write(sql, params![txn.id, &name, &key])?;
             let sql = "DELETE FROM doorbell WHERE competition = ?1 AND input = ?2 AND key = ?3 AND failures >= ?4";
@@ -103,7 +103,7 @@ impl Engine {
     /// Opens the input's alert, or with `None` resolves it.
     pub fn report_doorbell(&self, competition: &str, name: &str, text: Option<String>) -> Result<(), Refusal> {
         let subject = format!("source/{name}");
-        self.write(competition, move |txn| {
+        self.engine.write(competition, move |txn| {
             let alert = text.clone().map(|text| Alert::new(AlertKind::DoorbellFailing, text, txn.now));
             Ok(txn.change_alerts(&[AlertChange { subject: subject.clone(), cause: "doorbell".to_owned(), alert }])?)
         })

@@ -15,8 +15,8 @@ use omnium_core::operations::watch::quiet::{LastHeard, QuietReport};
 use omnium_core::state::store::State;
 use serde_json::Value;
 
-use crate::Engine;
 use crate::db::{Row, params};
+use crate::imports::Imports;
 use crate::txn::keys::HeartbeatKey;
 use crate::txn::{ReadTxn, WriteTxn};
 
@@ -30,9 +30,9 @@ pub struct Heartbeat {
     pub error: Option<String>,
 }
 
-impl Engine {
+impl Imports<'_> {
     pub fn heartbeat(&self, competition: &str, beat: Heartbeat) -> Result<(), Refusal> {
-        self.write(competition, move |txn| {
+        self.engine.write(competition, move |txn| {
             let source = txn.settings.source(beat.source.as_str())?;
             // With one input there is one pulse, whether or not the input is named.
             let input = source.input(None).map_or(&beat.input, |only| &only.code).clone();
@@ -63,17 +63,17 @@ impl Engine {
 
     /// Opens and resolves the alerts of quiet sources, and with `auto_switch` takes over from them.
     pub fn watch(&self, competition: &str) -> Result<(), Refusal> {
-        if !self.read(competition, |txn| Ok(txn.calmed_alerts()?))?.is_empty() {
-            self.write(competition, |txn| {
+        if !self.engine.read(competition, |txn| Ok(txn.calmed_alerts()?))?.is_empty() {
+            self.engine.write(competition, |txn| {
                 let calmed = txn.calmed_alerts()?;
                 Ok(txn.change_alerts(&calmed)?)
             })?;
         }
-        let (changes, take_overs) = self.read(competition, |txn| Ok(txn.quiet_changes()?))?;
+        let (changes, take_overs) = self.engine.read(competition, |txn| Ok(txn.quiet_changes()?))?;
         if changes.is_empty() && take_overs.is_empty() {
             return Ok(());
         }
-        self.write(competition, |txn| {
+        self.engine.write(competition, |txn| {
             for take_over in txn.quiet_changes()?.1 {
                 txn.carry_out(&Sender::Omnium, &Request::Command(Command::read(take_over, &Sender::Omnium)?))?;
             }

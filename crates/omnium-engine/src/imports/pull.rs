@@ -19,6 +19,7 @@ use omnium_core::settings::{Each, Settings};
 
 use crate::Engine;
 use crate::db::{Row, params};
+use crate::imports::Imports;
 use crate::txn::{ReadTxn, WriteTxn, whole_micros};
 
 /// One pulled input under one version of its settings.
@@ -85,7 +86,7 @@ impl PullSchedule {
         let is_gone = |(label, last): &(&String, &LastRead)| last.failures > 0 && !self.pages.contains_key(*label);
         let gone: Vec<String> = self.reads.iter().filter(is_gone).map(|(label, _)| label.clone()).collect();
         if !gone.is_empty() {
-            engine.forget_failures(&self.key, gone)?;
+            engine.imports().forget_failures(&self.key, gone)?;
         }
         Ok(due)
     }
@@ -118,7 +119,7 @@ impl PullSchedule {
     }
 }
 
-impl Engine {
+impl Imports<'_> {
     /// Call it once the reading's run, if it has one, is saved: a crash before then must leave the page to be read.
     pub fn record_pull(
         &self,
@@ -128,7 +129,7 @@ impl Engine {
         outcome: PullOutcome,
     ) -> Result<(), Refusal> {
         let (competition, key, page, asked) = (&key.competition, key.clone(), page.clone(), whole_micros(asked));
-        self.write(competition, move |txn| {
+        self.engine.write(competition, move |txn| {
             let settings = txn.settings.clone();
             let Some(pulled) = key.find(&settings) else { return Ok(()) };
             let now = txn.now;
@@ -173,7 +174,7 @@ impl Engine {
     /// A page that is no longer read could never mend.
     fn forget_failures(&self, key: &PullKey, labels: Vec<String>) -> Result<(), Refusal> {
         let (competition, key) = (&key.competition, key.clone());
-        self.write(competition, move |txn| {
+        self.engine.write(competition, move |txn| {
             let (id, number) = (txn.id, txn.next_page_number(&key)?);
             txn.write_each(
                 "UPDATE pull_page SET number = ?4, failures = 0, failing_since = NULL, version = ''
@@ -187,7 +188,7 @@ impl Engine {
     /// A ring for a page that the input lacks counts as one that names none.
     pub fn ring(&self, competition: &str, name: &str, page: Option<String>) -> Result<(), Refusal> {
         let name = name.to_owned();
-        self.write(competition, move |txn| txn.request_pull(PullTrigger::Ring, &name, page.as_deref()))
+        self.engine.write(competition, move |txn| txn.request_pull(PullTrigger::Ring, &name, page.as_deref()))
     }
 }
 

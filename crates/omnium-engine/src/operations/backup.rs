@@ -13,8 +13,9 @@ use omnium_core::model::refusal::{Code, Refusal};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use crate::db;
 use crate::db::{Location, SqlValue, WriteDb, migrate};
-use crate::{Engine, db};
+use crate::operations::Operations;
 
 /// Above the largest record or file.
 const MAX_LINE_BYTES: u64 = 1024 * 1024 * 1024;
@@ -49,7 +50,7 @@ fn from_json(value: Value) -> Option<SqlValue> {
     })
 }
 
-impl Engine {
+impl Operations<'_> {
     /// From one picture of the database, while others go on writing.
     pub fn backup(&self, to: impl Write) -> Result<Backup, Refusal> {
         let failed = |error: io::Error| StoreError(format!("cannot write the backup: {error}"));
@@ -60,9 +61,9 @@ impl Engine {
                 .and_then(|()| out.write_all(b"\n"))
                 .map_err(failed)
         };
-        let backup = self.read_global(|db| {
-            let site = crate::Site::read(db, &self.shared.site)?.adopted_at;
-            let mut backup = Backup { format: migrate::NEWEST, time: self.now(), site, rows: 0 };
+        let backup = self.engine.read_global(|db| {
+            let site = crate::operations::Site::read(db, &self.engine.shared.site)?.adopted_at;
+            let mut backup = Backup { format: migrate::NEWEST, time: self.engine.now(), site, rows: 0 };
             put(json!({"omnium_backup": backup.format, "time": backup.time, "site": backup.site}))?;
             for table in migrate::tables(backup.format) {
                 put(json!({"table": table}))?;

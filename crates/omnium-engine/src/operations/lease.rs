@@ -8,8 +8,8 @@ use omnium_core::base::error::StoreResult;
 use omnium_core::model::refusal::Refusal;
 use omnium_core::operations::watch::worker::{Beat, Worker};
 
-use crate::Engine;
 use crate::db::{Row, params};
+use crate::operations::Operations;
 use crate::txn::ReadTxn;
 use crate::txn::lease::Lease;
 
@@ -26,19 +26,13 @@ pub struct Node {
     _lock: Option<Arc<File>>,
 }
 
-impl Engine {
+impl Operations<'_> {
     /// On SQLite, a server that is started again has the seat that it had, and so takes its leases at once.
     pub fn join(&self, name: String) -> Node {
-        match self.shared.location.take_server_id() {
+        match self.engine.shared.location.take_server_id() {
             Some((number, lock)) => Node { name, server_id: number.to_string(), _lock: Some(lock.into()) },
             None => Node { name, server_id: format!("{:x}", fastrand::u128(..)), _lock: None },
         }
-    }
-
-    /// The same engine, whose writes are refused once the lease has gone to another.
-    pub fn under(&self, lease: Lease) -> Arc<Self> {
-        let (shared, readers, writers) = (self.shared.clone(), self.readers.clone(), self.writers.clone());
-        Arc::new(Self { shared, readers, writers, lease: Some(lease) })
     }
 
     /// Saves each beat whose worker the node holds or can take, and gives the leases that it then has.
@@ -49,7 +43,7 @@ impl Engine {
         bids: Vec<(Beat, Option<Lease>)>,
     ) -> Result<Vec<Lease>, Refusal> {
         let (code, node) = (competition.to_owned(), node.clone());
-        self.submit(LANE, move |connection, shared| { let mut txn = connection.open_unlocked(shared, &code)?;
+        self.engine.submit(LANE, move |connection, shared| { let mut txn = connection.open_unlocked(shared, &code)?;
             let (now, holders) = (txn.now, txn.holders(&node)?);
             let (expires, mut leases) = (now.checked_add(txn.settings.lease).unwrap_or(now), Vec::new());
             for (beat, held) in &bids {
@@ -78,7 +72,7 @@ impl Engine {
     /// Gives up the node's leases, so that another server takes them at once.
     pub fn leave(&self, competition: &str, node: &Node) -> Result<(), Refusal> {
         let (code, server_id) = (competition.to_owned(), node.server_id.clone());
-        self.submit(LANE, move |connection, shared| {
+        self.engine.submit(LANE, move |connection, shared| {
             let mut txn = connection.open_unlocked(shared, &code)?;
             let sql = "UPDATE worker SET is_stopped = 1, beat = ?3 WHERE competition = ?1 AND seat = ?2";
             txn.write(sql, params![txn.id, &server_id, txn.now])?;
@@ -88,7 +82,7 @@ impl Engine {
 
     /// Frees the locks of any server that has stalled in the middle of a write.
     pub fn end_stalled_writes(&self) -> Result<(), Refusal> {
-        self.read_global(|db| {
+        self.engine.read_global(|db| {
             Ok(db.dialect().end_stalled.iter().try_for_each(|sql| db.query(sql, Vec::new()).map(drop))?)
         })
     }

@@ -8,8 +8,9 @@ use omnium_core::model::alert::{Alert, AlertChange, AlertKind};
 use omnium_core::model::refusal::Refusal;
 use omnium_core::operations::watch::overdue;
 
+use crate::Paging;
+use crate::operations::Operations;
 use crate::txn::ReadTxn;
-use crate::{Engine, Paging};
 
 /// What a watcher keeps from one look to the next.
 #[derive(Clone, Copy, Default)]
@@ -18,9 +19,9 @@ pub struct OverdueState {
     all_current: Option<Seq>,
 }
 
-impl Engine {
+impl Operations<'_> {
     pub fn watch_overdue(&self, competition: &str, overdue_state: &mut OverdueState) -> Result<(), Refusal> {
-        let changes = self.read(competition, |txn| {
+        let changes = self.engine.read(competition, |txn| {
             let (settings, now, has_duty) = (txn.settings.clone(), txn.now, txn.on_duty()?.is_some());
             let open = txn.alerts_of(&[&overdue::KINDS[..], &[AlertKind::DestinationBehind]].concat())?;
             let mut wanted = overdue::watch(txn, &settings, &open, has_duty, now)?;
@@ -28,7 +29,11 @@ impl Engine {
             Ok(AlertChange::between(open, wanted))
         })?;
         // Finding them takes too long to be done under the lock. What a command has overtaken, the next look mends.
-        if changes.is_empty() { Ok(()) } else { self.write(competition, move |txn| Ok(txn.change_alerts(&changes)?)) }
+        if changes.is_empty() {
+            Ok(())
+        } else {
+            self.engine.write(competition, move |txn| Ok(txn.change_alerts(&changes)?))
+        }
     }
 }
 

@@ -6,8 +6,8 @@ use omnium_core::model::refusal::{Code, Refusal};
 use omnium_core::model::sender::{Role, Sender};
 use serde::Serialize;
 
-use crate::Engine;
 use crate::db::{Db, params};
+use crate::operations::Operations;
 use crate::txn::{ReadTxn, WriteTxn};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -54,9 +54,9 @@ fn of_a_rehearsal() -> Refusal {
     Refusal::new(Code::WrongState, cause, "it is for looking at, and cannot take its original's place")
 }
 
-impl Engine {
+impl Operations<'_> {
     pub fn site(&self) -> Result<Site, Refusal> {
-        self.read_global(|db| Ok(Site::read(db, &self.shared.site)?))
+        self.engine.read_global(|db| Ok(Site::read(db, &self.engine.shared.site)?))
     }
 
     /// Returns false if it was adopted here already. The site is written last, so one that is cut off can be run again.
@@ -69,14 +69,14 @@ impl Engine {
         if site.adopted_at == Site::OF_A_REHEARSAL {
             return Err(of_a_rehearsal());
         }
-        for competition in self.competitions()?.iter().filter(|_| !site.restored) {
-            self.read(competition, |txn| txn.check_unattended(&site))?;
+        for competition in self.engine.competitions()?.iter().filter(|_| !site.restored) {
+            self.engine.read(competition, |txn| txn.check_unattended(&site))?;
         }
-        for competition in self.competitions()? {
+        for competition in self.engine.competitions()? {
             let sender = sender.clone();
-            self.write(&competition, move |txn| txn.republish(&sender))?;
+            self.engine.write(&competition, move |txn| txn.republish(&sender))?;
         }
-        self.write_global(move |db, _| {
+        self.engine.write_global(move |db, _| {
             // They are the original's to remove, and two sites can have one name.
             db.write("DELETE FROM doorbell", Vec::new())?;
             db.script("DELETE FROM worker; DELETE FROM server")?;

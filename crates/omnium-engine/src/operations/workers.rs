@@ -9,15 +9,15 @@ use omnium_core::operations::watch::worker::{Beat, Worker, review_servers};
 use serde::Serialize;
 
 use crate::db::params;
+use crate::operations::{Node, Operations};
 use crate::txn::ReadTxn;
-use crate::{Engine, Node};
 
 const MIB: u64 = 1024 * 1024;
 
 /// A dead server's row stays this long after it has ceased to count.
 const FORGOTTEN_AFTER: SignedDuration = SignedDuration::from_hours(1);
 
-impl Engine {
+impl Operations<'_> {
     /// Notes that the node is running, ready for these workers, and looks at everybody's beats. Returns those.
     pub fn review_workers(
         &self,
@@ -26,8 +26,8 @@ impl Engine {
         watching_since: Option<Timestamp>,
     ) -> Result<Vec<Beat>, Refusal> {
         let (free, own) =
-            (self.shared.location.free_bytes(), params![&node.server_id, &node.name, to_json(&ready_for)]);
-        self.write(competition, move |txn| {
+            (self.engine.shared.location.free_bytes(), params![&node.server_id, &node.name, to_json(&ready_for)]);
+        self.engine.write(competition, move |txn| {
             let (settings, now) = (txn.settings.clone(), txn.now);
             let forgotten = now.checked_sub(settings.alerting.worker_after.saturating_add(FORGOTTEN_AFTER)).ok();
             txn.write("DELETE FROM server WHERE competition = ?1 AND beat < ?2", params![txn.id, forgotten])?;

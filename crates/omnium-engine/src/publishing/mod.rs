@@ -2,3 +2,20 @@
 
 pub(crate) mod files;
 pub(crate) mod outbox;
+pub use self::files::{BuildCache, Fetched, Version};
+pub use self::outbox::{
+    ActiveDestination, Attempt, DestinationState, FileDelivery, FileState, NewVersion, SwitchedOff,
+};
+use crate::Engine;
+
+/// The engine's calls about building files, and recording their delivery.
+#[derive(Clone, Copy)]
+pub struct Publishing<'a> {
+    pub(crate) engine: &'a Engine,
+}
+
+impl Engine {
+    pub fn publishing(&self) -> Publishing<'_> {
+        Publishing { engine: self }
+    }
+}

@@ -15,8 +15,11 @@ use omnium_core::query::report_card::ReportCard;
 use omnium_core::settings::{ChannelType, Input, Source};
 use serde::Serialize;
 
+use crate::imports::CutOffRun;
+use crate::operations::{Operations, Server, Site};
+use crate::publishing::DestinationState;
 use crate::txn::ReadTxn;
-use crate::{CutOffRun, DestinationState, Engine, Page, Paging, Server, Site};
+use crate::{Page, Paging};
 
 const MAX_ALERTS_SHOWN: usize = 100;
 
@@ -119,13 +122,13 @@ impl InputState {
     }
 }
 
-impl Engine {
+impl Operations<'_> {
     /// For a database with no competition, which is what a mistyped path makes, a sentence that says so.
     pub fn emptiness(&self) -> Result<Option<String>, Refusal> {
-        if !self.competitions()?.is_empty() {
+        if !self.engine.competitions()?.is_empty() {
             return Ok(None);
         }
-        let location = &self.shared.location;
+        let location = &self.engine.shared.location;
         Ok(Some(format!(
             "{location} is a new, empty database, with no competition. If you meant another, check --db or OMNIUM_DB; \
          otherwise omnium apply FILE creates one"
@@ -134,7 +137,11 @@ impl Engine {
 
     /// Of every competition.
     pub fn statuses(&self) -> Result<Vec<Status>, Refusal> {
-        self.competitions()?.iter().map(|competition| self.read(competition, |txn| txn.status())).collect()
+        self.engine
+            .competitions()?
+            .iter()
+            .map(|competition| self.engine.read(competition, |txn| txn.status()))
+            .collect()
     }
 }
 

@@ -1,10 +1,13 @@
 //! A worker's lease, as a transaction checks it. `operations::lease` takes and renews leases.
 
+use std::sync::Arc;
+
 use omnium_core::base::error::StoreResult;
 use omnium_core::model::refusal::{Code, Refusal};
 use omnium_core::operations::watch::worker::Worker;
 
 use super::ReadTxn;
+use crate::Engine;
 use crate::db::params;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -33,5 +36,12 @@ impl ReadTxn<'_> {
             )
         };
         self.holds(lease)?.then_some(()).ok_or_else(lost)
+    }
+}
+
+impl Engine {
+    /// The same engine, whose writes are refused once the lease has gone to another server.
+    pub fn under(&self, lease: Lease) -> Arc<Self> {
+        Arc::new(Self { lease: Some(lease), ..self.clone() })
     }
 }

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use omnium_core::base::error::{StoreError, StoreResult};
+use omnium_core::base::error::StoreResult;
 use omnium_core::model::refusal::{Code, Refusal};
 
 use super::WriterConnection;
@@ -46,12 +46,12 @@ impl CommitMarker {
     }
 
     /// Whether the last that was signed is committed, after `error` in place of its answer.
-    pub fn find_out(&self, location: &Location, error: StoreError) -> Result<(), Refusal> {
+    pub fn find_out(&self, location: &Location, error: Refusal) -> Result<(), Refusal> {
         let start = Instant::now();
         while start.elapsed() < PATIENCE {
             match self.last_committed(location) {
                 Ok(number) if number == self.number => return Ok(()),
-                Ok(_) => return Err(error.into()),
+                Ok(_) => return Err(error),
                 Err(_) => std::thread::sleep(REST),
             }
         }

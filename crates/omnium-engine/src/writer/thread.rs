@@ -91,8 +91,11 @@ pub(crate) fn serve(shared: &Shared, queue: &Receiver<Box<dyn Job>>) {
 }
 
 /// A panic undoes the transaction, as any other failure does.
-fn guarded<T>(work: impl FnOnce() -> StoreResult<T>) -> StoreResult<T> {
-    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(StoreError("omnium met a fault of its own".to_owned())))
+fn guarded<T>(work: impl FnOnce() -> StoreResult<T>) -> Result<T, Refusal> {
+    match catch_unwind(AssertUnwindSafe(work)) {
+        Ok(done) => Ok(done?),
+        Err(_) => Err(Refusal::internal()),
+    }
 }
 
 /// What is read here is recalled when each job comes to it.
@@ -122,7 +125,7 @@ impl Decided {
                 return (Ended(Vec::new(), Ok(())), self.jobs);
             }
             (Err(CommitError::InCommit(error)), Some(commit_marker)) => commit_marker.find_out(&shared.location, error),
-            (Err(CommitError::BeforeCommit(error) | CommitError::InCommit(error)), _) => Err(error.into()),
+            (Err(CommitError::BeforeCommit(error) | CommitError::InCommit(error)), _) => Err(error),
         };
         shared.health.note(&committed.clone().map(|()| self.has_written));
         if committed.is_ok() && self.has_written {
@@ -176,7 +179,7 @@ impl Writer<'_> {
     fn begin(&mut self, mut jobs: Jobs) -> Option<(WriterConnection, Decided)> {
         let shared = self.shared;
         // A connection that failed is dropped, which undoes its transaction.
-        let ran = WriterConnection::begin(self.kept.take(), &shared.location).map_err(CommitError::InCommit).and_then(
+        let ran = WriterConnection::begin(self.kept.take(), &shared.location).map_err(CommitError::during).and_then(
             |mut connection| {
                 let writes = connection.db.write_count();
                 let ran = guarded(|| {

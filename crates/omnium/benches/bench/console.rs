@@ -76,7 +76,7 @@ fn reach(games: &mut Games, server: &Server, token: &str, path: &str) -> f64 {
         runtime.spawn(listen(server.address.replace("http://", ""), request.clone(), tell.clone()));
         std::iter::from_fn(|| heard.blocking_recv()).find(|(number, _)| *number == 0);
     }
-    let source = games.engine.create_source_token(&Sender::Shell, PARIS, crate::games::SOURCE).unwrap();
+    let source = games.engine.access().create_source_token(&Sender::Shell, PARIS, crate::games::SOURCE).unwrap();
     let mut delays = Vec::new();
     for _ in 0..CHANGES {
         let (before, start) = (seq(games), Instant::now());
@@ -99,9 +99,12 @@ pub fn measure(report: &mut Report) {
     games.set("competition.public", json!(true));
     games.set("competition.disagree_after", json!("0s"));
     games.set("source.table", json!({"scorers": true}));
-    games.engine.add_user(&Sender::Shell, "boss", Role::Admin, None).unwrap();
-    let (token, paths, server) =
-        (games.engine.create_user_token(&Sender::Shell, "boss").unwrap(), paths(&games), Server::on(&games.database));
+    games.engine.access().add_user(&Sender::Shell, "boss", Role::Admin, None).unwrap();
+    let (token, paths, server) = (
+        games.engine.access().create_user_token(&Sender::Shell, "boss").unwrap(),
+        paths(&games),
+        Server::on(&games.database),
+    );
     let behind =
         || column(&server.get(&token, &format!("/v1/competitions/{PARIS}/destinations")).ok()["items"], "behind");
     let catch_up = || eventually("the clients are current", || (behind() == json!([0, 0])).then_some(()));

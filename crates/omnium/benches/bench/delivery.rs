@@ -107,7 +107,7 @@ pub fn measure(report: &mut Report) {
     let Some(games) = Games::load() else { return };
     let secret = format!("whsec_{}", "A".repeat(32));
     let server = Server::start(games.database.command(BINARY).env("SECRET", secret).arg("serve"));
-    let token = games.engine.create_source_token(&Sender::Shell, PARIS, SOURCE).unwrap();
+    let token = games.engine.access().create_source_token(&Sender::Shell, PARIS, SOURCE).unwrap();
     let mut stage = Stage { server, games, receiver: Receiver::start(), token, healthy: 40 };
     stage.add("healthy", 0..stage.healthy);
     stage.add("hung", 0..HUNG);

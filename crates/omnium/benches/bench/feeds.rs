@@ -6,7 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
 use omnium_core::model::sender::Sender;
-use omnium_engine::BuildCache;
+use omnium_engine::publishing::BuildCache;
 use tempfile::TempDir;
 
 use crate::games::{Games, PARIS, PATTERNS};
@@ -21,7 +21,11 @@ const ROUNDS: usize = 11;
 fn build(games: &Games, build_caches: &mut HashMap<String, BuildCache>) -> f64 {
     seconds(|| {
         while let Some(group) = games.engine.read(PARIS, |txn| Ok(txn.marked_groups()?)).unwrap().pop() {
-            games.engine.build_files(PARIS, &group, build_caches.entry(group.clone()).or_default()).unwrap();
+            games
+                .engine
+                .publishing()
+                .build_files(PARIS, &group, build_caches.entry(group.clone()).or_default())
+                .unwrap();
         }
     })
 }
@@ -67,7 +71,7 @@ fn nginx_settings(folder: &str, port: u16) -> String {
 pub fn http(report: &mut Report) {
     let Some(games) = Games::load() else { return };
     games.set("competition.public", json!(true));
-    let token = games.engine.create_client_token(&Sender::Shell, PARIS, "bench", &["*".to_owned()]).unwrap();
+    let token = games.engine.access().create_client_token(&Sender::Shell, PARIS, "bench", &["*".to_owned()]).unwrap();
     let nearest = |txn: &mut omnium_engine::ReadTxn<'_>| {
         let files = txn
             .files_of_feed(&txn.settings().clone(), "")?

@@ -6,7 +6,9 @@ use std::sync::Arc;
 use omnium_core::decide::command::Command;
 use omnium_core::model::id::{Kind, SourceCode};
 use omnium_core::model::sender::Sender;
-use omnium_engine::{Engine, Origin, Paging, RequestOptions};
+use omnium_engine::commands::RequestOptions;
+use omnium_engine::imports::Origin;
+use omnium_engine::{Engine, Paging};
 
 use crate::support::*;
 
@@ -76,7 +78,10 @@ impl Games {
 
     pub fn claim(&self, row: &str) {
         let origin = Origin { source: SourceCode::new(SOURCE), input: String::new(), name: String::new(), asked: None };
-        self.engine.import(PARIS, origin, &[(row.as_bytes(), None)], RequestOptions::default(), |_, _| {}).unwrap();
+        self.engine
+            .imports()
+            .import(PARIS, origin, &[(row.as_bytes(), None)], RequestOptions::default(), |_, _| {})
+            .unwrap();
     }
 
     fn rescored(&mut self, fixture: &Value, status: &str) -> String {

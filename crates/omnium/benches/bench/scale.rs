@@ -22,10 +22,11 @@ pub fn measure(report: &mut Report) {
     let (Some(data), tenfold) = (real_data::folder(PARIS), TempDir::new().unwrap()) else { return };
     paris::multiply(&data, tenfold.path());
     let mut both = [Games::of(&data), Games::of(tenfold.path())];
-    let sources = both.each_ref().map(|games| games.engine.create_source_token(&Sender::Shell, PARIS, SOURCE).unwrap());
+    let sources =
+        both.each_ref().map(|games| games.engine.access().create_source_token(&Sender::Shell, PARIS, SOURCE).unwrap());
     let people = both.each_ref().map(|games| {
-        games.engine.add_user(&Sender::Shell, "desk", Role::Admin, None).unwrap();
-        games.engine.create_user_token(&Sender::Shell, "desk").unwrap()
+        games.engine.access().add_user(&Sender::Shell, "desk", Role::Admin, None).unwrap();
+        games.engine.access().create_user_token(&Sender::Shell, "desk").unwrap()
     });
     let servers = both.each_ref().map(|games| Server::on(&games.database));
     while both[1].engine.head(PARIS).unwrap().seq < LOG_ENTRIES {

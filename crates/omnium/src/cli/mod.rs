@@ -134,7 +134,9 @@ impl Context {
 }
 
 fn warn_of_a_copy(engine: Arc<Engine>) -> Result<Arc<Engine>, Refusal> {
-    reply::warn(&Vec::from_iter(engine.site()?.require().err().map(|copy| format!("{}; {}", copy.cause, copy.hint))));
+    reply::warn(&Vec::from_iter(
+        engine.operations().site()?.require().err().map(|copy| format!("{}; {}", copy.cause, copy.hint)),
+    ));
     Ok(engine)
 }
 

@@ -15,7 +15,9 @@ use omnium_core::model::id::SourceCode;
 use omnium_core::model::refusal::{Code, Refusal};
 use omnium_core::model::sender::{Role, Sender};
 use omnium_core::settings::SettingsFile;
-use omnium_engine::{Engine, Heartbeat, ImportOutcome, RequestOptions};
+use omnium_engine::Engine;
+use omnium_engine::commands::RequestOptions;
+use omnium_engine::imports::{Heartbeat, ImportOutcome};
 use serde_json::{Value, json};
 
 use self::tournament::{Reports, SECONDS_A_TOURNAMENT, SPORTS, Tournament};
@@ -71,8 +73,8 @@ pub fn open(engine: Arc<Engine>, feeds: &Path) -> Result<(Games, SignIn), Refusa
         Default::default(),
     )?;
     let (name, password) = ("desk", std::iter::repeat_with(fastrand::alphanumeric).take(12).collect::<String>());
-    engine.add_user(&Sender::Shell, name, Role::Admin, Some(&password))?;
-    let token = engine.create_user_token(&Sender::Shell, name)?;
+    engine.access().add_user(&Sender::Shell, name, Role::Admin, Some(&password))?;
+    let token = engine.access().create_user_token(&Sender::Shell, name)?;
     let mut games = Games {
         opening: engine.now(),
         engine,
@@ -94,7 +96,7 @@ pub fn record(engine: &Arc<Engine>, clock: &StageClock) -> Result<(), Refusal> {
     for second in 1..SECONDS_RECORDED {
         clock.move_to(opening + jiff::SignedDuration::from_secs(second));
         games.tick()?;
-        engine.watch(COMPETITION)?;
+        engine.imports().watch(COMPETITION)?;
     }
     Ok(())
 }
@@ -147,7 +149,7 @@ impl Games {
         if reports.has_heartbeat {
             let beat =
                 Heartbeat { source: SourceCode::new("courtside"), input: String::new(), record: None, error: None };
-            drop(self.engine.heartbeat(COMPETITION, beat));
+            drop(self.engine.imports().heartbeat(COMPETITION, beat));
         }
         self.second += 1;
         Ok(())

@@ -64,7 +64,7 @@ impl Server {
         let address: Arc<str> = format!("http://{}", self.address).into();
         tracing::info!("listening on {address}");
         let reader = engine.clone();
-        if let Ok(Some(note)) = blocking(move || reader.emptiness()).await {
+        if let Ok(Some(note)) = blocking(move || reader.operations().emptiness()).await {
             tracing::warn!("{note}");
         }
         let service = api::service(

@@ -4,7 +4,8 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use omnium_engine::{ChangeToken, Engine, lock};
+use omnium_engine::queries::ChangeToken;
+use omnium_engine::{Engine, lock};
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 

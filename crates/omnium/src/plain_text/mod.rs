@@ -6,7 +6,7 @@ pub(crate) mod table_row;
 
 use jiff::Timestamp;
 use omnium_core::base::text::{counted, describe, shorten};
-use omnium_engine::Counts;
+use omnium_engine::imports::Counts;
 use serde_json::Value;
 
 const MAX_BRIEF_CHARS: usize = 100;

@@ -1,7 +1,7 @@
 //! A competition's status as text, for `omnium status` and the daily digest.
 
 use omnium_core::base::text::counted;
-use omnium_engine::{Database, InputState, SideHealth, Status};
+use omnium_engine::queries::{Database, InputState, SideHealth, Status};
 
 use super::table::Table;
 use super::table_row::TableRow;

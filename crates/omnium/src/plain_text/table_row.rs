@@ -5,7 +5,8 @@ use omnium_core::operations::alerting::snapshot::OpenAlert;
 use omnium_core::query::overrides::{Approval, OpenOverride};
 use omnium_core::query::report_card::ReportCard;
 use omnium_core::rules::identity::IdentityReview;
-use omnium_engine::{DestinationState, FileDelivery, Run, RunRow};
+use omnium_engine::imports::{Run, RunRow};
+use omnium_engine::publishing::{DestinationState, FileDelivery};
 use serde::Serialize;
 
 use super::{brief, run_summary, time};

@@ -8,7 +8,7 @@ use omnium_core::model::alert::AlertKind;
 use omnium_core::model::refusal::Refusal;
 use omnium_core::operations::alerting::message::{Content, Message};
 use omnium_core::operations::alerting::snapshot::StoredAlert;
-use omnium_engine::{ChannelBacklog, OverdueState};
+use omnium_engine::operations::{ChannelBacklog, OverdueState};
 use serde::Serialize;
 
 use super::Rehearsal;
@@ -68,14 +68,14 @@ impl<'a> Watch<'a> {
             return Ok(());
         }
         if self.looks.is_multiple_of(LOOKS_TO_A_SLOW_WATCH) {
-            scratch.watch_overdue(competition, &mut OverdueState::default())?;
+            scratch.operations().watch_overdue(competition, &mut OverdueState::default())?;
         }
         (self.next_look, self.looks) = (clock.now() + LOOK_EVERY, self.looks + 1);
-        let post = scratch.post(competition)?;
+        let post = scratch.operations().post(competition)?;
         for ChannelBacklog { channel, items, .. } in post.owed.into_iter().filter(|owed| !owed.items.is_empty()) {
             items.iter().for_each(|item| _ = self.told.entry(item.alert.id).or_default().insert(channel.code.clone()));
             let message = Message { content: Content::Alerts(items), ..alerts::blank(scratch, &post.settings, "") };
-            scratch.record_message(&channel.code, Arc::new(message), None)?;
+            scratch.operations().record_message(&channel.code, Arc::new(message), None)?;
         }
         Ok(())
     }

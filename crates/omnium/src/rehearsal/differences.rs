@@ -6,7 +6,8 @@ use jiff::Timestamp;
 use omnium_core::Seq;
 use omnium_core::model::id::RecordRef;
 use omnium_core::model::refusal::Refusal;
-use omnium_engine::{RecordJson, RecordedStep};
+use omnium_engine::imports::RecordedStep;
+use omnium_engine::queries::RecordJson;
 use serde::Serialize;
 use serde_json::Value;
 

@@ -14,7 +14,8 @@ use std::time::{Duration, Instant};
 use jiff::civil::Date;
 use jiff::{SignedDuration, Timestamp};
 use omnium_core::model::refusal::{Code, Refusal};
-use omnium_engine::{Engine, RecordedInput, RecordedStep};
+use omnium_engine::Engine;
+use omnium_engine::imports::{RecordedInput, RecordedStep};
 use serde::Serialize;
 
 pub use self::alerts::Fired;

@@ -9,7 +9,8 @@ use omnium_core::decide::command::{Command, CommandType};
 use omnium_core::model::refusal::{Code, Refusal};
 use omnium_core::model::sender::{Role, Sender};
 use omnium_core::settings::{SavedSettings, Settings, SettingsFile};
-use omnium_engine::{ApplyOptions, ImportOutcome, RawRun, RecordedInput, RecordedStep, RequestOptions};
+use omnium_engine::commands::{ApplyOptions, RequestOptions};
+use omnium_engine::imports::{ImportOutcome, RawRun, RecordedInput, RecordedStep};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -95,10 +96,12 @@ impl<'a> Player<'a> {
         let RawRun { origin, payloads, error } = original.read(competition, |txn| txn.run_as_it_came(id))?;
         let payloads: Vec<_> = payloads.iter().map(|(bytes, format)| (bytes.as_slice(), *format)).collect();
         let run = match error {
-            Some(error) => scratch.fail_run(competition, origin, error, false)?,
-            None => match scratch.import(competition, origin, &payloads, RequestOptions::default(), |_, _| {})? {
-                ImportOutcome::Run(run) | ImportOutcome::Failed(run, _) => run,
-            },
+            Some(error) => scratch.imports().fail_run(competition, origin, error, false)?,
+            None => {
+                match scratch.imports().import(competition, origin, &payloads, RequestOptions::default(), |_, _| {})? {
+                    ImportOutcome::Run(run) | ImportOutcome::Failed(run, _) => run,
+                }
+            }
         };
         self.runs.extend(run.id.map(|own| (id, own)));
         Ok(())

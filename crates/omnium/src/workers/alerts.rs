@@ -9,7 +9,8 @@ use omnium_connect::notify::{Failure, Retry};
 use omnium_core::model::refusal::{Code, Refusal};
 use omnium_core::operations::alerting::message::{Content, Message};
 use omnium_core::settings::{Channel, Settings};
-use omnium_engine::{ChannelBacklog, Engine, PendingNotices};
+use omnium_engine::Engine;
+use omnium_engine::operations::{ChannelBacklog, PendingNotices};
 use serde::Serialize;
 use tokio::task::{Id, JoinSet};
 use tokio::time::{Instant, sleep, timeout};
@@ -59,7 +60,7 @@ async fn dispatch(context: &WorkerContext, sends: &mut JoinSet<Result<Duration, 
         }
         let start = Instant::now();
         let Some(PendingNotices { settings, on_duty, owed }) =
-            context.step(|engine, competition| engine.post(competition)).await
+            context.step(|engine, competition| engine.operations().post(competition)).await
         else {
             continue;
         };
@@ -148,7 +149,7 @@ async fn send(
     let (context, message) = (context.beside(), Arc::new(message));
     loop {
         let (code, message, error) = (code.clone(), message.clone(), error.clone());
-        if context.step(move |engine, _| engine.record_message(&code, message, error)).await.is_some() {
+        if context.step(move |engine, _| engine.operations().record_message(&code, message, error)).await.is_some() {
             return rest;
         }
     }
@@ -169,7 +170,7 @@ impl TestMessage {
     pub fn of(engine: &Arc<Engine>, competition: &str, code: &str, address: &str) -> Result<Self, Refusal> {
         let settings = engine.settings(competition)?;
         let channel = settings.alerting.channel(code).map_err(|fault| Refusal::of(Code::NotFound, fault))?;
-        engine.site()?.require()?;
+        engine.operations().site()?.require()?;
         Ok(Self(
             channel.clone(),
             Message { content: Content::Test, ..blank(engine, &settings, address) },
@@ -182,7 +183,7 @@ impl TestMessage {
         let fault = notify::send(&self.0, &self.1).await.err().map(|failure| failure.fault);
         if fault.is_none() {
             let code = self.0.code.clone();
-            drop(blocking(move || self.2.record_message(&code, Arc::new(self.1), None)).await);
+            drop(blocking(move || self.2.operations().record_message(&code, Arc::new(self.1), None)).await);
         }
         let (error, hint) = fault.map(|fault| (fault.cause, fault.hint)).unzip();
         ChannelTest { channel: self.0.code, ok: error.is_none(), error, hint }

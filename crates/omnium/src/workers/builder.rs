@@ -6,7 +6,8 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use omnium_core::settings::file_name;
-use omnium_engine::{BuildCache, lock};
+use omnium_engine::lock;
+use omnium_engine::publishing::BuildCache;
 use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, timeout};
@@ -45,7 +46,11 @@ async fn turn(context: WorkerContext, group: String, build_cache: Arc<Mutex<Buil
     let context = context.beside();
     let took = loop {
         let (start, group, build_cache) = (Instant::now(), group.clone(), build_cache.clone());
-        if context.step(move |engine, code| engine.build_files(code, &group, &mut lock(&build_cache))).await.is_some() {
+        if context
+            .step(move |engine, code| engine.publishing().build_files(code, &group, &mut lock(&build_cache)))
+            .await
+            .is_some()
+        {
             break start.elapsed();
         }
     };

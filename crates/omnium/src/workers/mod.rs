@@ -18,7 +18,8 @@ use std::time::Duration;
 use omnium_core::model::refusal::Refusal;
 use omnium_core::operations::watch::worker::Worker;
 use omnium_core::settings::Settings;
-use omnium_engine::{Engine, Node, Site};
+use omnium_engine::Engine;
+use omnium_engine::operations::{Node, Site};
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep};
@@ -71,7 +72,7 @@ async fn keep_up<F: Future<Output = ()> + Send + 'static>(
 pub async fn run(engine: Arc<Engine>, workers: Vec<Worker>, address: Arc<str>, mut stopping: watch::Receiver<()>) {
     let name = format!("{}/{}", rustix::system::uname().nodename().to_string_lossy(), std::process::id());
     let base = ServerContext {
-        node: engine.join(name),
+        node: engine.operations().join(name),
         engine: engine.clone(),
         workers: workers.into(),
         address,
@@ -83,7 +84,9 @@ pub async fn run(engine: Arc<Engine>, workers: Vec<Worker>, address: Arc<str>, m
     beside.spawn(end_stalled_writes(engine.clone()));
     loop {
         let reader = engine.clone();
-        if let Ok((competitions, site)) = blocking(move || Ok((reader.competitions()?, reader.site()?))).await {
+        if let Ok((competitions, site)) =
+            blocking(move || Ok((reader.competitions()?, reader.operations().site()?))).await
+        {
             warn_of_a_copy(&site, &mut warned);
             for competition in competitions.into_iter().filter(|code| known.insert(code.clone())) {
                 let (base, competition) = (base.clone(), Arc::<str>::from(competition));
@@ -105,7 +108,7 @@ async fn end_stalled_writes(engine: Arc<Engine>) {
         sleep(STALLED_WRITES_EVERY).await;
         let engine = engine.clone();
         // A database that cannot be reached is reported by the keepers.
-        drop(blocking(move || engine.end_stalled_writes()).await);
+        drop(blocking(move || engine.operations().end_stalled_writes()).await);
     }
 }
 

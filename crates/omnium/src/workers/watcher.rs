@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use omnium_engine::OverdueState;
+use omnium_engine::operations::OverdueState;
 use tokio::time::{Instant, sleep};
 
 use super::context::{POLL, WorkerContext};
@@ -17,11 +17,11 @@ pub(super) async fn watch(context: WorkerContext) {
     loop {
         let start = Instant::now();
         let turn = context.step(move |engine, competition| {
-            engine.watch(competition)?;
+            engine.imports().watch(competition)?;
             let settings = engine.settings(competition)?;
             let every = settings.alerting.shortest_watch().map_or(OVERDUE_EVERY, |limit| limit.min(OVERDUE_EVERY));
             if looked.is_none_or(|last| last.elapsed() >= every) {
-                engine.watch_overdue(competition, &mut overdue_state)?;
+                engine.operations().watch_overdue(competition, &mut overdue_state)?;
                 looked = Some(Instant::now());
             }
             Ok((overdue_state, looked))
@@ -36,7 +36,7 @@ pub(super) async fn watch(context: WorkerContext) {
 pub(super) async fn resume_runs(context: WorkerContext) {
     loop {
         let heartbeat = context.heartbeat.clone();
-        context.step(move |engine, competition| engine.resume_runs(competition, || heartbeat.beat())).await;
+        context.step(move |engine, competition| engine.imports().resume_runs(competition, || heartbeat.beat())).await;
         sleep(POLL).await;
     }
 }

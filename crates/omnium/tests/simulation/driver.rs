@@ -8,7 +8,9 @@ use omnium_core::model::refusal::{Code, Refusal};
 use omnium_core::model::sender::{Role, Sender};
 use omnium_core::settings::SettingsFile;
 use omnium_core::settings::file_name::FeedFile;
-use omnium_engine::{Engine, Idempotency, Origin, Paging, ReadTxn, RequestOptions, Run, RunStatus};
+use omnium_engine::commands::{Idempotency, RequestOptions};
+use omnium_engine::imports::{Origin, Run, RunStatus};
+use omnium_engine::{Engine, Paging, ReadTxn};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -54,9 +56,14 @@ impl Driver<'_> {
 
     pub fn import(&self, source: &str, rows: &Value, sending: RequestOptions) -> Run {
         let origin = Origin { source: SourceCode::new(source), input: String::new(), name: String::new(), asked: None };
-        let taken =
-            self.engine.import(&self.competition, origin, &[(rows.to_string().as_bytes(), None)], sending, |_, _| {});
-        let Ok(omnium_engine::ImportOutcome::Run(run)) = taken else { panic!("the rows were not read") };
+        let taken = self.engine.imports().import(
+            &self.competition,
+            origin,
+            &[(rows.to_string().as_bytes(), None)],
+            sending,
+            |_, _| {},
+        );
+        let Ok(omnium_engine::imports::ImportOutcome::Run(run)) = taken else { panic!("the rows were not read") };
         assert_eq!((&run.status, &run.rejected_rows[..]), (&RunStatus::Applied, &[][..]));
         run
     }
@@ -133,7 +140,7 @@ impl Driver<'_> {
 
     pub fn faults(&self) -> Vec<String> {
         while let Some(group) = self.engine.read(&self.competition, |txn| Ok(txn.marked_groups()?)).unwrap().pop() {
-            self.engine.build_files(&self.competition, &group, &mut Default::default()).unwrap();
+            self.engine.publishing().build_files(&self.competition, &group, &mut Default::default()).unwrap();
         }
         self.read(|txn| Ok(txn.verify()?.faults))
     }

@@ -4,7 +4,8 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 
-use omnium_engine::{Engine, RequestOptions};
+use omnium_engine::Engine;
+use omnium_engine::commands::RequestOptions;
 
 use crate::compare::Facts;
 use crate::coverage::Coverage;

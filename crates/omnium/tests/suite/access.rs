@@ -161,9 +161,9 @@ fn site(is_public: bool) -> (Site, Vec<(Caller, String)>) {
         .omnium("apply other.toml")
         .ok();
 
-    let revoked = desk.engine.create_user_token(&Sender::Shell, "admin").unwrap();
+    let revoked = desk.engine.access().create_user_token(&Sender::Shell, "admin").unwrap();
     desk.database.omnium(&format!("token revoke {revoked}")).ok();
-    let source = |competition| desk.engine.create_source_token(&Sender::Shell, competition, "court").unwrap();
+    let source = |competition| desk.engine.access().create_source_token(&Sender::Shell, competition, "court").unwrap();
     let mut callers = vec![
         (Caller::Nobody, String::new()),
         (Caller::Revoked, revoked),
@@ -171,7 +171,10 @@ fn site(is_public: bool) -> (Site, Vec<(Caller, String)>) {
         (Caller::SourceElsewhere, source("other")),
         (
             Caller::Client,
-            desk.engine.create_client_token(&Sender::Shell, GAMES, "herald", &["live.json".to_owned()]).unwrap(),
+            desk.engine
+                .access()
+                .create_client_token(&Sender::Shell, GAMES, "herald", &["live.json".to_owned()])
+                .unwrap(),
         ),
     ];
     let token = |role| if role == Role::Admin { site.admin.clone() } else { token_for(desk, role) };
@@ -200,7 +203,7 @@ fn refusal(who: For, caller: Caller, is_public: bool) -> Option<u16> {
 fn every_route_and_command_lets_in_exactly_those_whom_it_is_for() {
     for is_public in [false, true] {
         let (Site { server, desk, .. }, callers) = &site(is_public);
-        desk.engine.add_user(&Sender::Shell, "night", Role::Viewer, Some("long enough")).unwrap();
+        desk.engine.access().add_user(&Sender::Shell, "night", Role::Viewer, Some("long enough")).unwrap();
         desk.command(json!({"type": "take_duty"}));
         let silence = desk.command(json!({"type": "silence", "until": "1h", "reason": "rehearsal"})).seq();
         let mut calls: Vec<(String, Value, For)> = Vec::new();

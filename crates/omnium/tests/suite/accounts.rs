@@ -8,7 +8,7 @@ const PASSWORD: &str = "correct horse";
 
 fn desk() -> Desk {
     let desk = Desk::with_sources(["feed"]);
-    desk.engine.add_user(&Sender::Shell, "Night", Role::Operator, Some(PASSWORD)).unwrap();
+    desk.engine.access().add_user(&Sender::Shell, "Night", Role::Operator, Some(PASSWORD)).unwrap();
     desk
 }
 
@@ -17,7 +17,7 @@ fn sign_in(desk: &Desk, name: &str, password: &str) -> Result<String, Code> {
 }
 
 fn sign_in_from(address: &str, desk: &Desk, name: &str, password: &str) -> Result<String, Code> {
-    let session = desk.engine.sign_in(name, password, address.parse().unwrap());
+    let session = desk.engine.access().sign_in(name, password, address.parse().unwrap());
     session.map(|session| session.token).map_err(|refusal| refusal.code)
 }
 
@@ -98,7 +98,7 @@ fn changes_to_users_and_tokens_are_recorded_with_who_made_them() {
 #[test]
 fn a_person_without_a_password_cannot_sign_in() {
     let desk = desk();
-    desk.engine.add_user(&Sender::Shell, "robot", Role::Admin, None).unwrap();
+    desk.engine.access().add_user(&Sender::Shell, "robot", Role::Admin, None).unwrap();
     for password in ["", "no one has this password"] {
         assert_eq!(sign_in(&desk, "robot", password), Err(Code::Unauthenticated));
     }
@@ -107,13 +107,17 @@ fn a_person_without_a_password_cannot_sign_in() {
 #[test]
 fn a_session_ends_with_time_or_a_new_password_and_a_token_when_its_person_is_disabled() {
     let desk = desk();
-    let works = |token: &str| desk.engine.authenticate(token).is_ok();
-    let (token, first) =
-        (desk.engine.create_user_token(&Sender::Shell, "night").unwrap(), sign_in(&desk, "night", PASSWORD).unwrap());
+    let works = |token: &str| desk.engine.access().authenticate(token).is_ok();
+    let (token, first) = (
+        desk.engine.access().create_user_token(&Sender::Shell, "night").unwrap(),
+        sign_in(&desk, "night", PASSWORD).unwrap(),
+    );
     let second = sign_in(desk.wait("12h"), "night", PASSWORD).unwrap();
     assert_eq!([&token, &first, &second].map(|token| works(token)), [true, false, true]);
     desk.database.piped("another horse", "user set night --password-stdin --role viewer").ok();
-    assert!(!works(&second) && desk.engine.authenticate(&token).unwrap().sender.require(Role::Scorer, "").is_err());
+    assert!(
+        !works(&second) && desk.engine.access().authenticate(&token).unwrap().sender.require(Role::Scorer, "").is_err()
+    );
     desk.database.omnium("user disable night").ok();
     assert_eq!(sign_in(&desk, "night", "another horse"), Err(Code::Unauthenticated));
     desk.database.omnium("user enable night").ok();
@@ -125,7 +129,7 @@ fn the_database_holds_no_password_and_no_token() {
     let desk = desk();
     let tokens = [
         sign_in(&desk, "night", PASSWORD).unwrap(),
-        desk.engine.create_source_token(&Sender::Shell, GAMES, "feed").unwrap(),
+        desk.engine.access().create_source_token(&Sender::Shell, GAMES, "feed").unwrap(),
     ];
     sign_in(&desk, PASSWORD, "typed in the wrong box").unwrap_err();
     let stored = desk.database.dump(&["account", "token", "sign_in_attempt"]);
@@ -142,6 +146,6 @@ fn a_name_that_is_taken_or_could_pass_for_a_source_is_refused() {
     for (name, password, code) in
         [("NIGHT", None, Code::Conflict), ("source/feed", None, Code::Invalid), ("day", Some("short"), Code::Invalid)]
     {
-        assert_eq!(desk.engine.add_user(&Sender::Shell, name, Role::Viewer, password).unwrap_err().code, code);
+        assert_eq!(desk.engine.access().add_user(&Sender::Shell, name, Role::Viewer, password).unwrap_err().code, code);
     }
 }

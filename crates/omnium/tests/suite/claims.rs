@@ -1,7 +1,7 @@
 //! What a source's claims add up to.
 
 use omnium_core::model::id::Kind;
-use omnium_engine::Counts;
+use omnium_engine::imports::Counts;
 
 use crate::support::*;
 

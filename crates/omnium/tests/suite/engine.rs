@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use omnium_core::decide::command::Command;
-use omnium_engine::{Counts, Idempotency, Paging, RequestOptions};
+use omnium_engine::Paging;
+use omnium_engine::commands::{Idempotency, RequestOptions};
+use omnium_engine::imports::Counts;
 
 use crate::support::*;
 

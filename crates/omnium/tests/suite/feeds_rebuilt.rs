@@ -160,7 +160,8 @@ fn thousands_of_new_files_hold_up_neither_another_folder_nor_a_file_that_a_clien
     let desk = desk("");
     desk.load("feed", (0..1_000).fold("key,venue\n".to_owned(), |rows, key| format!("{rows}A{key},Dock\n")));
     desk.claim("feed", "M2", json!({"venue": "Dock"}));
-    let first = |group| desk.engine.build_files(GAMES, group, &mut Default::default()).unwrap().swap_remove(0);
+    let first =
+        |group| desk.engine.publishing().build_files(GAMES, group, &mut Default::default()).unwrap().swap_remove(0);
     assert_eq!([first("/"), first("fixture/")], ["live.json", "fixture/M2.json"]);
 }
 

@@ -1,6 +1,6 @@
 //! Complete inputs, and the guards that hold a run.
 
-use omnium_engine::RunStatus;
+use omnium_engine::imports::RunStatus;
 
 use crate::support::*;
 

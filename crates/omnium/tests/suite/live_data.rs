@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use omnium_engine::RunStatus;
+use omnium_engine::imports::RunStatus;
 
 use crate::support::*;
 

@@ -4,7 +4,11 @@ use std::sync::Arc;
 
 use omnium_core::model::id::SourceCode;
 use omnium_core::operations::watch::worker::{Beat, Worker};
-use omnium_engine::{Attempt, AttemptRecord, Lease, Node, Origin, Paging, RequestOptions};
+use omnium_engine::Paging;
+use omnium_engine::commands::RequestOptions;
+use omnium_engine::imports::Origin;
+use omnium_engine::operations::{AttemptRecord, Lease, Node};
+use omnium_engine::publishing::Attempt;
 
 use crate::support::client::Client;
 use crate::support::upstream::{Reply, status};
@@ -14,7 +18,7 @@ const NEWS: &str = "[[destination]]\ncode = 'news'\nurl = 'http://127.0.0.1:9'\n
 
 impl Desk {
     fn bid(&self, node: &Node, beat: Beat, held: Option<Lease>) -> Option<Lease> {
-        self.engine.renew(GAMES, node, vec![(beat, held)]).unwrap().pop()
+        self.engine.operations().renew(GAMES, node, vec![(beat, held)]).unwrap().pop()
     }
 
     fn beat(&self) -> Beat {
@@ -22,7 +26,7 @@ impl Desk {
     }
 
     fn nodes(&self) -> [Node; 2] {
-        ["one", "two"].map(|name| self.engine.join(name.to_owned()))
+        ["one", "two"].map(|name| self.engine.operations().join(name.to_owned()))
     }
 
     /// One that the first node had, and has lost to the second.
@@ -54,7 +58,7 @@ fn a_lease_stays_with_its_holder_until_it_has_not_been_renewed_for_fifteen_secon
     assert_eq!(desk.wait("15s").bid(&two, desk.beat(), None), None);
     let second = desk.wait("1s").bid(&two, desk.beat(), None);
     assert!(second.is_some() && desk.bid(&one, desk.beat(), first).is_none());
-    desk.engine.leave(GAMES, &two).unwrap();
+    desk.engine.operations().leave(GAMES, &two).unwrap();
     assert!(desk.bid(&one, desk.beat(), first).is_some_and(|third| Some(third) != first));
 }
 
@@ -73,7 +77,7 @@ fn a_worker_that_sticks_on_one_server_after_another_is_reported_until_it_stops_d
     let desk = Desk::with("");
     let (nodes, start) = (desk.nodes(), desk.engine.now());
     let is_reported = || {
-        desk.engine.review_workers(GAMES, (&nodes[0], &[]), Some(start)).unwrap();
+        desk.engine.operations().review_workers(GAMES, (&nodes[0], &[]), Some(start)).unwrap();
         desk.alerts().to_string().contains("worker/delivery")
     };
     let mut lease = None;
@@ -94,8 +98,8 @@ fn of_servers_that_bid_at_once_one_gets_the_lease() {
     let engines = [(); 4].map(|()| desk.database.open(Arc::new(move || now)));
     let won = std::thread::scope(|scope| {
         let bids = engines.each_ref().map(|engine| {
-            let (node, beat) = (engine.join(String::new()), desk.beat());
-            scope.spawn(move || (engine.renew(GAMES, &node, vec![(beat, None)]).unwrap().len(), node))
+            let (node, beat) = (engine.operations().join(String::new()), desk.beat());
+            scope.spawn(move || (engine.operations().renew(GAMES, &node, vec![(beat, None)]).unwrap().len(), node))
         });
         bids.map(|bid| bid.join().unwrap())
     });
@@ -113,8 +117,11 @@ fn a_pull_that_outlives_its_lease_is_not_saved() {
     };
     let (stale, page) = (desk.engine.under(desk.lost_lease()), row("M1", live(0, 0)).to_string());
     desk.claim("site", "M1", live(1, 0));
-    let refusal =
-        stale.import(GAMES, origin, &[(page.as_bytes(), None)], RequestOptions::default(), |_, _| {}).err().unwrap();
+    let refusal = stale
+        .imports()
+        .import(GAMES, origin, &[(page.as_bytes(), None)], RequestOptions::default(), |_, _| {})
+        .err()
+        .unwrap();
     assert!(refusal.cause.contains("another server"));
     desk.expect("M1", "result", score(1, 0), from("site"));
 }
@@ -134,10 +141,11 @@ fn a_send_that_lands_or_is_cut_off_without_its_lease_is_made_again() {
         is_gone: false,
         may_land: false,
     };
-    desk.engine.record_attempts(GAMES, Some(lost), Arc::new(vec![tried])).unwrap();
+    desk.engine.publishing().record_attempts(GAMES, Some(lost), Arc::new(vec![tried])).unwrap();
     assert_eq!(desk.deliver()[0].version, newest);
-    let cut_off = omnium_engine::CutOffSend { destination: "news".into(), file: "live.json".into(), version: old };
-    desk.engine.abandon_sends(GAMES, lost, vec![cut_off]).unwrap();
+    let cut_off =
+        omnium_engine::operations::CutOffSend { destination: "news".into(), file: "live.json".into(), version: old };
+    desk.engine.publishing().abandon_sends(GAMES, lost, vec![cut_off]).unwrap();
     assert_eq!((desk.deliver().len(), desk.deliver().len()), (1, 0));
     let log = desk.read(|txn| txn.log(None, &Paging::ALL));
     assert_eq!(log["items"][3]["by"], "omnium/auto");

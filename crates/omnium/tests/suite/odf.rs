@@ -1,6 +1,6 @@
 //! The Olympic Data Feed, which needs no mapping. The samples here are made up.
 
-use omnium_engine::RequestOptions;
+use omnium_engine::commands::RequestOptions;
 
 use crate::support::*;
 

@@ -218,7 +218,7 @@ fn pulling_a_scrapers_old_rows_does_not_hide_that_its_checks_fail() {
     let upstream = Upstream::new(|_| one("M1", finished(1, 0)));
     let desk = Desk::today(&site(&format!("url = '{}'\nevery = '250ms'", upstream.url)));
     let (token, server) =
-        (desk.engine.create_source_token(&Sender::Shell, GAMES, "site").unwrap(), Server::on(&desk.database));
+        (desk.engine.access().create_source_token(&Sender::Shell, GAMES, "site").unwrap(), Server::on(&desk.database));
     for _ in 0..2 {
         server.post(&token, "heartbeat", json!({"ok": false}));
         upstream.wait_for(upstream.asked().len() + 2);

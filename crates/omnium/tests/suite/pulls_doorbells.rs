@@ -78,9 +78,11 @@ fn a_doorbell_is_registered_once_and_removed_by_its_own_id_when_the_settings_dro
     assert_eq!(before[0].body, json!({"secret": format!("whsec_{KEY}")}).to_string());
     drop(server);
     let _server = Server::on(&desk.database);
-    assert!(desk.engine.doorbell_sync(GAMES).unwrap().is_empty());
+    assert!(desk.engine.imports().doorbell_sync(GAMES).unwrap().is_empty());
     desk.apply("").unwrap();
-    eventually("nothing is left to do", || desk.engine.doorbell_sync(GAMES).unwrap().is_empty().then_some(()));
+    eventually("nothing is left to do", || {
+        desk.engine.imports().doorbell_sync(GAMES).unwrap().is_empty().then_some(())
+    });
     assert_eq!(calls(&scraper.asked()[before.len()..]), ["DELETE /hooks/h%2F7"]);
     assert!(!desk.database.dump(&["doorbell", "alert"]).contains(KEY));
 }

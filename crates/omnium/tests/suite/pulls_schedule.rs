@@ -1,7 +1,7 @@
 //! Which pages are read when, with a clock that the test moves. No server runs, so no URL here is ever asked.
 
 use omnium_core::operations::pull::PullOutcome;
-use omnium_engine::{PullKey, PullSchedule};
+use omnium_engine::imports::{PullKey, PullSchedule};
 
 use crate::support::upstream::site;
 use crate::support::*;
@@ -35,7 +35,10 @@ impl Puller {
         let engine = &self.desk.wait(time).engine;
         let due = self.schedule.due(engine, usize::MAX).unwrap();
         for due in &due {
-            engine.record_pull(&self.key, &due.page, engine.now(), answer(&self.desk, &due.page.label)).unwrap();
+            engine
+                .imports()
+                .record_pull(&self.key, &due.page, engine.now(), answer(&self.desk, &due.page.label))
+                .unwrap();
         }
         due.into_iter().map(|due| due.page.label).collect()
     }

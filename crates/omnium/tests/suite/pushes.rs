@@ -2,7 +2,9 @@
 
 use omnium_core::model::id::SourceCode;
 use omnium_core::model::sender::Sender;
-use omnium_engine::{Origin, Paging, RequestOptions, Run};
+use omnium_engine::Paging;
+use omnium_engine::commands::RequestOptions;
+use omnium_engine::imports::{Origin, Run};
 
 use crate::support::*;
 
@@ -12,7 +14,7 @@ fn push(desk: &Desk, row: &Value) -> Run {
     let origin = Origin { source: SourceCode::new("feed"), input: String::new(), name: String::new(), asked: None };
     let (head, runtime) = (desk.engine.head("games").unwrap(), tokio::runtime::Runtime::new().unwrap());
     runtime
-        .block_on(desk.engine.push(&head, origin, row.to_string().as_bytes(), RequestOptions::default()))
+        .block_on(desk.engine.imports().push(&head, origin, row.to_string().as_bytes(), RequestOptions::default()))
         .unwrap()
         .unwrap()
 }
@@ -57,7 +59,7 @@ fn a_push_sees_new_settings_and_a_revoked_token_at_once() {
     );
     push(json!({"venue": "Dock"})).ok();
     assert_eq!(server.call("POST", "/v1/competitions/other/imports").token(feed).send("[]").status, 403);
-    desk.engine.revoke_token(&Sender::Shell, feed).unwrap();
+    desk.engine.access().revoke_token(&Sender::Shell, feed).unwrap();
     push(json!({"venue": "Quay"})).problem(401, "unauthenticated");
     desk.expect("M9", "result", score(1, 0), from("feed")).expect("M9", "venue", "Dock", from("feed"));
 }

@@ -1,7 +1,8 @@
 //! Quiet sources, take-over and switch back.
 
 use omnium_core::model::id::SourceCode;
-use omnium_engine::{Heartbeat, Paging};
+use omnium_engine::Paging;
+use omnium_engine::imports::Heartbeat;
 
 use crate::support::*;
 
@@ -21,7 +22,7 @@ fn beat<'a>(desk: &'a Desk, fixture: Option<&str>, error: Option<&str>) -> &'a D
         record: fixture.map(record),
         error: error.map(str::to_owned),
     };
-    desk.engine.heartbeat(GAMES, beat).unwrap();
+    desk.engine.imports().heartbeat(GAMES, beat).unwrap();
     desk
 }
 

@@ -1,6 +1,6 @@
 //! Retracting a run gives the winners of a history without it.
 
-use omnium_engine::RunStatus;
+use omnium_engine::imports::RunStatus;
 
 use crate::guards::on_run;
 use crate::support::*;

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use omnium_core::model::sender::Role;
 use omnium_core::model::sender::Role::{Admin, Operator, Supervisor};
 use omnium_core::settings::SettingsFile;
-use omnium_engine::ApplyOptions;
+use omnium_engine::commands::ApplyOptions;
 
 use crate::support::*;
 

@@ -2,7 +2,9 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use omnium_engine::{Paging, RequestOptions, RunStatus};
+use omnium_engine::Paging;
+use omnium_engine::commands::RequestOptions;
+use omnium_engine::imports::RunStatus;
 
 use crate::guards::{on_run, rows};
 use crate::support::*;
@@ -110,7 +112,7 @@ fn a_run_that_is_cut_off_after_any_command_and_resumed_equals_one_that_was_not()
             drop(catch_unwind(AssertUnwindSafe(|| {
                 desk.import_watched("feed", rows(5..2_300, &live(1, 0)).as_bytes(), RequestOptions::default(), die)
             })));
-            assert_eq!(desk.wait("1m").engine.resume_runs(GAMES, || {}).unwrap(), usize::from(cut_after > 0));
+            assert_eq!(desk.wait("1m").engine.imports().resume_runs(GAMES, || {}).unwrap(), usize::from(cut_after > 0));
             outcome(&desk)
         };
         let whole = play(0);
@@ -131,7 +133,7 @@ fn a_long_run_takes_smaller_steps_after_20_000_rows_and_is_resumed_among_those()
         desk.import_watched("feed", table.as_bytes(), RequestOptions::default(), die)
     })));
     assert_eq!(steps, (1_000..=20_000).step_by(1_000).chain([20_500, 21_000]).collect::<Vec<_>>());
-    assert_eq!(desk.wait("1m").engine.resume_runs(GAMES, || {}).unwrap(), 1);
+    assert_eq!(desk.wait("1m").engine.imports().resume_runs(GAMES, || {}).unwrap(), 1);
     let run = desk.read(|txn| txn.run(1));
     assert_eq!(json!([run["status"], run["counts"]["changed"]]), json!(["applied", 21_600]));
 }
@@ -148,7 +150,7 @@ fn a_run_that_is_cut_off_is_in_the_status_until_it_is_finished() {
     desk.wait("2m");
     assert_eq!(json!([column(&status()["cut_off_runs"], "run"), status()["inputs"][0]["ok"]]), json!([[1], false]));
     assert!(desk.database.omnium("status").ok().contains("CUT OFF: run 1 of feed is half done"));
-    desk.engine.resume_runs(GAMES, || {}).unwrap();
+    desk.engine.imports().resume_runs(GAMES, || {}).unwrap();
     assert_eq!(json!([status()["cut_off_runs"], status()["inputs"][0]["ok"]]), json!([[], true]));
 }
 

@@ -1,7 +1,8 @@
 //! The pages of one input, which no server reads here: each test hands their readings in itself.
 
 use omnium_core::model::id::SourceCode;
-use omnium_engine::{Origin, RequestOptions};
+use omnium_engine::commands::RequestOptions;
+use omnium_engine::imports::Origin;
 
 use crate::support::*;
 
@@ -16,7 +17,10 @@ fn read(desk: &Desk, input: &str, page: &str, rows: &[Value]) {
     let asked = Some(desk.wait("1s").engine.now());
     let origin = Origin { source: SourceCode::new("site"), input: input.to_owned(), name: page.to_owned(), asked };
     let body = json!(rows).to_string();
-    desk.engine.import(GAMES, origin, &[(body.as_bytes(), None)], RequestOptions::default(), |_, _| {}).unwrap();
+    desk.engine
+        .imports()
+        .import(GAMES, origin, &[(body.as_bytes(), None)], RequestOptions::default(), |_, _| {})
+        .unwrap();
 }
 
 #[test]

@@ -55,7 +55,7 @@ fn revoking_a_token_ends_its_stream_before_the_next_entry() {
     let Site { server, desk, admin, .. } = &Site::new();
     let mut events = events(server, admin, 1, false);
     assert_eq!(events.next().unwrap().0, 2);
-    desk.engine.revoke_token(&Sender::Shell, admin).unwrap();
+    desk.engine.access().revoke_token(&Sender::Shell, admin).unwrap();
     desk.claim("feed", "M1", live(1, 1));
     assert_eq!(events.next(), None);
 }

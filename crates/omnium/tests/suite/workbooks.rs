@@ -2,7 +2,7 @@
 
 use std::io::{Cursor, Write};
 
-use omnium_engine::RequestOptions;
+use omnium_engine::commands::RequestOptions;
 
 use crate::support::*;
 

@@ -13,9 +13,9 @@ use super::archive::Archive;
 use super::plan::{RowWindow, RunPlan};
 use super::stored::StoredRun;
 use super::{CutOffRun, Outcomes, RunStatus, extend_changes};
-use crate::Engine;
 use crate::commands::RecordChange;
 use crate::db::params;
+use crate::imports::Imports;
 use crate::txn::{ReadTxn, WriteTxn};
 
 /// A run that nobody has moved on for this long has been cut off.
@@ -29,8 +29,8 @@ pub(super) fn rest() {
 /// For a failure after the run, or the command about it, has been saved.
 pub(super) fn cut_off(id: i64, refusal: Refusal) -> Refusal {
     let hint = "a server finishes it by itself, and sending it again with the same Idempotency-Key does no harm";
-    Refusal::new(Code::Unavailable, format!("run {id} stopped part way: {}", refusal.cause), hint)
-        .with("maybe_saved", true)
+    let code = if refusal.code == Code::Internal { Code::Internal } else { Code::Unavailable };
+    Refusal::new(code, format!("run {id} stopped part way: {}", refusal.cause), hint).with("maybe_saved", true)
 }
 
 impl StoredRun {
@@ -136,7 +136,7 @@ impl WriteTxn<'_> {
     }
 }
 
-impl Engine {
+impl Imports<'_> {
     /// Takes a run that has begun to its end. `progress` hears how many of its rows are done.
     pub(super) fn apply_run(
         &self,
@@ -155,7 +155,7 @@ impl Engine {
                 continue;
             }
             let request = RowWindow::request(part, &stored);
-            let (now, mut more) = self.write(competition, move |txn| {
+            let (now, mut more) = self.engine.write(competition, move |txn| {
                 let (mut stored, mut changes) = (txn.stored_run(id)?, Vec::new());
                 let is_due = stored.is_unfinished
                     && stored.retracted_by.is_some() == is_retraction
@@ -180,9 +180,10 @@ impl Engine {
 
     /// Finishes the runs that were cut off. Returns how many there were. `progress` is called after each step.
     pub fn resume_runs(&self, competition: &str, progress: impl Fn()) -> Result<usize, Refusal> {
-        let ids = self.read(competition, |txn| Ok(txn.stalled_runs(MAX_PAUSE)?))?;
+        let ids = self.engine.read(competition, |txn| Ok(txn.stalled_runs(MAX_PAUSE)?))?;
         for (id, _) in &ids {
-            let plan = self.read(competition, |txn| txn.stored_run(*id).and_then(|stored| txn.plan_of(stored)))?;
+            let plan =
+                self.engine.read(competition, |txn| txn.stored_run(*id).and_then(|stored| txn.plan_of(stored)))?;
             self.apply_run(competition, &plan, None, |_, _| progress())?;
         }
         Ok(ids.len())

@@ -1,7 +1,6 @@
 //! A supervisor's commands on a run: approve, discard, replay and retract.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
 use omnium_core::base::error::{InputError, StoreResult};
 use omnium_core::decide::Request;
@@ -16,9 +15,9 @@ use super::parse::{ParsedRun, kept_rows};
 use super::plan::{RowWindow, RunPlan, RunPreview};
 use super::stored::StoredRun;
 use super::{RawRun, Run, RunStatus};
-use crate::Engine;
 use crate::commands::Reply;
 use crate::db::params;
+use crate::imports::Imports;
 use crate::txn::idempotency::{IdempotencyHit, RequestOptions};
 use crate::txn::{ReadTxn, WriteTxn};
 
@@ -102,20 +101,20 @@ impl WriteTxn<'_> {
     }
 }
 
-impl Engine {
+impl Imports<'_> {
     fn replay(
-        self: &Arc<Self>,
+        &self,
         competition: &str,
         original: &StoredRun,
         rows: Option<&[i64]>,
     ) -> Result<(RunPlan, Vec<Chunk>), Refusal> {
-        let RawRun { origin, payloads, .. } = self.read(competition, |txn| txn.run_as_it_came(original.id()))?;
+        let RawRun { origin, payloads, .. } = self.engine.read(competition, |txn| txn.run_as_it_came(original.id()))?;
         let payloads: Vec<_> = payloads.iter().map(|(bytes, format)| (bytes.as_slice(), *format)).collect();
         let parsed = self.parse(competition, origin, &payloads)?;
         let mut again = parsed.map_err(|unreadable| Refusal { code: Code::WrongState, ..unreadable })?;
         (again.stored.turn, again.stored.run.replay_of) = (original.turn, original.run.id);
         again.stored.unlisted.clone_from(&original.unlisted);
-        self.read(competition, |txn| {
+        self.engine.read(competition, |txn| {
             if let Some(numbers) = rows {
                 again.stored.chosen = Some(chosen_records(&txn.archive(&original.rows)?, &again, txn, numbers)?);
             }
@@ -124,7 +123,7 @@ impl Engine {
     }
 
     pub(crate) fn run_command(
-        self: &Arc<Self>,
+        &self,
         competition: &str,
         sender: &Sender,
         run: i64,
@@ -132,27 +131,28 @@ impl Engine {
         sending: RequestOptions,
     ) -> Result<Reply, Refusal> {
         sender.require(command.kind.spec().least_role, &format!("send {}", command.kind))?;
-        match self.read(competition, |txn| txn.earlier(sender, &sending))? {
+        match self.engine.read(competition, |txn| txn.earlier(sender, &sending))? {
             IdempotencyHit::Answered(reply) if !sending.dry_run => return Ok(reply),
             IdempotencyHit::Unfinished(id) if !sending.dry_run => {
-                let plan = self.read(competition, |txn| txn.stored_run(id).and_then(|stored| txn.plan_of(stored)))?;
+                let plan =
+                    self.engine.read(competition, |txn| txn.stored_run(id).and_then(|stored| txn.plan_of(stored)))?;
                 return self.finish_run_command(competition, sender, plan, sending);
             }
             _ => {}
         }
         let kind = command.kind;
-        let mut stored = self.read(competition, |txn| subject(txn, run, kind))?;
+        let mut stored = self.engine.read(competition, |txn| subject(txn, run, kind))?;
         stored.retracted_by = (kind == CommandType::RetractRun).then(|| sender.to_string());
         let (mut plan, mut chunks) = match &command.args {
             CommandArgs::ReplayRun { rows, .. } => self.replay(competition, &stored, rows.as_deref())?,
-            _ => (self.read(competition, |txn| txn.plan_of(stored))?, Vec::new()),
+            _ => (self.engine.read(competition, |txn| txn.plan_of(stored))?, Vec::new()),
         };
         let first = (sender.clone(), Request::Command(command.clone()));
         let is_guarded = matches!(kind, CommandType::ReplayRun | CommandType::RetractRun) && !command.is_confirmed;
         let needs_preview = kind != CommandType::DiscardRun && (sending.dry_run || is_guarded);
 
         let preview = needs_preview
-            .then(|| self.read(competition, |txn| plan.preview(txn, Some(first), sending.dry_run)))
+            .then(|| self.engine.read(competition, |txn| plan.preview(txn, Some(first), sending.dry_run)))
             .transpose()?;
         let preview = preview.map(|preview| RunPreview {
             // A replay is a run of its own, so a guard holds it. A retraction is refused until it is confirmed.
@@ -161,14 +161,14 @@ impl Engine {
             ..preview
         });
         if sending.dry_run {
-            return self.read(competition, |txn| Ok(preview_reply(txn, kind, plan.stored.run, preview)));
+            return self.engine.read(competition, |txn| Ok(preview_reply(txn, kind, plan.stored.run, preview)));
         }
         if let Some(refusal) = preview.as_ref().and_then(|preview| preview.unconfirmed.clone()) {
             return Err(refusal);
         }
         self.store_ahead(competition, &mut chunks)?;
         let (new, by, keyed) = (plan.stored.clone(), sender.clone(), sending.clone());
-        plan.stored = self.write(competition, move |txn| {
+        plan.stored = self.engine.write(competition, move |txn| {
             subject(txn, run, kind)?;
             txn.carry_out(&by, &Request::Command(command.clone()))?;
             txn.store_chunks(&chunks)?;
@@ -204,13 +204,15 @@ impl Engine {
         let (mut changes, sender) = (Vec::new(), sender.clone());
         let cut_off = |refusal| cut_off(plan.stored.id(), refusal);
         let stored = self.apply_run(competition, &plan, Some(&mut changes), |_, _| {}).map_err(cut_off)?;
-        self.write(competition, move |txn| {
-            let run = Run { changes: txn.held_changes(&stored)?, ..stored.run.clone() };
-            let reply = Reply { seq: txn.seq, changes: changes.clone(), run: Some(Box::new(run)), ..Reply::default() };
-            txn.remember(&sender, &sending, stored.run.id, Some(&reply))?;
-            Ok(reply)
-        })
-        .map_err(cut_off)
+        self.engine
+            .write(competition, move |txn| {
+                let run = Run { changes: txn.held_changes(&stored)?, ..stored.run.clone() };
+                let reply =
+                    Reply { seq: txn.seq, changes: changes.clone(), run: Some(Box::new(run)), ..Reply::default() };
+                txn.remember(&sender, &sending, stored.run.id, Some(&reply))?;
+                Ok(reply)
+            })
+            .map_err(cut_off)
     }
 }
 

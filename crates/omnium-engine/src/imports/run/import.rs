@@ -1,7 +1,5 @@
 //! A new run, from its payloads to its answer.
 
-use std::sync::Arc;
-
 use omnium_core::base::error::StoreResult;
 use omnium_core::base::json::to_json;
 use omnium_core::decide::IncomingClaim;
@@ -16,7 +14,7 @@ use super::parse::ParsedRun;
 use super::plan::{RowWindow, RunPlan, RunPreview};
 use super::stored::StoredRun;
 use super::{Origin, Run, RunStatus, extend_changes, read};
-use crate::Engine;
+use crate::imports::Imports;
 use crate::txn::idempotency::{IdempotencyHit, RequestOptions};
 use crate::txn::{ReadTxn, WriteTxn, whole_micros};
 
@@ -130,10 +128,10 @@ fn verdict(txn: &mut ReadTxn<'_>, plan: &RunPlan) -> Result<GuardVerdict, Refusa
     Ok(preview.filter(|preview| preview.breach.is_some()).map_or(GuardVerdict::Passed, GuardVerdict::Held))
 }
 
-impl Engine {
+impl Imports<'_> {
     /// The payloads are the pages of one run. `progress` hears how many of how many rows are done.
     pub fn import(
-        self: &Arc<Self>,
+        &self,
         competition: &str,
         origin: Origin,
         payloads: &[(&[u8], Option<Format>)],
@@ -141,7 +139,9 @@ impl Engine {
         progress: impl FnMut(usize, usize),
     ) -> Result<ImportOutcome, Refusal> {
         match self.parse(competition, origin.clone(), payloads)? {
-            Ok(parsed) if sending.dry_run => self.read(competition, |txn| dry_run(txn, parsed)).map(ImportOutcome::Run),
+            Ok(parsed) if sending.dry_run => {
+                self.engine.read(competition, |txn| dry_run(txn, parsed)).map(ImportOutcome::Run)
+            }
             Ok(parsed) => self.run(competition, parsed, sending, progress).map(ImportOutcome::Run),
             Err(refusal) => Ok(ImportOutcome::Failed(
                 self.fail_run(competition, origin, refusal.cause.clone(), sending.dry_run)?,
@@ -157,7 +157,7 @@ impl Engine {
         sending: RequestOptions,
         progress: impl FnMut(usize, usize),
     ) -> Result<Run, Refusal> {
-        let (mut plan, verdict) = self.read(competition, |txn| {
+        let (mut plan, verdict) = self.engine.read(competition, |txn| {
             let mut plan = RunPlan::new(txn, stored, rows)?;
             plan.note_unlisted(txn)?;
             verdict(txn, &plan).map(|verdict| (plan, verdict))
@@ -172,7 +172,7 @@ impl Engine {
             rejected: rejected.clone(),
             sending: sending.clone(),
         };
-        let (begun, answer) = self.write(competition, move |txn| txn.admit(&planned))?;
+        let (begun, answer) = self.engine.write(competition, move |txn| txn.admit(&planned))?;
         if let Some(answer) = answer {
             return Ok(answer);
         }
@@ -183,7 +183,8 @@ impl Engine {
             Run { rejected_rows: rejected, ..self.apply_run(competition, &plan, None, progress).map_err(cut_off)?.run };
         if sending.idempotency.is_some() {
             let first = answer.clone();
-            self.write(competition, move |txn| Ok(txn.remember(&sender, &sending, first.id, Some(&first))?))
+            self.engine
+                .write(competition, move |txn| Ok(txn.remember(&sender, &sending, first.id, Some(&first))?))
                 .map_err(cut_off)?;
         }
         Ok(answer)
@@ -191,12 +192,13 @@ impl Engine {
 
     /// Records that an input could not be read. No claim changes.
     pub fn fail_run(&self, competition: &str, origin: Origin, error: String, dry_run: bool) -> Result<Run, Refusal> {
-        let mut failed = StoredRun::new(origin, whole_micros(self.now()), self.head(competition)?.settings_seq);
+        let mut failed =
+            StoredRun::new(origin, whole_micros(self.engine.now()), self.engine.head(competition)?.settings_seq);
         (failed.run.status, failed.run.error) = (RunStatus::Failed, Some(error));
         if dry_run {
             return Ok(failed.run);
         }
-        self.write(competition, move |txn| {
+        self.engine.write(competition, move |txn| {
             let mut failed = failed.clone();
             txn.take_turn(&mut failed)?;
             txn.give_id(&mut failed)?;

@@ -19,8 +19,9 @@ use super::archive::{Archive, Chunk, damaged};
 use super::clash::Clashes;
 use super::stored::StoredRun;
 use super::{MAX_REJECTED_IN_REPLY, Origin, apply};
+use crate::imports::Imports;
 use crate::txn::whole_micros;
-use crate::{CompetitionVersion, Engine, lock};
+use crate::{CompetitionVersion, lock};
 
 const MAX_WARNINGS: usize = 20;
 const PIECES_A_COMMIT: usize = 500;
@@ -68,15 +69,15 @@ impl StoredRun {
     }
 }
 
-impl Engine {
+impl Imports<'_> {
     /// The inner error is a payload that cannot be read.
     pub(super) fn parse(
-        self: &Arc<Self>,
+        &self,
         competition: &str,
         origin: Origin,
         payloads: &[(&[u8], Option<Format>)],
     ) -> Result<Result<ParsedRun, Refusal>, Refusal> {
-        let (head, (lookup, failed_lookup)) = (self.head(competition)?, self.lookup(competition));
+        let (head, (lookup, failed_lookup)) = (self.engine.head(competition)?, self.lookup(competition));
         let parsed = self.parse_under(&head, origin, payloads, &lookup, drop);
         failed_lookup.get().cloned().map_or(parsed, Err)
     }
@@ -90,7 +91,7 @@ impl Engine {
         lookup: &Lookup,
         mut take: impl FnMut(NativeRow),
     ) -> Result<Result<ParsedRun, Refusal>, Refusal> {
-        let mut stored = StoredRun::new(origin, whole_micros(self.now()), head.settings_seq);
+        let mut stored = StoredRun::new(origin, whole_micros(self.engine.now()), head.settings_seq);
         let (input, reader) = stored.reading(&head.settings)?;
         let (mut rows, mut rejected, mut chunks, mut left_out, mut last_line) =
             (Archive::default(), Vec::new(), Vec::new(), BTreeSet::new(), 0);
@@ -123,7 +124,7 @@ impl Engine {
                 let gap = line.cast_signed() - std::mem::replace(&mut last_line, line.cast_signed());
                 rows.add((to_json(&ArchivedRow { gap, record, raw, mapped, fault }) + "\n").as_bytes());
             };
-            let read = self.shared.formats.read(*payload, &name, input, &reader, lookup.clone(), &mut keep);
+            let read = self.engine.shared.formats.read(*payload, &name, input, &reader, lookup.clone(), &mut keep);
             let remarks = match read {
                 Ok(remarks) => remarks,
                 Err(unreadable) => return Ok(Err(unreadable)),
@@ -159,16 +160,16 @@ impl Engine {
     pub(super) fn store_ahead(&self, competition: &str, chunks: &mut Vec<Chunk>) -> Result<(), Refusal> {
         while chunks.len() > PIECES_A_COMMIT {
             let some = chunks.split_off(chunks.len() - PIECES_A_COMMIT);
-            self.write(competition, move |txn| Ok(txn.store_chunks(&some)?))?;
+            self.engine.write(competition, move |txn| Ok(txn.store_chunks(&some)?))?;
             apply::rest();
         }
         Ok(())
     }
 
     /// Answers a mapping's `known`, and keeps the first failure to do so.
-    fn lookup(self: &Arc<Self>, competition: &str) -> (Lookup, Arc<OnceLock<Refusal>>) {
+    fn lookup(&self, competition: &str) -> (Lookup, Arc<OnceLock<Refusal>>) {
         let failure = Arc::new(OnceLock::new());
-        let (engine, competition, noted) = (self.clone(), competition.to_owned(), failure.clone());
+        let (engine, competition, noted) = (self.engine.clone(), competition.to_owned(), failure.clone());
         let answers = Mutex::new(HashMap::new());
         let lookup: Lookup = Arc::new(move |record, source| {
             let ask = || {

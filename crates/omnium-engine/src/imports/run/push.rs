@@ -15,13 +15,15 @@ use super::import::{GuardVerdict, PlannedRun};
 use super::parse::ParsedRun;
 use super::plan::RowWindow;
 use super::{Origin, Run};
+use crate::CompetitionVersion;
+use crate::commands::RequestOptions;
+use crate::imports::Imports;
 use crate::writer::{Prefetch, writer_has_stopped};
-use crate::{CompetitionVersion, Engine, RequestOptions};
 
 /// Reading this much holds up the other requests of its thread for well under a millisecond.
 pub const MAX_PUSH_BYTES: usize = 8 * 1024;
 
-impl Engine {
+impl Imports<'_> {
     /// The one call that does not block. `None` if nothing was done, and it takes [`Self::import`]: it is no such push,
     /// it has no row or one to reject, or the settings or the tokens have changed since `head`.
     pub async fn push(
@@ -42,7 +44,7 @@ impl Engine {
             runtime: Handle::try_current().ok()?,
         };
         let (reply, answer) = oneshot::channel();
-        self.enqueue(
+        self.engine.enqueue(
             &head.settings.code,
             Some(prefetch),
             move |connection, shared| {

@@ -12,8 +12,8 @@ use omnium_core::operations::alerting::message::{Content, Item, Message};
 use omnium_core::operations::alerting::plan::{LastNotice, LastNotices, NoticeEvent};
 use omnium_core::settings::{Channel, Settings};
 
-use crate::Engine;
 use crate::db::params;
+use crate::operations::Operations;
 use crate::save::alerts::channel_subject;
 use crate::txn::{ReadTxn, WriteTxn};
 
@@ -30,12 +30,12 @@ pub struct ChannelBacklog {
     pub is_failing: bool,
 }
 
-impl Engine {
+impl Operations<'_> {
     /// What each channel is owed now. It also puts away the ended alerts of which nothing is left to tell.
     pub fn post(&self, competition: &str) -> Result<PendingNotices, Refusal> {
-        let (post, finished) = self.read(competition, |txn| Ok(txn.post()?))?;
+        let (post, finished) = self.engine.read(competition, |txn| Ok(txn.post()?))?;
         if !finished.is_empty() {
-            self.write(competition, move |txn| Ok(txn.finish_alerts(&finished)?))?;
+            self.engine.write(competition, move |txn| Ok(txn.finish_alerts(&finished)?))?;
         }
         Ok(post)
     }
@@ -43,7 +43,7 @@ impl Engine {
     /// Records a message that has arrived, or with `error` one that has not.
     pub fn record_message(&self, code: &str, message: Arc<Message>, error: Option<String>) -> Result<(), Refusal> {
         let code = code.to_owned();
-        self.write(&message.competition.clone(), move |txn| {
+        self.engine.write(&message.competition.clone(), move |txn| {
             if txn.settings.alerting.channel(&code).is_err() {
                 return Ok(());
             }
@@ -62,10 +62,10 @@ impl Engine {
     }
 }
 
-impl Engine {
+impl Operations<'_> {
     /// Whether there are channels, and none of them takes its messages.
     pub fn is_mute(&self, competition: &str) -> Result<bool, Refusal> {
-        self.read(competition, |txn| {
+        self.engine.read(competition, |txn| {
             let (failing, channels) = (txn.alerts_of(&[AlertKind::ChannelFailing])?, &txn.settings.alerting.channels);
             let fails = |channel: &Channel| failing.iter().any(|open| open.subject == channel_subject(&channel.code));
             Ok(!channels.is_empty() && channels.iter().all(fails))
@@ -74,7 +74,7 @@ impl Engine {
 
     /// With `error`, that the dead-man's switch cannot be pinged.
     pub fn record_ping(&self, competition: &str, error: Option<String>) -> Result<(), Refusal> {
-        self.write(competition, move |txn| {
+        self.engine.write(competition, move |txn| {
             let text = error.as_ref().filter(|_| txn.settings.alerting.dead_man.is_some());
             let alert = text.map(|error| {
                 Alert::new(

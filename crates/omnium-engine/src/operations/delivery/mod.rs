@@ -17,10 +17,11 @@ use omnium_core::model::sender::Sender;
 use serde_json::json;
 
 use crate::db::params;
+use crate::operations::Lease;
+use crate::publishing::Publishing;
 use crate::publishing::outbox::proof::Attempt;
 use crate::publishing::outbox::subject;
 use crate::txn::{WriteTxn, whole_micros};
-use crate::{Engine, Lease};
 
 const MAX_ATTEMPTS_KEPT: usize = 10;
 const MAX_FILES_AN_ORDER: usize = 1_000;
@@ -48,11 +49,11 @@ pub struct CutOffSend {
     pub version: Seq,
 }
 
-impl Engine {
+impl Publishing<'_> {
     /// The settings cannot show that a secret URL has changed, so its fingerprint is kept. A new address gets every file.
     pub fn note_address(&self, competition: &str, destination: &str, address: Digest) -> Result<(), Refusal> {
         let destination = destination.to_owned();
-        self.write(competition, move |txn| {
+        self.engine.write(competition, move |txn| {
             let sql = "SELECT address_digest FROM destination WHERE competition = ?1 AND code = ?2";
             let row = txn.one(sql, params![txn.id, &destination])?;
             let has_moved = match &row {
@@ -72,7 +73,7 @@ impl Engine {
     /// The store shows the files of sends that were cut off as lacking, which is enough unless another server has sent them
     /// meanwhile, or the host stores one late.
     pub fn abandon_sends(&self, competition: &str, lease: Lease, sends: Vec<CutOffSend>) -> Result<(), Refusal> {
-        self.write(competition, move |txn| {
+        self.engine.write(competition, move |txn| {
             for send in &sends {
                 txn.note_doubt(&send.destination, &send.file, send.version, txn.now)?;
             }
@@ -90,7 +91,7 @@ impl Engine {
         lease: Option<Lease>,
         tried: Arc<Vec<AttemptRecord>>,
     ) -> Result<(), Refusal> {
-        self.write(competition, move |txn| {
+        self.engine.write(competition, move |txn| {
             for one in tried.iter().filter(|one| one.may_land) {
                 txn.note_doubt(&one.destination, &one.file, one.attempt.version, one.attempt.time)?;
             }

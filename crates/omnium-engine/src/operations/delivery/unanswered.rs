@@ -7,14 +7,15 @@ use omnium_core::model::refusal::Refusal;
 use omnium_core::operations::unanswered_send::UnansweredSend;
 
 use crate::db::params;
+use crate::operations::Lease;
+use crate::publishing::Publishing;
 use crate::publishing::outbox::proof::unanswered_send;
 use crate::txn::WriteTxn;
-use crate::{Engine, Lease};
 
-impl Engine {
+impl Publishing<'_> {
     /// If the last server to deliver did not end in order, it may have been sending any file that a destination lacks.
     pub fn begin_delivery(&self, competition: &str) -> Result<(), Refusal> {
-        self.write(competition, |txn| {
+        self.engine.write(competition, |txn| {
             if txn.number("SELECT is_delivering FROM competition WHERE id = ?1", params![txn.id])? == 0 {
                 return Ok(txn.write("UPDATE competition SET is_delivering = 1 WHERE id = ?1", params![txn.id])?);
             }
@@ -34,7 +35,7 @@ impl Engine {
 
     /// Notes that this server has stopped delivering in order, with every send recorded.
     pub fn end_delivery(&self, competition: &str, lease: Lease) -> Result<(), Refusal> {
-        self.write(competition, move |txn| {
+        self.engine.write(competition, move |txn| {
             if txn.holds(lease)? {
                 txn.write("UPDATE competition SET is_delivering = 0 WHERE id = ?1", params![txn.id])?;
             }

@@ -15,8 +15,8 @@ use omnium_core::settings::file_name::{FeedFile, is_custom_group};
 
 use super::BuildCache;
 use super::mark::named_files;
-use crate::Engine;
 use crate::db::params;
+use crate::publishing::Publishing;
 use crate::txn::{ReadTxn, WriteTxn};
 
 const MAX_FILES_A_BUILD: usize = 200;
@@ -39,7 +39,7 @@ struct BuiltFiles {
     files: Vec<Built>,
 }
 
-impl Engine {
+impl Publishing<'_> {
     /// Builds some of a lane's marked files, and returns their names. Those that clients have come before new ones, and
     /// those that have waited longest first.
     pub fn build_files(
@@ -48,10 +48,10 @@ impl Engine {
         group: &str,
         build_cache: &mut BuildCache,
     ) -> Result<Vec<String>, Refusal> {
-        let batch = self.read(competition, |txn| Ok(txn.build_marked(group, build_cache)?))?;
+        let batch = self.engine.read(competition, |txn| Ok(txn.build_marked(group, build_cache)?))?;
         let names: Vec<String> = batch.files.iter().map(|built| built.file.to_string()).collect();
         if !names.is_empty() {
-            self.write(competition, move |txn| Ok(txn.save_files(&batch)?))?;
+            self.engine.write(competition, move |txn| Ok(txn.save_files(&batch)?))?;
         }
         Ok(names)
     }

@@ -3,7 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use omnium_core::Seq;
-use omnium_core::base::error::{StoreError, StoreResult};
+use omnium_core::base::error::StoreResult;
 use omnium_core::decide::overlay::Overlay;
 use omnium_core::feed::{Contents, FeedBuilder, RenderCache, Rendered};
 use omnium_core::model::refusal::Refusal;
@@ -51,7 +51,7 @@ impl BuildCache {
         let render = &|contents: Contents<'_>| formats.render(contents);
         let mut builder =
             FeedBuilder { state: &mut Overlay::new(txn), settings: &settings, render, cache: &mut self.cache };
-        let fault = |_| Err(StoreError("omnium met a fault of its own".to_owned()).into());
+        let fault = |_| Err(Refusal::internal());
         Ok(work(&mut |file| catch_unwind(AssertUnwindSafe(|| builder.build(file))).unwrap_or_else(fault)))
     }
 }

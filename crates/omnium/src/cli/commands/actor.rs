@@ -16,9 +16,9 @@ impl Actor {
     /// Whoever can open the database may do this, so `OMNIUM_USER` only says who that is. `--as` applies their role too.
     pub fn sender(&self, engine: &Engine) -> Result<Sender, Refusal> {
         if let Some(name) = &self.admin {
-            return Ok(engine.user(name)?.sender());
+            return Ok(engine.access().user(name)?.sender());
         }
-        Ok(match std::env::var("OMNIUM_USER").ok().and_then(|name| engine.user(&name).ok()) {
+        Ok(match std::env::var("OMNIUM_USER").ok().and_then(|name| engine.access().user(&name).ok()) {
             Some(user) => Sender::Person { name: user.name, role: Role::Admin, is_global: true },
             None => Sender::Shell,
         })

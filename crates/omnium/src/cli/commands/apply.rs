@@ -5,7 +5,7 @@ use omnium_core::base::error::InputError;
 use omnium_core::model::refusal::{Code, Refusal};
 use omnium_core::model::sender::Sender;
 use omnium_core::settings::{MAX_SETTINGS_BYTES, SettingsFile};
-use omnium_engine::{Applied, ApplyOptions};
+use omnium_engine::commands::{Applied, ApplyOptions};
 
 use super::demo;
 use super::import::read_file;
@@ -43,8 +43,9 @@ impl Apply {
             Err(refusal) if self.dry_run => return Err(refusal),
             Err(_) => (context.open_or_create()?, None),
         };
-        let sender =
-            self.person.map_or(Ok(Sender::Shell), |name| engine.user(&name)?.sender_in(&file.settings.code))?;
+        let sender = self
+            .person
+            .map_or(Ok(Sender::Shell), |name| engine.access().user(&name)?.sender_in(&file.settings.code))?;
         let options = ApplyOptions { dry_run: self.dry_run, confirm: self.confirm };
         // A layout can fail on a record, which only building its files shows.
         let tried = (!self.dry_run && !file.settings.feeds.is_empty())

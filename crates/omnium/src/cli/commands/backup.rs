@@ -9,7 +9,8 @@ use clap::Args;
 use omnium_core::base::text::counted;
 use omnium_core::model::refusal::{Code, Refusal};
 use omnium_core::model::sender::Sender;
-use omnium_engine::{Backup, BackupReader, Engine, Location};
+use omnium_engine::operations::{Backup, BackupReader};
+use omnium_engine::{Engine, Location};
 use serde_json::json;
 use tempfile::NamedTempFile;
 
@@ -51,7 +52,7 @@ impl BackUp {
             if io::stdout().is_terminal() {
                 return Err(Refusal::new(Code::Invalid, "a backup is not text", "name a file, or pipe it"));
             }
-            return engine.backup(io::stdout().lock()).map(|_| Exit::Done);
+            return engine.operations().backup(io::stdout().lock()).map(|_| Exit::Done);
         }
         let backup = self.write(&engine)?;
         let file = plain(&self.file.display().to_string());
@@ -70,7 +71,7 @@ impl BackUp {
         let whole = std::path::absolute(file).map_err(failed)?;
         let folder = whole.parent().unwrap_or(&whole);
         let mut unfinished = NamedTempFile::with_prefix_in(".omnium-backup-", folder).map_err(failed)?;
-        let backup = engine.backup(&mut unfinished).map_err(|refusal| Refusal {
+        let backup = engine.operations().backup(&mut unfinished).map_err(|refusal| Refusal {
             hint: "check the database, and that the disk has room".to_owned(),
             ..refusal
         })?;
@@ -102,8 +103,9 @@ impl Restore {
 impl Adopt {
     pub fn run(self, context: &Context) -> Outcome {
         let engine = cli::open(&context.db, false)?;
-        let sender = self.name.map_or(Ok(Sender::Shell), |name| engine.user(&name).map(|user| user.sender()))?;
-        let (is_news, site) = (engine.adopt(&sender)?, engine.site()?.here);
+        let sender =
+            self.name.map_or(Ok(Sender::Shell), |name| engine.access().user(&name).map(|user| user.sender()))?;
+        let (is_news, site) = (engine.operations().adopt(&sender)?, engine.operations().site()?.here);
         context.print(&json!({"site": site, "changed": is_news}), |_| match is_news {
             true => format!(
                 "Adopted at {}. Every record is published again, and every file will be sent again.\n",

@@ -5,7 +5,7 @@ use omnium_core::base::error::InputError;
 use omnium_core::base::json::to_json;
 use omnium_core::base::text::counted;
 use omnium_core::decide::command::{Command, CommandType, Param, ParamType, REASON};
-use omnium_engine::{Reply, RequestOptions};
+use omnium_engine::commands::{Reply, RequestOptions};
 use serde_json::{Map, Value};
 
 use crate::cli::print::reply;
@@ -139,7 +139,7 @@ impl CommandArguments {
 
     pub fn run(self, context: &Context) -> Outcome {
         let (engine, competition) = (context.open()?, self.text("competition").unwrap_or_default());
-        let sender = engine.user(self.text("as").unwrap_or_default())?.sender_in(competition)?;
+        let sender = engine.access().user(self.text("as").unwrap_or_default())?.sender_in(competition)?;
         let seq_now = engine.read(competition, |txn| Ok(txn.seq()))?;
         let mut body = Map::from_iter([("type".to_owned(), self.kind.name().into())]);
         for member in self.kind.spec().all_members() {

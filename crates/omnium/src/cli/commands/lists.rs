@@ -2,7 +2,8 @@
 
 use clap::{Args, Subcommand};
 use omnium_core::model::refusal::Refusal;
-use omnium_engine::{FileState, Page, Paging, ReadTxn};
+use omnium_engine::publishing::FileState;
+use omnium_engine::{Page, Paging, ReadTxn};
 
 use crate::cli::print::reply;
 use crate::cli::{Context, Outcome};

@@ -3,7 +3,8 @@
 use clap::Args;
 use omnium_core::model::id::RecordRef;
 use omnium_core::settings::SettingChange;
-use omnium_engine::{LogEntry, Paging};
+use omnium_engine::Paging;
+use omnium_engine::queries::LogEntry;
 
 use crate::cli::print::reply;
 use crate::cli::{Context, Outcome};

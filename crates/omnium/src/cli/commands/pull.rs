@@ -5,7 +5,8 @@ use omnium_core::model::refusal::{Code, Refusal};
 use omnium_core::operations::pull::DuePage;
 use omnium_core::rules::pull_pages::Page;
 use omnium_core::settings::pulled_input::PulledInput;
-use omnium_engine::{PullKey, ReadTxn};
+use omnium_engine::ReadTxn;
+use omnium_engine::imports::PullKey;
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::import;
@@ -32,7 +33,7 @@ pub(crate) struct Pull {
 impl Pull {
     pub fn run(self, context: &Context) -> Outcome {
         let engine = context.open()?;
-        engine.site()?.require()?;
+        engine.operations().site()?.require()?;
         let settings = engine.settings(&self.competition)?;
         let pulled = settings.pulled(&self.source)?;
         let pages = engine.read(&self.competition, |txn| self.choose(txn, &pulled, engine.now()))?;

@@ -7,7 +7,8 @@ use clap::Args;
 use indicatif::{ProgressBar, ProgressStyle};
 use jiff::civil::Date;
 use omnium_core::model::refusal::{Code, Refusal};
-use omnium_engine::{Engine, Site};
+use omnium_engine::Engine;
+use omnium_engine::operations::Site;
 use serde_json::json;
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -63,7 +64,7 @@ fn open_scratch(db: &str, clock: &StageClock) -> Result<Arc<Engine>, Refusal> {
         hint: refusal.hint.replace("--db or OMNIUM_DB", "--into").replace("--db", "--into"),
         ..refusal
     })?;
-    if !engine.competitions()?.is_empty() || !engine.site()?.adopted {
+    if !engine.competitions()?.is_empty() || !engine.operations().site()?.adopted {
         let hint = "a rehearsal never overwrites: give --into a new path or database";
         return Err(Refusal::new(Code::WrongState, "the database named by --into holds something already", hint));
     }

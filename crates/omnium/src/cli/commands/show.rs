@@ -7,7 +7,8 @@ use omnium_core::base::text::{describe, shorten};
 use omnium_core::model::id::{Kind, RecordRef};
 use omnium_core::model::parse::ValueParser;
 use omnium_core::query::filter::{Filter, FilterName};
-use omnium_engine::{Paging, ReadTxn, RecordJson};
+use omnium_engine::queries::RecordJson;
+use omnium_engine::{Paging, ReadTxn};
 
 use crate::cli::print::names;
 use crate::cli::{Context, Outcome};

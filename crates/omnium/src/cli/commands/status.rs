@@ -1,7 +1,8 @@
 //! `omnium status`.
 
 use clap::Args;
-use omnium_engine::{Page, Status};
+use omnium_engine::Page;
+use omnium_engine::queries::Status;
 
 use crate::cli::{Context, Exit, Outcome};
 use crate::plain_text::status::status_text;
@@ -25,10 +26,10 @@ impl ShowStatus {
                 status.ok
             }
             None => {
-                let page = Page { items: engine.statuses()?, next: None };
+                let page = Page { items: engine.operations().statuses()?, next: None };
                 let all =
                     |page: &Page<Status>| page.items.iter().map(status_text).reduce(|all, next| all + "\n" + &next);
-                let emptiness = engine.emptiness()?;
+                let emptiness = engine.operations().emptiness()?;
                 context.print(&page, |page| {
                     all(page).unwrap_or(format!("No competitions: {}.\n", emptiness.as_deref().unwrap_or_default()))
                 })?;

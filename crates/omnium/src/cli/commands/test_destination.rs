@@ -20,7 +20,7 @@ pub(crate) struct TestDestination {
 impl TestDestination {
     pub fn run(self, context: &Context) -> Outcome {
         let engine = context.open()?;
-        engine.site()?.require()?;
+        engine.operations().site()?.require()?;
         let settings = engine.settings(&self.competition)?;
         let destination =
             settings.destination(&self.destination).map_err(|fault| Refusal::of(Code::NotFound, fault))?;

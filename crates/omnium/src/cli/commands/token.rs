@@ -1,7 +1,8 @@
 //! `omnium token`.
 
 use clap::Subcommand;
-use omnium_engine::{Engine, Page, TokenInfo};
+use omnium_engine::Page;
+use omnium_engine::access::TokenInfo;
 use serde_json::json;
 
 use super::actor::Actor;
@@ -47,15 +48,23 @@ impl Token {
         match self {
             Self::Create { user, source, client, files } => {
                 let token = match (source, client) {
-                    (Some((competition, source)), _) => engine.create_source_token(&by, &competition, &source)?,
-                    (_, Some((competition, name))) => engine.create_client_token(&by, &competition, &name, &files)?,
-                    _ => engine.create_user_token(&by, &user.unwrap_or_default())?,
+                    (Some((competition, source)), _) => {
+                        engine.access().create_source_token(&by, &competition, &source)?
+                    }
+                    (_, Some((competition, name))) => {
+                        engine.access().create_client_token(&by, &competition, &name, &files)?
+                    }
+                    _ => engine.access().create_user_token(&by, &user.unwrap_or_default())?,
                 };
-                context.print(&json!({"token": token, "id": Engine::token_id(&token)}), |_| format!("{token}\n"))
+                context.print(&json!({"token": token, "id": omnium_engine::access::token_id(&token)}), |_| {
+                    format!("{token}\n")
+                })
             }
-            Self::List => context.print(&Page { items: engine.tokens()?, next: None }, |page| table(&page.items)),
+            Self::List => {
+                context.print(&Page { items: engine.access().tokens()?, next: None }, |page| table(&page.items))
+            }
             Self::Revoke { token } => {
-                context.print(&engine.revoke_token(&by, &token)?, |info| table(std::slice::from_ref(info)))
+                context.print(&engine.access().revoke_token(&by, &token)?, |info| table(std::slice::from_ref(info)))
             }
         }
     }

@@ -7,7 +7,8 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use omnium_core::base::error::InputError;
 use omnium_core::model::refusal::Refusal;
 use omnium_core::model::sender::Role;
-use omnium_engine::{AccessEntry, Account, AccountChange, Engine, Grant, MAX_PASSWORD_BYTES, Page, Paging};
+use omnium_engine::access::{AccessEntry, Account, AccountChange, Grant, MAX_PASSWORD_BYTES};
+use omnium_engine::{Engine, Page, Paging};
 
 use super::actor::Actor;
 use crate::cli::{Context, Outcome};
@@ -79,16 +80,25 @@ impl User {
         let engine = if matches!(self, Self::Add { .. }) { context.open_or_create()? } else { context.open()? };
         let by = actor.sender(&engine)?;
         let set_disabled = |name: &str, disabled| {
-            engine.change_user(&by, name, AccountChange { disabled: Some(disabled), ..AccountChange::default() })
+            engine.access().change_user(
+                &by,
+                name,
+                AccountChange { disabled: Some(disabled), ..AccountChange::default() },
+            )
         };
         let account = match self {
             Self::List => {
-                return context.print(&Page { items: engine.users()?, next: None }, |page| table(&page.items));
+                return context.print(&Page { items: engine.access().users()?, next: None }, |page| table(&page.items));
             }
-            Self::Log => return context.print(&engine.access_log(&Paging::ALL)?, |page| log_table(&page.items)),
-            Self::Add { name, role, competition, password_stdin } => {
-                engine.add_user(&by, &name, Grant { role, competition }, password(password_stdin)?.as_deref())?
+            Self::Log => {
+                return context.print(&engine.access().access_log(&Paging::ALL)?, |page| log_table(&page.items));
             }
+            Self::Add { name, role, competition, password_stdin } => engine.access().add_user(
+                &by,
+                &name,
+                Grant { role, competition },
+                password(password_stdin)?.as_deref(),
+            )?,
             Self::Set { name, role, no_role, competition, all_competitions, password_stdin } => {
                 if role.is_some() && competition.is_none() && !all_competitions {
                     refuse_to_widen(&engine, &name)?;
@@ -99,7 +109,7 @@ impl User {
                     password: password(password_stdin)?,
                     disabled: None,
                 };
-                engine.change_user(&by, &name, change)?
+                engine.access().change_user(&by, &name, change)?
             }
             Self::Disable { name } => set_disabled(&name, true)?,
             Self::Enable { name } => set_disabled(&name, false)?,
@@ -110,7 +120,7 @@ impl User {
 
 /// A forgotten `--competition` must not open every competition to a person who has had only some.
 fn refuse_to_widen(engine: &Engine, name: &str) -> Result<(), Refusal> {
-    let users = engine.users()?;
+    let users = engine.access().users()?;
     if !users.iter().any(|user| user.name.to_lowercase() == name.to_lowercase() && user.role.is_none()) {
         return Ok(());
     }

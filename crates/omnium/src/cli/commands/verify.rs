@@ -2,7 +2,7 @@
 
 use clap::Args;
 use omnium_core::base::text::counted;
-use omnium_engine::Verified;
+use omnium_engine::queries::Verified;
 use serde_json::json;
 
 use crate::cli::{Context, Exit, Outcome};

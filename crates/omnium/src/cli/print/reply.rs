@@ -2,7 +2,8 @@
 
 use omnium_core::base::text::counted;
 use omnium_core::settings::SettingChange;
-use omnium_engine::{RecordChange, Reply, Run, RunStatus};
+use omnium_engine::commands::{RecordChange, Reply};
+use omnium_engine::imports::{Run, RunStatus};
 
 use super::note;
 use crate::plain_text::brief;

@@ -84,7 +84,7 @@ impl ApiRequest {
 pub(super) fn authorize(mut request: ApiRequest) -> Result<ApiRequest, Refusal> {
     let (access, engine) = (request.access(), request.app.engine.clone());
     if !matches!(access, Access::Anyone | Access::Signed) {
-        request.bearer = request.token()?.map(|token| engine.authenticate(token)).transpose()?;
+        request.bearer = request.token()?.map(|token| engine.access().authenticate(token)).transpose()?;
     }
     let competition = request.competition().to_owned();
     permit(&mut request, || Ok(engine.settings(&competition)?.public))?;

@@ -2,7 +2,7 @@
 
 use omnium_core::model::refusal::{Code, Refusal};
 use omnium_core::model::sender::Role;
-use omnium_engine::FileState;
+use omnium_engine::publishing::FileState;
 
 use super::reads::page;
 use super::request::ApiRequest;
@@ -19,7 +19,7 @@ pub(super) fn test(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
     let settings = request.app.engine.settings(request.competition())?;
     let destination =
         settings.destination(request.segment("destination")).map_err(|fault| Refusal::of(Code::NotFound, fault))?;
-    request.app.engine.site()?.require()?;
+    request.app.engine.operations().site()?.require()?;
     Ok(ApiResponse::ok(
         &tokio::runtime::Handle::current().block_on(DestinationTest::of(destination, request.app.engine.now())),
     ))

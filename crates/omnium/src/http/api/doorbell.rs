@@ -52,5 +52,5 @@ pub(super) fn ring(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
             "send the time in seconds, and check the sender's clock",
         ));
     }
-    engine.ring(request.competition(), &name, ring.page(doorbell)).map(|()| ApiResponse::Done)
+    engine.imports().ring(request.competition(), &name, ring.page(doorbell)).map(|()| ApiResponse::Done)
 }

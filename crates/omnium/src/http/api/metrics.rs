@@ -9,7 +9,8 @@ use axum::response::IntoResponse;
 use jiff::Timestamp;
 use omnium_core::model::alert::Severity;
 use omnium_core::model::refusal::Refusal;
-use omnium_engine::{Engine, Status, lock};
+use omnium_engine::queries::Status;
+use omnium_engine::{Engine, lock};
 
 use super::request::ApiRequest;
 use super::response::ApiResponse;
@@ -49,7 +50,8 @@ const GAUGES: &[Gauge] = &[
         each(Severity::ALL, "severity", |severity| (severity.name(), open(*severity) as f64))
     }),
     ("alerts_open_by_kind", "Open alerts, by kind.", |all| {
-        let labels = |one: &omnium_engine::AlertCount| format!(",kind=\"{}\",severity=\"{}\"", one.kind, one.severity);
+        let labels =
+            |one: &omnium_engine::queries::AlertCount| format!(",kind=\"{}\",severity=\"{}\"", one.kind, one.severity);
         all.open_alerts.iter().map(|one| (labels(one), one.count as f64)).collect()
     }),
     ("input_upstream_ok", "Whether the source's own checks pass.", |all| {
@@ -98,10 +100,14 @@ fn read(engine: &Engine) -> String {
     let (one, (commits, failures)) = (|value: f64| vec![(String::new(), value)], engine.commit_counts());
     family("build_info", "The version.", vec![(format!("{{version=\"{}\"}}", env!("CARGO_PKG_VERSION")), 1.0)]);
     family("database_ok", "Whether the database can be read and written.", one(flag(engine.check_health().is_ok())));
-    family("adopted", "Whether the database is adopted here.", one(flag(engine.site().is_ok_and(|site| site.adopted))));
+    family(
+        "adopted",
+        "Whether the database is adopted here.",
+        one(flag(engine.operations().site().is_ok_and(|site| site.adopted))),
+    );
     family("commits_total", "This process's commits.", one(commits as f64));
     family("commit_failures_total", "This process's commits that failed.", one(failures as f64));
-    let statuses = engine.statuses().unwrap_or_default();
+    let statuses = engine.operations().statuses().unwrap_or_default();
     for (name, help, samples) in GAUGES {
         let labelled = |status: &Status| -> Samples {
             samples(status)

@@ -12,7 +12,9 @@ use omnium_core::base::text::shorten;
 use omnium_core::model::refusal::{Code, Refusal};
 use omnium_core::model::sender::Sender;
 use omnium_core::settings::Format;
-use omnium_engine::{Bearer, CompetitionVersion, ImportOutcome, MAX_PUSH_BYTES, lock};
+use omnium_engine::access::Bearer;
+use omnium_engine::imports::{ImportOutcome, MAX_PUSH_BYTES};
+use omnium_engine::{CompetitionVersion, lock};
 
 use super::access;
 use super::request::ApiRequest;
@@ -60,8 +62,12 @@ async fn quickly(request: &mut ApiRequest) -> Option<Result<ApiResponse, Refusal
     format(request).ok().filter(|format| *format != Some(Format::Csv))?;
     let name = name(request);
     let intake = intake(request, &name).ok()?;
-    let run =
-        request.app.engine.push(head, intake.origin_under(&head.settings).ok()?, &request.body, intake.sending).await?;
+    let run = request
+        .app
+        .engine
+        .imports()
+        .push(head, intake.origin_under(&head.settings).ok()?, &request.body, intake.sending)
+        .await?;
     Some(run.map(|run| ApiResponse::ok(&run)))
 }
 

@@ -13,7 +13,9 @@ use omnium_core::model::parse;
 use omnium_core::model::parse::ValueParser;
 use omnium_core::model::refusal::{Code, Refusal};
 use omnium_core::model::sender::Sender;
-use omnium_engine::{Bearer, Idempotency, Paging, ReadTxn, RequestOptions};
+use omnium_engine::access::Bearer;
+use omnium_engine::commands::{Idempotency, RequestOptions};
+use omnium_engine::{Paging, ReadTxn};
 use serde_json::Value;
 
 use super::routes::Route;

@@ -17,7 +17,7 @@ pub(super) fn sign_in(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
         )
         .into());
     };
-    Ok(ApiResponse::ok(&request.app.engine.sign_in(
+    Ok(ApiResponse::ok(&request.app.engine.access().sign_in(
         name,
         password,
         request.app.exposure.proxies.client_of(&request.head),
@@ -25,7 +25,12 @@ pub(super) fn sign_in(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
 }
 
 pub(super) fn sign_out(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
-    request.app.engine.sign_out(request.sender()?, request.token()?.unwrap_or_default()).map(|()| ApiResponse::Done)
+    request
+        .app
+        .engine
+        .access()
+        .sign_out(request.sender()?, request.token()?.unwrap_or_default())
+        .map(|()| ApiResponse::Done)
 }
 
 pub(super) fn me(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
@@ -39,5 +44,5 @@ pub(super) fn me(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
 
 pub(super) fn access_log(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
     request.sender()?.require_everywhere(Role::Admin, "read who changed users and tokens")?;
-    Ok(ApiResponse::ok(&request.app.engine.access_log(&request.paging()?)?))
+    Ok(ApiResponse::ok(&request.app.engine.access().access_log(&request.paging()?)?))
 }

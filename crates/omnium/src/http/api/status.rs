@@ -12,8 +12,8 @@ use crate::workers::alerts::TestMessage;
 /// A copy serves and takes commands, so it is healthy, and says what it is.
 pub(super) fn health(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
     request.app.engine.check_health()?;
-    let mut health = json!({"ok": true, "adopted": request.app.engine.site()?.adopted});
-    if request.app.engine.emptiness()?.is_some() {
+    let mut health = json!({"ok": true, "adopted": request.app.engine.operations().site()?.adopted});
+    if request.app.engine.operations().emptiness()?.is_some() {
         health["empty"] = true.into();
         health["note"] = "the database has no competition; if that is a surprise, check --db or OMNIUM_DB".into();
     }
@@ -21,7 +21,7 @@ pub(super) fn health(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
 }
 
 pub(super) fn all(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
-    let (paging, mut statuses) = (request.paging()?, request.app.engine.statuses()?);
+    let (paging, mut statuses) = (request.paging()?, request.app.engine.operations().statuses()?);
     statuses.retain(|status| paging.is_past(&status.competition) && request.may_see(&status.competition));
     Ok(ApiResponse::ok(&paging.page(statuses, |status| status.competition.clone())))
 }

@@ -12,7 +12,8 @@ use futures_util::{Stream, StreamExt, stream};
 use omnium_core::Seq;
 use omnium_core::base::json::to_json;
 use omnium_core::model::refusal::Refusal;
-use omnium_engine::{ChangeEntry, ChangeToken, Paging};
+use omnium_engine::Paging;
+use omnium_engine::queries::{ChangeEntry, ChangeToken};
 use tokio::sync::watch;
 use tokio::time::timeout;
 
@@ -69,7 +70,7 @@ impl Follower {
         })?;
         match &self.token {
             Some(token) if !entries.is_empty() => {
-                let mut bearer = self.app.engine.authenticate(token)?;
+                let mut bearer = self.app.engine.access().authenticate(token)?;
                 if !is_public {
                     bearer.enter(&self.competition)?;
                 }

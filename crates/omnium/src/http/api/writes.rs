@@ -10,7 +10,7 @@ use omnium_core::model::id::RecordRef;
 use omnium_core::model::refusal::{Code, Refusal};
 use omnium_core::model::sender::{Role, Sender};
 use omnium_core::settings::{Settings, Source};
-use omnium_engine::Heartbeat;
+use omnium_engine::imports::Heartbeat;
 use serde_json::{Value, json};
 
 use super::request::ApiRequest;
@@ -51,7 +51,7 @@ pub(super) fn heartbeat(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
         record: text("record")?.map(RecordRef::parse).transpose().map_err(|fault| fault.about("record"))?,
         error: (!is_ok).then(|| shorten(error.unwrap_or("it gave no reason"), MAX_ERROR_CHARS)),
     };
-    request.app.engine.heartbeat(request.competition(), beat).map(|()| ApiResponse::Done)
+    request.app.engine.imports().heartbeat(request.competition(), beat).map(|()| ApiResponse::Done)
 }
 
 fn speaking_for<'a>(settings: &'a Settings, sender: &Sender, named: Option<&str>) -> Result<&'a Source, Refusal> {

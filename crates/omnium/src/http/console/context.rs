@@ -9,7 +9,8 @@ use omnium_core::model::id::{Id, Kind, RecordRef};
 use omnium_core::model::parse::ValueParser;
 use omnium_core::model::refusal::{Code, Refusal};
 use omnium_core::settings::Settings;
-use omnium_engine::{ChangeToken, ReadTxn};
+use omnium_engine::ReadTxn;
+use omnium_engine::queries::ChangeToken;
 
 use super::request::PageRequest;
 use super::routes::Show;

@@ -79,7 +79,7 @@ pub(super) fn check_origin(request: &PageRequest) -> Result<(), Refusal> {
 
 /// Finds out who is visiting, and refuses those whom the page is not for.
 pub(super) fn authorize(mut request: PageRequest) -> Result<PageRequest, Refusal> {
-    request.account = match request.session().map(|token| request.engine().authenticate(token)) {
+    request.account = match request.session().map(|token| request.engine().access().authenticate(token)) {
         Some(Ok(bearer)) => bearer.account,
         Some(Err(refusal)) if refusal.code != Code::Unauthenticated => return Err(refusal),
         _ => None,

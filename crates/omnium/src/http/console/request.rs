@@ -10,7 +10,8 @@ use maud::Markup;
 use omnium_core::base::text::quote;
 use omnium_core::model::refusal::{Code, Refusal};
 use omnium_core::model::sender::{Role, Sender};
-use omnium_engine::{Account, Engine};
+use omnium_engine::Engine;
+use omnium_engine::access::Account;
 
 use super::fields::Fields;
 use super::routes::Route;

@@ -7,7 +7,9 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use omnium_core::Seq;
-use omnium_engine::{Attempt, AttemptRecord, CutOffSend, lock};
+use omnium_engine::lock;
+use omnium_engine::operations::{AttemptRecord, CutOffSend};
+use omnium_engine::publishing::Attempt;
 use tokio::sync::Notify;
 use tokio::time::sleep;
 
@@ -64,9 +66,10 @@ impl DeliveryShared {
             return true;
         }
         let (shared, saved) = (self.clone(), notes.clone());
-        let Err(refusal) =
-            blocking(move || shared.engine.record_attempts(&shared.competition, Some(shared.lease_guard.lease), saved))
-                .await
+        let Err(refusal) = blocking(move || {
+            shared.engine.publishing().record_attempts(&shared.competition, Some(shared.lease_guard.lease), saved)
+        })
+        .await
         else {
             return true;
         };
@@ -84,10 +87,11 @@ impl DeliveryShared {
             return true;
         }
         let shared = self.clone();
-        let is_saved =
-            blocking(move || shared.engine.abandon_sends(&shared.competition, shared.lease_guard.lease, sends))
-                .await
-                .is_ok();
+        let is_saved = blocking(move || {
+            shared.engine.publishing().abandon_sends(&shared.competition, shared.lease_guard.lease, sends)
+        })
+        .await
+        .is_ok();
         if is_saved {
             lock(&self.attempt_log.under_way).retain(|destination, _| !is_stopped(destination));
         }

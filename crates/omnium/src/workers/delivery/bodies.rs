@@ -7,7 +7,7 @@ use axum::body::Bytes;
 use jiff::Timestamp;
 use omnium_core::Seq;
 use omnium_core::model::refusal::Refusal;
-use omnium_engine::Version;
+use omnium_engine::publishing::Version;
 use tokio::sync::Mutex;
 
 use super::DeliveryShared;

@@ -15,7 +15,8 @@ use omnium_connect::deliver;
 use omnium_core::Seq;
 use omnium_core::model::refusal::Refusal;
 use omnium_core::settings::Settings;
-use omnium_engine::{ActiveDestination, Engine, FileDelivery, NewVersion, ReadTxn};
+use omnium_engine::publishing::{ActiveDestination, FileDelivery, NewVersion};
+use omnium_engine::{Engine, ReadTxn};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, timeout};
 
@@ -84,7 +85,12 @@ pub async fn run(context: WorkerContext) {
     loop {
         if shared.record().await && shared.abandon(|_| true).await {
             // If this fails, the next server only takes more care than it had to.
-            drop(blocking(move || shared.engine.end_delivery(&shared.competition, shared.lease_guard.lease)).await);
+            drop(
+                blocking(move || {
+                    shared.engine.publishing().end_delivery(&shared.competition, shared.lease_guard.lease)
+                })
+                .await,
+            );
             return;
         }
         if context.lease_guard.is_held() {
@@ -100,7 +106,11 @@ async fn note_address(context: &WorkerContext, active_destination: &ActiveDestin
     };
     loop {
         let (code, address) = (active_destination.destination.code.clone(), address.clone());
-        if context.step(move |engine, competition| engine.note_address(competition, &code, address)).await.is_some() {
+        if context
+            .step(move |engine, competition| engine.publishing().note_address(competition, &code, address))
+            .await
+            .is_some()
+        {
             return;
         }
     }
@@ -108,7 +118,7 @@ async fn note_address(context: &WorkerContext, active_destination: &ActiveDestin
 
 async fn follow(context: &WorkerContext, shared: &Arc<DeliveryShared>, senders: &mut HashMap<String, DestinationTask>) {
     let (mut commits, mut followed) = (shared.engine.file_commits(), DispatchCursor::default());
-    while context.step(|engine, competition| engine.begin_delivery(competition)).await.is_none() {}
+    while context.step(|engine, competition| engine.publishing().begin_delivery(competition)).await.is_none() {}
     loop {
         commits.mark_unchanged();
         let has_stopped = |sender: &DestinationTask| sender.has_ended() || sender.is_stuck(Instant::now().into_std());

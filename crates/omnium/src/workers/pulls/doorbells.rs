@@ -9,7 +9,8 @@ use omnium_core::base::digest::Digest;
 use omnium_core::base::error::InputError;
 use omnium_core::model::refusal::Refusal;
 use omnium_core::settings::Register;
-use omnium_engine::{DoorbellSync, Engine};
+use omnium_engine::Engine;
+use omnium_engine::imports::DoorbellSync;
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep};
 
@@ -61,7 +62,7 @@ pub(super) async fn keep_registered(context: WorkerContext) {
 }
 
 fn all_syncs(engine: &Engine, competition: &str) -> Result<HashMap<Input, DoorbellSync>, Refusal> {
-    let all = engine.doorbell_sync(competition)?.into_iter();
+    let all = engine.imports().doorbell_sync(competition)?.into_iter();
     Ok(all.map(|(name, sync)| (Input { competition: competition.to_owned(), name }, sync)).collect())
 }
 
@@ -75,7 +76,8 @@ impl Input {
             };
             let is_done = removed.is_ok();
             trouble = removed.err().map(|failure| ("removing an old doorbell", failure.fault)).or(trouble);
-            self.save(&engine, move |engine, code, name| engine.record_removal(code, name, &made, is_done)).await;
+            self.save(&engine, move |engine, code, name| engine.imports().record_removal(code, name, &made, is_done))
+                .await;
         }
         if let Some(register) = sync.register {
             trouble = self
@@ -89,14 +91,16 @@ impl Input {
             format!("{result_action} of {} failed: {cause}; {hint}", self.name)
         });
         text.iter().for_each(|text| tracing::warn!(competition = self.competition, "{text}"));
-        self.save(&engine, move |engine, code, name| engine.report_doorbell(code, name, text.clone())).await;
+        self.save(&engine, move |engine, code, name| engine.imports().report_doorbell(code, name, text.clone())).await;
     }
 
     async fn register(&self, engine: &Arc<Engine>, register: Register) -> Result<(), InputError> {
         let made = doorbell::register(&register, engine.now()).await.map_err(|failure| failure.fault)?;
         let id = made.clone().ok();
-        self.save(engine, move |engine, code, name| engine.record_registration(code, name, &register, id.as_deref()))
-            .await;
+        self.save(engine, move |engine, code, name| {
+            engine.imports().record_registration(code, name, &register, id.as_deref())
+        })
+        .await;
         made.map(drop)
     }
 

@@ -6,7 +6,8 @@ mod reading;
 use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
-use omnium_engine::{PullKey, PullSchedule};
+use omnium_core::model::refusal::Refusal;
+use omnium_engine::imports::{PullKey, PullSchedule};
 use tokio::task::{AbortHandle, JoinSet, spawn_blocking};
 use tokio::time::sleep;
 
@@ -75,7 +76,7 @@ async fn pull_input(pulling: InputPuller, heartbeat: Heartbeat) {
             let (id, failure) = match ended {
                 Ok((id, Ok(reading))) => (id, reading.failure()),
                 Ok((id, Err(refusal))) => (id, Some(refusal.cause)),
-                Err(error) => (error.id(), Some("omnium met a fault of its own".to_owned())),
+                Err(error) => (error.id(), Some(Refusal::internal().cause)),
             };
             labels.remove(&id);
             has_failed |= failure.inspect(|cause| warn(cause)).is_some();

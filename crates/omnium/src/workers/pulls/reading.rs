@@ -11,7 +11,9 @@ use omnium_core::model::refusal::{Code, Refusal};
 use omnium_core::operations::pull::{DuePage, PullOutcome};
 use omnium_core::settings::Settings;
 use omnium_core::settings::pulled_input::PulledInput;
-use omnium_engine::{Engine, ImportOutcome, PullKey, RequestOptions, Run};
+use omnium_engine::Engine;
+use omnium_engine::commands::RequestOptions;
+use omnium_engine::imports::{ImportOutcome, PullKey, Run};
 
 use crate::blocking::blocking;
 use crate::intake::Intake;
@@ -95,7 +97,7 @@ impl InputPuller {
         let outcome =
             reading.failure().map_or(PullOutcome::Read { etag }, |error| PullOutcome::Failed { error, retry_after });
         if !self.dry_run {
-            self.engine.record_pull(&self.key, &due.page, asked, outcome)?;
+            self.engine.imports().record_pull(&self.key, &due.page, asked, outcome)?;
         }
         Ok(reading)
     }

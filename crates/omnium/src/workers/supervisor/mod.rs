@@ -10,7 +10,7 @@ use futures_util::FutureExt;
 use omnium_core::model::refusal::Refusal;
 use omnium_core::operations::watch::worker::{Beat, Worker};
 use omnium_core::settings::Settings;
-use omnium_engine::Lease;
+use omnium_engine::operations::Lease;
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep};
@@ -58,7 +58,10 @@ impl Supervisor {
             one.task.join_next().await;
         }
         // A server that cannot say so counts as dead, which is near enough.
-        drop(blocking(move || supervisor.base.engine.leave(&supervisor.competition, &supervisor.base.node)).await);
+        drop(
+            blocking(move || supervisor.base.engine.operations().leave(&supervisor.competition, &supervisor.base.node))
+                .await,
+        );
     }
 
     async fn keep_leases(&mut self) {
@@ -103,7 +106,7 @@ impl Supervisor {
         let leases = if bids.is_empty() {
             Vec::new()
         } else {
-            blocking(move || engine.renew(&competition, &node, bids)).await?
+            blocking(move || engine.operations().renew(&competition, &node, bids)).await?
         };
         let until = start + settings.lease.unsigned_abs() / MARGIN * (MARGIN - 1);
         self.leases = leases.into_iter().map(|lease| (lease.worker, (lease, until))).collect();

@@ -38,13 +38,16 @@ impl Watchdog {
     /// Whether the switch may be told that all is well: the database takes writes, and alerts go out from this server.
     fn beat(&self, settings: &Settings, runs_alerts: bool) -> Result<bool, Refusal> {
         let ServerContext { engine, node, workers, .. } = &self.base;
-        let is_adopted = engine.site()?.adopted;
+        let is_adopted = engine.operations().site()?.adopted;
         let since = is_adopted.then(|| lock(&self.watching_since).unwrap_or_else(|| engine.now()));
         *lock(&self.watching_since) = since;
-        let (all, now) = (engine.review_workers(&self.competition, (node, workers), since)?, engine.now());
+        let (all, now) = (engine.operations().review_workers(&self.competition, (node, workers), since)?, engine.now());
         engine.check_health()?;
         let sends_alerts = |beat: &Beat| beat.name == Worker::Alerts && beat.is_alive(settings, now);
-        Ok(is_adopted && runs_alerts && all.iter().any(sends_alerts) && !engine.is_mute(&self.competition)?)
+        Ok(is_adopted
+            && runs_alerts
+            && all.iter().any(sends_alerts)
+            && !engine.operations().is_mute(&self.competition)?)
     }
 
     pub async fn run(self: Arc<Self>, mut running: watch::Receiver<Vec<Worker>>) {
@@ -94,7 +97,11 @@ impl Watchdog {
         });
         let failures = if error.is_some() { failed.unwrap_or(0).saturating_add(1) } else { 0 };
         let (watchdog, is_news) = (self.clone(), failures > 1 || failures == 0 && failed != Some(0));
-        if !is_news || blocking(move || watchdog.base.engine.record_ping(&watchdog.competition, error)).await.is_ok() {
+        if !is_news
+            || blocking(move || watchdog.base.engine.operations().record_ping(&watchdog.competition, error))
+                .await
+                .is_ok()
+        {
             *lock(&self.failed_pings) = Some(failures);
         }
     }

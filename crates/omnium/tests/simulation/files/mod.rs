@@ -47,8 +47,8 @@ fn work(seeds: &[u64], has_failed: &AtomicBool) -> Result<BTreeSet<&'static str>
         let mut tokens = BTreeMap::new();
         for name in PEOPLE {
             let role = Role::parse(name.split('-').next().unwrap()).unwrap();
-            engine.add_user(&Sender::Shell, name, role, None).unwrap();
-            tokens.insert(name, engine.create_user_token(&Sender::Shell, name).unwrap());
+            engine.access().add_user(&Sender::Shell, name, role, None).unwrap();
+            tokens.insert(name, engine.access().create_user_token(&Sender::Shell, name).unwrap());
         }
         let server = Server::start(database.command(BINARY).args(["serve", "--only", "api"]));
         for &seed in seeds {

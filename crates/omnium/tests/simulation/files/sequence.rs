@@ -53,7 +53,8 @@ impl<'a> Sequence<'a> {
         self.driver.apply(&settings);
         self.story.push(settings);
         for source in ["site", "agency"] {
-            self.tokens.insert(source, engine.create_source_token(&Sender::Shell, competition, source).unwrap());
+            self.tokens
+                .insert(source, engine.access().create_source_token(&Sender::Shell, competition, source).unwrap());
         }
         let first = INPUTS[competition.len() % 2 * 3];
         self.push(first, &entry_list());

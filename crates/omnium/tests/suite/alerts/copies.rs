@@ -101,8 +101,15 @@ fn a_copy_touches_nothing_outside_until_it_is_adopted_and_never_a_doorbell_that_
     let paths = |from: usize| {
         outside.asked()[from..].iter().map(|asked| asked.path.clone()).collect::<std::collections::BTreeSet<_>>()
     };
-    let bells =
-        || night.database.open(std::sync::Arc::new(jiff::Timestamp::now)).doorbell_sync(GAMES).unwrap().is_empty();
+    let bells = || {
+        night
+            .database
+            .open(std::sync::Arc::new(jiff::Timestamp::now))
+            .imports()
+            .doorbell_sync(GAMES)
+            .unwrap()
+            .is_empty()
+    };
     eventually("staging is at work", || (paths(0).len() == 4 && bells()).then_some(()));
     copy(&night.database, &copied);
     let ahead =

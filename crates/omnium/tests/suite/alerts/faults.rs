@@ -36,15 +36,18 @@ fn a_worker_that_is_killed_and_one_that_is_stuck_but_alive_are_each_reported() {
 fn with_default_settings_a_worker_is_silent_after_thirty_seconds_but_not_to_a_server_that_has_just_started() {
     use omnium_core::operations::watch::worker::{Beat, Worker};
     let desk = Desk::with("");
-    let (node, start) = (desk.engine.join("node".to_owned()), desk.engine.now());
+    let (node, start) = (desk.engine.operations().join("node".to_owned()), desk.engine.now());
     let look = |wait, since| {
         let now = desk.wait(wait).engine.now();
         let beat = |name: &Worker| Beat {
             beat: Some(if *name == Worker::Builder { start } else { now }),
             ..Beat::never(*name)
         };
-        desk.engine.renew(GAMES, &node, Worker::ALL.iter().map(|name| (beat(name), None)).collect()).unwrap();
-        desk.engine.review_workers(GAMES, (&node, Worker::ALL), Some(since)).unwrap();
+        desk.engine
+            .operations()
+            .renew(GAMES, &node, Worker::ALL.iter().map(|name| (beat(name), None)).collect())
+            .unwrap();
+        desk.engine.operations().review_workers(GAMES, (&node, Worker::ALL), Some(since)).unwrap();
         column(&desk.alerts(), "subject")
     };
     assert_eq!([look("30s", start), look("1s", desk.engine.now())], [json!([]), json!([])]);

@@ -17,7 +17,7 @@ fn desk(alerts: &str, more: &str) -> Desk {
 
 /// The messages that are owed after a wait, as if they had been sent.
 fn messages(desk: &Desk, wait: &str) -> Vec<(String, Arc<Message>)> {
-    let post = desk.wait(wait).engine.post(GAMES).unwrap();
+    let post = desk.wait(wait).engine.operations().post(GAMES).unwrap();
     let sent = post.owed.into_iter().filter(|owed| !owed.items.is_empty()).map(|owed| {
         let (competition, name, address) = (GAMES.to_owned(), "Games".to_owned(), "https://desk.example".to_owned());
         let content = Content::Alerts(owed.items);
@@ -29,7 +29,7 @@ fn messages(desk: &Desk, wait: &str) -> Vec<(String, Arc<Message>)> {
             time: desk.engine.now(),
             content,
         });
-        desk.engine.record_message(&owed.channel.code, message.clone(), None).unwrap();
+        desk.engine.operations().record_message(&owed.channel.code, message.clone(), None).unwrap();
         (owed.channel.code, message)
     });
     sent.collect()
@@ -51,8 +51,13 @@ fn disagree(desk: &Desk, fixture: &str, sport: &str) {
 
 fn fail_upstream(desk: &Desk, error: Option<&str>) {
     let source = SourceCode::new("feed");
-    let beat = omnium_engine::Heartbeat { source, input: String::new(), record: None, error: error.map(str::to_owned) };
-    (0..2).for_each(|_| desk.engine.heartbeat(GAMES, beat.clone()).unwrap());
+    let beat = omnium_engine::imports::Heartbeat {
+        source,
+        input: String::new(),
+        record: None,
+        error: error.map(str::to_owned),
+    };
+    (0..2).for_each(|_| desk.engine.imports().heartbeat(GAMES, beat.clone()).unwrap());
 }
 
 #[test]
@@ -185,8 +190,11 @@ fn a_message_that_cannot_show_all_shows_each_kind_and_counts_the_rest() {
 fn the_digest_is_due_once_a_day_at_its_hour_and_never_to_a_pager() {
     let pager = "[[channel]]\ncode = 'pager'\ntype = 'pagerduty'\nrouting_key = 'env:KEY'";
     let desk = desk("digest_at = '12:30'", &(channels(["a"]) + pager));
-    let due =
-        |wait| Vec::from_iter(desk.wait(wait).engine.post(GAMES).unwrap().owed.iter().map(|owed| owed.is_digest_due));
+    let due = |wait| {
+        Vec::from_iter(
+            desk.wait(wait).engine.operations().post(GAMES).unwrap().owed.iter().map(|owed| owed.is_digest_due),
+        )
+    };
     assert_eq!([due("2h"), due("31m")], [[false, false], [true, false]]);
 }
 
@@ -247,7 +255,7 @@ fn a_cause_that_is_in_hand_hides_nothing_that_opens_later_and_a_silence_of_nothi
 fn a_fixture_that_stays_live_without_a_change_is_overdue() {
     let desk = desk("", "");
     let kinds = |wait| {
-        desk.wait(wait).engine.watch_overdue(GAMES, &mut Default::default()).unwrap();
+        desk.wait(wait).engine.operations().watch_overdue(GAMES, &mut Default::default()).unwrap();
         column(&desk.alerts(), "kind")
     };
     desk.claim("feed", "M1", live(1, 0));

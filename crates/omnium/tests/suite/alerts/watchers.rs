@@ -3,7 +3,7 @@
 use crate::support::*;
 
 fn after<'a>(desk: &'a Desk, wait: &str) -> &'a Desk {
-    desk.wait(wait).engine.watch_overdue(GAMES, &mut Default::default()).unwrap();
+    desk.wait(wait).engine.operations().watch_overdue(GAMES, &mut Default::default()).unwrap();
     desk
 }
 

@@ -58,8 +58,10 @@ fn cricket_balls_give_each_files_winner_and_margin() {
 fn a_cricsheet_file_whose_outcome_and_balls_differ_raises_a_disagreement() {
     let Some(data) = real_data::folder("cricket") else { return };
     let desk = Desk::with("[[source]]\ncode = 'cricsheet'\nformat = 'cricsheet'");
-    let (server, token) =
-        (Server::on(&desk.database), desk.engine.create_source_token(&Sender::Shell, GAMES, "cricsheet").unwrap());
+    let (server, token) = (
+        Server::on(&desk.database),
+        desk.engine.access().create_source_token(&Sender::Shell, GAMES, "cricsheet").unwrap(),
+    );
     let mut file: Value = serde_json::from_slice(&fs::read(data.join("1415755.json")).unwrap()).unwrap();
     file["info"]["outcome"] = json!({"winner": "South Africa", "by": {"wickets": 2}});
     assert!(server.post(&token, "imports", &file).text.contains("?name="));

@@ -211,6 +211,7 @@ impl Site {
     pub fn add_person(&self, name: &str) {
         self.desk
             .engine
+            .access()
             .add_user(&Sender::Shell, name, Role::parse(name.split('-').next().unwrap()).unwrap(), Some(PASSWORD))
             .unwrap();
     }

@@ -9,10 +9,11 @@ use omnium_core::model::id::{Id, Kind, RecordRef, SourceCode};
 use omnium_core::model::refusal::{Code, Refusal};
 use omnium_core::model::sender::{Role, Sender};
 use omnium_core::settings::SettingsFile;
-use omnium_engine::{
-    Applied, Attempt, AttemptRecord, BuildCache, Engine, ImportOutcome, Origin, Paging, ReadTxn, Reply, RequestOptions,
-    Run,
-};
+use omnium_engine::commands::{Applied, Reply, RequestOptions};
+use omnium_engine::imports::{ImportOutcome, Origin, Run};
+use omnium_engine::operations::AttemptRecord;
+use omnium_engine::publishing::{Attempt, BuildCache};
+use omnium_engine::{Engine, Paging, ReadTxn};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -136,7 +137,7 @@ impl Desk {
     /// Moves the clock, and lets the watcher look.
     pub fn wait(&self, time: &str) -> &Self {
         *self.now.lock().unwrap() += time.parse::<SignedDuration>().unwrap();
-        self.engine.watch(GAMES).unwrap();
+        self.engine.imports().watch(GAMES).unwrap();
         self
     }
 
@@ -160,7 +161,7 @@ impl Desk {
             name: "file".to_owned(),
             asked: None,
         };
-        match self.engine.import(GAMES, origin, &[(bytes, None)], sending, progress)? {
+        match self.engine.imports().import(GAMES, origin, &[(bytes, None)], sending, progress)? {
             ImportOutcome::Run(run) => Ok(run),
             ImportOutcome::Failed(_, refusal) => Err(refusal),
         }
@@ -293,7 +294,9 @@ impl Desk {
     pub fn build(&self) -> Vec<String> {
         let mut built = Vec::new();
         while let Some(group) = self.engine.read(GAMES, |txn| Ok(txn.marked_groups()?)).unwrap().pop() {
-            built.extend(self.engine.build_files(GAMES, &group, &mut self.build_cache.lock().unwrap()).unwrap());
+            built.extend(
+                self.engine.publishing().build_files(GAMES, &group, &mut self.build_cache.lock().unwrap()).unwrap(),
+            );
         }
         built.sort();
         built
@@ -322,7 +325,7 @@ impl Desk {
             is_gone: false,
             may_land: false,
         });
-        self.engine.record_attempts(GAMES, None, Arc::new(tried.collect())).unwrap();
+        self.engine.publishing().record_attempts(GAMES, None, Arc::new(tried.collect())).unwrap();
         sent
     }
 

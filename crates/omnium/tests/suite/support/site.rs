@@ -18,7 +18,7 @@ impl Site {
         let settings = format!("{competition}\n{}scorers = true\n{more}", sources(["feed", "court"]));
         let desk = Desk::starting(jiff::Timestamp::now(), &settings);
         desk.load("feed", include_str!("../harbour.jsonl"));
-        let feed = desk.engine.create_source_token(&Sender::Shell, GAMES, "feed").unwrap();
+        let feed = desk.engine.access().create_source_token(&Sender::Shell, GAMES, "feed").unwrap();
         Self { server: Server::on(&desk.database), admin: token_for(&desk, Role::Admin), feed, desk }
     }
 
@@ -29,6 +29,6 @@ impl Site {
 
 /// Adds a person who is named for their role.
 pub fn token_for(desk: &Desk, role: Role) -> String {
-    desk.engine.add_user(&Sender::Shell, role.name(), role, None).unwrap();
-    desk.engine.create_user_token(&Sender::Shell, role.name()).unwrap()
+    desk.engine.access().add_user(&Sender::Shell, role.name(), role, None).unwrap();
+    desk.engine.access().create_user_token(&Sender::Shell, role.name()).unwrap()
 }

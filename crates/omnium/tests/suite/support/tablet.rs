@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use omnium_core::model::refusal::Refusal;
-use omnium_engine::Reply;
+use omnium_engine::commands::Reply;
 
 use super::*;
 

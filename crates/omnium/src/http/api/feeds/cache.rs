@@ -15,7 +15,9 @@ use omnium_core::Seq;
 use omnium_core::base::digest::Digest;
 use omnium_core::base::error::StoreError;
 use omnium_core::model::refusal::{Code, Refusal};
-use omnium_engine::{Bearer, BuildCache, CompetitionVersion, Engine, Fetched, lock};
+use omnium_engine::access::Bearer;
+use omnium_engine::publishing::{BuildCache, Fetched};
+use omnium_engine::{CompetitionVersion, Engine, lock};
 use tokio::sync::{OnceCell, watch};
 
 use crate::blocking::blocking;
@@ -146,7 +148,7 @@ impl FeedCache {
             return Ok(bearer.clone());
         }
         let (engine, token) = (self.engine.clone(), token.to_owned());
-        let bearer = blocking(move || engine.authenticate(&token)).await?;
+        let bearer = blocking(move || engine.access().authenticate(&token)).await?;
         let mut bearers = lock(&self.bearers);
         if bearers.len() >= MAX_TOKENS {
             bearers.clear();

@@ -75,7 +75,7 @@ fn parameters(route: &Route) -> Vec<Value> {
             "at" => schema::time(),
             "day" => schema::date(),
             "status" => one_of_names(Status::NAMES),
-            "state" => one_of_names(omnium_engine::FileState::NAMES),
+            "state" => one_of_names(omnium_engine::publishing::FileState::NAMES),
             "file" => json!({"type": "string", "examples": ["medal_table.json"]}),
             _ => text(),
         };

@@ -9,7 +9,8 @@ use omnium_core::model::sender::Role;
 use omnium_core::query::why::ClaimOutcome;
 use omnium_core::rules::identity::ReviewState;
 use omnium_core::rules::priority::Level;
-use omnium_engine::{FileState, RunStatus};
+use omnium_engine::imports::RunStatus;
+use omnium_engine::publishing::FileState;
 use serde_json::Value;
 
 use super::schema::*;
@@ -246,7 +247,7 @@ pub(super) fn schemas() -> Schemas {
                 ("id", integer()),
                 ("time", time()),
                 ("by", text()),
-                ("type", one_of_names(omnium_engine::AccessEvent::NAMES)),
+                ("type", one_of_names(omnium_engine::access::AccessEvent::NAMES)),
                 ("subject", text()),
                 ("details", map(any())),
             ]),

@@ -2,7 +2,8 @@
 
 use maud::{Markup, html};
 use omnium_core::base::text::counted;
-use omnium_engine::{DestinationState, InputState, SideHealth};
+use omnium_engine::publishing::DestinationState;
+use omnium_engine::queries::{InputState, SideHealth};
 
 use super::state;
 use crate::http::console::context::PageContext;

@@ -1,6 +1,6 @@
 //! A person's own password.
 
-use omnium_engine::{Account, AccountChange};
+use omnium_engine::access::{Account, AccountChange};
 
 use super::prelude::*;
 use super::sign_in;
@@ -25,9 +25,10 @@ pub(in crate::http::console) fn take(request: &PageRequest, posted: &Posted) -> 
     let (name, password) = (request.name(), sign_in::check_twice(posted)?);
     request
         .engine()
+        .access()
         .sign_in(&name, posted.fields.raw("old").unwrap_or_default(), request.address())
         .map_err(|refusal| refusal.with("field", "old"))?;
     let change = AccountChange { password: Some(password.to_owned()), ..AccountChange::default() };
-    request.engine().change_user(request.sender()?, &name, change).map_err(sign_in::blamed)?;
+    request.engine().access().change_user(request.sender()?, &name, change).map_err(sign_in::blamed)?;
     sign_in::enter(request, &name, password, "/console")
 }

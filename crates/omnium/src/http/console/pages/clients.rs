@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use omnium_engine::{DestinationState, FileDelivery, FileState};
+use omnium_engine::publishing::{DestinationState, FileDelivery, FileState};
 
 use super::prelude::*;
 use crate::http::console::components::health::lag;
@@ -108,7 +108,7 @@ pub(in crate::http::console) fn take(request: &PageRequest, posted: &Posted) -> 
         return form_command::take(request, posted);
     }
     request.sender()?.require(Role::Operator, "test a destination")?;
-    request.engine().site()?.require()?;
+    request.engine().operations().site()?.require()?;
     let settings = request.engine().settings(request.competition())?;
     let trial = tokio::runtime::Handle::current()
         .block_on(DestinationTest::of(settings.destination(request.path.text("id"))?, request.engine().now()));

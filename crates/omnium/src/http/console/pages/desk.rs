@@ -2,7 +2,7 @@
 
 use omnium_core::operations::alerting::snapshot::OpenAlert;
 use omnium_core::state::index_key::IndexKey;
-use omnium_engine::Status;
+use omnium_engine::queries::Status;
 
 use super::prelude::*;
 use super::{alerts, log, open};

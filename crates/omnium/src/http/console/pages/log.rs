@@ -2,7 +2,7 @@
 
 use omnium_core::base::text::{describe, shorten};
 use omnium_core::settings::SettingChange;
-use omnium_engine::{JournalEntry, LogEntry};
+use omnium_engine::queries::{JournalEntry, LogEntry};
 use serde::Deserialize;
 
 use super::prelude::*;

@@ -2,7 +2,7 @@
 
 use omnium_core::base::text::shorten;
 use omnium_core::decide::RowOutcome;
-use omnium_engine::{Run, RunRow, RunStatus};
+use omnium_engine::imports::{Run, RunRow, RunStatus};
 
 use super::open;
 use super::prelude::*;

@@ -7,7 +7,7 @@ use omnium_core::model::alert::AlertKind;
 use omnium_core::model::id::SourceCode;
 use omnium_core::query::why::Why;
 use omnium_core::settings::{Input, Settings};
-use omnium_engine::Heartbeat;
+use omnium_engine::imports::Heartbeat;
 
 use super::prelude::*;
 use crate::http::console::components::fixture::mark;
@@ -110,7 +110,7 @@ fn carry_out(request: &PageRequest, posted: &Posted, record: &RecordRef) -> Resu
         speakers(&settings).into_iter().find(|(name, _)| name == typed.text("source") && typed.get("beat").is_some())
     {
         let source = SourceCode::new(name.split('/').next().unwrap_or_default());
-        request.engine().heartbeat(
+        request.engine().imports().heartbeat(
             request.competition(),
             Heartbeat { source, input: input.code.clone(), record: Some(record.clone()), error: None },
         )?;

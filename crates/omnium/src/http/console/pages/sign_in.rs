@@ -10,7 +10,7 @@ pub(in crate::http::console) fn page(request: &PageRequest) -> Result<Response, 
     let form = request.form("door");
     let fields =
         |is_new| html! { (form.input("name", "Name", "", "")) (form.password("password", "Password", is_new)) };
-    let page = match request.engine().users()?.is_empty() {
+    let page = match request.engine().access().users()?.is_empty() {
         false => Page::new("Sign in", form.post("stack", fields(false), html! { button.primary { "Sign in" } })),
         true if request.is_local() => {
             let fields = html! { (fields(true)) (form.password("again", "The password again", true)) };
@@ -40,7 +40,7 @@ pub(super) fn blamed(refusal: Refusal) -> Refusal {
 }
 
 pub(super) fn enter(request: &PageRequest, name: &str, password: &str, next: &str) -> Result<FormOutcome, Refusal> {
-    let session = request.engine().sign_in(name, password, request.address()).map_err(blamed)?;
+    let session = request.engine().access().sign_in(name, password, request.address()).map_err(blamed)?;
     let cookie =
         request.session_cookie(&session.token, session.expires.duration_since(request.engine().now()).as_secs());
     Ok(FormOutcome::Whole(([(SET_COOKIE, cookie)], Redirect::to(next)).into_response()))
@@ -49,13 +49,13 @@ pub(super) fn enter(request: &PageRequest, name: &str, password: &str, next: &st
 pub(in crate::http::console) fn take(request: &PageRequest, posted: &Posted) -> Result<FormOutcome, Refusal> {
     let name = posted.fields.text("name");
     if posted.fields.raw("again").is_some() && request.is_local() {
-        request.engine().add_first_admin(name, check_twice(posted)?).map_err(blamed)?;
+        request.engine().access().add_first_admin(name, check_twice(posted)?).map_err(blamed)?;
     }
     let is_own = |next: &&str| {
         ["/console", "/users", "/account"].iter().any(|own| next.starts_with(own))
             && next.bytes().all(|byte| byte.is_ascii_graphic())
     };
-    let user = request.engine().user(name).ok();
+    let user = request.engine().access().user(name).ok();
     let role_in = |code: &str| user.as_ref().and_then(|user| user.role_in(code));
     let mut competitions = request.engine().competitions()?;
     competitions.retain(|code| role_in(code).is_some());
@@ -72,7 +72,7 @@ pub(in crate::http::console) fn take(request: &PageRequest, posted: &Posted) -> 
 
 pub(in crate::http::console) fn sign_out(request: &PageRequest, _: &Posted) -> Result<FormOutcome, Refusal> {
     if let Some((person, token)) = request.person.as_ref().zip(request.session()) {
-        request.engine().sign_out(person, token)?;
+        request.engine().access().sign_out(person, token)?;
     }
     Ok(FormOutcome::Whole(([(SET_COOKIE, request.session_cookie("", 0))], Redirect::to("/sign-in")).into_response()))
 }

@@ -6,7 +6,9 @@ use std::sync::Mutex;
 use jiff::{SignedDuration, Timestamp};
 use omnium_core::Seq;
 use omnium_core::query::report_card::ReportCard;
-use omnium_engine::{InputState, Run, RunStatus, lock};
+use omnium_engine::imports::{Run, RunStatus};
+use omnium_engine::lock;
+use omnium_engine::queries::InputState;
 
 use super::prelude::*;
 use crate::http::console::components::health::verdict;

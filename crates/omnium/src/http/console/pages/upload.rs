@@ -3,7 +3,8 @@
 use axum::response::{IntoResponse, Redirect};
 use omnium_connect::import::Payload;
 use omnium_core::base::text::shorten;
-use omnium_engine::{ImportOutcome, RequestOptions, Run};
+use omnium_engine::commands::RequestOptions;
+use omnium_engine::imports::{ImportOutcome, Run};
 
 use super::prelude::*;
 use super::runs;

@@ -1,6 +1,6 @@
 //! Users and tokens, and who changed them.
 
-use omnium_engine::{AccessEntry, Account, AccountChange, Grant, TokenInfo};
+use omnium_engine::access::{AccessEntry, Account, AccountChange, Grant, TokenInfo};
 
 use super::prelude::*;
 use super::sign_in::blamed;
@@ -81,7 +81,8 @@ fn token(request: &PageRequest, token: &TokenInfo) -> Markup {
 pub(in crate::http::console) fn page(request: &PageRequest) -> PageResult {
     let (engine, add, own, client) =
         (request.engine(), request.form("add"), request.form("token"), request.form("client"));
-    let (users, mut tokens, competitions) = (engine.users()?, engine.tokens()?, engine.competitions()?);
+    let (users, mut tokens, competitions) =
+        (engine.access().users()?, engine.access().tokens()?, engine.competitions()?);
     tokens.retain(|token| token.expires.is_none() && token.revoked.is_none());
     let mut holders = Vec::from_iter(
         users.iter().filter(|user| !user.disabled).map(|user| (user.name.clone(), format!("User {}", user.name))),
@@ -90,7 +91,7 @@ pub(in crate::http::console) fn page(request: &PageRequest) -> PageResult {
         let sources = engine.settings(code)?.source_codes().into_iter().map(|source| format!("{code}/{source}"));
         holders.extend(sources.map(|source| (source.clone(), format!("Source {source}"))));
     }
-    let entries = engine.newest_access_entries(MAX_ENTRIES_SHOWN)?;
+    let entries = engine.access().newest_access_entries(MAX_ENTRIES_SHOWN)?;
     let create = |label: &str| html! { button.primary { (label) } };
     let adding = add.popup(
         "Add a user",
@@ -129,12 +130,19 @@ pub(in crate::http::console) fn take(request: &PageRequest, posted: &Posted) -> 
     let grant = || Role::read("role", typed.text("role")).map(|role| Grant { role, competition: competition.clone() });
     let change = |change| match target.to_lowercase() == request.name().to_lowercase() {
         true => Err(Refusal::new(Code::Forbidden, "you cannot change your own account here", "ask another admin")),
-        false => engine.change_user(by, target, change).map_err(blamed).map(|user| format!("{} is changed", user.name)),
+        false => engine
+            .access()
+            .change_user(by, target, change)
+            .map_err(blamed)
+            .map(|user| format!("{} is changed", user.name)),
     };
     let mut secret = None;
     let done = match result_action {
         "add" => {
-            format!("{} is added", engine.add_user(by, typed.text("name"), grant()?, password).map_err(blamed)?.name)
+            format!(
+                "{} is added",
+                engine.access().add_user(by, typed.text("name"), grant()?, password).map_err(blamed)?.name
+            )
         }
         "role" if typed.text("role") == NO_ROLE => {
             change(AccountChange { remove_role: Some(competition.clone()), ..AccountChange::default() })?
@@ -148,19 +156,19 @@ pub(in crate::http::console) fn take(request: &PageRequest, posted: &Posted) -> 
         "disable" | "enable" => {
             change(AccountChange { disabled: Some(result_action == "disable"), ..AccountChange::default() })?
         }
-        "revoke" => format!("Token {} is revoked", engine.revoke_token(by, target)?.id),
+        "revoke" => format!("Token {} is revoked", engine.access().revoke_token(by, target)?.id),
         _ => {
             let files = Vec::from_iter(
                 typed.text("files").split([',', ' ']).filter(|name| !name.is_empty()).map(str::to_owned),
             );
             let token = secret.insert(match typed.text("holder").split_once('/') {
                 _ if result_action == "client" => {
-                    engine.create_client_token(by, typed.text("competition"), typed.text("client"), &files)?
+                    engine.access().create_client_token(by, typed.text("competition"), typed.text("client"), &files)?
                 }
-                Some((competition, source)) => engine.create_source_token(by, competition, source)?,
-                None => engine.create_user_token(by, typed.text("holder"))?,
+                Some((competition, source)) => engine.access().create_source_token(by, competition, source)?,
+                None => engine.access().create_user_token(by, typed.text("holder"))?,
             });
-            format!("Token {} is created", omnium_engine::Engine::token_id(token))
+            format!("Token {} is created", omnium_engine::access::token_id(token))
         }
     };
     tracing::info!(by = request.name(), result_action, "{done}");

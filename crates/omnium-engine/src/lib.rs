@@ -10,7 +10,7 @@ pub mod operations;
 pub mod publishing;
 pub mod queries;
 mod save;
-mod txn;
+pub mod txn;
 mod writer;
 
 use std::sync::{Arc, Mutex};

@@ -7,9 +7,9 @@ use omnium_connect::import::Payload;
 use omnium_core::model::refusal::Refusal;
 use omnium_core::settings::Settings;
 use omnium_engine::Engine;
-use omnium_engine::commands::RequestOptions;
 pub use omnium_engine::imports::ImportOutcome;
 use omnium_engine::imports::{Origin, Run};
+use omnium_engine::txn::idempotency::RequestOptions;
 
 #[derive(Clone)]
 pub struct Intake<'a> {

@@ -2,13 +2,14 @@
 
 use jiff::Timestamp;
 use omnium_core::settings::{Transport, TransportKind};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{DestinationClient, ErrorScope, Job, OutgoingFile, SendProgress, SendStep, TransportError};
 
 const BODY: &[u8] = br#"{"type":"omnium.test"}"#;
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct StepResult {
     pub step: &'static str,
     pub ok: bool,

@@ -7,5 +7,6 @@ pub(crate) mod folded_name;
 pub mod glob;
 pub mod json;
 pub(crate) mod named_enum;
+pub mod schema;
 pub mod text;
 pub mod tls_trust;

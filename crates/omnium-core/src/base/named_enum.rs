@@ -1,6 +1,6 @@
 //! Enums whose variants have the names that users type.
 
-/// Declares an enum with `ALL`, `name`, `parse`, `read`, `Display` and serde, all from one list of names.
+/// Declares an enum with `ALL`, `name`, `parse`, `read`, `Display`, serde and a JSON Schema, all from one list of names.
 #[macro_export]
 macro_rules! named_enum {
     ($(#[$meta:meta])* $visibility:vis enum $type:ident { $($(#[$doc:meta])* $variant:ident = $name:literal,)+ }) => {
@@ -26,6 +26,20 @@ macro_rules! named_enum {
                 Self::parse(text)
                     .or_else(|| Self::parse(&$crate::base::text::snake_case(text)))
                     .ok_or_else(|| $crate::base::error::InputError::unknown(what, text, Self::NAMES))
+            }
+        }
+
+        impl schemars::JsonSchema for $type {
+            fn schema_name() -> std::borrow::Cow<'static, str> {
+                stringify!($type).into()
+            }
+
+            fn inline_schema() -> bool {
+                true
+            }
+
+            fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+                schemars::json_schema!({"type": "string", "enum": Self::NAMES})
             }
         }
 

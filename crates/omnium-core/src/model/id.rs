@@ -5,6 +5,7 @@ use std::sync::{Arc, LazyLock};
 
 use compact_str::CompactString;
 use ring::digest::{SHA256, digest};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::base::error::InputError;
@@ -81,7 +82,8 @@ impl fmt::Display for Id {
 }
 
 /// `fixture/M1`.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, JsonSchema)]
+#[schemars(inline, with = "String")]
 pub struct RecordRef {
     pub kind: Kind,
     pub id: Id,
@@ -117,7 +119,8 @@ impl fmt::Display for RecordRef {
 }
 serde_as_text!(RecordRef);
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[schemars(inline, with = "String")]
 pub struct SourceCode(Arc<str>);
 
 impl SourceCode {

@@ -1,5 +1,6 @@
 //! What people have left open on records: overrides, and deeds that wait for a second person.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
@@ -14,9 +15,11 @@ use crate::settings::Settings;
 use crate::state::official::ResultAction;
 use crate::state::record_state::{Attribution, RecordState};
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[schemars(rename = "Override")]
 pub struct OpenOverride {
     pub record: RecordRef,
+    #[schemars(with = "String")]
     pub path: Path,
     pub value: Value,
     #[serde(flatten)]
@@ -65,7 +68,7 @@ impl OpenOverride {
     }
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Approval {
     pub record: RecordRef,
     #[serde(rename = "type")]

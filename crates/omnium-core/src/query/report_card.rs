@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::Seq;
@@ -16,7 +17,7 @@ use crate::state::store::State;
 
 const FIXTURES_AT_A_TIME: usize = 500;
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct ReportCard {
     pub source: SourceCode,
     /// The official results, and those of them for which the source states one.

@@ -3,9 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
+use crate::base::schema::TimeSchema;
 use crate::model::change::WinReason;
 use crate::model::field::Field;
 use crate::model::id::{RecordRef, SourceCode};
@@ -34,7 +36,7 @@ named_enum! {
     }
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Why {
     pub record: RecordRef,
     pub published: bool,
@@ -49,18 +51,19 @@ pub struct Why {
     /// The ids that lead to this one.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub aliases: Vec<Alias>,
+    #[schemars(with = "BTreeMap<String, FieldWhy>")]
     pub fields: BTreeMap<Field, FieldWhy>,
 }
 
 /// A source's own key that is linked here, or without one, an id that was merged.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Alias {
     pub record: RecordRef,
     pub source: Option<SourceCode>,
     pub key: Option<String>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct FieldWhy {
     pub value: Value,
     pub source: Option<SourceCode>,
@@ -73,16 +76,18 @@ pub struct FieldWhy {
     pub claims: Vec<ClaimWhy>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct ClaimWhy {
     pub source: SourceCode,
     /// For a part set by hand.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>")]
     pub path: Option<Path>,
     pub value: Value,
     pub outcome: ClaimOutcome,
     /// The log entry since which the source has said this.
     pub seq: Seq,
+    #[schemars(with = "Option<TimeSchema>")]
     pub time: Option<Timestamp>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub by: Option<String>,
@@ -95,7 +100,7 @@ pub struct ClaimWhy {
     pub inputs: Vec<InputWhy>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct InputWhy {
     /// `SOURCE/INPUT`, or `SOURCE` for one that declares no inputs.
     pub input: SourceCode,
@@ -106,6 +111,7 @@ pub struct InputWhy {
     pub outcome: ClaimOutcome,
     /// The log entry since which the input has said this.
     pub seq: Seq,
+    #[schemars(with = "Option<TimeSchema>")]
     pub time: Option<Timestamp>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub official: bool,

@@ -1,5 +1,6 @@
 //! Changing a settings document key by key, so that a file and people at the desk can each change their own keys.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
@@ -13,7 +14,7 @@ const CODED_LISTS: &[&str] = &["source", "input", "sport", "feed", "destination"
 const MAX_DEPTH: usize = 16;
 
 /// `Null` is a key that is not set.
-#[derive(Clone, Debug, PartialEq, Serialize, serde::Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, serde::Deserialize, JsonSchema)]
 pub struct SettingChange {
     pub key: String,
     pub old: Value,

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -14,6 +15,7 @@ use super::official::OfficialState;
 use super::siblings::MedalPlaces;
 use crate::Seq;
 use crate::base::digest::Digest;
+use crate::base::schema::TimeSchema;
 use crate::model::alert::RecordAlert;
 use crate::model::field::{BuiltinField, Field, Group, Medal};
 use crate::model::id::{Id, SourceCode};
@@ -23,10 +25,11 @@ use crate::settings::priority_lists::Lists;
 use crate::sport::Play;
 
 /// Who did something, when and why.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Attribution {
     pub by: String,
     pub seq: Seq,
+    #[schemars(with = "TimeSchema")]
     pub time: Timestamp,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,

@@ -12,10 +12,9 @@ use omnium_core::model::sender::{Role, Sender};
 use serde::Serialize;
 use serde_json::json;
 
-use super::log;
 use super::log::AccessEvent;
+use super::{Access, log};
 use crate::Shared;
-use crate::access::Access;
 use crate::db::{Db, Row, WriteDb, params};
 
 const MAX_NAME_CHARS: usize = 64;

@@ -3,13 +3,14 @@
 use jiff::Timestamp;
 use omnium_core::base::error::StoreResult;
 use omnium_core::base::json::to_json;
+use omnium_core::base::schema::TimeSchema;
 use omnium_core::model::refusal::Refusal;
 use omnium_core::named_enum;
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::token;
-use crate::access::Access;
+use super::{Access, token};
 use crate::db::{Row, WriteDb, params};
 use crate::{Page, Paging};
 
@@ -23,15 +24,17 @@ named_enum! {
     }
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct AccessEntry {
     pub id: i64,
+    #[schemars(with = "TimeSchema")]
     pub time: Timestamp,
     pub by: String,
     #[serde(rename = "type")]
     pub event: AccessEvent,
     /// A user's name, or a token's id.
     pub subject: String,
+    #[schemars(with = "serde_json::Map<String, Value>")]
     pub details: Value,
 }
 

@@ -4,6 +4,7 @@ pub(crate) mod account;
 pub(crate) mod log;
 mod sign_in;
 pub(crate) mod token;
+
 pub use self::account::{Account, AccountChange, Grant, MAX_PASSWORD_BYTES};
 pub use self::log::{AccessEntry, AccessEvent};
 pub use self::token::{Bearer, Session, TokenInfo, token_id};

@@ -16,8 +16,7 @@ use serde_json::json;
 use super::account::{Account, folded, hash};
 use super::log::AccessEvent;
 use super::token::Session;
-use super::{account, log};
-use crate::access::Access;
+use super::{Access, account, log};
 use crate::db::params;
 
 const MAX_ATTEMPTS: usize = 5;

@@ -5,19 +5,20 @@ use std::collections::BTreeMap;
 use jiff::{SignedDuration, Timestamp};
 use omnium_core::base::error::{InputError, StoreError, StoreResult};
 use omnium_core::base::json::to_json;
+use omnium_core::base::schema::TimeSchema;
 use omnium_core::model::id::{Id, SourceCode};
 use omnium_core::model::refusal::{Code, Refusal};
 use omnium_core::model::sender::{Role, Sender};
 use omnium_core::settings::Settings;
 use omnium_core::settings::file_pattern::Pattern;
 use ring::digest::{SHA256, digest};
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::json;
 
 use super::account::{Account, folded, require_admin};
 use super::log::AccessEvent;
-use super::{account, log};
-use crate::access::Access;
+use super::{Access, account, log};
 use crate::db::{Db, Row, WriteDb, params};
 use crate::txn;
 use crate::txn::{CompetitionRow, WriteTxn};
@@ -63,12 +64,13 @@ impl Bearer {
     }
 }
 
-#[derive(Clone, Serialize)]
+#[derive(Clone, Serialize, JsonSchema)]
 pub struct Session {
     pub token: String,
     pub name: String,
     pub role: Option<Role>,
     pub competitions: BTreeMap<String, Role>,
+    #[schemars(with = "TimeSchema")]
     pub expires: Timestamp,
 }
 

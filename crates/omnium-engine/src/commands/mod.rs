@@ -14,18 +14,19 @@ use omnium_core::model::refusal::Refusal;
 use omnium_core::model::sender::{Role, Sender};
 use omnium_core::rules::identity;
 use omnium_core::settings::{SettingChange, SettingsFile};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::db::{Db, params};
 use crate::imports::Run;
 use crate::save::dry_run::DryRun;
-use crate::txn::idempotency::IdempotencyHit;
-pub use crate::txn::idempotency::{Idempotency, RequestOptions};
+use crate::txn::idempotency::{IdempotencyHit, RequestOptions};
 use crate::txn::{CompetitionRow, ReadTxn, WriteTxn};
 use crate::{Engine, save};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "Change")]
 pub struct RecordChange {
     pub record: RecordRef,
     pub path: String,
@@ -46,7 +47,7 @@ impl RecordChange {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Reply {
     /// The log's number after the command.
     pub seq: Seq,
@@ -242,6 +243,7 @@ impl Engine {
         command: Command,
         sending: RequestOptions,
     ) -> Result<Reply, Refusal> {
+        let _span = tracing::info_span!("command", competition, kind = %command.kind, by = %sender).entered();
         if let Some(run) = command.args.run() {
             return self.imports().run_command(competition, sender, run, command, sending);
         }
@@ -263,7 +265,9 @@ impl Engine {
     /// Creates the file's competition, or changes the keys in which the file differs from the last one applied.
     pub fn apply(&self, sender: &Sender, file: SettingsFile, options: ApplyOptions) -> Result<Applied, Refusal> {
         sender.require(Role::Admin, "apply a settings file")?;
-        let (sender, code) = (sender.clone(), file.settings.code.clone());
+        let sender = sender.clone();
+        let code = file.settings.code.clone();
+        let _span = tracing::info_span!("command", competition = code, kind = "apply", by = %sender).entered();
         if !self.competitions()?.contains(&code) {
             sender.require_everywhere(Role::Admin, "create a competition")?;
         }

@@ -5,8 +5,7 @@ use std::ops::Range;
 use omnium_core::base::error::StoreResult;
 use omnium_core::model::refusal::{Code, Refusal};
 
-use super::{Db, Location, params};
-use crate::db::WriteDb;
+use super::{Db, Location, WriteDb, params};
 
 const MIGRATIONS: &[&str] = &[include_str!("migrations/1.sql"), include_str!("migrations/2.sql")];
 pub(crate) const NEWEST: usize = MIGRATIONS.len();

@@ -8,8 +8,8 @@ use omnium_core::model::refusal::Refusal;
 use omnium_core::settings::Register;
 use serde_json::Value;
 
+use super::Imports;
 use crate::db::params;
-use crate::imports::Imports;
 
 /// A scraper that is gone for good must not keep an alert open for ever.
 const MAX_REMOVAL_ATTEMPTS: i64 = 20;

@@ -15,8 +15,8 @@ use omnium_core::operations::watch::quiet::{LastHeard, QuietReport};
 use omnium_core::state::store::State;
 use serde_json::Value;
 
+use super::Imports;
 use crate::db::{Row, params};
-use crate::imports::Imports;
 use crate::txn::keys::HeartbeatKey;
 use crate::txn::{ReadTxn, WriteTxn};
 

@@ -4,6 +4,7 @@ pub(crate) mod doorbell;
 pub(crate) mod heartbeats;
 pub(crate) mod pull;
 pub(crate) mod run;
+
 pub use self::doorbell::{DoorbellSync, Registration};
 pub use self::heartbeats::Heartbeat;
 pub use self::pull::{PullKey, PullSchedule};

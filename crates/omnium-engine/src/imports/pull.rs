@@ -17,9 +17,9 @@ use omnium_core::rules::pull_pages::{Page, Pages};
 use omnium_core::settings::pulled_input::PulledInput;
 use omnium_core::settings::{Each, Settings};
 
+use super::Imports;
 use crate::Engine;
 use crate::db::{Row, params};
-use crate::imports::Imports;
 use crate::txn::{ReadTxn, WriteTxn, whole_micros};
 
 /// One pulled input under one version of its settings.

@@ -13,9 +13,9 @@ use omnium_core::model::refusal::{Code, Refusal};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::Operations;
 use crate::db;
 use crate::db::{Location, SqlValue, WriteDb, migrate};
-use crate::operations::Operations;
 
 /// Above the largest record or file.
 const MAX_LINE_BYTES: u64 = 1024 * 1024 * 1024;
@@ -62,7 +62,7 @@ impl Operations<'_> {
                 .map_err(failed)
         };
         let backup = self.engine.read_global(|db| {
-            let site = crate::operations::Site::read(db, &self.engine.shared.site)?.adopted_at;
+            let site = super::Site::read(db, &self.engine.shared.site)?.adopted_at;
             let mut backup = Backup { format: migrate::NEWEST, time: self.engine.now(), site, rows: 0 };
             put(json!({"omnium_backup": backup.format, "time": backup.time, "site": backup.site}))?;
             for table in migrate::tables(backup.format) {

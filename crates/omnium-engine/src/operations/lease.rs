@@ -8,8 +8,8 @@ use omnium_core::base::error::StoreResult;
 use omnium_core::model::refusal::Refusal;
 use omnium_core::operations::watch::worker::{Beat, Worker};
 
+use super::Operations;
 use crate::db::{Row, params};
-use crate::operations::Operations;
 use crate::txn::ReadTxn;
 use crate::txn::lease::Lease;
 

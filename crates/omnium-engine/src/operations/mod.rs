@@ -7,6 +7,7 @@ pub(crate) mod lease;
 pub(crate) mod overdue;
 pub(crate) mod site;
 pub(crate) mod workers;
+
 pub use self::alerts::{ChannelBacklog, PendingNotices};
 pub use self::backup::{Backup, BackupReader};
 pub use self::delivery::{AttemptRecord, CutOffSend};
@@ -15,7 +16,6 @@ pub use self::overdue::OverdueState;
 pub use self::site::Site;
 pub use self::workers::Server;
 use crate::Engine;
-pub use crate::txn::lease::Lease;
 
 /// The engine's calls about alerts' notices, workers and their leases, backups and the status.
 #[derive(Clone, Copy)]

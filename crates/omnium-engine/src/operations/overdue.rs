@@ -8,8 +8,8 @@ use omnium_core::model::alert::{Alert, AlertChange, AlertKind};
 use omnium_core::model::refusal::Refusal;
 use omnium_core::operations::watch::overdue;
 
+use super::Operations;
 use crate::Paging;
-use crate::operations::Operations;
 use crate::txn::ReadTxn;
 
 /// What a watcher keeps from one look to the next.

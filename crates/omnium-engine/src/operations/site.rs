@@ -4,13 +4,14 @@ use omnium_core::base::error::StoreResult;
 use omnium_core::decide::Request;
 use omnium_core::model::refusal::{Code, Refusal};
 use omnium_core::model::sender::{Role, Sender};
+use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::Operations;
 use crate::db::{Db, params};
-use crate::operations::Operations;
 use crate::txn::{ReadTxn, WriteTxn};
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct Site {
     pub adopted: bool,
     /// Where this process has it.

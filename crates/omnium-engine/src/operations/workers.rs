@@ -3,13 +3,15 @@
 use jiff::{SignedDuration, Timestamp};
 use omnium_core::base::error::StoreResult;
 use omnium_core::base::json::to_json;
+use omnium_core::base::schema::TimeSchema;
 use omnium_core::model::alert::{Alert, AlertChange, AlertKind};
 use omnium_core::model::refusal::Refusal;
 use omnium_core::operations::watch::worker::{Beat, Worker, review_servers};
+use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::{Node, Operations};
 use crate::db::params;
-use crate::operations::{Node, Operations};
 use crate::txn::ReadTxn;
 
 const MIB: u64 = 1024 * 1024;
@@ -64,9 +66,10 @@ impl Operations<'_> {
 }
 
 /// One that is running.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Server {
     pub node: String,
+    #[schemars(with = "TimeSchema")]
     pub beat: Timestamp,
     /// Those that it runs, or stands by for.
     pub workers: Vec<Worker>,

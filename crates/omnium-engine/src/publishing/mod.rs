@@ -2,6 +2,7 @@
 
 pub(crate) mod files;
 pub(crate) mod outbox;
+
 pub use self::files::{BuildCache, Fetched, Version};
 pub use self::outbox::{
     ActiveDestination, Attempt, DestinationState, FileDelivery, FileState, NewVersion, SwitchedOff,

@@ -3,6 +3,7 @@
 pub(crate) mod read;
 pub(crate) mod status;
 pub(crate) mod verify;
+
 pub use self::read::{ChangeEntry, ChangeToken, JournalEntry, LogEntry, RecordJson};
 pub use self::status::{AlertCount, Database, InputState, SideHealth, Status};
 pub use self::verify::Verified;

@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use omnium_core::Seq;
 use omnium_core::base::error::{StoreError, StoreResult};
+use omnium_core::base::schema::TimeSchema;
 use omnium_core::base::text::counted;
 use omnium_core::decide::command::alerts::{OnDuty, Silence};
 use omnium_core::model::alert::{AlertChange, AlertKind, Severity};
@@ -13,6 +14,7 @@ use omnium_core::operations::watch::quiet::LastHeard;
 use omnium_core::operations::watch::worker::Beat;
 use omnium_core::query::report_card::ReportCard;
 use omnium_core::settings::{ChannelType, Input, Source};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::imports::CutOffRun;
@@ -23,11 +25,12 @@ use crate::{Page, Paging};
 
 const MAX_ALERTS_SHOWN: usize = 100;
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Status {
     pub competition: String,
     /// Whether it is adopted, every input, destination, channel and worker is well, and no alert above `info` is open.
     pub ok: bool,
+    #[schemars(with = "TimeSchema")]
     pub time: Timestamp,
     pub seq: Seq,
     pub site: Site,
@@ -47,19 +50,21 @@ pub struct Status {
     pub warnings: Vec<String>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Database {
     /// `sqlite` or `postgresql`.
+    #[schemars(extend("enum" = ["sqlite", "postgresql"]))]
     pub kind: String,
     pub version: String,
     /// Whether this process reaches it through TLS.
     pub tls: bool,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct InputState {
     pub name: String,
     pub ok: bool,
+    #[schemars(with = "Option<TimeSchema>")]
     pub heard: Option<Timestamp>,
     /// What the source says of its own checks.
     pub upstream: SideHealth,
@@ -67,30 +72,31 @@ pub struct InputState {
     pub ours: SideHealth,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct SideHealth {
     pub ok: bool,
     pub text: String,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct ChannelState {
     pub code: String,
     #[serde(rename = "type")]
     pub kind: ChannelType,
     pub ok: bool,
+    #[schemars(with = "Option<TimeSchema>")]
     pub last_sent: Option<Timestamp>,
     pub error: Option<String>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct WorkerState {
     #[serde(flatten)]
     pub beat: Beat,
     pub ok: bool,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct AlertCount {
     pub kind: AlertKind,
     pub severity: Severity,

@@ -5,10 +5,9 @@ use omnium_core::base::error::StoreResult;
 use omnium_core::base::json::to_json;
 use omnium_core::model::alert::{Alert, AlertChange, AlertKind};
 
-use super::ReadTxn;
 use super::keys::{AlertKey, AlertKindKey};
+use super::{ReadTxn, WriteTxn};
 use crate::db::params;
-use crate::txn::WriteTxn;
 
 const OPEN_ALERT: &str =
     "SELECT id, opens, body FROM alert WHERE competition = ?1 AND subject = ?2 AND cause = ?3 AND resolved IS NULL";

@@ -12,9 +12,8 @@ use omnium_core::sport::Action;
 use omnium_core::state::record_state::{ActionCheckpoint, RecordState};
 use serde_json::Value;
 
-use super::ReadTxn;
+use super::{ReadTxn, WriteTxn};
 use crate::db::{Row, params};
-use crate::txn::WriteTxn;
 
 fn published_actions(record_state: &RecordState) -> &[Value] {
     record_state.published.as_ref().map(|published| published.rows(BuiltinField::Actions)).unwrap_or_default()

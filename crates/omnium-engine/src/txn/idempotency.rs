@@ -8,10 +8,9 @@ use omnium_core::model::sender::Sender;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::ReadTxn;
 use super::keys::IdempotencyKey;
+use super::{ReadTxn, WriteTxn};
 use crate::db::{Row, params};
-use crate::txn::WriteTxn;
 
 const MAX_KEY_BYTES: usize = 255;
 

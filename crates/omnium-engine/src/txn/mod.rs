@@ -2,9 +2,9 @@
 
 mod alerts;
 mod checkpoints;
-pub(crate) mod idempotency;
+pub mod idempotency;
 pub(crate) mod keys;
-pub(crate) mod lease;
+pub mod lease;
 pub(crate) mod paging;
 pub(crate) mod record_cache;
 mod state;

@@ -15,10 +15,9 @@ use omnium_core::state::index_key::IndexKey;
 use omnium_core::state::record_state::RecordState;
 use omnium_core::state::store::{Revision, State};
 
-use super::ReadTxn;
 use super::keys::{ClaimRowKey, IndexRowsKey, RecordKey};
+use super::{ReadTxn, WriteTxn};
 use crate::db::{Row, params};
-use crate::txn::WriteTxn;
 
 const CLAIM: &str = "SELECT id, source, input, epoch, own, run, number, statement, since, page FROM claim
                       WHERE competition = ?1 AND record = ?2 AND id = ?3";

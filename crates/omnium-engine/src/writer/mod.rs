@@ -17,9 +17,9 @@ use omnium_core::model::refusal::{Code, Refusal};
 use tokio::runtime::Handle;
 
 pub(crate) use self::connection::WriterConnection;
-use crate::commands::Idempotency;
 use crate::db::WriteDb;
 use crate::txn::WriteTxn;
+use crate::txn::idempotency::Idempotency;
 use crate::{Engine, Shared, lock};
 
 const MAX_WAITING_JOBS: usize = 4_096;

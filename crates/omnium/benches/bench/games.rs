@@ -6,8 +6,8 @@ use std::sync::Arc;
 use omnium_core::decide::command::Command;
 use omnium_core::model::id::{Kind, SourceCode};
 use omnium_core::model::sender::Sender;
-use omnium_engine::commands::RequestOptions;
 use omnium_engine::imports::Origin;
+use omnium_engine::txn::idempotency::RequestOptions;
 use omnium_engine::{Engine, Paging};
 
 use crate::support::*;

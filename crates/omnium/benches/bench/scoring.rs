@@ -1,6 +1,6 @@
 //! What a ball costs late in a Test, and what the whole match takes, when a scorer enters each.
 
-use omnium_engine::commands::{Idempotency, RequestOptions};
+use omnium_engine::txn::idempotency::{Idempotency, RequestOptions};
 
 use crate::report::{Report, side_by_side};
 use crate::support::*;

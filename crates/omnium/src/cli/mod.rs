@@ -1,17 +1,21 @@
 //! The command line: one file a subcommand.
 
 mod commands;
+mod help;
 mod print;
 
 use std::io::IsTerminal;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use jiff::Timestamp;
 use omnium_core::model::refusal::{Code, Refusal};
 use omnium_engine::{Clock, Engine, Location, Options};
 use tracing::Level;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::fmt::format::FmtSpan;
+use tracing_subscriber::prelude::*;
 
 use self::commands::{
     actor, apply, backup, command, demo, draft, export, feed, import, lists, log, preview, pull, rehearse, serve,
@@ -45,6 +49,10 @@ struct Context {
     #[arg(long, global = true, env = "OMNIUM_LOG_FORMAT", default_value = "text", value_parser = ["text", "json"])]
     #[arg(display_order = 102, value_name = "FORMAT")]
     log_format: String,
+    /// How much is logged; debug adds a line with the time of each request, run, command, build and send
+    #[arg(long, global = true, env = "OMNIUM_LOG_LEVEL", default_value = "info", value_parser = ["info", "debug"])]
+    #[arg(display_order = 103, value_name = "LEVEL")]
+    log_level: String,
 }
 
 #[derive(Subcommand)]
@@ -159,14 +167,31 @@ fn cannot_start(error: std::io::Error) -> Refusal {
     Refusal::new(Code::Unavailable, format!("cannot start: {error}"), "try again")
 }
 
+fn start_logging(context: &Context, action: &Action) {
+    let (level, span_events) = match action {
+        _ if context.log_level == "debug" => (Level::DEBUG, FmtSpan::CLOSE),
+        Action::Rehearse(_) => (Level::ERROR, FmtSpan::NONE),
+        _ => (Level::INFO, FmtSpan::NONE),
+    };
+    // At debug level a library may log what it sends, such as a password or a query's parameters.
+    let filter = Targets::new().with_default(level.min(Level::INFO)).with_target("omnium", level);
+    let logs = tracing_subscriber::fmt::layer()
+        .with_writer(std::io::stderr)
+        .log_internal_errors(false)
+        .with_target(false)
+        .with_span_events(span_events);
+    let logs = match context.log_format.as_str() {
+        "json" => logs.json().flatten_event(true).with_span_list(false).boxed(),
+        _ => logs.with_ansi(std::io::stderr().is_terminal()).boxed(),
+    };
+    tracing_subscriber::registry().with(logs).with(filter).init();
+}
+
 pub fn run() -> ExitCode {
-    let Cli { context, action } = Cli::parse();
-    let logs = tracing_subscriber::fmt().with_writer(std::io::stderr).log_internal_errors(false);
-    let logs = logs.with_max_level(if matches!(action, Action::Rehearse(_)) { Level::ERROR } else { Level::INFO });
-    match context.log_format.as_str() {
-        "json" => logs.with_target(false).json().flatten_event(true).init(),
-        _ => logs.with_target(false).with_ansi(std::io::stderr().is_terminal()).init(),
-    }
+    let matches = help::with_groups(Cli::command()).get_matches();
+    let Cli { context, action } = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    start_logging(&context, &action);
+
     let outcome = match action {
         Action::Demo(demo) => demo.run(&context),
         Action::Apply(apply) => apply.run(&context),

@@ -16,8 +16,8 @@ use omnium_core::model::refusal::{Code, Refusal};
 use omnium_core::model::sender::{Role, Sender};
 use omnium_core::settings::SettingsFile;
 use omnium_engine::Engine;
-use omnium_engine::commands::RequestOptions;
 use omnium_engine::imports::{Heartbeat, ImportOutcome};
+use omnium_engine::txn::idempotency::RequestOptions;
 use serde_json::{Value, json};
 
 use self::tournament::{Reports, SECONDS_A_TOURNAMENT, SPORTS, Tournament};

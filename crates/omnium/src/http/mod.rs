@@ -3,7 +3,10 @@
 pub(crate) mod api;
 mod body;
 mod console;
+mod event_stream;
 pub(crate) mod peer;
 pub(crate) mod problem;
+mod router;
 pub(crate) mod server;
+pub(crate) mod state;
 mod ticker;

@@ -1,8 +1,14 @@
 //! A refusal on the wire: an RFC 9457 problem.
 
-use axum::http::StatusCode;
+use axum::http::header::{CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
+use axum::http::{HeaderValue, StatusCode};
+use axum::response::{IntoResponse, Response};
 use omnium_core::model::refusal::{Code, Refusal};
-use serde_json::{Value, json};
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+
+pub const PROBLEM: &str = "application/problem+json";
 
 pub fn status(code: Code) -> StatusCode {
     match code {
@@ -20,18 +26,55 @@ pub fn status(code: Code) -> StatusCode {
     }
 }
 
+/// The body of every refusal.
+#[derive(Serialize, JsonSchema)]
+pub struct Problem<'a> {
+    #[serde(rename = "type")]
+    kind: &'static str,
+    title: &'static str,
+    status: u16,
+    /// What programs branch on.
+    code: Code,
+    /// The cause.
+    detail: &'a str,
+    /// How to mend it.
+    hint: &'a str,
+    /// Whether the request may have been saved although it failed.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    maybe_saved: bool,
+    #[serde(flatten)]
+    other_details: Map<String, Value>,
+}
+
 pub fn json(refusal: &Refusal) -> Value {
     let status = status(refusal.code);
-    let mut problem = json!({
-        "type": "about:blank",
-        "title": status.canonical_reason(),
-        "status": status.as_u16(),
-        "code": refusal.code,
-        "detail": refusal.cause,
-        "hint": refusal.hint,
-    });
-    for (name, value) in refusal.details.iter() {
-        problem[name] = value.clone();
+    let mut other_details = Map::clone(&refusal.details);
+    let maybe_saved = other_details.shift_remove("maybe_saved") == Some(Value::Bool(true));
+    json!(Problem {
+        kind: "about:blank",
+        title: status.canonical_reason().unwrap_or_default(),
+        status: status.as_u16(),
+        code: refusal.code,
+        detail: &refusal.cause,
+        hint: &refusal.hint,
+        maybe_saved,
+        other_details,
+    })
+}
+
+pub fn response(refusal: &Refusal) -> Response {
+    let body = format!("{}\n", json(refusal));
+    let mut response = (status(refusal.code), [(CONTENT_TYPE, PROBLEM)], body).into_response();
+    let headers = response.headers_mut();
+    match refusal.code {
+        Code::Unauthenticated => {
+            headers.insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+        }
+        Code::Unavailable | Code::Internal => tracing::error!("a request failed: {}", refusal.cause),
+        _ => {}
     }
-    problem
+    if let Some(seconds) = refusal.details.get("retry_after").and_then(Value::as_i64) {
+        headers.insert(RETRY_AFTER, seconds.into());
+    }
+    response
 }

@@ -12,9 +12,9 @@ use omnium_engine::Engine;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
 
-use super::api;
-use super::api::Exposure;
 use super::peer::Proxies;
+use super::router::router;
+use super::state::{Exposure, ServerState};
 use crate::blocking::blocking;
 use crate::workers;
 
@@ -67,13 +67,10 @@ impl Server {
         if let Ok(Some(note)) = blocking(move || reader.operations().emptiness()).await {
             tracing::warn!("{note}");
         }
-        let service = api::service(
-            engine.clone(),
-            address.clone(),
-            self.exposure,
-            self.address.ip().is_loopback(),
-            stopping.clone(),
-        );
+        let state = ServerState::new(engine.clone(), address.clone(), self.exposure, stopping.clone());
+        let service =
+            router(state, self.address.ip().is_loopback()).into_make_service_with_connect_info::<SocketAddr>();
+
         let working = tokio::spawn(workers::run(engine, self.workers, address, stopping.clone()));
         let stopped = async move { drop(stopping.changed().await) };
         let serving = tokio::spawn(axum::serve(listener, service).with_graceful_shutdown(stopped).into_future());

@@ -9,8 +9,9 @@ use omnium_core::decide::command::{Command, CommandType};
 use omnium_core::model::refusal::{Code, Refusal};
 use omnium_core::model::sender::{Role, Sender};
 use omnium_core::settings::{SavedSettings, Settings, SettingsFile};
-use omnium_engine::commands::{ApplyOptions, RequestOptions};
+use omnium_engine::commands::ApplyOptions;
 use omnium_engine::imports::{ImportOutcome, RawRun, RecordedInput, RecordedStep};
+use omnium_engine::txn::idempotency::RequestOptions;
 use serde::Serialize;
 use serde_json::{Value, json};
 

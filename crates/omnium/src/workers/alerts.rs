@@ -11,6 +11,7 @@ use omnium_core::operations::alerting::message::{Content, Message};
 use omnium_core::settings::{Channel, Settings};
 use omnium_engine::Engine;
 use omnium_engine::operations::{ChannelBacklog, PendingNotices};
+use schemars::JsonSchema;
 use serde::Serialize;
 use tokio::task::{Id, JoinSet};
 use tokio::time::{Instant, sleep, timeout};
@@ -155,7 +156,8 @@ async fn send(
     }
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "ChannelTrial")]
 pub struct ChannelTest {
     pub channel: String,
     pub ok: bool,

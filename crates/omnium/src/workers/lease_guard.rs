@@ -5,7 +5,7 @@ use std::future::poll_fn;
 use std::pin::pin;
 use std::task::Poll;
 
-use omnium_engine::operations::Lease;
+use omnium_engine::txn::lease::Lease;
 use tokio::sync::watch;
 use tokio::time::{Instant, timeout_at};
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 
 use omnium_engine::Engine;
-use omnium_engine::commands::RequestOptions;
+use omnium_engine::txn::idempotency::RequestOptions;
 
 use crate::compare::Facts;
 use crate::coverage::Coverage;

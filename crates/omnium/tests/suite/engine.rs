@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use omnium_core::decide::command::Command;
 use omnium_engine::Paging;
-use omnium_engine::commands::{Idempotency, RequestOptions};
 use omnium_engine::imports::Counts;
+use omnium_engine::txn::idempotency::{Idempotency, RequestOptions};
 
 use crate::support::*;
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use omnium_connect::import;
 use omnium_connect::import::Payload;
 use omnium_core::decide::import::native_row::{ReadRow, RowReader};
-use omnium_engine::commands::RequestOptions;
+use omnium_engine::txn::idempotency::RequestOptions;
 
 use crate::support::*;
 

@@ -5,10 +5,11 @@ use std::sync::Arc;
 use omnium_core::model::id::SourceCode;
 use omnium_core::operations::watch::worker::{Beat, Worker};
 use omnium_engine::Paging;
-use omnium_engine::commands::RequestOptions;
 use omnium_engine::imports::Origin;
-use omnium_engine::operations::{AttemptRecord, Lease, Node};
+use omnium_engine::operations::{AttemptRecord, Node};
 use omnium_engine::publishing::Attempt;
+use omnium_engine::txn::idempotency::RequestOptions;
+use omnium_engine::txn::lease::Lease;
 
 use crate::support::client::Client;
 use crate::support::upstream::{Reply, status};

@@ -1,6 +1,6 @@
 //! The Olympic Data Feed, which needs no mapping. The samples here are made up.
 
-use omnium_engine::commands::RequestOptions;
+use omnium_engine::txn::idempotency::RequestOptions;
 
 use crate::support::*;
 

@@ -3,8 +3,8 @@
 use omnium_core::model::id::SourceCode;
 use omnium_core::model::sender::Sender;
 use omnium_engine::Paging;
-use omnium_engine::commands::RequestOptions;
 use omnium_engine::imports::{Origin, Run};
+use omnium_engine::txn::idempotency::RequestOptions;
 
 use crate::support::*;
 

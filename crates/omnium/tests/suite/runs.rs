@@ -3,8 +3,8 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use omnium_engine::Paging;
-use omnium_engine::commands::RequestOptions;
 use omnium_engine::imports::RunStatus;
+use omnium_engine::txn::idempotency::RequestOptions;
 
 use crate::guards::{on_run, rows};
 use crate::support::*;

@@ -1,8 +1,8 @@
 //! The pages of one input, which no server reads here: each test hands their readings in itself.
 
 use omnium_core::model::id::SourceCode;
-use omnium_engine::commands::RequestOptions;
 use omnium_engine::imports::Origin;
+use omnium_engine::txn::idempotency::RequestOptions;
 
 use crate::support::*;
 

@@ -1,6 +1,6 @@
 //! Tables that need no mapping, as people really save them.
 
-use omnium_engine::commands::RequestOptions;
+use omnium_engine::txn::idempotency::RequestOptions;
 
 use crate::support::*;
 

@@ -2,7 +2,7 @@
 
 use std::io::{Cursor, Write};
 
-use omnium_engine::commands::RequestOptions;
+use omnium_engine::txn::idempotency::RequestOptions;
 
 use crate::support::*;
 

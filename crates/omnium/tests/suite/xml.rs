@@ -1,6 +1,6 @@
 //! XML through a mapping.
 
-use omnium_engine::commands::RequestOptions;
+use omnium_engine::txn::idempotency::RequestOptions;
 
 use crate::support::*;
 

@@ -8,6 +8,7 @@ use minijinja::{Environment, Error};
 use omnium_core::base::document::{Node, SettingsError};
 use omnium_core::base::text;
 use omnium_core::base::text::shorten;
+use omnium_core::formats::Lookup;
 use omnium_core::model::id::{Kind, RecordRef, SourceCode};
 use omnium_core::model::parse::{ValueParser, is_silent};
 use omnium_core::settings::Input;
@@ -15,8 +16,8 @@ use omnium_core::settings::Input;
 use super::fill::{joined_key, many};
 use crate::expression;
 use crate::expression::{CodeTables, failed, from_json, to_json};
+use crate::import::cell;
 use crate::import::format::xml::TEXT;
-use crate::import::{Lookup, cell};
 
 const MAX_UNKNOWN_CODES: usize = 100;
 

@@ -9,13 +9,14 @@ use std::collections::HashMap;
 use omnium_core::base::error::InputError;
 use omnium_core::base::text::shorten;
 use omnium_core::decide::import::native_row::{ReadRow, Remarks, RowReader};
+use omnium_core::formats::Lookup;
 use omnium_core::model::parse::is_silent;
 use omnium_core::settings::{Format, Input};
 use serde_json::Value;
 
+use super::Sink;
 use super::format::xml::{Element, root_name};
 use super::line::Unreadable;
-use super::{Lookup, Sink};
 
 /// The rows of one message, one for each record, however often the message names it.
 #[derive(Default)]

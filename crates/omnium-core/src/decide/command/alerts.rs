@@ -1,11 +1,13 @@
 //! What people can ask of the alert service.
 
 use jiff::{SignedDuration, Timestamp};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::args::NewSilence;
 use crate::Seq;
 use crate::base::error::InputError;
+use crate::base::schema::TimeSchema;
 use crate::base::text::{quote, trim};
 use crate::decide::draft::DecisionDraft;
 use crate::model::alert::AlertKind;
@@ -94,17 +96,19 @@ pub(super) fn take_duty(
     Ok(())
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct OnDuty {
     pub person: String,
+    #[schemars(with = "TimeSchema")]
     pub since: Timestamp,
+    #[schemars(with = "TimeSchema")]
     pub until: Timestamp,
     /// Whether it was taken by a command, and not given by the rota.
     pub taken: bool,
 }
 
 /// Keeps the alerts that fit all that it names from being sent.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Silence {
     /// The log entry that made it.
     pub id: Seq,
@@ -112,6 +116,7 @@ pub struct Silence {
     /// `*` stands for any text.
     pub subject: Option<String>,
     pub sport: Option<String>,
+    #[schemars(with = "TimeSchema")]
     pub until: Timestamp,
     pub by: String,
     pub reason: String,

@@ -1,10 +1,12 @@
 //! A competition's alerts at one moment, with all that decides who hears of them.
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
 use crate::base::glob;
+use crate::base::schema::TimeSchema;
 use crate::decide::command::alerts::{OnDuty, Silence};
 use crate::model::alert::{Alert, AlertKind, Severity};
 use crate::settings::Settings;
@@ -24,7 +26,8 @@ pub struct StoredAlert {
 }
 
 /// An alert as people and programs are shown it.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[schemars(rename = "Alert")]
 pub struct OpenAlert {
     pub id: i64,
     pub kind: AlertKind,
@@ -32,16 +35,19 @@ pub struct OpenAlert {
     pub subject: String,
     pub cause: String,
     pub text: String,
+    #[schemars(with = "TimeSchema")]
     pub since: Timestamp,
     pub clients_see: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub acknowledged: Option<Attribution>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<TimeSchema>")]
     pub silenced_until: Option<Timestamp>,
     /// The alert whose effect it is.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hidden_by: Option<i64>,
     #[serde(flatten)]
+    #[schemars(with = "AlertDetails")]
     pub details: Map<String, Value>,
 }
 
@@ -177,4 +183,16 @@ impl<'a> AlertSnapshot<'a> {
             details,
         }
     }
+}
+
+/// The members of [`OpenAlert::details`] that the API promises.
+#[derive(JsonSchema)]
+#[expect(dead_code, reason = "only its schema is used")]
+struct AlertDetails {
+    /// The sport of the record that the alert is about.
+    #[schemars(skip_serializing_if = "Option::is_none")]
+    sport: Option<String>,
+    /// A command that would mend the cause.
+    #[schemars(skip_serializing_if = "Option::is_none", extend("$ref" = "#/components/schemas/Command"))]
+    offer: Option<Value>,
 }

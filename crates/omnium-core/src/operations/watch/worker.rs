@@ -1,8 +1,10 @@
 //! The workers that a competition needs, and when one counts as silent.
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::Serialize;
 
+use crate::base::schema::TimeSchema;
 use crate::model::alert::{Alert, AlertChange, AlertKind};
 use crate::named_enum;
 use crate::settings::Settings;
@@ -37,11 +39,12 @@ impl Worker {
 }
 
 /// A worker's last sign of life.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct Beat {
     pub name: Worker,
     /// The host and process.
     pub node: Option<String>,
+    #[schemars(with = "Option<TimeSchema>")]
     pub beat: Option<Timestamp>,
     /// Whether its server was told to stop.
     pub stopped: bool,

@@ -1,5 +1,6 @@
 //! What a person should look at: keys that wait, and placeholders, each with what it could be.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::fixture::NameOptions;
@@ -28,7 +29,8 @@ named_enum! {
     }
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[schemars(rename = "Review")]
 pub struct IdentityReview {
     pub record: RecordRef,
     pub state: ReviewState,
@@ -39,7 +41,7 @@ pub struct IdentityReview {
     pub suggestions: Vec<Suggestion>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Suggestion {
     pub record: RecordRef,
     pub name: String,

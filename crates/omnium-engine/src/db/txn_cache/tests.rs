@@ -2,7 +2,7 @@
 
 use tempfile::TempDir;
 
-use super::*;
+use crate::db::txn_cache::*;
 use crate::db::{params, sqlite};
 
 const READ: &str = "SELECT value FROM item WHERE name = ?1";

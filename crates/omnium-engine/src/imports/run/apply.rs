@@ -182,6 +182,7 @@ impl Imports<'_> {
     pub fn resume_runs(&self, competition: &str, progress: impl Fn()) -> Result<usize, Refusal> {
         let ids = self.engine.read(competition, |txn| Ok(txn.stalled_runs(MAX_PAUSE)?))?;
         for (id, _) in &ids {
+            let _span = tracing::info_span!("run", competition, id).entered();
             let plan =
                 self.engine.read(competition, |txn| txn.stored_run(*id).and_then(|stored| txn.plan_of(stored)))?;
             self.apply_run(competition, &plan, None, |_, _| progress())?;

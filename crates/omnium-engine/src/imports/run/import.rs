@@ -7,6 +7,7 @@ use omnium_core::decide::import::guard::RunImpact;
 use omnium_core::decide::import::native_row::Rejected;
 use omnium_core::model::refusal::Refusal;
 use omnium_core::settings::{Format, Guards};
+use tracing::Span;
 
 use super::apply::cut_off;
 use super::archive::Chunk;
@@ -138,6 +139,7 @@ impl Imports<'_> {
         sending: RequestOptions,
         progress: impl FnMut(usize, usize),
     ) -> Result<ImportOutcome, Refusal> {
+        let _span = origin.span(competition).entered();
         match self.parse(competition, origin.clone(), payloads)? {
             Ok(parsed) if sending.dry_run => {
                 self.engine.read(competition, |txn| dry_run(txn, parsed)).map(ImportOutcome::Run)
@@ -173,6 +175,7 @@ impl Imports<'_> {
             sending: sending.clone(),
         };
         let (begun, answer) = self.engine.write(competition, move |txn| txn.admit(&planned))?;
+        Span::current().record("id", begun.run.id);
         if let Some(answer) = answer {
             return Ok(answer);
         }

@@ -17,10 +17,12 @@ mod stored;
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
+use omnium_core::base::schema::TimeSchema;
 use omnium_core::decide::import::native_row::Rejected;
 use omnium_core::decide::{Decision, RowOutcome};
 use omnium_core::model::id::{RecordRef, SourceCode};
 use omnium_core::{Seq, named_enum};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -55,7 +57,14 @@ pub struct Origin {
     pub asked: Option<Timestamp>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+impl Origin {
+    /// The tracing span of a run from here. Its `id` is recorded once the run has one.
+    fn span(&self, competition: &str) -> tracing::Span {
+        tracing::info_span!("run", competition, source = %self.source, input = self.input, id = tracing::field::Empty)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Counts {
     pub rows: usize,
     pub rejected: usize,
@@ -66,7 +75,7 @@ pub struct Counts {
     pub unchanged: usize,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Run {
     /// A dry run has none.
     pub id: Option<i64>,
@@ -76,6 +85,7 @@ pub struct Run {
     pub input: String,
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub file: String,
+    #[schemars(with = "TimeSchema")]
     pub started: Timestamp,
     /// The log entry of the settings that it was read with.
     pub mapping_version: Seq,
@@ -105,7 +115,7 @@ pub struct Run {
     pub sample: Vec<RunRow>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct RunRow {
     pub number: i64,
     pub line: u64,
@@ -120,11 +130,12 @@ pub struct RunRow {
 }
 
 /// A run of which only a part is published, since whoever was applying it has stopped.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct CutOffRun {
     pub run: i64,
     /// `SOURCE/INPUT`, or `SOURCE`.
     pub input: String,
+    #[schemars(with = "TimeSchema")]
     pub since: Timestamp,
     pub text: String,
 }

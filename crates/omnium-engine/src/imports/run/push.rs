@@ -10,14 +10,15 @@ use omnium_core::model::refusal::Refusal;
 use omnium_core::settings::Format;
 use tokio::runtime::Handle;
 use tokio::sync::oneshot;
+use tracing::Instrument;
 
 use super::import::{GuardVerdict, PlannedRun};
 use super::parse::ParsedRun;
 use super::plan::RowWindow;
 use super::{Origin, Run};
 use crate::CompetitionVersion;
-use crate::commands::RequestOptions;
 use crate::imports::Imports;
+use crate::txn::idempotency::RequestOptions;
 use crate::writer::{Prefetch, writer_has_stopped};
 
 /// Reading this much holds up the other requests of its thread for well under a millisecond.
@@ -33,7 +34,8 @@ impl Imports<'_> {
         json: &[u8],
         sending: RequestOptions,
     ) -> Option<Result<Run, Refusal>> {
-        let (planned, claims) = self.read_push(head, origin, json, sending)?;
+        let span = origin.span(&head.settings.code);
+        let (planned, claims) = span.in_scope(|| self.read_push(head, origin, json, sending))?;
         let (competition, read_under) = (head.settings.code.clone(), (head.settings_seq, head.access));
         let (source, idempotency) = (planned.stored.run.source.clone(), planned.sending.idempotency.clone());
         let prefetch = Prefetch {
@@ -53,7 +55,12 @@ impl Imports<'_> {
             },
             move |answer| drop(reply.send(answer)),
         );
-        answer.await.unwrap_or_else(|_| Err(writer_has_stopped())).transpose()
+        let answer: Result<Option<Run>, Refusal> =
+            answer.instrument(span.clone()).await.unwrap_or_else(|_| Err(writer_has_stopped()));
+        if let Ok(Some(run)) = &answer {
+            span.record("id", run.id);
+        }
+        answer.transpose()
     }
 
     fn read_push(

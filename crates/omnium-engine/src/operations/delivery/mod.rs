@@ -17,10 +17,10 @@ use omnium_core::model::sender::Sender;
 use serde_json::json;
 
 use crate::db::params;
-use crate::operations::Lease;
 use crate::publishing::Publishing;
 use crate::publishing::outbox::proof::Attempt;
 use crate::publishing::outbox::subject;
+use crate::txn::lease::Lease;
 use crate::txn::{WriteTxn, whole_micros};
 
 const MAX_ATTEMPTS_KEPT: usize = 10;

@@ -7,10 +7,10 @@ use omnium_core::model::refusal::Refusal;
 use omnium_core::operations::unanswered_send::UnansweredSend;
 
 use crate::db::params;
-use crate::operations::Lease;
 use crate::publishing::Publishing;
 use crate::publishing::outbox::proof::unanswered_send;
 use crate::txn::WriteTxn;
+use crate::txn::lease::Lease;
 
 impl Publishing<'_> {
     /// If the last server to deliver did not end in order, it may have been sending any file that a destination lacks.

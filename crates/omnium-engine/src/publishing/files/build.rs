@@ -48,6 +48,7 @@ impl Publishing<'_> {
         group: &str,
         build_cache: &mut BuildCache,
     ) -> Result<Vec<String>, Refusal> {
+        let _span = tracing::info_span!("build", competition, group).entered();
         let batch = self.engine.read(competition, |txn| Ok(txn.build_marked(group, build_cache)?))?;
         let names: Vec<String> = batch.files.iter().map(|built| built.file.to_string()).collect();
         if !names.is_empty() {

@@ -4,11 +4,13 @@ use std::collections::HashMap;
 
 use jiff::Timestamp;
 use omnium_core::base::error::StoreResult;
+use omnium_core::base::schema::TimeSchema;
 use omnium_core::model::alert::{AlertKind, Severity};
 use omnium_core::model::refusal::{Code, Refusal};
 use omnium_core::operations::unanswered_send::UnansweredSend;
 use omnium_core::settings::Destination;
 use omnium_core::{Seq, named_enum};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::subject;
@@ -28,15 +30,18 @@ named_enum! {
     }
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[schemars(rename = "Holding")]
 pub struct FileDelivery {
     pub file: String,
     pub state: FileState,
     /// What the destination holds, and since when.
     pub version: Option<Seq>,
+    #[schemars(with = "Option<TimeSchema>")]
     pub since: Option<Timestamp>,
     pub newest: Option<Seq>,
     /// The time of the oldest change that it lacks.
+    #[schemars(with = "Option<TimeSchema>")]
     pub behind_since: Option<Timestamp>,
     pub lag_ms: i64,
     pub error: Option<String>,
@@ -49,14 +54,16 @@ pub struct FileDelivery {
     pub doubt: Option<UnansweredSend>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct SwitchedOff {
     pub by: String,
+    #[schemars(with = "TimeSchema")]
     pub time: Timestamp,
     pub reason: String,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[schemars(rename = "Destination")]
 pub struct DestinationState {
     pub code: String,
     pub url: String,
@@ -65,9 +72,11 @@ pub struct DestinationState {
     pub switched_off: Option<SwitchedOff>,
     /// How many of its files are not current.
     pub behind: usize,
+    #[schemars(with = "Option<TimeSchema>")]
     pub behind_since: Option<Timestamp>,
     pub lag_ms: i64,
     pub dead_letters: usize,
+    #[schemars(with = "Option<TimeSchema>")]
     pub last_sent: Option<Timestamp>,
     pub error: Option<String>,
 }
@@ -300,9 +309,10 @@ impl ReadTxn<'_> {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Attempt {
     /// When it ended.
+    #[schemars(with = "TimeSchema")]
     pub time: Timestamp,
     pub version: Seq,
     pub milliseconds: u64,

@@ -5,9 +5,11 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use omnium_core::Seq;
 use omnium_core::base::error::StoreResult;
+use omnium_core::base::schema::TimeSchema;
 use omnium_core::model::change::Change;
 use omnium_core::model::id::{RecordRef, SourceCode};
 use omnium_core::model::refusal::Refusal;
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -19,34 +21,37 @@ use crate::txn::paging::{Page, Paging};
 const RECORDS_A_PAGE: usize = 10_000;
 const ENTRIES_AT_A_TIME: usize = 50;
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct ChangeEntry {
     pub seq: Seq,
+    #[schemars(with = "TimeSchema")]
     pub time: Timestamp,
     pub records: Vec<TouchedRecord>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct TouchedRecord {
     pub record: RecordRef,
     pub revision: Seq,
     pub removed: bool,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct LogEntry {
     pub seq: Seq,
+    #[schemars(with = "TimeSchema")]
     pub time: Timestamp,
     pub by: String,
     #[serde(rename = "type")]
     pub kind: String,
     pub reason: Option<String>,
     /// The command's members, or an import's source and run.
+    #[schemars(with = "serde_json::Map<String, Value>")]
     pub details: Value,
     pub changes: Vec<LoggedChange>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct LoggedChange {
     pub record: RecordRef,
     pub path: String,

@@ -5,7 +5,8 @@ use omnium_core::base::error::InputError;
 use omnium_core::base::json::to_json;
 use omnium_core::base::text::counted;
 use omnium_core::decide::command::{Command, CommandType, Param, ParamType, REASON};
-use omnium_engine::commands::{Reply, RequestOptions};
+use omnium_engine::commands::Reply;
+use omnium_engine::txn::idempotency::RequestOptions;
 use serde_json::{Map, Value};
 
 use crate::cli::print::reply;

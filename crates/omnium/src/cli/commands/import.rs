@@ -11,8 +11,8 @@ use omnium_connect::import::{Payload, format_of_name};
 use omnium_core::base::text::{describe, quote, shorten};
 use omnium_core::decide::import::native_row::Rejected;
 use omnium_core::model::refusal::{Code, Refusal};
-use omnium_engine::commands::RequestOptions;
 use omnium_engine::imports::{ImportOutcome, Run, RunRow, RunStatus};
+use omnium_engine::txn::idempotency::RequestOptions;
 use serde_json::Value;
 
 use crate::cli::print::{complain, note, reply};

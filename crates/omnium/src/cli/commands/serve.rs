@@ -8,9 +8,9 @@ use omnium_core::operations::watch::worker::Worker;
 
 use crate::cli;
 use crate::cli::{Context, Exit, Outcome};
-use crate::http::api::Exposure;
 use crate::http::peer::Proxies;
 use crate::http::server::Server;
+use crate::http::state::Exposure;
 
 pub(crate) const DEFAULT_ADDRESS: &str = "127.0.0.1:8080";
 const API: &str = "api";

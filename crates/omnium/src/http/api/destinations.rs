@@ -2,25 +2,23 @@
 
 use omnium_core::model::refusal::{Code, Refusal};
 use omnium_core::model::sender::Role;
-use omnium_engine::publishing::FileState;
+use omnium_engine::Page;
+use omnium_engine::publishing::{FileDelivery, FileState};
 
 use super::reads::page;
 use super::request::ApiRequest;
-use super::response::ApiResponse;
 use crate::workers::delivery::DestinationTest;
 
-pub(super) fn files(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
+pub(super) fn files(request: &ApiRequest) -> Result<Page<FileDelivery>, Refusal> {
     let state = request.query("state").map(|state| FileState::read("state", state)).transpose()?;
     page(request, |txn, paging| txn.holdings(request.segment("destination"), state, paging))
 }
 
-pub(super) fn test(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
+pub(super) fn test(request: &ApiRequest) -> Result<DestinationTest, Refusal> {
     request.sender()?.require(Role::Operator, "test a destination")?;
     let settings = request.app.engine.settings(request.competition())?;
     let destination =
         settings.destination(request.segment("destination")).map_err(|fault| Refusal::of(Code::NotFound, fault))?;
     request.app.engine.operations().site()?.require()?;
-    Ok(ApiResponse::ok(
-        &tokio::runtime::Handle::current().block_on(DestinationTest::of(destination, request.app.engine.now())),
-    ))
+    Ok(tokio::runtime::Handle::current().block_on(DestinationTest::of(destination, request.app.engine.now())))
 }

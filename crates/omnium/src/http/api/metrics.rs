@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
+use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
 use jiff::Timestamp;
 use omnium_core::model::alert::Severity;
@@ -132,6 +132,6 @@ pub(super) fn metrics(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
         competition.is_none_or(|code| request.may_see(code))
     };
     let text: String = text.split_inclusive('\n').filter(is_shown).collect();
-    let headers = [(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8"), (CACHE_CONTROL, "no-store")];
+    let headers = [(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")];
     Ok(ApiResponse::Whole((headers, text).into_response()))
 }

@@ -3,7 +3,6 @@
 mod access;
 mod destinations;
 mod doorbell;
-mod feed_fast_path;
 mod feeds;
 mod metrics;
 mod openapi;
@@ -17,32 +16,24 @@ mod status;
 mod stream;
 mod writes;
 
-use std::net::SocketAddr;
 use std::sync::Arc;
 
-use axum::extract::connect_info::IntoMakeServiceWithConnectInfo;
+use axum::Router;
 use axum::extract::rejection::RawPathParamsRejection;
 use axum::extract::{RawPathParams, Request};
-use axum::http::Method;
 use axum::response::Response;
 use axum::routing::{MethodFilter, on};
-use axum::{Router, ServiceExt};
-use omnium_core::model::refusal::{Code, Refusal};
+use omnium_core::model::refusal::Refusal;
 use omnium_engine::Engine;
 use tokio::sync::{Semaphore, watch};
 
-use self::feed_fast_path::FeedFastPath;
 use self::request::ApiRequest;
 use self::response::ApiResponse;
 use self::routes::{Handler, Route};
-pub use self::stream::event_stream;
-use super::peer::Proxies;
+use super::state::{Exposure, ServerState};
 use super::ticker::Tickers;
-use super::{body, console};
+use super::{body, problem};
 use crate::blocking::blocking;
-
-/// Each check of a password takes 19 MiB and a core.
-const MAX_SIGN_INS_AT_ONCE: usize = 2;
 
 struct App {
     engine: Arc<Engine>,
@@ -56,61 +47,38 @@ struct App {
     stopping: watch::Receiver<()>,
 }
 
-/// What a server offers, and to whom.
-#[derive(Clone)]
-pub struct Exposure {
-    /// Whether it serves more than its health and metrics.
-    pub has_api: bool,
-    /// Whether `/metrics` needs no token.
-    pub has_public_metrics: bool,
-    pub proxies: Proxies,
-}
-
-pub fn service(
-    engine: Arc<Engine>,
-    address: Arc<str>,
-    exposure: Exposure,
-    is_on_loopback: bool,
-    stopping: watch::Receiver<()>,
-) -> IntoMakeServiceWithConnectInfo<FeedFastPath, SocketAddr> {
+/// The API's routes. A server that does not offer the API has only its health and its metrics.
+pub(super) fn router(server: ServerState) -> Router {
+    let ServerState { engine, sign_ins, tickers, address, exposure, stopping } = server;
     let has_api = exposure.has_api;
     let app = Arc::new(App {
-        tickers: Tickers::new(engine.clone()),
         engine,
         feeds: feeds::FeedCaches::default(),
-        sign_ins: Arc::new(Semaphore::new(MAX_SIGN_INS_AT_ONCE)),
         pushers: push::TokenCache::default(),
         metrics: metrics::MetricsCache::default(),
+        sign_ins,
+        tickers,
         address,
         exposure,
         stopping,
     });
-    let pages = console::Console {
-        engine: app.engine.clone(),
-        tickers: app.tickers.clone(),
-        sign_ins: app.sign_ins.clone(),
-        is_on_loopback,
-        proxies: app.exposure.proxies.clone(),
-        stopping: app.stopping.clone(),
-        kept: Default::default(),
-    };
-    let mut router = if has_api { console::router(pages) } else { Router::new() };
+    let mut router = Router::new();
     for route in routes::ALL.iter().filter(|route| has_api || ["health", "metrics"].contains(&route.id.as_str())) {
-        let (app, method) = (app.clone(), MethodFilter::try_from(route.method.clone()).unwrap_or(MethodFilter::GET));
+        let app = app.clone();
+        let method = MethodFilter::try_from(route.method.clone()).unwrap_or(MethodFilter::GET);
         let handler = move |path: Result<RawPathParams, RawPathParamsRejection>, request: Request| async move {
             let path = path.iter().flatten().map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
             respond(app.clone(), handle(app, route, path, request).await)
         };
         router = router.route(&route.path, on(method, handler));
     }
-    FeedFastPath::new(app, router.method_not_allowed_fallback(wrong_method).fallback(no_route))
-        .into_make_service_with_connect_info()
+    router
 }
 
 fn respond(app: Arc<App>, outcome: Result<ApiResponse, Refusal>) -> Response {
     match outcome {
         Ok(answer) => answer.into_response(app),
-        Err(refusal) => response::problem(&refusal),
+        Err(refusal) => problem::response(&refusal),
     }
 }
 
@@ -138,16 +106,4 @@ async fn handle(
     request.body = body::read(body, limit).await?;
     let _turn = if route.checks_password { app.sign_ins.acquire().await.ok() } else { None };
     blocking(move || handler(&request)).await
-}
-
-async fn no_route() -> Response {
-    response::problem(&Refusal::new(Code::NotFound, "there is no such route", "/openapi.json lists them"))
-}
-
-async fn wrong_method(method: Method) -> Response {
-    response::problem(&Refusal::new(
-        Code::MethodNotAllowed,
-        format!("this route does not take {method}"),
-        "the Allow header says what it takes",
-    ))
 }

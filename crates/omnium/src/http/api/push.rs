@@ -13,7 +13,7 @@ use omnium_core::model::refusal::{Code, Refusal};
 use omnium_core::model::sender::Sender;
 use omnium_core::settings::Format;
 use omnium_engine::access::Bearer;
-use omnium_engine::imports::{ImportOutcome, MAX_PUSH_BYTES};
+use omnium_engine::imports::{ImportOutcome, MAX_PUSH_BYTES, Run};
 use omnium_engine::{CompetitionVersion, lock};
 
 use super::access;
@@ -91,11 +91,11 @@ fn admit(request: ApiRequest) -> Result<(usize, ApiRequest), Refusal> {
     Ok((limit, request))
 }
 
-pub(super) fn import(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
+pub(super) fn import(request: &ApiRequest) -> Result<Run, Refusal> {
     match intake(request, &name(request))?
         .take(&[Payload { bytes: &request.body, format: format(request)? }], |_, _| {})?
     {
-        ImportOutcome::Run(run) => Ok(ApiResponse::ok(&run)),
+        ImportOutcome::Run(run) => Ok(run),
         ImportOutcome::Failed(run, refusal) => Err(refusal.with("run", run.id)),
     }
 }
@@ -105,7 +105,7 @@ pub(super) async fn handle(mut request: ApiRequest, body: Body) -> Result<ApiRes
         request.body = body::read(body, MAX_PUSH_BYTES).await?;
         return match quickly(&mut request).await {
             Some(answer) => answer,
-            None => blocking(move || import(&admit(request)?.1)).await,
+            None => blocking(move || Ok(ApiResponse::ok(&import(&admit(request)?.1)?))).await,
         };
     }
     let (limit, mut request) = match blocking(move || admit(request)).await {
@@ -113,5 +113,5 @@ pub(super) async fn handle(mut request: ApiRequest, body: Body) -> Result<ApiRes
         Err(refusal) => return Err(body::discard(body, refusal).await),
     };
     request.body = body::read(body, limit).await?;
-    blocking(move || import(&request)).await
+    blocking(move || Ok(ApiResponse::ok(&import(&request)?))).await
 }

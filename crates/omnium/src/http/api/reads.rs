@@ -2,17 +2,23 @@
 
 use axum::http::header::ACCEPT;
 use axum::response::{IntoResponse, Redirect};
+use omnium_core::Seq;
 use omnium_core::base::text::quote;
+use omnium_core::decide::import::native_row::Rejected;
 use omnium_core::model::id::{Id, Kind, RecordRef};
 use omnium_core::model::refusal::{Code, Refusal};
 use omnium_core::query::filter::{Filter, FilterName};
+use omnium_core::query::why::Why;
+use omnium_engine::imports::{Run, RunRow};
+use omnium_engine::queries::LogEntry;
 use omnium_engine::{Page, Paging, ReadTxn};
+use schemars::JsonSchema;
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::request::ApiRequest;
 use super::response::ApiResponse;
-use super::stream::EVENT_STREAM;
+use crate::http::event_stream::EVENT_STREAM;
 
 pub(super) fn index(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
     if request.header(ACCEPT).is_some_and(|accept| accept.starts_with("text/html")) {
@@ -22,25 +28,44 @@ pub(super) fn index(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
     Ok(ApiResponse::ok(&json!({"name": "omnium", "version": env!("CARGO_PKG_VERSION"), "links": links})))
 }
 
-fn summary(txn: &ReadTxn<'_>) -> Value {
+#[derive(Serialize, JsonSchema)]
+pub(super) struct Competition {
+    code: String,
+    name: String,
+    timezone: Option<String>,
+    /// Whether its published values can be read without a token.
+    public: bool,
+    /// The log's number now.
+    seq: Seq,
+}
+
+fn summary(txn: &ReadTxn<'_>) -> Competition {
     let settings = txn.settings();
-    json!({"code": settings.code, "name": settings.name, "timezone": settings.timezone.iana_name(), "public": settings.public, "seq": txn.seq()})
-}
-
-/// Those that the caller may read.
-pub(super) fn competitions(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
-    let (paging, mut items) = (request.paging()?, Vec::new());
-    for code in request.app.engine.competitions()?.into_iter().filter(|code| paging.is_past(code)) {
-        let summary = request.app.engine.read(&code, |txn| Ok(summary(txn)))?;
-        let may_read = if request.bearer.is_some() { request.may_see(&code) } else { summary["public"] == true };
-
-        items.extend(may_read.then_some(summary));
+    Competition {
+        code: settings.code.clone(),
+        name: settings.name.clone(),
+        timezone: settings.timezone.iana_name().map(str::to_owned),
+        public: settings.public,
+        seq: txn.seq(),
     }
-    Ok(ApiResponse::ok(&paging.page(items, |item| item["code"].as_str().unwrap_or_default().to_owned())))
 }
 
-pub(super) fn competition(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
-    request.read(|txn| Ok(ApiResponse::ok(&summary(txn))))
+/// The competitions that the caller may read.
+pub(super) fn competitions(request: &ApiRequest) -> Result<Page<Competition>, Refusal> {
+    let paging = request.paging()?;
+    let mut items = Vec::new();
+    for code in request.app.engine.competitions()?.into_iter().filter(|code| paging.is_past(code)) {
+        let competition = request.app.engine.read(&code, |txn| Ok(summary(txn)))?;
+        let may_read = if request.bearer.is_some() { request.may_see(&code) } else { competition.public };
+        if may_read {
+            items.push(competition);
+        }
+    }
+    Ok(paging.page(items, |competition| competition.code.clone()))
+}
+
+pub(super) fn competition(request: &ApiRequest) -> Result<Competition, Refusal> {
+    request.read(|txn| Ok(summary(txn)))
 }
 
 pub(super) fn settings(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
@@ -58,26 +83,27 @@ pub(super) fn records(request: &ApiRequest, kind: Kind) -> Result<ApiResponse, R
     for (name, text) in FilterName::ALL.iter().filter_map(|name| Some((*name, request.query(name.name())?))) {
         filter.add(kind, name, text)?;
     }
-    page(request, |txn, paging| Ok(txn.list(kind, &filter, request.at(txn)?, paging)?))
+    let records = page(request, |txn, paging| Ok(txn.list(kind, &filter, request.at(txn)?, paging)?))?;
+    Ok(ApiResponse::ok(&records))
 }
 
 pub(super) fn record(request: &ApiRequest, kind: Kind) -> Result<ApiResponse, Refusal> {
     request.read(|txn| Ok(ApiResponse::ok(&txn.record(&named_record(request, kind)?, request.at(txn)?)?)))
 }
 
-pub(super) fn why(request: &ApiRequest, kind: Kind) -> Result<ApiResponse, Refusal> {
-    request.read(|txn| Ok(ApiResponse::ok(&txn.why(&named_record(request, kind)?, request.at(txn)?)?)))
+pub(super) fn why(request: &ApiRequest, kind: Kind) -> Result<Why, Refusal> {
+    request.read(|txn| Ok(txn.why(&named_record(request, kind)?, request.at(txn)?)?))
 }
 
-pub(super) fn page<T: Serialize>(
+pub(super) fn page<T>(
     request: &ApiRequest,
     read: impl FnOnce(&mut ReadTxn<'_>, &Paging) -> Result<Page<T>, Refusal>,
-) -> Result<ApiResponse, Refusal> {
+) -> Result<Page<T>, Refusal> {
     let paging = request.paging()?;
-    Ok(ApiResponse::ok(&request.read(|txn| read(txn, &paging))?))
+    Ok(request.read(|txn| read(txn, &paging))?)
 }
 
-pub(super) fn log(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
+pub(super) fn log(request: &ApiRequest) -> Result<Page<LogEntry>, Refusal> {
     let record = request.query("record").map(RecordRef::parse).transpose()?;
     page(request, |txn, paging| txn.log(record.as_ref(), paging))
 }
@@ -100,15 +126,15 @@ fn run_id(request: &ApiRequest, txn: &mut ReadTxn<'_>) -> Result<i64, Refusal> {
     Ok(id)
 }
 
-pub(super) fn run(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
-    request.read(|txn| run_id(request, txn).and_then(|id| Ok(ApiResponse::ok(&txn.run(id)?))))
+pub(super) fn run(request: &ApiRequest) -> Result<Run, Refusal> {
+    request.read(|txn| run_id(request, txn).and_then(|id| Ok(txn.run(id)?)))
 }
 
-pub(super) fn rejected_rows(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
+pub(super) fn rejected_rows(request: &ApiRequest) -> Result<Page<Rejected>, Refusal> {
     page(request, |txn, paging| run_id(request, txn).and_then(|id| txn.rejected_rows(id, paging)))
 }
 
-pub(super) fn run_rows(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
+pub(super) fn run_rows(request: &ApiRequest) -> Result<Page<RunRow>, Refusal> {
     page(request, |txn, paging| run_id(request, txn).and_then(|id| txn.run_rows(id, paging)))
 }
 

@@ -14,7 +14,7 @@ use omnium_core::model::parse::ValueParser;
 use omnium_core::model::refusal::{Code, Refusal};
 use omnium_core::model::sender::Sender;
 use omnium_engine::access::Bearer;
-use omnium_engine::commands::{Idempotency, RequestOptions};
+use omnium_engine::txn::idempotency::{Idempotency, RequestOptions};
 use omnium_engine::{Paging, ReadTxn};
 use serde_json::Value;
 

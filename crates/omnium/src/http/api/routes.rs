@@ -8,8 +8,12 @@ use omnium_core::decide::command::MAX_COMMAND_BYTES;
 use omnium_core::model::id::Kind;
 use omnium_core::model::refusal::Refusal;
 use omnium_core::query::filter::FilterName;
+use omnium_engine::Page;
+use schemars::JsonSchema;
+use serde::Serialize;
 
 use super::access::Access;
+use super::openapi::ItemSchema;
 use super::reads::page;
 use super::request::ApiRequest;
 use super::response::ApiResponse;
@@ -52,10 +56,10 @@ pub(super) struct Body {
     pub most_bytes: usize,
 }
 
-/// With the name of a schema.
+/// What a route answers when it succeeds.
 pub(super) enum ResponseSchema {
-    One(String),
-    Page(String),
+    One(ItemSchema),
+    Page(ItemSchema),
     Nothing,
     Reply,
     Changes,
@@ -75,12 +79,32 @@ const STATE: Parameter = Parameter { name: "state", help: "only the files in thi
 const RECORD: Parameter =
     Parameter { name: "record", help: "only the entries that touched this record, such as fixture/M1" };
 
-fn one(schema: &str) -> ResponseSchema {
-    ResponseSchema::One(schema.to_owned())
+fn named(schema: &str) -> ResponseSchema {
+    ResponseSchema::One(ItemSchema::Named(schema.to_owned()))
 }
 
-fn list(schema: &str) -> ResponseSchema {
-    ResponseSchema::Page(schema.to_owned())
+/// A route that answers with one value, whose type gives its schema.
+fn one<T: Serialize + JsonSchema + 'static>(
+    path: &str,
+    id: &str,
+    summary: &str,
+    access: Access,
+    handler: impl Fn(&ApiRequest) -> Result<T, Refusal> + Send + Sync + 'static,
+) -> Route {
+    let response = ResponseSchema::One(ItemSchema::of::<T>());
+    get(path, id, summary, access, response, move |request| Ok(ApiResponse::ok(&handler(request)?)))
+}
+
+/// A route that answers with a page of items, whose type gives their schema.
+fn list<T: Serialize + JsonSchema + 'static>(
+    path: &str,
+    id: &str,
+    summary: &str,
+    access: Access,
+    handler: impl Fn(&ApiRequest) -> Result<Page<T>, Refusal> + Send + Sync + 'static,
+) -> Route {
+    let response = ResponseSchema::Page(ItemSchema::of::<T>());
+    get(path, id, summary, access, response, move |request| Ok(ApiResponse::ok(&handler(request)?)))
 }
 
 /// A path that does not start with `/` lies under a competition.
@@ -135,7 +159,7 @@ fn of_kind(kind: Kind) -> [Route; 3] {
             &format!("list_{all}"),
             &format!("The published {all}, by id"),
             Published,
-            list(&schema),
+            ResponseSchema::Page(ItemSchema::Named(schema.clone())),
             move |request| reads::records(request, kind),
         )
         .taking(filters.chain([AT])),
@@ -144,32 +168,20 @@ fn of_kind(kind: Kind) -> [Route; 3] {
             &format!("get_{kind}"),
             &format!("One published {kind}"),
             Published,
-            one(&schema),
+            named(&schema),
             move |request| reads::record(request, kind),
         )
         .taking([AT]),
-        get(
-            &format!("{by_id}/why"),
-            &format!("why_{kind}"),
-            "Why each field has its value",
-            Person,
-            one("Why"),
-            move |request| reads::why(request, kind),
-        )
+        one(&format!("{by_id}/why"), &format!("why_{kind}"), "Why each field has its value", Person, move |request| {
+            reads::why(request, kind)
+        })
         .taking([AT]),
     ]
 }
 
 fn of_the_server() -> Vec<Route> {
     use Access::{Anyone, Person, Published, Token};
-    let sign_in = get(
-        "/v1/sessions",
-        "sign_in",
-        "Sign in, for a token that lasts 12 hours",
-        Anyone,
-        one("Session"),
-        sessions::sign_in,
-    );
+    let sign_in = one("/v1/sessions", "sign_in", "Sign in, for a token that lasts 12 hours", Anyone, sessions::sign_in);
     let sign_out = get(
         "/v1/sessions/current",
         "sign_out",
@@ -179,35 +191,33 @@ fn of_the_server() -> Vec<Route> {
         sessions::sign_out,
     );
     vec![
-        get("/", "index", "The version, and where to go from here", Anyone, one("Object"), reads::index),
+        get("/", "index", "The version, and where to go from here", Anyone, named("Object"), reads::index),
         get(
             "/healthz",
             "health",
             "Whether the database can be read and written",
             Anyone,
-            one("Object"),
+            named("Object"),
             status::health,
         ),
-        get("/openapi.json", "openapi", "This document", Anyone, one("Object"), |_| {
+        get("/openapi.json", "openapi", "This document", Anyone, named("Object"), |_| {
             Ok(ApiResponse::ok(&openapi::document()))
         }),
         Route { checks_password: true, ..sign_in.posting("SignIn", MAX_SMALL_BODY_BYTES) },
         Route { method: Method::DELETE, ..sign_out },
-        get(
+        list(
             "/v1/access_log",
             "list_access_log",
             "Who changed which user or token, oldest first; it takes the role admin",
             Person,
-            list("AccessEntry"),
             sessions::access_log,
         ),
-        get("/v1/me", "me", "Whose the token is", Token, one("Me"), sessions::me),
-        get(
+        one("/v1/me", "me", "Whose the token is", Token, sessions::me),
+        list(
             "/v1/competitions",
             "list_competitions",
             "The competitions that the caller may read",
             Published,
-            list("Competition"),
             reads::competitions,
         ),
     ]
@@ -216,15 +226,14 @@ fn of_the_server() -> Vec<Route> {
 fn of_a_competition() -> Vec<Route> {
     use Access::{Person, Published, Signed, Source, Token};
     vec![
-        get(
+        one(
             "/v1/competitions/{code}",
             "get_competition",
             "Its name, and the log's number now",
             Published,
-            one("Competition"),
             reads::competition,
         ),
-        Route { handler: Handler::Import, ..get("imports", "import", "Send rows", Source, one("Run"), push::import) }
+        Route { handler: Handler::Import, ..one("imports", "import", "Send rows", Source, push::import) }
             .posting("Rows", MAX_PAYLOAD_BYTES)
             .taking([DRY_RUN, INPUT, NAME]),
         get("commands", "command", "Send a command", Person, ResponseSchema::Reply, writes::command)
@@ -250,57 +259,37 @@ fn of_a_competition() -> Vec<Route> {
             ResponseSchema::Changes,
             reads::changes,
         ),
-        get("settings", "get_settings", "The settings in force", Person, one("Object"), reads::settings),
-        get("log", "list_log", "Who did what, oldest first", Person, list("LogEntry"), reads::log).taking([RECORD]),
-        get("overrides", "list_overrides", "The open overrides", Person, list("Override"), |request| {
+        get("settings", "get_settings", "The settings in force", Person, named("Object"), reads::settings),
+        list("log", "list_log", "Who did what, oldest first", Person, reads::log).taking([RECORD]),
+        list("overrides", "list_overrides", "The open overrides", Person, |request| {
             page(request, |txn, paging| Ok(txn.overrides(paging)?))
         }),
-        get("approvals", "list_approvals", "What waits for a second person", Person, list("Approval"), |request| {
+        list("approvals", "list_approvals", "What waits for a second person", Person, |request| {
             page(request, |txn, paging| Ok(txn.approvals(paging)?))
         }),
-        get("alerts", "list_alerts", "The open alerts, oldest first", Person, list("Alert"), |request| {
+        list("alerts", "list_alerts", "The open alerts, oldest first", Person, |request| {
             page(request, |txn, paging| txn.alerts(paging))
         }),
-        get("runs", "list_runs", "The runs, oldest first; for a source, its own", Token, list("Run"), |request| {
+        list("runs", "list_runs", "The runs, oldest first; for a source, its own", Token, |request| {
             page(request, |txn, paging| txn.runs_of(request.source(), paging))
         }),
-        get("runs/{run}", "get_run", "One run, with the first of its rejected rows", Token, one("Run"), reads::run),
-        get(
-            "runs/{run}/rows",
-            "list_run_rows",
-            "A run's rows: raw, mapped and outcome",
-            Token,
-            list("RunRow"),
-            reads::run_rows,
-        ),
-        get(
-            "review",
-            "list_review",
-            "Sources' own keys that wait for a link, then placeholders",
-            Person,
-            list("Review"),
-            |request| page(request, |txn, paging| Ok(txn.review(paging)?)),
-        ),
-        get(
-            "runs/{run}/rejected",
-            "list_rejected_rows",
-            "A run's rejected rows",
-            Token,
-            list("RejectedRow"),
-            reads::rejected_rows,
-        ),
+        one("runs/{run}", "get_run", "One run, with the first of its rejected rows", Token, reads::run),
+        list("runs/{run}/rows", "list_run_rows", "A run's rows: raw, mapped and outcome", Token, reads::run_rows),
+        list("review", "list_review", "Sources' own keys that wait for a link, then placeholders", Person, |request| {
+            page(request, |txn, paging| Ok(txn.review(paging)?))
+        }),
+        list("runs/{run}/rejected", "list_rejected_rows", "A run's rejected rows", Token, reads::rejected_rows),
     ]
 }
 
 fn of_delivery() -> Vec<Route> {
     use Access::{Feed, Person};
     let feed = |id, summary, gives| get("feeds/{*file}", id, summary, Feed, gives, feeds::preflight);
-    let test = get(
+    let test = one(
         "destinations/{destination}/test",
         "test_destination",
         "Try each step of a send from this server; it takes the role operator",
         Person,
-        one("Trial"),
         destinations::test,
     );
     vec![
@@ -309,20 +298,14 @@ fn of_delivery() -> Vec<Route> {
             method: Method::OPTIONS,
             ..feed("ask_feed", "Whether other sites' pages may read it", ResponseSchema::Nothing)
         },
-        get(
-            "destinations",
-            "list_destinations",
-            "Each destination, and how far behind it is",
-            Person,
-            list("Destination"),
-            |request| page(request, |txn, paging| Ok(txn.destinations(paging)?)),
-        ),
-        get(
+        list("destinations", "list_destinations", "Each destination, and how far behind it is", Person, |request| {
+            page(request, |txn, paging| Ok(txn.destinations(paging)?))
+        }),
+        list(
             "destinations/{destination}/files",
             "list_destination_files",
             "The version of each file that a destination holds, and its recent attempts",
             Person,
-            list("Holding"),
             destinations::files,
         )
         .taking([STATE]),
@@ -334,25 +317,16 @@ fn of_the_status() -> Vec<Route> {
     use Access::{Metrics, Person};
     let sport = Parameter { name: "sport", help: "only the results of this sport" };
     let summary = "Send a test message from this server; it takes the role operator";
-    let test =
-        get("channels/{channel}/test", "test_channel", summary, Person, one("ChannelTrial"), status::test_channel);
+    let test = one("channels/{channel}/test", "test_channel", summary, Person, status::test_channel);
     vec![
         get("/metrics", "metrics", "The status, for Prometheus", Metrics, ResponseSchema::Text, metrics::metrics),
-        get("/v1/status", "list_statuses", "How each competition is doing", Person, list("Status"), status::all),
-        get(
-            "status",
-            "get_status",
-            "Inputs, destinations, workers, alerts and duty",
-            Person,
-            one("Status"),
-            status::one,
-        ),
-        get(
+        list("/v1/status", "list_statuses", "How each competition is doing", Person, status::all),
+        one("status", "get_status", "Inputs, destinations, workers, alerts and duty", Person, status::one),
+        list(
             "report_cards",
             "list_report_cards",
             "How each source did on official results",
             Person,
-            list("ReportCard"),
             status::report_cards,
         )
         .taking([sport]),

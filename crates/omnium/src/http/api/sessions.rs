@@ -1,14 +1,19 @@
 //! Signing in and out, and the record of changes to users and tokens.
 
+use std::collections::BTreeMap;
+
 use omnium_core::base::error::InputError;
 use omnium_core::model::refusal::Refusal;
 use omnium_core::model::sender::Role;
-use serde_json::json;
+use omnium_engine::Page;
+use omnium_engine::access::{AccessEntry, Session};
+use schemars::JsonSchema;
+use serde::Serialize;
 
 use super::request::ApiRequest;
 use super::response::ApiResponse;
 
-pub(super) fn sign_in(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
+pub(super) fn sign_in(request: &ApiRequest) -> Result<Session, Refusal> {
     let body = request.json()?;
     let (Some(name), Some(password)) = (body["name"].as_str(), body["password"].as_str()) else {
         return Err(InputError::new(
@@ -17,11 +22,7 @@ pub(super) fn sign_in(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
         )
         .into());
     };
-    Ok(ApiResponse::ok(&request.app.engine.access().sign_in(
-        name,
-        password,
-        request.app.exposure.proxies.client_of(&request.head),
-    )?))
+    Ok(request.app.engine.access().sign_in(name, password, request.app.exposure.proxies.client_of(&request.head))?)
 }
 
 pub(super) fn sign_out(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
@@ -33,16 +34,36 @@ pub(super) fn sign_out(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
         .map(|()| ApiResponse::Done)
 }
 
-pub(super) fn me(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
-    let sender = request.sender()?;
-    let competition = request.bearer.as_ref().and_then(|bearer| bearer.competition.as_ref());
-    Ok(ApiResponse::ok(&match request.bearer.as_ref().and_then(|bearer| bearer.account.as_ref()) {
-        Some(account) => json!({"name": account.name, "role": account.role, "competitions": account.competitions}),
-        None => json!({"name": sender.to_string(), "competition": competition}),
-    }))
+/// Whose a token is.
+#[derive(Serialize, JsonSchema)]
+pub(super) struct Me {
+    name: String,
+    #[serde(flatten)]
+    roles: Option<Roles>,
+    /// For a source or a client, the one competition that its token works for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    competition: Option<String>,
 }
 
-pub(super) fn access_log(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
+/// The roles of a person.
+#[derive(Serialize, JsonSchema)]
+struct Roles {
+    /// The role in every competition that `competitions` does not name.
+    role: Option<Role>,
+    competitions: BTreeMap<String, Role>,
+}
+
+pub(super) fn me(request: &ApiRequest) -> Result<Me, Refusal> {
+    let sender = request.sender()?;
+    let bearer = request.bearer.as_ref();
+    if let Some(account) = bearer.and_then(|bearer| bearer.account.as_ref()) {
+        let roles = Roles { role: account.role, competitions: account.competitions.clone() };
+        return Ok(Me { name: account.name.clone(), roles: Some(roles), competition: None });
+    }
+    Ok(Me { name: sender.to_string(), roles: None, competition: bearer.and_then(|bearer| bearer.competition.clone()) })
+}
+
+pub(super) fn access_log(request: &ApiRequest) -> Result<Page<AccessEntry>, Refusal> {
     request.sender()?.require_everywhere(Role::Admin, "read who changed users and tokens")?;
-    Ok(ApiResponse::ok(&request.app.engine.access().access_log(&request.paging()?)?))
+    Ok(request.app.engine.access().access_log(&request.paging()?)?)
 }

@@ -2,12 +2,15 @@
 
 use omnium_core::model::refusal::Refusal;
 use omnium_core::model::sender::Role;
+use omnium_core::query::report_card::ReportCard;
+use omnium_engine::Page;
+use omnium_engine::queries::Status;
 use serde_json::json;
 
 use super::reads;
 use super::request::ApiRequest;
 use super::response::ApiResponse;
-use crate::workers::alerts::TestMessage;
+use crate::workers::alerts::{ChannelTest, TestMessage};
 
 /// A copy serves and takes commands, so it is healthy, and says what it is.
 pub(super) fn health(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
@@ -20,23 +23,23 @@ pub(super) fn health(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
     Ok(ApiResponse::ok(&health))
 }
 
-pub(super) fn all(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
+pub(super) fn all(request: &ApiRequest) -> Result<Page<Status>, Refusal> {
     let (paging, mut statuses) = (request.paging()?, request.app.engine.operations().statuses()?);
     statuses.retain(|status| paging.is_past(&status.competition) && request.may_see(&status.competition));
-    Ok(ApiResponse::ok(&paging.page(statuses, |status| status.competition.clone())))
+    Ok(paging.page(statuses, |status| status.competition.clone()))
 }
 
-pub(super) fn one(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
-    request.read(|txn| Ok(ApiResponse::ok(&txn.status()?)))
+pub(super) fn one(request: &ApiRequest) -> Result<Status, Refusal> {
+    request.read(|txn| Ok(txn.status()?))
 }
 
-pub(super) fn report_cards(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
+pub(super) fn report_cards(request: &ApiRequest) -> Result<Page<ReportCard>, Refusal> {
     reads::page(request, |txn, paging| txn.report_cards(request.query("sport"), paging))
 }
 
-pub(super) fn test_channel(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
+pub(super) fn test_channel(request: &ApiRequest) -> Result<ChannelTest, Refusal> {
     request.sender()?.require(Role::Operator, "test a channel")?;
     let test =
         TestMessage::of(&request.app.engine, request.competition(), request.segment("channel"), &request.app.address)?;
-    Ok(ApiResponse::ok(&tokio::runtime::Handle::current().block_on(test.send())))
+    Ok(tokio::runtime::Handle::current().block_on(test.send()))
 }

@@ -1,14 +1,11 @@
 //! The change stream. It is the change list, read again after each commit, so a client that resumes misses nothing and
 //! gets nothing twice.
 
-use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::body::Body;
-use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
-use axum::response::{IntoResponse, Response};
-use futures_util::{Stream, StreamExt, stream};
+use axum::response::Response;
+use futures_util::stream;
 use omnium_core::Seq;
 use omnium_core::base::json::to_json;
 use omnium_core::model::refusal::Refusal;
@@ -19,8 +16,8 @@ use tokio::time::timeout;
 
 use super::{App, access};
 use crate::blocking::blocking;
+use crate::http::event_stream::event_stream;
 
-pub(super) const EVENT_STREAM: &str = "text/event-stream";
 const ENTRIES_AT_A_TIME: usize = 200;
 /// Proxies end a connection that stays silent.
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
@@ -32,13 +29,6 @@ struct Follower {
     after: Seq,
     token: Option<String>,
     change_tokens: watch::Receiver<ChangeToken>,
-}
-
-pub fn event_stream(events: impl Stream<Item = String> + Send + 'static) -> Response {
-    let body = stream::iter(["retry: 1000\n\n".to_owned()]).chain(events).map(Ok::<_, Infallible>);
-    let headers =
-        [(CONTENT_TYPE.as_str(), EVENT_STREAM), (CACHE_CONTROL.as_str(), "no-store"), ("x-accel-buffering", "no")];
-    (headers, Body::from_stream(body)).into_response()
 }
 
 pub(super) fn changes(app: Arc<App>, competition: String, after: Seq, token: Option<String>) -> Response {

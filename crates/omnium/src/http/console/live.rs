@@ -8,7 +8,7 @@ use omnium_core::model::refusal::Refusal;
 use tokio::time::{Instant, sleep};
 
 use super::request::PageRequest;
-use crate::http::api;
+use crate::http::event_stream::event_stream;
 
 /// Ages, lag and health move without a log entry, so a person's page is told this often anyway.
 const TICK: Duration = Duration::from_secs(5);
@@ -34,5 +34,5 @@ pub(super) fn stream(request: &PageRequest) -> Result<Response, Refusal> {
             (Instant::now() < ends).then_some((event, (change_tokens, stopping, seq)))
         },
     );
-    Ok(api::event_stream(events))
+    Ok(event_stream(events))
 }

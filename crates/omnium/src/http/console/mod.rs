@@ -31,6 +31,7 @@ use self::fields::Posted;
 use self::request::{FormAttempt, FormOutcome, PageRequest};
 use self::routes::{Route, Show};
 use super::peer::Proxies;
+use super::state::ServerState;
 use super::ticker::Tickers;
 use super::{body, problem};
 use crate::blocking::blocking;
@@ -53,8 +54,19 @@ pub struct ConsoleCache {
     cards: pages::sources::Cards,
 }
 
-pub fn router(console: Console) -> Router {
-    let (console, mut router) = (Arc::new(console), Router::new().route("/assets/{name}", get(assets::serve)));
+pub(super) fn router(server: ServerState, is_on_loopback: bool) -> Router {
+    let ServerState { engine, sign_ins, tickers, exposure, stopping, .. } = server;
+    let console = Arc::new(Console {
+        engine,
+        tickers,
+        sign_ins,
+        is_on_loopback,
+        proxies: exposure.proxies,
+        stopping,
+        kept: ConsoleCache::default(),
+    });
+    let mut router = Router::new().route("/assets/{name}", get(assets::serve));
+
     for route in routes::ALL {
         let console = console.clone();
         let handler = move |path: Result<RawPathParams, RawPathParamsRejection>, request: Request| async move {

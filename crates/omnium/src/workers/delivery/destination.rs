@@ -179,7 +179,9 @@ impl SendLoop {
         Some(self.repeats.next_due()?.duration_since(now).unsigned_abs())
     }
 
-    async fn send(&mut self, name: Arc<str>, Body { version, time, content_type, bytes }: Body) -> Option<Failure> {
+    #[tracing::instrument(skip_all, fields(competition = %self.shared.competition, destination = %self.code, file = %name, version = body.version))]
+    async fn send(&mut self, name: Arc<str>, body: Body) -> Option<Failure> {
+        let Body { version, time, content_type, bytes } = body;
         let (shared, start) = (&self.shared, Instant::now());
         // A receiver that drops repeats by their id must not drop what is sent again on purpose.
         let id = Digest::of(&(&shared.competition, &self.code, &name, version, time, self.again.get(&name)));

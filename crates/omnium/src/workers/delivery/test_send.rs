@@ -4,9 +4,11 @@ use jiff::Timestamp;
 use omnium_connect::deliver;
 use omnium_connect::deliver::StepResult;
 use omnium_core::settings::Destination;
+use schemars::JsonSchema;
 use serde::Serialize;
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Trial")]
 pub struct DestinationTest {
     pub destination: String,
     pub ok: bool,

@@ -12,8 +12,8 @@ use omnium_core::operations::pull::{DuePage, PullOutcome};
 use omnium_core::settings::Settings;
 use omnium_core::settings::pulled_input::PulledInput;
 use omnium_engine::Engine;
-use omnium_engine::commands::RequestOptions;
 use omnium_engine::imports::{ImportOutcome, PullKey, Run};
+use omnium_engine::txn::idempotency::RequestOptions;
 
 use crate::blocking::blocking;
 use crate::intake::Intake;

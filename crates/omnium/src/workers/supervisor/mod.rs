@@ -10,7 +10,7 @@ use futures_util::FutureExt;
 use omnium_core::model::refusal::Refusal;
 use omnium_core::operations::watch::worker::{Beat, Worker};
 use omnium_core::settings::Settings;
-use omnium_engine::operations::Lease;
+use omnium_engine::txn::lease::Lease;
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep};

@@ -7,12 +7,12 @@ mod result;
 use omnium_core::base::error::InputError;
 use omnium_core::base::text::quote;
 use omnium_core::decide::import::native_row::RowReader;
+use omnium_core::formats::Lookup;
 use omnium_core::model::id::{Kind, RecordRef};
 use omnium_core::settings::Input;
 use serde_json::{Value, json};
 
 use super::{MessageRows, meaning};
-use crate::import::Lookup;
 use crate::import::format::xml::Element;
 use crate::import::line::Unreadable;
 

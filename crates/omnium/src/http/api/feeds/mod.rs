@@ -62,7 +62,7 @@ fn whole(body: Bytes, content_type: &'static str, is_packed: bool) -> Response {
     let headers = response.headers_mut();
     headers.reserve(MAX_HEADERS);
     headers.insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
-    headers.insert(X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+
     // A browser runs scripts in XML that it opens.
     headers.insert(CONTENT_SECURITY_POLICY, HeaderValue::from_static("sandbox"));
     headers.extend(is_packed.then(|| (CONTENT_ENCODING, HeaderValue::from_static("gzip"))));

@@ -1,34 +1,44 @@
-//! The OpenAPI document, made from the tables that the server itself runs on: routes, fields and commands.
+//! The OpenAPI document, made from what the server itself runs on: its tables of routes, fields and commands, and
+//! the types of its replies.
 
 mod records;
-mod replies;
 mod requests;
 mod schema;
-mod status;
 
 use omnium_core::model::field::Status;
 use omnium_core::settings::file_name::NAMES;
+use omnium_engine::commands::Reply;
+use omnium_engine::queries::ChangeEntry;
+use schemars::SchemaGenerator;
+use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
 
 pub(super) use self::records::schema_name;
+pub(super) use self::schema::ItemSchema;
 use self::schema::{named, one_of_names, page, text};
 use super::access::Access;
 use super::metrics::TEXT;
 use super::request::MAX_ITEMS_A_PAGE;
-use super::response::{JSON, PROBLEM};
+use super::response::JSON;
 use super::routes;
 use super::routes::{ResponseSchema, Route};
-use super::stream::EVENT_STREAM;
+use crate::http::event_stream::EVENT_STREAM;
+use crate::http::problem::{PROBLEM, Problem};
 
 pub(super) fn document() -> Value {
+    let mut settings = SchemaSettings::draft2020_12().for_serialize();
+    settings.definitions_path = "/components/schemas".into();
+    let mut generator = settings.into_generator();
     let mut paths = json!({});
     for route in routes::ALL.iter() {
-        paths[route.path.replace("{*", "{")][route.method.as_str().to_lowercase()] = operation(route);
+        paths[route.path.replace("{*", "{")][route.method.as_str().to_lowercase()] = operation(route, &mut generator);
     }
-    let schemas: Map<String, Value> = [records::schemas(), requests::schemas(), replies::schemas(), status::schemas()]
-        .into_iter()
-        .flatten()
-        .collect();
+    // Records and commands are described by the tables that parse them, and replies by their types.
+    let mut schemas = Map::from_iter(records::schemas());
+    schemas.extend(requests::schemas());
+    schemas.extend(schema::free_forms());
+    schemas.extend(generator.take_definitions(true));
+
     let about = "An open results hub for sports desks. Clients must ignore members and values that they do not know.";
     json!({
         "openapi": "3.1.0",
@@ -38,7 +48,7 @@ pub(super) fn document() -> Value {
     })
 }
 
-fn operation(route: &Route) -> Value {
+fn operation(route: &Route, generator: &mut SchemaGenerator) -> Value {
     let security = match route.access {
         Access::Anyone | Access::Signed => json!([]),
         Access::Published | Access::Feed => json!([{"token": []}, {}]),
@@ -50,7 +60,7 @@ fn operation(route: &Route) -> Value {
         "description": route.access.describe(),
         "security": security,
         "parameters": parameters(route),
-        "responses": responses(route),
+        "responses": responses(route, generator),
     });
     if let Some(body) = &route.body {
         let mut content = json!({JSON: {"schema": named(body.schema)}});
@@ -102,15 +112,16 @@ fn parameters(route: &Route) -> Vec<Value> {
     segments.chain(query).chain(header.map(|(name, help)| parameter("header", name, help))).collect()
 }
 
-fn responses(route: &Route) -> Value {
+fn responses(route: &Route, generator: &mut SchemaGenerator) -> Value {
     let given = |about: &str, schema: Value| json!({"description": about, "content": {JSON: {"schema": schema}}});
     let mut responses = match &route.response {
-        ResponseSchema::One(schema) => json!({"200": given("Done", named(schema))}),
-        ResponseSchema::Page(schema) => json!({"200": given("A page", page(schema))}),
+        ResponseSchema::One(schema) => json!({"200": given("Done", schema.reference(generator))}),
+        ResponseSchema::Page(schema) => json!({"200": given("A page", page(schema.reference(generator)))}),
         ResponseSchema::Nothing => json!({"204": {"description": "Done"}}),
         ResponseSchema::Text => json!({"200": {"description": "Done", "content": {TEXT: {}}}}),
         ResponseSchema::Reply => {
-            json!({"200": given("Done", named("Reply")), "202": given("It waits for a second person", named("Reply"))})
+            let reply = generator.subschema_for::<Reply>().to_value();
+            json!({"200": given("Done", reply.clone()), "202": given("It waits for a second person", reply)})
         }
         ResponseSchema::File => {
             let mut file = given("The file, with its ETag; a client's own has its own layout", named("Feed"));
@@ -122,7 +133,7 @@ fn responses(route: &Route) -> Value {
         ResponseSchema::Changes => {
             let mut both = given(
                 "A page, or a stream in which each event's id is its seq and its data an item",
-                page("ChangeEntry"),
+                page(generator.subschema_for::<ChangeEntry>().to_value()),
             );
             both["content"][EVENT_STREAM] = json!({});
             json!({"200": both})
@@ -142,10 +153,12 @@ fn responses(route: &Route) -> Value {
         ("413", "Too large", has_body),
         ("422", "Invalid", route.method == axum::http::Method::POST || !route.query.is_empty()),
         ("429", "Too many attempts", route.checks_password),
+        ("500", "omnium met a fault of its own", true),
         ("503", "The database cannot be reached or written", true),
     ];
     for (status, about, _) in problems.into_iter().filter(|(.., can_happen)| *can_happen) {
-        responses[status] = json!({"description": about, "content": {PROBLEM: {"schema": named("Problem")}}});
+        responses[status] =
+            json!({"description": about, "content": {PROBLEM: {"schema": generator.subschema_for::<Problem>()}}});
     }
     responses
 }

@@ -1,5 +1,6 @@
 //! Short ways to write JSON Schema.
 
+use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde_json::{Map, Value, json};
 
 pub(super) type Schemas = Vec<(String, Value)>;
@@ -65,10 +66,36 @@ pub(super) fn closed(mut object: Value) -> Value {
     object
 }
 
-pub(super) fn page(item: &str) -> Value {
-    object([("items", list(named(item))), ("next", or_null(text()))])
+pub(super) fn page(item: Value) -> Value {
+    object([("items", list(item)), ("next", or_null(text()))])
 }
 
 pub(super) fn by_name<const N: usize>(schemas: [(&str, Value); N]) -> Schemas {
     schemas.into_iter().map(|(name, schema)| (name.to_owned(), schema)).collect()
+}
+
+/// The schemas of JSON whose members are not omnium's to fix.
+pub(super) fn free_forms() -> Schemas {
+    by_name([("Object", map(any())), ("Feed", object([("items", list(map(any())))]))])
+}
+
+/// The schema of what a route answers, or of each item in its page.
+pub(in crate::http::api) enum ItemSchema {
+    /// Derived from the type that the route's handler returns.
+    Derived(fn(&mut SchemaGenerator) -> Schema),
+    /// The name of a schema that is made from a table, such as a record's.
+    Named(String),
+}
+
+impl ItemSchema {
+    pub fn of<T: JsonSchema>() -> Self {
+        Self::Derived(SchemaGenerator::subschema_for::<T>)
+    }
+
+    pub(super) fn reference(&self, generator: &mut SchemaGenerator) -> Value {
+        match self {
+            Self::Derived(derive) => derive(generator).to_value(),
+            Self::Named(name) => named(name),
+        }
+    }
 }

@@ -9,8 +9,9 @@ use omnium_core::base::text::{counted, shorten};
 use omnium_core::decide::command::{Command, CommandType, Param, ParamType};
 use omnium_core::model::id::Id;
 use omnium_core::model::refusal::{Code, Refusal};
-use omnium_engine::commands::{Reply, RequestOptions};
+use omnium_engine::commands::Reply;
 use omnium_engine::imports::RunStatus;
+use omnium_engine::txn::idempotency::RequestOptions;
 use serde_json::Value;
 
 use super::components::changes::setting_changes;

@@ -3,8 +3,8 @@
 use axum::response::{IntoResponse, Redirect};
 use omnium_connect::import::Payload;
 use omnium_core::base::text::shorten;
-use omnium_engine::commands::RequestOptions;
 use omnium_engine::imports::{ImportOutcome, Run};
+use omnium_engine::txn::idempotency::RequestOptions;
 
 use super::prelude::*;
 use super::runs;

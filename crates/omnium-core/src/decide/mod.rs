@@ -118,6 +118,13 @@ pub enum ClaimWrite {
 }
 
 impl Decision {
+    /// Whether the decision gets a log entry. A person's command does, unless its device has sent it before. Rows and
+    /// settings files do when they change something.
+    pub fn is_logged(&self, request: &Request) -> bool {
+        let is_deliberate = matches!(request, Request::Command(_) | Request::Adopt);
+        (is_deliberate && self.verdict != ScorerVerdict::Repeat) || self.changes_anything()
+    }
+
     /// Whether anything changed but the order of repeated claims.
     pub fn changes_anything(&self) -> bool {
         !self.records.is_empty()

@@ -18,12 +18,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use crate::Engine;
 use crate::db::{Db, params};
 use crate::imports::Run;
 use crate::save::dry_run::DryRun;
 use crate::txn::idempotency::{IdempotencyHit, RequestOptions};
 use crate::txn::{CompetitionRow, ReadTxn, WriteTxn};
-use crate::{Engine, save};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "Change")]
@@ -86,7 +86,7 @@ impl Reply {
         let (files, destinations) =
             dry_run_result.map(|dry_run_result| (dry_run_result.files, dry_run_result.destinations)).unzip();
         Self {
-            seq: decision.signed.seq - i64::from(!save::is_logged(request, decision)),
+            seq: decision.signed.seq - i64::from(!decision.is_logged(request)),
             changes: RecordChange::all_of(decision).collect(),
             settings: decision.setting_changes.clone(),
             waiting: decision.waits,

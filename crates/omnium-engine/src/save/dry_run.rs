@@ -14,7 +14,6 @@ use omnium_core::settings::file_name::FeedFile;
 use omnium_core::state::store::State;
 use omnium_core::{Seq, decide, feed};
 
-use super::is_logged;
 use crate::txn::ReadTxn;
 
 /// A longer trial forgets what it has done so far, which bounds its memory. Its files are then all that it reached.
@@ -82,7 +81,7 @@ impl ReadTxn<'_> {
                 &request,
             )?;
             state.absorb(&decision);
-            seq += i64::from(is_logged(&request, &decision));
+            seq += i64::from(decision.is_logged(&request));
             settings = decision.settings.clone().unwrap_or(settings);
             if with_files {
                 reached.extend(feed::affected_files(&mut state, &settings, &decision.records)?);

@@ -38,13 +38,6 @@ struct RunLogDetails<'a> {
     run: &'a i64,
 }
 
-/// A person's command is logged unless its device has sent it before. Rows and files are logged when they change
-/// something.
-pub(crate) fn is_logged(request: &Request, decision: &Decision) -> bool {
-    matches!(request, Request::Command(_) | Request::Adopt) && decision.verdict != ScorerVerdict::Repeat
-        || decision.changes_anything()
-}
-
 impl ReadTxn<'_> {
     pub(crate) fn log_time(&self) -> jiff::Timestamp {
         self.now.max(self.logged.checked_add(MIN_STEP).unwrap_or(self.logged))
@@ -90,7 +83,7 @@ impl WriteTxn<'_> {
     pub(crate) fn save(&mut self, request: &Request, decision: &Decision) -> StoreResult<()> {
         let settings = self.settings.clone();
         self.save_claims(&decision.claims)?;
-        if is_logged(request, decision) {
+        if decision.is_logged(request) {
             self.save_entry(request, decision)?;
             self.save_records(&decision.records)?;
             self.save_index_keys(decision)?;

@@ -53,8 +53,8 @@ impl WriteTxn<'_> {
                 (Some(alert), None) => new.push((change, alert)),
                 (Some(alert), Some(held)) => {
                     let earlier: Alert = held.json(2)?;
-                    let alert = Alert { since: alert.since.min(earlier.since), ..alert.clone() };
-                    let opens = if alert.opens > now { alert.opens } else { held.time(1)?.min(now) };
+                    let (alert, opens) = alert.clone().updating(&earlier, held.time(1)?, now);
+
                     if alert != earlier {
                         updated.push(params![id, held.int(0)?, opens, to_json(&alert)]);
                     }

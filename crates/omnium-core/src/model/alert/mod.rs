@@ -31,6 +31,13 @@ impl Alert {
         Self { kind, text, since, opens: since, details: Map::new() }
     }
 
+    /// This alert in place of an `earlier` one with the same subject and cause, which opens or has opened at `opened`.
+    /// Gives the alert to store, and when it opens: an update does not restart an alert that is open.
+    pub fn updating(self, earlier: &Self, opened: Timestamp, now: Timestamp) -> (Self, Timestamp) {
+        let opens = if self.opens > now { self.opens } else { opened.min(now) };
+        (Self { since: self.since.min(earlier.since), ..self }, opens)
+    }
+
     pub fn with(mut self, name: &str, value: impl Into<Value>) -> Self {
         self.details.insert(name.to_owned(), value.into());
         self

@@ -92,7 +92,7 @@ pub(super) fn record(request: &ApiRequest, kind: Kind) -> Result<ApiResponse, Re
 }
 
 pub(super) fn why(request: &ApiRequest, kind: Kind) -> Result<Why, Refusal> {
-    request.read(|txn| Ok(txn.why(&named_record(request, kind)?, request.at(txn)?)?))
+    request.read(|txn| txn.why(&named_record(request, kind)?, request.at(txn)?))
 }
 
 pub(super) fn page<T>(
@@ -100,7 +100,7 @@ pub(super) fn page<T>(
     read: impl FnOnce(&mut ReadTxn<'_>, &Paging) -> Result<Page<T>, Refusal>,
 ) -> Result<Page<T>, Refusal> {
     let paging = request.paging()?;
-    Ok(request.read(|txn| read(txn, &paging))?)
+    request.read(|txn| read(txn, &paging))
 }
 
 pub(super) fn log(request: &ApiRequest) -> Result<Page<LogEntry>, Refusal> {
@@ -127,7 +127,7 @@ fn run_id(request: &ApiRequest, txn: &mut ReadTxn<'_>) -> Result<i64, Refusal> {
 }
 
 pub(super) fn run(request: &ApiRequest) -> Result<Run, Refusal> {
-    request.read(|txn| run_id(request, txn).and_then(|id| Ok(txn.run(id)?)))
+    request.read(|txn| run_id(request, txn).and_then(|id| txn.run(id)))
 }
 
 pub(super) fn rejected_rows(request: &ApiRequest) -> Result<Page<Rejected>, Refusal> {

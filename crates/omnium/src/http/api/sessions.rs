@@ -22,7 +22,7 @@ pub(super) fn sign_in(request: &ApiRequest) -> Result<Session, Refusal> {
         )
         .into());
     };
-    Ok(request.app.engine.access().sign_in(name, password, request.app.exposure.proxies.client_of(&request.head))?)
+    request.app.engine.access().sign_in(name, password, request.app.exposure.proxies.client_of(&request.head))
 }
 
 pub(super) fn sign_out(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
@@ -65,5 +65,5 @@ pub(super) fn me(request: &ApiRequest) -> Result<Me, Refusal> {
 
 pub(super) fn access_log(request: &ApiRequest) -> Result<Page<AccessEntry>, Refusal> {
     request.sender()?.require_everywhere(Role::Admin, "read who changed users and tokens")?;
-    Ok(request.app.engine.access().access_log(&request.paging()?)?)
+    request.app.engine.access().access_log(&request.paging()?)
 }

@@ -30,7 +30,7 @@ pub(super) fn all(request: &ApiRequest) -> Result<Page<Status>, Refusal> {
 }
 
 pub(super) fn one(request: &ApiRequest) -> Result<Status, Refusal> {
-    request.read(|txn| Ok(txn.status()?))
+    request.read(|txn| txn.status())
 }
 
 pub(super) fn report_cards(request: &ApiRequest) -> Result<Page<ReportCard>, Refusal> {

@@ -17,7 +17,7 @@ impl Site {
     pub fn with(competition: &str, more: &str) -> Self {
         let settings = format!("{competition}\n{}scorers = true\n{more}", sources(["feed", "court"]));
         let desk = Desk::starting(jiff::Timestamp::now(), &settings);
-        desk.load("feed", include_str!("../harbour.jsonl"));
+        desk.load("feed", super::HARBOUR);
         let feed = desk.engine.access().create_source_token(&Sender::Shell, GAMES, "feed").unwrap();
         Self { server: Server::on(&desk.database), admin: token_for(&desk, Role::Admin), feed, desk }
     }

@@ -1,0 +1,14 @@
+//! The rules, tested over a state in memory. `cargo test -p omnium-core` runs them, and needs no set-up.
+#![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
+
+mod support;
+
+mod approval;
+mod disagreement;
+mod lock;
+mod overrides;
+mod priority;
+mod queue;
+mod results;
+mod siblings;
+mod sports;

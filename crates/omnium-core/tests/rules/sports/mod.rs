@@ -1,0 +1,14 @@
+//! Results worked out from play. A test's name is the rule.
+
+mod bouts;
+mod brackets;
+mod cricket;
+mod definitions;
+mod derived;
+mod devices;
+mod disorder;
+mod disqualify;
+mod measured;
+mod sets;
+mod tables;
+mod timed;

@@ -1,0 +1,13 @@
+//! What the tests of the rules stand on.
+
+mod desk;
+mod memory;
+mod scenario;
+mod tablet;
+
+pub use omnium_core::model::refusal::Code;
+pub use serde_json::{Value, json};
+
+pub use self::desk::{Desk, Reply};
+pub use self::scenario::*;
+pub use self::tablet::*;

@@ -1,0 +1,6 @@
+//! The repository itself: its layers, manual, demo and scripts.
+
+mod demo;
+mod layers;
+mod manual;
+mod scripts;

@@ -1,0 +1,17 @@
+//! The binary: its API, command line and workers. These run on both databases.
+
+mod access;
+mod accounts;
+mod alerts;
+mod cli;
+mod delivery;
+mod feeds_http;
+mod http;
+mod leaks;
+mod nodes;
+mod pulls;
+mod pulls_doorbells;
+mod pulls_programs;
+mod pushes;
+mod rehearse;
+mod stream;

@@ -1,0 +1,6 @@
+//! The store itself: its writers, released formats and a whole Games. These run on both databases.
+
+mod engine;
+mod paris;
+mod released;
+mod upgrade;

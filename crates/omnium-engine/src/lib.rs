@@ -9,7 +9,7 @@ pub mod imports;
 pub mod operations;
 pub mod publishing;
 pub mod queries;
-mod save;
+pub mod save;
 pub mod txn;
 mod writer;
 

@@ -13,4 +13,5 @@ pub(crate) mod place;
 pub mod record;
 pub(crate) mod references;
 pub mod refusal;
+pub mod rows;
 pub mod sender;

@@ -5,7 +5,6 @@ mod support;
 
 mod approval;
 mod disagreement;
-mod lock;
 mod overrides;
 mod priority;
 mod queue;

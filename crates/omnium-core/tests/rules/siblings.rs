@@ -218,18 +218,6 @@ fn a_trusted_source_corrects_only_through_the_input_that_made_it_official_or_whe
 }
 
 #[test]
-fn a_value_that_returns_three_times_in_ten_minutes_is_flapping_until_it_rests() {
-    let desk = Desk::with_sources(["feed"]);
-    for goals in [1, 2, 1, 2] {
-        desk.claim("feed", "M1", live(goals, 0)).wait("1m").expect_alerts(&[]);
-    }
-    desk.claim("feed", "M1", live(1, 0)).expect_alerts(&["flapping"]).wait("11m").expect_alerts(&[]);
-    for venue in ["Dock", "Pier", "Dock", "Pier", "Dock", "Pier"] {
-        desk.claim("feed", "M2", json!({"venue": venue})).wait("6m").expect_alerts(&[]);
-    }
-}
-
-#[test]
 fn live_ranks_figures_and_the_points_of_a_game_never_flap() {
     let desk = Desk::with_sources(["feed"]);
     for turn in 0..8 {

@@ -1,6 +1,7 @@
 //! People's commands and settings files, for real or as a dry run.
 
 mod alerts;
+mod runs;
 
 use std::sync::Arc;
 
@@ -9,7 +10,6 @@ use omnium_core::Seq;
 use omnium_core::base::error::StoreResult;
 use omnium_core::decide::command::Command;
 use omnium_core::decide::{Decision, Request, ScorerVerdict};
-use omnium_core::model::id::RecordRef;
 use omnium_core::model::refusal::Refusal;
 use omnium_core::model::sender::{Role, Sender};
 use omnium_core::rules::identity;
@@ -21,31 +21,10 @@ use serde_json::{Value, json};
 use crate::Engine;
 use crate::db::{Db, params};
 use crate::imports::Run;
+use crate::save::RecordChange;
 use crate::save::dry_run::DryRun;
 use crate::txn::idempotency::{IdempotencyHit, RequestOptions};
 use crate::txn::{CompetitionRow, ReadTxn, WriteTxn};
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[schemars(rename = "Change")]
-pub struct RecordChange {
-    pub record: RecordRef,
-    pub path: String,
-    pub old: Value,
-    pub new: Value,
-}
-
-impl RecordChange {
-    pub(crate) fn all_of(decision: &Decision) -> impl Iterator<Item = Self> {
-        decision.records.iter().flat_map(|changed| {
-            changed.changes.iter().map(|change| Self {
-                record: changed.record.clone(),
-                path: change.path.clone(),
-                old: change.old.clone(),
-                new: change.new.clone(),
-            })
-        })
-    }
-}
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Reply {

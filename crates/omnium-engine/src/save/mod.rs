@@ -13,12 +13,13 @@ use omnium_core::base::error::StoreResult;
 use omnium_core::base::json::to_json;
 use omnium_core::decide;
 use omnium_core::decide::{Batch, DecideContext, Decision, Request, ScorerVerdict};
-use omnium_core::model::id::SourceCode;
+use omnium_core::model::id::{RecordRef, SourceCode};
 use omnium_core::model::refusal::Refusal;
 use omnium_core::model::sender::Sender;
 use omnium_core::settings::Settings;
-use serde::Serialize;
-use serde_json::{Map, json};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
 
 use crate::db::params;
 use crate::txn::keys::{CompetitionKey, IndexRowsKey, LogKey};
@@ -152,5 +153,27 @@ impl WriteTxn<'_> {
             }
         }
         Ok(())
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "Change")]
+pub struct RecordChange {
+    pub record: RecordRef,
+    pub path: String,
+    pub old: Value,
+    pub new: Value,
+}
+
+impl RecordChange {
+    pub(crate) fn all_of(decision: &Decision) -> impl Iterator<Item = Self> {
+        decision.records.iter().flat_map(|changed| {
+            changed.changes.iter().map(|change| Self {
+                record: changed.record.clone(),
+                path: change.path.clone(),
+                old: change.old.clone(),
+                new: change.new.clone(),
+            })
+        })
     }
 }

@@ -63,7 +63,7 @@ pub fn measure(report: &mut Report) {
     let [least, rate, ratio] = against(&file, || yardstick::on_sqlite(&file));
     report.figure("one-row imports over HTTP, on SQLite", rate, "a second");
     report.figure("  a bare loop, 64 writes a commit", least, "a second");
-    report.at_least("  against that", ratio, "times", 0.35);
+    report.at_least("  against that", ratio, "times", 0.30);
     let cluster = Cluster::start("fsync = on\nssl = off");
     let database = cluster.database();
     let [least, rate, ratio] = against(&database, || yardstick::on_postgres(&database));

@@ -6,11 +6,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
-use omnium_core::Seq;
 use omnium_core::decide::command::Command;
 use omnium_core::decide::import::native_row::RowReader;
 use omnium_core::decide::import::{Batch, BatchLimits, IncomingClaim};
-use omnium_core::decide::{self, DecideContext, Decision, Request, ScorerVerdict};
+use omnium_core::decide::{DecideContext, Decision, Request, ScorerVerdict};
 use omnium_core::feed::{FeedBuilder, RenderCache};
 use omnium_core::model::alert::AlertChange;
 use omnium_core::model::id::{Kind, RecordRef, SourceCode};
@@ -26,6 +25,7 @@ use omnium_core::state::claim::RunPosition;
 use omnium_core::state::index_key::IndexKey;
 use omnium_core::state::record_state::RecordState;
 use omnium_core::state::store::State;
+use omnium_core::{Seq, decide};
 use serde_json::Value;
 
 use super::memory::MemoryState;

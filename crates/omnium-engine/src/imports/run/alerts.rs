@@ -46,7 +46,7 @@ impl ReadTxn<'_> {
 }
 
 impl WriteTxn<'_> {
-    pub(super) fn review_run(&mut self, stored: &StoredRun) -> StoreResult<()> {
+    pub(crate) fn review_run(&mut self, stored: &StoredRun) -> StoreResult<()> {
         let run = &stored.run;
         let alert = |kind, text| Alert::new(kind, text, run.started);
         let all_rejected = (run.good_rows() == 0 && run.counts.rows > 0).then(|| "every row was rejected".to_owned());
@@ -81,7 +81,7 @@ impl WriteTxn<'_> {
     }
 
     /// One alert stands for all of an input's held runs.
-    pub(super) fn review_held(&mut self, like: &StoredRun) -> StoreResult<()> {
+    pub(crate) fn review_held(&mut self, like: &StoredRun) -> StoreResult<()> {
         let sql = "SELECT body FROM run WHERE competition = ?1 AND source = ?2 AND input = ?3 AND status = 'held' ORDER BY id DESC LIMIT 100";
         let held = self.query(sql, params![self.id, &like.run.source, &like.run.input])?;
         let Some(StoredRun { run, .. }) = held.first().map(|row| row.json(0)).transpose()? else {

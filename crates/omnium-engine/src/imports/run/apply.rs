@@ -13,21 +13,21 @@ use super::archive::Archive;
 use super::plan::{RowWindow, RunPlan};
 use super::stored::StoredRun;
 use super::{CutOffRun, Outcomes, RunStatus, extend_changes};
-use crate::commands::RecordChange;
 use crate::db::params;
 use crate::imports::Imports;
+use crate::save::RecordChange;
 use crate::txn::{ReadTxn, WriteTxn};
 
 /// A run that nobody has moved on for this long has been cut off.
 const MAX_PAUSE: SignedDuration = SignedDuration::from_secs(3);
 
 /// Long enough for a writer in another process, which polls SQLite's lock every millisecond, to get in.
-pub(super) fn rest() {
+pub(crate) fn rest() {
     std::thread::sleep(Duration::from_millis(3));
 }
 
 /// For a failure after the run, or the command about it, has been saved.
-pub(super) fn cut_off(id: i64, refusal: Refusal) -> Refusal {
+pub(crate) fn cut_off(id: i64, refusal: Refusal) -> Refusal {
     let hint = "a server finishes it by itself, and sending it again with the same Idempotency-Key does no harm";
     let code = if refusal.code == Code::Internal { Code::Internal } else { Code::Unavailable };
     Refusal::new(code, format!("run {id} stopped part way: {}", refusal.cause), hint).with("maybe_saved", true)
@@ -74,7 +74,7 @@ impl ReadTxn<'_> {
     }
 
     /// A retraction needs no rows: it takes back what the store says that the run said.
-    pub(super) fn plan_of(&mut self, stored: StoredRun) -> Result<RunPlan, Refusal> {
+    pub(crate) fn plan_of(&mut self, stored: StoredRun) -> Result<RunPlan, Refusal> {
         let rows = if stored.retracted_by.is_some() { Archive::default() } else { self.archive(&stored.rows)? };
         RunPlan::new(self, stored, rows)
     }
@@ -82,7 +82,7 @@ impl ReadTxn<'_> {
 
 impl WriteTxn<'_> {
     /// Saves a batch's decision and the run's progress.
-    pub(super) fn take_step(
+    pub(crate) fn take_step(
         &mut self,
         stored: &mut StoredRun,
         request: &Request,
@@ -138,7 +138,7 @@ impl WriteTxn<'_> {
 
 impl Imports<'_> {
     /// Takes a run that has begun to its end. `progress` hears how many of its rows are done.
-    pub(super) fn apply_run(
+    pub(crate) fn apply_run(
         &self,
         competition: &str,
         plan: &RunPlan,

@@ -24,7 +24,7 @@ const MAX_LISTED_PIECES: usize = 8;
 const NAMES_A_PIECE: u32 = 16;
 
 #[derive(Clone, Debug)]
-pub(super) struct Chunk {
+pub(crate) struct Chunk {
     name: Digest,
     packed: Vec<u8>,
 }
@@ -32,7 +32,7 @@ pub(super) struct Chunk {
 /// What leads to stored bytes.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub(super) struct ArchiveRef {
+pub(crate) struct ArchiveRef {
     #[serde(rename = "pieces", skip_serializing_if = "Vec::is_empty")]
     chunks: Vec<Digest>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
@@ -42,13 +42,13 @@ pub(super) struct ArchiveRef {
 }
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Archive {
+pub(crate) struct Archive {
     chunks: Vec<Chunk>,
     open: Vec<u8>,
     hash: u64,
 }
 
-pub(super) fn damaged(error: impl std::fmt::Display) -> StoreError {
+pub(crate) fn damaged(error: impl std::fmt::Display) -> StoreError {
     StoreError(format!("a stored run is damaged: {error}"))
 }
 
@@ -154,7 +154,7 @@ impl io::Read for Unpacking<'_> {
 }
 
 impl ReadTxn<'_> {
-    pub(super) fn archive(&mut self, root: &ArchiveRef) -> StoreResult<Archive> {
+    pub(crate) fn archive(&mut self, root: &ArchiveRef) -> StoreResult<Archive> {
         let sql = "SELECT packed FROM piece WHERE competition = ?1 AND name = ?2";
         let found = self.db.query_each(sql, root.chunks.iter().map(|name| params![self.id, name.as_str()]))?;
         let chunk = |(name, mut rows): (&Digest, Vec<Row>)| {
@@ -179,7 +179,7 @@ impl ReadTxn<'_> {
 }
 
 impl WriteTxn<'_> {
-    pub(super) fn store_chunks(&mut self, chunks: &[Chunk]) -> StoreResult<()> {
+    pub(crate) fn store_chunks(&mut self, chunks: &[Chunk]) -> StoreResult<()> {
         let sql = "INSERT INTO piece (competition, name, packed) VALUES (?1, ?2, ?3) ON CONFLICT (competition, name) DO NOTHING";
         for chunk in chunks {
             self.write_buffered(
@@ -191,7 +191,7 @@ impl WriteTxn<'_> {
         Ok(())
     }
 
-    pub(super) fn store_archive(&mut self, bytes: &[u8]) -> StoreResult<ArchiveRef> {
+    pub(crate) fn store_archive(&mut self, bytes: &[u8]) -> StoreResult<ArchiveRef> {
         let mut chunks = Vec::new();
         let root = Archive::of(bytes).root(&mut chunks);
         self.store_chunks(&chunks).map(|()| root)

@@ -17,7 +17,7 @@ const MEND: &str = "give each its own key, such as one made of both the sport an
 
 /// It holds hashes, since a run can have millions of records.
 #[derive(Default)]
-pub(super) struct Clashes {
+pub(crate) struct Clashes {
     hasher: RandomState,
     first: HashMap<u64, (u32, u32)>,
     causes: BTreeMap<RecordRef, String>,

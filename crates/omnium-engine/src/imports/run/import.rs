@@ -28,7 +28,7 @@ pub enum ImportOutcome {
 }
 
 /// What the guards make of a run before it begins.
-pub(super) enum GuardVerdict {
+pub(crate) enum GuardVerdict {
     /// It is one command, which is checked as it is decided.
     AtOnce(Vec<IncomingClaim>),
     Passed,
@@ -36,7 +36,7 @@ pub(super) enum GuardVerdict {
 }
 
 /// A run that has been read and planned.
-pub(super) struct PlannedRun {
+pub(crate) struct PlannedRun {
     pub stored: StoredRun,
     pub guards: Guards,
     pub verdict: GuardVerdict,
@@ -62,7 +62,7 @@ impl ReadTxn<'_> {
 
 impl WriteTxn<'_> {
     /// Saves the run, and gives its answer unless it has batches to come.
-    pub(super) fn admit(&mut self, planned: &PlannedRun) -> Result<(StoredRun, Option<Run>), Refusal> {
+    pub(crate) fn admit(&mut self, planned: &PlannedRun) -> Result<(StoredRun, Option<Run>), Refusal> {
         let (mut stored, sender) = (planned.stored.clone(), planned.stored.sender());
         match self.earlier(&sender, &planned.sending)? {
             IdempotencyHit::Answered(answer) => return Ok((stored, Some(answer))),
@@ -99,7 +99,7 @@ impl WriteTxn<'_> {
         Ok((stored, answer))
     }
 
-    pub(super) fn hold(&mut self, stored: &mut StoredRun, preview: &RunPreview) -> StoreResult<()> {
+    pub(crate) fn hold(&mut self, stored: &mut StoredRun, preview: &RunPreview) -> StoreResult<()> {
         preview.describe(&mut stored.run);
         stored.outcomes = self.store_archive(&preview.outcomes.0)?;
         stored.changes = self.store_archive(to_json(&preview.changes).as_bytes())?;

@@ -1,18 +1,17 @@
 //! A run: one reading of an input. It is stored whole, planned whole, and applied in commands of at most 1,000 rows.
 
 mod alerts;
-mod apply;
-mod archive;
+pub(crate) mod apply;
+pub(crate) mod archive;
 mod clash;
-mod commands;
 mod import;
-mod parse;
-mod plan;
+pub(crate) mod parse;
+pub(crate) mod plan;
 mod push;
 mod read;
 mod recording;
 mod rejected;
-mod stored;
+pub(crate) mod stored;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -29,7 +28,7 @@ use serde_json::Value;
 pub use self::import::ImportOutcome;
 pub use self::push::MAX_PUSH_BYTES;
 pub use self::recording::{RawRun, RecordedInput, RecordedStep};
-use crate::commands::RecordChange;
+use crate::save::RecordChange;
 
 /// A reply lists this many rejected rows. All are kept.
 const MAX_REJECTED_IN_REPLY: usize = 100;
@@ -142,7 +141,7 @@ pub struct CutOffRun {
 
 /// What each row did, a byte each: its outcome's place in [`Outcome::ALL`].
 #[derive(Clone, Debug, Default)]
-struct Outcomes(Vec<u8>);
+pub(crate) struct Outcomes(Vec<u8>);
 
 impl Outcomes {
     fn get(&self, number: i64) -> RowOutcome {
@@ -168,7 +167,7 @@ impl Run {
         self.counts.rows - self.counts.rejected
     }
 
-    fn count(&mut self, outcomes: &Outcomes) {
+    pub(crate) fn count(&mut self, outcomes: &Outcomes) {
         let count = |wanted: RowOutcome| outcomes.0.iter().filter(|code| **code == wanted as u8).count();
         let [waiting, stale, changed, outranked] =
             [RowOutcome::Waiting, RowOutcome::Stale, RowOutcome::Changed, RowOutcome::Outranked].map(count);

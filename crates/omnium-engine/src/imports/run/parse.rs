@@ -28,7 +28,7 @@ const PIECES_A_COMMIT: usize = 500;
 
 /// One line of a run's archive of rows.
 #[derive(Serialize, Deserialize)]
-pub(super) struct ArchivedRow<Raw = Value> {
+pub(crate) struct ArchivedRow<Raw = Value> {
     /// Lines since the row before, so that a new row does not change all that follow it.
     pub gap: i64,
     pub record: Option<RecordRef>,
@@ -42,7 +42,7 @@ pub(super) struct ArchivedRow<Raw = Value> {
 }
 
 /// Each row with its number and line.
-pub(super) fn kept_rows<Raw: serde::de::DeserializeOwned>(
+pub(crate) fn kept_rows<Raw: serde::de::DeserializeOwned>(
     rows: &Archive,
 ) -> impl Iterator<Item = StoreResult<(i64, u64, ArchivedRow<Raw>)>> {
     let mut line = 0_u64;
@@ -53,7 +53,7 @@ pub(super) fn kept_rows<Raw: serde::de::DeserializeOwned>(
     })
 }
 
-pub(super) struct ParsedRun {
+pub(crate) struct ParsedRun {
     pub stored: StoredRun,
     pub rows: Archive,
     pub rejected: Vec<Rejected>,
@@ -71,7 +71,7 @@ impl StoredRun {
 
 impl Imports<'_> {
     /// The inner error is a payload that cannot be read.
-    pub(super) fn parse(
+    pub(crate) fn parse(
         &self,
         competition: &str,
         origin: Origin,
@@ -83,7 +83,7 @@ impl Imports<'_> {
     }
 
     /// `take` gets each row that could be read.
-    pub(super) fn parse_under(
+    pub(crate) fn parse_under(
         &self,
         head: &CompetitionVersion,
         origin: Origin,
@@ -157,7 +157,7 @@ impl Imports<'_> {
     }
 
     /// Stores all but the last commit's worth, which goes in with the run itself.
-    pub(super) fn store_ahead(&self, competition: &str, chunks: &mut Vec<Chunk>) -> Result<(), Refusal> {
+    pub(crate) fn store_ahead(&self, competition: &str, chunks: &mut Vec<Chunk>) -> Result<(), Refusal> {
         while chunks.len() > PIECES_A_COMMIT {
             let some = chunks.split_off(chunks.len() - PIECES_A_COMMIT);
             self.engine.write(competition, move |txn| Ok(txn.store_chunks(&some)?))?;

@@ -18,7 +18,7 @@ use super::archive::{Archive, damaged};
 use super::parse::kept_rows;
 use super::stored::StoredRun;
 use super::{Outcomes, RunStatus, extend_changes};
-use crate::commands::RecordChange;
+use crate::save::RecordChange;
 use crate::save::dry_run::DryRun;
 use crate::txn;
 use crate::txn::ReadTxn;
@@ -27,7 +27,7 @@ use crate::txn::ReadTxn;
 const MAX_LATER_RUNS: usize = 20;
 
 /// All that the batches of a run follow from.
-pub(super) struct RunPlan {
+pub(crate) struct RunPlan {
     pub stored: StoredRun,
     pub rows: Archive,
     /// As the run was read with.
@@ -41,7 +41,7 @@ pub(super) struct RunPlan {
 }
 
 /// Some of a run's rows, and the turn that they take if it is not the run's own.
-pub(super) struct RowWindow(pub Vec<IncomingClaim>, pub Option<RunPosition>);
+pub(crate) struct RowWindow(pub Vec<IncomingClaim>, pub Option<RunPosition>);
 
 impl RowWindow {
     pub fn batch(self, stored: &StoredRun) -> Batch {
@@ -62,7 +62,7 @@ impl RowWindow {
 
 /// What a run would do.
 #[derive(Default)]
-pub(super) struct RunPreview {
+pub(crate) struct RunPreview {
     pub outcomes: Outcomes,
     pub changes: Vec<RecordChange>,
     pub breach: Option<String>,

@@ -10,12 +10,12 @@ use super::archive::{Archive, damaged};
 use super::parse::{ArchivedRow, kept_rows};
 use super::stored::StoredRun;
 use super::{MAX_REJECTED_IN_REPLY, Outcomes, Run, RunRow, RunStatus};
-use crate::commands::RecordChange;
 use crate::db::params;
+use crate::save::RecordChange;
 use crate::txn::ReadTxn;
 use crate::txn::paging::{Page, Paging};
 
-pub(super) fn rows<'a>(rows: &'a Archive, outcomes: &'a Outcomes) -> impl Iterator<Item = StoreResult<RunRow>> {
+pub(crate) fn rows<'a>(rows: &'a Archive, outcomes: &'a Outcomes) -> impl Iterator<Item = StoreResult<RunRow>> {
     kept_rows(rows).map(|row| {
         let (number, line, ArchivedRow { record, raw, mapped, fault, .. }): (_, _, ArchivedRow) = row?;
         let outcome = if fault.is_some() { RowOutcome::Rejected } else { outcomes.get(number) };
@@ -64,7 +64,7 @@ impl ReadTxn<'_> {
         Ok(Run { changes: self.held_changes(&stored)?, ..stored.run })
     }
 
-    pub(super) fn held_changes(&mut self, stored: &StoredRun) -> StoreResult<Option<Vec<RecordChange>>> {
+    pub(crate) fn held_changes(&mut self, stored: &StoredRun) -> StoreResult<Option<Vec<RecordChange>>> {
         let is_held = stored.run.status == RunStatus::Held;
         is_held.then(|| serde_json::from_slice(&self.archive(&stored.changes)?.bytes()?).map_err(damaged)).transpose()
     }

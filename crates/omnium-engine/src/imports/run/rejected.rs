@@ -59,7 +59,7 @@ fn cause(stored: &StoredRun) -> String {
 
 impl WriteTxn<'_> {
     /// For a run that has been applied.
-    pub(super) fn review_rejected_rows(&mut self, stored: &StoredRun) -> StoreResult<()> {
+    pub(crate) fn review_rejected_rows(&mut self, stored: &StoredRun) -> StoreResult<()> {
         let run = &stored.run;
         let subject = run.subject();
         let cause = cause(stored);
@@ -121,7 +121,7 @@ impl WriteTxn<'_> {
     }
 
     /// For a run that has been retracted, whose rows nobody waits for any longer.
-    pub(super) fn forget_rejected_rows(&mut self, stored: &StoredRun) -> StoreResult<()> {
+    pub(crate) fn forget_rejected_rows(&mut self, stored: &StoredRun) -> StoreResult<()> {
         let subject = stored.run.subject();
         let cause = cause(stored);
         let Some(open) = self.open_alert(&subject, &cause)? else { return Ok(()) };

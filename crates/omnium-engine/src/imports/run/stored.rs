@@ -20,7 +20,7 @@ use crate::txn::keys::RunKey;
 use crate::txn::{ReadTxn, WriteTxn};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct StoredRun {
+pub(crate) struct StoredRun {
     /// Without its lists of rows and changes.
     pub run: Run,
     pub turn: RunPosition,
@@ -123,7 +123,7 @@ impl ReadTxn<'_> {
         self.db.number(sql, params![self.id, source, input])
     }
 
-    pub(super) fn stored_run(&mut self, id: i64) -> Result<StoredRun, Refusal> {
+    pub(crate) fn stored_run(&mut self, id: i64) -> Result<StoredRun, Refusal> {
         let row = self.db.one("SELECT body FROM run WHERE competition = ?1 AND id = ?2", params![self.id, id])?;
         let missing =
             || Refusal::new(Code::NotFound, format!("there is no run {id}"), "the list of runs gives their ids");
@@ -131,7 +131,7 @@ impl ReadTxn<'_> {
     }
 
     /// The newest runs of this one's input that have a status, replays aside. A pulled page has runs of its own.
-    pub(super) fn latest_runs(
+    pub(crate) fn latest_runs(
         &mut self,
         like: &StoredRun,
         status: RunStatus,
@@ -149,7 +149,7 @@ impl ReadTxn<'_> {
     }
 
     /// Gives a run that is only being previewed the place that [`WriteTxn::take_turn`] would give it.
-    pub(super) fn preview_turn(&mut self, stored: &mut StoredRun) -> StoreResult<()> {
+    pub(crate) fn preview_turn(&mut self, stored: &mut StoredRun) -> StoreResult<()> {
         let last = self.query_last_spoken(&stored.run)?;
         let (_, newest) = self.query_newest_run()?;
         self.place_run(stored, last, newest)
@@ -180,7 +180,7 @@ impl ReadTxn<'_> {
     }
 
     /// The records of which the run's input has said anything, or with a place, those of which that run has.
-    pub(super) fn records_spoken_of(&mut self, run: &Run, place: Option<i64>) -> StoreResult<BTreeSet<RecordRef>> {
+    pub(crate) fn records_spoken_of(&mut self, run: &Run, place: Option<i64>) -> StoreResult<BTreeSet<RecordRef>> {
         let sql = "SELECT record FROM claim WHERE competition = ?1 AND source = ?2 AND input = ?3 AND since <= ?4 AND run >= ?5
                    UNION SELECT claim.record FROM span CROSS JOIN claim
                    WHERE span.competition = ?1 AND span.since <= ?4 AND span.run >= ?5 AND ?4 = ?5 AND claim.competition = ?1
@@ -217,20 +217,20 @@ impl WriteTxn<'_> {
     }
 
     /// Gives a new run its place, and any run that is about to speak the run that it follows.
-    pub(super) fn take_turn(&mut self, stored: &mut StoredRun) -> StoreResult<()> {
+    pub(crate) fn take_turn(&mut self, stored: &mut StoredRun) -> StoreResult<()> {
         let last = self.last_spoken(&stored.run)?;
         let (_, newest) = self.newest_run()?;
         self.place_run(stored, last, newest)
     }
 
-    pub(super) fn give_id(&mut self, stored: &mut StoredRun) -> StoreResult<()> {
+    pub(crate) fn give_id(&mut self, stored: &mut StoredRun) -> StoreResult<()> {
         if stored.run.id.is_none() {
             (stored.run.id, stored.after) = (Some(self.newest_run()?.0 + 1), self.seq);
         }
         Ok(())
     }
 
-    pub(super) fn save_run(&mut self, stored: &StoredRun) -> StoreResult<()> {
+    pub(crate) fn save_run(&mut self, stored: &StoredRun) -> StoreResult<()> {
         let StoredRun { run, turn, has_spoken, is_unfinished, .. } = stored;
         if let Some(locked) = &mut self.writer.locked {
             locked.newest_run = locked.newest_run.map(|(id, place)| (id.max(stored.id()), place.max(turn.place)));

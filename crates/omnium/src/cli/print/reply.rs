@@ -2,8 +2,9 @@
 
 use omnium_core::base::text::counted;
 use omnium_core::settings::SettingChange;
-use omnium_engine::commands::{RecordChange, Reply};
+use omnium_engine::commands::Reply;
 use omnium_engine::imports::{Run, RunStatus};
+use omnium_engine::save::RecordChange;
 
 use super::note;
 use crate::plain_text::brief;

@@ -10,6 +10,7 @@ mod feeds_rebuilt;
 mod guards;
 mod history;
 mod identity;
+mod lock;
 mod medals;
 mod pulls_schedule;
 mod quiet;

@@ -92,3 +92,15 @@ fn auto_switch_takes_over_once_though_no_source_has_every_field() {
         desk.claim("idle", "M1", json!({"status": "live"})).claim("agency", "M1", json!({"result": score(2, 0)})).seq();
     assert_eq!(desk.wait("31s").wait("1s").wait("1s").seq(), seq + 1);
 }
+
+#[test]
+fn a_value_that_returns_three_times_in_ten_minutes_is_flapping_until_it_rests() {
+    let desk = Desk::with_sources(["feed"]);
+    for goals in [1, 2, 1, 2] {
+        desk.claim("feed", "M1", live(goals, 0)).wait("1m").expect_alerts(&[]);
+    }
+    desk.claim("feed", "M1", live(1, 0)).expect_alerts(&["flapping"]).wait("11m").expect_alerts(&[]);
+    for venue in ["Dock", "Pier", "Dock", "Pier", "Dock", "Pier"] {
+        desk.claim("feed", "M2", json!({"venue": venue})).wait("6m").expect_alerts(&[]);
+    }
+}

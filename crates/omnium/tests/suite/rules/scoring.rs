@@ -56,7 +56,7 @@ fn rederive_mends_what_an_older_rule_left_and_history_stays_as_it_was() {
     desk.claim(
         "feed",
         "M1",
-        json!({"sport": "football", "sides": sides(), "actions": [with(by("home", "goal"), json!({"id": "g1"}))]}),
+        json!({"sport": "football", "sides": sides(), "actions": [{"id": "s", "type": "start"}, {"id": "g", "type": "goal", "competitor": "home"}]}),
     );
     for (table, text) in [("record", "sheet"), ("record", "published"), ("change", "changes")] {
         desk.database.execute(&format!(r#"UPDATE {table} SET {text} = replace({text}, '"score":"1"', '"score":"7"')"#));

@@ -3,7 +3,7 @@
 use maud::{Markup, html};
 use omnium_core::base::text::{counted, describe, shorten};
 use omnium_core::settings::SettingChange;
-use omnium_engine::commands::RecordChange;
+use omnium_engine::save::RecordChange;
 use serde_json::Value;
 
 use super::{badge, table};

@@ -9,15 +9,15 @@ use omnium_core::model::id::RecordRef;
 use omnium_core::model::refusal::{Code, Refusal};
 use omnium_core::model::sender::Sender;
 
-use super::apply::cut_off;
-use super::archive::{Archive, Chunk};
-use super::parse::{ParsedRun, kept_rows};
-use super::plan::{RowWindow, RunPlan, RunPreview};
-use super::stored::StoredRun;
-use super::{RawRun, Run, RunStatus};
-use crate::commands::Reply;
+use super::Reply;
 use crate::db::params;
 use crate::imports::Imports;
+use crate::imports::run::apply::cut_off;
+use crate::imports::run::archive::{Archive, Chunk};
+use crate::imports::run::parse::{ParsedRun, kept_rows};
+use crate::imports::run::plan::{RowWindow, RunPlan, RunPreview};
+use crate::imports::run::stored::StoredRun;
+use crate::imports::run::{RawRun, Run, RunStatus};
 use crate::txn::idempotency::{IdempotencyHit, RequestOptions};
 use crate::txn::{ReadTxn, WriteTxn};
 

@@ -19,7 +19,8 @@ pub struct StepResult {
 
 /// Each step in order, up to the first that fails.
 pub async fn test(transport: &Transport, now: Timestamp) -> Vec<StepResult> {
-    let (mut link, mut progress) = (DestinationClient::new(transport), SendProgress::for_test());
+    let mut link = DestinationClient::new(transport);
+    let mut progress = SendProgress::for_test();
     let id = format!("omnium-test-{}", now.as_microsecond());
     // Not `.json`, so that whatever watches the folder for feeds lets it be.
     let name = format!("{id}.tmp");

@@ -26,7 +26,8 @@ struct Folder {
 
 pub(super) async fn open(root: &Path, progress: &mut SendProgress) -> Result<Opened, TransportError> {
     progress.enter(SendStep::Folder);
-    let (folder, path) = (Folder { root: root.to_owned(), turn: turn_of(root) }, root.to_owned());
+    let folder = Folder { root: root.to_owned(), turn: turn_of(root) };
+    let path = root.to_owned();
     // A path that is wrong further up is more likely a slip, or a share that is not mounted.
     let made =
         folder.in_turn(move |_| if path.is_dir() { Ok(false) } else { fs::create_dir(path).map(|()| true) }).await;
@@ -65,8 +66,10 @@ impl Folder {
 #[async_trait]
 impl Session for Folder {
     async fn put(&mut self, outgoing: &OutgoingFile, _: &mut SendProgress) -> Result<(), TransportError> {
-        let (part, path) = (self.root.join(names::part(&outgoing.name)), self.root.join(&outgoing.name));
-        let (root, body) = (self.root.clone(), outgoing.body.clone());
+        let part = self.root.join(names::part(&outgoing.name));
+        let path = self.root.join(&outgoing.name);
+        let root = self.root.clone();
+        let body = outgoing.body.clone();
         let put = self
             .in_turn(move |is_dropped| {
                 fs::metadata(root.parent().unwrap_or(&root)).and_then(|_| replace(&part, &path, &body, is_dropped))

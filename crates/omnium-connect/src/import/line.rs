@@ -235,7 +235,9 @@ fn is_prose(cells: &StringRecord) -> bool {
 }
 
 fn is_deeper_than(json: &str, most: usize) -> bool {
-    let (mut depth, mut in_text, mut is_escaped) = (0_usize, false, false);
+    let mut depth = 0_usize;
+    let mut in_text = false;
+    let mut is_escaped = false;
     json.bytes().any(|byte| {
         match byte {
             _ if is_escaped => is_escaped = false,

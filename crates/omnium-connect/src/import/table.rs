@@ -131,7 +131,8 @@ fn members(kind: Kind, mut cells: Map<String, Value>) -> Map<String, Value> {
     let side = [who.as_slice(), &SIDE.member_names()].concat();
     let nested = match kind {
         Kind::Fixture => {
-            let (side, mut result) = (take(&side), take(&RESULT_ROW.member_names()));
+            let side = take(&side);
+            let mut result = take(&RESULT_ROW.member_names());
             result.extend(competitor.map(|competitor| ("competitor".to_owned(), competitor)));
             vec![("sides", json!([side])), ("result", json!([result]))]
         }

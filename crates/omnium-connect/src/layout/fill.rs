@@ -212,7 +212,8 @@ impl Scope<'_, '_> {
     }
 
     fn value(&mut self, name: Name) -> Result<Rc<Held>, InputError> {
-        let (item, lets) = (self.item, self.filler.lets);
+        let item = self.item;
+        let lets = self.filler.lets;
         Ok(match name {
             Name::Item(depth) => self.items[depth].1.clone(),
             Name::Loop => held(json!({"index": self.items.last().map(|(index, _)| *index)})),
@@ -241,7 +242,8 @@ fn evaluate(
     instructions: &machinery::Instructions<'_>,
     context: minijinja::Value,
 ) -> Result<(Value, usize), minijinja::Error> {
-    let (blocks, mut unused) = (BTreeMap::new(), String::new());
+    let blocks = BTreeMap::new();
+    let mut unused = String::new();
     let mut output = machinery::make_string_output(&mut unused);
     let (value, state) = machinery::eval(environment, instructions, context, &blocks, &mut output, AutoEscape::None)?;
     Ok((to_json(&value.unwrap_or_default())?, state.fuel_levels().map_or(0, |(used, _)| used as usize)))

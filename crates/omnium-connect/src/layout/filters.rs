@@ -53,7 +53,8 @@ pub(super) struct Filters {
 
 impl Filters {
     pub fn read(feed: &Node<'_>, zone: &TimeZone) -> Result<Self, SettingsError> {
-        let (tables, zone) = (CodeTables::read(feed.get("codes"))?, zone.clone());
+        let tables = CodeTables::read(feed.get("codes"))?;
+        let zone = zone.clone();
         let table_names = tables.names();
         let mut environment = expression::environment(MAX_STEPS);
         environment.add_filter("slug", |value: Value| text::slug(&text_of(&value)));

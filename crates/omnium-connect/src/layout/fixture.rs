@@ -42,7 +42,8 @@ pub(super) fn worked_out(fixture: &Value, name: &str) -> Option<Value> {
 /// Each side with its result row, either of which can be `Null`. A match is in the order of its sides, and a field in
 /// that of its result.
 pub(super) fn pairs(fixture: &Value) -> Vec<(&Value, &Value)> {
-    let (sides, result) = (list(&fixture["sides"]), list(&fixture["result"]));
+    let sides = list(&fixture["sides"]);
+    let result = list(&fixture["result"]);
     let is_match = sides.len() <= 2 && result.len() <= 2;
     let (first, second) = if is_match { (sides, result) } else { (result, sides) };
     let mut pairs: Vec<(&Value, &Value)> = first.iter().map(|row| (row, &Value::Null)).collect();

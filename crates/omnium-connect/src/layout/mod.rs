@@ -35,7 +35,8 @@ struct Layout<'a> {
 
 impl<'a> Layout<'a> {
     fn read(feed: &'a Feed, zone: &TimeZone) -> Result<Self, SettingsError> {
-        let (top, format) = (feed.node(), format::of(feed)?);
+        let top = feed.node();
+        let format = format::of(feed)?;
         let filters = Filters::read(&top, zone)?;
         let mut reader = Reader::new(feed, &filters);
         let lets = top.maybe("let", |node| reader.lets(node))?.unwrap_or_default();
@@ -51,7 +52,8 @@ pub fn check(feed: &Feed) -> Result<(), SettingsError> {
 }
 
 pub fn render(mut contents: Contents<'_>) -> Result<Rendered, InputError> {
-    let (feed, settings) = (contents.feed, contents.settings);
+    let feed = contents.feed;
+    let settings = contents.settings;
     let zone = feed.timezone.as_ref().unwrap_or(&settings.timezone);
     let layout = Layout::read(feed, zone)?;
     if feed.items == Items::Fixtures {

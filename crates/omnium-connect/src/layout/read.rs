@@ -109,7 +109,8 @@ impl<'a, 'f> Reader<'a, 'f> {
         })?;
         let steps: Vec<&Instruction<'a>> = (0..).map_while(|index| instructions.get(index)).collect();
         self.filters.check(&steps).map_err(|fault| node.error(fault))?;
-        let (mut names, mut whole) = (Vec::new(), Holds::Anything);
+        let mut names = Vec::new();
+        let mut whole = Holds::Anything;
         for (index, step) in steps.iter().enumerate() {
             let Instruction::Lookup(word) = step else { continue };
             let (name, holds) = self.name(word).map_err(|fault| node.error(fault))?;

@@ -51,7 +51,8 @@ pub(super) async fn send(url: &Url, email: &Email, message: &Message) -> Result<
     let not_smtp = || {
         InputError::new("its url is not smtp://HOST:PORT or smtps://HOST:PORT", "give user and password their own keys")
     };
-    let (host, ca_file) = (host.ok_or_else(not_smtp)?.trim_matches(['[', ']']), email.ca_file.as_deref());
+    let host = host.ok_or_else(not_smtp)?.trim_matches(['[', ']']);
+    let ca_file = email.ca_file.as_deref();
     let (port, tls) = match url.scheme() {
         "smtps" => (SUBMISSIONS_PORT, Tls::Wrapper(tls(host, ca_file)?)),
         _ if email.has_tls.unwrap_or(!is_loopback(url)) => (SUBMISSION_PORT, Tls::Required(tls(host, ca_file)?)),

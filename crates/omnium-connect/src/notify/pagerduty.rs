@@ -54,7 +54,8 @@ fn of_thread(message: &Message, items: &[&Item]) -> Option<Value> {
         }
         NoticeEvent::Acknowledged => first.is_of_whole_thread.then(|| event(message, "acknowledge", first.thread)),
         NoticeEvent::Opened | NoticeEvent::Reminder | NoticeEvent::Escalated => {
-            let (alert, mut trigger) = (&first.alert, event(message, "trigger", first.thread));
+            let alert = &first.alert;
+            let mut trigger = event(message, "trigger", first.thread);
             let more = if items.len() > 1 { format!("{} alerts like ", items.len()) } else { String::new() };
             let details: Vec<String> = items.iter().take(MAX_DETAILS).map(|item| message.paragraph(item)).collect();
             trigger["payload"] = json!({

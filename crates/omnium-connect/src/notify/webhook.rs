@@ -32,7 +32,8 @@ pub(super) async fn send(
         "text": message.text(MAX_TEXT_BYTES, str::len), "items": Vec::from_iter(message.items().iter().map(item)),
         "status": status,
     });
-    let (body, timestamp) = (body.to_string(), message.time.as_second().to_string());
+    let body = body.to_string();
+    let timestamp = message.time.as_second().to_string();
     // The same news has the same id when it is sent again, but a reminder is new each time.
     let news = Vec::from_iter(message.items().iter().map(|item| (item.alert.id, item.alert.since, item.event)));
     let is_new = news.is_empty() || news.iter().any(|(.., event)| *event == NoticeEvent::Reminder);

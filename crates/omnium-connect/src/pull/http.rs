@@ -84,7 +84,8 @@ impl Request {
                 builder = builder.body(body.clone());
             }
             let mut response = builder.send().await.map_err(broken)?;
-            let (status, headers) = (response.status(), std::mem::take(response.headers_mut()));
+            let status = response.status();
+            let headers = std::mem::take(response.headers_mut());
             let is_redirect = matches!(status.as_u16(), 301..=303 | 307 | 308) && request.method == Method::GET;
             if let Some(address) = header(&headers, LOCATION).filter(|_| is_redirect) {
                 request = request.led_to(&request.url, address, "a redirect")?;

@@ -29,7 +29,9 @@ pub(super) async fn fetch_all(
 ) -> Result<Fetched, Failure> {
     let etag = etag.and_then(|etag| HeaderValue::try_from(etag).ok());
     request.headers.extend(etag.clone().map(|etag| (IF_NONE_MATCH, etag)));
-    let (mut answers, mut asked, mut room) = (Vec::new(), HashSet::new(), most_bytes);
+    let mut answers = Vec::new();
+    let mut asked = HashSet::new();
+    let mut room = most_bytes;
     loop {
         if !asked.insert(request.url.clone()) {
             return Err(Failure::new("the next page is one that has been read", "check pull.paging"));
@@ -65,7 +67,8 @@ pub(super) async fn fetch_all(
 
 fn after(answers: usize, mut failure: Failure) -> Failure {
     if answers > 0 {
-        (failure.status, failure.fault.cause) = (None, format!("on page {}, {}", answers + 1, failure.fault.cause));
+        failure.status = None;
+        failure.fault.cause = format!("on page {}, {}", answers + 1, failure.fault.cause);
     }
     failure
 }

@@ -61,7 +61,8 @@ pub(super) async fn run(
             status => Err(Failure::new(format!("{path} ended with {status}"), "run it by hand to see why")),
         }
     };
-    let (mut ended, mut said) = (None, Vec::new());
+    let mut ended = None;
+    let mut said = Vec::new();
     let both = async { tokio::join!(async { ended = Some(output.await) }, keep_end(stderr, &mut said)) };
     drop(tokio::time::timeout(limit.unsigned_abs(), both).await);
     let late = || Err(Failure::new(format!("{path} was killed after {limit:#}"), "mend it, or raise pull.timeout"));

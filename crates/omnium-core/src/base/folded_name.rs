@@ -62,7 +62,8 @@ impl FoldedName {
     }
 
     fn shortens(&self, other: &Self) -> bool {
-        let (mut own, mut left) = (self.0.iter().collect::<Vec<_>>(), other.0.iter().collect::<Vec<_>>());
+        let mut own = self.0.iter().collect::<Vec<_>>();
+        let mut left = other.0.iter().collect::<Vec<_>>();
         own.sort_by_key(|word| std::cmp::Reverse(word.len()));
         let mut take = |word: &&String| {
             let found = left
@@ -89,7 +90,8 @@ impl FoldedName {
             return Some(if squad(self) == squad(other) { NameFit::Shortened } else { NameFit::Similar });
         }
         let numbers = |name: &Self| name.0.iter().filter(|word| is_number(word)).cloned().collect::<Vec<_>>();
-        let (own, theirs) = (self.0.concat(), other.0.concat());
+        let own = self.0.concat();
+        let theirs = other.0.concat();
         let slips = own.len().min(theirs.len()) / LETTERS_A_SLIP;
         let is_close = own.len().abs_diff(theirs.len()) <= slips && strsim::osa_distance(&own, &theirs) <= slips;
         (is_close && numbers(self) == numbers(other)).then_some(NameFit::Similar)

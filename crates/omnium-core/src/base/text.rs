@@ -70,7 +70,8 @@ pub fn describe(value: &Value) -> String {
 }
 
 fn describe_members(members: &serde_json::Map<String, Value>) -> String {
-    let (mut lead, mut rest) = (Vec::new(), Vec::new());
+    let mut lead = Vec::new();
+    let mut rest = Vec::new();
     for (name, value) in members {
         match (name.as_str(), value) {
             ("competitor" | "label" | "score" | "medal" | "irm" | "id" | "type", _) => lead.push(describe(value)),

@@ -113,7 +113,8 @@ impl<'a> DecisionDraft<'a> {
     /// Changes the working copy, and lets the rest of the decision read it.
     pub fn update<T>(&mut self, record: &RecordRef, change: impl FnOnce(&mut RecordState) -> T) -> StoreResult<T> {
         let record_state = &mut self.record_draft(record)?.record_state;
-        let (answer, record_state) = (change(record_state), Arc::new(record_state.clone()));
+        let answer = change(record_state);
+        let record_state = Arc::new(record_state.clone());
         self.state.put_record_state(record, record_state);
         Ok(answer)
     }

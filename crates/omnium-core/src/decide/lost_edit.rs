@@ -62,7 +62,9 @@ pub(super) fn check(
             Some(path) => overlaps(paths, &path),
             None => minds_lock && change.path == "result_status" && (is_locked(&change.old) || is_locked(&change.new)),
         });
-        let (by, seq, time) = (revision.by.as_str(), revision.seq, revision.time);
+        let by = revision.by.as_str();
+        let seq = revision.seq;
+        let time = revision.time;
         newer.extend(counts.map(|change| UnseenChange {
             path: change.path.clone(),
             value: &change.new,

@@ -114,7 +114,8 @@ impl CustomFile {
 
     fn fixtures(&self, state: &mut dyn State, settings: &Settings) -> StoreResult<fixtures::Records> {
         let candidates = self.candidates(state)?;
-        let (mut found, mut names) = (state.those_published(candidates)?, Names::default());
+        let mut found = state.those_published(candidates)?;
+        let mut names = Names::default();
         if self.part.iter().chain(&self.feed.filter).any(|one| one.0 == Facet::Org) {
             names.load(state, found.iter().flat_map(|(_, fixture)| fixture.competitors()))?;
         }

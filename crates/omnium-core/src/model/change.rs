@@ -148,12 +148,14 @@ fn between_members(field: &Field, key: &str, old: &Value, new: &Value, note: Cha
 }
 
 fn between_rows(field: &Field, old: &Value, new: &Value, note: ChangeSink<'_>) {
-    let (old_rows, new_rows) = (keyed_list::keyed(field, old), keyed_list::keyed(field, new));
+    let old_rows = keyed_list::keyed(field, old);
+    let new_rows = keyed_list::keyed(field, new);
     if old_rows.iter().map(|(key, _)| key).eq(new_rows.iter().map(|(key, _)| key)) {
         let pairs = old_rows.iter().zip(&new_rows).rev();
         return pairs.for_each(|((key, was), (_, is))| between_members(field, key, was, is, note));
     }
-    let (old_by_key, new_by_key) = (keyed_list::by_key(field, old), keyed_list::by_key(field, new));
+    let old_by_key = keyed_list::by_key(field, old);
+    let new_by_key = keyed_list::by_key(field, new);
     let mut order = Vec::new();
     // From the end, so that removing one of two like labels does not change the key of the other.
     for (key, was) in old_rows.iter().rev() {

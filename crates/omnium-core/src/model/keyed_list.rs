@@ -128,7 +128,10 @@ mod tests {
     #[test]
     fn rows_that_have_only_moved_are_the_same_unless_they_are_actions() {
         let row = |name: &str, score: &str| json!({"id": name, "competitor": name, "score": score});
-        let (a, b, c, label) = (row("a", "1"), row("b", "2"), row("c", "3"), |text: &str| json!({"label": text}));
+        let a = row("a", "1");
+        let b = row("b", "2");
+        let c = row("c", "3");
+        let label = |text: &str| json!({"label": text});
         for (one, other, is_same) in [
             (json!([a, b, c]), json!([a, c, b]), true),
             (json!([label("x"), label("y")]), json!([label("y"), label("x")]), true),

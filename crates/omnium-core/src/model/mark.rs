@@ -35,7 +35,8 @@ impl Mark {
 
     pub(crate) fn text(self, decimals: u32, is_time: bool) -> String {
         let sign = if self.0 < 0 { "-" } else { "" };
-        let (whole, billionths) = (self.0.unsigned_abs() / ONE as u64, self.0.unsigned_abs() % ONE as u64);
+        let whole = self.0.unsigned_abs() / ONE as u64;
+        let billionths = self.0.unsigned_abs() % ONE as u64;
         let fraction = format!(".{billionths:09}");
         let fraction = if decimals == 0 { "" } else { &fraction[..=decimals as usize] };
         match (whole / 3600, whole / 60 % 60, whole % 60) {

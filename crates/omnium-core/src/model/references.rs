@@ -46,7 +46,8 @@ pub(crate) fn redirect(shape: Shape, value: &mut Value, redirects: &Redirects) {
     let mut has_moved = false;
     each(shape, value, &mut |kind, id| {
         if let Some(home) = RecordRef::in_value(kind, id).and_then(|record| redirects.get(&record)) {
-            (*id, has_moved) = (home.as_str().into(), true);
+            *id = home.as_str().into();
+            has_moved = true;
         }
     });
     if let Some(items) = value.as_array_mut().filter(|_| has_moved) {

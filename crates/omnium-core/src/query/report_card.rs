@@ -41,8 +41,9 @@ impl ReportCard {
     /// One for each declared source, then one for `derived`, which stands for the scorers.
     pub fn all(state: &mut dyn State, settings: &Settings, sport: Option<&str>) -> StoreResult<Vec<Self>> {
         let index_key = sport.map_or(IndexKey::status(Status::Finished), IndexKey::sport);
-        let (field, mut official, mut marks) =
-            (Field::from(BuiltinField::Result), 0, BTreeMap::<SourceCode, Tally>::new());
+        let field = Field::from(BuiltinField::Result);
+        let mut official = 0;
+        let mut marks = BTreeMap::<SourceCode, Tally>::new();
         for records in state.with_any_index_key(Kind::Fixture, &[index_key])?.chunks(FIXTURES_AT_A_TIME) {
             for record_state in state.record_states(records)? {
                 let is_finished =
@@ -77,8 +78,10 @@ impl ReportCard {
         let card = |source: SourceCode| {
             let Tally { stated, mut late_ms } = marks.remove(&source).unwrap_or_default();
             late_ms.sort_unstable();
-            let (matched, first) = (late_ms.len(), late_ms.partition_point(|late| *late == 0));
-            let (median_late_ms, worst_late_ms) = (late_ms.get(matched / 2).copied(), late_ms.last().copied());
+            let matched = late_ms.len();
+            let first = late_ms.partition_point(|late| *late == 0);
+            let median_late_ms = late_ms.get(matched / 2).copied();
+            let worst_late_ms = late_ms.last().copied();
             Self { source, official, stated, matched, first, median_late_ms, worst_late_ms }
         };
         Ok(settings.source_codes().into_iter().chain([SourceCode::derived()]).map(card).collect())

@@ -44,7 +44,9 @@ pub fn record(
 }
 
 fn history(state: &mut dyn State, record: &RecordRef, record_state: &RecordState) -> StoreResult<Vec<String>> {
-    let (mut flat, mut faults, mut last) = (BTreeMap::new(), Vec::new(), 0);
+    let mut flat = BTreeMap::new();
+    let mut faults = Vec::new();
+    let mut last = 0;
     for revision in state.revisions_after(record, 0)? {
         for change in &revision.changes {
             last = revision.seq;
@@ -88,8 +90,8 @@ fn derived(
             (BuiltinField::Tally, derive::tally(&won, record_state))
         }
         Kind::Fixture => {
-            let (mut fresh, mut resolution) =
-                (record_state.clone(), Resolution::of(settings, record.kind, record_state));
+            let mut fresh = record_state.clone();
+            let mut resolution = Resolution::of(settings, record.kind, record_state);
             let event = state.those_published(Vec::from_iter(derive::event_to_ask(settings, &resolution)))?.pop();
             let event_name =
                 event.as_ref().map_or(&serde_json::Value::Null, |(_, event)| event.get(BuiltinField::Name));

@@ -32,7 +32,8 @@ impl IndexKey {
         let used =
             record_state.own_sources.iter().flat_map(|all| all.values()).flat_map(source_references::in_source_values);
         index_keys.extend(used.map(|record| Self::using(&record)));
-        let (field, event) = (BuiltinField::Sides.into(), record_state.published.as_ref().and_then(|one| one.event()));
+        let field = BuiltinField::Sides.into();
+        let event = record_state.published.as_ref().and_then(|one| one.event());
         let sides = record_state
             .sources
             .values()
@@ -65,7 +66,8 @@ impl IndexKey {
 }
 
 fn of_published(published: &Published, zone: &TimeZone) -> BTreeSet<IndexKey> {
-    let (mut index_keys, field) = (BTreeSet::new(), |field| published.get(field));
+    let mut index_keys = BTreeSet::new();
+    let field = |field| published.get(field);
     let mut name = |kind: Kind, id: &Value| index_keys.extend(id.as_str().map(|id| IndexKey::naming_id(kind, id)));
     for row in published.competitor_rows().chain(published.rows(BuiltinField::Actions)) {
         keyed_list::rows(&row["members"]).iter().chain([&row["competitor"]]).for_each(|id| name(Kind::Participant, id));

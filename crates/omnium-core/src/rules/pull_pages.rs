@@ -161,9 +161,10 @@ impl PulledInput<'_> {
     }
 
     fn fixture_page(&self, id: &Id, record_state: &RecordState) -> Option<Page> {
-        let (published, source_values) =
-            (record_state.published.as_ref()?, record_state.sources.get(&self.source.code));
-        let (sport, day) = (published.text(BuiltinField::Sport), published.day(self.zone()));
+        let published = record_state.published.as_ref()?;
+        let source_values = record_state.sources.get(&self.source.code);
+        let sport = published.text(BuiltinField::Sport);
+        let day = published.day(self.zone());
         if !self.pull.sports.is_empty() && !self.pull.sports.iter().any(|wanted| Some(wanted.as_str()) == sport) {
             return None;
         }

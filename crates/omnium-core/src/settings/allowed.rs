@@ -41,7 +41,8 @@ impl Allowed {
 
     /// A type of play that both list, and that would count twice if both sent it.
     pub(crate) fn clash<'a>(&'a self, other: &Self) -> Option<&'a String> {
-        let (own, others) = (self.actions.as_ref()?, other.actions.as_ref()?);
+        let own = self.actions.as_ref()?;
+        let others = other.actions.as_ref()?;
         let is_play = |kind: &String| Action(&json!({"type": kind})).is_play();
         own.iter().find(|kind| others.contains(kind) && is_play(kind)).filter(|_| !(self.is_shared && other.is_shared))
     }

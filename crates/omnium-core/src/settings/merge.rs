@@ -96,7 +96,8 @@ fn collect_differences(place: &KeyPath, old: &Value, new: &Value, found: &mut Ve
             let shared = |these: &[(&str, &Value)], those: &[(&str, &Value)]| -> Value {
                 keys(these).into_iter().filter(|key| keys(those).contains(key)).collect()
             };
-            let (was, is) = (shared(&old, &new), shared(&new, &old));
+            let was = shared(&old, &new);
+            let is = shared(&new, &old);
             if has_order(place) && was != is {
                 found.push(SettingChange { key: place.to_string(), old: was, new: is });
             }

@@ -64,7 +64,8 @@ impl Settings {
         let sources: Vec<Source> = sources.collect::<Result<_, _>>()?;
         let declared: Vec<SourceCode> = sources.iter().map(|source| source.code.clone()).collect();
         let (priority, priority_by_sport) = top.maybe("priority", |node| priority(node, &sources))?.unwrap_or_default();
-        let (feeds, destinations) = (Feed::read_all(&top)?, top.coded("destination")?);
+        let feeds = Feed::read_all(&top)?;
+        let destinations = top.coded("destination")?;
         let destinations = destinations.iter().map(|(code, node)| Destination::read(code, node, &feeds));
         let destinations = destinations.collect::<Result<_, _>>()?;
         let compare = |node: &Node<'_>| node.items()?.iter().map(|field| field.parsed(Field::parse)).collect();
@@ -147,7 +148,8 @@ fn lists(node: &Node<'_>, declared: &[Source]) -> Result<Lists, SettingsError> {
 
 /// `[priority]` holds a list for each group, and a table of such lists for each sport.
 fn priority(node: &Node<'_>, declared: &[Source]) -> Result<(Lists, BTreeMap<String, Lists>), SettingsError> {
-    let (mut own, mut by_sport) = (Lists::new(), BTreeMap::new());
+    let mut own = Lists::new();
+    let mut by_sport = BTreeMap::new();
     for (key, entry) in node.entries()? {
         if entry.value.is_object() {
             by_sport.insert(sport_code(key, &entry)?, lists(&entry, declared)?);

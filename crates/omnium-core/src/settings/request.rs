@@ -98,7 +98,9 @@ fn url(node: &Node<'_>, slots: Slots) -> Result<Template, SettingsError> {
         Url::parse(&parts.collect::<String>())
             .map_err(|error| node.wrong(format!("this is not a URL: {error}"), URL_HINT))
     };
-    let (url, other_page, other_secret) = (filled("1", "1")?, filled("1", "2")?, filled("2", "2")?);
+    let url = filled("1", "1")?;
+    let other_page = filled("1", "2")?;
+    let other_secret = filled("2", "2")?;
     if !matches!(url.scheme(), "http" | "https") {
         return Err(node.wrong("this URL starts with neither http nor https", URL_HINT));
     }

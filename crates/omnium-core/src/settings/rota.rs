@@ -26,7 +26,8 @@ impl Shift {
     pub(crate) fn parse(text: &str) -> Result<Self, InputError> {
         let read = || {
             let (days, hours) = text.trim().rsplit_once(' ').unwrap_or(("mon-sun", text.trim()));
-            let ((begins, ends), days) = (hours.split_once('-')?, days.trim());
+            let (begins, ends) = hours.split_once('-')?;
+            let days = days.trim();
             let (first, last) = days.split_once('-').unwrap_or((days, days));
             let days =
                 days.parse().map(Days::One).ok().or_else(|| Some(Days::OfTheWeek(weekday(first)?, weekday(last)?)))?;

@@ -130,7 +130,9 @@ impl Source {
         let read_input =
             |(input, node): &(&str, Node<'_>)| {
                 node.allow(&[&["code", "pull"], SHARED_KEYS, MAPPING_KEYS, Kind::NAMES].concat())?;
-                let (title, table, place) = (format!("input {code}/{input}"), node.value.clone(), node.place.clone());
+                let title = format!("input {code}/{input}");
+                let table = node.value.clone();
+                let place = node.place.clone();
                 Input { code: (*input).to_owned(), title, table, place, ..base.clone() }
                     .with_shared_keys(node)?
                     .with_pull(node, source, competition)
@@ -200,7 +202,8 @@ impl Input {
         self.quiet_after = node.maybe("quiet_after", Node::duration)?.or(self.quiet_after);
         self.allowed = self.allowed.under(node)?;
         self.complete = node.maybe("complete", Node::flag)?.unwrap_or(self.complete);
-        (self.limits, self.guards) = (self.limits.under(node)?, self.guards.under(node)?);
+        self.limits = self.limits.under(node)?;
+        self.guards = self.guards.under(node)?;
         self.codes.extend(node.get("codes").map(|codes| (codes.value.clone(), codes.place)));
         Ok(self)
     }

@@ -77,7 +77,8 @@ impl Template {
             return Err(InputError::new("this is longer than 8,000 bytes, or holds a NUL", "shorten it"));
         }
         let lone = || InputError::new("a brace has no partner", "close it, or double a brace that is text");
-        let (mut parts, mut rest) = (Vec::new(), text);
+        let mut parts = Vec::new();
+        let mut rest = text;
         while let Some(at) = rest.find(['{', '}']) {
             let (before, from_brace) = rest.split_at(at);
             parts.push(Part::Text(before.to_owned()));

@@ -185,7 +185,9 @@ impl Game {
         let made = self.made.entry(kind.to_owned()).or_default();
         made[side] += 1;
         let reaches = |limits: &BTreeMap<String, u32>| limits.get(kind).is_some_and(|at| (1..=made[side]).contains(at));
-        let (wins, loses, words) = (reaches(&rules.wins_at), reaches(&rules.loses_at), kind.replace('_', " "));
+        let wins = reaches(&rules.wins_at);
+        let loses = reaches(&rules.loses_at);
+        let words = kind.replace('_', " ");
         let points = if rules.won_on == WonOn::Rounds { self.points } else { self.totals() };
         let ahead = leader(points);
         let ending = match ahead {

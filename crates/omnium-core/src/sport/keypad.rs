@@ -69,7 +69,9 @@ impl Key {
 
 impl Keypad {
     pub(super) fn key(&mut self, label: &str, action: Value) -> &mut Key {
-        let (label, actions, only_when) = (label_of(label), vec![action], Some("under_way"));
+        let label = label_of(label);
+        let actions = vec![action];
+        let only_when = Some("under_way");
         self.keys.push_mut(Key { label, actions, is_of_a_side: false, is_main: false, blanks: Vec::new(), only_when })
     }
 

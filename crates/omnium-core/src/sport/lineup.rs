@@ -103,7 +103,8 @@ impl Lineup {
             let Some(player) = action.text(role) else { continue };
             let is_own = own_listed && ["player", "assist"].contains(&role);
             let sides = self.sides.iter().filter(|side| !is_own || Some(*side) == own);
-            let (id, members) = (Id::of_key(&player, None), || sides.clone().flat_map(|side| &side.members));
+            let id = Id::of_key(&player, None);
+            let members = || sides.clone().flat_map(|side| &side.members);
             if !members().any(|member| member == id.as_str() || *member == player) {
                 let hint = InputError::unknown(role, &player, &members().collect::<Vec<_>>()).hint;
                 return Err(InputError::new(format!("unknown {role} {}: not in the line-up", quote(&player)), hint));

@@ -154,7 +154,8 @@ impl Play {
 
     fn change_format(&mut self, sport: &Sport, rules: &mut Rules, action: Action<'_>) -> Result<(), InputError> {
         let choice = self.choice.then(FormatChoice::read(&action.0["format"])?);
-        (*rules, self.choice) = (sport.rules(&choice)?.into_owned(), choice);
+        *rules = sport.rules(&choice)?.into_owned();
+        self.choice = choice;
         Ok(())
     }
 

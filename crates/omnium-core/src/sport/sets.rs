@@ -41,7 +41,8 @@ impl Race {
     }
 
     fn is_won(self, counts: [u32; SIDES], side: usize) -> bool {
-        let (own, other) = (counts[side], counts[1 - side]);
+        let own = counts[side];
+        let other = counts[1 - side];
         (own >= self.to && own >= other + self.lead) || (self.cap > 0 && own >= self.cap && own > other)
     }
 }
@@ -74,7 +75,8 @@ impl Rules {
         let length = |key, default| count(node, key, 1..=999, default);
         let points = Race { to: length("points", 11)?, lead: length("lead", 2)?, cap: number("cap", 0)? };
         let games = number("games", 0)?;
-        let (at, to) = (number("tiebreak_at", games)?, length("tiebreak_points", 7)?);
+        let at = number("tiebreak_at", games)?;
+        let to = length("tiebreak_points", 7)?;
         let tiebreak = |at, to| (games > 0 && at > 0).then_some((at, Race::to(to)));
         let final_points =
             Race { to: length("final_points", points.to)?, cap: number("final_cap", points.cap)?, ..points };
@@ -158,7 +160,8 @@ impl Game {
     }
 
     pub fn score(&self, rules: &Rules, closing: &Closing) -> Score {
-        let (mut score, set) = (Score::of(self.sets()), self.set_rules(rules));
+        let mut score = Score::of(self.sets());
+        let set = self.set_rules(rules);
         score.winner = self.winner(rules);
         score.is_decided = score.winner.is_some();
         let is_live = !score.is_decided && closing.end.is_none() && !closing.has_forfeit();
@@ -190,7 +193,8 @@ impl Game {
 
     /// The umpire's call for one side in the game being played.
     fn call(&self, set: SetRules, side: usize) -> String {
-        let (own, other) = (self.points[side], self.points[1 - side]);
+        let own = self.points[side];
+        let other = self.points[1 - side];
         match CALLS.get(own as usize) {
             _ if self.tiebreak(set).is_some() || set.points.to as usize != CALLS.len() => own.to_string(),
             Some(call) => (*call).to_owned(),

@@ -59,7 +59,8 @@ impl DeviceState {
         self.recent.retain(|entry| time.duration_since(entry.time) <= DOUBLE_ENTRY_WITHIN);
         let mut warnings = Vec::new();
         for action in actions.iter().filter(|action| Action(action).is_play()) {
-            let (id, likeness) = (Action(action).id().to_owned(), likeness(action));
+            let id = Action(action).id().to_owned();
+            let likeness = likeness(action);
             let entry = RecentEntry { source: source.clone(), input: input.to_owned(), id, likeness, time };
             let is_like = |other: &RecentEntry| {
                 other.source == *source && other.input != input && other.likeness == entry.likeness

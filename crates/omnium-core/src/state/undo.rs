@@ -130,7 +130,8 @@ fn take_back<T: Copy + PartialEq + Into<i128>>(old: T, new: &mut T) -> Option<Un
 
 /// The step for the sources' fields and newest claims. What else they hold is added to the sheets of the `rest`.
 fn sources_step<'a>(old: &'a RecordState, new: &'a RecordState, rest: [&mut RecordState; 2]) -> Option<UndoStep<'a>> {
-    let ([was, is], mut steps) = (rest, Vec::new());
+    let [was, is] = rest;
+    let mut steps = Vec::new();
     let added = new.sources.keys().filter(|source| !old.sources.contains_key(*source));
     for source in old.sources.keys().chain(added) {
         let [one, other] = [old, new].map(|record_state| record_state.sources.get(source));
@@ -208,7 +209,8 @@ fn step<'a>(old: &'a Value, new: &'a Value) -> UndoStep<'a> {
         }
         (Value::Array(old), Value::Array(new)) => {
             let start = old.iter().zip(new).take_while(|(was, is)| was == is).count();
-            let (old, new) = (&old[start..], &new[start..]);
+            let old = &old[start..];
+            let new = &new[start..];
             let same_end = old.iter().rev().zip(new.iter().rev()).take_while(|(was, is)| was == is).count();
             UndoStep::Splice(same_end, new.len() - same_end, &old[..old.len() - same_end])
         }

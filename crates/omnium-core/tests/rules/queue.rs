@@ -81,7 +81,8 @@ fn a_file_that_keeps_failing_holds_up_no_other_whatever_the_server_says() {
 fn a_folder_whose_files_all_fail_is_tried_less_and_less_holds_up_no_other_and_catches_up_at_once() {
     let names: Vec<String> = (0..1_000).map(|number| format!("fixture/{number}")).collect();
     let (mut queue, start) = queue(Duration::ZERO, &names.iter().map(String::as_str).collect::<Vec<_>>());
-    let (mut now, mut attempts) = (start, 0);
+    let mut now = start;
+    let mut attempts = 0;
     while now < start + 600 * SECOND {
         match queue.next(now) {
             NextSend::Send(name, _) => {

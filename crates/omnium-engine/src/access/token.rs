@@ -217,7 +217,8 @@ impl Access<'_> {
         require_admin(by)?;
         let by = by.clone();
         self.engine.settings(competition)?.source(source)?;
-        let (competition, source) = (competition.to_owned(), source.to_owned());
+        let competition = competition.to_owned();
+        let source = source.to_owned();
         self.engine.write_global(move |db, shared| {
             let holder = Holder { competition: Some(&competition), source: Some(&source), ..Holder::default() };
             Ok(create(db, &by, holder, (shared.clock)())?)

@@ -36,7 +36,8 @@ impl ReadTxn<'_> {
 
     /// Refuses an order that does not fit the board.
     pub(crate) fn check_alert_order(&mut self, decision: &Decision) -> Result<(), Refusal> {
-        let (now, refuse) = (self.now, |code, cause: &str, hint: &str| Err(Refusal::new(code, cause, hint)));
+        let now = self.now;
+        let refuse = |code, cause: &str, hint: &str| Err(Refusal::new(code, cause, hint));
         let Some(order) = &decision.alert_command else { return Ok(()) };
         let silences: Vec<Silence> = self.silences()?.into_iter().filter(|silence| silence.until > now).collect();
         match order {
@@ -80,7 +81,8 @@ impl WriteTxn<'_> {
         match &decision.alert_command {
             None => {}
             Some(AlertCommand::Acknowledge { ids, kind }) => {
-                let (alerts, signed) = (self.unacknowledged(ids.as_deref(), *kind)?, to_json(&decision.signed));
+                let alerts = self.unacknowledged(ids.as_deref(), *kind)?;
+                let signed = to_json(&decision.signed);
                 let sql = "UPDATE alert SET acknowledged = ?3 WHERE competition = ?1 AND id = ?2";
                 self.write_each(sql, alerts.into_iter().map(|alert| params![id, alert, &signed]).collect())?;
             }

@@ -226,7 +226,8 @@ impl Engine {
         if let Some(run) = command.args.run() {
             return self.imports().run_command(competition, sender, run, command, sending);
         }
-        let (sender, request) = (sender.clone(), Request::Command(command));
+        let sender = sender.clone();
+        let request = Request::Command(command);
         if sending.dry_run {
             return self.read(competition, |txn| unless_refused(txn.dry_run(&sender, &request)?));
         }

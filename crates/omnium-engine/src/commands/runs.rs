@@ -57,8 +57,9 @@ fn chosen_records(
     txn: &mut ReadTxn<'_>,
     numbers: &[i64],
 ) -> Result<BTreeSet<RecordRef>, Refusal> {
-    let (mut records, mut lines, mut left) =
-        (BTreeSet::new(), BTreeSet::new(), numbers.iter().collect::<BTreeSet<_>>());
+    let mut records = BTreeSet::new();
+    let mut lines = BTreeSet::new();
+    let mut left = numbers.iter().collect::<BTreeSet<_>>();
     for row in kept_rows::<serde::de::IgnoredAny>(old) {
         let (number, line, row) = row?;
         if left.remove(&number) {
@@ -93,8 +94,8 @@ impl WriteTxn<'_> {
         let sql = "SELECT body FROM run WHERE competition = ?1 AND place = ?2 AND replay_of IS NOT NULL";
         for row in self.query(sql, params![self.id, original.turn.place])? {
             let mut replay: StoredRun = row.json(0)?;
-            (replay.run.status, replay.is_unfinished) =
-                (if replay.has_spoken { RunStatus::Retracted } else { RunStatus::Discarded }, false);
+            replay.run.status = if replay.has_spoken { RunStatus::Retracted } else { RunStatus::Discarded };
+            replay.is_unfinished = false;
             self.save_run(&replay)?;
         }
         self.review_held(original)
@@ -112,7 +113,8 @@ impl Imports<'_> {
         let payloads: Vec<_> = payloads.iter().map(|(bytes, format)| (bytes.as_slice(), *format)).collect();
         let parsed = self.parse(competition, origin, &payloads)?;
         let mut again = parsed.map_err(|unreadable| Refusal { code: Code::WrongState, ..unreadable })?;
-        (again.stored.turn, again.stored.run.replay_of) = (original.turn, original.run.id);
+        again.stored.turn = original.turn;
+        again.stored.run.replay_of = original.run.id;
         again.stored.unlisted.clone_from(&original.unlisted);
         self.engine.read(competition, |txn| {
             if let Some(numbers) = rows {
@@ -167,7 +169,9 @@ impl Imports<'_> {
             return Err(refusal);
         }
         self.store_ahead(competition, &mut chunks)?;
-        let (new, by, keyed) = (plan.stored.clone(), sender.clone(), sending.clone());
+        let new = plan.stored.clone();
+        let by = sender.clone();
+        let keyed = sending.clone();
         plan.stored = self.engine.write(competition, move |txn| {
             subject(txn, run, kind)?;
             txn.carry_out(&by, &Request::Command(command.clone()))?;
@@ -178,7 +182,9 @@ impl Imports<'_> {
                 (_, Some(preview)) => txn.hold(&mut stored, preview)?,
                 (CommandType::DiscardRun, _) => stored.run.status = RunStatus::Discarded,
                 (CommandType::RetractRun, _) => {
-                    (stored.run.status, stored.is_unfinished, stored.batches_done) = (RunStatus::Retracted, true, 0);
+                    stored.run.status = RunStatus::Retracted;
+                    stored.is_unfinished = true;
+                    stored.batches_done = 0;
                     txn.end_replays(&stored)?;
                 }
                 _ => {
@@ -201,7 +207,8 @@ impl Imports<'_> {
         plan: RunPlan,
         sending: RequestOptions,
     ) -> Result<Reply, Refusal> {
-        let (mut changes, sender) = (Vec::new(), sender.clone());
+        let mut changes = Vec::new();
+        let sender = sender.clone();
         let cut_off = |refusal| cut_off(plan.stored.id(), refusal);
         let stored = self.apply_run(competition, &plan, Some(&mut changes), |_, _| {}).map_err(cut_off)?;
         self.engine
@@ -235,8 +242,9 @@ fn preview_reply(txn: &ReadTxn<'_>, kind: CommandType, mut run: Run, preview: Op
             reply.destinations = Some(preview.dry_run_result.destinations);
             reply.build_errors = preview.dry_run_result.build_errors;
             reply.needs_confirmation = preview.unconfirmed.map(|refusal| refusal.cause);
-            (reply.seq, reply.changes, reply.files) =
-                (preview.dry_run_result.seq, preview.changes, Some(preview.dry_run_result.files));
+            reply.seq = preview.dry_run_result.seq;
+            reply.changes = preview.changes;
+            reply.files = Some(preview.dry_run_result.files);
         }
     }
     Reply { run: Some(Box::new(run)), ..reply }

@@ -33,7 +33,8 @@ pub(crate) fn bring_up_to_date(
     may_migrate: bool,
     site: &str,
 ) -> Result<(), Refusal> {
-    let (format, newest) = (format_of(db, location)?, NEWEST);
+    let format = format_of(db, location)?;
+    let newest = NEWEST;
     let refuse = |hint| {
         Refusal::new(Code::WrongState, format!("{location} has format {format}, and this omnium reads {newest}"), hint)
     };

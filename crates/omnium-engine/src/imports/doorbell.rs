@@ -91,7 +91,8 @@ impl Imports<'_> {
         made: &Registration,
         is_done: bool,
     ) -> Result<(), Refusal> {
-        let (name, key) = (name.to_owned(), made.key.clone());
+        let name = name.to_owned();
+        let key = made.key.clone();
         self.engine.write(competition, move |txn| {
             let sql = "UPDATE doorbell SET failures = failures + 1 WHERE competition = ?1 AND input = ?2 AND key = ?3";
             txn.write(sql, params![txn.id, &name, &key])?;

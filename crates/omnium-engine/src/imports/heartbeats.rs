@@ -101,7 +101,9 @@ impl ReadTxn<'_> {
     }
 
     pub(crate) fn quiet_watch(&mut self, pulses: &[LastHeard]) -> StoreResult<QuietReport> {
-        let (settings, failed, now) = (self.settings.clone(), self.failed_pulls()?, self.now);
+        let settings = self.settings.clone();
+        let failed = self.failed_pulls()?;
+        let now = self.now;
         quiet::watch(self, &settings, pulses, &failed, now)
     }
 

@@ -128,7 +128,10 @@ impl Imports<'_> {
         asked: Timestamp,
         outcome: PullOutcome,
     ) -> Result<(), Refusal> {
-        let (competition, key, page, asked) = (&key.competition, key.clone(), page.clone(), whole_micros(asked));
+        let competition = &key.competition;
+        let key = key.clone();
+        let page = page.clone();
+        let asked = whole_micros(asked);
         self.engine.write(competition, move |txn| {
             let settings = txn.settings.clone();
             let Some(pulled) = key.find(&settings) else { return Ok(()) };
@@ -137,7 +140,8 @@ impl Imports<'_> {
             let sql = "SELECT version, asked, etag, stage, since, failures, not_before, failing_since FROM pull_page
                        WHERE competition = ?1 AND input = ?2 AND page = ?3";
             let row = txn.one(sql, params![txn.id, &key.name, &page.label])?;
-            let (earlier, page) = (row.as_ref().map(last_read).transpose()?, Page { stage, ..page.clone() });
+            let earlier = row.as_ref().map(last_read).transpose()?;
+            let page = Page { stage, ..page.clone() };
             let read = LastRead::after(earlier.as_ref(), pulled.pull, &page, asked, &outcome, txn.now);
             let error = if let PullOutcome::Failed { error, .. } = &outcome { Some(error) } else { None };
             let failing_since = match row {
@@ -173,9 +177,11 @@ impl Imports<'_> {
 
     /// A page that is no longer read could never mend.
     fn forget_failures(&self, key: &PullKey, labels: Vec<String>) -> Result<(), Refusal> {
-        let (competition, key) = (&key.competition, key.clone());
+        let competition = &key.competition;
+        let key = key.clone();
         self.engine.write(competition, move |txn| {
-            let (id, number) = (txn.id, txn.next_page_number(&key)?);
+            let id = txn.id;
+            let number = txn.next_page_number(&key)?;
             txn.write_each(
                 "UPDATE pull_page SET number = ?4, failures = 0, failing_since = NULL, version = ''
                  WHERE competition = ?1 AND input = ?2 AND page = ?3",
@@ -225,7 +231,8 @@ impl ReadTxn<'_> {
 
 impl WriteTxn<'_> {
     fn request_pull(&mut self, trigger: PullTrigger, name: &str, page: Option<&str>) -> Result<(), Refusal> {
-        let (settings, now) = (self.settings.clone(), self.now);
+        let settings = self.settings.clone();
+        let now = self.now;
         let pulled = settings.pulled(name)?;
         let page = page.map(|label| pulled.page_named(self, label, now)).transpose()?.and_then(Result::ok);
         Ok(self.write(

@@ -97,7 +97,8 @@ fn damaged(what: impl std::fmt::Display) -> Refusal {
 
 impl<R: io::Read> BackupReader<R> {
     pub fn open(from: R) -> Result<Self, Refusal> {
-        let (mut lines, mut first) = (BufReader::new(GzDecoder::new(from)), Vec::new());
+        let mut lines = BufReader::new(GzDecoder::new(from));
+        let mut first = Vec::new();
         let head = io::Read::take(&mut lines, 64 * 1024).read_until(b'\n', &mut first).ok();
         let head: Backup = head.and_then(|_| serde_json::from_slice(&first).ok()).ok_or_else(|| {
             Refusal::new(
@@ -131,14 +132,17 @@ impl<R: io::Read> BackupReader<R> {
         let mut connection = db::connect_first(location, true)?;
         let mut db = WriteDb::new(&mut connection);
         migrate::begin_afresh(&mut db, location, self.head.format)?;
-        let (tables, mut table) = (migrate::tables(self.head.format), None);
-        let (mut rows, mut bytes) = (Vec::new(), 0);
+        let tables = migrate::tables(self.head.format);
+        let mut table = None;
+        let mut rows = Vec::new();
+        let mut bytes = 0;
         loop {
             let (line, length) = self.next()?.ok_or_else(|| damaged("it stops short"))?;
             if let Value::Array(params) = line {
                 let params = params.into_iter().map(from_json).collect::<Option<Vec<SqlValue>>>();
                 rows.push(params.ok_or_else(|| damaged(format!("line {} is no row", self.number)))?);
-                (bytes, self.head.rows) = (bytes + length, self.head.rows + 1);
+                bytes += length;
+                self.head.rows += 1;
                 if bytes > BYTES_AT_A_TIME {
                     insert(&mut db, table, &mut rows)?;
                     bytes = 0;

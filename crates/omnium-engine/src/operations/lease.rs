@@ -42,10 +42,13 @@ impl Operations<'_> {
         node: &Node,
         bids: Vec<(Beat, Option<Lease>)>,
     ) -> Result<Vec<Lease>, Refusal> {
-        let (code, node) = (competition.to_owned(), node.clone());
+        let code = competition.to_owned();
+        let node = node.clone();
         self.engine.submit(LANE, move |connection, shared| { let mut txn = connection.open_unlocked(shared, &code)?;
-            let (now, holders) = (txn.now, txn.holders(&node)?);
-            let (expires, mut leases) = (now.checked_add(txn.settings.lease).unwrap_or(now), Vec::new());
+            let now = txn.now;
+            let holders = txn.holders(&node)?;
+            let expires = now.checked_add(txn.settings.lease).unwrap_or(now);
+            let mut leases = Vec::new();
             for (beat, held) in &bids {
                 let holder = holders.iter().find(|holder| holder.lease.worker == beat.name);
                 if holder.is_some_and(|holder| !holder.gives_way) {
@@ -71,7 +74,8 @@ impl Operations<'_> {
 
     /// Gives up the node's leases, so that another server takes them at once.
     pub fn leave(&self, competition: &str, node: &Node) -> Result<(), Refusal> {
-        let (code, server_id) = (competition.to_owned(), node.server_id.clone());
+        let code = competition.to_owned();
+        let server_id = node.server_id.clone();
         self.engine.submit(LANE, move |connection, shared| {
             let mut txn = connection.open_unlocked(shared, &code)?;
             let sql = "UPDATE worker SET is_stopped = 1, beat = ?3 WHERE competition = ?1 AND seat = ?2";

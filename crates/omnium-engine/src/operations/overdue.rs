@@ -22,7 +22,9 @@ pub struct OverdueState {
 impl Operations<'_> {
     pub fn watch_overdue(&self, competition: &str, overdue_state: &mut OverdueState) -> Result<(), Refusal> {
         let changes = self.engine.read(competition, |txn| {
-            let (settings, now, has_duty) = (txn.settings.clone(), txn.now, txn.on_duty()?.is_some());
+            let settings = txn.settings.clone();
+            let now = txn.now;
+            let has_duty = txn.on_duty()?.is_some();
             let open = txn.alerts_of(&[&overdue::KINDS[..], &[AlertKind::DestinationBehind]].concat())?;
             let mut wanted = overdue::watch(txn, &settings, &open, has_duty, now)?;
             wanted.extend(txn.destinations_behind(overdue_state)?);

@@ -27,10 +27,11 @@ impl Operations<'_> {
         (node, ready_for): (&Node, &[Worker]),
         watching_since: Option<Timestamp>,
     ) -> Result<Vec<Beat>, Refusal> {
-        let (free, own) =
-            (self.engine.shared.location.free_bytes(), params![&node.server_id, &node.name, to_json(&ready_for)]);
+        let free = self.engine.shared.location.free_bytes();
+        let own = params![&node.server_id, &node.name, to_json(&ready_for)];
         self.engine.write(competition, move |txn| {
-            let (settings, now) = (txn.settings.clone(), txn.now);
+            let settings = txn.settings.clone();
+            let now = txn.now;
             let forgotten = now.checked_sub(settings.alerting.worker_after.saturating_add(FORGOTTEN_AFTER)).ok();
             txn.write("DELETE FROM server WHERE competition = ?1 AND beat < ?2", params![txn.id, forgotten])?;
             txn.write(

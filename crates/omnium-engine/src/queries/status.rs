@@ -107,11 +107,13 @@ impl InputState {
     fn of(source: &Source, input: &Input, pulses: &[LastHeard], faults: &[(String, String)]) -> Self {
         let is_own =
             |pulse: &&LastHeard| pulse.source == source.code && (pulse.input.is_empty() || pulse.input == input.code);
-        let (name, own) = (source.name_with(&input.code), || pulses.iter().filter(is_own));
+        let name = source.name_with(&input.code);
+        let own = || pulses.iter().filter(is_own);
         let heard = own().filter_map(|pulse| pulse.heard).max();
         let upstream = match own().filter(|pulse| pulse.failures > 0).max_by_key(|pulse| pulse.failures) {
             Some(LastHeard { failures, error, failing_since, .. }) => {
-                let (checks, since) = (counted(*failures as usize, "check"), failing_since.unwrap_or_default());
+                let checks = counted(*failures as usize, "check");
+                let since = failing_since.unwrap_or_default();
                 SideHealth { ok: false, text: format!("it has failed {checks} since {since:.0}: {error}") }
             }
             None => SideHealth { ok: true, text: "it reports no failed check".to_owned() },
@@ -154,7 +156,8 @@ impl Operations<'_> {
 impl ReadTxn<'_> {
     /// By source.
     pub fn report_cards(&mut self, sport: Option<&str>, paging: &Paging) -> Result<Page<ReportCard>, Refusal> {
-        let (settings, sport) = (self.settings.clone(), sport.map(parse::sport).transpose()?);
+        let settings = self.settings.clone();
+        let sport = sport.map(parse::sport).transpose()?;
         let mut cards = ReportCard::all(self, &settings, sport.as_deref())?;
         cards.retain(|card| paging.is_past(card.source.as_str()));
         cards.sort_by(|a, b| a.source.cmp(&b.source));
@@ -168,7 +171,8 @@ impl ReadTxn<'_> {
     }
 
     fn inputs_on(&mut self, snapshot: &AlertSnapshot<'_>) -> Result<Vec<InputState>, Refusal> {
-        let (settings, pulses) = (snapshot.settings, self.pulses()?);
+        let settings = snapshot.settings;
+        let pulses = self.pulses()?;
         let quiet: Vec<AlertChange> = self.quiet_watch(&pulses)?.alerts;
         let of_silence = quiet.iter().filter_map(|one| Some((&one.subject, one.alert.as_ref()?)));
         let of_runs = snapshot
@@ -190,13 +194,16 @@ impl ReadTxn<'_> {
     }
 
     pub fn status(&mut self) -> Result<Status, Refusal> {
-        let (settings, now) = (self.settings.clone(), self.now);
-        let (snapshot, times) = (self.snapshot(&settings)?, self.channel_times()?);
+        let settings = self.settings.clone();
+        let now = self.now;
+        let snapshot = self.snapshot(&settings)?;
+        let times = self.channel_times()?;
         let inputs = self.inputs_on(&snapshot)?;
         let channels = settings.alerting.channels.iter().map(|channel| {
             let subject = format!("channel/{}", channel.code);
             let error = snapshot.open().find(|one| one.subject == subject).map(|one| one.alert.text.clone());
-            let (code, last_sent) = (channel.code.clone(), times.get(&channel.code).and_then(|(sent, _)| *sent));
+            let code = channel.code.clone();
+            let last_sent = times.get(&channel.code).and_then(|(sent, _)| *sent);
             ChannelState { code, kind: channel.kind.name(), ok: error.is_none(), last_sent, error }
         });
         let workers = self.beats()?.into_iter().map(|beat| WorkerState { ok: beat.is_alive(&settings, now), beat });

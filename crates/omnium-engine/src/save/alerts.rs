@@ -55,7 +55,8 @@ impl WriteTxn<'_> {
 
     /// A channel that is new, or now leads elsewhere, has been told nothing. Its first digest is the next that is due.
     pub(crate) fn follow_channels(&mut self, old: &Settings) -> StoreResult<()> {
-        let (settings, id) = (self.settings.clone(), self.id);
+        let settings = self.settings.clone();
+        let id = self.id;
         let leads_alike = |was: &Channel| {
             settings.alerting.channel(&was.code).is_ok_and(|is| (&is.address, &is.kind) == (&was.address, &was.kind))
         };

@@ -93,7 +93,8 @@ impl ReadTxn<'_> {
             reached.extend(all.into_iter().flatten().filter(|file| !settings.builds_like(&old, file)));
         }
         let names: BTreeSet<String> = reached.iter().map(FeedFile::to_string).collect();
-        let (mut files, mut build_errors) = (Vec::new(), Vec::new());
+        let mut files = Vec::new();
+        let mut build_errors = Vec::new();
         if is_whole {
             let after = outcomes(
                 FeedBuilder { state: &mut state, settings: &settings, render, cache: &mut RenderCache::default() },

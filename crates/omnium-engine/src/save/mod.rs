@@ -113,7 +113,8 @@ impl WriteTxn<'_> {
     fn save_entry(&mut self, request: &Request, decision: &Decision) -> StoreResult<()> {
         let (kind, details) = self.entry(request, decision);
         let signed = &decision.signed;
-        (self.seq, self.logged) = (signed.seq, signed.time);
+        self.seq = signed.seq;
+        self.logged = signed.time;
         self.write_buffered(
             "INSERT INTO log (competition, seq, time, sender, type, reason, details) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)",
             LogKey { competition: self.id, seq: signed.seq }, params![signed.time, &signed.by, kind, signed.reason.as_ref(), details],
@@ -131,7 +132,8 @@ impl WriteTxn<'_> {
     }
 
     fn save_settings(&mut self, settings: &Arc<Settings>) -> StoreResult<()> {
-        (self.settings, self.settings_seq) = (settings.clone(), self.seq);
+        self.settings = settings.clone();
+        self.settings_seq = self.seq;
         let saved = to_json(&settings.saved);
         let digest = Digest::of_bytes(saved.as_bytes());
         self.write(

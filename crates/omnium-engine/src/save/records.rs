@@ -93,14 +93,15 @@ impl WriteTxn<'_> {
             }
             let (record_state, published) =
                 if checkpoint.is_some() { texts(&stored) } else { (record_state, published) };
-            let (count, source) =
-                (checkpoint.map_or(0, |checkpoint| checkpoint.count), checkpoint.map(|checkpoint| &checkpoint.source));
+            let count = checkpoint.map_or(0, |checkpoint| checkpoint.count);
+            let source = checkpoint.map(|checkpoint| &checkpoint.source);
             self.write_buffered(
                 RECORD,
                 RecordKey { competition: self.id, record },
                 params![undo_bytes, published, record_state, count, source, checkpoint.map(to_json)],
             )?;
-            let (is_published, is_removed) = (!changes.is_empty(), changes.iter().any(Change::removes_record));
+            let is_published = !changes.is_empty();
+            let is_removed = changes.iter().any(Change::removes_record);
 
             self.write_buffered(
                 CHANGE,

@@ -40,7 +40,8 @@ impl ReadTxn<'_> {
 
 impl WriteTxn<'_> {
     pub(crate) fn change_alerts(&mut self, changes: &[AlertChange]) -> StoreResult<()> {
-        let (id, now) = (self.id, self.now.max(self.logged));
+        let id = self.id;
+        let now = self.now.max(self.logged);
         let keys =
             changes.iter().map(|change| AlertKey { competition: id, subject: &change.subject, cause: &change.cause });
         let held = self.db.query_cached(OPEN_ALERT, keys)?;

@@ -113,7 +113,9 @@ impl CompetitionRow {
             let cause = format!("there is no competition {}", quote(code));
             return Err(Refusal::new(Code::NotFound, cause, "check its code; omnium apply FILE creates one"));
         };
-        let (id, seq, digest) = (head.int(0)?, head.int(1)?, head.text(3)?);
+        let id = head.int(0)?;
+        let seq = head.int(1)?;
+        let digest = head.text(3)?;
         let cached =
             lock(&shared.settings).get(&id).filter(|(held, _)| held == digest).map(|(_, settings)| settings.clone());
         let settings = match cached {

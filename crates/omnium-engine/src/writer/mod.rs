@@ -110,7 +110,8 @@ impl Engine {
         let lane = if self.shared.location.is_remote() { lane } else { "" };
         let mut writers = lock(&self.writers.0);
         let writer = writers.entry(lane.to_owned()).or_insert_with(|| {
-            let ((queue, jobs), shared) = (mpsc::sync_channel(MAX_WAITING_JOBS), Arc::clone(&self.shared));
+            let (queue, jobs) = mpsc::sync_channel(MAX_WAITING_JOBS);
+            let shared = Arc::clone(&self.shared);
             WriterQueue { queue, thread: std::thread::spawn(move || thread::serve(&shared, &jobs)) }
         });
         if let Err(TrySendError::Full(job)) =
@@ -165,7 +166,8 @@ impl Engine {
             // Only a competition that exists gets a writer.
             self.read(competition, |_| Ok(()))?;
         }
-        let (code, lease) = (competition.to_owned(), self.lease);
+        let code = competition.to_owned();
+        let lease = self.lease;
         self.submit(competition, move |connection, shared| {
             let mut txn = connection.lock(shared, &code)?;
             lease.iter().try_for_each(|lease| txn.require_lease(*lease))?;

@@ -55,8 +55,8 @@ struct Writer<'a> {
 }
 
 pub(crate) fn serve(shared: &Shared, queue: &Receiver<Box<dyn Job>>) {
-    let ((pending_commits, departed), (returned, returns)) =
-        (mpsc::channel::<(PendingCommit, Decided)>(), mpsc::channel());
+    let (pending_commits, departed) = mpsc::channel::<(PendingCommit, Decided)>();
+    let (returned, returns) = mpsc::channel();
     let is_remote = shared.location.is_remote();
     std::thread::scope(|scope| {
         scope.spawn(move || {
@@ -265,7 +265,8 @@ impl Writer<'_> {
 
     /// After a departure. Gives the next transaction, unless no job has come or one of the two has failed.
     fn go_on(&mut self, mut connection: WriterConnection) -> Option<(WriterConnection, Decided)> {
-        let (mut jobs, mut failed) = (Jobs::new(), None);
+        let mut jobs = Jobs::new();
+        let mut failed = None;
         let ran = guarded(|| self.run_beside(&mut connection, &mut jobs, &mut failed));
         let connection = ran.is_ok().then_some(connection);
         let failed = failed.unwrap_or_else(|| self.returns.recv().unwrap_or_default());

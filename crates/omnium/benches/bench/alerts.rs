@@ -80,7 +80,8 @@ pub fn faults(report: &mut Report) {
         );
     }
 
-    let (night, start) = (Night::with("", ""), Instant::now());
+    let night = Night::with("", "");
+    let start = Instant::now();
     for wave in 0..100 {
         let rows = |goals| Value::from_iter((0..10).map(|number| row(&format!("M{wave}.{number}"), live(goals, 0))));
         night.import("table", rows(1)).import("feed", rows(2));

@@ -30,7 +30,8 @@ const PUBLIC: &[&str] = &["", "/schedule", "/finished", "/medals", "/fixture/{ma
 /// The largest field, and a match of the event that has the most.
 fn paths(games: &Games) -> Vec<String> {
     let all = games.database.omnium(&format!("show {PARIS} fixture --json")).json()["items"].take();
-    let (all, sides) = (all.as_array().unwrap(), |fixture: &Value| fixture["sides"].as_array().map_or(0, Vec::len));
+    let all = all.as_array().unwrap();
+    let sides = |fixture: &Value| fixture["sides"].as_array().map_or(0, Vec::len);
     let field = all.iter().max_by_key(|fixture| sides(fixture)).unwrap();
     let matches: Vec<&Value> =
         all.iter().filter(|fixture| sides(fixture) == 2 && fixture["event"].is_string()).collect();
@@ -55,7 +56,8 @@ fn paths(games: &Games) -> Vec<String> {
 async fn listen(address: String, request: String, heard: mpsc::UnboundedSender<(i64, Instant)>) {
     let mut stream = TcpStream::connect(address).await.unwrap();
     stream.write_all(request.as_bytes()).await.unwrap();
-    let (mut lines, mut last) = (BufReader::new(stream).lines(), -1);
+    let mut lines = BufReader::new(stream).lines();
+    let mut last = -1;
     while let Ok(Some(line)) = lines.next_line().await {
         let number = line.strip_prefix("id: ").or(line.strip_prefix("data: ")).and_then(|number| number.parse().ok());
         if let Some(number) = number.or(line.starts_with("retry").then_some(0)).filter(|number| *number > last) {
@@ -67,7 +69,8 @@ async fn listen(address: String, request: String, heard: mpsc::UnboundedSender<(
 
 /// From the start of the change's write.
 fn reach(games: &mut Games, server: &Server, token: &str, path: &str) -> f64 {
-    let (runtime, (tell, mut heard)) = (tokio::runtime::Runtime::new().unwrap(), mpsc::unbounded_channel());
+    let runtime = tokio::runtime::Runtime::new().unwrap();
+    let (tell, mut heard) = mpsc::unbounded_channel();
     let seq = |games: &Games| games.engine.head(PARIS).unwrap().seq;
     let headers =
         format!("Accept: text/event-stream\r\nAuthorization: Bearer {token}\r\nCookie: omnium_session={token}");
@@ -79,7 +82,8 @@ fn reach(games: &mut Games, server: &Server, token: &str, path: &str) -> f64 {
     let source = games.engine.access().create_source_token(&Sender::Shell, PARIS, crate::games::SOURCE).unwrap();
     let mut delays = Vec::new();
     for _ in 0..CHANGES {
-        let (before, start) = (seq(games), Instant::now());
+        let before = seq(games);
+        let start = Instant::now();
         server.post(&source, &format!("/v1/competitions/{PARIS}/imports"), games.new_score().0).ok();
         let told = std::iter::from_fn(|| heard.blocking_recv()).filter(|(number, _)| *number > before).take(STREAMS);
         delays.extend(told.map(|(_, time)| (time - start).as_secs_f64() * 1e3));
@@ -100,11 +104,9 @@ pub fn measure(report: &mut Report) {
     games.set("competition.disagree_after", json!("0s"));
     games.set("source.table", json!({"scorers": true}));
     games.engine.access().add_user(&Sender::Shell, "boss", Role::Admin, None).unwrap();
-    let (token, paths, server) = (
-        games.engine.access().create_user_token(&Sender::Shell, "boss").unwrap(),
-        paths(&games),
-        Server::on(&games.database),
-    );
+    let token = games.engine.access().create_user_token(&Sender::Shell, "boss").unwrap();
+    let paths = paths(&games);
+    let server = Server::on(&games.database);
     let behind =
         || column(&server.get(&token, &format!("/v1/competitions/{PARIS}/destinations")).ok()["items"], "behind");
     let catch_up = || eventually("the clients are current", || (behind() == json!([0, 0])).then_some(()));

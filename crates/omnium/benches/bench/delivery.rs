@@ -68,8 +68,11 @@ impl Stage {
     fn round(&mut self, results: usize) -> Vec<f64> {
         let changes = self.changes(results);
         self.wait_until_current();
-        let (start, seq) = (Instant::now(), self.games.engine.head(PARIS).unwrap().seq);
-        let (server, token, route) = (&self.server, &self.token, format!("/v1/competitions/{PARIS}/imports"));
+        let start = Instant::now();
+        let seq = self.games.engine.head(PARIS).unwrap().seq;
+        let server = &self.server;
+        let token = &self.token;
+        let route = format!("/v1/competitions/{PARIS}/imports");
         let send = |(index, (row, file)): (usize, &Change)| {
             std::thread::sleep((start + BETWEEN_CHANGES * index as u32).saturating_duration_since(Instant::now()));
             let run = server.post(token, &route, row).ok();
@@ -88,7 +91,8 @@ impl Stage {
         let entries = log["items"].as_array().unwrap().iter();
         let seqs: HashMap<_, _> =
             entries.map(|entry| (entry["details"]["run"].as_i64(), entry["seq"].as_i64().unwrap())).collect();
-        let (receipts, mut delays) = (std::mem::take(&mut *self.receiver.receipts.lock().unwrap()), Vec::new());
+        let receipts = std::mem::take(&mut *self.receiver.receipts.lock().unwrap());
+        let mut delays = Vec::new();
         // A change that a later one overtook on its way in changes nothing.
         for (time, run, file) in acknowledged.iter().filter(|(_, run, _)| run["counts"]["changed"] == 1) {
             for number in 0..self.healthy {
@@ -111,7 +115,8 @@ pub fn measure(report: &mut Report) {
     let mut stage = Stage { server, games, receiver: Receiver::start(), token, healthy: 40 };
     stage.add("healthy", 0..stage.healthy);
     stage.add("hung", 0..HUNG);
-    let (mut alone, mut beside_hung) = (Vec::new(), Vec::new());
+    let mut alone = Vec::new();
+    let mut beside_hung = Vec::new();
     for _ in 0..ROUNDS {
         stage.switch_hung("switch_off");
         alone.extend(stage.round(18));

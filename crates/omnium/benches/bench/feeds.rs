@@ -45,7 +45,8 @@ pub fn rebuild(report: &mut Report) {
             games.claim(&row);
             build(&games, &mut build_cache)
         };
-        let (whole, one) = (median(whole.into()), (0..RESULTS).map(|_| one()).sum::<f64>() / RESULTS as f64);
+        let whole = median(whole.into());
+        let one = (0..RESULTS).map(|_| one()).sum::<f64>() / RESULTS as f64;
         report.figure(&format!("building {what}"), whole * 1e3, "ms");
         report.at_most("  one changed result costs", one / whole * 100.0, "%", 10.0);
     }
@@ -80,8 +81,8 @@ pub fn http(report: &mut Report) {
         Ok(files.min_by_key(|(_, body)| body.len().abs_diff(FEED_BYTES)).unwrap())
     };
     let (name, body) = games.engine.read(PARIS, nearest).unwrap();
-    let (folder, port) =
-        (TempDir::new().unwrap(), TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port());
+    let folder = TempDir::new().unwrap();
+    let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
     std::fs::set_permissions(folder.path(), PermissionsExt::from_mode(0o755)).unwrap();
     let path = folder.path().to_str().unwrap();
     std::fs::write(format!("{path}/feed.json"), &body).unwrap();
@@ -91,9 +92,11 @@ pub fn http(report: &mut Report) {
         command.args(["-e", "stderr", "-c", &format!("{path}/nginx.conf")]);
         command
     };
-    let (mut process, server) = (nginx().spawn().unwrap(), Server::on(&games.database));
+    let mut process = nginx().spawn().unwrap();
+    let server = Server::on(&games.database);
     eventually("nginx listens", || TcpStream::connect(("127.0.0.1", port)).ok());
-    let (ours, plain) = (format!("{}/v1/competitions/{PARIS}/feeds/{name}", server.address), "Accept: */*".to_owned());
+    let ours = format!("{}/v1/competitions/{PARIS}/feeds/{name}", server.address);
+    let plain = "Accept: */*".to_owned();
     let cases = [
         (&format!("http://127.0.0.1:{port}/feed.json"), &plain),
         (&ours, &plain),

@@ -35,7 +35,8 @@ impl Games {
     }
 
     pub fn of(data: &Path) -> Self {
-        let (database, mut random) = (Database::new(), fastrand::Rng::with_seed(1));
+        let database = Database::new();
+        let mut random = fastrand::Rng::with_seed(1);
         database.omnium(&format!("apply {}/examples/{PARIS}/settings.toml", real_data::repository().display())).ok();
         let engine = database.open(Arc::new(jiff::Timestamp::now));
         let mut games = Self {
@@ -58,7 +59,8 @@ impl Games {
         let is_match =
             |fixture: &mut Value| fixture["result"].as_array().unwrap().len() == 2 && fixture["awards"].is_null();
         games.live = finished.extract_if(.., is_match).take(LIVE_FIXTURES).collect();
-        (games.finished, games.random) = (finished, random);
+        games.finished = finished;
+        games.random = random;
         for fixture in games.live.clone() {
             let row = games.rescored(&fixture, "live");
             games.claim(&row);

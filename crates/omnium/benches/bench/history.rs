@@ -21,7 +21,8 @@ pub fn measure(report: &mut Report) {
         [("why", true, false), ("a read at a random past time", false, true), ("why at a random past time", true, true)]
     {
         let [short, long] = side_by_side(ROUNDS, |case| {
-            let (record, at) = (&records[case], random.choice(&times[case]).copied().filter(|_| is_past));
+            let record = &records[case];
+            let at = random.choice(&times[case]).copied().filter(|_| is_past);
             desk.engine
                 .read(
                     GAMES,

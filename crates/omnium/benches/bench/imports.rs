@@ -17,7 +17,9 @@ fn schedule(starts: &[usize]) -> String {
     starts.iter().enumerate().fold(
         "key,sport,stage,start,venue,status,competitor\n".to_owned(),
         |mut table, (row, minute)| {
-            let (day, hour, minute) = (1 + row % 28, minute / 60 % 24, minute % 60);
+            let day = 1 + row % 28;
+            let hour = minute / 60 % 24;
+            let minute = minute % 60;
             writeln!(
                 table,
                 "U{row:07},sport-{},Round {},2026-09-{day:02}T{hour:02}:{minute:02}:00Z,Harbour Hall {},scheduled,P{}",
@@ -33,8 +35,8 @@ fn schedule(starts: &[usize]) -> String {
 }
 
 pub fn polls(report: &mut Report) {
-    let (desk, mut random) =
-        (Desk::with(&format!("{}complete = true", sources(["site"]))), fastrand::Rng::with_seed(1));
+    let desk = Desk::with(&format!("{}complete = true", sources(["site"])));
+    let mut random = fastrand::Rng::with_seed(1);
     let mut starts: Vec<usize> = (0..SCHEDULE_ROWS).collect();
     let bytes = || {
         desk.database.execute(if desk.database.is_postgres() { "SELECT 1" } else { "PRAGMA wal_checkpoint(TRUNCATE)" });
@@ -56,7 +58,8 @@ pub fn polls(report: &mut Report) {
 fn beside_commands(Site { server, admin, .. }: &Site, import: impl FnOnce()) -> (f64, f64) {
     let is_done = AtomicBool::new(false);
     let edit = || {
-        let (mut times, mut seen) = (Vec::new(), server.get(admin, "/v1/competitions/games").ok()["seq"].take());
+        let mut times = Vec::new();
+        let mut seen = server.get(admin, "/v1/competitions/games").ok()["seq"].take();
         while !is_done.load(Ordering::Relaxed) {
             let edit = json!({"type": "edit", "record": "fixture/M2", "seen": seen, "set": {"venue": times.len()}});
             times.push(seconds(|| seen = server.post(admin, "commands", edit).ok()["seq"].take()));
@@ -65,8 +68,8 @@ fn beside_commands(Site { server, admin, .. }: &Site, import: impl FnOnce()) -> 
         percentile(&mut times, 99) * 1e3
     };
     std::thread::scope(|scope| {
-        let (editor, time) =
-            (scope.spawn(edit), std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| seconds(import))));
+        let editor = scope.spawn(edit);
+        let time = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| seconds(import)));
         is_done.store(true, Ordering::Relaxed);
         (time.unwrap(), editor.join().unwrap())
     })
@@ -78,7 +81,8 @@ pub fn million(report: &mut Report) {
         let mut site = Site::new();
         // Checking a million records is no part of what is measured.
         site.desk.is_sound = false;
-        let (database, mut megabytes) = (&site.desk.database, 0.0);
+        let database = &site.desk.database;
+        let mut megabytes = 0.0;
         let (time, p99) = beside_commands(&site, || {
             if way == "the server" {
                 let run = site

@@ -20,8 +20,8 @@ pub fn multiply(from: &Path, to: &Path) {
             multiply(&path, &to.join(name));
         } else if name.ends_with(".csv") {
             let mut reader = csv::Reader::from_path(&path).unwrap();
-            let (header, lines) =
-                (reader.headers().unwrap().clone(), reader.records().map(Result::unwrap).collect::<Vec<_>>());
+            let header = reader.headers().unwrap().clone();
+            let lines = reader.records().map(Result::unwrap).collect::<Vec<_>>();
             let mut writer = csv::Writer::from_path(to.join(name)).unwrap();
             writer.write_record(&header).unwrap();
             for copy in 0..if ["nocs.csv", "medals_total.csv"].contains(&name) { 1 } else { COPIES } {
@@ -47,7 +47,8 @@ fn copied(column: &str, cell: &str, copy: usize) -> String {
 
 /// Seconds, and the megabytes of the largest process.
 fn load(database: &Database, data: &Path) -> (f64, f64) {
-    let (mut command, memory) = (database.command("/usr/bin/time"), database.folder().join("memory"));
+    let mut command = database.command("/usr/bin/time");
+    let memory = database.folder().join("memory");
     command.args(["--format", "%M", "--output"]).arg(&memory).arg(real_data::loader("paris-2024")).arg(data);
     let time = seconds(|| drop(Ran::of(&mut command, "").ok()));
     (time, std::fs::read_to_string(memory).unwrap().trim().parse::<f64>().unwrap() * 1024.0 / 1e6)
@@ -57,8 +58,10 @@ pub fn measure(report: &mut Report) {
     let Some(data) = real_data::folder("paris-2024") else { return };
     let tenfold = TempDir::new().unwrap();
     multiply(&data, tenfold.path());
-    let (smalls, large) = ([(); 3].map(|()| Database::new()), Database::new());
-    let (before, (large_time, large_memory)) = (load(&smalls[0], &data), load(&large, tenfold.path()));
+    let smalls = [(); 3].map(|()| Database::new());
+    let large = Database::new();
+    let before = load(&smalls[0], &data);
+    let (large_time, large_memory) = load(&large, tenfold.path());
     let loads = [before, load(&smalls[1], &data), load(&smalls[2], &data)];
     let time = median(loads.map(|(time, _)| time).into());
     report.at_most("loading Paris 2024", time, "s", 10.0);

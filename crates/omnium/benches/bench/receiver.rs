@@ -36,7 +36,8 @@ fn serve(mut stream: &TcpStream, receipts: &Mutex<Receipts>) -> Option<()> {
         let head: Vec<String> =
             (&mut reader).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
         let header = |name| head.iter().find_map(|line| line.strip_prefix(name)?.strip_prefix(": "));
-        let (path, mut left) = (head.first()?.split(' ').nth(1)?, header("content-length")?.parse::<usize>().ok()?);
+        let path = head.first()?.split(' ').nth(1)?;
+        let mut left = header("content-length")?.parse::<usize>().ok()?;
         while left > 0 {
             let count = Some(reader.fill_buf().ok()?.len().min(left)).filter(|count| *count > 0)?;
             reader.consume(count);
@@ -45,10 +46,8 @@ fn serve(mut stream: &TcpStream, receipts: &Mutex<Receipts>) -> Option<()> {
         if path.starts_with("/hung") {
             return reader.read(&mut [0]).ok().map(drop);
         }
-        let (key, receipt) = (
-            (path.to_owned(), header("omnium-file")?.to_owned()),
-            (header("omnium-version")?.parse().ok()?, Instant::now()),
-        );
+        let key = (path.to_owned(), header("omnium-file")?.to_owned());
+        let receipt = (header("omnium-version")?.parse().ok()?, Instant::now());
         receipts.lock().unwrap().entry(key).or_default().push(receipt);
         stream.write_all(b"HTTP/1.1 204 No Content\r\n\r\n").ok()?;
     }

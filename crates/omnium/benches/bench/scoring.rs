@@ -37,8 +37,10 @@ pub fn measure(report: &mut Report) {
     };
     let mut openings: Vec<_> =
         (0..ROUNDS).map(|round| scored_up_to(&short, &format!("M{round}"), ball(EARLY))).collect();
-    let (first, twentieth) = (ball(LATE - ROUNDS / 2), &actions[ball(EARLY)]);
-    let (test, mut rest) = (scored_up_to(&long, "M", first), actions[first..].iter());
+    let first = ball(LATE - ROUNDS / 2);
+    let twentieth = &actions[ball(EARLY)];
+    let test = scored_up_to(&long, "M", first);
+    let mut rest = actions[first..].iter();
     let [early, late] = side_by_side(ROUNDS, |case| match case {
         0 => enter(&openings.pop().unwrap(), twentieth),
         _ => enter(&test, rest.next().unwrap()),

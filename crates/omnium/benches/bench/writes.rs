@@ -45,11 +45,13 @@ fn against<F: Fn(Duration) -> f64>(database: &Database, yardstick: impl FnOnce()
     let fields = json!({"sport": "hockey", "stage": "Pool A", "start": "2026-09-27T10:00:00Z", "venue": "Pitch 1", "sides": sides()});
     let draw = Value::from_iter((0..RECORDS).map(|number| row(&format!("L{number}"), fields.clone())));
     database.piped(&draw.to_string(), "import games feed -").ok();
-    let (token, server, yardstick) =
-        (database.omnium("token create --source games/feed").ok(), Server::on(database), yardstick());
+    let token = database.omnium("token create --source games/feed").ok();
+    let server = Server::on(database);
+    let yardstick = yardstick();
     let seq = || server.get(token.trim(), "/v1/competitions/games").ok()["seq"].as_f64().unwrap();
     let rounds = [(); ROUNDS].map(|()| {
-        let (least, before) = (yardstick(ROUND), seq());
+        let least = yardstick(ROUND);
+        let before = seq();
         let (answered, rate) =
             flood(database, &format!("{}/v1/competitions/games/imports", server.address), token.trim(), ROUND);
         assert!(seq() - before >= answered, "every import is a change");

@@ -47,7 +47,9 @@ pub fn on_sqlite(database: &Database) -> impl Fn(Duration) -> f64 {
     let connection = rusqlite::Connection::open(database.folder().join("yardstick.db")).unwrap();
     connection.execute_batch(&format!("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; {}", schema())).unwrap();
     move |length| {
-        let (start, first, prepared) = (Instant::now(), first_seq(), |sql| connection.prepare_cached(sql).unwrap());
+        let start = Instant::now();
+        let first = first_seq();
+        let prepared = |sql| connection.prepare_cached(sql).unwrap();
         let mut seq = first;
         while start.elapsed() < length {
             connection.execute_batch("BEGIN IMMEDIATE").unwrap();
@@ -68,19 +70,22 @@ pub fn on_sqlite(database: &Database) -> impl Fn(Duration) -> f64 {
 async fn client_loop(url: &str, mut seq: i64, until: Instant) -> usize {
     let (mut client, connection) = tokio_postgres::connect(url, tokio_postgres::NoTls).await.unwrap();
     tokio::spawn(connection);
-    let (mut statements, mut writes) = (Vec::new(), 0);
+    let mut statements = Vec::new();
+    let mut writes = 0;
     for sql in [&format!("{READ} FOR UPDATE"), REWRITE].into_iter().chain(INSERTS) {
         statements.push(client.prepare(sql).await.unwrap());
     }
     while Instant::now() < until {
-        let (transaction, id) = (client.transaction().await.unwrap(), fastrand::i64(0..RECORDS as i64));
+        let transaction = client.transaction().await.unwrap();
+        let id = fastrand::i64(0..RECORDS as i64);
         let (record, row) = rewritten(transaction.query_one(&statements[0], &[&id]).await.unwrap().get(0), seq);
         transaction.execute(&statements[1], &[&record, &id]).await.unwrap();
         for insert in &statements[2..] {
             transaction.execute(insert, &[&seq, &id, &row]).await.unwrap();
         }
         transaction.commit().await.unwrap();
-        (seq, writes) = (seq + CLIENTS as i64, writes + 1);
+        seq += CLIENTS as i64;
+        writes += 1;
     }
     writes
 }
@@ -88,10 +93,12 @@ async fn client_loop(url: &str, mut seq: i64, until: Instant) -> usize {
 /// Likewise, by 16 clients, with one write a commit.
 pub fn on_postgres(database: &Database) -> impl Fn(Duration) -> f64 {
     database.execute(&format!("CREATE SCHEMA yardstick; SET search_path = yardstick; {}", schema()));
-    let (url, runtime) =
-        (format!("{}?options=-csearch_path%3Dyardstick", database.location), tokio::runtime::Runtime::new().unwrap());
+    let url = format!("{}?options=-csearch_path%3Dyardstick", database.location);
+    let runtime = tokio::runtime::Runtime::new().unwrap();
     move |length| {
-        let (start, first, mut clients) = (Instant::now(), first_seq(), tokio::task::JoinSet::new());
+        let start = Instant::now();
+        let first = first_seq();
+        let mut clients = tokio::task::JoinSet::new();
         for (number, url) in (0..CLIENTS as i64).zip(std::iter::repeat(url.clone())) {
             clients.spawn_on(async move { client_loop(&url, first + number, start + length).await }, runtime.handle());
         }

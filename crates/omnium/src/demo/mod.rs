@@ -72,7 +72,8 @@ pub fn open(engine: Arc<Engine>, feeds: &Path) -> Result<(Games, SignIn), Refusa
         SettingsFile::read(&settings, &omnium_connect::check).map_err(|(_, fault)| fault)?,
         Default::default(),
     )?;
-    let (name, password) = ("desk", std::iter::repeat_with(fastrand::alphanumeric).take(12).collect::<String>());
+    let name = "desk";
+    let password = std::iter::repeat_with(fastrand::alphanumeric).take(12).collect::<String>();
     engine.access().add_user(&Sender::Shell, name, Role::Admin, Some(&password))?;
     let token = engine.access().create_user_token(&Sender::Shell, name)?;
     let mut games = Games {
@@ -103,7 +104,8 @@ pub fn record(engine: &Arc<Engine>, clock: &StageClock) -> Result<(), Refusal> {
 
 impl Games {
     pub async fn play(self) {
-        let (mut games, mut seconds) = (self, tokio::time::interval(Duration::from_secs(1)));
+        let mut games = self;
+        let mut seconds = tokio::time::interval(Duration::from_secs(1));
         loop {
             seconds.tick().await;
             let ticked = tokio::task::spawn_blocking(move || games.tick().map(|()| games)).await;
@@ -122,7 +124,8 @@ impl Games {
             for (index, sport) in (0..).zip(SPORTS) {
                 let mut orgs = ORGS;
                 self.random.shuffle(&mut orgs);
-                let (edition, wait) = (self.second / SECONDS_A_TOURNAMENT + 1, index * SECONDS_APART);
+                let edition = self.second / SECONDS_A_TOURNAMENT + 1;
+                let wait = index * SECONDS_APART;
                 let tournament =
                     Tournament::new(sport, edition, self.second + wait, [orgs[0], orgs[1], orgs[2], orgs[3]]);
                 tournament.announce(self.engine.now() + jiff::SignedDuration::from_secs(wait), &mut reports);
@@ -161,7 +164,8 @@ impl Games {
         }
         let mut rows = rows.to_vec();
         rows.iter_mut().for_each(|row| row["source_number"] = self.second.into());
-        let (engine, body) = (&self.engine, to_json(&rows));
+        let engine = &self.engine;
+        let body = to_json(&rows);
         let intake = Intake {
             engine,
             competition: COMPETITION,

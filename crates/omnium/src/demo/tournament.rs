@@ -74,7 +74,8 @@ impl Tournament {
     }
 
     fn row(&self, stage: &Stage, mut fields: Value) -> Value {
-        (fields["kind"], fields["key"]) = ("fixture".into(), format!("{}-{}", self.event(), stage.key).into());
+        fields["kind"] = "fixture".into();
+        fields["key"] = format!("{}-{}", self.event(), stage.key).into();
         fields
     }
 
@@ -108,10 +109,12 @@ impl Tournament {
         if second == self.first_second + SECONDS_A_ROUND
             && let [Some(first), Some(other)] = [0, 1].map(|index| self.matches[index].winner_and_loser())
         {
-            (self.matches[2].teams, self.matches[3].teams) = (Some([first[1], other[1]]), Some([first[0], other[0]]));
+            self.matches[2].teams = Some([first[1], other[1]]);
+            self.matches[3].teams = Some([first[0], other[0]]);
         }
         for (index, stage) in STAGES.iter().enumerate() {
-            let (clock, game) = (second - self.first_second - stage.round * SECONDS_A_ROUND, &mut self.matches[index]);
+            let clock = second - self.first_second - stage.round * SECONDS_A_ROUND;
+            let game = &mut self.matches[index];
             let is_official = clock == SECONDS_A_MATCH + SECONDS_TO_OFFICIAL;
             let Some(teams) = game.teams.filter(|_| (0..=SECONDS_A_MATCH).contains(&clock) || is_official) else {
                 continue;
@@ -120,7 +123,8 @@ impl Tournament {
             if if is_finished { game.goals[0] == game.goals[1] } else { clock > 0 && random.u8(..4) == 0 } {
                 game.goals[random.usize(..2)] += 1;
             }
-            let (goals, status) = (game.goals, if is_finished { "finished" } else { "live" });
+            let goals = game.goals;
+            let status = if is_finished { "finished" } else { "live" };
             let result = |goals: [u32; 2]| {
                 [0, 1].map(|side| {
                     let winner = (is_finished && goals[side] > goals[1 - side]).then_some(true);

@@ -23,7 +23,8 @@ pub async fn read(body: Body, most_bytes: usize) -> Result<Vec<u8>, Refusal> {
     if is_over(&body, most_bytes) {
         return Err(discard(body, too_large()).await);
     }
-    let (mut chunks, mut bytes) = (body.into_data_stream(), Vec::new());
+    let mut chunks = body.into_data_stream();
+    let mut bytes = Vec::new();
     loop {
         match timeout(MAX_PAUSE, chunks.next()).await {
             Ok(None) => return Ok(bytes),

@@ -55,7 +55,8 @@ impl Server {
     }
 
     async fn serve(self, engine: Arc<Engine>) -> std::io::Result<()> {
-        let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+        let mut interrupt = signal(SignalKind::interrupt())?;
+        let mut terminate = signal(SignalKind::terminate())?;
         self.listener.set_nonblocking(true)?;
         // A connection that cannot be told to send at once still works.
         let listener =

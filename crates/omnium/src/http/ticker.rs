@@ -39,7 +39,8 @@ impl Tickers {
         let mut commits = self.engine.commits();
         loop {
             commits.mark_unchanged();
-            let (engine, code) = (self.engine.clone(), competition.clone());
+            let engine = self.engine.clone();
+            let code = competition.clone();
             if let Ok(change_token) = blocking(move || engine.read(&code, |txn| Ok(txn.change_token()?))).await {
                 change_tokens.send_if_modified(|held| std::mem::replace(held, change_token) != change_token);
             }

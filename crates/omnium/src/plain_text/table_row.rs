@@ -77,7 +77,8 @@ impl TableRow for OpenOverride {
         } else {
             "differs"
         };
-        let (since, reason) = (time(signed.time), signed.reason.clone().unwrap_or_default());
+        let since = time(signed.time);
+        let reason = signed.reason.clone().unwrap_or_default();
         vec![
             record.to_string(),
             path.to_string(),
@@ -96,7 +97,8 @@ impl TableRow for Approval {
     const COLUMNS: &[&str] = &["record", "asked for", "by", "since", "would publish", "reason"];
     fn cells(&self) -> Vec<String> {
         let Self { record, result_action, signed, values } = self;
-        let (values, reason) = (brief(&values.clone().into()), signed.reason.clone().unwrap_or_default());
+        let values = brief(&values.clone().into());
+        let reason = signed.reason.clone().unwrap_or_default();
         vec![record.to_string(), (*result_action).to_owned(), signed.by.clone(), time(signed.time), values, reason]
     }
 }
@@ -106,11 +108,9 @@ impl TableRow for Run {
     const COLUMNS: &[&str] = &["run", "started", "source", "input", "status", "file", "outcome"];
     fn cells(&self) -> Vec<String> {
         let Self { id, status, source, input, file, started, counts, error, .. } = self;
-        let (id, outcome) = (
-            id.unwrap_or_default().to_string()
-                + &self.replay_of.map(|run| format!(" (replays {run})")).unwrap_or_default(),
-            error.clone().unwrap_or_else(|| run_summary(counts)),
-        );
+        let id = id.unwrap_or_default().to_string()
+            + &self.replay_of.map(|run| format!(" (replays {run})")).unwrap_or_default();
+        let outcome = error.clone().unwrap_or_else(|| run_summary(counts));
         vec![id, time(*started), source.to_string(), input.clone(), status.to_string(), file.clone(), outcome]
     }
 }
@@ -157,7 +157,8 @@ impl TableRow for FileDelivery {
         let runs = attempts.chunk_by(|a, b| a.error.is_some() == b.error.is_some());
         let runs =
             runs.map(|run| format!("{} {}", run.len(), if run[0].error.is_some() { "failed" } else { "landed" }));
-        let (since, attempts) = (since.map(time).unwrap_or_default(), runs.collect::<Vec<_>>().join(", "));
+        let since = since.map(time).unwrap_or_default();
+        let attempts = runs.collect::<Vec<_>>().join(", ");
         vec![
             file.clone(),
             state.to_string(),

@@ -70,7 +70,8 @@ impl<'a> Watch<'a> {
         if self.looks.is_multiple_of(LOOKS_TO_A_SLOW_WATCH) {
             scratch.operations().watch_overdue(competition, &mut OverdueState::default())?;
         }
-        (self.next_look, self.looks) = (clock.now() + LOOK_EVERY, self.looks + 1);
+        self.next_look = clock.now() + LOOK_EVERY;
+        self.looks += 1;
         let post = scratch.operations().post(competition)?;
         for ChannelBacklog { channel, items, .. } in post.owed.into_iter().filter(|owed| !owed.items.is_empty()) {
             items.iter().for_each(|item| _ = self.told.entry(item.alert.id).or_default().insert(channel.code.clone()));

@@ -65,7 +65,8 @@ impl Clients {
         let noted = arrivals.clone();
         let receive = move |Path(code): Path<String>, headers: HeaderMap, body: Body| async move {
             let header = |name| headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default();
-            let (file, version) = (header("omnium-file").to_owned(), header("omnium-version").parse().unwrap_or(0));
+            let file = header("omnium-file").to_owned();
+            let version = header("omnium-version").parse().unwrap_or(0);
             body.into_data_stream().count().await;
             lock(&noted).entry((code, file)).or_default().push((version, Instant::now()));
             StatusCode::NO_CONTENT
@@ -95,13 +96,15 @@ impl Clients {
         &self,
         Rehearsal { scratch, competition, is_called_off, .. }: &Rehearsal,
     ) -> Result<Vec<DestinationState>, Refusal> {
-        let (mut least, mut moved) = (usize::MAX, Instant::now());
+        let mut least = usize::MAX;
+        let mut moved = Instant::now();
         loop {
             let start = Instant::now();
             let states = scratch.read(competition, |txn| Ok(txn.destinations(&Paging::ALL)?))?.items;
             let behind = states.iter().filter(|state| state.switched_off.is_none()).map(|state| state.behind).sum();
             if behind < least {
-                (least, moved) = (behind, Instant::now());
+                least = behind;
+                moved = Instant::now();
             }
             if behind == 0 || moved.elapsed() > PATIENCE || is_called_off.load(Ordering::Relaxed) {
                 return Ok(states);

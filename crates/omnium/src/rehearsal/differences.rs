@@ -53,7 +53,8 @@ impl<'a> Differences<'a> {
             return Ok(());
         }
         let Rehearsal { original, scratch, competition, clock, .. } = self.rehearsal;
-        let (engines, seqs) = ([original, scratch], [self.reached, scratch.head(competition)?.seq]);
+        let engines = [original, scratch];
+        let seqs = [self.reached, scratch.head(competition)?.seq];
         let mut touched = BTreeSet::new();
         for side in 0..2 {
             touched.extend(

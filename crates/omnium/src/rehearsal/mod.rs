@@ -119,7 +119,8 @@ impl Script {
 impl Rehearsal {
     /// It blocks, on a thread of a runtime. `progress` hears how many of how many steps are done, and the time.
     pub fn play(&self, script: &Script, progress: impl Fn(usize, usize, Timestamp)) -> Result<Report, Refusal> {
-        let (code, settings) = (self.competition.as_str(), self.original.settings(&self.competition)?);
+        let code = self.competition.as_str();
+        let settings = self.original.settings(&self.competition)?;
         let Script { ref steps, day, first, end } = *script;
         let mut clients = Clients::listen()?;
         let mut player = Player::new(self, clients.address());
@@ -137,7 +138,8 @@ impl Rehearsal {
         player.refused.clear();
         let recorded = steps[..first].iter().map(|step| step.through).max().unwrap_or(0);
         let mut differences = Differences::after(self, recorded)?;
-        let (mut pace, mut played) = (Pace { rehearsal: self, watch, start: (from, Instant::now()) }, first);
+        let mut pace = Pace { rehearsal: self, watch, start: (from, Instant::now()) };
+        let mut played = first;
         while played < end && pace.reach(steps[played].time, self.speed)? {
             clients.note_step(self)?;
             player.play(&steps[played])?;
@@ -147,7 +149,8 @@ impl Rehearsal {
         }
         // Time for the last disagreement to open, unless the next day's first step might have ended it.
         let settled = self.clock.now().checked_add(settings.disagree_after).unwrap_or(self.clock.now());
-        let (last, settled) = (self.clock.now(), settled.min(self.clock.now() + SignedDuration::from_hours(1)));
+        let last = self.clock.now();
+        let settled = settled.min(self.clock.now() + SignedDuration::from_hours(1));
         pace.reach(steps.get(played).map_or(settled, |next| next.time.min(settled)), None)?;
         let count = |is_it: fn(&RecordedInput) -> bool| {
             steps[first..played].iter().filter(|step| is_it(&step.result_action)).count()

@@ -56,7 +56,8 @@ async fn dispatch(context: &WorkerContext, sends: &mut JoinSet<Result<Duration, 
             let (id, outcome) = ended.unwrap_or_else(|panic| (panic.id(), Err(MAX_RETRY)));
             if let Some(line) = lines.values_mut().find(|line| line.sending == Some(id)) {
                 line.failures = if outcome.is_ok() { 0 } else { line.failures + 1 };
-                (line.sending, line.not_before) = (None, Instant::now() + outcome.unwrap_or_else(|wait| wait));
+                line.sending = None;
+                line.not_before = Instant::now() + outcome.unwrap_or_else(|wait| wait);
             }
         }
         let start = Instant::now();
@@ -125,7 +126,8 @@ async fn send(
         message.content = Content::Digest(status::status_text(&status), serde_json::json!(status));
     }
     let sent = context.lease_guard.guard(notify::send(&channel, &message)).await.ok_or(gap)?;
-    let (competition, code) = (&context.competition, &channel.code);
+    let competition = &context.competition;
+    let code = &channel.code;
     let (rest, error) = match sent {
         Ok(()) => {
             tracing::info!(%competition, channel = code, alerts = message.items().len(), "sent {}", message.title());
@@ -147,9 +149,12 @@ async fn send(
         }
     };
     // What has been sent cannot be taken back, so this goes on until the store takes it.
-    let (context, message) = (context.beside(), Arc::new(message));
+    let context = context.beside();
+    let message = Arc::new(message);
     loop {
-        let (code, message, error) = (code.clone(), message.clone(), error.clone());
+        let code = code.clone();
+        let message = message.clone();
+        let error = error.clone();
         if context.step(move |engine, _| engine.operations().record_message(&code, message, error)).await.is_some() {
             return rest;
         }

@@ -20,7 +20,9 @@ const BURST: Duration = Duration::from_millis(50);
 static OWN_FEEDS_AT_ONCE: Semaphore = Semaphore::const_new(3);
 
 pub async fn run(context: WorkerContext) {
-    let (mut commits, mut turns, mut busy) = (context.engine.file_commits(), JoinSet::new(), HashMap::new());
+    let mut commits = context.engine.file_commits();
+    let mut turns = JoinSet::new();
+    let mut busy = HashMap::new();
     let mut build_caches: HashMap<String, Arc<Mutex<BuildCache>>> = HashMap::new();
     loop {
         commits.mark_unchanged();
@@ -45,7 +47,9 @@ async fn turn(context: WorkerContext, group: String, build_cache: Arc<Mutex<Buil
     let permit = if is_own { OWN_FEEDS_AT_ONCE.acquire().await.ok() } else { None };
     let context = context.beside();
     let took = loop {
-        let (start, group, build_cache) = (Instant::now(), group.clone(), build_cache.clone());
+        let start = Instant::now();
+        let group = group.clone();
+        let build_cache = build_cache.clone();
         if context
             .step(move |engine, code| engine.publishing().build_files(code, &group, &mut lock(&build_cache)))
             .await

@@ -42,7 +42,8 @@ impl WorkerContext {
         &self,
         work: impl FnOnce(&Arc<Engine>, &str) -> Result<T, Refusal> + Send + 'static,
     ) -> Option<T> {
-        let (engine, competition) = (self.engine.clone(), self.competition.clone());
+        let engine = self.engine.clone();
+        let competition = self.competition.clone();
         match blocking(move || work(&engine, &competition)).await {
             Ok(done) => {
                 self.heartbeat.beat();

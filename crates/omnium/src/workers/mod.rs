@@ -78,8 +78,10 @@ pub async fn run(engine: Arc<Engine>, workers: Vec<Worker>, address: Arc<str>, m
         address,
         stopping: stopping.clone(),
     };
-    let (mut tasks, mut known, mut warned, mut beside) =
-        (JoinSet::new(), HashSet::new(), None::<Instant>, JoinSet::new());
+    let mut tasks = JoinSet::new();
+    let mut known = HashSet::new();
+    let mut warned = None::<Instant>;
+    let mut beside = JoinSet::new();
     beside.spawn(engine.clone().share_commits());
     beside.spawn(end_stalled_writes(engine.clone()));
     loop {
@@ -89,7 +91,8 @@ pub async fn run(engine: Arc<Engine>, workers: Vec<Worker>, address: Arc<str>, m
         {
             warn_of_a_copy(&site, &mut warned);
             for competition in competitions.into_iter().filter(|code| known.insert(code.clone())) {
-                let (base, competition) = (base.clone(), Arc::<str>::from(competition));
+                let base = base.clone();
+                let competition = Arc::<str>::from(competition);
                 tasks.spawn(keep_up(Heartbeat::new(), REST_AFTER_FAILURE, move || {
                     Supervisor::run(base.clone(), competition.clone())
                 }));
@@ -129,7 +132,8 @@ mod tests {
 
     #[tokio::test]
     async fn a_worker_that_panics_is_started_again_and_counted() {
-        let (heartbeat, mut starts) = (Heartbeat::new(), 0);
+        let heartbeat = Heartbeat::new();
+        let mut starts = 0;
         let work = || {
             starts += 1;
             let is_third = starts == 3;

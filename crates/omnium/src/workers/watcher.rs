@@ -13,7 +13,8 @@ const REST_FOR_A_LOOK: u32 = 30;
 const MAX_REST: Duration = Duration::from_secs(5);
 
 pub(super) async fn watch(context: WorkerContext) {
-    let (mut overdue_state, mut looked) = (OverdueState::default(), None::<Instant>);
+    let mut overdue_state = OverdueState::default();
+    let mut looked = None::<Instant>;
     loop {
         let start = Instant::now();
         let turn = context.step(move |engine, competition| {

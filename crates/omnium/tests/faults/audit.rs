@@ -16,7 +16,8 @@ const STEADY_FOR: Duration = Duration::from_millis(1_500);
 
 fn what_is_amiss(stage: &Stage, load: &Load) -> Option<String> {
     let feed = |name| stage.engine.read(GAMES, |txn| txn.feed(&txn.file(name)?)).unwrap();
-    let (mut scores, polled) = (load.scores.lock().unwrap().clone(), stage.polled.load(Ordering::Relaxed));
+    let mut scores = load.scores.lock().unwrap().clone();
+    let polled = stage.polled.load(Ordering::Relaxed);
     scores.extend(["north", "south"].into_iter().flat_map(fixtures).map(|key| (key, polled)));
     let live: Value = serde_json::from_str(&feed("live.json")).unwrap();
     let score = |one: &Value| {
@@ -39,7 +40,8 @@ fn what_is_amiss(stage: &Stage, load: &Load) -> Option<String> {
 
 /// Every score is what was acknowledged, and every host holds the newest bytes of every file.
 pub fn clients(stage: &Stage, load: &Load) {
-    let (start, mut right_since) = (Instant::now(), None::<Instant>);
+    let start = Instant::now();
+    let mut right_since = None::<Instant>;
     while right_since.is_none_or(|since| since.elapsed() < STEADY_FOR) {
         std::thread::sleep(Duration::from_millis(250));
         let amiss = what_is_amiss(stage, load);
@@ -52,7 +54,8 @@ pub fn clients(stage: &Stage, load: &Load) {
 pub fn commands(stage: &Stage, load: &Load) -> String {
     let read =
         |txn: &mut omnium_engine::ReadTxn<'_>| Ok((txn.log(None, &Paging::ALL)?.items, txn.runs(&Paging::ALL)?.items));
-    let ((log, runs), told) = (stage.engine.read(GAMES, read).unwrap(), load.told.lock().unwrap());
+    let (log, runs) = stage.engine.read(GAMES, read).unwrap();
+    let told = load.told.lock().unwrap();
     let mut found = BTreeMap::<&String, usize>::new();
     let marks = log.iter().filter_map(|entry| entry.reason.as_ref()).chain(runs.iter().map(|run| &run.file));
     marks.filter(|mark| mark.starts_with("mark-")).for_each(|mark| *found.entry(mark).or_default() += 1);
@@ -68,8 +71,8 @@ pub fn commands(stage: &Stage, load: &Load) -> String {
     let [acknowledged, refused, nothing] = [Told::Acknowledged, Told::Refused, Told::Nothing]
         .map(|wanted| told.values().filter(|told| **told == wanted).count());
     assert!(acknowledged > 0 && refused > 0);
-    let (retries, resends) =
-        (load.retries.load(Ordering::Relaxed), log.iter().filter(|entry| entry.kind == "resend").count());
+    let retries = load.retries.load(Ordering::Relaxed);
+    let resends = log.iter().filter(|entry| entry.kind == "resend").count();
     format!(
         "{acknowledged} commands acknowledged, {refused} refused, {nothing} killed, {retries} retries; {resends} resends after a lost lease"
     )

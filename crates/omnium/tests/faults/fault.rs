@@ -46,9 +46,11 @@ impl Fault {
     /// Calls `at_its_worst` before it ends. Gives the time until all of a dead node's work was taken over, or zero.
     pub fn strike(self, stage: &mut Stage, random: &mut fastrand::Rng, at_its_worst: &dyn Fn()) -> Duration {
         sleep(Duration::from_millis(random.u64(A_WHILE_MS)));
-        let (a_while, worker) = (Duration::from_millis(random.u64(A_WHILE_MS)), random.usize(..3));
+        let a_while = Duration::from_millis(random.u64(A_WHILE_MS));
+        let worker = random.usize(..3);
         let victim = watch(stage, |workers| stage.nodes.iter().position(|node| node.server.runs(&workers[worker])));
-        let (start, is_alone) = (Instant::now(), stage.nodes.len() == 1);
+        let start = Instant::now();
+        let is_alone = stage.nodes.len() == 1;
         let all_run_on = |stage: &Stage, is_wanted: &dyn Fn(usize) -> bool| {
             let runs = |one: &Value| {
                 stage.nodes.iter().enumerate().any(|(place, node)| is_wanted(place) && node.server.runs(one))

@@ -93,7 +93,8 @@ impl Load {
     /// To any node, as behind a load balancer, and again to any until there is an answer that can be believed. A 503 is
     /// believed unless it says otherwise, or an earlier try went unanswered. Gives the reply if it is acknowledged.
     fn send(&self, mark: &str, (path, token): (&str, &str), is_keyed: bool, body: &Value) -> Option<Value> {
-        let (start, mut is_in_doubt) = (Instant::now(), false);
+        let start = Instant::now();
+        let mut is_in_doubt = false;
         let reply = loop {
             let address = fastrand::choice(&*self.addresses.read().unwrap()).unwrap().clone();
             let call = Call::to(&address, "POST", path).token(token).patience(PATIENCE);
@@ -121,7 +122,8 @@ impl Load {
 
     /// A scorer has no idempotency key, but its device's counter.
     fn score(&self, group: &str, number: u32) {
-        let (mark, key) = (format!("mark-{number}"), format!("{group}{}", fastrand::usize(..FIXTURES_A_GROUP)));
+        let mark = format!("mark-{number}");
+        let key = format!("{group}{}", fastrand::usize(..FIXTURES_A_GROUP));
         let start = (!self.scores.lock().unwrap().contains_key(&key)).then(|| json!({"id": "start", "type": "start"}));
         let actions =
             Value::from_iter(start.into_iter().chain([json!({"id": mark, "type": "goal", "competitor": "home"})]));
@@ -150,7 +152,8 @@ impl Load {
 
     /// One in five has not seen the fixture's last change, and must be refused.
     fn edit(&self, number: u32) {
-        let (mark, is_stale) = (format!("mark-{number}"), number.is_multiple_of(5));
+        let mark = format!("mark-{number}");
+        let is_stale = number.is_multiple_of(5);
         let (seen, field) = if is_stale { (1, "sport") } else { (self.seen.load(Ordering::Relaxed), "venue") };
         let command =
             json!({"type": "edit", "record": "fixture/a0", "seen": seen, "set": {field: mark}, "reason": mark});
@@ -162,7 +165,8 @@ impl Load {
 
     /// One in four is killed at some point of its work.
     fn use_the_shell(&self, number: u32) {
-        let (mark, mut command) = (format!("mark-{number}"), self.database.command(shell::BINARY));
+        let mark = format!("mark-{number}");
+        let mut command = self.database.command(shell::BINARY);
         command.args([
             "edit",
             GAMES,

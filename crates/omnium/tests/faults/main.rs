@@ -29,9 +29,12 @@ fn number(name: &str, usual: u64) -> u64 {
 
 #[test]
 fn through_any_faults_nothing_acknowledged_is_lost_or_doubled_and_every_client_ends_on_the_newest_bytes() {
-    let (count, seed) = (number("OMNIUM_FAULTS", 12) as usize, number("OMNIUM_SEED", 1));
-    let (mut stage, mut random) = (Stage::set(), fastrand::Rng::with_seed(seed));
-    let (load, mut tally) = (Load::new(&stage), BTreeMap::<Fault, (usize, Duration)>::new());
+    let count = number("OMNIUM_FAULTS", 12) as usize;
+    let seed = number("OMNIUM_SEED", 1);
+    let mut stage = Stage::set();
+    let mut random = fastrand::Rng::with_seed(seed);
+    let load = Load::new(&stage);
+    let mut tally = BTreeMap::<Fault, (usize, Duration)>::new();
     let faults = Fault::plan(&stage, count, &mut random);
     for (round, faults) in faults.chunks(FAULTS_A_ROUND).enumerate() {
         println!("round {round} of seed {seed}: {faults:?}");
@@ -39,7 +42,8 @@ fn through_any_faults_nothing_acknowledged_is_lost_or_doubled_and_every_client_e
             for (place, fault) in (1..).zip(faults) {
                 let take_over = fault.strike(&mut stage, &mut random, &|| calm(place == faults.len()));
                 let (count, longest) = tally.entry(*fault).or_default();
-                (*count, *longest) = (*count + 1, take_over.max(*longest));
+                *count += 1;
+                *longest = take_over.max(*longest);
             }
         });
         stage.heal();

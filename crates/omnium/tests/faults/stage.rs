@@ -55,8 +55,8 @@ pub fn fixtures(group: &str) -> impl Iterator<Item = String> {
 fn polled_source(group: &'static str, goals: Arc<AtomicU32>) -> String {
     let upstream = Upstream::new(move |asked| {
         let goals = goals.load(Ordering::Relaxed);
-        let (tag, rows) =
-            (format!("\"{goals}\""), Value::from_iter(fixtures(group).map(|key| row(&key, live(goals, 0)))));
+        let tag = format!("\"{goals}\"");
+        let rows = Value::from_iter(fixtures(group).map(|key| row(&key, live(goals, 0))));
         if asked.headers.get("if-none-match") == Some(&tag) { status(304) } else { body(rows).and("etag", tag) }
     });
     format!("[[source]]\ncode = '{group}'\npull = {{ url = '{}', every = '500ms', timeout = '2s' }}\n", upstream.url)
@@ -65,8 +65,8 @@ fn polled_source(group: &'static str, goals: Arc<AtomicU32>) -> String {
 impl Stage {
     pub fn set() -> Self {
         let cluster = database::postgres_server().map(|_| Cluster::start(""));
-        let (database, polled) =
-            (cluster.as_ref().map_or_else(Database::on_sqlite, Cluster::database), Arc::<AtomicU32>::default());
+        let database = cluster.as_ref().map_or_else(Database::on_sqlite, Cluster::database);
+        let polled = Arc::<AtomicU32>::default();
         let hosts: Vec<_> =
             HOSTS.map(Host::start).map(|host| (Relay::to(host.port), host)).map(|(relay, host)| (host, relay)).into();
         let limits = json!({"files": FILES, "connect_timeout": "3s", "send_timeout": "3s", "longest_retry": "1s"});
@@ -81,7 +81,8 @@ impl Stage {
         let draw =
             GROUPS.into_iter().flat_map(fixtures).map(|key| row(&key, json!({"sport": "handball", "sides": sides()})));
         database.piped(&Value::from_iter(draw).to_string(), "import games shell -").ok();
-        let (engine, addresses) = (database.open(Arc::new(jiff::Timestamp::now)), Arc::default());
+        let engine = database.open(Arc::new(jiff::Timestamp::now));
+        let addresses = Arc::default();
         let mut stage =
             Self { nodes: Vec::new(), addresses, engine, database: database.into(), cluster, hosts, polled };
         for _ in 0..if stage.cluster.is_some() { 3 } else { 1 } {

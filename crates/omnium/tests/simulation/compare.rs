@@ -66,7 +66,8 @@ impl Facts {
     }
 
     pub fn of_engine(driver: &Driver<'_>) -> Self {
-        let (fixtures, event) = (FIXTURES.map(|id| format!("fixture/{id}")), format!("event/{EVENT}"));
+        let fixtures = FIXTURES.map(|id| format!("fixture/{id}"));
+        let event = format!("event/{EVENT}");
         let orgs = COMPETITORS.map(|id| format!("org/{id}"));
         let seen = driver.look(&[&fixtures[..], &orgs, std::slice::from_ref(&event)].concat(), &fixtures);
         let mut facts = Self::default();
@@ -75,7 +76,8 @@ impl Facts {
             facts.add(id, "challenged", json!(seen["alerts"].as_array().unwrap().iter().any(is_challenge)));
             let is_waiting = seen["approvals"].as_array().unwrap().iter().any(|item| item["record"] == *record);
             facts.add(id, "waiting", json!(is_waiting));
-            let (published, why) = (&seen["records"][record], &seen["why"][record]["fields"]);
+            let published = &seen["records"][record];
+            let why = &seen["why"][record]["fields"];
             for mark in MARKS {
                 facts.add(id, mark, published[mark].clone());
             }

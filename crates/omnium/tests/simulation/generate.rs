@@ -44,7 +44,8 @@ impl Generator {
                 return self.on_the_way.swap_remove(index);
             }
             let step = self.fresh(model);
-            let (is_late, is_doubled) = (self.chance(15), self.chance(10));
+            let is_late = self.chance(15);
+            let is_doubled = self.chance(10);
             self.on_the_way.extend(std::iter::repeat_n(step.clone(), usize::from(is_late) + usize::from(is_doubled)));
             if !is_late {
                 return step;
@@ -101,7 +102,8 @@ impl Generator {
 
     fn claim(&mut self, fixture: Name) -> Claim {
         let source = self.pick(&SOURCES);
-        let (mut said, mut silent) = (Fields::from([("sport", json!(sport_of(fixture)))]), Fields::new());
+        let mut said = Fields::from([("sport", json!(sport_of(fixture)))]);
+        let mut silent = Fields::new();
         if fixture == FINAL {
             said.extend([("event", json!(EVENT)), ("awards", json!(["gold", "silver"]))]);
         }
@@ -123,7 +125,8 @@ impl Generator {
         }
         self.order += i64::from(self.chance(80));
         let order = (source != "arrival").then_some(self.order);
-        let (is_official, is_reversed) = (self.chance(35), self.chance(25));
+        let is_official = self.chance(35);
+        let is_reversed = self.chance(25);
         Claim { source, fixture, order, said, silent, is_partial, is_official, is_reversed }
     }
 
@@ -147,7 +150,8 @@ impl Generator {
     }
 
     fn action(&mut self, fixture: &Fixture) -> Action {
-        let (path, status) = (self.path(), fixture.marks.status);
+        let path = self.path();
+        let status = fixture.marks.status;
         let overrides: Vec<Path> = fixture.overrides.keys().copied().collect();
         let value = match path {
             Path::ScoreOf(_) => json!(self.random.u8(..4).to_string()),

@@ -52,7 +52,9 @@ fn seeds() -> Vec<u64> {
 }
 
 fn work(seeds: &[u64], has_failed: &AtomicBool) -> Result<Coverage, String> {
-    let (database, seconds, mut coverage) = (Database::new(), Arc::new(AtomicI64::new(0)), Coverage::default());
+    let database = Database::new();
+    let seconds = Arc::new(AtomicI64::new(0));
+    let mut coverage = Coverage::default();
     for seeds in seeds.chunks(SEQUENCES_AN_ENGINE) {
         let clock = seconds.clone();
         let engine =
@@ -87,7 +89,8 @@ fn work(seeds: &[u64], has_failed: &AtomicBool) -> Result<Coverage, String> {
 fn the_engine_does_what_the_model_does() {
     let seeds = seeds();
 
-    let (has_failed, mut coverage) = (AtomicBool::new(false), Coverage::default());
+    let has_failed = AtomicBool::new(false);
+    let mut coverage = Coverage::default();
     std::thread::scope(|scope| {
         let shares = seeds.chunks(seeds.len().div_ceil(WORKERS).max(1));
         let workers: Vec<_> = shares.map(|seeds| scope.spawn(|| work(seeds, &has_failed))).collect();

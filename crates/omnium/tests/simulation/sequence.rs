@@ -45,12 +45,15 @@ impl Sequence<'_> {
         let driver = Driver { engine: self.engine, competition: format!("seed-{seed}") };
         driver.apply(&wire::settings(&driver.competition, &setup, self.folder));
         driver.import(SOURCES[2], &wire::entry_list(), RequestOptions::default());
-        let (mut model, mut seqs, mut facts) = (Model::new(setup), vec![driver.seq()], Facts::default());
+        let mut model = Model::new(setup);
+        let mut seqs = vec![driver.seq()];
+        let mut facts = Facts::default();
 
         for number in 1..=STEPS {
             self.seconds.fetch_add(1, Ordering::Relaxed);
             let step = generator.next(&model);
-            let (body, seq) = (wire::body(&step, &seqs), seqs[number - 1]);
+            let body = wire::body(&step, &seqs);
+            let seq = seqs[number - 1];
             self.story.push(format!("{number:2} at {seq:2} {}: {body}", driver::sender_of(&step)));
 
             let feeds_before = generator.chance(15).then(|| driver.feeds(FEEDS));

@@ -62,7 +62,8 @@ impl HttpService for CredentialsClient {
         let answer = connection.ask(hyper::Request::from_parts(head, body)).await.map_err(failed)?;
         reset_guard.release();
         let mut response = HttpResponse::new(answer.body.into());
-        (*response.status_mut(), *response.headers_mut()) = (answer.status, answer.headers);
+        *response.status_mut() = answer.status;
+        *response.headers_mut() = answer.headers;
         Ok(response)
     }
 }

@@ -68,7 +68,8 @@ pub(super) async fn open(settings: &Sftp, progress: &mut SendProgress) -> Result
     sftp.set_timeout(NO_LIMIT_SECONDS);
     let version = while_open(&ssh, async { sftp.init().await.map_err(TransportError::broken) }).await?;
     let has_posix_rename = version.extensions.contains_key(POSIX_RENAME);
-    let (root, replace) = (settings.server.folder.clone(), settings.server.replace);
+    let root = settings.server.folder.clone();
+    let replace = settings.server.replace;
     let server = Server { sftp, ssh, root, replace, has_posix_rename };
     while_open(&server.ssh, server.check_root()).await?;
     progress.pass(SendStep::Folder, || format!("{} is there", server.root));

@@ -70,7 +70,8 @@ pub(super) async fn open(
 }
 
 async fn private_key(place: &str, passphrase: Option<&str>) -> Result<PrivateKey, InputError> {
-    let (text, passphrase) = (secret::read(place)?, passphrase.map(secret::read).transpose()?);
+    let text = secret::read(place)?;
+    let passphrase = passphrase.map(secret::read).transpose()?;
     let hint = match passphrase {
         Some(_) => "check passphrase, and that the key is in OpenSSH, PEM or PuTTY form",
         None => "give the private key in OpenSSH, PEM or PuTTY form, and add passphrase if it has one",
@@ -108,7 +109,8 @@ async fn connect(settings: &Sftp, progress: &mut SendProgress) -> Result<(Handle
             Err(_) => break,
         }
     }
-    let (first, all) = (seen.first().cloned().unwrap_or_default(), seen.join(", "));
+    let first = seen.first().cloned().unwrap_or_default();
+    let all = seen.join(", ");
     let cause = if settings.host_keys.is_empty() {
         format!("no host key is pinned, and the server shows {all}")
     } else {
@@ -124,7 +126,8 @@ fn config(kinds: &[Algorithm]) -> Arc<Config> {
     let mut config = Config::default();
     config.preferred.kex.to_mut().extend(curves);
     config.preferred.key = kinds.to_vec().into();
-    (config.inactivity_timeout, config.keepalive_interval) = (None, None);
+    config.inactivity_timeout = None;
+    config.keepalive_interval = None;
     Arc::new(config)
 }
 

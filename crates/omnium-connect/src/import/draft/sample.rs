@@ -72,7 +72,8 @@ pub(super) fn candidates(
         return Ok(None);
     }
     // Breadth first, so that of two places that do equally well the outer comes first.
-    let (mut places, mut next) = (vec![(None, documents.iter().collect::<Vec<_>>())], 0);
+    let mut places = vec![(None, documents.iter().collect::<Vec<_>>())];
+    let mut next = 0;
     while let Some((path, rows)) = places.get(next).filter(|_| places.len() < MAX_PLACES) {
         let mut inside = BTreeMap::<_, Vec<&Value>>::new();
         for (name, value) in
@@ -145,7 +146,8 @@ impl Sample {
                 Some(holder) if is_a_name(name) => format!("{holder}.{name}"),
                 Some(holder) => indexed(holder, name),
             };
-            let (last, whole) = (cell::fold(name), format!("{path}{}", cell::fold(name)));
+            let last = cell::fold(name);
+            let whole = format!("{path}{}", cell::fold(name));
             if self.columns.len() + self.lists.len() >= MAX_COLUMNS {
                 return;
             } else if takes_lists && values.iter().any(|value| value.is_array() && objects(value).next().is_some()) {

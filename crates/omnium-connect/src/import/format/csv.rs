@@ -34,8 +34,9 @@ fn offset(record: &StringRecord) -> usize {
 fn record_at(text: &str, separator: u8) -> impl Fn(usize) -> StringRecord {
     let reader = RefCell::new(reader(text, separator));
     move |offset| {
-        let (mut reader, mut position, mut record) =
-            (reader.borrow_mut(), Position::new(), StringRecord::with_capacity(256, 16));
+        let mut reader = reader.borrow_mut();
+        let mut position = Position::new();
+        let mut record = StringRecord::with_capacity(256, 16);
         position.set_byte(offset as u64);
         let read = reader.seek(position).and_then(|()| reader.read_record(&mut record));
         read.map(|_| record).unwrap_or_default()
@@ -46,15 +47,18 @@ fn record_at(text: &str, separator: u8) -> impl Fn(usize) -> StringRecord {
 /// first with several cells, since a title has one.
 fn find_header(text: &str, separator: Option<u8>, wanted: &[String]) -> (u8, usize) {
     let wanted: BTreeSet<String> = wanted.iter().map(|name| cell::fold(name)).collect();
-    let (mut most_named, mut best) = (0, None);
-    let (mut most_alike, mut first) = ((0, 0), (separator.unwrap_or(b','), 0));
+    let mut most_named = 0;
+    let mut best = None;
+    let mut most_alike = (0, 0);
+    let mut first = (separator.unwrap_or(b','), 0);
     for separator in separator.as_ref().map_or(SEPARATORS.as_slice(), std::slice::from_ref) {
         let mut widths = Vec::new();
         for (above, record) in records(text, *separator).take(MAX_LINES_ABOVE_HEADER + 1).enumerate() {
             let names: BTreeSet<String> = record.iter().take(MAX_COLUMNS).map(cell::fold).collect();
             let named = names.intersection(&wanted).count();
             if named > most_named {
-                (most_named, best) = (named, Some((*separator, above)));
+                most_named = named;
+                best = Some((*separator, above));
             }
             widths.push((record.len(), names.iter().filter(|name| !name.is_empty()).count()));
         }
@@ -62,7 +66,8 @@ fn find_header(text: &str, separator: Option<u8>, wanted: &[String]) -> (u8, usi
         // Of the separators, the one that cuts most lines as it cuts the header.
         let header = widths.iter().enumerate().find(|(_, (_, names))| *names > 1);
         if let Some((above, (width, _))) = header.filter(|(_, (width, _))| (alike(*width), *width) > most_alike) {
-            (most_alike, first) = ((alike(*width), *width), (*separator, above));
+            most_alike = (alike(*width), *width);
+            first = (*separator, above);
         }
     }
     best.unwrap_or(first)

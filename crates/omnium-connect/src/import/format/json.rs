@@ -75,7 +75,9 @@ fn json_lines(text: &str, most: usize) -> Option<Vec<&str>> {
 }
 
 fn inside<'a>(holders: &[&'a str], name: &str, most: usize) -> Result<Vec<&'a str>, Unreadable> {
-    let (mut found, mut others, mut is_there) = (Vec::new(), Vec::new(), holders.is_empty());
+    let mut found = Vec::new();
+    let mut others = Vec::new();
+    let mut is_there = holders.is_empty();
     for holder in holders {
         let members: BTreeMap<String, &RawValue> = serde_json::from_str(holder).unwrap_or_default();
         let alike =

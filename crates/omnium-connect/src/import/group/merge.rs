@@ -46,7 +46,8 @@ impl Merger<'_> {
         match (shape, value) {
             (Some(Shape::Rows(rows)), Value::Array(new_rows)) if held.is_null() || held.is_array() => {
                 let mut all = held.as_array_mut().map(std::mem::take).unwrap_or_default();
-                let (mut on_this_line, can_repeat) = (HashSet::new(), new_rows.len() > 1 && rows.key == "competitor");
+                let mut on_this_line = HashSet::new();
+                let can_repeat = new_rows.len() > 1 && rows.key == "competitor";
                 for row in new_rows {
                     let key = parse::key_text(&row[rows.key]).ok().filter(|key| !key.is_empty());
                     if let Some(key) = key.as_ref().filter(|_| can_repeat)
@@ -73,7 +74,8 @@ impl Merger<'_> {
             (_, value) => match pick {
                 None => self.merge(held, value, shape, None).map_err(|clash| self.fault(&name, givers[0], clash))?,
                 Some(pick) if self.prefers(pick, shape, &value, held).map_err(|fault| fault.about(&name))? => {
-                    (*held, *givers) = (value, vec![self.line]);
+                    *held = value;
+                    *givers = vec![self.line];
                 }
                 Some(_) => {}
             },
@@ -123,7 +125,8 @@ impl Merger<'_> {
     }
 
     fn fault(&self, path: &str, earlier: u64, Clash(below, values): Clash) -> InputError {
-        let (new, held) = (quote_value(&values[1]), quote_value(&values[0]));
+        let new = quote_value(&values[1]);
+        let held = quote_value(&values[0]);
         if earlier == self.line {
             let cause = format!("the line gives {path}{below} twice, as {held} and as {new}");
             return InputError::new(cause, "give it once; if they are two things, give each its own key");

@@ -103,7 +103,8 @@ impl<'a, 'payload> Groups<'a, 'payload> {
 
     pub fn add(&mut self, line: usize, pattern: usize, key: &str, members: Result<Map<String, Value>, InputError>) {
         let Self { patterns, packs, pieces, firsts, lasts, hasher, .. } = self;
-        let (position, record) = (pieces.len() as u32, (Some(patterns[pattern].0), key.as_bytes()));
+        let position = pieces.len() as u32;
+        let record = (Some(patterns[pattern].0), key.as_bytes());
         let record_of = |piece: &u32| {
             let Piece { pattern, packed, .. } = pieces[*piece as usize];
             (pattern.map(|pattern| patterns[usize::from(pattern)].0), packs.label(packed))
@@ -138,7 +139,9 @@ impl<'a, 'payload> Groups<'a, 'payload> {
     fn record(&self, first: &Piece, reader: &RowReader, mend: &'static str) -> ReadRow {
         let pattern = |piece: &Piece| piece.pattern.map(|pattern| self.patterns[usize::from(pattern)]);
         let key = String::from_utf8_lossy(self.packs.label(first.packed));
-        let (mut group, mut lines, mut fault) = (Group::default(), Vec::new(), None);
+        let mut group = Group::default();
+        let mut lines = Vec::new();
+        let mut fault = None;
         if let Some((kind, _)) = pattern(first) {
             group.row.extend([("kind".to_owned(), kind.name().into()), ("key".to_owned(), key.as_ref().into())]);
         }

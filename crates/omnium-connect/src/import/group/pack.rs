@@ -95,7 +95,8 @@ impl Packs {
 
     fn take(&self, bytes: &mut &[u8]) -> Value {
         let head = take_number(bytes);
-        let (size, form) = (head >> 2, head & 3);
+        let size = head >> 2;
+        let form = head & 3;
         match form {
             LIST => (0..size).map(|_| self.take(bytes)).collect(),
             OBJECT => {
@@ -109,7 +110,8 @@ impl Packs {
 }
 
 fn take_number(bytes: &mut &[u8]) -> usize {
-    let (mut number, mut shift) = (0, 0);
+    let mut number = 0;
+    let mut shift = 0;
     while let Some(byte) = bytes.split_off_first() {
         number |= usize::from(byte & 0x7f) << shift;
         shift += 7;

@@ -264,7 +264,8 @@ impl<'a> Scope<'a> {
                 Some(value) => value,
                 None => {
                     // A let knows nothing of the items around the place where it is used.
-                    let (mapping, items) = (self.mapping, std::mem::take(&mut self.items));
+                    let mapping = self.mapping;
+                    let items = std::mem::take(&mut self.items);
                     let value = self.fill(&mapping.lets[index]);
                     self.items = items;
                     self.passed.retain(|(name, _)| !matches!(name, Name::Item(_) | Name::Loop));

@@ -38,7 +38,8 @@ impl Functions {
     pub fn new(input: &Input, reading: ValueParser, lookup: Lookup) -> Result<Self, SettingsError> {
         let tables = CodeTables::read(input.codes.iter().map(|(value, place)| Node { value, place: place.clone() }))?;
         let unknown = Arc::<Mutex<UnknownCodes>>::default();
-        let (table_names, noted) = (tables.names(), unknown.clone());
+        let table_names = tables.names();
+        let noted = unknown.clone();
         let mut environment = expression::environment(input.limits.fuel as u64);
         environment.add_filter("slug", |value: minijinja::Value| text::slug(&text_of(&value)));
         environment.add_filter("parts", |value: minijinja::Value| from_json(&cell::list(&text_of(&value))));
@@ -55,7 +56,8 @@ impl Functions {
             Ok::<_, Error>(meaning.cloned().unwrap_or_default())
         });
         environment.add_function("known", move |kind: String, key: minijinja::Value, source: Option<String>| {
-            let (kind, key) = (Kind::read("kind", &kind).map_err(failed)?, joined_key(to_json(&key)?));
+            let kind = Kind::read("kind", &kind).map_err(failed)?;
+            let key = joined_key(to_json(&key)?);
             if is_silent(&key) {
                 return Ok::<_, Error>(false);
             }

@@ -175,7 +175,8 @@ impl<'env> Reader<'env> {
         let first_nested = self.nested.len();
         if text.split('.').all(is_name) {
             let mut steps = text.split('.');
-            let (start, steps) = (steps.next().unwrap_or_default(), steps.map(str::to_owned).collect::<Vec<_>>());
+            let start = steps.next().unwrap_or_default();
+            let steps = steps.map(str::to_owned).collect::<Vec<_>>();
             let form = Form::Path(self.path(node, start, &steps, false), steps);
             return Ok(Expression { place, form, nested: first_nested..self.nested.len() });
         }
@@ -193,7 +194,9 @@ impl<'env> Reader<'env> {
     fn path(&mut self, node: &Node<'_>, start: &str, steps: &[String], is_exact: bool) -> Name {
         let name = self.name(node, start);
         if !steps.is_empty() && name != Name::Loop {
-            let (path, steps, place) = (format!("{start}.{}", steps.join(".")), steps.to_vec(), node.place.clone());
+            let path = format!("{start}.{}", steps.join("."));
+            let steps = steps.to_vec();
+            let place = node.place.clone();
             self.nested.push(Nested {
                 name,
                 steps,

@@ -179,7 +179,8 @@ impl Lines<'_> {
                 let (line, more) = rest.split_at(rest.floor_char_boundary(room));
                 self.0.push(line);
                 self.0.push("\r\n ");
-                (rest, room) = (more, MAX_LINE_BYTES - 1);
+                rest = more;
+                room = MAX_LINE_BYTES - 1;
             }
             self.0.push(rest);
             self.0.push("\r\n");

@@ -32,7 +32,8 @@ impl<'a> Markup<'a> {
             self.push(["\""]);
         }
         let was_in_text = self.is_in_text;
-        (self.is_in_tag, self.depth) = (true, self.depth + 1);
+        self.is_in_tag = true;
+        self.depth += 1;
         inside(self);
         self.depth -= 1;
         if std::mem::take(&mut self.is_in_tag) {

@@ -41,7 +41,8 @@ fn registered(output: Output) -> Format {
 
 /// The feed's format, if the feed has no key that is foreign to it.
 pub(super) fn of(feed: &Feed) -> Result<Format, SettingsError> {
-    let (top, format) = (feed.node(), registered(feed.format));
+    let top = feed.node();
+    let format = registered(feed.format);
     for (key, node) in top.entries()?.into_iter().filter(|(key, _)| !format.keys.contains(key)) {
         let takers = Output::ALL.iter().filter(|output| registered(**output).keys.contains(&key));
         let takers: Vec<&str> = takers.map(|output| output.name()).collect();

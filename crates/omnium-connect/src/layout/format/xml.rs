@@ -41,7 +41,8 @@ fn read<'a>(feed: &'a Feed, reader: &mut Reader<'a, '_>) -> Result<Box<dyn Write
             return Err(item.wrong("with a document, item has no effect", hint));
         }
     }
-    let (layout, document) = (reader.layout()?, reader.document()?);
+    let layout = reader.layout()?;
+    let document = reader.document()?;
     let members: Vec<&Member<'a>> = layout.iter().chain(&document).flat_map(Template::members).collect();
     let keys: HashSet<&str> = members.iter().map(|member| member.name).collect();
     for Member { name, place, template } in members {
@@ -62,7 +63,8 @@ fn read<'a>(feed: &'a Feed, reader: &mut Reader<'a, '_>) -> Result<Box<dyn Write
         Items::Medals => ("medallists", "medallist"),
         Items::MedalTable => ("medal_table", "line"),
     };
-    let (root, item) = (top.maybe("root", name)?.unwrap_or(root), top.maybe("item", name)?.unwrap_or(item));
+    let root = top.maybe("root", name)?.unwrap_or(root);
+    let item = top.maybe("item", name)?.unwrap_or(item);
     Ok(Box::new(Xml { root, item, layout, document, keys }))
 }
 

@@ -112,7 +112,8 @@ fn follow_in_event(
     let Some(event) = before.event() else { return Ok(()) };
     let record_state = draft.state.record_state(&event)?;
     let held = record_state.published.as_ref().map(|event| event.rows(BuiltinField::Medals)).unwrap_or_default();
-    let (was, is) = (derive::medals_given(before), derive::medals_given(after));
+    let was = derive::medals_given(before);
+    let is = derive::medals_given(after);
     if !was.iter().any(|(holder, _)| holder == who) {
         let holds_one = held.iter().any(|row| row["competitor"] == who.as_str());
         let warning =

@@ -80,7 +80,8 @@ fn check_tally(
 
 fn read_edits(draft: &DecisionDraft<'_>, kind: Kind, args: &Edit) -> Result<Edits, InputError> {
     let reading = ValueParser::in_zone(draft.settings.timezone.clone());
-    let (mut edits, mut mentions) = (Edits::default(), Vec::new());
+    let mut edits = Edits::default();
+    let mut mentions = Vec::new();
     for (name, value) in args.set.iter().flatten() {
         let extras = value.as_object().filter(|_| name == "extra");
         let named = extras.map(|extras| extras.iter().map(|(name, value)| (format!("extra/{name}"), value)).collect());

@@ -16,7 +16,8 @@ use crate::settings::{MAX_SETTINGS_BYTES, SavedSettings, Settings, SettingsFile,
 
 pub(crate) fn apply(draft: &mut DecisionDraft<'_>, file: &SettingsFile) -> Result<(), Refusal> {
     draft.sender.require(Role::Admin, "apply a settings file")?;
-    let (saved, file) = (&draft.settings.saved, &file.settings.saved.document);
+    let saved = &draft.settings.saved;
+    let file = &file.settings.saved.document;
     let document = settings::merge(&saved.last_file, file, &saved.document);
     draft.kept_settings = settings::differences(file, &document);
     guard_server_resources(draft, &document)?;

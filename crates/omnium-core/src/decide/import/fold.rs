@@ -70,7 +70,8 @@ impl BatchFold<'_, '_> {
     pub fn fetch(&mut self, claims: &[Claim]) -> StoreResult<()> {
         let records: Vec<RecordRef> = self.batch.rows.iter().map(|row| row.record.clone()).collect();
         let record_states = self.draft.state.record_states(&records)?;
-        let (mut keys, mut to_compare) = (Vec::new(), Vec::new());
+        let mut keys = Vec::new();
+        let mut to_compare = Vec::new();
         for ((record, record_state), claim) in records.iter().zip(&record_states).zip(claims) {
             let asked = claims_to_ask_for(record, record_state, claim);
             if claim.is_named_by_its_run() {
@@ -127,7 +128,8 @@ impl BatchFold<'_, '_> {
             forgets_repeat_ranges: false,
         };
         let saved = self.saved.entry((record.clone(), claim.id.clone())).or_insert_with(fresh);
-        (saved.claim.order, saved.claim.since) = (claim.order, claim.since);
+        saved.claim.order = claim.order;
+        saved.claim.since = claim.since;
         saved.save = if saved.save == ClaimWrite::Drop { ClaimWrite::Move } else { saved.save };
         saved
     }
@@ -153,7 +155,8 @@ impl BatchFold<'_, '_> {
     }
 
     pub fn say(&mut self, record: &RecordRef, mut claim: Claim) -> StoreResult<RowEffect> {
-        let (source, seq) = (&self.batch.source, self.draft.signed.seq);
+        let source = &self.batch.source;
+        let seq = self.draft.signed.seq;
         let record_draft = self.draft.record_draft(record)?;
         let has_spoken = record_draft.before.own_sources().contains_key(source);
         let mut source_values = record_draft.record_state.own_sources_mut().remove(source).unwrap_or_default();
@@ -226,13 +229,15 @@ impl BatchFold<'_, '_> {
             });
             earlier.insert(claim.id.clone(), left.clone());
             let saved = self.keep(record, &moved, ClaimWrite::Move);
-            (saved.repeat_ranges, saved.forgets_repeat_ranges) = (left, true);
+            saved.repeat_ranges = left;
+            saved.forgets_repeat_ranges = true;
             if newest.is_none() {
                 saved.save = ClaimWrite::Drop;
                 self.draft.state.put_claim(record, &claim.id, None);
             }
         }
-        let (claims, seq) = (self.draft.state.claims_by(record, source)?, self.draft.signed.seq);
+        let claims = self.draft.state.claims_by(record, source)?;
+        let seq = self.draft.signed.seq;
         let all_said = self.draft.record_draft(record)?.record_state.own_sources_mut();
         let mut source_values: SourceValues = all_said.remove(source).unwrap_or_default();
         if !claims.is_empty() {

@@ -72,7 +72,8 @@ pub(crate) fn after_claims(draft: &mut DecisionDraft<'_>) -> StoreResult<()> {
     let mut open = BTreeSet::new();
     for record in &touched {
         draft.update(record, |_| ())?;
-        let (before, record_state) = (&draft.record_drafts[record].before, &draft.record_drafts[record].record_state);
+        let before = &draft.record_drafts[record].before;
+        let record_state = &draft.record_drafts[record].record_state;
         let is_named_now = record.kind != Kind::Fixture
             && before.stated(BuiltinField::Name).is_null()
             && record_state.stated(BuiltinField::Name).is_string();

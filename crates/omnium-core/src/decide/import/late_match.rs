@@ -45,7 +45,8 @@ pub(crate) fn after_shared_claims(draft: &mut DecisionDraft<'_>) -> StoreResult<
     if listed.is_empty() {
         return Ok(());
     }
-    let (context, drafts) = (draft.context, draft.record_drafts.clone());
+    let context = draft.context;
+    let drafts = draft.record_drafts.clone();
     let mut copy = Overlay::new(&mut draft.state);
     let mut first = DecisionDraft::new(&mut copy, context);
     first.record_drafts = drafts;

@@ -50,7 +50,9 @@ impl Batch {
 /// Asks for what most claims need, once for all of them, of a state that remembers its answers.
 pub fn prefetch(state: &mut dyn State, claims: &[&ClaimPrefetch]) -> StoreResult<()> {
     let record_states = state.record_states(&claims.iter().map(|claim| claim.record.clone()).collect::<Vec<_>>())?;
-    let (mut keys, mut to_compare, mut index_keys) = (Vec::new(), Vec::new(), Vec::new());
+    let mut keys = Vec::new();
+    let mut to_compare = Vec::new();
+    let mut index_keys = Vec::new();
     for (ClaimPrefetch { record, claim }, record_state) in claims.iter().zip(&record_states) {
         let asked = fold::claims_to_ask_for(record, record_state, claim);
         if !claim.body.partial.is_empty() {

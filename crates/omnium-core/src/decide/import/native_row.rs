@@ -253,7 +253,9 @@ fn mark_cleared(row: &mut NativeRow, given: &Value) -> Result<(), InputError> {
 impl Allowed {
     /// Takes out of the row what the input may not send, and names it.
     pub fn admit(&self, row: &mut NativeRow) -> Vec<String> {
-        let (kind, body, actions) = (row.record.kind, &mut row.body, Field::from(BuiltinField::Actions));
+        let kind = row.record.kind;
+        let body = &mut row.body;
+        let actions = Field::from(BuiltinField::Actions);
         let is_named = |names: &Vec<String>, field: &Field| {
             names.contains(&field.to_string())
                 || matches!(field.group(kind), Group::Known(group) if names.contains(&group.to_string()))

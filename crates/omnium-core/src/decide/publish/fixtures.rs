@@ -59,8 +59,8 @@ impl DecisionDraft<'_> {
     pub(crate) fn settle_fixtures(&mut self, decision: &mut Decision) -> StoreResult<()> {
         self.follow_renamed_events()?;
         let mut woken = Dependents { records: self.ties_of_the_moved(decision)?, ..Dependents::default() };
-        let (mut readers, mut done) =
-            (BTreeMap::<RecordRef, (RecordDraft, Option<PublishedRecord>)>::new(), BTreeSet::new());
+        let mut readers = BTreeMap::<RecordRef, (RecordDraft, Option<PublishedRecord>)>::new();
+        let mut done = BTreeSet::new();
         for (record, record_draft) in self.take_drafts(Kind::Fixture) {
             let resolution = Resolution::of(&self.settings, Kind::Fixture, &record_draft.record_state);
             if FixtureDerivation::reads_others(&self.settings, &record_draft.record_state, &resolution) {

@@ -169,10 +169,8 @@ impl DecisionDraft<'_> {
         last: &RecordState,
         next: &Arc<RecordState>,
     ) -> Vec<(IndexKey, RecordRef, bool)> {
-        let (old, new) = (
-            IndexKey::all_of(record.kind, last, self.old_settings),
-            IndexKey::all_of(record.kind, next, &self.settings),
-        );
+        let old = IndexKey::all_of(record.kind, last, self.old_settings);
+        let new = IndexKey::all_of(record.kind, next, &self.settings);
         let moves: Vec<_> = old
             .symmetric_difference(&new)
             .map(|index_key| (index_key.clone(), record.clone(), new.contains(index_key)))
@@ -249,7 +247,8 @@ impl DecisionDraft<'_> {
                 None => won.remove(&key),
             };
         }
-        let (seq, is_unsaying) = (self.signed.seq, self.is_retracting);
+        let seq = self.signed.seq;
+        let is_unsaying = self.is_retracting;
         // Whether `derived` says zero also rests on what the sources say, so every org that has changed is counted.
         for (org, RecordDraft { record_state, .. }) in
             self.record_drafts.iter_mut().filter(|(record, _)| record.kind == Kind::Org)

@@ -28,7 +28,8 @@ pub(crate) fn redirects(state: &mut dyn State, records: &[RecordRef]) -> StoreRe
 
 /// Folds a source's claims under several ids as one, and without those that name a record that waits.
 fn refolded(state: &mut dyn State, ids: &[RecordRef], source: &SourceCode) -> StoreResult<SourceValues> {
-    let (mut claims, mut source_values) = (Vec::new(), SourceValues::default());
+    let mut claims = Vec::new();
+    let mut source_values = SourceValues::default();
     for id in ids {
         for mut claim in Claim::still_standing(state.claims_by(id, source)?) {
             let mut named = Vec::new();
@@ -118,8 +119,8 @@ pub(crate) fn projection(
 impl DecisionDraft<'_> {
     pub(crate) fn project(&mut self, record: &RecordRef) -> StoreResult<()> {
         for record in BTreeSet::from([record.clone(), identity::canonical_id(&mut self.state, record)?]) {
-            let (shown, record_state) =
-                (projection(&mut self.state, &record, self.signed.seq)?, self.state.record_state(&record)?);
+            let shown = projection(&mut self.state, &record, self.signed.seq)?;
+            let record_state = self.state.record_state(&record)?;
             if shown != record_state.sources {
                 self.update(&record, |record_state| {
                     record_state.keep_own_sources();

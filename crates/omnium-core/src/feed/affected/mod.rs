@@ -47,7 +47,8 @@ pub fn affected_files(
     changed: &[ChangedRecord],
 ) -> StoreResult<BTreeSet<FeedFile>> {
     let mut reach = AffectedFiles::new(settings, Renames::of(state, changed)?);
-    let (mut shown, mut in_table) = (Vec::new(), Vec::new());
+    let mut shown = Vec::new();
+    let mut in_table = Vec::new();
     for one @ ChangedRecord { record, before, after, changes } in changed {
         let held = [before, after].map(|record_state| {
             record_state
@@ -105,7 +106,8 @@ pub fn affected_files(
 
 /// Every file that can have items, and those that always exist.
 pub fn all_files(state: &mut dyn State, settings: &Settings) -> StoreResult<BTreeSet<FeedFile>> {
-    let (mut reach, mut shown) = (AffectedFiles::new(settings, Renames::default()), Vec::new());
+    let mut reach = AffectedFiles::new(settings, Renames::default());
+    let mut shown = Vec::new();
     reach.files.extend(FeedFile::SINGLE);
     reach.files.extend(settings.feeds.iter().filter_map(CustomFile::single).map(FeedFile::Own));
     reach.add_table(state, Vec::new())?;
@@ -178,7 +180,8 @@ impl<'a> AffectedFiles<'a> {
         if !in_lists && !is_renamed(BuiltinField::Actions) {
             return;
         }
-        let (settings, orgs) = (self.settings, self.orgs_in(fixture, fixture.competitor_rows()));
+        let settings = self.settings;
+        let orgs = self.orgs_in(fixture, fixture.competitor_rows());
         self.files.insert(FeedFile::Fixture(record.id.clone()));
         self.add_own(Items::Fixtures, |feed| custom::of_fixture(feed, settings, &record.id, fixture, &orgs));
         if in_lists {

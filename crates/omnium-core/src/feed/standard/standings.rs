@@ -42,10 +42,12 @@ pub(crate) fn items(state: &mut dyn State, sports: &Sports, event: &Id) -> Store
             stages.entry(stage).or_insert((turn, Vec::new())).1.push(one);
         }
     }
-    let (mut groups, mut rounds) = (Vec::new(), Vec::new());
+    let mut groups = Vec::new();
+    let mut rounds = Vec::new();
     for (stage, (turn, fixtures)) in &stages {
         let all: Vec<&Published> = fixtures.iter().map(|(_, fixture)| fixture.as_ref()).collect();
-        let (name, rules) = (all[0].get(BuiltinField::Stage), sports.rules_of(all[0]));
+        let name = all[0].get(BuiltinField::Stage);
+        let rules = sports.rules_of(all[0]);
         let is_match = |fixture: &&Published| {
             [BuiltinField::Sides, BuiltinField::Result].iter().all(|list| fixture.rows(*list).len() <= 2)
         };

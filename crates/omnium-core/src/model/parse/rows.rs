@@ -94,7 +94,8 @@ impl ValueParser {
             }
         };
         let names_competitor = given.get("competitor").is_some_and(|competitor| !is_silent(competitor));
-        let (mut row, mut mentioned) = (Map::new(), Vec::new());
+        let mut row = Map::new();
+        let mut mentioned = Vec::new();
         for (name, value) in given {
             let about_participant =
                 BuiltinField::parse(name).filter(|known| matches!(known, BuiltinField::Name | BuiltinField::Org));

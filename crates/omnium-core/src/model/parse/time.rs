@@ -161,12 +161,14 @@ fn offset(text: &str) -> Option<Offset> {
     let sign = [("+", 1), ("-", -1)].iter().find(|(written, _)| *written == sign)?.1;
     let unsplit = || if digits.len() == 4 { digits.split_at_checked(2) } else { Some((digits, "0")) };
     let (hours, minutes) = digits.split_once(':').or_else(unsplit)?;
-    let (hours, minutes) = (hours.parse::<u8>().ok()?, minutes.parse::<u8>().ok().filter(|minutes| *minutes < 60)?);
+    let hours = hours.parse::<u8>().ok()?;
+    let minutes = minutes.parse::<u8>().ok().filter(|minutes| *minutes < 60)?;
     Offset::from_seconds(sign * (i32::from(hours) * 3600 + i32::from(minutes) * 60)).ok()
 }
 
 fn calendar_date(text: &str, order: Option<DateOrder>) -> Result<Date, DateError> {
-    let (mut numbers, mut named_month) = (Vec::new(), None);
+    let mut numbers = Vec::new();
+    let mut named_month = None;
     for word in text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()) {
         let (digits, letters) = word.split_at(word.find(|c: char| !c.is_ascii_digit()).unwrap_or(word.len()));
         if !digits.is_empty() {

@@ -136,7 +136,8 @@ impl Message {
                 let effects =
                     (item.effects > 0).then(|| format!(" It explains {}.", counted(item.effects, "other alert")));
                 let mend = self.mend(alert).map(|mend| format!("\n  Mend: {}", one_line(&mend)));
-                let (effects, mend) = (effects.unwrap_or_default(), mend.unwrap_or_default());
+                let effects = effects.unwrap_or_default();
+                let mend = mend.unwrap_or_default();
                 format!(
                     "{head}\n  Since {:.0}. Clients see {}.{effects}\n  {}{mend}",
                     alert.since,
@@ -160,7 +161,8 @@ impl Message {
             foot.push(format!("Acknowledge: omnium acknowledge {}{which} --as NAME", self.competition));
         }
         foot.push(self.desk());
-        let (title, foot) = (self.title(), foot.join("\n"));
+        let title = self.title();
+        let foot = foot.join("\n");
         let mut room = most.saturating_sub(length(&title) + length(&foot) + ROOM_FOR_A_COUNT * (runs.len() + 1));
         let mut fits = |text: &str| room.checked_sub(length(text) + 2).map(|left| room = left).is_some();
         let mut body = Vec::new();

@@ -53,7 +53,8 @@ impl AlertSnapshot<'_> {
     /// The channels of its routes, and those of the person on duty. What no route takes goes to every channel that is
     /// not kept for a person or for escalation, and what only failing channels take goes to every one.
     fn is_routed(&self, raised: &StoredAlert, channel: &Channel) -> bool {
-        let (alerting, severity) = (&self.settings.alerting, self.severity(raised));
+        let alerting = &self.settings.alerting;
+        let severity = self.severity(raised);
         let on_duty = self.on_duty.as_ref().and_then(|duty| alerting.person(&duty.person));
         let own = on_duty.filter(|_| severity > Severity::Info).map(|person| &person.channels[..]).unwrap_or_default();
         let routes = alerting.routes.iter().filter(|route| route.takes(raised.alert.kind, raised.sport(), severity));
@@ -82,7 +83,8 @@ impl AlertSnapshot<'_> {
     }
 
     fn news(&self, raised: &StoredAlert, channel: &Channel, told: Option<&LastNotice>) -> Option<NoticeEvent> {
-        let (alerting, free_since) = (&self.settings.alerting, self.free_since(raised));
+        let alerting = &self.settings.alerting;
+        let free_since = self.free_since(raised);
         let free_for = raised.resolved.unwrap_or(self.now).duration_since(free_since);
         // A run has failed even if the next is good a moment later.
         let hold = if raised.alert.kind == AlertKind::RunFailed { SignedDuration::ZERO } else { alerting.hold };
@@ -128,14 +130,17 @@ impl AlertSnapshot<'_> {
         let unacknowledged: BTreeSet<i64> =
             self.open().filter(|one| one.acknowledged.is_none()).filter_map(thread_of).collect();
         let unresolved: BTreeSet<i64> = self.open().filter_map(thread_of).collect();
-        let (mut threads, mut items) = (BTreeSet::new(), Vec::new());
+        let mut threads = BTreeSet::new();
+        let mut items = Vec::new();
         for (one, event) in news {
             let many = new.get(&(event, one.alert.kind)).filter(|ids| ids.len() > MAX_THREADS_OF_A_KIND);
             let thread = thread_of(one).or(many.map(|ids| ids[0])).unwrap_or(one.id);
             if threads.len() < channel.kind.most_threads() || threads.contains(&thread) {
                 threads.insert(thread);
                 let goes_on = if event == NoticeEvent::Acknowledged { &unacknowledged } else { &unresolved };
-                let (mut alert, resolved, effects) = (self.shown(one), one.resolved, self.effects_of(one));
+                let mut alert = self.shown(one);
+                let resolved = one.resolved;
+                let effects = self.effects_of(one);
                 alert.details.extend(self.offer_among_effects(one).map(|offer| ("offer".to_owned(), offer.clone())));
                 items.push(Item {
                     event,

@@ -129,7 +129,8 @@ impl<'a> AlertSnapshot<'a> {
     }
 
     pub fn severity(&self, raised: &StoredAlert) -> Severity {
-        let (own, kind) = (raised.detail("severity").and_then(Severity::parse), raised.alert.kind);
+        let own = raised.detail("severity").and_then(Severity::parse);
+        let kind = raised.alert.kind;
         own.or(self.settings.alerting.severities.get(&kind).copied()).unwrap_or(kind.severity())
     }
 

@@ -50,7 +50,8 @@ pub fn watch(
     let overridden = BTreeSet::from_iter(state.with_any_index_key(Kind::Fixture, &[IndexKey::overridden()])?);
     let fixtures = state.those_published(records.union(&overridden).cloned().collect())?;
     let times = state.log_times(&fixtures.iter().map(|(_, fixture)| fixture.revision).collect::<Vec<_>>())?;
-    let (mut alerts, mut in_play) = (Vec::new(), None);
+    let mut alerts = Vec::new();
+    let mut in_play = None;
     for ((record, fixture), changed) in fixtures.iter().zip(times) {
         let look = OverdueCheck { settings, record, fixture, changed, now };
         in_play = in_play.or(look.is_in_play().then_some(record));
@@ -95,7 +96,8 @@ impl OverdueCheck<'_> {
             let text = format!("{} is still live, and has not changed since {:.0}", self.record, self.changed);
             return Some(Alert::new(AlertKind::ResultMissing, text, self.changed));
         }
-        let (start, status) = (self.fixture.start()?, self.fixture.status());
+        let start = self.fixture.start()?;
+        let status = self.fixture.status();
         let end: Option<Timestamp> = self.fixture.text(BuiltinField::End).and_then(|end| end.parse().ok());
         let is_off = matches!(status, Some(Status::Postponed | Status::Cancelled | Status::Abandoned));
         let has_result =

@@ -143,8 +143,8 @@ impl QuietWatcher<'_> {
         let mut alerts = Vec::new();
         for source in &self.settings.sources {
             let mut open = |input: &str, cause: &str, alert: Alert| {
-                let (subject, alert) =
-                    (format!("source/{}", source.name_with(input)), alert.with("source", source.code.as_str()));
+                let subject = format!("source/{}", source.name_with(input));
+                let alert = alert.with("source", source.code.as_str());
                 alerts.push(AlertChange { subject, cause: cause.to_owned(), alert: Some(alert) });
             };
             for input in &source.inputs {

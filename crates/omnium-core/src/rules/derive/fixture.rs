@@ -31,7 +31,8 @@ pub(crate) struct Findings(pub Vec<(String, RecordAlert)>);
 
 impl Findings {
     pub fn add(&mut self, cause: &str, kind: AlertKind, text: String, offer: Option<Value>) {
-        let (about, mut alert) = (Digest::of(&text), Alert::new(kind, shorten(&text, 1_000), Default::default()));
+        let about = Digest::of(&text);
+        let mut alert = Alert::new(kind, shorten(&text, 1_000), Default::default());
         alert.details.extend(offer.map(|offer| ("offer".to_owned(), offer)));
         self.0.push((cause.to_owned(), RecordAlert { alert, about }));
     }
@@ -78,7 +79,9 @@ impl FixtureDerivation<'_> {
         {
             *resolution = Resolution::of(self.settings, Kind::Fixture, record_state);
         }
-        let (mut account, mut result, mut ranked_for) = (None, None, None);
+        let mut account = None;
+        let mut result = None;
+        let mut ranked_for = None;
         record_state.qualifies = false;
         match rules(self.settings, resolution) {
             None => {}
@@ -141,7 +144,9 @@ impl FixtureDerivation<'_> {
             };
             let mut lines: Vec<String> = account.violations.iter().take(MAX_BREACHES_SHOWN).map(line).collect();
             lines.extend((account.violations.len() > lines.len()).then(|| "There are more".to_owned()));
-            let (record, source, sport) = (self.record, &actions.source, &start.sport.code);
+            let record = self.record;
+            let source = &actions.source;
+            let sport = &start.sport.code;
             let text =
                 format!("{record} has actions from {source} that break the rules of {sport}: {}", lines.join(". "));
             findings.add("rules", AlertKind::RuleBroken, text, None);
@@ -181,7 +186,8 @@ impl FixtureDerivation<'_> {
 
 /// The best source's result with ranks, if it states marks and no places. Those that it states are only checked.
 fn ranked(record_state: &RecordState, resolution: &Resolution, rules: &Rules) -> Option<(SourceCode, Vec<Value>)> {
-    let (rules, field) = (rules.measured()?, BuiltinField::Result.into());
+    let rules = rules.measured()?;
+    let field = BuiltinField::Result.into();
     let stated = resolve::stated(record_state, &field, resolution.ranking(&field), |_| true)?;
     let is_placed = |row: &Value| !row["rank"].is_null() || row["winner"] == true;
     let own = resolve::source_values_of(record_state, &stated.entry, &field, resolution.ranking(&field))

@@ -24,7 +24,8 @@ use crate::state::record_state::RecordState;
 
 /// Makes `value` what `derived` says about a field; `None` is silence. Returns whether that is news.
 pub(crate) fn state(record_state: &mut RecordState, field: BuiltinField, value: Option<Value>, seq: Seq) -> bool {
-    let (source, field) = (SourceCode::derived(), field.into());
+    let source = SourceCode::derived();
+    let field = field.into();
     let Some(value) = value else {
         let Some(source_values) = record_state.sources.get_mut(&source) else { return false };
         let had_said = source_values.fields.remove(&field).is_some();

@@ -65,9 +65,12 @@ impl FixtureDerivation<'_> {
     ) -> StoreResult<Option<Value>> {
         let Some(plan) = plan(record_state, resolution) else { return Ok(None) };
         let event = RecordRef::in_value(Kind::Event, resolution.value(&BuiltinField::Event.into()));
-        let (is_open, mut sides) = (Place::any_open(&plan), keyed_list::rows(&plan).to_vec());
+        let is_open = Place::any_open(&plan);
+        let mut sides = keyed_list::rows(&plan).to_vec();
         let places: Vec<Option<Place>> = sides.iter().map(Place::of).collect();
-        let (mut orders, mut moved, mut is_filled) = (Vec::<(&Origin, Placings)>::new(), Vec::new(), false);
+        let mut orders = Vec::<(&Origin, Placings)>::new();
+        let mut moved = Vec::new();
+        let mut is_filled = false;
         for (side, place) in sides.iter_mut().zip(&places).filter(|(side, _)| !is_open || side["competitor"].is_null())
         {
             let Some(place) = place else { continue };

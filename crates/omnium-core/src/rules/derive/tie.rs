@@ -29,7 +29,8 @@ pub(crate) fn account(
         if rubber.text(BuiltinField::Parent) != Some(tie.id.as_str()) {
             continue;
         }
-        let (status, rows) = (rubber.status(), rubber.rows(BuiltinField::Result));
+        let status = rubber.status();
+        let rows = rubber.rows(BuiltinField::Result);
         let won = winner_of(rows, rules.is_higher_better()).filter(|_| status == Some(Status::Finished));
         let winner = won.map(|won| team_of(state, sides, &rubber, &rows[won])).transpose()?;
         if winner == Some(None) {

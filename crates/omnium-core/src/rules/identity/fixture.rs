@@ -65,8 +65,10 @@ fn compare(
     let sports = own.values.text(BuiltinField::Sport).zip(held.text(BuiltinField::Sport));
     let gap = gap(settings, &own.values, held).filter(|_| sports.is_none_or(|(a, b)| a == b))?;
     let mut theirs: BTreeSet<RecordRef> = held.competitors().collect();
-    let (size, is_open) = (theirs.len().max(own.competitors.len()), theirs.len().min(own.competitors.len()) < 2);
-    let (mut bears_out, mut strangers) = (Vec::new(), Vec::new());
+    let size = theirs.len().max(own.competitors.len());
+    let is_open = theirs.len().min(own.competitors.len()) < 2;
+    let mut bears_out = Vec::new();
+    let mut strangers = Vec::new();
     let rest: Vec<&Competitor> =
         own.competitors.iter().filter(|competitor| !theirs.remove(&competitor.record)).collect();
     for competitor in rest {
@@ -131,7 +133,8 @@ pub(crate) fn candidates(
         .chain(competitors.iter().map(|competitor| IndexKey::naming(&competitor.record)))
         .chain([IndexKey::hidden()])
         .collect();
-    let (own, near) = (StatedFixture { values, competitors }, state.with_any_index_key(Kind::Fixture, &index_keys)?);
+    let own = StatedFixture { values, competitors };
+    let near = state.with_any_index_key(Kind::Fixture, &index_keys)?;
     let mut candidates = Vec::new();
     for (other, held) in near.iter().zip(state.record_states(&near)?) {
         if other == record || held.is_known_to(&key.source) {

@@ -353,7 +353,8 @@ impl ResultTransition<'_> {
         // A record that comes or goes as a whole is told by its result alone.
         let is_shown_throughout = self.is_published && self.before.published.is_some();
         for field in result_fields(self.kind).chain(context_fields(self.kind).filter(|_| is_shown_throughout)) {
-            let (was, is) = (self.old_value(&field), self.value(record_state, &field));
+            let was = self.old_value(&field);
+            let is = self.value(record_state, &field);
             if !keyed_list::same(&field, was, is) {
                 old.insert(field.to_string(), was.clone());
                 new.insert(field.to_string(), is.clone());

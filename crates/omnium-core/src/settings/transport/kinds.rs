@@ -178,7 +178,8 @@ fn file_server(destination: &Node<'_>, node: &Node<'_>, url: &Url, port: u16) ->
 
 pub(super) fn sftp(destination: &Node<'_>, node: &Node<'_>, url: &Url) -> Result<TransportKind, SettingsError> {
     let pins = destination.maybe("host_key", Node::one_or_more)?;
-    let (private_key, passphrase) = (secret(destination, "private_key")?, secret(destination, "passphrase")?);
+    let private_key = secret(destination, "private_key")?;
+    let passphrase = secret(destination, "passphrase")?;
     if passphrase.is_some() && private_key.is_none() {
         return Err(destination.wrong("there is a passphrase and no private_key", "add the key, or write password"));
     }

@@ -88,7 +88,8 @@ impl Cards {
             bowling.wickets += 1;
         }
         if let Some(batting) = line(&mut self.batting, dismissal.batter.as_deref()) {
-            let (bowler, fielder) = (bowler.map(str::to_owned), dismissal.fielder.clone());
+            let bowler = bowler.map(str::to_owned);
+            let fielder = dismissal.fielder.clone();
             batting.out = Some(Out { how: dismissal.how, bowler, fielder, at: format!("{runs}/{wickets}") });
         }
     }

@@ -170,8 +170,8 @@ impl Game {
     }
 
     fn revise(&mut self, rules: &Rules, action: Action<'_>) -> Result<(), InputError> {
-        let (runs, balls) =
-            (action.count("runs")?, action.text("overs").map(|overs| rules.balls_in(&overs)).transpose()?);
+        let runs = action.count("runs")?;
+        let balls = action.text("overs").map(|overs| rules.balls_in(&overs)).transpose()?;
         if runs == Some(0) || (runs, balls) == (None, None) {
             return Err(InputError::new("it sets no target", "give runs from 1, overs, or both"));
         }

@@ -72,7 +72,8 @@ impl Game {
 
     pub(in crate::sport) fn score(&self, rules: &Rules, closing: &Closing) -> Score {
         let mut score = Score::default();
-        let (winner, is_tied) = (self.winner(rules), self.is_tied(rules));
+        let winner = self.winner(rules);
+        let is_tied = self.is_tied(rules);
         let chase = self.chase(rules);
         for (side, row) in score.rows.iter_mut().enumerate() {
             let texts: Vec<String> = self.of_side(side).map(|innings| innings.text(rules)).collect();

@@ -60,9 +60,11 @@ impl Rules {
             let criterion = Criterion::read("criterion", name.strip_prefix(HEAD_TO_HEAD).unwrap_or(name))?;
             Ok(TieBreak { criterion, is_head_to_head: name.starts_with(HEAD_TO_HEAD) })
         };
-        let (usual, order) = (Self::default(), names(node, "order", step)?);
+        let usual = Self::default();
+        let order = names(node, "order", step)?;
         let points = |key, default| count(node, key, 0..=999, default);
-        let (win, loss) = (points("win", usual.win)?, points("loss", usual.loss)?);
+        let win = points("win", usual.win)?;
+        let loss = points("loss", usual.loss)?;
         Ok(Self {
             win,
             draw: points("draw", usual.draw)?,

@@ -53,7 +53,8 @@ fn a_revised_target_is_given_as_an_action() {
 #[test]
 fn a_tie_goes_to_a_super_over_which_is_no_part_of_the_score() {
     let desk = Desk::with(SCORERS);
-    let (game, super_over) = (short(&desk), |side| with(by(side, "innings"), json!({"super_over": true})));
+    let game = short(&desk);
+    let super_over = |side| with(by(side, "innings"), json!({"super_over": true}));
     game.times(6, runs(1)).is_refused(super_over("away"), "follows only a tie");
     game.enter(by("away", "innings")).times(6, runs(1)).enter(super_over("away")).enter(runs(4)).times(2, bowled());
     game.enter(super_over("home")).enter(runs(6));

@@ -19,7 +19,8 @@ fn a_command_that_comes_again_does_nothing_and_its_number_cannot_carry_other_act
     let desk = Desk::with(SCORERS);
     let game = desk.begin("M1", "football", json!({}));
     game.enter(by("home", "goal")).enter(void("a2"));
-    let (seq, again) = (desk.seq(), desk.by("scorer", game.command(2, by("home", "goal"))).unwrap());
+    let seq = desk.seq();
+    let again = desk.by("scorer", game.command(2, by("home", "goal"))).unwrap();
     assert_eq!((again.repeat, again.seq, desk.seq()), (true, seq, seq));
     game.expect("live: home 0, away 0");
     let refusal = desk.refuses("scorer", game.command(2, by("away", "goal")), Code::Conflict);
@@ -50,7 +51,8 @@ fn an_action_is_amended_in_its_place_and_a_void_can_be_undone() {
 #[test]
 fn a_spare_device_carries_on_and_what_the_first_still_held_counts_once() {
     let desk = Desk::with(SCORERS);
-    let (first, spare) = (desk.begin("M1", "football", json!({})), desk.tablet("M1", "b"));
+    let first = desk.begin("M1", "football", json!({}));
+    let spare = desk.tablet("M1", "b");
     first.enter(by("home", "goal"));
     spare.enter(json!([named("a2", by("home", "goal")), by("away", "goal")])).enter(act("end"));
     let reply = first.send(by("home", "goal")).unwrap();
@@ -62,7 +64,8 @@ fn a_spare_device_carries_on_and_what_the_first_still_held_counts_once() {
 #[test]
 fn another_devices_action_is_changed_only_by_one_who_has_seen_it() {
     let desk = Desk::with(SCORERS);
-    let (first, spare) = (desk.begin("M1", "football", json!({})), desk.tablet("M1", "b"));
+    let first = desk.begin("M1", "football", json!({}));
+    let spare = desk.tablet("M1", "b");
     first.enter(by("home", "goal"));
     let amend = |seen: Value| with(spare.next(named("a2", by("away", "goal"))), json!({"seen": seen}));
     let seen = desk.seq();
@@ -109,7 +112,8 @@ fn people_score_only_for_a_source_that_allows_it_and_on_a_fixture_that_exists() 
 #[test]
 fn a_like_action_from_the_other_console_within_seconds_is_a_double_entry_until_one_is_voided() {
     let desk = Desk::with(CONSOLES);
-    let (first, second) = (desk.begin("M1", "football", json!({})), desk.tablet("M1", "b"));
+    let first = desk.begin("M1", "football", json!({}));
+    let second = desk.tablet("M1", "b");
     first.enter(by("home", "goal"));
     desk.wait("2s");
     assert!(second.send(by("away", "goal")).unwrap().warnings.is_empty());

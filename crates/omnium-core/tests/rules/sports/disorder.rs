@@ -49,7 +49,8 @@ fn send_in_disorder(tablet: &Tablet<'_>, commands: Vec<Value>, random: &mut Rng)
     let doubled = (2..).zip(commands).flat_map(|one| vec![one; 1 + usize::from(random.u8(..4) == 0)]);
     let mut arrivals: Vec<(i64, Value)> = doubled.collect();
     arrivals.sort_by_cached_key(|(number, _)| number + random.i64(..).rem_euclid(8));
-    let (mut queue, mut refused_running) = (VecDeque::from(arrivals), 0);
+    let mut queue = VecDeque::from(arrivals);
+    let mut refused_running = 0;
     while let Some((number, action)) = queue.pop_front() {
         match tablet.desk.by("scorer", tablet.command(number, action.clone())) {
             Ok(_) => refused_running = 0,
@@ -64,9 +65,11 @@ fn send_in_disorder(tablet: &Tablet<'_>, commands: Vec<Value>, random: &mut Rng)
 }
 
 fn check(sport: &str, format: Value, make: Maker) {
-    let (desk, mut finished) = (Desk::with(SCORERS), 0);
+    let desk = Desk::with(SCORERS);
+    let mut finished = 0;
     for seed in 0..CASES {
-        let (mut random, fields) = (Rng::with_seed(seed), json!({"format": format}));
+        let mut random = Rng::with_seed(seed);
+        let fields = json!({"format": format});
         let [tidy, messy] = ["T", "M"].map(|name| desk.begin(&format!("{name}{seed}"), sport, fields.clone()));
         let clean = clean_list(&tidy, &mut random, make);
         send_in_disorder(&messy, with_slips(&clean, &mut random, make), &mut random);

@@ -7,7 +7,8 @@ fn out(record_name: &str, competitor: &str) -> Value {
 }
 
 fn with_a_final(settings: &str, has_ranks: bool) -> Desk {
-    let (desk, mut result) = (Desk::with(&format!("{settings}{SCORERS}")), marks(&TIMES));
+    let desk = Desk::with(&format!("{settings}{SCORERS}"));
+    let mut result = marks(&TIMES);
     for (rank, row) in (1..).zip(result.as_array_mut().unwrap()) {
         row["org"] = row["competitor"].as_str().unwrap().to_uppercase().into();
         row["rank"] = json!(has_ranks.then_some(rank));

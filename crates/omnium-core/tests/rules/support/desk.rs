@@ -225,12 +225,6 @@ impl Desk {
         published.to_json(&record.id).into_iter().chain(self.settings().sports.scorecard(published)).collect()
     }
 
-    /// All published records of a kind.
-    pub fn list(&self, kind: &str) -> Value {
-        let of_kind = self.all_records().into_iter().filter(|(record, _)| record.kind.name() == kind);
-        of_kind.filter_map(|(record, state)| Some(state.published.as_ref()?.to_json(&record.id))).collect()
-    }
-
     pub fn why(&self, name: &str) -> Value {
         let (record, record_state) = self.find(name);
         let times: BTreeMap<Seq, Timestamp> = (1..).zip(self.state.borrow().log.clone()).collect();

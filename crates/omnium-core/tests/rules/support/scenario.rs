@@ -138,7 +138,9 @@ impl Desk {
 
     #[track_caller]
     pub fn expect(&self, name: &str, field: &str, value: impl Serialize, Owner(source): Owner) -> &Self {
-        let (published, why, value) = (self.show(name), self.why(name), to_value(value));
+        let published = self.show(name);
+        let why = self.why(name);
+        let value = to_value(value);
         let published = published.pointer(&format!("/{field}")).unwrap_or(&Value::Null);
         assert_eq!((published, &why["fields"][field]["source"]), (&value, &json!(source)), "{name} {field}");
         assert_eq!(why["fields"][field]["value"], value, "why differs from what is published");

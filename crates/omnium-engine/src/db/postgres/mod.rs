@@ -192,7 +192,8 @@ impl Driver for Postgres {
         if calls.len() < MIN_CALLS_AS_ONE {
             return self.each(sql, calls);
         }
-        let (single, mut answers) = (self.statement(sql)?, vec![Vec::new(); calls.len()]);
+        let single = self.statement(sql)?;
+        let mut answers = vec![Vec::new(); calls.len()];
         let all = (
             self.statement(&unnest_batch::query(sql, single.params()))?,
             Parameters::Arrays(unnest_batch::arrays(calls, single.params())),

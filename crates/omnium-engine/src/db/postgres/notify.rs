@@ -28,7 +28,8 @@ async fn ring_and_listen(
     all: &[&watch::Sender<()>],
 ) -> Result<(), Error> {
     let Ok(connected) = timeout(CONNECT_LIMIT, address.connect()).await else { return Ok(()) };
-    let ((client, mut connection), name) = (connected?, fastrand::u64(..).to_string());
+    let (client, mut connection) = connected?;
+    let name = fastrand::u64(..).to_string();
     let listen = async {
         while let Some(message) = poll_fn(|context| connection.poll_message(context)).await {
             if matches!(message?, AsyncMessage::Notification(ring) if ring.payload() != name) {

@@ -14,8 +14,8 @@ fn calls(types: &[Type]) -> String {
     let list = |item: &dyn Fn(usize, &Type) -> String| {
         (1..).zip(types).map(|(place, of)| item(place, of)).collect::<Vec<_>>().join(", ")
     };
-    let (arrays, columns) =
-        (list(&|place, of| format!("CAST(${place} AS {}[])", of.name())), list(&|place, _| format!("p{place}")));
+    let arrays = list(&|place, of| format!("CAST(${place} AS {}[])", of.name()));
+    let columns = list(&|place, _| format!("p{place}"));
     format!("unnest({arrays}) WITH ORDINALITY AS call({columns}, place)")
 }
 

@@ -89,7 +89,8 @@ impl WriteTxn<'_> {
         };
         let others =
             if held.len() > 1 { format!(". {} earlier runs are held too", held.len() - 1) } else { String::new() };
-        let (id, why) = (run.id.unwrap_or_default(), run.held_because.as_deref().unwrap_or_default());
+        let id = run.id.unwrap_or_default();
+        let why = run.held_because.as_deref().unwrap_or_default();
         let text = format!("run {id} of {} is held for approve_run or discard_run: {why}{others}", run.subject());
         self.change_alerts(&[change(
             &run,

@@ -130,7 +130,8 @@ impl WriteTxn<'_> {
         }
         outcomes.merge(&last.outcomes);
         stored.run.count(&outcomes);
-        (stored.run.status, stored.outcomes) = (RunStatus::Applied, self.store_archive(&outcomes.0)?);
+        stored.run.status = RunStatus::Applied;
+        stored.outcomes = self.store_archive(&outcomes.0)?;
         self.save_run(stored)?;
         self.review_run(stored)
     }
@@ -145,18 +146,24 @@ impl Imports<'_> {
         mut changes: Option<&mut Vec<RecordChange>>,
         mut progress: impl FnMut(usize, usize),
     ) -> Result<StoredRun, Refusal> {
-        let (mut parts, mut stored, mut rows_done) = (plan.parts().enumerate().peekable(), plan.stored.clone(), 0);
-        let (id, is_fixed, is_retraction, lists_changes) =
-            (stored.id(), plan.is_fixed(), stored.retracted_by.is_some(), changes.is_some());
+        let mut parts = plan.parts().enumerate().peekable();
+        let mut stored = plan.stored.clone();
+        let mut rows_done = 0;
+        let id = stored.id();
+        let is_fixed = plan.is_fixed();
+        let is_retraction = stored.retracted_by.is_some();
+        let lists_changes = changes.is_some();
         while let Some((index, part)) = parts.next().filter(|_| stored.is_unfinished) {
-            let (part, is_last) = (part?, parts.peek().is_none());
+            let part = part?;
+            let is_last = parts.peek().is_none();
             rows_done += part.0.iter().filter(|row| row.kind == ClaimKind::Row).count();
             if is_fixed && index < stored.batches_done {
                 continue;
             }
             let request = RowWindow::request(part, &stored);
             let (now, mut more) = self.engine.write(competition, move |txn| {
-                let (mut stored, mut changes) = (txn.stored_run(id)?, Vec::new());
+                let mut stored = txn.stored_run(id)?;
+                let mut changes = Vec::new();
                 let is_due = stored.is_unfinished
                     && stored.retracted_by.is_some() == is_retraction
                     && !(is_fixed && index < stored.batches_done);

@@ -63,7 +63,8 @@ impl ReadTxn<'_> {
 impl WriteTxn<'_> {
     /// Saves the run, and gives its answer unless it has batches to come.
     pub(crate) fn admit(&mut self, planned: &PlannedRun) -> Result<(StoredRun, Option<Run>), Refusal> {
-        let (mut stored, sender) = (planned.stored.clone(), planned.stored.sender());
+        let mut stored = planned.stored.clone();
+        let sender = planned.stored.sender();
         match self.earlier(&sender, &planned.sending)? {
             IdempotencyHit::Answered(answer) => return Ok((stored, Some(answer))),
             IdempotencyHit::Unfinished(id) => return Ok((self.stored_run(id)?, None)),
@@ -80,7 +81,8 @@ impl WriteTxn<'_> {
             }
             GuardVerdict::AtOnce(rows) => {
                 let request = RowWindow(rows.clone(), None).request(&stored);
-                let (decision, mut impact) = (self.decide(&sender, &request)?, RunImpact::default());
+                let decision = self.decide(&sender, &request)?;
+                let mut impact = RunImpact::default();
                 impact.add(&decision, stored.has_participants);
                 let mut preview = RunPreview { breach: impact.breach(&planned.guards), ..RunPreview::default() };
                 if preview.breach.is_some() {
@@ -165,7 +167,8 @@ impl Imports<'_> {
             verdict(txn, &plan).map(|verdict| (plan, verdict))
         })?;
         self.store_ahead(competition, &mut chunks)?;
-        let (sender, guards) = (plan.stored.sender(), plan.guards());
+        let sender = plan.stored.sender();
+        let guards = plan.guards();
         let planned = PlannedRun {
             stored: plan.stored.clone(),
             guards,
@@ -197,7 +200,8 @@ impl Imports<'_> {
     pub fn fail_run(&self, competition: &str, origin: Origin, error: String, dry_run: bool) -> Result<Run, Refusal> {
         let mut failed =
             StoredRun::new(origin, whole_micros(self.engine.now()), self.engine.head(competition)?.settings_seq);
-        (failed.run.status, failed.run.error) = (RunStatus::Failed, Some(error));
+        failed.run.status = RunStatus::Failed;
+        failed.run.error = Some(error);
         if dry_run {
             return Ok(failed.run);
         }
@@ -214,7 +218,8 @@ impl Imports<'_> {
 
 fn dry_run(txn: &mut ReadTxn<'_>, ParsedRun { stored, rows, rejected, .. }: ParsedRun) -> Result<Run, Refusal> {
     let plan = RunPlan::new(txn, stored, rows)?;
-    let (preview, mut run) = (plan.preview(txn, None, true)?, plan.stored.run.clone());
+    let preview = plan.preview(txn, None, true)?;
+    let mut run = plan.stored.run.clone();
     preview.describe(&mut run);
     run.warnings.extend(preview.dry_run_result.build_errors);
     let sample = read::rows(&plan.rows, &preview.outcomes).take(ROWS_IN_A_SAMPLE).collect::<StoreResult<_>>()?;

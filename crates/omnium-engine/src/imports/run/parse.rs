@@ -77,7 +77,8 @@ impl Imports<'_> {
         origin: Origin,
         payloads: &[(&[u8], Option<Format>)],
     ) -> Result<Result<ParsedRun, Refusal>, Refusal> {
-        let (head, (lookup, failed_lookup)) = (self.engine.head(competition)?, self.lookup(competition));
+        let head = self.engine.head(competition)?;
+        let (lookup, failed_lookup) = self.lookup(competition);
         let parsed = self.parse_under(&head, origin, payloads, &lookup, drop);
         failed_lookup.get().cloned().map_or(parsed, Err)
     }
@@ -93,8 +94,11 @@ impl Imports<'_> {
     ) -> Result<Result<ParsedRun, Refusal>, Refusal> {
         let mut stored = StoredRun::new(origin, whole_micros(self.engine.now()), head.settings_seq);
         let (input, reader) = stored.reading(&head.settings)?;
-        let (mut rows, mut rejected, mut chunks, mut left_out, mut last_line) =
-            (Archive::default(), Vec::new(), Vec::new(), BTreeSet::new(), 0);
+        let mut rows = Archive::default();
+        let mut rejected = Vec::new();
+        let mut chunks = Vec::new();
+        let mut left_out = BTreeSet::new();
+        let mut last_line = 0;
         let mut clashes = Clashes::default();
         let name =
             Some(stored.run.file.clone()).filter(|name| !name.is_empty()).unwrap_or_else(|| "the body".to_owned());
@@ -169,7 +173,9 @@ impl Imports<'_> {
     /// Answers a mapping's `known`, and keeps the first failure to do so.
     fn lookup(&self, competition: &str) -> (Lookup, Arc<OnceLock<Refusal>>) {
         let failure = Arc::new(OnceLock::new());
-        let (engine, competition, noted) = (self.engine.clone(), competition.to_owned(), failure.clone());
+        let engine = self.engine.clone();
+        let competition = competition.to_owned();
+        let noted = failure.clone();
         let answers = Mutex::new(HashMap::new());
         let lookup: Lookup = Arc::new(move |record, source| {
             let ask = || {

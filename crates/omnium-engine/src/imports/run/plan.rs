@@ -141,12 +141,17 @@ impl RunPlan {
         let limits = self.stored.batch_limits();
         let mut rows = kept_rows::<Box<RawValue>>(&self.rows).peekable();
         let reading = self.stored.reading(&self.settings).map_err(damaged);
-        let (mut seen, mut windows, mut knows_all, mut has_ended) = (BTreeSet::new(), 0, true, false);
+        let mut seen = BTreeSet::new();
+        let mut windows = 0;
+        let mut knows_all = true;
+        let mut has_ended = false;
         let mut window = move || -> StoreResult<Option<Vec<RowWindow>>> {
             if has_ended {
                 return Ok(None);
             }
-            let ((input, reader), mut said, mut first_seen) = (reading.clone()?, Vec::new(), Vec::new());
+            let (input, reader) = reading.clone()?;
+            let mut said = Vec::new();
+            let mut first_seen = Vec::new();
             for row in rows.by_ref().take(limits.window_rows) {
                 let (number, _, row) = row?;
                 if row.fault.is_some() {
@@ -244,7 +249,9 @@ impl RunPlan {
         only_held: bool,
         with_files: bool,
     ) -> Result<RunPreview, Refusal> {
-        let (mut stored, mut preview, mut impact) = (self.stored.clone(), RunPreview::default(), RunImpact::default());
+        let mut stored = self.stored.clone();
+        let mut preview = RunPreview::default();
+        let mut impact = RunImpact::default();
         if !stored.has_spoken {
             txn.preview_turn(&mut stored)?;
         }

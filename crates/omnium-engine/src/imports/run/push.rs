@@ -36,8 +36,10 @@ impl Imports<'_> {
     ) -> Option<Result<Run, Refusal>> {
         let span = origin.span(&head.settings.code);
         let (planned, claims) = span.in_scope(|| self.read_push(head, origin, json, sending))?;
-        let (competition, read_under) = (head.settings.code.clone(), (head.settings_seq, head.access));
-        let (source, idempotency) = (planned.stored.run.source.clone(), planned.sending.idempotency.clone());
+        let competition = head.settings.code.clone();
+        let read_under = (head.settings_seq, head.access);
+        let source = planned.stored.run.source.clone();
+        let idempotency = planned.sending.idempotency.clone();
         let prefetch = Prefetch {
             competition: competition.clone(),
             source,
@@ -79,7 +81,8 @@ impl Imports<'_> {
         let has_asked = Arc::new(AtomicBool::new(false));
         let asked = has_asked.clone();
         let lookup: Lookup = Arc::new(move |_, _| asked.swap(true, Ordering::Relaxed));
-        let (mut said, mut number) = (Vec::new(), 0);
+        let mut said = Vec::new();
+        let mut number = 0;
         let parsed = self.parse_under(head, origin, &[(json, Some(Format::Json))], &lookup, |row| {
             number += 1;
             said.extend(IncomingClaim::all_of(number, row));
@@ -87,7 +90,8 @@ impl Imports<'_> {
         let ParsedRun { stored, rejected, chunks, .. } = parsed.ok()?.ok().filter(|all| all.rejected.is_empty())?;
         let [rows] = IncomingClaim::plan(said, 0, stored.batch_limits()).try_into().ok()?;
         let mut batch = RowWindow(rows, None).batch(&stored);
-        let (claims, verdict) = (batch.name_claims(), GuardVerdict::AtOnce(batch.rows));
+        let claims = batch.name_claims();
+        let verdict = GuardVerdict::AtOnce(batch.rows);
         let planned = PlannedRun { guards: input.guards, stored, verdict, chunks, rejected, sending };
         (!has_asked.load(Ordering::Relaxed)).then_some((planned, claims))
     }

@@ -19,8 +19,8 @@ pub(crate) fn rows<'a>(rows: &'a Archive, outcomes: &'a Outcomes) -> impl Iterat
     kept_rows(rows).map(|row| {
         let (number, line, ArchivedRow { record, raw, mapped, fault, .. }): (_, _, ArchivedRow) = row?;
         let outcome = if fault.is_some() { RowOutcome::Rejected } else { outcomes.get(number) };
-        let (mapped, (cause, hint)) =
-            (if mapped.is_null() && fault.is_none() { raw.clone() } else { mapped }, fault.unzip());
+        let mapped = if mapped.is_null() && fault.is_none() { raw.clone() } else { mapped };
+        let (cause, hint) = fault.unzip();
         Ok(RunRow { number, line, record, outcome, raw, mapped, cause, hint })
     })
 }
@@ -47,7 +47,8 @@ impl ReadTxn<'_> {
 
     /// Newest first, of one input or of all.
     pub fn newest_runs(&mut self, input: Option<&str>, before: Option<i64>, limit: usize) -> StoreResult<Vec<Run>> {
-        let (id, before) = (self.id, before.unwrap_or(i64::MAX));
+        let id = self.id;
+        let before = before.unwrap_or(i64::MAX);
         let rows = match input.map(|name| name.split_once('/').unwrap_or((name, ""))) {
             Some((source, input)) => self.db.query(
                 "SELECT body FROM run WHERE competition = ?1 AND source = ?4 AND input = ?5 AND id < ?2 ORDER BY id DESC LIMIT ?3",
@@ -81,8 +82,9 @@ impl ReadTxn<'_> {
         paging: &Paging,
         wanted: impl Fn(&RunRow) -> bool,
     ) -> Result<Page<RunRow>, Refusal> {
-        let (archive, outcomes, after) =
-            (self.archive(&stored.rows)?, Outcomes(self.archive(&stored.outcomes)?.bytes()?), paging.after_number()?);
+        let archive = self.archive(&stored.rows)?;
+        let outcomes = Outcomes(self.archive(&stored.outcomes)?.bytes()?);
+        let after = paging.after_number()?;
         let rows =
             rows(&archive, &outcomes).filter(|row| row.as_ref().map_or(true, |row| row.number > after && wanted(row)));
         Ok(paging.page(rows.take(paging.one_more()).collect::<StoreResult<_>>()?, |row| row.number.to_string()))

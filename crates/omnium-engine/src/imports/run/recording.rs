@@ -77,7 +77,9 @@ impl Recording {
 
     /// From the columns `seq, time, sender, type, reason, details`.
     fn add_entry(&mut self, entry: &Row) -> StoreResult<()> {
-        let (seq, kind, mut details) = (entry.int(0)?, entry.text(3)?, entry.json::<Map<String, Value>>(5)?);
+        let seq = entry.int(0)?;
+        let kind = entry.text(3)?;
+        let mut details = entry.json::<Map<String, Value>>(5)?;
         let run = details.get("run").and_then(Value::as_i64);
         let result_action = match kind {
             "import" | "retract" => {
@@ -123,7 +125,9 @@ impl ReadTxn<'_> {
     }
 
     pub fn recording(&mut self) -> StoreResult<Vec<RecordedStep>> {
-        let (mut recording, mut runs, mut seq) = (Recording::default(), self.listed_runs()?, 0);
+        let mut recording = Recording::default();
+        let mut runs = self.listed_runs()?;
+        let mut seq = 0;
         loop {
             let sql = "SELECT seq, time, sender, type, reason, details FROM log WHERE competition = ?1 AND seq > ?2 ORDER BY seq LIMIT ?3";
             let entries = self.db.query(sql, params![self.id, seq, ROWS_AT_A_TIME])?;

@@ -173,7 +173,8 @@ impl ReadTxn<'_> {
             {
                 place += 1;
             }
-            (stored.turn.place, stored.turn.epoch) = (place, self.settings.epoch(&stored.run.source));
+            stored.turn.place = place;
+            stored.turn.epoch = self.settings.epoch(&stored.run.source);
         }
         stored.turn.previous = (last < stored.turn.place).then_some(last);
         Ok(())
@@ -225,7 +226,8 @@ impl WriteTxn<'_> {
 
     pub(crate) fn give_id(&mut self, stored: &mut StoredRun) -> StoreResult<()> {
         if stored.run.id.is_none() {
-            (stored.run.id, stored.after) = (Some(self.newest_run()?.0 + 1), self.seq);
+            stored.run.id = Some(self.newest_run()?.0 + 1);
+            stored.after = self.seq;
         }
         Ok(())
     }

@@ -66,7 +66,8 @@ impl Operations<'_> {
     /// Whether there are channels, and none of them takes its messages.
     pub fn is_mute(&self, competition: &str) -> Result<bool, Refusal> {
         self.engine.read(competition, |txn| {
-            let (failing, channels) = (txn.alerts_of(&[AlertKind::ChannelFailing])?, &txn.settings.alerting.channels);
+            let failing = txn.alerts_of(&[AlertKind::ChannelFailing])?;
+            let channels = &txn.settings.alerting.channels;
             let fails = |channel: &Channel| failing.iter().any(|open| open.subject == channel_subject(&channel.code));
             Ok(!channels.is_empty() && channels.iter().all(fails))
         })
@@ -110,7 +111,9 @@ impl ReadTxn<'_> {
 
     fn post(&mut self) -> StoreResult<(PendingNotices, Vec<i64>)> {
         let settings = self.settings.clone();
-        let (snapshot, heard, times) = (self.snapshot(&settings)?, self.heard()?, self.channel_times()?);
+        let snapshot = self.snapshot(&settings)?;
+        let heard = self.heard()?;
+        let times = self.channel_times()?;
         let owed = |channel: &Channel| {
             let last_digest = times.get(&channel.code).map_or(self.now, |(_, digest)| *digest);
             ChannelBacklog {
@@ -120,7 +123,8 @@ impl ReadTxn<'_> {
                 channel: channel.clone(),
             }
         };
-        let (owed, on_duty) = (settings.alerting.channels.iter().map(owed).collect(), snapshot.on_duty.clone());
+        let owed = settings.alerting.channels.iter().map(owed).collect();
+        let on_duty = snapshot.on_duty.clone();
         Ok((
             PendingNotices { settings: settings.clone(), on_duty: on_duty.map(|duty| duty.person), owed },
             snapshot.finished(&heard),
@@ -136,7 +140,8 @@ impl WriteTxn<'_> {
     }
 
     fn note_told(&mut self, code: &str, message: &Message) -> StoreResult<()> {
-        let (id, time) = (self.id, message.time);
+        let id = self.id;
+        let time = message.time;
         self.write_each(
             "INSERT INTO notice (competition, alert, channel, event, time, thread) VALUES (?1, ?2, ?3, ?4, ?5, ?6)
              ON CONFLICT (competition, alert, channel) DO UPDATE SET event = ?4, time = ?5",

@@ -44,7 +44,8 @@ impl ReadTxn<'_> {
 
     /// The open alerts, oldest first.
     pub fn alerts(&mut self, paging: &Paging) -> Result<Page<OpenAlert>, Refusal> {
-        let (settings, after) = (self.settings.clone(), paging.after_number()?);
+        let settings = self.settings.clone();
+        let after = paging.after_number()?;
         let snapshot = self.snapshot(&settings)?;
         let alerts = snapshot.open().filter(|one| one.id > after).take(paging.one_more());
         Ok(paging.page(alerts.map(|one| snapshot.shown(one)).collect(), |alert| alert.id.to_string()))
@@ -60,7 +61,8 @@ impl ReadTxn<'_> {
     pub fn alerts_about(&mut self, subject: &str) -> StoreResult<Vec<OpenAlert>> {
         let sql = "SELECT id, subject, cause, body, opens, resolved, acknowledged FROM alert
                    WHERE competition = ?1 AND subject = ?2 AND resolved IS NULL AND opens <= ?3";
-        let (settings, now) = (self.settings.clone(), self.now.max(self.logged));
+        let settings = self.settings.clone();
+        let now = self.now.max(self.logged);
         let alerts =
             self.db.query(sql, params![self.id, subject, now])?.iter().map(raised).collect::<StoreResult<_>>()?;
         let snapshot = AlertSnapshot::new(&settings, alerts, self.silences()?, None, now);

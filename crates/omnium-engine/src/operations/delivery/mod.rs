@@ -126,7 +126,8 @@ impl Publishing<'_> {
 impl WriteTxn<'_> {
     /// What a server sent without its lease may have landed on top of what the next one sent.
     fn send_again<'a>(&mut self, sends: impl Iterator<Item = (&'a str, &'a str)>) -> Result<(), Refusal> {
-        let (settings, mut by_destination) = (self.settings.clone(), BTreeMap::<&str, BTreeSet<&str>>::new());
+        let settings = self.settings.clone();
+        let mut by_destination = BTreeMap::<&str, BTreeSet<&str>>::new();
         for (code, file) in sends {
             if settings.destination(code).is_ok_and(|destination| destination.takes(file))
                 && settings.file(file).is_ok()
@@ -160,7 +161,9 @@ impl WriteTxn<'_> {
             for AttemptRecord { attempt, seen, .. } in tried {
                 failures += 1;
                 if attempt.error.is_none() {
-                    (version, time, failures) = (attempt.version, Some(attempt.time), 0);
+                    version = attempt.version;
+                    time = Some(attempt.time);
+                    failures = 0;
                     again = if again > *seen { again } else { 0 };
                 }
                 attempts.insert(0, Attempt { time: whole_micros(attempt.time), ..attempt.clone() });

@@ -70,7 +70,8 @@ impl ReadTxn<'_> {
                    ORDER BY error IS NOT NULL, built = 0, marked LIMIT ?4";
         let names = self.db.texts(sql, params![self.id, group, self.now, MAX_FILES_A_BUILD])?;
         let marked: Vec<FeedFile> = names.iter().filter_map(|name| self.settings.file(name).ok()).collect();
-        let (mut batch, mut bytes) = (BuiltFiles { seq: self.seq, time: self.logged, files: Vec::new() }, 0);
+        let mut batch = BuiltFiles { seq: self.seq, time: self.logged, files: Vec::new() };
+        let mut bytes = 0;
         let start = Instant::now();
         build_cache.build(self, |build| {
             for file in marked {
@@ -88,13 +89,18 @@ impl ReadTxn<'_> {
 
 impl WriteTxn<'_> {
     fn save_files(&mut self, BuiltFiles { seq, time, files }: &BuiltFiles) -> StoreResult<()> {
-        let (id, seq) = (self.id, *seq);
+        let id = self.id;
+        let seq = *seq;
         let sql = "SELECT digest, version, error, is_blank, marked FROM file
                    WHERE competition = ?1 AND name = ?2 AND built < ?3 AND touched > 0";
         let stored = self.db.query_each(sql, files.iter().map(|built| params![id, built.file.to_string(), seq]))?;
         let number = self.db.number("SELECT builds FROM competition WHERE id = ?1", params![id])? + 1;
-        let (mut done, mut failed, mut bodies, mut versions) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-        let (mut named, mut has_mended) = (None, false);
+        let mut done = Vec::new();
+        let mut failed = Vec::new();
+        let mut bodies = Vec::new();
+        let mut versions = Vec::new();
+        let mut named = None;
+        let mut has_mended = false;
         for (Built { file, outcome }, stored) in files.iter().zip(&stored) {
             let (name, Some(stored)) = (file.to_string(), stored.first()) else { continue };
             let (digest, Rendered { body, is_empty }) = match outcome {

@@ -56,7 +56,9 @@ impl WriteTxn<'_> {
 
     /// Drops the files that are no longer wanted, and gives those that the new settings add or alter.
     fn reconcile_files(&mut self, settings: &Settings, old: &Settings) -> StoreResult<BTreeSet<FeedFile>> {
-        let (mut files, mut kept, mut dropped) = (named_files(settings), BTreeSet::new(), Vec::new());
+        let mut files = named_files(settings);
+        let mut kept = BTreeSet::new();
+        let mut dropped = Vec::new();
         for row in self.query("SELECT name, touched FROM file WHERE competition = ?1", params![self.id])? {
             let name = row.text(0)?;
             let was_wanted = row.int(1)? > 0;

@@ -59,13 +59,15 @@ impl ReadTxn<'_> {
 impl WriteTxn<'_> {
     /// A destination that is new, or whose files now land elsewhere, holds nothing. One that is off stays off.
     pub(crate) fn follow_destinations(&mut self, old: &Settings) -> StoreResult<()> {
-        let (settings, id) = (self.settings.clone(), self.id);
+        let settings = self.settings.clone();
+        let id = self.id;
         for gone in old.destinations.iter().filter(|was| settings.destination(&was.code).is_err()) {
             self.write("DELETE FROM destination WHERE competition = ?1 AND code = ?2", params![id, &gone.code])?;
             self.forget_holdings(&gone.code, |_| true)?;
         }
         for destination in &settings.destinations {
-            let (code, was) = (&destination.code, old.destination(&destination.code).ok());
+            let code = &destination.code;
+            let was = old.destination(&destination.code).ok();
             if was.is_none_or(|was| was.transport.place() != destination.transport.place()) {
                 self.write(
                     "INSERT INTO destination (competition, code, placed, since, turn, failures) VALUES (?1, ?2, ?3, ?4, ?3, 0)

@@ -216,8 +216,8 @@ impl ReadTxn<'_> {
             holdings.iter_mut().filter(|holding| holding.state != FileState::Current).zip(times.iter().flatten())
         {
             let since = row.time(0)?.max(own.time(0)?);
-            (holding.behind_since, holding.lag_ms) =
-                (Some(since), (self.now.as_millisecond() - since.as_millisecond()).max(0));
+            holding.behind_since = Some(since);
+            holding.lag_ms = (self.now.as_millisecond() - since.as_millisecond()).max(0);
         }
         Ok((holdings, own.json(2)?))
     }
@@ -246,7 +246,8 @@ impl ReadTxn<'_> {
         state: Option<FileState>,
         paging: &Paging,
     ) -> Result<Page<FileDelivery>, Refusal> {
-        let (settings, files) = (self.settings.clone(), self.stored_files()?);
+        let settings = self.settings.clone();
+        let files = self.stored_files()?;
         let destination = settings.destination(code).map_err(|fault| Refusal::of(Code::NotFound, fault))?;
         let (mut holdings, _) = self.holdings_among(destination, &files)?;
         holdings.retain(|holding| paging.is_past(&holding.file) && state.is_none_or(|state| holding.state == state));
@@ -283,7 +284,9 @@ impl ReadTxn<'_> {
         paging: &Paging,
         item: impl Fn(DestinationState, Vec<FileDelivery>) -> T,
     ) -> StoreResult<Page<T>> {
-        let (settings, files, mut errors) = (self.settings.clone(), self.stored_files()?, self.delivery_errors()?);
+        let settings = self.settings.clone();
+        let files = self.stored_files()?;
+        let mut errors = self.delivery_errors()?;
         let mut destinations: Vec<_> = settings.destinations.iter().filter(|one| paging.is_past(&one.code)).collect();
         destinations.sort_by_key(|destination| &destination.code);
         paging.page(destinations, |destination| destination.code.clone()).try_map(|destination| {

@@ -97,13 +97,16 @@ impl ReadTxn<'_> {
     ) -> Result<Page<T>, Refusal> {
         let log = "SELECT seq, time, sender, type, reason, details FROM log WHERE competition = ?1 AND seq > ?2 ORDER BY seq LIMIT ?3";
         let entries = self.db.query(log, params![self.id, paging.after_number()?, paging.limit])?;
-        let (mut items, mut records, mut last) = (Vec::new(), 0, None);
+        let mut items = Vec::new();
+        let mut records = 0;
+        let mut last = None;
         'filling: for entries in entries.chunks(ENTRIES_AT_A_TIME) {
             let seqs = entries.iter().map(|entry| entry.int(0)).collect::<StoreResult<Vec<Seq>>>()?;
             let all_rows = self.db.query_each(sql, seqs.iter().map(|seq| params![self.id, *seq]))?;
             for (entry, rows) in entries.iter().zip(all_rows) {
                 items.push(make(entry, &rows)?);
-                (records, last) = (records + rows.len(), Some(entry.int(0)?));
+                records += rows.len();
+                last = Some(entry.int(0)?);
                 if records >= RECORDS_A_PAGE && paging.limit < usize::MAX {
                     break 'filling;
                 }

@@ -101,7 +101,8 @@ impl ReadTxn<'_> {
         let indexed = if seq == self.seq { filter.candidates(self, kind)? } else { None };
         let mut indexed =
             indexed.map(|records| records.into_iter().filter(|record| paging.is_past(record.id.as_str())));
-        let (mut items, mut after) = (Vec::new(), paging.after.clone().unwrap_or_default());
+        let mut items = Vec::new();
+        let mut after = paging.after.clone().unwrap_or_default();
         let at_a_time = paging.one_more().clamp(100, RECORDS_AT_A_TIME);
         while items.len() <= paging.limit {
             let records = match &mut indexed {

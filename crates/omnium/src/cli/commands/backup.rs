@@ -61,7 +61,8 @@ impl BackUp {
 
     /// Only its owner can read it, and it has its name only once it is whole and on the disk.
     fn write(&self, engine: &Engine) -> Result<Backup, Refusal> {
-        let (file, failed) = (&self.file, |error: io::Error| failed("write", &self.file, &error));
+        let file = &self.file;
+        let failed = |error: io::Error| failed("write", &self.file, &error);
         let is_spare =
             |old: File| old.metadata().is_ok_and(|about| about.len() == 0) || BackupReader::open(old).is_ok();
         if file.exists() && !(file.is_file() && File::open(file).is_ok_and(is_spare)) {
@@ -105,7 +106,8 @@ impl Adopt {
         let engine = cli::open(&context.db, false)?;
         let sender =
             self.name.map_or(Ok(Sender::Shell), |name| engine.access().user(&name).map(|user| user.sender()))?;
-        let (is_news, site) = (engine.operations().adopt(&sender)?, engine.operations().site()?.here);
+        let is_news = engine.operations().adopt(&sender)?;
+        let site = engine.operations().site()?.here;
         context.print(&json!({"site": site, "changed": is_news}), |_| match is_news {
             true => format!(
                 "Adopted at {}. Every record is published again, and every file will be sent again.\n",

@@ -139,7 +139,8 @@ impl CommandArguments {
     }
 
     pub fn run(self, context: &Context) -> Outcome {
-        let (engine, competition) = (context.open()?, self.text("competition").unwrap_or_default());
+        let engine = context.open()?;
+        let competition = self.text("competition").unwrap_or_default();
         let sender = engine.access().user(self.text("as").unwrap_or_default())?.sender_in(competition)?;
         let seq_now = engine.read(competition, |txn| Ok(txn.seq()))?;
         let mut body = Map::from_iter([("type".to_owned(), self.kind.name().into())]);

@@ -31,9 +31,11 @@ impl Demo {
     pub fn run(self, context: &Context) -> Outcome {
         let server = Server::bind(&self.serve.listen)?;
         let (folder, db) = scratch_database()?;
-        let (engine, feeds) = (cli::open(&db, true)?, folder.path().join("feeds"));
+        let engine = cli::open(&db, true)?;
+        let feeds = folder.path().join("feeds");
         let (games, demo::SignIn { name, password, token }) = demo::open(engine.clone(), &feeds)?;
-        let (address, feeds) = (format!("http://{}", server.address), feeds.display().to_string());
+        let address = format!("http://{}", server.address);
+        let feeds = feeds.display().to_string();
         let api = format!("{address}/v1/competitions/{COMPETITION}");
         let welcome = format!(
             "The Harbour Games, which are made up, are playing. Within half a minute their desk has a disagreement, a quiet

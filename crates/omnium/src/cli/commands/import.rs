@@ -105,8 +105,9 @@ pub(crate) fn report(context: &Context, competition: &str, name: &str, run: &Run
     context.print(run, |run| {
         let id = run.id.map(|id| format!(" (run {id})")).unwrap_or_default();
         let changes = run.changes.as_deref().map(reply::changes).unwrap_or_default();
-        let (counts, sample, ending) =
-            (run_summary(&run.counts), side_by_side(&run.sample), reply::dry_run_ending(&run.files, &run.destinations));
+        let counts = run_summary(&run.counts);
+        let sample = side_by_side(&run.sample);
+        let ending = reply::dry_run_ending(&run.files, &run.destinations);
         format!("{}: {counts}{id}\n{sample}{changes}{}{ending}", plain(name), reply::held(competition, run))
     })?;
     Ok(if run.counts.rejected > 0 || run.status == RunStatus::Held { Exit::NotAllTaken } else { Exit::Done })
@@ -118,7 +119,8 @@ fn side_by_side(sample: &[RunRow]) -> String {
     for RunRow { line, outcome, raw, mapped, .. } in
         sample.iter().take(MAX_SAMPLE_ROWS).filter(|row| row.raw != row.mapped)
     {
-        let (raw, mapped) = (fields(raw), fields(mapped));
+        let raw = fields(raw);
+        let mapped = fields(mapped);
         for index in 0..raw.len().max(mapped.len()).min(MAX_SAMPLE_FIELDS) {
             let lead = if index == 0 { [line.to_string(), outcome.to_string()] } else { Default::default() };
             table.add(

@@ -38,7 +38,8 @@ impl Preview {
         let named = named.transpose()?;
         let (files, shown) = context.open()?.read(&settings.code, |txn| {
             reply::warn(&lint_feed(txn, feed)?);
-            let (mut files, mut shown) = (Vec::new(), None);
+            let mut files = Vec::new();
+            let mut shown = None;
             // All are built, so that a record which the layout cannot handle is met here.
             for file in txn.files_of_feed(&settings, &feed.code)? {
                 let built = txn.feed_under(&settings, &file)?;

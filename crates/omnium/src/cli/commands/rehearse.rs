@@ -77,7 +77,8 @@ impl Rehearse {
         self.priority.iter().try_for_each(|list| lists.add(list))?;
         let file = self.priority_from.as_deref().map(apply::read_settings).transpose()?;
         lists.whole = file.map(|file| file.settings.saved.document.get("priority").cloned().unwrap_or(json!({})));
-        let ((_folder, scratch), (_other_folder, made_up)) = (scratch_database()?, scratch_database()?);
+        let (_folder, scratch) = scratch_database()?;
+        let (_other_folder, made_up) = scratch_database()?;
         let (original, competition) = match self.competition {
             Some(competition) => (cli::open(&context.db, false)?, competition),
             None => {
@@ -88,8 +89,10 @@ impl Rehearse {
             }
         };
         reply::warn(&original.read(&competition, |txn| lists.check(txn))?);
-        let (script, clock) = (Script::read(&original, &competition, self.day)?, StageClock::default());
-        let (scratch, is_called_off) = (open_scratch(self.into.as_ref().unwrap_or(&scratch), &clock)?, Arc::default());
+        let script = Script::read(&original, &competition, self.day)?;
+        let clock = StageClock::default();
+        let scratch = open_scratch(self.into.as_ref().unwrap_or(&scratch), &clock)?;
+        let is_called_off = Arc::default();
         let rehearsal = Rehearsal { original, scratch, clock, competition, speed: self.speed.0, lists, is_called_off };
         context.print(&play(rehearsal, script)?, for_people)
     }
@@ -99,7 +102,8 @@ impl Rehearse {
 fn play(rehearsal: Rehearsal, script: Script) -> Result<Report, Refusal> {
     tokio::runtime::Runtime::new().map_err(cannot_start)?.block_on(async {
         for kind in [SignalKind::interrupt(), SignalKind::terminate()] {
-            let (mut signals, is_called_off) = (signal(kind).map_err(cannot_start)?, rehearsal.is_called_off.clone());
+            let mut signals = signal(kind).map_err(cannot_start)?;
+            let is_called_off = rehearsal.is_called_off.clone();
             tokio::spawn(async move { is_called_off.store(signals.recv().await.is_some(), Ordering::Relaxed) });
         }
         let style = ProgressStyle::with_template("{bar:30} {percent:>3}% {elapsed:>3} {wide_msg}");

@@ -105,7 +105,8 @@ impl Show {
     }
 
     fn all(self, context: &Context) -> Outcome {
-        let (kind, mut filter) = (Kind::read_either(&self.what)?, Filter::default());
+        let kind = Kind::read_either(&self.what)?;
+        let mut filter = Filter::default();
         self.filters.0.iter().try_for_each(|(name, text)| filter.add(kind, *name, text))?;
         let page = context.open()?.read(&self.competition, |txn| {
             let mut page = txn.list(kind, &filter, self.at.time(txn)?, &Paging::ALL)?;

@@ -32,6 +32,7 @@ impl Verify {
 fn for_people(Verified { competition, seq, records, files, faults }: &Verified) -> String {
     let verdict = if faults.is_empty() { "ok".to_owned() } else { counted(faults.len(), "fault") };
     let faults: String = faults.iter().map(|fault| format!("  {}\n", plain(fault))).collect();
-    let (records, files) = (counted(*records, "record"), counted(*files, "stored file"));
+    let records = counted(*records, "record");
+    let files = counted(*files, "stored file");
     format!("{competition}: {verdict} ({records} and {files}, at log number {seq})\n{faults}")
 }

@@ -65,7 +65,8 @@ fn heading(why: &why::Why) -> String {
 
 fn field(name: &str, why: &FieldWhy) -> String {
     let list: Vec<&str> = why.list.iter().map(SourceCode::as_str).collect();
-    let (mut head, mut claims) = (Table::default(), Table::default());
+    let mut head = Table::default();
+    let mut claims = Table::default();
     head.add_tall(&[name], &lines(&why.value));
     for claim in &why.claims {
         let since = claim.time.map(time).unwrap_or_default();

@@ -82,7 +82,8 @@ impl ApiRequest {
 
 /// Finds out who is calling, and refuses those whom the route is not for.
 pub(super) fn authorize(mut request: ApiRequest) -> Result<ApiRequest, Refusal> {
-    let (access, engine) = (request.access(), request.app.engine.clone());
+    let access = request.access();
+    let engine = request.app.engine.clone();
     if !matches!(access, Access::Anyone | Access::Signed) {
         request.bearer = request.token()?.map(|token| engine.access().authenticate(token)).transpose()?;
     }

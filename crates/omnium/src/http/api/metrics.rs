@@ -97,7 +97,8 @@ fn read(engine: &Engine) -> String {
         _ = writeln!(text, "# HELP omnium_{name} {help}\n# TYPE omnium_{name} {kind}");
         samples.iter().for_each(|(labels, value)| _ = writeln!(text, "omnium_{name}{labels} {value}"));
     };
-    let (one, (commits, failures)) = (|value: f64| vec![(String::new(), value)], engine.commit_counts());
+    let one = |value: f64| vec![(String::new(), value)];
+    let (commits, failures) = engine.commit_counts();
     family("build_info", "The version.", vec![(format!("{{version=\"{}\"}}", env!("CARGO_PKG_VERSION")), 1.0)]);
     family("database_ok", "Whether the database can be read and written.", one(flag(engine.check_health().is_ok())));
     family(
@@ -121,7 +122,8 @@ fn read(engine: &Engine) -> String {
 }
 
 pub(super) fn metrics(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
-    let (mut kept, start) = (lock(&request.app.metrics.0), Instant::now());
+    let mut kept = lock(&request.app.metrics.0);
+    let start = Instant::now();
     kept.take_if(|(until, _)| *until <= start);
     let (_, text) = kept.get_or_insert_with(|| {
         let text = read(&request.app.engine);

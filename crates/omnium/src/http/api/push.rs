@@ -45,7 +45,9 @@ fn format(request: &ApiRequest) -> Result<Option<Format>, Refusal> {
 
 fn intake<'a>(request: &'a ApiRequest, name: &'a str) -> Result<Intake<'a>, Refusal> {
     let Sender::Source(source) = request.sender()? else { return Err(access::no_token()) };
-    let (engine, competition, input) = (&request.app.engine, request.competition(), request.query("input"));
+    let engine = &request.app.engine;
+    let competition = request.competition();
+    let input = request.query("input");
     Ok(Intake { engine, competition, source: source.as_str(), input, name, asked: None, sending: request.sending()? })
 }
 

@@ -152,7 +152,8 @@ fn of_kind(kind: Kind) -> [Route; 3] {
         .iter()
         .filter(|name| name.applies_to(kind))
         .map(|name| Parameter { name: name.name(), help: name.help() });
-    let (all, by_id) = (format!("{kind}s"), format!("{kind}s/{{id}}"));
+    let all = format!("{kind}s");
+    let by_id = format!("{kind}s/{{id}}");
     [
         get(
             &all,

@@ -24,7 +24,8 @@ pub(super) fn health(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
 }
 
 pub(super) fn all(request: &ApiRequest) -> Result<Page<Status>, Refusal> {
-    let (paging, mut statuses) = (request.paging()?, request.app.engine.operations().statuses()?);
+    let paging = request.paging()?;
+    let mut statuses = request.app.engine.operations().statuses()?;
     statuses.retain(|status| paging.is_past(&status.competition) && request.may_see(&status.competition));
     Ok(paging.page(statuses, |status| status.competition.clone()))
 }

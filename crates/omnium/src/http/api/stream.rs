@@ -39,7 +39,8 @@ pub(super) fn changes(app: Arc<App>, competition: String, after: Seq, token: Opt
 impl Follower {
     /// `None` ends the stream, and the client comes back with the last id that it saw.
     async fn next(&mut self) -> Option<String> {
-        let (after, mut stopping) = (self.after, self.app.stopping.clone());
+        let after = self.after;
+        let mut stopping = self.app.stopping.clone();
         tokio::select! {
             biased;
             _ = stopping.changed() => return None,

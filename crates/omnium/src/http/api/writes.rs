@@ -19,7 +19,8 @@ use super::response::ApiResponse;
 const MAX_ERROR_CHARS: usize = 1_000;
 
 pub(super) fn command(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
-    let (sender, sending) = (request.sender()?, request.sending()?);
+    let sender = request.sender()?;
+    let sending = request.sending()?;
     let reply =
         request.app.engine.command(request.competition(), sender, Command::read(request.json()?, sender)?, sending)?;
     Ok(ApiResponse::Json(if reply.waiting { StatusCode::ACCEPTED } else { StatusCode::OK }, to_json(&reply)))

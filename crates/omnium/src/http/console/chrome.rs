@@ -122,7 +122,8 @@ fn own_links(request: &PageRequest) -> Markup {
 }
 
 pub(super) fn competition(context: &PageContext<'_>, page: &Page) -> Html<String> {
-    let (request, name) = (context.request, &context.settings.name);
+    let request = context.request;
+    let name = &context.settings.name;
     let of_kind = |kind: &str| if kind == "org" { "medals".to_owned() } else { format!("{kind}s") };
     let section = request.path.get("kind").map_or(request.route.section.to_owned(), of_kind);
     let connection_status = html! { span #pulse role="status" {} };

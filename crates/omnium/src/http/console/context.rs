@@ -28,7 +28,8 @@ pub(super) struct PageContext<'a> {
 
 impl<'a> PageContext<'a> {
     pub fn new(request: &'a PageRequest, txn: &mut ReadTxn<'_>, search_index: &'a SearchIndex) -> StoreResult<Self> {
-        let (settings, is_public) = (txn.settings().clone(), matches!(request.route.show, Show::Public(_)));
+        let settings = txn.settings().clone();
+        let is_public = matches!(request.route.show, Show::Public(_));
         Ok(Self {
             request,
             search_index,

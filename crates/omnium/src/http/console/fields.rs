@@ -87,7 +87,9 @@ impl Posted {
         let unreadable =
             |error| Refusal::new(Code::Unreadable, format!("the form cannot be read: {error}"), "send it again");
         let whole = futures_util::stream::iter([Ok::<_, std::convert::Infallible>(bytes)]);
-        let (mut parts, mut pairs, mut file) = (multer::Multipart::new(whole, boundary), Vec::new(), None);
+        let mut parts = multer::Multipart::new(whole, boundary);
+        let mut pairs = Vec::new();
+        let mut file = None;
         while let Some(part) = parts.next_field().await.map_err(unreadable)? {
             let name = part.name().unwrap_or_default().to_owned();
             match part.file_name().map(str::to_owned) {

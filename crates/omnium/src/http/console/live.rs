@@ -17,7 +17,8 @@ const MAX_STREAM: Duration = Duration::from_secs(600);
 
 pub(super) fn stream(request: &PageRequest) -> Result<Response, Refusal> {
     let competition = &request.engine().settings(request.competition())?.code;
-    let (mut change_tokens, is_person) = (request.console.tickers.follow(competition), request.person.is_some());
+    let mut change_tokens = request.console.tickers.follow(competition);
+    let is_person = request.person.is_some();
     change_tokens.mark_changed();
     let ends = Instant::now() + MAX_STREAM;
     let events = stream::unfold(

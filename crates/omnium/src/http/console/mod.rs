@@ -88,8 +88,8 @@ async fn handle(
     request: Request,
 ) -> Result<Response, Refusal> {
     let (head, body) = request.into_parts();
-    let (request, is_post) =
-        (PageRequest::new(console.clone(), route, path, head.clone()), head.method == Method::POST);
+    let request = PageRequest::new(console.clone(), route, path, head.clone());
+    let is_post = head.method == Method::POST;
     if !is_post {
         let back = format!("/sign-in?{}", fields::query(&[("next", &head.uri.to_string())]));
         return match blocking(move || draw(&guard::authorize(request)?)).await {

@@ -127,14 +127,16 @@ impl SearchIndex {
         };
         for records in records.chunks(RECORDS_AT_A_TIME) {
             for (record, published) in records.iter().zip(txn.published(records)?) {
-                let (lines, id) = (&mut self.lines[record.kind as usize], record.id.as_str());
+                let lines = &mut self.lines[record.kind as usize];
+                let id = record.id.as_str();
                 match published {
                     Some(published) => lines.insert(id.into(), IndexEntry::of(record, &published, &zone)),
                     None => lines.remove(id),
                 };
             }
         }
-        (self.seq, self.zone) = (txn.seq(), Some(zone));
+        self.seq = txn.seq();
+        self.zone = Some(zone);
         Ok(())
     }
 
@@ -166,7 +168,8 @@ impl SearchIndex {
             let having = |kind, by: &dyn Fn(&IndexEntry) -> bool| -> HashSet<&str> {
                 self.all(kind).filter(|line| line.has(word) || by(line)).map(IndexEntry::id).collect()
             };
-            let (orgs, events) = (having(Kind::Org, &|_| false), having(Kind::Event, &|_| false));
+            let orgs = having(Kind::Org, &|_| false);
+            let events = having(Kind::Event, &|_| false);
             let is_of_org = |line: &IndexEntry| line.org.as_deref().is_some_and(|org| orgs.contains(org));
             let competitors =
                 if kind == Kind::Fixture { having(Kind::Participant, &is_of_org) } else { HashSet::new() };

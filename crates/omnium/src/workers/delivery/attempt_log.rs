@@ -65,7 +65,8 @@ impl DeliveryShared {
         if notes.is_empty() {
             return true;
         }
-        let (shared, saved) = (self.clone(), notes.clone());
+        let shared = self.clone();
+        let saved = notes.clone();
         let Err(refusal) = blocking(move || {
             shared.engine.publishing().record_attempts(&shared.competition, Some(shared.lease_guard.lease), saved)
         })

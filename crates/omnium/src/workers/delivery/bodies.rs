@@ -40,7 +40,8 @@ impl DeliveryShared {
         if let Some(body) = shelf.files.get(name).filter(|body| body.version >= version) {
             return Ok(Some(body.clone()));
         }
-        let (shared, wanted) = (self.clone(), name.clone());
+        let shared = self.clone();
+        let wanted = name.clone();
         let read = move || {
             shared.engine.read(&shared.competition, |txn| Ok(txn.stored_version(&wanted)?.zip(txn.file(&wanted).ok())))
         };

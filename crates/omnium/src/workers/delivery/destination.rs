@@ -63,7 +63,9 @@ impl DestinationTask {
         seen: Seq,
         holdings: Vec<FileDelivery>,
     ) -> Self {
-        let (mut queue, mut again, now) = (SendQueue::new(destination.pace), HashMap::new(), shared.engine.now());
+        let mut queue = SendQueue::new(destination.pace);
+        let mut again = HashMap::new();
+        let now = shared.engine.now();
         let mut repeats = Repeats::default();
         for holding in holdings {
             let name: Arc<str> = holding.file.as_str().into();
@@ -80,7 +82,8 @@ impl DestinationTask {
             }
             holding.lacks().into_iter().for_each(|version| queue.offer(&name, version));
         }
-        let (link, code) = (DestinationClient::new(&destination.transport), destination.code.as_str().into());
+        let link = DestinationClient::new(&destination.transport);
+        let code = destination.code.as_str().into();
         let line = Arc::new(DestinationQueue {
             destination,
             queue: queue.into(),
@@ -182,7 +185,8 @@ impl SendLoop {
     #[tracing::instrument(skip_all, fields(competition = %self.shared.competition, destination = %self.code, file = %name, version = body.version))]
     async fn send(&mut self, name: Arc<str>, body: Body) -> Option<Failure> {
         let Body { version, time, content_type, bytes } = body;
-        let (shared, start) = (&self.shared, Instant::now());
+        let shared = &self.shared;
+        let start = Instant::now();
         // A receiver that drops repeats by their id must not drop what is sent again on purpose.
         let id = Digest::of(&(&shared.competition, &self.code, &name, version, time, self.again.get(&name)));
         let id = format!("msg_{}", id.as_str());

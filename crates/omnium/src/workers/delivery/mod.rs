@@ -62,7 +62,8 @@ enum DispatchUpdate {
 
 /// Ends when all that was sent is recorded.
 pub async fn run(context: WorkerContext) {
-    let ((bodies, attempt_log), lease_guard) = (Default::default(), context.lease_guard.clone());
+    let (bodies, attempt_log) = Default::default();
+    let lease_guard = context.lease_guard.clone();
     let shared = Arc::new(DeliveryShared {
         engine: context.engine.clone(),
         competition: context.competition.to_string(),
@@ -70,7 +71,8 @@ pub async fn run(context: WorkerContext) {
         bodies,
         attempt_log,
     });
-    let (mut senders, mut recording) = (HashMap::new(), JoinSet::new());
+    let mut senders = HashMap::new();
+    let mut recording = JoinSet::new();
     recording.spawn(shared.clone().keep_recording());
     tokio::select! {
         () = follow(&context, &shared, &mut senders) => {}
@@ -105,7 +107,8 @@ async fn note_address(context: &WorkerContext, active_destination: &ActiveDestin
         return;
     };
     loop {
-        let (code, address) = (active_destination.destination.code.clone(), address.clone());
+        let code = active_destination.destination.code.clone();
+        let address = address.clone();
         if context
             .step(move |engine, competition| engine.publishing().note_address(competition, &code, address))
             .await
@@ -117,7 +120,8 @@ async fn note_address(context: &WorkerContext, active_destination: &ActiveDestin
 }
 
 async fn follow(context: &WorkerContext, shared: &Arc<DeliveryShared>, senders: &mut HashMap<String, DestinationTask>) {
-    let (mut commits, mut followed) = (shared.engine.file_commits(), DispatchCursor::default());
+    let mut commits = shared.engine.file_commits();
+    let mut followed = DispatchCursor::default();
     while context.step(|engine, competition| engine.publishing().begin_delivery(competition)).await.is_none() {}
     loop {
         commits.mark_unchanged();
@@ -176,7 +180,8 @@ fn update(txn: &mut ReadTxn<'_>, mut followed: DispatchCursor, ended: Vec<String
     if !ended.is_empty() {
         return Ok(DispatchUpdate::Stop(ended));
     }
-    let (turn, mut starting) = (txn.last_turn()?, Vec::new());
+    let turn = txn.last_turn()?;
+    let mut starting = Vec::new();
     if turn != followed.turn || followed.settings.as_ref().is_none_or(|held| !Arc::ptr_eq(held, txn.settings())) {
         let active_destinations = txn.active_destinations()?;
         let past = followed

@@ -111,7 +111,9 @@ impl Input {
         write: impl Fn(&Engine, &str, &str) -> Result<(), Refusal> + Clone + Send + 'static,
     ) {
         loop {
-            let (engine, input, write) = (engine.clone(), self.clone(), write.clone());
+            let engine = engine.clone();
+            let input = self.clone();
+            let write = write.clone();
             if blocking(move || write(&engine, &input.competition, &input.name)).await.is_ok() {
                 return;
             }

@@ -24,7 +24,8 @@ pub async fn run(context: WorkerContext) {
 
 /// An input whose settings change gets a new task, so that a mended URL does not wait for the old one's time limit.
 async fn pull_inputs(context: WorkerContext) {
-    let (mut tasks, mut running) = (JoinSet::new(), HashMap::<PullKey, (AbortHandle, Heartbeat)>::new());
+    let mut tasks = JoinSet::new();
+    let mut running = HashMap::<PullKey, (AbortHandle, Heartbeat)>::new();
     loop {
         if let Some(settings) = context.step(|engine, competition| engine.settings(competition)).await {
             let wanted: HashSet<PullKey> = settings.pulled_inputs().map(|pulled| PullKey::of(&pulled)).collect();
@@ -55,10 +56,12 @@ async fn pull_input(pulling: InputPuller, heartbeat: Heartbeat) {
     let Ok(pull) = pulling.pulled().map(|pulled| pulled.pull) else { return };
     let rest = REST_AFTER_FAILURE.min(pull.every.unsigned_abs());
     let warn = |cause: &str| tracing::warn!(competition = pulling.key.competition, input = pulling.key.name, "{cause}");
-    let (mut schedule, mut tasks, mut labels) =
-        (PullSchedule::new(pulling.key.clone()), JoinSet::new(), HashMap::new());
+    let mut schedule = PullSchedule::new(pulling.key.clone());
+    let mut tasks = JoinSet::new();
+    let mut labels = HashMap::new();
     loop {
-        let (engine, most) = (pulling.engine.clone(), pull.at_once + tasks.len());
+        let engine = pulling.engine.clone();
+        let most = pull.at_once + tasks.len();
         let Ok((due, kept)) = spawn_blocking(move || (schedule.due(&engine, most), schedule)).await else { return };
         schedule = kept;
         for due in due.inspect(|_| heartbeat.beat()).inspect_err(|refusal| warn(&refusal.cause)).unwrap_or_default() {

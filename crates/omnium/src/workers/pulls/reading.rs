@@ -58,7 +58,8 @@ impl InputPuller {
 
     /// An error is the store's, and leaves the page to be read again.
     pub async fn read(self, due: DuePage) -> Result<PageOutcome, Refusal> {
-        let (pulled, asked) = (self.pulled()?, self.engine.now());
+        let pulled = self.pulled()?;
+        let asked = self.engine.now();
         let fetched = pull::fetch(pulled.pull, &due, pulled.input.limits.bytes, asked).await;
         blocking(move || self.save(due, asked, fetched)).await
     }

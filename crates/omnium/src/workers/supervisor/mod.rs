@@ -46,7 +46,8 @@ pub(super) struct Supervisor {
 impl Supervisor {
     /// Ends once the server is stopping, what was under way is recorded, and the leases are given up.
     pub async fn run(base: ServerContext, competition: Arc<str>) {
-        let (mut stopping, (leases, started, running)) = (base.stopping.clone(), Default::default());
+        let mut stopping = base.stopping.clone();
+        let (leases, started, running) = Default::default();
         let mut supervisor = Self { base, competition, leases, started, renewed: None, running };
         let watchdog = Watchdog::new(&supervisor.base, &supervisor.competition).run(supervisor.running.subscribe());
         tokio::select! {
@@ -79,7 +80,8 @@ impl Supervisor {
 
     /// Gives the time until the next renewal.
     async fn look(&mut self) -> Result<Duration, Refusal> {
-        let (ServerContext { engine, node, .. }, competition) = (self.base.clone(), self.competition.clone());
+        let ServerContext { engine, node, .. } = self.base.clone();
+        let competition = self.competition.clone();
         let read = move || {
             engine.read(&competition, |txn| Ok((txn.settings().clone(), txn.site()?, txn.workers_open_to(&node)?)))
         };
@@ -94,8 +96,10 @@ impl Supervisor {
     }
 
     async fn renew(&mut self, settings: &Settings, workers: &[Worker]) -> Result<(), Refusal> {
-        let (ServerContext { engine, node, .. }, competition) = (self.base.clone(), self.competition.clone());
-        let (start, now) = (Instant::now(), engine.now());
+        let ServerContext { engine, node, .. } = self.base.clone();
+        let competition = self.competition.clone();
+        let start = Instant::now();
+        let now = engine.now();
         let bid = |name: &Worker| {
             let heartbeat = self.started.get(name).map_or_else(Heartbeat::new, |one| one.heartbeat.clone());
             let HeartbeatStatus { beat, error, restarts } = heartbeat.read();
@@ -125,8 +129,9 @@ impl Supervisor {
         }
         for (worker, (lease, until)) in &self.leases {
             if Instant::now() < *until && !self.started.contains_key(worker) {
-                let (lease_guard, heartbeat, mut task) =
-                    (LeaseGuard::new(*lease, *until), Heartbeat::new(), JoinSet::new());
+                let lease_guard = LeaseGuard::new(*lease, *until);
+                let heartbeat = Heartbeat::new();
+                let mut task = JoinSet::new();
                 let ServerContext { engine, stopping, address, .. } = self.base.clone();
                 let context = WorkerContext {
                     engine,

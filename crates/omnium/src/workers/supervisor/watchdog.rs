@@ -41,7 +41,8 @@ impl Watchdog {
         let is_adopted = engine.operations().site()?.adopted;
         let since = is_adopted.then(|| lock(&self.watching_since).unwrap_or_else(|| engine.now()));
         *lock(&self.watching_since) = since;
-        let (all, now) = (engine.operations().review_workers(&self.competition, (node, workers), since)?, engine.now());
+        let all = engine.operations().review_workers(&self.competition, (node, workers), since)?;
+        let now = engine.now();
         engine.check_health()?;
         let sends_alerts = |beat: &Beat| beat.name == Worker::Alerts && beat.is_alive(settings, now);
         Ok(is_adopted
@@ -51,18 +52,22 @@ impl Watchdog {
     }
 
     pub async fn run(self: Arc<Self>, mut running: watch::Receiver<Vec<Worker>>) {
-        let (mut written, mut pinged, mut pings) = (None::<Instant>, None::<Instant>, JoinSet::new());
+        let mut written = None::<Instant>;
+        let mut pinged = None::<Instant>;
+        let mut pings = JoinSet::new();
         loop {
             let watchdog = self.clone();
             let Ok(settings) = blocking(move || watchdog.base.engine.settings(&watchdog.competition)).await else {
                 sleep(POLL * 4).await;
                 continue;
             };
-            let (alerting, every) = (&settings.alerting, beat_every(&settings));
+            let alerting = &settings.alerting;
+            let every = beat_every(&settings);
             if written.is_none_or(|last| last.elapsed() >= every) {
                 written = Some(Instant::now());
                 let runs_alerts = running.borrow_and_update().contains(&Worker::Alerts);
-                let (watchdog, under) = (self.clone(), settings.clone());
+                let watchdog = self.clone();
+                let under = settings.clone();
                 let is_well = blocking(move || watchdog.beat(&under, runs_alerts)).await.unwrap_or_else(|refusal| {
                     tracing::error!(competition = self.competition, "the database takes no writes: {refusal}");
                     false
@@ -90,13 +95,14 @@ impl Watchdog {
             }
             None => None,
         };
-        let (error, failed) =
-            (fault.map(|fault| format!("{}; {}", fault.cause, fault.hint)), *lock(&self.failed_pings));
+        let error = fault.map(|fault| format!("{}; {}", fault.cause, fault.hint));
+        let failed = *lock(&self.failed_pings);
         error.iter().for_each(|error| {
             tracing::warn!(competition = self.competition, "cannot ping the dead-man's switch: {error}")
         });
         let failures = if error.is_some() { failed.unwrap_or(0).saturating_add(1) } else { 0 };
-        let (watchdog, is_news) = (self.clone(), failures > 1 || failures == 0 && failed != Some(0));
+        let watchdog = self.clone();
+        let is_news = failures > 1 || failures == 0 && failed != Some(0);
         if !is_news
             || blocking(move || watchdog.base.engine.operations().record_ping(&watchdog.competition, error))
                 .await

@@ -15,7 +15,8 @@ pub struct Folded {
 pub fn fold(claims: &[Claim], source: Name) -> Folded {
     let mut claims: Vec<&Claim> = claims.iter().filter(|claim| claim.source == source).collect();
     claims.sort_by_key(|claim| claim.order);
-    let (mut folded, mut is_word_whole) = (Folded::default(), false);
+    let mut folded = Folded::default();
+    let mut is_word_whole = false;
     for claim in claims {
         for (field, value) in &claim.said {
             match (folded.fields.get_mut(field), value) {

@@ -102,7 +102,8 @@ impl Fixture {
         if sport.is_some() {
             scopes.insert(1, Scope::Sport(sport_of(self.id)));
         }
-        let (for_schedule, for_result) = (ranking(&scopes, "schedule"), ranking(&scopes, "result"));
+        let for_schedule = ranking(&scopes, "schedule");
+        let for_result = ranking(&scopes, "result");
         let others = SCHEDULE_FIELDS.into_iter().filter(|field| *field != "sport");
         self.offered_schedule = others.filter_map(|field| self.winner(field, &for_schedule)).chain(sport).collect();
         self.offered = RESULT_FIELDS.into_iter().filter_map(|field| self.winner(field, &for_result)).collect();

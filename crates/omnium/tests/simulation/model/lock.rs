@@ -37,7 +37,8 @@ fn with_ranks(frozen: &Value, offered: &Value) -> Option<Value> {
     let mut filled = frozen.clone();
     let is_a_match = frozen.as_object()?.len() == 2;
     for competitor in COMPETITORS {
-        let (ours, theirs) = (&frozen[competitor], &offered[competitor]);
+        let ours = &frozen[competitor];
+        let theirs = &offered[competitor];
         if ours["score"] != theirs["score"] {
             return None;
         }

@@ -35,7 +35,8 @@ pub struct Waiting {
 /// The word covers every competitor, and differs from the result in nothing that both state.
 fn agrees(word: &Value, result: &Value) -> bool {
     let same = |competitor: &str, member: &str| {
-        let (said, published) = (&word[competitor][member], &result[competitor][member]);
+        let said = &word[competitor][member];
+        let published = &result[competitor][member];
         said.is_null() || published.is_null() || said == published
     };
     let covered =

@@ -18,7 +18,8 @@ fn cluster(settings: &str) -> Option<Cluster> {
 #[test]
 fn sslmode_and_sslrootcert_mean_what_they_mean_to_libpq() {
     let Some(cluster) = cluster("") else { return };
-    let (database, stranger) = (cluster.database(), Host::start(Kind::Https));
+    let database = cluster.database();
+    let stranger = Host::start(Kind::Https);
     database.piped(&settings(""), "apply -").ok();
     for (host, query, expected) in [
         ("127.0.0.1", "", "with TLS"),
@@ -55,7 +56,8 @@ fn tls_that_is_required_is_never_done_without() {
 #[test]
 fn a_commit_whose_answer_is_lost_is_acknowledged_if_it_was_made_and_refused_if_not() {
     let Some(cluster) = cluster("ssl = off") else { return };
-    let (database, relay) = (cluster.database(), Relay::to(cluster.port));
+    let database = cluster.database();
+    let relay = Relay::to(cluster.port);
     database.piped(&settings(&sources(["feed"])), "apply -").ok();
     let url = database.location.replace(&format!(":{}/", cluster.port), &format!(":{}/", relay.port));
     let statuses = [("M1", Passes::Through("COMMIT\0")), ("M2", Passes::Before("COMMIT\0"))].map(|(key, passes)| {
@@ -89,7 +91,8 @@ fn a_server_goes_on_by_itself_after_postgresql_has_crashed() {
     let Some(cluster) = cluster("") else { return };
     let database = cluster.database();
     database.piped(&settings(&sources(["feed"])), "apply -").ok();
-    let (server, token) = (Server::on(&database), database.omnium("token create --source games/feed").ok());
+    let server = Server::on(&database);
+    let token = database.omnium("token create --source games/feed").ok();
     server.post(token.trim(), "imports", row("M1", live(1, 0))).ok();
     cluster.restart("immediate");
     server.post(token.trim(), "imports", row("M2", live(1, 0))).ok();

@@ -24,7 +24,8 @@ fn files_arrive_byte_for_byte_in_folders_that_are_made_for_them_and_replace_olde
 #[test]
 fn one_connection_serves_many_sends_until_the_link_rests() {
     on_each(&[REMOTE, minio()].concat(), |host| {
-        let (mut courier, mut clients) = (Courier::to(host.keys()), BTreeSet::new());
+        let mut courier = Courier::to(host.keys());
+        let mut clients = BTreeSet::new();
         for version in 0..20 {
             courier.send("live.json", &version.to_string()).unwrap();
             clients.extend(clients_of(host.port));
@@ -39,7 +40,8 @@ fn one_connection_serves_many_sends_until_the_link_rests() {
 #[test]
 fn a_reader_never_sees_part_of_a_file_during_200_uploads() {
     on_each(&every_kind(), |host| {
-        let (mut courier, is_done) = (Courier::to(host.keys()), AtomicBool::new(false));
+        let mut courier = Courier::to(host.keys());
+        let is_done = AtomicBool::new(false);
         let body = |version: usize| format!("{version:04}").repeat(25_000);
         courier.send("live.json", &body(0)).unwrap();
         std::thread::scope(|scope| {

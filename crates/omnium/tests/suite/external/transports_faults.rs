@@ -87,12 +87,14 @@ fn a_file_that_is_refused_holds_up_no_other() {
 #[test]
 fn the_limit_fires_on_a_host_that_hangs_at_connect() {
     on_each(REMOTE, |host| {
-        let (deaf, mute) = (Unanswering::deaf(), Unanswering::mute());
+        let deaf = Unanswering::deaf();
+        let mute = Unanswering::mute();
         // Plain HTTP has no greeting, so a mute host shows only once it is sent to.
         let has_greeting = !matches!(host.kind, Kind::Http | Kind::S3);
         for (port, is_at_connect) in [(deaf.port, true), (mute.port, has_greeting)] {
             let (step, key) = if is_at_connect { ("connect", "connect_timeout") } else { ("write", "send_timeout") };
-            let (mut courier, start) = (Courier::to(with(host.keys_at(port), json!({key: "300ms"}))), Instant::now());
+            let mut courier = Courier::to(with(host.keys_at(port), json!({key: "300ms"})));
+            let start = Instant::now();
             assert!(fails(courier.send("live.json", "{}"), step, "300ms", key).is_of_host);
             assert!(start.elapsed() < Duration::from_secs(8));
         }

@@ -107,7 +107,8 @@ impl Hub {
 
 #[test]
 fn hosts_that_hang_hold_up_no_other_are_let_go_when_switched_off_and_run_into_their_limits() {
-    let (sound, hung) = (start(&every_kind()), with_faulty_disks());
+    let sound = start(&every_kind());
+    let hung = with_faulty_disks();
     let mute: Vec<_> = REMOTE.iter().map(|_| Unanswering::mute()).collect();
     let hanging = |limit: &str| {
         let limits = json!({"connect_timeout": limit, "send_timeout": limit});
@@ -173,8 +174,11 @@ fn after_a_kill_in_the_middle_of_a_send_every_destination_ends_on_the_newest_ver
 
 #[test]
 fn a_wrong_password_a_changed_key_a_missing_folder_or_a_full_disk_fails_one_destination_and_loses_nothing() {
-    let (sound, full) = (start(&[Kind::Sftp]), with_faulty_disks());
-    let (locked, bare, changed) = (start(REMOTE), start(&[Kind::Sftp, Kind::Ftp, Kind::Ftps]), start(&[Kind::Sftp]));
+    let sound = start(&[Kind::Sftp]);
+    let full = with_faulty_disks();
+    let locked = start(REMOTE);
+    let bare = start(&[Kind::Sftp, Kind::Ftp, Kind::Ftps]);
+    let changed = start(&[Kind::Sftp]);
     let wrong = "whsec_YW5vdGhlci1rZXktb2Ytc2l4dGVlbi1ieXRlcw==";
     let groups = [("full", &full), ("locked", &locked), ("bare", &bare), ("changed", &changed), ("sound", &sound)];
     let mended = groups.map(|(prefix, hosts)| named(prefix, hosts, &json!({}))).concat();
@@ -213,7 +217,8 @@ fn ten_thousand_sends_to_s3_share_one_connection_and_take_no_more_memory() {
     let host = Host::start(Kind::S3);
     let hub = Hub::with(&[("cdn".to_owned(), with(host.keys(), json!({"files": ["fixture/*"]})))], |command| command);
     let rows = |round| (1..=200).fold("key,venue\n".to_owned(), |rows, key| format!("{rows}M{key},Dock {round}\n"));
-    let (mut memory_kib, mut clients) = (Vec::new(), BTreeSet::new());
+    let mut memory_kib = Vec::new();
+    let mut clients = BTreeSet::new();
     for round in 0..50 {
         if round > 0 {
             fs::remove_dir_all(host.folder()).unwrap();
@@ -236,7 +241,8 @@ fn ten_thousand_sends_to_s3_share_one_connection_and_take_no_more_memory() {
 
 #[test]
 fn a_secret_url_is_used_and_never_shown_and_a_proxy_is_gone_through() {
-    let (receiver, proxy) = (Upstream::new(|_| status(404)), Upstream::new(|_| status(403)));
+    let receiver = Upstream::new(|_| status(404));
+    let proxy = Upstream::new(|_| status(403));
     let url = format!("{}/hooks/t0ken-in-the-path", receiver.url.replace("//", "//news:pa%40ss@"));
     let beyond = Unanswering::mute();
     let behind = format!("localhost:{}", beyond.port);

@@ -23,7 +23,8 @@ for headers, body in json.load(sys.stdin):
 
 #[test]
 fn an_independent_verifier_accepts_a_file_and_a_test_message_which_is_no_file() {
-    let (receiver, secrets) = (Upstream::new(|_| status(204)), Host::start(Kind::Folder));
+    let receiver = Upstream::new(|_| status(204));
+    let secrets = Host::start(Kind::Folder);
     let url = format!("{}/in?client=7", receiver.url);
     let mut courier = Courier::to(json!({"url": url, "signing_secret": secrets.secret("key", SIGNING_SECRET)}));
     courier.send("results/judo.json", r#"{"items":["é"]}"#).unwrap();
@@ -49,9 +50,11 @@ fn with_no_signing_secret_a_file_goes_unsigned() {
 
 #[test]
 fn a_status_says_whether_the_file_or_the_host_is_at_fault_and_nothing_is_sent_twice() {
-    let (receiver, elsewhere) = (Upstream::new(|_| status(200)), Upstream::new(|_| status(200)));
+    let receiver = Upstream::new(|_| status(200));
+    let elsewhere = Upstream::new(|_| status(200));
     let mut courier = Courier::to(json!({"url": receiver.url}));
-    let (of_host, of_file) = ([302, 307, 401, 410, 429, 502, 503, 504], [400, 404, 413, 500]);
+    let of_host = [302, 307, 401, 410, 429, 502, 503, 504];
+    let of_file = [400, 404, 413, 500];
     for code in of_host.into_iter().chain(of_file) {
         let location = elsewhere.url.clone();
         receiver.now(move |_| status(code).and("location", &location).and("retry-after", 90));
@@ -69,7 +72,8 @@ fn a_receiver_that_answers_before_it_reads_still_gets_the_whole_file() {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let mut courier = Courier::to(json!({"url": format!("http://{}", listener.local_addr().unwrap())}));
         let receiver = std::thread::spawn(move || {
-            let (mut stream, mut request) = (listener.accept().unwrap().0, vec![0]);
+            let mut stream = listener.accept().unwrap().0;
+            let mut request = vec![0];
             stream.read_exact(&mut request).unwrap();
             stream.write_all(format!("HTTP/1.1 200 OK\r\n{header}\r\ncontent-length: 0\r\n\r\n").as_bytes()).unwrap();
             stream.read_to_end(&mut request).unwrap();

@@ -6,7 +6,8 @@ const FILES: [&str; 3] = ["fjelstul/matches.csv", "openfootball/2022-worldcup.js
 
 fn check(database: &Database) {
     let items = |what: &str| database.omnium(&format!("{what} --json")).json()["items"].as_array().unwrap().clone();
-    let (fixtures, teams) = (items("show world-cup-2022 fixture"), items("show world-cup-2022 participant"));
+    let fixtures = items("show world-cup-2022 fixture");
+    let teams = items("show world-cup-2022 participant");
     assert_eq!((fixtures.len(), teams.len(), items("alerts world-cup-2022")), (64, 32, Vec::new()));
     let last = fixtures.iter().find(|fixture| fixture["start"] == "2022-12-18T15:00:00Z").unwrap();
     let row = |row: &Value| {

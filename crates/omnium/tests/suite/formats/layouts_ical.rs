@@ -66,7 +66,8 @@ fn text_stays_text_however_it_is_folded() {
     let layout =
         "layout = { summary = 'stage', categories = ['sport', '\"a,b\"'], url = '\"https://example.com/\" ~ venue' }";
     let desk = harbour("own/{id}.ics", layout);
-    let (long, venue) = ("東京🏑é, ".repeat(40) + "end", AWKWARD.replace("\\n", "\\"));
+    let long = "東京🏑é, ".repeat(40) + "end";
+    let venue = AWKWARD.replace("\\n", "\\");
     let events = events(desk.claim("feed", "M1", json!({"stage": long, "venue": venue})), "own/M1.ics");
     let location = venue.replace('\r', "").replace('\u{1}', "\u{fffd}");
     assert_eq!(json!([column(&events, "SUMMARY"), column(&events, "LOCATION")]), json!([[long], [location]]));

@@ -118,7 +118,8 @@ fn every_file_is_valid_with_nothing_in_it_and_with_awkward_text() {
 
 #[test]
 fn a_real_championships_files_are_valid_and_its_results_come_back() {
-    let (example, database) = ("rio-2016-athletics", Database::new());
+    let example = "rio-2016-athletics";
+    let database = Database::new();
     let Some(data) = real_data::folder(example) else { return };
     real_data::load(&database, example, &data).ok();
     let settings = database.omnium(&format!("export {example}")).ok();

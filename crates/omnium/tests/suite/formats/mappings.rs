@@ -171,7 +171,8 @@ fn every_row_comes_in_the_files_order_with_its_raw_and_mapped_forms() {
     let desk = mapped("[source.input.fixture]\nkey = 'id'\nresult = { competitor = 'who', rank = 'place' }");
     let settings = desk.engine.settings(GAMES).unwrap();
     let source = settings.source("site").unwrap();
-    let (input, mut rows) = (source.input(None).unwrap(), Vec::new());
+    let input = source.input(None).unwrap();
+    let mut rows = Vec::new();
     let reader = RowReader { reading: settings.reading(source, input), order: source.order, now: desk.engine.now() };
     let payload = Payload { bytes: b"id,who,place\nB,a,1\n,a,1\nA,a,1\nB,b,x\n", format: None };
     let mut keep = |read: ReadRow| rows.push(json!([read.line, read.row.is_ok(), read.mapped["key"], read.raw]));

@@ -169,7 +169,8 @@ fn the_published_message_imports_with_its_crews_and_their_times() {
     let attribute =
         |text: &str, name: &str| Some(text.split_once(&format!(" {name}=\""))?.1.split('"').next()?.to_owned());
     let theirs = text.split("<Result").skip(1).map(|result| {
-        let (tag, crew) = (result.split('>').next().unwrap(), result.split_once("<Competitor").unwrap().1);
+        let tag = result.split('>').next().unwrap();
+        let crew = result.split_once("<Competitor").unwrap().1;
         let rank = attribute(tag, "Rank").map(|rank| rank.parse::<u32>().unwrap());
         json!([attribute(crew, "Code"), attribute(tag, "Result"), rank, attribute(tag, "IRM")])
     });

@@ -20,7 +20,8 @@ const EXAMPLES: [(&str, [usize; 4]); 12] = [
 ];
 
 fn load(example: &str) -> Option<Database> {
-    let (file, database) = (real_data::folder("sportsml")?.join(format!("examples/{example}.xml")), Database::new());
+    let file = real_data::folder("sportsml")?.join(format!("examples/{example}.xml"));
+    let database = Database::new();
     database.write("games.toml", settings(&sources(["wire"]))).omnium("apply games.toml").ok();
     let ran = database.omnium(&format!("import games wire '{}'", file.display()));
     assert_eq!((ran.status, ran.stderr.as_str()), (0, ""), "{example}");

@@ -152,7 +152,8 @@ fn a_merged_cell_or_a_spreadsheets_error_leaves_the_old_result_whole() {
 
 #[test]
 fn a_file_cut_off_in_its_last_line_rejects_that_record() {
-    let (desk, table) = (desk(""), "key,competitor,score,rank\nM2,home,1,1\nM1,home,2,2\nM1,away,1");
+    let desk = desk("");
+    let table = "key,competitor,score,rank\nM2,home,1,1\nM1,home,2,2\nM1,away,1";
     desk.claim("sheet", "M1", finished(1, 0));
     let run = desk.run("sheet", table);
     assert!(run.rejected_rows[0].line == 4 && run.rejected_rows[0].cause.starts_with("the file stops"), "{run:?}");

@@ -23,7 +23,8 @@ fn cell(place: &str, text: &str) -> String {
 
 /// Cells have `|` between. `^` is merged with the cell above it, and `~` is a line break in a cell.
 fn sheet(table: &str) -> String {
-    let (mut rows, mut merged) = (String::new(), String::new());
+    let mut rows = String::new();
+    let mut merged = String::new();
     for (row, line) in (1..).zip(table.split('\n')) {
         rows += &format!("<row r='{row}'>");
         for (column, text) in ('A'..).zip(line.split('|')) {

@@ -45,7 +45,8 @@ fn any_arrival_order_of_the_same_claims_gives_the_same_winners() {
         let all_and_some_twice: Vec<usize> = (0..claims.len()).chain((0..claims.len()).step_by(3)).collect();
         (Just(claims), Just(all_and_some_twice).prop_shuffle())
     });
-    let (desk, keys) = (Desk::with(SETTINGS), std::cell::Cell::new(0));
+    let desk = Desk::with(SETTINGS);
+    let keys = std::cell::Cell::new(0);
     let config = Config { cases: 150, failure_persistence: None, ..Config::default() };
     let outcome = TestRunner::new_with_rng(config, TestRng::deterministic_rng(RngAlgorithm::ChaCha)).run(
         &cases,

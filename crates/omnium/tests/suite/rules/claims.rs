@@ -57,7 +57,8 @@ fn a_late_or_doubled_number_changes_nothing() {
     let desk = Desk::with(NUMBERED);
     let send = |number, home| desk.run("feed", row("M1", numbered(number, live(home, 0))).to_string()).counts;
     assert_eq!(send(12, 3), Counts { rows: 1, changed: 1, ..Counts::default() });
-    let (published, file) = (desk.show("M1"), desk.feed_text("live.json"));
+    let published = desk.show("M1");
+    let file = desk.feed_text("live.json");
     assert_eq!(send(11, 2), Counts { rows: 1, stale: 1, ..Counts::default() });
     assert_eq!(send(12, 3), Counts { rows: 1, unchanged: 1, ..Counts::default() });
     desk.expect("M1", "result", score(3, 0), from("feed"));

@@ -120,7 +120,8 @@ fn a_feed_that_cannot_work_is_refused_with_its_cause() {
 #[test]
 fn a_preview_shows_a_feed_that_is_not_applied_as_it_then_is() {
     let desk = desk("file = 'h.json'");
-    let (seq, next) = (desk.seq(), with_feed("file = 'h/{sport}.json'"));
+    let seq = desk.seq();
+    let next = with_feed("file = 'h/{sport}.json'");
     let first = desk.database.write("next.toml", settings(&next)).omnium("preview next.toml herald");
     assert!(first.stderr.contains("herald has 2 files: h/athletics.json, h/hockey.json"), "{first:?}");
     let named = desk.database.omnium("preview next.toml herald h/hockey.json").ok();

@@ -81,8 +81,8 @@ fn testing_a_destination_says_which_step_failed() {
     let Site { desk, server, admin, .. } = &client.site;
     assert!(desk.database.omnium("test-destination games news").ok().starts_with("ok"));
     client.receiver.now(|_| status(401));
-    let (ran, trial) =
-        (desk.database.omnium("test-destination games news"), server.post(admin, "destinations/news/test", "").ok());
+    let ran = desk.database.omnium("test-destination games news");
+    let trial = server.post(admin, "destinations/news/test", "").ok();
     let failed = trial["steps"].as_array().unwrap().last().unwrap();
     assert!(trial["ok"] == false && failed["detail"].as_str().unwrap().contains("401"), "{trial}");
     assert!(ran.status == 1 && ran.stderr.contains(&format!("fails at the step {}", failed["step"])), "{ran:?}");

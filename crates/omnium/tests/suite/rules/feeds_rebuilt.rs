@@ -61,7 +61,8 @@ fn a_rename_or_a_new_member_builds_exactly_the_files_that_show_it_as_the_dry_run
     for (record, set, files) in edits {
         let edit = json!({"type": "edit", "record": record, "set": set});
         let foretold = desk.send("operator", edit.clone(), DRY).unwrap().files.unwrap();
-        let (built, sent) = (desk.command(edit).build(), names(desk.deliver()));
+        let built = desk.command(edit).build();
+        let sent = names(desk.deliver());
         assert_eq!([foretold, built, sent].map(|names| names.join(" ")), [&*files; 3], "{record} {set}");
     }
 }
@@ -100,7 +101,8 @@ fn a_file_that_cannot_be_built_raises_an_alert_keeps_its_last_version_and_blocks
     assert_eq!(names(desk.deliver()), ["fixture/M3.json", "schedule/2026-09-28.json"]);
     let text = desk.expect_alerts(&["build_failing"]).alerts()[0]["text"].to_string();
     assert!(text.contains("fixture/M1.json and 4 more cannot be built") && text.contains("damaged"), "{text}");
-    let (token, server) = (token_for(&desk, Role::Viewer), Server::on(&desk.database));
+    let token = token_for(&desk, Role::Viewer);
+    let server = Server::on(&desk.database);
     desk.command(json!({"type": "switch_off", "destination": "all", "reason": "it has no folder"}));
     assert_eq!(server.get(&token, "feeds/results/hockey.json").text, good);
     drop(server);
@@ -167,8 +169,10 @@ fn thousands_of_new_files_hold_up_neither_another_folder_nor_a_file_that_a_clien
 
 fn random_change(desk: &Desk, random: &mut fastrand::Rng) -> (Option<Vec<String>>, Value) {
     let mut pick = |names: &[&'static str]| names[random.usize(..names.len())];
-    let (who, other) = (pick(&["p1", "p2", "p3", "ald-w", "brv-w"]), pick(&["p5", "p6"]));
-    let (participant, org) = (format!("participant/{who}"), format!("org/{}", pick(&["ALD", "BRV", "COR"])));
+    let who = pick(&["p1", "p2", "p3", "ald-w", "brv-w"]);
+    let other = pick(&["p5", "p6"]);
+    let participant = format!("participant/{who}");
+    let org = format!("org/{}", pick(&["ALD", "BRV", "COR"]));
     let fixture = format!("fixture/{}", pick(&["M1", "M2", "M3"]));
     let ranks = |all: &[&str]| -> Value {
         (1..).zip(all).map(|(rank, who)| json!({"competitor": who, "rank": rank})).collect()
@@ -211,7 +215,8 @@ fn random_change(desk: &Desk, random: &mut fastrand::Rng) -> (Option<Vec<String>
 #[test]
 fn after_random_changes_every_file_equals_a_full_rebuild_and_no_unchanged_file_has_a_new_version() {
     for seed in 0..5 {
-        let (desk, mut random) = (desk(OWN_FEEDS), fastrand::Rng::with_seed(seed));
+        let desk = desk(OWN_FEEDS);
+        let mut random = fastrand::Rng::with_seed(seed);
         let mut held: BTreeMap<String, String> = BTreeMap::new();
         desk.command(json!({"type": "resend", "destination": "all"}));
         held.extend(desk.deliver().into_iter().map(|sent| (sent.file, sent.body)));
@@ -220,7 +225,8 @@ fn after_random_changes_every_file_equals_a_full_rebuild_and_no_unchanged_file_h
             // Now and then a burst is built together, and a dry run tells only of its own part.
             let burst = if random.u8(..3) == 0 { random.usize(1..4) } else { 0 };
             for _ in 0..burst {
-                let (fixture, goals) = (["M1", "M2", "M4"][random.usize(..3)], random.u32(..3));
+                let fixture = ["M1", "M2", "M4"][random.usize(..3)];
+                let goals = random.u32(..3);
                 desk.run("feed", row(fixture, with(finished(goals, 0), json!({"sport": "judo"}))).to_string());
                 (foretold, command) = random_change(&desk, &mut random);
             }

@@ -24,7 +24,8 @@ fn a_feed_without_venues_takes_none_and_a_real_clear_of_them_all_is_held_with_it
         .load("feed", rows(0..180, &json!({"venue": null, "stage": "A"})))
         .seq();
     let clear = rows(0..180, &json!({"clear": ["venue"]}));
-    let (dry, run) = (desk.import("feed", &clear, DRY).unwrap(), desk.run("feed", &clear));
+    let dry = desk.import("feed", &clear, DRY).unwrap();
+    let run = desk.run("feed", &clear);
     assert_eq!(
         (run.status, dry.status, run.changes.as_ref().unwrap().len(), desk.seq()),
         (RunStatus::Held, RunStatus::Held, 180, seq)

@@ -29,11 +29,13 @@ fn a_ball_is_one_change_and_not_the_whole_innings() {
 
 #[test]
 fn a_record_and_its_why_read_at_any_past_time_as_they_did_then() {
-    let (desk, mut random) = (Desk::with_sources(["a", "b"]), fastrand::Rng::with_seed(1));
+    let desk = Desk::with_sources(["a", "b"]);
+    let mut random = fastrand::Rng::with_seed(1);
     let mut past: Vec<(Timestamp, Value, Value)> = Vec::new();
     desk.wait("1s").claim("a", "M1", live(0, 0));
     for _ in 0..150 {
-        let (source, goals) = (["a", "b"][random.usize(..2)], random.u32(..5));
+        let source = ["a", "b"][random.usize(..2)];
+        let goals = random.u32(..5);
         let on_m1 = |kind: &str| json!({"type": kind, "record": "fixture/M1"});
         desk.wait("1s");
         // Some of these are refused, which leaves the record as it was.

@@ -33,10 +33,12 @@ fn winner(fixture: &Value) -> Option<&str> {
 fn cricket_balls_give_each_files_winner_and_margin() {
     let Some(data) = real_data::folder("cricket") else { return };
     let database = loaded("cricket", &data);
-    let (fixtures, mut by_balls_alone) = (by_id(items(&database, "show cricket fixture")), 0);
+    let fixtures = by_id(items(&database, "show cricket fixture"));
+    let mut by_balls_alone = 0;
     for (id, fixture) in &fixtures {
         let file: Value = serde_json::from_slice(&fs::read(data.join(format!("{id}.json"))).unwrap()).unwrap();
-        let (stated, outcome) = (&file["info"]["outcome"], fixture["outcome"].as_str().unwrap());
+        let stated = &file["info"]["outcome"];
+        let outcome = fixture["outcome"].as_str().unwrap();
         let team = ["winner", "eliminator", "bowl_out"].iter().find_map(|member| stated[member].as_str()).map(slug);
         assert_eq!(winner(fixture).map(|team| team.trim_end_matches("-women")), team.as_deref(), "{id}");
         for (thing, count) in stated["by"].as_object().into_iter().flatten() {
@@ -58,10 +60,8 @@ fn cricket_balls_give_each_files_winner_and_margin() {
 fn a_cricsheet_file_whose_outcome_and_balls_differ_raises_a_disagreement() {
     let Some(data) = real_data::folder("cricket") else { return };
     let desk = Desk::with("[[source]]\ncode = 'cricsheet'\nformat = 'cricsheet'");
-    let (server, token) = (
-        Server::on(&desk.database),
-        desk.engine.access().create_source_token(&Sender::Shell, GAMES, "cricsheet").unwrap(),
-    );
+    let server = Server::on(&desk.database);
+    let token = desk.engine.access().create_source_token(&Sender::Shell, GAMES, "cricsheet").unwrap();
     let mut file: Value = serde_json::from_slice(&fs::read(data.join("1415755.json")).unwrap()).unwrap();
     file["info"]["outcome"] = json!({"winner": "South Africa", "by": {"wickets": 2}});
     assert!(server.post(&token, "imports", &file).text.contains("?name="));
@@ -109,7 +109,8 @@ fn the_world_cups_goals_give_its_results_its_tables_and_its_bracket() {
         let lines = real_data::lines(data.join("fjelstul").join(file)).into_iter();
         lines.filter(|line| line["tournament_id"] == "WC-2022").collect::<Vec<_>>()
     };
-    let (fixtures, matches) = (by_id(items(&database, "show world-cup-play fixture")), of_2022("matches.csv"));
+    let fixtures = by_id(items(&database, "show world-cup-play fixture"));
+    let matches = of_2022("matches.csv");
     for line in &matches {
         let theirs = ["home", "away"].map(|side| {
             let cell = |name: &str| &line[&format!("{side}_team_{name}")];
@@ -168,7 +169,8 @@ fn ranks_from_pariss_marks_bear_out_its_own_and_every_sport_has_rules() {
     let unranked = settings
         .replace("rank = \"rank\"\n", "")
         .replace("result = [\"results\"", "result = [\"derived\", \"results\"");
-    let (worked_out, mut units) = (load(&unranked, &files).0, BTreeMap::<&str, u32>::new());
+    let worked_out = load(&unranked, &files).0;
+    let mut units = BTreeMap::<&str, u32>::new();
     for (id, fixture) in &worked_out {
         let rows = |fixture: &Value| fixture["result"].as_array().cloned().unwrap_or_default();
         let ours = |row: &Value| {

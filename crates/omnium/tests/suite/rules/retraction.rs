@@ -45,7 +45,8 @@ fn retracting_any_runs_gives_the_winners_of_a_history_without_them() {
     for seed in 0..60 {
         let mut random = fastrand::Rng::with_seed(seed);
         let inputs = [INPUTS[random.usize(..5)], INPUTS[random.usize(..5)]];
-        let (desk, mut history) = (Desk::with(SETTINGS), Vec::<(&str, String, Option<i64>)>::new());
+        let desk = Desk::with(SETTINGS);
+        let mut history = Vec::<(&str, String, Option<i64>)>::new();
         for _ in 0..24 {
             if !history.is_empty() && random.u8(..3) == 0 {
                 let (.., run) = history.remove(random.usize(..history.len()));

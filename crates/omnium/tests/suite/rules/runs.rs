@@ -19,7 +19,8 @@ fn bouts(status: &str) -> String {
 
 #[test]
 fn a_run_keeps_each_row_raw_and_mapped_with_its_outcome_as_its_dry_run_shows_them() {
-    let (desk, table) = (Desk::with(&mapping("key = 'id'\nstatus = 'state'")), "id,state\nM1,live\n\nM2,what\n");
+    let desk = Desk::with(&mapping("key = 'id'\nstatus = 'state'"));
+    let table = "id,state\nM1,live\n\nM2,what\n";
     let sample = desk.import("site", table, DRY).unwrap().sample;
     assert_eq!(desk.run("site", table).mapping_version, 1);
     let kept = desk.read(|txn| txn.run_rows(1, &Paging::ALL))["items"].take();
@@ -39,8 +40,8 @@ fn a_replay_of_chosen_rows_mends_those_keeps_old_old_and_does_what_its_preview_s
     desk.load("site", bouts("live")).load("site", "id,hall,state\nB2,,finished\nB3,,finished\n");
     desk.apply(&mapping("key = 'id'\nvenue = 'mat'\nstatus = 'state'")).unwrap();
     let replay = json!({"type": "replay_run", "run": 1, "rows": [1, 2]});
-    let (preview, effect) =
-        (desk.send("supervisor", replay.clone(), DRY).unwrap(), desk.by("supervisor", replay.clone()).unwrap());
+    let preview = desk.send("supervisor", replay.clone(), DRY).unwrap();
+    let effect = desk.by("supervisor", replay.clone()).unwrap();
     assert_eq!((&preview.changes, preview.seq), (&effect.changes, effect.seq));
     assert_eq!(column(&to_value(effect.changes), "path"), json!(["venue", "location", "venue", "location"]));
     desk.expect("B2", "venue", "Mat 2", from("site")).expect("B2", "status", "finished", from("site")).expect(
@@ -88,7 +89,8 @@ fn a_counter_that_starts_again_raises_an_alert_and_reset_order_mends_it() {
 /// Everything that a run leaves behind, but for log numbers and times.
 fn outcome(desk: &Desk) -> Value {
     let fixtures = desk.list("fixture");
-    let (run, kept) = (desk.read(|txn| txn.run(2)), desk.read(|txn| txn.run_rows(2, &Paging::ALL)));
+    let run = desk.read(|txn| txn.run(2));
+    let kept = desk.read(|txn| txn.run_rows(2, &Paging::ALL));
     json!([
         column(&fixtures, "id"),
         column(&fixtures, "result"),
@@ -103,7 +105,8 @@ fn outcome(desk: &Desk) -> Value {
 fn a_run_that_is_cut_off_after_any_command_and_resumed_equals_one_that_was_not() {
     for complete in [false, true] {
         let play = |cut_after: usize| {
-            let (desk, mut done) = (Desk::with(&format!("{}complete = {complete}", sources(["feed"]))), 0);
+            let desk = Desk::with(&format!("{}complete = {complete}", sources(["feed"])));
+            let mut done = 0;
             desk.load("feed", rows(0..1_200, &live(0, 0)));
             let die = |_, _| {
                 done += 1;
@@ -123,7 +126,8 @@ fn a_run_that_is_cut_off_after_any_command_and_resumed_equals_one_that_was_not()
 /// A later version may finish a run that this one began, so it must take the same steps.
 #[test]
 fn a_long_run_takes_smaller_steps_after_20_000_rows_and_is_resumed_among_those() {
-    let (desk, mut steps) = (Desk::with_sources(["feed"]), Vec::new());
+    let desk = Desk::with_sources(["feed"]);
+    let mut steps = Vec::new();
     let die = |done, _| {
         steps.push(done);
         (done > 20_500).then(|| std::panic::resume_unwind(Box::new(())));

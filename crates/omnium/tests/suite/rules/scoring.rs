@@ -33,7 +33,8 @@ fn a_retracted_run_of_the_same_source_leaves_the_scorers_actions() {
 #[test]
 fn every_past_moment_of_a_scored_match_reads_as_it_stood() {
     let desk = Desk::with(SCORERS);
-    let (game, mut moments) = (desk.begin("M1", "handball", json!({})), Vec::new());
+    let game = desk.begin("M1", "handball", json!({}));
+    let mut moments = Vec::new();
     desk.claim("feed", "M1", with(live(2, 2), json!({"extra": {"crowd": 1}})));
     for turn in 0..60 {
         match turn % 20 {

@@ -86,7 +86,9 @@ fn routes() -> Vec<(String, For)> {
 fn commands(silence: i64) -> Vec<(Value, Role)> {
     let on = |kind: &str, key: &str| json!({"type": kind, "record": format!("fixture/{key}")});
     let setting = |key: &str, value: Value| json!({"type": "set_setting", "key": key, "value": value});
-    let (edit, operators, supervisors) = (json!({"set": {"status": "cancelled"}}), Role::Operator, Role::Supervisor);
+    let edit = json!({"set": {"status": "cancelled"}});
+    let operators = Role::Operator;
+    let supervisors = Role::Supervisor;
     let start = json!({"source": "court", "device": "a", "number": 1, "actions": [{"id": "a1", "type": "start"}]});
     vec![
         (with(on("edit", "open"), edit.clone()), operators),

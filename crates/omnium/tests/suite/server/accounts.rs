@@ -108,10 +108,8 @@ fn a_person_without_a_password_cannot_sign_in() {
 fn a_session_ends_with_time_or_a_new_password_and_a_token_when_its_person_is_disabled() {
     let desk = desk();
     let works = |token: &str| desk.engine.access().authenticate(token).is_ok();
-    let (token, first) = (
-        desk.engine.access().create_user_token(&Sender::Shell, "night").unwrap(),
-        sign_in(&desk, "night", PASSWORD).unwrap(),
-    );
+    let token = desk.engine.access().create_user_token(&Sender::Shell, "night").unwrap();
+    let first = sign_in(&desk, "night", PASSWORD).unwrap();
     let second = sign_in(desk.wait("12h"), "night", PASSWORD).unwrap();
     assert_eq!([&token, &first, &second].map(|token| works(token)), [true, false, true]);
     desk.database.piped("another horse", "user set night --password-stdin --role viewer").ok();

@@ -184,7 +184,8 @@ fn every_command_runs_from_the_shell_as_a_dry_run_and_under_a_persons_name() {
 #[test]
 fn json_is_what_the_api_gives() {
     let database = loaded();
-    let (token, server) = (database.omnium("token create --user night").ok(), Server::on(&database));
+    let token = database.omnium("token create --user night").ok();
+    let server = Server::on(&database);
     let pairs = [
         ("show games fixture", "fixtures"),
         ("show games org/ALD", "orgs/ALD"),

@@ -81,7 +81,8 @@ fn what_has_not_changed_is_not_sent_after_a_repeated_run_a_new_setting_or_a_rest
 #[test]
 fn a_host_that_comes_back_after_500_changes_gets_each_file_once() {
     let client = Client::taking(&["fixture/*", "live.json"], QUICK_RETRIES);
-    let (Client { receiver, site: Site { desk, .. } }, landed) = (&client, Arc::<Mutex<Vec<_>>>::default());
+    let Client { receiver, site: Site { desk, .. } } = &client;
+    let landed = Arc::<Mutex<Vec<_>>>::default();
     receiver.now(|_| status(503));
     for goals in 0..500 {
         desk.claim("feed", ["M1", "M2", "M3"][goals as usize % 3], live(goals, 0));
@@ -165,7 +166,8 @@ fn min_interval_holds_a_file_back_even_through_a_restart_and_no_other() {
 #[test]
 fn a_destination_is_added_changed_and_removed_while_the_server_runs() {
     let client = Client::taking(&["live.json"], "");
-    let (Site { desk, .. }, folder) = (&client.site, TempDir::new().unwrap());
+    let Site { desk, .. } = &client.site;
+    let folder = TempDir::new().unwrap();
     assert_eq!(
         client.gets(|desk| set(desk, "destination.news.files", json!(["live.json", "results/*"]))),
         ["results/hockey.json"]

@@ -50,7 +50,8 @@ fn a_client_that_takes_gzip_gets_the_same_bytes_packed() {
     let Site { server, desk, .. } = &Site::with("public = true", "");
     desk.claim("feed", "M1", json!({"venue": "Dock ".repeat(200)}));
     let ask = |codings| server.call("GET", "feeds/schedule/2026-09-27.json").header("accept-encoding", codings);
-    let (plain, packed) = (ask("identity").send(""), ask("br, gzip;q=0.8").send(""));
+    let plain = ask("identity").send("");
+    let packed = ask("br, gzip;q=0.8").send("");
     let mut unpacked = String::new();
     flate2::read::GzDecoder::new(&packed.bytes[..]).read_to_string(&mut unpacked).unwrap();
     assert_eq!((&unpacked, &ask("gzip;q=0").send("").text), (&plain.text, &plain.text));

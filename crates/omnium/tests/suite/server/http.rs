@@ -112,7 +112,8 @@ fn every_list_can_be_followed_a_page_at_a_time() {
     desk.edit("M1", json!({"venue": "A", "status": "live"})).edit("M2", json!({"status": "finished"}));
     desk.run("court", "[1, 2, 3]");
     for list in ["fixtures", "participants", "log", "changes", "runs", "runs/2/rejected", "overrides", "alerts"] {
-        let (mut items, mut after) = (Vec::new(), Some(String::new()));
+        let mut items = Vec::new();
+        let mut after = Some(String::new());
         while let Some(cursor) = after {
             let page = server.get(admin, &format!("{list}?limit=1&after={cursor}")).ok();
             items.extend(page["items"].as_array().unwrap().clone());

@@ -67,7 +67,8 @@ fn a_lease_stays_with_its_holder_until_it_has_not_been_renewed_for_fifteen_secon
 fn a_worker_that_is_stuck_gives_way_and_one_that_fails_stays_to_be_seen() {
     for (error, gives_way) in [(None, true), (Some("no room".to_owned()), false)] {
         let desk = Desk::with("");
-        let ([one, two], last) = (desk.nodes(), Beat { error, ..desk.beat() });
+        let [one, two] = desk.nodes();
+        let last = Beat { error, ..desk.beat() };
         desk.wait("31s").bid(&one, last, None).unwrap();
         assert_eq!(desk.bid(&two, desk.beat(), None).is_some(), gives_way);
     }
@@ -76,7 +77,8 @@ fn a_worker_that_is_stuck_gives_way_and_one_that_fails_stays_to_be_seen() {
 #[test]
 fn a_worker_that_sticks_on_one_server_after_another_is_reported_until_it_stops_doing_so() {
     let desk = Desk::with("");
-    let (nodes, start) = (desk.nodes(), desk.engine.now());
+    let nodes = desk.nodes();
+    let start = desk.engine.now();
     let is_reported = || {
         desk.engine.operations().review_workers(GAMES, (&nodes[0], &[]), Some(start)).unwrap();
         desk.alerts().to_string().contains("worker/delivery")
@@ -99,7 +101,8 @@ fn of_servers_that_bid_at_once_one_gets_the_lease() {
     let engines = [(); 4].map(|()| desk.database.open(Arc::new(move || now)));
     let won = std::thread::scope(|scope| {
         let bids = engines.each_ref().map(|engine| {
-            let (node, beat) = (engine.operations().join(String::new()), desk.beat());
+            let node = engine.operations().join(String::new());
+            let beat = desk.beat();
             scope.spawn(move || (engine.operations().renew(GAMES, &node, vec![(beat, None)]).unwrap().len(), node))
         });
         bids.map(|bid| bid.join().unwrap())
@@ -116,7 +119,8 @@ fn a_pull_that_outlives_its_lease_is_not_saved() {
         name: String::new(),
         asked: Some(desk.engine.now()),
     };
-    let (stale, page) = (desk.engine.under(desk.lost_lease()), row("M1", live(0, 0)).to_string());
+    let stale = desk.engine.under(desk.lost_lease());
+    let page = row("M1", live(0, 0)).to_string();
     desk.claim("site", "M1", live(1, 0));
     let refusal = stale
         .imports()
@@ -130,7 +134,8 @@ fn a_pull_that_outlives_its_lease_is_not_saved() {
 #[test]
 fn a_send_that_lands_or_is_cut_off_without_its_lease_is_made_again() {
     let desk = Desk::with(&format!("{}{NEWS}", sources(["feed"])));
-    let (old, lost) = (desk.deliver()[0].version, desk.lost_lease());
+    let old = desk.deliver()[0].version;
+    let lost = desk.lost_lease();
     let newest = desk.claim("feed", "M1", live(1, 0)).deliver()[0].version;
     let attempt = Attempt { time: desk.engine.now(), version: old, milliseconds: 0, error: None };
     let tried = AttemptRecord {
@@ -156,7 +161,8 @@ fn a_send_that_lands_or_is_cut_off_without_its_lease_is_made_again() {
 fn a_second_server_sends_nothing_twice_and_takes_over_at_once_from_one_that_is_stopped() {
     let mut client = Client::taking(&["live.json"], "");
     client.site.desk.by("admin", json!({"type": "set_setting", "key": "competition.lease", "value": "5m"})).unwrap();
-    let (desk, second) = (&client.site.desk, Server::on(&client.site.desk.database));
+    let desk = &client.site.desk;
+    let second = Server::on(&client.site.desk.database);
     eventually("it stands by", || desk.workers().iter().all(|one| one["standbys"][0].is_string()).then_some(()));
     let through_second = |_: &Desk| drop(second.post(&client.site.feed, "imports", row("M9", live(1, 0))).ok());
     assert_eq!(client.gets(through_second), ["live.json"]);
@@ -170,7 +176,8 @@ fn a_second_server_sends_nothing_twice_and_takes_over_at_once_from_one_that_is_s
 #[test]
 fn a_server_that_wakes_in_the_middle_of_a_send_has_the_newest_version_sent_again() {
     let client = Client::taking(&["live.json"], "");
-    let (desk, first) = (&client.site.desk, &client.site.server);
+    let desk = &client.site.desk;
+    let first = &client.site.server;
     desk.by("admin", json!({"type": "set_setting", "key": "competition.lease", "value": "3s"})).unwrap();
     let second = Server::on(&desk.database);
     client.receiver.now(|_| Reply::Hang);

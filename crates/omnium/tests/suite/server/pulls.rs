@@ -66,7 +66,8 @@ fn the_etag_of_an_answer_that_cannot_be_read_is_not_kept() {
 
 #[test]
 fn a_server_that_hangs_holds_up_no_other_input_and_fails_at_the_time_limit() {
-    let (hung, sound) = (Upstream::new(|_| Reply::Hang), Upstream::new(|_| one("M1", live(1, 0))));
+    let hung = Upstream::new(|_| Reply::Hang);
+    let sound = Upstream::new(|_| one("M1", live(1, 0)));
     let other = format!("[[source]]\ncode = 'other'\npull = {{ url = '{}', every = '250ms' }}", sound.url);
     let desk = Desk::today(&(site(&format!("url = '{}'\ntimeout = '1h'", hung.url)) + &other));
     let _server = Server::on(&desk.database);
@@ -143,7 +144,8 @@ fn an_answer_stops_at_the_inputs_limit() {
 
 #[test]
 fn a_secret_goes_to_its_own_server_and_nowhere_else() {
-    let (upstream, elsewhere) = (Upstream::new(|_| status(500)), Upstream::new(|_| one("M1", live(1, 0))));
+    let upstream = Upstream::new(|_| status(500));
+    let elsewhere = Upstream::new(|_| one("M1", live(1, 0)));
     let pull = "headers.Authorization = 'Bearer {file:key}'\npaging.by = 'link'";
     let desk = Desk::with(&site(&format!("url = '{}/?key={{file:key}}'\n{pull}", upstream.url)));
     assert!(failure(&desk).contains("cannot read the secret file:key"));
@@ -217,8 +219,8 @@ fn a_reread_from_the_shell_reaches_the_server_and_reads_a_settled_page_whole() {
 fn pulling_a_scrapers_old_rows_does_not_hide_that_its_checks_fail() {
     let upstream = Upstream::new(|_| one("M1", finished(1, 0)));
     let desk = Desk::today(&site(&format!("url = '{}'\nevery = '250ms'", upstream.url)));
-    let (token, server) =
-        (desk.engine.access().create_source_token(&Sender::Shell, GAMES, "site").unwrap(), Server::on(&desk.database));
+    let token = desk.engine.access().create_source_token(&Sender::Shell, GAMES, "site").unwrap();
+    let server = Server::on(&desk.database);
     for _ in 0..2 {
         server.post(&token, "heartbeat", json!({"ok": false}));
         upstream.wait_for(upstream.asked().len() + 2);

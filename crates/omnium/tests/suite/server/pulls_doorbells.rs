@@ -45,7 +45,8 @@ fn a_known_signature_fits_its_own_message_and_no_other() {
     let desk = desk(&Upstream::new(|_| status(204)), "");
     let settings = desk.engine.settings(GAMES).unwrap();
     let key = Key::of(settings.pulled("site").unwrap().pull.doorbell.as_ref().unwrap()).unwrap();
-    let (id, signatures) = ("msg_p5jXN8AQM9LWM0D4loKWxJek", "v1,g0hM9SsE+OTPJTGt/tmIKtSyZlE3uFJELVlNIOLJ1OE=");
+    let id = "msg_p5jXN8AQM9LWM0D4loKWxJek";
+    let signatures = "v1,g0hM9SsE+OTPJTGt/tmIKtSyZlE3uFJELVlNIOLJ1OE=";
     assert!(key.has_signed(&Ring { id, timestamp: "1614265330", signatures, body: br#"{"test": 2432232314}"# }));
     assert!(!key.has_signed(&Ring { id, timestamp: "1614265330", signatures, body: b"{}" }));
 }
@@ -68,7 +69,8 @@ fn only_a_signed_and_fresh_ring_pulls_and_its_body_is_never_rows() {
 
 #[test]
 fn a_doorbell_is_registered_once_and_removed_by_its_own_id_when_the_settings_drop_it() {
-    let (upstream, scraper) = (Upstream::new(|_| status(204)), Upstream::new(|_| status(500)));
+    let upstream = Upstream::new(|_| status(204));
+    let scraper = Upstream::new(|_| status(500));
     let desk = desk(&upstream, &registering(&scraper));
     let server = Server::on(&desk.database);
     desk.wait_for_alerts(&["doorbell_failing"]);
@@ -90,7 +92,8 @@ fn a_doorbell_is_registered_once_and_removed_by_its_own_id_when_the_settings_dro
 #[test]
 fn a_registration_that_omnium_did_not_make_or_cannot_name_is_never_removed() {
     for reply in [Reply::With(409, Vec::new(), json!({"id": "theirs"}).to_string()), body("{}")] {
-        let (upstream, scraper) = (Upstream::new(|_| status(204)), Upstream::new(move |_| reply.clone()));
+        let upstream = Upstream::new(|_| status(204));
+        let scraper = Upstream::new(move |_| reply.clone());
         let desk = desk(&upstream, &registering(&scraper));
         let _server = Server::on(&desk.database);
         desk.wait_for_alerts(&["doorbell_failing"]);

@@ -12,7 +12,8 @@ const NEWS: &str = "\n[[destination]]\ncode = 'news'\nurl = 'file:///unused'\nfi
 
 fn push(desk: &Desk, row: &Value) -> Run {
     let origin = Origin { source: SourceCode::new("feed"), input: String::new(), name: String::new(), asked: None };
-    let (head, runtime) = (desk.engine.head("games").unwrap(), tokio::runtime::Runtime::new().unwrap());
+    let head = desk.engine.head("games").unwrap();
+    let runtime = tokio::runtime::Runtime::new().unwrap();
     runtime
         .block_on(desk.engine.imports().push(&head, origin, row.to_string().as_bytes(), RequestOptions::default()))
         .unwrap()
@@ -23,7 +24,8 @@ fn push(desk: &Desk, row: &Value) -> Run {
 fn a_push_wakes_the_builder_only_if_it_marks_a_file() {
     let desk = Desk::with(&(sources(["feed"]) + NEWS));
     let wakes = |goals| {
-        let (all, of_files) = (desk.engine.commits(), desk.engine.file_commits());
+        let all = desk.engine.commits();
+        let of_files = desk.engine.file_commits();
         push(&desk, &row("M1", live(goals, 0)));
         assert!(all.has_changed().unwrap());
         of_files.has_changed().unwrap()
@@ -52,7 +54,8 @@ fn a_push_sees_new_settings_and_a_revoked_token_at_once() {
     let push = |fields: Value| server.post(feed, "imports", row("M9", fields));
     (0..2).for_each(|goals| drop(push(live(goals, 0)).ok()));
     desk.command(json!({"type": "set_setting", "key": "source.feed.fields", "value": ["venue"]}));
-    let (version, run) = (desk.seq(), push(live(5, 0)).ok());
+    let version = desk.seq();
+    let run = push(live(5, 0)).ok();
     assert!(
         run["warnings"][0].as_str().unwrap().contains("may not send") && run["mapping_version"] == version,
         "{run}"
@@ -74,11 +77,13 @@ fn share_commits(has_second: bool) {
     let Site { server, desk, feed, .. } = &Site::with("", if has_second { "" } else { NEWS });
     let second = has_second.then(|| Server::on(&desk.database));
     let send = |sender: u64| {
-        let (mut random, server) =
-            (fastrand::Rng::with_seed(sender), second.as_ref().filter(|_| sender.is_multiple_of(2)).unwrap_or(server));
+        let mut random = fastrand::Rng::with_seed(sender);
+        let server = second.as_ref().filter(|_| sender.is_multiple_of(2)).unwrap_or(server);
         for _ in 0..25 {
             // Few records, bodies and keys, so that each meets its like within one commit.
-            let (record, goals, copy) = (random.u8(..3), random.u32(..3), random.u8(..20));
+            let record = random.u8(..3);
+            let goals = random.u32(..3);
+            let copy = random.u8(..20);
             let call = server
                 .call("POST", "imports")
                 .token(feed)
@@ -87,7 +92,8 @@ fn share_commits(has_second: bool) {
         }
     };
     std::thread::scope(|scope| (0..16).for_each(|sender| drop(scope.spawn(move || send(sender)))));
-    let (runs, alone) = (desk.read(|txn| txn.runs(&Paging::ALL)), Desk::with_sources(["feed"]));
+    let runs = desk.read(|txn| txn.runs(&Paging::ALL));
+    let alone = Desk::with_sources(["feed"]);
     let runs = &runs["items"].as_array().unwrap()[1..];
     assert!((100..=180).contains(&runs.len()));
     for run in runs {

@@ -47,7 +47,8 @@ fn under_the_same_lists_a_day_comes_out_the_same_and_touches_nothing() {
     let desk = day(&outside);
     let mut command = desk.database.command(shell::BINARY);
     command.args("rehearse games --speed max --json --into kept.db".split(' ')).env("HTTP_PROXY", &outside.url);
-    let (seq, report) = (desk.seq(), shell::Ran::of(command.env_remove("NO_PROXY").env_remove("no_proxy"), "").json());
+    let seq = desk.seq();
+    let report = shell::Ran::of(command.env_remove("NO_PROXY").env_remove("no_proxy"), "").json();
     assert_eq!(
         json!([report["day"], report["whole"], report["differences"], report["refused"]]),
         json!(["2026-09-28", true, [], []])

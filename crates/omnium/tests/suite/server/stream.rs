@@ -26,7 +26,9 @@ fn a_client_that_drops_the_stream_at_random_and_resumes_sees_every_entry_exactly
     const WRITES_EACH: u32 = 100;
     let Site { server, desk, admin, feed } = &Site::new();
     let last = desk.seq() + 3 * i64::from(WRITES_EACH);
-    let (mut seen, mut drops, mut random) = (Vec::new(), 0, fastrand::Rng::with_seed(5));
+    let mut seen = Vec::new();
+    let mut drops = 0;
+    let mut random = fastrand::Rng::with_seed(5);
     std::thread::scope(|scope| {
         for key in ["A", "B"] {
             scope.spawn(move || {

@@ -23,7 +23,8 @@ fn many_rows(count: usize) -> String {
 
 #[test]
 fn a_dry_run_saves_nothing_and_lists_what_the_real_one_does() {
-    let (desk, rows) = (Desk::with_sources(["feed"]), HARBOUR);
+    let desk = Desk::with_sources(["feed"]);
+    let rows = HARBOUR;
     let dry = desk.import("feed", rows, DRY).unwrap();
     assert_eq!((desk.seq(), desk.read(|txn| txn.runs(&Paging::ALL))["items"].take()), (1, json!([])));
     assert_eq!(desk.run("feed", rows).counts, dry.counts);
@@ -48,8 +49,8 @@ fn a_long_run_is_applied_in_commands_of_at_most_a_thousand_rows() {
 fn a_key_that_comes_again_gets_its_first_answer_and_writes_nothing() {
     let desk = Desk::with_sources(["feed"]);
     let rows = row("M1", live(1, 0)).to_string();
-    let (run, reply) =
-        (desk.import("feed", &rows, keyed("k", "a")), desk.send("operator", venue("M1", "A", 2), keyed("k", "a")));
+    let run = desk.import("feed", &rows, keyed("k", "a"));
+    let reply = desk.send("operator", venue("M1", "A", 2), keyed("k", "a"));
     let seq = desk.claim("feed", "M1", live(2, 0)).edit("M1", json!({"venue": "B"})).seq();
     assert_eq!(desk.import("feed", &rows, keyed("k", "a")).unwrap(), run.unwrap());
     assert_eq!(desk.send("operator", venue("M1", "A", 2), keyed("k", "a")).unwrap(), reply.unwrap());
@@ -60,7 +61,8 @@ fn a_key_that_comes_again_gets_its_first_answer_and_writes_nothing() {
 
 #[test]
 fn twins_that_race_with_one_key_make_one_run() {
-    let (desk, rows) = (Desk::with_sources(["feed"]), many_rows(1_200));
+    let desk = Desk::with_sources(["feed"]);
+    let rows = many_rows(1_200);
     let runs = std::thread::scope(|scope| {
         [(); 3]
             .map(|()| scope.spawn(|| desk.import("feed", &rows, keyed("k", "a"))))
@@ -75,7 +77,8 @@ fn of_racing_edits_from_two_engines_one_wins_and_the_refused_leave_the_others_al
     let now = desk.engine.now();
     let engines = [desk.engine.clone(), desk.database.open(Arc::new(move || now))];
     let send = |number: usize| {
-        let (sender, edit) = (person("operator"), venue(&format!("M{}", number / 4), &format!("V{number}"), 1));
+        let sender = person("operator");
+        let edit = venue(&format!("M{}", number / 4), &format!("V{number}"), 1);
         engines[number % 2].command(GAMES, &sender, Command::read(edit, &sender).unwrap(), RequestOptions::default())
     };
     let replies: Vec<_> = std::thread::scope(|scope| {

@@ -79,21 +79,24 @@ fn check_units(database: &Database, data: &Path) {
 
     let mut starts: BTreeMap<[String; 3], Timestamp> = BTreeMap::new();
     for line in real_data::lines(data.join("schedules.csv")) {
-        let (unit, start) =
-            (line["url"].rsplit('/').next().unwrap().to_uppercase(), line["start_date"].parse::<Timestamp>().unwrap());
+        let unit = line["url"].rsplit('/').next().unwrap().to_uppercase();
+        let start = line["start_date"].parse::<Timestamp>().unwrap();
         starts
             .entry([line["discipline"].clone(), line["event"].clone(), unit])
             .and_modify(|first| *first = start.min(*first))
             .or_insert(start);
     }
     let slug = omnium_core::base::text::slug;
-    let (mut joined, mut hung) = (BTreeSet::new(), BTreeSet::new());
+    let mut joined = BTreeSet::new();
+    let mut hung = BTreeSet::new();
     let results: Vec<Line> = std::fs::read_dir(data.join("results"))
         .unwrap()
         .flat_map(|file| real_data::lines(file.unwrap().path()))
         .collect();
     for line in &results {
-        let (sport, event, unit) = (&line["discipline_name"], &line["event_name"], &line["stage_code"][22..]);
+        let sport = &line["discipline_name"];
+        let event = &line["event_name"];
+        let unit = &line["stage_code"][22..];
         let id = format!(
             "{}.{}.{}",
             slug(sport),
@@ -135,7 +138,8 @@ fn the_whole_games_go_in_and_the_right_files_come_out_and_a_second_load_changes_
     database.omnium("verify").ok();
 
     let state = || (everything(&database), database.omnium("log paris-2024").ok().lines().count());
-    let (first, bytes) = (state(), database.bytes());
+    let first = state();
+    let bytes = database.bytes();
     load(&database);
     assert!(state() == first, "the second load changed something");
     assert!(database.bytes() * 100 < bytes * 102, "it grew from {bytes} to {} bytes", database.bytes());

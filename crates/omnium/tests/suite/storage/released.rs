@@ -99,7 +99,8 @@ fn check(database: &Database, then: &Value) {
 
 fn check_both(folder: &Path) {
     let then = serde_json::from_slice(&unpacked(&folder.join("readings.json.gz"))).unwrap();
-    let (file, restored) = (Database::on_sqlite(), Database::new());
+    let file = Database::on_sqlite();
+    let restored = Database::new();
     fs::write(&file.location, unpacked(&folder.join("omnium.db.gz"))).unwrap();
     restored.omnium(&format!("restore {}", folder.join("omnium.backup").display())).ok();
     [file, restored].iter().for_each(|database| check(database, &then));

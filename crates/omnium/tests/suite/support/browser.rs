@@ -38,7 +38,8 @@ fn post(url: &str, body: &Value) -> Result<Value, Value> {
 impl Browser {
     /// It can reach nothing but loopback.
     pub fn at(address: &str) -> Self {
-        let (mut command, profile) = (Command::new("chromedriver"), TempDir::new().unwrap());
+        let mut command = Command::new("chromedriver");
+        let profile = TempDir::new().unwrap();
         command
             .arg("--port=0")
             .env("TMPDIR", profile.path())

@@ -45,7 +45,8 @@ impl Desk {
     }
 
     pub fn starting(time: Timestamp, rest: &str) -> Self {
-        let (database, now) = (Database::new(), Arc::new(Mutex::new(time)));
+        let database = Database::new();
+        let now = Arc::new(Mutex::new(time));
         let clock = now.clone();
         let desk = Self {
             engine: database.open(Arc::new(move || *clock.lock().unwrap())),

@@ -18,6 +18,7 @@ pub mod tablet;
 pub mod upstream;
 
 pub use omnium_core::model::refusal::Code;
+use omnium_engine::commands::Reply;
 pub use serde_json::{Value, json};
 
 pub use self::database::Database;

@@ -31,7 +31,8 @@ impl Night {
     }
 
     pub fn on(database: Database, alerts: &str, more: &str, flags: &[&str]) -> Self {
-        let (slack, hook) = (Upstream::new(|_| body("ok")), Upstream::new(|_| status(204)));
+        let slack = Upstream::new(|_| body("ok"));
+        let hook = Upstream::new(|_| status(204));
         database.write("slack", format!("{}/services/T0/B0/hush", slack.url));
         let channels = format!(
             "[[channel]]\ncode = 'slack'\ntype = 'slack'\nurl = 'file:slack'\n[[channel]]\ncode = 'hook'\ntype = 'webhook'\nurl = '{}'",

@@ -86,7 +86,8 @@ impl Upstream {
         let mut words = head.first()?.split(' ').map(str::to_owned);
         let headers = head.iter().filter_map(|line| line.split_once(": "));
         let headers: HashMap<_, _> = headers.map(|(name, value)| (name.to_lowercase(), value.to_owned())).collect();
-        let (length, mut body) = (headers.get("content-length").map_or(0, |n| n.parse().unwrap()), String::new());
+        let length = headers.get("content-length").map_or(0, |n| n.parse().unwrap());
+        let mut body = String::new();
         (&mut reader).take(length).read_to_string(&mut body).ok()?;
         let asked = Asked { method: words.next()?, path: words.next()?, headers, body, time: Instant::now() };
         let script = self.script.lock().unwrap().clone();

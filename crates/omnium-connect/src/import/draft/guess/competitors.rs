@@ -10,7 +10,9 @@ use crate::import::draft::sample::{Column, Sample};
 
 impl<'a> Guess<'a> {
     pub(super) fn duel(&mut self) -> Option<()> {
-        let (mut sides, mut result, mut other) = (Vec::new(), Vec::new(), None::<&Column>);
+        let mut sides = Vec::new();
+        let mut result = Vec::new();
+        let mut other = None::<&Column>;
         for ((side, score), slot) in names::DUEL.iter().zip(["'home'", "'away'"]) {
             let is_a_side = |column: &Column| {
                 is_always_a_key(&column)
@@ -63,7 +65,8 @@ impl<'a> Guess<'a> {
             .into_iter()
             .chain([("competitor", competitor.expression.as_str())])
             .collect();
-        let (mut side, mut result) = (who.clone(), who.clone());
+        let mut side = who.clone();
+        let mut result = who.clone();
         let name = self
             .take(sample, names::OWN_NAME, Shape::Text, |_, _| true)
             .or_else(|| self.take(sample, "name", Shape::Text, |_, _| true));

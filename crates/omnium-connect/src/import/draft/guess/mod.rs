@@ -107,7 +107,8 @@ impl<'a> Guess<'a> {
 
     /// With `competitor`, a record has a line for each of its competitors.
     fn key(&mut self, competitor: Option<&'a Column>) -> Option<()> {
-        let (sample, rows) = (self.sample, self.sample.rows);
+        let sample = self.sample;
+        let rows = self.sample.rows;
         let count = |key: &[&Column]| distinct(&key.iter().copied().chain(competitor).collect::<Vec<_>>(), rows);
         let ids = || sample.named(names::key(self.kind)).filter(is_always_a_key);
         let id = ids().find(|id| count(&[id]) == rows);
@@ -194,14 +195,16 @@ impl<'a> Guess<'a> {
     }
 
     fn start_of_parts(&mut self) -> Option<()> {
-        let (day, clock) = (self.sample.named(names::DAY).next()?, self.sample.named(names::CLOCK).next()?);
+        let day = self.sample.named(names::DAY).next()?;
+        let clock = self.sample.named(names::CLOCK).next()?;
         let join = |(day, clock): (&Value, &Value)| match (day.as_str(), clock.as_str()) {
             _ if is_silent(day) || is_silent(clock) => Value::Null,
             (day, clock) => format!("{} {}", day.unwrap_or_default(), clock.unwrap_or_default()).into(),
         };
         let starts: Vec<Value> = day.values.iter().zip(&clock.values).map(join).collect();
         (self.check(Shape::Instant, &starts) == Ok(true) && self.is_one_a_record(&starts)).then_some(())?;
-        let (day, clock) = (day.expression.as_str(), clock.expression.as_str());
+        let day = day.expression.as_str();
+        let clock = clock.expression.as_str();
         self.used.extend([day, clock]);
         let note = "a time without an offset is in the competition's zone, unless timezone is set".to_owned();
         self.set("start", &string(&format!("{day} ~ ' ' ~ {clock} if {day} and {clock}")), note);

@@ -35,7 +35,8 @@ fn broken(error: impl Display) -> Unreadable {
 /// An archive's own figures refuse most at once. They can be false, so the rest are unpacked, to nowhere, and counted.
 fn check_size(bytes: &[u8], most: usize) -> Result<(), Unreadable> {
     let mut archive = zip::ZipArchive::new(Cursor::new(bytes)).map_err(broken)?;
-    let (mut left, too_large) = (most as u64, || Unreadable::too_many_bytes(most, " once unpacked"));
+    let mut left = most as u64;
+    let too_large = || Unreadable::too_many_bytes(most, " once unpacked");
     if archive.decompressed_size().is_some_and(|size| size > left.into()) {
         return Err(too_large());
     }
@@ -76,7 +77,8 @@ impl Sheet {
         let mut cells = workbook.worksheet_cells_reader(&name).map_err(broken)?;
         let mut sheet = Self { warning, ..Self::default() };
         // By column, the text and the last row in which it shows: a cell merged downwards stands in each of its rows.
-        let (mut showing, mut row) = (BTreeMap::<u32, (String, u32)>::new(), None);
+        let mut showing = BTreeMap::<u32, (String, u32)>::new();
+        let mut row = None;
         while let Some((cell, style)) = cells.next_cell_with_style_id().map_err(broken)? {
             let format = cells.styles().get(style).and_then(|style| style.number_format.as_ref());
             let text = shown::text(cell.get_value(), format.map_or("", |format| &format.format_code));

@@ -53,7 +53,8 @@ fn number(value: f64, symbols: &str) -> String {
 }
 
 fn moment(time: &ExcelDateTime, symbols: &str) -> String {
-    let (days, has_clock) = (time.as_f64(), symbols.contains(['h', 's']));
+    let days = time.as_f64();
+    let has_clock = symbols.contains(['h', 's']);
     let has_date = symbols.contains(['d', 'y']) || !has_clock;
     let is_clock = time.is_duration() || (!has_date && days < 1.0);
     if is_clock && (0.0..1e6).contains(&days) {
@@ -75,7 +76,9 @@ fn clock(days: f64, symbols: &str) -> String {
     let decimals = decimals(symbols).min(3);
     let scale = 10_u64.pow(decimals as u32);
     let ticks = (days * SECONDS_A_DAY * scale as f64).round() as u64;
-    let (hours, minutes, seconds) = (ticks / scale / 3600, ticks / scale / 60 % 60, ticks / scale % 60);
+    let hours = ticks / scale / 3600;
+    let minutes = ticks / scale / 60 % 60;
+    let seconds = ticks / scale % 60;
     let width = if symbols.starts_with("hh") || symbols.starts_with("mm") { 2 } else { 1 };
     let whole = match (symbols.contains('h') || hours > 0, symbols.contains('s') || seconds > 0) {
         (true, true) => format!("{hours:0width$}:{minutes:02}:{seconds:02}"),

@@ -72,11 +72,14 @@ impl Element {
     }
 
     pub(super) fn parse_keeping(text: &str, most_depth: usize, keep: Keep<'_>) -> Result<Self, Unreadable> {
-        let (mut reader, mut counter) = (Reader::from_str(text), LineCounter::new(text));
+        let mut reader = Reader::from_str(text);
+        let mut counter = LineCounter::new(text);
         reader.config_mut().expand_empty_elements = true;
-        let (mut open, mut root) = (Vec::<Self>::new(), None);
+        let mut open = Vec::<Self>::new();
+        let mut root = None;
         // How many elements are held now, and how many were when each open one began.
-        let (mut held, mut held_before) = (0, Vec::new());
+        let mut held = 0;
+        let mut held_before = Vec::new();
         loop {
             let start = reader.buffer_position() as usize;
             let line = counter.at(start);

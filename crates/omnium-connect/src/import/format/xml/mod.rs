@@ -43,8 +43,8 @@ impl RowPath {
         let mut steps: Vec<String> = rows_at.into_iter().flat_map(|path| path.split('.')).map(str::to_owned).collect();
         let is_root_named = steps.first().is_some_and(|first| cell::fold(first) == cell::fold(&root));
         steps.splice(..0, (!is_root_named).then_some(root));
-        let (folded, others) =
-            (steps.iter().map(|step| cell::fold(step)).collect(), vec![BTreeSet::new(); steps.len()]);
+        let folded = steps.iter().map(|step| cell::fold(step)).collect();
+        let others = vec![BTreeSet::new(); steps.len()];
         Self { steps, folded, is_root_named, reached: 1, others }
     }
 
@@ -91,7 +91,8 @@ pub(in crate::import) fn lines<'a>(
 ) -> Result<Lines<'a>, Unreadable> {
     let mut way = RowPath::new(rows_at, root_name(text).unwrap_or_default());
     let row_depth = way.steps.len() - 1;
-    let (mut positions, mut spans) = (Vec::new(), Vec::<Range<usize>>::new());
+    let mut positions = Vec::new();
+    let mut spans = Vec::<Range<usize>>::new();
     let mut ancestors: Vec<(Option<String>, Vec<Ancestor>)> =
         way.steps[..row_depth].iter().map(|step| (is_read(step).then(|| member_name(step)), Vec::new())).collect();
     let mut on_the_way = |element: &Element, depth: usize| {
@@ -107,7 +108,8 @@ pub(in crate::import) fn lines<'a>(
         Ok(())
     };
     let root = Element::parse_keeping(text, limits.depth, &mut |element, open| {
-        let (depth, shared) = (open.len(), open.iter().enumerate().take_while(|(at, open)| way.has(*at, open)).count());
+        let depth = open.len();
+        let shared = open.iter().enumerate().take_while(|(at, open)| way.has(*at, open)).count();
         if shared == depth && way.has(depth, &element) {
             way.reached = way.reached.max(depth + 1);
             return on_the_way(&element, depth).map(|()| None);

@@ -41,7 +41,8 @@ pub(super) fn person(key: Option<&str>, described: &Element, org: Option<&str>) 
 pub(super) fn introduce(competitor: &Element, made: &mut MessageRows) {
     let (Some(code), org) = (key(competitor), competitor.get("Organisation")) else { return };
     if is_team(competitor) {
-        let (name, members) = (competitor.child("Description").get("TeamName"), members(competitor));
+        let name = competitor.child("Description").get("TeamName");
+        let members = members(competitor);
         // One unit's line-up is not the whole squad.
         let team = json!({
             "kind": "participant", "key": code, "type": "team", "name": name, "org": org,

@@ -86,7 +86,8 @@ fn schedule(unit: &Element, is_held: &dyn Fn(&str) -> bool, made: &mut MessageRo
         }
         return;
     }
-    let (venue, starts) = (unit.child("VenueDescription"), unit.under(&["StartList", "Start"]));
+    let venue = unit.child("VenueDescription");
+    let starts = unit.under(&["StartList", "Start"]);
     let fixture = json!({
         "kind": "fixture",
         "key": code,
@@ -121,7 +122,8 @@ fn person(participant: &Element, made: &mut MessageRows) {
 
 fn medallists(message: &Message<'_>, made: &mut MessageRows) {
     let row = |medal: &Element| {
-        let (competitor, code) = (medal.child("Competitor"), medal.get("Code"));
+        let competitor = medal.child("Competitor");
+        let code = medal.get("Code");
         // An unknown code is passed on, so that it rejects the list and does not shorten it.
         let medal = code.and_then(|code| meaning(codes::MEDALS, code)).or(code);
         Some(

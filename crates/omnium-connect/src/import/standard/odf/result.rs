@@ -8,9 +8,11 @@ use crate::import::format::xml::Element;
 use crate::import::standard::{MessageRows, meaning};
 
 pub(super) fn read(message: &Message<'_>, made: &mut MessageRows) {
-    let (body, code) = (message.body, message.root.get("DocumentCode"));
+    let body = message.body;
+    let code = message.root.get("DocumentCode");
     let infos = body.child("ExtendedInfos");
-    let (times, venue) = (infos.child("UnitDateTime"), infos.child("VenueDescription"));
+    let times = infos.child("UnitDateTime");
+    let venue = infos.child("VenueDescription");
     let results: Vec<&Element> = body.all("Result").collect();
     let mut in_start_order = results.clone();
     in_start_order.sort_by_key(|result| {
@@ -57,7 +59,8 @@ pub(super) fn event(message: &Message<'_>) -> Value {
 }
 
 fn row(result: &Element, periods: &[&Element], is_first: bool) -> Option<Value> {
-    let (competitor, score) = (result.child("Competitor"), result.get("Result"));
+    let competitor = result.child("Competitor");
+    let score = result.get("Result");
     let key = competitor::key(competitor)?;
     let score_in = |period: &Element| {
         let stated = || competitor::home_or_away(competitor).map(|slot| slot == "HOME");

@@ -26,7 +26,8 @@ const STATUSES: &[(&str, &str)] = &[
 impl Walk<'_> {
     /// Gives the fixture's key.
     pub(super) fn fixture(&mut self, element: &Element, around: &Ancestors<'_>) -> String {
-        let (metadata, sport) = (element.child("event-metadata"), around.sport.as_str());
+        let metadata = element.child("event-metadata");
+        let sport = around.sport.as_str();
         let mut competitors = Competitor::all_in(element, sport);
         let key = key_of(metadata).unwrap_or_else(|| self.made_up_key(metadata, &competitors, around));
         (1..).zip(&mut competitors).for_each(|(position, competitor)| competitor.key_if_nameless(&key, position));
@@ -38,7 +39,8 @@ impl Walk<'_> {
             None => is_decided.then_some("finished"),
             stated => self.made.code("event-status", STATUSES, stated.map(local)),
         };
-        let (start, site) = (metadata.get("start-date-time").or(around.start), metadata.child("site"));
+        let start = metadata.get("start-date-time").or(around.start);
+        let site = metadata.child("site");
         let attendance =
             site.child("site-stats").get("attendance").and_then(|count| count.replace(',', "").parse::<u64>().ok());
         let fixture = json!({

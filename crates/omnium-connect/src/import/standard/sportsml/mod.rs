@@ -121,7 +121,8 @@ impl<'a> Ancestors<'a> {
 
     fn take_codes(&mut self, metadata: &'a Element) {
         for code in metadata.child("sports-content-codes").all("sports-content-code") {
-            let (key, name) = (code.get("code-key").map(local), code.get("code-name"));
+            let key = code.get("code-key").map(local);
+            let name = code.get("code-name");
             match code.get("code-type").map(local) {
                 Some("sport") => self.set_sport(name),
                 Some("league") => (self.key, self.name) = (key.map(str::to_owned), name.map(str::to_owned)),
@@ -134,7 +135,8 @@ impl<'a> Ancestors<'a> {
     /// Of a tournament, a division or a part.
     fn take_part(&mut self, element: &'a Element) {
         let metadata = element.child(&format!("{}-metadata", element.name));
-        let (name, start) = (name_of(metadata), metadata.get("start-date-time"));
+        let name = name_of(metadata);
+        let start = metadata.get("start-date-time");
         self.take_codes(metadata);
         match element.name.as_str() {
             "tournament" => (self.key, self.name) = (key_of(metadata).or(self.key.take()), name.or(self.name.take())),
@@ -173,7 +175,8 @@ impl Walk<'_> {
             "tournament" | "tournament-division" | "tournament-part" => inside.take_part(element),
             "sports-event" => {
                 inside.take_codes(element.child("event-metadata"));
-                (inside.parent, inside.start) = (Some(self.fixture(element, &inside)), None);
+                inside.parent = Some(self.fixture(element, &inside));
+                inside.start = None;
             }
             "standing" => return self.standing(element, around),
             "newsMessage" | "itemSet" | "contentSet" | "inlineXML" | "schedule" | "statistic" => {}
@@ -205,7 +208,8 @@ impl Walk<'_> {
         let mut lines = Vec::new();
         for competitor in Competitor::all_in(element, &around.sport) {
             if let Some(tally) = competitor.tally().filter(|_| competitor.element.name == "team") {
-                let (key, name) = (competitor.org().or(competitor.key.as_deref()), name_of(competitor.metadata));
+                let key = competitor.org().or(competitor.key.as_deref());
+                let name = name_of(competitor.metadata);
                 self.made
                     .add_once(competitor.element, json!({"kind": "org", "key": key, "name": name, "tally": tally}));
             } else {

@@ -66,9 +66,11 @@ impl Competitor<'_> {
     }
 
     fn metadata(&self, xml: &mut Markup<'_>, is_team: bool) {
-        let (who, slot) = (self.who(), &self.side["slot"]);
+        let who = self.who();
+        let slot = &self.side["slot"];
         let key = own_code(&who["competitor"]);
-        let (mut attributes, mut others) = (vec![("key", &key), ("nationality", &who["org"])], Vec::new());
+        let mut attributes = vec![("key", &key), ("nationality", &who["org"])];
+        let mut others = Vec::new();
         if !is_team {
             attributes.extend([("lineup-slot", slot), ("uniform-number", &self.side["bib"])]);
         } else if slot == "home" || slot == "away" {

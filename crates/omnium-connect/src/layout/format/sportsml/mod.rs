@@ -54,7 +54,8 @@ impl Writer for SportsMl {
 
 /// In the order in which each group first comes.
 fn grouped<'a>(items: &[&'a Value], field: &str) -> Vec<Vec<&'a Value>> {
-    let (mut groups, mut positions) = (Vec::<Vec<&Value>>::new(), HashMap::new());
+    let mut groups = Vec::<Vec<&Value>>::new();
+    let mut positions = HashMap::new();
     for item in items {
         let position = *positions.entry(item[field].as_str()).or_insert(groups.len());
         groups.resize_with(groups.len().max(position + 1), Vec::new);
@@ -107,7 +108,8 @@ fn metadata(xml: &mut Markup<'_>, contents: &Contents<'_>) {
 fn fixtures(xml: &mut Markup<'_>, fixtures: &[&Value], types: &Types) {
     let write =
         |xml: &mut Markup<'_>, fixtures: &[&Value]| fixtures.iter().for_each(|one| sports_event(xml, one, types));
-    let (first, has_stages) = (fixtures[0], fixtures.iter().any(|fixture| !fixture["stage"].is_null()));
+    let first = fixtures[0];
+    let has_stages = fixtures.iter().any(|fixture| !fixture["stage"].is_null());
     if first["event"].is_null() && !has_stages {
         return write(xml, fixtures);
     }

@@ -42,7 +42,8 @@ fn ids(record: &RecordRef, record_state: &RecordState) -> Vec<RecordRef> {
 }
 
 fn all_claims(draft: &mut DecisionDraft<'_>, record: &RecordRef, source: &SourceCode) -> StoreResult<Vec<Claim>> {
-    let (record_state, mut claims) = (draft.state.record_state(record)?, Vec::new());
+    let record_state = draft.state.record_state(record)?;
+    let mut claims = Vec::new();
     for id in ids(record, &record_state) {
         claims.extend(draft.state.claims_by(&id, source)?);
     }
@@ -58,7 +59,9 @@ pub(super) fn turn(
     sending: &DeviceMessage<'_>,
 ) -> Result<CounterPosition, Refusal> {
     let DeviceMessage { source, input, device, number, actions } = sending;
-    let (source, number, field) = (&source.code, *number, Field::from(BuiltinField::Actions));
+    let source = &source.code;
+    let number = *number;
+    let field = Field::from(BuiltinField::Actions);
     if highest(record_state, sending).is_none()
         && record_state.scoring.devices.get(source).is_some_and(|all| all.len() >= MAX_DEVICES)
     {
@@ -131,7 +134,8 @@ pub(super) fn guard_others(
     if changes.is_empty() {
         return Ok(());
     }
-    let (field, claims) = (Field::from(BuiltinField::Actions), all_claims(draft, record, &sending.source.code)?);
+    let field = Field::from(BuiltinField::Actions);
+    let claims = all_claims(draft, record, &sending.source.code)?;
     for (old, new) in changes {
         let path = Path { field: field.clone(), row: Some(Action(old).id().to_owned()), member: None };
         // Each device that has sent it as it now stands may call it its own.

@@ -46,7 +46,8 @@ impl<'a> DeviceMessage<'a> {
             );
         }
         check_name(device).map_err(|fault| fault.about("device"))?;
-        let (reading, mut mentions) = (ValueParser::in_zone(settings.timezone.clone()), Vec::new());
+        let reading = ValueParser::in_zone(settings.timezone.clone());
+        let mut mentions = Vec::new();
         let actions = reading.field(&BuiltinField::Actions.into(), &args.actions, &mut mentions);
         let Some(Value::Array(actions)) = actions.map_err(|item| item.fault)? else {
             return Err(InputError::new(

@@ -27,7 +27,8 @@ pub(super) fn check(
     new: &[&Value],
     is_late: bool,
 ) -> StoreResult<Result<(), Refusal>> {
-    let (settings, source) = (draft.settings.clone(), &sending.source.code);
+    let settings = draft.settings.clone();
+    let source = &sending.source.code;
     let record_draft = draft.record_draft(record)?;
     let resolution = Resolution::of(&settings, Kind::Fixture, &record_draft.record_state);
     let value = |field: BuiltinField| resolution.value(&field.into());
@@ -47,8 +48,8 @@ pub(super) fn check(
         let violations = play.take_all(start.sport, actions_of(source_values)).unwrap_or_default();
         (play, violations)
     };
-    let ((before, _), (after, mut violations)) =
-        (fold(record_draft.before.sources.get(source)), fold(record_draft.record_state.sources.get(source)));
+    let (before, _) = fold(record_draft.before.sources.get(source));
+    let (after, mut violations) = fold(record_draft.record_state.sources.get(source));
     let (Ok(account), Ok(rules)) = (after.account(start.sport), after.rules(start.sport)) else { return Ok(Ok(())) };
     // What play makes wrong as a whole, as a goal does a shoot-out, is that play's fault.
     let earlier = before.account(start.sport).map(|account| account.violations).unwrap_or_default();
@@ -60,12 +61,14 @@ pub(super) fn check(
         brought.zip(play).map(|(violation, play)| RuleViolation { action: play.id().to_owned(), ..violation.clone() });
     violations.extend(account.violations.into_iter().chain(brought));
 
-    let (mut warnings, types) = (Vec::new(), Play::action_types(&rules));
+    let mut warnings = Vec::new();
+    let types = Play::action_types(&rules);
     let is_over = before.is_closed() && after.is_closed() && !is_late;
     let knows_it = record_draft.record_state.scoring.closed_by.as_deref() == Some(sending.device)
         && record_draft.record_state.official_state.lock.is_none();
     for action in new.iter().map(|action| Action(action)).filter(|action| action.is_play()) {
-        let (id, kind) = (quote(action.id()), action.kind());
+        let id = quote(action.id());
+        let kind = action.kind();
         if !types.contains(&kind) {
             let counted = rules.action_types().into_iter().collect::<std::collections::BTreeSet<_>>();
             let counted = Vec::from_iter(counted).join(", ");

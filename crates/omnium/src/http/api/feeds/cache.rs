@@ -127,8 +127,10 @@ impl FeedCache {
         if let Some(head) = fresh(false) {
             return Ok(head);
         }
-        let (commits, begun) = (self.engine.commits(), Instant::now());
-        let (engine, competition) = (self.engine.clone(), self.competition.clone());
+        let commits = self.engine.commits();
+        let begun = Instant::now();
+        let engine = self.engine.clone();
+        let competition = self.competition.clone();
         let head = blocking(move || engine.head(&competition)).await?;
         *lock(&self.look) = Some(HeadCheck {
             begun,
@@ -147,7 +149,8 @@ impl FeedCache {
         if let Some((_, bearer)) = lock(&self.bearers).get(&key).filter(holds) {
             return Ok(bearer.clone());
         }
-        let (engine, token) = (self.engine.clone(), token.to_owned());
+        let engine = self.engine.clone();
+        let token = token.to_owned();
         let bearer = blocking(move || engine.access().authenticate(&token)).await?;
         let mut bearers = lock(&self.bearers);
         if bearers.len() >= MAX_TOKENS {
@@ -171,7 +174,9 @@ impl FeedCache {
             Some((checked, kept)) if checked >= seq => return Ok(kept),
             old => old.map(|(_, kept)| kept),
         };
-        let (engine, competition, wanted) = (self.engine.clone(), self.competition.clone(), name.to_owned());
+        let engine = self.engine.clone();
+        let competition = self.competition.clone();
+        let wanted = name.to_owned();
         let (seq, kept, _workshop) = blocking(move || {
             let (seq, kept) = engine.read(&competition, |txn| {
                 let file = txn.file(&wanted)?;

@@ -139,7 +139,8 @@ fn responses(route: &Route, generator: &mut SchemaGenerator) -> Value {
             json!({"200": both})
         }
     };
-    let (has_body, is_guarded) = (route.body.is_some(), route.access != Access::Anyone);
+    let has_body = route.body.is_some();
+    let is_guarded = route.access != Access::Anyone;
     let problems = [
         ("400", "The body cannot be parsed", has_body),
         ("401", "No token, or a bad one", is_guarded || route.checks_password),

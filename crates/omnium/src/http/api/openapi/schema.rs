@@ -51,7 +51,8 @@ pub(super) fn map(value: Value) -> Value {
 
 /// A name that ends in `?` is of a member that may be left out.
 pub(super) fn object<N: AsRef<str>>(members: impl IntoIterator<Item = (N, Value)>) -> Value {
-    let (mut properties, mut required) = (Map::new(), Vec::new());
+    let mut properties = Map::new();
+    let mut required = Vec::new();
     for (name, schema) in members {
         let bare = name.as_ref().trim_end_matches('?');
         required.extend((bare == name.as_ref()).then(|| bare.to_owned()));

@@ -40,8 +40,8 @@ fn offered(offer: &Value) -> SuggestedFix {
 
 /// What makes the other source's value the published one. An official result takes a correction, and not a click.
 fn give_way(alert: &OpenAlert, record: &RecordRef, record_state: &RecordState) -> Option<SuggestedFix> {
-    let (source, field) =
-        (alert.details.get("source")?.as_str()?, Field::parse(alert.details.get("field")?.as_str()?).ok()?);
+    let source = alert.details.get("source")?.as_str()?;
+    let field = Field::parse(alert.details.get("field")?.as_str()?).ok()?;
     if record_state.official_state.lock.as_ref().is_some_and(|lock| lock.fields.contains_key(&field))
         || source == "hand"
         || alert.details.contains_key("input")
@@ -59,13 +59,13 @@ impl PageContext<'_> {
     fn mends(&self, txn: &mut ReadTxn<'_>, alert: &OpenAlert) -> StoreResult<Vec<SuggestedFix>> {
         use AlertKind::*;
         let mut mends = Vec::from_iter(alert.details.get("offer").map(offered));
-        let (name, record) =
-            (alert.subject.split_once('/').unwrap_or_default().1, RecordRef::parse(&alert.subject).ok());
+        let name = alert.subject.split_once('/').unwrap_or_default().1;
+        let record = RecordRef::parse(&alert.subject).ok();
         if let Some(record) = record.as_ref().filter(|_| alert.kind == Disagreement) {
             mends.extend(give_way(alert, record, &*txn.record_state(record)?));
         }
-        let (dismiss, run) =
-            (json!({"type": "dismiss", "record": record, "cause": alert.cause}), alert.details.get("run"));
+        let dismiss = json!({"type": "dismiss", "record": record, "cause": alert.cause});
+        let run = alert.details.get("run");
         let more = match alert.kind {
             Disagreement => vec![("Keep what is published", dismiss)],
             Challenged if self.request.can(Role::Supervisor) => vec![("Keep the official result", dismiss)],

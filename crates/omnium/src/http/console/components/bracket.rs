@@ -53,7 +53,9 @@ fn arrange<'a>(rounds: &[&'a Value]) -> Vec<Match<'a>> {
     let mut matches: Vec<Match<'a>> = Vec::new();
     let mut before: Option<(usize, usize, bool)> = None;
     for round in rounds {
-        let (first, stage, mut column) = (matches.len(), round["stage"].as_str().unwrap_or_default(), None);
+        let first = matches.len();
+        let stage = round["stage"].as_str().unwrap_or_default();
+        let mut column = None;
         for fixture in items(&round["fixtures"]) {
             let mut new = Match { stage, fixture, column: 0, feeders: Vec::new(), top: None };
             let origin = |side| (0..first).rev().find_map(|place| Some((place, matches[place].sends(side)?)));
@@ -87,7 +89,8 @@ fn settle(matches: &mut [Match<'_>], place: usize, free: &mut [usize]) -> usize 
         matches[place].feeders.clone().into_iter().map(|feeder| settle(matches, feeder, free)).collect();
     let free = &mut free[matches[place].column];
     let top = (tops.iter().sum::<usize>() / tops.len().max(1)).max(*free);
-    (matches[place].top, *free) = (Some(top), top + ROW);
+    matches[place].top = Some(top);
+    *free = top + ROW;
     top
 }
 
@@ -120,7 +123,8 @@ impl PageContext<'_> {
                             text.stage x=(x) y=(y + 13) { (shorten(one.stage, 30)) }
                             rect.live[one.fixture["status"] == "live"] x=(x) y=(y + 18) width=(WIDTH) height="48" rx="6" {}
                             @for (side, line) in one.sides().iter().zip([y + 37, y + 58]) {
-                                @let (row, score) = (one.row(side), shorten(&mark(one.row(side)), 9));
+                                @let row = one.row(side);
+                                @let score = shorten(&mark(one.row(side)), 9);
                                 text.won[row["winner"] == true] x=(x + 9) y=(line) { (shorten(self.side_name(side), 25 - score.chars().count())) }
                                 text.won[row["winner"] == true] x=(x + WIDTH - 9) y=(line) text-anchor="end" { (score) }
                             }

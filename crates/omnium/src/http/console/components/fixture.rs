@@ -18,7 +18,8 @@ use crate::http::console::search_index::IndexEntry;
 
 /// The rows that say who is in it, with their marks once there are any.
 pub(in crate::http::console) fn competitors(fixture: &Published) -> Vec<&Value> {
-    let (sides, result) = (fixture.rows(BuiltinField::Sides), fixture.rows(BuiltinField::Result));
+    let sides = fixture.rows(BuiltinField::Sides);
+    let result = fixture.rows(BuiltinField::Result);
     let row_of = |side: &Value| result.iter().find(|row| row["competitor"] == side["competitor"]);
     match sides {
         [one, other] if result.iter().all(|row| sides.iter().any(|side| side["competitor"] == row["competitor"])) => {
@@ -68,7 +69,8 @@ impl PageContext<'_> {
         has_day: bool,
         beside: Markup,
     ) -> Markup {
-        let (rows, billing) = (competitors(fixture), self.billing(fixture));
+        let rows = competitors(fixture);
+        let billing = self.billing(fixture);
         let shown = if rows.len() <= 2 { rows.len() } else { usize::from(!rows[0]["rank"].is_null()) };
         html! {
             li data-key=(record.id) {
@@ -159,7 +161,8 @@ impl PageContext<'_> {
                 })
         });
         lines.sort_unstable_by_key(|line| line.turn());
-        let (form, all) = (self.request.asking(), ("all".to_owned(), "All days".to_owned()));
+        let form = self.request.asking();
+        let all = ("all".to_owned(), "All days".to_owned());
         let days = days.iter().map(|day| (day.to_string(), day.strftime("%a %-d %b %Y").to_string()));
         let form = super::filters(html! {
             (form.input("q", "Search", "", "Name or event"))

@@ -81,7 +81,9 @@ impl Edits {
     /// A changed cell is a part, so that the rest of the list goes on flowing. A row that comes, goes or changes its
     /// competitor sets the list whole.
     fn list(&mut self, field: BuiltinField, old: &[Value], typed: &Fields) {
-        let (mut rows, mut parts, mut is_whole) = (Vec::new(), Vec::new(), false);
+        let mut rows = Vec::new();
+        let mut parts = Vec::new();
+        let mut is_whole = false;
         for place in (0..).take_while(|place| typed.raw(&cell(field, *place, "competitor")).is_some()) {
             let before = old.get(place).unwrap_or(&Value::Null);
             let mut row = before.as_object().cloned().unwrap_or_default();
@@ -116,7 +118,8 @@ impl Edits {
 }
 
 pub(super) fn lay_over(command: &mut Value, typed: &Fields) -> Result<(), Refusal> {
-    let (kind, mut edits) = (RecordRef::parse(command["record"].as_str().unwrap_or_default())?.kind, Edits::default());
+    let kind = RecordRef::parse(command["record"].as_str().unwrap_or_default())?.kind;
+    let mut edits = Edits::default();
     for (name, before) in typed.iter().filter_map(|(name, before)| Some((name.strip_prefix("was:")?, before))) {
         match Field::parse_of(kind, name)? {
             Field::Known(list) if !columns(list).is_empty() => {
@@ -132,6 +135,7 @@ pub(super) fn lay_over(command: &mut Value, typed: &Fields) -> Result<(), Refusa
     if edits.set.is_empty() && edits.clear.is_empty() {
         return Err(InputError::new("nothing is changed", "change a value first").into());
     }
-    (command["set"], command["clear"]) = (edits.set.into(), edits.clear.into());
+    command["set"] = edits.set.into();
+    command["clear"] = edits.clear.into();
     Ok(())
 }

@@ -71,7 +71,8 @@ fn read(typed: &Fields) -> Result<(CommandType, Value), Refusal> {
     if let Some(kind) = typed.get("kind").filter(|_| typed.get("editor").is_some()) {
         let id = Id::parse(typed.text("id")).map_err(|fault| Refusal::from(fault).with("field", "id"))?;
         // Having seen nothing, it is refused if it would overwrite a record that is there.
-        (command["record"], command["seen"]) = (format!("{kind}/{id}").into(), 0.into());
+        command["record"] = format!("{kind}/{id}").into();
+        command["seen"] = 0.into();
     }
     if typed.get("editor").is_some() {
         edits::lay_over(&mut command, typed)?;
@@ -80,16 +81,19 @@ fn read(typed: &Fields) -> Result<(CommandType, Value), Refusal> {
 }
 
 pub(super) fn send(request: &PageRequest, command: Value, dry_run: bool) -> Result<Reply, Refusal> {
-    let (sender, sending) = (request.sender()?, RequestOptions { dry_run, idempotency: None });
+    let sender = request.sender()?;
+    let sending = RequestOptions { dry_run, idempotency: None };
     request.engine().command(request.competition(), sender, Command::read(command, sender)?, sending)
 }
 
 pub(super) fn take(request: &PageRequest, posted: &Posted) -> Result<FormOutcome, Refusal> {
-    let (typed, (kind, command)) = (&posted.fields, read(&posted.fields)?);
+    let typed = &posted.fields;
+    let (kind, command) = read(&posted.fields)?;
     if typed.get("for_each").is_some() {
         return for_each(request, typed, &command);
     }
-    let (is_dry, record) = (typed.get("preview").is_some(), command["record"].as_str().map(str::to_owned));
+    let is_dry = typed.get("preview").is_some();
+    let record = command["record"].as_str().map(str::to_owned);
     let reply = send(request, command, is_dry)?;
     Ok(match record.filter(|_| typed.get("editor").is_some()) {
         _ if is_dry => FormOutcome::Preview(drawn(request, |context| preview(context, &reply))?),
@@ -111,7 +115,9 @@ fn for_each(request: &PageRequest, typed: &Fields, command: &Value) -> Result<Fo
             InputError::new(format!("{} ticked", counted(records.len(), "result")), "tick from 1 to 200").into()
         );
     }
-    let (mut done, mut waiting, mut refused) = (0, 0, Vec::new());
+    let mut done = 0;
+    let mut waiting = 0;
+    let mut refused = Vec::new();
     for record in records {
         let mut command = command.clone();
         command["record"] = record.into();

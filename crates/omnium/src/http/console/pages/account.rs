@@ -22,7 +22,8 @@ pub(in crate::http::console) fn page(request: &PageRequest) -> PageResult {
 }
 
 pub(in crate::http::console) fn take(request: &PageRequest, posted: &Posted) -> Result<FormOutcome, Refusal> {
-    let (name, password) = (request.name(), sign_in::check_twice(posted)?);
+    let name = request.name();
+    let password = sign_in::check_twice(posted)?;
     request
         .engine()
         .access()

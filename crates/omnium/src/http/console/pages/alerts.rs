@@ -38,8 +38,9 @@ fn listed(
 }
 
 pub(in crate::http::console) fn list(context: &PageContext<'_>, txn: &mut ReadTxn<'_>) -> PageResult {
-    let (form, kind, severity) =
-        (context.request.asking(), context.request.query.get("kind"), context.request.query.get("severity"));
+    let form = context.request.asking();
+    let kind = context.request.query.get("kind");
+    let severity = context.request.query.get("severity");
     let is_wanted = |alert: &OpenAlert| {
         kind.is_none_or(|kind| kind == alert.kind.name()) && severity.is_none_or(|own| own == alert.severity.name())
     };

@@ -34,7 +34,8 @@ fn needs(context: &PageContext<'_>, txn: &mut ReadTxn<'_>, status: &Status) -> S
     alerts.sort_by_key(|alert| alert.acknowledged.is_some() || alert.silenced_until.is_some());
     alerts.truncate(MAX_NEEDS);
     let first = Paging { after: None, limit: MAX_NEEDS };
-    let (approvals, overrides) = (txn.approvals(&first)?.items, txn.overrides(&first)?.items);
+    let approvals = txn.approvals(&first)?.items;
+    let overrides = txn.overrides(&first)?.items;
     let needs = html! {
         @for approval in &approvals { (context.approval(approval)) }
         (context.alerts(txn, alerts.iter().copied())?)
@@ -103,7 +104,8 @@ fn hand_over(context: &PageContext<'_>, txn: &mut ReadTxn<'_>, status: &Status) 
 }
 
 pub(in crate::http::console) fn page(context: &PageContext<'_>, txn: &mut ReadTxn<'_>) -> PageResult {
-    let (status, live) = (txn.status()?, context.fixtures_where(|line| line.is_live()));
+    let status = txn.status()?;
+    let live = context.fixtures_where(|line| line.is_live());
     let next = context.fixtures_where(|line| line.start > Some(context.now) && line.result_status.name() == "none");
     let all_live =
         html! { @if live.len() > MAX_LIVE { a href=(context.url("fixtures?status=live")) { "All " (live.len()) } } };

@@ -54,7 +54,8 @@ fn moves_on(context: &PageContext<'_>) -> bool {
 }
 
 fn plain(context: &PageContext<'_>, form: &Form<'_>, field: &Field, value: &Value) -> Markup {
-    let (name, now) = (field.to_string(), to_text(field.shape(), value, &context.settings.timezone));
+    let name = field.to_string();
+    let now = to_text(field.shape(), value, &context.settings.timezone);
     let before = form.typed(&was(field));
     let shown = texts(form, &name, before, &now);
     let is_overtaken = before.is_some_and(|before| before != now) && shown != now;
@@ -67,7 +68,9 @@ fn plain(context: &PageContext<'_>, form: &Form<'_>, field: &Field, value: &Valu
 
 /// A touched cell stays with its competitor, wherever that row has moved to.
 fn grid(context: &PageContext<'_>, form: &Form<'_>, field: BuiltinField, published: &Published) -> Markup {
-    let (rows, members, shape) = (published.rows(field), columns(field), Field::from(field).rows());
+    let rows = published.rows(field);
+    let members = columns(field);
+    let shape = Field::from(field).rows();
     let before: Value =
         form.typed(&was(&field.into())).and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
     let before = items(&before);
@@ -159,10 +162,8 @@ pub(in crate::http::console) fn page(context: &PageContext<'_>, txn: &mut ReadTx
     }
     let subject = Subject::read(context, txn)?;
     let fields = subject.why.fields.iter().map(|(field, why)| (field.clone(), why.value.clone().into()));
-    let (published, is_locked) = (
-        Published { fields: fields.collect(), ..Published::default() },
-        subject.record_state.official_state.lock.is_some(),
-    );
+    let published = Published { fields: fields.collect(), ..Published::default() };
+    let is_locked = subject.record_state.official_state.lock.is_some();
     let body = html! {
         @if is_locked { p.banner data-key="locked" { "The result is official. A change to it is a correction, and takes a supervisor." @if subject.why.marks.is_some_and(|marks| marks.result_status.name() == "protested") { " " b { "It also closes the protest." } } } }
         @if subject.at.is_none() { (editor(context, subject.record.kind, &subject.command("edit"), &published, "Save")) }

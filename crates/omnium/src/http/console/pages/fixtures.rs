@@ -12,7 +12,8 @@ pub(in crate::http::console) fn page(context: &PageContext<'_>, txn: &mut ReadTx
     let (lines, filters) =
         context.chosen_fixtures(&[Status::NAMES, &["unofficial", "official", "protested"]].concat(), |_| true);
     let (shown, pager) = paged(context.request, &lines, FIXTURES_A_PAGE);
-    let (form, command) = (context.request.form("official"), json!({"type": "make_official"}));
+    let form = context.request.form("official");
+    let command = json!({"type": "make_official"});
     let has_ticks = context.may(&command) && shown.iter().any(|line| line.result_status == ResultStatus::Unofficial);
     let list = context.fixtures(txn, shown, "fixture", "No fixture fits.", |record, fixture| {
         html! {

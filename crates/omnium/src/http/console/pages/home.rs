@@ -9,7 +9,8 @@ use super::prelude::*;
 pub(in crate::http::console) fn page(request: &PageRequest) -> PageResult {
     let row = |code: &String| {
         request.engine().read(code, |txn| {
-            let (settings, alerts) = (txn.settings().clone(), txn.change_token()?.alerts);
+            let settings = txn.settings().clone();
+            let alerts = txn.change_token()?.alerts;
             Ok(html! { tr {
                 td { a href={ "/console/" (code) } { b { (settings.name) } } }
                 td { code { (code) } }

@@ -11,7 +11,8 @@ pub(super) fn creating(context: &PageContext<'_>, kind: Kind) -> Markup {
 }
 
 pub(in crate::http::console) fn events(context: &PageContext<'_>, txn: &mut ReadTxn<'_>) -> PageResult {
-    let (form, sport) = (context.request.asking(), context.request.query.get("sport"));
+    let form = context.request.asking();
+    let sport = context.request.query.get("sport");
     let mut lines = context.search_index.search(Kind::Event, context.asked("q"));
     lines.retain(|line| sport.is_none_or(|sport| line.sport.as_deref() == Some(sport)));
     lines.sort_by_key(|line| (&line.sport, line.name(), line.id()));
@@ -33,8 +34,9 @@ pub(in crate::http::console) fn events(context: &PageContext<'_>, txn: &mut Read
 }
 
 pub(in crate::http::console) fn participants(context: &PageContext<'_>, _: &mut ReadTxn<'_>) -> PageResult {
-    let (form, org, sort) =
-        (context.request.asking(), context.request.query.get("org"), context.request.query.get("type"));
+    let form = context.request.asking();
+    let org = context.request.query.get("org");
+    let sort = context.request.query.get("type");
     let mut lines = context.search_index.search(Kind::Participant, context.asked("q"));
     lines.retain(|line| {
         org.is_none_or(|org| line.org.as_deref() == Some(org))

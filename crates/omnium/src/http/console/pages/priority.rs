@@ -84,10 +84,8 @@ pub(in crate::http::console) fn page(context: &PageContext<'_>, txn: &mut ReadTx
         Level::Competition
     };
     let whole = record.as_ref().map(|record| txn.record_state(record)).transpose()?.unwrap_or_default();
-    let (record_state, own_sport) = (
-        RecordState { lists: whole.lists.clone(), ..RecordState::default() },
-        whole.published.as_ref().and_then(|one| one.text(BuiltinField::Sport)),
-    );
+    let record_state = RecordState { lists: whole.lists.clone(), ..RecordState::default() };
+    let own_sport = whole.published.as_ref().and_then(|one| one.text(BuiltinField::Sport));
     let mut groups: std::collections::BTreeSet<Group> = BuiltinGroup::ALL.iter().copied().map(Group::from).collect();
     groups.extend(context.settings.priority.keys().chain(record_state.lists.keys()).cloned());
     let kinds = record

@@ -15,10 +15,8 @@ fn is_finished(line: &IndexEntry) -> bool {
 }
 
 pub(in crate::http::console) fn live(context: &PageContext<'_>, txn: &mut ReadTxn<'_>) -> PageResult {
-    let (live, next) = (
-        context.fixtures_where(IndexEntry::is_live),
-        context.fixtures_where(|line| line.start > Some(context.now) && line.result_status.name() == "none"),
-    );
+    let live = context.fixtures_where(IndexEntry::is_live);
+    let next = context.fixtures_where(|line| line.start > Some(context.now) && line.result_status.name() == "none");
     let latest: Vec<&IndexEntry> = context
         .fixtures_where(|line| is_finished(line) && line.day.is_some())
         .into_iter()

@@ -61,7 +61,8 @@ fn play(context: &PageContext<'_>, subject: &Subject, actions: &[Value]) -> Mark
 
 pub(in crate::http::console) fn page(context: &PageContext<'_>, txn: &mut ReadTxn<'_>) -> PageResult {
     let subject = Subject::read(context, txn)?;
-    let (record, published) = (&subject.record, subject.record_state.published.clone().unwrap_or_default());
+    let record = &subject.record;
+    let published = subject.record_state.published.clone().unwrap_or_default();
     let actions = published.rows(BuiltinField::Actions);
     let body = html! {
         @match record.kind {

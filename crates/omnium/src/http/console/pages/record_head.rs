@@ -80,7 +80,8 @@ impl Subject {
     }
 
     pub fn page(&self, context: &PageContext<'_>, txn: &mut ReadTxn<'_>, tab: &str, body: Markup) -> PageResult {
-        let (record, published) = (&self.record, self.record_state.published.as_deref());
+        let record = &self.record;
+        let published = self.record_state.published.as_deref();
         let moment = self.at.map(|at| format!("?at={at}")).unwrap_or_default();
         let may_edit = context.request.can(Role::Operator) && self.at.is_none();
         let tabs = [("", "Overview"), ("/why", "Why"), ("/timeline", "Timeline"), ("/edit", "Edit")];

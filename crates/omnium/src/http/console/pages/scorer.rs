@@ -76,7 +76,8 @@ fn members<'a>(side: &'a Value, teams: &'a [(RecordRef, std::sync::Arc<Published
 }
 
 pub(in crate::http::console) fn page(context: &PageContext<'_>, txn: &mut ReadTxn<'_>) -> PageResult {
-    let (record, speakers) = (context.record()?, speakers(&context.settings));
+    let record = context.record()?;
+    let speakers = speakers(&context.settings);
     let fixture = txn.one_published(&record)?.ok_or_else(|| Refusal::no_record(&record))?;
     let cannot = |cause: &str, hint: &str| Refusal::new(Code::WrongState, cause, hint);
     let chosen = speakers.iter().find(|(name, _)| name == context.asked("for")).or(speakers.first());

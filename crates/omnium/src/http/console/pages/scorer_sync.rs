@@ -42,8 +42,8 @@ pub(super) fn state(
     record: &RecordRef,
     speaker: &str,
 ) -> StoreResult<Value> {
-    let (record_state, source) =
-        (txn.record_state(record)?, SourceCode::new(speaker.split('/').next().unwrap_or_default()));
+    let record_state = txn.record_state(record)?;
+    let source = SourceCode::new(speaker.split('/').next().unwrap_or_default());
     let fixture = record_state.published.clone().unwrap_or_default();
     let own = record_state
         .sources
@@ -98,7 +98,8 @@ pub(super) fn state(
 }
 
 fn carry_out(request: &PageRequest, posted: &Posted, record: &RecordRef) -> Result<Vec<String>, Refusal> {
-    let (typed, settings) = (&posted.fields, request.engine().settings(request.competition())?);
+    let typed = &posted.fields;
+    let settings = request.engine().settings(request.competition())?;
     if let Some(actions) = typed.get("actions") {
         let command = json!({
             "type": "add_actions", "record": record, "source": typed.text("source"), "device": typed.text("device"),

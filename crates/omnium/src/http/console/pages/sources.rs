@@ -27,7 +27,8 @@ type Dated = (Seq, Timestamp, Vec<ReportCard>);
 pub(in crate::http::console) struct Cards(Mutex<HashMap<String, Dated>>);
 
 fn cards(context: &PageContext<'_>, txn: &mut ReadTxn<'_>) -> Result<Markup, Refusal> {
-    let (kept, code) = (&context.request.console.kept.cards.0, &context.settings.code);
+    let kept = &context.request.console.kept.cards.0;
+    let code = &context.settings.code;
     let held = lock(kept).get(code).cloned();
     let (_, time, cards) =
         match held.filter(|(seq, time, _)| *seq == txn.seq() || context.now.duration_since(*time) < CARDS_KEPT_FOR) {
@@ -75,7 +76,8 @@ fn chart(context: &PageContext<'_>, runs: &[Run]) -> Markup {
 }
 
 fn input(context: &PageContext<'_>, txn: &mut ReadTxn<'_>, input: &InputState) -> StoreResult<Markup> {
-    let (name, runs) = (&input.name, txn.newest_runs(Some(&input.name), None, RUNS_IN_A_CHART)?);
+    let name = &input.name;
+    let runs = txn.newest_runs(Some(&input.name), None, RUNS_IN_A_CHART)?;
     Ok(html! { li data-key=(name) {
         div {
             div.line { b { (name) } (verdict(input.ok)) }

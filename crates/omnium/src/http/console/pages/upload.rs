@@ -52,7 +52,8 @@ fn preview(context: &PageContext<'_>, run: &Run) -> Markup {
 pub(in crate::http::console) fn take(request: &PageRequest, posted: &Posted) -> Result<FormOutcome, Refusal> {
     let no_file = || Refusal::new(Code::Invalid, "no file is chosen", "choose one").with("field", "file");
     let (name, bytes) = posted.file.as_ref().filter(|(name, _)| !name.is_empty()).ok_or_else(no_file)?;
-    let (named, dry_run) = (posted.fields.text("input"), posted.fields.get("preview").is_some());
+    let named = posted.fields.text("input");
+    let dry_run = posted.fields.get("preview").is_some();
     let (source, input) = named.split_once('/').map_or((named, None), |(source, input)| (source, Some(input)));
     let settings = request.engine().settings(request.competition())?;
     if !dry_run && settings.trusted.iter().any(|trusted| trusted.as_str() == source) {

@@ -79,10 +79,13 @@ fn token(request: &PageRequest, token: &TokenInfo) -> Markup {
 }
 
 pub(in crate::http::console) fn page(request: &PageRequest) -> PageResult {
-    let (engine, add, own, client) =
-        (request.engine(), request.form("add"), request.form("token"), request.form("client"));
-    let (users, mut tokens, competitions) =
-        (engine.access().users()?, engine.access().tokens()?, engine.competitions()?);
+    let engine = request.engine();
+    let add = request.form("add");
+    let own = request.form("token");
+    let client = request.form("client");
+    let users = engine.access().users()?;
+    let mut tokens = engine.access().tokens()?;
+    let competitions = engine.competitions()?;
     tokens.retain(|token| token.expires.is_none() && token.revoked.is_none());
     let mut holders = Vec::from_iter(
         users.iter().filter(|user| !user.disabled).map(|user| (user.name.clone(), format!("User {}", user.name))),
@@ -122,9 +125,11 @@ pub(in crate::http::console) fn page(request: &PageRequest) -> PageResult {
 }
 
 pub(in crate::http::console) fn take(request: &PageRequest, posted: &Posted) -> Result<FormOutcome, Refusal> {
-    let (engine, typed) = (request.engine(), &posted.fields);
-    let (result_action, target, password) =
-        (typed.text("deed"), typed.text("target"), typed.raw("password").filter(|text| !text.is_empty()));
+    let engine = request.engine();
+    let typed = &posted.fields;
+    let result_action = typed.text("deed");
+    let target = typed.text("target");
+    let password = typed.raw("password").filter(|text| !text.is_empty());
     let by = request.sender()?;
     let competition = typed.get("competition").map(str::to_owned);
     let grant = || Role::read("role", typed.text("role")).map(|role| Grant { role, competition: competition.clone() });

@@ -8,7 +8,8 @@ use super::prelude::*;
 use super::record_head::Subject;
 
 fn claim(context: &PageContext<'_>, field: &Field, why: &FieldWhy, claim: &ClaimWhy) -> Markup {
-    let (path, differs) = (claim.path.clone().unwrap_or(field.clone().into()), why.differs(field, claim));
+    let path = claim.path.clone().unwrap_or(field.clone().into());
+    let differs = why.differs(field, claim);
     let has_marked_rows = differs && items(&claim.value).iter().any(|row| why.differs_in(field, row));
     html! {
         div.claim.winner[claim.outcome == ClaimOutcome::Won].differs[differs] {
@@ -54,7 +55,8 @@ fn aliases(context: &PageContext<'_>, subject: &Subject) -> Markup {
 
 pub(in crate::http::console) fn page(context: &PageContext<'_>, txn: &mut ReadTxn<'_>) -> PageResult {
     let subject = Subject::read(context, txn)?;
-    let (record, fields) = (&subject.record, &subject.why.fields);
+    let record = &subject.record;
+    let fields = &subject.why.fields;
     let mut sources: Vec<SourceCode> =
         [SourceCode::hand(), SourceCode::derived()].into_iter().chain(context.settings.source_codes()).collect();
     let claims = || fields.values().flat_map(|why| &why.claims);

@@ -16,7 +16,8 @@ fn mend(site: &Site, page: &Browser, kind: &str, words: &str) {
 #[test]
 fn a_quiet_source_is_taken_over_from_its_alert_and_switched_back() {
     let site = site("", "quiet_after = '1s'\n[priority]\nresult = ['court', 'feed']");
-    let (desk, page) = (&site.desk, site.browser("operator"));
+    let desk = &site.desk;
+    let page = site.browser("operator");
     desk.catch_up().claim("court", "H1", live(1, 0)).claim("feed", "H1", live(3, 0));
     mend(&site, &page, "source_quiet", "Let feed take over");
     desk.expect("H1", "result", score(3, 0), from("feed"));
@@ -27,7 +28,8 @@ fn a_quiet_source_is_taken_over_from_its_alert_and_switched_back() {
 #[test]
 fn a_disagreement_shows_side_by_side_and_it_and_a_challenge_are_mended_from_their_alerts() {
     let site = site("", "");
-    let (desk, page) = (&site.desk, site.browser("supervisor"));
+    let desk = &site.desk;
+    let page = site.browser("supervisor");
     desk.claim("feed", "H1", finished(1, 0)).claim("court", "H1", finished(2, 0));
     assert_eq!(page.open("fixture/H1/why").text_of(".why mark"), "Alderland 2");
     mend(&site, &page, "disagreement", "Let court take over");
@@ -42,7 +44,8 @@ fn a_disagreement_shows_side_by_side_and_it_and_a_challenge_are_mended_from_thei
 #[test]
 fn a_file_is_previewed_and_uploaded_and_its_held_run_is_approved_after_a_look_at_its_changes() {
     let site = site("", "[[source]]\ncode = 'list'\ncomplete = true");
-    let (desk, page) = (site.desk.load("list", "key,venue\nL1,A\nL2,B\nL3,C\nL4,D\nL5,E"), site.browser("supervisor"));
+    let desk = site.desk.load("list", "key,venue\nL1,A\nL2,B\nL3,C\nL4,D\nL5,E");
+    let page = site.browser("supervisor");
     let file = desk.database.write("short.csv", "key;venue;start\nL1;Dock;\nL9;Quay;soon").folder().join("short.csv");
     page.open("sources")
         .press("Upload a file")
@@ -97,7 +100,8 @@ fn a_client_is_switched_off_with_a_reason_that_stays_on_the_desk() {
 #[test]
 fn a_priority_list_is_reordered_in_place_and_a_name_is_linked() {
     let site = site("", "[[source]]\ncode = 'agency'\nown_keys = true");
-    let (desk, page) = (site.desk.claim("court", "H1", json!({"venue": "Dock"})), site.browser("operator"));
+    let desk = site.desk.claim("court", "H1", json!({"venue": "Dock"}));
+    let page = site.browser("operator");
     page.open("priority")
         .press_in("[data-key=Schedule] [data-key=court]", "Up")
         .sees_in("[data-key=Schedule]", "2 court");

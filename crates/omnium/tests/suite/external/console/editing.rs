@@ -8,7 +8,8 @@ const HOME_SCORE: &str = "Result: Alderland, score";
 #[test]
 fn a_value_is_previewed_set_by_hand_and_given_back_to_the_feed() {
     let site = site("", "");
-    let (desk, page) = (site.desk.claim("feed", "H1", live(1, 0)), site.browser("operator"));
+    let desk = site.desk.claim("feed", "H1", live(1, 0));
+    let page = site.browser("operator");
     page.open("fixture/H1").press("Edit").fill(HOME_SCORE, "4").fill("Start", "soon").press("Preview");
     page.sees_in("[data-key=start] .problem", "\"soon\"").sees_in("[name='result:0:score']", "4");
     page.fill("Start", "2026-09-27 19:00")
@@ -35,7 +36,8 @@ fn a_value_is_previewed_set_by_hand_and_given_back_to_the_feed() {
 #[test]
 fn of_two_people_who_edit_one_field_the_second_is_shown_the_firsts_value_and_keeps_their_own() {
     let site = site("", "");
-    let (first, second) = (site.browser("operator-1"), site.browser("operator-2"));
+    let first = site.browser("operator-1");
+    let second = site.browser("operator-2");
     second.open("fixture/H1/edit").fill("Venue", "Old Dock").fill("Stage", "Final");
     first
         .open("fixture/H1/edit")
@@ -94,7 +96,8 @@ fn a_result_that_lands_while_one_is_typed_from_nothing_shows_beside_it_row_by_ro
 fn a_result_is_made_official_protested_and_corrected_each_with_a_second_approval() {
     let site = site("second_approval = true", "");
     let desk = site.desk.claim("feed", "H1", finished(1, 0));
-    let (first, second) = (site.browser("supervisor-1"), site.browser("supervisor-2"));
+    let first = site.browser("supervisor-1");
+    let second = site.browser("supervisor-2");
     first.open("fixture/H1").press("Make official").sees("Another supervisor must approve it");
     desk.expect_result("H1", "unofficial", 1, false);
     second.press_in("[data-kind=approval]", "Approve").sees_no("[data-kind=approval]");

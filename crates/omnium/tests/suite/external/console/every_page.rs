@@ -20,7 +20,8 @@ const FOR_STAFF: &[&str] =
 pub fn busy_site(name: &str) -> Site {
     let more = "[[source]]\ncode = 'agency'\nown_keys = true\n[[destination]]\ncode = 'news'\nurl = 'file:///unused/news'\nfiles = ['live.json']";
     let site = site(&format!("name = '{name}'\npublic = true"), more);
-    let (desk, now) = (&site.desk, jiff::Timestamp::now());
+    let desk = &site.desk;
+    let now = jiff::Timestamp::now();
     let sides = json!([{"competitor": "home", "name": name, "org": "X"}, {"competitor": "away", "name": name}]);
     let common = json!({"sport": "hockey", "event": "E", "name": name, "venue": name, "outcome": name, "start": now, "sides": sides, "extra": {name: name}});
     let fixture = |id, stage: &str, fields| row(id, with(with(common.clone(), json!({"stage": stage})), fields));
@@ -56,8 +57,10 @@ const LOOK: &str = "
 #[test]
 fn every_page_shows_a_name_as_text_passes_axe_and_fits_a_phone() {
     let axe = std::fs::read_to_string(real_data::repository().join("crates/omnium/node_modules/axe-core/axe.min.js"));
-    let (axe, site) = (axe.expect("axe-core is missing: run scripts/need-browser"), busy_site(NAME));
-    let (page, mut findings) = (site.browser("admin-2"), Vec::new());
+    let axe = axe.expect("axe-core is missing: run scripts/need-browser");
+    let site = busy_site(NAME);
+    let page = site.browser("admin-2");
+    let mut findings = Vec::new();
     let mut look = |place: &str| {
         let width = |width| {
             page.devtools(

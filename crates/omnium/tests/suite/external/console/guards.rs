@@ -17,7 +17,8 @@ fn post(site: &Site, path: &str, headers: &[(&str, &str)], body: &str) -> Answer
 #[test]
 fn a_viewer_is_offered_nothing_and_can_change_nothing() {
     let site = busy_site("Plain");
-    let (page, seq) = (site.browser("viewer"), site.desk.seq());
+    let page = site.browser("viewer");
+    let seq = site.desk.seq();
     for path in PAGES {
         assert_eq!(
             page.open(path).run("return [...document.querySelectorAll('main form[method=post]')].length"),
@@ -61,8 +62,10 @@ fn under_second_approval_a_supervisor_cannot_upload_as_the_first_person() {
 #[test]
 fn a_form_from_another_site_or_from_nobody_does_nothing() {
     let site = site("public = true", "");
-    let (cookie, seq) = (format!("omnium_session={}", site.admin), site.desk.seq());
-    let (own, cookie) = (("origin", site.server.address.as_str()), ("cookie", cookie.as_str()));
+    let cookie = format!("omnium_session={}", site.admin);
+    let seq = site.desk.seq();
+    let own = ("origin", site.server.address.as_str());
+    let cookie = ("cookie", cookie.as_str());
     for headers in [
         &[cookie][..],
         &[cookie, ("origin", "http://elsewhere.example")],

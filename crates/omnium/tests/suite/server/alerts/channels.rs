@@ -52,7 +52,8 @@ fn a_thousand_alerts_are_few_messages_at_least_the_gap_apart_and_none_is_lost() 
 
 #[test]
 fn slack_is_given_the_pause_that_it_asks_for_and_a_fault_of_its_own_is_tried_again() {
-    let (night, turn) = (Night::with(AT_ONCE, ""), AtomicUsize::new(0));
+    let night = Night::with(AT_ONCE, "");
+    let turn = AtomicUsize::new(0);
     night.slack.now(move |_| match turn.fetch_add(1, Ordering::Relaxed) {
         0 => status(503),
         1 => status(429).and("retry-after", 2),
@@ -93,9 +94,8 @@ fn a_channel_that_refuses_or_hangs_is_an_alert_on_the_others_and_gets_what_it_mi
 
 /// As the Events API v2 documents.
 fn pagerduty(asked: &Asked) -> Reply {
-    let (event, short) = (asked.json(), |text: &Value, most| {
-        text.as_str().is_some_and(|text| (1..=most).contains(&text.chars().count()))
-    });
+    let event = asked.json();
+    let short = |text: &Value, most| text.as_str().is_some_and(|text| (1..=most).contains(&text.chars().count()));
     let payload = &event["payload"];
     let is_whole = short(&payload["summary"], 1_024)
         && payload["source"].is_string()
@@ -108,7 +108,8 @@ fn pagerduty(asked: &Asked) -> Reply {
 
 #[test]
 fn pagerduty_gets_one_incident_for_a_flood_which_is_resolved_when_the_last_of_it_is() {
-    let (pager, database) = (Upstream::new(|_| status(500)), Database::new());
+    let pager = Upstream::new(|_| status(500));
+    let database = Database::new();
     database.write("key", KEY);
     let channel =
         format!("[[channel]]\ncode = 'pager'\ntype = 'pagerduty'\nurl = '{}'\nrouting_key = 'file:key'", pager.url);

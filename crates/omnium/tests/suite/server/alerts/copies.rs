@@ -36,7 +36,8 @@ fn a_backup_taken_under_load_goes_into_the_other_database_and_back_whole() {
     let night = Night::on(first, "", "[[destination]]\ncode = 'all'\nurl = 'file:///unused'\nfiles = ['*']", &[]);
     night.import("feed", HARBOUR).order("edit fixture/M1 --set 'venue=Dock \u{1f3d1}'");
     night.claim("feed", "S1", json!({"sport": "handball", "sides": sides()}));
-    let (token, is_done) = (night.database.omnium("token create --user boss").ok(), AtomicBool::new(false));
+    let token = night.database.omnium("token create --user boss").ok();
+    let is_done = AtomicBool::new(false);
     let score = |number: usize| {
         let action = with(if number == 0 { act("start") } else { by("home", "goal") }, json!({"id": number}));
         let command = json!({"type": "add_actions", "record": "fixture/S1", "source": "table", "device": "a", "number": number, "actions": [action]});
@@ -63,7 +64,8 @@ fn a_backup_taken_under_load_goes_into_the_other_database_and_back_whole() {
 
 #[test]
 fn a_restore_overwrites_nothing_and_a_damaged_backup_leaves_nothing() {
-    let (desk, empty) = (Desk::with(SCORERS), Database::new());
+    let desk = Desk::with(SCORERS);
+    let empty = Database::new();
     desk.load("feed", HARBOUR).database.write("notes", "mine").omnium("backup b").ok();
     let refused = |database: &Database, line: &str, words: &str| {
         let ran = database.omnium(line);
@@ -86,7 +88,9 @@ fn a_restore_overwrites_nothing_and_a_damaged_backup_leaves_nothing() {
 fn a_copy_touches_nothing_outside_until_it_is_adopted_and_never_a_doorbell_that_it_did_not_make() {
     let outside =
         Upstream::new(|asked| if asked.path == "/bells" { body(json!({"id": "staging"})) } else { status(204) });
-    let (staging, copied, url) = (Database::new(), Database::new(), &outside.url);
+    let staging = Database::new();
+    let copied = Database::new();
+    let url = &outside.url;
     let bell = format!(
         "doorbell = {{ secret = 'file:bell', register.url = '{url}/bells', remove.url = '{url}/bells/{{id}}' }}"
     );
@@ -118,7 +122,8 @@ fn a_copy_touches_nothing_outside_until_it_is_adopted_and_never_a_doorbell_that_
     let Night { server, hook, .. } = night;
     drop(server);
 
-    let (before, told) = (outside.asked().len(), hook.asked().len());
+    let before = outside.asked().len();
+    let told = hook.asked().len();
     let server = Server::on(&copied);
     copied.omnium("set-setting games source.feed.pull.doorbell null --as boss").ok();
     assert!(copied.piped("[{", "import games table -").stderr.contains("this database is a copy"));

@@ -150,7 +150,8 @@ fn every_kind_of_alert_reaches_a_person_and_is_seen_to_end() {
         cause(&night, &outside);
         let opened = night.hears("opened", kind.name());
         let said = night.slack.asked().iter().map(|asked| asked.text()).collect::<String>();
-        let (link, seen) = (opened["link"].as_str().unwrap(), opened["clients_see"].as_str().unwrap());
+        let link = opened["link"].as_str().unwrap();
+        let seen = opened["clients_see"].as_str().unwrap();
         assert!(
             said.contains(&format!("Clients see {seen}.")) && said.contains("Since 20") && said.contains(link),
             "{said}"

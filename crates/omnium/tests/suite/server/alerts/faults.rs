@@ -36,7 +36,8 @@ fn a_worker_that_is_killed_and_one_that_is_stuck_but_alive_are_each_reported() {
 fn with_default_settings_a_worker_is_silent_after_thirty_seconds_but_not_to_a_server_that_has_just_started() {
     use omnium_core::operations::watch::worker::{Beat, Worker};
     let desk = Desk::with("");
-    let (node, start) = (desk.engine.operations().join("node".to_owned()), desk.engine.now());
+    let node = desk.engine.operations().join("node".to_owned());
+    let start = desk.engine.now();
     let look = |wait, since| {
         let now = desk.wait(wait).engine.now();
         let beat = |name: &Worker| Beat {
@@ -97,7 +98,8 @@ fn sigterm_stops_it_cleanly_and_the_status_says_so_and_logs_can_be_json() {
 /// The server has a disk of 8 MiB of its own, in a namespace that needs no privilege.
 #[test]
 fn a_full_disk_stops_the_pings_gives_503_loses_nothing_and_mends_by_itself() {
-    let (database, switch) = (Database::on_sqlite(), Upstream::new(|_| status(200)));
+    let database = Database::on_sqlite();
+    let switch = Upstream::new(|_| status(200));
     let alerts = format!("[alerts]\ndead_man = '{}'\ndead_man_every = '50ms'\nleast_free_mib = 0", switch.url);
     database.write("games.toml", settings(&format!("{alerts}{SCORERS}")));
     let script = "mkdir disk && mount -t tmpfs -o size=8m disk disk && omnium apply games.toml >/dev/null \

@@ -19,7 +19,9 @@ fn desk(alerts: &str, more: &str) -> Desk {
 fn messages(desk: &Desk, wait: &str) -> Vec<(String, Arc<Message>)> {
     let post = desk.wait(wait).engine.operations().post(GAMES).unwrap();
     let sent = post.owed.into_iter().filter(|owed| !owed.items.is_empty()).map(|owed| {
-        let (competition, name, address) = (GAMES.to_owned(), "Games".to_owned(), "https://desk.example".to_owned());
+        let competition = GAMES.to_owned();
+        let name = "Games".to_owned();
+        let address = "https://desk.example".to_owned();
         let content = Content::Alerts(owed.items);
         let message = Arc::new(Message {
             competition,

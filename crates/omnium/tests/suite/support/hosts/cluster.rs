@@ -17,7 +17,8 @@ pub struct Cluster {
 impl Cluster {
     /// `settings` are lines for its configuration, which win over the usual ones.
     pub fn start(settings: &str) -> Self {
-        let (host, port) = (Host::start(Kind::Folder), super::net::free_port());
+        let host = Host::start(Kind::Folder);
+        let port = super::net::free_port();
         host.make_certificates();
         let usual = "listen_addresses = '127.0.0.1'\nunix_socket_directories = ''\nfsync = off\nssl = on
                      ssl_cert_file = '../host.pem'\nssl_key_file = '../host.key'";

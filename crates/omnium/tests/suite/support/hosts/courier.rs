@@ -34,7 +34,9 @@ impl Courier {
     }
 
     fn outgoing(name: &str, body: &str) -> OutgoingFile {
-        let (name, id, body) = (name.to_owned(), "msg_7".to_owned(), body.to_owned().into());
+        let name = name.to_owned();
+        let id = "msg_7".to_owned();
+        let body = body.to_owned().into();
         OutgoingFile { name, version: 7, id, content_type: "application/json", body, now: jiff::Timestamp::now() }
     }
 
@@ -44,7 +46,8 @@ impl Courier {
 
     /// Drops the send when `wait` returns.
     pub fn send_until(&mut self, name: &str, body: &str, wait: impl FnOnce() + Send) {
-        let (outgoing, (tell, told)) = (Self::outgoing(name, body), tokio::sync::oneshot::channel());
+        let outgoing = Self::outgoing(name, body);
+        let (tell, told) = tokio::sync::oneshot::channel();
         std::thread::scope(|scope| {
             scope.spawn(|| {
                 wait();

@@ -52,7 +52,8 @@ pub fn start(host: &mut Host, more: &str) {
 
 /// Its one account is in a file of its own, which nss_wrapper shows to it as the system's.
 fn sshd(host: &Host, more: &str) -> Command {
-    let (place, disk) = (host.place.path().display(), host.faulty_disk());
+    let place = host.place.path().display();
+    let disk = host.faulty_disk();
     host.shell(&format!(
         r#"echo "news:$(openssl passwd -6 {PASSWORD}):$(id -u):$(id -g)::{place}/omnium-disk:/bin/sh" >passwd
            echo "news:x:$(id -g):" >group
@@ -93,7 +94,8 @@ fn sshd(host: &Host, more: &str) -> Command {
 
 /// Only its anonymous account needs no PAM, and that can be given a password.
 fn vsftpd(host: &Host, more: &str) -> Command {
-    let (place, port) = (host.place.path().display(), host.port);
+    let place = host.place.path().display();
+    let port = host.port;
     let mut settings = format!(
         "listen=YES listen_address=127.0.0.1 listen_port={port} run_as_launching_user=YES seccomp_sandbox=NO
          anonymous_enable=YES secure_email_list_enable=YES email_password_file={place}/passwords delay_failed_login=0

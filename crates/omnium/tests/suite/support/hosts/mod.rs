@@ -126,8 +126,10 @@ impl Host {
     }
 
     pub fn keys_at(&self, port: u16) -> Value {
-        let (folder, password) = (self.folder().display().to_string(), self.known_secret("password", PASSWORD));
-        let (at, ca_file) = (format!("127.0.0.1:{port}"), self.path("ca.pem"));
+        let folder = self.folder().display().to_string();
+        let password = self.known_secret("password", PASSWORD);
+        let at = format!("127.0.0.1:{port}");
+        let ca_file = self.path("ca.pem");
         let signed = |url: String| json!({"url": url, "signing_secret": self.known_secret("signing", SIGNING_SECRET)});
         match self.kind {
             Kind::Folder => json!({"url": format!("file://{folder}")}),

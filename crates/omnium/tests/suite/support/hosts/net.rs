@@ -59,7 +59,8 @@ impl Relay {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let relay =
             Self { port: listener.local_addr().unwrap().port(), streams: Arc::default(), passes: Arc::default() };
-        let (streams, passes) = (relay.streams.clone(), relay.passes.clone());
+        let streams = relay.streams.clone();
+        let passes = relay.passes.clone();
         std::thread::spawn(move || {
             for near in listener.incoming().flatten() {
                 let Ok(far) = TcpStream::connect(("127.0.0.1", port)) else { continue };

@@ -20,11 +20,15 @@ use crate::support::eventually;
 
 pub fn start(host: &Host) -> u16 {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let (port, tls) = (listener.local_addr().unwrap().port(), (host.kind == Kind::Https).then(|| tls(host)));
-    let (place, folder) = (host.place.path().to_owned(), host.folder());
+    let port = listener.local_addr().unwrap().port();
+    let tls = (host.kind == Kind::Https).then(|| tls(host));
+    let place = host.place.path().to_owned();
+    let folder = host.folder();
     std::thread::spawn(move || {
         for stream in listener.incoming().flatten() {
-            let (place, folder, tls) = (place.clone(), folder.clone(), tls.clone());
+            let place = place.clone();
+            let folder = folder.clone();
+            let tls = tls.clone();
             stream.set_nodelay(true).unwrap();
             std::thread::spawn(move || match tls {
                 Some(tls) => serve(StreamOwned::new(ServerConnection::new(tls).unwrap(), stream), &place, &folder),

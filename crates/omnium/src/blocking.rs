@@ -1,8 +1,9 @@
-//! Between async tasks and the engine, whose calls block.
+//! Lets async tasks call the engine, whose calls block.
 
 use omnium_core::model::refusal::Refusal;
 use tokio::task::spawn_blocking;
 
+/// Runs `work` on a thread that may block. A panic in it becomes an internal refusal.
 pub async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> Result<T, Refusal> + Send + 'static,
 ) -> Result<T, Refusal> {

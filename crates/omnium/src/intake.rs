@@ -11,15 +11,17 @@ pub use omnium_engine::imports::ImportOutcome;
 use omnium_engine::imports::{Origin, Run};
 use omnium_engine::txn::idempotency::RequestOptions;
 
+/// Where some payloads come from, and how they are to be imported.
 #[derive(Clone)]
 pub struct Intake<'a> {
     pub engine: &'a Arc<Engine>,
     pub competition: &'a str,
     pub source: &'a str,
+    /// The input's code, if the sender named one.
     pub input: Option<&'a str>,
-    /// A file's name or a pull's page; empty for a push.
+    /// The name of the file, or the label of the pulled page. It is empty for a push.
     pub name: &'a str,
-    /// For a pull, when it was asked for.
+    /// The time at which a pull requested the page. Files and pushes have none.
     pub asked: Option<Timestamp>,
     pub sending: RequestOptions,
 }
@@ -29,12 +31,14 @@ impl Intake<'_> {
         self.origin_under(&*self.engine.settings(self.competition)?)
     }
 
+    /// Looks the source and its input up in `settings`, and returns the origin of the run.
     pub fn origin_under(&self, settings: &Settings) -> Result<Origin, Refusal> {
         let source = settings.source(self.source)?;
         let input = source.input(self.input)?.code.clone();
         Ok(Origin { source: source.code.clone(), input, name: self.name.to_owned(), asked: self.asked })
     }
 
+    /// Imports the payloads as one run. `progress` is called with the work done so far, and the total.
     pub fn take(self, payloads: &[Payload<'_>], progress: impl FnMut(usize, usize)) -> Result<ImportOutcome, Refusal> {
         let payloads: Vec<_> = payloads.iter().map(|payload| (payload.bytes, payload.format)).collect();
         self.engine.imports().import(self.competition, self.origin()?, &payloads, self.sending, progress)

@@ -1,4 +1,4 @@
-//! omnium talks to people through `cli` and `console`, and to programs through `api`.
+//! The `omnium` binary. People use it through `cli` and `http::console`, and programs through `http::api`.
 
 mod blocking;
 mod cli;

@@ -19,6 +19,7 @@ impl StageClock {
         self.0.fetch_max(time.as_microsecond(), Ordering::Relaxed);
     }
 
+    /// Returns a handle on this clock, in the form that an engine takes.
     pub fn for_engine(&self) -> Clock {
         let clock = self.clone();
         Arc::new(move || clock.now())

@@ -46,6 +46,7 @@ const GROUPS: &[(&str, &[&str])] = &[
     ("Shell help", &["completions", "manual"]),
 ];
 
+/// Gives `command` a help template that lists its subcommands under their headings.
 pub(super) fn with_groups(command: Command) -> Command {
     let style = *command.get_styles().get_header();
     let width = command.get_subcommands().map(|subcommand| subcommand.get_name().len()).max().unwrap_or(0);

@@ -1,4 +1,4 @@
-//! The command line: one file a subcommand.
+//! Parses the command line, sets up logging, and runs the subcommand. Each subcommand has a file in `commands`.
 
 mod commands;
 mod help;
@@ -121,10 +121,11 @@ enum Action {
     Manual(shell::Manual),
 }
 
-/// Of several, the last in this list is the one to tell.
+/// How a subcommand ended, from best to worst. When it has several outcomes, the worst sets the exit status.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Exit {
     Done,
+    /// Rows were rejected, or a run was held.
     NotAllTaken,
     Failed,
 }
@@ -133,18 +134,19 @@ type Outcome = Result<Exit, Refusal>;
 
 impl Context {
     fn open(&self) -> Result<Arc<Engine>, Refusal> {
-        open(&self.db, false).and_then(warn_of_a_copy)
+        open(&self.db, false).and_then(warn_if_not_adopted)
     }
 
     fn open_or_create(&self) -> Result<Arc<Engine>, Refusal> {
-        open(&self.db, true).and_then(warn_of_a_copy)
+        open(&self.db, true).and_then(warn_if_not_adopted)
     }
 }
 
-fn warn_of_a_copy(engine: Arc<Engine>) -> Result<Arc<Engine>, Refusal> {
-    reply::warn(&Vec::from_iter(
-        engine.operations().site()?.require().err().map(|copy| format!("{}; {}", copy.cause, copy.hint)),
-    ));
+/// Prints a warning if the database is a copy that has not been adopted, and passes the engine on.
+fn warn_if_not_adopted(engine: Arc<Engine>) -> Result<Arc<Engine>, Refusal> {
+    if let Err(refusal) = engine.operations().site()?.require() {
+        reply::warn(&[format!("{}; {}", refusal.cause, refusal.hint)]);
+    }
     Ok(engine)
 }
 
@@ -157,7 +159,7 @@ fn open_with(db: &str, create: bool, site: Option<String>, clock: Clock) -> Resu
     Engine::open(Location::parse(db, omnium_connect::tls_client)?, options).map(Arc::new)
 }
 
-/// For a subcommand that talks to other systems.
+/// Builds a single-threaded runtime, for a subcommand that talks to other systems.
 fn runtime() -> Result<tokio::runtime::Runtime, Refusal> {
     let built = tokio::runtime::Builder::new_current_thread().enable_all().build();
     built.map_err(cannot_start)

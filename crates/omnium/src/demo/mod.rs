@@ -1,4 +1,4 @@
-//! A made-up Games that plays itself. Its sources send native rows down the path that any source's take.
+//! A made-up Games that plays itself. Its sources send native rows through the same intake as any real source.
 
 mod mishaps;
 mod tournament;
@@ -20,7 +20,7 @@ use omnium_engine::imports::{Heartbeat, ImportOutcome};
 use omnium_engine::txn::idempotency::RequestOptions;
 use serde_json::{Value, json};
 
-use self::tournament::{Reports, SECONDS_A_TOURNAMENT, SPORTS, Tournament};
+use self::tournament::{Reports, SECONDS_PER_TOURNAMENT, SPORTS, Tournament};
 use crate::intake::Intake;
 use crate::stage_clock::StageClock;
 
@@ -38,10 +38,11 @@ const ORGS: [(&str, &str); 6] = [
 /// The sports start this far apart, so that something is always live.
 const SECONDS_APART: i64 = 7;
 
-/// 2026-09-27, at ten.
+/// When the recorded Games open, as a Unix time: 2026-09-27 at 10:00 UTC.
 const RECORDED_AT_SECOND: i64 = 1_790_503_200;
-const SECONDS_RECORDED: i64 = 3 * SECONDS_A_TOURNAMENT;
+const SECONDS_RECORDED: i64 = 3 * SECONDS_PER_TOURNAMENT;
 
+/// The credentials of the demo's admin.
 pub struct SignIn {
     pub name: &'static str,
     pub password: String,
@@ -50,9 +51,10 @@ pub struct SignIn {
 
 pub struct Games {
     engine: Arc<Engine>,
-    /// The host of a client, which takes connections and never answers.
+    /// A listener that takes connections and never answers. It stands for a client whose host hangs.
     _hung: TcpListener,
     opening: jiff::Timestamp,
+    /// The next second to play, counted from `opening`.
     second: i64,
     tournaments: Vec<Tournament>,
     random: fastrand::Rng,
@@ -69,7 +71,7 @@ pub fn open(engine: Arc<Engine>, feeds: &Path) -> Result<(Games, SignIn), Refusa
         .replace("\"{folder}\"", &to_json(&format!("file://{}", feeds.display())));
     engine.apply(
         &Sender::Shell,
-        SettingsFile::read(&settings, &omnium_connect::check).map_err(|(_, fault)| fault)?,
+        SettingsFile::read(&settings, &omnium_connect::check).map_err(|(_, error)| error)?,
         Default::default(),
     )?;
     let name = "desk";
@@ -103,6 +105,7 @@ pub fn record(engine: &Arc<Engine>, clock: &StageClock) -> Result<(), Refusal> {
 }
 
 impl Games {
+    /// Plays the Games in real time, until a step fails.
     pub async fn play(self) {
         let mut games = self;
         let mut seconds = tokio::time::interval(Duration::from_secs(1));
@@ -117,14 +120,15 @@ impl Games {
         }
     }
 
+    /// Plays one second, and sends what each source has to say in it.
     fn tick(&mut self) -> Result<(), Refusal> {
         let mut reports = Reports::default();
-        if self.second % SECONDS_A_TOURNAMENT == 0 {
+        if self.second % SECONDS_PER_TOURNAMENT == 0 {
             self.tournaments.retain(|tournament| !tournament.is_over(self.second));
             for (index, sport) in (0..).zip(SPORTS) {
                 let mut orgs = ORGS;
                 self.random.shuffle(&mut orgs);
-                let edition = self.second / SECONDS_A_TOURNAMENT + 1;
+                let edition = self.second / SECONDS_PER_TOURNAMENT + 1;
                 let wait = index * SECONDS_APART;
                 let tournament =
                     Tournament::new(sport, edition, self.second + wait, [orgs[0], orgs[1], orgs[2], orgs[3]]);
@@ -158,12 +162,15 @@ impl Games {
         Ok(())
     }
 
+    /// Imports `rows` as one run of `source`, numbered by the current second.
     fn send(&self, source: &str, rows: &[Value]) -> Result<(), Refusal> {
         if rows.is_empty() {
             return Ok(());
         }
         let mut rows = rows.to_vec();
-        rows.iter_mut().for_each(|row| row["source_number"] = self.second.into());
+        for row in &mut rows {
+            row["source_number"] = self.second.into();
+        }
         let engine = &self.engine;
         let body = to_json(&rows);
         let intake = Intake {

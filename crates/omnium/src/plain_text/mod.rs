@@ -11,7 +11,8 @@ use serde_json::Value;
 
 const MAX_BRIEF_CHARS: usize = 100;
 
-/// A source's text must not move the cursor, start a line of its own, or turn the rest of one round.
+/// Escapes control characters and direction marks, so that a source's text cannot move the cursor, start a line of its
+/// own, or reverse the rest of a line.
 pub(crate) fn plain(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());
     for c in text.chars() {
@@ -24,11 +25,12 @@ pub(crate) fn plain(text: &str) -> String {
     safe
 }
 
+/// Describes a value, cut short to fit in a table's cell.
 pub(crate) fn brief(value: &Value) -> String {
     shorten(&describe(value), MAX_BRIEF_CHARS)
 }
 
-/// A list of rows gets a line for each.
+/// Describes a value as lines of text: one for each row of a list of rows, and a single line for any other value.
 pub(crate) fn lines(value: &Value) -> Vec<String> {
     match value.as_array() {
         Some(rows) if rows.iter().any(Value::is_object) => rows.iter().map(describe).collect(),
@@ -36,10 +38,12 @@ pub(crate) fn lines(value: &Value) -> Vec<String> {
     }
 }
 
+/// Formats a time in UTC, to the second.
 pub(crate) fn time(time: Timestamp) -> String {
     format!("{time:.0}")
 }
 
+/// Summarises a run's counts, such as "12 rows, 3 changed, 9 unchanged".
 pub fn run_summary(counts: &Counts) -> String {
     let Counts { rows, rejected, waiting, stale, changed, outranked, unchanged } = *counts;
     let outcomes = [

@@ -1,5 +1,6 @@
-//! A competition's status as text, for `omnium status` and the daily digest.
+//! Writes a competition's status as text, for `omnium status` and the daily digest.
 
+use jiff::Timestamp;
 use omnium_core::base::text::counted;
 use omnium_engine::queries::{Database, InputState, SideHealth, Status};
 
@@ -9,15 +10,22 @@ use super::{plain, time};
 
 const MAX_ALERTS_SHOWN: usize = 20;
 
-fn mark(is_ok: bool) -> &'static str {
+fn health_label(is_ok: bool) -> &'static str {
     if is_ok { "ok" } else { "FAULT" }
+}
+
+fn last_sent_note(last_sent: Option<Timestamp>) -> String {
+    match last_sent {
+        Some(sent) => format!("last sent at {}", time(sent)),
+        None => "nothing sent yet".to_owned(),
+    }
 }
 
 fn inputs(status: &Status) -> Table {
     let mut table = Table::default();
     for InputState { name, ok, upstream, ours, .. } in &status.inputs {
-        let line = |side: &SideHealth| [mark(side.ok).to_owned(), side.text.clone()];
-        table.add([mark(*ok), name, "upstream"].map(str::to_owned).into_iter().chain(line(upstream)));
+        let line = |side: &SideHealth| [health_label(side.ok).to_owned(), side.text.clone()];
+        table.add([health_label(*ok), name, "upstream"].map(str::to_owned).into_iter().chain(line(upstream)));
         table.add(["", "", "ours"].map(str::to_owned).into_iter().chain(line(ours)));
     }
     table
@@ -25,75 +33,89 @@ fn inputs(status: &Status) -> Table {
 
 fn destinations(status: &Status) -> Table {
     let mut table = Table::default();
-    for one in &status.destinations {
-        let (state, note) = match (&one.switched_off, &one.error, one.behind_since) {
+    for destination in &status.destinations {
+        let (state, note) = match (&destination.switched_off, &destination.error, destination.behind_since) {
             (Some(off), ..) => ("OFF", format!("switched off by {} at {}: {}", off.by, time(off.time), off.reason)),
-            (_, Some(error), _) => (mark(false), error.clone()),
-            (_, _, Some(since)) => ("behind", format!("{}, since {}", counted(one.behind, "file"), time(since))),
-            _ => (
-                mark(true),
-                one.last_sent.map_or("nothing sent yet".to_owned(), |sent| format!("last sent at {}", time(sent))),
-            ),
+            (_, Some(error), _) => (health_label(false), error.clone()),
+            (_, _, Some(since)) => {
+                ("behind", format!("{}, since {}", counted(destination.behind, "file"), time(since)))
+            }
+            _ => (health_label(true), last_sent_note(destination.last_sent)),
         };
-        table.add([state, &one.code, &note]);
+        table.add([state, &destination.code, &note]);
     }
     table
 }
 
 fn channels(status: &Status) -> Table {
     let mut table = Table::default();
-    for one in &status.channels {
-        let sent = one.last_sent.map_or("nothing sent yet".to_owned(), |sent| format!("last sent at {}", time(sent)));
-        table.add([mark(one.ok), &one.code, one.kind.name(), one.error.as_ref().unwrap_or(&sent)]);
+    for channel in &status.channels {
+        let sent = last_sent_note(channel.last_sent);
+        table.add([
+            health_label(channel.ok),
+            &channel.code,
+            channel.kind.name(),
+            channel.error.as_ref().unwrap_or(&sent),
+        ]);
     }
     table
 }
 
 fn workers(status: &Status) -> Table {
     let mut table = Table::default();
-    for one in &status.workers {
-        let restarts = (one.beat.restarts > 0).then(|| format!(", {}", counted(one.beat.restarts as usize, "restart")));
-        let standbys =
-            (!one.beat.standbys.is_empty()).then(|| format!("; standing by: {}", one.beat.standbys.join(", ")));
-        let note = match &one.beat.node {
-            Some(node) if one.ok => {
-                format!("on {node}{}{}", restarts.unwrap_or_default(), standbys.unwrap_or_default())
+    for worker in &status.workers {
+        let beat = &worker.beat;
+        let note = match &beat.node {
+            Some(node) if worker.ok => {
+                let mut note = format!("on {node}");
+                if beat.restarts > 0 {
+                    note += &format!(", {}", counted(beat.restarts as usize, "restart"));
+                }
+                if !beat.standbys.is_empty() {
+                    note += &format!("; standing by: {}", beat.standbys.join(", "));
+                }
+                note
             }
-            _ if !status.site.adopted && one.beat.name.needs_adoption() => "off until adopted".to_owned(),
-            _ => one.beat.trouble(),
+            _ if !status.site.adopted && beat.name.needs_adoption() => "off until adopted".to_owned(),
+            _ => beat.trouble(),
         };
-        table.add([mark(one.ok), one.beat.name.name(), &note]);
+        table.add([health_label(worker.ok), beat.name.name(), &note]);
     }
     table
 }
 
 fn alerts(status: &Status) -> Table {
     let mut table = Table::default();
-    status.alerts.iter().take(MAX_ALERTS_SHOWN).for_each(|alert| table.add(alert.cells()));
+    for alert in status.alerts.iter().take(MAX_ALERTS_SHOWN) {
+        table.add(alert.cells());
+    }
     table
 }
 
 fn silences(status: &Status) -> Table {
     let mut table = Table::default();
-    for one in &status.silences {
-        let of = [one.kind.map(|kind| kind.to_string()), one.subject.clone(), one.sport.clone()];
-        let of = of.into_iter().flatten().reduce(|all, next| all + " " + &next).unwrap_or("everything".to_owned());
+    for silence in &status.silences {
+        let scope = [silence.kind.map(|kind| kind.to_string()), silence.subject.clone(), silence.sport.clone()];
+        let scope: Vec<String> = scope.into_iter().flatten().collect();
         table.add([
-            one.id.to_string(),
-            of,
-            format!("until {}", time(one.until)),
-            format!("{}: {}", one.by, one.reason),
+            silence.id.to_string(),
+            if scope.is_empty() { "everything".to_owned() } else { scope.join(" ") },
+            format!("until {}", time(silence.until)),
+            format!("{}: {}", silence.by, silence.reason),
         ]);
     }
     table
 }
 
-/// Destinations come before what can be long, so that a digest which is cut short still has those that are off.
+/// Writes the whole status. Destinations come before the sections that can be long, so that a digest which is cut short
+/// still shows those that are switched off.
 pub fn status_text(status: &Status) -> String {
     let state = if status.ok { "all is well" } else { "NEEDS ATTENTION" };
     let mut lines =
         vec![format!("{}: {state} at {}, log number {}", status.competition, time(status.time), status.seq)];
-    lines.extend(status.site.require().err().map(|refusal| format!("NOT ADOPTED: {}", refusal.cause)));
+    if let Err(refusal) = status.site.require() {
+        lines.push(format!("NOT ADOPTED: {}", refusal.cause));
+    }
     let Database { kind, version, tls } = &status.database;
     lines.push(match kind.as_str() {
         "sqlite" => format!("Database: SQLite {version}"),
@@ -103,7 +125,7 @@ pub fn status_text(status: &Status) -> String {
     lines.push(format!("Servers: {}", if servers.is_empty() { "none".to_owned() } else { servers.join(", ") }));
     let duty = status.on_duty.as_ref().map(|duty| format!("{}, until {}", duty.person, time(duty.until)));
     lines.push(format!("On duty: {}", duty.as_deref().unwrap_or("nobody")));
-    let counts: Vec<String> = status.open_alerts.iter().map(|one| format!("{} {}", one.count, one.kind)).collect();
+    let counts: Vec<String> = status.open_alerts.iter().map(|open| format!("{} {}", open.count, open.kind)).collect();
     lines.push(format!("Open alerts: {}", if counts.is_empty() { "none".to_owned() } else { counts.join(", ") }));
     lines.extend(status.cut_off_runs.iter().map(|run| format!("CUT OFF: {}", run.text)));
     lines.extend(status.warnings.iter().map(|warning| format!("Note: {warning}")));
@@ -116,9 +138,10 @@ pub fn status_text(status: &Status) -> String {
         ("Silences", silences),
         ("The gravest alerts", alerts),
     ] {
-        text.extend(
-            Some(table(status).text("  ")).filter(|rows| !rows.is_empty()).map(|rows| format!("\n{name}\n{rows}")),
-        );
+        let rows = table(status).text("  ");
+        if !rows.is_empty() {
+            text += &format!("\n{name}\n{rows}");
+        }
     }
     text
 }

@@ -1,10 +1,11 @@
-//! Aligned columns for people.
+//! Lays text out in aligned columns, for people.
 
 use unicode_width::UnicodeWidthStr;
 
 use super::plain;
 
-/// A longer cell pushes the rest of its own line along, and not that of every line.
+/// The widest that a column is padded to. A longer cell pushes the rest of its own line along, and not that of every
+/// line.
 const MAX_COLUMN_WIDTH: usize = 64;
 
 #[derive(Default)]
@@ -14,7 +15,7 @@ pub(crate) struct Table {
 }
 
 impl Table {
-    pub fn headed(names: &[&str]) -> Self {
+    pub fn with_header(names: &[&str]) -> Self {
         Self { header: names.iter().map(|name| name.to_uppercase()).collect(), rows: Vec::new() }
     }
 
@@ -22,31 +23,36 @@ impl Table {
         self.rows.push(cells.into_iter().map(|cell| plain(cell.as_ref())).collect());
     }
 
-    /// `lead` stands on the first line only, and `lines` fill the column after it.
-    pub fn add_tall(&mut self, lead: &[&str], lines: &[String]) {
+    /// Adds a row that spans several lines. The cells of `lead` are on the first line only, and `lines` fill the column
+    /// after them.
+    pub fn add_multiline(&mut self, lead: &[&str], lines: &[String]) {
         for (index, line) in lines.iter().enumerate() {
             self.add(lead.iter().map(|cell| if index == 0 { *cell } else { "" }).chain([line.as_str()]));
         }
     }
 
+    /// Renders the table, or the line `if_empty` if it has no rows.
     pub fn text_or(&self, if_empty: &str) -> String {
         if self.rows.is_empty() { format!("{if_empty}\n") } else { self.text("") }
     }
 
-    /// A column with nothing in it is left out.
+    /// Renders the table, with `indent` before each line. A column with nothing in it is left out.
     pub fn text(&self, indent: &str) -> String {
         let columns = self.rows.iter().map(Vec::len).max().unwrap_or(0);
-        let all = || std::iter::once(&self.header).filter(|header| !header.is_empty()).chain(&self.rows);
-        let cell = |row: &'_ Vec<String>, column: usize| row.get(column).map_or(0, |cell| cell.width());
-        let used = (0..columns).filter(|column| self.rows.iter().any(|row| cell(row, *column) > 0));
-        let width = |column| all().map(|row| cell(row, column)).max().unwrap_or(0).min(MAX_COLUMN_WIDTH);
+        if columns == 0 {
+            return String::new();
+        }
+        let all_rows = || std::iter::once(&self.header).filter(|header| !header.is_empty()).chain(&self.rows);
+        let cell_width = |row: &'_ Vec<String>, column: usize| row.get(column).map_or(0, |cell| cell.width());
+        let used = (0..columns).filter(|column| self.rows.iter().any(|row| cell_width(row, *column) > 0));
+        let width = |column| all_rows().map(|row| cell_width(row, column)).max().unwrap_or(0).min(MAX_COLUMN_WIDTH);
         let widths: Vec<(usize, usize)> = used.map(|column| (column, width(column))).collect();
         let mut text = String::new();
-        for row in all().filter(|_| columns > 0) {
+        for row in all_rows() {
             let mut line = indent.to_owned();
             for (column, width) in &widths {
                 line += row.get(*column).map_or("", String::as_str);
-                line += &" ".repeat(width.saturating_sub(cell(row, *column)) + 2);
+                line += &" ".repeat(width.saturating_sub(cell_width(row, *column)) + 2);
             }
             text += line.trim_end();
             text.push('\n');

@@ -1,5 +1,6 @@
-//! Each sort of item in the desk's lists, as a line of a table.
+//! Turns each kind of item in the desk's lists into a row of a table.
 
+use omnium_core::Seq;
 use omnium_core::decide::import::native_row::Rejected;
 use omnium_core::operations::alerting::snapshot::OpenAlert;
 use omnium_core::query::overrides::{Approval, OpenOverride};
@@ -11,8 +12,9 @@ use serde::Serialize;
 
 use super::{brief, run_summary, time};
 
-/// An item of a list, as one line.
+/// An item of a list that can be shown as one row of a table.
 pub(crate) trait TableRow: Serialize {
+    /// The words that follow "No" when the list is empty.
     const NAME: &str;
     const COLUMNS: &[&str];
     fn cells(&self) -> Vec<String>;
@@ -48,17 +50,17 @@ impl TableRow for ReportCard {
     const COLUMNS: &[&str] = &["source", "had a result", "matched", "first", "median lateness", "worst"];
     fn cells(&self) -> Vec<String> {
         let Self { source, official, stated, matched, first, median_late_ms, worst_late_ms } = self;
-        let [median, worst] = [median_late_ms, worst_late_ms].map(|late| match late {
+        let lateness = |milliseconds: Option<i64>| match milliseconds {
             Some(0) => "none".to_owned(),
             late => late.map(lag).unwrap_or_default(),
-        });
+        };
         vec![
             source.to_string(),
             format!("{stated} of {official}"),
             format!("{matched} of {stated}"),
             first.to_string(),
-            median,
-            worst,
+            lateness(*median_late_ms),
+            lateness(*worst_late_ms),
         ]
     }
 }
@@ -152,8 +154,7 @@ impl TableRow for FileDelivery {
     const COLUMNS: &[&str] = &["file", "state", "holds", "since", "newest", "lag", "last attempts", "error"];
     fn cells(&self) -> Vec<String> {
         let Self { file, state, version, since, newest, lag_ms, error, attempts, .. } = self;
-        let [version, newest] =
-            [version, newest].map(|version| version.map_or("none".to_owned(), |seq| seq.to_string()));
+        let version_text = |version: Option<Seq>| version.map_or("none".to_owned(), |seq| seq.to_string());
         let runs = attempts.chunk_by(|a, b| a.error.is_some() == b.error.is_some());
         let runs =
             runs.map(|run| format!("{} {}", run.len(), if run[0].error.is_some() { "failed" } else { "landed" }));
@@ -162,9 +163,9 @@ impl TableRow for FileDelivery {
         vec![
             file.clone(),
             state.to_string(),
-            version,
+            version_text(*version),
             since,
-            newest,
+            version_text(*newest),
             lag(*lag_ms),
             attempts,
             error.clone().unwrap_or_default(),
@@ -172,6 +173,7 @@ impl TableRow for FileDelivery {
     }
 }
 
+/// Formats a delay, in whole seconds from one second up. No delay gives an empty text.
 fn lag(milliseconds: i64) -> String {
     match milliseconds {
         0 => String::new(),
@@ -200,8 +202,11 @@ impl TableRow for IdentityReview {
     const NAME: &str = "keys to review";
     const COLUMNS: &[&str] = &["state", "source", "name", "record", "could be"];
     fn cells(&self) -> Vec<String> {
-        let suggestions: Vec<String> =
-            self.suggestions.iter().map(|held| format!("{} [{}]: {}", held.name, held.record, held.why)).collect();
+        let suggestions: Vec<String> = self
+            .suggestions
+            .iter()
+            .map(|suggestion| format!("{} [{}]: {}", suggestion.name, suggestion.record, suggestion.why))
+            .collect();
         vec![
             self.state.to_string(),
             self.source.to_string(),

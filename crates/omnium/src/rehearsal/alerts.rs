@@ -1,4 +1,5 @@
-//! The watchers and the channels, by the stage clock. What a channel is owed goes into the report, and to no server.
+//! Runs the watchers and the channels by the stage clock. What a channel would be told goes into the report, and to no
+//! server.
 
 use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::sync::Arc;
@@ -14,13 +15,15 @@ use serde::Serialize;
 use super::Rehearsal;
 use crate::workers::alerts;
 
-const LOOK_EVERY: SignedDuration = SignedDuration::from_secs(5);
-/// A step is played at the time at which it came, a little before it was saved.
-const SAME_MOMENT: SignedDuration = SignedDuration::from_millis(100);
-const LOOKS_TO_A_SLOW_WATCH: u32 = 12;
+const CHECK_INTERVAL: SignedDuration = SignedDuration::from_secs(5);
+/// The slack allowed when the times of two alerts are compared. A step is played at the time at which it came, which is
+/// a little before it was saved on the day.
+const TIME_TOLERANCE: SignedDuration = SignedDuration::from_millis(100);
+const CHECKS_PER_OVERDUE_CHECK: u32 = 12;
 
-/// These rest on heartbeats, hosts and servers, of which the record keeps only the alerts.
-const CARRIED_OVER: &[AlertKind] = &[
+/// The kinds of alert that cannot be rehearsed, and are reported as they fired on the day. They depend on heartbeats,
+/// hosts and servers, of which the database keeps only the alerts.
+const UNREHEARSABLE_KINDS: &[AlertKind] = &[
     AlertKind::SourceQuiet,
     AlertKind::UpstreamFailing,
     AlertKind::DeliveryFailing,
@@ -32,65 +35,76 @@ const CARRIED_OVER: &[AlertKind] = &[
     AlertKind::DiskLow,
 ];
 
+/// An alert that fired on the day, in the rehearsal, or in both.
 #[derive(Serialize)]
-pub struct Fired {
+pub struct FiredAlert {
     pub time: Timestamp,
     pub resolved: Option<Timestamp>,
     pub kind: AlertKind,
     pub subject: String,
     pub text: String,
-    /// Whether it fired on the day.
+    /// Whether the alert fired on the day.
     pub recorded: bool,
-    /// Whether it would have; `None` for a kind that cannot be rehearsed.
+    /// Whether the alert fired in the rehearsal. It is `None` for a kind that cannot be rehearsed.
     pub rehearsed: Option<bool>,
-    /// Those that would have been told.
+    /// The channels that would have been told.
     pub channels: BTreeSet<String>,
 }
 
-pub(super) struct Watch<'a> {
+/// Checks the scratch database for alerts as the stage clock moves.
+pub(super) struct AlertWatch<'a> {
     rehearsal: &'a Rehearsal,
-    pub next_look: Timestamp,
-    looks: u32,
-    /// By alert.
-    told: HashMap<i64, BTreeSet<String>>,
+    pub next_check: Timestamp,
+    checks: u32,
+    /// The channels that would have been told of each alert, by the alert's id.
+    notified_channels: HashMap<i64, BTreeSet<String>>,
 }
 
-impl<'a> Watch<'a> {
-    /// What is overdue already opens before the day does.
+impl<'a> AlertWatch<'a> {
+    /// Makes a first check, so that alerts about what is overdue already open before the day does.
     pub fn begin(rehearsal: &'a Rehearsal) -> Result<Self, Refusal> {
-        let mut watch = Self { rehearsal, next_look: rehearsal.clock.now(), looks: 0, told: HashMap::new() };
-        watch.look_if_due().map(|()| watch)
+        let mut watch =
+            Self { rehearsal, next_check: rehearsal.clock.now(), checks: 0, notified_channels: HashMap::new() };
+        watch.check_if_due()?;
+        Ok(watch)
     }
 
-    pub fn look_if_due(&mut self) -> Result<(), Refusal> {
+    /// If a check is due, records each channel's pending alerts as sent. Some checks first look for anything overdue.
+    pub fn check_if_due(&mut self) -> Result<(), Refusal> {
         let Rehearsal { scratch, competition, clock, .. } = self.rehearsal;
-        if clock.now() < self.next_look {
+        if clock.now() < self.next_check {
             return Ok(());
         }
-        if self.looks.is_multiple_of(LOOKS_TO_A_SLOW_WATCH) {
+        if self.checks.is_multiple_of(CHECKS_PER_OVERDUE_CHECK) {
             scratch.operations().watch_overdue(competition, &mut OverdueState::default())?;
         }
-        self.next_look = clock.now() + LOOK_EVERY;
-        self.looks += 1;
-        let post = scratch.operations().post(competition)?;
-        for ChannelBacklog { channel, items, .. } in post.owed.into_iter().filter(|owed| !owed.items.is_empty()) {
-            items.iter().for_each(|item| _ = self.told.entry(item.alert.id).or_default().insert(channel.code.clone()));
-            let message = Message { content: Content::Alerts(items), ..alerts::blank(scratch, &post.settings, "") };
+        self.next_check = clock.now() + CHECK_INTERVAL;
+        self.checks += 1;
+        let notices = scratch.operations().post(competition)?;
+        for ChannelBacklog { channel, items, .. } in
+            notices.owed.into_iter().filter(|backlog| !backlog.items.is_empty())
+        {
+            for item in &items {
+                self.notified_channels.entry(item.alert.id).or_default().insert(channel.code.clone());
+            }
+            let message =
+                Message { content: Content::Alerts(items), ..alerts::base_message(scratch, &notices.settings, "") };
             scratch.operations().record_message(&channel.code, Arc::new(message), None)?;
         }
         Ok(())
     }
 
-    /// The alerts of both, by time. Two of one subject and cause are the same if they were open at one time.
-    pub fn end(mut self, from: Timestamp) -> Result<Vec<Fired>, Refusal> {
+    /// Returns the alerts of the day and of the rehearsal, in order of time. Two alerts with the same subject and cause
+    /// count as one if they were open at the same time.
+    pub fn end(mut self, from: Timestamp) -> Result<Vec<FiredAlert>, Refusal> {
         let Rehearsal { original, scratch, competition, clock, .. } = self.rehearsal;
-        let [recorded, rehearsed] =
-            [original, scratch].map(|engine| engine.read(competition, |txn| Ok(txn.alerts_opened(from, clock.now())?)));
+        let recorded = original.read(competition, |txn| Ok(txn.alerts_opened(from, clock.now())?))?;
+        let rehearsed = scratch.read(competition, |txn| Ok(txn.alerts_opened(from, clock.now())?))?;
         let mut unpaired: HashMap<(String, String), VecDeque<StoredAlert>> = HashMap::new();
-        recorded?
-            .into_iter()
-            .for_each(|one| unpaired.entry((one.subject.clone(), one.cause.clone())).or_default().push_back(one));
-        let fired = |StoredAlert { opened, resolved, alert, subject, .. }, recorded, rehearsed, channels| Fired {
+        for stored in recorded {
+            unpaired.entry((stored.subject.clone(), stored.cause.clone())).or_default().push_back(stored);
+        }
+        let fired = |StoredAlert { opened, resolved, alert, subject, .. }, recorded, rehearsed, channels| FiredAlert {
             time: opened,
             resolved,
             kind: alert.kind,
@@ -101,19 +115,19 @@ impl<'a> Watch<'a> {
             channels,
         };
         let mut all = Vec::new();
-        for one in rehearsed?.into_iter().filter(|one| !CARRIED_OVER.contains(&one.alert.kind)) {
-            let twin = unpaired.get_mut(&(one.subject.clone(), one.cause.clone())).and_then(|twins| {
-                let outlasts = |one: &StoredAlert, other: &StoredAlert| {
-                    one.resolved.is_none_or(|end| end + SAME_MOMENT > other.opened)
+        for stored in rehearsed.into_iter().filter(|stored| !UNREHEARSABLE_KINDS.contains(&stored.alert.kind)) {
+            let twin = unpaired.get_mut(&(stored.subject.clone(), stored.cause.clone())).and_then(|twins| {
+                let outlasts = |stored: &StoredAlert, other: &StoredAlert| {
+                    stored.resolved.is_none_or(|end| end + TIME_TOLERANCE > other.opened)
                 };
-                twins.remove(twins.iter().position(|twin| outlasts(twin, &one) && outlasts(&one, twin))?)
+                twins.remove(twins.iter().position(|twin| outlasts(twin, &stored) && outlasts(&stored, twin))?)
             });
-            let channels = self.told.remove(&one.id).unwrap_or_default();
-            all.push(fired(one, twin.is_some(), Some(true), channels));
+            let channels = self.notified_channels.remove(&stored.id).unwrap_or_default();
+            all.push(fired(stored, twin.is_some(), Some(true), channels));
         }
-        for one in unpaired.into_values().flatten() {
-            let rehearsed = (!CARRIED_OVER.contains(&one.alert.kind)).then_some(false);
-            all.push(fired(one, true, rehearsed, BTreeSet::new()));
+        for stored in unpaired.into_values().flatten() {
+            let rehearsed = if UNREHEARSABLE_KINDS.contains(&stored.alert.kind) { None } else { Some(false) };
+            all.push(fired(stored, true, rehearsed, BTreeSet::new()));
         }
         all.sort_by(|a, b| (a.time, &a.subject, &a.text).cmp(&(b.time, &b.subject, &b.text)));
         Ok(all)

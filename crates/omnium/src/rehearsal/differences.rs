@@ -1,4 +1,4 @@
-//! Holds what the scratch database publishes against what the original had published at the same point.
+//! Compares what the scratch database publishes with what the original had published at the same point.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -13,19 +13,20 @@ use serde_json::Value;
 
 use super::Rehearsal;
 
-/// They count changes, so they stay apart for ever after any difference.
+/// The fields that are not compared. They count changes, so they would differ for ever after any other difference.
 const COUNTERS: [&str; 2] = ["revision", "version"];
 
-/// A time for which one field had two values.
+/// A period in which one field had one value on the day, and another in the rehearsal.
 #[derive(Serialize)]
 pub struct Difference {
     pub record: RecordRef,
     pub field: String,
     pub from: Timestamp,
-    /// `None` if it lasts to the end.
+    /// When the values agreed again, or `None` if they differ to the end.
     pub until: Option<Timestamp>,
-    /// The last values that differed.
+    /// The value on the day, when the two last differed.
     pub recorded: Value,
+    /// The value in the rehearsal, when the two last differed.
     pub rehearsed: Value,
 }
 
@@ -33,20 +34,22 @@ pub(super) struct Differences<'a> {
     rehearsal: &'a Rehearsal,
     /// The original's and the scratch database's log numbers at the last comparison.
     compared: [Seq; 2],
-    /// The original's, once all that has been played had ended there.
+    /// The original's log number once all the steps that have been played had ended there.
     reached: Seq,
-    /// The places in `all` of those that last.
+    /// The index in `all` of each difference that has not ended, by record and field.
     lasting: HashMap<RecordRef, HashMap<String, usize>>,
     pub all: Vec<Difference>,
 }
 
 impl<'a> Differences<'a> {
+    /// Starts comparing after the original's log number `recorded`, and the scratch database's present one.
     pub fn after(rehearsal: &'a Rehearsal, recorded: Seq) -> Result<Self, Refusal> {
         let compared = [recorded, rehearsal.scratch.head(&rehearsal.competition)?.seq];
         Ok(Self { rehearsal, compared, reached: recorded, lasting: HashMap::new(), all: Vec::new() })
     }
 
-    /// A long run is played whole, so nothing is compared until the steps that came in the middle of it are played too.
+    /// Compares the records that either database has published since the last comparison. A long run is played whole,
+    /// so nothing is compared until the steps that came in the middle of it are played too.
     pub fn follow(&mut self, played: &RecordedStep, next: Option<&RecordedStep>) -> Result<(), Refusal> {
         self.reached = self.reached.max(played.through);
         if next.is_some_and(|next| next.after < self.reached) {
@@ -62,24 +65,28 @@ impl<'a> Differences<'a> {
             );
         }
         let records = Vec::from_iter(touched);
-        let [recorded, rehearsed] =
-            [0, 1].map(|side| engines[side].read(competition, |txn| Ok(txn.published_at(&records, seqs[side])?)));
-        for ((record, recorded), rehearsed) in records.iter().zip(recorded?).zip(rehearsed?) {
-            let both = [recorded, rehearsed].map(|one| one.map(|one| one.to_json(&record.id)).unwrap_or_default());
+        let recorded = original.read(competition, |txn| Ok(txn.published_at(&records, seqs[0])?))?;
+        let rehearsed = scratch.read(competition, |txn| Ok(txn.published_at(&records, seqs[1])?))?;
+        for ((record, recorded), rehearsed) in records.iter().zip(recorded).zip(rehearsed) {
+            let both = [recorded, rehearsed]
+                .map(|published| published.map(|published| published.to_json(&record.id)).unwrap_or_default());
             self.compare(record, &both, clock.now());
         }
         self.compared = seqs;
         Ok(())
     }
 
+    /// Opens, updates or ends a difference for each field of a record. `both` has the original's form of it first.
     fn compare(&mut self, record: &RecordRef, both: &[RecordJson; 2], now: Timestamp) {
         let lasting = self.lasting.entry(record.clone()).or_default();
         let fields: BTreeSet<String> = both.iter().flat_map(RecordJson::keys).chain(lasting.keys()).cloned().collect();
-        // Of a record that only one of them has, that is all there is to say.
+        // If only one database has the record, only its `id` is reported as different.
         let is_one_sided = both.iter().any(RecordJson::is_empty);
         for field in fields.into_iter().filter(|field| !COUNTERS.contains(&field.as_str())) {
-            let [recorded, rehearsed] = both.each_ref().map(|one| one.get(&field).cloned().unwrap_or_default());
-            match (lasting.get(&field).copied(), recorded == rehearsed || is_one_sided && field != "id") {
+            let [recorded, rehearsed] =
+                both.each_ref().map(|published| published.get(&field).cloned().unwrap_or_default());
+            let agrees = recorded == rehearsed || (is_one_sided && field != "id");
+            match (lasting.get(&field).copied(), agrees) {
                 (None, true) => {}
                 (None, false) => {
                     lasting.insert(field.clone(), self.all.len());
@@ -92,11 +99,14 @@ impl<'a> Differences<'a> {
                         rehearsed,
                     });
                 }
-                (Some(place), true) => {
+                (Some(index), true) => {
                     lasting.remove(&field);
-                    self.all[place].until = Some(now);
+                    self.all[index].until = Some(now);
                 }
-                (Some(place), false) => (self.all[place].recorded, self.all[place].rehearsed) = (recorded, rehearsed),
+                (Some(index), false) => {
+                    self.all[index].recorded = recorded;
+                    self.all[index].rehearsed = rehearsed;
+                }
             }
         }
     }

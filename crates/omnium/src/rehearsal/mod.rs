@@ -18,32 +18,35 @@ use omnium_engine::Engine;
 use omnium_engine::imports::{RecordedInput, RecordedStep};
 use serde::Serialize;
 
-pub use self::alerts::Fired;
-use self::alerts::Watch;
+use self::alerts::AlertWatch;
+pub use self::alerts::FiredAlert;
 use self::clients::Clients;
 pub use self::clients::Delay;
 pub use self::differences::Difference;
 use self::differences::Differences;
-pub use self::lists::Lists;
+pub use self::lists::PriorityLists;
 use self::player::Player;
-pub use self::player::Refused;
+pub use self::player::RefusedCommand;
 use crate::stage_clock::StageClock;
 
-const MAX_NAP: Duration = Duration::from_millis(50);
+/// The longest sleep between checks of whether the rehearsal has been cancelled.
+const MAX_SLEEP: Duration = Duration::from_millis(50);
 
 pub struct Rehearsal {
-    /// It is only read.
+    /// The database whose day is played. It is only read.
     pub original: Arc<Engine>,
+    /// The database that the day is played into.
     pub scratch: Arc<Engine>,
     pub clock: StageClock,
     pub competition: String,
-    /// `None` for as fast as it goes.
+    /// How many times faster than real time the day is played. `None` is as fast as possible.
     pub speed: Option<f64>,
-    pub lists: Lists,
-    /// Ends it early, with a report of what has been played.
-    pub is_called_off: Arc<AtomicBool>,
+    pub lists: PriorityLists,
+    /// A flag that ends the rehearsal early, with a report of what has been played.
+    pub is_cancelled: Arc<AtomicBool>,
 }
 
+/// What a rehearsal played, and how its outcome differs from the recorded day's.
 #[derive(Serialize)]
 pub struct Report {
     pub competition: String,
@@ -53,56 +56,60 @@ pub struct Report {
     /// Whether all of the day was played.
     pub whole: bool,
     pub speed: Option<f64>,
+    /// The real time that playing the day took.
     pub milliseconds: u64,
     pub runs: usize,
     pub commands: usize,
     pub differences: Vec<Difference>,
-    pub refused: Vec<Refused>,
-    pub alerts: Vec<Fired>,
+    pub refused: Vec<RefusedCommand>,
+    pub alerts: Vec<FiredAlert>,
     pub destinations: Vec<Delay>,
 }
 
-/// Keeps the stage clock to its speed, and lets the watchers look on the way.
+/// Moves the stage clock at the rehearsal's speed, and checks for alerts on the way.
 struct Pace<'a> {
     rehearsal: &'a Rehearsal,
-    watch: Watch<'a>,
+    alert_watch: AlertWatch<'a>,
+    /// When the day began, by the stage clock and by the real one.
     start: (Timestamp, Instant),
 }
 
 impl Pace<'_> {
-    /// Tells whether it got there.
-    fn reach(&mut self, time: Timestamp, speed: Option<f64>) -> Result<bool, Refusal> {
-        let Rehearsal { clock, is_called_off, .. } = self.rehearsal;
-        while clock.now() < time && !is_called_off.load(Ordering::Relaxed) {
-            let next = time.min(self.watch.next_look);
+    /// Moves the stage clock on to `time`, waiting as `speed` requires. Returns false if the rehearsal was cancelled.
+    fn advance_to(&mut self, time: Timestamp, speed: Option<f64>) -> Result<bool, Refusal> {
+        let Rehearsal { clock, is_cancelled, .. } = self.rehearsal;
+        while clock.now() < time && !is_cancelled.load(Ordering::Relaxed) {
+            let next = time.min(self.alert_watch.next_check);
             let due = speed.map(|speed| next.duration_since(self.start.0).unsigned_abs().div_f64(speed));
             match due.and_then(|due| due.checked_sub(self.start.1.elapsed())) {
-                Some(wait) => std::thread::sleep(wait.min(MAX_NAP)),
+                Some(wait) => std::thread::sleep(wait.min(MAX_SLEEP)),
                 None => {
                     clock.move_to(next);
-                    self.watch.look_if_due()?;
+                    self.alert_watch.check_if_due()?;
                 }
             }
         }
-        Ok(!is_called_off.load(Ordering::Relaxed))
+        Ok(!is_cancelled.load(Ordering::Relaxed))
     }
 }
 
-/// All that a competition was sent, and which of it is the day.
+/// All that a competition was sent, and which part of that is the day to rehearse.
 pub struct Script {
     steps: Vec<RecordedStep>,
     day: Date,
-    /// The places of the day's first step, and of the first after it.
+    /// The index of the day's first step.
     first: usize,
+    /// The index of the first step after the day.
     end: usize,
 }
 
 impl Script {
-    /// Without a day, of the last on which anything came.
+    /// Reads the competition's recorded steps. The default `day` is the last on which anything was sent.
     pub fn read(engine: &Engine, competition: &str, day: Option<Date>) -> Result<Self, Refusal> {
         let (zone, steps) = engine.read(competition, |txn| Ok((txn.settings().timezone.clone(), txn.recording()?)))?;
         let day_of = |step: &RecordedStep| zone.to_datetime(step.time).date();
-        let [opening, last] = [steps.first(), steps.last()].map(|step| step.map(day_of).unwrap_or_default());
+        let opening = steps.first().map(day_of).unwrap_or_default();
+        let last = steps.last().map(day_of).unwrap_or_default();
         let day = day.unwrap_or(last);
         let Some(first) = steps.iter().position(|step| day_of(step) == day) else {
             let hint = format!(
@@ -117,44 +124,46 @@ impl Script {
 }
 
 impl Rehearsal {
-    /// It blocks, on a thread of a runtime. `progress` hears how many of how many steps are done, and the time.
+    /// Plays the steps before the day without waiting, and then the day itself. It blocks, and must be called on a
+    /// blocking thread of a runtime. `progress` is called with the steps done, their total, and the stage clock's time.
     pub fn play(&self, script: &Script, progress: impl Fn(usize, usize, Timestamp)) -> Result<Report, Refusal> {
         let code = self.competition.as_str();
         let settings = self.original.settings(&self.competition)?;
         let Script { ref steps, day, first, end } = *script;
         let mut clients = Clients::listen()?;
         let mut player = Player::new(self, clients.address());
-        for (done, step) in
-            steps[..first].iter().enumerate().take_while(|_| !self.is_called_off.load(Ordering::Relaxed))
-        {
+        for (done, step) in steps[..first].iter().enumerate() {
+            if self.is_cancelled.load(Ordering::Relaxed) {
+                break;
+            }
             self.clock.move_to(step.time);
             player.play(step)?;
             progress(done, end, step.time);
         }
         let from = steps[first.min(end - 1)].time;
         self.clock.move_to(from - SignedDuration::from_micros(1));
-        let watch = Watch::begin(self)?;
+        let alert_watch = AlertWatch::begin(self)?;
         clients.serve(self)?;
         player.refused.clear();
         let recorded = steps[..first].iter().map(|step| step.through).max().unwrap_or(0);
         let mut differences = Differences::after(self, recorded)?;
-        let mut pace = Pace { rehearsal: self, watch, start: (from, Instant::now()) };
+        let mut pace = Pace { rehearsal: self, alert_watch, start: (from, Instant::now()) };
         let mut played = first;
-        while played < end && pace.reach(steps[played].time, self.speed)? {
+        while played < end && pace.advance_to(steps[played].time, self.speed)? {
             clients.note_step(self)?;
             player.play(&steps[played])?;
             differences.follow(&steps[played], steps.get(played + 1))?;
             played += 1;
             progress(played, end, self.clock.now());
         }
-        // Time for the last disagreement to open, unless the next day's first step might have ended it.
-        let settled = self.clock.now().checked_add(settings.disagree_after).unwrap_or(self.clock.now());
+        // Let the clock run on so that the last disagreement can open, but not past the next step, which might have
+        // ended it.
+        let run_on_until = self.clock.now().checked_add(settings.disagree_after).unwrap_or(self.clock.now());
         let last = self.clock.now();
-        let settled = settled.min(self.clock.now() + SignedDuration::from_hours(1));
-        pace.reach(steps.get(played).map_or(settled, |next| next.time.min(settled)), None)?;
-        let count = |is_it: fn(&RecordedInput) -> bool| {
-            steps[first..played].iter().filter(|step| is_it(&step.result_action)).count()
-        };
+        let run_on_until = run_on_until.min(self.clock.now() + SignedDuration::from_hours(1));
+        pace.advance_to(steps.get(played).map_or(run_on_until, |next| next.time.min(run_on_until)), None)?;
+        let runs =
+            steps[first..played].iter().filter(|step| matches!(step.result_action, RecordedInput::Run(_))).count();
         Ok(Report {
             competition: code.to_owned(),
             day,
@@ -163,11 +172,11 @@ impl Rehearsal {
             whole: played == end,
             speed: self.speed,
             milliseconds: pace.start.1.elapsed().as_millis().try_into().unwrap_or(u64::MAX),
-            runs: count(|result_action| matches!(result_action, RecordedInput::Run(_))),
-            commands: count(|result_action| !matches!(result_action, RecordedInput::Run(_))),
+            runs,
+            commands: played - first - runs,
             differences: differences.all,
             refused: player.refused,
-            alerts: pace.watch.end(from)?,
+            alerts: pace.alert_watch.end(from)?,
             destinations: clients.end(self)?,
         })
     }

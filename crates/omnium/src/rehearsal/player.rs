@@ -17,9 +17,9 @@ use serde_json::{Value, json};
 
 use super::Rehearsal;
 
-/// A command that was carried out on the day, and would not have been.
+/// A command that was carried out on the day, but that the rehearsal refused.
 #[derive(Serialize)]
-pub struct Refused {
+pub struct RefusedCommand {
     pub time: Timestamp,
     pub by: String,
     pub command: Value,
@@ -28,12 +28,13 @@ pub struct Refused {
 
 pub(super) struct Player<'a> {
     rehearsal: &'a Rehearsal,
-    /// Where every destination leads.
+    /// The URL of the local listener that stands in for every destination.
     listener: String,
-    /// The scratch database's ids for the original's.
+    /// The scratch database's id for each run of the original.
     runs: HashMap<i64, i64>,
+    /// The scratch database's id for each silence of the original.
     silences: HashMap<Seq, Seq>,
-    pub refused: Vec<Refused>,
+    pub refused: Vec<RefusedCommand>,
 }
 
 impl<'a> Player<'a> {
@@ -41,6 +42,7 @@ impl<'a> Player<'a> {
         Self { rehearsal, listener, runs: HashMap::new(), silences: HashMap::new(), refused: Vec::new() }
     }
 
+    /// Plays one step. A refused command is noted for the report, and is no error.
     pub fn play(&mut self, step: &RecordedStep) -> Result<(), Refusal> {
         match &step.result_action {
             RecordedInput::Settings => self.configure(step.through),
@@ -48,9 +50,14 @@ impl<'a> Player<'a> {
             RecordedInput::Command { by, body, made } => match self.command(step, by, body.clone(), *made) {
                 Err(refusal) if refusal.code != Code::Unavailable => {
                     let was_refused_too = refusal.code == Code::AgainstRules && self.was_refused(step)?;
-                    let refused =
-                        Refused { time: step.time, by: by.clone(), command: body.clone(), cause: refusal.cause };
-                    self.refused.extend((!was_refused_too && body["type"] != "acknowledge").then_some(refused));
+                    if !was_refused_too && body["type"] != "acknowledge" {
+                        self.refused.push(RefusedCommand {
+                            time: step.time,
+                            by: by.clone(),
+                            command: body.clone(),
+                            cause: refusal.cause,
+                        });
+                    }
                     Ok(())
                 }
                 played => played,
@@ -58,13 +65,15 @@ impl<'a> Player<'a> {
         }
     }
 
-    /// The log keeps a scorer's commands that broke the rules.
+    /// Whether the step was refused on the day too. The log keeps a scorer's commands that broke the rules.
     fn was_refused(&self, step: &RecordedStep) -> Result<bool, Refusal> {
         let paging = omnium_engine::Paging { after: Some(step.after.to_string()), limit: 1 };
         let entries = self.rehearsal.original.read(&self.rehearsal.competition, |txn| txn.log(None, &paging))?;
         Ok(entries.items.iter().any(|entry| entry.details.get("refused").is_some()))
     }
 
+    /// Applies the settings that the original had at the log number `seq`, but with the rehearsal's priority lists, and
+    /// with every destination pointed at the local listener.
     fn configure(&self, seq: Seq) -> Result<(), Refusal> {
         let Rehearsal { original, scratch, competition, lists, .. } = self.rehearsal;
         let mut document = original.read(competition, |txn| Ok(txn.document_at(seq)?))?;
@@ -75,7 +84,7 @@ impl<'a> Player<'a> {
                 ["code", "files", "min_interval", "severity"].map(|key| Some((key, destination.get(key)?.clone())));
             *destination = kept.into_iter().flatten().chain([("url", url.into())]).collect();
         }
-        // These watch the servers by the stage clock, by which a moment can be hours.
+        // Turn off the alerts about servers. They would go by the stage clock, on which a real moment can be hours.
         for (key, off) in [
             ("worker_after", json!("72h")),
             ("behind_after", json!(false)),
@@ -84,7 +93,9 @@ impl<'a> Player<'a> {
         ] {
             document["alerts"][key] = off;
         }
-        document["alerts"].as_object_mut().and_then(|alerts| alerts.shift_remove("dead_man"));
+        if let Some(alerts) = document["alerts"].as_object_mut() {
+            alerts.shift_remove("dead_man");
+        }
         let settings =
             Settings::read(SavedSettings { document, ..SavedSettings::default() }).map_err(InputError::from)?;
         scratch
@@ -92,6 +103,7 @@ impl<'a> Player<'a> {
             .map(drop)
     }
 
+    /// Imports the payloads of the original's run `id`, or repeats its failure.
     fn run(&mut self, id: i64) -> Result<(), Refusal> {
         let Rehearsal { original, scratch, competition, .. } = self.rehearsal;
         let RawRun { origin, payloads, error } = original.read(competition, |txn| txn.run_as_it_came(id))?;
@@ -104,39 +116,54 @@ impl<'a> Player<'a> {
                 }
             }
         };
-        self.runs.extend(run.id.map(|own| (id, own)));
+        if let Some(scratch_id) = run.id {
+            self.runs.insert(id, scratch_id);
+        }
         Ok(())
     }
 
-    /// The ids of the open alerts that have the subjects and causes of these in the original.
+    /// Returns the ids of the scratch database's open alerts that have the same subject and cause as the original's
+    /// alerts `ids`.
     fn same_alerts(&self, ids: &[Value]) -> Result<Value, Refusal> {
         let Rehearsal { original, scratch, competition, clock, .. } = self.rehearsal;
-        let mut theirs =
+        let mut recorded =
             original.read(competition, |txn| Ok(txn.alerts_opened(Timestamp::UNIX_EPOCH, clock.now())?))?;
-        theirs.retain(|alert| ids.contains(&alert.id.into()));
-        let ours = scratch.read(competition, |txn| txn.alerts(&omnium_engine::Paging::ALL))?.items.into_iter();
-        Ok(ours
-            .filter(|own| theirs.iter().any(|one| (&one.subject, &one.cause) == (&own.subject, &own.cause)))
-            .map(|own| own.id)
+        recorded.retain(|alert| ids.contains(&alert.id.into()));
+        let open = scratch.read(competition, |txn| txn.alerts(&omnium_engine::Paging::ALL))?.items.into_iter();
+        Ok(open
+            .filter(|alert| recorded.iter().any(|other| other.subject == alert.subject && other.cause == alert.cause))
+            .map(|alert| alert.id)
             .collect())
     }
 
-    /// Its sender had the right to it, and had seen what it changed.
-    fn command(&mut self, step: &RecordedStep, by: &str, mut body: Value, made: Option<i64>) -> Result<(), Refusal> {
+    /// Sends a recorded command, with its ids changed to the scratch database's. It is sent as an admin who has seen
+    /// the latest log number, since its sender had the right to it and had seen what it changed. `created_run` is the
+    /// run that it made in the original, if any.
+    fn command(
+        &mut self,
+        step: &RecordedStep,
+        by: &str,
+        mut body: Value,
+        created_run: Option<i64>,
+    ) -> Result<(), Refusal> {
         let Rehearsal { scratch, competition, .. } = self.rehearsal;
-        let sender = Sender::Person { name: by.to_owned(), role: Role::Admin, is_global: true };
-        let sender = if by == Sender::Omnium.to_string() { Sender::Omnium } else { sender };
+        let sender = if by == Sender::Omnium.to_string() {
+            Sender::Omnium
+        } else {
+            Sender::Person { name: by.to_owned(), role: Role::Admin, is_global: true }
+        };
         for (name, value) in body.as_object_mut().into_iter().flatten().filter(|(_, value)| !value.is_null()) {
-            let own = |ids: &HashMap<i64, i64>| value.as_i64().and_then(|id| ids.get(&id).copied()).into();
+            let scratch_id = |ids: &HashMap<i64, i64>| value.as_i64().and_then(|id| ids.get(&id).copied()).into();
             *value = match (name.as_str(), value.as_array()) {
                 ("seen", _) => scratch.head(competition)?.seq.into(),
-                ("run", _) => own(&self.runs),
-                ("silence", _) => own(&self.silences),
+                ("run", _) => scratch_id(&self.runs),
+                ("silence", _) => scratch_id(&self.silences),
                 ("alerts", Some(ids)) => self.same_alerts(ids)?,
                 _ => continue,
             };
         }
-        // A guard that would hold it under the rehearsal's lists did not on the day, or was answered then.
+        // A guarded command is confirmed. On the day, the guard either did not hold it or was answered, so the
+        // rehearsal's lists must not get it held.
         if body["type"]
             .as_str()
             .and_then(CommandType::parse)
@@ -146,8 +173,14 @@ impl<'a> Player<'a> {
         }
         let is_silence = body["type"] == "silence";
         let reply = scratch.command(competition, &sender, Command::read(body, &sender)?, RequestOptions::default())?;
-        self.silences.extend(is_silence.then_some((step.through, reply.seq)));
-        self.runs.extend(made.zip(reply.run.and_then(|run| run.id)));
+        if is_silence {
+            self.silences.insert(step.through, reply.seq);
+        }
+        if let Some(original_id) = created_run
+            && let Some(scratch_id) = reply.run.and_then(|run| run.id)
+        {
+            self.runs.insert(original_id, scratch_id);
+        }
         Ok(())
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use omnium_connect::notify;
-use omnium_connect::notify::{Failure, Retry};
+use omnium_connect::notify::Retry;
 use omnium_core::model::refusal::{Code, Refusal};
 use omnium_core::operations::alerting::message::{Content, Message};
 use omnium_core::settings::{Channel, Settings};
@@ -20,22 +20,26 @@ use super::context::WorkerContext;
 use crate::blocking::blocking;
 use crate::plain_text::status;
 
-const LOOK_EVERY: Duration = Duration::from_millis(500);
-/// With thousands of open alerts, a look is followed by a rest this many times as long.
-const REST_FOR_A_LOOK: u32 = 60;
-const FIRST_RETRY: Duration = Duration::from_secs(1);
-const MAX_RETRY: Duration = Duration::from_secs(60);
-/// After a refusal that would only come again. New settings are tried at once.
-const SELDOM: Duration = Duration::from_secs(300);
+const CHECK_INTERVAL: Duration = Duration::from_millis(500);
+/// A check for alerts is followed by a pause this many times as long, which matters with thousands of open alerts.
+const PAUSE_PER_CHECK_TIME: u32 = 60;
+const FIRST_RETRY_DELAY: Duration = Duration::from_secs(1);
+const MAX_RETRY_DELAY: Duration = Duration::from_secs(60);
+/// The wait after a refusal that would only come again. A channel whose settings change is tried at once.
+const REFUSED_RETRY_DELAY: Duration = Duration::from_secs(300);
 /// How long the messages under way get to arrive when the server stops, so that they are not sent again.
-const GRACE: Duration = Duration::from_secs(2);
+const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(2);
 
+/// The state of sending to one channel.
 struct ChannelTask {
     channel: Channel,
-    sending: Option<Id>,
+    /// The task that is sending a message to the channel now.
+    running_send: Option<Id>,
+    /// The earliest time for the next send.
     not_before: Instant,
-    /// In a row.
+    /// How many sends in a row have failed.
     failures: u32,
+    /// Whether the store had the channel as failing at the last check.
     is_failing: bool,
 }
 
@@ -45,57 +49,62 @@ pub async fn run(context: WorkerContext) {
         () = dispatch(&context, &mut sends) => {}
         () = context.ended() => {}
     }
-    drop(timeout(GRACE, async { while sends.join_next().await.is_some() {} }).await);
+    drop(timeout(SHUTDOWN_TIMEOUT, async { while sends.join_next().await.is_some() {} }).await);
 }
 
+/// Keeps checking which channels have something to be told, and starts a send for each that is ready.
 async fn dispatch(context: &WorkerContext, sends: &mut JoinSet<Result<Duration, Duration>>) {
-    let mut lines = HashMap::<String, ChannelTask>::new();
+    let mut channel_tasks = HashMap::<String, ChannelTask>::new();
     loop {
-        // Before the store is read, or what a send records meanwhile would be sent again.
+        // Finished sends are collected before the store is read, or what a send records meanwhile would be sent again.
         while let Some(ended) = sends.try_join_next_with_id() {
-            let (id, outcome) = ended.unwrap_or_else(|panic| (panic.id(), Err(MAX_RETRY)));
-            if let Some(line) = lines.values_mut().find(|line| line.sending == Some(id)) {
-                line.failures = if outcome.is_ok() { 0 } else { line.failures + 1 };
-                line.sending = None;
-                line.not_before = Instant::now() + outcome.unwrap_or_else(|wait| wait);
+            let (id, outcome) = ended.unwrap_or_else(|panic| (panic.id(), Err(MAX_RETRY_DELAY)));
+            if let Some(task) = channel_tasks.values_mut().find(|task| task.running_send == Some(id)) {
+                task.failures = if outcome.is_ok() { 0 } else { task.failures + 1 };
+                task.running_send = None;
+                task.not_before = Instant::now() + outcome.unwrap_or_else(|wait| wait);
             }
         }
         let start = Instant::now();
-        let Some(PendingNotices { settings, on_duty, owed }) =
+        let Some(PendingNotices { settings, on_duty, owed: backlogs }) =
             context.step(|engine, competition| engine.operations().post(competition)).await
         else {
             continue;
         };
-        lines.retain(|_, line| line.sending.is_some() || settings.alerting.channels.contains(&line.channel));
-        for owed in owed {
+        channel_tasks
+            .retain(|_, task| task.running_send.is_some() || settings.alerting.channels.contains(&task.channel));
+        for backlog in backlogs {
             // A secret that is missing must not wait for the first alert to show.
-            let lacks_secret = !lines.contains_key(&owed.channel.code) && !notify::has_secrets(&owed.channel);
-            let fresh = || ChannelTask {
-                channel: owed.channel.clone(),
-                sending: None,
+            let lacks_secret =
+                !channel_tasks.contains_key(&backlog.channel.code) && !notify::has_secrets(&backlog.channel);
+            let task = channel_tasks.entry(backlog.channel.code.clone()).or_insert_with(|| ChannelTask {
+                channel: backlog.channel.clone(),
+                running_send: None,
                 not_before: start,
                 failures: u32::from(lacks_secret),
                 is_failing: false,
-            };
-            let line = lines.entry(owed.channel.code.clone()).or_insert_with(fresh);
-            // A test message has got through.
-            if std::mem::replace(&mut line.is_failing, owed.is_failing) && !owed.is_failing && line.failures > 0 {
-                line.not_before = start;
+            });
+            // If the store no longer has the channel as failing, a test message has got through, so stop waiting.
+            let was_failing = std::mem::replace(&mut task.is_failing, backlog.is_failing);
+            if was_failing && !backlog.is_failing && task.failures > 0 {
+                task.not_before = start;
             }
-            let has_work = !owed.items.is_empty() || owed.is_digest_due || owed.is_failing || lacks_secret;
-            if has_work && line.sending.is_none() && line.not_before <= Instant::now() {
+            let has_work = !backlog.items.is_empty() || backlog.is_digest_due || backlog.is_failing || lacks_secret;
+            if has_work && task.running_send.is_none() && task.not_before <= Instant::now() {
                 let message =
-                    Message { on_duty: on_duty.clone(), ..blank(&context.engine, &settings, &context.address) };
+                    Message { on_duty: on_duty.clone(), ..base_message(&context.engine, &settings, &context.address) };
                 let gap = settings.alerting.group_for.unsigned_abs();
-                line.sending = Some(sends.spawn(send(context.clone(), owed, message, gap, line.failures)).id());
+                task.running_send = Some(sends.spawn(send(context.clone(), backlog, message, gap, task.failures)).id());
             }
         }
-        let longest = settings.alerting.group_for.unsigned_abs().min(settings.alerting.worker_after.unsigned_abs() / 6);
-        sleep((start.elapsed() * REST_FOR_A_LOOK).max(LOOK_EVERY).min(longest)).await;
+        let max_pause =
+            settings.alerting.group_for.unsigned_abs().min(settings.alerting.worker_after.unsigned_abs() / 6);
+        sleep((start.elapsed() * PAUSE_PER_CHECK_TIME).max(CHECK_INTERVAL).min(max_pause)).await;
     }
 }
 
-pub fn blank(engine: &Engine, settings: &Settings, address: &str) -> Message {
+/// Returns a probe message for the competition, which callers use as the base of other messages.
+pub fn base_message(engine: &Engine, settings: &Settings, address: &str) -> Message {
     Message {
         competition: settings.code.clone(),
         name: settings.name.clone(),
@@ -106,20 +115,21 @@ pub fn blank(engine: &Engine, settings: &Settings, address: &str) -> Message {
     }
 }
 
-/// Returns how long the channel is to rest.
+/// Sends a channel its alerts, or else the digest, or else a probe, and records the outcome. Returns how long to wait
+/// before the channel's next message, as `Ok` if this one arrived and as `Err` if not.
 async fn send(
     context: WorkerContext,
-    owed: ChannelBacklog,
+    backlog: ChannelBacklog,
     mut message: Message,
     gap: Duration,
     failures: u32,
 ) -> Result<Duration, Duration> {
-    let ChannelBacklog { channel, items, is_digest_due, .. } = owed;
+    let ChannelBacklog { channel, items, is_digest_due, .. } = backlog;
     if !items.is_empty() {
         message.content = Content::Alerts(items);
     } else if is_digest_due {
         let status = context
-            .beside()
+            .for_subtask()
             .step(|engine, competition| engine.read(competition, |txn| txn.status()))
             .await
             .ok_or(gap)?;
@@ -128,71 +138,88 @@ async fn send(
     let sent = context.lease_guard.guard(notify::send(&channel, &message)).await.ok_or(gap)?;
     let competition = &context.competition;
     let code = &channel.code;
-    let (rest, error) = match sent {
+    let (wait, error) = match sent {
         Ok(()) => {
             tracing::info!(%competition, channel = code, alerts = message.items().len(), "sent {}", message.title());
             (Ok(gap), None)
         }
-        Err(Failure { fault, retry }) => {
-            let error = format!("{}; {}", fault.cause, fault.hint);
+        Err(failure) => {
+            let error = format!("{}; {}", failure.fault.cause, failure.fault.hint);
             tracing::warn!(%competition, channel = code, "cannot send a message: {error}");
-            // One failure is a hiccup, and a request for a pause is none.
-            let (rest, allowed) = match retry {
-                Retry::Soon => ((FIRST_RETRY * 2_u32.pow(failures.min(6))).min(MAX_RETRY), 1),
-                Retry::After(pause) => (pause.max(FIRST_RETRY), 3),
-                Retry::Seldom => (SELDOM, 0),
+            // The first failure is not recorded, as it may be a hiccup. A request for a pause is allowed more often, as
+            // it is no fault.
+            let (wait, allowed_failures) = match failure.retry {
+                Retry::Soon => ((FIRST_RETRY_DELAY * 2_u32.pow(failures.min(6))).min(MAX_RETRY_DELAY), 1),
+                Retry::After(pause) => (pause.max(FIRST_RETRY_DELAY), 3),
+                Retry::Seldom => (REFUSED_RETRY_DELAY, 0),
             };
-            if failures < allowed {
-                return Err(rest);
+            if failures < allowed_failures {
+                return Err(wait);
             }
-            (Err(rest), Some(error))
+            (Err(wait), Some(error))
         }
     };
-    // What has been sent cannot be taken back, so this goes on until the store takes it.
-    let context = context.beside();
+    // A message cannot be taken back, so recording it is retried until the store accepts it.
+    let context = context.for_subtask();
     let message = Arc::new(message);
     loop {
         let code = code.clone();
         let message = message.clone();
         let error = error.clone();
         if context.step(move |engine, _| engine.operations().record_message(&code, message, error)).await.is_some() {
-            return rest;
+            return wait;
         }
     }
 }
 
+/// The outcome of sending a test message to a channel.
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "ChannelTrial")]
 pub struct ChannelTest {
     pub channel: String,
     pub ok: bool,
+    /// Why the message did not arrive, or null if it did.
     pub error: Option<String>,
+    /// What to do about the error, or null if there is none.
     pub hint: Option<String>,
 }
 
 /// A test message that is ready to go.
-pub struct TestMessage(Channel, Message, Arc<Engine>);
+pub struct TestMessage {
+    channel: Channel,
+    message: Message,
+    engine: Arc<Engine>,
+}
 
 impl TestMessage {
+    /// Prepares a test message for the channel `code`. It is refused if the database is a copy that has not been
+    /// adopted.
     pub fn of(engine: &Arc<Engine>, competition: &str, code: &str, address: &str) -> Result<Self, Refusal> {
         let settings = engine.settings(competition)?;
-        let channel = settings.alerting.channel(code).map_err(|fault| Refusal::of(Code::NotFound, fault))?;
+        let channel = settings.alerting.channel(code).map_err(|error| Refusal::of(Code::NotFound, error))?;
         engine.operations().site()?.require()?;
-        Ok(Self(
-            channel.clone(),
-            Message { content: Content::Test, ..blank(engine, &settings, address) },
-            engine.clone(),
-        ))
+        Ok(Self {
+            channel: channel.clone(),
+            message: Message { content: Content::Test, ..base_message(engine, &settings, address) },
+            engine: engine.clone(),
+        })
     }
 
-    /// One that arrives ends the channel's alert.
+    /// Sends the message. If it arrives, any alert that the channel is failing ends.
     pub async fn send(self) -> ChannelTest {
-        let fault = notify::send(&self.0, &self.1).await.err().map(|failure| failure.fault);
-        if fault.is_none() {
-            let code = self.0.code.clone();
-            drop(blocking(move || self.2.operations().record_message(&code, Arc::new(self.1), None)).await);
+        let Self { channel, message, engine } = self;
+        match notify::send(&channel, &message).await {
+            Ok(()) => {
+                let code = channel.code.clone();
+                drop(blocking(move || engine.operations().record_message(&code, Arc::new(message), None)).await);
+                ChannelTest { channel: channel.code, ok: true, error: None, hint: None }
+            }
+            Err(failure) => ChannelTest {
+                channel: channel.code,
+                ok: false,
+                error: Some(failure.fault.cause),
+                hint: Some(failure.fault.hint),
+            },
         }
-        let (error, hint) = fault.map(|fault| (fault.cause, fault.hint)).unzip();
-        ChannelTest { channel: self.0.code, ok: error.is_none(), error, hint }
     }
 }

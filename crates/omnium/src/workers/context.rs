@@ -1,4 +1,4 @@
-//! What a worker is given when it starts.
+//! Defines what a worker is given when it starts, and how it runs one step of its work.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,10 +12,12 @@ use super::heartbeat::Heartbeat;
 use super::lease_guard::LeaseGuard;
 use crate::blocking::blocking;
 
-/// A commit by another process shows only in the database, so it is looked for this often.
+/// How often workers look for changes. A commit by another process shows only in the database, so it must be polled
+/// for.
 pub const POLL: Duration = Duration::from_millis(250);
+pub(crate) const FAILURE_RETRY_DELAY: Duration = Duration::from_secs(1);
 
-/// What a worker is given.
+/// All that one worker of one competition needs to run.
 #[derive(Clone)]
 pub struct WorkerContext {
     pub engine: Arc<Engine>,
@@ -23,12 +25,12 @@ pub struct WorkerContext {
     pub lease_guard: LeaseGuard,
     pub heartbeat: Heartbeat,
     pub(crate) stopping: watch::Receiver<()>,
-    /// Where this server's API is, for links.
+    /// The address of this server's API, for links in messages.
     pub address: Arc<str>,
 }
 
 impl WorkerContext {
-    /// When the server is stopping, or the lease has lapsed.
+    /// Waits until the server is stopping, or the lease has lapsed.
     pub async fn ended(&self) {
         let mut stopping = self.stopping.clone();
         tokio::select! {
@@ -37,7 +39,8 @@ impl WorkerContext {
         }
     }
 
-    /// Does one turn of work on a thread. If it succeeds, the worker has beaten; if not, it has rested.
+    /// Runs one step of work on a blocking thread. A success counts as a heartbeat. A failure is noted in the
+    /// heartbeat, and gives `None` after the retry delay.
     pub async fn step<T: Send + 'static>(
         &self,
         work: impl FnOnce(&Arc<Engine>, &str) -> Result<T, Refusal> + Send + 'static,
@@ -51,18 +54,21 @@ impl WorkerContext {
             }
             Err(refusal) => {
                 if self.heartbeat.fail(&refusal.cause) {
-                    tracing::warn!(competition = %self.competition, worker = %self.lease_guard.lease.worker, "a turn failed, and will be tried again: {refusal}");
+                    tracing::warn!(
+                        competition = %self.competition,
+                        worker = %self.lease_guard.lease.worker,
+                        "a turn failed, and will be tried again: {refusal}"
+                    );
                 }
-                sleep(REST_AFTER_FAILURE).await;
+                sleep(FAILURE_RETRY_DELAY).await;
                 None
             }
         }
     }
 
-    /// For a task of the worker's that can get stuck on its own.
-    pub fn beside(&self) -> Self {
-        Self { heartbeat: self.heartbeat.beside(), ..self.clone() }
+    /// Returns a context with a heartbeat of its own, for a task that can get stuck while the rest of the worker runs
+    /// on.
+    pub fn for_subtask(&self) -> Self {
+        Self { heartbeat: self.heartbeat.for_subtask(), ..self.clone() }
     }
 }
-
-pub(crate) const REST_AFTER_FAILURE: Duration = Duration::from_secs(1);

@@ -1,5 +1,5 @@
-//! A lease as its server sees it: good until a moment that each renewal moves on. Once that has passed, it has passed
-//! for good.
+//! Tracks a lease as its server sees it. The lease is good until a deadline that each renewal moves on. Once the
+//! deadline has passed, no renewal brings the lease back.
 
 use std::future::poll_fn;
 use std::pin::pin;
@@ -24,19 +24,26 @@ impl LeaseGuard {
         Instant::now() < *self.until.borrow()
     }
 
-    pub(super) fn last_until(&self, until: Instant) {
-        self.until.send_modify(|held| *held = if Instant::now() < *held { until } else { *held });
+    /// Moves the deadline, unless the lease has lapsed already.
+    pub(super) fn set_deadline(&self, until: Instant) {
+        self.until.send_modify(|deadline| {
+            if Instant::now() < *deadline {
+                *deadline = until;
+            }
+        });
     }
 
+    /// Waits until the lease has lapsed.
     pub async fn lapsed(&self) {
-        let mut moves = self.until.subscribe();
+        let mut changes = self.until.subscribe();
         while self.is_held() {
-            let until = *moves.borrow_and_update();
-            drop(timeout_at(until, moves.changed()).await);
+            let until = *changes.borrow_and_update();
+            drop(timeout_at(until, changes.changed()).await);
         }
     }
 
-    /// Takes no further step of `work` once the lease has lapsed, not even the first after the process was paused.
+    /// Runs `work` while the lease is held, and gives `None` if it lapses first. After a lapse `work` is never polled
+    /// again, not even once when a paused process resumes.
     pub async fn guard<T>(&self, work: impl Future<Output = T>) -> Option<T> {
         let mut work = pin!(work);
         poll_fn(|context| if self.is_held() { work.as_mut().poll(context).map(Some) } else { Poll::Ready(None) }).await

@@ -1,5 +1,5 @@
-//! What a server does by itself. Each competition has one task for each worker whose lease this server holds, which is
-//! started again if it panics.
+//! Runs what a server does by itself. Each competition has one task for each worker whose lease this server holds. A
+//! task that panics is started again.
 
 pub(crate) mod alerts;
 mod builder;
@@ -24,36 +24,40 @@ use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep};
 
-use self::context::{POLL, REST_AFTER_FAILURE};
+use self::context::{FAILURE_RETRY_DELAY, POLL};
 pub use self::heartbeat::Heartbeat;
 pub use self::lease_guard::LeaseGuard;
 use self::supervisor::Supervisor;
 use crate::blocking::blocking;
 
-const COPY_WARNING_EVERY: Duration = Duration::from_secs(60);
-const STALLED_WRITES_EVERY: Duration = Duration::from_secs(2);
-/// So many beats fit in a lease, and in the time after which a worker counts as silent.
-const BEATS_TO_A_LIMIT: u32 = 3;
+const COPY_WARNING_INTERVAL: Duration = Duration::from_secs(60);
+const STALLED_WRITES_INTERVAL: Duration = Duration::from_secs(2);
+/// How many heartbeats fit in a lease, and in the time after which a worker counts as silent.
+const BEATS_PER_TIME_LIMIT: u32 = 3;
 
 /// What the competitions on one server share.
 #[derive(Clone)]
 struct ServerContext {
     engine: Arc<Engine>,
     node: Node,
-    /// Those that it may run.
+    /// The workers that this server may run.
     workers: Arc<[Worker]>,
+    /// The address of this server's API, for links in messages.
     address: Arc<str>,
+    /// A signal that changes when the server begins to stop.
     stopping: watch::Receiver<()>,
 }
 
-fn beat_every(Settings { alerting, lease, .. }: &Settings) -> Duration {
-    (alerting.worker_after.min(*lease).unsigned_abs() / BEATS_TO_A_LIMIT).min(alerting.dead_man_every.unsigned_abs())
+/// Returns how often a server renews its leases and records its heartbeats.
+fn beat_interval(Settings { alerting, lease, .. }: &Settings) -> Duration {
+    (alerting.worker_after.min(*lease).unsigned_abs() / BEATS_PER_TIME_LIMIT)
+        .min(alerting.dead_man_every.unsigned_abs())
 }
 
 /// Runs `work` until it ends by itself, and again whenever it panics.
-async fn keep_up<F: Future<Output = ()> + Send + 'static>(
+async fn restart_on_panic<F: Future<Output = ()> + Send + 'static>(
     heartbeat: Heartbeat,
-    rest: Duration,
+    restart_delay: Duration,
     mut work: impl FnMut() -> F,
 ) {
     loop {
@@ -64,64 +68,69 @@ async fn keep_up<F: Future<Output = ()> + Send + 'static>(
         }
         tracing::error!("a worker met a fault of omnium's own, and is started again");
         heartbeat.note_restart();
-        sleep(rest).await;
+        sleep(restart_delay).await;
     }
 }
 
-/// Ends once `stopping` has changed, and what was under way is recorded.
+/// Supervises the workers of every competition, including any that is created later. It returns once `stopping` has
+/// changed, and the work that was under way is recorded.
 pub async fn run(engine: Arc<Engine>, workers: Vec<Worker>, address: Arc<str>, mut stopping: watch::Receiver<()>) {
     let name = format!("{}/{}", rustix::system::uname().nodename().to_string_lossy(), std::process::id());
-    let base = ServerContext {
+    let server = ServerContext {
         node: engine.operations().join(name),
         engine: engine.clone(),
         workers: workers.into(),
         address,
         stopping: stopping.clone(),
     };
-    let mut tasks = JoinSet::new();
-    let mut known = HashSet::new();
-    let mut warned = None::<Instant>;
-    let mut beside = JoinSet::new();
-    beside.spawn(engine.clone().share_commits());
-    beside.spawn(end_stalled_writes(engine.clone()));
+    let mut supervisors = JoinSet::new();
+    let mut supervised = HashSet::new();
+    let mut last_warning = None::<Instant>;
+    let mut background = JoinSet::new();
+    background.spawn(engine.clone().share_commits());
+    background.spawn(end_stalled_writes(engine.clone()));
     loop {
         let reader = engine.clone();
         if let Ok((competitions, site)) =
             blocking(move || Ok((reader.competitions()?, reader.operations().site()?))).await
         {
-            warn_of_a_copy(&site, &mut warned);
-            for competition in competitions.into_iter().filter(|code| known.insert(code.clone())) {
-                let base = base.clone();
+            warn_if_not_adopted(&site, &mut last_warning);
+            for competition in competitions.into_iter().filter(|code| supervised.insert(code.clone())) {
+                let server = server.clone();
                 let competition = Arc::<str>::from(competition);
-                tasks.spawn(keep_up(Heartbeat::new(), REST_AFTER_FAILURE, move || {
-                    Supervisor::run(base.clone(), competition.clone())
+                supervisors.spawn(restart_on_panic(Heartbeat::new(), FAILURE_RETRY_DELAY, move || {
+                    Supervisor::run(server.clone(), competition.clone())
                 }));
             }
         }
         tokio::select! {
-            () = sleep(POLL) => while tasks.try_join_next().is_some() {},
+            () = sleep(POLL) => while supervisors.try_join_next().is_some() {},
             _ = stopping.changed() => break,
         }
     }
-    while tasks.join_next().await.is_some() {}
+    while supervisors.join_next().await.is_some() {}
 }
 
+/// Keeps freeing the locks of any server that has stalled in the middle of a write.
 async fn end_stalled_writes(engine: Arc<Engine>) {
     loop {
-        sleep(STALLED_WRITES_EVERY).await;
+        sleep(STALLED_WRITES_INTERVAL).await;
         let engine = engine.clone();
-        // A database that cannot be reached is reported by the keepers.
+        // The watchdogs report a database that cannot be reached.
         drop(blocking(move || engine.operations().end_stalled_writes()).await);
     }
 }
 
-fn warn_of_a_copy(site: &Site, warned: &mut Option<Instant>) {
+/// Logs an error now and then while the database is a copy, and one line when it has been adopted.
+fn warn_if_not_adopted(site: &Site, last_warning: &mut Option<Instant>) {
     match site.require() {
-        Err(Refusal { cause, hint, .. }) if warned.is_none_or(|last| last.elapsed() >= COPY_WARNING_EVERY) => {
+        Err(Refusal { cause, hint, .. }) if last_warning.is_none_or(|last| last.elapsed() >= COPY_WARNING_INTERVAL) => {
             tracing::error!("NOT ADOPTED: {cause}; {hint}");
-            *warned = Some(Instant::now());
+            *last_warning = Some(Instant::now());
         }
-        Ok(()) if warned.take().is_some() => tracing::info!("the database has been adopted, and every worker starts"),
+        Ok(()) if last_warning.take().is_some() => {
+            tracing::info!("the database has been adopted, and every worker starts")
+        }
         _ => {}
     }
 }
@@ -139,7 +148,7 @@ mod tests {
             let is_third = starts == 3;
             async move { assert!(is_third) }
         };
-        keep_up(heartbeat.clone(), Duration::ZERO, work).await;
+        restart_on_panic(heartbeat.clone(), Duration::ZERO, work).await;
         assert_eq!((starts, heartbeat.read().restarts), (3, 2));
     }
 }

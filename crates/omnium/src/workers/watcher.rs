@@ -1,4 +1,5 @@
-//! The workers that only look at the store now and then.
+//! The two workers that only poll the store: one raises alerts about what is quiet or overdue, and one finishes runs
+//! that were cut off.
 
 use std::time::Duration;
 
@@ -7,33 +8,38 @@ use tokio::time::{Instant, sleep};
 
 use super::context::{POLL, WorkerContext};
 
-const OVERDUE_EVERY: Duration = Duration::from_secs(10);
-/// A look is followed by a rest this many times as long, so that a busy day is watched less often and not more dearly.
-const REST_FOR_A_LOOK: u32 = 30;
-const MAX_REST: Duration = Duration::from_secs(5);
+const MAX_OVERDUE_INTERVAL: Duration = Duration::from_secs(10);
+/// A check is followed by a pause this many times as long, so that a busy day makes checks rarer and not costlier.
+const PAUSE_PER_CHECK_TIME: u32 = 30;
+const MAX_PAUSE: Duration = Duration::from_secs(5);
 
+/// Keeps checking for quiet sources and, less often, for anything overdue.
 pub(super) async fn watch(context: WorkerContext) {
     let mut overdue_state = OverdueState::default();
-    let mut looked = None::<Instant>;
+    let mut last_overdue_check = None::<Instant>;
     loop {
         let start = Instant::now();
-        let turn = context.step(move |engine, competition| {
+        let check = context.step(move |engine, competition| {
             engine.imports().watch(competition)?;
             let settings = engine.settings(competition)?;
-            let every = settings.alerting.shortest_watch().map_or(OVERDUE_EVERY, |limit| limit.min(OVERDUE_EVERY));
-            if looked.is_none_or(|last| last.elapsed() >= every) {
+            let interval = settings
+                .alerting
+                .shortest_watch()
+                .map_or(MAX_OVERDUE_INTERVAL, |limit| limit.min(MAX_OVERDUE_INTERVAL));
+            if last_overdue_check.is_none_or(|last| last.elapsed() >= interval) {
                 engine.operations().watch_overdue(competition, &mut overdue_state)?;
-                looked = Some(Instant::now());
+                last_overdue_check = Some(Instant::now());
             }
-            Ok((overdue_state, looked))
+            Ok((overdue_state, last_overdue_check))
         });
-        if let Some(kept) = turn.await {
-            (overdue_state, looked) = kept;
-            sleep((start.elapsed() * REST_FOR_A_LOOK).clamp(POLL, MAX_REST)).await;
+        if let Some(updated) = check.await {
+            (overdue_state, last_overdue_check) = updated;
+            sleep((start.elapsed() * PAUSE_PER_CHECK_TIME).clamp(POLL, MAX_PAUSE)).await;
         }
     }
 }
 
+/// Keeps finishing the runs that were cut off.
 pub(super) async fn resume_runs(context: WorkerContext) {
     loop {
         let heartbeat = context.heartbeat.clone();

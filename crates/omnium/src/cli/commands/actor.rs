@@ -1,4 +1,4 @@
-//! Who changes a user or a token from the shell.
+//! Works out who is recorded as changing a user or a token from the shell.
 
 use clap::Args;
 use omnium_core::model::refusal::Refusal;
@@ -13,7 +13,8 @@ pub(crate) struct Actor {
 }
 
 impl Actor {
-    /// Whoever can open the database may do this, so `OMNIUM_USER` only says who that is. `--as` applies their role too.
+    /// Returns the sender of the change. Whoever can open the database may make it, so `OMNIUM_USER` only supplies a
+    /// name. `--as` applies that user's role too.
     pub fn sender(&self, engine: &Engine) -> Result<Sender, Refusal> {
         if let Some(name) = &self.admin {
             return Ok(engine.access().user(name)?.sender());

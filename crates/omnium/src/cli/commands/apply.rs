@@ -1,4 +1,4 @@
-//! `omnium apply`.
+//! `omnium apply` creates or updates a competition from a settings file.
 
 use clap::Args;
 use omnium_core::base::error::InputError;
@@ -43,16 +43,19 @@ impl Apply {
             Err(refusal) if self.dry_run => return Err(refusal),
             Err(_) => (context.open_or_create()?, None),
         };
-        let sender = self
-            .person
-            .map_or(Ok(Sender::Shell), |name| engine.access().user(&name)?.sender_in(&file.settings.code))?;
+        let sender = match &self.person {
+            Some(name) => engine.access().user(name)?.sender_in(&file.settings.code)?,
+            None => Sender::Shell,
+        };
         let options = ApplyOptions { dry_run: self.dry_run, confirm: self.confirm };
-        // A layout can fail on a record, which only building its files shows.
-        let tried = (!self.dry_run && !file.settings.feeds.is_empty())
-            .then(|| engine.apply(&sender, file.clone(), ApplyOptions { dry_run: true, ..options }))
-            .transpose()?;
+        // A layout can fail on a record, which only building its files shows. So a dry run comes first.
+        let mut build_errors = Vec::new();
+        if !self.dry_run && !file.settings.feeds.is_empty() {
+            let dry_run = engine.apply(&sender, file.clone(), ApplyOptions { dry_run: true, ..options })?;
+            build_errors = dry_run.reply.build_errors;
+        }
         let mut applied = engine.apply(&sender, file, options)?;
-        applied.reply.build_errors.extend(tried.into_iter().flat_map(|tried| tried.reply.build_errors));
+        applied.reply.build_errors.extend(build_errors);
         reply::warn(
             &[&applied.warnings[..], &applied.reply.build_errors, applied.reply.needs_confirmation.as_slice()].concat(),
         );
@@ -60,6 +63,7 @@ impl Apply {
     }
 }
 
+/// Reads and checks a settings file, or stdin for `-`. An error names the file, and the line if that is known.
 pub(crate) fn read_settings(name: &str) -> Result<SettingsFile, Refusal> {
     let text = String::from_utf8(read_file(name, MAX_SETTINGS_BYTES)?)
         .map_err(|_| InputError::new(format!("{name} is not UTF-8 text"), "save it as UTF-8, as TOML requires"))?;
@@ -82,8 +86,10 @@ fn for_people(applied: &Applied) -> String {
             format!("{} {competition}.\n", if is_dry { "Would update" } else { "Updated" }) + &reply::body(reply)
         }
     };
-    let mut table = Table::headed(&["key", "in force", "in the file"]);
-    kept.iter().for_each(|kept| table.add([kept.key.clone(), brief(&kept.value), brief(&kept.in_file)]));
+    let mut table = Table::with_header(&["key", "in force", "in the file"]);
+    for setting in kept {
+        table.add([setting.key.clone(), brief(&setting.value), brief(&setting.in_file)]);
+    }
     if !kept.is_empty() {
         text += &format!("Changed live, and kept:\n{}", table.text("  "));
     }

@@ -1,4 +1,4 @@
-//! `omnium backup`, `restore` and `adopt`.
+//! `omnium backup`, `restore` and `adopt` copy a database, and let a copy take its original's place.
 
 use std::fs::File;
 use std::io;
@@ -37,10 +37,10 @@ pub(crate) struct Adopt {
     name: Option<String>,
 }
 
-fn failed(result_action: &str, file: &Path, error: &io::Error) -> Refusal {
+fn file_error(verb: &str, file: &Path, error: &io::Error) -> Refusal {
     Refusal::new(
         Code::Unavailable,
-        format!("cannot {result_action} {}: {error}", file.display()),
+        format!("cannot {verb} {}: {error}", file.display()),
         "check the path, its rights, and that the disk has room",
     )
 }
@@ -59,18 +59,19 @@ impl BackUp {
         context.print(&backup, |backup| format!("Backed up {} to {file}.\n", counted(backup.rows as usize, "row")))
     }
 
-    /// Only its owner can read it, and it has its name only once it is whole and on the disk.
+    /// Writes the backup to its file. Only the owner can read the file, and it gets its name only once it is whole and
+    /// on the disk.
     fn write(&self, engine: &Engine) -> Result<Backup, Refusal> {
         let file = &self.file;
-        let failed = |error: io::Error| failed("write", &self.file, &error);
-        let is_spare =
-            |old: File| old.metadata().is_ok_and(|about| about.len() == 0) || BackupReader::open(old).is_ok();
-        if file.exists() && !(file.is_file() && File::open(file).is_ok_and(is_spare)) {
+        let failed = |error: io::Error| file_error("write", &self.file, &error);
+        let is_replaceable =
+            |old: File| old.metadata().is_ok_and(|metadata| metadata.len() == 0) || BackupReader::open(old).is_ok();
+        if file.exists() && !(file.is_file() && File::open(file).is_ok_and(is_replaceable)) {
             let cause = format!("{} is there, and is no backup", file.display());
             return Err(Refusal::new(Code::WrongState, cause, "name another file"));
         }
-        let whole = std::path::absolute(file).map_err(failed)?;
-        let folder = whole.parent().unwrap_or(&whole);
+        let full_path = std::path::absolute(file).map_err(failed)?;
+        let folder = full_path.parent().unwrap_or(&full_path);
         let mut unfinished = NamedTempFile::with_prefix_in(".omnium-backup-", folder).map_err(failed)?;
         let backup = engine.operations().backup(&mut unfinished).map_err(|refusal| Refusal {
             hint: "check the database, and that the disk has room".to_owned(),
@@ -85,9 +86,10 @@ impl BackUp {
 
 impl Restore {
     pub fn run(self, context: &Context) -> Outcome {
-        let from: Box<dyn io::Read> = match self.file == Path::new("-") {
-            true => Box::new(io::stdin().lock()),
-            false => Box::new(File::open(&self.file).map_err(|error| failed("read", &self.file, &error))?),
+        let from: Box<dyn io::Read> = if self.file == Path::new("-") {
+            Box::new(io::stdin().lock())
+        } else {
+            Box::new(File::open(&self.file).map_err(|error| file_error("read", &self.file, &error))?)
         };
         let backup = BackupReader::open(from)?.restore(&Location::parse(&context.db, omnium_connect::tls_client)?)?;
         context.print(&backup, |Backup { rows, site, time: taken, .. }| {
@@ -104,16 +106,21 @@ impl Restore {
 impl Adopt {
     pub fn run(self, context: &Context) -> Outcome {
         let engine = cli::open(&context.db, false)?;
-        let sender =
-            self.name.map_or(Ok(Sender::Shell), |name| engine.access().user(&name).map(|user| user.sender()))?;
-        let is_news = engine.operations().adopt(&sender)?;
+        let sender = match &self.name {
+            Some(name) => engine.access().user(name)?.sender(),
+            None => Sender::Shell,
+        };
+        let has_changed = engine.operations().adopt(&sender)?;
         let site = engine.operations().site()?.here;
-        context.print(&json!({"site": site, "changed": is_news}), |_| match is_news {
-            true => format!(
-                "Adopted at {}. Every record is published again, and every file will be sent again.\n",
-                plain(&site)
-            ),
-            false => format!("It is adopted at {} already.\n", plain(&site)),
+        context.print(&json!({"site": site, "changed": has_changed}), |_| {
+            if has_changed {
+                format!(
+                    "Adopted at {}. Every record is published again, and every file will be sent again.\n",
+                    plain(&site)
+                )
+            } else {
+                format!("It is adopted at {} already.\n", plain(&site))
+            }
         })
     }
 }

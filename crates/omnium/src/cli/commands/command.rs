@@ -1,4 +1,4 @@
-//! A subcommand for each command of the API, made from the same table of members.
+//! Makes a subcommand for each command of the API, from the same table of parameters that the API uses.
 
 use clap::{Arg, ArgAction, ArgMatches, FromArgMatches, Subcommand};
 use omnium_core::base::error::InputError;
@@ -12,7 +12,7 @@ use serde_json::{Map, Value};
 use crate::cli::print::reply;
 use crate::cli::{Context, Exit, Outcome};
 
-/// A command as it was typed.
+/// One of the API's commands, with the arguments that were typed for it.
 pub(crate) struct CommandArguments {
     kind: CommandType,
     matches: ArgMatches,
@@ -26,15 +26,16 @@ fn kind_named(name: &str) -> Option<CommandType> {
     CommandType::parse(&name.replace('-', "_"))
 }
 
-fn arguments(member: &Param) -> Vec<Arg> {
-    let help = member.help[..1].to_uppercase() + &member.help[1..];
-    let argument = Arg::new(member.name).value_name(member.name.to_uppercase()).help(help);
+/// Returns the command-line arguments that stand for one parameter of a command.
+fn arguments(param: &Param) -> Vec<Arg> {
+    let help = param.help[..1].to_uppercase() + &param.help[1..];
+    let argument = Arg::new(param.name).value_name(param.name.to_uppercase()).help(help);
     let list = |argument: Arg| argument.action(ArgAction::Append).value_delimiter(',');
-    let flag = argument.clone().long(member.name);
-    match member.kind {
+    let flag = argument.clone().long(param.name);
+    match param.kind {
         ParamType::Seq => {
             let help = "The log number that you saw; a later change refuses the command";
-            let help = if member.required { format!("{help} [default: the number now]") } else { help.to_owned() };
+            let help = if param.required { format!("{help} [default: the number now]") } else { help.to_owned() };
             vec![flag.value_name("SEQ").value_parser(clap::value_parser!(i64).range(0..)).help(help)]
         }
         ParamType::TextsOrNull => vec![
@@ -42,28 +43,32 @@ fn arguments(member: &Param) -> Vec<Arg> {
             Arg::new("unset")
                 .long("unset")
                 .action(ArgAction::SetTrue)
-                .conflicts_with(member.name)
+                .conflicts_with(param.name)
                 .help("Unset the list"),
         ],
-        ParamType::Values => vec![flag.value_name("PATH=VALUE").action(ArgAction::Append).value_parser(assignment)],
+        ParamType::Values => {
+            vec![flag.value_name("PATH=VALUE").action(ArgAction::Append).value_parser(parse_assignment)]
+        }
         ParamType::Texts => vec![list(flag)],
         ParamType::Flag => vec![flag.value_name(None).action(ArgAction::SetTrue)],
         ParamType::Number => vec![argument.required(true).value_parser(clap::value_parser!(i64).range(1..))],
         ParamType::Counter => vec![argument.required(true).value_parser(clap::value_parser!(i64).range(0..))],
         ParamType::Numbers => vec![list(flag).value_parser(clap::value_parser!(i64).range(1..))],
-        _ if member.name == REASON.name => vec![flag.required(member.required)],
-        _ if member.required => vec![argument.required(true)],
+        _ if param.name == REASON.name => vec![flag.required(param.required)],
+        _ if param.required => vec![argument.required(true)],
         _ => vec![flag],
     }
 }
 
-fn assignment(text: &str) -> Result<(String, Value), String> {
+/// Parses `PATH=VALUE`.
+fn parse_assignment(text: &str) -> Result<(String, Value), String> {
     let (path, given) = text.split_once('=').ok_or("write PATH=VALUE, such as \"venue=Pitch 2\"")?;
-    Ok((path.to_owned(), value(given).map_err(|fault| format!("{}; {}", fault.cause, fault.hint))?))
+    Ok((path.to_owned(), parse_value(given).map_err(|error| format!("{}; {}", error.cause, error.hint))?))
 }
 
-/// JSON if it is JSON, and else text. A number keeps its digits, so a score of 9.80 stays that.
-fn value(text: &str) -> Result<Value, InputError> {
+/// Parses a typed value as JSON if it is JSON, and else as text. A number keeps its digits, so a score of 9.80 does not
+/// become 9.8.
+fn parse_value(text: &str) -> Result<Value, InputError> {
     match serde_json::from_str::<Value>(text) {
         Ok(Value::Number(number)) if to_json(&number) != text => Ok(text.into()),
         Err(error) if text.starts_with(['[', '{']) => Err(InputError::new(
@@ -102,13 +107,17 @@ impl Subcommand for CommandArguments {
 
 impl FromArgMatches for CommandArguments {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
-        let typed =
-            |(name, matches): (&str, &ArgMatches)| Some(Self { kind: kind_named(name)?, matches: matches.clone() });
-        matches.subcommand().and_then(typed).ok_or_else(|| clap::Error::new(clap::error::ErrorKind::InvalidSubcommand))
+        if let Some((name, matches)) = matches.subcommand()
+            && let Some(kind) = kind_named(name)
+        {
+            return Ok(Self { kind, matches: matches.clone() });
+        }
+        Err(clap::Error::new(clap::error::ErrorKind::InvalidSubcommand))
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
-        Self::from_arg_matches(matches).map(|typed| *self = typed)
+        *self = Self::from_arg_matches(matches)?;
+        Ok(())
     }
 }
 
@@ -117,15 +126,16 @@ impl CommandArguments {
         self.matches.get_one::<String>(name).map(String::as_str)
     }
 
-    fn member(
+    /// Returns the JSON value that was typed for a parameter, if any. A required log number defaults to `current_seq`.
+    fn param_value(
         &self,
-        Param { name, kind: form, required, .. }: &Param,
-        seq_now: i64,
+        Param { name, kind, required, .. }: &Param,
+        current_seq: i64,
     ) -> Result<Option<Value>, InputError> {
         let texts = || self.matches.get_many::<String>(name).map(|texts| texts.map(|text| text.trim()).collect());
-        Ok(match form {
+        Ok(match kind {
             ParamType::Seq => {
-                self.matches.get_one::<i64>(name).copied().or(required.then_some(seq_now)).map(Value::from)
+                self.matches.get_one::<i64>(name).copied().or(required.then_some(current_seq)).map(Value::from)
             }
             ParamType::Number | ParamType::Counter => self.matches.get_one::<i64>(name).copied().map(Value::from),
             ParamType::Numbers => self.matches.get_many::<i64>(name).map(|numbers| numbers.copied().collect()),
@@ -133,7 +143,7 @@ impl CommandArguments {
             ParamType::Flag => self.matches.get_flag(name).then_some(true.into()),
             ParamType::TextsOrNull => Some(texts().unwrap_or_default()),
             ParamType::Values => self.matches.get_many::<(String, Value)>(name).map(|values| values.cloned().collect()),
-            ParamType::Any | ParamType::Actions => self.text(name).map(value).transpose()?,
+            ParamType::Any | ParamType::Actions => self.text(name).map(parse_value).transpose()?,
             ParamType::Record | ParamType::Text => self.text(name).map(Value::from),
         })
     }
@@ -142,13 +152,15 @@ impl CommandArguments {
         let engine = context.open()?;
         let competition = self.text("competition").unwrap_or_default();
         let sender = engine.access().user(self.text("as").unwrap_or_default())?.sender_in(competition)?;
-        let seq_now = engine.read(competition, |txn| Ok(txn.seq()))?;
+        let current_seq = engine.read(competition, |txn| Ok(txn.seq()))?;
         let mut body = Map::from_iter([("type".to_owned(), self.kind.name().into())]);
-        for member in self.kind.spec().all_members() {
-            body.extend(self.member(member, seq_now)?.map(|value| (member.name.to_owned(), value)));
+        for param in self.kind.spec().all_members() {
+            if let Some(value) = self.param_value(param, current_seq)? {
+                body.insert(param.name.to_owned(), value);
+            }
         }
-        let sending = RequestOptions { dry_run: self.matches.get_flag("dry-run"), idempotency: None };
-        let reply = engine.command(competition, &sender, Command::read(body.into(), &sender)?, sending)?;
+        let options = RequestOptions { dry_run: self.matches.get_flag("dry-run"), idempotency: None };
+        let reply = engine.command(competition, &sender, Command::read(body.into(), &sender)?, options)?;
         reply::warn(&reply.build_errors);
         reply::warn(&reply.warnings);
         reply::warn(reply.needs_confirmation.as_slice());
@@ -158,6 +170,7 @@ impl CommandArguments {
     }
 }
 
+/// Returns the first line of the reply, which says what the command did, or would do.
 fn heading(kind: CommandType, reply: &Reply) -> String {
     if reply.repeat {
         return "This device has sent that number before, so nothing was done.\n".to_owned();
@@ -165,7 +178,9 @@ fn heading(kind: CommandType, reply: &Reply) -> String {
     let created = reply.changes.iter().find(|change| change.path == "id" && change.old.is_null());
     let effect = match reply.changes.len() {
         _ if reply.waiting => "waits for a second supervisor, who sends approve-result".to_owned(),
-        _ if let Some(created) = created.filter(|_| reply.run.is_none()) => {
+        _ if let Some(created) = created
+            && reply.run.is_none() =>
+        {
             format!("publishes {}, which was not published before", created.record)
         }
         _ if kind == CommandType::SwitchOff => "switches it off until switch-on".to_owned(),

@@ -1,4 +1,4 @@
-//! `omnium demo`.
+//! `omnium demo` serves a made-up Games that plays itself.
 
 use clap::Args;
 use omnium_core::model::refusal::{Code, Refusal};
@@ -17,7 +17,7 @@ pub(crate) struct Demo {
     serve: Listen,
 }
 
-/// A folder that goes when it is dropped, and the path for a database in it.
+/// Returns a temporary folder, which is removed when it is dropped, and the path for a database in it.
 pub(crate) fn scratch_database() -> Result<(TempDir, String), Refusal> {
     let folder = TempDir::with_prefix("omnium-").map_err(|error| {
         Refusal::new(Code::Unavailable, format!("cannot make a temporary folder: {error}"), "check TMPDIR")
@@ -27,7 +27,8 @@ pub(crate) fn scratch_database() -> Result<(TempDir, String), Refusal> {
 }
 
 impl Demo {
-    /// It never opens `--db`, so that made-up results cannot land in a real database.
+    /// Serves the demo from a scratch database. It never opens `--db`, so that made-up results cannot land in a real
+    /// one.
     pub fn run(self, context: &Context) -> Outcome {
         let server = Server::bind(&self.serve.listen)?;
         let (folder, db) = scratch_database()?;

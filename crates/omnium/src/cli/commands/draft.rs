@@ -1,4 +1,4 @@
-//! `omnium draft`.
+//! `omnium draft` prints a mapping that is guessed from a sample file.
 
 use std::path::Path;
 

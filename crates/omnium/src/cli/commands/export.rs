@@ -1,4 +1,4 @@
-//! `omnium export`.
+//! `omnium export` prints the settings in force.
 
 use clap::Args;
 

@@ -1,4 +1,4 @@
-//! `omnium feed`.
+//! `omnium feed` prints one feed file.
 
 use clap::Args;
 use omnium_core::settings::file_name::NAMES;

@@ -1,4 +1,4 @@
-//! `omnium import`.
+//! `omnium import` imports files as a source, one run for each.
 
 use std::fs::File;
 use std::io;
@@ -15,7 +15,7 @@ use omnium_engine::imports::{ImportOutcome, Run, RunRow, RunStatus};
 use omnium_engine::txn::idempotency::RequestOptions;
 use serde_json::Value;
 
-use crate::cli::print::{complain, note, reply};
+use crate::cli::print::{note, print_error, reply};
 use crate::cli::{Context, Exit, Outcome};
 use crate::intake::Intake;
 use crate::plain_text::table::Table;
@@ -25,7 +25,7 @@ const STDIN: &str = "-";
 const MAX_SAMPLE_ROWS: usize = 3;
 const MAX_SAMPLE_FIELDS: usize = 30;
 const MAX_SAMPLE_CHARS: usize = 56;
-const REDRAW: Duration = Duration::from_millis(100);
+const REDRAW_INTERVAL: Duration = Duration::from_millis(100);
 
 #[derive(Args)]
 pub(crate) struct Import {
@@ -42,40 +42,53 @@ pub(crate) struct Import {
     dry_run: bool,
 }
 
-/// A whole file or stdin, refused as soon as it is known to be too large.
-pub(crate) fn read_file(name: &str, most_bytes: usize) -> Result<Vec<u8>, Refusal> {
-    let most = most_bytes as u64;
+/// Reads a whole file, or stdin for `-`. It is refused as soon as it is known to be too large.
+pub(crate) fn read_file(name: &str, max_bytes: usize) -> Result<Vec<u8>, Refusal> {
+    let limit = max_bytes as u64;
     let read = || -> io::Result<Option<Vec<u8>>> {
         let mut bytes = Vec::new();
-        match (name != STDIN).then(|| File::open(name)).transpose()? {
-            Some(file) if file.metadata()?.len() > most => return Ok(None),
-            Some(file) => file.take(most + 1).read_to_end(&mut bytes)?,
-            None => io::stdin().take(most + 1).read_to_end(&mut bytes)?,
-        };
-        Ok(Some(bytes).filter(|bytes| bytes.len() <= most_bytes))
+        if name == STDIN {
+            io::stdin().take(limit + 1).read_to_end(&mut bytes)?;
+        } else {
+            let file = File::open(name)?;
+            if file.metadata()?.len() > limit {
+                return Ok(None);
+            }
+            file.take(limit + 1).read_to_end(&mut bytes)?;
+        }
+        Ok(if bytes.len() <= max_bytes { Some(bytes) } else { None })
     };
     let unreadable = |error| Refusal::new(Code::Unreadable, format!("cannot read {name}: {error}"), "check the path");
-    let too_large =
-        || Refusal::new(Code::TooLarge, format!("{name} is larger than {} MiB", most >> 20), "split it, or shorten it");
+    let too_large = || {
+        Refusal::new(Code::TooLarge, format!("{name} is larger than {} MiB", limit >> 20), "split it, or shorten it")
+    };
     read().map_err(unreadable)?.ok_or_else(too_large)
 }
 
 impl Import {
     pub fn run(self, context: &Context) -> Outcome {
         let engine = context.open()?;
-        let (source, input) =
-            self.source.split_once('/').map_or((&*self.source, None), |(source, input)| (source, Some(input)));
-        let most_bytes = engine.settings(&self.competition)?.source(source)?.input(input)?.limits.bytes;
+        let (source, input) = match self.source.split_once('/') {
+            Some((source, input)) => (source, Some(input)),
+            None => (self.source.as_str(), None),
+        };
+        let max_bytes = engine.settings(&self.competition)?.source(source)?.input(input)?.limits.bytes;
         let mut worst = Exit::Done;
         for file in &self.files {
             let name = if file == STDIN { "stdin" } else { file };
-            let sending = RequestOptions { dry_run: self.dry_run, idempotency: None };
-            let intake =
-                Intake { engine: &engine, competition: &self.competition, source, input, name, asked: None, sending };
-            worst = worst.max(match take(intake, file, most_bytes) {
+            let intake = Intake {
+                engine: &engine,
+                competition: &self.competition,
+                source,
+                input,
+                name,
+                asked: None,
+                sending: RequestOptions { dry_run: self.dry_run, idempotency: None },
+            };
+            worst = worst.max(match import_file(intake, file, max_bytes) {
                 Ok(ImportOutcome::Run(run)) => report(context, &self.competition, name, &run)?,
                 Ok(ImportOutcome::Failed(run, refusal)) => {
-                    complain(&refusal.cause, &refusal.hint);
+                    print_error(&refusal.cause, &refusal.hint);
                     context.print(&run, |_| String::new())?;
                     Exit::Failed
                 }
@@ -87,11 +100,15 @@ impl Import {
     }
 }
 
+/// Prints a run's rejected rows, warnings and summary, and returns the exit status that it calls for.
 pub(crate) fn report(context: &Context, competition: &str, name: &str, run: &Run) -> Outcome {
     for Rejected { line, cause, hint, .. } in &run.rejected_rows {
-        complain(&format!("{name} line {line}: {cause}"), hint);
+        print_error(&format!("{name} line {line}: {cause}"), hint);
     }
-    if let (more @ 1.., Some(id)) = (run.counts.rejected - run.rejected_rows.len(), run.id) {
+    let more = run.counts.rejected - run.rejected_rows.len();
+    if more > 0
+        && let Some(id) = run.id
+    {
         note(&format!("{more} more were rejected; omnium runs {competition} {id} lists them all"));
     }
     for (table, codes) in &run.unknown_codes {
@@ -101,7 +118,9 @@ pub(crate) fn report(context: &Context, competition: &str, name: &str, run: &Run
             codes.join(", ")
         ));
     }
-    run.warnings.iter().for_each(|warning| note(&format!("warning: {name}: {warning}")));
+    for warning in &run.warnings {
+        note(&format!("warning: {name}: {warning}"));
+    }
     context.print(run, |run| {
         let id = run.id.map(|id| format!(" (run {id})")).unwrap_or_default();
         let changes = run.changes.as_deref().map(reply::changes).unwrap_or_default();
@@ -113,9 +132,9 @@ pub(crate) fn report(context: &Context, competition: &str, name: &str, run: &Run
     Ok(if run.counts.rejected > 0 || run.status == RunStatus::Held { Exit::NotAllTaken } else { Exit::Done })
 }
 
-/// The first rows as they came, as they were mapped, and what they would do.
+/// Makes a table of the first rows: what each would do, how it came, and how it was mapped.
 fn side_by_side(sample: &[RunRow]) -> String {
-    let mut table = Table::headed(&["line", "effect", "raw", "mapped"]);
+    let mut table = Table::with_header(&["line", "effect", "raw", "mapped"]);
     for RunRow { line, outcome, raw, mapped, .. } in
         sample.iter().take(MAX_SAMPLE_ROWS).filter(|row| row.raw != row.mapped)
     {
@@ -131,6 +150,7 @@ fn side_by_side(sample: &[RunRow]) -> String {
     table.text("  ")
 }
 
+/// Describes a raw or mapped row as short lines of text, one for each field.
 fn fields(row: &Value) -> Vec<String> {
     match row {
         Value::Null => Vec::new(),
@@ -145,9 +165,9 @@ fn fields(row: &Value) -> Vec<String> {
     }
 }
 
-/// The bar is drawn on a terminal only.
-fn take(intake: Intake<'_>, file: &str, most_bytes: usize) -> Result<ImportOutcome, Refusal> {
-    let bytes = read_file(file, most_bytes).map_err(|refusal| match refusal.code {
+/// Reads and imports one file. A progress bar is drawn, on a terminal only.
+fn import_file(intake: Intake<'_>, file: &str, max_bytes: usize) -> Result<ImportOutcome, Refusal> {
+    let bytes = read_file(file, max_bytes).map_err(|refusal| match refusal.code {
         Code::TooLarge => Refusal { hint: "split it, or raise limits.payload_mib".to_owned(), ..refusal },
         _ => refusal,
     })?;
@@ -155,12 +175,12 @@ fn take(intake: Intake<'_>, file: &str, most_bytes: usize) -> Result<ImportOutco
     let bar = ProgressBar::no_length().with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
     if !bar.is_hidden() {
         bar.set_message(plain(intake.name));
-        bar.enable_steady_tick(REDRAW);
+        bar.enable_steady_tick(REDRAW_INTERVAL);
     }
-    let taken = intake.take(&[Payload { bytes: &bytes, format: format_of_name(file) }], |done, all| {
-        bar.set_length(all as u64);
+    let outcome = intake.take(&[Payload { bytes: &bytes, format: format_of_name(file) }], |done, total| {
+        bar.set_length(total as u64);
         bar.set_position(done as u64);
     });
     bar.finish_and_clear();
-    taken
+    outcome
 }

@@ -1,4 +1,5 @@
-//! The desk's lists: `omnium alerts`, `overrides`, `approvals`, `runs`, `review`, `report-cards` and `destinations`.
+//! Prints the desk's lists: `omnium alerts`, `overrides`, `approvals`, `runs`, `review`, `report-cards` and
+//! `destinations`.
 
 use clap::{Args, Subcommand};
 use omnium_core::model::refusal::Refusal;
@@ -94,8 +95,10 @@ impl Of {
         read: impl FnOnce(&mut ReadTxn<'_>) -> Result<Page<T>, Refusal>,
     ) -> Outcome {
         context.print(&context.open()?.read(&self.competition, read)?, |page| {
-            let mut table = Table::headed(T::COLUMNS);
-            page.items.iter().for_each(|item| table.add(item.cells()));
+            let mut table = Table::with_header(T::COLUMNS);
+            for item in &page.items {
+                table.add(item.cells());
+            }
             table.text_or(&format!("No {}.", T::NAME))
         })
     }

@@ -1,4 +1,4 @@
-//! `omnium log`.
+//! `omnium log` prints who did what, and why.
 
 use clap::Args;
 use omnium_core::model::id::RecordRef;
@@ -11,8 +11,8 @@ use crate::cli::{Context, Outcome};
 use crate::plain_text::table::Table;
 use crate::plain_text::{brief, plain, time};
 
-/// An import's entry can hold thousands.
-const MAX_CHANGES_AN_ENTRY: usize = 20;
+/// How many changes of an entry are shown unless a record is named. An import's entry can hold thousands.
+const MAX_CHANGES_PER_ENTRY: usize = 20;
 
 #[derive(Args)]
 pub(crate) struct Log {
@@ -31,15 +31,15 @@ impl Log {
         let record = self.record.as_deref().map(RecordRef::parse).transpose()?;
         let paging = Paging { after: self.after.map(|after| after.to_string()), ..Paging::ALL };
         let page = context.open()?.read(&self.competition, |txn| txn.log(record.as_ref(), &paging))?;
-        let most = if record.is_some() { usize::MAX } else { MAX_CHANGES_AN_ENTRY };
+        let max_changes = if record.is_some() { usize::MAX } else { MAX_CHANGES_PER_ENTRY };
         context.print(&page, |page| match page.items.as_slice() {
             [] => "No entries.\n".to_owned(),
-            entries => entries.iter().map(|logged| entry(logged, most)).collect(),
+            entries => entries.iter().map(|logged| entry(logged, max_changes)).collect(),
         })
     }
 }
 
-fn entry(entry: &LogEntry, most_changes: usize) -> String {
+fn entry(entry: &LogEntry, max_changes: usize) -> String {
     let LogEntry { seq, by, kind, reason, details, changes, .. } = entry;
     let members =
         details.as_object().into_iter().flatten().filter(|(name, _)| !["seen", "settings"].contains(&name.as_str()));
@@ -47,11 +47,11 @@ fn entry(entry: &LogEntry, most_changes: usize) -> String {
     let reason = reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
     let settings: Vec<SettingChange> = serde_json::from_value(details["settings"].clone()).unwrap_or_default();
     let mut table = Table::default();
-    for change in changes.iter().take(most_changes) {
+    for change in changes.iter().take(max_changes) {
         let values = format!("{} -> {}", brief(&change.old), brief(&change.new));
         table.add([change.record.to_string(), change.path.clone(), values, change.why.clone().unwrap_or_default()]);
     }
-    let more = match changes.len().saturating_sub(most_changes) {
+    let more = match changes.len().saturating_sub(max_changes) {
         0 => String::new(),
         more => format!("  and {more} more; name a record to see all of its changes\n"),
     };

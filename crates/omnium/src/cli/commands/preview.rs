@@ -1,4 +1,4 @@
-//! `omnium preview`.
+//! `omnium preview` prints what a custom feed would give, before its settings are applied.
 
 use clap::Args;
 use omnium_core::base::error::InputError;
@@ -40,7 +40,7 @@ impl Preview {
             reply::warn(&lint_feed(txn, feed)?);
             let mut files = Vec::new();
             let mut shown = None;
-            // All are built, so that a record which the layout cannot handle is met here.
+            // Every file is built, so that a record which the layout cannot handle is found now.
             for file in txn.files_of_feed(&settings, &feed.code)? {
                 let built = txn.feed_under(&settings, &file)?;
                 if !built.is_empty || file.always_exists() {
@@ -57,13 +57,10 @@ impl Preview {
         let (name, body) = shown.map(|(file, body)| (FeedFile::to_string(&file), body)).unzip();
         if !context.json {
             note(&format!("{} has {}: {}", feed.code, counted(files.len(), "file"), shorten(&files.join(", "), 500)));
-            note(
-                &name
-                    .as_ref()
-                    .map_or("No record that it takes has all the values in its name yet.".to_owned(), |name| {
-                        format!("This is {name}:")
-                    }),
-            );
+            match &name {
+                Some(name) => note(&format!("This is {name}:")),
+                None => note("No record that it takes has all the values in its name yet."),
+            }
         }
         context.print(&json!({"files": files, "file": name, "body": body}), |_| body.clone().unwrap_or_default())
     }

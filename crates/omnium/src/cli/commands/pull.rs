@@ -1,4 +1,4 @@
-//! `omnium pull`.
+//! `omnium pull` reads a pulled input once, with or without a server.
 
 use clap::Args;
 use omnium_core::model::refusal::{Code, Refusal};
@@ -11,7 +11,7 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use super::import;
 use crate::cli;
-use crate::cli::print::{complain, note};
+use crate::cli::print::{note, print_error};
 use crate::cli::{Context, Exit, Outcome};
 use crate::workers::pulls::{InputPuller, PageOutcome};
 
@@ -36,30 +36,31 @@ impl Pull {
         engine.operations().site()?.require()?;
         let settings = engine.settings(&self.competition)?;
         let pulled = settings.pulled(&self.source)?;
-        let pages = engine.read(&self.competition, |txn| self.choose(txn, &pulled, engine.now()))?;
+        let pages = engine.read(&self.competition, |txn| self.choose_pages(txn, &pulled, engine.now()))?;
         if pages.is_empty() {
             let cause = format!("{} reads one page a fixture, and no fixture has one", pulled.input.title);
             let hint = "import the schedule first; a fixture needs every value that the pull's braces name";
             return Err(Refusal::new(Code::WrongState, cause, hint));
         }
-        let pulling =
+        let puller =
             InputPuller { engine, settings: settings.clone(), key: PullKey::of(&pulled), dry_run: self.dry_run };
-        let cannot = |error| Refusal::new(Code::Unavailable, format!("cannot pull: {error}"), "try again");
+        let cannot_pull = |error| Refusal::new(Code::Unavailable, format!("cannot pull: {error}"), "try again");
         let stopped =
             || Err(Refusal::new(Code::Unavailable, "the pull was stopped", "the pages that were read are saved"));
         cli::runtime()?.block_on(async {
             // A program has its own process group, so a signal reaches it only by way of omnium.
-            let mut interrupt = signal(SignalKind::interrupt()).map_err(cannot)?;
-            let mut terminate = signal(SignalKind::terminate()).map_err(cannot)?;
+            let mut interrupt = signal(SignalKind::interrupt()).map_err(cannot_pull)?;
+            let mut terminate = signal(SignalKind::terminate()).map_err(cannot_pull)?;
             tokio::select! {
-                outcome = self.read(context, &pulling, pages) => outcome,
+                outcome = self.read(context, &puller, pages) => outcome,
                 _ = interrupt.recv() => stopped(),
                 _ = terminate.recv() => stopped(),
             }
         })
     }
 
-    fn choose(
+    /// Returns the pages that `--page` names, or else all of the input's pages.
+    fn choose_pages(
         &self,
         txn: &mut ReadTxn<'_>,
         pulled: &PulledInput<'_>,
@@ -71,16 +72,17 @@ impl Pull {
         self.pages.iter().map(|label| Ok(pulled.page_named(txn, label, now)??)).collect()
     }
 
-    async fn read(&self, context: &Context, pulling: &InputPuller, pages: Vec<Page>) -> Outcome {
+    /// Reads the pages one by one, and reports each. It stops early if the server asks for a pause.
+    async fn read(&self, context: &Context, puller: &InputPuller, pages: Vec<Page>) -> Outcome {
         let mut worst = Exit::Done;
         for page in pages {
-            let name = if page.label.is_empty() { pulling.key.name.clone() } else { page.label.clone() };
-            match pulling.clone().read(DuePage { page, etag: None }).await? {
+            let name = if page.label.is_empty() { puller.key.name.clone() } else { page.label.clone() };
+            match puller.clone().read(DuePage { page, etag: None }).await? {
                 PageOutcome::Run(run) => worst = worst.max(import::report(context, &self.competition, &name, &run)?),
                 PageOutcome::NothingNew => note(&format!("{name}: the server has nothing to send")),
                 PageOutcome::NotYet => note(&format!("{name}: the server does not have this page yet (404)")),
                 PageOutcome::Failed(run, refusal, retry_after) => {
-                    complain(&refusal.cause, &refusal.hint);
+                    print_error(&refusal.cause, &refusal.hint);
                     context.print(&run, |_| String::new())?;
                     worst = Exit::Failed;
                     if let Some(wait) = retry_after {

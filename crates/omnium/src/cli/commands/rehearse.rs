@@ -1,4 +1,4 @@
-//! `omnium rehearse`.
+//! `omnium rehearse` plays a day again into a scratch database, and reports what would have been different.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -19,7 +19,7 @@ use crate::cli::print::rehearsal_report::for_people;
 use crate::cli::print::reply;
 use crate::cli::{Context, Outcome, cannot_start};
 use crate::plain_text::time;
-use crate::rehearsal::{Lists, Rehearsal, Report, Script};
+use crate::rehearsal::{PriorityLists, Rehearsal, Report, Script};
 use crate::stage_clock::StageClock;
 use crate::{cli, demo};
 
@@ -44,7 +44,7 @@ pub(crate) struct Rehearse {
     into: Option<String>,
 }
 
-/// `None` is as fast as it goes.
+/// How many times faster than real time to play. `None` is as fast as possible.
 #[derive(Clone, Copy)]
 struct Speed(Option<f64>);
 
@@ -56,8 +56,9 @@ fn speed(text: &str) -> Result<Speed, &'static str> {
     }
 }
 
+/// Opens or creates the database to play into, and refuses one that holds anything.
 fn open_scratch(db: &str, clock: &StageClock) -> Result<Arc<Engine>, Refusal> {
-    // One that is there must not be migrated only to be refused.
+    // An existing database is opened without `create`, so that it is not migrated only to be refused.
     let open = |create| cli::open_with(db, create, Some(Site::OF_A_REHEARSAL.to_owned()), clock.for_engine());
     let engine = open(false).or_else(|refusal| if refusal.code == Code::NotFound { open(true) } else { Err(refusal) });
     let engine = engine.map_err(|refusal| Refusal {
@@ -73,17 +74,19 @@ fn open_scratch(db: &str, clock: &StageClock) -> Result<Arc<Engine>, Refusal> {
 
 impl Rehearse {
     pub fn run(self, context: &Context) -> Outcome {
-        let mut lists = Lists::default();
-        self.priority.iter().try_for_each(|list| lists.add(list))?;
+        let mut lists = PriorityLists::default();
+        for list in &self.priority {
+            lists.add(list)?;
+        }
         let file = self.priority_from.as_deref().map(apply::read_settings).transpose()?;
         lists.whole = file.map(|file| file.settings.saved.document.get("priority").cloned().unwrap_or(json!({})));
         let (_folder, scratch) = scratch_database()?;
-        let (_other_folder, made_up) = scratch_database()?;
+        let (_demo_folder, demo_db) = scratch_database()?;
         let (original, competition) = match self.competition {
             Some(competition) => (cli::open(&context.db, false)?, competition),
             None => {
                 let clock = StageClock::default();
-                let engine = open_scratch(&made_up, &clock)?;
+                let engine = open_scratch(&demo_db, &clock)?;
                 demo::record(&engine, &clock)?;
                 (engine, demo::COMPETITION.to_owned())
             }
@@ -92,25 +95,25 @@ impl Rehearse {
         let script = Script::read(&original, &competition, self.day)?;
         let clock = StageClock::default();
         let scratch = open_scratch(self.into.as_ref().unwrap_or(&scratch), &clock)?;
-        let is_called_off = Arc::default();
-        let rehearsal = Rehearsal { original, scratch, clock, competition, speed: self.speed.0, lists, is_called_off };
+        let is_cancelled = Arc::default();
+        let rehearsal = Rehearsal { original, scratch, clock, competition, speed: self.speed.0, lists, is_cancelled };
         context.print(&play(rehearsal, script)?, for_people)
     }
 }
 
-/// A signal ends it early, with a report.
+/// Plays the rehearsal, with a progress bar. SIGINT or SIGTERM ends it early, with a report.
 fn play(rehearsal: Rehearsal, script: Script) -> Result<Report, Refusal> {
     tokio::runtime::Runtime::new().map_err(cannot_start)?.block_on(async {
         for kind in [SignalKind::interrupt(), SignalKind::terminate()] {
             let mut signals = signal(kind).map_err(cannot_start)?;
-            let is_called_off = rehearsal.is_called_off.clone();
-            tokio::spawn(async move { is_called_off.store(signals.recv().await.is_some(), Ordering::Relaxed) });
+            let is_cancelled = rehearsal.is_cancelled.clone();
+            tokio::spawn(async move { is_cancelled.store(signals.recv().await.is_some(), Ordering::Relaxed) });
         }
         let style = ProgressStyle::with_template("{bar:30} {percent:>3}% {elapsed:>3} {wide_msg}");
         let bar = ProgressBar::no_length().with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
         blocking(move || {
-            let report = rehearsal.play(&script, |done, all, now| {
-                bar.set_length(all as u64);
+            let report = rehearsal.play(&script, |done, total, now| {
+                bar.set_length(total as u64);
                 bar.set_position(done as u64);
                 bar.set_message(time(now));
             });

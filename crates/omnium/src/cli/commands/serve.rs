@@ -1,4 +1,4 @@
-//! `omnium serve`.
+//! `omnium serve` serves the API and the console, and runs the workers.
 
 use std::net::IpAddr;
 
@@ -40,7 +40,7 @@ pub(crate) struct Serve {
 
 impl Serve {
     pub fn run(self, context: &Context) -> Outcome {
-        let runs = |part: &str| self.only.is_empty() || self.only.iter().any(|own| own == part);
+        let runs = |part: &str| self.only.is_empty() || self.only.iter().any(|chosen| chosen == part);
         let mut server = Server::bind(&self.on.listen)?;
         server.exposure = Exposure {
             has_api: runs(API),

@@ -1,4 +1,4 @@
-//! `omnium completions` and `omnium manual`, which are made from the parser.
+//! `omnium completions` and `omnium manual` make shell completions and man pages from the argument parser.
 
 use std::path::PathBuf;
 

@@ -1,4 +1,4 @@
-//! `omnium show`.
+//! `omnium show` prints one published record, or all of a kind.
 
 use clap::{Arg, ArgMatches, Args, Command, FromArgMatches};
 use jiff::Timestamp;
@@ -38,9 +38,10 @@ pub(crate) struct At {
 }
 
 impl At {
+    /// Parses `--at`, in the competition's time zone unless it has an offset.
     pub fn time(&self, txn: &ReadTxn<'_>) -> Result<Option<Timestamp>, InputError> {
-        let reading = ValueParser::in_zone(txn.settings().timezone.clone());
-        self.at.as_deref().map(|text| reading.instant(&text.into()).map_err(|fault| fault.about("--at"))).transpose()
+        let parser = ValueParser::in_zone(txn.settings().timezone.clone());
+        self.at.as_deref().map(|text| parser.instant(&text.into()).map_err(|error| error.about("--at"))).transpose()
     }
 }
 
@@ -67,16 +68,17 @@ impl FromArgMatches for Filters {
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
-        Self::from_arg_matches(matches).map(|filters| *self = filters)
+        *self = Self::from_arg_matches(matches)?;
+        Ok(())
     }
 }
 
 impl Show {
     pub fn run(self, context: &Context) -> Outcome {
-        if self.what.contains('/') { self.one(context) } else { self.all(context) }
+        if self.what.contains('/') { self.show_one(context) } else { self.show_all(context) }
     }
 
-    fn one(self, context: &Context) -> Outcome {
+    fn show_one(self, context: &Context) -> Outcome {
         let record = RecordRef::parse(&self.what)?;
         if let Some((name, _)) = self.filters.0.first() {
             return Err(InputError::new(
@@ -87,31 +89,40 @@ impl Show {
         }
         let published = context.open()?.read(&self.competition, |txn| {
             let mut published = txn.record(&record, self.at.time(txn)?)?;
-            names::join(txn, published.values_mut().filter(|_| !context.json), names::name_and_id)?;
+            if !context.json {
+                names::join(txn, published.values_mut(), names::name_and_id)?;
+            }
             Ok(published)
         })?;
         context.print(&published, |published| {
             let mut table = Table::default();
             for (name, value) in published {
-                match value.as_object().filter(|_| name == "extra") {
-                    Some(extra) => extra
-                        .iter()
-                        .for_each(|(name, value)| table.add_tall(&[&format!("extra/{name}")], &lines(value))),
-                    None => table.add_tall(&[name], &lines(value)),
+                if name == "extra"
+                    && let Some(extra) = value.as_object()
+                {
+                    for (name, value) in extra {
+                        table.add_multiline(&[&format!("extra/{name}")], &lines(value));
+                    }
+                } else {
+                    table.add_multiline(&[name], &lines(value));
                 }
             }
             table.text("")
         })
     }
 
-    fn all(self, context: &Context) -> Outcome {
+    fn show_all(self, context: &Context) -> Outcome {
         let kind = Kind::read_either(&self.what)?;
         let mut filter = Filter::default();
-        self.filters.0.iter().try_for_each(|(name, text)| filter.add(kind, *name, text))?;
+        for (name, text) in &self.filters.0 {
+            filter.add(kind, *name, text)?;
+        }
         let page = context.open()?.read(&self.competition, |txn| {
             let mut page = txn.list(kind, &filter, self.at.time(txn)?, &Paging::ALL)?;
-            let values = page.items.iter_mut().filter(|_| !context.json).flat_map(RecordJson::values_mut);
-            names::join(txn, values, |_, name| name.to_owned())?;
+            if !context.json {
+                let values = page.items.iter_mut().flat_map(RecordJson::values_mut);
+                names::join(txn, values, |_, name| name.to_owned())?;
+            }
             Ok(page)
         })?;
         context.print(&page, |page| list(kind, &page.items))
@@ -125,7 +136,7 @@ fn list(kind: Kind, records: &[RecordJson]) -> String {
         Kind::Participant => &["id", "type", "org", "name"],
         Kind::Org => &["id", "name", "tally"],
     };
-    let mut table = Table::headed(columns);
+    let mut table = Table::with_header(columns);
     for record in records {
         let cell = |name: &&str| record.get(*name).map(|value| shorten(&describe(value), MAX_CELL_CHARS));
         let whole_id = record["id"].as_str().map(str::to_owned);

@@ -1,8 +1,7 @@
-//! `omnium status`.
+//! `omnium status` prints how one competition is doing, or all of them.
 
 use clap::Args;
 use omnium_engine::Page;
-use omnium_engine::queries::Status;
 
 use crate::cli::{Context, Exit, Outcome};
 use crate::plain_text::status::status_text;
@@ -27,11 +26,12 @@ impl ShowStatus {
             }
             None => {
                 let page = Page { items: engine.operations().statuses()?, next: None };
-                let all =
-                    |page: &Page<Status>| page.items.iter().map(status_text).reduce(|all, next| all + "\n" + &next);
                 let emptiness = engine.operations().emptiness()?;
                 context.print(&page, |page| {
-                    all(page).unwrap_or(format!("No competitions: {}.\n", emptiness.as_deref().unwrap_or_default()))
+                    if page.items.is_empty() {
+                        return format!("No competitions: {}.\n", emptiness.as_deref().unwrap_or_default());
+                    }
+                    page.items.iter().map(status_text).collect::<Vec<_>>().join("\n")
                 })?;
                 emptiness.is_none() && page.items.iter().all(|status| status.ok)
             }

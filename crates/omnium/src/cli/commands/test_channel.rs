@@ -1,9 +1,9 @@
-//! `omnium test-channel`.
+//! `omnium test-channel` sends a test message to a channel.
 
 use clap::Args;
 
 use super::serve::DEFAULT_ADDRESS;
-use crate::cli::print::complain;
+use crate::cli::print::print_error;
 use crate::cli::{Context, Exit, Outcome, runtime};
 use crate::workers::alerts::TestMessage;
 
@@ -19,12 +19,12 @@ impl TestChannel {
     pub fn run(self, context: &Context) -> Outcome {
         let test =
             TestMessage::of(&context.open()?, &self.competition, &self.channel, &format!("http://{DEFAULT_ADDRESS}"))?;
-        let trial = runtime()?.block_on(test.send());
-        context.print(&trial, |trial| {
-            if trial.ok { format!("{} took a test message.\n", trial.channel) } else { String::new() }
+        let outcome = runtime()?.block_on(test.send());
+        context.print(&outcome, |outcome| {
+            if outcome.ok { format!("{} took a test message.\n", outcome.channel) } else { String::new() }
         })?;
-        let Some((error, hint)) = trial.error.zip(trial.hint) else { return Ok(Exit::Done) };
-        complain(&format!("{} did not take a test message: {error}", trial.channel), &hint);
+        let Some((error, hint)) = outcome.error.zip(outcome.hint) else { return Ok(Exit::Done) };
+        print_error(&format!("{} did not take a test message: {error}", outcome.channel), &hint);
         Ok(Exit::Failed)
     }
 }

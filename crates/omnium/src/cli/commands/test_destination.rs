@@ -1,10 +1,10 @@
-//! `omnium test-destination`.
+//! `omnium test-destination` tries each step of a send, and says which one fails.
 
 use clap::Args;
 use omnium_core::model::refusal::{Code, Refusal};
 use omnium_engine::Paging;
 
-use crate::cli::print::{complain, reply};
+use crate::cli::print::{print_error, reply};
 use crate::cli::{Context, Exit, Outcome, runtime};
 use crate::plain_text::table::Table;
 use crate::workers::delivery::DestinationTest;
@@ -23,19 +23,19 @@ impl TestDestination {
         engine.operations().site()?.require()?;
         let settings = engine.settings(&self.competition)?;
         let destination =
-            settings.destination(&self.destination).map_err(|fault| Refusal::of(Code::NotFound, fault))?;
+            settings.destination(&self.destination).map_err(|error| Refusal::of(Code::NotFound, error))?;
         let runtime = runtime()?;
-        let trial = runtime.block_on(DestinationTest::of(destination, engine.now()));
-        // A folder that hangs keeps its thread.
+        let outcome = runtime.block_on(DestinationTest::of(destination, engine.now()));
+        // A write to a folder that hangs never frees its thread, so do not wait for the runtime's threads.
         runtime.shutdown_background();
-        context.print(&trial, |trial| {
+        context.print(&outcome, |outcome| {
             let mut table = Table::default();
-            for step in &trial.steps {
+            for step in &outcome.steps {
                 table.add([if step.ok { "ok" } else { "FAILED" }, step.step, &step.detail].map(str::to_owned));
             }
             table.text("")
         })?;
-        let Some(failed) = trial.steps.iter().find(|step| !step.ok) else {
+        let Some(failed) = outcome.steps.iter().find(|step| !step.ok) else {
             let states = engine.read(&self.competition, |txn| Ok(txn.destinations(&Paging::ALL)?))?.items;
             if let Some(error) =
                 states.into_iter().find(|state| state.code == destination.code).and_then(|state| state.error)
@@ -44,8 +44,8 @@ impl TestDestination {
             }
             return Ok(Exit::Done);
         };
-        let cause = format!("{} fails at the step \"{}\": {}", trial.destination, failed.step, failed.detail);
-        complain(&cause, failed.hint.as_deref().unwrap_or_default());
+        let cause = format!("{} fails at the step \"{}\": {}", outcome.destination, failed.step, failed.detail);
+        print_error(&cause, failed.hint.as_deref().unwrap_or_default());
         Ok(Exit::Failed)
     }
 }

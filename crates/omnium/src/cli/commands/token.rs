@@ -1,4 +1,4 @@
-//! `omnium token`.
+//! `omnium token` creates, lists and revokes tokens.
 
 use clap::Subcommand;
 use omnium_engine::Page;
@@ -71,7 +71,7 @@ impl Token {
 }
 
 fn table(tokens: &[TokenInfo]) -> String {
-    let mut table = Table::headed(&["id", "user", "source", "client", "created", "expires", "revoked"]);
+    let mut table = Table::with_header(&["id", "user", "source", "client", "created", "expires", "revoked"]);
     for TokenInfo { id, user, source, client, files, created, expires, revoked } in tokens.iter().cloned() {
         let files: Vec<&str> = files.iter().flatten().map(|pattern| pattern.as_str()).collect();
         let client = client.map(|client| format!("{client} ({})", files.join(", ")));

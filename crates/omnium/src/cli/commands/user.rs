@@ -1,4 +1,4 @@
-//! `omnium user`.
+//! `omnium user` adds, lists and changes people's accounts.
 
 use std::io::{BufRead, Read};
 
@@ -64,15 +64,15 @@ fn role() -> impl TypedValueParser<Value = Role> {
     PossibleValuesParser::new(Role::NAMES).try_map(|name| Role::read("role", &name))
 }
 
+/// Reads a password from the first line of stdin, if `from_stdin` asks for one.
 fn password(from_stdin: bool) -> Result<Option<String>, InputError> {
-    let mut line = String::new();
-    if from_stdin {
-        let read = std::io::stdin().lock().take(MAX_PASSWORD_BYTES as u64 + 3).read_line(&mut line);
-        read.map_err(|error| {
-            InputError::new(format!("cannot read the password: {error}"), "send one line of UTF-8 text")
-        })?;
+    if !from_stdin {
+        return Ok(None);
     }
-    Ok(from_stdin.then(|| line.trim_end_matches(['\r', '\n']).to_owned()))
+    let mut line = String::new();
+    let read = std::io::stdin().lock().take(MAX_PASSWORD_BYTES as u64 + 3).read_line(&mut line);
+    read.map_err(|error| InputError::new(format!("cannot read the password: {error}"), "send one line of UTF-8 text"))?;
+    Ok(Some(line.trim_end_matches(['\r', '\n']).to_owned()))
 }
 
 impl User {
@@ -118,7 +118,8 @@ impl User {
     }
 }
 
-/// A forgotten `--competition` must not open every competition to a person who has had only some.
+/// Refuses if the person has no role for all competitions. A forgotten `--competition` must not open every competition
+/// to a person who has had only some.
 fn refuse_to_widen(engine: &Engine, name: &str) -> Result<(), Refusal> {
     let users = engine.access().users()?;
     if !users.iter().any(|user| user.name.to_lowercase() == name.to_lowercase() && user.role.is_none()) {
@@ -129,7 +130,7 @@ fn refuse_to_widen(engine: &Engine, name: &str) -> Result<(), Refusal> {
 }
 
 fn log_table(entries: &[AccessEntry]) -> String {
-    let mut table = Table::headed(&["time", "by", "what", "of", "details"]);
+    let mut table = Table::with_header(&["time", "by", "what", "of", "details"]);
     for entry in entries {
         table.add([&time(entry.time), &entry.by, entry.event.name(), &entry.subject, &entry.summary()]);
     }
@@ -137,16 +138,16 @@ fn log_table(entries: &[AccessEntry]) -> String {
 }
 
 fn table(accounts: &[Account]) -> String {
-    let mut table = Table::headed(&["name", "role", "gets in by", "added"]);
+    let mut table = Table::with_header(&["name", "role", "gets in by", "added"]);
     for account @ Account { name, has_password, disabled, created, .. } in accounts {
-        let way = if *disabled {
+        let sign_in_method = if *disabled {
             "nothing: disabled"
         } else if *has_password {
             "password or token"
         } else {
             "token"
         };
-        table.add([name, account.roles_in_words().as_str(), way, &time(*created)]);
+        table.add([name, account.roles_in_words().as_str(), sign_in_method, &time(*created)]);
     }
     table.text_or("No users.")
 }

@@ -1,4 +1,4 @@
-//! `omnium verify`.
+//! `omnium verify` checks the database against itself.
 
 use clap::Args;
 use omnium_core::base::text::counted;
@@ -17,7 +17,10 @@ pub(crate) struct Verify {
 impl Verify {
     pub fn run(self, context: &Context) -> Outcome {
         let engine = context.open()?;
-        let codes = self.competition.map_or_else(|| engine.competitions(), |code| Ok(vec![code]))?;
+        let codes = match self.competition {
+            Some(code) => vec![code],
+            None => engine.competitions()?,
+        };
         let all = codes.iter().map(|code| engine.read(code, |txn| Ok(txn.verify()?)));
         let all: Vec<Verified> = all.collect::<Result<_, _>>()?;
         let is_ok = all.iter().all(|verified| verified.faults.is_empty());

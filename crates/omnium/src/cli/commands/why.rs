@@ -1,4 +1,4 @@
-//! `omnium why`.
+//! `omnium why` says why each field of a record has its value.
 
 use clap::Args;
 use omnium_core::base::text::describe;
@@ -29,13 +29,15 @@ impl Why {
         let record = RecordRef::parse(&self.record)?;
         let why = context.open()?.read(&self.competition, |txn| {
             let mut why = txn.why(&record, self.at.time(txn)?)?;
-            let values =
-                why.fields.values_mut().filter(|_| !context.json).flat_map(|FieldWhy { value, claims, .. }| {
-                    let of_claims = claims.iter_mut().flat_map(|ClaimWhy { value, inputs, .. }| {
-                        inputs.iter_mut().map(|input| &mut input.value).chain([value])
-                    });
-                    of_claims.chain([value])
+            if context.json {
+                return Ok(why);
+            }
+            let values = why.fields.values_mut().flat_map(|FieldWhy { value, claims, .. }| {
+                let of_claims = claims.iter_mut().flat_map(|ClaimWhy { value, inputs, .. }| {
+                    inputs.iter_mut().map(|input| &mut input.value).chain([value])
                 });
+                of_claims.chain([value])
+            });
             names::join(txn, values, names::name_and_id)?;
             Ok(why)
         })?;
@@ -54,7 +56,9 @@ fn heading(why: &why::Why) -> String {
     }
     if let Some(marks) = why.marks.filter(|marks| marks.version > 0) {
         parts.push(format!("result {}, version {}", marks.result_status, marks.version));
-        parts.extend(marks.correction.then(|| "corrected".to_owned()));
+        if marks.correction {
+            parts.push("corrected".to_owned());
+        }
     }
     parts.extend(why.aliases.iter().map(|alias| match alias.source.as_ref().zip(alias.key.as_ref()) {
         Some((source, key)) => format!("{source}'s {key} [{}]", alias.record),
@@ -63,19 +67,20 @@ fn heading(why: &why::Why) -> String {
     format!("{}: {}", why.record, parts.join(", "))
 }
 
+/// Writes one field: its value, the reason, its priority list, and each source's claim.
 fn field(name: &str, why: &FieldWhy) -> String {
     let list: Vec<&str> = why.list.iter().map(SourceCode::as_str).collect();
     let mut head = Table::default();
     let mut claims = Table::default();
-    head.add_tall(&[name], &lines(&why.value));
+    head.add_multiline(&[name], &lines(&why.value));
     for claim in &why.claims {
         let since = claim.time.map(time).unwrap_or_default();
-        claims.add_tall(&[claim.outcome.name(), &speaker(claim), &since], &said(claim, why));
+        claims.add_multiline(&[claim.outcome.name(), &source_label(claim), &since], &claim_lines(claim, why));
         for input in &claim.inputs {
             let page = input.page.as_ref().map(|page| format!(" page {page}")).unwrap_or_default();
             let name = format!("  {}{page}{}", input.input, if input.official { " (official)" } else { "" });
             let since = input.time.map(time).unwrap_or_default();
-            claims.add_tall(&[input.outcome.name(), &name, &since], &unless_published(&input.value, why));
+            claims.add_multiline(&[input.outcome.name(), &name, &since], &unless_published(&input.value, why));
         }
     }
     let level = why.list_level.name().replace('_', " ");
@@ -83,19 +88,24 @@ fn field(name: &str, why: &FieldWhy) -> String {
     format!("{}  {}\n  {}\n{}", head.text(""), plain(&why.reason), plain(&list), claims.text("    "))
 }
 
-fn speaker(claim: &ClaimWhy) -> String {
-    let aside = claim.by.as_deref().or(claim.official.then_some("official"));
-    aside.map_or_else(|| claim.source.to_string(), |aside| format!("{} ({aside})", claim.source))
+/// Names a claim's source, followed by the person who made the claim, or else by whether it is official.
+fn source_label(claim: &ClaimWhy) -> String {
+    match &claim.by {
+        Some(by) => format!("{} ({by})", claim.source),
+        None if claim.official => format!("{} (official)", claim.source),
+        None => claim.source.to_string(),
+    }
 }
 
-fn said(claim: &ClaimWhy, why: &FieldWhy) -> Vec<String> {
+/// Describes a claim's value, with its path if the claim is about a part of the field.
+fn claim_lines(claim: &ClaimWhy, why: &FieldWhy) -> Vec<String> {
     match &claim.path {
         Some(path) => vec![format!("{path} = {}", describe(&claim.value))],
         None => unless_published(&claim.value, why),
     }
 }
 
-/// A long value that is the published one is not printed twice.
+/// Describes a value. One that takes several lines and is the published value is not printed twice.
 fn unless_published(value: &Value, why: &FieldWhy) -> Vec<String> {
     let lines = lines(value);
     if lines.len() > 1 && *value == why.value { vec!["as published".to_owned()] } else { lines }

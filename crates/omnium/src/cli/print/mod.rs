@@ -1,4 +1,4 @@
-//! Data goes to stdout, and everything else to stderr.
+//! Prints a subcommand's output. Data goes to stdout, and everything else to stderr.
 
 pub(crate) mod names;
 pub(crate) mod rehearsal_report;
@@ -20,8 +20,9 @@ impl Context {
         print(&if self.json { to_json(value) + "\n" } else { for_people(value) })
     }
 
+    /// Reports a refusal on stderr, and with `--json` on stdout too.
     pub(super) fn refuse(&self, refusal: &Refusal) -> Exit {
-        complain(&refusal.cause, &refusal.hint);
+        print_error(&refusal.cause, &refusal.hint);
         if self.json {
             drop(print(&format!("{}\n", problem::json(refusal))));
         }
@@ -29,7 +30,7 @@ impl Context {
     }
 }
 
-/// A reader that has had enough, as `head` does, is no failure.
+/// Writes to stdout. A reader that closes the pipe early, as `head` does, is no failure.
 pub(super) fn print(text: &str) -> Outcome {
     let mut stdout = std::io::stdout().lock();
     match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
@@ -40,12 +41,13 @@ pub(super) fn print(text: &str) -> Outcome {
     }
 }
 
+/// Writes one line to stderr, with its control characters escaped.
 pub(super) fn note(line: &str) {
     // There is nowhere left to say that stderr failed.
     drop(writeln!(std::io::stderr(), "{}", plain(line)));
 }
 
-pub(super) fn complain(cause: &str, hint: &str) {
+pub(super) fn print_error(cause: &str, hint: &str) {
     note(&format!("error: {cause}"));
     note(&format!(" hint: {hint}"));
 }

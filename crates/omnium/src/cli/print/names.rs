@@ -1,4 +1,4 @@
-//! Records hold ids. People read names.
+//! Replaces the competitors' ids in a record with their names, for people to read.
 
 use std::collections::BTreeMap;
 
@@ -8,11 +8,12 @@ use omnium_core::model::id::{Kind, RecordRef};
 use omnium_core::state::store::State;
 use serde_json::Value;
 
-/// Puts `spell(id, name)` in the place of each competitor who has a name, in any of the values that are lists of rows.
+/// Replaces the id of each competitor who has a name with `label(id, name)`, in those of `values` that are lists of
+/// rows.
 pub(crate) fn join<'a>(
     state: &mut dyn State,
     values: impl Iterator<Item = &'a mut Value>,
-    spell: fn(&str, &str) -> String,
+    label: fn(&str, &str) -> String,
 ) -> StoreResult<()> {
     let rows = values.filter_map(Value::as_array_mut).flatten();
     let competitors: Vec<&mut Value> = rows.filter_map(|row| row.get_mut("competitor")).collect();
@@ -23,7 +24,7 @@ pub(crate) fn join<'a>(
         if let Some((record, values)) = participant(competitor).and_then(|record| published.get_key_value(&record))
             && let Some(name) = values.text(BuiltinField::Name)
         {
-            *competitor = spell(record.id.as_str(), name).into();
+            *competitor = label(record.id.as_str(), name).into();
         }
     }
     Ok(())

@@ -1,4 +1,4 @@
-//! What a write changed, or would, for people.
+//! Writes what a command or a run changed, or would change, as text for people.
 
 use omnium_core::base::text::counted;
 use omnium_core::settings::SettingChange;
@@ -12,6 +12,7 @@ use crate::plain_text::table::Table;
 
 const MAX_LINES: usize = 200;
 
+/// Returns the line that says how many of `count` items were left out, or nothing if all were shown.
 fn and_more(count: usize) -> String {
     let more = count.saturating_sub(MAX_LINES);
     if more == 0 { String::new() } else { format!("  and {more} more; --json lists them all\n") }
@@ -33,23 +34,31 @@ pub(crate) fn settings(changes: &[SettingChange]) -> String {
     table.text("  ")
 }
 
-/// A dry run has a list of files, even if it is empty.
+/// Lists the files and destinations that a dry run would touch. Only a dry run has `files`, even if it is an empty
+/// list, so any other write gives an empty text.
 pub(crate) fn dry_run_ending(files: &Option<Vec<String>>, destinations: &Option<Vec<String>>) -> String {
     let Some(files) = files else { return String::new() };
     let names: String = files.iter().take(MAX_LINES).map(|file| format!("  {file}\n")).collect();
-    let touched = destinations.as_ref().filter(|codes| !codes.is_empty());
-    let touched =
-        touched.map(|codes| format!("It would touch {}: {}.\n", counted(codes.len(), "destination"), codes.join(", ")));
+    let touched = match destinations {
+        Some(codes) if !codes.is_empty() => {
+            format!("It would touch {}: {}.\n", counted(codes.len(), "destination"), codes.join(", "))
+        }
+        _ => String::new(),
+    };
     format!(
         "Dry run: nothing was saved. {} would change.\n{names}{}{}",
         counted(files.len(), "file"),
         and_more(files.len()),
-        touched.unwrap_or_default()
+        touched
     )
 }
 
+/// Says why a run is held, or would be. A run that is not held gives an empty text.
 pub(crate) fn held(competition: &str, run: &Run) -> String {
-    match (run.held_because.as_ref().filter(|_| run.status == RunStatus::Held), run.id) {
+    if run.status != RunStatus::Held {
+        return String::new();
+    }
+    match (&run.held_because, run.id) {
         (None, _) => String::new(),
         (Some(why), None) if run.replay_of.is_some() => {
             format!("{}It would be held: {why}.\n", run.changes.as_deref().map(changes).unwrap_or_default())
@@ -62,9 +71,12 @@ pub(crate) fn held(competition: &str, run: &Run) -> String {
 }
 
 pub(crate) fn warn(warnings: &[String]) {
-    warnings.iter().for_each(|warning| note(&format!("warning: {warning}")));
+    for warning in warnings {
+        note(&format!("warning: {warning}"));
+    }
 }
 
+/// Lists the settings and values that a reply changes, and for a dry run its files.
 pub(crate) fn body(reply: &Reply) -> String {
     settings(&reply.settings) + &changes(&reply.changes) + &dry_run_ending(&reply.files, &reply.destinations)
 }

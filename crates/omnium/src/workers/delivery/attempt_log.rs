@@ -1,5 +1,5 @@
-//! Senders note their attempts here and go on. The notes are saved together, so a send never waits for a commit; one
-//! whose note is lost is made again.
+//! Collects the attempts to send files. A destination's task notes each attempt here and goes on. The notes are saved
+//! together, so a send never waits for a commit. A send whose note is lost is made again.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
@@ -16,28 +16,33 @@ use tokio::time::sleep;
 use super::DeliveryShared;
 use crate::blocking::blocking;
 
-/// The first note is saved at once. Those that follow within this time share a commit.
-const BURST: Duration = Duration::from_millis(100);
-const REST_AFTER_FAILURE: Duration = Duration::from_secs(1);
+/// The pause after each save. The first note is saved at once, and those that follow within this time share a commit.
+const MIN_SAVE_INTERVAL: Duration = Duration::from_millis(100);
+const FAILURE_RETRY_DELAY: Duration = Duration::from_secs(1);
+/// The number of unsaved notes beyond which failures are dropped. Successes are always kept.
 const MAX_NOTES: usize = 100_000;
 
 #[derive(Default)]
 pub(super) struct AttemptLog {
+    /// The attempts that are not saved yet, oldest first.
     notes: Mutex<Vec<AttemptRecord>>,
+    /// Wakes the task that saves the notes.
     noted: Notify,
-    /// By destination, the send that has begun and has no note yet.
+    /// The send that has begun and has no note yet, for each destination that has one.
     under_way: Mutex<HashMap<Arc<str>, CutOffSend>>,
-    /// Keeps the notes in order.
+    /// A lock that is held during a save, so that notes reach the store in order.
     saving: tokio::sync::Mutex<()>,
 }
 
 impl AttemptLog {
+    /// Notes that a send has begun, in case it is cut off.
     pub fn begin(&self, destination: &Arc<str>, file: &Arc<str>, version: Seq) {
         let send = CutOffSend { destination: destination.clone(), file: file.clone(), version };
         lock(&self.under_way).insert(destination.clone(), send);
     }
 
-    /// A sender that stops in the middle of a send has failed that send, which shows in the status like any other failure.
+    /// Notes a failure for the send that a destination's task was making when it stopped, if any. It shows in the
+    /// status like any other failure.
     pub fn note_stopped(&self, destination: &str, seen: Seq, time: Timestamp) {
         let Some(CutOffSend { destination, file, version }) = lock(&self.under_way).get(destination).cloned() else {
             return;
@@ -47,18 +52,19 @@ impl AttemptLog {
         self.note(AttemptRecord { destination, seen, file, attempt, is_of_host: true, is_gone: false, may_land: true });
     }
 
-    pub fn note(&self, tried: AttemptRecord) {
-        lock(&self.under_way).remove(&tried.destination);
+    /// Queues a finished attempt to be saved.
+    pub fn note(&self, record: AttemptRecord) {
+        lock(&self.under_way).remove(&record.destination);
         let mut notes = lock(&self.notes);
-        if notes.len() < MAX_NOTES || tried.attempt.error.is_none() {
-            notes.push(tried);
+        if notes.len() < MAX_NOTES || record.attempt.error.is_none() {
+            notes.push(record);
         }
         self.noted.notify_one();
     }
 }
 
 impl DeliveryShared {
-    /// Saves all that has been noted, and tells whether it could.
+    /// Saves all the noted attempts, and returns whether that succeeded. If not, they are kept for the next try.
     pub(super) async fn record(self: &Arc<Self>) -> bool {
         let _saving = self.attempt_log.saving.lock().await;
         let notes = Arc::new(std::mem::take(&mut *lock(&self.attempt_log.notes)));
@@ -80,7 +86,8 @@ impl DeliveryShared {
         false
     }
 
-    /// Saves the sends that were cut off at the destinations whose senders have been stopped, and tells whether it could.
+    /// Saves the sends that were cut off at the destinations for which `is_stopped` holds, and returns whether that
+    /// succeeded.
     pub(super) async fn abandon(self: &Arc<Self>, is_stopped: impl Fn(&str) -> bool) -> bool {
         let sends: Vec<CutOffSend> =
             lock(&self.attempt_log.under_way).values().filter(|send| is_stopped(&send.destination)).cloned().collect();
@@ -102,7 +109,7 @@ impl DeliveryShared {
     pub(super) async fn keep_recording(self: Arc<Self>) {
         loop {
             self.attempt_log.noted.notified().await;
-            sleep(if self.record().await { BURST } else { REST_AFTER_FAILURE }).await;
+            sleep(if self.record().await { MIN_SAVE_INTERVAL } else { FAILURE_RETRY_DELAY }).await;
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The bytes of each version, read from the store once for all the senders that want them.
+//! Caches the bytes of each file's version, so that they are read from the store once for all destinations.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -13,8 +13,10 @@ use tokio::sync::Mutex;
 use super::DeliveryShared;
 use crate::blocking::blocking;
 
-const MAX_BYTES: usize = 16 * 1024 * 1024;
-const ENTRY_BYTES: usize = 256;
+/// The size above which the whole cache is emptied.
+const MAX_CACHE_BYTES: usize = 16 * 1024 * 1024;
+/// The memory that an entry is taken to need besides its body.
+const OVERHEAD_BYTES_PER_ENTRY: usize = 256;
 
 #[derive(Clone)]
 pub(super) struct Body {
@@ -34,10 +36,10 @@ struct BodiesByFile {
 }
 
 impl DeliveryShared {
-    /// Of this version or a later one. `None` if the file is no longer stored.
+    /// Returns the file's body at this version or a later one, or `None` if the store no longer has such a body.
     pub(super) async fn body(self: &Arc<Self>, name: &Arc<str>, version: Seq) -> Result<Option<Body>, Refusal> {
-        let mut shelf = self.bodies.0.lock().await;
-        if let Some(body) = shelf.files.get(name).filter(|body| body.version >= version) {
+        let mut cache = self.bodies.0.lock().await;
+        if let Some(body) = cache.files.get(name).filter(|body| body.version >= version) {
             return Ok(Some(body.clone()));
         }
         let shared = self.clone();
@@ -45,14 +47,19 @@ impl DeliveryShared {
         let read = move || {
             shared.engine.read(&shared.competition, |txn| Ok(txn.stored_version(&wanted)?.zip(txn.file(&wanted).ok())))
         };
-        let found = blocking(read).await?.filter(|(stored, _)| stored.version >= version);
-        let Some((Version { version, time, body }, file)) = found else { return Ok(None) };
-        let body = Body { version, time, content_type: file.content_type(), bytes: body.into() };
-        if shelf.bytes > MAX_BYTES {
-            *shelf = BodiesByFile::default();
+        let Some((stored, file)) = blocking(read).await? else { return Ok(None) };
+        if stored.version < version {
+            return Ok(None);
         }
-        shelf.bytes += body.bytes.len() + ENTRY_BYTES;
-        shelf.bytes -= shelf.files.insert(name.clone(), body.clone()).map_or(0, |old| old.bytes.len() + ENTRY_BYTES);
+        let Version { version, time, body } = stored;
+        let body = Body { version, time, content_type: file.content_type(), bytes: body.into() };
+        if cache.bytes > MAX_CACHE_BYTES {
+            *cache = BodiesByFile::default();
+        }
+        cache.bytes += body.bytes.len() + OVERHEAD_BYTES_PER_ENTRY;
+        if let Some(old) = cache.files.insert(name.clone(), body.clone()) {
+            cache.bytes -= old.bytes.len() + OVERHEAD_BYTES_PER_ENTRY;
+        }
         Ok(Some(body))
     }
 }

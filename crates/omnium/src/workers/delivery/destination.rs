@@ -1,4 +1,4 @@
-//! One destination's task: take the next file, send it, note what happened.
+//! Runs one destination's task, which takes the next file from its queue, sends it, and notes what happened.
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -21,109 +21,125 @@ use super::DeliveryShared;
 use super::bodies::Body;
 use super::repeats::Repeats;
 
-/// Firewalls forget an idle connection without a word, and the next send would wait for its whole limit.
-const MAX_IDLE: Duration = Duration::from_secs(30);
-const REST_WITHOUT_STORE: Duration = Duration::from_secs(1);
+/// How long an idle connection is kept. Firewalls forget one silently, and the next send would then wait for its whole
+/// time limit.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(30);
+const STORE_RETRY_DELAY: Duration = Duration::from_secs(1);
 
-/// The dispatcher's end. Dropping it stops the send under way.
+/// The dispatcher's handle on a destination's task. Dropping it stops the send under way.
 pub(super) struct DestinationTask {
-    line: Arc<DestinationQueue>,
+    state: Arc<DestinationQueue>,
     task: JoinHandle<()>,
-    /// The log's number when it started.
+    /// The log's number when the task started.
     pub seen: Seq,
 }
 
+/// The state that the dispatcher and a destination's task share.
 struct DestinationQueue {
     destination: Destination,
     queue: Mutex<SendQueue>,
+    /// Wakes the task when it has a new version to send, or is to finish.
     offered: Notify,
     is_finishing: AtomicBool,
     /// When the task last came round its loop.
     beat: Mutex<Instant>,
 }
 
+/// The state that a destination's task keeps to itself.
 struct SendLoop {
     shared: Arc<DeliveryShared>,
-    line: Arc<DestinationQueue>,
-    link: DestinationClient,
+    state: Arc<DestinationQueue>,
+    client: DestinationClient,
     code: Arc<str>,
     seen: Seq,
     /// The files that are being sent again, each with a number that tells that send from the one before.
     again: HashMap<Arc<str>, Seq>,
-    /// The last that was logged, so that a long outage is a few lines.
+    /// The last attempt's error. The same error is not logged twice in a row, so a long outage takes only a few lines.
     last_error: Option<String>,
     repeats: Repeats,
 }
 
 impl DestinationTask {
-    /// `holdings` are as they stood at the log number `seen`.
+    /// Starts a destination's task. `deliveries` says what the destination held of each file at the log number `seen`.
     pub fn start(
         shared: &Arc<DeliveryShared>,
         destination: Destination,
         seen: Seq,
-        holdings: Vec<FileDelivery>,
+        deliveries: Vec<FileDelivery>,
     ) -> Self {
         let mut queue = SendQueue::new(destination.pace);
         let mut again = HashMap::new();
         let now = shared.engine.now();
         let mut repeats = Repeats::default();
-        for holding in holdings {
-            let name: Arc<str> = holding.file.as_str().into();
-            if let Some(doubt) = holding.doubt {
-                repeats.add(&name, doubt);
-                if let Some((version, time)) = holding.version.zip(holding.since) {
+        for delivery in deliveries {
+            let name: Arc<str> = delivery.file.as_str().into();
+            if let Some(unanswered) = delivery.doubt {
+                repeats.add(&name, unanswered);
+                if let Some((version, time)) = delivery.version.zip(delivery.since) {
                     repeats.landed(&name, version, time);
                 }
             }
-            if holding.again > 0 {
-                again.insert(name.clone(), holding.again);
-            } else if let Some(sent) = holding.since {
+            if delivery.again > 0 {
+                again.insert(name.clone(), delivery.again);
+            } else if let Some(sent) = delivery.since {
                 queue.was_sent(&name, now.duration_since(sent).unsigned_abs(), Instant::now());
             }
-            holding.lacks().into_iter().for_each(|version| queue.offer(&name, version));
+            if let Some(version) = delivery.lacks() {
+                queue.offer(&name, version);
+            }
         }
-        let link = DestinationClient::new(&destination.transport);
+        let client = DestinationClient::new(&destination.transport);
         let code = destination.code.as_str().into();
-        let line = Arc::new(DestinationQueue {
+        let state = Arc::new(DestinationQueue {
             destination,
             queue: queue.into(),
             offered: Notify::new(),
             is_finishing: false.into(),
             beat: Instant::now().into(),
         });
-        let task =
-            SendLoop { shared: shared.clone(), line: line.clone(), link, code, seen, again, last_error: None, repeats };
-        Self { line, task: tokio::spawn(task.run()), seen }
+        let task = SendLoop {
+            shared: shared.clone(),
+            state: state.clone(),
+            client,
+            code,
+            seen,
+            again,
+            last_error: None,
+            repeats,
+        };
+        Self { state, task: tokio::spawn(task.run()), seen }
     }
 
+    /// Queues those of the new versions that the destination takes.
     pub fn offer(&self, versions: &[NewVersion]) {
         for NewVersion { name, version, .. } in
-            versions.iter().filter(|new| self.line.destination.gets(&new.name, new.is_blank))
+            versions.iter().filter(|new| self.state.destination.gets(&new.name, new.is_blank))
         {
-            lock(&self.line.queue).offer(name, *version);
-            self.line.offered.notify_one();
+            lock(&self.state.queue).offer(name, *version);
+            self.state.offered.notify_one();
         }
     }
 
-    /// Only a fault of omnium's own, or the end of the lease, ends one by itself.
+    /// Whether the task has ended. It ends unasked only through a bug in omnium, or when the lease lapses.
     pub fn has_ended(&self) -> bool {
         self.task.is_finished()
     }
 
-    /// Whether it has been away from its loop for longer than any send can take: one on an idle connection, one on a new
-    /// connection, and the wait for the file's bytes.
+    /// Whether the task has been away from its loop for longer than any send can take: a try on an idle connection, a
+    /// try on a new connection, and the wait for the file's bytes.
     pub fn is_stuck(&self, now: Instant) -> bool {
-        let transport = &self.line.destination.transport;
+        let transport = &self.state.destination.transport;
         let longest_send = 2 * transport.send_timeout.unsigned_abs() + transport.connect_timeout.unsigned_abs();
-        now.saturating_duration_since(*lock(&self.line.beat)) > longest_send + 2 * MAX_IDLE
+        now.saturating_duration_since(*lock(&self.state.beat)) > longest_send + 2 * IDLE_TIMEOUT
     }
 
-    /// It begins no other send.
+    /// Tells the task to end after the send under way, and to begin no other.
     pub fn finish(&self) {
-        self.line.is_finishing.store(true, Ordering::Relaxed);
-        self.line.offered.notify_one();
+        self.state.is_finishing.store(true, Ordering::Relaxed);
+        self.state.offered.notify_one();
     }
 
+    /// Waits for the task to end, and aborts it at `deadline`.
     pub async fn stop_by(mut self, deadline: tokio::time::Instant) {
         if timeout_at(deadline, &mut self.task).await.is_err() {
             self.task.abort();
@@ -140,49 +156,55 @@ impl Drop for DestinationTask {
 
 impl SendLoop {
     async fn run(mut self) {
-        let mut used = Instant::now();
-        while !self.line.is_finishing.load(Ordering::Relaxed) && self.shared.lease_guard.is_held() {
+        let mut last_used = Instant::now();
+        while !self.state.is_finishing.load(Ordering::Relaxed) && self.shared.lease_guard.is_held() {
             let now = Instant::now();
-            *lock(&self.line.beat) = now;
+            *lock(&self.state.beat) = now;
             let next_repeat = self.queue_repeats().map(|wait| now + wait);
-            if now - used >= MAX_IDLE {
-                self.link.rest();
-                used = now;
+            if now - last_used >= IDLE_TIMEOUT {
+                self.client.rest();
+                last_used = now;
             }
-            let next = lock(&self.line.queue).next(now);
+            let next = lock(&self.state.queue).next(now);
             match next {
                 NextSend::Wait(until) => {
-                    let until = until.into_iter().chain(next_repeat).fold(used + MAX_IDLE, Instant::min);
-                    drop(timeout_at(until.into(), self.line.offered.notified()).await);
+                    let until = until.into_iter().chain(next_repeat).fold(last_used + IDLE_TIMEOUT, Instant::min);
+                    drop(timeout_at(until.into(), self.state.offered.notified()).await);
                 }
                 NextSend::Send(name, version) => match self.shared.body(&name, version).await {
                     Ok(Some(body)) => {
                         if self.send(name, body).await.is_some_and(|failure| failure.is_gone) {
-                            // Saving the note switches it off.
+                            // The receiver wants no more files. Saving the attempt switches the destination off, which
+                            // stops this task.
                             std::future::pending::<()>().await;
                         }
-                        used = Instant::now();
+                        last_used = Instant::now();
                     }
-                    Ok(None) => lock(&self.line.queue).forget(&name, version),
-                    // The dispatcher says so.
-                    Err(_) => sleep(REST_WITHOUT_STORE).await,
+                    Ok(None) => lock(&self.state.queue).forget(&name, version),
+                    // The dispatcher reports a store that cannot be read.
+                    Err(_) => sleep(STORE_RETRY_DELAY).await,
                 },
             }
         }
     }
 
-    /// Queues the repeats that are due, and tells how long it is until the next.
+    /// Queues the repeats that are due, and returns the time until the next.
     fn queue_repeats(&mut self) -> Option<Duration> {
         self.repeats.next_due()?;
         let now = self.shared.engine.now();
         for (name, version) in self.repeats.take_due(now) {
             self.again.insert(name.clone(), now.as_millisecond());
-            lock(&self.line.queue).repeat(&name, version);
+            lock(&self.state.queue).repeat(&name, version);
         }
         Some(self.repeats.next_due()?.duration_since(now).unsigned_abs())
     }
 
-    #[tracing::instrument(skip_all, fields(competition = %self.shared.competition, destination = %self.code, file = %name, version = body.version))]
+    /// Sends one file, updates the queue, and notes the attempt. Returns the failure, if there was one. If the lease
+    /// lapses during the send, it notes nothing and returns `None`.
+    #[tracing::instrument(
+        skip_all,
+        fields(competition = %self.shared.competition, destination = %self.code, file = %name, version = body.version)
+    )]
     async fn send(&mut self, name: Arc<str>, body: Body) -> Option<Failure> {
         let Body { version, time, content_type, bytes } = body;
         let shared = &self.shared;
@@ -193,12 +215,12 @@ impl SendLoop {
         let outgoing =
             OutgoingFile { name: name.to_string(), version, id, content_type, body: bytes, now: shared.engine.now() };
         shared.attempt_log.begin(&self.code, &name, version);
-        let failure = shared.lease_guard.guard(self.link.send(&outgoing)).await?.err();
+        let failure = shared.lease_guard.guard(self.client.send(&outgoing)).await?.err();
         match &failure {
             None => {
                 self.again.remove(&name);
                 self.repeats.landed(&name, version, shared.engine.now());
-                lock(&self.line.queue).landed(&name, version, Instant::now());
+                lock(&self.state.queue).landed(&name, version, Instant::now());
             }
             Some(Failure { is_of_host, retry_after, may_land, .. }) => {
                 if *may_land {
@@ -206,11 +228,13 @@ impl SendLoop {
                 }
                 let retry_after = retry_after.map(|wait| wait.unsigned_abs());
                 let send_failure = SendFailure { is_of_host: *is_of_host, retry_after, jitter: fastrand::f64() };
-                lock(&self.line.queue).failed(&name, send_failure, Instant::now());
+                lock(&self.state.queue).failed(&name, send_failure, Instant::now());
             }
         }
         let error = failure.as_ref().map(|Failure { cause, hint, .. }| format!("{cause}; {hint}"));
-        if let Some(error) = error.as_ref().filter(|_| error != self.last_error) {
+        if error != self.last_error
+            && let Some(error) = &error
+        {
             tracing::warn!(competition = shared.competition, destination = %self.code, "cannot send {name}: {error}");
         }
         self.last_error.clone_from(&error);

@@ -1,5 +1,5 @@
 //! Delivers files while a server runs. Each competition has a dispatcher, which follows the store and tells each
-//! destination's sender what is new. Senders share nothing that one of them can hold up.
+//! destination's task, its sender, what is new. Senders share nothing that one of them can hold up.
 
 mod attempt_log;
 mod bodies;
@@ -29,7 +29,7 @@ use super::context::{POLL, WorkerContext};
 use crate::blocking::blocking;
 
 /// How long the sends under way get to land when the server stops, so that they are not made again.
-const GRACE: Duration = Duration::from_secs(2);
+const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// What the senders of one competition share.
 struct DeliveryShared {
@@ -43,47 +43,55 @@ struct DeliveryShared {
 /// How far a dispatcher has followed the store.
 #[derive(Clone, Default)]
 struct DispatchCursor {
+    /// The number of the last build whose versions were offered to the senders.
     build: i64,
-    turn: Seq,
+    /// The log number of the last command about any destination.
+    last_command_seq: Seq,
+    /// The settings under which `active_destinations` was read. `None` makes the dispatcher read them again.
     settings: Option<Arc<Settings>>,
+    /// The destinations that have a sender.
     active_destinations: Arc<Vec<ActiveDestination>>,
 }
 
+/// What the dispatcher must do after a read of the store.
 enum DispatchUpdate {
-    /// These senders work under orders that are past.
+    /// Stop the senders of these destinations. Each has ended, is stuck, or works under outdated settings or commands.
     Stop(Vec<String>),
+    /// Offer the new `versions` to the running senders, and start a sender for each of `starting`, as of the log number
+    /// `seq`.
     Go {
-        followed: DispatchCursor,
+        cursor: DispatchCursor,
         seq: Seq,
         versions: Vec<NewVersion>,
         starting: Vec<(ActiveDestination, Vec<FileDelivery>)>,
     },
 }
 
-/// Ends when all that was sent is recorded.
+/// Delivers until the server stops or the lease lapses, and then records all that was sent.
 pub async fn run(context: WorkerContext) {
-    let (bodies, attempt_log) = Default::default();
-    let lease_guard = context.lease_guard.clone();
     let shared = Arc::new(DeliveryShared {
         engine: context.engine.clone(),
         competition: context.competition.to_string(),
-        lease_guard,
-        bodies,
-        attempt_log,
+        lease_guard: context.lease_guard.clone(),
+        bodies: BodyCache::default(),
+        attempt_log: AttemptLog::default(),
     });
     let mut senders = HashMap::new();
     let mut recording = JoinSet::new();
     recording.spawn(shared.clone().keep_recording());
     tokio::select! {
-        () = follow(&context, &shared, &mut senders) => {}
+        () = dispatch(&context, &shared, &mut senders) => {}
         () = context.ended() => {}
     }
-    senders.values().for_each(DestinationTask::finish);
-    let deadline = Instant::now() + if context.lease_guard.is_held() { GRACE } else { Duration::ZERO };
+    for sender in senders.values() {
+        sender.finish();
+    }
+    let deadline = Instant::now() + if context.lease_guard.is_held() { SHUTDOWN_TIMEOUT } else { Duration::ZERO };
     for sender in senders.into_values() {
         sender.stop_by(deadline).await;
     }
-    // Without the lease, what is not recorded may lie on top of newer files, so that goes on until the store takes it.
+    // Once the lease has lapsed, an unrecorded send may have overwritten another server's newer file. So recording is
+    // then retried until the store accepts it.
     loop {
         if shared.record().await && shared.abandon(|_| true).await {
             // If this fails, the next server only takes more care than it had to.
@@ -102,33 +110,41 @@ pub async fn run(context: WorkerContext) {
     }
 }
 
-async fn note_address(context: &WorkerContext, active_destination: &ActiveDestination) {
-    let Some(address) = deliver::secret_address(&active_destination.destination.transport) else {
+/// Stores the fingerprint of a destination's secret URL, if it has one, so that a new address gets every file. It
+/// retries until the store accepts it.
+async fn note_address(context: &WorkerContext, active: &ActiveDestination) {
+    let Some(address) = deliver::secret_address(&active.destination.transport) else {
         return;
     };
     loop {
-        let code = active_destination.destination.code.clone();
+        let code = active.destination.code.clone();
         let address = address.clone();
-        if context
-            .step(move |engine, competition| engine.publishing().note_address(competition, &code, address))
-            .await
-            .is_some()
-        {
+        let save =
+            context.step(move |engine, competition| engine.publishing().note_address(competition, &code, address));
+        if save.await.is_some() {
             return;
         }
     }
 }
 
-async fn follow(context: &WorkerContext, shared: &Arc<DeliveryShared>, senders: &mut HashMap<String, DestinationTask>) {
+/// Runs the dispatcher: starts and stops senders as the destinations change, and offers them each new version.
+async fn dispatch(
+    context: &WorkerContext,
+    shared: &Arc<DeliveryShared>,
+    senders: &mut HashMap<String, DestinationTask>,
+) {
     let mut commits = shared.engine.file_commits();
-    let mut followed = DispatchCursor::default();
+    let mut cursor = DispatchCursor::default();
     while context.step(|engine, competition| engine.publishing().begin_delivery(competition)).await.is_none() {}
     loop {
         commits.mark_unchanged();
         let has_stopped = |sender: &DestinationTask| sender.has_ended() || sender.is_stuck(Instant::now().into_std());
         let ended: Vec<String> =
             senders.iter().filter(|(_, sender)| has_stopped(sender)).map(|(code, _)| code.clone()).collect();
-        for code in ended.iter().filter(|_| context.lease_guard.is_held()) {
+        for code in &ended {
+            if !context.lease_guard.is_held() {
+                continue;
+            }
             tracing::error!(
                 competition = shared.competition,
                 destination = code,
@@ -137,8 +153,10 @@ async fn follow(context: &WorkerContext, shared: &Arc<DeliveryShared>, senders: 
             context.heartbeat.note_restart();
             shared.attempt_log.note_stopped(code, senders[code].seen, shared.engine.now());
         }
-        let before = followed.clone();
-        match context.step(move |engine, competition| engine.read(competition, |txn| update(txn, before, ended))).await
+        let before = cursor.clone();
+        match context
+            .step(move |engine, competition| engine.read(competition, |txn| read_update(txn, before, ended)))
+            .await
         {
             Some(DispatchUpdate::Stop(codes)) => {
                 for sender in codes.iter().filter_map(|code| senders.remove(code)).collect::<Vec<_>>() {
@@ -147,25 +165,25 @@ async fn follow(context: &WorkerContext, shared: &Arc<DeliveryShared>, senders: 
                 // The next senders must know what these have sent.
                 shared.record().await;
                 shared.abandon(|code| !senders.contains_key(code)).await;
-                let kept = followed
-                    .active_destinations
-                    .iter()
-                    .filter(|active_destination| !codes.contains(&active_destination.destination.code));
-                followed = DispatchCursor {
+                let remaining =
+                    cursor.active_destinations.iter().filter(|active| !codes.contains(&active.destination.code));
+                cursor = DispatchCursor {
                     settings: None,
-                    active_destinations: Arc::new(kept.cloned().collect()),
-                    ..followed
+                    active_destinations: Arc::new(remaining.cloned().collect()),
+                    ..cursor
                 };
                 continue;
             }
-            Some(DispatchUpdate::Go { followed: now, seq, versions, starting }) => {
-                followed = now;
-                senders.values().for_each(|sender| sender.offer(&versions));
-                for (active_destination, holdings) in starting {
-                    note_address(context, &active_destination).await;
+            Some(DispatchUpdate::Go { cursor: advanced, seq, versions, starting }) => {
+                cursor = advanced;
+                for sender in senders.values() {
+                    sender.offer(&versions);
+                }
+                for (active, deliveries) in starting {
+                    note_address(context, &active).await;
                     senders.insert(
-                        active_destination.destination.code.clone(),
-                        DestinationTask::start(shared, active_destination.destination, seq, holdings),
+                        active.destination.code.clone(),
+                        DestinationTask::start(shared, active.destination, seq, deliveries),
                     );
                 }
             }
@@ -175,37 +193,42 @@ async fn follow(context: &WorkerContext, shared: &Arc<DeliveryShared>, senders: 
     }
 }
 
-/// A new sender's queue and the next versions come from one picture of the store, so none is missed between them.
-fn update(txn: &mut ReadTxn<'_>, mut followed: DispatchCursor, ended: Vec<String>) -> Result<DispatchUpdate, Refusal> {
+/// Reads what has changed since `cursor`. A new sender's queue and the next versions come from one transaction, so no
+/// version is missed between them.
+fn read_update(
+    txn: &mut ReadTxn<'_>,
+    mut cursor: DispatchCursor,
+    ended: Vec<String>,
+) -> Result<DispatchUpdate, Refusal> {
     if !ended.is_empty() {
         return Ok(DispatchUpdate::Stop(ended));
     }
-    let turn = txn.last_turn()?;
+    let last_command_seq = txn.last_turn()?;
     let mut starting = Vec::new();
-    if turn != followed.turn || followed.settings.as_ref().is_none_or(|held| !Arc::ptr_eq(held, txn.settings())) {
+    if last_command_seq != cursor.last_command_seq
+        || cursor.settings.as_ref().is_none_or(|known| !Arc::ptr_eq(known, txn.settings()))
+    {
         let active_destinations = txn.active_destinations()?;
-        let past = followed
+        let outdated: Vec<String> = cursor
             .active_destinations
             .iter()
-            .filter(|active_destination| !active_destinations.contains(active_destination));
-        let past: Vec<String> = past.map(|active_destination| active_destination.destination.code.clone()).collect();
-        if !past.is_empty() {
-            return Ok(DispatchUpdate::Stop(past));
-        }
-        let new: Vec<&ActiveDestination> = active_destinations
-            .iter()
-            .filter(|active_destination| !followed.active_destinations.contains(active_destination))
+            .filter(|active| !active_destinations.contains(active))
+            .map(|active| active.destination.code.clone())
             .collect();
-        let queues =
-            txn.queues(&new.iter().map(|active_destination| &active_destination.destination).collect::<Vec<_>>())?;
+        if !outdated.is_empty() {
+            return Ok(DispatchUpdate::Stop(outdated));
+        }
+        let new: Vec<&ActiveDestination> =
+            active_destinations.iter().filter(|active| !cursor.active_destinations.contains(active)).collect();
+        let queues = txn.queues(&new.iter().map(|active| &active.destination).collect::<Vec<_>>())?;
         starting.extend(new.into_iter().cloned().zip(queues));
-        followed = DispatchCursor {
-            turn,
+        cursor = DispatchCursor {
+            last_command_seq,
             settings: Some(txn.settings().clone()),
             active_destinations: Arc::new(active_destinations),
-            ..followed
+            ..cursor
         };
     }
-    let versions = txn.versions_after(&mut followed.build)?;
-    Ok(DispatchUpdate::Go { followed, seq: txn.seq(), versions, starting })
+    let versions = txn.versions_after(&mut cursor.build)?;
+    Ok(DispatchUpdate::Go { cursor, seq: txn.seq(), versions, starting })
 }

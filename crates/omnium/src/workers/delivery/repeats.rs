@@ -1,4 +1,5 @@
-//! The files of one destination that are to be sent once more, because an older send of theirs got no answer.
+//! Plans which files one destination is sent once more, because an older send of the file got no answer and may yet
+//! overwrite the newer version.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -9,28 +10,33 @@ use omnium_core::operations::unanswered_send::UnansweredSend;
 
 #[derive(Default)]
 pub(super) struct Repeats {
-    doubts: HashMap<Arc<str>, UnansweredSend>,
-    /// For each file in doubt, the newer version that has landed, and when it is to be sent again.
+    /// The unanswered send of each file that has one.
+    unanswered_sends: HashMap<Arc<str>, UnansweredSend>,
+    /// The repeats to come: for each file, the newer version that has landed, and when it is to be sent again.
     planned: HashMap<Arc<str>, (Seq, Timestamp)>,
 }
 
 impl Repeats {
-    pub fn add(&mut self, file: &Arc<str>, doubt: UnansweredSend) {
-        self.doubts.insert(file.clone(), doubt);
+    pub fn add(&mut self, file: &Arc<str>, unanswered: UnansweredSend) {
+        self.unanswered_sends.insert(file.clone(), unanswered);
     }
 
+    /// Notes that a send of `version` got no answer.
     pub fn unanswered(&mut self, file: &Arc<str>, version: Seq, now: Timestamp) {
-        self.add(file, UnansweredSend::after(self.doubts.get(file).copied(), version, now));
+        self.add(file, UnansweredSend::after(self.unanswered_sends.get(file).copied(), version, now));
     }
 
-    /// The version in doubt can do no harm by landing twice, so only a newer one is repeated.
+    /// Notes that `version` has landed, and plans its next repeat. The unanswered version can do no harm by landing
+    /// twice, so only a newer one is repeated.
     pub fn landed(&mut self, file: &Arc<str>, version: Seq, time: Timestamp) {
-        let Some(doubt) = self.doubts.get(file) else { return };
-        match doubt.repeat_after(time) {
-            Some(next) if version > doubt.version => drop(self.planned.insert(file.clone(), (version, next))),
+        let Some(unanswered) = self.unanswered_sends.get(file) else { return };
+        match unanswered.repeat_after(time) {
+            Some(next) if version > unanswered.version => {
+                self.planned.insert(file.clone(), (version, next));
+            }
             Some(_) => {}
             None => {
-                self.doubts.remove(file);
+                self.unanswered_sends.remove(file);
                 self.planned.remove(file);
             }
         }

@@ -7,12 +7,13 @@ use omnium_core::settings::Destination;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+/// The outcome of trying each step of a send to a destination.
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "Trial")]
 pub struct DestinationTest {
     pub destination: String,
     pub ok: bool,
-    /// Up to the first that failed.
+    /// The steps that were tried, in order, up to the first that failed.
     pub steps: Vec<StepResult>,
 }
 

@@ -1,4 +1,4 @@
-//! Pulls while a server runs. Each input has a task of its own, so that one that hangs holds up no other.
+//! Pulls inputs while a server runs. Each input has a task of its own, so an input that hangs holds up no other.
 
 mod doorbells;
 mod reading;
@@ -15,36 +15,40 @@ pub use self::reading::{InputPuller, PageOutcome};
 use super::Heartbeat;
 use super::context::{POLL, WorkerContext};
 
-/// When a server is down, its thousands of pages must not all fail within a second.
-const REST_AFTER_FAILURE: Duration = Duration::from_secs(1);
+/// The pause after a failed pull. When a server is down, its thousands of pages must not all fail within a second.
+const FAILURE_RETRY_DELAY: Duration = Duration::from_secs(1);
 
 pub async fn run(context: WorkerContext) {
     tokio::join!(pull_inputs(context.clone()), doorbells::keep_registered(context));
 }
 
-/// An input whose settings change gets a new task, so that a mended URL does not wait for the old one's time limit.
+/// Keeps one task running for each pulled input. An input whose settings change gets a new task, so that a mended URL
+/// does not wait for the old one's time limit.
 async fn pull_inputs(context: WorkerContext) {
     let mut tasks = JoinSet::new();
     let mut running = HashMap::<PullKey, (AbortHandle, Heartbeat)>::new();
     loop {
         if let Some(settings) = context.step(|engine, competition| engine.settings(competition)).await {
             let wanted: HashSet<PullKey> = settings.pulled_inputs().map(|pulled| PullKey::of(&pulled)).collect();
-            running.extract_if(|key, _| !wanted.contains(key)).for_each(|(_, (task, _))| task.abort());
+            for (_, (task, _)) in running.extract_if(|key, _| !wanted.contains(key)) {
+                task.abort();
+            }
             for key in wanted {
-                // One that has panicked keeps its pulse, so that one which always does is found out.
+                // A task that has panicked hands its heartbeat on, so that an input which always panics shows as
+                // silent.
                 let heartbeat = match running.get(&key) {
                     Some((task, _)) if !task.is_finished() => continue,
                     Some((_, heartbeat)) => heartbeat.clone(),
-                    None => context.beside().heartbeat,
+                    None => context.for_subtask().heartbeat,
                 };
-                let pulling = InputPuller {
+                let puller = InputPuller {
                     // What was fetched before a pause must not be saved on top of what the next server has fetched.
                     engine: context.engine.under(context.lease_guard.lease),
                     settings: settings.clone(),
                     key: key.clone(),
                     dry_run: false,
                 };
-                running.insert(key, (tasks.spawn(pull_input(pulling, heartbeat.clone())), heartbeat));
+                running.insert(key, (tasks.spawn(pull_input(puller, heartbeat.clone())), heartbeat));
             }
         }
         while tasks.try_join_next().is_some() {}
@@ -52,22 +56,34 @@ async fn pull_inputs(context: WorkerContext) {
     }
 }
 
-async fn pull_input(pulling: InputPuller, heartbeat: Heartbeat) {
-    let Ok(pull) = pulling.pulled().map(|pulled| pulled.pull) else { return };
-    let rest = REST_AFTER_FAILURE.min(pull.every.unsigned_abs());
-    let warn = |cause: &str| tracing::warn!(competition = pulling.key.competition, input = pulling.key.name, "{cause}");
-    let mut schedule = PullSchedule::new(pulling.key.clone());
+/// Keeps reading one input's pages as they fall due, up to `at_once` of them at a time.
+async fn pull_input(puller: InputPuller, heartbeat: Heartbeat) {
+    let Ok(pull) = puller.pulled().map(|pulled| pulled.pull) else { return };
+    let retry_delay = FAILURE_RETRY_DELAY.min(pull.every.unsigned_abs());
+    let warn = |cause: &str| tracing::warn!(competition = puller.key.competition, input = puller.key.name, "{cause}");
+    let mut schedule = PullSchedule::new(puller.key.clone());
     let mut tasks = JoinSet::new();
-    let mut labels = HashMap::new();
+    let mut labels_by_task = HashMap::new();
     loop {
-        let engine = pulling.engine.clone();
-        let most = pull.at_once + tasks.len();
-        let Ok((due, kept)) = spawn_blocking(move || (schedule.due(&engine, most), schedule)).await else { return };
-        schedule = kept;
-        for due in due.inspect(|_| heartbeat.beat()).inspect_err(|refusal| warn(&refusal.cause)).unwrap_or_default() {
-            if tasks.len() < pull.at_once && !labels.values().any(|label| *label == due.page.label) {
+        let engine = puller.engine.clone();
+        let max_pages = pull.at_once + tasks.len();
+        let find_due = spawn_blocking(move || (schedule.due(&engine, max_pages), schedule));
+        let Ok((due_pages, updated)) = find_due.await else { return };
+        schedule = updated;
+        let due_pages = match due_pages {
+            Ok(pages) => {
+                heartbeat.beat();
+                pages
+            }
+            Err(refusal) => {
+                warn(&refusal.cause);
+                Vec::new()
+            }
+        };
+        for due in due_pages {
+            if tasks.len() < pull.at_once && !labels_by_task.values().any(|label| *label == due.page.label) {
                 let label = due.page.label.clone();
-                labels.insert(tasks.spawn(pulling.clone().read(due)).id(), label);
+                labels_by_task.insert(tasks.spawn(puller.clone().read(due)).id(), label);
             }
         }
         let first = tokio::select! {
@@ -77,15 +93,18 @@ async fn pull_input(pulling: InputPuller, heartbeat: Heartbeat) {
         let mut has_failed = false;
         for ended in first.into_iter().chain(std::iter::from_fn(|| tasks.try_join_next_with_id())) {
             let (id, failure) = match ended {
-                Ok((id, Ok(reading))) => (id, reading.failure()),
+                Ok((id, Ok(outcome))) => (id, outcome.failure()),
                 Ok((id, Err(refusal))) => (id, Some(refusal.cause)),
                 Err(error) => (error.id(), Some(Refusal::internal().cause)),
             };
-            labels.remove(&id);
-            has_failed |= failure.inspect(|cause| warn(cause)).is_some();
+            labels_by_task.remove(&id);
+            if let Some(cause) = failure {
+                warn(&cause);
+                has_failed = true;
+            }
         }
         if has_failed {
-            sleep(rest).await;
+            sleep(retry_delay).await;
         }
     }
 }

@@ -1,4 +1,4 @@
-//! One reading of one page: fetch it, make its run, then remember that.
+//! Pulls one page once: fetches it, imports it as a run, and records the outcome for the schedule.
 
 use std::sync::Arc;
 
@@ -18,6 +18,7 @@ use omnium_engine::txn::idempotency::RequestOptions;
 use crate::blocking::blocking;
 use crate::intake::Intake;
 
+/// Reads the pages of one pulled input, under fixed settings.
 #[derive(Clone)]
 pub struct InputPuller {
     pub engine: Arc<Engine>,
@@ -26,9 +27,10 @@ pub struct InputPuller {
     pub dry_run: bool,
 }
 
+/// What came of reading one page.
 pub enum PageOutcome {
     Run(Run),
-    /// With how long the server asks to be left alone.
+    /// The page could not be fetched or read. The duration is how long the server asks to be left alone.
     Failed(Run, Refusal, Option<SignedDuration>),
     NothingNew,
     /// The server lacks the page of a day or fixture that is still to come.
@@ -36,18 +38,20 @@ pub enum PageOutcome {
 }
 
 impl PageOutcome {
+    /// Returns why the pull counts as failed, if it does. A run in which every row was rejected counts too.
     pub fn failure(&self) -> Option<String> {
         match self {
             Self::Failed(_, refusal, _) => Some(refusal.cause.clone()),
             Self::Run(run) if run.counts.rows > 0 && run.counts.rejected == run.counts.rows => {
-                Some(format!("{}every row was rejected", place(&run.file)))
+                Some(format!("{}every row was rejected", label_prefix(&run.file)))
             }
             _ => None,
         }
     }
 }
 
-fn place(label: &str) -> String {
+/// Returns the page's label as the start of a message, or nothing for a page with no label.
+fn label_prefix(label: &str) -> String {
     if label.is_empty() { String::new() } else { format!("{label}: ") }
 }
 
@@ -56,7 +60,8 @@ impl InputPuller {
         self.settings.pulled(&self.key.name)
     }
 
-    /// An error is the store's, and leaves the page to be read again.
+    /// Fetches a page, and saves what came. A failed fetch is an outcome. An error comes from the store, and leaves the
+    /// page to be read again.
     pub async fn read(self, due: DuePage) -> Result<PageOutcome, Refusal> {
         let pulled = self.pulled()?;
         let asked = self.engine.now();
@@ -66,16 +71,17 @@ impl InputPuller {
 
     fn save(&self, due: DuePage, asked: Timestamp, fetched: Result<Fetched, Failure>) -> Result<PageOutcome, Refusal> {
         let pulled = self.pulled()?;
+        let input = pulled.input.code.as_str();
         let intake = Intake {
             engine: &self.engine,
             competition: &self.key.competition,
             source: pulled.source.code.as_str(),
-            input: Some(pulled.input.code.as_str()).filter(|code| !code.is_empty()),
+            input: if input.is_empty() { None } else { Some(input) },
             name: &due.page.label,
             asked: Some(asked),
             sending: RequestOptions { dry_run: self.dry_run, ..RequestOptions::default() },
         };
-        let (reading, etag) = match fetched {
+        let (page_outcome, etag) = match fetched {
             Ok(Fetched::NothingNew) => (PageOutcome::NothingNew, due.etag),
             Ok(Fetched::Answers { answers, etag }) => {
                 let payloads: Vec<Payload<'_>> =
@@ -89,17 +95,19 @@ impl InputPuller {
                 (PageOutcome::NotYet, None)
             }
             Err(Failure { fault: InputError { cause, hint }, retry_after, .. }) => {
-                let cause = place(&due.page.label) + &cause;
+                let cause = label_prefix(&due.page.label) + &cause;
                 let run = intake.fail(format!("{cause}; {hint}"))?;
                 (PageOutcome::Failed(run, Refusal::new(Code::Unreadable, cause, hint), retry_after), None)
             }
         };
-        let retry_after = if let PageOutcome::Failed(.., retry_after) = &reading { *retry_after } else { None };
-        let outcome =
-            reading.failure().map_or(PullOutcome::Read { etag }, |error| PullOutcome::Failed { error, retry_after });
+        let retry_after = if let PageOutcome::Failed(.., retry_after) = &page_outcome { *retry_after } else { None };
+        let pull_outcome = match page_outcome.failure() {
+            Some(error) => PullOutcome::Failed { error, retry_after },
+            None => PullOutcome::Read { etag },
+        };
         if !self.dry_run {
-            self.engine.imports().record_pull(&self.key, &due.page, asked, outcome)?;
+            self.engine.imports().record_pull(&self.key, &due.page, asked, pull_outcome)?;
         }
-        Ok(reading)
+        Ok(page_outcome)
     }
 }

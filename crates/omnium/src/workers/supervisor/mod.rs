@@ -1,4 +1,5 @@
-//! One competition's workers on this server. Each runs while the server holds its lease, and else it stands by.
+//! Runs one competition's workers on this server. Each worker runs while the server holds its lease, and otherwise
+//! stands by.
 
 mod watchdog;
 
@@ -16,15 +17,16 @@ use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep};
 
 use self::watchdog::Watchdog;
-use super::context::{REST_AFTER_FAILURE, WorkerContext};
+use super::context::{FAILURE_RETRY_DELAY, WorkerContext};
 use super::heartbeat::{Heartbeat, HeartbeatStatus};
 use super::lease_guard::LeaseGuard;
-use super::{ServerContext, beat_every, keep_up};
+use super::{ServerContext, beat_interval, restart_on_panic};
 use crate::blocking::blocking;
 
-const LOOK_EVERY: Duration = Duration::from_secs(1);
-/// A server stops work before the others may take it, by this part of a lease, since clocks differ.
-const MARGIN: u32 = 10;
+const CHECK_INTERVAL: Duration = Duration::from_secs(1);
+/// A server stops work early by the lease's length divided by this, since another server's clock may see the lease end
+/// sooner.
+const LEASE_MARGIN_DIVISOR: u32 = 10;
 
 struct RunningWorker {
     lease_guard: LeaseGuard,
@@ -32,76 +34,92 @@ struct RunningWorker {
     task: JoinSet<()>,
 }
 
+/// Keeps one competition's leases for this server, and a task for each.
 pub(super) struct Supervisor {
-    base: ServerContext,
+    server: ServerContext,
     competition: Arc<str>,
-    /// What the store last gave, and until when.
+    /// The leases that the store granted at the last renewal, each with the time at which work under it must stop.
     leases: BTreeMap<Worker, (Lease, Instant)>,
     started: BTreeMap<Worker, RunningWorker>,
-    renewed: Option<Instant>,
-    /// The workers that are running, for the keeper to look again when that changes.
+    last_renewal: Option<Instant>,
+    /// The workers that are running. The watchdog checks again whenever this changes.
     running: watch::Sender<Vec<Worker>>,
 }
 
 impl Supervisor {
-    /// Ends once the server is stopping, what was under way is recorded, and the leases are given up.
-    pub async fn run(base: ServerContext, competition: Arc<str>) {
-        let mut stopping = base.stopping.clone();
-        let (leases, started, running) = Default::default();
-        let mut supervisor = Self { base, competition, leases, started, renewed: None, running };
-        let watchdog = Watchdog::new(&supervisor.base, &supervisor.competition).run(supervisor.running.subscribe());
+    /// Supervises the competition. It returns once the server is stopping, the work that was under way is recorded, and
+    /// the leases are given up.
+    pub async fn run(server: ServerContext, competition: Arc<str>) {
+        let mut stopping = server.stopping.clone();
+        let mut supervisor = Self {
+            server,
+            competition,
+            leases: BTreeMap::new(),
+            started: BTreeMap::new(),
+            last_renewal: None,
+            running: watch::Sender::default(),
+        };
+        let watchdog = Watchdog::new(&supervisor.server, &supervisor.competition).run(supervisor.running.subscribe());
         tokio::select! {
             () = supervisor.keep_leases() => {}
             () = watchdog => {}
             _ = stopping.changed() => {}
         }
-        for one in supervisor.started.values_mut() {
-            one.task.join_next().await;
+        for running_worker in supervisor.started.values_mut() {
+            running_worker.task.join_next().await;
         }
-        // A server that cannot say so counts as dead, which is near enough.
+        // A server that cannot record that it is leaving counts as dead, which has nearly the same effect.
         drop(
-            blocking(move || supervisor.base.engine.operations().leave(&supervisor.competition, &supervisor.base.node))
-                .await,
+            blocking(move || {
+                supervisor.server.engine.operations().leave(&supervisor.competition, &supervisor.server.node)
+            })
+            .await,
         );
     }
 
     async fn keep_leases(&mut self) {
         let mut has_failed = false;
         loop {
-            let looked = self.look().await;
-            if let Some(refusal) = looked.as_ref().err().filter(|_| !has_failed) {
+            let until_renewal = self.renew_if_due().await;
+            if let Err(refusal) = &until_renewal
+                && !has_failed
+            {
                 tracing::warn!(competition = %self.competition, "cannot renew this server's leases: {refusal}");
             }
-            has_failed = looked.is_err();
-            self.staff();
-            sleep(looked.unwrap_or(LOOK_EVERY / 4).min(LOOK_EVERY)).await;
+            has_failed = until_renewal.is_err();
+            self.start_workers();
+            sleep(until_renewal.unwrap_or(CHECK_INTERVAL / 4).min(CHECK_INTERVAL)).await;
         }
     }
 
-    /// Gives the time until the next renewal.
-    async fn look(&mut self) -> Result<Duration, Refusal> {
-        let ServerContext { engine, node, .. } = self.base.clone();
+    /// Renews the leases if that is due, or if the workers that this server could run have changed. Returns the time
+    /// until the next renewal.
+    async fn renew_if_due(&mut self) -> Result<Duration, Refusal> {
+        let ServerContext { engine, node, .. } = self.server.clone();
         let competition = self.competition.clone();
         let read = move || {
             engine.read(&competition, |txn| Ok((txn.settings().clone(), txn.site()?, txn.workers_open_to(&node)?)))
         };
-        let (settings, site, mut open) = blocking(read).await?;
-        open.retain(|worker| self.base.workers.contains(worker) && (site.adopted || !worker.needs_adoption()));
-        let every = beat_every(&settings);
-        let is_due = self.renewed.is_none_or(|last| last.elapsed() >= every);
-        if is_due || !self.leases.keys().eq(&open) {
-            self.renew(&settings, &open).await?;
+        let (settings, site, mut available) = blocking(read).await?;
+        available.retain(|worker| self.server.workers.contains(worker) && (site.adopted || !worker.needs_adoption()));
+        let interval = beat_interval(&settings);
+        let is_due = self.last_renewal.is_none_or(|last| last.elapsed() >= interval);
+        if is_due || !self.leases.keys().eq(&available) {
+            self.renew(&settings, &available).await?;
         }
-        Ok(self.renewed.map_or(every, |last| every.saturating_sub(last.elapsed())))
+        Ok(self.last_renewal.map_or(interval, |last| interval.saturating_sub(last.elapsed())))
     }
 
+    /// Asks the store for the leases of `workers`, and reports their heartbeats. A running worker whose lease is not
+    /// granted again lapses at once.
     async fn renew(&mut self, settings: &Settings, workers: &[Worker]) -> Result<(), Refusal> {
-        let ServerContext { engine, node, .. } = self.base.clone();
+        let ServerContext { engine, node, .. } = self.server.clone();
         let competition = self.competition.clone();
         let start = Instant::now();
         let now = engine.now();
         let bid = |name: &Worker| {
-            let heartbeat = self.started.get(name).map_or_else(Heartbeat::new, |one| one.heartbeat.clone());
+            let heartbeat =
+                self.started.get(name).map_or_else(Heartbeat::new, |running_worker| running_worker.heartbeat.clone());
             let HeartbeatStatus { beat, error, restarts } = heartbeat.read();
             let beat = Beat { beat: now.checked_sub(beat.elapsed()).ok(), restarts, error, ..Beat::never(*name) };
             (beat, self.leases.get(name).map(|(lease, _)| *lease))
@@ -112,27 +130,34 @@ impl Supervisor {
         } else {
             blocking(move || engine.operations().renew(&competition, &node, bids)).await?
         };
-        let until = start + settings.lease.unsigned_abs() / MARGIN * (MARGIN - 1);
+        let until = start + settings.lease.unsigned_abs() / LEASE_MARGIN_DIVISOR * (LEASE_MARGIN_DIVISOR - 1);
         self.leases = leases.into_iter().map(|lease| (lease.worker, (lease, until))).collect();
-        self.renewed = Some(start);
+        self.last_renewal = Some(start);
         for (worker, RunningWorker { lease_guard, .. }) in &self.started {
             let is_kept = self.leases.get(worker).is_some_and(|(lease, _)| *lease == lease_guard.lease);
-            lease_guard.last_until(if is_kept { until } else { start });
+            lease_guard.set_deadline(if is_kept { until } else { start });
         }
         Ok(())
     }
 
-    /// A worker starts only when the one before it has recorded all that it did.
-    fn staff(&mut self) {
-        for (worker, _) in self.started.extract_if(.., |_, one| one.task.try_join_next().is_some()) {
-            tracing::warn!(competition = %self.competition, %worker, "the worker's lease has lapsed here, so it stands by");
+    /// Removes the workers that have ended, and starts one for each lease that has none. So a worker starts again only
+    /// when its previous task has recorded all that it did.
+    fn start_workers(&mut self) {
+        for (worker, _) in
+            self.started.extract_if(.., |_, running_worker| running_worker.task.try_join_next().is_some())
+        {
+            tracing::warn!(
+                competition = %self.competition,
+                %worker,
+                "the worker's lease has lapsed here, so it stands by"
+            );
         }
         for (worker, (lease, until)) in &self.leases {
             if Instant::now() < *until && !self.started.contains_key(worker) {
                 let lease_guard = LeaseGuard::new(*lease, *until);
                 let heartbeat = Heartbeat::new();
                 let mut task = JoinSet::new();
-                let ServerContext { engine, stopping, address, .. } = self.base.clone();
+                let ServerContext { engine, stopping, address, .. } = self.server.clone();
                 let context = WorkerContext {
                     engine,
                     competition: self.competition.clone(),
@@ -141,21 +166,23 @@ impl Supervisor {
                     stopping,
                     address,
                 };
-                task.spawn(keep_up(heartbeat.clone(), REST_AFTER_FAILURE, move || context.clone().work()));
+                task.spawn(restart_on_panic(heartbeat.clone(), FAILURE_RETRY_DELAY, move || context.clone().work()));
                 self.started.insert(*worker, RunningWorker { lease_guard, heartbeat, task });
             }
         }
         let running: Vec<Worker> = self.started.keys().copied().collect();
         if *self.running.borrow() != running {
             let names: Vec<&str> = running.iter().map(|worker| worker.name()).collect();
-            tracing::info!(competition = %self.competition, "this server now runs: {}", if names.is_empty() { "no worker".to_owned() } else { names.join(", ") });
+            let names = if names.is_empty() { "no worker".to_owned() } else { names.join(", ") };
+            tracing::info!(competition = %self.competition, "this server now runs: {}", names);
             self.running.send_replace(running);
         }
     }
 }
 
 impl WorkerContext {
-    /// Those that send are left to finish what is under way when the server stops.
+    /// Runs the worker that the lease names, until the lease lapses or the server stops. Delivery and alerts end by
+    /// themselves, so that they can finish the sends that are under way.
     pub(crate) async fn work(self) {
         let context = self.clone();
         let work = match self.lease_guard.lease.worker {

@@ -1,4 +1,5 @@
-//! Published changes, by path, so that a ball is one change and not the whole innings.
+//! The differences between two published forms of a record. Each has a path, so that a new ball is one change and not
+//! the whole innings.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -13,7 +14,7 @@ use super::record::{Published, ResultVersion};
 use crate::named_enum;
 
 /// The last part of the path of a change that only puts a list's rows in another order.
-const ORDER: &str = "/~order";
+const ORDER_SUFFIX: &str = "/~order";
 /// The path of a change that publishes a record again as it is.
 pub(crate) const REVISION: &str = "revision";
 
@@ -26,13 +27,14 @@ named_enum! {
         TakeOver = "take_over",
         Filled = "filled",
         Official = "official",
-Kept = "kept",
+        Kept = "kept",
         Unsaid = "unsaid",
         Hidden = "hidden",
     }
 }
 
 impl WinReason {
+    /// The reason in words, for `why` and a record's history. `source` is the source whose value won.
     pub fn sentence(self, source: Option<&SourceCode>) -> String {
         let source = source.map_or("nobody", SourceCode::as_str);
         match self {
@@ -49,15 +51,17 @@ impl WinReason {
     }
 }
 
-/// Beside fields and their parts, a path can be `id` (the record appears or goes), `result_status`, `version` or
-/// `correction`. `Null` is no value.
+/// One change to a published record. `Null` in `old` or `new` means that there is no value.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Change {
+    /// The path of a field or of a part of one. It can also be `id` (the record appears or goes), `result_status`,
+    /// `version` or `correction`.
     pub path: String,
     #[serde(default, skip_serializing_if = "Value::is_null")]
     pub old: Value,
     #[serde(default, skip_serializing_if = "Value::is_null")]
     pub new: Value,
+    /// The source of the new value.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub source: Option<SourceCode>,
     #[serde(rename = "ground", default, skip_serializing_if = "Option::is_none")]
@@ -69,9 +73,13 @@ impl Change {
         Self { path: path.to_string(), old: old.clone(), new: new.clone(), source: None, win_reason: None }
     }
 
-    /// The value that changed, unless it was only an order or one of the record's marks.
+    /// The path of the value that changed. A change of the rows' order has none, and nor has a change of something that
+    /// is no field, such as `version`.
     pub fn value_path(&self) -> Option<Path> {
-        Some(&self.path).filter(|path| !path.ends_with(ORDER)).and_then(|path| Path::parse(path).ok())
+        if self.path.ends_with(ORDER_SUFFIX) {
+            return None;
+        }
+        Path::parse(&self.path).ok()
     }
 
     /// Whether the record stopped being published.
@@ -80,24 +88,26 @@ impl Change {
     }
 }
 
-/// A record as paths of one part and their values: what its changes must add up to.
+/// A record as a map from each top-level path to its value. Replaying all of the record's changes must give this map.
 pub(crate) fn flatten(id: &Id, published: Option<&Published>) -> BTreeMap<String, Value> {
     let fields = published.iter().flat_map(|record| &record.fields);
     let mut flat: BTreeMap<_, _> = fields.map(|(field, value)| (field.to_string(), Value::clone(value))).collect();
-    let own = own_members(id, published).into_iter().filter(|(_, value)| !value.is_null());
-    flat.extend(own.map(|(name, value)| (name.to_owned(), value)));
+    let non_fields = non_field_members(id, published).into_iter().filter(|(_, value)| !value.is_null());
+    flat.extend(non_fields.map(|(name, value)| (name.to_owned(), value)));
     flat
 }
 
-/// `Null` for one that the record lacks.
-fn own_members(id: &Id, published: Option<&Published>) -> [(&'static str, Value); 4] {
-    let unmarked = || ResultVersion::NAMES.map(|name| (name, Value::Null));
-    let [status, version, correction] =
-        published.and_then(|record| record.marks).map_or_else(unmarked, ResultVersion::members);
+/// The top-level members that are not fields: the id, and those of [`ResultVersion`]. A member that the record lacks is
+/// `Null`.
+fn non_field_members(id: &Id, published: Option<&Published>) -> [(&'static str, Value); 4] {
+    let [status, version, correction] = match published.and_then(|record| record.marks) {
+        Some(marks) => marks.members(),
+        None => ResultVersion::NAMES.map(|name| (name, Value::Null)),
+    };
     [("id", published.map(|_| id.as_str()).into()), status, version, correction]
 }
 
-/// The changes that lead from `old` to `new`. `explain` gives the source and ground of a changed value.
+/// The changes that lead from `old` to `new`. `explain` gives the source of a changed value, and why it won.
 pub(crate) fn between(
     id: &Id,
     old: Option<&Published>,
@@ -109,87 +119,101 @@ pub(crate) fn between(
     fields.sort();
     fields.dedup();
     for field in fields {
-        let [was, is] = [old, new].map(|record| record.map_or(&Value::Null, |record| record.value(field)));
-        let mut note = |path: Path, suffix: &str, old: &Value, new: &Value| {
+        let before = old.map_or(&Value::Null, |record| record.value(field));
+        let after = new.map_or(&Value::Null, |record| record.value(field));
+        let mut emit = |path: Path, suffix: &str, old: &Value, new: &Value| {
             let (source, win_reason) = explain(&path);
             let path = format!("{path}{suffix}");
             changes.push(Change { path, old: old.clone(), new: new.clone(), source, win_reason: Some(win_reason) });
         };
-        if keyed_list::is_equal(was, is) {
+        if keyed_list::is_equal(before, after) {
             continue;
-        } else if field.rows().is_some() && was.is_array() && is.is_array() {
-            between_rows(field, was, is, &mut note);
+        }
+        if field.rows().is_some() && before.is_array() && after.is_array() {
+            between_rows(field, before, after, &mut emit);
         } else {
-            note(field.clone().into(), "", was, is);
+            emit(field.clone().into(), "", before, after);
         }
     }
-    let [was, is] = [old, new].map(|record| own_members(id, record));
-    for ((name, was), (_, is)) in was.iter().zip(&is).filter(|(was, is)| was.1 != is.1) {
-        changes.push(Change::new(name, was, is));
+    for ((name, before), (_, after)) in non_field_members(id, old).iter().zip(&non_field_members(id, new)) {
+        if before != after {
+            changes.push(Change::new(name, before, after));
+        }
     }
     changes
 }
 
-/// Takes a change's path, an ending for it, and the old value and the new.
+/// A callback that records one change. It takes the path, a suffix for the path, the old value and the new value.
 type ChangeSink<'a> = &'a mut dyn FnMut(Path, &str, &Value, &Value);
 
 fn row_path(field: &Field, key: &str, member: Option<&String>) -> Path {
     Path { field: field.clone(), row: Some(key.to_owned()), member: member.cloned() }
 }
 
-fn between_members(field: &Field, key: &str, old: &Value, new: &Value, note: ChangeSink<'_>) {
+/// Records a change for each member that differs between two versions of the row with `key`.
+fn between_members(field: &Field, key: &str, old: &Value, new: &Value, emit: ChangeSink<'_>) {
     if old == new {
         return;
     }
     let members: BTreeSet<_> = [old, new].into_iter().filter_map(Value::as_object).flat_map(|row| row.keys()).collect();
     for member in members.into_iter().filter(|member| old[*member] != new[*member]) {
-        note(row_path(field, key, Some(member)), "", &old[member], &new[member]);
+        emit(row_path(field, key, Some(member)), "", &old[member], &new[member]);
     }
 }
 
-fn between_rows(field: &Field, old: &Value, new: &Value, note: ChangeSink<'_>) {
+/// Records the changes between two versions of a list: removed and changed rows, then added rows, then any new order.
+fn between_rows(field: &Field, old: &Value, new: &Value, emit: ChangeSink<'_>) {
     let old_rows = keyed_list::keyed(field, old);
     let new_rows = keyed_list::keyed(field, new);
     if old_rows.iter().map(|(key, _)| key).eq(new_rows.iter().map(|(key, _)| key)) {
-        let pairs = old_rows.iter().zip(&new_rows).rev();
-        return pairs.for_each(|((key, was), (_, is))| between_members(field, key, was, is, note));
+        for ((key, before), (_, after)) in old_rows.iter().zip(&new_rows).rev() {
+            between_members(field, key, before, after, emit);
+        }
+        return;
     }
     let old_by_key = keyed_list::by_key(field, old);
     let new_by_key = keyed_list::by_key(field, new);
     let mut order = Vec::new();
-    // From the end, so that removing one of two like labels does not change the key of the other.
-    for (key, was) in old_rows.iter().rev() {
-        let Some(is) = new_by_key.get(key) else {
-            note(row_path(field, key, None), "", was, &Value::Null);
+    // Rows are visited from the end, so that removing one of two rows with the same label does not change the key of
+    // the other.
+    for (key, before) in old_rows.iter().rev() {
+        let Some(after) = new_by_key.get(key) else {
+            emit(row_path(field, key, None), "", before, &Value::Null);
             continue;
         };
         order.push(key);
-        between_members(field, key, was, is, note);
+        between_members(field, key, before, after, emit);
     }
     order.reverse();
     for (key, row) in new_rows.iter().filter(|(key, _)| !old_by_key.contains_key(key)) {
-        note(row_path(field, key, None), "", &Value::Null, row);
+        emit(row_path(field, key, None), "", &Value::Null, row);
         order.push(key);
     }
     if !order.iter().copied().eq(new_rows.iter().map(|(key, _)| key)) {
-        let was = order.iter().map(|key| key.as_ref()).collect();
-        note(field.clone().into(), ORDER, &was, &new_rows.iter().map(|(key, _)| key.as_ref()).collect());
+        let before = order.iter().map(|key| key.as_ref()).collect();
+        emit(field.clone().into(), ORDER_SUFFIX, &before, &new_rows.iter().map(|(key, _)| key.as_ref()).collect());
     }
 }
 
-/// Plays one change onto a flattened record. Returns false if the record does not hold the change's old value.
+/// Applies one change to a flattened record. Returns false if the record does not hold the change's old value.
 pub(crate) fn replay(flat: &mut BTreeMap<String, Value>, change: &Change) -> bool {
-    let reordered = change.path.strip_suffix(ORDER);
+    let reordered = change.path.strip_suffix(ORDER_SUFFIX);
     let path = Path::parse(reordered.unwrap_or(&change.path)).ok();
     let name = path.as_ref().map_or_else(|| change.path.clone(), |path| path.field.to_string());
     let mut value = flat.remove(&name).unwrap_or_default();
-    let fits = match &path {
+    let is_applied = match &path {
         Some(path) if reordered.is_some() => {
             let rows = keyed_list::by_key(&path.field, &value);
             let keys = keyed_list::rows(&change.new).iter();
             let ordered: Option<Value> = keys.map(|key| rows.get(key.as_str()?).copied().cloned()).collect();
             drop(rows);
-            ordered.map(|ordered| value = ordered).is_some()
+            match ordered {
+                Some(ordered) => {
+                    value = ordered;
+                    true
+                }
+                None => false,
+            }
         }
         Some(path) if *path.get(&value) != change.old => false,
         Some(path) if path.row.is_some() && path.member.is_none() && change.old.is_null() => {
@@ -202,5 +226,5 @@ pub(crate) fn replay(flat: &mut BTreeMap<String, Value>, change: &Change) -> boo
     if !value.is_null() {
         flat.insert(name, value);
     }
-    fits
+    is_applied
 }

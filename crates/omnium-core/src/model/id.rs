@@ -14,7 +14,7 @@ use crate::base::text::{joined, quote, slug};
 use crate::named_enum;
 
 named_enum! {
-    /// In the order in which a command settles them: each kind derives from those before it.
+    /// The kinds of record, in the order in which a decision publishes them: each kind derives from those before it.
     pub enum Kind {
         Participant = "participant",
         Fixture = "fixture",
@@ -24,24 +24,26 @@ named_enum! {
 }
 
 impl Kind {
-    /// Takes the plural too, as routes spell it.
+    /// Reads a kind's name in the singular, or in the plural as routes spell it.
     pub fn read_either(text: &str) -> Result<Self, InputError> {
-        Self::read("kind", text).or_else(|fault| Self::read("kind", text.trim_end_matches('s')).or(Err(fault)))
+        Self::read("kind", text).or_else(|error| Self::read("kind", text.trim_end_matches('s')).or(Err(error)))
     }
 }
 
 const MAX_ID_BYTES: usize = 128;
+/// The longest readable part of an id that is made from a key.
 const MAX_STEM_BYTES: usize = 80;
 
+/// A record's id, which is unique among the records of its kind.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Id(Arc<str>);
 
 impl Id {
     pub fn parse(text: &str) -> Result<Self, InputError> {
-        let fits = text.len() <= MAX_ID_BYTES
+        let is_valid = text.len() <= MAX_ID_BYTES
             && text.starts_with(|c: char| c.is_ascii_alphanumeric())
             && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'_' | b'-'));
-        if fits {
+        if is_valid {
             return Ok(Self(text.into()));
         }
         Err(InputError::new(
@@ -50,8 +52,9 @@ impl Id {
         ))
     }
 
-    /// The id for a source's key: the key itself if it is fit to be one and the source shares keys, else a readable
-    /// stem with 60 bits of the key's hash, so that `+100 kg` and `-100 kg` stay apart.
+    /// The id for a source's key. `own_keys_of` is the source, if its keys are its own and not shared. A shared key
+    /// that is a valid id is used as it is. Any other key becomes a readable stem with 60 bits of the key's hash, so
+    /// that `+100 kg` and `-100 kg` stay apart.
     pub fn of_key(key: &str, own_keys_of: Option<&SourceCode>) -> Self {
         if own_keys_of.is_none()
             && let Ok(id) = Self::parse(key)
@@ -81,7 +84,7 @@ impl fmt::Display for Id {
     }
 }
 
-/// `fixture/M1`.
+/// A record's kind and id, such as `fixture/M1`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, JsonSchema)]
 #[schemars(inline, with = "String")]
 pub struct RecordRef {
@@ -103,10 +106,15 @@ impl RecordRef {
 
     /// The record of `kind` that a stored value refers to.
     pub fn in_value(kind: Kind, value: &serde_json::Value) -> Option<Self> {
-        value.as_str().map(|id| Self::new(kind, Id(id.into())))
+        value.as_str().map(|id| Self::of_stored_id(kind, id))
     }
 
-    /// As `to_string`, at a fraction of its cost.
+    /// The record of `kind` with an id that was checked before it was stored.
+    pub(super) fn of_stored_id(kind: Kind, id: &str) -> Self {
+        Self::new(kind, Id(id.into()))
+    }
+
+    /// The same text as `to_string` gives, at a fraction of the cost.
     pub fn text(&self) -> CompactString {
         joined(&[self.kind.name(), "/", self.id.as_str()])
     }
@@ -119,6 +127,7 @@ impl fmt::Display for RecordRef {
 }
 serde_as_text!(RecordRef);
 
+/// The code of a source. In a priority list it can also name one of the source's inputs, as in `site/results`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 #[schemars(inline, with = "String")]
 pub struct SourceCode(Arc<str>);
@@ -136,14 +145,17 @@ impl SourceCode {
         if input.is_empty() { self.clone() } else { Self::new(&format!("{self}/{input}")) }
     }
 
-    /// For an entry of a priority list, the input that it names.
+    /// The input that this entry of a priority list names, if it names one.
     pub fn input(&self) -> Option<&str> {
         self.0.split_once('/').map(|(_, input)| input)
     }
 
-    /// For an entry of a priority list, the source, whether or not it names an input.
+    /// The source of this entry of a priority list, without any input that it names.
     pub fn source(&self) -> Self {
-        self.0.split_once('/').map_or_else(|| self.clone(), |(source, _)| Self::new(source))
+        match self.0.split_once('/') {
+            Some((source, _)) => Self::new(source),
+            None => self.clone(),
+        }
     }
 
     pub fn hand() -> Self {

@@ -7,12 +7,13 @@ use serde_json::{Map, Value};
 
 use super::field::{ACTION, BuiltinField, Field, RowShape};
 
+/// The items of a list. A value that is not a list has none.
 pub(crate) fn rows(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
-/// Each row with its key. A side that has only a label is `?LABEL`, and a second one with that label `?LABEL#2`.
-/// The items of `members` are their own keys.
+/// Pairs each row with its key. A side that has only a label has the key `?LABEL`, and a second one with that label
+/// `?LABEL#2`. The items of `members` are their own keys.
 pub(crate) fn keyed<'a>(field: &Field, value: &'a Value) -> Vec<(Cow<'a, str>, &'a Value)> {
     let key_member = field.rows().map(|shape| shape.key);
     let mut labels: HashMap<&str, usize> = HashMap::new();
@@ -35,7 +36,7 @@ pub(crate) fn position(field: &Field, value: &Value, key: &str) -> Option<usize>
     keyed(field, value).iter().position(|(row_key, _)| row_key == key)
 }
 
-/// Each row of `update` replaces the one with its key, or else goes last.
+/// Merges two lists by key. Each row of `update` replaces the row of `base` with its key, or else goes last.
 pub(crate) fn merge(field: &Field, base: &Value, update: &Value) -> Value {
     let mut updates = by_key(field, update);
     let mut merged: Vec<Value> =
@@ -44,17 +45,17 @@ pub(crate) fn merge(field: &Field, base: &Value, update: &Value) -> Value {
     Value::Array(merged)
 }
 
-/// As [`merge`]. Returns whether it changed anything.
+/// Merges actions into `base` in place, as [`merge`] would. Returns whether `base` changed.
 pub(crate) fn merge_actions(base: &mut Value, update: &Value) -> bool {
-    let (Some(held), [only]) = (base.as_array_mut(), rows(update)) else {
+    let (Some(actions), [new_action]) = (base.as_array_mut(), rows(update)) else {
         let merged = merge(&BuiltinField::Actions.into(), base, update);
         return std::mem::replace(base, merged) != *base;
     };
-    let id = only[ACTION.key].as_str();
-    match held.iter_mut().find(|action| action[ACTION.key].as_str() == id) {
-        Some(action) => std::mem::replace(action, only.clone()) != *only,
+    let id = new_action[ACTION.key].as_str();
+    match actions.iter_mut().find(|action| action[ACTION.key].as_str() == id) {
+        Some(action) => std::mem::replace(action, new_action.clone()) != *new_action,
         None => {
-            held.push(only.clone());
+            actions.push(new_action.clone());
             true
         }
     }
@@ -65,26 +66,31 @@ fn is_unordered(field: &Field) -> bool {
     field.rows().is_some_and(|shape| shape.key != ACTION.key)
 }
 
-/// As `==`, and at once for a value that is shared.
+/// Compares as `==` does, but answers at once if both references point to the same value.
 pub(crate) fn is_equal(a: &Value, b: &Value) -> bool {
     std::ptr::eq(a, b) || a == b
 }
 
-/// Equal, but for the order of rows that are keyed by competitor.
+/// Whether two values are equal, ignoring the order of rows that are keyed by competitor.
 pub(crate) fn same(field: &Field, a: &Value, b: &Value) -> bool {
-    let Some(shape) = field.rows().filter(|_| is_unordered(field) && !std::ptr::eq(a, b)) else {
-        return is_equal(a, b);
-    };
-    // Most often a row has changed where it stands, which settles it.
-    let has_only_moved = |(one, other): (&Value, &Value)| {
-        let key = &one[shape.key];
-        !(key.is_string() && *key == other[shape.key]) && by_key(field, a) == by_key(field, b)
-    };
-    let mut pairs = rows(a).iter().zip(rows(b));
-    rows(a).len() == rows(b).len() && pairs.find(|(one, other)| one != other).is_none_or(has_only_moved)
+    if std::ptr::eq(a, b) {
+        return true;
+    }
+    let Some(shape) = field.rows() else { return a == b };
+    if !is_unordered(field) {
+        return a == b;
+    }
+    if rows(a).len() != rows(b).len() {
+        return false;
+    }
+    let Some((row_a, row_b)) = rows(a).iter().zip(rows(b)).find(|(row_a, row_b)| row_a != row_b) else { return true };
+    // Most often a row has changed without moving, and then there is no need to compare the lists by key.
+    let key = &row_a[shape.key];
+    let has_changed_in_place = key.is_string() && *key == row_b[shape.key];
+    !has_changed_in_place && by_key(field, a) == by_key(field, b)
 }
 
-/// One spelling for all the values that are [`same`], to take a fingerprint of.
+/// The one form that all values that are the [`same`] share, to take a fingerprint of.
 pub(crate) fn canonical(field: &Field, value: &Value) -> Value {
     if !is_unordered(field) || !value.is_array() {
         return value.clone();
@@ -94,9 +100,11 @@ pub(crate) fn canonical(field: &Field, value: &Value) -> Value {
     rows.into_iter().map(|(_, row)| row.clone()).collect()
 }
 
-/// Gives a row the members that only `other` has, and within its figures likewise.
+/// Gives a row the members that only `other` has. A member that is an object in both, such as `stats`, is filled in the
+/// same way, one level deep.
 pub(crate) fn fill_row(field: &Field, row: &mut Value, other: &Value) {
-    let (Some(shape), Some(members)) = (field.rows(), row.as_object_mut()) else { return };
+    let Some(shape) = field.rows() else { return };
+    let Some(members) = row.as_object_mut() else { return };
     for (name, theirs) in other.as_object().into_iter().flatten() {
         let ours = members.entry(name).or_insert_with(|| theirs.clone());
         if let (Some(ours), Some(theirs)) = (ours.as_object_mut(), theirs.as_object()) {
@@ -110,12 +118,12 @@ pub(crate) fn fill_row(field: &Field, row: &mut Value, other: &Value) {
 
 /// Puts a row's members in their fixed order, so that equal rows are equal bytes.
 pub(crate) fn order_members(shape: &RowShape, row: &mut Map<String, Value>) {
-    let place = |name: &str| shape.members.iter().position(|(member, _)| *member == name).unwrap_or(usize::MAX);
-    if row.keys().is_sorted_by_key(|name| (place(name), name)) {
+    let position_of = |name: &str| shape.members.iter().position(|(member, _)| *member == name).unwrap_or(usize::MAX);
+    if row.keys().is_sorted_by_key(|name| (position_of(name), name)) {
         return;
     }
     let mut members: Vec<_> = std::mem::take(row).into_iter().collect();
-    members.sort_by(|(a, _), (b, _)| (place(a), a).cmp(&(place(b), b)));
+    members.sort_by(|(a, _), (b, _)| (position_of(a), a).cmp(&(position_of(b), b)));
     row.extend(members);
 }
 

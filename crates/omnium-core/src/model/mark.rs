@@ -5,34 +5,39 @@ use serde::{Deserialize, Serialize};
 const DECIMALS: u32 = 9;
 const ONE: i64 = 10_i64.pow(DECIMALS);
 
-/// A count of billionths: `2` and `2.0`, or `1:46.10` and `106.1`, are equal.
+/// A mark as a count of billionths, so that `2` and `2.0`, or `1:46.10` and `106.1`, are equal.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Mark(pub(crate) i64);
 
 impl Mark {
-    /// `1,234` could be either of two numbers, so it is no mark.
+    /// Reads a decimal number, or a time such as `1:46.10`. `1,234` could be either of two numbers, so it is refused.
     pub fn parse(text: &str) -> Option<Self> {
-        let (sign, text) = text.strip_prefix('-').map_or((1, text.trim_start_matches('+')), |rest| (-1, rest));
+        let (sign, text) = match text.strip_prefix('-') {
+            Some(rest) => (-1, rest),
+            None => (1, text.trim_start_matches('+')),
+        };
         let (whole, fraction) = text.split_once(['.', ',']).unwrap_or((text, ""));
         let may_be_thousands = text.contains(',') && fraction.len() == 3 && !whole.contains(':');
         if may_be_thousands || fraction.len() > DECIMALS as usize {
             return None;
         }
-        let add = |sum: i64, part: &str| sum.checked_mul(60)?.checked_add(i64::from(part.parse::<u32>().ok()?));
+        let add_base_60 = |sum: i64, part: &str| sum.checked_mul(60)?.checked_add(i64::from(part.parse::<u32>().ok()?));
         let billionths = i64::from(format!("{fraction:0<9}").parse::<u32>().ok()?);
-        Some(Self(sign * whole.split(':').try_fold(0, add)?.checked_mul(ONE)?.checked_add(billionths)?))
+        Some(Self(sign * whole.split(':').try_fold(0, add_base_60)?.checked_mul(ONE)?.checked_add(billionths)?))
     }
 
     pub(crate) fn plus(self, other: Self) -> Self {
         Self(self.0.saturating_add(other.0))
     }
 
-    pub(crate) fn rounded(self, decimals: u32, is_up: bool) -> Self {
+    /// The mark rounded up or down to `decimals` places.
+    pub(crate) fn rounded(self, decimals: u32, rounds_up: bool) -> Self {
         let step = 10_i64.pow(DECIMALS - decimals);
-        let over = self.0.rem_euclid(step);
-        Self(self.0.saturating_sub(over).saturating_add(if is_up && over > 0 { step } else { 0 }))
+        let remainder = self.0.rem_euclid(step);
+        Self(self.0.saturating_sub(remainder).saturating_add(if rounds_up && remainder > 0 { step } else { 0 }))
     }
 
+    /// Writes the mark with `decimals` places. A time of a minute or more is written as `M:SS` or `H:MM:SS`.
     pub(crate) fn text(self, decimals: u32, is_time: bool) -> String {
         let sign = if self.0 < 0 { "-" } else { "" };
         let whole = self.0.unsigned_abs() / ONE as u64;

@@ -12,9 +12,11 @@ use crate::base::error::InputError;
 use crate::base::named_enum::serde_as_text;
 use crate::base::text::quote;
 
+/// The address of a field, of a row in it, or of a member of a row or a tally.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Path {
     pub field: Field,
+    /// The key of the row.
     pub row: Option<String>,
     pub member: Option<String>,
 }
@@ -30,7 +32,7 @@ impl Path {
         Self::parse_with(text, Field::parse)
     }
 
-    /// A path that records of `kind` have.
+    /// Parses a path, and refuses one that records of `kind` do not have.
     pub fn parse_of(kind: Kind, text: &str) -> Result<Self, InputError> {
         if kind == Kind::Fixture && RESULT_ROW.member(text).is_some() {
             return Err(InputError::new(
@@ -68,24 +70,25 @@ impl Path {
         Ok(Self { field, row, member })
     }
 
+    /// Whether the path names a part of a field, and not the whole field.
     pub fn is_part(&self) -> bool {
         self.row.is_some() || self.member.is_some()
     }
 
-    /// Whether `other` is this value or lies inside it.
+    /// Whether `other` is this path, or lies inside it.
     pub fn covers(&self, other: &Self) -> bool {
         self.field == other.field
             && (self.row.is_none() || self.row == other.row)
             && (self.member.is_none() || self.member == other.member)
     }
 
-    /// What stands at this path in its field's value. `Null` when nothing does.
+    /// The part of the field's `value` that is at this path, or `Null` if there is none.
     pub fn get<'a>(&self, value: &'a Value) -> &'a Value {
-        let holder = match &self.row {
+        let parent = match &self.row {
             Some(key) => keyed_list::position(&self.field, value, key).map_or(&Value::Null, |index| &value[index]),
             None => value,
         };
-        self.member.as_ref().map_or(holder, |member| &holder[member])
+        self.member.as_ref().map_or(parent, |member| &parent[member])
     }
 
     /// Whether the field's value has the row or the tally that this path lies in.
@@ -99,11 +102,11 @@ impl Path {
     /// Writes `new` at this path; `Null` removes what is there. Returns false, having done nothing, when the value
     /// has no place for it.
     pub fn set(&self, value: &mut Value, new: &Value) -> bool {
-        if self.takes_another_key(value, new) {
+        if self.would_repeat_key(value, new) {
             return false;
         }
         let index = self.row.as_ref().map(|key| keyed_list::position(&self.field, value, key));
-        let holder = match (index, &mut *value) {
+        let parent = match (index, &mut *value) {
             (None, whole) => whole,
             (Some(Some(index)), Value::Array(rows)) if self.member.is_none() && new.is_null() => {
                 rows.remove(index);
@@ -115,9 +118,11 @@ impl Path {
             (Some(Some(index)), rows) => &mut rows[index],
             (Some(None), _) => return false,
         };
-        match (&self.member, holder) {
-            (None, holder) => *holder = new.clone(),
-            (Some(member), Value::Object(members)) if new.is_null() => drop(members.shift_remove(member)),
+        match (&self.member, parent) {
+            (None, parent) => *parent = new.clone(),
+            (Some(member), Value::Object(members)) if new.is_null() => {
+                members.shift_remove(member);
+            }
             (Some(member), Value::Object(members)) => {
                 members.insert(member.clone(), new.clone());
                 if let Some(shape) = self.field.rows() {
@@ -129,11 +134,14 @@ impl Path {
         true
     }
 
-    /// Whether naming the competitor of a side that has only a label would list that competitor twice.
-    fn takes_another_key(&self, value: &Value, new: &Value) -> bool {
-        let (Some(shape), Some(row)) = (self.field.rows(), &self.row) else { return false };
+    /// Whether writing `new` would give this path's row the key of another row. Naming the competitor of a side that
+    /// has only a label could otherwise list that competitor twice.
+    fn would_repeat_key(&self, value: &Value, new: &Value) -> bool {
+        let Some(shape) = self.field.rows() else { return false };
+        let Some(row) = &self.row else { return false };
         let key = match &self.member {
-            Some(member) => new.as_str().filter(|_| member == shape.key),
+            Some(member) if member == shape.key => new.as_str(),
+            Some(_) => None,
             None => new[shape.key].as_str(),
         };
         key.is_some_and(|key| key != row && keyed_list::position(&self.field, value, key).is_some())
@@ -143,10 +151,14 @@ impl Path {
 impl fmt::Display for Path {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.field.fmt(formatter)?;
-        self.row.iter().chain(&self.member).try_for_each(|part| match part.contains(['~', '/']) {
-            true => write!(formatter, "/{}", part.replace('~', "~0").replace('/', "~1")),
-            false => write!(formatter, "/{part}"),
-        })
+        for part in self.row.iter().chain(&self.member) {
+            if part.contains(['~', '/']) {
+                write!(formatter, "/{}", part.replace('~', "~0").replace('/', "~1"))?;
+            } else {
+                write!(formatter, "/{part}")?;
+            }
+        }
+        Ok(())
     }
 }
 serde_as_text!(Path);

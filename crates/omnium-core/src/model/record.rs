@@ -16,6 +16,7 @@ use super::keyed_list;
 use crate::{Seq, named_enum};
 
 named_enum! {
+    /// How final a fixture's result or an event's medals are.
     pub enum ResultStatus {
         None = "none",
         Live = "live",
@@ -25,17 +26,21 @@ named_enum! {
     }
 }
 
-/// Where the result of a fixture, or the medals of an event, stand.
+/// The status and version of a fixture's result, or of an event's medals.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ResultVersion {
     pub result_status: ResultStatus,
+    /// A number that rises when the result changes or becomes official. It is 0 until there is play or a result.
     pub version: u64,
+    /// Whether the result has ever been corrected or reopened after it became official.
     pub correction: bool,
 }
 
 impl ResultVersion {
+    /// The names of the members in a record's JSON.
     pub(crate) const NAMES: [&str; 3] = ["result_status", "version", "correction"];
 
+    /// Each member's name and value, as they stand in a record's JSON.
     pub(crate) fn members(self) -> [(&'static str, Value); 3] {
         let [status, version, correction] = Self::NAMES;
         [
@@ -46,12 +51,14 @@ impl ResultVersion {
     }
 }
 
-/// The orgs that competitors count for, and the members of teams, by competitor.
+/// The orgs that competitors count for, and the members of teams.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Affiliations {
+    /// The id of each competitor's org, by the competitor's id.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub orgs: BTreeMap<Id, Id>,
+    /// The list of each team's members, by the team's id.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub members: BTreeMap<Id, Value>,
 }
@@ -65,28 +72,31 @@ impl Affiliations {
         self.orgs.get(&competitor.id).map(|org| RecordRef::new(Kind::Org, org.clone()))
     }
 
-    /// The orgs and the members.
+    /// The orgs and team members that these affiliations refer to.
     pub(crate) fn named(&self) -> impl Iterator<Item = RecordRef> {
         let orgs = self.orgs.values().map(|org| RecordRef::new(Kind::Org, org.clone()));
         orgs.chain(self.members.values().flat_map(members))
     }
 }
 
+/// The published form of a record: the value that won each field, and the status of its result.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Published {
     /// The log number of the last published change.
     pub revision: Seq,
-    /// Empty fields are left out.
+    /// The value of each field. Empty fields are left out.
     pub fields: BTreeMap<Field, Arc<Value>>,
+    /// The status and version of a fixture's result, or of an event's medals.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub marks: Option<ResultVersion>,
-    /// Where a competitor's own record has changed since the result became official, what the result still shows.
+    /// The orgs and members that an official result still shows, for competitors whose own records have changed since
+    /// it became official.
     #[serde(rename = "held", default, skip_serializing_if = "Affiliations::is_empty")]
     pub frozen_affiliations: Affiliations,
 }
 
 impl Published {
-    /// `Null` for an empty field.
+    /// The value of a field, or `Null` if the field is empty.
     pub fn value(&self, field: &Field) -> &Value {
         self.fields.get(field).map_or(&Value::Null, Arc::as_ref)
     }
@@ -111,7 +121,7 @@ impl Published {
         self.marks.map_or(ResultStatus::None, |marks| marks.result_status)
     }
 
-    /// Whether its result is official, under protest or not.
+    /// Whether the record's result is official, under protest or not.
     pub fn is_locked(&self) -> bool {
         matches!(self.result_status(), ResultStatus::Official | ResultStatus::Protested)
     }
@@ -147,15 +157,16 @@ impl Published {
         self.competitor_rows().filter_map(competitor)
     }
 
-    /// Whether a competitor counts for an org here. `own` are that org's participants, sorted.
-    pub(crate) fn counts_for(&self, competitor: &RecordRef, org: &RecordRef, own: &[RecordRef]) -> bool {
+    /// Whether a competitor counts for `org` in this record. `org_participants` lists the participants who belong to
+    /// the org now, and must be sorted.
+    pub(crate) fn counts_for(&self, competitor: &RecordRef, org: &RecordRef, org_participants: &[RecordRef]) -> bool {
         match self.frozen_affiliations.orgs.get(&competitor.id) {
-            Some(held) => *held == org.id,
-            None => own.binary_search(competitor).is_ok(),
+            Some(frozen_org) => *frozen_org == org.id,
+            None => org_participants.binary_search(competitor).is_ok(),
         }
     }
 
-    /// The form that the API and `show` give: that of a native row.
+    /// The record as the API and `show` give it, which is in the form of a native row.
     pub fn to_json(&self, id: &Id) -> Map<String, Value> {
         let mut json = Map::new();
         json.insert("id".to_owned(), id.as_str().into());
@@ -170,17 +181,19 @@ impl Published {
         if !extra.is_empty() {
             json.insert("extra".to_owned(), Value::Object(extra));
         }
-        json.extend(
-            self.marks.into_iter().flat_map(ResultVersion::members).map(|(name, value)| (name.to_owned(), value)),
-        );
+        if let Some(marks) = self.marks {
+            json.extend(marks.members().map(|(name, value)| (name.to_owned(), value)));
+        }
         json
     }
 }
 
+/// The participant that a side, entry, result or medal row names.
 pub(crate) fn competitor(row: &Value) -> Option<RecordRef> {
     RecordRef::in_value(Kind::Participant, &row["competitor"])
 }
 
+/// The participants in a list of members' ids.
 pub(crate) fn members(list: &Value) -> impl Iterator<Item = RecordRef> {
     keyed_list::rows(list).iter().filter_map(|id| RecordRef::in_value(Kind::Participant, id))
 }

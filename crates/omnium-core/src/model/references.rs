@@ -1,4 +1,4 @@
-//! The ids of other records inside a value.
+//! Finds and rewrites the ids of other records inside a value.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -9,17 +9,23 @@ use super::id::{Id, Kind, RecordRef};
 use super::path::Path;
 use super::record::Affiliations;
 
+/// The id to use in place of each record that has been linked or merged into another.
 pub(crate) type Redirects = BTreeMap<RecordRef, Id>;
 
-/// It takes values as sources write them too, in which a side can be a bare key.
+/// Calls `visit` with each id inside a value, and the kind of record that the id names. The value may also be as a
+/// source wrote it, where a side can be a bare key.
 pub(crate) fn each(shape: Shape, value: &mut Value, visit: &mut dyn FnMut(Kind, &mut Value)) {
     match (shape, value) {
         (Shape::Members | Shape::Rows(_), Value::Array(items)) => {
-            items.iter_mut().for_each(|item| each(shape, item, visit))
+            for item in items {
+                each(shape, item, visit);
+            }
         }
         (Shape::Rows(row), Value::Object(members)) => {
             for (name, value) in members {
-                row.member(name).into_iter().for_each(|shape| each(shape, value, visit));
+                if let Some(member_shape) = row.member(name) {
+                    each(member_shape, value, visit);
+                }
             }
         }
         (Shape::Ref(kind), key @ (Value::String(_) | Value::Number(_))) => visit(kind, key),
@@ -28,12 +34,14 @@ pub(crate) fn each(shape: Shape, value: &mut Value, visit: &mut dyn FnMut(Kind, 
     }
 }
 
+/// Appends to `found` each record that a value refers to.
 pub(crate) fn in_value(shape: Shape, value: &Value, found: &mut Vec<RecordRef>) {
     if matches!(shape, Shape::Ref(_) | Shape::Members | Shape::Rows(_)) {
         each(shape, &mut value.clone(), &mut |kind, id| found.extend(RecordRef::in_value(kind, id)));
     }
 }
 
+/// The shape of the value at a path.
 pub(crate) fn shape_at(path: &Path) -> Shape {
     match (path.field.rows(), &path.member) {
         (Some(row), Some(member)) => row.member(member).unwrap_or(Shape::Any),
@@ -41,16 +49,16 @@ pub(crate) fn shape_at(path: &Path) -> Shape {
     }
 }
 
-/// Where two ids have become one, the first of their rows stays.
+/// Replaces each id in a value that has a redirect. If two rows then have the same id, only the first stays.
 pub(crate) fn redirect(shape: Shape, value: &mut Value, redirects: &Redirects) {
     let mut has_moved = false;
     each(shape, value, &mut |kind, id| {
-        if let Some(home) = RecordRef::in_value(kind, id).and_then(|record| redirects.get(&record)) {
-            *id = home.as_str().into();
+        if let Some(canonical_id) = RecordRef::in_value(kind, id).and_then(|record| redirects.get(&record)) {
+            *id = canonical_id.as_str().into();
             has_moved = true;
         }
     });
-    if let Some(items) = value.as_array_mut().filter(|_| has_moved) {
+    if has_moved && let Some(items) = value.as_array_mut() {
         let key = |item: &Value| if let Shape::Rows(row) = shape { item[row.key].clone() } else { item.clone() };
         let mut seen = HashSet::new();
         items.retain(|item| key(item).is_null() || seen.insert(key(item)));
@@ -61,29 +69,36 @@ pub(crate) fn redirect_field(field: &Field, value: &mut Value, redirects: &Redir
     redirect(field.shape(), value, redirects);
 }
 
-/// A competitor who has been merged away takes on the org and the members of the record that stays.
-pub(crate) fn redirect_affiliations(held: &mut Affiliations, redirects: &Redirects) {
-    let stays = |who: &Id| !redirects.contains_key(&RecordRef::new(Kind::Participant, who.clone()));
-    held.orgs.retain(|who, _| stays(who));
-    held.members.retain(|team, _| stays(team));
-    for org in held.orgs.values_mut() {
-        if let Some(home) = redirects.get(&RecordRef::new(Kind::Org, org.clone())) {
-            org.clone_from(home);
+/// Applies redirects to frozen affiliations. The entries of a competitor who has been merged away are dropped, so it
+/// takes on the org and the members of the record that stays.
+pub(crate) fn redirect_affiliations(affiliations: &mut Affiliations, redirects: &Redirects) {
+    let stays = |competitor: &Id| !redirects.contains_key(&RecordRef::new(Kind::Participant, competitor.clone()));
+    affiliations.orgs.retain(|competitor, _| stays(competitor));
+    affiliations.members.retain(|team, _| stays(team));
+    for org in affiliations.orgs.values_mut() {
+        if let Some(canonical_id) = redirects.get(&RecordRef::new(Kind::Org, org.clone())) {
+            org.clone_from(canonical_id);
         }
     }
-    for members in held.members.values_mut() {
+    for members in affiliations.members.values_mut() {
         redirect(Shape::Members, members, redirects);
     }
 }
 
 /// The competitor whose row a path lies in.
 pub(crate) fn in_path(path: &Path) -> Option<RecordRef> {
-    let row = path.row.as_deref().filter(|_| path.field.rows().is_some_and(|shape| shape.key == "competitor"))?;
+    let row = path.row.as_deref()?;
+    if path.field.rows()?.key != "competitor" {
+        return None;
+    }
     RecordRef::in_value(Kind::Participant, &row.into())
 }
 
+/// Applies redirects to a path and to the value at that path, and returns the new path.
 pub(crate) fn redirect_at(mut path: Path, value: &mut Value, redirects: &Redirects) -> Path {
     redirect(shape_at(&path), value, redirects);
-    path.row = in_path(&path).and_then(|row| redirects.get(&row)).map(Id::to_string).or(path.row);
+    if let Some(canonical_id) = in_path(&path).and_then(|competitor| redirects.get(&competitor)) {
+        path.row = Some(canonical_id.to_string());
+    }
     path
 }

@@ -7,6 +7,7 @@ use crate::base::error::{InputError, StoreError};
 use crate::named_enum;
 
 named_enum! {
+    /// The kind of a refusal, for programs to branch on.
     pub enum Code {
         Unreadable = "unreadable",
         Unauthenticated = "unauthenticated",
@@ -28,6 +29,7 @@ named_enum! {
     }
 }
 
+/// The answer to a request that was not carried out: what was wrong, and a hint at what to do.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error("{cause}")]
 pub struct Refusal {
@@ -43,8 +45,8 @@ impl Refusal {
         Self { code, cause: cause.into(), hint: hint.into(), details: Box::default() }
     }
 
-    pub fn of(code: Code, fault: InputError) -> Self {
-        Self::new(code, fault.cause, fault.hint)
+    pub fn of(code: Code, error: InputError) -> Self {
+        Self::new(code, error.cause, error.hint)
     }
 
     pub fn no_record(record: &RecordRef) -> Self {
@@ -55,8 +57,8 @@ impl Refusal {
         )
     }
 
-    /// The answer to a request that has made omnium panic. The panic's own message may hold users' text, so it goes only
-    /// to the log.
+    /// The answer to a request that has made omnium panic. The panic's own message may hold users' text, so it goes
+    /// only to the log.
     pub fn internal() -> Self {
         Self::new(
             Code::Internal,
@@ -65,6 +67,7 @@ impl Refusal {
         )
     }
 
+    /// Adds a member to the details.
     pub fn with(mut self, name: &str, value: impl Into<Value>) -> Self {
         self.details.insert(name.to_owned(), value.into());
         self
@@ -72,8 +75,8 @@ impl Refusal {
 }
 
 impl From<InputError> for Refusal {
-    fn from(fault: InputError) -> Self {
-        Self::of(Code::Invalid, fault)
+    fn from(error: InputError) -> Self {
+        Self::of(Code::Invalid, error)
     }
 }
 

@@ -1,8 +1,8 @@
 //! Typed views of the rows in a record's lists.
 //!
 //! A record holds its values as JSON, since any source can claim any field. A rule reads a row through one of these
-//! views, so that a misspelt member fails to compile. Rows are checked when they are read from a source, so `None` means
-//! that the member is not stated.
+//! views, so that a misspelt member fails to compile. Rows are checked when they are read from a source, so `None`
+//! means that the member is not stated.
 
 use serde_json::Value;
 
@@ -22,7 +22,7 @@ pub struct SideRow<'a>(pub &'a Value);
 pub struct MedalRow<'a>(pub &'a Value);
 
 impl<'a> ResultRow<'a> {
-    /// The rows of a `result`. One that is not stated has none.
+    /// The rows of a `result`. A result that is not stated has no rows.
     pub fn all(result: &'a Value) -> impl ExactSizeIterator<Item = Self> + DoubleEndedIterator + Clone {
         keyed_list::rows(result).iter().map(Self)
     }
@@ -37,9 +37,14 @@ impl<'a> ResultRow<'a> {
         self.0["score"].as_str()
     }
 
-    /// What parts level scores, such as the goals of a shoot-out or a time in thousandths.
+    /// The value that separates level scores, such as the goals of a shoot-out or a time in thousandths.
     pub fn tiebreak(self) -> Option<&'a str> {
         self.0["tiebreak"].as_str()
+    }
+
+    /// The unit of the mark, as the source names it.
+    pub fn unit(self) -> Option<&'a str> {
+        self.0["unit"].as_str()
     }
 
     /// The place, from 1.
@@ -93,12 +98,12 @@ impl<'a> SideRow<'a> {
         self.0["competitor"].as_str()
     }
 
-    /// What stands for the competitor until it is known, such as `Winner QF1`.
+    /// The text that stands for the competitor until it is known, such as `Winner QF1`.
     pub fn label(self) -> Option<&'a str> {
         self.0["label"].as_str()
     }
 
-    /// `home`, `away`, a lane or a corner.
+    /// The side's position: `home`, `away`, a lane or a corner.
     pub fn slot(self) -> Option<&'a str> {
         self.0["slot"].as_str()
     }

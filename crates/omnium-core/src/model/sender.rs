@@ -1,4 +1,4 @@
-//! Who sends a command.
+//! The senders of requests, and the roles that say what a person may do.
 
 use std::fmt;
 
@@ -7,7 +7,7 @@ use super::refusal::{Code, Refusal};
 use crate::named_enum;
 
 named_enum! {
-    /// Each role can do all that those before it can.
+    /// A person's rights. Each role can do all that the roles before it can.
     pub enum Role {
         Viewer = "viewer",
         Scorer = "scorer",
@@ -17,61 +17,65 @@ named_enum! {
     }
 }
 
+/// The person or program that a request comes from.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Sender {
     Person {
         name: String,
         role: Role,
-        /// Whether they have that role in every competition, and not only in the one at hand.
+        /// Whether the person has the role in every competition, and not only in the one at hand.
         is_global: bool,
     },
     Source(SourceCode),
-    /// Someone who may fetch feed files, and nothing else.
+    /// A client, who may fetch feed files and do nothing else.
     Client(String),
-    /// Whoever can open the database, applying a settings file without naming themselves.
+    /// Anyone who can open the database, and applies a settings file without giving a name.
     Shell,
-    /// omnium itself, as with `auto_switch`.
+    /// omnium itself, when it acts unasked, as with `auto_switch`.
     Omnium,
 }
 
 impl Sender {
-    pub fn has_role(&self, least: Role) -> bool {
+    /// Whether the sender has `min_role` or a higher role.
+    pub fn has_role(&self, min_role: Role) -> bool {
         match self {
-            Self::Person { role, .. } => *role >= least,
+            Self::Person { role, .. } => *role >= min_role,
             Self::Shell => true,
             Self::Source(_) | Self::Client(_) | Self::Omnium => false,
         }
     }
 
-    /// As [`Self::require`], for what belongs to no one competition.
-    pub fn require_everywhere(&self, least: Role, result_action: &str) -> Result<(), Refusal> {
+    /// Like [`Self::require`], but the sender must have the role in all competitions. This guards whatever belongs to
+    /// no one competition.
+    pub fn require_everywhere(&self, min_role: Role, attempt: &str) -> Result<(), Refusal> {
         if let Self::Person { name, is_global: false, .. } = self {
-            let cause = format!("{name} has no role for all competitions, and cannot {result_action}");
+            let cause = format!("{name} has no role for all competitions, and cannot {attempt}");
             return Err(Refusal::new(
                 Code::Forbidden,
                 cause,
-                format!("it takes the role {least} for all competitions"),
+                format!("it takes the role {min_role} for all competitions"),
             ));
         }
-        self.require(least, result_action)
+        self.require(min_role, attempt)
     }
 
-    /// Refuses anyone below `least`. `deed` completes "cannot …".
-    pub fn require(&self, least: Role, result_action: &str) -> Result<(), Refusal> {
+    /// Refuses a source, a client, or a person whose role is below `min_role`. `attempt` completes "cannot …" in the
+    /// refusal.
+    pub fn require(&self, min_role: Role, attempt: &str) -> Result<(), Refusal> {
         match self {
-            Self::Person { name, role, .. } if *role < least => Err(Refusal::new(
+            Self::Person { name, role, .. } if *role < min_role => Err(Refusal::new(
                 Code::Forbidden,
-                format!("{name} has the role {role}, and cannot {result_action}"),
-                format!("it takes the role {least} or above"),
+                format!("{name} has the role {role}, and cannot {attempt}"),
+                format!("it takes the role {min_role} or above"),
             )),
             Self::Source(source) => Err(Refusal::new(
                 Code::Forbidden,
-                format!("{source} is a source, and cannot {result_action}"),
+                format!("{source} is a source, and cannot {attempt}"),
                 "sources send imports and heartbeats only; use a person's token",
             )),
             Self::Client(name) => Err(Refusal::new(
                 Code::Forbidden,
-                format!("{name} is a client, and cannot {result_action}"),
+                format!("{name} is a client, and cannot {attempt}"),
                 "a client's token is for its feed files only",
             )),
             _ => Ok(()),
@@ -79,7 +83,7 @@ impl Sender {
     }
 }
 
-/// The name in the log. A person's has no `/`, so nobody can pass for a source or for omnium.
+/// Writes the sender's name for the log. A person's name has no `/`, so nobody can pass for a source or for omnium.
 impl fmt::Display for Sender {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

@@ -1,4 +1,5 @@
-//! Two fighters: won on points, on rounds or on the judges' cards, unless something stops it first.
+//! The rules of a bout between two fighters. It is won on points, on rounds or on the judges' cards, unless something
+//! stops it first.
 
 use std::collections::BTreeMap;
 
@@ -9,7 +10,7 @@ use super::action::{Action, ActionEffect};
 use super::head_to_head::{Closing, SIDES, Score, leader};
 use super::keypad::{BlankType, Keypad};
 use super::lineup::Lineup;
-use super::rules::{ActionPoints, count, counts, names, worths};
+use super::rules::{ActionPoints, read_action_points, read_count, read_counts, read_names};
 use crate::base::document::{Node, SettingsError};
 use crate::base::error::InputError;
 use crate::named_enum;
@@ -18,6 +19,7 @@ pub(super) const KEYS: &[&str] =
     &["won_on", "rounds", "scores", "concedes", "both", "target", "lead", "wins_at", "loses_at", "level", "draws"];
 
 named_enum! {
+    /// What decides a bout that goes the distance.
     enum WonOn {
         Points = "points",
         Rounds = "rounds",
@@ -26,7 +28,7 @@ named_enum! {
 }
 
 named_enum! {
-    /// What parts fighters who are level on points (UWW wrestling rules, article 40).
+    /// A tie-break between fighters who are level on points (UWW wrestling rules, article 40).
     enum Criterion {
         BestMove = "best_move",
         FewestPenalties = "fewest_penalties",
@@ -38,17 +40,21 @@ named_enum! {
 pub(crate) struct Rules {
     won_on: WonOn,
     rounds: u32,
+    /// The actions that score for the fighter that they name.
     scores: ActionPoints,
+    /// The actions that score for the other fighter.
     concedes: ActionPoints,
-    /// Actions that score for both, as a double touch does in épée.
+    /// The actions that score for both fighters, as a double touch does in épée.
     both: BTreeMap<String, u32>,
-    /// The points, and the lead, that end the bout or the round; 0 for none.
+    /// The points that end the bout, or the round in a bout that is won on rounds; 0 for no limit.
     target: u32,
+    /// The lead that ends the bout or the round in the same way; 0 for no limit.
     lead: u32,
-    /// By type of action, how many of them win the bout for their maker.
+    /// The number of actions of each type that win the bout for the fighter who makes them.
     wins_at: BTreeMap<String, u32>,
-    /// And how many lose the bout, or the round.
+    /// The number of actions of each type that lose the bout, or the round, for the fighter who makes them.
     loses_at: BTreeMap<String, u32>,
+    /// The tie-breaks for a level bout, in the order in which they apply.
     level: Vec<Criterion>,
     has_draws: bool,
 }
@@ -58,68 +64,76 @@ impl Rules {
         let won_on = node.maybe("won_on", |node| node.parsed(|name| WonOn::read("way to win", name)))?;
         Ok(Self {
             won_on: won_on.unwrap_or(WonOn::Points),
-            rounds: count(node, "rounds", 1..=99, 1)?,
-            scores: worths(node, "scores")?,
-            concedes: worths(node, "concedes")?,
-            both: counts(node, "both")?,
-            target: count(node, "target", 0..=999, 0)?,
-            lead: count(node, "lead", 0..=999, 0)?,
-            wins_at: counts(node, "wins_at")?,
-            loses_at: counts(node, "loses_at")?,
-            level: names(node, "level", |name| Criterion::read("criterion", name))?,
+            rounds: read_count(node, "rounds", 1..=99, 1)?,
+            scores: read_action_points(node, "scores")?,
+            concedes: read_action_points(node, "concedes")?,
+            both: read_counts(node, "both")?,
+            target: read_count(node, "target", 0..=999, 0)?,
+            lead: read_count(node, "lead", 0..=999, 0)?,
+            wins_at: read_counts(node, "wins_at")?,
+            loses_at: read_counts(node, "loses_at")?,
+            level: read_names(node, "level", |name| Criterion::read("criterion", name))?,
             has_draws: node.maybe("draws", Node::flag)?.unwrap_or(false),
         })
     }
 
-    pub(super) fn lay_out(&self, keypad: &mut Keypad) {
-        keypad.worths(&self.scores, true, &[]);
-        keypad.worths(&self.concedes, self.scores.is_empty(), &[]);
+    /// Adds this family's keys to a scorer's keypad.
+    pub(super) fn add_keys(&self, keypad: &mut Keypad) {
+        keypad.add_scoring_keys(&self.scores, true, &[]);
+        keypad.add_scoring_keys(&self.concedes, self.scores.is_empty(), &[]);
         if self.won_on == WonOn::Judges {
-            keypad.blanks(&["judge"], &BlankType::Number, true, false);
-            keypad.blanks(&["against"], &BlankType::Number, false, false);
-            keypad.key("wins the round", json!({"type": "judge"})).of_a_side().main(true).taking(&["judge", "against"]);
-            keypad.plain("deduction").of_a_side();
+            keypad.add_blanks(&["judge"], &BlankType::Number, true, false);
+            keypad.add_blanks(&["against"], &BlankType::Number, false, false);
+            keypad
+                .add_key("wins the round", json!({"type": "judge"}))
+                .per_side()
+                .main(true)
+                .with_blanks(&["judge", "against"]);
+            keypad.add_plain_key("deduction").per_side();
         }
         let has_key = |kind: &&String| self.scores.contains_key(*kind) || self.concedes.contains_key(*kind);
         for kind in self.wins_at.keys().chain(self.loses_at.keys()).filter(|kind| !has_key(kind)) {
-            keypad.plain(kind).of_a_side();
+            keypad.add_plain_key(kind).per_side();
         }
         for kind in self.both.keys() {
-            keypad.plain(kind).main(true);
+            keypad.add_plain_key(kind).main(true);
         }
-        keypad.key("wins by decision", json!({"type": "decision"})).of_a_side();
-        keypad.key("takes a level round", json!({"type": "end_round"})).of_a_side();
-        keypad.plain("end_round").main(self.rounds > 1);
-        keypad.plain("end").main(true);
+        keypad.add_key("wins by decision", json!({"type": "decision"})).per_side();
+        keypad.add_key("takes a level round", json!({"type": "end_round"})).per_side();
+        keypad.add_plain_key("end_round").main(self.rounds > 1);
+        keypad.add_plain_key("end").main(true);
     }
 
     pub(super) fn action_types(&self) -> Vec<String> {
         let named = self.scores.keys().chain(self.concedes.keys()).chain(self.both.keys()).chain(self.wins_at.keys());
-        let judged = ["judge", "deduction"].into_iter().filter(|_| self.won_on == WonOn::Judges);
-        let fixed = ["end_round", "decision"].into_iter().chain(judged).map(str::to_owned);
+        let judged: &[&str] = if self.won_on == WonOn::Judges { &["judge", "deduction"] } else { &[] };
+        let fixed = ["end_round", "decision"].iter().chain(judged).copied().map(str::to_owned);
         named.chain(self.loses_at.keys()).cloned().chain(fixed).collect()
     }
 }
 
+/// The state of a bout.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Game {
     /// The points of each round that is over, and who took it.
     rounds: Vec<([u32; SIDES], Option<usize>)>,
+    /// Each side's points in the round being fought.
     points: [u32; SIDES],
     /// How many of each type of action each side has made.
     made: BTreeMap<String, [u32; SIDES]>,
-    /// What each of a side's own moves was worth, highest first.
+    /// The points that each of a side's own moves was worth, highest first.
     moves: [Vec<u32>; SIDES],
     last_to_score: Option<usize>,
-    /// By judge and round.
+    /// The points that the judges gave each side, by judge and then by round.
     cards: BTreeMap<String, BTreeMap<u32, [u32; SIDES]>>,
+    /// The points that are taken off each side on every judge's card.
     deductions: [u32; SIDES],
-    /// Who won before the end, and by what.
+    /// The winner and the outcome, if the bout was decided before its end.
     stopped: Option<(usize, String)>,
 }
 
 impl Game {
-    pub fn take(
+    pub fn apply(
         &mut self,
         rules: &Rules,
         action: Action<'_>,
@@ -134,28 +148,30 @@ impl Game {
             return Err(InputError::new(cause, "if it is not, void the action that ended it"));
         }
         match kind {
-            "end_round" => self.end_round(rules, lineup.find(action, SIDES)?)?,
-            "decision" => self.stopped = Some((lineup.need(action, SIDES)?, "won by decision".to_owned())),
-            "deduction" => self.deductions[lineup.need(action, SIDES)?] += action.count("points")?.unwrap_or(1),
-            "judge" => self.card(rules, action, lineup.need(action, SIDES)?)?,
-            _ if let Some(worth) = rules.both.get(kind) => self.double(rules, *worth),
-            _ => self.exchange(rules, action, kind, lineup.need(action, SIDES)?)?,
+            "end_round" => self.end_round(rules, lineup.find_side(action, SIDES)?)?,
+            "decision" => self.stopped = Some((lineup.require_side(action, SIDES)?, "won by decision".to_owned())),
+            "deduction" => self.deductions[lineup.require_side(action, SIDES)?] += action.count("points")?.unwrap_or(1),
+            "judge" => self.add_judges_card(rules, action, lineup.require_side(action, SIDES)?)?,
+            _ if let Some(worth) = rules.both.get(kind) => self.score_for_both(rules, *worth),
+            _ => self.add_move(rules, action, kind, lineup.require_side(action, SIDES)?)?,
         }
         Ok(ActionEffect::Counted)
     }
 
-    /// One that would bring both to the target is annulled (FIE technical rules, t.38).
-    fn double(&mut self, rules: &Rules, worth: u32) {
-        let through = self.totals().map(|points| (1..=points + worth).contains(&rules.target));
-        if through != [true; SIDES] {
+    /// Counts an action that scores for both sides. It is annulled if it would bring both to the target (FIE technical
+    /// rules, t.38).
+    fn score_for_both(&mut self, rules: &Rules, worth: u32) {
+        let reaches_target = self.totals().map(|points| (1..=points + worth).contains(&rules.target));
+        if reaches_target != [true; SIDES] {
             self.points = self.points.map(|points| points + worth);
-            self.stopped = leader(through).map(|side| (side, "won on points".to_owned()));
+            self.stopped = leader(reaches_target).map(|side| (side, "won on points".to_owned()));
         }
     }
 
-    /// The ten-point must system: the round's winner has 10, and the other 9 or fewer.
-    fn card(&mut self, rules: &Rules, action: Action<'_>, side: usize) -> Result<(), InputError> {
-        let judge = action.need_text("judge", "1")?;
+    /// Records one judge's score for a round, by the ten-point must system: the round's winner has 10, and the other 9
+    /// or fewer.
+    fn add_judges_card(&mut self, rules: &Rules, action: Action<'_>, side: usize) -> Result<(), InputError> {
+        let judge = action.require_text("judge", "1")?;
         let round = action.count("round")?.unwrap_or(self.rounds.len() as u32 + 1);
         let mut card = [action.count("against")?.unwrap_or(9); SIDES];
         if !(1..=rules.rounds).contains(&round) || card[0] > 10 {
@@ -173,12 +189,18 @@ impl Game {
         Ok(())
     }
 
-    fn exchange(&mut self, rules: &Rules, action: Action<'_>, kind: &str, side: usize) -> Result<(), InputError> {
-        let gains = [(rules.scores.get(kind), side), (rules.concedes.get(kind), 1 - side)];
-        if let Some((worths, scorer)) = gains.into_iter().find_map(|(worths, scorer)| Some((worths?, scorer))) {
-            let worth = action.worth(worths)?;
+    /// Counts a move or a penalty of one side, and ends the round or the bout if that reaches a limit.
+    fn add_move(&mut self, rules: &Rules, action: Action<'_>, kind: &str, side: usize) -> Result<(), InputError> {
+        let gain = match rules.scores.get(kind) {
+            Some(allowed) => Some((allowed, side)),
+            None => rules.concedes.get(kind).map(|allowed| (allowed, 1 - side)),
+        };
+        if let Some((allowed, scorer)) = gain {
+            let worth = action.worth(allowed)?;
             self.points[scorer] += worth;
-            self.moves[scorer].extend((scorer == side).then_some(worth));
+            if scorer == side {
+                self.moves[scorer].push(worth);
+            }
             self.moves[scorer].sort_unstable_by(|a, b| b.cmp(a));
             self.last_to_score = Some(scorer);
         }
@@ -206,6 +228,7 @@ impl Game {
         Ok(())
     }
 
+    /// Ends the round. It goes to the `declared` side, or else to the side with more points in it.
     fn end_round(&mut self, rules: &Rules, declared: Option<usize>) -> Result<(), InputError> {
         let winner = declared.or(leader(self.points));
         if rules.won_on == WonOn::Rounds && winner.is_none() {
@@ -218,21 +241,24 @@ impl Game {
         if rules.won_on == WonOn::Rounds {
             self.made.retain(|kind, _| !rules.loses_at.contains_key(kind));
             let won = self.rounds_won(None);
-            let through = leader(won).filter(|side| won[*side] > rules.rounds / 2);
-            self.stopped = through.map(|side| (side, "won on rounds".to_owned()));
+            let bout_winner = leader(won).filter(|side| won[*side] > rules.rounds / 2);
+            self.stopped = bout_winner.map(|side| (side, "won on rounds".to_owned()));
         }
         Ok(())
     }
 
+    /// Each side's points over all rounds.
     fn totals(&self) -> [u32; SIDES] {
         [0, 1].map(|side| self.points[side] + self.rounds.iter().map(|(points, _)| points[side]).sum::<u32>())
     }
 
-    fn rounds_won(&self, open_round: Option<usize>) -> [u32; SIDES] {
-        let winners = || self.rounds.iter().map(|(_, winner)| *winner).chain([open_round]);
+    /// The number of rounds that each side has won, counting the unfinished round for `open_round_winner`.
+    fn rounds_won(&self, open_round_winner: Option<usize>) -> [u32; SIDES] {
+        let winners = || self.rounds.iter().map(|(_, winner)| *winner).chain([open_round_winner]);
         [0, 1].map(|side| winners().filter(|winner| *winner == Some(side)).count() as u32)
     }
 
+    /// Each judge's total for each side, after deductions.
     fn judges_totals(&self) -> impl Iterator<Item = (&String, [u32; SIDES])> {
         let total = |rounds: &BTreeMap<u32, [u32; SIDES]>, side: usize| {
             rounds.values().map(|card| card[side]).sum::<u32>().saturating_sub(self.deductions[side])
@@ -240,7 +266,8 @@ impl Game {
         self.cards.iter().map(move |(judge, rounds)| (judge, [0, 1].map(|side| total(rounds, side))))
     }
 
-    fn on_criteria(&self, rules: &Rules) -> Option<usize> {
+    /// The winner of a level bout, by the first tie-break that separates the sides.
+    fn winner_on_criteria(&self, rules: &Rules) -> Option<usize> {
         let penalties = |side: usize| rules.loses_at.keys().filter_map(|kind| Some(self.made.get(kind)?[side])).sum();
         rules.level.iter().find_map(|criterion| match criterion {
             Criterion::BestMove => leader(
@@ -256,20 +283,27 @@ impl Game {
         let judges_for = |side| self.judges_totals().filter(|(_, card)| leader(*card) == Some(side)).count() as u32;
         let counts = match rules.won_on {
             WonOn::Points => self.totals(),
-            WonOn::Rounds => self.rounds_won(leader(self.points).filter(|_| has_gone_the_distance)),
+            WonOn::Rounds if has_gone_the_distance => self.rounds_won(leader(self.points)),
+            WonOn::Rounds => self.rounds_won(None),
             WonOn::Judges => [0, 1].map(judges_for),
         };
         let mut score = Score::of(counts);
-        let open = Some(self.points).filter(|points| !self.rounds.is_empty() && *points != [0; SIDES]);
-        let open = open.or(Some(self.points).filter(|_| rules.won_on == WonOn::Rounds && self.rounds.is_empty()));
-        let rounds = self.rounds.iter().map(|(points, _)| *points).chain(open);
-        for (number, points) in (1..).zip(rounds).filter(|_| rules.won_on != WonOn::Judges) {
-            score.add_period(number, points);
+        if rules.won_on != WonOn::Judges {
+            for (number, (points, _)) in (1..).zip(&self.rounds) {
+                score.add_period(number, *points);
+            }
+            let shows_open_round =
+                if self.rounds.is_empty() { rules.won_on == WonOn::Rounds } else { self.points != [0; SIDES] };
+            if shows_open_round {
+                score.add_period(self.rounds.len() + 1, self.points);
+            }
         }
         for (side, row) in score.rows.iter_mut().enumerate() {
             let judges: serde_json::Map<_, _> =
                 self.judges_totals().map(|(judge, card)| (judge.clone(), card[side].into())).collect();
-            row.stats.extend((!judges.is_empty()).then(|| ("judges".to_owned(), judges.into())));
+            if !judges.is_empty() {
+                row.stats.insert("judges".to_owned(), judges.into());
+            }
             let made = self.made.iter().filter(|(kind, made)| rules.loses_at.contains_key(*kind) && made[side] > 0);
             row.stats.extend(made.map(|(kind, made)| (kind.clone(), made[side].into())));
         }
@@ -282,13 +316,18 @@ impl Game {
             }
             (_, Some(side)) => Some((side, "won by split decision".to_owned())),
             _ if closing.winner().is_some() => closing.winner().map(|side| (side, "won by decision".to_owned())),
-            _ => self.on_criteria(rules).map(|side| (side, "won on criteria".to_owned())),
+            _ => self.winner_on_criteria(rules).map(|side| (side, "won on criteria".to_owned())),
         };
         score.is_decided = self.stopped.is_some();
-        (score.winner, score.outcome) =
-            verdict.map_or((None, Some("draw".to_owned())), |(side, how)| (Some(side), Some(how)));
+        match verdict {
+            Some((side, how)) => {
+                score.winner = Some(side);
+                score.outcome = Some(how);
+            }
+            None => score.outcome = Some("draw".to_owned()),
+        }
         if !rules.has_draws {
-            score.need_winner(closing, "the bout is level, and cannot be drawn");
+            score.require_winner(closing, "the bout is level, and cannot be drawn");
         }
         score
     }

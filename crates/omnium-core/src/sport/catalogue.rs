@@ -13,24 +13,29 @@ use crate::base::document::{KeyPath, Node, SettingsError};
 use crate::base::error::InputError;
 use crate::base::text::{quote, slug};
 use crate::model::field::BuiltinField;
-use crate::model::keyed_list;
+use crate::model::rows::ResultRow;
 
-const NOT_RULES: &[&str] = &["code", "priority", "family", "like", "formats"];
-const SIGNS: &[&str] = &["words", "units"];
+/// The keys of a sport's settings that are not rules.
+const NON_RULE_KEYS: &[&str] = &["code", "priority", "family", "like", "formats"];
+/// The keys of a format that are not rules, but signs by which a fixture is known to be played under it.
+const SIGN_KEYS: &[&str] = &["words", "units"];
 
 static BUILT_IN: LazyLock<Sports> = LazyLock::new(|| Sports::built_in().unwrap_or_default());
 
+/// A sport as data: its family of rules, the keys for that family, and its named formats.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Sport {
     pub code: String,
     pub family: Family,
+    /// The sport's rules under no format, as settings keys.
     keys: Map<String, Value>,
     formats: Vec<Format>,
     #[serde(skip)]
     usual: RulesCache,
 }
 
-/// A sport's rules under no format and under each, read when they are first needed. They follow from the rest of it.
+/// A sport's rules under no format and under each named one, read when they are first needed. They follow from the
+/// sport's other fields, so any two caches compare equal.
 #[derive(Clone, Debug, Default)]
 struct RulesCache(OnceLock<BTreeMap<Option<String>, Rules>>);
 
@@ -44,8 +49,11 @@ impl PartialEq for RulesCache {
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 struct Format {
     name: String,
+    /// The keys that the format lays over the sport's.
     keys: Map<String, Value>,
+    /// The words, as slugs, that show this format in a fixture's name, stage or event's id.
     words: Vec<String>,
+    /// The units of marks, as slugs, that show this format in a fixture's result.
     units: Vec<String>,
 }
 
@@ -65,7 +73,7 @@ impl Sports {
         codes
     }
 
-    /// Takes in one `[[sport]]` of a competition's settings.
+    /// Adds or adjusts a sport, from one `[[sport]]` table of a competition's settings.
     pub(crate) fn define(&mut self, code: &str, node: &Node<'_>) -> Result<(), SettingsError> {
         if node.entries()?.iter().all(|(key, _)| ["code", "priority"].contains(key)) {
             return Ok(());
@@ -90,19 +98,20 @@ impl Sports {
 }
 
 impl Sport {
+    /// Reads a sport's settings. It starts from the keys and formats of `base`, if that is of the same family.
     fn read(code: &str, node: &Node<'_>, base: Option<&Self>) -> Result<Self, SettingsError> {
         let family = node.maybe("family", |node| node.parsed(|name| Family::read("family", name)))?;
         let Some(family) = family.or(base.map(|base| base.family)) else {
             let hint = format!("add family = one of {}, or like = \"football\"", Family::NAMES.join(", "));
             return Err(node.wrong(format!("omnium has no rules for {}", quote(code)), hint));
         };
-        node.allow(&[NOT_RULES, &Rules::keys(family)].concat())?;
+        node.allow(&[NON_RULE_KEYS, &Rules::keys(family)].concat())?;
         let (keys, formats) = match base.filter(|base| base.family == family) {
             Some(base) => (base.keys.clone(), base.formats.clone()),
             None => Default::default(),
         };
         let mut sport = Self { code: code.to_owned(), family, keys, formats, usual: RulesCache::default() };
-        overlay(&mut sport.keys, &rules_in(node, NOT_RULES)?);
+        overlay(&mut sport.keys, &rules_in(node, NON_RULE_KEYS)?);
         Rules::read(family, &sport.keys, &node.place)?;
         for (name, format) in node.maybe("formats", Node::entries)?.unwrap_or_default() {
             sport.add_format(&slug(name), &format)?;
@@ -110,14 +119,15 @@ impl Sport {
         Ok(sport)
     }
 
+    /// Adds a format, or lays new keys over the format of that name, and checks that its rules can be read.
     fn add_format(&mut self, name: &str, node: &Node<'_>) -> Result<(), SettingsError> {
-        node.allow(&[SIGNS, &Rules::keys(self.family)].concat())?;
-        let place = self.formats.iter().position(|format| format.name == name).unwrap_or(self.formats.len());
-        if place == self.formats.len() {
+        node.allow(&[SIGN_KEYS, &Rules::keys(self.family)].concat())?;
+        let index = self.formats.iter().position(|format| format.name == name).unwrap_or(self.formats.len());
+        if index == self.formats.len() {
             self.formats.push(Format { name: name.to_owned(), ..Format::default() });
         }
-        let format = &mut self.formats[place];
-        overlay(&mut format.keys, &rules_in(node, SIGNS)?);
+        let format = &mut self.formats[index];
+        overlay(&mut format.keys, &rules_in(node, SIGN_KEYS)?);
         for (key, signs) in [("words", &mut format.words), ("units", &mut format.units)] {
             if let Some(given) = node.maybe(key, Node::texts)? {
                 *signs = given.iter().map(|sign| slug(sign)).collect();
@@ -125,10 +135,11 @@ impl Sport {
         }
         let mut keys = self.keys.clone();
         overlay(&mut keys, &format.keys);
-        Rules::read(self.family, &keys, &node.place).map(drop)
+        Rules::read(self.family, &keys, &node.place)?;
+        Ok(())
     }
 
-    /// Whether a name can tell which format a fixture is played under.
+    /// Whether any of the sport's formats is recognised by words in a name.
     pub(crate) fn has_words(&self) -> bool {
         self.formats.iter().any(|format| !format.words.is_empty())
     }
@@ -137,23 +148,25 @@ impl Sport {
         self.formats.iter().map(|format| format.name.as_str()).collect()
     }
 
-    /// The format that a fixture names, or else the last whose signs it shows.
+    /// The format that a fixture is played under: the one that it names, or else the last one whose signs it shows.
+    /// `fixture` gives the value of each field.
     pub(crate) fn choice<'a>(&self, fixture: &dyn Fn(BuiltinField) -> &'a Value) -> Result<FormatChoice, InputError> {
         let mut choice = FormatChoice::read(fixture(BuiltinField::Format))?;
         if choice.name.is_none() && self.formats.iter().any(Format::has_signs) {
             let names = [BuiltinField::Name, BuiltinField::Stage, BuiltinField::Event]
                 .map(|field| fixture(field).as_str().unwrap_or(""));
             let words = format!("-{}-", slug(&names.join(" ")));
-            let units = keyed_list::rows(fixture(BuiltinField::Result)).iter().filter(|row| !row["score"].is_null());
-            let unit = units.filter_map(unit_of).next();
+            let unit =
+                ResultRow::all(fixture(BuiltinField::Result)).filter(|row| row.score().is_some()).find_map(unit_of);
             let shown = self.formats.iter().rfind(|format| format.is_shown_by(&words, unit.as_deref()));
             choice.name = shown.map(|format| format.name.clone());
         }
         Ok(choice)
     }
 
+    /// The sport's rules under a format. They come from the cache unless the choice has keys of its own.
     pub(crate) fn rules(&self, choice: &FormatChoice) -> Result<Cow<'_, Rules>, InputError> {
-        let usual = self.usual.0.get_or_init(|| {
+        let cache = self.usual.0.get_or_init(|| {
             let names = self.formats.iter().map(|format| Some(format.name.clone())).chain([None]);
             names
                 .filter_map(|name| {
@@ -161,16 +174,21 @@ impl Sport {
                 })
                 .collect()
         });
-        let usual = usual.get(&choice.name).filter(|_| choice.keys.is_empty());
-        usual.map_or_else(|| self.read_rules(choice).map(Cow::Owned), |rules| Ok(Cow::Borrowed(rules)))
+        if choice.keys.is_empty()
+            && let Some(rules) = cache.get(&choice.name)
+        {
+            return Ok(Cow::Borrowed(rules));
+        }
+        self.read_rules(choice).map(Cow::Owned)
     }
 
     fn read_rules(&self, choice: &FormatChoice) -> Result<Rules, InputError> {
         let mut keys = self.keys.clone();
         if let Some(name) = &choice.name {
-            let named = self.formats.iter().find(|format| format.name == *name);
-            let unknown = || InputError::unknown(&format!("{} format", self.code), name, &self.format_names());
-            overlay(&mut keys, &named.ok_or_else(unknown)?.keys);
+            let Some(format) = self.formats.iter().find(|format| format.name == *name) else {
+                return Err(InputError::unknown(&format!("{} format", self.code), name, &self.format_names()));
+            };
+            overlay(&mut keys, &format.keys);
         }
         overlay(&mut keys, &choice.keys);
         Ok(Rules::read(self.family, &keys, &KeyPath::default().join("format"))?)
@@ -182,8 +200,11 @@ impl Format {
         !self.words.is_empty() || !self.units.is_empty()
     }
 
+    /// Whether a fixture shows this format's signs. `words` is a slug of the fixture's names, with a dash at each end.
+    /// A format without words needs one of its units. A format with words needs one of those words, and if it also
+    /// lists units, any stated unit must be among them.
     fn is_shown_by(&self, words: &str, unit: Option<&str>) -> bool {
-        let has_unit = unit.map(|unit| self.units.iter().any(|own| own == unit));
+        let has_unit = unit.map(|unit| self.units.iter().any(|listed| listed == unit));
         if self.words.is_empty() {
             return has_unit == Some(true);
         }
@@ -192,13 +213,14 @@ impl Format {
     }
 }
 
-/// What a result row says that its mark is measured in.
-pub(super) fn unit_of(row: &Value) -> Option<String> {
-    row["unit"].as_str().or(row["stats"]["type"].as_str()).map(slug)
+/// The unit of a result row's mark, as a slug. It is the row's `unit`, or else `stats.type`.
+pub(super) fn unit_of(row: ResultRow<'_>) -> Option<String> {
+    row.unit().or(row.stats()["type"].as_str()).map(slug)
 }
 
-fn rules_in(node: &Node<'_>, but: &[&str]) -> Result<Map<String, Value>, SettingsError> {
-    let entries = node.entries()?.into_iter().filter(|(key, _)| !but.contains(key));
+/// The keys of a settings table, without those in `excluded`.
+fn rules_in(node: &Node<'_>, excluded: &[&str]) -> Result<Map<String, Value>, SettingsError> {
+    let entries = node.entries()?.into_iter().filter(|(key, _)| !excluded.contains(key));
     Ok(entries.map(|(key, node)| (key.to_owned(), node.value.clone())).collect())
 }
 

@@ -1,4 +1,4 @@
-//! What all games between two sides share: how they close, and the two rows that they make.
+//! The parts that all games between two sides share: how they end, and the two result rows that they make.
 
 use std::cmp::Ordering;
 
@@ -11,12 +11,13 @@ use crate::base::error::InputError;
 use crate::model::field::RESULT_ROW;
 use crate::model::keyed_list;
 use crate::model::mark::Mark;
+use crate::model::rows::ResultRow;
 use crate::named_enum;
 
 pub(super) const SIDES: usize = 2;
 
 named_enum! {
-    /// How a side can lose without play deciding it. Each is named by its mark.
+    /// A way for a side to lose without play deciding it. Each is named by its invalid result mark.
     pub(super) enum Forfeit {
         Retired = "RET",
         Absent = "WO",
@@ -27,11 +28,15 @@ named_enum! {
 /// An `end` action.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct End {
+    /// The action's id.
     pub action: String,
+    /// The side that the action declares the winner.
     pub winner: Option<usize>,
+    /// The outcome that the action states, which replaces the one that the rules would give.
     pub reason: Option<String>,
 }
 
+/// The actions that end a game by declaration: an `end`, and each side's forfeit.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Closing {
     pub end: Option<End>,
@@ -43,12 +48,12 @@ impl Closing {
         self.forfeits.iter().any(Option::is_some)
     }
 
-    /// The end, if it is left to the score to say who won.
+    /// The `end` action, if it leaves the score to say who won: it has no winner or reason, and nobody has forfeited.
     pub fn by_play(&self) -> Option<&End> {
         self.end.as_ref().filter(|end| end.winner.is_none() && end.reason.is_none() && !self.has_forfeit())
     }
 
-    /// The winner, whatever the score.
+    /// The side that wins whatever the score, because the other has forfeited or the `end` names it.
     pub fn winner(&self) -> Option<usize> {
         match self.forfeits {
             [Some(_), None] => Some(1),
@@ -58,6 +63,7 @@ impl Closing {
     }
 }
 
+/// The members of one side's result row that come from play.
 #[derive(Clone, Debug, Default)]
 pub(super) struct SideScore {
     pub score: Option<String>,
@@ -66,11 +72,11 @@ pub(super) struct SideScore {
     pub stats: Map<String, Value>,
 }
 
-/// Where a game stands by its play alone.
+/// The score of a game by its play alone, until [`Score::close`] applies what was declared.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Score {
     pub rows: [SideScore; SIDES],
-    /// Whether the rules have ended it, with no `end` needed.
+    /// Whether the rules have ended the game, with no `end` action needed.
     pub is_decided: bool,
     pub winner: Option<usize>,
     pub outcome: Option<String>,
@@ -92,15 +98,18 @@ impl Score {
         }
     }
 
-    /// For a game that must have a winner, and was ended without one.
-    pub fn need_winner(&mut self, closing: &Closing, cause: &str) {
-        let hint = "play on, or give the end the winner as its competitor, or a reason";
-        let end = closing.by_play().filter(|_| self.winner.is_none());
-        self.violation =
-            self.violation.take().or(end.map(|end| RuleViolation::new(&end.action, InputError::new(cause, hint))));
+    /// Records a violation if the game was ended with no winner. A game that must have a winner calls this.
+    pub fn require_winner(&mut self, closing: &Closing, cause: &str) {
+        if self.violation.is_none()
+            && self.winner.is_none()
+            && let Some(end) = closing.by_play()
+        {
+            let hint = "play on, or give the end the winner as its competitor, or a reason";
+            self.violation = Some(RuleViolation::new(&end.action, InputError::new(cause, hint)));
+        }
     }
 
-    /// Lays what was declared over what was played.
+    /// Applies the forfeits and the `end` action, which overrule the winner and the outcome that play gave.
     pub fn close(&mut self, closing: &Closing) {
         let declared = closing.winner();
         if closing.has_forfeit() || declared.is_some_and(|winner| Some(winner) != self.winner) {
@@ -116,28 +125,30 @@ impl Score {
         if closing.forfeits.contains(&Some(Forfeit::Absent)) {
             self.rows = <[SideScore; SIDES]>::default();
         }
-        self.outcome = closing.end.as_ref().and_then(|end| end.reason.clone()).or(self.outcome.take());
+        if let Some(reason) = closing.end.as_ref().and_then(|end| end.reason.clone()) {
+            self.outcome = Some(reason);
+        }
     }
 
+    /// The result rows of the two sides. They say who won only once the game is over.
     pub fn result(self, lineup: &Lineup, closing: &Closing, is_over: bool) -> Vec<Value> {
-        let winner = self.winner;
-        let row = |(side, (competitor, row)): (usize, (&str, SideScore))| {
-            let members = [
+        let mut rows = Vec::with_capacity(SIDES);
+        for (side, (competitor, row)) in lineup.competitors().zip(self.rows).enumerate() {
+            rows.push(result_row([
                 ("competitor", Some(competitor.into())),
                 ("score", row.score.map(Value::from)),
-                ("winner", is_over.then(|| (winner == Some(side)).into())),
-                ("irm", closing.forfeits[side].map(|mark| mark.name().into())),
+                ("winner", if is_over { Some((self.winner == Some(side)).into()) } else { None }),
+                ("irm", closing.forfeits[side].map(|forfeit| forfeit.name().into())),
                 ("tiebreak", row.tiebreak.map(Value::from)),
-                ("periods", (!row.periods.is_empty()).then(|| row.periods.into())),
-                ("stats", (!row.stats.is_empty()).then(|| row.stats.into())),
-            ];
-            result_row(members)
-        };
-        lineup.competitors().zip(self.rows).enumerate().map(row).collect()
+                ("periods", if row.periods.is_empty() { None } else { Some(row.periods.into()) }),
+                ("stats", if row.stats.is_empty() { None } else { Some(row.stats.into()) }),
+            ]));
+        }
+        rows
     }
 }
 
-/// A row in the one spelling that stated rows are stored in.
+/// Builds a result row from the members that have a value, in the same form as stated rows are stored in.
 pub(super) fn result_row(members: impl IntoIterator<Item = (&'static str, Option<Value>)>) -> Value {
     let mut row: Map<_, _> = members.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect();
     row.values_mut().for_each(Value::sort_all_objects);
@@ -145,6 +156,7 @@ pub(super) fn result_row(members: impl IntoIterator<Item = (&'static str, Option
     row.into()
 }
 
+/// The side with the higher score, or `None` if they are level.
 pub(super) fn leader<T: Ord>(scores: [T; SIDES]) -> Option<usize> {
     match scores[0].cmp(&scores[1]) {
         Ordering::Greater => Some(0),
@@ -153,32 +165,56 @@ pub(super) fn leader<T: Ord>(scores: [T; SIDES]) -> Option<usize> {
     }
 }
 
-fn leader_by(rows: &[Value], member: &str) -> Option<usize> {
-    let [one, other] = rows else { return None };
-    let mark = |row: &Value| Mark::parse(row[member].as_str()?);
-    leader([mark(one)?, mark(other)?])
+/// The side with the higher mark, or `None` if the marks are level or either cannot be read.
+fn leader_by_mark(marks: [Option<&str>; SIDES]) -> Option<usize> {
+    leader([Mark::parse(marks[0]?)?, Mark::parse(marks[1]?)?])
 }
 
-/// Which of a finished duel's two rows won: as stated, else by rank, else by a mark against the other, else by score.
+/// The index of the winner among the two rows of a finished match. That is the stated winner, or else the row with the
+/// better rank, or else the only row without an invalid result mark, or else, if `higher_wins`, the row with the higher
+/// score or tie-break.
 pub(crate) fn winner_of(rows: &[Value], higher_wins: bool) -> Option<usize> {
     let [one, other] = rows else { return None };
-    if one["winner"].is_boolean() && one["winner"] == other["winner"] {
+    let rows = [ResultRow(one), ResultRow(other)];
+    if rows[0].winner().is_some() && rows[0].winner() == rows[1].winner() {
         return None;
     }
-    let by_rank = || leader([other["rank"].as_u64()?, one["rank"].as_u64()?]);
-    let by_score = || leader_by(rows, "score").or_else(|| leader_by(rows, "tiebreak")).filter(|_| higher_wins);
-    leader([one, other].map(|row| row["winner"] == true))
-        .or_else(by_rank)
-        .or_else(|| leader([one, other].map(|row| row["irm"].is_null())))
-        .or_else(by_score)
+    if let Some(stated) = leader(rows.map(ResultRow::is_winner)) {
+        return Some(stated);
+    }
+    if let [Some(first), Some(second)] = rows.map(ResultRow::rank)
+        && first != second
+    {
+        return Some(if first < second { 0 } else { 1 });
+    }
+    if let Some(without_irm) = leader(rows.map(|row| row.irm().is_none())) {
+        return Some(without_irm);
+    }
+    if !higher_wins {
+        return None;
+    }
+    leader_by_mark(rows.map(ResultRow::score)).or_else(|| leader_by_mark(rows.map(ResultRow::tiebreak)))
 }
 
-/// A stated winner whom the stated score has losing.
+/// Describes the contradiction if the stated winner has the lower score, or the lower tie-break after a level score.
 pub(crate) fn contradiction(rows: &[Value]) -> Option<String> {
-    let winner = leader([rows.first()?, rows.get(1)?].map(|row| row["winner"] == true))?;
-    let member = if rows[0]["score"] == rows[1]["score"] { "tiebreak" } else { "score" };
-    let ahead = leader_by(rows, member).filter(|_| rows.iter().all(|row| row["irm"].is_null()))?;
-    let [name, own, other] = [&rows[winner]["competitor"], &rows[winner][member], &rows[ahead][member]]
-        .map(|value| value.as_str().unwrap_or_default());
-    (ahead != winner).then(|| format!("{name} is the winner with a {member} of {own} against {other}"))
+    let [one, other] = rows else { return None };
+    let rows = [ResultRow(one), ResultRow(other)];
+    let winner = leader(rows.map(ResultRow::is_winner))?;
+    if rows.iter().any(|row| row.irm().is_some()) {
+        return None;
+    }
+    let (member, marks) = if rows[0].score() == rows[1].score() {
+        ("tiebreak", rows.map(ResultRow::tiebreak))
+    } else {
+        ("score", rows.map(ResultRow::score))
+    };
+    let ahead = leader_by_mark(marks)?;
+    if ahead == winner {
+        return None;
+    }
+    let name = rows[winner].competitor().unwrap_or_default();
+    let own = marks[winner].unwrap_or_default();
+    let other = marks[ahead].unwrap_or_default();
+    Some(format!("{name} is the winner with a {member} of {own} against {other}"))
 }

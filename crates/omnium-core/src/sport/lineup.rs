@@ -1,4 +1,4 @@
-//! Who is playing, as far as the fixture and its actions tell.
+//! The sides of a fixture and their players, as far as the fixture and its actions tell.
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -6,12 +6,15 @@ use serde_json::Value;
 use super::action::Action;
 use crate::base::error::InputError;
 use crate::base::text::quote;
+use crate::model::compare;
 use crate::model::id::Id;
-use crate::model::{compare, keyed_list};
+use crate::model::rows::SideRow;
 
-/// The members of an action that name somebody who must be in a line-up. A fielder may be a substitute who is not.
-const PLAYERS: [&str; 6] = ["player", "assist", "batter", "non_striker", "bowler", "out"];
+/// The members of an action that name somebody who must be in a line-up. `fielder` is not one, since a fielder may be a
+/// substitute.
+const PLAYER_MEMBERS: [&str; 6] = ["player", "assist", "batter", "non_striker", "bowler", "out"];
 
+/// The known sides of a fixture, in order. The rules refer to a side by its index here.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Lineup {
     sides: Vec<LineupSide>,
@@ -26,20 +29,28 @@ struct LineupSide {
     members: Vec<String>,
 }
 
+impl LineupSide {
+    fn of(row: SideRow<'_>) -> Option<Self> {
+        Some(Self {
+            competitor: row.competitor()?.to_owned(),
+            slot: row.slot().map(str::to_owned),
+            members: row.members().map(str::to_owned).collect(),
+        })
+    }
+}
+
 impl Lineup {
+    /// The line-up of a fixture's `sides`. A side that has no competitor yet is left out.
     pub fn of(sides: &Value) -> Self {
-        let text = |value: &Value| value.as_str().map(str::to_owned);
-        let side = |row: &Value| {
-            let members = keyed_list::rows(&row["members"]).iter().filter_map(text).collect();
-            Some(LineupSide { competitor: text(&row["competitor"])?, slot: text(&row["slot"]), members })
-        };
-        let known: Vec<LineupSide> = keyed_list::rows(sides).iter().filter_map(side).collect();
+        let known: Vec<LineupSide> = SideRow::all(sides).filter_map(LineupSide::of).collect();
         Self { is_whole: known.len() > 1 && compare::is_complete_lineup(sides), sides: known }
     }
 
-    /// For players whose names cannot be held against ids.
+    /// The line-up with no players listed, for a source whose names for players cannot be checked against ids.
     pub fn without_members(mut self) -> Self {
-        self.sides.iter_mut().for_each(|side| side.members.clear());
+        for side in &mut self.sides {
+            side.members.clear();
+        }
         self
     }
 
@@ -47,34 +58,43 @@ impl Lineup {
         self.sides.iter().map(|side| side.competitor.as_str())
     }
 
+    /// The id of a side's competitor, or words that stand for it in a message if the side is not known yet.
     pub(super) fn competitor(&self, side: usize) -> &str {
         self.sides.get(side).map_or("the other side", |side| &side.competitor)
     }
 
-    /// The side that the action names, by `competitor` or by `slot`, among at most `most`.
-    pub(super) fn find(&mut self, action: Action<'_>, most: usize) -> Result<Option<usize>, InputError> {
-        let place = match (action.text("competitor"), action.text("slot")) {
-            (Some(competitor), _) => self.place_of(competitor, most)?,
-            (None, Some(slot)) => self.place_in(&slot)?,
+    /// The index of the side that the action names by `competitor` or by `slot`, if it names one. The sport has at most
+    /// `max_sides` sides.
+    pub(super) fn find_side(&mut self, action: Action<'_>, max_sides: usize) -> Result<Option<usize>, InputError> {
+        let index = match (action.text("competitor"), action.text("slot")) {
+            (Some(competitor), _) => self.side_of_competitor(competitor, max_sides)?,
+            (None, Some(slot)) => self.side_in_slot(&slot)?,
             (None, None) => return Ok(None),
         };
-        if place >= most {
-            return Err(InputError::new(format!("this sport is played by {most} sides"), "mend the fixture's sides"));
+        if index >= max_sides {
+            return Err(InputError::new(
+                format!("this sport is played by {max_sides} sides"),
+                "mend the fixture's sides",
+            ));
         }
-        Ok(Some(place))
+        Ok(Some(index))
     }
 
-    pub(super) fn need(&mut self, action: Action<'_>, most: usize) -> Result<usize, InputError> {
-        self.find(action, most)?.ok_or_else(|| InputError::new("it names no side", "add competitor"))
+    /// Like [`Self::find_side`], but refuses an action that names no side.
+    pub(super) fn require_side(&mut self, action: Action<'_>, max_sides: usize) -> Result<usize, InputError> {
+        self.find_side(action, max_sides)?.ok_or_else(|| InputError::new("it names no side", "add competitor"))
     }
 
-    fn place_of(&mut self, competitor: String, most: usize) -> Result<usize, InputError> {
-        let has = |side: &LineupSide| side.members.contains(&competitor);
-        let place = self.competitors().position(|own| own == competitor).or_else(|| self.sides.iter().position(has));
-        if let Some(place) = place {
-            return Ok(place);
+    /// The index of the side that is this competitor, or has it as a member. An unknown competitor becomes a new side,
+    /// unless the line-up is whole or full.
+    fn side_of_competitor(&mut self, competitor: String, max_sides: usize) -> Result<usize, InputError> {
+        let has_member = |side: &LineupSide| side.members.contains(&competitor);
+        let index =
+            self.competitors().position(|id| id == competitor).or_else(|| self.sides.iter().position(has_member));
+        if let Some(index) = index {
+            return Ok(index);
         }
-        if self.is_whole || self.sides.len() >= most {
+        if self.is_whole || self.sides.len() >= max_sides {
             let hint = InputError::unknown("side", &competitor, &self.competitors().collect::<Vec<_>>()).hint;
             return Err(InputError::new(format!("{} is not a side of this fixture", quote(&competitor)), hint));
         }
@@ -82,27 +102,28 @@ impl Lineup {
         Ok(self.sides.len() - 1)
     }
 
-    fn place_in(&self, slot: &str) -> Result<usize, InputError> {
-        let has = |side: &LineupSide| side.slot.as_ref().is_some_and(|own| own.eq_ignore_ascii_case(slot));
+    fn side_in_slot(&self, slot: &str) -> Result<usize, InputError> {
+        let has_slot = |side: &LineupSide| side.slot.as_ref().is_some_and(|name| name.eq_ignore_ascii_case(slot));
         let hint = "give the fixture's sides their slots, or name the competitor";
         self.sides
             .iter()
-            .position(has)
+            .position(has_slot)
             .ok_or_else(|| InputError::new(format!("no side has the slot {}", quote(slot)), hint))
     }
 
-    /// A player is unknown only if the sides that he could play for list their members.
+    /// Refuses an action that names a player who is not in the line-up. A player counts as unknown only if the sides
+    /// that they could play for list their members.
     pub fn check_players(&self, action: Action<'_>) -> Result<(), InputError> {
-        if !PLAYERS.iter().any(|role| action.has(role)) {
+        if !PLAYER_MEMBERS.iter().any(|role| action.has(role)) {
             return Ok(());
         }
-        let own = self.sides.iter().find(|side| action.0["competitor"] == side.competitor.as_str());
+        let own_side = self.sides.iter().find(|side| action.competitor() == Some(side.competitor.as_str()));
         let all_listed = self.is_whole && self.sides.iter().all(|side| !side.members.is_empty());
-        let own_listed = own.is_some_and(|side| !side.members.is_empty()) && !action.has("own_goal");
-        for role in PLAYERS.into_iter().filter(|role| all_listed || (own_listed && *role != "bowler")) {
+        let own_listed = own_side.is_some_and(|side| !side.members.is_empty()) && !action.has("own_goal");
+        for role in PLAYER_MEMBERS.into_iter().filter(|role| all_listed || (own_listed && *role != "bowler")) {
             let Some(player) = action.text(role) else { continue };
             let is_own = own_listed && ["player", "assist"].contains(&role);
-            let sides = self.sides.iter().filter(|side| !is_own || Some(*side) == own);
+            let sides = self.sides.iter().filter(|side| !is_own || Some(*side) == own_side);
             let id = Id::of_key(&player, None);
             let members = || sides.clone().flat_map(|side| &side.members);
             if !members().any(|member| member == id.as_str() || *member == player) {

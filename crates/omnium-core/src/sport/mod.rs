@@ -1,4 +1,4 @@
-//! Sports. A few families of rules are code; a sport is a family and its numbers, and is data.
+//! The rules of sports. A few families of rules are code. Each sport is data: a family, and the numbers for it.
 
 mod action;
 mod bout;
@@ -32,9 +32,11 @@ use crate::model::field::BuiltinField;
 use crate::model::record::Published;
 use crate::named_enum;
 
+/// The name of the member that holds a cricket match's scorecard in the fixture's JSON.
 pub(crate) const SCORECARD: &str = "scorecard";
 
 named_enum! {
+    /// A family of sports that share one fold of actions into a result.
     pub enum Family {
         Timed = "timed",
         Sets = "sets",
@@ -50,6 +52,8 @@ impl Sports {
         self.rules(&|field| fixture.get(field))?.ok()
     }
 
+    /// The rules that a fixture starts under, where `fixture` gives the value of each field. Returns `None` if the
+    /// sport is unknown, and an error if the format cannot be read.
     pub(crate) fn rules<'a>(
         &self,
         fixture: &dyn Fn(BuiltinField) -> &'a Value,
@@ -58,7 +62,8 @@ impl Sports {
         Some(sport.choice(fixture).and_then(|choice| sport.rules(&choice)))
     }
 
-    /// The batting and bowling cards that a cricket match's published balls make, as a member for its JSON.
+    /// The batting and bowling cards that a cricket match's published balls make, as the name and value of a member for
+    /// the fixture's JSON.
     pub fn scorecard(&self, fixture: &Published) -> Option<(String, Value)> {
         let actions = fixture.get(BuiltinField::Actions).as_array()?;
         let sport = self.get(fixture.text(BuiltinField::Sport)?).filter(|sport| sport.family == Family::Cricket)?;

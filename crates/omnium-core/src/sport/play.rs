@@ -1,4 +1,4 @@
-//! The fold: a fixture's actions, one by one, into its status, result and outcome.
+//! Folds a fixture's actions, one by one, into its status, result and outcome.
 
 use std::borrow::Cow;
 
@@ -15,8 +15,9 @@ use crate::base::error::InputError;
 use crate::model::field::Status;
 use crate::named_enum;
 
-/// Enough to show what is wrong. A feed whose every action is wrong must not make the record large.
-const MAX_BREACHES: usize = 20;
+/// The most violations that a fold keeps. They are enough to show what is wrong, and a feed whose every action is wrong
+/// must not make the record large.
+const MAX_VIOLATIONS: usize = 20;
 
 named_enum! {
     /// The actions that every sport has.
@@ -33,20 +34,23 @@ named_enum! {
     }
 }
 
-/// A fold part of the way through. It can be stored, and carried on with the actions that follow.
+/// The state of a fold after some of a fixture's actions. It can be stored, and carried on with the actions that
+/// follow.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Play {
+    /// The format in force, which an action can change.
     choice: FormatChoice,
     lineup: Lineup,
     game: Game,
     has_started: bool,
-    /// Interrupted or abandoned.
+    /// The status while play is halted: interrupted or abandoned.
     halt: Option<Status>,
     closing: Closing,
     #[serde(rename = "breaches")]
     violations: Vec<RuleViolation>,
 }
 
+/// The part of the fold's state that belongs to the sport's family.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 enum Game {
     Timed(timed::Game),
@@ -56,7 +60,7 @@ enum Game {
     Measured(measured::Game),
 }
 
-/// What the actions amount to.
+/// The status, result rows and outcome that a fixture's actions give, and the rules that they break.
 #[derive(Clone, Debug, PartialEq)]
 pub struct PlayResult {
     pub status: Status,
@@ -85,11 +89,12 @@ impl Play {
         }
     }
 
-    /// Whether the actions hold a `start`, without which they are no full account.
+    /// Whether a `start` or a walkover has been folded. Without one, the actions are not a full account of the fixture.
     pub(crate) fn has_started(&self) -> bool {
         self.has_started
     }
 
+    /// Whether an `end` action has been folded.
     pub(crate) fn has_ended(&self) -> bool {
         self.closing.end.is_some()
     }
@@ -98,25 +103,30 @@ impl Play {
         sport.rules(&self.choice).map(Cow::into_owned)
     }
 
-    /// Returns the breaches among these actions. A `start` counts from the beginning, wherever it stands in the list.
+    /// Folds `actions`, and returns the violations among them. Void actions are skipped, and a `start` is folded first
+    /// wherever it stands in the list.
     pub(crate) fn take_all(&mut self, sport: &Sport, actions: &[Value]) -> Result<Vec<RuleViolation>, InputError> {
         let mut rules = self.rules(sport)?;
-        let standing = actions.iter().map(Action).filter(|action| !action.is_void());
+        let counted = actions.iter().map(Action).filter(|action| !action.is_void());
         let (starts, rest): (Vec<_>, Vec<_>) =
-            standing.map(|action| (action, action.kind())).partition(|(_, kind)| kind == CommonAction::Start.name());
+            counted.map(|action| (action, action.kind())).partition(|(_, kind)| kind == CommonAction::Start.name());
         let mut violations = Vec::new();
         for (action, kind) in starts.into_iter().chain(rest) {
-            let fault = match self.take(sport, &mut rules, action, &kind) {
+            let error = match self.apply(sport, &mut rules, action, &kind) {
                 Ok(ActionEffect::Counted | ActionEffect::Carried) => self.lineup.check_players(action).err(),
-                Ok(ActionEffect::Doubted(fault)) | Err(fault) => Some(fault),
+                Ok(ActionEffect::Doubted(error)) | Err(error) => Some(error),
             };
-            violations.extend(fault.map(|fault| RuleViolation::new(action.id(), fault)));
+            if let Some(error) = error {
+                violations.push(RuleViolation::new(action.id(), error));
+            }
         }
-        self.violations.extend(violations.iter().take(MAX_BREACHES.saturating_sub(self.violations.len())).cloned());
+        let room = MAX_VIOLATIONS.saturating_sub(self.violations.len());
+        self.violations.extend(violations.iter().take(room).cloned());
         Ok(violations)
     }
 
-    fn take(
+    /// Folds one action. The actions that every sport has are handled here, and the rest go to the family.
+    fn apply(
         &mut self,
         sport: &Sport,
         rules: &mut Rules,
@@ -135,7 +145,7 @@ impl Play {
                 return Err(InputError::new("it has no format", "add format, such as {\"best_of\":3}"));
             }
             Some(CommonAction::End) => {
-                let winner = if is_duel { self.lineup.find(action, SIDES)? } else { None };
+                let winner = if is_duel { self.lineup.find_side(action, SIDES)? } else { None };
                 self.closing.end = Some(End { action: action.id().to_owned(), winner, reason: action.text("reason") });
             }
             Some(CommonAction::Suspend) => self.halt = Some(Status::Interrupted),
@@ -147,43 +157,45 @@ impl Play {
                 self.forfeit(rules, action, Forfeit::Absent)?;
                 self.has_started = true;
             }
-            _ => return self.play(rules, action, kind),
+            _ => return self.apply_in_family(rules, action, kind),
         }
         Ok(ActionEffect::Counted)
     }
 
     fn change_format(&mut self, sport: &Sport, rules: &mut Rules, action: Action<'_>) -> Result<(), InputError> {
-        let choice = self.choice.then(FormatChoice::read(&action.0["format"])?);
+        let choice = self.choice.changed_by(FormatChoice::read(action.format())?);
         *rules = sport.rules(&choice)?.into_owned();
         self.choice = choice;
         Ok(())
     }
 
-    fn forfeit(&mut self, rules: &Rules, action: Action<'_>, how: Forfeit) -> Result<(), InputError> {
-        let side = self.lineup.need(action, SIDES)?;
-        if how != Forfeit::Disqualified && self.score(rules).is_some_and(|score| score.is_decided) {
+    fn forfeit(&mut self, rules: &Rules, action: Action<'_>, forfeit: Forfeit) -> Result<(), InputError> {
+        let side = self.lineup.require_side(action, SIDES)?;
+        if forfeit != Forfeit::Disqualified && self.score(rules).is_some_and(|score| score.is_decided) {
             return Err(InputError::new("the match is already decided", "void the action that decided it first"));
         }
-        self.closing.forfeits[side] = Some(how);
+        self.closing.forfeits[side] = Some(forfeit);
         Ok(())
     }
 
-    fn play(&mut self, rules: &Rules, action: Action<'_>, kind: &str) -> Result<ActionEffect, InputError> {
+    /// Passes an action to the sport's family. An action that counts also ends an interruption.
+    fn apply_in_family(&mut self, rules: &Rules, action: Action<'_>, kind: &str) -> Result<ActionEffect, InputError> {
         let lineup = &mut self.lineup;
-        let taken = match (&mut self.game, &rules.family) {
-            (Game::Timed(game), FamilyRules::Timed(rules)) => game.take(rules, action, kind, lineup),
-            (Game::Sets(game), FamilyRules::Sets(rules)) => game.take(rules, action, kind, lineup),
-            (Game::Cricket(game), FamilyRules::Cricket(rules)) => game.take(rules, action, kind, lineup),
-            (Game::Bout(game), FamilyRules::Bout(rules)) => game.take(rules, action, kind, lineup),
-            (Game::Measured(game), FamilyRules::Measured(rules)) => game.take(rules, action, kind, lineup),
+        let effect = match (&mut self.game, &rules.family) {
+            (Game::Timed(game), FamilyRules::Timed(rules)) => game.apply(rules, action, kind, lineup),
+            (Game::Sets(game), FamilyRules::Sets(rules)) => game.apply(rules, action, kind, lineup),
+            (Game::Cricket(game), FamilyRules::Cricket(rules)) => game.apply(rules, action, kind, lineup),
+            (Game::Bout(game), FamilyRules::Bout(rules)) => game.apply(rules, action, kind, lineup),
+            (Game::Measured(game), FamilyRules::Measured(rules)) => game.apply(rules, action, kind, lineup),
             _ => Ok(ActionEffect::Carried),
         }?;
-        if matches!(taken, ActionEffect::Counted) && self.halt == Some(Status::Interrupted) {
+        if matches!(effect, ActionEffect::Counted) && self.halt == Some(Status::Interrupted) {
             self.halt = None;
         }
-        Ok(taken)
+        Ok(effect)
     }
 
+    /// The score of a game between two sides. A measured field has none.
     fn score(&self, rules: &Rules) -> Option<Score> {
         let closing = &self.closing;
         let mut score = match (&self.game, &rules.family) {
@@ -197,11 +209,13 @@ impl Play {
         Some(score)
     }
 
-    /// Whether play is over by a word, and not by the score, so that nothing more is to be played.
+    /// Whether an action has declared play over, by an `end`, a forfeit or abandonment, so that nothing more is to be
+    /// played. A match that only its score has decided is not closed.
     pub(crate) fn is_closed(&self) -> bool {
         self.has_ended() || self.closing.has_forfeit() || self.halt == Some(Status::Abandoned)
     }
 
+    /// The result of the actions that have been folded so far.
     pub(crate) fn account(&self, sport: &Sport) -> Result<PlayResult, InputError> {
         let rules = self.rules(sport)?;
         let mut score = self.score(&rules);
@@ -209,20 +223,22 @@ impl Play {
         let is_decided = score.as_ref().is_some_and(|score| score.is_decided);
         let is_over = is_decided || self.closing.has_forfeit() || (self.has_ended() && !is_abandoned);
         let status = if is_over { Status::Finished } else { self.halt.unwrap_or(Status::Live) };
-        let violation = score.as_mut().and_then(|score| score.violation.take()).filter(|_| !is_abandoned);
-        let reason = self.closing.end.as_ref().and_then(|end| end.reason.clone());
-        let outcome = score.as_mut().and_then(|score| score.outcome.take()).filter(|_| is_over).or(reason);
+        let mut violations = self.violations.clone();
+        let mut outcome = self.closing.end.as_ref().and_then(|end| end.reason.clone());
+        if let Some(score) = &mut score {
+            if !is_abandoned {
+                violations.extend(score.violation.take());
+            }
+            if is_over {
+                outcome = score.outcome.take().or(outcome);
+            }
+        }
         let result = match (score, &self.game, &rules.family) {
             (Some(score), ..) => score.result(&self.lineup, &self.closing, is_over),
             (None, Game::Measured(game), FamilyRules::Measured(rules)) => game.result(rules, &self.lineup, is_over),
             _ => Vec::new(),
         };
-        Ok(PlayResult {
-            status,
-            result,
-            outcome,
-            violations: self.violations.iter().cloned().chain(violation).collect(),
-        })
+        Ok(PlayResult { status, result, outcome, violations })
     }
 
     pub(super) fn scorecard(&self, sport: &Sport) -> Option<Value> {
@@ -232,7 +248,7 @@ impl Play {
         }
     }
 
-    /// Every type of action that means something here.
+    /// Every type of action that means something under `rules`.
     pub(crate) fn action_types(rules: &Rules) -> Vec<String> {
         CommonAction::NAMES.iter().map(ToString::to_string).chain(rules.action_types()).collect()
     }

@@ -11,15 +11,18 @@ use crate::base::document::{KeyPath, Node, SettingsError};
 use crate::base::error::InputError;
 use crate::base::text::{quote_value, slug, snake_case};
 
+/// The settings keys that every family takes.
 const COMMON_KEYS: &[&str] = &["rubbers", "checked", "table"];
+/// The most that settings can make an action or a card worth.
 const MAX_POINTS: u32 = 1_000;
 
+/// The rules of one sport under one format.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Rules {
     pub family: FamilyRules,
-    /// A team tie is the best of this many; 0 if the sport has none.
+    /// The number of rubbers that a team tie is the best of; 0 if the sport has no ties.
     pub rubbers: u32,
-    /// Whether stated ranks and winners are held against the marks.
+    /// Whether stated ranks and winners are checked against the marks.
     pub is_checked: bool,
     pub table: table::Rules,
 }
@@ -34,15 +37,16 @@ pub(crate) enum FamilyRules {
 }
 
 impl Rules {
+    /// The settings keys that a sport of `family` takes.
     pub(super) fn keys(family: Family) -> Vec<&'static str> {
-        let own = match family {
+        let family_keys = match family {
             Family::Timed => timed::KEYS,
             Family::Sets => sets::KEYS,
             Family::Cricket => cricket::KEYS,
             Family::Bout => bout::KEYS,
             Family::Measured => measured::KEYS,
         };
-        [own, COMMON_KEYS].concat()
+        [family_keys, COMMON_KEYS].concat()
     }
 
     pub(super) fn read(family: Family, keys: &Map<String, Value>, place: &KeyPath) -> Result<Self, SettingsError> {
@@ -56,7 +60,7 @@ impl Rules {
                 Family::Bout => FamilyRules::Bout(bout::Rules::read(&node)?),
                 Family::Measured => FamilyRules::Measured(measured::Rules::read(&node)?),
             },
-            rubbers: count(&node, "rubbers", 0..=99, 0)?,
+            rubbers: read_count(&node, "rubbers", 0..=99, 0)?,
             is_checked: node.maybe("checked", Node::flag)?.unwrap_or(true),
             table: node.maybe("table", table::Rules::read)?.unwrap_or_default(),
         })
@@ -69,11 +73,12 @@ impl Rules {
         }
     }
 
-    /// For a game of sets, how many can be played.
+    /// The most sets that can be played, if the sport is won by sets.
     pub fn most_sets(&self) -> Option<u32> {
         if let FamilyRules::Sets(rules) = &self.family { Some(rules.best_of) } else { None }
     }
 
+    /// Whether the rules say who goes through from a heat.
     pub fn has_qualifiers(&self) -> bool {
         self.measured().is_some_and(measured::Rules::has_qualifiers)
     }
@@ -82,7 +87,8 @@ impl Rules {
         self.measured().is_none_or(measured::Rules::is_higher_better)
     }
 
-    /// What is at odds between the marks of stated rows and their ranks or winner. A bout is not won on points alone.
+    /// Describes a stated rank or winner that the stated marks contradict, if there is one. Only measured, timed and
+    /// set sports are checked; a bout is not won on points alone.
     pub fn contradiction(&self, rows: &[Value]) -> Option<String> {
         match &self.family {
             FamilyRules::Measured(rules) if self.is_checked => rules.contradiction(rows),
@@ -103,7 +109,7 @@ impl Rules {
     }
 }
 
-/// A format as a fixture or an action gives it: a name, rules of its own, or both.
+/// A format as a fixture or an action gives it: the name of one of the sport's formats, keys of its own, or both.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct FormatChoice {
     pub name: Option<String>,
@@ -126,8 +132,9 @@ impl FormatChoice {
         }
     }
 
-    /// A name starts afresh; rules alone change those that they name.
-    pub fn then(&self, change: Self) -> Self {
+    /// The format after `change`. A change with a name starts afresh, and one without replaces only the keys that it
+    /// gives.
+    pub fn changed_by(&self, change: Self) -> Self {
         if change.name.is_some() {
             return change;
         }
@@ -137,37 +144,40 @@ impl FormatChoice {
     }
 }
 
-/// Each key replaces the one below it, except `table`, whose own keys do.
+/// Lays `over` on `keys`. Each key replaces the one below it, except that `table` is merged key by key.
 pub(super) fn overlay(keys: &mut Map<String, Value>, over: &Map<String, Value>) {
     for (key, value) in over {
         match (keys.get_mut(key), value) {
             (Some(Value::Object(below)), Value::Object(above)) if key == "table" => below.extend(above.clone()),
-            _ => drop(keys.insert(key.clone(), value.clone())),
+            _ => {
+                keys.insert(key.clone(), value.clone());
+            }
         }
     }
 }
 
-fn number(node: &Node<'_>, range: RangeInclusive<u32>) -> Result<u32, SettingsError> {
+fn read_number(node: &Node<'_>, range: RangeInclusive<u32>) -> Result<u32, SettingsError> {
     node.number(*range.start() as usize..=*range.end() as usize).map(|number| number as u32)
 }
 
-pub(super) fn count(
+/// Reads the whole number under `key`, or gives `default` if the key is absent.
+pub(super) fn read_count(
     node: &Node<'_>,
     key: &str,
     range: RangeInclusive<u32>,
     default: u32,
 ) -> Result<u32, SettingsError> {
-    Ok(node.maybe(key, |node| number(node, range))?.unwrap_or(default))
+    Ok(node.maybe(key, |node| read_number(node, range))?.unwrap_or(default))
 }
 
-/// A table of names with a number each.
-pub(super) fn counts(node: &Node<'_>, key: &str) -> Result<BTreeMap<String, u32>, SettingsError> {
+/// Reads the table under `key`, which gives a number for each name.
+pub(super) fn read_counts(node: &Node<'_>, key: &str) -> Result<BTreeMap<String, u32>, SettingsError> {
     let entries = node.maybe(key, Node::entries)?.unwrap_or_default();
-    entries.iter().map(|(name, node)| Ok((snake_case(name), number(node, 0..=MAX_POINTS)?))).collect()
+    entries.iter().map(|(name, node)| Ok((snake_case(name), read_number(node, 0..=MAX_POINTS)?))).collect()
 }
 
-/// A list of names, each read by `read`.
-pub(super) fn names<T>(
+/// Reads the list of names under `key`, each with `read`.
+pub(super) fn read_names<T>(
     node: &Node<'_>,
     key: &str,
     read: impl Fn(&str) -> Result<T, InputError>,
@@ -175,16 +185,19 @@ pub(super) fn names<T>(
     node.maybe(key, Node::items)?.unwrap_or_default().iter().map(|item| item.parsed(&read)).collect()
 }
 
-/// By type of action, what it may be worth.
+/// The points that each type of action may be worth.
 pub(super) type ActionPoints = BTreeMap<String, Vec<u32>>;
 
-pub(super) fn worths(node: &Node<'_>, key: &str) -> Result<ActionPoints, SettingsError> {
-    let read = |(name, node): &(&str, Node<'_>)| {
-        let worths = node.one_or_more()?.into_iter().map(|node| number(&node, 0..=MAX_POINTS));
-        match worths.collect::<Result<Vec<_>, _>>()? {
-            none if none.is_empty() => Err(node.wrong("the list is empty", "give what the action is worth")),
-            worths => Ok((snake_case(name), worths)),
+/// Reads the table under `key`, which gives one number of points or a list of them for each type of action.
+pub(super) fn read_action_points(node: &Node<'_>, key: &str) -> Result<ActionPoints, SettingsError> {
+    let mut action_points = ActionPoints::new();
+    for (name, entry) in node.maybe(key, Node::entries)?.unwrap_or_default() {
+        let items = entry.one_or_more()?;
+        let points = items.iter().map(|item| read_number(item, 0..=MAX_POINTS)).collect::<Result<Vec<_>, _>>()?;
+        if points.is_empty() {
+            return Err(entry.wrong("the list is empty", "give what the action is worth"));
         }
-    };
-    node.maybe(key, Node::entries)?.unwrap_or_default().iter().map(read).collect()
+        action_points.insert(snake_case(name), points);
+    }
+    Ok(action_points)
 }

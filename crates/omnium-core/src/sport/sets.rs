@@ -1,4 +1,5 @@
-//! Games won by sets. Points win a set outright, or in tennis win games that do (ITF Rules of Tennis 5 to 7).
+//! The rules of games that are won by sets. Points win a set outright, or in tennis win games that win the set (ITF
+//! Rules of Tennis 5 to 7).
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -6,7 +7,7 @@ use serde_json::json;
 use super::action::{Action, ActionEffect};
 use super::head_to_head::{Closing, Forfeit, SIDES, Score, leader};
 use super::lineup::Lineup;
-use super::rules::count;
+use super::rules::read_count;
 use crate::base::document::{Node, SettingsError};
 use crate::base::error::InputError;
 
@@ -25,9 +26,10 @@ pub(super) const KEYS: &[&str] = &[
     "match_tiebreak",
 ];
 pub(super) const ACTIONS: &[&str] = &["point", "game"];
+/// The umpire's calls for 0 to 3 points in a game of tennis.
 const CALLS: [&str; 4] = ["0", "15", "30", "40"];
 
-/// First to `to` with a lead of `lead`, or first to `cap` if that is not 0.
+/// A contest that is won by the first side to reach `to` with a lead of `lead`, or to reach `cap` if that is not 0.
 #[derive(Clone, Copy, Debug, PartialEq)]
 struct Race {
     to: u32,
@@ -36,6 +38,7 @@ struct Race {
 }
 
 impl Race {
+    /// A race to `to` that needs a lead of two, and has no cap.
     fn to(to: u32) -> Self {
         Self { to, lead: 2, cap: 0 }
     }
@@ -50,10 +53,11 @@ impl Race {
 /// How one set is played.
 #[derive(Clone, Copy, Debug, PartialEq)]
 struct SetRules {
+    /// The race of points that wins a game, or the set if it has no games.
     points: Race,
-    /// 0 when points win the set.
+    /// The games that win the set; 0 when points win it.
     games: u32,
-    /// The games all at which a tie-break is played, and its points.
+    /// The number of games each at which a tie-break is played, and the tie-break's race of points.
     tiebreak: Option<(u32, Race)>,
 }
 
@@ -66,23 +70,25 @@ pub(crate) struct Rules {
 
 impl Rules {
     pub(super) fn read(node: &Node<'_>) -> Result<Self, SettingsError> {
-        let best_of = count(node, "best_of", 1..=21, 3)?;
+        let best_of = read_count(node, "best_of", 1..=21, 3)?;
         if best_of % 2 == 0 {
             let place = node.get("best_of").unwrap_or_else(|| node.clone());
             return Err(place.wrong(format!("the best of {best_of} sets can end level"), "use an odd number"));
         }
-        let number = |key, default| count(node, key, 0..=999, default);
-        let length = |key, default| count(node, key, 1..=999, default);
-        let points = Race { to: length("points", 11)?, lead: length("lead", 2)?, cap: number("cap", 0)? };
+        let number = |key, default| read_count(node, key, 0..=999, default);
+        let positive_number = |key, default| read_count(node, key, 1..=999, default);
+        let points =
+            Race { to: positive_number("points", 11)?, lead: positive_number("lead", 2)?, cap: number("cap", 0)? };
         let games = number("games", 0)?;
         let at = number("tiebreak_at", games)?;
-        let to = length("tiebreak_points", 7)?;
-        let tiebreak = |at, to| (games > 0 && at > 0).then_some((at, Race::to(to)));
+        let to = positive_number("tiebreak_points", 7)?;
+        let tiebreak = |at, to| if games > 0 && at > 0 { Some((at, Race::to(to))) } else { None };
         let final_points =
-            Race { to: length("final_points", points.to)?, cap: number("final_cap", points.cap)?, ..points };
+            Race { to: positive_number("final_points", points.to)?, cap: number("final_cap", points.cap)?, ..points };
         let final_tiebreak = match number("match_tiebreak", 0)? {
-            0 => tiebreak(number("final_tiebreak_at", at)?, length("final_tiebreak_points", to)?),
-            to => Some((0, Race::to(to))).filter(|_| games > 0),
+            0 => tiebreak(number("final_tiebreak_at", at)?, positive_number("final_tiebreak_points", to)?),
+            to if games > 0 => Some((0, Race::to(to))),
+            _ => None,
         };
         Ok(Self {
             best_of,
@@ -94,19 +100,24 @@ impl Rules {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 struct Set {
-    /// Games, or points where there are no games.
+    /// Each side's games, or its points if the set has no games.
     score: [u32; SIDES],
+    /// Each side's points in the tie-break, if one was scored point by point.
     tiebreak: Option<[u32; SIDES]>,
 }
 
+/// The state of a match that is won by sets.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Game {
     finished: Vec<Set>,
+    /// Each side's games in the set being played.
     games: [u32; SIDES],
+    /// Each side's points in the game being played, or in the set if it has no games.
     points: [u32; SIDES],
 }
 
 impl Game {
+    /// The number of sets that each side has won.
     fn sets(&self) -> [u32; SIDES] {
         [0, 1].map(|side| self.finished.iter().filter(|set| leader(set.score) == Some(side)).count() as u32)
     }
@@ -116,15 +127,18 @@ impl Game {
         leader(sets).filter(|side| sets[*side] > rules.best_of / 2)
     }
 
+    /// The rules of the set being played.
     fn set_rules(&self, rules: &Rules) -> SetRules {
         if self.finished.len() as u32 + 1 >= rules.best_of { rules.final_set } else { rules.set }
     }
 
+    /// The race of the tie-break, if one is being played now.
     fn tiebreak(&self, set: SetRules) -> Option<Race> {
-        set.tiebreak.filter(|(at, _)| self.games[0] == self.games[1] && self.games[0] >= *at).map(|(_, race)| race)
+        let (at, race) = set.tiebreak?;
+        if self.games[0] == self.games[1] && self.games[0] >= at { Some(race) } else { None }
     }
 
-    pub fn take(
+    pub fn apply(
         &mut self,
         rules: &Rules,
         action: Action<'_>,
@@ -134,7 +148,7 @@ impl Game {
         if !ACTIONS.contains(&kind) {
             return Ok(ActionEffect::Carried);
         }
-        let side = lineup.need(action, SIDES)?;
+        let side = lineup.require_side(action, SIDES)?;
         if let Some(winner) = self.winner(rules) {
             return Err(InputError::new(
                 format!("no {kind} can follow match point: {} has won the match", lineup.competitor(winner)),
@@ -152,40 +166,53 @@ impl Game {
             self.games[side] += 1;
             if set.games == 0 || tiebreak.is_some() || Race::to(set.games).is_won(self.games, side) {
                 let games = std::mem::take(&mut self.games);
-                let tiebreak = tiebreak.filter(|_| kind == "point").map(|_| points);
+                let tiebreak = if tiebreak.is_some() && kind == "point" { Some(points) } else { None };
                 self.finished.push(Set { score: if set.games == 0 { points } else { games }, tiebreak });
             }
         }
         Ok(ActionEffect::Counted)
     }
 
+    /// The score, with `closing` already applied, since the outcome lists the sets from the side of the final winner.
     pub fn score(&self, rules: &Rules, closing: &Closing) -> Score {
         let mut score = Score::of(self.sets());
         let set = self.set_rules(rules);
         score.winner = self.winner(rules);
         score.is_decided = score.winner.is_some();
         let is_live = !score.is_decided && closing.end.is_none() && !closing.has_forfeit();
-        let open = Set { score: if set.games == 0 { self.points } else { self.games }, tiebreak: None };
-        let is_shown = is_live || (!score.is_decided && open.score != [0; SIDES]);
-        let sets: Vec<&Set> = self.finished.iter().chain(is_shown.then_some(&open)).collect();
+        let open_set = Set { score: if set.games == 0 { self.points } else { self.games }, tiebreak: None };
+        let mut sets: Vec<&Set> = self.finished.iter().collect();
+        if is_live || (!score.is_decided && open_set.score != [0; SIDES]) {
+            sets.push(&open_set);
+        }
         for (number, set) in (1..).zip(&sets) {
             for (side, row) in score.rows.iter_mut().enumerate() {
                 let mut period = json!({"period": number.to_string(), "score": set.score[side].to_string()});
-                set.tiebreak.into_iter().for_each(|points| period["tiebreak"] = points[side].to_string().into());
+                if let Some(points) = set.tiebreak {
+                    period["tiebreak"] = points[side].to_string().into();
+                }
                 row.periods.push(period);
             }
         }
-        for (side, row) in score.rows.iter_mut().enumerate().filter(|_| is_live && set.games > 0) {
-            row.stats.insert("points".to_owned(), self.call(set, side).into());
+        if is_live && set.games > 0 {
+            for (side, row) in score.rows.iter_mut().enumerate() {
+                row.stats.insert("points".to_owned(), self.call(set, side).into());
+            }
         }
-        score.need_winner(closing, "nobody has won the match yet");
-        let by_play = score.winner;
+        score.require_winner(closing, "nobody has won the match yet");
+        let winner_by_play = score.winner;
         score.close(closing);
         let has_reason = closing.end.as_ref().is_some_and(|end| end.reason.is_some());
-        let mark = closing.forfeits.iter().flatten().next();
-        let is_told_by_sets = mark.map_or(score.winner == by_play, |mark| *mark != Forfeit::Absent);
-        if let Some(winner) = score.winner.filter(|_| is_told_by_sets && !has_reason) {
-            let words = sets.iter().map(|set| set.text(winner)).chain(mark.map(ToString::to_string));
+        let forfeit = closing.forfeits.iter().flatten().next();
+        let outcome_lists_sets = match forfeit {
+            Some(forfeit) => *forfeit != Forfeit::Absent,
+            None => score.winner == winner_by_play,
+        };
+        if outcome_lists_sets
+            && !has_reason
+            && let Some(winner) = score.winner
+        {
+            let words = sets.iter().map(|set| set.text(winner)).chain(forfeit.map(ToString::to_string));
             score.outcome = Some(words.collect::<Vec<_>>().join(" "));
         }
         score
@@ -204,7 +231,7 @@ impl Game {
 }
 
 impl Set {
-    /// As `side` would tell it: `6-4`, `7-6(5)`, or `[10-8]` for a tie-break in place of a set.
+    /// The set's score with `side` first: `6-4`, `7-6(5)`, or `[10-8]` for a tie-break in place of a set.
     fn text(&self, side: usize) -> String {
         let pair = |counts: [u32; SIDES]| format!("{}-{}", counts[side], counts[1 - side]);
         match self.tiebreak {

@@ -1,4 +1,4 @@
-//! A team tie, from its rubbers.
+//! Works out the result of a team tie from its rubbers.
 
 use serde_json::Value;
 
@@ -7,13 +7,15 @@ use super::lineup::Lineup;
 use super::play::PlayResult;
 use crate::model::field::Status;
 
+/// One match of a team tie.
 pub(crate) struct Rubber {
     pub status: Option<Status>,
-    /// Which side of the tie won it.
+    /// The index of the side of the tie that won the rubber.
     pub winner: Option<usize>,
 }
 
-/// Nothing until a rubber has begun. The tie is over once a side has won most of `best_of`, or all have been played.
+/// The status and result of a tie, or `None` until a rubber has begun. The tie is over once a side has won most of
+/// `best_of` rubbers, or all have been played.
 pub(crate) fn account(sides: &Value, best_of: u32, rubbers: &[Rubber]) -> Option<PlayResult> {
     let has_begun =
         |rubber: &Rubber| matches!(rubber.status, Some(Status::Live | Status::Interrupted | Status::Finished));
@@ -25,10 +27,11 @@ pub(crate) fn account(sides: &Value, best_of: u32, rubbers: &[Rubber]) -> Option
     let cancelled = rubbers.iter().filter(|rubber| rubber.status == Some(Status::Cancelled)).count() as u32;
     let best_of = best_of.max(rubbers.len() as u32) - cancelled;
     let is_over = wins.iter().any(|wins| *wins > best_of / 2) || finished().count() as u32 == best_of;
-    let score = Score { winner: leader(wins).filter(|_| is_over), ..Score::of(wins) };
+    let winner = if is_over { leader(wins) } else { None };
+    let score = Score { winner, ..Score::of(wins) };
     Some(PlayResult {
         status: if is_over { Status::Finished } else { Status::Live },
-        outcome: (is_over && score.winner.is_none()).then(|| "draw".to_owned()),
+        outcome: if is_over && winner.is_none() { Some("draw".to_owned()) } else { None },
         result: score.result(&Lineup::of(sides), &Closing::default(), is_over),
         violations: Vec::new(),
     })

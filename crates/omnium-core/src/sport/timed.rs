@@ -1,4 +1,5 @@
-//! Team games against the clock. The order of the scoring actions makes no difference, so a feed may list them in any.
+//! The rules of team games that are played against the clock. The order of the scoring actions makes no difference, so
+//! a feed may list them in any order.
 
 use std::collections::BTreeMap;
 
@@ -9,7 +10,7 @@ use super::action::{Action, ActionEffect, RuleViolation};
 use super::head_to_head::{Closing, SIDES, Score, leader};
 use super::keypad::{BlankType, Keypad};
 use super::lineup::Lineup;
-use super::rules::{ActionPoints, count, counts, worths};
+use super::rules::{ActionPoints, read_action_points, read_count, read_counts};
 use crate::base::document::{Node, SettingsError};
 use crate::base::error::InputError;
 use crate::base::text::snake_case;
@@ -22,10 +23,11 @@ const SECOND_YELLOW: &str = "second_yellow";
 pub(crate) struct Rules {
     periods: u32,
     extra_periods: u32,
+    /// The actions that score for the side that they name.
     scores: ActionPoints,
-    /// Actions that score for the other side.
+    /// The actions that score for the other side, such as an own goal.
     concedes: ActionPoints,
-    /// By colour, what a card costs in a fair-play ranking.
+    /// The cost of each colour of card in a fair-play ranking.
     cards: BTreeMap<String, u32>,
     has_shootout: bool,
     has_draws: bool,
@@ -33,16 +35,16 @@ pub(crate) struct Rules {
 
 impl Rules {
     pub(super) fn read(node: &Node<'_>) -> Result<Self, SettingsError> {
-        let mut scores = worths(node, "scores")?;
+        let mut scores = read_action_points(node, "scores")?;
         if node.get("scores").is_none() {
             scores.insert("goal".to_owned(), vec![1]);
         }
         Ok(Self {
-            periods: count(node, "periods", 1..=20, 2)?,
-            extra_periods: count(node, "extra_periods", 0..=20, 0)?,
+            periods: read_count(node, "periods", 1..=20, 2)?,
+            extra_periods: read_count(node, "extra_periods", 0..=20, 0)?,
             scores,
-            concedes: worths(node, "concedes")?,
-            cards: counts(node, "cards")?,
+            concedes: read_action_points(node, "concedes")?,
+            cards: read_counts(node, "cards")?,
             has_shootout: node.maybe("shootout", Node::flag)?.unwrap_or(false),
             has_draws: node.maybe("draws", Node::flag)?.unwrap_or(true),
         })
@@ -54,28 +56,32 @@ impl Rules {
         named.chain(["card", "period", "shootout"].map(str::to_owned)).collect()
     }
 
-    pub(super) fn lay_out(&self, keypad: &mut Keypad) {
+    /// Adds this family's keys to a scorer's keypad, and makes its `start` key begin the first period.
+    pub(super) fn add_keys(&self, keypad: &mut Keypad) {
         keypad.keys[0].actions.push(json!({"type": "period", "period": "1"}));
-        keypad.blanks(&["player"], &BlankType::Player, true, false);
-        keypad.worths(&self.scores, true, &["player"]);
-        keypad.worths(&self.concedes, false, &["player"]);
+        keypad.add_blanks(&["player"], &BlankType::Player, true, false);
+        keypad.add_scoring_keys(&self.scores, true, &["player"]);
+        keypad.add_scoring_keys(&self.concedes, false, &["player"]);
         for colour in self.cards.keys() {
             keypad
-                .key(&format!("{colour} card"), json!({"type": "card", "colour": colour}))
-                .of_a_side()
-                .taking(&["player"]);
+                .add_key(&format!("{colour} card"), json!({"type": "card", "colour": colour}))
+                .per_side()
+                .with_blanks(&["player"]);
         }
-        for (label, scored) in
-            [("shoot-out: scored", true), ("shoot-out: missed", false)].into_iter().filter(|_| self.has_shootout)
-        {
-            keypad.key(label, json!({"type": "shootout", "scored": scored})).of_a_side().taking(&["player"]);
+        if self.has_shootout {
+            for (label, scored) in [("shoot-out: scored", true), ("shoot-out: missed", false)] {
+                keypad
+                    .add_key(label, json!({"type": "shootout", "scored": scored}))
+                    .per_side()
+                    .with_blanks(&["player"]);
+            }
         }
-        keypad.key("next period", json!({"type": "period"})).main(true);
-        keypad.plain("end").main(true);
+        keypad.add_key("next period", json!({"type": "period"})).main(true);
+        keypad.add_plain_key("end").main(true);
     }
 
-    /// `2`, `Q3` and `2H` are periods of normal time; `ET1`, `OT` and `OT2` follow them.
-    fn period(&self, text: &str) -> Period {
+    /// Reads the name of a period. `2`, `Q3` and `2H` are periods of normal time; `ET1`, `OT` and `OT2` follow them.
+    fn parse_period(&self, text: &str) -> Period {
         let text = snake_case(text);
         let number = text.trim_matches(|c: char| !c.is_ascii_digit()).parse::<u32>().ok().filter(|number| *number > 0);
         match text.trim_matches(|c: char| !c.is_alphabetic()) {
@@ -86,75 +92,93 @@ impl Rules {
     }
 
     fn check_period(&self, period: u32) -> Result<(), InputError> {
-        let most = self.periods + self.extra_periods;
-        let hint = "mend the period, or change the fixture's format";
-        if period > most { Err(InputError::new(format!("the game has at most {most} periods"), hint)) } else { Ok(()) }
+        let max_periods = self.periods + self.extra_periods;
+        if period > max_periods {
+            let hint = "mend the period, or change the fixture's format";
+            return Err(InputError::new(format!("the game has at most {max_periods} periods"), hint));
+        }
+        Ok(())
     }
 }
 
 #[derive(Clone, Copy, PartialEq)]
 enum Period {
+    /// A period counted from 1. Periods of extra time are numbered on from those of normal time.
     Numbered(u32),
     Shootout,
     Unknown,
 }
 
+/// The state of a game against the clock.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Game {
-    /// By period. Under 0 are the points of actions that came before any period was named.
+    /// Each side's points, by period. Period 0 holds the points that came before any period was named, or whose period
+    /// is unknown.
     points: BTreeMap<u32, [u32; SIDES]>,
     /// The period that the last `period` action began.
     current: u32,
+    /// Whether any scoring action named a period that cannot be read, or that the game does not have.
     has_unplaced_points: bool,
     shootout: Option<Shootout>,
-    /// For each side, by player and colour.
+    /// Each side's counts of cards, by player and then by colour.
     cards: [BTreeMap<String, BTreeMap<String, u32>>; SIDES],
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 struct Shootout {
     scored: [u32; SIDES],
+    /// The id of the latest attempt, which takes the blame if the shoot-out breaks a rule.
     last_action: String,
 }
 
 impl Game {
-    pub fn take(
+    pub fn apply(
         &mut self,
         rules: &Rules,
         action: Action<'_>,
         kind: &str,
         lineup: &mut Lineup,
     ) -> Result<ActionEffect, InputError> {
-        if let Some(worths) = rules.scores.get(kind) {
-            return self.add(rules, action, lineup.need(action, SIDES)?, action.worth(worths)?);
+        if let Some(allowed) = rules.scores.get(kind) {
+            return self.add_points(rules, action, lineup.require_side(action, SIDES)?, action.worth(allowed)?);
         }
-        if let Some(worths) = rules.concedes.get(kind) {
-            return self.add(rules, action, 1 - lineup.need(action, SIDES)?, action.worth(worths)?);
+        if let Some(allowed) = rules.concedes.get(kind) {
+            return self.add_points(rules, action, 1 - lineup.require_side(action, SIDES)?, action.worth(allowed)?);
         }
         match (kind, kind.strip_suffix("_card")) {
             ("period", _) => self.begin_period(rules, action),
-            ("shootout", _) => self.kick(rules, action, lineup.need(action, SIDES)?),
-            ("card", _) => self.card(rules, action, snake_case(&action.need_text("colour", YELLOW)?), lineup),
-            (_, Some(colour)) => self.card(rules, action, colour.to_owned(), lineup),
+            ("shootout", _) => self.add_shootout_attempt(rules, action, lineup.require_side(action, SIDES)?),
+            ("card", _) => self.add_card(rules, action, snake_case(&action.require_text("colour", YELLOW)?), lineup),
+            (_, Some(colour)) => self.add_card(rules, action, colour.to_owned(), lineup),
             _ => Ok(ActionEffect::Carried),
         }
     }
 
-    fn add(&mut self, rules: &Rules, action: Action<'_>, side: usize, points: u32) -> Result<ActionEffect, InputError> {
-        let period = match action.text("period").map_or(Period::Numbered(self.current), |text| rules.period(&text)) {
-            Period::Shootout => return self.kick(rules, action, side),
-            Period::Numbered(period) => rules.check_period(period).map(|()| Some(period)),
-            Period::Unknown => Ok(None),
+    /// Adds points to a side, in the period that the action names or else in the current one.
+    fn add_points(
+        &mut self,
+        rules: &Rules,
+        action: Action<'_>,
+        side: usize,
+        points: u32,
+    ) -> Result<ActionEffect, InputError> {
+        let named = action.text("period").map_or(Period::Numbered(self.current), |text| rules.parse_period(&text));
+        let (period, effect) = match named {
+            Period::Shootout => return self.add_shootout_attempt(rules, action, side),
+            Period::Numbered(period) => match rules.check_period(period) {
+                Ok(()) => (Some(period), ActionEffect::Counted),
+                Err(error) => (None, ActionEffect::Doubted(error)),
+            },
+            Period::Unknown => (None, ActionEffect::Counted),
         };
-        let placed = period.clone().ok().flatten();
-        self.has_unplaced_points |= placed.is_none();
-        self.points.entry(placed.unwrap_or(0)).or_default()[side] += points;
-        Ok(period.map_or_else(ActionEffect::Doubted, |_| ActionEffect::Counted))
+        self.has_unplaced_points |= period.is_none();
+        self.points.entry(period.unwrap_or(0)).or_default()[side] += points;
+        Ok(effect)
     }
 
     fn begin_period(&mut self, rules: &Rules, action: Action<'_>) -> Result<ActionEffect, InputError> {
         let next = self.current.max(u32::from(self.points.contains_key(&0))) + 1;
-        match action.text("period").map_or(Period::Numbered(next), |text| rules.period(&text)) {
+        match action.text("period").map_or(Period::Numbered(next), |text| rules.parse_period(&text)) {
             Period::Numbered(period) => {
                 rules.check_period(period)?;
                 self.current = period;
@@ -166,7 +190,13 @@ impl Game {
         }
     }
 
-    fn kick(&mut self, rules: &Rules, action: Action<'_>, side: usize) -> Result<ActionEffect, InputError> {
+    /// Counts one attempt of a shoot-out.
+    fn add_shootout_attempt(
+        &mut self,
+        rules: &Rules,
+        action: Action<'_>,
+        side: usize,
+    ) -> Result<ActionEffect, InputError> {
         if !rules.has_shootout {
             return Err(InputError::new(
                 "the game has no shoot-out",
@@ -180,7 +210,7 @@ impl Game {
         Ok(ActionEffect::Counted)
     }
 
-    fn card(
+    fn add_card(
         &mut self,
         rules: &Rules,
         action: Action<'_>,
@@ -190,8 +220,8 @@ impl Game {
         if !rules.cards.contains_key(&colour) {
             return Err(InputError::unknown("card", &colour, &rules.cards.keys().collect::<Vec<_>>()));
         }
-        let of_side = &mut self.cards[lineup.need(action, SIDES)?];
-        *of_side.entry(action.text("player").unwrap_or_default()).or_default().entry(colour).or_default() += 1;
+        let side_cards = &mut self.cards[lineup.require_side(action, SIDES)?];
+        *side_cards.entry(action.text("player").unwrap_or_default()).or_default().entry(colour).or_default() += 1;
         Ok(ActionEffect::Counted)
     }
 
@@ -199,12 +229,14 @@ impl Game {
         let totals = [0, 1].map(|side| self.points.values().map(|points| points[side]).sum::<u32>());
         let mut score = Score::of(totals);
         let last_period = self.points.keys().next_back().copied().unwrap_or(0);
-        self.show_periods(rules, closing, last_period, &mut score);
+        self.add_periods(rules, closing, last_period, &mut score);
         for (side, row) in score.rows.iter_mut().enumerate() {
             row.tiebreak = self.shootout.as_ref().map(|shootout| shootout.scored[side].to_string());
-            row.stats.extend(self.discipline(rules, side));
+            row.stats.extend(self.card_stats(rules, side));
         }
-        if let Some(shootout) = self.shootout.as_ref().filter(|_| leader(totals).is_some()) {
+        if let Some(shootout) = &self.shootout
+            && leader(totals).is_some()
+        {
             let cause = format!("a shoot-out needs a level score, and it is {}-{}", totals[0], totals[1]);
             score.violation =
                 Some(RuleViolation::new(&shootout.last_action, InputError::new(cause, "mend the score first")));
@@ -217,24 +249,25 @@ impl Game {
                 Some(side) if leader(totals).is_none() => {
                     Some(format!("won {}-{} in a shoot-out", kicks[side], kicks[1 - side]))
                 }
-                Some(_) => (last_period > rules.periods).then(|| "won in extra time".to_owned()),
+                Some(_) if last_period > rules.periods => Some("won in extra time".to_owned()),
+                Some(_) => None,
             };
             if !rules.has_draws || self.shootout.is_some() {
-                score.need_winner(closing, "the game cannot end level");
+                score.require_winner(closing, "the game cannot end level");
             }
         }
         score
     }
 
-    /// Periods are shown only when every point is known to be in one.
-    fn show_periods(&self, rules: &Rules, closing: &Closing, last_period: u32, score: &mut Score) {
-        let early = self.points.get(&0);
-        if last_period == 0 || self.has_unplaced_points || (early.is_some() && self.current == 0) {
+    /// Adds the score of each period to the rows, but only when every point is known to be in a period.
+    fn add_periods(&self, rules: &Rules, closing: &Closing, last_period: u32, score: &mut Score) {
+        let early_points = self.points.get(&0);
+        if last_period == 0 || self.has_unplaced_points || (early_points.is_some() && self.current == 0) {
             return;
         }
         let played = if closing.by_play().is_some() { last_period.max(rules.periods) } else { last_period };
         for period in 1..=played {
-            let parts = [self.points.get(&period), early.filter(|_| period == 1)];
+            let parts = [self.points.get(&period), if period == 1 { early_points } else { None }];
             let points = [0, 1].map(|side| parts.iter().flatten().map(|points| points[side]).sum());
             match period.checked_sub(rules.periods) {
                 Some(extra @ 1..) => score.add_period(format!("ET{extra}"), points),
@@ -243,18 +276,20 @@ impl Game {
         }
     }
 
-    /// A second caution takes the place of both (FIFA World Cup 2022 regulations, article 12).
-    fn discipline(&self, rules: &Rules, side: usize) -> Vec<(String, Value)> {
+    /// A side's `cards` and `fair_play` stats. A player's second caution takes the place of both cautions (FIFA World
+    /// Cup 2022 regulations, article 12).
+    fn card_stats(&self, rules: &Rules, side: usize) -> Vec<(String, Value)> {
         let mut shown: BTreeMap<&str, u32> = BTreeMap::new();
         for (player, cards) in &self.cards[side] {
             let is_twice_booked = !player.is_empty()
                 && rules.cards.contains_key(SECOND_YELLOW)
                 && (cards.contains_key(SECOND_YELLOW) || cards.get(YELLOW).is_some_and(|count| *count > 1));
-            for (colour, count) in cards.iter().filter(|_| !is_twice_booked) {
-                *shown.entry(colour).or_default() += count;
-            }
             if is_twice_booked {
                 *shown.entry(SECOND_YELLOW).or_default() += 1;
+            } else {
+                for (colour, count) in cards {
+                    *shown.entry(colour).or_default() += count;
+                }
             }
         }
         if shown.is_empty() {

@@ -9,14 +9,14 @@ named_enum! {
         Disagreement = "disagreement",
         Challenged = "challenged",
         Flapping = "flapping",
-MedalTakenBack = "medal_taken_back",
-Contradiction = "contradiction",
+        MedalTakenBack = "medal_taken_back",
+        Contradiction = "contradiction",
         RuleBroken = "rule_broken",
         DoubleEntry = "double_entry",
         SidesChanged = "sides_changed",
         RunFailed = "run_failed",
         RowsRejected = "rows_rejected",
-RunHeld = "run_held",
+        RunHeld = "run_held",
         SourceStale = "source_stale",
         RowsWaiting = "rows_waiting",
         UnknownCode = "unknown_code",
@@ -44,7 +44,8 @@ named_enum! {
 }
 
 impl AlertKind {
-    /// Critical when clients are being let down, or soon will be, and nobody would notice.
+    /// How grave the alert is. It is critical when clients are being let down, or soon will be, and nobody would
+    /// otherwise notice.
     pub fn severity(self) -> Severity {
         use AlertKind::*;
         match self {
@@ -57,7 +58,7 @@ impl AlertKind {
         }
     }
 
-    /// Completes "Clients see …".
+    /// What clients get while the alert is open, in words that complete "Clients see …".
     pub fn clients_see(self) -> &'static str {
         use AlertKind::*;
         match self {

@@ -11,6 +11,7 @@ use crate::model::id::Kind;
 use crate::named_enum;
 
 named_enum! {
+    /// The groups that the built-in fields belong to.
     pub enum BuiltinGroup {
         Schedule = "schedule",
         Lineup = "lineup",
@@ -31,11 +32,14 @@ pub enum Group {
 
 impl Group {
     pub fn parse(name: &str) -> Result<Self, InputError> {
-        BuiltinGroup::parse(name).map_or_else(|| extra_name(name).map(Self::Extra), |known| Ok(Self::Known(known)))
+        match BuiltinGroup::parse(name) {
+            Some(known) => Ok(Self::Known(known)),
+            None => extra_name(name).map(Self::Extra),
+        }
     }
 
-    /// A group as a person names it. Any name could be an extra field's, so one that is a field's or nearly a built-in
-    /// group's is taken for a slip; `extra/NAME` insists.
+    /// Reads a group as a person names it. Any name could be an extra field's, so a built-in field's name, or one that
+    /// is close to a built-in group's, is refused as a likely typo. `extra/NAME` skips that check.
     pub fn read(name: &str) -> Result<Self, InputError> {
         if let Some(extra) = name.strip_prefix("extra/") {
             return Self::parse(extra);
@@ -44,15 +48,16 @@ impl Group {
         if matches!(group, Self::Known(_)) {
             return Ok(group);
         }
-        let of_field = BuiltinField::parse(name).and_then(|field| {
+        let group_of_field = BuiltinField::parse(name).and_then(|field| {
             Kind::ALL
                 .iter()
                 .find(|kind| BuiltinField::of(**kind).contains(&field))
                 .map(|kind| field.group(*kind).name())
         });
         let lower = name.to_lowercase();
-        let slip_for = |known: &&str| strsim::damerau_levenshtein(&lower, known) <= if known.len() > 5 { 2 } else { 1 };
-        match of_field.or_else(|| BuiltinGroup::NAMES.iter().copied().find(slip_for)) {
+        let is_typo_of =
+            |known: &&str| strsim::damerau_levenshtein(&lower, known) <= if known.len() > 5 { 2 } else { 1 };
+        match group_of_field.or_else(|| BuiltinGroup::NAMES.iter().copied().find(is_typo_of)) {
             Some(meant) => Err(InputError::new(
                 format!("unknown group {}", quote(name)),
                 format!("did you mean \"{meant}\"? For an extra field of that name, write \"extra/{name}\""),
@@ -61,6 +66,7 @@ impl Group {
         }
     }
 
+    /// Whether records of `kind` can have a field in this group.
     pub fn applies_to(&self, kind: Kind) -> bool {
         match self {
             Self::Known(group) => BuiltinField::of(kind).iter().any(|field| field.group(kind) == *group),

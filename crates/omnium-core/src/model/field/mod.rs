@@ -16,7 +16,7 @@ use crate::base::text::quote;
 use crate::named_enum;
 
 named_enum! {
-    /// In the order in which a record lists them.
+    /// The fields that omnium knows, in the order in which a record lists them.
     pub enum BuiltinField {
         Sport = "sport",
         Event = "event",
@@ -49,6 +49,7 @@ named_enum! {
 }
 
 named_enum! {
+    /// The status of a fixture.
     pub enum Status {
         Scheduled = "scheduled",
         Delayed = "delayed",
@@ -80,29 +81,37 @@ named_enum! {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Shape {
     Text,
+    /// A list of distinct texts.
     Texts,
     /// A mark or score: text, kept as written.
     Mark,
+    /// An invalid result mark, such as `DNF`.
     Irm,
+    /// A sport's code.
     Sport,
     Bool,
     Rank,
-    /// `winner`, `loser` or a place, as text.
+    /// The place that a side takes from another fixture or a stage: `winner`, `loser` or a number, as text.
     Take,
     Date,
     Instant,
     Status,
     Medal,
     ParticipantType,
+    /// A list of the medal that each place wins, with `null` for a place that wins none.
     Awards,
+    /// An org's counts of gold, silver and bronze medals.
     Tally,
+    /// The id of a record of this kind.
     Ref(Kind),
+    /// A list of participants' ids.
     Members,
     /// JSON that omnium carries and does not interpret.
     Any,
     Rows(&'static RowShape),
 }
 
+/// The members that the rows of a list can have, in the order in which they are stored.
 #[derive(Debug, PartialEq)]
 pub struct RowShape {
     /// The member that tells rows apart.
@@ -170,6 +179,7 @@ pub const ACTION: RowShape = RowShape {
 };
 
 impl BuiltinField {
+    /// The fields that records of `kind` have.
     pub fn of(kind: Kind) -> &'static [Self] {
         use BuiltinField::*;
         match kind {
@@ -262,13 +272,15 @@ impl Field {
         }
     }
 
-    /// A field that records of `kind` have.
+    /// Parses the name of a field, and refuses one that records of `kind` do not have.
     pub fn parse_of(kind: Kind, text: &str) -> Result<Self, InputError> {
         if text.starts_with("extra/") || text.starts_with("extra.") {
             return Self::parse(text);
         }
-        let unknown = || InputError::unknown(&format!("{kind} field"), text, &BuiltinField::names_of(kind));
-        BuiltinField::parse_of(kind, text).map(Self::Known).ok_or_else(unknown)
+        match BuiltinField::parse_of(kind, text) {
+            Some(known) => Ok(Self::Known(known)),
+            None => Err(InputError::unknown(&format!("{kind} field"), text, &BuiltinField::names_of(kind))),
+        }
     }
 
     pub fn shape(&self) -> Shape {
@@ -278,6 +290,7 @@ impl Field {
         }
     }
 
+    /// The shape of the field's rows, if the field is a list of rows.
     pub fn rows(&self) -> Option<&'static RowShape> {
         match self.shape() {
             Shape::Rows(rows) => Some(rows),
@@ -285,6 +298,7 @@ impl Field {
         }
     }
 
+    /// The field's priority group. An extra field that is named after a built-in group belongs to that group.
     pub fn group(&self, kind: Kind) -> Group {
         match self {
             Self::Known(known) => Group::Known(known.group(kind)),
@@ -304,10 +318,11 @@ impl Field {
     }
 }
 
+/// Checks the name of an extra field.
 fn extra_name(name: &str) -> Result<Arc<str>, InputError> {
-    let fits = (1..=MAX_EXTRA_NAME_CHARS).contains(&name.chars().count())
+    let is_valid = (1..=MAX_EXTRA_NAME_CHARS).contains(&name.chars().count())
         && !name.contains(|c: char| c == '/' || c.is_control());
-    if fits {
+    if is_valid {
         return Ok(name.into());
     }
     Err(InputError::new(format!("{} cannot name an extra field", quote(name)), "use 1 to 64 characters, and no '/'"))
@@ -319,7 +334,8 @@ impl fmt::Display for Field {
     }
 }
 
-/// Every sheet has dozens, and going through `Display` would show.
+/// Serializes the name directly. Every record state has dozens of fields, so going through `Display` would be
+/// measurably slower.
 impl Serialize for Field {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.serialize_str(&self.name())

@@ -1,11 +1,12 @@
-//! Reads what a source or a person wrote into the one form that omnium stores. `None` is silence.
+//! Parses what a source or a person wrote into the one form that omnium stores. A parser returns `None` for a value
+//! that states nothing, such as blank text.
 
 mod rows;
 mod scalar;
 mod time;
 
 use jiff::tz::TimeZone;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 pub use self::rows::Mention;
 pub(crate) use self::rows::only_names_a_competitor;
@@ -18,20 +19,24 @@ use crate::base::error::InputError;
 use crate::base::text::{quote, quote_value, trim};
 
 const MAX_LIST_ITEMS: usize = 100_000;
+/// The largest size of free-form JSON, such as the value of an extra field.
 const MAX_FREE_BYTES: usize = 256 * 1024;
 const MAX_FREE_DEPTH: usize = 32;
 
-/// How one sender writes things.
+/// Parses the values of one sender, by that sender's conventions for times, dates and keys.
 #[derive(Clone, Debug)]
 pub struct ValueParser {
+    /// The zone of times that have no offset.
     pub zone: TimeZone,
+    /// The order of day and month in dates such as `3/4/2026`. Without one, an ambiguous date is refused.
     pub date_order: Option<DateOrder>,
+    /// The sending source, if its keys are its own and not shared with other sources.
     pub own_keys_of: Option<SourceCode>,
-    /// Where the sender's settings are, for hints: `input site/schedule`. A person has none.
+    /// The place of the sender's settings, such as `input site/schedule`, for hints to name. A person has none.
     pub settings_place: Option<String>,
 }
 
-/// A fault, and the position of the list item that has it.
+/// An error in a field's value, with the position of the list item that has it, if any.
 #[derive(Clone, Debug, PartialEq)]
 pub struct ItemError {
     pub index: Option<usize>,
@@ -39,11 +44,12 @@ pub struct ItemError {
 }
 
 impl From<InputError> for ItemError {
-    fn from(fault: InputError) -> Self {
-        Self { index: None, fault }
+    fn from(error: InputError) -> Self {
+        Self { index: None, fault: error }
     }
 }
 
+/// Whether a value states nothing: it is null, blank text, an empty list or an empty object.
 pub fn is_silent(value: &Value) -> bool {
     match value {
         Value::Null => true,
@@ -59,39 +65,40 @@ impl ValueParser {
         Self { zone, date_order: None, own_keys_of: None, settings_place: None }
     }
 
-    /// A whole field. Names and orgs given beside competitors are added to `mentions`.
+    /// Parses the value of a whole field. Names and orgs given beside competitors are added to `mentions`.
     pub fn field(&self, field: &Field, value: &Value, mentions: &mut Vec<Mention>) -> Result<Option<Value>, ItemError> {
         match field.rows() {
             Some(_) if is_silent(value) => Ok(None),
             Some(shape) => self.rows(field, shape, value, mentions),
-            None => Ok(self.plain(field.shape(), value).map_err(|fault| fault.about(field))?),
+            None => Ok(self.plain(field.shape(), value).map_err(|error| error.about(field))?),
         }
     }
 
-    /// The value for a field or a part of one.
+    /// Parses the value for a path: a field, a row, a row's member, or one count of a tally.
     pub fn at(&self, path: &Path, value: &Value, mentions: &mut Vec<Mention>) -> Result<Option<Value>, InputError> {
-        let read = match (path.field.rows(), &path.row, &path.member) {
+        let parsed = match (path.field.rows(), &path.row, &path.member) {
             (_, None, None) => return self.field(&path.field, value, mentions).map_err(|item| item.fault),
             (Some(shape), Some(key), None) => self.row_at(&path.field, shape, key, value, mentions),
             (Some(shape), _, Some(member)) => {
                 check_name(member).and(self.plain(shape.member(member).unwrap_or(Shape::Any), value))
             }
             _ if is_silent(value) => Ok(None),
-            _ => count(value).map(Some),
+            _ => medal_count(value).map(Some),
         };
-        read.map_err(|fault| fault.about(path))
+        parsed.map_err(|error| error.about(path))
     }
 
+    /// The id of the record that one of the sender's keys names.
     pub fn id(&self, key: &Value) -> Result<Id, InputError> {
         Ok(Id::of_key(&key_text(key)?, self.own_keys_of.as_ref()))
     }
 
-    /// Any shape but a list of rows.
+    /// Parses a value of any shape but a list of rows.
     pub fn plain(&self, shape: Shape, value: &Value) -> Result<Option<Value>, InputError> {
         if is_silent(value) {
             return Ok(None);
         }
-        let read = match shape {
+        let parsed = match shape {
             Shape::Text => scalar::text(value)?.into(),
             Shape::Mark => scalar::mark(value)?.into(),
             Shape::Irm => return Ok(scalar::irm(value)?.map(Value::from)),
@@ -105,14 +112,14 @@ impl ValueParser {
             Shape::Medal => Medal::read("code", &scalar::text(value)?)?.name().into(),
             Shape::ParticipantType => ParticipantType::read("code", &scalar::text(value)?)?.name().into(),
             Shape::Ref(_) => self.id(value)?.as_str().into(),
-            Shape::Texts => return distinct(value, |item| scalar::text(item).map(Value::from)),
+            Shape::Texts => return distinct_items(value, |item| scalar::text(item).map(Value::from)),
             Shape::Members if !value.is_array() => return Err(not_a_list(value)),
-            Shape::Members => return distinct(value, |item| Ok(self.id(item)?.as_str().into())),
+            Shape::Members => return distinct_items(value, |item| Ok(self.id(item)?.as_str().into())),
             Shape::Awards => return awards(value),
             Shape::Tally => return tally(value),
-            Shape::Any | Shape::Rows(_) => free(value)?,
+            Shape::Any | Shape::Rows(_) => free_form(value)?,
         };
-        Ok(Some(read))
+        Ok(Some(parsed))
     }
 }
 
@@ -129,16 +136,19 @@ fn items(value: &Value) -> Result<&[Value], InputError> {
     Ok(items)
 }
 
-/// A list without its blanks and repeats. A single value is a list of one.
-fn distinct(value: &Value, read: impl Fn(&Value) -> Result<Value, InputError>) -> Result<Option<Value>, InputError> {
+/// Parses each item of a list with `read`, and drops blanks and repeats. A single value counts as a list of one.
+fn distinct_items(
+    value: &Value,
+    read: impl Fn(&Value) -> Result<Value, InputError>,
+) -> Result<Option<Value>, InputError> {
     let given = if value.is_array() { items(value)? } else { std::slice::from_ref(value) };
     let mut seen = std::collections::HashSet::new();
-    let mut kept = given.iter().filter(|item| !is_silent(item)).map(read).collect::<Result<Vec<_>, _>>()?;
-    kept.retain(|item| seen.insert(item.clone()));
-    Ok((!kept.is_empty()).then_some(Value::Array(kept)))
+    let mut parsed = given.iter().filter(|item| !is_silent(item)).map(read).collect::<Result<Vec<_>, _>>()?;
+    parsed.retain(|item| seen.insert(item.clone()));
+    Ok(if parsed.is_empty() { None } else { Some(Value::Array(parsed)) })
 }
 
-/// One medal for each place; `null` or `"none"` for a place that gets none.
+/// Parses a list of one medal for each place, with `null` or `"none"` for a place that gets none.
 fn awards(value: &Value) -> Result<Option<Value>, InputError> {
     let award = |item: &Value| {
         if is_silent(item) || item.as_str().is_some_and(|text| text.eq_ignore_ascii_case("none")) {
@@ -147,10 +157,10 @@ fn awards(value: &Value) -> Result<Option<Value>, InputError> {
         Ok(Medal::read("medal", &scalar::text(item)?)?.name().into())
     };
     let awards = items(value)?.iter().map(award).collect::<Result<Vec<Value>, InputError>>()?;
-    Ok(awards.iter().any(|award| !award.is_null()).then_some(Value::Array(awards)))
+    Ok(if awards.iter().all(Value::is_null) { None } else { Some(Value::Array(awards)) })
 }
 
-fn count(value: &Value) -> Result<Value, InputError> {
+fn medal_count(value: &Value) -> Result<Value, InputError> {
     match whole_number(value)? {
         count @ 0..=1_000_000 => Ok(count.into()),
         count => Err(InputError::new(format!("{count} is not a count of medals"), "use a number from 0 to 1000000")),
@@ -167,15 +177,18 @@ fn tally(value: &Value) -> Result<Option<Value>, InputError> {
     if given.values().all(is_silent) {
         return Ok(None);
     }
-    let read = |name: &&str| match given.get(*name).filter(|count| !is_silent(count)) {
-        Some(given) => Ok(((*name).to_owned(), count(given).map_err(|fault| fault.about(name))?)),
-        None => Err(InputError::new(format!("has no count for {name}"), HINT)),
-    };
-    Ok(Some(Value::Object(Medal::NAMES.iter().map(read).collect::<Result<_, _>>()?)))
+    let mut counts = Map::new();
+    for name in Medal::NAMES {
+        let Some(count) = given.get(*name).filter(|count| !is_silent(count)) else {
+            return Err(InputError::new(format!("has no count for {name}"), HINT));
+        };
+        counts.insert((*name).to_owned(), medal_count(count).map_err(|error| error.about(name))?);
+    }
+    Ok(Some(Value::Object(counts)))
 }
 
-/// For a name that will be stored as a member's. serde_json takes an object that begins with one of its own names for
-/// a number or for raw text, so it could not read the record back.
+/// Checks a name that will be stored as the name of a JSON member. serde_json takes an object that begins with one of
+/// its own private names for a number or for raw text, so it could not read such a record back.
 pub(crate) fn check_name(name: &str) -> Result<(), InputError> {
     if name.starts_with("$serde_json::private::") {
         return Err(InputError::new(format!("has the name {}, which is reserved", quote(name)), "use another name"));
@@ -183,8 +196,9 @@ pub(crate) fn check_name(name: &str) -> Result<(), InputError> {
     Ok(())
 }
 
-/// JSON that omnium only carries: bounded, and with its members sorted so that equal values are equal bytes.
-fn free(value: &Value) -> Result<Value, InputError> {
+/// Checks the size and depth of JSON that omnium only carries, and sorts its members so that equal values are equal
+/// bytes.
+fn free_form(value: &Value) -> Result<Value, InputError> {
     fn deeper_than(value: &Value, depth: usize) -> bool {
         match value {
             Value::Array(items) => depth == 0 || items.iter().any(|item| deeper_than(item, depth - 1)),

@@ -1,4 +1,4 @@
-//! Sides, entries, result rows, medals and actions.
+//! Parses lists of rows: sides, entries, results, medals and actions.
 
 use std::collections::HashSet;
 
@@ -7,9 +7,10 @@ use serde_json::{Map, Value};
 use super::{ItemError, ValueParser, check_name, is_silent, items};
 use crate::base::error::InputError;
 use crate::base::text::{quote, quote_value};
-use crate::model::field::{BuiltinField, Field, Medal, RowShape, Shape};
-use crate::model::id::{Kind, RecordRef};
-use crate::model::keyed_list;
+use crate::model::field::{BuiltinField, Field, RowShape, Shape};
+use crate::model::id::RecordRef;
+use crate::model::rows::MedalRow;
+use crate::model::{keyed_list, record};
 
 /// The `name` and `org` that a row gave beside its competitor: a claim on that participant.
 #[derive(Clone, Debug, PartialEq)]
@@ -19,6 +20,7 @@ pub struct Mention {
 }
 
 impl ValueParser {
+    /// Parses a list of rows. Blank rows are dropped, a repeated key is refused, and medals are sorted with gold first.
     pub(super) fn rows(
         &self,
         field: &Field,
@@ -28,29 +30,29 @@ impl ValueParser {
     ) -> Result<Option<Value>, ItemError> {
         let mut rows = Vec::new();
         let mut keys = HashSet::new();
-        for (index, given) in items(value).map_err(|fault| fault.about(field))?.iter().enumerate() {
-            let at = |fault: InputError| ItemError {
+        for (index, given) in items(value).map_err(|error| error.about(field))?.iter().enumerate() {
+            let in_row = |error: InputError| ItemError {
                 index: Some(index),
-                fault: fault.about(format!("{field} row {}", index + 1)),
+                fault: error.about(format!("{field} row {}", index + 1)),
             };
-            let Some(row) = self.row(field, shape, given, mentions).map_err(at)? else { continue };
+            let Some(row) = self.row(field, shape, given, mentions).map_err(in_row)? else { continue };
             if let Some(key) = row[shape.key].as_str()
                 && !keys.insert(key.to_owned())
             {
                 let cause = format!("repeats the {} {}", shape.key, quote(key));
-                return Err(at(InputError::new(cause, format!("give each {} one row", shape.key))));
+                return Err(in_row(InputError::new(cause, format!("give each {} one row", shape.key))));
             }
             rows.push(row);
         }
         if field.is(BuiltinField::Medals) {
-            rows.sort_by_key(|row| row["medal"].as_str().and_then(Medal::parse));
+            rows.sort_by_key(|row| MedalRow(row).medal());
         }
         let says_nothing =
             rows.is_empty() || (field.is(BuiltinField::Result) && rows.iter().all(only_names_a_competitor));
-        Ok((!says_nothing).then_some(Value::Array(rows)))
+        Ok(if says_nothing { None } else { Some(Value::Array(rows)) })
     }
 
-    /// A row that is to stand under `key`, which it need not repeat.
+    /// Parses a row that is to be stored under `key`. The row need not repeat the key, and may not give another.
     pub(super) fn row_at(
         &self,
         field: &Field,
@@ -61,7 +63,10 @@ impl ValueParser {
     ) -> Result<Option<Value>, InputError> {
         let mut value = value.clone();
         let is_label = key.starts_with('?');
-        if let Some(members) = value.as_object_mut().filter(|members| !members.is_empty() && !is_label) {
+        if !is_label
+            && let Some(members) = value.as_object_mut()
+            && !members.is_empty()
+        {
             members.entry(shape.key).or_insert_with(|| key.into());
         }
         match self.row(field, shape, &value, mentions)? {
@@ -73,6 +78,8 @@ impl ValueParser {
         }
     }
 
+    /// Parses one row. A side may be a bare key. A `name` or `org` beside the competitor goes to `mentions`, and not
+    /// into the row.
     fn row(
         &self,
         field: &Field,
@@ -94,44 +101,55 @@ impl ValueParser {
             }
         };
         let names_competitor = given.get("competitor").is_some_and(|competitor| !is_silent(competitor));
+        let can_mention = names_competitor || !shape.open;
         let mut row = Map::new();
         let mut mentioned = Vec::new();
         for (name, value) in given {
-            let about_participant =
-                BuiltinField::parse(name).filter(|known| matches!(known, BuiltinField::Name | BuiltinField::Org));
-            let about_participant = about_participant.filter(|_| names_competitor || !shape.open);
-            let member_shape = match (about_participant, shape.member(name)) {
+            let participant_field = match BuiltinField::parse(name) {
+                Some(known @ (BuiltinField::Name | BuiltinField::Org)) if can_mention => Some(known),
+                _ => None,
+            };
+            let member_shape = match (participant_field, shape.member(name)) {
                 (Some(known), _) => known.shape(),
                 (None, Some(member_shape)) => member_shape,
-                (None, None) if shape.open => check_name(name).map(|()| Shape::Any)?,
+                (None, None) if shape.open => {
+                    check_name(name)?;
+                    Shape::Any
+                }
                 (None, None) => {
                     let known = [shape.member_names(), vec!["name", "org"]].concat();
                     return Err(InputError::unknown("member", name, &known));
                 }
             };
-            match (about_participant, self.plain(member_shape, value).map_err(|fault| fault.about(name))?) {
-                (_, None) => {}
-                (Some(known), Some(read)) => mentioned.push((known, read)),
-                (None, Some(read)) => drop(row.insert(name.clone(), read)),
+            let Some(parsed) = self.plain(member_shape, value).map_err(|error| error.about(name))? else { continue };
+            if let Some(known) = participant_field {
+                mentioned.push((known, parsed));
+            } else {
+                row.insert(name.clone(), parsed);
             }
         }
         if row.is_empty() && mentioned.is_empty() {
             return Ok(None);
         }
-        if let Some(label) = label_of_origin(&row).filter(|_| !shape.open && !row.contains_key(shape.key)) {
+        if !shape.open
+            && !row.contains_key(shape.key)
+            && let Some(label) = label_of_origin(&row)
+        {
             row.entry("label").or_insert(label.into());
         }
         check_complete(field, shape, &row)?;
         keyed_list::order_members(shape, &mut row);
-        let participant = row.get("competitor").and_then(|id| RecordRef::in_value(Kind::Participant, id));
-        if let Some(participant) = participant.filter(|_| !mentioned.is_empty()) {
+        let row = Value::Object(row);
+        if !mentioned.is_empty()
+            && let Some(participant) = record::competitor(&row)
+        {
             mentions.push(Mention { participant, fields: mentioned });
         }
-        Ok(Some(Value::Object(row)))
+        Ok(Some(row))
     }
 }
 
-/// What to call a side that only says where it comes from.
+/// A label, such as `Winner QF1`, for a side that only says where it comes from.
 fn label_of_origin(side: &Map<String, Value>) -> Option<String> {
     let origin = side.get("from").or(side.get("from_stage"))?.as_str()?;
     Some(match side.get("take").and_then(Value::as_str) {
@@ -141,23 +159,28 @@ fn label_of_origin(side: &Map<String, Value>) -> Option<String> {
     })
 }
 
+/// Refuses a row that lacks a member that its kind of row needs.
 fn check_complete(field: &Field, shape: &RowShape, row: &Map<String, Value>) -> Result<(), InputError> {
     let has = |member: &str| row.contains_key(member);
-    let (missing, hint) = if !has(shape.key) && shape.member("label").is_some() {
-        (Some("competitor").filter(|_| !has("label")), "name one, or while it is unknown give a label")
-    } else if !has(shape.key) {
-        (Some(shape.key), "every row needs one")
-    } else if field.is(BuiltinField::Medals) {
-        (Some("medal").filter(|medal| !has(medal)), "give gold, silver or bronze")
-    } else if field.is(BuiltinField::Actions) {
-        (Some("type").filter(|kind| !has(kind) && !has("void")), "every action has an id and a type")
-    } else {
-        (None, "")
-    };
-    missing.map_or(Ok(()), |member| Err(InputError::new(format!("has no {member}"), hint)))
+    let missing = |member: &str, hint: &str| Err(InputError::new(format!("has no {member}"), hint));
+    if !has(shape.key) {
+        return match shape.member("label") {
+            Some(_) if has("label") => Ok(()),
+            Some(_) => missing("competitor", "name one, or while it is unknown give a label"),
+            None => missing(shape.key, "every row needs one"),
+        };
+    }
+    if field.is(BuiltinField::Medals) && !has("medal") {
+        return missing("medal", "give gold, silver or bronze");
+    }
+    if field.is(BuiltinField::Actions) && !has("type") && !has("void") {
+        return missing("type", "every action has an id and a type");
+    }
+    Ok(())
 }
 
-/// A start list in the shape of a result. It must not replace one.
+/// Whether a result row says nothing but who competes. A result made of such rows is only a start list, and must not
+/// replace a real result.
 pub(crate) fn only_names_a_competitor(row: &Value) -> bool {
     let says_nothing = |(name, value): (&String, &Value)| {
         matches!(name.as_str(), "competitor" | "unit") || (name == "winner" && *value == Value::Bool(false))

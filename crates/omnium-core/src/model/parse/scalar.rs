@@ -1,4 +1,4 @@
-//! Text, numbers, flags and marks.
+//! Parses single values: text, numbers, flags and marks.
 
 use serde_json::Value;
 
@@ -10,7 +10,7 @@ use crate::model::place::Place;
 const MAX_TEXT_CHARS: usize = 2_000;
 const MAX_SPORT_BYTES: usize = 64;
 
-/// Text as given, or a number as it was written.
+/// Reads text without trimming it, or a number as it was written.
 pub fn key_text(value: &Value) -> Result<String, InputError> {
     let text = match value {
         Value::String(text) => text.clone(),
@@ -26,11 +26,14 @@ pub fn key_text(value: &Value) -> Result<String, InputError> {
     Ok(text)
 }
 
+/// Reads text or a number, and trims it.
 pub(super) fn text(value: &Value) -> Result<String, InputError> {
-    key_text(value).map(|text| if trim(&text).len() == text.len() { text } else { trim(&text).to_owned() })
+    let text = key_text(value)?;
+    let trimmed = trim(&text);
+    Ok(if trimmed.len() == text.len() { text } else { trimmed.to_owned() })
 }
 
-/// A sport is a code, and part of file names: `Table Tennis` is `table-tennis`.
+/// Turns a sport's name into its code, which is part of file names: `Table Tennis` is `table-tennis`.
 pub fn sport(text: &str) -> Result<String, InputError> {
     let code = slug(text);
     if code.is_empty() || code.len() > MAX_SPORT_BYTES {
@@ -51,19 +54,20 @@ pub fn flag(value: &Value) -> Result<bool, InputError> {
     }
 }
 
-/// Takes `1.0` and `1,0` for 1, as spreadsheets write it. `1.000` could be a thousand, so it is refused.
+/// Reads a whole number. `1.0` and `1,0` are 1, as spreadsheets write it. `1.000` could be a thousand, so it is
+/// refused.
 pub fn whole_number(value: &Value) -> Result<i64, InputError> {
     let text = text(value).unwrap_or_default();
     let digits = match text.split_once(['.', ',']) {
         Some((whole, "0" | "00")) => whole,
         _ => &text,
     };
-    let fault =
-        || InputError::new(format!("{} is not a whole number", quote_value(value)), "write digits only, such as 3");
-    digits.parse().map_err(|_| fault())
+    digits.parse().map_err(|_| {
+        InputError::new(format!("{} is not a whole number", quote_value(value)), "write digits only, such as 3")
+    })
 }
 
-/// A shared place is often printed `=2` or `2=`.
+/// Reads a place. A shared place is often printed `=2` or `2=`, and is read as 2.
 pub(super) fn rank(value: &Value) -> Result<i64, InputError> {
     let bare = value.as_str().map(|text| Value::from(trim(text).trim_matches('=')));
     match whole_number(bare.as_ref().unwrap_or(value)) {
@@ -75,6 +79,7 @@ pub(super) fn rank(value: &Value) -> Result<i64, InputError> {
     }
 }
 
+/// Reads a score or mark as text, and refuses one that a spreadsheet seems to have spoiled.
 pub(super) fn mark(value: &Value) -> Result<String, InputError> {
     let mark = text(value)?;
     if mark.starts_with("##") || (mark.starts_with('#') && mark.ends_with(['!', '?'])) {
@@ -92,7 +97,8 @@ pub(super) fn mark(value: &Value) -> Result<String, InputError> {
     Ok(mark)
 }
 
-/// `04-Mar`, `Mar-04`, `3/4/2026` or `2026-03-04`; not `187/4`, `6-4 6-3` or `1:46.10`.
+/// Whether a mark looks like `04-Mar`, `Mar-04`, `3/4/2026` or `2026-03-04`. Real marks such as `187/4`, `6-4 6-3` and
+/// `1:46.10` do not.
 fn looks_like_a_date(mark: &str) -> bool {
     let first_word = mark.split([' ', 'T']).next().unwrap_or_default();
     let parts: Vec<&str> = first_word.split(['-', '/', '.']).map(str::trim).filter(|part| !part.is_empty()).collect();
@@ -106,7 +112,7 @@ fn looks_like_a_date(mark: &str) -> bool {
     }
 }
 
-/// An invalid-result mark in capitals. `OK` is the absence of one.
+/// Reads an invalid result mark, and puts it in capitals. `OK` means that there is none.
 pub(super) fn irm(value: &Value) -> Result<Option<String>, InputError> {
     let mark = text(value)?.to_uppercase();
     Ok(match mark.replace(['/', '.', '-', ' '], "").as_str() {
@@ -116,8 +122,14 @@ pub(super) fn irm(value: &Value) -> Result<Option<String>, InputError> {
     })
 }
 
+/// Reads a side's `take`: `winner`, `loser` or a place.
 pub(super) fn take(value: &Value) -> Result<String, InputError> {
     let take = key_text(value)?.to_lowercase();
-    let fault = InputError::new(format!("{} is no place", quote(&take)), "write winner, loser, or a place such as 3");
-    Place::number(&take).map(|_| take).ok_or(fault)
+    if Place::number(&take).is_none() {
+        return Err(InputError::new(
+            format!("{} is no place", quote(&take)),
+            "write winner, loser, or a place such as 3",
+        ));
+    }
+    Ok(take)
 }

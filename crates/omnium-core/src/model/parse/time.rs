@@ -1,4 +1,4 @@
-//! Dates and times as people and programs spell them. A spelling with two readings is refused, never guessed.
+//! Parses dates and times as people and programs write them. Ambiguous text is refused, never guessed at.
 
 use jiff::civil::{Date, DateTime, Time};
 use jiff::tz::{AmbiguousOffset, Offset};
@@ -11,6 +11,7 @@ use crate::base::text::quote;
 use crate::named_enum;
 
 named_enum! {
+    /// Whether the day or the month comes first in a date such as `3/4/2026`.
     pub enum DateOrder {
         DayFirst = "dmy",
         MonthFirst = "mdy",
@@ -34,11 +35,15 @@ const MONTHS: [&str; 12] = [
 const WEEKDAYS: [&str; 7] = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
 const YEARS: std::ops::RangeInclusive<i16> = 1800..=2999;
 
+/// The position of the name that begins with `word`, in any letter case. `word` needs at least three letters.
 fn position_by_prefix(names: &[&str], word: &str) -> Option<usize> {
-    let starts = |name: &&str| name.get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word));
-    names.iter().position(starts).filter(|_| word.len() >= 3)
+    if word.len() < 3 {
+        return None;
+    }
+    names.iter().position(|name| name.get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word)))
 }
 
+/// The number, from 1, of the month with this English name or abbreviation.
 pub(super) fn month_named(word: &str) -> Option<i8> {
     position_by_prefix(&MONTHS, word).and_then(|index| i8::try_from(index + 1).ok())
 }
@@ -51,43 +56,48 @@ struct ParsedTime {
 
 enum DateError {
     NotADate,
-    TwoReadings(i8, i8),
+    /// Either of these two numbers could be the day, and the other the month.
+    Ambiguous(i8, i8),
 }
 
 impl ValueParser {
+    /// Parses a date with a time of day. A time without an offset is in the sender's zone.
     pub fn instant(&self, value: &Value) -> Result<Timestamp, InputError> {
         let text = scalar::text(value)?;
-        let ParsedTime { date, time, offset } = self.spelled(&text, "a time", "2026-09-27T19:00:00+09:00")?;
-        let fault = |cause: &str, hint: &str| InputError::new(format!("{} {cause}", quote(&text)), hint);
-        let time = time.ok_or_else(|| fault("has no time of day", "add one; a fixture's date alone belongs in day"))?;
+        let ParsedTime { date, time, offset } = self.parse_date_time(&text, "a time", "2026-09-27T19:00:00+09:00")?;
+        let error = |cause: &str, hint: &str| InputError::new(format!("{} {cause}", quote(&text)), hint);
+        let time = time.ok_or_else(|| error("has no time of day", "add one; a fixture's date alone belongs in day"))?;
         let local = date.to_datetime(time);
         let zone = self.zone.iana_name().unwrap_or("the time zone");
         let add_offset = "add the offset from UTC, such as +01:00";
         let offset = match (offset, self.zone.to_ambiguous_timestamp(local).offset()) {
             (Some(offset), _) | (None, AmbiguousOffset::Unambiguous { offset }) => offset,
             (None, AmbiguousOffset::Gap { .. }) => {
-                return Err(fault(&format!("never happens in {zone}: the clocks skip it"), add_offset));
+                return Err(error(&format!("never happens in {zone}: the clocks skip it"), add_offset));
             }
             (None, AmbiguousOffset::Fold { .. }) => {
-                return Err(fault(&format!("happens twice in {zone}: the clocks go back"), add_offset));
+                return Err(error(&format!("happens twice in {zone}: the clocks go back"), add_offset));
             }
         };
-        offset.to_timestamp(local).map_err(|_| fault("is out of range", "check the year"))
+        offset.to_timestamp(local).map_err(|_| error("is out of range", "check the year"))
     }
 
     pub fn date(&self, value: &Value) -> Result<Date, InputError> {
-        Ok(self.spelled(&scalar::text(value)?, "a date", "2026-09-27")?.date)
+        Ok(self.parse_date_time(&scalar::text(value)?, "a date", "2026-09-27")?.date)
     }
 
-    fn spelled(&self, text: &str, what: &str, example: &str) -> Result<ParsedTime, InputError> {
-        let read = counted(text).map_or_else(|| written(text, self.date_order), Ok);
-        match read.and_then(|read| if YEARS.contains(&read.date.year()) { Ok(read) } else { Err(DateError::NotADate) })
-        {
-            Ok(spelled) => Ok(spelled),
-            Err(DateError::NotADate) => {
+    /// Parses a date with an optional time and offset. `what` and `example` go into the error.
+    fn parse_date_time(&self, text: &str, what: &str, example: &str) -> Result<ParsedTime, InputError> {
+        let parsed = match parse_numeric(text) {
+            Some(parsed) => Ok(parsed),
+            None => parse_written(text, self.date_order),
+        };
+        match parsed {
+            Ok(parsed) if YEARS.contains(&parsed.date.year()) => Ok(parsed),
+            Ok(_) | Err(DateError::NotADate) => {
                 Err(InputError::new(format!("{} is not {what}", quote(text)), format!("write it like {example}")))
             }
-            Err(DateError::TwoReadings(first, second)) => {
+            Err(DateError::Ambiguous(first, second)) => {
                 let month = |number: i8| MONTHS[usize::from(number.unsigned_abs()) - 1];
                 let cause = format!("{} could be {first} {} or {second} {}", quote(text), month(second), month(first));
                 let hint = match &self.settings_place {
@@ -100,8 +110,9 @@ impl ValueParser {
     }
 }
 
-/// A bare number: Unix seconds or milliseconds, or a spreadsheet's count of days.
-fn counted(text: &str) -> Option<ParsedTime> {
+/// Parses a bare number: Unix seconds or milliseconds, or a spreadsheet's count of days. The number of digits tells
+/// which.
+fn parse_numeric(text: &str) -> Option<ParsedTime> {
     let (whole, fraction) = text.split_once(['.', ',']).unwrap_or((text, ""));
     if !whole.bytes().chain(fraction.bytes()).all(|byte| byte.is_ascii_digit()) {
         return None;
@@ -122,7 +133,8 @@ fn counted(text: &str) -> Option<ParsedTime> {
     Some(ParsedTime { date: local.date(), time: has_time.then(|| local.time()), offset })
 }
 
-fn written(text: &str, order: Option<DateOrder>) -> Result<ParsedTime, DateError> {
+/// Parses ISO 8601, or a date in words or numbers that a clock time may follow.
+fn parse_written(text: &str, order: Option<DateOrder>) -> Result<ParsedTime, DateError> {
     let pieces = jiff::fmt::temporal::Pieces::parse(text).ok().filter(|pieces| pieces.time_zone_annotation().is_none());
     if let Some(pieces) = pieces {
         return Ok(ParsedTime { date: pieces.date(), time: pieces.time(), offset: pieces.to_numeric_offset() });
@@ -135,7 +147,7 @@ fn written(text: &str, order: Option<DateOrder>) -> Result<ParsedTime, DateError
     Ok(ParsedTime { date: calendar_date(before_hour, order)?, time: Some(time), offset })
 }
 
-/// `7:00 PM`, `19:00:00.5 UTC`, `19:00 +0900`.
+/// Parses a time of day with an optional offset, such as `7:00 PM`, `19:00:00.5 UTC` or `19:00 +0900`.
 fn clock_time(text: &str) -> Option<(Time, Option<Offset>)> {
     let clock_end = text.find(|c: char| !c.is_ascii_digit() && c != ':' && c != '.').unwrap_or(text.len());
     let (hour, rest) = text[..clock_end].split_once(':')?;
@@ -144,7 +156,10 @@ fn clock_time(text: &str) -> Option<(Time, Option<Offset>)> {
     let mut suffix = suffix.as_str();
     for (half, hours) in [("am", 0), ("pm", 12)] {
         if let Some(after) = suffix.strip_prefix(half) {
-            hour = Some(hour).filter(|hour| (1..=12).contains(hour))? % 12 + hours;
+            if !(1..=12).contains(&hour) {
+                return None;
+            }
+            hour = hour % 12 + hours;
             suffix = after;
         }
     }
@@ -156,16 +171,25 @@ fn clock_time(text: &str) -> Option<(Time, Option<Offset>)> {
     Some((time, Some(if numeric.is_empty() { Offset::UTC } else { offset(numeric)? })))
 }
 
+/// Parses an offset from UTC, such as `+9`, `+0900` or `-03:30`.
 fn offset(text: &str) -> Option<Offset> {
     let (sign, digits) = text.split_at_checked(1)?;
-    let sign = [("+", 1), ("-", -1)].iter().find(|(written, _)| *written == sign)?.1;
-    let unsplit = || if digits.len() == 4 { digits.split_at_checked(2) } else { Some((digits, "0")) };
-    let (hours, minutes) = digits.split_once(':').or_else(unsplit)?;
+    let sign = match sign {
+        "+" => 1,
+        "-" => -1,
+        _ => return None,
+    };
+    let (hours, minutes) = match digits.split_once(':') {
+        Some(parts) => parts,
+        None if digits.len() == 4 => digits.split_at_checked(2)?,
+        None => (digits, "0"),
+    };
     let hours = hours.parse::<u8>().ok()?;
     let minutes = minutes.parse::<u8>().ok().filter(|minutes| *minutes < 60)?;
     Offset::from_seconds(sign * (i32::from(hours) * 3600 + i32::from(minutes) * 60)).ok()
 }
 
+/// Parses a date such as `27 Sep 2026`, `2026/09/27` or `27.9.26`. A year of two digits is from 1950 to 2049.
 fn calendar_date(text: &str, order: Option<DateOrder>) -> Result<Date, DateError> {
     let mut numbers = Vec::new();
     let mut named_month = None;
@@ -180,14 +204,14 @@ fn calendar_date(text: &str, order: Option<DateOrder>) -> Result<Date, DateError
             return Err(DateError::NotADate);
         }
     }
-    let small = |number: i16| i8::try_from(number).map_err(|_| DateError::NotADate);
+    let to_i8 = |number: i16| i8::try_from(number).map_err(|_| DateError::NotADate);
     let (year, month, day) = match (named_month, numbers.as_slice()) {
-        (Some(month), &[year @ (_, 4), (day, _)] | &[(day, _), year]) => (year, month, small(day)?),
-        (None, &[year @ (_, 4), (month, _), (day, _)]) => (year, small(month)?, small(day)?),
-        (None, &[(first, _), (second, _), year]) => match (small(first)?, small(second)?, order) {
+        (Some(month), &[year @ (_, 4), (day, _)] | &[(day, _), year]) => (year, month, to_i8(day)?),
+        (None, &[year @ (_, 4), (month, _), (day, _)]) => (year, to_i8(month)?, to_i8(day)?),
+        (None, &[(first, _), (second, _), year]) => match (to_i8(first)?, to_i8(second)?, order) {
             (day, month, Some(DateOrder::DayFirst)) | (month, day, Some(DateOrder::MonthFirst)) => (year, month, day),
             (first @ 1..=12, second @ 1..=12, None) if first != second => {
-                return Err(DateError::TwoReadings(first, second));
+                return Err(DateError::Ambiguous(first, second));
             }
             (first, second, None) => (year, first.min(second), first.max(second)),
         },

@@ -7,6 +7,8 @@ use crate::named_enum;
 use crate::sport::action::Action;
 
 named_enum! {
+    /// The ways in which a batter's innings can end. The order matters: the rules compare variants to tell which are
+    /// the bowler's, cost a wicket, or can happen off a wide.
     pub(super) enum HowOut {
         Bowled = "bowled",
         Caught = "caught",
@@ -26,6 +28,7 @@ named_enum! {
 }
 
 impl HowOut {
+    /// Whether the bowler gets the credit for the wicket.
     pub fn is_bowlers(self) -> bool {
         self <= Self::HitWicket
     }
@@ -42,6 +45,7 @@ pub(super) struct Dismissal {
 }
 
 impl Dismissal {
+    /// Reads the dismissal in an action, if it has a `wicket`.
     pub fn read(action: Action<'_>) -> Result<Option<Self>, InputError> {
         let Some(how) = action.text("wicket") else { return Ok(None) };
         let batter = action.text("out").or_else(|| action.text("batter"));
@@ -76,12 +80,14 @@ pub(super) struct Ball {
     pub batter: Option<String>,
     pub non_striker: Option<String>,
     pub bowler: Option<String>,
-    /// Off the bat.
+    /// The runs off the bat.
     pub runs: u32,
+    /// Whether the batters ran all the runs, so that a 4 or a 6 was no boundary.
     pub is_all_run: bool,
     pub extras: Extras,
     pub dismissal: Option<Dismissal>,
-    /// The overs before this one, as the umpire counts them. It is needed only where he miscounts (Law 17.5).
+    /// The number of overs before this ball's, as the umpire counts them. It is needed only where the umpire miscounts
+    /// (Law 17.5).
     pub over: Option<u32>,
 }
 
@@ -104,26 +110,28 @@ impl Ball {
             dismissal: Dismissal::read(action)?,
             over: action.count("over")?,
         };
-        ball.check().map(|()| ball).map_err(|law| InputError::new(law, "mend the ball's runs, extras or wicket"))
+        ball.check().map_err(|law| InputError::new(law, "mend the ball's runs, extras or wicket"))?;
+        Ok(ball)
     }
 
+    /// Returns the Law that the ball breaks, if it breaks one.
     fn check(&self) -> Result<(), &'static str> {
         let Extras { wides, no_balls, byes, leg_byes, .. } = self.extras;
-        let bowlers = self.dismissal.as_ref().map(|dismissal| dismissal.how).filter(|how| how.is_bowlers());
+        let bowlers_wicket = self.dismissal.as_ref().map(|dismissal| dismissal.how).filter(|how| how.is_bowlers());
         if wides > 0 && self.runs + no_balls + byes + leg_byes > 0 {
             Err("all runs from a wide are wides (Law 22)")
         } else if [self.runs, byes, leg_byes].iter().filter(|runs| **runs > 0).count() > 1 {
             Err("runs come off the bat, as byes or as leg byes, and only one of those (Law 23)")
-        } else if no_balls > 0 && bowlers.is_some() {
+        } else if no_balls > 0 && bowlers_wicket.is_some() {
             Err("the bowler cannot take a wicket with a no-ball (Law 21)")
-        } else if wides > 0 && bowlers.is_some_and(|how| how < HowOut::Stumped) {
+        } else if wides > 0 && bowlers_wicket.is_some_and(|how| how < HowOut::Stumped) {
             Err("nobody is bowled, caught or lbw off a wide (Law 22)")
         } else {
             Ok(())
         }
     }
 
-    /// Whether it counts in the over.
+    /// Whether the ball counts in the over.
     pub fn is_legal(&self) -> bool {
         self.extras.wides + self.extras.no_balls == 0
     }

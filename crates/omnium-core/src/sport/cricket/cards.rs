@@ -8,10 +8,11 @@ use super::ball::{Ball, Dismissal, HowOut};
 use super::innings::Innings;
 use crate::sport::lineup::Lineup;
 
-/// More than any side fields. It bounds the cards of a feed that names somebody new with each ball.
+/// The most players on one card, which is more than any side fields. It bounds the cards of a feed that names somebody
+/// new with each ball.
 const MAX_PLAYERS: usize = 40;
 
-/// Players stand in the order in which they came on.
+/// The batting and bowling cards of one innings. Players are listed in the order in which they came on.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Cards {
     batting: Vec<(String, Batting)>,
@@ -35,7 +36,7 @@ struct Out {
     bowler: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     fielder: Option<String>,
-    /// The side's score then.
+    /// The side's score when the batter was out, such as `87/3`.
     at: String,
 }
 
@@ -49,31 +50,35 @@ struct Bowling {
     no_balls: u32,
 }
 
-fn line<'a, T: Default>(card: &'a mut Vec<(String, T)>, player: Option<&str>) -> Option<&'a mut T> {
+/// A player's line on a card, which is added if the player is new. Returns `None` if no player is named, or a new one
+/// does not fit.
+fn line_of<'a, T: Default>(card: &'a mut Vec<(String, T)>, player: Option<&str>) -> Option<&'a mut T> {
     let player = player?;
-    let place = card.iter().position(|(own, _)| own == player).unwrap_or(card.len());
-    if place == card.len() && place < MAX_PLAYERS {
+    let index = card.iter().position(|(name, _)| name == player).unwrap_or(card.len());
+    if index == card.len() && index < MAX_PLAYERS {
         card.push((player.to_owned(), T::default()));
     }
-    card.get_mut(place).map(|(_, line)| line)
+    card.get_mut(index).map(|(_, line)| line)
 }
 
 impl Cards {
     pub fn is_out(&self, batter: &str) -> bool {
         let is_out = |line: &Batting| line.out.as_ref().is_some_and(|out| out.how.costs_a_wicket());
-        self.batting.iter().any(|(own, line)| own == batter && is_out(line))
+        self.batting.iter().any(|(name, line)| name == batter && is_out(line))
     }
 
-    pub fn note(&mut self, ball: &Ball, ends_a_maiden: bool) {
-        if let Some(batting) = line(&mut self.batting, ball.batter.as_deref()) {
+    /// Adds a ball to the batter's and the bowler's figures. A batter who had retired not out is in again.
+    pub fn add_ball(&mut self, ball: &Ball, ends_a_maiden: bool) {
+        if let Some(batting) = line_of(&mut self.batting, ball.batter.as_deref()) {
             batting.runs += ball.runs;
             batting.balls += u32::from(ball.extras.wides == 0);
             batting.fours += u32::from(ball.runs == 4 && !ball.is_all_run);
             batting.sixes += u32::from(ball.runs == 6 && !ball.is_all_run);
             batting.out.take_if(|out| !out.how.costs_a_wicket());
         }
-        line(&mut self.batting, ball.non_striker.as_deref());
-        if let Some(bowling) = line(&mut self.bowling, ball.bowler.as_deref()) {
+        // The non-striker is listed even before facing a ball.
+        line_of(&mut self.batting, ball.non_striker.as_deref());
+        if let Some(bowling) = line_of(&mut self.bowling, ball.bowler.as_deref()) {
             bowling.balls += u32::from(ball.is_legal());
             bowling.maidens += u32::from(ends_a_maiden);
             bowling.runs += ball.conceded();
@@ -82,12 +87,13 @@ impl Cards {
         }
     }
 
-    pub fn note_dismissal(&mut self, dismissal: &Dismissal, bowler: Option<&str>, (runs, wickets): (u32, u32)) {
-        let bowler = bowler.filter(|_| dismissal.how.is_bowlers());
-        if let Some(bowling) = line(&mut self.bowling, bowler) {
+    /// Records a dismissal, with the side's runs and wickets after it.
+    pub fn add_dismissal(&mut self, dismissal: &Dismissal, bowler: Option<&str>, (runs, wickets): (u32, u32)) {
+        let bowler = if dismissal.how.is_bowlers() { bowler } else { None };
+        if let Some(bowling) = line_of(&mut self.bowling, bowler) {
             bowling.wickets += 1;
         }
-        if let Some(batting) = line(&mut self.batting, dismissal.batter.as_deref()) {
+        if let Some(batting) = line_of(&mut self.batting, dismissal.batter.as_deref()) {
             let bowler = bowler.map(str::to_owned);
             let fielder = dismissal.fielder.clone();
             batting.out = Some(Out { how: dismissal.how, bowler, fielder, at: format!("{runs}/{wickets}") });
@@ -95,7 +101,8 @@ impl Cards {
     }
 }
 
-pub(super) fn of(rules: &Rules, innings: &Innings, lineup: &Lineup) -> Value {
+/// The scorecard of one innings, as JSON.
+pub(super) fn innings_json(rules: &Rules, innings: &Innings, lineup: &Lineup) -> Value {
     let batting = innings.cards.batting.iter().map(|(player, Batting { runs, balls, fours, sixes, out })| {
         json!({"player": player, "runs": runs, "balls": balls, "fours": fours, "sixes": sixes, "out": out})
     });

@@ -9,13 +9,16 @@ use crate::base::error::InputError;
 use crate::base::text::quote;
 use crate::sport::action::ActionEffect;
 
+/// A revised target for the last innings, as after rain.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Target {
     pub runs: Option<u32>,
     pub balls: Option<u32>,
+    /// The name of the rule that gave the target, such as `D/L`, for the outcome.
     pub method: Option<String>,
 }
 
+/// The way in which an innings was declared over.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) enum Close {
     Declared,
@@ -30,8 +33,9 @@ pub(super) struct Innings {
     pub wickets: u32,
     pub extras: Extras,
     pub close: Option<Close>,
-    /// Limits in place of the format's: a side with fewer players, a chase that was shortened.
+    /// The wickets that end this innings in place of the format's, for a side with fewer players.
     pub own_wickets: Option<u32>,
+    /// The balls that end this innings in place of the format's, for a chase that was shortened.
     pub own_balls: Option<u32>,
     pub cards: Cards,
     over: Over,
@@ -40,7 +44,9 @@ pub(super) struct Innings {
 /// The over in progress, or the last if that is complete.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 struct Over {
+    /// The number of overs before this one.
     before_it: u32,
+    /// The legal balls of this over so far.
     balls: u32,
     conceded: u32,
     bowler: Option<String>,
@@ -51,29 +57,32 @@ impl Innings {
         Self { side, is_super_over, ..Self::default() }
     }
 
-    pub fn most_wickets(&self, rules: &Rules) -> u32 {
+    pub fn max_wickets(&self, rules: &Rules) -> u32 {
         self.own_wickets.unwrap_or(if self.is_super_over { SUPER_OVER_WICKETS } else { rules.wickets })
     }
 
-    pub fn most_balls(&self, rules: &Rules) -> Option<u32> {
+    /// The balls that the innings may last, or `None` if there is no limit.
+    pub fn max_balls(&self, rules: &Rules) -> Option<u32> {
         let overs = if self.is_super_over { 1 } else { rules.overs };
-        self.own_balls.or((overs > 0).then(|| overs * rules.balls_per_over))
+        let format_balls = if overs > 0 { Some(overs * rules.balls_per_over) } else { None };
+        self.own_balls.or(format_balls)
     }
 
+    /// The legal balls bowled so far. An over that the umpire miscounted counts as one whole over.
     pub fn balls(&self, rules: &Rules) -> u32 {
         self.over.before_it * rules.balls_per_over + self.over.balls.min(rules.balls_per_over)
     }
 
     pub fn is_all_out(&self, rules: &Rules) -> bool {
-        self.wickets >= self.most_wickets(rules)
+        self.wickets >= self.max_wickets(rules)
     }
 
     pub fn is_complete(&self, rules: &Rules) -> bool {
-        let is_out_of_balls = self.most_balls(rules).is_some_and(|most| self.balls(rules) >= most);
+        let is_out_of_balls = self.max_balls(rules).is_some_and(|limit| self.balls(rules) >= limit);
         self.close.is_some() || self.is_all_out(rules) || is_out_of_balls
     }
 
-    /// `187/4`; `187` when all out; `450/7d` when declared.
+    /// The score as it is written: `187/4`, `187` when all out, or `450/7d` when declared.
     pub fn text(&self, rules: &Rules) -> String {
         match self.close {
             _ if self.is_all_out(rules) && !self.is_super_over => self.runs.to_string(),
@@ -87,10 +96,11 @@ impl Innings {
         self.extras.penalty += penalty_runs;
     }
 
+    /// Refuses further play if the side is all out, or the innings is closed.
     pub fn check_batting(&self, rules: &Rules) -> Result<(), InputError> {
         match self.close {
-            _ if self.is_all_out(rules) => Err(over("the side is all out")),
-            Some(_) => Err(over("it is closed")),
+            _ if self.is_all_out(rules) => Err(innings_over_error("the side is all out")),
+            Some(_) => Err(innings_over_error("it is closed")),
             None => Ok(()),
         }
     }
@@ -98,15 +108,17 @@ impl Innings {
     pub fn bowl(&mut self, rules: &Rules, ball: &Ball) -> Result<ActionEffect, InputError> {
         self.check_batting(rules)?;
         let next = self.over.before_it + u32::from(self.over.balls >= rules.balls_per_over);
-        let before_it = ball.over.unwrap_or(next).max(self.over.before_it);
-        let is_new_over = before_it > self.over.before_it;
+        let overs_before = ball.over.unwrap_or(next).max(self.over.before_it);
+        let is_new_over = overs_before > self.over.before_it;
         let in_over = if is_new_over { 0 } else { self.over.balls.min(rules.balls_per_over - 1) };
-        if let Some(most) = self.most_balls(rules).filter(|most| before_it * rules.balls_per_over + in_over >= *most) {
-            return Err(over(&format!("its {} overs are bowled", rules.overs_text(most))));
+        if let Some(limit) = self.max_balls(rules)
+            && overs_before * rules.balls_per_over + in_over >= limit
+        {
+            return Err(innings_over_error(&format!("its {} overs are bowled", rules.overs_text(limit))));
         }
-        let doubt = self.doubt(ball, is_new_over);
+        let broken_rule = self.broken_rule(ball, is_new_over);
         if is_new_over {
-            self.over = Over { before_it, ..Over::default() };
+            self.over = Over { before_it: overs_before, ..Over::default() };
         }
         self.over.balls += u32::from(ball.is_legal());
         self.over.conceded += ball.conceded();
@@ -114,25 +126,31 @@ impl Innings {
         self.runs = self.runs.saturating_add(ball.runs + ball.extras.total());
         self.extras.add(ball.extras);
         let ends_a_maiden = ball.is_legal() && self.over.balls == rules.balls_per_over && self.over.conceded == 0;
-        self.cards.note(ball, ends_a_maiden);
-        ball.dismissal.iter().for_each(|dismissal| self.dismiss(dismissal, ball.bowler.as_deref()));
-        Ok(doubt.map_or(ActionEffect::Counted, ActionEffect::Doubted))
+        self.cards.add_ball(ball, ends_a_maiden);
+        if let Some(dismissal) = &ball.dismissal {
+            self.dismiss(dismissal, ball.bowler.as_deref());
+        }
+        Ok(broken_rule.map_or(ActionEffect::Counted, ActionEffect::Doubted))
     }
 
-    fn doubt(&self, ball: &Ball, is_new_over: bool) -> Option<InputError> {
+    /// The rule that a ball breaks although it still counts: its batter is out, or its bowler bowled the over before.
+    fn broken_rule(&self, ball: &Ball, is_new_over: bool) -> Option<InputError> {
         if let Some(batter) = ball.batter.as_deref().filter(|batter| self.cards.is_out(batter)) {
             return Some(InputError::new(format!("{} is out, and cannot bat again", quote(batter)), "mend the batter"));
         }
-        let again = ball.bowler.as_deref().filter(|_| is_new_over && ball.bowler == self.over.bowler)?;
-        Some(InputError::new(format!("{} cannot bowl two overs running (Law 17.6)", quote(again)), "mend the bowler"))
+        if !is_new_over || ball.bowler != self.over.bowler {
+            return None;
+        }
+        let bowler = ball.bowler.as_deref()?;
+        Some(InputError::new(format!("{} cannot bowl two overs running (Law 17.6)", quote(bowler)), "mend the bowler"))
     }
 
     pub fn dismiss(&mut self, dismissal: &Dismissal, bowler: Option<&str>) {
         self.wickets += u32::from(dismissal.how.costs_a_wicket());
-        self.cards.note_dismissal(dismissal, bowler, (self.runs, self.wickets));
+        self.cards.add_dismissal(dismissal, bowler, (self.runs, self.wickets));
     }
 }
 
-fn over(why: &str) -> InputError {
+fn innings_over_error(why: &str) -> InputError {
     InputError::new(format!("the innings is over: {why}"), "begin the next innings, or mend an earlier ball")
 }

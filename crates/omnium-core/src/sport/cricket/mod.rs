@@ -1,4 +1,4 @@
-//! Cricket, ball by ball, after the MCC's Laws.
+//! The rules of cricket, ball by ball, after the MCC's Laws.
 
 mod ball;
 mod cards;
@@ -13,7 +13,7 @@ use self::innings::{Close, Innings, Target};
 use super::action::{Action, ActionEffect};
 use super::head_to_head::SIDES;
 use super::lineup::Lineup;
-use super::rules::count;
+use super::rules::read_count;
 use crate::base::document::{Node, SettingsError};
 use crate::base::error::InputError;
 use crate::base::text::quote;
@@ -25,9 +25,9 @@ const MAX_OVERS: u32 = 999;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Rules {
-    /// For each side.
+    /// The number of innings that each side has.
     innings: usize,
-    /// For each innings; 0 for no limit.
+    /// The overs in each innings; 0 for no limit.
     overs: u32,
     balls_per_over: u32,
     wickets: u32,
@@ -37,41 +37,43 @@ pub(crate) struct Rules {
 impl Rules {
     pub(super) fn read(node: &Node<'_>) -> Result<Self, SettingsError> {
         Ok(Self {
-            innings: count(node, "innings", 1..=2, 1)? as usize,
-            overs: count(node, "overs", 0..=MAX_OVERS, 0)?,
-            balls_per_over: count(node, "balls_per_over", 1..=10, 6)?,
-            wickets: count(node, "wickets", 1..=20, 10)?,
+            innings: read_count(node, "innings", 1..=2, 1)? as usize,
+            overs: read_count(node, "overs", 0..=MAX_OVERS, 0)?,
+            balls_per_over: read_count(node, "balls_per_over", 1..=10, 6)?,
+            wickets: read_count(node, "wickets", 1..=20, 10)?,
             has_super_overs: node.maybe("super_overs", Node::flag)?.unwrap_or(true),
         })
     }
 
-    /// `19.3` is 19 overs and 3 balls.
+    /// Writes a number of balls as overs: `19.3` is 19 overs and 3 balls.
     fn overs_text(&self, balls: u32) -> String {
         format!("{}.{}", balls / self.balls_per_over, balls % self.balls_per_over)
     }
 
+    /// Reads overs such as `40` or `12.3` as a number of balls.
     fn balls_in(&self, overs: &str) -> Result<u32, InputError> {
         let (whole, part) = overs.split_once('.').unwrap_or((overs, "0"));
         let whole = whole.parse::<u32>().ok().filter(|whole| *whole <= MAX_OVERS);
         let part = part.parse::<u32>().ok().filter(|part| *part < self.balls_per_over);
-        let fault =
+        let error =
             || InputError::new(format!("{} is not a number of overs", quote(overs)), "write it like 40 or 12.3");
-        Ok(whole.ok_or_else(fault)? * self.balls_per_over + part.ok_or_else(fault)?)
+        Ok(whole.ok_or_else(error)? * self.balls_per_over + part.ok_or_else(error)?)
     }
 }
 
+/// The state of a cricket match.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Game {
     innings: Vec<Innings>,
     super_overs: Vec<Innings>,
-    /// Penalty runs for a side that has yet to bat.
+    /// The penalty runs that each side gets when its next innings begins.
     owed: [u32; SIDES],
     /// A revised target for the last innings, which may be set before that begins.
     target: Option<Target>,
 }
 
 impl Game {
-    pub fn take(
+    pub fn apply(
         &mut self,
         rules: &Rules,
         action: Action<'_>,
@@ -79,9 +81,13 @@ impl Game {
         lineup: &mut Lineup,
     ) -> Result<ActionEffect, InputError> {
         match kind {
-            "ball" => return self.ball(rules, action, lineup),
+            "ball" => return self.add_ball(rules, action, lineup),
             "innings" => {
-                self.begin(rules, lineup.need(action, SIDES)?, action.flag("super_over")?.unwrap_or(false))?;
+                self.begin_innings(
+                    rules,
+                    lineup.require_side(action, SIDES)?,
+                    action.flag("super_over")?.unwrap_or(false),
+                )?;
                 let wickets = action.count("wickets")?.filter(|wickets| *wickets > 0);
                 self.current()?.own_wickets = wickets;
             }
@@ -93,31 +99,37 @@ impl Game {
                 innings.check_batting(rules)?;
                 innings.dismiss(&dismissal, None);
             }
-            "penalty" => self.penalty(lineup.need(action, SIDES)?, action.count("runs")?.unwrap_or(5)),
+            "penalty" => self.award_penalty(lineup.require_side(action, SIDES)?, action.count("runs")?.unwrap_or(5)),
             "declare" => self.current()?.close = Some(Close::Declared),
-            "close" => _ = self.current()?.close.get_or_insert(Close::Closed),
-            "target" => self.revise(rules, action)?,
+            "close" => {
+                self.current()?.close.get_or_insert(Close::Closed);
+            }
+            "target" => self.revise_target(rules, action)?,
             _ => return Ok(ActionEffect::Carried),
         }
         Ok(ActionEffect::Counted)
     }
 
+    /// The latest innings or super over.
     fn current(&mut self) -> Result<&mut Innings, InputError> {
         let current = self.super_overs.last_mut().or(self.innings.last_mut());
         current
             .ok_or_else(|| InputError::new("no innings has begun", "send an innings action, with the side that bats"))
     }
 
-    /// A ball that names the side that is not in begins its innings, once the other's is over.
-    fn ball(&mut self, rules: &Rules, action: Action<'_>, lineup: &mut Lineup) -> Result<ActionEffect, InputError> {
+    /// Counts a ball. If the ball names the side that is not batting, it begins that side's innings, provided that the
+    /// other's is over.
+    fn add_ball(&mut self, rules: &Rules, action: Action<'_>, lineup: &mut Lineup) -> Result<ActionEffect, InputError> {
         let ball = Ball::read(action)?;
         let batting = self.current().ok().map(|innings| (innings.side, innings.is_complete(rules)));
-        match (lineup.find(action, SIDES)?, batting) {
+        match (lineup.find_side(action, SIDES)?, batting) {
             (Some(side), Some((other, false))) if side != other => {
                 let cause = format!("{} is still batting", lineup.competitor(other));
                 return Err(InputError::new(cause, "send declare, close or a new innings first"));
             }
-            (Some(side), _) if batting.is_none_or(|(other, _)| side != other) => self.begin(rules, side, false)?,
+            (Some(side), _) if batting.is_none_or(|(other, _)| side != other) => {
+                self.begin_innings(rules, side, false)?
+            }
             _ => {}
         }
         self.check_unfinished(rules)?;
@@ -134,9 +146,12 @@ impl Game {
         Ok(())
     }
 
-    fn begin(&mut self, rules: &Rules, side: usize, is_super_over: bool) -> Result<(), InputError> {
+    /// Closes the current innings and begins one for `side`. Nothing changes if the rules refuse the new innings.
+    fn begin_innings(&mut self, rules: &Rules, side: usize, is_super_over: bool) -> Result<(), InputError> {
         let mut closed = self.clone();
-        closed.current().into_iter().for_each(|innings| _ = innings.close.get_or_insert(Close::Closed));
+        if let Ok(innings) = closed.current() {
+            innings.close.get_or_insert(Close::Closed);
+        }
         let refuse = |cause: &str| Err(InputError::new(cause, "mend the innings' competitor, or the fixture's format"));
         let batted = if is_super_over { &self.super_overs } else { &self.innings };
         let is_reply = if is_super_over { batted.len() % 2 == 1 } else { batted.len() == 1 };
@@ -155,13 +170,17 @@ impl Game {
         *self = closed;
         let mut innings = Innings::new(side, is_super_over);
         innings.award(std::mem::take(&mut self.owed[side]));
-        if is_super_over { &mut self.super_overs } else { &mut self.innings }.push(innings);
+        if is_super_over {
+            self.super_overs.push(innings);
+        } else {
+            self.innings.push(innings);
+        }
         self.apply_target(rules);
         Ok(())
     }
 
-    /// Penalty runs go to the side's latest innings, or else to its next (Law 41.18).
-    fn penalty(&mut self, side: usize, runs: u32) {
+    /// Awards penalty runs to the side's latest innings, or else to its next (Law 41.18).
+    fn award_penalty(&mut self, side: usize, runs: u32) {
         let innings = if self.super_overs.is_empty() { &mut self.innings } else { &mut self.super_overs };
         match innings.iter_mut().rfind(|innings| innings.side == side) {
             Some(innings) => innings.award(runs),
@@ -169,10 +188,11 @@ impl Game {
         }
     }
 
-    fn revise(&mut self, rules: &Rules, action: Action<'_>) -> Result<(), InputError> {
+    /// Sets the revised target that a `target` action gives.
+    fn revise_target(&mut self, rules: &Rules, action: Action<'_>) -> Result<(), InputError> {
         let runs = action.count("runs")?;
         let balls = action.text("overs").map(|overs| rules.balls_in(&overs)).transpose()?;
-        if runs == Some(0) || (runs, balls) == (None, None) {
+        if runs == Some(0) || (runs.is_none() && balls.is_none()) {
             return Err(InputError::new("it sets no target", "give runs from 1, overs, or both"));
         }
         self.target = Some(Target { runs, balls, method: action.text("method") });
@@ -180,6 +200,7 @@ impl Game {
         Ok(())
     }
 
+    /// Shortens the last innings to the revised target's overs, once that innings has begun.
     fn apply_target(&mut self, rules: &Rules) {
         if let Some(last) = self.innings.get_mut(SIDES * rules.innings - 1) {
             last.own_balls = self.target.as_ref().and_then(|target| target.balls).or(last.own_balls);
@@ -188,11 +209,12 @@ impl Game {
 
     pub fn scorecard(&self, rules: &Rules, lineup: &Lineup) -> Option<Value> {
         let all = self.innings.iter().chain(&self.super_overs);
-        let cards: Vec<Value> = all.map(|innings| cards::of(rules, innings, lineup)).collect();
-        (!cards.is_empty()).then(|| cards.into())
+        let cards: Vec<Value> = all.map(|innings| cards::innings_json(rules, innings, lineup)).collect();
+        if cards.is_empty() { None } else { Some(cards.into()) }
     }
 }
 
+/// The values that an action's `wicket` can have.
 pub(super) fn ways_out() -> Vec<String> {
     ball::HowOut::NAMES.iter().map(ToString::to_string).collect()
 }

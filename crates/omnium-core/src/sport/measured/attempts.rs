@@ -1,4 +1,4 @@
-//! The fold of a measured field: each competitor's attempts, into a mark and what would break a tie.
+//! Folds each competitor's attempts into a mark, and into the figures that would break a tie.
 
 use std::collections::BTreeMap;
 
@@ -15,36 +15,42 @@ use crate::sport::head_to_head::result_row;
 use crate::sport::lineup::Lineup;
 
 const MAX_COMPETITORS: usize = 100_000;
+/// The invalid result mark of a competitor whose attempts gave no mark.
 const NO_MARK: &str = "NM";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Attempt {
-    /// For a failure, the height or weight that was tried, if any.
+    /// The mark that was made, or for a failure the height or weight that was tried, if any.
     mark: Option<Mark>,
     is_good: bool,
+    /// The index of the attempt's part in the rules' `parts`; 0 if there are none.
     part: usize,
-    /// Its place among all attempts of the field.
+    /// The attempt's position among the attempts of all competitors, from 0.
     turn: u32,
 }
 
+/// The attempts and the status of one competitor.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 struct Entrant {
     attempts: Vec<Attempt>,
-    /// A shoot-off or jump-off, as given and as a number.
+    /// The marks of a shoot-off or jump-off, each as it was given and as a number.
     tiebreak: Vec<(String, Mark)>,
     irm: Option<String>,
-    /// With a mark, which stands (World Athletics TR 25.8).
+    /// Whether the competitor retired after making a mark, which stands (World Athletics TR 25.8).
     has_retired: bool,
 }
 
+/// The state of a measured contest.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(in crate::sport) struct Game {
+    /// The competitors that an action has named, by their index in the line-up.
     entrants: BTreeMap<usize, Entrant>,
+    /// The number of attempts so far, by all competitors.
     turns: u32,
 }
 
 impl Game {
-    pub fn take(
+    pub fn apply(
         &mut self,
         rules: &Rules,
         action: Action<'_>,
@@ -52,29 +58,35 @@ impl Game {
         lineup: &mut Lineup,
     ) -> Result<ActionEffect, InputError> {
         let irm = match kind {
-            "irm" => Some(action.need_text("irm", "DNF")?.to_uppercase()),
+            "irm" => Some(action.require_text("irm", "DNF")?.to_uppercase()),
             "retire" => Some("DNF".to_owned()),
             "walkover" => Some("DNS".to_owned()),
             "disqualify" => Some("DSQ".to_owned()),
             "mark" | "tiebreak" => None,
             _ => return Ok(ActionEffect::Carried),
         };
-        let entrant = self.entrants.entry(lineup.need(action, MAX_COMPETITORS)?).or_default();
-        let read = |text: String| {
-            let fault = || InputError::new(format!("{} is not a mark", quote(&text)), "write it like 8.12 or 1:46.10");
-            rules.read_mark(&text).ok_or_else(fault).map(|mark| (text.clone(), mark))
+        let entrant = self.entrants.entry(lineup.require_side(action, MAX_COMPETITORS)?).or_default();
+        let read_mark = |text: &str| {
+            rules.read_mark(text).ok_or_else(|| {
+                InputError::new(format!("{} is not a mark", quote(text)), "write it like 8.12 or 1:46.10")
+            })
         };
         if kind == "retire" && rules.attempts != 1 && rules.counts == Counts::Best && entrant.mark(rules).is_some() {
             entrant.has_retired = true;
         } else if irm.is_some() {
             entrant.irm = irm;
         } else if kind == "tiebreak" {
-            entrant.tiebreak.push(read(action.need_text("mark", "10.4")?)?);
+            let text = action.require_text("mark", "10.4")?;
+            let mark = read_mark(&text)?;
+            entrant.tiebreak.push((text, mark));
         } else {
             let is_cross = action.text("mark").is_some_and(|text| text.eq_ignore_ascii_case("x"));
             let is_good = !is_cross && !action.flag("foul")?.unwrap_or(false);
-            let text = if is_good { Some(action.need_text("mark", "8.12")?) } else { action.text("mark") };
-            let mark = text.filter(|_| !is_cross).map(read).transpose()?.map(|(_, mark)| mark);
+            let text = if is_good { Some(action.require_text("mark", "8.12")?) } else { action.text("mark") };
+            let mark = match text {
+                Some(text) if !is_cross => Some(read_mark(&text)?),
+                _ => None,
+            };
             let attempt = Attempt { mark, is_good, part: part_of(rules, action)?, turn: self.turns };
             entrant.check(rules, &attempt)?;
             entrant.attempts.push(attempt);
@@ -83,43 +95,51 @@ impl Game {
         Ok(ActionEffect::Counted)
     }
 
+    /// The result rows, best first. There are none until an action has named a competitor.
     pub fn result(&self, rules: &Rules, lineup: &Lineup, is_over: bool) -> Vec<Value> {
         if self.entrants.is_empty() {
             return Vec::new();
         }
-        let nobody = Entrant::default();
+        let no_attempts = Entrant::default();
         let entrants: Vec<(&str, &Entrant)> = lineup
             .competitors()
             .enumerate()
-            .map(|(side, who)| (who, self.entrants.get(&side).unwrap_or(&nobody)))
+            .map(|(side, competitor)| (competitor, self.entrants.get(&side).unwrap_or(&no_attempts)))
             .collect();
         let merits: Vec<Option<Merit>> = entrants.iter().map(|(_, entrant)| entrant.merit(rules)).collect();
         let mut placed: Vec<_> = places(&merits).into_iter().zip(entrants).collect();
         placed.sort_by_key(|(place, _)| place.unwrap_or(usize::MAX));
-        let row = |(place, (competitor, entrant)): (Option<usize>, (&str, &Entrant))| {
+        let mut rows = Vec::with_capacity(placed.len());
+        for (place, (competitor, entrant)) in placed {
             let has_failed = is_over && place.is_none() && !entrant.attempts.is_empty();
-            let irm = entrant.irm.as_deref().or(has_failed.then_some(NO_MARK));
-            let periods = entrant.periods(rules);
-            result_row([
+            let irm = match entrant.irm.as_deref() {
+                None if has_failed => Some(NO_MARK),
+                irm => irm,
+            };
+            let mark = if irm.is_none() { entrant.mark(rules) } else { None };
+            let shows_attempts = rules.attempts != 1 && !entrant.attempts.is_empty();
+            rows.push(result_row([
                 ("competitor", Some(competitor.into())),
-                ("score", entrant.mark(rules).filter(|_| irm.is_none()).map(|mark| rules.text(mark).into())),
+                ("score", mark.map(|mark| rules.text(mark).into())),
                 ("rank", place.map(Value::from)),
                 ("irm", irm.map(Value::from)),
                 ("tiebreak", entrant.tiebreak.last().map(|(text, _)| text.as_str().into())),
-                ("periods", (rules.attempts != 1 && !periods.is_empty()).then(|| periods.into())),
-            ])
-        };
-        placed.into_iter().map(row).collect()
+                ("periods", if shows_attempts { Some(entrant.periods(rules).into()) } else { None }),
+            ]));
+        }
+        rows
     }
 }
 
+/// The index of the part that an action names, or 0 if the sport has no parts.
 fn part_of(rules: &Rules, action: Action<'_>) -> Result<usize, InputError> {
     let Some(first) = rules.parts.first() else { return Ok(0) };
-    let name = snake_case(&action.need_text("part", first)?);
+    let name = snake_case(&action.require_text("part", first)?);
     rules.parts.iter().position(|part| *part == name).ok_or_else(|| InputError::unknown("part", &name, &rules.parts))
 }
 
 impl Entrant {
+    /// Refuses an attempt by a competitor who is out, has retired, or has no attempts left.
     fn check(&self, rules: &Rules, attempt: &Attempt) -> Result<(), InputError> {
         let made = self.attempts.iter().filter(|earlier| earlier.part == attempt.part).count() as u32;
         let failures = self.attempts.iter().rev().take_while(|earlier| !earlier.is_good).count() as u32;
@@ -135,37 +155,48 @@ impl Entrant {
         Err(InputError::new(cause, "to mend an earlier action, send it again with its id"))
     }
 
-    fn good(&self) -> impl DoubleEndedIterator<Item = (&Attempt, Mark)> {
+    /// The successful attempts, each with its mark.
+    fn good_attempts(&self) -> impl DoubleEndedIterator<Item = (&Attempt, Mark)> {
         self.attempts.iter().filter(|attempt| attempt.is_good).filter_map(|attempt| Some((attempt, attempt.mark?)))
     }
 
     fn best_in(&self, rules: &Rules, part: usize) -> Option<(&Attempt, Mark)> {
-        self.good().filter(|(attempt, _)| attempt.part == part).min_by_key(|(_, mark)| rules.merit(*mark))
+        self.good_attempts().filter(|(attempt, _)| attempt.part == part).min_by_key(|(_, mark)| rules.merit(*mark))
     }
 
+    /// The competitor's mark: the sum of the marks of all parts, or `None` until every part has one.
     fn mark(&self, rules: &Rules) -> Option<Mark> {
         let in_part = |part: usize| match rules.counts {
             Counts::Best => self.best_in(rules, part).map(|(_, mark)| mark),
-            Counts::Sum => self.good().filter(|(own, _)| own.part == part).map(|(_, mark)| mark).reduce(Mark::plus),
+            Counts::Sum => self
+                .good_attempts()
+                .filter(|(attempt, _)| attempt.part == part)
+                .map(|(_, mark)| mark)
+                .reduce(Mark::plus),
         };
         (0..rules.parts.len().max(1)).try_fold(Mark::default(), |total, part| Some(total.plus(in_part(part)?)))
     }
 
+    /// The competitor's sort key, or `None` for a competitor who gets no place.
     fn merit(&self, rules: &Rules) -> Option<Merit> {
-        let mark = self.mark(rules).filter(|_| self.irm.is_none())?;
+        if self.irm.is_some() {
+            return None;
+        }
+        let mark = self.mark(rules)?;
         let mut merit = Merit::of(rules, mark, self.tiebreak.iter().map(|(_, mark)| *mark));
         merit.count_back.extend(rules.count_back.iter().map(|rule| self.count_back(rules, *rule, mark)));
         Some(merit)
     }
 
+    /// The competitor's sort key under one count-back rule. Lower is better.
     fn count_back(&self, rules: &Rules, rule: CountBack, mark: Mark) -> Vec<i64> {
-        // Having no further attempt is worse than any attempt.
-        let merits = || self.good().map(|(_, mark)| rules.merit(rules.rounded(mark)));
+        // Lists of attempts end in `i64::MAX` below, since having no further attempt is worse than any attempt.
+        let merits = || self.good_attempts().map(|(_, mark)| rules.merit(rules.rounded(mark)));
         let bests = (0..rules.parts.len().max(1)).filter_map(|part| self.best_in(rules, part));
-        let reached = bests.map(|(attempt, _)| attempt.turn).max().unwrap_or(0);
+        let reached_turn = bests.map(|(attempt, _)| attempt.turn).max().unwrap_or(0);
         match rule {
             CountBack::Finer => vec![rules.merit(mark)],
-            CountBack::FirstReached => vec![reached.into()],
+            CountBack::FirstReached => vec![reached_turn.into()],
             CountBack::Last => merits().rev().chain([i64::MAX]).collect(),
             CountBack::NextBest => {
                 let mut merits: Vec<i64> = merits().chain([i64::MAX]).collect();
@@ -173,13 +204,15 @@ impl Entrant {
                 merits
             }
             CountBack::Failures => {
-                let failures = || self.attempts.iter().filter(|attempt| !attempt.is_good && attempt.turn < reached);
+                let failures =
+                    || self.attempts.iter().filter(|attempt| !attempt.is_good && attempt.turn < reached_turn);
                 let at_height = failures().filter(|attempt| attempt.mark == Some(mark)).count();
                 vec![at_height as i64, failures().count() as i64]
             }
         }
     }
 
+    /// The attempts as the `periods` of a result row, with `X` for a failure.
     fn periods(&self, rules: &Rules) -> Vec<Value> {
         let mut made: BTreeMap<usize, u32> = BTreeMap::new();
         let period = |attempt: &Attempt| {

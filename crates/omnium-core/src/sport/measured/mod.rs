@@ -1,14 +1,16 @@
-//! Fields in which each competitor makes a mark, and the marks give the places.
+//! The rules of sports in which each competitor makes a mark, and the marks give the places.
 
 mod attempts;
 mod qualify;
 mod rank;
 
+use serde_json::json;
+
 pub(super) use self::attempts::Game;
 use self::qualify::Qualify;
 pub(crate) use self::qualify::{Heat, qualified};
-use super::BlankType;
-use super::rules::{count, names};
+use super::rules::{read_count, read_names};
+use super::{BlankType, Keypad};
 use crate::base::document::{Node, SettingsError};
 use crate::base::text::{snake_case, trim};
 use crate::model::mark::Mark;
@@ -28,6 +30,7 @@ named_enum! {
 }
 
 named_enum! {
+    /// Whether the lowest or the highest mark wins.
     enum Best {
         Low = "low",
         High = "high",
@@ -35,7 +38,7 @@ named_enum! {
 }
 
 named_enum! {
-    /// How attempts make a mark.
+    /// The way in which a competitor's attempts make one mark.
     enum Counts {
         Best = "best",
         Sum = "sum",
@@ -43,17 +46,17 @@ named_enum! {
 }
 
 named_enum! {
-    /// What parts level marks.
+    /// A tie-break between competitors with level marks.
     enum CountBack {
-        /// The marks before they were rounded (World Athletics TR 21).
+        /// The better mark before rounding wins (World Athletics TR 21).
         Finer = "finer",
-        /// The second best attempt, then the third (TR 25.22).
+        /// The second best attempt decides, then the third (TR 25.22).
         NextBest = "next_best",
-        /// Fewer failures at the height cleared, then fewer in all up to it (TR 26.8).
+        /// Fewer failures at the height cleared win, then fewer in all up to it (TR 26.8).
         Failures = "failures",
-        /// The last attempt, then the one before (ISSF 6.15).
+        /// The last attempt decides, then the one before (ISSF 6.15).
         Last = "last",
-        /// Who made the mark first (IWF 6.8).
+        /// The competitor who made the mark first wins (IWF 6.8).
         FirstReached = "first_reached",
     }
 }
@@ -65,32 +68,32 @@ pub(crate) struct Rules {
     decimals: u32,
     /// Whether finer digits are dropped, as in swimming (World Aquatics swimming rules 11.2).
     truncates: bool,
-    /// For each competitor and part; 0 for no limit.
+    /// The attempts that each competitor has in each part; 0 for no limit.
     attempts: u32,
-    /// So many failures running put a competitor out; 0 for no limit.
+    /// The number of failures in a row that put a competitor out; 0 for no limit.
     failures: u32,
     counts: Counts,
-    /// Each needs a mark, and the marks are added.
+    /// The parts of the contest, such as the snatch and the clean and jerk. Each needs a mark, and the marks are added.
     parts: Vec<String>,
     count_back: Vec<CountBack>,
     qualify: Option<Qualify>,
 }
 
 impl Rules {
-    pub(super) fn lay_out(&self, keypad: &mut super::Keypad) {
-        use serde_json::json;
-        keypad.blanks(&["mark"], &BlankType::Text, true, false);
+    /// Adds this family's keys to a scorer's keypad.
+    pub(super) fn add_keys(&self, keypad: &mut Keypad) {
+        keypad.add_blanks(&["mark"], &BlankType::Text, true, false);
         if !self.parts.is_empty() {
-            keypad.blanks(&["part"], &BlankType::OneOf(self.parts.clone()), true, true);
+            keypad.add_blanks(&["part"], &BlankType::OneOf(self.parts.clone()), true, true);
         }
-        keypad.key("enter", json!({"type": "mark"})).of_a_side().main(true).taking(&["mark", "part"]);
+        keypad.add_key("enter", json!({"type": "mark"})).per_side().main(true).with_blanks(&["mark", "part"]);
         keypad
-            .key("foul", json!({"type": "mark", "foul": true}))
-            .of_a_side()
+            .add_key("foul", json!({"type": "mark", "foul": true}))
+            .per_side()
             .main(self.attempts != 1)
-            .taking(&["mark", "part"]);
-        keypad.key("tie-break mark", json!({"type": "tiebreak"})).of_a_side().taking(&["mark"]);
-        keypad.plain("end").main(true);
+            .with_blanks(&["mark", "part"]);
+        keypad.add_key("tie-break mark", json!({"type": "tiebreak"})).per_side().with_blanks(&["mark"]);
+        keypad.add_plain_key("end").main(true);
     }
 
     pub(super) fn read(node: &Node<'_>) -> Result<Self, SettingsError> {
@@ -101,13 +104,13 @@ impl Rules {
         Ok(Self {
             measure,
             best: best.unwrap_or(if measure == Measure::Time { Best::Low } else { Best::High }),
-            decimals: count(node, "decimals", 0..=6, 2)?,
+            decimals: read_count(node, "decimals", 0..=6, 2)?,
             truncates: node.maybe("truncates", Node::flag)?.unwrap_or(false),
-            attempts: count(node, "attempts", 0..=999, 0)?,
-            failures: count(node, "failures", 0..=999, 0)?,
+            attempts: read_count(node, "attempts", 0..=999, 0)?,
+            failures: read_count(node, "failures", 0..=999, 0)?,
             counts: counts.unwrap_or(Counts::Best),
-            parts: names(node, "parts", |name| Ok(snake_case(name)))?,
-            count_back: names(node, "count_back", |name| CountBack::read("count-back", name))?,
+            parts: read_names(node, "parts", |name| Ok(snake_case(name)))?,
+            count_back: read_names(node, "count_back", |name| CountBack::read("count-back", name))?,
             qualify: node.maybe("qualify", Qualify::read)?,
         })
     }
@@ -120,14 +123,18 @@ impl Rules {
         self.qualify.is_some()
     }
 
-    /// A unit or a note may follow the number, as in `8.12 m` or `9.79w`. `+0.12` is a gap, and no time.
+    /// Reads a mark. A unit or a note may follow the number, as in `8.12 m` or `9.79w`. A time such as `+0.12` is a gap
+    /// and is refused, and only points can be 0 or less.
     fn read_mark(&self, text: &str) -> Option<Mark> {
         let number = trim(text.trim_end_matches(|c: char| c.is_alphabetic() || c == '%'));
-        let is_possible = |mark: &Mark| self.measure == Measure::Points || mark.0 > 0;
-        Mark::parse(number).filter(|_| self.measure != Measure::Time || !number.starts_with('+')).filter(is_possible)
+        if self.measure == Measure::Time && number.starts_with('+') {
+            return None;
+        }
+        Mark::parse(number).filter(|mark| self.measure == Measure::Points || mark.0 > 0)
     }
 
-    /// Rounding never flatters: a time goes up, a distance down (World Athletics TR 19.24 and 25.20).
+    /// Rounds a mark to the sport's decimals. Unless the sport truncates, rounding never flatters: a time goes up, and
+    /// a distance down (World Athletics TR 19.24 and 25.20).
     fn rounded(&self, mark: Mark) -> Mark {
         mark.rounded(self.decimals, self.best == Best::Low && !self.truncates)
     }
@@ -136,7 +143,7 @@ impl Rules {
         self.rounded(mark).text(self.decimals, self.measure == Measure::Time)
     }
 
-    /// Lower is better.
+    /// A mark as a sort key, in which lower is always better.
     fn merit(&self, mark: Mark) -> i64 {
         if self.best == Best::Low { mark.0 } else { mark.0.saturating_neg() }
     }

@@ -1,4 +1,4 @@
-//! One competitor's record over some of a group's matches.
+//! One competitor's line in a table, added up over some of a group's matches.
 
 use serde_json::Value;
 
@@ -6,15 +6,18 @@ use super::Rules;
 use crate::model::field::{BuiltinField, Status};
 use crate::model::keyed_list;
 use crate::model::record::Published;
+use crate::model::rows::ResultRow;
 use crate::sport::rules::FamilyRules;
 use crate::sport::winner_of;
 use crate::{named_enum, sport};
 
-/// Ratios are compared in billionths, which is finer than any two that a group can give.
+/// The scale of ratios. They are compared in billionths, which is finer than the gap between any two that a group can
+/// give.
 const SCALE: i128 = 1_000_000_000;
 const BALLS_PER_OVER: i128 = 6;
 
 named_enum! {
+    /// A figure by which a table can be ordered.
     pub(super) enum Criterion {
         Points = "points",
         Wins = "wins",
@@ -29,49 +32,66 @@ named_enum! {
     }
 }
 
+/// A fixture between two sides that counts in a table.
 pub(super) struct Match<'a> {
     pub sides: [&'a str; 2],
-    rows: [&'a Value; 2],
+    rows: [ResultRow<'a>; 2],
     winner: Option<usize>,
+    /// Whether the match went to a shoot-out or to its last set.
     is_close: bool,
     has_no_result: bool,
 }
 
 impl<'a> Match<'a> {
-    /// `None` for a fixture that does not count yet, or at all.
+    /// The match that a fixture makes, or `None` if the fixture does not count yet, or at all.
     pub fn of(table: &Rules, rules: Option<&sport::Rules>, fixture: &'a Published) -> Option<Self> {
         let has_no_result =
             fixture.status() == Some(Status::Abandoned) || fixture.text(BuiltinField::Outcome) == Some("no result");
         let counts = if has_no_result { table.no_result.is_some() } else { fixture.status() == Some(Status::Finished) };
+        if !counts {
+            return None;
+        }
+        // A match that was abandoned before it had a result is read from its sides, as rows with only a competitor.
         let field = if has_no_result && fixture.rows(BuiltinField::Result).is_empty() {
             BuiltinField::Sides
         } else {
             BuiltinField::Result
         };
-        let all @ [one, other] = fixture.rows(field) else { return None };
-        let went_the_distance = match rules.map(|rules| &rules.family) {
-            Some(FamilyRules::Sets(sets)) => {
-                number(&one["score"]) + number(&other["score"]) == i128::from(sets.best_of)
-            }
-            _ => !one["tiebreak"].is_null(),
+        let both @ [one, other] = fixture.rows(field) else { return None };
+        let one = ResultRow(one);
+        let other = ResultRow(other);
+        let is_close = match rules.map(|rules| &rules.family) {
+            Some(FamilyRules::Sets(sets)) => score_of(one) + score_of(other) == i128::from(sets.best_of),
+            _ => one.tiebreak().is_some(),
         };
-        counts.then_some(Self {
-            sides: [one["competitor"].as_str()?, other["competitor"].as_str()?],
+        Some(Self {
+            sides: [one.competitor()?, other.competitor()?],
             rows: [one, other],
-            winner: winner_of(all, rules.is_none_or(sport::Rules::is_higher_better)),
-            is_close: went_the_distance,
+            winner: winner_of(both, rules.is_none_or(sport::Rules::is_higher_better)),
+            is_close,
             has_no_result,
         })
     }
 }
 
-/// A whole number, or the runs of `187/4`. Anything else adds nothing.
+/// The whole number in a value of `stats` or `periods`, which may be a number or text. Anything else counts as 0.
 fn number(value: &Value) -> i128 {
-    let text = || value.as_str()?.split('/').next()?.parse::<i32>().ok();
-    value.as_i64().and_then(|number| i32::try_from(number).ok()).or_else(text).unwrap_or(0).into()
+    match value.as_str() {
+        Some(text) => number_in_text(text),
+        None => value.as_i64().and_then(|number| i32::try_from(number).ok()).unwrap_or(0).into(),
+    }
 }
 
-/// Each pair is for and against.
+/// The whole number that `text` is, or the runs of a score such as `187/4`. Anything else counts as 0.
+fn number_in_text(text: &str) -> i128 {
+    text.split('/').next().and_then(|runs| runs.parse::<i32>().ok()).unwrap_or(0).into()
+}
+
+fn score_of(row: ResultRow<'_>) -> i128 {
+    row.score().map_or(0, number_in_text)
+}
+
+/// One competitor's totals. Each pair holds the total for the competitor, then the total against.
 #[derive(Default)]
 pub(super) struct TableLine {
     won: u32,
@@ -80,14 +100,17 @@ pub(super) struct TableLine {
     no_result: u32,
     points: u32,
     score: [i128; 2],
+    /// The sums of the scores of all periods, such as the points of all sets.
     in_periods: [i128; 2],
+    /// The runs that count towards net run rate, off the balls in `balls`.
     runs: [i128; 2],
     balls: [i128; 2],
     fair_play: i128,
 }
 
-fn ratio(over: i128, under: i128) -> i128 {
-    (over * SCALE).checked_div(under).unwrap_or(if over > 0 { i128::MAX } else { 0 })
+/// A ratio in billionths. A positive number over 0 gives `i128::MAX`, which beats every other ratio.
+fn ratio(dividend: i128, divisor: i128) -> i128 {
+    (dividend * SCALE).checked_div(divisor).unwrap_or(if dividend > 0 { i128::MAX } else { 0 })
 }
 
 impl TableLine {
@@ -100,29 +123,32 @@ impl TableLine {
                 Some(winner) if winner == side => {
                     (&mut line.won, if game.is_close { rules.close_win } else { rules.win })
                 }
-                None if game.rows[side]["irm"].is_null() => (&mut line.drawn, rules.draw),
-                _ if !game.rows[side]["irm"].is_null() => (&mut line.lost, 0),
+                None if game.rows[side].irm().is_none() => (&mut line.drawn, rules.draw),
+                _ if game.rows[side].irm().is_some() => (&mut line.lost, 0),
                 _ => (&mut line.lost, if game.is_close { rules.close_loss } else { rules.loss }),
             };
             *count += 1;
             line.points += points;
-            line.fair_play += number(&game.rows[side]["stats"]["fair_play"]);
-            for (way, row) in
-                [game.rows[side], game.rows[1 - side]].into_iter().enumerate().filter(|_| !game.has_no_result)
-            {
-                line.score[way] += number(&row["score"]);
-                line.in_periods[way] +=
-                    keyed_list::rows(&row["periods"]).iter().map(|period| number(&period["score"])).sum::<i128>();
-                line.runs[way] += number(&row["stats"]["run_rate"]["runs"]);
-                line.balls[way] += number(&row["stats"]["run_rate"]["balls"]);
+            line.fair_play += number(&game.rows[side].stats()["fair_play"]);
+            if game.has_no_result {
+                continue;
+            }
+            for (direction, row) in [game.rows[side], game.rows[1 - side]].into_iter().enumerate() {
+                line.score[direction] += score_of(row);
+                line.in_periods[direction] +=
+                    keyed_list::rows(row.periods()).iter().map(|period| number(&period["score"])).sum::<i128>();
+                line.runs[direction] += number(&row.stats()["run_rate"]["runs"]);
+                line.balls[direction] += number(&row.stats()["run_rate"]["balls"]);
             }
         }
         line
     }
 
-    /// Higher is better.
+    /// The line's figure for a criterion. Higher is better.
     pub fn measure(&self, criterion: Criterion) -> i128 {
-        let rate = |way: usize| (self.runs[way] * BALLS_PER_OVER * SCALE).checked_div(self.balls[way]).unwrap_or(0);
+        let rate = |direction: usize| {
+            (self.runs[direction] * BALLS_PER_OVER * SCALE).checked_div(self.balls[direction]).unwrap_or(0)
+        };
         match criterion {
             Criterion::Points => self.points.into(),
             Criterion::Wins => self.won.into(),
@@ -137,20 +163,22 @@ impl TableLine {
         }
     }
 
-    /// The usual columns, and one for each further criterion that the order has.
+    /// Writes the usual columns into `row`, and one more for each further criterion in the table's order.
     pub fn write(&self, rules: &Rules, row: &mut Value) {
-        let counts = [("won", self.won), ("drawn", self.drawn), ("lost", self.lost)];
         row["played"] = (self.won + self.drawn + self.lost + self.no_result).into();
-        for (name, count) in counts.into_iter().chain(rules.no_result.map(|_| ("no_result", self.no_result))) {
-            row[name] = count.into();
+        row["won"] = self.won.into();
+        row["drawn"] = self.drawn.into();
+        row["lost"] = self.lost.into();
+        if rules.no_result.is_some() {
+            row["no_result"] = self.no_result.into();
         }
-        let scores =
-            [("for", self.score[0]), ("against", self.score[1]), ("difference", self.score[0] - self.score[1])];
-        scores.into_iter().for_each(|(name, score)| row[name] = (score as i64).into());
+        row["for"] = (self.score[0] as i64).into();
+        row["against"] = (self.score[1] as i64).into();
+        row["difference"] = ((self.score[0] - self.score[1]) as i64).into();
         row["points"] = self.points.into();
-        for step in rules.order.iter().filter(|step| !step.is_head_to_head) {
-            let measure = self.measure(step.criterion);
-            row[step.criterion.name()] = match step.criterion {
+        for tie_break in rules.order.iter().filter(|tie_break| !tie_break.is_head_to_head) {
+            let measure = self.measure(tie_break.criterion);
+            row[tie_break.criterion.name()] = match tie_break.criterion {
                 Criterion::Ratio | Criterion::PeriodRatio | Criterion::NetRunRate => thousandths(measure).into(),
                 Criterion::PeriodDifference | Criterion::FairPlay => (measure as i64).into(),
                 _ => continue,
@@ -159,6 +187,7 @@ impl TableLine {
     }
 }
 
+/// Writes a ratio with three decimals, or `MAX` for one whose divisor was 0.
 fn thousandths(billionths: i128) -> String {
     if billionths == i128::MAX {
         return "MAX".to_owned();

@@ -1,4 +1,4 @@
-//! A group's table, from its finished fixtures, in the order that the sport's tie-break rules give.
+//! Builds a group's table from its finished fixtures, in the order that the sport's tie-break rules give.
 
 mod line;
 
@@ -7,35 +7,40 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use self::line::{Criterion, Match, TableLine};
-use super::rules::{count, names};
+use super::rules::{read_count, read_names};
 use crate::base::document::{Node, SettingsError};
 use crate::base::error::InputError;
 use crate::base::text::slug;
 use crate::model::field::BuiltinField;
 use crate::model::record::Published;
+use crate::model::rows::{ResultRow, SideRow};
 
-const HEAD_TO_HEAD: &str = "head_to_head:";
+/// The prefix that makes a criterion count only the matches among the competitors who are level.
+const HEAD_TO_HEAD_PREFIX: &str = "head_to_head:";
 const GROUP_WORDS: [&str; 4] = ["group", "pool", "league", "round-robin"];
 const KNOCK_OUT_WORDS: [&str; 4] = ["final", "finals", "playoff", "play-off"];
 
-/// Whether a stage is one in which all play all.
+/// Whether a stage's name shows it to be a group, in which all play all.
 pub(crate) fn is_group(stage: &str) -> bool {
     let words = format!("-{}-", slug(stage));
     let has = |word: &&str| words.contains(&format!("-{word}-"));
     GROUP_WORDS.iter().any(has) && !KNOCK_OUT_WORDS.iter().any(has)
 }
 
+/// The points that each result earns in a table, and the criteria that order it.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Rules {
     win: u32,
     draw: u32,
     loss: u32,
-    /// For a match that went to a shoot-out or to its last set.
+    /// The points for winning a close match: one that went to a shoot-out or to its last set.
     close_win: u32,
+    /// The points for losing a close match.
     close_loss: u32,
+    /// The points for a match with no result, or `None` if such a match does not count.
     no_result: Option<u32>,
     order: Vec<TieBreak>,
-    /// Whether head-to-head criteria start again among those whom they leave level.
+    /// Whether the head-to-head criteria are applied again among the competitors whom they leave level.
     reapplies: bool,
 }
 
@@ -56,39 +61,40 @@ impl Default for Rules {
 impl Rules {
     pub(super) fn read(node: &Node<'_>) -> Result<Self, SettingsError> {
         node.allow(&["win", "draw", "loss", "close_win", "close_loss", "no_result", "order", "reapply"])?;
-        let step = |name: &str| -> Result<TieBreak, InputError> {
-            let criterion = Criterion::read("criterion", name.strip_prefix(HEAD_TO_HEAD).unwrap_or(name))?;
-            Ok(TieBreak { criterion, is_head_to_head: name.starts_with(HEAD_TO_HEAD) })
+        let read_tie_break = |name: &str| -> Result<TieBreak, InputError> {
+            let criterion = Criterion::read("criterion", name.strip_prefix(HEAD_TO_HEAD_PREFIX).unwrap_or(name))?;
+            Ok(TieBreak { criterion, is_head_to_head: name.starts_with(HEAD_TO_HEAD_PREFIX) })
         };
-        let usual = Self::default();
-        let order = names(node, "order", step)?;
-        let points = |key, default| count(node, key, 0..=999, default);
-        let win = points("win", usual.win)?;
-        let loss = points("loss", usual.loss)?;
+        let defaults = Self::default();
+        let order = read_names(node, "order", read_tie_break)?;
+        let points = |key, default| read_count(node, key, 0..=999, default);
+        let win = points("win", defaults.win)?;
+        let loss = points("loss", defaults.loss)?;
         Ok(Self {
             win,
-            draw: points("draw", usual.draw)?,
+            draw: points("draw", defaults.draw)?,
             loss,
             close_win: points("close_win", win)?,
             close_loss: points("close_loss", loss)?,
             no_result: node.get("no_result").map(|_| points("no_result", 0)).transpose()?,
-            order: if order.is_empty() { usual.order } else { order },
+            order: if order.is_empty() { defaults.order } else { order },
             reapplies: node.maybe("reapply", Node::flag)?.unwrap_or(false),
         })
     }
 }
 
-/// The rows of a table, best first. Those whom no criterion parts share a rank.
+/// The rows of a table, best first. Competitors whom no criterion separates share a rank.
 pub(crate) fn rows(rules: Option<&super::Rules>, fixtures: &[&Published]) -> Vec<Value> {
     let table = rules.map(|rules| rules.table.clone()).unwrap_or_default();
-    let named = fixtures
-        .iter()
-        .flat_map(|fixture| fixture.rows(BuiltinField::Sides).iter().chain(fixture.rows(BuiltinField::Result)));
-    let all: BTreeSet<&str> = named.filter_map(|row| row["competitor"].as_str()).collect();
+    let mut competitors = BTreeSet::new();
+    for fixture in fixtures {
+        competitors.extend(SideRow::all(fixture.get(BuiltinField::Sides)).filter_map(SideRow::competitor));
+        competitors.extend(ResultRow::all(fixture.get(BuiltinField::Result)).filter_map(ResultRow::competitor));
+    }
     let matches = fixtures.iter().filter_map(|fixture| Match::of(&table, rules, fixture)).collect();
     let group = Group { rules: &table, matches };
     let mut rows = Vec::new();
-    for level in group.order(all.into_iter().collect(), &table.order) {
+    for level in group.order(competitors.into_iter().collect(), &table.order) {
         let rank = rows.len() + 1;
         for competitor in level {
             let mut row = json!({"rank": rank, "competitor": competitor});
@@ -105,24 +111,34 @@ struct Group<'a> {
 }
 
 impl<'a> Group<'a> {
-    fn line(&self, competitor: &str, against: Option<&[&str]>) -> TableLine {
-        let counts = |game: &&Match<'_>| against.is_none_or(|all| game.sides.iter().all(|side| all.contains(side)));
+    /// A competitor's line over all the group's matches, or over only the matches among the competitors in `among`.
+    fn line(&self, competitor: &str, among: Option<&[&str]>) -> TableLine {
+        let counts = |game: &&Match<'_>| among.is_none_or(|all| game.sides.iter().all(|side| all.contains(side)));
         TableLine::of(self.rules, competitor, self.matches.iter().filter(counts))
     }
 
-    /// Head-to-head criteria that follow each other all look at the matches among those who were level before them.
-    fn order(&self, level: Vec<&'a str>, steps: &[TieBreak]) -> Vec<Vec<&'a str>> {
-        let Some(first) = steps.first().filter(|_| level.len() > 1) else { return vec![level] };
-        let (block, rest) = steps.split_at(steps.iter().take_while(|step| step.is_head_to_head).count().max(1));
+    /// Sorts the `level` competitors by `tie_breaks` into sets that are still level, best first. Head-to-head criteria
+    /// that follow each other all look at the matches among those who were level before the first of them.
+    fn order(&self, level: Vec<&'a str>, tie_breaks: &[TieBreak]) -> Vec<Vec<&'a str>> {
+        if level.len() <= 1 {
+            return vec![level];
+        }
+        let Some(first) = tie_breaks.first() else { return vec![level] };
+        let (block, rest) =
+            tie_breaks.split_at(tie_breaks.iter().take_while(|tie_break| tie_break.is_head_to_head).count().max(1));
+        let among = if first.is_head_to_head { Some(level.as_slice()) } else { None };
         let key = |competitor: &str| {
-            let line = self.line(competitor, first.is_head_to_head.then_some(level.as_slice()));
-            block.iter().map(|step| std::cmp::Reverse(line.measure(step.criterion))).collect::<Vec<_>>()
+            let line = self.line(competitor, among);
+            block.iter().map(|tie_break| std::cmp::Reverse(line.measure(tie_break.criterion))).collect::<Vec<_>>()
         };
         let mut keyed: Vec<_> = level.iter().map(|competitor| (key(competitor), *competitor)).collect();
         keyed.sort();
         let parts = keyed.chunk_by(|a, b| a.0 == b.0).flat_map(|part| {
-            let is_again = first.is_head_to_head && self.rules.reapplies && part.len() < level.len();
-            self.order(part.iter().map(|(_, competitor)| *competitor).collect(), if is_again { steps } else { rest })
+            let is_reapplied = first.is_head_to_head && self.rules.reapplies && part.len() < level.len();
+            self.order(
+                part.iter().map(|(_, competitor)| *competitor).collect(),
+                if is_reapplied { tie_breaks } else { rest },
+            )
         });
         parts.collect()
     }

@@ -12,7 +12,7 @@ use crate::state::claim::{Claim, ClaimBody, SourceValues, ValueSince};
 use crate::state::siblings::SiblingName;
 
 impl SourceValues {
-    /// Whether both have the same values and the same word, whenever they came by them.
+    /// Whether both have the same values and the same confirmation, whenever they came by them.
     pub(crate) fn says_the_same(&self, other: &Self) -> bool {
         let is_same =
             |((field, one), other): ((&Field, &ValueSince), &ValueSince)| keyed_list::same(field, &one.0, &other.0);
@@ -26,12 +26,13 @@ impl SourceValues {
             && siblings_match
     }
 
-    /// The name under which `newest` has a claim. Pages are told apart only while they are siblings.
+    /// The key under which `newest` files `claim`. Pages are told apart only while they are siblings.
     pub(crate) fn newest_key(&self, claim: &Claim) -> SiblingName {
         if self.siblings.is_some() { claim.sibling() } else { SiblingName::new(&claim.input, "") }
     }
 
-    /// The newest claims among which `claim` takes its place. A sibling has an order of its own, bar for actions.
+    /// The ids of the newest claims that `claim` is ordered against. Each sibling has an order of its own, except for
+    /// claims with actions.
     pub(crate) fn newest_beside(&self, claim: &Claim) -> Vec<&Digest> {
         if self.siblings.is_some() && !claim.body.fields.contains_key(&BuiltinField::Actions.into()) {
             return Vec::from_iter(self.newest.get(&claim.sibling()));
@@ -46,42 +47,56 @@ impl SourceValues {
         self.add_to_siblings(claim, seq)
     }
 
+    /// Folds in a claim's fields and confirmation, without regard to siblings. Returns the fields that it altered.
     pub(crate) fn add_body(&mut self, body: &ClaimBody, seq: Seq) -> Vec<Field> {
         let mut altered = Vec::new();
         for (field, value) in &body.fields {
             let is_partial = body.partial.contains(field);
             let changed = self.add_field(field, value, is_partial, seq);
             if field.is(BuiltinField::Result) || field.is(BuiltinField::Medals) {
-                let stands = self.official && !changed && (is_partial || !self.official_in_part);
+                let stays_official = self.official && !changed && (is_partial || !self.official_in_part);
                 let covers_all =
                     self.get(field).is_some_and(|all| keyed_list::rows(all).len() == keyed_list::rows(value).len());
-                self.official = !value.is_null() && body.official.filter(|word| covers_all || !word).unwrap_or(stands);
-                self.official_in_part = self.official && is_partial && (self.official_in_part || !stands);
+                // A claim can confirm a list only if it states every row.
+                let is_confirmed = match body.official {
+                    Some(true) => covers_all || stays_official,
+                    Some(false) => false,
+                    None => stays_official,
+                };
+                self.official = !value.is_null() && is_confirmed;
+                self.official_in_part = self.official && is_partial && (self.official_in_part || !stays_official);
             }
-            altered.extend(changed.then(|| field.clone()));
+            if changed {
+                altered.push(field.clone());
+            }
         }
         altered
     }
 
-    /// Returns whether the field changed.
+    /// Folds in one field of a claim: a partial list is merged, and any other value replaces the earlier one. Returns
+    /// whether the field changed.
     pub(crate) fn add_field(&mut self, field: &Field, value: &Value, is_partial: bool, seq: Seq) -> bool {
-        match self.get(field).filter(|_| is_partial) {
-            Some(_) if field.is(BuiltinField::Actions) => self.merge_actions(field, value, seq),
-            Some(earlier) => self.state(field, keyed_list::merge(field, earlier, value), seq),
-            None if self.get(field) == Some(value) => false,
-            None => self.state(field, value.clone(), seq),
+        match self.get(field) {
+            Some(_) if is_partial && field.is(BuiltinField::Actions) => self.merge_actions(field, value, seq),
+            Some(earlier) if is_partial => self.state(field, keyed_list::merge(field, earlier, value), seq),
+            Some(earlier) if earlier == value => false,
+            _ => self.state(field, value.clone(), seq),
         }
     }
 
-    /// In place, since a match can have thousands of claims of one action each.
+    /// Merges `update` into the source's actions, and returns whether they changed. It works in place, since a match
+    /// can have thousands of claims of one action each.
     fn merge_actions(&mut self, field: &Field, update: &Value, seq: Seq) -> bool {
-        let Some(ValueSince(held, since)) = self.fields.get_mut(field) else { return false };
-        let is_new = keyed_list::merge_actions(Arc::make_mut(held), update);
-        *since = if is_new { seq } else { *since };
+        let Some(ValueSince(actions, since)) = self.fields.get_mut(field) else { return false };
+        let is_new = keyed_list::merge_actions(Arc::make_mut(actions), update);
+        if is_new {
+            *since = seq;
+        }
         is_new
     }
 
-    /// Returns whether the value is a new one. The same rows in another order are not.
+    /// Sets the source's value for a field. Returns whether the value is a new one; the same rows in another order are
+    /// not.
     pub fn state(&mut self, field: &Field, value: Value, seq: Seq) -> bool {
         let is_new = !self.get(field).is_some_and(|earlier| keyed_list::same(field, earlier, &value));
         if is_new {
@@ -90,23 +105,23 @@ impl SourceValues {
         is_new
     }
 
-    /// Folds all of the source's claims again, as a late one requires. Returns the fields that this altered. With
-    /// siblings, [`Self::follow_siblings`] must come next.
+    /// Folds all of the source's claims again, as a late claim requires. Returns the fields that this altered. If the
+    /// source has siblings, call `follow_siblings` next.
     pub fn refold(&mut self, mut claims: Vec<Claim>, seq: Seq) -> Vec<Field> {
         claims.sort_by_key(|claim| claim.order);
         let earlier = self.clone();
         let stated = claims.iter().filter(|claim| !claim.body.withdraws);
         self.newest = stated.map(|claim| (self.newest_key(claim), claim.id.clone())).collect();
         self.has_withdrawn = claims.iter().any(|claim| claim.body.withdraws);
-        let standing = Claim::still_standing(claims);
-        self.is_gone = standing.iter().all(|claim| claim.body.unlisted);
+        let live_claims = Claim::still_standing(claims);
+        self.is_gone = live_claims.iter().all(|claim| claim.body.unlisted);
         if self.siblings.is_some() {
-            self.refold_siblings(&standing, seq);
+            self.refold_siblings(&live_claims, seq);
         } else {
             self.fields.clear();
             self.official = false;
             self.official_in_part = false;
-            for claim in &standing {
+            for claim in &live_claims {
                 self.add_body(&claim.body, seq);
             }
         }
@@ -124,7 +139,8 @@ impl SourceValues {
         altered
     }
 
-    /// A value that is the same as in `earlier`, whatever came between, has been so since then.
+    /// Restores the log number of each value that is the same as in `earlier`. Such a value counts as unchanged since
+    /// then, whatever came between.
     pub fn keep_what_came_back(&mut self, earlier: &Self) {
         for (field, stated) in &mut self.fields {
             if let Some(earlier) =

@@ -10,7 +10,7 @@ use crate::settings::priority_lists::THE_REST;
 use crate::state::record_state::RecordState;
 
 named_enum! {
-    /// Where a list was set. The first that is set applies.
+    /// Where a priority list was set. The first of these levels that has a list applies.
     pub enum Level {
         Record = "record",
         Sport = "sport",
@@ -20,11 +20,13 @@ named_enum! {
     }
 }
 
+/// The priority list that applies to one group of one record's fields.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Ranking {
-    /// Highest first, with `*` spelled out and `hand` placed.
+    /// The list's entries, highest first, with `*` spelled out and `hand` placed.
     pub sources: Vec<SourceCode>,
     pub level: Level,
+    /// The source that a take-over has lifted to the top, below only `hand`.
     pub taken_over_by: Option<SourceCode>,
 }
 
@@ -60,7 +62,8 @@ impl Ranking {
         self.sources.iter().any(|entry| entry.input().is_some() && entry.source() == *source)
     }
 
-    /// The entry that stands for one of a source's inputs: its own, or else the source's. It need not be on the list.
+    /// The entry that stands for one of a source's inputs: the input's own if the list has it, or else the source's.
+    /// The source's entry need not be on the list.
     pub(crate) fn entry_for(&self, source: &SourceCode, input: &str) -> SourceCode {
         let own = source.with_input(input);
         if self.sources.contains(&own) { own } else { source.clone() }
@@ -81,6 +84,7 @@ impl Ranking {
     }
 }
 
+/// The list for a group that no level sets one for.
 fn default_list(group: &Group) -> &'static [SourceCode] {
     type List = LazyLock<[SourceCode; 2]>;
     static DERIVED_FIRST: List = LazyLock::new(|| [SourceCode::DERIVED, THE_REST].map(SourceCode::new));
@@ -91,6 +95,8 @@ fn default_list(group: &Group) -> &'static [SourceCode] {
     }
 }
 
+/// Turns a list as it was written into its entries. `*` becomes the declared sources that the list does not name,
+/// unknown sources are dropped, and `hand` goes first unless the list places it.
 fn spell_out(settings: &Settings, list: &[SourceCode]) -> Vec<SourceCode> {
     let mut sources = Vec::with_capacity(settings.sources.len() + 2);
     if !list.iter().any(SourceCode::is_hand) {

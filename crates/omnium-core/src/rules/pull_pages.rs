@@ -19,41 +19,45 @@ use crate::state::record_state::RecordState;
 use crate::state::store::State;
 
 /// A fixture that is not live this long after its start is no longer expected at any moment.
-const LATE: SignedDuration = SignedDuration::from_hours(6);
-/// Days that are read beyond the settle window, so that each gets its last reading.
-const SPARE: SignedDuration = SignedDuration::from_hours(48);
+const MAX_START_DELAY: SignedDuration = SignedDuration::from_hours(6);
+/// How far beyond the settle window past days are still listed, so that each gets its last pull.
+const EXTRA_DAYS_WINDOW: SignedDuration = SignedDuration::from_hours(48);
 const MAX_DAYS: usize = 1_000;
 
-/// By label.
+/// An input's pages, by label.
 pub type Pages = BTreeMap<String, Page>;
 
+/// One page that a pulled input fetches.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Page {
-    /// Empty, a day, a sport, or a fixture's id.
+    /// The page's name within its input: empty, a day, a sport, or a fixture's id.
     pub label: String,
-    /// By slot.
+    /// The value for each slot in the pull's request.
     pub values: BTreeMap<String, String>,
-    /// Of the input's settings and the values. An ETag is good for one version only.
+    /// A fingerprint of the input's settings and the slots' values. An ETag is good for one version only.
     pub version: Digest,
     pub stage: PagePhase,
 }
 
+/// Where a page's day or fixture stands, which decides how often the page is pulled.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum PagePhase {
-    /// It may change at any moment.
+    /// The page may change at any moment.
     Active,
-    /// A day, from its start to its end.
+    /// The page is that of a day, which starts and ends at these times.
     Day(Timestamp, Timestamp),
-    /// A fixture that should begin between these times.
+    /// The page's fixture should begin between these times.
     Expected(Timestamp, Timestamp),
+    /// The page's fixture has neither a start nor a day.
     Undated,
+    /// The page's fixture is finished or abandoned, and the source does not call it official yet.
     Finished,
-    /// The source calls it official, or it is cancelled.
+    /// The source calls the page's fixture official, or the fixture is cancelled.
     Closed,
 }
 
 impl PagePhase {
-    /// As it is stored.
+    /// The name under which the phase is stored.
     pub fn name(self) -> &'static str {
         match self {
             Self::Active => "active",
@@ -65,7 +69,7 @@ impl PagePhase {
         }
     }
 
-    /// Whether its time is still to come, so that a site may well not have the page yet.
+    /// Whether the page's time is still to come, so that a site may well not have the page yet.
     pub fn is_ahead(self, now: Timestamp) -> bool {
         match self {
             Self::Day(from, _) | Self::Expected(from, _) => now < from,
@@ -74,28 +78,31 @@ impl PagePhase {
     }
 }
 
-fn bounds(day: Date, zone: &TimeZone) -> Option<(Timestamp, Timestamp)> {
+/// When a day starts and ends in a time zone.
+fn day_bounds(day: Date, zone: &TimeZone) -> Option<(Timestamp, Timestamp)> {
     let start = |day: Date| zone.to_timestamp(day.into()).ok();
     Some((start(day)?, start(day.tomorrow().ok()?)?))
 }
 
 impl PulledInput<'_> {
-    /// Days are the input's own.
+    /// The time zone in which the pages' days are counted: the input's own, or else the competition's.
     pub fn zone(&self) -> &TimeZone {
         self.input.file_options.timezone.as_ref().unwrap_or(&self.settings.timezone)
     }
 
-    fn page(&self, label: String, stage: PagePhase, value: impl Fn(&str) -> Option<String>) -> Option<Page> {
+    /// Makes a page, with each slot filled by `value`. Returns `None` if a slot has no value.
+    fn page(&self, label: String, phase: PagePhase, value: impl Fn(&str) -> Option<String>) -> Option<Page> {
         let values = self.pull.slots.iter().map(|slot| Some((slot.clone(), value(slot)?)));
         let values: BTreeMap<String, String> = values.collect::<Option<_>>()?;
-        Some(Page { label, version: Digest::of(&(&self.pull.digest, &values)), values, stage })
+        Some(Page { label, version: Digest::of(&(&self.pull.digest, &values)), values, stage: phase })
     }
 
+    /// Lists all the pages that the input has at `now`.
     pub fn pages(&self, state: &mut dyn State, now: Timestamp) -> StoreResult<Pages> {
-        let always = |label: &String| self.page(label.clone(), PagePhase::Active, |_| Some(label.clone()));
+        let active_page = |label: &String| self.page(label.clone(), PagePhase::Active, |_| Some(label.clone()));
         let pages: Vec<Page> = match self.pull.each {
-            None => always(&String::new()).into_iter().collect(),
-            Some(Each::Sport) => self.pull.sports.iter().filter_map(always).collect(),
+            None => active_page(&String::new()).into_iter().collect(),
+            Some(Each::Sport) => self.pull.sports.iter().filter_map(active_page).collect(),
             Some(Each::Day) => self.day_pages(state, now)?,
             Some(Each::Fixture) => {
                 let fixtures = state.records(Kind::Fixture)?;
@@ -105,7 +112,7 @@ impl PulledInput<'_> {
         Ok(pages.into_iter().map(|page| (page.label.clone(), page)).collect())
     }
 
-    /// The page that a person or a doorbell names.
+    /// Finds the page that a person or a doorbell names.
     pub fn page_named(
         &self,
         state: &mut dyn State,
@@ -136,19 +143,19 @@ impl PulledInput<'_> {
             state.published(&live)?.iter().flatten().filter_map(|live| live.day(zone)).collect();
         let day_of = |time: Timestamp| zone.to_datetime(time).date();
         let days = self.pull.days.clone().unwrap_or_else(|| {
-            let earliest = now.checked_sub(self.pull.settle + SPARE).unwrap_or(now);
+            let earliest = now.checked_sub(self.pull.settle + EXTRA_DAYS_WINDOW).unwrap_or(now);
             day_of(earliest)..=day_of(now).tomorrow().unwrap_or(Date::MAX)
         });
         let page = |day: Date| {
-            let (from, to) = bounds(day, zone)?;
-            let stage = if in_play.contains(&day) { PagePhase::Active } else { PagePhase::Day(from, to) };
-            self.page(day.to_string(), stage, |slot| written_day(slot, day))
+            let (from, to) = day_bounds(day, zone)?;
+            let phase = if in_play.contains(&day) { PagePhase::Active } else { PagePhase::Day(from, to) };
+            self.page(day.to_string(), phase, |slot| written_day(slot, day))
         };
         let all = std::iter::successors(Some(*days.start()), |day| day.tomorrow().ok());
         Ok(all.take_while(|day| days.contains(day)).take(MAX_DAYS).filter_map(page).collect())
     }
 
-    /// The pages of those of `fixtures` that have one.
+    /// Makes the page of each of `fixtures` that has one.
     pub fn fixture_pages(&self, state: &mut dyn State, fixtures: &[RecordRef]) -> StoreResult<Vec<Page>> {
         let mut pages = Vec::new();
         for fixtures in fixtures.chunks(1_000) {
@@ -160,6 +167,7 @@ impl PulledInput<'_> {
         Ok(pages)
     }
 
+    /// Makes a fixture's page, if it is published, is of a wanted sport, and has a value for each slot.
     fn fixture_page(&self, id: &Id, record_state: &RecordState) -> Option<Page> {
         let published = record_state.published.as_ref()?;
         let source_values = record_state.sources.get(&self.source.code);
@@ -172,22 +180,23 @@ impl PulledInput<'_> {
             source_values.and_then(|source_values| source_values.get(field)).filter(|value| !value.is_null())
         };
         let own_status = own(&BuiltinField::Status.into()).and_then(Value::as_str).and_then(Status::parse);
-        let is_either =
-            |wanted: [Status; 2]| [published.status(), own_status].iter().flatten().any(|s| wanted.contains(s));
-        let stage = match published.status() {
+        let is_either = |wanted: [Status; 2]| {
+            [published.status(), own_status].iter().flatten().any(|status| wanted.contains(status))
+        };
+        let phase = match published.status() {
             // A result that is locked hides the status of a source that has reopened it.
             _ if is_either([Status::Live, Status::Interrupted]) => PagePhase::Active,
             _ if source_values.is_some_and(|source_values| source_values.official) => PagePhase::Closed,
             Some(Status::Cancelled) => PagePhase::Closed,
             _ if is_either([Status::Finished, Status::Abandoned]) => PagePhase::Finished,
             _ => match published.start() {
-                Some(start) => PagePhase::Expected(start, start.checked_add(LATE).unwrap_or(start)),
+                Some(start) => PagePhase::Expected(start, start.checked_add(MAX_START_DELAY).unwrap_or(start)),
                 None => day
-                    .and_then(|day| bounds(day, self.zone()))
-                    .map_or(PagePhase::Undated, |(a, b)| PagePhase::Expected(a, b)),
+                    .and_then(|day| day_bounds(day, self.zone()))
+                    .map_or(PagePhase::Undated, |(from, to)| PagePhase::Expected(from, to)),
             },
         };
-        self.page(id.to_string(), stage, |slot| match slot {
+        self.page(id.to_string(), phase, |slot| match slot {
             "fixture" => Some(id.to_string()),
             "sport" => sport.map(str::to_owned),
             "event" => published.text(BuiltinField::Event).map(str::to_owned),

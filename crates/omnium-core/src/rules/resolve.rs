@@ -1,4 +1,4 @@
-//! Who wins: for each field, the highest source on the group's list that has said something.
+//! Picks each field's winner: the highest source on the group's priority list that has said something about it.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -18,9 +18,10 @@ use crate::state::claim::SourceValues;
 use crate::state::record_state::RecordState;
 use crate::state::siblings::MedalPlaces;
 
+/// The winning value of a field, and where it comes from.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Winner {
-    /// `Null` when the winner says that the field is empty.
+    /// The value, which is `Null` when the winner says that the field is empty.
     pub value: Arc<Value>,
     pub source: SourceCode,
     /// The entry of the list that has won: the source, or one of its inputs.
@@ -30,8 +31,9 @@ pub(crate) struct Winner {
     pub parts: Vec<Path>,
 }
 
-/// What an entry of a list says about a whole field.
-pub(crate) fn source_values_of(
+/// What an entry of a priority list says about a whole field. An entry is `hand`, a source, or one of a source's
+/// inputs.
+pub(crate) fn value_of_entry(
     record_state: &RecordState,
     entry: &SourceCode,
     field: &Field,
@@ -55,7 +57,8 @@ pub(crate) fn source_values_of(
     if has_spoken || source.is_derived() { whole } else { None }
 }
 
-/// What the inputs and pages that an entry stands for say together. `None` if its source has no siblings.
+/// Combines what the inputs and pages that an entry stands for say about a field. Returns `None` if the entry's source
+/// has no siblings, or none of them states the field.
 pub(crate) fn siblings_of<'a>(
     record_state: &'a RecordState,
     entry: &SourceCode,
@@ -67,8 +70,8 @@ pub(crate) fn siblings_of<'a>(
     siblings.combined(field, &|name| ranking.entry_for(&source, name.input()) == *entry, record_state.medal_places)
 }
 
-/// The highest entry through which a source says anything about a field, and what that says. A source that is not on
-/// the list speaks through all of its inputs.
+/// Finds the highest entry through which a source says anything about a field, and that entry's value. A source that is
+/// not on the list speaks through all of its inputs.
 pub(crate) fn voice_of(
     record_state: &RecordState,
     source: &SourceCode,
@@ -76,14 +79,14 @@ pub(crate) fn voice_of(
     ranking: &Ranking,
 ) -> Option<(SourceCode, Arc<Value>)> {
     let mut entries = ranking.sources.iter().filter(|entry| entry.source() == *source).chain([source]);
-    entries.find_map(|entry| Some((entry.clone(), source_values_of(record_state, entry, field, ranking)?)))
+    entries.find_map(|entry| Some((entry.clone(), value_of_entry(record_state, entry, field, ranking)?)))
 }
 
-/// The whole rule. It has no clock and does not know which claim came first.
+/// Picks a field's winner. This is the whole rule: it has no clock, and does not know which claim came first.
 pub(crate) fn resolve(record_state: &RecordState, field: &Field, ranking: &Ranking) -> Option<Winner> {
     let ranked = ranking.sources.iter().enumerate();
-    let mut speakers = ranked
-        .filter_map(|(place, entry)| Some((place, entry, source_values_of(record_state, entry, field, ranking)?)));
+    let mut speakers =
+        ranked.filter_map(|(place, entry)| Some((place, entry, value_of_entry(record_state, entry, field, ranking)?)));
     let (place, source, value) = speakers.next()?;
 
     let win_reason = match speakers.next() {
@@ -94,22 +97,24 @@ pub(crate) fn resolve(record_state: &RecordState, field: &Field, ranking: &Ranki
     };
     let winner = with_parts(record_state, field, &ranking.sources[..=place], value, win_reason);
     // A side that says where it comes from leaves it to `derived` to say who that is.
-    let is_open = field.is(BuiltinField::Sides) && Place::any_open(&winner.value);
-    match derive::source_values(record_state, BuiltinField::Sides)
-        .filter(|_| is_open && ranking.sources.iter().any(SourceCode::is_derived))
+    if field.is(BuiltinField::Sides)
+        && Place::any_open(&winner.value)
+        && ranking.sources.iter().any(SourceCode::is_derived)
+        && let Some(filled) = derive::source_values(record_state, BuiltinField::Sides)
     {
-        Some(filled) => Some(Winner {
+        return Some(Winner {
             value: Arc::new(filled.clone()),
             source: SourceCode::derived(),
             entry: SourceCode::derived(),
             win_reason: WinReason::Filled,
             ..winner
-        }),
-        None => Some(winner),
+        });
     }
+    Some(winner)
 }
 
-/// The `value` that the last of `listed` has said, under the parts set by hand if `hand` is among them.
+/// Makes the winner for `value`, which the last entry of `listed` has said. If `hand` is among `listed`, the parts set
+/// by hand are laid over the value.
 fn with_parts(
     record_state: &RecordState,
     field: &Field,
@@ -135,8 +140,8 @@ fn with_parts(
     winner
 }
 
-/// What `derived` builds on: the highest other source whose value is `wanted`.
-pub(crate) fn stated(
+/// Picks the winner among the sources other than `derived` whose value is `wanted`. This is what `derived` builds on.
+pub(crate) fn stated_winner(
     record_state: &RecordState,
     field: &Field,
     ranking: &Ranking,
@@ -144,13 +149,14 @@ pub(crate) fn stated(
 ) -> Option<Winner> {
     let others = ranking.sources.iter().enumerate().filter(|(_, source)| !source.is_derived());
     let (place, value) = others
-        .filter_map(|(place, source)| Some((place, source_values_of(record_state, source, field, ranking)?)))
+        .filter_map(|(place, source)| Some((place, value_of_entry(record_state, source, field, ranking)?)))
         .find(|(_, value)| wanted(value))?;
     Some(with_parts(record_state, field, &ranking.sources[..=place], value, WinReason::Highest))
 }
 
+/// The value that would win a field without `derived`, or `Null` if no other source states it.
 pub(crate) fn stated_value(record_state: &RecordState, resolution: &Resolution, field: BuiltinField) -> Value {
-    stated(record_state, &field.into(), resolution.ranking(&field.into()), |_| true)
+    stated_winner(record_state, &field.into(), resolution.ranking(&field.into()), |_| true)
         .map(|winner| Arc::unwrap_or_clone(winner.value))
         .unwrap_or_default()
 }
@@ -159,7 +165,8 @@ pub(crate) fn stated_value(record_state: &RecordState, resolution: &Resolution, 
 pub(crate) struct Resolution {
     kind: Kind,
     rankings: BTreeMap<Group, Ranking>,
-    /// The sport picks lists, so it is itself resolved without the lists of any sport.
+    /// The priority list for the `sport` field. The sport picks lists, so it is itself resolved without the lists of
+    /// any sport.
     sport_ranking: Ranking,
     /// Every field that anybody has said anything about.
     pub fields: BTreeSet<Field>,
@@ -196,10 +203,12 @@ impl Resolution {
         resolution
     }
 
-    /// The list for one of [`Self::fields`].
+    /// The priority list that applies to one of [`Self::fields`].
     pub fn ranking(&self, field: &Field) -> &Ranking {
-        let of_group = self.rankings.get(&field.group(self.kind)).filter(|_| !field.is(BuiltinField::Sport));
-        of_group.unwrap_or(&self.sport_ranking)
+        if field.is(BuiltinField::Sport) {
+            return &self.sport_ranking;
+        }
+        self.rankings.get(&field.group(self.kind)).unwrap_or(&self.sport_ranking)
     }
 
     /// Whether the winning value is this source's, with no more than ranks added.
@@ -210,6 +219,7 @@ impl Resolution {
             .is_some_and(|winner| winner.source == *source || is_ranked && winner.source.is_derived())
     }
 
+    /// The winning value of a field, or `Null` if it has no winner.
     pub fn value(&self, field: &Field) -> &Value {
         self.winners.get(field).map_or(&Value::Null, |winner| &winner.value)
     }

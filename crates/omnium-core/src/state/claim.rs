@@ -1,4 +1,4 @@
-//! What one source said about one record, and how its claims fold into its current values.
+//! Claims, which are what one source said about one record, and the current values that they fold into.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -12,25 +12,28 @@ use crate::base::digest::Digest;
 use crate::model::field::Field;
 use crate::model::id::{RecordRef, SourceCode};
 
-/// The body of a claim. A field that it does not hold is unsaid; `Null` says that the field is empty.
+/// What a claim says. It says nothing about a field that it does not hold; `Null` says that the field is empty.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ClaimBody {
     pub fields: BTreeMap<Field, Value>,
+    /// The lists of which `fields` holds only some rows. Those rows are merged into the earlier ones.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub partial: BTreeSet<Field>,
+    /// Whether the source calls the result (or medals) official, if the claim says either way.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub official: Option<bool>,
-    /// A complete run has left the record out, which ends what its input said in earlier runs.
+    /// Whether a complete run has left the record out, which ends what its input said in earlier runs.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub withdraws: bool,
-    /// A pulled page that listed the record no longer does. That takes nothing back.
+    /// Whether a pulled page that listed the record no longer does. That takes nothing back.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub unlisted: bool,
-    /// On a scorer's claim, which belongs to no run.
+    /// The stamp of the scorer's device that sent the claim. Only a scorer's claim has one, and it belongs to no run.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sent: Option<Box<DeviceStamp>>,
 }
 
+/// Which device sent a scorer's claim, who was using it, and in which log entry.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct DeviceStamp {
     pub device: String,
@@ -41,31 +44,37 @@ pub struct DeviceStamp {
 /// A claim's place among those of its source. Orders are never compared across sources.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ClaimOrder {
-    /// Rises when the source is given a new way to be ordered, so that old numbers cannot outrank new ones.
+    /// The source's epoch. It rises when the source is given a new way to be ordered, so that old numbers cannot
+    /// outrank new ones.
     pub epoch: Seq,
+    /// The source's own number, or its own time in microseconds, if that is what orders its claims.
     pub own: Option<i64>,
-    /// The place of its run.
+    /// The place of the claim's run among the source's runs. See [`RunPosition::place`].
     pub run: i64,
+    /// The position of the claim's row in its run.
     pub row: i64,
 }
 
+/// The key of a stored claim: its record and its id.
 pub type ClaimKey = (RecordRef, Digest);
 
-/// A repeat is the same claim with a later order, so it outranks what is older and takes no more room.
+/// What one input of a source said about one record. A repeat is the same claim with a later order, so it outranks what
+/// is older and takes no more room.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Claim {
     pub id: Digest,
     pub source: SourceCode,
     pub input: String,
-    /// The label of the pulled page that made it, if its source is ordered by arrival. Otherwise it is empty.
+    /// The label of the pulled page that made the claim, if its source is ordered by arrival. Otherwise it is empty.
     pub page: String,
     pub body: Arc<ClaimBody>,
     pub order: ClaimOrder,
-    /// Where the span that ends at `order` begins.
+    /// The place of the first run in the claim's newest repeat range, which ends at `order`.
     pub since: i64,
 }
 
 impl Claim {
+    /// Makes a claim, whose id is a fingerprint of who said what.
     pub fn new(source: SourceCode, input: &str, page: &str, body: Arc<ClaimBody>, order: ClaimOrder) -> Self {
         // Partial claims set the order of rows, so the same body at another place in the order is another claim.
         let place = (!body.partial.is_empty())
@@ -74,32 +83,37 @@ impl Claim {
         Self { id, source, input: input.to_owned(), page: page.to_owned(), body, order, since: order.run }
     }
 
+    /// The name of the input or page that made the claim.
     pub(crate) fn sibling(&self) -> SiblingName {
         SiblingName::new(&self.input, &self.page)
     }
 
-    /// Those of a source's claims on one record that have not been withdrawn.
+    /// Drops the withdrawn claims, and the withdrawals themselves, from one source's claims on one record.
     pub(crate) fn still_standing(mut claims: Vec<Self>) -> Vec<Self> {
-        let cuts: Vec<Self> = claims.extract_if(.., |claim| claim.body.withdraws).collect();
-        claims.retain(|claim| cuts.iter().all(|cut| !claim.is_of_runs(&cut.input) || cut.order.run <= claim.order.run));
+        let withdrawals: Vec<Self> = claims.extract_if(.., |claim| claim.body.withdraws).collect();
+        for withdrawal in &withdrawals {
+            claims.retain(|claim| !claim.is_of_runs(&withdrawal.input) || withdrawal.order.run <= claim.order.run);
+        }
         claims
     }
 
-    /// Whether a run of this input made it.
+    /// Whether the claim came in a run of `input`, and not from a scorer.
     pub(crate) fn is_of_runs(&self, input: &str) -> bool {
         self.input == input && self.body.sent.is_none()
     }
 
+    /// The claim's newest repeat range.
     pub fn repeat_range(&self) -> RepeatRange {
         RepeatRange { last: self.order, first: self.since }
     }
 
-    /// Whether the same body can come again under another id. Equal values have one form, and so one fingerprint.
+    /// Whether the claim's id depends on its run, so that the same body can come again under another id. Any other
+    /// claim keeps its id, since equal values have one form, and so one fingerprint.
     pub(crate) fn is_named_by_its_run(&self) -> bool {
         !self.body.partial.is_empty() && self.order.own.is_none()
     }
 
-    /// Whether this says just what `earlier` said, with nothing between them in the source's own order.
+    /// Whether this claim says just what `earlier` said, with nothing between them in the source's own order.
     pub fn directly_repeats(&self, earlier: &Self) -> bool {
         (&self.input, &self.page, &self.body, self.order.epoch, self.order.own)
             == (&earlier.input, &earlier.page, &earlier.body, earlier.order.epoch, earlier.order.own)
@@ -107,11 +121,11 @@ impl Claim {
 }
 
 /// A source's value for a field, and the log entry since which it has been that. The value is shared with earlier
-/// sheets and with the published record, so that one which stays is neither copied nor compared.
+/// record states and with the published record, so an unchanged value is neither copied nor compared.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ValueSince(pub Arc<Value>, pub Seq);
 
-/// One source's claims on one record, folded.
+/// One source's current values for one record: the fold of all its claims on that record.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct SourceValues {
@@ -119,21 +133,21 @@ pub struct SourceValues {
     /// Whether the source calls its present result (or medals) official.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub official: bool,
-    /// The word came on a partial claim, so a whole result must say it again. The rows that it lay over may
-    /// be gone from their place in the order, since a repeat moves a claim.
+    /// Whether the source's confirmation came on a partial claim, so that a whole result must confirm again. The rows
+    /// that the partial claim lay over may be gone from their place in the order, since a repeat moves a claim.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub official_in_part: bool,
-    /// Some of its claims are withdrawn, so a new one may be too.
+    /// Whether some of the source's claims are withdrawn, in which case a new one may be too.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub has_withdrawn: bool,
-    /// All of them are, so the source no longer speaks for the record.
+    /// Whether all of the source's claims are withdrawn, so that it no longer speaks for the record.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_gone: bool,
-    /// The newest claim of each input, or of each page. Their orders live with the claims, so that a repeat does not
-    /// rewrite the sheet.
+    /// The id of the newest claim of each input, or of each page. Their orders are stored with the claims, so that a
+    /// repeat does not rewrite the record state.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub newest: BTreeMap<SiblingName, Digest>,
-    /// For a source with several inputs or pages, what each says. `fields` and `official` are then theirs together.
+    /// What each input or page says, if the source has several. `fields` and `official` are then their combined values.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub siblings: Option<Box<Siblings>>,
 }
@@ -143,11 +157,12 @@ impl SourceValues {
         self.fields.get(field).map(|stated| &*stated.0)
     }
 
-    /// A copy without the fields and the newest claims.
+    /// Makes a copy without the fields and the newest claims.
     pub(crate) fn only_flags(&self) -> Self {
         Self { fields: BTreeMap::new(), newest: BTreeMap::new(), siblings: self.siblings.clone(), ..*self }
     }
 
+    /// The values of one input or page, if the source has siblings and this is one of them.
     pub(crate) fn sibling(&self, name: &SiblingName) -> Option<&Self> {
         Some(&self.siblings.as_ref()?.all.get(name)?.source_values)
     }
@@ -157,14 +172,16 @@ impl SourceValues {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct RunPosition {
     pub epoch: Seq,
-    /// When it was asked for or arrived, in microseconds. No two runs share one, bar a replay and its original.
+    /// When the run was asked for or arrived, in microseconds. No two runs share a place, bar a replay and its
+    /// original.
     pub place: i64,
-    /// The place of the input's run before it. `None` if it was applied after a later run: it is then inside no span
-    /// but those of its own.
+    /// The place of the input's run before this one. It is `None` if this run was applied after a later one; the run is
+    /// then inside no repeat range but its own.
     pub previous: Option<i64>,
 }
 
-/// Said in the run of `last`, and with the same order otherwise in each of the input's runs back to the place `first`.
+/// A series of runs that each made the same claim. The input repeated the claim in every run from the place `first` to
+/// `last.run`, and the rest of its order was always that of `last`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct RepeatRange {
     pub last: ClaimOrder,
@@ -172,17 +189,19 @@ pub struct RepeatRange {
 }
 
 impl RepeatRange {
+    /// The range of a claim that was made in one run only.
     pub fn once(order: ClaimOrder) -> Self {
         Self { last: order, first: order.run }
     }
 
-    /// The span with `order` as its new end, if that follows straight on.
-    pub(crate) fn extended(self, order: ClaimOrder, turn: RunPosition) -> Option<Self> {
-        let follows = turn.previous == Some(self.last.run) && ClaimOrder { run: order.run, ..self.last } == order;
+    /// The range with `order` as its new end, if `run` is the input's very next run and the rest of the order is the
+    /// same.
+    pub(crate) fn extended(self, order: ClaimOrder, run: RunPosition) -> Option<Self> {
+        let follows = run.previous == Some(self.last.run) && ClaimOrder { run: order.run, ..self.last } == order;
         follows.then_some(Self { last: order, ..self })
     }
 
-    /// What is left of it once a run is taken back.
+    /// The parts of the range that are left once a run is retracted.
     pub(crate) fn without(self, RunPosition { place, previous, .. }: RunPosition) -> Vec<Self> {
         match previous {
             _ if (self.first, self.last.run) == (place, place) => Vec::new(),

@@ -1,4 +1,4 @@
-//! The index over records. A record's tags follow from its sheet, and every query is "the records with this tag".
+//! The index over records. A record's index keys follow from its state, and every query is "the records with this key".
 
 use compact_str::{CompactString, format_compact};
 use jiff::civil::Date;
@@ -8,6 +8,7 @@ use crate::base::text::joined;
 use crate::model::field::Status;
 use crate::model::id::{Kind, RecordRef};
 
+/// A key under which records are indexed, such as `day/2026-09-27`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct IndexKey(CompactString);
 
@@ -24,7 +25,7 @@ impl IndexKey {
         Self(joined(&["status/", status.name()]))
     }
 
-    /// Records that hold this one's id.
+    /// The key of the records whose published values hold the id of `record`.
     pub fn naming(record: &RecordRef) -> Self {
         Self::naming_id(record.kind, record.id.as_str())
     }
@@ -33,17 +34,17 @@ impl IndexKey {
         Self(joined(&[kind.name(), "/", id]))
     }
 
-    /// Fixtures that give medals in this event.
+    /// The key of the fixtures that give medals in `event`.
     pub fn awarding(event: &RecordRef) -> Self {
         Self(format_compact!("awards/{}", event.id))
     }
 
-    /// Fixtures that take a side from this one.
+    /// The key of the fixtures that take a side from `fixture`.
     pub(crate) fn fed_by(fixture: &RecordRef) -> Self {
         Self(joined(&["fed/", fixture.id.as_str()]))
     }
 
-    /// Fixtures that take a side from a stage, or that are heats of it and qualify.
+    /// The key of the fixtures that take a side from a stage, or that are heats of it with qualifiers.
     pub(crate) fn fed_by_stage(event: &RecordRef, stage: &str) -> Self {
         Self(format_compact!("fed/{}/{stage}", event.id))
     }
@@ -68,15 +69,18 @@ impl IndexKey {
         Self("awaiting-approval".into())
     }
 
-    /// Records under whose ids a source names this one, if what they say is shown elsewhere or with other ids.
+    /// The key of the records in whose `own_sources` a source names `record`. Only a record whose claims may be shown
+    /// elsewhere, or with other ids, has those.
     pub(crate) fn using(record: &RecordRef) -> Self {
         Self(format_compact!("uses/{record}"))
     }
 
+    /// The key of the records that any source knows by this name.
     pub(crate) fn named(name: &FoldedName) -> Self {
         Self(format_compact!("name/{}", name.text()))
     }
 
+    /// The key of the records that have a name with this word stem.
     pub(crate) fn with_stem(stem: &str) -> Self {
         Self(format_compact!("stem/{stem}"))
     }
@@ -89,6 +93,7 @@ impl IndexKey {
         Self("merged".into())
     }
 
+    /// The key of the records whose identity a person should review.
     pub fn to_review() -> Self {
         Self("review".into())
     }

@@ -14,17 +14,22 @@ use crate::model::path::Path;
 use crate::model::record::Affiliations;
 use crate::{Seq, named_enum};
 
+/// Where the result of a fixture, or the medals of an event, stand.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct OfficialState {
+    /// The result's published version, which counts its changes. It is 0 until there is a result.
     pub version: u64,
+    /// Whether the result has ever been corrected or reopened.
     #[serde(skip_serializing_if = "is_default")]
     pub correction: bool,
+    /// The frozen values, while the result is official.
     #[serde(skip_serializing_if = "is_default")]
     pub lock: Option<Lock>,
     #[serde(skip_serializing_if = "is_default")]
     pub challenge: Option<Challenge>,
-    /// By source, the results for which its word no longer counts: held at the last reopening, or rejected since.
+    /// The fingerprints of the results that each source can no longer confirm: those that it held at the last
+    /// reopening, and those that were rejected since.
     #[serde(skip_serializing_if = "is_default")]
     pub barred: BTreeMap<SourceCode, BTreeSet<Digest>>,
     #[serde(skip_serializing_if = "is_default")]
@@ -33,40 +38,43 @@ pub struct OfficialState {
     pub corrections: Vec<Correction>,
 }
 
+/// The values that an official result publishes, whatever its sources go on to say.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Lock {
-    /// A field of the result itself that is not here is frozen empty. Any other is frozen once it has a value.
+    /// The frozen values. A field of the result itself that is not here is frozen empty. Any other lockable field is
+    /// frozen once it has a value.
     pub fields: BTreeMap<Field, FrozenValue>,
-    /// Who made it official, or last corrected it.
+    /// Who made the result official, or last corrected it.
     pub signed: Attribution,
     pub protested: bool,
     /// The orgs and members that the result shows, for the competitors whose own records have changed since.
     #[serde(rename = "held", default, skip_serializing_if = "Affiliations::is_empty")]
     pub frozen_affiliations: Affiliations,
-    /// The input or page of a trusted source that made it official, if that source has several.
+    /// The input or page of a trusted source that made the result official, if that source has several.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub confirmed_by: Option<(SourceCode, SiblingName)>,
 }
 
+/// A locked field's value, and the source that gave it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FrozenValue {
     pub value: Value,
     pub source: SourceCode,
 }
 
-/// The winners differ from the locked values.
+/// A challenge to an official result: the winning values differ from the locked ones.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Challenge {
-    /// What `accept` would publish.
+    /// A fingerprint of what `accept` would publish.
     pub values: Digest,
-    /// Since when it would publish just that.
+    /// The log entry since which `accept` would publish just that.
     pub seq: Seq,
     /// What the competitors' own records now give in place of what the lock holds.
     #[serde(default, skip_serializing_if = "Affiliations::is_empty")]
     pub affiliations: Affiliations,
 }
 
-/// What is done to a result under the rule of second approval.
+/// A change to a result that falls under the rule of second approval.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ResultAction {
@@ -76,11 +84,11 @@ pub enum ResultAction {
     Reopen,
     Hide,
     Unhide,
-    /// It becomes another record, or one that it names does.
+    /// The record is merged into another, or a record that it names is.
     Merge,
-    /// A participant, org or event that it shows is hidden, or published again.
+    /// A participant, org or event that the result shows is hidden (true), or published again (false).
     SetHidden(RecordRef, bool),
-    /// A trusted source's new official result.
+    /// A trusted source gives a new official result.
     Correct(SourceCode),
 }
 
@@ -99,25 +107,28 @@ impl ResultAction {
     }
 }
 
-/// A person's values by path, and by participant the names and orgs that came beside them. `Null` clears.
+/// The edits in one command from a person.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Edits {
+    /// The new values, by path. `Null` clears a value.
     pub values: BTreeMap<Path, Value>,
+    /// The names and orgs that came beside the values, each with its participant.
     pub mentions: Vec<(RecordRef, BuiltinField, Value)>,
-    /// The mark among `values` that is a disqualification.
+    /// The path of the mark among `values` that is a disqualification.
     #[serde(default, skip_serializing_if = "is_default")]
     pub strike: Option<Path>,
 }
 
+/// A result action that waits for a second person to approve it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PendingApproval {
     #[serde(rename = "deed")]
     pub result_action: ResultAction,
-    /// The first person, or the trusted source.
+    /// Who asked for the action: the first person, or the trusted source.
     pub signed: Attribution,
-    /// The source on whose word it waits.
+    /// The source whose confirmation the action rests on, if no person asked for it.
     pub source: Option<SourceCode>,
-    /// The values that it was asked for. It lapses when they change.
+    /// A fingerprint of the values that the action was asked for. The request lapses when they change.
     pub basis: Digest,
 }
 
@@ -129,12 +140,14 @@ named_enum! {
     }
 }
 
+/// One entry in a result's list of corrections.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Correction {
     pub kind: CorrectionType,
     pub version: u64,
-    /// The fields that changed, before and after.
+    /// The fields that changed, with their values before.
     pub old: Map<String, Value>,
+    /// The same fields, with their values after.
     pub new: Map<String, Value>,
     pub signed: Attribution,
 }

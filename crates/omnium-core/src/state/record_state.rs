@@ -35,16 +35,17 @@ pub struct Attribution {
     pub reason: Option<String>,
 }
 
-/// A person's claim on a field or a part. `Null` says that it is empty.
+/// A person's claim on a field, or on a part of one. `Null` says that it is empty.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Override {
     pub value: Value,
     pub signed: Attribution,
-    /// It is a disqualification, which takes its row out of the places, whatever they come to be.
+    /// Whether the override is a disqualification, which takes its row out of the places, whatever they come to be.
     #[serde(default, skip_serializing_if = "is_default")]
     pub strikes: bool,
 }
 
+/// A take-over, which puts one source above all others for a group of a record's fields.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TakeOver {
     pub source: SourceCode,
@@ -55,17 +56,21 @@ pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
+/// Everything that is stored about one record, apart from its claims and its history.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct RecordState {
     /// What each source says, `derived` included.
     #[serde(skip_serializing_if = "is_default")]
     pub sources: BTreeMap<SourceCode, SourceValues>,
-    /// What each says under this very id, and with the ids that it used. `None` while that is just `sources`.
+    /// What each source says under this very id, with the ids that it used, before links and merges are applied. It is
+    /// `None` while that is the same as `sources`.
     #[serde(rename = "as_said", skip_serializing_if = "is_default")]
     pub own_sources: Option<BTreeMap<SourceCode, SourceValues>>,
+    /// The key that this id was made from, if it came from a source with keys of its own.
     #[serde(skip_serializing_if = "is_default")]
     pub key: Option<OwnKey>,
+    /// Which record this id stands for, if it came from a source's own key or has been merged.
     #[serde(skip_serializing_if = "is_default")]
     pub identity: Option<Identity>,
     /// The ids that are linked to this one, or merged into it.
@@ -74,14 +79,17 @@ pub struct RecordState {
     /// What `hand` says.
     #[serde(skip_serializing_if = "is_default")]
     pub overrides: BTreeMap<Path, Override>,
+    /// Who hid the record, if it is hidden.
     #[serde(skip_serializing_if = "is_default")]
     pub hidden: Option<Attribution>,
-    /// For a placeholder that only a person can link, a record that has come since and may be the same.
+    /// A record that may be the same as this placeholder. It is set when that record came later, and only a person can
+    /// link the two.
     #[serde(skip_serializing_if = "is_default")]
     pub twin: Option<Id>,
     /// The record's own priority lists.
     #[serde(skip_serializing_if = "is_default")]
     pub lists: Lists,
+    /// The take-over in force for each group of fields.
     #[serde(skip_serializing_if = "is_default")]
     pub taken_over: BTreeMap<Group, TakeOver>,
     /// When a person last switched back, which `auto_switch` must not undo for the same silence.
@@ -92,22 +100,22 @@ pub struct RecordState {
     /// Values that stay published because an official result shows them, although the sources no longer give them.
     #[serde(rename = "kept", skip_serializing_if = "is_default")]
     pub retained_fields: BTreeMap<Field, Arc<Value>>,
-    /// For an event, the orgs that its fixtures' official results hold for their competitors.
+    /// The org that each of an event's medallists counts for, where its fixtures' official results have frozen one.
     #[serde(skip_serializing_if = "is_default")]
     pub awarded_for: BTreeMap<Id, Id>,
-    /// For an event whose medals several inputs add up to, how many can hold each colour.
+    /// How many competitors can hold each colour in an event whose medals are added up from several inputs.
     #[serde(skip_serializing_if = "is_default")]
     pub medal_places: MedalPlaces,
-    /// By source and field, the last few values, from which `flapping` is told.
+    /// The last few values of each source and field, from which flapping is detected.
     #[serde(rename = "recent", skip_serializing_if = "is_default")]
     pub recent_values: BTreeMap<SourceCode, BTreeMap<Field, RecentValues>>,
     /// An org's medals by `EVENT/COMPETITOR`, from which its tally is counted.
     #[serde(rename = "won", skip_serializing_if = "is_default")]
     pub medals_won: BTreeMap<String, Medal>,
-    /// What is amiss with the record, by cause.
+    /// The record's current alerts, by cause.
     #[serde(rename = "concerns", skip_serializing_if = "is_default")]
     pub record_alerts: BTreeMap<String, RecordAlert>,
-    /// By cause, the pair of values that a person has dismissed.
+    /// The alerts that a person has dismissed, by cause, each with the fingerprint of the values that it was about.
     #[serde(skip_serializing_if = "is_default")]
     pub dismissed: BTreeMap<String, Digest>,
     #[serde(skip_serializing_if = "is_default")]
@@ -118,10 +126,10 @@ pub struct RecordState {
     /// Whether `derived` says who goes through, which rests on the other heats of its stage.
     #[serde(skip_serializing_if = "is_default")]
     pub qualifies: bool,
-    /// Only on a short sheet.
+    /// The fold of the actions that have been left out. Only a truncated state has one.
     #[serde(skip)]
     pub checkpoint: Option<Arc<ActionCheckpoint>>,
-    /// Stored beside the rest, so that readers need not parse the claims.
+    /// The record as it is published. It is stored beside the rest, so that readers need not parse the claims.
     #[serde(skip)]
     pub published: Option<Arc<Published>>,
 }
@@ -136,7 +144,7 @@ impl RecordState {
         !is_default(self)
     }
 
-    /// A copy that does not pay for copying the sources.
+    /// Makes a copy with other `sources`, without paying to copy the present ones.
     pub(crate) fn with_sources(&self, sources: BTreeMap<SourceCode, SourceValues>) -> Self {
         Self {
             sources,
@@ -146,7 +154,6 @@ impl RecordState {
             aliases: self.aliases.clone(),
             overrides: self.overrides.clone(),
             hidden: self.hidden.clone(),
-
             twin: self.twin.clone(),
             lists: self.lists.clone(),
             taken_over: self.taken_over.clone(),
@@ -165,7 +172,7 @@ impl RecordState {
         }
     }
 
-    /// What the claims under this id fold to.
+    /// What each source's claims under this very id fold to, before links and merges are applied.
     pub fn own_sources(&self) -> &BTreeMap<SourceCode, SourceValues> {
         self.own_sources.as_ref().unwrap_or(&self.sources)
     }
@@ -174,7 +181,8 @@ impl RecordState {
         self.own_sources.as_mut().unwrap_or(&mut self.sources)
     }
 
-    /// To be called before `sources` comes to differ from it.
+    /// Copies `sources` into `own_sources`, unless that is already set. Call it before a link or a merge makes the two
+    /// differ.
     pub(crate) fn keep_own_sources(&mut self) {
         let own = self.sources.iter().filter(|(source, _)| !source.is_derived());
         self.own_sources.get_or_insert_with(|| {
@@ -183,19 +191,21 @@ impl RecordState {
     }
 }
 
-/// Says that a source's list of actions, and the published one, lack their first `count`.
+/// Marks a truncated state: one source's list of actions, and the published list, lack their first `count` actions.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ActionCheckpoint {
     pub source: SourceCode,
     pub count: usize,
+    /// A fingerprint of all that the fold started from. The checkpoint is good only while that stays the same.
     pub(crate) basis: Digest,
+    /// The fold of the first `count` actions.
     pub(crate) play: Play,
 }
 
 /// What one source has lately said of one field.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct RecentValues {
-    /// Fingerprints, the present value's last.
+    /// The fingerprints of the values, with that of the present value last.
     pub(crate) values: Vec<String>,
     /// When the value last returned to an earlier one, oldest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

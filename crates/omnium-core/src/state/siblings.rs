@@ -48,17 +48,19 @@ impl SiblingName {
 pub struct Sibling {
     #[serde(rename = "said")]
     pub source_values: SourceValues,
-    /// For each list that this sibling has only ever stated in part, the keys of the rows that it holds.
+    /// The keys of the rows that this sibling holds, for each list that it has only ever stated in part.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) partial_rows: BTreeMap<Field, BTreeSet<String>>,
-    /// The page's latest reading does not list the record. Its values stay, and it no longer disagrees with anybody.
+    /// Whether the page's latest pull does not list the record. The page's values stay, and it no longer disagrees with
+    /// anybody.
     #[serde(skip_serializing_if = "is_default")]
     pub is_unlisted: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) dropped_medals: Vec<DroppedMedal>,
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) withdrawn_marks: BTreeSet<WithdrawnMark>,
-    /// The settings no longer have its input. Its values stay until another sibling states those fields.
+    /// Whether the settings no longer have this sibling's input. Its values stay until another sibling states those
+    /// fields.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) is_removed: bool,
 }
@@ -67,22 +69,24 @@ pub struct Sibling {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Position {
     pub(crate) name: SiblingName,
-    /// The place, among its source's runs, of the one in which the sibling last changed the field.
+    /// The place, among the source's runs, of the run in which the sibling last changed the field.
     pub(crate) changed: i64,
 }
 
+/// All of one source's siblings for one record, and which of them holds each field.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Siblings {
     #[serde(skip_serializing_if = "is_default")]
     pub all: BTreeMap<SiblingName, Sibling>,
-    /// For each field, the siblings that state it. The first one holds it.
+    /// The siblings that state each field. The first one holds it.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) order: BTreeMap<Field, Vec<Position>>,
-    /// For each field, the fingerprints of the last few values that the source has left.
+    /// The fingerprints of the last few values that the source has moved on from, by field.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) abandoned: BTreeMap<Field, Vec<Digest>>,
-    /// Actions have come one by one, as from scorers' consoles, so they form one list that belongs to no sibling.
+    /// Whether actions have come one by one, as from scorers' consoles, so that they form one list that belongs to no
+    /// sibling.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) shares_actions: bool,
 }
@@ -92,8 +96,8 @@ pub struct Siblings {
 pub(crate) struct DroppedMedal {
     pub competitor: String,
     pub(crate) medal: Medal,
-    /// The sibling gave that colour to somebody new at the same moment. Without that, it may only be a list of the
-    /// latest medals that has moved on.
+    /// Whether the sibling gave that colour to somebody new at the same moment. If not, the sibling may only be a list
+    /// of the latest medals that has moved on.
     pub(crate) is_replaced: bool,
 }
 
@@ -105,5 +109,6 @@ pub struct MedalPlaces(pub(crate) [usize; 3]);
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct WithdrawnMark {
     pub competitor: String,
+    /// The member of the result row that held the mark, such as `irm`.
     pub member: String,
 }

@@ -24,29 +24,30 @@ pub struct Revision {
     pub changes: Vec<Change>,
 }
 
-/// One competition at one moment. Each batch is answered in the order asked.
+/// The stored state of one competition at one moment. Each batch is answered in the order asked.
 pub trait State {
-    /// An empty sheet for a record that nobody has mentioned.
+    /// Reads each record's state. A record that nobody has mentioned has an empty one.
     fn record_states(&mut self, records: &[RecordRef]) -> StoreResult<Vec<Arc<RecordState>>>;
     fn published(&mut self, records: &[RecordRef]) -> StoreResult<Vec<Option<Arc<Published>>>>;
     fn claims(&mut self, keys: &[ClaimKey]) -> StoreResult<Vec<Option<Claim>>>;
-    /// Each claim's newest span, which spares reading what it says.
+    /// Reads each claim's newest repeat range, which spares reading the claim's body.
     fn latest_claims(&mut self, keys: &[ClaimKey]) -> StoreResult<Vec<Option<RepeatRange>>>;
+    /// Reads all of one source's claims on a record.
     fn claims_by(&mut self, record: &RecordRef, source: &SourceCode) -> StoreResult<Vec<Claim>>;
-    /// By claim, the spans other than its newest.
+    /// Reads the repeat ranges of each claim on a record, other than its newest, by the claim's id.
     fn repeat_ranges(&mut self, record: &RecordRef) -> StoreResult<BTreeMap<Digest, Vec<RepeatRange>>>;
-
+    /// Lists the records that have each index key.
     fn indexed(&mut self, index_keys: &[IndexKey]) -> StoreResult<Vec<Vec<RecordRef>>>;
-    /// Every record of the kind that has a sheet, published or not, by id.
+    /// Lists every record of the kind that has a state, published or not, sorted by id.
     fn records(&mut self, kind: Kind) -> StoreResult<Vec<RecordRef>>;
-    /// Oldest first.
+    /// Reads a record's revisions after the log entry `seq`, oldest first.
     fn revisions_after(&mut self, record: &RecordRef, seq: Seq) -> StoreResult<Vec<Revision>>;
-
-    /// When each log entry was made.
+    /// Reads when each log entry was made.
     fn log_times(&mut self, entries: &[Seq]) -> StoreResult<Vec<Timestamp>>;
 
-    /// The sheet without its older actions, if it is stored so and none of those has any of the ids.
-    fn truncated_state(&mut self, _record: &RecordRef, _ids: &[&str]) -> StoreResult<Option<Arc<RecordState>>> {
+    /// Reads a record's state without its older actions. Returns `None` unless it is stored so, and none of those
+    /// actions has any of the ids.
+    fn truncated_state(&mut self, _record: &RecordRef, _action_ids: &[&str]) -> StoreResult<Option<Arc<RecordState>>> {
         Ok(None)
     }
 
@@ -58,7 +59,7 @@ pub trait State {
         Ok(self.published(std::slice::from_ref(record))?.pop().flatten())
     }
 
-    /// The records of one kind that have any of the tags, by id.
+    /// Lists the records of one kind that have any of the index keys, sorted by id.
     fn with_any_index_key(&mut self, kind: Kind, index_keys: &[IndexKey]) -> StoreResult<Vec<RecordRef>> {
         let mut records: Vec<_> =
             self.indexed(index_keys)?.into_iter().flatten().filter(|record| record.kind == kind).collect();
@@ -67,7 +68,7 @@ pub trait State {
         Ok(records)
     }
 
-    /// Those of `records` that are published, each with its values.
+    /// Keeps the `records` that are published, and pairs each with its published values.
     fn those_published(&mut self, records: Vec<RecordRef>) -> StoreResult<Vec<(RecordRef, Arc<Published>)>> {
         let published = self.published(&records)?;
         Ok(records.into_iter().zip(published).filter_map(|(record, values)| Some((record, values?))).collect())

@@ -1,8 +1,8 @@
-//! The way back from a sheet to the one before it, which is how a record is read as it stood at a past time.
+//! Undo steps, which turn a record state back into the one before it. They let a record be read as of a past time.
 //!
 //! A step is JSON: `{"set":OLD}`, `{"members":{NAME:STEP or null to remove},"order":[NAMES]}`, or for a list
 //! `{"splice":[AFTER,COUNT,[OLD ITEMS]]}` or `{"items":{AFTER:STEP}}`. `AFTER` counts the items that follow, so a step
-//! made from a short sheet fits the whole one.
+//! made from a truncated state fits the whole one.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -18,6 +18,7 @@ use crate::base::json::to_long_json;
 use crate::model::keyed_list;
 use crate::model::record::Published;
 
+/// A record state together with its published record, which is the JSON that undo steps apply to.
 #[derive(Serialize)]
 struct Snapshot<'a> {
     #[serde(rename = "sheet")]
@@ -31,10 +32,12 @@ impl<'a> Snapshot<'a> {
     }
 }
 
+/// Turns a record state into the JSON that [`apply`] works on.
 pub fn to_value(record_state: &RecordState) -> Value {
     json!(Snapshot::of(record_state))
 }
 
+/// Reads a record state back from the JSON of [`to_value`]. `Null` gives an empty state.
 pub fn from_value(mut value: Value) -> Result<RecordState, serde_json::Error> {
     if value.is_null() {
         return Ok(RecordState::default());
@@ -43,24 +46,28 @@ pub fn from_value(mut value: Value) -> Result<RecordState, serde_json::Error> {
     Ok(RecordState { published: published.map(Arc::new), ..serde_json::from_value(value["sheet"].take())? })
 }
 
-/// The step back from a record's first sheet.
+/// The step back from a record's first state.
 pub const TO_NOTHING: &str = r#"{"set":null}"#;
 
-/// A step that needs nothing later to be applied.
+/// Makes a step that holds the whole of `old`, so that it can be applied without any later step.
 pub fn snapshot_of(old: &RecordState) -> impl Serialize {
     BTreeMap::from([("set", Snapshot::of(old))])
 }
 
+/// An undo step that borrows from the states which it compares.
 enum UndoStep<'a> {
     Set(&'a Value),
     SetNumber(i128),
     SetText(&'a str),
-    /// With the old members, if their order has to be told.
+    /// The step for each changed member, or `None` to remove it, and the old object if its order has to be stored.
     Members(Vec<(Cow<'a, str>, Option<Self>)>, Option<&'a Map<String, Value>>),
+    /// The step for each changed item, by the number of items that follow it.
     Items(Vec<(usize, Self)>),
+    /// The number of items that follow the splice, the number to remove, and the old items to put in their place.
     Splice(usize, usize, &'a [Value]),
 }
 
+/// Key-value pairs that serialise as a map.
 struct Pairs<'a, K, V>(&'a [(K, V)]);
 
 impl<K: Serialize, V: Serialize> Serialize for Pairs<'_, K, V> {
@@ -78,7 +85,9 @@ impl Serialize for UndoStep<'_> {
             Self::SetText(old) => map.serialize_entry("set", old)?,
             Self::Members(steps, order) => {
                 map.serialize_entry("members", &Pairs(steps))?;
-                order.iter().try_for_each(|old| map.serialize_entry("order", &Vec::from_iter(old.keys())))?;
+                if let Some(old) = order {
+                    map.serialize_entry("order", &Vec::from_iter(old.keys()))?;
+                }
             }
             Self::Items(steps) => map.serialize_entry("items", &Pairs(steps))?,
             Self::Splice(after, count, old) => map.serialize_entry("splice", &(after, count, old))?,
@@ -88,12 +97,14 @@ impl Serialize for UndoStep<'_> {
 }
 
 impl<'a> UndoStep<'a> {
+    /// Makes the step for an object from its members' steps. Returns `None` if no member has one.
     fn of_members(steps: impl IntoIterator<Item = (Cow<'a, str>, Option<Self>)>) -> Option<Self> {
         let steps: Vec<_> = steps.into_iter().filter(|(_, step)| step.is_some()).collect();
-        (!steps.is_empty()).then_some(Self::Members(steps, None))
+        if steps.is_empty() { None } else { Some(Self::Members(steps, None)) }
     }
 
-    /// Takes in the steps of members that this one leaves alone. Both sides have objects wherever the two meet.
+    /// Adds the steps of `other` for the members that this step leaves alone. Wherever both have a step for one member,
+    /// that member must be an object.
     fn graft(&mut self, other: Self) {
         let (Self::Members(steps, _), Self::Members(others, _)) = (self, other) else { return };
         for (name, other) in others {
@@ -105,91 +116,134 @@ impl<'a> UndoStep<'a> {
     }
 }
 
-/// `None` if no member has a step.
+/// Makes the step for an object with fixed member names. Returns `None` if no member has a step.
 fn members<'a, const N: usize>(steps: [(&'a str, Option<UndoStep<'a>>); N]) -> Option<UndoStep<'a>> {
     UndoStep::of_members(steps.map(|(name, step)| (name.into(), step)))
 }
 
-/// The entries that differ, if both maps have the same keys.
-fn differing<K: PartialEq, V: PartialEq>(
-    [old, new]: [&BTreeMap<K, V>; 2],
-) -> Option<impl Iterator<Item = (&K, &V, &V)>> {
-    let pairs = old.iter().zip(new.values()).map(|((field, was), is)| (field, was, is));
-    old.keys().eq(new.keys()).then(|| pairs.filter(|(_, was, is)| was != is))
+/// Lists each key whose value differs, with its old and new values. Returns `None` if the maps have different keys.
+fn differing<'a, K: PartialEq, V: PartialEq>(
+    old: &'a BTreeMap<K, V>,
+    new: &'a BTreeMap<K, V>,
+) -> Option<impl Iterator<Item = (&'a K, &'a V, &'a V)>> {
+    if !old.keys().eq(new.keys()) {
+        return None;
+    }
+    let pairs = old.iter().zip(new.values()).map(|((key, old), new)| (key, old, new));
+    Some(pairs.filter(|(_, old, new)| old != new))
 }
 
-fn stated_step<'a>(ValueSince(was, then): &'a ValueSince, ValueSince(is, now): &'a ValueSince) -> UndoStep<'a> {
-    let since = (then != now).then(|| (0, UndoStep::SetNumber((*then).into())));
-    UndoStep::Items(since.into_iter().chain((was != is).then(|| (1, step(was, is)))).collect())
+/// Makes the step for a [`ValueSince`], which is stored as a list of two items.
+fn value_since_step<'a>(
+    ValueSince(old, old_seq): &'a ValueSince,
+    ValueSince(new, new_seq): &'a ValueSince,
+) -> UndoStep<'a> {
+    let mut steps = Vec::new();
+    if old_seq != new_seq {
+        steps.push((0, UndoStep::SetNumber((*old_seq).into())));
+    }
+    if old != new {
+        steps.push((1, step(old, new)));
+    }
+    UndoStep::Items(steps)
 }
 
-/// The step for a number that `new` has changed, which is then put back as it was.
-fn take_back<T: Copy + PartialEq + Into<i128>>(old: T, new: &mut T) -> Option<UndoStep<'static>> {
-    (old != std::mem::replace(new, old)).then(|| UndoStep::SetNumber(old.into()))
+/// Makes the step for a number that has changed, and sets `new` back to `old` so that later comparisons skip it.
+fn revert_number<T: Copy + PartialEq + Into<i128>>(old: T, new: &mut T) -> Option<UndoStep<'static>> {
+    if old == *new {
+        return None;
+    }
+    *new = old;
+    Some(UndoStep::SetNumber(old.into()))
 }
 
-/// The step for the sources' fields and newest claims. What else they hold is added to the sheets of the `rest`.
-fn sources_step<'a>(old: &'a RecordState, new: &'a RecordState, rest: [&mut RecordState; 2]) -> Option<UndoStep<'a>> {
-    let [was, is] = rest;
+/// Makes the step for the sources' fields and newest claims. Whatever else the sources hold is added to `old_rest` and
+/// `new_rest`, which are compared later.
+fn sources_step<'a>(
+    old: &'a RecordState,
+    new: &'a RecordState,
+    old_rest: &mut RecordState,
+    new_rest: &mut RecordState,
+) -> Option<UndoStep<'a>> {
     let mut steps = Vec::new();
     let added = new.sources.keys().filter(|source| !old.sources.contains_key(*source));
     for source in old.sources.keys().chain(added) {
-        let [one, other] = [old, new].map(|record_state| record_state.sources.get(source));
-        if let (Some(one), Some(other)) = (one, other)
-            && let Some(fields) = differing([&one.fields, &other.fields])
-            && let Some(newest) = differing([&one.newest, &other.newest])
+        let old_values = old.sources.get(source);
+        let new_values = new.sources.get(source);
+        if let (Some(old_values), Some(new_values)) = (old_values, new_values)
+            && let Some(fields) = differing(&old_values.fields, &new_values.fields)
+            && let Some(newest) = differing(&old_values.newest, &new_values.newest)
         {
-            let fields = fields.map(|(field, was, is)| (field.name(), Some(stated_step(was, is))));
-            let newest = newest.map(|(input, was, _)| (input.as_str().into(), Some(UndoStep::SetText(was.as_str()))));
+            let fields = fields.map(|(field, old, new)| (field.name(), Some(value_since_step(old, new))));
+            let newest = newest.map(|(input, old, _)| (input.as_str().into(), Some(UndoStep::SetText(old.as_str()))));
             let step = members([("fields", UndoStep::of_members(fields)), ("newest", UndoStep::of_members(newest))]);
             steps.push((source.as_str().into(), step));
-            was.sources.insert(source.clone(), one.only_flags());
-            is.sources.insert(source.clone(), other.only_flags());
-        } else {
-            was.sources.extend(one.map(|source_values| (source.clone(), source_values.clone())));
-            is.sources.extend(other.map(|source_values| (source.clone(), source_values.clone())));
+            old_rest.sources.insert(source.clone(), old_values.only_flags());
+            new_rest.sources.insert(source.clone(), new_values.only_flags());
+            continue;
+        }
+        if let Some(old_values) = old_values {
+            old_rest.sources.insert(source.clone(), old_values.clone());
+        }
+        if let Some(new_values) = new_values {
+            new_rest.sources.insert(source.clone(), new_values.clone());
         }
     }
     UndoStep::of_members(steps)
 }
 
-/// The step for the published fields and numbers, which are taken out of the sheets of the `rest`.
+/// Makes the step for the published fields, revision and version, and takes those out of the later comparison of
+/// `old_rest` and `new_rest`.
 fn published_step<'a>(
     old: &'a RecordState,
     new: &'a RecordState,
-    [was, is]: [&mut RecordState; 2],
+    old_rest: &mut RecordState,
+    new_rest: &mut RecordState,
 ) -> Option<UndoStep<'a>> {
-    let (one, other) = old.published.as_deref().zip(new.published.as_deref())?;
-    let fields = differing([&one.fields, &other.fields])?;
-    let fields = UndoStep::of_members(fields.map(|(field, was, is)| (field.name(), Some(step(was, is)))));
-    let [one, mut other] = [one, other].map(|record| Published {
+    let old = old.published.as_deref()?;
+    let new = new.published.as_deref()?;
+    let fields = differing(&old.fields, &new.fields)?;
+    let fields = UndoStep::of_members(fields.map(|(field, old, new)| (field.name(), Some(step(old, new)))));
+    let without_fields = |published: &Published| Published {
         fields: BTreeMap::new(),
-        frozen_affiliations: record.frozen_affiliations.clone(),
-        ..*record
-    });
-    let revision = take_back(one.revision, &mut other.revision);
-    let version = one.marks.zip(other.marks.as_mut()).and_then(|(was, is)| take_back(was.version, &mut is.version));
-    [was.published, is.published] = [one, other].map(|record| Some(Arc::new(record)));
+        frozen_affiliations: published.frozen_affiliations.clone(),
+        ..*published
+    };
+    let old = without_fields(old);
+    let mut new = without_fields(new);
+    let revision = revert_number(old.revision, &mut new.revision);
+    let version = old.marks.zip(new.marks.as_mut()).and_then(|(old, new)| revert_number(old.version, &mut new.version));
+    old_rest.published = Some(Arc::new(old));
+    new_rest.published = Some(Arc::new(new));
     members([("fields", fields), ("revision", revision), ("marks", members([("version", version)]))])
 }
 
-/// The step that turns `new` back into `old`, as JSON text. Fields, and the few members that move with every one of
-/// them, are compared where they lie. Only the rest is turned into JSON, if it differs.
+/// Makes the step that turns `new` back into `old`, as JSON text. The fields, and the few members that change whenever
+/// a field does, are compared in place. Only the rest is turned into JSON, and only if it differs.
 pub fn between(old: &RecordState, new: &RecordState) -> String {
-    let [mut was, mut is] = [old, new].map(|record_state| record_state.with_sources(BTreeMap::new()));
-    let sources = sources_step(old, new, [&mut was, &mut is]);
-    let published = published_step(old, new, [&mut was, &mut is]);
-    // A sheet leaves out a standing that is all at its default.
-    let has_official_state = was.official_state.version.min(is.official_state.version) > 0;
-    let version =
-        has_official_state.then(|| take_back(was.official_state.version, &mut is.official_state.version)).flatten();
+    let mut old_rest = old.with_sources(BTreeMap::new());
+    let mut new_rest = new.with_sources(BTreeMap::new());
+    let sources = sources_step(old, new, &mut old_rest, &mut new_rest);
+    let published = published_step(old, new, &mut old_rest, &mut new_rest);
+    // The JSON leaves out an official state that is all at its default, so a step into it needs both sides to have one.
+    let version = if old_rest.official_state.version > 0 && new_rest.official_state.version > 0 {
+        revert_number(old_rest.official_state.version, &mut new_rest.official_state.version)
+    } else {
+        None
+    };
     let record_state = members([("sources", sources), ("standing", members([("version", version)]))]);
-    let rest = (was != is).then(|| [&was, &is].map(to_value));
-    let mut all = rest.as_ref().map_or(UndoStep::Members(Vec::new(), None), |[was, is]| step(was, is));
-    members([("sheet", record_state), ("published", published)]).into_iter().for_each(|step| all.graft(step));
+    let rest_json = if old_rest == new_rest { None } else { Some((to_value(&old_rest), to_value(&new_rest))) };
+    let mut all = match &rest_json {
+        Some((old, new)) => step(old, new),
+        None => UndoStep::Members(Vec::new(), None),
+    };
+    if let Some(step) = members([("sheet", record_state), ("published", published)]) {
+        all.graft(step);
+    }
     to_long_json(&all)
 }
 
+/// Makes the step that turns the JSON value `new` back into `old`.
 fn step<'a>(old: &'a Value, new: &'a Value) -> UndoStep<'a> {
     match (old, new) {
         (Value::Object(old), Value::Object(new)) => {
@@ -201,7 +255,8 @@ fn step<'a>(old: &'a Value, new: &'a Value) -> UndoStep<'a> {
                 return UndoStep::Members(changed.collect(), None);
             }
             let added = new.keys().filter(|name| !old.contains_key(*name)).map(|name| (name.into(), None));
-            UndoStep::Members(changed.chain(added).collect(), Some(old).filter(|old| !keeps_order(old, new)))
+            let order = if keeps_order(old, new) { None } else { Some(old) };
+            UndoStep::Members(changed.chain(added).collect(), order)
         }
         (Value::Array(old), Value::Array(new)) if old.len() == new.len() => {
             let changed = old.iter().zip(new).rev().enumerate().filter(|(_, (was, is))| was != is);
@@ -218,11 +273,13 @@ fn step<'a>(old: &'a Value, new: &'a Value) -> UndoStep<'a> {
     }
 }
 
-/// Members that are put back go last, so an object that lost one from the middle needs its order.
+/// Whether undoing gives the members their old order without being told it. Members that are put back go last, so an
+/// object that lost one from the middle does not keep its order.
 fn keeps_order(old: &Map<String, Value>, new: &Map<String, Value>) -> bool {
     new.keys().filter(|name| old.contains_key(*name)).zip(old.keys()).all(|(is, was)| is == was)
 }
 
+/// Applies one undo step to `value`, in place.
 pub fn apply(value: &mut Value, step: &Value) {
     if let Some(old) = step.get("set") {
         *value = old.clone();
@@ -240,12 +297,9 @@ pub fn apply(value: &mut Value, step: &Value) {
         members.extend(ordered);
     } else if let (Some(steps), Some(items)) = (step["items"].as_object(), value.as_array_mut()) {
         for (after, step) in steps {
-            after
-                .parse()
-                .ok()
-                .and_then(|after| items.iter_mut().nth_back(after))
-                .into_iter()
-                .for_each(|item| apply(item, step));
+            if let Some(item) = after.parse().ok().and_then(|after| items.iter_mut().nth_back(after)) {
+                apply(item, step);
+            }
         }
     } else if let Some(items) = value.as_array_mut() {
         let number = |index: usize| step["splice"][index].as_u64().and_then(|n| usize::try_from(n).ok()).unwrap_or(0);

@@ -1,4 +1,4 @@
-//! A fixture that does not show its own format may be in an event whose name does, such as "Long Jump".
+//! Derives the format of a fixture that does not show its own from its event's name, such as "Long Jump".
 
 use serde_json::Value;
 
@@ -9,24 +9,28 @@ use crate::rules::resolve::Resolution;
 use crate::settings::Settings;
 use crate::state::record_state::RecordState;
 
-/// The event whose name is to be looked at.
+/// The event whose name may tell a fixture's format. Returns `None` if no format of the sport is told by a name.
 pub(crate) fn event_to_ask(settings: &Settings, resolution: &Resolution) -> Option<RecordRef> {
-    settings.sports.get(resolution.value(&BuiltinField::Sport.into()).as_str()?).filter(|sport| sport.has_words())?;
+    let sport = settings.sports.get(resolution.value(&BuiltinField::Sport.into()).as_str()?)?;
+    if !sport.has_words() {
+        return None;
+    }
     RecordRef::in_value(Kind::Event, resolution.value(&BuiltinField::Event.into()))
 }
 
+/// The name of the format that `event_name` tells, unless the fixture states or shows a format itself.
 pub(crate) fn of_event(
     settings: &Settings,
     record_state: &RecordState,
     resolution: &Resolution,
     event_name: &Value,
 ) -> Option<Value> {
-    let sport = settings
-        .sports
-        .get(resolution.value(&BuiltinField::Sport.into()).as_str()?)
-        .filter(|_| event_name.is_string())?;
-    let [format, result] = [BuiltinField::Format, BuiltinField::Result]
-        .map(|field| resolve::stated_value(record_state, resolution, field));
+    if !event_name.is_string() {
+        return None;
+    }
+    let sport = settings.sports.get(resolution.value(&BuiltinField::Sport.into()).as_str()?)?;
+    let format = resolve::stated_value(record_state, resolution, BuiltinField::Format);
+    let result = resolve::stated_value(record_state, resolution, BuiltinField::Result);
     let name_with = |event: &Value| {
         let choice = sport.choice(&|field| match field {
             BuiltinField::Format => &format,
@@ -37,5 +41,5 @@ pub(crate) fn of_event(
         choice.ok()?.name
     };
     let is_unshown = format.is_null() && name_with(resolution.value(&BuiltinField::Event.into())).is_none();
-    name_with(event_name).filter(|_| is_unshown).map(Value::from)
+    if is_unshown { name_with(event_name).map(Value::from) } else { None }
 }

@@ -22,7 +22,7 @@ use crate::model::field::BuiltinField;
 use crate::model::id::SourceCode;
 use crate::state::record_state::RecordState;
 
-/// Makes `value` what `derived` says about a field; `None` is silence. Returns whether that is news.
+/// Sets what `derived` says about a field; `None` makes it say nothing. Returns whether that is a change.
 pub(crate) fn state(record_state: &mut RecordState, field: BuiltinField, value: Option<Value>, seq: Seq) -> bool {
     let source = SourceCode::derived();
     let field = field.into();
@@ -37,6 +37,7 @@ pub(crate) fn state(record_state: &mut RecordState, field: BuiltinField, value: 
     record_state.sources.entry(source).or_default().state(&field, value, seq)
 }
 
+/// What `derived` says about a field.
 pub(crate) fn source_values(record_state: &RecordState, field: BuiltinField) -> Option<&Value> {
     record_state.sources.get(&SourceCode::derived())?.get(&field.into())
 }

@@ -1,9 +1,9 @@
-//! Who stands where once a fixture or a stage is over.
+//! Who stands where once a fixture or a stage is over, and how a disqualification moves the others up.
 
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::base::error::StoreResult;
 use crate::base::text::slug;
@@ -12,6 +12,7 @@ use crate::model::id::{Kind, RecordRef};
 use crate::model::path::Path;
 use crate::model::place::Origin;
 use crate::model::record::Published;
+use crate::model::rows::ResultRow;
 use crate::model::{compare, keyed_list};
 use crate::rules::identity;
 use crate::sport::{Rules, Sports, table, winner_of};
@@ -19,15 +20,16 @@ use crate::state::index_key::IndexKey;
 use crate::state::record_state::RecordState;
 use crate::state::store::State;
 
-/// Best first. Those who are level are in one list.
-pub(crate) type Placings = Vec<Vec<Value>>;
+/// Competitors' ids by place, best first. Competitors who are level are in one inner list.
+pub(crate) type Placings = Vec<Vec<String>>;
 
+/// The slug of the stage that a fixture is in.
 pub(crate) fn stage_of(fixture: &Published) -> Option<String> {
     fixture.text(BuiltinField::Stage).map(slug)
 }
 
-/// The fixtures of a stage, but for those that are cancelled or are a part of another of them.
-pub(crate) fn stage(
+/// Reads the fixtures of a stage, except those that are cancelled or are a part of another of them.
+pub(crate) fn fixtures_of_stage(
     state: &mut dyn State,
     event: &RecordRef,
     stage: &str,
@@ -43,62 +45,70 @@ pub(crate) fn stage(
     Ok(fixtures)
 }
 
-/// Empty until all that it rests on is over.
-pub(crate) fn order(
+/// Works out the placings in a fixture or a stage. They are empty until every fixture that they rest on is over.
+pub(crate) fn placings(
     state: &mut dyn State,
     sports: &Sports,
     event: Option<&RecordRef>,
-    of: &Origin,
+    origin: &Origin,
 ) -> StoreResult<Placings> {
-    let fixtures = match (of, event) {
+    let fixtures = match (origin, event) {
         (Origin::Fixture(record), _) => {
-            let home = identity::canonical_id(state, record)?;
-            state.those_published(vec![home])?
+            let canonical_id = identity::canonical_id(state, record)?;
+            state.those_published(vec![canonical_id])?
         }
-        (Origin::Stage(name), Some(event)) => stage(state, event, name)?,
+        (Origin::Stage(name), Some(event)) => fixtures_of_stage(state, event, name)?,
         (Origin::Stage(_), None) => Vec::new(),
     };
     let fixtures: Vec<&Published> = fixtures.iter().map(|(_, fixture)| fixture.as_ref()).collect();
     let is_over = |fixture: &&Published| matches!(fixture.status(), Some(Status::Finished | Status::Abandoned));
-    let Some(first) = fixtures.first().filter(|_| fixtures.iter().all(is_over)) else { return Ok(Placings::new()) };
+    let Some(first) = fixtures.first() else { return Ok(Placings::new()) };
+    if !fixtures.iter().all(is_over) {
+        return Ok(Placings::new());
+    }
     let rules = sports.rules_of(first);
-    Ok(match (of, rules.as_deref().and_then(Rules::measured)) {
+    Ok(match (origin, rules.as_deref().and_then(Rules::measured)) {
         (Origin::Fixture(_), _) if first.status() != Some(Status::Finished) => Placings::new(),
         (Origin::Fixture(_), _) => in_fixture(first.rows(BuiltinField::Result), rules.as_deref()),
         (Origin::Stage(_), None) => by_rank(&table::rows(rules.as_deref(), &fixtures)),
         (Origin::Stage(_), Some(measured)) => {
             let rows: Vec<Value> = fixtures.iter().flat_map(|heat| heat.rows(BuiltinField::Result)).cloned().collect();
-            let (through, rest): (Vec<_>, Vec<_>) = rows.into_iter().partition(|row| !row["qualified"].is_null());
+            let (through, rest): (Vec<_>, Vec<_>) =
+                rows.into_iter().partition(|row| ResultRow(row).qualified().is_some());
             [through, rest].iter().flat_map(|rows| by_rank(&measured.ranked(rows).unwrap_or_default())).collect()
         }
     })
 }
 
+/// The placings in one finished fixture: by the winner of a match, by rank, or else with the stated winners first.
 fn in_fixture(rows: &[Value], rules: Option<&Rules>) -> Placings {
+    let result = rows.iter().map(ResultRow);
     match winner_of(rows, rules.is_none_or(Rules::is_higher_better)) {
         Some(winner) => {
             let placed = [&rows[winner], &rows[1 - winner]].into_iter().filter(|row| !compare::is_disqualified(row));
-            placed.map(|row| vec![row["competitor"].clone()]).collect()
+            placed.filter_map(|row| Some(vec![ResultRow(row).competitor()?.to_owned()])).collect()
         }
-        None if rows.iter().all(|row| row["rank"].is_null()) => {
-            by_rank(&rows.iter().filter(|row| row["winner"] == true).map(first_placed).collect::<Vec<_>>())
+        None if result.clone().all(|row| row.rank().is_none()) => {
+            let winners = result.filter(|row| row.is_winner());
+            group_by_rank(winners.filter_map(|row| Some((1, row.competitor()?))).collect())
         }
         None => by_rank(rows),
     }
 }
 
-fn first_placed(row: &Value) -> Value {
-    json!({"competitor": row["competitor"], "rank": 1})
-}
-
+/// The placings of the rows that have a rank and are not disqualified.
 fn by_rank(rows: &[Value]) -> Placings {
-    let placed = rows.iter().filter(|row| !compare::is_disqualified(row));
-    let mut placed: Vec<_> = placed.filter_map(|row| Some((row["rank"].as_u64()?, &row["competitor"]))).collect();
-    placed.sort_by_key(|(rank, competitor)| (*rank, competitor.as_str()));
-    placed.chunk_by(|a, b| a.0 == b.0).map(|level| level.iter().map(|(_, who)| (*who).clone()).collect()).collect()
+    let placed = rows.iter().filter(|row| !compare::is_disqualified(row)).map(ResultRow);
+    group_by_rank(placed.filter_map(|row| Some((row.rank()?, row.competitor()?))).collect())
 }
 
-fn set(row: &mut Value, member: &str, value: Option<Value>) {
+fn group_by_rank(mut ranked: Vec<(u64, &str)>) -> Placings {
+    ranked.sort();
+    ranked.chunk_by(|a, b| a.0 == b.0).map(|level| level.iter().map(|(_, who)| (*who).to_owned()).collect()).collect()
+}
+
+/// Sets a member of a result row, or removes it if `value` is `None`.
+fn set_member(row: &mut Value, member: &str, value: Option<Value>) {
     if let Some(members) = row.as_object_mut() {
         members.shift_remove(member);
         members.extend(value.map(|value| (member.to_owned(), value)));
@@ -106,62 +116,72 @@ fn set(row: &mut Value, member: &str, value: Option<Value>) {
     }
 }
 
-/// Takes the row at `out` out of the places. Those behind it move up, and the medals and the win go with the places.
+/// Takes the row at index `out` out of the places. The rows behind it move up, and the medals and the win go with the
+/// places. It serves for an event's medal rows too.
 pub(crate) fn strike_out(rows: &mut [Value], out: usize) {
-    let old = rows.to_vec();
-    let medal_of = |row: &Value| row["medal"].as_str().and_then(Medal::parse);
-    let duel_place = |row: &Value| (old.len() == 2).then(|| 1 + u64::from(row["winner"] != true));
-    let by_medal =
-        |row: &Value| Some(1 + old.iter().filter_map(medal_of).filter(|own| Some(*own) < medal_of(row)).count());
-    let has_ranks = old.iter().any(|row| !row["rank"].is_null());
-    let place = |row: &Value| match row["rank"].as_u64() {
-        None if has_ranks => None,
-        None => medal_of(row).and_then(|_| by_medal(row)).map(|place| place as u64).or_else(|| duel_place(row)),
-        rank => rank,
+    let snapshot = rows.to_vec();
+    let old: Vec<ResultRow<'_>> = snapshot.iter().map(ResultRow).collect();
+    let has_ranks = old.iter().any(|row| row.rank().is_some());
+    // A result with no ranks is placed by its medals, or else in a match by its winner.
+    let place = |row: ResultRow<'_>| {
+        if has_ranks {
+            return row.rank();
+        }
+        if let Some(medal) = row.medal() {
+            let ahead = old.iter().filter_map(|other| other.medal()).filter(|other| *other < medal).count();
+            return Some(1 + ahead as u64);
+        }
+        if old.len() == 2 { Some(1 + u64::from(!row.is_winner())) } else { None }
     };
     // A shared place skips the medal below it, which comes back once the place is no longer shared.
     let medals: Vec<(u64, Medal)> =
-        old.iter().filter_map(|row| medal_of(row).and_then(|medal| Some((place(row)?, medal)))).collect();
+        old.iter().filter_map(|row| row.medal().and_then(|medal| Some((place(*row)?, medal)))).collect();
     let medal_at = |at: u64| {
-        let given = || medals.iter().copied();
-        let (above, medal) = given().filter(|(own, _)| *own <= at).max()?;
-        let sharing = given().filter(|(own, _)| *own == above).count() as u64;
-        Medal::ALL.get(medal as usize + (at - above) as usize).copied().filter(|_| at < above + sharing)
+        let (above, medal) = medals.iter().copied().filter(|(own, _)| *own <= at).max()?;
+        let sharing = medals.iter().filter(|(own, _)| *own == above).count() as u64;
+        if at >= above + sharing {
+            return None;
+        }
+        Medal::ALL.get(medal as usize + (at - above) as usize).copied()
     };
-    let wins_alone = old[out]["winner"] == true && old.iter().filter(|row| row["winner"] == true).count() == 1;
-    let vacated = place(&old[out]);
-    for (row, was) in rows.iter_mut().zip(&old).filter(|(_, was)| was["irm"].is_null()) {
-        let Some(now) = place(was).filter(|own| vacated.is_some_and(|vacated| *own > vacated)).map(|own| own - 1)
-        else {
+    let wins_alone = old[out].is_winner() && old.iter().filter(|row| row.is_winner()).count() == 1;
+    let vacated = place(old[out]);
+    for (row, old_row) in rows.iter_mut().zip(&old).filter(|(_, old_row)| old_row.irm().is_none()) {
+        let (Some(old_place), Some(vacated)) = (place(*old_row), vacated) else { continue };
+        if old_place <= vacated {
             continue;
-        };
-        set(row, "rank", has_ranks.then(|| now.into()));
-        set(row, "medal", medal_at(now).or(medal_of(was)).map(|medal| medal.name().into()));
-        if wins_alone && Some(now) == vacated {
-            set(row, "winner", Some(true.into()));
+        }
+        let new_place = old_place - 1;
+        set_member(row, "rank", has_ranks.then(|| new_place.into()));
+        set_member(row, "medal", medal_at(new_place).or(old_row.medal()).map(|medal| medal.name().into()));
+        if wins_alone && new_place == vacated {
+            set_member(row, "winner", Some(true.into()));
         }
     }
-    ["rank", "medal", "qualified"].into_iter().for_each(|member| set(&mut rows[out], member, None));
-    set(&mut rows[out], "winner", old[out]["winner"].as_bool().map(|_| false.into()));
+    for member in ["rank", "medal", "qualified"] {
+        set_member(&mut rows[out], member, None);
+    }
+    set_member(&mut rows[out], "winner", old[out].winner().map(|_| false.into()));
 }
 
-/// Takes the row that a path lies in out of a result's places, unless its source has done so. In a match, the other
-/// wins.
+/// Takes the row that `path` lies in out of a result's places, unless its source has already disqualified it. In a
+/// match, the opponent wins.
 pub(crate) fn strike(result: &mut Value, path: &Path) {
     let Some(rows) = result.as_array_mut() else { return };
-    let is_out = |row: &Value| row["competitor"].as_str() == path.row.as_deref() && !compare::is_disqualified(row);
+    let is_out = |row: &Value| ResultRow(row).competitor() == path.row.as_deref() && !compare::is_disqualified(row);
     let Some(out) = rows.iter().position(is_out) else { return };
-    let is_match = rows.len() == 2 && rows.iter().all(|row| row["rank"].is_null());
+    let is_match = rows.len() == 2 && rows.iter().all(|row| ResultRow(row).rank().is_none());
     strike_out(rows, out);
     if is_match {
-        let opponent_wins = rows[1 - out]["irm"].is_null();
-        set(&mut rows[out], "winner", Some(false.into()));
-        set(&mut rows[1 - out], "winner", Some(opponent_wins.into()));
+        let opponent_wins = ResultRow(&rows[1 - out]).irm().is_none();
+        set_member(&mut rows[out], "winner", Some(false.into()));
+        set_member(&mut rows[1 - out], "winner", Some(opponent_wins.into()));
     }
 }
 
-/// What play gave, without those whom a person has disqualified, or in a field has given any mark such as `DNF`.
-pub(crate) fn heed_marks(rows: Vec<Value>, record_state: &RecordState, is_field: bool) -> Vec<Value> {
+/// Applies the marks that people have set to the result of play. A disqualification takes its row out of the places,
+/// and in a field so does any mark, such as `DNF`.
+pub(crate) fn apply_hand_marks(rows: Vec<Value>, record_state: &RecordState, is_field: bool) -> Vec<Value> {
     let is_mark = |path: &Path| path.field.is(BuiltinField::Result) && path.member.as_deref() == Some("irm");
     let mut result = Value::from(rows);
     for (path, edit) in record_state.overrides.iter().filter(|(path, edit)| is_mark(path) && !edit.value.is_null()) {

@@ -10,14 +10,16 @@ use crate::settings::Settings;
 use crate::sport::{Lineup, Play, Sport};
 use crate::state::record_state::RecordState;
 
+/// The sport of a fixture, and the state that the fold of its actions starts from.
 pub(crate) struct FoldStart<'a> {
     pub sport: &'a Sport,
-    /// Before any action.
+    /// The state of play before any action.
     fresh: Play,
 }
 
 impl<'a> FoldStart<'a> {
-    /// For the actions of `source`. `None` for a sport without rules.
+    /// Sets up the fold of the actions of `source`. Returns `None` for a sport without rules, and an error for a format
+    /// that is not valid.
     pub fn of<'v>(
         settings: &'a Settings,
         source: &SourceCode,
@@ -31,12 +33,13 @@ impl<'a> FoldStart<'a> {
         Some(choice.map(|choice| Self { sport, fresh: Play::new(sport, choice, lineup) }))
     }
 
-    /// All that a stored fold rests on.
+    /// A fingerprint of all that a stored fold rests on.
     pub fn basis(&self) -> Digest {
         Digest::of(&(env!("CARGO_PKG_VERSION"), self.sport, &self.fresh))
     }
 
-    /// The fold up to the first action that the sheet holds.
+    /// The fold up to the first action that the record state holds: the checkpoint's if the state is truncated, and
+    /// else a fresh one.
     pub fn play(&self, record_state: &RecordState) -> Play {
         record_state.checkpoint.as_ref().map_or(&self.fresh, |checkpoint| &checkpoint.play).clone()
     }

@@ -13,41 +13,47 @@ use crate::model::field::{BuiltinField, SIDE, Status};
 use crate::model::id::{Kind, RecordRef};
 use crate::model::keyed_list;
 use crate::model::place::{Origin, Place};
+use crate::model::rows::SideRow;
 use crate::rules::resolve;
 use crate::rules::resolve::Resolution;
 use crate::state::record_state::RecordState;
 use crate::state::store::State;
 
 /// The sides of the highest source that says where any of them comes from.
-pub(crate) fn plan(record_state: &RecordState, resolution: &Resolution) -> Option<Arc<Value>> {
+pub(crate) fn planned_sides(record_state: &RecordState, resolution: &Resolution) -> Option<Arc<Value>> {
     let field = BuiltinField::Sides.into();
     let is_plan = |sides: &Value| keyed_list::rows(sides).iter().any(|side| Place::of(side).is_some());
-    Some(resolve::stated(record_state, &field, resolution.ranking(&field), is_plan)?.value)
+    Some(resolve::stated_winner(record_state, &field, resolution.ranking(&field), is_plan)?.value)
 }
 
-/// Those who share a place fill it only if the fixture has room for them all.
-fn holder<'a>(order: &'a Placings, place: &Place, all: &[Option<Place>]) -> Option<&'a Value> {
+/// Finds the competitor who takes `place`. Competitors who share a place fill it only if the fixture has room for them
+/// all; `all` is the places that its sides take.
+fn holder<'a>(placings: &'a Placings, place: &Place, all: &[Option<Place>]) -> Option<&'a str> {
     let mut first = 1;
-    for level in order {
+    for level in placings {
         let covered = first..first + level.len();
         if covered.contains(&place.number) {
             let is_taken = |number| all.contains(&Some(Place { number, ..place.clone() }));
-            return level.get(place.number - first).filter(|_| covered.into_iter().all(is_taken));
+            let has_room = covered.into_iter().all(is_taken);
+            return if has_room { Some(&level[place.number - first]) } else { None };
         }
         first = covered.end;
     }
     None
 }
 
-fn fill(side: &mut Value, place: &Place, competitor: &Value) {
-    let Some(members) = side.as_object_mut().filter(|members| members.get("competitor") != Some(competitor)) else {
+/// Puts a competitor into a side. The label goes, and so do the bib and members of a competitor who is replaced.
+fn fill(side: &mut Value, place: &Place, competitor: &str) {
+    if SideRow(side).competitor() == Some(competitor) {
         return;
-    };
-    if let (Origin::Fixture(fixture), false) = (&place.origin, members.contains_key("from")) {
+    }
+    let names_origin = SideRow(side).origin_fixture().is_some();
+    let Some(members) = side.as_object_mut() else { return };
+    if !names_origin && let Origin::Fixture(fixture) = &place.origin {
         members.insert("from".to_owned(), fixture.id.as_str().into());
         members.insert("take".to_owned(), if place.number == 1 { "winner" } else { "loser" }.into());
     }
-    if members.insert("competitor".to_owned(), competitor.clone()).is_some() {
+    if members.insert("competitor".to_owned(), competitor.into()).is_some() {
         members.retain(|name, _| name != "bib" && name != "members");
     }
     members.shift_remove("label");
@@ -55,7 +61,8 @@ fn fill(side: &mut Value, place: &Place, competitor: &Value) {
 }
 
 impl FixtureDerivation<'_> {
-    /// While a side is open, those that the plan names stay. Once it names all, this is a second opinion on them.
+    /// Derives the fixture's sides from the fixtures and stages that feed it. While any side is open, the competitors
+    /// that the plan already names stay. Once the plan names them all, the derived sides are a second opinion on them.
     pub(crate) fn sides(
         &self,
         state: &mut dyn State,
@@ -63,23 +70,28 @@ impl FixtureDerivation<'_> {
         resolution: &Resolution,
         findings: &mut Findings,
     ) -> StoreResult<Option<Value>> {
-        let Some(plan) = plan(record_state, resolution) else { return Ok(None) };
+        let Some(plan) = planned_sides(record_state, resolution) else { return Ok(None) };
         let event = RecordRef::in_value(Kind::Event, resolution.value(&BuiltinField::Event.into()));
         let is_open = Place::any_open(&plan);
         let mut sides = keyed_list::rows(&plan).to_vec();
         let places: Vec<Option<Place>> = sides.iter().map(Place::of).collect();
-        let mut orders = Vec::<(&Origin, Placings)>::new();
+        let mut placings_by_origin = Vec::<(&Origin, Placings)>::new();
         let mut moved = Vec::new();
         let mut is_filled = false;
-        for (side, place) in sides.iter_mut().zip(&places).filter(|(side, _)| !is_open || side["competitor"].is_null())
+        for (side, place) in
+            sides.iter_mut().zip(&places).filter(|(side, _)| !is_open || SideRow(side).competitor().is_none())
         {
             let Some(place) = place else { continue };
-            if orders.last().is_none_or(|(origin, _)| **origin != place.origin) {
-                orders
-                    .push((&place.origin, places::order(state, &self.settings.sports, event.as_ref(), &place.origin)?));
+            if placings_by_origin.last().is_none_or(|(origin, _)| **origin != place.origin) {
+                placings_by_origin.push((
+                    &place.origin,
+                    places::placings(state, &self.settings.sports, event.as_ref(), &place.origin)?,
+                ));
             }
-            let now = orders.last().and_then(|(_, order)| holder(order, place, &places));
-            if let (Origin::Fixture(origin), None, true) = (&place.origin, now, is_open)
+            let current = placings_by_origin.last().and_then(|(_, placings)| holder(placings, place, &places));
+            if is_open
+                && current.is_none()
+                && let Origin::Fixture(origin) = &place.origin
                 && let Some(fixture) = state.one_published(origin)?
                 && fixture.status() == Some(Status::Finished)
             {
@@ -94,12 +106,13 @@ impl FixtureDerivation<'_> {
                     None,
                 );
             }
-            let held = self.held(record_state, place).filter(|_| is_open);
-            if let Some(held) = held.filter(|held| Some(*held) != now) {
-                let name = |who: Option<&Value>| who.and_then(Value::as_str).unwrap_or("nobody yet").to_owned();
-                moved.push(format!("{} in place of {}", name(now), name(Some(held))));
+            let started_with = if is_open { self.competitor_at_start(record_state, place) } else { None };
+            if let Some(started_with) = started_with
+                && current != Some(started_with)
+            {
+                moved.push(format!("{} in place of {}", current.unwrap_or("nobody yet"), started_with));
             }
-            if let Some(competitor) = held.or(now) {
+            if let Some(competitor) = started_with.or(current) {
                 fill(side, place, competitor);
                 is_filled = true;
             }
@@ -111,15 +124,18 @@ impl FixtureDerivation<'_> {
             findings.add("sides", AlertKind::SidesChanged, text, Some(offer));
         }
         let sides = Value::from(sides);
-        let has_twins = keyed_list::by_key(&BuiltinField::Sides.into(), &sides).len() < places.len();
-        Ok((is_filled && !has_twins).then_some(sides))
+        let has_duplicates = keyed_list::by_key(&BuiltinField::Sides.into(), &sides).len() < places.len();
+        Ok(if is_filled && !has_duplicates { Some(sides) } else { None })
     }
 
-    /// Who has the place in a fixture that has started.
-    fn held<'a>(&self, record_state: &'a RecordState, place: &Place) -> Option<&'a Value> {
-        let status = self.before.published.as_ref().filter(|_| !self.follows_anyway)?.status()?;
+    /// The competitor whom `derived` has already put in `place`, if the fixture has started and so keeps its sides.
+    fn competitor_at_start<'a>(&self, record_state: &'a RecordState, place: &Place) -> Option<&'a str> {
+        let status = self.before.published.as_ref()?.status()?;
         let has_started = matches!(status, Status::Live | Status::Interrupted | Status::Finished | Status::Abandoned);
-        let sides = keyed_list::rows(super::source_values(record_state, BuiltinField::Sides).filter(|_| has_started)?);
-        sides.iter().find(|side| Place::of(side).as_ref() == Some(place))?.get("competitor")
+        if !has_started || self.follows_anyway {
+            return None;
+        }
+        let sides = super::source_values(record_state, BuiltinField::Sides)?;
+        SideRow::all(sides).find(|side| Place::of(side.0).as_ref() == Some(place))?.competitor()
     }
 }

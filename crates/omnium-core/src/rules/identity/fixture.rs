@@ -13,64 +13,83 @@ use crate::state::identity::Identity;
 use crate::state::index_key::IndexKey;
 use crate::state::store::State;
 
-const SAME_START: SignedDuration = SignedDuration::from_mins(15);
-/// Also the gap between two fixtures of one day when either has no start.
-const CLOSE: SignedDuration = SignedDuration::from_hours(1);
-/// A start in the wrong zone, or a fixture that has moved.
-const FAR: SignedDuration = SignedDuration::from_hours(36);
+/// Two starts that are no further apart than this count as the same.
+const MAX_SAME_START_GAP: SignedDuration = SignedDuration::from_mins(15);
+/// Two fixtures that are no further apart than this are close in time. It is also taken as the gap between two fixtures
+/// of one day when either has no start.
+const MAX_CLOSE_GAP: SignedDuration = SignedDuration::from_hours(1);
+/// A fixture that is further away than this is no candidate. It allows for a start in the wrong zone, or a fixture that
+/// has moved.
+const MAX_GAP: SignedDuration = SignedDuration::from_hours(36);
 
-/// For each competitor who is not linked yet, whom their name could stand for.
+/// The participants that each competitor who is not linked yet could be, going by their name.
 pub(crate) type NameOptions = BTreeMap<RecordRef, Vec<RecordRef>>;
 
+/// A stored fixture that a source's key could mean.
 #[derive(Clone, Debug)]
 pub(crate) struct Candidate {
     pub record: RecordRef,
+    /// How far apart in time the two fixtures are.
     pub gap: SignedDuration,
-    /// Close in time, and with the same competitors.
+    /// Whether the two are close in time and have the same competitors.
     pub fits: bool,
-    /// The links between competitors that it bears out, if it fits.
+    /// The links that follow if the candidate fits, each from a source's competitor to a stored one.
     pub bears_out: Vec<(RecordRef, RecordRef)>,
-    /// The competitors, of the row and of the held fixture, that have no counterpart.
+    /// The competitors that have no counterpart: first those of the source's fixture, then those of the stored one.
     pub unmatched: (Vec<RecordRef>, Vec<RecordRef>),
 }
 
+/// A competitor in the source's fixture.
 struct Competitor {
-    /// The record that their key stands for now.
+    /// The record that the competitor's key stands for now.
     record: RecordRef,
+    /// Whether it is known who the competitor is: their key is linked, is confirmed as their own, or is shared with
+    /// another source.
     is_linked: bool,
+    /// Whether the source gives a name, or a key without digits that may be one.
     has_name: bool,
 }
 
+/// A fixture as the source states it under its own key.
 struct StatedFixture {
     values: Published,
     competitors: Vec<Competitor>,
 }
 
+/// How far apart in time two fixtures are. Returns `None` beyond [`MAX_GAP`].
 fn gap(settings: &Settings, a: &Published, b: &Published) -> Option<SignedDuration> {
     let gap = match (a.start().zip(b.start()), a.day(&settings.timezone).zip(b.day(&settings.timezone))) {
         (Some((a, b)), _) => a.duration_since(b).abs(),
-        (None, Some((a, b))) => a.duration_since(b).abs().max(CLOSE),
-        (None, None) => FAR,
+        (None, Some((a, b))) => a.duration_since(b).abs().max(MAX_CLOSE_GAP),
+        (None, None) => MAX_GAP,
     };
-    (gap <= FAR).then_some(gap)
+    if gap <= MAX_GAP { Some(gap) } else { None }
 }
 
+/// Compares the source's fixture with a stored one. Returns `None` if they cannot be the same.
 fn compare(
     settings: &Settings,
     own: &StatedFixture,
     options: &NameOptions,
     record: RecordRef,
-    held: &Published,
+    stored: &Published,
 ) -> Option<Candidate> {
-    let sports = own.values.text(BuiltinField::Sport).zip(held.text(BuiltinField::Sport));
-    let gap = gap(settings, &own.values, held).filter(|_| sports.is_none_or(|(a, b)| a == b))?;
-    let mut theirs: BTreeSet<RecordRef> = held.competitors().collect();
+    let sports = own.values.text(BuiltinField::Sport).zip(stored.text(BuiltinField::Sport));
+    if sports.is_some_and(|(a, b)| a != b) {
+        return None;
+    }
+    let gap = gap(settings, &own.values, stored)?;
+    let mut theirs: BTreeSet<RecordRef> = stored.competitors().collect();
     let size = theirs.len().max(own.competitors.len());
     let is_open = theirs.len().min(own.competitors.len()) < 2;
     let mut bears_out = Vec::new();
     let mut strangers = Vec::new();
-    let rest: Vec<&Competitor> =
-        own.competitors.iter().filter(|competitor| !theirs.remove(&competitor.record)).collect();
+    let mut rest = Vec::new();
+    for competitor in &own.competitors {
+        if !theirs.remove(&competitor.record) {
+            rest.push(competitor);
+        }
+    }
     for competitor in rest {
         let options = options.get(&competitor.record).into_iter().flatten();
         match options.filter(|option| theirs.contains(option)).collect::<Vec<_>>()[..] {
@@ -80,25 +99,28 @@ fn compare(
     }
     let shared = own.competitors.len() - strangers.len();
     let is_same = shared >= 2 && if size == 2 { shared == 2 } else { shared * 3 >= size * 2 };
-    let has_starts = own.values.start().is_some() && held.start().is_some();
+    let has_starts = own.values.start().is_some() && stored.start().is_some();
     // A team can meet two others in a day, but not in an hour.
     let overlaps = shared * 3 >= size.max(1)
-        && gap <= CLOSE
+        && gap <= MAX_CLOSE_GAP
         && (has_starts || strangers.iter().all(|stranger| !stranger.is_linked));
     let cannot_tell = (is_open || strangers.iter().all(|stranger| !stranger.is_linked && !stranger.has_name))
         && sports.is_some()
-        && gap <= if has_starts { SAME_START } else { CLOSE };
+        && gap <= if has_starts { MAX_SAME_START_GAP } else { MAX_CLOSE_GAP };
+    if !(is_same || overlaps || cannot_tell) {
+        return None;
+    }
     let unmatched = (strangers.iter().map(|stranger| stranger.record.clone()).collect(), theirs.into_iter().collect());
-    (is_same || overlaps || cannot_tell).then_some(Candidate {
+    Some(Candidate {
         record,
         gap,
-        fits: is_same && gap <= CLOSE && (sports.is_some() || bears_out.is_empty()),
+        fits: is_same && gap <= MAX_CLOSE_GAP && (sports.is_some() || bears_out.is_empty()),
         bears_out,
         unmatched,
     })
 }
 
-/// Those that it may be, best first.
+/// Lists the stored fixtures that the key of `record` could mean, best first.
 pub(crate) fn candidates(
     state: &mut dyn State,
     settings: &Settings,
@@ -136,11 +158,11 @@ pub(crate) fn candidates(
     let own = StatedFixture { values, competitors };
     let near = state.with_any_index_key(Kind::Fixture, &index_keys)?;
     let mut candidates = Vec::new();
-    for (other, held) in near.iter().zip(state.record_states(&near)?) {
-        if other == record || held.is_known_to(&key.source) {
+    for (other, stored) in near.iter().zip(state.record_states(&near)?) {
+        if other == record || stored.is_known_to(&key.source) {
             continue;
         }
-        if let Some(values) = held.values_to_match(settings, Kind::Fixture) {
+        if let Some(values) = stored.values_to_match(settings, Kind::Fixture) {
             candidates.extend(compare(settings, &own, options, other.clone(), &values));
         }
     }
@@ -149,12 +171,14 @@ pub(crate) fn candidates(
     Ok(candidates)
 }
 
-/// The one that fits, or that fits and is much nearer in time than any other.
+/// Picks the only candidate that fits. Of several that fit, it picks one that is much nearer in time than any other,
+/// and needs no new link between competitors.
 pub(crate) fn certain(candidates: &[Candidate]) -> Option<&Candidate> {
     let mut fitting: Vec<&Candidate> = candidates.iter().filter(|candidate| candidate.fits).collect();
     fitting.sort_by_key(|candidate| candidate.gap);
-    fitting
-        .first()
-        .copied()
-        .filter(|best| fitting.get(1).is_none_or(|next| best.bears_out.is_empty() && best.gap * 3 < next.gap))
+    match fitting[..] {
+        [only] => Some(only),
+        [best, next, ..] if best.bears_out.is_empty() && best.gap * 3 < next.gap => Some(best),
+        _ => None,
+    }
 }

@@ -1,5 +1,5 @@
-//! Which record a source means. Claims stay for ever under the id that their source used. A link or a merge only
-//! changes where what they say is shown, so it can be undone, and so can the runs under it.
+//! Which record a source's key means. Claims stay for ever under the id that their source used. A link or a merge only
+//! changes where they are shown, so it can be undone, and so can the runs under it.
 
 pub(crate) mod fixture;
 pub(crate) mod named;
@@ -14,23 +14,26 @@ use crate::state::record_state::RecordState;
 use crate::state::store::State;
 
 impl RecordState {
+    /// Notes that the record's id was made from a source's own key. The record's identity is then yet to be decided,
+    /// unless it already has been.
     pub(crate) fn give_key(&mut self, key: OwnKey) {
         self.keep_own_sources();
         self.identity.get_or_insert(Identity::Undecided);
         self.key.get_or_insert(key);
     }
 
+    /// Whether it is not yet known which record this id stands for.
     pub(crate) fn is_unsettled(&self) -> bool {
         matches!(self.identity, Some(Identity::Undecided | Identity::Waiting))
     }
 }
 
-/// The record that an id stands for. A redirect never leads to another.
+/// Follows a link or a merge to the record that an id stands for. A redirect never leads to another.
 pub fn canonical_id(state: &mut dyn State, record: &RecordRef) -> StoreResult<RecordRef> {
-    Ok(state
-        .record_state(record)?
-        .redirect()
-        .map_or_else(|| record.clone(), |id| RecordRef::new(record.kind, id.clone())))
+    Ok(match state.record_state(record)?.redirect() {
+        Some(id) => RecordRef::new(record.kind, id.clone()),
+        None => record.clone(),
+    })
 }
 
 /// Whether what a source says under this id waits for a person, on its own account or for a record that it names.
@@ -40,7 +43,7 @@ pub(crate) fn waits(state: &mut dyn State, record: &RecordRef, source: &SourceCo
         .own_sources
         .as_ref()
         .and_then(|all| all.get(source))
-        .map(self::source_references::in_source_values)
+        .map(source_references::in_source_values)
         .unwrap_or_default();
     Ok(record_state.is_unsettled() || state.record_states(&named)?.iter().any(|named| named.is_unsettled()))
 }

@@ -18,33 +18,36 @@ use crate::state::index_key::IndexKey;
 use crate::state::record_state::RecordState;
 use crate::state::store::State;
 
-/// A stem that more records share, such as that of "team", tells nothing.
-const MAX_WITH_A_STEM: usize = 500;
+/// A stem that more records than this share, such as that of "team", tells nothing and is ignored.
+const MAX_RECORDS_PER_STEM: usize = 500;
 
+/// A stored participant, org or event that a source's key could mean.
 #[derive(Clone, Debug)]
 pub(crate) struct Candidate {
     pub record: RecordRef,
-    /// `None` for one that only shares a word, which is worth a suggestion and no more.
+    /// How well the names fit. It is `None` if they only share a word, which is worth a suggestion and no more.
     pub fit: Option<NameFit>,
+    /// How alike the closest two names are, from 0 to 1.
     pub likeness: f64,
 }
 
 impl RecordState {
-    /// What the source whose key this is says under it.
+    /// The values of the source whose own key this id was made from, unless that source has withdrawn them all.
     pub(crate) fn said_by_owner(&self) -> Option<&SourceValues> {
         self.own_sources().get(&self.key.as_ref()?.source).filter(|source_values| !source_values.is_gone)
     }
 
+    /// What the source that owns the key says about a field, or `Null`.
     pub(crate) fn stated(&self, field: BuiltinField) -> &Value {
         self.said_by_owner().and_then(|source_values| source_values.get(&field.into())).unwrap_or(&Value::Null)
     }
 
-    /// Many sources' keys are names.
+    /// The name that the key's source gives, or else the key itself, since many sources' keys are names.
     pub(crate) fn own_name(&self) -> Option<&str> {
         self.stated(BuiltinField::Name).as_str().or(self.key.as_ref().map(|key| key.text.as_str()))
     }
 
-    /// Every name by which any source knows it.
+    /// Every name by which any source knows the record.
     pub(crate) fn names(&self) -> BTreeSet<FoldedName> {
         let stated =
             self.sources.values().filter_map(|source_values| source_values.get(&BuiltinField::Name.into())?.as_str());
@@ -52,8 +55,8 @@ impl RecordState {
         stated.chain(published).chain(self.own_name()).map(FoldedName::fold).filter(|name| !name.is_empty()).collect()
     }
 
-    /// What a source's own key is matched against. A hidden record counts with what it would publish, or else another key
-    /// for it would publish it anew.
+    /// The values that a source's own key is matched against. A hidden record counts with what it would publish, or
+    /// else another key for it would publish it anew.
     pub(crate) fn values_to_match(&self, settings: &Settings, kind: Kind) -> Option<Arc<Published>> {
         if self.hidden.is_none() || self.redirect().is_some() {
             return self.published.clone();
@@ -63,24 +66,27 @@ impl RecordState {
         Some(Arc::new(Published { fields, ..Published::default() }))
     }
 
-    /// Whether the source has a key for it already, so that another of its keys means another record.
+    /// Whether the source already has a key for this record, so that another of its keys means another record.
     pub(crate) fn is_known_to(&self, source: &SourceCode) -> bool {
         self.sources.get(source).is_some_and(|source_values| !source_values.is_gone)
     }
 }
 
-fn contradicts(record_state: &RecordState, org: Option<&Id>, held: &Published) -> bool {
+/// Whether a source's record and a stored one differ in type, date of birth, sport, gender or org. `org` is the stored
+/// org that the source's one is linked to.
+fn contradicts(record_state: &RecordState, org: Option<&Id>, stored: &Published) -> bool {
     let differ = |field, fold: fn(&str) -> String| {
-        record_state.stated(field).as_str().zip(held.text(field)).is_some_and(|(a, b)| fold(a) != fold(b))
+        record_state.stated(field).as_str().zip(stored.text(field)).is_some_and(|(a, b)| fold(a) != fold(b))
     };
-    // `W`, `women` and `female` are one.
+    // `W`, `women` and `female` are the same gender.
     let gender = |text: &str| text.to_lowercase().replacen("mix", "x", 1).replace('w', "f").chars().take(1).collect();
     [BuiltinField::Type, BuiltinField::Born, BuiltinField::Sport].into_iter().any(|field| differ(field, str::to_owned))
         || differ(BuiltinField::Gender, gender)
-        || org.zip(held.org()).is_some_and(|(own, held)| *own != held.id)
+        || org.zip(stored.org()).is_some_and(|(own, stored)| *own != stored.id)
 }
 
-/// Best first.
+/// Lists the stored records that the key of `record` could mean, best first. If `with_stems` is set, records that only
+/// share a word stem with it are listed too.
 pub(crate) fn candidates(
     state: &mut dyn State,
     settings: &Settings,
@@ -90,7 +96,9 @@ pub(crate) fn candidates(
     let record_state = state.record_state(record)?;
     let (Some(key), Some(name)) = (&record_state.key, record_state.own_name()) else { return Ok(Vec::new()) };
     let mut names = vec![FoldedName::fold(name)];
-    names.extend((record.kind == Kind::Org).then(|| FoldedName::fold(&key.text)));
+    if record.kind == Kind::Org {
+        names.push(FoldedName::fold(&key.text));
+    }
     let aliased: Vec<FoldedName> = names
         .iter()
         .chain([&FoldedName::fold(&key.text)])
@@ -105,17 +113,16 @@ pub(crate) fn candidates(
         .collect();
     if with_stems {
         let stems: Vec<IndexKey> = names.iter().flat_map(FoldedName::stems).map(IndexKey::with_stem).collect();
-        found.extend(state.indexed(&stems)?.into_iter().filter(|records| records.len() <= MAX_WITH_A_STEM).flatten());
+        found.extend(
+            state.indexed(&stems)?.into_iter().filter(|records| records.len() <= MAX_RECORDS_PER_STEM).flatten(),
+        );
     }
     // A hidden record is in no index of names.
     found.extend(state.with_any_index_key(record.kind, &[IndexKey::hidden()])?);
     found.retain(|other| other.kind == record.kind && other != record);
     // An org's code is its name too, even where only its participants have used it.
-    let by_code = Id::parse(&key.text.to_uppercase())
-        .ok()
-        .map(|id| RecordRef::new(Kind::Org, id))
-        .filter(|_| record.kind == Kind::Org);
-    if let Some(org) = by_code
+    if record.kind == Kind::Org
+        && let Ok(org) = Id::parse(&key.text.to_uppercase()).map(|id| RecordRef::new(Kind::Org, id))
         && (state.one_published(&org)?.is_some() || !state.indexed(&[IndexKey::naming(&org)])?.concat().is_empty())
     {
         return Ok(vec![Candidate {
@@ -130,20 +137,20 @@ pub(crate) fn candidates(
     let org = org.as_ref().and_then(|org| if let Some(Identity::Linked(id)) = &org.identity { Some(id) } else { None });
     let found: Vec<RecordRef> = found.into_iter().collect();
     let mut candidates = Vec::new();
-    for (other, held) in found.iter().zip(state.record_states(&found)?) {
-        let Some(values) = held.values_to_match(settings, record.kind) else { continue };
-        if held.is_known_to(&key.source) || held.redirect().is_some() || contradicts(&record_state, org, &values) {
+    for (other, stored) in found.iter().zip(state.record_states(&found)?) {
+        let Some(values) = stored.values_to_match(settings, record.kind) else { continue };
+        if stored.is_known_to(&key.source) || stored.redirect().is_some() || contradicts(&record_state, org, &values) {
             continue;
         }
-        let mut theirs = held.names();
+        let mut theirs = stored.names();
         theirs.extend(values.text(BuiltinField::Name).map(FoldedName::fold).filter(|name| !name.is_empty()));
 
         let pairs = || names.iter().flat_map(|own| theirs.iter().map(move |their| (own, their)));
         let likeness = pairs().map(|(own, their)| own.likeness(their)).fold(0.0, f64::max);
-        // An org that is not linked may be theirs under another name, or another country.
+        // The source's org is not linked yet, so it may be the candidate's org under another name, or another country.
         let has_other_org = org.is_none() && stated_org.is_some() && values.org().is_some();
         let fit = pairs().filter_map(|(own, their)| own.fit(their)).max();
-        if held.hidden.is_some() && fit.is_none() {
+        if stored.hidden.is_some() && fit.is_none() {
             continue;
         }
         candidates.push(Candidate {

@@ -19,7 +19,9 @@ use crate::state::record_state::RecordState;
 use crate::state::store::State;
 
 const MAX_SUGGESTIONS: usize = 5;
-const MAX_FIXTURES_ASKED: usize = 10;
+/// How many of a competitor's fixtures are searched for a hint at who the competitor is.
+const MAX_FIXTURES_CHECKED: usize = 10;
+/// A record whose name does not fit is still suggested if the name is at least this alike.
 const MIN_LIKENESS: f64 = 0.7;
 
 named_enum! {
@@ -29,6 +31,7 @@ named_enum! {
     }
 }
 
+/// A source's own key that a person should look at, with the records that it could mean.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[schemars(rename = "Review")]
 pub struct IdentityReview {
@@ -37,10 +40,11 @@ pub struct IdentityReview {
     pub source: SourceCode,
     pub key: String,
     pub name: String,
-    /// Best first.
+    /// The records that the key could mean, best first.
     pub suggestions: Vec<Suggestion>,
 }
 
+/// A record that a source's key could mean.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Suggestion {
     pub record: RecordRef,
@@ -49,9 +53,10 @@ pub struct Suggestion {
 }
 
 impl RecordState {
-    /// A fixture that is plainly new needs no second look.
+    /// Why a person should review the record's identity, if they should. A fixture that is plainly new needs no review.
     pub(crate) fn review_state(&self, kind: Kind) -> Option<ReviewState> {
-        match self.identity.as_ref().filter(|_| self.said_by_owner().is_some())? {
+        self.said_by_owner()?;
+        match self.identity.as_ref()? {
             Identity::Waiting => Some(ReviewState::Waiting),
             Identity::New if kind != Kind::Fixture && self.aliases.is_empty() => Some(ReviewState::Placeholder),
             _ => None,
@@ -59,7 +64,7 @@ impl RecordState {
     }
 }
 
-/// A fixture's is its competitors' and its time.
+/// The name to show for a record. A fixture's name is made of its competitors' names and its time.
 fn name_of(state: &mut dyn State, record: &RecordRef) -> StoreResult<String> {
     let record_state = state.record_state(record)?;
     let value =
@@ -74,15 +79,16 @@ fn name_of(state: &mut dyn State, record: &RecordRef) -> StoreResult<String> {
     let rows = [BuiltinField::Sides, BuiltinField::Result].into_iter().find_map(|field| value(field).as_array());
     let mut names = Vec::new();
     for row in rows.into_iter().flatten().take(3) {
-        names.push(
-            record::competitor(row)
-                .map_or_else(|| Ok(text::describe(row)), |competitor| name_of(state, &competitor))?,
-        );
+        names.push(match record::competitor(row) {
+            Some(competitor) => name_of(state, &competitor)?,
+            None => text::describe(row),
+        });
     }
     let time = value(BuiltinField::Start).as_str().or(value(BuiltinField::Day).as_str()).unwrap_or("no time");
     Ok(format!("{} ({time})", names.join(" v ")))
 }
 
+/// Lists the records that the key of `record` could mean, best first, each with the reason.
 fn suggestions(
     state: &mut dyn State,
     settings: &Settings,
@@ -103,18 +109,18 @@ fn suggestions(
             .collect());
     }
     let mut by_fixture = Vec::new();
-    for waiting in state.with_any_index_key(Kind::Fixture, &[IndexKey::using(record)])?.iter().take(MAX_FIXTURES_ASKED)
+    for waiting in
+        state.with_any_index_key(Kind::Fixture, &[IndexKey::using(record)])?.iter().take(MAX_FIXTURES_CHECKED)
     {
-        let best =
-            fixture::candidates(state, settings, waiting, &options)?.into_iter().next().map(|best| best.unmatched);
-        by_fixture.extend(
-            best.filter(|(own, theirs)| own == std::slice::from_ref(record) && theirs.len() == 1)
-                .and_then(|(_, mut theirs)| theirs.pop()),
-        );
+        let Some(best) = fixture::candidates(state, settings, waiting, &options)?.into_iter().next() else { continue };
+        let (own, theirs) = best.unmatched;
+        if own == std::slice::from_ref(record) && theirs.len() == 1 {
+            by_fixture.extend(theirs);
+        }
     }
     let by_name = named::candidates(state, settings, record, true)?
         .into_iter()
-        .filter(|held| held.fit.is_some() || held.likeness >= MIN_LIKENESS);
+        .filter(|candidate| candidate.fit.is_some() || candidate.likeness >= MIN_LIKENESS);
     let why = |fit| match fit {
         Some(NameFit::Same) => "the same name",
         Some(NameFit::Shortened) => "a shorter or longer name",
@@ -122,21 +128,22 @@ fn suggestions(
     };
     Ok(by_fixture
         .into_iter()
-        .map(|held| (held, "has the same opponent at that time"))
-        .chain(by_name.map(|held| (held.record, why(held.fit))))
+        .map(|candidate| (candidate, "has the same opponent at that time"))
+        .chain(by_name.map(|candidate| (candidate.record, why(candidate.fit))))
         .collect())
 }
 
 impl IdentityReview {
+    /// Makes the review of a record. Returns `None` if its identity needs none.
     pub fn of(state: &mut dyn State, settings: &Settings, record: &RecordRef) -> StoreResult<Option<Self>> {
         let record_state = state.record_state(record)?;
         let Some((review_state, key)) = record_state.review_state(record.kind).zip(record_state.key.clone()) else {
             return Ok(None);
         };
         let mut best: Vec<Suggestion> = Vec::new();
-        for (held, why) in suggestions(state, settings, record)? {
-            if best.len() < MAX_SUGGESTIONS && best.iter().all(|other| other.record != held) {
-                best.push(Suggestion { name: name_of(state, &held)?, record: held, why });
+        for (candidate, why) in suggestions(state, settings, record)? {
+            if best.len() < MAX_SUGGESTIONS && best.iter().all(|other| other.record != candidate) {
+                best.push(Suggestion { name: name_of(state, &candidate)?, record: candidate, why });
             }
         }
         Ok(Some(Self {

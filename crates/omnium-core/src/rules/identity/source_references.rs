@@ -6,6 +6,7 @@ use crate::model::id::RecordRef;
 use crate::model::references::{Redirects, in_value, redirect_field};
 use crate::state::claim::SourceValues;
 
+/// Lists the records that a source's values name, its siblings' values included.
 pub(crate) fn in_source_values(source_values: &SourceValues) -> Vec<RecordRef> {
     let mut found = Vec::new();
     for (field, stated) in source_values.with_siblings().flat_map(|source_values| &source_values.fields) {
@@ -14,6 +15,7 @@ pub(crate) fn in_source_values(source_values: &SourceValues) -> Vec<RecordRef> {
     found
 }
 
+/// Replaces each redirected id in a source's values, and in those of its siblings.
 pub(crate) fn redirect_source_values(source_values: &mut SourceValues, redirects: &Redirects) {
     if redirects.is_empty() {
         return;
@@ -23,7 +25,8 @@ pub(crate) fn redirect_source_values(source_values: &mut SourceValues, redirects
     }
     if let Some(siblings) = &mut source_values.siblings {
         siblings.redirect(redirects);
-        // Two keys that have become one may make siblings agree. Whoever shows the result gives it its log number.
+        // Two keys that have become one may make siblings agree. The log number is 0 here; the caller that publishes
+        // these values sets the real one.
         source_values.combine_siblings(0);
     }
 }

@@ -1,4 +1,4 @@
-//! When a trusted source's word makes a result official, or corrects one.
+//! When a trusted source's confirmation makes a result official, or corrects one.
 
 use std::sync::Arc;
 
@@ -17,18 +17,19 @@ use crate::state::official::ResultAction;
 use crate::state::record_state::{Attribution, RecordState};
 use crate::state::siblings::SiblingName;
 
-/// The field that a source's `official` belongs to.
-fn vouched_field(kind: Kind) -> Field {
+/// The field that a source's `official` flag is about.
+fn confirmed_field(kind: Kind) -> Field {
     if kind == Kind::Event { BuiltinField::Medals.into() } else { BuiltinField::Result.into() }
 }
 
+/// Makes a fingerprint of a whole value, whatever the order of its rows.
 fn exact_fingerprint(field: &Field, value: &Value) -> Digest {
     Digest::of(&keyed_list::canonical(field, value))
 }
 
 /// Fingerprints of the results that the source and each of its inputs hold, whatever the order of their rows.
-pub(super) fn held_by(kind: Kind, record_state: &RecordState, source: &SourceCode) -> Vec<Digest> {
-    let field = vouched_field(kind);
+pub(super) fn result_fingerprints(kind: Kind, record_state: &RecordState, source: &SourceCode) -> Vec<Digest> {
+    let field = confirmed_field(kind);
     let all = record_state.sources.get(source).into_iter().flat_map(|source_values| source_values.with_siblings());
     all.filter_map(|source_values| Some(exact_fingerprint(&field, source_values.get(&field)?))).collect()
 }
@@ -36,10 +37,11 @@ pub(super) fn held_by(kind: Kind, record_state: &RecordState, source: &SourceCod
 /// A result that a source calls official.
 struct ConfirmedValue {
     value: Arc<Value>,
-    /// The inputs or pages that call it so. It is empty for a source without siblings.
+    /// The inputs or pages that call the result official. The list is empty for a source without siblings.
     by: Vec<SiblingName>,
 }
 
+/// Works out what trusted sources' confirmations do to one record.
 pub(super) struct SourceConfirmation<'a> {
     pub settings: &'a Settings,
     pub kind: Kind,
@@ -48,25 +50,34 @@ pub(super) struct SourceConfirmation<'a> {
 }
 
 impl SourceConfirmation<'_> {
-    /// What a source's word does now that it did not do to `before`.
+    /// Finds a trusted source whose confirmation makes the result official or corrects it, and says which. A correction
+    /// counts only if it is new since `before`.
     pub fn result_action(&self, before: &RecordState) -> Option<(SourceCode, ResultAction)> {
-        let field = vouched_field(self.kind);
-        let is_new = |source: &SourceCode| match (self.vouched(before, source), self.vouched(self.record_state, source))
-        {
-            (Some(was), Some(is)) => {
-                !keyed_list::same(&field, &was.value, &is.value) || !self.has_the_say(before, source, &was)
+        let field = confirmed_field(self.kind);
+        let is_new = |source: &SourceCode| match (
+            self.confirmed_value(before, source),
+            self.confirmed_value(self.record_state, source),
+        ) {
+            (Some(old), Some(new)) => {
+                !keyed_list::same(&field, &old.value, &new.value) || !self.may_correct(before, source, &old)
             }
             _ => true,
         };
-        self.settings.trusted.iter().find_map(|source| match &self.record_state.official_state.lock {
-            None => self.confirms(source).then(|| (source.clone(), ResultAction::MakeOfficial)),
-            Some(_) => (self.corrects(source) && is_new(source))
-                .then(|| (source.clone(), ResultAction::Correct(source.clone()))),
-        })
+        let is_locked = self.record_state.official_state.lock.is_some();
+        for source in &self.settings.trusted {
+            if !is_locked && self.confirms(source) {
+                return Some((source.clone(), ResultAction::MakeOfficial));
+            }
+            if is_locked && self.corrects(source) && is_new(source) {
+                return Some((source.clone(), ResultAction::Correct(source.clone())));
+            }
+        }
+        None
     }
 
-    fn vouched(&self, record_state: &RecordState, source: &SourceCode) -> Option<ConfirmedValue> {
-        let field = vouched_field(self.kind);
+    /// The result that a source calls official in `record_state`, unless that result is barred.
+    fn confirmed_value(&self, record_state: &RecordState, source: &SourceCode) -> Option<ConfirmedValue> {
+        let field = confirmed_field(self.kind);
         let source_values = record_state
             .sources
             .get(source)
@@ -79,66 +90,77 @@ impl SourceConfirmation<'_> {
             return if counts(&value) { Some(ConfirmedValue { value, by: Vec::new() }) } else { None };
         };
         let combined = resolve::siblings_of(record_state, &entry, &field, ranking)?;
-        let by: Vec<SiblingName> = siblings.vouching(&field, &combined, &counts).into_iter().cloned().collect();
+        let by: Vec<SiblingName> =
+            siblings.confirming_siblings(&field, &combined, &counts).into_iter().cloned().collect();
         if by.is_empty() { None } else { Some(ConfirmedValue { value, by }) }
     }
 
-    /// If a trusted source has signed, the input or page through which it calls the result official.
+    /// The trusted source that `signed` names, and the input or page through which it calls the result official.
     pub fn sibling_of(&self, signed: &Attribution) -> Option<(SourceCode, SiblingName)> {
         let source =
             self.settings.trusted.iter().find(|source| Sender::Source((*source).clone()).to_string() == signed.by)?;
-        let vouched = self.vouched(self.record_state, source)?;
-        let name = self.confirming_sibling(source).filter(|name| vouched.by.contains(name)).or(vouched.by.first())?;
+        let confirmed_value = self.confirmed_value(self.record_state, source)?;
+        let name = self
+            .confirming_sibling(source)
+            .filter(|name| confirmed_value.by.contains(name))
+            .or(confirmed_value.by.first())?;
         Some((source.clone(), name.clone()))
     }
 
+    /// The input or page that made the result official, if it belongs to `source`.
     fn confirming_sibling(&self, source: &SourceCode) -> Option<&SiblingName> {
         let (confirming, name) = self.record_state.official_state.lock.as_ref()?.confirmed_by.as_ref()?;
         if confirming == source { Some(name) } else { None }
     }
 
-    /// A source corrects a result only through the sibling that made it official, or when all of its siblings agree.
-    fn has_the_say(&self, record_state: &RecordState, source: &SourceCode, vouched: &ConfirmedValue) -> bool {
-        let field = vouched_field(self.kind);
+    /// Whether a source's siblings let it correct the result. It may do so only through the sibling that made the
+    /// result official, or when all of its siblings agree.
+    fn may_correct(&self, record_state: &RecordState, source: &SourceCode, confirmed_value: &ConfirmedValue) -> bool {
+        let field = confirmed_field(self.kind);
         let siblings = record_state.sources.get(source).and_then(|source_values| source_values.siblings.as_ref());
         let (Some(siblings), Some(lock)) = (siblings, &self.record_state.official_state.lock) else { return true };
-        let confirming = self.confirming_sibling(source).filter(|name| vouched.by.contains(name));
+        let confirming = self.confirming_sibling(source).filter(|name| confirmed_value.by.contains(name));
         let confirmed = confirming.and_then(|name| siblings.all.get(name)?.source_values.get(&field));
         if confirmed.is_some_and(|own| !siblings::adds_up(&field, own, lock.value(&field))) {
             return true;
         }
         let mut values =
             siblings.listed(self.settings, source).filter_map(|(_, sibling)| sibling.source_values.get(&field));
-        values.all(|own| siblings::adds_up(&field, own, &vouched.value))
+        values.all(|own| siblings::adds_up(&field, own, &confirmed_value.value))
     }
 
-    /// Whether the word that a waiting deed rests on still holds.
+    /// Whether the confirmation that a pending approval rests on still holds.
     pub fn still_backs(&self, source: &SourceCode) -> bool {
         let holds =
             if self.record_state.official_state.lock.is_some() { self.corrects(source) } else { self.confirms(source) };
         holds && self.settings.trusted.contains(source)
     }
 
+    /// Whether the result may be made official by now: a fixture must be finished, and an event need not wait.
     fn is_over(&self) -> bool {
         self.kind == Kind::Event || *self.resolution.value(&BuiltinField::Status.into()) == Status::Finished.name()
     }
 
+    /// Whether a source confirms the winning result, for every competitor in it.
     fn confirms(&self, source: &SourceCode) -> bool {
-        let Some(ConfirmedValue { value: theirs, .. }) = self.vouched(self.record_state, source) else { return false };
-        let field = vouched_field(self.kind);
+        let Some(ConfirmedValue { value: theirs, .. }) = self.confirmed_value(self.record_state, source) else {
+            return false;
+        };
+        let field = confirmed_field(self.kind);
         let ours = self.resolution.value(&field);
 
         let covers = || compare::competitors(ours).is_subset(&compare::competitors(&theirs));
         self.is_over() && self.record_state.hidden.is_none() && covers() && compare::bears_out(&field, &theirs, ours)
     }
 
+    /// Whether a source confirms a result that wins, differs from the locked one, and may replace it.
     fn corrects(&self, source: &SourceCode) -> bool {
-        let (Some(lock), Some(vouched)) =
-            (&self.record_state.official_state.lock, self.vouched(self.record_state, source))
+        let (Some(lock), Some(confirmed_value)) =
+            (&self.record_state.official_state.lock, self.confirmed_value(self.record_state, source))
         else {
             return false;
         };
-        let field = vouched_field(self.kind);
+        let field = confirmed_field(self.kind);
         let wins = self.resolution.is_from(self.record_state, &field, source);
         let is_edited = self
             .record_state
@@ -150,6 +172,6 @@ impl SourceConfirmation<'_> {
             && !is_edited
             && self.record_state.hidden.is_none()
             && challenged_fields(self.kind, self.record_state, self.resolution).contains(&field)
-            && self.has_the_say(self.record_state, source, &vouched)
+            && self.may_correct(self.record_state, source, &confirmed_value)
     }
 }

@@ -1,4 +1,5 @@
-//! What an official result may take from its sources with no correction: whatever only fills a gap, and players' figures.
+//! What an official result may take from its sources with no correction: whatever only fills a gap, and players'
+//! figures.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -9,14 +10,16 @@ use crate::model::field::{BuiltinField, Field, Medal};
 use crate::model::id::{Id, SourceCode};
 use crate::model::mark::Mark;
 use crate::model::record::Published;
+use crate::model::rows::{MedalRow, ResultRow, SideRow};
 use crate::model::{compare, keyed_list};
 use crate::rules::derive;
 use crate::rules::resolve::Resolution;
 use crate::state::claim::SourceValues;
 use crate::state::official::Lock;
 
-/// The members of a result row whose going is news. The others are implied by those that stay, or only describe them.
-const MISSED_MEMBERS: [&str; 5] = ["irm", "tiebreak", "medal", "record_marks", "qualified"];
+/// The members that an official result row can lose only by a correction. The others are implied by those that stay, or
+/// only describe them.
+const PROTECTED_MEMBERS: [&str; 5] = ["irm", "tiebreak", "medal", "record_marks", "qualified"];
 
 type Sources = BTreeMap<SourceCode, SourceValues>;
 
@@ -25,13 +28,13 @@ type Sources = BTreeMap<SourceCode, SourceValues>;
 pub(super) enum LockComparison {
     /// The winner says the same, or less.
     Same,
-    /// The frozen value with what the winner adds.
+    /// The winner only fills gaps. This is the frozen value with those gaps filled.
     Fills(Value),
     /// Only a correction can publish the winner.
     Differs,
 }
 
-/// `sources` is what each says of the record.
+/// Compares a field's winner with its frozen value. `sources` is what each source says about the record.
 pub(super) fn compare_with_lock(
     lock: &Lock,
     sources: &Sources,
@@ -54,9 +57,9 @@ pub(super) fn compare_with_lock(
         return LockComparison::Differs;
     }
     let filled = match field {
-        Field::Known(BuiltinField::Result) => result(lock, sources, offered, resolution),
-        Field::Known(BuiltinField::Medals) => medals(lock, offered),
-        Field::Known(BuiltinField::Sides) => sides(lock, offered),
+        Field::Known(BuiltinField::Result) => fill_result(lock, sources, offered, resolution),
+        Field::Known(BuiltinField::Medals) => fill_medals(lock, offered),
+        Field::Known(BuiltinField::Sides) => fill_sides(lock, offered),
         // A parent counts the result into another, and takes it out of its own stage.
         Field::Known(BuiltinField::Status | BuiltinField::Actions | BuiltinField::Parent) => None,
         Field::Known(BuiltinField::Awards) if medals_given(lock, offered) != medals_given(lock, &Value::Null) => None,
@@ -70,7 +73,6 @@ pub(super) fn compare_with_lock(
         {
             None
         }
-
         _ if frozen.is_null() => Some(offered.clone()),
         _ => None,
     };
@@ -97,7 +99,7 @@ fn medals_given(lock: &Lock, awards: &Value) -> Vec<(Id, Medal)> {
     let mut result = lock.value(&BuiltinField::Result.into()).clone();
     let winners: Vec<String> = implied_winners(&result).into_iter().map(str::to_owned).collect();
     for row in result.as_array_mut().into_iter().flatten() {
-        if winners.iter().any(|winner| row["competitor"] == *winner) {
+        if winners.iter().any(|winner| ResultRow(row).competitor() == Some(winner)) {
             row["winner"] = true.into();
         }
     }
@@ -108,7 +110,7 @@ fn medals_given(lock: &Lock, awards: &Value) -> Vec<(Id, Medal)> {
     derive::medals_given(&Published { fields, ..Published::default() })
 }
 
-/// Who has won by `winner` or by `rank`, or else in a match by the higher score. A draw has no winner.
+/// The competitors who have won by `winner` or by `rank`, or else in a match by the higher score. A draw has no winner.
 fn implied_winners(result: &Value) -> BTreeSet<&str> {
     let rows = keyed_list::rows(result);
     let stated = compare::winners(result);
@@ -117,19 +119,23 @@ fn implied_winners(result: &Value) -> BTreeSet<&str> {
         return if is_a_draw { BTreeSet::new() } else { stated };
     }
     let [one, other] = rows else { return BTreeSet::new() };
-    if !one["irm"].is_null() || !other["irm"].is_null() {
+    let one = ResultRow(one);
+    let other = ResultRow(other);
+    if one.irm().is_some() || other.irm().is_some() {
         return BTreeSet::new();
     }
-    let marks = |row: &Value| ["score", "tiebreak"].map(|member| row[member].as_str().and_then(Mark::parse));
-    let [ours, theirs] = [marks(one), marks(other)];
+    let marks = |row: ResultRow<'_>| [row.score(), row.tiebreak()].map(|text| text.and_then(Mark::parse));
+    let ours = marks(one);
+    let theirs = marks(other);
     if ours[0].is_none() || theirs[0].is_none() || ours == theirs {
         return BTreeSet::new();
     }
     let winner = if ours > theirs { one } else { other };
-    winner["competitor"].as_str().into_iter().collect()
+    winner.competitor().into_iter().collect()
 }
 
-fn result(lock: &Lock, sources: &Sources, offered: &Value, resolution: &Resolution) -> Option<Value> {
+/// Fills the gaps in the frozen result from `offered`. Returns `None` if `offered` needs a correction.
+fn fill_result(lock: &Lock, sources: &Sources, offered: &Value, resolution: &Resolution) -> Option<Value> {
     let field = Field::from(BuiltinField::Result);
     let frozen = lock.value(&field);
     let offered_rows = keyed_list::by_key(&field, offered);
@@ -141,28 +147,28 @@ fn result(lock: &Lock, sources: &Sources, offered: &Value, resolution: &Resoluti
 
     let mut rows = Vec::new();
     for (key, ours) in keyed_list::keyed(&field, frozen) {
-        let theirs = *offered_rows.get(&key)?;
-        let mut row = ours.clone();
-        if !theirs["stats"].is_null() {
-            row["stats"] = theirs["stats"].clone();
+        let ours = ResultRow(ours);
+        let theirs = ResultRow(offered_rows.get(&key)?);
+        let mut row = ours.0.clone();
+        if !theirs.stats().is_null() {
+            row["stats"] = theirs.stats().clone();
         }
-        if compare::clash(&row, theirs)
-            || MISSED_MEMBERS.iter().any(|name| !ours[name].is_null() && theirs[name].is_null())
+        if compare::clash(&row, theirs.0)
+            || PROTECTED_MEMBERS.iter().any(|name| !ours.0[name].is_null() && theirs.0[name].is_null())
         {
             return None;
         }
-        let is_new = |name: &str| ours[name].is_null() && !theirs[name].is_null();
-        let has_the_medal = given.iter().any(|(who, medal)| who.as_str() == key && theirs["medal"] == medal.name());
+        let has_the_medal = given.iter().any(|(who, medal)| who.as_str() == key && theirs.medal() == Some(*medal));
         // In a field, only first place can be implied.
-        let is_implied_rank = is_a_match || (ours["winner"] == true && theirs["rank"] == 1);
-        if is_new("score")
-            || is_new("irm")
-            || (is_new("medal") && !has_the_medal)
-            || (is_new("rank") && !is_implied_rank)
+        let is_implied_rank = is_a_match || (ours.is_winner() && theirs.rank() == Some(1));
+        if (ours.score().is_none() && theirs.score().is_some())
+            || (ours.irm().is_none() && theirs.irm().is_some())
+            || (ours.medal().is_none() && theirs.medal().is_some() && !has_the_medal)
+            || (ours.rank().is_none() && theirs.rank().is_some() && !is_implied_rank)
         {
             return None;
         }
-        keyed_list::fill_row(&field, &mut row, theirs);
+        keyed_list::fill_row(&field, &mut row, theirs.0);
         rows.push(row);
     }
 
@@ -178,7 +184,8 @@ fn result(lock: &Lock, sources: &Sources, offered: &Value, resolution: &Resoluti
     Some(if has_later_play { frozen.clone() } else { filled })
 }
 
-fn medals(lock: &Lock, offered: &Value) -> Option<Value> {
+/// Fills the gaps in the frozen medals from `offered`. Returns `None` if `offered` needs a correction.
+fn fill_medals(lock: &Lock, offered: &Value) -> Option<Value> {
     let field = Field::from(BuiltinField::Medals);
     let frozen = lock.value(&field);
     let offered_rows = keyed_list::by_key(&field, offered);
@@ -188,12 +195,12 @@ fn medals(lock: &Lock, offered: &Value) -> Option<Value> {
     let mut rows = Vec::new();
     for (key, ours) in keyed_list::keyed(&field, frozen) {
         let theirs = *offered_rows.get(&key)?;
-        let held =
+        let frozen_members =
             lock.frozen_affiliations.members.iter().find(|(team, _)| team.as_str() == key).map(|(_, members)| members);
-        let shown = ours.get("members").or(held);
+        let shown = ours.get("members").or(frozen_members);
         let members_differ =
             shown.zip(theirs.get("members")).is_some_and(|(shown, new)| !are_the_same_members(shown, new));
-        if ours["medal"] != theirs["medal"] || members_differ {
+        if MedalRow(ours).medal() != MedalRow(theirs).medal() || members_differ {
             return None;
         }
         let mut row = ours.clone();
@@ -207,8 +214,9 @@ pub(super) fn are_the_same_members(one: &Value, other: &Value) -> bool {
     compare::agree(&BuiltinField::Members.into(), one, other)
 }
 
-/// The competitors, their slots and so who is at home all stay. The rest of each row is the winner's.
-fn sides(lock: &Lock, offered: &Value) -> Option<Value> {
+/// Fills the frozen sides from `offered`. The competitors, their slots and so who is at home all stay; the rest of each
+/// row is the offered one's. Returns `None` if `offered` needs a correction.
+fn fill_sides(lock: &Lock, offered: &Value) -> Option<Value> {
     let field = Field::from(BuiltinField::Sides);
     let frozen = lock.value(&field);
     let result = lock.value(&BuiltinField::Result.into());
@@ -228,29 +236,31 @@ fn sides(lock: &Lock, offered: &Value) -> Option<Value> {
     }
 
     let shown = if compare::is_complete_lineup(frozen) { frozen } else { result };
-    let place_of = |row: &Value| keyed_list::rows(shown).iter().position(|own| own["competitor"] == row["competitor"]);
+    // `shown` may be the result, whose rows name their competitors just as sides do.
+    let place_of = |row: &Value| SideRow::all(shown).position(|own| own.competitor() == SideRow(row).competitor());
     let mut rows = keyed_list::rows(offered).to_vec();
     if rows.iter().all(|row| place_of(row).is_some()) {
         rows.sort_by_key(place_of);
     }
     for row in &mut rows {
-        let Some(own) = keyed_list::rows(frozen).iter().find(|own| own["competitor"] == row["competitor"]) else {
-            continue;
-        };
-        if !own["slot"].is_null() && !row["slot"].is_null() && own["slot"] != row["slot"] {
+        let side = SideRow(row);
+        let Some(own) = SideRow::all(frozen).find(|own| own.competitor() == side.competitor()) else { continue };
+        if own.slot().zip(side.slot()).is_some_and(|(frozen, offered)| frozen != offered) {
             return None;
         }
-        keyed_list::fill_row(&field, row, own);
+        keyed_list::fill_row(&field, row, own.0);
     }
     let filled = Value::from(rows);
-    let home_moves = home(shown).zip(home(&filled)).is_some_and(|(was, is)| was != is);
+    let home_moves = home_competitor(shown).zip(home_competitor(&filled)).is_some_and(|(old, new)| old != new);
     if home_moves { None } else { Some(filled) }
 }
 
 /// The competitor whom a client's feed gives as `home`: the one with that slot, or else the first of two.
-fn home(sides: &Value) -> Option<&str> {
+fn home_competitor(sides: &Value) -> Option<&str> {
     let [one, other] = keyed_list::rows(sides) else { return None };
-    let has_slot = |row: &Value, slot: &str| row["slot"].as_str().is_some_and(|own| own.eq_ignore_ascii_case(slot));
+    let one = SideRow(one);
+    let other = SideRow(other);
+    let has_slot = |side: SideRow<'_>, slot: &str| side.slot().is_some_and(|own| own.eq_ignore_ascii_case(slot));
     let is_reversed = has_slot(other, "home") || has_slot(one, "away");
-    if is_reversed { other["competitor"].as_str() } else { one["competitor"].as_str() }
+    if is_reversed { other.competitor() } else { one.competitor() }
 }

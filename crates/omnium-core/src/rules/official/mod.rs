@@ -57,11 +57,12 @@ pub(crate) fn lockable(kind: Kind) -> impl Iterator<Item = Field> {
     result_fields(kind).chain(context_fields(kind))
 }
 
-/// Whether an edit at this path would change what the lock holds. Of a side, it holds the competitor and the slot.
+/// Whether an edit at this path would change what the lock holds. The lock holds a side's competitor and slot, but not
+/// its bib, members or label.
 pub(crate) fn is_lockable(kind: Kind, path: &Path) -> bool {
-    let flows =
+    let is_free_member =
         path.field.is(BuiltinField::Sides) && matches!(path.member.as_deref(), Some("bib" | "members" | "label"));
-    !flows && lockable(kind).any(|lockable| lockable == path.field)
+    !is_free_member && lockable(kind).any(|lockable| lockable == path.field)
 }
 
 /// The record's lock, with each field that it has yet to freeze frozen as it is published.
@@ -69,8 +70,10 @@ pub(crate) fn whole_lock(kind: Kind, record_state: &RecordState, resolution: &Re
     let mut lock = record_state.official_state.lock.clone()?;
     for field in context_fields(kind) {
         if let Some(value) = record_state.published.as_ref().and_then(|published| published.fields.get(&field)) {
-            let source =
-                resolution.winners.get(&field).map_or_else(SourceCode::derived, |winner| winner.source.clone());
+            let source = match resolution.winners.get(&field) {
+                Some(winner) => winner.source.clone(),
+                None => SourceCode::derived(),
+            };
             lock.fields.entry(field).or_insert_with(|| FrozenValue { value: Value::clone(value), source });
         }
     }
@@ -78,11 +81,12 @@ pub(crate) fn whole_lock(kind: Kind, record_state: &RecordState, resolution: &Re
 }
 
 impl Lock {
+    /// The frozen value of a field, or `Null` if the lock has none.
     pub(crate) fn value(&self, field: &Field) -> &Value {
         self.fields.get(field).map_or(&Value::Null, |frozen| &frozen.value)
     }
 
-    /// Who gave the frozen value. Nobody did if the lock only keeps the field empty.
+    /// The source that gave a field's frozen value. Returns `None` if the lock only keeps the field empty.
     pub(crate) fn source(&self, field: &Field) -> Option<&SourceCode> {
         let frozen = self.fields.get(field)?;
         if frozen.value.is_null() && frozen.source.is_derived() { None } else { Some(&frozen.source) }
@@ -115,30 +119,33 @@ impl Lock {
     }
 }
 
-/// The lock, if there is one and it holds this field.
+/// The record's lock, if it has one and that holds `field`.
 pub(crate) fn lock_on<'a>(kind: Kind, official_state: &'a OfficialState, field: &Field) -> Option<&'a Lock> {
     let lock = official_state.lock.as_ref()?;
     let holds_it = lock.fields.contains_key(field) || result_fields(kind).any(|own| own == *field);
     if holds_it { Some(lock) } else { None }
 }
 
-/// The value that is published for a field, if the record is.
+/// The value that a field has while its record is published: the frozen one if it is locked, and else the winner's.
 pub(crate) fn value_of<'a>(
     kind: Kind,
     official_state: &'a OfficialState,
     resolution: &'a Resolution,
     field: &Field,
 ) -> &'a Value {
-    lock_on(kind, official_state, field).map_or_else(|| resolution.value(field), |lock| lock.value(field))
+    match lock_on(kind, official_state, field) {
+        Some(lock) => lock.value(field),
+        None => resolution.value(field),
+    }
 }
 
 /// The locked fields whose winner now says something else.
 pub(crate) fn challenged_fields(kind: Kind, record_state: &RecordState, resolution: &Resolution) -> Vec<Field> {
     let Some(lock) = &record_state.official_state.lock else { return Vec::new() };
-    let is_held = |field: &Field| lock_on(kind, &record_state.official_state, field).is_some();
+    let is_locked = |field: &Field| lock_on(kind, &record_state.official_state, field).is_some();
     lockable(kind)
         .filter(|field| {
-            is_held(field)
+            is_locked(field)
                 && fill::compare_with_lock(lock, &record_state.sources, field, resolution) == LockComparison::Differs
         })
         .collect()
@@ -158,9 +165,12 @@ fn result_status(kind: Kind, official_state: &OfficialState, resolution: &Resolu
     }
 }
 
-/// What a fixture or an event publishes about its result.
+/// The result status, version and correction flag that a fixture or an event publishes. Other records have none.
 pub(crate) fn marks(kind: Kind, official_state: &OfficialState, resolution: &Resolution) -> Option<ResultVersion> {
-    (!versioned(kind).is_empty()).then(|| ResultVersion {
+    if versioned(kind).is_empty() {
+        return None;
+    }
+    Some(ResultVersion {
         result_status: result_status(kind, official_state, resolution),
         version: official_state.version,
         correction: official_state.correction,

@@ -1,10 +1,12 @@
-//! Official results show more than their own fields: the names and orgs of their competitors, and their event's name.
+//! Finds the official results that show a record. A result shows more than its own fields: the names and orgs of its
+//! competitors, and its event's name.
 
 use crate::base::error::StoreResult;
 use crate::model::field::BuiltinField;
 use crate::model::id::{Kind, RecordRef};
 use crate::model::record;
 use crate::model::record::Published;
+use crate::model::rows::MedalRow;
 use crate::state::index_key::IndexKey;
 use crate::state::store::State;
 
@@ -18,7 +20,7 @@ pub(crate) fn fields_shown_of(kind: Kind) -> &'static [BuiltinField] {
     }
 }
 
-/// The official fixtures and events that show a participant, an org or an event, by id.
+/// Lists the official fixtures and events that show a participant, an org or an event, sorted by id.
 pub(crate) fn results_showing(state: &mut dyn State, record: &RecordRef) -> StoreResult<Vec<RecordRef>> {
     if record.kind == Kind::Fixture {
         return Ok(Vec::new());
@@ -27,7 +29,7 @@ pub(crate) fn results_showing(state: &mut dyn State, record: &RecordRef) -> Stor
     let naming = state.indexed(&[IndexKey::naming(record)])?.concat();
     let (participants, results): (Vec<_>, Vec<_>) = naming.into_iter().partition(|one| one.kind == Kind::Participant);
     for (result, published) in state.those_published(results)? {
-        let is_shown = result.kind == Kind::Fixture || medals_name(&published, record);
+        let is_shown = result.kind == Kind::Fixture || is_named_by_medals(&published, record);
         if published.is_locked() && is_shown {
             found.push(result);
         }
@@ -41,7 +43,7 @@ pub(crate) fn results_showing(state: &mut dyn State, record: &RecordRef) -> Stor
             let is_shown = match result.kind {
                 Kind::Fixture => record.kind == Kind::Org && published.competitors().any(|one| one == *participant),
                 _ => medal_rows_of(&published, participant)
-                    .any(|row| record.kind == Kind::Org || row["members"].is_null()),
+                    .any(|row| record.kind == Kind::Org || row.0["members"].is_null()),
             };
             if published.is_locked() && is_shown {
                 found.push(result);
@@ -53,12 +55,12 @@ pub(crate) fn results_showing(state: &mut dyn State, record: &RecordRef) -> Stor
     Ok(found)
 }
 
-fn medal_rows_of<'a>(event: &'a Published, competitor: &'a RecordRef) -> impl Iterator<Item = &'a serde_json::Value> {
-    event.rows(BuiltinField::Medals).iter().filter(|row| row["competitor"] == competitor.id.as_str())
+fn medal_rows_of<'a>(event: &'a Published, competitor: &'a RecordRef) -> impl Iterator<Item = MedalRow<'a>> {
+    MedalRow::all(event.get(BuiltinField::Medals)).filter(|row| row.competitor() == Some(competitor.id.as_str()))
 }
 
-/// Whether an event's medals name the record themselves. Its entries are in no file.
-fn medals_name(event: &Published, record: &RecordRef) -> bool {
+/// Whether an event's medals name the record directly. The event's entries do not count, as they are in no file.
+fn is_named_by_medals(event: &Published, record: &RecordRef) -> bool {
     let rows = event.rows(BuiltinField::Medals).iter();
     let named = rows.flat_map(|row| record::competitor(row).into_iter().chain(record::members(&row["members"])));
     named.chain(event.frozen_affiliations.named()).any(|named| named == *record)

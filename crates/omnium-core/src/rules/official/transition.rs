@@ -1,16 +1,17 @@
-//! One command's step through the table of result states.
+//! Moves a result through its states for one command: it locks, fills, corrects, counts the version and challenges.
 
 use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
 
-use super::confirmation::{SourceConfirmation, held_by};
+use super::confirmation::{SourceConfirmation, result_fingerprints};
 use super::fill::LockComparison;
 use super::{challenged_fields, context_fields, fill, lockable, result_fields, value_of, versioned, whole_lock};
 use crate::base::digest::Digest;
 use crate::model::field::{BuiltinField, Field};
 use crate::model::id::{Id, Kind, RecordRef, SourceCode};
 use crate::model::record::{Affiliations, ResultStatus};
+use crate::model::rows::MedalRow;
 use crate::model::sender::Sender;
 use crate::model::{compare, keyed_list};
 use crate::rules::derive;
@@ -20,77 +21,77 @@ use crate::state::claim::SourceValues;
 use crate::state::official::{Challenge, Correction, CorrectionType, FrozenValue, Lock, PendingApproval, ResultAction};
 use crate::state::record_state::{Attribution, RecordState};
 
+/// What one command does to the official state of one record.
 pub(crate) struct ResultTransition<'a> {
     pub settings: &'a Settings,
     pub kind: Kind,
-    /// The sheet before the command.
+    /// The record state before the command.
     pub before: &'a RecordState,
-    /// The winners after it.
+    /// The winners after the command.
     pub resolution: &'a Resolution,
     pub signed: &'a Attribution,
     pub is_published: bool,
-    /// What their own records give now for the competitors that the lock holds anything of, and for all medallists.
+    /// The orgs and members that the competitors' own records give now. It covers all medallists, and each competitor
+    /// whose affiliations the lock has frozen.
     pub affiliations: &'a Affiliations,
-    /// Whether a trusted source's word may correct the result. It may not where a lower role has set that word free.
+    /// Whether a trusted source's confirmation may correct the result. It may not if the command that lets it win came
+    /// from a role below supervisor.
     pub takes_corrections: bool,
 }
 
-/// A correction that a deed has made.
+/// A correction that a result action has made, and that is yet to be recorded.
 struct NewCorrection {
     kind: CorrectionType,
     signed: Attribution,
-    /// The participant, org or event that it hides (true) or publishes again.
+    /// The participant, org or event that the correction hides (true) or publishes again (false).
     hidden: Option<(RecordRef, bool)>,
 }
 
 impl ResultTransition<'_> {
-    /// Carries out what a person asked for, if anything, then what trusted sources say, and counts the version.
-    /// An edit's overrides and a record's hiding are in the sheet already.
+    /// Carries out what a person asked for, if anything, then what trusted sources say, and counts the version. An
+    /// edit's overrides and a record's hiding must be in the record state already.
     pub fn take(&self, record_state: &mut RecordState, asked: Option<(ResultAction, Attribution)>) {
         if versioned(self.kind).is_empty() {
             return;
         }
-        let was_waiting_soundly = self.is_waiting_soundly(record_state);
+        let had_valid_request = self.has_valid_approval_request(record_state);
         record_state.official_state.lock = whole_lock(self.kind, record_state, self.resolution);
-        let held_before =
+        let frozen_before =
             record_state.official_state.lock.as_ref().map(|lock| lock.frozen_affiliations.clone()).unwrap_or_default();
         let mut correction =
             asked.and_then(|(result_action, signed)| self.carry_out(record_state, &result_action, signed));
         let has_filled = self.update_lock(record_state);
         // A gap that is filled changes nothing that a waiting request was made for.
-        if has_filled && correction.is_none() && was_waiting_soundly {
+        if has_filled && correction.is_none() && had_valid_request {
             self.renew_basis(record_state);
         }
-        self.lapse(record_state);
+        self.drop_lapsed_approval(record_state);
 
-        let word =
-            SourceConfirmation { settings: self.settings, kind: self.kind, record_state, resolution: self.resolution };
-        let result_action = word
-            .result_action(self.before)
-            .filter(|(_, result_action)| self.takes_corrections || *result_action == ResultAction::MakeOfficial);
-        if let Some((source, result_action)) = result_action {
+        if let Some((source, result_action)) = self.confirmation(record_state).result_action(self.before)
+            && (self.takes_corrections || result_action == ResultAction::MakeOfficial)
+        {
             let reason = Some(format!("official result from {source}"));
             let signed = Attribution { by: Sender::Source(source.clone()).to_string(), reason, ..self.signed.clone() };
             if !self.settings.second_approval {
                 correction = self.carry_out(record_state, &result_action, signed).or(correction);
                 self.update_lock(record_state);
-                self.lapse(record_state);
+                self.drop_lapsed_approval(record_state);
             } else if record_state.official_state.waiting.is_none() {
                 let basis = self.basis(record_state, &result_action);
                 record_state.official_state.waiting =
                     Some(PendingApproval { result_action, signed, source: Some(source), basis });
             }
         }
-        self.count(record_state, correction.is_some(), has_filled);
+        self.count_version(record_state, correction.is_some(), has_filled);
         match correction {
-            Some(made) => {
+            Some(new_correction) => {
                 record_state.official_state.correction = true;
-                self.note(record_state, made, &held_before);
+                self.record_correction(record_state, new_correction, &frozen_before);
             }
             None if self.takes_a_medal_back(record_state) => {
-                let made =
+                let new_correction =
                     NewCorrection { kind: CorrectionType::MedalTakenBack, signed: self.signed.clone(), hidden: None };
-                self.note(record_state, made, &held_before);
+                self.record_correction(record_state, new_correction, &frozen_before);
             }
             None => {}
         }
@@ -98,17 +99,18 @@ impl ResultTransition<'_> {
         self.review_challenge(record_state);
     }
 
-    /// Stops the word of `sources` from counting for the results that they hold now.
+    /// Stops `sources` from confirming the results that they hold now.
     pub fn bar(kind: Kind, record_state: &mut RecordState, sources: &[SourceCode]) {
         for source in sources {
-            let held = held_by(kind, record_state, source);
-            if !held.is_empty() {
-                record_state.official_state.barred.entry(source.clone()).or_default().extend(held);
+            let fingerprints = result_fingerprints(kind, record_state, source);
+            if !fingerprints.is_empty() {
+                record_state.official_state.barred.entry(source.clone()).or_default().extend(fingerprints);
             }
         }
     }
 
-    /// What a deed is asked for: the published result, and for one that takes the winners' values, those too.
+    /// Makes a fingerprint of what a result action is asked for: the published result, and the winners' values too if
+    /// the action would publish those.
     pub fn basis(&self, record_state: &RecordState, result_action: &ResultAction) -> Digest {
         let canonical = |field: Field, value: &Value| keyed_list::canonical(&field, value);
         let ours = result_fields(self.kind).map(|field| canonical(field.clone(), self.value(record_state, &field)));
@@ -120,6 +122,10 @@ impl ResultTransition<'_> {
             record_state.official_state.lock.is_some(),
             record_state.hidden.is_some(),
         ))
+    }
+
+    fn confirmation<'a>(&'a self, record_state: &'a RecordState) -> SourceConfirmation<'a> {
+        SourceConfirmation { settings: self.settings, kind: self.kind, record_state, resolution: self.resolution }
     }
 
     /// A fingerprint of all that `accept` would publish.
@@ -136,15 +142,15 @@ impl ResultTransition<'_> {
         Digest::of(&values)
     }
 
-    /// What the competitors' own records give, where the lock holds something else.
+    /// The orgs and members that the competitors' own records give, where the lock has frozen something else.
     fn challenged_affiliations(&self, record_state: &RecordState) -> Affiliations {
-        let Some(Lock { frozen_affiliations: held, .. }) = &record_state.official_state.lock else {
+        let Some(Lock { frozen_affiliations: frozen, .. }) = &record_state.official_state.lock else {
             return Affiliations::default();
         };
         let mut offered = self.affiliations.clone();
-        offered.orgs.retain(|who, org| held.orgs.get(who).is_some_and(|held| held != org));
+        offered.orgs.retain(|who, org| frozen.orgs.get(who).is_some_and(|frozen| frozen != org));
         offered.members.retain(|who, members| {
-            held.members.get(who).is_some_and(|held| !fill::are_the_same_members(held, members))
+            frozen.members.get(who).is_some_and(|frozen| !fill::are_the_same_members(frozen, members))
         });
         offered
     }
@@ -152,7 +158,7 @@ impl ResultTransition<'_> {
     /// Lets into the lock what needs no correction. Returns whether that changed any of its values.
     fn update_lock(&self, record_state: &mut RecordState) -> bool {
         let Some(lock) = &mut record_state.official_state.lock else { return false };
-        // A medal with no members of its own shows its team's, so those are what a new list of members is held against.
+        // A medal with no members of its own shows its team's, so a new list of members is compared with those.
         for (team, members) in &self.affiliations.members {
             lock.frozen_affiliations.members.entry(team.clone()).or_insert_with(|| members.clone());
         }
@@ -161,13 +167,15 @@ impl ResultTransition<'_> {
         has_filled
     }
 
+    /// Fills the gaps in the frozen values, and freezes empty any context field that only a correction may set. Returns
+    /// whether it filled any gap.
     fn fill_gaps(&self, lock: &mut Lock, sources: &BTreeMap<SourceCode, SourceValues>) -> bool {
         let mut has_filled = false;
         for field in lockable(self.kind) {
             match fill::compare_with_lock(lock, sources, &field, self.resolution) {
                 LockComparison::Same => {}
                 LockComparison::Fills(value) => {
-                    let earlier = lock.source(&field).filter(|_| !lock.value(&field).is_null());
+                    let earlier = if lock.value(&field).is_null() { None } else { lock.source(&field) };
                     let source = earlier.unwrap_or(&self.resolution.winners[&field].source).clone();
                     lock.fields.insert(field, FrozenValue { value, source });
                     has_filled = true;
@@ -183,28 +191,28 @@ impl ResultTransition<'_> {
         has_filled
     }
 
-    /// The lock keeps an org or a team's members only while the result shows them and something else is on offer.
+    /// Drops the frozen orgs and members that the lock does not need. It needs one only while the result shows it and
+    /// something else is on offer.
     fn drop_unneeded_affiliations(&self, lock: &mut Lock) {
         let medals = Field::from(BuiltinField::Medals);
         let lists_members = |medals: &Value, team: &Id| {
-            keyed_list::rows(medals)
-                .iter()
-                .any(|row| row["competitor"] == team.as_str() && row.get("members").is_some())
+            MedalRow::all(medals).any(|row| row.competitor() == Some(team.as_str()) && row.0.get("members").is_some())
         };
-        let mut held = std::mem::take(&mut lock.frozen_affiliations);
+        let mut frozen = std::mem::take(&mut lock.frozen_affiliations);
         let lists =
             [BuiltinField::Sides, BuiltinField::Result, BuiltinField::Medals].map(|list| lock.value(&list.into()));
         let is_named = |who: &Id| lists.iter().any(|list| compare::competitors(list).contains(who.as_str()));
-        held.orgs.retain(|who, org| is_named(who) && self.affiliations.orgs.get(who) != Some(org));
-        held.members.retain(|team, members| {
+        frozen.orgs.retain(|who, org| is_named(who) && self.affiliations.orgs.get(who) != Some(org));
+        frozen.members.retain(|team, members| {
             let is_shown = is_named(team) && !lists_members(lock.value(&medals), team);
             let has_changed = self.affiliations.members.get(team) != Some(members);
             is_shown && (has_changed || lists_members(self.resolution.value(&medals), team))
         });
-        lock.frozen_affiliations = held;
+        lock.frozen_affiliations = frozen;
     }
 
-    fn is_waiting_soundly(&self, record_state: &RecordState) -> bool {
+    /// Whether an approval is pending, and the values that it was asked for have not changed.
+    fn has_valid_approval_request(&self, record_state: &RecordState) -> bool {
         record_state
             .official_state
             .waiting
@@ -212,12 +220,14 @@ impl ResultTransition<'_> {
             .is_some_and(|waiting| waiting.basis == self.basis(record_state, &waiting.result_action))
     }
 
+    /// Makes the pending approval rest on the present values, so that it does not lapse.
     fn renew_basis(&self, record_state: &mut RecordState) {
         let Some(waiting) = record_state.official_state.waiting.clone() else { return };
         record_state.official_state.waiting =
             Some(PendingApproval { basis: self.basis(record_state, &waiting.result_action), ..waiting });
     }
 
+    /// The value that a field will be published with, or `Null` if the record is not published.
     fn value<'a>(&'a self, record_state: &'a RecordState, field: &Field) -> &'a Value {
         if self.is_published {
             value_of(self.kind, &record_state.official_state, self.resolution, field)
@@ -226,41 +236,50 @@ impl ResultTransition<'_> {
         }
     }
 
+    /// The value that a field was published with before the command.
     fn old_value(&self, field: &Field) -> &Value {
         self.before.published.as_ref().map_or(&Value::Null, |published| published.value(field))
     }
 
-    /// Returns the correction that the deed is, if it is one.
+    /// Applies a result action to the lock. Returns the correction that this makes, if it makes one.
     fn carry_out(
         &self,
         record_state: &mut RecordState,
         result_action: &ResultAction,
         signed: Attribution,
     ) -> Option<NewCorrection> {
-        let word =
-            SourceConfirmation { settings: self.settings, kind: self.kind, record_state, resolution: self.resolution };
-        let confirmed_by = word.sibling_of(&signed);
+        let confirmed_by = self.confirmation(record_state).sibling_of(&signed);
         let challenged = challenged_fields(self.kind, record_state, self.resolution);
         let offered = self.challenged_affiliations(record_state);
         let Some(mut lock) = record_state.official_state.lock.take() else {
             if *result_action == ResultAction::MakeOfficial {
-                let held = Affiliations { orgs: record_state.awarded_for.clone(), ..Affiliations::default() };
-                let mut lock =
-                    Lock { fields: BTreeMap::new(), signed, protested: false, frozen_affiliations: held, confirmed_by };
-                lockable(self.kind).for_each(|field| lock.freeze(&field, self.resolution));
+                let frozen = Affiliations { orgs: record_state.awarded_for.clone(), ..Affiliations::default() };
+                let mut lock = Lock {
+                    fields: BTreeMap::new(),
+                    signed,
+                    protested: false,
+                    frozen_affiliations: frozen,
+                    confirmed_by,
+                };
+                for field in lockable(self.kind) {
+                    lock.freeze(&field, self.resolution);
+                }
                 record_state.official_state.lock = Some(lock);
             }
             return None;
         };
-        let mut made = NewCorrection { kind: CorrectionType::Correction, signed: signed.clone(), hidden: None };
+        let mut new_correction =
+            NewCorrection { kind: CorrectionType::Correction, signed: signed.clone(), hidden: None };
         match result_action {
             ResultAction::Reopen => {
                 record_state.official_state.barred.clear();
                 Self::bar(self.kind, record_state, &self.settings.source_codes());
-                return Some(NewCorrection { kind: CorrectionType::Reopened, ..made });
+                return Some(NewCorrection { kind: CorrectionType::Reopened, ..new_correction });
             }
             ResultAction::Accept => {
-                result_fields(self.kind).chain(challenged).for_each(|field| lock.freeze(&field, self.resolution));
+                for field in result_fields(self.kind).chain(challenged) {
+                    lock.freeze(&field, self.resolution);
+                }
                 lock.frozen_affiliations.orgs.retain(|who, _| !offered.orgs.contains_key(who));
                 lock.frozen_affiliations.members.retain(|team, _| !offered.members.contains_key(team));
             }
@@ -276,7 +295,7 @@ impl ResultTransition<'_> {
                 }
                 lock.confirmed_by = confirmed_by;
             }
-            // While it waited for a second person, a source may have filled in just what it sets.
+            // While the edit waited for a second person, a source may have filled in just what it sets.
             ResultAction::Edit(edits) if lock.with_edits(self.kind, edits) == lock => {
                 record_state.official_state.lock = Some(lock);
                 return None;
@@ -298,7 +317,7 @@ impl ResultTransition<'_> {
                     .members
                     .retain(|team, _| before.members.contains_key(team) || !offered.members.contains_key(team));
             }
-            ResultAction::SetHidden(record, is_hidden) => made.hidden = Some((record.clone(), *is_hidden)),
+            ResultAction::SetHidden(record, is_hidden) => new_correction.hidden = Some((record.clone(), *is_hidden)),
             ResultAction::MakeOfficial | ResultAction::Hide | ResultAction::Unhide => {}
         }
         if matches!(result_action, ResultAction::Accept | ResultAction::Correct(_) | ResultAction::Edit(_)) {
@@ -306,20 +325,21 @@ impl ResultTransition<'_> {
             lock.signed = signed;
         }
         record_state.official_state.lock = Some(lock);
-        Some(made)
+        Some(new_correction)
     }
 
-    fn lapse(&self, record_state: &mut RecordState) {
+    /// Drops the pending approval if its values have changed, or its source no longer confirms them.
+    fn drop_lapsed_approval(&self, record_state: &mut RecordState) {
         let Some(waiting) = &record_state.official_state.waiting else { return };
-        let word =
-            SourceConfirmation { settings: self.settings, kind: self.kind, record_state, resolution: self.resolution };
-        let is_backed = waiting.source.as_ref().is_none_or(|source| word.still_backs(source));
+        let is_backed =
+            waiting.source.as_ref().is_none_or(|source| self.confirmation(record_state).still_backs(source));
         if !is_backed || waiting.basis != self.basis(record_state, &waiting.result_action) {
             record_state.official_state.waiting = None;
         }
     }
 
-    fn count(&self, record_state: &mut RecordState, is_correction: bool, has_filled: bool) {
+    /// Raises the version if the result has been corrected or made official, or has changed since play began.
+    fn count_version(&self, record_state: &mut RecordState, is_correction: bool, has_filled: bool) {
         let is_official =
             |record_state: &RecordState| record_state.official_state.lock.as_ref().is_some_and(|lock| !lock.protested);
         let became_official = is_official(record_state) && !is_official(self.before);
@@ -336,39 +356,45 @@ impl ResultTransition<'_> {
         }
     }
 
+    /// Whether a medal that was published before the command no longer is.
     fn takes_a_medal_back(&self, record_state: &RecordState) -> bool {
-        let held = derive::medals_in(self.value(record_state, &BuiltinField::Medals.into()));
-        derive::medals_won(self.before.published.as_deref()).iter().any(|medal| !held.contains(medal))
+        let medals = derive::medals_in(self.value(record_state, &BuiltinField::Medals.into()));
+        derive::medals_won(self.before.published.as_deref()).iter().any(|medal| !medals.contains(medal))
     }
 
-    /// `held_before` is what the lock held of its competitors before the correction.
-    fn note(
+    /// Adds a correction to the record's list, with the values that it changed. `frozen_before` is the lock's frozen
+    /// affiliations before the correction.
+    fn record_correction(
         &self,
         record_state: &mut RecordState,
         NewCorrection { kind, signed, hidden }: NewCorrection,
-        held_before: &Affiliations,
+        frozen_before: &Affiliations,
     ) {
         let mut old = Map::new();
         let mut new = Map::new();
-        // A record that comes or goes as a whole is told by its result alone.
+        // If the whole record is published or unpublished by this change, the correction lists only its result.
         let is_shown_throughout = self.is_published && self.before.published.is_some();
-        for field in result_fields(self.kind).chain(context_fields(self.kind).filter(|_| is_shown_throughout)) {
-            let was = self.old_value(&field);
-            let is = self.value(record_state, &field);
-            if !keyed_list::same(&field, was, is) {
-                old.insert(field.to_string(), was.clone());
-                new.insert(field.to_string(), is.clone());
+        let mut fields: Vec<Field> = result_fields(self.kind).collect();
+        if is_shown_throughout {
+            fields.extend(context_fields(self.kind));
+        }
+        for field in fields {
+            let before = self.old_value(&field);
+            let after = self.value(record_state, &field);
+            if !keyed_list::same(&field, before, after) {
+                old.insert(field.to_string(), before.clone());
+                new.insert(field.to_string(), after.clone());
             }
         }
-        let held =
+        let frozen =
             record_state.official_state.lock.as_ref().map(|lock| lock.frozen_affiliations.clone()).unwrap_or_default();
-        let mut note_change = |name: &str, who: &str, was: Value, is: Value| {
-            if was != is {
-                old.entry(name).or_insert(Value::Null)[who] = was;
-                new.entry(name).or_insert(Value::Null)[who] = is;
+        let mut note_change = |name: &str, who: &str, before: Value, after: Value| {
+            if before != after {
+                old.entry(name).or_insert(Value::Null)[who] = before;
+                new.entry(name).or_insert(Value::Null)[who] = after;
             }
         };
-        for (who, org) in held_before.orgs.iter().filter(|(who, _)| !held.orgs.contains_key(*who)) {
+        for (who, org) in frozen_before.orgs.iter().filter(|(who, _)| !frozen.orgs.contains_key(*who)) {
             note_change(
                 "orgs",
                 who.as_str(),
@@ -376,16 +402,18 @@ impl ResultTransition<'_> {
                 self.affiliations.orgs.get(who).map(Id::as_str).into(),
             );
         }
-        for (team, members) in held_before.members.iter().filter(|(team, _)| !held.members.contains_key(*team)) {
+        for (team, members) in frozen_before.members.iter().filter(|(team, _)| !frozen.members.contains_key(*team)) {
             note_change("members", team.as_str(), members.clone(), self.affiliations.members.get(team).cloned().into());
         }
         if let Some((record, is_hidden)) = hidden {
             note_change("hidden", &record.to_string(), (!is_hidden).into(), is_hidden.into());
         }
-        if let Some(was) = self.before.published.as_ref().filter(|_| kind == CorrectionType::Reopened) {
-            let is = super::result_status(self.kind, &record_state.official_state, self.resolution);
-            old.insert("result_status".to_owned(), was.result_status().name().into());
-            new.insert("result_status".to_owned(), is.name().into());
+        if kind == CorrectionType::Reopened
+            && let Some(before) = &self.before.published
+        {
+            let after = super::result_status(self.kind, &record_state.official_state, self.resolution);
+            old.insert("result_status".to_owned(), before.result_status().name().into());
+            new.insert("result_status".to_owned(), after.name().into());
         }
         record_state.official_state.corrections.push(Correction {
             kind,
@@ -396,6 +424,7 @@ impl ResultTransition<'_> {
         });
     }
 
+    /// Opens, renews or closes the challenge, by whether the winners differ from the lock.
     fn review_challenge(&self, record_state: &mut RecordState) {
         let affiliations = self.challenged_affiliations(record_state);
         let is_challenged =

@@ -16,6 +16,7 @@ use crate::rules::resolve::Winner;
 use crate::rules::{official, resolve, siblings};
 use crate::state::siblings::{Sibling, SiblingName};
 
+/// A disagreement alert, with its cause.
 pub(super) struct Disagreement {
     pub cause: String,
     pub record_alert: RecordAlert,
@@ -24,6 +25,7 @@ pub(super) struct Disagreement {
 }
 
 impl RecordReview<'_> {
+    /// Finds each source, and each input of a winning source, that differs from a published field.
     pub(super) fn disagreements(&self) -> Vec<Disagreement> {
         let mut found = Vec::new();
         for (field, winner) in &self.resolution.winners {
@@ -36,17 +38,21 @@ impl RecordReview<'_> {
 
             // Ranks that `derived` has added leave the result its source's.
             let is_ranked = field.is(BuiltinField::Result) && winner.source.is_derived();
-            let holding = self.record_state.ranked_for.as_ref().filter(|_| is_ranked).unwrap_or(&winner.source);
-            found.extend(self.of_siblings(field, holding).unwrap_or_default());
+            let source = match &self.record_state.ranked_for {
+                Some(ranked_for) if is_ranked => ranked_for,
+                _ => &winner.source,
+            };
+            found.extend(self.of_siblings(field, source).unwrap_or_default());
         }
         found
     }
 
+    /// The disagreement of one source with the published value of a field, if it has one.
     fn of_source(&self, field: &Field, winner: &Winner, source: &SourceCode) -> Option<Disagreement> {
         let ranking = self.resolution.ranking(field);
         let (entry, theirs) = resolve::voice_of(self.record_state, source, field, ranking)?;
         let ours = self.published.value(field);
-        // The winner's quarrel with a locked value is a challenge, which has an alert of its own.
+        // A winner that differs from a locked value is a challenge, which has an alert of its own.
         let is_challenger = winner.source == *source && !keyed_list::same(field, &winner.value, ours);
         // A source's list of medals may be partial, but what omnium has seen won must not be missing in silence.
         let is_missing =
@@ -73,7 +79,7 @@ impl RecordReview<'_> {
         Some(Disagreement { cause, record_alert: record_alert(alert, field, &theirs, ours), restarts: false })
     }
 
-    /// One concern for each input of the source that differs from what the source as a whole says.
+    /// One disagreement for each input of the source that differs from what the source as a whole says.
     fn of_siblings(&self, field: &Field, source: &SourceCode) -> Option<Vec<Disagreement>> {
         let siblings = self.record_state.sources.get(source)?.siblings.as_ref()?;
         let ranking = self.resolution.ranking(field);
@@ -86,18 +92,21 @@ impl RecordReview<'_> {
                 || (field.is(BuiltinField::Result) && siblings::lacks_marks_of(value, own))
         };
         // A page that has dropped the fixture still counts while its last score is shown under another page's status.
-        let scoring = resolve::siblings_of(self.record_state, &entry, &BuiltinField::Result.into(), ranking)
-            .filter(|_| field.is(BuiltinField::Status));
-        let scoring = scoring.and_then(|result| siblings.all.get_key_value(result.holder));
+        let result_holder = if field.is(BuiltinField::Status) {
+            resolve::siblings_of(self.record_state, &entry, &BuiltinField::Result.into(), ranking)
+                .and_then(|result| siblings.all.get_key_value(result.holder))
+        } else {
+            None
+        };
 
         let mut found: Vec<Disagreement> = Vec::new();
-        for (name, sibling) in siblings.listed(self.settings, source).chain(scoring) {
+        for (name, sibling) in siblings.listed(self.settings, source).chain(result_holder) {
             let Some(theirs) = sibling.source_values.get(field) else { continue };
             let cause = format!("disagreement/{field}/{source}/{}", name.input());
             let is_on_the_list = ranking.sources.contains(&ranking.entry_for(source, name.input()));
-            let is_told = found.iter().any(|other| other.cause == cause);
+            let is_reported = found.iter().any(|other| other.cause == cause);
             if !is_on_the_list
-                || is_told
+                || is_reported
                 || !differs(sibling, theirs, &combined.value)
                 || !differs(sibling, theirs, ours)
             {
@@ -118,9 +127,9 @@ impl RecordReview<'_> {
                 alert = alert.with("offer", offer);
             }
             // An input that is behind, and still moving, is only late.
-            let last_told =
+            let last_reported =
                 self.record_state.record_alerts.get(&cause).and_then(|earlier| earlier.alert.details.get("value"));
-            let has_moved = last_told
+            let has_moved = last_reported
                 .is_some_and(|last| siblings::fingerprint(field, last) != siblings::fingerprint(field, theirs));
             let restarts = has_moved && siblings.lags(field, name, holder);
             found.push(Disagreement { cause, record_alert: record_alert(alert, field, theirs, ours), restarts });
@@ -150,6 +159,7 @@ impl RecordReview<'_> {
         Some(offer)
     }
 
+    /// The alert for a result that names competitors who are not in the complete line-up, with its cause.
     pub(super) fn strangers_in_result(&self) -> Option<(String, RecordAlert)> {
         let sides = self.published.get(BuiltinField::Sides);
         let lineup = compare::competitors(sides);

@@ -1,4 +1,5 @@
-//! The last defence against a source that goes back and forth: a value that keeps returning to an earlier one.
+//! Alerts on a value that keeps returning to an earlier one. It is the last defence against a source that goes back and
+//! forth.
 
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
@@ -8,13 +9,13 @@ use crate::base::digest::Digest;
 use crate::model::alert::{Alert, AlertKind, RecordAlert};
 use crate::model::field::{BuiltinField, Field, Status};
 use crate::model::id::RecordRef;
-use crate::model::keyed_list;
+use crate::model::rows::ResultRow;
 use crate::rules::resolve::Resolution;
 use crate::rules::{derive, resolve, siblings};
 use crate::settings::Settings;
 use crate::state::record_state::{RecentValues, RecordState};
 
-const WATCHED: [BuiltinField; 6] = [
+const WATCHED_FIELDS: [BuiltinField; 6] = [
     BuiltinField::Result,
     BuiltinField::Status,
     BuiltinField::Start,
@@ -22,28 +23,31 @@ const WATCHED: [BuiltinField; 6] = [
     BuiltinField::Medals,
     BuiltinField::Tally,
 ];
-const RETURNS_FOR_ALERT: usize = 3;
-const WINDOW: SignedDuration = SignedDuration::from_mins(10);
-const MAX_VALUES: usize = 6;
-/// A record has few values, so a short fingerprint tells them apart.
+/// A value flaps once it has returned this many times within [`FLAPPING_WINDOW`].
+const MIN_RETURNS_FOR_ALERT: usize = 3;
+const FLAPPING_WINDOW: SignedDuration = SignedDuration::from_mins(10);
+const MAX_RECENT_VALUES: usize = 6;
+/// The length of a stored fingerprint. A record has few values, so a short one tells them apart.
 const FINGERPRINT_CHARS: usize = 8;
 
 impl RecentValues {
+    /// Notes the fingerprint of a new value, and the time if it is a return to an earlier one.
     fn note(&mut self, value: String, now: Timestamp) {
         if let Some(index) = self.values.iter().position(|earlier| *earlier == value) {
             self.values.remove(index);
             self.returns.push(now);
-            self.returns.drain(..self.returns.len().saturating_sub(RETURNS_FOR_ALERT));
+            self.returns.drain(..self.returns.len().saturating_sub(MIN_RETURNS_FOR_ALERT));
         }
         self.values.push(value);
-        self.values.drain(..self.values.len().saturating_sub(MAX_VALUES));
+        self.values.drain(..self.values.len().saturating_sub(MAX_RECENT_VALUES));
     }
 
-    /// If the last returns came close enough together, when they stop counting.
+    /// When the value will stop counting as flapping. Returns `None` if its last returns were too few, or too far
+    /// apart.
     fn flaps_until(&self) -> Option<Timestamp> {
         let [first, .., last] = self.returns[..] else { return None };
-        let is_flapping = self.returns.len() == RETURNS_FOR_ALERT && last.duration_since(first) <= WINDOW;
-        if is_flapping { last.checked_add(WINDOW).ok() } else { None }
+        let is_flapping = self.returns.len() == MIN_RETURNS_FOR_ALERT && last.duration_since(first) <= FLAPPING_WINDOW;
+        if is_flapping { last.checked_add(FLAPPING_WINDOW).ok() } else { None }
     }
 }
 
@@ -63,13 +67,13 @@ fn is_ordinary_play(settings: &Settings, record_state: &RecordState, resolution:
     if status == Status::Finished.name() || !result.is_array() {
         return false;
     }
-    let scores: Vec<&str> = keyed_list::rows(result).iter().filter_map(|row| row["score"].as_str()).collect();
+    let scores: Vec<&str> = ResultRow::all(result).filter_map(ResultRow::score).collect();
     let rules = settings.sports.rules(&|field| resolution.value(&field.into())).and_then(Result::ok);
     let Some(sets) = rules.and_then(|rules| rules.most_sets()) else { return scores.is_empty() };
     scores.is_empty() || scores.iter().any(|score| score.parse::<u32>().map_or(true, |count| count > sets))
 }
 
-/// Notes each watched value that the speaking source has changed.
+/// Notes each watched value that the source behind this change has changed.
 pub(super) fn note_changes(
     settings: &Settings,
     record_state: &mut RecordState,
@@ -77,33 +81,36 @@ pub(super) fn note_changes(
     trigger: Trigger<'_>,
 ) {
     let Some(source) = trigger.speaker.filter(|source| trigger.before.sources.contains_key(source)) else { return };
-    for field in WATCHED.map(Field::from) {
+    for field in WATCHED_FIELDS.map(Field::from) {
         let ranking = resolution.ranking(&field);
-        let [was, is] = [trigger.before, record_state]
-            .map(|record_state| Some(resolve::voice_of(record_state, source, &field, ranking)?.1));
+        let value_in = |state: &RecordState| Some(resolve::voice_of(state, source, &field, ranking)?.1);
+        let old = value_in(trigger.before);
+        let new = value_in(record_state);
         let has_history = record_state.recent_values.get(source).is_some_and(|fields| fields.contains_key(&field));
-        if was == is || (was.is_none() && !has_history) {
+        if old == new || (old.is_none() && !has_history) {
             continue;
         }
-        let [was, is] = [was, is].map(Option::unwrap_or_default);
-        if field.is(BuiltinField::Result) && is_ordinary_play(settings, record_state, resolution, &is) {
+        let old = old.unwrap_or_default();
+        let new = new.unwrap_or_default();
+        if field.is(BuiltinField::Result) && is_ordinary_play(settings, record_state, resolution, &new) {
             if let Some(fields) = record_state.recent_values.get_mut(source) {
                 fields.remove(&field);
             }
             continue;
         }
-        let [was, is] = [was, is].map(|value| short_fingerprint(&field, &value));
-        if was != is {
+        let old = short_fingerprint(&field, &old);
+        let new = short_fingerprint(&field, &new);
+        if old != new {
             let recent = record_state.recent_values.entry(source.clone()).or_default().entry(field).or_default();
             if recent.values.is_empty() {
-                recent.values.push(was);
+                recent.values.push(old);
             }
-            recent.note(is, trigger.now);
+            recent.note(new, trigger.now);
         }
     }
 }
 
-/// The watcher ends each of these alerts at its `until`.
+/// Makes an alert for each source and field that flaps, with its cause. The watcher ends each at its `until`.
 pub(super) fn record_alerts(
     record: &RecordRef,
     record_state: &RecordState,

@@ -25,8 +25,10 @@ use crate::model::record::Published;
 use crate::settings::Settings;
 use crate::state::record_state::RecordState;
 
+/// The cause of the alert for a challenged result or tally.
 pub(crate) const CHALLENGED: &str = "challenged";
 
+/// Describes a value, short enough for an alert's text.
 fn brief(value: &Value) -> String {
     shorten(&describe(value), 300)
 }
@@ -35,12 +37,12 @@ fn brief(value: &Value) -> String {
 #[derive(Clone, Copy)]
 pub(crate) struct Trigger<'a> {
     pub before: &'a RecordState,
-    /// The source whose rows or actions made it. `None` for a person's doing.
+    /// The source whose rows or actions made the change, or `None` if a person made it.
     pub speaker: Option<&'a SourceCode>,
     pub now: Timestamp,
 }
 
-/// Replaces the sheet's concerns with those that hold now. One that held before keeps its start.
+/// Replaces the record's alerts with those that hold now. An alert that held before keeps its start.
 pub(crate) fn review(
     settings: &Settings,
     record: &RecordRef,
@@ -63,7 +65,9 @@ pub(crate) fn review(
     if let Some(published) = &record_state.published {
         let review = RecordReview { settings, record, record_state, resolution, published, now };
         for Disagreement { cause, record_alert, restarts } in review.disagreements() {
-            restarted.extend(restarts.then(|| cause.clone()));
+            if restarts {
+                restarted.push(cause.clone());
+            }
             found.insert(cause, record_alert);
         }
         found.extend(review.strangers_in_result());
@@ -76,12 +80,12 @@ pub(crate) fn review(
             findings.add(&cause, AlertKind::DoubleEntry, format!("{record}: {warning}"), None);
         }
         found.extend(findings.0);
-        found.values_mut().for_each(|record_alert: &mut RecordAlert| {
-            record_alert.alert = record_alert.alert.clone().in_sport(published)
-        });
+        for record_alert in found.values_mut() {
+            record_alert.alert = record_alert.alert.clone().in_sport(published);
+        }
     }
-    if let Some(key) =
-        record_state.key.as_ref().filter(|_| record_state.review_state(record.kind) == Some(ReviewState::Waiting))
+    if let Some(key) = &record_state.key
+        && record_state.review_state(record.kind) == Some(ReviewState::Waiting)
     {
         let text = format!(
             "{}'s {} {} may be one that we hold. Its rows wait until someone links it",
@@ -108,8 +112,10 @@ pub(crate) fn review(
         .retain(|cause, about| found.get(cause).is_some_and(|record_alert| record_alert.about == *about));
     found.retain(|cause, _| !record_state.dismissed.contains_key(cause));
     for (cause, RecordAlert { alert, .. }) in &mut found {
-        let earlier = record_state.record_alerts.get(cause).filter(|_| !restarted.contains(cause));
-        alert.since = earlier.map_or(now, |earlier| earlier.alert.since);
+        alert.since = match record_state.record_alerts.get(cause) {
+            Some(earlier) if !restarted.contains(cause) => earlier.alert.since,
+            _ => now,
+        };
         alert.opens = match alert.kind {
             AlertKind::Disagreement => alert.since.checked_add(settings.disagree_after).unwrap_or(Timestamp::MAX),
             _ => alert.since,
@@ -118,12 +124,17 @@ pub(crate) fn review(
     record_state.record_alerts = found;
 }
 
+/// Describes how a fixture's places contradict its marks, if they do. A fixture with any status other than finished is
+/// not checked.
 fn contradiction(settings: &Settings, fixture: &Published) -> Option<String> {
     let rows = fixture.get(BuiltinField::Result).as_array()?;
-    let is_under_way = fixture.status().is_some_and(|status| status != Status::Finished);
-    settings.sports.rules_of(fixture).filter(|_| !is_under_way)?.contradiction(rows)
+    if fixture.status().is_some_and(|status| status != Status::Finished) {
+        return None;
+    }
+    settings.sports.rules_of(fixture)?.contradiction(rows)
 }
 
+/// One published record that is being checked for alerts.
 struct RecordReview<'a> {
     settings: &'a Settings,
     record: &'a RecordRef,
@@ -134,6 +145,7 @@ struct RecordReview<'a> {
 }
 
 impl RecordReview<'_> {
+    /// The alert for an official result that its sources now contradict, with its cause.
     fn challenge(&self) -> Option<(String, RecordAlert)> {
         let challenge = self.record_state.official_state.challenge.as_ref()?;
         let mut differences = Vec::new();
@@ -143,13 +155,13 @@ impl RecordReview<'_> {
             let ours = brief(self.published.value(&field));
             differences.push(format!("{source} now gives {field} {theirs}; official is {ours}"));
         }
-        let held = &self.record_state.official_state.lock.as_ref()?.frozen_affiliations;
+        let frozen = &self.record_state.official_state.lock.as_ref()?.frozen_affiliations;
         for (who, org) in &challenge.affiliations.orgs {
-            let official = held.orgs.get(who).map_or("nobody", |org| org.as_str());
+            let official = frozen.orgs.get(who).map_or("nobody", |org| org.as_str());
             differences.push(format!("{who} now has the org {org}; officially it counts for {official}"));
         }
         for (team, members) in &challenge.affiliations.members {
-            let official = brief(held.members.get(team).unwrap_or(&Value::Null));
+            let official = brief(frozen.members.get(team).unwrap_or(&Value::Null));
             differences.push(format!("{team} now has the members {}; official are {official}", brief(members)));
         }
         let text = format!("{} is locked: {}", self.record, differences.join(". "));
@@ -159,20 +171,20 @@ impl RecordReview<'_> {
         Some((CHALLENGED.to_owned(), RecordAlert { alert, about: challenge.values.clone() }))
     }
 
-    /// An org whose winning tally lacks official medals.
+    /// The alert for an org whose winning tally lacks official medals, with its cause.
     fn challenged_tally(&self) -> Option<(String, RecordAlert)> {
         let field = BuiltinField::Tally.into();
-        let kept = self.record_state.retained_fields.get(&field)?;
+        let retained = self.record_state.retained_fields.get(&field)?;
         let source = self.resolution.winners.get(&field).map_or("no source", |winner| winner.entry.as_str());
         let offered = self.resolution.value(&field);
         let text = format!(
             "{} has official medals that {source} no longer counts: it gives {}, and published is {}. If it is right, \
-         correct that event's medals",
+             correct that event's medals",
             self.record,
             brief(offered),
-            brief(kept)
+            brief(retained)
         );
         let alert = Alert::new(AlertKind::Challenged, text, self.now);
-        Some((CHALLENGED.to_owned(), RecordAlert { alert, about: Digest::of(&(offered, kept)) }))
+        Some((CHALLENGED.to_owned(), RecordAlert { alert, about: Digest::of(&(offered, retained)) }))
     }
 }

@@ -1,4 +1,5 @@
-//! A medal that a source has taken back. The alert lasts until the medal is there again, or a person dismisses it.
+//! Alerts on a medal that a source has taken back. The alert lasts until the medal is there again, or a person
+//! dismisses it.
 
 use serde_json::{Value, json};
 
@@ -29,27 +30,31 @@ pub(super) fn record_alert(
         Kind::Fixture | Kind::Participant => return None,
     };
     let first_source = open.and_then(|details| details.get("source")?.as_str());
-    let source = trigger.speaker.filter(|_| was != *earlier).map(|source| source.as_str()).or(first_source)?;
+    let source = match trigger.speaker {
+        Some(speaker) if was != *earlier => speaker.as_str(),
+        _ => first_source?,
+    };
     let text = format!("{source} has taken medals back in {record}: {what}. Dismiss this if that is right");
     let alert =
         Alert::new(AlertKind::MedalTakenBack, text, trigger.now).with("source", source).with("was", was.clone());
     Some((CAUSE.to_owned(), RecordAlert { alert, about: Digest::of(&was) }))
 }
 
-/// The medals that are missing, and those in words. `earlier` are the ones that the open alert has.
+/// The medals that an event has lost, as rows and in words. `earlier` is the rows that the open alert has.
 fn of_event(earlier: &Value, record_state: &RecordState, trigger: Trigger<'_>) -> Option<(Value, String)> {
     let mut lost = derive::medals_in(earlier);
     if trigger.speaker.is_some() {
         lost.extend(derive::medals_in(trigger.before.published_value(BuiltinField::Medals)));
     }
-    let held = derive::medals_in(record_state.published_value(BuiltinField::Medals));
-    lost.retain(|medal| !held.contains(medal));
+    let current = derive::medals_in(record_state.published_value(BuiltinField::Medals));
+    lost.retain(|medal| !current.contains(medal));
     let rows: Value = lost.iter().map(|(who, medal)| json!({"competitor": who.id, "medal": medal})).collect();
     let words: Vec<String> = lost.iter().map(|(who, medal)| format!("{} no longer has {medal}", who.id)).collect();
     if keyed_list::rows(&rows).is_empty() { None } else { Some((rows, words.join(", and "))) }
 }
 
-/// The tally that a stated one has fallen from, and that in words. A counted one falls only with an event's medals.
+/// The tally that an org's stated tally has fallen from, and the fall in words. `earlier` is the tally that the open
+/// alert has. A tally that `derived` counts falls only with an event's medals, which have their own alert.
 fn of_org(
     earlier: &Value,
     record_state: &RecordState,

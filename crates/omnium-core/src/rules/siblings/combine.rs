@@ -1,4 +1,4 @@
-//! Values that agree add up: one page's `winner` and another's `rank` make one result.
+//! Combines the values of siblings. Values that agree add up: one page's `winner` and another's `rank` make one result.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -7,15 +7,17 @@ use serde_json::Value;
 
 use super::{marks, medals};
 use crate::model::field::{BuiltinField, Field};
+use crate::model::rows::ResultRow;
 use crate::model::{compare, keyed_list};
 use crate::state::siblings::{MedalPlaces, Sibling, SiblingName, Siblings};
 
 /// A fixture with more rows than this is a field, of which a page may show only some.
-const ROWS_OF_A_MATCH: usize = 2;
+const MAX_ROWS_PER_MATCH: usize = 2;
 
 /// What some siblings say of a field together.
 pub(crate) struct Combined<'a> {
     pub value: Arc<Value>,
+    /// The sibling that holds the field.
     pub holder: &'a SiblingName,
     /// The siblings that the value contains or agrees with, the holder first.
     pub agreeing: Vec<&'a SiblingName>,
@@ -35,7 +37,7 @@ impl<'a> Combined<'a> {
 }
 
 impl Siblings {
-    /// What the siblings that are `wanted` say together.
+    /// Combines what the siblings that are `wanted` say about a field.
     pub(crate) fn combined(
         &self,
         field: &Field,
@@ -50,19 +52,24 @@ impl Siblings {
         self.combined(field, &|_| true, MedalPlaces::default())
     }
 
+    /// Whether the siblings between them confirm a combined result, or list of medals.
     pub(super) fn calls_official(&self, field: &Field, combined: &Combined<'_>) -> bool {
-        !self.vouching(field, combined, &|_| true).is_empty()
+        !self.confirming_siblings(field, combined, &|_| true).is_empty()
     }
 
-    /// `names` are in the order in which they hold the field.
+    /// Combines what the named siblings say about a field. `names` must be in the order in which they hold it. Returns
+    /// `None` if none of them states it.
     pub(super) fn combine(&self, field: &Field, names: &[&SiblingName], places: MedalPlaces) -> Option<Combined<'_>> {
         let mut speakers = Vec::new();
         for (name, sibling) in names.iter().filter_map(|name| self.all.get_key_value(*name)) {
-            let stated = sibling.source_values.fields.get(field).filter(|_| !self.is_replaced(name, sibling, field));
-            speakers.extend(stated.map(|stated| Speaker { name, sibling, value: &stated.0 }));
+            if let Some(stated) = sibling.source_values.fields.get(field)
+                && !self.is_replaced(name, sibling, field)
+            {
+                speakers.push(Speaker { name, sibling, value: &stated.0 });
+            }
         }
         if field.is(BuiltinField::Outcome) {
-            self.keep_those_level(&mut speakers, names);
+            self.retain_matching_outcomes(&mut speakers, names);
         }
         let holder = speakers.first()?;
         if speakers.len() == 1 || holder.value.is_null() {
@@ -72,7 +79,7 @@ impl Siblings {
             Field::Known(BuiltinField::Medals) => medals::combine(&speakers, places),
             Field::Known(
                 BuiltinField::Result | BuiltinField::Sides | BuiltinField::Entries | BuiltinField::Members,
-            ) => lists(field, &speakers),
+            ) => combine_lists(field, &speakers),
             _ => {
                 let agreeing = speakers.iter().filter(|speaker| compare::agree(field, speaker.value, holder.value));
                 Combined { agreeing: agreeing.map(|speaker| speaker.name).collect(), ..Combined::of(holder) }
@@ -80,8 +87,9 @@ impl Siblings {
         })
     }
 
-    /// An outcome describes its own sibling's status and result, so it counts only if those are the combined ones.
-    fn keep_those_level(&self, speakers: &mut Vec<Speaker<'_>>, names: &[&SiblingName]) {
+    /// Drops the speakers whose status or result is not the combined one, since an outcome describes its own sibling's
+    /// status and result.
+    fn retain_matching_outcomes(&self, speakers: &mut Vec<Speaker<'_>>, names: &[&SiblingName]) {
         for field in [BuiltinField::Status, BuiltinField::Result].map(Field::from) {
             let Some(combined) = self.combine(&field, names, MedalPlaces::default()) else { continue };
             speakers.retain(|speaker| {
@@ -90,9 +98,9 @@ impl Siblings {
         }
     }
 
-    /// The siblings that call a result, or medals, official, if between them they speak for every competitor in it.
-    /// `counts` is asked about each one's own value.
-    pub(crate) fn vouching<'a>(
+    /// Lists the siblings that call a result, or medals, official. The list is empty unless between them they speak for
+    /// every competitor in it. A sibling is left out if `counts` refuses its own value.
+    pub(crate) fn confirming_siblings<'a>(
         &self,
         field: &Field,
         combined: &Combined<'a>,
@@ -102,7 +110,10 @@ impl Siblings {
         let mut covered = BTreeSet::new();
         for name in &combined.agreeing {
             let source_values = &self.all[*name].source_values;
-            if let Some(own) = source_values.get(field).filter(|own| source_values.official && counts(own)) {
+            if source_values.official
+                && let Some(own) = source_values.get(field)
+                && counts(own)
+            {
                 names.push(*name);
                 covered.extend(compare::competitors(own));
             }
@@ -111,7 +122,9 @@ impl Siblings {
     }
 }
 
-fn lists<'a>(field: &Field, speakers: &[Speaker<'a>]) -> Combined<'a> {
+/// Combines results, sides, entries or members. The base is the first list that is stated whole. The partial lists
+/// ahead of it lay their rows over it, and the lists behind it fill its gaps if they agree with it.
+fn combine_lists<'a>(field: &Field, speakers: &[Speaker<'a>]) -> Combined<'a> {
     let is_partial = |speaker: &Speaker<'_>| speaker.sibling.partial_rows.contains_key(field);
     let base_index = speakers.iter().position(|speaker| !is_partial(speaker)).unwrap_or(speakers.len() - 1);
     let (in_part, rest) = speakers.split_at(base_index);
@@ -145,7 +158,7 @@ fn lists<'a>(field: &Field, speakers: &[Speaker<'a>]) -> Combined<'a> {
     Combined { value: Arc::new(value), holder: speakers[0].name, agreeing }
 }
 
-/// Whether a sibling's own value is one with `value`, as far as it goes.
+/// Whether a sibling's own value fits into `value`, as far as it goes.
 pub(crate) fn adds_up(field: &Field, own: &Value, value: &Value) -> bool {
     match field {
         _ if own.is_null() || value.is_null() => own == value,
@@ -175,13 +188,12 @@ pub(super) fn results_add_up(one: &Value, other: &Value) -> bool {
     if ours.is_subset(&theirs) || theirs.is_subset(&ours) {
         return true;
     }
-    if ours.len().max(theirs.len()) <= ROWS_OF_A_MATCH && ours.union(&theirs).count() > ROWS_OF_A_MATCH {
+    if ours.len().max(theirs.len()) <= MAX_ROWS_PER_MATCH && ours.union(&theirs).count() > MAX_ROWS_PER_MATCH {
         return false;
     }
     let places = |result: &Value, without: &BTreeSet<&str>| -> BTreeSet<u64> {
-        let own =
-            keyed_list::rows(result).iter().filter(|row| !without.contains(row["competitor"].as_str().unwrap_or("")));
-        own.filter_map(|row| row["rank"].as_u64().or((row["winner"] == true).then_some(1))).collect()
+        let own = ResultRow::all(result).filter(|row| !without.contains(row.competitor().unwrap_or("")));
+        own.filter_map(|row| row.rank().or(row.is_winner().then_some(1))).collect()
     };
     places(one, &theirs).is_disjoint(&places(other, &ours))
 }
@@ -189,18 +201,21 @@ pub(super) fn results_add_up(one: &Value, other: &Value) -> bool {
 /// Whether `one`, with no scores, names as the winner of a match the side that has fewer goals or points in `other`.
 fn names_the_loser(one: &Value, other: &Value) -> bool {
     let [first, second] = keyed_list::rows(other) else { return false };
-    let count = |row: &Value| row["score"].as_str()?.parse::<u32>().ok();
+    let first = ResultRow(first);
+    let second = ResultRow(second);
+    let count = |row: ResultRow<'_>| row.score()?.parse::<u32>().ok();
     let loser = match count(first).zip(count(second)) {
         Some((a, b)) if a < b => first,
         Some((a, b)) if a > b => second,
         _ => return false,
     };
-    let has_scores = keyed_list::rows(one).iter().any(|row| !row["score"].is_null());
-    let is_named = compare::winners(one).iter().any(|winner| loser["competitor"] == *winner);
+    let has_scores = ResultRow::all(one).any(|row| row.score().is_some());
+    let is_named = loser.competitor().is_some_and(|loser| compare::winners(one).contains(loser));
     is_named && !has_scores && compare::winners(other).is_empty()
 }
 
-/// Gives each row of `value` the members that only `other` states, and with `adds_rows` the rows that only it has.
+/// Gives each row of `value` the members that only `other` states. If `adds_rows` is set, it also adds the rows that
+/// only `other` has.
 fn fill_in(field: &Field, value: &mut Value, other: &Value, adds_rows: bool) {
     let indexes: BTreeMap<String, usize> = keyed_list::keyed(field, value)
         .into_iter()

@@ -18,7 +18,8 @@ impl SourceValues {
         self.siblings.as_ref().is_some_and(|siblings| !siblings.shares_actions && adds_actions(claim))
     }
 
-    /// Folds in a claim that is newer than all before it. With siblings, [`Self::follow_siblings`] must come next.
+    /// Folds in a claim that is newer than all before it, and returns the fields that it altered. If the source has
+    /// siblings, call `follow_siblings` next.
     pub(crate) fn add_to_siblings(&mut self, claim: &Claim, seq: Seq) -> Vec<Field> {
         let Some(siblings) = &mut self.siblings else { return self.add_body(&claim.body, seq) };
         let mut altered = siblings.add(claim, seq);
@@ -28,13 +29,14 @@ impl SourceValues {
         altered
     }
 
+    /// Folds a claim's actions into the list that the siblings share. Returns the field if that changed it.
     fn add_shared_actions(&mut self, claim: &Claim, seq: Seq) -> Option<Field> {
         let field = Field::from(BuiltinField::Actions);
         let actions = claim.body.fields.get(&field)?;
         self.add_field(&field, actions, adds_actions(claim), seq).then_some(field)
     }
 
-    /// Folds the siblings again from the claims that stand, which are in order.
+    /// Folds the siblings again from the claims that are not withdrawn, which must be in order.
     pub(crate) fn refold_siblings(&mut self, claims: &[Claim], seq: Seq) {
         let Some(siblings) = &mut self.siblings else { return };
         siblings.refold(claims, seq);
@@ -56,7 +58,7 @@ impl SourceValues {
         }
     }
 
-    /// Makes the source's own values those of its siblings together.
+    /// Sets the source's own values and confirmation to the combined ones of its siblings.
     pub(crate) fn combine_siblings(&mut self, seq: Seq) {
         let Some(siblings) = &self.siblings else { return };
         let mut fields = BTreeMap::new();
@@ -80,26 +82,26 @@ impl SourceValues {
         self.official_in_part = false;
     }
 
-    /// Folds the source's claims as siblings, by playing their runs again in order. `spans` has the earlier times that
-    /// each claim was said. It reads the record's whole history, so it is for a retraction, and for a record that was
-    /// folded before its source had siblings.
+    /// Folds the source's claims as siblings, by playing their runs again in order. `repeat_ranges` has the earlier
+    /// runs in which each claim was made. This reads the record's whole history, so it is only for a retraction, and
+    /// for a record that was folded before its source had siblings.
     pub(crate) fn replay_siblings(
         &mut self,
         claims: Vec<Claim>,
         repeat_ranges: &BTreeMap<Digest, Vec<RepeatRange>>,
         seq: Seq,
     ) {
-        let standing = Claim::still_standing(claims.clone());
-        let mut sayings: Vec<(ClaimOrder, &Claim)> = Vec::new();
-        for claim in &standing {
+        let live_claims = Claim::still_standing(claims.clone());
+        let mut occurrences: Vec<(ClaimOrder, &Claim)> = Vec::new();
+        for claim in &live_claims {
             for repeat_range in repeat_ranges.get(&claim.id).into_iter().flatten().chain([&claim.repeat_range()]) {
-                sayings.push((ClaimOrder { run: repeat_range.first, ..repeat_range.last }, claim));
-                sayings.push((repeat_range.last, claim));
+                occurrences.push((ClaimOrder { run: repeat_range.first, ..repeat_range.last }, claim));
+                occurrences.push((repeat_range.last, claim));
             }
         }
-        sayings.sort_by_key(|(order, _)| *order);
-        let mut siblings = Siblings { shares_actions: standing.iter().any(adds_actions), ..Siblings::default() };
-        for run in sayings.chunk_by(|(one, _), (other, _)| one.run == other.run) {
+        occurrences.sort_by_key(|(order, _)| *order);
+        let mut siblings = Siblings { shares_actions: live_claims.iter().any(adds_actions), ..Siblings::default() };
+        for run in occurrences.chunk_by(|(one, _), (other, _)| one.run == other.run) {
             let before_the_run = siblings.clone();
             for (_, claim) in run {
                 siblings.add(claim, seq);
@@ -119,7 +121,7 @@ impl SourceValues {
         self.sibling(name).and_then(|own| own.get(field)).or_else(|| self.get(field))
     }
 
-    /// The source's own fold, then that of each sibling.
+    /// Yields the source's own values, then those of each sibling.
     pub(crate) fn with_siblings(&self) -> impl Iterator<Item = &Self> {
         let siblings = self.siblings.iter().flat_map(|siblings| siblings.all.values());
         std::iter::once(self).chain(siblings.map(|sibling| &sibling.source_values))

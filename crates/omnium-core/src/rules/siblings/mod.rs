@@ -24,10 +24,10 @@ use crate::settings::{Settings, Source};
 use crate::state::claim::Claim;
 use crate::state::siblings::{Sibling, SiblingName, Siblings, WithdrawnMark};
 
-/// The fields that one sibling holds together. The first stands for all three.
+/// The fields that one sibling holds together. The first is the lead field of all three.
 const RESULT_FIELDS: [BuiltinField; 3] = [BuiltinField::Status, BuiltinField::Result, BuiltinField::Outcome];
 
-/// The field whose order decides this one.
+/// The field whose order of siblings decides who holds `field`.
 fn lead_field(field: &Field) -> Field {
     if RESULT_FIELDS.iter().any(|known| field.is(*known)) { BuiltinField::Status.into() } else { field.clone() }
 }
@@ -37,6 +37,7 @@ fn fields_led_by(lead: &Field) -> Vec<Field> {
     if lead.is(BuiltinField::Status) { RESULT_FIELDS.map(Field::from).to_vec() } else { vec![lead.clone()] }
 }
 
+/// Whether a claim adds to the list of actions, and does not state it whole.
 fn adds_actions(claim: &Claim) -> bool {
     claim.body.partial.contains(&BuiltinField::Actions.into())
 }
@@ -81,7 +82,8 @@ impl Siblings {
         self.inherit(&earlier);
     }
 
-    /// Gives siblings that have been folded afresh what only the order of their changes could tell.
+    /// Copies from `earlier` what a fresh fold cannot work out, because it follows from the order of the siblings'
+    /// changes.
     fn inherit(&mut self, earlier: &BTreeMap<SiblingName, Sibling>) {
         for (name, sibling) in &mut self.all {
             let Some(earlier) = earlier.get(name) else { continue };
@@ -94,7 +96,7 @@ impl Siblings {
         }
     }
 
-    /// The order alone, for claims that a replay is about to say again.
+    /// Makes a copy with the order and no values, for claims that a replay is about to make again.
     pub(crate) fn without_values(&self) -> Self {
         Self { order: self.order.clone(), abandoned: self.abandoned.clone(), ..Self::default() }
     }
@@ -121,15 +123,15 @@ impl Siblings {
         !(self.shares_actions && field.is(BuiltinField::Actions))
     }
 
-    /// Notes which siblings are of inputs that the source no longer has.
+    /// Notes which siblings belong to inputs that the source no longer has.
     pub(crate) fn note_removed_inputs(&mut self, source: &Source) {
         for (name, sibling) in &mut self.all {
             sibling.is_removed = source.inputs.iter().all(|input| input.code != name.input());
         }
     }
 
-    /// Whether another sibling has taken this one's place for a field: its input is removed, or the fixture has moved from
-    /// this page to another of the same input, as it does when it is put off to another day.
+    /// Whether another sibling has taken this one's place for a field: its input is removed, or the fixture has moved
+    /// from this page to another of the same input, as it does when it is put off to another day.
     fn is_replaced(&self, name: &SiblingName, sibling: &Sibling, field: &Field) -> bool {
         if sibling.is_removed && self.in_order(field).any(|(_, other)| !other.is_removed) {
             return true;
@@ -147,8 +149,8 @@ impl Siblings {
         self.order.values().flatten().map(|position| position.changed).max().unwrap_or_default()
     }
 
-    /// Whether each sibling says the same as in `refolded`, whoever holds what. That also has the pages which were left out
-    /// for only repeating others.
+    /// Whether each sibling says the same as in `refolded`, whoever holds what. `refolded` may also have the pages that
+    /// were left out for only repeating others.
     pub(crate) fn says_the_same(&self, refolded: &Self) -> bool {
         refolded.all.iter().all(|(name, theirs)| match self.all.get(name) {
             Some(ours) => {
@@ -158,10 +160,13 @@ impl Siblings {
         }) && self.all.keys().all(|name| refolded.all.contains_key(name))
     }
 
+    /// Replaces each redirected id in all that the siblings hold.
     pub(crate) fn redirect(&mut self, redirects: &Redirects) {
-        let redirected = |id: &str| {
-            let home = RecordRef::in_value(Kind::Participant, &id.into()).and_then(|record| redirects.get(&record));
-            home.map_or_else(|| id.to_owned(), ToString::to_string)
+        let redirected = |id: &str| match RecordRef::in_value(Kind::Participant, &id.into())
+            .and_then(|record| redirects.get(&record))
+        {
+            Some(canonical_id) => canonical_id.to_string(),
+            None => id.to_owned(),
         };
         for sibling in self.all.values_mut() {
             source_references::redirect_source_values(&mut sibling.source_values, redirects);

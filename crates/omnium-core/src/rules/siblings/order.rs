@@ -1,5 +1,6 @@
-//! Which sibling holds a field. A repeat is no news, so only a change moves a sibling up. The latest change wins, unless
-//! it is behind what the others say. A sibling never moves down by its own change, so the holder can take a value back.
+//! Decides which sibling holds a field. A repeat is no news, so only a change moves a sibling up. The latest change
+//! wins, unless it is behind what the others say. A sibling never moves down by its own change, so the holder can take
+//! a value back.
 
 use std::collections::BTreeSet;
 
@@ -13,22 +14,25 @@ use crate::model::{compare, keyed_list};
 use crate::rules::derive;
 use crate::state::siblings::{MedalPlaces, Position, Sibling, SiblingName, Siblings};
 
-/// A cached page is at most a few changes behind.
+/// How many of a field's earlier values are remembered. A cached page is at most a few changes behind.
 const MAX_ABANDONED_VALUES: usize = 12;
+/// A new page is left out if this many others of its input say just the same.
 const MAX_PAGES_ALIKE: usize = 4;
 
-fn has_changed(lead: &Field, was: &Sibling, is: &Sibling) -> bool {
-    let differs = |field: &Field| match (was.source_values.get(field), is.source_values.get(field)) {
-        (Some(was), Some(is)) => !keyed_list::same(field, was, is),
-        (was, is) => was.is_some() != is.is_some(),
+/// Whether a sibling has changed any field that `lead` decides, or its confirmation of them.
+fn has_changed(lead: &Field, old: &Sibling, new: &Sibling) -> bool {
+    let differs = |field: &Field| match (old.source_values.get(field), new.source_values.get(field)) {
+        (Some(old), Some(new)) => !keyed_list::same(field, old, new),
+        (old, new) => old.is_some() != new.is_some(),
     };
-    let has_a_word = lead.is(BuiltinField::Status) || lead.is(BuiltinField::Medals);
-    fields_led_by(lead).iter().any(differs) || (has_a_word && was.source_values.official != is.source_values.official)
+    let can_be_confirmed = lead.is(BuiltinField::Status) || lead.is(BuiltinField::Medals);
+    fields_led_by(lead).iter().any(differs)
+        || (can_be_confirmed && old.source_values.official != new.source_values.official)
 }
 
 impl Siblings {
-    /// Moves each sibling that has changed since `earlier` to its new position. The run at `place` changed it. Returns the
-    /// new pages that are left out.
+    /// Moves each sibling that has changed since `earlier` to its new position. `place` is that of the run which
+    /// changed it. Returns the new pages that are left out.
     pub(super) fn reorder_after_change(&mut self, earlier: &Self, place: i64) -> Vec<SiblingName> {
         self.inherit(&earlier.all);
         let left_out = self.leave_out_repeating_pages(earlier);
@@ -37,13 +41,13 @@ impl Siblings {
         let mut changed_leads = BTreeSet::new();
         let mut moves = Vec::new();
         for name in &names {
-            let was = earlier.all.get(name).unwrap_or(&nothing);
-            let is = self.all.get(name).unwrap_or(&nothing);
+            let old = earlier.all.get(name).unwrap_or(&nothing);
+            let new = self.all.get(name).unwrap_or(&nothing);
             let leads: BTreeSet<Field> =
-                was.source_values.fields.keys().chain(is.source_values.fields.keys()).map(lead_field).collect();
-            for lead in leads.into_iter().filter(|lead| has_changed(lead, was, is)) {
-                if fields_led_by(&lead).iter().any(|field| is.source_values.get(field).is_some()) {
-                    moves.push((lead.clone(), name, was));
+                old.source_values.fields.keys().chain(new.source_values.fields.keys()).map(lead_field).collect();
+            for lead in leads.into_iter().filter(|lead| has_changed(lead, old, new)) {
+                if fields_led_by(&lead).iter().any(|field| new.source_values.get(field).is_some()) {
+                    moves.push((lead.clone(), name, old));
                 } else {
                     self.order.entry(lead.clone()).or_default().retain(|position| position.name != *name);
                 }
@@ -52,14 +56,16 @@ impl Siblings {
         }
         self.order.retain(|_, positions| !positions.is_empty());
 
-        for (lead, name, was) in moves {
+        for (lead, name, old) in moves {
             if lead.is(BuiltinField::Medals) {
-                self.note_dropped_medals(name, was, earlier);
+                self.note_dropped_medals(name, old, earlier);
             }
-            if let Some(sibling) = self.all.get_mut(name).filter(|_| lead.is(BuiltinField::Status)) {
-                sibling.note_withdrawn_marks(was);
+            if lead.is(BuiltinField::Status)
+                && let Some(sibling) = self.all.get_mut(name)
+            {
+                sibling.note_withdrawn_marks(old);
             }
-            self.move_up(&lead, name, was, place);
+            self.move_up(&lead, name, old, place);
         }
         for lead in &changed_leads {
             self.note_abandoned_values(lead, earlier);
@@ -67,8 +73,9 @@ impl Siblings {
         left_out
     }
 
-    /// Thousands of pages can name one org. A new page that says just what several others of its input say is not kept. If it
-    /// goes on saying that when they have changed, it comes back with a value that the source has left, and loses.
+    /// Drops each new page that says just what several others of its input say, since thousands of pages can name one
+    /// org. Returns their names. If such a page goes on saying that when the others have changed, it comes back with a
+    /// value that the source has abandoned, and loses.
     fn leave_out_repeating_pages(&mut self, earlier: &Self) -> Vec<SiblingName> {
         let is_a_new_page = |name: &SiblingName| name.page().is_some() && !earlier.all.contains_key(name);
         let new_pages: Vec<(SiblingName, Sibling)> = self.all.extract_if(.., |name, _| is_a_new_page(name)).collect();
@@ -89,7 +96,7 @@ impl Siblings {
     }
 
     /// Puts a sibling that has changed in front of all those ahead of it for which its value is news.
-    fn move_up(&mut self, lead: &Field, name: &SiblingName, was: &Sibling, place: i64) {
+    fn move_up(&mut self, lead: &Field, name: &SiblingName, old: &Sibling, place: i64) {
         let mut positions = self.order.remove(lead).unwrap_or_default();
         let old_index = positions.iter().position(|position| position.name == *name).unwrap_or(positions.len());
         positions.retain(|position| position.name != *name);
@@ -102,7 +109,7 @@ impl Siblings {
         let new_index = new_index.unwrap_or(old_index);
 
         let passed: Vec<SiblingName> = positions[new_index..].iter().map(|position| position.name.clone()).collect();
-        self.take_rows(lead, name, was, &passed);
+        self.take_rows(lead, name, old, &passed);
         positions.insert(new_index, Position { name: name.clone(), changed: place });
         self.order.insert(lead.clone(), positions);
     }
@@ -139,9 +146,9 @@ impl Siblings {
         becomes_official || (!adds_nothing && !self.is_behind(lead, own, &theirs.value))
     }
 
-    /// How a sibling's status, result and outcome stand to those of `others` together.
+    /// Compares a sibling's status, result and outcome with the combined ones of `others`.
     fn progress(&self, name: &SiblingName, others: &[&SiblingName]) -> Progress {
-        let reading_of = |names: &[&SiblingName]| {
+        let progress_of = |names: &[&SiblingName]| {
             let combined = |field: BuiltinField| self.combine(&field.into(), names, MedalPlaces::default());
             let result = combined(BuiltinField::Result);
 
@@ -154,19 +161,20 @@ impl Siblings {
                 outcome: combined(BuiltinField::Outcome).map(|outcome| outcome.value),
             }
         };
-        progress::compare(&reading_of(&[name]), &reading_of(others), &|field, own, theirs| {
+        progress::compare(&progress_of(&[name]), &progress_of(others), &|field, own, theirs| {
             self.is_behind(&field.into(), own, theirs)
         })
     }
 
-    /// Whether `own` goes back to what the source has already left, or to fewer medals, where the source says `current`.
+    /// Whether `own` goes back to a value that the source has abandoned, or to fewer medals, where the source now says
+    /// `current`.
     fn is_behind(&self, field: &Field, own: &Value, current: &Value) -> bool {
         if field.is(BuiltinField::Tally) && derive::medal_total(own) < derive::medal_total(current) {
             return true;
         }
-        let Some(left) = self.abandoned.get(field) else { return false };
+        let Some(abandoned) = self.abandoned.get(field) else { return false };
         let current = fingerprints(field, current);
-        fingerprints(field, own).iter().any(|one| left.contains(one) && !current.contains(one))
+        fingerprints(field, own).iter().any(|one| abandoned.contains(one) && !current.contains(one))
     }
 
     /// Whether a sibling that differs from the holder is only late with what the holder says.
@@ -178,31 +186,34 @@ impl Siblings {
         value(name).zip(value(holder)).is_some_and(|(own, current)| self.is_behind(field, own, current))
     }
 
+    /// Remembers the combined values that the source has moved on from since `earlier`, for the fields that `lead`
+    /// decides.
     fn note_abandoned_values(&mut self, lead: &Field, earlier: &Self) {
         for field in fields_led_by(lead) {
             let fingerprints_in = |siblings: &Self| {
                 let combined = siblings.combined_of_all(&field);
                 combined.map(|combined| fingerprints(&field, &combined.value)).unwrap_or_default()
             };
-            let was = fingerprints_in(earlier);
-            let is = fingerprints_in(self);
-            let left = self.abandoned.entry(field).or_default();
-            left.retain(|one| !was.contains(one) && !is.contains(one));
-            left.extend(was.into_iter().filter(|one| !is.contains(one)));
-            left.drain(..left.len().saturating_sub(MAX_ABANDONED_VALUES));
+            let old = fingerprints_in(earlier);
+            let new = fingerprints_in(self);
+            let abandoned = self.abandoned.entry(field).or_default();
+            abandoned.retain(|one| !old.contains(one) && !new.contains(one));
+            abandoned.extend(old.into_iter().filter(|one| !new.contains(one)));
+            abandoned.drain(..abandoned.len().saturating_sub(MAX_ABANDONED_VALUES));
         }
-        self.abandoned.retain(|_, left| !left.is_empty());
+        self.abandoned.retain(|_, abandoned| !abandoned.is_empty());
     }
 
-    /// A sibling that states a list in part holds the rows that it has just changed. One that states it whole holds all
-    /// of them. Either way the siblings that it has `passed` no longer hold those rows.
-    fn take_rows(&mut self, lead: &Field, name: &SiblingName, was: &Sibling, passed: &[SiblingName]) {
+    /// Hands a list's rows to a sibling that has changed. If it states the list in part, it takes the rows that it has
+    /// just changed; if it states the list whole, it takes them all. The siblings that it has `passed` no longer hold
+    /// those rows.
+    fn take_rows(&mut self, lead: &Field, name: &SiblingName, old: &Sibling, passed: &[SiblingName]) {
         for field in fields_led_by(lead) {
             let Some(sibling) = self.all.get_mut(name) else { return };
             let Some(value) = sibling.source_values.get(&field) else { continue };
             let mut taken = None;
             if let Some(held) = sibling.partial_rows.get_mut(&field) {
-                let old_rows = keyed_list::by_key(&field, was.source_values.get(&field).unwrap_or(&Value::Null));
+                let old_rows = keyed_list::by_key(&field, old.source_values.get(&field).unwrap_or(&Value::Null));
                 let changed =
                     keyed_list::keyed(&field, value).into_iter().filter(|(key, row)| old_rows.get(key) != Some(row));
                 let changed: BTreeSet<String> = changed.map(|(key, _)| key.into_owned()).collect();
@@ -218,7 +229,7 @@ impl Siblings {
     }
 }
 
-/// Medals are left one by one, and any other value as a whole.
+/// The fingerprints under which a value is abandoned: one for each medal, and one for any other value as a whole.
 fn fingerprints(field: &Field, value: &Value) -> Vec<Digest> {
     if field.is(BuiltinField::Medals) {
         return medals::holders(value).iter().map(Digest::of).collect();

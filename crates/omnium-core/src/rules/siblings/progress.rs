@@ -1,4 +1,4 @@
-//! Which of two readings of a fixture is further on.
+//! Which of two accounts of a fixture is further on.
 
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
@@ -10,6 +10,7 @@ use super::combine;
 use crate::base::digest::Digest;
 use crate::model::field::{BuiltinField, Field, Status};
 use crate::model::mark::Mark;
+use crate::model::rows::ResultRow;
 use crate::model::{compare, keyed_list};
 
 /// What one or more siblings say of where a fixture stands. `None` is a field that they do not state.
@@ -20,6 +21,7 @@ pub(super) struct FixtureProgress {
     pub is_official: bool,
 }
 
+/// How one account of a fixture stands to another.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Progress {
     Behind,
@@ -28,6 +30,7 @@ pub(super) enum Progress {
     Ahead,
 }
 
+/// The phases of a fixture, in the order in which it goes through them.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Phase {
     Planned,
@@ -47,9 +50,11 @@ impl FixtureProgress {
     }
 }
 
-/// Tells whether a field's first value is one that the source has left, where it now says the second.
+/// Tells whether the first value of a field is one that the source has abandoned, where it now says the second.
 type IsAbandoned<'a> = &'a dyn Fn(BuiltinField, &Value, &Value) -> bool;
 
+/// Tells whether `own` is behind, level with or ahead of `other`. The phase counts first, then a confirmation, the
+/// result, and last the status and outcome.
 pub(super) fn compare(own: &FixtureProgress, other: &FixtureProgress, is_abandoned: IsAbandoned<'_>) -> Progress {
     match own.phase().zip(other.phase()).map(|(own, other)| own.cmp(&other)) {
         Some(Ordering::Less) => return Progress::Behind,
@@ -89,8 +94,9 @@ pub(super) fn compare(own: &FixtureProgress, other: &FixtureProgress, is_abandon
     Progress::Level
 }
 
-/// `Less` if no competitor has more in `own` and one has less, and `Greater` the other way round. The periods decide
-/// between equal scores, as the games do in a set that is under way.
+/// Compares two results by their scores. Returns `Less` if no competitor has more in `own` and one has less, `Greater`
+/// the other way round, and `None` if the competitors' changes point both ways. The periods decide between equal
+/// scores, as the games do in a set that is under way.
 fn compare_scores(own: &Value, other: &Value) -> Option<Ordering> {
     let shared = compare::shared_rows(&BuiltinField::Result.into(), own, other);
     for member in ["score", "tiebreak", "periods"] {
@@ -123,14 +129,14 @@ fn numbers(value: &Value) -> Vec<Mark> {
     }
 }
 
-/// One fingerprint for the ways in which different pages spell one value. A result goes by its scores, or where it has
-/// none by its places. Figures, periods and the like are left out.
+/// Makes a fingerprint that is the same however different pages spell one value. A result goes by its scores, or where
+/// it has none by its places. Figures, periods and the like are left out.
 pub(crate) fn fingerprint(field: &Field, value: &Value) -> Digest {
     match (field, value) {
         (Field::Known(BuiltinField::Result), Value::Array(rows)) => {
-            let has_scores = rows.iter().any(|row| row["score"].is_string());
+            let has_scores = rows.iter().any(|row| ResultRow(row).score().is_some());
             let members = if has_scores { ["score", "tiebreak", "irm"] } else { ["rank", "winner", "irm"] };
-            let row_of = |row: &Value| members.map(|member| plain(&row[member]));
+            let row_of = |row: &Value| members.map(|member| normalised(&row[member]));
             let by_competitor: BTreeMap<_, _> =
                 keyed_list::keyed(field, value).into_iter().map(|(key, row)| (key, row_of(row))).collect();
             Digest::of(&by_competitor)
@@ -142,9 +148,11 @@ pub(crate) fn fingerprint(field: &Field, value: &Value) -> Digest {
     }
 }
 
-fn plain(value: &Value) -> Value {
-    match value.as_str() {
-        Some(text) => Mark::parse(text).map_or_else(|| text.to_lowercase().into(), |mark| serde_json::json!(mark)),
-        None => value.clone(),
+/// Gives one form to the spellings of a mark, and to the letter cases of other text.
+fn normalised(value: &Value) -> Value {
+    let Some(text) = value.as_str() else { return value.clone() };
+    match Mark::parse(text) {
+        Some(mark) => serde_json::json!(mark),
+        None => text.to_lowercase().into(),
     }
 }

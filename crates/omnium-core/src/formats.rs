@@ -10,7 +10,8 @@ use crate::model::id::{RecordRef, SourceCode};
 use crate::model::refusal::Refusal;
 use crate::settings::{Format, Input, Settings};
 
-/// Tells a mapping whether the competition holds a record or, given a source, whether that source has spoken of it.
+/// Tells a mapping whether the competition holds a record or, given a source, whether that source has made claims about
+/// the record.
 pub type Lookup = Arc<dyn Fn(&RecordRef, Option<&SourceCode>) -> bool + Send + Sync>;
 
 /// Reads what sources send and writes what clients get. Neither the core nor the engine knows any file format.
@@ -18,7 +19,8 @@ pub trait Formats: Send + Sync {
     /// Refuses settings whose encodings, mappings, layouts or email addresses cannot work.
     fn check(&self, settings: &Settings) -> Result<(), SettingsError>;
 
-    /// Turns a payload into rows, and hands each to `sink`. `name` is what errors call the payload.
+    /// Turns a payload into rows, and hands each to `sink`. `payload` is the bytes, with their format if that is known.
+    /// `name` is what errors call the payload.
     fn read(
         &self,
         payload: (&[u8], Option<Format>),

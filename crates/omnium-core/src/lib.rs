@@ -1,5 +1,5 @@
-//! The rules of omnium. Nothing here does I/O, awaits or reads a clock: the store is the [`state::store::State`] trait, and
-//! the time is an argument.
+//! The rules of omnium. Nothing here does I/O, awaits or reads a clock: the store is the [`state::store::State`] trait,
+//! and the time is an argument.
 
 pub mod base;
 pub mod decide;
@@ -13,5 +13,5 @@ pub mod settings;
 pub mod sport;
 pub mod state;
 
-/// A number in a competition's log.
+/// The number of an entry in a competition's log.
 pub type Seq = i64;

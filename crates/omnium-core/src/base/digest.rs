@@ -16,10 +16,12 @@ impl Digest {
         Self(hex::encode(&digest(&SHA256, bytes).as_ref()[..16]).into())
     }
 
+    /// The digest of a value's JSON text.
     pub fn of(value: &impl Serialize) -> Self {
         Self::of_bytes(to_json(value).as_bytes())
     }
 
+    /// Wraps the hex text of a digest that was stored, without checking it.
     pub fn from_stored(hex: &str) -> Self {
         Self(hex.into())
     }

@@ -1,4 +1,4 @@
-//! A value in a settings document that knows where it stands, so that every complaint can point at a line.
+//! Reads the values of a settings document. Each value knows its key path, so that every error can point at a line.
 
 use std::fmt;
 
@@ -12,7 +12,7 @@ const MAX_CODE_BYTES: usize = 64;
 const MAX_LIST_ITEMS: usize = 1_000;
 const MAX_DURATION: SignedDuration = SignedDuration::from_hours(24 * 366);
 
-/// The keys that lead to a value. An item of a list goes by its `code`, or else by its number from 1.
+/// The keys that lead to a value. An item of a list is named by its `code`, or else by its number, counted from 1.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct KeyPath(pub Vec<String>);
 
@@ -21,8 +21,12 @@ impl KeyPath {
         Self(self.0.iter().cloned().chain([step.to_string()]).collect())
     }
 
+    /// The path of an item of the list at this path. `index` counts from 0.
     pub(crate) fn of_item(&self, index: usize, code: Option<&str>) -> Self {
-        code.map_or_else(|| self.join(index + 1), |code| self.join(code))
+        match code {
+            Some(code) => self.join(code),
+            None => self.join(index + 1),
+        }
     }
 }
 
@@ -32,6 +36,7 @@ impl fmt::Display for KeyPath {
     }
 }
 
+/// An error in the settings, with the path of the key that it is about.
 #[derive(Clone, Debug, PartialEq)]
 pub struct SettingsError {
     pub place: KeyPath,
@@ -44,7 +49,8 @@ impl From<SettingsError> for InputError {
     }
 }
 
-/// Its complaints about a value's type never repeat the value, which may be a secret in the wrong place.
+/// A value in a settings document, with its key path. An error about the value's type never repeats the value, which
+/// may be a secret in the wrong place.
 #[derive(Clone, Debug)]
 pub struct Node<'a> {
     pub value: &'a Value,
@@ -52,10 +58,12 @@ pub struct Node<'a> {
 }
 
 impl<'a> Node<'a> {
-    pub fn error(&self, fault: InputError) -> SettingsError {
-        SettingsError { place: self.place.clone(), fault }
+    /// Attaches this value's key path to an error.
+    pub fn error(&self, error: InputError) -> SettingsError {
+        SettingsError { place: self.place.clone(), fault: error }
     }
 
+    /// Makes an error about this value from a cause and a hint.
     pub fn wrong(&self, cause: impl Into<String>, hint: impl Into<String>) -> SettingsError {
         self.error(InputError::new(cause, hint))
     }
@@ -74,7 +82,7 @@ impl<'a> Node<'a> {
             .collect())
     }
 
-    /// Refuses a table that has any key but these.
+    /// Refuses a table that has any key which is not in `keys`.
     pub fn allow(&self, keys: &[&str]) -> Result<(), SettingsError> {
         match self.entries()?.into_iter().find(|(key, _)| !keys.contains(key)) {
             Some((key, node)) => Err(node.error(InputError::unknown("key", key, keys))),
@@ -86,11 +94,12 @@ impl<'a> Node<'a> {
         self.value.get(key).map(|value| Self { value, place: self.place.join(key) })
     }
 
+    /// The value of a required key. If the key is missing, the error's hint says to add `example`.
     pub fn need(&self, key: &str, example: &str) -> Result<Self, SettingsError> {
         self.get(key).ok_or_else(|| self.wrong(format!("{key} is missing"), format!("add {example}")))
     }
 
-    /// Reads the key if it is there.
+    /// Reads an optional key with `read`. Returns `None` if the key is not set.
     pub fn maybe<T>(
         &self,
         key: &str,
@@ -99,6 +108,7 @@ impl<'a> Node<'a> {
         self.get(key).map(|node| read(&node)).transpose()
     }
 
+    /// The items of a list.
     pub fn items(&self) -> Result<Vec<Self>, SettingsError> {
         let hint = "write [\"a\", \"b\"], or for a list of tables give each its name in double square brackets";
         let items = self.value.as_array().ok_or_else(|| self.wrong("this must be a list", hint))?;
@@ -112,12 +122,13 @@ impl<'a> Node<'a> {
         Ok(items.iter().enumerate().map(node).collect())
     }
 
-    /// A list, or one value that stands for a list of one.
+    /// The items of a list. Any other value stands for a list of one.
     pub(crate) fn one_or_more(&self) -> Result<Vec<Self>, SettingsError> {
         if self.value.is_array() { self.items() } else { Ok(vec![self.clone()]) }
     }
 
-    /// The tables under `key`, each with its own code.
+    /// The tables in the list under `key`, each with its `code`. No two codes may be the same, whatever their letter
+    /// case.
     pub(crate) fn coded(&self, key: &str) -> Result<Vec<(&'a str, Self)>, SettingsError> {
         let mut coded: Vec<(&str, Self)> = Vec::new();
         for item in self.maybe(key, Self::items)?.unwrap_or_default() {
@@ -139,9 +150,9 @@ impl<'a> Node<'a> {
         self.items()?.iter().map(|item| item.text().map(str::to_owned)).collect()
     }
 
-    /// Text that `read` makes something of.
+    /// Parses this value's text with `read`, and attaches the key path to any error.
     pub fn parsed<T>(&self, read: impl FnOnce(&str) -> Result<T, InputError>) -> Result<T, SettingsError> {
-        read(self.text()?).map_err(|fault| self.error(fault))
+        read(self.text()?).map_err(|error| self.error(error))
     }
 
     pub fn flag(&self) -> Result<bool, SettingsError> {
@@ -149,26 +160,27 @@ impl<'a> Node<'a> {
     }
 
     pub fn number(&self, range: std::ops::RangeInclusive<usize>) -> Result<usize, SettingsError> {
-        let number =
-            self.value.as_u64().and_then(|number| usize::try_from(number).ok()).filter(|number| range.contains(number));
-        number.ok_or_else(|| {
-            self.wrong(
+        match self.value.as_u64().and_then(|number| usize::try_from(number).ok()) {
+            Some(number) if range.contains(&number) => Ok(number),
+            _ => Err(self.wrong(
                 format!("this must be a whole number from {} to {}", range.start(), range.end()),
                 "write it without quotes",
-            )
-        })
+            )),
+        }
     }
 
+    /// Reads the boolean under `key`, which is false if the key is not set.
     pub(crate) fn is_on(&self, key: &str) -> Result<bool, SettingsError> {
         Ok(self.maybe(key, Self::flag)?.unwrap_or(false))
     }
 
+    /// Reads this value as a code: the short name of a competition, a source or the like.
     pub(crate) fn code(&self) -> Result<&'a str, SettingsError> {
         let code = self.text()?;
-        let fits = code.len() <= MAX_CODE_BYTES
+        let is_valid = code.len() <= MAX_CODE_BYTES
             && code.starts_with(|c: char| c.is_ascii_alphanumeric())
             && code.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_'));
-        if fits {
+        if is_valid {
             return Ok(code);
         }
         let hint = "use up to 64 letters, digits, '-' and '_', starting with a letter or digit";
@@ -176,21 +188,25 @@ impl<'a> Node<'a> {
     }
 
     pub(crate) fn duration(&self) -> Result<SignedDuration, SettingsError> {
-        let read = self.value.as_str().and_then(|text| text.parse::<SignedDuration>().ok());
-        read.filter(|duration| !duration.is_negative() && *duration <= MAX_DURATION).ok_or_else(|| {
-            self.wrong(
+        match self.value.as_str().and_then(|text| text.parse::<SignedDuration>().ok()) {
+            Some(duration) if !duration.is_negative() && duration <= MAX_DURATION => Ok(duration),
+            _ => Err(self.wrong(
                 "this is not a length of time",
                 "write it like \"500ms\", \"60s\", \"5m\" or \"72h\", up to a year",
-            )
-        })
+            )),
+        }
     }
 
+    /// Reads a duration of at least 10 ms.
     pub(crate) fn positive_duration(&self) -> Result<SignedDuration, SettingsError> {
-        let duration = Some(self.duration()?).filter(|duration| *duration >= SignedDuration::from_millis(10));
-        duration.ok_or_else(|| self.wrong("this is shorter than 10 ms", "write it like \"30s\""))
+        let duration = self.duration()?;
+        if duration < SignedDuration::from_millis(10) {
+            return Err(self.wrong("this is shorter than 10 ms", "write it like \"30s\""));
+        }
+        Ok(duration)
     }
 
-    /// Where a secret is to be found. The secret itself is never accepted, so it is never stored.
+    /// Reads where a secret is to be found. The secret itself is never accepted, so it is never stored.
     pub(crate) fn secret(&self) -> Result<&'a str, SettingsError> {
         let text = self.text()?;
         if names_a_secret(text) {
@@ -201,6 +217,7 @@ impl<'a> Node<'a> {
     }
 }
 
+/// Whether the text says where a secret is, as `env:NAME` or `file:PATH`. A `file://` URL does not.
 pub(crate) fn names_a_secret(text: &str) -> bool {
     let is_name =
         |name: &str| !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');

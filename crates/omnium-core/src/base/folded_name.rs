@@ -2,21 +2,25 @@
 
 use super::text::slug;
 
-/// Like a number, such a word tells a club's teams apart.
-const SQUADS: &[&str] = &["women", "womens", "ladies", "men", "mens", "youth", "junior", "juniors", "reserves", "ii"];
+/// Words that tell a club's teams apart, as a number does.
+const SQUAD_WORDS: &[&str] =
+    &["women", "womens", "ladies", "men", "mens", "youth", "junior", "juniors", "reserves", "ii"];
 const MAX_WORDS: usize = 12;
-const LETTERS_A_SLIP: usize = 7;
-const LETTERS_OF_A_STEM: usize = 3;
+/// Two similar names may differ by one typo for each this many letters of the shorter.
+const LETTERS_PER_TYPO: usize = 7;
+const LETTERS_PER_STEM: usize = 3;
 
+/// A name as a sorted list of its words, in lower-case ASCII.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct FoldedName(Vec<String>);
 
 /// How well two names fit, worst first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum NameFit {
-    /// A letter or two apart, or perhaps another squad. Only a person can tell.
+    /// The names are a letter or two apart, or may be two squads of one club. Only a person can tell.
     Similar,
-    /// `N. Okafor` for `Nneka Okafor`, or `Man Utd`. A fixture can bear it out.
+    /// One name is short for the other, as `N. Okafor` is for `Nneka Okafor`, or `Man Utd` for `Manchester United`. A
+    /// fixture can confirm the match.
     Shortened,
     Same,
 }
@@ -25,7 +29,7 @@ fn is_number(word: &str) -> bool {
     word.contains(|c: char| c.is_ascii_digit())
 }
 
-/// `n`, `man` and `utd` stand for `nneka`, `manchester` and `united`.
+/// Whether the word `short` can stand for `long`, as `n`, `man` and `utd` do for `nneka`, `manchester` and `united`.
 fn abbreviates(short: &str, long: &str) -> bool {
     let mut letters = long.chars();
     let is_skeleton = short.len() <= 4
@@ -56,25 +60,29 @@ impl FoldedName {
         self.0.is_empty()
     }
 
-    /// What names that could fit are looked up by.
+    /// The first letters of each word, by which the names that could fit this one are looked up. Numbers and shorter
+    /// words have no stem.
     pub(crate) fn stems(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().filter(|word| !is_number(word)).filter_map(|word| word.get(..LETTERS_OF_A_STEM))
+        self.0.iter().filter(|word| !is_number(word)).filter_map(|word| word.get(..LETTERS_PER_STEM))
     }
 
+    /// Whether each word of this name stands for a different word of `other`. A name with no stem, such as initials
+    /// alone, shortens nothing.
     fn shortens(&self, other: &Self) -> bool {
-        let mut own = self.0.iter().collect::<Vec<_>>();
-        let mut left = other.0.iter().collect::<Vec<_>>();
-        own.sort_by_key(|word| std::cmp::Reverse(word.len()));
-        let mut take = |word: &&String| {
-            let found = left
-                .iter()
-                .position(|long| long == word)
-                .or_else(|| left.iter().position(|long| abbreviates(word, long)));
-            found.map(|index| left.remove(index)).is_some()
-        };
-        own.iter().all(&mut take) && self.stems().next().is_some()
+        let mut words = self.0.iter().collect::<Vec<_>>();
+        let mut unmatched = other.0.iter().collect::<Vec<_>>();
+        words.sort_by_key(|word| std::cmp::Reverse(word.len()));
+        for word in words {
+            let same = unmatched.iter().position(|long| *long == word);
+            let Some(index) = same.or_else(|| unmatched.iter().position(|long| abbreviates(word, long))) else {
+                return false;
+            };
+            unmatched.remove(index);
+        }
+        self.stems().next().is_some()
     }
 
+    /// How well two names fit. Returns `None` if they are different names.
     pub(crate) fn fit(&self, other: &Self) -> Option<NameFit> {
         if self == other {
             return Some(NameFit::Same);
@@ -83,7 +91,7 @@ impl FoldedName {
             let squad = |name: &Self| {
                 name.0
                     .iter()
-                    .filter(|word| is_number(word) || SQUADS.contains(&word.as_str()))
+                    .filter(|word| is_number(word) || SQUAD_WORDS.contains(&word.as_str()))
                     .cloned()
                     .collect::<Vec<_>>()
             };
@@ -92,12 +100,13 @@ impl FoldedName {
         let numbers = |name: &Self| name.0.iter().filter(|word| is_number(word)).cloned().collect::<Vec<_>>();
         let own = self.0.concat();
         let theirs = other.0.concat();
-        let slips = own.len().min(theirs.len()) / LETTERS_A_SLIP;
-        let is_close = own.len().abs_diff(theirs.len()) <= slips && strsim::osa_distance(&own, &theirs) <= slips;
-        (is_close && numbers(self) == numbers(other)).then_some(NameFit::Similar)
+        let max_typos = own.len().min(theirs.len()) / LETTERS_PER_TYPO;
+        let is_close =
+            own.len().abs_diff(theirs.len()) <= max_typos && strsim::osa_distance(&own, &theirs) <= max_typos;
+        if is_close && numbers(self) == numbers(other) { Some(NameFit::Similar) } else { None }
     }
 
-    /// From 0 to 1.
+    /// How alike two names are, from 0 to 1.
     pub(crate) fn likeness(&self, other: &Self) -> f64 {
         strsim::jaro_winkler(&self.text(), &other.text())
     }

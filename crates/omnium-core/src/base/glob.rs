@@ -3,20 +3,26 @@
 pub fn matches(glob: &str, name: &str) -> bool {
     let Some((start, rest)) = glob.split_once('*') else { return glob == name };
     let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
-    let between = name.strip_prefix(start).and_then(|rest| rest.strip_suffix(end));
-    let found =
-        |text| middle.split('*').try_fold(text, |text: &str, part| text.split_once(part).map(|(_, after)| after));
-    between.and_then(found).is_some()
+    let Some(mut remaining) = name.strip_prefix(start).and_then(|rest| rest.strip_suffix(end)) else { return false };
+    for part in middle.split('*') {
+        let Some((_, after)) = remaining.split_once(part) else { return false };
+        remaining = after;
+    }
+    true
 }
 
-/// Whether some name fits both.
+/// Whether some name matches both patterns.
 pub(crate) fn can_meet(one: &str, other: &str) -> bool {
+    /// The text before the first `*` and after the last. Returns `None` for a pattern without a `*`.
     fn ends(glob: &str) -> Option<(&str, &str)> {
         Some((glob.split_once('*')?.0, glob.rsplit_once('*')?.1))
     }
     match (ends(one), ends(other)) {
         (None, _) => matches(other, one),
         (_, None) => matches(one, other),
-        (Some((a, y)), Some((b, z))) => (a.starts_with(b) || b.starts_with(a)) && (y.ends_with(z) || z.ends_with(y)),
+        (Some((start, end)), Some((other_start, other_end))) => {
+            (start.starts_with(other_start) || other_start.starts_with(start))
+                && (end.ends_with(other_end) || other_end.ends_with(end))
+        }
     }
 }

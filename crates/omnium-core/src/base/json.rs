@@ -7,8 +7,8 @@ pub fn to_json(value: &impl Serialize) -> String {
     serde_json::to_string(value).expect("omnium's types have text keys and cannot fail to serialize")
 }
 
-/// As [`to_json`], for a text that would be moved several times as it grows. It takes 1 KiB at least, so it must not
-/// outlive a commit.
+/// Like [`to_json`], but for a long text, which would otherwise be moved several times as it grows. The result takes at
+/// least 1 KiB, so it must not outlive a commit.
 pub fn to_long_json(value: &impl Serialize) -> String {
     let mut json = Vec::with_capacity(1024);
     serde_json::to_writer(&mut json, value).expect("omnium's types have text keys and cannot fail to serialize");

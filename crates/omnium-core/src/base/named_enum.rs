@@ -1,6 +1,6 @@
 //! Enums whose variants have the names that users type.
 
-/// Declares an enum with `ALL`, `name`, `parse`, `read`, `Display`, serde and a JSON Schema, all from one list of names.
+/// Declares an enum with `ALL`, `name`, `parse`, `read`, `Display`, serde and a JSON Schema, from one list of names.
 #[macro_export]
 macro_rules! named_enum {
     ($(#[$meta:meta])* $visibility:vis enum $type:ident { $($(#[$doc:meta])* $variant:ident = $name:literal,)+ }) => {
@@ -21,7 +21,7 @@ macro_rules! named_enum {
                 match name { $($name => Some(Self::$variant),)+ _ => None }
             }
 
-            /// Like `parse`, whatever the letter case and spacing. `what` names the thing in the error.
+            /// Parses a name whatever its letter case and spacing. `what` names the kind of thing in the error.
             pub fn read(what: &str, text: &str) -> Result<Self, $crate::base::error::InputError> {
                 Self::parse(text)
                     .or_else(|| Self::parse(&$crate::base::text::snake_case(text)))
@@ -51,7 +51,7 @@ macro_rules! named_enum {
     };
 }
 
-/// Gives a type that has `Display` and `parse(&str) -> Result<Self, Fault>` its serde form: that text.
+/// Serializes a type as its `Display` text, and deserializes it with its `parse(&str) -> Result<Self, InputError>`.
 macro_rules! serde_as_text {
     ($type:ty) => {
         impl serde::Serialize for $type {
@@ -63,6 +63,7 @@ macro_rules! serde_as_text {
     };
 }
 
+/// Deserializes a type from text with its `parse` function.
 macro_rules! deserialize_from_text {
     ($type:ty) => {
         impl<'de> serde::Deserialize<'de> for $type {

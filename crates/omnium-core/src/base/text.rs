@@ -8,57 +8,64 @@ pub fn trim(text: &str) -> &str {
     text.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\u{200b}'..='\u{200d}' | '\u{2060}' | '\u{feff}'))
 }
 
-/// As `concat`, with no allocation for a short text.
+/// Concatenates the parts, with no allocation if the result is short.
 pub(crate) fn joined(parts: &[&str]) -> CompactString {
     let mut text = CompactString::with_capacity(parts.iter().map(|part| part.len()).sum());
-    parts.iter().for_each(|part| text.push_str(part));
+    for part in parts {
+        text.push_str(part);
+    }
     text
 }
 
-/// `Gold Medal` and `gold-medal` both become `gold_medal`.
+/// Writes text in snake case: `Gold Medal` and `gold-medal` both become `gold_medal`.
 pub fn snake_case(text: &str) -> String {
     join_words(text, '_', char::is_alphanumeric)
 }
 
-/// `Men's +100 kg` becomes `mens-plus-100-kg`. Other scripts and accents are written in ASCII.
+/// Writes text as a slug: `Men's +100 kg` becomes `mens-plus-100-kg`. Other scripts and accents are written in ASCII.
 pub fn slug(text: &str) -> String {
     join_words(&deunicode::deunicode(text).replace('\'', "").replace('+', " plus "), '-', |c| c.is_ascii_alphanumeric())
 }
 
-fn join_words(text: &str, joint: char, in_word: impl Fn(char) -> bool) -> String {
+/// Cuts text into words at each character that is not `in_word`, and joins them in lower case with `separator`.
+fn join_words(text: &str, separator: char, in_word: impl Fn(char) -> bool) -> String {
     let mut joined = String::with_capacity(text.len());
     for word in text.split(|c| !in_word(c)).filter(|word| !word.is_empty()) {
         if !joined.is_empty() {
-            joined.push(joint);
+            joined.push(separator);
         }
         joined.extend(word.chars().flat_map(char::to_lowercase));
     }
     joined
 }
 
-/// At most `most_chars` characters, with `…` in place of the rest.
-pub fn shorten(text: &str, most_chars: usize) -> String {
-    match text.char_indices().nth(most_chars) {
+/// Keeps at most `max_chars` characters, with `…` in place of the rest.
+pub fn shorten(text: &str, max_chars: usize) -> String {
+    match text.char_indices().nth(max_chars) {
         Some((end, _)) => format!("{}…", &text[..end]),
         None => text.to_owned(),
     }
 }
 
-/// Users' text as it stands in a message: quoted, escaped and short.
+/// Writes users' text for a message: quoted, escaped and shortened.
 pub fn quote(text: &str) -> String {
     Value::from(shorten(text, 80)).to_string()
 }
 
+/// Writes a count with its noun: `1 row`, `2 rows`.
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-/// Any value as it stands in a message.
+/// Writes any value for a message, shortened: text in quotes, and anything else as JSON.
 pub fn quote_value(value: &Value) -> String {
-    value.as_str().map_or_else(|| shorten(&value.to_string(), 80), quote)
+    match value {
+        Value::String(text) => quote(text),
+        other => shorten(&other.to_string(), 80),
+    }
 }
 
-/// A value on one line for a person: `ind-w 2 (winner), jpn-w 1`.
+/// Writes a value on one line for a person: `ind-w 2 (winner), jpn-w 1`.
 pub fn describe(value: &Value) -> String {
     match value {
         Value::Null => "(empty)".to_owned(),
@@ -69,6 +76,7 @@ pub fn describe(value: &Value) -> String {
     }
 }
 
+/// Describes an object. The values of its main members lead, and the other members follow by name, in brackets.
 fn describe_members(members: &serde_json::Map<String, Value>) -> String {
     let mut lead = Vec::new();
     let mut rest = Vec::new();
@@ -80,8 +88,7 @@ fn describe_members(members: &serde_json::Map<String, Value>) -> String {
             _ => rest.push(format!("{name} {}", describe(value))),
         }
     }
-    match (lead.join(" "), rest.join(", ")) {
-        (lead, rest) if lead.is_empty() || rest.is_empty() => lead + &rest,
-        (lead, rest) => format!("{lead} ({rest})"),
-    }
+    let lead = lead.join(" ");
+    let rest = rest.join(", ");
+    if lead.is_empty() || rest.is_empty() { lead + &rest } else { format!("{lead} ({rest})") }
 }

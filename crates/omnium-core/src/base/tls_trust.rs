@@ -4,10 +4,11 @@ use std::path::PathBuf;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum TlsTrust {
-    /// Nothing: the connection is kept from listeners, and not from an impostor.
+    /// Any certificate is accepted. The connection is safe from listeners, but not from an impostor.
     Anyone,
-    /// That one of a file's certificates has signed it, for whatever name.
+    /// The certificate must be signed by one of those in this file, and may be for any name.
     Signed(PathBuf),
-    /// That it is for the host's name, and signed by one of a file's certificates, or else by one of the system's.
+    /// The certificate must be for the host's name, and signed by one of those in this file or, without a file, by one
+    /// of the system's.
     Named(Option<PathBuf>),
 }

@@ -1,13 +1,14 @@
-//! A send that got no answer may yet be stored by its host, on top of a later version. Nothing tells when, so for an hour
-//! the newest version is sent again at longer and longer intervals.
+//! Decides when a file is sent again after a send that got no answer. The host may yet store that send, on top of a
+//! later version. Nothing tells when, so for an hour the newest version is sent again at longer and longer intervals.
 
 use jiff::{SignedDuration, Timestamp};
 
 use crate::Seq;
 
-/// Seconds after the send that got no answer.
-const REPEATS: [i64; 8] = [5, 15, 30, 60, 180, 600, 1_800, 3_600];
+/// When the file is sent again, in seconds after the send that got no answer.
+const REPEAT_SECONDS: [i64; 8] = [5, 15, 30, 60, 180, 600, 1_800, 3_600];
 
+/// The sends of one file to one destination that got no answer, and that the host may still store.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct UnansweredSend {
     /// The oldest version that may still be stored.
@@ -17,16 +18,20 @@ pub struct UnansweredSend {
 }
 
 impl UnansweredSend {
-    /// The doubt after one more send of `version` has got no answer.
+    /// Adds a send of `version` that has just got no answer. The `earlier` sends count only if their hour is not over.
     pub fn after(earlier: Option<Self>, version: Seq, now: Timestamp) -> Self {
-        let earlier = earlier.filter(|earlier| earlier.repeat_after(now).is_some());
-        Self { version: earlier.map_or(version, |earlier| earlier.version.min(version)), since: now }
+        let version = match earlier {
+            Some(earlier) if earlier.repeat_after(now).is_some() => earlier.version.min(version),
+            _ => version,
+        };
+        Self { version, since: now }
     }
 
-    /// When a file that landed at `landed` is to be sent once more. `None` once the doubt is over.
+    /// When a file that landed at `landed` is to be sent once more. Returns `None` once the last repeat is past.
     pub fn repeat_after(self, landed: Timestamp) -> Option<Timestamp> {
-        let mut times =
-            REPEATS.iter().filter_map(|seconds| self.since.checked_add(SignedDuration::from_secs(*seconds)).ok());
+        let mut times = REPEAT_SECONDS
+            .iter()
+            .filter_map(|seconds| self.since.checked_add(SignedDuration::from_secs(*seconds)).ok());
         times.find(|time| *time > landed)
     }
 }
@@ -38,10 +43,13 @@ mod tests {
     #[test]
     fn repeats_grow_further_apart_and_end_after_an_hour() {
         let at = |seconds: i64| Timestamp::from_second(seconds).unwrap();
-        let doubt = UnansweredSend::after(None, 7, at(100));
-        let repeats = std::iter::successors(doubt.repeat_after(at(101)), |last| doubt.repeat_after(*last));
-        assert_eq!(repeats.map(|time| time.as_second() - 100).collect::<Vec<_>>(), REPEATS);
-        assert_eq!(UnansweredSend::after(Some(doubt), 9, at(200)), UnansweredSend { version: 7, since: at(200) });
-        assert_eq!(UnansweredSend::after(Some(doubt), 9, at(4_000)), UnansweredSend { version: 9, since: at(4_000) });
+        let unanswered = UnansweredSend::after(None, 7, at(100));
+        let repeats = std::iter::successors(unanswered.repeat_after(at(101)), |last| unanswered.repeat_after(*last));
+        assert_eq!(repeats.map(|time| time.as_second() - 100).collect::<Vec<_>>(), REPEAT_SECONDS);
+        assert_eq!(UnansweredSend::after(Some(unanswered), 9, at(200)), UnansweredSend { version: 7, since: at(200) });
+        assert_eq!(
+            UnansweredSend::after(Some(unanswered), 9, at(4_000)),
+            UnansweredSend { version: 9, since: at(4_000) }
+        );
     }
 }

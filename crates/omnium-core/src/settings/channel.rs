@@ -1,4 +1,4 @@
-//! `[[channel]]`: a place that alerts are sent to. A field for a secret holds `env:NAME` or `file:PATH`.
+//! Reads a `[[channel]]`: a place that alerts are sent to. A field for a secret holds `env:NAME` or `file:PATH`.
 
 use std::path::PathBuf;
 
@@ -9,10 +9,10 @@ use crate::base::document::{Node, SettingsError, names_a_secret};
 use crate::named_enum;
 
 const KEYS: &[&str] = &["code", "type", "url", "timeout"];
-const TIMEOUT: SignedDuration = SignedDuration::from_secs(10);
-const PAGERDUTY: &str = "https://events.pagerduty.com/v2/enqueue";
-/// With a message every 10 s, this keeps under PagerDuty's 120 events a minute.
-const MAX_EVENTS: usize = 15;
+const DEFAULT_TIMEOUT: SignedDuration = SignedDuration::from_secs(10);
+const PAGERDUTY_URL: &str = "https://events.pagerduty.com/v2/enqueue";
+/// The most events in one message to PagerDuty. With a message every 10 s, this keeps under its 120 events a minute.
+const MAX_PAGERDUTY_EVENTS: usize = 15;
 
 named_enum! {
     pub enum ChannelType {
@@ -31,8 +31,10 @@ pub struct Channel {
     pub kind: ChannelKind,
 }
 
+/// A URL as the settings give it.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Address {
+    /// Where the URL is kept: `env:NAME` or `file:PATH`.
     Secret(String),
     Plain(Url),
 }
@@ -51,45 +53,45 @@ pub struct Email {
     pub to: Vec<String>,
     pub user: Option<String>,
     pub password: Option<String>,
-    /// Whether `smtp://` goes on to STARTTLS. Unsaid, it does for any host but this one.
+    /// Whether `smtp://` goes on to STARTTLS. If this is not set, it does for any host but a loopback address.
     pub has_tls: Option<bool>,
     pub ca_file: Option<PathBuf>,
 }
 
+/// Whether the URL's host is `localhost` or a loopback address.
 pub fn is_loopback(url: &Url) -> bool {
     match url.host() {
         Some(Host::Ipv4(address)) => address.is_loopback(),
         Some(Host::Ipv6(address)) => address.is_loopback(),
-        // The parser reads an address only under a scheme that it knows.
+        // Under a scheme that the URL parser does not know, such as smtp, an IPv4 address is read as a domain.
         Some(Host::Domain(name)) => {
-            name == "localhost" || name.parse::<std::net::Ipv4Addr>().is_ok_and(|own| own.is_loopback())
+            name == "localhost" || name.parse::<std::net::Ipv4Addr>().is_ok_and(|address| address.is_loopback())
         }
         None => false,
     }
 }
 
 impl Address {
-    /// With `is_a_key`, whoever has the URL can use it, so it may stand in the settings only if it is this host's.
-    pub(crate) fn read(node: &Node<'_>, schemes: [&str; 2], is_a_key: bool) -> Result<Self, SettingsError> {
+    /// Reads a URL that has one of `schemes`, or the place where a secret URL is kept. `grants_access` means that
+    /// whoever has the URL can use it, so it may stand in the settings only if its host is a loopback address.
+    pub(crate) fn read(node: &Node<'_>, schemes: [&str; 2], grants_access: bool) -> Result<Self, SettingsError> {
         let text = node.text()?;
         if names_a_secret(text) {
             return Ok(Self::Secret(text.to_owned()));
         }
         let hint = format!("write it like {}://HOST, or say where it is, as \"env:NAME\" or \"file:PATH\"", schemes[1]);
-        let url = Url::parse(text).ok().filter(|url| schemes.contains(&url.scheme()) && url.has_host());
-        match url.ok_or_else(|| node.wrong(format!("this is no {} or {} URL", schemes[0], schemes[1]), hint))? {
-            url if !url.username().is_empty()
-                || url.password().is_some()
-                || url.query().is_some()
-                || is_a_key && !is_loopback(&url) =>
-            {
-                Err(node.wrong(
-                    "this URL is a secret, and cannot stand in the settings",
-                    "write \"env:NAME\" or \"file:PATH\" to say where it is",
-                ))
-            }
-            url => Ok(Self::Plain(url)),
+        let url = match Url::parse(text) {
+            Ok(url) if schemes.contains(&url.scheme()) && url.has_host() => url,
+            _ => return Err(node.wrong(format!("this is no {} or {} URL", schemes[0], schemes[1]), hint)),
+        };
+        let may_hold_credentials = !url.username().is_empty() || url.password().is_some() || url.query().is_some();
+        if may_hold_credentials || (grants_access && !is_loopback(&url)) {
+            return Err(node.wrong(
+                "this URL is a secret, and cannot stand in the settings",
+                "write \"env:NAME\" or \"file:PATH\" to say where it is",
+            ));
         }
+        Ok(Self::Plain(url))
     }
 }
 
@@ -100,23 +102,23 @@ fn secret(channel: &Node<'_>, key: &str) -> Result<Option<String>, SettingsError
 impl Channel {
     pub(crate) fn read(code: &str, node: &Node<'_>) -> Result<Self, SettingsError> {
         let kind = node.need("type", "type = \"slack\"")?.parsed(|name| ChannelType::read("type", name))?;
-        let own_keys: &[&str] = match kind {
+        let kind_keys: &[&str] = match kind {
             ChannelType::Slack => &[],
             ChannelType::Email => &["from", "to", "user", "password", "tls", "ca_file"],
             ChannelType::PagerDuty => &["routing_key"],
             ChannelType::Webhook => &["signing_secret"],
         };
-        node.allow(&[KEYS, own_keys].concat())?;
-        let usual = Node { value: &PAGERDUTY.into(), place: node.place.clone() };
+        node.allow(&[KEYS, kind_keys].concat())?;
+        let pagerduty_url = Node { value: &PAGERDUTY_URL.into(), place: node.place.clone() };
         let (url, schemes) = match kind {
             ChannelType::Email => (node.need("url", "url = \"smtp://mail.example.com:587\"")?, ["smtps", "smtp"]),
-            ChannelType::PagerDuty => (node.get("url").unwrap_or(usual), ["http", "https"]),
+            ChannelType::PagerDuty => (node.get("url").unwrap_or(pagerduty_url), ["http", "https"]),
             _ => (node.need("url", "url = \"env:NAME\"")?, ["http", "https"]),
         };
         Ok(Self {
             code: code.to_owned(),
             address: Address::read(&url, schemes, kind == ChannelType::Slack)?,
-            timeout: node.maybe("timeout", Node::positive_duration)?.unwrap_or(TIMEOUT),
+            timeout: node.maybe("timeout", Node::positive_duration)?.unwrap_or(DEFAULT_TIMEOUT),
             kind: match kind {
                 ChannelType::Slack => ChannelKind::Slack,
                 ChannelType::Email => ChannelKind::Email(Email::read(node)?),
@@ -134,7 +136,7 @@ impl Email {
         let to = node.need("to", "to = [\"desk@example.com\"]")?;
         let email = Self {
             from: node.need("from", "from = \"omnium@example.com\"")?.text()?.to_owned(),
-            to: to.one_or_more()?.iter().map(|one| one.text().map(str::to_owned)).collect::<Result<_, _>>()?,
+            to: to.one_or_more()?.iter().map(|address| address.text().map(str::to_owned)).collect::<Result<_, _>>()?,
             user: node.maybe("user", Node::text)?.map(str::to_owned),
             password: secret(node, "password")?,
             has_tls: node.maybe("tls", Node::flag)?,
@@ -160,8 +162,8 @@ impl ChannelKind {
         }
     }
 
-    /// In one message.
-    pub(crate) fn most_threads(&self) -> usize {
-        if self.name() == ChannelType::PagerDuty { MAX_EVENTS } else { usize::MAX }
+    /// The most threads of alerts that one message may carry.
+    pub(crate) fn max_threads(&self) -> usize {
+        if self.name() == ChannelType::PagerDuty { MAX_PAGERDUTY_EVENTS } else { usize::MAX }
     }
 }

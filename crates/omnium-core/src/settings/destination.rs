@@ -1,4 +1,4 @@
-//! `[[destination]]`: a client, the files that it takes, and how it is sent them.
+//! Reads a `[[destination]]`: a client, the files that it takes, and how it is sent them.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,10 +9,10 @@ use crate::base::document::{Node, SettingsError};
 use crate::model::alert::Severity;
 
 const KEYS: &[&str] = &["code", "files", "min_interval", "first_retry", "longest_retry", "dead_after", "severity"];
-const FIRST_RETRY: Duration = Duration::from_millis(500);
-const MIN_RETRY: Duration = Duration::from_millis(10);
-const MAX_RETRY: Duration = Duration::from_secs(60);
-const DEAD_AFTER: usize = 5;
+const DEFAULT_FIRST_RETRY_DELAY: Duration = Duration::from_millis(500);
+const MIN_RETRY_DELAY: Duration = Duration::from_millis(10);
+const MAX_RETRY_DELAY: Duration = Duration::from_secs(60);
+const DEFAULT_DEAD_AFTER: usize = 5;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Destination {
@@ -22,12 +22,16 @@ pub struct Destination {
     pub pace: Pace,
     /// How many failures in a row make a file a dead letter.
     pub dead_after: usize,
+    /// The severity of the destination's alerts.
     pub severity: Severity,
 }
 
-fn retry(node: &Node<'_>) -> Result<Duration, SettingsError> {
-    let wait = Some(node.duration()?.unsigned_abs()).filter(|wait| (MIN_RETRY..=MAX_RETRY).contains(wait));
-    wait.ok_or_else(|| node.wrong("this is not from 10 ms to a minute", "write it like \"5s\""))
+fn retry_delay(node: &Node<'_>) -> Result<Duration, SettingsError> {
+    let delay = node.duration()?.unsigned_abs();
+    if !(MIN_RETRY_DELAY..=MAX_RETRY_DELAY).contains(&delay) {
+        return Err(node.wrong("this is not from 10 ms to a minute", "write it like \"5s\""));
+    }
+    Ok(delay)
 }
 
 impl Destination {
@@ -43,24 +47,27 @@ impl Destination {
             files: files.collect::<Result<_, _>>()?,
             pace: Pace {
                 min_interval: node.maybe("min_interval", Node::duration)?.unwrap_or_default().unsigned_abs(),
-                first_retry: node.maybe("first_retry", retry)?.unwrap_or(FIRST_RETRY),
-                longest_retry: node.maybe("longest_retry", retry)?.unwrap_or(MAX_RETRY),
+                first_retry: node.maybe("first_retry", retry_delay)?.unwrap_or(DEFAULT_FIRST_RETRY_DELAY),
+                longest_retry: node.maybe("longest_retry", retry_delay)?.unwrap_or(MAX_RETRY_DELAY),
             },
-            dead_after: node.maybe("dead_after", |node| node.number(1..=1_000))?.unwrap_or(DEAD_AFTER),
+            dead_after: node.maybe("dead_after", |node| node.number(1..=1_000))?.unwrap_or(DEFAULT_DEAD_AFTER),
             severity: severity.unwrap_or(Severity::Critical),
         })
     }
 
-    /// Whether it is sent a stored file. One that has never had items goes only to those who name it in full.
+    /// Whether the destination is sent a stored file. A blank file, which has never had items, goes only to a
+    /// destination that names it in full.
     pub fn gets(&self, name: &str, is_blank: bool) -> bool {
         if is_blank { self.files.iter().any(|pattern| pattern.as_str() == name) } else { self.takes(name) }
     }
 
+    /// Whether one of the destination's patterns matches the file's name.
     pub fn takes(&self, name: &str) -> bool {
         self.files.iter().any(|pattern| pattern.matches(name))
     }
 }
 
+/// How often a destination is sent files, and how soon a failed send is tried again.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Pace {
     /// The least time between two sends of one file.
@@ -70,6 +77,8 @@ pub struct Pace {
 }
 
 impl Pace {
+    /// The delay after `failures` failures in a row. It doubles from `first_retry` up to `longest_retry`, and `jitter`,
+    /// from 0 to 1, then picks from half of that to all of it.
     pub(crate) fn backoff(&self, failures: u32, jitter: f64) -> Duration {
         let doubled = self.first_retry.saturating_mul(1 << failures.saturating_sub(1).min(16));
         doubled.min(self.longest_retry).mul_f64(0.5 + jitter / 2.0)

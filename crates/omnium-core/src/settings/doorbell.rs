@@ -1,28 +1,31 @@
-//! `pull.doorbell`: the secret that signs a scraper's rings, and the calls that ask it to ring and to stop.
+//! Reads `pull.doorbell`: the secret that signs a scraper's rings, and the requests that ask it to ring and to stop.
 
 use serde_json::Value;
 
-use super::request::{CALL_KEYS, RequestTemplate};
+use super::request::{REQUEST_KEYS, RequestTemplate};
 use super::template::Template;
 use crate::base::digest::Digest;
 use crate::base::document::{KeyPath, Node, SettingsError};
 
 #[derive(Clone, Debug)]
 pub struct Doorbell {
+    /// Where the secret that signs the rings is kept: `env:NAME` or `file:PATH`.
     pub secret: String,
     /// Where a ring's body names the page to read.
     pub page_at: Option<String>,
     pub register: Option<Register>,
 }
 
+/// How omnium registers its doorbell with the scraper, and how it removes the registration.
 #[derive(Clone, Debug)]
 pub struct Register {
+    /// The request that registers the doorbell.
     pub call: RequestTemplate,
     /// Where the answer holds the registration's id, if the removal needs one.
     pub id_at: Option<String>,
     /// The `remove` table. It is saved with the registration, which outlives these settings.
     pub removal: Value,
-    /// When this changes, the doorbell is registered anew.
+    /// A digest of the secret's place and of both requests. When it changes, the doorbell is registered anew.
     pub digest: Digest,
 }
 
@@ -30,17 +33,19 @@ impl Doorbell {
     pub(crate) fn read(node: &Node<'_>) -> Result<Self, SettingsError> {
         node.allow(&["secret", "page_at", "register", "remove"])?;
         let secret = node.need("secret", "secret = \"env:NAME\"")?.secret()?;
-        if let (None, Some(remove)) = (node.get("register"), node.get("remove")) {
+        if let Some(remove) = node.get("remove")
+            && node.get("register").is_none()
+        {
             return Err(remove.wrong("omnium removes only what it has registered", "add register, or take this out"));
         }
         let register = |register: &Node<'_>| {
-            register.allow(&[CALL_KEYS, &["id_at"]].concat())?;
+            register.allow(&[REQUEST_KEYS, &["id_at"]].concat())?;
             let remove = node.need("remove", "remove = { url = \"https://example.com/hooks/{id}\" }")?;
-            let needs_id = removal(&remove)?.templates().into_iter().flat_map(Template::slots).next().is_some();
+            let needs_id = read_removal(&remove)?.templates().into_iter().flat_map(Template::slots).next().is_some();
             let id_at = register.maybe("id_at", Node::text)?.unwrap_or("id");
             Ok(Register {
                 call: RequestTemplate::read(register, "POST", &[])?,
-                id_at: needs_id.then(|| id_at.to_owned()),
+                id_at: if needs_id { Some(id_at.to_owned()) } else { None },
                 removal: remove.value.clone(),
                 digest: Digest::of(&(secret, register.value, remove.value)),
             })
@@ -54,13 +59,13 @@ impl Doorbell {
 }
 
 impl Register {
-    /// The call that a saved `remove` table describes.
+    /// Reads the request that a saved `remove` table describes.
     pub fn removal_call(table: &Value) -> Result<RequestTemplate, SettingsError> {
-        removal(&Node { value: table, place: KeyPath::default() })
+        read_removal(&Node { value: table, place: KeyPath::default() })
     }
 }
 
-fn removal(node: &Node<'_>) -> Result<RequestTemplate, SettingsError> {
-    node.allow(CALL_KEYS)?;
+fn read_removal(node: &Node<'_>) -> Result<RequestTemplate, SettingsError> {
+    node.allow(REQUEST_KEYS)?;
     RequestTemplate::read(node, "DELETE", &["id"])
 }

@@ -1,4 +1,4 @@
-//! What a client's feed chooses its items by, and divides them into files by.
+//! The facets by which a custom feed chooses its items, and divides them into files.
 
 use jiff::civil::Date;
 
@@ -10,7 +10,7 @@ use crate::model::parse;
 use crate::named_enum;
 
 named_enum! {
-    /// Those that choose fewer records come first.
+    /// A property of a feed's item. The facets that choose fewer records come first.
     pub enum Facet {
         Id = "id",
         Event = "event",
@@ -21,11 +21,12 @@ named_enum! {
     }
 }
 
-/// What an item is, or what a file is for. A fixture can have several orgs.
+/// The facet values that describe an item, a file or a filter. A facet can repeat, since a fixture can have several
+/// orgs.
 pub type Facets = Vec<(Facet, String)>;
 
 impl Facet {
-    /// A value as records hold it. Each is fit for a file's name.
+    /// Parses a value of this facet into the form in which records hold it. That form is fit for a file's name.
     pub(crate) fn value(self, text: &str) -> Result<String, InputError> {
         let not_a_day = |_| InputError::new(format!("{} is not a day", quote(text)), "write it like 2026-09-27");
         match self {

@@ -1,4 +1,5 @@
-//! `[[feed]]`: a client's own files. Which items go in which file is read here, and their layout by whoever writes it.
+//! Reads a `[[feed]]`, which is a client's custom feed. Which items go in which file is read here. The layout is read
+//! by the code that writes the files.
 
 use std::sync::Arc;
 
@@ -12,10 +13,11 @@ use crate::base::document::{KeyPath, Node, SettingsError};
 use crate::base::error::InputError;
 use crate::named_enum;
 
-/// The standard files leave this folder free for group tables and brackets.
-const RESERVED: &str = "standings/*.json";
+/// The names of the standard files for group tables and brackets, which no custom feed may take.
+const RESERVED_GLOB: &str = "standings/*.json";
 
 named_enum! {
+    /// The kind of item that a custom feed lists.
     pub enum Items {
         Fixtures = "fixtures",
         Medals = "medals",
@@ -24,6 +26,7 @@ named_enum! {
 }
 
 named_enum! {
+    /// The format in which a custom feed's files are written.
     pub enum Output {
         Json = "json",
         Xml = "xml",
@@ -33,21 +36,22 @@ named_enum! {
     }
 }
 
+/// A client's custom feed.
 #[derive(Clone, Debug)]
 pub struct Feed {
     pub code: String,
     pub items: Items,
     pub format: Output,
     pub timezone: Option<TimeZone>,
-    /// As written.
+    /// The `[[feed]]` table as it was written, which holds the layout.
     pub table: Value,
     pub place: KeyPath,
     pub(crate) naming: NameTemplate,
-    /// An item must have one of the values of each facet here.
+    /// The feed's filter, sorted. For each facet that is listed here, an item must have one of the listed values.
     pub(crate) filter: Facets,
 }
 
-/// All the rest is read from the table, in which the order of a layout's keys counts.
+/// Feeds are compared by their tables, from which all the rest is read. The order of a layout's keys counts.
 impl PartialEq for Feed {
     fn eq(&self, other: &Self) -> bool {
         merge::is_same(&self.table, &other.table)
@@ -55,6 +59,7 @@ impl PartialEq for Feed {
 }
 
 impl Items {
+    /// The facets by which items of this kind can be filtered, and divided into files.
     fn facets(self) -> &'static [Facet] {
         match self {
             Self::Fixtures => Facet::ALL,
@@ -74,11 +79,12 @@ impl Output {
         }
     }
 
+    /// The format that a file name's extension stands for.
     fn of_name(name: &str) -> Result<Self, InputError> {
-        let ending = name.rsplit_once('.').map_or("", |(_, ending)| ending).to_ascii_lowercase();
+        let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension).to_ascii_lowercase();
         let hint =
             format!("end it with .json, .xml, .csv or .ics, or set format to one of: {}", Self::NAMES.join(", "));
-        Self::parse(if ending == "ics" { "ical" } else { &ending })
+        Self::parse(if extension == "ics" { "ical" } else { &extension })
             .ok_or_else(|| InputError::new("the name does not say what format the file has", hint))
     }
 }
@@ -101,7 +107,7 @@ fn filter(node: &Node<'_>, allowed: &[Facet]) -> Result<Facets, SettingsError> {
 }
 
 impl Feed {
-    /// Those that are read here.
+    /// The keys of a `[[feed]]` that are read here. The others belong to the layout.
     pub const KEYS: &[&str] = &["code", "file", "items", "filter", "timezone", "format"];
 
     pub(crate) fn read_all(top: &Node<'_>) -> Result<Vec<Arc<Self>>, SettingsError> {
@@ -117,10 +123,10 @@ impl Feed {
         let items = items.unwrap_or(Items::Fixtures);
         let file = node.need("file", "file = \"herald/results-{day}.csv\"")?;
         let naming = file.parsed(|text| NameTemplate::parse(text, items.facets()))?;
-        let taken = file_name::standard_globs().chain([RESERVED.to_owned()]);
-        if let Some(glob) =
-            taken.chain(earlier.iter().map(|feed| feed.naming.glob())).find(|glob| naming.overlaps(glob))
-        {
+        let mut taken = file_name::standard_globs()
+            .chain([RESERVED_GLOB.to_owned()])
+            .chain(earlier.iter().map(|feed| feed.naming.glob()));
+        if let Some(glob) = taken.find(|glob| naming.overlaps(glob)) {
             let hint = "give it a folder of its own, or another start or ending";
             return Err(file.wrong(format!("a file of this feed could have the same name as {glob}"), hint));
         }
@@ -129,7 +135,10 @@ impl Feed {
         Ok(Self {
             code: code.to_owned(),
             items,
-            format: format.map_or_else(|| file.parsed(Output::of_name), Ok)?,
+            format: match format {
+                Some(format) => format,
+                None => file.parsed(Output::of_name)?,
+            },
             timezone: node.maybe("timezone", read::timezone)?,
             table: node.value.clone(),
             place: node.place.clone(),
@@ -142,17 +151,18 @@ impl Feed {
         Node { value: &self.table, place: self.place.clone() }
     }
 
-    /// How its files are named, as written.
+    /// The template of the feed's file names, as it was written.
     pub fn file(&self) -> &str {
         self.table["file"].as_str().unwrap_or_default()
     }
 
     /// Whether an item passes the filter.
     pub(crate) fn takes(&self, item: &Facets) -> bool {
-        self.filter.chunk_by(|a, b| a.0 == b.0).all(|choice| choice.iter().any(|one| item.contains(one)))
+        self.filter.chunk_by(|a, b| a.0 == b.0).all(|choice| choice.iter().any(|value| item.contains(value)))
     }
 
+    /// Whether the filter lets one value through: it lists that value, or no value of that facet.
     pub(crate) fn allows(&self, value: &(Facet, String)) -> bool {
-        self.filter.contains(value) || self.filter.iter().all(|one| one.0 != value.0)
+        self.filter.contains(value) || self.filter.iter().all(|(facet, _)| *facet != value.0)
     }
 }

@@ -1,4 +1,4 @@
-//! Between a TOML file and the settings document.
+//! Reads a TOML file into the settings document, and writes the document back as TOML.
 
 use std::collections::BTreeMap;
 
@@ -19,7 +19,7 @@ pub struct SettingsFile {
 }
 
 impl SettingsFile {
-    /// A fault comes with its line, if it has one.
+    /// Reads and checks the text of a settings file. An error comes with its line number, if it has one.
     pub fn read(text: &str, check: SettingsCheck<'_>) -> Result<Self, (Option<usize>, InputError)> {
         let line_ends: Vec<usize> = text.match_indices('\n').map(|(offset, _)| offset).collect();
         let line_at = |offset: usize| line_ends.partition_point(|end| *end < offset) + 1;
@@ -31,14 +31,16 @@ impl SettingsFile {
         let read = from_table(table.get_ref(), &KeyPath::default(), &mut offsets)
             .and_then(|document| Settings::read(SavedSettings { document, ..SavedSettings::default() }))
             .and_then(|settings| settings.checked(check));
-        read.map(|settings| Self { settings }).map_err(|problem| {
-            let holders = (1..=problem.place.0.len()).rev().map(|length| KeyPath(problem.place.0[..length].to_vec()));
-            let line = holders.filter_map(|place| offsets.get(&place)).next().map(|offset| line_at(*offset));
-            (line, problem.into())
+        read.map(|settings| Self { settings }).map_err(|error| {
+            // The error's key may not be in the file, so fall back on the nearest table that holds it.
+            let paths = (1..=error.place.0.len()).rev().map(|length| KeyPath(error.place.0[..length].to_vec()));
+            let line = paths.filter_map(|place| offsets.get(&place)).next().map(|offset| line_at(*offset));
+            (line, error.into())
         })
     }
 }
 
+/// Converts a TOML table to JSON in the file's order, and notes in `offsets` the byte at which each key starts.
 fn from_table(
     table: &DeTable<'_>,
     place: &KeyPath,
@@ -88,7 +90,7 @@ fn from_value(
     })
 }
 
-/// `None` for what TOML cannot hold.
+/// Converts JSON to TOML. Returns `None` for a value that TOML cannot hold, such as null.
 pub(crate) fn to_toml_value(value: &Value) -> Option<toml::Value> {
     Some(match value {
         Value::Null => return None,
@@ -103,17 +105,18 @@ pub(crate) fn to_toml_value(value: &Value) -> Option<toml::Value> {
     })
 }
 
+/// Writes a settings document as the text of a file.
 pub(crate) fn to_toml(document: &Value) -> String {
     let mut rest = document.as_object().cloned().unwrap_or_default();
     let feeds = rest.shift_remove("feed").unwrap_or_default();
     let rest = to_toml_value(&rest.into());
     let mut text = rest.as_ref().and_then(toml::Value::as_table).map(toml::Table::to_string).unwrap_or_default();
-    // The library moves tables after plain values, which would change the order of a layout.
+    // Feeds are written here, since the library moves tables after plain values, which would change a layout's order.
     for feed in keyed_list::rows(&feeds).iter().filter_map(Value::as_object) {
         let is_section =
             |(key, value): &(&String, &Value)| value.is_object() && ["layout", "document"].contains(&key.as_str());
-        let lines = |entries: Vec<_>| entries.into_iter().map(|one| entry(one) + "\n").collect::<String>();
-        text += &format!("\n[[feed]]\n{}", lines(feed.iter().filter(|one| !is_section(one)).collect()));
+        let lines = |entries: Vec<_>| entries.into_iter().map(|entry| inline_entry(entry) + "\n").collect::<String>();
+        text += &format!("\n[[feed]]\n{}", lines(feed.iter().filter(|entry| !is_section(entry)).collect()));
         for (key, table) in feed.iter().filter(is_section) {
             text += &format!("\n[feed.{key}]\n{}", lines(table.as_object().into_iter().flatten().collect()));
         }
@@ -121,16 +124,18 @@ pub(crate) fn to_toml(document: &Value) -> String {
     text
 }
 
-fn entry((key, value): (&String, &Value)) -> String {
+/// Writes `key = value`, with the key in quotes if TOML needs them.
+fn inline_entry((key, value): (&String, &Value)) -> String {
     let is_bare =
         !key.is_empty() && key.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-'));
     format!("{} = {}", if is_bare { key.clone() } else { Value::from(key.as_str()).to_string() }, inline(value))
 }
 
+/// Writes a value as inline TOML, and keeps the order of its keys.
 fn inline(value: &Value) -> String {
     match value {
         Value::Array(items) => format!("[{}]", items.iter().map(inline).collect::<Vec<_>>().join(", ")),
-        Value::Object(members) => format!("{{ {} }}", members.iter().map(entry).collect::<Vec<_>>().join(", ")),
+        Value::Object(members) => format!("{{ {} }}", members.iter().map(inline_entry).collect::<Vec<_>>().join(", ")),
         plain => to_toml_value(plain).map(|plain| plain.to_string()).unwrap_or_default(),
     }
 }

@@ -1,4 +1,4 @@
-//! Choosing files by name.
+//! The patterns by which destinations and commands choose files.
 
 use std::sync::Arc;
 
@@ -10,31 +10,33 @@ use crate::base::error::InputError;
 use crate::base::glob::{can_meet, matches};
 use crate::base::text::quote;
 
-const MAX_BYTES: usize = 500;
+const MAX_PATTERN_BYTES: usize = 500;
 
 /// A file's name, or a name in which `*` stands for any text.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Pattern(String);
 
 impl Pattern {
+    /// Parses a pattern, and refuses one that could match no standard file and no file of `feeds`.
     pub fn parse(text: &str, feeds: &[Arc<Feed>]) -> Result<Self, InputError> {
         if !text.contains('*') {
-            return match FeedFile::parse_among(text, feeds)?.to_string() {
-                name if name == text => Ok(Self(name)),
-                name => Err(InputError::new(
+            let name = FeedFile::parse_among(text, feeds)?.to_string();
+            if name != text {
+                return Err(InputError::new(
                     format!("{} is not how that file is named", quote(text)),
                     format!("write {name}"),
-                )),
-            };
+                ));
+            }
+            return Ok(Self(name));
         }
         let mut globs = standard_globs().chain(feeds.iter().map(|feed| feed.naming.glob()));
-        if text.len() <= MAX_BYTES && globs.any(|glob| can_meet(&glob, text)) {
+        if text.len() <= MAX_PATTERN_BYTES && globs.any(|glob| can_meet(&glob, text)) {
             return Ok(Self(text.to_owned()));
         }
         Err(InputError::new(format!("{} matches no feed file", quote(text)), files_hint(feeds)))
     }
 
-    /// Whether some name fits both.
+    /// Whether some name matches both patterns.
     pub(crate) fn meets(&self, other: &Self) -> bool {
         can_meet(&self.0, &other.0)
     }

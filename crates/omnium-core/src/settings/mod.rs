@@ -60,17 +60,17 @@ use crate::model::id::SourceCode;
 use crate::model::parse::ValueParser;
 use crate::sport::Sports;
 
-/// Checks what the rules cannot: mappings, encodings and layouts, which belong to whoever reads and writes files.
+/// Checks the settings that the core cannot: mappings, encodings and layouts, which belong to the file formats.
 pub type SettingsCheck<'a> = &'a dyn Fn(&Settings) -> Result<(), SettingsError>;
 
-/// What is stored.
+/// A competition's settings as they are stored.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct SavedSettings {
     /// The settings in force.
     pub document: Value,
-    /// The last file applied, which tells what the next one changes.
+    /// The last file that was applied. The next file is compared with it, to tell which keys that file changes.
     pub last_file: Value,
-    /// Kept for a source that is no longer declared too, since its claims are.
+    /// The epoch of each source. It is kept for a source that is no longer declared too, since its claims are kept.
     #[serde(rename = "tenures")]
     pub source_epochs: BTreeMap<SourceCode, SourceEpoch>,
 }
@@ -84,37 +84,47 @@ impl PartialEq for SavedSettings {
     }
 }
 
+/// How a source's claims are ordered, and since when.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SourceEpoch {
     pub order: SourceOrder,
     /// The log entry that gave the source this order.
     pub epoch: Seq,
-    /// A source that has never been heard counts as silent from here.
+    /// When the source was declared. A source that has never been heard counts as quiet from this time.
     pub declared: Timestamp,
 }
 
+/// A competition's settings, read and checked.
 #[derive(Clone, Debug)]
 pub struct Settings {
     pub saved: SavedSettings,
     pub code: String,
     pub name: String,
     pub timezone: TimeZone,
+    /// Whether records, changes and feeds can be read without a token.
     pub public: bool,
+    /// The sources that may make a result official, and correct one.
     pub trusted: Vec<SourceCode>,
+    /// Whether making official, correcting and reopening wait for a second person.
     pub second_approval: bool,
+    /// Whether omnium takes over from a quiet source by itself.
     pub auto_switch: bool,
+    /// How long a source may differ from what is published before an alert opens.
     pub disagree_after: SignedDuration,
     /// How long a worker stays with a server that has stopped answering.
     pub lease: SignedDuration,
     /// Fields that are compared between sources although they are free text.
     pub compare: Vec<Field>,
-    /// The competition's own, which hold people's commands. An input can have others for its runs.
+    /// The competition's own guards, which apply to people's commands. An input can have others for its runs.
     pub guards: Guards,
     pub sources: Vec<Source>,
     /// Pairs of names that mean one record.
     pub(crate) aliases: Vec<[FoldedName; 2]>,
+    /// The competition's priority lists, from `[priority]`.
     pub priority: Lists,
+    /// The priority lists of each sport, from `[priority.SPORT]`. They come before the competition's.
     pub priority_by_sport: BTreeMap<String, Lists>,
+    /// The priority lists in each `[[sport]]` table. They come after the competition's.
     pub sport_defaults: BTreeMap<String, Lists>,
     pub sports: Sports,
     pub feeds: Vec<Arc<Feed>>,
@@ -143,12 +153,12 @@ impl Settings {
         found.ok_or_else(|| InputError::unknown("destination", code, &codes()))
     }
 
-    /// A standard file, or one of a client's feed.
+    /// Finds a file by its name, among the standard files and those of the custom feeds.
     pub fn file(&self, name: &str) -> Result<FeedFile, InputError> {
         FeedFile::parse_among(name, &self.feeds)
     }
 
-    /// Whether a file has the same bytes under both, if the records are the same.
+    /// Whether the file has the same bytes under these settings as under `other`, if the records are the same.
     pub fn builds_like(&self, other: &Self, file: &FeedFile) -> bool {
         let feed = |settings: &Self| settings.feeds.iter().find(|feed| feed.code == file.feed()).cloned();
         self.timezone == other.timezone
@@ -156,7 +166,7 @@ impl Settings {
             && (file.feed().is_empty() || self.name == other.name && feed(self) == feed(other))
     }
 
-    /// Whether all files have.
+    /// Whether every file has the same bytes under these settings as under `other`, if the records are the same.
     pub fn builds_all_like(&self, other: &Self) -> bool {
         self.timezone == other.timezone
             && self.name == other.name
@@ -164,7 +174,7 @@ impl Settings {
             && self.sports == other.sports
     }
 
-    /// Whether any list of the settings names one of the source's inputs.
+    /// Whether any priority list in the settings names one of the source's inputs.
     pub(crate) fn lists_inputs_of(&self, source: &SourceCode) -> bool {
         let all_lists =
             [&self.priority].into_iter().chain(self.priority_by_sport.values()).chain(self.sport_defaults.values());
@@ -176,26 +186,34 @@ impl Settings {
         self.sources.iter().any(|source| source.own_keys)
     }
 
+    /// Both names of each pair of aliases that holds `name`.
     pub(crate) fn aliases_of<'a>(&'a self, name: &FoldedName) -> Vec<&'a FoldedName> {
         self.aliases.iter().filter(|pair| pair.contains(name)).flatten().collect()
     }
 
-    /// Whether records have the same tags under both.
+    /// Whether records have the same index keys under these settings as under `other`.
     pub(crate) fn index_keys_like(&self, other: &Self) -> bool {
         self.timezone == other.timezone && self.has_own_keys() == other.has_own_keys()
     }
 
-    /// What a competition has before its first file is applied.
+    /// The settings that a competition has before its first file is applied: these, with nothing saved and no sources,
+    /// feeds or destinations.
     pub fn empty(&self) -> Self {
-        let (saved, sources, feeds, destinations) = Default::default();
-        Self { saved, sources, feeds, destinations, ..self.clone() }
+        Self {
+            saved: SavedSettings::default(),
+            sources: Vec::new(),
+            feeds: Vec::new(),
+            destinations: Vec::new(),
+            ..self.clone()
+        }
     }
 
+    /// The log entry that gave the source its order, or 0 for a source that was never declared.
     pub fn epoch(&self, source: &SourceCode) -> Seq {
         self.saved.source_epochs.get(source).map_or(0, |source_epoch| source_epoch.epoch)
     }
 
-    /// How the values of an input are to be read.
+    /// Makes the parser for the values of an input.
     pub fn reading(&self, source: &Source, input: &Input) -> ValueParser {
         ValueParser {
             zone: input.file_options.timezone.clone().unwrap_or_else(|| self.timezone.clone()),
@@ -205,7 +223,7 @@ impl Settings {
         }
     }
 
-    /// Whether records come out the same under both.
+    /// Whether records are published the same under these settings as under `other`.
     pub(crate) fn resolves_like(&self, other: &Self) -> bool {
         let lists = |settings: &Self| {
             let Self { priority, priority_by_sport, sport_defaults, trusted, compare, .. } = settings;
@@ -218,7 +236,7 @@ impl Settings {
             && self.index_keys_like(other)
     }
 
-    /// The settings in force, as a file that `apply` takes.
+    /// Writes the settings in force as a file that `apply` takes.
     pub fn to_toml(&self) -> String {
         file::to_toml(&self.saved.document)
     }

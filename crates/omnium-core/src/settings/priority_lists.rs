@@ -8,10 +8,10 @@ use crate::base::text::quote;
 use crate::model::field::Group;
 use crate::model::id::SourceCode;
 
-/// Every declared source that the list does not name.
+/// The entry of a list that stands for every declared source that the list does not name.
 pub(crate) const THE_REST: &str = "*";
 
-/// Lists as people wrote them, by group.
+/// Priority lists as people wrote them, by group.
 pub type Lists = BTreeMap<Group, Vec<SourceCode>>;
 
 /// Checks a list that a person wrote against the declared sources and their inputs.
@@ -41,6 +41,7 @@ pub fn read_list(names: &[String], declared: &[Source]) -> Result<Vec<SourceCode
     Ok(names.iter().map(|name| SourceCode::new(name)).collect())
 }
 
+/// Checks that a list may name this input: it must exist, and its source must be ordered by arrival.
 fn check_input(source: &Source, input: &str) -> Result<(), InputError> {
     if input.is_empty() {
         return Err(InputError::new(format!("names no input after {}/", source.code), "write SOURCE, or SOURCE/INPUT"));

@@ -13,7 +13,7 @@ pub struct PulledInput<'a> {
 }
 
 impl PulledInput<'_> {
-    /// `site/schedule`, or `site` for a source without declared inputs.
+    /// The input's full name: `site/schedule`, or `site` for a source without declared inputs.
     pub fn name(&self) -> String {
         self.source.name_with(&self.input.code)
     }
@@ -27,13 +27,20 @@ impl Settings {
         })
     }
 
-    /// `name` is `SOURCE/INPUT`, or `SOURCE` for one that has a single input.
+    /// Finds a pulled input by its name: `SOURCE/INPUT`, or `SOURCE` for a source that has a single input.
     pub fn pulled(&self, name: &str) -> Result<PulledInput<'_>, InputError> {
-        let (source, input) = name.split_once('/').map_or((name, None), |(source, input)| (source, Some(input)));
+        let (source, input) = match name.split_once('/') {
+            Some((source, input)) => (source, Some(input)),
+            None => (name, None),
+        };
         let source = self.source(source)?;
         let input = source.input(input)?;
-        let not_pulled =
-            || InputError::new(format!("{} is not pulled", input.title), "give it a pull table in the settings");
-        Ok(PulledInput { settings: self, source, input, pull: input.pull.as_ref().ok_or_else(not_pulled)? })
+        let Some(pull) = &input.pull else {
+            return Err(InputError::new(
+                format!("{} is not pulled", input.title),
+                "give it a pull table in the settings",
+            ));
+        };
+        Ok(PulledInput { settings: self, source, input, pull })
     }
 }

@@ -16,9 +16,10 @@ use crate::model::id::SourceCode;
 use crate::model::parse;
 use crate::sport::Sports;
 
+/// The version of the settings format that this code reads.
 const FORMAT: i64 = 1;
-const DISAGREE_AFTER: SignedDuration = SignedDuration::from_secs(60);
-const LEASE: SignedDuration = SignedDuration::from_secs(15);
+const DEFAULT_DISAGREE_AFTER: SignedDuration = SignedDuration::from_secs(60);
+const DEFAULT_LEASE: SignedDuration = SignedDuration::from_secs(15);
 const TOP_KEYS: &[&str] = &[
     "format",
     "competition",
@@ -77,8 +78,8 @@ impl Settings {
             trusted: competition.maybe("trusted", |node| trusted(node, &declared))?.unwrap_or_default(),
             second_approval: competition.is_on("second_approval")?,
             auto_switch: competition.is_on("auto_switch")?,
-            disagree_after: competition.maybe("disagree_after", Node::duration)?.unwrap_or(DISAGREE_AFTER),
-            lease: competition.maybe("lease", lease)?.unwrap_or(LEASE),
+            disagree_after: competition.maybe("disagree_after", Node::duration)?.unwrap_or(DEFAULT_DISAGREE_AFTER),
+            lease: competition.maybe("lease", lease)?.unwrap_or(DEFAULT_LEASE),
             guards: Guards::default().under(&competition)?,
             compare: competition.maybe("compare", compare)?.unwrap_or_default(),
             sport_defaults: sport_defaults(&top, &sources)?,
@@ -94,30 +95,38 @@ impl Settings {
         })
     }
 
+    /// Returns these settings if they pass `check`.
     pub(crate) fn checked(self, check: SettingsCheck<'_>) -> Result<Self, SettingsError> {
-        check(&self).map(|()| self)
+        check(&self)?;
+        Ok(self)
     }
 }
 
 pub(crate) fn timezone(node: &Node<'_>) -> Result<TimeZone, SettingsError> {
-    node.parsed(|name| {
-        TimeZone::get(name).ok().filter(|zone| !zone.is_unknown()).ok_or_else(|| {
-            let known: Vec<String> = jiff::tz::db().available().map(|name| name.to_string()).collect();
-            let city = format!("/{}", name.replace(' ', "_").to_lowercase());
-            let by_city = known.iter().map(String::as_str).find(|known| known.to_lowercase().ends_with(&city));
-            let example =
-                by_city.or_else(|| nearest(name, &known).filter(|_| name.contains('/'))).unwrap_or("Asia/Tokyo");
-            InputError::new(
-                format!("unknown time zone {}", quote(name)),
-                format!("use an IANA name, such as \"{example}\""),
-            )
-        })
+    node.parsed(|name| match TimeZone::get(name) {
+        Ok(zone) if !zone.is_unknown() => Ok(zone),
+        _ => Err(unknown_timezone(name)),
     })
 }
 
+/// Makes the error for an unknown time zone. Its hint names the zone that was most likely meant.
+fn unknown_timezone(name: &str) -> InputError {
+    let known: Vec<String> = jiff::tz::db().available().map(|name| name.to_string()).collect();
+    let city = format!("/{}", name.replace(' ', "_").to_lowercase());
+    let mut example = known.iter().map(String::as_str).find(|known| known.to_lowercase().ends_with(&city));
+    if example.is_none() && name.contains('/') {
+        example = nearest(name, &known);
+    }
+    let example = example.unwrap_or("Asia/Tokyo");
+    InputError::new(format!("unknown time zone {}", quote(name)), format!("use an IANA name, such as \"{example}\""))
+}
+
 fn lease(node: &Node<'_>) -> Result<SignedDuration, SettingsError> {
-    let length = Some(node.duration()?).filter(|length| (1_000..=300_000).contains(&length.as_millis()));
-    length.ok_or_else(|| node.wrong("this is not from a second to five minutes", "write it like \"15s\""))
+    let length = node.duration()?;
+    if !(1_000..=300_000).contains(&length.as_millis()) {
+        return Err(node.wrong("this is not from a second to five minutes", "write it like \"15s\""));
+    }
+    Ok(length)
 }
 
 fn aliases(node: &Node<'_>) -> Result<Vec<[FoldedName; 2]>, SettingsError> {
@@ -133,40 +142,45 @@ fn trusted(node: &Node<'_>, declared: &[SourceCode]) -> Result<Vec<SourceCode>, 
 }
 
 fn add_list(lists: &mut Lists, group: &str, node: &Node<'_>, declared: &[Source]) -> Result<(), SettingsError> {
-    let group = Group::read(group).map_err(|fault| node.error(fault))?;
+    let group = Group::read(group).map_err(|error| node.error(error))?;
     let list =
-        priority_lists::read_list(&node.texts()?, declared).map_err(|fault| node.error(fault.about("the list")))?;
+        priority_lists::read_list(&node.texts()?, declared).map_err(|error| node.error(error.about("the list")))?;
     lists.insert(group, list);
     Ok(())
 }
 
 fn lists(node: &Node<'_>, declared: &[Source]) -> Result<Lists, SettingsError> {
     let mut lists = Lists::new();
-    node.entries()?.iter().try_for_each(|(group, list)| add_list(&mut lists, group, list, declared))?;
+    for (group, list) in node.entries()? {
+        add_list(&mut lists, group, &list, declared)?;
+    }
     Ok(lists)
 }
 
-/// `[priority]` holds a list for each group, and a table of such lists for each sport.
+/// Reads `[priority]`, which holds a list for each group, and a table of such lists for each sport.
 fn priority(node: &Node<'_>, declared: &[Source]) -> Result<(Lists, BTreeMap<String, Lists>), SettingsError> {
-    let mut own = Lists::new();
+    let mut competition_lists = Lists::new();
     let mut by_sport = BTreeMap::new();
     for (key, entry) in node.entries()? {
         if entry.value.is_object() {
             by_sport.insert(sport_code(key, &entry)?, lists(&entry, declared)?);
         } else {
-            add_list(&mut own, key, &entry, declared)?;
+            add_list(&mut competition_lists, key, &entry, declared)?;
         }
     }
-    Ok((own, by_sport))
+    Ok((competition_lists, by_sport))
 }
 
+/// Checks that a sport's name is written exactly as its code.
 fn sport_code(name: &str, node: &Node<'_>) -> Result<String, SettingsError> {
-    match parse::sport(name).map_err(|fault| node.error(fault))? {
-        code if code == name => Ok(code),
-        code => Err(node.wrong(format!("{} is not a sport's code", quote(name)), format!("write it as {code}"))),
+    let code = parse::sport(name).map_err(|error| node.error(error))?;
+    if code != name {
+        return Err(node.wrong(format!("{} is not a sport's code", quote(name)), format!("write it as {code}")));
     }
+    Ok(code)
 }
 
+/// Reads the `priority` lists of each `[[sport]]` table.
 fn sport_defaults(top: &Node<'_>, declared: &[Source]) -> Result<BTreeMap<String, Lists>, SettingsError> {
     let read = |(code, sport): &(&str, Node<'_>)| {
         Ok((sport_code(code, sport)?, sport.maybe("priority", |node| lists(node, declared))?.unwrap_or_default()))
@@ -176,6 +190,8 @@ fn sport_defaults(top: &Node<'_>, declared: &[Source]) -> Result<BTreeMap<String
 
 fn sports(top: &Node<'_>) -> Result<Sports, SettingsError> {
     let mut sports = Sports::default();
-    top.coded("sport")?.iter().try_for_each(|(code, sport)| sports.define(code, sport))?;
+    for (code, sport) in top.coded("sport")? {
+        sports.define(code, &sport)?;
+    }
     Ok(sports)
 }

@@ -7,12 +7,13 @@ use super::template::{Part, Slots, Template};
 use crate::base::document::{Node, SettingsError};
 use crate::base::error::InputError;
 
-pub(crate) const CALL_KEYS: &[&str] = &["url", "method", "headers", "body"];
+pub(crate) const REQUEST_KEYS: &[&str] = &["url", "method", "headers", "body"];
 const METHODS: &[&str] = &["GET", "POST", "PUT", "PATCH", "DELETE"];
 const MAX_HEADERS: usize = 50;
 const URL_HINT: &str = "write it like \"https://example.com/results.json\"";
-/// Headers whose names end so, and parameters that are named so, carry secrets.
-const SECRET_HEADERS: &[&str] = &["authorization", "cookie", "key", "token", "secret", "password"];
+/// A header whose name ends with one of these carries a secret.
+const SECRET_HEADER_SUFFIXES: &[&str] = &["authorization", "cookie", "key", "token", "secret", "password"];
+/// The names of the query parameters that carry a secret.
 pub(crate) const SECRET_PARAMETERS: &[&str] =
     &["api_key", "apikey", "api_token", "access_token", "token", "secret", "password"];
 
@@ -24,7 +25,7 @@ pub struct RequestTemplate {
     pub body: Option<BodyTemplate>,
 }
 
-/// JSON whose texts are templates.
+/// A request's JSON body, in which each text is a template.
 #[derive(Clone, Debug, PartialEq)]
 pub enum BodyTemplate {
     Text(Template),
@@ -33,20 +34,25 @@ pub enum BodyTemplate {
     Other(Value),
 }
 
-fn secret_in_the_open(node: &Node<'_>) -> SettingsError {
+fn plain_secret_error(node: &Node<'_>) -> SettingsError {
     node.wrong("a secret cannot stand in the settings", "write {env:NAME} or {file:PATH} in its place")
 }
 
 impl RequestTemplate {
-    pub(crate) fn read(node: &Node<'_>, usual_method: &'static str, slots: Slots) -> Result<Self, SettingsError> {
+    /// Reads a request whose templates may have `slots`. A `default_method` of GET becomes POST if there is a body.
+    pub(crate) fn read(node: &Node<'_>, default_method: &'static str, slots: Slots) -> Result<Self, SettingsError> {
         let method = |name: &str| {
             let known = METHODS.iter().copied().find(|known| known.eq_ignore_ascii_case(name));
             known.ok_or_else(|| InputError::unknown("method", name, METHODS))
         };
-        let body = node.maybe("body", |body| body.entries().and_then(|_| BodyTemplate::read(body, slots)))?;
-        let usual_method = if body.is_some() && usual_method == "GET" { "POST" } else { usual_method };
+        let body = node.maybe("body", |body| {
+            // The body must be a table.
+            body.entries()?;
+            BodyTemplate::read(body, slots)
+        })?;
+        let default_method = if body.is_some() && default_method == "GET" { "POST" } else { default_method };
         Ok(Self {
-            method: node.maybe("method", |node| node.parsed(method))?.unwrap_or(usual_method),
+            method: node.maybe("method", |node| node.parsed(method))?.unwrap_or(default_method),
             url: url(&node.need("url", "url = \"https://example.com/results.json\"")?, slots)?,
             headers: node.maybe("headers", |node| headers(node, slots))?.unwrap_or_default(),
             body,
@@ -62,7 +68,7 @@ impl RequestTemplate {
 impl BodyTemplate {
     fn read(node: &Node<'_>, slots: Slots) -> Result<Self, SettingsError> {
         Ok(match node.value {
-            Value::String(text) if text.starts_with("whsec_") => return Err(secret_in_the_open(node)),
+            Value::String(text) if text.starts_with("whsec_") => return Err(plain_secret_error(node)),
             Value::String(_) => Self::Text(Template::read(node, slots)?),
             Value::Array(_) => {
                 Self::List(node.items()?.iter().map(|item| Self::read(item, slots)).collect::<Result<_, _>>()?)
@@ -85,7 +91,8 @@ impl BodyTemplate {
     }
 }
 
-/// Filled in two ways, the URL shows which of its parts are written out.
+/// Reads the template of a URL. A slot may not choose the host, and a secret may not be written out. To check both, the
+/// template is filled in with different values, which shows the parts of the URL that are fixed.
 fn url(node: &Node<'_>, slots: Slots) -> Result<Template, SettingsError> {
     let template = Template::read(node, slots)?;
     let filled = |secret: &str, slot: &str| {
@@ -107,11 +114,11 @@ fn url(node: &Node<'_>, slots: Slots) -> Result<Template, SettingsError> {
     if url.origin() != other_page.origin() {
         return Err(node.wrong("a page's values cannot choose the host", "put them after the first single '/'"));
     }
-    let is_written_out = url.query_pairs().zip(other_secret.query_pairs()).any(|(pair, other)| {
+    let has_plain_secret = url.query_pairs().zip(other_secret.query_pairs()).any(|(pair, other)| {
         pair == other && !pair.1.is_empty() && SECRET_PARAMETERS.contains(&pair.0.to_ascii_lowercase().as_str())
     });
-    if is_written_out || (url.password().is_some() && url.password() == other_secret.password()) {
-        return Err(secret_in_the_open(node));
+    if has_plain_secret || (url.password().is_some() && url.password() == other_secret.password()) {
+        return Err(plain_secret_error(node));
     }
     Ok(template)
 }
@@ -130,8 +137,8 @@ fn headers(node: &Node<'_>, slots: Slots) -> Result<Vec<(String, Template)>, Set
             return Err(value.wrong("a header is one line", "take out the line break"));
         }
         let template = Template::read(value, slots)?;
-        if !template.has_secret() && SECRET_HEADERS.iter().any(|ending| name.ends_with(ending)) {
-            return Err(secret_in_the_open(value));
+        if !template.has_secret() && SECRET_HEADER_SUFFIXES.iter().any(|suffix| name.ends_with(suffix)) {
+            return Err(plain_secret_error(value));
         }
         Ok((name, template))
     };

@@ -7,7 +7,8 @@ use super::{Settings, merge};
 use crate::base::document::KeyPath;
 use crate::model::sender::Role;
 
-/// In a pattern, `*` stands for one code, and a pattern covers all the keys under it.
+/// The keys that an operator may change. In a pattern, `*` stands for one code, and a pattern covers all the keys under
+/// it.
 const OPERATOR_KEYS: &[&str] = &[
     "priority",
     "aliases",
@@ -29,6 +30,7 @@ const OPERATOR_KEYS: &[&str] = &[
     "alerts.behind_after",
 ];
 
+/// The keys that a supervisor may change, as patterns like those of [`OPERATOR_KEYS`].
 const SUPERVISOR_KEYS: &[&str] = &[
     "sport",
     "competition.guards",
@@ -42,8 +44,9 @@ const SUPERVISOR_KEYS: &[&str] = &[
 /// The keys of a source, or of one of its inputs, that are a supervisor's unless the source is trusted.
 #[rustfmt::skip]
 const UNTRUSTED_SOURCE_KEYS: &[&str] = &[
-    "code", "order", "own_keys", "scorers", "format", "encoding", "separator", "sheet", "timezone", "date_order", "codes",
-    "complete", "fields", "actions", "shared", "rows", "where", "let", "optional", "fixture", "event", "participant", "org",
+    "code", "order", "own_keys", "scorers", "format", "encoding", "separator", "sheet", "timezone", "date_order",
+    "codes", "complete", "fields", "actions", "shared", "rows", "where", "let", "optional", "fixture", "event",
+    "participant", "org",
 ];
 
 fn matches(pattern: &str, key: &[&str]) -> bool {
@@ -63,7 +66,7 @@ impl Settings {
         }
         let is_trusted = |code: &str| self.trusted.iter().any(|trusted| trusted.as_str() == code);
         match key[..] {
-            // These two stand for the order of the list.
+            // These two paths stand for the order of the sources, and for the order of a source's inputs.
             ["source"] => Role::Supervisor,
             ["source", code, "input"] if !is_trusted(code) => Role::Supervisor,
             ["source", code, "input", _, name, ..] | ["source", code, name, ..]
@@ -75,21 +78,22 @@ impl Settings {
         }
     }
 
-    /// The role that it takes to turn these settings into `document`, and the key that takes it. `None` if nothing
-    /// changes.
+    /// The least role that may turn these settings into `document`, and the first changed key that needs that role.
+    /// Returns `None` if nothing changes.
     pub(crate) fn least_role_to_become(&self, document: &Value) -> Option<(Role, KeyPath)> {
         let changed = merge::changed_leaves(&self.saved.document, document).into_iter().rev();
         changed.map(|place| (self.least_role_for(&place), place)).max_by_key(|(role, _)| *role)
     }
 
-    /// The role that it takes to name a key at all, whatever its value is to be. A table goes by the keys in it that change.
+    /// The least role that may name a key in a command at all, whatever its value is to be. An operator may name a
+    /// table whose keys need different roles, since the keys in it that change are checked too.
     pub(crate) fn least_role_to_name(&self, steps: &[&str]) -> Role {
         let place = KeyPath(steps.iter().map(|step| (*step).to_owned()).collect());
-        let holds_others = matches!(
+        let is_table = matches!(
             steps,
             ["competition" | "alerts" | "source"] | ["source", _] | ["source", _, "input"] | ["source", _, "input", _]
         );
-        if holds_others { Role::Operator } else { self.least_role_for(&place) }
+        if is_table { Role::Operator } else { self.least_role_for(&place) }
     }
 }
 
@@ -98,9 +102,9 @@ pub(crate) fn server_resources(document: &Value) -> Vec<&Value> {
     match document {
         Value::String(text) => {
             let text = text.to_lowercase();
-            let names =
+            let has_reference =
                 |prefix: &str| text.trim_start().starts_with(prefix) || (text.contains('{') && text.contains(prefix));
-            if names("env:") || names("file:") { vec![document] } else { Vec::new() }
+            if has_reference("env:") || has_reference("file:") { vec![document] } else { Vec::new() }
         }
         Value::Array(items) => items.iter().flat_map(server_resources).collect(),
         Value::Object(members) => {

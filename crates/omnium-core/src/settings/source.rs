@@ -1,4 +1,4 @@
-//! `[[source]]` and its `[[source.input]]`s.
+//! Reads a `[[source]]` and its `[[source.input]]` tables.
 
 use jiff::SignedDuration;
 use jiff::tz::TimeZone;
@@ -12,7 +12,7 @@ use crate::model::parse::DateOrder;
 use crate::named_enum;
 
 const SOURCE_KEYS: &[&str] = &["code", "order", "own_keys", "scorers", "input", "pull"];
-/// An input takes these from its source unless it sets them.
+/// The keys that an input inherits from its source, unless it sets them itself.
 const SHARED_KEYS: &[&str] = &[
     "quiet_after",
     "format",
@@ -41,6 +41,7 @@ named_enum! {
 }
 
 named_enum! {
+    /// The format of the files that an input sends.
     pub enum Format {
         Csv = "csv",
         Json = "json",
@@ -56,18 +57,22 @@ named_enum! {
 pub struct Source {
     pub code: SourceCode,
     pub order: SourceOrder,
+    /// Whether the source names records by keys of its own, which are linked to the competition's records.
     pub own_keys: bool,
-    /// Whether people with the scorer role speak for it.
+    /// Whether people with the scorer role make claims for this source.
     pub scorers: bool,
     /// The declared inputs, or else one without a code that takes native rows and plain tables.
     pub inputs: Vec<Input>,
 }
 
+/// One kind of payload that a source sends, with the settings that it inherits from the source filled in.
 #[derive(Clone, Debug)]
 pub struct Input {
+    /// The input's code. It is empty for a source without declared inputs.
     pub code: String,
-    /// `input site/schedule` or `source site`, for messages.
+    /// The input's name in messages: `input site/schedule` or `source site`.
     pub title: String,
+    /// How long the input may be quiet before an alert opens.
     pub quiet_after: Option<SignedDuration>,
     /// Whether each run lists everything that the input knows.
     pub complete: bool,
@@ -79,7 +84,7 @@ pub struct Input {
     /// The input's own table, in which a mapping is written.
     pub table: Value,
     pub place: KeyPath,
-    /// The code tables of the source, then those of the input, each with its place.
+    /// The code tables of the source, then those of the input, each with its key path.
     pub codes: Vec<(Value, KeyPath)>,
 }
 
@@ -87,9 +92,10 @@ pub struct Input {
 #[derive(Clone, Debug, Default)]
 pub struct FileOptions {
     pub format: Option<Format>,
+    /// The name of the text encoding, with its key path for errors.
     pub encoding: Option<(String, KeyPath)>,
     pub separator: Option<u8>,
-    /// Of a workbook.
+    /// The sheet to read from a workbook.
     pub sheet: Option<String>,
     pub timezone: Option<TimeZone>,
     pub date_order: Option<DateOrder>,
@@ -108,9 +114,7 @@ impl Source {
         if code.is_hand() || code.is_derived() {
             return Err(node.wrong(format!("{code} is built in"), "give this source another code"));
         }
-
         let own_keys = node.is_on("own_keys")?;
-
         let base = Input {
             code: String::new(),
             title: format!("source {code}"),
@@ -127,23 +131,24 @@ impl Source {
         };
         let base = base.with_shared_keys(node)?;
         let source = node;
-        let read_input =
-            |(input, node): &(&str, Node<'_>)| {
-                node.allow(&[&["code", "pull"], SHARED_KEYS, MAPPING_KEYS, Kind::NAMES].concat())?;
-                let title = format!("input {code}/{input}");
-                let table = node.value.clone();
-                let place = node.place.clone();
-                Input { code: (*input).to_owned(), title, table, place, ..base.clone() }
-                    .with_shared_keys(node)?
-                    .with_pull(node, source, competition)
+        let mut inputs = Vec::new();
+        for (input_code, node) in source.coded("input")? {
+            node.allow(&[&["code", "pull"], SHARED_KEYS, MAPPING_KEYS, Kind::NAMES].concat())?;
+            let input = Input {
+                code: input_code.to_owned(),
+                title: format!("input {code}/{input_code}"),
+                table: node.value.clone(),
+                place: node.place.clone(),
+                ..base.clone()
             };
-        let inputs: Vec<Input> = node.coded("input")?.iter().map(read_input).collect::<Result<_, _>>()?;
+            inputs.push(input.with_shared_keys(&node)?.with_pull(&node, source, competition)?);
+        }
         for (index, input) in inputs.iter().enumerate() {
             let clash = inputs[..index].iter().find_map(|other| Some((other, input.allowed.clash(&other.allowed)?)));
             if let Some((other, kind)) = clash {
                 let cause = format!("{} sends actions of type {kind} too, so one could be counted twice", other.title);
-                let fault = InputError::new(cause, "give the type to one input, or set shared = true on both");
-                return Err(SettingsError { place: input.place.join("actions"), fault });
+                let error = InputError::new(cause, "give the type to one input, or set shared = true on both");
+                return Err(SettingsError { place: input.place.join("actions"), fault: error });
             }
         }
         let base = base.with_pull(node, source, competition)?;
@@ -157,7 +162,7 @@ impl Source {
         })
     }
 
-    /// The named input, or the only one.
+    /// Finds the input with this code or, given no code, the source's only input.
     pub fn input(&self, code: Option<&str>) -> Result<&Input, InputError> {
         let codes: Vec<&str> =
             self.inputs.iter().map(|input| input.code.as_str()).filter(|code| !code.is_empty()).collect();
@@ -174,26 +179,27 @@ impl Source {
         }
     }
 
-    /// Whether it has several inputs or pages that could undo each other, since only their arrival orders them.
+    /// Whether the source has several inputs or pages that could undo each other, since only their arrival orders them.
     pub fn has_siblings(&self) -> bool {
         let has_pages = |input: &Input| input.pull.as_ref().is_some_and(|pull| pull.each.is_some());
         self.order == SourceOrder::Arrival && (self.inputs.len() > 1 || self.inputs.iter().any(has_pages))
     }
 
-    /// `site/schedule`, or `site` for a source without declared inputs.
+    /// The full name of an input: `site/schedule`, or `site` for a source without declared inputs.
     pub fn name_with(&self, input: &str) -> String {
         self.code.with_input(input).to_string()
     }
 }
 
 impl Input {
+    /// Overrides this input's settings with any of the [`SHARED_KEYS`] that `node` sets.
     fn with_shared_keys(mut self, node: &Node<'_>) -> Result<Self, SettingsError> {
         let FileOptions { format, encoding, separator, sheet, timezone, date_order } = self.file_options;
-        let placed = |node: &Node<'_>| Ok((node.text()?.to_owned(), node.place.clone()));
+        let text_with_path = |node: &Node<'_>| Ok((node.text()?.to_owned(), node.place.clone()));
         let order = |node: &Node<'_>| node.parsed(|name| DateOrder::read("date order", name));
         self.file_options = FileOptions {
             format: node.maybe("format", |node| node.parsed(|name| Format::read("format", name)))?.or(format),
-            encoding: node.maybe("encoding", placed)?.or(encoding),
+            encoding: node.maybe("encoding", text_with_path)?.or(encoding),
             separator: node.maybe("separator", read_separator)?.or(separator),
             sheet: node.maybe("sheet", Node::text)?.map(str::to_owned).or(sheet),
             timezone: node.maybe("timezone", read::timezone)?.or(timezone),
@@ -204,7 +210,9 @@ impl Input {
         self.complete = node.maybe("complete", Node::flag)?.unwrap_or(self.complete);
         self.limits = self.limits.under(node)?;
         self.guards = self.guards.under(node)?;
-        self.codes.extend(node.get("codes").map(|codes| (codes.value.clone(), codes.place)));
+        if let Some(codes) = node.get("codes") {
+            self.codes.push((codes.value.clone(), codes.place));
+        }
         Ok(self)
     }
 }

@@ -1,4 +1,5 @@
-//! Text with places in it for secrets and for a page's values: `https://site/{day}?key={env:SITE_KEY}`.
+//! Templates: text with places in it for secrets and for a page's values, as in
+//! `https://site/{day}?key={env:SITE_KEY}`.
 
 use jiff::civil::Date;
 
@@ -6,14 +7,14 @@ use crate::base::document::{Node, SettingsError, names_a_secret};
 use crate::base::error::InputError;
 use crate::model::field::Field;
 
-const MAX_BYTES: usize = 8_000;
+const MAX_TEMPLATE_BYTES: usize = 8_000;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Part {
     Text(String),
-    /// Where the secret is: `env:NAME` or `file:PATH`.
+    /// A secret, named by where it is kept: `env:NAME` or `file:PATH`.
     Secret(String),
-    /// What stands between the braces: `day`, `day:%Y%m%d`, `extra.page`.
+    /// A slot for one of a page's values, as written between the braces: `day`, `day:%Y%m%d`, `extra.page`.
     Slot(String),
 }
 
@@ -23,15 +24,18 @@ pub struct Template(pub Vec<Part>);
 /// The kinds of slot that a template may have.
 pub(crate) type Slots = &'static [&'static str];
 
+/// The kind of a slot, as [`Slots`] lists it.
 fn kind_of(slot: &str) -> &str {
-    match slot {
-        _ if slot.starts_with("day:") => "day",
-        _ if slot.starts_with("extra.") => "extra.NAME",
-        _ => slot,
+    if slot.starts_with("day:") {
+        "day"
+    } else if slot.starts_with("extra.") {
+        "extra.NAME"
+    } else {
+        slot
     }
 }
 
-/// `None` if the slot is not a day's, or its format is no good.
+/// Writes a day in the format of `slot`. Returns `None` if the slot is not for a day, or its format is not valid.
 pub(crate) fn written_day(slot: &str, day: Date) -> Option<String> {
     let format = if slot == "day" { "%Y-%m-%d" } else { slot.strip_prefix("day:")? };
     jiff::fmt::strtime::format(format, day).ok().filter(|text| !text.is_empty())
@@ -56,27 +60,31 @@ fn check_slot(slot: &str, allowed: Slots) -> Result<(), InputError> {
 }
 
 impl Template {
-    /// Text that is `env:NAME` or `file:PATH` and no more is that secret.
+    /// Reads a template. Text that is just `env:NAME` or `file:PATH`, without braces, stands for that secret.
     pub(crate) fn read(node: &Node<'_>, allowed: Slots) -> Result<Self, SettingsError> {
-        match node.text()? {
-            text if names_a_secret(text) => Ok(Self(vec![Part::Secret(text.to_owned())])),
-            _ => Self::read_braces(node, allowed),
+        let text = node.text()?;
+        if names_a_secret(text) {
+            return Ok(Self(vec![Part::Secret(text.to_owned())]));
         }
+        Self::read_braces(node, allowed)
     }
 
+    /// Reads a template in which only what stands in braces is a secret or a slot.
     pub(crate) fn read_braces(node: &Node<'_>, allowed: Slots) -> Result<Self, SettingsError> {
         node.parsed(|text| {
             let template = Self::parse(text)?;
-            template.slots().try_for_each(|slot| check_slot(slot, allowed))?;
+            for slot in template.slots() {
+                check_slot(slot, allowed)?;
+            }
             Ok(template)
         })
     }
 
     fn parse(text: &str) -> Result<Self, InputError> {
-        if text.len() > MAX_BYTES || text.contains('\0') {
+        if text.len() > MAX_TEMPLATE_BYTES || text.contains('\0') {
             return Err(InputError::new("this is longer than 8,000 bytes, or holds a NUL", "shorten it"));
         }
-        let lone = || InputError::new("a brace has no partner", "close it, or double a brace that is text");
+        let unmatched_brace = || InputError::new("a brace has no partner", "close it, or double a brace that is text");
         let mut parts = Vec::new();
         let mut rest = text;
         while let Some(at) = rest.find(['{', '}']) {
@@ -88,7 +96,7 @@ impl Template {
                 continue;
             }
             let (inside, after) =
-                from_brace.strip_prefix('{').and_then(|open| open.split_once('}')).ok_or_else(lone)?;
+                from_brace.strip_prefix('{').and_then(|open| open.split_once('}')).ok_or_else(unmatched_brace)?;
             parts.push(if names_a_secret(inside) { Part::Secret(inside.into()) } else { Part::Slot(inside.into()) });
             rest = after;
         }

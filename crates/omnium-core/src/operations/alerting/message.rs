@@ -1,4 +1,4 @@
-//! One message to one channel, and its words.
+//! One message to one channel, and the text that people read in it.
 
 use jiff::Timestamp;
 use serde::Serialize;
@@ -11,11 +11,12 @@ use crate::decide::command::CommandType;
 use crate::model::alert::Severity;
 
 const MAX_TEXT_CHARS: usize = 600;
-/// Beyond this many, the command that is shown acknowledges all.
-const MAX_IDS: usize = 20;
-/// Kept free for the lines that count what is not shown.
-const ROOM_FOR_A_COUNT: usize = 110;
+/// The most ids that a message's acknowledge command lists. With more, the command acknowledges all alerts.
+const MAX_LISTED_IDS: usize = 20;
+/// The room that is kept free for each line that counts the alerts which are not shown.
+const ROOM_PER_COUNT_LINE: usize = 110;
 
+/// The news about one alert in a message.
 #[derive(Clone, Debug, Serialize)]
 pub struct Item {
     pub event: NoticeEvent,
@@ -23,10 +24,11 @@ pub struct Item {
     pub alert: OpenAlert,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub resolved: Option<Timestamp>,
-    /// How many open alerts it hides.
+    /// How many open alerts this one explains, and so hides.
     pub effects: usize,
+    /// The id of the alert's thread: the first of the alerts that were sent as one with it.
     pub thread: i64,
-    /// For an end or an acknowledgement, whether that now holds for every alert of the thread.
+    /// Whether this end or acknowledgement now holds for every alert of the thread.
     #[serde(skip)]
     pub is_of_whole_thread: bool,
 }
@@ -34,31 +36,33 @@ pub struct Item {
 #[derive(Clone, Debug)]
 pub enum Content {
     Alerts(Vec<Item>),
-    /// The status, for people and for programs.
+    /// The daily status, as text for people and as JSON for programs.
     Digest(String, Value),
-    /// A person has asked for it.
+    /// A test of the channel that a person has asked for.
     Test,
-    /// To a channel that has failed, when there is nothing else to try it with.
+    /// A message to try a channel that has failed, when there is nothing else to send it.
     Probe,
 }
 
 #[derive(Clone, Debug)]
 pub struct Message {
+    /// The competition's code.
     pub competition: String,
+    /// The competition's name.
     pub name: String,
     pub on_duty: Option<String>,
-    /// Where omnium is served, without a last `/`.
+    /// The URL at which omnium is served, without a trailing `/`.
     pub address: String,
     pub time: Timestamp,
     pub content: Content,
 }
 
-/// Users' text cannot start a line of its own.
+/// Replaces line breaks and control characters with spaces, so that users' text cannot start a line of its own.
 fn one_line(text: &str) -> String {
     text.replace(|c: char| c.is_control() || matches!(c, '\u{2028}' | '\u{2029}'), " ")
 }
 
-fn in_shell(word: &str) -> String {
+fn shell_quote(word: &str) -> String {
     let is_plain = word.chars().all(|c| c.is_ascii_alphanumeric() || "/._-,".contains(c));
     if is_plain { word.to_owned() } else { format!("'{}'", word.replace('\'', "'\\''")) }
 }
@@ -71,12 +75,16 @@ impl Item {
             NoticeEvent::Reminder => format!("STILL OPEN, {}", self.alert.severity),
             NoticeEvent::Passed => "CAME AND WENT".to_owned(),
             NoticeEvent::Acknowledged => {
-                format!("ACKNOWLEDGED by {}", self.alert.acknowledged.as_ref().map_or("", |signed| &signed.by))
+                format!(
+                    "ACKNOWLEDGED by {}",
+                    self.alert.acknowledged.as_ref().map_or("", |attribution| &attribution.by)
+                )
             }
             NoticeEvent::Resolved => "RESOLVED".to_owned(),
         }
     }
 
+    /// The alert's kind and text, on one line.
     pub fn summary(&self) -> String {
         one_line(&format!("{}: {}", self.alert.kind, shorten(&self.alert.text, MAX_TEXT_CHARS)))
     }
@@ -87,24 +95,26 @@ impl Message {
         if let Content::Alerts(items) = &self.content { items } else { &[] }
     }
 
-    fn desk(&self) -> String {
+    fn console_url(&self) -> String {
         format!("{}/console/{}", self.address, self.competition)
     }
 
-    /// Where to mend it.
+    /// The URL of the alert's page in the console.
     pub fn link(&self, alert: &OpenAlert) -> String {
-        format!("{}/alerts/{}", self.desk(), alert.id)
+        format!("{}/alerts/{}", self.console_url(), alert.id)
     }
 
-    /// The alert's offer as it is typed.
-    pub fn mend(&self, alert: &OpenAlert) -> Option<String> {
+    /// The command that the alert offers, as a person would type it in a shell.
+    pub fn suggested_command(&self, alert: &OpenAlert) -> Option<String> {
         let offer = alert.details.get("offer")?.as_object()?;
         let kind = CommandType::parse(offer.get("type")?.as_str()?)?;
         let mut words = vec!["omnium".to_owned(), kind.name().replace('_', "-"), self.competition.clone()];
-        for member in kind.spec().params {
-            let Some(value) = offer.get(member.name) else { continue };
-            words.extend((!member.required || member.name == "seen").then(|| format!("--{}", member.name)));
-            words.push(in_shell(&describe(value).replace(", ", ",")));
+        for param in kind.spec().params {
+            let Some(value) = offer.get(param.name) else { continue };
+            if !param.required || param.name == "seen" {
+                words.push(format!("--{}", param.name));
+            }
+            words.push(shell_quote(&describe(value).replace(", ", ",")));
         }
         Some(words.join(" ") + " --as NAME")
     }
@@ -118,14 +128,20 @@ impl Message {
             (_, [only]) => format!("{} {} {}", only.label(), only.alert.kind, only.alert.subject),
             _ => {
                 let gravest = open.iter().map(|item| item.alert.severity).max().unwrap_or(Severity::Info);
-                let open = (!open.is_empty()).then(|| format!("{} ({gravest})", counted(open.len(), "open alert")));
-                let ended = (!ended.is_empty()).then(|| format!("{} resolved or acknowledged", ended.len()));
-                open.into_iter().chain(ended).collect::<Vec<_>>().join(", ")
+                let mut counts = Vec::new();
+                if !open.is_empty() {
+                    counts.push(format!("{} ({gravest})", counted(open.len(), "open alert")));
+                }
+                if !ended.is_empty() {
+                    counts.push(format!("{} resolved or acknowledged", ended.len()));
+                }
+                counts.join(", ")
             }
         };
         one_line(&format!("{}: {what}", shorten(&self.name, 100)))
     }
 
+    /// The text for one item. For an open alert it says what clients see, and how to mend the cause.
     pub fn paragraph(&self, item: &Item) -> String {
         let alert = &item.alert;
         let head = format!("{} #{} {}", one_line(&item.label()), alert.id, item.summary());
@@ -133,13 +149,16 @@ impl Message {
             (NoticeEvent::Acknowledged, _) => head,
             (_, Some(resolved)) => format!("{head}\n  That was so from {:.0} to {resolved:.0}.", alert.since),
             (_, None) => {
-                let effects =
-                    (item.effects > 0).then(|| format!(" It explains {}.", counted(item.effects, "other alert")));
-                let mend = self.mend(alert).map(|mend| format!("\n  Mend: {}", one_line(&mend)));
-                let effects = effects.unwrap_or_default();
-                let mend = mend.unwrap_or_default();
+                let effects = match item.effects {
+                    0 => String::new(),
+                    count => format!(" It explains {}.", counted(count, "other alert")),
+                };
+                let mend_line = self
+                    .suggested_command(alert)
+                    .map(|command| format!("\n  Mend: {}", one_line(&command)))
+                    .unwrap_or_default();
                 format!(
-                    "{head}\n  Since {:.0}. Clients see {}.{effects}\n  {}{mend}",
+                    "{head}\n  Since {:.0}. Clients see {}.{effects}\n  {}{mend_line}",
                     alert.since,
                     alert.clients_see,
                     self.link(alert)
@@ -148,42 +167,64 @@ impl Message {
         }
     }
 
-    /// At most `most` long, by the measure of `length`. Each kind and event is shown once before any is shown twice,
-    /// and those that do not fit are counted.
-    pub fn text(&self, most: usize, length: impl Fn(&str) -> usize) -> String {
-        let mut foot = Vec::from_iter(self.on_duty.as_ref().map(|person| one_line(&format!("On duty: {person}"))));
-        let runs: Vec<&[Item]> =
+    /// The whole message, at most `max_length` long as `length` measures it. Each kind and event is shown once before
+    /// any is shown twice, and the items that do not fit are counted.
+    pub fn text(&self, max_length: usize, length: impl Fn(&str) -> usize) -> String {
+        let mut footer = Vec::new();
+        if let Some(person) = &self.on_duty {
+            footer.push(one_line(&format!("On duty: {person}")));
+        }
+        let groups: Vec<&[Item]> =
             self.items().chunk_by(|a, b| (a.event, a.alert.kind) == (b.event, b.alert.kind)).collect();
         let open = self.items().iter().filter(|item| item.event <= NoticeEvent::Reminder);
         let ids: Vec<String> = open.map(|item| item.alert.id.to_string()).collect();
         if !ids.is_empty() {
-            let which = if ids.len() > MAX_IDS { String::new() } else { format!(" --alerts {}", ids.join(",")) };
-            foot.push(format!("Acknowledge: omnium acknowledge {}{which} --as NAME", self.competition));
+            let which = if ids.len() > MAX_LISTED_IDS { String::new() } else { format!(" --alerts {}", ids.join(",")) };
+            footer.push(format!("Acknowledge: omnium acknowledge {}{which} --as NAME", self.competition));
         }
-        foot.push(self.desk());
+        footer.push(self.console_url());
         let title = self.title();
-        let foot = foot.join("\n");
-        let mut room = most.saturating_sub(length(&title) + length(&foot) + ROOM_FOR_A_COUNT * (runs.len() + 1));
-        let mut fits = |text: &str| room.checked_sub(length(text) + 2).map(|left| room = left).is_some();
+        let footer = footer.join("\n");
+        let mut room =
+            max_length.saturating_sub(length(&title) + length(&footer) + ROOM_PER_COUNT_LINE * (groups.len() + 1));
+        // Takes the room for a text and the blank line after it, if that much is left.
+        let mut take_room = |text: &str| {
+            let needed = length(text) + 2;
+            if needed > room {
+                return false;
+            }
+            room -= needed;
+            true
+        };
         let mut body = Vec::new();
         if let Content::Digest(status, _) = &self.content {
-            let lines: Vec<&str> = status.lines().take_while(|line| fits(line)).collect();
+            let lines: Vec<&str> = status.lines().take_while(|line| take_room(line)).collect();
             body.push(lines.join("\n") + if lines.len() < status.lines().count() { "\n…" } else { "" });
         }
-        let mut shown: Vec<Vec<String>> = vec![Vec::new(); runs.len()];
-        for turn in 0..runs.iter().map(|run| run.len()).max().unwrap_or(0) {
-            for (run, shown) in runs.iter().zip(&mut shown).filter(|(_, shown)| shown.len() == turn) {
-                shown.extend(run.get(turn).map(|item| self.paragraph(item)).filter(|paragraph| fits(paragraph)));
+        let mut shown: Vec<Vec<String>> = vec![Vec::new(); groups.len()];
+        for round in 0..groups.iter().map(|group| group.len()).max().unwrap_or(0) {
+            for (group, shown) in groups.iter().zip(&mut shown) {
+                // A group shows no more items once one of them has not fitted.
+                if shown.len() == round
+                    && let Some(item) = group.get(round)
+                {
+                    let paragraph = self.paragraph(item);
+                    if take_room(&paragraph) {
+                        shown.push(paragraph);
+                    }
+                }
             }
         }
-        for (run, shown) in runs.iter().zip(shown) {
-            let rest = &run[shown.len()..];
+        for (group, shown) in groups.iter().zip(shown) {
+            let rest = &group[shown.len()..];
             let more = if shown.is_empty() { "" } else { " more" };
             body.extend(shown);
-            body.extend(rest.first().zip(rest.last()).map(|(Item { event, alert, .. }, last)| {
-                format!("{}{more} {} {event}, #{} to #{}", rest.len(), alert.kind, alert.id, last.alert.id)
-            }));
+            if let Some(Item { event, alert, .. }) = rest.first()
+                && let Some(last) = rest.last()
+            {
+                body.push(format!("{}{more} {} {event}, #{} to #{}", rest.len(), alert.kind, alert.id, last.alert.id));
+            }
         }
-        [vec![title], body, vec![foot]].concat().join("\n\n")
+        [vec![title], body, vec![footer]].concat().join("\n\n")
     }
 }

@@ -19,31 +19,36 @@ pub struct StoredAlert {
     pub subject: String,
     pub cause: String,
     pub alert: Alert,
-    /// When it first showed. `alert.opens` can be earlier, as for a silence that began while no server ran.
+    /// When the alert first showed. `alert.opens` can be earlier, as for a quiet spell that began while no server ran.
     pub opened: Timestamp,
     pub resolved: Option<Timestamp>,
     pub acknowledged: Option<Attribution>,
 }
 
-/// An alert as people and programs are shown it.
+/// An alert, as it is shown to people and programs.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[schemars(rename = "Alert")]
 pub struct OpenAlert {
     pub id: i64,
     pub kind: AlertKind,
     pub severity: Severity,
+    /// What the alert is about, such as `fixture/M1` or `source/agency`.
     pub subject: String,
+    /// A key that tells this alert from others about the same subject.
     pub cause: String,
     pub text: String,
     #[schemars(with = "TimeSchema")]
     pub since: Timestamp,
+    /// What clients see while the alert is open.
     pub clients_see: &'static str,
+    /// Who acknowledged the alert, and when. Left out if nobody has.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub acknowledged: Option<Attribution>,
+    /// When the last silence that covers the alert ends. Left out if it is not silenced.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<TimeSchema>")]
     pub silenced_until: Option<Timestamp>,
-    /// The alert whose effect it is.
+    /// The id of the open alert that explains this one, and so hides it. Left out if there is none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hidden_by: Option<i64>,
     #[serde(flatten)]
@@ -51,17 +56,18 @@ pub struct OpenAlert {
     pub details: Map<String, Value>,
 }
 
+/// A competition's alerts, silences and person on duty at one moment.
 pub struct AlertSnapshot<'a> {
     pub settings: &'a Settings,
-    /// Those that are open, and those that have ended and may still have to be told. By id.
+    /// The open alerts, and the ended ones of which a channel may still have to be told, in order of id.
     pub alerts: Vec<StoredAlert>,
-    /// Those that have ended lately too.
+    /// The silences that are in force, and those that have ended lately.
     pub silences: Vec<Silence>,
     pub on_duty: Option<OnDuty>,
     pub now: Timestamp,
-    /// The places in `alerts` of those that can have effects.
+    /// The indexes in `alerts` of the alerts that can explain others.
     causes: Vec<usize>,
-    /// The codes of the channels that take no messages.
+    /// The codes of the channels that are failing to take messages.
     pub(crate) failing: Vec<String>,
 }
 
@@ -74,29 +80,31 @@ impl StoredAlert {
         self.detail("sport")
     }
 
-    fn is_of_a_source(&self) -> bool {
+    fn is_about_source(&self) -> bool {
         self.subject.starts_with("source/")
     }
 
+    /// Whether this alert can be the cause of other alerts, which are called its effects.
     fn can_have_effects(&self) -> bool {
         use AlertKind::*;
         let kind = self.alert.kind;
         matches!(kind, DeliveryFailing | BuildFailing | WorkerSilent)
-            || matches!(kind, SourceQuiet | UpstreamFailing) && self.is_of_a_source()
+            || matches!(kind, SourceQuiet | UpstreamFailing) && self.is_about_source()
     }
 
+    /// Whether this alert is the cause of `effect`, and so hides it.
     fn explains(&self, effect: &Self) -> bool {
         use AlertKind::*;
         let source = self.detail("source");
         match (self.alert.kind, effect.alert.kind) {
-            // Whoever has it in hand knew nothing of this one.
-            _ if self.acknowledged.as_ref().is_some_and(|signed| signed.time < effect.opened) => false,
+            // Whoever acknowledged the cause knew nothing of an alert that opened later, so that alert is not hidden.
+            _ if self.acknowledged.as_ref().is_some_and(|attribution| attribution.time < effect.opened) => false,
             (SourceQuiet | UpstreamFailing, SourceQuiet | Disagreement) => {
-                !effect.is_of_a_source() && effect.detail("source") == source
+                !effect.is_about_source() && effect.detail("source") == source
             }
             (SourceQuiet | UpstreamFailing, ResultMissing | ResultUnofficial) => {
                 let sources = effect.alert.details.get("sources").and_then(Value::as_array);
-                sources.is_some_and(|sources| sources.iter().any(|own| own.as_str() == source))
+                sources.is_some_and(|sources| sources.iter().any(|code| code.as_str() == source))
             }
             (SourceQuiet, RunFailed) | (DeliveryFailing, DestinationBehind) => self.subject == effect.subject,
             (BuildFailing, DestinationBehind) => effect.alert.details.contains_key("unbuilt"),
@@ -107,10 +115,10 @@ impl StoredAlert {
 }
 
 impl Silence {
-    pub fn covers(&self, raised: &StoredAlert) -> bool {
-        self.kind.is_none_or(|kind| kind == raised.alert.kind)
-            && self.subject.as_ref().is_none_or(|glob| glob::matches(glob, &raised.subject))
-            && self.sport.as_deref().is_none_or(|sport| raised.sport() == Some(sport))
+    pub fn covers(&self, stored: &StoredAlert) -> bool {
+        self.kind.is_none_or(|kind| kind == stored.alert.kind)
+            && self.subject.as_ref().is_none_or(|glob| glob::matches(glob, &stored.subject))
+            && self.sport.as_deref().is_none_or(|sport| stored.sport() == Some(sport))
     }
 }
 
@@ -122,71 +130,80 @@ impl<'a> AlertSnapshot<'a> {
         on_duty: Option<OnDuty>,
         now: Timestamp,
     ) -> Self {
-        let causes = (0..alerts.len()).filter(|place| alerts[*place].can_have_effects()).collect();
-        let open = alerts.iter().filter(|one| one.resolved.is_none());
-        let failing = open.filter_map(|one| one.subject.strip_prefix("channel/")).map(str::to_owned).collect();
+        let causes = (0..alerts.len()).filter(|index| alerts[*index].can_have_effects()).collect();
+        let open = alerts.iter().filter(|stored| stored.resolved.is_none());
+        let failing = open.filter_map(|stored| stored.subject.strip_prefix("channel/")).map(str::to_owned).collect();
         Self { settings, alerts, silences, on_duty, now, causes, failing }
     }
 
-    pub fn severity(&self, raised: &StoredAlert) -> Severity {
-        let own = raised.detail("severity").and_then(Severity::parse);
-        let kind = raised.alert.kind;
-        own.or(self.settings.alerting.severities.get(&kind).copied()).unwrap_or(kind.severity())
+    /// The alert's severity: its own if it has one, or else the one that the settings give its kind, or else the kind's
+    /// default.
+    pub fn severity(&self, stored: &StoredAlert) -> Severity {
+        let own_severity = stored.detail("severity").and_then(Severity::parse);
+        let kind = stored.alert.kind;
+        own_severity.or(self.settings.alerting.severities.get(&kind).copied()).unwrap_or(kind.severity())
     }
 
-    /// A cause that is silenced hides its effects too.
+    /// The alerts that explain `effect`. A cause that is silenced hides its effects too.
     fn causes_of(&self, effect: &StoredAlert) -> impl Iterator<Item = &StoredAlert> {
-        self.causes.iter().map(|place| &self.alerts[*place]).filter(move |cause| cause.explains(effect))
+        self.causes.iter().map(|index| &self.alerts[*index]).filter(move |cause| cause.explains(effect))
     }
 
-    fn silenced_until(&self, raised: &StoredAlert) -> Option<Timestamp> {
-        self.silences.iter().filter(|silence| silence.covers(raised)).map(|silence| silence.until).max()
+    fn silenced_until(&self, stored: &StoredAlert) -> Option<Timestamp> {
+        self.silences.iter().filter(|silence| silence.covers(stored)).map(|silence| silence.until).max()
     }
 
-    /// Since when nothing has kept it from being sent. That is in the future while something does.
-    pub(crate) fn free_since(&self, raised: &StoredAlert) -> Timestamp {
-        let causes = self.causes_of(raised).map(|cause| cause.resolved.unwrap_or(Timestamp::MAX));
-        causes.chain(self.silenced_until(raised)).fold(raised.opened, Timestamp::max)
+    /// The time since which no cause and no silence has kept the alert from being sent. It is in the future while one
+    /// does.
+    pub(crate) fn free_since(&self, stored: &StoredAlert) -> Timestamp {
+        let causes = self.causes_of(stored).map(|cause| cause.resolved.unwrap_or(Timestamp::MAX));
+        causes.chain(self.silenced_until(stored)).fold(stored.opened, Timestamp::max)
     }
 
+    /// Counts the open alerts that `cause` explains.
     pub(crate) fn effects_of(&self, cause: &StoredAlert) -> usize {
-        let open = self.alerts.iter().filter(|effect| effect.resolved.is_none());
-        if cause.can_have_effects() { open.filter(|effect| cause.explains(effect)).count() } else { 0 }
+        if !cause.can_have_effects() {
+            return 0;
+        }
+        self.open().filter(|effect| cause.explains(effect)).count()
     }
 
-    /// The first command that would mend one of its effects.
+    /// The first command that is offered by one of the `source_quiet` alerts that `cause` explains.
     pub(crate) fn offer_among_effects(&self, cause: &StoredAlert) -> Option<&Value> {
-        let effects = cause.can_have_effects().then(|| self.open().filter(|effect| cause.explains(effect)))?;
-        effects
-            .filter(|effect| effect.alert.kind == AlertKind::SourceQuiet)
+        if !cause.can_have_effects() {
+            return None;
+        }
+        self.open()
+            .filter(|effect| cause.explains(effect) && effect.alert.kind == AlertKind::SourceQuiet)
             .find_map(|effect| effect.alert.details.get("offer"))
     }
 
     pub fn open(&self) -> impl Iterator<Item = &StoredAlert> {
-        self.alerts.iter().filter(|raised| raised.resolved.is_none())
+        self.alerts.iter().filter(|stored| stored.resolved.is_none())
     }
 
-    pub fn shown(&self, raised: &StoredAlert) -> OpenAlert {
-        let Alert { kind, text, since, mut details, .. } = raised.alert.clone();
+    /// Turns a stored alert into the form in which it is shown.
+    pub fn shown(&self, stored: &StoredAlert) -> OpenAlert {
+        let Alert { kind, text, since, mut details, .. } = stored.alert.clone();
         details.shift_remove("severity");
         OpenAlert {
-            id: raised.id,
+            id: stored.id,
             kind,
-            severity: self.severity(raised),
-            subject: raised.subject.clone(),
-            cause: raised.cause.clone(),
+            severity: self.severity(stored),
+            subject: stored.subject.clone(),
+            cause: stored.cause.clone(),
             text,
             since,
             clients_see: kind.clients_see(),
-            acknowledged: raised.acknowledged.clone(),
-            silenced_until: self.silenced_until(raised).filter(|until| *until > self.now),
-            hidden_by: self.causes_of(raised).find(|cause| cause.resolved.is_none()).map(|cause| cause.id),
+            acknowledged: stored.acknowledged.clone(),
+            silenced_until: self.silenced_until(stored).filter(|until| *until > self.now),
+            hidden_by: self.causes_of(stored).find(|cause| cause.resolved.is_none()).map(|cause| cause.id),
             details,
         }
     }
 }
 
-/// The members of [`OpenAlert::details`] that the API promises.
+/// The further members that an alert can have.
 #[derive(JsonSchema)]
 #[expect(dead_code, reason = "only its schema is used")]
 struct AlertDetails {

@@ -1,4 +1,4 @@
-//! When a page is read: at the input's own pace while it is in play, and less and less often before and after.
+//! Decides when a page is read: at the input's own pace while it is in play, and less and less often before and after.
 
 use std::collections::BTreeMap;
 
@@ -9,41 +9,46 @@ use crate::named_enum;
 use crate::rules::pull_pages::{Page, PagePhase, Pages};
 use crate::settings::Pull;
 
-/// The wait is this part of the distance from a page's time.
-const SLOWING: i32 = 8;
-const SLOWEST: SignedDuration = SignedDuration::from_hours(6);
-const UNDATED: SignedDuration = SignedDuration::from_hours(1);
-/// A ring that names no fixture is for those that are read at least this often.
-const NEAR: SignedDuration = SignedDuration::from_hours(1);
-/// However often a doorbell rings.
-const MIN_GAP: SignedDuration = SignedDuration::from_secs(1);
-const FIRST_RETRY: SignedDuration = SignedDuration::from_secs(10);
-const SLOWEST_RETRY_IN_PLAY: SignedDuration = SignedDuration::from_secs(60);
-const MAX_HOLD: SignedDuration = SignedDuration::from_hours(6);
+/// The interval between reads is the distance from the page's time, divided by this.
+const DISTANCE_PER_INTERVAL: i32 = 8;
+const MAX_INTERVAL: SignedDuration = SignedDuration::from_hours(6);
+/// The interval between reads of a fixture that has neither a start nor a day.
+const UNDATED_INTERVAL: SignedDuration = SignedDuration::from_hours(1);
+/// A page that is read at least this often is near its time. A ring that names no fixture is for such fixtures only.
+const NEAR_INTERVAL: SignedDuration = SignedDuration::from_hours(1);
+/// The least time between two reads of a page, however often a doorbell rings. A shorter `every` lowers it.
+const MIN_REQUESTED_INTERVAL: SignedDuration = SignedDuration::from_secs(1);
+const FIRST_RETRY_DELAY: SignedDuration = SignedDuration::from_secs(10);
+const MAX_IN_PLAY_RETRY_DELAY: SignedDuration = SignedDuration::from_secs(60);
+/// The longest that a `Retry-After` is obeyed for.
+const MAX_RETRY_AFTER: SignedDuration = SignedDuration::from_hours(6);
 /// A page past its settle window is given up after this many failures.
-const LAST_TRIES: i64 = 5;
-/// A reading that lies further in the future than this was made before the clock was set back.
-const CLOCK_SLACK: SignedDuration = SignedDuration::from_secs(60);
+const MAX_FAILURES_ONCE_SETTLED: i64 = 5;
+/// A read that lies further in the future than this was made before the clock was set back, and is ignored.
+const MAX_CLOCK_SKEW: SignedDuration = SignedDuration::from_secs(60);
 
 named_enum! {
+    /// What asks for a read outside the timer.
     pub enum PullTrigger {
+        /// A ring of the doorbell.
         Ring = "ring",
+        /// A request to read pages again in full, without their ETags.
         Reread = "reread",
     }
 }
 
-/// It is met by any reading that is asked for after `time`.
+/// A request to read pages. It is met by any read that starts at or after `time`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct PullRequest {
     pub trigger: PullTrigger,
-    /// Empty for no page in particular.
+    /// The page's label. It is empty if the request is for no page in particular.
     pub page: String,
     pub time: Timestamp,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum PullOutcome {
-    /// Its run is saved, or there was nothing new.
+    /// The page's run is saved, or the page had nothing new.
     Read {
         etag: Option<String>,
     },
@@ -53,44 +58,50 @@ pub enum PullOutcome {
     },
 }
 
+/// What is remembered about the last read of a page.
 #[derive(Clone, Debug, PartialEq)]
 pub struct LastRead {
+    /// The page's version at that read.
     pub version: Digest,
+    /// When the read started.
     pub asked: Timestamp,
     pub etag: Option<String>,
-    /// The name of the page's stage after it, and since when that has been so.
+    /// The name of the page's phase after the read.
     pub stage: String,
+    /// When the page was first read in that phase.
     pub since: Timestamp,
-    /// In a row.
+    /// How many reads in a row have failed.
     pub failures: i64,
+    /// The end of the pause that the server asked for with `Retry-After`.
     pub not_before: Option<Timestamp>,
 }
 
+/// A page to read now, with the ETag to send for it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct DuePage {
     pub page: Page,
     pub etag: Option<String>,
 }
 
-fn after(time: Timestamp, wait: SignedDuration) -> Timestamp {
+fn saturating_add(time: Timestamp, wait: SignedDuration) -> Timestamp {
     time.checked_add(wait).unwrap_or(Timestamp::MAX)
 }
 
-/// The wait after a reading at `at` of a page that has been at its stage from `since`.
-fn pace(pull: &Pull, stage: PagePhase, since: Timestamp, at: Timestamp) -> SignedDuration {
-    let wait = match stage {
+/// The wait after a read at `at`, for a page that has been in its phase since `since`.
+fn read_interval(pull: &Pull, phase: PagePhase, since: Timestamp, at: Timestamp) -> SignedDuration {
+    let wait = match phase {
         PagePhase::Active => SignedDuration::ZERO,
-        PagePhase::Undated => UNDATED,
+        PagePhase::Undated => UNDATED_INTERVAL,
         PagePhase::Day(from, to) | PagePhase::Expected(from, to) => {
-            from.duration_since(at).max(at.duration_since(to)) / SLOWING
+            from.duration_since(at).max(at.duration_since(to)) / DISTANCE_PER_INTERVAL
         }
-        PagePhase::Finished | PagePhase::Closed => at.duration_since(since) / SLOWING,
+        PagePhase::Finished | PagePhase::Closed => at.duration_since(since) / DISTANCE_PER_INTERVAL,
     };
-    wait.min(SLOWEST).max(pull.every)
+    wait.min(MAX_INTERVAL).max(pull.every)
 }
 
 impl LastRead {
-    /// `page` is as the reading has left it.
+    /// Records a read that started at `asked` and ended with `outcome`. `page` has the phase in which the read left it.
     pub fn after(
         earlier: Option<&Self>,
         pull: &Pull,
@@ -105,34 +116,36 @@ impl LastRead {
             Self { version: page.version.clone(), asked, etag: None, stage, since, failures: 0, not_before: None };
         match outcome {
             PullOutcome::Read { etag } => Self { etag: etag.clone(), ..read },
-            // Without its ETag the next good reading is a run, which ends the failed run's alert.
+            // The ETag is dropped, so that the next good read makes a run, which ends the failed run's alert.
             PullOutcome::Failed { retry_after, .. } => {
                 let failures = earlier.map_or(0, |earlier| earlier.failures) + 1;
-                let is_given_up = failures >= LAST_TRIES && read.is_settled(pull, page);
+                let is_given_up = failures >= MAX_FAILURES_ONCE_SETTLED && read.is_settled(pull, page);
                 Self {
                     failures: if is_given_up { 0 } else { failures },
-                    not_before: retry_after.map(|wait| after(now, wait.min(MAX_HOLD))),
+                    not_before: retry_after.map(|wait| saturating_add(now, wait.min(MAX_RETRY_AFTER))),
                     ..read
                 }
             }
         }
     }
 
+    /// When the page's settle window ends. Returns `None` in a phase that has no such window.
     fn window_end(&self, pull: &Pull, page: &Page) -> Option<Timestamp> {
         match page.stage {
-            PagePhase::Day(_, end) => Some(after(end, pull.settle)),
-            PagePhase::Closed => Some(after(self.since, pull.settle)),
+            PagePhase::Day(_, end) => Some(saturating_add(end, pull.settle)),
+            PagePhase::Closed => Some(saturating_add(self.since, pull.settle)),
             _ => None,
         }
     }
 
+    /// Whether this read started after the page's settle window had ended, so that the timer need not read it again.
     fn is_settled(&self, pull: &Pull, page: &Page) -> bool {
         self.stage == page.stage.name() && self.window_end(pull, page).is_some_and(|end| self.asked >= end)
     }
 
-    /// When the timer next reads the page. `None` once it has settled.
+    /// When the timer next reads the page. Returns `None` once the page has settled.
     pub fn next(&self, pull: &Pull, page: &Page) -> Option<Timestamp> {
-        let pace = pace(pull, page.stage, self.since, self.asked);
+        let interval = read_interval(pull, page.stage, self.since, self.asked);
         if self.failures == 0 && self.is_settled(pull, page) {
             return None;
         }
@@ -140,74 +153,88 @@ impl LastRead {
             return Some(self.asked);
         }
         if self.stage != page.stage.name() {
-            return Some(after(self.asked, pull.every));
+            return Some(saturating_add(self.asked, pull.every));
         }
         if self.failures > 0 {
-            let doubled = pull.every.min(FIRST_RETRY) * (1 << (self.failures - 1).min(16));
-            return Some(after(self.asked, doubled.min(pace.max(SLOWEST_RETRY_IN_PLAY))));
+            let doubled = pull.every.min(FIRST_RETRY_DELAY) * (1 << (self.failures - 1).min(16));
+            return Some(saturating_add(self.asked, doubled.min(interval.max(MAX_IN_PLAY_RETRY_DELAY))));
         }
-        // The last reading is at the very end of the window, so that nothing within it is missed.
-        Some(after(self.asked, pace).min(self.window_end(pull, page).unwrap_or(Timestamp::MAX)))
+        // The last read is at the very end of the window, so that nothing within it is missed.
+        Some(saturating_add(self.asked, interval).min(self.window_end(pull, page).unwrap_or(Timestamp::MAX)))
     }
 
-    fn is_for(&self, request: &PullRequest, pull: &Pull, page: &Page, now: Timestamp) -> bool {
+    /// Whether the request asks for this page, and this read has not met it already.
+    fn is_requested_by(&self, request: &PullRequest, pull: &Pull, page: &Page, now: Timestamp) -> bool {
+        if request.time <= self.asked || request.time > now {
+            return false;
+        }
+        if !request.page.is_empty() {
+            return request.page == page.label;
+        }
         match (request.trigger, page.stage) {
-            _ if request.time <= self.asked || request.time > now => false,
-            _ if !request.page.is_empty() => request.page == page.label,
             (PullTrigger::Reread, _) => true,
             (PullTrigger::Ring, PagePhase::Day(..)) => !self.is_settled(pull, page),
-            (PullTrigger::Ring, stage) => {
-                !self.is_settled(pull, page) && pace(pull, stage, self.since, request.time) <= NEAR.max(pull.every)
+            (PullTrigger::Ring, phase) => {
+                !self.is_settled(pull, page)
+                    && read_interval(pull, phase, self.since, request.time) <= NEAR_INTERVAL.max(pull.every)
             }
         }
     }
 }
 
-/// A server that asks for a pause asks it for all of its pages.
+/// The end of the longest pause that the server has asked for. A pause that is asked for one page holds all the pages.
 pub fn held_until(pages: &Pages, reads: &BTreeMap<String, LastRead>) -> Option<Timestamp> {
-    let holds = reads.iter().filter(|(_, last)| last.not_before.is_some());
-    let current = holds.filter(|(label, last)| pages.get(*label).is_some_and(|page| page.version == last.version));
+    let pauses = reads.iter().filter(|(_, last)| last.not_before.is_some());
+    let current = pauses.filter(|(label, last)| pages.get(*label).is_some_and(|page| page.version == last.version));
     current.filter_map(|(_, last)| last.not_before).max()
 }
 
-/// The `most` pages that can least wait, so that thousands of old ones do not delay one that is in play.
+/// The pages to read now, at most `max_pages` of them. Those that can least wait come first, so that thousands of old
+/// pages do not delay one that is in play.
 pub fn due(
     pull: &Pull,
     pages: &Pages,
     reads: &BTreeMap<String, LastRead>,
     requests: &[PullRequest],
     now: Timestamp,
-    most: usize,
+    max_pages: usize,
 ) -> Vec<DuePage> {
     if held_until(pages, reads).is_some_and(|until| now < until) {
         return Vec::new();
     }
     let mut by_page: BTreeMap<&str, Vec<&PullRequest>> = BTreeMap::new();
-    requests.iter().for_each(|request| by_page.entry(&request.page).or_default().push(request));
-    let consider = |page: &Page| {
-        let last = reads.get(&page.label).filter(|last| last.asked <= after(now, CLOCK_SLACK));
-        let patience = match page.stage {
-            PagePhase::Finished | PagePhase::Closed if last.is_none() => NEAR,
-            stage => pace(pull, stage, last.map_or(now, |last| last.since), now),
+    for request in requests {
+        by_page.entry(&request.page).or_default().push(request);
+    }
+    // Gives the deadline of a page that is due, and the ETag to send for it.
+    let deadline_and_etag = |page: &Page| {
+        let last = reads.get(&page.label).filter(|last| last.asked <= saturating_add(now, MAX_CLOCK_SKEW));
+        let allowed_delay = match page.stage {
+            PagePhase::Finished | PagePhase::Closed if last.is_none() => NEAR_INTERVAL,
+            phase => read_interval(pull, phase, last.map_or(now, |last| last.since), now),
         };
-        let Some(last) = last else { return Some((after(now, patience), None)) };
-        let asked_for = [page.label.as_str(), ""].into_iter().filter_map(|label| by_page.get(label)).flatten();
-        let may_repeat = now >= after(last.asked, MIN_GAP.min(pull.every));
-        let asked_for: Vec<_> =
-            asked_for.filter(|request| may_repeat && last.is_for(request, pull, page, now)).collect();
-        let wished = asked_for.iter().map(|request| match request.page.is_empty() {
-            true => after(now, patience),
-            false => request.time,
-        });
-        let timed = last.next(pull, page).filter(|next| *next <= now).map(|next| match last.version == page.version {
-            true => after(next, patience),
-            false => after(now, patience),
-        });
-        let is_whole =
-            last.version != page.version || asked_for.iter().any(|request| request.trigger == PullTrigger::Reread);
-        Some((wished.chain(timed).min()?, last.etag.as_ref().filter(|_| !is_whole)))
+        let Some(last) = last else { return Some((saturating_add(now, allowed_delay), None)) };
+        let page_requests = [page.label.as_str(), ""].into_iter().filter_map(|label| by_page.get(label)).flatten();
+        let may_repeat = now >= saturating_add(last.asked, MIN_REQUESTED_INTERVAL.min(pull.every));
+        let page_requests: Vec<_> =
+            page_requests.filter(|request| may_repeat && last.is_requested_by(request, pull, page, now)).collect();
+        let requested_deadlines = page_requests
+            .iter()
+            .map(|request| if request.page.is_empty() { saturating_add(now, allowed_delay) } else { request.time });
+        let is_same_version = last.version == page.version;
+        let timer_deadline = match last.next(pull, page) {
+            Some(next) if next <= now => Some(saturating_add(if is_same_version { next } else { now }, allowed_delay)),
+            _ => None,
+        };
+        let deadline = requested_deadlines.chain(timer_deadline).min()?;
+        let is_reread = page_requests.iter().any(|request| request.trigger == PullTrigger::Reread);
+        let etag = if is_same_version && !is_reread { last.etag.as_ref() } else { None };
+        Some((deadline, etag))
     };
-    let mut due: Vec<_> = pages.values().filter_map(|page| Some((consider(page)?, page))).collect();
+    let mut due: Vec<_> = pages.values().filter_map(|page| Some((deadline_and_etag(page)?, page))).collect();
     due.sort_by_key(|((deadline, _), _)| *deadline);
-    due.into_iter().take(most).map(|((_, etag), page)| DuePage { page: page.clone(), etag: etag.cloned() }).collect()
+    due.into_iter()
+        .take(max_pages)
+        .map(|((_, etag), page)| DuePage { page: page.clone(), etag: etag.cloned() })
+        .collect()
 }

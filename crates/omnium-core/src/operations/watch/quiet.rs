@@ -1,4 +1,4 @@
-//! Sources that have gone quiet or report failures, and who could take over from them.
+//! Raises alerts for sources that have gone quiet or report failures, and finds who could take over from them.
 
 use std::collections::BTreeSet;
 
@@ -18,19 +18,23 @@ use crate::state::index_key::IndexKey;
 use crate::state::record_state::RecordState;
 use crate::state::store::State;
 
-const FAILURES_FOR_ALERT: i64 = 2;
+/// How many failed checks in a row a source must report before an alert opens.
+const MIN_FAILURES_TO_ALERT: i64 = 2;
 
 /// The last sign of life of an input, or of a screen on one fixture.
 #[derive(Clone, Debug, PartialEq)]
 pub struct LastHeard {
     pub source: SourceCode,
-    /// Empty for a heartbeat that names no input: it speaks for them all.
+    /// The input's code. It is empty for a heartbeat that names no input, which counts for all of the source's inputs.
     pub input: String,
+    /// The fixture, if this sign of life is for one fixture only.
     pub record: Option<RecordRef>,
     pub heard: Option<Timestamp>,
-    /// Failed checks reported in a row, with the last one's error and the first one's time.
+    /// How many failed checks the source has reported in a row.
     pub failures: i64,
+    /// The error of the last failed check.
     pub error: String,
+    /// When the first of those checks failed.
     pub failing_since: Option<Timestamp>,
 }
 
@@ -51,53 +55,68 @@ pub struct QuietReport {
     pub take_overs: Vec<Value>,
 }
 
+/// The kinds of alert that [`watch`] opens and ends.
 pub const KINDS: [AlertKind; 2] = [AlertKind::SourceQuiet, AlertKind::UpstreamFailing];
 
 struct QuietWatcher<'a> {
     settings: &'a Settings,
-    pulses: &'a [LastHeard],
+    heartbeats: &'a [LastHeard],
     failed: &'a [FailedPull],
     now: Timestamp,
 }
 
+/// A stretch of time, up to now, in which an input counts as quiet.
 struct QuietSpell {
     since: Timestamp,
-    /// Why that is too long.
+    /// The end of the alert's sentence, which says why the input counts as quiet.
     reason: String,
 }
 
+/// Checks each input, and each fixture that is live or interrupted, for a source that is quiet or failing.
 pub fn watch(
     state: &mut dyn State,
     settings: &Settings,
-    pulses: &[LastHeard],
+    heartbeats: &[LastHeard],
     failed: &[FailedPull],
     now: Timestamp,
 ) -> StoreResult<QuietReport> {
-    let watcher = QuietWatcher { settings, pulses, failed, now };
-    let mut watch = QuietReport { alerts: watcher.source_alerts(), take_overs: Vec::new() };
+    let watcher = QuietWatcher { settings, heartbeats, failed, now };
+    let mut report = QuietReport { alerts: watcher.source_alerts(), take_overs: Vec::new() };
     if failed.is_empty()
         && settings.sources.iter().flat_map(|source| &source.inputs).all(|input| input.quiet_after.is_none())
     {
-        return Ok(watch);
+        return Ok(report);
     }
     let live = state
         .with_any_index_key(Kind::Fixture, &[IndexKey::status(Status::Live), IndexKey::status(Status::Interrupted)])?;
     for (record, record_state) in live.iter().zip(state.record_states(&live)?) {
-        watcher.watch_fixture(record, &record_state, &mut watch);
+        watcher.watch_fixture(record, &record_state, &mut report);
     }
-    Ok(watch)
+    Ok(report)
 }
 
 impl QuietWatcher<'_> {
-    /// Of the input as a whole, or on one fixture.
-    fn silence(&self, source: &Source, input: &Input, on: Option<(&RecordRef, &RecordState)>) -> Option<QuietSpell> {
-        self.failure(source, input, on).or_else(|| self.lapse(source, input, on.map(|(record, _)| record)))
+    /// The input's quiet spell, if it is in one: as a whole, or on one `fixture`.
+    fn quiet_spell(
+        &self,
+        source: &Source,
+        input: &Input,
+        fixture: Option<(&RecordRef, &RecordState)>,
+    ) -> Option<QuietSpell> {
+        self.failed_pull(source, input, fixture)
+            .or_else(|| self.missed_heartbeat(source, input, fixture.map(|(record, _)| record)))
     }
 
-    /// A page that fails silences the input on the fixtures that are on that page.
-    fn failure(&self, source: &Source, input: &Input, on: Option<(&RecordRef, &RecordState)>) -> Option<QuietSpell> {
+    /// The quiet spell that a failed pull causes. A page that fails makes the input quiet as a whole, and on the
+    /// fixtures that are on that page.
+    fn failed_pull(
+        &self,
+        source: &Source,
+        input: &Input,
+        fixture: Option<(&RecordRef, &RecordState)>,
+    ) -> Option<QuietSpell> {
         let pulled = PulledInput { settings: self.settings, source, input, pull: input.pull.as_ref()? };
-        let page = on.and_then(|(record, record_state)| match pulled.pull.each? {
+        let page = fixture.and_then(|(record, record_state)| match pulled.pull.each? {
             Each::Fixture => Some(record.id.to_string()),
             Each::Day => Some(record_state.published.as_ref()?.day(pulled.zone())?.to_string()),
             Each::Sport => {
@@ -105,40 +124,49 @@ impl QuietWatcher<'_> {
                 pulled.pull.sports.iter().find(|code| slug(code) == sport).cloned()
             }
         });
-        let own = self.failed.iter().filter(|failed| failed.source == source.code && failed.input == input.code);
-        let first = own
+        let failures = self.failed.iter().filter(|failed| failed.source == source.code && failed.input == input.code);
+        let first = failures
             .filter(|failed| page.as_ref().is_none_or(|page| *page == failed.page))
             .min_by_key(|failed| (failed.since, &failed.page))?;
         Some(QuietSpell { since: first.since, reason: format!("when a pull failed ({})", first.error) })
     }
 
-    fn lapse(&self, source: &Source, input: &Input, record: Option<&RecordRef>) -> Option<QuietSpell> {
+    /// The quiet spell of an input that has not been heard for its `quiet_after`. If `record` has heartbeats of its
+    /// own, those count in place of the input's.
+    fn missed_heartbeat(&self, source: &Source, input: &Input, record: Option<&RecordRef>) -> Option<QuietSpell> {
         let allowed = input.quiet_after?;
-        let own = self
-            .pulses
-            .iter()
-            .filter(|pulse| pulse.source == source.code && (pulse.input.is_empty() || pulse.input == input.code));
+        let heartbeats = self.heartbeats.iter().filter(|heartbeat| {
+            heartbeat.source == source.code && (heartbeat.input.is_empty() || heartbeat.input == input.code)
+        });
         let heard = |about: Option<&RecordRef>| {
-            own.clone().filter(|pulse| pulse.record.as_ref() == about).filter_map(|pulse| pulse.heard).max()
+            heartbeats
+                .clone()
+                .filter(|heartbeat| heartbeat.record.as_ref() == about)
+                .filter_map(|heartbeat| heartbeat.heard)
+                .max()
         };
         let declared = self.settings.saved.source_epochs.get(&source.code).map(|source_epoch| source_epoch.declared);
         let since = record.and_then(|record| heard(Some(record))).or(heard(None)).max(declared)?;
-        (self.now.duration_since(since) > allowed)
-            .then(|| QuietSpell { since, reason: format!("more than the {allowed:#} allowed") })
+        if self.now.duration_since(since) <= allowed {
+            return None;
+        }
+        Some(QuietSpell { since, reason: format!("more than the {allowed:#} allowed") })
     }
 
-    /// A source is quiet on a fixture when all of its inputs that have spoken of it are.
-    fn silence_on(&self, source: &Source, record: &RecordRef, record_state: &RecordState) -> Option<QuietSpell> {
+    /// The source's quiet spell on a fixture. A source is quiet there when all of its inputs that have made claims
+    /// about the fixture are or, if none has, when all of its inputs are.
+    fn quiet_spell_on(&self, source: &Source, record: &RecordRef, record_state: &RecordState) -> Option<QuietSpell> {
         let names =
             || record_state.sources.get(&source.code).into_iter().flat_map(|source_values| source_values.newest.keys());
-        let has_spoken = |input: &&Input| names().any(|name| name.input() == input.code);
-        let spoken: Vec<&Input> = source.inputs.iter().filter(has_spoken).collect();
-        let inputs = if spoken.is_empty() { source.inputs.iter().collect() } else { spoken };
-        let silences: Option<Vec<QuietSpell>> =
-            inputs.into_iter().map(|input| self.silence(source, input, Some((record, record_state)))).collect();
-        silences?.into_iter().max_by_key(|silence| silence.since)
+        let has_claims = |input: &&Input| names().any(|name| name.input() == input.code);
+        let with_claims: Vec<&Input> = source.inputs.iter().filter(has_claims).collect();
+        let inputs = if with_claims.is_empty() { source.inputs.iter().collect() } else { with_claims };
+        let spells: Option<Vec<QuietSpell>> =
+            inputs.into_iter().map(|input| self.quiet_spell(source, input, Some((record, record_state)))).collect();
+        spells?.into_iter().max_by_key(|spell| spell.since)
     }
 
+    /// The alerts about whole inputs: those that are quiet, and those that report failed checks.
     fn source_alerts(&self) -> Vec<AlertChange> {
         let mut alerts = Vec::new();
         for source in &self.settings.sources {
@@ -148,75 +176,82 @@ impl QuietWatcher<'_> {
                 alerts.push(AlertChange { subject, cause: cause.to_owned(), alert: Some(alert) });
             };
             for input in &source.inputs {
-                if let Some(silence) = self.silence(source, input, None) {
-                    open(
-                        &input.code,
-                        "quiet",
-                        silence.alert(format!("{} {}", source.name_with(&input.code), silence.words())),
-                    );
+                if let Some(spell) = self.quiet_spell(source, input, None) {
+                    let text = format!("{} {}", source.name_with(&input.code), spell.describe());
+                    open(&input.code, "quiet", spell.alert(text));
                 }
             }
-            let failing =
-                self.pulses.iter().filter(|pulse| pulse.source == source.code && pulse.failures >= FAILURES_FOR_ALERT);
-            for pulse in failing {
+            let failing = self
+                .heartbeats
+                .iter()
+                .filter(|heartbeat| heartbeat.source == source.code && heartbeat.failures >= MIN_FAILURES_TO_ALERT);
+            for heartbeat in failing {
                 let text = format!(
                     "{} has failed {} checks in a row: {}",
-                    source.name_with(&pulse.input),
-                    pulse.failures,
-                    pulse.error
+                    source.name_with(&heartbeat.input),
+                    heartbeat.failures,
+                    heartbeat.error
                 );
-                open(
-                    &pulse.input,
-                    "upstream",
-                    Alert::new(AlertKind::UpstreamFailing, text, pulse.failing_since.unwrap_or(self.now)),
-                );
+                let since = heartbeat.failing_since.unwrap_or(self.now);
+                open(&heartbeat.input, "upstream", Alert::new(AlertKind::UpstreamFailing, text, since));
             }
         }
         alerts
     }
 
-    fn watch_fixture(&self, record: &RecordRef, record_state: &RecordState, watch: &mut QuietReport) {
+    /// Reports each quiet source that holds part of a live fixture's result, with an offer to take over from it. An
+    /// official result is left alone.
+    fn watch_fixture(&self, record: &RecordRef, record_state: &RecordState, report: &mut QuietReport) {
+        if record_state.official_state.lock.is_some() {
+            return;
+        }
         let resolution = Resolution::of(self.settings, Kind::Fixture, record_state);
-        for source in self.settings.sources.iter().filter(|_| record_state.official_state.lock.is_none()) {
+        for source in &self.settings.sources {
             let holder = |field: &Field| resolution.winners.get(field).map(|winner| &winner.source);
-            // What is worked out from a source's play stands still with it.
+            // Fields that are derived from a source's actions stand still when it does, so it holds those too.
             let holds_play = holder(&BuiltinField::Actions.into()) == Some(&source.code);
-            let holds =
-                |field: &Field| holder(field).is_some_and(|own| *own == source.code || holds_play && own.is_derived());
-            let held: Vec<Field> = official::result_fields(Kind::Fixture).filter(holds).collect();
-            let Some(silence) = self.silence_on(source, record, record_state).filter(|_| !held.is_empty()) else {
-                continue;
+            let holds = |field: &Field| {
+                holder(field).is_some_and(|code| *code == source.code || (holds_play && code.is_derived()))
             };
+            let held: Vec<Field> = official::result_fields(Kind::Fixture).filter(holds).collect();
+            if held.is_empty() {
+                continue;
+            }
+            let Some(spell) = self.quiet_spell_on(source, record, record_state) else { continue };
             let groups: BTreeSet<Group> = held.iter().map(|field| field.group(Kind::Fixture)).collect();
             let names = groups.iter().map(Group::to_string).collect::<Vec<_>>().join(" and ");
             let mut text = format!(
                 "{} holds the {names} of {record}, which is live, and {}. Its last values stay",
                 source.code,
-                silence.words()
+                spell.describe()
             );
             let next = self.next_active(record, record_state, &resolution, &held);
-            text += &next
-                .as_ref()
-                .map_or("; no other source is active".to_owned(), |next| format!("; {next} can take over"));
-            let alert = silence.alert(text).with("source", source.code.as_str());
-            let mut alert = record_state.published.iter().fold(alert, |alert, fixture| alert.in_sport(fixture));
+            match &next {
+                Some(next) => text += &format!("; {next} can take over"),
+                None => text += "; no other source is active",
+            }
+            let mut alert = spell.alert(text).with("source", source.code.as_str());
+            if let Some(fixture) = &record_state.published {
+                alert = alert.in_sport(fixture);
+            }
             if let Some(next) = next {
                 let mut offer = json!({"type": "take_over", "record": record, "source": next, "groups": groups});
                 alert = alert.with("offer", offer.clone());
-                // Sources that each have only some of the fields would take over from one another for ever.
+                // Switch only once in a quiet spell. Otherwise sources that each have only some of the fields would
+                // take over from one another for ever.
                 let is_taken_since = groups
                     .iter()
                     .filter_map(|group| record_state.taken_over.get(group))
-                    .any(|taken| taken.source != source.code && taken.signed.time > silence.since);
+                    .any(|taken| taken.source != source.code && taken.signed.time > spell.since);
                 if self.settings.auto_switch
                     && !is_taken_since
-                    && record_state.switched_back.is_none_or(|switched| switched < silence.since)
+                    && record_state.switched_back.is_none_or(|switched| switched < spell.since)
                 {
-                    offer["reason"] = format!("{} {}", source.code, silence.words()).into();
-                    watch.take_overs.push(offer);
+                    offer["reason"] = format!("{} {}", source.code, spell.describe()).into();
+                    report.take_overs.push(offer);
                 }
             }
-            watch.alerts.push(AlertChange {
+            report.alerts.push(AlertChange {
                 subject: record.to_string(),
                 cause: format!("quiet/{}", source.code),
                 alert: Some(alert),
@@ -224,7 +259,7 @@ impl QuietWatcher<'_> {
         }
     }
 
-    /// The highest source on the list that is not quiet and has a value for one of the fields.
+    /// The highest source on the priority list that is not quiet and has a value for one of the fields.
     fn next_active(
         &self,
         record: &RecordRef,
@@ -242,14 +277,15 @@ impl QuietWatcher<'_> {
                 && self
                     .settings
                     .source(code.as_str())
-                    .is_ok_and(|source| self.silence_on(source, record, record_state).is_none())
+                    .is_ok_and(|source| self.quiet_spell_on(source, record, record_state).is_none())
         };
         listed.find(is_active).map(|(_, code)| code.source())
     }
 }
 
 impl QuietSpell {
-    fn words(&self) -> String {
+    /// Describes the quiet spell, as the words that follow a source's name.
+    fn describe(&self) -> String {
         format!("has been quiet since {:.0}, {}", self.since, self.reason)
     }
 

@@ -1,4 +1,5 @@
-//! What each kind of URL and its keys mean.
+//! Reads each kind of destination URL, and the keys that go with it. In each reader, `destination` is the
+//! `[[destination]]` table, and `node` is its `url`.
 
 use std::path::PathBuf;
 
@@ -15,33 +16,39 @@ const IMPLICIT_TLS_PORT: u16 = 990;
 #[derive(Clone, Debug, PartialEq)]
 pub struct S3 {
     pub bucket: String,
-    /// Empty, or with a `/` at its end.
+    /// The start of every object's key. It is empty, or ends with a `/`.
     pub prefix: String,
     pub endpoint: Option<Url>,
     pub region: String,
-    /// The access key and the secret key.
+    /// Where the access key and the secret key are kept.
     pub keys: Option<(String, String)>,
+    /// Whether to sign in with the credentials that the cloud gives this server, in place of keys.
     pub has_cloud_credentials: bool,
     pub cache_control: String,
     pub ca_file: Option<PathBuf>,
 }
 
+/// The settings that SFTP and FTP destinations share.
 #[derive(Clone, Debug, PartialEq)]
 pub struct FileServer {
-    /// An IPv6 address keeps its brackets.
+    /// The server's name or address. An IPv6 address keeps its brackets.
     pub host: String,
     pub port: u16,
     pub user: String,
     pub password: Option<String>,
-    /// Absolute, or from where the user signs in.
+    /// The folder that files go in: absolute, or relative to the folder in which the user signs in.
     pub folder: String,
     pub replace: Replace,
 }
 
+/// How a new version of a file replaces the old one on a server.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Replace {
+    /// The file is uploaded under a temporary name, and renamed over the old one.
     Rename,
+    /// The old file is deleted before the rename, for a server that cannot rename over a file.
     DeleteThenRename,
+    /// The file is uploaded straight over the old one.
     Overwrite,
 }
 
@@ -50,6 +57,7 @@ pub struct Sftp {
     pub server: FileServer,
     pub private_key: Option<String>,
     pub passphrase: Option<String>,
+    /// The fingerprints of the host keys that the server may show.
     pub host_keys: Vec<String>,
 }
 
@@ -57,6 +65,7 @@ pub struct Sftp {
 pub struct Ftp {
     pub server: FileServer,
     pub has_tls: bool,
+    /// Whether TLS starts as soon as the connection is made, without `AUTH TLS`.
     pub is_tls_implicit: bool,
     pub ca_file: Option<PathBuf>,
 }
@@ -64,6 +73,7 @@ pub struct Ftp {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Webhook {
     pub url: String,
+    /// Whether `url` is `env:NAME`, which says where the real URL is kept.
     pub is_url_secret: bool,
     pub signing_secret: Option<String>,
     pub ca_file: Option<PathBuf>,
@@ -77,36 +87,54 @@ fn ca_file(destination: &Node<'_>) -> Result<Option<PathBuf>, SettingsError> {
     Ok(destination.maybe("ca_file", Node::text)?.map(|path| path.strip_prefix("file:").unwrap_or(path).into()))
 }
 
-fn text_that(node: &Node<'_>, fits: fn(u8) -> bool, what: &str, example: &str) -> Result<String, SettingsError> {
-    let text = Some(node.text()?).filter(|text| !text.is_empty() && text.bytes().all(fits)).map(str::to_owned);
-    text.ok_or_else(|| node.wrong(format!("this is not {what}"), format!("write it like \"{example}\"")))
+/// Reads text that is not empty, and whose every byte `is_allowed`. `what` and `example` are for the error.
+fn checked_text(
+    node: &Node<'_>,
+    is_allowed: fn(u8) -> bool,
+    what: &str,
+    example: &str,
+) -> Result<String, SettingsError> {
+    let text = node.text()?;
+    if text.is_empty() || !text.bytes().all(is_allowed) {
+        return Err(node.wrong(format!("this is not {what}"), format!("write it like \"{example}\"")));
+    }
+    Ok(text.to_owned())
 }
 
+/// Percent-decodes a part of a URL, and refuses control characters.
 fn decoded(node: &Node<'_>, part: &str) -> Result<String, SettingsError> {
-    let text = percent_decode_str(part).decode_utf8().ok().filter(|text| !text.contains(char::is_control));
-    text.map(Into::into).ok_or_else(|| node.wrong("the URL holds a character that no name can", "write '%' as %25"))
-}
-
-fn only_a_path(node: &Node<'_>, url: &Url) -> Result<(), SettingsError> {
-    match url.query().or(url.fragment()) {
-        Some(_) => Err(node.wrong("a folder's URL cannot hold '?' or '#'", "write them as %3F and %23")),
-        None => Ok(()),
+    match percent_decode_str(part).decode_utf8() {
+        Ok(text) if !text.contains(char::is_control) => Ok(text.into_owned()),
+        _ => Err(node.wrong("the URL holds a character that no name can", "write '%' as %25")),
     }
 }
 
+fn refuse_query_and_fragment(node: &Node<'_>, url: &Url) -> Result<(), SettingsError> {
+    if url.query().is_some() || url.fragment().is_some() {
+        return Err(node.wrong("a folder's URL cannot hold '?' or '#'", "write them as %3F and %23"));
+    }
+    Ok(())
+}
+
 pub(super) fn folder(_: &Node<'_>, node: &Node<'_>, url: &Url) -> Result<TransportKind, SettingsError> {
-    only_a_path(node, url)?;
+    refuse_query_and_fragment(node, url)?;
     let has_slashes = node.text()?.get(..7).is_some_and(|start| start.eq_ignore_ascii_case("file://"));
-    let folder = url.to_file_path().ok().filter(|_| has_slashes).map(TransportKind::Folder);
-    folder.ok_or_else(|| node.wrong("this is not the URL of a folder on this host", URL_HINT))
+    match url.to_file_path() {
+        Ok(path) if has_slashes => Ok(TransportKind::Folder(path)),
+        _ => Err(node.wrong("this is not the URL of a folder on this host", URL_HINT)),
+    }
 }
 
 pub(super) fn s3(destination: &Node<'_>, node: &Node<'_>, url: &Url) -> Result<TransportKind, SettingsError> {
-    only_a_path(node, url)?;
-    let is_name = |name: &&str| name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._".contains(&byte));
-    let bucket = url.host_str().filter(is_name).filter(|_| url.port().is_none() && url.username().is_empty());
-    let hint = "write it like s3://BUCKET/PREFIX, and give any host in endpoint";
-    let bucket = bucket.ok_or_else(|| node.wrong("this is not the URL of a bucket", hint))?;
+    refuse_query_and_fragment(node, url)?;
+    let is_name = |name: &str| name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._".contains(&byte));
+    let bucket = match url.host_str() {
+        Some(name) if is_name(name) && url.port().is_none() && url.username().is_empty() => name,
+        _ => {
+            let hint = "write it like s3://BUCKET/PREFIX, and give any host in endpoint";
+            return Err(node.wrong("this is not the URL of a bucket", hint));
+        }
+    };
     let keys = match (secret(destination, "access_key")?, secret(destination, "secret_key")?) {
         (None, None) => None,
         (Some(access_key), Some(secret_key)) => Some((access_key, secret_key)),
@@ -117,10 +145,10 @@ pub(super) fn s3(destination: &Node<'_>, node: &Node<'_>, url: &Url) -> Result<T
         return Err(destination.wrong("there are both keys and cloud_credentials", "keep one way to sign in"));
     }
     let region = |node: &Node<'_>| {
-        text_that(node, |byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte), "a region", "eu-west-1")
+        checked_text(node, |byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte), "a region", "eu-west-1")
     };
     let header =
-        |node: &Node<'_>| text_that(node, |byte| (b' '..=b'~').contains(&byte), "a header's value", "max-age=5");
+        |node: &Node<'_>| checked_text(node, |byte| (b' '..=b'~').contains(&byte), "a header's value", "max-age=5");
     Ok(TransportKind::S3(S3 {
         bucket: bucket.to_owned(),
         prefix: decoded(node, url.path())?
@@ -138,17 +166,22 @@ pub(super) fn s3(destination: &Node<'_>, node: &Node<'_>, url: &Url) -> Result<T
 }
 
 fn endpoint(text: &str) -> Result<Url, InputError> {
-    let is_plain = |url: &Url| !has_user(url) && url.query().or(url.fragment()).is_none();
+    let is_plain = |url: &Url| !has_credentials(url) && url.query().or(url.fragment()).is_none();
     let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https") && is_plain(url));
     url.ok_or_else(|| InputError::new("this is not the URL of a server", "write it like \"https://s3.example.com\""))
 }
 
-fn has_user(url: &Url) -> bool {
+fn has_credentials(url: &Url) -> bool {
     !url.username().is_empty() || url.password().is_some()
 }
 
-fn file_server(destination: &Node<'_>, node: &Node<'_>, url: &Url, port: u16) -> Result<FileServer, SettingsError> {
-    only_a_path(node, url)?;
+fn file_server(
+    destination: &Node<'_>,
+    node: &Node<'_>,
+    url: &Url,
+    default_port: u16,
+) -> Result<FileServer, SettingsError> {
+    refuse_query_and_fragment(node, url)?;
     let hint = format!("write it like {}://USER@HOST/FOLDER", url.scheme());
     let host = url.host_str().ok_or_else(|| node.wrong("the URL names no host", &hint))?;
     let user = match decoded(node, url.username())? {
@@ -168,7 +201,7 @@ fn file_server(destination: &Node<'_>, node: &Node<'_>, url: &Url, port: u16) ->
     };
     Ok(FileServer {
         host: host.to_owned(),
-        port: url.port().unwrap_or(port),
+        port: url.port().unwrap_or(default_port),
         user,
         password: secret(destination, "password")?,
         folder,
@@ -177,7 +210,7 @@ fn file_server(destination: &Node<'_>, node: &Node<'_>, url: &Url, port: u16) ->
 }
 
 pub(super) fn sftp(destination: &Node<'_>, node: &Node<'_>, url: &Url) -> Result<TransportKind, SettingsError> {
-    let pins = destination.maybe("host_key", Node::one_or_more)?;
+    let host_keys = destination.maybe("host_key", Node::one_or_more)?;
     let private_key = secret(destination, "private_key")?;
     let passphrase = secret(destination, "passphrase")?;
     if passphrase.is_some() && private_key.is_none() {
@@ -187,7 +220,7 @@ pub(super) fn sftp(destination: &Node<'_>, node: &Node<'_>, url: &Url) -> Result
         server: file_server(destination, node, url, 22)?,
         private_key,
         passphrase,
-        host_keys: pins.iter().flatten().map(|pin| pin.parsed(fingerprint)).collect::<Result<_, _>>()?,
+        host_keys: host_keys.iter().flatten().map(|key| key.parsed(fingerprint)).collect::<Result<_, _>>()?,
     }))
 }
 
@@ -212,8 +245,9 @@ pub(super) fn ftp(destination: &Node<'_>, node: &Node<'_>, url: &Url) -> Result<
 }
 
 pub(super) fn webhook(destination: &Node<'_>, node: &Node<'_>, url: &Url) -> Result<TransportKind, SettingsError> {
-    let is_key = |name: &str| SECRET_PARAMETERS.contains(&name) || ["key", "sig", "signature"].contains(&name);
-    if has_user(url) || url.query_pairs().any(|(name, _)| is_key(&name.to_ascii_lowercase())) {
+    let is_secret_parameter =
+        |name: &str| SECRET_PARAMETERS.contains(&name) || ["key", "sig", "signature"].contains(&name);
+    if has_credentials(url) || url.query_pairs().any(|(name, _)| is_secret_parameter(&name.to_ascii_lowercase())) {
         return Err(
             node.wrong("the URL holds a user, a password or a token", "keep all of it secret, with url = \"env:NAME\"")
         );

@@ -16,9 +16,12 @@ const DEFAULT_SEND_TIMEOUT: SignedDuration = SignedDuration::from_secs(60);
 const URL_HINT: &str = "write it like file:///srv/feeds, with three slashes before an absolute path";
 const COMMON_KEYS: &[&str] = &["url", "connect_timeout", "send_timeout"];
 
+/// One kind of URL that a destination can have.
 struct Scheme {
     name: &'static str,
+    /// The keys that go with this scheme, beside [`COMMON_KEYS`].
     keys: &'static [&'static str],
+    /// The scheme's reader, which is given the destination's table, its `url` key and the parsed URL.
     read: fn(&Node<'_>, &Node<'_>, &Url) -> Result<TransportKind, SettingsError>,
 }
 
@@ -42,7 +45,8 @@ pub struct Transport {
     pub send_timeout: SignedDuration,
 }
 
-/// A field for a secret holds `env:NAME` or `file:PATH`.
+/// The protocol by which a destination is reached, and its settings. A field for a secret holds `env:NAME` or
+/// `file:PATH`.
 #[derive(Clone, Debug, PartialEq)]
 pub enum TransportKind {
     Folder(PathBuf),
@@ -53,6 +57,7 @@ pub enum TransportKind {
 }
 
 impl Transport {
+    /// The keys of all the kinds of transport.
     #[rustfmt::skip]
     pub(crate) const KEYS: &[&str] = &[
         "url", "connect_timeout", "send_timeout", "password", "private_key", "passphrase", "host_key", "replace",
@@ -62,37 +67,37 @@ impl Transport {
 
     pub(crate) fn read(destination: &Node<'_>) -> Result<Self, SettingsError> {
         let node = destination.need("url", "url = \"file:///srv/feeds\"")?;
-        // Only a webhook's URL can be a secret.
+        // Only a webhook's URL can be a secret, so a secret URL is read as if it were a webhook's.
         let text = if is_secret(node.text()?) { "https://secret" } else { node.text()? };
         let url = Url::parse(text).map_err(|error| node.wrong(format!("this is not a URL: {error}"), URL_HINT))?;
         if url.password().is_some() && !url.scheme().starts_with("http") {
             return Err(node.wrong("the URL holds a password", "take it out, and add password = \"env:NAME\""));
         }
-        let names = |has: &dyn Fn(&Scheme) -> bool| {
-            SCHEMES.iter().filter(|scheme| has(scheme)).map(|scheme| scheme.name).collect::<Vec<_>>().join(", ")
+        let scheme_names = |is_wanted: &dyn Fn(&Scheme) -> bool| {
+            SCHEMES.iter().filter(|scheme| is_wanted(scheme)).map(|scheme| scheme.name).collect::<Vec<_>>().join(", ")
         };
         let scheme = SCHEMES.iter().find(|scheme| scheme.name == url.scheme());
-        let scheme =
-            scheme.ok_or_else(|| node.wrong("unknown kind of URL", format!("start it with {}", names(&|_| true))))?;
-        let mut others = Self::KEYS.iter().filter(|key| !COMMON_KEYS.contains(key) && !scheme.keys.contains(key));
-        if let Some((key, stray)) = others.find_map(|key| Some((key, destination.get(key)?))) {
-            let hint = format!("take it out: it is for {}", names(&|scheme| scheme.keys.contains(key)));
+        let scheme = scheme
+            .ok_or_else(|| node.wrong("unknown kind of URL", format!("start it with {}", scheme_names(&|_| true))))?;
+        let mut foreign_keys = Self::KEYS.iter().filter(|key| !COMMON_KEYS.contains(key) && !scheme.keys.contains(key));
+        if let Some((key, stray)) = foreign_keys.find_map(|key| Some((key, destination.get(key)?))) {
+            let hint = format!("take it out: it is for {}", scheme_names(&|scheme| scheme.keys.contains(key)));
             return Err(stray.wrong(format!("{key} does not go with {}://", scheme.name), hint));
         }
         Ok(Self {
             url: node.text()?.to_owned(),
             kind: (scheme.read)(destination, &node, &url)?,
-            connect_timeout: destination.maybe("connect_timeout", limit)?.unwrap_or(DEFAULT_CONNECT_TIMEOUT),
-            send_timeout: destination.maybe("send_timeout", limit)?.unwrap_or(DEFAULT_SEND_TIMEOUT),
+            connect_timeout: destination.maybe("connect_timeout", read_timeout)?.unwrap_or(DEFAULT_CONNECT_TIMEOUT),
+            send_timeout: destination.maybe("send_timeout", read_timeout)?.unwrap_or(DEFAULT_SEND_TIMEOUT),
         })
     }
 
-    /// As written. It holds no secret.
+    /// The URL as it was written. It holds no secret.
     pub fn url(&self) -> &str {
         &self.url
     }
 
-    /// Where files land. When it changes, nothing that was sent is there.
+    /// Names the place where files land. When it changes, the new place has none of the files that were sent.
     pub fn place(&self) -> String {
         match &self.kind {
             TransportKind::S3(S3 { endpoint: Some(endpoint), .. }) => format!("{} at {endpoint}", self.url),
@@ -105,7 +110,10 @@ fn is_secret(url: &str) -> bool {
     url.starts_with("env:") && names_a_secret(url)
 }
 
-fn limit(node: &Node<'_>) -> Result<SignedDuration, SettingsError> {
-    let limit = Some(node.duration()?).filter(|limit| !limit.is_zero());
-    limit.ok_or_else(|| node.wrong("nothing can be sent in no time", "write it like \"10s\""))
+fn read_timeout(node: &Node<'_>) -> Result<SignedDuration, SettingsError> {
+    let timeout = node.duration()?;
+    if timeout.is_zero() {
+        return Err(node.wrong("nothing can be sent in no time", "write it like \"10s\""));
+    }
+    Ok(timeout)
 }

@@ -10,8 +10,8 @@ use axum::http::request::Parts;
 pub struct Proxies(pub Vec<IpAddr>);
 
 impl Proxies {
-    /// Each proxy adds the address that it was reached from at the end of the header, so the client is the last one
-    /// there that is no proxy of ours.
+    /// Returns the client's address. Each proxy appends the address that it was reached from to `X-Forwarded-For`, so
+    /// the client is the last address there that is not a trusted proxy.
     pub fn client_of(&self, request: &Parts) -> IpAddr {
         let peer = request.extensions.get::<ConnectInfo<SocketAddr>>();
         let mut client = peer.map_or(Ipv4Addr::UNSPECIFIED.into(), |peer| peer.ip().to_canonical());

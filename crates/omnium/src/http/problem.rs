@@ -1,4 +1,4 @@
-//! A refusal on the wire: an RFC 9457 problem.
+//! Turns a refusal into an HTTP response, whose body is an RFC 9457 problem.
 
 use axum::http::header::{CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::http::{HeaderValue, StatusCode};
@@ -33,11 +33,11 @@ pub struct Problem<'a> {
     kind: &'static str,
     title: &'static str,
     status: u16,
-    /// What programs branch on.
+    /// The kind of refusal. Programs should branch on this.
     code: Code,
-    /// The cause.
+    /// The cause of the refusal, in words.
     detail: &'a str,
-    /// How to mend it.
+    /// What to do about the refusal.
     hint: &'a str,
     /// Whether the request may have been saved although it failed.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
@@ -62,6 +62,7 @@ pub fn json(refusal: &Refusal) -> Value {
     })
 }
 
+/// Makes the response for a refusal. It also logs the cause if the server is at fault.
 pub fn response(refusal: &Refusal) -> Response {
     let body = format!("{}\n", json(refusal));
     let mut response = (status(refusal.code), [(CONTENT_TYPE, PROBLEM)], body).into_response();

@@ -24,7 +24,8 @@ pub(super) fn router(server: ServerState, is_on_loopback: bool) -> Router {
     with_layers(router.method_not_allowed_fallback(wrong_method).fallback(no_route))
 }
 
-/// The first layer is the outermost. A route that sets one of the headers itself keeps its own value.
+/// Wraps every route in the shared middleware. The first layer is the outermost. A route that sets one of the headers
+/// itself keeps its own value.
 fn with_layers(router: Router) -> Router {
     router.layer((
         // A refusal logs its own cause, which says more than the layer could.

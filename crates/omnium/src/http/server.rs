@@ -18,16 +18,18 @@ use super::state::{Exposure, ServerState};
 use crate::blocking::blocking;
 use crate::workers;
 
-/// How long requests under way get to finish.
-const GRACE: Duration = Duration::from_secs(10);
-/// How long freed memory is kept. With the allocator's own second, a busy server holds on to many old versions of its
-/// largest files.
-const KEEP_FREED_MILLISECONDS: c_long = 10;
+/// The time that requests and workers get to finish when the server stops.
+const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(10);
+/// How long the allocator keeps freed memory. With its default of one second, a busy server holds on to many old
+/// versions of its largest files.
+const PURGE_DELAY_MS: c_long = 10;
 
+/// A server that has bound its address, and has not started yet.
 pub struct Server {
     listener: TcpListener,
     pub address: SocketAddr,
     pub exposure: Exposure,
+    /// The workers that this server offers to run.
     pub workers: Vec<Worker>,
 }
 
@@ -41,13 +43,17 @@ impl Server {
         bound.map_err(|error| Refusal::new(Code::Unavailable, format!("cannot listen on {address}: {error}"), hint))
     }
 
-    /// `beside` runs with the server, and ends with it.
-    pub fn run(self, engine: Arc<Engine>, beside: impl Future<Output = ()> + Send + 'static) -> Result<(), Refusal> {
-        mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, KEEP_FREED_MILLISECONDS);
+    /// Serves until SIGINT or SIGTERM. The task `background` runs beside the server, and ends with it.
+    pub fn run(
+        self,
+        engine: Arc<Engine>,
+        background: impl Future<Output = ()> + Send + 'static,
+    ) -> Result<(), Refusal> {
+        mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, PURGE_DELAY_MS);
         let served = tokio::runtime::Runtime::new().and_then(|runtime| {
-            runtime.spawn(beside);
+            runtime.spawn(background);
             let served = runtime.block_on(self.serve(engine));
-            runtime.shutdown_timeout(GRACE);
+            runtime.shutdown_timeout(SHUTDOWN_TIMEOUT);
             served
         });
         served
@@ -58,7 +64,7 @@ impl Server {
         let mut interrupt = signal(SignalKind::interrupt())?;
         let mut terminate = signal(SignalKind::terminate())?;
         self.listener.set_nonblocking(true)?;
-        // A connection that cannot be told to send at once still works.
+        // A failure to set `TCP_NODELAY` is ignored, because the connection still works.
         let listener =
             tokio::net::TcpListener::from_std(self.listener)?.tap_io(|stream| drop(stream.set_nodelay(true)));
         let (stop, mut stopping) = watch::channel(());
@@ -72,15 +78,15 @@ impl Server {
         let service =
             router(state, self.address.ip().is_loopback()).into_make_service_with_connect_info::<SocketAddr>();
 
-        let working = tokio::spawn(workers::run(engine, self.workers, address, stopping.clone()));
+        let workers_task = tokio::spawn(workers::run(engine, self.workers, address, stopping.clone()));
         let stopped = async move { drop(stopping.changed().await) };
-        let serving = tokio::spawn(axum::serve(listener, service).with_graceful_shutdown(stopped).into_future());
+        let http_task = tokio::spawn(axum::serve(listener, service).with_graceful_shutdown(stopped).into_future());
         tokio::select! {
             _ = interrupt.recv() => {}
             _ = terminate.recv() => {}
         }
         stop.send_replace(());
-        if tokio::time::timeout(GRACE, async { tokio::join!(serving, working) }).await.is_err() {
+        if tokio::time::timeout(SHUTDOWN_TIMEOUT, async { tokio::join!(http_task, workers_task) }).await.is_err() {
             tracing::warn!("stopping with work still under way");
         }
         tracing::info!("stopped");

@@ -1,4 +1,4 @@
-//! What the API and the console share.
+//! The state that the API and the console share.
 
 use std::sync::Arc;
 
@@ -8,13 +8,13 @@ use tokio::sync::{Semaphore, watch};
 use super::peer::Proxies;
 use super::ticker::Tickers;
 
-/// Each check of a password takes 19 MiB and a core.
-const MAX_SIGN_INS_AT_ONCE: usize = 2;
+/// The most passwords that are checked at once. Each check takes 19 MiB and a core.
+const MAX_CONCURRENT_SIGN_INS: usize = 2;
 
 /// What a server offers, and to whom.
 #[derive(Clone)]
 pub struct Exposure {
-    /// Whether it serves more than its health and metrics.
+    /// Whether the server offers the API and the console, and not only its health and metrics.
     pub has_api: bool,
     /// Whether `/metrics` needs no token.
     pub has_public_metrics: bool,
@@ -30,13 +30,13 @@ pub(super) struct ServerState {
     /// This server's own URL, for links.
     pub address: Arc<str>,
     pub exposure: Exposure,
-    /// Changes when the server is told to stop.
+    /// The signal that the server has been told to stop.
     pub stopping: watch::Receiver<()>,
 }
 
 impl ServerState {
     pub fn new(engine: Arc<Engine>, address: Arc<str>, exposure: Exposure, stopping: watch::Receiver<()>) -> Self {
-        let sign_ins = Arc::new(Semaphore::new(MAX_SIGN_INS_AT_ONCE));
+        let sign_ins = Arc::new(Semaphore::new(MAX_CONCURRENT_SIGN_INS));
         Self { tickers: Tickers::new(engine.clone()), engine, sign_ins, address, exposure, stopping }
     }
 }

@@ -1,4 +1,4 @@
-//! Who may call a route.
+//! Decides who may call a route of the API.
 
 use axum::http::header::AUTHORIZATION;
 use omnium_core::model::id::SourceCode;
@@ -7,21 +7,25 @@ use omnium_core::model::sender::{Role, Sender};
 
 use super::request::ApiRequest;
 
+/// The callers that a route is for.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Access {
-    /// A token, if there is one, is not looked at.
+    /// Anyone may call. A token, if there is one, is not looked at.
     Anyone,
-    /// Anyone if the competition is public, else as `Token`. Without a competition, anyone.
+    /// Anyone may call if the competition is public, or if the route names no competition. Otherwise the rule is that
+    /// of `Token`.
     Published,
-    /// As `Published`, and a client too.
+    /// The rule is that of `Published`, and a client's token works too.
     Feed,
-    /// Any person, or one of the competition's own sources.
+    /// Any person may call, and so may the competition's own sources.
     Token,
+    /// Only a person may call.
     Person,
-    /// As `Person`, unless the server has public metrics.
+    /// Only a person may call, unless the server has public metrics.
     Metrics,
+    /// Only one of the competition's own sources may call.
     Source,
-    /// The route itself checks a signature of the body.
+    /// No token is needed, because the route itself checks a signature of the body.
     Signed,
 }
 
@@ -49,6 +53,7 @@ pub(super) fn no_token() -> Refusal {
 }
 
 impl ApiRequest {
+    /// Returns the route's access rule, with `Metrics` resolved for this server.
     fn access(&self) -> Access {
         match self.route.access {
             Access::Metrics if self.app.exposure.has_public_metrics => Access::Anyone,
@@ -57,7 +62,8 @@ impl ApiRequest {
         }
     }
 
-    /// Whether a list of all competitions may have this one, for a caller who needed no token or has shown one.
+    /// Whether the caller's token covers `competition`. It is true for a caller without a token, so use it only where
+    /// that caller needs none.
     pub fn may_see(&self, competition: &str) -> bool {
         self.bearer.as_ref().is_none_or(|bearer| bearer.is_for(competition))
     }
@@ -66,17 +72,19 @@ impl ApiRequest {
         self.bearer.as_ref().is_some_and(|bearer| bearer.account.is_some())
     }
 
-    /// The source whose token it is, which may see its own runs only.
+    /// Returns the calling source, if the token belongs to one. A source may see its own runs only.
     pub fn source(&self) -> Option<&SourceCode> {
         if let Sender::Source(source) = &self.bearer.as_ref()?.sender { Some(source) } else { None }
     }
+
+    /// Returns the bearer token, if the request has an `Authorization` header. Any other scheme is refused.
     pub fn token(&self) -> Result<Option<&str>, Refusal> {
         let Some(header) = self.head.headers.get(AUTHORIZATION) else { return Ok(None) };
         let parts = header.to_str().ok().and_then(|header| header.trim().split_once(' '));
-        parts
-            .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
-            .map(|(_, token)| Some(token.trim()))
-            .ok_or_else(no_token)
+        match parts {
+            Some((scheme, token)) if scheme.eq_ignore_ascii_case("bearer") => Ok(Some(token.trim())),
+            _ => Err(no_token()),
+        }
     }
 }
 
@@ -92,7 +100,8 @@ pub(super) fn authorize(mut request: ApiRequest) -> Result<ApiRequest, Refusal> 
     Ok(request)
 }
 
-/// For a call whose bearer has been looked up. It gives a person the role that they have in the competition.
+/// Applies the route's access rule to a request whose bearer has been looked up, then checks its query. A person is
+/// given the role that they have in the competition.
 pub(super) fn permit(request: &mut ApiRequest, is_public: impl Fn() -> Result<bool, Refusal>) -> Result<(), Refusal> {
     let access = request.access();
     let names_competition = request.route.path.contains("{code}");
@@ -110,13 +119,14 @@ pub(super) fn permit(request: &mut ApiRequest, is_public: impl Fn() -> Result<bo
             if names_competition {
                 bearer.enter(&competition)?;
             }
-            check_kind(&bearer.sender, access)?;
+            check_sender_kind(&bearer.sender, access)?;
         }
     }
     Ok(request.check_query()?)
 }
 
-fn check_kind(sender: &Sender, access: Access) -> Result<(), Refusal> {
+/// Refuses a sender of the wrong kind for the route, such as a source where a person is needed.
+fn check_sender_kind(sender: &Sender, access: Access) -> Result<(), Refusal> {
     match (access, sender) {
         (Access::Feed, _) => Ok(()),
         (Access::Person, Sender::Source(source)) => {

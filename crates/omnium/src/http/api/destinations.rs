@@ -11,14 +11,14 @@ use crate::workers::delivery::DestinationTest;
 
 pub(super) fn files(request: &ApiRequest) -> Result<Page<FileDelivery>, Refusal> {
     let state = request.query("state").map(|state| FileState::read("state", state)).transpose()?;
-    page(request, |txn, paging| txn.holdings(request.segment("destination"), state, paging))
+    page(request, |txn, paging| txn.holdings(request.path_param("destination"), state, paging))
 }
 
 pub(super) fn test(request: &ApiRequest) -> Result<DestinationTest, Refusal> {
     request.sender()?.require(Role::Operator, "test a destination")?;
     let settings = request.app.engine.settings(request.competition())?;
     let destination =
-        settings.destination(request.segment("destination")).map_err(|fault| Refusal::of(Code::NotFound, fault))?;
+        settings.destination(request.path_param("destination")).map_err(|error| Refusal::of(Code::NotFound, error))?;
     request.app.engine.operations().site()?.require()?;
     Ok(tokio::runtime::Handle::current().block_on(DestinationTest::of(destination, request.app.engine.now())))
 }

@@ -1,4 +1,4 @@
-//! A scraper's ring. It brings a pull forward and does no more: its body is never taken for rows.
+//! The route by which a scraper rings a doorbell. A ring only brings a pull forward: its body is never taken for rows.
 
 use omnium_connect::net::signature::Key;
 use omnium_connect::pull::doorbell::Ring;
@@ -7,7 +7,8 @@ use omnium_core::model::refusal::{Code, Refusal};
 use super::request::ApiRequest;
 use super::response::ApiResponse;
 
-/// Until the signature is good, the answer does not tell which competitions and sources there are.
+/// The refusal for any ring without a good signature. It is always the same, so that it does not tell which
+/// competitions and sources exist.
 fn unsigned() -> Refusal {
     Refusal::new(
         Code::Unauthenticated,
@@ -21,16 +22,16 @@ pub(super) fn ring(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
     let settings = engine
         .settings(request.competition())
         .map_err(|refusal| if refusal.code == Code::NotFound { unsigned() } else { refusal })?;
-    let source = request.segment("source");
+    let source = request.path_param("source");
     let name = request.query("input").map_or(source.to_owned(), |input| format!("{source}/{input}"));
     let doorbell = settings.pulled(&name).ok().and_then(|pulled| pulled.pull.doorbell.as_ref()).ok_or_else(unsigned)?;
-    let key = Key::of(doorbell).map_err(|fault| {
+    let key = Key::of(doorbell).map_err(|error| {
         tracing::warn!(
             competition = settings.code,
             input = name,
             "its doorbell cannot be answered: {}; {}",
-            fault.cause,
-            fault.hint
+            error.cause,
+            error.hint
         );
         unsigned()
     })?;
@@ -52,5 +53,6 @@ pub(super) fn ring(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
             "send the time in seconds, and check the sender's clock",
         ));
     }
-    engine.imports().ring(request.competition(), &name, ring.page(doorbell)).map(|()| ApiResponse::Done)
+    engine.imports().ring(request.competition(), &name, ring.page(doorbell))?;
+    Ok(ApiResponse::NoContent)
 }

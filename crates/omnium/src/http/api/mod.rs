@@ -35,26 +35,29 @@ use super::ticker::Tickers;
 use super::{body, problem};
 use crate::blocking::blocking;
 
+/// The state that all of the API's handlers share.
 struct App {
     engine: Arc<Engine>,
     feeds: feeds::FeedCaches,
-    pushers: push::TokenCache,
+    push_tokens: push::TokenCache,
     metrics: metrics::MetricsCache,
+    /// The permits to check a password.
     sign_ins: Arc<Semaphore>,
     tickers: Arc<Tickers>,
+    /// This server's own URL, for links.
     address: Arc<str>,
     exposure: Exposure,
     stopping: watch::Receiver<()>,
 }
 
-/// The API's routes. A server that does not offer the API has only its health and its metrics.
+/// Builds the API's router. A server that does not offer the API has only its health and its metrics.
 pub(super) fn router(server: ServerState) -> Router {
     let ServerState { engine, sign_ins, tickers, address, exposure, stopping } = server;
     let has_api = exposure.has_api;
     let app = Arc::new(App {
         engine,
         feeds: feeds::FeedCaches::default(),
-        pushers: push::TokenCache::default(),
+        push_tokens: push::TokenCache::default(),
         metrics: metrics::MetricsCache::default(),
         sign_ins,
         tickers,
@@ -77,12 +80,13 @@ pub(super) fn router(server: ServerState) -> Router {
 
 fn respond(app: Arc<App>, outcome: Result<ApiResponse, Refusal>) -> Response {
     match outcome {
-        Ok(answer) => answer.into_response(app),
+        Ok(response) => response.into_response(app),
         Err(refusal) => problem::response(&refusal),
     }
 }
 
-/// The sender is checked before the body is read, so that a stranger cannot make the server hold one.
+/// Authorizes a request, reads its body and calls its route's handler. The sender is checked before the body is read,
+/// so that a stranger cannot make the server hold one.
 async fn handle(
     app: Arc<App>,
     route: &'static Route,
@@ -96,14 +100,14 @@ async fn handle(
         Handler::FeedFile => return feeds::file(request).await,
         Handler::Import => return push::handle(request, body).await,
     };
-    let Some(limit) = route.body.as_ref().map(|body| body.most_bytes) else {
+    let Some(limit) = route.body.as_ref().map(|body| body.max_bytes) else {
         return blocking(move || handler(&access::authorize(request)?)).await;
     };
     let mut request = match blocking(move || access::authorize(request)).await {
-        Ok(admitted) => admitted,
+        Ok(authorized) => authorized,
         Err(refusal) => return Err(body::discard(body, refusal).await),
     };
     request.body = body::read(body, limit).await?;
-    let _turn = if route.checks_password { app.sign_ins.acquire().await.ok() } else { None };
+    let _sign_in_permit = if route.checks_password { app.sign_ins.acquire().await.ok() } else { None };
     blocking(move || handler(&request)).await
 }

@@ -1,5 +1,6 @@
-//! `POST /imports`. A small push from a token that has been seen before goes straight to the writer, which checks that
-//! the token and the settings still hold. Anything else is admitted afresh, and gets a thread.
+//! Handles `POST /imports`. A small push from a token that has been seen before takes a fast path straight to the
+//! writer, which checks that the token and the settings still hold. Any other push is authorized afresh, on a blocking
+//! thread.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
@@ -26,7 +27,8 @@ use crate::intake::Intake;
 const MAX_NAME_CHARS: usize = 255;
 const MAX_TOKENS: usize = 10_000;
 
-/// By the hash of a source's token: whose it is, and the head from before it was looked up.
+/// The sources' tokens that have been seen, by hash. Each has its owner, and the competition's version from before the
+/// token was looked up.
 #[derive(Default)]
 pub(super) struct TokenCache(Mutex<HashMap<Digest, Arc<(CompetitionVersion, Bearer)>>>);
 
@@ -34,6 +36,7 @@ fn token_key(request: &ApiRequest) -> Option<Digest> {
     Some(Digest::of_bytes(request.token().ok()??.as_bytes()))
 }
 
+/// Returns the format that the `Content-Type` header names, if it names one. A multipart form is refused.
 fn format(request: &ApiRequest) -> Result<Option<Format>, Refusal> {
     let content_type = request.header(CONTENT_TYPE).unwrap_or_default().to_ascii_lowercase();
     if content_type.starts_with("multipart/") {
@@ -48,70 +51,80 @@ fn intake<'a>(request: &'a ApiRequest, name: &'a str) -> Result<Intake<'a>, Refu
     let engine = &request.app.engine;
     let competition = request.competition();
     let input = request.query("input");
-    Ok(Intake { engine, competition, source: source.as_str(), input, name, asked: None, sending: request.sending()? })
+    Ok(Intake { engine, competition, source: source.as_str(), input, name, asked: None, sending: request.options()? })
 }
 
-fn name(request: &ApiRequest) -> String {
+fn file_name(request: &ApiRequest) -> String {
     shorten(request.query("name").unwrap_or_default(), MAX_NAME_CHARS)
 }
 
-/// `None` if nothing has been done. It refuses nothing on the strength of what it remembers.
-async fn quickly(request: &mut ApiRequest) -> Option<Result<ApiResponse, Refusal>> {
-    let known = lock(&request.app.pushers.0).get(&token_key(request)?).cloned()?;
-    let (head, bearer) = &*known;
+/// Tries to push the body with a cached token. It returns `None` if nothing has been done, and the caller must then
+/// take the slow path. It never refuses a request on the strength of the cache.
+async fn try_fast_path(request: &mut ApiRequest) -> Option<Result<ApiResponse, Refusal>> {
+    let cached = lock(&request.app.push_tokens.0).get(&token_key(request)?).cloned()?;
+    let (head, bearer) = &*cached;
     request.bearer = Some(bearer.clone());
     access::permit(request, || Ok(false)).ok()?;
-    format(request).ok().filter(|format| *format != Some(Format::Csv))?;
-    let name = name(request);
+    if format(request).ok()? == Some(Format::Csv) {
+        return None;
+    }
+    let name = file_name(request);
     let intake = intake(request, &name).ok()?;
-    let run = request
-        .app
-        .engine
-        .imports()
-        .push(head, intake.origin_under(&head.settings).ok()?, &request.body, intake.sending)
-        .await?;
+    let origin = intake.origin_under(&head.settings).ok()?;
+    let run = request.app.engine.imports().push(head, origin, &request.body, intake.sending).await?;
     Some(run.map(|run| ApiResponse::ok(&run)))
 }
 
-/// Gives the most that the input may send.
-fn admit(request: ApiRequest) -> Result<(usize, ApiRequest), Refusal> {
+/// Authorizes the request, and caches its token if that never expires. It returns the most bytes that the input may
+/// send, and the request.
+fn authorize_push(request: ApiRequest) -> Result<(usize, ApiRequest), Refusal> {
     let head = request.app.engine.head(request.competition());
     let request = access::authorize(request)?;
     let head = head?;
     let input =
         head.settings.source(intake(&request, "")?.source).and_then(|source| source.input(request.query("input")));
     let limit = input?.limits.bytes;
-    if let Some((key, bearer)) =
-        token_key(&request).zip(request.bearer.clone()).filter(|(_, bearer)| bearer.expires.is_none())
+    if let Some(key) = token_key(&request)
+        && let Some(bearer) = &request.bearer
+        && bearer.expires.is_none()
     {
-        let mut known = lock(&request.app.pushers.0);
-        if known.len() >= MAX_TOKENS {
-            known.clear();
+        let mut cached = lock(&request.app.push_tokens.0);
+        if cached.len() >= MAX_TOKENS {
+            cached.clear();
         }
-        known.insert(key, Arc::new((head, bearer)));
+        cached.insert(key, Arc::new((head, bearer.clone())));
     }
     Ok((limit, request))
 }
 
 pub(super) fn import(request: &ApiRequest) -> Result<Run, Refusal> {
-    match intake(request, &name(request))?
-        .take(&[Payload { bytes: &request.body, format: format(request)? }], |_, _| {})?
-    {
+    let name = file_name(request);
+    let intake = intake(request, &name)?;
+    let payload = Payload { bytes: &request.body, format: format(request)? };
+    match intake.take(&[payload], |_, _| {})? {
         ImportOutcome::Run(run) => Ok(run),
         ImportOutcome::Failed(run, refusal) => Err(refusal.with("run", run.id)),
     }
 }
 
+/// Imports the request's body. A small body is read first, for the fast path. Any other is read only after the sender
+/// has been authorized.
 pub(super) async fn handle(mut request: ApiRequest, body: Body) -> Result<ApiResponse, Refusal> {
     if body.size_hint().upper().is_some_and(|bytes| bytes <= MAX_PUSH_BYTES as u64) {
         request.body = body::read(body, MAX_PUSH_BYTES).await?;
-        return match quickly(&mut request).await {
-            Some(answer) => answer,
-            None => blocking(move || Ok(ApiResponse::ok(&import(&admit(request)?.1)?))).await,
+        return match try_fast_path(&mut request).await {
+            Some(outcome) => outcome,
+            None => {
+                blocking(move || {
+                    let (_, request) = authorize_push(request)?;
+                    Ok(ApiResponse::ok(&import(&request)?))
+                })
+                .await
+            }
         };
     }
-    let (limit, mut request) = match blocking(move || admit(request)).await {
-        Ok(admitted) => admitted,
+    let (limit, mut request) = match blocking(move || authorize_push(request)).await {
+        Ok(authorized) => authorized,
         Err(refusal) => return Err(body::discard(body, refusal).await),
     };
     request.body = body::read(body, limit).await?;

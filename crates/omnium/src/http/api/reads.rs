@@ -1,4 +1,4 @@
-//! The routes that read.
+//! The routes that read competitions, records, the log, runs and changes.
 
 use axum::http::header::ACCEPT;
 use axum::response::{IntoResponse, Redirect};
@@ -20,9 +20,10 @@ use super::request::ApiRequest;
 use super::response::ApiResponse;
 use crate::http::event_stream::EVENT_STREAM;
 
+/// Answers `/` with the version and some links. A browser is redirected to the console.
 pub(super) fn index(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
     if request.header(ACCEPT).is_some_and(|accept| accept.starts_with("text/html")) {
-        return Ok(ApiResponse::Whole(Redirect::to("/console").into_response()));
+        return Ok(ApiResponse::Raw(Redirect::to("/console").into_response()));
     }
     let links = json!({"competitions": "/v1/competitions", "openapi": "/openapi.json", "health": "/healthz", "console": "/console"});
     Ok(ApiResponse::ok(&json!({"name": "omnium", "version": env!("CARGO_PKG_VERSION"), "links": links})))
@@ -33,9 +34,9 @@ pub(super) struct Competition {
     code: String,
     name: String,
     timezone: Option<String>,
-    /// Whether its published values can be read without a token.
+    /// Whether the competition's published values can be read without a token.
     public: bool,
-    /// The log's number now.
+    /// The number of the competition's newest log entry.
     seq: Seq,
 }
 
@@ -50,7 +51,7 @@ fn summary(txn: &ReadTxn<'_>) -> Competition {
     }
 }
 
-/// The competitions that the caller may read.
+/// Lists the competitions that the caller may read.
 pub(super) fn competitions(request: &ApiRequest) -> Result<Page<Competition>, Refusal> {
     let paging = request.paging()?;
     let mut items = Vec::new();
@@ -72,10 +73,10 @@ pub(super) fn settings(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
     request.read(|txn| Ok(ApiResponse::ok(&txn.settings().saved.document)))
 }
 
-fn named_record(request: &ApiRequest, kind: Kind) -> Result<RecordRef, Refusal> {
-    Id::parse(request.segment("id"))
+fn record_in_path(request: &ApiRequest, kind: Kind) -> Result<RecordRef, Refusal> {
+    Id::parse(request.path_param("id"))
         .map(|id| RecordRef::new(kind, id))
-        .map_err(|fault| Refusal::of(Code::NotFound, fault))
+        .map_err(|error| Refusal::of(Code::NotFound, error))
 }
 
 pub(super) fn records(request: &ApiRequest, kind: Kind) -> Result<ApiResponse, Refusal> {
@@ -88,13 +89,14 @@ pub(super) fn records(request: &ApiRequest, kind: Kind) -> Result<ApiResponse, R
 }
 
 pub(super) fn record(request: &ApiRequest, kind: Kind) -> Result<ApiResponse, Refusal> {
-    request.read(|txn| Ok(ApiResponse::ok(&txn.record(&named_record(request, kind)?, request.at(txn)?)?)))
+    request.read(|txn| Ok(ApiResponse::ok(&txn.record(&record_in_path(request, kind)?, request.at(txn)?)?)))
 }
 
 pub(super) fn why(request: &ApiRequest, kind: Kind) -> Result<Why, Refusal> {
-    request.read(|txn| txn.why(&named_record(request, kind)?, request.at(txn)?))
+    request.read(|txn| txn.why(&record_in_path(request, kind)?, request.at(txn)?))
 }
 
+/// Runs `read` in a transaction, with the paging that the request asks for.
 pub(super) fn page<T>(
     request: &ApiRequest,
     read: impl FnOnce(&mut ReadTxn<'_>, &Paging) -> Result<Page<T>, Refusal>,
@@ -108,15 +110,16 @@ pub(super) fn log(request: &ApiRequest) -> Result<Page<LogEntry>, Refusal> {
     page(request, |txn, paging| txn.log(record.as_ref(), paging))
 }
 
+/// Parses the run's id from the path, and refuses a source that asks for another source's run.
 fn run_id(request: &ApiRequest, txn: &mut ReadTxn<'_>) -> Result<i64, Refusal> {
     let missing = || {
         Refusal::new(
             Code::NotFound,
-            format!("there is no run {}", quote(request.segment("run"))),
+            format!("there is no run {}", quote(request.path_param("run"))),
             "a run's id is a number",
         )
     };
-    let id = request.segment("run").parse().ok().filter(|id| *id > 0).ok_or_else(missing)?;
+    let id = request.path_param("run").parse().ok().filter(|id| *id > 0).ok_or_else(missing)?;
     if let Some(source) = request.source()
         && txn.run_source(id)? != *source
     {
@@ -138,11 +141,15 @@ pub(super) fn run_rows(request: &ApiRequest) -> Result<Page<RunRow>, Refusal> {
     page(request, |txn, paging| run_id(request, txn).and_then(|id| txn.run_rows(id, paging)))
 }
 
+/// Answers with a page of changes, or with a stream if the client accepts one.
 pub(super) fn changes(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
     let mut paging = request.paging()?;
     let is_stream = request.header(ACCEPT).is_some_and(|accept| accept.to_ascii_lowercase().contains(EVENT_STREAM));
     // A browser reconnects to the address that it began with, and says in this header how far it got.
-    if let Some(last) = request.header("last-event-id").filter(|last| is_stream && !last.is_empty()) {
+    if is_stream
+        && let Some(last) = request.header("last-event-id")
+        && !last.is_empty()
+    {
         paging.after = Some(last.to_owned());
     }
     let after = paging.after_number()?;

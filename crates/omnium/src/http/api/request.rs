@@ -1,4 +1,4 @@
-//! One request, and the reading of its parts.
+//! A request to the API, and the parsing of its path, query and body.
 
 use std::sync::Arc;
 
@@ -21,12 +21,13 @@ use serde_json::Value;
 use super::routes::Route;
 use super::{App, access};
 
-pub(super) const MAX_ITEMS_A_PAGE: usize = 1_000;
+pub(super) const MAX_ITEMS_PER_PAGE: usize = 1_000;
 
 pub(super) struct ApiRequest {
     pub app: Arc<App>,
     pub route: &'static Route,
     pub head: Parts,
+    /// The token's owner, once the request has been authorized. It is `None` for the public.
     pub bearer: Option<Bearer>,
     pub body: Vec<u8>,
     path: Vec<(String, String)>,
@@ -43,12 +44,13 @@ impl ApiRequest {
         Self { app, route, head, bearer: None, body: Vec::new(), path, query }
     }
 
-    pub fn segment(&self, name: &str) -> &str {
+    /// Returns a parameter of the path, or an empty string if the route has none of that name.
+    pub fn path_param(&self, name: &str) -> &str {
         find(&self.path, name).unwrap_or_default()
     }
 
     pub fn competition(&self) -> &str {
-        self.segment("code")
+        self.path_param("code")
     }
 
     pub fn sender(&self) -> Result<&Sender, Refusal> {
@@ -63,14 +65,19 @@ impl ApiRequest {
         find(&self.query, name)
     }
 
-    /// A slip in `dry_run` must not write, nor one in a filter give everything. Names that start with `_`, and any on a
-    /// read that takes none, are clients' ways round caches.
+    /// Refuses an unknown or repeated query parameter: a misspelt `dry_run` must not write, and a misspelt filter must
+    /// not return everything. Names that start with `_` are ignored, and so is any name on a read that takes no
+    /// parameters, because clients use those to get round caches.
     pub fn check_query(&self) -> Result<(), InputError> {
         let known: Vec<&str> = self.route.query.iter().map(|parameter| parameter.name).collect();
         let is_strict = !known.is_empty() || self.route.method == Method::POST;
-        for (index, (name, _)) in
-            self.query.iter().enumerate().filter(|(_, (name, _))| is_strict && !name.starts_with('_'))
-        {
+        if !is_strict {
+            return Ok(());
+        }
+        for (index, (name, _)) in self.query.iter().enumerate() {
+            if name.starts_with('_') {
+                continue;
+            }
             if !known.contains(&name.as_str()) {
                 return Err(InputError::unknown("parameter", name, &known));
             }
@@ -81,6 +88,8 @@ impl ApiRequest {
         Ok(())
     }
 
+    /// Runs `read` in a transaction on the request's competition. Only a person's past reads include the records that
+    /// are hidden now.
     pub fn read<T>(&self, read: impl FnOnce(&mut ReadTxn<'_>) -> Result<T, Refusal>) -> Result<T, Refusal> {
         self.app.engine.read(self.competition(), |txn| {
             if !self.is_person() {
@@ -91,44 +100,48 @@ impl ApiRequest {
     }
 
     pub fn paging(&self) -> Result<Paging, InputError> {
-        let limit = self.query("limit").map_or(Ok(MAX_ITEMS_A_PAGE), |text| {
-            let limit = text.parse().ok().filter(|limit| (1..=MAX_ITEMS_A_PAGE).contains(limit));
-            limit.ok_or_else(|| {
-                InputError::new(format!("limit {} is not from 1 to 1000", quote(text)), "follow next for the rest")
-            })
-        })?;
+        let limit = match self.query("limit") {
+            None => MAX_ITEMS_PER_PAGE,
+            Some(text) => {
+                text.parse().ok().filter(|limit| (1..=MAX_ITEMS_PER_PAGE).contains(limit)).ok_or_else(|| {
+                    InputError::new(format!("limit {} is not from 1 to 1000", quote(text)), "follow next for the rest")
+                })?
+            }
+        };
         Ok(Paging { after: self.query("after").filter(|after| !after.is_empty()).map(str::to_owned), limit })
     }
 
+    /// Parses the `at` parameter. A time without an offset is in the competition's zone.
     pub fn at(&self, txn: &ReadTxn<'_>) -> Result<Option<Timestamp>, InputError> {
-        let reading = ValueParser::in_zone(txn.settings().timezone.clone());
-        let read = |text: &str| {
-            // The `+` of an offset that was not escaped arrives as a space.
-            let mended = text.rsplit_once(' ').and_then(|(time, offset)| format!("{time}+{offset}").parse().ok());
-            mended.map_or_else(|| reading.instant(&text.into()).map_err(|fault| fault.about("at")), Ok)
-        };
-        self.query("at").map(read).transpose()
+        let Some(text) = self.query("at") else { return Ok(None) };
+        // The `+` of an offset that was not escaped arrives as a space.
+        if let Some((time, offset)) = text.rsplit_once(' ')
+            && let Ok(at) = format!("{time}+{offset}").parse()
+        {
+            return Ok(Some(at));
+        }
+        let parser = ValueParser::in_zone(txn.settings().timezone.clone());
+        parser.instant(&text.into()).map(Some).map_err(|error| error.about("at"))
     }
 
-    pub fn sending(&self) -> Result<RequestOptions, Refusal> {
+    /// Reads the options of a write: the `dry_run` parameter and the `Idempotency-Key` header.
+    pub fn options(&self) -> Result<RequestOptions, Refusal> {
         let dry_run = self
             .query("dry_run")
             .map(|text| parse::flag(&text.into()))
             .transpose()
-            .map_err(|fault| fault.about("dry_run"))?;
+            .map_err(|error| error.about("dry_run"))?;
         let request = format!("{} {}", self.route.path, self.query("input").unwrap_or_default());
-        let keyed = |key: &axum::http::HeaderValue| {
-            Idempotency::new(&key.as_bytes().escape_ascii().to_string(), &request, &self.body)
+        let idempotency = match self.head.headers.get("idempotency-key") {
+            Some(key) => Some(Idempotency::new(&key.as_bytes().escape_ascii().to_string(), &request, &self.body)?),
+            None => None,
         };
-        Ok(RequestOptions {
-            dry_run: dry_run.unwrap_or(false),
-            idempotency: self.head.headers.get("idempotency-key").map(keyed).transpose()?,
-        })
+        Ok(RequestOptions { dry_run: dry_run.unwrap_or(false), idempotency })
     }
 
     pub fn json(&self) -> Result<Value, Refusal> {
-        let unreadable =
-            |error| Refusal::new(Code::Unreadable, format!("the body is not JSON: {error}"), "send one JSON object");
-        serde_json::from_slice(&self.body).map_err(unreadable)
+        serde_json::from_slice(&self.body).map_err(|error| {
+            Refusal::new(Code::Unreadable, format!("the body is not JSON: {error}"), "send one JSON object")
+        })
     }
 }

@@ -1,4 +1,4 @@
-//! What a route answers, and how that goes on the wire.
+//! A handler's answer, and its conversion to an HTTP response.
 
 use std::sync::Arc;
 
@@ -16,9 +16,15 @@ pub(super) const JSON: &str = "application/json";
 
 pub(super) enum ApiResponse {
     Json(StatusCode, String),
-    Done,
-    Whole(Response),
-    Stream { competition: String, after: Seq, token: Option<String> },
+    NoContent,
+    /// A response that the handler has built itself.
+    Raw(Response),
+    /// The change stream, from the log entry that follows `after`. The token is kept to be checked again.
+    Stream {
+        competition: String,
+        after: Seq,
+        token: Option<String>,
+    },
 }
 
 impl ApiResponse {
@@ -29,8 +35,8 @@ impl ApiResponse {
     pub fn into_response(self, app: Arc<App>) -> Response {
         match self {
             Self::Json(status, body) => (status, [(CONTENT_TYPE, JSON)], Body::from(body + "\n")).into_response(),
-            Self::Done => StatusCode::NO_CONTENT.into_response(),
-            Self::Whole(response) => response,
+            Self::NoContent => StatusCode::NO_CONTENT.into_response(),
+            Self::Raw(response) => response,
             Self::Stream { competition, after, token } => stream::changes(app, competition, after, token),
         }
     }

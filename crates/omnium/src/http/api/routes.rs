@@ -1,4 +1,4 @@
-//! Every route: who may call it, what it takes, and what it gives.
+//! The table of the API's routes: who may call each, what it takes, and what it returns.
 
 use std::sync::LazyLock;
 
@@ -24,45 +24,54 @@ const MAX_SMALL_BODY_BYTES: usize = 16 * 1024;
 type BlockingHandler = dyn Fn(&ApiRequest) -> Result<ApiResponse, Refusal> + Send + Sync;
 
 pub(super) enum Handler {
-    /// It gets a thread, and a caller who has been admitted.
+    /// A function that runs on a blocking thread, after the caller has been authorized.
     Blocking(Box<BlockingHandler>),
-    /// Feed files are served from memory.
+    /// The handler of feed files, which serves them from memory and authorizes the caller itself.
     FeedFile,
+    /// The handler of imports, which authorizes the caller and reads the body itself.
     Import,
 }
 
 pub(super) struct Route {
     pub method: Method,
     pub path: String,
-    /// Its `operationId`.
+    /// The route's `operationId` in the OpenAPI document.
     pub id: String,
     pub summary: String,
     pub access: Access,
     pub query: Vec<Parameter>,
     pub body: Option<Body>,
     pub response: ResponseSchema,
+    /// Whether the handler checks a password, and so must wait for a permit.
     pub checks_password: bool,
     pub handler: Handler,
 }
 
+/// A query parameter, with its description for the OpenAPI document.
 #[derive(Clone, Copy)]
 pub(super) struct Parameter {
     pub name: &'static str,
     pub help: &'static str,
 }
 
+/// The request body that a route takes.
 pub(super) struct Body {
+    /// The name of the body's schema in the OpenAPI document.
     pub schema: &'static str,
-    pub most_bytes: usize,
+    pub max_bytes: usize,
 }
 
 /// What a route answers when it succeeds.
 pub(super) enum ResponseSchema {
     One(ItemSchema),
     Page(ItemSchema),
+    /// No body, with the status 204.
     Nothing,
+    /// A command's reply, with the status 202 if the command waits for a second person.
     Reply,
+    /// A page of changes, or a stream of them.
     Changes,
+    /// A feed file.
     File,
     Text,
 }
@@ -83,7 +92,7 @@ fn named(schema: &str) -> ResponseSchema {
     ResponseSchema::One(ItemSchema::Named(schema.to_owned()))
 }
 
-/// A route that answers with one value, whose type gives its schema.
+/// Makes a route that answers with one value, whose type gives its schema.
 fn one<T: Serialize + JsonSchema + 'static>(
     path: &str,
     id: &str,
@@ -95,7 +104,7 @@ fn one<T: Serialize + JsonSchema + 'static>(
     get(path, id, summary, access, response, move |request| Ok(ApiResponse::ok(&handler(request)?)))
 }
 
-/// A route that answers with a page of items, whose type gives their schema.
+/// Makes a route that answers with a page of items, whose type gives their schema.
 fn list<T: Serialize + JsonSchema + 'static>(
     path: &str,
     id: &str,
@@ -107,13 +116,13 @@ fn list<T: Serialize + JsonSchema + 'static>(
     get(path, id, summary, access, response, move |request| Ok(ApiResponse::ok(&handler(request)?)))
 }
 
-/// A path that does not start with `/` lies under a competition.
+/// Makes a GET route. A path that does not start with `/` lies under `/v1/competitions/{code}/`.
 fn get(
     path: &str,
     id: &str,
     summary: &str,
     access: Access,
-    gives: ResponseSchema,
+    response: ResponseSchema,
     handler: impl Fn(&ApiRequest) -> Result<ApiResponse, Refusal> + Send + Sync + 'static,
 ) -> Route {
     Route {
@@ -122,30 +131,32 @@ fn get(
         id: id.to_owned(),
         summary: summary.to_owned(),
         access,
-        query: if matches!(gives, ResponseSchema::Page(_) | ResponseSchema::Changes) {
+        query: if matches!(response, ResponseSchema::Page(_) | ResponseSchema::Changes) {
             vec![AFTER, LIMIT]
         } else {
             Vec::new()
         },
         body: None,
-        response: gives,
+        response,
         checks_password: false,
         handler: Handler::Blocking(Box::new(handler)),
     }
 }
 
 impl Route {
-    fn taking(mut self, parameters: impl IntoIterator<Item = Parameter>) -> Self {
+    fn with_query(mut self, parameters: impl IntoIterator<Item = Parameter>) -> Self {
         self.query.extend(parameters);
         self
     }
 
-    fn posting(self, schema: &'static str, most_bytes: usize) -> Self {
-        Self { method: Method::POST, body: Some(Body { schema, most_bytes }), ..self }
+    /// Turns the route into a POST that takes a body of the named schema.
+    fn post_with_body(self, schema: &'static str, max_bytes: usize) -> Self {
+        Self { method: Method::POST, body: Some(Body { schema, max_bytes }), ..self }
     }
 }
 
-fn of_kind(kind: Kind) -> [Route; 3] {
+/// Makes the routes of one kind of record: the list, one record, and its `why`.
+fn record_routes(kind: Kind) -> [Route; 3] {
     use Access::{Person, Published};
     let schema = openapi::schema_name(kind);
     let filters = FilterName::ALL
@@ -163,7 +174,7 @@ fn of_kind(kind: Kind) -> [Route; 3] {
             ResponseSchema::Page(ItemSchema::Named(schema.clone())),
             move |request| reads::records(request, kind),
         )
-        .taking(filters.chain([AT])),
+        .with_query(filters.chain([AT])),
         get(
             &by_id,
             &format!("get_{kind}"),
@@ -172,15 +183,15 @@ fn of_kind(kind: Kind) -> [Route; 3] {
             named(&schema),
             move |request| reads::record(request, kind),
         )
-        .taking([AT]),
+        .with_query([AT]),
         one(&format!("{by_id}/why"), &format!("why_{kind}"), "Why each field has its value", Person, move |request| {
             reads::why(request, kind)
         })
-        .taking([AT]),
+        .with_query([AT]),
     ]
 }
 
-fn of_the_server() -> Vec<Route> {
+fn server_routes() -> Vec<Route> {
     use Access::{Anyone, Person, Published, Token};
     let sign_in = one("/v1/sessions", "sign_in", "Sign in, for a token that lasts 12 hours", Anyone, sessions::sign_in);
     let sign_out = get(
@@ -204,7 +215,7 @@ fn of_the_server() -> Vec<Route> {
         get("/openapi.json", "openapi", "This document", Anyone, named("Object"), |_| {
             Ok(ApiResponse::ok(&openapi::document()))
         }),
-        Route { checks_password: true, ..sign_in.posting("SignIn", MAX_SMALL_BODY_BYTES) },
+        Route { checks_password: true, ..sign_in.post_with_body("SignIn", MAX_SMALL_BODY_BYTES) },
         Route { method: Method::DELETE, ..sign_out },
         list(
             "/v1/access_log",
@@ -224,7 +235,7 @@ fn of_the_server() -> Vec<Route> {
     ]
 }
 
-fn of_a_competition() -> Vec<Route> {
+fn competition_routes() -> Vec<Route> {
     use Access::{Person, Published, Signed, Source, Token};
     vec![
         one(
@@ -235,11 +246,11 @@ fn of_a_competition() -> Vec<Route> {
             reads::competition,
         ),
         Route { handler: Handler::Import, ..one("imports", "import", "Send rows", Source, push::import) }
-            .posting("Rows", MAX_PAYLOAD_BYTES)
-            .taking([DRY_RUN, INPUT, NAME]),
+            .post_with_body("Rows", MAX_PAYLOAD_BYTES)
+            .with_query([DRY_RUN, INPUT, NAME]),
         get("commands", "command", "Send a command", Person, ResponseSchema::Reply, writes::command)
-            .posting("Command", MAX_COMMAND_BYTES)
-            .taking([DRY_RUN]),
+            .post_with_body("Command", MAX_COMMAND_BYTES)
+            .with_query([DRY_RUN]),
         get(
             "heartbeat",
             "heartbeat",
@@ -248,10 +259,10 @@ fn of_a_competition() -> Vec<Route> {
             ResponseSchema::Nothing,
             writes::heartbeat,
         )
-        .posting("Heartbeat", MAX_SMALL_BODY_BYTES),
+        .post_with_body("Heartbeat", MAX_SMALL_BODY_BYTES),
         get("doorbells/{source}", "ring", "Have an input pulled now", Signed, ResponseSchema::Nothing, doorbell::ring)
-            .posting("Object", MAX_COMMAND_BYTES)
-            .taking([INPUT]),
+            .post_with_body("Object", MAX_COMMAND_BYTES)
+            .with_query([INPUT]),
         get(
             "changes",
             "list_changes",
@@ -261,7 +272,7 @@ fn of_a_competition() -> Vec<Route> {
             reads::changes,
         ),
         get("settings", "get_settings", "The settings in force", Person, named("Object"), reads::settings),
-        list("log", "list_log", "Who did what, oldest first", Person, reads::log).taking([RECORD]),
+        list("log", "list_log", "Who did what, oldest first", Person, reads::log).with_query([RECORD]),
         list("overrides", "list_overrides", "The open overrides", Person, |request| {
             page(request, |txn, paging| Ok(txn.overrides(paging)?))
         }),
@@ -283,9 +294,9 @@ fn of_a_competition() -> Vec<Route> {
     ]
 }
 
-fn of_delivery() -> Vec<Route> {
+fn delivery_routes() -> Vec<Route> {
     use Access::{Feed, Person};
-    let feed = |id, summary, gives| get("feeds/{*file}", id, summary, Feed, gives, feeds::preflight);
+    let feed = |id, summary, response| get("feeds/{*file}", id, summary, Feed, response, feeds::preflight);
     let test = one(
         "destinations/{destination}/test",
         "test_destination",
@@ -309,12 +320,12 @@ fn of_delivery() -> Vec<Route> {
             Person,
             destinations::files,
         )
-        .taking([STATE]),
+        .with_query([STATE]),
         Route { method: Method::POST, ..test },
     ]
 }
 
-fn of_the_status() -> Vec<Route> {
+fn status_routes() -> Vec<Route> {
     use Access::{Metrics, Person};
     let sport = Parameter { name: "sport", help: "only the results of this sport" };
     let summary = "Send a test message from this server; it takes the role operator";
@@ -330,15 +341,15 @@ fn of_the_status() -> Vec<Route> {
             Person,
             status::report_cards,
         )
-        .taking([sport]),
+        .with_query([sport]),
         Route { method: Method::POST, ..test },
     ]
 }
 
 pub(super) static ALL: LazyLock<Vec<Route>> = LazyLock::new(|| {
-    [of_the_server(), of_a_competition(), of_delivery(), of_the_status()]
+    [server_routes(), competition_routes(), delivery_routes(), status_routes()]
         .into_iter()
         .flatten()
-        .chain(Kind::ALL.iter().copied().flat_map(of_kind))
+        .chain(Kind::ALL.iter().copied().flat_map(record_routes))
         .collect()
 });

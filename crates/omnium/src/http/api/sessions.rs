@@ -26,21 +26,17 @@ pub(super) fn sign_in(request: &ApiRequest) -> Result<Session, Refusal> {
 }
 
 pub(super) fn sign_out(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
-    request
-        .app
-        .engine
-        .access()
-        .sign_out(request.sender()?, request.token()?.unwrap_or_default())
-        .map(|()| ApiResponse::Done)
+    request.app.engine.access().sign_out(request.sender()?, request.token()?.unwrap_or_default())?;
+    Ok(ApiResponse::NoContent)
 }
 
-/// Whose a token is.
+/// The owner of a token.
 #[derive(Serialize, JsonSchema)]
 pub(super) struct Me {
     name: String,
     #[serde(flatten)]
     roles: Option<Roles>,
-    /// For a source or a client, the one competition that its token works for.
+    /// The one competition that a source's or a client's token works for. It is left out for a person.
     #[serde(skip_serializing_if = "Option::is_none")]
     competition: Option<String>,
 }
@@ -48,8 +44,9 @@ pub(super) struct Me {
 /// The roles of a person.
 #[derive(Serialize, JsonSchema)]
 struct Roles {
-    /// The role in every competition that `competitions` does not name.
+    /// The role in every competition that `competitions` does not name, or null if the person has none there.
     role: Option<Role>,
+    /// The person's roles in single competitions, by competition code.
     competitions: BTreeMap<String, Role>,
 }
 

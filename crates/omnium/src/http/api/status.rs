@@ -12,7 +12,8 @@ use super::request::ApiRequest;
 use super::response::ApiResponse;
 use crate::workers::alerts::{ChannelTest, TestMessage};
 
-/// A copy serves and takes commands, so it is healthy, and says what it is.
+/// Answers `/healthz`. A database that is not adopted here still serves and takes commands, so it counts as healthy,
+/// with `adopted` false.
 pub(super) fn health(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
     request.app.engine.check_health()?;
     let mut health = json!({"ok": true, "adopted": request.app.engine.operations().site()?.adopted});
@@ -40,7 +41,11 @@ pub(super) fn report_cards(request: &ApiRequest) -> Result<Page<ReportCard>, Ref
 
 pub(super) fn test_channel(request: &ApiRequest) -> Result<ChannelTest, Refusal> {
     request.sender()?.require(Role::Operator, "test a channel")?;
-    let test =
-        TestMessage::of(&request.app.engine, request.competition(), request.segment("channel"), &request.app.address)?;
+    let test = TestMessage::of(
+        &request.app.engine,
+        request.competition(),
+        request.path_param("channel"),
+        &request.app.address,
+    )?;
     Ok(tokio::runtime::Handle::current().block_on(test.send()))
 }

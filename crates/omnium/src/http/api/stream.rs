@@ -18,14 +18,16 @@ use super::{App, access};
 use crate::blocking::blocking;
 use crate::http::event_stream::event_stream;
 
-const ENTRIES_AT_A_TIME: usize = 200;
-/// Proxies end a connection that stays silent.
-const KEEP_ALIVE: Duration = Duration::from_secs(15);
+const MAX_ENTRIES_PER_READ: usize = 200;
+/// The longest silence before an empty comment is sent. Proxies end a connection that stays silent.
+const KEEP_ALIVE_INTERVAL: Duration = Duration::from_secs(15);
 
+/// One client's place in the change stream.
 #[derive(Clone)]
 struct Follower {
     app: Arc<App>,
     competition: String,
+    /// The number of the last log entry that the client was sent.
     after: Seq,
     token: Option<String>,
     change_tokens: watch::Receiver<ChangeToken>,
@@ -37,14 +39,15 @@ pub(super) fn changes(app: Arc<App>, competition: String, after: Seq, token: Opt
 }
 
 impl Follower {
-    /// `None` ends the stream, and the client comes back with the last id that it saw.
+    /// Waits for new entries and returns them as events, or returns a keep-alive comment. `None` ends the stream, and
+    /// the client then reconnects with the last id that it saw.
     async fn next(&mut self) -> Option<String> {
         let after = self.after;
         let mut stopping = self.app.stopping.clone();
         tokio::select! {
             biased;
             _ = stopping.changed() => return None,
-            _ = timeout(KEEP_ALIVE, self.change_tokens.wait_for(|change_token| change_token.seq > after)) => {}
+            _ = timeout(KEEP_ALIVE_INTERVAL, self.change_tokens.wait_for(|change_token| change_token.seq > after)) => {}
         }
         let reader = self.clone();
         let entries = blocking(move || reader.entries()).await.ok()?;
@@ -53,9 +56,10 @@ impl Follower {
         Some(entries.iter().map(|entry| format!("id: {}\ndata: {}\n\n", entry.seq, to_json(entry))).collect())
     }
 
-    /// A token that is revoked, or a competition that turns private, ends the stream before its next entry.
+    /// Reads the next entries, and checks the client's access again. So a token that is revoked, or a competition that
+    /// turns private, ends the stream before its next entry.
     fn entries(&self) -> Result<Vec<ChangeEntry>, Refusal> {
-        let paging = Paging { after: Some(self.after.to_string()), limit: ENTRIES_AT_A_TIME };
+        let paging = Paging { after: Some(self.after.to_string()), limit: MAX_ENTRIES_PER_READ };
         let (is_public, entries) = self.app.engine.read(&self.competition, |txn| {
             Ok((txn.settings().public, if txn.seq() > self.after { txn.changes(&paging)?.items } else { Vec::new() }))
         })?;

@@ -20,9 +20,9 @@ const MAX_ERROR_CHARS: usize = 1_000;
 
 pub(super) fn command(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
     let sender = request.sender()?;
-    let sending = request.sending()?;
-    let reply =
-        request.app.engine.command(request.competition(), sender, Command::read(request.json()?, sender)?, sending)?;
+    let options = request.options()?;
+    let command = Command::read(request.json()?, sender)?;
+    let reply = request.app.engine.command(request.competition(), sender, command, options)?;
     Ok(ApiResponse::Json(if reply.waiting { StatusCode::ACCEPTED } else { StatusCode::OK }, to_json(&reply)))
 }
 
@@ -37,25 +37,29 @@ pub(super) fn heartbeat(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
     let body = Node { value: &body, place: KeyPath::default() };
     body.allow(&["record", "device", "ok", "error", "source", "input"]).map_err(InputError::from)?;
     let text = |name| body.maybe(name, Node::text).map_err(InputError::from);
+    // The device is checked to be text, and is not kept.
     text("device")?;
     let settings = request.app.engine.settings(request.competition())?;
-    let source = speaking_for(&settings, sender, text("source")?)?;
+    let source = heartbeat_source(&settings, sender, text("source")?)?;
     let error = text("error")?.filter(|error| !error.is_empty());
     let is_ok = body.maybe("ok", Node::flag).map_err(InputError::from)?.unwrap_or(error.is_none());
-    let beat = Heartbeat {
+    let heartbeat = Heartbeat {
         source: source.code.clone(),
         input: text("input")?
             .map(|code| source.input(Some(code)))
             .transpose()?
             .map(|input| input.code.clone())
             .unwrap_or_default(),
-        record: text("record")?.map(RecordRef::parse).transpose().map_err(|fault| fault.about("record"))?,
-        error: (!is_ok).then(|| shorten(error.unwrap_or("it gave no reason"), MAX_ERROR_CHARS)),
+        record: text("record")?.map(RecordRef::parse).transpose().map_err(|error| error.about("record"))?,
+        error: if is_ok { None } else { Some(shorten(error.unwrap_or("it gave no reason"), MAX_ERROR_CHARS)) },
     };
-    request.app.engine.imports().heartbeat(request.competition(), beat).map(|()| ApiResponse::Done)
+    request.app.engine.imports().heartbeat(request.competition(), heartbeat)?;
+    Ok(ApiResponse::NoContent)
 }
 
-fn speaking_for<'a>(settings: &'a Settings, sender: &Sender, named: Option<&str>) -> Result<&'a Source, Refusal> {
+/// Finds the source that a heartbeat is for. A source speaks only for itself, and a person must name a source that
+/// takes scorers.
+fn heartbeat_source<'a>(settings: &'a Settings, sender: &Sender, named: Option<&str>) -> Result<&'a Source, Refusal> {
     let forbidden = |source: &str, hint: &str| {
         Err(Refusal::new(Code::Forbidden, format!("{sender} cannot speak for {}", Value::from(source)), hint))
     };

@@ -1,4 +1,4 @@
-//! The styles and scripts, which are part of the binary.
+//! Serves the styles and scripts, which are compiled into the binary.
 
 use std::sync::LazyLock;
 
@@ -19,6 +19,7 @@ const STYLE: &str = concat!(
     include_str!("assets/scorer.css"),
 );
 
+/// Each asset's name, content type and content.
 const ALL: [(&str, &str, &str); 8] = [
     ("console.css", "text/css; charset=utf-8", STYLE),
     ("icon.svg", "image/svg+xml", include_str!("assets/icon.svg")),
@@ -30,14 +31,16 @@ const ALL: [(&str, &str, &str); 8] = [
     ("offline.js", SCRIPT, include_str!("assets/offline.js")),
 ];
 
-static TAG: LazyLock<String> = LazyLock::new(|| format!("\"{}\"", Digest::of(&ALL).as_str()));
+/// The ETag that all assets share. It changes when any of them does.
+static ASSETS_ETAG: LazyLock<String> = LazyLock::new(|| format!("\"{}\"", Digest::of(&ALL).as_str()));
 
-pub(super) async fn serve(Path(name): Path<String>, asked: HeaderMap) -> Response {
-    let Some((_, kind, body)) = ALL.iter().find(|(own, ..)| *own == name) else {
+pub(super) async fn serve(Path(name): Path<String>, request_headers: HeaderMap) -> Response {
+    let Some((_, content_type, body)) = ALL.iter().find(|(asset_name, ..)| *asset_name == name) else {
         return StatusCode::NOT_FOUND.into_response();
     };
-    let headers = [(CONTENT_TYPE, *kind), (CACHE_CONTROL, "no-cache"), (ETAG, TAG.as_str())];
-    let is_held = asked.get(IF_NONE_MATCH).is_some_and(|held| held.as_bytes().ends_with(TAG.as_bytes()));
-    let (status, body) = if is_held { (StatusCode::NOT_MODIFIED, "") } else { (StatusCode::OK, *body) };
+    let headers = [(CONTENT_TYPE, *content_type), (CACHE_CONTROL, "no-cache"), (ETAG, ASSETS_ETAG.as_str())];
+    let is_cached =
+        request_headers.get(IF_NONE_MATCH).is_some_and(|etag| etag.as_bytes().ends_with(ASSETS_ETAG.as_bytes()));
+    let (status, body) = if is_cached { (StatusCode::NOT_MODIFIED, "") } else { (StatusCode::OK, *body) };
     guard::protect((status, headers, [("service-worker-allowed", "/console/")], body).into_response())
 }

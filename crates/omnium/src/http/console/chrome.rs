@@ -9,15 +9,16 @@ use super::components::form::problem;
 use super::context::PageContext;
 use super::request::PageRequest;
 
+/// A page's own content, before the chrome is put around it.
 #[derive(Default)]
 pub(super) struct Page {
     pub title: String,
-    /// Under the title.
+    /// The line under the title.
     pub lead: Option<Markup>,
-    /// Beside the title.
+    /// The buttons and links beside the title.
     pub tools: Option<Markup>,
     pub body: Markup,
-    /// It has a script of its own, and no menu.
+    /// Whether the page is the scorer app, which has a script of its own and no menu.
     pub is_scorers: bool,
 }
 
@@ -39,10 +40,11 @@ impl Page {
     }
 }
 
-type Entry = (&'static str, &'static str, Role);
+/// A menu entry's path under the competition, its label, and the least role that sees it.
+type MenuEntry = (&'static str, &'static str, Role);
 
 #[rustfmt::skip]
-const MENU: [(&str, &[Entry]); 4] = [
+const MENU: [(&str, &[MenuEntry]); 4] = [
     ("Now", &[("", "Desk", Role::Viewer), ("alerts", "Alerts", Role::Viewer), ("fixtures", "Fixtures", Role::Viewer), ("score", "Score", Role::Scorer)]),
     ("Games", &[("events", "Events", Role::Viewer), ("medals", "Medal table", Role::Viewer), ("participants", "Participants", Role::Viewer)]),
     ("To settle", &[("disagreements", "Disagreements", Role::Viewer), ("overrides", "Overrides", Role::Viewer), ("review", "Identity", Role::Viewer)]),
@@ -54,6 +56,7 @@ const MENU: [(&str, &[Entry]); 4] = [
 const PUBLIC_MENU: [(&str, &str); 4] =
     [("", "Live"), ("schedule", "Schedule"), ("finished", "Results"), ("medals", "Medal table")];
 
+/// Wraps `body` in an HTML document. `stream` is the URL of the events that tell the page to refresh itself.
 fn document(
     request: Option<&PageRequest>,
     title: &str,
@@ -80,9 +83,10 @@ fn document(
     Html(page.into_string())
 }
 
-/// An outcome that no form has shown, because the form has gone, stands with the notices.
+/// Renders the page's heading and body, and then the notices. An outcome that no form has shown, because the form has
+/// gone, is shown with the notices.
 fn main(request: Option<&PageRequest>, page: &Page) -> Markup {
-    let stray = request.and_then(|request| request.attempt.as_ref()).filter(|attempt| !attempt.is_shown.get());
+    let unshown = request.and_then(|request| request.attempt.as_ref()).filter(|attempt| !attempt.is_shown.get());
     html! {
         main #main tabindex="-1" {
             header.head {
@@ -93,7 +97,7 @@ fn main(request: Option<&PageRequest>, page: &Page) -> Markup {
         }
         div #notices role="status" {
             @if let Some(notice) = request.and_then(|request| request.notice.as_ref()) { div.notice { (notice) } }
-            @match stray.map(|attempt| &attempt.outcome) {
+            @match unshown.map(|attempt| &attempt.outcome) {
                 Some(Ok(preview)) => div.notice { (preview) },
                 Some(Err(refusal)) => div.notice.bad { (problem(refusal)) },
                 None => {}
@@ -110,7 +114,8 @@ fn brand(url: &str, name: &str) -> Markup {
     html! { a.brand href=(url) { img src="/assets/icon.svg" alt="" width="22" height="22"; span { (name) } } }
 }
 
-fn own_links(request: &PageRequest) -> Markup {
+/// Renders the end of the menu: the links to users and to the account, the theme switch and signing out.
+fn account_links(request: &PageRequest) -> Markup {
     html! {
         div.own {
             @if request.is_admin_of_all() { (link("/users", request.route.section == "users", html! { "Users and tokens" })) }
@@ -121,17 +126,20 @@ fn own_links(request: &PageRequest) -> Markup {
     }
 }
 
+/// Puts a competition's page in the chrome of the scorer app, the public results or the console.
 pub(super) fn competition(context: &PageContext<'_>, page: &Page) -> Html<String> {
     let request = context.request;
     let name = &context.settings.name;
-    let of_kind = |kind: &str| if kind == "org" { "medals".to_owned() } else { format!("{kind}s") };
-    let section = request.path.get("kind").map_or(request.route.section.to_owned(), of_kind);
+    let section = match request.path.get("kind") {
+        Some("org") => "medals".to_owned(),
+        Some(kind) => format!("{kind}s"),
+        None => request.route.section.to_owned(),
+    };
     let connection_status = html! { span #pulse role="status" {} };
-    let (class, top) = match () {
-        () if page.is_scorers => {
-            ("scorer", html! { header.bar { a href=(context.url("score")) { "‹ Fixtures" } (connection_status) } })
-        }
-        () if context.is_public => (
+    let (class, top) = if page.is_scorers {
+        ("scorer", html! { header.bar { a href=(context.url("score")) { "‹ Fixtures" } (connection_status) } })
+    } else if context.is_public {
+        (
             "public",
             html! {
                 header.bar {
@@ -140,8 +148,9 @@ pub(super) fn competition(context: &PageContext<'_>, page: &Page) -> Html<String
                     (connection_status)
                 }
             },
-        ),
-        () => (
+        )
+    } else {
+        (
             "console",
             html! {
                 header.side {
@@ -159,11 +168,11 @@ pub(super) fn competition(context: &PageContext<'_>, page: &Page) -> Html<String
                             }
                         }
                         @if context.settings.public { a href={ "/results/" (context.settings.code) } { "Public results" } }
-                        (own_links(request))
+                        (account_links(request))
                     }
                 }
             },
-        ),
+        )
     };
     let stream = format!("/results/{}/stream", context.settings.code);
     document(
@@ -175,13 +184,14 @@ pub(super) fn competition(context: &PageContext<'_>, page: &Page) -> Html<String
     )
 }
 
+/// Puts a page that is about no one competition in the chrome of the console.
 pub(super) fn site(request: &PageRequest, page: &Page) -> Response {
     let body = html! {
         header.side {
             div.top { (brand("/console", "omnium")) }
             nav #menu aria-label="Pages" {
                 (link("/console", request.route.section == "console", html! { "Competitions" }))
-                (own_links(request))
+                (account_links(request))
             }
         }
         (main(Some(request), page))
@@ -189,8 +199,8 @@ pub(super) fn site(request: &PageRequest, page: &Page) -> Response {
     document(Some(request), &format!("{} · omnium", page.title), "console", None, &body).into_response()
 }
 
-/// A page for somebody who may not be signed in.
-pub(super) fn door(request: Option<&PageRequest>, page: &Page) -> Response {
+/// Puts a page in chrome without a menu, for a visitor who may not be signed in.
+pub(super) fn without_menu(request: Option<&PageRequest>, page: &Page) -> Response {
     let body = html! { header { (brand("/console", "omnium")) } (main(request, page)) };
     document(request, &format!("{} · omnium", page.title), "door", None, &body).into_response()
 }
@@ -199,5 +209,5 @@ pub(super) fn error(refusal: &Refusal) -> Response {
     if refusal.code == Code::Unavailable {
         tracing::error!("a page failed: {}", refusal.cause);
     }
-    (crate::http::problem::status(refusal.code), door(None, &Page::of_error(refusal))).into_response()
+    (crate::http::problem::status(refusal.code), without_menu(None, &Page::of_error(refusal))).into_response()
 }

@@ -1,4 +1,4 @@
-//! What every page of a competition is drawn with.
+//! The context that every page of a competition is rendered with.
 
 use std::sync::Arc;
 
@@ -13,7 +13,7 @@ use omnium_engine::ReadTxn;
 use omnium_engine::queries::ChangeToken;
 
 use super::request::PageRequest;
-use super::routes::Show;
+use super::routes::PageKind;
 use super::search_index::SearchIndex;
 
 pub(super) struct PageContext<'a> {
@@ -22,14 +22,14 @@ pub(super) struct PageContext<'a> {
     pub settings: Arc<Settings>,
     pub change_token: ChangeToken,
     pub now: Timestamp,
-    /// Whether it is a page of the public results.
+    /// Whether the page belongs to the public results.
     pub is_public: bool,
 }
 
 impl<'a> PageContext<'a> {
     pub fn new(request: &'a PageRequest, txn: &mut ReadTxn<'_>, search_index: &'a SearchIndex) -> StoreResult<Self> {
         let settings = txn.settings().clone();
-        let is_public = matches!(request.route.show, Show::Public(_));
+        let is_public = matches!(request.route.kind, PageKind::Public(_));
         Ok(Self {
             request,
             search_index,
@@ -40,13 +40,14 @@ impl<'a> PageContext<'a> {
         })
     }
 
-    /// Of a page of this competition.
+    /// Returns the URL of `path` under this competition, in the console or the public results as this page is.
     pub fn url(&self, path: impl std::fmt::Display) -> String {
         let url = format!("/{}/{}/{path}", if self.is_public { "results" } else { "console" }, self.settings.code);
         url.trim_end_matches('/').to_owned()
     }
 
-    pub fn asked(&self, name: &str) -> &'a str {
+    /// Returns a parameter of the query, trimmed, or an empty string if it is missing.
+    pub fn query_text(&self, name: &str) -> &'a str {
         self.request.query.text(name)
     }
 
@@ -54,16 +55,16 @@ impl<'a> PageContext<'a> {
         self.settings.timezone.to_datetime(self.now).date()
     }
 
-    /// The record in the page's path.
+    /// Returns the record that the page's path names. A path that has no kind names a fixture.
     pub fn record(&self) -> Result<RecordRef, Refusal> {
         let kind = self.request.path.get("kind").map_or(Ok(Kind::Fixture), Kind::read_either);
         let record = kind.and_then(|kind| Ok(RecordRef::new(kind, Id::parse(self.request.path.text("id"))?)));
         record.map_err(|_| Refusal::new(Code::NotFound, "there is no such page", "check the address"))
     }
 
-    /// The past moment that the page is asked for.
+    /// Returns the past moment that the `at` parameter asks for, if there is one.
     pub fn at(&self) -> Result<Option<Timestamp>, Refusal> {
-        let read = |text: &str| ValueParser::in_zone(self.settings.timezone.clone()).instant(&text.into());
-        Ok(self.request.query.get("at").map(read).transpose()?)
+        let Some(text) = self.request.query.get("at") else { return Ok(None) };
+        Ok(Some(ValueParser::in_zone(self.settings.timezone.clone()).instant(&text.into())?))
     }
 }

@@ -1,4 +1,4 @@
-//! The named texts of a path, a query or a form.
+//! The named values of a path, a query or a form, and the reading of a posted form.
 
 use axum::body::{Body, Bytes};
 use axum::http::header::CONTENT_TYPE;
@@ -9,12 +9,13 @@ use omnium_core::model::refusal::{Code, Refusal};
 use super::request::PageRequest;
 use crate::http::body;
 
-/// A form spells each character of a command with up to three.
+/// The limit on a form. It is larger than that on a command, because URL encoding spells a byte with up to three.
 const MAX_FORM_BYTES: usize = 4 * MAX_COMMAND_BYTES;
-const MAX_DOOR_BYTES: usize = 16 * 1024;
+/// The limit on a form from a visitor who is not signed in.
+const MAX_ANONYMOUS_FORM_BYTES: usize = 16 * 1024;
 pub(super) const MAX_UPLOAD_BYTES: usize = 32 * 1024 * 1024;
 
-/// By name, and for one name in the order given.
+/// Pairs of a name and a value, sorted by name. The values of one name keep the order in which they were given.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Fields(Vec<(String, String)>);
 
@@ -36,16 +37,16 @@ impl Fields {
     }
 
     pub fn all<'a>(&'a self, name: &str) -> impl Iterator<Item = &'a str> + use<'a> {
-        let from = &self.0[self.0.partition_point(|(own, _)| own.as_str() < name)..];
-        from[..from.partition_point(|(own, _)| own == name)].iter().map(|(_, value)| value.as_str())
+        let from = &self.0[self.0.partition_point(|(key, _)| key.as_str() < name)..];
+        from[..from.partition_point(|(key, _)| key == name)].iter().map(|(_, value)| value.as_str())
     }
 
-    /// As it was sent.
+    /// Returns the first value of `name`, as it was sent.
     pub fn raw(&self, name: &str) -> Option<&str> {
         self.all(name).next()
     }
 
-    /// Trimmed; a blank one is none.
+    /// Returns the first value of `name`, trimmed. A blank value counts as missing.
     pub fn get(&self, name: &str) -> Option<&str> {
         self.raw(name).map(trim).filter(|text| !text.is_empty())
     }
@@ -59,24 +60,30 @@ impl Fields {
     }
 }
 
-/// Without the pairs whose value is empty.
+/// Encodes pairs as a query string, and leaves out those whose value is empty.
 pub(super) fn query(pairs: &[(&str, &str)]) -> String {
     form_urlencoded::Serializer::new(String::new())
         .extend_pairs(pairs.iter().filter(|pair| !pair.1.is_empty()))
         .finish()
 }
 
+/// The body of a form that was posted.
 pub(super) struct Posted {
     pub fields: Fields,
-    /// Its name and bytes.
+    /// The uploaded file's name and bytes.
     pub file: Option<(String, Bytes)>,
 }
 
 impl Posted {
+    /// Reads a form, which may be multipart only on a route that takes files. The future does not borrow `request`,
+    /// which is not `Sync`.
     pub fn read(request: &PageRequest, body: Body) -> impl Future<Output = Result<Self, Refusal>> + use<> {
-        let boundary = request.header(CONTENT_TYPE).and_then(|kind| multer::parse_boundary(kind).ok());
-        let limit = if request.person.is_some() { MAX_FORM_BYTES } else { MAX_DOOR_BYTES };
-        Self::read_within(body, boundary.filter(|_| request.route.takes_files), limit)
+        let boundary = match request.header(CONTENT_TYPE) {
+            Some(content_type) if request.route.takes_files => multer::parse_boundary(content_type).ok(),
+            _ => None,
+        };
+        let limit = if request.person.is_some() { MAX_FORM_BYTES } else { MAX_ANONYMOUS_FORM_BYTES };
+        Self::read_within(body, boundary, limit)
     }
 
     async fn read_within(body: Body, boundary: Option<String>, limit: usize) -> Result<Self, Refusal> {
@@ -93,7 +100,7 @@ impl Posted {
         while let Some(part) = parts.next_field().await.map_err(unreadable)? {
             let name = part.name().unwrap_or_default().to_owned();
             match part.file_name().map(str::to_owned) {
-                Some(called) => file = Some((called, part.bytes().await.map_err(unreadable)?)),
+                Some(file_name) => file = Some((file_name, part.bytes().await.map_err(unreadable)?)),
                 None => pairs.push((name, part.text().await.map_err(unreadable)?)),
             }
         }

@@ -1,5 +1,5 @@
-//! What stands between a browser and the pages: the session's cookie, the check of where a form came from, and the
-//! policy that a page is sent with.
+//! Protects the pages: the session's cookie, who may see a page, the check of where a form came from, and the security
+//! headers.
 
 use axum::http::HeaderValue;
 use axum::http::header::{CONTENT_SECURITY_POLICY, COOKIE, HOST, ORIGIN, REFERRER_POLICY};
@@ -8,12 +8,13 @@ use omnium_core::model::refusal::{Code, Refusal};
 use omnium_core::model::sender::Role;
 
 use super::request::PageRequest;
-use super::routes::Show;
+use super::routes::PageKind;
 
-const SESSION: &str = "omnium_session";
+const SESSION_COOKIE: &str = "omnium_session";
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
                       worker-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
 
+/// Adds the content security policy and the referrer policy to a response, unless it has its own.
 pub(super) fn protect(mut response: Response) -> Response {
     let headers = [(CONTENT_SECURITY_POLICY, POLICY), (REFERRER_POLICY, "same-origin")];
     for (name, value) in headers {
@@ -30,14 +31,15 @@ impl PageRequest {
     }
 
     pub fn session(&self) -> Option<&str> {
-        self.cookie(SESSION)
+        self.cookie(SESSION_COOKIE)
     }
 
-    /// For `Set-Cookie`. It is `Lax`, so that a link in an alert finds its reader signed in.
+    /// Makes the value of `Set-Cookie` for a session. The cookie is `Lax`, so that a link in an alert finds its reader
+    /// signed in.
     pub fn session_cookie(&self, token: &str, seconds: i64) -> String {
         let is_secure = self.header(ORIGIN).is_some_and(|origin| origin.starts_with("https:"));
         format!(
-            "{SESSION}={token}; Path=/; Max-Age={seconds}; HttpOnly; SameSite=Lax{}",
+            "{SESSION_COOKIE}={token}; Path=/; Max-Age={seconds}; HttpOnly; SameSite=Lax{}",
             if is_secure { "; Secure" } else { "" }
         )
     }
@@ -57,17 +59,19 @@ impl PageRequest {
     }
 }
 
-/// Browsers say where each POST comes from: in `Sec-Fetch-Site` over TLS and on loopback, and else in `Origin` alone.
+/// Refuses a form that was not sent from one of omnium's own pages. Browsers say where each POST comes from: in
+/// `Sec-Fetch-Site` over TLS and on loopback, and elsewhere in `Origin` alone.
 pub(super) fn check_origin(request: &PageRequest) -> Result<(), Refusal> {
     let origin = request.header(ORIGIN).and_then(|origin| origin.split_once("://")).map(|(_, host)| host);
-    let is_own = match request.header("sec-fetch-site") {
+    let is_same_origin = match request.header("sec-fetch-site") {
         Some(site) => site == "same-origin",
         None => origin.is_some() && origin == request.header(HOST),
     };
+    if is_same_origin {
+        return Ok(());
+    }
     let hint = "open the page on omnium itself; a proxy must pass the Host header on, and programs use the API";
-    is_own
-        .then_some(())
-        .ok_or_else(|| Refusal::new(Code::Forbidden, "this form was not sent from omnium's own page", hint))
+    Err(Refusal::new(Code::Forbidden, "this form was not sent from omnium's own page", hint))
 }
 
 /// Finds out who is visiting, and refuses those whom the page is not for.
@@ -77,26 +81,28 @@ pub(super) fn authorize(mut request: PageRequest) -> Result<PageRequest, Refusal
         Some(Err(refusal)) if refusal.code != Code::Unauthenticated => return Err(refusal),
         _ => None,
     };
-    request.person = match (&request.account, request.route.show) {
+    request.person = match (&request.account, request.route.kind) {
         (None, _) => None,
-        (Some(account), Show::Door(_) | Show::Site(_)) => Some(account.sender()),
-        (Some(account), Show::Desk(_)) => Some(account.sender_in(request.competition())?),
+        (Some(account), PageKind::SignIn(_) | PageKind::Site(_)) => Some(account.sender()),
+        (Some(account), PageKind::Desk(_)) => Some(account.sender_in(request.competition())?),
         // A person is one of the public wherever they have no role.
-        (Some(account), Show::Public(_) | Show::Whole(_)) => account.sender_in(request.competition()).ok(),
+        (Some(account), PageKind::Public(_) | PageKind::Stream(_)) => account.sender_in(request.competition()).ok(),
     };
 
-    match request.route.show {
-        Show::Door(_) => {}
-        Show::Whole(_) if request.person.is_some() => {}
-        Show::Public(_) | Show::Whole(_) => match request.engine().settings(request.competition()) {
+    match request.route.kind {
+        PageKind::SignIn(_) => {}
+        PageKind::Stream(_) if request.person.is_some() => {}
+        PageKind::Public(_) | PageKind::Stream(_) => match request.engine().settings(request.competition()) {
             Ok(settings) if settings.public => {}
             Err(refusal) if refusal.code != Code::NotFound => return Err(refusal),
             _ => return Err(Refusal::new(Code::NotFound, "there are no public results here", "check the address")),
         },
-        Show::Site(_) if request.route.least_role == Role::Admin => {
+        PageKind::Site(_) if request.route.least_role == Role::Admin => {
             request.sender()?.require_everywhere(Role::Admin, "use this page")?
         }
-        Show::Site(_) | Show::Desk(_) => request.sender()?.require(request.route.least_role, "use this page")?,
+        PageKind::Site(_) | PageKind::Desk(_) => {
+            request.sender()?.require(request.route.least_role, "use this page")?
+        }
     }
     Ok(request)
 }

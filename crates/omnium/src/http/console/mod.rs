@@ -1,5 +1,5 @@
-//! The pages: the console, the scorer app and the public results. A form posts to its own page, which is drawn again
-//! with the outcome, so that nothing typed is lost.
+//! The web pages: the console, the scorer app and the public results. A form posts to its own page, which is rendered
+//! again with the outcome, so that nothing typed is lost.
 
 mod assets;
 mod chrome;
@@ -29,29 +29,31 @@ use tokio::sync::{Semaphore, watch};
 use self::context::PageContext;
 use self::fields::Posted;
 use self::request::{FormAttempt, FormOutcome, PageRequest};
-use self::routes::{Route, Show};
+use self::routes::{PageKind, Route};
 use super::peer::Proxies;
 use super::state::ServerState;
 use super::ticker::Tickers;
 use super::{body, problem};
 use crate::blocking::blocking;
 
+/// The state that all pages share.
 pub struct Console {
     pub engine: Arc<Engine>,
     pub tickers: Arc<Tickers>,
+    /// The permits to check a password.
     pub sign_ins: Arc<Semaphore>,
     /// Whether only this machine can reach the server.
     pub is_on_loopback: bool,
     pub proxies: Proxies,
     pub stopping: watch::Receiver<()>,
-    pub kept: ConsoleCache,
+    pub cache: ConsoleCache,
 }
 
-/// What would take too long to work out for each page.
+/// Data that would take too long to work out again for each page.
 #[derive(Default)]
 pub struct ConsoleCache {
     search_indexes: search_index::SearchIndexes,
-    cards: pages::sources::Cards,
+    report_cards: pages::sources::ReportCardCache,
 }
 
 pub(super) fn router(server: ServerState, is_on_loopback: bool) -> Router {
@@ -63,10 +65,9 @@ pub(super) fn router(server: ServerState, is_on_loopback: bool) -> Router {
         is_on_loopback,
         proxies: exposure.proxies,
         stopping,
-        kept: ConsoleCache::default(),
+        cache: ConsoleCache::default(),
     });
     let mut router = Router::new().route("/assets/{name}", get(assets::serve));
-
     for route in routes::ALL {
         let console = console.clone();
         let handler = move |path: Result<RawPathParams, RawPathParamsRejection>, request: Request| async move {
@@ -80,7 +81,8 @@ pub(super) fn router(server: ServerState, is_on_loopback: bool) -> Router {
     router
 }
 
-/// The visitor is checked before the body is read, so that a stranger cannot make the server hold one.
+/// Authorizes a request, then renders its page or submits its form. A visitor who must sign in to see a page is
+/// redirected. The visitor is checked before the body is read, so that a stranger cannot make the server hold one.
 async fn handle(
     console: Arc<Console>,
     route: &'static Route,
@@ -91,49 +93,53 @@ async fn handle(
     let request = PageRequest::new(console.clone(), route, path, head.clone());
     let is_post = head.method == Method::POST;
     if !is_post {
-        let back = format!("/sign-in?{}", fields::query(&[("next", &head.uri.to_string())]));
-        return match blocking(move || draw(&guard::authorize(request)?)).await {
-            Err(refusal) if refusal.code == Code::Unauthenticated => Ok(Redirect::to(&back).into_response()),
-            drawn => drawn,
+        let sign_in_url = format!("/sign-in?{}", fields::query(&[("next", &head.uri.to_string())]));
+        return match blocking(move || render(&guard::authorize(request)?)).await {
+            Err(refusal) if refusal.code == Code::Unauthenticated => Ok(Redirect::to(&sign_in_url).into_response()),
+            rendered => rendered,
         };
     }
     let request = match blocking(move || guard::check_origin(&request).and_then(|()| guard::authorize(request))).await {
         Ok(request) => request,
         Err(refusal) => return Err(body::discard(body, refusal).await),
     };
-    let reading = Posted::read(&request, body);
-    let posted = reading.await?;
-    let _turn =
-        if matches!(route.show, Show::Door(_) | Show::Site(_)) { console.sign_ins.acquire().await.ok() } else { None };
-    blocking(move || take(request, posted)).await
+    let posted = Posted::read(&request, body).await?;
+    let may_check_password = matches!(route.kind, PageKind::SignIn(_) | PageKind::Site(_));
+    let _sign_in_permit = if may_check_password { console.sign_ins.acquire().await.ok() } else { None };
+    blocking(move || submit(request, posted)).await
 }
 
-fn take(mut request: PageRequest, posted: Posted) -> Result<Response, Refusal> {
-    match (request.route.take)(&request, &posted) {
-        Ok(FormOutcome::Whole(response)) => return Ok(response),
+/// Passes a posted form to its route's handler. Unless the handler has built a response, the page is rendered again
+/// with the outcome.
+fn submit(mut request: PageRequest, posted: Posted) -> Result<Response, Refusal> {
+    match (request.route.submit)(&request, &posted) {
+        Ok(FormOutcome::Raw(response)) => return Ok(response),
         Ok(FormOutcome::Notice(notice)) => request.notice = Some(notice),
         Ok(FormOutcome::Preview(preview)) => request.attempt = Some(FormAttempt::new(posted.fields, Ok(preview))),
         Err(refusal) => request.attempt = Some(FormAttempt::new(posted.fields, Err(refusal))),
     }
-    let mut response = draw(&request)?;
-    if let Some(refusal) = request.refusal().filter(|_| response.status() == StatusCode::OK) {
+    let mut response = render(&request)?;
+    if let Some(refusal) = request.refusal()
+        && response.status() == StatusCode::OK
+    {
         *response.status_mut() = problem::status(refusal.code);
     }
     Ok(response)
 }
 
-fn draw(request: &PageRequest) -> Result<Response, Refusal> {
-    match request.route.show {
-        Show::Door(draw) | Show::Whole(draw) => draw(request),
-        Show::Site(draw) => Ok(chrome::site(request, &draw(request)?)),
-        Show::Desk(draw) | Show::Public(draw) => request.engine().read(request.competition(), |txn| {
+/// Renders the route's page, inside the chrome for its kind.
+fn render(request: &PageRequest) -> Result<Response, Refusal> {
+    match request.route.kind {
+        PageKind::SignIn(render) | PageKind::Stream(render) => render(request),
+        PageKind::Site(render) => Ok(chrome::site(request, &render(request)?)),
+        PageKind::Desk(render) | PageKind::Public(render) => request.engine().read(request.competition(), |txn| {
             if request.person.is_none() {
                 txn.conceal_hidden();
             }
-            let search_index = request.console.kept.search_indexes.of(txn)?;
-            let search_index = search_index::reading(&search_index);
+            let search_index = request.console.cache.search_indexes.of(txn)?;
+            let search_index = search_index::read_lock(&search_index);
             let context = PageContext::new(request, txn, &search_index)?;
-            match draw(&context, txn) {
+            match render(&context, txn) {
                 Ok(page) => Ok(chrome::competition(&context, &page).into_response()),
                 Err(refusal) => {
                     let page = chrome::competition(&context, &chrome::Page::of_error(&refusal));

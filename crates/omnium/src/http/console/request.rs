@@ -1,4 +1,4 @@
-//! One request for a page, and what came of the form that it brought.
+//! A request for a page, and the outcome of the form that it posted.
 
 use std::cell::Cell;
 use std::sync::Arc;
@@ -23,23 +23,30 @@ pub(super) struct PageRequest {
     pub head: Parts,
     pub path: Fields,
     pub query: Fields,
+    /// The account that is signed in.
     pub account: Option<Account>,
-    /// With the role that they have in the page's competition.
+    /// The person who is signed in, with their role in the page's competition. It is `None` for the public, which
+    /// includes a person who has no role there.
     pub person: Option<Sender>,
-    /// What a form has just done.
+    /// The message that says what the posted form has done.
     pub notice: Option<Markup>,
     pub attempt: Option<FormAttempt>,
 }
 
+/// What a form's handler returns when it succeeds.
 pub(super) enum FormOutcome {
+    /// The form has taken effect, and the page shows this message.
     Notice(Markup),
+    /// Nothing is saved, and the form comes back with this preview.
     Preview(Markup),
-    Whole(Response),
+    /// A response that is sent in place of the page, such as a redirect.
+    Raw(Response),
 }
 
 /// A form that was previewed or refused, and is to be shown again as it was typed.
 pub(super) struct FormAttempt {
     pub typed: Fields,
+    /// The preview or the refusal.
     pub outcome: Result<Markup, Refusal>,
     /// Whether the page has found a place for the outcome.
     pub is_shown: Cell<bool>,
@@ -50,7 +57,8 @@ impl FormAttempt {
         Self { typed, outcome, is_shown: Cell::new(false) }
     }
 
-    /// Whether it was refused for this field: a refusal says so, starts with its name, or quotes what was typed there.
+    /// Whether the form was refused because of the field `name`. That is so if the refusal's details name the field, or
+    /// if its cause starts with the name, says that the field is needed, or quotes what was typed there.
     pub fn blames(&self, name: &str) -> bool {
         let Err(refusal) = &self.outcome else { return false };
         if let Some(field) = refusal.details.get("field") {
@@ -87,20 +95,22 @@ impl PageRequest {
         self.person.as_ref().ok_or_else(|| Refusal::new(Code::Unauthenticated, "you are signed out", hint))
     }
 
+    /// Returns the name of the person who is signed in, or an empty string for the public.
     pub fn name(&self) -> String {
         self.person.as_ref().map(Sender::to_string).unwrap_or_default()
     }
 
+    /// Whether the visitor has the role `least`, or a higher one.
     pub fn can(&self, least: Role) -> bool {
         matches!(&self.person, Some(Sender::Person { role, .. }) if *role >= least)
     }
 
-    /// Whether they may change what belongs to no one competition.
+    /// Whether the visitor is an admin of all competitions, and so may change what belongs to no one competition.
     pub fn is_admin_of_all(&self) -> bool {
         self.account.as_ref().is_some_and(|account| account.role == Some(Role::Admin))
     }
 
-    pub fn address(&self) -> std::net::IpAddr {
+    pub fn client_address(&self) -> std::net::IpAddr {
         self.console.proxies.client_of(&self.head)
     }
 
@@ -108,9 +118,17 @@ impl PageRequest {
         self.attempt.as_ref()?.outcome.as_ref().err()
     }
 
-    /// This page, with some of its query changed, from the start of its list.
-    pub fn with(&self, changed: &[(&str, &str)]) -> String {
-        let kept = self.query.iter().filter(|(name, _)| *name != "from" && changed.iter().all(|(own, _)| own != name));
-        format!("{}?{}", self.head.uri.path(), fields::query(&kept.chain(changed.iter().copied()).collect::<Vec<_>>()))
+    /// Returns this page's URL with some parameters of its query changed. It drops the old `from`, so the link leads to
+    /// the start of the list unless `changed` has a new one.
+    pub fn url_with(&self, changed: &[(&str, &str)]) -> String {
+        let unchanged = self
+            .query
+            .iter()
+            .filter(|(name, _)| *name != "from" && changed.iter().all(|(changed_name, _)| changed_name != name));
+        format!(
+            "{}?{}",
+            self.head.uri.path(),
+            fields::query(&unchanged.chain(changed.iter().copied()).collect::<Vec<_>>())
+        )
     }
 }

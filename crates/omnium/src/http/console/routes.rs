@@ -1,4 +1,4 @@
-//! Every page: its path, who may see it, and what takes its forms.
+//! The table of pages: the path of each, who may see it, and the handler of its forms.
 
 use axum::response::Response;
 use omnium_core::model::refusal::Refusal;
@@ -12,64 +12,68 @@ use super::pages::*;
 use super::request::{FormOutcome, PageRequest};
 use super::{form_command, live};
 
-type Draw = fn(&PageContext<'_>, &mut ReadTxn<'_>) -> Result<Page, Refusal>;
-type Take = fn(&PageRequest, &Posted) -> Result<FormOutcome, Refusal>;
+type RenderFn = fn(&PageContext<'_>, &mut ReadTxn<'_>) -> Result<Page, Refusal>;
+type SubmitFn = fn(&PageRequest, &Posted) -> Result<FormOutcome, Refusal>;
 
+/// Who a page is for, with the function that renders it.
 #[derive(Clone, Copy)]
-pub(super) enum Show {
-    /// For anyone.
-    Door(fn(&PageRequest) -> Result<Response, Refusal>),
-    /// For a person, about no one competition.
+pub(super) enum PageKind {
+    /// The page for signing in, which anyone may see.
+    SignIn(fn(&PageRequest) -> Result<Response, Refusal>),
+    /// A page about no one competition, for a person who is signed in.
     Site(fn(&PageRequest) -> Result<Page, Refusal>),
-    /// For a person, about a competition.
-    Desk(Draw),
-    /// For anyone, if the competition is public.
-    Public(Draw),
-    /// As `Public`, and for a person whatever the competition is.
-    Whole(fn(&PageRequest) -> Result<Response, Refusal>),
+    /// A page of a competition's console, for a person who has a role there.
+    Desk(RenderFn),
+    /// A page of the public results, which anyone may see if the competition is public.
+    Public(RenderFn),
+    /// A competition's event stream. Anyone may follow it if the competition is public, and a person with a role there
+    /// always may.
+    Stream(fn(&PageRequest) -> Result<Response, Refusal>),
 }
 
 pub(super) struct Route {
     pub path: &'static str,
-    /// The menu's entry that it lies under.
+    /// The menu entry that is marked as current on this page.
     pub section: &'static str,
     pub least_role: Role,
-    pub show: Show,
-    pub take: Take,
+    pub kind: PageKind,
+    /// The handler of the page's forms. By default a form becomes a command.
+    pub submit: SubmitFn,
+    /// Whether the page's forms may upload a file.
     pub takes_files: bool,
 }
 
-const fn route(path: &'static str, section: &'static str, show: Show) -> Route {
-    Route { path, section, least_role: Role::Viewer, show, take: form_command::take, takes_files: false }
+const fn route(path: &'static str, section: &'static str, kind: PageKind) -> Route {
+    Route { path, section, least_role: Role::Viewer, kind, submit: form_command::submit, takes_files: false }
 }
 
-const fn desk(path: &'static str, section: &'static str, draw: Draw) -> Route {
-    route(path, section, Show::Desk(draw))
+const fn desk(path: &'static str, section: &'static str, render: RenderFn) -> Route {
+    route(path, section, PageKind::Desk(render))
 }
 
 impl Route {
-    const fn taking(self, take: Take) -> Self {
-        Self { take, ..self }
+    const fn on_submit(self, submit: SubmitFn) -> Self {
+        Self { submit, ..self }
     }
 
-    const fn only(self, least_role: Role) -> Self {
+    const fn for_role(self, least_role: Role) -> Self {
         Self { least_role, ..self }
     }
 }
 
 #[rustfmt::skip]
 pub(super) const ALL: &[Route] = &[
-    route("/sign-in", "", Show::Door(sign_in::page)).taking(sign_in::take),
-    route("/sign-out", "", Show::Door(sign_in::page)).taking(sign_in::sign_out),
-    route("/console", "console", Show::Site(home::page)).taking(home::create),
-    route("/account", "account", Show::Site(account::page)).taking(account::take),
-    route("/users", "users", Show::Site(users::page)).taking(users::take).only(Role::Admin),
-    route("/results/{code}/stream", "", Show::Whole(live::stream)),
-    route("/results/{code}", "", Show::Public(public::live)),
-    route("/results/{code}/schedule", "schedule", Show::Public(public::schedule)),
-    route("/results/{code}/finished", "finished", Show::Public(public::finished)),
-    route("/results/{code}/medals", "medals", Show::Public(medals::page)),
-    route("/results/{code}/fixture/{id}", "schedule", Show::Public(public::fixture)),
+    route("/sign-in", "", PageKind::SignIn(sign_in::page)).on_submit(sign_in::submit),
+    route("/sign-out", "", PageKind::SignIn(sign_in::page)).on_submit(sign_in::sign_out),
+    route("/console", "console", PageKind::Site(home::page)).on_submit(home::create),
+    route("/account", "account", PageKind::Site(account::page)).on_submit(account::submit),
+    route("/users", "users", PageKind::Site(users::page)).on_submit(users::submit).for_role(Role::Admin),
+    route("/results/{code}/stream", "", PageKind::Stream(live::stream)),
+    route("/results/{code}", "", PageKind::Public(public::live)),
+    route("/results/{code}/schedule", "schedule", PageKind::Public(public::schedule)),
+    route("/results/{code}/finished", "finished", PageKind::Public(public::finished)),
+    route("/results/{code}/medals", "medals", PageKind::Public(medals::page)),
+    route("/results/{code}/fixture/{id}", "schedule", PageKind::Public(public::fixture)),
     desk("/console/{code}", "", desk::page),
     desk("/console/{code}/alerts", "alerts", alerts::list),
     desk("/console/{code}/alerts/{id}", "alerts", alerts::one),
@@ -83,17 +87,17 @@ pub(super) const ALL: &[Route] = &[
     desk("/console/{code}/sources", "sources", sources::page),
     desk("/console/{code}/runs", "sources", runs::list),
     desk("/console/{code}/runs/{id}", "sources", runs::one),
-    Route { takes_files: true, ..desk("/console/{code}/upload", "sources", upload::page).taking(upload::take).only(Role::Operator) },
+    Route { takes_files: true, ..desk("/console/{code}/upload", "sources", upload::page).on_submit(upload::submit).for_role(Role::Operator) },
     desk("/console/{code}/priority", "priority", priority::page),
     desk("/console/{code}/clients", "clients", clients::grid),
-    desk("/console/{code}/clients/{id}", "clients", clients::one).taking(clients::take),
+    desk("/console/{code}/clients/{id}", "clients", clients::one).on_submit(clients::submit),
     desk("/console/{code}/log", "log", log::page),
     desk("/console/{code}/log/{id}", "log", log::entry),
     desk("/console/{code}/settings", "settings", settings::page),
-    desk("/console/{code}/score", "score", scorer::choose).only(Role::Scorer),
-    desk("/console/{code}/score/{id}", "score", scorer::page).taking(scorer_sync::take).only(Role::Scorer),
+    desk("/console/{code}/score", "score", scorer::choose).for_role(Role::Scorer),
+    desk("/console/{code}/score/{id}", "score", scorer::page).on_submit(scorer_sync::submit).for_role(Role::Scorer),
     desk("/console/{code}/{kind}/{id}", "", record::page),
     desk("/console/{code}/{kind}/{id}/why", "", why::page),
     desk("/console/{code}/{kind}/{id}/timeline", "", log::timeline),
-    desk("/console/{code}/{kind}/{id}/edit", "", edit::page).only(Role::Operator),
+    desk("/console/{code}/{kind}/{id}/edit", "", edit::page).for_role(Role::Operator),
 ];

@@ -1,4 +1,5 @@
-//! A line for each published record, to join names and to search by. Each use brings it up to the log's number.
+//! An index of the published records, kept in memory, from which pages take names and search results. Each use first
+//! brings it up to the log's number.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard};
@@ -15,9 +16,11 @@ use omnium_core::model::record::{Affiliations, Published, ResultStatus};
 use omnium_core::state::store::State;
 use omnium_engine::{ReadTxn, lock};
 
-const RECORDS_AT_A_TIME: usize = 1_000;
+const RECORDS_PER_READ: usize = 1_000;
+/// The most words of a search that are used.
 const MAX_WORDS: usize = 8;
 
+/// The fields of one published record that lists need in order to name, filter and sort it.
 pub(super) struct IndexEntry {
     pub record: RecordRef,
     pub name: Option<Box<str>>,
@@ -29,33 +32,38 @@ pub(super) struct IndexEntry {
     pub status: Option<Status>,
     pub result_status: ResultStatus,
     pub is_team: bool,
-    /// Of a fixture.
+    /// The ids of a fixture's competitors. Other kinds of record have none.
     pub competitors: Box<[Box<str>]>,
-    pub held: Affiliations,
-    /// Its own texts, folded.
+    /// The orgs that an official result keeps for competitors whose own records have changed since.
+    pub frozen_affiliations: Affiliations,
+    /// The record's id, name, sport, stage and venue as one slug, for searching.
     words: Box<str>,
 }
 
 #[derive(Default)]
 pub(super) struct SearchIndex {
+    /// The log number that the index has caught up with.
     seq: Seq,
+    /// The time zone of the entries' days. When the competition's zone differs, every entry is made again.
     zone: Option<TimeZone>,
-    /// By kind and id.
-    lines: [HashMap<Box<str>, IndexEntry>; 4],
+    /// The entries: a map by id for each kind of record.
+    entries: [HashMap<Box<str>, IndexEntry>; 4],
 }
 
+/// The index of each competition, by competition code.
 #[derive(Default)]
 pub(super) struct SearchIndexes(Mutex<HashMap<String, Arc<RwLock<SearchIndex>>>>);
 
-pub(super) fn reading(search_index: &RwLock<SearchIndex>) -> RwLockReadGuard<'_, SearchIndex> {
+/// Locks an index for reading, even if the lock is poisoned.
+pub(super) fn read_lock(search_index: &RwLock<SearchIndex>) -> RwLockReadGuard<'_, SearchIndex> {
     search_index.read().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl SearchIndexes {
-    /// At least as new as the view.
+    /// Returns the index of the transaction's competition, made at least as new as the transaction.
     pub fn of(&self, txn: &mut ReadTxn<'_>) -> StoreResult<Arc<RwLock<SearchIndex>>> {
         let search_index = lock(&self.0).entry(txn.settings().code.clone()).or_default().clone();
-        if reading(&search_index).seq < txn.seq() {
+        if read_lock(&search_index).seq < txn.seq() {
             search_index.write().unwrap_or_else(PoisonError::into_inner).catch_up(txn)?;
         }
         Ok(search_index)
@@ -69,9 +77,9 @@ impl IndexEntry {
             .map(|field| published.text(field).unwrap_or_default());
         let mut competitors: Vec<Box<str>> = Vec::new();
         if record.kind == Kind::Fixture {
-            let mut listed = HashSet::new();
+            let mut seen = HashSet::new();
             let ids = published.competitor_rows().filter_map(|row| row["competitor"].as_str());
-            competitors.extend(ids.filter(|id| listed.insert(*id)).map(Box::from));
+            competitors.extend(ids.filter(|id| seen.insert(*id)).map(Box::from));
         }
         Self {
             record: record.clone(),
@@ -86,7 +94,7 @@ impl IndexEntry {
             is_team: published.text(BuiltinField::Type) == Some("team")
                 || !published.get(BuiltinField::Members).is_null(),
             competitors: competitors.into(),
-            held: published.frozen_affiliations.clone(),
+            frozen_affiliations: published.frozen_affiliations.clone(),
             words: slug(&format!("- {} {}", record.id, texts.join(" "))).into(),
         }
     }
@@ -103,13 +111,13 @@ impl IndexEntry {
         matches!(self.status, Some(Status::Live | Status::Interrupted))
     }
 
-    /// Its place in a schedule. What has no day comes last.
-    pub fn turn(&self) -> (Date, Timestamp, &str) {
+    /// Returns the key that sorts fixtures in the order of play. A fixture without a day comes last.
+    pub fn schedule_order(&self) -> (Date, Timestamp, &str) {
         (self.day.unwrap_or(Date::MAX), self.start.unwrap_or(Timestamp::MAX), self.id())
     }
 
-    /// A search for "men" must not find the women.
-    fn has(&self, word: &str) -> bool {
+    /// Whether one of the entry's own words starts with `word`. Only starts count, so that "men" does not find "women".
+    fn has_word(&self, word: &str) -> bool {
         self.words.match_indices(word).any(|(at, _)| at == 0 || self.words.as_bytes()[at - 1] == b'-')
     }
 }
@@ -125,13 +133,13 @@ impl SearchIndex {
         } else {
             Kind::ALL.iter().map(|kind| txn.records(*kind)).collect::<StoreResult<Vec<_>>>()?.concat()
         };
-        for records in records.chunks(RECORDS_AT_A_TIME) {
+        for records in records.chunks(RECORDS_PER_READ) {
             for (record, published) in records.iter().zip(txn.published(records)?) {
-                let lines = &mut self.lines[record.kind as usize];
+                let entries = &mut self.entries[record.kind as usize];
                 let id = record.id.as_str();
                 match published {
-                    Some(published) => lines.insert(id.into(), IndexEntry::of(record, &published, &zone)),
-                    None => lines.remove(id),
+                    Some(published) => entries.insert(id.into(), IndexEntry::of(record, &published, &zone)),
+                    None => entries.remove(id),
                 };
             }
         }
@@ -141,43 +149,46 @@ impl SearchIndex {
     }
 
     pub fn get(&self, kind: Kind, id: &str) -> Option<&IndexEntry> {
-        self.lines[kind as usize].get(id)
+        self.entries[kind as usize].get(id)
     }
 
+    /// Returns a record's name, or its id if it has no name or is not published.
     pub fn name<'a>(&'a self, kind: Kind, id: &'a str) -> &'a str {
         self.get(kind, id).map_or(id, IndexEntry::name)
     }
 
-    /// In no order.
+    /// Returns the entries of one kind, in no order.
     pub fn all(&self, kind: Kind) -> impl Iterator<Item = &IndexEntry> {
-        self.lines[kind as usize].values()
+        self.entries[kind as usize].values()
     }
 
-    /// The org that a competitor counts for in a result that holds `held`.
-    pub fn org_in<'a>(&'a self, held: &'a Affiliations, participant: &str) -> Option<&'a str> {
-        match held.orgs.iter().find(|(who, _)| who.as_str() == participant) {
+    /// Returns the org that a competitor counts for in a result. The result's frozen affiliations come before the
+    /// competitor's own record.
+    pub fn org_in<'a>(&'a self, frozen_affiliations: &'a Affiliations, participant: &str) -> Option<&'a str> {
+        match frozen_affiliations.orgs.iter().find(|(who, _)| who.as_str() == participant) {
             Some((_, org)) => Some(org.as_str()),
             None => self.get(Kind::Participant, participant)?.org.as_deref(),
         }
     }
 
-    /// Those in which each word starts one of their own, or of their event, org or competitors, whatever the accents.
+    /// Finds the entries that match every word of `text`, whatever the accents. A word matches if it starts a word of
+    /// the entry itself, or of its event, its org, its competitors or their orgs.
     pub fn search(&self, kind: Kind, text: &str) -> Vec<&IndexEntry> {
         let mut found: Vec<&IndexEntry> = self.all(kind).collect();
         for word in slug(text).split('-').filter(|word| !["", "v", "vs"].contains(word)).take(MAX_WORDS) {
-            let having = |kind, by: &dyn Fn(&IndexEntry) -> bool| -> HashSet<&str> {
-                self.all(kind).filter(|line| line.has(word) || by(line)).map(IndexEntry::id).collect()
+            let matching_ids = |kind, also_matches: &dyn Fn(&IndexEntry) -> bool| -> HashSet<&str> {
+                self.all(kind).filter(|entry| entry.has_word(word) || also_matches(entry)).map(IndexEntry::id).collect()
             };
-            let orgs = having(Kind::Org, &|_| false);
-            let events = having(Kind::Event, &|_| false);
-            let is_of_org = |line: &IndexEntry| line.org.as_deref().is_some_and(|org| orgs.contains(org));
+            let orgs = matching_ids(Kind::Org, &|_| false);
+            let events = matching_ids(Kind::Event, &|_| false);
+            let is_of_org = |entry: &IndexEntry| entry.org.as_deref().is_some_and(|org| orgs.contains(org));
             let competitors =
-                if kind == Kind::Fixture { having(Kind::Participant, &is_of_org) } else { HashSet::new() };
-            found.retain(|line| {
-                line.has(word)
-                    || is_of_org(line)
-                    || line.event.as_deref().is_some_and(|event| events.contains(event))
-                    || line.competitors.iter().any(|competitor| competitors.contains(&**competitor))
+                if kind == Kind::Fixture { matching_ids(Kind::Participant, &is_of_org) } else { HashSet::new() };
+            found.retain(|entry| {
+                entry.has_word(word)
+                    || is_of_org(entry)
+                    || entry.event.as_deref().is_some_and(|event| events.contains(event))
+                    || entry.competitors.iter().any(|competitor| competitors.contains(&**competitor))
             });
         }
         found

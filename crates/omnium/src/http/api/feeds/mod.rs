@@ -1,4 +1,5 @@
-//! Feed files over HTTP. A request for a file that has not changed waits for no query of its own, and no thread.
+//! Serves feed files over HTTP. A request for a file that has not changed needs neither a query nor a blocking thread
+//! of its own.
 
 mod cache;
 
@@ -15,10 +16,12 @@ use super::request::ApiRequest;
 use super::response::ApiResponse;
 use crate::blocking::blocking;
 
-/// Anything smaller fits one packet as it is.
+/// The size from which a file is compressed. Anything smaller fits one packet as it is.
 const MIN_BYTES_TO_COMPRESS: usize = 1_024;
+/// The number of headers that a file's response reserves room for.
 const MAX_HEADERS: usize = 9;
 
+/// Authorizes the request from the cache, and answers with the file, or with 304 if the client has it.
 pub(super) async fn file(mut request: ApiRequest) -> Result<ApiResponse, Refusal> {
     let app = request.app.clone();
     let (cache, head) = match app.feeds.cache(&app.engine, request.competition()).await {
@@ -31,45 +34,54 @@ pub(super) async fn file(mut request: ApiRequest) -> Result<ApiResponse, Refusal
     }
     let is_public = head.settings.public;
     access::permit(&mut request, || Ok(is_public))?;
-    let name = request.segment("file");
+    let name = request.path_param("file");
     let patterns = request.bearer.as_ref().and_then(|bearer| bearer.files.as_ref());
-    if let Some(patterns) = patterns.filter(|patterns| !patterns.iter().any(|pattern| pattern.matches(name))) {
-        let hint = format!("it is for: {}", patterns.iter().map(|one| one.as_str()).collect::<Vec<_>>().join(", "));
+    if let Some(patterns) = patterns
+        && !patterns.iter().any(|pattern| pattern.matches(name))
+    {
+        let hint =
+            format!("it is for: {}", patterns.iter().map(|pattern| pattern.as_str()).collect::<Vec<_>>().join(", "));
         return Err(Refusal::new(Code::Forbidden, format!("this token is not for {}", quote(name)), hint));
     }
-    let kept = cache.file(name, &head).await?;
-    let is_packed = kept.plain.len() >= MIN_BYTES_TO_COMPRESS && takes_gzip(&request);
-    let mut tags =
+    let cached = cache.file(name, &head).await?;
+    let is_gzipped = cached.plain.len() >= MIN_BYTES_TO_COMPRESS && accepts_gzip(&request);
+    let mut client_etags =
         request.header(IF_NONE_MATCH).unwrap_or_default().split(',').map(|tag| tag.trim().trim_start_matches("W/"));
-    let mut response = if tags.any(|tag| tag == "*" || kept.etags.iter().any(|etag| etag == tag)) {
+    let mut response = if client_etags.any(|tag| tag == "*" || cached.etags.iter().any(|etag| etag == tag)) {
         StatusCode::NOT_MODIFIED.into_response()
     } else {
-        whole(if is_packed { kept.packed().await? } else { kept.plain.clone() }, kept.content_type, is_packed)
+        file_response(
+            if is_gzipped { cached.gzipped().await? } else { cached.plain.clone() },
+            cached.content_type,
+            is_gzipped,
+        )
     };
     let headers = response.headers_mut();
-    headers.insert(ETAG, kept.etags[usize::from(is_packed)].clone());
+    headers.insert(ETAG, cached.etags[usize::from(is_gzipped)].clone());
     headers.insert(VARY, HeaderValue::from_static("accept-encoding"));
     headers.insert(CACHE_CONTROL, HeaderValue::from_static(if is_public { "no-cache" } else { "private, no-cache" }));
     if is_public {
         headers.insert(ACCESS_CONTROL_ALLOW_ORIGIN, HeaderValue::from_static("*"));
         headers.insert(ACCESS_CONTROL_EXPOSE_HEADERS, HeaderValue::from_static("etag"));
     }
-    Ok(ApiResponse::Whole(response))
+    Ok(ApiResponse::Raw(response))
 }
 
-fn whole(body: Bytes, content_type: &'static str, is_packed: bool) -> Response {
+/// Makes the response that carries a file.
+fn file_response(body: Bytes, content_type: &'static str, is_gzipped: bool) -> Response {
     let mut response = Response::new(body.into());
     let headers = response.headers_mut();
     headers.reserve(MAX_HEADERS);
     headers.insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
-
-    // A browser runs scripts in XML that it opens.
+    // The sandbox stops a browser from running the scripts in an XML file that it opens.
     headers.insert(CONTENT_SECURITY_POLICY, HeaderValue::from_static("sandbox"));
-    headers.extend(is_packed.then(|| (CONTENT_ENCODING, HeaderValue::from_static("gzip"))));
+    if is_gzipped {
+        headers.insert(CONTENT_ENCODING, HeaderValue::from_static("gzip"));
+    }
     response
 }
 
-fn takes_gzip(request: &ApiRequest) -> bool {
+fn accepts_gzip(request: &ApiRequest) -> bool {
     request.header(ACCEPT_ENCODING).unwrap_or_default().split(',').any(|choice| {
         let (coding, weight) = choice.split_once(';').unwrap_or((choice, ""));
         let is_refused = weight.split_once('=').is_some_and(|(_, weight)| weight.trim().parse() == Ok(0.0));
@@ -77,7 +89,8 @@ fn takes_gzip(request: &ApiRequest) -> bool {
     })
 }
 
-/// What a browser asks before a page of another site sends `If-None-Match`.
+/// Answers the CORS preflight that a browser sends before another site's page may send `If-None-Match`. Only a public
+/// competition allows that.
 pub(super) fn preflight(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
     let allowed = [
         (ACCESS_CONTROL_ALLOW_ORIGIN, "*"),
@@ -86,5 +99,5 @@ pub(super) fn preflight(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
         (ACCESS_CONTROL_MAX_AGE, "7200"),
     ];
     let is_public = request.app.engine.settings(request.competition())?.public;
-    Ok(ApiResponse::Whole((StatusCode::NO_CONTENT, is_public.then_some(allowed), ()).into_response()))
+    Ok(ApiResponse::Raw((StatusCode::NO_CONTENT, is_public.then_some(allowed), ()).into_response()))
 }

@@ -18,7 +18,7 @@ pub(super) use self::schema::ItemSchema;
 use self::schema::{named, one_of_names, page, text};
 use super::access::Access;
 use super::metrics::TEXT;
-use super::request::MAX_ITEMS_A_PAGE;
+use super::request::MAX_ITEMS_PER_PAGE;
 use super::response::JSON;
 use super::routes;
 use super::routes::{ResponseSchema, Route};
@@ -39,10 +39,11 @@ pub(super) fn document() -> Value {
     schemas.extend(schema::free_forms());
     schemas.extend(generator.take_definitions(true));
 
-    let about = "An open results hub for sports desks. Clients must ignore members and values that they do not know.";
+    let description =
+        "An open results hub for sports desks. Clients must ignore members and values that they do not know.";
     json!({
         "openapi": "3.1.0",
-        "info": {"title": "omnium", "version": env!("CARGO_PKG_VERSION"), "description": about},
+        "info": {"title": "omnium", "version": env!("CARGO_PKG_VERSION"), "description": description},
         "paths": paths,
         "components": {"schemas": schemas, "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}}},
     })
@@ -64,21 +65,24 @@ fn operation(route: &Route, generator: &mut SchemaGenerator) -> Value {
     });
     if let Some(body) = &route.body {
         let mut content = json!({JSON: {"schema": named(body.schema)}});
-        for other in ["application/x-ndjson", "text/csv"].into_iter().filter(|_| route.access == Access::Source) {
-            content[other] = json!({"schema": text()});
+        if route.access == Access::Source {
+            for media_type in ["application/x-ndjson", "text/csv"] {
+                content[media_type] = json!({"schema": text()});
+            }
         }
-        let limit = format!("At most {} bytes.", body.most_bytes);
+        let limit = format!("At most {} bytes.", body.max_bytes);
         operation["requestBody"] =
             json!({"description": limit, "required": body.schema != "Heartbeat", "content": content});
     }
     operation
 }
 
+/// Describes a route's parameters: those of its path, those of its query, and the header that it reads.
 fn parameters(route: &Route) -> Vec<Value> {
-    let parameter = |place: &str, name: &str, help: &str| {
+    let parameter = |location: &str, name: &str, help: &str| {
         let schema = match name {
             "limit" => {
-                json!({"type": "integer", "minimum": 1, "maximum": MAX_ITEMS_A_PAGE, "default": MAX_ITEMS_A_PAGE})
+                json!({"type": "integer", "minimum": 1, "maximum": MAX_ITEMS_PER_PAGE, "default": MAX_ITEMS_PER_PAGE})
             }
             "run" => json!({"type": "integer", "minimum": 1}),
             "dry_run" => json!({"type": "boolean"}),
@@ -89,10 +93,10 @@ fn parameters(route: &Route) -> Vec<Value> {
             "file" => json!({"type": "string", "examples": ["medal_table.json"]}),
             _ => text(),
         };
-        json!({"name": name, "in": place, "required": place == "path", "description": help, "schema": schema})
+        json!({"name": name, "in": location, "required": location == "path", "description": help, "schema": schema})
     };
-    let segments = route.path.split('/').filter(|step| step.starts_with('{')).map(|step| {
-        match step.trim_matches(['{', '*', '}']) {
+    let segments = route.path.split('/').filter(|segment| segment.starts_with('{')).map(|segment| {
+        match segment.trim_matches(['{', '*', '}']) {
             "code" => parameter("path", "code", "the competition's code"),
             "file" => parameter("path", "file", &format!("a file of a client's feed, or one of: {}", NAMES.join(", "))),
             "destination" => parameter("path", "destination", "the destination's code"),
@@ -112,31 +116,33 @@ fn parameters(route: &Route) -> Vec<Value> {
     segments.chain(query).chain(header.map(|(name, help)| parameter("header", name, help))).collect()
 }
 
+/// Describes a route's successful answers, and the refusals that it can give.
 fn responses(route: &Route, generator: &mut SchemaGenerator) -> Value {
-    let given = |about: &str, schema: Value| json!({"description": about, "content": {JSON: {"schema": schema}}});
+    let json_response =
+        |description: &str, schema: Value| json!({"description": description, "content": {JSON: {"schema": schema}}});
     let mut responses = match &route.response {
-        ResponseSchema::One(schema) => json!({"200": given("Done", schema.reference(generator))}),
-        ResponseSchema::Page(schema) => json!({"200": given("A page", page(schema.reference(generator)))}),
+        ResponseSchema::One(schema) => json!({"200": json_response("Done", schema.reference(generator))}),
+        ResponseSchema::Page(schema) => json!({"200": json_response("A page", page(schema.reference(generator)))}),
         ResponseSchema::Nothing => json!({"204": {"description": "Done"}}),
         ResponseSchema::Text => json!({"200": {"description": "Done", "content": {TEXT: {}}}}),
         ResponseSchema::Reply => {
             let reply = generator.subschema_for::<Reply>().to_value();
-            json!({"200": given("Done", reply.clone()), "202": given("It waits for a second person", reply)})
+            json!({"200": json_response("Done", reply.clone()), "202": json_response("It waits for a second person", reply)})
         }
         ResponseSchema::File => {
-            let mut file = given("The file, with its ETag; a client's own has its own layout", named("Feed"));
-            for other in ["application/xml", "text/csv", "text/calendar"] {
-                file["content"][other] = json!({});
+            let mut file = json_response("The file, with its ETag; a client's own has its own layout", named("Feed"));
+            for media_type in ["application/xml", "text/csv", "text/calendar"] {
+                file["content"][media_type] = json!({});
             }
             json!({"200": file, "304": {"description": "The client has it"}})
         }
         ResponseSchema::Changes => {
-            let mut both = given(
+            let mut response = json_response(
                 "A page, or a stream in which each event's id is its seq and its data an item",
                 page(generator.subschema_for::<ChangeEntry>().to_value()),
             );
-            both["content"][EVENT_STREAM] = json!({});
-            json!({"200": both})
+            response["content"][EVENT_STREAM] = json!({});
+            json!({"200": response})
         }
     };
     let has_body = route.body.is_some();
@@ -157,9 +163,9 @@ fn responses(route: &Route, generator: &mut SchemaGenerator) -> Value {
         ("500", "omnium met a fault of its own", true),
         ("503", "The database cannot be reached or written", true),
     ];
-    for (status, about, _) in problems.into_iter().filter(|(.., can_happen)| *can_happen) {
+    for (status, description, _) in problems.into_iter().filter(|(.., can_happen)| *can_happen) {
         responses[status] =
-            json!({"description": about, "content": {PROBLEM: {"schema": generator.subschema_for::<Problem>()}}});
+            json!({"description": description, "content": {PROBLEM: {"schema": generator.subschema_for::<Problem>()}}});
     }
     responses
 }

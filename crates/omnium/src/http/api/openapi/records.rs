@@ -38,17 +38,27 @@ fn fields(kind: Kind) -> impl Iterator<Item = (String, Value)> {
         .chain([("extra?".to_owned(), map(any()))])
 }
 
+/// Makes the schema of a published record of this kind.
 fn published(kind: Kind) -> Value {
-    let marks =
-        by_name([("result_status", one_of_names(ResultStatus::NAMES)), ("version", integer()), ("correction", flag())]);
-    let marks = marks.into_iter().filter(|_| matches!(kind, Kind::Fixture | Kind::Event));
-    let cards = (kind == Kind::Fixture).then(|| ("scorecard?".to_owned(), list(map(any()))));
-    object(by_name([("id", text()), ("revision", integer())]).into_iter().chain(fields(kind)).chain(marks).chain(cards))
+    let mut members = by_name([("id", text()), ("revision", integer())]);
+    members.extend(fields(kind));
+    if matches!(kind, Kind::Fixture | Kind::Event) {
+        members.extend(by_name([
+            ("result_status", one_of_names(ResultStatus::NAMES)),
+            ("version", integer()),
+            ("correction", flag()),
+        ]));
+    }
+    if kind == Kind::Fixture {
+        members.push(("scorecard?".to_owned(), list(map(any()))));
+    }
+    object(members)
 }
 
+/// Makes the schema of a row that a source sends for a record of this kind.
 fn native_row(kind: Kind) -> Value {
     let names = || list(one_of_names(&BuiltinField::names_of(kind)));
-    let own = by_name([
+    let row_members = by_name([
         ("kind", json!({"const": kind})),
         ("key", text()),
         ("source_number?", integer()),
@@ -57,7 +67,7 @@ fn native_row(kind: Kind) -> Value {
         ("clear?", names()),
         ("partial?", names()),
     ]);
-    closed(object(own.into_iter().chain(fields(kind))))
+    closed(object(row_members.into_iter().chain(fields(kind))))
 }
 
 pub(super) fn schemas() -> Schemas {

@@ -1,4 +1,4 @@
-//! The schemas of what people send. Those of commands come from the table that parses them.
+//! The schemas of request bodies. The schemas of commands come from the table that parses commands.
 
 use omnium_core::decide::command::{CommandType, Param, ParamType};
 use omnium_core::model::field::BuiltinField;
@@ -11,8 +11,9 @@ fn record() -> Value {
     json!({"type": "string", "pattern": "^(fixture|event|participant|org)/[A-Za-z0-9][A-Za-z0-9._-]{0,127}$"})
 }
 
-fn member(member: &Param) -> (String, Value) {
-    let mut schema = match member.kind {
+/// Returns a command parameter's name and schema, in the form that [`object`] takes.
+fn member(param: &Param) -> (String, Value) {
+    let mut schema = match param.kind {
         ParamType::Record => record(),
         ParamType::Seq | ParamType::Counter => json!({"type": "integer", "minimum": 0}),
         ParamType::Number => json!({"type": "integer", "minimum": 1}),
@@ -25,8 +26,8 @@ fn member(member: &Param) -> (String, Value) {
         ParamType::Flag => flag(),
         ParamType::Any => any(),
     };
-    schema["description"] = member.help.into();
-    (format!("{}{}", member.name, if member.required { "" } else { "?" }), schema)
+    schema["description"] = param.help.into();
+    (format!("{}{}", param.name, if param.required { "" } else { "?" }), schema)
 }
 
 fn command(kind: &CommandType) -> Value {
@@ -39,7 +40,7 @@ fn command(kind: &CommandType) -> Value {
 }
 
 pub(super) fn schemas() -> Schemas {
-    let beat = [
+    let heartbeat = [
         ("record?", record()),
         ("device?", text()),
         ("ok?", flag()),
@@ -49,7 +50,7 @@ pub(super) fn schemas() -> Schemas {
     ];
     by_name([
         ("Command", json!({"oneOf": CommandType::ALL.iter().map(command).collect::<Vec<_>>()})),
-        ("Heartbeat", closed(object(beat))),
+        ("Heartbeat", closed(object(heartbeat))),
         ("SignIn", object([("name", text()), ("password", text())])),
     ])
 }

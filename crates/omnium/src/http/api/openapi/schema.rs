@@ -3,6 +3,7 @@
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde_json::{Map, Value, json};
 
+/// A list of schemas, each with its name.
 pub(super) type Schemas = Vec<(String, Value)>;
 
 pub(super) fn text() -> Value {
@@ -33,6 +34,7 @@ pub(super) fn one_of_names(names: &[&str]) -> Value {
     json!({"type": "string", "enum": names})
 }
 
+/// Makes a reference to the named schema.
 pub(super) fn named(name: &str) -> Value {
     json!({"$ref": format!("#/components/schemas/{name}")})
 }
@@ -49,19 +51,21 @@ pub(super) fn map(value: Value) -> Value {
     json!({"type": "object", "additionalProperties": value})
 }
 
-/// A name that ends in `?` is of a member that may be left out.
+/// Makes the schema of an object. A name that ends in `?` marks a member that may be left out.
 pub(super) fn object<N: AsRef<str>>(members: impl IntoIterator<Item = (N, Value)>) -> Value {
     let mut properties = Map::new();
     let mut required = Vec::new();
     for (name, schema) in members {
         let bare = name.as_ref().trim_end_matches('?');
-        required.extend((bare == name.as_ref()).then(|| bare.to_owned()));
+        if bare == name.as_ref() {
+            required.push(bare.to_owned());
+        }
         properties.insert(bare.to_owned(), schema);
     }
     json!({"type": "object", "properties": properties, "required": required})
 }
 
-/// One that takes no other members.
+/// Makes an object's schema refuse any member that it does not list.
 pub(super) fn closed(mut object: Value) -> Value {
     object["additionalProperties"] = false.into();
     object
@@ -75,14 +79,14 @@ pub(super) fn by_name<const N: usize>(schemas: [(&str, Value); N]) -> Schemas {
     schemas.into_iter().map(|(name, schema)| (name.to_owned(), schema)).collect()
 }
 
-/// The schemas of JSON whose members are not omnium's to fix.
+/// Returns the schemas of JSON whose members omnium does not fix.
 pub(super) fn free_forms() -> Schemas {
     by_name([("Object", map(any())), ("Feed", object([("items", list(map(any())))]))])
 }
 
 /// The schema of what a route answers, or of each item in its page.
 pub(in crate::http::api) enum ItemSchema {
-    /// Derived from the type that the route's handler returns.
+    /// A schema that is derived from the type that the route's handler returns.
     Derived(fn(&mut SchemaGenerator) -> Schema),
     /// The name of a schema that is made from a table, such as a record's.
     Named(String),

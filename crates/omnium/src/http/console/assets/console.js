@@ -1,16 +1,17 @@
-// Keeps a page live, and sends its forms without leaving it. Every page works without this too.
+// Keeps a page live, and sends its forms without leaving it. Every page also works without this script.
 
 import { morph } from "./morph.js";
 import { follow, pulse } from "./stream.js";
 
 const LONGEST_LOOK_MS = 15_000;
 const NOTICE_MS = 6_000;
-/** A page holds still for this long while a pointer comes to a button, so that another does not slide under it. */
+/** How long a refresh waits after the pointer moves over a button, so that another button does not slide under it. */
 const AIMING_MS = 1_200;
 
 const notices = /** @type {HTMLElement} */ (document.getElementById("notices"));
-/** Rises with each form that is sent or answered, so that an older look cannot undo its answer. */
+/** A counter that rises when a form is sent or answered, so that an older refresh cannot undo the form's answer. */
 let turn = 0;
+/** The time at which the pointer last moved over a button. */
 let aimed = 0;
 
 /** @param {Response} response */
@@ -19,6 +20,7 @@ async function pageOf(response) {
 }
 
 /**
+ * Merges the menu and the main part of a fetched page into this one.
  * @param {Document} page
  * @param {Element} [sent]
  */
@@ -30,6 +32,7 @@ function show(page, sent) {
   document.title = page.title;
 }
 
+/** Fetches this page again and shows it, unless a form was sent or answered meanwhile. */
 async function look() {
   const began = turn;
   try {
@@ -52,6 +55,7 @@ function complain(text) {
 }
 
 /**
+ * Posts a form, shows the page that comes back, and moves the focus to the error or the preview.
  * @param {HTMLFormElement} form
  * @param {HTMLElement | null} submitter
  */

@@ -1,14 +1,22 @@
-// Makes a part of the page like a newer one, and leaves the focus, the scrolling and what is being typed where they are.
+// Makes a part of the page like a newer one, and leaves the focus, the scrolling and what is being typed where they
+// are.
 
-/** A form that its person has typed in, opened or aims at, or that shows an outcome. It keeps the `seen` that they saw. */
+/**
+ * Selects the forms that a refresh leaves alone: those that a person has typed in, has opened, is sending or aims at,
+ * and those that show an outcome. Such a form keeps the `seen` of the page that the person saw.
+ */
 const HELD = "form[data-dirty], form[data-held], form[aria-busy], form.one:is(:hover, :focus-within), details.ask[open]";
 
-/** @param {Node} node */
+/**
+ * Returns the key by which an old node is paired with a fresh one.
+ * @param {Node} node
+ */
 function keyOf(node) {
   return node instanceof Element ? `${node.nodeName} ${node.getAttribute("data-key") ?? node.id}` : node.nodeName;
 }
 
 /**
+ * Gives `old` the attributes of `fresh`. Whether a popup is open stays the person's choice, unless it was just sent.
  * @param {Element} old
  * @param {Element} fresh
  * @param {boolean} isSent
@@ -20,6 +28,7 @@ function copyAttributes(old, fresh, isSent) {
 }
 
 /**
+ * Changes `old` in place to match `fresh`.
  * @param {Element} old
  * @param {Element} fresh
  * @param {Element} [sent] The form that `fresh` is the answer to, or the popup that holds it.

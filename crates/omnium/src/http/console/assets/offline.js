@@ -3,7 +3,7 @@
 const worker = /** @type {ServiceWorkerGlobalScope} */ (/** @type {unknown} */ (self));
 const STORE = "omnium-scorer";
 const ASSETS = ["console.css", "icon.svg", "scorer.js", "outbox.js", "stream.js"].map((name) => `/assets/${name}`);
-/** A venue's network more often hangs than refuses. */
+/** The wait for the server before the cached copy is used. A venue's network more often hangs than refuses. */
 const LONGEST_WAIT_MS = 2_000;
 
 /** @param {Request} request */

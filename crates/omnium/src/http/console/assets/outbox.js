@@ -1,5 +1,5 @@
-// What a scorer's device holds for one fixture. It is read from and written to storage at each step, so it survives a
-// reload, and two tabs share it.
+// The queue of commands, and the last known state, that a scorer's device holds for one fixture. They are read from and
+// written to local storage at each step, so they survive a reload, and two tabs share them.
 
 /**
  * @typedef {{ id: string, type?: string, competitor?: string, void?: boolean, [member: string]: unknown }} Action
@@ -8,20 +8,20 @@
  * @property {number} number
  * @property {Action[]} actions
  * @property {string} text
- * @property {string[]} [blanks] The members that its key could have been given.
- * @property {number} [seen]
- * @property {boolean} [mayHaveLanded] It has been sent, and no refusal has come.
+ * @property {string[]} [blanks] The names of the blanks of the key that made the command.
+ * @property {number} [seen] The log number that a catch-up was worked out at. Other commands have none.
+ * @property {boolean} [mayHaveLanded] Whether the command has been sent, and no refusal has come.
  * @property {Refusal} [refusal]
  * @typedef {object} State How the fixture stands, as the server tells it.
  * @property {number} seq
  * @property {number} time
  * @property {string} standing
  * @property {boolean} has_started
- * @property {boolean} is_new Whether the source has no action on it yet.
+ * @property {boolean} is_new Whether the source has no action on the fixture yet.
  * @property {Record<string, { score: string, detail: string, rank: number | null }>} sides
  * @property {{ id: string, text: string }[]} recent
  * @property {string[]} warnings
- * @property {Action[]} catch_up
+ * @property {Action[]} catch_up The actions that would make the source's own equal to the published ones.
  * @typedef {{ device: string, last: number, waiting: Command[], state: State, typed: Record<string, string> }} Held
  */
 
@@ -35,7 +35,7 @@ export class Outbox {
    */
   constructor(key, state) {
     this.key = key;
-    // A name of its own for each fixture, so that storage which was wiped cannot use a number twice.
+    // The device gets a random name for each fixture, so that it cannot use a number twice after its storage is wiped.
     const device = [...crypto.getRandomValues(new Uint8Array(5))].map((byte) => byte.toString(16).padStart(2, "0")).join("");
     /** @type {Held} */
     this.blank = { device, last: 0, waiting: [], state, typed: {} };
@@ -46,7 +46,7 @@ export class Outbox {
     return JSON.parse(localStorage.getItem(this.key) ?? JSON.stringify(this.blank));
   }
 
-  /** The keys of the other fixtures for which this device still holds something. */
+  /** Returns the storage keys of the other outboxes on this device in which commands still wait. */
   others() {
     const waits = (/** @type {string} */ key) => JSON.parse(localStorage.getItem(key) ?? "{}").waiting?.length > 0;
     return Object.keys(localStorage).filter((key) => key.startsWith("omnium/") && key !== this.key && waits(key));
@@ -61,17 +61,18 @@ export class Outbox {
 }
 
 /**
+ * Keeps a state that the server has sent, unless the device holds a newer one.
  * @param {Held} held
  * @param {State} state
  */
 export function learn(held, state) {
-  // Answers can cross. One that is much later holds whatever its number, since a restored log can go back.
+  // Answers can cross. A much later answer is kept whatever its log number, since a restored log can go back.
   const later = state.time - held.state.time;
   if (state.seq > held.state.seq || (state.seq === held.state.seq && later >= 0) || later > LONGEST_CALL_MS) held.state = state;
 }
 
 /**
- * An action that has no id is given one that no other device can give.
+ * Adds a command to the queue. An action that has no id is given one that no other device can give.
  * @param {Held} held
  * @param {Partial<Action>[]} actions
  * @param {string} text
@@ -84,7 +85,7 @@ export function enqueue(held, actions, text, more) {
 }
 
 /**
- * Makes the published actions this source's own.
+ * Queues the commands that make the published actions this source's own.
  * @param {Held} held
  */
 export function catchUp(held) {
@@ -95,7 +96,7 @@ export function catchUp(held) {
 }
 
 /**
- * The actions that stand, newest first: those that wait, then those that the server has.
+ * Returns the actions that are not voided, newest first: those that wait, then those that the server has.
  * @param {Held} held
  * @returns {{ ids: string[], text: string, isWaiting: boolean }[]}
  */
@@ -110,7 +111,8 @@ export function standing({ waiting, state }) {
 }
 
 /**
- * What has never left the device is dropped. Anything else may have landed, so it is voided.
+ * Takes actions back. A command that has never left the device is dropped. Any other may have landed, so its actions
+ * are voided.
  * @param {Held} held
  * @param {string[]} ids
  */

@@ -15,10 +15,10 @@ const app = byId("app");
 const { competition, record, source = "", state = "" } = app.dataset;
 const outbox = new Outbox(`omnium/${competition}/${record}/${source}`, JSON.parse(state));
 
-/** Why nothing gets through, if nothing does. */
+/** The reason that the last call to the server failed, or an empty string if it got through. */
 let trouble = "";
 let isSending = false;
-/** @type {string[]} */
+/** @type {string[]} The warnings in the answer to the last command. */
 let remarks = [];
 
 /**
@@ -41,7 +41,8 @@ function button(label, change) {
 }
 
 /**
- * Redraws only for new facts, so that a finger or a half-typed mend is not disturbed.
+ * Replaces an element's children, but only if `facts` have changed, so that a finger or a half-typed fix is not
+ * disturbed.
  * @param {HTMLElement} place
  * @param {unknown} facts
  * @param {() => Node[]} children
@@ -53,7 +54,8 @@ function fill(place, facts, children) {
 }
 
 /**
- * The refused action, with a field for each of its members.
+ * Makes the banner of a refused action, with a field for each of its members, and buttons to send it again or discard
+ * it.
  * @param {Command} command
  * @param {Refusal} refusal
  */
@@ -125,7 +127,7 @@ function draw() {
 }
 
 /**
- * A scorer who joins late starts from the published actions.
+ * Queues the published actions if the source has none yet, so that a scorer who joins late starts from them.
  * @param {Held} held
  */
 function join(held) {
@@ -142,6 +144,7 @@ function strike(held, ids) {
 }
 
 /**
+ * Posts the fields to this page, and sets `trouble`. It returns nothing if the call failed, and may be made again.
  * @param {Record<string, string>} fields
  * @returns {Promise<{ state: State, warnings?: string[], refusal?: Refusal } | undefined>}
  */
@@ -158,7 +161,10 @@ async function call(fields) {
   }
 }
 
-/** One command at a time, in order. One whose answer is lost goes again under its number, and counts once. */
+/**
+ * Sends the waiting commands one at a time, in order. A command whose answer is lost is sent again under the same
+ * number, and counts once.
+ */
 async function send() {
   if (isSending) return;
   isSending = true;
@@ -185,7 +191,10 @@ async function send() {
   }
 }
 
-/** Only a device that has scored beats, so that somebody who is just looking cannot hide a dead one. Nor does one that is stuck. */
+/**
+ * Fetches the fixture's state, with a heartbeat if `isBeat` is set. Only a device that has scored sends heartbeats, so
+ * that somebody who is just looking cannot hide a dead device. A device that is stuck on a refusal sends none.
+ */
 async function look(isBeat = false) {
   const { last, waiting } = outbox.read();
   const answer = await call({ beat: isBeat && last > 0 && !waiting[0]?.refusal ? "1" : "" });
@@ -193,7 +202,10 @@ async function look(isBeat = false) {
   draw();
 }
 
-/** @param {(held: Held) => void} change */
+/**
+ * Applies a change to the outbox, then redraws and sends what waits.
+ * @param {(held: Held) => void} change
+ */
 function act(change) {
   try {
     outbox.change(change);
@@ -207,11 +219,15 @@ function act(change) {
 /** @param {HTMLInputElement} blank */
 const keyOf = (blank) => `${/** @type {HTMLElement} */ (blank.closest(".pad")).dataset.side ?? ""}/${blank.name}`;
 
+/** Saves what is typed in the blanks, so that it survives a reload. */
 function keepTyped() {
   outbox.change((held) => { held.typed = Object.fromEntries(blanks().filter((blank) => blank.value).map((blank) => [keyOf(blank), blank.value])); });
 }
 
-/** @param {HTMLElement} key */
+/**
+ * Queues a key's actions, with the values of its blanks in the first of them.
+ * @param {HTMLElement} key
+ */
 function press(key) {
   const pad = /** @type {HTMLElement} */ (key.closest(".pad"));
   const filled = blanks(pad).filter(({ name, value }) => value.trim() && key.dataset.blanks?.split(" ").includes(name));
@@ -252,7 +268,7 @@ follow(look, 500);
 setInterval(() => look(true), BEAT_MS);
 setInterval(send, RETRY_MS);
 
-// The first visit was not through the worker, so it is asked to keep this page now.
+// The first visit did not go through the service worker, so the worker is asked to cache this page now.
 if ("serviceWorker" in navigator) {
   navigator.serviceWorker.register("/assets/offline.js", { scope: `/console/${competition}/score/` });
   navigator.serviceWorker.ready.then(({ active }) => active?.postMessage(location.href));

@@ -1,4 +1,4 @@
-// One stream tells a page when to look again.
+// Follows the server's event stream, which tells a page when to refresh itself.
 
 /**
  * Calls `look` after each event, never twice at once, and no sooner than `restMs` after the last look. A hidden tab
@@ -40,7 +40,8 @@ export function follow(look, restMs) {
   };
   document.addEventListener("visibilitychange", connect);
   window.addEventListener("pagehide", () => source?.close());
-  // A browser gives up after a 502, and never notices a connection that has died without a word.
+  // This timer reconnects, because a browser gives up after a 502, and never notices a connection that has died
+  // silently.
   setInterval(() => {
     if (document.hidden || (source?.readyState !== EventSource.CLOSED && Date.now() - heard < 20_000)) return;
     connect();
@@ -50,7 +51,7 @@ export function follow(look, restMs) {
 }
 
 /**
- * Says whether what the page shows is current.
+ * Sets the indicator that says whether the page is current.
  * @param {boolean} isWell
  * @param {string} text
  */

@@ -1,4 +1,4 @@
-//! An alert, with the commands that would mend it.
+//! Renders alerts with the commands that would fix them, and results that wait for a second approval.
 
 use maud::{Markup, html};
 use omnium_core::base::error::StoreResult;
@@ -15,12 +15,14 @@ use omnium_engine::ReadTxn;
 use serde_json::{Value, json};
 
 use super::result::items;
-use super::{badge, capital, state, words};
+use super::{badge, capitalize, state, words};
 use crate::http::console::context::PageContext;
 
+/// A button's label, and the command that it sends.
 type SuggestedFix = (String, Value);
 
-fn offered(offer: &Value) -> SuggestedFix {
+/// Makes a button of a command that an alert offers.
+fn fix_from_offer(offer: &Value) -> SuggestedFix {
     let label = match (offer["type"].as_str().unwrap_or_default(), offer["source"].as_str()) {
         ("take_over", Some(source)) => format!("Let {source} take over"),
         ("accept", _) => "Accept the correction".to_owned(),
@@ -33,13 +35,17 @@ fn offered(offer: &Value) -> SuggestedFix {
         (other, _) => words(other),
     };
     let mut command = offer.clone();
-    // The page's own number stands in for it, so that the form stays the same one while the log moves.
-    command.as_object_mut().map(|members| members.shift_remove("seen"));
+    // The form sends the page's own `seen`. Left in the command, it would change the form's key as the log moves.
+    if let Some(members) = command.as_object_mut() {
+        members.shift_remove("seen");
+    }
     (label, command)
 }
 
-/// What makes the other source's value the published one. An official result takes a correction, and not a click.
-fn give_way(alert: &OpenAlert, record: &RecordRef, record_state: &RecordState) -> Option<SuggestedFix> {
+/// Returns the fix that publishes the value of the source that disagrees. There is none for a locked field, because an
+/// official result takes a correction and not a click. Nor is there one if the disagreement is with `hand` or a single
+/// input.
+fn fix_for_disagreement(alert: &OpenAlert, record: &RecordRef, record_state: &RecordState) -> Option<SuggestedFix> {
     let source = alert.details.get("source")?.as_str()?;
     let field = Field::parse(alert.details.get("field")?.as_str()?).ok()?;
     if record_state.official_state.lock.as_ref().is_some_and(|lock| lock.fields.contains_key(&field))
@@ -49,20 +55,25 @@ fn give_way(alert: &OpenAlert, record: &RecordRef, record_state: &RecordState) -
         return None;
     }
     Some(if record_state.overrides.keys().any(|path| path.field == field) {
-        offered(&json!({"type": "release", "record": record, "paths": [field]}))
+        fix_from_offer(&json!({"type": "release", "record": record, "paths": [field]}))
     } else {
-        offered(&json!({"type": "take_over", "record": record, "source": source, "groups": [field.group(record.kind)]}))
+        fix_from_offer(
+            &json!({"type": "take_over", "record": record, "source": source, "groups": [field.group(record.kind)]}),
+        )
     })
 }
 
 impl PageContext<'_> {
-    fn mends(&self, txn: &mut ReadTxn<'_>, alert: &OpenAlert) -> StoreResult<Vec<SuggestedFix>> {
+    /// Returns the fixes for an alert: the alert's own offer first, then those of its kind.
+    fn suggested_fixes(&self, txn: &mut ReadTxn<'_>, alert: &OpenAlert) -> StoreResult<Vec<SuggestedFix>> {
         use AlertKind::*;
-        let mut mends = Vec::from_iter(alert.details.get("offer").map(offered));
+        let mut fixes = Vec::from_iter(alert.details.get("offer").map(fix_from_offer));
         let name = alert.subject.split_once('/').unwrap_or_default().1;
         let record = RecordRef::parse(&alert.subject).ok();
-        if let Some(record) = record.as_ref().filter(|_| alert.kind == Disagreement) {
-            mends.extend(give_way(alert, record, &*txn.record_state(record)?));
+        if alert.kind == Disagreement
+            && let Some(record) = &record
+        {
+            fixes.extend(fix_for_disagreement(alert, record, &*txn.record_state(record)?));
         }
         let dismiss = json!({"type": "dismiss", "record": record, "cause": alert.cause});
         let run = alert.details.get("run");
@@ -82,12 +93,12 @@ impl PageContext<'_> {
             }
             _ => Vec::new(),
         };
-        mends.extend(more.into_iter().map(|(label, command)| (label.to_owned(), command)));
-        Ok(mends)
+        fixes.extend(more.into_iter().map(|(label, command)| (label.to_owned(), command)));
+        Ok(fixes)
     }
 
-    /// The page that shows what is wrong.
-    fn place(&self, alert: &OpenAlert) -> Option<(String, &'static str)> {
+    /// Returns the URL of the page that shows what is wrong, and a label for the link.
+    fn details_link(&self, alert: &OpenAlert) -> Option<(String, &'static str)> {
         let (path, label) = match (alert.subject.split_once('/'), alert.details.get("run")) {
             _ if alert.kind == AlertKind::RowsWaiting => ("review".to_owned(), "Review it"),
             (_, Some(run)) if alert.kind == AlertKind::RunHeld => (format!("runs/{run}"), "See what it would change"),
@@ -100,8 +111,9 @@ impl PageContext<'_> {
         Some((self.url(path), label))
     }
 
-    /// What its channels were told, with names for ids. A short id could be a score or a place.
-    fn in_names(&self, alert: &OpenAlert) -> String {
+    /// Returns the text that the alert's channels were sent, with names in place of ids, and local times. An id of up
+    /// to three characters is left alone, because it could be a score or a place.
+    fn text_with_names(&self, alert: &OpenAlert) -> String {
         let named = |word: &str| {
             let id = word.trim_end_matches([',', ';', ':', '.']);
             let name = match id {
@@ -114,10 +126,13 @@ impl PageContext<'_> {
         };
         let text = alert.text.replace(" for approve_run or discard_run", "");
         let text = text.split(' ').map(named).collect::<Vec<_>>().join(" ");
-        text.strip_prefix("it: ")
-            .map(capital)
-            .or(text.strip_prefix("it ").map(|rest| format!("It {rest}")))
-            .unwrap_or(text)
+        if let Some(rest) = text.strip_prefix("it: ") {
+            capitalize(rest)
+        } else if let Some(rest) = text.strip_prefix("it ") {
+            format!("It {rest}")
+        } else {
+            text
+        }
     }
 
     fn what_is_wrong(&self, alert: &OpenAlert) -> Markup {
@@ -129,32 +144,36 @@ impl PageContext<'_> {
                     div { dt { (SourceCode::new(source).with_input(detail("input").as_str().unwrap_or_default())) " says" } dd { (self.value_at(field, detail("value"))) } }
                 }
             } @else {
-                p { (self.in_names(alert)) ". " span.dim { "Clients see " (alert.clients_see) "." } }
+                p { (self.text_with_names(alert)) ". " span.dim { "Clients see " (alert.clients_see) "." } }
             }
         }
     }
 
-    /// A mend that publishes a result must not be taken blind, so the result stands beside it, with what would change
-    /// marked.
-    fn at_stake(&self, txn: &mut ReadTxn<'_>, alert: &OpenAlert) -> StoreResult<Option<Markup>> {
+    /// Renders the result that an alert's fix would publish, with what would change marked, so that nobody takes the
+    /// fix blind. It returns `None` if there is no such result.
+    fn result_at_stake(&self, txn: &mut ReadTxn<'_>, alert: &OpenAlert) -> StoreResult<Option<Markup>> {
         let publishes = matches!(alert.kind, AlertKind::Challenged | AlertKind::ResultUnofficial);
-        let Some(record) = RecordRef::parse(&alert.subject).ok().filter(|_| publishes) else { return Ok(None) };
+        if !publishes {
+            return Ok(None);
+        }
+        let Ok(record) = RecordRef::parse(&alert.subject) else { return Ok(None) };
         let why = Why::of(&self.settings, &record, &*txn.record_state(&record)?);
-        Ok(Some(html! { @for (field, why) in &why.fields {
+        let shown = html! { @for (field, why) in &why.fields {
             @let rival = why.claims.iter().find(|claim| claim.outcome == ClaimOutcome::Locked && claim.path.is_none());
-            @let side = |own: &Value, other: &Value| match own.as_array().filter(|_| field.rows().is_some()) {
-                Some(rows) => self.rows(field, rows, |row| !items(other).contains(row)),
-                None => self.value(&field.clone().into(), own),
+            @let side = |value: &Value, other: &Value| match value.as_array() {
+                Some(rows) if field.rows().is_some() => self.rows(field, rows, |row| !items(other).contains(row)),
+                _ => self.value(&field.clone().into(), value),
             };
             @if let Some(rival) = rival { dl.versus {
                 div { dt { "Official " (field) } dd { (side(&why.value, &rival.value)) } }
                 div { dt { (rival.source) " now says" } dd { (side(&rival.value, &why.value)) } }
             } } @else if alert.kind == AlertKind::ResultUnofficial && why.group == "result" { div { (side(&why.value, &why.value)) } }
-        } }).filter(|shown| !shown.0.is_empty()))
+        } };
+        Ok(if shown.0.is_empty() { None } else { Some(shown) })
     }
 
     pub fn alert(&self, txn: &mut ReadTxn<'_>, alert: &OpenAlert) -> StoreResult<Markup> {
-        let mends = self.mends(txn, alert)?;
+        let fixes = self.suggested_fixes(txn, alert)?;
         Ok(html! {
             li class={ "need " (alert.severity) } data-key=(alert.id) data-kind=(alert.kind) {
                 div.line {
@@ -169,13 +188,13 @@ impl PageContext<'_> {
                     @if alert.silenced_until.is_some() { (badge("calm", "Silenced")) }
                     span.age { "for " (self.age(alert.since)) }
                 }
-                @let at_stake = self.at_stake(txn, alert)?;
+                @let at_stake = self.result_at_stake(txn, alert)?;
                 @if at_stake.is_none() || alert.kind != AlertKind::Challenged { (self.what_is_wrong(alert)) }
                 (at_stake.unwrap_or_default())
                 div.tools {
-                    @for (place, (label, command)) in mends.iter().enumerate() { (self.button(if place == 0 && command["type"] != "dismiss" && alert.kind != AlertKind::RunHeld { "primary" } else { "" }, label, command)) }
+                    @for (index, (label, command)) in fixes.iter().enumerate() { (self.button(if index == 0 && command["type"] != "dismiss" && alert.kind != AlertKind::RunHeld { "primary" } else { "" }, label, command)) }
                     @if alert.acknowledged.is_none() { (self.button("", "Acknowledge", &json!({"type": "acknowledge", "alerts": [alert.id]}))) }
-                    @if let Some((url, label)) = self.place(alert) { a href=(url) { (label) } }
+                    @if let Some((url, label)) = self.details_link(alert) { a href=(url) { (label) } }
                 }
             }
         })
@@ -190,6 +209,7 @@ impl PageContext<'_> {
         Ok(html! { @for alert in alerts { (alert) } })
     }
 
+    /// Renders a result that waits for a second supervisor, with the buttons to approve or reject it.
     pub fn approval(&self, approval: &Approval) -> Markup {
         let Approval { record, result_action, signed, values } = approval;
         let is_own = signed.by == self.request.name();

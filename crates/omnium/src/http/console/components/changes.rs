@@ -1,4 +1,4 @@
-//! What a command or a run changes, old beside new.
+//! Renders what a command or a run changes, with the old value beside the new.
 
 use maud::{Markup, html};
 use omnium_core::base::text::{counted, describe, shorten};
@@ -9,12 +9,12 @@ use serde_json::Value;
 use super::{badge, table};
 use crate::http::console::context::PageContext;
 
-const MAX_PREVIEWED: usize = 100;
-const MAX_FILES: usize = 40;
+const MAX_CHANGES_SHOWN: usize = 100;
+const MAX_FILES_SHOWN: usize = 40;
 
-/// A line for each, with its values cut at `most` characters.
-pub(in crate::http::console) fn setting_changes(changes: &[SettingChange], most: usize) -> Markup {
-    let short = |value| shorten(&describe(value), most);
+/// Renders a line for each changed setting, with its values cut at `max_chars` characters.
+pub(in crate::http::console) fn setting_changes(changes: &[SettingChange], max_chars: usize) -> Markup {
+    let short = |value| shorten(&describe(value), max_chars);
     html! { @for SettingChange { key, old, new } in changes { p { code { (key) } " from " (short(old)) " to " b { (short(new)) } } } }
 }
 
@@ -25,9 +25,9 @@ impl PageContext<'_> {
 
     pub fn changes(&self, changes: &[RecordChange]) -> Markup {
         let rows = html! {
-            @for (place, change) in changes.iter().enumerate() {
+            @for (index, change) in changes.iter().enumerate() {
                 tr {
-                    td { @if place == 0 || changes[place - 1].record != change.record { (self.link(&change.record)) } }
+                    td { @if index == 0 || changes[index - 1].record != change.record { (self.link(&change.record)) } }
                     @if change.path == "id" { td colspan="3" { (if change.old.is_null() { badge("warn", "New record") } else { badge("bad", "Removed") }) } }
                     @else { td { (self.path(&change.path)) } (self.old_and_new(&change.path, &change.old, &change.new)) }
                 }
@@ -36,16 +36,17 @@ impl PageContext<'_> {
         table("Changes", &["Record", "Value", "Was", "Becomes"], rows)
     }
 
-    /// Of a dry run.
+    /// Renders what a dry run would do: the values and files that would change, and the destinations that would be sent
+    /// them.
     pub fn effects(&self, changes: &[RecordChange], files: &[String], destinations: &[String]) -> Markup {
         html! {
             p { b { "Nothing is saved yet." } " This would change " (counted(changes.len(), "published value")) " and " (counted(files.len(), "client file")) "." }
-            @let (new, gone): (Vec<_>, Vec<_>) = changes.iter().filter(|change| change.path == "id").partition(|change| change.old.is_null());
-            @if new.len() + gone.len() > 0 { p { "It would publish " b { (counted(new.len(), "new record")) } " and remove " b { (gone.len()) } "." } }
-            @if !changes.is_empty() { (self.changes(&changes[..changes.len().min(MAX_PREVIEWED)])) }
-            @if changes.len() > MAX_PREVIEWED { p.dim { "Those are the first " (MAX_PREVIEWED) "." } }
+            @let (new, removed): (Vec<_>, Vec<_>) = changes.iter().filter(|change| change.path == "id").partition(|change| change.old.is_null());
+            @if new.len() + removed.len() > 0 { p { "It would publish " b { (counted(new.len(), "new record")) } " and remove " b { (removed.len()) } "." } }
+            @if !changes.is_empty() { (self.changes(&changes[..changes.len().min(MAX_CHANGES_SHOWN)])) }
+            @if changes.len() > MAX_CHANGES_SHOWN { p.dim { "Those are the first " (MAX_CHANGES_SHOWN) "." } }
             @if !files.is_empty() {
-                p.files { @for file in files.iter().take(MAX_FILES) { code { (file) } " " } @if files.len() > MAX_FILES { "…" } }
+                p.files { @for file in files.iter().take(MAX_FILES_SHOWN) { code { (file) } " " } @if files.len() > MAX_FILES_SHOWN { "…" } }
             }
             @if !destinations.is_empty() { p { "They would be sent to " b { (destinations.join(", ")) } "." } }
         }

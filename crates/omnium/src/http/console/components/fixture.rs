@@ -1,4 +1,4 @@
-//! Fixtures in a list, and the choosing of them.
+//! Renders lists of fixtures, and filters them by the query.
 
 use std::collections::BTreeSet;
 
@@ -16,7 +16,8 @@ use super::{empty, state, words};
 use crate::http::console::context::PageContext;
 use crate::http::console::search_index::IndexEntry;
 
-/// The rows that say who is in it, with their marks once there are any.
+/// Returns a row for each competitor of a fixture: its row in the result once there is one, or else its side. Two sides
+/// keep their order, and any other result is sorted by rank.
 pub(in crate::http::console) fn competitors(fixture: &Published) -> Vec<&Value> {
     let sides = fixture.rows(BuiltinField::Sides);
     let result = fixture.rows(BuiltinField::Result);
@@ -34,33 +35,43 @@ pub(in crate::http::console) fn competitors(fixture: &Published) -> Vec<&Value> 
     }
 }
 
-/// `2`, `1 (5)` after a shoot-out, or `DNF`.
+/// Returns a result row's mark as text, such as `2`, `1 (5)` after a shoot-out, or `DNF`.
 pub(in crate::http::console) fn mark(row: &Value) -> String {
     let tiebreak = row["tiebreak"].as_str().map(|tiebreak| format!("({tiebreak})"));
     let parts = [row["score"].as_str(), tiebreak.as_deref(), row["irm"].as_str()];
     parts.into_iter().flatten().collect::<Vec<_>>().join(" ")
 }
 
-pub(in crate::http::console) fn states(published: &Published) -> Markup {
-    let result = Some(published.result_status()).filter(|status| *status > ResultStatus::Live);
+/// Renders a record's badges: its status, its result's status, and whether it is a correction.
+pub(in crate::http::console) fn status_badges(published: &Published) -> Markup {
+    let result_status = published.result_status();
+    let has_result = result_status > ResultStatus::Live;
     html! {
-        @if let Some(status) = published.status().filter(|status| *status != Status::Finished || result.is_none()) { (state(status.name())) " " }
-        @if let Some(result) = result { (state(result.name())) " " }
+        @if let Some(status) = published.status().filter(|status| *status != Status::Finished || !has_result) { (state(status.name())) " " }
+        @if has_result { (state(result_status.name())) " " }
         @if published.marks.is_some_and(|marks| marks.correction) { (state("correction")) }
     }
 }
 
 impl PageContext<'_> {
-    /// `Hockey · Women · Final`.
-    pub fn billing(&self, fixture: &Published) -> String {
+    /// Describes a fixture by its sport, event, stage and name, such as `Hockey · Women · Final`. An event or a stage
+    /// that the name already holds is left out.
+    pub fn subtitle(&self, fixture: &Published) -> String {
         let sport = fixture.text(BuiltinField::Sport).map(words);
         let event = fixture.text(BuiltinField::Event).map(|event| self.search_index.name(Kind::Event, event));
         let name = fixture.text(BuiltinField::Name);
-        let own = |part: &&str| name.is_none_or(|name| !name.contains(part));
-        let parts = [sport.as_deref(), event.filter(own), fixture.text(BuiltinField::Stage).filter(own), name];
+        let is_not_in_name = |part: &&str| name.is_none_or(|name| !name.contains(part));
+        let parts = [
+            sport.as_deref(),
+            event.filter(is_not_in_name),
+            fixture.text(BuiltinField::Stage).filter(is_not_in_name),
+            name,
+        ];
         parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
     }
 
+    /// Renders one fixture of a list. A fixture of more than two shows only its leader, if it has one. `has_day` adds
+    /// the date, unless that is today.
     fn fixture_line(
         &self,
         record: &RecordRef,
@@ -70,7 +81,7 @@ impl PageContext<'_> {
         beside: Markup,
     ) -> Markup {
         let rows = competitors(fixture);
-        let billing = self.billing(fixture);
+        let subtitle = self.subtitle(fixture);
         let shown = if rows.len() <= 2 { rows.len() } else { usize::from(!rows[0]["rank"].is_null()) };
         html! {
             li data-key=(record.id) {
@@ -79,7 +90,7 @@ impl PageContext<'_> {
                     (fixture.start().map_or("–".to_owned(), |start| self.local(start, "%H:%M")))
                 }
                 span.what {
-                    a href=(url) { (if billing.is_empty() { record.id.as_str() } else { &billing }) }
+                    a href=(url) { (if subtitle.is_empty() { record.id.as_str() } else { &subtitle }) }
                     span.dim { (fixture.text(BuiltinField::Venue).unwrap_or_default()) }
                 }
                 span.who {
@@ -88,24 +99,25 @@ impl PageContext<'_> {
                     }
                     @if rows.len() > shown { span.dim { (rows.len()) " competitors" } }
                 }
-                span.how { (states(fixture)) (beside) }
+                span.how { (status_badges(fixture)) (beside) }
             }
         }
     }
 
-    /// Each leads to the page at `under` and its id.
+    /// Renders a list of fixtures. Each links to the page at `under`, followed by its id, and has what `beside` returns
+    /// next to its badges.
     pub fn fixtures(
         &self,
         txn: &mut ReadTxn<'_>,
-        lines: &[&IndexEntry],
+        entries: &[&IndexEntry],
         under: &str,
-        nothing: &str,
+        empty_text: &str,
         beside: impl Fn(&RecordRef, &Published) -> Markup,
     ) -> StoreResult<Markup> {
-        let fixtures = txn.those_published(lines.iter().map(|line| line.record.clone()).collect())?;
+        let fixtures = txn.those_published(entries.iter().map(|entry| entry.record.clone()).collect())?;
         let has_days = self.request.query.get("day").is_none_or(|day| day == "all");
         Ok(html! {
-            @if fixtures.is_empty() { (empty(nothing)) } @else {
+            @if fixtures.is_empty() { (empty(empty_text)) } @else {
                 ul.fixtures { @for (record, fixture) in &fixtures {
                     (self.fixture_line(record, fixture, self.url(format_args!("{under}/{}", record.id)), has_days, beside(record, fixture)))
                 } }
@@ -113,55 +125,70 @@ impl PageContext<'_> {
         })
     }
 
-    pub fn fixture_list(&self, txn: &mut ReadTxn<'_>, lines: &[&IndexEntry], nothing: &str) -> StoreResult<Markup> {
-        self.fixtures(txn, lines, "fixture", nothing, |_, _| html! {})
+    pub fn fixture_list(
+        &self,
+        txn: &mut ReadTxn<'_>,
+        entries: &[&IndexEntry],
+        empty_text: &str,
+    ) -> StoreResult<Markup> {
+        self.fixtures(txn, entries, "fixture", empty_text, |_, _| html! {})
     }
 
-    /// In the order of play.
+    /// Returns the fixtures for which `is_wanted` holds, in the order of play.
     pub fn fixtures_where(&self, is_wanted: impl Fn(&IndexEntry) -> bool) -> Vec<&IndexEntry> {
-        let mut lines: Vec<&IndexEntry> = self.search_index.all(Kind::Fixture).filter(|line| is_wanted(line)).collect();
-        lines.sort_unstable_by_key(|line| line.turn());
-        lines
+        let mut entries: Vec<&IndexEntry> =
+            self.search_index.all(Kind::Fixture).filter(|entry| is_wanted(entry)).collect();
+        entries.sort_unstable_by_key(|entry| entry.schedule_order());
+        entries
     }
 
     pub fn sports(&self, kind: Kind) -> BTreeSet<&str> {
-        self.search_index.all(kind).filter_map(|line| line.sport.as_deref()).collect()
+        self.search_index.all(kind).filter_map(|entry| entry.sport.as_deref()).collect()
     }
 
+    /// Renders the filter that chooses an org.
     pub fn org_choice(&self) -> Markup {
         let mut orgs: Vec<_> = self.search_index.all(Kind::Org).map(|org| (org.id(), org.name().to_owned())).collect();
         orgs.sort_by(|a, b| a.1.cmp(&b.1));
-        self.request.asking().select("org", "Org", "", [("", "All".to_owned())].into_iter().chain(orgs))
+        self.request.filter_form().select("org", "Org", "", [("", "All".to_owned())].into_iter().chain(orgs))
     }
 
-    /// The fixtures that the query asks for, and its form. With no query, they are those of today or the nearest day.
-    pub fn chosen_fixtures(
+    /// Returns the fixtures that the query asks for, and the form of its filters. With no query, the fixtures are those
+    /// of today, or else of the next day that has any, or else of the last.
+    pub fn filtered_fixtures(
         &self,
         statuses: &[&'static str],
         is_wanted: impl Fn(&IndexEntry) -> bool,
     ) -> (Vec<&IndexEntry>, Markup) {
-        let days: BTreeSet<Date> =
-            self.search_index.all(Kind::Fixture).filter(|line| is_wanted(line)).filter_map(|line| line.day).collect();
+        let days: BTreeSet<Date> = self
+            .search_index
+            .all(Kind::Fixture)
+            .filter(|entry| is_wanted(entry))
+            .filter_map(|entry| entry.day)
+            .collect();
         let nearest = days.range(self.today()..).next().or(days.last()).copied();
-        let is_asked = self.request.query.iter().any(|(name, _)| name != "from");
-        let day = if is_asked { self.asked("day").parse().ok() } else { nearest };
-        let [sport, org, status] = ["sport", "org", "status"].map(|name| self.request.query.get(name));
-        let mut lines = self.search_index.search(Kind::Fixture, self.asked("q"));
-        lines.retain(|line| {
-            is_wanted(line)
-                && day.is_none_or(|day| line.day == Some(day))
-                && sport.is_none_or(|sport| line.sport.as_deref() == Some(sport))
+        let has_filters = self.request.query.iter().any(|(name, _)| name != "from");
+        let day = if has_filters { self.query_text("day").parse().ok() } else { nearest };
+        let sport = self.request.query.get("sport");
+        let org = self.request.query.get("org");
+        let status = self.request.query.get("status");
+        let mut entries = self.search_index.search(Kind::Fixture, self.query_text("q"));
+        entries.retain(|entry| {
+            is_wanted(entry)
+                && day.is_none_or(|day| entry.day == Some(day))
+                && sport.is_none_or(|sport| entry.sport.as_deref() == Some(sport))
                 && status.is_none_or(|status| {
-                    line.status.map(Status::name) == Some(status) || line.result_status.name() == status
+                    entry.status.map(Status::name) == Some(status) || entry.result_status.name() == status
                 })
                 && org.is_none_or(|org| {
-                    line.competitors
+                    entry
+                        .competitors
                         .iter()
-                        .any(|competitor| self.search_index.org_in(&line.held, competitor) == Some(org))
+                        .any(|competitor| self.search_index.org_in(&entry.frozen_affiliations, competitor) == Some(org))
                 })
         });
-        lines.sort_unstable_by_key(|line| line.turn());
-        let form = self.request.asking();
+        entries.sort_unstable_by_key(|entry| entry.schedule_order());
+        let form = self.request.filter_form();
         let all = ("all".to_owned(), "All days".to_owned());
         let days = days.iter().map(|day| (day.to_string(), day.strftime("%a %-d %b %Y").to_string()));
         let form = super::filters(html! {
@@ -171,6 +198,6 @@ impl PageContext<'_> {
             (self.org_choice())
             @if !statuses.is_empty() { (form.choice("status", "Status", "All", statuses.iter().copied())) }
         });
-        (lines, form)
+        (entries, form)
     }
 }

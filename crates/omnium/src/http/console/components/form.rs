@@ -1,4 +1,4 @@
-//! Forms. One that was previewed or refused comes back as it was typed, with the fault beside its field.
+//! Renders forms. A form that was previewed or refused comes back as it was typed, with the error beside its field.
 
 use maud::{Markup, html};
 use omnium_core::base::digest::Digest;
@@ -9,11 +9,12 @@ use omnium_core::model::refusal::{Code, Refusal};
 use omnium_core::model::sender::Role;
 use serde_json::{Value, json};
 
-use super::capital;
+use super::capitalize;
 use crate::http::console::context::PageContext;
 use crate::http::console::fields::Fields;
 use crate::http::console::request::{FormAttempt, PageRequest};
 
+/// Renders a refusal. A conflict and a need for confirmation get wording of their own.
 pub(in crate::http::console) fn problem(refusal: &Refusal) -> Markup {
     let newer = refusal.details.get("newer").unwrap_or(&Value::Null);
     html! {
@@ -22,25 +23,27 @@ pub(in crate::http::console) fn problem(refusal: &Refusal) -> Markup {
                 b { (by) " has changed " (path) " to " q { (shorten(&describe(&newer["value"]), 300)) } " since you looked." }
                 " Nothing of yours is saved. If it is still right, send it again."
             } @else if refusal.code == Code::NeedsConfirmation {
-                b { (capital(&refusal.cause)) "." } " Nothing is saved. Preview lists the changes, and a supervisor can confirm them."
+                b { (capitalize(&refusal.cause)) "." } " Nothing is saved. Preview lists the changes, and a supervisor can confirm them."
             } @else {
-                b { (refusal.cause) "." } " " (capital(&refusal.hint)) @if !refusal.hint.ends_with('?') { "." }
+                b { (refusal.cause) "." } " " (capitalize(&refusal.hint)) @if !refusal.hint.ends_with('?') { "." }
             }
         }
     }
 }
 
+/// One form of a page, with what was typed into it if it is being shown again.
 pub(in crate::http::console) struct Form<'a> {
+    /// The key that tells this form from the others on its page.
     key: String,
-    /// What its fields hold in place of their defaults.
+    /// The values that the form's fields hold in place of their defaults.
     typed: Option<&'a Fields>,
     attempt: Option<&'a FormAttempt>,
-    /// Whether it has just been refused until a supervisor confirms it, and its sender is one.
+    /// Whether the form has just been refused until a supervisor confirms it, and its sender is a supervisor.
     offers_confirmation: bool,
 }
 
 impl PageRequest {
-    /// `key` tells it from the page's other forms.
+    /// Starts a form that posts. `key` tells it from the page's other forms.
     pub fn form(&self, key: &str) -> Form<'_> {
         let attempt = self.attempt.as_ref().filter(|attempt| attempt.typed.raw("form") == Some(key));
         let is_unconfirmed =
@@ -49,8 +52,8 @@ impl PageRequest {
         Form { key: key.to_owned(), typed: attempt.map(|attempt| &attempt.typed), attempt, offers_confirmation }
     }
 
-    /// For fields that filter a list.
-    pub fn asking(&self) -> Form<'_> {
+    /// Starts a form that filters a list. Its fields take their values from the query.
+    pub fn filter_form(&self) -> Form<'_> {
         Form { key: String::new(), typed: Some(&self.query), attempt: None, offers_confirmation: false }
     }
 }
@@ -60,47 +63,54 @@ impl Form<'_> {
         self.typed?.raw(name)
     }
 
+    /// Whether `value` was among the values sent for `name`, as for a ticked checkbox.
     pub fn has(&self, name: &str, value: &str) -> bool {
-        self.typed.is_some_and(|typed| typed.all(name).any(|own| own == value))
+        self.typed.is_some_and(|typed| typed.all(name).any(|sent| sent == value))
     }
 
+    /// Whether the form has just been previewed or refused, and so must stay open.
     pub fn is_open(&self) -> bool {
         self.attempt.is_some()
     }
 
-    /// The refusal, if it is about this field and stands nowhere else yet.
-    pub fn fault(&self, name: &str) -> Option<Markup> {
-        let attempt = self.attempt.filter(|attempt| attempt.blames(name) && !attempt.is_shown.replace(true))?;
+    /// Renders the refusal if it is about this field and has not been shown yet, and marks it as shown.
+    pub fn error(&self, name: &str) -> Option<Markup> {
+        let attempt = self.attempt?;
+        if !attempt.blames(name) || attempt.is_shown.replace(true) {
+            return None;
+        }
         attempt.outcome.as_ref().err().map(problem)
     }
 
-    /// `control` is given the id of the fault that describes it, if there is one.
+    /// Renders a control with its label and its error. `control` is given the id of the error that describes it, if
+    /// there is one.
     pub fn field(&self, name: &str, label: &str, control: impl FnOnce(Option<&str>) -> Markup) -> Markup {
-        let fault = self.fault(name);
+        let error = self.error(name);
         html! {
             div.field data-key=(name) {
-                label { span { (label) } (control(fault.as_ref().map(|_| "problem"))) }
-                @if let Some(fault) = fault { (fault) }
+                label { span { (label) } (control(error.as_ref().map(|_| "problem"))) }
+                @if let Some(error) = error { (error) }
             }
         }
     }
 
     pub fn input(&self, name: &str, label: &str, default: &str, example: &str) -> Markup {
-        self.field(name, label, |fault| html! {
-            input name=(name) value=(self.typed(name).unwrap_or(default)) placeholder=[Some(example).filter(|text| !text.is_empty())]
-                autocomplete="off" autocapitalize="off" aria-invalid=[fault.map(|_| "true")] aria-describedby=[fault];
+        let placeholder = if example.is_empty() { None } else { Some(example) };
+        self.field(name, label, |error| html! {
+            input name=(name) value=(self.typed(name).unwrap_or(default)) placeholder=[placeholder]
+                autocomplete="off" autocapitalize="off" aria-invalid=[error.map(|_| "true")] aria-describedby=[error];
         })
     }
 
-    /// It never comes back from the server.
+    /// Renders a password field. The server never sends a password back, so the field is always empty.
     pub fn password(&self, name: &str, label: &str, is_new: bool) -> Markup {
-        self.field(name, label, |fault| html! {
+        self.field(name, label, |error| html! {
             input type="password" name=(name) autocomplete=(if is_new { "new-password" } else { "current-password" })
-                aria-invalid=[fault.map(|_| "true")] aria-describedby=[fault];
+                aria-invalid=[error.map(|_| "true")] aria-describedby=[error];
         })
     }
 
-    /// Each option is a value and its label.
+    /// Renders a drop-down list. Each option is a value and its label.
     pub fn select<V: AsRef<str>>(
         &self,
         name: &str,
@@ -109,20 +119,20 @@ impl Form<'_> {
         options: impl IntoIterator<Item = (V, String)>,
     ) -> Markup {
         let chosen = self.typed(name).unwrap_or(default);
-        self.field(name, label, |fault| html! {
-            select name=(name) aria-invalid=[fault.map(|_| "true")] aria-describedby=[fault] {
+        self.field(name, label, |error| html! {
+            select name=(name) aria-invalid=[error.map(|_| "true")] aria-describedby=[error] {
                 @for (value, label) in options { option value=(value.as_ref()) selected[value.as_ref() == chosen] { (label) } }
             }
         })
     }
 
-    /// Codes, after an empty choice if `none` names one.
+    /// Renders a drop-down list of codes. Unless `none` is empty, it labels a first choice that has no value.
     pub fn choice<'c>(&self, name: &str, label: &str, none: &str, codes: impl IntoIterator<Item = &'c str>) -> Markup {
-        let none = (!none.is_empty()).then(|| ("", none.to_owned()));
+        let none = if none.is_empty() { None } else { Some(("", none.to_owned())) };
         self.select(name, label, "", none.into_iter().chain(codes.into_iter().map(|code| (code, super::words(code)))))
     }
 
-    /// The preview, or a refusal that is about no field.
+    /// Renders the preview, or a refusal that no field has shown, and marks it as shown.
     pub fn outcome(&self) -> Markup {
         html! {
             @match self.attempt.filter(|attempt| !attempt.is_shown.replace(true)).map(|attempt| &attempt.outcome) {
@@ -133,6 +143,7 @@ impl Form<'_> {
         }
     }
 
+    /// Renders the whole form: its fields, its outcome and its buttons.
     pub fn post(&self, class: &str, fields: Markup, buttons: Markup) -> Markup {
         html! {
             form method="post" class=(class) data-key=(self.key) data-held[self.is_open()]
@@ -148,18 +159,21 @@ impl Form<'_> {
         }
     }
 
-    /// The log number that a form's sender saw moves on only once they have been shown what they had missed.
-    pub fn order(&self, context: &PageContext<'_>, command: &Value) -> Markup {
+    /// Renders the hidden fields that carry the command, and `seen`, the log number that its sender saw. That number
+    /// moves on only once a conflict has shown them what they had missed.
+    pub fn command_fields(&self, context: &PageContext<'_>, command: &Value) -> Markup {
         let has_seen_newer = context.request.refusal().is_some_and(|refusal| refusal.code == Code::Conflict);
-        let seen =
-            self.typed("seen").filter(|_| !has_seen_newer).map_or(context.change_token.seq.to_string(), str::to_owned);
+        let seen = match self.typed("seen") {
+            Some(seen) if !has_seen_newer => seen.to_owned(),
+            _ => context.change_token.seq.to_string(),
+        };
         html! {
             input type="hidden" name="command" value=(to_json(command));
             input type="hidden" name="seen" value=(seen);
         }
     }
 
-    /// Behind a button that opens it.
+    /// Renders the form behind a button that opens it.
     pub fn popup(&self, label: &str, fields: Markup, buttons: Markup) -> Markup {
         html! {
             details.ask open[self.is_open()] data-key=(self.key) {
@@ -170,7 +184,7 @@ impl Form<'_> {
     }
 }
 
-/// The first button is the one that Enter presses.
+/// Renders a Preview button, then the button that saves. Preview comes first, so it is the one that Enter presses.
 pub(in crate::http::console) fn preview_or(label: &str) -> Markup {
     html! { button name="preview" value="1" { "Preview" } button.primary { (label) } }
 }
@@ -186,13 +200,14 @@ impl PageContext<'_> {
         self.request.form(Digest::of(command).as_str())
     }
 
-    /// Sends the command in one click. Those who may not get nothing.
+    /// Renders a button that sends the command in one click. A visitor who may not send it gets no button.
     pub fn button(&self, class: &str, label: &str, command: &Value) -> Markup {
         let form = self.form_of(command);
-        html! { @if self.may(command) { (form.post("one", form.order(self, command), html! { button class=(class) name="pressed" value=(label) { (label) } })) } }
+        html! { @if self.may(command) { (form.post("one", form.command_fields(self, command), html! { button class=(class) name="pressed" value=(label) { (label) } })) } }
     }
 
-    /// Asks for more members and a reason first, and can show what would change.
+    /// Renders a popup form for the command, which asks for `fields` and a reason, and can preview what would change. A
+    /// visitor who may not send the command gets no form.
     pub fn ask(&self, label: &str, command: &Value, fields: impl FnOnce(&Form<'_>) -> Markup) -> Markup {
         if !self.may(command) {
             return html! {};
@@ -201,13 +216,14 @@ impl PageContext<'_> {
         let kind = command["type"].as_str().and_then(CommandType::parse);
         let fields = html! {
             p.hint { (kind.map_or("", |kind| kind.spec().summary)) "." }
-            (form.order(self, command))
+            (form.command_fields(self, command))
             (fields(&form))
             (form.input("reason", "Reason", "", ""))
         };
         form.popup(label, fields, preview_or(label))
     }
 
+    /// Renders a popup form for the command, which asks only for a reason.
     pub fn confirm(&self, label: &str, command: &Value) -> Markup {
         self.ask(label, command, |_| html! {})
     }

@@ -1,4 +1,4 @@
-//! How an input or a destination is doing.
+//! Renders the health of an input or a destination.
 
 use maud::{Markup, html};
 use omnium_core::base::text::counted;
@@ -8,7 +8,7 @@ use omnium_engine::queries::{InputState, SideHealth};
 use super::state;
 use crate::http::console::context::PageContext;
 
-pub(in crate::http::console) fn verdict(is_ok: bool) -> Markup {
+pub(in crate::http::console) fn health_badge(is_ok: bool) -> Markup {
     state(if is_ok { "ok" } else { "fault" })
 }
 
@@ -16,8 +16,8 @@ pub(in crate::http::console) fn lag(milliseconds: i64) -> String {
     if milliseconds < 90_000 { format!("{} s", milliseconds / 1_000) } else { format!("{} min", milliseconds / 60_000) }
 }
 
-/// A file that is on its way is no fault.
-const LAG_WORTH_SHOWING_MS: i64 = 2_000;
+/// The lag from which a destination is shown as behind. A file that is merely on its way is no fault.
+const MIN_LAG_SHOWN_MS: i64 = 2_000;
 
 impl PageContext<'_> {
     pub fn input_health(&self, input: &InputState) -> Markup {
@@ -26,10 +26,13 @@ impl PageContext<'_> {
                 p.side-line.failing[!side.ok] { span { (label) } span { @if !side.ok { b { "Fault: " } } (text) } }
             }
         };
-        let heard = input.heard.filter(|_| input.ours.ok).map(|heard| format!("heard {} ago", self.age(heard)));
+        let ours = match input.heard {
+            Some(heard) if input.ours.ok => &format!("heard {} ago", self.age(heard)),
+            _ => &input.ours.text,
+        };
         html! {
             (line("Upstream", &input.upstream, &input.upstream.text))
-            (line("Ours", &input.ours, heard.as_deref().unwrap_or(&input.ours.text)))
+            (line("Ours", &input.ours, ours))
         }
     }
 
@@ -37,7 +40,7 @@ impl PageContext<'_> {
         state(match destination {
             DestinationState { switched_off: Some(_), .. } => "off",
             DestinationState { error: Some(_), .. } => "failing",
-            DestinationState { lag_ms: LAG_WORTH_SHOWING_MS.., .. } => "behind",
+            DestinationState { lag_ms: MIN_LAG_SHOWN_MS.., .. } => "behind",
             _ => "ok",
         })
     }

@@ -1,4 +1,4 @@
-//! One fixture's result in full.
+//! Renders one fixture's result in full.
 
 use maud::{Markup, html};
 use omnium_core::base::text::{describe, shorten};
@@ -13,23 +13,25 @@ use crate::http::console::context::PageContext;
 
 const MAX_ROWS: usize = 500;
 
+/// Returns the items of an array. Any other value has none.
 pub(in crate::http::console) fn items(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
+/// Returns a value as a short text. Null becomes an empty string.
 pub(in crate::http::console) fn text(value: &Value) -> String {
     if value.is_null() { String::new() } else { shorten(&describe(value), 200) }
 }
 
-/// Its sets, periods or attempts, then the points of the game in play.
+/// Returns a result row's sets, periods or attempts as text, followed by the points of the game in play.
 pub(in crate::http::console) fn detail(row: &Value) -> String {
     let period = |period: &Value| match (&period["score"], &period["overs"]) {
         (Value::Null, _) => text(period),
         (score, Value::Null) => text(score),
         (score, overs) => format!("{} ({} overs)", text(score), text(overs)),
     };
-    let call = row["stats"]["points"].as_str().map(|call| format!("[{call}]"));
-    items(&row["periods"]).iter().take(40).map(period).chain(call).collect::<Vec<_>>().join(" · ")
+    let points = row["stats"]["points"].as_str().map(|points| format!("[{points}]"));
+    items(&row["periods"]).iter().take(40).map(period).chain(points).collect::<Vec<_>>().join(" · ")
 }
 
 impl PageContext<'_> {
@@ -55,11 +57,11 @@ impl PageContext<'_> {
         html! {
             @if rows.is_empty() { (empty("Nobody is entered yet.")) }
             @else { div.result.duel[rows.len() == 2] { (table("Result", headings, lines)) } }
-            @if let Some(outcome) = fixture.text(BuiltinField::Outcome) { p.outcome { (super::capital(outcome)) } }
+            @if let Some(outcome) = fixture.text(BuiltinField::Outcome) { p.outcome { (super::capitalize(outcome)) } }
         }
     }
 
-    /// A cricket match's batting and bowling.
+    /// Renders a cricket match's batting and bowling. Other fixtures have no scorecard.
     pub fn scorecard(&self, fixture: &Published) -> Markup {
         let cards = self.settings.sports.scorecard(fixture).map(|(_, cards)| cards).unwrap_or_default();
         let player = |line: &Value| self.search_index.name(Kind::Participant, &text(&line["player"])).to_owned();

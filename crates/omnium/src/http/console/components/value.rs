@@ -1,4 +1,4 @@
-//! Times, names and values, as people read them.
+//! Renders times, names and values for people to read.
 
 use jiff::Timestamp;
 use maud::{Markup, html};
@@ -16,17 +16,18 @@ const MAX_ROWS: usize = 8;
 const MAX_CHARS: usize = 300;
 
 impl PageContext<'_> {
+    /// Formats a time in the competition's zone.
     pub fn local(&self, time: Timestamp, format: &str) -> String {
         self.settings.timezone.to_datetime(time).strftime(format).to_string()
     }
 
-    /// In the competition's zone, and with its day unless that is today.
+    /// Renders a time in the competition's zone, with its day unless that is today.
     pub fn time(&self, time: Timestamp) -> Markup {
         let is_today = self.settings.timezone.to_datetime(time).date() == self.today();
         html! { time datetime=(format!("{time:.0}")) { (self.local(time, if is_today { "%H:%M:%S" } else { "%-d %b %H:%M:%S" })) } }
     }
 
-    /// How long ago it was.
+    /// Says how long ago `time` was, such as `5 min`.
     pub fn age(&self, time: Timestamp) -> String {
         match self.now.duration_since(time).as_secs().max(0) {
             seconds @ ..90 => format!("{seconds} s"),
@@ -36,59 +37,65 @@ impl PageContext<'_> {
         }
     }
 
-    /// A fixture is called by its sides, or else by its name and event.
+    /// Returns what a record is called on a page. A fixture is called by its two sides, or else by its name, or else by
+    /// its event and id. An event has its sport before its name.
     pub fn title(&self, kind: Kind, id: &str) -> String {
         let names = self.search_index;
-        let Some(line) = names.get(kind, id) else { return id.to_owned() };
-        match (&*line.competitors, &line.name, &line.event) {
+        let Some(entry) = names.get(kind, id) else { return id.to_owned() };
+        match (&*entry.competitors, &entry.name, &entry.event) {
             ([one, other], ..) => {
                 format!("{} v {}", names.name(Kind::Participant, one), names.name(Kind::Participant, other))
             }
             (_, None, Some(event)) => format!("{} ({id})", names.name(Kind::Event, event)),
-            _ if let Some(sport) = line.sport.as_ref().filter(|_| kind == Kind::Event) => {
-                format!("{} · {}", words(sport), line.name())
+            _ if kind == Kind::Event
+                && let Some(sport) = &entry.sport =>
+            {
+                format!("{} · {}", words(sport), entry.name())
             }
-            _ => line.name().to_owned(),
+            _ => entry.name().to_owned(),
         }
     }
 
-    /// The public results have pages for fixtures only.
+    /// Renders a record's title, as a link if the record is published and has a page. The public results have pages for
+    /// fixtures only.
     pub fn named(&self, kind: Kind, id: &str) -> Markup {
         let has_page = self.search_index.get(kind, id).is_some() && (!self.is_public || kind == Kind::Fixture);
         html! { @if has_page { a href=(self.url(format_args!("{kind}/{id}"))) { (self.title(kind, id)) } } @else { (self.title(kind, id)) } }
     }
 
-    /// Published or not.
+    /// Renders a link to a record, whether it is published or not.
     pub fn link(&self, record: &RecordRef) -> Markup {
         html! { a href=(self.url(record)) { (self.title(record.kind, record.id.as_str())) } }
     }
 
-    /// `held` is what the result that has the row holds of its competitors, which goes before their own records.
-    pub fn org_tag(&self, row: &Value, held: &Affiliations) -> Markup {
-        let org = row["competitor"].as_str().and_then(|id| self.search_index.org_in(held, id));
+    /// Renders the org of a row's competitor. `frozen` is the frozen affiliations of the row's result, which come
+    /// before the competitor's own record.
+    pub fn org_tag(&self, row: &Value, frozen: &Affiliations) -> Markup {
+        let org = row["competitor"].as_str().and_then(|id| self.search_index.org_in(frozen, id));
         html! { @if let Some(org) = org { " " span.org { (org) } } }
     }
 
+    /// Returns the name of a row's competitor, or else the row's label.
     pub fn side_name<'v>(&'v self, row: &'v Value) -> &'v str {
         let name = row["competitor"].as_str().map(|id| self.search_index.name(Kind::Participant, id));
         name.or(row["label"].as_str()).unwrap_or("To be decided")
     }
 
-    pub fn competitor(&self, row: &Value, held: &Affiliations) -> Markup {
+    pub fn competitor(&self, row: &Value, frozen: &Affiliations) -> Markup {
         html! {
-            @if let Some(id) = row["competitor"].as_str() { (self.named(Kind::Participant, id)) (self.org_tag(row, held)) }
+            @if let Some(id) = row["competitor"].as_str() { (self.named(Kind::Participant, id)) (self.org_tag(row, frozen)) }
             @else { span.dim { (self.side_name(row)) } }
         }
     }
 
-    /// An action on one line: `Goal, Alderland, period 2`.
+    /// Describes an action on one line, such as `Goal, Alderland, period 2`.
     pub fn action(&self, action: &Value) -> String {
         let member = |(name, value): (&String, &Value)| match (name.as_str(), value) {
             ("id" | "void", _) => None,
             ("type", _) => Some(words(&describe(value))),
             (_, _) if action["type"] == *name => Some(describe(value)),
             ("competitor", _) => Some(self.side_name(action).to_owned()),
-            (_, Value::Bool(is_so)) => Some(format!("{}{}", if *is_so { "" } else { "not " }, name.replace('_', " "))),
+            (_, Value::Bool(flag)) => Some(format!("{}{}", if *flag { "" } else { "not " }, name.replace('_', " "))),
             _ => Some(format!(
                 "{} {}",
                 name.replace('_', " "),
@@ -113,7 +120,8 @@ impl PageContext<'_> {
         }
     }
 
-    /// The rows for which `is_marked` holds are marked, and are among those shown.
+    /// Renders up to [`MAX_ROWS`] rows of a list. The rows for which `is_marked` holds are highlighted, and are chosen
+    /// first. Among actions, the newest are chosen.
     pub fn rows(&self, field: &Field, rows: &[Value], is_marked: impl Fn(&Value) -> bool) -> Markup {
         let mut shown: Vec<(bool, usize)> = rows.iter().map(|row| !is_marked(row)).zip(0..).collect();
         if field.is(BuiltinField::Actions) {
@@ -121,17 +129,18 @@ impl PageContext<'_> {
         }
         shown.sort_by_key(|(is_plain, _)| *is_plain);
         shown.truncate(MAX_ROWS);
-        shown.sort_by_key(|(_, place)| *place);
+        shown.sort_by_key(|(_, index)| *index);
         html! {
             ul.rows {
-                @for (is_plain, place) in shown {
-                    li { @if is_plain { (self.row(field, &rows[place])) } @else { mark { (self.row(field, &rows[place])) } } }
+                @for (is_plain, index) in shown {
+                    li { @if is_plain { (self.row(field, &rows[index])) } @else { mark { (self.row(field, &rows[index])) } } }
                 }
                 @if rows.len() > MAX_ROWS { li.dim { (counted(rows.len(), "row")) " in all" } }
             }
         }
     }
 
+    /// Renders a value in the way that suits the shape of its path.
     pub fn value(&self, path: &Path, value: &Value) -> Markup {
         let shape = match (path.field.rows(), &path.member) {
             (_, None) => path.field.shape(),
@@ -145,8 +154,8 @@ impl PageContext<'_> {
             (Shape::Ref(kind), Value::String(id)) => self.named(kind, id),
             (Shape::Status | Shape::Medal, Value::String(name)) => state(name),
             (Shape::Members, Value::Array(ids)) => html! {
-                @for (place, id) in ids.iter().filter_map(Value::as_str).take(MAX_CHARS).enumerate() {
-                    @if place > 0 { ", " } (self.named(Kind::Participant, id))
+                @for (index, id) in ids.iter().filter_map(Value::as_str).take(MAX_CHARS).enumerate() {
+                    @if index > 0 { ", " } (self.named(Kind::Participant, id))
                 }
             },
             (Shape::Rows(_), Value::Array(rows)) => self.rows(&path.field, rows, |_| false),
@@ -155,15 +164,14 @@ impl PageContext<'_> {
         }
     }
 
-    /// For a path that may also be a mark, such as `result_status`, or a setting's key.
+    /// Renders a value whose path is text. The path may also be a result's mark, such as `result_status`, or a
+    /// setting's key; the value is then shown as plain text.
     pub fn value_at(&self, path: &str, value: &Value) -> Markup {
-        Path::parse(path).map_or_else(
-            |_| self.value(&Field::from(BuiltinField::Name).into(), value),
-            |path| self.value(&path, value),
-        )
+        let path = Path::parse(path).unwrap_or_else(|_| Field::from(BuiltinField::Name).into());
+        self.value(&path, value)
     }
 
-    /// `result/ald/score` is `Result · Alderland · score`.
+    /// Puts a path into words: `result/ald/score` becomes `Result · Alderland · score`.
     pub fn path(&self, path: &str) -> String {
         let Ok(Path { field, row, member }) = Path::parse(path) else { return words(path) };
         let row = row.map(|key| self.search_index.name(Kind::Participant, key.trim_start_matches('?')).to_owned());

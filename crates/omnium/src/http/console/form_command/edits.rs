@@ -1,5 +1,5 @@
-//! The editor's texts, and the `set` and `clear` that they amount to. Beside each text goes what it was when the page
-//! was drawn, so that only what the person changed is sent.
+//! Turns the editor's texts into the `set` and `clear` of an edit command. Beside each text, the form carries the value
+//! from when the page was rendered, so that only what the person changed is sent.
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
@@ -14,7 +14,8 @@ use serde_json::{Map, Value, json};
 use crate::http::console::components::result::items;
 use crate::http::console::fields::Fields;
 
-/// The members of a list's rows that have a column.
+/// Returns the members of a list's rows that have a column in the editor. A field that is not edited as a grid has
+/// none.
 pub(in crate::http::console) fn columns(field: BuiltinField) -> &'static [&'static str] {
     match field {
         BuiltinField::Sides | BuiltinField::Entries => &["competitor", "label", "slot", "bib"],
@@ -24,24 +25,27 @@ pub(in crate::http::console) fn columns(field: BuiltinField) -> &'static [&'stat
     }
 }
 
-pub(in crate::http::console) fn was(field: &Field) -> String {
+/// Returns the name of the hidden input that holds a field's value from when the page was rendered.
+pub(in crate::http::console) fn old_value_name(field: &Field) -> String {
     format!("was:{field}")
 }
 
-pub(in crate::http::console) fn cell(field: BuiltinField, row: usize, member: &str) -> String {
+/// Returns the name of the input for one cell of a list's grid.
+pub(in crate::http::console) fn cell_name(field: BuiltinField, row: usize, member: &str) -> String {
     format!("{field}:{row}:{member}")
 }
 
-/// A text field holds one line.
+/// Returns a value as the text of an input. Line breaks become spaces, because an input holds one line.
 pub(in crate::http::console) fn cell_text(value: &Value) -> String {
     match value {
         Value::Null => String::new(),
-        Value::Bool(is_so) => if *is_so { "yes" } else { "no" }.to_owned(),
+        Value::Bool(flag) => if *flag { "yes" } else { "no" }.to_owned(),
         Value::String(text) => text.replace(['\r', '\n'], " "),
         other => other.to_string(),
     }
 }
 
+/// Returns a field's value as the editor shows it, with a time in `zone`.
 pub(in crate::http::console) fn to_text(shape: Shape, value: &Value, zone: &TimeZone) -> String {
     let list = |values: Vec<&Value>| values.into_iter().map(cell_text).collect::<Vec<_>>().join(", ");
     match (shape, value) {
@@ -59,7 +63,7 @@ fn from_text(field: &Field, text: &str) -> Result<Value, InputError> {
     Ok(match field.shape() {
         Shape::Members | Shape::Awards => parts().collect(),
         Shape::Tally => Medal::NAMES.iter().copied().zip(parts()).collect(),
-        Shape::Any => super::json_or_text(text).map_err(|fault| fault.about(field))?,
+        Shape::Any => super::json_or_text(text).map_err(|error| error.about(field))?,
         _ => text.into(),
     })
 }
@@ -71,28 +75,34 @@ struct Edits {
 }
 
 impl Edits {
+    /// Sets the path to the value, or clears the path if there is no value.
     fn put(&mut self, path: &Path, value: Option<Value>) {
         match value {
-            Some(value) => drop(self.set.insert(path.to_string(), value)),
+            Some(value) => {
+                self.set.insert(path.to_string(), value);
+            }
             None => self.clear.push(path.to_string()),
         }
     }
 
-    /// A changed cell is a part, so that the rest of the list goes on flowing. A row that comes, goes or changes its
-    /// competitor sets the list whole.
+    /// Adds the edits of one list. A changed cell is set by its own path, so that the rest of the list still follows
+    /// the sources. If a row is added, is removed or changes its competitor, the whole list is set.
     fn list(&mut self, field: BuiltinField, old: &[Value], typed: &Fields) {
         let mut rows = Vec::new();
         let mut parts = Vec::new();
         let mut is_whole = false;
-        for place in (0..).take_while(|place| typed.raw(&cell(field, *place, "competitor")).is_some()) {
-            let before = old.get(place).unwrap_or(&Value::Null);
+        for index in (0..).take_while(|index| typed.raw(&cell_name(field, *index, "competitor")).is_some()) {
+            let before = old.get(index).unwrap_or(&Value::Null);
             let mut row = before.as_object().cloned().unwrap_or_default();
-            let text = |member| typed.text(&cell(field, place, member));
+            let text = |member| typed.text(&cell_name(field, index, member));
             let changed: Vec<&str> =
                 columns(field).iter().copied().filter(|member| text(member) != cell_text(&before[member])).collect();
-            // An empty result is offered with the sides' names in it.
+            // A new row that is blank is no change. Nor is one with only a competitor, in a result, because the
+            // editor fills an empty result with the sides.
             if before.is_null() && (changed.is_empty() || field == BuiltinField::Result && changed == ["competitor"]) {
-                rows.extend((!changed.is_empty() && old.is_empty()).then(|| json!({"competitor": text("competitor")})));
+                if !changed.is_empty() && old.is_empty() {
+                    rows.push(json!({"competitor": text("competitor")}));
+                }
                 continue;
             }
             is_whole |= !changed.is_empty() && (before["competitor"].is_null() || changed.contains(&"competitor"));
@@ -101,23 +111,29 @@ impl Edits {
                 && text("competitor").is_empty()
                 && text("label").is_empty();
             for member in changed {
-                let value = Some(text(member)).filter(|text| !text.is_empty()).map(Value::from);
+                let value = typed.get(&cell_name(field, index, member)).map(Value::from);
                 row.insert(member.to_owned(), value.clone().unwrap_or_default());
                 let key = before["competitor"].as_str().map(str::to_owned);
                 parts.push((Path { field: field.into(), row: key, member: Some(member.to_owned()) }, value));
             }
             row.retain(|_, value| !value.is_null());
-            rows.extend((!is_removed && !row.is_empty()).then(|| row.into()));
+            if !is_removed && !row.is_empty() {
+                rows.push(row.into());
+            }
         }
         if is_whole {
-            self.put(&Field::from(field).into(), (!rows.is_empty()).then(|| rows.into()));
+            let value = if rows.is_empty() { None } else { Some(rows.into()) };
+            self.put(&Field::from(field).into(), value);
         } else {
-            parts.into_iter().for_each(|(path, value)| self.put(&path, value));
+            for (path, value) in parts {
+                self.put(&path, value);
+            }
         }
     }
 }
 
-pub(super) fn lay_over(command: &mut Value, typed: &Fields) -> Result<(), Refusal> {
+/// Fills in the `set` and `clear` of `command` from what the person changed. A form with no change is refused.
+pub(super) fn add_to_command(command: &mut Value, typed: &Fields) -> Result<(), Refusal> {
     let kind = RecordRef::parse(command["record"].as_str().unwrap_or_default())?.kind;
     let mut edits = Edits::default();
     for (name, before) in typed.iter().filter_map(|(name, before)| Some((name.strip_prefix("was:")?, before))) {

@@ -1,4 +1,4 @@
-//! From a form to a command of the API, under the name of whoever is signed in.
+//! Turns a form into a command of the API, and sends it in the name of whoever is signed in.
 
 pub(crate) mod edits;
 
@@ -15,23 +15,27 @@ use omnium_engine::txn::idempotency::RequestOptions;
 use serde_json::Value;
 
 use super::components::changes::setting_changes;
-use super::components::{capital, words};
+use super::components::{capitalize, words};
 use super::context::PageContext;
 use super::fields::{Fields, Posted};
 use super::request::{FormOutcome, PageRequest};
 use super::search_index;
 
-const MAX_RECORDS: usize = 200;
+/// The most records that can be ticked in one form.
+const MAX_TICKED_RECORDS: usize = 200;
 
-/// Draws what needs names.
-pub(super) fn drawn(request: &PageRequest, draw: impl FnOnce(&PageContext<'_>) -> Markup) -> Result<Markup, Refusal> {
+/// Calls `render` with a fresh page context, for markup that needs the names of records.
+pub(super) fn render_with_context(
+    request: &PageRequest,
+    render: impl FnOnce(&PageContext<'_>) -> Markup,
+) -> Result<Markup, Refusal> {
     request.engine().read(request.competition(), |txn| {
-        let search_index = request.console.kept.search_indexes.of(txn)?;
-        Ok(draw(&PageContext::new(request, txn, &search_index::reading(&search_index))?))
+        let search_index = request.console.cache.search_indexes.of(txn)?;
+        Ok(render(&PageContext::new(request, txn, &search_index::read_lock(&search_index))?))
     })
 }
 
-/// JSON if it is JSON, and else text.
+/// Parses `text` as JSON, or else takes it as a string. Broken JSON that starts with a bracket or a brace is an error.
 pub(super) fn json_or_text(text: &str) -> Result<Value, InputError> {
     match serde_json::from_str(text) {
         Err(error) if text.starts_with(['[', '{']) => {
@@ -41,76 +45,83 @@ pub(super) fn json_or_text(text: &str) -> Result<Value, InputError> {
     }
 }
 
-fn member(Param { name, kind: form, .. }: &Param, typed: &Fields) -> Result<Option<Value>, InputError> {
+/// Reads one of a command's parameters from the form. A blank field is left out, unless the parameter takes any value:
+/// then it is null.
+fn param_value(param: &Param, typed: &Fields) -> Result<Option<Value>, InputError> {
+    let name = param.name;
     let number = |text: &str| text.parse::<i64>().map_or_else(|_| text.into(), Value::from);
     let Some(text) = typed.get(name) else {
-        return Ok(typed.raw(name).filter(|_| *form == ParamType::Any).map(|_| Value::Null));
+        let is_null = param.kind == ParamType::Any && typed.raw(name).is_some();
+        return Ok(if is_null { Some(Value::Null) } else { None });
     };
-    Ok(Some(match form {
+    Ok(Some(match param.kind {
         ParamType::Record | ParamType::Text => text.into(),
         ParamType::Flag => true.into(),
         ParamType::Seq | ParamType::Number | ParamType::Counter => number(text),
         ParamType::Numbers => text.split([',', ' ']).filter(|part| !part.is_empty()).map(number).collect(),
         ParamType::Texts | ParamType::TextsOrNull => text.split(',').map(str::trim).collect(),
         ParamType::Values | ParamType::Actions | ParamType::Any => {
-            json_or_text(text).map_err(|fault| fault.about(name))?
+            json_or_text(text).map_err(|error| error.about(name))?
         }
     }))
 }
 
-/// The form's own command, with what was typed laid over it.
+/// Reads the command that the form carries in a hidden field, and adds what was typed to it.
 fn read(typed: &Fields) -> Result<(CommandType, Value), Refusal> {
     let mut command: Value = serde_json::from_str(typed.text("command")).unwrap_or_default();
     let unreadable = || Refusal::new(Code::Unreadable, "the form holds no command", "load the page again");
     let kind = command["type"].as_str().and_then(CommandType::parse).ok_or_else(unreadable)?;
-    for one in kind.spec().all_members() {
-        if let Some(value) = member(one, typed)? {
-            command[one.name] = value;
+    for param in kind.spec().all_members() {
+        if let Some(value) = param_value(param, typed)? {
+            command[param.name] = value;
         }
     }
-    if let Some(kind) = typed.get("kind").filter(|_| typed.get("editor").is_some()) {
-        let id = Id::parse(typed.text("id")).map_err(|fault| Refusal::from(fault).with("field", "id"))?;
-        // Having seen nothing, it is refused if it would overwrite a record that is there.
-        command["record"] = format!("{kind}/{id}").into();
-        command["seen"] = 0.into();
-    }
     if typed.get("editor").is_some() {
-        edits::lay_over(&mut command, typed)?;
+        // Only the editor of a new record sends a kind.
+        if let Some(kind) = typed.get("kind") {
+            let id = Id::parse(typed.text("id")).map_err(|error| Refusal::from(error).with("field", "id"))?;
+            command["record"] = format!("{kind}/{id}").into();
+            // With `seen` at 0, the command is refused if it would overwrite a record that exists.
+            command["seen"] = 0.into();
+        }
+        edits::add_to_command(&mut command, typed)?;
     }
     Ok((kind, command))
 }
 
 pub(super) fn send(request: &PageRequest, command: Value, dry_run: bool) -> Result<Reply, Refusal> {
     let sender = request.sender()?;
-    let sending = RequestOptions { dry_run, idempotency: None };
-    request.engine().command(request.competition(), sender, Command::read(command, sender)?, sending)
+    let options = RequestOptions { dry_run, idempotency: None };
+    request.engine().command(request.competition(), sender, Command::read(command, sender)?, options)
 }
 
-pub(super) fn take(request: &PageRequest, posted: &Posted) -> Result<FormOutcome, Refusal> {
+/// Sends or previews a form's command. The editor then goes to its record's page, and any other form gets a notice.
+pub(super) fn submit(request: &PageRequest, posted: &Posted) -> Result<FormOutcome, Refusal> {
     let typed = &posted.fields;
     let (kind, command) = read(&posted.fields)?;
     if typed.get("for_each").is_some() {
-        return for_each(request, typed, &command);
+        return send_for_each_record(request, typed, &command);
     }
-    let is_dry = typed.get("preview").is_some();
+    let is_preview = typed.get("preview").is_some();
     let record = command["record"].as_str().map(str::to_owned);
-    let reply = send(request, command, is_dry)?;
-    Ok(match record.filter(|_| typed.get("editor").is_some()) {
-        _ if is_dry => FormOutcome::Preview(drawn(request, |context| preview(context, &reply))?),
-        Some(record) => {
-            FormOutcome::Whole(Redirect::to(&format!("/console/{}/{record}", request.competition())).into_response())
-        }
-        None => FormOutcome::Notice(notice(
-            &typed.get("pressed").map_or(words(kind.name()), |label| shorten(label, 80)),
-            &reply,
-        )),
-    })
+    let reply = send(request, command, is_preview)?;
+    if is_preview {
+        return Ok(FormOutcome::Preview(render_with_context(request, |context| preview(context, &reply))?));
+    }
+    if let Some(record) = record
+        && typed.get("editor").is_some()
+    {
+        let url = format!("/console/{}/{record}", request.competition());
+        return Ok(FormOutcome::Raw(Redirect::to(&url).into_response()));
+    }
+    let label = typed.get("pressed").map_or(words(kind.name()), |label| shorten(label, 80));
+    Ok(FormOutcome::Notice(notice(&label, &reply)))
 }
 
-/// One command for each ticked record. One that is refused leaves the others alone.
-fn for_each(request: &PageRequest, typed: &Fields, command: &Value) -> Result<FormOutcome, Refusal> {
+/// Sends the command once for each ticked record. A refusal for one record does not stop the others.
+fn send_for_each_record(request: &PageRequest, typed: &Fields, command: &Value) -> Result<FormOutcome, Refusal> {
     let records: Vec<&str> = typed.all("records").collect();
-    if !(1..=MAX_RECORDS).contains(&records.len()) {
+    if !(1..=MAX_TICKED_RECORDS).contains(&records.len()) {
         return Err(
             InputError::new(format!("{} ticked", counted(records.len(), "result")), "tick from 1 to 200").into()
         );
@@ -127,33 +138,34 @@ fn for_each(request: &PageRequest, typed: &Fields, command: &Value) -> Result<Fo
             Err(refusal) => refused.push(refusal),
         }
     }
-    let tally = match waiting {
+    let summary = match waiting {
         0 => format!("{} made official", counted(done, "result")),
         _ => format!("{done} made official, and {waiting} waiting for a second person"),
     };
-    let Some(first) = refused.first() else { return Ok(FormOutcome::Notice(html! { (tally) "." })) };
+    let Some(first) = refused.first() else { return Ok(FormOutcome::Notice(html! { (summary) "." })) };
     let causes = shorten(&refused.iter().map(|refusal| refusal.cause.as_str()).collect::<Vec<_>>().join("; "), 1_000);
     Err(Refusal::new(
         first.code,
-        format!("{tally}; {} refused: {causes}", refused.len()),
+        format!("{summary}; {} refused: {causes}", refused.len()),
         "the list now shows how each stands",
     ))
 }
 
+/// Renders what a reply says beside its changes: a wait for approval, a need to confirm, a held run and warnings.
 fn remarks(reply: &Reply) -> Markup {
     let held = reply.run.as_ref().filter(|run| run.status == RunStatus::Held).and_then(|run| run.held_because.as_ref());
     html! {
         @if reply.waiting { p { "It waits for a second supervisor." } }
-        @if let Some(why) = &reply.needs_confirmation { p { b { (capital(why)) "." } } }
+        @if let Some(why) = &reply.needs_confirmation { p { b { (capitalize(why)) "." } } }
         @if let Some(why) = held { p { "A guard holds it: " (why) "." } }
         @for warning in reply.warnings.iter().chain(&reply.build_errors) { p { b { "Warning: " } (warning) } }
     }
 }
 
-fn notice(result_action: &str, reply: &Reply) -> Markup {
+fn notice(label: &str, reply: &Reply) -> Markup {
     html! {
         p {
-            b { (result_action) } ": saved as log entry " (reply.seq) "."
+            b { (label) } ": saved as log entry " (reply.seq) "."
             @if !reply.changes.is_empty() { " It changed " (counted(reply.changes.len(), "published value")) "." }
         }
         (remarks(reply))

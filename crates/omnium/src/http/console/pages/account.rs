@@ -1,4 +1,4 @@
-//! A person's own password.
+//! The page on which a person changes their own password.
 
 use omnium_engine::access::{Account, AccountChange};
 
@@ -21,15 +21,15 @@ pub(in crate::http::console) fn page(request: &PageRequest) -> PageResult {
     Ok(Page::new(request.name(), body).lead(html! { "Your role is " b { (role) } "." }))
 }
 
-pub(in crate::http::console) fn take(request: &PageRequest, posted: &Posted) -> Result<FormOutcome, Refusal> {
+pub(in crate::http::console) fn submit(request: &PageRequest, posted: &Posted) -> Result<FormOutcome, Refusal> {
     let name = request.name();
-    let password = sign_in::check_twice(posted)?;
+    let password = sign_in::confirmed_password(posted)?;
     request
         .engine()
         .access()
-        .sign_in(&name, posted.fields.raw("old").unwrap_or_default(), request.address())
+        .sign_in(&name, posted.fields.raw("old").unwrap_or_default(), request.client_address())
         .map_err(|refusal| refusal.with("field", "old"))?;
     let change = AccountChange { password: Some(password.to_owned()), ..AccountChange::default() };
-    request.engine().access().change_user(request.sender()?, &name, change).map_err(sign_in::blamed)?;
-    sign_in::enter(request, &name, password, "/console")
+    request.engine().access().change_user(request.sender()?, &name, change).map_err(sign_in::with_field)?;
+    sign_in::start_session(request, &name, password, "/console")
 }

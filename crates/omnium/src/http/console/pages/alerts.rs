@@ -1,4 +1,4 @@
-//! The open alerts, and the silences.
+//! The pages of open alerts, silences and disagreements.
 
 use omnium_core::decide::command::alerts::Silence;
 use omnium_core::model::alert::{AlertKind, Severity};
@@ -6,43 +6,46 @@ use omnium_core::operations::alerting::snapshot::OpenAlert;
 
 use super::prelude::*;
 
-const ALERTS_A_PAGE: usize = 40;
+const ALERTS_PER_PAGE: usize = 40;
 
 pub(super) fn silence(context: &PageContext<'_>, silence: &Silence) -> Markup {
-    let of = [silence.kind.map(AlertKind::name), silence.subject.as_deref(), silence.sport.as_deref()]
+    let scope = [silence.kind.map(AlertKind::name), silence.subject.as_deref(), silence.sport.as_deref()]
         .into_iter()
         .flatten()
         .collect::<Vec<_>>();
     html! {
         div.line {
-            span { b { "Silenced: " (if of.is_empty() { "everything".to_owned() } else { of.join(", ") }) } " until " (context.time(silence.until)) }
+            span { b { "Silenced: " (if scope.is_empty() { "everything".to_owned() } else { scope.join(", ") }) } " until " (context.time(silence.until)) }
             (context.button("", "End it", &json!({"type": "unsilence", "silence": silence.id})))
         }
         p.dim { (silence.by) ": " (silence.reason) }
     }
 }
 
-fn listed(
+/// Renders a page of the open alerts for which `is_wanted` holds, the most severe first. Alerts that are effects of
+/// another come last.
+fn alert_list(
     context: &PageContext<'_>,
     txn: &mut ReadTxn<'_>,
-    nothing: &str,
+    empty_text: &str,
     is_wanted: impl Fn(&OpenAlert) -> bool,
 ) -> Result<Markup, Refusal> {
     let mut alerts = txn.alerts(&Paging::ALL)?.items;
     alerts.retain(is_wanted);
     alerts.sort_by_key(|alert| (alert.hidden_by.is_some(), std::cmp::Reverse(alert.severity)));
-    let (shown, pager) = paged(context.request, &alerts, ALERTS_A_PAGE);
+    let (shown, pager) = paged(context.request, &alerts, ALERTS_PER_PAGE);
     Ok(
-        html! { section.panel { @if shown.is_empty() { (empty(nothing)) } @else { ul.needs { (context.alerts(txn, shown)?) } (pager) } } },
+        html! { section.panel { @if shown.is_empty() { (empty(empty_text)) } @else { ul.needs { (context.alerts(txn, shown)?) } (pager) } } },
     )
 }
 
 pub(in crate::http::console) fn list(context: &PageContext<'_>, txn: &mut ReadTxn<'_>) -> PageResult {
-    let form = context.request.asking();
+    let form = context.request.filter_form();
     let kind = context.request.query.get("kind");
     let severity = context.request.query.get("severity");
     let is_wanted = |alert: &OpenAlert| {
-        kind.is_none_or(|kind| kind == alert.kind.name()) && severity.is_none_or(|own| own == alert.severity.name())
+        kind.is_none_or(|kind| kind == alert.kind.name())
+            && severity.is_none_or(|severity| severity == alert.severity.name())
     };
     let silences: Vec<Silence> = txn.silences()?.into_iter().filter(|silence| silence.until > context.now).collect();
     let body = html! {
@@ -51,7 +54,7 @@ pub(in crate::http::console) fn list(context: &PageContext<'_>, txn: &mut ReadTx
             (form.choice("severity", "Severity", "All", Severity::NAMES.iter().copied()))
         }))
         @if !silences.is_empty() { (plain_panel("Silences", html! { ul.health { @for one in &silences { li data-key=(one.id) { (silence(context, one)) } } } })) }
-        (listed(context, txn, "No such alert is open.", is_wanted)?)
+        (alert_list(context, txn, "No such alert is open.", is_wanted)?)
     };
     let acknowledge = if kind.is_some() { "Acknowledge all of this kind" } else { "Acknowledge all" };
     Ok(Page::new("Alerts", body).tools(html! {
@@ -65,10 +68,10 @@ pub(in crate::http::console) fn list(context: &PageContext<'_>, txn: &mut ReadTx
     }))
 }
 
-/// Where a message to a channel leads. The alerts that it explains are with it.
+/// Renders one alert, with the alerts that are its effects. A message to a channel links to this page.
 pub(in crate::http::console) fn one(context: &PageContext<'_>, txn: &mut ReadTxn<'_>) -> PageResult {
     let id = context.request.path.number("id").unwrap_or_default();
-    let body = listed(context, txn, "This alert is not open: its cause has ended.", |alert| {
+    let body = alert_list(context, txn, "This alert is not open: its cause has ended.", |alert| {
         alert.id == id || alert.hidden_by == Some(id)
     })?;
     Ok(Page::new(format!("Alert {id}"), body).tools(html! { a href=(context.url("")) { "The desk" } }))
@@ -76,7 +79,8 @@ pub(in crate::http::console) fn one(context: &PageContext<'_>, txn: &mut ReadTxn
 
 pub(in crate::http::console) fn disagreements(context: &PageContext<'_>, txn: &mut ReadTxn<'_>) -> PageResult {
     let kinds = [AlertKind::Disagreement, AlertKind::Challenged, AlertKind::Contradiction];
-    let body = listed(context, txn, "The sources agree with what is published.", |alert| kinds.contains(&alert.kind))?;
+    let body =
+        alert_list(context, txn, "The sources agree with what is published.", |alert| kinds.contains(&alert.kind))?;
     Ok(Page::new("Disagreements", body)
         .lead(html! { "Where a source differs from what is published, or places from their marks." }))
 }

@@ -1,4 +1,4 @@
-//! The desk: what needs a person now, and all that the next shift must know.
+//! The desk page: what needs a person now, and all that the next shift must know.
 
 use omnium_core::operations::alerting::snapshot::OpenAlert;
 use omnium_core::state::index_key::IndexKey;
@@ -6,14 +6,15 @@ use omnium_engine::queries::Status;
 
 use super::prelude::*;
 use super::{alerts, log, open};
-use crate::http::console::components::health::verdict;
+use crate::http::console::components::health::health_badge;
 
+/// The most items of each sort that are listed as needing a person.
 const MAX_NEEDS: usize = 10;
-/// With more than this, one that is well gets a single line.
-const MAX_IN_FULL: usize = 4;
+/// The most inputs that are all shown in full. With more than this, a healthy input gets a single line.
+const MAX_INPUTS_IN_FULL: usize = 4;
 const MAX_LIVE: usize = 30;
 const MAX_NEXT: usize = 6;
-const MAX_DEEDS: usize = 8;
+const MAX_RECENT_COMMANDS: usize = 8;
 
 fn duty(context: &PageContext<'_>, status: &Status) -> Markup {
     let is_mine = status.on_duty.as_ref().is_some_and(|duty| duty.person == context.request.name());
@@ -27,7 +28,8 @@ fn duty(context: &PageContext<'_>, status: &Status) -> Markup {
     }
 }
 
-/// An effect is listed beside its cause only if it has a mend of its own.
+/// Renders what needs a person: approvals, alerts, and overrides that no longer change anything. An alert that is the
+/// effect of another is listed only if it offers a fix of its own.
 fn needs(context: &PageContext<'_>, txn: &mut ReadTxn<'_>, status: &Status) -> StoreResult<Markup> {
     let is_listed = |alert: &&OpenAlert| alert.hidden_by.is_none() || alert.details.contains_key("offer");
     let mut alerts: Vec<&OpenAlert> = status.alerts.iter().filter(is_listed).collect();
@@ -64,40 +66,42 @@ fn health(context: &PageContext<'_>, status: &Status) -> Markup {
         (panel("Sources", html! { a href=(context.url("sources")) { "Runs" } }, html! {
             @if status.inputs.is_empty() { (empty("There is no source.")) }
             ul.health { @for input in inputs { li data-key=(input.name) {
-                div.line { b { (input.name) } (verdict(input.ok)) }
-                @if !input.ok || status.inputs.len() <= MAX_IN_FULL { (context.input_health(input)) }
+                div.line { b { (input.name) } (health_badge(input.ok)) }
+                @if !input.ok || status.inputs.len() <= MAX_INPUTS_IN_FULL { (context.input_health(input)) }
             } } }
         }))
         (panel("Clients", html! { a href=(context.url("clients")) { "Files" } }, html! {
             @if status.destinations.is_empty() { (empty("No client is sent files.")) }
-            ul.health { @for one in &status.destinations { li {
-                div.line { a href=(context.url(format_args!("clients/{}", one.code))) { b { (one.code) } } (context.destination_state(one)) }
-                (context.destination_health(one))
+            ul.health { @for destination in &status.destinations { li {
+                div.line { a href=(context.url(format_args!("clients/{}", destination.code))) { b { (destination.code) } } (context.destination_state(destination)) }
+                (context.destination_health(destination))
             } } }
         }))
         (plain_panel("omnium", html! { ul.health {
-            li { div.line { b { "Workers" } (verdict(silent.is_empty())) } @if !silent.is_empty() { p { "Silent: " (silent.join(", ")) } } }
-            @for channel in &status.channels { li { div.line { b { "Channel " (channel.code) } (verdict(channel.ok)) } @if let Some(error) = &channel.error { p { (error) } } } }
-            @if !status.warnings.is_empty() { li { @for warning in &status.warnings { p.dim { (capital(warning)) "." } } } }
+            li { div.line { b { "Workers" } (health_badge(silent.is_empty())) } @if !silent.is_empty() { p { "Silent: " (silent.join(", ")) } } }
+            @for channel in &status.channels { li { div.line { b { "Channel " (channel.code) } (health_badge(channel.ok)) } @if let Some(error) = &channel.error { p { (error) } } } }
+            @if !status.warnings.is_empty() { li { @for warning in &status.warnings { p.dim { (capitalize(warning)) "." } } } }
         } }))
     }
 }
 
+/// Renders what the next shift must know: unofficial and protested results, overrides, silences and the desk's latest
+/// commands.
 fn hand_over(context: &PageContext<'_>, txn: &mut ReadTxn<'_>, status: &Status) -> StoreResult<Markup> {
     let overridden = txn.indexed(&[IndexKey::overridden()])?.concat().len();
     let unofficial =
-        context.search_index.all(Kind::Fixture).filter(|line| line.result_status.name() == "unofficial").count();
-    let protested = context.fixtures_where(|line| line.result_status.name() == "protested");
-    let deeds = txn.journal(None, Some(true), None, MAX_DEEDS, 1)?;
+        context.search_index.all(Kind::Fixture).filter(|entry| entry.result_status.name() == "unofficial").count();
+    let protested = context.fixtures_where(|entry| entry.result_status.name() == "protested");
+    let recent_commands = txn.journal(None, Some(true), None, MAX_RECENT_COMMANDS, 1)?;
     Ok(plain_panel(
         "For the next shift",
         html! { ul.health {
             li { a href=(context.url("fixtures?status=unofficial")) { (counted(unofficial, "unofficial result")) } " · " a href=(context.url("overrides")) { (counted(overridden, "record")) " with overrides" } }
-            @for line in protested.iter().take(MAX_NEEDS) { li { div.line { (context.link(&line.record)) (state("protested")) } } }
+            @for entry in protested.iter().take(MAX_NEEDS) { li { div.line { (context.link(&entry.record)) (state("protested")) } } }
             @for silence in &status.silences { li { (alerts::silence(context, silence)) } }
-            @for result_action in deeds.iter().map(|result_action| &result_action.entry) { li {
-                p { (context.time(result_action.time)) " " b { (result_action.by) } " " a href=(context.url(format_args!("log/{}", result_action.seq))) { (words(&result_action.kind)) } " " (log::object(context, result_action)) }
-                @if let Some(reason) = &result_action.reason { p.dim { (reason) } }
+            @for entry in recent_commands.iter().map(|logged| &logged.entry) { li {
+                p { (context.time(entry.time)) " " b { (entry.by) } " " a href=(context.url(format_args!("log/{}", entry.seq))) { (words(&entry.kind)) } " " (log::entry_subject(context, entry)) }
+                @if let Some(reason) = &entry.reason { p.dim { (reason) } }
             } }
         } },
     ))
@@ -105,12 +109,12 @@ fn hand_over(context: &PageContext<'_>, txn: &mut ReadTxn<'_>, status: &Status) 
 
 pub(in crate::http::console) fn page(context: &PageContext<'_>, txn: &mut ReadTxn<'_>) -> PageResult {
     let status = txn.status()?;
-    let live = context.fixtures_where(|line| line.is_live());
-    let next = context.fixtures_where(|line| line.start > Some(context.now) && line.result_status.name() == "none");
+    let live = context.fixtures_where(|entry| entry.is_live());
+    let next = context.fixtures_where(|entry| entry.start > Some(context.now) && entry.result_status.name() == "none");
     let all_live =
         html! { @if live.len() > MAX_LIVE { a href=(context.url("fixtures?status=live")) { "All " (live.len()) } } };
     let body = html! {
-        @if let Err(copy) = status.site.require() { p.banner.bad { b { (capital(&copy.cause)) "." } " " (capital(&copy.hint)) "." } }
+        @if let Err(refusal) = status.site.require() { p.banner.bad { b { (capitalize(&refusal.cause)) "." } " " (capitalize(&refusal.hint)) "." } }
         @if context.search_index.all(Kind::Fixture).next().is_none() && context.request.can(Role::Operator) { p.banner.calm data-key="first" {
             "There are no fixtures yet. " a href=(context.url("upload")) { "Upload a schedule" } ", with columns such as "
             code { "key, sport, start, competitor" } ", or " a href=(context.url("fixture/new/edit?new=1")) { "make one by hand" } "."

@@ -1,4 +1,5 @@
-//! The editor. What was typed survives a refusal, and what somebody else has changed meanwhile shows beside it.
+//! The editor of a record. What was typed survives a refusal, and a value that somebody else has changed meanwhile is
+//! shown beside it.
 
 use omnium_core::base::json::to_json;
 use omnium_core::model::field::{Field, Medal, ParticipantType, Shape, Status};
@@ -7,13 +8,14 @@ use omnium_core::model::record::Published;
 use super::prelude::*;
 use super::record_head::Subject;
 use crate::http::console::components::form::{Form, preview_or};
-use crate::http::console::form_command::edits::{cell, cell_text, columns, to_text, was};
+use crate::http::console::form_command::edits::{cell_name, cell_text, columns, old_value_name, to_text};
 
 const MAX_ROWS: usize = 300;
 const BLANK_ROWS: usize = 2;
 
-/// What a control starts from and holds. One that its person has not touched follows the published value.
-fn texts<'a>(form: &'a Form<'_>, name: &str, before: Option<&'a str>, now: &'a str) -> &'a str {
+/// Returns the text that a control holds: what was typed, if that differs from `before`, the text it started from. A
+/// control that nobody has touched follows the published value, `now`.
+fn control_text<'a>(form: &'a Form<'_>, name: &str, before: Option<&'a str>, now: &'a str) -> &'a str {
     form.typed(name).filter(|typed| Some(*typed) != before).unwrap_or(now)
 }
 
@@ -27,7 +29,8 @@ fn choices(shape: Shape) -> Option<&'static [&'static str]> {
     }
 }
 
-fn control(name: &str, shape: Shape, value: &str, label: Option<&str>, fault: Option<&str>) -> Markup {
+/// Renders the drop-down list or the text input for a value of this shape.
+fn control(name: &str, shape: Shape, value: &str, label: Option<&str>, error: Option<&str>) -> Markup {
     let example = match shape {
         Shape::Instant => "2026-09-27 19:00",
         Shape::Date => "2026-09-27",
@@ -39,78 +42,91 @@ fn control(name: &str, shape: Shape, value: &str, label: Option<&str>, fault: Op
     };
     html! {
         @if let Some(choices) = choices(shape) {
-            select name=(name) aria-label=[label] aria-invalid=[fault.map(|_| "true")] aria-describedby=[fault] {
+            select name=(name) aria-label=[label] aria-invalid=[error.map(|_| "true")] aria-describedby=[error] {
                 @for choice in [""].iter().chain(choices) { option value=(choice) selected[*choice == value] { (words(choice)) } }
             }
         } @else {
-            input name=(name) value=(value) placeholder=(example) autocomplete="off" aria-label=[label] aria-invalid=[fault.map(|_| "true")] aria-describedby=[fault];
+            input name=(name) value=(value) placeholder=(example) autocomplete="off" aria-label=[label] aria-invalid=[error.map(|_| "true")] aria-describedby=[error];
         }
     }
 }
 
-/// Whether the person has been shown the newer values, so that what they were is now what is published.
-fn moves_on(context: &PageContext<'_>) -> bool {
+/// Whether a conflict has just shown the person the newer values. The published values then become the ones that their
+/// changes are measured from.
+fn has_seen_newer(context: &PageContext<'_>) -> bool {
     context.request.refusal().is_some_and(|refusal| refusal.code == Code::Conflict)
 }
 
-fn plain(context: &PageContext<'_>, form: &Form<'_>, field: &Field, value: &Value) -> Markup {
+/// Renders the control of a field that is not edited as a grid.
+fn simple_field(context: &PageContext<'_>, form: &Form<'_>, field: &Field, value: &Value) -> Markup {
     let name = field.to_string();
     let now = to_text(field.shape(), value, &context.settings.timezone);
-    let before = form.typed(&was(field));
-    let shown = texts(form, &name, before, &now);
+    let before = form.typed(&old_value_name(field));
+    let shown = control_text(form, &name, before, &now);
     let is_overtaken = before.is_some_and(|before| before != now) && shown != now;
-    form.field(&name, &context.path(&name), |fault| html! {
-        (control(&name, field.shape(), shown, None, fault))
-        input type="hidden" name=(was(field)) value=(before.filter(|_| is_overtaken && !moves_on(context)).unwrap_or(&now));
-        @if is_overtaken { span.newer { "Published now: " b { (context.value(&field.clone().into(), value)) } } }
+    let baseline = match before {
+        Some(before) if is_overtaken && !has_seen_newer(context) => before,
+        _ => &now,
+    };
+    form.field(&name, &context.path(&name), |error| {
+        html! {
+            (control(&name, field.shape(), shown, None, error))
+            input type="hidden" name=(old_value_name(field)) value=(baseline);
+            @if is_overtaken { span.newer { "Published now: " b { (context.value(&field.clone().into(), value)) } } }
+        }
     })
 }
 
-/// A touched cell stays with its competitor, wherever that row has moved to.
+/// Renders a list as a grid of controls. A cell that was changed stays with its competitor, wherever that row has moved
+/// to.
 fn grid(context: &PageContext<'_>, form: &Form<'_>, field: BuiltinField, published: &Published) -> Markup {
     let rows = published.rows(field);
     let members = columns(field);
     let shape = Field::from(field).rows();
     let before: Value =
-        form.typed(&was(&field.into())).and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
+        form.typed(&old_value_name(&field.into())).and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
     let before = items(&before);
-    let typed = |place, member: &str| form.typed(&cell(field, place, member));
-    let typed_rows: Vec<usize> = (0..).take_while(|place| typed(*place, "competitor").is_some()).collect();
-    let typed_as = |row: &Value| {
+    let typed = |index, member: &str| form.typed(&cell_name(field, index, member));
+    let typed_rows: Vec<usize> = (0..).take_while(|index| typed(*index, "competitor").is_some()).collect();
+    let typed_index = |row: &Value| {
         let is_same = |old: &Value| old["competitor"] == row["competitor"] && old["label"] == row["label"];
         let is_added =
-            |place: &usize| *place >= before.len() && typed(*place, "competitor") == row["competitor"].as_str();
+            |index: &usize| *index >= before.len() && typed(*index, "competitor") == row["competitor"].as_str();
         before.iter().position(is_same).or(typed_rows.iter().copied().find(is_added))
     };
-    // Each line is its published row, the row that names it, and where it stood in what was typed.
+    // Each line has its published row, the row that gives its name, and its index among the rows that were typed.
     let mut lines: Vec<(&Value, &Value, Option<usize>)> =
-        rows.iter().take(MAX_ROWS + 1).map(|row| (row, row, typed_as(row))).collect();
-    let is_touched = |place: usize| {
-        let old = before.get(place).unwrap_or(&Value::Null);
-        members.iter().any(|member| typed(place, member).unwrap_or_default() != cell_text(&old[member]))
+        rows.iter().take(MAX_ROWS + 1).map(|row| (row, row, typed_index(row))).collect();
+    let is_touched = |index: usize| {
+        let old = before.get(index).unwrap_or(&Value::Null);
+        members.iter().any(|member| typed(index, member).unwrap_or_default() != cell_text(&old[member]))
     };
-    let homeless =
-        typed_rows.iter().filter(|place| is_touched(**place) && lines.iter().all(|line| line.2 != Some(**place)));
-    let homeless: Vec<_> = homeless.map(|place| (&Value::Null, &Value::Null, Some(*place))).collect();
-    if field == BuiltinField::Result && rows.is_empty() && homeless.is_empty() {
+    // A typed row that was changed, and matches no published row, keeps a line of its own.
+    let unmatched =
+        typed_rows.iter().filter(|index| is_touched(**index) && lines.iter().all(|line| line.2 != Some(**index)));
+    let unmatched: Vec<_> = unmatched.map(|index| (&Value::Null, &Value::Null, Some(*index))).collect();
+    if field == BuiltinField::Result && rows.is_empty() && unmatched.is_empty() {
         let sides = published.rows(BuiltinField::Sides).iter().filter(|side| side["competitor"].is_string());
         lines.extend(sides.map(|side| (&Value::Null, side, None)));
     }
-    lines.extend(homeless.into_iter().chain([(&Value::Null, &Value::Null, None); BLANK_ROWS]));
+    lines.extend(unmatched.into_iter().chain([(&Value::Null, &Value::Null, None); BLANK_ROWS]));
     let count = lines.len();
-    let line = |place: usize| {
-        let (row, who, from) = lines[place];
+    let line = |index: usize| {
+        let (row, who, from) = lines[index];
         let named = json!({"competitor": from.and_then(|from| typed(from, "competitor")).filter(|id| !id.is_empty())});
         let who = if who.is_null() && named["competitor"].is_string() { &named } else { who };
-        let name = if who.is_null() { format!("New row {}", place + 1) } else { context.side_name(who).to_owned() };
+        let name = if who.is_null() { format!("New row {}", index + 1) } else { context.side_name(who).to_owned() };
         html! { tr {
             th scope="row" { @if who.is_null() { span.dim { "Add" } } @else { (name) } }
             @for member in members { td class=(member) {
                 @let now = cell_text(if *member == "competitor" { &who[member] } else { &row[member] });
-                @let old = from.filter(|_| !row.is_null()).map(|from| before.get(from).map(|old| cell_text(&old[member])).unwrap_or_default());
-                @let shown = from.map_or(now.as_str(), |from| texts(form, &cell(field, from, member), old.as_deref(), &now));
+                @let old = match from {
+                    Some(from) if !row.is_null() => Some(before.get(from).map(|old| cell_text(&old[member])).unwrap_or_default()),
+                    _ => None,
+                };
+                @let shown = from.map_or(now.as_str(), |from| control_text(form, &cell_name(field, from, member), old.as_deref(), &now));
                 @let label = format!("{}: {name}, {member}", words(field.name()));
-                (control(&cell(field, place, member), shape.and_then(|shape| shape.member(member)).unwrap_or(Shape::Text), shown, Some(&label), None))
+                (control(&cell_name(field, index, member), shape.and_then(|shape| shape.member(member)).unwrap_or(Shape::Text), shown, Some(&label), None))
                 @if shown != now && old.as_ref().is_some_and(|old| *old != now && !row.is_null()) { span.newer { "Now: " b { (now) } } }
             } }
         } }
@@ -122,33 +138,33 @@ fn grid(context: &PageContext<'_>, form: &Form<'_>, field: BuiltinField, publish
     html! { fieldset.grid data-key=(field) {
         legend { (words(field.name())) }
         @if count > MAX_ROWS + BLANK_ROWS { p.hint { "With more than " (MAX_ROWS) " rows, this list is edited through the API." } } @else {
-            input type="hidden" name=(was(&field.into())) value=(to_json(&rows));
-            (table(&words(field.name()), &headings.iter().map(String::as_str).collect::<Vec<_>>(), html! { @for place in 0..count { (line(place)) } }))
-            @if let Some(fault) = form.fault(field.name()) { (fault) }
+            input type="hidden" name=(old_value_name(&field.into())) value=(to_json(&rows));
+            (table(&words(field.name()), &headings.iter().map(String::as_str).collect::<Vec<_>>(), html! { @for index in 0..count { (line(index)) } }))
+            @if let Some(error) = form.error(field.name()) { (error) }
         }
     } }
 }
 
-fn editor(context: &PageContext<'_>, kind: Kind, command: &Value, published: &Published, save: &str) -> Markup {
+fn editor(context: &PageContext<'_>, kind: Kind, command: &Value, published: &Published, save_label: &str) -> Markup {
     let form = context.request.form("edit");
     let known = BuiltinField::of(kind).iter().copied().filter(|field| *field != BuiltinField::Actions);
     let (lists, simple): (Vec<BuiltinField>, Vec<BuiltinField>) = known.partition(|field| !columns(*field).is_empty());
-    let (first, rest): (Vec<BuiltinField>, Vec<BuiltinField>) =
+    let (result_fields, other_fields): (Vec<BuiltinField>, Vec<BuiltinField>) =
         simple.into_iter().partition(|field| field.group(kind).name() == "result");
     let extras = published.fields.keys().filter(|field| matches!(field, Field::Extra(_))).cloned();
-    let all = |fields: Vec<Field>| html! { div.fields { @for field in &fields { (plain(context, &form, field, published.value(field))) } } };
+    let field_group = |fields: Vec<Field>| html! { div.fields { @for field in &fields { (simple_field(context, &form, field, published.value(field))) } } };
     let fields = html! {
-        (form.order(context, command))
+        (form.command_fields(context, command))
         input type="hidden" name="editor" value="1";
         @if command["record"].is_null() { div.fields { (form.input("id", "Its id, for ever", "", "")) } input type="hidden" name="kind" value=(kind); }
-        @if kind == Kind::Fixture { (all(first.into_iter().map(Field::from).collect())) (grid(context, &form, BuiltinField::Result, published)) }
-        (all(rest.into_iter().map(Field::from).chain(extras).collect()))
+        @if kind == Kind::Fixture { (field_group(result_fields.into_iter().map(Field::from).collect())) (grid(context, &form, BuiltinField::Result, published)) }
+        (field_group(other_fields.into_iter().map(Field::from).chain(extras).collect()))
         @for list in lists.into_iter().filter(|list| *list != BuiltinField::Result).rev() { (grid(context, &form, list, published)) }
         div.fields { (form.input("reason", "Reason", "", "Clients read it on a correction")) }
     };
     html! {
         p.hint { "Only what you change is set by hand, and an emptied field is cleared. Times are in " (context.settings.timezone.iana_name().unwrap_or("the competition's zone")) "." }
-        section.panel data-key="editor" { (form.post("editor", fields, preview_or(save))) }
+        section.panel data-key="editor" { (form.post("editor", fields, preview_or(save_label))) }
     }
 }
 

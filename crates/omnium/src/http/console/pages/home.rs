@@ -1,4 +1,4 @@
-//! The competitions, and making one.
+//! The list of competitions, and the form that creates one.
 
 use axum::response::{IntoResponse, Redirect};
 use omnium_core::base::json::to_json;
@@ -19,8 +19,8 @@ pub(in crate::http::console) fn page(request: &PageRequest) -> PageResult {
             } })
         })
     };
-    let is_open = |code: &&String| request.account.as_ref().is_some_and(|account| account.role_in(code).is_some());
-    let rows = request.engine().competitions()?.iter().filter(is_open).map(row).collect::<Result<Vec<_>, _>>()?;
+    let has_role = |code: &&String| request.account.as_ref().is_some_and(|account| account.role_in(code).is_some());
+    let rows = request.engine().competitions()?.iter().filter(has_role).map(row).collect::<Result<Vec<_>, _>>()?;
     let form = request.form("create");
     let fields = html! {
         (form.input("name", "Name", "", "Harbour Games"))
@@ -40,7 +40,7 @@ pub(in crate::http::console) fn page(request: &PageRequest) -> PageResult {
 pub(in crate::http::console) fn create(request: &PageRequest, posted: &Posted) -> Result<FormOutcome, Refusal> {
     request.sender()?.require_everywhere(Role::Admin, "create a competition")?;
     let code = posted.fields.text("code");
-    if request.engine().competitions()?.iter().any(|own| own == code) {
+    if request.engine().competitions()?.iter().any(|existing| existing == code) {
         return Err(Refusal::new(Code::Conflict, "code is taken by another competition", "choose another"));
     }
     let keys = ["code", "name", "timezone"]
@@ -49,7 +49,7 @@ pub(in crate::http::console) fn create(request: &PageRequest, posted: &Posted) -
     let file = format!(
         "format = 1\nsource = [{{ code = 'results' }}, {{ code = 'scorers', scorers = true }}]\n[competition]\n{keys}"
     );
-    let file = SettingsFile::read(&file, &omnium_connect::check).map_err(|(_, fault)| fault)?;
+    let file = SettingsFile::read(&file, &omnium_connect::check).map_err(|(_, error)| error)?;
     request.engine().apply(request.sender()?, file, Default::default())?;
-    Ok(FormOutcome::Whole(Redirect::to(&format!("/console/{code}")).into_response()))
+    Ok(FormOutcome::Raw(Redirect::to(&format!("/console/{code}")).into_response()))
 }

@@ -1,4 +1,4 @@
-//! Who did what: the log, one entry of it, and one record's timeline.
+//! The pages that show who did what: the log, one entry of it, and one record's timeline.
 
 use omnium_core::base::text::{describe, shorten};
 use omnium_core::settings::SettingChange;
@@ -9,15 +9,15 @@ use super::prelude::*;
 use super::record_head::Subject;
 use crate::http::console::components::changes::setting_changes;
 
-const ENTRIES_A_PAGE: usize = 40;
-const CHANGES_IN_A_LIST: usize = 4;
-const CHANGES_IN_A_TIMELINE: usize = 12;
-const RECORDS_OF_AN_ENTRY: usize = 50;
-const CHANGES_OF_AN_ENTRY: usize = 400;
-const CHARACTERS_OF_A_VALUE: usize = 2_000;
+const ENTRIES_PER_PAGE: usize = 40;
+const MAX_CHANGES_IN_LIST: usize = 4;
+const MAX_CHANGES_IN_TIMELINE: usize = 12;
+const MAX_RECORDS_PER_ENTRY: usize = 50;
+const MAX_CHANGES_PER_ENTRY: usize = 400;
+const MAX_VALUE_CHARS: usize = 2_000;
 
-/// What the entry is about.
-pub(super) fn object(context: &PageContext<'_>, entry: &LogEntry) -> Markup {
+/// Renders what a log entry is about, such as a record, a run or a destination.
+pub(super) fn entry_subject(context: &PageContext<'_>, entry: &LogEntry) -> Markup {
     let named =
         ["destination", "key", "group", "subject", "person"].iter().find_map(|member| entry.details[member].as_str());
     html! {
@@ -27,73 +27,84 @@ pub(super) fn object(context: &PageContext<'_>, entry: &LogEntry) -> Markup {
     }
 }
 
-/// A new record starts with marks that say nothing.
-fn is_news(path: &str, old: &Value, new: &Value) -> bool {
+/// Whether a change is worth showing. The id and the version are not, and nor are the blank marks that a new record
+/// starts with.
+fn is_worth_showing(path: &str, old: &Value, new: &Value) -> bool {
     let is_blank_mark = old.is_null() && (*new == false || new == "none");
     !is_blank_mark && !["id", "version"].contains(&path)
 }
 
-/// With `of`, the entries are that record's, and each leads to the record as it then stood.
-fn entries(context: &PageContext<'_>, journal: &[JournalEntry], most: usize, of: Option<&RecordRef>) -> Markup {
+/// Renders log entries, with up to `max_changes` changes each. If `timeline_of` is given, the entries are that
+/// record's, and each links to the record as it then stood.
+fn entries(
+    context: &PageContext<'_>,
+    journal: &[JournalEntry],
+    max_changes: usize,
+    timeline_of: Option<&RecordRef>,
+) -> Markup {
     html! {
         @if journal.is_empty() { (empty("Nothing has happened yet.")) }
         ul.journal { @for JournalEntry { entry, records } in journal { li data-key=(entry.seq) {
-            @let changes: Vec<_> = entry.changes.iter().filter(|change| is_news(&change.path, &change.old, &change.new)).collect();
+            @let changes: Vec<_> = entry.changes.iter().filter(|change| is_worth_showing(&change.path, &change.old, &change.new)).collect();
             div.line {
                 (context.time(entry.time)) b { (entry.by.trim_start_matches("source/")) }
                 a href=(context.url(format_args!("log/{}", entry.seq))) { (words(&entry.kind)) }
-                span { @if of.is_none() { (object(context, entry)) } }
+                span { @if timeline_of.is_none() { (entry_subject(context, entry)) } }
                 @if let Some(reason) = &entry.reason { q { (reason) } }
                 span.age {
-                    @if let Some(record) = of { a href={ (context.url(record)) "?at=" (entry.time) } { "As it stood" } " " }
+                    @if let Some(record) = timeline_of { a href={ (context.url(record)) "?at=" (entry.time) } { "As it stood" } " " }
                     @else if *records > 1 { (counted(*records, "record")) " · " }
                     "#" (entry.seq)
                 }
             }
-            @for change in changes.iter().take(most) { div.change {
-                span.dim { @if of.is_none() { (context.link(&change.record)) " · " } (context.path(&change.path)) }
+            @for change in changes.iter().take(max_changes) { div.change {
+                span.dim { @if timeline_of.is_none() { (context.link(&change.record)) " · " } (context.path(&change.path)) }
                 div { @if !change.old.is_null() { div.old { (context.value_at(&change.path, &change.old)) } " → " } div { (context.value_at(&change.path, &change.new)) } }
             } }
-            @if changes.len() > most { p.dim { "and more" } }
+            @if changes.len() > max_changes { p.dim { "and more" } }
         } } }
     }
 }
 
-fn older(context: &PageContext<'_>, journal: &[JournalEntry]) -> Markup {
-    onward(context.request, journal.get(ENTRIES_A_PAGE - 1).map(|last| last.entry.seq.to_string()), ["Newest", "Older"])
+fn journal_pager(context: &PageContext<'_>, journal: &[JournalEntry]) -> Markup {
+    cursor_pager(
+        context.request,
+        journal.get(ENTRIES_PER_PAGE - 1).map(|last| last.entry.seq.to_string()),
+        ["Newest", "Older"],
+    )
 }
 
 pub(in crate::http::console) fn page(context: &PageContext<'_>, txn: &mut ReadTxn<'_>) -> PageResult {
     let by_people = context.request.query.get("by").map(|by| by == "desk");
-    let journal = txn.journal(None, by_people, context.request.query.number("from"), ENTRIES_A_PAGE, 1)?;
+    let journal = txn.journal(None, by_people, context.request.query.number("from"), ENTRIES_PER_PAGE, 1)?;
     let options = [("", "Everything"), ("desk", "The desk's commands"), ("play", "Imports and scoring")]
         .map(|(value, label)| (value, label.to_owned()));
     Ok(Page::new(
         "Log",
         html! {
-            (filters(context.request.asking().select("by", "Entries", "", options)))
-            section.panel { (entries(context, &journal, CHANGES_IN_A_LIST, None)) (older(context, &journal)) }
+            (filters(context.request.filter_form().select("by", "Entries", "", options)))
+            section.panel { (entries(context, &journal, MAX_CHANGES_IN_LIST, None)) (journal_pager(context, &journal)) }
         },
     ))
 }
 
 pub(in crate::http::console) fn entry(context: &PageContext<'_>, txn: &mut ReadTxn<'_>) -> PageResult {
     let seq = context.request.path.number("id").unwrap_or_default();
-    let journal = txn.journal(None, None, Some(seq.saturating_add(1)), 1, RECORDS_OF_AN_ENTRY)?;
+    let journal = txn.journal(None, None, Some(seq.saturating_add(1)), 1, MAX_RECORDS_PER_ENTRY)?;
     let Some(JournalEntry { entry, records }) = journal.first().filter(|found| found.entry.seq == seq) else {
         return Err(Refusal::new(Code::NotFound, "the log has no such entry", "check its number"));
     };
     let members = html! { @for (name, value) in entry.details.as_object().into_iter().flatten() {
         tr { th scope="row" { (words(name)) } td {
-            @if name == "settings" { (setting_changes(&Vec::<SettingChange>::deserialize(value).unwrap_or_default(), CHARACTERS_OF_A_VALUE)) }
-            @else { (shorten(&describe(value), CHARACTERS_OF_A_VALUE)) }
+            @if name == "settings" { (setting_changes(&Vec::<SettingChange>::deserialize(value).unwrap_or_default(), MAX_VALUE_CHARS)) }
+            @else { (shorten(&describe(value), MAX_VALUE_CHARS)) }
         } }
     } };
     Ok(Page::new(
         format!("Log entry {seq}"),
         html! {
-            section.panel { (entries(context, &journal, CHANGES_OF_AN_ENTRY, None)) }
-            @if *records > RECORDS_OF_AN_ENTRY { p.hint { "Those are of its first " (RECORDS_OF_AN_ENTRY) " records. Each record's timeline has its own." } }
+            section.panel { (entries(context, &journal, MAX_CHANGES_PER_ENTRY, None)) }
+            @if *records > MAX_RECORDS_PER_ENTRY { p.hint { "Those are of its first " (MAX_RECORDS_PER_ENTRY) " records. Each record's timeline has its own." } }
             (plain_panel("As it was sent", table_or("It has no members.", "Members", &["Member", "Value"], members)))
         },
     ))
@@ -101,12 +112,13 @@ pub(in crate::http::console) fn entry(context: &PageContext<'_>, txn: &mut ReadT
 
 pub(in crate::http::console) fn timeline(context: &PageContext<'_>, txn: &mut ReadTxn<'_>) -> PageResult {
     let subject = Subject::read(context, txn)?;
-    let journal = txn.journal(Some(&subject.record), None, context.request.query.number("from"), ENTRIES_A_PAGE, 1)?;
+    let journal =
+        txn.journal(Some(&subject.record), None, context.request.query.number("from"), ENTRIES_PER_PAGE, 1)?;
     let body = html! {
         form.filters action=(context.url(&subject.record)) data-key="at" {
-            (context.request.asking().input("at", "As it stood at", "", &context.local(context.now, "%F %T"))) button { "Show" }
+            (context.request.filter_form().input("at", "As it stood at", "", &context.local(context.now, "%F %T"))) button { "Show" }
         }
-        section.panel { (entries(context, &journal, CHANGES_IN_A_TIMELINE, Some(&subject.record))) (older(context, &journal)) }
+        section.panel { (entries(context, &journal, MAX_CHANGES_IN_TIMELINE, Some(&subject.record))) (journal_pager(context, &journal)) }
     };
     subject.page(context, txn, "/timeline", body)
 }

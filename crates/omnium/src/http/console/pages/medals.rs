@@ -5,6 +5,7 @@ use omnium_core::settings::file_name::FeedFile;
 use super::lists;
 use super::prelude::*;
 
+/// Returns the `items` of a standard feed file, so that a page shows what clients get.
 pub(super) fn feed_items(txn: &mut ReadTxn<'_>, file: &FeedFile) -> Result<Value, Refusal> {
     Ok(serde_json::from_str::<Value>(&txn.feed(file)?).unwrap_or_default()["items"].take())
 }
@@ -23,9 +24,10 @@ pub(in crate::http::console) fn page(context: &PageContext<'_>, txn: &mut ReadTx
         &["#Rank", "Org", "#Gold", "#Silver", "#Bronze", "#Total"],
         rows,
     );
-    Ok(Page::new("Medal table", html! { section.panel.medals { (table) } }).tools(if context.is_public {
+    let tools = if context.is_public {
         html! {}
     } else {
-        lists::creating(context, Kind::Org)
-    }))
+        lists::new_record_button(context, Kind::Org)
+    };
+    Ok(Page::new("Medal table", html! { section.panel.medals { (table) } }).tools(tools))
 }

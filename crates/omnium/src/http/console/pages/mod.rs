@@ -1,4 +1,4 @@
-//! One file for each page, or for a few that belong together.
+//! The pages, with one file for each page or for a few that belong together.
 
 pub(crate) mod account;
 pub(crate) mod alerts;

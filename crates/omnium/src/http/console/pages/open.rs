@@ -1,14 +1,15 @@
-//! What people have left open: overrides, and the identities to review.
+//! The pages of what people have left open: overrides, and the identities to review.
 
 use omnium_core::model::path::Path;
 use omnium_core::rules::identity::{IdentityReview, ReviewState};
 
 use super::prelude::*;
 
-const OVERRIDES_A_PAGE: usize = 100;
-/// Each is held against the names that it could be.
-const REVIEWS_A_PAGE: usize = 20;
+const OVERRIDES_PER_PAGE: usize = 100;
+/// A page of reviews is short, because each is compared with all the names that it could be.
+const REVIEWS_PER_PAGE: usize = 20;
 
+/// Renders the button that ends an override.
 pub(super) fn release(context: &PageContext<'_>, record: &RecordRef, path: &Path) -> Markup {
     context.button("", "Let the feed decide", &json!({"type": "release", "record": record, "paths": [path]}))
 }
@@ -18,7 +19,7 @@ pub(super) fn paging(context: &PageContext<'_>, limit: usize) -> Paging {
 }
 
 pub(in crate::http::console) fn overrides(context: &PageContext<'_>, txn: &mut ReadTxn<'_>) -> PageResult {
-    let page = txn.overrides(&paging(context, OVERRIDES_A_PAGE))?;
+    let page = txn.overrides(&paging(context, OVERRIDES_PER_PAGE))?;
     let rows = html! { @for open in &page.items { tr data-key={ (open.record) "/" (open.path) } {
         td { (context.link(&open.record)) div.dim { (context.path(&open.path.to_string())) } }
         td { (context.value(&open.path, &open.value)) }
@@ -35,20 +36,21 @@ pub(in crate::http::console) fn overrides(context: &PageContext<'_>, txn: &mut R
         &["Record", "Set by hand", "The feed says", "By", "_Release"],
         rows,
     );
-    let body = html! { section.panel { (table) (onward(context.request, page.next, ["First", "More"])) } };
+    let body = html! { section.panel { (table) (cursor_pager(context.request, page.next, ["First", "More"])) } };
     Ok(Page::new("Overrides", body).lead(html! { "Each stays until somebody lets the feed decide." }))
 }
 
-fn doubt(
+/// Renders one of a source's keys that needs review, with the buttons that link it to a record.
+fn review_item(
     context: &PageContext<'_>,
-    IdentityReview { record, state: how, source, key, name, suggestions }: &IdentityReview,
+    IdentityReview { record, state: review_state, source, key, name, suggestions }: &IdentityReview,
 ) -> Markup {
     let link = |to: Option<&RecordRef>| json!({"type": "link", "record": record, "to": to});
-    html! { li.need.warning[*how == ReviewState::Waiting] data-key=(record) {
-        div.line { (state(how.name())) b { (name) } span.dim { (source) "’s " (record.kind) " " code { (key) } } }
-        @for one in suggestions { div.line data-key=(one.record) {
-            (context.button("", "It is this one", &link(Some(&one.record))))
-            a href=(context.url(&one.record)) { (one.name) } span.dim { (one.why) }
+    html! { li.need.warning[*review_state == ReviewState::Waiting] data-key=(record) {
+        div.line { (state(review_state.name())) b { (name) } span.dim { (source) "’s " (record.kind) " " code { (key) } } }
+        @for suggestion in suggestions { div.line data-key=(suggestion.record) {
+            (context.button("", "It is this one", &link(Some(&suggestion.record))))
+            a href=(context.url(&suggestion.record)) { (suggestion.name) } span.dim { (suggestion.why) }
         } }
         div.tools {
             (context.button("", "It is a new one", &link(None)))
@@ -58,10 +60,10 @@ fn doubt(
 }
 
 pub(in crate::http::console) fn review(context: &PageContext<'_>, txn: &mut ReadTxn<'_>) -> PageResult {
-    let page = txn.review(&paging(context, REVIEWS_A_PAGE))?;
+    let page = txn.review(&paging(context, REVIEWS_PER_PAGE))?;
     let body = html! { section.panel {
-        @if page.items.is_empty() { (empty("Nothing waits to be linked.")) } @else { ul.needs { @for one in &page.items { (doubt(context, one)) } } }
-        (onward(context.request, page.next, ["First", "More"]))
+        @if page.items.is_empty() { (empty("Nothing waits to be linked.")) } @else { ul.needs { @for review in &page.items { (review_item(context, review)) } } }
+        (cursor_pager(context.request, page.next, ["First", "More"]))
     } };
     Ok(Page::new("Identity", body).lead(html! { "Keys that may be records we hold, whose rows wait; then new competitors, who are published meanwhile." }))
 }

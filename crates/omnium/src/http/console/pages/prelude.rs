@@ -1,4 +1,4 @@
-//! What nearly every page needs.
+//! The imports that nearly every page needs.
 
 pub(super) use maud::{Markup, html};
 pub(super) use omnium_core::base::error::StoreResult;

@@ -1,4 +1,4 @@
-//! The priority lists of the competition, a sport or a record, reordered in place.
+//! The page that shows and reorders the priority lists of the competition, a sport or a record.
 
 use omnium_core::model::field::{BuiltinGroup, Group};
 use omnium_core::model::id::SourceCode;
@@ -7,13 +7,14 @@ use omnium_core::state::record_state::RecordState;
 
 use super::prelude::*;
 
+/// What the lists on the page are set for: the competition, a sport or a record.
 struct Scope<'a> {
     level: Level,
     sport: Option<&'a str>,
     record: Option<RecordRef>,
 }
 
-/// The inputs that a source's entry stands for, if there are several that a list can rank.
+/// Returns the inputs of a source that `list` does not rank by themselves, if there are several to choose between.
 fn unranked_inputs(context: &PageContext<'_>, entry: &SourceCode, list: &[SourceCode]) -> Vec<SourceCode> {
     let Some(source) = context.settings.source(entry.as_str()).ok().filter(|source| source.has_siblings()) else {
         return Vec::new();
@@ -23,6 +24,7 @@ fn unranked_inputs(context: &PageContext<'_>, entry: &SourceCode, list: &[Source
     if unranked.len() > 1 { unranked } else { Vec::new() }
 }
 
+/// Renders one group's priority list. Each button sends the whole list as it would be after the change.
 fn list(
     context: &PageContext<'_>,
     scope: &Scope<'_>,
@@ -32,10 +34,10 @@ fn list(
     let declared = context.settings.source_codes();
     let name = if let Group::Extra(name) = group { format!("extra/{name}") } else { group.to_string() };
     let command = |sources: Value| json!({"type": "set_priority", "group": name, "sources": sources, "sport": scope.sport, "record": scope.record});
-    // While no source is left out, one that is declared later is not either.
-    let changed = |class, label: &str, change: &dyn Fn(&mut Vec<SourceCode>)| {
+    let change_button = |class, label: &str, change: &dyn Fn(&mut Vec<SourceCode>)| {
         let mut list = sources.clone();
         change(&mut list);
+        // A list that leaves no source out ends in `*`, so that it also takes in a source that is declared later.
         let rest = declared.iter().all(|source| list.contains(source)).then_some("*");
         context.button(class, label, &command(list.iter().map(SourceCode::as_str).chain(rest).collect()))
     };
@@ -53,20 +55,20 @@ fn list(
         beside,
         html! {
             ol.ranking {
-                @for (place, source) in sources.iter().enumerate() { li data-key=(source) {
-                    span.place { (place + 1) } b { (source) }
+                @for (index, source) in sources.iter().enumerate() { li data-key=(source) {
+                    span.place { (index + 1) } b { (source) }
                     div.tools {
-                        @if place > 0 { (changed("small", "Up", &|list| list.swap(place - 1, place))) }
-                        @if place + 1 < sources.len() { (changed("small", "Down", &|list| list.swap(place, place + 1))) }
+                        @if index > 0 { (change_button("small", "Up", &|list| list.swap(index - 1, index))) }
+                        @if index + 1 < sources.len() { (change_button("small", "Down", &|list| list.swap(index, index + 1))) }
                         @for input in unranked_inputs(context, source, &sources) {
-                            (changed("small", &format!("Prefer {input}"), &|list| list.insert(place, input.clone())))
+                            (change_button("small", &format!("Prefer {input}"), &|list| list.insert(index, input.clone())))
                         }
-                        @if !source.is_hand() { (changed("small", "Leave out", &|list| drop(list.remove(place)))) }
+                        @if !source.is_hand() { (change_button("small", "Leave out", &|list| { list.remove(index); })) }
                     }
                 } }
                 @for source in left_out { li.out data-key=(source) {
                     span.place { "–" } span { (source) " never wins" }
-                    div.tools { (changed("small", "Add", &|list| list.push(source.clone()))) }
+                    div.tools { (change_button("small", "Add", &|list| list.push(source.clone()))) }
                 } }
             }
         },
@@ -75,7 +77,7 @@ fn list(
 
 pub(in crate::http::console) fn page(context: &PageContext<'_>, txn: &mut ReadTxn<'_>) -> PageResult {
     let record = context.request.query.get("record").map(RecordRef::parse).transpose()?;
-    let sport = context.request.query.get("sport").filter(|_| record.is_none());
+    let sport = if record.is_none() { context.request.query.get("sport") } else { None };
     let level = if record.is_some() {
         Level::Record
     } else if sport.is_some() {
@@ -83,22 +85,22 @@ pub(in crate::http::console) fn page(context: &PageContext<'_>, txn: &mut ReadTx
     } else {
         Level::Competition
     };
-    let whole = record.as_ref().map(|record| txn.record_state(record)).transpose()?.unwrap_or_default();
-    let record_state = RecordState { lists: whole.lists.clone(), ..RecordState::default() };
-    let own_sport = whole.published.as_ref().and_then(|one| one.text(BuiltinField::Sport));
+    let record_state = record.as_ref().map(|record| txn.record_state(record)).transpose()?.unwrap_or_default();
+    let lists_only = RecordState { lists: record_state.lists.clone(), ..RecordState::default() };
+    let record_sport = record_state.published.as_ref().and_then(|published| published.text(BuiltinField::Sport));
     let mut groups: std::collections::BTreeSet<Group> = BuiltinGroup::ALL.iter().copied().map(Group::from).collect();
-    groups.extend(context.settings.priority.keys().chain(record_state.lists.keys()).cloned());
-    let kinds = record
-        .as_ref()
-        .map_or(if sport.is_some() { vec![Kind::Fixture, Kind::Event] } else { Kind::ALL.to_vec() }, |record| {
-            vec![record.kind]
-        });
+    groups.extend(context.settings.priority.keys().chain(lists_only.lists.keys()).cloned());
+    let kinds = match (&record, sport) {
+        (Some(record), _) => vec![record.kind],
+        (None, Some(_)) => vec![Kind::Fixture, Kind::Event],
+        (None, None) => Kind::ALL.to_vec(),
+    };
     groups.retain(|group| kinds.iter().any(|kind| group.applies_to(*kind)));
     let scope = Scope { level, sport, record };
     let body = html! {
         @if let Some(record) = &scope.record { p.banner { "The lists of " (context.link(record)) " alone. " a href=(context.url("priority")) { "The competition's" } } }
-        @else { (filters(context.request.asking().choice("sport", "For", "All sports", context.sports(Kind::Fixture)))) }
-        div.groups { @for group in &groups { (list(context, &scope, group, Ranking::of(&context.settings, &record_state, sport.or(own_sport), group))) } }
+        @else { (filters(context.request.filter_form().choice("sport", "For", "All sports", context.sports(Kind::Fixture)))) }
+        div.groups { @for group in &groups { (list(context, &scope, group, Ranking::of(&context.settings, &lists_only, sport.or(record_sport), group))) } }
     };
     Ok(Page::new("Priority", body)
         .lead(html! { "For each field, the highest source that says something wins. A change holds at once." }))

@@ -2,60 +2,61 @@
 
 use omnium_core::model::field::Status;
 
-use super::fixtures::FIXTURES_A_PAGE;
+use super::fixtures::FIXTURES_PER_PAGE;
 use super::prelude::*;
 use super::related;
-use crate::http::console::components::fixture::states;
+use crate::http::console::components::fixture::status_badges;
 use crate::http::console::search_index::IndexEntry;
 
-const MAX_BESIDE: usize = 8;
+/// The most fixtures in the lists of the next fixtures and the latest results.
+const MAX_IN_SHORT_LIST: usize = 8;
 
-fn is_finished(line: &IndexEntry) -> bool {
-    line.status == Some(Status::Finished)
+fn is_finished(entry: &IndexEntry) -> bool {
+    entry.status == Some(Status::Finished)
 }
 
 pub(in crate::http::console) fn live(context: &PageContext<'_>, txn: &mut ReadTxn<'_>) -> PageResult {
     let live = context.fixtures_where(IndexEntry::is_live);
-    let next = context.fixtures_where(|line| line.start > Some(context.now) && line.result_status.name() == "none");
+    let next = context.fixtures_where(|entry| entry.start > Some(context.now) && entry.result_status.name() == "none");
     let latest: Vec<&IndexEntry> = context
-        .fixtures_where(|line| is_finished(line) && line.day.is_some())
+        .fixtures_where(|entry| is_finished(entry) && entry.day.is_some())
         .into_iter()
         .rev()
-        .take(MAX_BESIDE)
+        .take(MAX_IN_SHORT_LIST)
         .collect();
-    let (live, pager) = paged(context.request, &live, FIXTURES_A_PAGE);
+    let (live, pager) = paged(context.request, &live, FIXTURES_PER_PAGE);
     Ok(Page::new("Live", html! {
         section.panel { (context.fixture_list(txn, live, "Nothing is in play.")?) (pager) }
-        @if !next.is_empty() { (plain_panel("Next", context.fixture_list(txn, &next[..next.len().min(MAX_BESIDE)], "")?)) }
+        @if !next.is_empty() { (plain_panel("Next", context.fixture_list(txn, &next[..next.len().min(MAX_IN_SHORT_LIST)], "")?)) }
         @if !latest.is_empty() { (plain_panel("Latest results", context.fixture_list(txn, &latest, "")?)) }
-    }).lead(zone(context)))
+    }).lead(zone_note(context)))
 }
 
-fn zone(context: &PageContext<'_>) -> Markup {
+fn zone_note(context: &PageContext<'_>) -> Markup {
     html! { "Times are in " (context.settings.timezone.iana_name().unwrap_or("local time")) "." }
 }
 
-fn listed(
+fn filtered_page(
     context: &PageContext<'_>,
     txn: &mut ReadTxn<'_>,
     title: &str,
     is_wanted: fn(&IndexEntry) -> bool,
 ) -> PageResult {
-    let (lines, filters) = context.chosen_fixtures(&[], is_wanted);
-    let (shown, pager) = paged(context.request, &lines, FIXTURES_A_PAGE);
+    let (entries, filters) = context.filtered_fixtures(&[], is_wanted);
+    let (shown, pager) = paged(context.request, &entries, FIXTURES_PER_PAGE);
     Ok(Page::new(
         title,
         html! { (filters) section.panel { (context.fixture_list(txn, shown, "No fixture fits.")?) (pager) } },
     )
-    .lead(zone(context)))
+    .lead(zone_note(context)))
 }
 
 pub(in crate::http::console) fn schedule(context: &PageContext<'_>, txn: &mut ReadTxn<'_>) -> PageResult {
-    listed(context, txn, "Schedule", |_| true)
+    filtered_page(context, txn, "Schedule", |_| true)
 }
 
 pub(in crate::http::console) fn finished(context: &PageContext<'_>, txn: &mut ReadTxn<'_>) -> PageResult {
-    listed(context, txn, "Results", is_finished)
+    filtered_page(context, txn, "Results", is_finished)
 }
 
 pub(in crate::http::console) fn fixture(context: &PageContext<'_>, txn: &mut ReadTxn<'_>) -> PageResult {
@@ -66,7 +67,7 @@ pub(in crate::http::console) fn fixture(context: &PageContext<'_>, txn: &mut Rea
     let standings =
         fixture.event().map(|event| related::standings(context, txn, &event)).transpose()?.unwrap_or_default();
     let lead = html! {
-        (states(&fixture)) " " (context.billing(&fixture))
+        (status_badges(&fixture)) " " (context.subtitle(&fixture))
         @if let Some(start) = fixture.start() { " · " (context.local(start, "%a %-d %b, %H:%M")) }
         @if let Some(venue) = fixture.text(BuiltinField::Venue) { " · " (venue) }
     };

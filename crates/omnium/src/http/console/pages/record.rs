@@ -1,4 +1,4 @@
-//! One record: each value, with its source.
+//! A record's overview page, which shows each value with its source.
 
 use omnium_core::model::field::Field;
 use omnium_core::model::path::Path;
@@ -8,9 +8,9 @@ use super::prelude::*;
 use super::record_head::Subject;
 use super::{open, related};
 
-const MAX_ACTIONS: usize = 30;
+const ACTIONS_PER_PAGE: usize = 30;
 
-/// Who gave the value, and what of it is set by hand.
+/// Renders the source that gave a field's value, and the parts of it that are set by hand.
 fn origin(context: &PageContext<'_>, subject: &Subject, field: &Field, why: &FieldWhy) -> Markup {
     let by_hand = subject.record_state.overrides.iter().filter(|(path, _)| path.field == *field);
     html! {
@@ -34,9 +34,10 @@ fn values(context: &PageContext<'_>, subject: &Subject) -> Markup {
     plain_panel("Values", table_or("Nobody says anything of it.", "Values", &["Field", "Value", "Source"], rows))
 }
 
-fn play(context: &PageContext<'_>, subject: &Subject, actions: &[Value]) -> Markup {
+/// Renders a fixture's actions, newest first, with the buttons that strike them out.
+fn action_list(context: &PageContext<'_>, subject: &Subject, actions: &[Value]) -> Markup {
     let newest: Vec<&Value> = actions.iter().rev().collect();
-    let (shown, pager) = paged(context.request, &newest, MAX_ACTIONS);
+    let (shown, pager) = paged(context.request, &newest, ACTIONS_PER_PAGE);
     let may_strike = subject.at.is_none()
         && (subject.record_state.official_state.lock.is_none() || context.request.can(Role::Supervisor));
     let strike = |action: &Value| {
@@ -70,7 +71,7 @@ pub(in crate::http::console) fn page(context: &PageContext<'_>, txn: &mut ReadTx
                 div {
                     (plain_panel("Result", context.result(&published)))
                     (context.scorecard(&published))
-                    @if !actions.is_empty() { (play(context, &subject, actions)) }
+                    @if !actions.is_empty() { (action_list(context, &subject, actions)) }
                 }
                 div { (values(context, &subject)) }
             },

@@ -1,4 +1,4 @@
-//! What all pages of one record start with: its name and state, its tabs, and the commands on it as a whole.
+//! The head that all pages of one record share: its name and state, its tabs, and the commands on it as a whole.
 
 use std::sync::Arc;
 
@@ -9,13 +9,14 @@ use omnium_core::query::why::Why;
 use omnium_core::state::record_state::RecordState;
 
 use super::prelude::*;
-use crate::http::console::components::fixture::{competitors, states};
+use crate::http::console::components::fixture::{competitors, status_badges};
 
-/// A record as the page is asked for it: now, or at a past moment.
+/// The record that a page is about, as it stands now or as it stood at a past moment.
 pub(super) struct Subject {
     pub record: RecordRef,
     pub why: Why,
     pub record_state: Arc<RecordState>,
+    /// The past moment that the page shows, if it does not show the present.
     pub at: Option<Timestamp>,
 }
 
@@ -34,7 +35,7 @@ impl Subject {
         let published = self.record_state.published.as_deref();
         let confirm = |label, kind| context.confirm(label, &self.command(kind));
         let rows = published
-            .map(|one| [competitors(one), one.rows(BuiltinField::Medals).iter().collect()].concat())
+            .map(|published| [competitors(published), published.rows(BuiltinField::Medals).iter().collect()].concat())
             .unwrap_or_default();
         let ids: Vec<_> = rows
             .iter()
@@ -59,7 +60,8 @@ impl Subject {
         }
     }
 
-    /// What a person should know before they change it.
+    /// Renders what a person should know before they change the record: whether it is hidden or taken over, a waiting
+    /// approval, and its alerts.
     fn record_alerts(&self, context: &PageContext<'_>, txn: &mut ReadTxn<'_>) -> Result<Markup, Refusal> {
         let alerts = txn.alerts_about(&self.record.to_string())?;
         let needs = html! {
@@ -79,6 +81,7 @@ impl Subject {
         })
     }
 
+    /// Puts `body` under the record's head. `tab` is the path of the current tab, such as `/why`.
     pub fn page(&self, context: &PageContext<'_>, txn: &mut ReadTxn<'_>, tab: &str, body: Markup) -> PageResult {
         let record = &self.record;
         let published = self.record_state.published.as_deref();
@@ -99,7 +102,7 @@ impl Subject {
             (body)
         };
         let lead = html! {
-            @if let Some(published) = published { (states(published)) " " @if record.kind == Kind::Fixture { (context.billing(published)) " " } }
+            @if let Some(published) = published { (status_badges(published)) " " @if record.kind == Kind::Fixture { (context.subtitle(published)) " " } }
             code { (record) }
             @if let Some(marks) = self.why.marks.filter(|marks| marks.version > 0) { " version " (marks.version) }
         };

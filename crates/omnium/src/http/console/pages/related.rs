@@ -1,4 +1,4 @@
-//! What belongs to a record: an event's tables and bracket, and the fixtures, teams and medals that name it.
+//! Renders what belongs to a record: an event's tables and bracket, and the fixtures, teams and medals that name it.
 
 use omnium_core::model::record::Affiliations;
 use omnium_core::settings::file_name::FeedFile;
@@ -7,9 +7,10 @@ use omnium_core::state::index_key::IndexKey;
 use super::medals::feed_items;
 use super::prelude::*;
 
-const FIXTURES_A_PAGE: usize = 40;
+const FIXTURES_PER_PAGE: usize = 40;
 const COLUMNS: [&str; 8] = ["played", "won", "drawn", "lost", "for", "against", "difference", "points"];
 
+/// Renders an event's group tables and its bracket.
 pub(super) fn standings(
     context: &PageContext<'_>,
     txn: &mut ReadTxn<'_>,
@@ -45,23 +46,24 @@ fn medals(context: &PageContext<'_>, txn: &mut ReadTxn<'_>, org: &RecordRef) -> 
     Ok(panel("Medals", links, table_or("It has won no medal.", "Medals", &["Medal", "Event", "Won by"], rows)))
 }
 
+/// Renders an org's medals, or for any other kind of record, the records that name it.
 pub(super) fn of(context: &PageContext<'_>, txn: &mut ReadTxn<'_>, record: &RecordRef) -> Result<Markup, Refusal> {
     if record.kind == Kind::Org {
         return medals(context, txn, record);
     }
     let naming = txn.indexed(&[IndexKey::naming(record)])?.concat();
-    let lines = naming.iter().filter_map(|other| context.search_index.get(other.kind, other.id.as_str()));
-    let (mut fixtures, others): (Vec<_>, Vec<_>) = lines.partition(|line| line.record.kind == Kind::Fixture);
-    fixtures.sort_by_key(|line| line.turn());
-    // A fixture's page has its actions to page through.
+    let entries = naming.iter().filter_map(|other| context.search_index.get(other.kind, other.id.as_str()));
+    let (mut fixtures, others): (Vec<_>, Vec<_>) = entries.partition(|entry| entry.record.kind == Kind::Fixture);
+    fixtures.sort_by_key(|entry| entry.schedule_order());
+    // On a fixture's page, `from` pages through the actions, so this list has no pager there.
     let (shown, pager) = if record.kind == Kind::Fixture {
         (&fixtures[..fixtures.len().min(100)], html! {})
     } else {
-        paged(context.request, &fixtures, FIXTURES_A_PAGE)
+        paged(context.request, &fixtures, FIXTURES_PER_PAGE)
     };
     Ok(html! {
-        @if !others.is_empty() { (plain_panel("Teams and events", html! { ul.health { @for line in others.iter().take(100) { li {
-            (context.link(&line.record)) " " span.dim { (line.record.kind) }
+        @if !others.is_empty() { (plain_panel("Teams and events", html! { ul.health { @for entry in others.iter().take(100) { li {
+            (context.link(&entry.record)) " " span.dim { (entry.record.kind) }
         } } } })) }
         @if !fixtures.is_empty() { (plain_panel("Fixtures", html! { (context.fixture_list(txn, shown, "")?) (pager) })) }
     })

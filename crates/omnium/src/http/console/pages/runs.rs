@@ -1,4 +1,4 @@
-//! Runs: the list, and one run's rows and what a held one would change.
+//! The pages of runs: the list, one run's rows, and what a held run would change.
 
 use omnium_core::base::text::shorten;
 use omnium_core::decide::RowOutcome;
@@ -8,11 +8,12 @@ use super::open;
 use super::prelude::*;
 use crate::plain_text;
 
-const RUNS_A_PAGE: usize = 50;
-const ROWS_A_PAGE: usize = 50;
-const CHANGES_A_PAGE: usize = 150;
+const RUNS_PER_PAGE: usize = 50;
+const ROWS_PER_PAGE: usize = 50;
+const CHANGES_PER_PAGE: usize = 150;
 
-pub(super) fn inputs(context: &PageContext<'_>) -> Vec<(String, String)> {
+/// Returns every input as an option of a drop-down list.
+pub(super) fn input_options(context: &PageContext<'_>) -> Vec<(String, String)> {
     let names = context
         .settings
         .sources
@@ -25,13 +26,13 @@ fn input_of(run: &Run) -> String {
     format!("{}/{}", run.source, run.input).trim_end_matches('/').to_owned()
 }
 
-/// All that is amiss with it.
+/// Renders all that is amiss with a run: its error, the reason that it is held, unknown codes and warnings.
 pub(super) fn remarks(run: &Run) -> Markup {
     html! {
-        @if let Some(error) = &run.error { p.banner.bad { (capital(error)) } }
+        @if let Some(error) = &run.error { p.banner.bad { (capitalize(error)) } }
         @if let Some(why) = run.held_because.as_ref().filter(|_| run.status == RunStatus::Held) { p.banner.bad { b { "Held by a guard: " } (why) "." } }
         @for (table, codes) in &run.unknown_codes { p.banner { "Unknown codes of " (table) ": " (shorten(&Vec::from_iter(codes.iter().cloned()).join(", "), 300)) } }
-        @for warning in run.warnings.iter().take(20) { p.banner { (capital(warning)) } }
+        @for warning in run.warnings.iter().take(20) { p.banner { (capitalize(warning)) } }
     }
 }
 
@@ -52,7 +53,7 @@ pub(super) fn rows(context: &PageContext<'_>, rows: &[RunRow]) -> Markup {
             td {
                 (state(row.outcome.name()))
                 @if let Some(record) = &row.record { div { (context.link(record)) } }
-                @if let Some(cause) = &row.cause { p.problem { b { (cause) "." } " " (capital(row.hint.as_deref().unwrap_or_default())) } }
+                @if let Some(cause) = &row.cause { p.problem { b { (cause) "." } " " (capitalize(row.hint.as_deref().unwrap_or_default())) } }
             }
             td.raw { (members(&row.raw)) }
             td.raw { @if row.mapped == row.raw { span.dim { "The same" } } @else { (members(&row.mapped)) } }
@@ -62,7 +63,7 @@ pub(super) fn rows(context: &PageContext<'_>, rows: &[RunRow]) -> Markup {
 
 pub(in crate::http::console) fn list(context: &PageContext<'_>, txn: &mut ReadTxn<'_>) -> PageResult {
     let runs =
-        txn.newest_runs(context.request.query.get("input"), context.request.query.number("from"), RUNS_A_PAGE)?;
+        txn.newest_runs(context.request.query.get("input"), context.request.query.number("from"), RUNS_PER_PAGE)?;
     let rows = html! { @for run in &runs { @let id = run.id.unwrap_or_default(); tr data-key=(id) {
         td { a href=(context.url(format_args!("runs/{id}"))) { "Run " (id) } }
         td { (context.time(run.started)) }
@@ -70,35 +71,36 @@ pub(in crate::http::console) fn list(context: &PageContext<'_>, txn: &mut ReadTx
         td { (state(run.status.name())) }
         td { (run.error.as_ref().map_or(plain_text::run_summary(&run.counts), |error| shorten(error, 200))) }
     } } };
-    let older = runs.get(RUNS_A_PAGE - 1).and_then(|run| run.id).map(|id| id.to_string());
+    let older = runs.get(RUNS_PER_PAGE - 1).and_then(|run| run.id).map(|id| id.to_string());
     Ok(Page::new(
         "Runs",
         html! {
-            (filters(context.request.asking().select("input", "Input", "", [(String::new(), "All".to_owned())].into_iter().chain(inputs(context)))))
-            section.panel.stacks { (table_or("There is no run yet.", "Runs", &["Run", "Started", "Input", "Status", "Rows"], rows)) (onward(context.request, older, ["Newest", "Older"])) }
+            (filters(context.request.filter_form().select("input", "Input", "", [(String::new(), "All".to_owned())].into_iter().chain(input_options(context)))))
+            section.panel.stacks { (table_or("There is no run yet.", "Runs", &["Run", "Started", "Input", "Status", "Rows"], rows)) (cursor_pager(context.request, older, ["Newest", "Older"])) }
         },
     ))
 }
 
 pub(in crate::http::console) fn one(context: &PageContext<'_>, txn: &mut ReadTxn<'_>) -> PageResult {
     let id = context.request.path.number("id").unwrap_or_default();
-    let (run, command) = (txn.run_alone(id)?, |kind| json!({"type": kind, "run": id}));
+    let run = txn.run_alone(id)?;
+    let command = |kind| json!({"type": kind, "run": id});
     let outcome = context.request.query.get("outcome").and_then(RowOutcome::parse);
-    let body = match run.changes.as_ref().filter(|_| context.request.query.raw("outcome").is_none()) {
-        Some(changes) => {
-            let (shown, pager) = paged(context.request, changes, CHANGES_A_PAGE);
+    let body = match &run.changes {
+        Some(changes) if context.request.query.raw("outcome").is_none() => {
+            let (shown, pager) = paged(context.request, changes, CHANGES_PER_PAGE);
             let title = format!("It would change {}", counted(changes.len(), "value"));
             panel(
                 &title,
-                html! { a href=(context.request.with(&[("outcome", "all")])) { "Its rows" } },
+                html! { a href=(context.request.url_with(&[("outcome", "all")])) { "Its rows" } },
                 html! { (context.changes(shown)) (pager) },
             )
         }
-        None => {
-            let page = txn.run_rows_with(id, outcome, &open::paging(context, ROWS_A_PAGE))?;
+        _ => {
+            let page = txn.run_rows_with(id, outcome, &open::paging(context, ROWS_PER_PAGE))?;
             html! {
-                (filters(context.request.asking().choice("outcome", "Outcome", "All", RowOutcome::NAMES.iter().copied())))
-                section.panel.stacks { (rows(context, &page.items)) (onward(context.request, page.next, ["First", "More"])) }
+                (filters(context.request.filter_form().choice("outcome", "Outcome", "All", RowOutcome::NAMES.iter().copied())))
+                section.panel.stacks { (rows(context, &page.items)) (cursor_pager(context.request, page.next, ["First", "More"])) }
             }
         }
     };

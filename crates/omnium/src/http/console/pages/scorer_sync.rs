@@ -1,4 +1,4 @@
-//! What the scorer app sends: a command, a heartbeat, or nothing. Each is answered with how the fixture stands.
+//! Handles what the scorer app sends: a command, a heartbeat, or nothing. Each is answered with the fixture's state.
 
 use std::collections::HashMap;
 
@@ -15,50 +15,56 @@ use crate::http::console::components::result::detail;
 use crate::http::console::{form_command, search_index};
 use crate::http::problem;
 
-/// As far back as Undo reaches in one go.
-const MAX_RECENT: usize = 30;
+/// The most recent actions that the app is sent, and so the furthest that Undo reaches in one go.
+const MAX_RECENT_ACTIONS: usize = 30;
 
-/// The inputs that people score for, by name.
-pub(super) fn speakers(settings: &Settings) -> Vec<(String, &Input)> {
+/// Returns the inputs that people can score for, each with its name.
+pub(super) fn scorer_inputs(settings: &Settings) -> Vec<(String, &Input)> {
     let sources = settings.sources.iter().filter(|source| source.scorers);
     sources.flat_map(|source| source.inputs.iter().map(|input| (source.name_with(&input.code), input))).collect()
 }
 
-/// What makes a source's own actions the published ones, so that a scorer who joins late gives a whole account.
-fn catching_up(own: &[Value], published: &[Value]) -> Vec<Value> {
+/// Returns the actions that would make a source's own actions equal to the published ones, so that a scorer who joins
+/// late gives a whole account.
+fn catch_up_actions(own: &[Value], published: &[Value]) -> Vec<Value> {
     fn not_void(actions: &[Value]) -> impl Iterator<Item = (Option<&str>, &Value)> {
         actions.iter().filter(|action| action["void"] != true).map(|action| (action["id"].as_str(), action))
     }
-    let [held, wanted] = [own, published].map(|actions| not_void(actions).collect::<HashMap<_, _>>());
-    let surplus =
-        not_void(own).filter(|(id, _)| !wanted.contains_key(id)).map(|(id, _)| json!({"id": id, "void": true}));
-    let lacking = not_void(published).filter(|(id, action)| held.get(id) != Some(action));
+    let own_by_id: HashMap<_, _> = not_void(own).collect();
+    let published_by_id: HashMap<_, _> = not_void(published).collect();
+    let surplus = not_void(own)
+        .filter(|(id, _)| !published_by_id.contains_key(id))
+        .map(|(id, _)| json!({"id": id, "void": true}));
+    let lacking = not_void(published).filter(|(id, action)| own_by_id.get(id) != Some(action));
     surplus.chain(lacking.map(|(_, action)| action.clone())).collect()
 }
 
+/// Returns the fixture's state for a device that scores for `input_name`. The `State` type in `outbox.js` describes its
+/// members.
 pub(super) fn state(
     context: &PageContext<'_>,
     txn: &mut ReadTxn<'_>,
     record: &RecordRef,
-    speaker: &str,
+    input_name: &str,
 ) -> StoreResult<Value> {
     let record_state = txn.record_state(record)?;
-    let source = SourceCode::new(speaker.split('/').next().unwrap_or_default());
+    let source = SourceCode::new(input_name.split('/').next().unwrap_or_default());
     let fixture = record_state.published.clone().unwrap_or_default();
     let own = record_state
         .sources
         .get(&source)
-        .and_then(|said| said.get(&BuiltinField::Actions.into()))
+        .and_then(|source_values| source_values.get(&BuiltinField::Actions.into()))
         .map(items)
         .unwrap_or_default();
     let why = Why::of(&context.settings, record, &record_state);
     let holder = |field: BuiltinField| why.fields.get(&field.into()).and_then(|why| why.source.as_ref());
-    let is_anothers = holder(BuiltinField::Actions).is_some_and(|holder| *holder != source && !holder.is_hand());
-    let catch_up = if is_anothers { catching_up(own, fixture.rows(BuiltinField::Actions)) } else { Vec::new() };
+    let has_other_winner = holder(BuiltinField::Actions).is_some_and(|holder| *holder != source && !holder.is_hand());
+    let catch_up =
+        if has_other_winner { catch_up_actions(own, fixture.rows(BuiltinField::Actions)) } else { Vec::new() };
     let actions_in_force =
         if own.is_empty() { &catch_up } else { own }.iter().rev().filter(|action| action["void"] != true);
     let recent: Value = actions_in_force
-        .take(MAX_RECENT)
+        .take(MAX_RECENT_ACTIONS)
         .map(|action| json!({"id": action["id"], "text": context.action(action)}))
         .collect();
     let side = |row: &Value| {
@@ -82,7 +88,7 @@ pub(super) fn state(
     };
     let warnings: Vec<String> = record_alerts
         .map(|record_alert| {
-            capital(record_alert.alert.text.split_once(": ").map_or(&record_alert.alert.text, |(_, rest)| rest))
+            capitalize(record_alert.alert.text.split_once(": ").map_or(&record_alert.alert.text, |(_, rest)| rest))
         })
         .chain(note)
         .collect();
@@ -97,7 +103,8 @@ pub(super) fn state(
     }))
 }
 
-fn carry_out(request: &PageRequest, posted: &Posted, record: &RecordRef) -> Result<Vec<String>, Refusal> {
+/// Sends the posted actions as a command, or saves the posted heartbeat. It returns the command's warnings.
+fn apply_posted(request: &PageRequest, posted: &Posted, record: &RecordRef) -> Result<Vec<String>, Refusal> {
     let typed = &posted.fields;
     let settings = request.engine().settings(request.competition())?;
     if let Some(actions) = typed.get("actions") {
@@ -107,8 +114,8 @@ fn carry_out(request: &PageRequest, posted: &Posted, record: &RecordRef) -> Resu
         });
         return Ok(form_command::send(request, command, false)?.warnings);
     }
-    if let Some((name, input)) =
-        speakers(&settings).into_iter().find(|(name, _)| name == typed.text("source") && typed.get("beat").is_some())
+    if typed.get("beat").is_some()
+        && let Some((name, input)) = scorer_inputs(&settings).into_iter().find(|(name, _)| name == typed.text("source"))
     {
         let source = SourceCode::new(name.split('/').next().unwrap_or_default());
         request.engine().imports().heartbeat(
@@ -119,16 +126,16 @@ fn carry_out(request: &PageRequest, posted: &Posted, record: &RecordRef) -> Resu
     Ok(Vec::new())
 }
 
-pub(in crate::http::console) fn take(request: &PageRequest, posted: &Posted) -> Result<FormOutcome, Refusal> {
+pub(in crate::http::console) fn submit(request: &PageRequest, posted: &Posted) -> Result<FormOutcome, Refusal> {
     let record = RecordRef::parse(&format!("fixture/{}", request.path.text("id")))?;
-    let mut answer = match carry_out(request, posted, &record) {
+    let mut answer = match apply_posted(request, posted, &record) {
         Ok(warnings) => json!({"warnings": warnings}),
         Err(refusal) => json!({"refusal": problem::json(&refusal)}),
     };
     answer["state"] = request.engine().read(request.competition(), |txn| {
-        let search_index = request.console.kept.search_indexes.of(txn)?;
-        let search_index = search_index::reading(&search_index);
+        let search_index = request.console.cache.search_indexes.of(txn)?;
+        let search_index = search_index::read_lock(&search_index);
         Ok(state(&PageContext::new(request, txn, &search_index)?, txn, &record, posted.fields.text("source"))?)
     })?;
-    Ok(FormOutcome::Whole(axum::Json(answer).into_response()))
+    Ok(FormOutcome::Raw(axum::Json(answer).into_response()))
 }

@@ -1,4 +1,4 @@
-//! The settings in force, and changing them one key at a time.
+//! The page that shows the settings in force, and changes them one key at a time.
 
 use super::prelude::*;
 
@@ -14,9 +14,9 @@ pub(in crate::http::console) fn page(context: &PageContext<'_>, _: &mut ReadTxn<
         ),
         ("public", settings.public, Role::Admin, "Anyone may read the results and the feeds"),
     ];
-    let rows = html! { @for (key, is_on, least, meaning) in switches { li data-key=(key) { div.line {
+    let rows = html! { @for (key, is_on, least_role, meaning) in switches { li data-key=(key) { div.line {
         span { (if is_on { state("on") } else { badge("calm", "Off") }) " " (meaning) " " code { (key) } }
-        @if context.request.can(least) {
+        @if context.request.can(least_role) {
             (context.button("", if is_on { "Turn off" } else { "Turn on" }, &json!({"type": "set_setting", "key": format!("competition.{key}"), "value": !is_on})))
         }
     } } } };

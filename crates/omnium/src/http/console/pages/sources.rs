@@ -1,4 +1,4 @@
-//! Each input's health and recent runs, and the report cards.
+//! The page of sources: each input's health and recent runs, and the report cards.
 
 use std::collections::HashMap;
 use std::sync::Mutex;
@@ -11,34 +11,35 @@ use omnium_engine::lock;
 use omnium_engine::queries::InputState;
 
 use super::prelude::*;
-use crate::http::console::components::health::verdict;
+use crate::http::console::components::health::health_badge;
 
-const RUNS_IN_A_CHART: usize = 40;
-const BAR: usize = 8;
-const HEIGHT: usize = 44;
-/// The cards read every finished fixture, so while the log moves they are worked out this seldom.
-const CARDS_KEPT_FOR: SignedDuration = SignedDuration::from_secs(60);
+const RUNS_PER_CHART: usize = 40;
+const BAR_WIDTH: usize = 8;
+const CHART_HEIGHT: usize = 44;
+/// How long report cards are reused while the log moves. They are costly, because they read every finished fixture.
+const REPORT_CARD_CACHE_TIME: SignedDuration = SignedDuration::from_secs(60);
 
-/// With the log's number and the time at which they were worked out.
-type Dated = (Seq, Timestamp, Vec<ReportCard>);
+/// The log number and the time at which report cards were worked out, and the cards.
+type CachedCards = (Seq, Timestamp, Vec<ReportCard>);
 
-/// By competition.
+/// The latest report cards of each competition, by competition code.
 #[derive(Default)]
-pub(in crate::http::console) struct Cards(Mutex<HashMap<String, Dated>>);
+pub(in crate::http::console) struct ReportCardCache(Mutex<HashMap<String, CachedCards>>);
 
 fn cards(context: &PageContext<'_>, txn: &mut ReadTxn<'_>) -> Result<Markup, Refusal> {
-    let kept = &context.request.console.kept.cards.0;
+    let cache = &context.request.console.cache.report_cards.0;
     let code = &context.settings.code;
-    let held = lock(kept).get(code).cloned();
-    let (_, time, cards) =
-        match held.filter(|(seq, time, _)| *seq == txn.seq() || context.now.duration_since(*time) < CARDS_KEPT_FOR) {
-            Some(held) => held,
-            None => {
-                let fresh = (txn.seq(), context.now, txn.report_cards(None, &Paging::ALL)?.items);
-                lock(kept).insert(code.clone(), fresh.clone());
-                fresh
-            }
-        };
+    let cached = lock(cache).get(code).cloned();
+    let (_, time, cards) = match cached {
+        Some((seq, time, cards)) if seq == txn.seq() || context.now.duration_since(time) < REPORT_CARD_CACHE_TIME => {
+            (seq, time, cards)
+        }
+        _ => {
+            let fresh = (txn.seq(), context.now, txn.report_cards(None, &Paging::ALL)?.items);
+            lock(cache).insert(code.clone(), fresh.clone());
+            fresh
+        }
+    };
     let late = |milliseconds: Option<i64>| {
         milliseconds.map_or(String::new(), |late| format!("{:.1} s", late as f64 / 1_000.0))
     };
@@ -56,19 +57,20 @@ fn cards(context: &PageContext<'_>, txn: &mut ReadTxn<'_>) -> Result<Markup, Ref
     ))
 }
 
-/// A bar for each run, oldest first, as high as its rows are many.
+/// Draws a bar for each run, oldest first. An applied run's height shows its number of rows, and any other run has the
+/// full height.
 fn chart(context: &PageContext<'_>, runs: &[Run]) -> Markup {
-    let most = runs.iter().map(|run| run.counts.rows).max().unwrap_or(0).max(1);
-    html! { svg.chart width=(RUNS_IN_A_CHART * BAR) height=(HEIGHT) role="img" aria-label={ "Rows in the last " (counted(runs.len(), "run")) } {
-        @for (place, run) in runs.iter().rev().enumerate() {
-            @let height = if run.status == RunStatus::Applied { (run.counts.rows * HEIGHT / most).max(3) } else { HEIGHT };
+    let max_rows = runs.iter().map(|run| run.counts.rows).max().unwrap_or(0).max(1);
+    html! { svg.chart width=(RUNS_PER_CHART * BAR_WIDTH) height=(CHART_HEIGHT) role="img" aria-label={ "Rows in the last " (counted(runs.len(), "run")) } {
+        @for (index, run) in runs.iter().rev().enumerate() {
+            @let height = if run.status == RunStatus::Applied { (run.counts.rows * CHART_HEIGHT / max_rows).max(3) } else { CHART_HEIGHT };
             @let tone = match run.status {
                 RunStatus::Failed | RunStatus::Held => "bad",
                 _ if run.counts.rejected > 0 => "warn",
                 RunStatus::Applied if run.counts.changed > 0 => "good",
                 _ => "calm",
             };
-            rect class=(tone) x=(place * BAR) y=(HEIGHT - height) width=(BAR - 2) height=(height) {
+            rect class=(tone) x=(index * BAR_WIDTH) y=(CHART_HEIGHT - height) width=(BAR_WIDTH - 2) height=(height) {
                 title { "Run " (run.id.unwrap_or_default()) " at " (context.local(run.started, "%T")) ": " (run.status) ", " (run.counts.rows) " rows, " (run.counts.changed) " changed" }
             }
         }
@@ -77,10 +79,10 @@ fn chart(context: &PageContext<'_>, runs: &[Run]) -> Markup {
 
 fn input(context: &PageContext<'_>, txn: &mut ReadTxn<'_>, input: &InputState) -> StoreResult<Markup> {
     let name = &input.name;
-    let runs = txn.newest_runs(Some(&input.name), None, RUNS_IN_A_CHART)?;
+    let runs = txn.newest_runs(Some(&input.name), None, RUNS_PER_CHART)?;
     Ok(html! { li data-key=(name) {
         div {
-            div.line { b { (name) } (verdict(input.ok)) }
+            div.line { b { (name) } (health_badge(input.ok)) }
             (context.input_health(input))
             @if let Some(last) = runs.first().filter(|run| run.counts.rejected > 0) { p { (badge("warn", &format!("{} of its last run rejected", counted(last.counts.rejected, "row")))) } }
         }

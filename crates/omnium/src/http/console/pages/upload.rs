@@ -1,4 +1,4 @@
-//! Running a file as one of the sources, after a look at what it would do.
+//! The page that imports a file as one of the sources, and can preview what it would do.
 
 use axum::response::{IntoResponse, Redirect};
 use omnium_connect::import::Payload;
@@ -10,7 +10,7 @@ use super::prelude::*;
 use super::runs;
 use crate::http::console::components::form::preview_or;
 use crate::http::console::fields::MAX_UPLOAD_BYTES;
-use crate::http::console::form_command::drawn;
+use crate::http::console::form_command::render_with_context;
 use crate::intake::Intake;
 use crate::plain_text;
 
@@ -21,16 +21,16 @@ M1,hockey,2026-09-27 19:00,Pitch 1,finished,brv,Brevia,1";
 pub(in crate::http::console) fn page(context: &PageContext<'_>, _: &mut ReadTxn<'_>) -> PageResult {
     let form = context.request.form("upload");
     let fields = html! { div.fields data-key="fields" {
-        (form.select("input", "As the input", "", runs::inputs(context)))
-        (form.field("file", "File", |fault| html! { input type="file" name="file" aria-describedby=[fault]; }))
+        (form.select("input", "As the input", "", runs::input_options(context)))
+        (form.field("file", "File", |error| html! { input type="file" name="file" aria-describedby=[error]; }))
     } };
     let lead = html! { "CSV, xlsx, JSON or XML, of up to " (MAX_UPLOAD_BYTES >> 20) " MiB. It is read by the input's mapping, and its guards apply." };
     let inputs =
         context.settings.sources.iter().flat_map(|source| source.inputs.iter().map(move |input| (source, input)));
-    let whole: Vec<String> =
+    let complete_inputs: Vec<String> =
         inputs.filter(|(_, input)| input.complete).map(|(source, input)| source.name_with(&input.code)).collect();
     let body = html! {
-        @if !whole.is_empty() { p.banner { "A file for " b { (whole.join(", ")) } " must list everything: what it leaves out is withdrawn." } }
+        @if !complete_inputs.is_empty() { p.banner { "A file for " b { (complete_inputs.join(", ")) } " must list everything: what it leaves out is withdrawn." } }
         section.panel data-key="upload" { (form.post("editor upload", fields, preview_or("Import it"))) }
         (plain_panel("For an input with no mapping, a line for each side", html! { pre.scroll tabindex="0" role="group" aria-label="An example" { (EXAMPLE) } }))
     };
@@ -42,27 +42,27 @@ fn preview(context: &PageContext<'_>, run: &Run) -> Markup {
     html! {
         p { b { (plain_text::run_summary(&run.counts)) "." } }
         (runs::remarks(run))
-        @for row in run.rejected_rows.iter().take(20) { p.problem { b { "Line " (row.line) ": " (row.cause) "." } " " (capital(&row.hint)) } }
+        @for row in run.rejected_rows.iter().take(20) { p.problem { b { "Line " (row.line) ": " (row.cause) "." } " " (capitalize(&row.hint)) } }
         (context.effects(run.changes.as_deref().unwrap_or_default(), files, destinations))
         @if !run.sample.is_empty() { p { b { "Its first rows" } } (runs::rows(context, &run.sample)) }
     }
 }
 
-/// The run is the source's, and its file is named for the person.
-pub(in crate::http::console) fn take(request: &PageRequest, posted: &Posted) -> Result<FormOutcome, Refusal> {
+/// Imports or previews the uploaded file. The run belongs to the source, and its file name says who uploaded it.
+pub(in crate::http::console) fn submit(request: &PageRequest, posted: &Posted) -> Result<FormOutcome, Refusal> {
     let no_file = || Refusal::new(Code::Invalid, "no file is chosen", "choose one").with("field", "file");
     let (name, bytes) = posted.file.as_ref().filter(|(name, _)| !name.is_empty()).ok_or_else(no_file)?;
-    let named = posted.fields.text("input");
+    let input_name = posted.fields.text("input");
     let dry_run = posted.fields.get("preview").is_some();
-    let (source, input) = named.split_once('/').map_or((named, None), |(source, input)| (source, Some(input)));
+    let (source, input) =
+        input_name.split_once('/').map_or((input_name, None), |(source, input)| (source, Some(input)));
     let settings = request.engine().settings(request.competition())?;
     if !dry_run && settings.trusted.iter().any(|trusted| trusted.as_str() == source) {
         // Under second approval the source counts as the first person, so its uploader could be both.
         let role = if settings.second_approval { Role::Admin } else { Role::Supervisor };
-        let result_action = format!("upload for {source}, which can make results official");
-        request.sender()?.require(role, &result_action).map_err(|refusal| refusal.with("field", "input"))?;
+        let purpose = format!("upload for {source}, which can make results official");
+        request.sender()?.require(role, &purpose).map_err(|refusal| refusal.with("field", "input"))?;
     }
-
     let intake = Intake {
         engine: request.engine(),
         competition: request.competition(),
@@ -74,9 +74,11 @@ pub(in crate::http::console) fn take(request: &PageRequest, posted: &Posted) -> 
     };
     match intake.take(&[Payload { bytes, format: None }], |_, _| {}).map_err(|refusal| refusal.with("field", "file"))? {
         ImportOutcome::Failed(_, refusal) => Err(refusal.with("field", "file")),
-        ImportOutcome::Run(Run { id: Some(id), .. }) => Ok(FormOutcome::Whole(
-            Redirect::to(&format!("/console/{}/runs/{id}", request.competition())).into_response(),
-        )),
-        ImportOutcome::Run(run) => Ok(FormOutcome::Preview(drawn(request, |context| preview(context, &run))?)),
+        ImportOutcome::Run(Run { id: Some(id), .. }) => {
+            Ok(FormOutcome::Raw(Redirect::to(&format!("/console/{}/runs/{id}", request.competition())).into_response()))
+        }
+        ImportOutcome::Run(run) => {
+            Ok(FormOutcome::Preview(render_with_context(request, |context| preview(context, &run))?))
+        }
     }
 }

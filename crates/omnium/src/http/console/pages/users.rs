@@ -1,23 +1,24 @@
-//! Users and tokens, and who changed them.
+//! The page of users and tokens, with the latest changes to them.
 
 use omnium_engine::access::{AccessEntry, Account, AccountChange, Grant, TokenInfo};
 
 use super::prelude::*;
-use super::sign_in::blamed;
+use super::sign_in::with_field;
 
 const MAX_ENTRIES_SHOWN: usize = 50;
-/// The choice of a role that takes one away.
+/// The value in the list of roles that takes a role away.
 const NO_ROLE: &str = "none";
 
-fn result_action(result_action: &str, target: &str) -> Markup {
-    html! { input type="hidden" name="deed" value=(result_action); input type="hidden" name="target" value=(target); }
+/// Renders the hidden fields that tell [`submit`] what a form does, and to which user or token.
+fn hidden_fields(operation: &str, target: &str) -> Markup {
+    html! { input type="hidden" name="deed" value=(operation); input type="hidden" name="target" value=(target); }
 }
 
-fn button(request: &PageRequest, kind: &str, target: &str) -> Markup {
-    request.form(&format!("{kind}/{target}")).post(
+fn button(request: &PageRequest, operation: &str, target: &str) -> Markup {
+    request.form(&format!("{operation}/{target}")).post(
         "one",
-        result_action(kind, target),
-        html! { button { (words(kind)) } },
+        hidden_fields(operation, target),
+        html! { button { (words(operation)) } },
     )
 }
 
@@ -25,6 +26,7 @@ fn roles() -> impl Iterator<Item = (&'static str, String)> {
     Role::NAMES.iter().map(|role| (*role, words(role)))
 }
 
+/// Returns the options for where a role holds: in all competitions, or in one.
 fn scopes(competitions: &[String]) -> impl Iterator<Item = (&str, String)> {
     std::iter::once(("", "All competitions".to_owned()))
         .chain(competitions.iter().map(|code| (code.as_str(), code.clone())))
@@ -42,36 +44,35 @@ fn entry(entry: &AccessEntry) -> Markup {
 fn user(request: &PageRequest, user: &Account, competitions: &[String]) -> Markup {
     let form = request.form(&format!("role/{}", user.name));
     let reset = request.form(&format!("password/{}", user.name));
-    let first_own = user.competitions.iter().next().filter(|_| user.role.is_none());
+    let first_own = if user.role.is_none() { user.competitions.iter().next() } else { None };
     let scope = first_own.map_or("", |(competition, _)| competition);
     let role = user.role.or(first_own.map(|(_, role)| *role)).map_or(NO_ROLE, Role::name);
     let fields = html! {
-        (result_action("role", &user.name))
+        (hidden_fields("role", &user.name))
         (form.select("competition", "For", scope, scopes(competitions)))
         (form.select("role", "Role", role, roles().chain([(NO_ROLE, "No role".to_owned())])))
     };
-    let password = html! { (result_action("password", &user.name)) (reset.password("password", "New password", true)) };
+    let password = html! { (hidden_fields("password", &user.name)) (reset.password("password", "New password", true)) };
     html! { tr data-key=(user.name) {
-            td { b { (user.name) } }
-            td { (capital(&user.roles_in_words())) }
-
-    td { @if user.disabled { (badge("bad", "Disabled")) } @else if !user.has_password { span.dim { "Tokens only" } } @else { "With a password" } }
-            td { @if user.name != request.name() { div.tools {
-                (form.popup("Change a role", fields, html! { button.primary { "Save" } }))
-                (reset.popup("Set a password", password, html! { button.primary { "Save" } }))
-                (button(request, if user.disabled { "enable" } else { "disable" }, &user.name))
-            } } }
-        } }
+        td { b { (user.name) } }
+        td { (capitalize(&user.roles_in_words())) }
+        td { @if user.disabled { (badge("bad", "Disabled")) } @else if !user.has_password { span.dim { "Tokens only" } } @else { "With a password" } }
+        td { @if user.name != request.name() { div.tools {
+            (form.popup("Change a role", fields, html! { button.primary { "Save" } }))
+            (reset.popup("Set a password", password, html! { button.primary { "Save" } }))
+            (button(request, if user.disabled { "enable" } else { "disable" }, &user.name))
+        } } }
+    } }
 }
 
 fn token(request: &PageRequest, token: &TokenInfo) -> Markup {
     let holders = [("User", &token.user), ("Source", &token.source), ("Client", &token.client)];
-    let (sort, holder) =
-        holders.into_iter().find_map(|(sort, name)| Some((sort, name.as_deref()?))).unwrap_or_default();
-    let confirm = html! { (result_action("revoke", &token.id)) p.hint { "Whatever uses it is refused from now on." } };
+    let (holder_kind, holder) =
+        holders.into_iter().find_map(|(holder_kind, name)| Some((holder_kind, name.as_deref()?))).unwrap_or_default();
+    let confirm = html! { (hidden_fields("revoke", &token.id)) p.hint { "Whatever uses it is refused from now on." } };
     html! { tr data-key=(token.id) {
         td { code { (token.id) } }
-        td { (sort) " " b { (holder) } }
+        td { (holder_kind) " " b { (holder) } }
         td { @for pattern in token.files.iter().flatten().take(10) { code { (pattern.as_str()) } " " } }
         td { (token.created.strftime("%-d %b %Y")) }
         td { (request.form(&format!("revoke/{}", token.id)).popup("Revoke", confirm, html! { button.primary { "Revoke it" } })) }
@@ -81,7 +82,7 @@ fn token(request: &PageRequest, token: &TokenInfo) -> Markup {
 pub(in crate::http::console) fn page(request: &PageRequest) -> PageResult {
     let engine = request.engine();
     let add = request.form("add");
-    let own = request.form("token");
+    let token_form = request.form("token");
     let client = request.form("client");
     let users = engine.access().users()?;
     let mut tokens = engine.access().tokens()?;
@@ -96,19 +97,19 @@ pub(in crate::http::console) fn page(request: &PageRequest) -> PageResult {
     }
     let entries = engine.access().newest_access_entries(MAX_ENTRIES_SHOWN)?;
     let create = |label: &str| html! { button.primary { (label) } };
-    let adding = add.popup(
+    let add_user = add.popup(
         "Add a user",
         html! {
-            (result_action("add", "")) (add.input("name", "Name", "", "")) (add.select("role", "Role", "operator", roles()))
+            (hidden_fields("add", "")) (add.input("name", "Name", "", "")) (add.select("role", "Role", "operator", roles()))
             (add.select("competition", "For", "", scopes(&competitions)))
             (add.password("password", "Password, or empty for tokens only", true))
         },
         create("Add"),
     );
-    let making = html! {
-        (own.popup("For a user or source", html! { (result_action("token", "")) (own.select("holder", "Whose", "", holders)) }, create("Create the token")))
+    let create_tokens = html! {
+        (token_form.popup("For a user or source", html! { (hidden_fields("token", "")) (token_form.select("holder", "Whose", "", holders)) }, create("Create the token")))
         @if !competitions.is_empty() { (client.popup("For a client", html! {
-            (result_action("client", ""))
+            (hidden_fields("client", ""))
             (client.select("competition", "Competition", "", competitions.iter().map(|code| (code, code.clone()))))
             (client.input("client", "Client", "", "daily-news"))
             (client.input("files", "Its files", "", "medal_table.json, results/*"))
@@ -117,37 +118,34 @@ pub(in crate::http::console) fn page(request: &PageRequest) -> PageResult {
     Ok(Page::new(
         "Users and tokens",
         html! {
-            (panel("Users", adding, table("Users", &["Name", "Role", "Signs in", "_Change"], html! { @for one in &users { (user(request, one, &competitions)) } })))
-            (panel("Tokens", making, table_or("No token is in use.", "Tokens", &["Id", "Whose", "Files", "Created", "_Revoke"], html! { @for one in &tokens { (token(request, one)) } })))
+            (panel("Users", add_user, table("Users", &["Name", "Role", "Signs in", "_Change"], html! { @for one in &users { (user(request, one, &competitions)) } })))
+            (panel("Tokens", create_tokens, table_or("No token is in use.", "Tokens", &["Id", "Whose", "Files", "Created", "_Revoke"], html! { @for one in &tokens { (token(request, one)) } })))
             (plain_panel("Latest changes", table_or("Nothing has been changed yet.", "Latest changes", &["When", "By", "What", "Details"], html! { @for one in &entries { (entry(one)) } })))
         },
     ))
 }
 
-pub(in crate::http::console) fn take(request: &PageRequest, posted: &Posted) -> Result<FormOutcome, Refusal> {
+pub(in crate::http::console) fn submit(request: &PageRequest, posted: &Posted) -> Result<FormOutcome, Refusal> {
     let engine = request.engine();
     let typed = &posted.fields;
-    let result_action = typed.text("deed");
+    let operation = typed.text("deed");
     let target = typed.text("target");
     let password = typed.raw("password").filter(|text| !text.is_empty());
     let by = request.sender()?;
     let competition = typed.get("competition").map(str::to_owned);
     let grant = || Role::read("role", typed.text("role")).map(|role| Grant { role, competition: competition.clone() });
-    let change = |change| match target.to_lowercase() == request.name().to_lowercase() {
-        true => Err(Refusal::new(Code::Forbidden, "you cannot change your own account here", "ask another admin")),
-        false => engine
-            .access()
-            .change_user(by, target, change)
-            .map_err(blamed)
-            .map(|user| format!("{} is changed", user.name)),
+    let change = |change| {
+        if target.to_lowercase() == request.name().to_lowercase() {
+            return Err(Refusal::new(Code::Forbidden, "you cannot change your own account here", "ask another admin"));
+        }
+        let user = engine.access().change_user(by, target, change).map_err(with_field)?;
+        Ok(format!("{} is changed", user.name))
     };
     let mut secret = None;
-    let done = match result_action {
+    let done = match operation {
         "add" => {
-            format!(
-                "{} is added",
-                engine.access().add_user(by, typed.text("name"), grant()?, password).map_err(blamed)?.name
-            )
+            let user = engine.access().add_user(by, typed.text("name"), grant()?, password).map_err(with_field)?;
+            format!("{} is added", user.name)
         }
         "role" if typed.text("role") == NO_ROLE => {
             change(AccountChange { remove_role: Some(competition.clone()), ..AccountChange::default() })?
@@ -157,9 +155,8 @@ pub(in crate::http::console) fn take(request: &PageRequest, posted: &Posted) -> 
             password: Some(password.unwrap_or_default().to_owned()),
             ..AccountChange::default()
         })?,
-
         "disable" | "enable" => {
-            change(AccountChange { disabled: Some(result_action == "disable"), ..AccountChange::default() })?
+            change(AccountChange { disabled: Some(operation == "disable"), ..AccountChange::default() })?
         }
         "revoke" => format!("Token {} is revoked", engine.access().revoke_token(by, target)?.id),
         _ => {
@@ -167,7 +164,7 @@ pub(in crate::http::console) fn take(request: &PageRequest, posted: &Posted) -> 
                 typed.text("files").split([',', ' ']).filter(|name| !name.is_empty()).map(str::to_owned),
             );
             let token = secret.insert(match typed.text("holder").split_once('/') {
-                _ if result_action == "client" => {
+                _ if operation == "client" => {
                     engine.access().create_client_token(by, typed.text("competition"), typed.text("client"), &files)?
                 }
                 Some((competition, source)) => engine.access().create_source_token(by, competition, source)?,
@@ -176,7 +173,7 @@ pub(in crate::http::console) fn take(request: &PageRequest, posted: &Posted) -> 
             format!("Token {} is created", omnium_engine::access::token_id(token))
         }
     };
-    tracing::info!(by = request.name(), result_action, "{done}");
+    tracing::info!(by = request.name(), deed = operation, "{done}");
     Ok(FormOutcome::Notice(
         html! { p { (done) "." } @if let Some(secret) = secret { p data-keep { "Copy it now; it is not shown again: " code.secret { (secret) } } } },
     ))

@@ -1,4 +1,4 @@
-//! Why each field has its value: all sources side by side, with their differences marked.
+//! The page that shows why each field has its value: all sources side by side, with their differences marked.
 
 use omnium_core::model::field::Field;
 use omnium_core::model::id::SourceCode;
@@ -29,7 +29,7 @@ fn claim(context: &PageContext<'_>, field: &Field, why: &FieldWhy, claim: &Claim
     }
 }
 
-/// What one input or page of a source says.
+/// Renders the value that one input or page of a source gives.
 fn input(context: &PageContext<'_>, field: &Field, input: &InputWhy) -> Markup {
     html! {
         div.claim.winner[input.outcome == ClaimOutcome::Won] {
@@ -72,12 +72,12 @@ pub(in crate::http::console) fn page(context: &PageContext<'_>, txn: &mut ReadTx
         td.published { (context.value(&field.clone().into(), &why.value)) div.note { (why.reason) } }
         @for source in &sources { td { @for one in why.claims.iter().filter(|claim| claim.source == *source) { (claim(context, field, why, one)) } } }
     } } };
-    let takers: Vec<_> =
+    let source_options: Vec<_> =
         sources.iter().filter(|source| !source.is_hand()).map(|source| (source.as_str(), source.to_string())).collect();
     let tools = html! { @if subject.at.is_none() {
-        @if record.kind == Kind::Fixture && takers.len() > 1 {
+        @if record.kind == Kind::Fixture && source_options.len() > 1 {
             (context.ask("Take over", &subject.command("take_over"), |form| html! {
-                (form.select("source", "Source", "", takers))
+                (form.select("source", "Source", "", source_options))
                 (form.input("groups", "Groups", "play, result", ""))
             }))
         }

@@ -1,4 +1,4 @@
-//! `file://`: a folder on this host, which may be a mount that hangs.
+//! The `file://` transport, which writes to a folder on this host. The folder may be a mount that hangs.
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -15,93 +15,99 @@ use super::{Opened, OutgoingFile, ResetOnDrop, SendProgress, SendStep, Session, 
 
 type FolderLock = tokio::sync::Mutex<()>;
 
-/// A call to a disk cannot be stopped. Each folder has one thread at a time, whichever link started it, so threads do
-/// not pile up behind a hung disk and an old write cannot end after a newer one.
-static TURNS: Mutex<BTreeMap<PathBuf, Weak<FolderLock>>> = Mutex::new(BTreeMap::new());
+/// The lock of each folder that is in use. A call to a disk cannot be stopped. So each folder has one thread at a time,
+/// whichever client started it: threads do not pile up behind a hung disk, and an old write cannot end after a newer
+/// one.
+static FOLDER_LOCKS: Mutex<BTreeMap<PathBuf, Weak<FolderLock>>> = Mutex::new(BTreeMap::new());
 
 struct Folder {
     root: PathBuf,
-    turn: Arc<FolderLock>,
+    lock: Arc<FolderLock>,
 }
 
 pub(super) async fn open(root: &Path, progress: &mut SendProgress) -> Result<Opened, TransportError> {
     progress.enter(SendStep::Folder);
-    let folder = Folder { root: root.to_owned(), turn: turn_of(root) };
+    let folder = Folder { root: root.to_owned(), lock: lock_for(root) };
     let path = root.to_owned();
-    // A path that is wrong further up is more likely a slip, or a share that is not mounted.
+    // Only the last folder of the path is made. A path that is wrong further up is more likely a slip, or a share that
+    // is not mounted.
     let made =
-        folder.in_turn(move |_| if path.is_dir() { Ok(false) } else { fs::create_dir(path).map(|()| true) }).await;
-    let is_new = made.map_err(|error| refusal("make the folder", root, &error))?;
+        folder.run_locked(move |_| if path.is_dir() { Ok(false) } else { fs::create_dir(path).map(|()| true) }).await;
+    let is_new = made.map_err(|error| io_error("make the folder", root, &error))?;
     progress
         .pass(SendStep::Folder, || format!("{} {}", root.display(), if is_new { "has been made" } else { "is there" }));
     Ok((Box::new(folder), ResetOnDrop::default()))
 }
 
-fn turn_of(root: &Path) -> Arc<FolderLock> {
-    let mut turns = TURNS.lock().unwrap_or_else(PoisonError::into_inner);
-    turns.retain(|_, turn| turn.strong_count() > 0);
-    let turn = turns.get(root).and_then(Weak::upgrade).unwrap_or_default();
-    turns.insert(root.to_owned(), Arc::downgrade(&turn));
-    turn
+fn lock_for(root: &Path) -> Arc<FolderLock> {
+    let mut locks = FOLDER_LOCKS.lock().unwrap_or_else(PoisonError::into_inner);
+    locks.retain(|_, lock| lock.strong_count() > 0);
+    let lock = locks.get(root).and_then(Weak::upgrade).unwrap_or_default();
+    locks.insert(root.to_owned(), Arc::downgrade(&lock));
+    lock
 }
 
 impl Folder {
-    /// `work` can ask whether the send has been dropped. The thread is not the runtime's, which would wait for it on
-    /// exit.
-    async fn in_turn<T: Send + 'static>(
+    /// Runs `work` on a thread of its own, under the folder's lock. `work` can ask whether the send has been dropped.
+    /// The thread is not the runtime's, since the runtime would wait for it on exit.
+    async fn run_locked<T: Send + 'static>(
         &self,
         work: impl FnOnce(&dyn Fn() -> bool) -> io::Result<T> + Send + 'static,
     ) -> io::Result<T> {
-        let turn = self.turn.clone().lock_owned().await;
-        let (tell, told) = oneshot::channel();
+        let guard = self.lock.clone().lock_owned().await;
+        let (sender, receiver) = oneshot::channel();
         std::thread::Builder::new().name("folder".to_owned()).spawn(move || {
-            let done = work(&|| tell.is_closed());
-            drop(turn);
-            drop(tell.send(done));
+            let done = work(&|| sender.is_closed());
+            drop(guard);
+            drop(sender.send(done));
         })?;
-        told.await.map_err(io::Error::other)?
+        receiver.await.map_err(io::Error::other)?
     }
 }
 
 #[async_trait]
 impl Session for Folder {
     async fn put(&mut self, outgoing: &OutgoingFile, _: &mut SendProgress) -> Result<(), TransportError> {
-        let part = self.root.join(names::part(&outgoing.name));
+        let temporary = self.root.join(names::temporary(&outgoing.name));
         let path = self.root.join(&outgoing.name);
         let root = self.root.clone();
         let body = outgoing.body.clone();
         let put = self
-            .in_turn(move |is_dropped| {
-                fs::metadata(root.parent().unwrap_or(&root)).and_then(|_| replace(&part, &path, &body, is_dropped))
+            .run_locked(move |is_dropped| {
+                fs::metadata(root.parent().unwrap_or(&root)).and_then(|_| replace(&temporary, &path, &body, is_dropped))
             })
             .await;
-        put.map_err(|error| refusal("write", &self.root.join(&outgoing.name), &error))
+        put.map_err(|error| io_error("write", &self.root.join(&outgoing.name), &error))
     }
 
     async fn remove(&mut self, name: &str, _: &mut SendProgress) -> Result<(), TransportError> {
         let path = self.root.join(name);
-        let removed = self.in_turn(move |_| fs::remove_file(path)).await;
-        removed.map_err(|error| refusal("remove", &self.root.join(name), &error))
+        let removed = self.run_locked(move |_| fs::remove_file(path)).await;
+        removed.map_err(|error| io_error("remove", &self.root.join(name), &error))
     }
 }
 
-/// Both the bytes and the rename are synced, since a file that is recorded as delivered is not sent again.
-fn replace(part: &Path, path: &Path, body: &[u8], is_dropped: &dyn Fn() -> bool) -> io::Result<()> {
+/// Writes `body` to `temporary`, and renames that to `path`, unless the send has been dropped. Both the bytes and the
+/// rename are synced, since a file that is recorded as delivered is not sent again.
+fn replace(temporary: &Path, path: &Path, body: &[u8], is_dropped: &dyn Fn() -> bool) -> io::Result<()> {
     let folder = path.parent().unwrap_or(path);
     fs::create_dir_all(folder)?;
-    drop(fs::remove_file(part));
-    let mut file = File::create_new(part)?;
+    drop(fs::remove_file(temporary));
+    let mut file = File::create_new(temporary)?;
     let written = file.write_all(body).and_then(|()| file.sync_data());
-    if fs::symlink_metadata(part)?.ino() != file.metadata()?.ino() {
+    if fs::symlink_metadata(temporary)?.ino() != file.metadata()?.ino() {
         return Err(io::Error::other("another process is writing the same file"));
     }
-    let renamed =
-        written.and_then(|()| if is_dropped() { Err(ErrorKind::Interrupted.into()) } else { fs::rename(part, path) });
-    renamed.inspect_err(|_| drop(fs::remove_file(part)))?;
+    let renamed = written
+        .and_then(|()| if is_dropped() { Err(ErrorKind::Interrupted.into()) } else { fs::rename(temporary, path) });
+    if renamed.is_err() {
+        drop(fs::remove_file(temporary));
+    }
+    renamed?;
     File::open(folder)?.sync_all()
 }
 
-fn refusal(verb: &str, path: &Path, error: &io::Error) -> TransportError {
+fn io_error(verb: &str, path: &Path, error: &io::Error) -> TransportError {
     let cause = format!("cannot {verb} {}: {error}", path.display());
     match error.kind() {
         ErrorKind::StorageFull | ErrorKind::QuotaExceeded => {

@@ -1,4 +1,4 @@
-//! `ftp://` and `ftps://`, in passive mode.
+//! The `ftp://` and `ftps://` transports, in passive mode.
 
 use std::io;
 use std::net::SocketAddr;
@@ -15,15 +15,16 @@ use tokio::net::TcpStream;
 use tokio::time::timeout;
 
 use super::error::{FULL_HINT, REPLACE_HINT};
-use super::http::connected;
+use super::http::connected_detail;
 use super::{ErrorScope, Opened, OutgoingFile, SendProgress, SendStep, Session, TransportError, names, socket};
 use crate::net::{secret, tls};
 
-const CLOSING: u32 = 421;
+/// The reply code with which a server ends the session.
+const CLOSING_CODE: u32 = 421;
 
-struct Server {
+struct FtpSession {
     control: Control,
-    /// From the top, if the server tells.
+    /// The absolute path of the destination's folder, if the server tells it.
     root: Option<String>,
     replace: Replace,
 }
@@ -40,7 +41,7 @@ pub(super) async fn open(
             InputError::new("the password has more than one line", "keep only the password in the secret").into()
         );
     }
-    let tls = settings.has_tls.then(|| tls::connector(settings.ca_file.as_deref())).transpose()?;
+    let tls = if settings.has_tls { Some(tls::connector(settings.ca_file.as_deref())?) } else { None };
     progress.pass_secrets(&server.password);
 
     progress.enter(SendStep::Connect);
@@ -48,31 +49,32 @@ pub(super) async fn open(
     let is_ipv6 = stream.peer_addr().is_ok_and(|address| address.is_ipv6());
     let hint = "check the port, and whether the server wants ftp://, ftps:// or implicit_tls";
     let greeted = greet(stream, settings, tls.map(Into::into)).await;
-    let mut control = greeted.map_err(|error| refusal("open a session", hint, error))?;
-    progress.pass(SendStep::Connect, || connected(settings.has_tls));
+    let mut control = greeted.map_err(|error| transport_error("open a session", hint, error))?;
+    progress.pass(SendStep::Connect, || connected_detail(settings.has_tls));
 
     progress.enter(SendStep::SignIn);
     let hint = "check password, and the user in url; a server that demands TLS needs ftps://";
     let signed_in = control.login(server.user.as_str(), password.as_deref().unwrap_or("omnium@")).await;
-    signed_in.map_err(|error| refusal(&format!("sign in as {}", server.user), hint, error))?;
+    signed_in.map_err(|error| transport_error(&format!("sign in as {}", server.user), hint, error))?;
     let prepared = prepare(&mut control, settings.is_tls_implicit).await;
-    prepared.map_err(|error| refusal("set up transfers", "look in the server's log", error))?;
+    prepared.map_err(|error| transport_error("set up transfers", "look in the server's log", error))?;
     progress.pass(SendStep::SignIn, || format!("signed in as {}", server.user));
 
     progress.enter(SendStep::Folder);
     if server.folder != "." {
-        enter(&mut control, &server.folder).await?;
+        change_folder(&mut control, &server.folder).await?;
     }
-    let root = tolerate(control.pwd().await).map_err(TransportError::broken)?;
+    let root = ignore_refusal(control.pwd().await).map_err(TransportError::broken)?;
     progress.pass(SendStep::Folder, || format!("{} is there", root.as_ref().unwrap_or(&server.folder)));
 
     control.set_mode(if is_ipv6 { Mode::ExtendedPassive } else { Mode::Passive });
-    // Or it would dial whatever address the server names.
+    // Without this, the library would dial whatever address the server names.
     control.set_passive_nat_workaround(true);
     let control = control.passive_stream_builder(move |address| Box::pin(dial_data(address, connect_timeout)));
-    Ok((Box::new(Server { control, root, replace: server.replace }), reset_guard))
+    Ok((Box::new(FtpSession { control, root, replace: server.replace }), reset_guard))
 }
 
+/// Reads the server's greeting, and starts TLS before or after it, as the settings say.
 async fn greet(stream: TcpStream, settings: &Ftp, tls: Option<AsyncRustlsConnector>) -> FtpResult<Control> {
     let host = settings.server.host.trim_matches(['[', ']']);
     match tls {
@@ -82,6 +84,7 @@ async fn greet(stream: TcpStream, settings: &Ftp, tls: Option<AsyncRustlsConnect
     }
 }
 
+/// Sets a session that is signed in up for binary transfers.
 async fn prepare(control: &mut Control, is_tls_implicit: bool) -> FtpResult<()> {
     // The library asks for TLS on data connections only after explicit TLS.
     if is_tls_implicit {
@@ -91,13 +94,14 @@ async fn prepare(control: &mut Control, is_tls_implicit: bool) -> FtpResult<()> 
     control.transfer_type(FileType::Binary).await
 }
 
-async fn enter(control: &mut Control, folder: &str) -> Result<(), TransportError> {
-    control.cwd(folder).await.map_err(|error| match reply(&error) {
-        Some((_, said)) => TransportError::no_folder(folder, said),
+async fn change_folder(control: &mut Control, folder: &str) -> Result<(), TransportError> {
+    control.cwd(folder).await.map_err(|error| match refusal_reply(&error) {
+        Some((_, text)) => TransportError::no_folder(folder, text),
         None => TransportError::broken(error),
     })
 }
 
+/// Opens the data connection of one transfer.
 async fn dial_data(address: SocketAddr, limit: SignedDuration) -> FtpResult<TcpStream> {
     let dialled = timeout(limit.unsigned_abs(), TcpStream::connect(address)).await;
     let stream = dialled.unwrap_or_else(|_| Err(io::ErrorKind::TimedOut.into()));
@@ -109,17 +113,18 @@ async fn dial_data(address: SocketAddr, limit: SignedDuration) -> FtpResult<TcpS
 #[error("cannot connect to the server's data port {0}: {1}")]
 struct NoDataPort(u16, io::Error);
 
-impl Server {
+impl FtpSession {
+    /// Uploads a file. If the server refuses it, this makes the file's folders and tries once more.
     async fn store(&mut self, name: &str, body: &[u8]) -> Result<(), TransportError> {
         let hint = "check that the user may write in the folder, and that the server's disk is not full";
-        let refused = |error| refusal(&format!("write {name}"), hint, error);
+        let refused = |error| transport_error(&format!("write {name}"), hint, error);
         let mut data = match self.control.put_with_stream(name).await {
-            Err(error) if reply(&error).is_some_and(|(code, _)| matches!(code, 450 | 451 | 550..=553)) => {
+            Err(error) if refusal_reply(&error).is_some_and(|(code, _)| matches!(code, 450 | 451 | 550..=553)) => {
                 if let Some(root) = &self.root {
-                    enter(&mut self.control, root).await?;
+                    change_folder(&mut self.control, root).await?;
                 }
                 for folder in names::folders(name) {
-                    tolerate(self.control.mkdir(folder).await).map_err(refused)?;
+                    ignore_refusal(self.control.mkdir(folder).await).map_err(refused)?;
                 }
                 self.control.put_with_stream(name).await
             }
@@ -137,44 +142,46 @@ impl Server {
                 let hint = "look in the server's log, and check that its disk is not full";
                 let cause =
                     format!("the server broke off the upload of {name}, as it does when its disk is full: {error}");
-                Err(TransportError { reach: ErrorScope::Connection, ..TransportError::new(cause, hint) })
+                Err(TransportError { scope: ErrorScope::Connection, ..TransportError::new(cause, hint) })
             }
             Err(error) => Err(refused(error)),
         }
     }
 
-    async fn clear(&mut self, name: &str) -> Result<(), TransportError> {
-        tolerate(self.control.rm(name).await).map(drop).map_err(TransportError::broken)
+    /// Removes a file if it can. A refusal is no error, since the file may not be there.
+    async fn remove_if_present(&mut self, name: &str) -> Result<(), TransportError> {
+        ignore_refusal(self.control.rm(name).await).map(drop).map_err(TransportError::broken)
     }
 
     async fn store_and_rename(
         &mut self,
-        part: &str,
+        temporary: &str,
         outgoing: &OutgoingFile,
         progress: &mut SendProgress,
     ) -> Result<(), TransportError> {
-        self.store(part, &outgoing.body).await?;
+        self.store(temporary, &outgoing.body).await?;
         progress.enter(SendStep::Replace);
         if self.replace == Replace::DeleteThenRename {
-            self.clear(&outgoing.name).await?;
+            self.remove_if_present(&outgoing.name).await?;
         }
-        let renamed = self.control.rename(part, &outgoing.name).await;
-        renamed.map_err(|error| refusal(&format!("rename {part} to {}", outgoing.name), REPLACE_HINT, error))
+        let renamed = self.control.rename(temporary, &outgoing.name).await;
+        renamed
+            .map_err(|error| transport_error(&format!("rename {temporary} to {}", outgoing.name), REPLACE_HINT, error))
     }
 }
 
 #[async_trait]
-impl Session for Server {
+impl Session for FtpSession {
     async fn put(&mut self, outgoing: &OutgoingFile, progress: &mut SendProgress) -> Result<(), TransportError> {
         if self.replace == Replace::Overwrite {
             return self.store(&outgoing.name, &outgoing.body).await;
         }
-        let part = names::part(&outgoing.name);
+        let temporary = names::temporary(&outgoing.name);
         // An upload that was cut off may still be writing to a file of this name.
-        self.clear(&part).await?;
-        let put = self.store_and_rename(&part, outgoing, progress).await;
+        self.remove_if_present(&temporary).await?;
+        let put = self.store_and_rename(&temporary, outgoing, progress).await;
         if put.is_err() {
-            drop(self.clear(&part).await);
+            drop(self.remove_if_present(&temporary).await);
         }
         put
     }
@@ -183,37 +190,44 @@ impl Session for Server {
         self.control
             .rm(name)
             .await
-            .map_err(|error| refusal(&format!("remove {name}"), "check the user's rights", error))
+            .map_err(|error| transport_error(&format!("remove {name}"), "check the user's rights", error))
     }
 }
 
-/// The server's refusal, if the session goes on after it.
-fn reply(error: &FtpError) -> Option<(u32, String)> {
+/// Gives the code and text of the server's refusal, if the error is one and the session goes on after it.
+fn refusal_reply(error: &FtpError) -> Option<(u32, String)> {
     let FtpError::UnexpectedResponse(response) = error else { return None };
-    // The library's own status has no place for some codes.
-    let said = String::from_utf8_lossy(&response.body).into_owned();
-    Some((said.get(..3)?.parse().ok()?, said)).filter(|(code, _)| *code != CLOSING)
+    // The code is read from the text, since the library's own status has no place for some codes.
+    let text = String::from_utf8_lossy(&response.body).into_owned();
+    let code = text.get(..3)?.parse().ok()?;
+    if code == CLOSING_CODE { None } else { Some((code, text)) }
 }
 
-fn tolerate<T>(done: FtpResult<T>) -> FtpResult<Option<T>> {
-    done.map(Some).or_else(|error| if reply(&error).is_some() { Ok(None) } else { Err(error) })
+/// Turns the server's refusal into `None`, and keeps any other error.
+fn ignore_refusal<T>(done: FtpResult<T>) -> FtpResult<Option<T>> {
+    match done {
+        Ok(value) => Ok(Some(value)),
+        Err(error) if refusal_reply(&error).is_some() => Ok(None),
+        Err(error) => Err(error),
+    }
 }
 
-fn refusal(doing: &str, hint: &str, error: FtpError) -> TransportError {
-    match (reply(&error), error) {
-        (Some((451 | 452 | 552, said)), _) => TransportError::new(
-            format!("cannot {doing}, most likely because the disk is full: the server said {said}"),
+/// Turns the library's error into a `TransportError`. `action` is what was tried, in words that follow "cannot".
+fn transport_error(action: &str, hint: &str, error: FtpError) -> TransportError {
+    match (refusal_reply(&error), error) {
+        (Some((451 | 452 | 552, text)), _) => TransportError::new(
+            format!("cannot {action}, most likely because the disk is full: the server said {text}"),
             FULL_HINT,
         ),
-        (Some((code, said)), _) => {
-            let error = TransportError::new(format!("cannot {doing}: the server said {said}"), hint);
-            // Not signed in, or no data connection can be had.
-            if matches!(code, 425 | 521 | 522 | 530) { error.of_host() } else { error }
+        (Some((code, text)), _) => {
+            let error = TransportError::new(format!("cannot {action}: the server said {text}"), hint);
+            // These codes mean that the user is not signed in, or that no data connection can be had.
+            if matches!(code, 425 | 521 | 522 | 530) { error.blaming_host() } else { error }
         }
-        (_, FtpError::SecureError(why)) => TransportError::no_tls(why.trim_start_matches("Secure error: ")),
+        (_, FtpError::SecureError(why)) => TransportError::tls_failed(why.trim_start_matches("Secure error: ")),
         (_, FtpError::ConnectionError(error)) if error.get_ref().is_some_and(|inner| inner.is::<NoDataPort>()) => {
             TransportError::new(error.to_string(), "open the server's passive ports in every firewall on the way")
-                .of_host()
+                .blaming_host()
         }
         (_, FtpError::ConnectionError(error)) => TransportError::broken(error),
         (_, error) => TransportError::broken(error),

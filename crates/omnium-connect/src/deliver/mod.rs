@@ -30,44 +30,50 @@ use crate::net::secret;
 
 const MAX_CAUSE_CHARS: usize = 500;
 
+/// One version of a file, as it is to be sent.
 pub struct OutgoingFile {
+    /// The file's path inside the destination's folder.
     pub name: String,
     pub version: i64,
-    /// For `webhook-id`: the same on each retry, and new for each version.
+    /// The value of the `webhook-id` header. It is the same on each retry, and new for each version.
     pub id: String,
     pub content_type: &'static str,
     pub body: Bytes,
+    /// The time of this attempt.
     pub now: Timestamp,
 }
 
-/// It is for a person, and holds no secret.
+/// Why a send failed. The text is for a person, and holds no secret.
 #[derive(Clone, Debug)]
 pub struct Failure {
+    /// The name of the step that failed.
     pub step: &'static str,
     pub cause: String,
     pub hint: String,
-    /// No file would get through now.
+    /// Whether the host is to blame, so that no file would get through now.
     pub is_of_host: bool,
+    /// The wait that the server asked for.
     pub retry_after: Option<SignedDuration>,
-    /// A webhook has asked for nothing more to be sent.
+    /// Whether a webhook has asked for nothing more to be sent.
     pub is_gone: bool,
-    /// The host gave no answer, and may yet store the file.
+    /// Whether the host gave no answer, and may yet store the file.
     pub may_land: bool,
 }
 
-/// A connection that is signed in.
+/// A connection to a destination that is signed in. Each transport implements it.
 #[async_trait]
 trait Session: Send {
     async fn put(&mut self, outgoing: &OutgoingFile, progress: &mut SendProgress) -> Result<(), TransportError>;
 
     async fn remove(&mut self, name: &str, progress: &mut SendProgress) -> Result<(), TransportError>;
 
-    /// Whether it is known to be good for no further send.
+    /// Whether the connection is known to be good for no further send.
     fn is_spent(&self) -> bool {
         false
     }
 }
 
+/// An open session, with the guard that resets its socket when it is dropped.
 type Opened = (Box<dyn Session>, ResetOnDrop);
 
 async fn open(transport: &Transport, progress: &mut SendProgress) -> Result<Opened, TransportError> {
@@ -86,10 +92,10 @@ enum Job<'a> {
     Remove(&'a str),
 }
 
-/// The way to one destination. It connects when it must, and keeps the connection for the next send.
+/// The client of one destination. It connects when it must, and keeps the connection for the next send.
 pub struct DestinationClient {
     transport: Transport,
-    /// A send takes it out, so that a send that is dropped takes its connection with it.
+    /// The connection between sends. A send takes it out, so that a send that is dropped takes its connection with it.
     idle: Option<Opened>,
 }
 
@@ -98,11 +104,12 @@ impl DestinationClient {
         Self { transport: transport.clone(), idle: None }
     }
 
-    /// Dropping the future cuts the connection, and discards whatever has not left this host.
+    /// Puts one file at the destination. Dropping the future cuts the connection, and discards whatever has not left
+    /// this host.
     pub async fn send(&mut self, outgoing: &OutgoingFile) -> Result<(), Failure> {
         let mut progress = SendProgress::for_send();
         let sent = match names::check(&outgoing.name) {
-            Ok(()) => self.work(Job::Put(outgoing), &mut progress).await,
+            Ok(()) => self.run(Job::Put(outgoing), &mut progress).await,
             Err(error) => Err(error.at(SendStep::Write)),
         };
         sent.map_err(|error| self.failure(error, &progress))
@@ -115,29 +122,31 @@ impl DestinationClient {
         }
     }
 
-    async fn work(&mut self, job: Job<'_>, progress: &mut SendProgress) -> Result<(), TransportError> {
+    /// Runs a job on the idle connection. If there is none, or it turns out to be broken, the job runs on a new one.
+    async fn run(&mut self, job: Job<'_>, progress: &mut SendProgress) -> Result<(), TransportError> {
         if let Some(reused) = self.idle.take() {
-            match self.work_on(reused, job, progress).await {
-                Err(error) if error.reach == ErrorScope::Connection => {}
+            match self.run_on(reused, job, progress).await {
+                Err(error) if error.scope == ErrorScope::Connection => {}
                 done => return done,
             }
         }
         let limit = self.transport.connect_timeout;
-        // Boxed, or every idle sender would hold room for the largest handshake.
+        // The future is boxed, or every idle sender would hold room for the largest handshake.
         let opened = timeout(limit.unsigned_abs(), Box::pin(open(&self.transport, progress))).await;
         let opened = opened
-            .unwrap_or_else(|_| Err(TransportError::late("connect_timeout", limit)))
-            .map_err(TransportError::of_host)?;
-        self.work_on(opened, job, progress).await
+            .unwrap_or_else(|_| Err(TransportError::timed_out("connect_timeout", limit)))
+            .map_err(TransportError::blaming_host)?;
+        self.run_on(opened, job, progress).await
     }
 
-    async fn work_on(
+    /// Runs a job on one session within the send timeout, and keeps the session if it can be used again.
+    async fn run_on(
         &mut self,
         (mut session, reset_guard): Opened,
         job: Job<'_>,
         progress: &mut SendProgress,
     ) -> Result<(), TransportError> {
-        let work = match job {
+        let operation = match job {
             Job::Put(outgoing) => {
                 progress.enter(SendStep::Write);
                 session.put(outgoing, progress)
@@ -148,10 +157,10 @@ impl DestinationClient {
             }
         };
         let limit = self.transport.send_timeout;
-        let done = timeout(limit.unsigned_abs(), work)
+        let done = timeout(limit.unsigned_abs(), operation)
             .await
-            .unwrap_or_else(|_| Err(TransportError::late("send_timeout", limit).unanswered()));
-        match done.as_ref().map_err(|error| error.reach) {
+            .unwrap_or_else(|_| Err(TransportError::timed_out("send_timeout", limit).unanswered()));
+        match done.as_ref().map_err(|error| error.scope) {
             Ok(()) | Err(ErrorScope::File) if !session.is_spent() => self.idle = Some((session, reset_guard)),
             Ok(()) => reset_guard.release(),
             Err(_) => {}
@@ -159,18 +168,19 @@ impl DestinationClient {
         done
     }
 
+    /// Turns a transport's error into a failure that can be stored and shown: masked, on one line, and short.
     fn failure(&self, error: TransportError, progress: &SendProgress) -> Failure {
-        // A server's own words may be in it, and may repeat what it was sent.
-        let cause = error::secrets_of(&self.transport.kind).mask(&error.fault.cause);
+        // The cause may quote the server, which may repeat a secret that it was sent.
+        let cause = error::secrets_of(&self.transport.kind).mask(&error.message.cause);
         let words = cause.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
         Failure {
             step: error.step.unwrap_or(progress.step()).name(),
             cause: shorten(&words.collect::<Vec<_>>().join(" "), MAX_CAUSE_CHARS),
-            hint: error.fault.hint,
-            is_of_host: matches!(error.reach, ErrorScope::Host | ErrorScope::Gone),
+            hint: error.message.hint,
+            is_of_host: matches!(error.scope, ErrorScope::Host | ErrorScope::Gone),
             retry_after: error.retry_after,
-            is_gone: error.reach == ErrorScope::Gone,
-            may_land: error.may_land || error.reach == ErrorScope::Connection,
+            is_gone: error.scope == ErrorScope::Gone,
+            may_land: error.may_land || error.scope == ErrorScope::Connection,
         }
     }
 }
@@ -181,7 +191,7 @@ impl Drop for DestinationClient {
     }
 }
 
-/// A fingerprint of a webhook's URL, if that is a secret which this process can read.
+/// Gives a fingerprint of a webhook's URL, if that is a secret which this process can read.
 pub fn secret_address(transport: &Transport) -> Option<Digest> {
     let TransportKind::Webhook(webhook) = &transport.kind else { return None };
     if !webhook.is_url_secret {

@@ -4,7 +4,7 @@ use omnium_core::base::text::quote;
 
 use super::TransportError;
 
-/// No name may lead out of the destination's folder, or end an FTP command.
+/// Refuses a name that could lead out of the destination's folder, or end an FTP command.
 pub(super) fn check(name: &str) -> Result<(), TransportError> {
     let is_safe =
         |part: &str| !matches!(part, "" | "." | "..") && !part.contains(|c: char| c.is_control() || c == '\\');
@@ -14,14 +14,15 @@ pub(super) fn check(name: &str) -> Result<(), TransportError> {
     Err(TransportError::new(format!("{} is not a safe name for a file", quote(name)), "change the feed's file name"))
 }
 
-/// Where a file is written before it is renamed. Each file has one such name, which a send first clears: so leftovers
-/// cannot pile up, and a rename that a hung server does late finds no old bytes to put over newer ones.
-pub(super) fn part(name: &str) -> String {
+/// Gives the name under which a file is written before it is renamed. Each file has one such name, which a send first
+/// clears: so leftovers cannot pile up, and a rename that a hung server does late finds no old bytes to put over newer
+/// ones.
+pub(super) fn temporary(name: &str) -> String {
     let (folder, file) = name.split_at(name.rfind('/').map_or(0, |slash| slash + 1));
     format!("{folder}.{file}.part")
 }
 
-/// Those that lead to a file, outermost first.
+/// Gives the folders that lead to a file, outermost first.
 pub(super) fn folders(name: &str) -> Vec<&str> {
     name.match_indices('/').map(|(slash, _)| &name[..slash]).collect()
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+/// The steps of a send, in the order in which they are taken.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum SendStep {
     Secrets,
@@ -30,8 +31,9 @@ impl SendStep {
 }
 
 pub(super) struct SendProgress {
+    /// The step that is under way.
     step: SendStep,
-    /// Kept only for a test of the destination.
+    /// The detail of each step that has passed. It is kept only for a test of the destination.
     passed: Option<BTreeMap<SendStep, String>>,
 }
 
@@ -56,17 +58,18 @@ impl SendProgress {
         self.step = step;
     }
 
-    /// The first word on a step stands.
+    /// Notes, for a test of the destination, that a step has passed. The first detail that a step is given stands.
     pub fn pass(&mut self, step: SendStep, detail: impl FnOnce() -> String) {
         if let Some(passed) = &mut self.passed {
             passed.entry(step).or_insert_with(detail);
         }
     }
 
+    /// Notes that the secrets at these places have been read.
     pub fn pass_secrets<'a>(&mut self, places: impl IntoIterator<Item = &'a String>) {
-        self.pass(SendStep::Secrets, || match places.into_iter().map(String::as_str).collect::<Vec<_>>() {
-            places if places.is_empty() => "none is set".to_owned(),
-            places => format!("read {}", places.join(", ")),
+        self.pass(SendStep::Secrets, || {
+            let places: Vec<&str> = places.into_iter().map(String::as_str).collect();
+            if places.is_empty() { "none is set".to_owned() } else { format!("read {}", places.join(", ")) }
         });
     }
 

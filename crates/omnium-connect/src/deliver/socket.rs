@@ -12,10 +12,11 @@ use tower_service::Service;
 use super::TransportError;
 use crate::net::http::root_cause;
 
-const NEXT_ADDRESS_AFTER: Duration = Duration::from_millis(300);
+/// How long one address of a host is tried before the next is tried beside it.
+const HAPPY_EYEBALLS_TIMEOUT: Duration = Duration::from_millis(300);
 
-/// A second handle on a socket. When it is dropped, or the process is killed, the connection is reset. After a plain
-/// close the kernel would go on sending what is queued, and an old version could arrive after a newer one.
+/// A second handle on a socket. When the handle is dropped, or the process is killed, the connection is reset. After a
+/// plain close the kernel would go on sending what is queued, and an old version could arrive after a newer one.
 #[derive(Default)]
 pub(super) struct ResetOnDrop(Option<Socket>);
 
@@ -26,7 +27,7 @@ impl ResetOnDrop {
         Ok(Self(Some(socket)))
     }
 
-    /// Closes in good order.
+    /// Closes the connection in good order, with no reset.
     pub fn release(self) {
         if let Some(socket) = &self.0 {
             drop(socket.set_linger(None));
@@ -35,7 +36,7 @@ impl ResetOnDrop {
 }
 
 impl Drop for ResetOnDrop {
-    /// This wakes a library's own task that waits on the socket, which then ends.
+    /// Shuts the socket down. That wakes any task of a library that waits on the socket, which then ends.
     fn drop(&mut self) {
         if let Some(socket) = &self.0 {
             drop(socket.shutdown(Shutdown::Both));
@@ -43,18 +44,18 @@ impl Drop for ResetOnDrop {
     }
 }
 
-/// It is plain TCP, and tries a host's IPv6 and IPv4 addresses side by side.
+/// Makes a connector for plain TCP, which tries a host's IPv6 and IPv4 addresses side by side.
 pub(super) fn dialler() -> HttpConnector {
     let mut dialler = HttpConnector::new();
     dialler.enforce_http(false);
     dialler.set_nodelay(true);
-    dialler.set_happy_eyeballs_timeout(Some(NEXT_ADDRESS_AFTER));
+    dialler.set_happy_eyeballs_timeout(Some(HAPPY_EYEBALLS_TIMEOUT));
     dialler
 }
 
 pub(super) fn unreachable(error: impl std::error::Error + 'static) -> TransportError {
     let hint = "check the host and the port, and that the server is up";
-    TransportError::new(format!("cannot connect: {}", root_cause(&error)), hint).of_host()
+    TransportError::new(format!("cannot connect: {}", root_cause(&error)), hint).blaming_host()
 }
 
 pub(super) async fn dial(host: &str, port: u16) -> Result<(TcpStream, ResetOnDrop), TransportError> {

@@ -1,5 +1,5 @@
-//! `http://` and `https://`: a POST of each file, signed as Standard Webhooks says. No message repeats the URL or the
-//! answer, since either may hold a secret.
+//! The `http://` and `https://` transports, which POST each file, signed as Standard Webhooks says. No message repeats
+//! the URL or the answer, since either may hold a secret.
 
 use async_trait::async_trait;
 use base64::Engine;
@@ -11,41 +11,50 @@ use omnium_core::settings::Webhook;
 use percent_encoding::percent_decode_str;
 use url::{Position, Url};
 
-use super::http::{Connection, unwritable};
+use super::http::{Connection, request_error};
 use super::{ErrorScope, Opened, OutgoingFile, SendProgress, SendStep, Session, TransportError};
 use crate::net::secret;
 use crate::net::signature::Key;
 
-struct Receiver {
+struct WebhookSession {
     connection: Connection,
     url: Uri,
+    /// The value of the `Authorization` header, if the URL held a user or a password.
     authorization: Option<String>,
+    /// Where the signing key is read from.
     signing_secret: Option<String>,
 }
 
 pub(super) async fn open(settings: &Webhook, progress: &mut SendProgress) -> Result<Opened, TransportError> {
     let text = if settings.is_url_secret { secret::read(&settings.url)? } else { settings.url.clone() };
-    let (url, authorization) = address(&text).ok_or_else(|| {
+    let (url, authorization) = split_credentials(&text).ok_or_else(|| {
         InputError::new(format!("{} is not an http or https URL", settings.url), "only a webhook's URL can be a secret")
     })?;
-    settings.signing_secret.as_deref().map(Key::read).transpose()?;
-    progress.pass_secrets(settings.is_url_secret.then_some(&settings.url).into_iter().chain(&settings.signing_secret));
+    if let Some(place) = &settings.signing_secret {
+        // A key that cannot be read fails the send before it connects.
+        Key::read(place)?;
+    }
+    let secret_url = settings.is_url_secret.then_some(&settings.url);
+    progress.pass_secrets(secret_url.into_iter().chain(&settings.signing_secret));
     let (connection, reset_guard) =
         Connection::open(&url, settings.ca_file.as_deref(), progress).await.map_err(|mut error| {
-            // An error about a certificate names the host.
-            if let Some(host) = url.host().filter(|_| settings.is_url_secret) {
-                error.fault.cause = error.fault.cause.replace(host, "[secret]");
+            // An error about a certificate names the host, which is part of the secret URL.
+            if settings.is_url_secret
+                && let Some(host) = url.host()
+            {
+                error.message.cause = error.message.cause.replace(host, "[secret]");
             }
             error
         })?;
     Ok((
-        Box::new(Receiver { connection, url, authorization, signing_secret: settings.signing_secret.clone() }),
+        Box::new(WebhookSession { connection, url, authorization, signing_secret: settings.signing_secret.clone() }),
         reset_guard,
     ))
 }
 
-/// A user and password in the URL become a header.
-fn address(text: &str) -> Option<(Uri, Option<String>)> {
+/// Splits an http or https URL into the URL without its user and password, and the `Authorization` header that carries
+/// those.
+fn split_credentials(text: &str) -> Option<(Uri, Option<String>)> {
     let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"))?;
     let user = format!("{}:{}", url.username(), url.password().unwrap_or_default());
     let basic =
@@ -54,7 +63,7 @@ fn address(text: &str) -> Option<(Uri, Option<String>)> {
 }
 
 #[async_trait]
-impl Session for Receiver {
+impl Session for WebhookSession {
     async fn put(&mut self, outgoing: &OutgoingFile, progress: &mut SendProgress) -> Result<(), TransportError> {
         let timestamp = outgoing.now.as_second().to_string();
         let mut request = Request::post(self.url.clone())
@@ -66,7 +75,7 @@ impl Session for Receiver {
         } else {
             request.header("omnium-file", &outgoing.name).header("omnium-version", outgoing.version)
         };
-        // Read each time, since a busy connection may outlast a key.
+        // The key is read for each send, since a busy connection may outlast a key.
         if let Some(place) = &self.signing_secret {
             request =
                 request.header("webhook-signature", Key::read(place)?.sign(&outgoing.id, &timestamp, &outgoing.body));
@@ -74,11 +83,11 @@ impl Session for Receiver {
         if let Some(authorization) = &self.authorization {
             request = request.header(AUTHORIZATION, authorization);
         }
-        let answer = self.connection.ask(request.body(outgoing.body.clone()).map_err(unwritable)?).await?;
+        let answer = self.connection.send(request.body(outgoing.body.clone()).map_err(request_error)?).await?;
         if answer.status == StatusCode::GONE {
             let hint = "the receiver wants nothing more: ask its owner, then mend url or remove the destination";
             return Err(TransportError {
-                reach: ErrorScope::Gone,
+                scope: ErrorScope::Gone,
                 ..TransportError::new("the server answered 410 Gone", hint)
             });
         }

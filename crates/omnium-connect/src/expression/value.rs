@@ -1,20 +1,26 @@
-//! The passage of values between JSON and the expression language.
+//! Converts values between JSON and the expression language.
 
 use minijinja::value::ValueKind;
 use minijinja::{Error, ErrorKind};
 use serde_json::{Number, Value};
 
-/// The highest that `limits.depth` can be, so that any line that is read can pass through.
+/// The deepest nesting that `to_json` converts. It is the highest that `limits.depth` can be, so any line that is read
+/// can pass through.
 const MAX_DEPTH: usize = 100;
+/// The most values that one call of `to_json` may make.
 const MAX_VALUES: usize = 1_000_000;
-/// So much text counts as one more value.
-const BYTES_A_VALUE: usize = 64;
+/// The length of text that counts as one more value against `MAX_VALUES`.
+const BYTES_PER_VALUE: usize = 64;
 
+/// Converts JSON to a value of the language. `null` becomes undefined.
 pub fn from_json(value: &Value) -> minijinja::Value {
     match value {
         Value::Null => minijinja::Value::UNDEFINED,
         Value::Bool(flag) => (*flag).into(),
-        Value::Number(number) => number.as_i64().map_or_else(|| number.as_f64().into(), Into::into),
+        Value::Number(number) => match number.as_i64() {
+            Some(whole) => whole.into(),
+            None => number.as_f64().into(),
+        },
         Value::String(text) => text.into(),
         Value::Array(items) => items.iter().map(from_json).collect(),
         Value::Object(members) => {
@@ -23,13 +29,15 @@ pub fn from_json(value: &Value) -> minijinja::Value {
     }
 }
 
+/// Converts a value of the language to JSON, or fails if it is too large or too deep.
 pub fn to_json(value: &minijinja::Value) -> Result<Value, Error> {
     convert(value, 0, &mut 0)
 }
 
-/// A list in an expression can be lazy, and far longer than the steps that made it. Its items can share one long text.
+/// Converts one value, and adds its size to `count`. The expression's fuel does not bound that size: a list can be
+/// lazy, and far longer than the steps that made it, and its items can share one long text.
 fn convert(value: &minijinja::Value, depth: usize, count: &mut usize) -> Result<Value, Error> {
-    *count += 1 + value.as_str().map_or(0, str::len) / BYTES_A_VALUE;
+    *count += 1 + value.as_str().map_or(0, str::len) / BYTES_PER_VALUE;
     if depth > MAX_DEPTH || *count > MAX_VALUES {
         return Err(Error::new(ErrorKind::InvalidOperation, "the value is too large or nested too deep"));
     }
@@ -43,7 +51,7 @@ fn convert(value: &minijinja::Value, depth: usize, count: &mut usize) -> Result<
         ValueKind::Map => {
             let member = |name: minijinja::Value| {
                 let text = name.to_string();
-                *count += text.len() / BYTES_A_VALUE;
+                *count += text.len() / BYTES_PER_VALUE;
                 Ok((text, convert(&value.get_item(&name)?, depth + 1, count)?))
             };
             value.try_iter()?.map(member).collect::<Result<_, Error>>()?

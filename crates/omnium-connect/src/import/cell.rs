@@ -1,25 +1,29 @@
-//! Headers and cells as people and spreadsheets write them.
+//! Reads headers and cells as people and spreadsheets write them.
 
 use omnium_core::base::text::trim;
 use serde_json::Value;
 
-/// Letter case counts, since Nan and Null are names. `NA` is not here, since it is Namibia.
+/// The cells that only look like a value, and count as empty. Letter case counts, since Nan and Null are names. `NA` is
+/// not here, since it is Namibia.
 const BLANKS: &[&str] = &["-", "--", "–", "—", "n/a", "N/A", "#N/A", "null", "NULL", "NaN", "nan", "\\N"];
 
-/// `Start Time`, `start_time` and `startTime` are one name.
+/// Gives the form in which names are compared, so that `Start Time`, `start_time` and `startTime` are one name.
 pub(super) fn fold(name: &str) -> String {
     name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 
+/// Trims a cell, and gives `""` for one that stands for no value.
 pub(super) fn clean(cell: &str) -> &str {
-    Some(trim(cell)).filter(|cell| !BLANKS.contains(cell)).unwrap_or_default()
+    let cell = trim(cell);
+    if BLANKS.contains(&cell) { "" } else { cell }
 }
 
 pub(super) fn is_bracketed(cell: &str) -> bool {
     cell.starts_with('[') && cell.ends_with(']')
 }
 
-/// The items of `a, b`, `a; b`, `a | b`, `["a", "b"]` or `['a', 'b']`. An empty one keeps its place.
+/// Splits a cell into its items. It reads `a, b`, `a; b`, `a | b`, `["a", "b"]` and `['a', 'b']`. An empty item keeps
+/// its place.
 pub(super) fn parts(cell: &str) -> Vec<String> {
     let cell = trim(cell);
     let mut rest = trim(if is_bracketed(cell) { &cell[1..cell.len() - 1] } else { cell });
@@ -35,7 +39,7 @@ pub(super) fn parts(cell: &str) -> Vec<String> {
     parts
 }
 
-/// A quoted item at the start of `text`, and the rest from its separator on.
+/// Gives the quoted item at the start of `text`, if there is one, and the rest from its separator on.
 fn quoted(text: &str) -> Option<(String, &str)> {
     let mut chars = text.chars();
     let quote = chars.next().filter(|c| matches!(c, '\'' | '"'))?;
@@ -48,9 +52,10 @@ fn quoted(text: &str) -> Option<(String, &str)> {
         }
     }
     let after = chars.as_str().trim_start();
-    (after.is_empty() || after.starts_with([',', ';', '|'])).then_some((item, after))
+    if after.is_empty() || after.starts_with([',', ';', '|']) { Some((item, after)) } else { None }
 }
 
+/// Reads a cell as a list: as a JSON array if it is one, and else by `parts`.
 pub(super) fn list(cell: &str) -> Value {
     serde_json::from_str(cell).ok().filter(Value::is_array).unwrap_or_else(|| parts(cell).into())
 }

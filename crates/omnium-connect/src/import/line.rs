@@ -11,8 +11,10 @@ use serde_json::Value;
 use super::cell;
 use super::format::json;
 
+/// The length to which a raw line is cut, if it cannot be kept whole.
 const MAX_SHORTENED_CHARS: usize = 2_000;
-/// Each record that a line makes keeps a copy of it, which for a whole document on one line has no end.
+/// The most bytes that the copies of one raw line may take. Each record that a line makes keeps a copy of it, which for
+/// a whole document on one line has no end.
 const MAX_COPIED_BYTES: usize = 64 << 20;
 
 /// Why a whole payload cannot be used.
@@ -20,31 +22,31 @@ const MAX_COPIED_BYTES: usize = 64 << 20;
 pub struct Unreadable {
     pub code: Code,
     pub line: Option<u64>,
-    pub fault: InputError,
+    pub error: InputError,
 }
 
 impl Unreadable {
     pub(super) fn new(line: Option<u64>, cause: impl Into<String>, hint: impl Into<String>) -> Self {
-        Self { code: Code::Unreadable, line, fault: InputError::new(cause, hint) }
+        Self { code: Code::Unreadable, line, error: InputError::new(cause, hint) }
     }
 
     pub(super) fn too_large(cause: String, hint: impl Into<String>) -> Self {
-        Self { code: Code::TooLarge, line: None, fault: InputError::new(cause, hint) }
+        Self { code: Code::TooLarge, line: None, error: InputError::new(cause, hint) }
     }
 
-    pub(super) fn too_many_rows(most: usize) -> Self {
-        Self::too_large(format!("it has more than {most} rows"), "split it into several, or raise limits.rows")
+    pub(super) fn too_many_rows(max_rows: usize) -> Self {
+        Self::too_large(format!("it has more than {max_rows} rows"), "split it into several, or raise limits.rows")
     }
 
-    /// `state` follows the size: `""` or `" once unpacked"`.
-    pub(super) fn too_many_bytes(most: usize, state: &str) -> Self {
-        let cause = format!("it is larger than {} MiB{state}", most >> 20);
+    /// Makes the error for a payload that is too large. `suffix` follows the size: `""` or `" once unpacked"`.
+    pub(super) fn too_many_bytes(max_bytes: usize, suffix: &str) -> Self {
+        let cause = format!("it is larger than {} MiB{suffix}", max_bytes >> 20);
         Self::too_large(cause, "split it into several, or raise limits.payload_mib")
     }
 
-    /// `name` is what people call the payload.
+    /// Turns the error into a refusal that names the payload and the line. `name` is what people call the payload.
     pub fn in_payload(self, name: &str) -> Refusal {
-        let Self { code, line, fault: InputError { cause, hint } } = self;
+        let Self { code, line, error: InputError { cause, hint } } = self;
         match line {
             Some(line) => Refusal::new(code, format!("{name} line {line}: {cause}"), hint).with("line", line),
             None => Refusal::new(code, format!("{name}: {cause}"), hint),
@@ -54,20 +56,21 @@ impl Unreadable {
 
 impl From<SettingsError> for Unreadable {
     fn from(error: SettingsError) -> Self {
-        Self { code: Code::Invalid, line: None, fault: error.into() }
+        Self { code: Code::Invalid, line: None, error: error.into() }
     }
 }
 
-pub(super) fn too_deep(most: usize) -> InputError {
-    InputError::new(format!("this is nested more than {most} levels deep"), "flatten it, or raise limits.depth")
+pub(super) fn too_deep(max_depth: usize) -> InputError {
+    InputError::new(format!("this is nested more than {max_depth} levels deep"), "flatten it, or raise limits.depth")
 }
 
-/// A line is taken apart each time that it is used, so that a payload is never in memory as a tree.
+/// The lines of a payload. A line is taken apart each time that it is used, so that a payload is never in memory as a
+/// tree.
 pub(super) struct Lines<'a> {
     pub header: Option<Header>,
     pub limits: Limits,
     pub positions: Vec<LinePosition>,
-    /// From a spot's `at`.
+    /// Takes apart the line at a `LinePosition`'s `at`.
     pub body: Box<dyn Fn(usize) -> Body<'a> + 'a>,
     /// Whether the payload stops in the middle of its last line.
     pub is_cut_off: bool,
@@ -88,15 +91,16 @@ pub(super) struct Header {
 pub(super) struct Line<'a> {
     pub number: u64,
     pub body: Body<'a>,
+    /// The table's headers, or none if the line is not a table's.
     pub headers: &'a [String],
-    most_depth: usize,
+    max_depth: usize,
     is_cut_off: bool,
 }
 
 pub(super) enum Body<'a> {
     Cells(StringRecord),
     Json(&'a str),
-    /// An element's members, and the text that it was.
+    /// An XML element's members, and the text that it was.
     Tree(Value, &'a str),
 }
 
@@ -124,7 +128,7 @@ impl<'a> Lines<'a> {
     pub fn get(&self, index: usize) -> Line<'_> {
         let LinePosition { number, at } = self.positions[index];
         let is_cut_off = self.is_cut_off && index + 1 == self.len();
-        Line { number, body: (self.body)(at), headers: self.names(), most_depth: self.limits.depth, is_cut_off }
+        Line { number, body: (self.body)(at), headers: self.names(), max_depth: self.limits.depth, is_cut_off }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = Line<'_>> {
@@ -137,26 +141,26 @@ impl<'a> Lines<'a> {
 }
 
 impl Header {
-    /// The one column that a name means, if there is one.
+    /// Finds the column that a name means, if there is one. Two columns of that name are an error.
     pub fn find(&self, name: &str) -> Result<Option<usize>, Unreadable> {
         let name = cell::fold(name);
         let mut alike = self.names.iter().enumerate().filter(|(_, header)| cell::fold(header) == name);
         match (alike.next(), alike.next()) {
             (Some((first, header)), Some((second, _))) => {
                 let cause = format!("columns {} and {} are both {header}", first + 1, second + 1);
-                Err(self.fault(InputError::new(cause, "rename or remove one of them")))
+                Err(self.error(InputError::new(cause, "rename or remove one of them")))
             }
             (only, _) => Ok(only.map(|(index, _)| index)),
         }
     }
 
-    pub fn fault(&self, fault: InputError) -> Unreadable {
-        Unreadable { code: Code::Unreadable, line: Some(self.line), fault }
+    pub fn error(&self, error: InputError) -> Unreadable {
+        Unreadable { code: Code::Unreadable, line: Some(self.line), error }
     }
 }
 
 impl Line<'_> {
-    /// Trimmed, and empty if it only looks like a value.
+    /// Gives a cell's text, trimmed, and empty if it only looks like a value.
     pub fn cell(&self, column: usize) -> &str {
         match &self.body {
             Body::Cells(cells) => cells.get(column).map_or("", cell::clean),
@@ -164,20 +168,21 @@ impl Line<'_> {
         }
     }
 
-    /// `Null` for a line of a table.
+    /// Gives the line as JSON, which is `Null` for a line of a table.
     pub fn json(&self) -> Result<Value, InputError> {
         let text = match &self.body {
             Body::Cells(_) => return Ok(Value::Null),
             Body::Tree(members, _) => return Ok(members.clone()),
             Body::Json(text) => text,
         };
-        if is_deeper_than(text, self.most_depth) {
-            return Err(too_deep(self.most_depth));
+        if is_deeper_than(text, self.max_depth) {
+            return Err(too_deep(self.max_depth));
         }
-        serde_json::from_str(text).map_err(|error| json::fault(&error))
+        serde_json::from_str(text).map_err(|error| json::parse_error(&error))
     }
 
-    /// A value past the last header means that a separator has shifted the columns. A note must not become a record.
+    /// Refuses a table's line that is cut off, has too many cells, or is only a note. A value past the last header
+    /// means that a separator has shifted the columns, and a note must not become a record.
     pub fn check_width(&self) -> Result<(), InputError> {
         let names = self.headers;
         match &self.body {
@@ -199,7 +204,7 @@ impl Line<'_> {
         }
     }
 
-    /// As it came, for keeping. `copies` counts the records that keep it.
+    /// Gives the line as it came, for keeping. `copies` counts the records that keep it.
     pub fn raw(&self, copies: impl FnOnce() -> usize) -> Value {
         let bytes = match &self.body {
             Body::Json(text) | Body::Tree(_, text) => text.len(),
@@ -210,7 +215,11 @@ impl Line<'_> {
         let short = |text: &str| shorten(text, MAX_SHORTENED_CHARS);
         match &self.body {
             Body::Json(text) | Body::Tree(_, text) => {
-                is_whole.then(|| self.json().ok()).flatten().unwrap_or_else(|| short(text).into())
+                if is_whole && let Ok(value) = self.json() {
+                    value
+                } else {
+                    short(text).into()
+                }
             }
             Body::Cells(cells) => {
                 let name = |column: usize| self.headers.get(column).filter(|name| !name.is_empty()).cloned();
@@ -228,13 +237,13 @@ fn is_a_note(cells: &StringRecord) -> bool {
     cells.len() == 1 || is_prose(cells)
 }
 
-/// Words in the first cell alone, such as `Printed at 10:42`.
+/// Whether a line has words in its first cell alone, such as `Printed at 10:42`.
 fn is_prose(cells: &StringRecord) -> bool {
     let mut cells = cells.iter().map(cell::clean);
     cells.next().is_some_and(|first| first.contains(' ')) && cells.all(str::is_empty)
 }
 
-fn is_deeper_than(json: &str, most: usize) -> bool {
+fn is_deeper_than(json: &str, max_depth: usize) -> bool {
     let mut depth = 0_usize;
     let mut in_text = false;
     let mut is_escaped = false;
@@ -247,6 +256,6 @@ fn is_deeper_than(json: &str, most: usize) -> bool {
             b']' | b'}' if !in_text => depth = depth.saturating_sub(1),
             _ => {}
         }
-        depth > most
+        depth > max_depth
     })
 }

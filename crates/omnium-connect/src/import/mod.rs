@@ -26,11 +26,13 @@ use self::mapping::{Functions, Mapping};
 
 pub const MAX_PAYLOAD_BYTES: usize = 256 * 1024 * 1024;
 
+/// Takes each row as it is read.
 type Sink<'a> = &'a mut dyn FnMut(ReadRow);
 
+/// The bytes that a source sent, pushed or gave to a pull.
 pub struct Payload<'a> {
     pub bytes: &'a [u8],
-    /// What its name or content type says that it is. The input's own setting comes first.
+    /// The format that the payload's name or content type says. The input's own setting comes first.
     pub format: Option<Format>,
 }
 
@@ -58,8 +60,11 @@ fn read_into(
     sink: &mut dyn FnMut(ReadRow),
 ) -> Result<Remarks, Unreadable> {
     let functions =
-        input.has_mapping().then(|| Functions::new(input, reader.reading.clone(), lookup.clone())).transpose()?;
-    let mapping = functions.as_ref().map(|functions| Mapping::read(input, functions)).transpose()?.flatten();
+        if input.has_mapping() { Some(Functions::new(input, reader.reading.clone(), lookup.clone())?) } else { None };
+    let mapping = match &functions {
+        Some(functions) => Mapping::read(input, functions)?,
+        None => None,
+    };
     let limits = input.limits;
     let wanted = || mapping.as_ref().map_or_else(table::headers, Mapping::columns);
     let rows_at = mapping.as_ref().and_then(Mapping::rows_at);
@@ -81,15 +86,17 @@ fn read_into(
         None => Ok(native(&lines, reader, sink)),
     });
     let mut remarks = read.map_err(|mut unreadable| {
-        unreadable.fault.hint.extend(sheet_warning.iter().map(|warning| format!("; {warning}")));
+        if let Some(warning) = &sheet_warning {
+            unreadable.error.hint += &format!("; {warning}");
+        }
         unreadable
     })?;
     remarks.warnings.extend(sheet_warning);
     Ok(remarks)
 }
 
-/// Hands each row to `sink`, in order. After an error, the rows that it has had are void. `name` is what people call
-/// the payload.
+/// Reads a payload, and hands each row to `sink`, in order. After an error, the rows that `sink` has had are void.
+/// `name` is what people call the payload.
 pub fn read(
     (bytes, format): (&[u8], Option<Format>),
     name: &str,
@@ -102,12 +109,12 @@ pub fn read(
         .map_err(|unreadable| unreadable.in_payload(name))
 }
 
-/// Native rows are not grouped: two with one key are two claims.
+/// Reads lines that are native rows already. They are not grouped: two with one key are two claims.
 fn native(lines: &Lines<'_>, reader: &RowReader, sink: Sink<'_>) -> Remarks {
     for line in lines.iter() {
         let (row, raw) = match line.json() {
-            Ok(value) => (reader.read(&value).map_err(|fault| fault.fault), value),
-            Err(fault) => (Err(fault), line.raw(|| 1)),
+            Ok(value) => (reader.read(&value).map_err(|error| error.fault), value),
+            Err(error) => (Err(error), line.raw(|| 1)),
         };
         sink(ReadRow { line: line.number, raw, mapped: Value::Null, row });
     }

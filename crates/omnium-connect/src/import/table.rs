@@ -1,4 +1,4 @@
-//! A table whose headers are omnium's own names, and so needs no mapping. A line is one side and its result row.
+//! Reads a table whose headers are omnium's own names, and so needs no mapping. A line is one side and its result row.
 
 use omnium_core::base::error::{InputError, nearest};
 use omnium_core::base::text::{quote, snake_case};
@@ -11,8 +11,9 @@ use super::group::{Groups, Picks, shape_of};
 use super::line::{Header, Line, Lines, Unreadable};
 use super::{Sink, cell};
 
-const MEND: &str = "make the lines agree, or if they are two records, give each its own key";
+const CONFLICT_HINT: &str = "make the lines agree, or if they are two records, give each its own key";
 
+/// Gives all the headers that such a table can have, apart from `extra.NAME`.
 pub(super) fn headers() -> Vec<String> {
     let fields = BuiltinField::ALL
         .iter()
@@ -30,16 +31,19 @@ pub(super) fn headers() -> Vec<String> {
 }
 
 enum Column {
+    /// A column with one of omnium's own names.
     Named(String),
+    /// A column that is kept as the extra field of this name.
     Extra(String),
 }
 
+/// Says what each column that has a header means, with its position. An unknown header is an error.
 fn columns(header: &Header) -> Result<Vec<(usize, Column)>, Unreadable> {
     let known = headers();
     let needs_mapping = "a table with headers of its own needs an input with a mapping";
     if header.find("key")?.is_none() {
         let hint = format!("name the column that tells records apart key; {needs_mapping}");
-        return Err(header.fault(InputError::new("the header has no column key", hint)));
+        return Err(header.error(InputError::new("the header has no column key", hint)));
     }
     let column = |(index, name): (usize, &String)| {
         header.find(name)?;
@@ -52,7 +56,7 @@ fn columns(header: &Header) -> Result<Vec<(usize, Column)>, Unreadable> {
                 let guess =
                     nearest(&snake, &known).map(|name| format!("did you mean \"{name}\"? Or ")).unwrap_or_default();
                 let hint = format!("{guess}name it extra.{snake} to keep it as an extra field; {needs_mapping}");
-                Err(header.fault(InputError::new(format!("unknown column {}", quote(name)), hint)))
+                Err(header.error(InputError::new(format!("unknown column {}", quote(name)), hint)))
             }
         }
     };
@@ -75,7 +79,8 @@ pub(super) fn rows(lines: &Lines<'_>, reader: &RowReader, sink: Sink<'_>) -> Res
     let mut above = None;
     for (index, line) in lines.iter().enumerate() {
         let mut cells = cells(&line, &columns);
-        // Merged cells are saved as blanks. The record above must not go in with a competitor missing.
+        // Merged cells are saved as blanks. So a line with only a side rejects the record above, which must not go in
+        // with a competitor missing.
         let only_a_side = cells.contains_key("competitor")
             && cells.keys().all(|name| name != "key" && BuiltinField::parse_of(Kind::Fixture, name).is_none());
         let mut take = |name: &str| cells.shift_remove(name).and_then(|value| value.as_str().map(str::to_owned));
@@ -84,34 +89,41 @@ pub(super) fn rows(lines: &Lines<'_>, reader: &RowReader, sink: Sink<'_>) -> Res
                 groups.add(index, pattern(kind), &key, line.check_width().map(|()| members(kind, cells)));
                 above = Some((kind, key));
             }
-            (Err(fault), _) => groups.reject(index, fault),
+            (Err(error), _) => groups.reject(index, error),
             (_, None) => {
-                let fault = InputError::new("the line has no key", "give the record's key on each of its lines");
-                match above.as_ref().filter(|_| only_a_side && has_more_than_a_key) {
-                    Some((kind, key)) => groups.add(index, pattern(*kind), key, Err(fault)),
-                    None => groups.reject(index, fault),
+                let error = InputError::new("the line has no key", "give the record's key on each of its lines");
+                match &above {
+                    Some((kind, key)) if only_a_side && has_more_than_a_key => {
+                        groups.add(index, pattern(*kind), key, Err(error))
+                    }
+                    _ => groups.reject(index, error),
                 }
             }
         }
     }
-    groups.finish(reader, MEND, sink);
+    groups.finish(reader, CONFLICT_HINT, sink);
     Ok(())
 }
 
-/// The cells that are not empty, by name.
+/// Gives the cells that are not empty, by name.
 fn cells(line: &Line<'_>, columns: &[(usize, Column)]) -> Map<String, Value> {
     let mut cells = Map::new();
-    for (column, text) in
-        columns.iter().map(|(index, column)| (column, line.cell(*index))).filter(|(_, text)| !text.is_empty())
-    {
+    for (index, column) in columns {
+        let text = line.cell(*index);
+        if text.is_empty() {
+            continue;
+        }
         match column {
             Column::Extra(name) => cells.entry("extra").or_insert(Value::Null)[name] = text.into(),
-            Column::Named(name) => drop(cells.insert(name.clone(), value(name, text))),
+            Column::Named(name) => {
+                cells.insert(name.clone(), value(name, text));
+            }
         }
     }
     cells
 }
 
+/// Reads a cell as a list or as JSON if its column's shape asks for that, and else as text.
 fn value(name: &str, text: &str) -> Value {
     match shape_of(Kind::Fixture, name).or_else(|| RESULT_ROW.member(name)).or_else(|| SIDE.member(name)) {
         Some(Shape::Members | Shape::Texts | Shape::Awards) => cell::list(text),
@@ -120,6 +132,7 @@ fn value(name: &str, text: &str) -> Value {
     }
 }
 
+/// Turns a line's cells into the members of a native row, by moving those about a competitor or a tally inside it.
 fn members(kind: Kind, mut cells: Map<String, Value>) -> Map<String, Value> {
     let is_medal = cells.contains_key("medal");
     let competitor = cells.get("competitor").cloned();
@@ -133,7 +146,9 @@ fn members(kind: Kind, mut cells: Map<String, Value>) -> Map<String, Value> {
         Kind::Fixture => {
             let side = take(&side);
             let mut result = take(&RESULT_ROW.member_names());
-            result.extend(competitor.map(|competitor| ("competitor".to_owned(), competitor)));
+            if let Some(competitor) = competitor {
+                result.insert("competitor".to_owned(), competitor);
+            }
             vec![("sides", json!([side])), ("result", json!([result]))]
         }
         Kind::Event if is_medal => vec![("medals", json!([take(&[who.as_slice(), &["medal"]].concat())]))],

@@ -1,4 +1,4 @@
-//! A file's text, which cannot grow past its limit, and a value's form as text.
+//! The buffer that holds a file's text and cannot grow past its limit, and the way that a value is written as text.
 
 use std::borrow::Cow;
 use std::io;
@@ -10,7 +10,8 @@ use serde_json::Value;
 const MAX_BYTES: usize = 64 << 20;
 pub(super) const SPLIT_HINT: &str = "split the file with a slot such as {day} in its name, or put less in it";
 
-/// What would pass the limit is dropped, and `finish` fails, so that no writer has to check.
+/// A file's text as it is written. What would pass the limit is dropped, and `finish` fails, so that no writer has to
+/// check.
 #[derive(Default)]
 pub(super) struct Body {
     bytes: Vec<u8>,
@@ -25,6 +26,7 @@ impl Body {
         }
     }
 
+    /// Gives the text, or fails if it passed the limit. `feed` is the feed's place in the settings, for the error.
     pub fn finish(self, feed: &KeyPath) -> Result<String, InputError> {
         if self.is_too_large {
             return Err(InputError::new(
@@ -32,7 +34,7 @@ impl Body {
                 SPLIT_HINT,
             ));
         }
-        let text = String::from_utf8(self.bytes).map_err(unwritable)?;
+        let text = String::from_utf8(self.bytes).map_err(serializer_error)?;
         // PostgreSQL cannot store a NUL.
         Ok(if text.contains('\0') { text.replace('\0', "\u{fffd}") } else { text })
     }
@@ -49,12 +51,12 @@ impl io::Write for Body {
     }
 }
 
-/// For the errors of a serializer, which writing text to memory does not cause.
-pub(super) fn unwritable(error: impl std::fmt::Display) -> InputError {
+/// Wraps the error of a serializer. Writing text to memory causes none, so such an error is a bug.
+pub(super) fn serializer_error(error: impl std::fmt::Display) -> InputError {
     InputError::new(format!("the file cannot be written: {error}"), "report this as a fault in omnium")
 }
 
-/// A list is `a; b`, as in the tables that omnium reads, and a table is JSON.
+/// Writes a value as text. A list is `a; b`, as in the tables that omnium reads, and a table is JSON.
 pub(super) fn text_of(value: &Value) -> Cow<'_, str> {
     match value {
         Value::Null => "".into(),
@@ -66,7 +68,7 @@ pub(super) fn text_of(value: &Value) -> Cow<'_, str> {
     }
 }
 
-/// The items of a list, and none of anything else.
+/// Gives the items of a list, and no items for any other value.
 pub(super) fn list(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }

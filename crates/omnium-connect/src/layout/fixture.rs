@@ -8,15 +8,15 @@ use serde_json::Value;
 
 use super::body::list;
 
-/// XML Schema allows no larger offset.
+/// The largest offset that is written. XML Schema allows no larger one.
 const MAX_OFFSET_SECONDS: i32 = 14 * 3600;
 
 pub(super) fn time(value: &Value) -> Option<Timestamp> {
     value.as_str()?.parse().ok()
 }
 
-/// Writes `start` and `end` with the zone's offset.
-pub(super) fn move_times(fixture: &mut Value, zone: &TimeZone) {
+/// Rewrites `start` and `end` with the zone's offset.
+pub(super) fn localise_times(fixture: &mut Value, zone: &TimeZone) {
     for name in ["start", "end"] {
         let Some(time) = time(&fixture[name]) else { continue };
         let offset = zone.to_offset(time);
@@ -27,20 +27,20 @@ pub(super) fn move_times(fixture: &mut Value, zone: &TimeZone) {
     }
 }
 
-/// The value of a name that is worked out, and is no plain field.
-pub(super) fn worked_out(fixture: &Value, name: &str) -> Option<Value> {
+/// Gives the value of a name that is computed from a fixture's fields, or `None` if the name is a plain field.
+pub(super) fn computed_value(fixture: &Value, name: &str) -> Option<Value> {
     Some(match name {
         "competitors" => competitors(fixture).into(),
-        "home" => match_of(fixture).map(|[home, _]| home).unwrap_or_default(),
-        "away" => match_of(fixture).map(|[_, away]| away).unwrap_or_default(),
+        "home" => home_and_away(fixture).map(|[home, _]| home).unwrap_or_default(),
+        "away" => home_and_away(fixture).map(|[_, away]| away).unwrap_or_default(),
         "title" => title(fixture).into(),
         "day" if fixture["day"].is_null() => fixture["start"].as_str()?.split('T').next().into(),
         _ => return None,
     })
 }
 
-/// Each side with its result row, either of which can be `Null`. A match is in the order of its sides, and a field in
-/// that of its result.
+/// Pairs each side with its result row. Either can be `Null`. A match of two is in the order of its sides, and a larger
+/// field in that of its result.
 pub(super) fn pairs(fixture: &Value) -> Vec<(&Value, &Value)> {
     let sides = list(&fixture["sides"]);
     let result = list(&fixture["result"]);
@@ -58,6 +58,7 @@ pub(super) fn pairs(fixture: &Value) -> Vec<(&Value, &Value)> {
     pairs.into_iter().map(|(first, second)| if is_match { (first, second) } else { (second, first) }).collect()
 }
 
+/// Gives one object for each competitor, with the members of both its side and its result row.
 pub(super) fn competitors(fixture: &Value) -> Vec<Value> {
     let join = |(side, row): (&Value, &Value)| {
         let members = [side, row].into_iter().filter_map(Value::as_object).flatten();
@@ -70,8 +71,8 @@ pub(super) fn competitors(fixture: &Value) -> Vec<Value> {
     pairs(fixture).into_iter().map(join).collect()
 }
 
-/// Home and away, if there are just two.
-pub(super) fn match_of(fixture: &Value) -> Option<[Value; 2]> {
+/// Gives the home and the away competitor, if there are just two.
+pub(super) fn home_and_away(fixture: &Value) -> Option<[Value; 2]> {
     if ["sides", "result"].iter().any(|rows| list(&fixture[rows]).len() > 2) {
         return None;
     }
@@ -84,7 +85,7 @@ pub(super) fn name_of(competitor: &Value) -> &str {
     competitor["name"].as_str().or(competitor["competitor"].as_str()).unwrap_or_default()
 }
 
-/// `Hockey, Women, Final: Alderland v Brevia`.
+/// Gives a fixture's full title, such as `Hockey, Women, Final: Alderland v Brevia`.
 fn title(fixture: &Value) -> String {
     let sport = fixture["sport"].as_str().map(|code| {
         let (first, rest) = code.split_at_checked(1).unwrap_or_default();
@@ -94,13 +95,13 @@ fn title(fixture: &Value) -> String {
     let mut parts: Vec<&str> = Vec::new();
     for part in [sport.as_deref()].into_iter().chain(named).flatten() {
         // Sources often repeat the event and the stage in a fixture's name.
-        let holds = |whole: &str, part: &str| format!(" {whole} ").contains(&format!(" {part} "));
-        parts.retain(|earlier| !holds(part, earlier));
-        if !parts.iter().any(|earlier| holds(earlier, part)) {
+        let contains_words = |whole: &str, part: &str| format!(" {whole} ").contains(&format!(" {part} "));
+        parts.retain(|earlier| !contains_words(part, earlier));
+        if !parts.iter().any(|earlier| contains_words(earlier, part)) {
             parts.push(part);
         }
     }
-    let sides = match_of(fixture).map(|[home, away]| format!("{} v {}", name_of(&home), name_of(&away)));
+    let sides = home_and_away(fixture).map(|[home, away]| format!("{} v {}", name_of(&home), name_of(&away)));
     match (parts.join(", "), sides) {
         (place, Some(sides)) if place.is_empty() => sides,
         (place, Some(sides)) if !place.contains(&sides) => format!("{place}: {sides}"),

@@ -1,5 +1,5 @@
-//! A client's own feed. Its layout makes values of the items, and its format writes them, so that no text of a record
-//! can become markup.
+//! Writes the files of a client's custom feed. The feed's layout makes values of the items, and its format writes
+//! those, so that no text of a record can become markup.
 
 mod body;
 mod fill;
@@ -23,12 +23,14 @@ use self::format::Writer;
 use self::read::Reader;
 use self::template::Expression;
 
-/// What every format takes.
+/// The keys of `[[feed]]` that every format takes.
 const KEYS: &[&str] = &["where", "let", "codes"];
 
+/// A custom feed's settings, compiled.
 struct Layout<'a> {
     filters: Filters,
     lets: Vec<Expression<'a>>,
+    /// The feed's `where`.
     filter: Option<Expression<'a>>,
     writer: Box<dyn Writer + 'a>,
 }
@@ -39,7 +41,7 @@ impl<'a> Layout<'a> {
         let format = format::of(feed)?;
         let filters = Filters::read(&top, zone)?;
         let mut reader = Reader::new(feed, &filters);
-        let lets = top.maybe("let", |node| reader.lets(node))?.unwrap_or_default();
+        let lets = top.maybe("let", |node| reader.read_lets(node))?.unwrap_or_default();
         let filter = top.maybe("where", |node| reader.expression(node))?;
         let writer = (format.read)(feed, &mut reader)?;
         Ok(Self { filters, lets, filter, writer })
@@ -51,13 +53,16 @@ pub fn check(feed: &Feed) -> Result<(), SettingsError> {
     Layout::read(feed, &TimeZone::UTC).map(drop)
 }
 
+/// Writes one file of a custom feed.
 pub fn render(mut contents: Contents<'_>) -> Result<Rendered, InputError> {
     let feed = contents.feed;
     let settings = contents.settings;
     let zone = feed.timezone.as_ref().unwrap_or(&settings.timezone);
     let layout = Layout::read(feed, zone)?;
     if feed.items == Items::Fixtures {
-        contents.items.iter_mut().for_each(|item| fixture::move_times(item, zone));
+        for item in &mut contents.items {
+            fixture::localise_times(item, zone);
+        }
     }
     let mut filler = Filler::new(&layout.filters, &layout.lets, &contents);
     if let Some(filter) = &layout.filter {
@@ -70,6 +75,7 @@ pub fn render(mut contents: Contents<'_>) -> Result<Rendered, InputError> {
     Ok(Rendered { body: body.finish(&feed.place)?, is_empty: count == 0 })
 }
 
+/// Keeps the items of `list` whose flag in `kept` is set.
 fn retain<T>(list: &mut Vec<T>, kept: &[bool]) {
     let mut kept = kept.iter();
     list.retain(|_| kept.next() == Some(&true));

@@ -9,58 +9,62 @@ use serde_json::Value;
 
 use super::filters::Filters;
 use super::names;
-use super::names::{Holds, Names, Row};
+use super::names::{Names, Row, ValueType};
 use super::template::{Expression, Form, Member, Name, Table, Template};
 use crate::expression;
 use crate::expression::is_name;
 
 const SYNTAX_HINT: &str = "text in a layout is an expression: a field is \"venue\", and fixed text is \"'Pitch 1'\"";
 
+/// Compiles a feed's templates, and keeps track of the names that are in scope.
 pub(super) struct Reader<'a, 'f> {
     feed: &'a Feed,
     filters: &'f Filters,
-    given: Names,
-    lets: Vec<(&'a str, Holds)>,
-    items: Vec<(&'a str, Holds)>,
+    /// The names that omnium gives.
+    built_ins: Names,
+    lets: Vec<(&'a str, ValueType)>,
+    /// The item's name of each `each` that is open, outermost first.
+    items: Vec<(&'a str, ValueType)>,
 }
 
 impl<'a, 'f> Reader<'a, 'f> {
     pub fn new(feed: &'a Feed, filters: &'f Filters) -> Self {
-        Self { feed, filters, given: names::of_item(feed.items), lets: Vec::new(), items: Vec::new() }
+        Self { feed, filters, built_ins: names::of_item(feed.items), lets: Vec::new(), items: Vec::new() }
     }
 
-    pub fn lets(&mut self, node: &Node<'a>) -> Result<Vec<Expression<'a>>, SettingsError> {
+    pub fn read_lets(&mut self, node: &Node<'a>) -> Result<Vec<Expression<'a>>, SettingsError> {
         let mut lets = Vec::new();
-        for (name, value) in expression::lets(node)? {
-            let (expression, holds) = self.compile(&value, value.text()?)?;
+        for (name, value) in expression::read_lets(node)? {
+            let (expression, value_type) = self.compile(&value, value.text()?)?;
             lets.push(expression);
-            self.lets.push((name, holds));
+            self.lets.push((name, value_type));
         }
         Ok(lets)
     }
 
-    /// The feed's `layout`: what each item becomes.
+    /// Reads the feed's `layout`, which says what each item becomes.
     pub fn layout(&mut self) -> Result<Option<Template<'a>>, SettingsError> {
         self.feed.node().maybe("layout", |node| self.template(node))
     }
 
-    /// The feed's `document`: what stands around the items.
+    /// Reads the feed's `document`, which says what stands around the items.
     pub fn document(&self) -> Result<Option<Template<'a>>, SettingsError> {
-        let mut reader = Self { given: names::of_document(), ..Self::new(self.feed, self.filters) };
+        let mut reader = Self { built_ins: names::of_document(), ..Self::new(self.feed, self.filters) };
         self.feed.node().maybe("document", |node| reader.template(node))
     }
 
-    /// A format's own layout, whose names no `let` can hide.
+    /// Reads a format's default layout, whose names no `let` can hide.
     pub fn built_in(&self, layout: &'a Value) -> Result<Table<'a>, SettingsError> {
         Self::new(self.feed, self.filters).table(&Node { value: layout, place: self.feed.place.clone() })
     }
 
     pub fn table(&mut self, node: &Node<'a>) -> Result<Table<'a>, SettingsError> {
         let depth = self.items.len();
-        let each = node.maybe("each", |node| self.each(node))?;
+        let each = node.maybe("each", |node| self.read_each(node))?;
         let filter = node.maybe("where", |node| self.expression(node))?;
         let mut members: Vec<Member<'a>> = Vec::new();
         for (key, value) in node.entries()?.into_iter().filter(|(key, _)| !["each", "where"].contains(key)) {
+            // A backslash lets a member be named `each` or `where`.
             let name = if matches!(key, "\\each" | "\\where") { &key[1..] } else { key };
             members.push(Member { name, template: self.template(&value)?, place: value.place });
         }
@@ -71,13 +75,14 @@ impl<'a, 'f> Reader<'a, 'f> {
         Ok(Table { place: node.place.clone(), each, filter, members })
     }
 
-    fn each(&mut self, node: &Node<'a>) -> Result<Expression<'a>, SettingsError> {
-        let (name, text) = expression::each(node, "row in competitors")?;
-        let (list, holds) = self.compile(node, text)?;
-        let item = match holds {
-            Holds::List(row) => Holds::One(row),
-            Holds::Anything => Holds::Anything,
-            Holds::Plain | Holds::One(_) => {
+    /// Reads an `each`, and brings its item's name into scope.
+    fn read_each(&mut self, node: &Node<'a>) -> Result<Expression<'a>, SettingsError> {
+        let (name, text) = expression::read_each(node, "row in competitors")?;
+        let (list, value_type) = self.compile(node, text)?;
+        let item = match value_type {
+            ValueType::List(row) => ValueType::One(row),
+            ValueType::Anything => ValueType::Anything,
+            ValueType::Plain | ValueType::One(_) => {
                 let hint = "name a list, such as competitors, result or members";
                 return Err(node.wrong(format!("{} is not a list", quote(text)), hint));
             }
@@ -101,22 +106,24 @@ impl<'a, 'f> Reader<'a, 'f> {
         Ok(self.compile(node, node.text()?)?.0)
     }
 
-    fn compile(&self, node: &Node<'_>, text: &'a str) -> Result<(Expression<'a>, Holds), SettingsError> {
+    /// Compiles and checks an expression, and gives the type of its value too.
+    fn compile(&self, node: &Node<'_>, text: &'a str) -> Result<(Expression<'a>, ValueType), SettingsError> {
         expression::check_length(node, text)?;
         let text = text.trim();
         let instructions = expression::compile(text).map_err(|error| {
             node.wrong(format!("the expression cannot be read: {}", expression::describe(&error)), SYNTAX_HINT)
         })?;
         let steps: Vec<&Instruction<'a>> = (0..).map_while(|index| instructions.get(index)).collect();
-        self.filters.check(&steps).map_err(|fault| node.error(fault))?;
+        self.filters.check(&steps).map_err(|error| node.error(error))?;
         let mut names = Vec::new();
-        let mut whole = Holds::Anything;
+        let mut whole_type = ValueType::Anything;
         for (index, step) in steps.iter().enumerate() {
             let Instruction::Lookup(word) = step else { continue };
-            let (name, holds) = self.name(word).map_err(|fault| node.error(fault))?;
-            let (holds, rest) = self.follow(word, holds, &steps[index + 1..]).map_err(|fault| node.error(fault))?;
+            let (name, value_type) = self.name(word).map_err(|error| node.error(error))?;
+            let (value_type, rest) =
+                self.follow(word, value_type, &steps[index + 1..]).map_err(|error| node.error(error))?;
             if index == 0 && rest == 0 {
-                whole = holds;
+                whole_type = value_type;
             }
             if !names.contains(&(*word, name)) {
                 names.push((*word, name));
@@ -124,74 +131,80 @@ impl<'a, 'f> Reader<'a, 'f> {
         }
         let form = match names[..] {
             [(_, name)] if text.split('.').all(is_name) => Form::Path(name, text.split('.').skip(1).collect()),
-            _ => Form::Worked(Box::new(instructions), names),
+            _ => Form::Compiled(Box::new(instructions), names),
         };
-        Ok((Expression { place: node.place.clone(), form }, whole))
+        Ok((Expression { place: node.place.clone(), form }, whole_type))
     }
 
-    fn name(&self, word: &str) -> Result<(Name, Holds), InputError> {
-        let find = |names: &[(&str, Holds)]| names.iter().rposition(|(name, _)| *name == word);
+    /// Resolves a name: first as the item of an `each`, then as a `let`, and then as a name that omnium gives.
+    fn name(&self, word: &str) -> Result<(Name, ValueType), InputError> {
+        let find = |names: &[(&str, ValueType)]| names.iter().rposition(|(name, _)| *name == word);
         if let Some(depth) = find(&self.items) {
             return Ok((Name::Item(depth), self.items[depth].1));
         }
         if let Some(index) = find(&self.lets) {
             return Ok((Name::Let(index), self.lets[index].1));
         }
-        if let Some(index) = find(&self.given) {
-            return Ok((Name::Given(self.given[index].0), self.given[index].1));
+        if let Some(index) = find(&self.built_ins) {
+            return Ok((Name::BuiltIn(self.built_ins[index].0), self.built_ins[index].1));
         }
         if word == "loop" && !self.items.is_empty() {
-            return Ok((Name::Loop, Holds::One(Row::Loop)));
+            return Ok((Name::Loop, ValueType::One(Row::Loop)));
         }
-        let has_it = |holds: &Holds| matches!(holds, Holds::One(row) if find(&row.members()).is_some());
-        let known: Vec<&str> = self.items.iter().chain(&self.lets).chain(&self.given).map(|(name, _)| *name).collect();
-        let mut fault = InputError::unknown("name", word, &known);
-        match self.items.iter().rfind(|(_, holds)| has_it(holds)) {
-            Some((item, _)) => fault.hint = format!("did you mean \"{item}.{word}\"?"),
-            None => fault.hint += &format!(" (fixed text is written \"'{word}'\")"),
+        let has_it =
+            |value_type: &ValueType| matches!(value_type, ValueType::One(row) if find(&row.members()).is_some());
+        let known: Vec<&str> =
+            self.items.iter().chain(&self.lets).chain(&self.built_ins).map(|(name, _)| *name).collect();
+        let mut error = InputError::unknown("name", word, &known);
+        match self.items.iter().rfind(|(_, value_type)| has_it(value_type)) {
+            Some((item, _)) => error.hint = format!("did you mean \"{item}.{word}\"?"),
+            None => error.hint += &format!(" (fixed text is written \"'{word}'\")"),
         }
-        Err(fault)
+        Err(error)
     }
 
-    /// Checks the members that are read from a name. Gives what the last one holds, and how many steps come after it.
+    /// Checks the members that are read from a name. Gives the type of the last one, and how many steps come after it.
     fn follow(
         &self,
         word: &str,
-        mut holds: Holds,
+        mut value_type: ValueType,
         mut steps: &[&Instruction<'_>],
-    ) -> Result<(Holds, usize), InputError> {
+    ) -> Result<(ValueType, usize), InputError> {
         use Instruction::{ApplyFilter, GetAttr, GetItem, LoadConst, Slice};
         let mut path = word.to_owned();
         loop {
-            (holds, steps) = match (holds, steps) {
-                (Holds::One(row), [GetAttr(member), rest @ ..]) => {
-                    let holds = self.member(row, member).map_err(|fault| fault.about(&path))?;
+            (value_type, steps) = match (value_type, steps) {
+                (ValueType::One(row), [GetAttr(member), rest @ ..]) => {
+                    let value_type = self.member(row, member).map_err(|error| error.about(&path))?;
                     path = format!("{path}.{member}");
-                    (holds, rest)
+                    (value_type, rest)
                 }
-                (Holds::List(_), [GetAttr(member), ..]) => {
+                (ValueType::List(_), [GetAttr(member), ..]) => {
                     let hint = format!("write {path}[0].{member} for the first, or go through them with each");
                     return Err(InputError::new(format!("{path} is a list, which has no {member}"), hint));
                 }
-                (Holds::Plain, [GetAttr(member), ..]) => {
+                (ValueType::Plain, [GetAttr(member), ..]) => {
                     let hint = "names are joined in beside ids, as event_name and org_name";
                     return Err(InputError::new(format!("{path} is a single value, which has no {member}"), hint));
                 }
                 (
-                    Holds::List(row),
+                    ValueType::List(row),
                     [LoadConst(_), GetItem, rest @ ..] | [ApplyFilter("first" | "last", ..), rest @ ..],
-                ) => (Holds::One(row), rest),
-                (Holds::List(_), [LoadConst(_), LoadConst(_), LoadConst(_), Slice, rest @ ..]) => (holds, rest),
-                _ => return Ok((holds, steps.len())),
+                ) => (ValueType::One(row), rest),
+                (ValueType::List(_), [LoadConst(_), LoadConst(_), LoadConst(_), Slice, rest @ ..]) => {
+                    (value_type, rest)
+                }
+                _ => return Ok((value_type, steps.len())),
             };
         }
     }
 
-    fn member(&self, row: Row, name: &str) -> Result<Holds, InputError> {
+    /// Gives the type of a row's member. Beside its `name`, `file` has only the slots that the feed's file name has.
+    fn member(&self, row: Row, name: &str) -> Result<ValueType, InputError> {
         let pattern = self.feed.file();
         let mut members = row.members();
         members.retain(|(slot, _)| row != Row::File || *slot == "name" || pattern.contains(&format!("{{{slot}")));
-        let found = members.iter().find(|(member, _)| *member == name).map(|(_, holds)| *holds);
+        let found = members.iter().find(|(member, _)| *member == name).map(|(_, value_type)| *value_type);
         found.ok_or_else(|| {
             InputError::unknown("name", name, &members.iter().map(|(name, _)| *name).collect::<Vec<_>>())
         })

@@ -5,6 +5,7 @@ use omnium_core::base::document::KeyPath;
 use serde_json::Value;
 
 pub(super) enum Template<'a> {
+    /// A number or a flag, which is copied as it is.
     Fixed(&'a Value),
     Expression(Expression<'a>),
     List(Vec<Self>),
@@ -15,6 +16,7 @@ pub(super) struct Table<'a> {
     pub place: KeyPath,
     /// The table is filled once for each item of this list.
     pub each: Option<Expression<'a>>,
+    /// The table's `where`.
     pub filter: Option<Expression<'a>>,
     pub members: Vec<Member<'a>>,
 }
@@ -30,26 +32,30 @@ pub(super) struct Expression<'a> {
     pub form: Form<'a>,
 }
 
+/// How an expression is evaluated.
 pub(super) enum Form<'a> {
-    /// `venue` or `row.stats.wind`. It is looked up, which is quick and keeps a number as it was written.
+    /// A bare path, such as `venue` or `row.stats.wind`. It is looked up, which is quick and keeps a number as it was
+    /// written.
     Path(Name, Vec<&'a str>),
-    Worked(Box<Instructions<'a>>, Vec<(&'a str, Name)>),
+    /// Any other expression, as minijinja's instructions, with the names that it reads.
+    Compiled(Box<Instructions<'a>>, Vec<(&'a str, Name)>),
 }
 
 /// What a name in an expression stands for.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Name {
-    /// One that omnium gives.
-    Given(&'static str),
+    /// A name that omnium gives.
+    BuiltIn(&'static str),
+    /// A `let`, by its position.
     Let(usize),
     /// The item of an `each`, counted from the outermost.
     Item(usize),
-    /// `loop.index`, of the innermost `each`.
+    /// `loop`, whose `index` counts the items of the innermost `each`.
     Loop,
 }
 
 impl<'a> Template<'a> {
-    /// The members of its tables, at any depth.
+    /// Gives the members of the template's tables, at any depth.
     pub fn members(&self) -> Vec<&Member<'a>> {
         match self {
             Self::Fixed(_) | Self::Expression(_) => Vec::new(),

@@ -8,39 +8,44 @@ use omnium_core::base::error::InputError;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 
-const MAX_BYTES: u64 = 64 * 1024;
+const MAX_FILE_BYTES: u64 = 64 * 1024;
 const MASK: &str = "[secret]";
-/// Anything shorter could be a score or a code, and masking it would change the results.
+/// The shortest secret that is masked in a payload. Anything shorter could be a score or a code, and masking it would
+/// change the results.
 const MIN_BYTES_IN_DATA: usize = 8;
+/// A URL's query parameter counts as a secret if its name holds one of these words.
 const SECRET_WORDS: &[&str] = &["key", "token", "secret", "password", "sig"];
 
-/// All that has a meaning in a URL.
+/// The characters to percent-encode: all that can have a meaning in a URL.
 pub(crate) const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
-/// `place` is `env:NAME` or `file:PATH`. It is read on each use, so a file's secret can change while omnium runs.
+/// Reads the secret at `place`, which is `env:NAME` or `file:PATH`. Nothing is cached, so a file's secret can change
+/// while omnium runs.
 pub(crate) fn read(place: &str) -> Result<String, InputError> {
     let (found, hint) = match place.strip_prefix("file:") {
         Some(path) => (from_file(path), "put it in that file, where omnium can read it"),
-        // The error for a value that is not Unicode would repeat it.
+        // The standard error for a value that is not Unicode would repeat the value, so it is not shown.
         None => (
             std::env::var(place.trim_start_matches("env:")).map_err(|_| "it is not set".to_owned()),
             "set it in the environment that omnium starts in, and start it again; a file:PATH needs no restart",
         ),
     };
-    let found = found.and_then(|text| if text.trim().is_empty() { Err("it is empty".to_owned()) } else { Ok(text) });
-    found
-        .map(|text| text.trim().to_owned())
-        .map_err(|why| InputError::new(format!("cannot read the secret {place}: {why}"), hint))
+    let cannot_read = |why: &str| InputError::new(format!("cannot read the secret {place}: {why}"), hint);
+    let text = found.map_err(|why| cannot_read(&why))?;
+    if text.trim().is_empty() {
+        return Err(cannot_read("it is empty"));
+    }
+    Ok(text.trim().to_owned())
 }
 
 fn from_file(path: &str) -> Result<String, String> {
-    let about = fs::metadata(path).map_err(|error| error.to_string())?;
-    if !about.is_file() || about.len() > MAX_BYTES {
+    let metadata = fs::metadata(path).map_err(|error| error.to_string())?;
+    if !metadata.is_file() || metadata.len() > MAX_FILE_BYTES {
         return Err("it is not a file of at most 64 KiB".to_owned());
     }
     let mut text = String::new();
     File::open(path)
-        .and_then(|file| file.take(MAX_BYTES).read_to_string(&mut text))
+        .and_then(|file| file.take(MAX_FILE_BYTES).read_to_string(&mut text))
         .map_err(|error| error.to_string())?;
     Ok(text)
 }
@@ -50,21 +55,22 @@ fn from_file(path: &str) -> Result<String, String> {
 pub(crate) struct Secrets(Vec<String>);
 
 impl Secrets {
+    /// Reads the secret at `place`, and remembers it so that it can be masked.
     pub fn read(&mut self, place: &str) -> Result<String, InputError> {
         let secret = read(place)?;
-        let mut pieces = vec![secret.clone()];
-        // The lines of a key, and the token of "Bearer TOKEN".
-        pieces.extend(secret.split_whitespace().filter(|word| word.len() >= MIN_BYTES_IN_DATA).map(str::to_owned));
+        let mut parts = vec![secret.clone()];
+        // Long words are masked by themselves too, such as the lines of a key, and the token of "Bearer TOKEN".
+        parts.extend(secret.split_whitespace().filter(|word| word.len() >= MIN_BYTES_IN_DATA).map(str::to_owned));
         if let Ok(url) = reqwest::Url::parse(&secret) {
             let is_secret = |name: &str| SECRET_WORDS.iter().any(|word| name.to_ascii_lowercase().contains(word));
-            pieces.extend(url.query_pairs().filter(|(name, _)| is_secret(name)).map(|(_, value)| value.into_owned()));
-            pieces.extend(url.password().map(str::to_owned));
+            parts.extend(url.query_pairs().filter(|(name, _)| is_secret(name)).map(|(_, value)| value.into_owned()));
+            parts.extend(url.password().map(str::to_owned));
         }
-        for piece in pieces.into_iter().filter(|piece| !piece.is_empty()) {
-            let quoted = Value::from(piece.as_str()).to_string();
+        for part in parts.into_iter().filter(|part| !part.is_empty()) {
+            let quoted = Value::from(part.as_str()).to_string();
             let in_json = quoted[1..quoted.len() - 1].to_owned();
-            let in_url = utf8_percent_encode(&piece, RESERVED).to_string();
-            self.0.extend([in_json.replace('/', "\\/"), in_json, in_url, piece]);
+            let in_url = utf8_percent_encode(&part, RESERVED).to_string();
+            self.0.extend([in_json.replace('/', "\\/"), in_json, in_url, part]);
         }
         self.0.sort_by(|a, b| b.len().cmp(&a.len()).then_with(|| a.cmp(b)));
         self.0.dedup();
@@ -79,7 +85,8 @@ impl Secrets {
         self.0.iter().fold(text.to_owned(), |text, form| text.replace(form, MASK))
     }
 
-    /// Some servers repeat a request's key in their answer, and rows are stored as they came.
+    /// Masks the secrets in a payload. Some servers repeat a request's key in their answer, and rows are stored as they
+    /// came.
     pub fn mask_data(&self, mut bytes: Vec<u8>) -> Vec<u8> {
         for form in self.0.iter().filter(|form| form.len() >= MIN_BYTES_IN_DATA) {
             if bytes.utf8_chunks().any(|chunk| chunk.valid().contains(form)) {

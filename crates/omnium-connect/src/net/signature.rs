@@ -10,34 +10,39 @@ use super::secret;
 
 const MIN_KEY_BYTES: usize = 16;
 
+/// A key that signs and verifies messages with HMAC-SHA256.
 pub struct Key(hmac::Key);
 
 impl Key {
+    /// Reads the key from the secret at `place`, which holds it in base64, perhaps after `whsec_`.
     pub(crate) fn read(place: &str) -> Result<Self, InputError> {
         let secret = secret::read(place)?;
-        let key = STANDARD_NO_PAD.decode(secret.trim_start_matches("whsec_").trim_end_matches('=')).ok();
-        let key = key.filter(|key| key.len() >= MIN_KEY_BYTES).map(|key| hmac::Key::new(hmac::HMAC_SHA256, &key));
-        key.map(Self).ok_or_else(|| {
-            let cause = format!("the secret {place} is not the base64 of 16 bytes or more");
-            InputError::new(cause, "make one with: echo whsec_$(openssl rand -base64 32)")
-        })
+        match STANDARD_NO_PAD.decode(secret.trim_start_matches("whsec_").trim_end_matches('=')) {
+            Ok(key) if key.len() >= MIN_KEY_BYTES => Ok(Self(hmac::Key::new(hmac::HMAC_SHA256, &key))),
+            _ => {
+                let cause = format!("the secret {place} is not the base64 of 16 bytes or more");
+                Err(InputError::new(cause, "make one with: echo whsec_$(openssl rand -base64 32)"))
+            }
+        }
     }
 
-    fn over(&self, id: &str, timestamp: &str, body: &[u8]) -> hmac::Tag {
+    fn mac(&self, id: &str, timestamp: &str, body: &[u8]) -> hmac::Tag {
         let mut signer = hmac::Context::with_key(&self.0);
         signer.update(format!("{id}.{timestamp}.").as_bytes());
         signer.update(body);
         signer.sign()
     }
 
+    /// Gives the value of a message's `webhook-signature` header.
     pub(crate) fn sign(&self, id: &str, timestamp: &str, body: &[u8]) -> String {
-        format!("v1,{}", STANDARD.encode(self.over(id, timestamp, body)))
+        format!("v1,{}", STANDARD.encode(self.mac(id, timestamp, body)))
     }
 
-    /// Any one of the signatures will do, so that a sender can change keys.
+    /// Whether a `webhook-signature` header holds this key's signature. Any one of its signatures will do, so that a
+    /// sender can change keys.
     pub(crate) fn verifies(&self, id: &str, timestamp: &str, body: &[u8], signatures: &str) -> bool {
-        let signed = self.over(id, timestamp, body);
+        let expected = self.mac(id, timestamp, body);
         let mut signatures = signatures.split(' ').filter_map(|one| STANDARD.decode(one.strip_prefix("v1,")?).ok());
-        signatures.any(|signature| signed.as_ref().ct_eq(&signature).into())
+        signatures.any(|signature| expected.as_ref().ct_eq(&signature).into())
     }
 }

@@ -1,4 +1,4 @@
-//! Whom a TLS client trusts: the system's authorities, or those of one file.
+//! Sets up TLS clients, which trust the system's authorities, the certificates of one file, or anyone.
 
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
@@ -20,25 +20,26 @@ pub(crate) fn provider() -> CryptoProvider {
     rustls::crypto::ring::default_provider()
 }
 
-/// Each has its own store of sessions, since an FTPS server may demand that a data connection resumes the session of
-/// its own control connection.
+/// Makes a connector that trusts `ca_file`, or the system's authorities without one. Each connector has its own store
+/// of sessions, since an FTPS server may demand that a data connection resumes the session of its own control
+/// connection.
 pub(crate) fn connector(ca_file: Option<&Path>) -> Result<TlsConnector, InputError> {
     Ok(Arc::new(client(&TlsTrust::Named(ca_file.map(Path::to_owned)), "ca_file")?).into())
 }
 
-/// `setting` is what people call the file.
+/// Makes the configuration of a TLS client. `setting` is what errors call the file of certificates.
 pub fn client(trust: &TlsTrust, setting: &str) -> Result<ClientConfig, InputError> {
-    let listed = |path: &Path, minds_name| {
-        Verifier::read(path, minds_name).map(Arc::new).map_err(|why| {
+    let file_verifier = |path: &Path, checks_host_name| {
+        Verifier::read(path, checks_host_name).map(Arc::new).map_err(|why| {
             let cause = format!("cannot read the {setting} {}: {why}", path.display());
             InputError::new(cause, "name a file of PEM certificates that omnium can read")
         })
     };
     let verifier: Arc<dyn ServerCertVerifier> = match trust {
         TlsTrust::Anyone => Arc::new(Verifier::default()),
-        TlsTrust::Signed(path) => listed(path, false)?,
-        TlsTrust::Named(Some(path)) => listed(path, true)?,
-        TlsTrust::Named(None) => of_the_system().map_err(cannot_set_up)?,
+        TlsTrust::Signed(path) => file_verifier(path, false)?,
+        TlsTrust::Named(Some(path)) => file_verifier(path, true)?,
+        TlsTrust::Named(None) => system_verifier().map_err(cannot_set_up)?,
     };
     let versions = ClientConfig::builder_with_provider(provider().into()).with_safe_default_protocol_versions();
     Ok(versions.map_err(cannot_set_up)?.dangerous().with_custom_certificate_verifier(verifier).with_no_client_auth())
@@ -48,8 +49,9 @@ fn cannot_set_up(error: Error) -> InputError {
     InputError::new(format!("cannot set up TLS: {error}"), NO_ROOTS_HINT)
 }
 
-/// Reading them takes milliseconds and most of a megabyte, so it is done once.
-fn of_the_system() -> Result<Arc<dyn ServerCertVerifier>, Error> {
+/// Gives the verifier that trusts the system's authorities. Reading them takes milliseconds and most of a megabyte, so
+/// it is done once.
+fn system_verifier() -> Result<Arc<dyn ServerCertVerifier>, Error> {
     static SYSTEM: OnceLock<Arc<dyn ServerCertVerifier>> = OnceLock::new();
     if let Some(verifier) = SYSTEM.get() {
         return Ok(verifier.clone());
@@ -58,17 +60,19 @@ fn of_the_system() -> Result<Arc<dyn ServerCertVerifier>, Error> {
     Ok(SYSTEM.get_or_init(|| Arc::new(verifier)).clone())
 }
 
-/// Trusts what a file's certificates have signed, and those very certificates. Many FTPS servers have one that signs
-/// itself, which is no valid chain. With no file, it trusts anyone.
+/// A verifier that trusts what a file's certificates have signed, and those very certificates. Many FTPS servers have
+/// one that signs itself, which is no valid chain. With no file, the verifier trusts anyone.
 #[derive(Debug, Default)]
 struct Verifier {
     certificates: Vec<CertificateDer<'static>>,
+    /// The verifier of chains that end in one of `certificates`, or `None` if there is no file.
     chains: Option<Arc<WebPkiServerVerifier>>,
-    minds_name: bool,
+    /// Whether a certificate that is trusted for its chain must also name the host.
+    checks_host_name: bool,
 }
 
 impl Verifier {
-    fn read(path: &Path, minds_name: bool) -> Result<Self, Box<dyn std::error::Error>> {
+    fn read(path: &Path, checks_host_name: bool) -> Result<Self, Box<dyn std::error::Error>> {
         if !path.metadata()?.is_file() {
             return Err("it is not a file".into());
         }
@@ -76,28 +80,31 @@ impl Verifier {
         let mut roots = RootCertStore::empty();
         roots.add_parsable_certificates(certificates.iter().cloned());
         let chains = WebPkiServerVerifier::builder_with_provider(roots.into(), provider().into()).build();
-        Ok(Self { certificates, chains: Some(chains.map_err(|_| "it holds no certificate")?), minds_name })
+        Ok(Self { certificates, chains: Some(chains.map_err(|_| "it holds no certificate")?), checks_host_name })
     }
 }
 
 impl ServerCertVerifier for Verifier {
     fn verify_server_cert(
         &self,
-        own: &CertificateDer<'_>,
+        end_entity: &CertificateDer<'_>,
         intermediates: &[CertificateDer<'_>],
         name: &ServerName<'_>,
         ocsp: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
-        let chains = self.chains.as_ref().filter(|_| !self.certificates.contains(own));
-        match chains.map(|chains| chains.verify_server_cert(own, intermediates, name, ocsp, now)) {
+        let Some(chains) = &self.chains else { return Ok(ServerCertVerified::assertion()) };
+        if self.certificates.contains(end_entity) {
+            return Ok(ServerCertVerified::assertion());
+        }
+        match chains.verify_server_cert(end_entity, intermediates, name, ocsp, now) {
             // The name is checked last, once the chain has passed.
-            Some(Err(Error::InvalidCertificate(CertificateError::NotValidForNameContext { .. })))
-                if !self.minds_name =>
+            Err(Error::InvalidCertificate(CertificateError::NotValidForNameContext { .. }))
+                if !self.checks_host_name =>
             {
                 Ok(ServerCertVerified::assertion())
             }
-            verdict => verdict.unwrap_or(Ok(ServerCertVerified::assertion())),
+            verdict => verdict,
         }
     }
 

@@ -18,18 +18,21 @@ use url::Url;
 
 use crate::net::secret;
 
+/// Why a message was not sent, and when to try again.
 #[derive(Clone, Debug)]
 pub struct Failure {
     pub fault: InputError,
     pub retry: Retry,
 }
 
+/// When a failed message should be sent again.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Retry {
+    /// The failure may pass by itself.
     Soon,
     /// The server is well, and asks for a pause.
     After(Duration),
-    /// It would be refused again until somebody mends something.
+    /// The message would be refused again until somebody mends something.
     Seldom,
 }
 
@@ -40,39 +43,40 @@ impl Failure {
 }
 
 impl From<InputError> for Failure {
-    fn from(fault: InputError) -> Self {
-        Self { fault, retry: Retry::Soon }
+    fn from(error: InputError) -> Self {
+        Self { fault: error, retry: Retry::Soon }
     }
 }
 
 pub async fn send(channel: &Channel, message: &Message) -> Result<(), Failure> {
-    let post = post::JsonPost { url: url(&channel.address)?, limit: channel.timeout, now: message.time };
+    let post = post::JsonPost { url: resolve_url(&channel.address)?, timeout: channel.timeout, now: message.time };
     match &channel.kind {
         ChannelKind::Slack => slack::send(&post, message).await,
         ChannelKind::PagerDuty { routing_key } => pagerduty::send(&post, routing_key, message).await,
         ChannelKind::Webhook { signing_secret } => {
             webhook::send(&post, &channel.code, signing_secret.as_deref(), message).await
         }
-        ChannelKind::Email(email) => within(channel.timeout, email::send(&post.url, email, message)).await,
+        ChannelKind::Email(email) => with_timeout(channel.timeout, email::send(&post.url, email, message)).await,
     }
 }
 
+/// Whether this process can read all the secrets that the channel needs.
 pub fn has_secrets(channel: &Channel) -> bool {
-    let own = match &channel.kind {
+    let secret_place = match &channel.kind {
         ChannelKind::Slack => None,
         ChannelKind::PagerDuty { routing_key } => Some(routing_key),
         ChannelKind::Webhook { signing_secret } => signing_secret.as_ref(),
         ChannelKind::Email(email) => email.password.as_ref(),
     };
-    url(&channel.address).is_ok() && own.is_none_or(|place| secret::read(place).is_ok())
+    resolve_url(&channel.address).is_ok() && secret_place.is_none_or(|place| secret::read(place).is_ok())
 }
 
 /// Tells a dead-man's switch that omnium is well.
 pub async fn ping(address: &Address, limit: SignedDuration, now: Timestamp) -> Result<(), Failure> {
-    post::JsonPost { url: url(address)?, limit, now }.send("{}".to_owned(), &[]).await
+    post::JsonPost { url: resolve_url(address)?, timeout: limit, now }.send("{}".to_owned(), &[]).await
 }
 
-fn url(address: &Address) -> Result<Url, InputError> {
+fn resolve_url(address: &Address) -> Result<Url, InputError> {
     match address {
         Address::Plain(url) => Ok(url.clone()),
         Address::Secret(place) => Url::parse(&secret::read(place)?)
@@ -80,24 +84,23 @@ fn url(address: &Address) -> Result<Url, InputError> {
     }
 }
 
-async fn within(limit: SignedDuration, work: impl Future<Output = Result<(), Failure>>) -> Result<(), Failure> {
-    let late = || {
-        Failure::new(
-            format!("there was no answer within {limit:#}"),
-            "check that the server is up, or raise timeout",
-            Retry::Soon,
-        )
-    };
-    tokio::time::timeout(limit.unsigned_abs(), work).await.unwrap_or_else(|_| Err(late()))
+/// Runs a send, and fails it if it takes longer than `limit`.
+async fn with_timeout(limit: SignedDuration, work: impl Future<Output = Result<(), Failure>>) -> Result<(), Failure> {
+    tokio::time::timeout(limit.unsigned_abs(), work).await.unwrap_or_else(|_| {
+        let cause = format!("there was no answer within {limit:#}");
+        Err(Failure::new(cause, "check that the server is up, or raise timeout", Retry::Soon))
+    })
 }
 
-/// Refuses an address that is none.
+/// Refuses settings in which an email channel's `from` or `to` is not an email address.
 pub(crate) fn check(settings: &Settings) -> Result<(), SettingsError> {
-    settings.alerting.channels.iter().try_for_each(|channel| match &channel.kind {
-        ChannelKind::Email(email) => {
-            let place = KeyPath::default().join("channel").join(&channel.code);
-            email::envelope(email).map(drop).map_err(|(key, fault)| SettingsError { place: place.join(key), fault })
+    for channel in &settings.alerting.channels {
+        if let ChannelKind::Email(email) = &channel.kind
+            && let Err((key, error)) = email::envelope(email)
+        {
+            let place = KeyPath::default().join("channel").join(&channel.code).join(key);
+            return Err(SettingsError { place, fault: error });
         }
-        _ => Ok(()),
-    })
+    }
+    Ok(())
 }

@@ -1,4 +1,4 @@
-//! PagerDuty's Events API v2. A thread of alerts is one incident.
+//! Sends alerts to PagerDuty's Events API v2. A thread of alerts is one incident.
 
 use std::collections::BTreeMap;
 
@@ -11,8 +11,9 @@ use super::Failure;
 use super::post::JsonPost;
 use crate::net::secret;
 
-/// Its limit is 1,024, and one more stands for what is cut.
+/// The length to which a summary is cut. PagerDuty's limit is 1,024, and one more character stands for what is cut.
 const MAX_SUMMARY_CHARS: usize = 1_000;
+/// The most alerts that one event describes in its details.
 const MAX_DETAILS: usize = 100;
 
 pub(super) async fn send(post: &JsonPost, routing_key: &str, message: &Message) -> Result<(), Failure> {
@@ -28,8 +29,8 @@ fn event(message: &Message, action: &str, thread: impl ToString) -> Value {
     json!({"event_action": action, "dedup_key": format!("omnium/{}/{}", message.competition, thread.to_string())})
 }
 
-/// An alert that came and went pages nobody. It is resolved all the same, since a message that failed half way may have
-/// triggered it.
+/// Turns a message into PagerDuty events, at most one for each thread of alerts. An alert that came and went pages
+/// nobody. It is resolved all the same, since a message that failed half way may have triggered it.
 fn events(message: &Message) -> Vec<Value> {
     match &message.content {
         Content::Test => {
@@ -40,13 +41,16 @@ fn events(message: &Message) -> Vec<Value> {
         Content::Probe | Content::Digest(..) => vec![event(message, "resolve", "test")],
         Content::Alerts(items) => {
             let mut threads = BTreeMap::<i64, Vec<&Item>>::new();
-            items.iter().for_each(|item| threads.entry(item.thread).or_default().push(item));
-            threads.values().filter_map(|items| of_thread(message, items)).collect()
+            for item in items {
+                threads.entry(item.thread).or_default().push(item);
+            }
+            threads.values().filter_map(|items| thread_event(message, items)).collect()
         }
     }
 }
 
-fn of_thread(message: &Message, items: &[&Item]) -> Option<Value> {
+/// Gives the event for one thread's items. An incident is resolved or acknowledged only when its whole thread is.
+fn thread_event(message: &Message, items: &[&Item]) -> Option<Value> {
     let first = items.first()?;
     match first.event {
         NoticeEvent::Resolved | NoticeEvent::Passed => {

@@ -1,4 +1,4 @@
-//! Slack's incoming webhooks.
+//! Sends a message to one of Slack's incoming webhooks.
 
 use omnium_core::operations::alerting::message::Message;
 use serde_json::json;
@@ -6,10 +6,11 @@ use serde_json::json;
 use super::Failure;
 use super::post::JsonPost;
 
-/// Slack cuts text at 4,000 characters.
+/// The longest text that is sent. Slack cuts text at 4,000 characters.
 const MAX_CHARS: usize = 3_900;
 
-/// These three are all that Slack acts on once `mrkdwn` and `link_names` are off, so no name can ping anybody.
+/// Escapes `&`, `<` and `>`. These three are all that Slack acts on once `mrkdwn` and `link_names` are off, so no name
+/// can ping anybody.
 fn escaped(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
 }

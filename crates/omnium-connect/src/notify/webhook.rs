@@ -1,4 +1,4 @@
-//! Alerts as JSON for a program, signed as Standard Webhooks says.
+//! Sends a message as JSON for a program, signed as Standard Webhooks says.
 
 use omnium_core::base::digest::Digest;
 use omnium_core::operations::alerting::message::{Content, Item, Message};
@@ -40,6 +40,9 @@ pub(super) async fn send(
     let id =
         format!("msg_{}", Digest::of(&(&message.competition, channel, news, is_new.then_some(message.time))).as_str());
     let signature = signing_secret.map(Key::read).transpose()?.map(|key| key.sign(&id, &timestamp, body.as_bytes()));
-    let headers = [("webhook-id", id), ("webhook-timestamp", timestamp)].into_iter();
-    post.send(body, &Vec::from_iter(headers.chain(signature.map(|signature| ("webhook-signature", signature))))).await
+    let mut headers = vec![("webhook-id", id), ("webhook-timestamp", timestamp)];
+    if let Some(signature) = signature {
+        headers.push(("webhook-signature", signature));
+    }
+    post.send(body, &headers).await
 }

@@ -1,4 +1,5 @@
-//! A scraper's rings, signed as Standard Webhooks says, and the calls that ask it to ring and to stop.
+//! Checks a scraper's rings, which are signed as Standard Webhooks says, and makes the calls that ask the scraper to
+//! ring and to stop.
 
 use std::collections::BTreeMap;
 
@@ -8,16 +9,17 @@ use omnium_core::settings::{Doorbell, Register, RequestTemplate};
 use serde_json::Value;
 
 use super::fill::Filler;
-use super::{Failure, json, within};
+use super::{Failure, json, with_timeout};
 use crate::net::secret::Secrets;
 use crate::net::signature::Key;
 
-const TOLERANCE_SECONDS: u64 = 5 * 60;
-const MAX_CALL: SignedDuration = SignedDuration::from_secs(10);
+/// How far a ring's timestamp may be from this host's time.
+const MAX_CLOCK_SKEW_SECONDS: u64 = 5 * 60;
+const CALL_TIMEOUT: SignedDuration = SignedDuration::from_secs(10);
 const MAX_ANSWER_BYTES: usize = 1024 * 1024;
 const MAX_ID_BYTES: usize = 1_000;
 
-/// The three `webhook-` headers, and the body.
+/// One ring of a doorbell: the request's three `webhook-` headers, and its body.
 pub struct Ring<'a> {
     pub id: &'a str,
     pub timestamp: &'a str,
@@ -26,6 +28,7 @@ pub struct Ring<'a> {
 }
 
 impl Key {
+    /// Reads the key with which a doorbell's rings are signed.
     pub fn of(doorbell: &Doorbell) -> Result<Self, InputError> {
         Self::read(&doorbell.secret)
     }
@@ -36,16 +39,19 @@ impl Key {
 }
 
 impl Ring<'_> {
+    /// Whether the ring's timestamp is close enough to `now`. An older ring could be a replay.
     pub fn is_fresh(&self, now: Timestamp) -> bool {
-        self.timestamp.parse::<i64>().is_ok_and(|seconds| seconds.abs_diff(now.as_second()) <= TOLERANCE_SECONDS)
+        self.timestamp.parse::<i64>().is_ok_and(|seconds| seconds.abs_diff(now.as_second()) <= MAX_CLOCK_SKEW_SECONDS)
     }
 
-    /// The label of the page that it names, if it names one.
+    /// Gives the label of the page that the ring names, if it names one.
     pub fn page(&self, doorbell: &Doorbell) -> Option<String> {
         json::text(json::at(self.body, doorbell.page_at.as_deref()?).ok()??)
     }
 }
 
+/// Makes one call to the scraper, and gives the answer's body with the secrets that the call used. A body that is too
+/// large is given as empty.
 async fn send(
     call: &RequestTemplate,
     values: &BTreeMap<String, String>,
@@ -53,13 +59,13 @@ async fn send(
 ) -> Result<(Vec<u8>, Secrets), Failure> {
     let mut filler = Filler::new(values);
     let request = filler.request(call)?;
-    let sent = within(MAX_CALL, "check the scraper", request.send(MAX_ANSWER_BYTES, now)).await;
+    let sent = with_timeout(CALL_TIMEOUT, "check the scraper", request.send(MAX_ANSWER_BYTES, now)).await;
     let response = sent.map_err(|failure| failure.masked(&filler.secrets))?;
     Ok((response.map(|response| response.bytes).unwrap_or_default(), filler.secrets))
 }
 
-/// Gives the registration's id, which is empty if the removal needs none. The inner error is for a registration that
-/// was made and has no id, which must not be made over and over.
+/// Asks the scraper to ring. Gives the registration's id, which is empty if the removal needs none. The inner error is
+/// for a registration that was made and has no id, which must not be made over and over.
 pub async fn register(register: &Register, now: Timestamp) -> Result<Result<String, InputError>, Failure> {
     let (answer, secrets) = send(&register.call, &BTreeMap::new(), now).await?;
     let Some(at) = &register.id_at else { return Ok(Ok(String::new())) };
@@ -70,7 +76,7 @@ pub async fn register(register: &Register, now: Timestamp) -> Result<Result<Stri
     }))
 }
 
-/// One that is gone already counts as removed.
+/// Asks the scraper to stop ringing. A registration that is gone already counts as removed.
 pub async fn remove(removal: &Value, id: &str, now: Timestamp) -> Result<(), Failure> {
     let call = Register::removal_call(removal).map_err(InputError::from)?;
     match send(&call, &BTreeMap::from([("id".to_owned(), id.to_owned())]), now).await {

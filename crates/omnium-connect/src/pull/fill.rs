@@ -13,12 +13,15 @@ use serde_json::Value;
 use super::http::Request;
 use crate::net::secret::{RESERVED, Secrets};
 
+/// Fills the templates of one request or one run of a program.
 pub(super) struct Filler<'a> {
+    /// The value of each slot, by the slot's name.
     values: &'a BTreeMap<String, String>,
+    /// The secrets that have been filled in, which must be masked in whatever comes back.
     pub secrets: Secrets,
 }
 
-fn unfit(slot: &str, value: &str, why: &str) -> InputError {
+fn unsafe_slot_error(slot: &str, value: &str, why: &str) -> InputError {
     InputError::new(format!("{{{slot}}} is {}, {why}", quote(value)), "mend that value")
 }
 
@@ -39,15 +42,17 @@ impl<'a> Filler<'a> {
         template.0.iter().map(|part| self.part(part)).collect()
     }
 
+    /// Fills a program's argument, and refuses a slot's value that would make it an option.
     pub fn argument(&mut self, template: &Template) -> Result<String, InputError> {
         match (template.0.first(), self.text(template)?) {
             (Some(Part::Slot(slot)), text) if text.starts_with('-') => {
-                Err(unfit(slot, &text, "which the program would take for an option"))
+                Err(unsafe_slot_error(slot, &text, "which the program would take for an option"))
             }
             (_, text) => Ok(text),
         }
     }
 
+    /// Fills a URL. Values and secrets are percent-encoded, except for a secret that starts the URL, and a day.
     fn url(&mut self, template: &Template) -> Result<Url, InputError> {
         let mut url = String::new();
         for (index, part) in template.0.iter().enumerate() {
@@ -55,10 +60,10 @@ impl<'a> Filler<'a> {
             match part {
                 Part::Text(_) => url += &text,
                 Part::Secret(_) if index == 0 => url += &text,
-                // The settings wrote the day's slashes.
+                // Any slash in a day comes from the pattern in the settings, so it is meant.
                 Part::Slot(slot) if slot.starts_with("day:") => url += &text,
                 Part::Slot(slot) if matches!(text.as_str(), "." | "..") => {
-                    return Err(unfit(slot, &text, "which in a URL leads somewhere else"));
+                    return Err(unsafe_slot_error(slot, &text, "which in a URL leads somewhere else"));
                 }
                 _ => url.extend(utf8_percent_encode(&text, RESERVED)),
             }
@@ -82,12 +87,17 @@ impl<'a> Filler<'a> {
 
     pub fn request(&mut self, call: &RequestTemplate) -> Result<Request, InputError> {
         let mut headers = HeaderMap::new();
-        headers.extend(call.body.as_ref().map(|_| (CONTENT_TYPE, HeaderValue::from_static("application/json"))));
+        if call.body.is_some() {
+            headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+        }
         for (name, template) in &call.headers {
-            let header = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(self.text(template)?).ok());
-            let not_a_line =
-                || InputError::new(format!("the header {name} is not one line of text"), "check what fills it");
-            let (name, mut value) = header.ok_or_else(not_a_line)?;
+            let text = self.text(template)?;
+            let (Ok(name), Ok(mut value)) = (HeaderName::try_from(name), HeaderValue::try_from(text)) else {
+                return Err(InputError::new(
+                    format!("the header {name} is not one line of text"),
+                    "check what fills it",
+                ));
+            };
             value.set_sensitive(true);
             headers.insert(name, value);
         }

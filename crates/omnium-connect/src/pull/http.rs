@@ -1,4 +1,5 @@
-//! One HTTP request, with its redirects. No message repeats a URL or an answer, since either may hold a secret.
+//! Sends one HTTP request, and follows its redirects. No message repeats a URL or an answer, since either may hold a
+//! secret.
 
 use jiff::{SignedDuration, Timestamp};
 use reqwest::header::{AsHeaderName, HeaderMap, LOCATION};
@@ -9,8 +10,8 @@ use crate::net::http;
 use crate::net::http::client;
 
 const MAX_REDIRECTS: usize = 5;
-/// For a 429 that does not say how long to wait.
-const DEFAULT_PAUSE: SignedDuration = SignedDuration::from_secs(30);
+/// The wait after a 429 that does not say how long to wait.
+const DEFAULT_RETRY_DELAY: SignedDuration = SignedDuration::from_secs(30);
 
 #[derive(Clone)]
 pub(super) struct Request {
@@ -18,13 +19,14 @@ pub(super) struct Request {
     pub url: Url,
     pub headers: HeaderMap,
     pub body: Option<String>,
+    /// Whether a secret was filled into the request, which then must not go to another origin.
     pub has_secrets: bool,
 }
 
-/// A success, or a 304.
+/// An answer whose status is a success or 304.
 pub(super) struct Response {
     pub status: StatusCode,
-    /// After redirects.
+    /// The URL that answered, after any redirects.
     pub url: Url,
     pub headers: HeaderMap,
     pub bytes: Vec<u8>,
@@ -38,12 +40,12 @@ fn root_cause(error: reqwest::Error) -> String {
     http::root_cause(&error.without_url())
 }
 
-fn broken(error: reqwest::Error) -> Failure {
+fn connection_failure(error: reqwest::Error) -> Failure {
     let what = if error.is_connect() { "cannot connect" } else { "the answer broke off" };
     Failure::new(format!("{what}: {}", root_cause(error)), "check the URL, and that the server is up")
 }
 
-fn refused(status: StatusCode, headers: &HeaderMap, now: Timestamp) -> Failure {
+fn status_failure(status: StatusCode, headers: &HeaderMap, now: Timestamp) -> Failure {
     let hint = match status.as_u16() {
         300..=399 => "set url to where it leads",
         401 | 403 => "check the secret and the headers",
@@ -51,17 +53,21 @@ fn refused(status: StatusCode, headers: &HeaderMap, now: Timestamp) -> Failure {
         500.. => "check the server",
         _ => "check the URL",
     };
+    let mut retry_after = http::retry_after(headers, now);
+    if retry_after.is_none() && status == StatusCode::TOO_MANY_REQUESTS {
+        retry_after = Some(DEFAULT_RETRY_DELAY);
+    }
     Failure {
         status: Some(status.as_u16()),
-        retry_after: http::retry_after(headers, now)
-            .or((status == StatusCode::TOO_MANY_REQUESTS).then_some(DEFAULT_PAUSE)),
+        retry_after,
         ..Failure::new(format!("the server answered {status}"), hint)
     }
 }
 
 impl Request {
-    /// The same request to an address that the answer from `base` gave. `what` names that address.
-    pub fn led_to(&self, base: &Url, address: &str, what: &str) -> Result<Self, Failure> {
+    /// Copies the request for another address, which the answer from `base` gave. It refuses to send secrets to another
+    /// origin, or to go from https to http. `what` is what errors call the address.
+    pub fn redirected_to(&self, base: &Url, address: &str, what: &str) -> Result<Self, Failure> {
         let url = base.join(address).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let url = url.ok_or_else(|| Failure::new(format!("{what} is not an http or https URL"), "check the server"))?;
         if url.origin() != self.url.origin() && self.has_secrets {
@@ -74,8 +80,8 @@ impl Request {
         Ok(Self { url, ..self.clone() })
     }
 
-    /// `None` if the body is over `most_bytes`. Only a GET follows redirects.
-    pub async fn send(&self, most_bytes: usize, now: Timestamp) -> Result<Option<Response>, Failure> {
+    /// Sends the request, and gives `None` if the answer's body is over `max_bytes`. Only a GET follows redirects.
+    pub async fn send(&self, max_bytes: usize, now: Timestamp) -> Result<Option<Response>, Failure> {
         let mut request = self.clone();
         for _ in 0..=MAX_REDIRECTS {
             let mut builder =
@@ -83,20 +89,20 @@ impl Request {
             if let Some(body) = &request.body {
                 builder = builder.body(body.clone());
             }
-            let mut response = builder.send().await.map_err(broken)?;
+            let mut response = builder.send().await.map_err(connection_failure)?;
             let status = response.status();
             let headers = std::mem::take(response.headers_mut());
             let is_redirect = matches!(status.as_u16(), 301..=303 | 307 | 308) && request.method == Method::GET;
-            if let Some(address) = header(&headers, LOCATION).filter(|_| is_redirect) {
-                request = request.led_to(&request.url, address, "a redirect")?;
+            if is_redirect && let Some(address) = header(&headers, LOCATION) {
+                request = request.redirected_to(&request.url, address, "a redirect")?;
                 continue;
             }
             if !status.is_success() && status != StatusCode::NOT_MODIFIED {
-                return Err(refused(status, &headers, now));
+                return Err(status_failure(status, &headers, now));
             }
             let mut bytes = Vec::new();
-            while let Some(chunk) = response.chunk().await.map_err(broken)? {
-                if bytes.len() + chunk.len() > most_bytes {
+            while let Some(chunk) = response.chunk().await.map_err(connection_failure)? {
+                if bytes.len() + chunk.len() > max_bytes {
                     return Ok(None);
                 }
                 bytes.extend_from_slice(&chunk);

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use serde_json::value::RawValue;
 
-/// The JSON text at a dotted path, which is empty for the whole. `None` where there is nothing, or `null`.
+/// Gives the JSON text at a dotted path, or `None` if nothing or `null` is there. An empty path means the whole
+/// document.
 pub(super) fn at<'a>(bytes: &'a [u8], path: &str) -> Result<Option<&'a str>, serde_json::Error> {
     let mut value: &RawValue = serde_json::from_slice(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes))?;
     for step in path.split('.').filter(|step| !step.is_empty()) {
@@ -12,10 +13,13 @@ pub(super) fn at<'a>(bytes: &'a [u8], path: &str) -> Result<Option<&'a str>, ser
         let Some(member) = members.get(step) else { return Ok(None) };
         value = member;
     }
-    Ok(Some(value.get()).filter(|text| *text != "null"))
+    Ok(match value.get() {
+        "null" => None,
+        text => Some(text),
+    })
 }
 
-/// Text that is not empty, or a number's digits.
+/// Reads JSON text as a string that is not empty, or as a number's digits. Anything else gives `None`.
 pub(super) fn text(json: &str) -> Option<String> {
     let is_number = json.starts_with(|c: char| c.is_ascii_digit() || c == '-');
     let text = if is_number { Some(json.to_owned()) } else { serde_json::from_str(json).ok() };

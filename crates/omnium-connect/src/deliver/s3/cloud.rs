@@ -1,4 +1,5 @@
-//! The credentials that a cloud gives to the host that omnium runs on. They are asked for only by `cloud_credentials`.
+//! Gets the credentials that a cloud gives to the host that omnium runs on. They are asked for only if a destination
+//! sets `cloud_credentials`.
 
 use std::sync::OnceLock;
 
@@ -23,7 +24,7 @@ pub(super) async fn credential() -> Result<AwsCredential, InputError> {
     Ok(AwsCredential { key_id: found.key_id.clone(), secret_key: found.secret_key.clone(), token: found.token.clone() })
 }
 
-/// One for the process, since it keeps credentials until they are about to run out.
+/// Gives the process's one provider of credentials, which keeps them until they are about to run out.
 fn provider() -> object_store::Result<&'static AwsCredentialProvider> {
     static PROVIDER: OnceLock<AwsCredentialProvider> = OnceLock::new();
     if let Some(provider) = PROVIDER.get() {
@@ -37,6 +38,7 @@ fn provider() -> object_store::Result<&'static AwsCredentialProvider> {
     Ok(PROVIDER.get_or_init(|| store.credentials().clone()))
 }
 
+/// The HTTP client through which object_store asks for credentials. It opens a connection for each request.
 #[derive(Debug)]
 struct CredentialsClient;
 
@@ -49,17 +51,18 @@ impl HttpConnector for CredentialsClient {
 #[async_trait]
 impl HttpService for CredentialsClient {
     async fn call(&self, request: HttpRequest) -> Result<HttpResponse, HttpError> {
-        let failed = |error: TransportError| HttpError::new(HttpErrorKind::Unknown, error.fault);
+        let failed = |error: TransportError| HttpError::new(HttpErrorKind::Unknown, error.message);
         let (head, body) = request.into_parts();
         let body = body.collect().await?.to_bytes();
         let progress = &mut SendProgress::for_send();
-        // What is asked over plain HTTP is on this host's own link, where a proxy would answer for another host.
+        // A service that is asked over plain HTTP is on this host's own link, where a proxy would answer for another
+        // host.
         let opened = match head.uri.scheme_str() {
             Some("https") => Connection::open(&head.uri, None, progress).await,
-            _ => Connection::open_by(None, &head.uri, None, progress).await,
+            _ => Connection::open_via(None, &head.uri, None, progress).await,
         };
         let (mut connection, reset_guard) = opened.map_err(failed)?;
-        let answer = connection.ask(hyper::Request::from_parts(head, body)).await.map_err(failed)?;
+        let answer = connection.send(hyper::Request::from_parts(head, body)).await.map_err(failed)?;
         reset_guard.release();
         let mut response = HttpResponse::new(answer.body.into());
         *response.status_mut() = answer.status;

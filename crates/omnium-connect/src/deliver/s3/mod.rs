@@ -1,4 +1,4 @@
-//! `s3://`: one signed PUT a file, which S3 makes visible whole or not at all.
+//! The `s3://` transport. Each file is one signed PUT, which S3 makes visible whole or not at all.
 
 mod cloud;
 
@@ -14,13 +14,15 @@ use omnium_core::base::error::InputError;
 use omnium_core::settings::S3;
 use percent_encoding::{AsciiSet, utf8_percent_encode};
 
-use super::http::{Answer, Connection, unwritable};
+use super::http::{Answer, Connection, request_error};
 use super::{Opened, OutgoingFile, SendProgress, SendStep, Session, TransportError};
 use crate::net::secret;
 use crate::net::secret::RESERVED;
 
-const IN_A_KEY: &AsciiSet = &RESERVED.remove(b'/');
-const WHO: &str = "access_key and secret_key, and that they may put objects under this prefix";
+/// The characters that are percent-encoded in an object's key.
+const ENCODED_IN_KEY: &AsciiSet = &RESERVED.remove(b'/');
+/// What a hint tells the user to check when signing in fails.
+const CREDENTIALS_HINT: &str = "access_key and secret_key, and that they may put objects under this prefix";
 
 struct Bucket {
     connection: Connection,
@@ -38,6 +40,7 @@ pub(super) async fn open(settings: &S3, progress: &mut SendProgress) -> Result<O
     Ok((Box::new(Bucket { connection, settings: settings.clone() }), reset_guard))
 }
 
+/// Reads the destination's keys, or gets this host's cloud credentials.
 async fn credential(settings: &S3) -> Result<AwsCredential, InputError> {
     let credential = match &settings.keys {
         Some((access_key, secret_key)) => {
@@ -49,7 +52,7 @@ async fn credential(settings: &S3) -> Result<AwsCredential, InputError> {
             return Err(InputError::new("there are no keys to sign in with", hint));
         }
     };
-    // The signer panics on what cannot stand in a header.
+    // The signer panics on a character that cannot stand in a header.
     if credential.token.iter().chain([&credential.key_id]).all(|text| text.bytes().all(|byte| byte.is_ascii_graphic()))
     {
         return Ok(credential);
@@ -60,44 +63,51 @@ async fn credential(settings: &S3) -> Result<AwsCredential, InputError> {
     ))
 }
 
+/// Gives the URL of a file's object.
 fn url(S3 { bucket, prefix, endpoint, region, .. }: &S3, name: &str) -> Result<Uri, TransportError> {
     let domain = if region.starts_with("cn-") { "amazonaws.com.cn" } else { "amazonaws.com" };
     let base = match endpoint {
         Some(endpoint) => format!("{}/{bucket}", endpoint.as_str().trim_end_matches('/')),
-        // Amazon's certificate does not cover such a name as part of the host's.
+        // Amazon's certificate does not cover such a bucket's name as part of the host's, so it goes in the path.
         None if bucket.contains(|c: char| matches!(c, '.' | '_' | 'A'..='Z')) => {
             format!("https://s3.{region}.{domain}/{bucket}")
         }
         None => format!("https://{bucket}.s3.{region}.{domain}"),
     };
-    let url = format!("{base}/{}", utf8_percent_encode(&format!("{prefix}{name}"), IN_A_KEY));
+    let url = format!("{base}/{}", utf8_percent_encode(&format!("{prefix}{name}"), ENCODED_IN_KEY));
     // The signer panics on a URL that it cannot parse.
     let parsed = url::Url::parse(&url).ok().and_then(|url| url.as_str().parse().ok());
-    parsed.ok_or_else(|| TransportError::new(format!("{url} is not a URL"), "check url, region and endpoint").of_host())
+    parsed.ok_or_else(|| {
+        TransportError::new(format!("{url} is not a URL"), "check url, region and endpoint").blaming_host()
+    })
 }
 
 impl Bucket {
-    async fn ask(&mut self, request: Builder, body: Bytes, now: Timestamp) -> Result<(), TransportError> {
+    async fn send_signed(&mut self, request: Builder, body: Bytes, now: Timestamp) -> Result<(), TransportError> {
         let credential = credential(&self.settings).await?;
-        let mut request = request.body(HttpRequestBody::from(body.clone())).map_err(unwritable)?;
+        let mut request = request.body(HttpRequestBody::from(body.clone())).map_err(request_error)?;
         let signed = AwsAuthorizer::new(&credential, "s3", &self.settings.region).try_authorize(&mut request, None);
-        signed.map_err(|error| InputError::new(format!("cannot sign the request: {error}"), format!("check {WHO}")))?;
-        let answer = self.connection.ask(request.map(|_| body)).await?;
+        signed.map_err(|error| {
+            InputError::new(format!("cannot sign the request: {error}"), format!("check {CREDENTIALS_HINT}"))
+        })?;
+        let answer = self.connection.send(request.map(|_| body)).await?;
         if answer.status.is_success() { Ok(()) } else { Err(self.refusal(&answer, now)) }
     }
 
+    /// Turns a refusal into an error, with a better hint if S3's error code or region shows what is wrong.
     fn refusal(&self, answer: &Answer, now: Timestamp) -> TransportError {
         let text = String::from_utf8_lossy(&answer.body);
         let element = |name: &str| Some(text.split_once(&format!("<{name}>"))?.1.split_once('<')?.0);
-        let said: String = ["Code", "Message"].into_iter().filter_map(element).flat_map(|said| [": ", said]).collect();
-        let error = answer.refusal(&said, WHO, now);
+        let detail: String =
+            ["Code", "Message"].into_iter().filter_map(element).flat_map(|detail| [": ", detail]).collect();
+        let error = answer.refusal(&detail, CREDENTIALS_HINT, now);
         let region = answer.headers.get("x-amz-bucket-region").and_then(|region| region.to_str().ok());
-        let is_other = |region: &&str| {
+        let is_other_region = |region: &&str| {
             *region != self.settings.region
                 && (1..=32).contains(&region.len())
                 && region.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
         };
-        let (step, hint) = match (element("Code"), region.or(element("Region")).filter(is_other)) {
+        let (step, hint) = match (element("Code"), region.or(element("Region")).filter(is_other_region)) {
             (Some("NoSuchBucket" | "InvalidBucketName"), _) => {
                 (SendStep::Folder, format!("make the bucket {}, or mend url", self.settings.bucket))
             }
@@ -107,7 +117,7 @@ impl Bucket {
             }
             _ => return error,
         };
-        TransportError::new(error.fault.cause, hint).of_host().at(step)
+        TransportError::new(error.message.cause, hint).blaming_host().at(step)
     }
 }
 
@@ -118,14 +128,14 @@ impl Session for Bucket {
             .header(CONTENT_TYPE, outgoing.content_type)
             .header(CACHE_CONTROL, &self.settings.cache_control)
             .header("x-amz-meta-omnium-version", outgoing.version);
-        self.ask(request, outgoing.body.clone(), outgoing.now).await?;
+        self.send_signed(request, outgoing.body.clone(), outgoing.now).await?;
         progress.pass(SendStep::SignIn, || "the server took the signature".to_owned());
         progress.pass(SendStep::Folder, || format!("the bucket {} is there", self.settings.bucket));
         Ok(())
     }
 
     async fn remove(&mut self, name: &str, _: &mut SendProgress) -> Result<(), TransportError> {
-        self.ask(Request::delete(url(&self.settings, name)?), Bytes::new(), Timestamp::now()).await
+        self.send_signed(Request::delete(url(&self.settings, name)?), Bytes::new(), Timestamp::now()).await
     }
 
     fn is_spent(&self) -> bool {

@@ -1,4 +1,4 @@
-//! An SSH connection to a server whose key is pinned, signed in.
+//! Opens an SSH connection to a server whose key is pinned, and signs in.
 
 use std::sync::Arc;
 
@@ -11,12 +11,15 @@ use russh::{MethodKind, Preferred, client, kex, keys};
 use crate::deliver::{ResetOnDrop, SendProgress, SendStep, TransportError, socket};
 use crate::net::secret;
 
+/// The most rounds of a keyboard-interactive sign-in.
 const MAX_CHALLENGES: usize = 3;
 
-pub(super) struct Pins(Vec<String>);
+/// The SHA-256 fingerprints of the host keys that are accepted.
+pub(super) struct PinnedKeys(Vec<String>);
 
 #[derive(Debug)]
 pub(super) enum SshError {
+    /// The server showed a key that is not pinned, with this algorithm and fingerprint.
     Unpinned(Algorithm, String),
     Ssh(russh::Error),
 }
@@ -27,7 +30,7 @@ impl From<russh::Error> for SshError {
     }
 }
 
-impl Handler for Pins {
+impl Handler for PinnedKeys {
     type Error = SshError;
 
     async fn check_server_key(&mut self, shown: &PublicKeyOrCertificate) -> Result<bool, SshError> {
@@ -40,7 +43,7 @@ impl Handler for Pins {
 pub(super) async fn open(
     settings: &Sftp,
     progress: &mut SendProgress,
-) -> Result<(Handle<Pins>, ResetOnDrop), TransportError> {
+) -> Result<(Handle<PinnedKeys>, ResetOnDrop), TransportError> {
     let server = &settings.server;
     let password = server.password.as_deref().map(secret::read).transpose()?;
     let key = match &settings.private_key {
@@ -76,20 +79,23 @@ async fn private_key(place: &str, passphrase: Option<&str>) -> Result<PrivateKey
         Some(_) => "check passphrase, and that the key is in OpenSSH, PEM or PuTTY form",
         None => "give the private key in OpenSSH, PEM or PuTTY form, and add passphrase if it has one",
     };
-    // A passphrase is made to be slow.
+    // Decrypting a key is made to be slow, so it runs on a blocking thread.
     let decoded = tokio::task::spawn_blocking(move || keys::decode_secret_key(&text, passphrase.as_deref()).ok()).await;
     decoded.ok().flatten().ok_or_else(|| InputError::new(format!("cannot read {place} as a private key"), hint))
 }
 
-/// A server shows one of its keys on each connection, and a fingerprint does not say of which kind it is. So each kind
-/// is asked for in turn.
-async fn connect(settings: &Sftp, progress: &mut SendProgress) -> Result<(Handle<Pins>, ResetOnDrop), TransportError> {
+/// Connects, and checks the server's key against the pinned ones. A server shows one of its keys on each connection,
+/// and a fingerprint does not say of which kind it is. So each kind is asked for in turn.
+async fn connect(
+    settings: &Sftp,
+    progress: &mut SendProgress,
+) -> Result<(Handle<PinnedKeys>, ResetOnDrop), TransportError> {
     let mut kinds = Preferred::DEFAULT.key.to_vec();
     let mut seen = Vec::new();
     progress.enter(SendStep::Connect);
     while !kinds.is_empty() && (seen.is_empty() || !settings.host_keys.is_empty()) {
         let (stream, reset_guard) = socket::dial(&settings.server.host, settings.server.port).await?;
-        let greeted = client::connect_stream(config(&kinds), stream, Pins(settings.host_keys.clone())).await;
+        let greeted = client::connect_stream(config(&kinds), stream, PinnedKeys(settings.host_keys.clone())).await;
         if matches!(greeted, Ok(_) | Err(SshError::Unpinned(..))) {
             progress.pass(SendStep::Connect, || "connected".to_owned());
         }
@@ -131,17 +137,19 @@ fn config(kinds: &[Algorithm]) -> Arc<Config> {
     Arc::new(config)
 }
 
+/// Tries the key and then the password, and says whether the server let the user in.
 async fn sign_in(
-    handle: &mut Handle<Pins>,
+    handle: &mut Handle<PinnedKeys>,
     user: &str,
     key: Option<PrivateKey>,
     password: Option<String>,
 ) -> Result<bool, russh::Error> {
     let first = match key {
         Some(key) => {
-            let hash = match key.algorithm().is_rsa() {
-                true => handle.best_supported_rsa_hash().await?.unwrap_or(Some(HashAlg::Sha256)),
-                false => None,
+            let hash = if key.algorithm().is_rsa() {
+                handle.best_supported_rsa_hash().await?.unwrap_or(Some(HashAlg::Sha256))
+            } else {
+                None
             };
             handle.authenticate_publickey(user, PrivateKeyWithHashAlg::new(key.into(), hash)).await?
         }
@@ -149,7 +157,7 @@ async fn sign_in(
     };
     let client::AuthResult::Failure { remaining_methods, .. } = first else { return Ok(true) };
     let Some(password) = password else { return Ok(false) };
-    // It is tried one way only, since servers count failures against the account.
+    // The password is tried one way only, since servers count failures against the account.
     if remaining_methods.contains(&MethodKind::Password)
         || !remaining_methods.contains(&MethodKind::KeyboardInteractive)
     {

@@ -1,4 +1,4 @@
-//! A first mapping, guessed from a sample. A guess stands only if the sample bears it out, so the sample imports.
+//! Drafts a first mapping from a sample. A guess stands only if the sample bears it out, so the sample imports.
 
 mod guess;
 mod names;
@@ -22,34 +22,38 @@ const HEAD: &str = "\
 # omnium import COMPETITION SOURCE FILE --dry-run. Every text is an expression: fixed text is \"'Pitch 1'\".
 ";
 
+/// The settings of an input that are drafted from a sample.
 #[derive(Serialize)]
 pub struct Draft {
     pub format: Format,
-    /// `None` where the sample needs no mapping.
+    /// The kind of record that the mapping makes, or `None` where the sample needs no mapping.
     pub kind: Option<Kind>,
     /// The columns or members that the mapping does not read.
     pub unused: Vec<String>,
-    /// `[[source.input]]` and its tables, as TOML.
+    /// The `[[source.input]]` and its tables, as TOML.
     pub settings: String,
 }
 
-/// `code` is the input's. It must be valid as one.
+/// Drafts the settings of an input that reads this payload. `code` is the input's code, and must be valid as one.
 pub fn draft(payload: &Payload<'_>, code: &str, file_options: &FileOptions) -> Result<Draft, Unreadable> {
     let limits = Limits::default();
     let decoded = format::decode(payload, file_options, limits, "the input (here: --encoding)")?;
-    let mut settings = format!("[[source.input]]\ncode = {}\n", string(code));
-    for (key, value) in
-        [("encoding", file_options.encoding.as_ref().map(|(name, _)| name)), ("sheet", file_options.sheet.as_ref())]
-    {
-        settings.extend(value.map(|value| format!("{key} = {}\n", string(value))));
+    let mut settings = format!("[[source.input]]\ncode = {}\n", toml_string(code));
+    if let Some((encoding, _)) = &file_options.encoding {
+        settings += &format!("encoding = {}\n", toml_string(encoding));
+    }
+    if let Some(sheet) = &file_options.sheet {
+        settings += &format!("sheet = {}\n", toml_string(sheet));
     }
     let format = match &decoded {
         Decoded::Sheet(_) => Format::Xlsx,
         Decoded::Text(text, Format::Xml) => standard::recognise(text, Format::Xml).unwrap_or(Format::Xml),
         Decoded::Text(_, format) => *format,
     };
-    if let Decoded::Sheet(sheet) = &decoded {
-        settings.extend(sheet.warning.iter().map(|warning| comment(warning)));
+    if let Decoded::Sheet(sheet) = &decoded
+        && let Some(warning) = &sheet.warning
+    {
+        settings += &comment(warning);
     }
     let Some(samples) = sample::candidates(&decoded, format, limits)? else {
         let settings = format!("# omnium reads this file as it is, so its input needs no mapping.\n{settings}");
@@ -60,36 +64,37 @@ pub fn draft(payload: &Payload<'_>, code: &str, file_options: &FileOptions) -> R
         let hint = "give a sample with a few rows, and a column or member that tells them apart";
         Unreadable::new(None, "nothing in it can serve as a record's key", hint)
     })?;
-    settings.extend(file_options.date_order.map(|order| format!("date_order = \"{order}\"\n")));
+    if let Some(order) = file_options.date_order {
+        settings += &format!("date_order = \"{order}\"\n");
+    }
     let unused = guess.unused().map(|column| column.expression.clone()).collect();
     Ok(Draft { format, kind: Some(guess.kind), unused, settings: format!("{HEAD}{settings}{}", mapping(&guess)) })
 }
 
-/// JSON's way to write a string is TOML's too.
-fn string(text: &str) -> String {
+/// Writes text as a TOML string. JSON's way to write one is TOML's too, except that TOML escapes DEL.
+fn toml_string(text: &str) -> String {
     Value::from(text).to_string().replace('\u{7f}', "\\u007f")
 }
 
-/// A sample's text must not end the comment.
+/// Writes text as a TOML comment of one line. A sample's text must not end the comment.
 fn comment(text: &str) -> String {
     format!("# {}\n", shorten(text, 200).replace(char::is_control, " "))
 }
 
+/// Writes a guessed mapping as TOML.
 fn mapping(guess: &Guess<'_>) -> String {
     let mut text = String::new();
-    text.extend(guess.sample.rows_at.as_ref().map(|path| format!("rows = {}\n", string(path))));
-    if !guess.states.is_empty() {
+    if let Some(path) = &guess.sample.rows_at {
+        text += &format!("rows = {}\n", toml_string(path));
+    }
+    if !guess.status_codes.is_empty() {
         text += "\n[source.input.codes.status]\n";
-        for (code, status) in &guess.states {
-            text += &status.map_or_else(
-                || {
-                    comment(&format!(
-                        "{} = \"\"   not known: give it a status, or it raises unknown_code",
-                        string(code)
-                    ))
-                },
-                |status| format!("{} = \"{status}\"\n", string(code)),
-            );
+        for (code, status) in &guess.status_codes {
+            let code = toml_string(code);
+            text += &match status {
+                Some(status) => format!("{code} = \"{status}\"\n"),
+                None => comment(&format!("{code} = \"\"   not known: give it a status, or it raises unknown_code")),
+            };
         }
     }
     // Writing to a string cannot fail.
@@ -107,10 +112,9 @@ fn mapping(guess: &Guess<'_>) -> String {
         for column in unused.iter().take(MAX_UNUSED_SHOWN) {
             text += &comment(&format!("  {}   {}", column.expression, column.example()));
         }
-        text.extend(
-            (unused.len() > MAX_UNUSED_SHOWN)
-                .then(|| comment(&format!("  and {} more", unused.len() - MAX_UNUSED_SHOWN))),
-        );
+        if unused.len() > MAX_UNUSED_SHOWN {
+            text += &comment(&format!("  and {} more", unused.len() - MAX_UNUSED_SHOWN));
+        }
     }
     text
 }

@@ -1,11 +1,12 @@
-//! What sources tend to call things. Names are folded, and in each list the likeliest comes first.
+//! What sources tend to call things. Names are in the form that `cell::fold` gives, and in each list the likeliest
+//! comes first.
 
 use omnium_core::model::field::Status;
 use omnium_core::model::id::Kind;
 
 use crate::import::cell;
 
-/// A field or member, and its names with spaces between.
+/// A list of omnium's names for things, each with the sources' names for it, with spaces between.
 pub(super) type Names = &'static [(&'static str, &'static str)];
 
 const ORG: &str = "org noc countrycode country organisation organization nation nationality club";
@@ -13,7 +14,7 @@ const SPORT: (&str, &str) = ("sport", "sport discipline disciplinename sportname
 
 pub(super) const COMPETITOR: &str = "competitor competitorid competitorcode participantcode participantid athleteid \
     teamid teamcode playerid participant athlete team player";
-/// Inside a list of competitors, these can only be theirs.
+/// The names of a competitor's key inside a list of competitors, where they can only be the competitor's own.
 pub(super) const OWN_KEY: &str = "id code key name";
 pub(super) const OWN_NAME: &str = "competitorname participantname athletename teamname playername athlete team player";
 pub(super) const DAY: &str = "day date matchdate startdate gamedate";
@@ -25,7 +26,7 @@ pub(super) const COUNTS: Names = &[
     ("bronze", "bronze bronzemedal bronzemedals bronzes"),
 ];
 
-/// For each side of a duel, its competitor and its score.
+/// For each side of a duel, the names of its competitor and the names of its score.
 pub(super) const DUEL: Names = &[
     (
         "homeid homecode hometeamcode hometeamid hometeam home hometeamname homename team1 teama player1",
@@ -88,6 +89,7 @@ const STATUSES: Names = &[
     ("interrupted", "suspended susp"),
 ];
 
+/// Guesses the status that a source's code means.
 pub(super) fn status(code: &str) -> Option<Status> {
     let folded = cell::fold(code);
     let listed = || STATUSES.iter().find(|(_, codes)| codes.split(' ').any(|code| code == folded));

@@ -1,4 +1,4 @@
-//! A sample as columns of values, whatever its format.
+//! Turns a sample into columns of values, whatever its format.
 
 use std::collections::BTreeMap;
 
@@ -16,28 +16,32 @@ use crate::import::{cell, table};
 
 const MAX_ROWS: usize = 50_000;
 const MAX_COLUMNS: usize = 300;
-/// Of the places in a document that could be its rows.
+/// The most places in a document that are tried as its rows.
 const MAX_PLACES: usize = 100;
-/// Words that mean something else in an expression.
+/// The words that mean something else in an expression.
 const RESERVED: &[&str] =
     &["row", "loop", "true", "false", "none", "and", "or", "not", "in", "is", "if", "else", "self"];
 
+/// One list of rows in a sample, as columns.
 #[derive(Default)]
 pub(super) struct Sample {
+    /// The dotted path to the rows, if they are not at the top of the document.
     pub rows_at: Option<String>,
+    /// The number of rows.
     pub rows: usize,
     pub columns: Vec<Column>,
     /// The lists inside a row, each with its expression and a sample of its items, which go by `item`.
     pub lists: Vec<(String, Self)>,
-    /// For the items of such a list, the row that each is in.
+    /// In the sample of such a list, the row that each item is in.
     pub holders: Vec<usize>,
 }
 
 pub(super) struct Column {
+    /// The expression by which a mapping reads the column.
     pub expression: String,
-    /// Its whole path and its last step, folded.
+    /// The names that the column goes by, folded: its whole path, and its last step.
     pub names: [String; 2],
-    /// One for each row.
+    /// The column's value in each row.
     pub values: Vec<Value>,
 }
 
@@ -47,7 +51,7 @@ impl Column {
     }
 }
 
-/// Each list that could be the sample's rows. `None` if it is read without a mapping.
+/// Gives a sample of each list that could be the payload's rows, or `None` if the payload is read without a mapping.
 pub(super) fn candidates(
     decoded: &Decoded<'_>,
     format: Format,
@@ -71,15 +75,20 @@ pub(super) fn candidates(
     if format == Format::Json && documents.first().is_some_and(is_native) {
         return Ok(None);
     }
-    // Breadth first, so that of two places that do equally well the outer comes first.
-    let mut places = vec![(None, documents.iter().collect::<Vec<_>>())];
+    // The search is breadth first, so that of two places that do equally well the outer comes first.
+    let mut places: Vec<(Option<String>, Vec<&Value>)> = vec![(None, documents.iter().collect())];
     let mut next = 0;
-    while let Some((path, rows)) = places.get(next).filter(|_| places.len() < MAX_PLACES) {
+    while places.len() < MAX_PLACES
+        && let Some((path, rows)) = places.get(next)
+    {
         let mut inside = BTreeMap::<_, Vec<&Value>>::new();
         for (name, value) in
             rows.iter().filter_map(|row| row.as_object()).flatten().filter(|(name, _)| !name.contains('.'))
         {
-            let path = path.as_ref().map_or_else(|| name.clone(), |path: &String| format!("{path}.{name}"));
+            let path = match path {
+                Some(path) => format!("{path}.{name}"),
+                None => name.clone(),
+            };
             inside.entry(Some(path)).or_default().extend(objects(value));
         }
         places.extend(inside.into_iter().filter(|(_, rows)| !rows.is_empty()));
@@ -90,6 +99,7 @@ pub(super) fn candidates(
     Ok(Some(places.into_iter().take(MAX_PLACES).map(sample).collect()))
 }
 
+/// Gives the objects in a list, or the value itself if it is an object.
 fn objects(value: &Value) -> impl Iterator<Item = &Value> {
     value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice).iter().filter(|item| item.is_object())
 }
@@ -104,27 +114,29 @@ fn indexed(holder: &str, name: &str) -> String {
     format!("{holder}['{}']", name.replace('\\', "\\\\").replace('\'', "\\'"))
 }
 
-/// How a mapping reads a column or a top-level member.
-fn top(name: &str) -> String {
-    Some(snake_case(name)).filter(|name| is_a_name(name)).unwrap_or_else(|| indexed("row", name))
+/// Gives the expression by which a mapping reads a column or a top-level member.
+fn top_level_expression(name: &str) -> String {
+    let snake = snake_case(name);
+    if is_a_name(&snake) { snake } else { indexed("row", name) }
 }
 
+/// Gives a table's one sample, or `None` if its headers are omnium's own.
 fn of_table(lines: &Lines<'_>) -> Option<Vec<Sample>> {
     if lines.header.as_ref().is_some_and(table::is_plain) {
         return None;
     }
     let rows: Vec<_> = lines.iter().filter(|line| line.check_width().is_ok()).take(MAX_ROWS).collect();
-    let is_alone = |name: &str| lines.header.as_ref().is_some_and(|header| header.find(name).is_ok());
-    let named = lines.names().iter().enumerate().filter(|(_, name)| !cell::fold(name).is_empty() && is_alone(name));
+    let is_unique = |name: &str| lines.header.as_ref().is_some_and(|header| header.find(name).is_ok());
+    let named = lines.names().iter().enumerate().filter(|(_, name)| !cell::fold(name).is_empty() && is_unique(name));
     let column = |(at, name): (usize, &String)| Column {
-        expression: top(name),
+        expression: top_level_expression(name),
         names: [cell::fold(name), cell::fold(name.split('(').next().unwrap_or_default())],
         values: rows.iter().map(|line| line.cell(at).into()).collect(),
     };
     Some(vec![Sample { rows: rows.len(), columns: named.take(MAX_COLUMNS).map(column).collect(), ..Sample::default() }])
 }
 
-/// `item` is the name that the rows go by, if they are a list inside another row.
+/// Gives the sample of a list of objects. `item` is the name that they go by, if they are a list inside another row.
 fn of_objects(rows: &[&Value], item: Option<&str>) -> Sample {
     let mut sample = Sample { rows: rows.len(), ..Sample::default() };
     sample.add_members(rows, item, "", item.is_none());
@@ -132,6 +144,8 @@ fn of_objects(rows: &[&Value], item: Option<&str>) -> Sample {
 }
 
 impl Sample {
+    /// Adds a column for each member of `holders`, and for the members of objects inside those. `holder` is the
+    /// expression that reads a holder, and `path` is its folded path.
     fn add_members(&mut self, holders: &[&Value], holder: Option<&str>, path: &str, takes_lists: bool) {
         let mut names = Vec::new();
         for name in holders.iter().filter_map(|holder| holder.as_object()).flat_map(|members| members.keys()) {
@@ -142,7 +156,7 @@ impl Sample {
         for name in names {
             let values: Vec<&Value> = holders.iter().map(|holder| &holder[name]).collect();
             let expression = match holder {
-                None => top(name),
+                None => top_level_expression(name),
                 Some(holder) if is_a_name(name) => format!("{holder}.{name}"),
                 Some(holder) => indexed(holder, name),
             };
@@ -159,10 +173,10 @@ impl Sample {
                 self.add_members(&values, Some(&expression), &whole, takes_lists);
             } else {
                 // A venue's id is not the row's, though its start time may be.
-                let is_its_holders = names::OWN_KEY.split(' ').any(|own| own == last);
+                let belongs_to_holder = names::OWN_KEY.split(' ').any(|own| own == last);
                 let names = match name.as_str() {
                     TEXT => [path.to_owned(), whole],
-                    _ if is_its_holders => [whole.clone(), whole],
+                    _ if belongs_to_holder => [whole.clone(), whole],
                     _ => [whole, last],
                 };
                 self.columns.push(Column { expression, names, values: values.into_iter().cloned().collect() });
@@ -170,7 +184,7 @@ impl Sample {
         }
     }
 
-    /// The columns that go by any of these names, the likeliest first.
+    /// Gives the columns that go by any of these names, the likeliest first.
     pub fn named<'a>(&'a self, names: &'a str) -> impl Iterator<Item = &'a Column> {
         let with = move |at: usize| {
             names.split(' ').flat_map(move |name| self.columns.iter().filter(move |column| column.names[at] == name))

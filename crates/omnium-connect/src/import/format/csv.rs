@@ -1,4 +1,5 @@
-//! Tables in text. The header is the line, under whichever separator, that names most of the columns that are wanted.
+//! Reads tables in text. The header is the line, under whichever separator, that names most of the columns that are
+//! wanted.
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
@@ -20,17 +21,18 @@ fn reader(text: &str, separator: u8) -> csv::Reader<Cursor<&str>> {
     csv::ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(Cursor::new(text))
 }
 
-/// Each record that is not blank. A flexible reader of valid text in memory has no errors to give.
+/// Gives each record that is not blank. A flexible reader of valid text in memory has no errors to give.
 fn records(text: &str, separator: u8) -> impl Iterator<Item = StringRecord> {
     let records = reader(text, separator).into_records().map_while(Result::ok);
     records.filter(|record| record.iter().any(|cell| !cell::clean(cell).is_empty()))
 }
 
-/// Where the record before it ends.
+/// Gives the byte offset from which a record is read, which is where the record before it ends.
 fn offset(record: &StringRecord) -> usize {
     record.position().and_then(|position| usize::try_from(position.byte()).ok()).unwrap_or(0)
 }
 
+/// Makes a function that reads the record at a byte offset again.
 fn record_at(text: &str, separator: u8) -> impl Fn(usize) -> StringRecord {
     let reader = RefCell::new(reader(text, separator));
     move |offset| {
@@ -43,34 +45,36 @@ fn record_at(text: &str, separator: u8) -> impl Fn(usize) -> StringRecord {
     }
 }
 
-/// The separator, and how many records stand above the header. Where no line names a wanted column, the header is the
-/// first with several cells, since a title has one.
+/// Finds the separator, and how many records stand above the header. Where no line names a wanted column, the header is
+/// the first with several cells, since a title has one.
 fn find_header(text: &str, separator: Option<u8>, wanted: &[String]) -> (u8, usize) {
     let wanted: BTreeSet<String> = wanted.iter().map(|name| cell::fold(name)).collect();
-    let mut most_named = 0;
+    let mut best_named_count = 0;
     let mut best = None;
-    let mut most_alike = (0, 0);
-    let mut first = (separator.unwrap_or(b','), 0);
+    let mut fallback_score = (0, 0);
+    let mut fallback = (separator.unwrap_or(b','), 0);
     for separator in separator.as_ref().map_or(SEPARATORS.as_slice(), std::slice::from_ref) {
         let mut widths = Vec::new();
         for (above, record) in records(text, *separator).take(MAX_LINES_ABOVE_HEADER + 1).enumerate() {
             let names: BTreeSet<String> = record.iter().take(MAX_COLUMNS).map(cell::fold).collect();
-            let named = names.intersection(&wanted).count();
-            if named > most_named {
-                most_named = named;
+            let named_count = names.intersection(&wanted).count();
+            if named_count > best_named_count {
+                best_named_count = named_count;
                 best = Some((*separator, above));
             }
             widths.push((record.len(), names.iter().filter(|name| !name.is_empty()).count()));
         }
         let alike = |width: usize| widths.iter().filter(|(other, _)| *other == width).count();
-        // Of the separators, the one that cuts most lines as it cuts the header.
+        // The fallback's separator is the one that cuts most lines as it cuts the header.
         let header = widths.iter().enumerate().find(|(_, (_, names))| *names > 1);
-        if let Some((above, (width, _))) = header.filter(|(_, (width, _))| (alike(*width), *width) > most_alike) {
-            most_alike = (alike(*width), *width);
-            first = (*separator, above);
+        if let Some((above, (width, _))) = header
+            && (alike(*width), *width) > fallback_score
+        {
+            fallback_score = (alike(*width), *width);
+            fallback = (*separator, above);
         }
     }
-    best.unwrap_or(first)
+    best.unwrap_or(fallback)
 }
 
 pub(in crate::import) fn lines<'a>(
@@ -83,7 +87,7 @@ pub(in crate::import) fn lines<'a>(
     numbered_lines(text, separator, wanted, limits, |offset| counter.at(offset))
 }
 
-/// `number_at` gives the number of the line that starts at an offset.
+/// Finds a table's header and lines. `number_at` gives the number of the line that starts at an offset.
 pub(super) fn numbered_lines<'a>(
     text: &'a str,
     separator: Option<u8>,
@@ -115,6 +119,7 @@ pub(super) fn numbered_lines<'a>(
         last = record;
     }
     let tail = &text[start(&last)..];
+    // A short last line is cut off only if no line break ends it.
     lines.is_cut_off &=
         last.len() < lines.names().len() && reader(&format!("{tail}end"), separator).records().count() == 1;
     if leaves_a_quote_open(tail, separator) {
@@ -128,7 +133,8 @@ pub(super) fn too_wide() -> Unreadable {
     Unreadable::too_large(format!("it has more than {MAX_COLUMNS} columns"), "leave out those that are not read")
 }
 
-/// The parser takes all that follows an open quote for one cell, as it would any line that was added after it.
+/// Whether the last record opens a quote that never closes. The parser takes all that follows an open quote for one
+/// cell, as it would any line that was added after it.
 fn leaves_a_quote_open(last_record: &str, separator: u8) -> bool {
     records(&format!("{last_record}\nend"), separator).last().is_none_or(|record| !record.iter().eq(["end"]))
 }

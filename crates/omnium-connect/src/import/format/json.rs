@@ -1,4 +1,4 @@
-//! A JSON array, JSON Lines, or a list inside a JSON document.
+//! Cuts JSON into lines: the items of an array, JSON Lines, or a list inside a document.
 
 use std::collections::BTreeMap;
 
@@ -10,7 +10,8 @@ use super::LineCounter;
 use crate::import::cell;
 use crate::import::line::{Body, LinePosition, Lines, Unreadable};
 
-pub(in crate::import) fn fault(error: &serde_json::Error) -> InputError {
+/// Puts an error of the JSON parser into words for a user.
+pub(in crate::import) fn parse_error(error: &serde_json::Error) -> InputError {
     let message = error.to_string();
     let what = message.rsplit_once(" at line ").map_or(message.as_str(), |(what, _)| what);
     let hint =
@@ -18,30 +19,35 @@ pub(in crate::import) fn fault(error: &serde_json::Error) -> InputError {
     InputError::new(format!("this is not JSON: {what} at column {}", error.column()), hint)
 }
 
-/// `rows_at` leads from the top of a document to its rows, through any lists on the way.
+/// Finds the rows of a JSON text. `rows_at` leads from the top of a document to its rows, through any lists on the way.
 pub(in crate::import) fn lines<'a>(
     text: &'a str,
     rows_at: Option<&str>,
     limits: Limits,
 ) -> Result<Lines<'a>, Unreadable> {
-    // One more than the limit is enough to refuse it.
-    let most = limits.rows + 1;
+    // One row more than the limit is enough to refuse the payload.
+    let max_items = limits.rows + 1;
     let documents: Result<Vec<&RawValue>, _> =
-        serde_json::Deserializer::from_str(text).into_iter().take(most).collect();
+        serde_json::Deserializer::from_str(text).into_iter().take(max_items).collect();
     let mut items: Vec<&str> = match documents {
-        Ok(documents) => documents.into_iter().flat_map(|document| unlisted(document.get())).take(most).collect(),
-        Err(error) => json_lines(text, most).filter(|_| rows_at.is_none()).ok_or_else(|| {
-            let InputError { cause, hint } = fault(&error);
-            Unreadable::new(Some(error.line() as u64), cause, hint)
-        })?,
+        Ok(documents) => {
+            documents.into_iter().flat_map(|document| items_or_self(document.get())).take(max_items).collect()
+        }
+        Err(error) => {
+            let lines = if rows_at.is_none() { json_lines(text, max_items) } else { None };
+            lines.ok_or_else(|| {
+                let InputError { cause, hint } = parse_error(&error);
+                Unreadable::new(Some(error.line() as u64), cause, hint)
+            })?
+        }
     };
     let mut steps = rows_at.into_iter().flat_map(|path| path.split('.'));
-    while items.len() < most
+    while items.len() < max_items
         && let Some(step) = steps.next()
     {
-        items = inside(&items, step, most)?;
+        items = member_items(&items, step, max_items)?;
     }
-    if items.len() == most {
+    if items.len() == max_items {
         return Err(Unreadable::too_many_rows(limits.rows));
     }
     let mut counter = LineCounter::new(text);
@@ -53,8 +59,8 @@ pub(in crate::import) fn lines<'a>(
     Ok(Lines { positions, ..Lines::new(limits, move |at| Body::Json(items[at])) })
 }
 
-/// The items of a list, or else the value itself. It is known to be JSON.
-fn unlisted(value: &str) -> impl Iterator<Item = &str> {
+/// Gives the items of a list, or else the value itself. `value` must be valid JSON.
+fn items_or_self(value: &str) -> impl Iterator<Item = &str> {
     let mut rest = value.strip_prefix('[');
     let items = std::iter::from_fn(move || {
         let mut values = serde_json::Deserializer::from_str(rest?).into_iter::<&RawValue>();
@@ -62,19 +68,24 @@ fn unlisted(value: &str) -> impl Iterator<Item = &str> {
         rest = rest?.get(values.byte_offset()..)?.trim_start().strip_prefix(',');
         Some(item.get())
     });
-    Some(value).filter(|value| !value.starts_with('[')).into_iter().chain(items)
+    let single = if value.starts_with('[') { None } else { Some(value) };
+    single.into_iter().chain(items)
 }
 
-/// The lines of a text that is JSON Lines with some lines broken, and not a document that is broken as a whole.
-fn json_lines(text: &str, most: usize) -> Option<Vec<&str>> {
-    let lines: Vec<&str> = text.lines().map(str::trim).filter(|line| !line.is_empty()).take(most).collect();
+/// Gives the lines of a text that is JSON Lines with some lines broken, or `None` for a document that is broken as a
+/// whole.
+fn json_lines(text: &str, max_items: usize) -> Option<Vec<&str>> {
+    let lines: Vec<&str> = text.lines().map(str::trim).filter(|line| !line.is_empty()).take(max_items).collect();
     let is_row = |line: &str| line.starts_with('{') && serde_json::from_str::<&RawValue>(line).is_ok();
     let opens_a_document = |line: &str| line.starts_with('[') || line.ends_with(['{', '[', ',']);
     let first = lines.first()?;
-    (is_row(first) || (!opens_a_document(first) && lines.iter().any(|line| is_row(line)))).then_some(lines)
+    let is_json_lines = is_row(first) || (!opens_a_document(first) && lines.iter().any(|line| is_row(line)));
+    is_json_lines.then_some(lines)
 }
 
-fn inside<'a>(holders: &[&'a str], name: &str, most: usize) -> Result<Vec<&'a str>, Unreadable> {
+/// Takes one step of `rows_at`: gives the items of the member `name` in each holder. It fails if there are holders and
+/// none has that member.
+fn member_items<'a>(holders: &[&'a str], name: &str, max_items: usize) -> Result<Vec<&'a str>, Unreadable> {
     let mut found = Vec::new();
     let mut others = Vec::new();
     let mut is_there = holders.is_empty();
@@ -84,7 +95,7 @@ fn inside<'a>(holders: &[&'a str], name: &str, most: usize) -> Result<Vec<&'a st
             || members.iter().find(|(member, _)| cell::fold(member) == cell::fold(name)).map(|(_, value)| value);
         match members.get(name).or_else(alike) {
             Some(value) => {
-                found.extend(unlisted(value.get()).filter(|item| *item != "null").take(most - found.len()));
+                found.extend(items_or_self(value.get()).filter(|item| *item != "null").take(max_items - found.len()));
                 is_there = true;
             }
             None => others = members.into_keys().collect(),

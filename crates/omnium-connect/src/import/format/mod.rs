@@ -16,9 +16,9 @@ use omnium_core::settings::{FileOptions, Format, Limits};
 use self::xlsx::Sheet;
 use super::{Payload, Unreadable};
 
-const ZIP: &[u8] = b"PK\x03\x04";
-/// Files that are known by their first bytes and cannot be read: those bytes, the cause and the mend.
-const UNREAD: &[(&[u8], &str, &str)] = &[
+const ZIP_MAGIC: &[u8] = b"PK\x03\x04";
+/// The files that are known by their first bytes and cannot be read. Each has those bytes, the cause and the hint.
+const UNSUPPORTED_FILES: &[(&[u8], &str, &str)] = &[
     (b"\x1f\x8b", "it is packed with gzip", "unpack it first, as gunzip does"),
     (
         b"\xd0\xcf\x11\xe0",
@@ -28,12 +28,13 @@ const UNREAD: &[(&[u8], &str, &str)] = &[
     (b"%PDF-", "it is a PDF", "ask for the data as CSV, xlsx, JSON or XML"),
 ];
 
+/// A payload that is ready to be cut into lines.
 pub(super) enum Decoded<'a> {
     Text(Cow<'a, str>, Format),
     Sheet(Sheet),
 }
 
-/// What a file's name says that it is.
+/// Gives the format that a file name's extension stands for.
 pub fn format_of_name(name: &str) -> Option<Format> {
     match name.rsplit_once('.')?.1.to_ascii_lowercase().as_str() {
         "csv" | "tsv" => Some(Format::Csv),
@@ -44,7 +45,7 @@ pub fn format_of_name(name: &str) -> Option<Format> {
     }
 }
 
-/// The encoding that the settings name, if they name one.
+/// Gives the encoding that the settings name, if they name one.
 pub(super) fn encoding(file_options: &FileOptions) -> Result<Option<&'static Encoding>, SettingsError> {
     let Some((label, place)) = &file_options.encoding else { return Ok(None) };
     Encoding::for_label_no_replacement(label.as_bytes()).map(Some).ok_or_else(|| {
@@ -56,7 +57,8 @@ pub(super) fn encoding(file_options: &FileOptions) -> Result<Option<&'static Enc
     })
 }
 
-/// `title` says where the settings are, for hints.
+/// Works out a payload's format, and decodes its text or reads its sheet. `title` says where the settings are, for
+/// hints.
 pub(super) fn decode<'a>(
     payload: &Payload<'a>,
     file_options: &FileOptions,
@@ -67,29 +69,33 @@ pub(super) fn decode<'a>(
     if bytes.len() > limits.bytes {
         return Err(Unreadable::too_many_bytes(limits.bytes, ""));
     }
-    if let Some((_, cause, hint)) = UNREAD.iter().find(|(start, ..)| bytes.starts_with(start)) {
+    if let Some((_, cause, hint)) = UNSUPPORTED_FILES.iter().find(|(start, ..)| bytes.starts_with(start)) {
         return Err(Unreadable::new(None, *cause, *hint));
     }
-    let against_the_setting = |what: &str, format: Format| {
+    let format_mismatch = |what: &str, format: Format| {
         Unreadable::new(
             None,
             format!("it is {what}, and format is \"{format}\" on {title}"),
             "check the file, or change format",
         )
     };
-    match (bytes.starts_with(ZIP), file_options.format) {
+    match (bytes.starts_with(ZIP_MAGIC), file_options.format) {
         (true, None | Some(Format::Xlsx)) => {
             return Sheet::read(bytes, file_options.sheet.as_deref(), limits).map(Decoded::Sheet);
         }
-        (true, Some(format)) => return Err(against_the_setting("a workbook or a zip archive", format)),
-        (false, Some(Format::Xlsx)) => return Err(against_the_setting("no workbook", Format::Xlsx)),
+        (true, Some(format)) => return Err(format_mismatch("a workbook or a zip archive", format)),
+        (false, Some(Format::Xlsx)) => return Err(format_mismatch("no workbook", Format::Xlsx)),
         (false, _) => {}
     }
     // A declaration that can be read as ASCII is not in UTF-16, whatever it says.
     let declared = || Some(Encoding::for_label(xml::declared_encoding(bytes)?.as_bytes())?.output_encoding());
     let (text, used, is_malformed) =
         encoding(file_options)?.or_else(declared).unwrap_or(encoding_rs::UTF_8).decode(bytes);
-    if let Some(offset) = text.find('\0').or_else(|| text.find('\u{fffd}').filter(|_| is_malformed)) {
+    let bad_offset = match text.find('\0') {
+        None if is_malformed => text.find('\u{fffd}'),
+        nul => nul,
+    };
+    if let Some(offset) = bad_offset {
         let hint = format!("save it in UTF-8, or set encoding, such as \"windows-1252\", on {title}");
         let line = LineCounter::new(&text).at(offset);
         return Err(Unreadable::new(Some(line), format!("this is not {} text", used.name()), hint));
@@ -111,7 +117,7 @@ pub(super) fn decode<'a>(
     Ok(Decoded::Text(text, format))
 }
 
-/// Gives the numbers, as an editor shows them, of the lines at offsets that never go back.
+/// Turns byte offsets into line numbers, as an editor shows them. The offsets must never go back.
 struct LineCounter<'a> {
     text: &'a [u8],
     offset: usize,

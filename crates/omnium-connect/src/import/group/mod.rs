@@ -1,6 +1,6 @@
-//! Many lines, one record. Lines that give one key add up, and one bad line rejects that record: the others alone would
-//! be a result with a competitor missing. A record's last line can be the file's last, so what each line says waits in
-//! packed form, and only one record at a time is a tree.
+//! Groups many lines into one record. Lines that give one key add up, and one bad line rejects that record: the others
+//! alone would be a result with a competitor missing. A record's last line can be the file's last, so what each line
+//! says waits in packed form, and only one record at a time is a tree.
 
 mod merge;
 mod pack;
@@ -23,10 +23,10 @@ use self::pack::{Packed, Packs};
 use super::Sink;
 use super::line::{Lines, Unreadable};
 
-/// A record's raw form holds this many of its lines.
+/// The most lines that a record's raw form holds.
 const MAX_RAW_LINES: usize = 10_000;
-/// Positions are 32 bits wide to save memory.
-const MAX_PIECES: usize = 1 << 31;
+/// The most fragments of one payload. Their positions are 32 bits wide, to save memory.
+const MAX_FRAGMENTS: usize = 1 << 31;
 
 named_enum! {
     /// Which value stands when a record's lines differ.
@@ -38,9 +38,10 @@ named_enum! {
     }
 }
 
+/// The pick of each member that has one, by the member's name.
 pub(super) type Picks = BTreeMap<String, Pick>;
 
-/// The shape of a member of a native row, where it has one.
+/// Gives the shape of a member of a native row, where it has one.
 pub(super) fn shape_of(kind: Kind, member: &str) -> Option<Shape> {
     BuiltinField::parse_of(kind, member).map(BuiltinField::shape).or(match member {
         "key" => Some(Shape::Ref(kind)),
@@ -52,140 +53,162 @@ pub(super) fn shape_of(kind: Kind, member: &str) -> Option<Shape> {
     })
 }
 
-/// What lines make: a kind of record, and the picks for it.
+/// A kind of record that lines make, with the picks for it.
 pub(super) type Pattern<'a> = (Kind, &'a Picks);
 
-/// What one line says about one record: a label (its key), then its members, or a fault's cause and hint.
-struct Piece {
+/// What one line says about one record.
+struct Fragment {
+    /// The record's key as the label, then its members, or an error's cause and hint.
     packed: Packed,
     /// The line's position in the payload's list.
     line: u32,
-    /// The record's next piece, or 0.
+    /// The position of the record's next fragment, or 0 if this is its last.
     next: u32,
-    /// `None` if the line names no record.
+    /// The position of the record's pattern, or `None` if the line names no record.
     pattern: Option<u16>,
 }
 
+/// Collects what the lines of one payload say, and gives one native row for each record at the end.
 pub(super) struct Groups<'a, 'payload> {
     lines: &'a Lines<'payload>,
     patterns: Vec<Pattern<'a>>,
     packs: Packs,
-    pieces: Vec<Piece>,
-    /// Each record's first piece.
+    fragments: Vec<Fragment>,
+    /// The position of each record's first fragment.
     firsts: Vec<u32>,
-    /// By kind and key, each record's last piece.
+    /// The position of each record's last fragment, found by the record's kind and key.
     lasts: HashTable<u32>,
     hasher: RandomState,
 }
 
 impl<'a, 'payload> Groups<'a, 'payload> {
     pub fn new(lines: &'a Lines<'payload>, patterns: Vec<Pattern<'a>>) -> Self {
-        let (packs, lasts, hasher) = Default::default();
-        Self { lines, patterns, packs, pieces: Vec::with_capacity(lines.len()), firsts: Vec::new(), lasts, hasher }
+        Self {
+            lines,
+            patterns,
+            packs: Packs::default(),
+            fragments: Vec::with_capacity(lines.len()),
+            firsts: Vec::new(),
+            lasts: HashTable::new(),
+            hasher: RandomState::new(),
+        }
     }
 
-    /// One line can make many rows, so counting lines is not enough.
+    /// Refuses a payload that makes too many records. One line can make many, so counting lines is not enough.
     pub fn check_count(&self) -> Result<(), Unreadable> {
-        let most = self.lines.limits.rows;
-        if self.firsts.len() > most || self.pieces.len() > MAX_PIECES {
-            return Err(Unreadable::too_many_rows(most));
+        let max_rows = self.lines.limits.rows;
+        if self.firsts.len() > max_rows || self.fragments.len() > MAX_FRAGMENTS {
+            return Err(Unreadable::too_many_rows(max_rows));
         }
         Ok(())
     }
 
-    /// A line that names no record is rejected alone.
-    pub fn reject(&mut self, line: usize, fault: InputError) {
-        if self.pieces.last().is_none_or(|last| last.pattern.is_some() || last.line as usize != line) {
-            self.firsts.push(self.pieces.len() as u32);
-            self.push(line, None, "", Err(fault));
+    /// Rejects a line that names no record, alone, and once however many errors it has.
+    pub fn reject(&mut self, line: usize, error: InputError) {
+        if self.fragments.last().is_none_or(|last| last.pattern.is_some() || last.line as usize != line) {
+            self.firsts.push(self.fragments.len() as u32);
+            self.push(line, None, "", Err(error));
         }
     }
 
+    /// Adds what a line says about the record with this key. An error in `members` rejects the whole record.
     pub fn add(&mut self, line: usize, pattern: usize, key: &str, members: Result<Map<String, Value>, InputError>) {
-        let Self { patterns, packs, pieces, firsts, lasts, hasher, .. } = self;
-        let position = pieces.len() as u32;
+        let Self { patterns, packs, fragments, firsts, lasts, hasher, .. } = self;
+        let position = fragments.len() as u32;
         let record = (Some(patterns[pattern].0), key.as_bytes());
-        let record_of = |piece: &u32| {
-            let Piece { pattern, packed, .. } = pieces[*piece as usize];
+        let record_of = |fragment: &u32| {
+            let Fragment { pattern, packed, .. } = fragments[*fragment as usize];
             (pattern.map(|pattern| patterns[usize::from(pattern)].0), packs.label(packed))
         };
         let hash = hasher.hash_one(record);
-        if let Some(last) = lasts.find_mut(hash, |piece| record_of(piece) == record) {
-            pieces[std::mem::replace(last, position) as usize].next = position;
+        if let Some(last) = lasts.find_mut(hash, |fragment| record_of(fragment) == record) {
+            fragments[std::mem::replace(last, position) as usize].next = position;
         } else {
-            lasts.insert_unique(hash, position, |piece| hasher.hash_one(record_of(piece)));
+            lasts.insert_unique(hash, position, |fragment| hasher.hash_one(record_of(fragment)));
             firsts.push(position);
         }
         self.push(line, u16::try_from(pattern).ok(), key, members);
     }
 
     fn push(&mut self, line: usize, pattern: Option<u16>, key: &str, members: Result<Map<String, Value>, InputError>) {
-        let said = match members {
+        let value = match members {
             Ok(mut members) => {
                 members.retain(|_, value| !is_silent(value));
                 members.into()
             }
             Err(InputError { cause, hint }) => json!([cause, hint]),
         };
-        self.pieces.push(Piece { packed: self.packs.add(key, &said), line: line as u32, next: 0, pattern });
+        self.fragments.push(Fragment { packed: self.packs.add(key, &value), line: line as u32, next: 0, pattern });
     }
 
-    /// `mend` says what to do about lines that differ.
-    pub fn finish(mut self, reader: &RowReader, mend: &'static str, sink: Sink<'_>) {
+    /// Hands each record's row to `sink`, in the order of their first lines. `conflict_hint` says what to do about
+    /// lines that differ.
+    pub fn finish(mut self, reader: &RowReader, conflict_hint: &'static str, sink: Sink<'_>) {
         self.lasts = HashTable::new();
-        self.firsts.iter().for_each(|first| sink(self.record(&self.pieces[*first as usize], reader, mend)));
+        for first in &self.firsts {
+            sink(self.record(&self.fragments[*first as usize], reader, conflict_hint));
+        }
     }
 
-    fn record(&self, first: &Piece, reader: &RowReader, mend: &'static str) -> ReadRow {
-        let pattern = |piece: &Piece| piece.pattern.map(|pattern| self.patterns[usize::from(pattern)]);
+    /// Merges a record's fragments, and reads the result as a native row. An error is put on the line that caused it.
+    fn record(&self, first: &Fragment, reader: &RowReader, conflict_hint: &'static str) -> ReadRow {
+        let pattern = |fragment: &Fragment| fragment.pattern.map(|pattern| self.patterns[usize::from(pattern)]);
         let key = String::from_utf8_lossy(self.packs.label(first.packed));
         let mut group = Group::default();
         let mut lines = Vec::new();
-        let mut fault = None;
+        let mut first_error = None;
         if let Some((kind, _)) = pattern(first) {
             group.row.extend([("kind".to_owned(), kind.name().into()), ("key".to_owned(), key.as_ref().into())]);
         }
-        let next = |piece: &&Piece| self.pieces.get(piece.next as usize).filter(|_| piece.next != 0);
-        for piece in std::iter::successors(Some(first), next) {
-            lines.extend(Some(piece.line).filter(|line| lines.last() != Some(line)));
-            if fault.is_none() {
-                let merger = Merger { reading: &reader.reading, mend, line: self.lines.number(piece.line as usize) };
-                let added = match (self.packs.value(piece.packed), pattern(piece)) {
-                    (Value::Object(members), Some((kind, picks))) => {
-                        members.into_iter().try_for_each(|(name, value)| {
-                            merger.member(&mut group, shape_of(kind, &name), picks.get(&name).copied(), name, value)
-                        })
-                    }
-                    (fault, _) => Err(InputError::new(
-                        fault[0].as_str().unwrap_or_default(),
-                        fault[1].as_str().unwrap_or_default(),
-                    )),
-                };
-                fault = added.err().map(|fault| (merger.line, fault));
+        let next =
+            |fragment: &&Fragment| if fragment.next == 0 { None } else { self.fragments.get(fragment.next as usize) };
+        for fragment in std::iter::successors(Some(first), next) {
+            if lines.last() != Some(&fragment.line) {
+                lines.push(fragment.line);
+            }
+            if first_error.is_some() {
+                continue;
+            }
+            let merger =
+                Merger { parser: &reader.reading, conflict_hint, line: self.lines.number(fragment.line as usize) };
+            let added = match (self.packs.value(fragment.packed), pattern(fragment)) {
+                (Value::Object(members), Some((kind, picks))) => members.into_iter().try_for_each(|(name, value)| {
+                    merger.member(&mut group, shape_of(kind, &name), picks.get(&name).copied(), name, value)
+                }),
+                (error, _) => {
+                    Err(InputError::new(error[0].as_str().unwrap_or_default(), error[1].as_str().unwrap_or_default()))
+                }
+            };
+            if let Err(error) = added {
+                first_error = Some((merger.line, error));
             }
         }
         let start = self.lines.number(first.line as usize);
         let mapped = if group.row.is_empty() { Value::Null } else { Value::Object(group.row) };
-        let place = |RowError { member, index, fault }| {
-            let giver = member.and_then(|member: String| group.givers.get(&member)?.get(index.unwrap_or(0)));
-            (*giver.unwrap_or(&start), fault)
+        let read = match first_error {
+            Some(line_and_error) => Err(line_and_error),
+            None => reader.read(&mapped).map_err(|RowError { member, index, fault: error }| {
+                let line = member.and_then(|member: String| group.source_lines.get(&member)?.get(index.unwrap_or(0)));
+                (*line.unwrap_or(&start), error)
+            }),
         };
-        let (line, row) = match fault.map_or_else(|| reader.read(&mapped).map_err(place), Err) {
+        let (line, row) = match read {
             Ok(row) => (start, Ok(row)),
-            Err((line, mut fault)) => {
+            Err((line, mut error)) => {
                 if lines.len() > 1 {
-                    fault.cause += &format!(", so all {} lines of {} are left out", lines.len(), quote(&key));
+                    error.cause += &format!(", so all {} lines of {} are left out", lines.len(), quote(&key));
                 }
-                (line, Err(fault))
+                (line, Err(error))
             }
         };
         ReadRow { line, raw: self.raw(&lines), mapped, row }
     }
 
+    /// Gives a record's raw form: its one line as it came, or a list of its lines.
     fn raw(&self, lines: &[u32]) -> Value {
         let raw = |line: &u32| {
-            let pieces_before = |line: u32| self.pieces.partition_point(|piece| piece.line < line);
-            let copies = || pieces_before(line + 1) - pieces_before(*line);
+            let fragments_before = |line: u32| self.fragments.partition_point(|fragment| fragment.line < line);
+            let copies = || fragments_before(line + 1) - fragments_before(*line);
             self.lines.get(*line as usize).raw(copies)
         };
         match lines {

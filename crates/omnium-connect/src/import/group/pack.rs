@@ -1,30 +1,35 @@
-//! Values in about the space that their cells took. As JSON text, with every member's name repeated, a table is two to
-//! three times its size.
+//! Stores values in about the space that their cells took. As JSON text, with every member's name repeated, a table is
+//! two to three times its size.
 
 use std::collections::HashMap;
 
 use serde_json::{Map, Value};
 
-/// One growing buffer would be held twice while it is moved.
+/// The size of the blocks that hold the values. One growing buffer would be held twice while it is moved.
 const BLOCK_BYTES: usize = 1 << 20;
 
-/// A value starts with one number: its size, and one of these in the lowest bits.
+// A value starts with one number, which is its size with one of these forms in the two lowest bits.
 const TEXT: usize = 0;
 const LIST: usize = 1;
 const OBJECT: usize = 2;
 const OTHER: usize = 3;
 
+/// Where one labelled value is in `Packs`.
 #[derive(Clone, Copy)]
 pub(super) struct Packed {
     block: u32,
     offset: u32,
 }
 
+/// A store of values, each with a label.
 #[derive(Default)]
 pub(super) struct Packs {
     blocks: Vec<Vec<u8>>,
+    /// The members' names. A packed object refers to each by its position here.
     names: Vec<String>,
+    /// The position of each name in `names`.
     positions: HashMap<String, usize>,
+    /// The buffer in which a value is packed before it goes into a block.
     scratch: Vec<u8>,
 }
 
@@ -51,12 +56,14 @@ impl Packs {
         self.take(&mut self.open(packed).1)
     }
 
+    /// Gives a value's label, and the bytes from the value's start on.
     fn open(&self, Packed { block, offset }: Packed) -> (&[u8], &[u8]) {
         let mut bytes = &self.blocks[block as usize][offset as usize..];
         let size = take_number(&mut bytes) >> 2;
         bytes.split_at(size)
     }
 
+    /// Writes a number in as few bytes as it needs, seven bits to a byte.
     fn put_number(&mut self, mut number: usize) {
         while number >= 0x80 {
             self.scratch.push(number as u8 | 0x80);
@@ -75,7 +82,9 @@ impl Packs {
             Value::String(text) => self.put_text(TEXT, text),
             Value::Array(items) => {
                 self.put_number(items.len() << 2 | LIST);
-                items.iter().for_each(|item| self.put(item));
+                for item in items {
+                    self.put(item);
+                }
             }
             Value::Object(members) => {
                 self.put_number(members.len() << 2 | OBJECT);

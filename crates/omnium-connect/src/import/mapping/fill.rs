@@ -16,35 +16,40 @@ use crate::import::format::xml::TEXT;
 use crate::import::group::Groups;
 use crate::import::line::Line;
 
-/// Nested `each`es multiply.
-const MAX_ITEMS_A_LINE: usize = 1_000_000;
+/// The most items that all the `each`es may go through for one line. Nested ones multiply.
+const MAX_ITEMS_PER_LINE: usize = 1_000_000;
 
+/// The values of the names that a mapping's expressions can read, while one line is mapped.
 pub(super) struct Scope<'a> {
     mapping: &'a Mapping<'a>,
     line: &'a Line<'a>,
+    /// The whole line as JSON, which is `Null` for a line of a table.
     json: Rc<Value>,
-    /// `None` for what the line does not have.
+    /// The value of each of the mapping's columns, or `None` if the line does not have it.
     columns: Vec<Option<Rc<Value>>>,
-    /// Each is worked out when it is first used.
+    /// The value of each `let`, which is worked out when it is first used.
     lets: Vec<Option<Rc<Value>>>,
+    /// For each `each` that is open, outermost first, the current item's number from 1 and its value.
     items: Vec<(usize, Rc<Value>)>,
     item_count: usize,
-    /// What has been passed to the expression language already, since that copies.
-    passed: Vec<(Name, minijinja::Value)>,
+    /// The values that have been converted for the expression language already, since that copies.
+    converted: Vec<(Name, minijinja::Value)>,
 }
 
-/// The member of that name, whatever its letter case and spacing. An element's `text` is there with or without
+/// Finds the member of that name, whatever its letter case and spacing. An element's `text` is there with or without
 /// attributes beside it.
 pub(super) fn member<'a>(holder: &'a Value, name: &str) -> Option<&'a Value> {
-    let Some(members) = holder.as_object() else { return Some(holder).filter(|_| holder.is_string() && name == TEXT) };
+    let Some(members) = holder.as_object() else {
+        return (holder.is_string() && name == TEXT).then_some(holder);
+    };
     members.get(name).or_else(|| {
         let name = cell::fold(name);
         members.iter().find(|(other, _)| cell::fold(other) == name).map(|(_, value)| value)
     })
 }
 
-/// A key of several parts is the parts with dots between. A dot inside a part is escaped, so that no two keys become
-/// one. With a part missing there is no key.
+/// Joins a key of several parts, with dots between. A dot inside a part is escaped, so that no two keys become one.
+/// With a part missing there is no key, and the result is `Null`.
 pub(super) fn joined_key(key: Value) -> Value {
     fn flatten(value: &Value, parts: &mut Vec<String>) -> Option<()> {
         match value.get(TEXT).unwrap_or(value) {
@@ -56,18 +61,24 @@ pub(super) fn joined_key(key: Value) -> Value {
         }
         Some(())
     }
+    if !key.is_array() {
+        return key;
+    }
     let mut parts = Vec::new();
-    if key.is_array() { flatten(&key, &mut parts).map_or(Value::Null, |()| parts.join(".").into()) } else { key }
+    match flatten(&key, &mut parts) {
+        Some(()) => parts.join(".").into(),
+        None => Value::Null,
+    }
 }
 
-/// Makes a value fit its field, where there is one way to.
-fn fit(shape: Option<Shape>, value: Value) -> Value {
+/// Makes a value fit its field's shape, where there is only one way to do so.
+fn coerce(shape: Option<Shape>, value: Value) -> Value {
     match (shape, value) {
         (_, value) if is_silent(&value) => value,
         (Some(shape), Value::Object(mut element))
             if element.contains_key(TEXT) && !matches!(shape, Shape::Any | Shape::Rows(_)) =>
         {
-            fit(Some(shape), element[TEXT].take())
+            coerce(Some(shape), element[TEXT].take())
         }
         (Some(Shape::Ref(_)), key) => joined_key(key),
         (Some(Shape::Members | Shape::Texts | Shape::Awards), Value::String(text)) if cell::is_bracketed(&text) => {
@@ -81,7 +92,7 @@ fn fit(shape: Option<Shape>, value: Value) -> Value {
     }
 }
 
-/// A list, of one if there is one: XML writes a list of one as it does a single value.
+/// Reads any value as a list. A single value is a list of one, since XML writes the two alike.
 pub(super) fn many(value: Value) -> Vec<Value> {
     match value {
         Value::Array(items) => items,
@@ -92,7 +103,7 @@ pub(super) fn many(value: Value) -> Vec<Value> {
 }
 
 impl<'a> Scope<'a> {
-    /// `positions` are those of the mapping's columns, if the line is a table's.
+    /// Starts on a line. `positions` says where each of the mapping's columns is, if the line is a table's.
     pub fn new(
         mapping: &'a Mapping<'a>,
         line: &'a Line<'a>,
@@ -106,14 +117,14 @@ impl<'a> Scope<'a> {
             None => mapping.columns.iter().map(|column| member(&json, &column.name).cloned().map(Rc::new)).collect(),
         };
         let lets = vec![None; mapping.lets.len()];
-        Ok(Self { mapping, line, json, columns, lets, items: Vec::new(), item_count: 0, passed: Vec::new() })
+        Ok(Self { mapping, line, json, columns, lets, items: Vec::new(), item_count: 0, converted: Vec::new() })
     }
 
     pub fn has(&self, column: usize) -> bool {
         self.columns[column].is_some()
     }
 
-    /// Adds what the line says about each record. `index` is its position in the payload.
+    /// Adds to `groups` what the line says about each record. `index` is the line's position in the payload.
     pub fn map_line(&mut self, index: usize, groups: &mut Groups<'_, '_>) -> Result<(), InputError> {
         let mapping = self.mapping;
         if !self.passes(mapping.filter.as_ref())? {
@@ -126,18 +137,20 @@ impl<'a> Scope<'a> {
                         let members = scope.line.check_width().and_then(|()| scope.members(&record.table));
                         groups.add(index, pattern, &key, members);
                     }
-                    Err(fault) => groups.reject(index, fault),
+                    Err(error) => groups.reject(index, error),
                 }
                 Ok(())
             });
-            mapped.unwrap_or_else(|fault| groups.reject(index, fault));
+            if let Err(error) = mapped {
+                groups.reject(index, error);
+            }
         }
         Ok(())
     }
 
     fn key(&mut self, record: &RecordTemplate<'_>) -> Result<String, InputError> {
         let parts = self.fill(&record.key)?;
-        match fit(Some(Shape::Ref(record.kind)), parts.clone()) {
+        match coerce(Some(Shape::Ref(record.kind)), parts.clone()) {
             key if is_silent(&key) => {
                 let found = if parts.is_array() {
                     format!(": a part of {} is empty", quote_value(&parts))
@@ -149,7 +162,7 @@ impl<'a> Scope<'a> {
                     "fill it in, or leave such lines out with where",
                 ))
             }
-            key => key_text(&key).map_err(|fault| fault.about("key")),
+            key => key_text(&key).map_err(|error| error.about("key")),
         }
     }
 
@@ -161,36 +174,39 @@ impl<'a> Scope<'a> {
     ) -> Result<(), InputError> {
         let mut filtered = |scope: &mut Self| if scope.passes(table.filter.as_ref())? { fill(scope) } else { Ok(()) };
         let Some(each) = &table.each else { return filtered(self) };
-        let items = many(self.work_out(each)?);
+        let items = many(self.evaluate(each)?);
         self.item_count += items.len();
-        if self.item_count > MAX_ITEMS_A_LINE {
+        if self.item_count > MAX_ITEMS_PER_LINE {
             return Err(InputError::new(
-                format!("{} gives more than {MAX_ITEMS_A_LINE} items", each.place),
+                format!("{} gives more than {MAX_ITEMS_PER_LINE} items", each.place),
                 "split the line",
             ));
         }
         items.into_iter().enumerate().try_for_each(|(index, item)| {
-            self.passed.retain(|(name, _)| !matches!(name, Name::Item(_) | Name::Loop));
+            self.converted.retain(|(name, _)| !matches!(name, Name::Item(_) | Name::Loop));
             self.items.push((index + 1, Rc::new(item)));
             let filled = filtered(self);
             self.items.pop();
-            self.passed.retain(|(name, _)| *name != Name::Loop);
+            self.converted.retain(|(name, _)| *name != Name::Loop);
             filled
         })
     }
 
+    /// Whether a `where`, if there is one, is true.
     fn passes(&mut self, filter: Option<&Expression<'_>>) -> Result<bool, InputError> {
-        filter.map_or(Ok(true), |filter| Ok(from_json(&self.work_out(filter)?).is_true()))
+        let Some(filter) = filter else { return Ok(true) };
+        Ok(from_json(&self.evaluate(filter)?).is_true())
     }
 
     fn members(&mut self, table: &Table<'_>) -> Result<Map<String, Value>, InputError> {
         table
             .members
             .iter()
-            .map(|(name, shape, template)| Ok((name.clone(), fit(*shape, self.fill(template)?))))
+            .map(|(name, shape, template)| Ok((name.clone(), coerce(*shape, self.fill(template)?))))
             .collect()
     }
 
+    /// Fills a table once, or once for each item of its `each`, and leaves out the members that are empty.
     fn tables(&mut self, table: &Table<'_>) -> Result<Vec<Value>, InputError> {
         let mut tables = Vec::new();
         self.for_each(table, &mut |scope| {
@@ -205,7 +221,7 @@ impl<'a> Scope<'a> {
     fn fill(&mut self, template: &Template<'_>) -> Result<Value, InputError> {
         match template {
             Template::Fixed(value) => Ok(value.clone()),
-            Template::Expression(expression) => self.work_out(expression),
+            Template::Expression(expression) => self.evaluate(expression),
             Template::Table(table) if table.each.is_some() => self.tables(table).map(Value::Array),
             Template::Table(table) => Ok(self.tables(table)?.pop().unwrap_or_default()),
             Template::List(templates) => {
@@ -221,7 +237,7 @@ impl<'a> Scope<'a> {
         }
     }
 
-    fn work_out(&mut self, expression: &Expression<'_>) -> Result<Value, InputError> {
+    fn evaluate(&mut self, expression: &Expression<'_>) -> Result<Value, InputError> {
         for nested in self.mapping.nested[expression.nested.clone()].iter().filter(|nested| !nested.is_found()) {
             nested.look_in(self.value(nested.name)?.as_ref());
         }
@@ -234,20 +250,21 @@ impl<'a> Scope<'a> {
                     .cloned()
                     .unwrap_or_default())
             }
-            Form::Worked(compiled, names) => {
-                let pairs = names.iter().map(|(text, name)| Ok((text.clone(), self.passed_value(*name)?)));
+            Form::Compiled(compiled, names) => {
+                let pairs = names.iter().map(|(text, name)| Ok((text.clone(), self.converted_value(*name)?)));
                 let context = minijinja::Value::from_pairs(pairs.collect::<Result<Vec<_>, InputError>>()?);
-                compiled.eval(context).and_then(|value| to_json(&value)).map_err(|error| expression.fault(&error))
+                compiled.eval(context).and_then(|value| to_json(&value)).map_err(|error| expression.error(&error))
             }
         }
     }
 
-    fn passed_value(&mut self, name: Name) -> Result<minijinja::Value, InputError> {
-        if let Some((_, value)) = self.passed.iter().find(|(passed, _)| *passed == name) {
+    /// Gives a name's value in the form that the expression language takes.
+    fn converted_value(&mut self, name: Name) -> Result<minijinja::Value, InputError> {
+        if let Some((_, value)) = self.converted.iter().find(|(converted, _)| *converted == name) {
             return Ok(value.clone());
         }
         let value = from_json(self.value(name)?.as_ref());
-        self.passed.push((name, value.clone()));
+        self.converted.push((name, value.clone()));
         Ok(value)
     }
 
@@ -263,12 +280,12 @@ impl<'a> Scope<'a> {
             Name::Let(index) => match self.lets[index].clone() {
                 Some(value) => value,
                 None => {
-                    // A let knows nothing of the items around the place where it is used.
+                    // A `let` knows nothing of the items around the place where it is used.
                     let mapping = self.mapping;
                     let items = std::mem::take(&mut self.items);
                     let value = self.fill(&mapping.lets[index]);
                     self.items = items;
-                    self.passed.retain(|(name, _)| !matches!(name, Name::Item(_) | Name::Loop));
+                    self.converted.retain(|(name, _)| !matches!(name, Name::Item(_) | Name::Loop));
                     self.lets[index].insert(Rc::new(value?)).clone()
                 }
             },

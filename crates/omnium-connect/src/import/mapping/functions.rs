@@ -1,4 +1,5 @@
-//! What expressions can call beside the language's own filters: `code`, `slug`, `parts`, `many` and `known`.
+//! The filters and functions that a mapping can call beside the language's own: `code`, `slug`, `parts`, `many` and
+//! `known`.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -15,27 +16,31 @@ use omnium_core::settings::Input;
 
 use super::fill::{joined_key, many};
 use crate::expression;
-use crate::expression::{CodeTables, failed, from_json, to_json};
+use crate::expression::{CodeTables, filter_error, from_json, to_json};
 use crate::import::cell;
 use crate::import::format::xml::TEXT;
 
+/// The most unknown codes that are noted for one table.
 const MAX_UNKNOWN_CODES: usize = 100;
 
+/// The codes that each table lacked, by the table's name.
 type UnknownCodes = BTreeMap<String, BTreeSet<String>>;
 
+/// The expression environment of one input, with omnium's filters and functions added.
 pub(in crate::import) struct Functions {
     pub(super) environment: Environment<'static>,
     pub(super) table_names: Vec<String>,
     unknown: Arc<Mutex<UnknownCodes>>,
 }
 
+/// Gives a value as text. An XML element with attributes stands for its `text`.
 fn text_of(value: &minijinja::Value) -> String {
     let text = value.get_attr(TEXT).ok().filter(|text| !text.is_undefined());
     if value.is_none() { String::new() } else { text.as_ref().unwrap_or(value).to_string() }
 }
 
 impl Functions {
-    pub fn new(input: &Input, reading: ValueParser, lookup: Lookup) -> Result<Self, SettingsError> {
+    pub fn new(input: &Input, parser: ValueParser, lookup: Lookup) -> Result<Self, SettingsError> {
         let tables = CodeTables::read(input.codes.iter().map(|(value, place)| Node { value, place: place.clone() }))?;
         let unknown = Arc::<Mutex<UnknownCodes>>::default();
         let table_names = tables.names();
@@ -47,26 +52,29 @@ impl Functions {
             .add_filter("many", |value: minijinja::Value| to_json(&value).map(|value| from_json(&many(value).into())));
         environment.add_filter("code", move |value: minijinja::Value, table: String| {
             let code = text_of(&value);
-            let meaning = tables.meaning(&table, &code).map_err(failed)?;
+            let meaning = tables.meaning(&table, &code).map_err(filter_error)?;
             if meaning.is_none() && !text::trim(&code).is_empty() {
                 let mut noted = noted.lock().unwrap_or_else(PoisonError::into_inner);
                 let lacking = noted.entry(table).or_default();
-                lacking.extend((lacking.len() < MAX_UNKNOWN_CODES).then(|| shorten(&code, 80)));
+                if lacking.len() < MAX_UNKNOWN_CODES {
+                    lacking.insert(shorten(&code, 80));
+                }
             }
             Ok::<_, Error>(meaning.cloned().unwrap_or_default())
         });
         environment.add_function("known", move |kind: String, key: minijinja::Value, source: Option<String>| {
-            let kind = Kind::read("kind", &kind).map_err(failed)?;
+            let kind = Kind::read("kind", &kind).map_err(filter_error)?;
             let key = joined_key(to_json(&key)?);
             if is_silent(&key) {
                 return Ok::<_, Error>(false);
             }
-            let record = RecordRef::new(kind, reading.id(&key).map_err(failed)?);
+            let record = RecordRef::new(kind, parser.id(&key).map_err(filter_error)?);
             Ok(lookup(&record, source.as_deref().map(SourceCode::new).as_ref()))
         });
         Ok(Self { environment, table_names, unknown })
     }
 
+    /// Makes functions that are good only for checking a mapping: they know no record, and read times in UTC.
     pub fn for_checking(input: &Input) -> Result<Self, SettingsError> {
         Self::new(input, ValueParser::in_zone(TimeZone::UTC), Arc::new(|_, _| false))
     }

@@ -25,15 +25,19 @@ use super::group::{Groups, Picks};
 use super::line::{Header, Lines, Unreadable};
 use super::{Sink, cell};
 
-const MEND: &str = "if they are two records, make the key of more columns, such as key = [\"sport\", \"unit\"]; \
-                    if they are one, say in pick which value stands";
+const CONFLICT_HINT: &str = "if they are two records, make the key of more columns, such as \
+                             key = [\"sport\", \"unit\"]; if they are one, say in pick which value stands";
 
+/// An input's mapping, compiled.
 pub(super) struct Mapping<'env> {
     functions: &'env Functions,
+    /// The dotted path to the rows in a JSON or XML document.
     rows_at: Option<String>,
     columns: Vec<Column>,
+    /// The members inside others that the expressions read.
     nested: Vec<Nested>,
     lets: Vec<Template<'env>>,
+    /// The input's `where`.
     filter: Option<Expression<'env>>,
     records: Vec<RecordTemplate<'env>>,
 }
@@ -42,9 +46,11 @@ pub(super) struct Mapping<'env> {
 struct Column {
     name: String,
     is_optional: bool,
+    /// The first place in the settings that reads the column, for messages.
     first_used: KeyPath,
 }
 
+/// The template of one record that each line makes.
 struct RecordTemplate<'env> {
     kind: Kind,
     key: Template<'env>,
@@ -62,7 +68,9 @@ enum Template<'env> {
 struct Table<'env> {
     /// The table is filled once for each item of this list.
     each: Option<Expression<'env>>,
+    /// The table's `where`.
     filter: Option<Expression<'env>>,
+    /// Each member's name, its shape if it has one, and its template.
     members: Vec<(String, Option<Shape>, Template<'env>)>,
 }
 
@@ -75,7 +83,7 @@ impl Mapping<'_> {
         self.columns.iter().map(|column| column.name.clone()).collect()
     }
 
-    /// Says whether the mapping reads a name, at any depth.
+    /// Makes a function that says whether the mapping reads a name, at any depth.
     pub fn reads(&self) -> impl Fn(&str) -> bool {
         let names =
             self.columns.iter().map(|column| &column.name).chain(self.nested.iter().flat_map(|nested| &nested.steps));
@@ -83,7 +91,7 @@ impl Mapping<'_> {
         move |name| names.contains(&cell::fold(name))
     }
 
-    /// Where each of the mapping's columns is in a table.
+    /// Finds where each of the mapping's columns is in a table. Only an optional column may be missing.
     fn positions(&self, header: &Header) -> Result<Vec<Option<usize>>, Unreadable> {
         let position = |Column { name, is_optional, first_used }: &Column| match header.find(name)? {
             None if !is_optional => {
@@ -92,7 +100,7 @@ impl Mapping<'_> {
                 let hint = format!(
                     "{guess} (fixed text is written \"'{name}'\"; a column that some files lack goes in optional)"
                 );
-                Err(header.fault(InputError::new(
+                Err(header.error(InputError::new(
                     format!("there is no column {}, which {first_used} reads", quote(name)),
                     hint,
                 )))
@@ -102,26 +110,40 @@ impl Mapping<'_> {
         self.columns.iter().map(position).collect()
     }
 
+    /// Maps all the lines, and hands each record's row to `sink`. The remarks name unknown codes, and members that no
+    /// row had.
     pub fn rows(&self, lines: &Lines<'_>, reader: &RowReader, sink: Sink<'_>) -> Result<Remarks, Unreadable> {
-        // Trying the expressions out, on no line, may have met some.
+        // Forget the unknown codes that were met when the expressions were tried out, on no line.
         self.functions.take_unknown_codes();
         let positions = lines.header.as_ref().map(|header| self.positions(header)).transpose()?;
         let mut groups = Groups::new(lines, self.records.iter().map(|record| (record.kind, &record.picks)).collect());
-        let mut never_there: BTreeSet<usize> =
-            (0..self.columns.len()).filter(|_| positions.is_none() && lines.len() > 0).collect();
+        // A table's missing columns have been refused already.
+        let mut never_seen = BTreeSet::new();
+        if positions.is_none() && lines.len() > 0 {
+            never_seen.extend(0..self.columns.len());
+        }
         for (index, line) in lines.iter().enumerate() {
             let mapped = Scope::new(self, &line, positions.as_deref()).and_then(|mut scope| {
-                never_there.retain(|column| !scope.has(*column));
+                never_seen.retain(|column| !scope.has(*column));
                 scope.map_line(index, &mut groups)
             });
-            mapped.unwrap_or_else(|fault| groups.reject(index, fault));
+            if let Err(error) = mapped {
+                groups.reject(index, error);
+            }
             groups.check_count()?;
         }
-        groups.finish(reader, MEND, sink);
-        let missed = never_there.into_iter().map(|column| &self.columns[column]).filter(|column| !column.is_optional);
-        let missed = missed.map(|column| nested::never_there(&column.name, &column.first_used, ""));
+        groups.finish(reader, CONFLICT_HINT, sink);
+        let missed = never_seen.into_iter().map(|column| &self.columns[column]).filter(|column| !column.is_optional);
+        let mut warnings: Vec<String> =
+            missed.map(|column| nested::missing_warning(&column.name, &column.first_used, "")).collect();
         let mut warned = BTreeSet::new();
-        let nested = self.nested.iter().filter_map(|nested| nested.warning().filter(|_| warned.insert(&nested.path)));
-        Ok(Remarks { unknown_codes: self.functions.take_unknown_codes(), warnings: missed.chain(nested).collect() })
+        for nested in &self.nested {
+            if let Some(warning) = nested.warning()
+                && warned.insert(&nested.path)
+            {
+                warnings.push(warning);
+            }
+        }
+        Ok(Remarks { unknown_codes: self.functions.take_unknown_codes(), warnings })
     }
 }

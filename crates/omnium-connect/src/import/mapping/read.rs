@@ -20,21 +20,24 @@ use crate::import::group::{Pick, Picks, shape_of};
 const SYNTAX_HINT: &str =
     "text in a mapping is an expression: a column is \"home_score\", and fixed text is \"'Pitch 1'\"";
 
+/// Compiles a mapping's templates, and notes the columns and nested members that they read.
 struct Reader<'env> {
     functions: &'env Functions,
     columns: Vec<Column>,
     nested: Vec<Nested>,
+    /// The names of the `let`s that have been read so far.
     lets: Vec<String>,
+    /// The item's name of each `each` that is open, outermost first.
     items: Vec<String>,
 }
 
 impl<'env> Mapping<'env> {
-    /// `None` for an input that has none.
+    /// Reads an input's mapping, or gives `None` if it has none.
     pub fn read(input: &Input, functions: &'env Functions) -> Result<Option<Self>, SettingsError> {
         let top = Node { value: &input.table, place: input.place.clone() };
         let mut reader =
             Reader { functions, columns: Vec::new(), nested: Vec::new(), lets: Vec::new(), items: Vec::new() };
-        let lets = top.maybe("let", |node| reader.lets(node))?.unwrap_or_default();
+        let lets = top.maybe("let", |node| reader.read_lets(node))?.unwrap_or_default();
         let filter = top.maybe("where", |node| reader.expression(node))?;
         let mut records = Vec::new();
         for kind in Kind::ALL {
@@ -52,16 +55,11 @@ impl<'env> Mapping<'env> {
             nested.is_optional = optional.iter().any(|name| cell::fold(name) == cell::fold(&nested.path));
         }
         let rows_at = top.maybe("rows", Node::text)?.map(str::to_owned);
+        if !records.is_empty() {
+            let Reader { columns, nested, .. } = reader;
+            return Ok(Some(Self { functions, rows_at, columns, nested, lets, filter, records }));
+        }
         match ["rows", "where", "let", "optional"].iter().find_map(|key| top.get(key)) {
-            _ if !records.is_empty() => Ok(Some(Self {
-                functions,
-                rows_at,
-                columns: reader.columns,
-                nested: reader.nested,
-                lets,
-                filter,
-                records,
-            })),
             Some(stray) => Err(stray.wrong(
                 "this belongs to a mapping, and the input has none",
                 "add [source.input.fixture], or another kind",
@@ -72,9 +70,9 @@ impl<'env> Mapping<'env> {
 }
 
 impl<'env> Reader<'env> {
-    fn lets(&mut self, node: &Node<'_>) -> Result<Vec<Template<'env>>, SettingsError> {
+    fn read_lets(&mut self, node: &Node<'_>) -> Result<Vec<Template<'env>>, SettingsError> {
         let mut lets = Vec::new();
-        for (name, value) in expression::lets(node)? {
+        for (name, value) in expression::read_lets(node)? {
             lets.push(self.template(&value, None)?);
             self.lets.push(name.to_owned());
         }
@@ -97,7 +95,9 @@ impl<'env> Reader<'env> {
             picks.insert(name.to_owned(), pick.parsed(|text| Pick::read("pick", text))?);
         }
         for names in ["clear", "partial"].iter().filter_map(|key| node.get(key)).filter(|node| node.value.is_array()) {
-            names.items()?.iter().try_for_each(|name| name.parsed(|name| Field::parse_of(kind, name)).map(drop))?;
+            for name in names.items()? {
+                name.parsed(|name| Field::parse_of(kind, name))?;
+            }
         }
         let mut table = self.table(node, &["pick"], |name| shape_of(kind, name))?;
         let position = table.members.iter().position(|(name, ..)| name == "key");
@@ -106,6 +106,7 @@ impl<'env> Reader<'env> {
         Ok(RecordTemplate { kind, key, table, picks })
     }
 
+    /// Reads a table's `each`, its `where` and its members, apart from the keys in `skipped`.
     fn table(
         &mut self,
         node: &Node<'_>,
@@ -113,7 +114,7 @@ impl<'env> Reader<'env> {
         shape_of: impl Fn(&str) -> Option<Shape>,
     ) -> Result<Table<'env>, SettingsError> {
         let depth = self.items.len();
-        let each = node.maybe("each", |node| self.each(node))?;
+        let each = node.maybe("each", |node| self.read_each(node))?;
         let filter = node.maybe("where", |node| self.expression(node))?;
         let mut members = Vec::new();
         for (name, value) in
@@ -129,8 +130,9 @@ impl<'env> Reader<'env> {
         Ok(Table { each, filter, members })
     }
 
-    fn each(&mut self, node: &Node<'_>) -> Result<Expression<'env>, SettingsError> {
-        let (name, list) = expression::each(node, "goal in goals")?;
+    /// Reads an `each`, and brings its item's name into scope.
+    fn read_each(&mut self, node: &Node<'_>) -> Result<Expression<'env>, SettingsError> {
+        let (name, list) = expression::read_each(node, "goal in goals")?;
         let list = self.compile(node, list)?;
         self.items.push(name.to_owned());
         Ok(list)
@@ -153,15 +155,22 @@ impl<'env> Reader<'env> {
         }
         let row = match shape {
             Some(Shape::Rows(row)) => Some(row),
-            Some(Shape::Tally) => node.allow(&[Medal::NAMES, &["where"]].concat()).map(|()| None)?,
+            Some(Shape::Tally) => {
+                node.allow(&[Medal::NAMES, &["where"]].concat())?;
+                None
+            }
             None | Some(Shape::Any) => None,
             Some(_) => return Err(node.wrong("this takes an expression, not a table", SYNTAX_HINT)),
         };
-        if let Some(row) = row.filter(|row| !row.open) {
+        if let Some(row) = row
+            && !row.open
+        {
             node.allow(&[row.member_names().as_slice(), &["name", "org", "each", "where"]].concat())?;
         }
-        let member_shape =
-            |name: &str| row?.member(name).or_else(|| (name == "org").then(|| BuiltinField::Org.shape()));
+        let member_shape = |name: &str| match row?.member(name) {
+            None if name == "org" => Some(BuiltinField::Org.shape()),
+            shape => shape,
+        };
         Ok(Template::Table(Box::new(self.table(node, &[], member_shape)?)))
     }
 
@@ -188,9 +197,10 @@ impl<'env> Reader<'env> {
         let mut names: Vec<_> =
             paths.iter().map(|(name, steps)| (name.into(), self.path(node, name, steps, true))).collect();
         names.dedup_by_key(|(_, name)| *name);
-        Ok(Expression { place, form: Form::Worked(compiled, names), nested: first_nested..self.nested.len() })
+        Ok(Expression { place, form: Form::Compiled(compiled, names), nested: first_nested..self.nested.len() })
     }
 
+    /// Resolves the name at which a path starts, and notes the members that the path reads from it.
     fn path(&mut self, node: &Node<'_>, start: &str, steps: &[String], is_exact: bool) -> Name {
         let name = self.name(node, start);
         if !steps.is_empty() && name != Name::Loop {
@@ -210,7 +220,8 @@ impl<'env> Reader<'env> {
         name
     }
 
-    /// The language finds a wrong filter only when it meets it, so the expression is run once, on no line.
+    /// Refuses an expression that names an unknown code table, filter, test or function. The language finds a wrong
+    /// filter only when it meets it, so the expression is run once, on no line.
     fn try_out(
         &self,
         node: &Node<'_>,
@@ -243,15 +254,24 @@ impl<'env> Reader<'env> {
         }
     }
 
+    /// Resolves a name. Any name that means nothing else is a column, which is added to `columns` if it is new.
     fn name(&mut self, node: &Node<'_>, name: &str) -> Name {
-        let item = self.items.iter().rposition(|item| item == name).map(Name::Item);
-        item.or_else(|| self.lets.iter().position(|other| other == name).map(Name::Let)).unwrap_or_else(|| match name {
-            "loop" if !self.items.is_empty() => Name::Loop,
-            "row" => Name::Row,
-            _ => Name::Column(self.columns.iter().position(|column| column.name == name).unwrap_or_else(|| {
-                self.columns.push(Column { name: name.to_owned(), is_optional: false, first_used: node.place.clone() });
-                self.columns.len() - 1
-            })),
-        })
+        if let Some(depth) = self.items.iter().rposition(|item| item == name) {
+            return Name::Item(depth);
+        }
+        if let Some(index) = self.lets.iter().position(|other| other == name) {
+            return Name::Let(index);
+        }
+        if name == "loop" && !self.items.is_empty() {
+            return Name::Loop;
+        }
+        if name == "row" {
+            return Name::Row;
+        }
+        if let Some(index) = self.columns.iter().position(|column| column.name == name) {
+            return Name::Column(index);
+        }
+        self.columns.push(Column { name: name.to_owned(), is_optional: false, first_used: node.place.clone() });
+        Name::Column(self.columns.len() - 1)
     }
 }

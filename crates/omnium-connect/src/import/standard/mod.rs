@@ -1,4 +1,4 @@
-//! The sports world's own standards, which need no mapping. Each makes native rows of a whole message.
+//! Reads the sports world's own standards, which need no mapping. Each makes native rows of a whole message.
 
 mod cricsheet;
 mod odf;
@@ -22,8 +22,9 @@ use super::line::Unreadable;
 #[derive(Default)]
 struct MessageRows {
     rows: Vec<MessageRow>,
+    /// The position of each record's row, by its kind and key.
     by_key: HashMap<String, usize>,
-    /// Members that every row gets: the message's place in its source's order.
+    /// The members that every row gets, which give the message's place in its source's order.
     order: Vec<(&'static str, Value)>,
     remarks: Remarks,
 }
@@ -31,50 +32,55 @@ struct MessageRows {
 struct MessageRow {
     line: u64,
     row: Value,
-    fault: Option<InputError>,
+    /// The error that rejects this row, if the message itself is wrong about it.
+    error: Option<InputError>,
 }
 
 impl MessageRows {
-    /// A later row about the same record fills in only what the earlier ones left unsaid.
+    /// Adds the row that an element gives. A later row about the same record fills in only what the earlier ones left
+    /// out.
     fn add(&mut self, element: &Element, row: Value) -> &mut MessageRow {
         self.add_at(element.line, row)
     }
 
     fn add_at(&mut self, line: u64, row: Value) -> &mut MessageRow {
-        let row = stated(row);
+        let row = without_empty(row);
         let next = self.rows.len();
         let key = row.get("key").map(|key| format!("{}{key}", row["kind"]));
         let index = key.map_or(next, |key| *self.by_key.entry(key).or_insert(next));
         if index == next {
-            self.rows.push(MessageRow { line, row, fault: None });
+            self.rows.push(MessageRow { line, row, error: None });
             for (name, value) in &self.order {
                 self.rows[index].row[name] = value.clone();
             }
-        } else if let (Some(held), Value::Object(more)) = (self.rows[index].row.as_object_mut(), row) {
+        } else if let (Some(earlier), Value::Object(more)) = (self.rows[index].row.as_object_mut(), row) {
             for (name, value) in more {
-                held.entry(name).or_insert(value);
+                earlier.entry(name).or_insert(value);
             }
         }
         &mut self.rows[index]
     }
 
-    /// Adds a row that must be the message's only one about its record.
+    /// Adds a row that must be the message's only one about its record. A second such row is rejected.
     fn add_once(&mut self, element: &Element, row: Value) {
         let count = self.rows.len();
         let earlier = self.add(element, row.clone()).line;
         if self.rows.len() == count {
-            let fault =
+            let error =
                 InputError::new(format!("line {earlier} has the same key, {}", row["key"]), "give each its own");
-            self.rows.push(MessageRow { line: element.line, row: stated(row), fault: Some(fault) });
+            self.rows.push(MessageRow { line: element.line, row: without_empty(row), error: Some(error) });
         }
     }
 
-    /// What a table says that a code means. One that it lacks is noted, as a mapping's would be.
+    /// Looks up what a code means. A code that the table lacks is noted under `name`, as a mapping's would be.
     fn code<'t>(&mut self, name: &str, table: &[(&str, &'t str)], code: Option<&str>) -> Option<&'t str> {
-        let meaning = meaning(table, code?);
+        let code = code?;
+        let meaning = meaning(table, code);
         if meaning.is_none() {
             let lacking = self.remarks.unknown_codes.entry(name.to_owned()).or_default();
-            lacking.extend(code.filter(|_| lacking.len() < 100).map(|code| shorten(code, 80)));
+            if lacking.len() < 100 {
+                lacking.insert(shorten(code, 80));
+            }
         }
         meaning
     }
@@ -84,24 +90,25 @@ fn meaning<'t>(table: &[(&str, &'t str)], code: &str) -> Option<&'t str> {
     table.iter().find(|(known, _)| known.eq_ignore_ascii_case(code)).map(|(_, meaning)| *meaning)
 }
 
-/// A value without the members and items that say nothing.
-fn stated(value: Value) -> Value {
+/// Removes from a value, at any depth, the members and items that say nothing.
+fn without_empty(value: Value) -> Value {
     match value {
-        Value::Array(items) => items.into_iter().map(stated).filter(|item| !is_silent(item)).collect(),
+        Value::Array(items) => items.into_iter().map(without_empty).filter(|item| !is_silent(item)).collect(),
         Value::Object(members) => {
-            let members = members.into_iter().map(|(name, value)| (name, stated(value)));
+            let members = members.into_iter().map(|(name, value)| (name, without_empty(value)));
             members.filter(|(_, value)| !is_silent(value)).collect()
         }
         other => other,
     }
 }
 
-/// A person's name from its parts, of which either can be missing.
+/// Joins a person's name from its parts, of which either can be missing.
 fn full_name(given: Option<&str>, family: Option<&str>) -> Option<String> {
-    Some([given, family].into_iter().flatten().collect::<Vec<_>>().join(" ")).filter(|name| !name.is_empty())
+    let name = [given, family].into_iter().flatten().collect::<Vec<_>>().join(" ");
+    if name.is_empty() { None } else { Some(name) }
 }
 
-/// The standard that a document is in, which must be the one that the input's `format` names, if it names one.
+/// Says which standard an XML document is in. That must be the one that the input's `format` names, if it names one.
 pub(super) fn recognise(text: &str, format: Format) -> Result<Format, Unreadable> {
     let root = root_name(text).unwrap_or_default();
     let found = match root.as_str() {
@@ -127,6 +134,7 @@ pub(super) fn recognise(text: &str, format: Format) -> Result<Format, Unreadable
     }
 }
 
+/// Reads a message in one of the standards, and hands its rows to `sink` in the order of their lines.
 pub(super) fn rows(
     (text, name): (&str, &str),
     format: Format,
@@ -135,19 +143,23 @@ pub(super) fn rows(
     lookup: &Lookup,
     sink: Sink<'_>,
 ) -> Result<Remarks, Unreadable> {
-    let mut made = MessageRows::default();
-    match if format == Format::Cricsheet { format } else { recognise(text, format)? } {
-        Format::Cricsheet => cricsheet::read(text, name, &mut made)?,
-        Format::Odf => odf::read(&Element::parse(text, input.limits.depth)?, input, reader, lookup, &mut made)?,
-        _ => sportsml::read(&Element::parse(text, input.limits.depth)?, reader.order, &mut made),
+    let mut output = MessageRows::default();
+    let standard = if format == Format::Cricsheet { format } else { recognise(text, format)? };
+    match standard {
+        Format::Cricsheet => cricsheet::read(text, name, &mut output)?,
+        Format::Odf => odf::read(&Element::parse(text, input.limits.depth)?, input, reader, lookup, &mut output)?,
+        _ => sportsml::read(&Element::parse(text, input.limits.depth)?, reader.order, &mut output),
     }
-    if made.rows.len() > input.limits.rows {
+    if output.rows.len() > input.limits.rows {
         return Err(Unreadable::too_many_rows(input.limits.rows));
     }
-    made.rows.sort_by_key(|made| made.line);
-    for MessageRow { line, row: raw, fault } in made.rows {
-        let row = fault.map_or_else(|| reader.read(&raw).map_err(|fault| fault.fault), Err);
+    output.rows.sort_by_key(|row| row.line);
+    for MessageRow { line, row: raw, error } in output.rows {
+        let row = match error {
+            Some(error) => Err(error),
+            None => reader.read(&raw).map_err(|error| error.fault),
+        };
         sink(ReadRow { line, raw, mapped: Value::Null, row });
     }
-    Ok(made.remarks)
+    Ok(output.remarks)
 }

@@ -1,4 +1,4 @@
-//! CSV as RFC 4180 has it: each key of the layout is a column.
+//! Writes a feed as CSV, as RFC 4180 has it. Each key of the layout is a column.
 
 use std::borrow::Cow;
 use std::sync::LazyLock;
@@ -12,14 +12,15 @@ use omnium_core::settings::{Feed, Items};
 use serde_json::{Value, json};
 
 use super::{Format, Writer};
-use crate::layout::body::{Body, text_of, unwritable};
+use crate::layout::body::{Body, serializer_error, text_of};
 use crate::layout::fill::Filler;
 use crate::layout::read::Reader;
 use crate::layout::template::Table;
 
 pub(super) const FORMAT: Format = Format { keys: &["layout", "separator", "header", "spreadsheet"], read };
 
-static FIXTURES: LazyLock<Value> = LazyLock::new(|| {
+/// The layout of a feed of fixtures that has none of its own. It makes one line for each competitor.
+static FIXTURES_LAYOUT: LazyLock<Value> = LazyLock::new(|| {
     json!({
         "each": "row in competitors or [{}]",
         "id": "id", "sport": "sport", "event": "event", "event_name": "event_name", "stage": "stage", "name": "name",
@@ -28,14 +29,14 @@ static FIXTURES: LazyLock<Value> = LazyLock::new(|| {
         "score": "row.score", "tiebreak": "row.tiebreak", "rank": "row.rank", "winner": "row.winner", "irm": "row.irm",
     })
 });
-static MEDALS: LazyLock<Value> = LazyLock::new(|| {
+static MEDALS_LAYOUT: LazyLock<Value> = LazyLock::new(|| {
     json!({
         "sport": "sport", "event": "event", "event_name": "event_name", "medal": "medal",
         "competitor": "competitor", "competitor_name": "name", "competitor_org": "org",
         "members": "(members or []) | map(attribute='name')", "result_status": "result_status",
     })
 });
-static MEDAL_TABLE: LazyLock<Value> = LazyLock::new(|| {
+static MEDAL_TABLE_LAYOUT: LazyLock<Value> = LazyLock::new(|| {
     ["rank", "org", "name", "gold", "silver", "bronze", "total"].into_iter().map(|name| (name, name)).collect()
 });
 
@@ -53,9 +54,9 @@ fn read<'a>(feed: &'a Feed, reader: &mut Reader<'a, '_>) -> Result<Box<dyn Write
             refuse_tables(&layout.entries()?.into_iter().map(|(_, column)| column).collect::<Vec<_>>())?;
             reader.table(&layout)?
         }
-        (None, Items::Fixtures) => reader.built_in(&FIXTURES)?,
-        (None, Items::Medals) => reader.built_in(&MEDALS)?,
-        (None, Items::MedalTable) => reader.built_in(&MEDAL_TABLE)?,
+        (None, Items::Fixtures) => reader.built_in(&FIXTURES_LAYOUT)?,
+        (None, Items::Medals) => reader.built_in(&MEDALS_LAYOUT)?,
+        (None, Items::MedalTable) => reader.built_in(&MEDAL_TABLE_LAYOUT)?,
     };
     let separator = |node: &Node<'_>| match node.text()?.as_bytes() {
         [separator @ (b',' | b';' | b'|' | b'\t')] => Ok(*separator),
@@ -81,9 +82,10 @@ fn refuse_tables(cells: &[Node<'_>]) -> Result<(), SettingsError> {
 }
 
 impl Csv<'_> {
-    /// Text that a spreadsheet could run gets a `'` in front. In a file for a spreadsheet, so does all that starts like a
-    /// formula, since it would show `+0.23` as `0.23` and `-100 kg` as an error.
-    fn cell<'v>(&self, text: Cow<'v, str>) -> Cow<'v, str> {
+    /// Guards a cell against being run as a formula. Text that a spreadsheet could run gets a `'` in front. In a file
+    /// for a spreadsheet, so does all that starts like a formula, since it would show `+0.23` as `0.23` and `-100 kg`
+    /// as an error.
+    fn guard_cell<'v>(&self, text: Cow<'v, str>) -> Cow<'v, str> {
         let starts_like_a_formula = text.starts_with(['\t', '\r']) || trim(&text).starts_with(['=', '+', '-', '@']);
         let mut starts = Vec::new();
         if starts_like_a_formula && (self.is_for_spreadsheet || !is_a_signed_value(trim(&text))) {
@@ -92,7 +94,9 @@ impl Csv<'_> {
         // A spreadsheet that expects another separator cuts unquoted text there, and runs what follows the cut.
         let cuts = text.match_indices([',', ';', '\t']).map(|(index, _)| index + 1);
         let could_run = |rest: &str| rest.starts_with(['=', '+', '-', '@']) && !is_a_signed_value(rest);
-        starts.extend(cuts.filter(|index| !self.is_for_spreadsheet && could_run(&text[*index..])));
+        if !self.is_for_spreadsheet {
+            starts.extend(cuts.filter(|index| could_run(&text[*index..])));
+        }
         if starts.is_empty() {
             return text;
         }
@@ -100,13 +104,12 @@ impl Csv<'_> {
         for index in starts.into_iter().rev() {
             guarded.insert(index, '\'');
         }
-
         guarded.into()
     }
 }
 
-/// Whether text that starts with a sign is a mark, a class or a dash, such as `+0.23`, `-100 kg` or `+1 Lap`. It has none
-/// of the characters by which a formula calls a function, a program or another sheet.
+/// Whether text that starts with a sign is a mark, a class or a dash, such as `+0.23`, `-100 kg` or `+1 Lap`. Such text
+/// has none of the characters by which a formula calls a function, a program or another sheet.
 fn is_a_signed_value(text: &str) -> bool {
     let Some(rest) = text.strip_prefix(['+', '-']) else { return false };
     let starts_with_a_number = rest.trim_start().starts_with(|c: char| c.is_ascii_digit() || c == '.');
@@ -117,7 +120,7 @@ fn is_a_signed_value(text: &str) -> bool {
 impl Writer for Csv<'_> {
     fn write(&self, contents: Contents<'_>, filler: &mut Filler<'_>, body: &mut Body) -> Result<usize, InputError> {
         if self.is_for_spreadsheet {
-            // Without the mark, Excel reads UTF-8 in the machine's own code page.
+            // Without a byte order mark, Excel reads UTF-8 in the machine's own code page.
             body.push("\u{feff}");
         }
         // A spreadsheet that expects another separator would cut unquoted text, and run what follows the cut.
@@ -127,24 +130,25 @@ impl Writer for Csv<'_> {
             .terminator(Terminator::CRLF)
             .quote_style(quotes)
             .from_writer(body);
-        let mut write =
-            |cells: Vec<Cow<'_, str>>| lines.write_record(cells.iter().map(|cell| cell.as_bytes())).map_err(unwritable);
+        let mut write = |cells: Vec<Cow<'_, str>>| {
+            lines.write_record(cells.iter().map(|cell| cell.as_bytes())).map_err(serializer_error)
+        };
         let names = || self.columns.members.iter().map(|column| column.name);
         if self.has_header {
-            write(names().map(|name| self.cell(name.into())).collect())?;
+            write(names().map(|name| self.guard_cell(name.into())).collect())?;
         }
         let mut count = 0;
         for item in &contents.items {
             for line in filler.tables(item, &self.columns)? {
                 let cell = |name: &str| match &line[name] {
                     number @ Value::Number(_) => text_of(number),
-                    other => self.cell(text_of(other)),
+                    other => self.guard_cell(text_of(other)),
                 };
                 write(names().map(cell).collect())?;
                 count += 1;
             }
         }
-        lines.flush().map_err(unwritable)?;
+        lines.flush().map_err(serializer_error)?;
         Ok(count)
     }
 }

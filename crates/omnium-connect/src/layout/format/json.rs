@@ -1,4 +1,4 @@
-//! JSON: `{"items":[…]}`, unless `document` says otherwise.
+//! Writes a feed as JSON: `{"items":[…]}`, unless `document` says otherwise.
 
 use omnium_core::base::document::SettingsError;
 use omnium_core::base::error::InputError;
@@ -7,7 +7,7 @@ use omnium_core::settings::Feed;
 use serde_json::Value;
 
 use super::{Format, Writer};
-use crate::layout::body::{Body, unwritable};
+use crate::layout::body::{Body, serializer_error};
 use crate::layout::fill::Filler;
 use crate::layout::read::Reader;
 use crate::layout::template::Template;
@@ -31,7 +31,7 @@ impl Writer for Json<'_> {
             Some(document) => filler.document(items, document)?,
             None => Value::from_iter([("items", Value::Array(items))]),
         };
-        serde_json::to_writer(&mut *body, &document).map_err(unwritable)?;
+        serde_json::to_writer(&mut *body, &document).map_err(serializer_error)?;
         body.push("\n");
         Ok(count)
     }

@@ -4,12 +4,13 @@ use serde_json::Value;
 
 use crate::layout::body::{Body, text_of};
 
+/// A writer of XML elements and text.
 pub(super) struct Markup<'a> {
     body: &'a mut Body,
     depth: usize,
     /// Whether the last start tag still lacks its `>`.
     is_in_tag: bool,
-    /// Inside an element that has text, where indenting would add to that text.
+    /// Whether the writer is inside an element that has text, where indenting would add to that text.
     is_in_text: bool,
 }
 
@@ -21,9 +22,9 @@ impl<'a> Markup<'a> {
         markup.body.push("\n");
     }
 
-    /// An attribute with no value is left out.
+    /// Writes an element, whose content `inside` writes. An attribute whose value is `Null` is left out.
     pub fn element(&mut self, name: &str, attributes: &[(&str, &Value)], inside: impl FnOnce(&mut Self)) {
-        self.end_tag();
+        self.close_start_tag();
         self.indent();
         self.push(["<", name]);
         for (name, value) in attributes.iter().filter(|(_, value)| !value.is_null()) {
@@ -51,17 +52,20 @@ impl<'a> Markup<'a> {
 
     pub fn text(&mut self, text: &str) {
         if !text.is_empty() {
-            self.end_tag();
+            self.close_start_tag();
             self.is_in_text = true;
             self.escape(text, false);
         }
     }
 
     fn push<const N: usize>(&mut self, parts: [&str; N]) {
-        parts.into_iter().for_each(|part| self.body.push(part));
+        for part in parts {
+            self.body.push(part);
+        }
     }
 
-    fn end_tag(&mut self) {
+    /// Writes the `>` of the last start tag, if it still lacks one.
+    fn close_start_tag(&mut self) {
         if std::mem::take(&mut self.is_in_tag) {
             self.push([">"]);
         }
@@ -70,7 +74,9 @@ impl<'a> Markup<'a> {
     fn indent(&mut self) {
         if !self.is_in_text {
             self.push(["\n"]);
-            (0..self.depth).for_each(|_| self.body.push("  "));
+            for _ in 0..self.depth {
+                self.body.push("  ");
+            }
         }
     }
 

@@ -1,4 +1,4 @@
-//! The formats in which a client's own feed is written.
+//! The formats in which a custom feed is written.
 
 mod csv;
 mod ical;
@@ -16,16 +16,19 @@ use super::body::Body;
 use super::fill::Filler;
 use super::read::Reader;
 
-type Read = for<'a> fn(&'a Feed, &mut Reader<'a, '_>) -> Result<Box<dyn Writer + 'a>, SettingsError>;
+/// Reads a feed's settings into the writer of one format.
+type ReadSettings = for<'a> fn(&'a Feed, &mut Reader<'a, '_>) -> Result<Box<dyn Writer + 'a>, SettingsError>;
 
+/// What one output format adds to a feed's settings, and how those are read.
 pub(super) struct Format {
     /// The keys of `[[feed]]` that this format adds.
     keys: &'static [&'static str],
-    pub read: Read,
+    pub read: ReadSettings,
 }
 
+/// Writes the files of one feed in one format.
 pub(super) trait Writer {
-    /// Gives the number of items written.
+    /// Writes one file into `body`, and gives the number of items written.
     fn write(&self, contents: Contents<'_>, filler: &mut Filler<'_>, body: &mut Body) -> Result<usize, InputError>;
 }
 
@@ -39,15 +42,15 @@ fn registered(output: Output) -> Format {
     }
 }
 
-/// The feed's format, if the feed has no key that is foreign to it.
+/// Gives the feed's format, and refuses a feed that has a key which that format does not take.
 pub(super) fn of(feed: &Feed) -> Result<Format, SettingsError> {
     let top = feed.node();
     let format = registered(feed.format);
     for (key, node) in top.entries()?.into_iter().filter(|(key, _)| !format.keys.contains(key)) {
-        let takers = Output::ALL.iter().filter(|output| registered(**output).keys.contains(&key));
-        let takers: Vec<&str> = takers.map(|output| output.name()).collect();
-        if !takers.is_empty() {
-            let hint = format!("remove it, or change format: it is for {}", takers.join(", "));
+        let formats_with_key = Output::ALL.iter().filter(|output| registered(**output).keys.contains(&key));
+        let formats_with_key: Vec<&str> = formats_with_key.map(|output| output.name()).collect();
+        if !formats_with_key.is_empty() {
+            let hint = format!("remove it, or change format: it is for {}", formats_with_key.join(", "));
             return Err(node.wrong(format!("the format {} takes no {key}", feed.format), hint));
         }
         if key == "each" {

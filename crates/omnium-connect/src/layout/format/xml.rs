@@ -1,4 +1,5 @@
-//! XML of a client's own shape: a key is an element, `@key` an attribute, `#text` the text, and a list repeats its key.
+//! Writes a feed as XML of a client's own shape. A key is an element, `@key` is an attribute, `#text` is the text, and
+//! a list repeats its key.
 
 use std::collections::HashSet;
 
@@ -21,7 +22,9 @@ pub(super) const FORMAT: Format = Format { keys: &["layout", "document", "root",
 const TEXT: &str = "#text";
 
 struct Xml<'a> {
+    /// The name of the root element.
     root: &'a str,
+    /// The name of each item's element, in a feed that has no `document`.
     item: &'a str,
     layout: Option<Template<'a>>,
     document: Option<Template<'a>>,
@@ -46,12 +49,12 @@ fn read<'a>(feed: &'a Feed, reader: &mut Reader<'a, '_>) -> Result<Box<dyn Write
     let members: Vec<&Member<'a>> = layout.iter().chain(&document).flat_map(Template::members).collect();
     let keys: HashSet<&str> = members.iter().map(|member| member.name).collect();
     for Member { name, place, template } in members {
-        let error = |fault| SettingsError { place: place.clone(), fault };
+        let at_key = |error| SettingsError { place: place.clone(), fault: error };
         if *name != TEXT {
-            check_name(name.strip_prefix('@').unwrap_or(name), &keys).map_err(error)?;
+            check_name(name.strip_prefix('@').unwrap_or(name), &keys).map_err(at_key)?;
         }
         if (*name == TEXT || name.starts_with('@')) && !template.members().is_empty() {
-            return Err(error(InputError::new(
+            return Err(at_key(InputError::new(
                 "this holds text, and no table",
                 "write an expression, or make it an element",
             )));
@@ -68,7 +71,7 @@ fn read<'a>(feed: &'a Feed, reader: &mut Reader<'a, '_>) -> Result<Box<dyn Write
     Ok(Box::new(Xml { root, item, layout, document, keys }))
 }
 
-/// Within what XML 1.0, section 2.3, allows, and without a colon.
+/// Whether the text is a name that XML 1.0, section 2.3, allows, and has no colon.
 fn is_name(text: &str) -> bool {
     let can_start = |c: char| {
         let is_wide = matches!(c, '\u{c0}'..='\u{2ff}' | '\u{370}'..='\u{1fff}' | '\u{3001}'..='\u{d7ff}');
@@ -77,6 +80,7 @@ fn is_name(text: &str) -> bool {
     text.starts_with(can_start) && text.chars().all(|c| can_start(c) || matches!(c, '0'..='9' | '-' | '.'))
 }
 
+/// Refuses a name that XML does not allow, or whose prefix none of the settings' `keys` gives a namespace.
 fn check_name(name: &str, keys: &HashSet<&str>) -> Result<(), InputError> {
     if !name.splitn(2, ':').all(is_name) {
         let hint = "use letters, digits, '_', '-' and '.', and start with a letter; \
@@ -93,29 +97,40 @@ fn check_name(name: &str, keys: &HashSet<&str>) -> Result<(), InputError> {
 }
 
 impl Xml<'_> {
-    /// `key` is a record's own name for the value, if that cannot name an element.
+    /// Writes a value as an element, or a list as one element for each item. `key` is a record's own name for the value
+    /// if that cannot name an element, and is `Null` otherwise.
     fn element(&self, markup: &mut Markup<'_>, name: &str, key: &Value, value: &Value) {
         match value {
             Value::Null => {}
-            Value::Array(items) => items.iter().for_each(|item| self.element(markup, name, key, item)),
-            Value::Object(members) => {
-                let is_own = |name: &str| self.keys.contains(name);
-                let own = || members.iter().filter(|(name, _)| is_own(name));
-                let mut attributes: Vec<_> =
-                    own().filter_map(|(name, value)| Some((name.strip_prefix('@')?, value))).collect();
-                if !key.is_null() {
-                    attributes = vec![("name", key)];
+            Value::Array(items) => {
+                for item in items {
+                    self.element(markup, name, key, item);
                 }
+            }
+            Value::Object(members) => {
+                let is_from_settings = |name: &str| self.keys.contains(name);
+                let attributes: Vec<_> = if key.is_null() {
+                    let from_settings = members.iter().filter(|(name, _)| is_from_settings(name));
+                    from_settings.filter_map(|(name, value)| Some((name.strip_prefix('@')?, value))).collect()
+                } else {
+                    vec![("name", key)]
+                };
                 markup.element(name, &attributes, |markup| {
-                    own().filter(|(name, _)| *name == TEXT).for_each(|(_, text)| markup.text(&text_of(text)));
+                    if is_from_settings(TEXT)
+                        && let Some(text) = members.get(TEXT)
+                    {
+                        markup.text(&text_of(text));
+                    }
                     for (name, value) in members {
-                        match is_own(name) {
-                            true if name == TEXT || name.starts_with('@') => {}
-                            // Older parsers know fewer letters than XML now allows.
-                            false if !(name.is_ascii() && is_name(name)) => {
-                                self.element(markup, "field", &name.as_str().into(), value);
+                        if is_from_settings(name) {
+                            if name != TEXT && !name.starts_with('@') {
+                                self.element(markup, name, &Value::Null, value);
                             }
-                            _ => self.element(markup, name, &Value::Null, value),
+                        } else if name.is_ascii() && is_name(name) {
+                            // Only ASCII will do, since older parsers know fewer letters than XML now allows.
+                            self.element(markup, name, &Value::Null, value);
+                        } else {
+                            self.element(markup, "field", &name.as_str().into(), value);
                         }
                     }
                 });

@@ -1,4 +1,4 @@
-//! Which column is which field.
+//! Guesses which column of a sample is which field.
 
 mod competitors;
 
@@ -12,28 +12,33 @@ use omnium_core::model::parse::{DateOrder, ValueParser, is_silent, key_text, who
 use serde_json::Value;
 
 use super::sample::{Column, Sample};
-use super::{names, string};
+use super::{names, toml_string};
 use crate::import::cell;
 use crate::import::group::shape_of;
 
 const MAX_KEY_PARTS: usize = 6;
-const MAX_STATES: usize = 30;
+const MAX_STATUS_CODES: usize = 30;
 
+/// A mapping that is guessed from one sample.
 pub(super) struct Guess<'a> {
     pub sample: &'a Sample,
     pub kind: Kind,
+    /// The lines of the mapping's table, in order.
     pub lines: Vec<Line>,
-    /// The sample's status codes, where they are not omnium's.
-    pub states: BTreeMap<String, Option<Status>>,
+    /// The sample's status codes, where they are not omnium's, each with the status that it seems to mean.
+    pub status_codes: BTreeMap<String, Option<Status>>,
+    /// The expressions of the columns that the mapping reads.
     used: BTreeSet<&'a str>,
     /// For each row, the first row of its record.
-    firsts: Vec<usize>,
-    reading: ValueParser,
+    first_rows: Vec<usize>,
+    parser: ValueParser,
 }
 
+/// One line of a drafted mapping.
 pub(super) struct Line {
-    /// `None` for a guess that the sample speaks against.
+    /// The line's `key = value`, or `None` for a guess that the sample speaks against.
     pub setting: Option<String>,
+    /// The text of the line's comment, which may be empty.
     pub note: String,
 }
 
@@ -41,56 +46,71 @@ fn is_always_a_key(column: &&Column) -> bool {
     column.values.iter().all(|value| !is_silent(value) && key_text(value).is_ok())
 }
 
-/// For each row, the first that has the same values in these columns.
-fn firsts(columns: &[&Column], rows: usize) -> Vec<usize> {
+/// Gives, for each row, the first row that has the same values in these columns.
+fn first_rows(columns: &[&Column], rows: usize) -> Vec<usize> {
     let mut seen = HashMap::new();
     let key = |row: usize| columns.iter().map(|column| key_text(&column.values[row]).ok()).collect::<Vec<_>>();
     (0..rows).map(|row| *seen.entry(key(row)).or_insert(row)).collect()
 }
 
-fn distinct(columns: &[&Column], rows: usize) -> usize {
-    firsts(columns, rows).iter().enumerate().filter(|(row, first)| row == *first).count()
+fn count_distinct(columns: &[&Column], rows: usize) -> usize {
+    first_rows(columns, rows).iter().enumerate().filter(|(row, first)| row == *first).count()
 }
 
-fn table(members: &[(&str, &str)]) -> String {
+/// Writes an inline TOML table of expressions.
+fn inline_table(members: &[(&str, &str)]) -> String {
     let members: Vec<String> =
-        members.iter().map(|(name, expression)| format!("{name} = {}", string(expression))).collect();
+        members.iter().map(|(name, expression)| format!("{name} = {}", toml_string(expression))).collect();
     format!("{{ {} }}", members.join(", "))
 }
 
 impl<'a> Guess<'a> {
-    /// `None` if nothing can be the key.
+    /// Guesses a mapping from a sample. Gives `None` if nothing can be the key.
     pub fn of(sample: &'a Sample, date_order: Option<DateOrder>) -> Option<Self> {
         let has = |names: &str| sample.named(names).next().is_some();
         let has_sides = has(names::DUEL[0].0) || has("score result mark rank place") || !sample.lists.is_empty();
-        let kind = match () {
-            () if names::COUNTS.iter().all(|(_, names)| has(names)) => Kind::Org,
-            () if !has_sides && has("born birthdate dateofbirth dob") => Kind::Participant,
-            () => Kind::Fixture,
+        let kind = if names::COUNTS.iter().all(|(_, names)| has(names)) {
+            Kind::Org
+        } else if !has_sides && has("born birthdate dateofbirth dob") {
+            Kind::Participant
+        } else {
+            Kind::Fixture
         };
-        let reading = ValueParser {
+        let parser = ValueParser {
             date_order,
             settings_place: Some("this input".to_owned()),
             ..ValueParser::in_zone(TimeZone::UTC)
         };
-        let (lines, states, used, firsts) = Default::default();
-        let mut guess = Self { sample, kind, lines, states, used, firsts, reading };
+        let mut guess = Self {
+            sample,
+            kind,
+            lines: Vec::new(),
+            status_codes: BTreeMap::new(),
+            used: BTreeSet::new(),
+            first_rows: Vec::new(),
+            parser,
+        };
         let is_by_competitor = kind == Kind::Fixture && !has(names::DUEL[0].0);
-        let competitor = sample.named(names::COMPETITOR).find(is_always_a_key).filter(|_| is_by_competitor);
+        let competitor = if is_by_competitor { sample.named(names::COMPETITOR).find(is_always_a_key) } else { None };
         guess.key(competitor)?;
-        names::fields(kind).iter().for_each(|(field, names)| guess.field(field, names));
+        for (field, names) in names::fields(kind) {
+            guess.field(field, names);
+        }
         match kind {
             Kind::Fixture => {
                 guess.status();
                 guess.duel().or_else(|| guess.by_line(competitor?)).or_else(|| guess.by_list());
             }
-            Kind::Org => drop(guess.tally()),
+            Kind::Org => {
+                guess.tally();
+            }
             _ => {}
         }
         Some(guess)
     }
 
-    /// How much of the sample it makes sense of, then how many rows that is. A key of parts is no sign of sense.
+    /// Ranks the guess: by how much of the sample it makes sense of, then by how many rows that is. A key of several
+    /// parts is no sign of sense.
     pub fn strength(&self) -> (usize, usize) {
         let weight = |setting: &String| if setting.starts_with("key = [") { 0 } else { setting.matches(" = ").count() };
         (self.lines.iter().filter_map(|line| line.setting.as_ref()).map(weight).sum(), self.sample.rows)
@@ -105,20 +125,21 @@ impl<'a> Guess<'a> {
         self.lines.push(Line { setting: Some(format!("{field} = {value}")), note });
     }
 
-    /// With `competitor`, a record has a line for each of its competitors.
+    /// Maps the key, from an id column or else from several columns together. If `competitor` is given, a record has a
+    /// line for each of its competitors. Gives `None` if nothing can be the key.
     fn key(&mut self, competitor: Option<&'a Column>) -> Option<()> {
         let sample = self.sample;
         let rows = self.sample.rows;
-        let count = |key: &[&Column]| distinct(&key.iter().copied().chain(competitor).collect::<Vec<_>>(), rows);
+        let count = |key: &[&Column]| count_distinct(&key.iter().copied().chain(competitor).collect::<Vec<_>>(), rows);
         let ids = || sample.named(names::key(self.kind)).filter(is_always_a_key);
         let id = ids().find(|id| count(&[id]) == rows);
         let mut key: Vec<&Column> = id.into_iter().collect();
         if id.is_none() {
             let sides = names::DUEL.iter().filter_map(|(side, _)| sample.named(side).next());
             let fields = names::fields(self.kind).iter().flat_map(|(_, names)| sample.named(names));
-            // These belong in the key even if the sample could do without them.
+            // The day and the sides belong in the key even if the sample could do without them.
             key = sample.named(names::DAY).take(1).chain(sides).filter(is_always_a_key).collect();
-            // What a match changes as it is played cannot name it.
+            // A column that changes as a match is played cannot name the match.
             let changes = |column: &Column| {
                 let words = ["status", "state", "score", "goals", "result", "winner"];
                 words.iter().any(|word| column.names[0].contains(word))
@@ -131,35 +152,35 @@ impl<'a> Guess<'a> {
                 }
             }
         }
-        let parts: Vec<String> = key.iter().map(|column| string(&column.expression)).collect();
-        match (id, parts.is_empty() || rows == 0) {
-            (_, true) => return None,
-            (Some(id), _) => {
-                self.used.insert(&id.expression);
-                self.set("key", &parts[0], format!("{}; check that it stays the same from file to file", id.example()));
-            }
-            (None, _) => {
-                let note = match rows - count(&key) {
-                    0 => "no id was found: check that these never change".to_owned(),
-                    alike => format!("no id was found, and with these {alike} rows would join others: mend it"),
-                };
-                self.set("key", &format!("[{}]", parts.join(", ")), note);
-            }
+        let parts: Vec<String> = key.iter().map(|column| toml_string(&column.expression)).collect();
+        if parts.is_empty() || rows == 0 {
+            return None;
         }
-        self.firsts = firsts(&key, rows);
+        if let Some(id) = id {
+            self.used.insert(&id.expression);
+            self.set("key", &parts[0], format!("{}; check that it stays the same from file to file", id.example()));
+        } else {
+            let note = match rows - count(&key) {
+                0 => "no id was found: check that these never change".to_owned(),
+                alike => format!("no id was found, and with these {alike} rows would join others: mend it"),
+            };
+            self.set("key", &format!("[{}]", parts.join(", ")), note);
+        }
+        self.first_rows = first_rows(&key, rows);
         Some(())
     }
 
-    /// Whether the values can be read in a shape, and some say something.
+    /// Reads the values in a shape, and says whether any of them is not empty. It fails if one cannot be read.
     fn check(&self, shape: Shape, values: &[Value]) -> Result<bool, InputError> {
-        values.iter().try_fold(false, |any, value| Ok(self.reading.plain(shape, value)?.is_some() || any))
+        values.iter().try_fold(false, |any, value| Ok(self.parser.plain(shape, value)?.is_some() || any))
     }
 
-    fn is_one_a_record(&self, values: &[Value]) -> bool {
-        values.iter().zip(&self.firsts).all(|(value, first)| *value == values[*first])
+    /// Whether all the rows of each record have the same value.
+    fn is_same_within_records(&self, values: &[Value]) -> bool {
+        values.iter().zip(&self.first_rows).all(|(value, first)| *value == values[*first])
     }
 
-    /// The likeliest column that is still free and can be read in a shape.
+    /// Takes the likeliest column that is still free, can be read in the shape, and passes `fits`.
     fn take(
         &mut self,
         sample: &'a Sample,
@@ -176,25 +197,30 @@ impl<'a> Guess<'a> {
         Some(column)
     }
 
-    fn take_own(&mut self, names: &'a str, shape: Shape) -> Option<&'a Column> {
-        self.take(self.sample, names, shape, |guess, column| guess.is_one_a_record(&column.values))
+    /// Takes a column that belongs to the record as a whole, and so does not differ between its rows.
+    fn take_for_record(&mut self, names: &'a str, shape: Shape) -> Option<&'a Column> {
+        self.take(self.sample, names, shape, |guess, column| guess.is_same_within_records(&column.values))
     }
 
+    /// Maps one field, or notes why the likeliest column for it is left out.
     fn field(&mut self, field: &str, names: &'a str) {
         let shape = shape_of(self.kind, field).unwrap_or(Shape::Text);
-        if let Some(column) = self.take_own(names, shape) {
-            self.set(field, &string(&column.expression), column.example());
+        if let Some(column) = self.take_for_record(names, shape) {
+            self.set(field, &toml_string(&column.expression), column.example());
         } else if field == "start" {
-            self.start_of_parts().unwrap_or_else(|| self.field("day", names::DAY));
+            if self.start_from_day_and_time().is_none() {
+                self.field("day", names::DAY);
+            }
         } else if let Some(column) = self.sample.named(names).next()
             && let Err(InputError { cause, hint }) = self.check(shape, &column.values)
         {
-            let note = format!("{field} = {}   left out, since {cause}: {hint}", string(&column.expression));
+            let note = format!("{field} = {}   left out, since {cause}: {hint}", toml_string(&column.expression));
             self.lines.push(Line { setting: None, note });
         }
     }
 
-    fn start_of_parts(&mut self) -> Option<()> {
+    /// Maps `start` from a column of days and a column of times of day, if the sample has both.
+    fn start_from_day_and_time(&mut self) -> Option<()> {
         let day = self.sample.named(names::DAY).next()?;
         let clock = self.sample.named(names::CLOCK).next()?;
         let join = |(day, clock): (&Value, &Value)| match (day.as_str(), clock.as_str()) {
@@ -202,24 +228,26 @@ impl<'a> Guess<'a> {
             (day, clock) => format!("{} {}", day.unwrap_or_default(), clock.unwrap_or_default()).into(),
         };
         let starts: Vec<Value> = day.values.iter().zip(&clock.values).map(join).collect();
-        (self.check(Shape::Instant, &starts) == Ok(true) && self.is_one_a_record(&starts)).then_some(())?;
+        if self.check(Shape::Instant, &starts) != Ok(true) || !self.is_same_within_records(&starts) {
+            return None;
+        }
         let day = day.expression.as_str();
         let clock = clock.expression.as_str();
         self.used.extend([day, clock]);
         let note = "a time without an offset is in the competition's zone, unless timezone is set".to_owned();
-        self.set("start", &string(&format!("{day} ~ ' ' ~ {clock} if {day} and {clock}")), note);
+        self.set("start", &toml_string(&format!("{day} ~ ' ' ~ {clock} if {day} and {clock}")), note);
         Some(())
     }
 
     fn status(&mut self) {
-        if let Some(column) = self.take_own(names::STATUS, Shape::Status) {
-            self.set("status", &string(&column.expression), column.example());
-        } else if let Some(column) = self.take_own(names::STATUS, Shape::Text) {
+        if let Some(column) = self.take_for_record(names::STATUS, Shape::Status) {
+            self.set("status", &toml_string(&column.expression), column.example());
+        } else if let Some(column) = self.take_for_record(names::STATUS, Shape::Text) {
             let codes = column.values.iter().filter(|value| !is_silent(value)).filter_map(|value| key_text(value).ok());
             let mut seen = HashSet::new();
-            let codes = codes.filter(|code| seen.insert(cell::fold(code))).take(MAX_STATES);
-            self.states = codes.map(|code| (code.clone(), names::status(&code))).collect();
-            self.set("status", &string(&format!("{} | code('status')", column.expression)), String::new());
+            let codes = codes.filter(|code| seen.insert(cell::fold(code))).take(MAX_STATUS_CODES);
+            self.status_codes = codes.map(|code| (code.clone(), names::status(&code))).collect();
+            self.set("status", &toml_string(&format!("{} | code('status')", column.expression)), String::new());
         } else {
             let note = "status = \"'finished'\"   without a status, a fixture is in no results feed".to_owned();
             self.lines.push(Line { setting: None, note });
@@ -228,7 +256,7 @@ impl<'a> Guess<'a> {
 
     fn tally(&mut self) -> Option<()> {
         let is_a_count = |guess: &Self, column: &Column| {
-            guess.is_one_a_record(&column.values)
+            guess.is_same_within_records(&column.values)
                 && column
                     .values
                     .iter()
@@ -238,7 +266,7 @@ impl<'a> Guess<'a> {
             Some((*medal, self.take(self.sample, names, Shape::Text, is_a_count)?.expression.as_str()))
         };
         let counts: Vec<_> = names::COUNTS.iter().map(count).collect::<Option<_>>()?;
-        self.set("tally", &table(&counts), String::new());
+        self.set("tally", &inline_table(&counts), String::new());
         Some(())
     }
 }

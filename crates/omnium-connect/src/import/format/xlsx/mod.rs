@@ -1,4 +1,4 @@
-//! A workbook's sheet, written out as the CSV that it shows, so that one reader serves both.
+//! Reads a workbook's sheet, and writes it out as the CSV that it shows, so that one reader serves both.
 
 mod shown;
 
@@ -18,46 +18,49 @@ use crate::import::line::{Lines, Unreadable};
 
 type Workbook<'a> = Xlsx<Cursor<&'a [u8]>>;
 
+/// One sheet of a workbook, as CSV text.
 #[derive(Default)]
 pub(in crate::import) struct Sheet {
     csv: String,
     /// Each row's offset in `csv`, and its number in the sheet.
     rows: Vec<(usize, u64)>,
-    /// Says which sheet was taken, where the settings leave a choice.
+    /// A warning that says which sheet was taken, where the settings leave a choice.
     pub warning: Option<String>,
 }
 
-fn broken(error: impl Display) -> Unreadable {
+fn invalid_workbook(error: impl Display) -> Unreadable {
     let hint = "check that it is whole; save a spreadsheet as xlsx or CSV, and unpack any other archive first";
     Unreadable::new(None, format!("it is a zip archive, and no xlsx workbook that can be read: {error}"), hint)
 }
 
-/// An archive's own figures refuse most at once. They can be false, so the rest are unpacked, to nowhere, and counted.
-fn check_size(bytes: &[u8], most: usize) -> Result<(), Unreadable> {
-    let mut archive = zip::ZipArchive::new(Cursor::new(bytes)).map_err(broken)?;
-    let mut left = most as u64;
-    let too_large = || Unreadable::too_many_bytes(most, " once unpacked");
-    if archive.decompressed_size().is_some_and(|size| size > left.into()) {
+/// Refuses an archive that unpacks to more than `max_bytes`. The sizes that an archive states refuse most such at once.
+/// They can be false, so the rest are unpacked, to nowhere, and counted.
+fn check_size(bytes: &[u8], max_bytes: usize) -> Result<(), Unreadable> {
+    let mut archive = zip::ZipArchive::new(Cursor::new(bytes)).map_err(invalid_workbook)?;
+    let mut bytes_left = max_bytes as u64;
+    let too_large = || Unreadable::too_many_bytes(max_bytes, " once unpacked");
+    if archive.decompressed_size().is_some_and(|size| size > bytes_left.into()) {
         return Err(too_large());
     }
     for index in 0..archive.len() {
-        let mut part = archive.by_index(index).map_err(broken)?.take(left + 1);
-        let size = std::io::copy(&mut part, &mut std::io::sink()).map_err(broken)?;
-        left = left.checked_sub(size).ok_or_else(too_large)?;
+        let mut part = archive.by_index(index).map_err(invalid_workbook)?.take(bytes_left + 1);
+        let size = std::io::copy(&mut part, &mut std::io::sink()).map_err(invalid_workbook)?;
+        bytes_left = bytes_left.checked_sub(size).ok_or_else(too_large)?;
     }
     Ok(())
 }
 
-/// The named sheet or the first that shows, and a warning if that was a choice.
+/// Chooses the named sheet, or else the first that is visible. Gives its name, and a warning if another could have been
+/// meant.
 fn choose(workbook: &Workbook<'_>, wanted: Option<&str>) -> Result<(String, Option<String>), Unreadable> {
     let sheets = workbook.sheets_metadata().iter().filter(|sheet| sheet.typ == SheetType::WorkSheet);
     let sheets = sheets.filter(|sheet| wanted.is_some() || sheet.visible == SheetVisible::Visible);
     let names: Vec<&String> = sheets.map(|sheet| &sheet.name).collect();
     let Some(wanted) = wanted else {
-        let first = names.first().ok_or_else(|| broken("it shows no sheet"))?;
+        let first = names.first().ok_or_else(|| invalid_workbook("it shows no sheet"))?;
         let warning =
             format!("of {} sheets only the first, {}, is read; set sheet to choose", names.len(), quote(first));
-        return Ok(((*first).clone(), Some(warning).filter(|_| names.len() > 1)));
+        return Ok(((*first).clone(), (names.len() > 1).then_some(warning)));
     };
     let alike = || names.iter().find(|name| cell::fold(name) == cell::fold(wanted));
     let name = names.iter().find(|name| **name == wanted).or_else(alike).ok_or_else(|| {
@@ -70,16 +73,17 @@ fn choose(workbook: &Workbook<'_>, wanted: Option<&str>) -> Result<(String, Opti
 impl Sheet {
     pub fn read(bytes: &[u8], wanted: Option<&str>, limits: Limits) -> Result<Self, Unreadable> {
         check_size(bytes, limits.bytes)?;
-        let mut workbook: Workbook<'_> = Xlsx::new(Cursor::new(bytes)).map_err(broken)?;
+        let mut workbook: Workbook<'_> = Xlsx::new(Cursor::new(bytes)).map_err(invalid_workbook)?;
         let (name, warning) = choose(&workbook, wanted)?;
-        let merged = workbook.merge_cells_by_sheet_name(&name).map_err(broken)?;
+        let merged = workbook.merge_cells_by_sheet_name(&name).map_err(invalid_workbook)?;
         let last_rows: HashMap<_, _> = merged.iter().map(|area| (area.start, area.end.0)).collect();
-        let mut cells = workbook.worksheet_cells_reader(&name).map_err(broken)?;
+        let mut cells = workbook.worksheet_cells_reader(&name).map_err(invalid_workbook)?;
         let mut sheet = Self { warning, ..Self::default() };
-        // By column, the text and the last row in which it shows: a cell merged downwards stands in each of its rows.
+        // For each column, `showing` has its text and the last row in which that shows. A cell that is merged downwards
+        // stands in each of its rows.
         let mut showing = BTreeMap::<u32, (String, u32)>::new();
         let mut row = None;
-        while let Some((cell, style)) = cells.next_cell_with_style_id().map_err(broken)? {
+        while let Some((cell, style)) = cells.next_cell_with_style_id().map_err(invalid_workbook)? {
             let format = cells.styles().get(style).and_then(|style| style.number_format.as_ref());
             let text = shown::text(cell.get_value(), format.map_or("", |format| &format.format_code));
             let (number, column) = cell.get_position();
@@ -89,7 +93,9 @@ impl Sheet {
             if column as usize >= MAX_COLUMNS {
                 return Err(csv::too_wide());
             }
-            if let Some(done) = row.replace(number).filter(|done| *done != number) {
+            if let Some(done) = row.replace(number)
+                && done != number
+            {
                 sheet.add_row(done, &showing, limits)?;
                 showing.retain(|_, (_, last_row)| *last_row >= number);
             }
@@ -108,7 +114,7 @@ impl Sheet {
             self.csv.extend((at..*column).map(|_| ','));
             self.csv.extend(["\"", &text.replace('"', "\"\""), "\""]);
             at = *column;
-            // One shared text can stand in any number of cells.
+            // The size is checked again, since one shared text can stand in any number of cells.
             if self.csv.len() > limits.bytes {
                 return Err(Unreadable::too_many_bytes(limits.bytes, " once unpacked"));
             }

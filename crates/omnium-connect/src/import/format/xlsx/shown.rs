@@ -1,9 +1,11 @@
-//! A cell as a person sees it, but for dates, which get the one spelling that has one reading.
+//! Writes a cell as a person sees it. Dates are the exception: they are written year first, which can be read in only
+//! one way.
 
 use calamine::{DataRef, ExcelDateTime};
 
-const SECONDS_A_DAY: f64 = 86_400.0;
+const SECONDS_PER_DAY: f64 = 86_400.0;
 
+/// Gives a cell's text, as its number format shows it.
 pub(super) fn text(value: &DataRef<'_>, format: &str) -> String {
     match value {
         DataRef::Empty => String::new(),
@@ -13,11 +15,11 @@ pub(super) fn text(value: &DataRef<'_>, format: &str) -> String {
         DataRef::Error(error) => error.to_string(),
         DataRef::Int(whole) => number(*whole as f64, &symbols(format)),
         DataRef::Float(float) => number(*float, &symbols(format)),
-        DataRef::DateTime(time) => moment(time, &symbols(format)),
+        DataRef::DateTime(time) => date_or_time(time, &symbols(format)),
     }
 }
 
-/// A format's first part, without its quoted words, colours and locales.
+/// Gives a number format's first part, without its quoted words, colours and locales.
 fn symbols(format: &str) -> String {
     let unquoted: String = format.split('"').step_by(2).collect();
     let first = unquoted.split(';').next().unwrap_or_default().to_lowercase();
@@ -34,7 +36,7 @@ fn decimals(symbols: &str) -> usize {
     symbols.split_once('.').map_or(0, |(_, fraction)| fraction.chars().take_while(|c| *c == '0').count())
 }
 
-/// A spreadsheet keeps 15 digits, so 0.1 + 0.2 shows as 0.3.
+/// Rounds to the 15 digits that a spreadsheet keeps, so that 0.1 + 0.2 shows as 0.3.
 fn to_15_digits(value: f64) -> f64 {
     format!("{value:.14e}").parse().unwrap_or(value)
 }
@@ -52,7 +54,8 @@ fn number(value: f64, symbols: &str) -> String {
     format!("{sign}{:0width$.decimals$}", to_15_digits(value * scale).round() / scale)
 }
 
-fn moment(time: &ExcelDateTime, symbols: &str) -> String {
+/// Writes a cell that has a date or time format. A date out of a spreadsheet's range is `########`, as it is there.
+fn date_or_time(time: &ExcelDateTime, symbols: &str) -> String {
     let days = time.as_f64();
     let has_clock = symbols.contains(['h', 's']);
     let has_date = symbols.contains(['d', 'y']) || !has_clock;
@@ -71,11 +74,11 @@ fn moment(time: &ExcelDateTime, symbols: &str) -> String {
     }
 }
 
-/// A time of day, or a mark such as `1:46.10`.
+/// Writes a time of day, or a mark such as `1:46.10`.
 fn clock(days: f64, symbols: &str) -> String {
     let decimals = decimals(symbols).min(3);
     let scale = 10_u64.pow(decimals as u32);
-    let ticks = (days * SECONDS_A_DAY * scale as f64).round() as u64;
+    let ticks = (days * SECONDS_PER_DAY * scale as f64).round() as u64;
     let hours = ticks / scale / 3600;
     let minutes = ticks / scale / 60 % 60;
     let seconds = ticks / scale % 60;

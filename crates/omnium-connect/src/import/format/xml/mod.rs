@@ -1,4 +1,4 @@
-//! The elements of an XML document that a mapping's `rows` leads to, each with those of its ancestors that are read.
+//! Cuts XML into lines: the elements that a mapping's `rows` leads to, each with those of its ancestors that are read.
 
 mod element;
 
@@ -14,8 +14,9 @@ pub(in crate::import) use self::element::{Element, TEXT, member_name, root_name}
 use crate::import::cell;
 use crate::import::line::{Body, LinePosition, Lines, Unreadable};
 
-/// A declaration is shorter than this.
+/// How much of a document is searched for its XML declaration, which is shorter than this.
 const MAX_PROLOG_BYTES: usize = 256;
+/// The most names that are remembered at each depth, for a hint.
 const MAX_OTHER_NAMES: usize = 100;
 
 pub(super) fn declared_encoding(bytes: &[u8]) -> Option<String> {
@@ -26,15 +27,17 @@ pub(super) fn declared_encoding(bytes: &[u8]) -> Option<String> {
     }
 }
 
-/// The way from the root to the rows, and how far the document bears it out.
+/// The path from the root to the rows, and how far the document bears it out.
 struct RowPath {
-    /// The root's name comes first.
+    /// The elements' names along the path. The root's name comes first.
     steps: Vec<String>,
+    /// The steps in the form in which names are compared.
     folded: Vec<String>,
+    /// Whether the mapping's `rows` itself starts with the root's name.
     is_root_named: bool,
     /// How many steps have been met.
     reached: usize,
-    /// By depth, the names that were met in a step's place.
+    /// For each depth, the other names that were met in the step's place.
     others: Vec<BTreeSet<String>>,
 }
 
@@ -42,7 +45,9 @@ impl RowPath {
     fn new(rows_at: Option<&str>, root: String) -> Self {
         let mut steps: Vec<String> = rows_at.into_iter().flat_map(|path| path.split('.')).map(str::to_owned).collect();
         let is_root_named = steps.first().is_some_and(|first| cell::fold(first) == cell::fold(&root));
-        steps.splice(..0, (!is_root_named).then_some(root));
+        if !is_root_named {
+            steps.insert(0, root);
+        }
         let folded = steps.iter().map(|step| cell::fold(step)).collect();
         let others = vec![BTreeSet::new(); steps.len()];
         Self { steps, folded, is_root_named, reached: 1, others }
@@ -52,7 +57,8 @@ impl RowPath {
         self.folded.get(depth).is_some_and(|step| *step == cell::fold(&element.name))
     }
 
-    /// A list with nothing in it is no fault, but another document or a slip in `rows` is.
+    /// Refuses a document in which the path leads nowhere. A list with nothing in it is no error, but another kind of
+    /// document or a slip in `rows` is.
     fn check(&self) -> Result<(), Unreadable> {
         let Some(missing) = self.steps.get(self.reached) else { return Ok(()) };
         let others: Vec<&String> = self.others[self.reached].iter().collect();
@@ -66,15 +72,17 @@ impl RowPath {
     }
 }
 
-/// An element on the way to the rows. They close in the order in which they open, so each depth's are sorted.
+/// An element on the path to the rows. Those of one depth close in the order in which they open, so they are sorted.
 struct Ancestor {
+    /// The byte offset at which the element ends.
     end: usize,
-    /// As JSON.
+    /// The element's members, as JSON text.
     members: String,
 }
 
 impl Ancestor {
-    /// It is copied into each of its rows, so a list or a structure in it is left out unless it is read.
+    /// Keeps an ancestor's members. They are copied into each of its rows, so a list or a structure is left out unless
+    /// the mapping reads it.
     fn of(element: &Element, is_read: &dyn Fn(&str) -> bool) -> Self {
         let mut members = element.members();
         members.retain(|name, value| value.is_string() || is_read(name));
@@ -82,22 +90,23 @@ impl Ancestor {
     }
 }
 
-/// `is_read` says whether the mapping reads a name, at any depth.
+/// Finds the rows of an XML document. `is_read` says whether the mapping reads a name, at any depth.
 pub(in crate::import) fn lines<'a>(
     text: &'a str,
     rows_at: Option<&str>,
     is_read: &dyn Fn(&str) -> bool,
     limits: Limits,
 ) -> Result<Lines<'a>, Unreadable> {
-    let mut way = RowPath::new(rows_at, root_name(text).unwrap_or_default());
-    let row_depth = way.steps.len() - 1;
+    let mut row_path = RowPath::new(rows_at, root_name(text).unwrap_or_default());
+    let row_depth = row_path.steps.len() - 1;
     let mut positions = Vec::new();
     let mut spans = Vec::<Range<usize>>::new();
+    // Each depth above the rows has its ancestors, and their name in a row if the mapping reads them.
     let mut ancestors: Vec<(Option<String>, Vec<Ancestor>)> =
-        way.steps[..row_depth].iter().map(|step| (is_read(step).then(|| member_name(step)), Vec::new())).collect();
-    let mut on_the_way = |element: &Element, depth: usize| {
+        row_path.steps[..row_depth].iter().map(|step| (is_read(step).then(|| member_name(step)), Vec::new())).collect();
+    let mut note_on_path = |element: &Element, depth: usize| {
         match ancestors.get_mut(depth) {
-            Some((Some(_), alike)) => alike.push(Ancestor::of(element, is_read)),
+            Some((Some(_), at_depth)) => at_depth.push(Ancestor::of(element, is_read)),
             Some(_) => {}
             None if spans.len() == limits.rows => return Err(Unreadable::too_many_rows(limits.rows)),
             None => {
@@ -109,32 +118,33 @@ pub(in crate::import) fn lines<'a>(
     };
     let root = Element::parse_keeping(text, limits.depth, &mut |element, open| {
         let depth = open.len();
-        let shared = open.iter().enumerate().take_while(|(at, open)| way.has(*at, open)).count();
-        if shared == depth && way.has(depth, &element) {
-            way.reached = way.reached.max(depth + 1);
-            return on_the_way(&element, depth).map(|()| None);
+        let shared = open.iter().enumerate().take_while(|(at, open)| row_path.has(*at, open)).count();
+        if shared == depth && row_path.has(depth, &element) {
+            row_path.reached = row_path.reached.max(depth + 1);
+            return note_on_path(&element, depth).map(|()| None);
         }
-        if let Some(others) =
-            way.others.get_mut(depth).filter(|others| shared == depth && others.len() < MAX_OTHER_NAMES)
+        if shared == depth
+            && let Some(others) = row_path.others.get_mut(depth)
+            && others.len() < MAX_OTHER_NAMES
         {
             others.insert(element.name.clone());
         }
-        // What is in a row is held until the row closes, so that one too large to read again is refused now.
+        // What is in a row is held until the row closes, so that a row too large to parse again is refused now.
         let is_plain = shared == depth && element.children.is_empty() && element.attributes.is_empty();
-        let holder_is_read = shared.checked_sub(1).is_some_and(|at| is_read(&way.steps[at]));
+        let holder_is_read = shared.checked_sub(1).is_some_and(|at| is_read(&row_path.steps[at]));
         let is_kept =
             shared > row_depth || (holder_is_read && (is_plain || is_read(&open.get(shared).unwrap_or(&element).name)));
         Ok(is_kept.then_some(element))
     })?;
-    on_the_way(&root, 0)?;
-    way.check()?;
+    note_on_path(&root, 0)?;
+    row_path.check()?;
     let body = move |at: usize| {
         let span = spans[at].clone();
-        // It was parsed once already, as part of the whole.
+        // This parse cannot fail, since the row was parsed once already as part of the whole.
         let mut members = Element::parse(&text[span.clone()], limits.depth).unwrap_or_default().members();
-        for (name, alike) in ancestors.iter().rev() {
-            if let Some((name, ancestor)) =
-                name.as_ref().zip(alike.get(alike.partition_point(|other| other.end < span.end)))
+        for (name, at_depth) in ancestors.iter().rev() {
+            if let Some(name) = name
+                && let Some(ancestor) = at_depth.get(at_depth.partition_point(|other| other.end < span.end))
             {
                 members.entry(name).or_insert_with(|| serde_json::from_str(&ancestor.members).unwrap_or_default());
             }

@@ -1,18 +1,20 @@
-//! A match file's innings as actions. An action's id says where it is: `2.19.4` is innings, over and delivery.
+//! Turns a match file's innings into actions. An action's id says where it is: `2.19.4` is innings, over and delivery.
 
 use omnium_core::base::text::snake_case;
 use serde_json::{Value, json};
 
 use super::file::{Delivery, File, Innings, Wicket};
 
-const TEAM: usize = 11;
+const PLAYERS_PER_TEAM: usize = 11;
+/// Cricsheet's name for each kind of extra, and omnium's.
 const EXTRAS: [(&str, &str); 5] =
     [("wides", "wides"), ("noballs", "no_balls"), ("byes", "byes"), ("legbyes", "leg_byes"), ("penalty", "penalty")];
 
+/// Gives all the actions of a match, in order.
 pub(super) fn all(file: &File) -> Vec<Value> {
     let mut actions = vec![json!({"id": "start", "type": "start"})];
     for (number, innings) in (1..).zip(&file.innings) {
-        let team = file.team(&innings.team);
+        let team = file.key_of(&innings.team);
         let id = |what: &str| format!("{number}.{what}");
         let penalty = |when: &str| {
             let runs = innings.penalty_runs.get(when)?;
@@ -20,25 +22,29 @@ pub(super) fn all(file: &File) -> Vec<Value> {
         };
         let super_over = innings.super_over.then_some(true);
         actions.push(json!({"id": id("innings"), "type": "innings", "competitor": team, "super_over": super_over}));
-        actions.extend(target(file, innings, id("target")).into_iter().chain(penalty("pre")));
+        actions.extend(target(file, innings, id("target")));
+        actions.extend(penalty("pre"));
         for over in &innings.overs {
             for (place, delivery) in (1..).zip(&over.deliveries) {
                 actions.extend(ball(delivery, over.over, &id(&format!("{}.{place}", over.over))));
             }
         }
         actions.extend(penalty("post"));
-        actions
-            .extend((innings.declared || innings.forfeited).then(|| json!({"id": id("declare"), "type": "declare"})));
+        if innings.declared || innings.forfeited {
+            actions.push(json!({"id": id("declare"), "type": "declare"}));
+        }
     }
-    if let Some((winner, reason)) = file.beyond_the_balls() {
+    if let Some((winner, reason)) = file.outcome_beyond_balls() {
         actions.push(
-            json!({"id": "end", "type": "end", "competitor": winner.map(|team| file.team(team)), "reason": reason}),
+            json!({"id": "end", "type": "end", "competitor": winner.map(|team| file.key_of(team)), "reason": reason}),
         );
     } else if file.info.outcome.winner.is_some() || file.info.outcome.result.is_some() {
         // Only rain or a lack of batters ends the last innings early. Else balls are missing, and that must show.
         let is_cut_short =
             file.innings.last().is_some_and(|last| file.rain_rule().is_some() || lacks_a_batter(file, last));
-        actions.extend(is_cut_short.then(|| json!({"id": "close", "type": "close"})));
+        if is_cut_short {
+            actions.push(json!({"id": "close", "type": "close"}));
+        }
         actions.push(json!({"id": "end", "type": "end"}));
     }
     actions
@@ -48,29 +54,39 @@ fn lacks_a_batter(file: &File, innings: &Innings) -> bool {
     let mut wickets = innings.overs.iter().flat_map(|over| &over.deliveries).flat_map(|ball| &ball.wickets);
     !innings.absent_hurt.is_empty()
         || wickets.any(|wicket| wicket.kind.starts_with("retired"))
-        || file.info.players.get(&innings.team).is_some_and(|players| players.len() < TEAM)
+        || file.info.players.get(&innings.team).is_some_and(|players| players.len() < PLAYERS_PER_TEAM)
 }
 
-/// Only one that the first innings does not give.
+/// Gives the action that sets an innings' target, if the target is not the one that the first innings gives.
 fn target(file: &File, innings: &Innings, id: String) -> Option<Value> {
-    let target = innings.target.as_ref().filter(|_| !innings.super_over)?;
+    if innings.super_over {
+        return None;
+    }
+    let target = innings.target.as_ref()?;
     let method = file.rain_rule();
     let plain = file.innings.first().map(|first| first.runs() + 1);
     let runs = target.runs.filter(|runs| method.is_some() || Some(u64::from(*runs)) != plain);
     let overs = target.overs.as_ref().filter(|overs| overs.as_u64() != file.info.overs.map(u64::from));
-    (runs.is_some() || overs.is_some())
-        .then(|| json!({"id": id, "type": "target", "runs": runs, "overs": overs, "method": method}))
+    if runs.is_none() && overs.is_none() {
+        return None;
+    }
+    Some(json!({"id": id, "type": "target", "runs": runs, "overs": overs, "method": method}))
 }
 
+/// Gives the action of one delivery, and one more action for each wicket after its first.
 fn ball(delivery: &Delivery, over: u16, id: &str) -> Vec<Value> {
     let Delivery { batter, non_striker, bowler, runs, extras, wickets } = delivery;
     let mut actions = vec![json!({
         "id": id, "type": "ball", "over": over, "batter": batter, "non_striker": non_striker, "bowler": bowler,
         "runs": runs.batter, "all_run": runs.non_boundary.then_some(true),
     })];
-    EXTRAS.iter().for_each(|(theirs, ours)| actions[0][ours] = json!(extras.get(*theirs)));
+    for (theirs, ours) in EXTRAS {
+        actions[0][ours] = json!(extras.get(theirs));
+    }
     for (index, Wicket { kind, player_out, fielders }) in wickets.iter().enumerate() {
-        actions.extend((index > 0).then(|| json!({"id": format!("{id}.{}", index + 1), "type": "wicket"})));
+        if index > 0 {
+            actions.push(json!({"id": format!("{id}.{}", index + 1), "type": "wicket"}));
+        }
         let fielders: Vec<&str> = fielders.iter().filter_map(|fielder| fielder.name.as_deref()).collect();
         actions[index]["wicket"] = snake_case(kind).into();
         actions[index]["out"] = player_out.as_str().into();

@@ -113,6 +113,7 @@ pub(super) struct Fielder {
 }
 
 impl Innings {
+    /// Adds up the innings' runs, with its extras and penalty runs.
     pub fn runs(&self) -> u64 {
         let deliveries = self.overs.iter().flat_map(|over| &over.deliveries);
         let runs = deliveries.flat_map(|ball| ball.extras.values().chain([&ball.runs.batter]));

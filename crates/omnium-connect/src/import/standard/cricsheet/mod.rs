@@ -1,4 +1,4 @@
-//! Cricsheet's ball-by-ball JSON. A file is one match, and only its name says which.
+//! Reads Cricsheet's ball-by-ball JSON. A file is one match, and only its name says which.
 
 mod actions;
 mod file;
@@ -14,27 +14,27 @@ use super::MessageRows;
 use crate::import::format::json;
 use crate::import::line::Unreadable;
 
-pub(super) fn read(text: &str, name: &str, made: &mut MessageRows) -> Result<(), Unreadable> {
+pub(super) fn read(text: &str, name: &str, output: &mut MessageRows) -> Result<(), Unreadable> {
     let file: File = serde_json::from_str(text).map_err(|error| {
-        let mut fault = json::fault(&error);
+        let mut described = json::parse_error(&error);
         if error.is_data() {
-            fault.cause = fault.cause.replacen("JSON", "a Cricsheet match", 1);
-            fault.hint = "send one match, as Cricsheet gives it in JSON".to_owned();
+            described.cause = described.cause.replacen("JSON", "a Cricsheet match", 1);
+            described.hint = "send one match, as Cricsheet gives it in JSON".to_owned();
         }
-        Unreadable::new(Some(error.line() as u64), fault.cause, fault.hint)
+        Unreadable::new(Some(error.line() as u64), described.cause, described.hint)
     })?;
     let key = fixture_key(name)?;
     let info = &file.info;
     let event = info.event.name.as_ref().map(|name| {
         let name = format!("{name} {}", info.season.as_ref().map(describe).unwrap_or_default());
-        json!({"kind": "event", "key": file.team(&name), "sport": "cricket", "name": name, "gender": info.gender})
+        json!({"kind": "event", "key": file.key_of(&name), "sport": "cricket", "name": name, "gender": info.gender})
     });
     let players = |team: &String| info.players.get(team).into_iter().flatten();
-    let side = |team: &String| json!({"competitor": file.team(team), "members": Vec::from_iter(players(team))});
-    let (winner, outcome) = file.stated().unzip();
-    let row = |team: &String| json!({"competitor": file.team(team), "winner": winner == Some(Some(team))});
+    let side = |team: &String| json!({"competitor": file.key_of(team), "members": Vec::from_iter(players(team))});
+    let (winner, outcome) = file.stated_outcome().unzip();
+    let row = |team: &String| json!({"competitor": file.key_of(team), "winner": winner == Some(Some(team))});
     let group = info.event.group.as_ref().map(|group| format!("Group {}", describe(group)));
-    made.add_at(
+    output.add_at(
         1,
         json!({
             "kind": "fixture", "key": key, "sport": "cricket", "name": info.teams.join(" v "), "format": format(info)?,
@@ -46,22 +46,26 @@ pub(super) fn read(text: &str, name: &str, made: &mut MessageRows) -> Result<(),
         }),
     );
     let teams = info.teams.iter().map(|team| {
-        json!({"kind": "participant", "key": file.team(team), "type": "team", "name": team, "gender": info.gender})
+        json!({"kind": "participant", "key": file.key_of(team), "type": "team", "name": team, "gender": info.gender})
     });
     let people = info.teams.iter().flat_map(players);
     let people = people.map(|name| json!({"kind": "participant", "key": name, "type": "person", "name": name}));
-    event.into_iter().chain(teams).chain(people).for_each(|row| _ = made.add_at(1, row));
+    for row in event.into_iter().chain(teams).chain(people) {
+        output.add_at(1, row);
+    }
     Ok(())
 }
 
+/// Gives the fixture's key, which is the file's name without `.json`.
 fn fixture_key(name: &str) -> Result<&str, Unreadable> {
     let file = Path::new(name).file_name().and_then(|file| file.to_str()).unwrap_or_default();
     let key =
         file.rsplit_once('.').filter(|(_, ending)| ending.eq_ignore_ascii_case("json")).map_or(file, |(key, _)| key);
-    Some(key).filter(|_| Id::parse(key).is_ok() && name != "stdin").ok_or_else(|| {
+    if Id::parse(key).is_err() || name == "stdin" {
         let hint = "name the file as Cricsheet does, such as 1144530.json; for a push, add ?name=1144530.json";
-        Unreadable::new(None, "a match takes its id from its file's name, and this name makes none", hint)
-    })
+        return Err(Unreadable::new(None, "a match takes its id from its file's name, and this name makes none", hint));
+    }
+    Ok(key)
 }
 
 fn format(info: &Info) -> Result<Value, Unreadable> {
@@ -74,17 +78,18 @@ fn format(info: &Info) -> Result<Value, Unreadable> {
 }
 
 impl File {
-    /// Men's and women's teams and events have the same names.
-    fn team(&self, name: &str) -> String {
+    /// Gives the key of a team or an event. Men's and women's have the same names, so a women's key gets a suffix.
+    fn key_of(&self, name: &str) -> String {
         slug(name) + if self.info.gender.as_deref() == Some("female") { "-women" } else { "" }
     }
 
+    /// Gives the rain rule that set the target, if one did.
     fn rain_rule(&self) -> Option<&str> {
         self.info.outcome.method.as_deref().filter(|method| ["D/L", "VJD"].contains(method))
     }
 
-    /// The winner, if there is one, and the outcome, where no count of the balls could give them.
-    fn beyond_the_balls(&self) -> Option<(Option<&String>, String)> {
+    /// Gives the winner, if there is one, and the outcome's text, where no count of the balls could give them.
+    fn outcome_beyond_balls(&self) -> Option<(Option<&String>, String)> {
         let Outcome { winner, result, method, eliminator, bowl_out, .. } = &self.info.outcome;
         let super_overs: Vec<u64> = self.innings.iter().filter(|one| one.super_over).map(|one| one.runs()).collect();
         Some(match (bowl_out, eliminator, result.as_deref(), &super_overs[..]) {
@@ -94,12 +99,13 @@ impl File {
                 (Some(team), "won on boundary count".to_owned())
             }
             (_, _, Some(result @ ("draw" | "no result")), _) => (None, result.to_owned()),
-            _ => (Some(winner.as_ref()?), method.as_ref().filter(|_| self.rain_rule().is_none())?.to_lowercase()),
+            _ if self.rain_rule().is_some() => return None,
+            _ => (Some(winner.as_ref()?), method.as_ref()?.to_lowercase()),
         })
     }
 
-    /// The file's own word, which the fold of the balls is held against.
-    fn stated(&self) -> Option<(Option<&String>, String)> {
+    /// Gives the winner and the outcome's text as the file states them. The fold of the balls is compared with these.
+    fn stated_outcome(&self) -> Option<(Option<&String>, String)> {
         let Outcome { winner, by, result, eliminator, .. } = &self.info.outcome;
         let margin = |thing: &str| by.get(&format!("{thing}s")).map(|count| counted(usize::from(*count), thing));
         let by_play = || {
@@ -107,7 +113,7 @@ impl File {
             let method = self.rain_rule().map(|method| format!(" ({method})")).unwrap_or_default();
             Some((winner.as_ref(), format!("won by {innings}{}{method}", margin("run").or(margin("wicket"))?)))
         };
-        self.beyond_the_balls()
+        self.outcome_beyond_balls()
             .or_else(|| Some((Some(eliminator.as_ref()?), "won in a super over".to_owned())))
             .or_else(by_play)
             .or_else(|| Some((winner.as_ref(), result.clone()?)))

@@ -1,5 +1,6 @@
 //! What the Olympic Data Feed's codes mean in omnium.
 
+/// The codes that stand where there is no competitor.
 pub(super) const PLACEHOLDERS: &[&str] = &["TBD", "BYE", "NOCOMP", "NOAWARD"];
 
 pub(super) const MEDALS: &[(&str, &str)] = &[("ME_GOLD", "gold"), ("ME_SILVER", "silver"), ("ME_BRONZE", "bronze")];
@@ -35,7 +36,8 @@ pub(super) const SCHEDULE_STATUSES: &[(&str, &str)] = &[
     ("CANCELLED", "cancelled"),
 ];
 
-/// Only a result message spells its discipline out, and a unit's sport must not change from message to message.
+/// Each discipline's code, followed by its sport. They are listed here since only a result message spells its
+/// discipline out, and a unit's sport must not change from message to message.
 const DISCIPLINES: &str = "\
     ALP alpine-skiing ARC archery ATH athletics BDM badminton BK3 3x3-basketball BKB basketball BKG breaking \
     BMF cycling-bmx-freestyle BMX cycling-bmx-racing BOB bobsleigh BOX boxing BSB baseball-softball BTH biathlon \
@@ -49,13 +51,15 @@ const DISCIPLINES: &str = "\
     TKW taekwondo TRI triathlon TTE table-tennis VBV beach-volleyball VVO volleyball WLF weightlifting \
     WPO water-polo WRE wrestling";
 
-/// A discipline that is not listed goes by its code.
+/// Gives the sport of a unit's code. A discipline that is not listed goes by its own code.
 pub(super) fn sport(unit: &str) -> Option<&str> {
     let discipline = unit.get(..3)?;
     Some(DISCIPLINES.split(' ').skip_while(|word| *word != discipline).nth(1).unwrap_or(discipline))
 }
 
-/// A unit's code starts with its event's: discipline 3, gender 1, event 18. A whole discipline's code names no event.
+/// Gives the event's code, with which a unit's code starts: 3 characters of discipline, 1 of gender and 18 of event. A
+/// whole discipline's code names no event.
 pub(super) fn event(unit: &str) -> Option<&str> {
-    Some(unit.get(..22)?.trim_end_matches('-')).filter(|event| event.len() > 4)
+    let event = unit.get(..22)?.trim_end_matches('-');
+    (event.len() > 4).then_some(event)
 }

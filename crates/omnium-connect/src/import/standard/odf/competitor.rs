@@ -1,4 +1,4 @@
-//! `Competitor`, which is the same in every message.
+//! Reads ODF's `Competitor`, which is the same in every message.
 
 use serde_json::{Value, json};
 
@@ -6,24 +6,31 @@ use super::codes::{GENDERS, PLACEHOLDERS};
 use crate::import::format::xml::Element;
 use crate::import::standard::{MessageRows, full_name, meaning};
 
-/// `None` for a placeholder.
+/// Gives the code of a competitor or an athlete, or `None` for a placeholder.
 pub(super) fn key(competitor: &Element) -> Option<&str> {
     competitor.get("Code").filter(|code| !PLACEHOLDERS.contains(code))
 }
 
 fn is_team(competitor: &Element) -> bool {
-    competitor.get("Type").map_or_else(|| athletes(competitor).count() != 1, |kind| kind != "A")
+    match competitor.get("Type") {
+        Some(kind) => kind != "A",
+        None => athletes(competitor).count() != 1,
+    }
 }
 
 fn athletes(competitor: &Element) -> impl Iterator<Item = &Element> {
     competitor.child("Composition").all("Athlete").filter(|athlete| key(athlete).is_some())
 }
 
+/// Gives the keys of a team's athletes, and none for a single athlete.
 pub(super) fn members(competitor: &Element) -> Vec<&str> {
-    athletes(competitor).filter(|_| is_team(competitor)).filter_map(key).collect()
+    if !is_team(competitor) {
+        return Vec::new();
+    }
+    athletes(competitor).filter_map(key).collect()
 }
 
-/// `described` has the attributes of a `Participant`, or of an athlete's `Description`.
+/// Makes a person's row. `described` has the attributes of a `Participant`, or of an athlete's `Description`.
 pub(super) fn person(key: Option<&str>, described: &Element, org: Option<&str>) -> Value {
     let name = full_name(described.get("GivenName"), described.get("FamilyName"));
     json!({
@@ -38,8 +45,9 @@ pub(super) fn person(key: Option<&str>, described: &Element, org: Option<&str>) 
 }
 
 /// Adds the competitor and its athletes as participants.
-pub(super) fn introduce(competitor: &Element, made: &mut MessageRows) {
-    let (Some(code), org) = (key(competitor), competitor.get("Organisation")) else { return };
+pub(super) fn add_participants(competitor: &Element, output: &mut MessageRows) {
+    let Some(code) = key(competitor) else { return };
+    let org = competitor.get("Organisation");
     if is_team(competitor) {
         let name = competitor.child("Description").get("TeamName");
         let members = members(competitor);
@@ -48,25 +56,27 @@ pub(super) fn introduce(competitor: &Element, made: &mut MessageRows) {
             "kind": "participant", "key": code, "type": "team", "name": name, "org": org,
             "partial": (!members.is_empty()).then_some(["members"]), "members": members,
         });
-        made.add(competitor, team);
+        output.add(competitor, team);
         for athlete in athletes(competitor) {
-            made.add(athlete, person(key(athlete), athlete.child("Description"), org));
+            output.add(athlete, person(key(athlete), athlete.child("Description"), org));
         }
     } else {
         let described = competitor.child("Composition").child("Athlete").child("Description");
-        made.add(competitor, person(Some(code), described, org));
+        output.add(competitor, person(Some(code), described, org));
     }
 }
 
-/// `holder` is the `Start` or `Result` around the competitor.
+/// Makes a fixture's side. `holder` is the `Start` or `Result` around the competitor.
 pub(super) fn side(holder: &Element) -> Value {
     let competitor = holder.child("Competitor");
     let slot = home_or_away(competitor).map(str::to_lowercase).or(holder.get("StartOrder").map(str::to_owned));
     match key(competitor) {
         Some(key) => {
-            let own_bib =
-                || competitor.child("Composition").child("Athlete").get("Bib").filter(|_| !is_team(competitor));
-            json!({"competitor": key, "slot": slot, "bib": competitor.get("Bib").or_else(own_bib), "members": members(competitor)})
+            let bib = match competitor.get("Bib") {
+                None if !is_team(competitor) => competitor.child("Composition").child("Athlete").get("Bib"),
+                bib => bib,
+            };
+            json!({"competitor": key, "slot": slot, "bib": bib, "members": members(competitor)})
         }
         None => {
             let label = competitor.child("Description").get("TeamName").or(competitor.get("Code"));

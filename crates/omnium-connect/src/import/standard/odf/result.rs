@@ -1,4 +1,4 @@
-//! `DT_RESULT`: one unit, with its start list and its result so far.
+//! Reads `DT_RESULT`, which is one unit with its start list and its result so far.
 
 use serde_json::{Value, json};
 
@@ -7,7 +7,7 @@ use super::{Message, codes, competitor};
 use crate::import::format::xml::Element;
 use crate::import::standard::{MessageRows, meaning};
 
-pub(super) fn read(message: &Message<'_>, made: &mut MessageRows) {
+pub(super) fn read(message: &Message<'_>, output: &mut MessageRows) {
     let body = message.body;
     let code = message.root.get("DocumentCode");
     let infos = body.child("ExtendedInfos");
@@ -21,8 +21,9 @@ pub(super) fn read(message: &Message<'_>, made: &mut MessageRows) {
     });
     let is_first = |result: &Element| in_start_order.first().is_some_and(|first| std::ptr::eq(*first, result));
     let periods = if results.len() == 2 { body.under(&["Periods", "Period"]) } else { Vec::new() };
-    let status = made.code("ResultStatus", RESULT_STATUSES, message.root.get("ResultStatus"));
-    let rows = results.iter().filter(|_| status != Some("scheduled"));
+    let status = output.code("ResultStatus", RESULT_STATUSES, message.root.get("ResultStatus"));
+    // A start list has `Result` elements too, but no result.
+    let rows = if status == Some("scheduled") { &[] } else { results.as_slice() };
     let fixture = json!({
         "kind": "fixture",
         "key": code,
@@ -35,18 +36,20 @@ pub(super) fn read(message: &Message<'_>, made: &mut MessageRows) {
         "location": venue.get("LocationName"),
         "sides": in_start_order.iter().map(|result| competitor::side(result)).collect::<Value>(),
         "status": status,
-        "result": rows.filter_map(|result| row(result, &periods, is_first(result))).collect::<Value>(),
+        "result": rows.iter().filter_map(|result| row(result, &periods, is_first(result))).collect::<Value>(),
         "official": message.is_official(),
         "partial": message.is_update.then_some(["sides", "result"]),
     });
-    made.add(message.root, fixture);
+    output.add(message.root, fixture);
     if code.and_then(codes::event).is_some() {
-        made.add(message.root, event(message));
+        output.add(message.root, event(message));
     }
-    results.iter().for_each(|result| competitor::introduce(result.child("Competitor"), made));
+    for result in results {
+        competitor::add_participants(result.child("Competitor"), output);
+    }
 }
 
-/// The event that a message is about.
+/// Makes the row of the event that a message is about.
 pub(super) fn event(message: &Message<'_>) -> Value {
     let code = message.root.get("DocumentCode");
     json!({
@@ -58,6 +61,8 @@ pub(super) fn event(message: &Message<'_>) -> Value {
     })
 }
 
+/// Makes a result row, unless the competitor is a placeholder. `is_first` says whether it is first in the start order,
+/// which makes it the home side if nothing else says which is.
 fn row(result: &Element, periods: &[&Element], is_first: bool) -> Option<Value> {
     let competitor = result.child("Competitor");
     let score = result.get("Result");
@@ -82,6 +87,6 @@ fn row(result: &Element, periods: &[&Element], is_first: bool) -> Option<Value> 
         "periods": played.into_iter().filter_map(period).collect::<Value>(),
         "qualified": result.get("QualificationMark"),
         "record_marks": records.iter().filter_map(|record| record.get("RecordType")).collect::<Value>(),
-        "stats": {"type": result.get("ResultType").filter(|_| score.is_some())},
+        "stats": {"type": score.and(result.get("ResultType"))},
     }))
 }

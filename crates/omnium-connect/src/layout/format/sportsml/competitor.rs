@@ -1,18 +1,19 @@
-//! `team` and `player`: who they are, and how they did. Elements stand in the order that the schema demands.
+//! Writes SportsML's `team` and `player`: who they are, and how they did. Elements stand in the order that the schema
+//! demands.
 
 use std::collections::HashMap;
 
 use omnium_core::model::field::{Medal, ParticipantType};
 use serde_json::{Value, json};
 
-use super::{named, own_code, properties};
+use super::{name_element, omnium_code, properties};
 use crate::layout::body::list;
 use crate::layout::format::markup::Markup;
 
-/// By participant's id.
+/// The type of each participant that has one, by its id.
 pub(super) type Types = HashMap<String, ParticipantType>;
 
-/// Either can be `Null`.
+/// A competitor's side and its result row. Either can be `Null`.
 pub(super) struct Competitor<'a> {
     side: &'a Value,
     pub row: &'a Value,
@@ -24,7 +25,8 @@ impl<'a> From<(&'a Value, &'a Value)> for Competitor<'a> {
     }
 }
 
-/// The schema lets an element hold teams or players, and never both.
+/// Writes the competitors, all as teams or all as players. The schema lets an element hold one or the other, never
+/// both.
 pub(super) fn write_all(xml: &mut Markup<'_>, competitors: &[Competitor<'_>], types: &Types, had_shoot_out: bool) {
     let has = |wanted| competitors.iter().any(|competitor| competitor.stated_type(types) == Some(wanted));
     let are_teams = has(ParticipantType::Team) || (!has(ParticipantType::Person) && competitors.len() == 2);
@@ -38,37 +40,39 @@ pub(super) fn write_all(xml: &mut Markup<'_>, competitors: &[Competitor<'_>], ty
         xml.element(if are_teams { "team" } else { "player" }, &[], |xml| {
             competitor.metadata(xml, are_teams);
             if !competitor.row.is_null() {
-                stats(
-                    xml,
-                    if are_teams { "team-stats" } else { "player-stats" },
-                    competitor.row,
-                    outcome,
-                    had_shoot_out,
-                );
+                let element = if are_teams { "team-stats" } else { "player-stats" };
+                stats(xml, element, competitor.row, outcome, had_shoot_out);
             }
-            for member in list(&competitor.side["members"]).iter().filter(|_| are_teams) {
-                let key = [("key", &own_code(&member["id"]))];
-                let metadata = |xml: &mut Markup<'_>| named(xml, "name", &member["name"]);
-                xml.element("player", &[], |xml| xml.element("player-metadata", &key, metadata));
+            if are_teams {
+                for member in list(&competitor.side["members"]) {
+                    let key = [("key", &omnium_code(&member["id"]))];
+                    xml.element("player", &[], |xml| {
+                        xml.element("player-metadata", &key, |xml| name_element(xml, "name", &member["name"]));
+                    });
+                }
             }
         });
     }
 }
 
 impl Competitor<'_> {
+    /// Gives the side, or the result row if there is no side. Either says who the competitor is.
     fn who(&self) -> &Value {
         if self.side.is_null() { self.row } else { self.side }
     }
 
+    /// Gives the competitor's type, if it is known. A side with members is a team.
     fn stated_type(&self, types: &Types) -> Option<ParticipantType> {
-        let of_record = || types.get(self.who()["competitor"].as_str()?).copied();
-        self.side.get("members").map(|_| ParticipantType::Team).or_else(of_record)
+        if self.side.get("members").is_some() {
+            return Some(ParticipantType::Team);
+        }
+        types.get(self.who()["competitor"].as_str()?).copied()
     }
 
     fn metadata(&self, xml: &mut Markup<'_>, is_team: bool) {
         let who = self.who();
         let slot = &self.side["slot"];
-        let key = own_code(&who["competitor"]);
+        let key = omnium_code(&who["competitor"]);
         let mut attributes = vec![("key", &key), ("nationality", &who["org"])];
         let mut others = Vec::new();
         if !is_team {
@@ -79,9 +83,11 @@ impl Competitor<'_> {
         } else {
             others.extend(["slot", "bib"]);
         }
-        others.extend(key.is_null().then_some("label"));
+        if key.is_null() {
+            others.push("label");
+        }
         xml.element(if is_team { "team-metadata" } else { "player-metadata" }, &attributes, |xml| {
-            named(xml, "name", if key.is_null() { &who["label"] } else { &who["name"] });
+            name_element(xml, "name", if key.is_null() { &who["label"] } else { &who["name"] });
             properties(xml, self.side, &others);
         });
     }
@@ -93,7 +99,7 @@ fn stats(xml: &mut Markup<'_>, element: &str, row: &Value, outcome: Option<&str>
     let attributes = [
         ("score", &row[if is_irm { "irm" } else { "score" }]),
         ("score-type", &json!(is_irm.then_some("IRM"))),
-        ("score-units", &own_code(&row["unit"])),
+        ("score-units", &omnium_code(&row["unit"])),
         ("score-behind", &row["behind"]),
         ("event-outcome", &json!(outcome)),
         ("result-effect", &json!(row.get("qualified").map(|_| "spresulteffect:qualification"))),
@@ -103,20 +109,22 @@ fn stats(xml: &mut Markup<'_>, element: &str, row: &Value, outcome: Option<&str>
         if let Some(stats) = row["stats"].as_object() {
             xml.element("stats", &[], |xml| {
                 for (name, value) in stats {
-                    xml.empty("stat", &[("stat-type", &own_code(&json!(name))), ("value", value)]);
+                    xml.empty("stat", &[("stat-type", &omnium_code(&json!(name))), ("value", value)]);
                 }
             });
         }
         if let Some(place) = Medal::NAMES.iter().position(|medal| row["medal"] == *medal) {
-            let award = [("award-type", &own_code(&json!("medal"))), ("place", &json!(place + 1))];
-            xml.element("award", &award, |xml| named(xml, "name", &row["medal"]));
+            let award = [("award-type", &omnium_code(&json!("medal"))), ("place", &json!(place + 1))];
+            xml.element("award", &award, |xml| name_element(xml, "name", &row["medal"]));
         }
         rank(xml, row);
         periods(xml, &row["periods"]);
         if had_shoot_out {
             xml.empty("sub-score", &[("period-value", &json!("shootout")), ("score", &row["tiebreak"])]);
         }
-        list(&row["record_marks"]).iter().for_each(|mark| xml.empty("event-record", &[("type", mark)]));
+        for mark in list(&row["record_marks"]) {
+            xml.empty("event-record", &[("type", mark)]);
+        }
     });
 }
 
@@ -126,7 +134,8 @@ pub(super) fn rank(xml: &mut Markup<'_>, row: &Value) {
     }
 }
 
-/// Sources write periods as a list of scores, a list of tables, or one table by name.
+/// Writes a `sub-score` for each period. Sources give periods as a list of scores, a list of tables, or one table by
+/// name.
 fn periods(xml: &mut Markup<'_>, periods: &Value) {
     let numbered = (1..).map(|number: usize| json!(number)).zip(list(periods));
     let by_name = periods.as_object().into_iter().flatten().map(|(name, period)| (json!(name), period));

@@ -1,4 +1,5 @@
-//! SportsML 3. An event is a `tournament`, a stage a `tournament-part`, and a fixture a `sports-event`.
+//! Writes a feed as SportsML 3. An event is a `tournament`, a stage a `tournament-part`, and a fixture a
+//! `sports-event`.
 
 mod competitor;
 
@@ -22,10 +23,10 @@ use crate::layout::read::Reader;
 pub(super) const FORMAT: Format = Format { keys: &[], read };
 
 const NAMESPACE: &str = "http://iptc.org/std/nar/2006-10-01/";
-/// It says what `spct` and the IPTC's other vocabularies stand for.
+/// The catalogue that says what `spct` and the IPTC's other vocabularies stand for.
 const CATALOG: &str = "http://www.iptc.org/std/catalog/catalog.IPTC-Sports_1.xml";
 /// The vocabulary of omnium's ids, and of what the standard has no word for.
-const OWN: &str = "omnium";
+const OMNIUM_VOCABULARY: &str = "omnium";
 
 struct SportsMl;
 
@@ -35,16 +36,27 @@ fn read<'a>(_: &'a Feed, _: &mut Reader<'a, '_>) -> Result<Box<dyn Writer + 'a>,
 
 impl Writer for SportsMl {
     fn write(&self, contents: Contents<'_>, _: &mut Filler<'_>, body: &mut Body) -> Result<usize, InputError> {
-        let (items, types): (Vec<&Value>, _) = (contents.items.iter().collect(), &contents.types);
+        let items: Vec<&Value> = contents.items.iter().collect();
+        let types = &contents.types;
         Markup::document(body, |xml| {
             xml.element("sports-content", &[("xmlns", &NAMESPACE.into())], |xml| {
                 metadata(xml, &contents);
                 match contents.feed.items {
-                    Items::Fixtures => grouped(&items, "event").iter().for_each(|event| fixtures(xml, event, types)),
-                    Items::Medals => grouped(&items, "event").iter().for_each(|event| medals(xml, event, types)),
-                    Items::MedalTable => {
-                        xml.element("standing", &[], |xml| items.iter().for_each(|line| tally(xml, line)))
+                    Items::Fixtures => {
+                        for event in grouped(&items, "event") {
+                            fixtures(xml, &event, types);
+                        }
                     }
+                    Items::Medals => {
+                        for event in grouped(&items, "event") {
+                            medals(xml, &event, types);
+                        }
+                    }
+                    Items::MedalTable => xml.element("standing", &[], |xml| {
+                        for line in &items {
+                            tally(xml, line);
+                        }
+                    }),
                 }
             });
         });
@@ -52,7 +64,7 @@ impl Writer for SportsMl {
     }
 }
 
-/// In the order in which each group first comes.
+/// Groups items by the text of one field. The groups are in the order of their first items.
 fn grouped<'a>(items: &[&'a Value], field: &str) -> Vec<Vec<&'a Value>> {
     let mut groups = Vec::<Vec<&Value>>::new();
     let mut positions = HashMap::new();
@@ -64,29 +76,31 @@ fn grouped<'a>(items: &[&'a Value], field: &str) -> Vec<Vec<&'a Value>> {
     groups
 }
 
-/// A code can hold no white space.
-fn own_code(value: &Value) -> Value {
+/// Writes a value as a code of omnium's vocabulary, such as `omnium:M1`. A code can hold no white space.
+fn omnium_code(value: &Value) -> Value {
     let code = text_of(value).replace(char::is_whitespace, "-");
-    (!code.is_empty()).then(|| format!("{OWN}:{code}")).into()
+    if code.is_empty() { Value::Null } else { format!("{OMNIUM_VOCABULARY}:{code}").into() }
 }
 
-/// A name can hold no tab or line break.
-fn named(xml: &mut Markup<'_>, element: &str, name: &Value) {
+/// Writes an element that holds a name, if there is one. A name can hold no tab or line break.
+fn name_element(xml: &mut Markup<'_>, element: &str, name: &Value) {
     if !name.is_null() {
         xml.element(element, &[], |xml| xml.text(&text_of(name).replace(['\t', '\n', '\r'], " ")));
     }
 }
 
+/// Writes a `sports-property` for each of the named members that `holder` has.
 fn properties(xml: &mut Markup<'_>, holder: &Value, names: &[&str]) {
     for name in names.iter().filter(|name| !holder[**name].is_null()) {
-        let attributes = [("vocabulary", &OWN.into()), ("formal-name", &json!(name)), ("value", &holder[*name])];
+        let attributes =
+            [("vocabulary", &OMNIUM_VOCABULARY.into()), ("formal-name", &json!(name)), ("value", &holder[*name])];
         xml.empty("sports-property", &attributes);
     }
 }
 
 fn sport(xml: &mut Markup<'_>, sport: &Value) {
     if !sport.is_null() {
-        let code = [("code-type", &json!("spct:sport")), ("code-key", &own_code(sport)), ("code-name", sport)];
+        let code = [("code-type", &json!("spct:sport")), ("code-key", &omnium_code(sport)), ("code-name", sport)];
         xml.element("sports-content-codes", &[], |xml| xml.empty("sports-content-code", &code));
     }
 }
@@ -100,29 +114,32 @@ fn metadata(xml: &mut Markup<'_>, contents: &Contents<'_>) {
     ];
     xml.element("sports-metadata", &attributes, |xml| {
         xml.empty("catalogRef", &[("href", &CATALOG.into())]);
-        named(xml, "sports-title", &json!(contents.settings.name));
+        name_element(xml, "sports-title", &json!(contents.settings.name));
     });
 }
 
-/// Those of one event.
+/// Writes the fixtures of one event, inside its `tournament` and their stages if they have those.
 fn fixtures(xml: &mut Markup<'_>, fixtures: &[&Value], types: &Types) {
-    let write =
-        |xml: &mut Markup<'_>, fixtures: &[&Value]| fixtures.iter().for_each(|one| sports_event(xml, one, types));
+    let write = |xml: &mut Markup<'_>, fixtures: &[&Value]| {
+        for fixture in fixtures {
+            sports_event(xml, fixture, types);
+        }
+    };
     let first = fixtures[0];
     let has_stages = fixtures.iter().any(|fixture| !fixture["stage"].is_null());
     if first["event"].is_null() && !has_stages {
         return write(xml, fixtures);
     }
     xml.element("tournament", &[], |xml| {
-        xml.element("tournament-metadata", &[("key", &own_code(&first["event"]))], |xml| {
-            named(xml, "name", &first["event_name"]);
+        xml.element("tournament-metadata", &[("key", &omnium_code(&first["event"]))], |xml| {
+            name_element(xml, "name", &first["event_name"]);
         });
         if !has_stages {
             return write(xml, fixtures);
         }
         for stage in grouped(fixtures, "stage") {
             xml.element("tournament-part", &[], |xml| {
-                xml.element("tournament-part-metadata", &[], |xml| named(xml, "name", &stage[0]["stage"]));
+                xml.element("tournament-part-metadata", &[], |xml| name_element(xml, "name", &stage[0]["stage"]));
                 write(xml, &stage);
             });
         }
@@ -146,7 +163,7 @@ fn sports_event(xml: &mut Markup<'_>, fixture: &Value, types: &Types) {
     let competitors: Vec<Competitor<'_>> = fixture::pairs(fixture).into_iter().map(Competitor::from).collect();
     let had_shoot_out = competitors.iter().any(|competitor| !competitor.row["tiebreak"].is_null());
     let attributes = [
-        ("key", &own_code(&fixture["id"])),
+        ("key", &omnium_code(&fixture["id"])),
         ("event-status", &json!(fixture["status"].as_str().and_then(Status::parse).map(event_status))),
         ("start-date-time", fixture.get("start").unwrap_or(&fixture["day"])),
         ("end-date-time", &fixture["end"]),
@@ -157,38 +174,40 @@ fn sports_event(xml: &mut Markup<'_>, fixture: &Value, types: &Types) {
             sport(xml, &fixture["sport"]);
             properties(xml, fixture, &["status", "result_status", "version", "correction", "revision"]);
             properties(xml, fixture, &["outcome", "parent", "day", "location", "start_text"]);
-            named(xml, "name", &fixture["name"]);
+            name_element(xml, "name", &fixture["name"]);
             if let Some(venue) = fixture.get("venue") {
-                xml.element("site", &[], |xml| xml.element("site-metadata", &[], |xml| named(xml, "name", venue)));
+                xml.element("site", &[], |xml| {
+                    xml.element("site-metadata", &[], |xml| name_element(xml, "name", venue))
+                });
             }
         });
         competitor::write_all(xml, &competitors, types, had_shoot_out);
     });
 }
 
-/// Those of one event.
+/// Writes the medals of one event, as a `tournament` with a `standing`.
 fn medals(xml: &mut Markup<'_>, medals: &[&Value], types: &Types) {
     let first = medals[0];
     xml.element("tournament", &[], |xml| {
-        xml.element("tournament-metadata", &[("key", &own_code(&first["event"]))], |xml| {
+        xml.element("tournament-metadata", &[("key", &omnium_code(&first["event"]))], |xml| {
             sport(xml, &first["sport"]);
             properties(xml, first, &["result_status", "version", "correction"]);
-            named(xml, "name", &first["event_name"]);
+            name_element(xml, "name", &first["event_name"]);
         });
         let winners: Vec<Competitor<'_>> = medals.iter().map(|medal| Competitor::from((*medal, *medal))).collect();
         xml.element("standing", &[], |xml| competitor::write_all(xml, &winners, types, false));
     });
 }
 
-/// A line of the medal table, in the form of the IPTC's own example.
+/// Writes a line of the medal table, in the form of the IPTC's own example.
 fn tally(xml: &mut Markup<'_>, line: &Value) {
     xml.element("team", &[], |xml| {
-        let attributes = [("key", &own_code(&line["org"])), ("nationality", &line["org"])];
-        xml.element("team-metadata", &attributes, |xml| named(xml, "name", &line["name"]));
+        let attributes = [("key", &omnium_code(&line["org"])), ("nationality", &line["org"])];
+        xml.element("team-metadata", &attributes, |xml| name_element(xml, "name", &line["name"]));
         xml.element("team-stats", &[], |xml| {
             let places = (1..).zip(Medal::NAMES).map(|(place, medal)| (json!(place), *medal));
             for (place, count) in places.chain([(json!("all"), "total")]) {
-                let kind = own_code(&json!("medal"));
+                let kind = omnium_code(&json!("medal"));
                 xml.empty("award", &[("award-type", &kind), ("place", &place), ("total", &line[count])]);
             }
             competitor::rank(xml, line);

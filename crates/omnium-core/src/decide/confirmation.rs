@@ -7,7 +7,8 @@ use crate::model::refusal::Refusal;
 use crate::model::sender::{Role, Sender};
 use crate::settings::Guards;
 
-/// Notes in the decision that it is unconfirmed, if it is. Whoever would save it refuses it then, and a dry run shows it.
+/// Sets `decision.unconfirmed` if the decision needs a confirmation that the request lacks. Whoever would save the
+/// decision then refuses it, and a dry run shows the refusal.
 pub(super) fn check(context: &DecideContext<'_>, request: &Request, decision: &mut Decision) -> Result<(), Refusal> {
     let is_confirmed = match request {
         Request::Command(command) if *context.sender != Sender::Omnium => command.is_confirmed,
@@ -27,8 +28,9 @@ pub(super) fn check(context: &DecideContext<'_>, request: &Request, decision: &m
     Ok(())
 }
 
-/// The guards are those from before the decision, so that a file cannot lift them for its own harm. The rows that a link
-/// lets through have passed none yet, so they meet those of their own source.
+/// The guards that a request must pass. They are those from before the decision, so that a settings file cannot lift
+/// them for its own harm. The rows that a link lets through have passed no guard yet, so they meet those of their own
+/// source.
 fn guards(context: &DecideContext<'_>, request: &Request, decision: &Decision) -> Vec<Guards> {
     let linked = match request {
         Request::Command(command) if matches!(command.kind, CommandType::Link | CommandType::Unlink) => {

@@ -1,4 +1,4 @@
-//! A decision in the making: working copies of the sheets that a request touches.
+//! A decision in the making: working copies of the record states that a request touches.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -17,38 +17,45 @@ use crate::state::official::ResultAction;
 use crate::state::record_state::{Attribution, RecordState};
 use crate::state::store::State;
 
+/// The changes that a request has made so far. [`Self::publish`] turns them into a decision.
 pub(crate) struct DecisionDraft<'a> {
+    /// The stored state, under the changes that the rest of the decision may read.
     pub state: Overlay<'a>,
     pub context: DecideContext<'a>,
     pub sender: &'a Sender,
     pub check: SettingsCheck<'a>,
+    /// The settings from before the request.
     pub old_settings: &'a Arc<Settings>,
+    /// The settings as the request has changed them.
     pub settings: Arc<Settings>,
+    /// The live changes to the settings that stay although a file is applied.
     pub kept_settings: Vec<SettingChange>,
     pub signed: Attribution,
     /// The log number that a command's sender saw, for the guard against lost edits.
     pub seen: Option<Seq>,
     pub record_drafts: BTreeMap<RecordRef, RecordDraft>,
-    /// Events whose medals are to be worked out again.
-    pub to_derive: BTreeSet<RecordRef>,
+    /// The events whose medals are to be derived again.
+    pub events_to_derive: BTreeSet<RecordRef>,
+    /// Whether what was asked for waits for a second person.
     pub waits: bool,
     pub alerts: Vec<AlertChange>,
-    /// A run is being taken back, so nothing is to remember that it came.
+    /// Whether a run is being retracted, in which case no record may keep a trace of it.
     pub is_retracting: bool,
-    /// The fixture that a person has told to follow those that feed it, although it has started.
+    /// The fixture whose sides a person has told to follow the fixtures that feed it, although it has started.
     pub follows_anyway: Option<RecordRef>,
     pub warnings: Vec<String>,
     pub alert_command: Option<AlertCommand>,
-    /// Those that this decision changes.
+    /// The new names of the events that this decision renames.
     pub event_names: BTreeMap<RecordRef, serde_json::Value>,
-    /// Every published record gets a new revision, changed or not.
+    /// Whether every published record gets a new revision, changed or not.
     pub republishes: bool,
-    /// The source whose rows or actions these are.
-    pub speaker: Option<SourceCode>,
-    /// The result that this decision reopens, which then no longer keeps what it shows.
+    /// The source whose rows or actions are being decided, if any.
+    pub sending_source: Option<SourceCode>,
+    /// The result that this decision reopens. The records that it shows no longer retain values for it.
     pub reopened: Option<RecordRef>,
 }
 
+/// The working copy of one record's state, beside the state from before the decision.
 #[derive(Clone)]
 pub(crate) struct RecordDraft {
     pub before: Arc<RecordState>,
@@ -56,9 +63,12 @@ pub(crate) struct RecordDraft {
     pub intent: Option<ResultIntent>,
 }
 
+/// What is to happen to a record's result when the record is published.
 #[derive(Clone)]
 pub(crate) enum ResultIntent {
+    /// Carry out the action, in the name of the person who asked for it.
     Do(ResultAction, Attribution),
+    /// Leave the action waiting for a second person.
     Await(ResultAction),
 }
 
@@ -86,7 +96,7 @@ impl<'a> DecisionDraft<'a> {
             },
             seen: None,
             record_drafts: BTreeMap::new(),
-            to_derive: BTreeSet::new(),
+            events_to_derive: BTreeSet::new(),
             waits: false,
             alerts: Vec::new(),
             is_retracting: false,
@@ -95,41 +105,50 @@ impl<'a> DecisionDraft<'a> {
             alert_command: None,
             event_names: BTreeMap::new(),
             republishes: false,
-            speaker: None,
+            sending_source: None,
             reopened: None,
         }
     }
 
-    /// The record's working copy. It is settled at the end, changed or not.
+    /// Returns the record's working copy, and makes one if there is none. Every working copy is published at the end,
+    /// changed or not.
     pub fn record_draft(&mut self, record: &RecordRef) -> StoreResult<&mut RecordDraft> {
         let before = self.state.record_state(record)?;
         Ok(self.record_drafts.entry(record.clone()).or_insert_with(|| RecordDraft::of(before)))
     }
 
+    /// Removes and returns the working copies of one kind of record.
     pub fn take_drafts(&mut self, kind: Kind) -> Vec<(RecordRef, RecordDraft)> {
         self.record_drafts.extract_if(.., |record, _| record.kind == kind).collect()
     }
 
-    /// Changes the working copy, and lets the rest of the decision read it.
+    /// Changes a record's working copy, and lets the rest of the decision read it.
     pub fn update<T>(&mut self, record: &RecordRef, change: impl FnOnce(&mut RecordState) -> T) -> StoreResult<T> {
         let record_state = &mut self.record_draft(record)?.record_state;
-        let answer = change(record_state);
+        let output = change(record_state);
         let record_state = Arc::new(record_state.clone());
         self.state.put_record_state(record, record_state);
-        Ok(answer)
+        Ok(output)
     }
 
-    /// Makes working copies with one question to the store.
+    /// Makes working copies of the records, with one read of the store.
     pub fn draft_all(&mut self, records: &[RecordRef]) -> StoreResult<()> {
         self.state.record_states(records)?;
-        records.iter().try_for_each(|record| self.record_draft(record).map(drop))
+        for record in records {
+            self.record_draft(record)?;
+        }
+        Ok(())
     }
 
     pub fn draft_everything(&mut self) -> StoreResult<()> {
-        Kind::ALL.iter().try_for_each(|kind| self.state.records(*kind).and_then(|records| self.draft_all(&records)))
+        for kind in Kind::ALL {
+            let records = self.state.records(*kind)?;
+            self.draft_all(&records)?;
+        }
+        Ok(())
     }
 
-    /// The sheet of a record that a command cannot create.
+    /// Reads a record's state, and refuses the command if there is no such record.
     pub fn existing(&mut self, record: &RecordRef) -> Result<Arc<RecordState>, Refusal> {
         let record_state = self.state.record_state(record)?;
         if record_state.exists() { Ok(record_state) } else { Err(Refusal::no_record(record)) }

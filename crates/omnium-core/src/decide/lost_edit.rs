@@ -23,10 +23,12 @@ pub(super) struct UnseenChange<'a> {
 }
 
 impl<'a> UnseenChange<'a> {
+    /// Describes a change that was made as `signed` says.
     pub fn signed(path: impl ToString, value: &'a Value, signed: &'a Attribution) -> Self {
         Self { path: path.to_string(), value, by: &signed.by, seq: signed.seq, time: signed.time }
     }
 
+    /// The refusal for a command whose sender last looked at the log number `seen`.
     pub fn refuse(&self, record: &RecordRef, seen: Seq) -> Refusal {
         let Self { path, value, by, seq, time } = self;
         let shown = shorten(&describe(value), 300);
@@ -42,13 +44,14 @@ fn overlaps(paths: &[Path], other: &Path) -> bool {
     paths.iter().any(|path| path.covers(other) || other.covers(path))
 }
 
-/// Refuses if a published value or an override at any of `paths` is newer than what the sender saw. With `minds_lock`, a result
-/// that has become official, protested or open again counts too, since the command now means something else.
+/// Refuses the command if a published value or an override at any of `paths` is newer than what the sender saw. If
+/// `checks_lock` is set, a result that has become official, protested or open again counts too, since the command now
+/// means something else.
 pub(super) fn check(
     draft: &mut DecisionDraft<'_>,
     record: &RecordRef,
     paths: &[Path],
-    minds_lock: bool,
+    checks_lock: bool,
 ) -> Result<(), Refusal> {
     let Some(seen) = draft.seen else { return Ok(()) };
     let is_locked = |status: &Value| {
@@ -56,29 +59,32 @@ pub(super) fn check(
     };
     let revisions = draft.state.revisions_after(record, seen)?;
     let record_state = draft.state.record_state(record)?;
-    let mut newer = Vec::new();
+    let mut unseen = Vec::new();
     for revision in &revisions {
-        let counts = revision.changes.iter().rev().filter(|change| match change.value_path() {
-            Some(path) => overlaps(paths, &path),
-            None => minds_lock && change.path == "result_status" && (is_locked(&change.old) || is_locked(&change.new)),
-        });
-        let by = revision.by.as_str();
-        let seq = revision.seq;
-        let time = revision.time;
-        newer.extend(counts.map(|change| UnseenChange {
-            path: change.path.clone(),
-            value: &change.new,
-            by,
-            seq,
-            time,
-        }));
+        for change in revision.changes.iter().rev() {
+            let is_relevant = match change.value_path() {
+                Some(path) => overlaps(paths, &path),
+                None => {
+                    checks_lock && change.path == "result_status" && (is_locked(&change.old) || is_locked(&change.new))
+                }
+            };
+            if is_relevant {
+                unseen.push(UnseenChange {
+                    path: change.path.clone(),
+                    value: &change.new,
+                    by: &revision.by,
+                    seq: revision.seq,
+                    time: revision.time,
+                });
+            }
+        }
     }
     let overrides =
         record_state.overrides.iter().filter(|(path, edit)| edit.signed.seq > seen && overlaps(paths, path));
-    newer.extend(overrides.map(|(path, edit)| UnseenChange::signed(path, &edit.value, &edit.signed)));
-    let is_value = |newer: &UnseenChange<'_>| newer.path != "result_status";
-    newer
-        .iter()
-        .max_by_key(|newer| (is_value(newer), newer.seq))
-        .map_or(Ok(()), |newest| Err(newest.refuse(record, seen)))
+    unseen.extend(overrides.map(|(path, edit)| UnseenChange::signed(path, &edit.value, &edit.signed)));
+    // The refusal names the newest changed value, and a change of status only if no value has changed.
+    match unseen.iter().max_by_key(|change| (change.path != "result_status", change.seq)) {
+        Some(newest) => Err(newest.refuse(record, seen)),
+        None => Ok(()),
+    }
 }

@@ -1,4 +1,4 @@
-//! `decide`: from a state and a request to what is to be saved, or a refusal. It changes nothing itself.
+//! Turns a state and a request into a decision to be saved, or a refusal. It changes nothing itself.
 
 pub mod command;
 mod confirmation;
@@ -32,10 +32,13 @@ use crate::state::index_key::IndexKey;
 use crate::state::record_state::{Attribution, RecordState};
 use crate::state::store::State;
 
+/// What [`decide`] can be asked to decide.
 #[derive(Clone, Debug)]
 pub enum Request {
     Command(Command),
+    /// One batch of a run's rows.
     Rows(Batch),
+    /// A settings file to apply.
     Apply {
         file: Box<SettingsFile>,
         is_confirmed: bool,
@@ -49,70 +52,78 @@ pub enum Request {
 pub struct DecideContext<'a> {
     pub settings: &'a Arc<Settings>,
     pub sender: &'a Sender,
-    /// The log's number now. The decision takes the next.
+    /// The number of the log's latest entry. The decision takes the next number.
     pub seq: Seq,
     pub now: Timestamp,
+    /// The function that checks the settings which the core cannot, such as mappings and layouts.
     pub check: SettingsCheck<'a>,
 }
 
+/// Everything that a request changes, ready to be saved.
 #[derive(Clone, Debug)]
 pub struct Decision {
+    /// Who asked, when and why, and the log number that the decision takes.
     pub signed: Attribution,
-    /// The records whose sheet changed.
+    /// The records whose state changed.
     pub records: Vec<ChangedRecord>,
     pub claims: Vec<SavedClaim>,
-    /// Tags that a record gains (true) or loses.
+    /// The index keys that records gain (true) or lose (false).
     pub index_keys: Vec<(IndexKey, RecordRef, bool)>,
     pub alerts: Vec<AlertChange>,
+    /// The new settings, if they changed.
     pub settings: Option<Arc<Settings>>,
     pub setting_changes: Vec<SettingChange>,
-    /// After `apply`, the live changes that stay: `old` is what the file says.
+    /// The live changes to the settings that stay after `apply`. In each, `old` is what the file says.
     pub kept_settings: Vec<SettingChange>,
-    /// By row number.
+    /// What each row of a batch did, by row number.
     pub outcomes: BTreeMap<i64, RowOutcome>,
     /// Whether what was asked for waits for a second person.
     pub waits: bool,
     pub warnings: Vec<String>,
     pub verdict: ScorerVerdict,
-    /// Why it may not be saved until a supervisor confirms it.
+    /// The refusal to give if the decision may not be saved until a supervisor confirms it.
     pub unconfirmed: Option<Refusal>,
     /// What the alert service is asked to do.
     pub alert_command: Option<AlertCommand>,
 }
 
-/// What became of a scorer's command. Every other that is decided is taken.
+/// What became of a scorer's command. Any other request that is decided counts as `Taken`.
 #[derive(Clone, Debug, PartialEq)]
 pub enum ScorerVerdict {
     Taken,
-    /// Its device has sent it before, so there is nothing to log.
+    /// The device has sent the command before, so there is nothing to log.
     Repeat,
-    /// The rules of the sport forbid it. It is logged, and changes nothing.
+    /// The rules of the sport forbid the command. It is logged, and changes nothing.
     Refused(Refusal),
 }
 
+/// A record's state before and after a decision.
 #[derive(Clone, Debug)]
 pub struct ChangedRecord {
     pub record: RecordRef,
     pub before: Arc<RecordState>,
     pub after: Arc<RecordState>,
-    /// Empty when nothing published changed.
+    /// The changes to the published record. The list is empty if only unpublished state changed.
     pub changes: Vec<Change>,
 }
 
+/// A claim that a decision stores, moves or deletes.
 #[derive(Clone, Debug)]
 pub struct SavedClaim {
     pub record: RecordRef,
     pub claim: Claim,
     pub save: ClaimWrite,
-    /// Other times that it was said, to add to those stored, or with `forgets_spans` to take their place.
+    /// The claim's repeat ranges other than its newest. They are added to the stored ones.
     pub repeat_ranges: Vec<RepeatRange>,
+    /// Whether `repeat_ranges` replaces the stored ranges instead.
     pub forgets_repeat_ranges: bool,
 }
 
+/// What the store must do with a claim.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum ClaimWrite {
     New,
-    /// Only its order changes.
+    /// The claim is stored already, and only its order changes.
     Move,
     Drop,
 }
@@ -133,9 +144,9 @@ impl Decision {
     }
 }
 
+/// Works out what a request changes in `state`, or why it is refused.
 pub fn decide(state: &mut dyn State, context: &DecideContext<'_>, request: &Request) -> Result<Decision, Refusal> {
     let mut draft = DecisionDraft::new(state, *context);
-
     match request {
         Request::Rows(batch) => return import::decide_batch(draft, batch),
         Request::Apply { file, .. } => settings::apply(&mut draft, file)?,
@@ -146,7 +157,7 @@ pub fn decide(state: &mut dyn State, context: &DecideContext<'_>, request: &Requ
         Request::Command(command) => {
             draft.signed.reason.clone_from(&command.reason);
             draft.seen = command.seen;
-            dispatch::admit(&draft, command)?;
+            dispatch::check_role_and_seen(&draft, command)?;
             if let CommandArgs::AddActions(args) = &command.args {
                 return score::add_actions(draft, args);
             }

@@ -1,5 +1,5 @@
-//! Changes held in memory over another state, which is read once and never written. A command is decided in one, and
-//! a dry run is a decision that stays in one.
+//! Changes held in memory over another state, which is read once and never written. Every request is decided over an
+//! overlay. A dry run is a decision that goes no further than one.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::Hash;
@@ -19,19 +19,24 @@ use crate::state::index_key::IndexKey;
 use crate::state::record_state::RecordState;
 use crate::state::store::{Revision, State};
 
-/// Among so few keys, a repeat costs less to fetch than to find.
-const FEW: usize = 4;
+/// Up to this many keys are fetched as they come, since fetching a duplicate costs less than looking for one.
+const MAX_KEYS_WITHOUT_DEDUP: usize = 4;
 
+/// A [`State`] that caches what it reads from `base`, and lays unsaved changes over it.
 pub struct Overlay<'a> {
     base: &'a mut dyn State,
     record_states: HashMap<RecordRef, Arc<RecordState>>,
     published: HashMap<RecordRef, Option<Arc<Published>>>,
+    /// The claims that have been read or written. `None` marks one that does not exist, or was deleted.
     claims: HashMap<ClaimKey, Option<Claim>>,
     latest_claims: HashMap<ClaimKey, Option<RepeatRange>>,
+    /// The ids of each record's claims that have been written or deleted in the overlay.
     written_claims: HashMap<RecordRef, BTreeSet<Digest>>,
+    /// The records that have each index key in `base`.
     indexed: HashMap<IndexKey, Vec<RecordRef>>,
-    /// For each tag, the records that gained it (true) or lost it.
+    /// For each index key, the records that have gained it (true) or lost it (false) in the overlay.
     reindexed: HashMap<IndexKey, BTreeMap<RecordRef, bool>>,
+    /// The revisions that absorbed decisions have added to each record.
     revisions: HashMap<RecordRef, Vec<Revision>>,
     log_times: HashMap<Seq, Timestamp>,
 }
@@ -42,13 +47,13 @@ fn cached<K: Clone + Eq + Hash, V: Clone>(
     keys: &[K],
     fetch: impl FnOnce(&[K]) -> StoreResult<Vec<V>>,
 ) -> StoreResult<Vec<V>> {
-    if !keys.is_empty() && keys.len() <= FEW && cache.is_empty() {
+    if !keys.is_empty() && keys.len() <= MAX_KEYS_WITHOUT_DEDUP && cache.is_empty() {
         let fetched = fetch(keys)?;
         cache.extend(keys.iter().cloned().zip(fetched.iter().cloned()));
         return Ok(fetched);
     }
-    let mut asked = HashSet::new();
-    let missing: Vec<K> = keys.iter().filter(|key| !cache.contains_key(*key) && asked.insert(*key)).cloned().collect();
+    let mut seen = HashSet::new();
+    let missing: Vec<K> = keys.iter().filter(|key| !cache.contains_key(*key) && seen.insert(*key)).cloned().collect();
     if !missing.is_empty() {
         let fetched = fetch(&missing)?;
         cache.extend(missing.into_iter().zip(fetched));
@@ -81,20 +86,28 @@ impl<'a> Overlay<'a> {
         self.record_states.insert(record.clone(), record_state);
     }
 
+    /// Writes a claim, or deletes it if `claim` is `None`.
     pub(crate) fn put_claim(&mut self, record: &RecordRef, id: &Digest, claim: Option<Claim>) {
         self.written_claims.entry(record.clone()).or_default().insert(id.clone());
         self.latest_claims.insert((record.clone(), id.clone()), claim.as_ref().map(Claim::repeat_range));
         self.claims.insert((record.clone(), id.clone()), claim);
     }
 
-    pub(crate) fn retag(&mut self, index_key: &IndexKey, record: &RecordRef, has_it: bool) {
-        self.reindexed.entry(index_key.clone()).or_default().insert(record.clone(), has_it);
+    /// Gives a record an index key, or takes the key away.
+    pub(crate) fn reindex(&mut self, index_key: &IndexKey, record: &RecordRef, has_key: bool) {
+        self.reindexed.entry(index_key.clone()).or_default().insert(record.clone(), has_key);
     }
 
-    /// Goes back to the state under it.
+    /// Discards the changes and the cached answers, except for log times, so that reads go to the base state again.
     pub fn forget(&mut self) {
-        (self.record_states, self.published, self.claims, self.written_claims) = Default::default();
-        (self.latest_claims, self.indexed, self.reindexed, self.revisions) = Default::default();
+        self.record_states = HashMap::new();
+        self.published = HashMap::new();
+        self.claims = HashMap::new();
+        self.latest_claims = HashMap::new();
+        self.written_claims = HashMap::new();
+        self.indexed = HashMap::new();
+        self.reindexed = HashMap::new();
+        self.revisions = HashMap::new();
     }
 
     /// Makes the state what it would be with the decision saved.
@@ -108,14 +121,11 @@ impl<'a> Overlay<'a> {
             self.revisions.entry(changed.record.clone()).or_default().push(revision);
         }
         for saved in &decision.claims {
-            self.put_claim(
-                &saved.record,
-                &saved.claim.id,
-                (saved.save != ClaimWrite::Drop).then(|| saved.claim.clone()),
-            );
+            let claim = if saved.save == ClaimWrite::Drop { None } else { Some(saved.claim.clone()) };
+            self.put_claim(&saved.record, &saved.claim.id, claim);
         }
-        for (index_key, record, has_it) in &decision.index_keys {
-            self.retag(index_key, record, *has_it);
+        for (index_key, record, has_key) in &decision.index_keys {
+            self.reindex(index_key, record, *has_key);
         }
     }
 }
@@ -154,7 +164,8 @@ impl State for Overlay<'_> {
         Ok(claims)
     }
 
-    /// Only unsaying reads these, and a run unsays a record before it says anything of it.
+    /// The overlay keeps no repeat ranges of its own. Only a retraction reads them, and a run retracts its old claims
+    /// on a record before it makes new ones.
     fn repeat_ranges(&mut self, record: &RecordRef) -> StoreResult<BTreeMap<Digest, Vec<RepeatRange>>> {
         self.base.repeat_ranges(record)
     }
@@ -164,7 +175,7 @@ impl State for Overlay<'_> {
         for (index_key, records) in index_keys.iter().zip(&mut lists) {
             if let Some(reindexed) = self.reindexed.get(index_key) {
                 records.retain(|record| !reindexed.contains_key(record));
-                records.extend(reindexed.iter().filter(|(_, has_it)| **has_it).map(|(record, _)| record.clone()));
+                records.extend(reindexed.iter().filter(|(_, has_key)| **has_key).map(|(record, _)| record.clone()));
             }
         }
         Ok(lists)
@@ -172,9 +183,9 @@ impl State for Overlay<'_> {
 
     fn records(&mut self, kind: Kind) -> StoreResult<Vec<RecordRef>> {
         let mut records: BTreeSet<_> = self.base.records(kind)?.into_iter().collect();
-        let held =
+        let in_overlay =
             self.record_states.iter().filter(|(record, record_state)| record.kind == kind && record_state.exists());
-        records.extend(held.map(|(record, _)| record.clone()));
+        records.extend(in_overlay.map(|(record, _)| record.clone()));
         Ok(records.into_iter().collect())
     }
 

@@ -1,4 +1,5 @@
-//! Names in the settings that no record has. They are valid, since the record may yet come, and are often slips.
+//! Warns of names in the settings that no record has. They are valid, since the record may yet come, but are often
+//! typing mistakes.
 
 use crate::base::error::StoreResult;
 use crate::base::text::quote;
@@ -9,20 +10,21 @@ use crate::settings::{Feed, Settings};
 use crate::state::index_key::IndexKey;
 use crate::state::store::State;
 
-/// A place in the settings, and the value that it names.
+/// A place in the settings, and the facet value that it names.
 type Named = (String, (Facet, String));
 
-fn part(file: FeedFile) -> Facets {
+fn facets_in_name(file: FeedFile) -> Facets {
     match file {
         FeedFile::Fixture(id) => vec![(Facet::Id, id.to_string())],
         FeedFile::Results(sport) => vec![(Facet::Sport, sport)],
         FeedFile::TeamMedals(org) | FeedFile::TeamResults(org) => vec![(Facet::Org, org.to_string())],
         FeedFile::Standings(event) => vec![(Facet::Event, event.to_string())],
-        FeedFile::Own(own) => own.part,
+        FeedFile::Own(custom) => custom.part,
         _ => Vec::new(),
     }
 }
 
+/// Whether any record has or names this facet value. Every day and status counts as known.
 fn is_known(state: &mut dyn State, facet: Facet, value: &str) -> StoreResult<bool> {
     let kind = match facet {
         Facet::Day | Facet::Status => return Ok(true),
@@ -35,35 +37,41 @@ fn is_known(state: &mut dyn State, facet: Facet, value: &str) -> StoreResult<boo
     Ok(state.one_published(&record)?.is_some() || !state.indexed(&[IndexKey::naming(&record)])?.concat().is_empty())
 }
 
-/// None while there are no fixtures.
+/// Lists a warning for each unknown name in the destinations and feeds. There are none while the competition has no
+/// fixtures.
 pub fn lint(state: &mut dyn State, settings: &Settings) -> StoreResult<Vec<String>> {
     let mut named = Vec::new();
     for destination in &settings.destinations {
         let files = destination.files.iter().filter_map(|pattern| settings.file(pattern.as_str()).ok());
-        named.extend(files.flat_map(part).map(|one| (format!("destination {}", destination.code), one)));
+        named.extend(
+            files
+                .flat_map(facets_in_name)
+                .map(|facet_value| (format!("destination {}", destination.code), facet_value)),
+        );
     }
     named.extend(settings.feeds.iter().flat_map(|feed| named_in(feed)));
-    unknown(state, named)
+    warn_of_unknown(state, named)
 }
 
+/// Lists the warnings that [`lint`] gives for one feed.
 pub fn lint_feed(state: &mut dyn State, feed: &Feed) -> StoreResult<Vec<String>> {
-    unknown(state, named_in(feed))
+    warn_of_unknown(state, named_in(feed))
 }
 
 fn named_in(feed: &Feed) -> Vec<Named> {
-    feed.filter.iter().map(|one| (format!("feed {}", feed.code), one.clone())).collect()
+    feed.filter.iter().map(|facet_value| (format!("feed {}", feed.code), facet_value.clone())).collect()
 }
 
-fn unknown(state: &mut dyn State, named: Vec<Named>) -> StoreResult<Vec<String>> {
-    let mut doubts = Vec::new();
+fn warn_of_unknown(state: &mut dyn State, named: Vec<Named>) -> StoreResult<Vec<String>> {
+    let mut warnings = Vec::new();
     for (place, (facet, value)) in named {
         if !is_known(state, facet, &value)? {
-            doubts.push(format!(
+            warnings.push(format!(
                 "{place}: no record has the {facet} {} yet; check its spelling and letter case",
                 quote(&value)
             ));
         }
     }
-    doubts.dedup();
-    Ok(if doubts.is_empty() || state.records(Kind::Fixture)?.is_empty() { Vec::new() } else { doubts })
+    warnings.dedup();
+    Ok(if warnings.is_empty() || state.records(Kind::Fixture)?.is_empty() { Vec::new() } else { warnings })
 }

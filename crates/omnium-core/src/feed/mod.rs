@@ -1,4 +1,4 @@
-//! The files that clients get. Their bytes depend on the published records and the settings alone.
+//! Builds the files that clients get. Their bytes depend on the published records and the settings alone.
 
 mod affected;
 mod cache;
@@ -19,15 +19,16 @@ use crate::settings::Settings;
 use crate::settings::file_name::FeedFile;
 use crate::state::store::State;
 
+/// The text of a built file.
 #[derive(Clone, Debug)]
 pub struct Rendered {
     pub body: String,
-    /// Whether it has no items.
+    /// Whether the file has no items.
     pub is_empty: bool,
 }
 
 impl Rendered {
-    /// A standard file, from its items as JSON.
+    /// Makes a standard file from the JSON text of each item.
     fn of_texts(items: &[impl std::borrow::Borrow<str>]) -> Self {
         Self { body: ["{\"items\":[", &items.join(","), "]}\n"].concat(), is_empty: items.is_empty() }
     }
@@ -37,14 +38,16 @@ impl Rendered {
     }
 }
 
-/// Writes a client's file in its own layout and format, which belong to whoever talks to other systems.
+/// A function that writes a custom feed's file in its layout and format. The caller supplies it, since formats are
+/// outside the core.
 pub type Render<'a> = &'a dyn Fn(Contents<'_>) -> Result<Rendered, InputError>;
 
+/// Builds files from one state of a competition.
 pub struct FeedBuilder<'a> {
     pub state: &'a mut dyn State,
     pub settings: &'a Settings,
     pub render: Render<'a>,
-    /// It must have been told of every change up to `state`.
+    /// The cache of earlier builds. It must have been told of every change up to `state`.
     pub cache: &'a mut RenderCache,
 }
 
@@ -58,11 +61,11 @@ impl FeedBuilder<'_> {
             FeedFile::TeamResults(org) => fixtures::list(*state, cache, List::OfOrg(org))?,
             FeedFile::Fixture(id) => fixtures::one(*state, &settings.sports, id)?,
             FeedFile::Standings(event) => Rendered::of(&standings::items(*state, &settings.sports, event)?),
-            FeedFile::MedalTable => cache.of_medals(file, || medals::table(*state))?,
-            FeedFile::Medallists => cache.of_medals(file, || medals::list(*state, None))?,
-            FeedFile::TeamMedals(org) => cache.of_medals(file, || medals::list(*state, Some(org)))?,
+            FeedFile::MedalTable => cache.medal_file(file, || medals::table(*state))?,
+            FeedFile::Medallists => cache.medal_file(file, || medals::list(*state, None))?,
+            FeedFile::TeamMedals(org) => cache.medal_file(file, || medals::list(*state, Some(org)))?,
             FeedFile::Corrections => Rendered::of(&corrections::list(*state)?),
-            FeedFile::Own(own) => render(own.contents(*state, settings)?)?,
+            FeedFile::Own(custom) => render(custom.contents(*state, settings)?)?,
         })
     }
 }

@@ -12,10 +12,12 @@ use crate::model::record::{Affiliations, Published};
 use crate::model::{keyed_list, record};
 use crate::state::store::State;
 
+/// The published values of the records that a file's items name. `None` marks a record that is not published.
 #[derive(Default)]
 pub(crate) struct Names(HashMap<RecordRef, Option<Arc<Published>>>);
 
 impl Names {
+    /// Reads those of the records that are not loaded yet.
     pub fn load(&mut self, state: &mut dyn State, records: impl IntoIterator<Item = RecordRef>) -> StoreResult<()> {
         let missing: BTreeSet<RecordRef> = records.into_iter().filter(|record| !self.0.contains_key(record)).collect();
         let missing = Vec::from_iter(missing);
@@ -24,8 +26,8 @@ impl Names {
         Ok(())
     }
 
-    /// Published or not.
-    pub fn asked_for(self) -> impl Iterator<Item = RecordRef> {
+    /// Every record that has been loaded, published or not.
+    pub fn into_loaded(self) -> impl Iterator<Item = RecordRef> {
         self.0.into_keys()
     }
 
@@ -39,8 +41,8 @@ impl Names {
         self.load(state, orgs)
     }
 
-    /// Loads the orgs and members that official results hold.
-    pub fn load_held<'a>(
+    /// Loads the orgs and members that official results have frozen.
+    pub fn load_frozen<'a>(
         &mut self,
         state: &mut dyn State,
         results: impl Iterator<Item = &'a Published>,
@@ -52,20 +54,22 @@ impl Names {
         self.0.get(record).and_then(Option::as_ref).map_or(&Value::Null, |published| published.get(field))
     }
 
-    /// The org that a row counts for. `held` is that of the record which has the row.
-    pub fn org_of(&self, row: &Value, held: &Affiliations) -> Option<RecordRef> {
+    /// The org that a row counts for. `frozen` holds the frozen affiliations of the record that has the row.
+    pub fn org_of(&self, row: &Value, frozen: &Affiliations) -> Option<RecordRef> {
         let competitor = record::competitor(row)?;
-        held.org_of(&competitor).or_else(|| self.0.get(&competitor)?.as_ref()?.org())
+        frozen.org_of(&competitor).or_else(|| self.0.get(&competitor)?.as_ref()?.org())
     }
 
-    /// The row with `name`, `org` and `org_name` after its competitor, and its members by name.
-    pub fn row(&self, row: &Value, held: &Affiliations) -> Map<String, Value> {
+    /// Copies a row, with `name`, `org` and `org_name` added after its competitor, and with its members' names.
+    pub fn row(&self, row: &Value, frozen: &Affiliations) -> Map<String, Value> {
         let mut joined = Map::new();
         for (member, value) in row.as_object().into_iter().flatten() {
             joined.insert(member.clone(), if member == "members" { self.members(value) } else { value.clone() });
-            if let Some(competitor) = record::competitor(row).filter(|_| member == "competitor") {
+            if member == "competitor"
+                && let Some(competitor) = record::competitor(row)
+            {
                 put(&mut joined, "name", self.get(&competitor, BuiltinField::Name));
-                if let Some(org) = self.org_of(row, held) {
+                if let Some(org) = self.org_of(row, frozen) {
                     put(&mut joined, "org", &org.id.as_str().into());
                     put(&mut joined, "org_name", self.get(&org, BuiltinField::Name));
                 }
@@ -74,10 +78,11 @@ impl Names {
         joined
     }
 
-    pub fn rows<'a>(&self, rows: impl IntoIterator<Item = &'a Value>, held: &Affiliations) -> Value {
-        rows.into_iter().map(|row| Value::Object(self.row(row, held))).collect()
+    pub fn rows<'a>(&self, rows: impl IntoIterator<Item = &'a Value>, frozen: &Affiliations) -> Value {
+        rows.into_iter().map(|row| Value::Object(self.row(row, frozen))).collect()
     }
 
+    /// Turns a list of members' ids into objects with `id` and `name`. Any other value is returned as it is.
     pub fn members(&self, ids: &Value) -> Value {
         if !ids.is_array() || !keyed_list::rows(ids).iter().all(Value::is_string) {
             return ids.clone();
@@ -90,7 +95,7 @@ impl Names {
     }
 }
 
-/// Adds a member, unless it is empty.
+/// Adds a member to an item, unless its value is `Null`.
 pub(crate) fn put(item: &mut Map<String, Value>, name: &str, value: &Value) {
     if !value.is_null() {
         item.insert(name.to_owned(), value.clone());

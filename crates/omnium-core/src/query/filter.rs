@@ -1,4 +1,4 @@
-//! Choosing records by day, sport, org, status, event or parent.
+//! Chooses records by day, sport, org, status, event or parent.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -53,15 +53,18 @@ enum Condition {
     Day(Date),
     Status(Status),
     Sport(String),
+    /// The field holds the id of this record.
     Refers(BuiltinField, RecordRef),
+    /// One of the record's competitors counts for this org.
     CompetitorOf(RecordRef),
 }
 
-/// Tests that a record must all pass.
+/// The conditions that a record must all meet.
 #[derive(Clone, Debug, Default)]
 pub struct Filter(Vec<Condition>);
 
 impl Filter {
+    /// Parses `text` as the value of one more condition on records of `kind`.
     pub fn add(&mut self, kind: Kind, name: FilterName, text: &str) -> Result<(), InputError> {
         if !name.applies_to(kind) {
             return Err(InputError::new(
@@ -83,11 +86,11 @@ impl Filter {
         Ok(())
     }
 
-    /// The records that may pass now, by id, from the index. `None` if there is no test.
+    /// Lists from the index the records that may pass now, sorted by id. Returns `None` if the filter has no condition.
     pub fn candidates(&self, state: &mut dyn State, kind: Kind) -> StoreResult<Option<Vec<RecordRef>>> {
         let mut all: Option<BTreeSet<RecordRef>> = None;
-        for test in &self.0 {
-            let index_keys = match test {
+        for condition in &self.0 {
+            let index_keys = match condition {
                 Condition::Day(day) => vec![IndexKey::day(*day)],
                 Condition::Status(status) => vec![IndexKey::status(*status)],
                 Condition::Sport(sport) => vec![IndexKey::sport(sport)],
@@ -105,15 +108,15 @@ impl Filter {
         Ok(all.map(|all| all.into_iter().collect()))
     }
 
-    /// `participants` gives records as they stood when this one did.
+    /// Whether a record meets every condition. `participants` must read records as they stood when this one did.
     pub fn passes(
         &self,
         published: &Published,
         zone: &TimeZone,
         mut participants: impl FnMut(&[RecordRef]) -> StoreResult<Vec<Option<Arc<Published>>>>,
     ) -> StoreResult<bool> {
-        for test in &self.0 {
-            let passes = match test {
+        for condition in &self.0 {
+            let passes = match condition {
                 Condition::Day(day) => published.day(zone) == Some(*day),
                 Condition::Status(status) => published.status() == Some(*status),
                 Condition::Sport(sport) => published.text(BuiltinField::Sport) == Some(sport),
@@ -121,10 +124,9 @@ impl Filter {
                 Condition::CompetitorOf(org) => {
                     let competitors: Vec<RecordRef> = published.competitors().collect();
                     let own_orgs = participants(&competitors)?.into_iter().map(|competitor| competitor?.org());
-                    competitors
-                        .iter()
-                        .zip(own_orgs)
-                        .any(|(who, own)| published.frozen_affiliations.org_of(who).or(own).as_ref() == Some(org))
+                    competitors.iter().zip(own_orgs).any(|(competitor, own_org)| {
+                        published.frozen_affiliations.org_of(competitor).or(own_org).as_ref() == Some(org)
+                    })
                 }
             };
             if !passes {

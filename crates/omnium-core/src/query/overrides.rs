@@ -1,4 +1,4 @@
-//! What people have left open on records: overrides, and deeds that wait for a second person.
+//! Lists what people have left open on records: overrides, and result actions that wait for a second person.
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -15,6 +15,7 @@ use crate::settings::Settings;
 use crate::state::official::ResultAction;
 use crate::state::record_state::{Attribution, RecordState};
 
+/// A value that a person has set by hand, and that has not been released.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[schemars(rename = "Override")]
 pub struct OpenOverride {
@@ -24,11 +25,13 @@ pub struct OpenOverride {
     pub value: Value,
     #[serde(flatten)]
     pub signed: Attribution,
-    /// The source that a release would bring back, and its value.
+    /// The source that would win if the record's overrides were released. It is null if no source gives the field.
     pub feed_source: Option<SourceCode>,
+    /// The value that `feed_source` gives at this path, or null.
     pub feed_value: Value,
-    /// Whether that value means the same, so that the override is no longer needed.
+    /// Whether `feed_value` means the same as the override, so that the override is no longer needed.
     pub agrees: bool,
+    /// Whether the override is for a part of a list whose row is gone.
     pub orphaned: bool,
 }
 
@@ -39,7 +42,7 @@ impl OpenOverride {
         let released = Resolution::of(settings, record.kind, &released);
         let open = record_state.overrides.iter().map(|(path, edit)| {
             let field = &path.field;
-            let feed = released.winners.get(field);
+            let winner_after_release = released.winners.get(field);
             let feed_value = path.get(released.value(field));
             let lock = official::lock_on(record.kind, &record_state.official_state, field);
             let outcome = why::part_outcome(lock, resolution.winners.get(field), path, &edit.value);
@@ -58,9 +61,9 @@ impl OpenOverride {
                 path: path.clone(),
                 value: edit.value.clone(),
                 signed: edit.signed.clone(),
-                feed_source: feed.map(|winner| winner.source.clone()),
+                feed_source: winner_after_release.map(|winner| winner.source.clone()),
                 feed_value: feed_value.clone(),
-                agrees: means_the_same && feed.is_some() && !orphaned,
+                agrees: means_the_same && winner_after_release.is_some() && !orphaned,
                 orphaned,
             }
         });
@@ -68,6 +71,7 @@ impl OpenOverride {
     }
 }
 
+/// A change to a result that waits for a second person to approve it.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Approval {
     pub record: RecordRef,
@@ -75,7 +79,7 @@ pub struct Approval {
     pub result_action: &'static str,
     #[serde(flatten)]
     pub signed: Attribution,
-    /// What would be published, by path.
+    /// The values that approval would publish, by path.
     pub values: Map<String, Value>,
 }
 

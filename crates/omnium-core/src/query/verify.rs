@@ -15,43 +15,44 @@ use crate::state::index_key::IndexKey;
 use crate::state::record_state::RecordState;
 use crate::state::store::State;
 
-/// What is wrong with the record, in sentences. Nothing, if all is well.
+/// Lists what is wrong with a record, in sentences. The list is empty if all is well.
 pub fn record(
     state: &mut dyn State,
     settings: &Settings,
     record: &RecordRef,
     record_state: &RecordState,
 ) -> StoreResult<Vec<String>> {
-    let mut faults = history(state, record, record_state)?;
+    let mut problems = check_history(state, record, record_state)?;
     for (source, source_values) in record_state.own_sources().iter().filter(|(source, _)| !source.is_derived()) {
         let mut refolded = source_values.clone();
         refolded.refold(state.claims_by(record, source)?, 0);
         refolded.combine_siblings(0);
         if !source_values.says_the_same(&refolded) {
-            faults.push(format!("the claims of {source} do not fold to what it is held to say"));
+            problems.push(format!("the claims of {source} do not fold to what it is held to say"));
         }
     }
     if record_state.own_sources.is_some() && decide::projection(state, record, 0)? != record_state.sources {
-        faults.push("it does not show what its sources say under its ids".to_owned());
+        problems.push("it does not show what its sources say under its ids".to_owned());
     }
     let resolution = Resolution::of(settings, record.kind, record_state);
     let stored = record_state.published.as_deref().map(|published| Published { revision: 0, ..published.clone() });
     if decide::published_form(settings, record.kind, record_state, &resolution) != stored {
-        faults.push("its claims do not resolve to what is published".to_owned());
+        problems.push("its claims do not resolve to what is published".to_owned());
     }
-    faults.extend(derived(state, settings, record, record_state)?);
-    Ok(faults.into_iter().map(|fault| format!("{record}: {fault}")).collect())
+    problems.extend(check_derived(state, settings, record, record_state)?);
+    Ok(problems.into_iter().map(|problem| format!("{record}: {problem}")).collect())
 }
 
-fn history(state: &mut dyn State, record: &RecordRef, record_state: &RecordState) -> StoreResult<Vec<String>> {
+/// Checks that a record's logged changes follow from each other, and add up to what is published.
+fn check_history(state: &mut dyn State, record: &RecordRef, record_state: &RecordState) -> StoreResult<Vec<String>> {
     let mut flat = BTreeMap::new();
-    let mut faults = Vec::new();
+    let mut problems = Vec::new();
     let mut last = 0;
     for revision in state.revisions_after(record, 0)? {
         for change in &revision.changes {
             last = revision.seq;
             if change.path != change::REVISION && !change::replay(&mut flat, change) {
-                faults.push(format!(
+                problems.push(format!(
                     "the change to {} at log number {last} does not follow from those before",
                     change.path
                 ));
@@ -59,15 +60,16 @@ fn history(state: &mut dyn State, record: &RecordRef, record_state: &RecordState
         }
     }
     if flat != change::flatten(&record.id, record_state.published.as_deref()) {
-        faults.push("its changes do not add up to what is published".to_owned());
+        problems.push("its changes do not add up to what is published".to_owned());
     }
     if record_state.published.as_ref().is_some_and(|published| published.revision != last) {
-        faults.push(format!("its revision is not that of its last change, {last}"));
+        problems.push(format!("its revision is not that of its last change, {last}"));
     }
-    Ok(faults)
+    Ok(problems)
 }
 
-fn derived(
+/// Checks that what `derived` says about a record is what the rules give now.
+fn check_derived(
     state: &mut dyn State,
     settings: &Settings,
     record: &RecordRef,
@@ -76,17 +78,16 @@ fn derived(
     let (field, expected) = match record.kind {
         Kind::Event => (BuiltinField::Medals, derive::medals_of(state, std::slice::from_ref(record))?.pop().flatten()),
         Kind::Org => {
-            let own = state.with_any_index_key(Kind::Participant, &[IndexKey::naming(record)])?;
-            let index_keys: Vec<IndexKey> = own.iter().chain([record]).map(IndexKey::naming).collect();
+            let participants = state.with_any_index_key(Kind::Participant, &[IndexKey::naming(record)])?;
+            let index_keys: Vec<IndexKey> = participants.iter().chain([record]).map(IndexKey::naming).collect();
             let events = state.with_any_index_key(Kind::Event, &index_keys)?;
             let mut won = BTreeMap::new();
             for (event, published) in state.those_published(events)? {
                 let medals = derive::medals_won(Some(&published))
                     .into_iter()
-                    .filter(|(who, _)| published.counts_for(who, record, &own));
-                won.extend(medals.map(|(who, medal)| (derive::won_key(&event, &who), medal)));
+                    .filter(|(competitor, _)| published.counts_for(competitor, record, &participants));
+                won.extend(medals.map(|(competitor, medal)| (derive::won_key(&event, &competitor), medal)));
             }
-
             (BuiltinField::Tally, derive::tally(&won, record_state))
         }
         Kind::Fixture => {
@@ -104,11 +105,14 @@ fn derived(
                 follows_anyway: false,
             };
             fixture.derive(state, &mut fresh, &mut resolution)?;
-            let fault = "what is derived of it is not what the rules give now; send rederive";
-            return Ok((fresh.sources != record_state.sources).then(|| fault.to_owned()));
+            let problem = "what is derived of it is not what the rules give now; send rederive";
+            return Ok(if fresh.sources == record_state.sources { None } else { Some(problem.to_owned()) });
         }
         Kind::Participant => return Ok(None),
     };
-    let held = derive::source_values(record_state, field);
-    Ok((held != expected.as_ref()).then(|| format!("its derived {field} is not what a fresh count gives")))
+    let stored = derive::source_values(record_state, field);
+    if stored == expected.as_ref() {
+        return Ok(None);
+    }
+    Ok(Some(format!("its derived {field} is not what a fresh count gives")))
 }

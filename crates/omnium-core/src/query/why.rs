@@ -1,4 +1,4 @@
-//! Why each field of a record has its value. The winners come from the resolver that publishes them.
+//! Explains why each field of a record has its value. The winners come from the resolver that publishes them.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -23,19 +23,21 @@ use crate::state::record_state::{Attribution, RecordState};
 use crate::{Seq, named_enum};
 
 named_enum! {
+    /// Whether a claim's value is published, and if not, why.
     pub enum ClaimOutcome {
         Won = "won",
-        /// A higher source says something.
+        /// A higher source gives a value.
         Outranked = "outranked",
-        /// The source is not on the list.
+        /// The source is not on the priority list.
         Unlisted = "unlisted",
-        /// It would win, but the result is official.
+        /// The claim would win, but the result is official.
         Locked = "locked",
-        /// A part set by hand whose row is gone.
+        /// The claim is a part set by hand, and its row is gone.
         Orphaned = "orphaned",
     }
 }
 
+/// The explanation of each of a record's values.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Why {
     pub record: RecordRef,
@@ -44,18 +46,21 @@ pub struct Why {
     pub revision: Option<Seq>,
     #[serde(flatten)]
     pub marks: Option<ResultVersion>,
+    /// Who hid the record. It is left out unless the record is hidden.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hidden: Option<Attribution>,
+    /// Who made the result official, or last corrected it. It is left out unless the result is official.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub locked: Option<Attribution>,
-    /// The ids that lead to this one.
+    /// The ids that are linked to this record, or merged into it.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub aliases: Vec<Alias>,
     #[schemars(with = "BTreeMap<String, FieldWhy>")]
     pub fields: BTreeMap<Field, FieldWhy>,
 }
 
-/// A source's own key that is linked here, or without one, an id that was merged.
+/// An id that leads to the record. It is a source's own key that was linked, or, if `key` is null, an id that was
+/// merged.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Alias {
     pub record: RecordRef,
@@ -63,23 +68,28 @@ pub struct Alias {
     pub key: Option<String>,
 }
 
+/// One field's value, why it won, and what each source says.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct FieldWhy {
     pub value: Value,
     pub source: Option<SourceCode>,
+    /// Why the value won, in words.
     pub reason: String,
     #[serde(rename = "ground")]
     pub win_reason: WinReason,
+    /// The field's priority group.
     pub group: String,
+    /// The priority list that applies to the field, highest first.
     pub list: Vec<SourceCode>,
     pub list_level: Level,
     pub claims: Vec<ClaimWhy>,
 }
 
+/// What one source says about a field.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct ClaimWhy {
     pub source: SourceCode,
-    /// For a part set by hand.
+    /// The part of the field that was set by hand. It is left out for a claim on the whole field.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<String>")]
     pub path: Option<Path>,
@@ -93,32 +103,35 @@ pub struct ClaimWhy {
     pub by: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+    /// Whether the source calls this result official. It is left out if false.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub official: bool,
-    /// For a source with several inputs or pages, what each of them says, the one that holds the value first.
+    /// What each input or page says, if the source has several. The one that holds the value comes first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub inputs: Vec<InputWhy>,
 }
 
+/// What one input or page of a source says about a field.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct InputWhy {
-    /// `SOURCE/INPUT`, or `SOURCE` for one that declares no inputs.
+    /// The input, as `SOURCE/INPUT`, or as `SOURCE` for a source that declares no inputs.
     pub input: SourceCode,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub page: Option<String>,
     pub value: Value,
-    /// `won` for each input that agrees with a value of its source that has won.
+    /// What became of the input's value. It is `won` for each input that agrees with a winning value of its source.
     pub outcome: ClaimOutcome,
     /// The log entry since which the input has said this.
     pub seq: Seq,
     #[schemars(with = "Option<TimeSchema>")]
     pub time: Option<Timestamp>,
+    /// Whether the input calls this result official. It is left out if false.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub official: bool,
 }
 
 impl FieldWhy {
-    /// Whether the claim means something else than what is published, in the parts that both state.
+    /// Whether a claim means something other than what is published, in the parts that both state.
     pub fn differs(&self, field: &Field, claim: &ClaimWhy) -> bool {
         match &claim.path {
             Some(path) => !compare::plain_values_agree(path.get(&self.value), &claim.value),
@@ -126,21 +139,23 @@ impl FieldWhy {
         }
     }
 
-    /// The same for one of its rows.
+    /// Whether one row of a claim means something other than the published row with its key, or has no such row.
     pub fn differs_in(&self, field: &Field, row: &Value) -> bool {
         let Some(key) = field.rows().map(|shape| shape.key) else { return false };
-        let published = keyed_list::rows(&self.value).iter().find(|own| own[key] == row[key]);
-        published.is_none_or(|own| !compare::agree(field, &[row.clone()].into(), &[own.clone()].into()))
+        let published = keyed_list::rows(&self.value).iter().find(|published_row| published_row[key] == row[key]);
+        published
+            .is_none_or(|published_row| !compare::agree(field, &[row.clone()].into(), &[published_row.clone()].into()))
     }
 }
 
 impl Why {
+    /// Explains a record. The aliases and the claims' times are left for the caller to fill in.
     pub fn of(settings: &Settings, record: &RecordRef, record_state: &RecordState) -> Self {
         let resolution = Resolution::of(settings, record.kind, record_state);
         let challenged = official::challenged_fields(record.kind, record_state, &resolution);
         let explain = |field: &Field| {
             let lock = official::lock_on(record.kind, &record_state.official_state, field);
-            let case = FieldContext {
+            let context = FieldContext {
                 record_state,
                 field,
                 lock,
@@ -148,7 +163,7 @@ impl Why {
                 winner: resolution.winners.get(field),
                 ranking: resolution.ranking(field),
             };
-            (field.clone(), case.explain(record))
+            (field.clone(), context.explain(record))
         };
         Self {
             record: record.clone(),
@@ -181,11 +196,12 @@ impl Why {
     }
 }
 
+/// All that is needed to explain one field.
 struct FieldContext<'a> {
     record_state: &'a RecordState,
     field: &'a Field,
     lock: Option<&'a Lock>,
-    /// Whether the winner says something else than the lock.
+    /// Whether the winning value differs from the locked one.
     is_challenged: bool,
     winner: Option<&'a Winner>,
     ranking: &'a Ranking,
@@ -195,12 +211,15 @@ impl FieldContext<'_> {
     fn explain(&self, record: &RecordRef) -> FieldWhy {
         let (value, source, win_reason) = match (self.lock, self.winner) {
             (Some(lock), _) => (lock.value(self.field), lock.source(self.field), WinReason::Official),
-            _ if let Some(kept) = self.record_state.retained_fields.get(self.field) => (&**kept, None, WinReason::Kept),
+            _ if let Some(retained) = self.record_state.retained_fields.get(self.field) => {
+                (&**retained, None, WinReason::Kept)
+            }
             (None, Some(winner)) => (&*winner.value, Some(&winner.source), winner.win_reason),
             (None, None) => (&Value::Null, None, WinReason::Unsaid),
         };
         let group = self.field.group(record.kind);
-        let entry = self.winner.map(|winner| &winner.entry).filter(|_| self.lock.is_none());
+        let unlocked_winner = if self.lock.is_none() { self.winner } else { None };
+        let entry = unlocked_winner.map(|winner| &winner.entry);
         let mut reason = win_reason.sentence(entry.or(source));
         let signed = match win_reason {
             WinReason::Official => self.lock.map(|lock| &lock.signed),
@@ -212,7 +231,9 @@ impl FieldContext<'_> {
             let why = signed.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
             reason += &format!(" ({}{why})", signed.by);
         }
-        if let Some(winner) = self.winner.filter(|winner| self.lock.is_none() && !winner.parts.is_empty()) {
+        if let Some(winner) = unlocked_winner
+            && !winner.parts.is_empty()
+        {
             let parts: Vec<String> = winner.parts.iter().map(Path::to_string).collect();
             reason += &format!(", with {} set by hand", parts.join(" and "));
         }
@@ -228,10 +249,11 @@ impl FieldContext<'_> {
         }
     }
 
+    /// Lists what each override and source says about the field, in the order of the priority list.
     fn claims(&self) -> Vec<ClaimWhy> {
         let edits = self.record_state.overrides.iter().filter(|(path, _)| path.field == *self.field);
         let by_hand = edits.map(|(path, edit)| ClaimWhy {
-            path: path.is_part().then(|| path.clone()),
+            path: if path.is_part() { Some(path.clone()) } else { None },
             by: Some(edit.signed.by.clone()),
             reason: edit.signed.reason.clone(),
             outcome: if path.is_part() {
@@ -241,14 +263,14 @@ impl FieldContext<'_> {
             },
             ..self.claim(&SourceCode::hand(), &edit.value, edit.signed.seq)
         });
-        let is_vouched_for = matches!(self.field.to_string().as_str(), "result" | "medals");
+        let is_confirmable = matches!(self.field.to_string().as_str(), "result" | "medals");
         let by_sources = self.record_state.sources.iter().filter_map(|(source, source_values)| {
             let stated = source_values.fields.get(self.field)?;
             let (entry, value) = resolve::voice_of(self.record_state, source, self.field, self.ranking)
                 .unwrap_or_else(|| (source.clone(), stated.0.clone()));
             let claim = self.claim(source, &value, stated.1);
-            let inputs = self.inputs(&claim, &entry, is_vouched_for);
-            Some(ClaimWhy { official: source_values.official && is_vouched_for, inputs, ..claim })
+            let inputs = self.inputs(&claim, &entry, is_confirmable);
+            Some(ClaimWhy { official: source_values.official && is_confirmable, inputs, ..claim })
         });
         let mut claims: Vec<ClaimWhy> = by_hand.chain(by_sources).collect();
         claims.sort_by_key(|claim| {
@@ -273,8 +295,9 @@ impl FieldContext<'_> {
         }
     }
 
-    /// What each input and page behind a source's claim says. `entry` is the one through which the source speaks.
-    fn inputs(&self, claim: &ClaimWhy, entry: &SourceCode, is_vouched_for: bool) -> Vec<InputWhy> {
+    /// Lists what each input and page behind a source's claim says. `entry` is the entry of the priority list through
+    /// which the source speaks.
+    fn inputs(&self, claim: &ClaimWhy, entry: &SourceCode, is_confirmable: bool) -> Vec<InputWhy> {
         let source = &claim.source;
         let Some(siblings) =
             self.record_state.sources.get(source).and_then(|source_values| source_values.siblings.as_ref())
@@ -300,7 +323,7 @@ impl FieldContext<'_> {
                 outcome,
                 seq: stated.1,
                 time: None,
-                official: sibling.source_values.official && is_vouched_for,
+                official: sibling.source_values.official && is_confirmable,
             });
         }
         inputs.sort_by_key(|input| input.outcome != claim.outcome);
@@ -323,6 +346,7 @@ impl FieldContext<'_> {
     }
 }
 
+/// What became of an override that sets a part of a field to `value`.
 pub(crate) fn part_outcome(lock: Option<&Lock>, winner: Option<&Winner>, path: &Path, value: &Value) -> ClaimOutcome {
     match (lock, winner) {
         (Some(lock), _) if path.get(lock.value(&path.field)) == value => ClaimOutcome::Won,

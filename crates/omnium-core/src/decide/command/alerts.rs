@@ -1,4 +1,4 @@
-//! What people can ask of the alert service.
+//! The commands that people send to the alert service: acknowledgements, silences and duties.
 
 use jiff::{SignedDuration, Timestamp};
 use schemars::JsonSchema;
@@ -16,32 +16,37 @@ use crate::model::parse::ValueParser;
 use crate::model::refusal::Refusal;
 use crate::settings::Settings;
 
-/// What is meant to last longer belongs in the settings, where it is not forgotten.
-const MAX_LENGTH: SignedDuration = SignedDuration::from_hours(24 * 30);
-const DEFAULT_DUTY: SignedDuration = SignedDuration::from_hours(12);
+/// How far ahead a silence or a duty may end. What is meant to last longer belongs in the settings, where it is not
+/// forgotten.
+const MAX_UNTIL_AHEAD: SignedDuration = SignedDuration::from_hours(24 * 30);
+const DEFAULT_DUTY_LENGTH: SignedDuration = SignedDuration::from_hours(12);
 
+/// What a decided command asks the alert service to do.
 #[derive(Clone, Debug, PartialEq)]
 pub enum AlertCommand {
-    /// The open alerts that fit all that is named.
+    /// Acknowledges the open alerts that match both `ids` and `kind`. `None` matches every alert.
     Acknowledge {
         ids: Option<Vec<i64>>,
         kind: Option<AlertKind>,
     },
     Silence(Silence),
+    /// Ends the silence with this id.
     Unsilence(Seq),
-    /// `None` leaves it to the rota.
+    /// Puts a person on duty. `None` leaves the duty to the rota again.
     Duty(Option<OnDuty>),
 }
 
+/// Parses the end of a silence or a duty, which is given as a time or as a length of time from `now`.
 fn read_until(settings: &Settings, text: &str, now: Timestamp) -> Result<Timestamp, InputError> {
     let hint = "give a length of time such as 2h, or a time such as 2026-09-27 18:00, up to 30 days ahead";
     let time = match trim(text).parse::<SignedDuration>() {
         Ok(length) => now.checked_add(length).ok(),
         Err(_) => ValueParser::in_zone(settings.timezone.clone()).instant(&text.into()).ok(),
     };
-    let is_ahead = |time: &Timestamp| *time > now && time.duration_since(now) <= MAX_LENGTH;
-    time.filter(is_ahead)
-        .ok_or_else(|| InputError::new(format!("until {} is no time in the next 30 days", quote(text)), hint))
+    match time {
+        Some(time) if time > now && time.duration_since(now) <= MAX_UNTIL_AHEAD => Ok(time),
+        _ => Err(InputError::new(format!("until {} is no time in the next 30 days", quote(text)), hint)),
+    }
 }
 
 fn read_kind(name: Option<&str>) -> Result<Option<AlertKind>, InputError> {
@@ -83,19 +88,22 @@ pub(super) fn take_duty(
     let person = match person {
         Some(name) if name != signed.by => {
             let rota: Vec<&String> = alerting.rota.iter().map(|person| &person.name).collect();
-            let unknown = || InputError::unknown("person on the rota", name, &rota);
-            alerting.person(name).ok_or_else(unknown)?.name.clone()
+            let Some(person) = alerting.person(name) else {
+                return Err(InputError::unknown("person on the rota", name, &rota).into());
+            };
+            person.name.clone()
         }
         _ => signed.by.clone(),
     };
     let until = match until {
         Some(text) => read_until(&draft.settings, text, signed.time)?,
-        None => signed.time.checked_add(DEFAULT_DUTY).unwrap_or(signed.time),
+        None => signed.time.checked_add(DEFAULT_DUTY_LENGTH).unwrap_or(signed.time),
     };
     draft.alert_command = Some(AlertCommand::Duty(Some(OnDuty { person, since: signed.time, until, taken: true })));
     Ok(())
 }
 
+/// The person who is on duty, and for what time.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct OnDuty {
     pub person: String,
@@ -103,17 +111,18 @@ pub struct OnDuty {
     pub since: Timestamp,
     #[schemars(with = "TimeSchema")]
     pub until: Timestamp,
-    /// Whether it was taken by a command, and not given by the rota.
+    /// Whether the duty was taken by a command, and not given by the rota.
     pub taken: bool,
 }
 
-/// Keeps the alerts that fit all that it names from being sent.
+/// A silence, which stops the sending of alerts that match its `kind`, `subject` and `sport`. A member that is null
+/// matches every alert.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Silence {
-    /// The log entry that made it.
+    /// The silence's id, which is the number of the log entry that made it.
     pub id: Seq,
     pub kind: Option<AlertKind>,
-    /// `*` stands for any text.
+    /// A pattern for the subjects of the alerts to silence, in which `*` stands for any text.
     pub subject: Option<String>,
     pub sport: Option<String>,
     #[schemars(with = "TimeSchema")]

@@ -1,4 +1,4 @@
-//! Each command as a type. [`super::spec`] lists the same members, with their help and limits.
+//! The arguments of each command, as types. [`super::spec`] lists the same members, with their help and limits.
 
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -54,9 +54,9 @@ pub enum CommandArgs {
 #[serde(deny_unknown_fields)]
 pub struct Edit {
     pub record: RecordRef,
-    /// New values, by path.
+    /// The new values, by path.
     pub set: Option<Map<String, Value>>,
-    /// Paths that are to be empty.
+    /// The paths that are to be empty.
     pub clear: Option<Vec<String>>,
 }
 
@@ -64,7 +64,7 @@ pub struct Edit {
 #[serde(deny_unknown_fields)]
 pub struct AddActions {
     pub record: RecordRef,
-    /// `SOURCE`, or `SOURCE/INPUT`.
+    /// The source that the device scores for, as `SOURCE` or `SOURCE/INPUT`.
     pub source: String,
     pub input: Option<String>,
     pub device: String,

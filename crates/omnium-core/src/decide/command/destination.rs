@@ -1,4 +1,5 @@
-//! `switch_off`, `switch_on` and `resend`. They change no record: the store keeps what they order for whoever sends.
+//! Checks `switch_off`, `switch_on` and `resend`. They change no record: the store keeps them for the worker that
+//! sends.
 
 use crate::base::error::InputError;
 use crate::base::text::quote;
@@ -24,7 +25,6 @@ pub(super) fn check_resend(draft: &DecisionDraft<'_>, code: &str, files: &[Strin
     let destination = find(draft, code)?;
     for text in files {
         let pattern = Pattern::parse(text, &draft.settings.feeds)?;
-
         if !destination.files.iter().any(|taken| taken.meets(&pattern)) {
             let taken: Vec<&str> = destination.files.iter().map(Pattern::as_str).collect();
             let cause = format!("{} does not take {}", destination.code, quote(text));

@@ -10,7 +10,7 @@ use crate::model::refusal::Refusal;
 use crate::rules::identity;
 
 /// Refuses a command that is above its sender's role, or whose `seen` is a log number that does not exist yet.
-pub(crate) fn admit(draft: &DecisionDraft<'_>, command: &Command) -> Result<(), Refusal> {
+pub(crate) fn check_role_and_seen(draft: &DecisionDraft<'_>, command: &Command) -> Result<(), Refusal> {
     draft.sender.require(command.kind.spec().least_role, &format!("send {}", command.kind))?;
     if command.seen.is_some_and(|seen| seen >= draft.signed.seq) {
         let cause = format!("seen is ahead of the log, which is at {}", draft.signed.seq - 1);
@@ -58,7 +58,7 @@ pub(crate) fn carry_out(draft: &mut DecisionDraft<'_>, command: &Command) -> Res
         | CommandArgs::Reopen { record }
         | CommandArgs::ApproveResult { record }
         | CommandArgs::RejectResult { record } => {
-            on_record(draft, record, |draft, record| result::step(draft, record, command.kind))
+            on_record(draft, record, |draft, record| result::decide_command(draft, record, command.kind))
         }
 
         // These three are about the very id that they name, and not about the record that it stands for.

@@ -1,4 +1,4 @@
-//! What people do to a record by hand: edit, release, hide, dismiss.
+//! The commands that change a record by hand: `edit`, `release`, `hide`, `unhide` and `dismiss`.
 
 use serde_json::Value;
 
@@ -23,35 +23,41 @@ use crate::state::official::{Edits, ResultAction};
 use crate::state::record_state::{Attribution, Override, RecordState};
 use crate::state::store::State;
 
+/// Sets or clears values by hand. An edit that changes an official result is a supervisor's correction.
 pub(crate) fn edit(draft: &mut DecisionDraft<'_>, record: &RecordRef, args: &Edit) -> Result<(), Refusal> {
     let edits = read_edits(draft, record.kind, args)?;
     let edits = redirected(draft, edits)?;
     let record_state = draft.state.record_state(record)?;
     let paths: Vec<Path> = edits.values.keys().cloned().collect();
     let resolution = Resolution::of(&draft.settings, record.kind, &record_state);
-    let locked_path = paths.iter().find(|path| official::is_lockable(record.kind, path));
-    let lock = locked_path.and_then(|_| official::whole_lock(record.kind, &record_state, &resolution));
-    if let Some(path) = locked_path.filter(|_| lock.is_some()) {
-        require_supervisor(draft, record, &format!("edit its {}", path.field))?;
+    let lockable_path = paths.iter().find(|path| official::is_lockable(record.kind, path));
+    let mut lock = None;
+    if let Some(path) = lockable_path {
+        lock = official::whole_lock(record.kind, &record_state, &resolution);
+        if lock.is_some() {
+            require_supervisor(draft, record, &format!("edit its {}", path.field))?;
+        }
     }
     check_tally(draft, record, &record_state, &edits)?;
     if !record_state.exists() && edits.values.values().all(Value::is_null) {
         return Err(Refusal::no_record(record));
     }
     lost_edit::check(draft, record, &paths, lock.is_some())?;
-    for (participant, known, value) in &edits.mentions {
-        if draft.state.one_published(participant)?.is_some_and(|published| published.get(*known) != value) {
-            lost_edit::check(draft, participant, &[Field::from(*known).into()], false)?;
+    for (participant, field, value) in &edits.mentions {
+        if draft.state.one_published(participant)?.is_some_and(|published| published.get(*field) != value) {
+            lost_edit::check(draft, participant, &[Field::from(*field).into()], false)?;
         }
     }
     check_places(draft, record, &record_state, &resolution, &edits)?;
     if lock.is_some_and(|lock| lock.with_edits(record.kind, &edits) != lock) {
-        return result::ask(draft, record, ResultAction::Edit(edits));
+        return result::perform_or_await_approval(draft, record, ResultAction::Edit(edits));
     }
     let signed = draft.signed.clone();
     Ok(override_values(draft, record, &edits, &signed)?)
 }
 
+/// Refuses a change to the official result `record`, unless a supervisor asks for it. `doing` names the change in the
+/// refusal.
 pub(crate) fn require_supervisor(draft: &DecisionDraft<'_>, record: &RecordRef, doing: &str) -> Result<(), Refusal> {
     draft.sender.require(Role::Supervisor, doing).map_err(|refusal| {
         let cause = format!("{record} is official and locked: {}", refusal.cause);
@@ -59,37 +65,48 @@ pub(crate) fn require_supervisor(draft: &DecisionDraft<'_>, record: &RecordRef, 
     })
 }
 
-/// An org's tally cannot be set below its official medals.
+/// Refuses an edit that would set an org's tally below its official medals.
 fn check_tally(
     draft: &mut DecisionDraft<'_>,
     org: &RecordRef,
     record_state: &RecordState,
     edits: &Edits,
 ) -> Result<(), Refusal> {
-    let Some(published) = record_state.published.as_ref().filter(|_| org.kind == Kind::Org) else { return Ok(()) };
+    if org.kind != Kind::Org {
+        return Ok(());
+    }
+    let Some(published) = &record_state.published else { return Ok(()) };
     let mut tally = published.get(BuiltinField::Tally).clone();
     for (path, value) in edits.values.iter().filter(|(path, _)| path.field.is(BuiltinField::Tally)) {
         path.set(&mut tally, value);
     }
-    if draft.tally_to_keep(record_state, &tally)?.is_none() {
+    if draft.tally_to_retain(record_state, &tally)?.is_none() {
         return Ok(());
     }
     let cause = format!("this would take official medals out of the tally of {org}");
     Err(Refusal::new(Code::Locked, cause, "ask a supervisor to correct the event's medals; the tally follows"))
 }
 
+/// Parses the paths and values of an `edit`. An object under `extra` stands for one path for each of its members.
 fn read_edits(draft: &DecisionDraft<'_>, kind: Kind, args: &Edit) -> Result<Edits, InputError> {
-    let reading = ValueParser::in_zone(draft.settings.timezone.clone());
+    let parser = ValueParser::in_zone(draft.settings.timezone.clone());
     let mut edits = Edits::default();
     let mut mentions = Vec::new();
     for (name, value) in args.set.iter().flatten() {
-        let extras = value.as_object().filter(|_| name == "extra");
-        let named = extras.map(|extras| extras.iter().map(|(name, value)| (format!("extra/{name}"), value)).collect());
-        for (name, value) in named.unwrap_or_else(|| vec![(name.clone(), value)]) {
+        let entries = match value {
+            Value::Object(extras) if name == "extra" => {
+                extras.iter().map(|(name, value)| (format!("extra/{name}"), value)).collect()
+            }
+            _ => vec![(name.clone(), value)],
+        };
+        for (name, value) in entries {
             let path = Path::parse_of(kind, &name)?;
-            let says_nothing =
-                || InputError::new(format!("the value for {path} says nothing"), "to empty it, name it in clear");
-            let value = reading.at(&path, value, &mut mentions)?.ok_or_else(says_nothing)?;
+            let Some(value) = parser.at(&path, value, &mut mentions)? else {
+                return Err(InputError::new(
+                    format!("the value for {path} says nothing"),
+                    "to empty it, name it in clear",
+                ));
+            };
             edits.values.insert(path, value);
         }
     }
@@ -102,19 +119,23 @@ fn read_edits(draft: &DecisionDraft<'_>, kind: Kind, args: &Edit) -> Result<Edit
     if edits.values.is_empty() {
         return Err(InputError::new("the edit changes nothing", "give values in set, or paths in clear"));
     }
-    edits.values.iter().try_for_each(|(path, value)| check_member(path, value))?;
+    for (path, value) in &edits.values {
+        check_member(path, value)?;
+    }
     for mention in mentions {
-        edits
-            .mentions
-            .extend(mention.fields.into_iter().map(|(known, value)| (mention.participant.clone(), known, value)));
+        for (field, value) in mention.fields {
+            edits.mentions.push((mention.participant.clone(), field, value));
+        }
     }
     Ok(edits)
 }
 
-/// With each merged id replaced by the one that it leads to.
+/// Replaces each linked or merged id in the edits with the id that it leads to.
 fn redirected(draft: &mut DecisionDraft<'_>, Edits { values, mut mentions, strike }: Edits) -> StoreResult<Edits> {
     let mut named: Vec<RecordRef> = values.keys().filter_map(references::in_path).collect();
-    values.iter().for_each(|(path, value)| references::in_value(references::shape_at(path), value, &mut named));
+    for (path, value) in &values {
+        references::in_value(references::shape_at(path), value, &mut named);
+    }
     let redirects = redirect::redirects(&mut draft.state, &named)?;
     for (participant, ..) in &mut mentions {
         participant.id = redirects.get(participant).unwrap_or(&participant.id).clone();
@@ -124,7 +145,7 @@ fn redirected(draft: &mut DecisionDraft<'_>, Edits { values, mut mentions, strik
     Ok(Edits { values: values.collect(), mentions, strike })
 }
 
-/// A part must leave its row or tally whole.
+/// Refuses an edit of one member that would leave its row or tally incomplete, or that would change a row's key.
 fn check_member(path: &Path, value: &Value) -> Result<(), InputError> {
     let Some(member) = path.member.as_deref() else { return Ok(()) };
     let is_label = path.row.as_ref().is_some_and(|row| row.starts_with('?'));
@@ -143,7 +164,7 @@ fn check_member(path: &Path, value: &Value) -> Result<(), InputError> {
     Ok(())
 }
 
-/// A part can only be laid over a row that is there, and a format must be one of its sport's.
+/// Refuses an edit of a part whose row is not there, and a format that is not one of its sport's.
 fn check_places(
     draft: &DecisionDraft<'_>,
     record: &RecordRef,
@@ -172,6 +193,8 @@ fn check_places(
     Ok(())
 }
 
+/// Stores edits as overrides in the name of `signed`. A name or org beside a competitor overrides that participant's
+/// own, if the two differ.
 pub(crate) fn override_values(
     draft: &mut DecisionDraft<'_>,
     record: &RecordRef,
@@ -185,11 +208,11 @@ pub(crate) fn override_values(
         let strikes = edits.strike.as_ref() == Some(path);
         overrides.insert(path.clone(), Override { value: value.clone(), signed: signed.clone(), strikes });
     }
-    for (participant, known, value) in &edits.mentions {
+    for (participant, field, value) in &edits.mentions {
         let record_state = &mut draft.record_draft(participant)?.record_state;
-        if record_state.published.as_ref().is_none_or(|published| published.get(*known) != value) {
+        if record_state.published.as_ref().is_none_or(|published| published.get(*field) != value) {
             record_state.overrides.insert(
-                Field::from(*known).into(),
+                Field::from(*field).into(),
                 Override { value: value.clone(), signed: signed.clone(), strikes: false },
             );
         }
@@ -197,6 +220,7 @@ pub(crate) fn override_values(
     Ok(())
 }
 
+/// Ends the overrides at or under `paths`, or all of the record's overrides if no paths are given.
 pub(crate) fn release(
     draft: &mut DecisionDraft<'_>,
     record: &RecordRef,
@@ -246,7 +270,6 @@ fn hide_or_unhide(
 ) -> Result<(), Refusal> {
     let record_state = draft.existing(record)?;
     let hides = result_action == ResultAction::Hide;
-
     if record_state.official_state.lock.is_some() {
         require_supervisor(draft, record, &format!("{} it", result_action.name()))?;
     }
@@ -258,16 +281,17 @@ fn hide_or_unhide(
         let state = if hides { "is hidden already" } else { "is not hidden" };
         return Err(wrong_state(format!("{record} {state}"), "there is nothing to do"));
     }
-    let fields = BuiltinField::of(record.kind).iter().map(|known| Field::from(*known).into());
+    let fields = BuiltinField::of(record.kind).iter().map(|field| Field::from(*field).into());
     lost_edit::check(draft, record, &fields.collect::<Vec<Path>>(), true)?;
     if record_state.official_state.lock.is_some() || !showing.is_empty() {
-        return result::ask(draft, record, result_action);
+        return result::perform_or_await_approval(draft, record, result_action);
     }
     let signed = draft.signed.clone();
     Ok(perform(draft, record, result_action, signed)?)
 }
 
-/// Puts into the sheet what a deed changes there, and leaves the rest to the table of result states.
+/// Makes the changes that a result action brings to the record states. Its effect on the result's status is left to
+/// `ResultTransition`, when the record is published.
 pub(crate) fn perform(
     draft: &mut DecisionDraft<'_>,
     record: &RecordRef,
@@ -278,7 +302,7 @@ pub(crate) fn perform(
         override_values(draft, record, edits, &signed)?;
     }
     if result_action == ResultAction::Reopen {
-        draft.release_kept(record)?;
+        draft.release_retained(record)?;
     }
     if matches!(result_action, ResultAction::Hide | ResultAction::Unhide) {
         for result in official::results_showing(&mut draft.state, record)? {
@@ -296,24 +320,25 @@ pub(crate) fn perform(
     Ok(())
 }
 
+/// Dismisses the record's alert with `cause`, or else all of its alerts but a challenge.
 pub(crate) fn dismiss(draft: &mut DecisionDraft<'_>, record: &RecordRef, cause: Option<&str>) -> Result<(), Refusal> {
     let record_state = draft.existing(record)?;
     if cause == Some(CHALLENGED) {
         draft.sender.require(Role::Supervisor, "dismiss a challenge to an official result")?;
     }
-    let is_meant = |open: &str| cause.map_or(open != CHALLENGED, |cause| cause == open);
-    let meant: Vec<_> = record_state.record_alerts.iter().filter(|(open, _)| is_meant(open)).collect();
-    if meant.is_empty() {
+    let is_selected = |open: &str| cause.map_or(open != CHALLENGED, |cause| cause == open);
+    let selected: Vec<_> = record_state.record_alerts.iter().filter(|(open, _)| is_selected(open)).collect();
+    if selected.is_empty() {
         let open: Vec<&str> = record_state.record_alerts.keys().map(String::as_str).collect();
         let hint =
             if open.is_empty() { "it has no alert".to_owned() } else { format!("give a cause: {}", open.join(", ")) };
         return Err(wrong_state(format!("{record} has no such alert to dismiss"), &hint));
     }
-    let fields = meant
+    let fields = selected
         .iter()
         .filter_map(|(_, record_alert)| Path::parse(record_alert.alert.details.get("field")?.as_str()?).ok());
     lost_edit::check(draft, record, &fields.collect::<Vec<_>>(), false)?;
-    let dismissed = meant.into_iter().map(|(cause, record_alert)| (cause.clone(), record_alert.about.clone()));
+    let dismissed = selected.into_iter().map(|(cause, record_alert)| (cause.clone(), record_alert.about.clone()));
     draft.record_draft(record)?.record_state.dismissed.extend(dismissed);
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! A person says which record is which: link, unlink and merge.
+//! Decides `link`, `unlink` and `merge`, by which a person says which record is which.
 
 use std::collections::BTreeSet;
 
@@ -18,7 +18,8 @@ use crate::state::official::ResultAction;
 use crate::state::record_state::RecordState;
 use crate::state::store::State;
 
-/// The published record that `named` stands for, which must be another of the same kind.
+/// Finds the record that `named` stands for. It must be of the same kind as `record`, must not be `record` itself, and
+/// must not wait for a link.
 fn target(draft: &mut DecisionDraft<'_>, record: &RecordRef, named: &RecordRef) -> Result<RecordRef, Refusal> {
     let target = identity::canonical_id(&mut draft.state, named)?;
     if target.kind != record.kind || target == *record {
@@ -39,8 +40,8 @@ pub(crate) fn link(draft: &mut DecisionDraft<'_>, record: &RecordRef, to: Option
     if record_state.key.is_none() || record_state.is_merged() {
         return Err(wrong_state(format!("{record} is no source's own key"), "merge makes two published records one"));
     }
-    if let Some(home) = record_state.redirect() {
-        return Err(wrong_state(format!("{record} is linked to {home} already"), "unlink it first"));
+    if let Some(canonical) = record_state.redirect() {
+        return Err(wrong_state(format!("{record} is linked to {canonical} already"), "unlink it first"));
     }
     match to {
         Some(to) => {
@@ -60,23 +61,30 @@ pub(crate) fn unlink(draft: &mut DecisionDraft<'_>, record: &RecordRef) -> Resul
 }
 
 pub(crate) fn merge(draft: &mut DecisionDraft<'_>, record: &RecordRef, into: &RecordRef) -> Result<(), Refusal> {
-    if let Some(home) = draft.existing(record)?.redirect() {
-        return Err(wrong_state(format!("{record} leads to {home} already"), "merge that one"));
+    if let Some(canonical) = draft.existing(record)?.redirect() {
+        return Err(wrong_state(format!("{record} leads to {canonical} already"), "merge that one"));
     }
     let target = target(draft, record, into)?;
     join(draft, record, &target, Identity::Merged(target.id.clone()))
 }
 
-fn by_hand(draft: &mut DecisionDraft<'_>, record: &RecordRef, identity: Identity) -> StoreResult<()> {
-    draft.update(record, |record_state| record_state.key.iter_mut().for_each(|key| key.by_hand = true))?;
-    draft.identify(record, Some(identity))
+/// Sets what an id stands for, and notes that a person decided it.
+fn identify_by_hand(draft: &mut DecisionDraft<'_>, record: &RecordRef, identity: Identity) -> StoreResult<()> {
+    draft.update(record, |record_state| {
+        if let Some(key) = &mut record_state.key {
+            key.by_hand = true;
+        }
+    })?;
+    draft.set_identity(record, Some(identity))
 }
 
+/// Makes a source's own key a record of its own.
 fn stand_alone(draft: &mut DecisionDraft<'_>, record: &RecordRef) -> Result<(), Refusal> {
-    by_hand(draft, record, Identity::Own)?;
-    Ok(identify::decide(draft, BTreeSet::new(), BTreeSet::from([record.clone()]))?)
+    identify_by_hand(draft, record, Identity::Own)?;
+    Ok(identify::match_keys(draft, BTreeSet::new(), BTreeSet::from([record.clone()]))?)
 }
 
+/// Links or merges `record` into `target`, which takes over its overrides.
 fn join(
     draft: &mut DecisionDraft<'_>,
     record: &RecordRef,
@@ -89,20 +97,30 @@ fn join(
         return Err(wrong_state(cause, &format!("unhide it first, or hide {target} too")));
     }
     if record_state.official_state.lock.is_some() {
-        correct(draft, record)?;
+        mark_as_correction(draft, record)?;
     }
     for result in official::results_showing(&mut draft.state, record)? {
-        correct(draft, &result)?;
+        mark_as_correction(draft, &result)?;
     }
     let overrides = draft.update(record, |record_state| std::mem::take(&mut record_state.overrides))?;
     draft.update(target, |record_state| {
-        overrides.into_iter().for_each(|(path, edit)| _ = record_state.overrides.entry(path).or_insert(edit))
+        for (path, edit) in overrides {
+            record_state.overrides.entry(path).or_insert(edit);
+        }
     })?;
-    by_hand(draft, record, identity)?;
-    // Sources that share keys are in no index of who names whom, nor are people's edits. One that waited is named by
-    // neither.
+    identify_by_hand(draft, record, identity)?;
+    // While a record waited for a link, no source that shares keys named it, and no edit did.
+    if !record_state.is_unsettled() {
+        redirect_references(draft, record, target)?;
+    }
+    Ok(identify::match_keys(draft, BTreeSet::new(), BTreeSet::from([record.clone()]))?)
+}
+
+/// Makes every record that names `record` name `target` instead. It reads all records, since the index of who names
+/// whom covers neither sources that share keys nor people's edits.
+fn redirect_references(draft: &mut DecisionDraft<'_>, record: &RecordRef, target: &RecordRef) -> Result<(), Refusal> {
     let redirects = Redirects::from([(record.clone(), target.id.clone())]);
-    for kind in Kind::ALL.iter().filter(|_| !record_state.is_unsettled()) {
+    for kind in Kind::ALL {
         let records = draft.state.records(*kind)?;
         for (other, record_state) in records.iter().zip(draft.state.record_states(&records)?) {
             let mut record_state = RecordState::clone(&record_state);
@@ -112,20 +130,21 @@ fn join(
             }
             let moved = redirected(&record_state, &redirects);
             if moved.official_state.lock != record_state.official_state.lock {
-                correct(draft, other)?;
+                mark_as_correction(draft, other)?;
             }
             if moved != record_state {
                 draft.update(other, |record_state| {
-                    (record_state.overrides, record_state.official_state.lock) =
-                        (moved.overrides, moved.official_state.lock)
+                    record_state.overrides = moved.overrides;
+                    record_state.official_state.lock = moved.official_state.lock;
                 })?;
                 draft.project(other)?;
             }
         }
     }
-    Ok(identify::decide(draft, BTreeSet::new(), BTreeSet::from([record.clone()]))?)
+    Ok(())
 }
 
+/// Copies a record state, with the ids in its source values, lock and overrides redirected.
 fn redirected(record_state: &RecordState, redirects: &Redirects) -> RecordState {
     let mut record_state = record_state.clone();
     for source_values in record_state.sources.values_mut() {
@@ -137,15 +156,15 @@ fn redirected(record_state: &RecordState, redirects: &Redirects) -> RecordState 
         }
         references::redirect_affiliations(&mut lock.frozen_affiliations, redirects);
     }
-
     for (path, mut edit) in std::mem::take(&mut record_state.overrides) {
         record_state.overrides.insert(references::redirect_at(path, &mut edit.value, redirects), edit);
     }
     record_state
 }
 
-/// A change to an official result is a supervisor's correction.
-fn correct(draft: &mut DecisionDraft<'_>, locked: &RecordRef) -> Result<(), Refusal> {
+/// Has a change to the official result `locked` published as a correction. It takes a supervisor, and is refused under
+/// second approval.
+fn mark_as_correction(draft: &mut DecisionDraft<'_>, locked: &RecordRef) -> Result<(), Refusal> {
     edit::require_supervisor(draft, locked, "change who or what it is")?;
     if draft.settings.second_approval {
         return Err(wrong_state(

@@ -1,4 +1,4 @@
-//! What people can ask for.
+//! The commands that people can send: reads one from JSON, and checks it against its spec.
 
 pub mod alerts;
 mod args;
@@ -35,18 +35,19 @@ const MAX_ITEMS: usize = 1_000;
 pub struct Command {
     pub kind: CommandType,
     pub args: CommandArgs,
-    /// The log number that the sender saw. A later change to what the command touches refuses it.
+    /// The log number that the sender saw. The command is refused if what it touches has changed since.
     pub seen: Option<Seq>,
-    /// Why it was sent. A blank reason counts as none.
+    /// Why the command was sent. A blank reason counts as none.
     pub reason: Option<String>,
-    /// Whether it is to go ahead although a guard would hold it.
+    /// Whether the command is to go ahead although a guard would hold it.
     pub is_confirmed: bool,
     /// The members beside `type`, as they were sent, for the log.
     pub members: Map<String, Value>,
 }
 
 impl Command {
-    /// The sender's role is checked first, so that a command that is not theirs to send tells them nothing else.
+    /// Reads a command from its JSON body. The sender's role is checked first, so that a command that is not theirs to
+    /// send tells them nothing else.
     pub fn read(body: Value, sender: &Sender) -> Result<Self, Refusal> {
         let example = "send an object, such as {\"type\":\"protest\",\"record\":\"fixture/M1\"}";
         let Value::Object(mut members) = body else {
@@ -58,24 +59,25 @@ impl Command {
         let spec = kind.spec();
         sender.require(spec.least_role, &format!("send {kind}"))?;
         members.shift_remove("type");
-        let known: Vec<&str> = spec.all_members().map(|member| member.name).collect();
+        let known: Vec<&str> = spec.all_members().map(|param| param.name).collect();
         if let Some(name) = members.keys().find(|name| !known.contains(&name.as_str())) {
             return Err(InputError::unknown(&format!("{kind} member"), name, &known).into());
         }
-        for member in spec.all_members() {
-            match members.get(member.name) {
-                Some(Value::Null) if member.kind.takes_null() => {}
-                None | Some(Value::Null) if member.required => {
-                    let cause = format!("{kind} needs {}", member.name);
-                    return Err(InputError::new(cause, format!("add {}: {}", member.name, member.help)).into());
+        for param in spec.all_members() {
+            match members.get(param.name) {
+                Some(Value::Null) if param.kind.takes_null() => {}
+                None | Some(Value::Null) if param.required => {
+                    let cause = format!("{kind} needs {}", param.name);
+                    return Err(InputError::new(cause, format!("add {}: {}", param.name, param.help)).into());
                 }
                 None | Some(Value::Null) => {}
-                Some(value) => check_form(member.kind, value).map_err(|fault| fault.about(member.name))?,
+                Some(value) => check_type(param.kind, value).map_err(|error| error.about(param.name))?,
             }
         }
         Self::from_checked(kind, members)
     }
 
+    /// Makes a command from members that have been checked against its spec.
     fn from_checked(kind: CommandType, members: Map<String, Value>) -> Result<Self, Refusal> {
         let mut own_members = members.clone();
         let seen = own_members.shift_remove("seen").and_then(|seen| seen.as_i64());
@@ -93,9 +95,10 @@ impl Command {
     }
 }
 
-fn check_form(form: ParamType, value: &Value) -> Result<(), InputError> {
+/// Refuses a value that is not of a parameter's type, or is over that type's limit.
+fn check_type(param_type: ParamType, value: &Value) -> Result<(), InputError> {
     let wrong = |what: &str, hint: &str| Err(InputError::new(format!("{} is not {what}", quote_value(value)), hint));
-    match (form, value) {
+    match (param_type, value) {
         (ParamType::Record, Value::String(text)) => RecordRef::parse(text).map(drop),
         (ParamType::Record, _) => wrong("a record", "write KIND/ID, such as \"fixture/M1\""),
         (ParamType::Seq, _) if value.as_i64().is_some_and(|seq| seq >= 0) => Ok(()),
@@ -103,13 +106,13 @@ fn check_form(form: ParamType, value: &Value) -> Result<(), InputError> {
         (ParamType::Number, _) if value.as_i64().is_some_and(|number| number > 0) => Ok(()),
         (ParamType::Number, _) => wrong("a whole number from 1", "write it without quotes"),
         (ParamType::Numbers, Value::Array(items)) if (1..=MAX_ITEMS).contains(&items.len()) => {
-            items.iter().try_for_each(|item| check_form(ParamType::Number, item))
+            items.iter().try_for_each(|item| check_type(ParamType::Number, item))
         }
         (ParamType::Numbers, _) => wrong("a list of 1 to 1,000 numbers", "write it like [3,17]"),
         (ParamType::Text, Value::String(text)) if text.chars().count() <= MAX_TEXT_CHARS => Ok(()),
         (ParamType::Text, _) => wrong("text of up to 2,000 characters", "write it in double quotes"),
         (ParamType::Texts | ParamType::TextsOrNull, Value::Array(items)) if items.len() <= MAX_ITEMS => {
-            items.iter().try_for_each(|item| check_form(ParamType::Text, item))
+            items.iter().try_for_each(|item| check_type(ParamType::Text, item))
         }
         (ParamType::Texts | ParamType::TextsOrNull, _) => {
             wrong("a list of up to 1,000 names", "write it like [\"a\",\"b\"]")

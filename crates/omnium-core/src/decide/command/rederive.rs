@@ -31,6 +31,6 @@ pub(crate) fn rederive(
         }
         (None, None) => [draft.state.records(Kind::Fixture)?, draft.state.records(Kind::Event)?].concat(),
     };
-    draft.to_derive.extend(records.iter().filter(|record| record.kind == Kind::Event).cloned());
+    draft.events_to_derive.extend(records.iter().filter(|record| record.kind == Kind::Event).cloned());
     Ok(draft.draft_all(&records)?)
 }

@@ -1,4 +1,4 @@
-//! `reread` and `dismiss_rejected`. They are about an input, and change no record.
+//! Checks `reread` and `dismiss_rejected`. They are about an input, and change no record.
 
 use super::split_source;
 use crate::decide::draft::DecisionDraft;

@@ -1,4 +1,4 @@
-//! A supervisor's commands on a result, and second approval.
+//! Decides a supervisor's commands on a result, and their approval by a second person.
 
 use serde_json::{Map, Value};
 
@@ -19,7 +19,13 @@ use crate::state::official::ResultAction;
 use crate::state::record_state::{Attribution, RecordState};
 use crate::state::store::State;
 
-pub(crate) fn step(draft: &mut DecisionDraft<'_>, record: &RecordRef, kind: CommandType) -> Result<(), Refusal> {
+/// Decides one of the commands on a result, such as `make_official`. It is refused unless the result's status allows
+/// it.
+pub(crate) fn decide_command(
+    draft: &mut DecisionDraft<'_>,
+    record: &RecordRef,
+    kind: CommandType,
+) -> Result<(), Refusal> {
     use CommandType::*;
     use ResultStatus::{Official, Protested, Unofficial};
     let is_an_answer = matches!(kind, ApproveResult | RejectResult);
@@ -30,12 +36,12 @@ pub(crate) fn step(draft: &mut DecisionDraft<'_>, record: &RecordRef, kind: Comm
     let record_state = draft.existing(record)?;
     let paths: Vec<Path> = official::result_fields(record.kind).map(Path::from).collect();
     if is_an_answer {
-        return answer(draft, record, &record_state, kind, &paths);
+        return approve_or_reject(draft, record, &record_state, kind, &paths);
     }
     let Some(published) = &record_state.published else {
         return Err(wrong_state(format!("{record} is not published"), "if it is hidden, send unhide first"));
     };
-    let (from, hint): (&[ResultStatus], _) = match kind {
+    let (allowed_statuses, hint): (&[ResultStatus], _) = match kind {
         MakeOfficial if record_state.official_state.lock.is_some() => (&[], "it is official already"),
         MakeOfficial => {
             (&[Unofficial], "only a finished or abandoned fixture, or an event with medals, can be made official")
@@ -44,18 +50,18 @@ pub(crate) fn step(draft: &mut DecisionDraft<'_>, record: &RecordRef, kind: Comm
         CloseProtest => (&[Protested], "there is no protest to close"),
         _ => (&[Official, Protested], "it is not locked, so the sources and edits decide it already"),
     };
-    if !from.contains(&published.result_status()) {
+    if !allowed_statuses.contains(&published.result_status()) {
         let status = published.result_status();
         let refusal = wrong_state(format!("{record} has the result status {status}, and cannot take {kind}"), hint);
         return Err(refusal.with("result_status", status.name()));
     }
     lost_edit::check(draft, record, &paths, false)?;
     match kind {
-        MakeOfficial => ask(draft, record, ResultAction::MakeOfficial)?,
-        Reopen => ask(draft, record, ResultAction::Reopen)?,
+        MakeOfficial => perform_or_await_approval(draft, record, ResultAction::MakeOfficial)?,
+        Reopen => perform_or_await_approval(draft, record, ResultAction::Reopen)?,
         Accept => {
             check_challenge(draft, record, &record_state)?;
-            ask(draft, record, ResultAction::Accept)?;
+            perform_or_await_approval(draft, record, ResultAction::Accept)?;
         }
         _ => {
             if let Some(lock) = &mut draft.record_draft(record)?.record_state.official_state.lock {
@@ -66,7 +72,8 @@ pub(crate) fn step(draft: &mut DecisionDraft<'_>, record: &RecordRef, kind: Comm
     Ok(())
 }
 
-/// `accept` publishes what the winners say, which must be what its sender saw them say.
+/// Refuses an `accept` if there is no challenge, or if the challenge is newer than what the sender saw. `accept`
+/// publishes the winning values, which must be those that its sender looked at.
 fn check_challenge(
     draft: &mut DecisionDraft<'_>,
     record: &RecordRef,
@@ -85,14 +92,16 @@ fn check_challenge(
         fields.iter().map(|field| (field.to_string(), resolution.value(field).clone())).collect();
     values.extend(serde_json::json!(challenge.affiliations).as_object().cloned().unwrap_or_default());
     let revisions = draft.state.revisions_after(record, challenge.seq - 1)?;
-    let (by, time) =
-        revisions.first().map_or(("somebody", draft.signed.time), |revision| (&revision.by, revision.time));
-    Err(UnseenChange { path: "challenge".to_owned(), value: &values.into(), by, seq: challenge.seq, time }
-        .refuse(record, seen))
+    let (by, time) = match revisions.first() {
+        Some(revision) => (revision.by.as_str(), revision.time),
+        None => ("somebody", draft.signed.time),
+    };
+    let unseen = UnseenChange { path: "challenge".to_owned(), value: &values.into(), by, seq: challenge.seq, time };
+    Err(unseen.refuse(record, seen))
 }
 
-/// Does the deed, or with second approval leaves it waiting.
-pub(crate) fn ask(
+/// Performs a result action, or leaves it waiting if the settings ask for second approval.
+pub(crate) fn perform_or_await_approval(
     draft: &mut DecisionDraft<'_>,
     record: &RecordRef,
     result_action: ResultAction,
@@ -118,7 +127,8 @@ pub(crate) fn ask(
     Ok(())
 }
 
-fn answer(
+/// Approves or rejects the result action that waits for a second person.
+fn approve_or_reject(
     draft: &mut DecisionDraft<'_>,
     record: &RecordRef,
     record_state: &RecordState,
@@ -134,7 +144,9 @@ fn answer(
         let cause = format!("{} asked for this, and cannot also approve it", draft.signed.by);
         return Err(Refusal::new(Code::SamePerson, cause, "another supervisor must send approve_result"));
     }
-    if let Some(seen) = draft.seen.filter(|seen| *seen < waiting.signed.seq) {
+    if let Some(seen) = draft.seen
+        && seen < waiting.signed.seq
+    {
         return Err(
             UnseenChange::signed("waiting", &waiting.result_action.name().into(), &waiting.signed).refuse(record, seen)
         );

@@ -1,4 +1,4 @@
-//! Changing settings, from a file or one key at a time.
+//! Changes the settings, from a file or one key at a time.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -14,6 +14,7 @@ use crate::model::sender::{Role, Sender};
 use crate::settings;
 use crate::settings::{MAX_SETTINGS_BYTES, SavedSettings, Settings, SettingsFile, Source, SourceEpoch};
 
+/// Applies a settings file. A setting that was changed live stays, unless the file has a new value for it.
 pub(crate) fn apply(draft: &mut DecisionDraft<'_>, file: &SettingsFile) -> Result<(), Refusal> {
     draft.sender.require(Role::Admin, "apply a settings file")?;
     let saved = &draft.settings.saved;
@@ -33,19 +34,19 @@ pub(crate) fn apply(draft: &mut DecisionDraft<'_>, file: &SettingsFile) -> Resul
 }
 
 pub(crate) fn set_setting(draft: &mut DecisionDraft<'_>, key: &str, value: &Value) -> Result<(), Refusal> {
-    let steps: Vec<&str> = key.split('.').collect();
-    draft.sender.require(draft.settings.least_role_to_name(&steps), &format!("change {}", shorten(key, 200)))?;
-    change(draft, &steps, value)
+    let key_path: Vec<&str> = key.split('.').collect();
+    draft.sender.require(draft.settings.least_role_to_name(&key_path), &format!("change {}", shorten(key, 200)))?;
+    change(draft, &key_path, value)
 }
 
-pub(crate) fn change(draft: &mut DecisionDraft<'_>, steps: &[&str], value: &Value) -> Result<(), Refusal> {
+/// Sets the key at `key_path` to `value`, or unsets it if the value is `Null`.
+pub(crate) fn change(draft: &mut DecisionDraft<'_>, key_path: &[&str], value: &Value) -> Result<(), Refusal> {
     let mut saved = draft.settings.saved.clone();
-    settings::set(&mut saved.document, steps, value)?;
+    settings::set(&mut saved.document, key_path, value)?;
     if let Some((role, key)) = draft.settings.least_role_to_become(&saved.document) {
         draft.sender.require(role, &format!("change {}", shorten(&key.to_string(), 200)))?;
     }
     guard_server_resources(draft, &saved.document)?;
-
     if saved.document.to_string().len() > MAX_SETTINGS_BYTES {
         return Err(Refusal::new(
             Code::TooLarge,
@@ -58,8 +59,9 @@ pub(crate) fn change(draft: &mut DecisionDraft<'_>, steps: &[&str], value: &Valu
     install(draft, settings)
 }
 
-/// Whoever can name a secret can have it sent to them, and whoever can name a folder can overwrite another
-/// competition's files. So a role for one competition may only use those that its settings name already.
+/// Lets a person whose role is for one competition use only the secrets, folders and programs that its settings name
+/// already. Whoever can name a secret can have it sent to them, and whoever can name a folder can overwrite another
+/// competition's files.
 fn guard_server_resources(draft: &DecisionDraft<'_>, document: &Value) -> Result<(), Refusal> {
     let Sender::Person { name, is_global: false, .. } = draft.sender else { return Ok(()) };
     let allowed = settings::server_resources(&draft.settings.saved.document);
@@ -72,7 +74,8 @@ fn guard_server_resources(draft: &DecisionDraft<'_>, document: &Value) -> Result
     Err(Refusal::new(Code::Forbidden, cause, "it takes the role admin for all competitions"))
 }
 
-/// A program runs with the server's rights, which no role has.
+/// Refuses a command that adds or alters a pulled input's program. A program runs with the server's rights, which no
+/// role has.
 fn guard_programs(draft: &DecisionDraft<'_>, settings: &Settings) -> Result<(), Refusal> {
     let old: BTreeMap<_, _> = draft.settings.pulled_inputs().map(|pulled| (pulled.name(), pulled.pull)).collect();
     let new: BTreeMap<_, _> = settings.pulled_inputs().map(|pulled| (pulled.name(), pulled.pull)).collect();
@@ -89,6 +92,7 @@ fn read(draft: &DecisionDraft<'_>, saved: SavedSettings) -> Result<Settings, Ref
     Ok(Settings::read(saved).and_then(|settings| settings.checked(draft.check)).map_err(InputError::from)?)
 }
 
+/// Puts new settings into the draft, updates the source epochs, and drafts the records whose values may change.
 fn install(draft: &mut DecisionDraft<'_>, mut settings: Settings) -> Result<(), Refusal> {
     if settings.code != draft.settings.code {
         return Err(InputError::new(

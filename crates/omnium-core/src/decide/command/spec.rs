@@ -1,4 +1,5 @@
-//! Every command's members and least role. The parser, the command line and the OpenAPI document are made from this.
+//! The table of every command's members and lowest role. The parser, the command line and the OpenAPI document are made
+//! from it.
 
 use crate::model::sender::Role;
 use crate::named_enum;
@@ -18,7 +19,7 @@ named_enum! {
         SwitchBack = "switch_back",
         Dismiss = "dismiss",
         Reread = "reread",
-DismissRejected = "dismiss_rejected",
+        DismissRejected = "dismiss_rejected",
         MakeOfficial = "make_official",
         Protest = "protest",
         CloseProtest = "close_protest",
@@ -45,14 +46,16 @@ DismissRejected = "dismiss_rejected",
     }
 }
 
+/// The type of value that a command's parameter takes.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum ParamType {
     Record,
+    /// A log number.
     Seq,
-    /// From 1.
+    /// A whole number from 1.
     Number,
     Numbers,
-    /// From 0.
+    /// A whole number from 0.
     Counter,
     Text,
     Texts,
@@ -72,6 +75,7 @@ impl ParamType {
     }
 }
 
+/// One member that a command's JSON can have.
 #[derive(Clone, Copy, Debug)]
 pub struct Param {
     pub name: &'static str,
@@ -80,12 +84,12 @@ pub struct Param {
     pub help: &'static str,
 }
 
-const fn required(name: &'static str, form: ParamType, help: &'static str) -> Param {
-    Param { name, kind: form, required: true, help }
+const fn required(name: &'static str, kind: ParamType, help: &'static str) -> Param {
+    Param { name, kind, required: true, help }
 }
 
-const fn optional(name: &'static str, form: ParamType, help: &'static str) -> Param {
-    Param { name, kind: form, required: false, help }
+const fn optional(name: &'static str, kind: ParamType, help: &'static str) -> Param {
+    Param { name, kind, required: false, help }
 }
 
 pub const REASON: Param = optional("reason", ParamType::Text, "why, for the log; clients read it on a correction");
@@ -185,26 +189,31 @@ const TAKE_DUTY: &[Param] = &[
     optional("person", ParamType::Text, "somebody on the rota, to hand it to them"),
 ];
 
+/// What a type of command takes, and who may send it.
 #[derive(Clone, Copy, Debug)]
 pub struct CommandSpec {
     pub summary: &'static str,
+    /// The lowest role that may send the command.
     pub least_role: Role,
     pub params: &'static [Param],
-    /// Whether it can change records, and so may need `confirm`.
+    /// Whether the command can change records, and so may need `confirm`.
     pub is_guarded: bool,
 }
 
 impl CommandSpec {
+    /// The command's own parameters, then `reason` unless it is one of those, then `confirm` if the command is guarded.
     pub fn all_members(&self) -> impl Iterator<Item = &'static Param> + use<> {
-        let has_its_own = self.params.iter().any(|member| member.name == REASON.name);
-        self.params.iter().chain((!has_its_own).then_some(&REASON)).chain(self.is_guarded.then_some(&CONFIRM))
+        let has_own_reason = self.params.iter().any(|param| param.name == REASON.name);
+        let reason = if has_own_reason { None } else { Some(&REASON) };
+        let confirm = if self.is_guarded { Some(&CONFIRM) } else { None };
+        self.params.iter().chain(reason).chain(confirm)
     }
 }
 
 impl CommandType {
     pub fn spec(self) -> CommandSpec {
         use Role::{Operator, Scorer, Supervisor};
-        let (least_role, members, summary): (_, &[Param], _) = match self {
+        let (least_role, params, summary): (_, &[Param], _) = match self {
             Self::Edit => (Operator, EDIT, "Set or clear values by hand, or make a record"),
             Self::Release => (Operator, RELEASE, "End overrides, and let the sources decide again"),
             Self::AddActions => (Scorer, ADD_ACTIONS, "Add, amend or void a fixture's actions, as a scorer"),
@@ -247,13 +256,14 @@ impl CommandType {
             Self::TakeDuty => (Operator, TAKE_DUTY, "Go on duty, whatever the rota says"),
             Self::LeaveDuty => (Operator, &[], "End a duty that was taken, and go back to the rota"),
         };
-        CommandSpec { summary, least_role, params: members, is_guarded: self.is_guarded() }
+        CommandSpec { summary, least_role, params, is_guarded: self.is_guarded() }
     }
 
     fn is_guarded(self) -> bool {
         use CommandType::*;
-        let is_of_clients = matches!(self, SwitchOff | SwitchOn | Resend);
-        let is_of_alerts = matches!(self, Acknowledge | Silence | Unsilence | TakeDuty | LeaveDuty | DismissRejected);
-        !is_of_clients && !is_of_alerts && !matches!(self, AddActions | Reread | ResetOrder | DiscardRun)
+        let is_about_delivery = matches!(self, SwitchOff | SwitchOn | Resend);
+        let is_about_alerts =
+            matches!(self, Acknowledge | Silence | Unsilence | TakeDuty | LeaveDuty | DismissRejected);
+        !is_about_delivery && !is_about_alerts && !matches!(self, AddActions | Reread | ResetOrder | DiscardRun)
     }
 }

@@ -10,8 +10,8 @@ use crate::model::id::{RecordRef, SourceCode};
 use crate::model::parse;
 use crate::state::claim::{ClaimBody, RunPosition};
 
-/// Where a run is cut. A run that is resumed skips the batches that it has done by their count, so an unfinished run
-/// stores the limits that it began with.
+/// The limits by which a run is cut into batches. A run that is resumed skips the batches that it has done by their
+/// count, so an unfinished run stores the limits that it began with.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct BatchLimits {
     /// How many rows are read and planned at a time. A window's end is also a batch's.
@@ -37,13 +37,14 @@ impl BatchLimits {
     };
 }
 
-/// In the order in which they act on one record.
+/// The kinds of thing that a run can say about a record, in the order in which they act on it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ClaimKind {
-    /// Takes back what the run said of the record.
+    /// What the run said about the record is taken back.
     Retraction,
+    /// The run has a row for the record.
     Row,
-    /// Said of a record that another record's row names.
+    /// Another record's row names the record, and may give its name or org.
     Mention,
     /// A complete run leaves the record out.
     Omission,
@@ -54,33 +55,37 @@ pub enum ClaimKind {
 /// What a run says about one record.
 #[derive(Clone, Debug)]
 pub struct IncomingClaim {
-    /// The number of its row in the run; 0 if it has none.
+    /// The number of the claim's row in the run, or 0 if the claim comes from no row.
     pub number: i64,
     pub kind: ClaimKind,
     pub record: RecordRef,
     /// The key as written, if the source has keys of its own.
     pub key: Option<String>,
     pub body: Arc<ClaimBody>,
+    /// The source's own number, or its own time in microseconds, if that is what orders its claims.
     pub own_order: Option<i64>,
-    /// Its place among what the run says of this record. Unlike `number`, it stays when other rows come and go.
+    /// The claim's place among the run's claims on this record. Unlike `number`, it stays the same when other rows come
+    /// and go.
     pub position: i64,
-    /// Its claim's id, where that has been worked out ahead.
+    /// The claim's id, if that has been worked out ahead.
     pub(super) id: Option<Digest>,
 }
 
-/// A part of a run that is one command.
+/// A part of a run that is decided and saved as one command.
 #[derive(Clone, Debug)]
 pub struct Batch {
     pub source: SourceCode,
     pub input: String,
-    /// The label of a pulled page; empty for any other run.
+    /// The label of the pulled page. It is empty for a run that is not of a page.
     pub page: String,
+    /// The run's id.
     pub run: i64,
     pub turn: RunPosition,
     pub rows: Vec<IncomingClaim>,
 }
 
 impl IncomingClaim {
+    /// Makes a claim of the given kind that states no field and comes from no row.
     pub fn about(record: RecordRef, claim_kind: ClaimKind) -> Self {
         let body = Arc::new(ClaimBody {
             withdraws: claim_kind == ClaimKind::Omission,
@@ -90,9 +95,10 @@ impl IncomingClaim {
         Self { number: 0, kind: claim_kind, record, key: None, body, own_order: None, position: 0, id: None }
     }
 
-    /// The row's claim on its own record comes last.
+    /// Makes the claims of the row with this number: one for each record that it mentions, and last the one on its own
+    /// record.
     pub fn all_of(number: i64, NativeRow { record, body, own_order, mentions, mut keys }: NativeRow) -> Vec<Self> {
-        let mut source_values = |record: RecordRef, claim_kind, body| Self {
+        let mut new_claim = |record: RecordRef, claim_kind, body| Self {
             number,
             key: keys.remove(&record),
             record,
@@ -102,55 +108,63 @@ impl IncomingClaim {
             position: 0,
             id: None,
         };
-        let own = source_values(record, ClaimKind::Row, body);
-        let mention = |mention: parse::Mention| {
-            let fields = mention.fields.into_iter().map(|(known, value)| (known.into(), value)).collect();
-            source_values(mention.participant, ClaimKind::Mention, ClaimBody { fields, ..ClaimBody::default() })
-        };
-        let mut all: Vec<Self> = mentions.into_iter().map(mention).collect();
-        let bare =
-            |(record, key)| Self { number, key: Some(key), own_order, ..Self::about(record, ClaimKind::Mention) };
-        all.extend(keys.into_iter().map(bare).chain([own]));
+        let own = new_claim(record, ClaimKind::Row, body);
+        let mut all = Vec::with_capacity(mentions.len() + 1);
+        for parse::Mention { participant, fields } in mentions {
+            let fields = fields.into_iter().map(|(field, value)| (field.into(), value)).collect();
+            all.push(new_claim(participant, ClaimKind::Mention, ClaimBody { fields, ..ClaimBody::default() }));
+        }
+        // The keys that are left belong to records that the row names and says nothing about.
+        for (record, key) in keys {
+            all.push(Self { number, key: Some(key), own_order, ..Self::about(record, ClaimKind::Mention) });
+        }
+        all.push(own);
         all
     }
 
-    /// What is said of one record stays together, so that nobody sees a value that the same run goes on to replace, and
-    /// names come before the results that show them. A long run is planned in windows, which count from 0.
+    /// Sorts the claims of one window of a run, and cuts them into batches. The claims on one record stay together, so
+    /// that nobody sees a value that the same run goes on to replace. Names come before the results that show them. A
+    /// long run is planned in several windows, which count from 0.
     pub fn plan(mut all: Vec<Self>, window: i64, limits: BatchLimits) -> Vec<Vec<Self>> {
         let first_position = window << 32;
-        let most_rows = if window == 0 { limits.first_window_batch_rows } else { limits.later_batch_rows };
+        let max_rows = if window == 0 { limits.first_window_batch_rows } else { limits.later_batch_rows };
         all.sort_by(|a, b| {
             (&a.record, a.kind != ClaimKind::Retraction).cmp(&(&b.record, b.kind != ClaimKind::Retraction))
         });
-        // Of a run of equal mentions, only the last can matter.
+        // Of several equal mentions in a row, only the last can matter.
         all.dedup_by(|later, earlier| {
             let repeats = (later.kind, earlier.kind) == (ClaimKind::Mention, ClaimKind::Mention)
                 && (&later.record, &later.body) == (&earlier.record, &earlier.body)
                 && later.own_order >= earlier.own_order;
-            earlier.own_order = if repeats { later.own_order } else { earlier.own_order };
+            if repeats {
+                earlier.own_order = later.own_order;
+            }
             repeats
         });
         for of_one_record in all.chunk_by_mut(|a, b| a.record == b.record) {
-            let source_values = of_one_record.iter_mut().filter(|received| received.kind != ClaimKind::Retraction);
-            source_values.zip(first_position..).for_each(|(received, position)| received.position = position);
+            let claims = of_one_record.iter_mut().filter(|claim| claim.kind != ClaimKind::Retraction);
+            for (claim, position) in claims.zip(first_position..) {
+                claim.position = position;
+            }
         }
-        let (mut batches, mut room): (Vec<Vec<Self>>, usize) = (Vec::new(), 0);
-        for received in all {
-            let weight = if received.kind == ClaimKind::Mention { 1 } else { limits.mentions_per_row };
+        let mut batches: Vec<Vec<Self>> = Vec::new();
+        // The room that is left in the last batch, counted in mentions.
+        let mut room = 0;
+        for claim in all {
+            let weight = if claim.kind == ClaimKind::Mention { 1 } else { limits.mentions_per_row };
             match batches.last_mut() {
-                Some(batch) if weight <= room => batch.push(received),
+                Some(batch) if weight <= room => batch.push(claim),
                 last => {
-                    let same_record = |batch: &mut Vec<Self>| {
-                        let start = batch.partition_point(|earlier| earlier.record < received.record);
-                        if batch.len() - start < limits.claims_kept_together {
-                            batch.split_off(start)
-                        } else {
-                            Vec::new()
+                    // A new batch takes this record's claims over from the full one, unless they are too many.
+                    let mut batch = Vec::new();
+                    if let Some(full) = last {
+                        let start = full.partition_point(|earlier| earlier.record < claim.record);
+                        if full.len() - start < limits.claims_kept_together {
+                            batch = full.split_off(start);
                         }
-                    };
-                    let mut batch = last.map(same_record).unwrap_or_default();
-                    room = limits.mentions_per_row * (most_rows - batch.len());
-                    batch.push(received);
+                    }
+                    room = limits.mentions_per_row * (max_rows - batch.len());
+                    batch.push(claim);
                     batches.push(batch);
                 }
             }
@@ -164,11 +178,10 @@ impl IncomingClaim {
 mod tests {
     use super::*;
 
-    /// The sizes of the commands, for so many claims about each record in turn.
+    /// The sizes of the batches for a run that has `claims[n]` claims on its record number `n`.
     fn sizes(claims: &[usize], claim_kind: ClaimKind, window: i64) -> Vec<usize> {
-        let source_values =
-            |key| IncomingClaim::about(RecordRef::parse(&format!("fixture/M{key:04}")).unwrap(), claim_kind);
-        let all = claims.iter().enumerate().flat_map(|(key, count)| vec![source_values(key); *count]);
+        let claim_on = |key| IncomingClaim::about(RecordRef::parse(&format!("fixture/M{key:04}")).unwrap(), claim_kind);
+        let all = claims.iter().enumerate().flat_map(|(key, count)| vec![claim_on(key); *count]);
         IncomingClaim::plan(all.collect(), window, BatchLimits::DEFAULT).iter().map(Vec::len).collect()
     }
 

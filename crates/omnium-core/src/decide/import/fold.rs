@@ -1,4 +1,4 @@
-//! One source's claims come and go, and what it says follows.
+//! Adds and retracts one source's claims, and folds them into that source's values.
 
 use std::collections::BTreeMap;
 
@@ -15,26 +15,36 @@ use crate::state::store::State;
 
 /// What a row did to its source's own values.
 pub(super) enum RowEffect {
+    /// The row is no newer than what its source has said already, and altered nothing.
     Stale,
-    Altered { fields: Vec<Field>, word: bool },
+    /// The row was folded in.
+    Altered {
+        /// The fields whose values changed.
+        fields: Vec<Field>,
+        /// Whether the source began or ceased to call the result official.
+        confirmation_changed: bool,
+    },
 }
 
-/// A claim that is about to be made.
+/// A claim that is about to be made, for which [`super::prefetch`] can read ahead.
 pub struct ClaimPrefetch {
     pub(super) record: RecordRef,
-    /// The id of a partial claim is a guess, since it depends on the run's turn.
+    /// The claim. If it is partial, its id is a guess, since that depends on the run's position.
     pub(super) claim: Claim,
 }
 
+/// Folds one batch's claims into a draft.
 pub(super) struct BatchFold<'a, 'b> {
     pub draft: &'b mut DecisionDraft<'a>,
     pub batch: &'b Batch,
+    /// The claims that the batch has stored, moved or deleted so far.
     pub saved: BTreeMap<ClaimKey, SavedClaim>,
     /// For each record that the batch speaks of, the source's siblings as they were before it.
     pub earlier_siblings: BTreeMap<RecordRef, Siblings>,
 }
 
 impl Batch {
+    /// Makes the claim for one of the batch's rows.
     pub(super) fn claim(&self, row: &IncomingClaim) -> Claim {
         let order = ClaimOrder { epoch: self.turn.epoch, own: row.own_order, run: self.turn.place, row: row.position };
         let source = self.source.clone();
@@ -48,18 +58,20 @@ impl Batch {
         }
     }
 
-    /// Works out its claims' ids ahead.
+    /// Works out the ids of the batch's claims before it is decided, and returns the claims. A partial claim's id is
+    /// not kept, since it depends on the run's position.
     pub fn name_claims(&mut self) -> Vec<ClaimPrefetch> {
         let all: Vec<ClaimPrefetch> =
             self.rows.iter().map(|row| ClaimPrefetch { record: row.record.clone(), claim: self.claim(row) }).collect();
         for (row, ClaimPrefetch { claim, .. }) in self.rows.iter_mut().zip(&all) {
-            row.id = claim.body.partial.is_empty().then(|| claim.id.clone());
+            row.id = if claim.body.partial.is_empty() { Some(claim.id.clone()) } else { None };
         }
         all
     }
 }
 
-/// The source's newest claims on the record, and the one that it may be about to repeat.
+/// The keys of the stored claims that `new` is ordered against: its source's newest claims on the record, and the claim
+/// that it may be about to repeat.
 pub(super) fn claims_to_ask_for(record: &RecordRef, record_state: &RecordState, new: &Claim) -> Vec<ClaimKey> {
     let Some(source_values) = record_state.own_sources().get(&new.source) else { return Vec::new() };
     source_values.newest_beside(new).into_iter().chain([&new.id]).map(|id| (record.clone(), id.clone())).collect()
@@ -79,13 +91,13 @@ impl BatchFold<'_, '_> {
             }
             keys.extend(asked);
         }
-
         self.draft.state.claims(&to_compare)?;
-        self.draft.state.latest_claims(&keys).map(drop)
+        self.draft.state.latest_claims(&keys)?;
+        Ok(())
     }
 
-    /// Before the batch's claims are folded in, has each record that they speak of fold this source in the way that its
-    /// settings ask for: by sibling, or in one order.
+    /// Has each of the batch's records fold this source as its settings ask: by sibling, or in one order. It also notes
+    /// the siblings as they are, so call it before the batch's claims are folded in.
     pub fn prepare_siblings(&mut self) -> StoreResult<()> {
         let settings = self.draft.settings.clone();
         let Ok(source) = settings.source(self.batch.source.as_str()) else { return Ok(()) };
@@ -95,16 +107,20 @@ impl BatchFold<'_, '_> {
             }
             self.draft.fold_as_declared(record, source)?;
             let source_values = self.draft.record_draft(record)?.record_state.own_sources().get(&source.code);
-            match source_values.map(|source_values| source_values.siblings.as_deref()) {
-                Some(Some(siblings)) => self.earlier_siblings.insert(record.clone(), siblings.clone()),
-                None if source.has_siblings() => self.earlier_siblings.insert(record.clone(), Siblings::default()),
-                _ => None,
+            let earlier = match source_values {
+                Some(source_values) => source_values.siblings.as_deref().cloned(),
+                None if source.has_siblings() => Some(Siblings::default()),
+                None => None,
             };
+            if let Some(earlier) = earlier {
+                self.earlier_siblings.insert(record.clone(), earlier);
+            }
         }
         Ok(())
     }
 
-    /// After the batch's claims are folded in. A run is one change, whatever its rows went through on the way.
+    /// Works out which sibling holds each field, after the batch's claims are folded in. A run counts as one change,
+    /// whatever its rows went through on the way.
     pub fn follow_siblings(&mut self) -> StoreResult<()> {
         let seq = self.draft.signed.seq;
         for (record, earlier) in &self.earlier_siblings {
@@ -117,44 +133,54 @@ impl BatchFold<'_, '_> {
         Ok(())
     }
 
-    /// `save` counts only for a claim that this batch has not touched yet.
-    fn keep(&mut self, record: &RecordRef, claim: &Claim, save: ClaimWrite) -> &mut SavedClaim {
+    /// Puts a claim into the overlay, and among the claims to save. `save` counts only for a claim that this batch has
+    /// not touched yet.
+    fn save_claim(&mut self, record: &RecordRef, claim: &Claim, save: ClaimWrite) -> &mut SavedClaim {
         self.draft.state.put_claim(record, &claim.id, Some(claim.clone()));
-        let fresh = || SavedClaim {
+        let saved = self.saved.entry((record.clone(), claim.id.clone())).or_insert_with(|| SavedClaim {
             record: record.clone(),
             claim: claim.clone(),
             save,
             repeat_ranges: Vec::new(),
             forgets_repeat_ranges: false,
-        };
-        let saved = self.saved.entry((record.clone(), claim.id.clone())).or_insert_with(fresh);
+        });
         saved.claim.order = claim.order;
         saved.claim.since = claim.since;
-        saved.save = if saved.save == ClaimWrite::Drop { ClaimWrite::Move } else { saved.save };
+        if saved.save == ClaimWrite::Drop {
+            saved.save = ClaimWrite::Move;
+        }
         saved
     }
 
-    /// Files one more saying of a claim. Returns whether it is the claim's newest.
-    fn file(&mut self, record: &RecordRef, claim: &mut Claim, held: Option<RepeatRange>) -> bool {
-        let Some(held) =
-            held.map(|repeat_range| Claim { order: repeat_range.last, since: repeat_range.first, ..claim.clone() })
-        else {
-            self.keep(record, claim, ClaimWrite::New);
+    /// Saves one occurrence of a claim, which may be a repeat. `stored_range` is the claim's newest repeat range, if it
+    /// is stored already. Returns whether this occurrence is the claim's newest.
+    fn save_occurrence(&mut self, record: &RecordRef, claim: &mut Claim, stored_range: Option<RepeatRange>) -> bool {
+        let Some(stored_range) = stored_range else {
+            self.save_claim(record, claim, ClaimWrite::New);
             return true;
         };
-        if claim.order <= held.order {
-            let other = (claim.order.run != held.order.run).then(|| claim.repeat_range());
-            self.keep(record, &held, ClaimWrite::Move).repeat_ranges.extend(other);
+        if claim.order <= stored_range.last {
+            let stored = Claim { order: stored_range.last, since: stored_range.first, ..claim.clone() };
+            let saved = self.save_claim(record, &stored, ClaimWrite::Move);
+            if claim.order.run != stored_range.last.run {
+                saved.repeat_ranges.push(claim.repeat_range());
+            }
             return false;
         }
-        let extended = held.repeat_range().extended(claim.order, self.batch.turn);
-        claim.since = extended.map_or(claim.since, |repeat_range| repeat_range.first);
-        let is_kept = extended.is_some() || held.since == claim.order.run;
-        self.keep(record, claim, ClaimWrite::Move).repeat_ranges.extend((!is_kept).then(|| held.repeat_range()));
+        let extended = stored_range.extended(claim.order, self.batch.turn);
+        if let Some(extended) = extended {
+            claim.since = extended.first;
+        }
+        let covers_stored_range = extended.is_some() || stored_range.first == claim.order.run;
+        let saved = self.save_claim(record, claim, ClaimWrite::Move);
+        if !covers_stored_range {
+            saved.repeat_ranges.push(stored_range);
+        }
         true
     }
 
-    pub fn say(&mut self, record: &RecordRef, mut claim: Claim) -> StoreResult<RowEffect> {
+    /// Saves a claim, and folds it into its source's values for the record.
+    pub fn add_claim(&mut self, record: &RecordRef, mut claim: Claim) -> StoreResult<RowEffect> {
         let source = &self.batch.source;
         let seq = self.draft.signed.seq;
         let record_draft = self.draft.record_draft(record)?;
@@ -166,26 +192,30 @@ impl BatchFold<'_, '_> {
         }
         let keys: Vec<ClaimKey> =
             source_values.newest_beside(&claim).into_iter().map(|id| (record.clone(), id.clone())).collect();
-        let heads = self.draft.state.latest_claims(&keys)?.into_iter().zip(keys);
-        let newest =
-            heads.filter_map(|(repeat_range, key)| Some((repeat_range?.last, key))).max_by_key(|(order, _)| *order);
+        let newest_ranges = self.draft.state.latest_claims(&keys)?.into_iter().zip(keys);
+        let newest = newest_ranges
+            .filter_map(|(repeat_range, key)| Some((repeat_range?.last, key)))
+            .max_by_key(|(order, _)| *order);
         if let Some((_, key @ (_, id))) = &newest
             && claim.is_named_by_its_run()
             && *id != claim.id
-            && let Some(head) = self.draft.state.claims(std::slice::from_ref(key))?.pop().flatten()
-            && claim.directly_repeats(&head)
+            && let Some(newest_claim) = self.draft.state.claims(std::slice::from_ref(key))?.pop().flatten()
+            && claim.directly_repeats(&newest_claim)
         {
-            claim.id = head.id;
+            claim.id = newest_claim.id;
         }
         let key = (record.clone(), claim.id.clone());
-        let is_held = has_spoken || self.saved.contains_key(&key);
-        let held = if is_held { self.draft.state.latest_claims(&[key])?.pop().flatten() } else { None };
+        let may_be_stored = has_spoken || self.saved.contains_key(&key);
+        let stored_range = if may_be_stored { self.draft.state.latest_claims(&[key])?.pop().flatten() } else { None };
         let is_late = newest.is_some_and(|(newest, _)| claim.order < newest);
-        // A run that is resumed says some things twice.
-        let is_redone = held.is_some_and(|held| held.last == claim.order);
-        let mut effect =
-            if is_redone { RowEffect::Altered { fields: Vec::new(), word: false } } else { RowEffect::Stale };
-        if self.file(record, &mut claim, held) {
+        // A run that is resumed makes some of its claims a second time.
+        let is_redone = stored_range.is_some_and(|stored_range| stored_range.last == claim.order);
+        let mut effect = if is_redone {
+            RowEffect::Altered { fields: Vec::new(), confirmation_changed: false }
+        } else {
+            RowEffect::Stale
+        };
+        if self.save_occurrence(record, &mut claim, stored_range) {
             let name = claim.sibling();
             let is_official =
                 |source_values: &SourceValues| source_values.sibling(&name).unwrap_or(source_values).official;
@@ -199,37 +229,37 @@ impl BatchFold<'_, '_> {
             } else {
                 source_values.add(&claim, seq)
             };
-            let word = is_official(&source_values) != was_official;
-
-            if !is_late || word || !fields.is_empty() {
-                effect = RowEffect::Altered { fields, word };
+            let confirmation_changed = is_official(&source_values) != was_official;
+            if !is_late || confirmation_changed || !fields.is_empty() {
+                effect = RowEffect::Altered { fields, confirmation_changed };
             }
         }
         self.draft.record_draft(record)?.record_state.own_sources_mut().insert(source.clone(), source_values);
         Ok(effect)
     }
 
-    /// Each claim that the run made goes back to the last other time that it was said, or else goes.
+    /// Takes back the run's claims on a record. Each goes back to the last other run that made it, or is deleted if no
+    /// other did.
     pub fn retract(&mut self, record: &RecordRef) -> StoreResult<()> {
         let Batch { source, input, turn, .. } = self.batch;
-        let mut earlier = self.draft.state.repeat_ranges(record)?;
+        let mut older_ranges = self.draft.state.repeat_ranges(record)?;
         for claim in self.draft.state.claims_by(record, source)?.into_iter().filter(|claim| claim.is_of_runs(input)) {
             let all: Vec<RepeatRange> =
-                earlier.get(&claim.id).into_iter().flatten().copied().chain([claim.repeat_range()]).collect();
-            let mut left: Vec<RepeatRange> = all.iter().flat_map(|repeat_range| repeat_range.without(*turn)).collect();
-            if left == all {
+                older_ranges.get(&claim.id).into_iter().flatten().copied().chain([claim.repeat_range()]).collect();
+            let mut remaining: Vec<RepeatRange> =
+                all.iter().flat_map(|repeat_range| repeat_range.without(*turn)).collect();
+            if remaining == all {
                 continue;
             }
-            left.sort();
-            let newest = left.pop();
-            let moved = newest.map_or(claim.clone(), |repeat_range| Claim {
-                order: repeat_range.last,
-                since: repeat_range.first,
-                ..claim.clone()
-            });
-            earlier.insert(claim.id.clone(), left.clone());
-            let saved = self.keep(record, &moved, ClaimWrite::Move);
-            saved.repeat_ranges = left;
+            remaining.sort();
+            let newest = remaining.pop();
+            let moved = match newest {
+                Some(range) => Claim { order: range.last, since: range.first, ..claim.clone() },
+                None => claim.clone(),
+            };
+            older_ranges.insert(claim.id.clone(), remaining.clone());
+            let saved = self.save_claim(record, &moved, ClaimWrite::Move);
+            saved.repeat_ranges = remaining;
             saved.forgets_repeat_ranges = true;
             if newest.is_none() {
                 saved.save = ClaimWrite::Drop;
@@ -238,16 +268,17 @@ impl BatchFold<'_, '_> {
         }
         let claims = self.draft.state.claims_by(record, source)?;
         let seq = self.draft.signed.seq;
-        let all_said = self.draft.record_draft(record)?.record_state.own_sources_mut();
-        let mut source_values: SourceValues = all_said.remove(source).unwrap_or_default();
+        let own_sources = self.draft.record_draft(record)?.record_state.own_sources_mut();
+        let mut source_values: SourceValues = own_sources.remove(source).unwrap_or_default();
         if !claims.is_empty() {
-            // A replay says the run's claims again at once, so only a retraction has to work out who would hold what.
+            // A replay makes the run's claims again at once, so only a plain retraction has to work out which sibling
+            // would hold each field.
             if source_values.siblings.is_some() && !self.earlier_siblings.contains_key(record) {
-                source_values.replay_siblings(claims, &earlier, seq);
+                source_values.replay_siblings(claims, &older_ranges, seq);
             } else {
                 source_values.refold(claims, seq);
             }
-            all_said.insert(source.clone(), source_values);
+            own_sources.insert(source.clone(), source_values);
         }
         self.draft.is_retracting = true;
         Ok(())

@@ -13,7 +13,8 @@ use crate::model::refusal::{Code, Refusal};
 use crate::rules::derive;
 use crate::settings::Guards;
 
-/// By record, how it stood before the run, while what the run has made of it so far does harm.
+/// The records that a run or command has so far reopened, cleared, withdrawn or stripped of medals, each with its
+/// values from before.
 #[derive(Default)]
 pub struct RunImpact(HashMap<RecordRef, RecordImpact>);
 
@@ -23,19 +24,22 @@ struct RecordImpact {
     is_reduced: bool,
 }
 
+/// Whether a finished fixture is no longer over.
 fn is_reopened(before: &Published, after: &Published) -> bool {
     before.status() == Some(Status::Finished) && !matches!(after.status(), Some(Status::Finished | Status::Abandoned))
 }
 
+/// Whether a record has lost a field's value, a medal or a part of its tally.
 fn is_reduced(before: &Published, after: &Published) -> bool {
     let count = |record: &Published, medal: &Medal| record.get(BuiltinField::Tally)[medal.name()].as_u64();
-    let held = derive::medals_won(Some(after));
+    let medals_after = derive::medals_won(Some(after));
     before.fields.keys().any(|field| after.value(field).is_null())
-        || derive::medals_won(Some(before)).iter().any(|medal| !held.contains(medal))
+        || derive::medals_won(Some(before)).iter().any(|medal| !medals_after.contains(medal))
         || Medal::ALL.iter().any(|medal| count(after, medal) < count(before, medal))
 }
 
-/// A competitor who was only a name beside a result goes with that result, and is not counted as well.
+/// Whether a record was no more than a name beside a result. Such a record goes with that result, and is not counted as
+/// well.
 fn is_only_a_name(record: &RecordRef, published: &Published) -> bool {
     let is_mentioned = |field: &Field| field.is(BuiltinField::Name) || field.is(BuiltinField::Org);
     (record.kind == Kind::Participant || (record.kind != Kind::Fixture && published.fields.is_empty()))
@@ -43,10 +47,11 @@ fn is_only_a_name(record: &RecordRef, published: &Published) -> bool {
 }
 
 impl RunImpact {
-    /// `has_participants` says whether the run has rows of participants, whose going then counts.
+    /// Counts one more decision of the run. `has_participants` says whether the run has rows of participants, in which
+    /// case the loss of any participant counts.
     pub fn add(&mut self, decision: &Decision, has_participants: bool) {
         for changed in decision.records.iter().filter(|changed| !changed.changes.is_empty()) {
-            let earlier = self.0.remove(&changed.record).map(|harmed| harmed.before);
+            let earlier = self.0.remove(&changed.record).map(|impact| impact.before);
             let Some(before) = earlier.or_else(|| changed.before.published.clone()) else { continue };
             let (is_reopened, is_reduced) = match &changed.after.published {
                 Some(after) => (is_reopened(&before, after), is_reduced(&before, after)),
@@ -59,14 +64,14 @@ impl RunImpact {
     }
 
     fn reopened(&self) -> usize {
-        self.0.values().filter(|harmed| harmed.is_reopened).count()
+        self.0.values().filter(|impact| impact.is_reopened).count()
     }
 
     fn reduced(&self) -> usize {
-        self.0.values().filter(|harmed| harmed.is_reduced).count()
+        self.0.values().filter(|impact| impact.is_reduced).count()
     }
 
-    /// The refusal for a command that does this harm and is not confirmed, if the guards would have held a run for it.
+    /// The refusal for an unconfirmed command with this impact, if the guards would have held a run for it.
     pub fn needs_confirmation(&self, guards: &Guards) -> Option<Refusal> {
         let cause = format!("this needs a supervisor's confirmation, since {}", self.breach(guards)?);
         let hint = "a dry run lists the changes; if they are right, a supervisor sends it again with \"confirm\": true, or --confirm";
@@ -77,7 +82,7 @@ impl RunImpact {
         )
     }
 
-    /// Why the run is held, if it is.
+    /// Why the guards hold a run with this impact, or `None` if they let it through.
     pub fn breach(&self, Guards { most_reopened, most_removed, .. }: &Guards) -> Option<String> {
         let reopened = self.reopened();
         let reduced = self.reduced();
@@ -87,14 +92,23 @@ impl RunImpact {
                 counted(reopened, "finished fixture")
             ));
         }
-        (reduced > *most_removed).then(|| format!("it would clear, withdraw or take medals from {reduced} records, and guards.most_removed is {most_removed}"))
+        if reduced > *most_removed {
+            return Some(format!(
+                "it would clear, withdraw or take medals from {reduced} records, and guards.most_removed is {most_removed}"
+            ));
+        }
+        None
     }
 }
 
-/// For an input that is pulled or complete.
+/// Why a run is held for having far fewer rows than the last, or `None` if it has enough. This guard is for an input
+/// that is pulled or complete.
 pub fn shrinkage(guards: &Guards, rows: usize, last_rows: usize) -> Option<String> {
     let least = guards.least_rows_percent;
-    (rows * 100 < last_rows * least).then(|| {
-        format!("it has {rows} good rows where the last run had {last_rows}, and guards.least_rows_percent is {least}")
-    })
+    if rows * 100 >= last_rows * least {
+        return None;
+    }
+    Some(format!(
+        "it has {rows} good rows where the last run had {last_rows}, and guards.least_rows_percent is {least}"
+    ))
 }

@@ -16,24 +16,26 @@ use crate::state::index_key::IndexKey;
 use crate::state::record_state::RecordState;
 use crate::state::store::State;
 
-const MAX_FIXTURES_ASKED: usize = 20;
+/// How many of a team's fixtures are read to learn which sports it plays.
+const MAX_FIXTURES_READ: usize = 20;
 
-/// Whether a person has done anything that rests on its id.
+/// Whether a record has an override, a lock or a hiding, any of which rests on its id.
 fn is_pinned(record_state: &RecordState) -> bool {
     !record_state.overrides.is_empty() || record_state.official_state.lock.is_some() || record_state.hidden.is_some()
 }
 
-/// A placeholder can still turn out to be a held record, unless it or a record that names it is pinned.
-pub(crate) fn is_loose(state: &mut dyn State, record: &RecordRef) -> StoreResult<bool> {
+/// Whether a record is a placeholder that may still be linked without a person. It may not once it is pinned, a record
+/// that names it is pinned, or an official result shows it.
+pub(crate) fn is_relinkable(state: &mut dyn State, record: &RecordRef) -> StoreResult<bool> {
     if state.record_state(record)?.identity != Some(Identity::New) {
         return Ok(false);
     }
-    let resting = [state.indexed(&[IndexKey::naming(record)])?.concat(), vec![record.clone()]].concat();
-    let is_any_pinned = state.record_states(&resting)?.iter().any(|record_state| is_pinned(record_state));
+    let dependents = [state.indexed(&[IndexKey::naming(record)])?.concat(), vec![record.clone()]].concat();
+    let is_any_pinned = state.record_states(&dependents)?.iter().any(|record_state| is_pinned(record_state));
     Ok(!is_any_pinned && official::results_showing(state, record)?.is_empty())
 }
 
-/// For a placeholder that is no longer loose, the record that it would have been linked to.
+/// Finds the record that a placeholder would have been linked to, had it still been relinkable.
 pub(crate) fn twin_of(state: &mut dyn State, settings: &Settings, record: &RecordRef) -> StoreResult<Option<Id>> {
     if state.record_state(record)?.identity != Some(Identity::New) {
         return Ok(None);
@@ -43,10 +45,11 @@ pub(crate) fn twin_of(state: &mut dyn State, settings: &Settings, record: &Recor
         return Ok(fixture::certain(&near).map(|best| best.record.id.clone()));
     }
     let same = named::candidates(state, settings, record, false)?;
-    Ok(same.into_iter().find(|held| held.fit == Some(NameFit::Same)).map(|held| held.record.id))
+    Ok(same.into_iter().find(|candidate| candidate.fit == Some(NameFit::Same)).map(|candidate| candidate.record.id))
 }
 
-/// Every run that used the key has been taken back, so what omnium made of it is forgotten too.
+/// Whether every run that used the record's key has been retracted, and nothing else rests on it. What omnium made of
+/// the key is then forgotten too.
 fn is_forgotten(record_state: &RecordState) -> bool {
     let is_unused = record_state
         .key
@@ -55,6 +58,8 @@ fn is_forgotten(record_state: &RecordState) -> bool {
     is_unused && record_state.aliases.is_empty() && !is_pinned(record_state)
 }
 
+/// Decides the own keys among the drafted records after new claims, and shows those claims on the records that their
+/// ids stand for.
 pub(crate) fn after_claims(draft: &mut DecisionDraft<'_>) -> StoreResult<()> {
     let is_plain = draft.record_drafts.values().all(|record_draft| record_draft.record_state.own_sources.is_none());
     if is_plain && draft.state.indexed(&[IndexKey::merged()])?.concat().is_empty() {
@@ -79,31 +84,36 @@ pub(crate) fn after_claims(draft: &mut DecisionDraft<'_>) -> StoreResult<()> {
             && record_state.stated(BuiltinField::Name).is_string();
         let is_unsettled = record_state.is_unsettled();
         if is_forgotten(record_state) && official::results_showing(&mut draft.state, record)?.is_empty() {
-            draft.identify(record, None)?;
-        } else if is_unsettled || (is_named_now && is_loose(&mut draft.state, record)?) {
+            draft.set_identity(record, None)?;
+        } else if is_unsettled || (is_named_now && is_relinkable(&mut draft.state, record)?) {
             open.insert(record.clone());
         }
     }
     // A key that this run withdraws frees its record for the key that takes its place.
-    touched.iter().filter(|record| !open.contains(record)).try_for_each(|record| draft.project(record))?;
-    decide(draft, open, BTreeSet::new())?;
-    touched.iter().try_for_each(|record| draft.project(record))
+    for record in touched.iter().filter(|record| !open.contains(record)) {
+        draft.project(record)?;
+    }
+    match_keys(draft, open, BTreeSet::new())?;
+    for record in &touched {
+        draft.project(record)?;
+    }
+    Ok(())
 }
 
-/// New aliases can settle what waits, and placeholders too.
+/// Decides the waiting keys and the relinkable placeholders again, after the aliases in the settings have changed.
 pub(crate) fn after_aliases(draft: &mut DecisionDraft<'_>) -> StoreResult<()> {
     let mut open = BTreeSet::new();
     for record in draft.state.indexed(&[IndexKey::to_review()])?.concat() {
-        open.extend(
-            (draft.state.record_state(&record)?.is_unsettled() || is_loose(&mut draft.state, &record)?)
-                .then_some(record),
-        );
+        if draft.state.record_state(&record)?.is_unsettled() || is_relinkable(&mut draft.state, &record)? {
+            open.insert(record);
+        }
     }
-    decide(draft, open, BTreeSet::new())
+    match_keys(draft, open, BTreeSet::new())
 }
 
-/// `moved` are those that a person has just decided. What waited for them is tried again.
-pub(crate) fn decide(
+/// Decides what the keys in `open` stand for. `moved` holds the records whose identity has just been decided, as by a
+/// person. The keys that waited for those are tried again, in as many rounds as it takes.
+pub(crate) fn match_keys(
     draft: &mut DecisionDraft<'_>,
     mut open: BTreeSet<RecordRef>,
     mut moved: BTreeSet<RecordRef>,
@@ -116,7 +126,7 @@ pub(crate) fn decide(
                 let follows_a_link =
                     user.kind == Kind::Fixture && draft.state.record_state(record)?.redirect().is_some();
                 let is_open = draft.state.record_state(&user)?.is_unsettled()
-                    || (follows_a_link && is_loose(&mut draft.state, &user)?);
+                    || (follows_a_link && is_relinkable(&mut draft.state, &user)?);
                 if is_open {
                     open.insert(user);
                 } else if follows_a_link && let Some(twin) = twin_of(&mut draft.state, &draft.settings.clone(), &user)?
@@ -136,44 +146,54 @@ pub(crate) fn decide(
             doubted: BTreeSet::new(),
             moved: &mut moved,
         };
-        round.play()?;
+        round.run()?;
     }
 }
 
+/// One attempt to match a set of own keys to stored records.
 struct MatchingRound<'a, 'b> {
     draft: &'b mut DecisionDraft<'a>,
+    /// The keys that are not yet decided in this round.
     open: BTreeSet<RecordRef>,
+    /// The stored records that each open key's name may stand for, which a fixture can confirm.
     options: NameOptions,
-    /// Those that may be a record that we hold.
+    /// The keys that may stand for a stored record, and so wait unless they are linked.
     doubted: BTreeSet<RecordRef>,
+    /// The keys that have been linked or found to be new, in this round or before it.
     moved: &'b mut BTreeSet<RecordRef>,
 }
 
 impl MatchingRound<'_, '_> {
-    fn of_kind(&self, kind: Kind) -> Vec<RecordRef> {
+    fn open_of_kind(&self, kind: Kind) -> Vec<RecordRef> {
         self.open.iter().filter(|record| record.kind == kind).cloned().collect()
     }
 
-    fn settle(&mut self, record: &RecordRef, identity: Identity) -> StoreResult<()> {
+    /// Closes an open key, and gives it its identity.
+    fn resolve(&mut self, record: &RecordRef, identity: Identity) -> StoreResult<()> {
         self.open.remove(record);
         self.options.remove(record);
-        let was = self.draft.state.record_state(record)?.identity.clone();
-        // What has been published is not taken back for a doubt.
-        if was.as_ref() != Some(&identity) && (was != Some(Identity::New) || identity != Identity::Waiting) {
-            self.moved.extend((identity != Identity::Waiting).then(|| record.clone()));
-            self.draft.identify(record, Some(identity))?;
+        let old_identity = self.draft.state.record_state(record)?.identity.clone();
+        // A placeholder has been published, so a doubt does not send it back to waiting.
+        if old_identity.as_ref() != Some(&identity)
+            && (old_identity != Some(Identity::New) || identity != Identity::Waiting)
+        {
+            if identity != Identity::Waiting {
+                self.moved.insert(record.clone());
+            }
+            self.draft.set_identity(record, Some(identity))?;
         }
         Ok(())
     }
 
-    fn play(&mut self) -> StoreResult<()> {
-        // A fixture can bear out a name that has waited since an earlier run.
+    /// Links what it can by name, and then by fixture. Each key that is left either waits or becomes a placeholder.
+    fn run(&mut self) -> StoreResult<()> {
+        // A fixture can confirm a name that has waited since an earlier run, so its competitors are opened too.
         let mut sports: BTreeMap<RecordRef, BTreeSet<String>> = BTreeMap::new();
-        for fixture in self.of_kind(Kind::Fixture) {
+        for fixture in self.open_of_kind(Kind::Fixture) {
             let record_state = self.draft.state.record_state(&fixture)?;
             for named in record_state.said_by_owner().map(source_references::in_source_values).unwrap_or_default() {
                 let is_open = self.draft.state.record_state(&named)?.is_unsettled()
-                    || (!record_state.is_unsettled() && is_loose(&mut self.draft.state, &named)?);
+                    || (!record_state.is_unsettled() && is_relinkable(&mut self.draft.state, &named)?);
                 if named.kind == Kind::Participant && is_open {
                     sports
                         .entry(named.clone())
@@ -183,32 +203,36 @@ impl MatchingRound<'_, '_> {
                 }
             }
         }
-        [Kind::Org, Kind::Event, Kind::Participant].into_iter().try_for_each(|kind| self.by_name(kind, &sports))?;
-        self.by_fixture()?;
+        for kind in [Kind::Org, Kind::Event, Kind::Participant] {
+            self.link_by_name(kind, &sports)?;
+        }
+        self.link_by_fixture()?;
         for record in self.open.clone() {
             let record_state = self.draft.state.record_state(&record)?;
-            // Once a competitor waits, only a link or a person ends that.
+            // Once a competitor waits, only a link or a person ends the wait.
             let is_doubted = self.doubted.contains(&record)
                 || (record.kind != Kind::Fixture && record_state.identity == Some(Identity::Waiting));
-            let named = record_state
-                .said_by_owner()
-                .filter(|_| record.kind == Kind::Fixture)
-                .map(source_references::in_source_values)
-                .unwrap_or_default();
+            let named = match record_state.said_by_owner() {
+                Some(source_values) if record.kind == Kind::Fixture => {
+                    source_references::in_source_values(source_values)
+                }
+                _ => Vec::new(),
+            };
             let waits_for_another = named
                 .iter()
                 .zip(self.draft.state.record_states(&named)?)
                 .any(|(named, record_state)| named.kind == Kind::Participant && record_state.is_unsettled());
-            self.settle(&record, if is_doubted || waits_for_another { Identity::Waiting } else { Identity::New })?;
+            self.resolve(&record, if is_doubted || waits_for_another { Identity::Waiting } else { Identity::New })?;
         }
         Ok(())
     }
 
-    /// A country's teams share its name, so a team that has only played other sports is no sure match.
-    fn plays_only_other_sports(&mut self, held: &RecordRef, sports: Option<&BTreeSet<String>>) -> StoreResult<bool> {
+    /// Whether a stored team has fixtures, and only in sports other than `sports`. A country's teams share its name, so
+    /// such a team is no sure match.
+    fn plays_only_other_sports(&mut self, stored: &RecordRef, sports: Option<&BTreeSet<String>>) -> StoreResult<bool> {
         let Some(sports) = sports.filter(|sports| !sports.is_empty()) else { return Ok(false) };
-        let mut fixtures = self.draft.state.with_any_index_key(Kind::Fixture, &[IndexKey::naming(held)])?;
-        fixtures.truncate(MAX_FIXTURES_ASKED);
+        let mut fixtures = self.draft.state.with_any_index_key(Kind::Fixture, &[IndexKey::naming(stored)])?;
+        fixtures.truncate(MAX_FIXTURES_READ);
         let fixtures = self.draft.state.those_published(fixtures)?;
         Ok(!fixtures.is_empty()
             && fixtures
@@ -216,59 +240,74 @@ impl MatchingRound<'_, '_> {
                 .all(|(_, fixture)| fixture.text(BuiltinField::Sport).is_some_and(|sport| !sports.contains(sport))))
     }
 
-    /// Links where one key and one held record have a name to themselves.
-    fn by_name(&mut self, kind: Kind, sports: &BTreeMap<RecordRef, BTreeSet<String>>) -> StoreResult<()> {
+    /// Links each open key of `kind` that shares its name with just one stored record, if no other key does. For the
+    /// other keys, it notes the records whose names come close.
+    fn link_by_name(&mut self, kind: Kind, sports: &BTreeMap<RecordRef, BTreeSet<String>>) -> StoreResult<()> {
         let settings = self.draft.settings.clone();
-        let mut suitors: BTreeMap<RecordRef, Vec<RecordRef>> = BTreeMap::new();
-        for record in self.of_kind(kind) {
+        let mut keys_by_match: BTreeMap<RecordRef, Vec<RecordRef>> = BTreeMap::new();
+        for record in self.open_of_kind(kind) {
             let mut same = named::candidates(&mut self.draft.state, &settings, &record, false)?;
-            same.retain(|held| held.fit == Some(NameFit::Same));
+            same.retain(|candidate| candidate.fit == Some(NameFit::Same));
             if let [only] = &same[..]
                 && !self.plays_only_other_sports(&only.record, sports.get(&record))?
             {
-                suitors.entry(only.record.clone()).or_default().push(record);
+                keys_by_match.entry(only.record.clone()).or_default().push(record);
             }
         }
-        for (held, suitors) in suitors {
-            if let [only] = &suitors[..]
-                && self.draft.state.record_state(&held)?.redirect().is_none()
+        for (stored, keys) in keys_by_match {
+            if let [only] = &keys[..]
+                && self.draft.state.record_state(&stored)?.redirect().is_none()
             {
-                self.settle(only, Identity::Linked(held.id))?;
+                self.resolve(only, Identity::Linked(stored.id))?;
             }
         }
-        for record in self.of_kind(kind) {
+        for record in self.open_of_kind(kind) {
             let near = named::candidates(&mut self.draft.state, &settings, &record, kind == Kind::Participant)?;
-            self.doubted.extend(near.iter().any(|held| held.fit.is_some()).then(|| record.clone()));
+            if near.iter().any(|candidate| candidate.fit.is_some()) {
+                self.doubted.insert(record.clone());
+            }
             self.options.insert(
                 record,
-                near.into_iter().filter(|held| held.fit >= Some(NameFit::Shortened)).map(|held| held.record).collect(),
+                near.into_iter()
+                    .filter(|candidate| candidate.fit >= Some(NameFit::Shortened))
+                    .map(|candidate| candidate.record)
+                    .collect(),
             );
         }
         Ok(())
     }
 
-    fn near(&mut self, record: &RecordRef) -> StoreResult<Vec<fixture::Candidate>> {
+    /// Lists the stored fixtures that an open key could mean, best first.
+    fn fixture_candidates(&mut self, record: &RecordRef) -> StoreResult<Vec<fixture::Candidate>> {
         let settings = self.draft.settings.clone();
         fixture::candidates(&mut self.draft.state, &settings, record, &self.options)
     }
 
-    /// The nearest in time choose first, and two that are as near to one fixture both wait.
-    fn by_fixture(&mut self) -> StoreResult<()> {
+    /// Links each open fixture that has a certain match, and with it the names that the match confirms. The nearest in
+    /// time choose first, and two that are as near to one fixture both wait.
+    fn link_by_fixture(&mut self) -> StoreResult<()> {
         let mut choices = Vec::new();
-        for record in self.of_kind(Kind::Fixture) {
-            choices.extend(fixture::certain(&self.near(&record)?).map(|best| (best.gap, best.record.clone(), record)));
+        for record in self.open_of_kind(Kind::Fixture) {
+            if let Some(best) = fixture::certain(&self.fixture_candidates(&record)?) {
+                choices.push((best.gap, best.record.clone(), record));
+            }
         }
         choices.sort();
         for rivals in choices.chunk_by(|a, b| (a.0, &a.1) == (b.0, &b.1)) {
             let [(.., record)] = rivals else { continue };
-            let Some(best) = fixture::certain(&self.near(record)?).cloned() else { continue };
-            best.bears_out.into_iter().try_for_each(|(own, held)| self.settle(&own, Identity::Linked(held.id)))?;
-            self.settle(record, Identity::Linked(best.record.id))?;
+            let Some(best) = fixture::certain(&self.fixture_candidates(record)?).cloned() else { continue };
+            for (own, stored) in best.bears_out {
+                self.resolve(&own, Identity::Linked(stored.id))?;
+            }
+            self.resolve(record, Identity::Linked(best.record.id))?;
         }
-        for record in self.of_kind(Kind::Fixture) {
-            if let Some(best) = self.near(&record)?.into_iter().next() {
+        for record in self.open_of_kind(Kind::Fixture) {
+            if let Some(best) = self.fixture_candidates(&record)?.into_iter().next() {
                 let (own, theirs) = best.unmatched;
-                self.doubted.extend(own.into_iter().filter(|_| !theirs.is_empty()).chain([record]));
+                if !theirs.is_empty() {
+                    self.doubted.extend(own);
+                }
+                self.doubted.insert(record);
             }
         }
         Ok(())

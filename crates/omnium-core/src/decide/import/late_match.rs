@@ -1,5 +1,5 @@
-//! A source that shares keys can come second. What it brings may be what a placeholder stood for, or what a key waited
-//! for, so those are decided again.
+//! Matches own keys again when a source that shares keys comes second. A record that it brings may be what a
+//! placeholder stood for, or what a key waited for.
 
 use std::collections::BTreeSet;
 
@@ -7,15 +7,15 @@ use super::identify;
 use crate::base::error::StoreResult;
 use crate::decide::draft::DecisionDraft;
 use crate::decide::overlay::Overlay;
-use crate::model::field::BuiltinField;
+use crate::model::field::{BuiltinField, Field};
 use crate::model::id::{Kind, RecordRef};
-use crate::state::claim::SourceValues;
 use crate::state::identity::Identity;
 use crate::state::index_key::IndexKey;
 use crate::state::record_state::RecordState;
 use crate::state::store::State;
 
-const TELLING: [BuiltinField; 6] = [
+/// The fields by which an own key is matched to a record.
+const MATCHING_FIELDS: [BuiltinField; 6] = [
     BuiltinField::Name,
     BuiltinField::Sport,
     BuiltinField::Day,
@@ -24,80 +24,85 @@ const TELLING: [BuiltinField; 6] = [
     BuiltinField::Org,
 ];
 
-fn tells_more(before: &RecordState, after: &RecordState) -> bool {
-    let differs = |(source, source_values): (_, &SourceValues)| {
-        TELLING.iter().any(|field| {
-            source_values.get(&(*field).into())
-                != before.sources.get(source).and_then(|earlier| earlier.get(&(*field).into()))
+/// Whether a source says something new in one of the [`MATCHING_FIELDS`] of a record with a shared key.
+fn changes_matching_fields(before: &RecordState, after: &RecordState) -> bool {
+    after.key.is_none()
+        && after.sources.iter().any(|(source, source_values)| {
+            let earlier = before.sources.get(source);
+            MATCHING_FIELDS
+                .into_iter()
+                .map(Field::from)
+                .any(|field| source_values.get(&field) != earlier.and_then(|earlier| earlier.get(&field)))
         })
-    };
-    after.key.is_none() && after.sources.iter().any(differs)
 }
 
-/// Matching reads published records, so the batch is first settled on a copy.
+/// Decides again the waiting keys and the placeholders that the batch's records may match. Matching reads published
+/// records, so the batch is first published in a trial overlay.
 pub(crate) fn after_shared_claims(draft: &mut DecisionDraft<'_>) -> StoreResult<()> {
     let is_news = draft.settings.has_own_keys()
         && draft
             .record_drafts
             .values()
-            .any(|record_draft| tells_more(&record_draft.before, &record_draft.record_state));
-    let listed = if is_news { draft.state.indexed(&[IndexKey::to_review()])?.concat() } else { Vec::new() };
-    if listed.is_empty() {
+            .any(|record_draft| changes_matching_fields(&record_draft.before, &record_draft.record_state));
+    if !is_news {
+        return Ok(());
+    }
+    let to_review = draft.state.indexed(&[IndexKey::to_review()])?.concat();
+    if to_review.is_empty() {
         return Ok(());
     }
     let context = draft.context;
     let drafts = draft.record_drafts.clone();
-    let mut copy = Overlay::new(&mut draft.state);
-    let mut first = DecisionDraft::new(&mut copy, context);
-    first.record_drafts = drafts;
-    let settled = first.publish()?;
-    copy.absorb(&settled);
+    let mut trial = Overlay::new(&mut draft.state);
+    let mut trial_draft = DecisionDraft::new(&mut trial, context);
+    trial_draft.record_drafts = drafts;
+    let decision = trial_draft.publish()?;
+    trial.absorb(&decision);
 
     let mut index_keys = Vec::new();
-    for changed in settled.records.iter().filter(|changed| tells_more(&changed.before, &changed.after)) {
-        index_keys.extend(
-            changed
-                .after
-                .published
-                .as_ref()
-                .and_then(|published| published.day(&context.settings.timezone))
-                .map(IndexKey::day),
-        );
-        index_keys
-            .extend(changed.after.names().iter().filter(|_| changed.record.kind != Kind::Fixture).map(IndexKey::named));
+    for changed in decision.records.iter().filter(|changed| changes_matching_fields(&changed.before, &changed.after)) {
+        if let Some(published) = &changed.after.published
+            && let Some(day) = published.day(&context.settings.timezone)
+        {
+            index_keys.push(IndexKey::day(day));
+        }
+        if changed.record.kind != Kind::Fixture {
+            index_keys.extend(changed.after.names().iter().map(IndexKey::named));
+        }
     }
-    let near: BTreeSet<RecordRef> = copy.indexed(&index_keys)?.into_iter().flatten().collect();
+    let nearby: BTreeSet<RecordRef> = trial.indexed(&index_keys)?.into_iter().flatten().collect();
     let mut open = BTreeSet::new();
-    for (record, published) in listed.iter().zip(copy.published(&listed)?) {
-        open.extend(published.is_none().then(|| record.clone()));
+    for (record, published) in to_review.iter().zip(trial.published(&to_review)?) {
+        if published.is_none() {
+            open.insert(record.clone());
+        }
     }
     let mut twins = Vec::new();
-    for record in near {
-        if identify::is_loose(&mut copy, &record)? {
+    for record in nearby {
+        if identify::is_relinkable(&mut trial, &record)? {
             open.insert(record);
-        } else if let Some(twin) = identify::twin_of(&mut copy, context.settings, &record)? {
+        } else if let Some(twin) = identify::twin_of(&mut trial, context.settings, &record)? {
             twins.push((record, twin));
         }
     }
-    let mut second = DecisionDraft::new(&mut copy, context);
-    identify::decide(&mut second, open, BTreeSet::new())?;
-    let decided = second.record_drafts.into_iter().filter(|(_, record_draft)| {
+    let mut matching_draft = DecisionDraft::new(&mut trial, context);
+    identify::match_keys(&mut matching_draft, open, BTreeSet::new())?;
+    let decided = matching_draft.record_drafts.into_iter().filter(|(_, record_draft)| {
         record_draft.record_state.identity != record_draft.before.identity && record_draft.before.redirect().is_none()
     });
     let decided: Vec<(RecordRef, Identity)> =
         decided.filter_map(|(record, record_draft)| Some((record, record_draft.record_state.identity?))).collect();
 
     let moved = decided.iter().map(|(record, _)| record.clone()).collect();
-    draft
-        .record_drafts
-        .keys()
-        .cloned()
-        .collect::<Vec<_>>()
-        .iter()
-        .try_for_each(|record| draft.update(record, |_| ()))?;
-    decided.into_iter().try_for_each(|(record, identity)| draft.identify(&record, Some(identity)))?;
+    let drafted: Vec<RecordRef> = draft.record_drafts.keys().cloned().collect();
+    for record in &drafted {
+        draft.update(record, |_| ())?;
+    }
+    for (record, identity) in decided {
+        draft.set_identity(&record, Some(identity))?;
+    }
     for (record, twin) in twins {
         draft.update(&record, |record_state| record_state.twin = Some(twin))?;
     }
-    identify::decide(draft, BTreeSet::new(), moved)
+    identify::match_keys(draft, BTreeSet::new(), moved)
 }

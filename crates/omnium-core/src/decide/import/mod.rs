@@ -1,4 +1,4 @@
-//! A source's rows become claims, and fold into what it says.
+//! Decides a batch of a source's rows: they become claims, which are folded into the source's values.
 
 mod batches;
 mod fold;
@@ -30,7 +30,7 @@ use crate::state::siblings::SiblingName;
 use crate::state::store::State;
 
 named_enum! {
-    /// What a row did. It counts as the first of these that fits.
+    /// What a row did. A row counts as the first of these that fits.
     pub enum RowOutcome {
         Rejected = "rejected",
         Waiting = "waiting",
@@ -42,12 +42,14 @@ named_enum! {
 }
 
 impl Batch {
+    /// Whether the batch has rows, and all of them are retractions.
     pub fn only_retracts(&self) -> bool {
         !self.rows.is_empty() && self.rows.iter().all(|row| row.kind == ClaimKind::Retraction)
     }
 }
 
-/// Asks for what most claims need, once for all of them, of a state that remembers its answers.
+/// Reads what deciding the claims will most likely need, once for all of them. It is for a state that caches its
+/// answers.
 pub fn prefetch(state: &mut dyn State, claims: &[&ClaimPrefetch]) -> StoreResult<()> {
     let record_states = state.record_states(&claims.iter().map(|claim| claim.record.clone()).collect::<Vec<_>>())?;
     let mut keys = Vec::new();
@@ -59,15 +61,18 @@ pub fn prefetch(state: &mut dyn State, claims: &[&ClaimPrefetch]) -> StoreResult
             to_compare.extend(asked.iter().filter(|(_, other)| *other != claim.id).cloned());
         }
         keys.extend(asked);
-
-        index_keys.extend((record.kind == Kind::Fixture).then(|| IndexKey::fed_by(record)));
+        if record.kind == Kind::Fixture {
+            index_keys.push(IndexKey::fed_by(record));
+        }
         index_keys.extend(record_state.published.as_deref().and_then(IndexKey::fed_by_stage_of));
     }
     state.claims(&to_compare)?;
     state.latest_claims(&keys)?;
-    state.indexed(&index_keys).map(drop)
+    state.indexed(&index_keys)?;
+    Ok(())
 }
 
+/// Refuses a batch that its own source did not send. A supervisor may send one that only retracts.
 fn check_sender(draft: &DecisionDraft<'_>, batch: &Batch) -> Result<(), Refusal> {
     match draft.sender {
         Sender::Source(source) if *source == batch.source => Ok(()),
@@ -85,38 +90,39 @@ fn check_sender(draft: &DecisionDraft<'_>, batch: &Batch) -> Result<(), Refusal>
 pub(super) fn decide_batch(mut draft: DecisionDraft<'_>, batch: &Batch) -> Result<Decision, Refusal> {
     check_sender(&draft, batch)?;
     if !batch.only_retracts() {
-        draft.speaker = Some(batch.source.clone());
+        draft.sending_source = Some(batch.source.clone());
     }
     let claims: Vec<Claim> = batch.rows.iter().map(|row| batch.claim(row)).collect();
-    let mut folding = BatchFold { draft: &mut draft, batch, saved: BTreeMap::new(), earlier_siblings: BTreeMap::new() };
-    folding.fetch(&claims)?;
-    folding.prepare_siblings()?;
+    let mut batch_fold =
+        BatchFold { draft: &mut draft, batch, saved: BTreeMap::new(), earlier_siblings: BTreeMap::new() };
+    batch_fold.fetch(&claims)?;
+    batch_fold.prepare_siblings()?;
     let mut effects = Vec::new();
     for (row, claim) in batch.rows.iter().zip(claims) {
         if let Some(text) = &row.key {
-            folding.draft.record_draft(&row.record)?.record_state.give_key(OwnKey {
+            batch_fold.draft.record_draft(&row.record)?.record_state.give_key(OwnKey {
                 source: batch.source.clone(),
                 text: text.clone(),
                 by_hand: false,
             });
         }
         match row.kind {
-            ClaimKind::Retraction => folding.retract(&row.record)?,
-            _ => effects.push((row, folding.say(&row.record, claim)?)),
+            ClaimKind::Retraction => batch_fold.retract(&row.record)?,
+            _ => effects.push((row, batch_fold.add_claim(&row.record, claim)?)),
         }
     }
-    folding.follow_siblings()?;
-    let saved = folding.saved.into_values().collect();
+    batch_fold.follow_siblings()?;
+    let saved = batch_fold.saved.into_values().collect();
     for record_draft in draft.record_drafts.values_mut() {
-        let earlier = record_draft.before.own_sources().get(&batch.source);
-        if let (Some(source_values), Some(earlier)) =
-            (record_draft.record_state.own_sources_mut().get_mut(&batch.source), earlier)
+        if let Some(earlier) = record_draft.before.own_sources().get(&batch.source)
+            && let Some(source_values) = record_draft.record_state.own_sources_mut().get_mut(&batch.source)
         {
             source_values.keep_what_came_back(earlier);
         }
     }
-    note_entries(&mut draft, batch);
-    // A repeat under one id can outrank a claim under another.
+    note_double_entries(&mut draft, batch);
+    // Unchanged drafts are dropped, except where claims are redirected: there a repeat under one id can outrank a claim
+    // under another.
     draft.record_drafts.retain(|_, record_draft| {
         record_draft.record_state != *record_draft.before || record_draft.record_state.own_sources.is_some()
     });
@@ -124,22 +130,21 @@ pub(super) fn decide_batch(mut draft: DecisionDraft<'_>, batch: &Batch) -> Resul
     late_match::after_shared_claims(&mut draft)?;
 
     effects.retain(|(row, _)| row.number > 0);
-    let mut homes = Vec::new();
+    let mut targets = Vec::new();
     for (row, _) in &effects {
-        let home = identity::canonical_id(&mut draft.state, &row.record)?;
-        homes.push((
-            identity::waits(&mut draft.state, &row.record, &batch.source)?,
-            draft.state.record_state(&home)?,
-            home,
-        ));
+        let canonical = identity::canonical_id(&mut draft.state, &row.record)?;
+        let waits = identity::waits(&mut draft.state, &row.record, &batch.source)?;
+        targets.push((waits, draft.state.record_state(&canonical)?, canonical));
     }
     let mut decision = Decision { claims: saved, ..draft.publish()? };
     let changed: BTreeMap<&RecordRef, &ChangedRecord> =
         decision.records.iter().map(|changed| (&changed.record, changed)).collect();
     let mut outcomes = BTreeMap::new();
-    for ((row, effect), (waits, record_state, home)) in effects.iter().zip(&homes) {
-        let (before, after) =
-            changed.get(home).map_or((record_state, record_state), |changed| (&changed.before, &changed.after));
+    for ((row, effect), (waits, record_state, canonical)) in effects.iter().zip(&targets) {
+        let (before, after) = match changed.get(canonical) {
+            Some(changed) => (&changed.before, &changed.after),
+            None => (record_state, record_state),
+        };
         let outcome = if *waits { RowOutcome::Waiting } else { outcome(batch, row, effect, before, after) };
         if row.kind == ClaimKind::Row || outcome == RowOutcome::Changed {
             outcomes
@@ -152,8 +157,9 @@ pub(super) fn decide_batch(mut draft: DecisionDraft<'_>, batch: &Batch) -> Resul
     Ok(decision)
 }
 
-/// An input that shares its actions with another may have entered one a second time.
-fn note_entries(draft: &mut DecisionDraft<'_>, batch: &Batch) {
+/// Notes the actions that the batch adds, if its input shares actions with another. One of them may have been entered
+/// twice.
+fn note_double_entries(draft: &mut DecisionDraft<'_>, batch: &Batch) {
     let input =
         draft.settings.source(batch.source.as_str()).ok().and_then(|source| source.input(Some(&batch.input)).ok());
     if !input.is_some_and(|input| input.allowed.is_shared) {
@@ -164,9 +170,10 @@ fn note_entries(draft: &mut DecisionDraft<'_>, batch: &Batch) {
         let actions = |record_state: &RecordState| {
             record_state.own_sources().get(&batch.source).and_then(|source_values| source_values.get(&field)).cloned()
         };
-        let [was, is] = [actions(before), actions(record_state)].map(Option::unwrap_or_default);
-        let was = keyed_list::by_key(&field, &was);
-        let new = keyed_list::keyed(&field, &is).into_iter().filter(|(id, _)| !was.contains_key(id));
+        let old_actions = actions(before).unwrap_or_default();
+        let actions_now = actions(record_state).unwrap_or_default();
+        let old_by_id = keyed_list::by_key(&field, &old_actions);
+        let new = keyed_list::keyed(&field, &actions_now).into_iter().filter(|(id, _)| !old_by_id.contains_key(id));
         let new: Vec<_> = new.map(|(_, action)| action).collect();
         if !new.is_empty() {
             record_state.scoring.enter(&batch.source, &batch.input, &new, draft.signed.time);
@@ -174,6 +181,7 @@ fn note_entries(draft: &mut DecisionDraft<'_>, batch: &Batch) {
     }
 }
 
+/// Works out a row's outcome from its effect on its source's values, and from its record before and after the batch.
 fn outcome(
     batch: &Batch,
     row: &IncomingClaim,
@@ -181,10 +189,10 @@ fn outcome(
     before: &RecordState,
     after: &RecordState,
 ) -> RowOutcome {
-    let RowEffect::Altered { fields, word } = effect else { return RowOutcome::Stale };
-    let Some(is) = &after.published else { return RowOutcome::Outranked };
-    let Some(was) = &before.published else { return RowOutcome::Changed };
-    let differs = |field: &Field| was.value(field) != is.value(field);
+    let RowEffect::Altered { fields, confirmation_changed } = effect else { return RowOutcome::Stale };
+    let Some(published_after) = &after.published else { return RowOutcome::Outranked };
+    let Some(published_before) = &before.published else { return RowOutcome::Changed };
+    let differs = |field: &Field| published_before.value(field) != published_after.value(field);
     let source_values = after.sources.get(&batch.source);
     let sibling = SiblingName::new(&batch.input, &batch.page);
     let loses = |field: &Field| {
@@ -194,13 +202,13 @@ fn outcome(
         let is_ranked = field.is(BuiltinField::Result) && after.ranked_for.as_ref() == Some(&batch.source);
         let may_be_a_part =
             is_ranked || source_values.is_some_and(|source_values| source_values.siblings.is_some()) && own.is_array();
-        let is_shown = keyed_list::same(field, own, is.value(field))
-            || may_be_a_part && compare::states_all_of(field, is.value(field), own);
+        let is_shown = keyed_list::same(field, own, published_after.value(field))
+            || may_be_a_part && compare::states_all_of(field, published_after.value(field), own);
         !is_shown
     };
 
     let stated: BTreeSet<&Field> = row.body.fields.keys().collect();
-    if fields.iter().any(differs) || (*word && was.marks != is.marks) {
+    if fields.iter().any(differs) || (*confirmation_changed && published_before.marks != published_after.marks) {
         RowOutcome::Changed
     } else if stated.into_iter().any(loses) {
         RowOutcome::Outranked

@@ -1,4 +1,4 @@
-//! The native row: what every file, mapping and push becomes before the rules see it.
+//! Reads the native row, which every file, mapping and push becomes before the rules see it.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -22,39 +22,43 @@ pub const ROW_MEMBERS: &[&str] =
     &["kind", "key", "source_number", "source_time", "official", "extra", "clear", "partial"];
 
 const MAX_EXTRA_FIELDS: usize = 200;
-const MAX_AHEAD: SignedDuration = SignedDuration::from_hours(24);
+const MAX_SOURCE_TIME_AHEAD: SignedDuration = SignedDuration::from_hours(24);
 
+/// A native row that has been checked, with its values parsed.
 #[derive(Clone, Debug, PartialEq)]
 pub struct NativeRow {
     pub record: RecordRef,
     pub body: ClaimBody,
-    /// The source's own number, or its own time in microseconds, if that is what orders it.
+    /// The source's own number, or its own time in microseconds, if that is what orders its claims.
     pub own_order: Option<i64>,
+    /// The names and orgs that the row gives beside its competitors.
     pub mentions: Vec<Mention>,
-    /// If the source has keys of its own: that of the record, and those of the records that it names, as written.
+    /// The keys of the record and of the records that it names, as written. The map is empty unless the source has keys
+    /// of its own.
     pub keys: BTreeMap<RecordRef, String>,
 }
 
 /// One row of a run, as it came and as it was understood.
 #[derive(Clone, Debug)]
 pub struct ReadRow {
-    /// Where it starts, or if it is rejected, where the fault is.
+    /// The line on which the row starts, or for a rejected row the line of the error.
     pub line: u64,
-    /// A table's line as an object of its headers; several lines as a list.
+    /// The row as it came. A table's line is an object with the headers as its members, and several lines are a list.
     pub raw: Value,
-    /// The native row. `Null` if that is `raw` itself, or if the mapping did not get as far as a key.
+    /// The native row's JSON. It is `Null` if that is `raw` itself, or if the mapping did not get as far as a key.
     pub mapped: Value,
     pub row: Result<NativeRow, InputError>,
 }
 
-/// What a reading found beside its rows.
+/// What the reading of a payload found, apart from its rows.
 #[derive(Clone, Debug, Default)]
 pub struct Remarks {
-    /// By code table, the codes that it lacks.
+    /// The codes that each code table lacks, by the table's name.
     pub unknown_codes: BTreeMap<String, BTreeSet<String>>,
     pub warnings: Vec<String>,
 }
 
+/// A row that was rejected, with the cause and a hint on how to mend it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "RejectedRow")]
 pub struct Rejected {
@@ -65,7 +69,7 @@ pub struct Rejected {
     pub raw: Value,
 }
 
-/// Why a row is rejected, with the member and list item at fault, from which a table finds the line.
+/// Why a row is rejected. It names the member and the list item at fault, from which a table's reader finds the line.
 #[derive(Clone, Debug, PartialEq)]
 pub struct RowError {
     pub member: Option<String>,
@@ -74,15 +78,16 @@ pub struct RowError {
 }
 
 impl From<InputError> for RowError {
-    fn from(fault: InputError) -> Self {
-        Self { member: None, index: None, fault }
+    fn from(error: InputError) -> Self {
+        Self { member: None, index: None, fault: error }
     }
 }
 
+/// Returns a function that blames an error on the row's `member`.
 fn in_member<F: Into<ItemError>>(member: &str) -> impl Fn(F) -> RowError {
-    move |fault| {
-        let ItemError { index, fault } = fault.into();
-        RowError { member: Some(member.to_owned()), index, fault }
+    move |error| {
+        let ItemError { index, fault: error } = error.into();
+        RowError { member: Some(member.to_owned()), index, fault: error }
     }
 }
 
@@ -90,6 +95,7 @@ fn in_member<F: Into<ItemError>>(member: &str) -> impl Fn(F) -> RowError {
 #[derive(Clone, Debug)]
 pub struct RowReader {
     pub reading: ValueParser,
+    /// What orders the source's claims.
     pub order: SourceOrder,
     pub now: Timestamp,
 }
@@ -122,7 +128,7 @@ impl RowReader {
         mark_partial(&mut row, &given["partial"]).map_err(in_member("partial"))?;
         mark_cleared(&mut row, &given["clear"]).map_err(in_member("clear"))?;
         if !is_silent(&given["official"]) {
-            let official = parse::flag(&given["official"]).map_err(|fault| fault.about("official"));
+            let official = parse::flag(&given["official"]).map_err(|error| error.about("official"));
             row.body.official = Some(official.map_err(in_member("official"))?);
         }
         row.own_order = self.own_order(given)?;
@@ -132,32 +138,39 @@ impl RowReader {
         Ok(row)
     }
 
-    /// A parent is left out: a key alone tells nothing of which fixture it is.
+    /// Collects a row's keys as they were written: its own, and those of the records that it names. A parent is left
+    /// out, since a key alone tells nothing of which fixture it is.
     fn own_keys(&self, kind: Kind, given: &Value) -> BTreeMap<RecordRef, String> {
         let mut keys = BTreeMap::new();
         let mut note = |kind: Kind, key: &mut Value| {
-            let read = self.reading.id(key).ok().zip(parse::key_text(key).ok()).filter(|_| !is_silent(key));
-            keys.extend(read.map(|(id, text)| (RecordRef::new(kind, id), text)));
+            if !is_silent(key)
+                && let Ok(id) = self.reading.id(key)
+                && let Ok(text) = parse::key_text(key)
+            {
+                keys.insert(RecordRef::new(kind, id), text);
+            }
         };
         note(kind, &mut given["key"].clone());
         for field in BuiltinField::of(kind).iter().filter(|field| **field != BuiltinField::Parent) {
             let mut value = given[field.name()].clone();
             references::each(field.shape(), &mut value, &mut note);
-            keyed_list::rows(&value).iter().for_each(|row| note(Kind::Org, &mut row["org"].clone()));
+            for row in keyed_list::rows(&value) {
+                note(Kind::Org, &mut row["org"].clone());
+            }
         }
         keys
     }
 
-    /// The record that a row is about, even if the rest of it is wrong.
+    /// Reads which record a row is about. This works even if the rest of the row is wrong.
     pub fn record(&self, members: &Map<String, Value>) -> Result<RecordRef, InputError> {
         let required = |name: &str, hint: &str| {
             let given = members.get(name).filter(|value| !is_silent(value));
             given.ok_or_else(|| InputError::new(format!("the row has no {name}"), hint))
         };
         let kind = required("kind", "add \"kind\": fixture, event, participant or org")?;
-        let kind = Kind::read("kind", &parse::key_text(kind).map_err(|fault| fault.about("kind"))?)?;
+        let kind = Kind::read("kind", &parse::key_text(kind).map_err(|error| error.about("kind"))?)?;
         let key = required("key", "give the source's own name for the record, such as M1")?;
-        Ok(RecordRef::new(kind, self.reading.id(key).map_err(|fault| fault.about("key"))?))
+        Ok(RecordRef::new(kind, self.reading.id(key).map_err(|error| error.about("key"))?))
     }
 
     fn add(&self, row: &mut NativeRow, field: Field, value: &Value) -> Result<(), ItemError> {
@@ -181,10 +194,11 @@ impl RowReader {
         }
     }
 
+    /// Reads `source_number` or `source_time`, whichever orders the source. Either is checked if the row has it.
     fn own_order(&self, given: &Value) -> Result<Option<i64>, RowError> {
         let read = |member: &str, read: &dyn Fn(&Value) -> Result<i64, InputError>| match &given[member] {
             value if is_silent(value) => Ok(None),
-            value => read(value).map(Some).map_err(|fault| in_member(member)(fault.about(member))),
+            value => read(value).map(Some).map_err(|error| in_member(member)(error.about(member))),
         };
         let number = read("source_number", &parse::whole_number)?;
         let time = read("source_time", &|value| self.own_time(value))?;
@@ -193,17 +207,19 @@ impl RowReader {
             SourceOrder::Number => (number, "source_number"),
             SourceOrder::Time => (time, "source_time"),
         };
-        let missing = || {
+        if own.is_none() {
             let cause = format!("the row has no {member}, and its source is ordered by {}", self.order);
-            InputError::new(cause, format!("add {member}, or set order = \"arrival\" on the source")).into()
-        };
-        own.map(Some).ok_or_else(missing)
+            let hint = format!("add {member}, or set order = \"arrival\" on the source");
+            return Err(InputError::new(cause, hint).into());
+        }
+        Ok(own)
     }
 
-    /// A time far ahead would outrank everything that the source says until then.
+    /// Parses a `source_time` into microseconds. A time far ahead is refused, since it would outrank everything that
+    /// the source says until then.
     fn own_time(&self, value: &Value) -> Result<i64, InputError> {
         let time = self.reading.instant(value)?;
-        if time.duration_since(self.now) > MAX_AHEAD {
+        if time.duration_since(self.now) > MAX_SOURCE_TIME_AHEAD {
             let cause = format!("{} is more than a day ahead of our clock", quote_value(value));
             return Err(InputError::new(cause, "check the source's clock and time zone"));
         }
@@ -211,6 +227,7 @@ impl RowReader {
     }
 }
 
+/// Parses the list of field names in the row's `member`.
 fn field_names(kind: Kind, member: &str, given: &Value) -> Result<Vec<Field>, InputError> {
     if is_silent(given) {
         return Ok(Vec::new());
@@ -219,9 +236,10 @@ fn field_names(kind: Kind, member: &str, given: &Value) -> Result<Vec<Field>, In
     let names = names.ok_or_else(|| {
         InputError::new(format!("{member} is not a list of field names"), "write it like [\"venue\"]")
     })?;
-    names.into_iter().map(|name| Field::parse_of(kind, name).map_err(|fault| fault.about(member))).collect()
+    names.into_iter().map(|name| Field::parse_of(kind, name).map_err(|error| error.about(member))).collect()
 }
 
+/// Marks the lists that the row's `partial` names. A partial result loses the rows that only name a competitor.
 fn mark_partial(row: &mut NativeRow, given: &Value) -> Result<(), InputError> {
     let body = &mut row.body;
     for field in field_names(row.record.kind, "partial", given)? {
@@ -241,6 +259,7 @@ fn mark_partial(row: &mut NativeRow, given: &Value) -> Result<(), InputError> {
     Ok(())
 }
 
+/// Sets the fields that the row's `clear` names to `Null`.
 fn mark_cleared(row: &mut NativeRow, given: &Value) -> Result<(), InputError> {
     for field in field_names(row.record.kind, "clear", given)? {
         if row.body.fields.insert(field.clone(), Value::Null).is_some_and(|stated| !stated.is_null()) {
@@ -251,7 +270,7 @@ fn mark_cleared(row: &mut NativeRow, given: &Value) -> Result<(), InputError> {
 }
 
 impl Allowed {
-    /// Takes out of the row what the input may not send, and names it.
+    /// Takes out of a row the fields and actions that the input may not send. Returns their names.
     pub fn admit(&self, row: &mut NativeRow) -> Vec<String> {
         let kind = row.record.kind;
         let body = &mut row.body;
@@ -260,7 +279,7 @@ impl Allowed {
             names.contains(&field.to_string())
                 || matches!(field.group(kind), Group::Known(group) if names.contains(&group.to_string()))
         };
-        // An input with some types of action must not replace or clear another's.
+        // An input that may send only some types of action must not replace or clear another input's actions.
         let is_allowed = |field: &Field, value: &Value| match &self.actions {
             Some(_) if *field == actions => !value.is_null(),
             _ => self.names.as_ref().is_none_or(|names| is_named(names, field)),
@@ -270,7 +289,9 @@ impl Allowed {
             .extract_if(.., |field, value| !is_allowed(field, value))
             .map(|(field, _)| field.to_string())
             .collect();
-        if let (Some(_), Some(Value::Array(rows))) = (&self.actions, body.fields.get_mut(&actions)) {
+        if self.actions.is_some()
+            && let Some(Value::Array(rows)) = body.fields.get_mut(&actions)
+        {
             left_out.extend(
                 rows.extract_if(.., |row| !self.takes(row))
                     .map(|row| format!("actions of type {}", quote_value(&row["type"]))),

@@ -1,4 +1,5 @@
-//! Settles fixtures that have a say in each other: rubbers in their tie, heats in each other, a round in the next.
+//! Publishes fixtures, which can depend on each other: a tie on its rubbers, a heat on the other heats, and a round on
+//! the one before.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -9,7 +10,7 @@ use crate::base::error::StoreResult;
 use crate::decide;
 use crate::decide::Decision;
 use crate::decide::draft::{DecisionDraft, RecordDraft};
-use crate::model::field::BuiltinField;
+use crate::model::field::{BuiltinField, Field};
 use crate::model::id::{Kind, RecordRef};
 use crate::model::record::Published;
 use crate::rules::derive;
@@ -19,10 +20,11 @@ use crate::state::index_key::IndexKey;
 use crate::state::record_state::RecordState;
 use crate::state::store::State;
 
-/// Above the depth of any draw. It ends the work on fixtures that feed each other in a ring.
-const MAX_ROUNDS: usize = 32;
-/// All that one fixture reads of another.
-const TELLING: [BuiltinField; 10] = [
+/// The most passes over dependent fixtures. It is above the depth of any draw, and ends the work on fixtures that feed
+/// each other in a ring.
+const MAX_PASSES: usize = 32;
+/// All the fields that one fixture reads of another.
+const FIELDS_READ_BY_OTHERS: [BuiltinField; 10] = [
     BuiltinField::Status,
     BuiltinField::Result,
     BuiltinField::Sides,
@@ -35,7 +37,7 @@ const TELLING: [BuiltinField; 10] = [
     BuiltinField::Outcome,
 ];
 
-/// Those to look at again.
+/// The fixtures to publish in the next pass: those in `records`, and those that have any of `index_keys`.
 #[derive(Default)]
 struct Dependents {
     index_keys: BTreeSet<IndexKey>,
@@ -46,42 +48,50 @@ fn parent(fixture: &Published) -> Option<RecordRef> {
     RecordRef::in_value(Kind::Fixture, fixture.get(BuiltinField::Parent))
 }
 
-fn differ(record_states: [&RecordState; 2], fields: &[BuiltinField]) -> bool {
+/// Whether two states publish different values for any of the fields.
+fn differ(before: &RecordState, after: &RecordState, fields: &[BuiltinField]) -> bool {
     fields.iter().any(|field| {
-        let [was, is] = record_states
-            .map(|record_state| record_state.published.as_ref().and_then(|one| one.fields.get(&(*field).into())));
-        was != is
+        let field = Field::from(*field);
+        let old = before.published.as_ref().and_then(|published| published.fields.get(&field));
+        let new = after.published.as_ref().and_then(|published| published.fields.get(&field));
+        old != new
     })
 }
 
 impl DecisionDraft<'_> {
-    /// One that reads others is settled from its draft each time that they change, and only the last time counts.
-    pub(crate) fn settle_fixtures(&mut self, decision: &mut Decision) -> StoreResult<()> {
+    /// Publishes the drafted fixtures, and those that depend on them. A fixture that reads others is published from its
+    /// draft each time that they change, and only the last time counts.
+    pub(crate) fn publish_fixtures(&mut self, decision: &mut Decision) -> StoreResult<()> {
         self.follow_renamed_events()?;
-        let mut woken = Dependents { records: self.ties_of_the_moved(decision)?, ..Dependents::default() };
+        let mut dependents =
+            Dependents { records: self.ties_of_moved_participants(decision)?, ..Dependents::default() };
+        // Each fixture that reads others has its draft here, and the outcome of its latest pass.
         let mut readers = BTreeMap::<RecordRef, (RecordDraft, Option<PublishedRecord>)>::new();
         let mut done = BTreeSet::new();
         for (record, record_draft) in self.take_drafts(Kind::Fixture) {
             let resolution = Resolution::of(&self.settings, Kind::Fixture, &record_draft.record_state);
             if FixtureDerivation::reads_others(&self.settings, &record_draft.record_state, &resolution) {
-                woken.records.insert(record.clone());
+                dependents.records.insert(record.clone());
                 readers.insert(record, (record_draft, None));
                 continue;
             }
-            // Its actions can bring a format that qualifies.
-            let kept = resolution.winners.contains_key(&BuiltinField::Actions.into()).then(|| record_draft.clone());
-            let settled = self.conclude(&record, record_draft, resolution)?;
-            if let Some(record_draft) = kept.filter(|_| settled.after.qualifies) {
-                woken.records.insert(record.clone());
+            // An action can switch the fixture to a format with qualifiers, so keep the draft for a second pass.
+            let has_actions = resolution.winners.contains_key(&BuiltinField::Actions.into());
+            let spare_draft = if has_actions { Some(record_draft.clone()) } else { None };
+            let outcome = self.resolve_draft(&record, record_draft, resolution)?;
+            if outcome.after.qualifies
+                && let Some(record_draft) = spare_draft
+            {
+                dependents.records.insert(record.clone());
                 readers.insert(record, (record_draft, None));
                 continue;
             }
-            self.wake(&record, [&settled.before, &settled.after], &mut woken);
+            self.add_dependents(&record, &outcome.before, &outcome.after, &mut dependents);
             done.insert(record.clone());
-            self.commit(record, settled, decision);
+            self.add_to_decision(record, outcome, decision);
         }
-        for _ in 0..MAX_ROUNDS {
-            let Dependents { index_keys, mut records } = std::mem::take(&mut woken);
+        for _ in 0..MAX_PASSES {
+            let Dependents { index_keys, mut records } = std::mem::take(&mut dependents);
             records.extend(self.state.with_any_index_key(Kind::Fixture, &Vec::from_iter(index_keys))?);
             let records: Vec<RecordRef> = records.difference(&done).cloned().collect();
             if records.is_empty() {
@@ -98,28 +108,32 @@ impl DecisionDraft<'_> {
                     done.insert(record.clone());
                     continue;
                 }
-                let settled = self.conclude(record, record_draft.clone(), resolution)?;
-                let last = latest.as_ref().map_or(&settled.before, |latest| &latest.after);
-                self.wake(record, [last, &settled.after], &mut woken);
-                self.show(record, last, &settled.after);
-                readers.insert(record.clone(), (record_draft, Some(settled)));
+                let outcome = self.resolve_draft(record, record_draft.clone(), resolution)?;
+                let last = latest.as_ref().map_or(&outcome.before, |latest| &latest.after);
+                self.add_dependents(record, last, &outcome.after, &mut dependents);
+                self.put_in_overlay(record, last, &outcome.after);
+                readers.insert(record.clone(), (record_draft, Some(outcome)));
             }
         }
-        let settled = readers.into_iter().filter_map(|(record, (_, settled))| Some((record, settled?)));
-        settled.for_each(|(record, settled)| self.commit(record, settled, decision));
+        for (record, (_, latest)) in readers {
+            if let Some(outcome) = latest {
+                self.add_to_decision(record, outcome, decision);
+            }
+        }
         Ok(())
     }
 
-    /// Events are settled after their fixtures, whose format can rest on the name that they are about to have.
+    /// Notes the new name of each event that is being renamed, and drafts its fixtures. Events are published after
+    /// their fixtures, but a fixture's format can rest on the name that its event is about to have.
     fn follow_renamed_events(&mut self) -> StoreResult<()> {
         for (event, record_draft) in self.record_drafts.iter().filter(|(record, _)| record.kind == Kind::Event) {
             let resolution = Resolution::of(&self.settings, Kind::Event, &record_draft.record_state);
             let name = |event: Option<&Published>| {
                 event.map(|event| event.get(BuiltinField::Name).clone()).unwrap_or_default()
             };
-            let new = name(
-                decide::published_form(&self.settings, Kind::Event, &record_draft.record_state, &resolution).as_ref(),
-            );
+            let published =
+                decide::published_form(&self.settings, Kind::Event, &record_draft.record_state, &resolution);
+            let new = name(published.as_ref());
             if new != name(record_draft.before.published.as_deref()) {
                 self.event_names.insert(event.clone(), new);
             }
@@ -129,41 +143,51 @@ impl DecisionDraft<'_> {
         self.draft_all(&fixtures)
     }
 
+    /// The name that a fixture's event has after this decision. It is `Null` if the name cannot tell the fixture's
+    /// format.
     pub(crate) fn event_name(&mut self, resolution: &Resolution) -> StoreResult<Value> {
         let Some(event) = derive::event_to_ask(&self.settings, resolution) else { return Ok(Value::Null) };
-        match self.event_names.get(&event) {
-            Some(name) => Ok(name.clone()),
-            None => Ok(self
-                .state
-                .one_published(&event)?
-                .map(|event| event.get(BuiltinField::Name).clone())
-                .unwrap_or_default()),
+        if let Some(name) = self.event_names.get(&event) {
+            return Ok(name.clone());
         }
+        let published = self.state.one_published(&event)?;
+        Ok(published.map(|event| event.get(BuiltinField::Name).clone()).unwrap_or_default())
     }
 
-    fn wake(&self, record: &RecordRef, record_states: [&RecordState; 2], woken: &mut Dependents) {
-        if differ(record_states, &TELLING) || record_states[0].redirect() != record_states[1].redirect() {
-            let aliases = record_states[1].aliases.iter().map(|id| RecordRef::new(Kind::Fixture, id.clone()));
-            woken.index_keys.extend(aliases.chain([record.clone()]).map(|record| IndexKey::fed_by(&record)));
-            for fixture in record_states.iter().filter_map(|record_state| record_state.published.as_deref()) {
-                woken.index_keys.extend(IndexKey::fed_by_stage_of(fixture));
-                woken.records.extend(parent(fixture));
+    /// Adds the fixtures that read `record` to `dependents`, if anything that they read has changed.
+    fn add_dependents(
+        &self,
+        record: &RecordRef,
+        before: &RecordState,
+        after: &RecordState,
+        dependents: &mut Dependents,
+    ) {
+        if differ(before, after, &FIELDS_READ_BY_OTHERS) || before.redirect() != after.redirect() {
+            let aliases = after.aliases.iter().map(|id| RecordRef::new(Kind::Fixture, id.clone()));
+            dependents.index_keys.extend(aliases.chain([record.clone()]).map(|record| IndexKey::fed_by(&record)));
+            for fixture in before.published.iter().chain(&after.published) {
+                dependents.index_keys.extend(IndexKey::fed_by_stage_of(fixture));
+                dependents.records.extend(parent(fixture));
             }
         }
     }
 
-    /// A player's team in a tie is known by his org, or by the team's members.
-    fn ties_of_the_moved(&mut self, decision: &Decision) -> StoreResult<BTreeSet<RecordRef>> {
+    /// The team ties that name a participant whose org or members have changed, themselves or in a rubber. A player's
+    /// team in a tie is known by the player's org, or by the team's members.
+    fn ties_of_moved_participants(&mut self, decision: &Decision) -> StoreResult<BTreeSet<RecordRef>> {
         let moved = decision
             .records
             .iter()
-            .filter(|one| differ([&one.before, &one.after], &[BuiltinField::Org, BuiltinField::Members]));
+            .filter(|changed| differ(&changed.before, &changed.after, &[BuiltinField::Org, BuiltinField::Members]));
         let index_keys: Vec<IndexKey> = moved.map(|participant| IndexKey::naming(&participant.record)).collect();
         let naming = self.state.with_any_index_key(Kind::Fixture, &index_keys)?;
         let mut ties = BTreeSet::new();
         for (record, fixture) in self.state.those_published(naming)? {
             let has_rubbers = self.settings.sports.rules_of(&fixture).is_some_and(|rules| rules.rubbers > 0);
-            ties.extend(parent(&fixture).into_iter().chain(has_rubbers.then_some(record)));
+            ties.extend(parent(&fixture));
+            if has_rubbers {
+                ties.insert(record);
+            }
         }
         Ok(ties)
     }

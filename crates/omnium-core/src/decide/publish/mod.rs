@@ -1,4 +1,5 @@
-//! From changed sheets to published records, in the order in which each kind derives from the last.
+//! Turns changed record states into published records. Participants go first, then fixtures, events and orgs, since
+//! each kind derives from the one before.
 
 mod fixtures;
 pub(crate) mod redirect;
@@ -36,19 +37,28 @@ use crate::state::record_state::RecordState;
 use crate::state::siblings::MedalPlaces;
 use crate::state::store::State;
 
-/// A medal that moves: the org that loses it or gains it, its key, and the medal if gained.
-type MedalMove = (RecordRef, String, Option<Medal>);
+/// A medal that an org gains or loses.
+struct MedalMove {
+    org: RecordRef,
+    /// The medal's key in [`RecordState::medals_won`].
+    key: String,
+    /// The medal that the org gains, or `None` if it loses the one under `key`.
+    gained: Option<Medal>,
+}
 
+/// What publishing makes of one record's draft.
 pub(super) struct PublishedRecord {
     pub before: Arc<RecordState>,
-    /// The very same `Arc` if nothing has changed.
+    /// The new state. It is the very same `Arc` as `before` if nothing has changed.
     pub after: Arc<RecordState>,
     changes: Vec<Change>,
 }
 
 impl DecisionDraft<'_> {
+    /// Publishes every record that has a draft, with all that follows from it, and returns the decision.
     pub fn publish(mut self) -> StoreResult<Decision> {
-        let [old, new] = [&self.old_settings.saved, &self.settings.saved];
+        let old = &self.old_settings.saved;
+        let new = &self.settings.saved;
         let is_touched = !std::ptr::eq(old, new);
         let mut decision = Decision {
             signed: self.signed.clone(),
@@ -56,7 +66,7 @@ impl DecisionDraft<'_> {
             claims: Vec::new(),
             index_keys: Vec::new(),
             alerts: std::mem::take(&mut self.alerts),
-            settings: (is_touched && old != new).then(|| self.settings.clone()),
+            settings: if is_touched && old != new { Some(self.settings.clone()) } else { None },
             setting_changes: if is_touched { settings::differences(&old.document, &new.document) } else { Vec::new() },
             kept_settings: std::mem::take(&mut self.kept_settings),
             outcomes: BTreeMap::new(),
@@ -74,22 +84,23 @@ impl DecisionDraft<'_> {
                 }
                 Kind::Org => self.derive_tallies(&decision.records)?,
                 Kind::Fixture => {
-                    self.hold_affiliations(&decision.records)?;
-                    self.settle_fixtures(&mut decision)?;
+                    self.freeze_affiliations(&decision.records)?;
+                    self.publish_fixtures(&mut decision)?;
                 }
                 Kind::Participant => {}
             }
             for (record, record_draft) in self.take_drafts(*kind) {
                 let resolution = Resolution::of(&self.settings, *kind, &record_draft.record_state);
-                let settled = self.conclude(&record, record_draft, resolution)?;
-                self.commit(record, settled, &mut decision);
+                let outcome = self.resolve_draft(&record, record_draft, resolution)?;
+                self.add_to_decision(record, outcome, &mut decision);
             }
         }
         Ok(decision)
     }
 
-    /// What a draft comes to. It changes nothing, so it can be asked again.
-    pub(super) fn conclude(
+    /// Works out a record's new state and published values from its draft. It changes nothing, so it can be called
+    /// again for the same draft.
+    pub(super) fn resolve_draft(
         &mut self,
         record: &RecordRef,
         record_draft: RecordDraft,
@@ -112,11 +123,11 @@ impl DecisionDraft<'_> {
             };
             findings = fixture.derive(&mut self.state, &mut record_state, &mut resolution)?;
         }
-        record_state.retained_fields = self.values_to_keep(record, &record_state, &resolution)?;
+        record_state.retained_fields = self.values_to_retain(record, &record_state, &resolution)?;
         resolution.fields.extend(record_state.retained_fields.keys().cloned());
         let affiliations = &self.affiliations(kind, &record_state, &resolution)?;
         let signed = &self.signed;
-        let step = ResultTransition {
+        let transition = ResultTransition {
             settings,
             kind,
             before: &before,
@@ -129,41 +140,47 @@ impl DecisionDraft<'_> {
 
         match intent {
             Some(ResultIntent::Do(result_action, signed)) => {
-                step.take(&mut record_state, Some((result_action, signed)))
+                transition.take(&mut record_state, Some((result_action, signed)))
             }
             Some(ResultIntent::Await(result_action)) => {
-                let basis = step.basis(&record_state, &result_action);
+                let basis = transition.basis(&record_state, &result_action);
                 record_state.official_state.waiting =
                     Some(PendingApproval { result_action, signed: signed.clone(), source: None, basis });
             }
-            None => step.take(&mut record_state, None),
+            None => transition.take(&mut record_state, None),
         }
         let published = published_form(settings, kind, &record_state, &resolution);
 
-        record_state.twin.take_if(|_| record_state.identity != Some(Identity::New));
+        if record_state.identity != Some(Identity::New) {
+            record_state.twin = None;
+        }
         let explain = |path: &Path| explain(kind, &record_state, &resolution, path);
         let mut changes = change::between(&record.id, before.published.as_deref(), published.as_ref(), explain);
-        if let Some(old) = before.published.as_ref().filter(|_| self.republishes && changes.is_empty()) {
+        if self.republishes
+            && changes.is_empty()
+            && let Some(old) = &before.published
+        {
             changes.push(Change::new(change::REVISION, &old.revision.into(), &signed.seq.into()));
         }
         if !changes.is_empty() {
             record_state.published =
                 published.map(|published| Arc::new(Published { revision: signed.seq, ..published }));
-        } else if let Some((stored, Published { frozen_affiliations: held, .. })) =
-            record_state.published.as_mut().zip(published)
-            && stored.frozen_affiliations != held
+        } else if let Some(stored) = &mut record_state.published
+            && let Some(published) = published
+            && stored.frozen_affiliations != published.frozen_affiliations
         {
-            // Holding on to what clients already have is no new revision.
-            Arc::make_mut(stored).frozen_affiliations = held;
+            // Freezing the affiliations that clients already have makes no new revision.
+            Arc::make_mut(stored).frozen_affiliations = published.frozen_affiliations;
         }
-        let trigger = Trigger { before: &before, speaker: self.speaker.as_ref(), now: signed.time };
+        let trigger = Trigger { before: &before, speaker: self.sending_source.as_ref(), now: signed.time };
         record_alerts::review(settings, record, &mut record_state, &resolution, findings, trigger);
         let after = if record_state == *before { before.clone() } else { Arc::new(record_state) };
         Ok(PublishedRecord { before, after, changes })
     }
 
-    /// Lets the rest of the decision read a sheet. Returns the tags that it gains (true) or loses.
-    pub(super) fn show(
+    /// Lets the rest of the decision read a record's `next` state in place of its `last`. Returns the index keys that
+    /// the record gains (true) or loses (false).
+    pub(super) fn put_in_overlay(
         &mut self,
         record: &RecordRef,
         last: &RecordState,
@@ -175,12 +192,16 @@ impl DecisionDraft<'_> {
             .symmetric_difference(&new)
             .map(|index_key| (index_key.clone(), record.clone(), new.contains(index_key)))
             .collect();
-        moves.iter().for_each(|(index_key, record, has_it)| self.state.retag(index_key, record, *has_it));
+        for (index_key, record, has_key) in &moves {
+            self.state.reindex(index_key, record, *has_key);
+        }
         self.state.put_record_state(record, next.clone());
         moves
     }
 
-    pub(super) fn commit(
+    /// Adds a record's final state to the decision, with its index keys and alerts. If a fixture gives other medals
+    /// than before, its event is noted to be derived again.
+    pub(super) fn add_to_decision(
         &mut self,
         record: RecordRef,
         PublishedRecord { before, after, changes }: PublishedRecord,
@@ -188,22 +209,22 @@ impl DecisionDraft<'_> {
     ) {
         let is_changed = !Arc::ptr_eq(&before, &after);
         if is_changed || !self.settings.index_keys_like(self.old_settings) {
-            decision.index_keys.extend(self.show(&record, &before, &after));
+            decision.index_keys.extend(self.put_in_overlay(&record, &before, &after));
         }
         if is_changed {
             decision.alerts.extend(alert_changes(&record, &before, &after));
-            let [was, is] =
-                [&before, &after].map(|record_state| record_state.published.as_deref().and_then(award_terms));
-            if was != is {
-                self.to_derive.extend([was, is].into_iter().flatten().map(|(event, ..)| event));
+            let old_terms = before.published.as_deref().and_then(award_terms);
+            let new_terms = after.published.as_deref().and_then(award_terms);
+            if old_terms != new_terms {
+                self.events_to_derive.extend(old_terms.into_iter().chain(new_terms).map(|terms| terms.event));
             }
-
             decision.records.push(ChangedRecord { record, before, after, changes });
         }
     }
 
+    /// Works out what `derived` says about the medals of each event that is to be derived again.
     fn derive_medals(&mut self) -> StoreResult<()> {
-        let events: Vec<RecordRef> = std::mem::take(&mut self.to_derive).into_iter().collect();
+        let events: Vec<RecordRef> = std::mem::take(&mut self.events_to_derive).into_iter().collect();
         let medals = derive::medals_of(&mut self.state, &events)?;
         self.draft_all(&events)?;
         let seq = self.signed.seq;
@@ -216,11 +237,12 @@ impl DecisionDraft<'_> {
         Ok(())
     }
 
-    /// Where several inputs list an event's medals, its fixtures' `awards` say how far those can add up.
+    /// Counts the medal places of each event whose medals several inputs list. The `awards` of the event's fixtures say
+    /// how far those lists can add up.
     fn count_medal_places(&mut self) -> StoreResult<()> {
         let field = Field::from(BuiltinField::Medals);
         let has_several_lists = |source_values: &SourceValues| {
-            source_values.with_siblings().skip(1).filter(|one| one.get(&field).is_some()).count() > 1
+            source_values.with_siblings().skip(1).filter(|sibling| sibling.get(&field).is_some()).count() > 1
         };
         let events = self
             .record_drafts
@@ -235,43 +257,38 @@ impl DecisionDraft<'_> {
         Ok(())
     }
 
-    fn derive_tallies(&mut self, settled: &[ChangedRecord]) -> StoreResult<()> {
-        let moves = self.medal_moves(settled)?;
+    /// Moves medals between orgs to follow `changed_records`, and counts again the tally of every org that has a draft.
+    fn derive_tallies(&mut self, changed_records: &[ChangedRecord]) -> StoreResult<()> {
+        let moves = self.medal_moves(changed_records)?;
         let orgs: Vec<RecordRef> =
-            moves.iter().map(|(org, ..)| org.clone()).collect::<BTreeSet<_>>().into_iter().collect();
+            moves.iter().map(|medal_move| medal_move.org.clone()).collect::<BTreeSet<_>>().into_iter().collect();
         self.draft_all(&orgs)?;
-        for (org, key, medal) in moves {
+        for MedalMove { org, key, gained } in moves {
             let won = &mut self.record_draft(&org)?.record_state.medals_won;
-            match medal {
+            match gained {
                 Some(medal) => won.insert(key, medal),
                 None => won.remove(&key),
             };
         }
         let seq = self.signed.seq;
-        let is_unsaying = self.is_retracting;
         // Whether `derived` says zero also rests on what the sources say, so every org that has changed is counted.
         for (org, RecordDraft { record_state, .. }) in
             self.record_drafts.iter_mut().filter(|(record, _)| record.kind == Kind::Org)
         {
-            if is_unsaying && record_state.medals_won.is_empty() && orgs.contains(org) {
+            if self.is_retracting && record_state.medals_won.is_empty() && orgs.contains(org) {
                 derive::state(record_state, BuiltinField::Tally, None, seq);
             }
-            derive::state(
-                record_state,
-                BuiltinField::Tally,
-                derive::tally(&record_state.medals_won, record_state),
-                seq,
-            );
+            let tally = derive::tally(&record_state.medals_won, record_state);
+            derive::state(record_state, BuiltinField::Tally, tally, seq);
         }
-
         Ok(())
     }
 
-    /// For each event whose medals changed, or one of whose competitors changed org: every old medal leaves its old
-    /// org, then every new medal goes to its new one.
-    fn medal_moves(&mut self, settled: &[ChangedRecord]) -> StoreResult<Vec<MedalMove>> {
+    /// Lists the medals that move between orgs. For each event whose medals changed, or one of whose competitors
+    /// changed org, every old medal leaves its old org, and then every new medal goes to its new org.
+    fn medal_moves(&mut self, changed_records: &[ChangedRecord]) -> StoreResult<Vec<MedalMove>> {
         let org_of = |record_state: &RecordState| record_state.published.as_ref().and_then(|published| published.org());
-        let moved = settled.iter().filter(|changed| org_of(&changed.before) != org_of(&changed.after));
+        let moved = changed_records.iter().filter(|changed| org_of(&changed.before) != org_of(&changed.after));
         let old_orgs: BTreeMap<_, _> = moved.map(|changed| (&changed.record, org_of(&changed.before))).collect();
         let index_keys: Vec<IndexKey> = old_orgs.keys().map(|participant| IndexKey::naming(participant)).collect();
         let naming = self.state.with_any_index_key(Kind::Event, &index_keys)?;
@@ -279,51 +296,69 @@ impl DecisionDraft<'_> {
         for (event, published) in self.state.those_published(naming)? {
             events.insert(event, [Some(published.clone()), Some(published)]);
         }
-        for changed in settled.iter().filter(|changed| changed.record.kind == Kind::Event) {
-            let both = [changed.before.published.clone(), changed.after.published.clone()];
-            let [was, is] = both.each_ref().map(|event| {
-                let terms = event.as_ref().map(|event| (&event.frozen_affiliations.orgs, event.is_locked()));
-                (derive::medals_won(event.as_deref()), terms)
+        for changed in changed_records.iter().filter(|changed| changed.record.kind == Kind::Event) {
+            let versions = [changed.before.published.clone(), changed.after.published.clone()];
+            let [old_terms, new_terms] = versions.each_ref().map(|event| {
+                let lock_terms = event.as_ref().map(|event| (&event.frozen_affiliations.orgs, event.is_locked()));
+                (derive::medals_won(event.as_deref()), lock_terms)
             });
-            if was != is {
-                events.insert(changed.record.clone(), both);
+            if old_terms != new_terms {
+                events.insert(changed.record.clone(), versions);
             }
         }
 
         let medals = events.values().flatten().flat_map(|event| derive::medals_won(event.as_deref()));
-        let published = self.state.those_published(medals.map(|(who, _)| who).collect())?;
+        let published = self.state.those_published(medals.map(|(competitor, _)| competitor).collect())?;
         let orgs: BTreeMap<_, _> =
-            published.into_iter().filter_map(|(who, values)| Some((who, values.org()?))).collect();
+            published.into_iter().filter_map(|(competitor, values)| Some((competitor, values.org()?))).collect();
         let mut moves = Vec::new();
-        for (event, [was, is]) in &events {
-            let held =
-                |event: &Option<Arc<Published>>, who: &RecordRef| event.as_ref()?.frozen_affiliations.org_of(who);
-            for (who, _) in derive::medals_won(was.as_deref()) {
-                let own = old_orgs.get(&who).map_or(orgs.get(&who), Option::as_ref).cloned();
-                moves.extend(held(was, &who).or(own).map(|org| (org, derive::won_key(event, &who), None)));
+        for (event, [before, after]) in &events {
+            let frozen_org = |event: &Option<Arc<Published>>, competitor: &RecordRef| {
+                event.as_ref()?.frozen_affiliations.org_of(competitor)
+            };
+            for (competitor, _) in derive::medals_won(before.as_deref()) {
+                let own_org = match old_orgs.get(&competitor) {
+                    Some(old_org) => old_org.clone(),
+                    None => orgs.get(&competitor).cloned(),
+                };
+                if let Some(org) = frozen_org(before, &competitor).or(own_org) {
+                    moves.push(MedalMove { org, key: derive::won_key(event, &competitor), gained: None });
+                }
             }
-            for (who, medal) in derive::medals_won(is.as_deref()) {
-                let org = held(is, &who).or_else(|| orgs.get(&who).cloned());
-                moves.extend(org.map(|org| (org, derive::won_key(event, &who), Some(medal))));
+            for (competitor, medal) in derive::medals_won(after.as_deref()) {
+                if let Some(org) = frozen_org(after, &competitor).or_else(|| orgs.get(&competitor).cloned()) {
+                    moves.push(MedalMove { org, key: derive::won_key(event, &competitor), gained: Some(medal) });
+                }
             }
         }
         Ok(moves)
     }
 }
 
-/// A fixture's event, the medals that it gives there, its `awards`, and the orgs that its lock holds.
-type AwardTerms<'a> = (RecordRef, Vec<(Id, Medal)>, &'a Value, &'a BTreeMap<Id, Id>);
+/// All that an event reads of one of its fixtures to derive its medals.
+#[derive(PartialEq)]
+struct AwardTerms<'a> {
+    event: RecordRef,
+    /// The medals that the fixture gives, each with its competitor's id.
+    medals: Vec<(Id, Medal)>,
+    /// The fixture's `awards` field.
+    awards: &'a Value,
+    /// The org that the fixture's lock has frozen for each competitor, by the competitor's id.
+    frozen_orgs: &'a BTreeMap<Id, Id>,
+}
 
-/// All that an event reads of a fixture. `None` for one that has no bearing on medals.
+/// A fixture's award terms, or `None` if the fixture has no bearing on medals.
 fn award_terms(fixture: &Published) -> Option<AwardTerms<'_>> {
     let medals = derive::medals_given(fixture);
     let awards = fixture.get(BuiltinField::Awards);
     if medals.is_empty() && awards.is_null() {
         return None;
     }
-    Some((fixture.event()?, medals, awards, &fixture.frozen_affiliations.orgs))
+    Some(AwardTerms { event: fixture.event()?, medals, awards, frozen_orgs: &fixture.frozen_affiliations.orgs })
 }
 
+/// Whether a record is published. It must be neither hidden, linked nor merged, and must have a source, an override of
+/// a whole field, a lock or a retained value.
 fn is_published(settings: &Settings, record_state: &RecordState) -> bool {
     let is_spoken_for =
         record_state.sources.iter().any(|(source, source_values)| settings.knows(source) && !source_values.is_gone)
@@ -333,33 +368,34 @@ fn is_published(settings: &Settings, record_state: &RecordState) -> bool {
         && (is_spoken_for || record_state.official_state.lock.is_some() || !record_state.retained_fields.is_empty())
 }
 
-/// The record that a sheet makes, without its revision.
+/// The published form of a record state, with 0 for its revision. Returns `None` if the record is not published.
 pub(crate) fn published_form(
     settings: &Settings,
     kind: Kind,
     record_state: &RecordState,
     resolution: &Resolution,
 ) -> Option<Published> {
-    is_published(settings, record_state).then(|| {
-        let value = |field: &Field| match official::lock_on(kind, &record_state.official_state, field) {
-            Some(lock) => Some(Arc::new(lock.value(field).clone())),
-            None => {
-                record_state.retained_fields.get(field).or_else(|| Some(&resolution.winners.get(field)?.value)).cloned()
-            }
-        };
-        let frozen = record_state.official_state.lock.iter().flat_map(|lock| lock.fields.keys());
-        let values = resolution.fields.iter().chain(frozen).filter_map(|field| Some((field.clone(), value(field)?)));
-        let fields = values.filter(|(_, value)| !value.is_null());
-        let held = match &record_state.official_state.lock {
-            Some(lock) => lock.frozen_affiliations.clone(),
-            None => Affiliations { orgs: record_state.awarded_for.clone(), ..Affiliations::default() },
-        };
-        Published {
-            revision: 0,
-            fields: fields.collect(),
-            marks: official::marks(kind, &record_state.official_state, resolution),
-            frozen_affiliations: held,
+    if !is_published(settings, record_state) {
+        return None;
+    }
+    let value = |field: &Field| match official::lock_on(kind, &record_state.official_state, field) {
+        Some(lock) => Some(Arc::new(lock.value(field).clone())),
+        None => {
+            record_state.retained_fields.get(field).or_else(|| Some(&resolution.winners.get(field)?.value)).cloned()
         }
+    };
+    let frozen = record_state.official_state.lock.iter().flat_map(|lock| lock.fields.keys());
+    let values = resolution.fields.iter().chain(frozen).filter_map(|field| Some((field.clone(), value(field)?)));
+    let fields = values.filter(|(_, value)| !value.is_null());
+    let frozen_affiliations = match &record_state.official_state.lock {
+        Some(lock) => lock.frozen_affiliations.clone(),
+        None => Affiliations { orgs: record_state.awarded_for.clone(), ..Affiliations::default() },
+    };
+    Some(Published {
+        revision: 0,
+        fields: fields.collect(),
+        marks: official::marks(kind, &record_state.official_state, resolution),
+        frozen_affiliations,
     })
 }
 
@@ -382,14 +418,16 @@ fn explain(
     }
 }
 
+/// The record's alerts that open, change or end between two of its states.
 fn alert_changes(record: &RecordRef, before: &RecordState, after: &RecordState) -> Vec<AlertChange> {
     let causes: BTreeSet<&String> = before.record_alerts.keys().chain(after.record_alerts.keys()).collect();
-    let changed =
-        causes.into_iter().filter(|cause| before.record_alerts.get(*cause) != after.record_alerts.get(*cause));
-    let change = |cause: &String| AlertChange {
-        subject: record.to_string(),
-        cause: cause.clone(),
-        alert: after.record_alerts.get(cause).map(|record_alert| record_alert.alert.clone()),
-    };
-    changed.map(change).collect()
+    causes
+        .into_iter()
+        .filter(|cause| before.record_alerts.get(*cause) != after.record_alerts.get(*cause))
+        .map(|cause| AlertChange {
+            subject: record.to_string(),
+            cause: cause.clone(),
+            alert: after.record_alerts.get(cause).map(|record_alert| record_alert.alert.clone()),
+        })
+        .collect()
 }

@@ -1,4 +1,4 @@
-//! Shows what sources said under their own ids on the records that those ids stand for.
+//! Shows what sources said under their own ids on the records that those ids stand for, after links and merges.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -17,6 +17,7 @@ use crate::state::index_key::IndexKey;
 use crate::state::siblings::Siblings;
 use crate::state::store::State;
 
+/// Maps each of the records that is linked or merged to the id that it leads to.
 pub(crate) fn redirects(state: &mut dyn State, records: &[RecordRef]) -> StoreResult<Redirects> {
     let record_states = state.record_states(records)?;
     Ok(records
@@ -26,25 +27,28 @@ pub(crate) fn redirects(state: &mut dyn State, records: &[RecordRef]) -> StoreRe
         .collect())
 }
 
-/// Folds a source's claims under several ids as one, and without those that name a record that waits.
+/// Folds one source's claims under several ids into one set of values. A claim is left out if it names a record whose
+/// identity is undecided.
 fn refolded(state: &mut dyn State, ids: &[RecordRef], source: &SourceCode) -> StoreResult<SourceValues> {
     let mut claims = Vec::new();
     let mut source_values = SourceValues::default();
     for id in ids {
         for mut claim in Claim::still_standing(state.claims_by(id, source)?) {
             let mut named = Vec::new();
-            claim.body.fields.iter().for_each(|(field, value)| references::in_value(field.shape(), value, &mut named));
-            if !state.record_states(&named)?.iter().any(|named| named.is_unsettled()) {
-                let moved = redirects(state, &named)?;
-                Arc::make_mut(&mut claim.body)
-                    .fields
-                    .iter_mut()
-                    .for_each(|(field, value)| references::redirect_field(field, value, &moved));
-                claims.push(claim);
+            for (field, value) in &claim.body.fields {
+                references::in_value(field.shape(), value, &mut named);
             }
+            if state.record_states(&named)?.iter().any(|named| named.is_unsettled()) {
+                continue;
+            }
+            let moved = redirects(state, &named)?;
+            for (field, value) in &mut Arc::make_mut(&mut claim.body).fields {
+                references::redirect_field(field, value, &moved);
+            }
+            claims.push(claim);
         }
     }
-    // Who holds each field is as it is under the id that has changed last.
+    // Each field stays with the sibling that holds it under the id that changed last.
     let record_states = state.record_states(ids)?;
     let with_siblings = record_states
         .iter()
@@ -54,17 +58,16 @@ fn refolded(state: &mut dyn State, ids: &[RecordRef], source: &SourceCode) -> St
         return Ok(source_values);
     };
     source_values = latest.clone();
-    source_references::redirect_source_values(
-        &mut source_values,
-        &redirects(state, &source_references::in_source_values(latest))?,
-    );
+    let moved = redirects(state, &source_references::in_source_values(latest))?;
+    source_references::redirect_source_values(&mut source_values, &moved);
     let earlier = source_values.siblings.clone().unwrap_or_default();
     source_values.refold(claims, 0);
     source_values.follow_siblings(&earlier, earlier.last_change(), 0);
     Ok(source_values)
 }
 
-/// Gives each value the log number since which the record has shown it: that in `earlier`, or else `seq`.
+/// Gives each value the log number since which the record has shown it. That is its number in `earlier` if the value is
+/// unchanged, and otherwise `seq`.
 fn date_values(source_values: &mut SourceValues, earlier: Option<&SourceValues>, seq: Seq) {
     for (field, stated) in &mut source_values.fields {
         match earlier.and_then(|earlier| earlier.fields.get(field)) {
@@ -77,25 +80,25 @@ fn date_values(source_values: &mut SourceValues, earlier: Option<&SourceValues>,
     }
 }
 
-/// What each source says of a record, under any of its ids.
+/// Works out what each source says about a record, under its own id or any alias. Only `derived` speaks for a record
+/// that is linked, merged or undecided.
 pub(crate) fn projection(
     state: &mut dyn State,
     record: &RecordRef,
     seq: i64,
 ) -> StoreResult<BTreeMap<SourceCode, SourceValues>> {
     let record_state = state.record_state(record)?;
-    let mut speakers = BTreeMap::<SourceCode, Vec<RecordRef>>::new();
-    let ids = record_state.aliases.iter().map(|id| RecordRef::new(record.kind, id.clone()));
-    for id in std::iter::once(record.clone())
-        .chain(ids)
-        .filter(|_| record_state.redirect().is_none() && !record_state.is_unsettled())
-    {
-        for source in state.record_state(&id)?.own_sources().keys().filter(|source| !source.is_derived()) {
-            speakers.entry(source.clone()).or_default().push(id.clone());
+    let mut ids_by_source = BTreeMap::<SourceCode, Vec<RecordRef>>::new();
+    if record_state.redirect().is_none() && !record_state.is_unsettled() {
+        let aliases = record_state.aliases.iter().map(|id| RecordRef::new(record.kind, id.clone()));
+        for id in std::iter::once(record.clone()).chain(aliases) {
+            for source in state.record_state(&id)?.own_sources().keys().filter(|source| !source.is_derived()) {
+                ids_by_source.entry(source.clone()).or_default().push(id.clone());
+            }
         }
     }
     let mut shown = BTreeMap::new();
-    for (source, ids) in speakers {
+    for (source, ids) in ids_by_source {
         let source_values = match &ids[..] {
             [only] if !identity::waits(state, only, &source)? => {
                 let mut source_values = state.record_state(only)?.own_sources()[&source].clone();
@@ -111,12 +114,13 @@ pub(crate) fn projection(
         date_values(source_values, record_state.sources.get(source), seq);
     }
 
-    let kept = record_state.sources.iter().filter(|(source, _)| source.is_derived());
-    shown.extend(kept.map(|(source, source_values)| (source.clone(), source_values.clone())));
+    let derived = record_state.sources.iter().filter(|(source, _)| source.is_derived());
+    shown.extend(derived.map(|(source, source_values)| (source.clone(), source_values.clone())));
     Ok(shown)
 }
 
 impl DecisionDraft<'_> {
+    /// Brings `sources` up to date with the [`projection`], both in a record and in the record that it stands for.
     pub(crate) fn project(&mut self, record: &RecordRef) -> StoreResult<()> {
         for record in BTreeSet::from([record.clone(), identity::canonical_id(&mut self.state, record)?]) {
             let shown = projection(&mut self.state, &record, self.signed.seq)?;
@@ -131,35 +135,36 @@ impl DecisionDraft<'_> {
         Ok(())
     }
 
-    /// The records under whose ids a source names this one.
+    /// The records whose own source values name `record`, before links and merges are applied.
     pub(crate) fn users_of(&mut self, record: &RecordRef) -> StoreResult<Vec<RecordRef>> {
         Ok(self.state.indexed(&[IndexKey::using(record)])?.concat())
     }
 
-    /// Moves an id, and those that lead to it, to another home or to none. Their users are the caller's to project.
-    pub(crate) fn identify(&mut self, record: &RecordRef, identity: Option<Identity>) -> StoreResult<()> {
-        let old_home = identity::canonical_id(&mut self.state, record)?;
+    /// Sets what an id stands for. The id, and the ids that lead to it, move to their new canonical id if there is one.
+    /// The caller must project the records that name them.
+    pub(crate) fn set_identity(&mut self, record: &RecordRef, identity: Option<Identity>) -> StoreResult<()> {
+        let old_canonical = identity::canonical_id(&mut self.state, record)?;
         self.update(record, |record_state| {
             record_state.keep_own_sources();
             record_state.identity = identity;
         })?;
-        let home = identity::canonical_id(&mut self.state, record)?;
-        if old_home != *record {
-            self.update(&old_home, |record_state| _ = record_state.aliases.remove(&record.id))?;
-            self.project(&old_home)?;
+        let canonical = identity::canonical_id(&mut self.state, record)?;
+        if old_canonical != *record {
+            self.update(&old_canonical, |record_state| record_state.aliases.remove(&record.id))?;
+            self.project(&old_canonical)?;
         }
-        if home != *record {
-            let followers = self.update(record, |record_state| std::mem::take(&mut record_state.aliases))?;
-            for follower in &followers {
-                self.update(&RecordRef::new(record.kind, follower.clone()), |record_state| {
+        if canonical != *record {
+            let aliases = self.update(record, |record_state| std::mem::take(&mut record_state.aliases))?;
+            for alias in &aliases {
+                self.update(&RecordRef::new(record.kind, alias.clone()), |record_state| {
                     if let Some(Identity::Linked(id) | Identity::Merged(id)) = &mut record_state.identity {
-                        id.clone_from(&home.id);
+                        id.clone_from(&canonical.id);
                     }
                 })?;
             }
-            self.update(&home, |record_state| {
+            self.update(&canonical, |record_state| {
                 record_state.keep_own_sources();
-                record_state.aliases.extend(followers.into_iter().chain([record.id.clone()]));
+                record_state.aliases.extend(aliases.into_iter().chain([record.id.clone()]));
             })?;
         }
         self.project(record)

@@ -1,5 +1,5 @@
-//! What official results keep of the records around them: their competitors' orgs and members, the last values that no
-//! source gives any longer, and their medals in an org's tally.
+//! Keeps what official results show of the records around them: their competitors' orgs and members, the last values
+//! that no source gives any longer, and their medals in an org's tally.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -21,40 +21,42 @@ use crate::state::record_state::RecordState;
 use crate::state::store::State;
 
 impl DecisionDraft<'_> {
-    /// Has each official result hold on to the org and members that its competitors had, where `participants` changes
-    /// those.
-    pub(crate) fn hold_affiliations(&mut self, participants: &[ChangedRecord]) -> StoreResult<()> {
-        let has_moved = |one: &&ChangedRecord| {
+    /// Freezes a competitor's old org and members in each official result that names the competitor, if `participants`
+    /// changes either.
+    pub(crate) fn freeze_affiliations(&mut self, participants: &[ChangedRecord]) -> StoreResult<()> {
+        let has_moved = |changed: &&ChangedRecord| {
             [BuiltinField::Org, BuiltinField::Members]
                 .iter()
-                .any(|field| one.before.published_value(*field) != one.after.published_value(*field))
+                .any(|field| changed.before.published_value(*field) != changed.after.published_value(*field))
         };
         let moved: Vec<&ChangedRecord> = participants.iter().filter(has_moved).collect();
-        let naming = self.state.indexed(&moved.iter().map(|one| IndexKey::naming(&one.record)).collect::<Vec<_>>())?;
+        let naming =
+            self.state.indexed(&moved.iter().map(|changed| IndexKey::naming(&changed.record)).collect::<Vec<_>>())?;
         self.state.published(&naming.concat())?;
-        for (ChangedRecord { record: who, before, .. }, results) in moved.into_iter().zip(naming) {
+        for (ChangedRecord { record: competitor, before, .. }, results) in moved.into_iter().zip(naming) {
             let org = before.published.as_ref().and_then(|published| published.org());
             let members = before.published_value(BuiltinField::Members);
             for (result, published) in self.state.those_published(results)? {
-                let is_held = published.frozen_affiliations.orgs.contains_key(&who.id)
-                    || published.frozen_affiliations.members.contains_key(&who.id);
-                if !published.is_locked() || !(is_held || org.is_some() || members.is_array()) {
+                let is_frozen = published.frozen_affiliations.orgs.contains_key(&competitor.id)
+                    || published.frozen_affiliations.members.contains_key(&competitor.id);
+                if !published.is_locked() || !(is_frozen || org.is_some() || members.is_array()) {
                     continue;
                 }
-                // Whatever turns out to be unchanged, or not shown, the lock lets go of again.
+                // This may freeze too much. The lock later drops whatever turns out to be unchanged, or not shown.
                 let Some(lock) = &mut self.record_draft(&result)?.record_state.official_state.lock else { continue };
                 if let Some(org) = &org {
-                    lock.frozen_affiliations.orgs.entry(who.id.clone()).or_insert_with(|| org.id.clone());
+                    lock.frozen_affiliations.orgs.entry(competitor.id.clone()).or_insert_with(|| org.id.clone());
                 }
                 if members.is_array() && result.kind == Kind::Event {
-                    lock.frozen_affiliations.members.entry(who.id.clone()).or_insert_with(|| members.clone());
+                    lock.frozen_affiliations.members.entry(competitor.id.clone()).or_insert_with(|| members.clone());
                 }
             }
         }
         Ok(())
     }
 
-    /// What their own records give for the competitors that a lock holds anything of, and for an event's medallists.
+    /// Reads the present orgs and members from competitors' own records. It covers each competitor for whom anything is
+    /// frozen, and the medallists of a locked event.
     pub(crate) fn affiliations(
         &mut self,
         kind: Kind,
@@ -68,33 +70,37 @@ impl DecisionDraft<'_> {
                 lock.frozen_affiliations.orgs.keys().chain(lock.frozen_affiliations.members.keys()).map(participant),
             );
             for medals in [lock.value(&BuiltinField::Medals.into()), resolution.value(&BuiltinField::Medals.into())] {
-                competitors.extend(derive::medals_in(medals).into_iter().map(|(who, _)| who));
+                competitors.extend(derive::medals_in(medals).into_iter().map(|(competitor, _)| competitor));
             }
         }
         let mut affiliations = Affiliations::default();
-        for (who, published) in self.state.those_published(competitors)? {
-            affiliations.orgs.extend(published.org().map(|org| (who.id.clone(), org.id)));
+        for (competitor, published) in self.state.those_published(competitors)? {
+            if let Some(org) = published.org() {
+                affiliations.orgs.insert(competitor.id.clone(), org.id);
+            }
             if kind == Kind::Event && published.get(BuiltinField::Members).is_array() {
-                affiliations.members.insert(who.id, published.get(BuiltinField::Members).clone());
+                affiliations.members.insert(competitor.id, published.get(BuiltinField::Members).clone());
             }
         }
         Ok(affiliations)
     }
 
-    /// The orgs that the official fixtures which give an event's medals hold for their medallists.
+    /// The orgs that an event's official fixtures have frozen for the competitors to whom they give medals.
     pub(crate) fn orgs_awarded_for(&mut self, event: &RecordRef) -> StoreResult<BTreeMap<Id, Id>> {
         let awarding = self.state.indexed(&[IndexKey::awarding(event)])?.concat();
         let mut orgs = BTreeMap::new();
         for (_, fixture) in self.state.those_published(awarding)? {
-            for (who, _) in derive::medals_given(&fixture) {
-                orgs.extend(fixture.frozen_affiliations.orgs.get(&who).map(|org| (who, org.clone())));
+            for (competitor, _) in derive::medals_given(&fixture) {
+                if let Some(org) = fixture.frozen_affiliations.orgs.get(&competitor) {
+                    orgs.insert(competitor, org.clone());
+                }
             }
         }
         Ok(orgs)
     }
 
     /// The last published values that stay although no source gives them now, because an official result shows them.
-    pub(crate) fn values_to_keep(
+    pub(crate) fn values_to_retain(
         &mut self,
         record: &RecordRef,
         record_state: &RecordState,
@@ -104,24 +110,25 @@ impl DecisionDraft<'_> {
             return Ok(BTreeMap::new());
         }
         let last = record_state.published.as_ref().map_or(&record_state.retained_fields, |published| &published.fields);
-        let unsaid = last.iter().filter(|(field, _)| !resolution.winners.contains_key(field));
-        let mut kept: BTreeMap<Field, Arc<Value>> =
-            unsaid.map(|(field, value)| (field.clone(), value.clone())).collect();
+        let unstated = last.iter().filter(|(field, _)| !resolution.winners.contains_key(field));
+        let mut retained: BTreeMap<Field, Arc<Value>> =
+            unstated.map(|(field, value)| (field.clone(), value.clone())).collect();
 
         if record_state.official_state.lock.is_some() && self.reopened.as_ref() != Some(record) {
-            kept.retain(|field, _| !official::lockable(record.kind).any(|locked| locked == *field));
-            return Ok(kept);
+            retained.retain(|field, _| !official::lockable(record.kind).any(|locked| locked == *field));
+            return Ok(retained);
         }
-        kept.retain(|field, _| official::fields_shown_of(record.kind).iter().any(|shown| field.is(*shown)));
-        if !kept.is_empty() && !self.is_shown_by_an_official_result(record)? {
-            // What was kept for a result that has been corrected since stays, as its correction still shows it.
-            kept.retain(|field, _| self.reopened.is_none() && record_state.retained_fields.contains_key(field));
+        retained.retain(|field, _| official::fields_shown_of(record.kind).iter().any(|shown| field.is(*shown)));
+        if !retained.is_empty() && !self.is_shown_by_an_official_result(record)? {
+            // A value that was retained for a result stays after the result is corrected, since the correction still
+            // shows it.
+            retained.retain(|field, _| self.reopened.is_none() && record_state.retained_fields.contains_key(field));
         }
 
-        if let Some(tally) = self.tally_to_keep(record_state, resolution.value(&BuiltinField::Tally.into()))? {
-            kept.insert(BuiltinField::Tally.into(), Arc::new(tally));
+        if let Some(tally) = self.tally_to_retain(record_state, resolution.value(&BuiltinField::Tally.into()))? {
+            retained.insert(BuiltinField::Tally.into(), Arc::new(tally));
         }
-        Ok(kept)
+        Ok(retained)
     }
 
     fn is_shown_by_an_official_result(&mut self, record: &RecordRef) -> StoreResult<bool> {
@@ -129,10 +136,11 @@ impl DecisionDraft<'_> {
         Ok(results.iter().any(|result| self.reopened.as_ref() != Some(result)))
     }
 
-    /// What an org's tally is in place of `offered`, if that would take official medals out of the medal table.
-    pub(crate) fn tally_to_keep(&mut self, org: &RecordState, offered: &Value) -> StoreResult<Option<Value>> {
+    /// The tally to publish for an org in place of `offered`. Returns `None` unless `offered` would take official
+    /// medals out of the medal table.
+    pub(crate) fn tally_to_retain(&mut self, org: &RecordState, offered: &Value) -> StoreResult<Option<Value>> {
         let last = org.published_value(BuiltinField::Tally);
-        let won = |medal: &Medal| org.medals_won.values().filter(|held| *held == medal).count() as u64;
+        let won = |medal: &Medal| org.medals_won.values().filter(|won_medal| *won_medal == medal).count() as u64;
         if Medal::ALL.iter().all(|medal| medal_count(offered, medal) >= medal_count(last, medal).min(won(medal))) {
             return Ok(None);
         }
@@ -145,16 +153,18 @@ impl DecisionDraft<'_> {
 
         let mut tally = serde_json::Map::new();
         for medal in Medal::ALL {
-            let least = medal_count(last, medal).min(official.iter().filter(|held| **held == medal).count() as u64);
-            tally.insert(medal.name().to_owned(), medal_count(offered, medal).max(least).into());
+            let minimum =
+                medal_count(last, medal).min(official.iter().filter(|won_medal| **won_medal == medal).count() as u64);
+            tally.insert(medal.name().to_owned(), medal_count(offered, medal).max(minimum).into());
         }
         let tally = Value::from(tally);
         let is_raised = Medal::ALL.iter().any(|medal| medal_count(&tally, medal) > medal_count(offered, medal));
         Ok(if is_raised { Some(tally) } else { None })
     }
 
-    /// Lets the records that a reopened result has kept be settled again.
-    pub(crate) fn release_kept(&mut self, result: &RecordRef) -> StoreResult<()> {
+    /// Notes that a result is reopened, and drafts the records that retain values for it, so that they are published
+    /// again without those.
+    pub(crate) fn release_retained(&mut self, result: &RecordRef) -> StoreResult<()> {
         self.reopened = Some(result.clone());
         let Some(published) = self.state.one_published(result)? else { return Ok(()) };
         let mut shown: Vec<RecordRef> =
@@ -166,12 +176,12 @@ impl DecisionDraft<'_> {
             shown.extend(named.org().into_iter().chain(record::members(named.get(BuiltinField::Members))));
         }
         let record_states = self.state.record_states(&shown)?;
-        let kept: Vec<RecordRef> = shown
+        let retained: Vec<RecordRef> = shown
             .into_iter()
             .zip(record_states)
             .filter(|(_, record_state)| !record_state.retained_fields.is_empty())
             .map(|(record, _)| record)
             .collect();
-        self.draft_all(&kept)
+        self.draft_all(&retained)
     }
 }

@@ -1,4 +1,5 @@
-//! A source's inputs can change while it runs. This brings the siblings that its records hold into line with them.
+//! Brings the siblings that records hold into line with their source's inputs, which can change while the competition
+//! runs.
 
 use crate::Seq;
 use crate::base::error::StoreResult;
@@ -16,8 +17,8 @@ fn note_removed_inputs(source_values: &mut SourceValues, source: &Source, seq: S
 }
 
 impl DecisionDraft<'_> {
-    /// Splits what a source has said into its siblings if it has come to have some, and joins them again if it has come
-    /// to have an order of its own. Returns whether it did either.
+    /// Splits a source's values for a record into siblings if the source now has several inputs or pages. Joins them
+    /// again if the source now has an order of its own. Returns whether it did either.
     pub(crate) fn fold_as_declared(&mut self, record: &RecordRef, source: &Source) -> StoreResult<bool> {
         let Some(source_values) = self.record_draft(record)?.record_state.own_sources().get(&source.code) else {
             return Ok(false);
@@ -40,15 +41,13 @@ impl DecisionDraft<'_> {
         Ok(true)
     }
 
-    /// For a source that has lost an input, or got one back.
+    /// Combines a source's siblings again in each of the records, after the source has lost an input or got one back.
     pub(crate) fn review_inputs(&mut self, records: &[RecordRef], source: &Source) -> StoreResult<()> {
         let seq = self.signed.seq;
         for record in records {
             let record_state = &mut self.record_draft(record)?.record_state;
-            if let Some(source_values) = record_state
-                .own_sources_mut()
-                .get_mut(&source.code)
-                .filter(|source_values| source_values.siblings.is_some())
+            if let Some(source_values) = record_state.own_sources_mut().get_mut(&source.code)
+                && source_values.siblings.is_some()
             {
                 note_removed_inputs(source_values, source, seq);
                 self.update(record, |_| ())?;
@@ -58,7 +57,8 @@ impl DecisionDraft<'_> {
         Ok(())
     }
 
-    /// A list that names an input takes effect at once, so the records need each input's values now.
+    /// Splits a source's values into siblings in each record for which several of its inputs have spoken. A priority
+    /// list that names an input takes effect at once, so the records need each input's values now.
     pub(crate) fn split_siblings(&mut self, records: &[RecordRef], source: &Source) -> StoreResult<()> {
         for record in records {
             let source_values = self.record_draft(record)?.record_state.own_sources().get(&source.code);

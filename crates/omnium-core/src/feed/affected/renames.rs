@@ -1,4 +1,5 @@
-//! Which rows look different because a record that they name has changed. It mirrors what `names` joins in.
+//! Works out which rows look different because a record that they name has changed. It must mirror what `feed::names`
+//! joins into a row.
 
 use std::collections::BTreeSet;
 
@@ -12,19 +13,20 @@ use crate::model::{keyed_list, record};
 use crate::state::index_key::IndexKey;
 use crate::state::store::State;
 
+/// The records whose changes show in the rows of other records.
 #[derive(Default)]
 pub(crate) struct Renames {
-    /// Participants, events and orgs with another name.
+    /// The participants, events and orgs whose name has changed.
     named: BTreeSet<RecordRef>,
-    /// Participants with another name, org or type, or an org with another name.
+    /// The participants whose name, org or type has changed, or whose org's name has.
     competitors: BTreeSet<RecordRef>,
-    /// Teams with other members, or a member with another name.
+    /// The teams whose members have changed, or one of whose members' names has.
     teams: BTreeSet<RecordRef>,
 }
 
+/// Whether a field's published value has changed.
 pub(crate) fn differs(changed: &ChangedRecord, field: BuiltinField) -> bool {
-    let [before, after] = [&changed.before, &changed.after].map(|record_state| record_state.published.as_ref());
-    before.map_or(&Value::Null, |old| old.get(field)) != after.map_or(&Value::Null, |new| new.get(field))
+    changed.before.published_value(field) != changed.after.published_value(field)
 }
 
 fn index_keys<'a>(records: impl IntoIterator<Item = &'a RecordRef>) -> Vec<IndexKey> {
@@ -33,55 +35,61 @@ fn index_keys<'a>(records: impl IntoIterator<Item = &'a RecordRef>) -> Vec<Index
 
 impl Renames {
     pub fn of(state: &mut dyn State, changed: &[ChangedRecord]) -> StoreResult<Self> {
-        let with_other = |kind: Kind, field: BuiltinField| -> BTreeSet<RecordRef> {
-            let found = changed.iter().filter(|one| one.record.kind == kind && differs(one, field));
-            found.map(|one| one.record.clone()).collect()
+        let with_changed = |kind: Kind, field: BuiltinField| -> BTreeSet<RecordRef> {
+            let found = changed.iter().filter(|changed| changed.record.kind == kind && differs(changed, field));
+            found.map(|changed| changed.record.clone()).collect()
         };
-        let people = with_other(Kind::Participant, BuiltinField::Name);
-        let mut renames = Self {
-            named: &(&people | &with_other(Kind::Event, BuiltinField::Name))
-                | &with_other(Kind::Org, BuiltinField::Name),
-            competitors: &people | &with_other(Kind::Participant, BuiltinField::Org),
-            teams: with_other(Kind::Participant, BuiltinField::Members),
-        };
-        renames.competitors.extend(
-            state.with_any_index_key(Kind::Participant, &index_keys(&with_other(Kind::Org, BuiltinField::Name)))?,
-        );
-        renames.competitors.extend(with_other(Kind::Participant, BuiltinField::Type));
-        renames.teams.extend(state.with_any_index_key(Kind::Participant, &index_keys(&people))?);
-        Ok(renames)
+        let renamed_participants = with_changed(Kind::Participant, BuiltinField::Name);
+        let renamed_orgs = with_changed(Kind::Org, BuiltinField::Name);
+
+        let mut named = &renamed_participants | &renamed_orgs;
+        named.extend(with_changed(Kind::Event, BuiltinField::Name));
+
+        let mut competitors = &renamed_participants | &with_changed(Kind::Participant, BuiltinField::Org);
+        competitors.extend(state.with_any_index_key(Kind::Participant, &index_keys(&renamed_orgs))?);
+        competitors.extend(with_changed(Kind::Participant, BuiltinField::Type));
+
+        let mut teams = with_changed(Kind::Participant, BuiltinField::Members);
+        teams.extend(state.with_any_index_key(Kind::Participant, &index_keys(&renamed_participants))?);
+        Ok(Self { named, competitors, teams })
     }
 
-    /// The fixtures and events that may show one of them.
+    /// Lists the fixtures and events that may show one of the changed records.
     pub fn referrers(&self, state: &mut dyn State) -> StoreResult<Vec<RecordRef>> {
         let all: BTreeSet<&RecordRef> = self.named.iter().chain(&self.competitors).chain(&self.teams).collect();
         let found = state.indexed(&index_keys(all))?.into_iter().flatten();
         Ok(Vec::from_iter(found.filter(|record| record.kind != Kind::Participant).collect::<BTreeSet<_>>()))
     }
 
-    pub fn has(&self, event: &RecordRef) -> bool {
+    pub fn is_renamed(&self, event: &RecordRef) -> bool {
         self.named.contains(event)
     }
 
-    pub fn alter(&self, row: &Value) -> bool {
-        record::competitor(row).is_some_and(|who| self.competitors.contains(&who))
+    /// Whether a row's competitor, or one of the members that it lists, is now shown differently.
+    pub fn affect_row(&self, row: &Value) -> bool {
+        record::competitor(row).is_some_and(|competitor| self.competitors.contains(&competitor))
             || record::members(&row["members"]).any(|member| self.named.contains(&member))
     }
 
-    /// A medal that lists no members of its own shows the team's.
-    pub fn alter_medal(&self, row: &Value) -> bool {
-        self.alter(row)
-            || row["members"].is_null() && record::competitor(row).is_some_and(|who| self.teams.contains(&who))
+    /// Whether a medal's row is now shown differently. A medal that lists no members of its own shows those of its
+    /// team.
+    pub fn affect_medal(&self, row: &Value) -> bool {
+        self.affect_row(row)
+            || row["members"].is_null()
+                && record::competitor(row).is_some_and(|competitor| self.teams.contains(&competitor))
     }
 
-    pub fn alter_corrections(&self, state: &mut dyn State) -> StoreResult<bool> {
+    /// Whether any row of any correction is now shown differently.
+    pub fn affect_corrections(&self, state: &mut dyn State) -> StoreResult<bool> {
         if self.competitors.is_empty() {
             return Ok(false);
         }
         let corrected = state.indexed(&[IndexKey::corrected()])?.concat();
         let record_states = state.record_states(&corrected)?;
         let corrections = record_states.iter().flat_map(|record_state| &record_state.official_state.corrections);
-        let mut rows = corrections.flat_map(|one| one.old.values().chain(one.new.values())).flat_map(keyed_list::rows);
-        Ok(rows.any(|row| self.alter(row)))
+        let mut rows = corrections
+            .flat_map(|correction| correction.old.values().chain(correction.new.values()))
+            .flat_map(keyed_list::rows);
+        Ok(rows.any(|row| self.affect_row(row)))
     }
 }

@@ -1,4 +1,4 @@
-//! Each correction, and each medal taken back.
+//! Builds the items of the corrections file: each correction, and each medal taken back.
 
 use serde_json::{Map, Value, json};
 
@@ -10,35 +10,35 @@ use crate::model::record::Affiliations;
 use crate::state::index_key::IndexKey;
 use crate::state::store::State;
 
+/// Lists the corrections of all records, oldest first.
 pub(crate) fn list(state: &mut dyn State) -> StoreResult<Vec<Value>> {
     let mut records = state.indexed(&[IndexKey::corrected()])?.concat();
     records.sort();
     let record_states = state.record_states(&records)?;
     let all = records.iter().zip(&record_states).flat_map(|(record, record_state)| {
-        record_state.official_state.corrections.iter().map(move |one| (record, record_state, one))
+        record_state.official_state.corrections.iter().map(move |correction| (record, record_state, correction))
     });
     let mut all: Vec<_> = all.collect();
     all.sort_by_key(|(.., correction)| correction.signed.seq);
     let mut names = Names::default();
     names.load_rows(
         state,
-        all.iter().flat_map(|(.., one)| one.old.values().chain(one.new.values())).flat_map(keyed_list::rows),
+        all.iter()
+            .flat_map(|(.., correction)| correction.old.values().chain(correction.new.values()))
+            .flat_map(keyed_list::rows),
     )?;
-    names.load_held(state, record_states.iter().filter_map(|record_state| record_state.published.as_deref()))?;
-    let joined = |values: &Map<String, Value>, held: &Affiliations| -> Map<String, Value> {
-        let has_rows = |name: &str, value: &Value| {
-            value.is_array() && Field::parse(name).is_ok_and(|field| field.rows().is_some())
-        };
-        let join = |(name, value): (&String, &Value)| {
-            (
-                name.clone(),
-                if has_rows(name, value) { names.rows(keyed_list::rows(value), held) } else { value.clone() },
-            )
-        };
-        values.iter().map(join).collect()
+    names.load_frozen(state, record_states.iter().filter_map(|record_state| record_state.published.as_deref()))?;
+    let with_names = |values: &Map<String, Value>, frozen: &Affiliations| -> Map<String, Value> {
+        let mut joined = Map::with_capacity(values.len());
+        for (name, value) in values {
+            let has_rows = value.is_array() && Field::parse(name).is_ok_and(|field| field.rows().is_some());
+            let value = if has_rows { names.rows(keyed_list::rows(value), frozen) } else { value.clone() };
+            joined.insert(name.clone(), value);
+        }
+        joined
     };
     let items = all.into_iter().map(|(record, record_state, correction)| {
-        let held =
+        let frozen =
             record_state.published.as_ref().map(|published| published.frozen_affiliations.clone()).unwrap_or_default();
         json!({
             "record": record,
@@ -46,8 +46,8 @@ pub(crate) fn list(state: &mut dyn State) -> StoreResult<Vec<Value>> {
             "seq": correction.signed.seq,
             "time": correction.signed.time,
             "version": correction.version,
-            "old": joined(&correction.old, &held),
-            "new": joined(&correction.new, &held),
+            "old": with_names(&correction.old, &frozen),
+            "new": with_names(&correction.new, &frozen),
             "reason": correction.signed.reason,
         })
     });

@@ -1,4 +1,4 @@
-//! The medal table, and the lists of medals.
+//! Builds the items of the medal table, and of the lists of medals.
 
 use std::cmp::Reverse;
 use std::sync::Arc;
@@ -14,6 +14,7 @@ use crate::model::record::Published;
 use crate::state::index_key::IndexKey;
 use crate::state::store::State;
 
+/// Reads the published records of `kind` that have any of the index keys.
 fn indexed(
     state: &mut dyn State,
     kind: Kind,
@@ -23,6 +24,8 @@ fn indexed(
     state.those_published(records)
 }
 
+/// Makes the medal table's lines, by golds, then silvers, then bronzes. Orgs that are not ranked come last, with no
+/// rank.
 pub(crate) fn table(state: &mut dyn State) -> StoreResult<Vec<Value>> {
     let orgs = indexed(state, Kind::Org, &[IndexKey::with_tally()])?;
     let line = |(org, published): &(RecordRef, Arc<Published>)| {
@@ -34,14 +37,26 @@ pub(crate) fn table(state: &mut dyn State) -> StoreResult<Vec<Value>> {
     let mut lines: Vec<_> = orgs.iter().map(line).filter(|(_, counts, ..)| counts.0 != [0; 3]).collect();
     lines.sort();
     let item = |(is_unranked, counts, org, name): &(bool, Reverse<[u64; 3]>, Id, String)| {
-        let rank =
-            (!is_unranked).then(|| lines.partition_point(|(unranked, other, ..)| !unranked && other < counts) + 1);
+        let rank = if *is_unranked {
+            None
+        } else {
+            Some(lines.partition_point(|(unranked, other, ..)| !unranked && other < counts) + 1)
+        };
         let [gold, silver, bronze] = counts.0;
-        json!({"rank": rank, "org": org, "name": name, "gold": gold, "silver": silver, "bronze": bronze, "total": gold + silver + bronze})
+        json!({
+            "rank": rank,
+            "org": org,
+            "name": name,
+            "gold": gold,
+            "silver": silver,
+            "bronze": bronze,
+            "total": gold + silver + bronze,
+        })
     };
     Ok(lines.iter().map(item).collect())
 }
 
+/// Makes an item for each medal, or for each medal of `org`, sorted by sport and event.
 pub(crate) fn list(state: &mut dyn State, org: Option<&Id>) -> StoreResult<Vec<Value>> {
     let org = org.map(|org| RecordRef::new(Kind::Org, org.clone()));
     let index_keys = match &org {
@@ -62,17 +77,17 @@ pub(crate) fn list(state: &mut dyn State, org: Option<&Id>) -> StoreResult<Vec<V
     };
     let mut names = Names::default();
     names.load_rows(state, rows().map(|(.., row)| row))?;
-    names.load_held(state, events.iter().map(|(_, event)| event.as_ref()))?;
+    names.load_frozen(state, events.iter().map(|(_, event)| event.as_ref()))?;
     let rows: Vec<_> = rows()
         .filter(|(_, event, row)| org.is_none() || names.org_of(row, &event.frozen_affiliations) == org)
         .collect();
-    let team_of = |names: &Names, event: &Published, row: &Value| {
+    let team_members = |names: &Names, event: &Published, row: &Value| {
         let Some(team) = record::competitor(row) else { return Value::Null };
         event.frozen_affiliations.members.get(&team.id).unwrap_or(names.get(&team, BuiltinField::Members)).clone()
     };
     let members: Vec<RecordRef> = rows
         .iter()
-        .flat_map(|(_, event, row)| record::members(&team_of(&names, event, row)).collect::<Vec<_>>())
+        .flat_map(|(_, event, row)| record::members(&team_members(&names, event, row)).collect::<Vec<_>>())
         .collect();
     names.load(state, members)?;
 
@@ -82,11 +97,11 @@ pub(crate) fn list(state: &mut dyn State, org: Option<&Id>) -> StoreResult<Vec<V
         put(&mut item, "sport", event.get(BuiltinField::Sport));
         item.extend(names.row(row, &event.frozen_affiliations));
         if !item.contains_key("members") {
-            put(&mut item, "members", &names.members(&team_of(&names, event, row)));
+            put(&mut item, "members", &names.members(&team_members(&names, event, row)));
         }
-        item.extend(
-            event.marks.into_iter().flat_map(|marks| marks.members()).map(|(name, value)| (name.to_owned(), value)),
-        );
+        if let Some(result_version) = event.marks {
+            item.extend(result_version.members().map(|(name, value)| (name.to_owned(), value)));
+        }
         Value::Object(item)
     };
     Ok(rows.into_iter().map(item).collect())

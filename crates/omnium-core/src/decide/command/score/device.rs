@@ -1,4 +1,5 @@
-//! A device's counter orders and de-duplicates that device's commands, and no other's.
+//! Orders a scorer's commands, and spots repeats, by the counter of their device. A counter says nothing about another
+//! device's commands.
 
 use serde_json::Value;
 
@@ -20,49 +21,60 @@ use crate::state::store::State;
 
 const MAX_DEVICES: usize = 100;
 
+/// Where a command falls among those that its device has sent.
 pub(super) enum CounterPosition {
+    /// The device has sent this very command before.
     Repeat,
+    /// The command's claim goes after all of its source's claims.
     Next(Claim),
-    /// It belongs before a command of its device that came earlier.
+    /// The command's claim belongs before that of a command of the same device that arrived earlier.
     Late(Claim),
 }
 
-fn highest(record_state: &RecordState, sending: &DeviceMessage<'_>) -> Option<i64> {
-    record_state.scoring.devices.get(&sending.source.code)?.get(sending.device).copied()
+/// The highest number that the message's device has sent for this record.
+fn highest_number(record_state: &RecordState, message: &DeviceMessage<'_>) -> Option<i64> {
+    record_state.scoring.devices.get(&message.source.code)?.get(message.device).copied()
 }
 
-pub(super) fn is_next(record_state: &RecordState, sending: &DeviceMessage<'_>) -> bool {
-    highest(record_state, sending).is_none_or(|highest| highest < sending.number)
+/// Whether the message's number is above all that its device has sent for this record.
+pub(super) fn is_next(record_state: &RecordState, message: &DeviceMessage<'_>) -> bool {
+    highest_number(record_state, message).is_none_or(|highest| highest < message.number)
 }
 
-/// Claims stay under the id that they were made for, which may have been merged into this one since.
-fn ids(record: &RecordRef, record_state: &RecordState) -> Vec<RecordRef> {
+/// Lists the ids under which a record's claims may be stored. A claim stays under the id that it was made for, which
+/// may have been merged into this one since.
+fn id_and_aliases(record: &RecordRef, record_state: &RecordState) -> Vec<RecordRef> {
     let aliases = record_state.aliases.iter().map(|id| RecordRef::new(record.kind, id.clone()));
     std::iter::once(record.clone()).chain(aliases).collect()
 }
 
+/// Reads a source's claims on a record under all of the record's ids, oldest first.
 fn all_claims(draft: &mut DecisionDraft<'_>, record: &RecordRef, source: &SourceCode) -> StoreResult<Vec<Claim>> {
     let record_state = draft.state.record_state(record)?;
     let mut claims = Vec::new();
-    for id in ids(record, &record_state) {
+    for id in id_and_aliases(record, &record_state) {
         claims.extend(draft.state.claims_by(&id, source)?);
     }
     claims.sort_by_key(|claim| claim.order);
     Ok(claims)
 }
 
-/// A claim's row is its number, so that a late one can share the place of the next from its device and still go first.
-pub(super) fn turn(
+/// Makes the message's claim, and finds its place in the order. Refuses a number that the device has used for other
+/// actions.
+///
+/// The `row` of the claim's order is the device's number. So a late claim can share the place of the next one from its
+/// device, and still go first.
+pub(super) fn counter_position(
     draft: &mut DecisionDraft<'_>,
     record: &RecordRef,
     record_state: &RecordState,
-    sending: &DeviceMessage<'_>,
+    message: &DeviceMessage<'_>,
 ) -> Result<CounterPosition, Refusal> {
-    let DeviceMessage { source, input, device, number, actions } = sending;
+    let DeviceMessage { source, input, device, number, actions } = message;
     let source = &source.code;
     let number = *number;
     let field = Field::from(BuiltinField::Actions);
-    if highest(record_state, sending).is_none()
+    if highest_number(record_state, message).is_none()
         && record_state.scoring.devices.get(source).is_some_and(|all| all.len() >= MAX_DEVICES)
     {
         let cause = format!("{MAX_DEVICES} devices have scored {record} for {source}");
@@ -79,12 +91,13 @@ pub(super) fn turn(
         ..ClaimBody::default()
     };
     let id = Digest::of(&(source, device, number));
-    let heads =
+    let newest_claims =
         record_state.own_sources().get(source).into_iter().flat_map(|source_values| source_values.newest.values());
-    let heads = draft.state.claims(&heads.map(|id| (record.clone(), id.clone())).collect::<Vec<_>>())?;
-    let ids = ids(record, record_state);
+    let newest_claims =
+        draft.state.claims(&newest_claims.map(|id| (record.clone(), id.clone())).collect::<Vec<_>>())?;
+    let ids = id_and_aliases(record, record_state);
     let highest =
-        draft.state.record_states(&ids)?.iter().filter_map(|record_state| highest(record_state, sending)).max();
+        draft.state.record_states(&ids)?.iter().filter_map(|record_state| highest_number(record_state, message)).max();
     let keys: Vec<_> = ids.into_iter().map(|record| (record, id.clone())).collect();
     if let Some(earlier) = draft.state.claims(&keys)?.into_iter().flatten().next() {
         if earlier.body.fields == body.fields {
@@ -117,35 +130,36 @@ pub(super) fn turn(
         run: draft.signed.time.as_microsecond(),
         row: number,
     };
-    let after = |head: &Claim| ClaimOrder { run: now.run.max(head.order.run + 1), row: number, ..head.order };
-    Ok(CounterPosition::Next(claim(heads.iter().flatten().map(after).fold(now, ClaimOrder::max))))
+    let after = |newest: &Claim| ClaimOrder { run: now.run.max(newest.order.run + 1), row: number, ..newest.order };
+    Ok(CounterPosition::Next(claim(newest_claims.iter().flatten().map(after).fold(now, ClaimOrder::max))))
 }
 
-/// Another device's action is changed only by one who has seen it. Without `seen`, the id may be taken by mistake, so
-/// only a void goes through.
-pub(super) fn guard_others(
+/// Refuses a change to another device's action, unless the sender has seen that action. Without `seen`, the id may have
+/// been reused by mistake, so only a void goes through.
+pub(super) fn check_others_actions(
     draft: &mut DecisionDraft<'_>,
     record: &RecordRef,
-    held: &[Value],
-    sending: &DeviceMessage<'_>,
+    stored_actions: &[Value],
+    message: &DeviceMessage<'_>,
 ) -> Result<(), Refusal> {
-    let old = |action: &Value| held.iter().find(|old| Action(old).id() == Action(action).id() && *old != action);
-    let changes: Vec<(&Value, &Value)> = sending.actions.iter().filter_map(|new| Some((old(new)?, new))).collect();
+    let old =
+        |action: &Value| stored_actions.iter().find(|old| Action(old).id() == Action(action).id() && *old != action);
+    let changes: Vec<(&Value, &Value)> = message.actions.iter().filter_map(|new| Some((old(new)?, new))).collect();
     if changes.is_empty() {
         return Ok(());
     }
     let field = Field::from(BuiltinField::Actions);
-    let claims = all_claims(draft, record, &sending.source.code)?;
+    let claims = all_claims(draft, record, &message.source.code)?;
     for (old, new) in changes {
         let path = Path { field: field.clone(), row: Some(Action(old).id().to_owned()), member: None };
-        // Each device that has sent it as it now stands may call it its own.
-        let source_values = claims.iter().filter_map(|claim| Some((claim, path.get(claim.body.fields.get(&field)?))));
-        let source_values: Vec<(&Claim, &Value)> = source_values.filter(|(_, action)| !action.is_null()).collect();
-        let last = source_values.chunk_by(|a, b| a.1 == b.1).next_back().unwrap_or_default();
+        // Each device that has sent the action as it now stands may call it its own.
+        let versions = claims.iter().filter_map(|claim| Some((claim, path.get(claim.body.fields.get(&field)?))));
+        let versions: Vec<(&Claim, &Value)> = versions.filter(|(_, action)| !action.is_null()).collect();
+        let last = versions.chunk_by(|a, b| a.1 == b.1).next_back().unwrap_or_default();
         let senders = || last.iter().filter_map(|(claim, _)| claim.body.sent.as_deref());
-        let sent = senders().find(|sent| sent.device == sending.device).or_else(|| senders().next());
+        let sent = senders().find(|sent| sent.device == message.device).or_else(|| senders().next());
         match (sent, draft.seen) {
-            (Some(sent), _) if sent.device == sending.device => {}
+            (Some(sent), _) if sent.device == message.device => {}
             (Some(sent), Some(seen)) if sent.seq > seen => {
                 let time = draft.state.log_times(&[sent.seq])?.pop().unwrap_or_default();
                 let newer = UnseenChange { path: path.to_string(), value: old, by: &sent.by, seq: sent.seq, time };

@@ -1,4 +1,4 @@
-//! What a device has sent, and for whom it may speak.
+//! Reads what a scorer's device has sent, and checks that it may speak for the source and input.
 
 use serde_json::Value;
 
@@ -14,15 +14,19 @@ use crate::sport::Action;
 
 const MAX_DEVICE_CHARS: usize = 100;
 
+/// An `add_actions` command, with its source and input found and its actions parsed.
 pub(super) struct DeviceMessage<'a> {
     pub source: &'a Source,
     pub input: &'a Input,
     pub device: &'a str,
+    /// The device's counter, which rises with each of its commands.
     pub number: i64,
     pub actions: Vec<Value>,
 }
 
 impl<'a> DeviceMessage<'a> {
+    /// Checks a command's arguments. If they name no input, it is the only one that may send the actions, or else the
+    /// one named like the device. For actions that are not play, the first input that may send them will do.
     pub fn read(settings: &'a Settings, args: &'a AddActions) -> Result<Self, Refusal> {
         if args.record.kind != Kind::Fixture {
             return Err(InputError::new(format!("{} has no actions", args.record), "name a fixture").into());
@@ -45,10 +49,10 @@ impl<'a> DeviceMessage<'a> {
                 InputError::new("device has 1 to 100 characters", "give each tablet a name that it keeps").into()
             );
         }
-        check_name(device).map_err(|fault| fault.about("device"))?;
-        let reading = ValueParser::in_zone(settings.timezone.clone());
+        check_name(device).map_err(|error| error.about("device"))?;
+        let parser = ValueParser::in_zone(settings.timezone.clone());
         let mut mentions = Vec::new();
-        let actions = reading.field(&BuiltinField::Actions.into(), &args.actions, &mut mentions);
+        let actions = parser.field(&BuiltinField::Actions.into(), &args.actions, &mut mentions);
         let Some(Value::Array(actions)) = actions.map_err(|item| item.fault)? else {
             return Err(InputError::new(
                 "actions says nothing",
@@ -56,17 +60,17 @@ impl<'a> DeviceMessage<'a> {
             )
             .into());
         };
-        let barred = |input: &Input| actions.iter().find(|action| !input.allowed.takes(action));
-        let fitting: Vec<&Input> = source.inputs.iter().filter(|input| barred(input).is_none()).collect();
+        let forbidden_action = |input: &Input| actions.iter().find(|action| !input.allowed.takes(action));
+        let fitting: Vec<&Input> = source.inputs.iter().filter(|input| forbidden_action(input).is_none()).collect();
         let input = match (input, &fitting[..]) {
             (None, [only]) => only,
             (None, _) if let Ok(named) = source.input(Some(device)) => named,
             (None, [first, ..]) if actions.iter().all(|action| !Action(action).is_play()) => first,
             _ => source
                 .input(input)
-                .map_err(|fault| InputError { hint: format!("add input, and {}", fault.hint), ..fault })?,
+                .map_err(|error| InputError { hint: format!("add input, and {}", error.hint), ..error })?,
         };
-        if let Some(action) = barred(input) {
+        if let Some(action) = forbidden_action(input) {
             let cause = format!("{} may not send actions of type {}", input.title, quote_value(&action["type"]));
             return Err(Refusal::new(Code::Forbidden, cause, "name another input, or add the type to its actions"));
         }

@@ -1,4 +1,4 @@
-//! `add_actions`: a scorer's device speaks for a source.
+//! Decides `add_actions`, by which a scorer's device speaks for a source.
 
 mod device;
 mod message;
@@ -33,44 +33,47 @@ fn actions_of(source_values: Option<&SourceValues>) -> &[Value] {
         .unwrap_or_default()
 }
 
+/// Decides a scorer's command, and publishes the draft.
 pub(crate) fn add_actions(mut draft: DecisionDraft<'_>, args: &AddActions) -> Result<Decision, Refusal> {
     let settings = draft.settings.clone();
     let named = &args.record;
-    let sending = DeviceMessage::read(&settings, args)?;
-    let source = &sending.source.code;
-    draft.speaker = Some(source.clone());
-    let is_short = take_truncated_state(&mut draft, named, &sending)?;
+    let message = DeviceMessage::read(&settings, args)?;
+    let source = &message.source.code;
+    draft.sending_source = Some(source.clone());
+    let is_truncated = use_truncated_state(&mut draft, named, &message)?;
     let record = identity::canonical_id(&mut draft.state, named)?;
     let before = draft.existing(&record)?;
-    let (claim, is_late) = match device::turn(&mut draft, &record, &before, &sending)? {
+    let (claim, is_late) = match device::counter_position(&mut draft, &record, &before, &message)? {
         CounterPosition::Repeat => return Ok(Decision { verdict: ScorerVerdict::Repeat, ..draft.publish()? }),
         CounterPosition::Next(claim) => (claim, false),
         CounterPosition::Late(claim) => (claim, true),
     };
-    let held = actions_of(before.sources.get(source));
-    if held.len() + before.checkpoint.as_ref().map_or(0, |checkpoint| checkpoint.count) + sending.actions.len()
-        > MAX_ACTIONS
-    {
+    let stored_actions = actions_of(before.sources.get(source));
+    let truncated_count = before.checkpoint.as_ref().map_or(0, |checkpoint| checkpoint.count);
+    if stored_actions.len() + truncated_count + message.actions.len() > MAX_ACTIONS {
         let cause = format!("{record} would have more than {MAX_ACTIONS} actions from {source}");
         return Err(Refusal::new(Code::TooLarge, cause, "check that the device is scoring the right fixture"));
     }
-    device::guard_others(&mut draft, &record, held, &sending)?;
-    say(&mut draft, &record, &claim, is_late)?;
-    if !is_short {
+    device::check_others_actions(&mut draft, &record, stored_actions, &message)?;
+    add_claim(&mut draft, &record, &claim, is_late)?;
+    if !is_truncated {
         identify::after_claims(&mut draft)?;
     }
-    let is_new = |action: &&Value| !held.iter().any(|old| Action(old).id() == Action(action).id());
-    let new: Vec<&Value> = sending.actions.iter().filter(is_new).collect();
-    if let Err(refusal) = validate::check(&mut draft, &record, &sending, &new, is_late)? {
+    let new_actions: Vec<&Value> = message
+        .actions
+        .iter()
+        .filter(|action| !stored_actions.iter().any(|old| Action(old).id() == Action(action).id()))
+        .collect();
+    if let Err(refusal) = validate::check(&mut draft, &record, &message, &new_actions, is_late)? {
         let draft = DecisionDraft { record_drafts: Default::default(), warnings: Vec::new(), ..draft };
         return Ok(Decision { verdict: ScorerVerdict::Refused(refusal), ..draft.publish()? });
     }
     let now = draft.signed.time;
     let scoring = &mut draft.record_draft(&record)?.record_state.scoring;
-    let highest = scoring.devices.entry(source.clone()).or_default().entry(sending.device.to_owned()).or_default();
-    *highest = sending.number.max(*highest);
-    if sending.source.inputs.len() > 1 {
-        let warnings = scoring.enter(source, &sending.input.code, &new, now);
+    let highest = scoring.devices.entry(source.clone()).or_default().entry(message.device.to_owned()).or_default();
+    *highest = message.number.max(*highest);
+    if message.source.inputs.len() > 1 {
+        let warnings = scoring.enter(source, &message.input.code, &new_actions, now);
         draft.warnings.extend(warnings);
     }
     let saved =
@@ -78,35 +81,37 @@ pub(crate) fn add_actions(mut draft: DecisionDraft<'_>, args: &AddActions) -> Re
     Ok(Decision { claims: vec![saved], ..draft.publish()? })
 }
 
-/// Works on the sheet without its older actions, if the command only adds new ones at the end.
-fn take_truncated_state(
+/// Has the draft work on the record's truncated state, which lacks its older actions, if the command only adds new
+/// actions at the end. Returns whether it does.
+fn use_truncated_state(
     draft: &mut DecisionDraft<'_>,
     record: &RecordRef,
-    sending: &DeviceMessage<'_>,
+    message: &DeviceMessage<'_>,
 ) -> StoreResult<bool> {
-    let ids: Vec<&str> = sending.actions.iter().map(|action| Action(action).id()).collect();
+    let ids: Vec<&str> = message.actions.iter().map(|action| Action(action).id()).collect();
     let Some(record_state) = draft.state.base().truncated_state(record, &ids)? else { return Ok(false) };
-    let named: Vec<RecordRef> = sending.actions.iter().filter_map(record::competitor).collect();
-    let will_do = device::is_next(&record_state, sending)
-        && ActionCheckpoint::takes(&draft.settings, &record_state, &sending.source.code, &sending.actions)
+    let named: Vec<RecordRef> = message.actions.iter().filter_map(record::competitor).collect();
+    let is_usable = device::is_next(&record_state, message)
+        && ActionCheckpoint::takes(&draft.settings, &record_state, &message.source.code, &message.actions)
         && redirect::redirects(&mut draft.state, &named)?.is_empty();
-    if will_do {
+    if is_usable {
         draft.state.put_record_state(record, record_state);
     }
-    Ok(will_do)
+    Ok(is_usable)
 }
 
-fn say(draft: &mut DecisionDraft<'_>, record: &RecordRef, claim: &Claim, is_late: bool) -> StoreResult<()> {
+/// Stores a scorer's claim, and folds it into its source's values.
+fn add_claim(draft: &mut DecisionDraft<'_>, record: &RecordRef, claim: &Claim, is_late: bool) -> StoreResult<()> {
     let seq = draft.signed.seq;
     draft.state.put_claim(record, &claim.id, Some(claim.clone()));
     let source_values = draft.record_draft(record)?.record_state.own_sources().get(&claim.source);
     let needs_refold = is_late || source_values.is_some_and(|source_values| source_values.needs_refold_for(claim));
-    let all = if needs_refold { draft.state.claims_by(record, &claim.source)? } else { Vec::new() };
+    let claims = if needs_refold { draft.state.claims_by(record, &claim.source)? } else { Vec::new() };
     let record_state: &mut RecordState = &mut draft.record_draft(record)?.record_state;
     let source_values = record_state.own_sources_mut().entry(claim.source.clone()).or_default();
     if needs_refold {
         let earlier = source_values.siblings.clone().unwrap_or_default();
-        source_values.refold(all, seq);
+        source_values.refold(claims, seq);
         source_values.follow_siblings(&earlier, claim.order.run, seq);
     } else {
         source_values.add(claim, seq);

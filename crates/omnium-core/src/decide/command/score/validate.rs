@@ -1,4 +1,4 @@
-//! Holds a scorer's actions against the rules of the sport, while the scorer can still mend them.
+//! Checks a scorer's actions against the rules of the sport, while the scorer can still mend them.
 
 use serde_json::Value;
 
@@ -18,17 +18,18 @@ use crate::state::store::State;
 
 const MAX_WARNINGS: usize = 20;
 
-/// The draft holds the actions already. Only a breach by one of them refuses the command: what they make wrong further
-/// down the list raises an alert. `new` are those whose ids were not there before.
+/// Checks the message's actions, which the draft holds already, and adds warnings to the draft. Only a violation by one
+/// of those actions refuses the command: what they make wrong further down the list raises an alert. `new_actions` are
+/// the actions whose ids were not there before.
 pub(super) fn check(
     draft: &mut DecisionDraft<'_>,
     record: &RecordRef,
-    sending: &DeviceMessage<'_>,
-    new: &[&Value],
+    message: &DeviceMessage<'_>,
+    new_actions: &[&Value],
     is_late: bool,
 ) -> StoreResult<Result<(), Refusal>> {
     let settings = draft.settings.clone();
-    let source = &sending.source.code;
+    let source = &message.source.code;
     let record_draft = draft.record_draft(record)?;
     let resolution = Resolution::of(&settings, Kind::Fixture, &record_draft.record_state);
     let value = |field: BuiltinField| resolution.value(&field.into());
@@ -50,23 +51,30 @@ pub(super) fn check(
     };
     let (before, _) = fold(record_draft.before.sources.get(source));
     let (after, mut violations) = fold(record_draft.record_state.sources.get(source));
-    let (Ok(account), Ok(rules)) = (after.account(start.sport), after.rules(start.sport)) else { return Ok(Ok(())) };
-    // What play makes wrong as a whole, as a goal does a shoot-out, is that play's fault.
-    let earlier = before.account(start.sport).map(|account| account.violations).unwrap_or_default();
-    let brought =
-        account.violations.iter().find(|violation| !earlier.contains(violation) && !violations.contains(violation));
-    let play =
-        new.iter().map(|action| Action(action)).find(|action| action.is_play() && !is_late && !before.is_closed());
-    let brought =
-        brought.zip(play).map(|(violation, play)| RuleViolation { action: play.id().to_owned(), ..violation.clone() });
-    violations.extend(account.violations.into_iter().chain(brought));
+    let Ok(result) = after.account(start.sport) else { return Ok(Ok(())) };
+    let Ok(rules) = after.rules(start.sport) else { return Ok(Ok(())) };
+    // New play can make the match wrong as a whole, as a goal does to a shoot-out. That is blamed on the new play.
+    let earlier_violations = before.account(start.sport).map(|result| result.violations).unwrap_or_default();
+    let new_violation = result
+        .violations
+        .iter()
+        .find(|violation| !earlier_violations.contains(violation) && !violations.contains(violation))
+        .cloned();
+    violations.extend(result.violations);
+    if let Some(violation) = new_violation
+        && !is_late
+        && !before.is_closed()
+        && let Some(play) = new_actions.iter().map(|action| Action(action)).find(|action| action.is_play())
+    {
+        violations.push(RuleViolation { action: play.id().to_owned(), ..violation });
+    }
 
     let mut warnings = Vec::new();
     let types = Play::action_types(&rules);
     let is_over = before.is_closed() && after.is_closed() && !is_late;
-    let knows_it = record_draft.record_state.scoring.closed_by.as_deref() == Some(sending.device)
+    let knows_play_is_over = record_draft.record_state.scoring.closed_by.as_deref() == Some(message.device)
         && record_draft.record_state.official_state.lock.is_none();
-    for action in new.iter().map(|action| Action(action)).filter(|action| action.is_play()) {
+    for action in new_actions.iter().map(|action| Action(action)).filter(|action| action.is_play()) {
         let id = quote(action.id());
         let kind = action.kind();
         if !types.contains(&kind) {
@@ -74,7 +82,7 @@ pub(super) fn check(
             let counted = Vec::from_iter(counted).join(", ");
             warnings
                 .push(format!("action {id} of type {} is kept and not counted; these are: {counted}", quote(&kind)));
-        } else if is_over && !kind.ends_with("card") && knows_it {
+        } else if is_over && !kind.ends_with("card") && knows_play_is_over {
             let hint =
                 "if play went on, void the action that ended it in the same command, and end it again afterwards";
             violations.push(RuleViolation::new(action.id(), InputError::new("the match has ended", hint)));
@@ -82,11 +90,14 @@ pub(super) fn check(
             warnings.push(format!("action {id} came after the end of play"));
         }
     }
-    warnings.extend(sending.actions.iter().filter_map(|action| Action(action).slip()));
-    let strays = new.iter().map(|action| Action(action)).filter(|action| action.is_void() && !is_late);
-    warnings.extend(strays.map(|action| format!("there is no action {} to void; check its id", quote(action.id()))));
-    if let Some(winner) =
-        resolution.winners.get(&BuiltinField::Actions.into()).filter(|winner| winner.source != *source)
+    warnings.extend(message.actions.iter().filter_map(|action| Action(action).slip()));
+    if !is_late {
+        for action in new_actions.iter().map(|action| Action(action)).filter(|action| action.is_void()) {
+            warnings.push(format!("there is no action {} to void; check its id", quote(action.id())));
+        }
+    }
+    if let Some(winner) = resolution.winners.get(&BuiltinField::Actions.into())
+        && winner.source != *source
     {
         warnings.push(format!("the actions are saved, and those of {} are published", winner.source));
     }
@@ -95,24 +106,27 @@ pub(super) fn check(
         warnings.push("the actions hold no start yet, so they give no result".to_owned());
     }
     if before.is_closed() != after.is_closed() {
-        record_draft.record_state.scoring.closed_by = after.is_closed().then(|| sending.device.to_owned());
+        record_draft.record_state.scoring.closed_by =
+            if after.is_closed() { Some(message.device.to_owned()) } else { None };
     }
     draft.warnings.extend(warnings);
 
     let lineup = Lineup::of(&with_squads(&mut draft.state, value(BuiltinField::Sides))?);
-    let sent = || sending.actions.iter().map(Action).filter(|action| !action.is_void());
-    violations
-        .extend(sent().filter_map(|action| Some(RuleViolation::new(action.id(), lineup.check_players(action).err()?))));
+    let sent = || message.actions.iter().map(Action).filter(|action| !action.is_void());
+    for action in sent() {
+        if let Err(error) = lineup.check_players(action) {
+            violations.push(RuleViolation::new(action.id(), error));
+        }
+    }
     let violation = sent().find_map(|action| violations.iter().find(|violation| violation.action == action.id()));
-    Ok(violation.map_or(Ok(()), |RuleViolation { action, rule, hint }| {
-        let cause = format!("action {} breaks the rules of {}: {rule}", quote(action), start.sport.code);
-        Err(Refusal::new(Code::AgainstRules, cause, hint)
-            .with("action_id", action.as_str())
-            .with("rule", rule.as_str()))
-    }))
+    let Some(RuleViolation { action, rule, hint }) = violation else { return Ok(Ok(())) };
+    let cause = format!("action {} breaks the rules of {}: {rule}", quote(action), start.sport.code);
+    Ok(Err(Refusal::new(Code::AgainstRules, cause, hint)
+        .with("action_id", action.as_str())
+        .with("rule", rule.as_str())))
 }
 
-/// A side that lists no members has those of its team.
+/// Copies a match's sides, and gives a side that lists no members those of its team.
 fn with_squads(state: &mut dyn State, sides: &Value) -> StoreResult<Value> {
     let mut sides = keyed_list::rows(sides).to_vec();
     for side in sides.iter_mut().take(2).filter(|side| side["members"].is_null()) {
